@@ -1,0 +1,41 @@
+// OpenAI's chat completions API, with opencode's tools.
+
+import { chunks, prompts, texts } from './script.mjs';
+
+export const calls = {
+  run: (command) => ({ name: 'bash', input: { command, description: 'Run the command' } }),
+  write: (filePath, line) => ({ name: 'write', input: { filePath, content: `${line}\n` } }),
+  plan: (content) => ({
+    name: 'todowrite',
+    input: { todos: [{ content, status: 'in_progress', priority: 'high' }] },
+  }),
+};
+
+export function read({ messages, tools = [] }) {
+  const history = messages.flatMap(({ role, content }) => {
+    if (role === 'tool') return { result: texts(content).join('') };
+    // Later parts describe attachments.
+    return role === 'user' ? prompts(texts(content)).slice(0, 1) : [];
+  });
+  return { history, tools };
+}
+
+export function* stream({ thought, text, call }, id, model) {
+  const chunk = (delta, finish_reason = null) => ({
+    id: `chatcmpl-${id}`,
+    object: 'chat.completion.chunk',
+    model,
+    choices: [{ index: 0, delta, finish_reason }],
+  });
+  yield chunk({ role: 'assistant' });
+  if (thought) yield chunk({ reasoning_content: thought });
+  if (call) {
+    const invocation = { name: call.name, arguments: JSON.stringify(call.input) };
+    yield chunk({ tool_calls: [{ index: 0, id: `call_${id}`, type: 'function', function: invocation }] });
+  } else {
+    for (const content of chunks(text)) yield chunk({ content });
+  }
+  const usage = { prompt_tokens: 100, completion_tokens: 20, total_tokens: 120 };
+  yield { ...chunk({}, call ? 'tool_calls' : 'stop'), usage };
+  yield '[DONE]';
+}
