@@ -1,0 +1,255 @@
+//! Who may use the host: devices, their grants, and the invitations that admit new ones.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+
+use super::{DeviceId, Draft, InvitationId, Key, Kind, Machine, Stamp, Time, WorkspaceId, label};
+
+pub const INVITATION_LIFE: TimeDelta = TimeDelta::minutes(10);
+/// Spent invitations are remembered, to say why they fail. Past this many, the oldest is forgotten.
+const REMEMBERED_INVITATIONS: usize = 256;
+const MAX_DEVICES: usize = 1000;
+const MAX_NAME: usize = 100;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(strum::Display, strum::EnumString, strum::VariantArray)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Scope {
+    Read,
+    Write,
+    Terminal,
+    Agent,
+    Browser,
+    Admin,
+}
+
+/// What a device may do, and where.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Grant {
+    pub scopes: BTreeSet<Scope>,
+    /// Null means every workspace, later ones too.
+    pub workspaces: Option<BTreeSet<WorkspaceId>>,
+}
+
+impl Grant {
+    pub fn everything() -> Self {
+        Self { scopes: <Scope as strum::VariantArray>::VARIANTS.iter().copied().collect(), workspaces: None }
+    }
+
+    pub fn reaches(&self, workspace: WorkspaceId) -> bool {
+        self.workspaces.as_ref().is_none_or(|some| some.contains(&workspace))
+    }
+
+    /// Whether this allows all that `other` does.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.scopes.is_superset(&other.scopes)
+            && match &other.workspaces {
+                Some(some) => some.iter().all(|&workspace| self.reaches(workspace)),
+                None => self.workspaces.is_none(),
+            }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Access {
+    pub devices: BTreeMap<DeviceId, Device>,
+    /// The command line of whoever can read the data folder.
+    pub owner: Option<DeviceId>,
+    pub invitations: VecDeque<Invitation>,
+    /// Revoked devices whose queued messages have yet to be blocked.
+    pub departing: BTreeSet<DeviceId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Device {
+    pub name: String,
+    pub grant: Grant,
+    pub paired: Time,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Invitation {
+    pub id: InvitationId,
+    /// Of the secret, which is never stored.
+    pub digest: Key,
+    pub grant: Grant,
+    pub by: DeviceId,
+    pub expires: Time,
+    pub standing: Standing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Standing {
+    Open,
+    Used,
+    Voided,
+}
+
+impl Invitation {
+    pub fn usable(&self, now: Time) -> Result<(), Rejection> {
+        match self.standing {
+            Standing::Used => Err(Rejection::InvitationUsed),
+            Standing::Voided => Err(Rejection::InvitationVoided),
+            Standing::Open if now >= self.expires => Err(Rejection::InvitationExpired),
+            Standing::Open => Ok(()),
+        }
+    }
+}
+
+#[derive(strum::AsRefStr)]
+pub enum Command {
+    AdmitOwner { device: DeviceId, name: String },
+    Invite { id: InvitationId, digest: Key, grant: Grant, by: DeviceId },
+    VoidInvitation { id: InvitationId },
+    Redeem { digest: Key, device: DeviceId, name: String },
+    ChangeGrant { device: DeviceId, grant: Grant },
+    Revoke { device: DeviceId },
+    ConfirmDeparture { device: DeviceId },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(strum::VariantNames))]
+pub enum Event {
+    OwnerAdmitted { device: DeviceId, name: String },
+    InvitationMade { id: InvitationId, digest: Key, grant: Grant, by: DeviceId, expires: Time },
+    InvitationVoided { id: InvitationId },
+    DevicePaired { device: DeviceId, name: String, grant: Grant, invitation: InvitationId },
+    GrantChanged { device: DeviceId, grant: Grant },
+    DeviceRevoked { device: DeviceId },
+    DeviceDeparted { device: DeviceId },
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Rejection {
+    #[error("This invitation has already been used. Make a new one with `daymark pair`.")]
+    InvitationUsed,
+    #[error("This invitation has expired. Make a new one with `daymark pair`.")]
+    InvitationExpired,
+    #[error("This invitation was withdrawn. Make a new one with `daymark pair`.")]
+    InvitationVoided,
+    #[error("This host knows no such invitation. Make a new one with `daymark pair`.")]
+    NoSuchInvitation,
+    #[error("No such device is paired. See `daymark device list`.")]
+    NoSuchDevice,
+    #[error("That device is the host's own command line, which always has full access.")]
+    IsOwner,
+    #[error("This host already has {MAX_DEVICES} devices. Revoke one first.")]
+    TooManyDevices,
+}
+
+impl Machine for Access {
+    const KIND: Kind = Kind::Access;
+    type Command = Command;
+    type Event = Event;
+    type Rejection = Rejection;
+
+    fn decide(access: &mut Draft<Self>, command: Command) -> Result<(), Rejection> {
+        match command {
+            Command::AdmitOwner { device, .. } if access.owner == Some(device) => {}
+            Command::AdmitOwner { device, name } => {
+                access.emit(Event::OwnerAdmitted { device, name: label(&name, MAX_NAME) });
+            }
+            Command::Invite { id, digest, grant, by } => {
+                access.emit(Event::InvitationMade { id, digest, grant, by, expires: access.now() + INVITATION_LIFE });
+            }
+            Command::VoidInvitation { id } => {
+                access.invitation(|it| it.id == id)?.usable(access.now())?;
+                access.emit(Event::InvitationVoided { id });
+            }
+            Command::Redeem { digest, device, name } => access.redeem(digest, device, &name)?,
+            Command::ChangeGrant { device, grant } => {
+                access.guest(device)?;
+                if !grant.scopes.contains(&Scope::Admin) {
+                    access.void_invitations_of(device);
+                }
+                access.emit(Event::GrantChanged { device, grant });
+            }
+            Command::Revoke { device } => {
+                access.guest(device)?;
+                access.void_invitations_of(device);
+                access.emit(Event::DeviceRevoked { device });
+            }
+            Command::ConfirmDeparture { device } if !access.departing.contains(&device) => {}
+            Command::ConfirmDeparture { device } => access.emit(Event::DeviceDeparted { device }),
+        }
+        Ok(())
+    }
+
+    fn evolve(&mut self, event: &Event, stamp: Stamp) {
+        match event.clone() {
+            Event::OwnerAdmitted { device, name } => {
+                if let Some(former) = self.owner.replace(device) {
+                    self.devices.remove(&former);
+                }
+                self.devices.insert(device, Device { name, grant: Grant::everything(), paired: stamp.time });
+            }
+            Event::InvitationMade { id, digest, grant, by, expires } => {
+                self.invitations.push_front(Invitation { id, digest, grant, by, expires, standing: Standing::Open });
+                self.invitations.truncate(REMEMBERED_INVITATIONS);
+            }
+            Event::InvitationVoided { id } => self.spend(id, Standing::Voided),
+            Event::DevicePaired { device, name, grant, invitation } => {
+                self.spend(invitation, Standing::Used);
+                self.devices.insert(device, Device { name, grant, paired: stamp.time });
+            }
+            Event::GrantChanged { device, grant } => {
+                self.devices.entry(device).and_modify(|device| device.grant = grant);
+            }
+            Event::DeviceRevoked { device } => {
+                self.devices.remove(&device);
+                self.departing.insert(device);
+            }
+            Event::DeviceDeparted { device } => {
+                self.departing.remove(&device);
+            }
+        }
+    }
+}
+
+impl Access {
+    fn invitation(&self, wanted: impl Fn(&&Invitation) -> bool) -> Result<&Invitation, Rejection> {
+        self.invitations.iter().find(wanted).ok_or(Rejection::NoSuchInvitation)
+    }
+
+    fn guest(&self, device: DeviceId) -> Result<&Device, Rejection> {
+        if self.owner == Some(device) {
+            return Err(Rejection::IsOwner);
+        }
+        self.devices.get(&device).ok_or(Rejection::NoSuchDevice)
+    }
+
+    fn spend(&mut self, id: InvitationId, standing: Standing) {
+        self.invitations.iter_mut().filter(|it| it.id == id).for_each(|it| it.standing = standing);
+    }
+}
+
+impl Draft<Access> {
+    /// A paired device gets in whatever link it opens, and a link never takes anything from it.
+    fn redeem(&mut self, digest: Key, device: DeviceId, name: &str) -> Result<(), Rejection> {
+        let offer = self.invitation(|it| it.digest == digest);
+        let offer = offer.and_then(|it| it.usable(self.now()).map(|()| (it.id, it.grant.clone())));
+        let (invitation, grant) = match (self.devices.get(&device), offer) {
+            (Some(known), Ok(offer)) if offer.1.covers(&known.grant) => offer,
+            (Some(_), _) => return Ok(()),
+            (None, _) if self.devices.len() >= MAX_DEVICES => return Err(Rejection::TooManyDevices),
+            (None, offer) => offer?,
+        };
+        self.emit(Event::DevicePaired { device, name: label(name, MAX_NAME), grant, invitation });
+        Ok(())
+    }
+
+    fn void_invitations_of(&mut self, device: DeviceId) {
+        let open = self.invitations.iter().filter(|it| it.by == device && it.usable(self.now()).is_ok());
+        for id in open.map(|it| it.id).collect::<Vec<_>>() {
+            self.emit(Event::InvitationVoided { id });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

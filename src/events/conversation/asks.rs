@@ -1,0 +1,147 @@
+//! Asks: what an agent waits on a person for, and what an answer does.
+
+use super::*;
+use crate::events::AskId;
+
+/// An ask past this many is cancelled at once.
+const MAX_OPEN_ASKS: usize = 32;
+
+impl Draft<Conversation> {
+    pub(super) fn open_ask(&mut self, ask: Ask, detail: String) {
+        let id = ask.id;
+        self.emit(Event::AskOpened { ask, detail });
+        if self.asks.len() > MAX_OPEN_ASKS || self.turn.as_ref().is_some_and(|turn| turn.stopping.is_some()) {
+            self.cancel_ask(id);
+        }
+    }
+
+    pub(super) fn cancel_ask(&mut self, id: AskId) {
+        if self.asks.iter().any(|open| open.ask.id == id) {
+            self.emit(Event::AskClosed { id, verdict: Verdict::Cancelled, option: None, values: Values::new() });
+        }
+    }
+
+    pub(super) fn cancel_asks(&mut self) {
+        while let Some(open) = self.asks.first() {
+            self.cancel_ask(open.ask.id);
+        }
+    }
+
+    /// The first answer wins. No agent takes a note or an edit with an answer, so these follow as
+    /// its next instruction, and what was edited is rejected.
+    pub(super) fn answer(&mut self, id: AskId, answer: Answer) -> Result<(), Rejection> {
+        let ask = self.asks.iter().find(|open| open.ask.id == id).ok_or(Rejection::AskClosed)?.ask.clone();
+        let option = ask.option_for(&answer)?;
+        let verdict = match (ask.kind, option.is_some_and(|option| option.effect.allows())) {
+            (AskKind::Permission, true) => Verdict::Allowed,
+            (AskKind::Permission, false) if answer.edit.is_some() => Verdict::Edited,
+            (AskKind::Permission, false) => Verdict::Denied,
+            (AskKind::Question, true) => Verdict::Answered,
+            (AskKind::Question, false) => Verdict::Declined,
+        };
+        let values = if verdict == Verdict::Answered { ask.fill(&answer)? } else { Values::new() };
+        let summary = ask.summarise(&answer, &values);
+
+        self.emit(Event::AskClosed { id, verdict, option: option.map(|option| option.id.clone()), values });
+        if verdict != Verdict::Allowed {
+            self.add_record(Head::Answer { title: label(&ask.title, MAX_TITLE), verdict }, &summary);
+        }
+        match ask.instruction(&answer) {
+            Some(text) => {
+                let refused = !matches!(verdict, Verdict::Allowed | Verdict::Answered);
+                self.send(answer.message, answer.by, text, Extras::default(), refused)
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+impl Ask {
+    /// The option meant, by its id or by its effect. A note or an edit alone means a rejection, which
+    /// stands even if the agent offered none.
+    fn option_for(&self, answer: &Answer) -> Result<Option<&AskOption>, Rejection> {
+        let with = |effect: Effect| self.options.iter().find(|option| option.effect == effect);
+        let unknown = || {
+            let ids: Vec<_> = self.options.iter().map(|option| option.id.as_str()).collect();
+            Rejection::BadAnswer(format!("Choose one of this ask's options: {}.", ids.join(", ")))
+        };
+        let option = match &answer.option {
+            Some(name) => {
+                let by_id = self.options.iter().find(|option| option.id == *name);
+                let by_effect = || self.options.iter().find(|option| option.effect.to_string() == *name);
+                Some(by_id.or_else(by_effect).ok_or_else(unknown)?)
+            }
+            None if !answer.fields.is_empty() && self.kind == AskKind::Question => with(Effect::AllowOnce),
+            None if answer.note.is_some() || answer.edit.is_some() => with(Effect::RejectOnce),
+            None => return Err(unknown()),
+        };
+        match (&answer.edit, self.kind) {
+            (None, _) => Ok(option),
+            (Some(_), AskKind::Question) => Err(Rejection::BadAnswer("Only a permission can be edited.".into())),
+            (Some(edit), _) if edit.trim().is_empty() => Err(Rejection::Empty),
+            (Some(_), _) => Ok(with(Effect::RejectOnce)),
+        }
+    }
+
+    fn fill(&self, answer: &Answer) -> Result<Values, Rejection> {
+        if let Some(key) = answer.fields.keys().find(|key| self.fields.iter().all(|field| field.key != **key)) {
+            let keys: Vec<_> = self.fields.iter().map(|field| field.key.as_str()).collect();
+            let (key, keys) = (label(key, MAX_TITLE), keys.join(", "));
+            return Err(Rejection::BadAnswer(format!("This form has no field `{key}`. It has: {keys}.")));
+        }
+        let mut values = Values::new();
+        for field in &self.fields {
+            let bad = |problem: String| Rejection::BadAnswer(format!("The field `{}` {problem}.", field.key));
+            match answer.fields.get(&field.key).filter(|typed| !typed.is_empty()) {
+                Some(typed) => drop(values.insert(field.key.clone(), field.parse(typed).map_err(bad)?)),
+                None if field.required => return Err(bad("is required".into())),
+                None => {}
+            }
+        }
+        Ok(values)
+    }
+
+    fn summarise(&self, answer: &Answer, values: &Values) -> String {
+        let filled = self.fields.iter().filter(|field| values.contains_key(&field.key));
+        let line = |field: &Field| Some(format!("{}: {}", field.title, answer.fields.get(&field.key)?.join(", ")));
+        filled.filter_map(line).collect::<Vec<_>>().join("\n")
+    }
+
+    fn instruction(&self, answer: &Answer) -> Option<String> {
+        let edit = answer.edit.as_ref().map(|edit| {
+            // A fence longer than any run of backticks inside keeps the edit in one piece.
+            let longest = edit.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+            let fence = "`".repeat(longest.max(2) + 1);
+            let verb = if self.diff { "Apply" } else { "Run" };
+            format!("I rejected that. {verb} this edited version instead:\n\n{fence}\n{edit}\n{fence}")
+        });
+        let note = answer.note.clone().filter(|note| !note.trim().is_empty());
+        [edit, note].into_iter().flatten().reduce(|edit, note| format!("{edit}\n\n{note}"))
+    }
+}
+
+impl Field {
+    fn parse(&self, typed: &[String]) -> Result<Value, String> {
+        let choice = |text: &String| {
+            let known = self.choices.iter().find(|choice| choice.value == *text);
+            let known = known.or_else(|| self.choices.iter().find(|choice| choice.name == *text));
+            known.map(|choice| choice.value.clone()).ok_or_else(|| {
+                let values: Vec<_> = self.choices.iter().map(|choice| choice.value.as_str()).collect();
+                format!("takes one of: {}", values.join(", "))
+            })
+        };
+        match (self.kind, typed) {
+            (FieldKind::AnyOf, _) => typed.iter().map(choice).collect::<Result<_, _>>().map(Value::List),
+            (FieldKind::OneOf, [text]) => choice(text).map(Value::Text),
+            (FieldKind::Text, [text]) if text.len() > MAX_PROMPT => Err("takes at most 1 MiB".into()),
+            (FieldKind::Text, [text]) => Ok(Value::Text(text.clone())),
+            (FieldKind::Number, [text]) => {
+                let number = text.trim().parse().ok().filter(|number: &f64| number.is_finite());
+                number.map(Value::Number).ok_or("takes a number".into())
+            }
+            (FieldKind::Integer, [text]) => text.trim().parse().map(Value::Integer).or(Err("takes a whole number".into())),
+            (FieldKind::Boolean, [text]) => text.trim().parse().map(Value::Boolean).or(Err("takes true or false".into())),
+            _ => Err("takes a single value".into()),
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! What can be asked of a conversation, and why it may say no.
+
+use std::collections::BTreeMap;
+
+use super::{MAX_ATTACHMENT, MAX_ATTACHMENTS, MAX_MENTION, MAX_MENTIONS, MAX_PROMPT, MAX_QUEUE};
+use super::{event::*, values::*};
+use crate::events::{AskId, AttachmentId, Data, DeviceId, MessageId, Revision, WorkspaceId};
+
+#[derive(strum::AsRefStr)]
+pub enum Command {
+    Create { workspace: WorkspaceId, agent: String, choices: Choices },
+    Rename { title: String },
+    Archive { archived: bool },
+    See,
+    Delete,
+    DeleteRecord { order: Order },
+    Adopt { session: String, title: String },
+    /// Adds one record of an adopted session's history.
+    Import { head: Head, input: String, text: String },
+
+    Attach { id: AttachmentId, name: String, mime: String, data: Data },
+    Send { id: MessageId, by: DeviceId, text: String, extras: Extras, now: bool },
+    Edit { id: MessageId, text: String },
+    Unqueue { id: MessageId },
+    /// With `stop`, the running turn does not get to finish its tool call.
+    SendNow { id: MessageId, stop: bool },
+    Resume,
+    Cancel,
+    BlockMessagesOf { device: DeviceId },
+    Answer { ask: AskId, answer: Answer },
+
+    /// Starts the agent ahead of a prompt, to learn its settings and commands.
+    Wake,
+    Choose { setting: String, value: String },
+    /// From the agent process that was launched at revision `launch`.
+    Report { launch: Revision, report: Report },
+    Recover,
+}
+
+/// A person's answer to an ask.
+#[derive(Default)]
+pub struct Answer {
+    pub by: DeviceId,
+    /// The id of the message that carries `note` and `edit` to the agent.
+    pub message: MessageId,
+    pub option: Option<String>,
+    pub note: Option<String>,
+    pub edit: Option<String>,
+    /// As typed. A field that takes several values has several.
+    pub fields: BTreeMap<String, Vec<String>>,
+}
+
+/// What an agent process did.
+#[derive(Debug, PartialEq)]
+pub enum Report {
+    /// `resumed` if it has the context of the earlier turns.
+    Ready { session: String, resumed: bool },
+    Output(Vec<Output>),
+    Asked { ask: Ask, detail: String },
+    AskWithdrawn { id: AskId },
+    Finished { outcome: Outcome, detail: String },
+    /// It has had nothing to do for long enough to be let go.
+    Idle,
+    Exited { detail: String },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Output {
+    Said(String),
+    Thought(String),
+    /// What is said next is a new message.
+    Break,
+    Tool { tool: Tool, input: Option<Write>, output: Option<Write> },
+    Plan(Vec<Step>),
+    Settings { settings: Vec<Setting>, choices: Choices },
+    Commands(Vec<SlashCommand>),
+    Usage(Usage),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Write {
+    Append(String),
+    Replace(String),
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Rejection {
+    #[error("No such conversation exists on this host. See `daymark chat list`.")]
+    NoSuchConversation,
+    #[error("A conversation with that id already exists, or once did.")]
+    AlreadyExists,
+    #[error("This conversation has no such record.")]
+    NoSuchRecord,
+    #[error("The agent is still working on this. Wait for the turn to end, or stop it.")]
+    Busy,
+    #[error("The text is empty.")]
+    Empty,
+    #[error("The message is {0} bytes, and the limit is {MAX_PROMPT} (1 MiB). Put the text in a file and mention it.")]
+    PromptTooLarge(usize),
+    #[error("The file is {0} bytes, and the limit is {MAX_ATTACHMENT} (10 MiB). Put it in the workspace and mention it.")]
+    AttachmentTooLarge(usize),
+    #[error("A message takes at most {MAX_ATTACHMENTS} attachments and {MAX_MENTIONS} mentions.")]
+    TooManyExtras,
+    #[error("A mention must be a path inside the workspace, of at most {MAX_MENTION} bytes.")]
+    BadMention,
+    #[error("The queue already holds {MAX_QUEUE} messages. Wait for some to run, or remove some.")]
+    QueueFull,
+    #[error("That message has already started, and its turn goes on. Stop the turn to take it back.")]
+    AlreadyStarted,
+    #[error("That message is not in the queue: it has already run or been removed.")]
+    NotInQueue,
+    #[error("That ask is no longer open: it was answered elsewhere or cancelled.")]
+    AskClosed,
+    #[error("{0}")]
+    BadAnswer(String),
+}

@@ -1,0 +1,155 @@
+//! What can happen in a conversation.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::values::*;
+use crate::events::{AskId, Data, DeviceId, MessageId, Revision, WorkspaceId};
+
+/// A record's fixed place in its transcript. The first is 1.
+pub type Order = u64;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(strum::VariantNames))]
+pub enum Event {
+    ConversationCreated { workspace: WorkspaceId, agent: String, choices: Choices },
+    ConversationRenamed { title: String },
+    ConversationArchived { archived: bool },
+    ConversationSeen,
+    /// The tombstone: revisions 1 to `through` are erased.
+    ConversationDeleted { through: Revision },
+    /// The conversation continues one that began in the agent's own command line.
+    SessionAdopted { session: String },
+
+    AttachmentAdded { attachment: Attachment, data: Data },
+    MessageAccepted { id: MessageId, by: DeviceId, text: String, extras: Extras },
+    MessageEdited { id: MessageId, text: String },
+    MessageUnqueued { id: MessageId },
+    /// Send now: the message goes to the front, and a running turn will give way to it.
+    MessagePromoted { id: MessageId },
+    MessagesBlocked { ids: Vec<MessageId>, reason: Block },
+    QueueResumed,
+
+    AgentLaunched,
+    AgentReady { session: String },
+    AgentEnded,
+    /// Work could not begin. The messages that waited for it are blocked, not spent.
+    LaunchAbandoned { outcome: Outcome, detail: String },
+    SettingsOffered { settings: Vec<Setting> },
+    SettingChosen { setting: String, value: String },
+    /// The agent said which values are in force.
+    SettingsReported { choices: Choices },
+    CommandsOffered { commands: Vec<SlashCommand> },
+    UsageReported { usage: Usage },
+
+    /// The message becomes record `order`, and only after this does the agent get it.
+    TurnStarted { message: MessageId, order: Order, text: Quote, extras: Extras },
+    TurnStopping { outcome: Outcome },
+    TurnEnded { outcome: Outcome, detail: String },
+
+    RecordOpened { order: Order, head: Head },
+    RecordRevised { order: Order, head: Head },
+    /// Offset 0 starts the text afresh; any other is its length so far, in bytes.
+    TextWritten { order: Order, part: Part, offset: u64, text: String },
+    RecordDeleted { order: Order },
+
+    AskOpened { ask: Ask, detail: String },
+    AskClosed { id: AskId, verdict: Verdict, option: Option<String>, values: Values },
+}
+
+/// What comes with a message besides its text.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Extras {
+    pub attachments: Vec<Attachment>,
+    /// Paths within the workspace.
+    pub mentions: Vec<String>,
+}
+
+/// Points at the text of an earlier event, which is therefore stored once.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Quote {
+    pub revision: Revision,
+    pub length: u64,
+}
+
+/// All of a record except its texts. Always small.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Head {
+    User { message: MessageId, extras: Extras },
+    Agent,
+    Thought,
+    Tool(Tool),
+    Plan { steps: Vec<Step> },
+    Answer { title: String, verdict: Verdict },
+    Notice(Notice),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tool {
+    /// The agent's id for the call.
+    pub call: String,
+    pub title: String,
+    pub kind: ToolKind,
+    pub status: ToolStatus,
+    /// Whether the input is a unified diff.
+    pub diff: bool,
+}
+
+/// All of an ask except the command or diff that it is about.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ask {
+    pub id: AskId,
+    pub kind: AskKind,
+    pub title: String,
+    /// Whether the detail is a unified diff.
+    pub diff: bool,
+    pub options: Vec<AskOption>,
+    pub fields: Vec<Field>,
+}
+
+/// A filled-in form, by field key.
+pub type Values = BTreeMap<String, Value>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Value {
+    Text(String),
+    Number(f64),
+    Integer(i64),
+    Boolean(bool),
+    List(Vec<String>),
+}
+
+impl Event {
+    /// The long text that this event carries, if any.
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::MessageAccepted { text, .. }
+            | Self::MessageEdited { text, .. }
+            | Self::TextWritten { text, .. }
+            | Self::AskOpened { detail: text, .. } => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The one record that this event changes, if any.
+    pub fn record(&self) -> Option<Order> {
+        match *self {
+            Self::TurnStarted { order, .. }
+            | Self::RecordOpened { order, .. }
+            | Self::RecordRevised { order, .. }
+            | Self::TextWritten { order, .. }
+            | Self::RecordDeleted { order } => Some(order),
+            _ => None,
+        }
+    }
+
+    /// The head that this event gives its record, if any.
+    pub fn head(self) -> Option<Head> {
+        match self {
+            Self::TurnStarted { message, extras, .. } => Some(Head::User { message, extras }),
+            Self::RecordOpened { head, .. } | Self::RecordRevised { head, .. } => Some(head),
+            _ => None,
+        }
+    }
+}

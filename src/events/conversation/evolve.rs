@@ -1,0 +1,133 @@
+//! How each event changes a conversation's state.
+
+use super::*;
+
+/// Finished tool calls that stay writable, for updates that come after the final status.
+const RECENT_TOOLS: usize = 8;
+
+impl Conversation {
+    pub(super) fn apply(&mut self, event: &Event, Stamp { revision, time }: Stamp) {
+        let quote = |text: &str| Quote { revision, length: text.len() as u64 };
+        match event {
+            Event::ConversationCreated { workspace, agent, choices } => {
+                (self.life, self.active) = (Life::Live, time);
+                (self.workspace, self.agent, self.choices) = (*workspace, agent.clone(), choices.clone());
+            }
+            Event::ConversationRenamed { title } => self.title = title.clone(),
+            Event::ConversationArchived { archived } => self.archived = *archived,
+            Event::ConversationSeen => self.unread = false,
+            Event::ConversationDeleted { .. } => *self = Self { life: Life::Deleted, ..Self::default() },
+            Event::SessionAdopted { session } => self.session = Some(session.clone()),
+
+            Event::AttachmentAdded { .. } => {}
+            Event::MessageAccepted { id, by, text, extras } => {
+                if self.title.is_empty() {
+                    self.title = label(text, FIRST_TITLE);
+                }
+                (self.archived, self.active) = (false, time);
+                let (text, extras) = (quote(text), extras.clone());
+                let message = Queued { id: *id, by: *by, text, extras, blocked: None, urgent: false };
+                // It runs ahead of blocked messages, and the queue is kept in the order of running.
+                let place = self.queue.iter().take_while(|message| message.blocked.is_none()).count();
+                self.queue.insert(place, message);
+            }
+            Event::MessageEdited { id, text } => {
+                self.queue.iter_mut().filter(|it| it.id == *id).for_each(|it| it.text = quote(text));
+            }
+            Event::MessageUnqueued { id } => self.queue.retain(|message| message.id != *id),
+            Event::MessagePromoted { id } => {
+                let place = self.queue.iter().position(|message| message.id == *id);
+                if let Some(message) = place.and_then(|place| self.queue.remove(place)) {
+                    let place = self.queue.iter().take_while(|message| message.urgent).count();
+                    self.queue.insert(place, Queued { blocked: None, urgent: true, ..message });
+                }
+            }
+            Event::MessagesBlocked { ids, reason } => {
+                for message in self.queue.iter_mut().filter(|message| ids.contains(&message.id)) {
+                    (message.blocked, message.urgent) = (Some(*reason), false);
+                }
+                self.queue.make_contiguous().sort_by_key(|message| message.blocked.is_some());
+            }
+            Event::QueueResumed => {
+                let resumable = self.queue.iter_mut().filter(|it| it.blocked != Some(Block::Revoked));
+                resumable.for_each(|message| message.blocked = None);
+                self.queue.make_contiguous().sort_by_key(|message| message.blocked.is_some());
+            }
+
+            Event::AgentLaunched => self.process = Process::Starting { launch: revision },
+            Event::AgentReady { session } => {
+                self.process = Process::Ready { launch: self.launch().unwrap_or(0), session: session.clone() };
+            }
+            Event::AgentEnded => self.process = Process::Off,
+            Event::SettingsOffered { settings } => self.settings = Some(Offer::new(settings, revision)),
+            Event::SettingChosen { setting, value } => {
+                self.choices.insert(setting.clone(), value.clone());
+            }
+            Event::SettingsReported { choices } => self.choices = choices.clone(),
+            Event::CommandsOffered { commands } => self.commands = Some(Offer::new(commands, revision)),
+            Event::UsageReported { usage } => self.usage = Some(usage.clone()),
+
+            Event::TurnStarted { message, order, .. } => {
+                self.queue.retain(|queued| queued.id != *message);
+                self.turn = Some(Turn { message: *message, stopping: None, denied: false });
+                (self.records, self.prompt, self.ending) = (*order, *order, None);
+                self.writable.clear();
+                // Agents forget a session that never had a prompt, so only now is it worth resuming.
+                if let Process::Ready { session, .. } = &self.process {
+                    self.session = Some(session.clone());
+                }
+            }
+            Event::TurnStopping { outcome } => self.turn.iter_mut().for_each(|it| it.stopping = Some(*outcome)),
+            Event::TurnEnded { outcome, detail } | Event::LaunchAbandoned { outcome, detail } => {
+                (self.turn, self.ending) = (None, Some((*outcome, detail.clone())));
+                (self.unread, self.active) = (true, time);
+            }
+
+            Event::RecordOpened { order, head } => self.open(*order, head),
+            Event::RecordRevised { order, head } => self.revise(*order, |record| record.head = head.clone()),
+            Event::TextWritten { order, part, offset, text } => {
+                self.revise(*order, |record| record.lengths[*part as usize] = offset + text.len() as u64);
+            }
+            Event::RecordDeleted { order } => self.writable.retain(|record| record.order != *order),
+
+            Event::AskOpened { ask, .. } => {
+                self.asks.push(OpenAsk { ask: ask.clone(), opened: revision });
+                self.active = time;
+            }
+            Event::AskClosed { id, verdict, .. } => {
+                self.asks.retain(|open| open.ask.id != *id);
+                let denied = matches!(verdict, Verdict::Denied | Verdict::Edited | Verdict::Declined);
+                self.turn.iter_mut().for_each(|turn| turn.denied |= denied);
+            }
+        }
+    }
+
+    /// A new record ends the text before it. Plans and open tool calls stay writable.
+    fn open(&mut self, order: Order, head: &Head) {
+        self.records = order;
+        if let Head::User { .. } = head {
+            self.prompt = order;
+            self.writable.clear();
+        }
+        self.writable.retain(|record| match &record.head {
+            Head::Tool(tool) => tool.status.is_open() || order - record.order <= RECENT_TOOLS as u64,
+            Head::Plan { .. } => true,
+            _ => false,
+        });
+        self.writable.push(Writable { order, head: head.clone(), lengths: [0; 2] });
+    }
+
+    fn revise(&mut self, order: Order, change: impl FnOnce(&mut Writable)) {
+        self.writable.iter_mut().find(|record| record.order == order).map(change);
+    }
+}
+
+impl Offer {
+    fn new(list: &impl Serialize, revision: Revision) -> Self {
+        Self { revision, digest: Key::digest(&[&serde_json::to_vec(list).unwrap_or_default()]) }
+    }
+
+    pub(super) fn is(&self, list: &impl Serialize) -> bool {
+        *self == Self::new(list, self.revision)
+    }
+}

@@ -1,0 +1,212 @@
+//! The queue and the lease: which message runs when, and what a turn's end means for the rest.
+
+use std::path::{Component, Path};
+
+use super::*;
+use crate::events::{AttachmentId, Data};
+
+type Decision = Result<(), Rejection>;
+
+/// Bytes of an agent's reason for failing.
+const MAX_DETAIL: usize = 2000;
+
+impl Draft<Conversation> {
+    /// Runs after every command: takes the one step that the lease allows, if there is one.
+    /// A message stays in the queue until its agent is ready, so a failed launch spends nothing.
+    pub(super) fn advance(&mut self) {
+        let Some(next) = self.next() else { return };
+        match (&self.turn, &self.process) {
+            (Some(_), _) if next.urgent && (!self.asks.is_empty() || self.open_tools().next().is_none()) => {
+                self.stop_turn(Outcome::Superseded);
+            }
+            (Some(_), _) | (None, Process::Starting { .. }) => {}
+            (None, Process::Off) => self.emit(Event::AgentLaunched),
+            (None, Process::Ready { .. }) => {
+                let (message, text, extras) = (next.id, next.text, next.extras.clone());
+                self.emit(Event::TurnStarted { message, order: self.records + 1, text, extras });
+            }
+        }
+    }
+
+    pub(super) fn attach(&mut self, id: AttachmentId, name: &str, mime: &str, data: Data) -> Decision {
+        let size = data.0.len();
+        if size > MAX_ATTACHMENT {
+            return Err(Rejection::AttachmentTooLarge(size));
+        }
+        let attachment = Attachment { id, name: label(name, MAX_TITLE), mime: label(mime, 100), size: size as u64 };
+        self.emit(Event::AttachmentAdded { attachment, data });
+        Ok(())
+    }
+
+    pub(super) fn send(&mut self, id: MessageId, by: DeviceId, text: String, extras: Extras, now: bool) -> Decision {
+        check_prompt(&text, &extras)?;
+        if self.queue.len() >= MAX_QUEUE {
+            return Err(Rejection::QueueFull);
+        }
+        self.emit(Event::MessageAccepted { id, by, text, extras });
+        if now {
+            self.emit(Event::MessagePromoted { id });
+        }
+        Ok(())
+    }
+
+    pub(super) fn edit(&mut self, id: MessageId, text: String) -> Decision {
+        check_prompt(&text, &self.queued(id)?.extras)?;
+        self.emit(Event::MessageEdited { id, text });
+        Ok(())
+    }
+
+    /// Takes a message out of the queue. One that has started can only be cancelled.
+    pub(super) fn unqueue(&mut self, id: MessageId) -> Decision {
+        self.queued(id)?;
+        self.emit(Event::MessageUnqueued { id });
+        Ok(())
+    }
+
+    pub(super) fn send_now(&mut self, id: MessageId, stop: bool) -> Decision {
+        if !self.queued(id)?.urgent {
+            self.emit(Event::MessagePromoted { id });
+        }
+        if stop {
+            self.stop_turn(Outcome::Superseded);
+        }
+        Ok(())
+    }
+
+    /// A revoked device's messages stay blocked: someone must pick each one with Send now.
+    pub(super) fn resume(&mut self) {
+        if self.queue.iter().any(|message| message.blocked.is_some_and(|reason| reason != Block::Revoked)) {
+            self.emit(Event::QueueResumed);
+        }
+    }
+
+    /// Blocks the queue at once, so that a message sent after Stop runs as soon as the turn is over.
+    pub(super) fn cancel(&mut self) {
+        if self.turn.is_some() {
+            self.block(Block::Stopped, |message| message.blocked.is_none());
+            self.stop_turn(Outcome::Stopped);
+        } else if let Process::Starting { .. } = self.process {
+            self.lose_agent(Outcome::Stopped, "");
+        } else {
+            self.cancel_asks();
+        }
+    }
+
+    pub(super) fn block(&mut self, reason: Block, which: impl Fn(&Queued) -> bool) {
+        let affected = self.queue.iter().filter(|message| which(message) && message.blocked != Some(reason));
+        let ids: Vec<_> = affected.map(|message| message.id).collect();
+        if !ids.is_empty() {
+            self.emit(Event::MessagesBlocked { ids, reason });
+        }
+    }
+
+    pub(super) fn hear(&mut self, report: Report) {
+        match report {
+            Report::Ready { session, resumed } => {
+                if self.session.is_some() && !resumed {
+                    self.notice(Notice::ContextLost, "");
+                }
+                self.emit(Event::AgentReady { session });
+            }
+            Report::Output(outputs) => self.transcribe(outputs),
+            Report::Asked { ask, detail } => self.open_ask(ask, detail),
+            Report::AskWithdrawn { id } => self.cancel_ask(id),
+            Report::Finished { outcome, detail } => self.end_turn(outcome, &detail),
+            Report::Idle if self.at_rest().is_ok() => self.end_agent(),
+            Report::Idle => {}
+            Report::Exited { detail } => self.lose_agent(Outcome::Failed, &detail),
+        }
+    }
+
+    /// Settles whatever depended on the agent process.
+    pub(super) fn lose_agent(&mut self, outcome: Outcome, detail: &str) {
+        let starting = matches!(self.process, Process::Starting { .. });
+        let awaited = self.turn.is_none() && self.next().is_some();
+        if awaited {
+            self.settle(outcome, detail, true);
+        }
+        if awaited || (starting && outcome == Outcome::Failed) {
+            self.emit(Event::LaunchAbandoned { outcome, detail: clip(detail).into() });
+        }
+        self.end_turn(outcome, detail);
+        self.cancel_asks();
+        self.end_agent();
+    }
+
+    pub(super) fn end_agent(&mut self) {
+        if self.process != Process::Off {
+            self.emit(Event::AgentEnded);
+        }
+    }
+
+    fn stop_turn(&mut self, outcome: Outcome) {
+        let Some(Turn { stopping, .. }) = self.turn else { return };
+        if stopping.is_none() || (stopping, outcome) == (Some(Outcome::Superseded), Outcome::Stopped) {
+            self.emit(Event::TurnStopping { outcome });
+            self.cancel_asks();
+        }
+    }
+
+    fn end_turn(&mut self, seen: Outcome, detail: &str) {
+        let Some(Turn { stopping, denied, .. }) = self.turn else { return };
+        let (outcome, detail) = match (seen, stopping) {
+            (Outcome::Interrupted, _) => (seen, detail),
+            // Agents answer a cancel in many ways, an error or an exit among them.
+            (_, Some(intended)) => (intended, ""),
+            // Some agents report a turn that they left after a denial as cancelled.
+            (Outcome::Stopped, None) if denied => (Outcome::Denied, ""),
+            _ => (seen, detail),
+        };
+        self.cancel_asks();
+        self.close_tools();
+        self.settle(outcome, detail, stopping != Some(outcome));
+        self.emit(Event::TurnEnded { outcome, detail: clip(detail).into() });
+    }
+
+    /// Says in the transcript how work ended and, unless that was `unforeseen`, lets the queue run.
+    fn settle(&mut self, outcome: Outcome, detail: &str, unforeseen: bool) {
+        let (notice, block) = match outcome {
+            Outcome::Completed | Outcome::Denied => return,
+            Outcome::Superseded => return self.notice(Notice::Superseded, ""),
+            Outcome::Stopped => (Notice::Stopped, Block::Stopped),
+            Outcome::Failed => (Notice::Failed, Block::Failed),
+            Outcome::RateLimited => (Notice::RateLimited, Block::RateLimited),
+            Outcome::Interrupted => (Notice::Interrupted, Block::Interrupted),
+        };
+        self.notice(notice, clip(detail));
+        if unforeseen {
+            self.block(block, |message| message.blocked.is_none());
+        }
+    }
+
+    fn queued(&self, id: MessageId) -> Result<&Queued, Rejection> {
+        match self.queue.iter().find(|message| message.id == id) {
+            Some(message) => Ok(message),
+            None if self.turn.as_ref().is_some_and(|turn| turn.message == id) => Err(Rejection::AlreadyStarted),
+            None => Err(Rejection::NotInQueue),
+        }
+    }
+}
+
+fn clip(detail: &str) -> &str {
+    &detail[..detail.floor_char_boundary(MAX_DETAIL)]
+}
+
+fn check_prompt(text: &str, Extras { attachments, mentions }: &Extras) -> Decision {
+    let inside = |path: &String| {
+        path.len() <= MAX_MENTION
+            && !path.contains(char::is_control)
+            && Path::new(path).components().all(|part| matches!(part, Component::Normal(_)))
+    };
+    if text.len() > MAX_PROMPT {
+        Err(Rejection::PromptTooLarge(text.len()))
+    } else if text.trim().is_empty() && attachments.is_empty() {
+        Err(Rejection::Empty)
+    } else if attachments.len() > MAX_ATTACHMENTS || mentions.len() > MAX_MENTIONS {
+        Err(Rejection::TooManyExtras)
+    } else if !mentions.iter().all(inside) {
+        Err(Rejection::BadMention)
+    } else {
+        Ok(())
+    }
+}

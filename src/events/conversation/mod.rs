@@ -1,0 +1,235 @@
+//! A conversation: its queue, its lease, its agent process and the open end of its transcript.
+//!
+//! The state holds open work only. Long texts stay in their events, and the state points at them.
+
+mod asks;
+mod command;
+mod event;
+mod evolve;
+mod lease;
+mod output;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use super::{DeviceId, Draft, Key, Kind, Machine, MessageId, Revision, Stamp, Time, WorkspaceId, label};
+pub use {command::*, event::*, values::*};
+
+pub const MAX_PROMPT: usize = 1 << 20;
+pub const MAX_ATTACHMENT: usize = 10 << 20;
+const MAX_ATTACHMENTS: usize = 16;
+const MAX_MENTIONS: usize = 32;
+const MAX_MENTION: usize = 512;
+const MAX_QUEUE: usize = 1000;
+/// Bytes of a title or a file's name.
+pub const MAX_TITLE: usize = 200;
+/// Bytes of the prompt that stand in for a title.
+const FIRST_TITLE: usize = 80;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Conversation {
+    pub life: Life,
+    pub workspace: WorkspaceId,
+    pub agent: String,
+    pub title: String,
+    pub archived: bool,
+    /// Work has ended since anyone last looked.
+    pub unread: bool,
+    /// When a message last came, or work last ended or stopped to ask.
+    pub active: Time,
+
+    pub queue: VecDeque<Queued>,
+    pub turn: Option<Turn>,
+    /// How the last work ended, and the agent's reason if it gave one.
+    pub ending: Option<(Outcome, String)>,
+    pub asks: Vec<OpenAsk>,
+
+    pub process: Process,
+    /// The agent's id for the context of the turns so far.
+    pub session: Option<String>,
+    pub choices: Choices,
+    pub settings: Option<Offer>,
+    pub commands: Option<Offer>,
+    pub usage: Option<Usage>,
+
+    pub records: Order,
+    /// The latest user record, whose turn all later records belong to.
+    pub prompt: Order,
+    /// The records that the agent may still write to.
+    writable: Vec<Writable>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Life {
+    #[default]
+    Unborn,
+    Live,
+    Deleted,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Queued {
+    pub id: MessageId,
+    pub by: DeviceId,
+    pub text: Quote,
+    pub extras: Extras,
+    pub blocked: Option<Block>,
+    /// Sent with Send now.
+    pub urgent: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Turn {
+    pub message: MessageId,
+    /// The outcome it will have, once it has been told to stop.
+    pub stopping: Option<Outcome>,
+    denied: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OpenAsk {
+    pub ask: Ask,
+    pub opened: Revision,
+}
+
+/// `launch` is the revision that launched the process, which tells its reports from an older one's.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Process {
+    #[default]
+    Off,
+    Starting { launch: Revision },
+    Ready { launch: Revision, session: String },
+}
+
+/// Points at a long list that the agent repeats at every launch, so that it is stored once.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Offer {
+    pub revision: Revision,
+    digest: Key,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Writable {
+    order: Order,
+    head: Head,
+    /// Bytes so far, by `Part`.
+    lengths: [u64; 2],
+}
+
+impl Conversation {
+    pub fn status(&self) -> Status {
+        match self.ending {
+            _ if !self.asks.is_empty() => Status::Asking,
+            _ if self.turn.is_some() => Status::Running,
+            _ if self.next().is_some() => Status::Starting,
+            Some((Outcome::Stopped, _)) => Status::Stopped,
+            Some((Outcome::Failed, _)) => Status::Failed,
+            Some((Outcome::RateLimited, _)) => Status::RateLimited,
+            Some((Outcome::Interrupted, _)) => Status::Interrupted,
+            Some((Outcome::Completed | Outcome::Superseded | Outcome::Denied, _)) | None => Status::Idle,
+        }
+    }
+
+    /// The message that gets the lease next.
+    fn next(&self) -> Option<&Queued> {
+        self.queue.iter().find(|message| message.blocked.is_none())
+    }
+
+    fn launch(&self) -> Option<Revision> {
+        match self.process {
+            Process::Off => None,
+            Process::Starting { launch } | Process::Ready { launch, .. } => Some(launch),
+        }
+    }
+}
+
+impl Machine for Conversation {
+    const KIND: Kind = Kind::Conversation;
+    type Command = Command;
+    type Event = Event;
+    type Rejection = Rejection;
+
+    fn decide(it: &mut Draft<Self>, command: Command) -> Result<(), Rejection> {
+        match command {
+            Command::Create { workspace, agent, choices } if it.life == Life::Unborn => {
+                it.emit(Event::ConversationCreated { workspace, agent, choices });
+            }
+            Command::Create { .. } => return Err(Rejection::AlreadyExists),
+            _ if it.life != Life::Live => return Err(Rejection::NoSuchConversation),
+
+            Command::Rename { title } if title.trim().is_empty() => return Err(Rejection::Empty),
+            Command::Rename { title } => it.emit(Event::ConversationRenamed { title: label(&title, MAX_TITLE) }),
+            Command::Archive { archived } => it.archive(archived)?,
+            Command::See if it.unread => it.emit(Event::ConversationSeen),
+            Command::See => {}
+            Command::Delete => it.emit(Event::ConversationDeleted { through: it.revision() }),
+            Command::DeleteRecord { order } => it.delete_record(order)?,
+            Command::Adopt { session, title } => it.adopt(session, &title)?,
+            Command::Import { head, input, text } => it.import(head, &input, &text)?,
+
+            Command::Attach { id, name, mime, data } => it.attach(id, &name, &mime, data)?,
+            Command::Send { id, by, text, extras, now } => it.send(id, by, text, extras, now)?,
+            Command::Edit { id, text } => it.edit(id, text)?,
+            Command::Unqueue { id } => it.unqueue(id)?,
+            Command::SendNow { id, stop } => it.send_now(id, stop)?,
+            Command::Resume => it.resume(),
+            Command::Cancel => it.cancel(),
+            Command::BlockMessagesOf { device } => it.block(Block::Revoked, |message| message.by == device),
+            Command::Answer { ask, answer } => it.answer(ask, answer)?,
+
+            Command::Wake if it.process == Process::Off => it.emit(Event::AgentLaunched),
+            Command::Wake => {}
+            Command::Choose { setting, value } => it.emit(Event::SettingChosen { setting, value }),
+            Command::Report { launch, report } if it.launch() == Some(launch) => it.hear(report),
+            Command::Report { .. } => {}
+            Command::Recover => it.lose_agent(Outcome::Interrupted, ""),
+        }
+        it.advance();
+        Ok(())
+    }
+
+    fn evolve(&mut self, event: &Event, stamp: Stamp) {
+        self.apply(event, stamp);
+    }
+
+    /// A turn, an ask and a message that can start all imply a process.
+    fn recovery(&self) -> Option<Command> {
+        self.launch().map(|_| Command::Recover)
+    }
+
+    fn erases(event: &Event) -> bool {
+        matches!(event, Event::ConversationDeleted { .. })
+    }
+}
+
+impl Draft<Conversation> {
+    fn archive(&mut self, archived: bool) -> Result<(), Rejection> {
+        if archived {
+            self.at_rest()?;
+            self.end_agent();
+        }
+        self.emit(Event::ConversationArchived { archived });
+        Ok(())
+    }
+
+    /// A live agent is let go, since its context lacks what was said elsewhere.
+    fn adopt(&mut self, session: String, title: &str) -> Result<(), Rejection> {
+        self.at_rest()?;
+        self.end_agent();
+        if self.session.as_ref() != Some(&session) {
+            self.emit(Event::SessionAdopted { session });
+        }
+        if self.title.is_empty() && !title.trim().is_empty() {
+            self.emit(Event::ConversationRenamed { title: label(title, MAX_TITLE) });
+        }
+        Ok(())
+    }
+
+    fn at_rest(&self) -> Result<(), Rejection> {
+        if self.status().is_busy() || !self.asks.is_empty() { Err(Rejection::Busy) } else { Ok(()) }
+    }
+}

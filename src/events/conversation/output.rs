@@ -1,0 +1,144 @@
+//! Turns what an agent produces into records.
+
+use super::*;
+
+/// Longer text is stored in pieces, so that reading part of a record never loads all of it.
+const MAX_PIECE: usize = 256 << 10;
+/// Past this many calls that an agent has left open, the oldest is closed.
+const MAX_OPEN_TOOLS: usize = 256;
+
+impl Draft<Conversation> {
+    pub(super) fn transcribe(&mut self, outputs: Vec<Output>) {
+        let mut fresh = false;
+        for output in outputs {
+            match output {
+                Output::Said(text) => self.stream(Head::Agent, &text, std::mem::take(&mut fresh)),
+                Output::Thought(text) => self.stream(Head::Thought, &text, std::mem::take(&mut fresh)),
+                Output::Break => fresh = true,
+                Output::Tool { tool, input, output } => self.tool(tool, input, output),
+                Output::Plan(steps) => {
+                    self.put(Head::Plan { steps }, |head| matches!(head, Head::Plan { .. }));
+                }
+                Output::Settings { settings, choices } => {
+                    if !self.settings.is_some_and(|offer| offer.is(&settings)) {
+                        self.emit(Event::SettingsOffered { settings });
+                    }
+                    if self.choices != choices {
+                        self.emit(Event::SettingsReported { choices });
+                    }
+                }
+                Output::Commands(commands) if self.commands.is_some_and(|offer| offer.is(&commands)) => {}
+                Output::Commands(commands) => self.emit(Event::CommandsOffered { commands }),
+                Output::Usage(usage) if self.usage.as_ref() == Some(&usage) => {}
+                Output::Usage(usage) => self.emit(Event::UsageReported { usage }),
+            }
+        }
+    }
+
+    pub(super) fn import(&mut self, head: Head, input: &str, text: &str) -> Result<(), Rejection> {
+        self.at_rest()?;
+        let order = self.add_record(head, text);
+        self.append(order, Part::Input, input);
+        Ok(())
+    }
+
+    /// A record of the running turn stays until the turn is over, since the agent may write to it.
+    pub(super) fn delete_record(&mut self, order: Order) -> Result<(), Rejection> {
+        if !(1..=self.records).contains(&order) {
+            return Err(Rejection::NoSuchRecord);
+        }
+        if self.turn.is_some() && order >= self.prompt {
+            return Err(Rejection::Busy);
+        }
+        self.emit(Event::RecordDeleted { order });
+        Ok(())
+    }
+
+    pub(super) fn notice(&mut self, notice: Notice, detail: &str) {
+        let usual = match notice {
+            Notice::Stopped => "Stopped.",
+            Notice::Superseded => "Stopped for a newer message.",
+            Notice::Failed => "The agent failed.",
+            Notice::RateLimited => "The agent is rate limited.",
+            Notice::Interrupted => "This turn was interrupted when the host went down, and was not run again.",
+            Notice::ContextLost => "The agent could not resume its context, and does not remember the turns above.",
+        };
+        self.add_record(Head::Notice(notice), if detail.is_empty() { usual } else { detail });
+    }
+
+    pub(super) fn add_record(&mut self, head: Head, text: &str) -> Order {
+        let order = self.records + 1;
+        self.emit(Event::RecordOpened { order, head });
+        self.append(order, Part::Text, text);
+        order
+    }
+
+    pub(super) fn open_tools(&self) -> impl Iterator<Item = (Order, &Tool)> {
+        self.writable.iter().filter_map(|record| match &record.head {
+            Head::Tool(tool) if tool.status.is_open() => Some((record.order, tool)),
+            _ => None,
+        })
+    }
+
+    /// Not every agent closes its calls when a turn ends early.
+    pub(super) fn close_tools(&mut self) {
+        self.close_tools_beyond(0);
+    }
+
+    fn close_tools_beyond(&mut self, kept: usize) {
+        let open: Vec<_> = self.open_tools().map(|(order, tool)| (order, tool.clone())).collect();
+        for (order, tool) in open.into_iter().rev().skip(kept) {
+            self.emit(Event::RecordRevised { order, head: Head::Tool(Tool { status: ToolStatus::Cancelled, ..tool }) });
+        }
+    }
+
+    /// Continues the last record if it is of the same sort.
+    fn stream(&mut self, head: Head, text: &str, fresh: bool) {
+        match self.writable.last() {
+            Some(last) if !fresh && last.order == self.records && last.head == head => {
+                self.append(last.order, Part::Text, text);
+            }
+            _ if text.is_empty() => {}
+            _ => drop(self.add_record(head, text)),
+        }
+    }
+
+    fn tool(&mut self, tool: Tool, input: Option<Write>, output: Option<Write>) {
+        let call = tool.call.clone();
+        let order = self.put(Head::Tool(tool), |head| matches!(head, Head::Tool(tool) if tool.call == call));
+        for (part, write) in [(Part::Input, input), (Part::Text, output)] {
+            match write {
+                Some(Write::Append(text)) => self.append(order, part, &text),
+                Some(Write::Replace(text)) if text.is_empty() => {}
+                Some(Write::Replace(text)) => self.write(order, part, 0, &text),
+                None => {}
+            }
+        }
+        self.close_tools_beyond(MAX_OPEN_TOOLS);
+    }
+
+    /// Gives `head` to the writable record that is `same`, or else to a new one.
+    fn put(&mut self, head: Head, same: impl Fn(&Head) -> bool) -> Order {
+        let Some(record) = self.writable.iter().find(|record| same(&record.head)) else {
+            return self.add_record(head, "");
+        };
+        let order = record.order;
+        if record.head != head {
+            self.emit(Event::RecordRevised { order, head });
+        }
+        order
+    }
+
+    fn append(&mut self, order: Order, part: Part, text: &str) {
+        let record = self.writable.iter().find(|record| record.order == order);
+        self.write(order, part, record.map_or(0, |record| record.lengths[part as usize]), text);
+    }
+
+    fn write(&mut self, order: Order, part: Part, mut offset: u64, mut text: &str) {
+        while !text.is_empty() {
+            let (piece, rest) = text.split_at(text.floor_char_boundary(MAX_PIECE));
+            self.emit(Event::TextWritten { order, part, offset, text: piece.into() });
+            (offset, text) = (offset + piece.len() as u64, rest);
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Pure state machines, one per kind of stream. Nothing here does I/O, reads a clock or draws a
+//! random number, so folding a stream's events always gives the same state.
+//!
+//! Events are stored with bincode, which knows fields and variants only by their place. A released
+//! event never changes: add a variant at the end instead, with its golden bytes.
+
+pub mod access;
+pub mod catalogue;
+pub mod conversation;
+mod ids;
+mod stream;
+#[cfg(test)]
+pub mod testing;
+pub mod tunnel;
+
+use chrono::{DateTime, Utc};
+use serde::{Serialize, de::DeserializeOwned};
+
+pub use ids::*;
+pub use stream::{Kind, StreamId};
+
+/// An event's place in its stream. The first is 1, and 0 means "before any".
+pub type Revision = u64;
+
+pub type Time = DateTime<Utc>;
+
+/// Where in its stream an event stands, and when it happened.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Stamp {
+    pub revision: Revision,
+    pub time: Time,
+}
+
+/// What can be written to the log and read back.
+pub trait Stored: Serialize + DeserializeOwned + Clone + PartialEq + Send + Sync + 'static {}
+
+impl<T: Serialize + DeserializeOwned + Clone + PartialEq + Send + Sync + 'static> Stored for T {}
+
+/// The state of one stream, and the rules that change it.
+pub trait Machine: Stored + Default {
+    const KIND: Kind;
+
+    /// A request, which may be refused. Its variant's name is all that an inspector sees of it.
+    type Command: AsRef<str> + Send + 'static;
+    /// A fact, which always applies.
+    type Event: Stored;
+    type Rejection: std::error::Error + Send + Sync + 'static;
+
+    /// Emits into `draft` the events that `command` leads to.
+    fn decide(draft: &mut Draft<Self>, command: Self::Command) -> Result<(), Self::Rejection>;
+
+    fn evolve(&mut self, event: &Self::Event, stamp: Stamp);
+
+    /// The command that settles what is in flight, once the process or socket behind it is gone.
+    /// A stream that has one is *unfinished*.
+    fn recovery(&self) -> Option<Self::Command> {
+        None
+    }
+
+    /// Whether `event` is a tombstone, which erases all that came before it.
+    fn erases(_event: &Self::Event) -> bool {
+        false
+    }
+}
+
+/// A decision in the making. It reads as the state that its events so far would give, so each rule
+/// sees what the rule before it did.
+pub struct Draft<M: Machine> {
+    state: M,
+    stamp: Stamp,
+    events: Vec<M::Event>,
+}
+
+impl<M: Machine> Draft<M> {
+    pub fn emit(&mut self, event: M::Event) {
+        self.stamp.revision += 1;
+        self.state.evolve(&event, self.stamp);
+        self.events.push(event);
+    }
+
+    pub fn now(&self) -> Time {
+        self.stamp.time
+    }
+
+    /// The revision of the last event, emitted ones included.
+    pub fn revision(&self) -> Revision {
+        self.stamp.revision
+    }
+}
+
+impl<M: Machine> std::ops::Deref for Draft<M> {
+    type Target = M;
+
+    fn deref(&self) -> &M {
+        &self.state
+    }
+}
+
+/// The events that `command` leads to from `state`, given the stream's head and the time in `stamp`.
+pub fn decide<M: Machine>(
+    state: &M,
+    command: M::Command,
+    stamp: Stamp,
+) -> Result<Vec<M::Event>, M::Rejection> {
+    let mut draft = Draft { state: state.clone(), stamp, events: Vec::new() };
+    M::decide(&mut draft, command)?;
+    Ok(draft.events)
+}
+
+/// `text` on one line of at most `limit` bytes, for titles and names.
+pub fn label(text: &str, limit: usize) -> String {
+    let text = text.trim();
+    let cut = text.len() > limit;
+    let kept = if cut { &text[..text.floor_char_boundary(limit - '…'.len_utf8())] } else { text };
+    let words = kept.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join(" ") + if cut { "…" } else { "" }
+}

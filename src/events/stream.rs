@@ -1,0 +1,58 @@
+//! The names of streams, which are also the names of their actors.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::ConversationId;
+
+/// A kind of stream. Its number is part of the stored keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(strum::Display, strum::EnumString, strum::FromRepr)]
+#[strum(serialize_all = "snake_case")]
+#[repr(u8)]
+pub enum Kind {
+    Access = 0,
+    Catalogue = 1,
+    Tunnel = 2,
+    Conversation = 3,
+}
+
+/// `conversation/ID`, or just `access` for a kind that has a single stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct StreamId {
+    pub kind: Kind,
+    pub id: Uuid,
+}
+
+impl StreamId {
+    pub const ACCESS: Self = Self { kind: Kind::Access, id: Uuid::nil() };
+    pub const CATALOGUE: Self = Self { kind: Kind::Catalogue, id: Uuid::nil() };
+}
+
+impl From<ConversationId> for StreamId {
+    fn from(id: ConversationId) -> Self {
+        Self { kind: Kind::Conversation, id: id.0 }
+    }
+}
+
+impl fmt::Display for StreamId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.id.is_nil() { self.kind.fmt(f) } else { write!(f, "{}/{}", self.kind, self.id) }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("`{0}` is not the name of a stream; use access, catalogue, conversation/ID or tunnel/ID")]
+pub struct NotAStream(String);
+
+impl FromStr for StreamId {
+    type Err = NotAStream;
+
+    fn from_str(name: &str) -> Result<Self, NotAStream> {
+        let many = |(kind, id): (&str, &str)| Some(Self { kind: kind.parse().ok()?, id: id.parse().ok()? });
+        let single = || [Self::ACCESS, Self::CATALOGUE].into_iter().find(|one| one.to_string() == name);
+        name.split_once('/').map_or_else(single, many).ok_or_else(|| NotAStream(name.into()))
+    }
+}

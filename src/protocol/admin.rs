@@ -1,0 +1,110 @@
+//! Wire types for the host itself: devices, workspaces, agents, the log and the actors.
+
+use serde_json::Value;
+use uuid::Uuid;
+
+use super::wire;
+use crate::events::{CommandId, DeviceId, InvitationId, Revision, Time, WorkspaceId, access::Grant};
+
+wire! {
+    pub struct HostInfo {
+        pub pid: u32,
+        pub url: String,
+        pub name: String,
+        pub version: String,
+        pub epoch: Uuid,
+    }
+
+    pub struct Devices {
+        pub devices: Vec<Device>,
+        /// Those that could still be used when this was sent.
+        pub invitations: Vec<OpenInvitation>,
+    }
+
+    pub struct Device {
+        pub id: DeviceId,
+        pub name: String,
+        #[serde(flatten)]
+        pub grant: Grant,
+        pub paired: Time,
+        /// Whether it has a tunnel open.
+        pub online: bool,
+        /// The host's own command line, whose grant cannot be changed.
+        pub owner: bool,
+    }
+
+    pub struct OpenInvitation {
+        pub id: InvitationId,
+        #[serde(flatten)]
+        pub grant: Grant,
+        pub expires: Time,
+    }
+
+    pub struct Invitation {
+        pub id: InvitationId,
+        pub url: String,
+        pub expires: Time,
+        /// Whether the link's address means anything to another machine.
+        pub reachable: bool,
+    }
+
+    pub struct Workspace {
+        pub id: WorkspaceId,
+        pub path: String,
+        pub name: String,
+    }
+
+    pub struct Agent {
+        pub name: String,
+        pub title: String,
+        pub available: bool,
+        /// Where it was found.
+        pub path: Option<String>,
+        /// The command that installs a built-in agent.
+        pub install: Option<String>,
+    }
+
+    pub struct LoggedEvent {
+        pub position: u64,
+        pub stream: String,
+        pub revision: Revision,
+        pub time: Time,
+        pub command: Option<CommandId>,
+        pub device: Option<DeviceId>,
+        pub r#type: String,
+        pub data: Value,
+    }
+
+    /// The shape of `state` is for reading, and may change between versions.
+    pub struct StreamState {
+        pub stream: String,
+        pub revision: Revision,
+        pub state: Value,
+    }
+
+    pub struct Verified {
+        pub events: u64,
+        pub streams: u64,
+    }
+
+    pub struct ActorInfo {
+        pub actor: String,
+        pub kind: String,
+        pub revision: Revision,
+        /// Messages waiting, not counting the one in hand.
+        pub depth: usize,
+        pub capacity: usize,
+        pub high_water: usize,
+        pub handled: u64,
+        pub restarts: u64,
+        pub in_hand: Option<Letter>,
+        pub queued: Vec<Letter>,
+    }
+
+    /// A message in a mailbox, without its content.
+    pub struct Letter {
+        pub r#type: String,
+        pub sender: Option<DeviceId>,
+        pub age_ms: u64,
+    }
+}

@@ -1,0 +1,61 @@
+//! Why a call failed or a tunnel closed: a stable code for programs and a sentence for people.
+
+use super::wire;
+
+wire! {
+    #[derive(thiserror::Error)]
+    #[error("{message}")]
+    pub struct Failure {
+        pub code: Code,
+        pub message: String,
+    }
+
+    #[derive(Copy, strum::Display)]
+    #[strum(serialize_all = "snake_case")]
+    pub enum Code {
+        BadRequest,
+        UnknownMethod,
+        Forbidden,
+        NotFound,
+        /// The id was used before, with other content.
+        Conflict,
+        TooLarge,
+        /// A limit on how many was reached. Nothing was done.
+        Overloaded,
+        /// The conversation is running, and this needs it at rest.
+        Busy,
+        /// The message has left the queue.
+        NotInQueue,
+        AskClosed,
+        AgentUnavailable,
+        DiskFull,
+        /// The change may or may not have been made. Repeat it under the same id.
+        OutcomeUnknown,
+        Internal,
+
+        // The rest close a tunnel.
+        NotPaired,
+        InvitationUsed,
+        InvitationExpired,
+        /// Withdrawn, or never made by this host.
+        InvitationInvalid,
+        Revoked,
+        /// Connect again, to go on under the new grant.
+        GrantChanged,
+        /// The host has another key than the one expected, or speaks another version.
+        HandshakeFailed,
+        Malformed,
+        TimedOut,
+        ShuttingDown,
+        Disconnected,
+        /// From a newer host.
+        #[serde(other)]
+        Other,
+    }
+}
+
+impl Code {
+    pub fn because(self, message: impl ToString) -> Failure {
+        Failure { code: self, message: message.to_string() }
+    }
+}

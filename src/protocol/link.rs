@@ -1,0 +1,247 @@
+//! Channels over one encrypted wire, the same at both ends. Each call or feed has a channel and
+//! each channel its own credit, so a slow reader holds up nothing but itself.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use futures_util::SinkExt;
+use parking_lot::Mutex;
+use serde::Serialize;
+use tokio::{
+    sync::{Semaphore, SetOnce, mpsc, oneshot},
+    time::{sleep, timeout},
+};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Code, Failure,
+    frame::{ChannelId, Frame, malformed},
+    noise::{Reader, Secure, Writer, disconnected},
+};
+
+pub const MAX_CHANNELS: usize = 256;
+/// The credit that each end of a new channel starts with.
+const WINDOW: usize = 256 << 10;
+/// What a data frame costs on top of its payload, so that tiny ones are bounded too.
+const OVERHEAD: usize = 64;
+const MAX_PAYLOAD: usize = 32 << 10;
+/// A frame up to this size is sent ahead of larger ones.
+const SMALL: usize = 2 << 10;
+/// Frames that may wait to be sent. Data needs one place a channel; the rest is for control.
+const OUTBOX: usize = 32 * MAX_CHANNELS;
+const PING_EVERY: Duration = Duration::from_secs(25);
+const MAX_SILENCE: Duration = Duration::from_secs(75);
+/// How long a peer gets to take the reason for closing.
+const FAREWELL: Duration = Duration::from_secs(1);
+
+/// A frame, and who waits for it to be sent.
+type Outgoing = (Frame, Option<oneshot::Sender<()>>);
+
+#[derive(Clone)]
+pub struct Link(Arc<Shared>);
+
+struct Shared {
+    channels: Mutex<HashMap<ChannelId, Entry>>,
+    last_opened: Mutex<ChannelId>,
+    small: mpsc::Sender<Outgoing>,
+    large: mpsc::Sender<Outgoing>,
+    reason: SetOnce<Failure>,
+}
+
+/// The link's end of a channel. Dropping it wakes whoever waits on the other end.
+struct Entry {
+    inbox: mpsc::UnboundedSender<(Bytes, bool)>,
+    /// What the peer may still send, which is what bounds `inbox`.
+    allowance: usize,
+    credit: Arc<Semaphore>,
+    closed: CancellationToken,
+}
+
+impl Drop for Entry {
+    fn drop(&mut self) {
+        self.credit.close();
+        self.closed.cancel();
+    }
+}
+
+impl Link {
+    /// The link, and the work that runs it until it closes. `accept` gets each channel that the peer opens.
+    pub fn new(secure: Secure, accept: impl FnMut(Channel)) -> (Self, impl Future<Output = Failure>) {
+        let ((small, small_queue), (large, large_queue)) = (mpsc::channel(OUTBOX), mpsc::channel(OUTBOX));
+        let (channels, last_opened) = Default::default();
+        let link = Self(Arc::new(Shared { channels, last_opened, small, large, reason: SetOnce::new() }));
+        let Secure { reader, mut writer, .. } = secure;
+        (link.clone(), async move {
+            tokio::select! {
+                Err(reason) = link.read(reader, accept) => link.close(reason),
+                // A failed write says less than the farewell that may still wait to be read.
+                () = async { write(&mut writer, small_queue, large_queue).await; sleep(FAREWELL).await } => {
+                    link.close(disconnected());
+                }
+                _ = link.closed() => {}
+            }
+            let reason = link.closed().await;
+            let farewell = async { writer.send(&Frame::Bye(reason.clone())).await.and(writer.drain.close().await) };
+            let _ = timeout(FAREWELL, farewell).await;
+            reason
+        })
+    }
+
+    pub fn open(&self) -> Result<Channel, Failure> {
+        let mut last = self.0.last_opened.lock();
+        *last = last.wrapping_add(1).max(1);
+        let channel = self.register(*last)?;
+        self.post(Frame::Open(*last));
+        Ok(channel)
+    }
+
+    /// Only the first reason counts.
+    pub fn close(&self, reason: Failure) {
+        let _ = self.0.reason.set(reason);
+        self.0.channels.lock().clear();
+    }
+
+    pub async fn closed(&self) -> Failure {
+        self.0.reason.wait().await.clone()
+    }
+
+    /// A controller runs this to show that it is still there.
+    pub async fn keep_alive(&self) {
+        while timeout(PING_EVERY, self.closed()).await.is_err() {
+            self.post(Frame::Ping);
+        }
+    }
+
+    fn register(&self, id: ChannelId) -> Result<Channel, Failure> {
+        let mut channels = self.0.channels.lock();
+        if let Some(reason) = self.0.reason.get() {
+            return Err(reason.clone());
+        } else if channels.len() >= MAX_CHANNELS {
+            return Err(Code::Overloaded.because(format!("A tunnel carries at most {MAX_CHANNELS} calls at once.")));
+        } else if id == 0 || channels.contains_key(&id) {
+            return Err(malformed("it opens a channel that is in use"));
+        }
+        let (inbox, pieces) = mpsc::unbounded_channel();
+        let (credit, closed) = (Arc::new(Semaphore::new(WINDOW)), CancellationToken::new());
+        channels.insert(id, Entry { inbox, allowance: WINDOW, credit: credit.clone(), closed: closed.clone() });
+        Ok(Channel { id, link: self.clone(), pieces, partial: Vec::new(), taken: 0, credit, closed })
+    }
+
+    fn post(&self, frame: Frame) {
+        if let Err(mpsc::error::TrySendError::Full(_)) = self.0.small.try_send((frame, None)) {
+            self.close(Code::Overloaded.because("The other end keeps sending but has stopped reading."));
+        }
+    }
+
+    async fn read(&self, mut reader: Reader, mut accept: impl FnMut(Channel)) -> Result<(), Failure> {
+        loop {
+            let silent = |_| Code::TimedOut.because("The other end was silent for 75 seconds.");
+            // Frames for a channel that this end has closed were sent before the peer knew: no fault.
+            match timeout(MAX_SILENCE, reader.receive()).await.map_err(silent)?? {
+                Frame::Open(id) => accept(self.register(id)?),
+                Frame::Data { channel, payload, last } => {
+                    if let Some(entry) = self.0.channels.lock().get_mut(&channel) {
+                        let left = entry.allowance.checked_sub(payload.len() + OVERHEAD);
+                        entry.allowance = left.ok_or_else(|| malformed("it was sent without credit"))?;
+                        let _ = entry.inbox.send((payload, last));
+                    }
+                }
+                Frame::Credit(channel, amount) => {
+                    if let Some(Entry { credit, .. }) = self.0.channels.lock().get(&channel) {
+                        if credit.available_permits() + amount as usize > WINDOW {
+                            return Err(malformed("it returns credit that was not spent"));
+                        }
+                        credit.add_permits(amount as usize);
+                    }
+                }
+                Frame::Close(channel) => drop(self.0.channels.lock().remove(&channel)),
+                Frame::Ping => self.post(Frame::Pong),
+                Frame::Pong => {}
+                Frame::Bye(reason) => return Err(reason),
+            }
+        }
+    }
+}
+
+/// Sends frames, small ones first, until the wire fails.
+async fn write(writer: &mut Writer, mut small: mpsc::Receiver<Outgoing>, mut large: mpsc::Receiver<Outgoing>) {
+    while let Some((frame, sent)) = tokio::select! { biased; next = small.recv() => next, next = large.recv() => next } {
+        if writer.send(&frame).await.is_err() {
+            return;
+        }
+        sent.map(|sent| sent.send(()));
+    }
+}
+
+/// One call or feed. Dropping it closes it.
+pub struct Channel {
+    id: ChannelId,
+    link: Link,
+    pieces: mpsc::UnboundedReceiver<(Bytes, bool)>,
+    partial: Vec<u8>,
+    /// Credit earned by reading and not yet returned.
+    taken: usize,
+    credit: Arc<Semaphore>,
+    closed: CancellationToken,
+}
+
+impl Channel {
+    /// Each frame waits for the one before it, which keeps a channel in order and lets channels take turns.
+    pub async fn send(&mut self, message: &impl Serialize) -> Result<(), Failure> {
+        let mut rest = Bytes::from(serde_json::to_vec(message).map_err(|error| Code::Internal.because(error))?);
+        while !rest.is_empty() {
+            let payload = rest.split_to(rest.len().min(MAX_PAYLOAD));
+            let credit = self.credit.acquire_many((payload.len() + OVERHEAD) as u32).await;
+            credit.map_err(|_| self.why_closed())?.forget();
+            let queue = if payload.len() <= SMALL { &self.link.0.small } else { &self.link.0.large };
+            let (sent, wait) = oneshot::channel();
+            let _ = queue.send((Frame::Data { channel: self.id, payload, last: rest.is_empty() }, Some(sent))).await;
+            wait.await.map_err(|_| self.why_closed())?;
+        }
+        Ok(())
+    }
+
+    /// The next message, or `None` once the peer has closed the channel. `admit` is told the size of
+    /// the message so far after each piece, and may refuse it.
+    pub async fn receive(
+        &mut self,
+        mut admit: impl FnMut(usize) -> Result<(), Failure>,
+    ) -> Result<Option<Vec<u8>>, Failure> {
+        while let Some((piece, last)) = self.pieces.recv().await {
+            admit(self.partial.len() + piece.len())?;
+            self.partial.extend_from_slice(&piece);
+            self.earn(piece.len() + OVERHEAD);
+            if last {
+                return Ok(Some(std::mem::take(&mut self.partial)));
+            }
+        }
+        self.link.0.reason.get().cloned().map_or(Ok(None), Err)
+    }
+
+    /// Ends when the peer closes the channel, or the link goes.
+    pub fn closed(&self) -> impl Future<Output = ()> + use<> {
+        self.closed.clone().cancelled_owned()
+    }
+
+    fn earn(&mut self, amount: usize) {
+        self.taken += amount;
+        if self.taken >= WINDOW / 4 {
+            let amount = std::mem::take(&mut self.taken);
+            self.link.0.channels.lock().entry(self.id).and_modify(|entry| entry.allowance += amount);
+            self.link.post(Frame::Credit(self.id, amount as u32));
+        }
+    }
+
+    fn why_closed(&self) -> Failure {
+        self.link.0.reason.get().cloned().unwrap_or_else(disconnected)
+    }
+}
+
+impl Drop for Channel {
+    fn drop(&mut self) {
+        if !self.closed.is_cancelled() {
+            self.link.0.channels.lock().remove(&self.id);
+            self.link.post(Frame::Close(self.id));
+        }
+    }
+}

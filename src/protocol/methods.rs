@@ -1,0 +1,181 @@
+//! The method table: each method's name, sort, scope, parameters and result.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::{admin::*, chat::*, transcript::*};
+use crate::events::{
+    AskId, AttachmentId, ConversationId, Data, DeviceId, InvitationId, MessageId, Revision, WorkspaceId,
+    access::{Grant, Scope},
+    conversation::{Attachment, Order, Part},
+};
+
+/// The parameters of a method, which stand for the method itself.
+pub trait Method: Serialize + DeserializeOwned + Send + 'static {
+    const NAME: &str;
+    const SORT: Sort;
+    /// `None` if every paired device may call it.
+    const SCOPE: Option<Scope>;
+    type Output: Serialize + DeserializeOwned + Send + Sync;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sort {
+    /// One reply, and no change.
+    Query,
+    /// One reply. Carries an id, and runs to its end even if the caller leaves.
+    Change,
+    /// Any number of replies.
+    Feed,
+}
+
+macro_rules! methods {
+    (@scope anyone) => { None };
+    (@scope $scope:ident) => { Some(Scope::$scope) };
+    ($(
+        $(#[$doc:meta])*
+        $name:literal: $sort:ident, $scope:ident,
+        $params:ident { $($(#[$attr:meta])* $field:ident: $type:ty),* $(,)? } -> $output:ty;
+    )*) => {
+        $(
+            $(#[$doc])*
+            #[derive(Clone, Serialize, Deserialize)]
+            #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
+            #[serde(deny_unknown_fields)]
+            pub struct $params { $($(#[$attr])* pub $field: $type),* }
+
+            impl Method for $params {
+                const NAME: &str = $name;
+                const SORT: Sort = Sort::$sort;
+                const SCOPE: Option<Scope> = methods!(@scope $scope);
+                type Output = $output;
+            }
+        )*
+
+        pub const NAMES: &[&str] = &[$($name),*];
+
+        #[cfg(test)]
+        pub(super) fn describe(to: &mut super::typescript::Module) {
+            $(to.method::<$params>();)*
+        }
+    };
+}
+
+methods! {
+    "host.status": Query, anyone, HostStatus {} -> HostInfo;
+
+    /// The invitation's id is the change's.
+    "invitation.create": Change, Admin, InvitationCreate { grant: Grant } -> Invitation;
+    "invitation.revoke": Change, Admin, InvitationRevoke { invitation: InvitationId } -> ();
+    "device.watch": Feed, Admin, DeviceWatch {} -> Devices;
+    "device.grant": Change, Admin, DeviceGrant { device: DeviceId, grant: Grant } -> ();
+    "device.revoke": Change, Admin, DeviceRevoke { device: DeviceId } -> ();
+
+    /// Those that the device's grant reaches.
+    "workspace.watch": Feed, anyone, WorkspaceWatch {} -> Vec<Workspace>;
+    /// The path is absolute, or begins with `~`.
+    "workspace.add": Change, Admin, WorkspaceAdd { path: String } -> Workspace;
+    "workspace.remove": Change, Admin, WorkspaceRemove { workspace: WorkspaceId } -> ();
+    /// Up to 50 files whose paths hold the query, relative to the workspace.
+    "workspace.find": Query, Read, WorkspaceFind { workspace: WorkspaceId, query: String } -> Vec<String>;
+    "agent.list": Query, anyone, AgentList {} -> Vec<Agent>;
+
+    "chat.list": Feed, Read, ChatList {} -> ListUpdate;
+    /// The conversation's id is the change's.
+    "chat.new": Change, Agent, ChatNew { workspace: WorkspaceId, agent: String } -> Created;
+    /// Fails with `not_found` when the conversation is deleted.
+    "chat.watch": Feed, Read, ChatWatch { conversation: ConversationId } -> ChatState;
+    /// Starts the agent, unless it runs, so that it offers its settings and commands.
+    "chat.wake": Change, Agent, ChatWake { conversation: ConversationId } -> ();
+    "chat.offers": Query, Read, ChatOffers { conversation: ConversationId } -> Offers;
+    "chat.choose": Change, Agent, ChatChoose { conversation: ConversationId, setting: String, value: String } -> ();
+    /// The message's id is the change's. `now` does `chat.send_now` in the same step.
+    "chat.send": Change, Agent, ChatSend {
+        conversation: ConversationId,
+        text: String,
+        attachments: Option<Vec<AttachmentId>>,
+        mentions: Option<Vec<String>>,
+        now: Option<bool>,
+    } -> Sent;
+    /// What became of a message.
+    "chat.message": Query, Read, ChatMessage { conversation: ConversationId, message: MessageId } -> Message;
+    "chat.edit": Change, Agent, ChatEdit { conversation: ConversationId, message: MessageId, text: String } -> ();
+    "chat.unqueue": Change, Agent, ChatUnqueue { conversation: ConversationId, message: MessageId } -> ();
+    /// With `stop`, it does not wait for the tool call in progress.
+    "chat.send_now": Change, Agent, ChatSendNow {
+        conversation: ConversationId,
+        message: MessageId,
+        stop: Option<bool>,
+    } -> ();
+    /// Unblocks the queue, except for the messages of revoked devices.
+    "chat.resume": Change, Agent, ChatResume { conversation: ConversationId } -> ();
+    "chat.cancel": Change, Agent, ChatCancel { conversation: ConversationId } -> ();
+    "chat.rename": Change, Agent, ChatRename { conversation: ConversationId, title: String } -> ();
+    "chat.archive": Change, Agent, ChatArchive { conversation: ConversationId, archived: bool } -> ();
+    /// Clears `unread`, on every device.
+    "chat.see": Change, Read, ChatSee { conversation: ConversationId } -> ();
+    "chat.delete": Change, Agent, ChatDelete { conversation: ConversationId } -> ();
+    "chat.sessions": Query, Agent, ChatSessions { workspace: WorkspaceId, agent: String } -> Vec<Session>;
+    "chat.import": Change, Agent, ChatImport { workspace: WorkspaceId, agent: String, session: String } -> Imported;
+
+    /// The attachment's id is the change's.
+    "attachment.put": Change, Agent, AttachmentPut {
+        conversation: ConversationId,
+        name: String,
+        mime: String,
+        data: Data,
+    } -> Attachment;
+    "attachment.get": Query, Read, AttachmentGet {
+        conversation: ConversationId,
+        attachment: AttachmentId,
+    } -> AttachedFile;
+
+    /// Every open ask, or those of one conversation, oldest first, and again after each change.
+    "ask.watch": Feed, Read, AskWatch { conversation: Option<ConversationId> } -> Vec<PendingAsk>;
+    "ask.get": Query, Read, AskGet { conversation: ConversationId, ask: AskId } -> PendingAsk;
+    /// A note or an edit reaches the agent as a message, whose id is the change's. An edit always rejects.
+    "ask.answer": Change, Agent, AskAnswer {
+        conversation: ConversationId,
+        ask: AskId,
+        option: Option<String>,
+        note: Option<String>,
+        edit: Option<String>,
+        /// Each field's value as text, such as `["true"]`. Only `any_of` takes several.
+        fields: Option<BTreeMap<String, Vec<String>>>,
+    } -> ();
+
+    /// The last records, those just `before` an order, or those just `after` one.
+    "transcript.page": Query, Read, TranscriptPage {
+        conversation: ConversationId,
+        before: Option<Order>,
+        after: Option<Order>,
+        limit: Option<usize>,
+        /// Reads the transcript as it stood then, rather than now.
+        revision: Option<Revision>,
+    } -> Page;
+    /// Everything after a cursor. The first reply comes at once, even if it holds no updates.
+    "transcript.watch": Feed, Read, TranscriptWatch {
+        conversation: ConversationId,
+        after: Revision,
+    } -> TranscriptEvent;
+    /// Up to 512 KiB of a record's text as it stood at `revision`.
+    "transcript.text": Query, Read, TranscriptText {
+        conversation: ConversationId,
+        order: Order,
+        revision: Revision,
+        part: Part,
+        offset: u64,
+    } -> Slice;
+    "transcript.delete": Change, Agent, TranscriptDelete { conversation: ConversationId, order: Order } -> ();
+    /// Up to 100 records that hold the query, in any case, from the latest conversation on.
+    "transcript.search": Feed, Read, TranscriptSearch { query: String } -> Hit;
+    /// The transcript as Markdown, in pieces.
+    "transcript.export": Feed, Read, TranscriptExport { conversation: ConversationId } -> String;
+
+    /// One stream up to revision `to`, or the whole log up to position `to`.
+    "log.replay": Feed, Admin, LogReplay { stream: Option<String>, to: Option<u64> } -> Vec<LoggedEvent>;
+    "log.state": Query, Admin, LogState { stream: String, to: Option<Revision> } -> StreamState;
+    "log.verify": Query, Admin, LogVerify {} -> Verified;
+    "actor.list": Query, Admin, ActorList { actor: Option<String> } -> Vec<ActorInfo>;
+}

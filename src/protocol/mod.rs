@@ -1,0 +1,77 @@
+//! The wire: Noise, frames and channels, and the methods that run over them.
+//! `docs/protocol.md` describes the same for those who write a controller.
+
+pub mod admin;
+pub mod chat;
+mod failure;
+mod frame;
+mod invitation;
+pub mod link;
+pub mod methods;
+pub mod noise;
+#[cfg(test)]
+mod tests;
+pub mod transcript;
+#[cfg(test)]
+mod typescript;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use uuid::Uuid;
+
+use crate::events::{CommandId, DeviceId, Key, access::Grant};
+pub use {
+    failure::{Code, Failure},
+    invitation::InvitationLink,
+};
+
+/// Declares wire types: JSON for Rust, and the same shapes for TypeScript.
+macro_rules! wire {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[cfg_attr(test, derive(ts_rs::TS))]
+        #[serde(rename_all = "snake_case")]
+        $item
+    )*};
+}
+use wire;
+
+wire! {
+    /// A controller's first transport message.
+    pub struct Hello {
+        /// What to call this device, should it pair now.
+        pub name: String,
+        /// The secret from an invitation link.
+        pub invitation: Option<Key>,
+    }
+
+    /// The host's answer to a hello.
+    pub struct Welcome {
+        pub device: DeviceId,
+        pub grant: Grant,
+        /// The machine's name.
+        pub host: String,
+        pub version: String,
+        /// Changes when the log is replaced, which voids every cursor and cached record.
+        pub epoch: Uuid,
+        /// The methods that this host has.
+        pub capabilities: Vec<String>,
+    }
+}
+
+/// The first message on a channel.
+#[derive(Serialize, Deserialize)]
+pub struct Request<P = Box<RawValue>> {
+    pub method: String,
+    /// Required for a change.
+    pub id: Option<CommandId>,
+    pub params: P,
+}
+
+/// Each message that the host sends on a channel.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reply<T> {
+    Ok(T),
+    Error(Failure),
+}

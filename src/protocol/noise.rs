@@ -1,0 +1,176 @@
+//! The Noise IK handshake, and the encryption of frames after it.
+
+use std::{pin::Pin, sync::Arc};
+
+use bytes::Bytes;
+use futures_util::{Sink, SinkExt, StreamExt, stream::BoxStream};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use snow::{HandshakeState, StatelessTransportState};
+
+use super::{
+    Code, Failure,
+    frame::{Frame, malformed},
+};
+use crate::events::Key;
+
+const PATTERN: &str = "Noise_IK_25519_ChaChaPoly_SHA256";
+/// Both ends mix this in, so a handshake between two versions of the protocol fails.
+const PROLOGUE: &[u8] = b"daymark/1";
+const TAG: usize = 16;
+/// Room for either handshake message. Neither has a payload.
+const HANDSHAKE: usize = 96;
+
+pub type Source = BoxStream<'static, Result<Bytes, Failure>>;
+pub type Drain = Pin<Box<dyn Sink<Bytes, Error = Failure> + Send>>;
+
+/// Whole messages, in order, in both directions. A tunnel knows no more than this of its transport.
+pub struct Wire {
+    pub source: Source,
+    pub drain: Drain,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Keypair {
+    pub public: Key,
+    pub secret: Key,
+}
+
+impl Keypair {
+    pub fn generate() -> anyhow::Result<Self> {
+        let pair = snow::Builder::new(PATTERN.parse()?).generate_keypair()?;
+        Ok(Self { public: Key(pair.public[..].try_into()?), secret: Key(pair.private[..].try_into()?) })
+    }
+}
+
+pub fn disconnected() -> Failure {
+    Code::Disconnected.because("The connection closed.")
+}
+
+pub fn handshake_failed() -> Failure {
+    Code::HandshakeFailed.because(
+        "The handshake failed: this is not the host that was paired with, or it speaks another version. \
+         Pair again with a link from `daymark pair`.",
+    )
+}
+
+impl From<snow::Error> for Failure {
+    fn from(_: snow::Error) -> Self {
+        handshake_failed()
+    }
+}
+
+fn builder(own: &Keypair) -> Result<snow::Builder<'_>, snow::Error> {
+    snow::Builder::new(PATTERN.parse()?).prologue(PROLOGUE)?.local_private_key(&own.secret.0)
+}
+
+impl Wire {
+    /// The controller's side of the handshake.
+    pub async fn initiate(mut self, own: &Keypair, host: Key) -> Result<Secure, Failure> {
+        let mut noise = builder(own)?.remote_public_key(&host.0)?.build_initiator()?;
+        self.speak(&mut noise).await?;
+        self.listen(&mut noise).await?;
+        self.secure(noise)
+    }
+
+    /// The host's side. The first message can be replayed, so the peer counts as present only once
+    /// its greeting has decrypted.
+    pub async fn respond(mut self, own: &Keypair) -> Result<Secure, Failure> {
+        let mut noise = builder(own)?.build_responder()?;
+        if let Err(failure) = self.listen(&mut noise).await {
+            // There is no key to say why under. An empty message tells a refusal from a dropped link.
+            self.drain.send(Bytes::new()).await?;
+            return Err(failure);
+        }
+        self.speak(&mut noise).await?;
+        self.secure(noise)
+    }
+
+    async fn speak(&mut self, noise: &mut HandshakeState) -> Result<(), Failure> {
+        let mut message = [0; HANDSHAKE];
+        let length = noise.write_message(&[], &mut message)?;
+        self.drain.send(Bytes::copy_from_slice(&message[..length])).await
+    }
+
+    async fn listen(&mut self, noise: &mut HandshakeState) -> Result<(), Failure> {
+        let message = self.source.next().await.ok_or_else(disconnected)??;
+        noise.read_message(&message, &mut [])?;
+        Ok(())
+    }
+
+    fn secure(self, noise: HandshakeState) -> Result<Secure, Failure> {
+        let peer = noise.get_remote_static().and_then(|key| key.try_into().ok()).ok_or_else(handshake_failed)?;
+        let keys = Arc::new(noise.into_stateless_transport_mode()?);
+        Ok(Secure {
+            peer: Key(peer),
+            reader: Reader { source: self.source, keys: keys.clone(), nonce: 0 },
+            writer: Writer { drain: self.drain, keys, nonce: 0 },
+        })
+    }
+}
+
+/// A wire whose handshake is done.
+pub struct Secure {
+    pub peer: Key,
+    pub(super) reader: Reader,
+    pub(super) writer: Writer,
+}
+
+impl Secure {
+    /// Sends a hello or a welcome, which is one frame on channel 0.
+    pub async fn greet(&mut self, greeting: &impl Serialize) -> Result<(), Failure> {
+        let payload = serde_json::to_vec(greeting).map_err(|error| Code::Internal.because(error))?.into();
+        self.writer.send(&Frame::Data { channel: 0, payload, last: true }).await
+    }
+
+    pub async fn greeting<T: DeserializeOwned>(&mut self) -> Result<T, Failure> {
+        match self.reader.receive().await? {
+            Frame::Data { channel: 0, payload, last: true } => {
+                serde_json::from_slice(&payload).map_err(|error| malformed(&format!("in the greeting, {error}")))
+            }
+            Frame::Bye(reason) => Err(reason),
+            _ => Err(malformed("a greeting was expected")),
+        }
+    }
+
+    pub async fn refuse(mut self, reason: Failure) {
+        // The peer may be gone already, and then there is no one to tell.
+        let _ = self.writer.send(&Frame::Bye(reason)).await;
+    }
+}
+
+pub(super) struct Reader {
+    source: Source,
+    keys: Arc<StatelessTransportState>,
+    nonce: u64,
+}
+
+impl Reader {
+    /// The nonce counts messages, so one that is lost, repeated or altered fails to decrypt.
+    pub async fn receive(&mut self) -> Result<Frame, Failure> {
+        let sealed = self.source.next().await.ok_or_else(disconnected)??;
+        let mut plain = vec![0; sealed.len()];
+        let length = self.keys.read_message(self.nonce, &sealed, &mut plain);
+        plain.truncate(length.or(Err(malformed("it did not decrypt, so it was altered or one was lost")))?);
+        self.nonce += 1;
+        Frame::decode(plain.into())
+    }
+}
+
+pub(super) struct Writer {
+    pub drain: Drain,
+    keys: Arc<StatelessTransportState>,
+    nonce: u64,
+}
+
+impl Writer {
+    pub async fn send(&mut self, frame: &Frame) -> Result<(), Failure> {
+        // Waiting first means that a send given up halfway spends no nonce.
+        std::future::poll_fn(|context| self.drain.poll_ready_unpin(context)).await?;
+        let plain = frame.encode();
+        let mut sealed = vec![0; plain.len() + TAG];
+        self.keys.write_message(self.nonce, &plain, &mut sealed).map_err(|error| Code::Internal.because(error))?;
+        self.nonce += 1;
+        self.drain.start_send_unpin(sealed.into())?;
+        self.drain.flush().await
+    }
+}

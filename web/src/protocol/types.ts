@@ -1,0 +1,593 @@
+// Generated from src/protocol by `UPDATE=1 cargo test --lib typescript`. Do not edit.
+
+export interface ChangeMethods {
+  "invitation.create": { scope: "admin", params: InvitationCreate, output: Invitation },
+  "invitation.revoke": { scope: "admin", params: InvitationRevoke, output: null },
+  "device.grant": { scope: "admin", params: DeviceGrant, output: null },
+  "device.revoke": { scope: "admin", params: DeviceRevoke, output: null },
+  "workspace.add": { scope: "admin", params: WorkspaceAdd, output: Workspace },
+  "workspace.remove": { scope: "admin", params: WorkspaceRemove, output: null },
+  "chat.new": { scope: "agent", params: ChatNew, output: Created },
+  "chat.wake": { scope: "agent", params: ChatWake, output: null },
+  "chat.choose": { scope: "agent", params: ChatChoose, output: null },
+  "chat.send": { scope: "agent", params: ChatSend, output: Sent },
+  "chat.edit": { scope: "agent", params: ChatEdit, output: null },
+  "chat.unqueue": { scope: "agent", params: ChatUnqueue, output: null },
+  "chat.send_now": { scope: "agent", params: ChatSendNow, output: null },
+  "chat.resume": { scope: "agent", params: ChatResume, output: null },
+  "chat.cancel": { scope: "agent", params: ChatCancel, output: null },
+  "chat.rename": { scope: "agent", params: ChatRename, output: null },
+  "chat.archive": { scope: "agent", params: ChatArchive, output: null },
+  "chat.see": { scope: "read", params: ChatSee, output: null },
+  "chat.delete": { scope: "agent", params: ChatDelete, output: null },
+  "chat.import": { scope: "agent", params: ChatImport, output: Imported },
+  "attachment.put": { scope: "agent", params: AttachmentPut, output: Attachment },
+  "ask.answer": { scope: "agent", params: AskAnswer, output: null },
+  "transcript.delete": { scope: "agent", params: TranscriptDelete, output: null },
+}
+
+export interface FeedMethods {
+  "device.watch": { scope: "admin", params: DeviceWatch, output: Devices },
+  "workspace.watch": { scope: null, params: WorkspaceWatch, output: Array<Workspace> },
+  "chat.list": { scope: "read", params: ChatList, output: ListUpdate },
+  "chat.watch": { scope: "read", params: ChatWatch, output: ChatState },
+  "ask.watch": { scope: "read", params: AskWatch, output: Array<PendingAsk> },
+  "transcript.watch": { scope: "read", params: TranscriptWatch, output: TranscriptEvent },
+  "transcript.search": { scope: "read", params: TranscriptSearch, output: Hit },
+  "transcript.export": { scope: "read", params: TranscriptExport, output: string },
+  "log.replay": { scope: "admin", params: LogReplay, output: Array<LoggedEvent> },
+}
+
+export interface QueryMethods {
+  "host.status": { scope: null, params: HostStatus, output: HostInfo },
+  "workspace.find": { scope: "read", params: WorkspaceFind, output: Array<string> },
+  "agent.list": { scope: null, params: AgentList, output: Array<Agent> },
+  "chat.offers": { scope: "read", params: ChatOffers, output: Offers },
+  "chat.message": { scope: "read", params: ChatMessage, output: Message },
+  "chat.sessions": { scope: "agent", params: ChatSessions, output: Array<Session> },
+  "attachment.get": { scope: "read", params: AttachmentGet, output: AttachedFile },
+  "ask.get": { scope: "read", params: AskGet, output: PendingAsk },
+  "transcript.page": { scope: "read", params: TranscriptPage, output: Page },
+  "transcript.text": { scope: "read", params: TranscriptText, output: Slice },
+  "log.state": { scope: "admin", params: LogState, output: StreamState },
+  "log.verify": { scope: "admin", params: LogVerify, output: Verified },
+  "actor.list": { scope: "admin", params: ActorList, output: Array<ActorInfo> },
+}
+
+export type ActorInfo = { actor: string, kind: string, revision: number, 
+/**
+ * Messages waiting, not counting the one in hand.
+ */
+depth: number, capacity: number, high_water: number, handled: number, restarts: number, in_hand: Letter | null, queued: Array<Letter>, };
+
+export type ActorList = { actor?: string | null, };
+
+export type Agent = { name: string, title: string, available: boolean, 
+/**
+ * Where it was found.
+ */
+path: string | null, 
+/**
+ * The command that installs a built-in agent.
+ */
+install: string | null, };
+
+export type AgentList = Record<symbol, never>;
+
+export type AgentProcess = "off" | "starting" | "ready";
+
+/**
+ * A note or an edit reaches the agent as a message, whose id is the change's. An edit always rejects.
+ */
+export type AskAnswer = { conversation: ConversationId, ask: AskId, option?: string | null, note?: string | null, edit?: string | null, 
+/**
+ * Each field's value as text, such as `["true"]`. Only `any_of` takes several.
+ */
+fields?: { [key in string]: Array<string> } | null, };
+
+export type AskGet = { conversation: ConversationId, ask: AskId, };
+
+export type AskId = string;
+
+export type AskKind = "permission" | "question";
+
+export type AskOption = { id: string, name: string, effect: Effect, };
+
+/**
+ * Every open ask, or those of one conversation, oldest first, and again after each change.
+ */
+export type AskWatch = { conversation?: ConversationId | null, };
+
+export type AttachedFile = { attachment: Attachment, data: Data, };
+
+export type Attachment = { id: AttachmentId, name: string, mime: string, size: number, };
+
+export type AttachmentGet = { conversation: ConversationId, attachment: AttachmentId, };
+
+export type AttachmentId = string;
+
+/**
+ * The attachment's id is the change's.
+ */
+export type AttachmentPut = { conversation: ConversationId, name: string, mime: string, data: Data, };
+
+/**
+ * Why a queued message waits for a person.
+ */
+export type Block = "stopped" | "failed" | "rate_limited" | "interrupted" | "revoked";
+
+export type ChatArchive = { conversation: ConversationId, archived: boolean, };
+
+export type ChatCancel = { conversation: ConversationId, };
+
+export type ChatChoose = { conversation: ConversationId, setting: string, value: string, };
+
+export type ChatDelete = { conversation: ConversationId, };
+
+export type ChatEdit = { conversation: ConversationId, message: MessageId, text: string, };
+
+export type ChatImport = { workspace: WorkspaceId, agent: string, session: string, };
+
+export type ChatList = Record<symbol, never>;
+
+/**
+ * What became of a message.
+ */
+export type ChatMessage = { conversation: ConversationId, message: MessageId, };
+
+/**
+ * The conversation's id is the change's.
+ */
+export type ChatNew = { workspace: WorkspaceId, agent: string, };
+
+export type ChatOffers = { conversation: ConversationId, };
+
+export type ChatRename = { conversation: ConversationId, title: string, };
+
+/**
+ * Unblocks the queue, except for the messages of revoked devices.
+ */
+export type ChatResume = { conversation: ConversationId, };
+
+/**
+ * Clears `unread`, on every device.
+ */
+export type ChatSee = { conversation: ConversationId, };
+
+/**
+ * The message's id is the change's. `now` does `chat.send_now` in the same step.
+ */
+export type ChatSend = { conversation: ConversationId, text: string, attachments?: Array<AttachmentId> | null, mentions?: Array<string> | null, now?: boolean | null, };
+
+/**
+ * With `stop`, it does not wait for the tool call in progress.
+ */
+export type ChatSendNow = { conversation: ConversationId, message: MessageId, stop?: boolean | null, };
+
+export type ChatSessions = { workspace: WorkspaceId, agent: string, };
+
+/**
+ * All of a conversation but its transcript and its asks.
+ */
+export type ChatState = { revision: number, process: AgentProcess, 
+/**
+ * The message whose turn is running.
+ */
+running: MessageId | null, 
+/**
+ * The running turn has been told to stop.
+ */
+stopping: boolean, 
+/**
+ * The reason for the last failure, in the agent's words.
+ */
+detail: string | null, 
+/**
+ * In the order of running, with blocked messages last.
+ */
+queue: Array<QueuedMessage>, choices: { [key in string]: string }, 
+/**
+ * Changes whenever `chat.offers` would answer differently. 0 while there is nothing.
+ */
+offers: number, usage: Usage | null, id: ConversationId, workspace: WorkspaceId, agent: string, 
+/**
+ * Empty until the first prompt.
+ */
+title: string, state: Status, queued: number, blocked: number, unread: boolean, archived: boolean, 
+/**
+ * When a message last came, or work last ended or stopped to ask.
+ */
+active: string, };
+
+export type ChatUnqueue = { conversation: ConversationId, message: MessageId, };
+
+/**
+ * Starts the agent, unless it runs, so that it offers its settings and commands.
+ */
+export type ChatWake = { conversation: ConversationId, };
+
+/**
+ * Fails with `not_found` when the conversation is deleted.
+ */
+export type ChatWatch = { conversation: ConversationId, };
+
+export type Choice = { value: string, name: string, description: string, };
+
+export type Code = "bad_request" | "unknown_method" | "forbidden" | "not_found" | "conflict" | "too_large" | "overloaded" | "busy" | "not_in_queue" | "ask_closed" | "agent_unavailable" | "disk_full" | "outcome_unknown" | "internal" | "not_paired" | "invitation_used" | "invitation_expired" | "invitation_invalid" | "revoked" | "grant_changed" | "handshake_failed" | "malformed" | "timed_out" | "shutting_down" | "disconnected" | "other";
+
+/**
+ * Chosen by the controller for each change, so that a repeat can be told from a new one.
+ */
+export type CommandId = string;
+
+export type ConversationId = string;
+
+export type Cost = { amount: number, currency: string, };
+
+export type Created = { id: ConversationId, };
+
+/**
+ * The content of a file. Base64 in text.
+ */
+export type Data = string;
+
+export type Delivery = "unknown" | "queued" | "blocked" | "started" | "removed";
+
+export type Device = { id: Key, name: string, paired: string, 
+/**
+ * Whether it has a tunnel open.
+ */
+online: boolean, 
+/**
+ * The host's own command line, whose grant cannot be changed.
+ */
+owner: boolean, scopes: Array<Scope>, 
+/**
+ * Null means every workspace, later ones too.
+ */
+workspaces: Array<WorkspaceId> | null, };
+
+export type DeviceGrant = { device: Key, grant: Grant, };
+
+export type DeviceRevoke = { device: Key, };
+
+export type DeviceWatch = Record<symbol, never>;
+
+export type Devices = { devices: Array<Device>, 
+/**
+ * Those that could still be used when this was sent.
+ */
+invitations: Array<OpenInvitation>, };
+
+/**
+ * What choosing an option of an ask means, whatever the agent calls it.
+ */
+export type Effect = "allow_once" | "allow_always" | "reject_once" | "reject_always";
+
+export type Failure = { code: Code, message: string, };
+
+/**
+ * One input of a question's form.
+ */
+export type Field = { key: string, title: string, description: string, kind: FieldKind, required: boolean, 
+/**
+ * What `one_of` and `any_of` choose from.
+ */
+choices: Array<Choice>, };
+
+export type FieldKind = "text" | "number" | "integer" | "boolean" | "one_of" | "any_of";
+
+/**
+ * What a device may do, and where.
+ */
+export type Grant = { scopes: Array<Scope>, 
+/**
+ * Null means every workspace, later ones too.
+ */
+workspaces: Array<WorkspaceId> | null, };
+
+/**
+ * A controller's first transport message.
+ */
+export type Hello = { 
+/**
+ * What to call this device, should it pair now.
+ */
+name: string, 
+/**
+ * The secret from an invitation link.
+ */
+invitation: Key | null, };
+
+export type Hit = { conversation: ConversationId, order: number, 
+/**
+ * The match and what is around it.
+ */
+excerpt: string, };
+
+export type HostInfo = { pid: number, url: string, name: string, version: string, epoch: string, };
+
+export type HostStatus = Record<symbol, never>;
+
+export type Imported = { id: ConversationId, 
+/**
+ * How many records were new.
+ */
+added: number, };
+
+export type Invitation = { id: InvitationId, url: string, expires: string, 
+/**
+ * Whether the link's address means anything to another machine.
+ */
+reachable: boolean, };
+
+/**
+ * The invitation's id is the change's.
+ */
+export type InvitationCreate = { grant: Grant, };
+
+export type InvitationId = string;
+
+export type InvitationRevoke = { invitation: InvitationId, };
+
+export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
+
+/**
+ * 256 bits: a key, a secret or a digest. Hexadecimal in text, so that it never begins with a dash.
+ */
+export type Key = string;
+
+/**
+ * A message in a mailbox, without its content.
+ */
+export type Letter = { type: string, sender: Key | null, age_ms: number, };
+
+/**
+ * The list arrives in parts, from a `reset` until `synced`, and then as changes.
+ */
+export type ListUpdate = { reset: boolean, put: Array<Summary>, removed: Array<ConversationId>, synced: boolean, };
+
+/**
+ * One stream up to revision `to`, or the whole log up to position `to`.
+ */
+export type LogReplay = { stream?: string | null, to?: number | null, };
+
+export type LogState = { stream: string, to?: number | null, };
+
+export type LogVerify = Record<symbol, never>;
+
+export type LoggedEvent = { position: number, stream: string, revision: number, time: string, command: CommandId | null, device: Key | null, type: string, data: JsonValue, };
+
+export type Message = { id: MessageId, state: Delivery, 
+/**
+ * The whole text, while it is in the queue.
+ */
+text: string | null, };
+
+export type MessageId = string;
+
+/**
+ * What a notice in the transcript is about.
+ */
+export type Notice = "stopped" | "superseded" | "failed" | "rate_limited" | "interrupted" | "context_lost";
+
+export type Offers = { settings: Array<Setting>, commands: Array<SlashCommand>, };
+
+export type OpenInvitation = { id: InvitationId, expires: string, scopes: Array<Scope>, 
+/**
+ * Null means every workspace, later ones too.
+ */
+workspaces: Array<WorkspaceId> | null, };
+
+/**
+ * Records with consecutive orders, oldest first, each as it stood at `revision`.
+ */
+export type Page = { records: Array<TranscriptRecord>, revision: number, 
+/**
+ * The order of the transcript's last record.
+ */
+last: number, };
+
+/**
+ * One of the two texts that a record may have. Only a tool call has an input.
+ */
+export type Part = "text" | "input";
+
+export type PendingAsk = { id: AskId, conversation: ConversationId, kind: AskKind, title: string, 
+/**
+ * The command or diff. When `cut`, only the beginning: `ask.get` has the whole.
+ */
+detail: string, cut: boolean, 
+/**
+ * Whether `detail` is a unified diff.
+ */
+diff: boolean, 
+/**
+ * A question has two: one that submits its form and one that declines it.
+ */
+options: Array<AskOption>, fields: Array<Field>, opened: string, };
+
+export type QueuedMessage = { id: MessageId, state: Delivery, reason: Block | null, 
+/**
+ * Sent with Send now, and waiting for the running turn to give way.
+ */
+urgent: boolean, 
+/**
+ * When `cut`, only the beginning: `chat.message` has the whole.
+ */
+text: string, cut: boolean, attachments: Array<Attachment>, };
+
+export type Scope = "read" | "write" | "terminal" | "agent" | "browser" | "admin";
+
+export type Sent = { id: MessageId, 
+/**
+ * As it stood on acceptance.
+ */
+state: Delivery, };
+
+/**
+ * A conversation begun in the agent's own command line.
+ */
+export type Session = { session: string, title: string, updated: string | null, 
+/**
+ * The conversation that already continues it.
+ */
+conversation: ConversationId | null, };
+
+/**
+ * Something an agent lets people choose, such as its model.
+ */
+export type Setting = { id: string, name: string, kind: SettingKind, choices: Array<Choice>, };
+
+export type SettingKind = "model" | "mode" | "other";
+
+/**
+ * A prompt that begins with `/name`.
+ */
+export type SlashCommand = { name: string, description: string, hint: string, };
+
+/**
+ * A slice of one of a record's texts.
+ */
+export type Slice = { text: string, 
+/**
+ * Of the whole text.
+ */
+length: number, };
+
+/**
+ * What a conversation is doing or, at rest, how its last work ended.
+ */
+export type Status = "idle" | "starting" | "running" | "asking" | "stopped" | "failed" | "rate_limited" | "interrupted";
+
+/**
+ * One entry of an agent's plan.
+ */
+export type Step = { text: string, status: StepStatus, };
+
+export type StepStatus = "pending" | "running" | "completed";
+
+/**
+ * The shape of `state` is for reading, and may change between versions.
+ */
+export type StreamState = { stream: string, revision: number, state: JsonValue, };
+
+/**
+ * One row of the list of conversations.
+ */
+export type Summary = { id: ConversationId, workspace: WorkspaceId, agent: string, 
+/**
+ * Empty until the first prompt.
+ */
+title: string, state: Status, queued: number, blocked: number, unread: boolean, archived: boolean, 
+/**
+ * When a message last came, or work last ended or stopped to ask.
+ */
+active: string, };
+
+export type ToolKind = "read" | "edit" | "delete" | "move" | "search" | "execute" | "think" | "fetch" | "other";
+
+export type ToolStatus = "pending" | "running" | "completed" | "failed" | "cancelled";
+
+export type TranscriptDelete = { conversation: ConversationId, order: number, };
+
+export type TranscriptEvent = { "type": "updates", after: number, revision: number, updates: Array<Update>, live: boolean, } | { "type": "reset" };
+
+/**
+ * The transcript as Markdown, in pieces.
+ */
+export type TranscriptExport = { conversation: ConversationId, };
+
+/**
+ * The last records, those just `before` an order, or those just `after` one.
+ */
+export type TranscriptPage = { conversation: ConversationId, before?: number | null, after?: number | null, limit?: number | null, 
+/**
+ * Reads the transcript as it stood then, rather than now.
+ */
+revision?: number | null, };
+
+export type TranscriptRecord = { 
+/**
+ * Never changes. A user record's id is its message's.
+ */
+id: string, 
+/**
+ * Its fixed place, by which updates and methods name it. Orders run from 1 without gaps.
+ */
+order: number, 
+/**
+ * The conversation's revision when the record last changed.
+ */
+revision: number, 
+/**
+ * The order of the user record that began its turn, or 0 before the first.
+ */
+turn: number, time: string, text: string, length: number, } & ({ "kind": "user", message: MessageId, attachments: Array<Attachment>, mentions: Array<string>, } | { "kind": "agent" } | { "kind": "thought" } | { "kind": "tool", title: string, tool: ToolKind, status: ToolStatus, input: string, input_length: number, diff: boolean, } | { "kind": "plan", steps: Array<Step>, } | { "kind": "answer", title: string, verdict: Verdict, } | { "kind": "notice", reason: Notice, } | { "kind": "deleted" });
+
+/**
+ * Up to 100 records that hold the query, in any case, from the latest conversation on.
+ */
+export type TranscriptSearch = { query: string, };
+
+/**
+ * Up to 512 KiB of a record's text as it stood at `revision`.
+ */
+export type TranscriptText = { conversation: ConversationId, order: number, revision: number, part: Part, offset: number, };
+
+/**
+ * Everything after a cursor. The first reply comes at once, even if it holds no updates.
+ */
+export type TranscriptWatch = { conversation: ConversationId, after: number, };
+
+export type Update = { "type": "put", record: TranscriptRecord, } | { "type": "append", order: number, follows: number, revision: number, offset: number, text: string, length: number, } | { "type": "delete", order: number, revision: number, };
+
+/**
+ * How full the agent's context is, in tokens, and what the conversation has cost.
+ */
+export type Usage = { used: number, size: number, cost: Cost | null, };
+
+/**
+ * What became of an ask.
+ */
+export type Verdict = "allowed" | "denied" | "edited" | "answered" | "declined" | "cancelled";
+
+export type Verified = { events: number, streams: number, };
+
+/**
+ * The host's answer to a hello.
+ */
+export type Welcome = { device: Key, grant: Grant, 
+/**
+ * The machine's name.
+ */
+host: string, version: string, 
+/**
+ * Changes when the log is replaced, which voids every cursor and cached record.
+ */
+epoch: string, 
+/**
+ * The methods that this host has.
+ */
+capabilities: Array<string>, };
+
+export type Workspace = { id: WorkspaceId, path: string, name: string, };
+
+/**
+ * The path is absolute, or begins with `~`.
+ */
+export type WorkspaceAdd = { path: string, };
+
+/**
+ * Up to 50 files whose paths hold the query, relative to the workspace.
+ */
+export type WorkspaceFind = { workspace: WorkspaceId, query: string, };
+
+export type WorkspaceId = string;
+
+export type WorkspaceRemove = { workspace: WorkspaceId, };
+
+/**
+ * Those that the device's grant reaches.
+ */
+export type WorkspaceWatch = Record<symbol, never>;
