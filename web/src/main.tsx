@@ -1,0 +1,6 @@
+// Starts the client.
+
+import { createRoot } from "react-dom/client";
+
+const root = document.getElementById("root");
+if (root) createRoot(root).render(<h1>Daymark</h1>);
