@@ -1,0 +1,8 @@
+// What the host refuses, known here so that a person hears of it before anything is sent.
+
+export const MAX_PROMPT = 1 << 20;
+export const MAX_ATTACHMENT = 10 << 20;
+export const MAX_ATTACHMENTS = 16;
+export const MAX_MENTIONS = 32;
+export const MAX_REQUEST = 16 << 20;
+export const MAX_TITLE = 200;

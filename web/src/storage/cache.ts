@@ -1,0 +1,119 @@
+// Copies of the host's lists and transcripts, for a quick start and for reading offline.
+
+import { is } from "valibot";
+import type { ConversationId, Key, TranscriptRecord } from "../protocol/types";
+import { beginning } from "../protocol/utf8";
+import { under, type Storage } from "./database";
+import * as shapes from "./shapes";
+
+export const MAX_CACHED_TRANSCRIPTS = 50;
+const MAX_CACHED_SUMMARIES = 1_000;
+export const MAX_CACHED_RECORDS = 1_000;
+/** Characters in one cached transcript. */
+const MAX_CACHED_TEXT = 2 << 20;
+/** Characters of one record's text. Cut like a page's, a growing reply costs the same to save at any size. */
+export const MAX_CACHED_RECORD = 96 << 10;
+
+/** The end of a transcript, as it stood at `cursor`. */
+export interface CachedTranscript {
+  epoch: string;
+  cursor: number;
+  records: TranscriptRecord[];
+}
+
+export class Cache {
+  /** What could not be read is not written over. */
+  private readonly damaged = new Set<string>();
+
+  constructor(
+    private readonly storage: Storage,
+    private readonly host: Key,
+  ) {}
+
+  async loadLists(): Promise<shapes.Lists | undefined> {
+    const saved = await this.storage.database.get("lists", this.host);
+    if (saved === undefined || this.storage.readable(shapes.lists, saved, "cache")) return saved;
+    this.damaged.add(this.host);
+    return undefined;
+  }
+
+  async saveLists(lists: shapes.Lists): Promise<void> {
+    const conversations = lists.conversations.slice(0, MAX_CACHED_SUMMARIES);
+    if (!this.damaged.has(this.host)) await this.storage.database.put("lists", { ...lists, conversations }, this.host);
+  }
+
+  async loadTranscript(id: ConversationId): Promise<CachedTranscript | undefined> {
+    const transaction = this.storage.database.transaction(["ranges", "records"]);
+    const [range, records] = await Promise.all([
+      transaction.objectStore("ranges").get([this.host, id]),
+      transaction.objectStore("records").getAll(under(this.host, id)),
+    ]);
+    if (range === undefined) return undefined;
+    if (is(shapes.range, range) && records.every((record) => is(shapes.record, record))) {
+      const whole = records.length === range.last - range.first + 1;
+      if (whole && records.every(({ order }, index) => order === range.first + index)) return { ...range, records };
+    }
+    this.damaged.add(id);
+    this.storage.report("cache");
+    return undefined;
+  }
+
+  /** One transaction, which writes only the records that differ from what any tab saved last. */
+  async saveTranscript(id: ConversationId, { epoch, cursor, records: all }: CachedTranscript): Promise<void> {
+    if (this.damaged.has(id)) return;
+    const records = fitting(all);
+    const [first, last] = [records[0]?.order ?? 1, records.at(-1)?.order ?? 0];
+    const transaction = this.storage.database.transaction(["ranges", "records"], "readwrite");
+    const [ranges, store] = [transaction.objectStore("ranges"), transaction.objectStore("records")];
+    const write = async () => {
+      const saved = await ranges.get([this.host, id]);
+      if (saved !== undefined && !this.storage.readable(shapes.range, saved, "cache")) return;
+      const known = saved?.epoch === epoch ? saved : undefined;
+      if (known && known.cursor > cursor) return;
+      const changed = records.filter(({ order, revision }) => known?.revisions[order - known.first] !== revision);
+      const revisions = records.map(({ revision }) => revision);
+      await Promise.all([
+        store.delete(IDBKeyRange.bound([this.host, id], [this.host, id, first - 1])),
+        store.delete(IDBKeyRange.bound([this.host, id, last + 1], [this.host, id, []])),
+        ...changed.map((record) => store.put(cut(record), [this.host, id, record.order])),
+        ranges.put({ epoch, cursor, first, last, revisions, saved: Date.now() }, [this.host, id]),
+      ]);
+    };
+    await Promise.all([write(), transaction.done]);
+  }
+
+  /** Drops the transcripts that are not `wanted`, and the least recently saved beyond the limit. */
+  async prune(wanted: (id: ConversationId, epoch: string) => boolean): Promise<void> {
+    const transaction = this.storage.database.transaction(["ranges", "records"], "readwrite");
+    const [ranges, records] = [transaction.objectStore("ranges"), transaction.objectStore("records")];
+    const drop = async () => {
+      const [keys, values] = await Promise.all([ranges.getAllKeys(under(this.host)), ranges.getAll(under(this.host))]);
+      const cached = keys.flatMap(([, id], index) => {
+        const range = values[index];
+        return is(shapes.range, range) && !this.damaged.has(id) ? [{ id, ...range }] : [];
+      });
+      const kept = cached.filter(({ id, epoch }) => wanted(id, epoch)).sort((a, b) => b.saved - a.saved);
+      const doomed = cached.filter((it) => !kept.slice(0, MAX_CACHED_TRANSCRIPTS).includes(it));
+      await Promise.all(
+        doomed.flatMap(({ id }) => [ranges.delete([this.host, id]), records.delete(under(this.host, id))]),
+      );
+    };
+    await Promise.all([drop(), transaction.done]);
+  }
+}
+
+function fitting(records: TranscriptRecord[]): TranscriptRecord[] {
+  let room = MAX_CACHED_TEXT;
+  const size = (text: string) => Math.min(text.length, MAX_CACHED_RECORD);
+  const overflow = records.findLastIndex(
+    (it) => (room -= size(it.text) + (it.kind === "tool" ? size(it.input) : 0)) < 0,
+  );
+  return records.slice(overflow + 1).slice(-MAX_CACHED_RECORDS);
+}
+
+function cut(record: TranscriptRecord): TranscriptRecord {
+  const text = beginning(record.text, MAX_CACHED_RECORD);
+  return record.kind === "tool"
+    ? { ...record, text, input: beginning(record.input, MAX_CACHED_RECORD) }
+    : { ...record, text };
+}

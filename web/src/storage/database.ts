@@ -1,0 +1,90 @@
+// Opens this origin's IndexedDB database, migrates it, and reports what cannot be read.
+
+import { openDB, type DBSchema, type IDBPDatabase } from "idb";
+import { is, type GenericSchema } from "valibot";
+import { createStore } from "zustand/vanilla";
+import type { ConversationId, Key } from "../protocol/types";
+
+/** Values are `unknown` because another version may have written them. Each is checked as it is read. */
+interface Layout extends DBSchema {
+  device: { key: "secret"; value: unknown };
+  hosts: { key: Key; value: unknown };
+  outbox: { key: number; value: unknown };
+  drafts: { key: [Key, ConversationId]; value: unknown };
+  files: { key: string; value: unknown };
+  lists: { key: Key; value: unknown };
+  ranges: { key: [Key, ConversationId]; value: unknown };
+  records: { key: [Key, ConversationId, number]; value: unknown };
+}
+
+export type Database = IDBPDatabase<Layout>;
+
+export const NAME = "daymark";
+
+/** Step n takes version n to n + 1. Only ever append. */
+export const MIGRATIONS: ((database: Database) => void)[] = [
+  // What exists nowhere else.
+  (database) => {
+    for (const name of ["device", "hosts", "drafts", "files"] as const) database.createObjectStore(name);
+    database.createObjectStore("outbox", { keyPath: "place", autoIncrement: true });
+  },
+  // Copies of what the host has.
+  (database) => {
+    for (const name of ["lists", "ranges", "records"] as const) database.createObjectStore(name);
+  },
+];
+
+export class StorageError extends Error {
+  constructor(
+    readonly problem: "newer" | "unavailable" | "unreadable" | "outbox_full",
+    cause?: unknown,
+  ) {
+    super(problem, { cause });
+  }
+}
+
+export type Trouble = "host" | "message" | "draft" | "cache" | "unsaved" | "superseded";
+
+export class Storage {
+  /** Each kind of trouble met so far, once. */
+  readonly troubles = createStore<Trouble[]>(() => []);
+
+  private constructor(readonly database: Database) {}
+
+  static async open(migrations = MIGRATIONS): Promise<Storage> {
+    try {
+      const database = await openDB<Layout>(NAME, migrations.length, {
+        upgrade: (upgrading, from) => migrations.slice(from).forEach((step) => step(upgrading)),
+      });
+      const storage = new Storage(database);
+      // A newer tab cannot migrate until this one lets go.
+      database.addEventListener("versionchange", () => {
+        database.close();
+        storage.report("superseded");
+      });
+      return storage;
+    } catch (error) {
+      throw new StorageError(error instanceof Error && error.name === "VersionError" ? "newer" : "unavailable", error);
+    }
+  }
+
+  /** Whether `value` has the shape. If not, it is reported, and the caller must leave it as it is. */
+  readable<T>(shape: GenericSchema<T>, value: unknown, otherwise: Trouble): value is T {
+    if (is(shape, value)) return true;
+    this.report(otherwise);
+    return false;
+  }
+
+  /** For a write that the page can go on without. */
+  attempt(write: Promise<unknown>): void {
+    write.catch(() => this.report("unsaved"));
+  }
+
+  report(trouble: Trouble): void {
+    const known = this.troubles.getState();
+    if (!known.includes(trouble)) this.troubles.setState([...known, trouble], true);
+  }
+}
+
+/** Every key that begins with these parts. An array sorts after any string or number. */
+export const under = (...parts: string[]) => IDBKeyRange.bound(parts, [...parts, []]);

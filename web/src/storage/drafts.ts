@@ -1,0 +1,39 @@
+// What a person has written and not yet sent: one draft for each conversation, and its files.
+
+import type { ConversationId, Key } from "../protocol/types";
+import { StorageError, type Storage } from "./database";
+import * as shapes from "./shapes";
+
+export const BLANK: shapes.Draft = { text: "", mentions: [], attachments: [] };
+
+export const isBlank = ({ text, attachments }: shapes.Draft) => !text.trim() && !attachments.length;
+
+/** `undefined` if there is one that cannot be read, which must then not be saved over. */
+export async function loadDraft(storage: Storage, host: Key, conversation: ConversationId) {
+  const saved = (await storage.database.get("drafts", [host, conversation])) ?? BLANK;
+  return storage.readable(shapes.draft, saved, "draft") ? saved : undefined;
+}
+
+export async function saveDraft({ database }: Storage, host: Key, conversation: ConversationId, draft: shapes.Draft) {
+  const transaction = database.transaction("drafts", "readwrite");
+  const { store, done } = transaction;
+  const write = isBlank(draft) ? store.delete([host, conversation]) : store.put(draft, [host, conversation]);
+  // Without this, the write would wait for the page, which may be closing.
+  transaction.commit();
+  await Promise.all([write, done]);
+}
+
+/** Bytes rather than a Blob: a picked file may be gone tomorrow, and private windows cannot store Blobs. */
+export async function saveFile({ database }: Storage, id: string, bytes: ArrayBuffer): Promise<void> {
+  await database.put("files", bytes, id);
+}
+
+export async function loadFile({ database }: Storage, id: string): Promise<Uint8Array> {
+  const bytes = await database.get("files", id);
+  if (!(bytes instanceof ArrayBuffer)) throw new StorageError("unreadable");
+  return new Uint8Array(bytes);
+}
+
+export async function dropFiles({ database }: Storage, files: { id: string }[]): Promise<void> {
+  await Promise.all(files.map(({ id }) => database.delete("files", id)));
+}

@@ -1,0 +1,39 @@
+// This profile's key, and the hosts that know it.
+
+import { x25519 } from "@noble/curves/ed25519.js";
+import { hex } from "@scure/base";
+import { is } from "valibot";
+import type { Key, Welcome } from "../protocol/types";
+import { StorageError, type Storage } from "./database";
+import * as shapes from "./shapes";
+
+/** Read and made in one transaction, so that tabs that start together agree without a lock. */
+export async function deviceSecret({ database }: Storage): Promise<Key> {
+  const { store, done } = database.transaction("device", "readwrite", { durability: "strict" });
+  const choose = async () => {
+    const saved = await store.get("secret");
+    if (saved !== undefined) return saved;
+    const fresh = hex.encode(x25519.keygen().secretKey);
+    await store.add(fresh, "secret");
+    return fresh;
+  };
+  const [secret] = await Promise.all([choose(), done]);
+  if (!is(shapes.key, secret)) throw new StorageError("unreadable");
+  return secret;
+}
+
+/** The one last connected to comes first. */
+export async function knownHosts(storage: Storage): Promise<shapes.KnownHost[]> {
+  const rows = await storage.database.getAll("hosts");
+  return rows.filter((row) => storage.readable(shapes.knownHost, row, "host")).sort((a, b) => b.seen - a.seen);
+}
+
+export async function rememberHost(storage: Storage, key: Key, welcome: Welcome): Promise<void> {
+  const { store, done } = storage.database.transaction("hosts", "readwrite");
+  const write = async () => {
+    const saved = await store.get(key);
+    if (saved !== undefined && !storage.readable(shapes.knownHost, saved, "host")) return;
+    await store.put({ key, welcome, seen: Date.now() } satisfies shapes.KnownHost, key);
+  };
+  await Promise.all([write(), done]);
+}

@@ -1,0 +1,114 @@
+// What stored values must look like to be read.
+
+import * as v from "valibot";
+import type { Agent, Summary, TranscriptRecord, Welcome, Workspace } from "../protocol/types";
+
+const [text, count, flag] = [v.string(), v.number(), v.boolean()];
+/** A newer host may know words that this client does not, and that is no damage. */
+const word = <T extends string>() => v.custom<T>((value) => typeof value === "string");
+type Field<K extends TranscriptRecord["kind"], F extends keyof Extract<TranscriptRecord, { kind: K }>> = Extract<
+  TranscriptRecord,
+  { kind: K }
+>[F];
+
+export const key = v.pipe(text, v.regex(/^[0-9a-f]{64}$/));
+
+const welcome: v.GenericSchema<Welcome> = v.object({
+  device: key,
+  grant: v.object({ scopes: v.array(word<Welcome["grant"]["scopes"][0]>()), workspaces: v.nullable(v.array(text)) }),
+  host: text,
+  version: text,
+  epoch: text,
+  capabilities: v.array(text),
+});
+
+export const knownHost = v.object({ key, welcome, seen: count });
+export type KnownHost = v.InferOutput<typeof knownHost>;
+
+const attachment = v.object({ id: text, name: text, mime: text, size: count });
+
+export const draft = v.object({ text, mentions: v.array(text), attachments: v.array(attachment) });
+export type Draft = v.InferOutput<typeof draft>;
+
+export const outgoing = v.object({
+  ...draft.entries,
+  /** Its place in the order of sending, across tabs. */
+  place: count,
+  id: text,
+  host: key,
+  conversation: text,
+  epoch: text,
+  now: flag,
+  /** Set before the first byte leaves: from then on, the host may have it. */
+  tried: flag,
+  uploaded: v.array(text),
+  /** Why it waits for a person. */
+  held: v.nullable(v.object({ code: text, message: text })),
+});
+export type Outgoing = v.InferOutput<typeof outgoing>;
+
+const summary: v.GenericSchema<Summary> = v.object({
+  id: text,
+  workspace: text,
+  agent: text,
+  title: text,
+  state: word<Summary["state"]>(),
+  queued: count,
+  blocked: count,
+  unread: flag,
+  archived: flag,
+  active: text,
+});
+const workspace: v.GenericSchema<Workspace> = v.object({ id: text, path: text, name: text });
+const agent: v.GenericSchema<Agent> = v.object({
+  name: text,
+  title: text,
+  available: flag,
+  path: v.nullable(text),
+  install: v.nullable(text),
+});
+
+export const lists = v.object({
+  epoch: text,
+  conversations: v.array(summary),
+  workspaces: v.array(workspace),
+  agents: v.array(agent),
+});
+export type Lists = v.InferOutput<typeof lists>;
+
+/** `revisions` has one entry for each record from `first` to `last`. */
+export const range = v.object({
+  epoch: text,
+  cursor: count,
+  first: count,
+  last: count,
+  revisions: v.array(count),
+  saved: count,
+});
+
+const head = { id: text, order: count, revision: count, turn: count, time: text, text, length: count };
+const step = v.object({ text, status: word<Field<"plan", "steps">[0]["status"]>() });
+
+export const record: v.GenericSchema<TranscriptRecord> = v.variant("kind", [
+  v.object({ ...head, kind: v.picklist(["agent", "thought", "deleted"]) }),
+  v.object({
+    ...head,
+    kind: v.literal("user"),
+    message: text,
+    attachments: v.array(attachment),
+    mentions: v.array(text),
+  }),
+  v.object({
+    ...head,
+    kind: v.literal("tool"),
+    title: text,
+    tool: word<Field<"tool", "tool">>(),
+    status: word<Field<"tool", "status">>(),
+    input: text,
+    input_length: count,
+    diff: flag,
+  }),
+  v.object({ ...head, kind: v.literal("plan"), steps: v.array(step) }),
+  v.object({ ...head, kind: v.literal("answer"), title: text, verdict: word<Field<"answer", "verdict">>() }),
+  v.object({ ...head, kind: v.literal("notice"), reason: word<Field<"notice", "reason">>() }),
+]);

@@ -1,0 +1,11 @@
+// What belongs to one tab and lasts through its reloads. The open conversation is in the address.
+
+type Name = "host" | "invitation" | "disconnected";
+
+const key = (name: Name) => `daymark.1.${name}`;
+
+export const tab = {
+  get: (name: Name) => sessionStorage.getItem(key(name)) ?? undefined,
+  set: (name: Name, value: string) => sessionStorage.setItem(key(name), value),
+  clear: (name: Name) => sessionStorage.removeItem(key(name)),
+};

@@ -1,0 +1,34 @@
+// Everything this tab has of one host. Nothing here is global, so an origin can know several.
+
+import type { Key, Welcome } from "../protocol/types";
+import { Cache } from "../storage/cache";
+import type { Storage } from "../storage/database";
+import { Connection } from "../tunnel/connection";
+import type { Dial } from "../tunnel/dial";
+import { Outbox } from "./outbox";
+import { Overview } from "./overview";
+
+export class Host {
+  readonly connection;
+  readonly cache;
+  readonly outbox;
+  readonly overview;
+
+  constructor(
+    readonly key: Key,
+    readonly storage: Storage,
+    dial: Dial,
+    lastWelcome?: Welcome,
+  ) {
+    this.connection = new Connection(dial, lastWelcome);
+    this.cache = new Cache(storage, key);
+    this.outbox = new Outbox(storage, this.connection, key);
+    this.overview = new Overview(storage, this.connection, this.cache);
+  }
+
+  /** Follows the host whenever it is connected. Returns what stops that. */
+  start(): () => void {
+    const stops = [this.overview.start(), this.outbox.start(), () => this.connection.disconnect()];
+    return () => stops.forEach((stop) => stop());
+  }
+}

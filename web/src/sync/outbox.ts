@@ -1,0 +1,138 @@
+// Sends each message once: saved before it leaves, and asked after before it leaves again.
+
+import { base64 } from "@scure/base";
+import { v7 as uuid } from "uuid";
+import { createStore } from "zustand/vanilla";
+import type { ConversationId, Key } from "../protocol/types";
+import { StorageError, type Storage } from "../storage/database";
+import { dropFiles, loadFile } from "../storage/drafts";
+import { addOutgoing, listOutgoing, reviseOutgoing } from "../storage/outbox";
+import type { Draft, Outgoing } from "../storage/shapes";
+import { call } from "../tunnel/calls";
+import type { Connection } from "../tunnel/connection";
+import { isUncertain, Refusal } from "../tunnel/failure";
+import type { Link } from "../tunnel/link";
+
+/** How often to look for what a closed tab, or an outcome that the host did not know, left behind. */
+const SWEEP_EVERY = 5_000;
+
+export const canTakeBack = ({ tried, held }: Outgoing) => !tried || held !== null;
+
+export class Outbox {
+  readonly messages = createStore<Outgoing[]>(() => []);
+  /** Conversations with a message under way. Each goes in order, and none waits for another. */
+  private readonly sending = new Set<ConversationId>();
+  private tabs?: BroadcastChannel;
+
+  constructor(
+    private readonly storage: Storage,
+    private readonly connection: Connection,
+    private readonly host: Key,
+  ) {}
+
+  /** Returns what stops it. */
+  start(): () => void {
+    const tabs = (this.tabs = new BroadcastChannel("daymark.outbox"));
+    tabs.onmessage = () => this.storage.attempt(this.load());
+    const unsubscribe = this.connection.state.subscribe(() => this.flush());
+    const sweep = setInterval(() => this.flush(), SWEEP_EVERY);
+    this.flush();
+    return () => {
+      this.tabs = undefined;
+      tabs.close();
+      unsubscribe();
+      clearInterval(sweep);
+    };
+  }
+
+  /** Resolves once the message would survive the browser's death. */
+  async add(conversation: ConversationId, draft: Draft, { now = false, fromDraft = false } = {}): Promise<void> {
+    const message = { ...draft, id: uuid(), host: this.host, conversation, epoch: this.epoch, now };
+    await addOutgoing(this.storage, { ...message, tried: false, uploaded: [], held: null }, fromDraft);
+    this.tabs?.postMessage(null);
+    this.flush();
+  }
+
+  /** A person's decision to send a held message after all. It keeps its id, in case the host has it. */
+  async release({ place }: Outgoing): Promise<void> {
+    await this.revise(place, (saved) => ({ ...saved, epoch: this.epoch, uploaded: [], held: null }));
+    this.flush();
+  }
+
+  /** False if it is too late, because the host may have it. Its files stay. */
+  async takeBack({ place }: Outgoing): Promise<boolean> {
+    const was = await this.revise(place, (saved) => (canTakeBack(saved) ? null : saved));
+    return was !== undefined && canTakeBack(was);
+  }
+
+  private get epoch(): string {
+    return this.connection.state.getState().welcome?.epoch ?? "";
+  }
+
+  private async load(): Promise<Outgoing[]> {
+    const messages = await listOutgoing(this.storage, this.host);
+    if (messages.length || this.messages.getState().length) this.messages.setState(messages, true);
+    return messages;
+  }
+
+  private async revise(place: number, revise: (saved: Outgoing) => Outgoing | null) {
+    const was = await reviseOutgoing(this.storage, place, revise);
+    this.tabs?.postMessage(null);
+    await this.load();
+    return was;
+  }
+
+  private flush(): void {
+    const lanes = async () => Promise.all((await this.load()).map(({ conversation }) => this.drain(conversation)));
+    this.storage.attempt(lanes());
+  }
+
+  private async drain(conversation: ConversationId): Promise<void> {
+    if (this.sending.has(conversation)) return;
+    this.sending.add(conversation);
+    try {
+      for (let failed: Link | undefined; ;) {
+        const next = (await this.load()).find((it) => it.conversation === conversation && !it.held);
+        const { link } = this.connection.state.getState();
+        if (!next || !link || link === failed) return;
+        if (!(await this.settle(link, this.epoch, next))) failed = link;
+      }
+    } finally {
+      this.sending.delete(conversation);
+    }
+  }
+
+  /** False if nobody knows yet what became of the message. */
+  private async settle(link: Link, epoch: string, { place, epoch: written }: Outgoing): Promise<boolean> {
+    const hold = (code: string, message = "") => this.revise(place, (saved) => ({ ...saved, held: { code, message } }));
+    try {
+      if (written !== epoch) await hold("epoch");
+      else await this.deliver(link, place);
+    } catch (error) {
+      if (isUncertain(error)) return false;
+      if (error instanceof Refusal) await hold(error.code, error.message);
+      else if (error instanceof StorageError) await hold("file");
+      else throw error;
+    }
+    return true;
+  }
+
+  private async deliver(link: Link, place: number): Promise<void> {
+    const message = await this.revise(place, (saved) => ({ ...saved, tried: true }));
+    if (!message || message.held) return;
+    const { id, conversation, text, mentions, attachments, now } = message;
+    const fate = message.tried && (await call(link, { method: "chat.message", params: { conversation, message: id } }));
+    if (!fate || fate.state === "unknown") {
+      for (const file of attachments.filter((it) => !message.uploaded.includes(it.id))) {
+        const data = base64.encode(await loadFile(this.storage, file.id));
+        const params = { conversation, name: file.name, mime: file.mime, data };
+        await call(link, { method: "attachment.put", id: file.id, params });
+        await this.revise(place, (saved) => ({ ...saved, uploaded: [...saved.uploaded, file.id] }));
+      }
+      const params = { conversation, text, mentions, now, attachments: attachments.map((file) => file.id) };
+      await call(link, { method: "chat.send", id, params });
+    }
+    await this.revise(place, () => null);
+    await dropFiles(this.storage, attachments);
+  }
+}

@@ -1,0 +1,102 @@
+// What every screen knows of a host: its conversations, open asks, workspaces and agents.
+
+import { createStore } from "zustand/vanilla";
+import type { Agent, ConversationId, ListUpdate, PendingAsk, Summary, Workspace } from "../protocol/types";
+import type { Cache } from "../storage/cache";
+import type { Storage } from "../storage/database";
+import { call } from "../tunnel/calls";
+import type { Connection } from "../tunnel/connection";
+import { follow } from "../tunnel/feed";
+
+const SAVE_EVERY = 500;
+/** The most recently active are kept. */
+const MAX_CONVERSATIONS = 20_000;
+
+/** A part is `undefined` until the host or the cache has told of it. */
+export interface OverviewState {
+  /** The most recently active first. */
+  conversations?: Summary[];
+  asks?: PendingAsk[];
+  workspaces?: Workspace[];
+  agents?: Agent[];
+}
+
+export class Overview {
+  readonly state = createStore<OverviewState>(() => ({}));
+  private readonly summaries = new Map<ConversationId, Summary>();
+  private synced = false;
+  private saving?: ReturnType<typeof setTimeout>;
+
+  constructor(
+    private readonly storage: Storage,
+    private readonly connection: Connection,
+    private readonly cache: Cache,
+  ) {}
+
+  async restore(): Promise<void> {
+    const cached = await this.cache.loadLists();
+    if (!cached || cached.epoch !== this.epoch) return;
+    this.state.setState({ conversations: cached.conversations, workspaces: cached.workspaces, agents: cached.agents });
+  }
+
+  /** Returns what stops it. */
+  start(): () => void {
+    const { connection } = this;
+    const params = () => ({});
+    const stops = [
+      connection.state.subscribe((now, before) => {
+        if (now.welcome?.epoch !== before.welcome?.epoch) this.state.setState({}, true);
+        if (now.link !== before.link) void this.findAgents();
+        if (now.reason !== before.reason && now.reason?.code === "revoked") this.forget();
+      }),
+      follow(connection, { method: "workspace.watch", params, value: (workspaces) => this.set({ workspaces }) }).stop,
+      follow(connection, { method: "chat.list", params, value: (it) => this.hear(it), refused: () => this.forget() })
+        .stop,
+      follow(connection, { method: "ask.watch", params, value: (asks) => this.state.setState({ asks }), onWake: true })
+        .stop,
+    ];
+    return () => stops.forEach((stop) => stop());
+  }
+
+  /** If the link goes first, the next one asks again. */
+  async findAgents(): Promise<void> {
+    const { link } = this.connection.state.getState();
+    const agents = link && (await call(link, { method: "agent.list", params: {} }).catch(() => undefined));
+    if (agents) this.set({ agents });
+  }
+
+  private get epoch(): string {
+    return this.connection.state.getState().welcome?.epoch ?? "";
+  }
+
+  /** A device that may no longer read keeps no copy. */
+  private forget(): void {
+    this.hear({ reset: true, put: [], removed: [], synced: true });
+    this.state.setState({ asks: [] });
+  }
+
+  /** The old list stays on screen until the new one is whole. */
+  private hear({ reset, put, removed, synced }: ListUpdate): void {
+    if (reset) this.summaries.clear();
+    for (const summary of put) this.summaries.set(summary.id, summary);
+    for (const id of removed) this.summaries.delete(id);
+    this.synced = synced || (this.synced && !reset);
+    if (!this.synced) return;
+    const conversations = [...this.summaries.values()].sort((a, b) => Date.parse(b.active) - Date.parse(a.active));
+    for (const { id } of conversations.splice(MAX_CONVERSATIONS)) this.summaries.delete(id);
+    this.set({ conversations });
+  }
+
+  private set(part: OverviewState): void {
+    this.state.setState(part);
+    this.saving ??= setTimeout(() => this.storage.attempt(this.save()), SAVE_EVERY);
+  }
+
+  private async save(): Promise<void> {
+    this.saving = undefined;
+    const { conversations, workspaces = [], agents = [] } = this.state.getState();
+    if (!conversations) return;
+    await this.cache.saveLists({ epoch: this.epoch, conversations, workspaces, agents });
+    if (this.synced) await this.cache.prune((id, epoch) => epoch === this.epoch && this.summaries.has(id));
+  }
+}

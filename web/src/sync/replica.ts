@@ -1,0 +1,113 @@
+// A run of consecutive records that converges on the host's, in whatever order pages and updates come.
+
+import type { Page, Part, TranscriptEvent, Update } from "../protocol/types";
+import { entryOf, extended, orderOf, updated, weight, type Entry } from "./entry";
+
+/** Batches kept to bring a late page up to date, and the characters in them. */
+const MAX_JOURNAL = 1_000;
+const MAX_JOURNAL_TEXT = 2 << 20;
+
+export type Batch = Extract<TranscriptEvent, { type: "updates" }>;
+
+export class Replica {
+  entries: Entry[] = [];
+  first = 1;
+  /** The order of the transcript's last record, loaded or not. */
+  end = 0;
+  cursor: number;
+  /** Every batch since some revision, whether or not its records were loaded. */
+  private readonly journal: { batch: Batch; size: number }[] = [];
+  private journalText = 0;
+
+  constructor(
+    page: Page,
+    private readonly maxJournal = MAX_JOURNAL,
+  ) {
+    this.cursor = page.revision;
+    this.addPage(page);
+  }
+
+  get last(): number {
+    return this.first + this.entries.length - 1;
+  }
+
+  get weight(): number {
+    return this.entries.reduce((sum, entry) => sum + weight(entry), 0);
+  }
+
+  at(order: number): Entry | undefined {
+    return this.entries[order - this.first];
+  }
+
+  /** False, with nothing applied, if the batch does not follow the cursor. */
+  apply(batch: Batch): boolean {
+    if (batch.after !== this.cursor) return false;
+    this.cursor = batch.revision;
+    for (const update of batch.updates) this.take(update);
+    this.remember(batch);
+    return true;
+  }
+
+  /** A page that does not touch the run replaces it. False if the page is too old to bring up to date. */
+  addPage({ records, revision, last }: Page): boolean {
+    if (revision < (this.journal[0]?.batch.after ?? this.cursor)) return false;
+    this.end = Math.max(this.end, last);
+    const from = records[0]?.order;
+    if (from === undefined) return true;
+    const to = from + records.length - 1;
+    const merged = records.map((record) => {
+      const known = this.at(record.order);
+      return known && known.record.revision >= record.revision ? known : entryOf(record);
+    });
+    const touches = this.entries.length > 0 && from <= this.last + 1 && to >= this.first - 1;
+    const before = touches ? this.entries.filter(({ record }) => record.order < from) : [];
+    const after = touches ? this.entries.filter(({ record }) => record.order > to) : [];
+    this.entries = [...before, ...merged, ...after];
+    this.first = from - before.length;
+    this.replaySince(revision);
+    return true;
+  }
+
+  /** Adds the rest of a cut text, read as of `asked`, unless the record has been replaced since. */
+  addText(asked: Entry, part: Part, text: string): void {
+    const { order, revision } = asked.record;
+    const entry = this.at(order);
+    if (!entry || entry.base > revision || entry.record.revision < revision) return;
+    this.entries[order - this.first] = extended(entry, part, asked.held[part], text);
+    this.replaySince(revision);
+  }
+
+  /** Lets go of what lies furthest from the orders `from` to `to`, which stay whatever they weigh. */
+  trim(from: number, to: number, maxRecords: number, maxWeight: number): void {
+    for (let total = this.weight; this.entries.length > 1 && (this.entries.length > maxRecords || total > maxWeight);) {
+      const [above, below] = [from - this.first, this.last - to];
+      if (above <= 0 && below <= 0) return;
+      const dropped = above >= below ? this.entries.shift() : this.entries.pop();
+      if (above >= below) this.first++;
+      total -= dropped ? weight(dropped) : 0;
+    }
+  }
+
+  private take(update: Update): void {
+    const order = orderOf(update);
+    const entry = this.at(order);
+    this.end = Math.max(this.end, order);
+    if (entry) this.entries[order - this.first] = updated(entry, update);
+    else if (update.type === "put" && order === this.last + 1) this.entries.push(entryOf(update.record));
+  }
+
+  private replaySince(revision: number): void {
+    for (const { batch } of this.journal) {
+      if (batch.revision > revision) for (const update of batch.updates) this.take(update);
+    }
+  }
+
+  private remember(batch: Batch): void {
+    const size = JSON.stringify(batch.updates).length;
+    this.journal.push({ batch, size });
+    this.journalText += size;
+    while (this.journal.length > this.maxJournal || this.journalText > MAX_JOURNAL_TEXT) {
+      this.journalText -= this.journal.shift()?.size ?? 0;
+    }
+  }
+}

@@ -1,0 +1,179 @@
+// Keeps one open conversation's records in step with the host and with the cache.
+
+import { createStore } from "zustand/vanilla";
+import type { ConversationId, Part, TranscriptEvent } from "../protocol/types";
+import type { Cache } from "../storage/cache";
+import type { Storage } from "../storage/database";
+import { online, query } from "../tunnel/calls";
+import type { Connection } from "../tunnel/connection";
+import { follow, type Feed } from "../tunnel/feed";
+import { MAX_HELD, missing, orderOf, type Entry } from "./entry";
+import { MARGIN, nextPage, type Span } from "./paging";
+import { Replica } from "./replica";
+
+/** What stays in memory around the screen, in records and in bytes. */
+const MAX_RECORDS = 3_000;
+const MAX_WEIGHT = 16 << 20;
+const SAVE_EVERY = 500;
+const RETRY = 3_000;
+
+export interface TranscriptView {
+  loaded: boolean;
+  first: number;
+  end: number;
+  entries: readonly Entry[];
+  /** Why the host would not give a page. */
+  failure?: unknown;
+}
+
+const UNLOADED: TranscriptView = { loaded: false, first: 1, end: 0, entries: [], failure: undefined };
+
+export class Transcript {
+  readonly view = createStore(() => UNLOADED);
+  private replica?: Replica;
+  private epoch?: string;
+  private feed?: Feed;
+  private screen: Span | "end" = "end";
+  /** Ends whatever is being fetched for the current replica. */
+  private work = new AbortController();
+  private fetching?: AbortSignal;
+  private saving?: ReturnType<typeof setTimeout>;
+
+  constructor(
+    private readonly host: { connection: Connection; cache: Cache; storage: Storage },
+    private readonly conversation: ConversationId,
+  ) {}
+
+  /** Returns what stops it. */
+  start(): () => void {
+    const { state } = this.host.connection;
+    const unsubscribe = state.subscribe(({ welcome }) => {
+      if (this.epoch && welcome?.epoch !== this.epoch) this.reset();
+    });
+    void this.restore();
+    return () => {
+      unsubscribe();
+      if (this.saving) this.save();
+      this.feed?.stop();
+      this.work.abort();
+    };
+  }
+
+  /** Says which orders are on screen. If a page is already on its way, that is the one waited for. */
+  show(screen: Span | "end"): void {
+    this.screen = screen;
+    if (this.replica) void this.fetchPages();
+  }
+
+  /** Fetches the next piece of a cut text. */
+  async readOn(order: number, part: Part): Promise<void> {
+    const { replica, conversation } = this;
+    const asked = replica?.at(order);
+    if (!replica || !asked) return;
+    const params = { conversation, order, part, revision: asked.record.revision, offset: asked.held[part] };
+    const { text } = await query(this.host.connection, "transcript.text", params, this.work.signal);
+    replica.addText(asked, part, text);
+    this.publish();
+  }
+
+  private async restore(): Promise<void> {
+    const { cache, storage, connection } = this.host;
+    const cached = await cache.loadTranscript(this.conversation).catch(() => storage.report("cache"));
+    if (this.work.signal.aborted) return;
+    if (cached && cached.epoch === connection.state.getState().welcome?.epoch) {
+      const { records, cursor } = cached;
+      this.adopt(new Replica({ records, revision: cursor, last: records.at(-1)?.order ?? 0 }));
+    }
+    await this.fetchPages();
+  }
+
+  private adopt(replica: Replica): void {
+    this.replica = replica;
+    this.epoch = this.host.connection.state.getState().welcome?.epoch;
+    this.feed = follow(this.host.connection, {
+      method: "transcript.watch",
+      params: () => ({ conversation: this.conversation, after: replica.cursor }),
+      value: (event) => this.hear(replica, event),
+      onWake: true,
+    });
+    this.publish();
+  }
+
+  private hear(replica: Replica, event: TranscriptEvent): void {
+    if (event.type === "reset") return this.reset();
+    const whole = event.updates.map(orderOf).filter((order) => !isCutReply(replica.at(order)));
+    if (!replica.apply(event)) return this.feed?.reopen();
+    this.publish();
+    void this.fetchPages();
+    // A burst too large for one batch must not freeze a reply that someone is watching.
+    if (event.live && whole.includes(replica.end)) this.keepUp(replica, replica.end).catch(() => undefined);
+  }
+
+  private async keepUp(replica: Replica, order: number): Promise<void> {
+    while (this.replica === replica && isCutReply(replica.at(order))) await this.readOn(order, "text");
+  }
+
+  private reset(): void {
+    this.feed?.stop();
+    this.work.abort();
+    this.work = new AbortController();
+    this.replica = this.epoch = undefined;
+    this.screen = "end";
+    this.view.setState(UNLOADED);
+    this.host.storage.attempt(this.host.cache.prune((id) => id !== this.conversation));
+    void this.fetchPages();
+  }
+
+  /** One page at a time, until the screen has what it needs. */
+  private async fetchPages(): Promise<void> {
+    const { signal } = this.work;
+    if (this.fetching === signal || signal.aborted) return;
+    this.fetching = signal;
+    const wanted = () => (this.replica ? nextPage(this.replica, this.span(this.replica)) : {});
+    while (wanted()) {
+      try {
+        await online(this.host.connection, signal);
+        const params = { conversation: this.conversation, ...wanted() };
+        const page = await query(this.host.connection, "transcript.page", params, signal);
+        signal.throwIfAborted();
+        if (this.replica) this.replica.addPage(page);
+        else this.adopt(new Replica(page));
+        this.publish();
+      } catch (failure) {
+        if (this.work.signal !== signal || this.work.signal.aborted) return;
+        this.view.setState({ failure });
+        await new Promise((resolve) => setTimeout(resolve, RETRY));
+      }
+    }
+    if (this.fetching === signal) this.fetching = undefined;
+  }
+
+  private span({ end }: Replica): Span {
+    return this.screen === "end" ? { from: end, to: end } : this.screen;
+  }
+
+  private publish(): void {
+    if (!this.replica) return;
+    const { from, to } = this.span(this.replica);
+    this.replica.trim(from - MARGIN, to + MARGIN, MAX_RECORDS, MAX_WEIGHT);
+    const { first, end, entries } = this.replica;
+    this.view.setState({ loaded: true, first, end, entries: [...entries], failure: undefined });
+    this.saving ??= setTimeout(() => this.save(), SAVE_EVERY);
+  }
+
+  /** Only a run that reaches the end is cached, since the end is what opens first. */
+  private save(): void {
+    clearTimeout(this.saving);
+    this.saving = undefined;
+    const { replica, epoch } = this;
+    if (!replica || !epoch || replica.last !== replica.end) return;
+    const records = replica.entries.map(({ record }) => record);
+    this.host.storage.attempt(
+      this.host.cache.saveTranscript(this.conversation, { epoch, cursor: replica.cursor, records }),
+    );
+  }
+}
+
+function isCutReply(entry?: Entry): boolean {
+  return entry?.record.kind === "agent" && missing(entry, "text") > 0 && entry.held.text < MAX_HELD;
+}

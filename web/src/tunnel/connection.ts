@@ -1,0 +1,90 @@
+// Keeps a tunnel to one host open, through any number of lost links.
+
+import { createStore } from "zustand/vanilla";
+import type { Code, Welcome } from "../protocol/types";
+import type { Dial } from "./dial";
+import { Lost } from "./failure";
+import type { Link } from "./link";
+
+const FIRST_RETRY = 250;
+const LONGEST_RETRY = 8_000;
+/** A link that lasted this long was sound, so the retries after it start afresh. */
+const SOUND = 3_000;
+/** Reasons that trying again will not change. */
+const FINAL: Code[] = [
+  "not_paired",
+  "invitation_used",
+  "invitation_expired",
+  "invitation_invalid",
+  "revoked",
+  "handshake_failed",
+];
+
+export interface ConnectionState {
+  /** `offline` tries again by itself; `refused` and `disconnected` wait for a person. */
+  phase: "connecting" | "online" | "offline" | "refused" | "disconnected";
+  link?: Link;
+  /** The latest, which outlives its link. */
+  welcome?: Welcome;
+  reason?: Lost;
+  /** Counts the times that the page has come back from being hidden, frozen or off the network. */
+  wakes: number;
+}
+
+export class Connection {
+  readonly state;
+  private hangUp?: (reason: Lost) => void;
+  private retry?: ReturnType<typeof setTimeout>;
+  private failures = 0;
+
+  constructor(
+    private readonly dial: Dial,
+    welcome?: Welcome,
+  ) {
+    this.state = createStore<ConnectionState>(() => ({ phase: "disconnected", welcome, wakes: 0 }));
+  }
+
+  connect(): void {
+    if (this.hangUp) return;
+    this.state.setState({ phase: "connecting" });
+    this.attempt();
+  }
+
+  disconnect(): void {
+    clearTimeout(this.retry);
+    this.state.setState({ phase: "disconnected", link: undefined });
+    this.hangUp?.(new Lost("disconnected"));
+  }
+
+  /** A link may have died unnoticed while the page was away, and a dead network may be back. */
+  wake(): void {
+    const { phase, link, wakes } = this.state.getState();
+    link?.probe();
+    if (phase === "offline" && !this.hangUp) this.attempt();
+    this.state.setState({ wakes: wakes + 1 });
+  }
+
+  private attempt(): void {
+    clearTimeout(this.retry);
+    let since = Infinity;
+    this.hangUp = this.dial({
+      opened: (link, welcome) => {
+        since = Date.now();
+        this.state.setState({ phase: "online", link, welcome, reason: undefined });
+      },
+      closed: (reason) => {
+        this.hangUp = undefined;
+        if (Date.now() - since > SOUND) this.failures = 0;
+        if (this.state.getState().phase !== "disconnected") this.recover(reason);
+      },
+    });
+  }
+
+  private recover(reason: Lost): void {
+    if (FINAL.includes(reason.code)) return this.state.setState({ phase: "refused", link: undefined, reason });
+    const atOnce = reason.code === "grant_changed";
+    const delay = Math.min(FIRST_RETRY * 2 ** this.failures++, LONGEST_RETRY) * (0.5 + Math.random() / 2);
+    this.retry = setTimeout(() => this.attempt(), atOnce ? 0 : delay);
+    this.state.setState({ phase: atOnce ? "connecting" : "offline", link: undefined, reason });
+  }
+}

@@ -1,0 +1,78 @@
+// Opens a tunnel over a WebSocket: the handshake, the hello and the welcome.
+
+import { hex } from "@scure/base";
+import type { Hello, Key, Welcome } from "../protocol/types";
+import { decode, encode } from "../protocol/utf8";
+import { asLost, Lost } from "./failure";
+import { decodeFrame, encodeFrame, frame, type Frame } from "./frame";
+import { farewell, Link } from "./link";
+import { initiate, type Ciphers } from "./noise";
+
+const HANDSHAKE_PATIENCE = 12_000;
+
+export interface Address {
+  url: string;
+  host: Key;
+  /** This device's private key. */
+  secret: Key;
+  hello: Hello;
+}
+
+export interface Outcome {
+  opened(link: Link, welcome: Welcome): void;
+  /** Called once, whether or not it opened. */
+  closed(reason: Lost): void;
+}
+
+/** Starts one attempt, and returns what ends it. */
+export type Dial = (outcome: Outcome) => (reason: Lost) => void;
+
+export function dial({ url, host, secret, hello }: Address, outcome: Outcome): ReturnType<Dial> {
+  const socket = new WebSocket(url);
+  socket.binaryType = "arraybuffer";
+  let handshake: ReturnType<typeof initiate> | undefined;
+  let ciphers: Ciphers | undefined;
+  let welcomed = false;
+
+  const write = (bytes: Uint8Array) => {
+    if (socket.readyState === WebSocket.OPEN) socket.send(bytes);
+  };
+  const send = (sent: Frame) => ciphers && write(ciphers.outgoing.seal(encodeFrame(sent)));
+  const close = () => {
+    clearTimeout(expiry);
+    socket.onopen = socket.onmessage = socket.onclose = null;
+    socket.close();
+  };
+  const link = new Link({ send, close, buffered: () => socket.bufferedAmount }, (reason) => outcome.closed(reason));
+  const expiry = setTimeout(() => link.close(new Lost("timed_out")), HANDSHAKE_PATIENCE);
+
+  function receive(received: Frame) {
+    if (welcomed) return link.receive(received);
+    if (received.type === "bye") throw farewell(received);
+    const welcome = JSON.parse(decode(received.payload)) as Welcome;
+    welcomed = true;
+    clearTimeout(expiry);
+    outcome.opened(link, welcome);
+  }
+
+  const guarded = (step: () => void) => {
+    try {
+      step();
+    } catch (error) {
+      link.close(ciphers ? asLost(error) : new Lost("handshake_failed"));
+    }
+  };
+  socket.onopen = () =>
+    guarded(() => {
+      handshake = initiate(hex.decode(secret), hex.decode(host));
+      write(handshake.message);
+    });
+  socket.onmessage = ({ data }: MessageEvent<ArrayBuffer>) =>
+    guarded(() => {
+      if (ciphers) return receive(decodeFrame(ciphers.incoming.open(new Uint8Array(data))));
+      ciphers = handshake?.finish(new Uint8Array(data));
+      send(frame("last", 0, encode(JSON.stringify(hello))));
+    });
+  socket.onclose = () => link.close(new Lost("disconnected"));
+  return (reason) => link.close(reason);
+}

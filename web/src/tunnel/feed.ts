@@ -1,0 +1,63 @@
+// A feed that opens again on every new link.
+
+import type { FeedMethod, Output, Params } from "../protocol/methods";
+import type { Code } from "../protocol/types";
+import type { Connection } from "./connection";
+import { Refusal } from "./failure";
+
+const RETRY = 2_000;
+/** Refusals that stand for as long as the link does. */
+const LASTING: Code[] = ["forbidden", "not_found", "unknown_method", "bad_request"];
+
+export interface FeedOptions<M extends FeedMethod> {
+  method: M;
+  /** Read at each opening, so that it can name the current cursor. */
+  params(): Params<M>;
+  value(value: Output<M>): void;
+  refused?(refusal: Refusal): void;
+  /** Also opens again when the page wakes. */
+  onWake?: boolean;
+}
+
+export interface Feed {
+  reopen(): void;
+  stop: () => void;
+}
+
+export function follow<M extends FeedMethod>({ state }: Connection, options: FeedOptions<M>): Feed {
+  let close: (() => void) | undefined;
+  let retry: ReturnType<typeof setTimeout> | undefined;
+
+  function shut() {
+    clearTimeout(retry);
+    close?.();
+  }
+
+  function reopen() {
+    shut();
+    close = state.getState().link?.open(
+      { method: options.method, params: options.params() },
+      {
+        value: (value) => options.value(value),
+        end(failure) {
+          if (failure instanceof Refusal && LASTING.includes(failure.code)) options.refused?.(failure);
+          else retry = setTimeout(reopen, RETRY);
+        },
+      },
+    );
+  }
+
+  let stopped = false;
+  const unsubscribe = state.subscribe((now, before) => {
+    if (!stopped && (now.link !== before.link || (options.onWake && now.wakes !== before.wakes))) reopen();
+  });
+  reopen();
+  return {
+    reopen,
+    stop() {
+      stopped = true;
+      unsubscribe();
+      shut();
+    },
+  };
+}
