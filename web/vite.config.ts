@@ -1,5 +1,34 @@
 // Builds the client with relative addresses, so that it works under any path prefix.
 
-import { defineConfig } from "vite";
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import type { Plugin } from "vite";
+import { defineConfig } from "vitest/config";
 
-export default defineConfig({ base: "./" });
+/** Emits the service worker at a fixed name, headed by the files of this build. */
+function serviceWorker(): Plugin {
+  return {
+    name: "service-worker",
+    enforce: "post",
+    generateBundle(_, bundle) {
+      const files = ["./", "icon.svg", ...Object.keys(bundle).filter((name) => name.startsWith("assets/"))];
+      const id = createHash("sha256").update(files.join()).digest("hex").slice(0, 16);
+      const code = readFileSync(new URL("src/offline/service-worker.js", import.meta.url), "utf8");
+      const source = `const BUILD = ${JSON.stringify({ id, files })};\n${code}`;
+      this.emitFile({ type: "asset", fileName: "service-worker.js", source });
+    },
+  };
+}
+
+export default defineConfig({
+  base: "./",
+  plugins: [serviceWorker()],
+  build: {
+    chunkSizeWarningLimit: 800,
+    // "use client" means something only to server rendering, which this client has none of.
+    rolldownOptions: {
+      onLog: (level, log, print) => (log.code === "MODULE_LEVEL_DIRECTIVE" ? undefined : print(level, log)),
+    },
+  },
+  test: { include: ["src/**/*.test.{ts,tsx}"] },
+});

@@ -1,6 +1,24 @@
 // Starts the client.
 
 import { createRoot } from "react-dom/client";
+import "./ui/theme.css";
+import "./ui/controls.css";
+import { App } from "./app/App";
+import { takeInvitation } from "./app/route";
+import { fitAboveKeyboard } from "./app/viewport";
+import { keepPageOffline } from "./offline/register";
+import { deviceName } from "./pairing/deviceName";
+import { Startup } from "./sync/startup";
+
+const startup = new Startup(deviceName(navigator.userAgent));
+startup.begin(takeInvitation());
+addEventListener("hashchange", () => {
+  const link = takeInvitation();
+  if (link) startup.begin(link);
+});
+
+fitAboveKeyboard();
+keepPageOffline();
 
 const root = document.getElementById("root");
-if (root) createRoot(root).render(<h1>Daymark</h1>);
+if (root) createRoot(root).render(<App startup={startup} />);

@@ -1,0 +1,30 @@
+// Type-aware lint rules for the source and the tests alike.
+
+import js from "@eslint/js";
+import hooks from "eslint-plugin-react-hooks";
+import { defineConfig } from "eslint/config";
+import ts from "typescript-eslint";
+
+export default defineConfig(
+  { ignores: ["dist", "test-results", "src/protocol/types.ts"] },
+  js.configs.recommended,
+  {
+    files: ["**/*.{ts,tsx}"],
+    extends: [ts.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      "max-lines": ["error", 250],
+      "@typescript-eslint/no-confusing-void-expression": "off",
+      "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
+    },
+  },
+  { files: ["src/**/*.{ts,tsx}"], extends: [hooks.configs.flat.recommended] },
+  {
+    files: ["src/{protocol,tunnel,storage,sync}/**"],
+    rules: { "no-restricted-imports": ["error", "react", "react-dom", "zustand"] },
+  },
+  {
+    files: ["src/offline/service-worker.js"],
+    languageOptions: { globals: { self: false, caches: false, fetch: false, setTimeout: false, BUILD: false } },
+  },
+);

@@ -1,0 +1,67 @@
+// The frame: the list beside the open page on a wide screen, and one of the two on a phone.
+
+import { useEffect } from "react";
+import { Inbox } from "../asks/Inbox";
+import { Conversation } from "../conversation/Conversation";
+import { Devices } from "../devices/Devices";
+import { t } from "../i18n";
+import { Sidebar } from "../list/Sidebar";
+import { standing } from "../list/standing";
+import { HostPage } from "../settings/HostPage";
+import { Start } from "../start/Start";
+import { Denied, Page } from "../ui/Page";
+import { ConnectionBanner, Troubles } from "./Banners";
+import { Boundary } from "./Boundary";
+import { useCan, useHost, useOverview } from "./host";
+import { href, useRoute, type Route } from "./route";
+import "./shell.css";
+
+export function Shell() {
+  const route = useRoute();
+  const { storage } = useHost();
+  const waiting = useOverview().conversations?.filter((it) => standing(it) === "needs").length;
+  useEffect(() => {
+    document.title = waiting ? t("app.title", { waiting }) : t("app.name");
+  }, [waiting]);
+
+  return (
+    <div className="shell" data-page={route.page}>
+      <ConnectionBanner />
+      <Troubles storage={storage} />
+      <div className="panes">
+        <Sidebar route={route} />
+        <main>
+          <Boundary key={href(route)}>
+            <Routed route={route} />
+          </Boundary>
+        </main>
+      </div>
+    </div>
+  );
+}
+
+function Routed({ route }: { route: Route }) {
+  const [reads, starts, administers] = [
+    useCan("chat.list", "read"),
+    useCan("chat.new", "agent"),
+    useCan("device.watch", "admin"),
+  ];
+  const denied = (title: string, scope: string) => (
+    <Page title={title}>
+      <Denied scope={scope} />
+    </Page>
+  );
+  switch (route.page) {
+    case "home":
+    case "inbox":
+      return reads ? <Inbox /> : denied(t("inbox.title"), "read");
+    case "conversation":
+      return reads ? <Conversation id={route.id} order={route.order} /> : denied(t("list.title"), "read");
+    case "new":
+      return starts ? <Start /> : denied(t("start.title"), "agent");
+    case "devices":
+      return administers ? <Devices /> : denied(t("devices.title"), "admin");
+    case "host":
+      return <HostPage />;
+  }
+}

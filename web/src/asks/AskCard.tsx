@@ -1,0 +1,31 @@
+// Something that an agent waits on a person for. The same card serves the conversation and the inbox.
+
+import type { ReactNode } from "react";
+import { useCan, useChange, useOnline } from "../app/host";
+import { t } from "../i18n";
+import { Mark } from "../list/Mark";
+import type { AskAnswer, PendingAsk } from "../protocol/types";
+import { useAction } from "../ui/useAction";
+import { Permission } from "./Permission";
+import { Question } from "./Question";
+import "./asks.css";
+
+export function AskCard({ ask, children }: { ask: PendingAsk; children?: ReactNode }) {
+  const [online, change, { run, busy }] = [useOnline(), useChange(), useAction("toast")];
+  const answers = useCan("ask.answer", "agent");
+  const Body = ask.kind === "permission" ? Permission : Question;
+  const answer = (given: Partial<AskAnswer>) =>
+    run(() => change("ask.answer", { ...given, conversation: ask.conversation, ask: ask.id }));
+  return (
+    <article className="ask" aria-label={t(`ask.${ask.kind}`)}>
+      <header>
+        <Mark signal="asking" />
+        <span className="heading">{t(`ask.${ask.kind}`)}</span>
+        {children}
+      </header>
+      {ask.title !== ask.detail && <h2 className="verbatim">{ask.title}</h2>}
+      <Body ask={ask} answer={answer} disabled={!online || busy || !answers} />
+      {!answers && <p className="soft">{t("chat.readOnly")}</p>}
+    </article>
+  );
+}

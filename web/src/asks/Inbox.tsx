@@ -1,0 +1,69 @@
+// Everything that waits on a person, across all conversations.
+
+import { ChevronRight } from "lucide-react";
+import { useStore } from "zustand";
+import { useCan, useHost, useOnline, useOverview } from "../app/host";
+import { href } from "../app/route";
+import { t } from "../i18n";
+import { Group } from "../list/Rows";
+import { isWorking, standing, titleOf } from "../list/standing";
+import type { ConversationId } from "../protocol/types";
+import { Unsent } from "../queue/Unsent";
+import { Empty, Page } from "../ui/Page";
+import { AskCard } from "./AskCard";
+
+export function Inbox() {
+  const { asks = [], conversations = [] } = useOverview();
+  const unsent = new Set(useStore(useHost().outbox.messages).map(({ conversation }) => conversation));
+  const stalled = conversations.filter((it) => standing(it) === "needs" && it.state !== "asking");
+  return (
+    <Page title={t("inbox.title")}>
+      {asks.map((ask) => (
+        <AskCard key={ask.id} ask={ask}>
+          <Source id={ask.conversation} />
+        </AskCard>
+      ))}
+      <Group title={t("inbox.stalled")} conversations={stalled} />
+      {[...unsent].map((id) => (
+        <section key={id}>
+          <header className="actions">
+            <h2 className="heading">{t("inbox.unsent")}</h2>
+            <Source id={id} />
+          </header>
+          <Unsent conversation={id} />
+        </section>
+      ))}
+      {asks.length + stalled.length + unsent.size === 0 && <AllClear />}
+    </Page>
+  );
+}
+
+function AllClear() {
+  const { asks, conversations = [] } = useOverview();
+  const [online, starts] = [useOnline(), useCan("chat.new", "agent")];
+  const count = conversations.filter(isWorking).length;
+  if (!online || !asks) return <p className="empty soft">{t("inbox.unknown")}</p>;
+  return (
+    <Empty title={t("inbox.clear")} hint={count ? t("inbox.working", { count }) : t("inbox.resting")}>
+      {starts && (
+        <a className="button" href={href({ page: "new" })}>
+          {t("inbox.start")}
+        </a>
+      )}
+    </Empty>
+  );
+}
+
+function Source({ id }: { id: ConversationId }) {
+  const { conversations, workspaces } = useOverview();
+  const summary = conversations?.find((it) => it.id === id);
+  const workspace = workspaces?.find((it) => it.id === summary?.workspace);
+  return (
+    <a className="source" href={href({ page: "conversation", id })}>
+      <span className="clip">
+        {[workspace?.name, summary ? titleOf(summary) : t("inbox.gone")].filter(Boolean).join(" · ")}
+      </span>
+      <ChevronRight />
+    </a>
+  );
+}

@@ -1,0 +1,82 @@
+// A permission: allow it, deny it, deny it with a note, or edit it.
+
+import { useState } from "react";
+import { t } from "../i18n";
+import { Form } from "../ui/Form";
+import { Listing } from "../ui/Listing";
+import { Problem } from "../ui/Page";
+import { useWholeDetail, type Answering } from "./answering";
+
+const ORDER = ["reject_always", "reject_once", "allow_always", "allow_once"];
+
+export function Permission({ ask, answer, disabled }: Answering) {
+  const { detail, whole, error } = useWholeDetail(ask);
+  const [writing, setWriting] = useState<{ kind: "note" | "edit"; text: string }>();
+  const listing = detail && <Listing text={detail} diff={ask.diff} label={t("ask.detail")} />;
+
+  if (writing) {
+    const { kind, text } = writing;
+    return (
+      <Form submit={() => answer({ [kind]: text })}>
+        {kind === "note" && listing}
+        <label className="field">
+          <span className="label">{t(`ask.${kind}Label`)}</span>
+          <textarea
+            className={`input ${kind === "edit" ? "mono" : ""}`}
+            rows={kind === "edit" && ask.diff ? 8 : 3}
+            autoFocus
+            autoCapitalize={kind === "edit" ? "none" : undefined}
+            spellCheck={kind === "note"}
+            value={text}
+            onChange={(event) => setWriting({ kind, text: event.target.value })}
+          />
+        </label>
+        {kind === "edit" && <p className="soft">{t("ask.editHint")}</p>}
+        <div className="actions fill">
+          <button type="button" className="button" onClick={() => setWriting(undefined)}>
+            {t("action.cancel")}
+          </button>
+          <button className="button signal" disabled={disabled || !text.trim()}>
+            {t(`ask.${kind}Send`)}
+          </button>
+        </div>
+      </Form>
+    );
+  }
+
+  // The same effect is in the same place whichever agent asks, with the usual answer under the thumb.
+  const options = ask.options.toSorted((a, b) => ORDER.indexOf(a.effect) - ORDER.indexOf(b.effect));
+  return (
+    <>
+      {listing}
+      {!whole && !error && <p className="soft">{t("ask.loading")}</p>}
+      <Problem error={error} />
+      <fieldset className="verdicts" disabled={disabled}>
+        <div className="actions">
+          <button className="button small quiet" onClick={() => setWriting({ kind: "note", text: "" })}>
+            {t("ask.note")}
+          </button>
+          <button
+            className="button small quiet"
+            disabled={!whole}
+            onClick={() => setWriting({ kind: "edit", text: detail })}
+          >
+            {t("ask.edit")}
+          </button>
+        </div>
+        <div className="actions fill">
+          {options.map(({ id, name, effect }) => (
+            <button
+              key={id}
+              className={`button ${effect === "allow_once" ? "signal" : ""}`}
+              disabled={!whole && effect.startsWith("allow")}
+              onClick={() => answer({ option: id })}
+            >
+              {name}
+            </button>
+          ))}
+        </div>
+      </fieldset>
+    </>
+  );
+}

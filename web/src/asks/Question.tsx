@@ -1,0 +1,88 @@
+// A question, as a form.
+
+import { useState } from "react";
+import { t } from "../i18n";
+import type { Field } from "../protocol/types";
+import { Form } from "../ui/Form";
+import { Option } from "../ui/Option";
+import { useWholeDetail, type Answering } from "./answering";
+
+export function Question({ ask, answer, disabled }: Answering) {
+  const { detail } = useWholeDetail(ask);
+  const [values, setValues] = useState(new Map<string, string[]>());
+  const [accept, decline] = ["allow", "reject"].map((sort) =>
+    ask.options.find(({ effect }) => effect.startsWith(sort)),
+  );
+  const complete = ask.fields.every(({ key, required }) => !required || values.get(key)?.length);
+  return (
+    <Form submit={() => answer({ option: accept?.id, fields: Object.fromEntries(values) })}>
+      {detail && <p className="verbatim">{detail}</p>}
+      {ask.fields.map((field) => (
+        <Input
+          key={field.key}
+          field={field}
+          value={values.get(field.key) ?? []}
+          set={(value) => setValues(new Map(values).set(field.key, value))}
+        />
+      ))}
+      <div className="actions fill verdicts">
+        <button type="button" className="button" disabled={disabled} onClick={() => answer({ option: decline?.id })}>
+          {t("ask.decline")}
+        </button>
+        <button className="button signal" disabled={disabled || !complete}>
+          {t("ask.submit")}
+        </button>
+      </div>
+    </Form>
+  );
+}
+
+function Input({ field, value, set }: { field: Field; value: string[]; set: (value: string[]) => void }) {
+  const { kind, key, description } = field;
+  const title = (
+    <>
+      {field.title} {field.required && <span className="tag">{t("ask.required")}</span>}
+    </>
+  );
+  if (kind === "text" || kind === "number" || kind === "integer") {
+    return (
+      <label className="field">
+        <span className="label">{title}</span>
+        {description && <span className="soft">{description}</span>}
+        <input
+          className="input"
+          type={kind === "text" ? "text" : "number"}
+          step={kind === "number" ? "any" : undefined}
+          value={value[0] ?? ""}
+          onChange={({ target }) => set(target.value ? [target.value] : [])}
+        />
+      </label>
+    );
+  }
+
+  const yesOrNo = [
+    { value: "true", name: t("ask.yes"), description: "" },
+    { value: "false", name: t("ask.no"), description: "" },
+  ];
+  const several = kind === "any_of";
+  const pick = (picked: string) => (value.includes(picked) ? value.filter((it) => it !== picked) : [...value, picked]);
+  return (
+    <fieldset className="field">
+      <legend className="label">{title}</legend>
+      {description && <span className="soft">{description}</span>}
+      <div className="card">
+        {(kind === "boolean" ? yesOrNo : field.choices).map((choice) => (
+          <Option
+            key={choice.value}
+            type={several ? "checkbox" : "radio"}
+            name={key}
+            label={choice.name}
+            hint={choice.description}
+            checked={value.includes(choice.value)}
+            onChange={() => set(several ? pick(choice.value) : [choice.value])}
+          />
+        ))}
+      </div>
+    </fieldset>
+  );
+}

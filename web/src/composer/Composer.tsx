@@ -1,0 +1,154 @@
+// Where a person writes. It works offline, and while the agent does.
+
+import { ArrowUp, Paperclip, Square, X } from "lucide-react";
+import { useId, useLayoutEffect, useRef, useState, type KeyboardEvent } from "react";
+import { useStore } from "zustand";
+import { useChange, useOnline } from "../app/host";
+import { t } from "../i18n";
+import { isWorking } from "../list/standing";
+import type { ChatState, ConversationId } from "../protocol/types";
+import { isBlank } from "../storage/drafts";
+import type { DraftEditor } from "../sync/draft";
+import { IconButton } from "../ui/IconButton";
+import { Problem } from "../ui/Page";
+import { useAction } from "../ui/useAction";
+import { attachAll, checkSendable } from "./checks";
+import { Choices } from "./Choices";
+import { Suggestions } from "./Suggestions";
+import { useOffers } from "./useOffers";
+import { useSuggestions } from "./useSuggestions";
+import "./composer.css";
+
+interface Props {
+  conversation: ConversationId;
+  chat?: ChatState;
+  agent: string;
+  editor: DraftEditor;
+  onSent: () => void;
+}
+
+/** A phone's Enter makes a new line, and its keyboard should not rise unasked. */
+const hasKeyboard = () => matchMedia("(pointer: fine)").matches;
+
+export function Composer({ conversation, chat, agent, editor, onSent }: Props) {
+  const draft = useStore(editor.draft);
+  const [field, picker, listId] = [useRef<HTMLTextAreaElement>(null), useRef<HTMLInputElement>(null), useId()];
+  const [caret, setCaret] = useState(0);
+  const [online, change, { run, error }, stop] = [useOnline(), useChange(), useAction(), useAction("toast")];
+  const { offers, wake } = useOffers(chat);
+  const suggestions = useSuggestions({ editor, field, caret, workspace: chat?.workspace, commands: offers?.commands });
+  const [working, blank] = [chat !== undefined && isWorking(chat), isBlank(draft)];
+
+  useLayoutEffect(() => {
+    field.current?.style.setProperty("height", "auto");
+    field.current?.style.setProperty("height", `${field.current.scrollHeight}px`);
+  }, [field, draft.text]);
+
+  function send(now: boolean) {
+    if (isBlank(editor.draft.getState())) return;
+    onSent();
+    run(async () => {
+      checkSendable(editor.draft.getState());
+      await editor.send(now);
+    });
+  }
+
+  function onKeyDown(event: KeyboardEvent) {
+    // Safari ends a composition before the Enter that confirms it, and marks that key only by its code.
+    // eslint-disable-next-line @typescript-eslint/no-deprecated
+    if (event.nativeEvent.isComposing || event.keyCode === 229) return;
+    const now = event.ctrlKey || event.metaKey;
+    if (suggestions.onKey(event.key)) return event.preventDefault();
+    if (event.key !== "Enter" || event.shiftKey || !(now || hasKeyboard())) return;
+    event.preventDefault();
+    send(now);
+  }
+
+  function attach(files: FileList | null, event?: { preventDefault(): void }) {
+    const picked = [...(files ?? [])];
+    if (!picked.length) return;
+    event?.preventDefault();
+    run(() => attachAll(editor, picked));
+  }
+
+  return (
+    <div
+      className="composer"
+      onDragOver={(event) => event.preventDefault()}
+      onDrop={(event) => attach(event.dataTransfer.files, event)}
+    >
+      <Suggestions id={listId} {...suggestions} />
+      <Problem error={error} />
+      <div className="paper">
+        <ul className="files">
+          {draft.attachments.map((file) => (
+            <li key={file.id}>
+              <button
+                className="chip"
+                aria-label={t("composer.detach", { name: file.name })}
+                onClick={() => editor.detach(file)}
+              >
+                <span className="clip">{file.name}</span>
+                <X />
+              </button>
+            </li>
+          ))}
+        </ul>
+        <textarea
+          ref={field}
+          rows={1}
+          autoFocus={hasKeyboard()}
+          aria-label={t("composer.label")}
+          aria-autocomplete="list"
+          aria-controls={suggestions.items.length ? listId : undefined}
+          aria-activedescendant={suggestions.items.length ? `${listId}-${suggestions.active}` : undefined}
+          placeholder={working ? t("composer.queuePlaceholder") : t("composer.placeholder", { agent })}
+          value={draft.text}
+          onChange={({ target }) => {
+            editor.edit({ text: target.value });
+            setCaret(target.selectionStart);
+            if (target.value.startsWith("/") && !draft.text.startsWith("/")) wake();
+          }}
+          onSelect={({ currentTarget }) => setCaret(currentTarget.selectionStart)}
+          onKeyDown={onKeyDown}
+          onPaste={(event) => attach(event.clipboardData.files, event)}
+        />
+        <div className="tools">
+          <input
+            ref={picker}
+            type="file"
+            multiple
+            hidden
+            onChange={({ target }) => {
+              attach(target.files);
+              target.value = "";
+            }}
+          />
+          <IconButton icon={Paperclip} label={t("composer.attach")} onClick={() => picker.current?.click()} />
+          <div className="grow">{chat && <Choices chat={chat} offers={offers} wake={wake} />}</div>
+          {chat?.running && !blank && (
+            <button className="button small quiet" onClick={() => send(true)}>
+              {t("queue.now")}
+            </button>
+          )}
+          {(working || chat?.process === "starting") && (
+            <IconButton
+              className="stop"
+              icon={Square}
+              label={t("composer.stop")}
+              disabled={!online || stop.busy}
+              onClick={() => stop.run(() => change("chat.cancel", { conversation }))}
+            />
+          )}
+          <IconButton
+            className="send"
+            icon={ArrowUp}
+            label={t("composer.send")}
+            disabled={blank}
+            onClick={() => send(false)}
+          />
+        </div>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,28 @@
+// Refuses what the host would, while the message is still in the composer.
+
+import { t } from "../i18n";
+import { size } from "../i18n/format";
+import { MAX_ATTACHMENT, MAX_ATTACHMENTS, MAX_MENTIONS, MAX_PROMPT } from "../protocol/limits";
+import { byteLength } from "../protocol/utf8";
+import type { Draft } from "../storage/shapes";
+import { mentionsIn, type DraftEditor } from "../sync/draft";
+import { Refusal } from "../tunnel/failure";
+
+const tooLarge = (sentence: string) => new Refusal("too_large", sentence);
+
+export function checkSendable(draft: Draft): void {
+  const bytes = byteLength(draft.text);
+  if (bytes > MAX_PROMPT) throw tooLarge(t("composer.tooLong", { size: size(bytes) }));
+  if (draft.attachments.length > MAX_ATTACHMENTS) throw tooLarge(t("composer.tooManyFiles"));
+  if (mentionsIn(draft).length > MAX_MENTIONS) throw tooLarge(t("composer.tooManyMentions"));
+}
+
+/** Attaches every file that fits, and then reports the first that did not. */
+export async function attachAll(editor: DraftEditor, files: File[]): Promise<void> {
+  for (const file of files.filter((it) => it.size <= MAX_ATTACHMENT)) {
+    if (editor.draft.getState().attachments.length >= MAX_ATTACHMENTS) throw tooLarge(t("composer.tooManyFiles"));
+    await editor.attach(file);
+  }
+  const large = files.find((it) => it.size > MAX_ATTACHMENT);
+  if (large) throw tooLarge(t("composer.fileTooLarge", { name: large.name, size: size(large.size) }));
+}

@@ -1,0 +1,40 @@
+// What the agent is doing now, or how to go on when its last turn was cut short.
+
+import { Play } from "lucide-react";
+import { useStore } from "zustand";
+import { useCan, useHost } from "../app/host";
+import { t } from "../i18n";
+import { Mark } from "../list/Mark";
+import type { ChatState } from "../protocol/types";
+import { BLANK } from "../storage/drafts";
+import { useAction } from "../ui/useAction";
+
+export function Activity({ chat, agent }: { chat: ChatState; agent: string }) {
+  const { outbox } = useHost();
+  const [writes, { run, busy }] = [useCan("chat.send", "agent"), useAction("toast")];
+  const sending = useStore(outbox.messages).some(({ conversation, held }) => conversation === chat.id && !held);
+
+  if (chat.state === "starting" || chat.state === "running") {
+    return (
+      <p className="activity soft">
+        <Mark signal={chat.state} />
+        {chat.stopping
+          ? t("chat.stopping")
+          : t(chat.state === "starting" ? "chat.starting" : "chat.working", { agent })}
+      </p>
+    );
+  }
+  // An agent that failed before any message was waiting leaves no notice in the transcript.
+  if (chat.state === "failed" && chat.detail && !chat.title) return <p className="problem verbatim">{chat.detail}</p>;
+  if (!writes || (chat.state !== "interrupted" && chat.state !== "rate_limited")) return null;
+  const resume = () => outbox.add(chat.id, { ...BLANK, text: t("chat.continueText") });
+  return (
+    <div className="activity soft">
+      <span className="grow">{t("chat.interrupted")}</span>
+      <button className="button small primary" disabled={busy || sending} onClick={() => run(resume)}>
+        <Play />
+        {t("chat.continue")}
+      </button>
+    </div>
+  );
+}

@@ -1,0 +1,59 @@
+// One conversation: its transcript, then what waits on a person, then the composer.
+
+import { useEffect, useState } from "react";
+import { useCan, useFeed, useHost, useNames, useOnline, useOverview } from "../app/host";
+import { AskCard } from "../asks/AskCard";
+import { Composer } from "../composer/Composer";
+import { t } from "../i18n";
+import type { ConversationId } from "../protocol/types";
+import { Queue } from "../queue/Queue";
+import { Unsent } from "../queue/Unsent";
+import { DraftEditor } from "../sync/draft";
+import { TranscriptPane } from "../transcript/TranscriptPane";
+import { Empty, Page } from "../ui/Page";
+import { Activity } from "./Activity";
+import { Header } from "./Header";
+import { useSeen } from "./useSeen";
+import "./conversation.css";
+
+export function Conversation({ id, order }: { id: ConversationId; order?: number }) {
+  const [host, online, writes] = [useHost(), useOnline(), useCan("chat.send", "agent")];
+  const { conversations, asks } = useOverview();
+  const { value: chat, error } = useFeed("chat.watch", { conversation: id });
+  const summary = chat ?? conversations?.find((it) => it.id === id);
+  const { agent } = useNames(summary);
+  const [editor] = useState(() => new DraftEditor(host, id));
+  const [sent, setSent] = useState(0);
+  useEffect(() => host.storage.attempt(editor.load()), [host, editor]);
+  useSeen(chat);
+
+  if (error) {
+    return (
+      <Page title={t("list.title")}>
+        <Empty title={t("chat.gone")} hint={t("chat.goneHint")} />
+        <Unsent conversation={id} />
+      </Page>
+    );
+  }
+  return (
+    <>
+      <Header summary={summary} usage={chat?.usage} />
+      <TranscriptPane conversation={id} agent={agent} order={order} sent={sent} />
+      <div className="dock">
+        {asks
+          ?.filter((ask) => ask.conversation === id)
+          .map((ask) => (
+            <AskCard key={ask.id} ask={ask} />
+          ))}
+        {chat && online && <Activity chat={chat} agent={agent} />}
+        {chat && <Queue chat={chat} editor={editor} />}
+        <Unsent conversation={id} editor={editor} chat={chat} />
+      </div>
+      {writes ? (
+        <Composer conversation={id} chat={chat} agent={agent} editor={editor} onSent={() => setSent(sent + 1)} />
+      ) : (
+        <p className="read-only soft">{t("chat.readOnly")}</p>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,45 @@
+// A conversation's title, state and cost.
+
+import { Ellipsis } from "lucide-react";
+import { useState } from "react";
+import { useNames } from "../app/host";
+import { t } from "../i18n";
+import { money, number } from "../i18n/format";
+import { titleOf } from "../list/standing";
+import type { Summary, Usage } from "../protocol/types";
+import { IconButton } from "../ui/IconButton";
+import { Back } from "../ui/Page";
+import { Menu } from "./Menu";
+
+export function Header({ summary, usage }: { summary?: Summary; usage?: Usage | null }) {
+  const { agent, workspace } = useNames(summary);
+  const [menu, setMenu] = useState(false);
+  return (
+    <header className="bar">
+      <Back />
+      <div className="grow">
+        <h1 className="clip">{summary ? titleOf(summary) : t("app.loading")}</h1>
+        {summary && (
+          <p className="facts soft clip">
+            <b role="status" data-signal={summary.state}>
+              {t(`state.${summary.state}`)}
+            </b>
+            {[workspace, agent, summary.archived && t("list.archived")].map((fact) => fact && ` · ${fact}`)}
+          </p>
+        )}
+      </div>
+      {usage && <Gauge usage={usage} />}
+      {summary && <IconButton icon={Ellipsis} label={t("chat.actions")} onClick={() => setMenu(true)} />}
+      {summary && menu && <Menu summary={summary} onClose={() => setMenu(false)} />}
+    </header>
+  );
+}
+
+function Gauge({ usage: { used, size, cost } }: { usage: Usage }) {
+  return (
+    <p className="gauge" title={t("chat.tokens", { used: number(used), size: number(size) })}>
+      {cost && <span>{money(cost)}</span>}
+      {size > 0 && <span>{t("chat.context", { percent: number(used / size, { style: "percent" }) })}</span>}
+    </p>
+  );
+}

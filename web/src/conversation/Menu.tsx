@@ -1,0 +1,94 @@
+// Rename, archive, export and delete.
+
+import { Archive, ArchiveRestore, Download, Pencil, Trash2 } from "lucide-react";
+import { useState } from "react";
+import { useCan, useChange, useConnection } from "../app/host";
+import { moveOn } from "../app/route";
+import { t } from "../i18n";
+import { titleOf } from "../list/standing";
+import { MAX_TITLE } from "../protocol/limits";
+import type { Summary } from "../protocol/types";
+import { Form } from "../ui/Form";
+import { Problem } from "../ui/Page";
+import { Confirm, Sheet } from "../ui/Sheet";
+import { useAction } from "../ui/useAction";
+import { exportTranscript } from "./export";
+
+interface Props {
+  summary: Summary;
+  onClose: () => void;
+}
+
+export function Menu({ summary, onClose }: Props) {
+  const { id: conversation, archived } = summary;
+  const [step, setStep] = useState<"rename" | "delete">();
+  const [{ link }, change, { run, busy, error }] = [useConnection(), useChange(), useAction()];
+  const writes = useCan("chat.rename", "agent");
+  const finish = (work: () => Promise<unknown>) => run(() => work().then(onClose));
+
+  if (step === "rename") return <Rename summary={summary} onClose={onClose} />;
+  if (step === "delete") {
+    const remove = () => change("chat.delete", { conversation }).then(() => moveOn({ page: "home" }));
+    return (
+      <Confirm title={t("chat.deleteTitle")} verb={t("action.delete")} act={remove} onClose={onClose}>
+        {t("chat.deleteHint")}
+      </Confirm>
+    );
+  }
+  return (
+    <Sheet title={titleOf(summary)} onClose={onClose}>
+      <fieldset className="card" disabled={!link || busy}>
+        {writes && (
+          <>
+            <button className="menu-item" onClick={() => setStep("rename")}>
+              <Pencil />
+              {t("chat.rename")}
+            </button>
+            <button
+              className="menu-item"
+              onClick={() => finish(() => change("chat.archive", { conversation, archived: !archived }))}
+            >
+              {archived ? <ArchiveRestore /> : <Archive />}
+              {t(archived ? "chat.unarchive" : "chat.archive")}
+            </button>
+          </>
+        )}
+        <button className="menu-item" onClick={() => link && finish(() => exportTranscript(link, summary))}>
+          <Download />
+          {t("chat.export")}
+        </button>
+        {writes && (
+          <button className="menu-item danger" onClick={() => setStep("delete")}>
+            <Trash2 />
+            {t("action.delete")}
+          </button>
+        )}
+      </fieldset>
+      <Problem error={error} />
+    </Sheet>
+  );
+}
+
+function Rename({ summary, onClose }: Props) {
+  const [title, setTitle] = useState(summary.title);
+  const [change, { run, busy, error }] = [useChange(), useAction()];
+  return (
+    <Sheet title={t("chat.rename")} onClose={onClose}>
+      <Form submit={() => run(() => change("chat.rename", { conversation: summary.id, title }).then(onClose))}>
+        <input
+          className="input"
+          type="text"
+          aria-label={t("chat.name")}
+          required
+          maxLength={MAX_TITLE}
+          value={title}
+          onChange={(event) => setTitle(event.target.value)}
+        />
+        <Problem error={error} />
+        <button className="button primary" disabled={busy}>
+          {t("action.save")}
+        </button>
+      </Form>
+    </Sheet>
+  );
+}

@@ -1,0 +1,80 @@
+// Chooses what a device may do and where, and says what each scope really gives.
+
+import { useState } from "react";
+import { useOverview } from "../app/host";
+import { t } from "../i18n";
+import type { Grant, Scope } from "../protocol/types";
+import { Form } from "../ui/Form";
+import { Option } from "../ui/Option";
+import { Problem } from "../ui/Page";
+import { useAction } from "../ui/useAction";
+
+const SCOPES: Scope[] = ["read", "agent", "write", "terminal", "browser", "admin"];
+
+const toggled = <T,>(items: T[], item: T) =>
+  items.includes(item) ? items.filter((it) => it !== item) : [...items, item];
+
+export function describeGrant({ scopes, workspaces }: Grant): string {
+  const where = workspaces ? t("grant.some", { count: workspaces.length }) : t("grant.all");
+  return t("grant.summary", { scopes: scopes.join(", ") || t("grant.nothing"), where });
+}
+
+export function GrantForm({
+  initial,
+  verb,
+  act,
+}: {
+  initial: Grant;
+  verb: string;
+  act: (grant: Grant) => Promise<unknown>;
+}) {
+  const [scopes, setScopes] = useState(initial.scopes);
+  const [workspaces, setWorkspaces] = useState(initial.workspaces);
+  const known = useOverview().workspaces ?? [];
+  const { run, busy, error } = useAction();
+  return (
+    <Form submit={() => run(() => act({ scopes, workspaces }))}>
+      <fieldset>
+        <legend className="heading">{t("grant.scopes")}</legend>
+        <div className="card">
+          {SCOPES.map((scope) => (
+            <Option
+              key={scope}
+              type="checkbox"
+              label={scope}
+              hint={t(`scope.${scope}`)}
+              checked={scopes.includes(scope)}
+              onChange={() => setScopes(toggled(scopes, scope))}
+            />
+          ))}
+        </div>
+      </fieldset>
+      <fieldset>
+        <legend className="heading">{t("grant.where")}</legend>
+        <div className="card">
+          <Option
+            type="checkbox"
+            label={t("grant.everywhere")}
+            checked={!workspaces}
+            onChange={() => setWorkspaces(workspaces ? null : [])}
+          />
+          {workspaces &&
+            known.map(({ id, name, path }) => (
+              <Option
+                key={id}
+                type="checkbox"
+                label={name}
+                hint={path}
+                checked={workspaces.includes(id)}
+                onChange={() => setWorkspaces(toggled(workspaces, id))}
+              />
+            ))}
+        </div>
+      </fieldset>
+      <Problem error={error} />
+      <button className="button primary" disabled={busy || !scopes.length}>
+        {verb}
+      </button>
+    </Form>
+  );
+}

@@ -1,0 +1,39 @@
+// Sizes, times and money in the reader's language.
+
+import type { Cost } from "../protocol/types";
+import { language, t } from ".";
+
+const MINUTE = 60_000;
+const HOUR = 60 * MINUTE;
+const DAY = 24 * HOUR;
+
+const relative = new Intl.RelativeTimeFormat(language, { style: "narrow" });
+
+export const number = (value: number, options?: Intl.NumberFormatOptions) => value.toLocaleString(language, options);
+
+export function size(bytes: number): string {
+  if (bytes < 1 << 10) return t("size.bytes", { amount: number(bytes) });
+  if (bytes < 1 << 20) return t("size.kib", { amount: number(Math.round(bytes / (1 << 10))) });
+  return t("size.mib", { amount: number(bytes / (1 << 20), { maximumFractionDigits: 1 }) });
+}
+
+export function ago(time: string, now: number): string {
+  const age = now - Date.parse(time);
+  if (!(age >= MINUTE)) return t("time.now");
+  if (age < HOUR) return relative.format(-Math.floor(age / MINUTE), "minute");
+  if (age < DAY) return relative.format(-Math.floor(age / HOUR), "hour");
+  if (age < 7 * DAY) return relative.format(-Math.floor(age / DAY), "day");
+  return new Date(time).toLocaleDateString(language, { day: "numeric", month: "short" });
+}
+
+export const clock = (time: string) => new Date(time).toLocaleTimeString(language, { timeStyle: "short" });
+
+export const moment = (time: string) =>
+  new Date(time).toLocaleString(language, { dateStyle: "medium", timeStyle: "short" });
+
+/** An agent may name any currency, and Intl throws on one that is not three letters. */
+export function money({ amount, currency }: Cost): string {
+  return /^[a-z]{3}$/i.test(currency)
+    ? number(amount, { style: "currency", currency })
+    : `${number(amount)} ${currency}`;
+}

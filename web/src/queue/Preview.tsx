@@ -1,0 +1,18 @@
+// The beginning of a message that has not started, and where it stands.
+
+import { t } from "../i18n";
+import type { Attachment } from "../protocol/types";
+import { beginning } from "../protocol/utf8";
+
+export function Preview({ message, status }: { message: { text: string; attachments: Attachment[] }; status: string }) {
+  const count = message.attachments.length;
+  return (
+    <div className="preview">
+      <p className="verbatim">{beginning(message.text, 500)}</p>
+      <p className="soft">
+        {status}
+        {count > 0 && ` · ${t("queue.files", { count })}`}
+      </p>
+    </div>
+  );
+}

@@ -1,0 +1,80 @@
+// The messages that are still only on this device.
+
+import { Pencil, Trash2 } from "lucide-react";
+import { useStore } from "zustand";
+import { useHost, useOnline } from "../app/host";
+import { t } from "../i18n";
+import type { ChatState, ConversationId } from "../protocol/types";
+import { dropFiles } from "../storage/drafts";
+import type { Outgoing } from "../storage/shapes";
+import type { DraftEditor } from "../sync/draft";
+import { canTakeBack } from "../sync/outbox";
+import { CopyButton } from "../ui/Copy";
+import { IconButton } from "../ui/IconButton";
+import { toast } from "../ui/Toasts";
+import { useAction } from "../ui/useAction";
+import { Preview } from "./Preview";
+
+interface Props {
+  conversation: ConversationId;
+  /** Without a composer to go back to, a message can be copied instead. */
+  editor?: DraftEditor;
+  chat?: ChatState;
+}
+
+export function Unsent({ conversation, editor, chat }: Props) {
+  // The queue can show a message a moment before the reply that takes it out of the outbox.
+  const accepted = (id: string) => chat?.running === id || chat?.queue.some((queued) => queued.id === id);
+  const messages = useStore(useHost().outbox.messages).filter(
+    (it) => it.conversation === conversation && !accepted(it.id),
+  );
+  if (!messages.length) return null;
+  return (
+    <ol className="card unsent" aria-label={t("outbox.title")}>
+      {messages.map((message) => (
+        <Row key={message.id} message={message} editor={editor} />
+      ))}
+    </ol>
+  );
+}
+
+function statusOf({ held, tried }: Outgoing, online: boolean): string {
+  if (!held) return t(online ? "outbox.sending" : tried ? "outbox.unsure" : "outbox.waiting");
+  if (held.code === "epoch" || held.code === "file") return t(`outbox.${held.code}`);
+  return t("outbox.refused", { reason: held.message });
+}
+
+function Row({ message, editor }: { message: Outgoing; editor?: DraftEditor }) {
+  const { outbox, storage } = useHost();
+  const [online, { run, busy }] = [useOnline(), useAction("toast")];
+  const takeBack = (then: () => unknown) =>
+    run(async () => ((await outbox.takeBack(message)) ? then() : toast(t("outbox.tooLate"))));
+  return (
+    <li className="waiting" data-held={message.held !== null}>
+      <Preview message={message} status={statusOf(message, online)} />
+      {canTakeBack(message) && (message.held !== null || !online) && (
+        <fieldset disabled={busy}>
+          {message.held && (
+            <button className="button small quiet" onClick={() => run(() => outbox.release(message))}>
+              {t("outbox.again")}
+            </button>
+          )}
+          {editor ? (
+            <IconButton
+              icon={Pencil}
+              label={t("queue.toComposer")}
+              onClick={() => takeBack(() => editor.restore(message))}
+            />
+          ) : (
+            <CopyButton text={message.text} />
+          )}
+          <IconButton
+            icon={Trash2}
+            label={t("outbox.discard")}
+            onClick={() => takeBack(() => dropFiles(storage, message.attachments))}
+          />
+        </fieldset>
+      )}
+    </li>
+  );
+}

@@ -1,0 +1,106 @@
+// One record, by its kind.
+
+import { Circle, CircleCheck, CircleDot, Info, Reply, TriangleAlert } from "lucide-react";
+import { memo } from "react";
+import { t } from "../i18n";
+import { Markdown } from "../markdown/Markdown";
+import type { Notice, Step } from "../protocol/types";
+import type { Entry } from "../sync/entry";
+import { Attached } from "./Attached";
+import { Thought, ToolCall } from "./Folded";
+import { RecordMenu } from "./RecordMenu";
+import { Rest } from "./Rest";
+
+export const RecordRow = memo(function RecordRow({ entry, found }: { entry: Entry; found: boolean }) {
+  const { kind, order } = entry.record;
+  return (
+    <div className="record" data-kind={kind} data-order={order} data-found={found}>
+      <Body entry={entry} />
+    </div>
+  );
+});
+
+function Body({ entry }: { entry: Entry }) {
+  const { record } = entry;
+  switch (record.kind) {
+    case "user":
+      return (
+        <>
+          <RecordMenu record={record} />
+          <article className="bubble" aria-label={t("transcript.you")}>
+            {record.attachments.map((attachment) => (
+              <Attached key={attachment.id} attachment={attachment} />
+            ))}
+            <p className="verbatim">{record.text}</p>
+            <Rest entry={entry} part="text" />
+          </article>
+        </>
+      );
+    case "agent":
+      return (
+        <>
+          <article className="grow">
+            <Markdown key={entry.base} text={record.text} />
+            <Rest entry={entry} part="text" />
+          </article>
+          <RecordMenu record={record} />
+        </>
+      );
+    case "thought":
+      return <Thought entry={entry} />;
+    case "tool":
+      return <ToolCall entry={entry} record={record} />;
+    case "plan":
+      return <Plan steps={record.steps} />;
+    case "answer":
+      return (
+        <div className="remark">
+          <Reply />
+          <div className="verbatim">
+            <strong>{t(`verdict.${record.verdict}`)}</strong> {record.title}
+            {record.text && <p>{record.text}</p>}
+            <Rest entry={entry} part="text" />
+          </div>
+        </div>
+      );
+    case "notice":
+      return <NoticeLine reason={record.reason} text={record.text} />;
+    case "deleted":
+      return null;
+  }
+}
+
+function NoticeLine({ reason, text }: { reason: Notice; text: string }) {
+  const [usual, grave] = [t(`notice.${reason}`), reason !== "stopped" && reason !== "superseded"];
+  const told = (reason === "failed" || reason === "rate_limited") && text;
+  return (
+    <div className={`remark ${grave ? (reason === "failed" ? "problem" : "caution") : ""}`}>
+      {grave ? <TriangleAlert /> : <Info />}
+      <p className="verbatim">{told || usual}</p>
+    </div>
+  );
+}
+
+const STEP_ICONS = { pending: Circle, running: CircleDot, completed: CircleCheck };
+
+function Plan({ steps }: { steps: Step[] }) {
+  const done = steps.filter(({ status }) => status === "completed").length;
+  return (
+    <div className="plan">
+      <p className="heading">
+        {t("transcript.plan")} · {t("transcript.progress", { done, total: steps.length })}
+      </p>
+      <ol className="steps">
+        {steps.map(({ text, status }, index) => {
+          const Icon = STEP_ICONS[status];
+          return (
+            <li key={index} data-status={status}>
+              <Icon role="img" aria-label={t(`step.${status}`)} />
+              {text}
+            </li>
+          );
+        })}
+      </ol>
+    </div>
+  );
+}

@@ -1,0 +1,26 @@
+// Offers the rest of a text that arrived cut.
+
+import { useOnline } from "../app/host";
+import { t } from "../i18n";
+import { size } from "../i18n/format";
+import type { Part } from "../protocol/types";
+import { MAX_HELD, missing, type Entry } from "../sync/entry";
+import { useAction } from "../ui/useAction";
+import { useReading } from "./context";
+
+export function Rest({ entry, part }: { entry: Entry; part: Part }) {
+  const { transcript } = useReading();
+  const [online, { run, busy }] = [useOnline(), useAction("toast")];
+  const left = missing(entry, part);
+  if (left <= 0) return null;
+  if (entry.held[part] >= MAX_HELD) return <p className="soft">{t("transcript.tooLong", { size: size(left) })}</p>;
+  return (
+    <button
+      className="button small rest"
+      disabled={!online || busy}
+      onClick={() => run(() => transcript.readOn(entry.record.order, part))}
+    >
+      {t("transcript.rest", { size: size(left) })}
+    </button>
+  );
+}

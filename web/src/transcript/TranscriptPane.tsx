@@ -1,0 +1,41 @@
+// Opens a transcript, and shows what stands in for it until it has records.
+
+import { useEffect, useState } from "react";
+import { useStore } from "zustand";
+import { useHost, useOnline } from "../app/host";
+import { t } from "../i18n";
+import type { ConversationId } from "../protocol/types";
+import { Transcript } from "../sync/transcript";
+import { Empty, Problem } from "../ui/Page";
+import { Reading, ReadingContext } from "./context";
+import { RecordList } from "./RecordList";
+import "./transcript.css";
+
+interface Props {
+  conversation: ConversationId;
+  agent: string;
+  /** The record to open at, rather than the end. */
+  order?: number;
+  /** Counts the messages sent from here. Each one brings the end into view. */
+  sent: number;
+}
+
+export function TranscriptPane({ conversation, agent, order, sent }: Props) {
+  const [host, online] = [useHost(), useOnline()];
+  const [reading] = useState(() => new Reading(conversation, new Transcript(host, conversation)));
+  useEffect(() => reading.transcript.start(), [reading]);
+  const view = useStore(reading.transcript.view);
+
+  return (
+    <section className="transcript" aria-label={t("transcript.title")} aria-busy={!view.loaded}>
+      <Problem error={view.failure} />
+      {!view.loaded && <p className="empty soft">{t(online ? "app.loading" : "transcript.uncached")}</p>}
+      {view.loaded && !view.end && <Empty title={t("transcript.empty", { agent })} hint={t("transcript.emptyHint")} />}
+      {view.end > 0 && (
+        <ReadingContext value={reading}>
+          <RecordList view={view} order={order} sent={sent} />
+        </ReadingContext>
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,35 @@
+// A command, a diff or a tool's output, shown exactly.
+
+import { memo } from "react";
+import "./listing.css";
+
+/** A diff with more changes of colour than this shows the remainder plain. */
+const MAX_RUNS = 5_000;
+const TONES: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
+
+/** Characters that reorder or hide their neighbours could make a command read as another. */
+const reveal = (text: string) =>
+  text.replace(/[\u200b\u202a-\u202e\u2066-\u2069]/g, (found) => `\\u${found.charCodeAt(0).toString(16)}`);
+
+function runs(diff: string) {
+  const found: { tone?: string; text: string }[] = [];
+  for (const line of diff.split(/(?<=\n)/)) {
+    const tone = found.length >= MAX_RUNS ? undefined : /^(\+\+\+|---) /.test(line) ? "hunk" : TONES[line.charAt(0)];
+    const last = found.at(-1);
+    if (last && last.tone === tone) last.text += line;
+    else found.push({ tone, text: line });
+  }
+  return found;
+}
+
+export const Listing = memo(function Listing({ text, diff, label }: { text: string; diff?: boolean; label: string }) {
+  return (
+    <pre className="listing" role="group" aria-label={label} tabIndex={0}>
+      {(diff ? runs(reveal(text)) : [{ text: reveal(text) }]).map((run, index) => (
+        <span key={index} className={run.tone}>
+          {run.text}
+        </span>
+      ))}
+    </pre>
+  );
+});

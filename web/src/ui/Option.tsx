@@ -1,0 +1,15 @@
+// A radio button or a checkbox, as a row that a thumb can hit.
+
+import type { ComponentProps } from "react";
+
+export function Option({ label, hint, ...input }: { label: string; hint?: string } & ComponentProps<"input">) {
+  return (
+    <label className="line option">
+      <input type="radio" {...input} />
+      <span className="grow">
+        <strong>{label}</strong>
+        {hint && <span className="soft">{hint}</span>}
+      </span>
+    </label>
+  );
+}

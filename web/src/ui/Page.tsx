@@ -1,0 +1,59 @@
+// The parts that pages are made of.
+
+import { ChevronLeft } from "lucide-react";
+import type { ReactNode } from "react";
+import { href, type Route } from "../app/route";
+import { t } from "../i18n";
+import { explain } from "../i18n/explain";
+import { Beacon } from "./Beacon";
+
+/** The way to the list is hidden on a wide screen, where the list is in view. */
+export function Back({ to }: { to?: Route }) {
+  return (
+    <a
+      className={`icon-button back ${to ? "always" : ""}`}
+      href={href(to ?? { page: "home" })}
+      aria-label={t("action.back")}
+    >
+      <ChevronLeft />
+    </a>
+  );
+}
+
+export function Page({ title, parent, children }: { title: string; parent?: Route; children: ReactNode }) {
+  return (
+    <>
+      <header className="bar">
+        <Back to={parent} />
+        <h1 className="clip">{title}</h1>
+      </header>
+      <div className="page">
+        <div className="stack">{children}</div>
+      </div>
+    </>
+  );
+}
+
+export function Empty({ title, hint, children }: { title: string; hint?: string; children?: ReactNode }) {
+  return (
+    <div className="empty">
+      <Beacon size={64} />
+      <h2>{title}</h2>
+      {hint && <p>{hint}</p>}
+      {children}
+    </div>
+  );
+}
+
+export function Denied({ scope }: { scope: string }) {
+  return <Empty title={t("denied.title")} hint={t("denied.hint", { scope })} />;
+}
+
+export function Problem({ error }: { error: unknown }) {
+  if (!error) return null;
+  return (
+    <p className="problem" role="alert">
+      {typeof error === "string" ? error : explain(error)}
+    </p>
+  );
+}

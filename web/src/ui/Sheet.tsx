@@ -1,0 +1,57 @@
+// A modal dialog: a sheet under the thumb on a phone, and centred on a wide screen.
+
+import { X } from "lucide-react";
+import { useId, useLayoutEffect, useRef, type ReactNode } from "react";
+import { t } from "../i18n";
+import { IconButton } from "./IconButton";
+import { Problem } from "./Page";
+import { useAction } from "./useAction";
+
+interface Props {
+  title: string;
+  onClose: () => void;
+  children: ReactNode;
+}
+
+export function Sheet({ title, onClose, children }: Props) {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const heading = useId();
+  useLayoutEffect(() => {
+    const element = dialog.current;
+    element?.showModal();
+    element?.querySelector<HTMLElement>("textarea, input[type=text]")?.focus();
+    // Closing before removal is what returns the focus to where it was.
+    return () => element?.close();
+  }, []);
+  return (
+    <dialog ref={dialog} aria-labelledby={heading} onClose={onClose} closedby="any">
+      <div className="stack">
+        <header>
+          <h2 id={heading} className="grow">
+            {title}
+          </h2>
+          <IconButton icon={X} label={t("action.close")} onClick={onClose} />
+        </header>
+        {children}
+      </div>
+    </dialog>
+  );
+}
+
+export function Confirm({ verb, act, children, ...sheet }: Props & { verb: string; act: () => Promise<unknown> }) {
+  const { run, busy, error } = useAction();
+  return (
+    <Sheet {...sheet}>
+      <p>{children}</p>
+      <Problem error={error} />
+      <div className="actions fill">
+        <button className="button" onClick={sheet.onClose}>
+          {t("action.cancel")}
+        </button>
+        <button className="button danger" disabled={busy} onClick={() => run(() => act().then(sheet.onClose))}>
+          {verb}
+        </button>
+      </div>
+    </Sheet>
+  );
+}

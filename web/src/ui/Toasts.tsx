@@ -1,0 +1,24 @@
+// Short messages that go away by themselves.
+
+import { create } from "zustand";
+
+const MAX_TOASTS = 3;
+const LIFE = 6_000;
+
+const useToasts = create<string[]>(() => []);
+const without = (text: string) => useToasts.getState().filter((other) => other !== text);
+
+export function toast(text: string): void {
+  useToasts.setState([...without(text), text].slice(-MAX_TOASTS), true);
+  setTimeout(() => useToasts.setState(without(text), true), LIFE);
+}
+
+export function Toasts() {
+  return (
+    <div className="toasts" role="status">
+      {useToasts().map((text) => (
+        <p key={text}>{text}</p>
+      ))}
+    </div>
+  );
+}
