@@ -1,1 +1,5 @@
-fn main(){}
+//! The `daymark` binary.
+
+fn main() -> std::process::ExitCode {
+    daymark::main()
+}

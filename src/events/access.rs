@@ -13,8 +13,21 @@ const REMEMBERED_INVITATIONS: usize = 256;
 const MAX_DEVICES: usize = 1000;
 const MAX_NAME: usize = 100;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[derive(strum::Display, strum::EnumString, strum::VariantArray)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames,
+)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -155,7 +168,13 @@ impl Machine for Access {
                 access.emit(Event::OwnerAdmitted { device, name: label(&name, MAX_NAME) });
             }
             Command::Invite { id, digest, grant, by } => {
-                access.emit(Event::InvitationMade { id, digest, grant, by, expires: access.now() + INVITATION_LIFE });
+                access.emit(Event::InvitationMade {
+                    id,
+                    digest,
+                    grant,
+                    by,
+                    expires: access.now() + INVITATION_LIFE,
+                });
             }
             Command::VoidInvitation { id } => {
                 access.invitation(|it| it.id == id)?.usable(access.now())?;
@@ -189,7 +208,14 @@ impl Machine for Access {
                 self.devices.insert(device, Device { name, grant: Grant::everything(), paired: stamp.time });
             }
             Event::InvitationMade { id, digest, grant, by, expires } => {
-                self.invitations.push_front(Invitation { id, digest, grant, by, expires, standing: Standing::Open });
+                self.invitations.push_front(Invitation {
+                    id,
+                    digest,
+                    grant,
+                    by,
+                    expires,
+                    standing: Standing::Open,
+                });
                 self.invitations.truncate(REMEMBERED_INVITATIONS);
             }
             Event::InvitationVoided { id } => self.spend(id, Standing::Voided),

@@ -77,7 +77,8 @@ impl Serialize for Key {
 
 impl<'de> Deserialize<'de> for Key {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        if from.is_human_readable() { hex::deserialize(from) } else { Deserialize::deserialize(from) }.map(Self)
+        if from.is_human_readable() { hex::deserialize(from) } else { Deserialize::deserialize(from) }
+            .map(Self)
     }
 }
 

@@ -8,8 +8,21 @@ use uuid::Uuid;
 use super::ConversationId;
 
 /// A kind of stream. Its number is part of the stored keys.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[derive(strum::Display, strum::EnumString, strum::FromRepr)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::FromRepr,
+)]
 #[strum(serialize_all = "snake_case")]
 #[repr(u8)]
 pub enum Kind {

@@ -85,5 +85,9 @@ pub fn assert_golden(path: &str, actual: &str) {
     }
     let expected = std::fs::read_to_string(file).unwrap();
     let diff = similar::TextDiff::from_lines(expected.as_str(), actual);
-    assert!(expected == actual, "{path} differs; if that is meant, run with UPDATE=1\n{}", diff.unified_diff());
+    assert!(
+        expected == actual,
+        "{path} differs; if that is meant, run with UPDATE=1\n{}",
+        diff.unified_diff()
+    );
 }

@@ -10,8 +10,12 @@ use super::{DeviceId, Draft, Kind, Machine, Stamp};
 pub enum Tunnel {
     #[default]
     New,
-    Open { device: DeviceId },
-    Closed { reason: String },
+    Open {
+        device: DeviceId,
+    },
+    Closed {
+        reason: String,
+    },
 }
 
 #[derive(strum::AsRefStr)]

@@ -10,7 +10,11 @@ pub type ChannelId = u32;
 pub enum Frame {
     Open(ChannelId),
     /// A piece of a JSON message, which ends with the piece marked `last`.
-    Data { channel: ChannelId, payload: Bytes, last: bool },
+    Data {
+        channel: ChannelId,
+        payload: Bytes,
+        last: bool,
+    },
     Credit(ChannelId, u32),
     Close(ChannelId),
     Ping,

@@ -16,7 +16,12 @@ pub struct InvitationLink {
 
 impl fmt::Display for InvitationLink {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}#pair={}", self.base, BASE64_URL_SAFE_NO_PAD.encode([self.host.0, self.secret.0].concat()))
+        write!(
+            f,
+            "{}#pair={}",
+            self.base,
+            BASE64_URL_SAFE_NO_PAD.encode([self.host.0, self.secret.0].concat())
+        )
     }
 }
 

@@ -72,6 +72,8 @@ impl Link {
         let link = Self(Arc::new(Shared { channels, last_opened, small, large, reason: SetOnce::new() }));
         let Secure { reader, mut writer, .. } = secure;
         (link.clone(), async move {
+            // If this work is dropped halfway, the channels must still learn that they are closed.
+            let link = scopeguard::guard(link, |link| link.close(disconnected()));
             tokio::select! {
                 Err(reason) = link.read(reader, accept) => link.close(reason),
                 // A failed write says less than the farewell that may still wait to be read.
@@ -81,7 +83,8 @@ impl Link {
                 _ = link.closed() => {}
             }
             let reason = link.closed().await;
-            let farewell = async { writer.send(&Frame::Bye(reason.clone())).await.and(writer.drain.close().await) };
+            let farewell =
+                async { writer.send(&Frame::Bye(reason.clone())).await.and(writer.drain.close().await) };
             let _ = timeout(FAREWELL, farewell).await;
             reason
         })
@@ -117,13 +120,16 @@ impl Link {
         if let Some(reason) = self.0.reason.get() {
             return Err(reason.clone());
         } else if channels.len() >= MAX_CHANNELS {
-            return Err(Code::Overloaded.because(format!("A tunnel carries at most {MAX_CHANNELS} calls at once.")));
+            return Err(
+                Code::Overloaded.because(format!("A tunnel carries at most {MAX_CHANNELS} calls at once."))
+            );
         } else if id == 0 || channels.contains_key(&id) {
             return Err(malformed("it opens a channel that is in use"));
         }
         let (inbox, pieces) = mpsc::unbounded_channel();
         let (credit, closed) = (Arc::new(Semaphore::new(WINDOW)), CancellationToken::new());
-        channels.insert(id, Entry { inbox, allowance: WINDOW, credit: credit.clone(), closed: closed.clone() });
+        channels
+            .insert(id, Entry { inbox, allowance: WINDOW, credit: credit.clone(), closed: closed.clone() });
         Ok(Channel { id, link: self.clone(), pieces, partial: Vec::new(), taken: 0, credit, closed })
     }
 
@@ -164,8 +170,14 @@ impl Link {
 }
 
 /// Sends frames, small ones first, until the wire fails.
-async fn write(writer: &mut Writer, mut small: mpsc::Receiver<Outgoing>, mut large: mpsc::Receiver<Outgoing>) {
-    while let Some((frame, sent)) = tokio::select! { biased; next = small.recv() => next, next = large.recv() => next } {
+async fn write(
+    writer: &mut Writer,
+    mut small: mpsc::Receiver<Outgoing>,
+    mut large: mpsc::Receiver<Outgoing>,
+) {
+    while let Some((frame, sent)) =
+        tokio::select! { biased; next = small.recv() => next, next = large.recv() => next }
+    {
         if writer.send(&frame).await.is_err() {
             return;
         }
@@ -188,14 +200,17 @@ pub struct Channel {
 impl Channel {
     /// Each frame waits for the one before it, which keeps a channel in order and lets channels take turns.
     pub async fn send(&mut self, message: &impl Serialize) -> Result<(), Failure> {
-        let mut rest = Bytes::from(serde_json::to_vec(message).map_err(|error| Code::Internal.because(error))?);
+        let mut rest =
+            Bytes::from(serde_json::to_vec(message).map_err(|error| Code::Internal.because(error))?);
         while !rest.is_empty() {
             let payload = rest.split_to(rest.len().min(MAX_PAYLOAD));
             let credit = self.credit.acquire_many((payload.len() + OVERHEAD) as u32).await;
             credit.map_err(|_| self.why_closed())?.forget();
             let queue = if payload.len() <= SMALL { &self.link.0.small } else { &self.link.0.large };
             let (sent, wait) = oneshot::channel();
-            let _ = queue.send((Frame::Data { channel: self.id, payload, last: rest.is_empty() }, Some(sent))).await;
+            let _ = queue
+                .send((Frame::Data { channel: self.id, payload, last: rest.is_empty() }, Some(sent)))
+                .await;
             wait.await.map_err(|_| self.why_closed())?;
         }
         Ok(())

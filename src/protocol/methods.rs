@@ -55,6 +55,12 @@ macro_rules! methods {
 
         pub const NAMES: &[&str] = &[$($name),*];
 
+        /// Calls a macro with each method's sort and parameters, so that none can be left without a handler.
+        macro_rules! each_method {
+            ($callback:ident) => { $callback! { $($sort $params,)* } };
+        }
+        pub(crate) use each_method;
+
         #[cfg(test)]
         pub(super) fn describe(to: &mut super::typescript::Module) {
             $(to.method::<$params>();)*

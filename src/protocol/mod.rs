@@ -22,6 +22,7 @@ use uuid::Uuid;
 use crate::events::{CommandId, DeviceId, Key, access::Grant};
 pub use {
     failure::{Code, Failure},
+    frame::malformed,
     invitation::InvitationLink,
 };
 

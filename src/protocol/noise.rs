@@ -16,6 +16,7 @@ use crate::events::Key;
 const PATTERN: &str = "Noise_IK_25519_ChaChaPoly_SHA256";
 /// Both ends mix this in, so a handshake between two versions of the protocol fails.
 const PROLOGUE: &[u8] = b"daymark/1";
+pub const MAX_MESSAGE: usize = 65_535;
 const TAG: usize = 16;
 /// Room for either handshake message. Neither has a payload.
 const HANDSHAKE: usize = 96;
@@ -98,7 +99,8 @@ impl Wire {
     }
 
     fn secure(self, noise: HandshakeState) -> Result<Secure, Failure> {
-        let peer = noise.get_remote_static().and_then(|key| key.try_into().ok()).ok_or_else(handshake_failed)?;
+        let peer =
+            noise.get_remote_static().and_then(|key| key.try_into().ok()).ok_or_else(handshake_failed)?;
         let keys = Arc::new(noise.into_stateless_transport_mode()?);
         Ok(Secure {
             peer: Key(peer),
@@ -124,9 +126,8 @@ impl Secure {
 
     pub async fn greeting<T: DeserializeOwned>(&mut self) -> Result<T, Failure> {
         match self.reader.receive().await? {
-            Frame::Data { channel: 0, payload, last: true } => {
-                serde_json::from_slice(&payload).map_err(|error| malformed(&format!("in the greeting, {error}")))
-            }
+            Frame::Data { channel: 0, payload, last: true } => serde_json::from_slice(&payload)
+                .map_err(|error| malformed(&format!("in the greeting, {error}"))),
             Frame::Bye(reason) => Err(reason),
             _ => Err(malformed("a greeting was expected")),
         }
@@ -168,7 +169,9 @@ impl Writer {
         std::future::poll_fn(|context| self.drain.poll_ready_unpin(context)).await?;
         let plain = frame.encode();
         let mut sealed = vec![0; plain.len() + TAG];
-        self.keys.write_message(self.nonce, &plain, &mut sealed).map_err(|error| Code::Internal.because(error))?;
+        self.keys
+            .write_message(self.nonce, &plain, &mut sealed)
+            .map_err(|error| Code::Internal.because(error))?;
         self.nonce += 1;
         self.drain.start_send_unpin(sealed.into())?;
         self.drain.flush().await

@@ -3,7 +3,7 @@
 //! Lengths and offsets count bytes of UTF-8. A text shorter than its length was cut, and
 //! `transcript.text` has the rest.
 
-use super::wire;
+use super::{Code, Failure, methods::TranscriptText, wire};
 use crate::events::{ConversationId, MessageId, Revision, Time, conversation::*};
 
 pub const PAGE_RECORDS: usize = 200;
@@ -80,6 +80,54 @@ wire! {
         pub order: Order,
         /// The match and what is around it.
         pub excerpt: String,
+    }
+}
+
+impl TranscriptRecord {
+    /// The call that fetches the next piece of a cut record.
+    pub fn missing(&self, conversation: ConversationId) -> Option<TranscriptText> {
+        let (part, held) = match &self.body {
+            Body::Tool { input, input_length, .. } if (input.len() as u64) < *input_length => {
+                (Part::Input, input)
+            }
+            _ if (self.text.len() as u64) < self.length => (Part::Text, &self.text),
+            _ => return None,
+        };
+        Some(TranscriptText {
+            conversation,
+            order: self.order,
+            revision: self.revision,
+            part,
+            offset: held.len() as u64,
+        })
+    }
+
+    pub fn fill(&mut self, part: Part, Slice { text, .. }: Slice) -> Result<(), Failure> {
+        match (&mut self.body, part) {
+            _ if text.is_empty() => {
+                return Err(Code::Internal.because("A record is shorter than its length."));
+            }
+            (Body::Tool { input, .. }, Part::Input) => *input += &text,
+            _ => self.text += &text,
+        }
+        Ok(())
+    }
+
+    /// What the record says besides its text, as plain lines.
+    pub fn heading(&self) -> String {
+        match &self.body {
+            Body::User { attachments, .. } => {
+                attachments.iter().map(|file| format!("Attached: {}\n", file.name)).collect()
+            }
+            Body::Tool { title, input, .. } if input.is_empty() || input == title => title.clone(),
+            Body::Tool { title, input, .. } => format!("{title}\n{input}"),
+            Body::Plan { steps } => {
+                let mark = |step: &Step| if step.status == StepStatus::Completed { 'x' } else { ' ' };
+                steps.iter().map(|step| format!("- [{}] {}\n", mark(step), step.text)).collect()
+            }
+            Body::Answer { title, verdict } => format!("{title}: {verdict}"),
+            Body::Agent | Body::Thought | Body::Notice { .. } | Body::Deleted => String::new(),
+        }
     }
 }
 

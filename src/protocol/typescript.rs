@@ -48,7 +48,11 @@ fn the_web_client_has_the_current_types() {
     methods::describe(&mut module);
 
     let header = "// Generated from src/protocol by `UPDATE=1 cargo test --lib typescript`. Do not edit.\n";
-    let sorts = module.sorts.iter().map(|(sort, lines)| format!("export interface {sort} {{\n{}}}\n", lines.concat()));
-    let parts: Vec<_> = [header.to_owned()].into_iter().chain(sorts).chain(module.types.into_values()).collect();
+    let sorts = module
+        .sorts
+        .iter()
+        .map(|(sort, lines)| format!("export interface {sort} {{\n{}}}\n", lines.concat()));
+    let parts: Vec<_> =
+        [header.to_owned()].into_iter().chain(sorts).chain(module.types.into_values()).collect();
     crate::events::testing::assert_golden("web/src/protocol/types.ts", &parts.join("\n"));
 }

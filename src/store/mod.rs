@@ -1,1 +1,204 @@
+//! The event log on sled, and what is derived from it. `docs/log.md` describes the format.
+
+mod blobs;
 pub mod codec;
+mod commit;
+mod disk;
+mod envelope;
+mod fold;
+pub mod folder;
+mod keys;
+pub mod projections;
+pub mod replay;
+#[cfg(test)]
+mod tests;
+pub mod transcript;
+mod verify;
+mod view;
+mod writer;
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use async_trait::async_trait;
+use parking_lot::{Mutex, RwLock};
+use tokio::sync::{broadcast, mpsc, oneshot, watch};
+use uuid::Uuid;
+
+use crate::{
+    events::{CommandId, Revision, StreamId},
+    protocol::{Code, Failure},
+};
+pub use {
+    commit::{Commit, Projected, Receipt, Snapshot},
+    envelope::{Cause, Recorded},
+    fold::Fold,
+    view::View,
+};
+
+/// Commits that may wait for the writer. Each actor has at most one, and waits for room.
+const BACKLOG: usize = 4096;
+/// Changes to the list that a feed may fall behind by before it starts over.
+const LIST_LAG: usize = 4096;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error(
+        "The data folder {0} is in use by another Daymark process. Stop that one, or pass another --data-dir."
+    )]
+    Locked(PathBuf),
+    #[error(
+        "The log has format {0}, which this version of Daymark cannot read. It is unchanged; upgrade Daymark."
+    )]
+    UnknownFormat(String),
+    #[error("The host's disk is nearly full, so new work is refused. Free some space, and try again.")]
+    DiskFull,
+    #[error("{stream} is no longer at revision {expected}.")]
+    Conflict { stream: StreamId, expected: Revision },
+    #[error("The log is damaged: {0}.")]
+    Damaged(String),
+    /// From an append, this means that the outcome is unknown.
+    #[error("The host cannot use its log: {0}.")]
+    Io(String),
+}
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// All that an actor needs of a log. Whatever it returns would survive a power cut.
+#[async_trait]
+pub trait Log: Send + Sync + 'static {
+    async fn snapshot(&self, stream: StreamId) -> Result<Option<Snapshot>>;
+
+    /// Some of the events after revision `after`, in order. None only if there are no more.
+    async fn events(&self, stream: StreamId, after: Revision) -> Result<Vec<Recorded>>;
+
+    async fn receipt(&self, stream: StreamId, command: CommandId) -> Result<Option<Receipt>>;
+
+    /// Stores all of a commit or none of it, provided that its stream is at the expected revision.
+    async fn append(&self, commit: Commit) -> Result<()>;
+}
+
+#[derive(Clone)]
+pub struct Store {
+    shared: Arc<Shared>,
+    writer: mpsc::Sender<writer::Job>,
+    pub epoch: Uuid,
+}
+
+struct Shared {
+    /// sled shows a batch before it is synced, so the writer holds this from applying to syncing.
+    disk: RwLock<disk::Disk>,
+    blobs: blobs::Blobs,
+    /// Bytes of free disk that only essential commits may use.
+    reserve: u64,
+    watchers: Mutex<HashMap<StreamId, watch::Sender<()>>>,
+    listed: broadcast::Sender<StreamId>,
+}
+
+impl Store {
+    /// Opens the log in a data folder, or starts one. Only one process at a time can.
+    pub fn open(data_dir: &Path, reserve: u64) -> Result<Self> {
+        let mut disk = disk::Disk::open(data_dir)?;
+        let epoch = disk.epoch()?;
+        let shared = Arc::new(Shared {
+            blobs: blobs::Blobs::open(data_dir)?,
+            disk: RwLock::new(disk),
+            reserve,
+            watchers: Mutex::default(),
+            listed: broadcast::Sender::new(LIST_LAG),
+        });
+        let (writer, jobs) = mpsc::channel(BACKLOG);
+        writer::start(shared.clone(), jobs)?;
+        Ok(Self { shared, writer, epoch })
+    }
+
+    pub fn exists(data_dir: &Path) -> bool {
+        disk::format_file(data_dir).exists()
+    }
+
+    /// Runs `read` against one durable state of the log. Commits wait for it, so it must be short.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&View) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let shared = self.shared.clone();
+        blocking(move || read(&View { db: shared.disk.read().db()?, blobs: &shared.blobs })).await
+    }
+
+    /// Is marked changed by each commit to `stream` from now on.
+    pub fn watch(&self, stream: StreamId) -> watch::Receiver<()> {
+        let mut watchers = self.shared.watchers.lock();
+        watchers.retain(|_, sender| !sender.is_closed());
+        watchers.entry(stream).or_insert_with(|| watch::Sender::new(())).subscribe()
+    }
+
+    /// Names each stream whose listing changes from now on.
+    pub fn watch_listings(&self) -> broadcast::Receiver<StreamId> {
+        self.shared.listed.subscribe()
+    }
+}
+
+#[async_trait]
+impl Log for Store {
+    async fn snapshot(&self, stream: StreamId) -> Result<Option<Snapshot>> {
+        self.read(move |view| view.snapshot(stream)).await
+    }
+
+    async fn events(&self, stream: StreamId, after: Revision) -> Result<Vec<Recorded>> {
+        self.read(move |view| view.events(stream, after, view::BATCH_BYTES)).await
+    }
+
+    async fn receipt(&self, stream: StreamId, command: CommandId) -> Result<Option<Receipt>> {
+        self.read(move |view| view.get(keys::Table::Receipts.at(stream).and(command.0))).await
+    }
+
+    async fn append(&self, mut commit: Commit) -> Result<()> {
+        let (shared, stream, events) =
+            (self.shared.clone(), commit.stream, std::mem::take(&mut commit.events));
+        if !commit.essential && shared.blobs.free_space()? < shared.reserve {
+            return Err(Error::DiskFull);
+        }
+        let bulky = events.iter().any(|event| blobs::is_bulky(event));
+        let stow = move || events.into_iter().map(|event| shared.blobs.stow(stream, event)).collect();
+        let payloads = if bulky { blocking(stow).await? } else { stow()? };
+
+        let (done, outcome) = oneshot::channel();
+        let _ = self.writer.send(writer::Job { commit, payloads, done }).await;
+        outcome.await.unwrap_or_else(|_| Err(Error::Io("its writer has stopped".into())))
+    }
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| Error::Io(error.to_string()))?
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::Io(error.to_string())
+    }
+}
+
+impl From<sled::Error> for Error {
+    fn from(error: sled::Error) -> Self {
+        Self::Io(error.to_string())
+    }
+}
+
+impl From<codec::CodecError> for Error {
+    fn from(error: codec::CodecError) -> Self {
+        Self::Damaged(error.to_string())
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::DiskFull => Code::DiskFull.because(error),
+            Error::Io(_) | Error::Conflict { .. } => Code::OutcomeUnknown.because(error),
+            _ => Code::Internal.because(error),
+        }
+    }
+}

@@ -17,7 +17,12 @@ impl Draft<Conversation> {
 
     pub(super) fn cancel_ask(&mut self, id: AskId) {
         if self.asks.iter().any(|open| open.ask.id == id) {
-            self.emit(Event::AskClosed { id, verdict: Verdict::Cancelled, option: None, values: Values::new() });
+            self.emit(Event::AskClosed {
+                id,
+                verdict: Verdict::Cancelled,
+                option: None,
+                values: Values::new(),
+            });
         }
     }
 
@@ -77,14 +82,17 @@ impl Ask {
         };
         match (&answer.edit, self.kind) {
             (None, _) => Ok(option),
-            (Some(_), AskKind::Question) => Err(Rejection::BadAnswer("Only a permission can be edited.".into())),
+            (Some(_), AskKind::Question) => {
+                Err(Rejection::BadAnswer("Only a permission can be edited.".into()))
+            }
             (Some(edit), _) if edit.trim().is_empty() => Err(Rejection::Empty),
             (Some(_), _) => Ok(with(Effect::RejectOnce)),
         }
     }
 
     fn fill(&self, answer: &Answer) -> Result<Values, Rejection> {
-        if let Some(key) = answer.fields.keys().find(|key| self.fields.iter().all(|field| field.key != **key)) {
+        if let Some(key) = answer.fields.keys().find(|key| self.fields.iter().all(|field| field.key != **key))
+        {
             let keys: Vec<_> = self.fields.iter().map(|field| field.key.as_str()).collect();
             let (key, keys) = (label(key, MAX_TITLE), keys.join(", "));
             return Err(Rejection::BadAnswer(format!("This form has no field `{key}`. It has: {keys}.")));
@@ -103,17 +111,15 @@ impl Ask {
 
     fn summarise(&self, answer: &Answer, values: &Values) -> String {
         let filled = self.fields.iter().filter(|field| values.contains_key(&field.key));
-        let line = |field: &Field| Some(format!("{}: {}", field.title, answer.fields.get(&field.key)?.join(", ")));
+        let line =
+            |field: &Field| Some(format!("{}: {}", field.title, answer.fields.get(&field.key)?.join(", ")));
         filled.filter_map(line).collect::<Vec<_>>().join("\n")
     }
 
     fn instruction(&self, answer: &Answer) -> Option<String> {
         let edit = answer.edit.as_ref().map(|edit| {
-            // A fence longer than any run of backticks inside keeps the edit in one piece.
-            let longest = edit.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-            let fence = "`".repeat(longest.max(2) + 1);
             let verb = if self.diff { "Apply" } else { "Run" };
-            format!("I rejected that. {verb} this edited version instead:\n\n{fence}\n{edit}\n{fence}")
+            format!("I rejected that. {verb} this edited version instead:\n\n{}", fenced(edit, ""))
         });
         let note = answer.note.clone().filter(|note| !note.trim().is_empty());
         [edit, note].into_iter().flatten().reduce(|edit, note| format!("{edit}\n\n{note}"))
@@ -139,9 +145,20 @@ impl Field {
                 let number = text.trim().parse().ok().filter(|number: &f64| number.is_finite());
                 number.map(Value::Number).ok_or("takes a number".into())
             }
-            (FieldKind::Integer, [text]) => text.trim().parse().map(Value::Integer).or(Err("takes a whole number".into())),
-            (FieldKind::Boolean, [text]) => text.trim().parse().map(Value::Boolean).or(Err("takes true or false".into())),
+            (FieldKind::Integer, [text]) => {
+                text.trim().parse().map(Value::Integer).or(Err("takes a whole number".into()))
+            }
+            (FieldKind::Boolean, [text]) => {
+                text.trim().parse().map(Value::Boolean).or(Err("takes true or false".into()))
+            }
             _ => Err("takes a single value".into()),
         }
     }
+}
+
+/// A Markdown code block, whose fence is longer than any run of backticks inside.
+pub fn fenced(text: &str, language: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
 }

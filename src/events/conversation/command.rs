@@ -8,32 +8,79 @@ use crate::events::{AskId, AttachmentId, Data, DeviceId, MessageId, Revision, Wo
 
 #[derive(strum::AsRefStr)]
 pub enum Command {
-    Create { workspace: WorkspaceId, agent: String, choices: Choices },
-    Rename { title: String },
-    Archive { archived: bool },
+    Create {
+        workspace: WorkspaceId,
+        agent: String,
+        choices: Choices,
+    },
+    Rename {
+        title: String,
+    },
+    Archive {
+        archived: bool,
+    },
     See,
     Delete,
-    DeleteRecord { order: Order },
-    Adopt { session: String, title: String },
+    DeleteRecord {
+        order: Order,
+    },
+    Adopt {
+        session: String,
+        title: String,
+    },
     /// Adds one record of an adopted session's history.
-    Import { head: Head, input: String, text: String },
+    Import {
+        head: Head,
+        input: String,
+        text: String,
+    },
 
-    Attach { id: AttachmentId, name: String, mime: String, data: Data },
-    Send { id: MessageId, by: DeviceId, text: String, extras: Extras, now: bool },
-    Edit { id: MessageId, text: String },
-    Unqueue { id: MessageId },
+    Attach {
+        id: AttachmentId,
+        name: String,
+        mime: String,
+        data: Data,
+    },
+    Send {
+        id: MessageId,
+        by: DeviceId,
+        text: String,
+        extras: Extras,
+        now: bool,
+    },
+    Edit {
+        id: MessageId,
+        text: String,
+    },
+    Unqueue {
+        id: MessageId,
+    },
     /// With `stop`, the running turn does not get to finish its tool call.
-    SendNow { id: MessageId, stop: bool },
+    SendNow {
+        id: MessageId,
+        stop: bool,
+    },
     Resume,
     Cancel,
-    BlockMessagesOf { device: DeviceId },
-    Answer { ask: AskId, answer: Answer },
+    BlockMessagesOf {
+        device: DeviceId,
+    },
+    Answer {
+        ask: AskId,
+        answer: Answer,
+    },
 
     /// Starts the agent ahead of a prompt, to learn its settings and commands.
     Wake,
-    Choose { setting: String, value: String },
+    Choose {
+        setting: String,
+        value: String,
+    },
     /// From the agent process that was launched at revision `launch`.
-    Report { launch: Revision, report: Report },
+    Report {
+        launch: Revision,
+        report: Report,
+    },
     Recover,
 }
 
@@ -54,14 +101,27 @@ pub struct Answer {
 #[derive(Debug, PartialEq)]
 pub enum Report {
     /// `resumed` if it has the context of the earlier turns.
-    Ready { session: String, resumed: bool },
+    Ready {
+        session: String,
+        resumed: bool,
+    },
     Output(Vec<Output>),
-    Asked { ask: Ask, detail: String },
-    AskWithdrawn { id: AskId },
-    Finished { outcome: Outcome, detail: String },
+    Asked {
+        ask: Ask,
+        detail: String,
+    },
+    AskWithdrawn {
+        id: AskId,
+    },
+    Finished {
+        outcome: Outcome,
+        detail: String,
+    },
     /// It has had nothing to do for long enough to be let go.
     Idle,
-    Exited { detail: String },
+    Exited {
+        detail: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -70,11 +130,20 @@ pub enum Output {
     Thought(String),
     /// What is said next is a new message.
     Break,
-    Tool { tool: Tool, input: Option<Write>, output: Option<Write> },
+    Tool {
+        tool: Tool,
+        input: Option<Write>,
+        output: Option<Write>,
+    },
     Plan(Vec<Step>),
-    Settings { settings: Vec<Setting>, choices: Choices },
+    Settings {
+        settings: Vec<Setting>,
+        choices: Choices,
+    },
     Commands(Vec<SlashCommand>),
     Usage(Usage),
+    /// A line that was not ACP.
+    Garbage(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -95,9 +164,13 @@ pub enum Rejection {
     Busy,
     #[error("The text is empty.")]
     Empty,
-    #[error("The message is {0} bytes, and the limit is {MAX_PROMPT} (1 MiB). Put the text in a file and mention it.")]
+    #[error(
+        "The message is {0} bytes, and the limit is {MAX_PROMPT} (1 MiB). Put the text in a file and mention it."
+    )]
     PromptTooLarge(usize),
-    #[error("The file is {0} bytes, and the limit is {MAX_ATTACHMENT} (10 MiB). Put it in the workspace and mention it.")]
+    #[error(
+        "The file is {0} bytes, and the limit is {MAX_ATTACHMENT} (10 MiB). Put it in the workspace and mention it."
+    )]
     AttachmentTooLarge(usize),
     #[error("A message takes at most {MAX_ATTACHMENTS} attachments and {MAX_MENTIONS} mentions.")]
     TooManyExtras,

@@ -13,49 +13,126 @@ pub type Order = u64;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(strum::VariantNames))]
 pub enum Event {
-    ConversationCreated { workspace: WorkspaceId, agent: String, choices: Choices },
-    ConversationRenamed { title: String },
-    ConversationArchived { archived: bool },
+    ConversationCreated {
+        workspace: WorkspaceId,
+        agent: String,
+        choices: Choices,
+    },
+    ConversationRenamed {
+        title: String,
+    },
+    ConversationArchived {
+        archived: bool,
+    },
     ConversationSeen,
     /// The tombstone: revisions 1 to `through` are erased.
-    ConversationDeleted { through: Revision },
+    ConversationDeleted {
+        through: Revision,
+    },
     /// The conversation continues one that began in the agent's own command line.
-    SessionAdopted { session: String },
+    SessionAdopted {
+        session: String,
+    },
 
-    AttachmentAdded { attachment: Attachment, data: Data },
-    MessageAccepted { id: MessageId, by: DeviceId, text: String, extras: Extras },
-    MessageEdited { id: MessageId, text: String },
-    MessageUnqueued { id: MessageId },
+    AttachmentAdded {
+        attachment: Attachment,
+        data: Data,
+    },
+    MessageAccepted {
+        id: MessageId,
+        by: DeviceId,
+        text: String,
+        extras: Extras,
+    },
+    MessageEdited {
+        id: MessageId,
+        text: String,
+    },
+    MessageUnqueued {
+        id: MessageId,
+    },
     /// Send now: the message goes to the front, and a running turn will give way to it.
-    MessagePromoted { id: MessageId },
-    MessagesBlocked { ids: Vec<MessageId>, reason: Block },
+    MessagePromoted {
+        id: MessageId,
+    },
+    MessagesBlocked {
+        ids: Vec<MessageId>,
+        reason: Block,
+    },
     QueueResumed,
 
     AgentLaunched,
-    AgentReady { session: String },
+    AgentReady {
+        session: String,
+    },
     AgentEnded,
     /// Work could not begin. The messages that waited for it are blocked, not spent.
-    LaunchAbandoned { outcome: Outcome, detail: String },
-    SettingsOffered { settings: Vec<Setting> },
-    SettingChosen { setting: String, value: String },
+    LaunchAbandoned {
+        outcome: Outcome,
+        detail: String,
+    },
+    SettingsOffered {
+        settings: Vec<Setting>,
+    },
+    SettingChosen {
+        setting: String,
+        value: String,
+    },
     /// The agent said which values are in force.
-    SettingsReported { choices: Choices },
-    CommandsOffered { commands: Vec<SlashCommand> },
-    UsageReported { usage: Usage },
+    SettingsReported {
+        choices: Choices,
+    },
+    CommandsOffered {
+        commands: Vec<SlashCommand>,
+    },
+    UsageReported {
+        usage: Usage,
+    },
 
     /// The message becomes record `order`, and only after this does the agent get it.
-    TurnStarted { message: MessageId, order: Order, text: Quote, extras: Extras },
-    TurnStopping { outcome: Outcome },
-    TurnEnded { outcome: Outcome, detail: String },
+    TurnStarted {
+        message: MessageId,
+        order: Order,
+        text: Quote,
+        extras: Extras,
+    },
+    TurnStopping {
+        outcome: Outcome,
+    },
+    TurnEnded {
+        outcome: Outcome,
+        detail: String,
+    },
 
-    RecordOpened { order: Order, head: Head },
-    RecordRevised { order: Order, head: Head },
+    RecordOpened {
+        order: Order,
+        head: Head,
+    },
+    RecordRevised {
+        order: Order,
+        head: Head,
+    },
     /// Offset 0 starts the text afresh; any other is its length so far, in bytes.
-    TextWritten { order: Order, part: Part, offset: u64, text: String },
-    RecordDeleted { order: Order },
+    TextWritten {
+        order: Order,
+        part: Part,
+        offset: u64,
+        text: String,
+    },
+    RecordDeleted {
+        order: Order,
+    },
 
-    AskOpened { ask: Ask, detail: String },
-    AskClosed { id: AskId, verdict: Verdict, option: Option<String>, values: Values },
+    AskOpened {
+        ask: Ask,
+        detail: String,
+    },
+    AskClosed {
+        id: AskId,
+        verdict: Verdict,
+        option: Option<String>,
+        values: Values,
+    },
 }
 
 /// What comes with a message besides its text.
@@ -122,7 +199,7 @@ pub enum Value {
 
 impl Event {
     /// The long text that this event carries, if any.
-    pub fn text(&self) -> Option<&str> {
+    pub fn into_text(self) -> Option<String> {
         match self {
             Self::MessageAccepted { text, .. }
             | Self::MessageEdited { text, .. }

@@ -56,7 +56,8 @@ impl Conversation {
 
             Event::AgentLaunched => self.process = Process::Starting { launch: revision },
             Event::AgentReady { session } => {
-                self.process = Process::Ready { launch: self.launch().unwrap_or(0), session: session.clone() };
+                self.process =
+                    Process::Ready { launch: self.launch().unwrap_or(0), session: session.clone() };
             }
             Event::AgentEnded => self.process = Process::Off,
             Event::SettingsOffered { settings } => self.settings = Some(Offer::new(settings, revision)),
@@ -77,7 +78,9 @@ impl Conversation {
                     self.session = Some(session.clone());
                 }
             }
-            Event::TurnStopping { outcome } => self.turn.iter_mut().for_each(|it| it.stopping = Some(*outcome)),
+            Event::TurnStopping { outcome } => {
+                self.turn.iter_mut().for_each(|it| it.stopping = Some(*outcome))
+            }
             Event::TurnEnded { outcome, detail } | Event::LaunchAbandoned { outcome, detail } => {
                 (self.turn, self.ending) = (None, Some((*outcome, detail.clone())));
                 (self.unread, self.active) = (true, time);

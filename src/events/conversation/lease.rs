@@ -33,12 +33,20 @@ impl Draft<Conversation> {
         if size > MAX_ATTACHMENT {
             return Err(Rejection::AttachmentTooLarge(size));
         }
-        let attachment = Attachment { id, name: label(name, MAX_TITLE), mime: label(mime, 100), size: size as u64 };
+        let attachment =
+            Attachment { id, name: label(name, MAX_TITLE), mime: label(mime, 100), size: size as u64 };
         self.emit(Event::AttachmentAdded { attachment, data });
         Ok(())
     }
 
-    pub(super) fn send(&mut self, id: MessageId, by: DeviceId, text: String, extras: Extras, now: bool) -> Decision {
+    pub(super) fn send(
+        &mut self,
+        id: MessageId,
+        by: DeviceId,
+        text: String,
+        extras: Extras,
+        now: bool,
+    ) -> Decision {
         check_prompt(&text, &extras)?;
         if self.queue.len() >= MAX_QUEUE {
             return Err(Rejection::QueueFull);
@@ -182,7 +190,9 @@ impl Draft<Conversation> {
     fn queued(&self, id: MessageId) -> Result<&Queued, Rejection> {
         match self.queue.iter().find(|message| message.id == id) {
             Some(message) => Ok(message),
-            None if self.turn.as_ref().is_some_and(|turn| turn.message == id) => Err(Rejection::AlreadyStarted),
+            None if self.turn.as_ref().is_some_and(|turn| turn.message == id) => {
+                Err(Rejection::AlreadyStarted)
+            }
             None => Err(Rejection::NotInQueue),
         }
     }

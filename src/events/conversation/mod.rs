@@ -17,18 +17,20 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::{DeviceId, Draft, Key, Kind, Machine, MessageId, Revision, Stamp, Time, WorkspaceId, label};
-pub use {command::*, event::*, values::*};
+pub use {asks::fenced, command::*, event::*, values::*};
 
 pub const MAX_PROMPT: usize = 1 << 20;
 pub const MAX_ATTACHMENT: usize = 10 << 20;
-const MAX_ATTACHMENTS: usize = 16;
+pub const MAX_ATTACHMENTS: usize = 16;
 const MAX_MENTIONS: usize = 32;
 const MAX_MENTION: usize = 512;
 const MAX_QUEUE: usize = 1000;
+/// Bytes of an agent's id for a session.
+pub const MAX_SESSION_ID: usize = 1024;
 /// Bytes of a title or a file's name.
 pub const MAX_TITLE: usize = 200;
 /// Bytes of the prompt that stand in for a title.
-const FIRST_TITLE: usize = 80;
+pub const FIRST_TITLE: usize = 80;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
@@ -101,8 +103,13 @@ pub struct OpenAsk {
 pub enum Process {
     #[default]
     Off,
-    Starting { launch: Revision },
-    Ready { launch: Revision, session: String },
+    Starting {
+        launch: Revision,
+    },
+    Ready {
+        launch: Revision,
+        session: String,
+    },
 }
 
 /// Points at a long list that the agent repeats at every launch, so that it is stored once.
@@ -162,7 +169,9 @@ impl Machine for Conversation {
             _ if it.life != Life::Live => return Err(Rejection::NoSuchConversation),
 
             Command::Rename { title } if title.trim().is_empty() => return Err(Rejection::Empty),
-            Command::Rename { title } => it.emit(Event::ConversationRenamed { title: label(&title, MAX_TITLE) }),
+            Command::Rename { title } => {
+                it.emit(Event::ConversationRenamed { title: label(&title, MAX_TITLE) })
+            }
             Command::Archive { archived } => it.archive(archived)?,
             Command::See if it.unread => it.emit(Event::ConversationSeen),
             Command::See => {}

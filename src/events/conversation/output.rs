@@ -14,6 +14,7 @@ impl Draft<Conversation> {
             match output {
                 Output::Said(text) => self.stream(Head::Agent, &text, std::mem::take(&mut fresh)),
                 Output::Thought(text) => self.stream(Head::Thought, &text, std::mem::take(&mut fresh)),
+                Output::Garbage(line) => self.notice(Notice::Garbled, &line),
                 Output::Break => fresh = true,
                 Output::Tool { tool, input, output } => self.tool(tool, input, output),
                 Output::Plan(steps) => {
@@ -60,8 +61,13 @@ impl Draft<Conversation> {
             Notice::Superseded => "Stopped for a newer message.",
             Notice::Failed => "The agent failed.",
             Notice::RateLimited => "The agent is rate limited.",
-            Notice::Interrupted => "This turn was interrupted when the host went down, and was not run again.",
-            Notice::ContextLost => "The agent could not resume its context, and does not remember the turns above.",
+            Notice::Interrupted => {
+                "This turn was interrupted when the host went down, and was not run again."
+            }
+            Notice::Garbled => "The agent printed something that is not ACP.",
+            Notice::ContextLost => {
+                "The agent could not resume its context, and does not remember the turns above."
+            }
         };
         self.add_record(Head::Notice(notice), if detail.is_empty() { usual } else { detail });
     }
@@ -88,7 +94,10 @@ impl Draft<Conversation> {
     fn close_tools_beyond(&mut self, kept: usize) {
         let open: Vec<_> = self.open_tools().map(|(order, tool)| (order, tool.clone())).collect();
         for (order, tool) in open.into_iter().rev().skip(kept) {
-            self.emit(Event::RecordRevised { order, head: Head::Tool(Tool { status: ToolStatus::Cancelled, ..tool }) });
+            self.emit(Event::RecordRevised {
+                order,
+                head: Head::Tool(Tool { status: ToolStatus::Cancelled, ..tool }),
+            });
         }
     }
 

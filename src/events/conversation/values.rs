@@ -9,7 +9,7 @@ use crate::events::AttachmentId;
 
 macro_rules! values {
     ($($(#[$meta:meta])* pub enum $name:ident $body:tt)*) => {$(
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
         #[cfg_attr(test, derive(ts_rs::TS, strum::VariantArray))]
         #[serde(rename_all = "snake_case")]
         #[strum(serialize_all = "snake_case")]
@@ -56,7 +56,7 @@ values! {
     pub enum StepStatus { Pending, Running, Completed }
 
     /// What a notice in the transcript is about.
-    pub enum Notice { Stopped, Superseded, Failed, RateLimited, Interrupted, ContextLost }
+    pub enum Notice { Stopped, Superseded, Failed, RateLimited, Interrupted, ContextLost, Garbled }
 
     pub enum AskKind { Permission, Question }
 

@@ -1,0 +1,75 @@
+//! The access actor. It publishes its state, which every call is checked against.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{
+    conversation::ConversationActor,
+    runtime::{Behaviour, Handle, Priority, Registry, Silent},
+};
+use crate::{
+    events::{
+        DeviceId,
+        access::{Access, Command},
+        conversation,
+    },
+    store::Store,
+};
+
+#[derive(Clone)]
+pub struct Env {
+    pub published: watch::Sender<Access>,
+    pub store: Store,
+    pub conversations: Arc<Registry<ConversationActor>>,
+}
+
+pub struct AccessActor {
+    env: Env,
+    me: Handle<Self>,
+    departures: HashMap<DeviceId, AbortOnDropHandle<()>>,
+}
+
+impl Behaviour for AccessActor {
+    type Machine = Access;
+    type Env = Env;
+    type Signal = Silent;
+
+    fn new(env: &Env, me: Handle<Self>) -> Self {
+        Self { env: env.clone(), me, departures: HashMap::new() }
+    }
+
+    fn priority(_: &Command) -> Priority {
+        Priority::Essential
+    }
+
+    /// A departure spans streams, so it is driven from the state and begins again after a crash.
+    fn publish(&mut self, access: &Access) {
+        self.env.published.send_replace(access.clone());
+        self.departures.retain(|device, _| access.departing.contains(device));
+        for &device in &access.departing {
+            self.departures.entry(device).or_insert_with(|| {
+                let (env, me) = (self.env.clone(), self.me.clone());
+                AbortOnDropHandle::new(tokio::spawn(async move {
+                    while let Err(error) = depart(&env, &me, device).await {
+                        tracing::warn!("a revoked device's messages have yet to be blocked: {error:#}");
+                        tokio::time::sleep(Duration::from_secs(5)).await;
+                    }
+                }))
+            });
+        }
+    }
+
+    fn is_live(&self) -> bool {
+        true
+    }
+}
+
+async fn depart(env: &Env, access: &Handle<AccessActor>, device: DeviceId) -> anyhow::Result<()> {
+    for (id, _) in env.store.listings(|listing| listing.queued + listing.blocked > 0).await? {
+        env.conversations.get(id).tell(conversation::Command::BlockMessagesOf { device }).await?;
+    }
+    access.tell(Command::ConfirmDeparture { device }).await?;
+    Ok(())
+}

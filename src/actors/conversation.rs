@@ -1,0 +1,128 @@
+//! The conversation actor: it owns the agent process, and turns events into instructions for it.
+
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
+
+use anyhow::anyhow;
+use futures_util::FutureExt;
+use tokio::sync::{mpsc, watch};
+use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
+
+use super::runtime::{Behaviour, Error, Handle, Priority, Silent};
+use crate::{
+    drivers::{
+        acp::{self, Instruction, Prompt, Reporter, Start},
+        agents::Agents,
+    },
+    events::{ConversationId, Revision, catalogue::Catalogue, conversation::*},
+    store::Store,
+};
+
+#[derive(Clone)]
+pub struct Env {
+    pub store: Store,
+    pub agents: Arc<Agents>,
+    pub catalogue: watch::Receiver<Catalogue>,
+}
+
+pub struct ConversationActor {
+    env: Env,
+    me: Handle<Self>,
+    /// Dropping this ends the process. The instructions are one for each durable event, and wait
+    /// only while the agent starts or changes a setting, both of which time out.
+    agent: Option<(mpsc::UnboundedSender<Instruction>, AbortOnDropHandle<()>)>,
+}
+
+impl Behaviour for ConversationActor {
+    type Machine = Conversation;
+    type Env = Env;
+    type Signal = Silent;
+
+    fn new(env: &Env, me: Handle<Self>) -> Self {
+        Self { env: env.clone(), me, agent: None }
+    }
+
+    fn priority(command: &Command) -> Priority {
+        match command {
+            Command::Report { report: Report::Output(_), .. } => Priority::Output,
+            Command::Report { .. }
+            | Command::Recover
+            | Command::Cancel
+            | Command::Unqueue { .. }
+            | Command::BlockMessagesOf { .. }
+            | Command::Delete => Priority::Essential,
+            _ => Priority::Work,
+        }
+    }
+
+    fn react(&mut self, event: &Event, revision: Revision, state: &Conversation) {
+        match event {
+            Event::AgentLaunched => self.launch(revision, state),
+            Event::AgentEnded | Event::ConversationDeleted { .. } => self.agent = None,
+            Event::TurnStarted { text, extras, .. } => self.instruct(self.prompt(*text, extras.clone())),
+            Event::TurnStopping { .. } => self.instruct(Instruction::Cancel),
+            Event::SettingChosen { setting, value } => {
+                self.instruct(Instruction::Choose { setting: setting.clone(), value: value.clone() });
+            }
+            Event::AskClosed { id, verdict, option, values } => {
+                let (option, values) = (option.clone(), values.clone());
+                self.instruct(Instruction::Answer { ask: *id, verdict: *verdict, option, values });
+            }
+            _ => {}
+        }
+    }
+
+    fn is_live(&self) -> bool {
+        self.agent.is_some()
+    }
+}
+
+impl ConversationActor {
+    /// An agent that has gone is about to report it, which settles what this was for.
+    fn instruct(&self, instruction: Instruction) {
+        self.agent.as_ref().map(|(instructions, _)| instructions.send(instruction));
+    }
+
+    fn prompt(&self, text: Quote, Extras { attachments, mentions }: Extras) -> Instruction {
+        let (store, id) = (self.env.store.clone(), ConversationId(self.me.stream.id));
+        Instruction::Prompt(Box::pin(async move {
+            let mut files = Vec::new();
+            for attachment in attachments {
+                files.extend(store.read(move |view| view.file(id, attachment.id)).await?);
+            }
+            Ok(Prompt { text: store.read(move |view| view.text(id, text.revision)).await?, files, mentions })
+        }))
+    }
+
+    fn launch(&mut self, launch: Revision, state: &Conversation) {
+        let (me, agents, (instructions, inbox)) =
+            (self.me.clone(), self.env.agents.clone(), mpsc::unbounded_channel());
+        let folder = self.env.catalogue.borrow().get(state.workspace).map(|workspace| workspace.path.clone());
+        let (name, session, choices) = (state.agent.clone(), state.session.clone(), state.choices.clone());
+        let reporter: Reporter = Box::new({
+            let me = me.clone();
+            move |report| {
+                me.tell(Command::Report { launch, report }).map(|outcome| Ok(outcome.map(drop)?)).boxed()
+            }
+        });
+        let life = async move {
+            let launch = agents.launch(&name, folder?.as_ref()).await?;
+            acp::run(Start { launch, session, choices }, inbox, &reporter).await
+        };
+        let watched = async move {
+            let ending = AssertUnwindSafe(life).catch_unwind().await;
+            let Err(error) =
+                ending.unwrap_or_else(|_| Err(anyhow!("The host hit a bug while driving the agent.")))
+            else {
+                return;
+            };
+            tracing::warn!("{error:#}");
+            let exited =
+                || Command::Report { launch, report: Report::Exited { detail: format!("{error:#}") } };
+            while let Err(Error::Full(_)) = me.tell(exited()).await {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        };
+        self.agent = Some((instructions, AbortOnDropHandle::new(tokio::spawn(watched.in_current_span()))));
+    }
+}

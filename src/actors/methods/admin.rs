@@ -1,0 +1,230 @@
+//! Handlers for the host itself: devices, workspaces, agents, the log and the actors.
+
+use std::{path::Path, time::Duration};
+
+use futures_util::TryStreamExt;
+
+use super::{Answer, Call, Feed, Replies, Result, bad, failures::internal};
+use crate::{
+    actors::Host,
+    config::is_loopback,
+    drivers::files,
+    events::{
+        ConversationId, DeviceId, InvitationId, Key, Kind, StreamId, WorkspaceId,
+        access::{self, Grant},
+        catalogue::{self, Catalogue},
+    },
+    protocol::{Code, InvitationLink, admin::*, methods::*},
+    store::Cause,
+};
+
+impl Host {
+    /// The secret follows from the id and the host's key, so a repeat gives the same link though no secret is stored.
+    pub async fn invite(
+        &self,
+        id: InvitationId,
+        grant: Grant,
+        by: DeviceId,
+        cause: Cause,
+    ) -> Result<Invitation> {
+        let secret = Key::digest(&[b"daymark invitation", &self.keys.secret.0, id.0.as_bytes()]);
+        let invite = access::Command::Invite { id, digest: Key::digest(&[&secret.0]), grant, by };
+        let events = self.access_actors.get(StreamId::ACCESS).ask(invite, cause).await?.events;
+        let [access::Event::InvitationMade { expires, .. }] = events[..] else {
+            return Err(internal("No invitation was made."));
+        };
+        let url = InvitationLink { base: self.url.clone(), host: self.keys.public, secret }.to_string();
+        Ok(Invitation { id, url, expires, reachable: !is_loopback(&self.url) })
+    }
+
+    pub async fn add_workspace(&self, path: &Path, cause: Cause) -> Result<Workspace> {
+        let path = path.to_owned();
+        let path =
+            tokio::task::spawn_blocking(move || files::resolve_folder(&path)).await.map_err(internal)?;
+        let path = path.map_err(|error| bad(format!("{error:#}.")))?;
+        self.catalogue_actors
+            .get(StreamId::CATALOGUE)
+            .ask(catalogue::Command::Add { path: path.clone() }, cause)
+            .await?;
+        Ok(describe(Catalogue::id_of(&path), &path))
+    }
+}
+
+fn describe(id: WorkspaceId, path: &str) -> Workspace {
+    Workspace {
+        id,
+        path: path.into(),
+        name: path.rsplit('/').find(|name| !name.is_empty()).unwrap_or(path).into(),
+    }
+}
+
+impl Call {
+    async fn access(&self, command: access::Command) -> Result {
+        Ok(self.host.access_actors.get(StreamId::ACCESS).ask(command, self.cause).await.map(drop)?)
+    }
+
+    fn check(&self, grant: &Grant) -> Result {
+        Ok(grant
+            .workspaces
+            .iter()
+            .flatten()
+            .try_for_each(|&id| self.host.catalogue.borrow().get(id).map(drop))?)
+    }
+}
+
+impl Answer for HostStatus {
+    async fn answer(self, call: &Call) -> Result<HostInfo> {
+        let Host { name, url, store, .. } = &*call.host;
+        let version = env!("CARGO_PKG_VERSION").into();
+        let url = url.as_str().trim_end_matches('/').into();
+        Ok(HostInfo { pid: std::process::id(), url, name: name.clone(), version, epoch: store.epoch })
+    }
+}
+
+impl Answer for InvitationCreate {
+    async fn answer(self, call: &Call) -> Result<Invitation> {
+        call.check(&self.grant)?;
+        call.host.invite(InvitationId(call.id()), self.grant, call.device, call.cause).await
+    }
+}
+
+impl Answer for InvitationRevoke {
+    async fn answer(self, call: &Call) -> Result {
+        call.access(access::Command::VoidInvitation { id: self.invitation }).await
+    }
+}
+
+impl Feed for DeviceWatch {
+    async fn feed(self, call: &Call, mut replies: Replies<'_, Devices>) -> Result {
+        let (mut access, mut online, mut last) =
+            (call.host.access.clone(), call.host.online.subscribe(), None);
+        loop {
+            let (state, present, now) =
+                (access.borrow_and_update().clone(), online.borrow_and_update().clone(), chrono::Utc::now());
+            let device = |(id, access::Device { name, grant, paired })| Device {
+                id,
+                name,
+                grant,
+                paired,
+                online: present.contains_key(&id),
+                owner: state.owner == Some(id),
+            };
+            let mut devices: Vec<_> = state.devices.into_iter().map(device).collect();
+            devices.sort_by_key(|device| device.paired);
+            let open = state.invitations.into_iter().filter(|it| it.usable(now).is_ok());
+            let invitations =
+                open.map(|it| OpenInvitation { id: it.id, grant: it.grant, expires: it.expires }).collect();
+            replies.update(&mut last, Devices { devices, invitations }).await?;
+            tokio::select! { _ = access.changed() => {}, _ = online.changed() => {} }
+        }
+    }
+}
+
+impl Answer for DeviceGrant {
+    async fn answer(self, call: &Call) -> Result {
+        call.check(&self.grant)?;
+        call.access(access::Command::ChangeGrant { device: self.device, grant: self.grant }).await
+    }
+}
+
+impl Answer for DeviceRevoke {
+    /// The revocation stands at once. The reply also waits for the device's messages to be blocked.
+    async fn answer(self, call: &Call) -> Result {
+        call.access(access::Command::Revoke { device: self.device }).await?;
+        let mut access = call.host.access.clone();
+        let departed = access.wait_for(|access| !access.departing.contains(&self.device));
+        let late = |_| {
+            Code::OutcomeUnknown
+                .because("The device is revoked, but its queued messages are still being blocked.")
+        };
+        tokio::time::timeout(Duration::from_secs(30), departed).await.map(drop).map_err(late)
+    }
+}
+
+impl Feed for WorkspaceWatch {
+    async fn feed(self, call: &Call, mut replies: Replies<'_, Vec<Workspace>>) -> Result {
+        let (mut catalogue, mut last) = (call.host.catalogue.clone(), None);
+        loop {
+            let all = catalogue
+                .borrow_and_update()
+                .workspaces
+                .iter()
+                .map(|(&id, it)| describe(id, &it.path))
+                .collect();
+            let mut workspaces: Vec<Workspace> = all;
+            workspaces.retain(|workspace| call.grant.reaches(workspace.id));
+            workspaces.sort_by(|a, b| a.path.cmp(&b.path));
+            replies.update(&mut last, workspaces).await?;
+            catalogue.changed().await.map_err(internal)?;
+        }
+    }
+}
+
+impl Answer for WorkspaceAdd {
+    async fn answer(self, call: &Call) -> Result<Workspace> {
+        if !self.path.starts_with(['/', '~']) {
+            return Err(bad("Give the folder's whole path on the host, beginning with / or ~."));
+        }
+        call.host.add_workspace(self.path.as_ref(), call.cause).await
+    }
+}
+
+impl Answer for WorkspaceRemove {
+    async fn answer(self, call: &Call) -> Result {
+        let remove = catalogue::Command::Remove { id: self.workspace };
+        Ok(call.host.catalogue_actors.get(StreamId::CATALOGUE).ask(remove, call.cause).await.map(drop)?)
+    }
+}
+
+impl Answer for WorkspaceFind {
+    async fn answer(self, call: &Call) -> Result<Vec<String>> {
+        let root = call.workspace(self.workspace)?.path;
+        tokio::task::spawn_blocking(move || files::find(root.as_ref(), &self.query)).await.map_err(internal)
+    }
+}
+
+impl Answer for AgentList {
+    async fn answer(self, call: &Call) -> Result<Vec<Agent>> {
+        Ok(call.host.agents.list().await)
+    }
+}
+
+impl Feed for LogReplay {
+    async fn feed(self, call: &Call, mut replies: Replies<'_, Vec<LoggedEvent>>) -> Result {
+        let mut batches = std::pin::pin!(call.host.store.replay(self.stream.as_deref(), self.to).await?);
+        while let Some(batch) = batches.try_next().await? {
+            replies.send(&batch).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Answer for LogState {
+    async fn answer(self, call: &Call) -> Result<StreamState> {
+        call.host.store.state(&self.stream, self.to).await
+    }
+}
+
+impl Answer for LogVerify {
+    async fn answer(self, call: &Call) -> Result<Verified> {
+        Ok(call.host.store.verify().await?)
+    }
+}
+
+impl Answer for ActorList {
+    /// Naming a conversation that has left memory brings it back, so that there is something to see.
+    async fn answer(self, call: &Call) -> Result<Vec<ActorInfo>> {
+        let Some(name) = self.actor else { return Ok(call.host.inspect()) };
+        let stream: StreamId = name.parse().map_err(bad)?;
+        let find = || {
+            Vec::from_iter(call.host.inspect().into_iter().find(|actor| actor.actor == stream.to_string()))
+        };
+        if find().is_empty() && stream.kind == Kind::Conversation {
+            call.listing(ConversationId(stream.id)).await?;
+            call.host.conversations.get(stream).rouse().await?;
+        }
+        Some(find()).filter(|found| !found.is_empty()).ok_or_else(|| {
+            Code::NotFound.because(format!("No actor {stream} is running. `daymark inspect` lists all."))
+        })
+    }
+}

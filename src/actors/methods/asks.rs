@@ -1,0 +1,94 @@
+//! Handlers for asks. They have their own feed, so none depends on which history a device has loaded.
+
+use std::collections::HashMap;
+
+use super::{Answer, Call, Feed, Replies, Result, lists::changed};
+use crate::{
+    events::{
+        ConversationId, Kind, MessageId, Revision,
+        conversation::{self, Command, Event, Rejection},
+    },
+    protocol::{chat::PendingAsk, methods::*},
+    store::{self, View},
+};
+
+/// Bytes of an ask's command or diff that go with every change to the feed.
+const PREVIEW: usize = 16 << 10;
+
+fn pending(
+    view: &View,
+    conversation: ConversationId,
+    revision: Revision,
+    limit: usize,
+) -> store::Result<Option<PendingAsk>> {
+    let recorded = view.recorded(conversation.into(), revision)?;
+    let Event::AskOpened { ask, detail } = recorded.event()? else { return Ok(None) };
+    let conversation::Ask { id, kind, title, diff, options, fields } = ask;
+    let (cut, detail) = (detail.len() > limit, detail[..detail.floor_char_boundary(limit)].into());
+    Ok(Some(PendingAsk {
+        id,
+        conversation,
+        kind,
+        title,
+        detail,
+        cut,
+        diff,
+        options,
+        fields,
+        opened: recorded.time,
+    }))
+}
+
+impl Feed for AskWatch {
+    async fn feed(self, call: &Call, mut replies: Replies<'_, Vec<PendingAsk>>) -> Result {
+        let (mut changes, mut last) = (call.host.store.watch_listings(), None::<Vec<PendingAsk>>);
+        if let Some(id) = self.conversation {
+            call.listing(id).await?;
+        }
+        loop {
+            let caller = call.caller.clone();
+            let mut known: HashMap<_, _> = last.iter().flatten().map(|ask| (ask.id, ask.clone())).collect();
+            // Only a conversation with a live agent can be asking, so this is never a scan of them all.
+            let read = call.host.store.read(move |view| {
+                let live = view.unfinished()?.into_iter().filter(|stream| stream.kind == Kind::Conversation);
+                let mut asks = Vec::new();
+                for id in self
+                    .conversation
+                    .map_or_else(|| live.map(|stream| ConversationId(stream.id)).collect(), |id| vec![id])
+                {
+                    let listing = view.listing(id)?.filter(|listing| caller.grant.reaches(listing.workspace));
+                    for (ask, revision) in listing.into_iter().flat_map(|listing| listing.asks) {
+                        asks.extend(
+                            known
+                                .remove(&ask)
+                                .map_or_else(|| pending(view, id, revision, PREVIEW), |ask| Ok(Some(ask)))?,
+                        );
+                    }
+                }
+                asks.sort_by_key(|ask| ask.opened);
+                Ok(asks)
+            });
+            replies.update(&mut last, read.await?).await?;
+            changed(&mut changes).await;
+        }
+    }
+}
+
+impl Answer for AskGet {
+    async fn answer(self, call: &Call) -> Result<PendingAsk> {
+        let read = call.read(self.conversation, move |view, listing| {
+            let open = listing.asks.into_iter().find(|(id, _)| *id == self.ask);
+            open.map_or(Ok(None), |(_, revision)| pending(view, self.conversation, revision, usize::MAX))
+        });
+        Ok(read.await?.ok_or(Rejection::AskClosed)?)
+    }
+}
+
+impl Answer for AskAnswer {
+    async fn answer(self, call: &Call) -> Result {
+        let Self { conversation, ask, option, note, edit, fields } = self;
+        let (by, message, fields) = (call.device, MessageId(call.id()), fields.unwrap_or_default());
+        let answer = conversation::Answer { by, message, option, note, edit, fields };
+        call.command(conversation, Command::Answer { ask, answer }).await.map(drop)
+    }
+}

@@ -1,0 +1,155 @@
+//! What a handler knows of the device that called, and the checks of its grant.
+
+use std::{marker::PhantomData, sync::Arc, time::Duration};
+
+use serde::Serialize;
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio_util::task::TaskTracker;
+use uuid::Uuid;
+
+use super::Result;
+use crate::{
+    actors::Host,
+    events::{
+        ConversationId, DeviceId, WorkspaceId,
+        access::Grant,
+        catalogue::Workspace,
+        conversation::{Command, Event, Rejection},
+    },
+    protocol::{Code, Failure, Reply, link::Channel},
+    store::{self, Cause, View, projections::Listing},
+};
+
+/// Bytes of requests that one tunnel may have in hand.
+const TUNNEL_BUDGET: usize = 256 << 20;
+/// How long a closing tunnel waits to answer changes, such as the one that changed its own grant.
+const LAST_REPLIES: Duration = Duration::from_secs(1);
+
+/// A device on one tunnel. Its grant holds for as long as the tunnel does.
+pub struct Caller {
+    pub host: Arc<Host>,
+    pub device: DeviceId,
+    pub grant: Grant,
+    pub(super) changes: TaskTracker,
+    budget: Semaphore,
+}
+
+pub struct Call {
+    pub caller: Arc<Caller>,
+    pub cause: Cause,
+}
+
+pub struct Replies<'a, T>(&'a mut Channel, PhantomData<T>);
+
+impl Caller {
+    pub fn new(host: Arc<Host>, device: DeviceId, grant: Grant) -> Self {
+        Self { host, device, grant, changes: TaskTracker::new(), budget: Semaphore::new(TUNNEL_BUDGET) }
+    }
+
+    /// Ends when the tunnel should close, with the reason.
+    pub async fn dismissal(self: Arc<Self>) -> Failure {
+        let reason = self.expiry().await;
+        self.changes.close();
+        let _ = tokio::time::timeout(LAST_REPLIES, self.changes.wait()).await;
+        reason
+    }
+
+    /// Ends the moment that the grant no longer holds.
+    pub(super) async fn expiry(&self) -> Failure {
+        let mut access = self.host.access.clone();
+        loop {
+            match access.borrow_and_update().devices.get(&self.device) {
+                _ if self.host.stopping.is_cancelled() => {
+                    return Code::ShuttingDown.because("The host is shutting down.");
+                }
+                None => return Code::Revoked.because("This device's access was revoked."),
+                Some(device) if device.grant != self.grant => {
+                    return Code::GrantChanged.because("This device's access was changed. Connect again.");
+                }
+                Some(_) => {}
+            }
+            self.host.stopping.run_until_cancelled(access.changed()).await;
+        }
+    }
+
+    pub(super) fn charge(&self, bytes: usize) -> Result<SemaphorePermit<'_>> {
+        let over = |_| {
+            Code::Overloaded.because("This tunnel has 256 MiB of requests in hand. Wait for some to finish.")
+        };
+        self.budget.try_acquire_many(bytes as u32).map_err(over)
+    }
+
+    fn reach(&self, workspace: WorkspaceId) -> Result {
+        let outside =
+            "That workspace is outside this device's grant. An admin can add it with `daymark device grant`.";
+        if self.grant.reaches(workspace) { Ok(()) } else { Err(Code::Forbidden.because(outside)) }
+    }
+}
+
+impl std::ops::Deref for Call {
+    type Target = Caller;
+
+    fn deref(&self) -> &Caller {
+        &self.caller
+    }
+}
+
+impl Call {
+    /// The id of a change, which also names what the change makes.
+    pub fn id(&self) -> Uuid {
+        self.cause.command.map_or_else(Uuid::nil, |(id, _)| id.0)
+    }
+
+    pub fn workspace(&self, id: WorkspaceId) -> Result<Workspace> {
+        self.reach(id)?;
+        Ok(self.host.catalogue.borrow().get(id)?.clone())
+    }
+
+    /// Reads from a conversation that exists and that the grant reaches.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        id: ConversationId,
+        read: impl FnOnce(&View, Listing) -> store::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let caller = self.caller.clone();
+        let checked = move |view: &View| match view.listing(id)? {
+            Some(listing) => caller
+                .reach(listing.workspace)
+                .map(|()| read(view, listing))
+                .map_or_else(|refusal| Ok(Err(refusal)), |read| read.map(Ok)),
+            None => Ok(Err(Rejection::NoSuchConversation.into())),
+        };
+        self.host.store.read(checked).await?
+    }
+
+    pub async fn listing(&self, id: ConversationId) -> Result<Listing> {
+        self.read(id, |_, listing| Ok(listing)).await
+    }
+
+    /// Gives a command to a conversation that the grant reaches. Whether it exists is the actor's to say.
+    pub async fn command(&self, id: ConversationId, command: Command) -> Result<Vec<Event>> {
+        if self.grant.workspaces.is_some() {
+            self.listing(id).await?;
+        }
+        Ok(self.host.conversations.get(id).ask(command, self.cause).await?.events)
+    }
+}
+
+impl<'a, T: Serialize + Sync> Replies<'a, T> {
+    pub fn on(channel: &'a mut Channel) -> Self {
+        Self(channel, PhantomData)
+    }
+
+    /// Waits for the controller to have room, so a feed reads on only as fast as it is read.
+    pub async fn send(&mut self, reply: &T) -> Result {
+        self.0.send(&Reply::Ok(reply)).await
+    }
+
+    /// Sends `reply` unless it equals the last one.
+    pub async fn update(&mut self, last: &mut Option<T>, reply: T) -> Result
+    where
+        T: PartialEq,
+    {
+        if last.as_ref() == Some(&reply) { Ok(()) } else { self.send(last.insert(reply)).await }
+    }
+}

@@ -1,0 +1,142 @@
+//! Handlers for a conversation as a whole, and for its agent's settings.
+
+use std::collections::HashMap;
+
+use super::{Answer, Call, Feed, Replies, Result, bad, failures::*, lists::summary, queue::queued};
+use crate::{
+    events::{ConversationId, Revision, StreamId, catalogue, conversation::*},
+    protocol::{chat::*, methods::*},
+    store::{Fold, projections::Listing},
+};
+
+/// Handlers that only pass a command on.
+macro_rules! commands {
+    ($($method:ident { $($field:ident),* } => $command:expr;)*) => {$(
+        impl Answer for $method {
+            async fn answer(self, call: &Call) -> Result {
+                let $method { conversation, $($field),* } = self;
+                call.command(conversation, $command).await.map(drop)
+            }
+        }
+    )*};
+}
+
+commands! {
+    ChatWake {} => Command::Wake;
+    ChatEdit { message, text } => Command::Edit { id: message, text };
+    ChatUnqueue { message } => Command::Unqueue { id: message };
+    ChatSendNow { message, stop } => Command::SendNow { id: message, stop: stop.unwrap_or(false) };
+    ChatResume {} => Command::Resume;
+    ChatCancel {} => Command::Cancel;
+    ChatRename { title } => Command::Rename { title };
+    ChatArchive { archived } => Command::Archive { archived };
+    ChatSee {} => Command::See;
+    ChatDelete {} => Command::Delete;
+    TranscriptDelete { order } => Command::DeleteRecord { order };
+}
+
+impl Call {
+    pub(super) async fn conversation(&self, id: ConversationId) -> Result<Fold<Conversation>> {
+        self.listing(id).await?;
+        Ok(Fold::load(&self.host.store, id.into()).await?)
+    }
+}
+
+impl Answer for ChatNew {
+    async fn answer(self, call: &Call) -> Result<Created> {
+        let Self { workspace, agent } = self;
+        let choices = call.workspace(workspace)?.choices.remove(&agent).unwrap_or_default();
+        call.host.agents.find(&agent).await.map_err(unavailable)?;
+        let id = ConversationId(call.id());
+        call.host
+            .conversations
+            .get(id)
+            .ask(Command::Create { workspace, agent, choices }, call.cause)
+            .await?;
+        Ok(Created { id })
+    }
+}
+
+impl Feed for ChatWatch {
+    async fn feed(self, call: &Call, mut replies: Replies<'_, ChatState>) -> Result {
+        let id = self.conversation;
+        let mut changed = call.host.store.watch(id.into());
+        let (mut fold, mut previews, mut last) =
+            (call.conversation(id).await?, HashMap::new(), None::<ChatState>);
+        loop {
+            let it = &fold.state;
+            let mut state = ChatState {
+                summary: summary(id, Listing::of(it).ok_or(Rejection::NoSuchConversation)?),
+                // Streamed text moves the revision and nothing else, and is not worth a reply.
+                revision: last.as_ref().map_or(0, |last| last.revision),
+                process: match it.process {
+                    Process::Off => AgentProcess::Off,
+                    Process::Starting { .. } => AgentProcess::Starting,
+                    Process::Ready { .. } => AgentProcess::Ready,
+                },
+                running: it.turn.as_ref().map(|turn| turn.message),
+                stopping: it.turn.as_ref().is_some_and(|turn| turn.stopping.is_some()),
+                detail: it
+                    .ending
+                    .as_ref()
+                    .map(|(_, detail)| detail.clone())
+                    .filter(|detail| !detail.is_empty()),
+                queue: queued(call, id, it, &mut previews).await?,
+                choices: it.choices.clone(),
+                offers: it.settings.iter().chain(&it.commands).map(|offer| offer.revision).max().unwrap_or(0),
+                usage: it.usage.clone(),
+            };
+            if last.as_ref() != Some(&state) {
+                state.revision = fold.revision;
+                replies.send(last.insert(state)).await?;
+            }
+            changed.changed().await.map_err(internal)?;
+            fold.advance(&call.host.store, Revision::MAX).await?;
+        }
+    }
+}
+
+impl Answer for ChatOffers {
+    async fn answer(self, call: &Call) -> Result<Offers> {
+        let Conversation { settings, commands, .. } = call.conversation(self.conversation).await?.state;
+        let read = call.read(self.conversation, move |view, _| {
+            let mut offers = Offers { settings: Vec::new(), commands: Vec::new() };
+            for offer in settings.into_iter().chain(commands) {
+                match view.event(self.conversation.into(), offer.revision)? {
+                    Event::SettingsOffered { settings } => offers.settings = settings,
+                    Event::CommandsOffered { commands } => offers.commands = commands,
+                    _ => {}
+                }
+            }
+            Ok(offers)
+        });
+        read.await
+    }
+}
+
+impl Answer for ChatChoose {
+    async fn answer(self, call: &Call) -> Result {
+        let Self { conversation, setting, value } = self;
+        let offered = ChatOffers { conversation }.answer(call).await?.settings;
+        let Some(found) = offered.iter().find(|offered| offered.id == setting) else {
+            let ids: Vec<_> = offered.iter().map(|setting| setting.id.as_str()).collect();
+            return Err(bad(format!(
+                "The agent has offered no setting `{setting:.100}`. It has offered: [{}].",
+                ids.join(", ")
+            )));
+        };
+        if found.choices.iter().all(|choice| choice.value != value) {
+            let values: Vec<_> = found.choices.iter().take(20).map(|choice| choice.value.as_str()).collect();
+            return Err(bad(format!(
+                "The agent offers no {setting} `{value:.100}`. It offers {}.",
+                values.join(", ")
+            )));
+        }
+
+        let Listing { workspace: id, agent, .. } = call.listing(conversation).await?;
+        call.command(conversation, Command::Choose { setting: setting.clone(), value: value.clone() })
+            .await?;
+        let remember = catalogue::Command::Remember { id, agent, setting, value };
+        Ok(call.host.catalogue_actors.get(StreamId::CATALOGUE).ask(remember, call.cause).await.map(drop)?)
+    }
+}

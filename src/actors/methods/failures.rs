@@ -1,0 +1,68 @@
+//! The stable code of each refusal.
+
+use crate::{
+    actors::runtime::Error,
+    events::{access, catalogue, conversation},
+    protocol::{Code, Failure},
+};
+
+impl<R: Into<Failure> + std::error::Error> From<Error<R>> for Failure {
+    fn from(error: Error<R>) -> Self {
+        match error {
+            Error::Rejected(rejection) => rejection.into(),
+            Error::Store(error) => error.into(),
+            Error::Reused => Code::Conflict.because(error),
+            Error::Full(_) => Code::Overloaded.because(error),
+            Error::Crashed => Code::OutcomeUnknown.because(error),
+        }
+    }
+}
+
+impl From<access::Rejection> for Failure {
+    fn from(rejection: access::Rejection) -> Self {
+        use access::Rejection::*;
+        let code = match rejection {
+            InvitationUsed => Code::InvitationUsed,
+            InvitationExpired => Code::InvitationExpired,
+            InvitationVoided | NoSuchInvitation => Code::InvitationInvalid,
+            NoSuchDevice => Code::NotFound,
+            IsOwner => Code::Forbidden,
+            TooManyDevices => Code::Overloaded,
+        };
+        code.because(rejection)
+    }
+}
+
+impl From<catalogue::Rejection> for Failure {
+    fn from(rejection: catalogue::Rejection) -> Self {
+        match rejection {
+            catalogue::Rejection::NoSuchWorkspace => Code::NotFound.because(rejection),
+            catalogue::Rejection::TooManyWorkspaces => Code::Overloaded.because(rejection),
+        }
+    }
+}
+
+impl From<conversation::Rejection> for Failure {
+    fn from(rejection: conversation::Rejection) -> Self {
+        use conversation::Rejection::*;
+        let code = match rejection {
+            NoSuchConversation | NoSuchRecord => Code::NotFound,
+            AlreadyExists => Code::Conflict,
+            Busy => Code::Busy,
+            Empty | BadMention | BadAnswer(_) => Code::BadRequest,
+            PromptTooLarge(_) | AttachmentTooLarge(_) | TooManyExtras => Code::TooLarge,
+            QueueFull => Code::Overloaded,
+            AlreadyStarted | NotInQueue => Code::NotInQueue,
+            AskClosed => Code::AskClosed,
+        };
+        code.because(rejection)
+    }
+}
+
+pub fn unavailable(error: anyhow::Error) -> Failure {
+    Code::AgentUnavailable.because(format!("{error:#}"))
+}
+
+pub fn internal(error: impl std::fmt::Display) -> Failure {
+    Code::Internal.because(error)
+}

@@ -1,0 +1,140 @@
+//! Adopting conversations begun in an agent's own command line.
+//!
+//! Each imported record is a change whose id follows from where it stands in the agent's history,
+//! so a second import finds the receipts and adds only what is new.
+
+use std::collections::HashMap;
+
+use uuid::Uuid;
+
+use super::{Answer, Call, Result, bad, failures::unavailable};
+use crate::{
+    drivers::{
+        acp::history::{self, PastRecord, PastTurn},
+        agents::Launch,
+    },
+    events::{CommandId, ConversationId, Key, MessageId, WorkspaceId, conversation::*, label},
+    protocol::{chat::*, methods::*},
+    store::{Cause, Log},
+};
+
+impl Call {
+    async fn launch(&self, workspace: WorkspaceId, agent: &str) -> Result<Launch> {
+        self.host.agents.launch(agent, self.workspace(workspace)?.path.as_ref()).await.map_err(unavailable)
+    }
+
+    /// By session, the conversation that continues it.
+    async fn adopted(&self, workspace: WorkspaceId, agent: &str) -> Result<HashMap<String, ConversationId>> {
+        let listings = self
+            .host
+            .store
+            .listings(|listing| listing.workspace == workspace && listing.agent == agent)
+            .await?;
+        Ok(listings.into_iter().filter_map(|(id, listing)| Some((listing.session?, id))).collect())
+    }
+
+    /// The prompts that ran here, which the agent's history holds too.
+    async fn own_prompts(&self, id: ConversationId) -> Result<Vec<String>> {
+        let (mut prompts, mut after) = (Vec::new(), 0);
+        while let batch @ [.., last] = &self.host.store.events(id.into(), after).await?[..] {
+            after = last.revision;
+            for recorded in batch {
+                if let Event::TurnStarted { text, .. } = recorded.event()? {
+                    prompts.push(self.read(id, move |view, _| view.text(id, text.revision)).await?);
+                }
+            }
+        }
+        Ok(prompts)
+    }
+}
+
+impl Answer for ChatSessions {
+    async fn answer(self, call: &Call) -> Result<Vec<Session>> {
+        let sessions =
+            history::list(call.launch(self.workspace, &self.agent).await?).await.map_err(unavailable)?;
+        let adopted = call.adopted(self.workspace, &self.agent).await?;
+        Ok(sessions
+            .into_iter()
+            .map(|it| Session { conversation: adopted.get(&it.session).copied(), ..it })
+            .collect())
+    }
+}
+
+impl Answer for ChatImport {
+    async fn answer(self, call: &Call) -> Result<Imported> {
+        let Self { workspace, agent, session } = self;
+        if session.len() > MAX_SESSION_ID {
+            return Err(bad(format!("A session's id is at most {MAX_SESSION_ID} bytes.")));
+        }
+        let _alone = call.host.importing.lock().await;
+        let adopted = call.adopted(workspace, &agent).await?.remove(&session);
+        // Two processes must not work in one session.
+        if let Some(id) = adopted {
+            call.host
+                .conversations
+                .get(id)
+                .tell(Command::Adopt { session: session.clone(), title: String::new() })
+                .await?;
+        }
+        let turns =
+            history::load(call.launch(workspace, &agent).await?, &session).await.map_err(unavailable)?;
+
+        let id = adopted.unwrap_or(ConversationId(call.id()));
+        let conversation = call.host.conversations.get(id);
+        if adopted.is_none() {
+            conversation
+                .ask(Command::Create { workspace, agent, choices: Choices::new() }, call.cause)
+                .await?;
+        }
+        let title = turns.first().map(|turn| label(&turn.prompt, FIRST_TITLE)).unwrap_or_default();
+        conversation.tell(Command::Adopt { session, title }).await?;
+
+        let mut added = 0;
+        for (record_id, PastRecord { head, input, text }) in merge(id, turns, call.own_prompts(id).await?) {
+            // One digest for all: a record that reads differently now is still the same record.
+            let cause = Cause { command: Some((CommandId(record_id), Key::default())), ..call.cause };
+            added +=
+                u64::from(!conversation.ask(Command::Import { head, input, text }, cause).await?.repeated);
+        }
+        Ok(Imported { id, added })
+    }
+}
+
+/// The records of the turns that did not run here, each with its lasting id.
+fn merge(
+    conversation: ConversationId,
+    turns: Vec<PastTurn>,
+    mut own_prompts: Vec<String>,
+) -> Vec<(Uuid, PastRecord)> {
+    let mut seen = HashMap::<Uuid, u64>::new();
+    let mut identify = |within: Uuid, name: &str| {
+        let base = Uuid::new_v5(&within, name.as_bytes());
+        Uuid::new_v5(&base, &seen.entry(base).and_modify(|count| *count += 1).or_default().to_be_bytes())
+    };
+    let mut records = Vec::new();
+    for PastTurn { prompt, records: replies } in turns {
+        // An agent gives attachments and mentions back as lines after the text.
+        let same = |own: &String| {
+            prompt
+                .trim()
+                .strip_prefix(own.trim())
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with(['\n', '[']))
+        };
+        if let Some(index) = own_prompts.iter().position(same) {
+            own_prompts.remove(index);
+            continue;
+        }
+        let turn = identify(conversation.0, &prompt);
+        let head = Head::User { message: MessageId(turn), extras: Extras::default() };
+        records.push((turn, PastRecord { head, input: String::new(), text: prompt }));
+        for record in replies {
+            let name = match &record.head {
+                Head::Tool(tool) => &tool.call,
+                Head::Thought => "thought",
+                _ => "reply",
+            };
+            records.push((identify(turn, name), record));
+        }
+    }
+    records
+}

@@ -1,0 +1,127 @@
+//! Binds the method table to its handlers. Every call passes through [`serve`], which checks its scope.
+
+mod admin;
+mod asks;
+mod call;
+mod chat;
+mod failures;
+mod import;
+mod lists;
+mod queue;
+mod transcript;
+
+use std::{panic::AssertUnwindSafe, sync::Arc};
+
+use futures_util::FutureExt;
+use tokio::sync::SemaphorePermit;
+
+use crate::{
+    events::{CommandId, Key},
+    protocol::{Code, Failure, Reply, Request, link::Channel, methods::*},
+    store::Cause,
+};
+pub use call::Caller;
+use call::{Call, Replies};
+
+/// Room for a whole attachment in base64, and for a prompt however JSON escapes it.
+const MAX_REQUEST: usize = 16 << 20;
+
+type Result<T = (), E = Failure> = std::result::Result<T, E>;
+
+/// The handler of a query or a change.
+trait Answer: Method {
+    fn answer(self, call: &Call) -> impl Future<Output = Result<Self::Output>> + Send;
+}
+
+/// The handler of a feed.
+trait Feed: Method {
+    fn feed(self, call: &Call, replies: Replies<'_, Self::Output>) -> impl Future<Output = Result> + Send;
+}
+
+pub async fn serve(caller: Arc<Caller>, mut channel: Channel) {
+    let served = AssertUnwindSafe(receive(&caller, &mut channel)).catch_unwind().await;
+    let bug =
+        |_| Err(Code::OutcomeUnknown.because("The host hit a bug in this call. Its log has the details."));
+    if let Err(failure) = served.unwrap_or_else(bug) {
+        let _ = channel.send(&Reply::<()>::Error(failure)).await;
+    }
+}
+
+async fn receive(caller: &Arc<Caller>, channel: &mut Channel) -> Result {
+    let mut held: Vec<SemaphorePermit> = Vec::new();
+    let mut charged = 0;
+    let admit = |size: usize| {
+        if size > MAX_REQUEST {
+            return Err(Code::TooLarge.because(
+                "The request is over the limit of 16 MiB. A prompt may be 1 MiB, and an attachment 10 MiB.",
+            ));
+        }
+        held.push(caller.charge(size - std::mem::replace(&mut charged, size))?);
+        Ok(())
+    };
+    let Some(bytes) = channel.receive(admit).await? else { return Ok(()) };
+    let request: Request =
+        serde_json::from_slice(&bytes).map_err(|error| bad(format!("The request is malformed: {error}.")))?;
+    drop(bytes);
+
+    macro_rules! dispatch {
+        (@run Feed $method:ident) => { run(caller, request, channel, async |params: $method, call, channel| params.feed(call, Replies::on(channel)).await).boxed() };
+        (@run $sort:ident $method:ident) => { run(caller, request, channel, async |params: $method, call, channel| Replies::on(channel).send(&params.answer(call).await?).await).boxed() };
+        ($($sort:ident $method:ident,)*) => {
+            match request.method.as_str() {
+                $($method::NAME => dispatch!(@run $sort $method),)*
+                other => return Err(Code::UnknownMethod.because(format!("This host has no method `{other:.100}`. It may need an upgrade."))),
+            }
+        };
+    }
+    each_method!(dispatch).await
+}
+
+async fn run<M: Method>(
+    caller: &Arc<Caller>,
+    request: Request,
+    channel: &mut Channel,
+    handler: impl AsyncFnOnce(M, &Call, &mut Channel) -> Result,
+) -> Result {
+    if let Some(scope) = M::SCOPE.filter(|scope| !caller.grant.scopes.contains(scope)) {
+        let remedy = "An admin can add it with `daymark device grant`.";
+        return Err(Code::Forbidden
+            .because(format!("This device lacks the `{scope}` scope, which {} needs. {remedy}", M::NAME)));
+    }
+    let invalid = |error| bad(format!("The parameters of {} are wrong: {error:.300}.", M::NAME));
+    let params: M = serde_json::from_str(request.params.get()).map_err(|error| invalid(error.to_string()))?;
+    let command = (M::SORT == Sort::Change).then(|| identify(&request)).transpose()?;
+    let call = Call { caller: caller.clone(), cause: Cause { device: Some(caller.device), command } };
+    drop(request);
+
+    let (closed, expired) = (channel.closed(), caller.expiry());
+    if command.is_some() && caller.expiry().now_or_never().is_none() {
+        let _running = caller.changes.token();
+        return handler(params, &call, channel).await;
+    }
+    let mut closed = std::pin::pin!(closed);
+    tokio::select! {
+        biased;
+        // Not another byte under a grant that has changed. The tunnel is about to close, and says why.
+        _ = expired => closed.await,
+        () = &mut closed => {}
+        outcome = handler(params, &call, channel) => return outcome,
+    }
+    Ok(())
+}
+
+/// A change's id and the digest of its content, which spacing, order and nulls do not alter.
+fn identify(request: &Request) -> Result<(CommandId, Key)> {
+    let id = request.id.filter(|id| !id.0.is_nil());
+    let id =
+        id.ok_or_else(|| bad(format!("{} is a change, and needs a new UUID as its `id`.", request.method)))?;
+    let mut params: serde_json::Map<_, _> = serde_json::from_str(request.params.get()).map_err(bad)?;
+    params.retain(|_, value| !value.is_null());
+    let mut params = serde_json::Value::Object(params);
+    params.sort_all_objects();
+    Ok((id, Key::digest(&[request.method.as_bytes(), params.to_string().as_bytes()])))
+}
+
+fn bad(why: impl ToString) -> Failure {
+    Code::BadRequest.because(why)
+}

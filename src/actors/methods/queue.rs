@@ -1,0 +1,118 @@
+//! Handlers for messages and what is attached to them.
+
+use std::collections::HashMap;
+
+use super::{Answer, Call, Result, failures::internal};
+use crate::{
+    events::{AttachmentId, ConversationId, MessageId, Revision, conversation::*},
+    protocol::{Code, Failure, chat::*, methods::*},
+};
+
+/// Bytes of a queued message that go with every change to the queue.
+const PREVIEW: usize = 1000;
+
+/// The queue for the wire. `previews` keeps the texts from one call to the next, by revision.
+pub(super) async fn queued(
+    call: &Call,
+    id: ConversationId,
+    state: &Conversation,
+    previews: &mut HashMap<Revision, String>,
+) -> Result<Vec<QueuedMessage>> {
+    let (mut known, mut queue) = (std::mem::take(previews), Vec::new());
+    for message in &state.queue {
+        let Quote { revision, length } = message.text;
+        let text = match known.remove(&revision) {
+            Some(text) => text,
+            None => call
+                .read(id, move |view, _| view.text(id, revision))
+                .await
+                .map(|text| text[..text.floor_char_boundary(PREVIEW)].into())?,
+        };
+        previews.insert(revision, text.clone());
+        queue.push(QueuedMessage {
+            id: message.id,
+            state: delivery(message),
+            reason: message.blocked,
+            urgent: message.urgent,
+            cut: (text.len() as u64) < length,
+            text,
+            attachments: message.extras.attachments.clone(),
+        });
+    }
+    Ok(queue)
+}
+
+fn delivery(message: &Queued) -> Delivery {
+    if message.blocked.is_some() { Delivery::Blocked } else { Delivery::Queued }
+}
+
+fn no_attachment() -> Failure {
+    Code::NotFound.because("This conversation has no such attachment. Attach the file again.")
+}
+
+impl Answer for ChatSend {
+    async fn answer(self, call: &Call) -> Result<Sent> {
+        let Self { conversation, text, attachments, mentions, now } = self;
+        let mut extras = Extras { attachments: Vec::new(), mentions: mentions.unwrap_or_default() };
+        for id in attachments.into_iter().flatten().take(MAX_ATTACHMENTS + 1) {
+            let found = call.read(conversation, move |view, _| view.attachment(conversation, id)).await?;
+            extras.attachments.push(found.ok_or_else(no_attachment)?.0);
+        }
+        let (id, by) = (MessageId(call.id()), call.device);
+        let events = call
+            .command(conversation, Command::Send { id, by, text, extras, now: now.unwrap_or(false) })
+            .await?;
+
+        // A revocation that came meanwhile may have looked at this queue too early.
+        if !call.host.access.borrow().devices.contains_key(&by) {
+            call.host.conversations.get(conversation).tell(Command::BlockMessagesOf { device: by }).await?;
+        }
+        let started =
+            events.iter().any(|event| matches!(event, Event::TurnStarted { message, .. } if *message == id));
+        Ok(Sent { id, state: if started { Delivery::Started } else { Delivery::Queued } })
+    }
+}
+
+impl Answer for ChatMessage {
+    /// A message moves only from the queue to the projection, so looking in that order cannot miss it.
+    async fn answer(self, call: &Call) -> Result<Message> {
+        let Self { conversation, message: id } = self;
+        let waiting =
+            call.conversation(conversation).await?.state.queue.into_iter().find(|message| message.id == id);
+        let read = call.read(conversation, move |view, _| {
+            let (state, text) = match (view.was_started(conversation, id)?, waiting) {
+                (Some(true), _) => (Delivery::Started, None),
+                (Some(false), _) => (Delivery::Removed, None),
+                (None, Some(message)) => {
+                    (delivery(&message), Some(view.text(conversation, message.text.revision)?))
+                }
+                (None, None) => (Delivery::Unknown, None),
+            };
+            Ok(Message { id, state, text })
+        });
+        read.await
+    }
+}
+
+impl Answer for AttachmentPut {
+    async fn answer(self, call: &Call) -> Result<Attachment> {
+        let Self { conversation, name, mime, data } = self;
+        match call
+            .command(conversation, Command::Attach { id: AttachmentId(call.id()), name, mime, data })
+            .await?
+            .into_iter()
+            .next()
+        {
+            Some(Event::AttachmentAdded { attachment, .. }) => Ok(attachment),
+            _ => Err(internal("Nothing was attached.")),
+        }
+    }
+}
+
+impl Answer for AttachmentGet {
+    async fn answer(self, call: &Call) -> Result<AttachedFile> {
+        call.read(self.conversation, move |view, _| view.file(self.conversation, self.attachment))
+            .await?
+            .ok_or_else(no_attachment)
+    }
+}

@@ -1,0 +1,158 @@
+//! Handlers that read transcripts. A feed holds only its cursor: what it has yet to send stays in the log.
+
+use super::{Answer, Call, Feed, Replies, Result, bad, failures::internal};
+use crate::{
+    events::{ConversationId, Revision, conversation::*, label},
+    protocol::{methods::*, transcript::*},
+};
+
+/// Past this many events, loading the last page is cheaper than catching up.
+const MAX_LAG: Revision = 10_000;
+const MAX_HITS: usize = 100;
+const MAX_QUERY: usize = 500;
+/// Bytes on each side of a match.
+const AROUND: usize = 60;
+
+impl Answer for TranscriptPage {
+    async fn answer(self, call: &Call) -> Result<Page> {
+        let Self { conversation, before, after, limit, revision } = self;
+        call.read(conversation, move |view, _| {
+            view.transcript(conversation).page(before, after, limit.unwrap_or(PAGE_RECORDS), revision)
+        })
+        .await
+    }
+}
+
+impl Answer for TranscriptText {
+    async fn answer(self, call: &Call) -> Result<Slice> {
+        let Self { conversation, order, revision, part, offset } = self;
+        let slice = call.read(conversation, move |view, _| {
+            view.transcript(conversation).slice(order, revision, part, offset)
+        });
+        Ok(slice.await?.ok_or(Rejection::NoSuchRecord)?)
+    }
+}
+
+impl Feed for TranscriptWatch {
+    async fn feed(self, call: &Call, mut replies: Replies<'_, TranscriptEvent>) -> Result {
+        let Self { conversation: id, mut after } = self;
+        let (mut changed, mut cursor, mut was_live) = (call.host.store.watch(id.into()), after, None);
+        loop {
+            changed.mark_unchanged();
+            let read = call.read(id, move |view, _| {
+                let head = view.head(id.into())?;
+                let near = head.checked_sub(cursor).is_some_and(|lag| lag <= MAX_LAG);
+                Ok(near
+                    .then(|| view.transcript(id).updates(cursor))
+                    .transpose()?
+                    .map(|(updates, to)| (updates, to, to == head)))
+            });
+            let Some((updates, revision, live)) = read.await? else {
+                return replies.send(&TranscriptEvent::Reset).await;
+            };
+            cursor = revision;
+            if !updates.is_empty() || was_live != Some(live) {
+                replies.send(&TranscriptEvent::Updates { after, revision, updates, live }).await?;
+                (after, was_live) = (revision, Some(live));
+            }
+            if live {
+                changed.changed().await.map_err(internal)?;
+            }
+        }
+    }
+}
+
+impl Call {
+    async fn complete(&self, conversation: ConversationId, record: &mut TranscriptRecord) -> Result {
+        while let Some(missing) = record.missing(conversation) {
+            record.fill(missing.part, missing.clone().answer(self).await?)?;
+        }
+        Ok(())
+    }
+}
+
+impl Feed for TranscriptSearch {
+    async fn feed(self, call: &Call, mut replies: Replies<'_, Hit>) -> Result {
+        let query = self.query.trim();
+        if !(1..=MAX_QUERY).contains(&query.len()) {
+            return Err(bad(format!("Search for 1 to {MAX_QUERY} bytes of text.")));
+        }
+        let pattern =
+            regex::RegexBuilder::new(&regex::escape(query)).case_insensitive(true).build().map_err(bad)?;
+        let excerpt = |text: &str| {
+            let found = pattern.find(text)?;
+            let around = text.floor_char_boundary(found.start().saturating_sub(AROUND))
+                ..text.ceil_char_boundary(found.end() + AROUND);
+            Some(label(&text[around], usize::MAX))
+        };
+
+        let mut hits = 0;
+        for (conversation, _) in call.listings().await? {
+            let mut before = None;
+            // A conversation that is deleted or unreadable does not end the search of the others.
+            while let Ok(page) =
+                (TranscriptPage { conversation, before, after: None, limit: None, revision: None })
+                    .answer(call)
+                    .await
+                && let Some(first) = page.records.first()
+            {
+                before = Some(first.order);
+                for mut record in page.records.into_iter().rev() {
+                    let _ = call.complete(conversation, &mut record).await;
+                    let Some(excerpt) = excerpt(&record.text).or_else(|| excerpt(&record.heading())) else {
+                        continue;
+                    };
+                    replies.send(&Hit { conversation, order: record.order, excerpt }).await?;
+                    hits += 1;
+                    if hits == MAX_HITS {
+                        return Ok(());
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Feed for TranscriptExport {
+    async fn feed(self, call: &Call, mut replies: Replies<'_, String>) -> Result {
+        let conversation = self.conversation;
+        let listing = call.listing(conversation).await?;
+        replies
+            .send(&format!("# {}\n", if listing.title.is_empty() { "Conversation" } else { &listing.title }))
+            .await?;
+        let mut page =
+            TranscriptPage { conversation, before: None, after: Some(0), limit: None, revision: None };
+        let mut speaker = None;
+        loop {
+            let Page { records, revision, .. } = page.clone().answer(call).await?;
+            let Some(last) = records.last() else { return Ok(()) };
+            (page.after, page.revision) = (Some(last.order), Some(revision));
+            for mut record in records.into_iter().filter(|record| record.body != Body::Deleted) {
+                call.complete(conversation, &mut record).await?;
+                let now = if let Body::User { .. } = record.body { "You" } else { &listing.agent };
+                let heading =
+                    if speaker.replace(now) == Some(now) { String::new() } else { format!("\n## {now}\n") };
+                replies.send(&format!("{heading}\n{}\n", markdown(&record).trim_end())).await?;
+            }
+        }
+    }
+}
+
+fn markdown(record: &TranscriptRecord) -> String {
+    let block = |text: &str, language| {
+        if text.is_empty() { String::new() } else { format!("{}\n\n", fenced(text, language)) }
+    };
+    match &record.body {
+        Body::User { .. } | Body::Agent | Body::Plan { .. } => {
+            format!("{}\n\n{}", record.text, record.heading()).trim().into()
+        }
+        Body::Tool { title, status, input, diff, .. } => {
+            let input = block(if input.is_empty() { title } else { input }, if *diff { "diff" } else { "" });
+            format!("**Tool call, {status}**\n\n{input}{}", block(&record.text, ""))
+        }
+        Body::Thought | Body::Answer { .. } | Body::Notice { .. } | Body::Deleted => {
+            record.heading().lines().chain(record.text.lines()).map(|line| format!("> {line}\n")).collect()
+        }
+    }
+}

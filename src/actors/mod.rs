@@ -1,0 +1,12 @@
+//! The actors, the host that assembles them, and the handlers of the method table.
+
+mod access;
+mod catalogue;
+mod conversation;
+mod gate;
+mod host;
+mod methods;
+mod runtime;
+mod tunnel;
+
+pub use host::Host;

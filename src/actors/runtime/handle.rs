@@ -1,0 +1,114 @@
+//! The actors of one kind, and the handle that is the only way to reach one.
+
+use std::{collections::HashMap, sync::Arc};
+
+use actix::{Actor, Addr, ArbiterHandle};
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+use super::{
+    Behaviour, Command, Error, Outcome,
+    mailbox::{Mailbox, Message},
+    runner::{Runner, Wake},
+};
+use crate::{
+    events::StreamId,
+    protocol::admin::ActorInfo,
+    store::{Cause, Log},
+};
+
+pub struct Registry<B: Behaviour> {
+    pub(super) log: Arc<dyn Log>,
+    pub(super) env: B::Env,
+    arbiter: ArbiterHandle,
+    /// One lock for posting and for leaving memory, so no message is left with an actor that has gone.
+    actors: Mutex<HashMap<StreamId, (Addr<Runner<B>>, Mailbox<B>)>>,
+}
+
+/// Names an actor, whether or not it is in memory.
+pub struct Handle<B: Behaviour> {
+    pub(super) registry: Arc<Registry<B>>,
+    pub stream: StreamId,
+}
+
+impl<B: Behaviour> Registry<B> {
+    /// Its actors run on the current arbiter.
+    pub fn new(log: Arc<dyn Log>, env: B::Env) -> Arc<Self> {
+        Arc::new(Self { log, env, arbiter: actix::Arbiter::current(), actors: Mutex::default() })
+    }
+
+    pub fn get(self: &Arc<Self>, stream: impl Into<StreamId>) -> Handle<B> {
+        Handle { registry: self.clone(), stream: stream.into() }
+    }
+
+    /// The actors in memory.
+    pub fn live(self: &Arc<Self>) -> Vec<Handle<B>> {
+        self.actors.lock().keys().map(|&stream| self.get(stream)).collect()
+    }
+
+    pub fn inspect(&self) -> Vec<ActorInfo> {
+        self.actors.lock().iter().map(|(&stream, (_, mailbox))| mailbox.describe(stream)).collect()
+    }
+}
+
+impl<B: Behaviour> Handle<B> {
+    /// Queues a command at once. It runs whether or not anyone waits for the outcome.
+    pub fn ask(&self, command: Command<B>, cause: Cause) -> impl Future<Output = Outcome<B>> + use<B> {
+        let (reply, outcome) = oneshot::channel();
+        self.request(Message::Command(command, cause, reply), outcome)
+    }
+
+    /// A command that the host gives by itself.
+    pub fn tell(&self, command: Command<B>) -> impl Future<Output = Outcome<B>> + use<B> {
+        self.ask(command, Cause::default())
+    }
+
+    /// Brings the actor into memory, which settles what an earlier life left unfinished.
+    pub fn rouse(&self) -> impl Future<Output = Outcome<B>> + use<B> {
+        let (reply, outcome) = oneshot::channel();
+        self.request(Message::Rouse(reply), outcome)
+    }
+
+    /// False if the mailbox is full.
+    pub fn signal(&self, signal: B::Signal) -> bool {
+        self.post(Message::Signal(signal))
+    }
+
+    fn request(
+        &self,
+        message: Message<B>,
+        outcome: oneshot::Receiver<Outcome<B>>,
+    ) -> impl Future<Output = Outcome<B>> + use<B> {
+        let (posted, stream) = (self.post(message), self.stream);
+        async move { if posted { outcome.await.unwrap_or(Err(Error::Crashed)) } else { Err(Error::Full(stream)) } }
+    }
+
+    fn post(&self, message: Message<B>) -> bool {
+        let mut actors = self.registry.actors.lock();
+        let (runner, mailbox) = actors.entry(self.stream).or_insert_with(|| {
+            let me = self.clone();
+            (Runner::start_in_arbiter(&self.registry.arbiter, |_| Runner::new(me)), Mailbox::new())
+        });
+        if mailbox.is_idle() {
+            runner.do_send(Wake);
+        }
+        mailbox.put(message)
+    }
+
+    pub(super) fn with_mailbox<T>(&self, work: impl FnOnce(&mut Mailbox<B>) -> T) -> Option<T> {
+        self.registry.actors.lock().get_mut(&self.stream).map(|(_, mailbox)| work(mailbox))
+    }
+
+    /// Takes the actor out of the registry, unless a message has come meanwhile.
+    pub(super) fn leave(&self) -> bool {
+        let mut actors = self.registry.actors.lock();
+        let idle = actors.get(&self.stream).is_some_and(|(_, mailbox)| mailbox.is_idle());
+        idle && actors.remove(&self.stream).is_some()
+    }
+}
+
+impl<B: Behaviour> Clone for Handle<B> {
+    fn clone(&self) -> Self {
+        Self { registry: self.registry.clone(), stream: self.stream }
+    }
+}

@@ -1,0 +1,93 @@
+//! The loop that every actor runs, written once: decide, append, evolve, then effects and the reply.
+//!
+//! A kind of actor is a [`Behaviour`]: a state machine and its effects. Its actors live in a
+//! [`Registry`], come into memory with their first message, and are reached through a [`Handle`].
+
+mod handle;
+mod mailbox;
+mod runner;
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
+
+use crate::{
+    events::{Machine, Revision, StreamId},
+    store::{self, Projected},
+};
+pub use handle::{Handle, Registry};
+
+pub type Command<B> = <<B as Behaviour>::Machine as Machine>::Command;
+pub type Event<B> = <<B as Behaviour>::Machine as Machine>::Event;
+pub type Rejection<B> = <<B as Behaviour>::Machine as Machine>::Rejection;
+pub type Outcome<B> = Result<Committed<B>, Error<Rejection<B>>>;
+
+/// The effects of one kind of actor, and the live resources that they act on. No method may block:
+/// work is started here, and its outcome comes back as a command.
+pub trait Behaviour: Send + Sized + Unpin + 'static {
+    type Machine: Projected + Unpin;
+    /// What all actors of the kind share.
+    type Env: Send + Sync;
+    /// A message that skips the log. Its variant's name is all that an inspector sees of it.
+    type Signal: AsRef<str> + Send;
+
+    /// How long an actor with no live resource stays in memory after its last message.
+    const LINGER: Duration = Duration::from_secs(60);
+
+    fn new(env: &Self::Env, me: Handle<Self>) -> Self;
+
+    fn priority(command: &Command<Self>) -> Priority;
+
+    /// Runs the effects of a durable event. `state` is as of the end of its commit.
+    fn react(&mut self, _event: &Event<Self>, _revision: Revision, _state: &Self::Machine) {}
+
+    /// Is given the state once loaded and after each commit, before the reply.
+    fn publish(&mut self, _state: &Self::Machine) {}
+
+    fn signal(&mut self, _signal: Self::Signal) {}
+
+    /// Whether it holds something that the log could not give back.
+    fn is_live(&self) -> bool {
+        false
+    }
+}
+
+/// The signal of a behaviour that takes none.
+pub enum Silent {}
+
+impl AsRef<str> for Silent {
+    fn as_ref(&self) -> &str {
+        match *self {}
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Priority {
+    /// New work, which a full mailbox or a nearly full disk refuses.
+    Work,
+    /// Output of work under way. It has reserved room in the mailbox.
+    Output,
+    /// Connects, ends or takes away. It has that room, and the disk's reserve too.
+    Essential,
+}
+
+/// The reply to a command.
+pub struct Committed<B: Behaviour> {
+    pub events: Vec<Event<B>>,
+    /// The command's id was seen before, and these are the events that it wrote then.
+    pub repeated: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error<R> {
+    #[error(transparent)]
+    Rejected(R),
+    #[error("That id was already used for something else. Use a new id.")]
+    Reused,
+    #[error("Too many requests are waiting for {0}. Try again in a moment.")]
+    Full(StreamId),
+    #[error("The host hit a bug, and the request may or may not have taken effect. Its log has the details.")]
+    Crashed,
+    #[error(transparent)]
+    Store(#[from] store::Error),
+}

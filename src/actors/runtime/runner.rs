@@ -1,0 +1,215 @@
+//! The actix actor behind every handle. It takes one message at a time from its mailbox.
+
+use std::{panic::AssertUnwindSafe, time::Duration};
+
+use actix::{Actor, ActorContext, ActorFutureExt, AsyncContext, Context, Handler, SpawnHandle, WrapFuture};
+use chrono::{SubsecRound, Utc};
+use futures_util::FutureExt;
+use tracing::Instrument;
+
+use super::{
+    Behaviour, Command, Committed, Error, Handle, Outcome, Priority, Rejection,
+    mailbox::{Mailbox, Message},
+};
+use crate::{
+    events::{Machine, Stamp, StreamId, decide},
+    store::{self, Cause, Fold, Log, Receipt},
+};
+
+/// Between attempts to rebuild an actor while the log cannot be used.
+const RETRY: Duration = Duration::from_secs(1);
+
+pub struct Runner<B: Behaviour> {
+    me: Handle<B>,
+    /// `None` until loaded, after a fault, and while lent to the message in hand.
+    core: Option<Core<B>>,
+    busy: bool,
+    /// For leaving memory, or for trying again after a fault.
+    timer: Option<SpawnHandle>,
+}
+
+/// All that a fault costs.
+struct Core<B: Behaviour> {
+    fold: Fold<B::Machine>,
+    behaviour: B,
+}
+
+/// What is left of an actor after a message.
+enum Aftermath<B: Behaviour> {
+    Sound(Core<B>),
+    /// To be rebuilt from its stream after this long.
+    Broken(Duration),
+    /// Rebuilding would fail again, so it waits until it is next needed.
+    Hopeless,
+}
+
+/// Says that the mailbox is no longer empty.
+pub struct Wake;
+
+impl actix::Message for Wake {
+    type Result = ();
+}
+
+impl<B: Behaviour> Actor for Runner<B> {
+    type Context = Context<Self>;
+}
+
+impl<B: Behaviour> Handler<Wake> for Runner<B> {
+    type Result = ();
+
+    fn handle(&mut self, _: Wake, context: &mut Context<Self>) {
+        if !self.busy {
+            self.next(context);
+        }
+    }
+}
+
+impl<B: Behaviour> Runner<B> {
+    pub fn new(me: Handle<B>) -> Self {
+        Self { me, core: None, busy: false, timer: None }
+    }
+
+    fn next(&mut self, context: &mut Context<Self>) {
+        let Some(message) = self.me.with_mailbox(Mailbox::take).flatten() else { return self.rest(context) };
+        self.timer.take().map(|timer| context.cancel_future(timer));
+        self.busy = true;
+
+        let after_panic = if let Message::Rouse(_) = message {
+            Aftermath::Hopeless
+        } else {
+            Aftermath::Broken(Duration::ZERO)
+        };
+        let span = tracing::info_span!("actor", actor = %self.me.stream);
+        let work = AssertUnwindSafe(receive(self.me.clone(), self.core.take(), message).instrument(span));
+        context.spawn(work.catch_unwind().into_actor(self).map(|aftermath, runner, context| {
+            runner.busy = false;
+            runner.settle(aftermath.unwrap_or(after_panic), context);
+            runner.next(context);
+        }));
+    }
+
+    fn settle(&mut self, aftermath: Aftermath<B>, context: &mut Context<Self>) {
+        match aftermath {
+            Aftermath::Sound(core) => {
+                self.me.with_mailbox(|mailbox| mailbox.revision = core.fold.revision);
+                self.core = Some(core);
+            }
+            Aftermath::Broken(delay) => {
+                tracing::warn!(actor = %self.me.stream, "rebuilding after a fault");
+                self.me.with_mailbox(|mailbox| mailbox.restarts += 1);
+                self.timer = Some(context.run_later(delay, |runner, _| drop(runner.me.rouse())));
+            }
+            Aftermath::Hopeless => tracing::error!(actor = %self.me.stream, "cannot be rebuilt"),
+        }
+    }
+
+    fn rest(&mut self, context: &mut Context<Self>) {
+        if self.timer.is_none() && !self.core.as_ref().is_some_and(|core| core.behaviour.is_live()) {
+            self.timer = Some(context.run_later(B::LINGER, |runner, context| {
+                if runner.me.leave() {
+                    context.stop();
+                }
+            }));
+        }
+    }
+}
+
+async fn receive<B: Behaviour>(me: Handle<B>, core: Option<Core<B>>, message: Message<B>) -> Aftermath<B> {
+    let log = &*me.registry.log;
+    let core = match core {
+        Some(core) => Ok(core),
+        None => Core::load(&me).await,
+    };
+    let (core, reply, outcome) = match (core, message) {
+        (Ok(mut core), Message::Command(command, cause, reply)) => {
+            let outcome = core.execute(log, command, cause).await;
+            (Some(core), Some(reply), outcome)
+        }
+        (Ok(mut core), Message::Signal(signal)) => {
+            core.behaviour.signal(signal);
+            return Aftermath::Sound(core);
+        }
+        (Ok(core), Message::Rouse(reply)) => (Some(core), Some(reply), Ok(Committed::NOTHING)),
+        (Err(error), Message::Command(_, _, reply) | Message::Rouse(reply)) => {
+            (None, Some(reply), Err(error))
+        }
+        (Err(error), Message::Signal(_)) => (None, None, Err(error)),
+    };
+    let aftermath = match (core, &outcome) {
+        // Whether the commit happened is unknown, so the state in memory cannot be trusted.
+        (_, Err(Error::Store(error @ (store::Error::Io(_) | store::Error::Conflict { .. })))) => {
+            tracing::error!("{error}");
+            Aftermath::Broken(RETRY)
+        }
+        (Some(core), _) => Aftermath::Sound(core),
+        (None, _) => Aftermath::Hopeless,
+    };
+    reply.map(|reply| reply.send(outcome));
+    aftermath
+}
+
+impl<B: Behaviour> Core<B> {
+    /// A new life has none of the last one's processes or sockets, so it begins with recovery.
+    async fn load(me: &Handle<B>) -> Result<Self, Error<Rejection<B>>> {
+        let log = &*me.registry.log;
+        let fold = Fold::<B::Machine>::load(log, me.stream).await?;
+        let mut core = Self { fold, behaviour: B::new(&me.registry.env, me.clone()) };
+        core.behaviour.publish(&core.fold.state);
+        if let Some(recovery) = core.fold.state.recovery() {
+            core.execute(log, recovery, Cause::default()).await?;
+        }
+        Ok(core)
+    }
+
+    async fn execute(&mut self, log: &dyn Log, command: Command<B>, cause: Cause) -> Outcome<B> {
+        let Fold { stream, revision, .. } = self.fold;
+        if let Some((id, digest)) = cause.command
+            && let Some(receipt) = log.receipt(stream, id).await?
+        {
+            return if receipt.digest == digest {
+                Committed::recall(log, stream, receipt).await
+            } else {
+                Err(Error::Reused)
+            };
+        }
+
+        // The log keeps milliseconds, and a replay must give the very same state.
+        let (time, essential) = (Utc::now().trunc_subsecs(3), B::priority(&command) == Priority::Essential);
+        tracing::debug!(command = command.as_ref(), revision, "deciding");
+        let events = decide(&self.fold.state, command, Stamp { revision, time }).map_err(Error::Rejected)?;
+        if events.is_empty() {
+            return Ok(Committed::NOTHING);
+        }
+
+        let (mut commit, next) = self.fold.commit(&events, time, cause)?;
+        commit.essential = essential;
+        log.append(commit).await?;
+        self.fold = next;
+
+        self.behaviour.publish(&self.fold.state);
+        for (event, revision) in events.iter().zip(revision + 1..) {
+            self.behaviour.react(event, revision, &self.fold.state);
+        }
+        Ok(Committed { events, repeated: false })
+    }
+}
+
+impl<B: Behaviour> Committed<B> {
+    const NOTHING: Self = Self { events: Vec::new(), repeated: false };
+
+    async fn recall(
+        log: &dyn Log,
+        stream: StreamId,
+        Receipt { mut after, through, .. }: Receipt,
+    ) -> Outcome<B> {
+        let mut events = Vec::new();
+        while after < through {
+            let batch = log.events(stream, after).await?;
+            after = batch.last().map_or(through, |last| last.revision);
+            for recorded in batch.iter().take_while(|recorded| recorded.revision <= through) {
+                events.push(recorded.event()?);
+            }
+        }
+        Ok(Self { events, repeated: true })
+    }
+}

@@ -1,0 +1,64 @@
+//! `daymark chat import`
+
+use anyhow::Result;
+
+use super::Session;
+use crate::protocol::methods::*;
+
+#[derive(clap::Args)]
+pub struct Import {
+    #[arg(long, value_name = "NAME")]
+    agent: String,
+    #[arg(long, value_name = "FOLDER", default_value = ".")]
+    workspace: String,
+    /// The agent's ids of the conversations [default: all that it has for the workspace]
+    #[arg(value_name = "SESSION")]
+    sessions: Vec<String>,
+    /// List what there is, and import nothing
+    #[arg(long, conflicts_with = "sessions")]
+    list: bool,
+}
+
+impl Import {
+    pub async fn run(self, chat: &Session<'_>) -> Result<()> {
+        let Self { agent, mut sessions, list, .. } = self;
+        let workspace = chat.context.workspace(&chat.host, &self.workspace).await?.id;
+        if sessions.is_empty() {
+            let found = chat.host.ask(ChatSessions { workspace, agent: agent.clone() }).await?;
+            if list || found.is_empty() {
+                return chat.out.table(
+                    &found,
+                    "The agent has no conversation in this workspace.",
+                    ["SESSION", "HERE AS", "TITLE"],
+                    |it| {
+                        [
+                            it.session.clone(),
+                            it.conversation.map_or("-".into(), |id| id.to_string()),
+                            it.title.clone(),
+                        ]
+                    },
+                );
+            }
+            sessions = found.into_iter().map(|found| found.session).collect();
+        }
+
+        // One that cannot be imported, such as one that is running here, does not hold up the rest.
+        let mut outcome = Ok(());
+        for session in sessions {
+            match chat
+                .host
+                .ask(ChatImport { workspace, agent: agent.clone(), session: session.clone() })
+                .await
+            {
+                Ok(imported) => {
+                    chat.out.item(&imported, format!("{}  {} new records", imported.id, imported.added))?
+                }
+                Err(error) => {
+                    outcome = outcome
+                        .and(Err(anyhow::Error::new(error).context(format!("Cannot import {session}"))))
+                }
+            }
+        }
+        outcome
+    }
+}

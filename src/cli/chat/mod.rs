@@ -1,0 +1,202 @@
+//! `daymark chat`
+
+mod asks;
+mod import;
+mod list;
+mod queue;
+mod settings;
+mod show;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Context, context::by_prefix, output::Output};
+use crate::{
+    client::Controller,
+    events::{ConversationId, MessageId},
+    protocol::methods::*,
+};
+
+/// Wherever an ID is asked for, the beginning of one will do.
+#[derive(clap::Subcommand)]
+pub enum Chat {
+    /// Start a conversation, and print its id
+    New {
+        #[arg(long, value_name = "NAME")]
+        agent: String,
+        #[arg(long, value_name = "FOLDER", default_value = ".")]
+        workspace: String,
+    },
+    /// Send a message. Returns once the host has accepted it
+    Send(queue::Send),
+    /// Wait until nothing runs or can start, or an ask is open
+    Wait { id: String },
+    /// Print the transcript, oldest first
+    Show(show::Show),
+    /// List the messages that have not started
+    Queue { id: String },
+    /// List the open asks, of one conversation or of all
+    Asks { id: Option<String> },
+    /// Answer an ask
+    Answer(asks::Answer),
+    /// Stop the running turn, and block what is queued
+    Cancel { id: String },
+    /// Run a queued message next, ending the running turn after its tool call
+    SendNow {
+        id: String,
+        message: MessageId,
+        /// Do not wait for the tool call
+        #[arg(long)]
+        stop: bool,
+    },
+    /// Change the text of a queued message
+    Edit {
+        id: String,
+        message: MessageId,
+        /// The new text, or - for standard input
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+    },
+    /// Remove a message from the queue
+    Unqueue { id: String, message: MessageId },
+    /// Let blocked messages run
+    Resume { id: String },
+    /// Show the agent's settings, such as model and mode, or change one
+    Set(settings::Set),
+    /// List the conversations, latest first
+    List {
+        /// Include archived ones
+        #[arg(long)]
+        all: bool,
+    },
+    /// Find text in all transcripts
+    Search {
+        #[arg(allow_hyphen_values = true)]
+        query: String,
+    },
+    /// Give a conversation a title
+    Rename {
+        id: String,
+        #[arg(allow_hyphen_values = true)]
+        title: String,
+    },
+    /// Put a conversation away, and end its agent
+    Archive {
+        id: String,
+        /// Bring it back instead
+        #[arg(long)]
+        undo: bool,
+    },
+    /// Print a transcript as Markdown
+    Export { id: String },
+    /// Erase a conversation from the log
+    Delete { id: String },
+    /// Adopt conversations begun in an agent's own command line
+    Import(import::Import),
+}
+
+/// A connected `chat` command.
+pub struct Session<'a> {
+    host: Controller,
+    context: &'a Context,
+    out: &'a Output,
+}
+
+impl Chat {
+    pub async fn run(self, context: &Context) -> Result<()> {
+        let chat = Session { host: context.connect().await?, context, out: &context.out };
+        match self {
+            Self::New { agent, workspace } => {
+                let workspace = context.workspace(&chat.host, &workspace).await?.id;
+                let created = chat.host.ask(ChatNew { workspace, agent }).await?;
+                chat.out.item(&created, created.id.to_string())
+            }
+            Self::Send(send) => send.run(&chat).await,
+            Self::Wait { id } => queue::wait(&chat, chat.find(&id).await?).await,
+            Self::Show(show) => show.run(&chat).await,
+            Self::Queue { id } => queue::list(&chat, chat.find(&id).await?).await,
+            Self::Asks { id } => asks::list(&chat, id).await,
+            Self::Answer(answer) => answer.run(&chat).await,
+            Self::Set(set) => set.run(&chat).await,
+            Self::List { all } => list::conversations(&chat, all).await,
+            Self::Search { query } => list::search(&chat, query).await,
+            Self::Export { id } => show::export(&chat, chat.find(&id).await?).await,
+            Self::Import(import) => import.run(&chat).await,
+
+            Self::SendNow { id, message, stop } => {
+                chat.change(&id, Some(message), "It runs next.", |conversation| ChatSendNow {
+                    conversation,
+                    message,
+                    stop: Some(stop),
+                })
+                .await
+            }
+            Self::Edit { id, message, text } => {
+                let text = queue::read_text(text)?;
+                chat.change(&id, Some(message), "Edited.", |conversation| ChatEdit {
+                    conversation,
+                    message,
+                    text,
+                })
+                .await
+            }
+            Self::Unqueue { id, message } => {
+                chat.change(&id, Some(message), "Removed from the queue.", |conversation| ChatUnqueue {
+                    conversation,
+                    message,
+                })
+                .await
+            }
+            Self::Cancel { id } => {
+                chat.change(&id, None, "Told to stop.", |conversation| ChatCancel { conversation }).await
+            }
+            Self::Resume { id } => {
+                chat.change(&id, None, "Resumed.", |conversation| ChatResume { conversation }).await
+            }
+            Self::Rename { id, title } => {
+                chat.change(&id, None, "Renamed.", |conversation| ChatRename { conversation, title }).await
+            }
+            Self::Archive { id, undo } => {
+                let done = if undo { "Brought back." } else { "Archived." };
+                chat.change(&id, None, done, |conversation| ChatArchive { conversation, archived: !undo })
+                    .await
+            }
+            Self::Delete { id } => {
+                let done =
+                    "Deleted. Free disk space, backups and the agent's own history may still hold its text.";
+                chat.change(&id, None, done, |conversation| ChatDelete { conversation }).await
+            }
+        }
+    }
+}
+
+impl Session<'_> {
+    async fn find(&self, id: &str) -> Result<ConversationId> {
+        let id = id.trim_start_matches("conversation/");
+        match id.parse() {
+            Ok(whole) => Ok(whole),
+            Err(_) => by_prefix(
+                list::summaries(self).await?.iter().map(|it| it.id),
+                id,
+                "conversation",
+                "chat list",
+            ),
+        }
+    }
+
+    /// Makes a change that has no result, and prints the id of the message or conversation that it was to.
+    async fn change<M: Method<Output = ()>>(
+        &self,
+        id: &str,
+        message: Option<MessageId>,
+        done: &str,
+        method: impl FnOnce(ConversationId) -> M,
+    ) -> Result<()> {
+        let conversation = self.find(id).await?;
+        self.host.ask(method(conversation)).await?;
+        self.out.item(
+            &json!({"id": message.map_or(conversation.0, |message| message.0), "conversation": conversation}),
+            done,
+        )
+    }
+}

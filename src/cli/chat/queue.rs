@@ -1,0 +1,113 @@
+//! `daymark chat send`, `wait` and `queue`
+
+use std::{io::Read, path::PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use uuid::Uuid;
+
+use super::Session;
+use crate::{
+    events::{
+        ConversationId, Data,
+        conversation::{MAX_ATTACHMENT, MAX_PROMPT},
+        label,
+    },
+    protocol::{Code, chat::*, methods::*},
+};
+
+#[derive(clap::Args)]
+pub struct Send {
+    id: String,
+    /// The message, or - for standard input
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+    /// Sending again under the same id delivers it only once
+    #[arg(long, value_name = "UUID")]
+    message_id: Option<Uuid>,
+    /// Attach a file or an image (may be repeated)
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<PathBuf>,
+    /// Jump the queue, as `send-now` does
+    #[arg(long)]
+    now: bool,
+}
+
+impl Send {
+    pub async fn run(self, chat: &Session<'_>) -> Result<()> {
+        let (conversation, text) = (chat.find(&self.id).await?, read_text(self.text)?);
+        let (id, mut attachments) = (self.message_id.unwrap_or_else(Uuid::new_v4), None::<Vec<_>>);
+        for (index, path) in self.attach.iter().enumerate() {
+            let data = std::fs::File::open(path)
+                .map_err(Into::into)
+                .and_then(|file| read_up_to(file, MAX_ATTACHMENT));
+            let data = Data(data.with_context(|| format!("Cannot attach {}", path.display()))?.into());
+            let name = path.file_name().unwrap_or_default().display().to_string();
+            let put = AttachmentPut {
+                conversation,
+                name,
+                mime: mime_guess::from_path(path).first_or_octet_stream().to_string(),
+                data,
+            };
+            // Derived from the message's id, so that a repeat is the very same message.
+            let attachment = Uuid::new_v5(&id, index.to_string().as_bytes());
+            let attached: <AttachmentPut as Method>::Output =
+                chat.host.change(attachment, AttachmentPut::NAME, put).await?;
+            attachments.get_or_insert_default().push(attached.id);
+        }
+
+        let send =
+            ChatSend { conversation, text, attachments, mentions: None, now: self.now.then_some(true) };
+        let sent: Sent = chat.host.change(id, ChatSend::NAME, send).await.map_err(|error| match error.0.code {
+            Code::Disconnected | Code::TimedOut | Code::OutcomeUnknown => {
+                anyhow!("{error} The message may have been accepted: to be sure of one copy, send it again with --message-id {id}.")
+            }
+            _ => error.into(),
+        })?;
+        chat.out.item(&sent, format!("Message {} is {}.", sent.id, sent.state))
+    }
+}
+
+pub fn read_text(argument: String) -> Result<String> {
+    if argument != "-" {
+        return Ok(argument);
+    }
+    let bytes = read_up_to(std::io::stdin(), MAX_PROMPT).context("Cannot send standard input as a prompt")?;
+    let text = String::from_utf8(bytes)
+        .context("Standard input is not UTF-8 text. Convert it, or send it with --attach")?;
+    Ok(text.trim_start_matches('\u{feff}').into())
+}
+
+fn read_up_to(source: impl Read, limit: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    ensure!(
+        bytes.len() <= limit,
+        "it is over the limit of {} MiB. Put it in the workspace and mention it instead.",
+        limit >> 20
+    );
+    Ok(bytes)
+}
+
+pub async fn wait(chat: &Session<'_>, conversation: ConversationId) -> Result<()> {
+    let mut feed = chat.host.follow(ChatWatch { conversation }).await?;
+    loop {
+        let state = feed.expect().await?;
+        if !state.summary.state.is_busy() {
+            let detail = state.detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
+            return chat.out.item(&state, format!("{}{detail}", state.summary.state));
+        }
+    }
+}
+
+pub async fn list(chat: &Session<'_>, conversation: ConversationId) -> Result<()> {
+    let mut queue = chat.host.ask(ChatWatch { conversation }).await?.queue;
+    for queued in queue.iter_mut().filter(|queued| queued.cut && chat.out.json) {
+        if let Some(whole) = chat.host.ask(ChatMessage { conversation, message: queued.id }).await?.text {
+            (queued.text, queued.cut) = (whole, false);
+        }
+    }
+    chat.out.table(&queue, "Nothing is queued.", ["ID", "STATE", "TEXT"], |it| {
+        let state = it.reason.map_or(it.state.to_string(), |reason| format!("{} ({reason})", it.state));
+        [it.id.to_string(), state, label(&it.text, 80)]
+    })
+}

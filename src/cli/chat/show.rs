@@ -1,0 +1,158 @@
+//! `daymark chat show` and `export`
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Session;
+use crate::{
+    events::{ConversationId, Revision, conversation::Order},
+    protocol::{methods::*, transcript::*},
+};
+
+#[derive(clap::Args)]
+pub struct Show {
+    id: String,
+    /// Only the last N records
+    #[arg(long, value_name = "N")]
+    last: Option<u64>,
+    /// Keep printing. With --json, a record is printed again, whole, each time it changes
+    #[arg(long)]
+    follow: bool,
+}
+
+struct Printer<'a> {
+    chat: &'a Session<'a>,
+    conversation: ConversationId,
+    /// The record printed last, which text may still be added to.
+    latest: Option<TranscriptRecord>,
+    /// The highest order printed.
+    reached: Order,
+}
+
+impl Show {
+    pub async fn run(self, chat: &Session<'_>) -> Result<()> {
+        let conversation = chat.find(&self.id).await?;
+        let mut printer = Printer { chat, conversation, latest: None, reached: 0 };
+        if let Some(count) = self.last {
+            printer.reached = printer.before_last(count).await?;
+        }
+        let mut after = printer.print_rest().await?;
+        while self.follow {
+            let mut feed = chat.host.follow(TranscriptWatch { conversation, after }).await?;
+            while let TranscriptEvent::Updates { updates, .. } = feed.expect().await? {
+                for update in updates {
+                    printer.apply(update).await?;
+                }
+            }
+            printer.reached = printer.reached.saturating_sub(1);
+            after = printer.print_rest().await?;
+        }
+        printer.latest.map_or(Ok(()), |_| chat.out.text("\n"))
+    }
+}
+
+impl Printer<'_> {
+    async fn page(
+        &self,
+        before: Option<Order>,
+        after: Option<Order>,
+        limit: Option<usize>,
+        revision: Option<Revision>,
+    ) -> Result<Page> {
+        Ok(self
+            .chat
+            .host
+            .ask(TranscriptPage { conversation: self.conversation, before, after, limit, revision })
+            .await?)
+    }
+
+    /// The order after which the last `count` records stand, not counting deleted ones.
+    async fn before_last(&self, mut count: u64) -> Result<Order> {
+        let mut before = None;
+        loop {
+            let page = self.page(before, None, Some(count.min(PAGE_RECORDS as u64) as usize), None).await?;
+            let Some(first) = page.records.first() else {
+                return Ok(before.map_or(page.last, |order| order - 1));
+            };
+            before = Some(first.order);
+            count -= page.records.iter().filter(|record| record.body != Body::Deleted).count() as u64;
+        }
+    }
+
+    /// Prints to the end as it stands at one revision, and returns that revision.
+    async fn print_rest(&mut self) -> Result<Revision> {
+        let mut at = None;
+        loop {
+            let Page { records, revision, last } = self.page(None, Some(self.reached), None, at).await?;
+            at = Some(revision);
+            for record in records {
+                self.reached = record.order;
+                if record.body != Body::Deleted {
+                    self.print(record).await?;
+                }
+            }
+            if self.reached >= last {
+                return Ok(revision);
+            }
+        }
+    }
+
+    async fn apply(&mut self, update: Update) -> Result<()> {
+        match (update, self.latest.clone()) {
+            (Update::Put { record }, _) => self.print(record).await,
+            (Update::Append { order, revision, text, length, .. }, Some(mut record))
+                if record.order == order =>
+            {
+                (record.text, record.revision, record.length) = (record.text + &text, revision, length);
+                self.print(record).await
+            }
+            (Update::Append { order, revision, .. } | Update::Delete { order, revision }, _) => {
+                for record in self.page(None, Some(order - 1), Some(1), Some(revision)).await?.records {
+                    self.print(record).await?;
+                }
+                Ok(())
+            }
+        }
+    }
+
+    async fn print(&mut self, mut record: TranscriptRecord) -> Result<()> {
+        while let Some(missing) = record.missing(self.conversation) {
+            record.fill(missing.part, self.chat.host.ask(missing).await?)?;
+        }
+        let out = self.chat.out;
+        let continued =
+            self.latest.as_ref().filter(|latest| latest.order == record.order && latest.body == record.body);
+        match continued.and_then(|latest| record.text.strip_prefix(&latest.text)) {
+            _ if out.json => out.item(&record, "")?,
+            Some(added) => out.text(added)?,
+            None => {
+                let gap = if self.latest.is_some() { "\n\n" } else { "" };
+                let heading: String = record.heading().lines().map(|line| format!("{line}\n")).collect();
+                out.text(&format!("{gap}── {} ──\n{heading}{}", speaker(&record.body), record.text))?;
+            }
+        }
+        self.reached = self.reached.max(record.order);
+        self.latest = Some(record);
+        Ok(())
+    }
+}
+
+fn speaker(body: &Body) -> String {
+    match body {
+        Body::User { .. } | Body::Answer { .. } => "you".into(),
+        Body::Agent => "agent".into(),
+        Body::Thought => "agent, thinking".into(),
+        Body::Tool { status, .. } => format!("tool, {status}"),
+        Body::Plan { .. } => "plan".into(),
+        Body::Notice { reason } => reason.to_string().replace('_', " "),
+        Body::Deleted => "a record was deleted".into(),
+    }
+}
+
+pub async fn export(chat: &Session<'_>, conversation: ConversationId) -> Result<()> {
+    let mut feed = chat.host.follow(TranscriptExport { conversation }).await?;
+    while let Some(markdown) = feed.next().await? {
+        chat.out.item(&json!({"markdown": markdown}), markdown.strip_suffix('\n').unwrap_or(&markdown))?;
+    }
+    Ok(())
+}

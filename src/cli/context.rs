@@ -1,0 +1,117 @@
+//! The options that every command takes, and the host or log that they lead to.
+
+use std::{fmt::Display, path::PathBuf};
+
+use anyhow::{Context as _, Result, bail};
+
+use super::output::Output;
+use crate::{
+    client::Controller,
+    config::{self, Config},
+    drivers::files::resolve_folder,
+    protocol::{admin::Workspace, methods::WorkspaceWatch},
+    store::{self, Store, folder::DataDir},
+};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Globals {
+    /// Where the log and the keys are kept
+    #[arg(long, global = true, env = "DAYMARK_DATA_DIR", value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+    /// The host's settings, in TOML
+    #[arg(long, global = true, env = "DAYMARK_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Print one JSON object a line
+    #[arg(long, global = true)]
+    json: bool,
+    /// Use a host that `connect` paired with, instead of the local one
+    #[arg(long, global = true, value_name = "NAME")]
+    host: Option<String>,
+}
+
+pub struct Context {
+    pub data: DataDir,
+    pub out: Output,
+    pub remote: Option<String>,
+    config: Option<PathBuf>,
+}
+
+/// Only one process can open the log, so while a host runs it is asked instead.
+pub enum Source {
+    Host(Controller),
+    Stopped(Store),
+}
+
+impl Context {
+    pub fn new(Globals { data_dir, config, json, host }: Globals) -> Result<Self> {
+        let data = DataDir(data_dir.map_or_else(config::default_data_dir, Ok)?);
+        Ok(Self { data, out: Output { json }, remote: host, config })
+    }
+
+    pub fn config(&self) -> Result<Config> {
+        Config::load(self.config.as_deref())
+    }
+
+    pub async fn connect(&self) -> Result<Controller> {
+        let Some(name) = &self.remote else { return Ok(Controller::local(&self.data.0).await?) };
+        let unknown = || {
+            format!("No host is paired under the name {name}. Pair with `daymark connect URL --name {name}`.")
+        };
+        Ok(Controller::connect(&self.data.pairing(name)?.with_context(unknown)?, "", None).await?)
+    }
+
+    pub async fn source(&self) -> Result<Source> {
+        if self.remote.is_none() {
+            if !Store::exists(&self.data.0) {
+                bail!(
+                    "There is no log in {}. Pass the host's --data-dir, or start one with `daymark serve`.",
+                    self.data.0.display()
+                );
+            }
+            match Store::open(&self.data.0, 0) {
+                Err(locked @ store::Error::Locked(_)) if self.data.local_host()?.is_none() => bail!(locked),
+                Err(store::Error::Locked(_)) => {}
+                opened => return Ok(Source::Stopped(opened?)),
+            }
+        }
+        self.connect().await.map(Source::Host)
+    }
+
+    /// A workspace, by its folder or else by its id or name.
+    pub async fn workspace(&self, host: &Controller, folder: &str) -> Result<Workspace> {
+        let here = self.remote.is_none().then(|| resolve_folder(folder.as_ref()).ok()).flatten();
+        let path = here.as_deref().unwrap_or(folder);
+        let meant = |it: &Workspace| {
+            it.path.trim_end_matches('/') == path.trim_end_matches('/')
+                || it.id.to_string() == path
+                || it.name == path
+        };
+        let mut found = host.ask(WorkspaceWatch {}).await?;
+        found.retain(meant);
+        match found.len() {
+            0 => bail!(
+                "{path} is not a workspace that this device can use. Add it with `daymark workspace add`."
+            ),
+            1 => Ok(found.remove(0)),
+            _ => bail!("Several workspaces are named {path}. Give the whole path."),
+        }
+    }
+}
+
+/// The one of `ids` that begins with `prefix`.
+pub fn by_prefix<T: Display>(
+    ids: impl IntoIterator<Item = T>,
+    prefix: &str,
+    what: &str,
+    listed_by: &str,
+) -> Result<T> {
+    let mut matches = ids.into_iter().filter(|id| !prefix.is_empty() && id.to_string().starts_with(prefix));
+    match (matches.next(), matches.next()) {
+        (Some(id), None) => Ok(id),
+        (Some(_), Some(_)) => {
+            bail!("More than one {what} has an id that begins with {prefix}. Give more of it.")
+        }
+        (None, _) => bail!("There is no {what} with the id {prefix}. See `daymark {listed_by}`."),
+    }
+}

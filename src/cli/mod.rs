@@ -1,0 +1,138 @@
+//! The command line. Each command parses, calls the host as any controller would, and prints.
+
+mod agent;
+mod chat;
+mod connect;
+mod context;
+mod device;
+mod inspect;
+mod log;
+mod output;
+mod pair;
+mod replay;
+mod serve;
+mod status;
+mod workspace;
+
+use std::{ffi::OsString, io::ErrorKind, process::ExitCode};
+
+use anyhow::{Context as _, Result};
+use clap::{Parser, Subcommand};
+
+use crate::drivers::{environment, keeper};
+use context::{Context, Globals};
+
+/// Reads of the log and searches of folders, at once.
+const BLOCKING_THREADS: usize = 16;
+
+/// Keeps coding agents running on your own machine, driven from any browser or shell.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "To begin, run `daymark serve .` in a project and open the link that it prints."
+)]
+struct Cli {
+    #[command(flatten)]
+    globals: Globals,
+    #[command(subcommand)]
+    role: Role,
+}
+
+/// The host also runs this binary for its own ends, which need no runtime and no data folder.
+#[derive(Subcommand)]
+enum Role {
+    #[command(flatten)]
+    Command(Command),
+    #[command(hide = true)]
+    Keep { program: OsString, args: Vec<OsString> },
+    #[command(hide = true)]
+    Environment,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the host in the foreground, and print an invitation
+    Serve(serve::Serve),
+    /// Succeed only if the host answers
+    Status,
+    /// Make an invitation for another device
+    Pair(pair::Pair),
+    /// Pair this command line with a host, to use with --host
+    Connect(connect::Connect),
+    /// List paired devices, change what they may do, or revoke them
+    #[command(subcommand)]
+    Device(device::Device),
+    /// Add, list and remove the folders that agents work in
+    #[command(subcommand)]
+    Workspace(workspace::Workspace),
+    /// Show the agents on the host
+    #[command(subcommand)]
+    Agent(agent::Agent),
+    /// Talk to agents
+    #[command(subcommand)]
+    Chat(chat::Chat),
+    /// Show the log's events, whether or not the host is running
+    Replay(replay::Replay),
+    /// Show the live actors and their mailboxes
+    Inspect(inspect::Inspect),
+    /// Check the log
+    #[command(subcommand)]
+    Log(log::Log),
+}
+
+/// Runs the `daymark` program with this process's arguments.
+pub fn main() -> ExitCode {
+    match run(Cli::parse()) {
+        Ok(code) => code,
+        // Whoever reads the output, such as `head`, has seen enough.
+        Err(error)
+            if error
+                .downcast_ref::<std::io::Error>()
+                .is_some_and(|io| io.kind() == ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("daymark: {}", output::printable(&format!("{error:#}")));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(Cli { globals, role }: Cli) -> Result<ExitCode> {
+    match role {
+        Role::Keep { program, args } => {
+            let mut child = std::process::Command::new(&program);
+            child.args(args);
+            return keeper::keep(child)
+                .map(ExitCode::from)
+                .with_context(|| format!("Cannot run {}", program.display()));
+        }
+        Role::Environment => println!("{}", environment::report()?),
+        Role::Command(command) => {
+            let runtime = tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .max_blocking_threads(BLOCKING_THREADS)
+                .build()?;
+            let context = Context::new(globals)?;
+            actix_web::rt::System::with_tokio_rt(|| runtime).block_on(dispatch(command, &context))?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn dispatch(command: Command, context: &Context) -> Result<()> {
+    match command {
+        Command::Serve(command) => command.run(context).await,
+        Command::Status => status::run(context).await,
+        Command::Pair(command) => command.run(context).await,
+        Command::Connect(command) => command.run(context).await,
+        Command::Device(command) => command.run(context).await,
+        Command::Workspace(command) => command.run(context).await,
+        Command::Agent(command) => command.run(context).await,
+        Command::Chat(command) => command.run(context).await,
+        Command::Replay(command) => command.run(context).await,
+        Command::Inspect(command) => command.run(context).await,
+        Command::Log(command) => command.run(context).await,
+    }
+}

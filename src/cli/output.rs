@@ -1,0 +1,55 @@
+//! Standard output, as JSON for programs or as text for people.
+
+use std::io::{Write, stdout};
+
+use anyhow::Result;
+use serde::Serialize;
+
+pub struct Output {
+    pub json: bool,
+}
+
+impl Output {
+    /// One result.
+    pub fn item(&self, value: &impl Serialize, text: impl AsRef<str>) -> Result<()> {
+        let line = if self.json { serde_json::to_string(value)? } else { printable(text.as_ref()) };
+        Ok(writeln!(stdout(), "{line}")?)
+    }
+
+    /// Text for people only, as it comes.
+    pub fn text(&self, text: &str) -> Result<()> {
+        if !self.json {
+            stdout().write_all(printable(text).as_bytes())?;
+        }
+        Ok(stdout().flush()?)
+    }
+
+    /// A list. With nothing in it, people get `empty` and programs get nothing.
+    pub fn table<T: Serialize, const N: usize>(
+        &self,
+        items: &[T],
+        empty: &str,
+        headings: [&str; N],
+        row: impl Fn(&T) -> [String; N],
+    ) -> Result<()> {
+        if self.json {
+            return items.iter().try_for_each(|item| self.item(item, ""));
+        } else if items.is_empty() {
+            return self.text(&format!("{empty}\n"));
+        }
+        let rows: Vec<_> = [headings.map(String::from)].into_iter().chain(items.iter().map(row)).collect();
+        let widths: [usize; N] = std::array::from_fn(|column| {
+            rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
+        });
+        rows.iter().try_for_each(|row| {
+            let line: String =
+                row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+            self.text(&format!("{}\n", line.trim_end()))
+        })
+    }
+}
+
+/// Agents and other devices write much of what is printed, and must not get to drive the terminal.
+pub fn printable(text: &str) -> String {
+    text.replace("\r\n", "\n").replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
+}

@@ -1,0 +1,75 @@
+//! `daymark pair`
+
+use anyhow::Result;
+use qrcode::{EcLevel, QrCode, render::unicode::Dense1x2};
+use serde_json::json;
+
+use super::{
+    Context,
+    context::by_prefix,
+    device::{GrantArgs, scopes, warning},
+};
+use crate::{
+    events::access::{Grant, Scope},
+    protocol::{admin::Invitation, methods::*},
+};
+
+#[derive(clap::Args)]
+pub struct Pair {
+    #[command(flatten)]
+    grant: GrantArgs,
+    /// List the invitations that can still be used, instead of making one
+    #[arg(long, conflicts_with_all = ["scope", "workspace", "revoke"])]
+    list: bool,
+    /// Withdraw an invitation, instead of making one
+    #[arg(long, value_name = "ID", conflicts_with_all = ["scope", "workspace"])]
+    revoke: Option<String>,
+}
+
+impl Pair {
+    pub async fn run(self, context: &Context) -> Result<()> {
+        let (host, out) = (context.connect().await?, &context.out);
+        if self.list {
+            let open = host.ask(DeviceWatch {}).await?.invitations;
+            return out.table(&open, "No invitation is open.", ["ID", "EXPIRES", "SCOPES"], |it| {
+                [
+                    it.id.to_string(),
+                    it.expires.with_timezone(&chrono::Local).format("%T").to_string(),
+                    scopes(&it.grant),
+                ]
+            });
+        }
+        if let Some(prefix) = self.revoke {
+            let open = host.ask(DeviceWatch {}).await?.invitations;
+            let invitation =
+                by_prefix(open.iter().map(|it| it.id), &prefix, "open invitation", "pair --list")?;
+            host.ask(InvitationRevoke { invitation }).await?;
+            return out.item(&json!({"id": invitation}), "The invitation is withdrawn.");
+        }
+
+        let mut everything = Grant::everything();
+        // An admin could undo a limit to some workspaces, so that takes asking for.
+        if !self.grant.workspace.is_empty() {
+            everything.scopes.remove(&Scope::Admin);
+        }
+        let grant = self.grant.apply(everything, context, &host).await?;
+        let invitation = host.ask(InvitationCreate { grant: grant.clone() }).await?;
+        out.item(&invitation, describe(&invitation, &grant)?)
+    }
+}
+
+pub fn describe(invitation: &Invitation, grant: &Grant) -> Result<String> {
+    let phone = if invitation.reachable {
+        let code = QrCode::with_error_correction_level(&invitation.url, EcLevel::L)?;
+        // Blocks are drawn in the colour of text, which most terminals make the light one.
+        code.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build()
+    } else {
+        "Only this machine can reach that address. For a phone, serve with --listen 0.0.0.0:7433 on a network \
+         you trust, or set public_url in the config to a Tailscale name or a proxy."
+            .into()
+    };
+    let (url, warning) = (&invitation.url, warning(grant));
+    Ok(format!(
+        "Open this link to pair a browser. It works once, for 10 minutes.\n\n  {url}\n\n{warning}{phone}"
+    ))
+}

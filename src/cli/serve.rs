@@ -1,0 +1,130 @@
+//! `daymark serve`
+
+use std::{
+    io::{ErrorKind, IsTerminal},
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener},
+    path::PathBuf,
+    sync::LazyLock,
+};
+
+use anyhow::{Context as _, Result, anyhow, ensure};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use serde_json::json;
+use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::{filter::Targets, prelude::*};
+use url::Url;
+use uuid::Uuid;
+
+use super::{Context, pair};
+use crate::{
+    actors::Host,
+    drivers::{files::resolve_folder, keeper},
+    events::{InvitationId, access::Grant},
+    http,
+    store::{Cause, Store, folder::Rendezvous},
+};
+
+/// Each tunnel and each agent takes a few, and the usual limit is 256 or 1,024. macOS allows no more than this.
+const DESCRIPTORS: u64 = 10_240;
+
+#[derive(clap::Args)]
+pub struct Serve {
+    /// The address and port to listen on [default: 127.0.0.1:7433]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<String>,
+    /// Folders to register as workspaces
+    #[arg(value_name = "FOLDER")]
+    folders: Vec<PathBuf>,
+}
+
+impl Serve {
+    pub async fn run(self, context: &Context) -> Result<()> {
+        ensure!(context.remote.is_none(), "`serve` runs a host on this machine, and takes no --host.");
+        let config = context.config()?;
+        self.folders.iter().try_for_each(|folder| resolve_folder(folder).map(drop))?;
+        prepare_process()?;
+        let (mut interrupt, mut terminate) =
+            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+
+        let store = Store::open(&context.data.0, u64::from(config.disk_reserve_mib) << 20)?;
+        let listener = bind(&self.listen.unwrap_or(config.listen.to_string()))?;
+        let (local, shared) = addresses(listener.local_addr()?)?;
+        let (url, (keys, owner)) = (config.public_url.clone().unwrap_or(shared), context.data.keys()?);
+        let rendezvous =
+            Rendezvous { pid: std::process::id(), url: local, host: keys.public, token: Uuid::new_v4() };
+
+        let host = Host::start(store, &config, keys, owner.public, url.clone()).await?;
+        let mut workspaces = String::new();
+        for folder in &self.folders {
+            workspaces +=
+                &format!("Workspace: {}\n", host.add_workspace(folder, Cause::default()).await?.path);
+        }
+        let invitation = host
+            .invite(InvitationId(Uuid::new_v4()), Grant::everything(), owner.public, Cause::default())
+            .await?;
+        let server = http::serve(listener, host.clone(), config.public_url)?;
+        let (control, mut server) = (server.handle(), actix_web::rt::spawn(server));
+
+        context.data.announce(&rendezvous)?;
+        let url = url.as_str().trim_end_matches('/');
+        let ready = json!({"pid": rendezvous.pid, "url": url, "invitation": invitation.url});
+        let welcome = format!(
+            "Daymark is running at {url}. Ctrl-C stops it.\n{workspaces}\n{}",
+            pair::describe(&invitation, &Grant::everything())?
+        );
+        // A host whose output is closed is still a host.
+        let _ = context.out.item(&ready, welcome);
+
+        let ended = tokio::select! {
+            _ = interrupt.recv() => Ok(()),
+            _ = terminate.recv() => Ok(()),
+            failed = &mut server => Err(anyhow!("The HTTP server stopped: {failed:?}")),
+        };
+        tracing::info!("stopping");
+        let withdrawn = context.data.withdraw(&rendezvous);
+        host.stop().await;
+        control.stop(false).await;
+        ended.and(withdrawn)
+    }
+}
+
+fn prepare_process() -> Result<()> {
+    let filter = std::env::var("DAYMARK_LOG").unwrap_or("warn,daymark=info".into());
+    let filter: Targets =
+        filter.parse().context("DAYMARK_LOG should read like `debug` or `warn,daymark=debug`")?;
+    let stderr = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal());
+    tracing_subscriber::registry().with(stderr.with_target(false)).with(filter).try_init()?;
+
+    LazyLock::force(&keeper::OWN_BINARY);
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let current = current.map(|current| current.max(DESCRIPTORS.min(maximum.unwrap_or(u64::MAX))));
+    let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
+    Ok(())
+}
+
+fn bind(address: &str) -> Result<TcpListener> {
+    TcpListener::bind(address).map_err(|error| match error.kind() {
+        ErrorKind::AddrInUse => anyhow!("The port of {address} is already in use. Stop what uses it, or choose another with --listen."),
+        _ => anyhow!("Cannot listen on {address} ({error}). Give --listen an address and a port, such as 127.0.0.1:7433."),
+    })
+}
+
+/// The listener's address for this machine, and for others.
+fn addresses(bound: SocketAddr) -> Result<(Url, Url)> {
+    let url = |ip: IpAddr| Url::parse(&format!("http://{}/", SocketAddr::new(ip, bound.port())));
+    if !bound.ip().is_unspecified() {
+        return Ok((url(bound.ip())?, url(bound.ip())?));
+    }
+    let local = if bound.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() };
+    let interfaces = if_addrs::get_if_addrs().unwrap_or_default();
+    let usable = interfaces
+        .iter()
+        .filter(|it| it.is_oper_up() && !it.is_loopback() && !it.is_link_local() && it.ip().is_ipv4());
+    // Containers and virtual machines bring networks that no phone is on.
+    let virtual_bridge = |name: &str| {
+        ["docker", "br-", "virbr", "veth", "bridge"].iter().any(|prefix| name.starts_with(prefix))
+    };
+    Ok((url(local)?, url(usable.min_by_key(|it| virtual_bridge(&it.name)).map_or(local, |it| it.ip()))?))
+}

@@ -1,0 +1,183 @@
+//! The Rust controller. The command line, the tests and the benchmarks all drive a host through it.
+
+mod socket;
+
+use std::{marker::PhantomData, path::Path, sync::Arc, time::Duration};
+
+use serde::{Serialize, de::DeserializeOwned};
+use tokio_util::task::AbortOnDropHandle;
+use uuid::Uuid;
+
+use crate::{
+    events::{CommandId, Key},
+    protocol::{
+        Code, Failure, Hello, InvitationLink, Reply, Request, Welcome,
+        link::{Channel, Link},
+        methods::{Method, Sort},
+        noise::{Keypair, disconnected},
+    },
+    store::folder::{DataDir, Pairing},
+};
+
+const CONNECT_TIME: Duration = Duration::from_secs(20);
+/// Above the largest reply, which is an ask made from the longest line that an agent may print.
+const MAX_REPLY: usize = 256 << 20;
+
+type Result<T> = std::result::Result<T, Error>;
+
+/// Why a call or a connection failed. It displays as a sentence for people.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct Error(#[from] pub(crate) Failure);
+
+impl Error {
+    /// The stable code, such as `not_found`.
+    pub fn code(&self) -> String {
+        self.0.code.to_string()
+    }
+}
+
+/// One tunnel to a host. Clones share it, and it closes with the last of them and of their feeds.
+/// It needs a Tokio runtime. `docs/protocol.md` leads to the methods.
+#[derive(Clone)]
+pub struct Controller(Arc<Tunnel>);
+
+struct Tunnel {
+    link: Link,
+    welcome: Welcome,
+    _work: AbortOnDropHandle<()>,
+}
+
+/// The replies of a feed. Dropping it ends the feed.
+pub struct Feed<T> {
+    channel: Channel,
+    _tunnel: Controller,
+    replies: PhantomData<fn() -> T>,
+}
+
+impl Controller {
+    /// Connects, as its own command line, to the host that runs on a data folder.
+    pub async fn local(data_dir: &Path) -> Result<Self> {
+        let absent = || {
+            Code::Disconnected.because(format!(
+                "No host is running on {}. Start one with `daymark serve`.",
+                data_dir.display()
+            ))
+        };
+        let pairing = DataDir(data_dir.into()).local_host().map_err(internal)?.ok_or_else(absent)?;
+        // A host that was killed leaves its rendezvous behind, and its port to whoever comes next.
+        let stale = |error: &Error| matches!(error.0.code, Code::Disconnected | Code::HandshakeFailed);
+        Self::connect(&pairing, "", None)
+            .await
+            .map_err(|error| if stale(&error) { absent().into() } else { error })
+    }
+
+    /// Redeems an invitation link as a new device, whose key lasts as long as this controller.
+    pub async fn pair(link: &str, name: &str) -> Result<Self> {
+        let InvitationLink { base, host, secret } =
+            link.parse().map_err(|error| Code::BadRequest.because(error))?;
+        Self::connect(
+            &Pairing { url: base, host, own: Keypair::generate().map_err(internal)? },
+            name,
+            Some(secret),
+        )
+        .await
+    }
+
+    pub(crate) async fn connect(pairing: &Pairing, name: &str, invitation: Option<Key>) -> Result<Self> {
+        let greet = async {
+            let mut secure = socket::dial(&pairing.url).await?.initiate(&pairing.own, pairing.host).await?;
+            secure.greet(&Hello { name: name.into(), invitation }).await?;
+            Ok::<_, Failure>((secure.greeting().await?, secure))
+        };
+        let slow = |_| {
+            Code::TimedOut.because(format!("The host at {} did not answer within 20 seconds.", pairing.url))
+        };
+        let (welcome, secure) = tokio::time::timeout(CONNECT_TIME, greet).await.map_err(slow)??;
+
+        let (link, work) = Link::new(secure, drop);
+        let pinger = link.clone();
+        let work = tokio::spawn(async move { drop(tokio::join!(work, pinger.keep_alive())) });
+        Ok(Self(Arc::new(Tunnel { link, welcome, _work: AbortOnDropHandle::new(work) })))
+    }
+
+    /// This device's id.
+    pub fn device(&self) -> String {
+        self.0.welcome.device.to_string()
+    }
+
+    /// Calls a query, or a change under a new id.
+    pub async fn call<T: DeserializeOwned>(&self, method: &str, params: impl Serialize) -> Result<T> {
+        self.change(Uuid::new_v4(), method, params).await
+    }
+
+    /// Calls a change under an id. The same id again returns the first result.
+    pub async fn change<T: DeserializeOwned>(
+        &self,
+        id: Uuid,
+        method: &str,
+        params: impl Serialize,
+    ) -> Result<T> {
+        self.open(method, Some(CommandId(id)), params).await?.expect().await
+    }
+
+    /// Opens a feed.
+    pub async fn watch<T: DeserializeOwned>(&self, method: &str, params: impl Serialize) -> Result<Feed<T>> {
+        self.open(method, None, params).await
+    }
+
+    /// The one reply to a method, or the first of a feed.
+    pub(crate) async fn ask<M: Method>(&self, params: M) -> Result<M::Output> {
+        self.open(M::NAME, (M::SORT == Sort::Change).then(|| CommandId(Uuid::new_v4())), params)
+            .await?
+            .expect()
+            .await
+    }
+
+    pub(crate) async fn follow<M: Method>(&self, params: M) -> Result<Feed<M::Output>> {
+        self.watch(M::NAME, params).await
+    }
+
+    pub(crate) fn welcome(&self) -> &Welcome {
+        &self.0.welcome
+    }
+
+    async fn open<T>(&self, method: &str, id: Option<CommandId>, params: impl Serialize) -> Result<Feed<T>> {
+        let mut channel = self.0.link.open()?;
+        // A host that refuses a request halfway says why before it closes, and that is read next.
+        match channel.send(&Request { method: method.into(), id, params }).await {
+            Err(failure) if failure.code == Code::Internal => Err(failure.into()),
+            _ => Ok(Feed { channel, _tunnel: self.clone(), replies: PhantomData }),
+        }
+    }
+}
+
+impl<T: DeserializeOwned> Feed<T> {
+    /// The next reply, or `None` at the end of the feed.
+    pub async fn next(&mut self) -> Result<Option<T>> {
+        let admit = |size| {
+            if size > MAX_REPLY {
+                Err(Code::TooLarge.because("The host's reply is over 256 MiB."))
+            } else {
+                Ok(())
+            }
+        };
+        let Some(bytes) = self.channel.receive(admit).await? else { return Ok(None) };
+        match serde_json::from_slice(&bytes) {
+            Ok(Reply::Ok(reply)) => Ok(Some(reply)),
+            Ok(Reply::Error(failure)) => Err(failure.into()),
+            Err(error) => Err(Code::Malformed
+                .because(format!("The host's reply makes no sense to this version: {error}."))
+                .into()),
+        }
+    }
+
+    /// The next reply of a feed that has no end.
+    pub(crate) async fn expect(&mut self) -> Result<T> {
+        Ok(self.next().await?.ok_or_else(disconnected)?)
+    }
+}
+
+fn internal(error: anyhow::Error) -> Failure {
+    Code::Internal.because(format!("{error:#}"))
+}

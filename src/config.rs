@@ -1,0 +1,149 @@
+//! Settings, from a TOML file in which every key has a default, and the places where things are kept.
+
+use std::{
+    collections::BTreeMap,
+    io::ErrorKind,
+    net::{Ipv4Addr, SocketAddr},
+    num::NonZeroU32,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde::{Deserialize, Deserializer, de::Error};
+use url::Url;
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub listen: SocketAddr,
+    #[serde(deserialize_with = "base_url")]
+    pub public_url: Option<Url>,
+    pub login_shell: bool,
+    #[serde(deserialize_with = "seconds")]
+    pub agent_start_seconds: Duration,
+    #[serde(deserialize_with = "seconds")]
+    pub agent_idle_seconds: Duration,
+    pub max_agents: u16,
+    pub disk_reserve_mib: u32,
+    pub agents: BTreeMap<String, AgentConfig>,
+}
+
+/// An agent of one's own, or changes to the built-in one of the same name.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, deny_unknown_fields)]
+pub struct AgentConfig {
+    pub command: Option<String>,
+    pub args: Option<Vec<String>>,
+    pub env: BTreeMap<String, String>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            listen: (Ipv4Addr::LOCALHOST, 7433).into(),
+            public_url: None,
+            login_shell: true,
+            agent_start_seconds: Duration::from_secs(30),
+            agent_idle_seconds: Duration::from_secs(15 * 60),
+            max_agents: 128,
+            disk_reserve_mib: 64,
+            agents: BTreeMap::new(),
+        }
+    }
+}
+
+impl Config {
+    /// A file that was asked for must exist. The usual one need not.
+    pub fn load(chosen: Option<&Path>) -> Result<Self> {
+        let usual = || Some(dirs::config_dir()?.join("daymark/config.toml"));
+        let Some(path) = chosen.map(Path::to_owned).or_else(usual) else { return Ok(Self::default()) };
+        let text = match std::fs::read_to_string(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound && chosen.is_none() => String::new(),
+            text => {
+                text.with_context(|| format!("Cannot read the config file {} as UTF-8 text", path.display()))?
+            }
+        };
+        Self::parse(&text).with_context(|| format!("Fix the config file {}", path.display()))
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        let config: Self = toml::from_str(text).map_err(|error| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            anyhow!("line {}: {}", before.matches('\n').count() + 1, error.message().trim())
+        })?;
+        if let Some(name) = config.agents.keys().find(|name| name.len() > 64) {
+            bail!("the agent name `{name}` is longer than 64 bytes");
+        }
+        Ok(config)
+    }
+}
+
+pub fn default_data_dir() -> Result<PathBuf> {
+    let data =
+        dirs::data_local_dir().context("There is no home folder to keep data in. Pass --data-dir DIR")?;
+    Ok(data.join("daymark"))
+}
+
+/// Whether an address means this machine, wherever it is used.
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(url::Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+        Some(url::Host::Ipv4(address)) => address.is_loopback(),
+        Some(url::Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
+fn seconds<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
+    NonZeroU32::deserialize(from).map(|seconds| Duration::from_secs(seconds.get().into()))
+}
+
+/// Ends in a slash, so that joining a path keeps a proxy's prefix.
+fn base_url<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Url>, D::Error> {
+    let url = Url::parse(&format!("{}/", String::deserialize(from)?.trim().trim_end_matches('/'))).ok();
+    let plain =
+        |url: &Url| matches!(url.scheme(), "http" | "https") && url.query().or(url.fragment()).is_none();
+    url.filter(plain)
+        .map(Some)
+        .ok_or_else(|| D::Error::custom("expected an address such as \"https://desk.example\""))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const EXAMPLE: &str = include_str!("../config/daymark.example.toml");
+
+    #[test]
+    fn the_example_shows_the_defaults() {
+        assert_eq!(Config::parse(EXAMPLE).unwrap(), Config::default());
+    }
+
+    #[test]
+    fn the_examples_commented_settings_are_valid() {
+        let setting = |line: &&str| line.starts_with('[') || line.contains(" = ");
+        let lines: Vec<_> =
+            EXAMPLE.lines().map(|line| line.trim_start_matches("# ")).filter(setting).collect();
+        let config = Config::parse(&lines.join("\n")).unwrap();
+        assert!(config.public_url.is_some() && config.agents.contains_key("mine"));
+    }
+
+    #[test]
+    fn a_file_saved_on_windows_reads_the_same() {
+        let saved = format!("\u{feff}{}", EXAMPLE.replace('\n', "\r\n"));
+        assert_eq!(Config::parse(&saved).unwrap(), Config::default());
+    }
+
+    #[test]
+    fn a_typo_names_its_line_and_the_known_keys() {
+        let error = Config::parse("\n[agents.mine]\ncomand = \"x\"").unwrap_err().to_string();
+        assert_eq!(error, "line 3: unknown field `comand`, expected one of `command`, `args`, `env`");
+    }
+
+    #[test]
+    fn a_public_url_keeps_its_prefix() {
+        let config = Config::parse("public_url = \"https://desk.example/daymark\"").unwrap();
+        assert_eq!(config.public_url.unwrap().join("tunnel").unwrap().path(), "/daymark/tunnel");
+    }
+}

@@ -1,0 +1,16 @@
+//! The client's side of the Agent Client Protocol, version 1.
+
+mod asks;
+mod connection;
+pub mod history;
+mod prompt;
+mod schema;
+mod session;
+mod settings;
+mod tools;
+mod updates;
+
+pub use {
+    prompt::Prompt,
+    session::{Instruction, Reporter, Start, run},
+};

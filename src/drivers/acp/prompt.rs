@@ -1,0 +1,65 @@
+//! A message as ACP content blocks.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use url::Url;
+
+use super::schema::PromptCapabilities;
+use crate::protocol::chat::AttachedFile;
+
+/// A larger text file is handed over by path, so that it does not fill the model's context.
+const MAX_EMBEDDED: usize = 256 << 10;
+/// The image types that every model takes.
+const IMAGES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+
+pub struct Prompt {
+    pub text: String,
+    pub files: Vec<AttachedFile>,
+    pub mentions: Vec<String>,
+}
+
+impl Prompt {
+    /// A file that the agent cannot take inline is written to a folder that is added to `spilled`.
+    pub(super) async fn blocks(
+        self,
+        takes: &PromptCapabilities,
+        workspace: &Path,
+        spilled: &mut Vec<TempDir>,
+    ) -> Result<Vec<Value>> {
+        let link = |path: &Path, name: &str| {
+            let uri = Url::from_file_path(path).ok().context("a workspace's path is absolute")?;
+            anyhow::Ok(json!({"type": "resource_link", "uri": uri, "name": name}))
+        };
+        let mut blocks = Vec::from_iter(
+            (!self.text.trim().is_empty()).then(|| json!({"type": "text", "text": self.text})),
+        );
+        for mention in &self.mentions {
+            blocks.push(link(&workspace.join(mention), mention)?);
+        }
+        for AttachedFile { attachment, data } in self.files {
+            let name = Path::new(&attachment.name).file_name().unwrap_or("attachment".as_ref());
+            let text = str::from_utf8(&data.0)
+                .ok()
+                .filter(|text| takes.embedded_context && text.len() <= MAX_EMBEDDED);
+            if takes.image && IMAGES.contains(&attachment.mime.as_str()) {
+                blocks.push(json!({"type": "image", "mimeType": attachment.mime, "data": data}));
+            } else if let Some(text) = text {
+                let uri = Url::from_file_path(Path::new("/").join(name)).ok();
+                blocks.push(json!({"type": "resource", "resource": {"uri": uri, "mimeType": "text/plain", "text": text}}));
+            } else {
+                let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+                let folder = tempfile::Builder::new().prefix("daymark-").permissions(private).tempdir()?;
+                let path = folder.path().join(name);
+                tokio::fs::write(&path, &data.0)
+                    .await
+                    .context("An attachment could not be handed to the agent")?;
+                blocks.push(link(&path, &attachment.name)?);
+                spilled.push(folder);
+            }
+        }
+        Ok(blocks)
+    }
+}

@@ -1,0 +1,357 @@
+//! The life of one agent process: start or resume its session, then relay turns until it is let go.
+
+use std::{collections::HashMap, time::Duration};
+
+use anyhow::{Result, bail, ensure};
+use futures_util::future::BoxFuture;
+use serde_json::{Value as Json, json, value::RawValue};
+use tokio::{
+    sync::mpsc,
+    time::{Instant, sleep_until},
+};
+
+use super::{
+    Prompt, asks,
+    connection::{Connection, Incoming},
+    schema::{CancelRequest, PermissionRequest, RpcError, SessionState, Stopped, Update},
+    updates::Updates,
+};
+use crate::{
+    drivers::{agents::Launch, keeper},
+    events::{AskId, conversation::*},
+};
+
+/// Output is committed at most this often. The first after a pause goes at once.
+const COALESCE: Duration = Duration::from_millis(50);
+/// Updates can trail a prompt's response. A turn waits this long for them, so that they stay in it.
+const TRAILING: Duration = Duration::from_millis(20);
+/// An agent that has not ended its turn this long after a cancel is ended.
+const CANCEL_GRACE: Duration = Duration::from_secs(5);
+
+pub struct Start {
+    pub launch: Launch,
+    /// The session that holds the earlier turns.
+    pub session: Option<String>,
+    pub choices: Choices,
+}
+
+pub enum Instruction {
+    /// The prompt is loaded when its place in line comes.
+    Prompt(BoxFuture<'static, Result<Prompt>>),
+    Cancel,
+    Answer {
+        ask: AskId,
+        verdict: Verdict,
+        option: Option<String>,
+        values: Values,
+    },
+    Choose {
+        setting: String,
+        value: String,
+    },
+}
+
+/// Takes a report, and is done when the report is durable. An agent is not read meanwhile.
+pub type Reporter = Box<dyn Fn(Report) -> BoxFuture<'static, Result<()>> + Send + Sync>;
+
+struct Session<'a> {
+    agent: Connection,
+    id: String,
+    report: &'a Reporter,
+    updates: Updates,
+    phase: Phase,
+    idle: Duration,
+    flushed: Instant,
+    /// The agent's request behind each open ask.
+    asks: HashMap<AskId, (AskKind, Json)>,
+    /// A change of setting that was sent. Later instructions wait for it, but not past the deadline.
+    choosing: Option<(u64, String, String, Instant)>,
+    warned_of_garbage: bool,
+    spilled: Vec<tempfile::TempDir>,
+}
+
+enum Phase {
+    Idle { until: Instant },
+    Prompting { request: u64 },
+    Cancelling { request: u64, until: Instant },
+    Trailing { ending: Result<Stopped, RpcError>, until: Instant },
+}
+
+/// Returns when the instructions end, or with the reason why the agent has.
+pub async fn run(
+    start: Start,
+    mut instructions: mpsc::UnboundedReceiver<Instruction>,
+    report: &Reporter,
+) -> Result<()> {
+    let idle = start.launch.idle;
+    let mut session = Session {
+        agent: Connection::open(start.launch).await?,
+        id: String::new(),
+        report,
+        updates: Updates::default(),
+        phase: Phase::Idle { until: Instant::now() + idle },
+        idle,
+        flushed: Instant::now(),
+        asks: HashMap::new(),
+        choosing: None,
+        warned_of_garbage: false,
+        spilled: Vec::new(),
+    };
+    session.enter(start.session, start.choices).await?;
+    let ending = session.relay(&mut instructions).await;
+    session.updates.end_turn();
+    ending.and(session.flush().await)
+}
+
+impl Session<'_> {
+    async fn enter(&mut self, earlier: Option<String>, choices: Choices) -> Result<()> {
+        let mut params = json!({"cwd": self.agent.folder, "mcpServers": []});
+        // A load replays the history, which the transcript already has.
+        let mut hear = |update: Box<Update>| {
+            if update.session_update == "available_commands_update" {
+                self.updates.hear(&update);
+            }
+        };
+        let (can, mut state) = (self.agent.capabilities.clone(), None::<SessionState>);
+        let method = can
+            .session_capabilities
+            .resume
+            .map(|_| "session/resume")
+            .or(can.load_session.then_some("session/load"));
+        if let Some((method, earlier)) = method.zip(earlier) {
+            let mut params = params.clone();
+            params["sessionId"] = earlier.clone().into();
+            match self.agent.call::<SessionState>(method, params, &mut hear).await? {
+                Ok(resumed) => state = Some(SessionState { session_id: Some(earlier), ..resumed }),
+                Err(refusal) if refusal.wants_sign_in() => bail!(self.agent.explain(&refusal)),
+                Err(refusal) => tracing::warn!("cannot resume: {}", self.agent.explain(&refusal)),
+            }
+        }
+        let resumed = state.is_some();
+        let mut state = match state {
+            Some(state) => state,
+            None => self.agent.require("session/new", params.take(), &mut hear).await?,
+        };
+        self.id = state.session_id.take().unwrap_or_default();
+        ensure!(
+            (1..=MAX_SESSION_ID).contains(&self.id.len()),
+            "{} gave no usable session id.",
+            self.agent.title
+        );
+
+        // Not every agent keeps its model and mode through a resume.
+        self.updates.settings.learn(state);
+        for (setting, value) in self.updates.settings.ids().iter().filter_map(|id| choices.get_key_value(id))
+        {
+            if let Some((method, params)) = self.updates.settings.request(&self.id, setting, value)
+                && let Ok(state) = self
+                    .agent
+                    .call(method, params, &mut |update: Box<Update>| self.updates.hear(&update))
+                    .await?
+            {
+                self.updates.settings.set(setting, value);
+                self.updates.settings.learn(state);
+            }
+        }
+        self.updates.report_settings();
+        self.flush().await?;
+        self.rest();
+        (self.report)(Report::Ready { session: self.id.clone(), resumed }).await
+    }
+
+    async fn relay(&mut self, instructions: &mut mpsc::UnboundedReceiver<Instruction>) -> Result<()> {
+        loop {
+            let deadline = match (&self.choosing, &self.phase) {
+                (Some((.., until)), _) => Some(*until),
+                (
+                    _,
+                    Phase::Idle { until } | Phase::Cancelling { until, .. } | Phase::Trailing { until, .. },
+                ) => Some(*until),
+                (_, Phase::Prompting { .. }) => None,
+            };
+            let flush_at = if self.updates.is_full() { self.flushed } else { self.flushed + COALESCE };
+            tokio::select! {
+                biased;
+                instruction = instructions.recv(), if self.choosing.is_none() => match instruction {
+                    Some(instruction) => self.obey(instruction).await?,
+                    None => return Ok(()),
+                },
+                () = sleep_until(flush_at), if !self.updates.is_empty() => self.flush().await?,
+                () = sleep_until(deadline.unwrap_or(flush_at)), if deadline.is_some() => self.expire().await?,
+                incoming = self.agent.next() => match incoming {
+                    Ok(incoming) => self.hear(incoming).await?,
+                    // An agent that answers and then exits has still answered.
+                    Err(exit) => return self.finish().await.and(Err(exit)),
+                },
+            }
+        }
+    }
+
+    async fn obey(&mut self, instruction: Instruction) -> Result<()> {
+        match instruction {
+            Instruction::Prompt(prompt) => {
+                let takes = &self.agent.capabilities.prompt_capabilities;
+                let blocks = prompt.await?.blocks(takes, &self.agent.folder, &mut self.spilled).await?;
+                let request =
+                    self.agent.request("session/prompt", json!({"sessionId": self.id, "prompt": blocks}))?;
+                (self.phase, self.updates.fault, self.warned_of_garbage) =
+                    (Phase::Prompting { request }, None, false);
+            }
+            Instruction::Cancel => {
+                if let Phase::Prompting { request } = self.phase {
+                    self.agent.send(json!({"method": "session/cancel", "params": {"sessionId": self.id}}))?;
+                    self.phase = Phase::Cancelling { request, until: Instant::now() + CANCEL_GRACE };
+                }
+            }
+            Instruction::Answer { ask, verdict, option, values } => {
+                if let Some((kind, id)) = self.asks.remove(&ask) {
+                    self.agent
+                        .send(json!({"id": id, "result": asks::result(kind, verdict, option, values)}))?;
+                }
+            }
+            Instruction::Choose { setting, value } => {
+                match self.updates.settings.request(&self.id, &setting, &value) {
+                    Some((method, params)) => {
+                        let until = Instant::now() + self.agent.patience;
+                        self.choosing = Some((self.agent.request(method, params)?, setting, value, until));
+                    }
+                    None => self.updates.report_settings(),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn hear(&mut self, incoming: Incoming) -> Result<()> {
+        match incoming {
+            Incoming::Update(update) => self.updates.hear(&update),
+            Incoming::Response { id, result } => self.answered(id, result)?,
+            Incoming::Request { id, method, params } => self.serve(id, &method, &params).await?,
+            Incoming::Garbage(said)
+                if !self.warned_of_garbage && matches!(self.phase, Phase::Prompting { .. }) =>
+            {
+                self.warned_of_garbage = true;
+                self.updates.push(Output::Garbage(said));
+            }
+            Incoming::Garbage(_) => {}
+        }
+        Ok(())
+    }
+
+    fn answered(&mut self, id: u64, result: Result<Box<RawValue>, RpcError>) -> Result<()> {
+        if let Some((_, setting, value, _)) = self.choosing.take_if(|(request, ..)| *request == id) {
+            if let Ok(state) = result {
+                self.updates.settings.set(&setting, &value);
+                self.updates.settings.learn(self.agent.parse("a change of setting", &state)?);
+            }
+            self.updates.report_settings();
+        } else if let Phase::Prompting { request } | Phase::Cancelling { request, .. } = self.phase
+            && request == id
+        {
+            let ending = match result {
+                Ok(stopped) => Ok(self.agent.parse("a prompt", &stopped)?),
+                Err(refusal) => Err(refusal),
+            };
+            self.phase = Phase::Trailing { ending, until: Instant::now() + TRAILING };
+        }
+        Ok(())
+    }
+
+    async fn serve(&mut self, id: Option<Json>, method: &str, params: &RawValue) -> Result<()> {
+        let asked = match method {
+            "session/request_permission" => {
+                self.agent.parse(method, params).and_then(|request: PermissionRequest| {
+                    asks::permission(&request, self.updates.tool(&request.tool_call))
+                })
+            }
+            "elicitation/create" => self.agent.parse(method, params).and_then(asks::question),
+            "$/cancel_request" => {
+                let CancelRequest { request_id } = self.agent.parse(method, params).unwrap_or_default();
+                let ask = self.asks.iter().find(|(_, (_, id))| *id == request_id).map(|(ask, _)| *ask);
+                return if let Some(id) = ask {
+                    (self.report)(Report::AskWithdrawn { id }).await
+                } else {
+                    Ok(())
+                };
+            }
+            _ => return self.agent.decline(id, -32601, "Method not found"),
+        };
+        match (asked, id) {
+            (Ok((ask, detail)), Some(id)) => {
+                self.asks.insert(ask.id, (ask.kind, id));
+                self.flush().await?;
+                (self.report)(Report::Asked { ask, detail }).await
+            }
+            (Ok(_), None) => Ok(()),
+            (Err(error), id) => {
+                self.agent.decline(id, -32602, &format!("Daymark cannot ask this: {error:#}"))
+            }
+        }
+    }
+
+    async fn expire(&mut self) -> Result<()> {
+        if self.choosing.take().is_some() {
+            self.updates.report_settings();
+            return Ok(());
+        }
+        match self.phase {
+            Phase::Cancelling { .. } => {
+                bail!("{} did not stop when told to, and was ended.", self.agent.title)
+            }
+            Phase::Idle { .. } => {
+                self.rest();
+                let keeper = self.agent.keeper;
+                let busy =
+                    tokio::task::spawn_blocking(move || keeper.is_some_and(keeper::has_background_command));
+                if busy.await? { Ok(()) } else { (self.report)(Report::Idle).await }
+            }
+            Phase::Trailing { .. } | Phase::Prompting { .. } => self.finish().await,
+        }
+    }
+
+    /// Reports the end of a turn whose prompt has been answered.
+    async fn finish(&mut self) -> Result<()> {
+        let Phase::Trailing { ending, .. } = &self.phase else { return Ok(()) };
+        let title = &self.agent.title;
+        let failed =
+            |said: String| (if is_rate_limit(&said) { Outcome::RateLimited } else { Outcome::Failed }, said);
+        let (outcome, detail) = match (ending, self.updates.fault.take()) {
+            // A new process will find the new credentials.
+            (Err(refusal), _) if refusal.wants_sign_in() => bail!(self.agent.explain(refusal)),
+            (Err(refusal), _) => failed(self.agent.explain(refusal)),
+            (Ok(_), Some(fault)) => failed(format!("{title} reported an error: {fault}")),
+            (Ok(Stopped { stop_reason }), None) => match stop_reason.as_str() {
+                "cancelled" => (Outcome::Stopped, String::new()),
+                "refusal" => (Outcome::Failed, format!("{title} refused to go on with this prompt.")),
+                "max_tokens" | "max_turn_requests" => {
+                    (Outcome::Failed, format!("{title} reached its limit for one turn. Tell it to continue."))
+                }
+                _ => (Outcome::Completed, String::new()),
+            },
+        };
+        self.rest();
+        self.updates.end_turn();
+        self.flush().await?;
+        (self.report)(Report::Finished { outcome, detail }).await
+    }
+
+    fn rest(&mut self) {
+        self.phase = Phase::Idle { until: Instant::now() + self.idle };
+    }
+
+    async fn flush(&mut self) -> Result<()> {
+        if self.updates.is_empty() {
+            return Ok(());
+        }
+        self.flushed = Instant::now();
+        (self.report)(Report::Output(self.updates.take())).await
+    }
+}
+
+/// ACP has no code for it, so the provider's words decide.
+fn is_rate_limit(said: &str) -> bool {
+    let said = said.to_lowercase();
+    ["rate limit", "rate_limit", "usage limit", "too many requests", "(429)", "quota"]
+        .iter()
+        .any(|sign| said.contains(sign))
+}

@@ -1,0 +1,167 @@
+//! Which agents there are, and how to start one.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow, bail};
+use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore};
+
+use super::{
+    environment::{self, Environment},
+    keeper,
+};
+use crate::{config::Config, protocol::admin::Agent};
+
+/// Name, title, command line, npm package, and the command that signs in.
+const BUILT_IN: [(&str, &str, &[&str], &str, &str); 5] = [
+    ("opencode", "opencode", &["opencode", "acp"], "opencode-ai", "opencode auth login"),
+    ("claude", "Claude", &["claude-agent-acp"], "@agentclientprotocol/claude-agent-acp", "claude /login"),
+    ("codex", "Codex", &["codex-acp"], "@agentclientprotocol/codex-acp", "codex login"),
+    ("gemini", "Gemini", &["gemini", "--acp"], "@google/gemini-cli", "gemini"),
+    ("qwen", "Qwen", &["qwen", "--acp"], "@qwen-code/qwen-code", "qwen"),
+];
+
+pub struct Agents {
+    known: BTreeMap<String, Definition>,
+    config: Config,
+    environment: OnceCell<Environment>,
+    slots: Arc<Semaphore>,
+}
+
+#[derive(Default)]
+struct Definition {
+    title: String,
+    command: String,
+    args: Vec<String>,
+    env: BTreeMap<String, String>,
+    install: Option<String>,
+    sign_in: Option<&'static str>,
+}
+
+/// An agent that was found, ready to be started in a folder.
+pub struct Launch {
+    pub command: tokio::process::Command,
+    pub title: String,
+    pub folder: PathBuf,
+    pub sign_in: Option<&'static str>,
+    pub patience: Duration,
+    pub idle: Duration,
+    /// Its place among the processes that may run at once.
+    pub slot: OwnedSemaphorePermit,
+}
+
+impl Agents {
+    /// Starts to ask the login shell, without waiting for it.
+    pub fn new(config: &Config) -> Result<Arc<Self>> {
+        let built_in = BUILT_IN.map(|(name, title, line, package, sign_in)| {
+            let (command, args) = (line[0].into(), line[1..].iter().map(|&arg| arg.into()).collect());
+            let (install, sign_in) = (Some(format!("npm install -g {package}")), Some(sign_in));
+            (
+                name.into(),
+                Definition { title: title.into(), command, args, install, sign_in, env: BTreeMap::new() },
+            )
+        });
+        let mut known = BTreeMap::from(built_in);
+        for (name, own) in config.agents.clone() {
+            let agent =
+                known.entry(name.clone()).or_insert(Definition { title: name.clone(), ..Default::default() });
+            if let Some(command) = own.command {
+                (agent.command, agent.install) = (shellexpand::tilde(&command).into(), None);
+            }
+            if agent.command.is_empty() {
+                bail!(
+                    "Fix the config file: [agents.{name}] needs a line such as `command = \"/path/to/agent\"`"
+                );
+            }
+            (agent.args, agent.env) = (own.args.unwrap_or(agent.args.clone()), own.env);
+        }
+
+        let slots = Arc::new(Semaphore::new(config.max_agents.into()));
+        let agents = Arc::new(Self { known, config: config.clone(), environment: OnceCell::new(), slots });
+        let early = agents.clone();
+        tokio::spawn(async move { early.environment().await.len() });
+        Ok(agents)
+    }
+
+    /// Looks afresh each time, so an agent shows up as soon as it is installed.
+    pub async fn list(&self) -> Vec<Agent> {
+        let mut agents = Vec::new();
+        for (name, agent) in &self.known {
+            let path = self.locate(agent).await.map(|path| path.display().to_string());
+            let (name, title, install) = (name.clone(), agent.title.clone(), agent.install.clone());
+            agents.push(Agent { name, title, available: path.is_some(), path, install });
+        }
+        agents.sort_by_key(|agent| !agent.available);
+        agents
+    }
+
+    /// The program of an agent, or why there is none and how to get it.
+    pub async fn find(&self, name: &str) -> Result<PathBuf> {
+        let agent = self.definition(name)?;
+        self.locate(agent).await.ok_or_else(|| match &agent.install {
+            Some(install) => anyhow!("The agent {name} is not installed on the host. Install it with `{install}`."),
+            None => anyhow!(
+                "The agent {name} is missing: `{}` was not found, or is not executable. Fix [agents.{name}] in the host's config.",
+                agent.command
+            ),
+        })
+    }
+
+    pub async fn launch(&self, name: &str, folder: &Path) -> Result<Launch> {
+        let (agent, program) = (self.definition(name)?, self.find(name).await?);
+        if !tokio::fs::metadata(folder).await.is_ok_and(|metadata| metadata.is_dir()) {
+            bail!("The workspace's folder {} is gone. Put it back, and try again.", folder.display());
+        }
+        let slot = self.slots.clone().try_acquire_owned().ok().with_context(|| {
+            let limit = self.config.max_agents;
+            format!("The host already runs {limit} agents. Archive a conversation, or raise max_agents in its config.")
+        })?;
+        let mut command = keeper::command(program);
+        command
+            .args(&agent.args)
+            .envs(self.environment().await)
+            .env("PWD", folder)
+            .envs(&agent.env)
+            .current_dir(folder);
+        let (patience, idle) = (self.config.agent_start_seconds, self.config.agent_idle_seconds);
+        Ok(Launch {
+            command,
+            title: agent.title.clone(),
+            folder: folder.into(),
+            sign_in: agent.sign_in,
+            patience,
+            idle,
+            slot,
+        })
+    }
+
+    /// Waits until no agent process is left.
+    pub async fn drained(&self) {
+        drop(self.slots.acquire_many(self.config.max_agents.into()).await);
+    }
+
+    fn definition(&self, name: &str) -> Result<&Definition> {
+        self.known.get(name).with_context(|| {
+            let names: Vec<_> = self.known.keys().map(String::as_str).collect();
+            format!(
+                "There is no agent named {name:.64}. Choose one of {}, or add it to the host's config.",
+                names.join(", ")
+            )
+        })
+    }
+
+    async fn environment(&self) -> &Environment {
+        self.environment.get_or_init(|| environment::discover(self.config.login_shell)).await
+    }
+
+    async fn locate(&self, agent: &Definition) -> Option<PathBuf> {
+        let path = agent.env.get("PATH").map(Into::into).or(self.environment().await.get("PATH").cloned());
+        let command = agent.command.clone();
+        let find = move || which::which_in(command, path, std::env::current_dir().unwrap_or_default()).ok();
+        tokio::task::spawn_blocking(find).await.ok().flatten()
+    }
+}

@@ -1,0 +1,127 @@
+//! A commit: some events of one stream, and everything derived from them, to be stored as one.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Cause, Fold, Result, codec,
+    disk::{MAX_VALUE, Row},
+    keys::{self, Table},
+};
+use crate::events::{Key, Machine, Revision, Stamp, StreamId, Time};
+
+/// A stream gets a new snapshot each time its revision passes a multiple of this.
+const SNAPSHOT_EVERY: Revision = 128;
+/// Raise this when any state changes shape. Snapshots of another layout are ignored.
+pub(super) const LAYOUT: u32 = 1;
+
+/// A state machine whose events feed projections.
+pub trait Projected: Machine {
+    /// The rows that follow from `event`, which has just been applied.
+    fn project(&self, _event: &Self::Event, _stream: StreamId, _revision: Revision) -> Result<Vec<Row>> {
+        Ok(Vec::new())
+    }
+
+    /// This stream's row in the list of its kind.
+    fn listing(&self) -> Result<Option<Vec<u8>>> {
+        Ok(None)
+    }
+}
+
+/// What a change with an id came to: the events that it wrote.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Receipt {
+    pub digest: Key,
+    pub after: Revision,
+    pub through: Revision,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Snapshot {
+    pub revision: Revision,
+    pub state: Vec<u8>,
+}
+
+pub struct Commit {
+    pub stream: StreamId,
+    pub expected: Revision,
+    pub time: Time,
+    pub cause: Cause,
+    pub events: Vec<Vec<u8>>,
+    /// Whether it may use the disk's reserve.
+    pub essential: bool,
+    pub(super) rows: Vec<Row>,
+    pub(super) snapshot: Option<Snapshot>,
+    /// Whether the stream's listing changes.
+    pub(super) listed: bool,
+    /// The revision before a tombstone.
+    pub(super) erases: Option<Revision>,
+}
+
+impl<M: Projected> Fold<M> {
+    /// The commit that appends `events` here, and the fold as it will be once that is stored.
+    pub fn commit(&self, events: &[M::Event], time: Time, cause: Cause) -> Result<(Commit, Self)> {
+        let (stream, expected) = (self.stream, self.revision);
+        let (mut next, mut rows, mut erases) = (self.clone(), Vec::new(), None);
+        for event in events {
+            erases = erases.or(M::erases(event).then_some(next.revision));
+            next.revision += 1;
+            next.state.evolve(event, Stamp { revision: next.revision, time });
+            rows.extend(next.state.project(event, stream, next.revision)?);
+        }
+
+        if let Some((id, digest)) = cause.command {
+            rows.push(row(
+                Table::Receipts.at(stream).and(id.0),
+                &Receipt { digest, after: expected, through: next.revision },
+            )?);
+        }
+        let unfinished = next.state.recovery().is_some();
+        if unfinished != self.state.recovery().is_some() {
+            rows.push((Table::Unfinished.at(stream), unfinished.then(Vec::new)));
+        }
+        let listing = next.state.listing()?;
+        let listed = listing != self.state.listing()?;
+        if listed {
+            rows.push((Table::Listings.at(stream), listing));
+        }
+        // After a tombstone, a new snapshot replaces the one that holds erased content.
+        let snapshot = (erases.is_some() || next.revision / SNAPSHOT_EVERY > expected / SNAPSHOT_EVERY)
+            .then(|| codec::encode(&next.state).map(|state| Snapshot { revision: next.revision, state }))
+            .transpose()?;
+
+        let events = events.iter().map(codec::encode).collect::<Result<_, _>>()?;
+        Ok((
+            Commit {
+                stream,
+                expected,
+                time,
+                cause,
+                events,
+                essential: false,
+                rows,
+                snapshot,
+                listed,
+                erases,
+            },
+            next,
+        ))
+    }
+}
+
+pub(super) fn row(key: keys::Key, value: &impl Serialize) -> Result<Row> {
+    Ok((key, Some(codec::encode(value)?)))
+}
+
+impl Snapshot {
+    pub(super) fn to_rows(&self, stream: StreamId) -> Result<Vec<Row>> {
+        let bytes = codec::encode(&(LAYOUT, crc32fast::hash(&self.state), self))?;
+        let key = |index| Table::Snapshots.at(stream).number(index);
+        Ok(bytes.chunks(MAX_VALUE).zip(0..).map(|(part, index)| (key(index), Some(part.into()))).collect())
+    }
+
+    /// A snapshot is disposable, so one that cannot be read is as good as none.
+    pub(super) fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let (layout, sum, snapshot): (u32, u32, Self) = codec::decode(bytes).ok()?;
+        (layout == LAYOUT && sum == crc32fast::hash(&snapshot.state)).then_some(snapshot)
+    }
+}

@@ -1,0 +1,133 @@
+//! sled, made to survive a power cut.
+
+use std::{
+    fs::{self, File, TryLockError},
+    io::Write,
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+};
+
+use uuid::Uuid;
+
+use super::{
+    Error, Result, codec,
+    keys::{Key, Table},
+};
+
+/// The version of everything under `log/`.
+pub const FORMAT: u8 = 1;
+/// sled keeps a page above a quarter of a segment in a file that it never syncs. Values of 16 KiB
+/// make such pages; values of this size do not.
+pub const MAX_VALUE: usize = 4096;
+/// sled's default is 1 GiB.
+const CACHE: u64 = 32 << 20;
+
+/// A value to write, or `None` to remove the key.
+pub type Row = (Key, Option<Vec<u8>>);
+
+pub struct Disk {
+    dir: PathBuf,
+    /// The database and a second handle to its file. `None` from a failed write until it is reopened.
+    open: Option<(sled::Db, File)>,
+    _lock: File,
+}
+
+/// A plain file, because sled cannot be opened without changing it.
+pub fn format_file(data_dir: &Path) -> PathBuf {
+    data_dir.join("log/format")
+}
+
+impl Disk {
+    pub fn open(data_dir: &Path) -> Result<Self> {
+        let log = data_dir.join("log");
+        create_private(&log)?;
+        let lock = File::create(data_dir.join("lock"))?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => Error::Locked(data_dir.into()),
+            TryLockError::Error(error) => error.into(),
+        })?;
+
+        let format = format_file(data_dir);
+        if !format.exists() {
+            write_durably(&format, format!("{FORMAT}\n").as_bytes())?;
+            sync(data_dir)?;
+        }
+        match fs::read_to_string(format)?.trim() {
+            known if known == FORMAT.to_string() => {}
+            other => return Err(Error::UnknownFormat(other.into())),
+        }
+        let mut disk = Self { dir: log.join("sled"), open: None, _lock: lock };
+        disk.reopen()?;
+        Ok(disk)
+    }
+
+    /// A write error sticks to a sled database until it is opened again.
+    pub fn reopen(&mut self) -> Result<()> {
+        if self.open.is_none() {
+            // With no flusher of its own, sled reaches the disk only in commits, and idles without waking.
+            let db = sled::Config::new().path(&self.dir).cache_capacity(CACHE).flush_every_ms(None).open()?;
+            // What recovery found may be in the page cache only, and is about to be shown.
+            db.flush()?;
+            for entry in fs::read_dir(&self.dir)? {
+                sync(&entry?.path())?;
+            }
+            self.dir.ancestors().take(2).try_for_each(sync)?;
+            self.open = Some((db, File::open(self.dir.join("db"))?));
+        }
+        Ok(())
+    }
+
+    pub fn db(&self) -> Result<&sled::Db> {
+        self.open.as_ref().map(|(db, _)| db).ok_or_else(closed)
+    }
+
+    /// Writes all of `rows` or none. After an error, which of the two is unknown.
+    pub fn write(&mut self, rows: Vec<Row>) -> Result<()> {
+        let mut batch = sled::Batch::default();
+        for (key, value) in rows {
+            match value {
+                Some(value) => batch.insert(key.as_ref(), value),
+                None => batch.remove(key.as_ref()),
+            }
+        }
+        let (db, file) = self.open.take().ok_or_else(closed)?;
+        db.apply_batch(batch)?;
+        // On Linux, sled's flush is `sync_file_range`, which a power cut does not respect.
+        db.flush()?;
+        file.sync_data()?;
+        self.open = Some((db, file));
+        Ok(())
+    }
+
+    pub fn epoch(&mut self) -> Result<Uuid> {
+        if let Some(epoch) = self.db()?.get(Table::Epoch.key())? {
+            return Ok(codec::decode(&epoch)?);
+        }
+        let epoch = Uuid::new_v4();
+        self.write(vec![(Table::Epoch.key(), Some(codec::encode(&epoch)?))])?;
+        Ok(epoch)
+    }
+}
+
+fn closed() -> Error {
+    Error::Io("a write failed, and it has yet to be reopened".into())
+}
+
+/// Replaces a file so that it is owner-only, never seen half written, and there after a power cut.
+pub fn write_durably(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
+    let dir = path.parent().ok_or(std::io::ErrorKind::InvalidInput)?;
+    let mut file = tempfile::NamedTempFile::new_in(dir)?;
+    file.write_all(bytes)?;
+    file.as_file().sync_data()?;
+    file.persist(path)?;
+    sync(dir)
+}
+
+/// Creates a folder, and those above it, for its owner only.
+pub fn create_private(dir: &Path) -> std::io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(dir)
+}
+
+pub fn sync(path: &Path) -> std::io::Result<()> {
+    File::open(path)?.sync_all()
+}

@@ -1,0 +1,82 @@
+//! An event as it is stored: a checksum, the format version, and the envelope with its payload.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Error, Result, codec, disk::FORMAT};
+use crate::events::{CommandId, DeviceId, Key, Revision, Stamp, Stored, StreamId, Time};
+
+/// More than an envelope ever adds to its payload.
+pub const MAX_OVERHEAD: usize = 192;
+
+/// Why an event was written. Empty when the host acted by itself.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Cause {
+    pub device: Option<DeviceId>,
+    /// The change's id, and the digest of its content.
+    pub command: Option<(CommandId, Key)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Envelope<P = Payload> {
+    /// The event's place in the whole log. The first is 1, and none is ever used again.
+    pub position: u64,
+    pub stream: StreamId,
+    pub revision: Revision,
+    #[serde(with = "chrono::serde::ts_milliseconds")]
+    pub time: Time,
+    pub cause: Cause,
+    pub payload: P,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Payload {
+    Inline(Vec<u8>),
+    Blob { digest: Key, length: u64 },
+}
+
+/// An envelope with the bytes of its event in hand.
+pub type Recorded = Envelope<Vec<u8>>;
+
+impl Envelope {
+    pub fn seal(&self) -> Result<Vec<u8>> {
+        let body = codec::encode(&(FORMAT, self))?;
+        Ok([&crc32fast::hash(&body).to_be_bytes()[..], &body].concat())
+    }
+
+    pub fn unseal(bytes: &[u8]) -> Result<Self> {
+        match bytes.split_first_chunk() {
+            Some((sum, body)) if *sum == crc32fast::hash(body).to_be_bytes() => match body {
+                [FORMAT, envelope @ ..] => Ok(codec::decode(envelope)?),
+                _ => Err(Error::Damaged("its format is unknown".into())),
+            },
+            _ => Err(Error::Damaged("its checksum is wrong".into())),
+        }
+    }
+
+    pub fn size(&self) -> u64 {
+        match &self.payload {
+            Payload::Inline(bytes) => bytes.len() as u64,
+            Payload::Blob { length, .. } => *length,
+        }
+    }
+}
+
+impl Recorded {
+    pub fn event<E: Stored>(&self) -> Result<E> {
+        codec::decode(&self.payload).map_err(|error| Error::from(error).at(self.stream, self.revision))
+    }
+
+    pub fn stamp(&self) -> Stamp {
+        Stamp { revision: self.revision, time: self.time }
+    }
+}
+
+impl Error {
+    /// Says where the damage is.
+    pub(super) fn at(self, stream: StreamId, revision: Revision) -> Self {
+        match self {
+            Self::Damaged(what) => Self::Damaged(format!("at revision {revision} of {stream}, {what}")),
+            other => other,
+        }
+    }
+}

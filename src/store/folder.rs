@@ -1,0 +1,100 @@
+//! The small files beside the log: keys, the rendezvous, and the hosts that this command line has
+//! paired with. Each is owner-only JSON, replaced whole.
+
+use std::{
+    io::ErrorKind,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use url::Url;
+use uuid::Uuid;
+
+use super::disk;
+use crate::{events::Key, protocol::noise::Keypair};
+
+#[derive(Clone)]
+pub struct DataDir(pub PathBuf);
+
+/// How the local command line finds a running host.
+#[derive(Serialize, Deserialize)]
+pub struct Rendezvous {
+    pub pid: u32,
+    pub url: Url,
+    pub host: Key,
+    /// Tells this run's file from a later one's.
+    pub token: Uuid,
+}
+
+/// A host, and the key by which it knows this command line.
+#[derive(Serialize, Deserialize)]
+pub struct Pairing {
+    pub url: Url,
+    pub host: Key,
+    pub own: Keypair,
+}
+
+const RENDEZVOUS: &str = "host.json";
+const HOST_KEY: &str = "keys/host.json";
+const OWNER_KEY: &str = "keys/owner.json";
+
+impl DataDir {
+    /// The keys of the host and of its own command line, made on first use.
+    pub fn keys(&self) -> Result<(Keypair, Keypair)> {
+        let key = |name| match self.read(name)? {
+            Some(key) => Ok(key),
+            None => Keypair::generate().and_then(|key| self.write(name, &key).map(|()| key)),
+        };
+        Ok((key(HOST_KEY)?, key(OWNER_KEY)?))
+    }
+
+    pub fn announce(&self, rendezvous: &Rendezvous) -> Result<()> {
+        self.write(RENDEZVOUS, rendezvous)
+    }
+
+    pub fn withdraw(&self, own: &Rendezvous) -> Result<()> {
+        if self.read::<Rendezvous>(RENDEZVOUS)?.is_some_and(|current| current.token == own.token) {
+            std::fs::remove_file(self.0.join(RENDEZVOUS))?;
+        }
+        Ok(())
+    }
+
+    /// The host that last announced itself here, which may have died since.
+    pub fn local_host(&self) -> Result<Option<Pairing>> {
+        let found = self.read(RENDEZVOUS)?.zip(self.read(OWNER_KEY)?);
+        Ok(found.map(|(Rendezvous { url, host, .. }, own)| Pairing { url, host, own }))
+    }
+
+    pub fn pairing(&self, name: &str) -> Result<Option<Pairing>> {
+        self.read(pairing_file(name)?)
+    }
+
+    pub fn save_pairing(&self, name: &str, pairing: &Pairing) -> Result<()> {
+        self.write(pairing_file(name)?, pairing)
+    }
+
+    fn read<T: DeserializeOwned>(&self, name: impl AsRef<Path>) -> Result<Option<T>> {
+        let path = self.0.join(name);
+        let value = match std::fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            bytes => bytes.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)),
+        };
+        value.map(Some).with_context(|| format!("Cannot read {}", path.display()))
+    }
+
+    fn write(&self, name: impl AsRef<Path>, value: &impl Serialize) -> Result<()> {
+        let (path, bytes) = (self.0.join(name), serde_json::to_vec(value)?);
+        let written = path
+            .parent()
+            .map_or(Ok(()), disk::create_private)
+            .and_then(|()| disk::write_durably(&path, &bytes));
+        written.and_then(|()| disk::sync(&self.0)).with_context(|| format!("Cannot write {}", path.display()))
+    }
+}
+
+fn pairing_file(name: &str) -> Result<String> {
+    let plain = (1..=100).contains(&name.len()) && !name.contains(|c: char| c == '/' || c.is_control());
+    ensure!(plain, "A host's name must be 1 to 100 bytes, with no slash");
+    Ok(format!("hosts/{name}.json"))
+}

@@ -1,0 +1,148 @@
+//! Reads of one durable state of the log.
+
+use std::ops::Range;
+
+use serde::de::DeserializeOwned;
+
+use super::{
+    Error, Recorded, Result, Snapshot,
+    blobs::Blobs,
+    codec,
+    envelope::Envelope,
+    keys::{self, Key, Table},
+};
+use crate::events::{Revision, Stored, StreamId};
+
+/// The most that one read returns, unless a single event is larger.
+const BATCH_EVENTS: usize = 1024;
+pub const BATCH_BYTES: u64 = 1 << 20;
+
+pub struct View<'a> {
+    pub(super) db: &'a sled::Db,
+    pub(super) blobs: &'a Blobs,
+}
+
+impl View<'_> {
+    /// The revision of a stream's last event.
+    pub fn head(&self, stream: StreamId) -> Result<Revision> {
+        let last = self.db.scan_prefix(Table::Events.at(stream)).keys().next_back().transpose()?;
+        last.map_or(Ok(0), |key| keys::last_number(&key))
+    }
+
+    /// The position of the log's last event.
+    pub fn position(&self) -> Result<u64> {
+        Ok(self.get(Table::Head.key())?.unwrap_or(0))
+    }
+
+    pub fn event<E: Stored>(&self, stream: StreamId, revision: Revision) -> Result<E> {
+        self.recorded(stream, revision)?.event()
+    }
+
+    pub fn recorded(&self, stream: StreamId, revision: Revision) -> Result<Recorded> {
+        self.fill(self.envelope(stream, revision)?)
+    }
+
+    /// Events after revision `after`, up to about `bytes` of them.
+    pub fn events(&self, stream: StreamId, after: Revision, bytes: u64) -> Result<Vec<Recorded>> {
+        let (table, first) = (Table::Events.at(stream), after.max(self.erased(stream)?).saturating_add(1));
+        let envelopes = self.db.range(table.clone().number(first)..table.end()).map(|entry| {
+            let (key, sealed) = entry?;
+            open(stream, keys::last_number(&key)?, &sealed)
+        });
+        self.batch(envelopes, bytes)
+    }
+
+    /// Events of all streams, after position `after`.
+    pub fn events_by_position(&self, after: u64) -> Result<Vec<Recorded>> {
+        let table = Table::Positions.key();
+        let envelopes = self.scan(table.clone().number(after.saturating_add(1))..table.end()).map(|entry| {
+            let (position, (stream, revision)) =
+                entry.and_then(|(key, place)| Ok((keys::last_number(&key)?, place)))?;
+            match self.envelope(stream, revision) {
+                _ if revision <= self.erased(stream)? => Ok(None),
+                Ok(envelope) if envelope.position == position => Ok(Some(envelope)),
+                Ok(_) => Err(Error::Damaged(format!("position {position} names another position's event"))),
+                Err(error) => Err(error),
+            }
+        });
+        self.batch(envelopes.filter_map(Result::transpose), BATCH_BYTES)
+    }
+
+    /// The streams that had work in flight at their last commit.
+    pub fn unfinished(&self) -> Result<Vec<StreamId>> {
+        self.streams_in(Table::Unfinished)
+    }
+
+    /// The first stream with events that sorts after `previous`.
+    pub(super) fn stream_after(&self, previous: Option<StreamId>) -> Result<Option<StreamId>> {
+        let start = previous.map_or(Table::Events.key(), |stream| Table::Events.at(stream).end());
+        let first = self.db.range(start..Table::Events.key().end()).keys().next().transpose()?;
+        first.map(|key| keys::stream_of(&key)).transpose()
+    }
+
+    pub(super) fn streams_in(&self, table: Table) -> Result<Vec<StreamId>> {
+        self.db.scan_prefix(table.key()).keys().map(|key| keys::stream_of(&key?)).collect()
+    }
+
+    pub(super) fn snapshot(&self, stream: StreamId) -> Result<Option<Snapshot>> {
+        let parts: Vec<_> =
+            self.db.scan_prefix(Table::Snapshots.at(stream)).values().collect::<Result<_, _>>()?;
+        Ok(Snapshot::from_bytes(&parts.concat()))
+    }
+
+    pub(super) fn erased(&self, stream: StreamId) -> Result<Revision> {
+        Ok(self.get(Table::Erased.at(stream))?.unwrap_or(0))
+    }
+
+    pub(super) fn get<T: DeserializeOwned>(&self, key: Key) -> Result<Option<T>> {
+        Ok(self.db.get(key)?.map(|value| codec::decode(&value)).transpose()?)
+    }
+
+    pub(super) fn scan<T: DeserializeOwned>(
+        &self,
+        range: Range<Key>,
+    ) -> impl DoubleEndedIterator<Item = Result<(sled::IVec, T)>> + use<T> {
+        self.db.range(range).map(|entry| {
+            let (key, value) = entry?;
+            Ok((key, codec::decode(&value)?))
+        })
+    }
+
+    fn envelope(&self, stream: StreamId, revision: Revision) -> Result<Envelope> {
+        let sealed = self.db.get(Table::Events.at(stream).number(revision))?;
+        open(
+            stream,
+            revision,
+            &sealed.ok_or_else(|| Error::Damaged("the event is missing".into()).at(stream, revision))?,
+        )
+    }
+
+    fn batch(&self, envelopes: impl Iterator<Item = Result<Envelope>>, bytes: u64) -> Result<Vec<Recorded>> {
+        let (mut batch, mut size) = (Vec::new(), 0);
+        for envelope in envelopes.take(BATCH_EVENTS) {
+            let envelope = envelope?;
+            size += envelope.size();
+            if size > bytes && !batch.is_empty() {
+                break;
+            }
+            batch.push(self.fill(envelope)?);
+        }
+        Ok(batch)
+    }
+
+    fn fill(
+        &self,
+        Envelope { position, stream, revision, time, cause, payload }: Envelope,
+    ) -> Result<Recorded> {
+        let payload = self.blobs.fetch(stream, payload).map_err(|error| error.at(stream, revision))?;
+        Ok(Recorded { position, stream, revision, time, cause, payload })
+    }
+}
+
+fn open(stream: StreamId, revision: Revision, sealed: &[u8]) -> Result<Envelope> {
+    match Envelope::unseal(sealed) {
+        Ok(envelope) if (envelope.stream, envelope.revision) == (stream, revision) => Ok(envelope),
+        Ok(_) => Err(Error::Damaged("another event stands in its place".into()).at(stream, revision)),
+        Err(error) => Err(error.at(stream, revision)),
+    }
+}
