@@ -369,7 +369,7 @@ export type MessageId = string;
 /**
  * What a notice in the transcript is about.
  */
-export type Notice = "stopped" | "superseded" | "failed" | "rate_limited" | "interrupted" | "context_lost";
+export type Notice = "stopped" | "superseded" | "failed" | "rate_limited" | "interrupted" | "context_lost" | "garbled";
 
 export type Offers = { settings: Array<Setting>, commands: Array<SlashCommand>, };
 
