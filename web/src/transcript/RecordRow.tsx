@@ -72,7 +72,7 @@ function Body({ entry }: { entry: Entry }) {
 
 function NoticeLine({ reason, text }: { reason: Notice; text: string }) {
   const [usual, grave] = [t(`notice.${reason}`), reason !== "stopped" && reason !== "superseded"];
-  const told = (reason === "failed" || reason === "rate_limited") && text;
+  const told = (reason === "failed" || reason === "rate_limited" || reason === "garbled") && text;
   return (
     <div className={`remark ${grave ? (reason === "failed" ? "problem" : "caution") : ""}`}>
       {grave ? <TriangleAlert /> : <Info />}

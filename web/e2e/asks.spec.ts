@@ -1,0 +1,118 @@
+// Permissions and questions.
+
+import { expect, test } from "./rig";
+
+test("the inbox lists asks raised before the device came, and each option resumes its agent", async ({
+  host,
+  newDevice,
+}) => {
+  for (const name of ["a", "b", "c"]) await host.chat(`run touch ${name}`);
+  const tab = await newDevice();
+  await expect(tab.asks).toHaveCount(3);
+  await expect(tab.page).toHaveTitle("(3) Daymark");
+  for (const [name, option] of Object.entries({ a: "Allow", b: "Always allow", c: "Reject" })) {
+    await tab.button(option, tab.asks.filter({ hasText: `touch ${name}` })).click();
+  }
+  await expect(tab.heading("Nothing needs you")).toBeVisible();
+  await expect(tab.listed("Recent")).toHaveCount(3);
+  expect(["a", "b", "c"].map((name) => host.read(`harbour/${name}`))).toEqual(["", "", undefined]);
+});
+
+test("the first answer wins, and a device that answered too late is told", async ({ tab, host, newDevice, network }) => {
+  const [id, other] = [await host.chat("run touch ran"), await newDevice()];
+  for (const each of [tab, other]) await each.open(id);
+  await expect(tab.asks).toBeVisible();
+  network.dropReplies();
+  await other.button("Reject").click();
+  await expect(other.asks).toHaveCount(0);
+  await tab.button("Allow").click();
+  network.cut();
+  await expect(tab.page.getByText("That was already answered")).toBeVisible();
+  await expect(tab.asks).toHaveCount(0);
+  expect(host.read("harbour/ran")).toBeUndefined();
+});
+
+test("an ask raised during an outage appears on reconnecting, and asks reload on waking", async ({
+  tab,
+  host,
+  network,
+}) => {
+  network.down();
+  await host.chat("run true");
+  network.up();
+  await expect(tab.asks).toHaveCount(1);
+  const before = (await tab.requests("ask.watch")).length;
+  await tab.setHidden(true);
+  await tab.setHidden(false);
+  expect(await tab.requests("ask.watch")).toHaveLength(before + 1);
+});
+
+test("a denial's note reaches the agent once, though its reply is lost, and blocks nothing", async ({
+  tab,
+  host,
+  network,
+}) => {
+  await tab.open(await host.chat("run touch ran", "say Queued"));
+  await tab.button("Deny with a note").click();
+  await tab.page.getByLabel("What should the agent do instead?").fill("say Noted");
+  network.dropReplies();
+  await tab.button("Deny and send note").click();
+  await expect.poll(host.prompts).toContain("say Noted");
+  network.cut();
+  await expect(tab.records("agent")).toHaveText(["Noted", "Queued"]);
+  await expect(tab.records("answer")).toContainText("Denied");
+  expect(host.prompts()).toEqual(["run touch ran", "say Noted", "say Queued"]);
+});
+
+test("an edit says that it rejects the original, which never runs", async ({ tab, host }) => {
+  await tab.open(await host.chat("run touch original"));
+  await tab.button("Edit").click();
+  await expect(tab.asks).toContainText("rejects the original, which never runs");
+  await expect(tab.page.getByLabel("Edited version")).toHaveValue("touch original");
+  await tab.page.getByLabel("Edited version").fill("touch edited");
+  await tab.button("Reject and send edit").click();
+  await expect(tab.records("agent")).toContainText("touch edited");
+  expect(host.read("harbour/original")).toBeUndefined();
+});
+
+test("a permission shows the whole diff, and the whole of a long command", async ({ tab, host }) => {
+  await host.chat("edit notes.txt");
+  await host.chat(`run echo ${"long ".repeat(20_000)}tail`);
+  await expect(tab.asks.first().locator(".removed")).toHaveText("-two");
+  await expect(tab.asks.first().locator(".added")).toHaveText("+2");
+  await expect(tab.asks.last().getByRole("group", { name: "What the agent wants to do" })).toContainText("long tail");
+  await expect(tab.button("Allow", tab.asks.last())).toBeEnabled();
+});
+
+test("a question is a form, whose input outlives a reconnect", async ({ tab, host, network }) => {
+  await tab.open(await host.chat("question"));
+  await expect(tab.button("Answer")).toBeDisabled();
+  for (const choice of ["Blue", "dots", "Yes"]) await tab.asks.getByLabel(choice).check();
+  await tab.asks.getByLabel("Coats").fill("2");
+  await tab.asks.getByLabel("Remark").fill("<b>thin</b>");
+  network.down();
+  await expect(tab.button("Answer")).toBeDisabled();
+  network.up();
+  await tab.button("Answer").click();
+  const answer = JSON.parse((await tab.records("agent").innerText()).replace("Answer: ", "")) as unknown;
+  expect(answer).toEqual({ colour: "blue", extras: ["dots"], coats: 2, glossy: true, remark: "<b>thin</b>" });
+
+  await tab.send("question");
+  await tab.button("Decline").click();
+  await expect(tab.records("agent").last()).toContainText("decline");
+});
+
+test("stopping the agent, or its death, cancels its ask in every tab", async ({ tab, host, newTab }) => {
+  const second = await newTab();
+  await second.go();
+  await tab.open(await host.chat("run true"));
+  await expect(second.asks).toHaveCount(1);
+  await tab.button("Stop").click();
+  await expect(second.asks).toHaveCount(0);
+
+  await tab.send("run true");
+  await expect(second.asks).toHaveCount(1);
+  process.kill(Number(host.read("agent/starts")?.trim().split("\n").at(-1)), "SIGKILL");
+  for (const each of [tab, second]) await expect(each.asks).toHaveCount(0);
+  await expect(tab.state).toHaveText("Failed");
+});

@@ -1,0 +1,94 @@
+// The Devices page: presence, invitations, grants and revoking.
+
+import { expect, test } from "./rig";
+
+test("a silent device goes offline 75 s after its last ping, and a tab with no timers stays online", async ({
+  tab,
+  newDevice,
+  network,
+}) => {
+  test.setTimeout(150_000);
+  const [admin, hidden] = [await newDevice(), await newDevice({ scope: "read" })];
+  await admin.go("#/devices");
+  // Harsher than any browser's throttling: the page's own timers never fire again.
+  await hidden.setHidden(true);
+  await hidden.page.evaluate(() => {
+    for (let timer = window.setTimeout(() => undefined); timer > 0; timer--) clearTimeout(timer);
+  });
+  const silent = admin.device("Chrome").filter({ hasText: "admin", hasNotText: "This device" });
+  await expect(silent).toContainText("Online");
+
+  await tab.page.reload();
+  await tab.is("online");
+  network.refuseNew();
+  network.stall();
+  const began = Date.now();
+  await expect(silent).toContainText("Offline", { timeout: 90_000 });
+  expect(Date.now() - began).toBeGreaterThan(65_000);
+  await expect(admin.device("Chrome").filter({ hasNotText: "admin" })).toContainText("Online");
+  expect(await hidden.requests("chat.list")).toHaveLength(1);
+});
+
+test("there is one row for each key, however many tabs or equal labels", async ({ tab, newTab, newDevice }) => {
+  const [second, twin] = [await newTab(), await newDevice()];
+  await second.go("#/devices");
+  await expect(second.device("Chrome on")).toContainText([/Online/, /Online/]);
+  await tab.page.close();
+  await twin.page.close();
+  await expect(second.device("Chrome on").filter({ hasNotText: "This device" })).toContainText("Offline");
+  await expect(second.device("This device")).toContainText("Online");
+});
+
+test("an admin invites, changes a grant and revokes, each with effect at once", async ({
+  tab,
+  host,
+  newTab,
+  browser,
+}) => {
+  const id = await host.chat("say Hello");
+  await tab.go("#/devices");
+  await tab.button("Invite a device").click();
+  await expect(tab.dialog.getByText("This amounts to your whole account")).toHaveCount(2);
+  await expect(tab.dialog).toContainText(/can lead to your whole account.*can grant anything/);
+  await tab.button("Create invitation").click();
+  const guest = await newTab(await browser.newContext());
+  await guest.page.goto(await tab.dialog.locator("code").innerText());
+  await tab.button("Close").click();
+  await guest.listed("Recent").click();
+  await expect(guest.composer).toBeVisible();
+
+  const row = tab.device("Chrome").filter({ hasNotText: "This device" });
+  await tab.button("Change grant", row).click();
+  await tab.page.getByRole("checkbox", { name: /^agent/ }).uncheck();
+  await tab.button("Save").click();
+  await expect(guest.page.getByText("needs the “agent” scope")).toBeVisible();
+  await expect(guest.records("agent")).toHaveText("Hello");
+  expect(guest.page.url()).toContain(id);
+  await expect.poll(() => guest.stored("records")).toHaveLength(2);
+
+  await tab.button("Revoke", row).click();
+  await tab.button("Revoke", tab.dialog).click();
+  await expect(guest.heading("This device was revoked")).toBeVisible();
+  await expect(row).toHaveCount(0);
+  await expect.poll(() => guest.stored("records")).toEqual([]);
+  await guest.page.context().close();
+});
+
+test("a withdrawn invitation does not pair", async ({ newDevice, newTab, host }) => {
+  const [admin, link] = [await newDevice(), await host.invite("--scope", "browser")];
+  await admin.go("#/devices");
+  const invitation = admin.page.getByRole("listitem").filter({ hasText: /^browser ·/ });
+  await admin.button("Withdraw", invitation).click();
+  await expect(invitation).toHaveCount(0);
+  const thief = await newTab();
+  await thief.go(link);
+  await expect(thief.heading("That invitation is not valid")).toBeVisible();
+});
+
+test("a page that needs a scope names it", async ({ newDevice }) => {
+  const tab = await newDevice({ scope: "browser" });
+  for (const [page, scope] of Object.entries({ inbox: "read", new: "agent", devices: "admin" })) {
+    await tab.go(`#/${page}`);
+    await expect(tab.page.getByRole("main")).toContainText(`needs the “${scope}” scope`);
+  }
+});

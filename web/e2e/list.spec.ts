@@ -1,0 +1,67 @@
+// The list of conversations, and what can be done to one.
+
+import { readFileSync } from "node:fs";
+import { expect, test } from "./rig";
+
+test("the list shows running, needs-you and unread live, and seeing clears unread everywhere", async ({
+  tab,
+  host,
+  newDevice,
+}) => {
+  const [id, other] = [await host.chat(), await newDevice()];
+  await host.send(id, "wait go\nrun true");
+  await expect(tab.listed("Working")).toContainText("wait go");
+  host.write("harbour/go");
+  await expect(tab.listed("Needs you")).toContainText("wait go");
+  await other.button("Allow").click();
+  await expect(tab.listed("Recent")).toContainText("Unread");
+
+  await other.setHidden(true);
+  await other.open(id);
+  await expect(other.state).toHaveText("Idle");
+  expect(await other.requests("chat.see")).toEqual([]);
+  await other.setHidden(false);
+  await expect(tab.listed("Recent")).not.toContainText("Unread");
+});
+
+test("rename, export, archive and delete show in the other tab", async ({ tab, host, newTab }) => {
+  const [id, second] = [await host.chat("say Low water at **noon**"), await newTab()];
+  for (const each of [tab, second]) await each.open(id);
+  const choose = async (action: string) => {
+    await tab.button("Conversation actions").click();
+    await tab.button(action).click();
+  };
+
+  await choose("Rename");
+  await tab.page.getByLabel("Title").fill("<i>Tides</i> $t(app.name)");
+  await tab.button("Save").click();
+  await expect(second.listed("Recent")).toContainText("<i>Tides</i> $t(app.name)");
+
+  const saving = tab.page.waitForEvent("download");
+  await choose("Export as Markdown");
+  expect(readFileSync(await (await saving).path(), "utf8")).toContain("Low water at **noon**");
+
+  await choose("Archive");
+  await expect(second.listed("Recent")).toHaveCount(0);
+  await second.list.getByText("Archived").click();
+  await expect(second.list.getByRole("link", { name: "Tides" })).toBeVisible();
+
+  await expect.poll(() => tab.stored("records")).not.toEqual([]);
+  await choose("Delete");
+  await tab.button("Delete").click();
+  await expect(second.heading("This conversation is gone")).toBeVisible();
+  await expect(second.heading("No conversations yet")).toBeVisible();
+  await expect.poll(() => tab.stored("records")).toEqual([]);
+});
+
+test("search finds text deep in a transcript, and opens it there", async ({ tab, host }) => {
+  await host.chat("many 30", "say The Lighthouse keeper", "many 1500");
+  await host.chat("say Elsewhere");
+  await tab.page.getByRole("searchbox").fill("lighthouse");
+  await expect(tab.listed("In transcripts")).toHaveCount(2);
+  await tab.listed("In transcripts").filter({ hasNotText: "say The" }).click();
+  await expect(tab.record(33)).toHaveText("The Lighthouse keeper");
+  await expect(tab.record(33)).toBeInViewport();
+  await tab.page.getByRole("searchbox").fill("kraken");
+  await expect(tab.list).toContainText("No transcript holds that text.");
+});

@@ -1,0 +1,80 @@
+// The main job, with the real opencode talking to a scripted model.
+
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { expect, test } from "./rig";
+import { INSECURE_NAME } from "./rig/chromium";
+import { AGENTS, type AgentConfig } from "./rig/host";
+
+const { startModel } = (await import(join(AGENTS, "model.mjs"))) as {
+  startModel: () => Promise<{ url: string; close: () => Promise<void> }>;
+};
+const { realAgent } = (await import(join(AGENTS, "real.mjs"))) as {
+  realAgent: (name: string, home: string, url: string) => AgentConfig;
+};
+
+let model: Awaited<ReturnType<typeof startModel>>;
+
+// One after the other: each opencode takes half a gigabyte, and they share one installation.
+test.describe.configure({ mode: "default", timeout: 180_000 });
+test.beforeAll(async () => {
+  test.setTimeout(600_000);
+  execFileSync(join(AGENTS, "install"), { stdio: "inherit" });
+  model = await startModel();
+});
+test.afterAll(() => model.close());
+
+for (const name of ["localhost", INSECURE_NAME]) {
+  test.describe(`on ${name}`, () => {
+    test.use({
+      setUp: {
+        change(host, network) {
+          host.agents = { opencode: realAgent("opencode", join(host.root, "opencode"), model.url) };
+          host.publicUrl = `http://${name}:${network.port}/`;
+        },
+      },
+    });
+
+    test("opencode runs an approved command, and the transcript outlives a reload and a restart", async ({
+      tab,
+      host,
+      newTab,
+      browser,
+    }) => {
+      const { page } = tab;
+      expect(await page.evaluate(() => [isSecureContext, "subtle" in crypto])).toEqual(
+        Array(2).fill(name === "localhost"),
+      );
+      await page.getByRole("link", { name: "New conversation" }).click();
+      await page.getByRole("radio", { name: "harbour" }).check();
+      await page.getByRole("radio", { name: "opencode" }).check();
+      await tab.button("Start").click();
+      await tab.send("run echo ashore > proof.txt");
+
+      await expect(tab.asks).toContainText("echo ashore > proof.txt", { timeout: 120_000 });
+      expect(host.read("harbour/proof.txt")).toBeUndefined();
+      await tab.button("Allow once").click();
+      await expect(tab.records("agent").locator("strong")).toHaveText("finished");
+      await expect(tab.records("agent").locator("pre")).toHaveText("echo done");
+      await expect(tab.records("tool").getByRole("img", { name: "Done" })).toBeVisible();
+      await expect(tab.state).toHaveText("Idle");
+      expect(host.read("harbour/proof.txt")).toBe("ashore\n");
+
+      const transcript = await tab.records().allTextContents();
+      await page.reload();
+      await expect(tab.records()).toHaveText(transcript);
+      await host.stop();
+      await tab.is("offline");
+      await host.start();
+      await tab.is("online");
+      await expect(tab.records()).toHaveText(transcript);
+
+      // A profile with nothing cached shows that it is the host that remembers.
+      const fresh = await newTab(await browser.newContext());
+      await fresh.go(await host.invite());
+      await fresh.listed("Recent").click();
+      await expect(fresh.records()).toHaveText(transcript);
+      await fresh.page.context().close();
+    });
+  });
+}

@@ -1,0 +1,16 @@
+// Browser tests: the system's Chromium against the real host.
+
+import { defineConfig } from "@playwright/test";
+import { launchOptions } from "./e2e/rig/chromium";
+
+export default defineConfig({
+  testDir: "e2e",
+  fullyParallel: true,
+  forbidOnly: true,
+  // One of them spends most of the run waiting out the host's 75 seconds of patience.
+  workers: 3,
+  timeout: 90_000,
+  expect: { timeout: 20_000 },
+  reporter: "list",
+  use: { launchOptions, viewport: { width: 1440, height: 900 }, actionTimeout: 20_000, screenshot: "only-on-failure" },
+});

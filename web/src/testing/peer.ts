@@ -1,0 +1,68 @@
+// The far end of a real Link, played by the test.
+
+import { expect, vi } from "vitest";
+import type { Method, Request } from "../protocol/methods";
+import type { Code, Welcome } from "../protocol/types";
+import { decode, encode } from "../protocol/utf8";
+import type { Dial } from "../tunnel/dial";
+import { Lost } from "../tunnel/failure";
+import { frame, type Frame } from "../tunnel/frame";
+import { Link } from "../tunnel/link";
+
+export const HOST = "ab".repeat(32);
+
+export const welcome = (epoch = "first"): Welcome => ({
+  device: "cd".repeat(32),
+  grant: { scopes: ["read", "agent"], workspaces: null },
+  host: "test",
+  version: "0",
+  epoch,
+  capabilities: [],
+});
+
+export interface Call extends Request {
+  reply(ok: unknown): void;
+  refuse(code: Code): void;
+}
+
+export class Peer {
+  epoch = "first";
+  dials = 0;
+  /** Every request so far, on any link. */
+  readonly calls: Call[] = [];
+  private readonly taken = new Set<Call>();
+  private link?: Link;
+
+  readonly dial: Dial = (outcome) => {
+    this.dials++;
+    const send = ({ type, channel, payload }: Frame) => {
+      if (type !== "last") return;
+      const answer = (body: unknown) => link.receive(frame("last", channel, encode(JSON.stringify(body))));
+      this.calls.push({
+        ...(JSON.parse(decode(payload)) as Request),
+        reply: (ok) => answer({ ok }),
+        refuse: (code) => answer({ error: { code, message: `Refused: ${code}.` } }),
+      });
+    };
+    const link = new Link({ send, buffered: () => 0, close: () => undefined }, (reason) => outcome.closed(reason));
+    this.link = link;
+    queueMicrotask(() => outcome.opened(link, welcome(this.epoch)));
+    return (reason) => link.close(reason);
+  };
+
+  /** Waits for the next request with this method. */
+  async next(method: Method): Promise<Call> {
+    const untaken = () => this.calls.find((call) => call.method === method && !this.taken.has(call));
+    const call = await vi.waitUntil(untaken, { interval: 2, timeout: 3000 });
+    this.taken.add(call);
+    return call;
+  }
+
+  expectMethods(methods: Method[]): void {
+    expect(this.calls.map(({ method }) => method)).toEqual(methods);
+  }
+
+  cut(code: Code = "disconnected"): void {
+    this.link?.close(new Lost(code));
+  }
+}

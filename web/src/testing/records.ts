@@ -1,0 +1,11 @@
+// Records for tests.
+
+import type { TranscriptRecord } from "../protocol/types";
+import { byteLength } from "../protocol/utf8";
+
+export function said(order: number, revision: number, text = `Record ${order}`): TranscriptRecord {
+  return { id: `r${order}`, order, revision, turn: 0, time: "", kind: "agent", text, length: byteLength(text) };
+}
+
+export const run = (from: number, to: number) =>
+  Array.from({ length: to - from + 1 }, (_, n) => said(from + n, from + n));

@@ -1,0 +1,37 @@
+// When a link is pinged and when it is given up, in virtual time.
+
+import { expect, test, vi } from "vitest";
+import { Heartbeat } from "./heartbeat";
+
+/** The second at which a silent link is given up. */
+function givenUp(heartbeat: Heartbeat, from = 0, inFlight = 0) {
+  let second = from;
+  while (heartbeat.tick(second * 1000, inFlight)) second++;
+  return second;
+}
+
+test("a link that answers is pinged well within the host's limit, and kept", () => {
+  const ping = vi.fn(() => heartbeat.heard());
+  const heartbeat: Heartbeat = new Heartbeat(0, ping);
+  for (let second = 0; second <= 150; second++) expect(heartbeat.tick(second * 1000, 0)).toBe(true);
+  expect(ping).toHaveBeenCalledTimes(10);
+});
+
+test("silence is noticed sooner when a reply is due, and sooner still on waking", () => {
+  const [idle, asked, woken] = [new Heartbeat(0, vi.fn()), new Heartbeat(0, vi.fn()), new Heartbeat(0, vi.fn())];
+  asked.expectReply(0);
+  woken.probe(0);
+  expect([givenUp(idle), givenUp(asked), givenUp(woken)]).toEqual([21, 8, 6]);
+});
+
+test("a ping behind an upload gets longer", () => {
+  const heartbeat = new Heartbeat(0, vi.fn());
+  heartbeat.probe(0);
+  expect(givenUp(heartbeat, 0, 100_000)).toBe(31);
+});
+
+test("time spent frozen is not held against the link", () => {
+  const heartbeat = new Heartbeat(0, vi.fn());
+  heartbeat.probe(0);
+  expect(givenUp(heartbeat, 60)).toBe(66);
+});
