@@ -23,6 +23,7 @@ use super::ConversationId;
     strum::EnumString,
     strum::FromRepr,
 )]
+#[cfg_attr(test, derive(strum::VariantArray))]
 #[strum(serialize_all = "snake_case")]
 #[repr(u8)]
 pub enum Kind {

@@ -4,7 +4,6 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use futures_util::SinkExt;
 use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::{
@@ -83,9 +82,7 @@ impl Link {
                 _ = link.closed() => {}
             }
             let reason = link.closed().await;
-            let farewell =
-                async { writer.send(&Frame::Bye(reason.clone())).await.and(writer.drain.close().await) };
-            let _ = timeout(FAREWELL, farewell).await;
+            let _ = timeout(FAREWELL, writer.close(reason.clone())).await;
             reason
         })
     }

@@ -105,7 +105,7 @@ impl Wire {
         Ok(Secure {
             peer: Key(peer),
             reader: Reader { source: self.source, keys: keys.clone(), nonce: 0 },
-            writer: Writer { drain: self.drain, keys, nonce: 0 },
+            writer: Writer { drain: self.drain, keys, nonce: 0, failed: false },
         })
     }
 }
@@ -133,9 +133,8 @@ impl Secure {
         }
     }
 
-    pub async fn refuse(mut self, reason: Failure) {
-        // The peer may be gone already, and then there is no one to tell.
-        let _ = self.writer.send(&Frame::Bye(reason)).await;
+    pub async fn refuse(self, reason: Failure) {
+        self.writer.close(reason).await;
     }
 }
 
@@ -158,13 +157,29 @@ impl Reader {
 }
 
 pub(super) struct Writer {
-    pub drain: Drain,
+    drain: Drain,
     keys: Arc<StatelessTransportState>,
     nonce: u64,
+    /// A sink that has failed may panic if it is used again.
+    failed: bool,
 }
 
 impl Writer {
     pub async fn send(&mut self, frame: &Frame) -> Result<(), Failure> {
+        if self.failed {
+            return Err(disconnected());
+        }
+        self.seal_and_send(frame).await.inspect_err(|_| self.failed = true)
+    }
+
+    /// Says why, if the peer is still there to be told, and closes the wire.
+    pub async fn close(mut self, reason: Failure) {
+        if self.send(&Frame::Bye(reason)).await.is_ok() {
+            let _ = self.drain.close().await;
+        }
+    }
+
+    async fn seal_and_send(&mut self, frame: &Frame) -> Result<(), Failure> {
         // Waiting first means that a send given up halfway spends no nonce.
         std::future::poll_fn(|context| self.drain.poll_ready_unpin(context)).await?;
         let plain = frame.encode();

@@ -99,6 +99,12 @@ impl Disk {
         Ok(())
     }
 
+    /// Leaves the disk as a failed write does.
+    #[cfg(test)]
+    pub fn fail(&mut self) {
+        self.open = None;
+    }
+
     pub fn epoch(&mut self) -> Result<Uuid> {
         if let Some(epoch) = self.db()?.get(Table::Epoch.key())? {
             return Ok(codec::decode(&epoch)?);

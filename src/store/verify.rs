@@ -1,8 +1,11 @@
 //! Checks the whole log, in short reads, so that a running host goes on meanwhile.
 
-use super::{Error, Fold, Log, Result, Store, codec, replay::with_machine};
+use super::{
+    Error, Fold, Log, Recorded, Result, Store, View, codec, keys::Table, replay::with_machine,
+    view::BATCH_BYTES,
+};
 use crate::{
-    events::{Machine, StreamId},
+    events::{Machine, Revision, StreamId},
     protocol::admin::Verified,
 };
 
@@ -42,6 +45,27 @@ impl Store {
                     .at(stream, snapshot.revision));
             }
         }
-        fold.advance(self, head).await
+        fold.advance(self, head).await?;
+
+        let mut after = 0;
+        while after < head {
+            after = self.read(move |view| view.check_positions(stream, after)).await?;
+        }
+        Ok(())
+    }
+}
+
+impl View<'_> {
+    /// Checks that a batch of events can be found by position, and returns the last one's revision.
+    fn check_positions(&self, stream: StreamId, after: Revision) -> Result<Revision> {
+        let events = self.events(stream, after, BATCH_BYTES)?;
+        for &Recorded { position, revision, .. } in &events {
+            if self.get(Table::Positions.key().number(position))? != Some((stream, revision)) {
+                return Err(
+                    Error::Damaged(format!("position {position} does not lead to it")).at(stream, revision)
+                );
+            }
+        }
+        Ok(events.last().map_or(Revision::MAX, |last| last.revision))
     }
 }

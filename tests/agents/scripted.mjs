@@ -129,13 +129,18 @@ const steps = {
   recall: () => say(`Earlier prompts: ${JSON.stringify(prompts(session).slice(0, -1))}`),
   settings: () => say(`Using ${chosen.model} in ${chosen.mode} mode`),
   env: (name) => say(`${name}=${process.env[name]}`),
-  /** Leaves a process in a session of its own, with its pid in the file. */
+  /** Leaves an orphan, with its pid in the file. */
   daemon: (file) => execSync(`sleep 600 >/dev/null 2>&1 & echo $! > ${file}.part; mv ${file}.part ${file}`, { shell: "sh" }),
+  /** Leaves a process in a session of its own, with its pid in the file. */
   setsid(file) {
     const child = spawn("sleep", ["600"], { detached: true, stdio: "ignore" });
     fs.writeFileSync(`${file}.part`, `${child.pid}`);
     fs.renameSync(`${file}.part`, file);
   },
+  /** Keeps a child as a real agent keeps a language server, and adds its pid to the file. */
+  helper: (file) => fs.appendFileSync(file, `${spawn("sleep", ["600"], { stdio: "ignore" }).pid}\n`),
+  /** Text cut in the middle of a surrogate pair. */
+  half: () => say("cut 🧭".slice(0, -1)),
   garbage: () => process.stdout.write(Buffer.from("not JSON \xff\n[1]\n{\"method\":\"new/thing\"}\n", "latin1")),
   unknown: async () => say(`Code ${(await request("new/request", {})).code}`),
   /** Takes no notice of a cancel. */

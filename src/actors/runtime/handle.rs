@@ -22,8 +22,10 @@ pub struct Registry<B: Behaviour> {
     pub(super) env: B::Env,
     arbiter: ArbiterHandle,
     /// One lock for posting and for leaving memory, so no message is left with an actor that has gone.
-    actors: Mutex<HashMap<StreamId, (Addr<Runner<B>>, Mailbox<B>)>>,
+    actors: Mutex<HashMap<StreamId, Resident<B>>>,
 }
+
+type Resident<B> = (Addr<Runner<B>>, Mailbox<B>);
 
 /// Names an actor, whether or not it is in memory.
 pub struct Handle<B: Behaviour> {

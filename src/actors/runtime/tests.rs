@@ -1,1 +1,223 @@
+//! The runtime, on a counter and a log in memory that can be held up or made to fail.
 
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{
+    Behaviour, Error, Handle, Priority, Registry, Silent,
+    mailbox::{CAPACITY, RESERVE},
+};
+use crate::{
+    events::{CommandId, Draft, Key, Kind, Machine, Revision, Stamp, StreamId},
+    store::{self, Cause, Commit, Log, Projected, Receipt, Recorded, Snapshot},
+};
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Counter {
+    total: u64,
+}
+
+#[derive(strum::AsRefStr)]
+enum Command {
+    Add(u64),
+    Cancel,
+    Panic,
+}
+
+impl Machine for Counter {
+    const KIND: Kind = Kind::Tunnel;
+    type Command = Command;
+    /// The total after an addition.
+    type Event = u64;
+    type Rejection = std::fmt::Error;
+
+    fn decide(counter: &mut Draft<Self>, command: Command) -> Result<(), std::fmt::Error> {
+        match command {
+            Command::Add(amount) => counter.emit(counter.total + amount),
+            Command::Cancel => {}
+            Command::Panic => panic!("on purpose"),
+        }
+        Ok(())
+    }
+
+    fn evolve(&mut self, total: &u64, _: Stamp) {
+        self.total = *total;
+    }
+}
+
+impl Projected for Counter {}
+
+/// Notes each effect that it runs.
+struct Counting(Arc<Mutex<Vec<u64>>>);
+
+impl Behaviour for Counting {
+    type Machine = Counter;
+    type Env = Arc<Mutex<Vec<u64>>>;
+    type Signal = Silent;
+    const LINGER: Duration = Duration::from_millis(1);
+
+    fn new(effects: &Self::Env, _: Handle<Self>) -> Self {
+        Self(effects.clone())
+    }
+
+    fn priority(command: &Command) -> Priority {
+        if let Command::Cancel = command { Priority::Essential } else { Priority::Work }
+    }
+
+    fn react(&mut self, total: &u64, _: Revision, _: &Counter) {
+        self.0.lock().push(*total);
+    }
+}
+
+#[derive(Default)]
+struct Memory {
+    events: Mutex<Vec<Recorded>>,
+    receipts: Mutex<HashMap<CommandId, Receipt>>,
+    /// Appends wait while a test holds this.
+    gate: tokio::sync::Mutex<()>,
+    /// The next append is stored, and reported as failed.
+    lose_reply: Mutex<bool>,
+}
+
+#[async_trait]
+impl Log for Memory {
+    async fn snapshot(&self, _: StreamId) -> store::Result<Option<Snapshot>> {
+        Ok(None)
+    }
+
+    async fn events(&self, stream: StreamId, after: Revision) -> store::Result<Vec<Recorded>> {
+        Ok(self
+            .events
+            .lock()
+            .iter()
+            .filter(|it| it.stream == stream && it.revision > after)
+            .cloned()
+            .collect())
+    }
+
+    async fn receipt(&self, _: StreamId, command: CommandId) -> store::Result<Option<Receipt>> {
+        Ok(self.receipts.lock().get(&command).copied())
+    }
+
+    async fn append(
+        &self,
+        Commit { stream, expected, time, cause, events, .. }: Commit,
+    ) -> store::Result<()> {
+        drop(self.gate.lock().await);
+        assert_eq!(self.events(stream, 0).await?.len() as u64, expected);
+        let through = expected + events.len() as u64;
+        self.receipts
+            .lock()
+            .extend(cause.command.map(|(id, digest)| (id, Receipt { digest, after: expected, through })));
+        let recorded = |(payload, revision)| Recorded { position: 0, stream, revision, time, cause, payload };
+        self.events.lock().extend(events.into_iter().zip(expected + 1..).map(recorded));
+        if std::mem::take(&mut *self.lose_reply.lock()) {
+            Err(store::Error::Io("on purpose".into()))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn scenario(test: impl AsyncFnOnce(&Memory, Handle<Counting>)) {
+    actix::System::new().block_on(async {
+        let log = Arc::new(Memory::default());
+        let counter = Registry::new(log.clone(), Arc::default())
+            .get(StreamId { kind: Kind::Tunnel, id: Uuid::from_u128(1) });
+        tokio::time::timeout(Duration::from_secs(60), test(&log, counter)).await.unwrap();
+    });
+}
+
+fn change(id: u128, content: u8) -> Cause {
+    Cause { device: Some(Key([7; 32])), command: Some((CommandId(Uuid::from_u128(id)), Key([content; 32]))) }
+}
+
+async fn until(condition: impl Fn() -> bool) {
+    while !condition() {
+        tokio::task::yield_now().await;
+    }
+}
+
+#[test]
+fn an_id_again_gives_the_first_result_and_no_second_effect() {
+    scenario(async |_, counter| {
+        counter.ask(Command::Add(5), change(1, 5)).await.unwrap();
+        counter.tell(Command::Add(1)).await.unwrap();
+        let again = counter.ask(Command::Add(5), change(1, 5)).await.unwrap();
+        assert_eq!((again.events, again.repeated), (vec![5], true));
+        assert!(matches!(counter.ask(Command::Add(9), change(1, 9)).await, Err(Error::Reused)));
+        assert_eq!(*counter.registry.env.lock(), [5, 6]);
+    });
+}
+
+#[test]
+fn a_command_runs_after_its_caller_has_left() {
+    scenario(async |_, counter| {
+        drop(counter.tell(Command::Add(1)));
+        assert_eq!(counter.tell(Command::Add(1)).await.unwrap().events, [2]);
+    });
+}
+
+#[test]
+fn a_stuck_actor_shows_its_mailbox_and_keeps_room_for_cancels() {
+    scenario(async |log, counter| {
+        let (gate, inspect) = (log.gate.lock().await, || counter.registry.inspect().remove(0));
+        let mut waiting = vec![counter.tell(Command::Add(1))];
+        until(|| inspect().in_hand.is_some()).await;
+        waiting.extend((0..CAPACITY).map(|_| counter.tell(Command::Add(1))));
+        assert!(matches!(counter.tell(Command::Add(1)).await, Err(Error::Full(_))));
+        waiting.extend((0..RESERVE).map(|_| counter.tell(Command::Cancel)));
+        assert!(matches!(counter.tell(Command::Cancel).await, Err(Error::Full(_))));
+
+        let stuck = inspect();
+        assert_eq!((stuck.depth, stuck.in_hand.unwrap().r#type), (CAPACITY + RESERVE, "Add".into()));
+        assert_eq!(stuck.queued[CAPACITY].r#type, "Cancel");
+        assert!(counter.registry.env.lock().is_empty(), "no effect runs before its event is durable");
+
+        drop(gate);
+        assert!(join_all(waiting).await.iter().all(Result::is_ok));
+    });
+}
+
+#[test]
+fn a_panic_costs_one_message() {
+    scenario(async |_, counter| {
+        let outcomes =
+            join_all([Command::Add(1), Command::Panic, Command::Add(1)].map(|command| counter.tell(command)))
+                .await;
+        assert!(matches!(&outcomes[..], [Ok(_), Err(Error::Crashed), Ok(last)] if last.events == [2]));
+        assert_eq!(*counter.registry.env.lock(), [1, 2], "rebuilding replays no effect");
+    });
+}
+
+#[test]
+fn after_an_unknown_outcome_the_log_decides() {
+    scenario(async |log, counter| {
+        *log.lose_reply.lock() = true;
+        assert!(matches!(counter.ask(Command::Add(5), change(1, 5)).await, Err(Error::Store(_))));
+        assert!(counter.ask(Command::Add(5), change(1, 5)).await.unwrap().repeated);
+        assert_eq!(counter.tell(Command::Add(1)).await.unwrap().events, [6]);
+    });
+}
+
+#[test]
+fn an_idle_actor_leaves_memory_and_no_message_is_lost_to_that() {
+    scenario(async |_, counter| {
+        let sender = counter.clone();
+        // From another thread, at about the pace of the leaving.
+        let sending = tokio::task::spawn_blocking(move || {
+            for pause in (0..200).map(|step| Duration::from_micros(step * 15)) {
+                drop(sender.tell(Command::Add(1)));
+                std::thread::sleep(pause);
+            }
+        });
+        sending.await.unwrap();
+        until(|| counter.registry.inspect().is_empty()).await;
+        assert_eq!(counter.tell(Command::Add(1)).await.unwrap().events, [201]);
+    });
+}

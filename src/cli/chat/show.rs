@@ -37,17 +37,20 @@ impl Show {
             printer.reached = printer.before_last(count).await?;
         }
         let mut after = printer.print_rest().await?;
-        while self.follow {
+        if !self.follow {
+            return printer.latest.map_or(Ok(()), |_| chat.out.text("\n"));
+        }
+        loop {
             let mut feed = chat.host.follow(TranscriptWatch { conversation, after }).await?;
             while let TranscriptEvent::Updates { updates, .. } = feed.expect().await? {
                 for update in updates {
                     printer.apply(update).await?;
                 }
             }
+            // The feed was reset for falling too far behind, so pages take over from the last record.
             printer.reached = printer.reached.saturating_sub(1);
             after = printer.print_rest().await?;
         }
-        printer.latest.map_or(Ok(()), |_| chat.out.text("\n"))
     }
 }
 

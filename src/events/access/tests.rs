@@ -1,1 +1,98 @@
+use chrono::TimeDelta;
+use uuid::Uuid;
 
+use super::*;
+use crate::events::testing::{Scenario, given};
+
+const OWNER: DeviceId = Key([1; 32]);
+const PHONE: DeviceId = Key([2; 32]);
+const TABLET: DeviceId = Key([3; 32]);
+
+fn id(number: u8) -> InvitationId {
+    InvitationId(Uuid::from_u128(number.into()))
+}
+
+fn read_only() -> Grant {
+    Grant { scopes: [Scope::Read].into(), workspaces: None }
+}
+
+fn invite(number: u8, grant: Grant, by: DeviceId) -> Command {
+    Command::Invite { id: id(number), digest: Key([number; 32]), grant, by }
+}
+
+fn redeem(number: u8, device: DeviceId) -> Command {
+    Command::Redeem { digest: Key([number; 32]), device, name: "Phone".into() }
+}
+
+fn invited(grant: Grant) -> Scenario<Access> {
+    given([Command::AdmitOwner { device: OWNER, name: "Desk".into() }, invite(1, grant, OWNER)])
+}
+
+#[test]
+fn an_invitation_works_once() {
+    invited(read_only())
+        .when(redeem(1, PHONE))
+        .then([Event::DevicePaired {
+            device: PHONE,
+            name: "Phone".into(),
+            grant: read_only(),
+            invitation: id(1),
+        }])
+        .when(redeem(1, TABLET))
+        .then_rejected(Rejection::InvitationUsed);
+}
+
+#[test]
+fn an_invitation_lasts_ten_minutes() {
+    invited(read_only()).after(INVITATION_LIFE - TimeDelta::milliseconds(1)).and(redeem(1, PHONE));
+    invited(read_only())
+        .after(INVITATION_LIFE)
+        .when(redeem(1, PHONE))
+        .then_rejected(Rejection::InvitationExpired);
+}
+
+#[test]
+fn a_guessed_or_withdrawn_secret_admits_no_one() {
+    invited(read_only())
+        .when(redeem(9, PHONE))
+        .then_rejected(Rejection::NoSuchInvitation)
+        .and(Command::VoidInvitation { id: id(1) })
+        .when(redeem(1, PHONE))
+        .then_rejected(Rejection::InvitationVoided);
+}
+
+#[test]
+fn a_paired_device_gets_in_with_a_spent_link() {
+    invited(read_only()).and(redeem(1, PHONE)).when(redeem(1, PHONE)).then([]);
+}
+
+#[test]
+fn a_link_widens_a_grant_but_never_narrows_it() {
+    let widened = invited(read_only())
+        .and(redeem(1, PHONE))
+        .and(invite(2, Grant::everything(), OWNER))
+        .and(redeem(2, PHONE));
+    assert_eq!(widened.state.devices[&PHONE].grant, Grant::everything());
+    widened.and(invite(3, read_only(), OWNER)).when(redeem(3, PHONE)).then([]);
+}
+
+#[test]
+fn a_device_takes_its_invitations_with_it() {
+    let admin = || invited(Grant::everything()).and(redeem(1, PHONE)).and(invite(2, read_only(), PHONE));
+    admin()
+        .when(Command::Revoke { device: PHONE })
+        .then([Event::InvitationVoided { id: id(2) }, Event::DeviceRevoked { device: PHONE }]);
+    admin()
+        .and(Command::ChangeGrant { device: PHONE, grant: read_only() })
+        .when(redeem(2, TABLET))
+        .then_rejected(Rejection::InvitationVoided);
+}
+
+#[test]
+fn the_owner_cannot_be_locked_out() {
+    invited(read_only())
+        .when(Command::Revoke { device: OWNER })
+        .then_rejected(Rejection::IsOwner)
+        .when(Command::ChangeGrant { device: OWNER, grant: read_only() })
+        .then_rejected(Rejection::IsOwner);
+}

@@ -1,1 +1,345 @@
+use uuid::Uuid;
 
+use super::*;
+use crate::events::{
+    AskId,
+    testing::{Scenario, given},
+};
+
+const A: MessageId = MessageId(Uuid::from_u128(0xa));
+const B: MessageId = MessageId(Uuid::from_u128(0xb));
+const C: MessageId = MessageId(Uuid::from_u128(0xc));
+const NOTE: MessageId = MessageId(Uuid::from_u128(0xd));
+const ASK: AskId = AskId(Uuid::from_u128(1));
+const PHONE: DeviceId = Key([2; 32]);
+
+type Chat = Scenario<Conversation>;
+
+fn send(id: MessageId) -> Command {
+    Command::Send { id, by: PHONE, text: "Fix it".into(), extras: Extras::default(), now: false }
+}
+
+fn answer(answer: Answer) -> Command {
+    Command::Answer { ask: ASK, answer: Answer { message: NOTE, ..answer } }
+}
+
+fn choose(option: &str) -> Command {
+    answer(Answer { option: Some(option.into()), ..Answer::default() })
+}
+
+fn tool(status: ToolStatus) -> Report {
+    let tool = Tool { call: "1".into(), title: "make".into(), kind: ToolKind::Execute, status, diff: false };
+    Report::Output(vec![Output::Tool { tool, input: None, output: None }])
+}
+
+fn ask(kind: AskKind, fields: Vec<Field>) -> Report {
+    let option = |id: &str, effect| AskOption { id: id.into(), name: id.into(), effect };
+    let options = vec![option("yes", Effect::AllowOnce), option("no", Effect::RejectOnce)];
+    Report::Asked {
+        ask: Ask { id: ASK, kind, title: "make".into(), diff: false, options, fields },
+        detail: "make".into(),
+    }
+}
+
+fn created() -> Chat {
+    given([Command::Create {
+        workspace: WorkspaceId::default(),
+        agent: "agent".into(),
+        choices: Choices::new(),
+    }])
+}
+
+/// A's turn is running, and B waits behind it.
+fn running() -> Chat {
+    created().and(send(A)).ready().and(send(B))
+}
+
+fn asking() -> Chat {
+    running().hears(tool(ToolStatus::Pending)).hears(ask(AskKind::Permission, Vec::new()))
+}
+
+impl Chat {
+    fn hears(self, report: Report) -> Self {
+        let launch = self.state.launch().unwrap();
+        self.and(Command::Report { launch, report })
+    }
+
+    fn ready(self) -> Self {
+        self.hears(Report::Ready { session: "session".into(), resumed: true })
+    }
+
+    fn finishes(self, outcome: Outcome) -> Self {
+        self.hears(Report::Finished { outcome, detail: String::new() })
+    }
+
+    #[track_caller]
+    fn then_runs(self, turn: Option<MessageId>, queue: &[(MessageId, Option<Block>)]) -> Self {
+        let waiting: Vec<_> = self.state.queue.iter().map(|message| (message.id, message.blocked)).collect();
+        assert_eq!((self.state.turn.as_ref().map(|turn| turn.message), &waiting[..]), (turn, queue));
+        self
+    }
+
+    #[track_caller]
+    fn then_is(self, status: Status) -> Self {
+        assert_eq!(self.state.status(), status);
+        self
+    }
+
+    #[track_caller]
+    fn then_has(self, event: Event) -> Self {
+        assert!(self.events().contains(&event), "{event:?} is not among {:?}", self.events());
+        self
+    }
+}
+
+#[test]
+fn messages_run_one_at_a_time_in_order() {
+    running()
+        .and(send(C))
+        .then_runs(Some(A), &[(B, None), (C, None)])
+        .finishes(Outcome::Completed)
+        .then_runs(Some(B), &[(C, None)])
+        .finishes(Outcome::Completed)
+        .finishes(Outcome::Completed)
+        .then_is(Status::Idle);
+}
+
+#[test]
+fn a_message_waits_for_an_agent_that_is_launched_once() {
+    created()
+        .when(Command::Wake)
+        .then([Event::AgentLaunched])
+        .when(Command::Wake)
+        .then([])
+        .and(send(A))
+        .then_is(Status::Starting)
+        .ready()
+        .then_runs(Some(A), &[]);
+}
+
+#[test]
+fn a_failed_launch_spends_no_message() {
+    created()
+        .and(send(A))
+        .hears(Report::Exited { detail: "not signed in".into() })
+        .then_is(Status::Failed)
+        .then_runs(None, &[(A, Some(Block::Failed))])
+        .and(Command::Resume)
+        .ready()
+        .then_runs(Some(A), &[]);
+}
+
+#[test]
+fn a_restart_interrupts_the_turn_and_blocks_the_rest() {
+    let restarted =
+        asking().restart().then_is(Status::Interrupted).then_runs(None, &[(B, Some(Block::Interrupted))]);
+    assert!(restarted.state.recovery().is_none() && restarted.state.asks.is_empty());
+}
+
+#[test]
+fn a_restart_at_rest_interrupts_nothing() {
+    created()
+        .and(send(A))
+        .ready()
+        .finishes(Outcome::Completed)
+        .restart()
+        .then([Event::AgentEnded])
+        .then_is(Status::Idle);
+}
+
+#[test]
+fn a_bad_ending_blocks_the_queue_with_its_reason() {
+    for (outcome, reason) in [
+        (Outcome::Failed, Block::Failed),
+        (Outcome::RateLimited, Block::RateLimited),
+        (Outcome::Stopped, Block::Stopped),
+    ] {
+        running().finishes(outcome).then_runs(None, &[(B, Some(reason))]);
+    }
+}
+
+#[test]
+fn a_new_message_runs_ahead_of_blocked_ones() {
+    running()
+        .finishes(Outcome::Failed)
+        .and(send(C))
+        .then_runs(Some(C), &[(B, Some(Block::Failed))])
+        .finishes(Outcome::Completed)
+        .then_is(Status::Idle);
+}
+
+#[test]
+fn a_message_sent_after_stop_is_not_blocked_by_it() {
+    running()
+        .and(Command::Cancel)
+        .and(send(C))
+        .finishes(Outcome::Stopped)
+        .then_runs(Some(C), &[(B, Some(Block::Stopped))]);
+}
+
+#[test]
+fn editing_and_unqueueing_lose_the_race_with_dispatch() {
+    running()
+        .when(Command::Unqueue { id: A })
+        .then_rejected(Rejection::AlreadyStarted)
+        .when(Command::Edit { id: A, text: "Other".into() })
+        .then_rejected(Rejection::AlreadyStarted)
+        .when(Command::Unqueue { id: B })
+        .then([Event::MessageUnqueued { id: B }])
+        .then_runs(Some(A), &[]);
+}
+
+#[test]
+fn send_now_waits_for_the_tool_call_and_blocks_nothing() {
+    running()
+        .and(send(C))
+        .hears(tool(ToolStatus::Running))
+        .when(Command::SendNow { id: C, stop: false })
+        .then([Event::MessagePromoted { id: C }])
+        .hears(tool(ToolStatus::Completed))
+        .then_has(Event::TurnStopping { outcome: Outcome::Superseded })
+        .finishes(Outcome::Stopped)
+        .then_runs(Some(C), &[(B, None)]);
+}
+
+#[test]
+fn stop_and_send_does_not_wait() {
+    running()
+        .hears(tool(ToolStatus::Running))
+        .and(Command::SendNow { id: B, stop: true })
+        .then_has(Event::TurnStopping { outcome: Outcome::Superseded });
+}
+
+#[test]
+fn send_now_cancels_an_open_ask() {
+    let cancelled =
+        Event::AskClosed { id: ASK, verdict: Verdict::Cancelled, option: None, values: Values::new() };
+    asking().and(Command::SendNow { id: B, stop: false }).then_has(cancelled);
+}
+
+#[test]
+fn an_agent_that_dies_while_giving_way_is_started_again() {
+    running()
+        .and(Command::SendNow { id: B, stop: true })
+        .hears(Report::Exited { detail: "killed".into() })
+        .ready()
+        .then_runs(Some(B), &[]);
+}
+
+#[test]
+fn the_first_answer_wins() {
+    asking()
+        .and(choose("allow_once"))
+        .then_is(Status::Running)
+        .when(choose("no"))
+        .then_rejected(Rejection::AskClosed);
+}
+
+#[test]
+fn a_denial_blocks_nothing_even_when_the_agent_calls_it_a_cancel() {
+    asking().and(choose("no")).finishes(Outcome::Stopped).then_runs(Some(B), &[]);
+}
+
+#[test]
+fn an_edit_rejects_the_original_whatever_option_came_with_it() {
+    asking()
+        .and(answer(Answer {
+            option: Some("yes".into()),
+            edit: Some("make test".into()),
+            ..Answer::default()
+        }))
+        .then_has(Event::AskClosed {
+            id: ASK,
+            verdict: Verdict::Edited,
+            option: Some("no".into()),
+            values: Values::new(),
+        })
+        .finishes(Outcome::Stopped)
+        .then_runs(Some(NOTE), &[(B, None)]);
+}
+
+#[test]
+fn a_form_is_checked_before_it_is_taken() {
+    let field = Field {
+        key: "coats".into(),
+        title: "Coats".into(),
+        description: String::new(),
+        kind: FieldKind::Integer,
+        required: true,
+        choices: Vec::new(),
+    };
+    let fill = |key: &str, value: &str| {
+        answer(Answer { fields: [(key.into(), vec![value.into()])].into(), ..Answer::default() })
+    };
+    let bad = |why: &str| Rejection::BadAnswer(why.into());
+    running()
+        .hears(ask(AskKind::Question, vec![field]))
+        .when(choose("yes"))
+        .then_rejected(bad("The field `coats` is required."))
+        .when(fill("coats", "two"))
+        .then_rejected(bad("The field `coats` takes a whole number."))
+        .when(fill("cots", "2"))
+        .then_rejected(bad("This form has no field `cots`. It has: coats."))
+        .and(fill("coats", " 2"))
+        .then_has(Event::AskClosed {
+            id: ASK,
+            verdict: Verdict::Answered,
+            option: Some("yes".into()),
+            values: [("coats".into(), Value::Integer(2))].into(),
+        });
+}
+
+#[test]
+fn a_revoked_devices_messages_survive_resume_blocked() {
+    running()
+        .and(Command::BlockMessagesOf { device: PHONE })
+        .finishes(Outcome::Completed)
+        .when(Command::Resume)
+        .then([])
+        .then_runs(None, &[(B, Some(Block::Revoked))]);
+}
+
+#[test]
+fn an_ended_process_is_no_longer_heard() {
+    let launch = running().state.launch().unwrap();
+    let late = Command::Report {
+        launch,
+        report: Report::Finished { outcome: Outcome::Completed, detail: String::new() },
+    };
+    running().restart().and(send(C)).ready().when(late).then([]);
+}
+
+#[test]
+fn an_idle_agent_is_kept_while_it_asks() {
+    let rested = || created().and(send(A)).ready().finishes(Outcome::Completed);
+    rested().hears(ask(AskKind::Question, Vec::new())).hears(Report::Idle).then([]);
+    rested().hears(Report::Idle).then([Event::AgentEnded]);
+}
+
+#[test]
+fn limits_hold_just_under_and_just_over() {
+    let sized = |size| Command::Send {
+        id: A,
+        by: PHONE,
+        text: "x".repeat(size),
+        extras: Extras::default(),
+        now: false,
+    };
+    created()
+        .and(sized(MAX_PROMPT))
+        .when(sized(MAX_PROMPT + 1))
+        .then_rejected(Rejection::PromptTooLarge(MAX_PROMPT + 1));
+    let full =
+        (0..MAX_QUEUE as u128).fold(created(), |chat, id| chat.and(send(MessageId(Uuid::from_u128(id)))));
+    full.when(send(A)).then_rejected(Rejection::QueueFull);
+}
+
+#[test]
+fn a_mention_stays_inside_the_workspace() {
+    for path in ["../secret", "/etc/passwd", "src/../../secret"] {
+        let extras = Extras { attachments: Vec::new(), mentions: vec![path.into()] };
+        created()
+            .when(Command::Send { id: A, by: PHONE, text: "See".into(), extras, now: false })
+            .then_rejected(Rejection::BadMention);
+    }
+}

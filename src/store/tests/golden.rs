@@ -1,0 +1,249 @@
+//! The stored bytes of everything that a release has written. A line of `tests/golden/events.txt`
+//! never changes: if one does, logs on people's disks no longer open.
+
+use std::fmt::Debug;
+
+use strum::{VariantArray, VariantNames};
+use uuid::Uuid;
+
+use super::super::{codec, commit::LAYOUT, envelope::*, keys::Table, projections::*, *};
+use crate::events::{conversation::*, testing::assert_golden, *};
+
+const UUID: Uuid = Uuid::from_u128(0x0102_0304_0506_0708_090a_0b0c_0d0e_0f10);
+const KEY: Key = Key([0xab; 32]);
+
+fn time() -> Time {
+    Time::from_timestamp_millis(1_800_000_000_123).unwrap()
+}
+
+fn line<T: Stored + Debug>(value: &T) -> String {
+    let bytes = codec::encode(value).unwrap();
+    assert_eq!(codec::decode::<T>(&bytes).unwrap(), *value);
+    format!("{} {value:?}\n", hex::encode(bytes))
+}
+
+/// Fails if a variant has no example.
+fn events<E: Stored + Debug + VariantNames>(examples: &[E]) -> String {
+    let named =
+        |name: &str| examples.iter().any(|example| format!("{example:?}").split(' ').next() == Some(name));
+    assert_eq!(E::VARIANTS.iter().find(|name| !named(name)), None, "this event needs an example");
+    examples.iter().map(line).collect()
+}
+
+fn variants<T: Stored + Debug + VariantArray>() -> String {
+    T::VARIANTS.iter().map(line).collect()
+}
+
+fn access() -> Vec<access::Event> {
+    use access::Event::*;
+    let grant = || access::Grant {
+        scopes: [access::Scope::Read].into(),
+        workspaces: Some([WorkspaceId(UUID)].into()),
+    };
+    let (id, device, name) = (InvitationId(UUID), KEY, || "name".to_owned());
+    vec![
+        OwnerAdmitted { device, name: name() },
+        InvitationMade { id, digest: Key([1; 32]), grant: grant(), by: device, expires: time() },
+        InvitationVoided { id },
+        DevicePaired { device, name: name(), grant: grant(), invitation: id },
+        GrantChanged { device, grant: grant() },
+        DeviceDeparted { device },
+        DeviceRevoked { device: Key([2; 32]) },
+    ]
+}
+
+fn catalogue() -> Vec<catalogue::Event> {
+    use catalogue::Event::*;
+    let id = WorkspaceId(UUID);
+    vec![
+        WorkspaceRemoved { id },
+        WorkspaceAdded { id, path: "/path".into() },
+        ChoiceRemembered { id, agent: "agent".into(), setting: "model".into(), value: "large".into() },
+    ]
+}
+
+fn tunnel() -> Vec<tunnel::Event> {
+    vec![
+        tunnel::Event::TunnelOpened { device: KEY },
+        tunnel::Event::TunnelClosed { reason: "revoked".into() },
+    ]
+}
+
+/// In an order that leaves something in every part of the state.
+fn conversation() -> Vec<Event> {
+    use Event::*;
+    let (id, text, choices) =
+        (MessageId(UUID), || "text".to_owned(), || Choices::from([("model".into(), "large".into())]));
+    let attachment =
+        || Attachment { id: AttachmentId(UUID), name: "name".into(), mime: "mime".into(), size: 300 };
+    let extras = || Extras { attachments: vec![attachment()], mentions: vec!["path".into()] };
+    let offered = || vec![Choice { value: "value".into(), name: "name".into(), description: "about".into() }];
+    let field = Field {
+        key: "key".into(),
+        title: "title".into(),
+        description: "about".into(),
+        kind: FieldKind::OneOf,
+        required: true,
+        choices: offered(),
+    };
+    let options = vec![AskOption { id: "id".into(), name: "name".into(), effect: Effect::RejectOnce }];
+    let values = [
+        Value::Text(text()),
+        Value::Number(0.5),
+        Value::Integer(-3),
+        Value::Boolean(true),
+        Value::List(vec![text()]),
+    ];
+    let tool = Tool {
+        call: "call".into(),
+        title: "title".into(),
+        kind: ToolKind::Execute,
+        status: ToolStatus::Running,
+        diff: true,
+    };
+    let mut events = vec![
+        ConversationDeleted { through: 300 },
+        ConversationCreated { workspace: WorkspaceId(UUID), agent: "agent".into(), choices: choices() },
+        ConversationRenamed { title: "title".into() },
+        ConversationArchived { archived: true },
+        ConversationSeen,
+        SessionAdopted { session: "session".into() },
+        AttachmentAdded { attachment: attachment(), data: Data(vec![0, 255].into()) },
+        MessageUnqueued { id },
+        AgentEnded,
+        AgentLaunched,
+        AgentReady { session: "session".into() },
+        LaunchAbandoned { outcome: Outcome::Failed, detail: text() },
+        TurnEnded { outcome: Outcome::RateLimited, detail: text() },
+        TurnStarted { message: id, order: 1, text: Quote { revision: 2, length: 4 }, extras: extras() },
+        TurnStopping { outcome: Outcome::Superseded },
+        MessageAccepted { id, by: KEY, text: text(), extras: extras() },
+        MessageEdited { id, text: text() },
+        MessagePromoted { id },
+        QueueResumed,
+        MessagesBlocked { ids: vec![id], reason: Block::Interrupted },
+        SettingsOffered {
+            settings: vec![Setting {
+                id: "id".into(),
+                name: "name".into(),
+                kind: SettingKind::Mode,
+                choices: offered(),
+            }],
+        },
+        SettingChosen { setting: "model".into(), value: "large".into() },
+        SettingsReported { choices: choices() },
+        CommandsOffered {
+            commands: vec![SlashCommand {
+                name: "name".into(),
+                description: "about".into(),
+                hint: "hint".into(),
+            }],
+        },
+        UsageReported {
+            usage: Usage { used: 1, size: 2, cost: Some(Cost { amount: 0.25, currency: "USD".into() }) },
+        },
+        AskClosed {
+            id: AskId(UUID),
+            verdict: Verdict::Answered,
+            option: Some("id".into()),
+            values: ('a'..).map(String::from).zip(values).collect(),
+        },
+        AskOpened {
+            ask: Ask {
+                id: AskId(UUID),
+                kind: AskKind::Question,
+                title: "title".into(),
+                diff: false,
+                options,
+                fields: vec![field],
+            },
+            detail: text(),
+        },
+        RecordRevised { order: 2, head: Head::Agent },
+        TextWritten { order: 2, part: Part::Input, offset: 300, text: text() },
+        RecordDeleted { order: 2 },
+    ];
+    let heads = [
+        Head::User { message: id, extras: extras() },
+        Head::Thought,
+        Head::Tool(tool),
+        Head::Plan { steps: vec![Step { text: text(), status: StepStatus::Running }] },
+        Head::Answer { title: "title".into(), verdict: Verdict::Denied },
+        Head::Notice(Notice::ContextLost),
+    ];
+    events.extend(heads.into_iter().zip(3..).map(|(head, order)| RecordOpened { order, head }));
+    events
+}
+
+fn state<M: Machine>(events: &[M::Event]) -> M {
+    let mut state = M::default();
+    events
+        .iter()
+        .zip(1..)
+        .for_each(|(event, revision)| state.evolve(event, Stamp { revision, time: time() }));
+    state
+}
+
+#[test]
+fn events_keep_their_bytes() {
+    let stream = StreamId { kind: Kind::Conversation, id: UUID };
+    let sealed = |payload| {
+        let cause = Cause { device: Some(KEY), command: Some((CommandId(UUID), Key([1; 32]))) };
+        let envelope = Envelope { position: 70_000, stream, revision: 300, time: time(), cause, payload };
+        assert_eq!(Envelope::unseal(&envelope.seal().unwrap()).unwrap(), envelope);
+        format!("{} {envelope:?}\n", hex::encode(envelope.seal().unwrap()))
+    };
+    let parts = [
+        format!("{} the key of an event\n", hex::encode(Table::Events.at(stream).number(300))),
+        sealed(Payload::Inline(vec![1, 2])),
+        sealed(Payload::Blob { digest: KEY, length: 5000 }),
+        events(&access()),
+        events(&catalogue()),
+        events(&tunnel()),
+        events(&conversation()),
+        variants::<Kind>(),
+        variants::<access::Scope>(),
+        variants::<Outcome>(),
+        variants::<Block>(),
+        variants::<Status>(),
+        variants::<ToolKind>(),
+        variants::<ToolStatus>(),
+        variants::<Part>(),
+        variants::<StepStatus>(),
+        variants::<Notice>(),
+        variants::<AskKind>(),
+        variants::<Effect>(),
+        variants::<Verdict>(),
+        variants::<FieldKind>(),
+        variants::<SettingKind>(),
+    ];
+    assert_golden("tests/golden/events.txt", &parts.concat());
+}
+
+/// Projections are read in place, so a change to one needs a migration that rebuilds it.
+#[test]
+fn projections_keep_their_bytes() {
+    let cause = Cause { device: None, command: Some((CommandId(UUID), KEY)) };
+    let (commit, _) = Fold::<Conversation>::new(ConversationId(UUID).into())
+        .commit(&conversation(), time(), cause)
+        .unwrap();
+    let rows = commit.rows.iter().map(|(key, value)| {
+        format!("{} {}\n", hex::encode(key), value.as_ref().map_or("-".into(), hex::encode))
+    });
+    assert_golden(
+        "tests/golden/projections.txt",
+        &(rows.collect::<String>() + &line(&Listing::of(&state(&conversation())))),
+    );
+}
+
+/// When this fails, raise `LAYOUT` and rename the file, and old snapshots are ignored.
+#[test]
+fn states_keep_their_bytes_within_a_layout() {
+    let lines = [
+        line(&state::<access::Access>(&access())),
+        line(&state::<catalogue::Catalogue>(&catalogue())),
+        line(&state::<tunnel::Tunnel>(&tunnel())),
+        line(&state::<Conversation>(&conversation())),
+    ];
+    assert_golden(&format!("tests/golden/states-{LAYOUT}.txt"), &lines.concat());
+}

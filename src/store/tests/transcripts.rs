@@ -1,0 +1,108 @@
+//! Pages and updates, read from the store, tell the same story.
+
+use std::collections::BTreeMap;
+
+use super::*;
+use crate::protocol::transcript::*;
+
+fn random_text(random: &mut fastrand::Rng) -> String {
+    let length = if random.u8(..40) == 0 { random.usize(..120_000) } else { random.usize(1..40) };
+    ["a", "é", "\"", "\u{1}", "🧭"][random.usize(..5)].repeat(length)
+}
+
+fn random_command(random: &mut fastrand::Rng, state: &Conversation) -> Command {
+    let report = match (&state.process, random.u8(..12)) {
+        (Process::Off, _) | (_, 0) => return send(random_text(random)),
+        (Process::Starting { .. }, _) => Report::Ready { session: "session".into(), resumed: true },
+        (_, 1) => return Command::DeleteRecord { order: random.u64(..=state.records) },
+        (_, 2) => Report::Finished { outcome: Outcome::Completed, detail: String::new() },
+        (_, 3..7) => {
+            let status = [ToolStatus::Running, ToolStatus::Completed][random.usize(..2)];
+            let tool = Tool {
+                call: random.u8(..3).to_string(),
+                title: "Tool".into(),
+                kind: ToolKind::Other,
+                status,
+                diff: false,
+            };
+            let mut write = || {
+                random.bool().then(|| [Write::Append, Write::Replace][random.usize(..2)](random_text(random)))
+            };
+            Report::Output(vec![Output::Tool { tool, input: write(), output: write() }])
+        }
+        (_, 7) => Report::Output(vec![Output::Thought(random_text(random))]),
+        _ => Report::Output(vec![Output::Said(random_text(random))]),
+    };
+    Command::Report { launch: 3, report }
+}
+
+fn complete(transcript: &transcript::Transcript, mut record: TranscriptRecord) -> TranscriptRecord {
+    while let Some(missing) = record.missing(ID) {
+        let slice = transcript.slice(missing.order, missing.revision, missing.part, missing.offset).unwrap();
+        record.fill(missing.part, slice.unwrap()).unwrap();
+    }
+    record
+}
+
+fn pages(transcript: &transcript::Transcript, at: Revision) -> BTreeMap<Order, TranscriptRecord> {
+    let mut records = BTreeMap::new();
+    loop {
+        let page = transcript.page(records.keys().next().copied(), None, PAGE_RECORDS, Some(at)).unwrap();
+        assert!(weight(&page) <= PAGE_BYTES);
+        if page.records.is_empty() {
+            assert_eq!(records.len() as u64, page.last);
+            return records;
+        }
+        records.extend(page.records.into_iter().map(|record| (record.order, record)));
+    }
+}
+
+fn apply(records: &mut BTreeMap<Order, TranscriptRecord>, update: Update) {
+    match update {
+        Update::Put { record } => drop(records.insert(record.order, record)),
+        Update::Append { order, follows, revision, offset, text, length } => {
+            let record = records.get_mut(&order).unwrap();
+            assert_eq!((record.revision, record.length), (follows, offset));
+            if record.text.len() as u64 == offset {
+                record.text += &text;
+            }
+            (record.revision, record.length) = (revision, length);
+        }
+        Update::Delete { order, revision } => {
+            let record = records.get_mut(&order).unwrap();
+            (record.revision, record.body, record.length, record.text) =
+                (revision, Body::Deleted, 0, String::new());
+        }
+    }
+}
+
+#[tokio::test]
+async fn pages_at_any_revision_and_the_updates_since_give_the_transcript() {
+    for seed in 0..6 {
+        let (mut bench, mut random) = (Bench::new().await, fastrand::Rng::with_seed(seed));
+        for _ in 0..120 {
+            bench.run(random_command(&mut random, &bench.fold.state)).await;
+        }
+        let head = bench.fold.revision;
+        let check = bench.store.read(move |view| {
+            let transcript = view.transcript(ID);
+            let whole = |records: BTreeMap<_, _>| {
+                records.into_values().map(|it| complete(&transcript, it)).collect::<Vec<_>>()
+            };
+            let expected = whole(pages(&transcript, head));
+            assert!(expected.len() > 20);
+            for mut cursor in [0, random.u64(..head), random.u64(..head)] {
+                let mut records = pages(&transcript, cursor);
+                while cursor < head {
+                    let (updates, revision) = transcript.updates(cursor)?;
+                    assert!(weight(&updates) <= PAGE_BYTES - 128 && revision > cursor);
+                    updates.into_iter().for_each(|update| apply(&mut records, update));
+                    cursor = revision;
+                }
+                assert!(whole(records) == expected, "seed {seed}");
+            }
+            Ok(())
+        });
+        check.await.unwrap();
+    }
+}

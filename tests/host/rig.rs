@@ -1,0 +1,330 @@
+//! A host in a folder of its own, with the scripted agent. Waits are for conditions, never for durations.
+
+use std::{
+    fs,
+    io::{BufRead, BufReader, Write},
+    path::{Path, PathBuf},
+    process::{Child, Command, ExitStatus, Output, Stdio},
+    time::{Duration, Instant},
+};
+
+use daymark::{Controller, Error};
+use rustix::process::{Pid, Signal, kill_process, test_kill_process};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+/// Only a test that has failed waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(90);
+pub const AGENTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/agents");
+
+pub struct Rig {
+    pub process: Option<Child>,
+    /// What `serve --json` printed.
+    pub ready: Value,
+    pub env: Vec<(&'static str, String)>,
+    root: PathBuf,
+    _dir: TempDir,
+}
+
+impl Rig {
+    /// Not yet started. `config` goes at the top of the config file.
+    pub fn prepare(config: &str) -> Self {
+        let dir = TempDir::new().unwrap();
+        let rig = Self {
+            process: None,
+            ready: Value::Null,
+            env: Vec::new(),
+            root: dir.path().canonicalize().unwrap(),
+            _dir: dir,
+        };
+        for folder in ["work", "home", "agent"] {
+            fs::create_dir(rig.path(folder)).unwrap();
+        }
+        rig.configure(config);
+        rig
+    }
+
+    pub fn start(config: &str) -> Self {
+        let mut rig = Self::prepare(config);
+        rig.serve();
+        rig
+    }
+
+    pub fn configure(&self, config: &str) {
+        let args = json!([format!("{AGENTS}/scripted.mjs"), self.path("agent")]);
+        self.write(
+            "config.toml",
+            &format!("{config}\n[agents.scripted]\ncommand = \"node\"\nargs = {args}\n"),
+        );
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root.join(name)
+    }
+
+    pub fn write(&self, name: &str, text: &str) {
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap_or_default()
+    }
+
+    /// The binary with a cleared environment, which agents inherit.
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_daymark"));
+        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.path("home"));
+        command.env("DAYMARK_DATA_DIR", self.path("data")).env("DAYMARK_CONFIG", self.path("config.toml"));
+        command.envs(self.env.clone()).args(args).current_dir(&self.root).stdin(Stdio::null());
+        command
+    }
+
+    pub fn serve(&mut self) {
+        let log = fs::File::options().create(true).append(true).open(self.path("host.log")).unwrap();
+        let mut command = self.command(&["serve", "--json", "--listen", "127.0.0.1:0", "work"]);
+        let process = self.process.insert(command.stdout(Stdio::piped()).stderr(log).spawn().unwrap());
+        let line = BufReader::new(process.stdout.take().unwrap()).lines().next();
+        self.ready =
+            serde_json::from_str(&line.unwrap_or_else(|| panic!("{}", self.read("host.log"))).unwrap())
+                .unwrap();
+    }
+
+    pub fn stop(&mut self, signal: Signal) -> ExitStatus {
+        let mut process = self.process.take().unwrap();
+        kill_process(Pid::from_child(&process), signal).unwrap();
+        process.wait().unwrap()
+    }
+
+    pub fn run(&self, args: &[&str], input: &[u8]) -> Output {
+        let mut command = self.command(args);
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        // A command may refuse its input before it has read all of it.
+        let _ = child.stdin.take().unwrap().write_all(input);
+        child.wait_with_output().unwrap()
+    }
+
+    /// What a command that succeeds prints for people.
+    #[track_caller]
+    pub fn text(&self, args: &[&str]) -> String {
+        let output = self.run(args, b"");
+        assert!(output.status.success(), "{args:?}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// What a command that succeeds prints with `--json`.
+    #[track_caller]
+    pub fn cli(&self, args: &[&str]) -> Vec<Value> {
+        self.text(&[&["--json"], args].concat())
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
+    }
+
+    /// One field of the one object that a command prints.
+    #[track_caller]
+    pub fn field(&self, args: &[&str], name: &str) -> String {
+        let [value] = &self.cli(args)[..] else { panic!("{args:?} should print one object") };
+        string(&value[name])
+    }
+
+    /// Asserts that a command fails with one line that has these words.
+    #[track_caller]
+    pub fn fails(&self, args: &[&str], words: &[&str]) {
+        let output = self.run(args, b"");
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(!output.status.success() && said.lines().count() == 1, "{args:?}: {said}");
+        assert_says(&said, words);
+    }
+
+    /// The host's resident memory, in MiB.
+    pub fn memory(&self) -> f64 {
+        let resident =
+            Command::new("ps").args(["-o", "rss=", "-p", &self.ready["pid"].to_string()]).output().unwrap();
+        String::from_utf8(resident.stdout).unwrap().trim().parse::<f64>().unwrap() / 1024.0
+    }
+
+    pub async fn controller(&self) -> Controller {
+        Controller::local(&self.path("data")).await.unwrap()
+    }
+
+    pub async fn chat(&self) -> Chat {
+        Chat::new(self.controller().await, "scripted").await
+    }
+
+    /// Every prompt that reached the scripted agent, which never gets two at once.
+    pub fn prompts(&self) -> Vec<Value> {
+        let prompts: Vec<Value> = self
+            .read("agent/prompts.jsonl")
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect();
+        assert!(prompts.iter().all(|prompt| prompt["overlapped"] == false));
+        prompts
+    }
+
+    /// The pid of each scripted agent that has started.
+    pub fn starts(&self) -> Vec<i32> {
+        self.read("agent/starts").lines().map(|pid| pid.parse().unwrap()).collect()
+    }
+}
+
+impl Drop for Rig {
+    fn drop(&mut self) {
+        if self.process.is_some() {
+            self.stop(Signal::KILL);
+        }
+        if std::thread::panicking() {
+            eprintln!("The host's log:\n{}", self.read("host.log"));
+        } else {
+            assert!(!self.read("host.log").contains("panicked"), "{}", self.read("host.log"));
+        }
+    }
+}
+
+/// A conversation, as one device sees it.
+#[derive(Clone)]
+pub struct Chat {
+    pub host: Controller,
+    pub id: String,
+}
+
+impl Chat {
+    pub async fn new(host: Controller, agent: &str) -> Self {
+        let workspace = first(&host, "workspace.watch", json!({})).await[0]["id"].clone();
+        let created: Value =
+            host.call("chat.new", json!({"workspace": workspace, "agent": agent})).await.unwrap();
+        Self { host, id: string(&created["id"]) }
+    }
+
+    pub fn on(&self, host: Controller) -> Self {
+        Self { host, id: self.id.clone() }
+    }
+
+    pub fn with(&self, mut params: Value) -> Value {
+        params["conversation"] = self.id.clone().into();
+        params
+    }
+
+    pub async fn call(&self, method: &str, params: Value) -> Result<Value, Error> {
+        self.host.call(method, self.with(params)).await
+    }
+
+    /// Returns the message's id.
+    pub async fn send(&self, text: &str) -> String {
+        string(&self.call("chat.send", json!({"text": text})).await.unwrap()["id"])
+    }
+
+    /// Sends, and waits for the conversation to rest or ask.
+    pub async fn turn(&self, text: &str) -> Value {
+        self.send(text).await;
+        self.rest().await
+    }
+
+    pub async fn rest(&self) -> Value {
+        self.until(|chat| !["starting", "running"].contains(&chat["state"].as_str().unwrap())).await
+    }
+
+    pub async fn until(&self, wanted: impl Fn(&Value) -> bool) -> Value {
+        until(&self.host, "chat.watch", self.with(json!({})), wanted).await
+    }
+
+    /// Waits for a record with this value in this field.
+    pub async fn until_record(&self, field: &str, value: &str) {
+        let has = |update: &Value| update["record"][field] == value;
+        until(&self.host, "transcript.watch", self.with(json!({"after": 0})), |batch| {
+            list(&batch["updates"]).iter().any(has)
+        })
+        .await;
+    }
+
+    pub async fn ask(&self) -> Value {
+        until(&self.host, "ask.watch", self.with(json!({})), |asks| asks[0].is_object()).await[0].take()
+    }
+
+    pub async fn answer(&self, mut answer: Value) {
+        answer["ask"] = self.ask().await["id"].take();
+        self.call("ask.answer", answer).await.unwrap();
+    }
+
+    /// The last page.
+    pub async fn records(&self) -> Vec<Value> {
+        list(&self.call("transcript.page", json!({})).await.unwrap()["records"])
+    }
+
+    /// The last page as `kind: text`, with a notice's reason or a tool's status for text.
+    pub async fn story(&self) -> Vec<String> {
+        let gist = |record: &Value| {
+            ["reason", "status", "verdict", "text"]
+                .iter()
+                .find_map(|name| record[name].as_str().map(String::from))
+        };
+        self.records()
+            .await
+            .iter()
+            .map(|record| format!("{}: {}", string(&record["kind"]), gist(record).unwrap()))
+            .collect()
+    }
+
+    pub async fn reply(&self) -> String {
+        string(&self.records().await.iter().rfind(|record| record["kind"] == "agent").unwrap()["text"])
+    }
+}
+
+pub async fn first(host: &Controller, feed: &str, params: Value) -> Value {
+    until(host, feed, params, |_| true).await
+}
+
+/// The first reply of a feed that is `wanted`.
+pub async fn until(host: &Controller, feed: &str, params: Value, wanted: impl Fn(&Value) -> bool) -> Value {
+    let (mut replies, mut last) = (host.watch(feed, params).await.unwrap(), Value::Null);
+    let deadline = tokio::time::Instant::now() + PATIENCE;
+    loop {
+        let next = tokio::time::timeout_at(deadline, replies.next()).await;
+        last = next.unwrap_or_else(|_| panic!("{feed} stayed at {last}")).unwrap().unwrap();
+        if wanted(&last) {
+            return last;
+        }
+    }
+}
+
+/// For what no feed tells of, such as files and processes.
+pub async fn eventually(what: &str, condition: impl Fn() -> bool) {
+    let began = Instant::now();
+    while !condition() {
+        assert!(began.elapsed() < PATIENCE, "still waiting until {what}");
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+}
+
+pub fn is_alive(pid: i32) -> bool {
+    test_kill_process(Pid::from_raw(pid).unwrap()).is_ok()
+}
+
+pub fn string(value: &Value) -> String {
+    value.as_str().unwrap_or_else(|| panic!("{value} is not a string")).into()
+}
+
+pub fn list(value: &Value) -> Vec<Value> {
+    value.as_array().unwrap().clone()
+}
+
+/// One field of each.
+pub fn pluck(values: &[Value], name: &str) -> Vec<String> {
+    values.iter().map(|value| string(&value[name])).collect()
+}
+
+#[track_caller]
+pub fn assert_says(said: &str, words: &[&str]) {
+    assert!(words.iter().all(|word| said.contains(word)), "{said:?} should say {words:?}");
+}
+
+/// The files under a folder, at any depth.
+pub fn files(folder: &Path) -> Vec<PathBuf> {
+    let walk = ignore::WalkBuilder::new(folder).standard_filters(false).build();
+    walk.flatten().map(|entry| entry.into_path()).filter(|path| path.is_file()).collect()
+}
+
+pub fn kill(pid: i32) {
+    kill_process(Pid::from_raw(pid).unwrap(), Signal::KILL).unwrap();
+}

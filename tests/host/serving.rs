@@ -1,0 +1,228 @@
+//! Starting, stopping, HTTP, and what the host does with nonsense.
+
+use std::{
+    io::{Read, Write},
+    net::{TcpListener, TcpStream},
+    os::unix::fs::PermissionsExt,
+    process::Stdio,
+};
+
+use futures_util::{SinkExt, StreamExt};
+use rustix::process::Signal;
+use serde_json::{Value, json};
+use tokio_tungstenite::tungstenite::Message;
+
+use crate::rig::*;
+
+fn address(rig: &Rig) -> String {
+    let rendezvous: Value = serde_json::from_str(&rig.read("data/host.json")).unwrap();
+    string(&rendezvous["url"]).replace("http://", "").replace('/', "")
+}
+
+fn get(rig: &Rig, path: &str, headers: &str) -> String {
+    let (mut socket, mut response) = (TcpStream::connect(address(rig)).unwrap(), String::new());
+    write!(socket, "GET {path} HTTP/1.1\r\n{headers}\r\nConnection: close\r\n\r\n").unwrap();
+    socket.read_to_string(&mut response).unwrap();
+    response
+}
+
+#[tokio::test]
+async fn a_signal_stops_the_host_cleanly_and_the_turn_reads_interrupted() {
+    for signal in [Signal::INT, Signal::TERM] {
+        let mut rig = Rig::start("");
+        assert_eq!(rig.cli(&["status"])[0]["pid"], rig.ready["pid"]);
+        let chat = rig.chat().await;
+        chat.send("say Working\nwait never").await;
+        chat.until_record("text", "Working").await;
+
+        assert!(rig.stop(signal).success());
+        assert!(!rig.path("data/host.json").exists() && !is_alive(rig.starts()[0]));
+        assert_eq!(chat.call("host.status", json!({})).await.unwrap_err().code(), "shutting_down");
+        rig.fails(&["status"], &["No host is running", "daymark serve"]);
+        let state = rig.cli(&["replay", &format!("conversation/{}", chat.id), "--state"]);
+        assert_eq!(state[0]["state"]["ending"][0], "interrupted");
+    }
+}
+
+#[test]
+fn a_host_that_cannot_start_says_why() {
+    let mut rig = Rig::start("");
+    rig.fails(&["serve", "--listen", "127.0.0.1:0"], &["data folder", "in use", "--data-dir"]);
+    rig.cli(&["status"]);
+    rig.stop(Signal::KILL);
+    rig.fails(&["status"], &["No host is running"]);
+
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = taken.local_addr().unwrap().to_string();
+    rig.fails(&["serve", "--listen", &address], &[&address, "already in use", "--listen"]);
+    rig.fails(&["serve", "nowhere"], &["nowhere", "No such file"]);
+    rig.fails(&["serve", "--config", "absent.toml"], &["absent.toml"]);
+    rig.configure("\nlisen = \"127.0.0.1:1\"");
+    rig.fails(&["serve"], &["config.toml", "line 2", "`lisen`", "`listen`"]);
+    rig.configure("[agents.empty]");
+    rig.fails(&["serve", "--listen", "127.0.0.1:0"], &["[agents.empty]", "command"]);
+}
+
+#[test]
+fn the_data_folder_is_private() {
+    let rig = Rig::start("");
+    for name in ["data", "data/log", "data/keys", "data/host.json", "data/keys/host.json"] {
+        assert_eq!(rig.path(name).metadata().unwrap().permissions().mode() & 0o077, 0, "{name}");
+    }
+}
+
+#[test]
+fn other_origins_and_rebound_names_get_nothing() {
+    let rig = Rig::start("public_url = \"https://desk.example/daymark\"");
+    let own = format!("Host: {}", address(&rig));
+    assert_says(&get(&rig, "/", &own), &["200 OK", "content-security-policy", "<!doctype html>"]);
+    assert_says(
+        &get(&rig, "/daymark/health", "Host: desk.example\r\nOrigin: https://desk.example"),
+        &["200 OK", "ok"],
+    );
+    assert_says(&get(&rig, "/../config.toml", &own), &["404"]);
+    for path in ["/", "/health", "/tunnel"] {
+        assert_says(&get(&rig, path, "Host: rebound.example"), &["403", "public_url"]);
+        assert_says(&get(&rig, path, &format!("{own}\r\nOrigin: http://other.example")), &["403", "origin"]);
+    }
+}
+
+#[test]
+fn an_invitation_has_a_qr_code_only_when_a_phone_could_use_it() {
+    let near = Rig::start("").text(&["pair"]);
+    assert!(!near.contains('█'));
+    assert_says(&near, &["http://127.0.0.1:", "#pair=", "--listen", "public_url", "whole account"]);
+    assert_says(
+        &Rig::start("public_url = \"https://desk.example\"").text(&["pair"]),
+        &["https://desk.example/#pair=", "█"],
+    );
+}
+
+#[tokio::test]
+async fn nonsense_on_the_socket_is_refused_and_leaves_no_trace() {
+    let rig = Rig::start("");
+    let before = rig.cli(&["replay"]).len();
+    for nonsense in [
+        Message::binary(vec![7; 96]),
+        Message::binary(vec![7; 70_000]),
+        Message::text("{}"),
+        Message::binary(vec![]),
+    ] {
+        let (mut socket, _) =
+            tokio_tungstenite::connect_async(format!("ws://{}/tunnel", address(&rig))).await.unwrap();
+        socket.send(nonsense).await.unwrap();
+        let answers = tokio::time::timeout(PATIENCE, socket.collect::<Vec<_>>()).await.unwrap();
+        assert!(answers.iter().flatten().all(Message::is_empty));
+    }
+    let since = rig.cli(&["replay"]).split_off(before);
+    assert_eq!(
+        pluck(&since, "type").iter().filter(|kind| *kind == "TunnelOpened").count(),
+        1,
+        "only the replay's own"
+    );
+}
+
+#[tokio::test]
+async fn a_bad_call_fails_by_itself() {
+    let rig = Rig::start("");
+    let chat = rig.chat().await;
+    for (method, params, code, word) in [
+        ("chat.sned", json!({}), "unknown_method", "chat.sned"),
+        ("chat.send", json!({"txet": "Hi"}), "bad_request", "txet"),
+        ("chat.send", json!({"text": 7}), "bad_request", "string"),
+        ("chat.send", json!({"text": " \n"}), "bad_request", "empty"),
+        ("chat.send", json!({"text": "x".repeat((1 << 20) + 1)}), "too_large", "1 MiB"),
+        ("chat.send", json!({"text": "x".repeat(17 << 20)}), "too_large", "16 MiB"),
+    ] {
+        let error = chat.call(method, params).await.unwrap_err();
+        assert_eq!(error.code(), code);
+        assert_says(&error.to_string(), &[word]);
+    }
+    assert_eq!(chat.turn("say Still here").await["state"], "idle");
+    rig.fails(&["chat", "send", "00000000-0000-4000-8000-000000000000", "Hi"], &["No such conversation"]);
+}
+
+#[tokio::test]
+async fn a_nearly_full_disk_refuses_work_but_not_reading_or_deleting() {
+    let mut rig = Rig::start("");
+    let chat = rig.chat().await;
+    chat.turn("say Before").await;
+    rig.stop(Signal::TERM);
+    rig.configure("disk_reserve_mib = 4000000000");
+    rig.serve();
+    rig.fails(&["chat", "send", &chat.id, "More"], &["disk is nearly full"]);
+    assert_eq!(pluck(&rig.cli(&["chat", "show", &chat.id]), "text"), ["say Before", "Before"]);
+    rig.cli(&["chat", "delete", &chat.id]);
+}
+
+#[tokio::test]
+async fn replay_reads_the_same_with_the_host_running_and_stopped() {
+    let mut rig = Rig::start("");
+    let chat = rig.chat().await;
+    chat.turn("say Hello").await;
+    chat.call("chat.archive", json!({"archived": true})).await.unwrap();
+    let stream = format!("conversation/{}", chat.id);
+    let read = |rig: &Rig| {
+        [&[][..], &["--to", "3"], &["--to", "2", "--state"]]
+            .map(|more| rig.cli(&[&["replay", &stream], more].concat()))
+    };
+
+    let running = read(&rig);
+    let [all, three, state] = &running;
+    assert_eq!(pluck(three, "type"), ["ConversationCreated", "MessageAccepted", "AgentLaunched"]);
+    assert!(
+        all.iter()
+            .zip(1..)
+            .all(|(event, revision)| event["revision"] == revision && event["stream"] == stream)
+    );
+    assert_eq!(
+        (&all[1]["device"], &state[0]["state"]["title"]),
+        (&json!(chat.host.device()), &json!("say Hello"))
+    );
+    rig.fails(&["replay", "conversation/7"], &["not the name of a stream"]);
+
+    rig.stop(Signal::TERM);
+    assert_eq!(read(&rig), running);
+    let whole = rig.cli(&["replay"]);
+    assert!(whole.iter().zip(1..).all(|(event, position)| event["position"] == position));
+    assert_eq!(rig.cli(&["log", "verify"])[0]["events"], whole.len(), "reading wrote nothing");
+
+    let mut cut_short =
+        rig.command(&["replay"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    drop(cut_short.stdout.take());
+    assert_eq!(
+        cut_short.wait_with_output().map(|it| (it.status.success(), it.stderr)).unwrap(),
+        (true, Vec::new())
+    );
+}
+
+#[tokio::test]
+async fn verify_fails_on_a_damaged_blob() {
+    let mut rig = Rig::start("");
+    rig.chat().await.turn(&"long ".repeat(5000)).await;
+    rig.stop(Signal::TERM);
+    std::fs::write(&files(&rig.path("data/log/blobs"))[0], "other").unwrap();
+    rig.fails(&["log", "verify"], &["damaged", "revision 2 of conversation/", "blob"]);
+}
+
+#[tokio::test]
+async fn inspect_shows_real_mailbox_depths() {
+    let rig = Rig::start("");
+    let chat = rig.chat().await;
+    let (actor, mut deepest) = (format!("conversation/{}", chat.id), 0);
+    // Each rename waits for the disk, so a burst of them queues up.
+    while deepest == 0 {
+        let burst = futures_util::future::join_all(
+            (0..200).map(|_| chat.call("chat.rename", json!({"title": "Busy"}))),
+        );
+        let (_, seen) = tokio::join!(burst, async {
+            chat.host.call::<Value>("actor.list", json!({"actor": actor})).await.unwrap()
+        });
+        deepest = seen[0]["depth"].as_u64().unwrap();
+        assert_eq!(pluck(&list(&seen[0]["queued"]), "type"), vec!["Rename"; deepest as usize]);
+    }
+    let actors = rig.cli(&["inspect"]);
+    assert_eq!(pluck(&actors, "kind")[..4], ["access", "catalogue", "conversation", "tunnel"]);
+    assert_eq!((&actors[2]["actor"], &actors[2]["depth"]), (&json!(actor), &json!(0)));
+    assert!(actors[2]["high_water"].as_u64().unwrap() >= deepest);
+}
