@@ -104,7 +104,7 @@ test("a file or a prompt over its limit is refused at once, and the text stays",
     .locator("input[type=file]")
     .setInputFiles({ name: "huge.bin", mimeType: "", buffer: Buffer.alloc(11 << 20) });
   await expect(tab.page.getByRole("alert")).toContainText("up to 10 MiB");
-  await tab.send("水 ".repeat(270_000));
+  await tab.send(`${"é".repeat(39)} `.repeat(13_500));
   await expect(tab.page.getByRole("alert")).toContainText("up to 1 MiB");
   expect(await tab.composer.inputValue()).toHaveLength(540_000);
 });

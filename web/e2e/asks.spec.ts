@@ -18,7 +18,12 @@ test("the inbox lists asks raised before the device came, and each option resume
   expect(["a", "b", "c"].map((name) => host.read(`harbour/${name}`))).toEqual(["", "", undefined]);
 });
 
-test("the first answer wins, and a device that answered too late is told", async ({ tab, host, newDevice, network }) => {
+test("the first answer wins, and a device that answered too late is told", async ({
+  tab,
+  host,
+  newDevice,
+  network,
+}) => {
   const [id, other] = [await host.chat("run touch ran"), await newDevice()];
   for (const each of [tab, other]) await each.open(id);
   await expect(tab.asks).toBeVisible();

@@ -1,16 +1,12 @@
-// Transcripts: paging, scrolling, catching up and the cache.
+// Transcripts: paging, catching up and the cache.
 
 import { expect, test } from "./rig";
-import type { Tab } from "./rig/tab";
-
-const cachedRange = async (tab: Tab) => (await tab.stored<{ first: number; last: number }>("ranges"))[0];
-const topOf = async (tab: Tab, order: number) => Math.round((await tab.record(order).boundingBox())?.y ?? NaN);
 
 test("a long conversation opens at its end, fills in quietly, and scrolls to its start", async ({ tab, host }) => {
   await tab.open(await host.chat("many 1500"));
   await expect(tab.record(1501)).toBeInViewport();
   expect(await tab.records().count()).toBeLessThan(100);
-  await expect.poll(() => cachedRange(tab)).toMatchObject({ first: 502, last: 1501 });
+  await expect.poll(() => tab.cachedRange()).toMatchObject({ first: 502, last: 1501 });
   await expect(tab.record(1501)).toBeInViewport();
   const pages = (await tab.requests("transcript.page")).map(({ params }) => params.before);
   expect(pages).toEqual([undefined, 1302, 1102, 902, 702]);
@@ -19,32 +15,6 @@ test("a long conversation opens at its end, fills in quietly, and scrolls to its
   await expect(tab.record(1)).toBeInViewport();
   await tab.button("Jump to latest").click();
   await expect(tab.record(1501)).toBeInViewport();
-});
-
-test("the list jumps between turns, and keeps its place as records come and across a visit elsewhere", async ({
-  tab,
-  host,
-}) => {
-  const id = await host.chat("many 40", "many 40", "many 40");
-  await tab.open(id);
-  await expect(tab.record(123)).toBeInViewport();
-  for (const [jump, order] of [
-    ["Previous turn", 83],
-    ["Previous turn", 42],
-    ["Previous turn", 1],
-    ["Next turn", 42],
-  ] as const) {
-    await tab.button(jump).click();
-    await expect.poll(() => topOf(tab, order)).toBe(60);
-  }
-  await host.send(id, "many 30");
-  await expect.poll(() => cachedRange(tab)).toMatchObject({ last: 154 });
-  expect(await topOf(tab, 42)).toBe(60);
-
-  await tab.list.getByRole("link", { name: "Inbox" }).click();
-  await expect(tab.heading("Inbox")).toBeVisible();
-  await tab.page.goBack();
-  await expect.poll(() => topOf(tab, 42)).toBe(60);
 });
 
 test("a stream through a connection that keeps being cut arrives whole and once", async ({ tab, host, network }) => {
@@ -61,7 +31,11 @@ test("a stream through a connection that keeps being cut arrives whole and once"
   expect(await tab.requests("transcript.page")).toHaveLength(1);
 });
 
-test("a tab hidden mid-reply, whose link died meanwhile, catches up when it returns", async ({ tab, host, network }) => {
+test("a tab hidden mid-reply, whose link died meanwhile, catches up when it returns", async ({
+  tab,
+  host,
+  network,
+}) => {
   const id = await host.chat();
   await tab.open(id);
   await tab.send("say Before\nwait go\nsay , after");
@@ -99,7 +73,7 @@ test("a reopened profile reads its cached conversations while the host is away",
   let tab = await launch();
   await tab.go(await host.invite());
   await tab.listed("Recent").click();
-  await expect.poll(() => cachedRange(tab)).toMatchObject({ last: 2 });
+  await expect.poll(() => tab.cachedRange()).toMatchObject({ last: 2 });
   await expect.poll(() => tab.stored("lists")).toHaveLength(1);
   await tab.page.evaluate(() => navigator.serviceWorker.ready);
   await host.stop();
@@ -120,13 +94,13 @@ test("a tab that crashes mid-stream leaves a cache whose records and range agree
   const id = await host.chat();
   await tab.open(id);
   await tab.send(`${"many 5\nsleep 30\n".repeat(60)}wait go\nmany 1`);
-  await expect.poll(async () => (await cachedRange(tab))?.last).toBeGreaterThan(5);
+  await expect.poll(async () => (await tab.cachedRange())?.last).toBeGreaterThan(5);
   await Promise.all([tab.page.waitForEvent("crash"), tab.page.goto("chrome://crash").catch(() => undefined)]);
 
   const next = await newTab();
   await next.go("health");
   network.down();
-  const [range, records] = [await cachedRange(next), await next.stored<{ order: number }>("records")];
+  const [range, records] = [await next.cachedRange(), await next.stored<{ order: number }>("records")];
   expect(records.map(({ order }) => order)).toEqual(Array.from({ length: range?.last ?? 0 }, (_, n) => n + 1));
   network.up();
   host.write("harbour/go");
@@ -142,27 +116,4 @@ test("huge tool output arrives cut, with the rest on demand and no reconnect", a
   await last.getByRole("button", { name: "Show more" }).click();
   await expect.poll(async () => (await output.textContent())?.length).toBe(400_000);
   expect(await tab.requests("chat.list")).toHaveLength(1);
-});
-
-test("a very long reply is followed to its end without redrawing its start or storing it whole", async ({
-  tab,
-  host,
-}) => {
-  await tab.open(await host.chat());
-  await tab.send("stream 400 0 100\nwait go\nstream 300 5 3000\nsay \\n\\nThe end.");
-  const reply = tab.records("agent");
-  await expect(reply).toContainText("w400");
-  const redraws = await reply
-    .locator("p")
-    .first()
-    .evaluateHandle((start) => {
-      const seen = { start, count: 0 };
-      new MutationObserver(() => seen.count++).observe(start, { subtree: true, childList: true, characterData: true });
-      return seen;
-    });
-  host.write("harbour/go");
-  await expect(reply.locator("p").last()).toHaveText("The end.", { timeout: 60_000 });
-  await expect(reply.locator("p").last()).toBeInViewport();
-  expect(await redraws.evaluate(({ start, count }) => [start.isConnected, count])).toEqual([true, 0]);
-  expect((await tab.stored<{ text: string }>("records"))[1]?.text.length).toBeLessThanOrEqual(96 << 10);
 });

@@ -88,6 +88,7 @@ test("each tab has its own conversation, and Disconnect lasts through a reload o
   await expect(tab.records("agent")).toHaveText("One");
   await expect(second.records("agent")).toHaveText("Two");
 
+  await tab.page.bringToFront();
   await tab.page.getByRole("link", { name: "Host" }).click();
   await tab.button("Disconnect this tab").click();
   for (const each of [tab, second]) await each.page.reload();

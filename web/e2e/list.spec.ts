@@ -26,7 +26,9 @@ test("the list shows running, needs-you and unread live, and seeing clears unrea
 
 test("rename, export, archive and delete show in the other tab", async ({ tab, host, newTab }) => {
   const [id, second] = [await host.chat("say Low water at **noon**"), await newTab()];
-  for (const each of [tab, second]) await each.open(id);
+  for (const each of [second, tab]) await each.open(id);
+  await second.composer.fill("Half a thought");
+  await tab.page.bringToFront();
   const choose = async (action: string) => {
     await tab.button("Conversation actions").click();
     await tab.button(action).click();
@@ -50,6 +52,7 @@ test("rename, export, archive and delete show in the other tab", async ({ tab, h
   await choose("Delete");
   await tab.button("Delete").click();
   await expect(second.heading("This conversation is gone")).toBeVisible();
+  await expect(second.page.getByLabel("What you were writing")).toHaveValue("Half a thought");
   await expect(second.heading("No conversations yet")).toBeVisible();
   await expect.poll(() => tab.stored("records")).toEqual([]);
 });

@@ -1,5 +1,6 @@
 // Sending on a bad network: never gone, never doubled.
 
+import { rmSync } from "node:fs";
 import { expect, test } from "./rig";
 
 test("after a lost reply and a reload, the host is asked and the message is not sent again", async ({
@@ -23,7 +24,11 @@ test("after a lost reply and a reload, the host is asked and the message is not 
   expect(await tab.requests("chat.message", "chat.send")).toMatchObject([{ method: "chat.message" }]);
 });
 
-test("a link that dies silently is noticed within seconds, and the message goes once", async ({ tab, host, network }) => {
+test("a link that dies silently is noticed within seconds, and the message goes once", async ({
+  tab,
+  host,
+  network,
+}) => {
   await tab.open(await host.chat());
   network.stall();
   await tab.send("say Once");
@@ -106,7 +111,26 @@ test("a message written under another epoch waits for the person's decision", as
   await expect(tab.records()).toHaveText(["say Again", "Again"]);
 });
 
-test("a message for a conversation that was deleted meanwhile is kept, in the inbox", async ({ tab, host, network }) => {
+test("when the host's log is replaced, the cache goes and unsent text stays", async ({ tab, host }) => {
+  await tab.open(await host.chat("say Old history"));
+  await expect.poll(() => tab.stored("records")).toHaveLength(2);
+  await host.stop();
+  await tab.is("offline");
+  await tab.send("Worth keeping");
+  rmSync(`${host.data}/log`, { recursive: true });
+  await host.start();
+  await expect(tab.heading("The host doesn’t know this browser")).toBeVisible();
+  await tab.go(await host.invite());
+  await expect(tab.unsent).toContainText(/Worth keeping.*history was replaced/);
+  await expect.poll(() => tab.stored("records")).toEqual([]);
+  expect(await tab.requests("chat.send")).toEqual([]);
+});
+
+test("a message for a conversation that was deleted meanwhile is kept, in the inbox", async ({
+  tab,
+  host,
+  network,
+}) => {
   const id = await host.chat();
   await tab.open(id);
   network.down();

@@ -44,7 +44,10 @@ async function inspect({ page }: Tab, name: string) {
 
 for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
   test.describe(`on a ${size}`, () => {
-    test.use({ ...options, setUp: { change: (host, network) => (host.publicUrl = `http://daymark.test:${network.port}/`) } });
+    test.use({
+      ...options,
+      setUp: { change: (host, network) => (host.publicUrl = `http://daymark.test:${network.port}/`) },
+    });
 
     test("every screen is accessible and fits", async ({ newTab, host, network }) => {
       test.setTimeout(180_000);
@@ -55,6 +58,7 @@ for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
         await inspect(tab, `${size}-${name}`);
       };
       await visit("unpaired", "", "Pair this browser");
+      await visit("refused", `#pair=${"A".repeat(86)}`, "not the host");
       await visit("empty", await host.invite(), "No conversations yet");
       await visit("new", "#/new", "Not installed");
       await tab.button("Start").click();
@@ -71,6 +75,7 @@ for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
       await visit("menu", undefined, "Export as Markdown");
       await visit("permission", `#/c/${chats.edit}`, "Always allow");
       await visit("question", `#/c/${chats.question}`, "Colour");
+      await visit("failed", `#/c/${chats.failed}`, "Failed");
       await visit("host", "#/host", "Workspaces");
       await visit("devices", "#/devices", "This device");
       await tab.button("Invite a device").click();

@@ -3,6 +3,7 @@
 import { execFile, spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import * as fs from "node:fs";
+import { createServer, type AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
@@ -23,6 +24,14 @@ const lines = <T>(text: string) =>
     .split("\n")
     .filter(Boolean)
     .map((line) => JSON.parse(line) as T);
+
+async function freePort(): Promise<number> {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), "close");
+  return port;
+}
 
 export class Host {
   readonly root = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "daymark-")));
@@ -46,12 +55,14 @@ export class Host {
   /** After a stop, it comes back on the same port. */
   async start(): Promise<void> {
     fs.writeFileSync(this.config, this.toml());
+    // With a public address, the host prints that one and not the port that it took.
+    if (this.publicUrl) this.port ||= await freePort();
     const args = this.args("serve", "--listen", `127.0.0.1:${this.port}`, ...this.folders);
     const child = (this.process = spawn(BINARY, args, { env: this.env }));
     child.stderr.on("data", (text) => (this.log += String(text)));
     const ready = await createInterface(child.stdout)[Symbol.asyncIterator]().next();
     if (ready.done) throw new Error(`The host did not start:\n${this.log}`);
-    this.port = Number(new URL((JSON.parse(ready.value) as { url: string }).url).port);
+    this.port ||= Number(new URL((JSON.parse(ready.value) as { url: string }).url).port);
   }
 
   async stop(signal: NodeJS.Signals = "SIGTERM"): Promise<void> {

@@ -47,6 +47,7 @@ export const test = base.extend<Fixtures>({
     await use(host);
     await host.remove();
     if (info.status !== info.expectedStatus) await info.attach("host", { body: host.log });
+    expect(host.log).not.toContain("panicked");
   },
 
   address: ({ host, network }, use) => use(host.publicUrl ?? `http://localhost:${network.port}/`),

@@ -58,6 +58,8 @@ export class Tab {
   }
 
   async send(text: string): Promise<void> {
+    // A tab behind another draws once a second, and a click waits for it to draw.
+    await this.page.bringToFront();
     await this.composer.fill(text);
     await this.button("Send").click();
   }
@@ -84,6 +86,10 @@ export class Tab {
       database.close();
       return rows as T[];
     }, store);
+  }
+
+  async cachedRange() {
+    return (await this.stored<{ first: number; last: number }>("ranges"))[0];
   }
 
   async store(store: string, value: unknown, key?: string): Promise<void> {

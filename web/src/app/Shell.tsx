@@ -1,6 +1,6 @@
 // The frame: the list beside the open page on a wide screen, and one of the two on a phone.
 
-import { useEffect } from "react";
+import { useEffect, useRef } from "react";
 import { Inbox } from "../asks/Inbox";
 import { Conversation } from "../conversation/Conversation";
 import { Devices } from "../devices/Devices";
@@ -24,13 +24,19 @@ export function Shell() {
     document.title = waiting ? t("app.title", { waiting }) : t("app.name");
   }, [waiting]);
 
+  // The link that led here may now be hidden, and a screen reader would be left on nothing.
+  const main = useRef<HTMLElement>(null);
+  useEffect(() => {
+    if (route.page !== "home" && !main.current?.contains(document.activeElement)) main.current?.focus();
+  }, [route]);
+
   return (
     <div className="shell" data-page={route.page}>
       <ConnectionBanner />
       <Troubles storage={storage} />
       <div className="panes">
         <Sidebar route={route} />
-        <main>
+        <main ref={main} tabIndex={-1}>
           <Boundary key={href(route)}>
             <Routed route={route} />
           </Boundary>

@@ -36,7 +36,7 @@ export function Permission({ ask, answer, disabled }: Answering) {
           <button type="button" className="button" onClick={() => setWriting(undefined)}>
             {t("action.cancel")}
           </button>
-          <button className="button signal" disabled={disabled || !text.trim()}>
+          <button className="button primary" disabled={disabled || !text.trim()}>
             {t(`ask.${kind}Send`)}
           </button>
         </div>
@@ -68,7 +68,7 @@ export function Permission({ ask, answer, disabled }: Answering) {
           {options.map(({ id, name, effect }) => (
             <button
               key={id}
-              className={`button ${effect === "allow_once" ? "signal" : ""}`}
+              className={`button ${effect === "allow_once" ? "primary" : ""}`}
               disabled={!whole && effect.startsWith("allow")}
               onClick={() => answer({ option: id })}
             >

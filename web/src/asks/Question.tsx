@@ -29,7 +29,7 @@ export function Question({ ask, answer, disabled }: Answering) {
         <button type="button" className="button" disabled={disabled} onClick={() => answer({ option: decline?.id })}>
           {t("ask.decline")}
         </button>
-        <button className="button signal" disabled={disabled || !complete}>
+        <button className="button primary" disabled={disabled || !complete}>
           {t("ask.submit")}
         </button>
       </div>

@@ -36,7 +36,14 @@ export function Composer({ conversation, chat, agent, editor, onSent }: Props) {
   const [caret, setCaret] = useState(0);
   const [online, change, { run, error }, stop] = [useOnline(), useChange(), useAction(), useAction("toast")];
   const { offers, wake } = useOffers(chat);
-  const suggestions = useSuggestions({ editor, field, caret, workspace: chat?.workspace, commands: offers?.commands });
+  const suggestions = useSuggestions({
+    editor,
+    field,
+    caret,
+    setCaret,
+    workspace: chat?.workspace,
+    commands: offers?.commands,
+  });
   const [working, blank] = [chat !== undefined && isWorking(chat), isBlank(draft)];
 
   useLayoutEffect(() => {

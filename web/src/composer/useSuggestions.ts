@@ -22,11 +22,12 @@ interface Source {
   editor: DraftEditor;
   field: RefObject<HTMLTextAreaElement | null>;
   caret: number;
+  setCaret: (caret: number) => void;
   workspace?: WorkspaceId;
   commands?: SlashCommand[];
 }
 
-export function useSuggestions({ editor, field, caret, workspace, commands = [] }: Source) {
+export function useSuggestions({ editor, field, caret, setCaret, workspace, commands = [] }: Source) {
   const draft = useStore(editor.draft);
   const word = /\S*$/.exec(draft.text.slice(Math.max(0, caret - MAX_WORD), caret))?.[0] ?? "";
   const [start, query] = [caret - word.length, word.slice(1).toLowerCase()];
@@ -47,7 +48,7 @@ export function useSuggestions({ editor, field, caret, workspace, commands = [] 
     const mentions = [...new Set([...mentionsIn(draft), ...(mention ? [mention] : [])])];
     flushSync(() => editor.edit({ text: head + draft.text.slice(caret), mentions }));
     field.current?.setSelectionRange(head.length, head.length);
-    setChoice({ word, active: 0, dismissed: true });
+    setCaret(head.length);
   }
 
   /** Whether the key was meant for the list. */

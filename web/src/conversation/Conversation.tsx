@@ -10,8 +10,8 @@ import { Queue } from "../queue/Queue";
 import { Unsent } from "../queue/Unsent";
 import { DraftEditor } from "../sync/draft";
 import { TranscriptPane } from "../transcript/TranscriptPane";
-import { Empty, Page } from "../ui/Page";
 import { Activity } from "./Activity";
+import { Gone } from "./Gone";
 import { Header } from "./Header";
 import { useSeen } from "./useSeen";
 import "./conversation.css";
@@ -27,17 +27,10 @@ export function Conversation({ id, order }: { id: ConversationId; order?: number
   useEffect(() => host.storage.attempt(editor.load()), [host, editor]);
   useSeen(chat);
 
-  if (error) {
-    return (
-      <Page title={t("list.title")}>
-        <Empty title={t("chat.gone")} hint={t("chat.goneHint")} />
-        <Unsent conversation={id} />
-      </Page>
-    );
-  }
+  if (error) return <Gone conversation={id} editor={editor} />;
   return (
     <>
-      <Header summary={summary} usage={chat?.usage} />
+      <Header summary={summary} usage={chat?.usage} onDeleted={() => editor.discard()} />
       <TranscriptPane conversation={id} agent={agent} order={order} sent={sent} />
       <div className="dock">
         {asks

@@ -11,7 +11,13 @@ import { IconButton } from "../ui/IconButton";
 import { Back } from "../ui/Page";
 import { Menu } from "./Menu";
 
-export function Header({ summary, usage }: { summary?: Summary; usage?: Usage | null }) {
+interface Props {
+  summary?: Summary;
+  usage?: Usage | null;
+  onDeleted: () => void;
+}
+
+export function Header({ summary, usage, onDeleted }: Props) {
   const { agent, workspace } = useNames(summary);
   const [menu, setMenu] = useState(false);
   return (
@@ -30,7 +36,7 @@ export function Header({ summary, usage }: { summary?: Summary; usage?: Usage | 
       </div>
       {usage && <Gauge usage={usage} />}
       {summary && <IconButton icon={Ellipsis} label={t("chat.actions")} onClick={() => setMenu(true)} />}
-      {summary && menu && <Menu summary={summary} onClose={() => setMenu(false)} />}
+      {summary && menu && <Menu summary={summary} onDeleted={onDeleted} onClose={() => setMenu(false)} />}
     </header>
   );
 }

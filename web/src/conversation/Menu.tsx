@@ -19,7 +19,7 @@ interface Props {
   onClose: () => void;
 }
 
-export function Menu({ summary, onClose }: Props) {
+export function Menu({ summary, onClose, onDeleted }: Props & { onDeleted: () => void }) {
   const { id: conversation, archived } = summary;
   const [step, setStep] = useState<"rename" | "delete">();
   const [{ link }, change, { run, busy, error }] = [useConnection(), useChange(), useAction()];
@@ -28,7 +28,11 @@ export function Menu({ summary, onClose }: Props) {
 
   if (step === "rename") return <Rename summary={summary} onClose={onClose} />;
   if (step === "delete") {
-    const remove = () => change("chat.delete", { conversation }).then(() => moveOn({ page: "home" }));
+    const remove = async () => {
+      await change("chat.delete", { conversation });
+      onDeleted();
+      moveOn({ page: "home" });
+    };
     return (
       <Confirm title={t("chat.deleteTitle")} verb={t("action.delete")} act={remove} onClose={onClose}>
         {t("chat.deleteHint")}

@@ -1,7 +1,7 @@
 // Conversations as rows of a list.
 
 import { useState } from "react";
-import { useNames } from "../app/host";
+import { useNames, useOverview } from "../app/host";
 import { href } from "../app/route";
 import { t } from "../i18n";
 import { ago } from "../i18n/format";
@@ -45,6 +45,7 @@ export function Group({ title, ...rows }: { title: string; conversations: Summar
 function Row({ summary, current, now }: { summary: Summary; current: boolean; now: number }) {
   const { agent, workspace } = useNames(summary);
   const signal = signalOf(summary);
+  const ask = useOverview().asks?.find(({ conversation }) => conversation === summary.id);
   const facts = [summary.queued > 0 && t("list.queued", { count: summary.queued }), workspace, agent];
   return (
     <li>
@@ -58,9 +59,10 @@ function Row({ summary, current, now }: { summary: Summary; current: boolean; no
         <strong className="clip">{titleOf(summary)}</strong>
         <time dateTime={summary.active}>{ago(summary.active, now)}</time>
         <span className="soft clip">
-          {signal !== "idle" && <b data-signal={signal}>{t(`state.${signal}`)} · </b>}
+          {signal !== "idle" && <b data-signal={signal}>{t(ask ? `ask.${ask.kind}` : `state.${signal}`)} · </b>}
           {facts.filter(Boolean).join(" · ")}
         </span>
+        {ask && <span className="wish clip">{ask.title}</span>}
       </a>
     </li>
   );

@@ -22,7 +22,7 @@ export function Queue({ chat, editor }: { chat: ChatState; editor: DraftEditor }
     <>
       {chat.queue.length > 0 && (
         <section className="card queue" aria-label={t("queue.title")}>
-          <ol className="card-rows">
+          <ol className="queued">
             {chat.queue.map((message) => (
               <Queued key={message.id} chat={chat} message={message} onEdit={() => setEditing(message)} />
             ))}

@@ -59,6 +59,11 @@ export class DraftEditor {
     this.host.storage.attempt(dropFiles(this.host.storage, [attachment]));
   }
 
+  discard(): void {
+    this.host.storage.attempt(dropFiles(this.host.storage, this.draft.getState().attachments));
+    this.edit(BLANK);
+  }
+
   /** The field empties at once, so that a second Enter finds nothing, and fills again if saving fails. */
   async send(now: boolean): Promise<void> {
     const draft = this.draft.getState();

@@ -101,12 +101,13 @@ export class Transcript {
 
   private hear(replica: Replica, event: TranscriptEvent): void {
     if (event.type === "reset") return this.reset();
-    const whole = event.updates.map(orderOf).filter((order) => !isCutReply(replica.at(order)));
+    const whole = new Set(event.updates.map(orderOf).filter((order) => !isCutReply(replica.at(order))));
     if (!replica.apply(event)) return this.feed?.reopen();
     this.publish();
     void this.fetchPages();
     // A burst too large for one batch must not freeze a reply that someone is watching.
-    if (event.live && whole.includes(replica.end)) this.keepUp(replica, replica.end).catch(() => undefined);
+    // If the rest cannot be had now, it is still offered on demand.
+    for (const order of whole) if (order > replica.end - MARGIN) this.keepUp(replica, order).catch(() => undefined);
   }
 
   private async keepUp(replica: Replica, order: number): Promise<void> {

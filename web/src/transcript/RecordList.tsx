@@ -47,7 +47,15 @@ export function RecordList({ view, order, sent }: { view: TranscriptView; order?
         tabIndex={0}
         onKeyDown={onKeyDown}
       >
-        <Virtualizer ref={list} data={rows} itemSize={ROW_GUESS} bufferSize={500} onScroll={() => scroller.report()}>
+        <Virtualizer
+          ref={list}
+          data={rows}
+          itemSize={ROW_GUESS}
+          bufferSize={500}
+          // The list can drop a very tall row for a frame as it grows, and it would be drawn all over again.
+          keepMounted={[view.end - 1]}
+          onScroll={() => scroller.report()}
+        >
           {(_, index) => {
             const entry = view.entries[index + 1 - view.first];
             if (entry) return <RecordRow key={index} entry={entry} found={index + 1 === order} />;

@@ -10,12 +10,20 @@ const SLACK = 8;
 /** How many conversations keep their place while another is open. */
 const MAX_PLACES = 50;
 
+/** A scroll this soon after a finger, a wheel or a key is that person's. */
+const INPUT_LASTS = 300;
+const SETTLING_FRAMES = 4;
+
 const places = new Map<ConversationId, { order: number; offset: number }>();
 
 export class Scroller {
   readonly atEnd = createStore(() => true);
   private attached?: { element: HTMLElement; list: VirtualizerHandle };
-  private last = { top: 0, height: 0 };
+  private lastTop = 0;
+  private lastInput = -Infinity;
+  private lastLeft = -Infinity;
+  /** Frames to go until the list has finished making up for rows that changed their height. */
+  private settling = 0;
 
   constructor(
     private readonly conversation: ConversationId,
@@ -32,11 +40,15 @@ export class Scroller {
     for (const box of [element, ...element.children]) resizes.observe(box);
     const listening = new AbortController();
     const options = { signal: listening.signal, passive: true };
-    const leave = () => element.scrollTop > 0 && this.atEnd.setState(false);
+    const leave = () => element.scrollTop > 0 && this.leave();
     element.addEventListener("scroll", () => this.scrolled(element), options);
     element.addEventListener("wheel", ({ deltaY }) => deltaY < 0 && leave(), options);
-    // What a person unfolds should open downwards from their finger, not run off the top.
-    element.addEventListener("click", ({ target }) => isFolded(target) && leave(), options);
+    element.addEventListener("keydown", ({ key }) => ["ArrowUp", "PageUp", "Home"].includes(key) && leave(), options);
+    for (const input of ["touchmove", "pointerdown"]) {
+      element.addEventListener(input, () => (this.lastInput = performance.now()), options);
+    }
+    // What a person opens should stay under their finger, not run off the top.
+    element.addEventListener("click", ({ target }) => opens(target) && leave(), options);
     return () => {
       resizes.disconnect();
       listening.abort();
@@ -74,6 +86,11 @@ export class Scroller {
     for (const oldest of [...places.keys()].slice(0, -MAX_PLACES)) places.delete(oldest);
   }
 
+  private leave(): void {
+    this.lastLeft = performance.now();
+    this.atEnd.setState(false);
+  }
+
   private toOrder(wanted: number, offset = 0): void {
     const order = Math.max(1, Math.min(wanted, this.transcript.view.getState().end));
     this.atEnd.setState(false);
@@ -86,18 +103,22 @@ export class Scroller {
     const { element } = this.attached;
     if (this.atEnd.getState()) element.scrollTop = element.scrollHeight;
     else if (element.scrollHeight <= element.clientHeight) this.atEnd.setState(true);
-    this.last = { top: element.scrollTop, height: element.scrollHeight };
+    this.lastTop = element.scrollTop;
+    const countDown = () => --this.settling > 0 && requestAnimationFrame(countDown);
+    if (this.settling === 0) requestAnimationFrame(countDown);
+    this.settling = SETTLING_FRAMES;
   }
 
-  /** The list scrolls by itself too, but only to make up for a row that has changed its height. */
-  private scrolled({ scrollTop: top, scrollHeight: height, clientHeight }: HTMLElement): void {
-    const rose = this.last.top - top > Math.max(0, this.last.height - height);
-    if (height - top - clientHeight > SLACK) {
-      if (rose) this.atEnd.setState(false);
-    } else if (!rose) {
-      this.atEnd.setState(true);
-    }
-    this.last = { top, height };
+  /** The list scrolls by itself too, which must not be taken for a person leaving the end. */
+  private scrolled(element: HTMLElement): void {
+    const { scrollTop, scrollHeight, clientHeight } = element;
+    const [rose, away] = [scrollTop < this.lastTop, scrollHeight - scrollTop - clientHeight > SLACK];
+    const byPerson = this.settling === 0 || performance.now() - this.lastInput < INPUT_LASTS;
+    const returned = scrollTop > this.lastTop && performance.now() - this.lastLeft > INPUT_LASTS;
+    if (!away && returned) this.atEnd.setState(true);
+    else if (away && rose && byPerson) this.atEnd.setState(false);
+    else if (away && this.atEnd.getState()) element.scrollTop = scrollHeight;
+    this.lastTop = element.scrollTop;
     this.report();
   }
 }
@@ -107,4 +128,5 @@ function topOf(list: VirtualizerHandle) {
   return { order: index + 1, offset: list.scrollOffset - list.getItemOffset(index) };
 }
 
-const isFolded = (target: EventTarget | null) => target instanceof Element && target.closest(".fold, .rest") !== null;
+const opens = (target: EventTarget | null) =>
+  target instanceof Element && target.closest(".fold, .rest, .record-menu") !== null;

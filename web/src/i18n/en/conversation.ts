@@ -14,6 +14,7 @@ export const conversation = {
       "Its transcript is erased from the host, for every device. Backups, free disk space and the agent’s own history may still hold the text.",
     gone: "This conversation is gone",
     goneHint: "It was deleted, or this device may no longer read it.",
+    draft: "What you were writing",
     readOnly: "This device can read, but needs the “agent” scope to write.",
     context: "{{percent}} of context",
     tokens: "{{used}} of {{size}} tokens of context in use",

@@ -1,0 +1,29 @@
+// What is left of a conversation that was deleted elsewhere: whatever this device had not yet sent.
+
+import { useStore } from "zustand";
+import { t } from "../i18n";
+import type { ConversationId } from "../protocol/types";
+import { Unsent } from "../queue/Unsent";
+import type { DraftEditor } from "../sync/draft";
+import { Empty, Page } from "../ui/Page";
+
+export function Gone({ conversation, editor }: { conversation: ConversationId; editor: DraftEditor }) {
+  const { text } = useStore(editor.draft);
+  return (
+    <Page title={t("list.title")}>
+      <Empty title={t("chat.gone")} hint={t("chat.goneHint")} />
+      <Unsent conversation={conversation} />
+      {text && (
+        <div className="stack">
+          <label className="field">
+            <span className="label">{t("chat.draft")}</span>
+            <textarea className="input" rows={4} readOnly value={text} />
+          </label>
+          <button className="button danger" onClick={() => editor.discard()}>
+            {t("outbox.discard")}
+          </button>
+        </div>
+      )}
+    </Page>
+  );
+}
