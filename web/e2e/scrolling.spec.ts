@@ -32,8 +32,9 @@ test("the list jumps between turns, and keeps its place as records come and acro
 });
 
 test("scrolling up during a stream holds the place, by wheel and by key", async ({ tab, host }) => {
-  await tab.open(await host.chat("many 60"));
-  await tab.send("many 2\nsleep 50\n".repeat(1500).trim());
+  const id = await host.chat("many 60");
+  await tab.open(id);
+  await host.send(id, "many 2\nsleep 50\n".repeat(1500).trim());
   const fromEnd = () => tab.transcript.evaluate((it) => it.scrollHeight - it.scrollTop - it.clientHeight);
   await expect.poll(async () => (await tab.cachedRange())?.last).toBeGreaterThan(100);
   await tab.transcript.hover();

@@ -3,6 +3,7 @@
 import { createRoot } from "react-dom/client";
 import "./ui/theme.css";
 import "./ui/controls.css";
+import "./ui/surfaces.css";
 import { App } from "./app/App";
 import { takeInvitation } from "./app/route";
 import { fitAboveKeyboard } from "./app/viewport";

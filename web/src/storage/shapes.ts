@@ -1,7 +1,7 @@
-// What stored values must look like to be read.
+// What stored values must look like to be read. A new field must be optional, or come with a migration.
 
 import * as v from "valibot";
-import type { Agent, Summary, TranscriptRecord, Welcome, Workspace } from "../protocol/types";
+import type { Agent, Summary, TranscriptRecord, Welcome } from "../protocol/types";
 
 const [text, count, flag] = [v.string(), v.number(), v.boolean()];
 /** A newer host may know words that this client does not, and that is no damage. */
@@ -59,7 +59,12 @@ const summary: v.GenericSchema<Summary> = v.object({
   archived: flag,
   active: text,
 });
-const workspace: v.GenericSchema<Workspace> = v.object({ id: text, path: text, name: text });
+const workspace = v.object({
+  id: text,
+  path: text,
+  name: text,
+  worktree: v.nullish(v.object({ parent: text, branch: text, base: text })),
+});
 const agent: v.GenericSchema<Agent> = v.object({
   name: text,
   title: text,

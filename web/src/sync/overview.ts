@@ -36,7 +36,8 @@ export class Overview {
   async restore(): Promise<void> {
     const cached = await this.cache.loadLists();
     if (!cached || cached.epoch !== this.epoch) return;
-    this.state.setState({ conversations: cached.conversations, workspaces: cached.workspaces, agents: cached.agents });
+    const workspaces = cached.workspaces.map((it) => ({ ...it, worktree: it.worktree ?? null }));
+    this.state.setState({ conversations: cached.conversations, workspaces, agents: cached.agents });
   }
 
   /** Returns what stops it. */

@@ -70,9 +70,12 @@ function Body({ entry }: { entry: Entry }) {
   }
 }
 
+/** Notices whose text says more than their reason does. */
+const TOLD = ["failed", "rate_limited", "garbled", "warning"];
+
 function NoticeLine({ reason, text }: { reason: Notice; text: string }) {
   const [usual, grave] = [t(`notice.${reason}`), reason !== "stopped" && reason !== "superseded"];
-  const told = (reason === "failed" || reason === "rate_limited" || reason === "garbled") && text;
+  const told = TOLD.includes(reason) && text;
   return (
     <div className={`remark ${grave ? (reason === "failed" ? "problem" : "caution") : ""}`}>
       {grave ? <TriangleAlert /> : <Info />}

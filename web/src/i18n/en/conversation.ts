@@ -63,6 +63,7 @@ export const conversation = {
     failed: "The agent failed.",
     rate_limited: "The agent is rate limited.",
     interrupted: "This turn was interrupted when the host went down, and was not run again.",
+    warning: "Something did not go as asked.",
     garbled: "The agent printed something that could not be read.",
     context_lost: "The agent could not resume its context, and does not remember the turns above.",
   },
