@@ -6,3 +6,5 @@ export const MAX_ATTACHMENTS = 16;
 export const MAX_MENTIONS = 32;
 export const MAX_REQUEST = 16 << 20;
 export const MAX_TITLE = 200;
+export const MAX_COLS = 1000;
+export const MAX_ROWS = 500;

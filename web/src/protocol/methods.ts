@@ -1,17 +1,25 @@
 // Names for the parts of the generated method table.
 
-import type { ChangeMethods, FeedMethods, QueryMethods } from "./types";
+import type { ChangeMethods, DuplexMethods, FeedMethods, QueryMethods, TerminalInput, UploadInput } from "./types";
 
-type Table = ChangeMethods & FeedMethods & QueryMethods;
+type Table = ChangeMethods & DuplexMethods & FeedMethods & QueryMethods;
 
 export type Method = keyof Table;
 export type ChangeMethod = keyof ChangeMethods;
+export type DuplexMethod = keyof DuplexMethods;
 export type FeedMethod = keyof FeedMethods;
 export type QueryMethod = keyof QueryMethods;
 
 export type Params<M extends Method> = Table[M]["params"];
 export type Output<M extends Method> = Table[M]["output"];
 export type ScopeOf<M extends Method> = Table[M]["scope"];
+
+/** The messages that a controller may send on a duplex, after its request. */
+export type Input<M extends DuplexMethod> = {
+  "terminal.attach": TerminalInput;
+  "transfer.write": UploadInput;
+  "transfer.download": never;
+}[M];
 
 export interface Request<M extends Method = Method> {
   method: M;

@@ -1,7 +1,7 @@
 // Queries and changes, carried across lost links where that is safe.
 
 import { v7 as uuid } from "uuid";
-import type { ChangeMethod, FeedMethod, Method, Output, Params, QueryMethod, Request } from "../protocol/methods";
+import type { ChangeMethod, Method, Output, Params, QueryMethod, Request } from "../protocol/methods";
 import type { Connection } from "./connection";
 import { isUncertain, Lost } from "./failure";
 import type { Link } from "./link";
@@ -34,7 +34,7 @@ export function stream<M extends Method>(
 }
 
 /** The one reply to a request on one link. */
-export function call<M extends Exclude<Method, FeedMethod>>(link: Link, request: Request<M>, signal?: AbortSignal) {
+export function call<M extends ChangeMethod | QueryMethod>(link: Link, request: Request<M>, signal?: AbortSignal) {
   return new Promise<Output<M>>((resolve, reject) => {
     stream(link, request, resolve, signal).then(() => reject(new Lost("disconnected")), reject);
   });
@@ -58,16 +58,21 @@ export function online({ state }: Connection, signal: AbortSignal): Promise<Link
 
 const pause = () => new Promise((resolve) => setTimeout(resolve, RETRY_PAUSE));
 
-/** Asks until the host answers or the caller leaves. */
-export async function query<M extends QueryMethod>(to: Connection, method: M, params: Params<M>, signal: AbortSignal) {
+/** Tries on one link after another, until it works, the host refuses or the caller leaves. */
+export async function persist<T>(to: Connection, signal: AbortSignal, attempt: (link: Link) => Promise<T>): Promise<T> {
   for (; ; await pause()) {
     const link = await online(to, signal);
     try {
-      return await call(link, { method, params }, signal);
+      return await attempt(link);
     } catch (error) {
       if (!isUncertain(error)) throw error;
     }
   }
+}
+
+/** Asks until the host answers or the caller leaves. */
+export function query<M extends QueryMethod>(to: Connection, method: M, params: Params<M>, signal: AbortSignal) {
+  return persist(to, signal, (link) => call(link, { method, params }, signal));
 }
 
 /** Repeats a change under one id, which the host runs once. Another epoch has forgotten the id, so that ends it. */

@@ -1,4 +1,4 @@
-// One call's share of a tunnel: its request going out against credit, and its replies coming in.
+// One call's share of a tunnel: what goes out against credit, and the credit for what comes in.
 
 import { creditFrame, frame, type Frame } from "./frame";
 import { Lost } from "./failure";
@@ -11,17 +11,22 @@ export const MAX_PIECE = 32 << 10;
 /** The largest reply is an ask that holds a whole line from an agent, 32 MiB, escaped as JSON. */
 const MAX_REPLY = 64 << 20;
 
+export type Content = "message" | "bytes";
+
+export const costOf = ({ payload }: Frame) => payload.length + OVERHEAD;
+
 export class Channel {
   private credit = WINDOW;
-  /** Credit earned by reading and not yet returned. */
+  /** A sender waits for one to leave before it adds the next. */
+  private readonly outgoing: { content: Content; unsent: Uint8Array; left: () => void }[] = [];
+  /** Credit that the host has spent and not got back. */
+  private spent = 0;
+  /** The part of that which has been earned by reading. */
   private owed = 0;
   private reply = "";
   private readonly decoder = new TextDecoder();
 
-  constructor(
-    readonly id: number,
-    private unsent: Uint8Array,
-  ) {}
+  constructor(readonly id: number) {}
 
   /** Bytes sent that the host has not yet shown it has read. */
   get inFlight(): number {
@@ -30,15 +35,27 @@ export class Channel {
 
   /** The size of the piece that could go now, or 0. */
   get ready(): number {
-    const size = Math.min(this.unsent.length, MAX_PIECE);
+    const size = Math.min(this.outgoing[0]?.unsent.length ?? 0, MAX_PIECE);
     return size + OVERHEAD <= this.credit ? size : 0;
   }
 
+  /** Resolves once its last piece has left, or never will. */
+  enqueue(content: Content, unsent: Uint8Array): Promise<void> {
+    return new Promise((left) => (unsent.length ? this.outgoing.push({ content, unsent, left }) : left()));
+  }
+
   nextPiece(): Frame {
-    const payload = this.unsent.subarray(0, this.ready);
-    this.unsent = this.unsent.subarray(payload.length);
+    const [next] = this.outgoing;
+    if (!next) throw new Error("No piece is ready.");
+    const payload = next.unsent.subarray(0, this.ready);
+    next.unsent = next.unsent.subarray(payload.length);
     this.credit -= payload.length + OVERHEAD;
-    return frame(this.unsent.length ? "data" : "last", this.id, payload);
+    if (!next.unsent.length) this.outgoing.shift()?.left();
+    return frame(next.content === "bytes" ? "bytes" : next.unsent.length ? "data" : "last", this.id, payload);
+  }
+
+  abandon(): void {
+    for (const { left } of this.outgoing.splice(0)) left();
   }
 
   earn(amount: number): void {
@@ -46,15 +63,25 @@ export class Channel {
     if (this.credit > WINDOW) throw new Lost("malformed", "The host returned credit that was not spent.");
   }
 
-  /** Takes a piece. Gives the credit that is due, and the reply once it is whole. */
-  take({ type, payload }: Frame): { credit?: Frame; reply?: string } {
-    this.owed += payload.length + OVERHEAD;
-    this.reply += this.decoder.decode(payload, { stream: type === "data" });
-    if (this.reply.length > MAX_REPLY) throw new Lost("too_large", "The host sent a reply of over 64 MiB.");
-    const credit = this.owed >= WINDOW / 4 ? creditFrame(this.id, this.owed) : undefined;
-    const reply = type === "last" ? this.reply : undefined;
-    if (credit) this.owed = 0;
-    if (type === "last") this.reply = "";
-    return { credit, reply };
+  /** Takes a piece. Gives raw bytes as they are, and a reply once it is whole. */
+  take(piece: Frame): Uint8Array | string | undefined {
+    const { type, payload } = piece;
+    this.spent += costOf(piece);
+    if (this.spent > WINDOW) throw new Lost("malformed", "The host overdrew its credit.");
+    if (type === "bytes") return payload;
+    const reply = this.reply + this.decoder.decode(payload, { stream: type === "data" });
+    if (reply.length > MAX_REPLY) throw new Lost("too_large", "The host sent a reply of over 64 MiB.");
+    this.reply = type === "last" ? "" : reply;
+    return type === "last" ? reply : undefined;
+  }
+
+  /** Counts pieces as read. Gives the credit, if enough is due. */
+  release(cost: number): Frame | undefined {
+    this.owed += cost;
+    if (this.owed < WINDOW / 4) return undefined;
+    const credit = creditFrame(this.id, this.owed);
+    this.spent -= this.owed;
+    this.owed = 0;
+    return credit;
   }
 }

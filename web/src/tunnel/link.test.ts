@@ -27,7 +27,7 @@ test("frames have the documented bytes", () => {
   expect(creditOf(decodeFrame(bytes))).toBe(65_536);
 });
 
-test.each([[[]], [[1, 0]], [[9, 0, 0, 0, 0]], [[4, 0, 0, 0, 1, 7]]])("the frame %j is malformed", (bytes) => {
+test.each([[[]], [[1, 0]], [[10, 0, 0, 0, 0]], [[4, 0, 0, 0, 1, 7]]])("the frame %j is malformed", (bytes) => {
   expect(() => decodeFrame(Uint8Array.from(bytes))).toThrow(Lost);
 });
 

@@ -4,7 +4,7 @@ import { MAX_REQUEST } from "../protocol/limits";
 import type { Method, Output, Request } from "../protocol/methods";
 import type * as wire from "../protocol/types";
 import { decode, encode } from "../protocol/utf8";
-import { Channel, MAX_PIECE } from "./channel";
+import { Channel, costOf, MAX_PIECE, type Content } from "./channel";
 import { Lost, Refusal } from "./failure";
 import { creditOf, frame, type Frame } from "./frame";
 import { Heartbeat } from "./heartbeat";
@@ -28,13 +28,30 @@ export interface Listener<T> {
   end(failure?: Refusal | Lost): void;
 }
 
+export interface Reader<T> extends Pick<Listener<T>, "end"> {
+  /** The host gets `cost` back only when it is released. */
+  arrived(item: T | Uint8Array, cost: number): void;
+}
+
+export interface Pipe {
+  /** Resolves once the last piece has left, or the channel has closed. */
+  send(content: Content, bytes: Uint8Array): Promise<void>;
+  release(cost: number): void;
+  close: () => void;
+}
+
+interface Call {
+  channel: Channel;
+  reader: Reader<unknown>;
+}
+
 export function farewell({ payload }: Frame): Lost {
   const { code, message } = JSON.parse(decode(payload)) as wire.Failure;
   return new Lost(code, message);
 }
 
 export class Link {
-  private readonly calls = new Map<number, { channel: Channel; listener: Listener<unknown> }>();
+  private readonly calls = new Map<number, Call>();
   private readonly heartbeat = new Heartbeat(Date.now(), () => this.sink.send(frame("ping")));
   private lastOpened = 0;
   private reason?: Lost;
@@ -47,19 +64,35 @@ export class Link {
 
   /** Returns what closes the channel. The listener is never called before this returns. */
   open<M extends Method>(request: Request<M>, listener: Listener<Output<M>>): () => void {
+    const pipe = this.openPipe(request, {
+      arrived(item, cost) {
+        pipe.release(cost);
+        if (!(item instanceof Uint8Array)) listener.value(item);
+      },
+      end: (failure) => listener.end(failure),
+    });
+    return pipe.close;
+  }
+
+  /** As `open`, for a caller that goes on sending, and says itself when it has read something. */
+  openPipe<M extends Method>(request: Request<M>, reader: Reader<Output<M>>): Pipe {
     const bytes = encode(JSON.stringify(request));
     const failure = this.obstacle(bytes.length);
     if (failure) {
-      const later = setTimeout(() => listener.end(failure));
-      return () => clearTimeout(later);
+      const later = setTimeout(() => reader.end(failure));
+      return { send: () => Promise.resolve(), release: () => undefined, close: () => clearTimeout(later) };
     }
-    const id = ++this.lastOpened;
-    this.calls.set(id, { channel: new Channel(id, bytes), listener });
-    this.sink.send(frame("open", id));
-    this.heartbeat.expectReply(Date.now());
-    this.pump();
-    return () => {
-      if (this.calls.delete(id)) this.sink.send(frame("close", id));
+    const channel = new Channel(++this.lastOpened);
+    this.calls.set(channel.id, { channel, reader });
+    this.sink.send(frame("open", channel.id));
+    void this.send(channel, "message", bytes);
+    return {
+      send: (content, bytes) => this.send(channel, content, bytes),
+      release: (cost) => this.release(channel, cost),
+      close: () => {
+        channel.abandon();
+        if (this.calls.delete(channel.id)) this.sink.send(frame("close", channel.id));
+      },
     };
   }
 
@@ -76,13 +109,8 @@ export class Link {
     } else if (received.type === "credit") {
       call.channel.earn(creditOf(received));
       this.pump();
-    } else if (received.type === "data" || received.type === "last") {
-      const { credit, reply } = call.channel.take(received);
-      if (credit) this.sink.send(credit);
-      if (reply === undefined) return;
-      const answer = JSON.parse(reply) as { ok: unknown } | { error: wire.Failure };
-      if ("ok" in answer) call.listener.value(answer.ok);
-      else this.end(received.channel, new Refusal(answer.error.code, answer.error.message));
+    } else if (["data", "last", "bytes"].includes(received.type)) {
+      this.deliver(call, received);
     }
   }
 
@@ -110,10 +138,34 @@ export class Link {
     return this.reason ?? (this.calls.size >= MAX_CHANNELS ? new Refusal("overloaded") : undefined);
   }
 
+  private deliver({ channel, reader }: Call, piece: Frame): void {
+    const taken = channel.take(piece);
+    // A reply may be larger than the window, so only its last piece waits to be read.
+    if (taken === undefined) return this.release(channel, costOf(piece));
+    if (taken instanceof Uint8Array) return reader.arrived(taken, costOf(piece));
+    const answer = JSON.parse(taken) as { ok: unknown } | { error: wire.Failure };
+    if ("ok" in answer) reader.arrived(answer.ok, costOf(piece));
+    else this.end(channel.id, new Refusal(answer.error.code, answer.error.message));
+  }
+
+  private release(channel: Channel, cost: number): void {
+    const credit = channel.release(cost);
+    if (credit && this.calls.has(channel.id)) this.sink.send(credit);
+  }
+
+  private async send(channel: Channel, content: Content, bytes: Uint8Array): Promise<void> {
+    if (!this.calls.has(channel.id)) return;
+    const left = channel.enqueue(content, bytes);
+    this.heartbeat.expectReply(Date.now());
+    this.pump();
+    await left;
+  }
+
   private end(id: number, failure?: Refusal | Lost): void {
     const call = this.calls.get(id);
     this.calls.delete(id);
-    call?.listener.end(failure);
+    call?.channel.abandon();
+    call?.reader.end(failure);
   }
 
   /** Channels take turns. Large pieces stay out of the socket's buffer, where nothing could pass them. */
