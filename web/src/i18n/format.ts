@@ -14,7 +14,8 @@ export const number = (value: number, options?: Intl.NumberFormatOptions) => val
 export function size(bytes: number): string {
   if (bytes < 1 << 10) return t("size.bytes", { amount: number(bytes) });
   if (bytes < 1 << 20) return t("size.kib", { amount: number(Math.round(bytes / (1 << 10))) });
-  return t("size.mib", { amount: number(bytes / (1 << 20), { maximumFractionDigits: 1 }) });
+  if (bytes < 1 << 30) return t("size.mib", { amount: number(bytes / (1 << 20), { maximumFractionDigits: 1 }) });
+  return t("size.gib", { amount: number(bytes / (1 << 30), { maximumFractionDigits: 2 }) });
 }
 
 export function ago(time: string, now: number): string {

@@ -3,5 +3,6 @@
 import { access } from "./access";
 import { conversation } from "./conversation";
 import { shell } from "./shell";
+import { tools } from "./tools";
 
-export const en = { ...shell, ...conversation, ...access };
+export const en = { ...shell, ...conversation, ...access, ...tools };

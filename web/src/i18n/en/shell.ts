@@ -15,7 +15,7 @@ export const shell = {
     retry: "Try again",
     save: "Save",
   },
-  size: { bytes: "{{amount}} B", kib: "{{amount}} KiB", mib: "{{amount}} MiB" },
+  size: { bytes: "{{amount}} B", kib: "{{amount}} KiB", mib: "{{amount}} MiB", gib: "{{amount}} GiB" },
   time: { now: "now" },
   phase: {
     connecting: "Connecting…",

@@ -1,0 +1,37 @@
+// Fetches a file from the host no faster than its sink takes it, going on after each lost link.
+
+import type { WorkspaceId } from "../protocol/types";
+import { persist } from "../tunnel/calls";
+import type { Connection } from "../tunnel/connection";
+import { Duplex } from "../tunnel/duplex";
+import { Lost } from "../tunnel/failure";
+import { Meter } from "./meter";
+import type { Sink } from "./sinks";
+
+export interface Source {
+  workspace: WorkspaceId;
+  path: string;
+}
+
+export async function receive(from: Connection, source: Source, sink: Sink, signal: AbortSignal, meter = new Meter()) {
+  let offset = 0;
+  // With this, the host refuses to go on with a file that has changed.
+  let version: string | undefined;
+  await persist(from, signal, async (link) => {
+    const params = { ...source, offset, version };
+    for await (const item of new Duplex(link, { method: "transfer.download", params }, signal)) {
+      if (item instanceof Uint8Array) {
+        await sink.write(item);
+        offset += item.length;
+        meter.advance(item.length);
+      } else if (item.type === "began") {
+        sink.expect?.(item.size);
+        version = item.version;
+        meter.begin(offset, item.size);
+      } else {
+        return;
+      }
+    }
+    throw new Lost("disconnected");
+  });
+}
