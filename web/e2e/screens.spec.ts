@@ -1,10 +1,8 @@
 // Every screen, on a phone and on a desktop, light and dark: accessible, and nothing off the side.
-// With DAYMARK_SCREENSHOTS set to a folder, it leaves a picture of each there.
 
-import { AxeBuilder } from "@axe-core/playwright";
 import { expect, PHONE, test } from "./rig";
 import type { Host } from "./rig/host";
-import type { Tab } from "./rig/tab";
+import { inspect } from "./rig/inspect";
 
 const REPLY = String.raw`The test fails because the **tide table** is read before the clock is set.\n\n- ${"`load()`"} runs at import time\n- the fixture sets the zone afterwards\n\n${"```"}rust\nlet table = TideTable::load(&clock)?;\nassert_eq!(table.next_high(), noon);\n${"```"}\n\n| Port | High water |\n|---|---|\n| Falmouth | 12:04 |`;
 
@@ -25,21 +23,6 @@ async function populate(host: Host) {
     edit: await titled("Tidy the harbour notes", "edit notes.txt"),
     command: await titled("Cut the 2.4 release", "run git push origin release/2.4 --follow-tags"),
   };
-}
-
-async function inspect({ page }: Tab, name: string) {
-  for (const colorScheme of ["light", "dark"] as const) {
-    await page.emulateMedia({ colorScheme });
-    const folder = process.env.DAYMARK_SCREENSHOTS;
-    if (folder) await page.screenshot({ path: `${folder}/${name}-${colorScheme}.png`, animations: "disabled" });
-    const axe = new AxeBuilder({ page }).setLegacyMode();
-    const { violations } = await (
-      colorScheme === "light" ? axe.withTags(["wcag2a", "wcag2aa"]) : axe.withRules("color-contrast")
-    ).analyze();
-    const found = violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
-    expect.soft(found, `${name}, ${colorScheme}`).toEqual([]);
-  }
-  expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), name).toBe(page.viewportSize()?.width);
 }
 
 for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {

@@ -116,7 +116,7 @@ export class Host {
     return fs.existsSync(join(this.root, path)) ? fs.readFileSync(join(this.root, path), "utf8") : undefined;
   }
 
-  write(path: string, text = ""): void {
+  write(path: string, text: string | Uint8Array = ""): void {
     fs.mkdirSync(dirname(join(this.root, path)), { recursive: true });
     fs.writeFileSync(join(this.root, path), text);
   }

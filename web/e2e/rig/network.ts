@@ -14,6 +14,9 @@ export class Network {
   target = 0;
   /** Serves the host under this path and nowhere else, as a reverse proxy would. */
   prefix = "";
+  /** Bytes so far, in both directions. */
+  carried = 0;
+  private trap?: { at: number; sprung: () => void };
   private reachable = true;
   private readonly pairs = new Set<Pair>();
   private readonly server = createServer((browser) => this.accept(browser));
@@ -34,6 +37,11 @@ export class Network {
   /** The connections that are open now go dead, and neither end is told. */
   stall(): void {
     for (const pair of this.pairs) pair.drops = { requests: true, replies: true };
+  }
+
+  /** Stalls once this many more bytes have passed, which catches a transfer in the middle. */
+  stallAfter(bytes: number): Promise<void> {
+    return new Promise((sprung) => (this.trap = { at: this.carried + bytes, sprung }));
   }
 
   cut(): void {
@@ -67,8 +75,17 @@ export class Network {
     for (const socket of [browser, host]) socket.setNoDelay().on("error", () => socket.destroy());
     browser.on("data", (bytes) => pair.drops.requests ?? host.write(this.unprefixed(bytes)));
     host.on("data", (bytes) => pair.drops.replies ?? browser.write(bytes));
+    for (const socket of [browser, host]) socket.on("data", ({ length }) => this.count(length));
     browser.on("close", () => pair.drops.requests ?? host.end());
     host.on("close", () => pair.drops.replies ?? browser.end());
+  }
+
+  private count(bytes: number): void {
+    this.carried += bytes;
+    if (!this.trap || this.carried < this.trap.at) return;
+    this.stall();
+    this.trap.sprung();
+    this.trap = undefined;
   }
 
   private unprefixed(bytes: Buffer): Buffer {

@@ -53,6 +53,12 @@ export class Tab {
     await expect(this.page.getByRole("region", { name: "Transcript" })).toHaveAttribute("aria-busy", "false");
   }
 
+  /** A tool of the first workspace, on its own page. */
+  async openTool(name: "Terminal" | "Files" | "Changes"): Promise<void> {
+    await this.page.getByRole("list", { name: "Workspaces" }).getByRole("link").first().click();
+    await this.page.getByRole("tab", { name, exact: true }).click();
+  }
+
   async is(phase: "online" | "offline" | "disconnected"): Promise<void> {
     await expect(this.page.locator(".presence")).toHaveAttribute("data-phase", phase);
   }

@@ -1,0 +1,21 @@
+// Checks a screen, light and dark: accessible, and nothing off the side.
+// With DAYMARK_SCREENSHOTS set to a folder, it leaves a picture of each there.
+
+import { AxeBuilder } from "@axe-core/playwright";
+import { expect } from "@playwright/test";
+import type { Tab } from "./tab";
+
+export async function inspect({ page }: Tab, name: string) {
+  for (const colorScheme of ["light", "dark"] as const) {
+    await page.emulateMedia({ colorScheme });
+    const folder = process.env.DAYMARK_SCREENSHOTS;
+    if (folder) await page.screenshot({ path: `${folder}/${name}-${colorScheme}.png`, animations: "disabled" });
+    const axe = new AxeBuilder({ page }).setLegacyMode();
+    const { violations } = await (
+      colorScheme === "light" ? axe.withTags(["wcag2a", "wcag2aa"]) : axe.withRules("color-contrast")
+    ).analyze();
+    const found = violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
+    expect.soft(found, `${name}, ${colorScheme}`).toEqual([]);
+  }
+  expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), name).toBe(page.viewportSize()?.width);
+}
