@@ -3,7 +3,7 @@
 import { ArrowUp, Paperclip, Square, X } from "lucide-react";
 import { useId, useLayoutEffect, useRef, useState, type KeyboardEvent } from "react";
 import { useStore } from "zustand";
-import { useChange, useOnline } from "../app/host";
+import { useChange, useOnline, useOverview } from "../app/host";
 import { t } from "../i18n";
 import { isWorking } from "../list/standing";
 import type { ChatState, ConversationId } from "../protocol/types";
@@ -14,6 +14,7 @@ import { Problem } from "../ui/Page";
 import { useAction } from "../ui/useAction";
 import { attachAll, checkSendable } from "./checks";
 import { Choices } from "./Choices";
+import { useQuotes } from "./quotes";
 import { Suggestions } from "./Suggestions";
 import { useOffers } from "./useOffers";
 import { useSuggestions } from "./useSuggestions";
@@ -44,12 +45,15 @@ export function Composer({ conversation, chat, agent, editor, onSent }: Props) {
     workspace: chat?.workspace,
     commands: offers?.commands,
   });
+  const orphaned = useOverview().workspaces?.every(({ id }) => id !== chat?.workspace) && chat !== undefined;
   const [working, blank] = [chat !== undefined && isWorking(chat), isBlank(draft)];
 
   useLayoutEffect(() => {
     field.current?.style.setProperty("height", "auto");
     field.current?.style.setProperty("height", `${field.current.scrollHeight}px`);
   }, [field, draft.text]);
+
+  useQuotes(conversation, editor, field);
 
   function send(now: boolean) {
     if (isBlank(editor.draft.getState())) return;
@@ -78,6 +82,8 @@ export function Composer({ conversation, chat, agent, editor, onSent }: Props) {
     run(() => attachAll(editor, picked));
   }
 
+  // A draft stays in view, so that its text can be taken elsewhere.
+  if (orphaned && blank) return <p className="read-only soft">{t("worktree.gone")}</p>;
   return (
     <div
       className="composer"
@@ -85,7 +91,7 @@ export function Composer({ conversation, chat, agent, editor, onSent }: Props) {
       onDrop={(event) => attach(event.dataTransfer.files, event)}
     >
       <Suggestions id={listId} {...suggestions} />
-      <Problem error={error} />
+      <Problem error={error ?? (orphaned && t("worktree.gone"))} />
       <div className="paper">
         <ul className="files">
           {draft.attachments.map((file) => (

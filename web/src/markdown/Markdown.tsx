@@ -10,25 +10,25 @@ import "./markdown.css";
 const SAFE_LINK = /^(https?:\/\/|mailto:)/i;
 const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', "#39": "'", nbsp: "\u00a0" };
 
-/** `text` may only grow. Give it a new key when it is replaced. */
-export function Markdown({ text }: { text: string }) {
+/** `text` may only grow. Give it a new key when it is replaced. Without `breaks`, a paragraph's lines run on. */
+export function Markdown({ text, breaks = true }: { text: string; breaks?: boolean }) {
   const [pieces] = useState(() => new Pieces());
   return (
     <div className="markdown">
       {pieces.of(text).map((source, index) => (
-        <Piece key={index} source={source} />
+        <Piece key={index} source={source} breaks={breaks} />
       ))}
     </div>
   );
 }
 
-const Piece = memo(function Piece({ source }: { source: string }) {
-  return parse(source);
+const Piece = memo(function Piece({ source, breaks }: { source: string; breaks: boolean }) {
+  return parse(source, breaks);
 });
 
-function parse(source: string): ReactNode {
+function parse(source: string, breaks: boolean): ReactNode {
   try {
-    return all(Lexer.lex(source, { gfm: true, breaks: true }));
+    return all(Lexer.lex(source, { gfm: true, breaks }));
   } catch {
     // Thousands of nested quotations overflow the parser's stack.
     return <p className="verbatim">{source}</p>;

@@ -1,8 +1,9 @@
 // The folders that agents may work in.
 
-import { Folder, Trash2 } from "lucide-react";
+import { Folder, FolderSearch, GitBranch, Trash2 } from "lucide-react";
 import { useState } from "react";
 import { useCan, useChange, useOnline, useOverview } from "../app/host";
+import { RemoveWorktree } from "../changes/RemoveWorktree";
 import { t } from "../i18n";
 import type { Workspace } from "../protocol/types";
 import { Form } from "../ui/Form";
@@ -10,6 +11,13 @@ import { IconButton } from "../ui/IconButton";
 import { Problem } from "../ui/Page";
 import { Confirm } from "../ui/Sheet";
 import { useAction } from "../ui/useAction";
+import { HostFolders } from "./HostFolders";
+
+/** A worktree's path is the host's own affair, and says less than where it came from. */
+export function whereIs({ path, worktree }: Workspace, all: Workspace[]): string {
+  const parent = all.find(({ id }) => id === worktree?.parent)?.name;
+  return worktree && parent ? t("worktree.of", { parent, base: worktree.base }) : path;
+}
 
 export function Workspaces() {
   const { workspaces = [] } = useOverview();
@@ -23,10 +31,10 @@ export function Workspaces() {
           {!workspaces.length && <li className="line soft">{t("workspaces.none")}</li>}
           {workspaces.map((workspace) => (
             <li className="line" key={workspace.id}>
-              <Folder />
+              {workspace.worktree ? <GitBranch /> : <Folder />}
               <span className="grow">
                 <strong>{workspace.name}</strong>
-                <span className="soft">{workspace.path}</span>
+                <span className="soft">{whereIs(workspace, workspaces)}</span>
               </span>
               {administers && (
                 <IconButton
@@ -40,7 +48,10 @@ export function Workspaces() {
         </ul>
       </div>
       {administers && <AddWorkspace />}
-      {doomed && (
+      {doomed?.worktree && (
+        <RemoveWorktree workspace={doomed.id} worktree={doomed.worktree} onClose={() => setDoomed(undefined)} />
+      )}
+      {doomed && !doomed.worktree && (
         <Confirm
           title={t("workspaces.removeTitle", { name: doomed.name })}
           verb={t("workspaces.remove")}
@@ -57,24 +68,36 @@ export function Workspaces() {
 export function AddWorkspace() {
   const [path, setPath] = useState("");
   const [online, change, { run, busy, error }] = [useOnline(), useChange(), useAction()];
+  const [[browsing, setBrowsing], browses] = [useState(false), useCan("host.browse", "admin")];
   return (
-    <Form submit={() => run(() => change("workspace.add", { path: path.trim() }).then(() => setPath("")))}>
-      <label className="field">
-        <span className="label">{t("workspaces.path")}</span>
-        <input
-          className="input"
-          placeholder={t("workspaces.example")}
-          autoCapitalize="none"
-          spellCheck={false}
-          required
-          value={path}
-          onChange={(event) => setPath(event.target.value)}
-        />
-      </label>
-      <Problem error={error} />
-      <button className="button" disabled={!online || busy}>
-        {t("workspaces.add")}
-      </button>
-    </Form>
+    <>
+      <Form submit={() => run(() => change("workspace.add", { path: path.trim() }).then(() => setPath("")))}>
+        <label className="field">
+          <span className="label">{t("workspaces.path")}</span>
+          <input
+            className="input"
+            placeholder={t("workspaces.example")}
+            autoCapitalize="none"
+            spellCheck={false}
+            required
+            value={path}
+            onChange={(event) => setPath(event.target.value)}
+          />
+        </label>
+        <Problem error={error} />
+        <div className="actions fill">
+          {browses && (
+            <button type="button" className="button" disabled={!online} onClick={() => setBrowsing(true)}>
+              <FolderSearch />
+              {t("browse.open")}
+            </button>
+          )}
+          <button className="button" disabled={!online || busy}>
+            {t("workspaces.add")}
+          </button>
+        </div>
+      </Form>
+      {browsing && <HostFolders onClose={() => setBrowsing(false)} />}
+    </>
   );
 }

@@ -1,25 +1,31 @@
 // Starts a conversation: where, and with which agent.
 
+import { LoaderCircle } from "lucide-react";
 import { useEffect, useState } from "react";
 import { useCan, useChange, useHost, useOnline, useOverview } from "../app/host";
-import { moveOn } from "../app/route";
+import { href, moveOn } from "../app/route";
 import { t } from "../i18n";
-import { AddWorkspace } from "../settings/Workspaces";
+import type { NewWorktree } from "../protocol/types";
+import { AddWorkspace, whereIs } from "../settings/Workspaces";
 import { Command } from "../ui/Copy";
+import { Listing } from "../ui/Listing";
 import { Option } from "../ui/Option";
 import { Page, Problem } from "../ui/Page";
 import { useAction } from "../ui/useAction";
 import { Import } from "./Import";
+import { InWorktree } from "./InWorktree";
 import { MissingAgents } from "./MissingAgents";
 import "./start.css";
 
 export function Start() {
   const { overview } = useHost();
   const { conversations, workspaces, agents } = useOverview();
-  const [picked, setPicked] = useState<{ workspace?: string; agent?: string }>({});
+  const [picked, setPicked] = useState<{ workspace?: string; agent?: string; branch?: string }>({});
+  const [made, setMade] = useState<NewWorktree>();
   const [importing, setImporting] = useState(false);
   const [online, change, { run, busy, error }] = [useOnline(), useChange(), useAction()];
   const imports = useCan("chat.import", "agent");
+  const branches = useCan("worktree.create", "write");
   useEffect(() => void overview.findAgents(), [overview]);
 
   if (!workspaces || !agents) return <Page title={t("start.title")}>{t("app.loading")}</Page>;
@@ -27,38 +33,65 @@ export function Start() {
   // Until a person picks, the latest conversation is the best guess.
   const available = agents.filter((it) => it.available);
   const usualWorkspace = picked.workspace ?? conversations?.[0]?.workspace;
-  const workspace = (workspaces.find(({ id }) => id === usualWorkspace) ?? workspaces[0])?.id;
+  const usual = [...workspaces, made?.workspace].find((it) => it && it.id === usualWorkspace);
+  // A worktree was made for its own task, so the next one begins from its parent.
+  const parent = picked.workspace ? undefined : workspaces.find(({ id }) => id === usual?.worktree?.parent);
+  const place = parent ?? usual ?? workspaces[0];
+  const workspace = place?.id;
   const usualAgent = picked.agent ?? conversations?.find((it) => it.workspace === workspace)?.agent;
   const agent = (available.find(({ name }) => name === usualAgent) ?? available[0])?.name;
   const choice = workspace && agent ? { workspace, agent } : undefined;
 
+  const { branch } = picked;
+  const setupFailure = made && made.workspace.id === picked.workspace ? made.setup_failure : null;
+
   async function start() {
     if (!choice) return;
-    const { id } = await change("chat.new", choice);
+    let { workspace } = choice;
+    if (branch) {
+      setPicked({ ...choice, branch });
+      const worktree = await change("worktree.create", { workspace, branch });
+      workspace = worktree.workspace.id;
+      // From here on it is a workspace like any other, so trying again cannot make a second.
+      setPicked({ ...choice, workspace });
+      setMade(worktree);
+      if (typeof worktree.setup_failure === "string") return;
+    }
+    const { id } = await change("chat.new", { ...choice, workspace });
     // Only a head start: the first prompt starts the agent too, and reports a failure.
     change("chat.wake", { conversation: id }).catch(() => undefined);
-    moveOn({ page: "conversation", id });
+    // A set-up can take minutes, and the person may have gone on to something else.
+    if (location.hash === href({ page: "new" })) moveOn({ page: "conversation", id });
   }
 
   return (
     <Page title={t("start.title")}>
-      <fieldset>
+      <fieldset disabled={busy}>
         <legend className="heading">{t("start.workspace")}</legend>
         {!workspaces.length && <NoWorkspace />}
         <div className="card choices">
-          {workspaces.map(({ id, name, path }) => (
+          {workspaces.map((it) => (
             <Option
-              key={id}
+              key={it.id}
               name="workspace"
-              label={name}
-              hint={path}
-              checked={id === workspace}
-              onChange={() => setPicked({ ...picked, workspace: id })}
+              label={it.name}
+              hint={whereIs(it, workspaces)}
+              checked={it.id === workspace}
+              onChange={() => setPicked({ agent: picked.agent, workspace: it.id })}
             />
           ))}
         </div>
       </fieldset>
-      <fieldset>
+      {branches && place && !place.worktree && (
+        <InWorktree
+          key={place.id}
+          workspace={place.id}
+          branch={branch}
+          disabled={busy}
+          onChange={(branch) => setPicked({ ...picked, workspace, branch })}
+        />
+      )}
+      <fieldset disabled={busy}>
         <legend className="heading">{t("start.agent")}</legend>
         {!available.length && <p className="caution">{t("start.noAgent")}</p>}
         <div className="card choices">
@@ -76,8 +109,24 @@ export function Start() {
       <MissingAgents agents={agents.filter((it) => !it.available)} open={!available.length} />
       <div className="launch">
         <Problem error={error} />
-        <button className="button primary" disabled={!choice || !online || busy} onClick={() => run(start)}>
-          {t("start.go")}
+        {typeof setupFailure === "string" && (
+          <>
+            <Problem error={t("worktree.setupFailed")} />
+            {setupFailure && <Listing text={setupFailure} label={t("worktree.setupOutput")} />}
+          </>
+        )}
+        {busy && branch && (
+          <p className="setting-up soft" role="status">
+            <LoaderCircle className="spin" />
+            {t("worktree.creating")}
+          </p>
+        )}
+        <button
+          className="button primary"
+          disabled={!choice || !online || busy || branch === ""}
+          onClick={() => run(start)}
+        >
+          {t(typeof setupFailure === "string" ? "worktree.startAnyway" : "start.go")}
         </button>
         {imports && (
           <button className="button quiet" disabled={!choice || !online} onClick={() => setImporting(true)}>

@@ -3,7 +3,7 @@
 import { openDB, type DBSchema, type IDBPDatabase } from "idb";
 import { is, type GenericSchema } from "valibot";
 import { createStore } from "zustand/vanilla";
-import type { ConversationId, Key } from "../protocol/types";
+import type { ConversationId, Key, WorkspaceId } from "../protocol/types";
 
 /** Values are `unknown` because another version may have written them. Each is checked as it is read. */
 interface Layout extends DBSchema {
@@ -12,6 +12,7 @@ interface Layout extends DBSchema {
   outbox: { key: number; value: unknown };
   drafts: { key: [Key, ConversationId]; value: unknown };
   files: { key: string; value: unknown };
+  edits: { key: [Key, WorkspaceId, string]; value: unknown };
   lists: { key: Key; value: unknown };
   ranges: { key: [Key, ConversationId]; value: unknown };
   records: { key: [Key, ConversationId, number]; value: unknown };
@@ -32,6 +33,8 @@ export const MIGRATIONS: ((database: Database) => void)[] = [
   (database) => {
     for (const name of ["lists", "ranges", "records"] as const) database.createObjectStore(name);
   },
+  // Unsaved text in files.
+  (database) => void database.createObjectStore("edits"),
 ];
 
 export class StorageError extends Error {
@@ -43,7 +46,7 @@ export class StorageError extends Error {
   }
 }
 
-export type Trouble = "host" | "message" | "draft" | "cache" | "unsaved" | "superseded";
+export type Trouble = "host" | "message" | "draft" | "edit" | "cache" | "unsaved" | "superseded";
 
 export class Storage {
   /** Each kind of trouble met so far, once. */

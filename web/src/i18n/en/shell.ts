@@ -4,6 +4,7 @@ export const shell = {
   app: { name: "Daymark", starting: "Starting…", loading: "Loading…", title: "({{waiting}}) Daymark" },
   action: {
     back: "Back",
+    backToList: "Back to the list",
     cancel: "Cancel",
     close: "Close",
     copy: "Copy",
@@ -124,6 +125,7 @@ export const shell = {
     message: "An unsent message can’t be read, and was left untouched.",
     draft:
       "A saved draft can’t be read, and was left untouched. What you type there now is not saved until you send it.",
+    edit: "A file’s unsaved text can’t be read, and was left untouched. Editing that file again replaces it.",
     cache: "Part of the offline copy can’t be read, and was left untouched.",
     unsaved: "This browser could not save. It may be out of space.",
     superseded: "Another tab has updated Daymark. Reload this one.",

@@ -1,0 +1,78 @@
+// What the parts of the Changes panel share: the repository's status, and a way to act on it.
+
+import { useEffect, useState } from "react";
+import { useCan, useOnline, useQuery } from "../app/host";
+import { useGlances } from "../files/useGlances";
+import type { ChangedFile, Comparison, Repository, WorkspaceId } from "../protocol/types";
+import { useToolShown } from "../tools/shown";
+
+/** From one answer to the next question, so that a slow link or a large repository is never asked twice at once. */
+const POLL = 5_000;
+
+export interface Git {
+  workspace: WorkspaceId;
+  status: Repository;
+  /** Grows when anything may have changed. */
+  version: number;
+  /** Grows every few seconds while the panel is in view. For what is cheap to ask again. */
+  polls: number;
+  writes: boolean;
+  /** Whether an action must wait, for another or for the link. */
+  blocked: boolean;
+  /** Does something, and then asks for the status. The panel shows a failure. */
+  run: (work: () => Promise<unknown>) => void;
+  /** The same, for a sheet that shows its own failure. */
+  attempt: (work: () => Promise<unknown>) => Promise<void>;
+}
+
+/** The file whose diff is open. */
+export interface Opened {
+  compare: Comparison;
+  file: ChangedFile;
+  /** Those listed with it, to step through. */
+  among: ChangedFile[];
+}
+
+export const pathsOf = (files: ChangedFile[]) => files.flatMap(({ path, from }) => (from ? [path, from] : [path]));
+export const isConflicted = ({ change }: ChangedFile) => change === "conflicted";
+
+export function useGit(workspace: WorkspaceId) {
+  const [actions, setActions] = useState(0);
+  const [polls, setPolls] = useState(0);
+  const [[busy, setBusy], [failure, setFailure]] = [useState(false), useState<unknown>()];
+  const [shown, online, writes] = [useToolShown(), useOnline(), useCan("git.stage", "write")];
+  const version = useGlances(workspace) + actions;
+  const answer = useQuery("git.status", { workspace }, version + polls);
+
+  useEffect(() => {
+    if (!shown || busy) return;
+    const timer = setTimeout(() => document.hidden || setPolls((count) => count + 1), POLL);
+    return () => clearTimeout(timer);
+  }, [answer, shown, busy]);
+
+  const refresh = () => setActions((count) => count + 1);
+  async function attempt(work: () => Promise<unknown>) {
+    setBusy(true);
+    setFailure(undefined);
+    try {
+      await work();
+    } finally {
+      setBusy(false);
+      refresh();
+    }
+  }
+  const run = (work: () => Promise<unknown>) => void attempt(work).catch(setFailure);
+
+  const status = answer.value;
+  const git: Git | null | undefined = status && {
+    workspace,
+    status,
+    version,
+    polls,
+    writes,
+    blocked: busy || !online,
+    run,
+    attempt,
+  };
+  return { git, error: answer.error, busy, failure, dismiss: () => setFailure(undefined), refresh };
+}

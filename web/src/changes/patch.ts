@@ -1,0 +1,86 @@
+// Reads a unified diff of one file into numbered lines.
+
+export interface Line {
+  kind: "hunk" | "added" | "removed" | "same" | "unended";
+  text: string;
+  /** In the old file for a removed line, and otherwise in the new one. */
+  number?: number;
+  /** The part that differs from the line which it replaces, or is replaced by. */
+  changed?: [from: number, to: number];
+}
+
+export interface ParsedPatch {
+  lines: Line[];
+  binary: boolean;
+  mode?: { from: string; to: string };
+}
+
+const HUNK = /^@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@ ?(.*)/s;
+
+export function parsePatch(patch: string): ParsedPatch {
+  const [lines, headers]: [Line[], string[]] = [[], []];
+  let [before, after, inHunk] = [0, 0, false];
+  for (const row of patch.split("\n")) {
+    const [hunk, sign, text] = [HUNK.exec(row), row.charAt(0), row.slice(1).replace(/\r$/, "")];
+    if (hunk) {
+      [before, after, inHunk] = [Number(hunk[1]), Number(hunk[2]), true];
+      lines.push({ kind: "hunk", text: hunk[3] ?? "" });
+    } else if (!inHunk || row.startsWith("diff ")) {
+      inHunk = false;
+      headers.push(row);
+    } else if (sign === "+") lines.push({ kind: "added", text, number: after++ });
+    else if (sign === "-") lines.push({ kind: "removed", text, number: before++ });
+    else if (sign === "\\") lines.push({ kind: "unended", text: "" });
+    else if (sign === " ") {
+      before++;
+      lines.push({ kind: "same", text, number: after++ });
+    }
+  }
+  markChanges(lines);
+  const header = (start: string) => headers.find((row) => row.startsWith(start))?.slice(start.length);
+  const [from, to] = [header("old mode "), header("new mode ")];
+  return { lines, binary: Boolean(header("Binary files ")), mode: from && to ? { from, to } : undefined };
+}
+
+const isTrail = (text: string, at: number) => (text.charCodeAt(at) & 0xfc00) === 0xdc00;
+
+/** How much two texts share at their start and at their end, without splitting a character. */
+export function changedSpan(a: string, b: string) {
+  const most = Math.min(a.length, b.length);
+  let [head, tail] = [0, 0];
+  while (head < most && a[head] === b[head]) head++;
+  if (head && isTrail(a, head)) head--;
+  while (tail < most - head && a[a.length - 1 - tail] === b[b.length - 1 - tail]) tail++;
+  if (tail && isTrail(a, a.length - tail)) tail--;
+  return { head, tail };
+}
+
+/** Pairs each run of removed lines with the added ones after it. Lines with little in common stay plain. */
+function markChanges(lines: Line[]): void {
+  let [removed, paired]: [Line[], number] = [[], 0];
+  for (const line of lines) {
+    if (line.kind === "added") {
+      const old = removed[paired++];
+      if (!old) continue;
+      const { head, tail } = changedSpan(old.text, line.text);
+      if (3 * (head + tail) < Math.max(old.text.length, line.text.length)) continue;
+      for (const side of [old, line]) side.changed = [head, side.text.length - tail];
+    } else if (line.kind !== "unended") {
+      if (paired || line.kind !== "removed") [removed, paired] = [[], 0];
+      if (line.kind === "removed") removed.push(line);
+    }
+  }
+}
+
+export const SIGNS = { added: "+", removed: "-", same: " ", hunk: "", unended: "" };
+
+/** Lines as Markdown, under the path and the line numbers that they are from. */
+export function quotation(path: string, lines: Line[]): string {
+  const code = lines.filter(({ number }) => number !== undefined);
+  const present = code.filter(({ kind }) => kind !== "removed");
+  const numbers = (present.length ? present : code).map(({ number }) => number);
+  const place = [...new Set([numbers[0], numbers.at(-1)])].join("-");
+  const body = code.map(({ kind, text }) => SIGNS[kind] + text).join("\n");
+  const fence = "`".repeat((body.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), 3));
+  return `${path}:${place}\n${fence}diff\n${body}\n${fence}\n`;
+}

@@ -1,0 +1,163 @@
+// The list side of the Files panel: where it is, finding by name, and adding to the folder.
+
+import { FilePlus, FolderPlus, Plus, Search, Upload } from "lucide-react";
+import { Fragment, useLayoutEffect, useRef, useState, type DragEvent } from "react";
+import { useStore } from "zustand";
+import { useCan, useChange } from "../app/host";
+import { t } from "../i18n";
+import type { Workspace } from "../protocol/types";
+import { upload } from "../transfers";
+import { IconButton } from "../ui/IconButton";
+import { Sheet } from "../ui/Sheet";
+import { toast } from "../ui/Toasts";
+import type { Edits } from "./edits";
+import { Entries } from "./Entries";
+import type { Target } from "./EntryMenu";
+import { Found, PathRow } from "./Found";
+import { NameSheet } from "./NameSheet";
+import { join, legible } from "./path";
+
+interface Props {
+  workspace: Workspace;
+  folder: string;
+  file: string;
+  edits: Edits;
+  glances: number;
+  changes: number;
+  onFolder: (path: string) => void;
+  onFile: (path: string) => void;
+  onMenu: (target: Target) => void;
+  onChanged: () => void;
+}
+
+export function Browser({ workspace: { id: workspace, name }, edits, onChanged, ...place }: Props) {
+  const { folder, file, onFolder, onFile } = place;
+  const [writes, change] = [useCan("file.create", "write"), useChange()];
+  const [query, setQuery] = useState("");
+  const [adding, setAdding] = useState<"menu" | "newFile" | "newFolder">();
+  const [dropping, setDropping] = useState(false);
+  const picker = useRef<HTMLInputElement>(null);
+  const unsaved = useStore(edits.all) ?? [];
+  const send = (files: File[]) => void upload(workspace, folder, files).then(onChanged);
+
+  async function create(entry: string) {
+    const path = join(folder, entry);
+    await change("file.create", { workspace, path, folder: adding === "newFolder" });
+    onChanged();
+    if (adding === "newFile") onFile(path);
+  }
+
+  function hover(event: DragEvent) {
+    if (!writes || !event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    setDropping(true);
+  }
+
+  function drop(event: DragEvent) {
+    if (!writes || !event.dataTransfer.files.length) return;
+    event.preventDefault();
+    setDropping(false);
+    const items = [...event.dataTransfer.items];
+    const plain = items.filter((item) => !item.webkitGetAsEntry()?.isDirectory);
+    if (plain.length < items.length) toast(t("files.noFolders"));
+    send(plain.flatMap((item) => item.getAsFile() ?? []));
+  }
+
+  return (
+    <div className="browser" onDragOver={hover} onDragLeave={() => setDropping(false)} onDrop={drop}>
+      <div className="strip">
+        <Crumbs
+          root={name}
+          folder={folder}
+          onFolder={(path) => {
+            setQuery("");
+            onFolder(path);
+          }}
+        />
+        {writes && (
+          <>
+            <IconButton icon={Upload} label={t("files.upload")} onClick={() => picker.current?.click()} />
+            <IconButton icon={Plus} label={t("files.new")} onClick={() => setAdding("menu")} />
+            <input
+              ref={picker}
+              type="file"
+              multiple
+              hidden
+              onChange={({ target }) => {
+                send([...(target.files ?? [])]);
+                target.value = "";
+              }}
+            />
+          </>
+        )}
+      </div>
+      <label className="search">
+        <Search />
+        <input
+          type="search"
+          aria-label={t("files.find")}
+          placeholder={t("files.find")}
+          autoCapitalize="none"
+          spellCheck={false}
+          value={query}
+          onChange={(event) => setQuery(event.target.value)}
+        />
+      </label>
+      {unsaved.length > 0 && !query && (
+        <section className="unsaved" aria-label={t("files.unsaved")}>
+          {unsaved.map(({ path }) => (
+            <PathRow key={path} path={path} current={path === file} onOpen={onFile}>
+              <span className="tag">{t("files.unsaved")}</span>
+            </PathRow>
+          ))}
+        </section>
+      )}
+      {query.trim() ? (
+        <Found workspace={workspace} query={query.trim()} version={place.changes} file={file} onFile={onFile} />
+      ) : (
+        <Entries key={folder} workspace={workspace} {...place} />
+      )}
+      {dropping && <p className="dropping">{t("files.drop", { folder: legible(folder || name) })}</p>}
+      {adding === "menu" && (
+        <Sheet title={t("files.newIn", { folder: legible(folder || name) })} onClose={() => setAdding(undefined)}>
+          <div className="card">
+            <button className="menu-item" onClick={() => setAdding("newFile")}>
+              <FilePlus />
+              {t("files.newFile")}
+            </button>
+            <button className="menu-item" onClick={() => setAdding("newFolder")}>
+              <FolderPlus />
+              {t("files.newFolder")}
+            </button>
+          </div>
+        </Sheet>
+      )}
+      {adding && adding !== "menu" && (
+        <NameSheet
+          title={t(`files.${adding}`)}
+          verb={t("files.create")}
+          act={create}
+          onClose={() => setAdding(undefined)}
+        />
+      )}
+    </div>
+  );
+}
+
+function Crumbs({ root, folder, onFolder }: { root: string } & Pick<Props, "folder" | "onFolder">) {
+  const row = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => row.current?.scrollTo({ left: row.current.scrollWidth }), [folder]);
+  const names = folder ? folder.split("/") : [];
+  return (
+    <div className="crumbs" ref={row} role="group" aria-label={t("files.location")}>
+      {[root, ...names].map((name, depth) => (
+        <Fragment key={depth}>
+          {depth > 0 && <span aria-hidden>/</span>}
+          <button aria-current={depth === names.length} onClick={() => onFolder(names.slice(0, depth).join("/"))}>
+            {legible(name)}
+          </button>
+        </Fragment>
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,76 @@
+// A workspace's files: a folder, and the file that is open.
+
+import { useEffect, useState } from "react";
+import { useStore } from "zustand";
+import { useHost } from "../app/host";
+import { t } from "../i18n";
+import type { Workspace } from "../protocol/types";
+import { Split } from "../ui/Split";
+import { useTabText } from "../ui/useTabText";
+import { Browser } from "./Browser";
+import { Edits } from "./edits";
+import { EntryMenu, type Target } from "./EntryMenu";
+import { FileView } from "./FileView";
+import { isWithin, moved } from "./path";
+import { useGlances } from "./useGlances";
+import "./files.css";
+
+export default function FilesPanel({ workspace }: { workspace: Workspace }) {
+  const host = useHost();
+  const [edits] = useState(() => new Edits(host, workspace.id));
+  useEffect(() => edits.start(), [edits]);
+  const loaded = useStore(edits.all, Boolean);
+  const [folder, setFolder] = useTabText(`folder.${workspace.id}`);
+  const [file, setFile] = useTabText(`file.${workspace.id}`);
+  const [target, setTarget] = useState<Target>();
+  const [changes, setChanges] = useState(0);
+  const glances = useGlances(workspace.id);
+  const changed = () => setChanges((count) => count + 1);
+
+  const detail = loaded && file && (
+    <FileView
+      key={file}
+      workspace={workspace.id}
+      path={file}
+      edits={edits}
+      version={glances + changes}
+      onSaved={changed}
+      onMenu={() => setTarget({ path: file, kind: "file" })}
+      onClose={() => setFile("")}
+    />
+  );
+  return (
+    <Split detail={detail} hint={t("files.pick")}>
+      <Browser
+        workspace={workspace}
+        folder={folder}
+        file={file}
+        edits={edits}
+        glances={glances}
+        changes={changes}
+        onFolder={setFolder}
+        onFile={setFile}
+        onMenu={setTarget}
+        onChanged={changed}
+      />
+      {target && (
+        <EntryMenu
+          workspace={workspace.id}
+          target={target}
+          edits={edits}
+          onRenamed={(to) => {
+            edits.move(target.path, to);
+            setFile(moved(file, target.path, to));
+            changed();
+          }}
+          onDeleted={() => {
+            edits.drop(target.path);
+            if (isWithin(file, target.path)) setFile("");
+            changed();
+          }}
+          onClose={() => setTarget(undefined)}
+        />
+      )}
+    </Split>
+  );
+}

@@ -1,0 +1,61 @@
+// The entries of one folder, fetched a page at a time as a person scrolls.
+
+import { createStore } from "zustand/vanilla";
+import type { FileEntry, WorkspaceId } from "../protocol/types";
+import { query } from "../tunnel/calls";
+import type { Connection } from "../tunnel/connection";
+
+/** The rest of a larger folder is reached by name. */
+export const MAX_ENTRIES = 200_000;
+/** A list that has been scrolled past this many is too dear to fetch again on a guess. */
+const MAX_REFRESHED = 2_000;
+
+interface Listed {
+  entries?: FileEntry[];
+  next?: string | null;
+  total: number;
+  error?: unknown;
+}
+
+export class Folder {
+  readonly state = createStore<Listed>(() => ({ total: 0 }));
+  private fetching?: AbortController;
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly at: { workspace: WorkspaceId; path: string },
+  ) {}
+
+  /** Fetches as many as there were, so that the list keeps its place. */
+  refresh(knownStale: boolean): void {
+    const count = this.state.getState().entries?.length ?? 0;
+    if (knownStale || count <= MAX_REFRESHED) void this.fetch([], null, count);
+  }
+
+  more(): void {
+    const { entries, next } = this.state.getState();
+    if (entries && next && entries.length < MAX_ENTRIES && !this.fetching) void this.fetch(entries, next, 0);
+  }
+
+  close(): void {
+    this.fetching?.abort();
+  }
+
+  private async fetch(entries: FileEntry[], after: string | null, atLeast: number): Promise<void> {
+    this.fetching?.abort();
+    const { signal } = (this.fetching = new AbortController());
+    let listed: Partial<Listed>;
+    try {
+      do {
+        const page = await query(this.connection, "file.list", { ...this.at, after }, signal);
+        [entries, after] = [entries.concat(page.entries), page.next];
+        listed = { ...page, entries, error: undefined };
+      } while (after && entries.length < atLeast);
+    } catch (error) {
+      listed = { entries: undefined, error };
+    }
+    if (signal.aborted) return;
+    this.fetching = undefined;
+    this.state.setState(listed);
+  }
+}
