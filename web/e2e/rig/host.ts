@@ -42,6 +42,8 @@ export class Host {
     scripted: { command: process.execPath, args: [join(AGENTS, "scripted.mjs"), join(this.root, "agent")] },
   };
   folders = [this.workspace];
+  /** More of the config file's top level. */
+  settings: Record<string, unknown> = {};
   publicUrl?: string;
   port = 0;
   log = "";
@@ -137,8 +139,9 @@ export class Host {
       ...pairs(launch),
       `env = { ${pairs(env).join(", ")} }`,
     ]);
-    return [...pairs({ login_shell: false, ...(this.publicUrl && { public_url: this.publicUrl }) }), ...agents].join(
-      "\n",
-    );
+    return [
+      ...pairs({ login_shell: false, ...this.settings, ...(this.publicUrl && { public_url: this.publicUrl }) }),
+      ...agents,
+    ].join("\n");
   }
 }
