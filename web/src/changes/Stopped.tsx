@@ -14,16 +14,18 @@ export function Stopped({ git }: { git: Git }) {
 
   const next = operation === "rebase" ? "changes.thenContinue" : "changes.thenCommit";
   return (
-    <div className="caution split-notice stopped">
-      <p className="grow" role="status">
-        {operation && <strong>{t(`changes.stopped.${operation}`)} </strong>}
-        {count ? t("changes.conflicts", { count }) : t(next)}
-      </p>
-      {operation && git.writes && (
-        <button className="button small" disabled={git.blocked} onClick={() => setAborting(true)}>
-          {t("changes.abort")}
-        </button>
-      )}
+    <>
+      <div className="caution split-notice stopped">
+        <p className="grow" role="status">
+          {operation && <strong>{t(`changes.stopped.${operation}`)} </strong>}
+          {count ? t("changes.conflicts", { count }) : t(next)}
+        </p>
+        {operation && git.writes && (
+          <button className="button small" disabled={git.blocked} onClick={() => setAborting(true)}>
+            {t("changes.abort")}
+          </button>
+        )}
+      </div>
       {aborting && (
         <Confirm
           title={t("changes.abortTitle")}
@@ -34,6 +36,6 @@ export function Stopped({ git }: { git: Git }) {
           {t("changes.abortHint")}
         </Confirm>
       )}
-    </div>
+    </>
   );
 }

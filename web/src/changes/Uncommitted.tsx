@@ -88,10 +88,12 @@ export function Uncommitted({ git, ...list }: ListProps) {
 function CommitForm({ git }: { git: Git }) {
   const { workspace, status } = git;
   const [[message, setMessage], change] = [useTabText(`commit.${workspace}`), useChange()];
+  const [sending, setSending] = useState(false);
   const stages = !status.staged.length && !status.operation;
   const ready = !git.blocked && message.trim() !== "";
 
   async function commit() {
+    setSending(true);
     if (stages) await change("git.stage", { workspace, paths: [""] });
     await change("git.commit", { workspace, message });
     setMessage("");
@@ -99,10 +101,11 @@ function CommitForm({ git }: { git: Git }) {
   }
 
   return (
-    <Form className="split-foot" submit={() => ready && git.run(commit)}>
+    <Form className="split-foot" submit={() => ready && git.run(() => commit().finally(() => setSending(false)))}>
       <textarea
         className="input commit-message"
         rows={1}
+        readOnly={sending}
         maxLength={MAX_MESSAGE}
         aria-label={t("changes.message")}
         placeholder={t("changes.message")}

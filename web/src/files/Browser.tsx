@@ -1,15 +1,13 @@
 // The list side of the Files panel: where it is, finding by name, and adding to the folder.
 
 import { FilePlus, FolderPlus, Plus, Search, Upload } from "lucide-react";
-import { Fragment, useLayoutEffect, useRef, useState, type DragEvent } from "react";
+import { Fragment, useLayoutEffect, useRef, useState } from "react";
 import { useStore } from "zustand";
 import { useCan, useChange } from "../app/host";
 import { t } from "../i18n";
 import type { Workspace } from "../protocol/types";
-import { upload } from "../transfers";
 import { IconButton } from "../ui/IconButton";
 import { Sheet } from "../ui/Sheet";
-import { toast } from "../ui/Toasts";
 import type { Edits } from "./edits";
 import { Entries } from "./Entries";
 import type { Target } from "./EntryMenu";
@@ -27,18 +25,17 @@ interface Props {
   onFolder: (path: string) => void;
   onFile: (path: string) => void;
   onMenu: (target: Target) => void;
+  onUpload: (files: File[]) => void;
   onChanged: () => void;
 }
 
-export function Browser({ workspace: { id: workspace, name }, edits, onChanged, ...place }: Props) {
+export function Browser({ workspace: { id: workspace, name }, edits, onUpload, onChanged, ...place }: Props) {
   const { folder, file, onFolder, onFile } = place;
   const [writes, change] = [useCan("file.create", "write"), useChange()];
   const [query, setQuery] = useState("");
   const [adding, setAdding] = useState<"menu" | "newFile" | "newFolder">();
-  const [dropping, setDropping] = useState(false);
   const picker = useRef<HTMLInputElement>(null);
   const unsaved = useStore(edits.all) ?? [];
-  const send = (files: File[]) => void upload(workspace, folder, files).then(onChanged);
 
   async function create(entry: string) {
     const path = join(folder, entry);
@@ -47,24 +44,8 @@ export function Browser({ workspace: { id: workspace, name }, edits, onChanged, 
     if (adding === "newFile") onFile(path);
   }
 
-  function hover(event: DragEvent) {
-    if (!writes || !event.dataTransfer.types.includes("Files")) return;
-    event.preventDefault();
-    setDropping(true);
-  }
-
-  function drop(event: DragEvent) {
-    if (!writes || !event.dataTransfer.files.length) return;
-    event.preventDefault();
-    setDropping(false);
-    const items = [...event.dataTransfer.items];
-    const plain = items.filter((item) => !item.webkitGetAsEntry()?.isDirectory);
-    if (plain.length < items.length) toast(t("files.noFolders"));
-    send(plain.flatMap((item) => item.getAsFile() ?? []));
-  }
-
   return (
-    <div className="browser" onDragOver={hover} onDragLeave={() => setDropping(false)} onDrop={drop}>
+    <div className="browser">
       <div className="strip">
         <Crumbs
           root={name}
@@ -84,7 +65,7 @@ export function Browser({ workspace: { id: workspace, name }, edits, onChanged, 
               multiple
               hidden
               onChange={({ target }) => {
-                send([...(target.files ?? [])]);
+                onUpload([...(target.files ?? [])]);
                 target.value = "";
               }}
             />
@@ -117,7 +98,6 @@ export function Browser({ workspace: { id: workspace, name }, edits, onChanged, 
       ) : (
         <Entries key={folder} workspace={workspace} {...place} />
       )}
-      {dropping && <p className="dropping">{t("files.drop", { folder: legible(folder || name) })}</p>}
       {adding === "menu" && (
         <Sheet title={t("files.newIn", { folder: legible(folder || name) })} onClose={() => setAdding(undefined)}>
           <div className="card">

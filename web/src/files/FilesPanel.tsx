@@ -2,21 +2,23 @@
 
 import { useEffect, useState } from "react";
 import { useStore } from "zustand";
-import { useHost } from "../app/host";
+import { useCan, useHost } from "../app/host";
 import { t } from "../i18n";
 import type { Workspace } from "../protocol/types";
+import { upload } from "../transfers";
 import { Split } from "../ui/Split";
 import { useTabText } from "../ui/useTabText";
 import { Browser } from "./Browser";
+import { DropZone } from "./DropZone";
 import { Edits } from "./edits";
 import { EntryMenu, type Target } from "./EntryMenu";
 import { FileView } from "./FileView";
-import { isWithin, moved } from "./path";
+import { isWithin, legible, moved } from "./path";
 import { useGlances } from "./useGlances";
 import "./files.css";
 
 export default function FilesPanel({ workspace }: { workspace: Workspace }) {
-  const host = useHost();
+  const [host, writes] = [useHost(), useCan("transfer.upload", "write")];
   const [edits] = useState(() => new Edits(host, workspace.id));
   useEffect(() => edits.start(), [edits]);
   const loaded = useStore(edits.all, Boolean);
@@ -26,6 +28,7 @@ export default function FilesPanel({ workspace }: { workspace: Workspace }) {
   const [changes, setChanges] = useState(0);
   const glances = useGlances(workspace.id);
   const changed = () => setChanges((count) => count + 1);
+  const send = (files: File[]) => void upload(workspace.id, folder, files).then(changed);
 
   const detail = loaded && file && (
     <FileView
@@ -40,19 +43,22 @@ export default function FilesPanel({ workspace }: { workspace: Workspace }) {
     />
   );
   return (
-    <Split detail={detail} hint={t("files.pick")}>
-      <Browser
-        workspace={workspace}
-        folder={folder}
-        file={file}
-        edits={edits}
-        glances={glances}
-        changes={changes}
-        onFolder={setFolder}
-        onFile={setFile}
-        onMenu={setTarget}
-        onChanged={changed}
-      />
+    <DropZone folder={legible(folder || workspace.name)} onFiles={writes ? send : undefined}>
+      <Split detail={detail} hint={t("files.pick")}>
+        <Browser
+          workspace={workspace}
+          folder={folder}
+          file={file}
+          edits={edits}
+          glances={glances}
+          changes={changes}
+          onFolder={setFolder}
+          onFile={setFile}
+          onMenu={setTarget}
+          onUpload={send}
+          onChanged={changed}
+        />
+      </Split>
       {target && (
         <EntryMenu
           workspace={workspace.id}
@@ -71,6 +77,6 @@ export default function FilesPanel({ workspace }: { workspace: Workspace }) {
           onClose={() => setTarget(undefined)}
         />
       )}
-    </Split>
+    </DropZone>
   );
 }
