@@ -1,6 +1,7 @@
 // Generated from src/protocol by `UPDATE=1 cargo test --lib typescript`. Do not edit.
 
 export interface ChangeMethods {
+  "host.stop": { scope: "admin", params: HostStop, output: null },
   "invitation.create": { scope: "admin", params: InvitationCreate, output: Invitation },
   "invitation.revoke": { scope: "admin", params: InvitationRevoke, output: null },
   "device.grant": { scope: "admin", params: DeviceGrant, output: null },
@@ -24,6 +25,31 @@ export interface ChangeMethods {
   "attachment.put": { scope: "agent", params: AttachmentPut, output: Attachment },
   "ask.answer": { scope: "agent", params: AskAnswer, output: null },
   "transcript.delete": { scope: "agent", params: TranscriptDelete, output: null },
+  "terminal.open": { scope: "terminal", params: TerminalOpen, output: Terminal },
+  "terminal.close": { scope: "terminal", params: TerminalClose, output: null },
+  "file.save": { scope: "write", params: FileSave, output: Saved },
+  "file.create": { scope: "write", params: FileCreate, output: null },
+  "file.rename": { scope: "write", params: FileRename, output: null },
+  "file.delete": { scope: "write", params: FileDelete, output: null },
+  "transfer.upload": { scope: "write", params: TransferUpload, output: Upload },
+  "transfer.cancel": { scope: "write", params: TransferCancel, output: null },
+  "git.stage": { scope: "write", params: GitStage, output: null },
+  "git.unstage": { scope: "write", params: GitUnstage, output: null },
+  "git.discard": { scope: "write", params: GitDiscard, output: null },
+  "git.commit": { scope: "write", params: GitCommit, output: Said },
+  "git.switch": { scope: "write", params: GitSwitch, output: Said },
+  "git.push": { scope: "write", params: GitPush, output: Said },
+  "git.pull": { scope: "write", params: GitPull, output: Said },
+  "git.abort": { scope: "write", params: GitAbort, output: Said },
+  "worktree.create": { scope: "write", params: WorktreeCreate, output: NewWorktree },
+  "worktree.merge": { scope: "write", params: WorktreeMerge, output: Said },
+  "worktree.remove": { scope: "write", params: WorktreeRemove, output: Said },
+}
+
+export interface DuplexMethods {
+  "terminal.attach": { scope: "terminal", params: TerminalAttach, output: TerminalEvent },
+  "transfer.write": { scope: "write", params: TransferWrite, output: UploadEvent },
+  "transfer.download": { scope: "read", params: TransferDownload, output: DownloadEvent },
 }
 
 export interface FeedMethods {
@@ -35,11 +61,13 @@ export interface FeedMethods {
   "transcript.watch": { scope: "read", params: TranscriptWatch, output: TranscriptEvent },
   "transcript.search": { scope: "read", params: TranscriptSearch, output: Hit },
   "transcript.export": { scope: "read", params: TranscriptExport, output: string },
+  "terminal.list": { scope: "terminal", params: TerminalList, output: Array<Terminal> },
   "log.replay": { scope: "admin", params: LogReplay, output: Array<LoggedEvent> },
 }
 
 export interface QueryMethods {
   "host.status": { scope: null, params: HostStatus, output: HostInfo },
+  "host.browse": { scope: "admin", params: HostBrowse, output: HostFolder },
   "workspace.find": { scope: "read", params: WorkspaceFind, output: Array<string> },
   "agent.list": { scope: null, params: AgentList, output: Array<Agent> },
   "chat.offers": { scope: "read", params: ChatOffers, output: Offers },
@@ -49,6 +77,14 @@ export interface QueryMethods {
   "ask.get": { scope: "read", params: AskGet, output: PendingAsk },
   "transcript.page": { scope: "read", params: TranscriptPage, output: Page },
   "transcript.text": { scope: "read", params: TranscriptText, output: Slice },
+  "file.list": { scope: "read", params: FileList, output: FolderPage },
+  "file.stat": { scope: "read", params: FileStat, output: FileEntry },
+  "file.read": { scope: "read", params: FileRead, output: FileContent },
+  "git.status": { scope: "read", params: GitStatus, output: Repository | null },
+  "git.files": { scope: "read", params: GitFiles, output: ChangedFiles },
+  "git.diff": { scope: "read", params: GitDiff, output: Patch },
+  "git.log": { scope: "read", params: GitLog, output: Array<Commit> },
+  "git.branches": { scope: "read", params: GitBranches, output: Array<Branch> },
   "log.state": { scope: "admin", params: LogState, output: StreamState },
   "log.verify": { scope: "admin", params: LogVerify, output: Verified },
   "actor.list": { scope: "admin", params: ActorList, output: Array<ActorInfo> },
@@ -115,6 +151,20 @@ export type AttachmentPut = { conversation: ConversationId, name: string, mime: 
  * Why a queued message waits for a person.
  */
 export type Block = "stopped" | "failed" | "rate_limited" | "interrupted" | "revoked";
+
+export type Branch = { name: string, current: boolean, 
+/**
+ * Switching to it makes a local branch that tracks it.
+ */
+remote: boolean, };
+
+export type ChangedFile = { path: string, change: FileChange, 
+/**
+ * The former path of a renamed file. Give both to stage, unstage or diff it.
+ */
+from: string | null, };
+
+export type ChangedFiles = { files: Array<ChangedFile>, more: boolean, };
 
 export type ChatArchive = { conversation: ConversationId, archived: boolean, };
 
@@ -213,12 +263,19 @@ export type ChatWatch = { conversation: ConversationId, };
 
 export type Choice = { value: string, name: string, description: string, };
 
-export type Code = "bad_request" | "unknown_method" | "forbidden" | "not_found" | "conflict" | "too_large" | "overloaded" | "busy" | "not_in_queue" | "ask_closed" | "agent_unavailable" | "disk_full" | "outcome_unknown" | "internal" | "not_paired" | "invitation_used" | "invitation_expired" | "invitation_invalid" | "revoked" | "grant_changed" | "handshake_failed" | "malformed" | "timed_out" | "shutting_down" | "disconnected" | "other";
+export type Code = "bad_request" | "unknown_method" | "forbidden" | "not_found" | "conflict" | "too_large" | "overloaded" | "busy" | "not_in_queue" | "ask_closed" | "agent_unavailable" | "disk_full" | "exists" | "changed" | "wrong_digest" | "cancelled" | "needs_confirmation" | "git_failed" | "outcome_unknown" | "internal" | "not_paired" | "invitation_used" | "invitation_expired" | "invitation_invalid" | "revoked" | "grant_changed" | "handshake_failed" | "malformed" | "timed_out" | "shutting_down" | "disconnected" | "other";
 
 /**
  * Chosen by the controller for each change, so that a repeat can be told from a new one.
  */
 export type CommandId = string;
+
+export type Commit = { id: string, subject: string, author: string, time: string, };
+
+/**
+ * Which two states of the files to compare.
+ */
+export type Comparison = { "type": "unstaged" } | { "type": "staged" } | { "type": "base" } | { "type": "commit", commit: string, };
 
 export type ConversationId = string;
 
@@ -260,6 +317,11 @@ export type Devices = { devices: Array<Device>,
 invitations: Array<OpenInvitation>, };
 
 /**
+ * Between these, bytes from the host are the file from the offset that was asked for.
+ */
+export type DownloadEvent = { "type": "began", size: number, version: string, } | { "type": "done" };
+
+/**
  * What choosing an option of an ask means, whatever the agent calls it.
  */
 export type Effect = "allow_once" | "allow_always" | "reject_once" | "reject_always";
@@ -276,6 +338,100 @@ export type Field = { key: string, title: string, description: string, kind: Fie
 choices: Array<Choice>, };
 
 export type FieldKind = "text" | "number" | "integer" | "boolean" | "one_of" | "any_of";
+
+export type FileChange = "added" | "modified" | "deleted" | "renamed" | "untracked" | "conflicted";
+
+export type FileContent = { "kind": "text", text: string, sha256: Key, } | { "kind": "binary", size: number, } | { "kind": "large", size: number, };
+
+/**
+ * An empty file, or a folder.
+ */
+export type FileCreate = { workspace: WorkspaceId, path: string, folder?: boolean | null, };
+
+/**
+ * A folder with anything in it needs `recursive`.
+ */
+export type FileDelete = { workspace: WorkspaceId, path: string, recursive?: boolean | null, };
+
+export type FileEntry = { name: string, kind: FileKind, 
+/**
+ * Whether it is a symbolic link. The rest then describes its target.
+ */
+link: boolean, size: number, modified: string | null, };
+
+export type FileKind = "folder" | "file" | "other";
+
+export type FileList = { workspace: WorkspaceId, path: string, after?: string | null, };
+
+export type FileRead = { workspace: WorkspaceId, path: string, };
+
+export type FileRename = { workspace: WorkspaceId, from: string, to: string, };
+
+/**
+ * `sha256` is from the read. Fails with `changed` if the file is now another, and with `not_found` if it is gone.
+ */
+export type FileSave = { workspace: WorkspaceId, path: string, text: string, sha256: Key, };
+
+export type FileStat = { workspace: WorkspaceId, path: string, };
+
+/**
+ * Up to 500 entries of a folder: folders first, and then by name.
+ */
+export type FolderPage = { entries: Array<FileEntry>, 
+/**
+ * Gives the next page as `after`.
+ */
+next: string | null, total: number, };
+
+/**
+ * Gives up the operation that git has stopped in.
+ */
+export type GitAbort = { workspace: WorkspaceId, };
+
+export type GitBranches = { workspace: WorkspaceId, };
+
+export type GitCommit = { workspace: WorkspaceId, message: string, };
+
+/**
+ * Of one file, and the path that it was renamed `from`.
+ */
+export type GitDiff = { workspace: WorkspaceId, compare: Comparison, path: string, from?: string | null, };
+
+/**
+ * Throws away the unstaged changes of these files, and removes those that are untracked.
+ */
+export type GitDiscard = { workspace: WorkspaceId, paths: Array<string>, };
+
+export type GitFiles = { workspace: WorkspaceId, compare: Comparison, };
+
+/**
+ * Up to 50 commits, newest first.
+ */
+export type GitLog = { workspace: WorkspaceId, skip?: number | null, };
+
+/**
+ * Merges, unless git is configured otherwise. A conflict fails, and shows in the status.
+ */
+export type GitPull = { workspace: WorkspaceId, };
+
+/**
+ * A branch with no upstream gets one.
+ */
+export type GitPush = { workspace: WorkspaceId, };
+
+/**
+ * The path "" stands for everything. Staging a conflicted file marks it resolved.
+ */
+export type GitStage = { workspace: WorkspaceId, paths: Array<string>, };
+
+/**
+ * Null if the workspace is in no repository.
+ */
+export type GitStatus = { workspace: WorkspaceId, };
+
+export type GitSwitch = { workspace: WorkspaceId, branch: string, create?: boolean | null, };
+
+export type GitUnstage = { workspace: WorkspaceId, paths: Array<string>, };
 
 /**
  * What a device may do, and where.
@@ -305,9 +461,28 @@ export type Hit = { conversation: ConversationId, order: number,
  */
 excerpt: string, };
 
+/**
+ * The folders in an absolute path, or in the home folder.
+ */
+export type HostBrowse = { path?: string | null, };
+
+/**
+ * A folder anywhere on the host, for choosing a workspace.
+ */
+export type HostFolder = { path: string, parent: string | null, 
+/**
+ * The names of the first 2,000 folders in it.
+ */
+folders: Array<string>, more: boolean, };
+
 export type HostInfo = { pid: number, url: string, name: string, version: string, epoch: string, };
 
 export type HostStatus = Record<symbol, never>;
+
+/**
+ * Interrupts running turns. Terminals end too, unless the host is to `restart`.
+ */
+export type HostStop = { restart?: boolean | null, };
 
 export type Imported = { id: ConversationId, 
 /**
@@ -366,10 +541,16 @@ text: string | null, };
 
 export type MessageId = string;
 
+export type NewWorktree = { workspace: Workspace, 
+/**
+ * The end of the set-up command's output, if it failed. The worktree is there all the same.
+ */
+setup_failure: string | null, };
+
 /**
  * What a notice in the transcript is about.
  */
-export type Notice = "stopped" | "superseded" | "failed" | "rate_limited" | "interrupted" | "context_lost" | "garbled";
+export type Notice = "stopped" | "superseded" | "failed" | "rate_limited" | "interrupted" | "context_lost" | "garbled" | "warning";
 
 export type Offers = { settings: Array<Setting>, commands: Array<SlashCommand>, };
 
@@ -378,6 +559,8 @@ export type OpenInvitation = { id: InvitationId, expires: string, scopes: Array<
  * Null means every workspace, later ones too.
  */
 workspaces: Array<WorkspaceId> | null, };
+
+export type Operation = "merge" | "rebase" | "cherry_pick" | "revert";
 
 /**
  * Records with consecutive orders, oldest first, each as it stood at `revision`.
@@ -392,6 +575,11 @@ last: number, };
  * One of the two texts that a record may have. Only a tool call has an input.
  */
 export type Part = "text" | "input";
+
+/**
+ * A unified diff as git prints it, cut at 2 MiB.
+ */
+export type Patch = { text: string, cut: boolean, };
 
 export type PendingAsk = { id: AskId, conversation: ConversationId, kind: AskKind, title: string, 
 /**
@@ -417,6 +605,35 @@ urgent: boolean,
  */
 text: string, cut: boolean, attachments: Array<Attachment>, };
 
+export type Repository = { 
+/**
+ * Null while HEAD is detached.
+ */
+branch: string | null, 
+/**
+ * Null before the first commit.
+ */
+head: string | null, upstream: string | null, ahead: number, behind: number, 
+/**
+ * What git has stopped in the middle of.
+ */
+operation: Operation | null, staged: Array<ChangedFile>, 
+/**
+ * Untracked and conflicted files too.
+ */
+unstaged: Array<ChangedFile>, 
+/**
+ * Whether changes past the first 5,000 were left out.
+ */
+more: boolean, };
+
+/**
+ * What git said of something that worked.
+ */
+export type Said = { output: string, };
+
+export type Saved = { sha256: Key, };
+
 export type Scope = "read" | "write" | "terminal" | "agent" | "browser" | "admin";
 
 export type Sent = { id: MessageId, 
@@ -440,6 +657,11 @@ conversation: ConversationId | null, };
 export type Setting = { id: string, name: string, kind: SettingKind, choices: Array<Choice>, };
 
 export type SettingKind = "model" | "mode" | "other";
+
+/**
+ * In characters.
+ */
+export type Size = { cols: number, rows: number, };
 
 /**
  * A prompt that begins with `/name`.
@@ -484,6 +706,54 @@ title: string, state: Status, queued: number, blocked: number, unread: boolean, 
  * When a message last came, or work last ended or stopped to ask.
  */
 active: string, };
+
+export type Terminal = { id: TerminalId, workspace: WorkspaceId, 
+/**
+ * The command line, or nothing for the login shell.
+ */
+title: string, state: TerminalState, 
+/**
+ * The exit code, if it has ended and its end was seen.
+ */
+code: number | null, opened: string, };
+
+/**
+ * Output from the cursor `after`, or else from the current screen. Takes `TerminalInput`.
+ */
+export type TerminalAttach = { terminal: TerminalId, after?: number | null, 
+/**
+ * The same on each reconnect, so that the host can say which keystrokes it got.
+ */
+writer: string, size?: Size | null, };
+
+/**
+ * Ends its processes and removes its output.
+ */
+export type TerminalClose = { terminal: TerminalId, };
+
+/**
+ * Between these, bytes from the host are output, and each moves the cursor by one.
+ */
+export type TerminalEvent = { "type": "attached", typed: number | null, } | { "type": "typed", typed: number, } | { "type": "screen", size: Size, screen: string, cursor: number, } | { "type": "resized", size: Size, } | { "type": "ended", code: number | null, };
+
+export type TerminalId = string;
+
+/**
+ * Between these, bytes from the controller are keystrokes.
+ */
+export type TerminalInput = { "type": "resize", size: Size, };
+
+/**
+ * Every terminal that has not been closed, oldest first, and again after each change.
+ */
+export type TerminalList = Record<symbol, never>;
+
+/**
+ * Runs a command, or else the login shell. The terminal's id is the change's.
+ */
+export type TerminalOpen = { workspace: WorkspaceId, command?: Array<string> | null, size: Size, };
+
+export type TerminalState = "running" | "ended";
 
 export type ToolKind = "read" | "edit" | "delete" | "move" | "search" | "execute" | "think" | "fetch" | "other";
 
@@ -540,7 +810,46 @@ export type TranscriptText = { conversation: ConversationId, order: number, revi
  */
 export type TranscriptWatch = { conversation: ConversationId, after: number, };
 
+export type TransferCancel = { transfer: TransferId, };
+
+/**
+ * To resume, give the `offset` and the `version` from the first time. Closing the channel cancels it.
+ */
+export type TransferDownload = { workspace: WorkspaceId, path: string, offset?: number | null, version?: string | null, };
+
+export type TransferId = string;
+
+/**
+ * Begins an upload, or finds the open one with the same parameters.
+ */
+export type TransferUpload = { workspace: WorkspaceId, path: string, size: number, 
+/**
+ * Anything that tells this file from others and from its own later versions, such as its name and time.
+ */
+source: string, overwrite?: boolean | null, };
+
+/**
+ * Takes an upload's bytes and then an `UploadInput`. It ends any earlier write of the same upload.
+ */
+export type TransferWrite = { transfer: TransferId, };
+
 export type Update = { "type": "put", record: TranscriptRecord, } | { "type": "append", order: number, follows: number, revision: number, offset: number, text: string, length: number, } | { "type": "delete", order: number, revision: number, };
+
+/**
+ * An upload that has begun and not ended.
+ */
+export type Upload = { id: TransferId, workspace: WorkspaceId, path: string, size: number, 
+/**
+ * How much the host has stored.
+ */
+offset: number, };
+
+export type UploadEvent = { "type": "stored", offset: number, } | { "type": "done" };
+
+/**
+ * Before this, bytes from the controller are the file from the first offset on.
+ */
+export type UploadInput = { "type": "finish", sha256: Key, };
 
 /**
  * How full the agent's context is, in tokens, and what the conversation has cost.
@@ -571,7 +880,7 @@ epoch: string,
  */
 capabilities: Array<string>, };
 
-export type Workspace = { id: WorkspaceId, path: string, name: string, };
+export type Workspace = { id: WorkspaceId, path: string, name: string, worktree: Worktree | null, };
 
 /**
  * The path is absolute, or begins with `~`.
@@ -591,3 +900,27 @@ export type WorkspaceRemove = { workspace: WorkspaceId, };
  * Those that the device's grant reaches.
  */
 export type WorkspaceWatch = Record<symbol, never>;
+
+/**
+ * A workspace that is a git worktree of another, whose grants reach it too.
+ */
+export type Worktree = { parent: WorkspaceId, branch: string, 
+/**
+ * The branch that it began from, and is merged into.
+ */
+base: string, };
+
+/**
+ * A new branch from the current one, in a new workspace. Returns after the set-up command.
+ */
+export type WorktreeCreate = { workspace: WorkspaceId, branch: string, };
+
+/**
+ * Merges its commits into the base branch, in its parent. A conflict fails, and leaves the parent as it was.
+ */
+export type WorktreeMerge = { workspace: WorkspaceId, };
+
+/**
+ * Uncommitted work needs `force`. Its branch stays, unless it has been merged.
+ */
+export type WorktreeRemove = { workspace: WorkspaceId, force?: boolean | null, };
