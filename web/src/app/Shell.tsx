@@ -9,11 +9,14 @@ import { Sidebar } from "../list/Sidebar";
 import { standing } from "../list/standing";
 import { HostPage } from "../settings/HostPage";
 import { Start } from "../start/Start";
+import { Beside } from "../tools/Beside";
+import { WorkspacePage } from "../tools/WorkspacePage";
+import { TransferList } from "../transfers/TransferList";
 import { Denied, Page } from "../ui/Page";
 import { ConnectionBanner, Troubles } from "./Banners";
 import { Boundary } from "./Boundary";
 import { useCan, useHost, useOverview } from "./host";
-import { href, useRoute, type Route } from "./route";
+import { pageOf, useRoute, type Route } from "./route";
 import "./shell.css";
 
 export function Shell() {
@@ -37,11 +40,12 @@ export function Shell() {
       <div className="panes">
         <Sidebar route={route} />
         <main ref={main} tabIndex={-1}>
-          <Boundary key={href(route)}>
+          <Boundary key={pageOf(route)}>
             <Routed route={route} />
           </Boundary>
         </main>
       </div>
+      <TransferList />
     </div>
   );
 }
@@ -62,7 +66,12 @@ function Routed({ route }: { route: Route }) {
     case "inbox":
       return reads ? <Inbox /> : denied(t("inbox.title"), "read");
     case "conversation":
-      return reads ? <Conversation id={route.id} order={route.order} /> : denied(t("list.title"), "read");
+      if (!reads) return denied(t("list.title"), "read");
+      return (
+        <Beside route={route}>{(opener) => <Conversation id={route.id} order={route.order} opener={opener} />}</Beside>
+      );
+    case "workspace":
+      return <WorkspacePage id={route.id} tool={route.tool} />;
     case "new":
       return starts ? <Start /> : denied(t("start.title"), "agent");
     case "devices":

@@ -1,21 +1,34 @@
 // Routes live in the address's fragment, so that each tab has its own and any path prefix works.
 
 import { useMemo, useSyncExternalStore } from "react";
-import type { ConversationId } from "../protocol/types";
+import type { ConversationId, WorkspaceId } from "../protocol/types";
 
 const PAGES = ["inbox", "new", "host", "devices"] as const;
+export const TOOLS = ["terminal", "files", "changes"] as const;
+
+export type Tool = (typeof TOOLS)[number];
 
 export type Route =
-  { page: "home" | (typeof PAGES)[number] } | { page: "conversation"; id: ConversationId; order?: number };
+  | { page: "home" | (typeof PAGES)[number] }
+  | { page: "conversation"; id: ConversationId; order?: number; tool?: Tool }
+  | { page: "workspace"; id: WorkspaceId; tool?: Tool };
+
+const address = (...parts: (string | number | undefined)[]) => `#/${parts.filter(Boolean).join("/")}`;
 
 export function href(route: Route): string {
-  if (route.page === "conversation") return `#/c/${route.id}${route.order ? `/${route.order}` : ""}`;
-  return route.page === "home" ? "#/" : `#/${route.page}`;
+  if (route.page === "conversation") return address("c", route.id, route.order, route.tool);
+  if (route.page === "workspace") return address("w", route.id, route.tool);
+  return route.page === "home" ? address() : address(route.page);
 }
 
+/** The same for routes that differ only in their tool. */
+export const pageOf = (route: Route) => href("tool" in route ? { ...route, tool: undefined } : route);
+
 function parse(hash: string): Route {
-  const [, id, order] = /^#\/c\/([0-9a-f-]{36})(?:\/(\d+))?$/.exec(hash) ?? [];
-  if (id) return { page: "conversation", id, order: Number(order) || undefined };
+  const [, kind, id, order, name] = /^#\/([cw])\/([0-9a-f-]{36})(?:\/(\d+))?(?:\/([a-z]+))?$/.exec(hash) ?? [];
+  const tool = TOOLS.find((it) => it === name);
+  if (id && kind === "w") return { page: "workspace", id, tool };
+  if (id) return { page: "conversation", id, order: Number(order) || undefined, tool };
   return { page: PAGES.find((page) => hash === `#/${page}`) ?? "home" };
 }
 

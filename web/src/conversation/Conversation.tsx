@@ -1,6 +1,6 @@
 // One conversation: its transcript, then what waits on a person, then the composer.
 
-import { useEffect, useState } from "react";
+import { useEffect, useState, type ReactNode } from "react";
 import { useCan, useFeed, useHost, useNames, useOnline, useOverview } from "../app/host";
 import { AskCard } from "../asks/AskCard";
 import { Composer } from "../composer/Composer";
@@ -16,7 +16,14 @@ import { Header } from "./Header";
 import { useSeen } from "./useSeen";
 import "./conversation.css";
 
-export function Conversation({ id, order }: { id: ConversationId; order?: number }) {
+interface Props {
+  id: ConversationId;
+  order?: number;
+  /** The button that opens the tools. */
+  opener: ReactNode;
+}
+
+export function Conversation({ id, order, opener }: Props) {
   const [host, online, writes] = [useHost(), useOnline(), useCan("chat.send", "agent")];
   const { conversations, asks } = useOverview();
   const { value: chat, error } = useFeed("chat.watch", { conversation: id });
@@ -30,7 +37,7 @@ export function Conversation({ id, order }: { id: ConversationId; order?: number
   if (error) return <Gone conversation={id} editor={editor} />;
   return (
     <>
-      <Header summary={summary} usage={chat?.usage} onDeleted={() => editor.discard()} />
+      <Header summary={summary} usage={chat?.usage} opener={opener} onDeleted={() => editor.discard()} />
       <TranscriptPane conversation={id} agent={agent} order={order} sent={sent} />
       <div className="dock">
         {asks

@@ -1,7 +1,7 @@
 // A conversation's title, state and cost.
 
 import { Ellipsis } from "lucide-react";
-import { useState } from "react";
+import { useState, type ReactNode } from "react";
 import { useNames } from "../app/host";
 import { t } from "../i18n";
 import { money, number } from "../i18n/format";
@@ -14,10 +14,11 @@ import { Menu } from "./Menu";
 interface Props {
   summary?: Summary;
   usage?: Usage | null;
+  opener: ReactNode;
   onDeleted: () => void;
 }
 
-export function Header({ summary, usage, onDeleted }: Props) {
+export function Header({ summary, usage, opener, onDeleted }: Props) {
   const { agent, workspace } = useNames(summary);
   const [menu, setMenu] = useState(false);
   return (
@@ -35,6 +36,7 @@ export function Header({ summary, usage, onDeleted }: Props) {
         )}
       </div>
       {usage && <Gauge usage={usage} />}
+      {opener}
       {summary && <IconButton icon={Ellipsis} label={t("chat.actions")} onClick={() => setMenu(true)} />}
       {summary && menu && <Menu summary={summary} onDeleted={onDeleted} onClose={() => setMenu(false)} />}
     </header>

@@ -12,6 +12,7 @@ import { Beacon } from "../ui/Beacon";
 import { Denied, Empty } from "../ui/Page";
 import { Group, Rows } from "./Rows";
 import { standing, type Standing } from "./standing";
+import { Workspaces } from "./Workspaces";
 import "./list.css";
 
 export function Sidebar({ route }: { route: Route }) {
@@ -45,6 +46,7 @@ export function Sidebar({ route }: { route: Route }) {
           />
         </label>
       )}
+      {!query && <Workspaces open={route.page === "workspace" ? route.id : undefined} />}
       <div className="groups">
         {!reads ? <Denied scope="read" /> : query ? <Results query={query} open={open} /> : <Groups open={open} />}
       </div>

@@ -1,0 +1,13 @@
+// Which tools this device may use on this host.
+
+import { useCan } from "../app/host";
+import { TOOLS, type Tool } from "../app/route";
+
+export function useTools(): Tool[] {
+  const allowed = {
+    terminal: useCan("terminal.attach", "terminal"),
+    files: useCan("file.list", "read"),
+    changes: useCan("git.status", "read"),
+  };
+  return TOOLS.filter((tool) => allowed[tool]);
+}
