@@ -26,7 +26,7 @@ export function Beside({ route, children }: Props) {
   const button = useRef<HTMLButtonElement>(null);
   const closed = !tool && last !== undefined;
   useEffect(() => {
-    if (closed && document.activeElement?.closest(".tools")) button.current?.focus();
+    if (closed && document.activeElement?.closest(".tool-panel")) button.current?.focus();
   }, [closed]);
 
   // Opening makes a history entry, so that a phone's back gesture returns to the conversation.

@@ -44,7 +44,7 @@ export function ToolPanel({ tool, onChoose, title, children, ...subject }: Props
 
   if (!visited.length) return null;
   return (
-    <section ref={panel} className="tools" aria-label={t("tools.title")} tabIndex={-1} hidden={!open}>
+    <section ref={panel} className="tool-panel" aria-label={t("tools.title")} tabIndex={-1} hidden={!open}>
       <header className="bar">
         {title}
         <Tabs
