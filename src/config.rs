@@ -26,7 +26,18 @@ pub struct Config {
     pub agent_idle_seconds: Duration,
     pub max_agents: u16,
     pub disk_reserve_mib: u32,
+    pub terminal_window_mib: u16,
+    #[serde(deserialize_with = "seconds")]
+    pub upload_expiry_seconds: Duration,
+    worktree_setup: Vec<String>,
+    workspaces: BTreeMap<String, WorkspaceConfig>,
     pub agents: BTreeMap<String, AgentConfig>,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields)]
+struct WorkspaceConfig {
+    worktree_setup: Option<Vec<String>>,
 }
 
 /// An agent of one's own, or changes to the built-in one of the same name.
@@ -48,6 +59,10 @@ impl Default for Config {
             agent_idle_seconds: Duration::from_secs(15 * 60),
             max_agents: 128,
             disk_reserve_mib: 64,
+            terminal_window_mib: 16,
+            upload_expiry_seconds: Duration::from_secs(24 * 3600),
+            worktree_setup: Vec::new(),
+            workspaces: BTreeMap::new(),
             agents: BTreeMap::new(),
         }
     }
@@ -56,8 +71,7 @@ impl Default for Config {
 impl Config {
     /// A file that was asked for must exist. The usual one need not.
     pub fn load(chosen: Option<&Path>) -> Result<Self> {
-        let usual = || Some(dirs::config_dir()?.join("daymark/config.toml"));
-        let Some(path) = chosen.map(Path::to_owned).or_else(usual) else { return Ok(Self::default()) };
+        let Some(path) = chosen.map(Path::to_owned).or_else(usual_file) else { return Ok(Self::default()) };
         let text = match std::fs::read_to_string(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound && chosen.is_none() => String::new(),
             text => {
@@ -65,6 +79,21 @@ impl Config {
             }
         };
         Self::parse(&text).with_context(|| format!("Fix the config file {}", path.display()))
+    }
+
+    /// The command that prepares a new worktree of the workspace at `path`. Empty if there is none.
+    pub fn worktree_setup(&self, path: &str) -> &[String] {
+        let is_it = |folder: &String| {
+            Path::new(&*shellexpand::tilde(folder))
+                .canonicalize()
+                .is_ok_and(|folder| folder == Path::new(path))
+        };
+        let own = self
+            .workspaces
+            .iter()
+            .find(|(folder, _)| is_it(folder))
+            .and_then(|(_, own)| own.worktree_setup.as_ref());
+        own.unwrap_or(&self.worktree_setup)
     }
 
     fn parse(text: &str) -> Result<Self> {
@@ -75,8 +104,15 @@ impl Config {
         if let Some(name) = config.agents.keys().find(|name| name.len() > 64) {
             bail!("the agent name `{name}` is longer than 64 bytes");
         }
+        if config.terminal_window_mib < 4 {
+            bail!("terminal_window_mib must be at least 4");
+        }
         Ok(config)
     }
+}
+
+pub fn usual_file() -> Option<PathBuf> {
+    Some(dirs::config_dir()?.join("daymark/config.toml"))
 }
 
 pub fn default_data_dir() -> Result<PathBuf> {

@@ -14,4 +14,4 @@ mod protocol;
 mod store;
 
 pub use cli::main;
-pub use client::{Controller, Error, Feed};
+pub use client::{Controller, Error, Feed, Piece, Sender};

@@ -6,13 +6,14 @@ use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
+    catalogue::Workspaces,
     conversation::ConversationActor,
     runtime::{Behaviour, Handle, Priority, Registry, Silent},
 };
 use crate::{
     events::{
-        DeviceId,
-        access::{Access, Command},
+        DeviceId, Revision,
+        access::{Access, Command, Event, Scope},
         conversation,
     },
     store::Store,
@@ -22,6 +23,7 @@ use crate::{
 pub struct Env {
     pub published: watch::Sender<Access>,
     pub store: Store,
+    pub workspaces: Workspaces,
     pub conversations: Arc<Registry<ConversationActor>>,
 }
 
@@ -42,6 +44,14 @@ impl Behaviour for AccessActor {
 
     fn priority(_: &Command) -> Priority {
         Priority::Essential
+    }
+
+    /// One that is under way went by the grant before this, so it begins again.
+    fn react(&mut self, event: &Event, _: Revision, access: &Access) {
+        if let Event::GrantChanged { device, .. } | Event::DeviceRevoked { device } = event {
+            self.departures.remove(device);
+            self.publish(access);
+        }
     }
 
     /// A departure spans streams, so it is driven from the state and begins again after a crash.
@@ -66,8 +76,13 @@ impl Behaviour for AccessActor {
     }
 }
 
+/// Blocks the device's messages wherever it may no longer send any.
 async fn depart(env: &Env, access: &Handle<AccessActor>, device: DeviceId) -> anyhow::Result<()> {
-    for (id, _) in env.store.listings(|listing| listing.queued + listing.blocked > 0).await? {
+    let grant =
+        env.published.borrow().devices.get(&device).map(|known| known.grant.clone()).unwrap_or_default();
+    let allowed =
+        |workspace| grant.scopes.contains(&Scope::Agent) && env.workspaces.reached(&grant, workspace);
+    for (id, _) in env.store.listings(|it| it.queued + it.blocked > 0 && !allowed(it.workspace)).await? {
         env.conversations.get(id).tell(conversation::Command::BlockMessagesOf { device }).await?;
     }
     access.tell(Command::ConfirmDeparture { device }).await?;

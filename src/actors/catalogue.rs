@@ -1,9 +1,49 @@
 //! The catalogue actor. It publishes its state, and has no other effect.
 
+use std::sync::Arc;
+
 use tokio::sync::watch;
 
 use super::runtime::{Behaviour, Handle, Priority, Silent};
-use crate::events::catalogue::{Catalogue, Command};
+use crate::{
+    drivers::workspace::{Local, Workspace},
+    events::{
+        WorkspaceId,
+        access::Grant,
+        catalogue::{Catalogue, Command},
+    },
+    protocol::Failure,
+};
+
+/// The published catalogue, and the way into each workspace in it.
+#[derive(Clone)]
+pub struct Workspaces {
+    pub catalogue: watch::Receiver<Catalogue>,
+    pub local: Local,
+}
+
+impl Workspaces {
+    pub async fn open(&self, id: WorkspaceId) -> Result<Arc<dyn Workspace>, Failure> {
+        let path = self.catalogue.borrow().get(id)?.path.clone();
+        self.local.open(&path).await
+    }
+
+    /// A worktree is reached by the grants of the workspace that it came from.
+    pub fn reached(&self, grant: &Grant, id: WorkspaceId) -> bool {
+        self.catalogue.borrow().lineage(id).any(|id| grant.reaches(id))
+    }
+
+    /// The path of the first workspace in a line of worktrees.
+    pub fn origin(&self, id: WorkspaceId) -> String {
+        let catalogue = self.catalogue.borrow();
+        catalogue
+            .lineage(id)
+            .filter_map(|id| catalogue.get(id).ok())
+            .last()
+            .map(|origin| origin.path.clone())
+            .unwrap_or_default()
+    }
+}
 
 pub struct CatalogueActor(watch::Sender<Catalogue>);
 

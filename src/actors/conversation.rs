@@ -4,17 +4,20 @@ use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use anyhow::anyhow;
 use futures_util::FutureExt;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
-use super::runtime::{Behaviour, Error, Handle, Priority, Silent};
+use super::{
+    catalogue::Workspaces,
+    runtime::{Behaviour, Error, Handle, Priority, Silent},
+};
 use crate::{
     drivers::{
         acp::{self, Instruction, Prompt, Reporter, Start},
         agents::Agents,
     },
-    events::{ConversationId, Revision, catalogue::Catalogue, conversation::*},
+    events::{ConversationId, Revision, conversation::*},
     store::Store,
 };
 
@@ -22,7 +25,7 @@ use crate::{
 pub struct Env {
     pub store: Store,
     pub agents: Arc<Agents>,
-    pub catalogue: watch::Receiver<Catalogue>,
+    pub workspaces: Workspaces,
 }
 
 pub struct ConversationActor {
@@ -48,6 +51,7 @@ impl Behaviour for ConversationActor {
             Command::Report { .. }
             | Command::Recover
             | Command::Cancel
+            | Command::Dismiss
             | Command::Unqueue { .. }
             | Command::BlockMessagesOf { .. }
             | Command::Delete => Priority::Essential,
@@ -97,8 +101,9 @@ impl ConversationActor {
     fn launch(&mut self, launch: Revision, state: &Conversation) {
         let (me, agents, (instructions, inbox)) =
             (self.me.clone(), self.env.agents.clone(), mpsc::unbounded_channel());
-        let folder = self.env.catalogue.borrow().get(state.workspace).map(|workspace| workspace.path.clone());
-        let (name, session, choices) = (state.agent.clone(), state.session.clone(), state.choices.clone());
+        let (workspaces, workspace) = (self.env.workspaces.clone(), state.workspace);
+        let (name, session, choices) =
+            (state.agent.clone(), state.resumable().cloned(), state.choices.clone());
         let reporter: Reporter = Box::new({
             let me = me.clone();
             move |report| {
@@ -106,7 +111,7 @@ impl ConversationActor {
             }
         });
         let life = async move {
-            let launch = agents.launch(&name, folder?.as_ref()).await?;
+            let launch = agents.launch(&name, &*workspaces.open(workspace).await?).await?;
             acp::run(Start { launch, session, choices }, inbox, &reporter).await
         };
         let watched = async move {

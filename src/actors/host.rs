@@ -1,11 +1,11 @@
 //! The host: the log, the actors on it, and their start and end.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use futures_util::{StreamExt, future::join_all, stream};
 use tokio::{
-    sync::{Mutex, Semaphore, watch},
+    sync::{Mutex, Semaphore, SetOnce, watch},
     time::timeout,
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -13,16 +13,19 @@ use url::Url;
 
 use super::{
     access::{self, AccessActor},
-    catalogue::CatalogueActor,
+    catalogue::{CatalogueActor, Workspaces},
     conversation::{self, ConversationActor},
+    methods::Receipts,
     runtime::Registry,
+    terminal::{self, TerminalActor},
+    transfer::TransferActor,
     tunnel::TunnelActor,
 };
 use crate::{
     config::Config,
-    drivers::agents::Agents,
-    events::{self, DeviceId, Kind, StreamId, access::Access, catalogue::Catalogue},
-    protocol::{admin::ActorInfo, noise::Keypair},
+    drivers::{agents::Agents, environment::Login, terminal::Terminals, workspace::Local},
+    events::{self, DeviceId, Key, Kind, StreamId, TransferId, access::Access, catalogue::Catalogue},
+    protocol::{admin::ActorInfo, noise::Keypair, terminal::TerminalState},
     store::{Log, Store},
 };
 
@@ -30,8 +33,29 @@ use crate::{
 const MAX_HANDSHAKES: usize = 256;
 /// For each step of shutting down. Whatever is left is recovered by the next start.
 const SHUTDOWN_STEP: Duration = Duration::from_secs(3);
+const EXPIRY_CHECK: Duration = Duration::from_secs(600);
+
+pub struct Setup {
+    pub store: Store,
+    pub config: Config,
+    pub keys: Keypair,
+    /// The key of the host's own command line.
+    pub owner: DeviceId,
+    pub url: Url,
+    pub data_dir: PathBuf,
+    /// The config files, which like the data folder no workspace gives access to.
+    pub config_files: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stop {
+    ForGood,
+    /// Terminals go on, for the next host to find.
+    ToRestart,
+}
 
 pub struct Host {
+    pub(super) config: Config,
     pub(super) name: String,
     /// The address that invitations point at.
     pub(super) url: Url,
@@ -42,37 +66,52 @@ pub struct Host {
     pub(super) access_actors: Arc<Registry<AccessActor>>,
     pub(super) catalogue_actors: Arc<Registry<CatalogueActor>>,
     pub(super) conversations: Arc<Registry<ConversationActor>>,
+    pub(super) terminals: Arc<Registry<TerminalActor>>,
+    pub(super) transfers: Arc<Registry<TransferActor>>,
     pub(super) tunnels: Arc<Registry<TunnelActor>>,
 
     pub(super) access: watch::Receiver<Access>,
-    pub(super) catalogue: watch::Receiver<Catalogue>,
+    pub(super) workspaces: Workspaces,
+    pub(super) receipts: Receipts,
     /// How many tunnels each device has open.
     pub(super) online: watch::Sender<HashMap<DeviceId, usize>>,
     pub(super) handshakes: Semaphore,
     pub(super) connections: TaskTracker,
     /// One import at a time, so that two cannot adopt one session twice.
     pub(super) importing: Mutex<()>,
+    /// Set by a controller, for whoever runs the host to act on.
+    pub told_to_stop: SetOnce<Stop>,
     pub(super) stopping: CancellationToken,
 }
 
 impl Host {
     /// Returns once all that the last run left unfinished is settled. Must run in an actix system.
     pub async fn start(
-        store: Store,
-        config: &Config,
-        keys: Keypair,
-        owner: DeviceId,
-        url: Url,
+        Setup { store, config, keys, owner, url, data_dir, config_files }: Setup,
     ) -> Result<Arc<Self>> {
-        let (log, agents): (Arc<dyn Log>, _) = (Arc::new(store.clone()), Agents::new(config)?);
-        let ((published, access), (catalogued, catalogue)) =
-            (watch::channel(Access::default()), watch::channel(Catalogue::default()));
-        let env =
-            conversation::Env { store: store.clone(), agents: agents.clone(), catalogue: catalogue.clone() };
+        let (log, login): (Arc<dyn Log>, _) = (Arc::new(store.clone()), Login::new(config.login_shell));
+        let agents = Agents::new(&config, login.clone(), data_dir.join("scratch"))?;
+        let terminals = Arc::new(Terminals::new(&data_dir, u64::from(config.terminal_window_mib) << 20));
+        let (published, access) = watch::channel(Access::default());
+        let (catalogued, catalogue) = watch::channel(Catalogue::default());
+        let workspaces =
+            Workspaces { catalogue, local: Local { login, hidden: [vec![data_dir], config_files].concat() } };
+
+        let env = conversation::Env {
+            store: store.clone(),
+            agents: agents.clone(),
+            workspaces: workspaces.clone(),
+        };
         let conversations = Registry::new(log.clone(), env);
-        let env = access::Env { published, store: store.clone(), conversations: conversations.clone() };
+        let env = access::Env {
+            published,
+            store: store.clone(),
+            workspaces: workspaces.clone(),
+            conversations: conversations.clone(),
+        };
         let host = Self {
             name: gethostname::gethostname().to_string_lossy().into(),
+            config,
             url,
             keys,
             store,
@@ -80,13 +119,20 @@ impl Host {
             access_actors: Registry::new(log.clone(), env),
             catalogue_actors: Registry::new(log.clone(), catalogued),
             conversations,
+            terminals: Registry::new(
+                log.clone(),
+                terminal::Env { terminals, workspaces: workspaces.clone() },
+            ),
+            transfers: Registry::new(log.clone(), workspaces.clone()),
             tunnels: Registry::new(log, ()),
             access,
-            catalogue,
+            workspaces,
+            receipts: Receipts::default(),
             online: watch::Sender::default(),
             handshakes: Semaphore::new(MAX_HANDSHAKES),
             connections: TaskTracker::new(),
             importing: Mutex::new(()),
+            told_to_stop: SetOnce::new(),
             stopping: CancellationToken::new(),
         };
 
@@ -94,22 +140,49 @@ impl Host {
             device: owner,
             name: format!("{} (command line)", host.name),
         };
-        host.access_actors.get(StreamId::ACCESS).tell(admit).await?;
         host.catalogue_actors.get(StreamId::CATALOGUE).rouse().await?;
+        host.access_actors.get(StreamId::ACCESS).tell(admit).await?;
         let unfinished = host.store.read(|view| view.unfinished()).await?;
         stream::iter(unfinished).for_each_concurrent(64, |stream| host.recover(stream)).await;
-        Ok(Arc::new(host))
+        let host = Arc::new(host);
+        tokio::spawn(host.clone().expire_uploads());
+        Ok(host)
     }
 
     /// Closes the tunnels, records each running turn as interrupted, and ends the agents.
-    pub async fn stop(&self) {
+    pub async fn stop(&self, stop: Stop) {
         self.stopping.cancel();
         self.connections.close();
         let _ = timeout(SHUTDOWN_STEP, self.connections.wait()).await;
         let interrupts =
             self.conversations.live().into_iter().map(|it| it.tell(events::conversation::Command::Recover));
         let _ = timeout(SHUTDOWN_STEP, join_all(interrupts)).await;
+        if stop == Stop::ForGood {
+            let _ = timeout(SHUTDOWN_STEP, self.end_terminals()).await;
+        }
         let _ = timeout(SHUTDOWN_STEP, self.agents.drained()).await;
+    }
+
+    async fn end_terminals(&self) -> Result<()> {
+        let mut changes = self.store.watch_listings();
+        join_all(self.terminals.live().iter().map(|it| it.tell(events::terminal::Command::Stop))).await;
+        while self.list_terminals().await?.iter().any(|terminal| terminal.state == TerminalState::Running) {
+            let _ = changes.recv().await;
+        }
+        Ok(())
+    }
+
+    async fn expire_uploads(self: Arc<Self>) {
+        let life = self.config.upload_expiry_seconds;
+        loop {
+            for (id, _) in
+                self.store.read(|view| view.listed::<Key>(Kind::Transfer)).await.unwrap_or_default()
+            {
+                let expire = events::transfer::Command::Expire { before: chrono::Utc::now() - life };
+                let _ = self.transfers.get(TransferId(id)).tell(expire).await;
+            }
+            tokio::time::sleep(life.min(EXPIRY_CHECK)).await;
+        }
     }
 
     pub(super) fn inspect(&self) -> Vec<ActorInfo> {
@@ -117,6 +190,8 @@ impl Host {
             self.access_actors.inspect(),
             self.catalogue_actors.inspect(),
             self.conversations.inspect(),
+            self.terminals.inspect(),
+            self.transfers.inspect(),
             self.tunnels.inspect(),
         ];
         let mut actors = kinds.concat();
@@ -126,13 +201,17 @@ impl Host {
 
     /// A stream that cannot be read is left as it is, and the others go on.
     async fn recover(&self, stream: StreamId) {
-        let failure = match stream.kind {
+        let recovered = match stream.kind {
             Kind::Conversation => {
-                self.conversations.get(stream).rouse().await.err().map(|error| error.to_string())
+                self.conversations.get(stream).rouse().await.map(drop).map_err(anyhow::Error::new)
             }
-            Kind::Tunnel => self.tunnels.get(stream).rouse().await.err().map(|error| error.to_string()),
-            Kind::Access | Kind::Catalogue => None,
+            Kind::Terminal => self.terminals.get(stream).rouse().await.map(drop).map_err(anyhow::Error::new),
+            Kind::Transfer => self.transfers.get(stream).rouse().await.map(drop).map_err(anyhow::Error::new),
+            Kind::Tunnel => self.tunnels.get(stream).rouse().await.map(drop).map_err(anyhow::Error::new),
+            Kind::Access | Kind::Catalogue => Ok(()),
         };
-        failure.inspect(|error| tracing::error!("cannot recover {stream}: {error}"));
+        if let Err(error) = recovered {
+            tracing::error!("cannot recover {stream}: {error}");
+        }
     }
 }

@@ -7,6 +7,8 @@ mod gate;
 mod host;
 mod methods;
 mod runtime;
+mod terminal;
+mod transfer;
 mod tunnel;
 
-pub use host::Host;
+pub use host::{Host, Setup, Stop};

@@ -13,11 +13,7 @@ use crate::{
         Revision,
         tunnel::{Command, Event, Tunnel},
     },
-    protocol::{
-        Failure, Welcome,
-        link::{Channel, Link},
-        noise::Secure,
-    },
+    protocol::{Failure, Welcome, channel::Channel, link::Link, noise::Secure},
 };
 
 /// Serves the call on one channel.

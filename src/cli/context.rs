@@ -1,17 +1,23 @@
 //! The options that every command takes, and the host or log that they lead to.
 
-use std::{fmt::Display, path::PathBuf};
+use std::{
+    fmt::Display,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context as _, Result, bail};
 
 use super::output::Output;
 use crate::{
-    client::Controller,
+    client::{self, Controller},
     config::{self, Config},
-    drivers::files::resolve_folder,
+    drivers::folders::resolve_folder,
     protocol::{admin::Workspace, methods::WorkspaceWatch},
-    store::{self, Store, folder::DataDir},
+    store::{Store, folder::DataDir},
 };
+
+const RECONNECT_TIME: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -34,7 +40,7 @@ pub struct Context {
     pub data: DataDir,
     pub out: Output,
     pub remote: Option<String>,
-    config: Option<PathBuf>,
+    pub config: Option<PathBuf>,
 }
 
 /// Only one process can open the log, so while a host runs it is asked instead.
@@ -61,21 +67,30 @@ impl Context {
         Ok(Controller::connect(&self.data.pairing(name)?.with_context(unknown)?, "", None).await?)
     }
 
-    pub async fn source(&self) -> Result<Source> {
-        if self.remote.is_none() {
-            if !Store::exists(&self.data.0) {
-                bail!(
-                    "There is no log in {}. Pass the host's --data-dir, or start one with `daymark serve`.",
-                    self.data.0.display()
-                );
-            }
-            match Store::open(&self.data.0, 0) {
-                Err(locked @ store::Error::Locked(_)) if self.data.local_host()?.is_none() => bail!(locked),
-                Err(store::Error::Locked(_)) => {}
-                opened => return Ok(Source::Stopped(opened?)),
-            }
+    /// After `error`, connects again if the tunnel was merely lost. Gives up after a minute.
+    pub async fn reconnect(&self, error: anyhow::Error) -> Result<Controller> {
+        let passing = |error: &anyhow::Error| error.downcast_ref().is_some_and(client::Error::is_passing);
+        let (began, mut outcome) = (Instant::now(), Err(error));
+        while outcome.as_ref().is_err_and(passing) && began.elapsed() < RECONNECT_TIME {
+            tokio::time::sleep(
+                (began.elapsed() / 4).clamp(Duration::from_millis(50), Duration::from_secs(2)),
+            )
+            .await;
+            outcome = self.connect().await;
         }
-        self.connect().await.map(Source::Host)
+        outcome
+    }
+
+    pub async fn source(&self) -> Result<Source> {
+        match self.connect().await {
+            Ok(host) => Ok(Source::Host(host)),
+            Err(error) if self.remote.is_some() => Err(error),
+            Err(_) if Store::exists(&self.data.0) => Ok(Source::Stopped(Store::open(&self.data.0, 0)?)),
+            Err(_) => bail!(
+                "There is no log in {}. Pass the host's --data-dir, or start one with `daymark serve`.",
+                self.data.0.display()
+            ),
+        }
     }
 
     /// A workspace, by its folder or else by its id or name.

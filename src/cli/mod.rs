@@ -4,6 +4,7 @@ mod agent;
 mod chat;
 mod connect;
 mod context;
+mod cp;
 mod device;
 mod inspect;
 mod log;
@@ -11,7 +12,9 @@ mod output;
 mod pair;
 mod replay;
 mod serve;
+mod shell;
 mod status;
+mod stop;
 mod workspace;
 
 use std::{ffi::OsString, io::ErrorKind, process::ExitCode};
@@ -19,7 +22,7 @@ use std::{ffi::OsString, io::ErrorKind, process::ExitCode};
 use anyhow::{Context as _, Result};
 use clap::{Parser, Subcommand};
 
-use crate::drivers::{environment, keeper};
+use crate::drivers::{environment, keeper, terminal};
 use context::{Context, Globals};
 
 /// Reads of the log and searches of folders, at once.
@@ -46,6 +49,8 @@ enum Role {
     #[command(hide = true)]
     Keep { program: OsString, args: Vec<OsString> },
     #[command(hide = true)]
+    KeepTerminal(terminal::keeper::Keep),
+    #[command(hide = true)]
     Environment,
 }
 
@@ -55,6 +60,10 @@ enum Command {
     Serve(serve::Serve),
     /// Succeed only if the host answers
     Status,
+    /// Stop the host. Running turns are interrupted, and terminals end
+    Stop,
+    /// Restart the host, which reads its config again. Running turns are interrupted, and terminals go on
+    Restart,
     /// Make an invitation for another device
     Pair(pair::Pair),
     /// Pair this command line with a host, to use with --host
@@ -71,6 +80,10 @@ enum Command {
     /// Talk to agents
     #[command(subcommand)]
     Chat(chat::Chat),
+    /// Use a terminal on the host in this one. Ctrl-] detaches
+    Shell(shell::Shell),
+    /// Copy a file to or from the host, resuming where an earlier try stopped
+    Cp(cp::Cp),
     /// Show the log's events, whether or not the host is running
     Replay(replay::Replay),
     /// Show the live actors and their mailboxes
@@ -108,6 +121,7 @@ fn run(Cli { globals, role }: Cli) -> Result<ExitCode> {
                 .map(ExitCode::from)
                 .with_context(|| format!("Cannot run {}", program.display()));
         }
+        Role::KeepTerminal(keep) => keep.run()?,
         Role::Environment => println!("{}", environment::report()?),
         Role::Command(command) => {
             let runtime = tokio::runtime::Builder::new_current_thread()
@@ -115,14 +129,18 @@ fn run(Cli { globals, role }: Cli) -> Result<ExitCode> {
                 .max_blocking_threads(BLOCKING_THREADS)
                 .build()?;
             let context = Context::new(globals)?;
-            actix_web::rt::System::with_tokio_rt(|| runtime).block_on(dispatch(command, &context))?;
+            return actix_web::rt::System::with_tokio_rt(|| runtime).block_on(dispatch(command, &context));
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
-async fn dispatch(command: Command, context: &Context) -> Result<()> {
-    match command {
+async fn dispatch(command: Command, context: &Context) -> Result<ExitCode> {
+    let done = match command {
+        Command::Shell(command) => return command.run(context).await,
+        Command::Cp(command) => command.run(context).await,
+        Command::Stop => stop::run(context, false).await,
+        Command::Restart => stop::run(context, true).await,
         Command::Serve(command) => command.run(context).await,
         Command::Status => status::run(context).await,
         Command::Pair(command) => command.run(context).await,
@@ -134,5 +152,6 @@ async fn dispatch(command: Command, context: &Context) -> Result<()> {
         Command::Replay(command) => command.run(context).await,
         Command::Inspect(command) => command.run(context).await,
         Command::Log(command) => command.run(context).await,
-    }
+    };
+    done.map(|()| ExitCode::SUCCESS)
 }

@@ -3,6 +3,7 @@
 use std::{
     io::{ErrorKind, IsTerminal},
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener},
+    os::unix::process::CommandExt,
     path::PathBuf,
     sync::LazyLock,
 };
@@ -17,8 +18,9 @@ use uuid::Uuid;
 
 use super::{Context, pair};
 use crate::{
-    actors::Host,
-    drivers::{files::resolve_folder, keeper},
+    actors::{Host, Setup, Stop},
+    config,
+    drivers::{folders::resolve_folder, keeper},
     events::{InvitationId, access::Grant},
     http,
     store::{Cause, Store, folder::Rendezvous},
@@ -47,22 +49,41 @@ impl Serve {
             (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
 
         let store = Store::open(&context.data.0, u64::from(config.disk_reserve_mib) << 20)?;
-        let listener = bind(&self.listen.unwrap_or(config.listen.to_string()))?;
+        let listener = bind(&self.listen.clone().unwrap_or(config.listen.to_string()))?;
+        // A restart keeps a port that was left to chance, and otherwise reads the config afresh.
+        let pinned = (self.listen.is_some() || config.listen.port() == 0).then_some(listener.local_addr()?);
         let (local, shared) = addresses(listener.local_addr()?)?;
         let (url, (keys, owner)) = (config.public_url.clone().unwrap_or(shared), context.data.keys()?);
         let rendezvous =
             Rendezvous { pid: std::process::id(), url: local, host: keys.public, token: Uuid::new_v4() };
 
-        let host = Host::start(store, &config, keys, owner.public, url.clone()).await?;
+        let config_files = context
+            .config
+            .iter()
+            .cloned()
+            .chain(config::usual_file())
+            .map(std::path::absolute)
+            .collect::<Result<_, _>>()?;
+        let (data_dir, public_url) = (context.data.0.canonicalize()?, config.public_url.clone());
+        let host = Host::start(Setup {
+            store,
+            config,
+            keys,
+            owner: owner.public,
+            url: url.clone(),
+            data_dir,
+            config_files,
+        })
+        .await?;
         let mut workspaces = String::new();
         for folder in &self.folders {
             workspaces +=
-                &format!("Workspace: {}\n", host.add_workspace(folder, Cause::default()).await?.path);
+                &format!("Workspace: {}\n", host.register(folder, None, Cause::default()).await?.path);
         }
         let invitation = host
             .invite(InvitationId(Uuid::new_v4()), Grant::everything(), owner.public, Cause::default())
             .await?;
-        let server = http::serve(listener, host.clone(), config.public_url)?;
+        let server = http::serve(listener, host.clone(), public_url)?;
         let (control, mut server) = (server.handle(), actix_web::rt::spawn(server));
 
         context.data.announce(&rendezvous)?;
@@ -76,16 +97,26 @@ impl Serve {
         let _ = context.out.item(&ready, welcome);
 
         let ended = tokio::select! {
-            _ = interrupt.recv() => Ok(()),
-            _ = terminate.recv() => Ok(()),
+            _ = interrupt.recv() => Ok(Stop::ForGood),
+            _ = terminate.recv() => Ok(Stop::ForGood),
+            stop = host.told_to_stop.wait() => Ok(*stop),
             failed = &mut server => Err(anyhow!("The HTTP server stopped: {failed:?}")),
         };
         tracing::info!("stopping");
-        let withdrawn = context.data.withdraw(&rendezvous);
-        host.stop().await;
+        host.stop(*ended.as_ref().unwrap_or(&Stop::ToRestart)).await;
         control.stop(false).await;
-        ended.and(withdrawn)
+        context.data.withdraw(&rendezvous)?;
+        if ended? == Stop::ToRestart { Err(become_next_host(context, pinned)) } else { Ok(()) }
     }
+}
+
+/// Replaces this process, so that whatever watches over it sees no end. Returns only if it cannot.
+fn become_next_host(context: &Context, listen: Option<SocketAddr>) -> anyhow::Error {
+    let mut next = std::process::Command::new(&*keeper::OWN_BINARY);
+    next.arg("serve").arg("--data-dir").arg(&context.data.0).args(context.out.json.then_some("--json"));
+    next.args(listen.map(|address| format!("--listen={address}")));
+    next.args(context.config.iter().flat_map(|file| ["--config".as_ref(), file.as_os_str()]));
+    anyhow::Error::new(next.exec()).context("Cannot restart")
 }
 
 fn prepare_process() -> Result<()> {

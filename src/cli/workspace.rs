@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Context;
-use crate::{drivers::files::resolve_folder, protocol::methods::*};
+use crate::{drivers::folders::resolve_folder, protocol::methods::*};
 
 #[derive(clap::Subcommand)]
 pub enum Workspace {
@@ -11,7 +11,7 @@ pub enum Workspace {
     Add { folder: String },
     /// List the registered folders
     List,
-    /// Forget a folder. Its files and conversations stay
+    /// Forget a folder, ending its agents and terminals. Its files and conversations stay
     Remove { folder: String },
 }
 

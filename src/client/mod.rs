@@ -12,7 +12,8 @@ use crate::{
     events::{CommandId, Key},
     protocol::{
         Code, Failure, Hello, InvitationLink, Reply, Request, Welcome,
-        link::{Channel, Link},
+        channel::{Channel, Inbound, Outbound, Received},
+        link::Link,
         methods::{Method, Sort},
         noise::{Keypair, disconnected},
     },
@@ -31,6 +32,11 @@ type Result<T> = std::result::Result<T, Error>;
 pub struct Error(#[from] pub(crate) Failure);
 
 impl Error {
+    /// Whether the tunnel was lost, so that connecting again may help.
+    pub(crate) fn is_passing(&self) -> bool {
+        matches!(self.0.code, Code::Disconnected | Code::TimedOut | Code::ShuttingDown | Code::GrantChanged)
+    }
+
     /// The stable code, such as `not_found`.
     pub fn code(&self) -> String {
         self.0.code.to_string()
@@ -50,9 +56,21 @@ struct Tunnel {
 
 /// The replies of a feed. Dropping it ends the feed.
 pub struct Feed<T> {
-    channel: Channel,
+    inbound: Inbound,
     _tunnel: Controller,
     replies: PhantomData<fn() -> T>,
+}
+
+/// A controller's side of a duplex.
+pub struct Sender(Outbound);
+
+/// What a host sends on a duplex.
+#[derive(Debug)]
+pub enum Piece<T> {
+    /// A JSON reply.
+    Reply(T),
+    /// Raw bytes. Where one piece ends means nothing.
+    Bytes(Vec<u8>),
 }
 
 impl Controller {
@@ -118,11 +136,20 @@ impl Controller {
         method: &str,
         params: impl Serialize,
     ) -> Result<T> {
-        self.open(method, Some(CommandId(id)), params).await?.expect().await
+        self.open(method, Some(CommandId(id)), params).await?.1.expect().await
     }
 
     /// Opens a feed.
     pub async fn watch<T: DeserializeOwned>(&self, method: &str, params: impl Serialize) -> Result<Feed<T>> {
+        Ok(self.duplex(method, params).await?.1)
+    }
+
+    /// Opens a duplex. Dropping both halves closes it.
+    pub async fn duplex<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: impl Serialize,
+    ) -> Result<(Sender, Feed<T>)> {
         self.open(method, None, params).await
     }
 
@@ -130,6 +157,7 @@ impl Controller {
     pub(crate) async fn ask<M: Method>(&self, params: M) -> Result<M::Output> {
         self.open(M::NAME, (M::SORT == Sort::Change).then(|| CommandId(Uuid::new_v4())), params)
             .await?
+            .1
             .expect()
             .await
     }
@@ -138,23 +166,55 @@ impl Controller {
         self.watch(M::NAME, params).await
     }
 
+    pub(crate) async fn closed(&self) -> Error {
+        self.0.link.closed().await.into()
+    }
+
     pub(crate) fn welcome(&self) -> &Welcome {
         &self.0.welcome
     }
 
-    async fn open<T>(&self, method: &str, id: Option<CommandId>, params: impl Serialize) -> Result<Feed<T>> {
-        let mut channel = self.0.link.open()?;
+    async fn open<T>(
+        &self,
+        method: &str,
+        id: Option<CommandId>,
+        params: impl Serialize,
+    ) -> Result<(Sender, Feed<T>)> {
+        let Channel { mut outbound, inbound } = self.0.link.open()?;
         // A host that refuses a request halfway says why before it closes, and that is read next.
-        match channel.send(&Request { method: method.into(), id, params }).await {
+        match outbound.send(&Request { method: method.into(), id, params }).await {
             Err(failure) if failure.code == Code::Internal => Err(failure.into()),
-            _ => Ok(Feed { channel, _tunnel: self.clone(), replies: PhantomData }),
+            _ => Ok((Sender(outbound), Feed { inbound, _tunnel: self.clone(), replies: PhantomData })),
         }
     }
 }
 
+impl Sender {
+    /// Sends a JSON message. If the channel has closed, the feed says why.
+    pub async fn message(&mut self, message: &impl Serialize) -> Result<()> {
+        Ok(self.0.send(message).await?)
+    }
+
+    /// Sends raw bytes, as fast as the host takes them.
+    pub async fn bytes(&mut self, bytes: Vec<u8>) -> Result<()> {
+        Ok(self.0.send_bytes(bytes.into()).await?)
+    }
+}
+
 impl<T: DeserializeOwned> Feed<T> {
-    /// The next reply, or `None` at the end of the feed.
+    /// The next reply, or `None` at the end of the feed. Raw bytes are passed over.
     pub async fn next(&mut self) -> Result<Option<T>> {
+        loop {
+            match self.piece().await? {
+                Some(Piece::Bytes(_)) => {}
+                Some(Piece::Reply(reply)) => return Ok(Some(reply)),
+                None => return Ok(None),
+            }
+        }
+    }
+
+    /// The next reply or bytes of a duplex. Giving up the wait loses nothing.
+    pub async fn piece(&mut self) -> Result<Option<Piece<T>>> {
         let admit = |size| {
             if size > MAX_REPLY {
                 Err(Code::TooLarge.because("The host's reply is over 256 MiB."))
@@ -162,13 +222,16 @@ impl<T: DeserializeOwned> Feed<T> {
                 Ok(())
             }
         };
-        let Some(bytes) = self.channel.receive(admit).await? else { return Ok(None) };
-        match serde_json::from_slice(&bytes) {
-            Ok(Reply::Ok(reply)) => Ok(Some(reply)),
-            Ok(Reply::Error(failure)) => Err(failure.into()),
-            Err(error) => Err(Code::Malformed
-                .because(format!("The host's reply makes no sense to this version: {error}."))
-                .into()),
+        match self.inbound.receive(admit).await? {
+            None => Ok(None),
+            Some(Received::Bytes(bytes)) => Ok(Some(Piece::Bytes(bytes.into()))),
+            Some(Received::Message(json)) => match serde_json::from_slice(&json) {
+                Ok(Reply::Ok(reply)) => Ok(Some(Piece::Reply(reply))),
+                Ok(Reply::Error(failure)) => Err(failure.into()),
+                Err(error) => Err(Code::Malformed
+                    .because(format!("The host's reply makes no sense to this version: {error}."))
+                    .into()),
+            },
         }
     }
 

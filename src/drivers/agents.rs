@@ -1,20 +1,12 @@
 //! Which agents there are, and how to start one.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail};
-use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{
-    environment::{self, Environment},
-    keeper,
-};
-use crate::{config::Config, protocol::admin::Agent};
+use super::{environment::Login, workspace::Workspace};
+use crate::{config::Config, protocol::admin::Agent, store::create_private};
 
 /// Name, title, command line, npm package, and the command that signs in.
 const BUILT_IN: [(&str, &str, &[&str], &str, &str); 5] = [
@@ -25,10 +17,14 @@ const BUILT_IN: [(&str, &str, &[&str], &str, &str); 5] = [
     ("qwen", "Qwen", &["qwen", "--acp"], "@qwen-code/qwen-code", "qwen"),
 ];
 
+/// An agent that has just been let go takes a moment to free its place.
+const SLOT_PATIENCE: Duration = Duration::from_secs(2);
+
 pub struct Agents {
     known: BTreeMap<String, Definition>,
     config: Config,
-    environment: OnceCell<Environment>,
+    login: Arc<Login>,
+    scratch: PathBuf,
     slots: Arc<Semaphore>,
 }
 
@@ -47,6 +43,7 @@ pub struct Launch {
     pub command: tokio::process::Command,
     pub title: String,
     pub folder: PathBuf,
+    pub scratch: PathBuf,
     pub sign_in: Option<&'static str>,
     pub patience: Duration,
     pub idle: Duration,
@@ -55,8 +52,8 @@ pub struct Launch {
 }
 
 impl Agents {
-    /// Starts to ask the login shell, without waiting for it.
-    pub fn new(config: &Config) -> Result<Arc<Self>> {
+    /// `scratch` is emptied, and then holds the files that running agents are handed by path.
+    pub fn new(config: &Config, login: Arc<Login>, scratch: PathBuf) -> Result<Arc<Self>> {
         let built_in = BUILT_IN.map(|(name, title, line, package, sign_in)| {
             let (command, args) = (line[0].into(), line[1..].iter().map(|&arg| arg.into()).collect());
             let (install, sign_in) = (Some(format!("npm install -g {package}")), Some(sign_in));
@@ -81,10 +78,9 @@ impl Agents {
         }
 
         let slots = Arc::new(Semaphore::new(config.max_agents.into()));
-        let agents = Arc::new(Self { known, config: config.clone(), environment: OnceCell::new(), slots });
-        let early = agents.clone();
-        tokio::spawn(async move { early.environment().await.len() });
-        Ok(agents)
+        let _ = std::fs::remove_dir_all(&scratch);
+        create_private(&scratch)?;
+        Ok(Arc::new(Self { known, config: config.clone(), login, scratch, slots }))
     }
 
     /// Looks afresh each time, so an agent shows up as soon as it is installed.
@@ -111,27 +107,20 @@ impl Agents {
         })
     }
 
-    pub async fn launch(&self, name: &str, folder: &Path) -> Result<Launch> {
+    pub async fn launch(&self, name: &str, workspace: &dyn Workspace) -> Result<Launch> {
         let (agent, program) = (self.definition(name)?, self.find(name).await?);
-        if !tokio::fs::metadata(folder).await.is_ok_and(|metadata| metadata.is_dir()) {
-            bail!("The workspace's folder {} is gone. Put it back, and try again.", folder.display());
-        }
-        let slot = self.slots.clone().try_acquire_owned().ok().with_context(|| {
+        let slot = tokio::time::timeout(SLOT_PATIENCE, self.slots.clone().acquire_owned()).await.ok().and_then(Result::ok).with_context(|| {
             let limit = self.config.max_agents;
             format!("The host already runs {limit} agents. Archive a conversation, or raise max_agents in its config.")
         })?;
-        let mut command = keeper::command(program);
-        command
-            .args(&agent.args)
-            .envs(self.environment().await)
-            .env("PWD", folder)
-            .envs(&agent.env)
-            .current_dir(folder);
+        let argv = [program.into()].into_iter().chain(agent.args.iter().map(Into::into)).collect();
+        let command = workspace.program(argv).await?.with(&agent.env).command();
         let (patience, idle) = (self.config.agent_start_seconds, self.config.agent_idle_seconds);
         Ok(Launch {
             command,
             title: agent.title.clone(),
-            folder: folder.into(),
+            folder: workspace.root().into(),
+            scratch: self.scratch.clone(),
             sign_in: agent.sign_in,
             patience,
             idle,
@@ -154,12 +143,8 @@ impl Agents {
         })
     }
 
-    async fn environment(&self) -> &Environment {
-        self.environment.get_or_init(|| environment::discover(self.config.login_shell)).await
-    }
-
     async fn locate(&self, agent: &Definition) -> Option<PathBuf> {
-        let path = agent.env.get("PATH").map(Into::into).or(self.environment().await.get("PATH").cloned());
+        let path = agent.env.get("PATH").map(Into::into).or(self.login.get().await.get("PATH").cloned());
         let command = agent.command.clone();
         let find = move || which::which_in(command, path, std::env::current_dir().unwrap_or_default()).ok();
         tokio::task::spawn_blocking(find).await.ok().flatten()

@@ -1,11 +1,14 @@
-//! The environment that agents get: the login shell's, with the usual install folders on its PATH.
+//! The environment that agents, git and terminals get: the login shell's, with the usual install folders on its PATH.
 //! A host started by a service manager or a launcher has little of either.
 
-use std::{collections::BTreeMap, env, ffi::OsString, path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, env, ffi::OsString, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use indexmap::IndexSet;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, BufReader},
+    sync::OnceCell,
+};
 
 use super::keeper;
 
@@ -29,7 +32,27 @@ const USUAL_FOLDERS: [&str; 9] = [
 /// What to set on top of the host's own variables.
 pub type Environment = BTreeMap<String, OsString>;
 
-pub async fn discover(login_shell: bool) -> Environment {
+/// The environment, asked for once.
+pub struct Login {
+    login_shell: bool,
+    found: OnceCell<Environment>,
+}
+
+impl Login {
+    /// Starts to ask the login shell, without waiting for it.
+    pub fn new(login_shell: bool) -> Arc<Self> {
+        let login = Arc::new(Self { login_shell, found: OnceCell::new() });
+        let early = login.clone();
+        tokio::spawn(async move { early.get().await.len() });
+        login
+    }
+
+    pub async fn get(&self) -> &Environment {
+        self.found.get_or_init(|| discover(self.login_shell)).await
+    }
+}
+
+async fn discover(login_shell: bool) -> Environment {
     let mut found = Environment::new();
     if login_shell && let Some(shell) = env::var_os("SHELL") {
         match tokio::time::timeout(SHELL_PATIENCE, ask(shell)).await.context("it took too long").flatten() {
@@ -51,7 +74,7 @@ pub async fn discover(login_shell: bool) -> Environment {
 
 /// The shell is interactive too, because version managers such as nvm set themselves up only then.
 async fn ask(shell: OsString) -> Result<Environment> {
-    let mut command = keeper::command(shell);
+    let mut command = keeper::command(&[shell]);
     command
         .args(["-l", "-i", "-c", "\"$DAYMARK_BINARY\" environment"])
         .env("DAYMARK_BINARY", &*keeper::OWN_BINARY);

@@ -7,7 +7,10 @@ use std::{
     collections::HashSet,
     ffi::OsStr,
     io,
-    os::unix::process::ExitStatusExt,
+    os::{
+        fd::{AsFd, BorrowedFd},
+        unix::{net::UnixStream, process::ExitStatusExt},
+    },
     path::PathBuf,
     process::{ExitStatus, Stdio},
     sync::{
@@ -26,70 +29,123 @@ use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate
 
 /// Between asking descendants to end and killing them.
 const GRACE: Duration = Duration::from_millis(500);
-/// Signals interrupt the wait; this only bounds one that comes just before it. Off Linux it is also
-/// how often descendants are noted, since orphans there are not handed to the keeper.
-const TICK: Timespec = Timespec { tv_sec: 1, tv_nsec: 0 };
+/// How often a keeper looks around. Off Linux it must, since orphans there are not handed to it.
+pub const TICK: Timespec = Timespec { tv_sec: 1, tv_nsec: 0 };
 
 /// Taken at start-up, since the answer changes once an upgrade has replaced the file.
 pub static OWN_BINARY: LazyLock<PathBuf> =
     LazyLock::new(|| std::env::current_exe().unwrap_or("daymark".into()));
 
-/// A command that runs `program` under a keeper. Dropping the child's standard input ends it.
-pub fn command(program: impl AsRef<OsStr>) -> tokio::process::Command {
+/// A command that runs `argv` under a keeper. Dropping the child's standard input ends it.
+pub fn command(argv: &[impl AsRef<OsStr>]) -> tokio::process::Command {
     let mut command = tokio::process::Command::new(&*OWN_BINARY);
     command
         .args(["keep", "--"])
-        .arg(program)
+        .args(argv)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());
     command
 }
 
-/// The keeper's whole life. Returns the exit code to pass on.
-pub fn keep(mut child: std::process::Command) -> io::Result<u8> {
-    // Out of the terminal's reach: Ctrl-C is for the host, which records what it interrupts.
-    let _ = process::setsid();
-    #[cfg(target_os = "linux")]
-    process::set_child_subreaper(Some(process::getpid()))?;
-    let stopped = Arc::new(AtomicBool::new(false));
-    for signal in [SIGTERM, SIGINT, SIGHUP] {
-        signal_hook::flag::register(signal, stopped.clone())?;
+/// Waits for a keeper. One that was itself killed has ended nothing, so its group is ended here.
+pub async fn wait(mut keeper: tokio::process::Child) -> Option<ExitStatus> {
+    let (group, status) =
+        (keeper.id().and_then(|id| process::Pid::from_raw(id as i32)), keeper.wait().await.ok());
+    if let Some(group) = group.filter(|_| status.is_some_and(|status| status.signal().is_some())) {
+        let _ = process::kill_process_group(group, process::Signal::KILL);
     }
-    signal_hook::flag::register(SIGCHLD, Arc::default())?;
-
-    let (input, mut family, mut status) = (io::stdin(), Family::of(std::process::id())?, None);
-    let child = child.spawn()?.id();
-    while !stopped.load(Ordering::Relaxed) {
-        status = reap(child);
-        let mut pipe = [PollFd::new(&input, PollFlags::HUP)];
-        if status.is_some() || poll(&mut pipe, Some(&TICK)).is_ok_and(|ready| ready > 0) {
-            break;
-        }
-        if cfg!(not(target_os = "linux")) {
-            family.look();
-        }
-    }
-
-    family.signal(Signal::Term);
-    let asked = Instant::now();
-    // A process stuck in the kernel may ignore even a kill; the keeper does not wait on it for ever.
-    while !family.look().is_empty() && asked.elapsed() < GRACE * 20 {
-        if asked.elapsed() > GRACE {
-            family.signal(Signal::Kill);
-        }
-        std::thread::sleep(Duration::from_millis(20));
-    }
-    let status = status.or(reap(child));
-    Ok(status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal))).unwrap_or(1)
-        as u8)
+    status
 }
 
-/// Collects every child that has ended, adopted ones too, and gives the status of `child` if it has.
-fn reap(child: u32) -> Option<ExitStatus> {
-    let ended = std::iter::from_fn(|| process::wait(WaitOptions::NOHANG).ok().flatten());
-    let own = ended.filter(|(pid, _)| pid.as_raw_pid() as u32 == child);
-    own.last().map(|(_, status)| ExitStatus::from_raw(status.as_raw()))
+/// The keeper's whole life. Returns the exit code to pass on.
+pub fn keep(mut child: std::process::Command) -> io::Result<u8> {
+    let (mut keeping, input) = (Keeping::begin()?, io::stdin());
+    let child = child.spawn()?.id();
+    while keeping.exit_of(child).is_none() && !keeping.is_stopped() {
+        let mut waits =
+            [PollFd::new(&input, PollFlags::HUP), PollFd::from_borrowed_fd(keeping.signals(), PollFlags::IN)];
+        if poll(&mut waits, Some(&TICK)).is_ok() && !waits[0].revents().is_empty() {
+            break;
+        }
+    }
+    Ok(keeping.end_all(child, Signal::Term))
+}
+
+/// What every keeper does: it gathers its descendants, and ends them.
+pub struct Keeping {
+    family: Family,
+    stopped: Arc<AtomicBool>,
+    /// Readable after any signal.
+    signals: UnixStream,
+    exit: Option<u8>,
+    /// Whether it has any child left, adopted ones included.
+    has_children: bool,
+}
+
+impl Keeping {
+    pub fn begin() -> io::Result<Self> {
+        // Out of the terminal's reach: Ctrl-C is for the host, which records what it interrupts.
+        let _ = process::setsid();
+        #[cfg(target_os = "linux")]
+        process::set_child_subreaper(Some(process::getpid()))?;
+        let (stopped, (signals, bell)) = (Arc::<AtomicBool>::default(), UnixStream::pair()?);
+        signals.set_nonblocking(true)?;
+        for signal in [SIGTERM, SIGINT, SIGHUP, SIGCHLD] {
+            if signal != SIGCHLD {
+                signal_hook::flag::register(signal, stopped.clone())?;
+            }
+            signal_hook::low_level::pipe::register(signal, bell.try_clone()?)?;
+        }
+        Ok(Self { family: Family::of(std::process::id())?, stopped, signals, exit: None, has_children: true })
+    }
+
+    pub fn signals(&self) -> BorrowedFd<'_> {
+        self.signals.as_fd()
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stopped.load(Ordering::Relaxed)
+    }
+
+    /// Collects every child that has ended, and gives the exit code of `child` if it is among them.
+    pub fn exit_of(&mut self, child: u32) -> Option<u8> {
+        let _ = io::copy(&mut self.signals, &mut io::sink());
+        if cfg!(not(target_os = "linux")) {
+            self.family.look();
+        }
+        loop {
+            match process::wait(WaitOptions::NOHANG) {
+                Ok(Some((pid, status))) if pid.as_raw_pid() as u32 == child => {
+                    self.exit = status
+                        .exit_status()
+                        .or(status.terminating_signal().map(|signal| 128 + signal))
+                        .map(|code| code as u8);
+                }
+                Ok(Some(_)) => {}
+                left => {
+                    self.has_children = left.is_ok();
+                    return self.exit;
+                }
+            }
+        }
+    }
+
+    /// Sends every descendant `signal`, kills those that stay, and gives the exit code of `child`.
+    pub fn end_all(&mut self, child: u32, signal: Signal) -> u8 {
+        if self.has_children || cfg!(not(target_os = "linux")) {
+            self.family.signal(signal);
+            let asked = Instant::now();
+            // A process stuck in the kernel may ignore even a kill; the keeper does not wait on it for ever.
+            while !self.family.look().is_empty() && asked.elapsed() < GRACE * 20 {
+                if asked.elapsed() > GRACE {
+                    self.family.signal(Signal::Kill);
+                }
+                std::thread::sleep(Duration::from_millis(20));
+            }
+        }
+        self.exit_of(child).unwrap_or(1)
+    }
 }
 
 /// The descendants of one process.

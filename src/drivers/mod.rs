@@ -1,7 +1,10 @@
-//! The outside world: processes, agents and files. Nothing here knows of actors or of the log.
+//! The outside world: processes, agents, terminals, files and git. Nothing here knows of actors or of the log.
 
 pub mod acp;
 pub mod agents;
 pub mod environment;
-pub mod files;
+pub mod folders;
+pub mod git;
 pub mod keeper;
+pub mod terminal;
+pub mod workspace;

@@ -74,7 +74,7 @@ pub struct Access {
     /// The command line of whoever can read the data folder.
     pub owner: Option<DeviceId>,
     pub invitations: VecDeque<Invitation>,
-    /// Revoked devices whose queued messages have yet to be blocked.
+    /// Devices that have lost access, some or all, and whose queued messages have yet to be blocked.
     pub departing: BTreeSet<DeviceId>,
 }
 
@@ -225,6 +225,7 @@ impl Machine for Access {
             }
             Event::GrantChanged { device, grant } => {
                 self.devices.entry(device).and_modify(|device| device.grant = grant);
+                self.departing.insert(device);
             }
             Event::DeviceRevoked { device } => {
                 self.devices.remove(&device);

@@ -11,6 +11,8 @@ const MAX_WORKSPACES: usize = 1000;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Catalogue {
     pub workspaces: BTreeMap<WorkspaceId, Workspace>,
+    /// Of every worktree, removed ones too, so that a grant still reaches their conversations.
+    parents: BTreeMap<WorkspaceId, WorkspaceId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,11 +20,19 @@ pub struct Workspace {
     pub path: String,
     /// By agent, the model and mode last chosen here. New conversations start with them.
     pub choices: BTreeMap<String, Choices>,
+    pub worktree: Option<Worktree>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Worktree {
+    pub parent: WorkspaceId,
+    pub branch: String,
+    pub base: String,
 }
 
 #[derive(strum::AsRefStr)]
 pub enum Command {
-    Add { path: String },
+    Add { path: String, worktree: Option<Worktree> },
     Remove { id: WorkspaceId },
     Remember { id: WorkspaceId, agent: String, setting: String, value: String },
 }
@@ -30,7 +40,7 @@ pub enum Command {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(strum::VariantNames))]
 pub enum Event {
-    WorkspaceAdded { id: WorkspaceId, path: String },
+    WorkspaceAdded { id: WorkspaceId, path: String, worktree: Option<Worktree> },
     WorkspaceRemoved { id: WorkspaceId },
     ChoiceRemembered { id: WorkspaceId, agent: String, setting: String, value: String },
 }
@@ -49,6 +59,11 @@ impl Catalogue {
         WorkspaceId(uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_URL, format!("file://{path}").as_bytes()))
     }
 
+    /// A workspace, and then each that it is a worktree of.
+    pub fn lineage(&self, id: WorkspaceId) -> impl Iterator<Item = WorkspaceId> {
+        std::iter::successors(Some(id), |id| self.parents.get(id).copied()).take(self.parents.len() + 1)
+    }
+
     pub fn get(&self, id: WorkspaceId) -> Result<&Workspace, Rejection> {
         self.workspaces.get(&id).ok_or(Rejection::NoSuchWorkspace)
     }
@@ -62,11 +77,13 @@ impl Machine for Catalogue {
 
     fn decide(catalogue: &mut Draft<Self>, command: Command) -> Result<(), Rejection> {
         match command {
-            Command::Add { path } if catalogue.get(Self::id_of(&path)).is_ok() => {}
+            Command::Add { path, worktree: None } if catalogue.get(Self::id_of(&path)).is_ok() => {}
             Command::Add { .. } if catalogue.workspaces.len() >= MAX_WORKSPACES => {
                 return Err(Rejection::TooManyWorkspaces);
             }
-            Command::Add { path } => catalogue.emit(Event::WorkspaceAdded { id: Self::id_of(&path), path }),
+            Command::Add { path, worktree } => {
+                catalogue.emit(Event::WorkspaceAdded { id: Self::id_of(&path), path, worktree })
+            }
             Command::Remove { id } => {
                 catalogue.get(id)?;
                 catalogue.emit(Event::WorkspaceRemoved { id });
@@ -81,8 +98,15 @@ impl Machine for Catalogue {
 
     fn evolve(&mut self, event: &Event, _: Stamp) {
         match event.clone() {
-            Event::WorkspaceAdded { id, path } => {
-                self.workspaces.insert(id, Workspace { path, choices: BTreeMap::new() });
+            Event::WorkspaceAdded { id, path, worktree } => {
+                let parent = worktree.as_ref().map(|worktree| worktree.parent);
+                let choices = parent
+                    .and_then(|parent| self.workspaces.get(&parent))
+                    .map(|it| it.choices.clone())
+                    .unwrap_or_default();
+                self.parents.remove(&id);
+                self.parents.extend(parent.map(|parent| (id, parent)));
+                self.workspaces.insert(id, Workspace { path, choices, worktree });
             }
             Event::WorkspaceRemoved { id } => {
                 self.workspaces.remove(&id);

@@ -37,6 +37,8 @@ ids! {
     ConversationId,
     InvitationId,
     MessageId,
+    TerminalId,
+    TransferId,
     WorkspaceId,
 }
 

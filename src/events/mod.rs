@@ -9,8 +9,10 @@ pub mod catalogue;
 pub mod conversation;
 mod ids;
 mod stream;
+pub mod terminal;
 #[cfg(test)]
 pub mod testing;
+pub mod transfer;
 pub mod tunnel;
 
 use chrono::{DateTime, Utc};

@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::ConversationId;
+use super::{ConversationId, TerminalId, TransferId};
 
 /// A kind of stream. Its number is part of the stored keys.
 #[derive(
@@ -31,6 +31,8 @@ pub enum Kind {
     Catalogue = 1,
     Tunnel = 2,
     Conversation = 3,
+    Terminal = 4,
+    Transfer = 5,
 }
 
 /// `conversation/ID`, or just `access` for a kind that has a single stream.
@@ -51,6 +53,18 @@ impl From<ConversationId> for StreamId {
     }
 }
 
+impl From<TerminalId> for StreamId {
+    fn from(id: TerminalId) -> Self {
+        Self { kind: Kind::Terminal, id: id.0 }
+    }
+}
+
+impl From<TransferId> for StreamId {
+    fn from(id: TransferId) -> Self {
+        Self { kind: Kind::Transfer, id: id.0 }
+    }
+}
+
 impl fmt::Display for StreamId {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         if self.id.is_nil() { self.kind.fmt(f) } else { write!(f, "{}/{}", self.kind, self.id) }
@@ -58,7 +72,9 @@ impl fmt::Display for StreamId {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("`{0}` is not the name of a stream; use access, catalogue, conversation/ID or tunnel/ID")]
+#[error(
+    "`{0}` is not the name of a stream; use access, catalogue, or a kind and an id such as conversation/ID"
+)]
 pub struct NotAStream(String);
 
 impl FromStr for StreamId {

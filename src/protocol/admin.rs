@@ -52,6 +52,15 @@ wire! {
         pub id: WorkspaceId,
         pub path: String,
         pub name: String,
+        pub worktree: Option<Worktree>,
+    }
+
+    /// A workspace that is a git worktree of another, whose grants reach it too.
+    pub struct Worktree {
+        pub parent: WorkspaceId,
+        pub branch: String,
+        /// The branch that it began from, and is merged into.
+        pub base: String,
     }
 
     pub struct Agent {

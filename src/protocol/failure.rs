@@ -29,6 +29,17 @@ wire! {
         AskClosed,
         AgentUnavailable,
         DiskFull,
+        /// Something is there already, and overwriting was not asked for.
+        Exists,
+        /// The file is no longer as it was read.
+        Changed,
+        WrongDigest,
+        /// The transfer was cancelled or has expired, or another channel has taken it over.
+        Cancelled,
+        /// It would destroy work, and needs the method's flag for that.
+        NeedsConfirmation,
+        /// The message holds git's own words.
+        GitFailed,
         /// The change may or may not have been made. Repeat it under the same id.
         OutcomeUnknown,
         Internal,

@@ -9,18 +9,21 @@ pub type ChannelId = u32;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Frame {
     Open(ChannelId),
-    /// A piece of a JSON message, which ends with the piece marked `last`.
-    Data {
-        channel: ChannelId,
-        payload: Bytes,
-        last: bool,
-    },
+    Data(ChannelId, Bytes, Content),
     Credit(ChannelId, u32),
     Close(ChannelId),
     Ping,
     Pong,
     /// Closes the tunnel.
     Bye(Failure),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Content {
+    /// A piece of a JSON message, with more to come.
+    More = 2,
+    Last = 3,
+    Raw = 9,
 }
 
 impl Frame {
@@ -34,7 +37,7 @@ impl Frame {
         };
         match self {
             Self::Open(channel) => frame(1, *channel, &[]),
-            Self::Data { channel, payload, last } => frame(if *last { 3 } else { 2 }, *channel, payload),
+            Self::Data(channel, payload, content) => frame(*content as u8, *channel, payload),
             Self::Credit(channel, amount) => frame(4, *channel, &amount.to_be_bytes()),
             Self::Close(channel) => frame(5, *channel, &[]),
             Self::Ping => frame(6, 0, &[]),
@@ -49,7 +52,9 @@ impl Frame {
         };
         Ok(match (kind, bytes.len()) {
             (1, 0) => Self::Open(channel),
-            (2 | 3, _) => Self::Data { channel, payload: bytes, last: kind == 3 },
+            (2, _) => Self::Data(channel, bytes, Content::More),
+            (3, _) => Self::Data(channel, bytes, Content::Last),
+            (9, _) => Self::Data(channel, bytes, Content::Raw),
             (4, 4) => Self::Credit(channel, bytes.get_u32()),
             (5, 0) => Self::Close(channel),
             (6, 0) => Self::Ping,

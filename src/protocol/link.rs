@@ -5,25 +5,23 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use serde::Serialize;
 use tokio::{
-    sync::{Semaphore, SetOnce, mpsc, oneshot},
+    sync::{SetOnce, mpsc, oneshot},
     time::{sleep, timeout},
 };
-use tokio_util::sync::CancellationToken;
 
 use super::{
     Code, Failure,
-    frame::{ChannelId, Frame, malformed},
+    channel::{Channel, Entry},
+    frame::{ChannelId, Content, Frame, malformed},
     noise::{Reader, Secure, Writer, disconnected},
 };
 
 pub const MAX_CHANNELS: usize = 256;
 /// The credit that each end of a new channel starts with.
-const WINDOW: usize = 256 << 10;
+pub(super) const WINDOW: usize = 256 << 10;
 /// What a data frame costs on top of its payload, so that tiny ones are bounded too.
-const OVERHEAD: usize = 64;
-const MAX_PAYLOAD: usize = 32 << 10;
+pub(super) const OVERHEAD: usize = 64;
 /// A frame up to this size is sent ahead of larger ones.
 const SMALL: usize = 2 << 10;
 /// Frames that may wait to be sent. Data needs one place a channel; the rest is for control.
@@ -45,22 +43,6 @@ struct Shared {
     small: mpsc::Sender<Outgoing>,
     large: mpsc::Sender<Outgoing>,
     reason: SetOnce<Failure>,
-}
-
-/// The link's end of a channel. Dropping it wakes whoever waits on the other end.
-struct Entry {
-    inbox: mpsc::UnboundedSender<(Bytes, bool)>,
-    /// What the peer may still send, which is what bounds `inbox`.
-    allowance: usize,
-    credit: Arc<Semaphore>,
-    closed: CancellationToken,
-}
-
-impl Drop for Entry {
-    fn drop(&mut self) {
-        self.credit.close();
-        self.closed.cancel();
-    }
 }
 
 impl Link {
@@ -123,14 +105,37 @@ impl Link {
         } else if id == 0 || channels.contains_key(&id) {
             return Err(malformed("it opens a channel that is in use"));
         }
-        let (inbox, pieces) = mpsc::unbounded_channel();
-        let (credit, closed) = (Arc::new(Semaphore::new(WINDOW)), CancellationToken::new());
-        channels
-            .insert(id, Entry { inbox, allowance: WINDOW, credit: credit.clone(), closed: closed.clone() });
-        Ok(Channel { id, link: self.clone(), pieces, partial: Vec::new(), taken: 0, credit, closed })
+        let (channel, entry) = Channel::new(id, self.clone());
+        channels.insert(id, entry);
+        Ok(channel)
     }
 
-    fn post(&self, frame: Frame) {
+    pub(super) fn forget(&self, id: ChannelId) {
+        self.0.channels.lock().remove(&id);
+    }
+
+    pub(super) fn reason(&self) -> Option<Failure> {
+        self.0.reason.get().cloned()
+    }
+
+    pub(super) fn why_closed(&self) -> Failure {
+        self.reason().unwrap_or_else(disconnected)
+    }
+
+    pub(super) fn return_credit(&self, id: ChannelId, amount: usize) {
+        self.0.channels.lock().entry(id).and_modify(|entry| entry.allowance += amount);
+        self.post(Frame::Credit(id, amount as u32));
+    }
+
+    /// Returns once the wire has taken it.
+    pub(super) async fn send(&self, id: ChannelId, payload: Bytes, content: Content) -> Result<(), Failure> {
+        let (queue, (sent, wait)) =
+            (if payload.len() <= SMALL { &self.0.small } else { &self.0.large }, oneshot::channel());
+        let _ = queue.send((Frame::Data(id, payload, content), Some(sent))).await;
+        wait.await.map_err(|_| self.why_closed())
+    }
+
+    pub(super) fn post(&self, frame: Frame) {
         if let Err(mpsc::error::TrySendError::Full(_)) = self.0.small.try_send((frame, None)) {
             self.close(Code::Overloaded.because("The other end keeps sending but has stopped reading."));
         }
@@ -142,11 +147,11 @@ impl Link {
             // Frames for a channel that this end has closed were sent before the peer knew: no fault.
             match timeout(MAX_SILENCE, reader.receive()).await.map_err(silent)?? {
                 Frame::Open(id) => accept(self.register(id)?),
-                Frame::Data { channel, payload, last } => {
+                Frame::Data(channel, payload, content) => {
                     if let Some(entry) = self.0.channels.lock().get_mut(&channel) {
                         let left = entry.allowance.checked_sub(payload.len() + OVERHEAD);
                         entry.allowance = left.ok_or_else(|| malformed("it was sent without credit"))?;
-                        let _ = entry.inbox.send((payload, last));
+                        let _ = entry.inbox.send((payload, content));
                     }
                 }
                 Frame::Credit(channel, amount) => {
@@ -157,7 +162,7 @@ impl Link {
                         credit.add_permits(amount as usize);
                     }
                 }
-                Frame::Close(channel) => drop(self.0.channels.lock().remove(&channel)),
+                Frame::Close(channel) => self.forget(channel),
                 Frame::Ping => self.post(Frame::Pong),
                 Frame::Pong => {}
                 Frame::Bye(reason) => return Err(reason),
@@ -179,81 +184,5 @@ async fn write(
             return;
         }
         sent.map(|sent| sent.send(()));
-    }
-}
-
-/// One call or feed. Dropping it closes it.
-pub struct Channel {
-    id: ChannelId,
-    link: Link,
-    pieces: mpsc::UnboundedReceiver<(Bytes, bool)>,
-    partial: Vec<u8>,
-    /// Credit earned by reading and not yet returned.
-    taken: usize,
-    credit: Arc<Semaphore>,
-    closed: CancellationToken,
-}
-
-impl Channel {
-    /// Each frame waits for the one before it, which keeps a channel in order and lets channels take turns.
-    pub async fn send(&mut self, message: &impl Serialize) -> Result<(), Failure> {
-        let mut rest =
-            Bytes::from(serde_json::to_vec(message).map_err(|error| Code::Internal.because(error))?);
-        while !rest.is_empty() {
-            let payload = rest.split_to(rest.len().min(MAX_PAYLOAD));
-            let credit = self.credit.acquire_many((payload.len() + OVERHEAD) as u32).await;
-            credit.map_err(|_| self.why_closed())?.forget();
-            let queue = if payload.len() <= SMALL { &self.link.0.small } else { &self.link.0.large };
-            let (sent, wait) = oneshot::channel();
-            let _ = queue
-                .send((Frame::Data { channel: self.id, payload, last: rest.is_empty() }, Some(sent)))
-                .await;
-            wait.await.map_err(|_| self.why_closed())?;
-        }
-        Ok(())
-    }
-
-    /// The next message, or `None` once the peer has closed the channel. `admit` is told the size of
-    /// the message so far after each piece, and may refuse it.
-    pub async fn receive(
-        &mut self,
-        mut admit: impl FnMut(usize) -> Result<(), Failure>,
-    ) -> Result<Option<Vec<u8>>, Failure> {
-        while let Some((piece, last)) = self.pieces.recv().await {
-            admit(self.partial.len() + piece.len())?;
-            self.partial.extend_from_slice(&piece);
-            self.earn(piece.len() + OVERHEAD);
-            if last {
-                return Ok(Some(std::mem::take(&mut self.partial)));
-            }
-        }
-        self.link.0.reason.get().cloned().map_or(Ok(None), Err)
-    }
-
-    /// Ends when the peer closes the channel, or the link goes.
-    pub fn closed(&self) -> impl Future<Output = ()> + use<> {
-        self.closed.clone().cancelled_owned()
-    }
-
-    fn earn(&mut self, amount: usize) {
-        self.taken += amount;
-        if self.taken >= WINDOW / 4 {
-            let amount = std::mem::take(&mut self.taken);
-            self.link.0.channels.lock().entry(self.id).and_modify(|entry| entry.allowance += amount);
-            self.link.post(Frame::Credit(self.id, amount as u32));
-        }
-    }
-
-    fn why_closed(&self) -> Failure {
-        self.link.0.reason.get().cloned().unwrap_or_else(disconnected)
-    }
-}
-
-impl Drop for Channel {
-    fn drop(&mut self) {
-        if !self.closed.is_cancelled() {
-            self.link.0.channels.lock().remove(&self.id);
-            self.link.post(Frame::Close(self.id));
-        }
     }
 }

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{admin::*, chat::*, transcript::*};
+use super::{admin::*, chat::*, files::*, git::*, terminal::*, transcript::*};
 use crate::events::{
-    AskId, AttachmentId, ConversationId, Data, DeviceId, InvitationId, MessageId, Revision, WorkspaceId,
+    AskId, AttachmentId, ConversationId, Data, DeviceId, InvitationId, Key, MessageId, Revision, TerminalId,
+    TransferId, WorkspaceId,
     access::{Grant, Scope},
     conversation::{Attachment, Order, Part},
+    terminal::Size,
 };
 
 /// The parameters of a method, which stand for the method itself.
@@ -28,6 +30,8 @@ pub enum Sort {
     Change,
     /// Any number of replies.
     Feed,
+    /// Any number of replies, with raw bytes between them. The controller may go on sending both too.
+    Duplex,
 }
 
 macro_rules! methods {
@@ -70,6 +74,10 @@ macro_rules! methods {
 
 methods! {
     "host.status": Query, anyone, HostStatus {} -> HostInfo;
+    /// Interrupts running turns. Terminals end too, unless the host is to `restart`.
+    "host.stop": Change, Admin, HostStop { restart: Option<bool> } -> ();
+    /// The folders in an absolute path, or in the home folder.
+    "host.browse": Query, Admin, HostBrowse { path: Option<String> } -> HostFolder;
 
     /// The invitation's id is the change's.
     "invitation.create": Change, Admin, InvitationCreate { grant: Grant } -> Invitation;
@@ -178,6 +186,80 @@ methods! {
     "transcript.search": Feed, Read, TranscriptSearch { query: String } -> Hit;
     /// The transcript as Markdown, in pieces.
     "transcript.export": Feed, Read, TranscriptExport { conversation: ConversationId } -> String;
+
+    /// Every terminal that has not been closed, oldest first, and again after each change.
+    "terminal.list": Feed, Terminal, TerminalList {} -> Vec<Terminal>;
+    /// Runs a command, or else the login shell. The terminal's id is the change's.
+    "terminal.open": Change, Terminal, TerminalOpen { workspace: WorkspaceId, command: Option<Vec<String>>, size: Size } -> Terminal;
+    /// Output from the cursor `after`, or else from the current screen. Takes `TerminalInput`.
+    "terminal.attach": Duplex, Terminal, TerminalAttach {
+        terminal: TerminalId,
+        after: Option<u64>,
+        /// The same on each reconnect, so that the host can say which keystrokes it got.
+        writer: uuid::Uuid,
+        size: Option<Size>,
+    } -> TerminalEvent;
+    /// Ends its processes and removes its output.
+    "terminal.close": Change, Terminal, TerminalClose { terminal: TerminalId } -> ();
+
+    "file.list": Query, Read, FileList { workspace: WorkspaceId, path: String, after: Option<String> } -> FolderPage;
+    "file.stat": Query, Read, FileStat { workspace: WorkspaceId, path: String } -> FileEntry;
+    "file.read": Query, Read, FileRead { workspace: WorkspaceId, path: String } -> FileContent;
+    /// `sha256` is from the read. Fails with `changed` if the file is now another, and with `not_found` if it is gone.
+    "file.save": Change, Write, FileSave { workspace: WorkspaceId, path: String, text: String, sha256: Key } -> Saved;
+    /// An empty file, or a folder.
+    "file.create": Change, Write, FileCreate { workspace: WorkspaceId, path: String, folder: Option<bool> } -> ();
+    "file.rename": Change, Write, FileRename { workspace: WorkspaceId, from: String, to: String } -> ();
+    /// A folder with anything in it needs `recursive`.
+    "file.delete": Change, Write, FileDelete { workspace: WorkspaceId, path: String, recursive: Option<bool> } -> ();
+
+    /// Begins an upload, or finds the open one with the same parameters.
+    "transfer.upload": Change, Write, TransferUpload {
+        workspace: WorkspaceId,
+        path: String,
+        size: u64,
+        /// Anything that tells this file from others and from its own later versions, such as its name and time.
+        source: String,
+        overwrite: Option<bool>,
+    } -> Upload;
+    /// Takes an upload's bytes and then an `UploadInput`. It ends any earlier write of the same upload.
+    "transfer.write": Duplex, Write, TransferWrite { transfer: TransferId } -> UploadEvent;
+    "transfer.cancel": Change, Write, TransferCancel { transfer: TransferId } -> ();
+    /// To resume, give the `offset` and the `version` from the first time. Closing the channel cancels it.
+    "transfer.download": Duplex, Read, TransferDownload {
+        workspace: WorkspaceId,
+        path: String,
+        offset: Option<u64>,
+        version: Option<String>,
+    } -> DownloadEvent;
+
+    /// Null if the workspace is in no repository.
+    "git.status": Query, Read, GitStatus { workspace: WorkspaceId } -> Option<Repository>;
+    "git.files": Query, Read, GitFiles { workspace: WorkspaceId, compare: Comparison } -> ChangedFiles;
+    /// Of one file, and the path that it was renamed `from`.
+    "git.diff": Query, Read, GitDiff { workspace: WorkspaceId, compare: Comparison, path: String, from: Option<String> } -> Patch;
+    /// Up to 50 commits, newest first.
+    "git.log": Query, Read, GitLog { workspace: WorkspaceId, skip: Option<u32> } -> Vec<Commit>;
+    "git.branches": Query, Read, GitBranches { workspace: WorkspaceId } -> Vec<Branch>;
+    /// The path "" stands for everything. Staging a conflicted file marks it resolved.
+    "git.stage": Change, Write, GitStage { workspace: WorkspaceId, paths: Vec<String> } -> ();
+    "git.unstage": Change, Write, GitUnstage { workspace: WorkspaceId, paths: Vec<String> } -> ();
+    /// Throws away the unstaged changes of these files, and removes those that are untracked.
+    "git.discard": Change, Write, GitDiscard { workspace: WorkspaceId, paths: Vec<String> } -> ();
+    "git.commit": Change, Write, GitCommit { workspace: WorkspaceId, message: String } -> Said;
+    "git.switch": Change, Write, GitSwitch { workspace: WorkspaceId, branch: String, create: Option<bool> } -> Said;
+    /// A branch with no upstream gets one.
+    "git.push": Change, Write, GitPush { workspace: WorkspaceId } -> Said;
+    /// Merges, unless git is configured otherwise. A conflict fails, and shows in the status.
+    "git.pull": Change, Write, GitPull { workspace: WorkspaceId } -> Said;
+    /// Gives up the operation that git has stopped in.
+    "git.abort": Change, Write, GitAbort { workspace: WorkspaceId } -> Said;
+    /// A new branch from the current one, in a new workspace. Returns after the set-up command.
+    "worktree.create": Change, Write, WorktreeCreate { workspace: WorkspaceId, branch: String } -> NewWorktree;
+    /// Merges its commits into the base branch, in its parent. A conflict fails, and leaves the parent as it was.
+    "worktree.merge": Change, Write, WorktreeMerge { workspace: WorkspaceId } -> Said;
+    /// Uncommitted work needs `force`. Its branch stays, unless it has been merged.
+    "worktree.remove": Change, Write, WorktreeRemove { workspace: WorkspaceId, force: Option<bool> } -> Said;
 
     /// One stream up to revision `to`, or the whole log up to position `to`.
     "log.replay": Feed, Admin, LogReplay { stream: Option<String>, to: Option<u64> } -> Vec<LoggedEvent>;

@@ -2,13 +2,17 @@
 //! `docs/protocol.md` describes the same for those who write a controller.
 
 pub mod admin;
+pub mod channel;
 pub mod chat;
 mod failure;
+pub mod files;
 mod frame;
+pub mod git;
 mod invitation;
 pub mod link;
 pub mod methods;
 pub mod noise;
+pub mod terminal;
 #[cfg(test)]
 mod tests;
 pub mod transcript;

@@ -9,7 +9,7 @@ use snow::{HandshakeState, StatelessTransportState};
 
 use super::{
     Code, Failure,
-    frame::{Frame, malformed},
+    frame::{Content, Frame, malformed},
 };
 use crate::events::Key;
 
@@ -121,12 +121,12 @@ impl Secure {
     /// Sends a hello or a welcome, which is one frame on channel 0.
     pub async fn greet(&mut self, greeting: &impl Serialize) -> Result<(), Failure> {
         let payload = serde_json::to_vec(greeting).map_err(|error| Code::Internal.because(error))?.into();
-        self.writer.send(&Frame::Data { channel: 0, payload, last: true }).await
+        self.writer.send(&Frame::Data(0, payload, Content::Last)).await
     }
 
     pub async fn greeting<T: DeserializeOwned>(&mut self) -> Result<T, Failure> {
         match self.reader.receive().await? {
-            Frame::Data { channel: 0, payload, last: true } => serde_json::from_slice(&payload)
+            Frame::Data(0, payload, Content::Last) => serde_json::from_slice(&payload)
                 .map_err(|error| malformed(&format!("in the greeting, {error}"))),
             Frame::Bye(reason) => Err(reason),
             _ => Err(malformed("a greeting was expected")),

@@ -5,8 +5,9 @@ use futures_channel::mpsc;
 use futures_util::{FutureExt, SinkExt, StreamExt};
 
 use super::{
-    frame::Frame,
-    link::{Channel, Link, MAX_CHANNELS},
+    channel::{Channel, Received},
+    frame::{Content, Frame},
+    link::{Link, MAX_CHANNELS},
     noise::{Keypair, Secure, Wire, disconnected},
     *,
 };
@@ -48,7 +49,8 @@ fn run(secure: Secure) -> Link {
 }
 
 async fn text(channel: &mut Channel) -> String {
-    serde_json::from_slice(&channel.receive(|_| Ok(())).await.unwrap().unwrap()).unwrap()
+    let Ok(Some(Received::Message(json))) = channel.inbound.receive(|_| Ok(())).await else { panic!() };
+    serde_json::from_slice(&json).unwrap()
 }
 
 #[tokio::test]
@@ -69,12 +71,12 @@ async fn an_unread_channel_holds_up_only_itself() {
     let (mut upload, mut keys) = (device.open().unwrap(), device.open().unwrap());
     let (mut far_upload, mut far_keys) = (accepted.next().await.unwrap(), accepted.next().await.unwrap());
 
-    let mut sending = upload.send(&bulk).boxed();
+    let mut sending = upload.outbound.send(&bulk).boxed();
     assert!(
         tokio::time::timeout(std::time::Duration::from_secs(1), &mut sending).await.is_err(),
         "it runs out of credit"
     );
-    keys.send(&"key").await.unwrap();
+    keys.outbound.send(&"key").await.unwrap();
     assert_eq!(text(&mut far_keys).await, "key");
     assert!(tokio::join!(sending, text(&mut far_upload)) == (Ok(()), bulk.clone()));
 }
@@ -96,7 +98,7 @@ async fn a_lost_repeated_or_altered_message_closes_the_tunnel() {
 
 #[tokio::test]
 async fn breaking_the_rules_closes_the_tunnel_with_the_rule() {
-    let data = Frame::Data { channel: 1, payload: vec![0; 60_000].into(), last: false };
+    let data = Frame::Data(1, vec![0; 60_000].into(), Content::Raw);
     for (frames, rule) in [
         ([vec![Frame::Open(1)], vec![data; 5]].concat(), "without credit"),
         (vec![Frame::Open(1), Frame::Credit(1, 1)], "was not spent"),

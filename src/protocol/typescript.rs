@@ -45,6 +45,8 @@ fn the_web_client_has_the_current_types() {
     module.visit::<Hello>();
     module.visit::<Welcome>();
     module.visit::<Failure>();
+    module.visit::<super::terminal::TerminalInput>();
+    module.visit::<super::files::UploadInput>();
     methods::describe(&mut module);
 
     let header = "// Generated from src/protocol by `UPDATE=1 cargo test --lib typescript`. Do not edit.\n";

@@ -5,6 +5,7 @@ use std::{
     io::Write,
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
+    time::{Duration, Instant},
 };
 
 use uuid::Uuid;
@@ -21,6 +22,8 @@ pub const FORMAT: u8 = 1;
 pub const MAX_VALUE: usize = 4096;
 /// sled's default is 1 GiB.
 const CACHE: u64 = 32 << 20;
+
+const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 
 /// A value to write, or `None` to remove the key.
 pub type Row = (Key, Option<Vec<u8>>);
@@ -42,6 +45,11 @@ impl Disk {
         let log = data_dir.join("log");
         create_private(&log)?;
         let lock = File::create(data_dir.join("lock"))?;
+        // A child that a killed host had just forked holds the lock for a moment.
+        let began = Instant::now();
+        while matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) && began.elapsed() < LOCK_PATIENCE {
+            std::thread::sleep(LOCK_PATIENCE / 50);
+        }
         lock.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => Error::Locked(data_dir.into()),
             TryLockError::Error(error) => error.into(),

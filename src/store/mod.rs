@@ -8,6 +8,7 @@ mod envelope;
 mod fold;
 pub mod folder;
 mod keys;
+pub mod output;
 pub mod projections;
 pub mod replay;
 #[cfg(test)]
@@ -34,6 +35,7 @@ use crate::{
 };
 pub use {
     commit::{Commit, Projected, Receipt, Snapshot},
+    disk::create_private,
     envelope::{Cause, Recorded},
     fold::Fold,
     view::View,

@@ -11,7 +11,12 @@ use super::{
 };
 use crate::events::{
     AskId, AttachmentId, ConversationId, Kind, MessageId, Revision, StreamId, Time, WorkspaceId,
-    access::Access, catalogue::Catalogue, conversation::*, tunnel::Tunnel,
+    access::Access,
+    catalogue::Catalogue,
+    conversation::*,
+    terminal::{self, Terminal},
+    transfer::{self, Transfer},
+    tunnel::Tunnel,
 };
 use crate::protocol::chat::AttachedFile;
 
@@ -44,6 +49,21 @@ pub(super) enum Piece {
 impl Projected for Access {}
 impl Projected for Catalogue {}
 impl Projected for Tunnel {}
+
+impl Projected for Terminal {
+    fn listing(&self) -> Result<Option<Vec<u8>>> {
+        let open = matches!(self.phase, terminal::Phase::Running | terminal::Phase::Ended(_));
+        Ok(open.then(|| codec::encode(&Self { cursor: 0, ..self.clone() })).transpose()?)
+    }
+}
+
+/// An upload that can be resumed is listed, by its source.
+impl Projected for Transfer {
+    fn listing(&self) -> Result<Option<Vec<u8>>> {
+        let transfer::Phase::Uploading { source, .. } = self.phase else { return Ok(None) };
+        Ok(Some(codec::encode(&source)?))
+    }
+}
 
 impl Projected for Conversation {
     fn project(&self, event: &Event, stream: StreamId, revision: Revision) -> Result<Vec<Row>> {
@@ -111,6 +131,14 @@ impl Store {
 }
 
 impl View<'_> {
+    /// Every listing of a kind whose number has a limit.
+    pub fn listed<T: serde::de::DeserializeOwned>(&self, kind: Kind) -> Result<Vec<(uuid::Uuid, T)>> {
+        let all = Table::Listings.key().and([kind as u8]);
+        self.scan(all.clone()..all.end())
+            .map(|entry| entry.and_then(|(key, row)| Ok((keys::stream_of(&key)?.id, row))))
+            .collect()
+    }
+
     pub fn listing(&self, id: ConversationId) -> Result<Option<Listing>> {
         self.get(Table::Listings.at(id.into()))
     }

@@ -17,7 +17,8 @@ use crate::{
 macro_rules! with_machine {
     ($kind:expr, $machine:ident => $body:expr) => {{
         use $crate::events::{
-            Kind, access::Access, catalogue::Catalogue, conversation::Conversation, tunnel::Tunnel,
+            Kind, access::Access, catalogue::Catalogue, conversation::Conversation, terminal::Terminal,
+            transfer::Transfer, tunnel::Tunnel,
         };
         match $kind {
             Kind::Access => {
@@ -26,6 +27,14 @@ macro_rules! with_machine {
             }
             Kind::Catalogue => {
                 type $machine = Catalogue;
+                $body
+            }
+            Kind::Terminal => {
+                type $machine = Terminal;
+                $body
+            }
+            Kind::Transfer => {
+                type $machine = Transfer;
                 $body
             }
             Kind::Tunnel => {

@@ -3,7 +3,7 @@
 //
 // It keeps in FOLDER: `starts` (a pid a line), `prompts.jsonl` (every prompt it got) and its sessions.
 // A word in FOLDER/start changes how it starts: hang (until the word goes), garbage, exit,
-// signed-out, no-resume, load-only.
+// signed-out, no-resume, load-only, fixed (refuses to change a setting).
 import { execSync, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
@@ -139,6 +139,8 @@ const steps = {
   },
   /** Keeps a child as a real agent keeps a language server, and adds its pid to the file. */
   helper: (file) => fs.appendFileSync(file, `${spawn("sleep", ["600"], { stdio: "ignore" }).pid}\n`),
+  /** Writes its parent's pid to the file. */
+  keeper: (file) => fs.writeFileSync(file, `${process.ppid}`),
   /** Text cut in the middle of a surrogate pair. */
   half: () => say("cut 🧭".slice(0, -1)),
   garbage: () => process.stdout.write(Buffer.from("not JSON \xff\n[1]\n{\"method\":\"new/thing\"}\n", "latin1")),
@@ -191,6 +193,7 @@ const methods = {
     return { sessions: ids.map((sessionId) => ({ sessionId, cwd, title: prompts(sessionId)[0] })) };
   },
   "session/set_config_option"({ configId, value }) {
+    if (start() === "fixed") throw failure(-32602, "Not allowed");
     chosen[configId] = value;
     return options();
   },

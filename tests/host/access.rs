@@ -154,3 +154,15 @@ async fn a_removed_workspace_starts_no_agent_until_it_is_back() {
     rig.cli(&["chat", "resume", &chat.id]);
     assert_eq!(chat.rest().await["state"], "idle");
 }
+
+#[tokio::test]
+async fn losing_the_agent_scope_blocks_queued_messages_too() {
+    let rig = Rig::start("");
+    let (chat, phone) = (rig.chat().await, pair(&rig, &[]).await);
+    chat.send("wait go").await;
+    chat.on(phone.clone()).send("say From the phone").await;
+    rig.cli(&["device", "grant", &phone.device(), "--scope", "read,agent"]);
+    assert_eq!(chat.until(|_| true).await["blocked"], 0);
+    rig.cli(&["device", "grant", &phone.device(), "--scope", "read"]);
+    assert_eq!(chat.until(|_| true).await["blocked"], 1);
+}

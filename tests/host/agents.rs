@@ -63,7 +63,7 @@ async fn an_agent_that_cannot_start_says_why_and_the_message_is_kept() {
         ("signed-out", "", ["not signed in", "Sign in"]),
         ("exit", "", ["exited with code 3", "out of cheese"]),
         ("hang", "agent_start_seconds = 3", ["did not answer within 3 seconds", "agent_start_seconds"]),
-        ("garbage", "agent_start_seconds = 3", ["Welcome to something else", "not valid ACP"]),
+        ("garbage", "agent_start_seconds = 8", ["Welcome to something else", "not valid ACP"]),
     ] {
         let mut rig = Rig::start(config);
         let chat = rig.chat().await;
@@ -243,4 +243,27 @@ async fn past_the_limit_on_processes_a_message_waits_blocked() {
     let rig = Rig::start("max_agents = 1");
     rig.chat().await.turn("say First").await;
     assert_says(&string(&rig.chat().await.turn("say Second").await["detail"]), &["max_agents"]);
+}
+
+#[tokio::test]
+async fn a_refused_setting_is_reported_and_not_shown_as_taken() {
+    let rig = Rig::start("");
+    let chat = rig.chat().await;
+    chat.turn("say Hi").await;
+    rig.write("agent/start", "fixed");
+    rig.fails(&["chat", "set", &chat.id, "mode", "auto"], &["refused"]);
+    assert_eq!(
+        (chat.rest().await["choices"]["mode"].take(), chat.story().await.remove(2)),
+        (json!("ask"), "notice: warning".into())
+    );
+}
+
+#[tokio::test]
+async fn an_agent_does_not_outlive_its_keeper() {
+    let rig = Rig::start("");
+    let chat = rig.chat().await;
+    chat.send("keeper pid\nsay Busy\nwait never").await;
+    chat.until_record("text", "Busy").await;
+    kill(rig.read("work/pid").parse().unwrap());
+    assert_eq!(chat.rest().await["state"], "failed");
 }

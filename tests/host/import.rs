@@ -58,3 +58,14 @@ fn an_unknown_session_makes_no_conversation() {
     );
     assert!(rig.cli(&["chat", "list"]).is_empty());
 }
+
+#[tokio::test]
+async fn a_prompt_used_in_both_places_is_not_doubled_and_nothing_new_ends_no_agent() {
+    let rig = Rig::start("");
+    let import = || rig.cli(&["chat", "import", "--agent", "scripted", "--workspace", "work"]).remove(0);
+    happen(&rig, &[("user", "big 5"), ("agent", "Outside")]);
+    let chat = Chat { host: rig.controller().await, id: string(&import()["id"]) };
+    chat.turn("big 5").await;
+    assert_eq!(import()["added"], 0);
+    assert_eq!(chat.rest().await["process"], "ready");
+}

@@ -5,6 +5,7 @@ use std::{
     io::{BufRead, BufReader, Write},
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus, Output, Stdio},
+    sync::mpsc,
     time::{Duration, Instant},
 };
 
@@ -22,8 +23,13 @@ pub struct Rig {
     /// What `serve --json` printed.
     pub ready: Value,
     pub env: Vec<(&'static str, String)>,
+    pub listen: String,
+    /// A bash script that ends by running its arguments, which are the binary and its own.
+    pub launcher: Option<&'static str>,
     root: PathBuf,
     _dir: TempDir,
+    /// Ends the run if a test hangs where it has no deadline of its own.
+    _watchdog: mpsc::Sender<()>,
 }
 
 impl Rig {
@@ -34,8 +40,11 @@ impl Rig {
             process: None,
             ready: Value::Null,
             env: Vec::new(),
+            launcher: None,
+            listen: "127.0.0.1:0".into(),
             root: dir.path().canonicalize().unwrap(),
             _dir: dir,
+            _watchdog: watchdog(),
         };
         for folder in ["work", "home", "agent"] {
             fs::create_dir(rig.path(folder)).unwrap();
@@ -72,7 +81,9 @@ impl Rig {
 
     /// The binary with a cleared environment, which agents inherit.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_daymark"));
+        let binary = env!("CARGO_BIN_EXE_daymark");
+        let mut command = Command::new(self.launcher.map_or(binary, |_| "bash"));
+        command.args(self.launcher.iter().flat_map(|script| ["-c", script, "bash", binary]));
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.path("home"));
         command.env("DAYMARK_DATA_DIR", self.path("data")).env("DAYMARK_CONFIG", self.path("config.toml"));
         command.envs(self.env.clone()).args(args).current_dir(&self.root).stdin(Stdio::null());
@@ -81,12 +92,18 @@ impl Rig {
 
     pub fn serve(&mut self) {
         let log = fs::File::options().create(true).append(true).open(self.path("host.log")).unwrap();
-        let mut command = self.command(&["serve", "--json", "--listen", "127.0.0.1:0", "work"]);
+        let mut command = self.command(&["serve", "--json", "--listen", &self.listen, "work"]);
         let process = self.process.insert(command.stdout(Stdio::piped()).stderr(log).spawn().unwrap());
         let line = BufReader::new(process.stdout.take().unwrap()).lines().next();
         self.ready =
             serde_json::from_str(&line.unwrap_or_else(|| panic!("{}", self.read("host.log"))).unwrap())
                 .unwrap();
+    }
+
+    /// The address that it listens on, with its port.
+    pub fn address(&self) -> String {
+        let rendezvous: Value = serde_json::from_str(&self.read("data/host.json")).unwrap();
+        string(&rendezvous["url"]).replace("http://", "").replace('/', "")
     }
 
     pub fn stop(&mut self, signal: Signal) -> ExitStatus {
@@ -152,6 +169,12 @@ impl Rig {
         Chat::new(self.controller().await, "scripted").await
     }
 
+    /// The first workspace, as the host's own command line sees it.
+    pub async fn workspace(&self) -> Workspace {
+        let host = self.controller().await;
+        Workspace { id: first(&host, "workspace.watch", json!({})).await[0]["id"].take(), host }
+    }
+
     /// Every prompt that reached the scripted agent, which never gets two at once.
     pub fn prompts(&self) -> Vec<Value> {
         let prompts: Vec<Value> = self
@@ -169,6 +192,17 @@ impl Rig {
     }
 }
 
+fn watchdog() -> mpsc::Sender<()> {
+    let ((alive, ended), test) = (mpsc::channel(), std::thread::current());
+    std::thread::spawn(move || {
+        if ended.recv_timeout(4 * PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout) {
+            writeln!(std::io::stderr(), "{} hangs", test.name().unwrap()).unwrap();
+            std::process::exit(1);
+        }
+    });
+    alive
+}
+
 impl Drop for Rig {
     fn drop(&mut self) {
         if self.process.is_some() {
@@ -179,6 +213,43 @@ impl Drop for Rig {
         } else {
             assert!(!self.read("host.log").contains("panicked"), "{}", self.read("host.log"));
         }
+    }
+}
+
+/// A workspace, as one device sees it.
+#[derive(Clone)]
+pub struct Workspace {
+    pub host: Controller,
+    pub id: Value,
+}
+
+impl Workspace {
+    pub fn with(&self, mut params: Value) -> Value {
+        params["workspace"] = self.id.clone();
+        params
+    }
+
+    pub async fn call(&self, method: &str, params: Value) -> Value {
+        self.host.call(method, self.with(params)).await.unwrap_or_else(|error| panic!("{method}: {error}"))
+    }
+
+    /// Asserts that a call fails with this code, and returns what it says.
+    pub async fn refuses(&self, method: &str, params: Value, code: &str) -> String {
+        let outcome = self.host.call::<Value>(method, self.with(params.clone())).await;
+        assert_eq!(outcome.as_ref().map_err(Error::code), Err(code.into()), "{method} {params}: {outcome:?}");
+        outcome.unwrap_err().to_string()
+    }
+
+    /// Opens a terminal of 80 by 24 that runs a script, and returns its id.
+    pub async fn terminal(&self, script: &str) -> String {
+        string(
+            &self
+                .call(
+                    "terminal.open",
+                    json!({"command": ["bash", "-c", script], "size": {"cols": 80, "rows": 24}}),
+                )
+                .await["id"],
+        )
     }
 }
 

@@ -14,13 +14,8 @@ use tokio_tungstenite::tungstenite::Message;
 
 use crate::rig::*;
 
-fn address(rig: &Rig) -> String {
-    let rendezvous: Value = serde_json::from_str(&rig.read("data/host.json")).unwrap();
-    string(&rendezvous["url"]).replace("http://", "").replace('/', "")
-}
-
 fn get(rig: &Rig, path: &str, headers: &str) -> String {
-    let (mut socket, mut response) = (TcpStream::connect(address(rig)).unwrap(), String::new());
+    let (mut socket, mut response) = (TcpStream::connect(rig.address()).unwrap(), String::new());
     write!(socket, "GET {path} HTTP/1.1\r\n{headers}\r\nConnection: close\r\n\r\n").unwrap();
     socket.read_to_string(&mut response).unwrap();
     response
@@ -74,7 +69,7 @@ fn the_data_folder_is_private() {
 #[test]
 fn other_origins_and_rebound_names_get_nothing() {
     let rig = Rig::start("public_url = \"https://desk.example/daymark\"");
-    let own = format!("Host: {}", address(&rig));
+    let own = format!("Host: {}", rig.address());
     assert_says(&get(&rig, "/", &own), &["200 OK", "content-security-policy", "<!doctype html>"]);
     assert_says(
         &get(&rig, "/daymark/health", "Host: desk.example\r\nOrigin: https://desk.example"),
@@ -109,7 +104,7 @@ async fn nonsense_on_the_socket_is_refused_and_leaves_no_trace() {
         Message::binary(vec![]),
     ] {
         let (mut socket, _) =
-            tokio_tungstenite::connect_async(format!("ws://{}/tunnel", address(&rig))).await.unwrap();
+            tokio_tungstenite::connect_async(format!("ws://{}/tunnel", rig.address())).await.unwrap();
         socket.send(nonsense).await.unwrap();
         let answers = tokio::time::timeout(PATIENCE, socket.collect::<Vec<_>>()).await.unwrap();
         assert!(answers.iter().flatten().all(Message::is_empty));

@@ -6,13 +6,14 @@ use futures_util::TryStreamExt;
 
 use super::{Answer, Call, Feed, Replies, Result, bad, failures::internal};
 use crate::{
-    actors::Host,
+    actors::{Host, Stop},
     config::is_loopback,
-    drivers::files,
+    drivers::folders,
     events::{
         ConversationId, DeviceId, InvitationId, Key, Kind, StreamId, WorkspaceId,
         access::{self, Grant},
         catalogue::{self, Catalogue},
+        conversation, terminal,
     },
     protocol::{Code, InvitationLink, admin::*, methods::*},
     store::Cause,
@@ -37,25 +38,53 @@ impl Host {
         Ok(Invitation { id, url, expires, reachable: !is_loopback(&self.url) })
     }
 
-    pub async fn add_workspace(&self, path: &Path, cause: Cause) -> Result<Workspace> {
+    /// Makes a folder a workspace.
+    pub async fn register(
+        &self,
+        path: &Path,
+        worktree: Option<catalogue::Worktree>,
+        cause: Cause,
+    ) -> Result<Workspace> {
         let path = path.to_owned();
         let path =
-            tokio::task::spawn_blocking(move || files::resolve_folder(&path)).await.map_err(internal)?;
+            tokio::task::spawn_blocking(move || folders::resolve_folder(&path)).await.map_err(internal)?;
         let path = path.map_err(|error| bad(format!("{error:#}.")))?;
+        let id = Catalogue::id_of(&path);
         self.catalogue_actors
             .get(StreamId::CATALOGUE)
-            .ask(catalogue::Command::Add { path: path.clone() }, cause)
+            .ask(catalogue::Command::Add { path, worktree }, cause)
             .await?;
-        Ok(describe(Catalogue::id_of(&path), &path))
+        Ok(describe(id, self.workspaces.catalogue.borrow().get(id)?))
+    }
+
+    /// Ends the agents and closes the terminals of a workspace that is going.
+    pub(super) async fn vacate(&self, workspace: WorkspaceId) -> Result {
+        let live: Vec<_> = self.conversations.live().iter().map(|actor| actor.stream.id).collect();
+        for (id, _) in self.store.listings(|listing| listing.workspace == workspace).await? {
+            if live.contains(&id.0) {
+                self.conversations.get(id).tell(conversation::Command::Dismiss).await?;
+            }
+        }
+        for found in
+            self.list_terminals().await?.into_iter().filter(|terminal| terminal.workspace == workspace)
+        {
+            self.terminals.get(found.id).tell(terminal::Command::Close).await?;
+        }
+        Ok(())
     }
 }
 
-fn describe(id: WorkspaceId, path: &str) -> Workspace {
-    Workspace {
-        id,
-        path: path.into(),
-        name: path.rsplit('/').find(|name| !name.is_empty()).unwrap_or(path).into(),
-    }
+fn describe(
+    id: WorkspaceId,
+    catalogue::Workspace { path, worktree, .. }: &catalogue::Workspace,
+) -> Workspace {
+    let name = path.rsplit('/').find(|name| !name.is_empty()).unwrap_or(path).into();
+    let worktree = worktree.clone().map(|catalogue::Worktree { parent, branch, base }| Worktree {
+        parent,
+        branch,
+        base,
+    });
+    Workspace { id, path: path.clone(), name, worktree }
 }
 
 impl Call {
@@ -63,12 +92,23 @@ impl Call {
         Ok(self.host.access_actors.get(StreamId::ACCESS).ask(command, self.cause).await.map(drop)?)
     }
 
+    /// A loss of access stands at once. Its reply also waits for the device's messages to be blocked.
+    async fn departure(&self, device: DeviceId) -> Result {
+        let mut access = self.host.access.clone();
+        let departed = access.wait_for(|access| !access.departing.contains(&device));
+        let late = |_| {
+            Code::OutcomeUnknown
+                .because("The device has lost its access, but its queued messages are still being blocked.")
+        };
+        tokio::time::timeout(Duration::from_secs(30), departed).await.map(drop).map_err(late)
+    }
+
     fn check(&self, grant: &Grant) -> Result {
         Ok(grant
             .workspaces
             .iter()
             .flatten()
-            .try_for_each(|&id| self.host.catalogue.borrow().get(id).map(drop))?)
+            .try_for_each(|&id| self.host.workspaces.catalogue.borrow().get(id).map(drop))?)
     }
 }
 
@@ -78,6 +118,17 @@ impl Answer for HostStatus {
         let version = env!("CARGO_PKG_VERSION").into();
         let url = url.as_str().trim_end_matches('/').into();
         Ok(HostInfo { pid: std::process::id(), url, name: name.clone(), version, epoch: store.epoch })
+    }
+}
+
+impl Answer for HostStop {
+    async fn answer(self, call: &Call) -> Result {
+        let _ = call.host.told_to_stop.set(if self.restart == Some(true) {
+            Stop::ToRestart
+        } else {
+            Stop::ForGood
+        });
+        Ok(())
     }
 }
 
@@ -123,36 +174,26 @@ impl Feed for DeviceWatch {
 impl Answer for DeviceGrant {
     async fn answer(self, call: &Call) -> Result {
         call.check(&self.grant)?;
-        call.access(access::Command::ChangeGrant { device: self.device, grant: self.grant }).await
+        call.access(access::Command::ChangeGrant { device: self.device, grant: self.grant }).await?;
+        call.departure(self.device).await
     }
 }
 
 impl Answer for DeviceRevoke {
-    /// The revocation stands at once. The reply also waits for the device's messages to be blocked.
     async fn answer(self, call: &Call) -> Result {
         call.access(access::Command::Revoke { device: self.device }).await?;
-        let mut access = call.host.access.clone();
-        let departed = access.wait_for(|access| !access.departing.contains(&self.device));
-        let late = |_| {
-            Code::OutcomeUnknown
-                .because("The device is revoked, but its queued messages are still being blocked.")
-        };
-        tokio::time::timeout(Duration::from_secs(30), departed).await.map(drop).map_err(late)
+        call.departure(self.device).await
     }
 }
 
 impl Feed for WorkspaceWatch {
     async fn feed(self, call: &Call, mut replies: Replies<'_, Vec<Workspace>>) -> Result {
-        let (mut catalogue, mut last) = (call.host.catalogue.clone(), None);
+        let (mut catalogue, mut last) = (call.host.workspaces.catalogue.clone(), None);
         loop {
-            let all = catalogue
-                .borrow_and_update()
-                .workspaces
-                .iter()
-                .map(|(&id, it)| describe(id, &it.path))
-                .collect();
+            let all =
+                catalogue.borrow_and_update().workspaces.iter().map(|(&id, it)| describe(id, it)).collect();
             let mut workspaces: Vec<Workspace> = all;
-            workspaces.retain(|workspace| call.grant.reaches(workspace.id));
+            workspaces.retain(|workspace| call.reaches(workspace.id));
             workspaces.sort_by(|a, b| a.path.cmp(&b.path));
             replies.update(&mut last, workspaces).await?;
             catalogue.changed().await.map_err(internal)?;
@@ -165,21 +206,15 @@ impl Answer for WorkspaceAdd {
         if !self.path.starts_with(['/', '~']) {
             return Err(bad("Give the folder's whole path on the host, beginning with / or ~."));
         }
-        call.host.add_workspace(self.path.as_ref(), call.cause).await
+        call.host.register(self.path.as_ref(), None, call.cause).await
     }
 }
 
 impl Answer for WorkspaceRemove {
     async fn answer(self, call: &Call) -> Result {
         let remove = catalogue::Command::Remove { id: self.workspace };
-        Ok(call.host.catalogue_actors.get(StreamId::CATALOGUE).ask(remove, call.cause).await.map(drop)?)
-    }
-}
-
-impl Answer for WorkspaceFind {
-    async fn answer(self, call: &Call) -> Result<Vec<String>> {
-        let root = call.workspace(self.workspace)?.path;
-        tokio::task::spawn_blocking(move || files::find(root.as_ref(), &self.query)).await.map_err(internal)
+        call.host.catalogue_actors.get(StreamId::CATALOGUE).ask(remove, call.cause).await?;
+        call.host.vacate(self.workspace).await
     }
 }
 

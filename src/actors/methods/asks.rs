@@ -56,7 +56,7 @@ impl Feed for AskWatch {
                     .conversation
                     .map_or_else(|| live.map(|stream| ConversationId(stream.id)).collect(), |id| vec![id])
                 {
-                    let listing = view.listing(id)?.filter(|listing| caller.grant.reaches(listing.workspace));
+                    let listing = view.listing(id)?.filter(|listing| caller.reaches(listing.workspace));
                     for (ask, revision) in listing.into_iter().flat_map(|listing| listing.asks) {
                         asks.extend(
                             known

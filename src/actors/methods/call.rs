@@ -2,7 +2,7 @@
 
 use std::{marker::PhantomData, sync::Arc, time::Duration};
 
-use serde::Serialize;
+use serde::{Serialize, de::DeserializeOwned};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio_util::task::TaskTracker;
 use uuid::Uuid;
@@ -10,18 +10,24 @@ use uuid::Uuid;
 use super::Result;
 use crate::{
     actors::Host,
+    drivers::workspace,
     events::{
         ConversationId, DeviceId, WorkspaceId,
         access::Grant,
         catalogue::Workspace,
         conversation::{Command, Event, Rejection},
     },
-    protocol::{Code, Failure, Reply, link::Channel},
+    protocol::{
+        Code, Failure, Reply,
+        channel::{Inbound, Outbound, Received},
+    },
     store::{self, Cause, View, projections::Listing},
 };
 
 /// Bytes of requests that one tunnel may have in hand.
 const TUNNEL_BUDGET: usize = 256 << 20;
+/// Of a message in a duplex. Bulk goes as bytes.
+const MAX_INPUT: usize = 64 << 10;
 /// How long a closing tunnel waits to answer changes, such as the one that changed its own grant.
 const LAST_REPLIES: Duration = Duration::from_secs(1);
 
@@ -39,7 +45,10 @@ pub struct Call {
     pub cause: Cause,
 }
 
-pub struct Replies<'a, T>(&'a mut Channel, PhantomData<T>);
+pub struct Replies<'a, T>(&'a mut Outbound, PhantomData<T>);
+
+/// What the controller of a duplex goes on to send.
+pub struct Requests<'a, T>(&'a mut Inbound, PhantomData<T>);
 
 impl Caller {
     pub fn new(host: Arc<Host>, device: DeviceId, grant: Grant) -> Self {
@@ -79,10 +88,14 @@ impl Caller {
         self.budget.try_acquire_many(bytes as u32).map_err(over)
     }
 
-    fn reach(&self, workspace: WorkspaceId) -> Result {
+    pub(super) fn reaches(&self, workspace: WorkspaceId) -> bool {
+        self.host.workspaces.reached(&self.grant, workspace)
+    }
+
+    pub(super) fn reach(&self, workspace: WorkspaceId) -> Result {
         let outside =
             "That workspace is outside this device's grant. An admin can add it with `daymark device grant`.";
-        if self.grant.reaches(workspace) { Ok(()) } else { Err(Code::Forbidden.because(outside)) }
+        if self.reaches(workspace) { Ok(()) } else { Err(Code::Forbidden.because(outside)) }
     }
 }
 
@@ -102,7 +115,12 @@ impl Call {
 
     pub fn workspace(&self, id: WorkspaceId) -> Result<Workspace> {
         self.reach(id)?;
-        Ok(self.host.catalogue.borrow().get(id)?.clone())
+        Ok(self.host.workspaces.catalogue.borrow().get(id)?.clone())
+    }
+
+    pub async fn open(&self, id: WorkspaceId) -> Result<Arc<dyn workspace::Workspace>> {
+        self.reach(id)?;
+        self.host.workspaces.open(id).await
     }
 
     /// Reads from a conversation that exists and that the grant reaches.
@@ -131,12 +149,18 @@ impl Call {
         if self.grant.workspaces.is_some() {
             self.listing(id).await?;
         }
-        Ok(self.host.conversations.get(id).ask(command, self.cause).await?.events)
+        let conversation = self.host.conversations.get(id);
+        let events = conversation.ask(command, self.cause).await?.events;
+        // A revocation that came meanwhile may have looked at this queue too early.
+        if !self.host.access.borrow().devices.contains_key(&self.device) {
+            conversation.tell(Command::BlockMessagesOf { device: self.device }).await?;
+        }
+        Ok(events)
     }
 }
 
 impl<'a, T: Serialize + Sync> Replies<'a, T> {
-    pub fn on(channel: &'a mut Channel) -> Self {
+    pub fn on(channel: &'a mut Outbound) -> Self {
         Self(channel, PhantomData)
     }
 
@@ -145,11 +169,36 @@ impl<'a, T: Serialize + Sync> Replies<'a, T> {
         self.0.send(&Reply::Ok(reply)).await
     }
 
+    pub async fn bytes(&mut self, bytes: bytes::Bytes) -> Result {
+        self.0.send_bytes(bytes).await
+    }
+
     /// Sends `reply` unless it equals the last one.
     pub async fn update(&mut self, last: &mut Option<T>, reply: T) -> Result
     where
         T: PartialEq,
     {
         if last.as_ref() == Some(&reply) { Ok(()) } else { self.send(last.insert(reply)).await }
+    }
+}
+
+impl<'a, T: DeserializeOwned> Requests<'a, T> {
+    pub fn on(channel: &'a mut Inbound) -> Self {
+        Self(channel, PhantomData)
+    }
+
+    pub async fn next(&mut self) -> Result<Option<Received<T>>> {
+        let admit = |size| {
+            if size > MAX_INPUT {
+                Err(Code::TooLarge.because("A message in a duplex is at most 64 KiB."))
+            } else {
+                Ok(())
+            }
+        };
+        let parse = |json: &[u8]| {
+            serde_json::from_slice(json)
+                .map_err(|error| Code::BadRequest.because(format!("A message is malformed: {error}.")))
+        };
+        self.0.receive(admit).await?.map(|received| received.parse(parse)).transpose()
     }
 }

@@ -1,13 +1,15 @@
 //! Handlers for a conversation as a whole, and for its agent's settings.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, time::Duration};
 
 use super::{Answer, Call, Feed, Replies, Result, bad, failures::*, lists::summary, queue::queued};
 use crate::{
     events::{ConversationId, Revision, StreamId, catalogue, conversation::*},
-    protocol::{chat::*, methods::*},
+    protocol::{Code, chat::*, methods::*},
     store::{Fold, projections::Listing},
 };
+
+const CHOICE_TIME: Duration = Duration::from_secs(30);
 
 /// Handlers that only pass a command on.
 macro_rules! commands {
@@ -23,7 +25,6 @@ macro_rules! commands {
 
 commands! {
     ChatWake {} => Command::Wake;
-    ChatEdit { message, text } => Command::Edit { id: message, text };
     ChatUnqueue { message } => Command::Unqueue { id: message };
     ChatSendNow { message, stop } => Command::SendNow { id: message, stop: stop.unwrap_or(false) };
     ChatResume {} => Command::Resume;
@@ -39,6 +40,16 @@ impl Call {
     pub(super) async fn conversation(&self, id: ConversationId) -> Result<Fold<Conversation>> {
         self.listing(id).await?;
         Ok(Fold::load(&self.host.store, id.into()).await?)
+    }
+
+    /// A setting's value, once the agent has answered what was chosen for it.
+    async fn settled_choice(&self, id: ConversationId, setting: &str) -> Result<Option<String>> {
+        let (mut changed, mut fold) = (self.host.store.watch(id.into()), self.conversation(id).await?);
+        while fold.state.wanted.contains_key(setting) {
+            changed.changed().await.map_err(internal)?;
+            fold.advance(&self.host.store, Revision::MAX).await?;
+        }
+        Ok(fold.state.choices.remove(setting))
     }
 }
 
@@ -136,6 +147,18 @@ impl Answer for ChatChoose {
         let Listing { workspace: id, agent, .. } = call.listing(conversation).await?;
         call.command(conversation, Command::Choose { setting: setting.clone(), value: value.clone() })
             .await?;
+        let late = |_| {
+            Code::TimedOut
+                .because(format!("The agent has yet to take the new {setting}. It may when its turn ends."))
+        };
+        if tokio::time::timeout(CHOICE_TIME, call.settled_choice(conversation, &setting))
+            .await
+            .map_err(late)??
+            .as_ref()
+            != Some(&value)
+        {
+            return Err(bad(format!("The agent refused to change its {setting} to {value}.")));
+        }
         let remember = catalogue::Command::Remember { id, agent, setting, value };
         Ok(call.host.catalogue_actors.get(StreamId::CATALOGUE).ask(remember, call.cause).await.map(drop)?)
     }

@@ -2,7 +2,7 @@
 
 use crate::{
     actors::runtime::Error,
-    events::{access, catalogue, conversation},
+    events::{access, catalogue, conversation, terminal, transfer},
     protocol::{Code, Failure},
 };
 
@@ -54,6 +54,33 @@ impl From<conversation::Rejection> for Failure {
             QueueFull => Code::Overloaded,
             AlreadyStarted | NotInQueue => Code::NotInQueue,
             AskClosed => Code::AskClosed,
+        };
+        code.because(rejection)
+    }
+}
+
+impl From<terminal::Rejection> for Failure {
+    fn from(rejection: terminal::Rejection) -> Self {
+        use terminal::Rejection::*;
+        let code = match rejection {
+            NoSuchTerminal => Code::NotFound,
+            AlreadyExists => Code::Conflict,
+            BadSize | BadCommand => Code::BadRequest,
+        };
+        code.because(rejection)
+    }
+}
+
+impl From<transfer::Rejection> for Failure {
+    fn from(rejection: transfer::Rejection) -> Self {
+        use transfer::{Ending, Rejection::*};
+        let code = match rejection {
+            NoSuchUpload | Ended(Ending::Failed) => Code::NotFound,
+            AlreadyExists => Code::Conflict,
+            WrongSize { .. } => Code::BadRequest,
+            Ended(Ending::WrongDigest) => Code::WrongDigest,
+            Ended(Ending::Changed | Ending::Completed) => Code::Exists,
+            Ended(Ending::Cancelled | Ending::Expired | Ending::Interrupted) => Code::Cancelled,
         };
         code.because(rejection)
     }

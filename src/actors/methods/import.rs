@@ -20,7 +20,7 @@ use crate::{
 
 impl Call {
     async fn launch(&self, workspace: WorkspaceId, agent: &str) -> Result<Launch> {
-        self.host.agents.launch(agent, self.workspace(workspace)?.path.as_ref()).await.map_err(unavailable)
+        self.host.agents.launch(agent, &*self.open(workspace).await?).await.map_err(unavailable)
     }
 
     /// By session, the conversation that continues it.
@@ -33,19 +33,30 @@ impl Call {
         Ok(listings.into_iter().filter_map(|(id, listing)| Some((listing.session?, id))).collect())
     }
 
-    /// The prompts that ran here, which the agent's history holds too.
-    async fn own_prompts(&self, id: ConversationId) -> Result<Vec<String>> {
-        let (mut prompts, mut after) = (Vec::new(), 0);
+    /// The turns that a conversation already has, in order.
+    async fn known_turns(&self, id: ConversationId) -> Result<Vec<Known>> {
+        let (mut turns, mut after) = (Vec::new(), 0);
         while let batch @ [.., last] = &self.host.store.events(id.into(), after).await?[..] {
             after = last.revision;
             for recorded in batch {
-                if let Event::TurnStarted { text, .. } = recorded.event()? {
-                    prompts.push(self.read(id, move |view, _| view.text(id, text.revision)).await?);
+                match recorded.event()? {
+                    Event::TurnStarted { text, .. } => turns
+                        .push(Known::Ran(self.read(id, move |view, _| view.text(id, text.revision)).await?)),
+                    Event::RecordOpened { head: Head::User { message, .. }, .. } => {
+                        turns.push(Known::Imported(message.0))
+                    }
+                    _ => {}
                 }
             }
         }
-        Ok(prompts)
+        Ok(turns)
     }
+}
+
+enum Known {
+    /// Its prompt. The agent's history holds this turn too.
+    Ran(String),
+    Imported(Uuid),
 }
 
 impl Answer for ChatSessions {
@@ -66,15 +77,13 @@ impl Answer for ChatImport {
         if session.len() > MAX_SESSION_ID {
             return Err(bad(format!("A session's id is at most {MAX_SESSION_ID} bytes.")));
         }
+        call.workspace(workspace)?;
         let _alone = call.host.importing.lock().await;
         let adopted = call.adopted(workspace, &agent).await?.remove(&session);
-        // Two processes must not work in one session.
-        if let Some(id) = adopted {
-            call.host
-                .conversations
-                .get(id)
-                .tell(Command::Adopt { session: session.clone(), title: String::new() })
-                .await?;
+        if let Some(id) = adopted
+            && matches!(call.listing(id).await?.status, Status::Starting | Status::Running | Status::Asking)
+        {
+            return Err(Rejection::Busy.into());
         }
         let turns =
             history::load(call.launch(workspace, &agent).await?, &session).await.map_err(unavailable)?;
@@ -82,15 +91,15 @@ impl Answer for ChatImport {
         let id = adopted.unwrap_or(ConversationId(call.id()));
         let conversation = call.host.conversations.get(id);
         if adopted.is_none() {
+            let title = turns.first().map(|turn| label(&turn.prompt, FIRST_TITLE)).unwrap_or_default();
             conversation
                 .ask(Command::Create { workspace, agent, choices: Choices::new() }, call.cause)
                 .await?;
+            conversation.tell(Command::Adopt { session, title }).await?;
         }
-        let title = turns.first().map(|turn| label(&turn.prompt, FIRST_TITLE)).unwrap_or_default();
-        conversation.tell(Command::Adopt { session, title }).await?;
 
         let mut added = 0;
-        for (record_id, PastRecord { head, input, text }) in merge(id, turns, call.own_prompts(id).await?) {
+        for (record_id, PastRecord { head, input, text }) in merge(id, turns, call.known_turns(id).await?) {
             // One digest for all: a record that reads differently now is still the same record.
             let cause = Cause { command: Some((CommandId(record_id), Key::default())), ..call.cause };
             added +=
@@ -100,31 +109,44 @@ impl Answer for ChatImport {
     }
 }
 
+/// Ids for things that have only a name and a place: the same name again gets the next id.
+#[derive(Default)]
+struct Namer(HashMap<Uuid, u64>);
+
+impl Namer {
+    fn peek(&self, within: Uuid, name: &str) -> Uuid {
+        let base = Uuid::new_v5(&within, name.as_bytes());
+        Uuid::new_v5(&base, &self.0.get(&base).unwrap_or(&0).to_be_bytes())
+    }
+
+    fn next(&mut self, within: Uuid, name: &str) -> Uuid {
+        let id = self.peek(within, name);
+        *self.0.entry(Uuid::new_v5(&within, name.as_bytes())).or_default() += 1;
+        id
+    }
+}
+
 /// The records of the turns that did not run here, each with its lasting id.
 fn merge(
     conversation: ConversationId,
     turns: Vec<PastTurn>,
-    mut own_prompts: Vec<String>,
+    mut known: Vec<Known>,
 ) -> Vec<(Uuid, PastRecord)> {
-    let mut seen = HashMap::<Uuid, u64>::new();
-    let mut identify = |within: Uuid, name: &str| {
-        let base = Uuid::new_v5(&within, name.as_bytes());
-        Uuid::new_v5(&base, &seen.entry(base).and_modify(|count| *count += 1).or_default().to_be_bytes())
-    };
-    let mut records = Vec::new();
+    let (mut namer, mut records) = (Namer::default(), Vec::new());
     for PastTurn { prompt, records: replies } in turns {
-        // An agent gives attachments and mentions back as lines after the text.
-        let same = |own: &String| {
-            prompt
+        let turn = namer.peek(conversation.0, &prompt);
+        let same = |known: &Known| match known {
+            Known::Imported(id) => *id == turn,
+            // An agent gives attachments and mentions back as lines after the text.
+            Known::Ran(own) => prompt
                 .trim()
                 .strip_prefix(own.trim())
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with(['\n', '[']))
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with(['\n', '['])),
         };
-        if let Some(index) = own_prompts.iter().position(same) {
-            own_prompts.remove(index);
+        if let Some(Known::Ran(_)) = known.iter().position(same).map(|index| known.remove(index)) {
             continue;
         }
-        let turn = identify(conversation.0, &prompt);
+        namer.next(conversation.0, &prompt);
         let head = Head::User { message: MessageId(turn), extras: Extras::default() };
         records.push((turn, PastRecord { head, input: String::new(), text: prompt }));
         for record in replies {
@@ -133,7 +155,7 @@ fn merge(
                 Head::Thought => "thought",
                 _ => "reply",
             };
-            records.push((identify(turn, name), record));
+            records.push((namer.next(turn, name), record));
         }
     }
     records

@@ -22,7 +22,7 @@ pub(super) fn summary(id: ConversationId, listing: Listing) -> Summary {
 impl Call {
     /// The conversations that the grant reaches, latest first.
     pub(super) async fn listings(&self) -> Result<Vec<(ConversationId, Listing)>> {
-        let mut listings = self.host.store.listings(|listing| self.grant.reaches(listing.workspace)).await?;
+        let mut listings = self.host.store.listings(|listing| self.reaches(listing.workspace)).await?;
         listings.sort_by_key(|(_, listing)| Reverse(listing.active));
         Ok(listings)
     }
@@ -52,7 +52,7 @@ impl Feed for ChatList {
                     ids.into_iter().map(|id| Ok((id, view.listing(id)?))).collect::<Result<Vec<_>, _>>()
                 });
                 for (id, listing) in read.await? {
-                    match listing.filter(|listing| call.grant.reaches(listing.workspace)) {
+                    match listing.filter(|listing| call.reaches(listing.workspace)) {
                         Some(listing) => update.put.push(summary(id, listing)),
                         None => update.removed.extend(shown.take(&id)),
                     }

@@ -5,23 +5,33 @@ mod asks;
 mod call;
 mod chat;
 mod failures;
+mod files;
+mod git;
 mod import;
 mod lists;
 mod queue;
+mod receipts;
+mod terminals;
 mod transcript;
+mod transfers;
 
 use std::{panic::AssertUnwindSafe, sync::Arc};
 
 use futures_util::FutureExt;
-use tokio::sync::SemaphorePermit;
+use serde::de::DeserializeOwned;
 
 use crate::{
     events::{CommandId, Key},
-    protocol::{Code, Failure, Reply, Request, link::Channel, methods::*},
+    protocol::{
+        Code, Failure, Reply, Request,
+        channel::{Channel, Received},
+        methods::*,
+    },
     store::Cause,
 };
 pub use call::Caller;
-use call::{Call, Replies};
+use call::{Call, Replies, Requests};
+pub use receipts::Receipts;
 
 /// Room for a whole attachment in base64, and for a prompt however JSON escapes it.
 const MAX_REQUEST: usize = 16 << 20;
@@ -38,43 +48,74 @@ trait Feed: Method {
     fn feed(self, call: &Call, replies: Replies<'_, Self::Output>) -> impl Future<Output = Result> + Send;
 }
 
+/// The handler of a duplex.
+trait Duplex: Method {
+    type Input: DeserializeOwned + Send;
+
+    fn converse(
+        self,
+        call: &Call,
+        replies: Replies<'_, Self::Output>,
+        requests: Requests<'_, Self::Input>,
+    ) -> impl Future<Output = Result> + Send;
+}
+
 pub async fn serve(caller: Arc<Caller>, mut channel: Channel) {
     let served = AssertUnwindSafe(receive(&caller, &mut channel)).catch_unwind().await;
     let bug =
         |_| Err(Code::OutcomeUnknown.because("The host hit a bug in this call. Its log has the details."));
     if let Err(failure) = served.unwrap_or_else(bug) {
-        let _ = channel.send(&Reply::<()>::Error(failure)).await;
+        let _ = channel.outbound.send(&Reply::<()>::Error(failure)).await;
     }
 }
 
 async fn receive(caller: &Arc<Caller>, channel: &mut Channel) -> Result {
-    let mut held: Vec<SemaphorePermit> = Vec::new();
-    let mut charged = 0;
+    let mut held = caller.charge(0)?;
     let admit = |size: usize| {
         if size > MAX_REQUEST {
             return Err(Code::TooLarge.because(
                 "The request is over the limit of 16 MiB. A prompt may be 1 MiB, and an attachment 10 MiB.",
             ));
         }
-        held.push(caller.charge(size - std::mem::replace(&mut charged, size))?);
-        Ok(())
+        caller.charge(size - held.num_permits()).map(|more| held.merge(more))
     };
-    let Some(bytes) = channel.receive(admit).await? else { return Ok(()) };
-    let request: Request =
-        serde_json::from_slice(&bytes).map_err(|error| bad(format!("The request is malformed: {error}.")))?;
-    drop(bytes);
+    let request: Request = match channel.inbound.receive(admit).await? {
+        Some(Received::Message(json)) => serde_json::from_slice(&json)
+            .map_err(|error| bad(format!("The request is malformed: {error}.")))?,
+        Some(Received::Bytes(_)) => return Err(bad("A channel begins with a request, not with bytes.")),
+        None => return Ok(()),
+    };
 
     macro_rules! dispatch {
-        (@run Feed $method:ident) => { run(caller, request, channel, async |params: $method, call, channel| params.feed(call, Replies::on(channel)).await).boxed() };
-        (@run $sort:ident $method:ident) => { run(caller, request, channel, async |params: $method, call, channel| Replies::on(channel).send(&params.answer(call).await?).await).boxed() };
+        (@handler Query) => { query };
+        (@handler Change) => { change };
+        (@handler Feed) => { feed };
+        (@handler Duplex) => { duplex };
         ($($sort:ident $method:ident,)*) => {
             match request.method.as_str() {
-                $($method::NAME => dispatch!(@run $sort $method),)*
+                $($method::NAME => run::<$method>(caller, request, channel, dispatch!(@handler $sort)).boxed(),)*
                 other => return Err(Code::UnknownMethod.because(format!("This host has no method `{other:.100}`. It may need an upgrade."))),
             }
         };
     }
     each_method!(dispatch).await
+}
+
+async fn query<M: Answer>(params: M, call: &Call, channel: &mut Channel) -> Result {
+    Replies::on(&mut channel.outbound).send(&params.answer(call).await?).await
+}
+
+async fn change<M: Answer>(params: M, call: &Call, channel: &mut Channel) -> Result {
+    let result = call.host.receipts.once(call.cause.command.unwrap_or_default(), params.answer(call)).await?;
+    Replies::on(&mut channel.outbound).send(&result).await
+}
+
+async fn feed<M: Feed>(params: M, call: &Call, channel: &mut Channel) -> Result {
+    params.feed(call, Replies::on(&mut channel.outbound)).await
+}
+
+async fn duplex<M: Duplex>(params: M, call: &Call, channel: &mut Channel) -> Result {
+    params.converse(call, Replies::on(&mut channel.outbound), Requests::on(&mut channel.inbound)).await
 }
 
 async fn run<M: Method>(

@@ -63,10 +63,6 @@ impl Answer for ChatSend {
             .command(conversation, Command::Send { id, by, text, extras, now: now.unwrap_or(false) })
             .await?;
 
-        // A revocation that came meanwhile may have looked at this queue too early.
-        if !call.host.access.borrow().devices.contains_key(&by) {
-            call.host.conversations.get(conversation).tell(Command::BlockMessagesOf { device: by }).await?;
-        }
         let started =
             events.iter().any(|event| matches!(event, Event::TurnStarted { message, .. } if *message == id));
         Ok(Sent { id, state: if started { Delivery::Started } else { Delivery::Queued } })
@@ -114,5 +110,13 @@ impl Answer for AttachmentGet {
         call.read(self.conversation, move |view, _| view.file(self.conversation, self.attachment))
             .await?
             .ok_or_else(no_attachment)
+    }
+}
+
+impl Answer for ChatEdit {
+    async fn answer(self, call: &Call) -> Result {
+        call.command(self.conversation, Command::Edit { id: self.message, by: call.device, text: self.text })
+            .await
+            .map(drop)
     }
 }

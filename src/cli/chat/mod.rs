@@ -44,7 +44,7 @@ pub enum Chat {
     /// Run a queued message next, ending the running turn after its tool call
     SendNow {
         id: String,
-        message: MessageId,
+        message: String,
         /// Do not wait for the tool call
         #[arg(long)]
         stop: bool,
@@ -52,13 +52,13 @@ pub enum Chat {
     /// Change the text of a queued message
     Edit {
         id: String,
-        message: MessageId,
+        message: String,
         /// The new text, or - for standard input
         #[arg(allow_hyphen_values = true)]
         text: String,
     },
     /// Remove a message from the queue
-    Unqueue { id: String, message: MessageId },
+    Unqueue { id: String, message: String },
     /// Let blocked messages run
     Resume { id: String },
     /// Show the agent's settings, such as model and mode, or change one
@@ -124,6 +124,7 @@ impl Chat {
             Self::Import(import) => import.run(&chat).await,
 
             Self::SendNow { id, message, stop } => {
+                let message = chat.find_message(&id, &message).await?;
                 chat.change(&id, Some(message), "It runs next.", |conversation| ChatSendNow {
                     conversation,
                     message,
@@ -132,6 +133,7 @@ impl Chat {
                 .await
             }
             Self::Edit { id, message, text } => {
+                let message = chat.find_message(&id, &message).await?;
                 let text = queue::read_text(text)?;
                 chat.change(&id, Some(message), "Edited.", |conversation| ChatEdit {
                     conversation,
@@ -141,6 +143,7 @@ impl Chat {
                 .await
             }
             Self::Unqueue { id, message } => {
+                let message = chat.find_message(&id, &message).await?;
                 chat.change(&id, Some(message), "Removed from the queue.", |conversation| ChatUnqueue {
                     conversation,
                     message,
@@ -148,10 +151,16 @@ impl Chat {
                 .await
             }
             Self::Cancel { id } => {
-                chat.change(&id, None, "Told to stop.", |conversation| ChatCancel { conversation }).await
+                chat.change(&id, None, "Whatever was running has been told to stop.", |conversation| {
+                    ChatCancel { conversation }
+                })
+                .await
             }
             Self::Resume { id } => {
-                chat.change(&id, None, "Resumed.", |conversation| ChatResume { conversation }).await
+                chat.change(&id, None, "Whatever was blocked may now run.", |conversation| ChatResume {
+                    conversation,
+                })
+                .await
             }
             Self::Rename { id, title } => {
                 chat.change(&id, None, "Renamed.", |conversation| ChatRename { conversation, title }).await
@@ -182,6 +191,14 @@ impl Session<'_> {
                 "chat list",
             ),
         }
+    }
+
+    async fn find_message(&self, id: &str, message: &str) -> Result<MessageId> {
+        if let Ok(whole) = message.parse() {
+            return Ok(whole);
+        }
+        let queue = self.host.ask(ChatWatch { conversation: self.find(id).await? }).await?.queue;
+        by_prefix(queue.iter().map(|it| it.id), message, "queued message", "chat queue")
     }
 
     /// Makes a change that has no result, and prints the id of the message or conversation that it was to.

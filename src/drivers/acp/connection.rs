@@ -3,7 +3,10 @@
 use std::{path::PathBuf, process::ExitStatus, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use futures_util::StreamExt;
+use futures_util::{
+    FutureExt, StreamExt,
+    future::{BoxFuture, Shared},
+};
 use parking_lot::Mutex;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
@@ -11,7 +14,6 @@ use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     process::{ChildStderr, ChildStdout},
     sync::mpsc,
-    task::JoinHandle,
     time::timeout,
 };
 use tokio_util::{
@@ -20,7 +22,10 @@ use tokio_util::{
 };
 
 use super::schema::{Capabilities, Initialized, Notification, RpcError, Update};
-use crate::{drivers::agents::Launch, events::label};
+use crate::{
+    drivers::{agents::Launch, keeper},
+    events::label,
+};
 
 const MAX_LINE: usize = 32 << 20;
 /// Lines in a row that are not ACP, after which the program is taken for something else.
@@ -39,7 +44,7 @@ pub struct Connection {
     sign_in: Option<&'static str>,
     /// The keeper's pid.
     pub keeper: Option<u32>,
-    exit: JoinHandle<Option<ExitStatus>>,
+    exit: Shared<BoxFuture<'static, Option<ExitStatus>>>,
     lines: FramedRead<ChildStdout, AnyDelimiterCodec>,
     outgoing: mpsc::Sender<String>,
     last_id: u64,
@@ -101,7 +106,10 @@ impl Connection {
             sign_in,
             keeper: keeper.id(),
             // Outlives the connection: the slot is free only once every descendant has ended.
-            exit: tokio::spawn(async move { (keeper.wait().await.ok(), slot).0 }),
+            exit: tokio::spawn(async move { (keeper::wait(keeper).await, slot).0 })
+                .map(|ended| ended.ok().flatten())
+                .boxed()
+                .shared(),
             lines: FramedRead::new(
                 output,
                 AnyDelimiterCodec::new_with_max_length(vec![b'\n'], Vec::new(), MAX_LINE),
@@ -246,11 +254,11 @@ impl Connection {
     }
 
     async fn epitaph(&mut self) -> anyhow::Error {
-        let ended = timeout(Duration::from_secs(3), &mut self.exit).await;
+        let ended = timeout(Duration::from_secs(3), self.exit.clone()).await;
         if !self.listener.is_finished() {
             let _ = timeout(Duration::from_secs(1), &mut self.listener).await;
         }
-        let how = match ended.ok().and_then(Result::ok).flatten().and_then(|status| status.code()) {
+        let how = match ended.ok().flatten().and_then(|status| status.code()) {
             Some(code @ 129..) => format!("was killed by signal {}", code - 128),
             Some(code) => format!("exited with code {code}"),
             None => "closed its output".into(),
@@ -275,9 +283,17 @@ impl RpcError {
     /// opencode has no code for it, only words.
     pub fn wants_sign_in(&self) -> bool {
         let said = self.message.to_lowercase();
-        self.code == AUTH_REQUIRED
-            || ["api key", "unauthorized", "authenticat"].iter().any(|sign| said.contains(sign))
+        let worded = ["api key", "unauthorized", "authenticat"].iter().any(|sign| said.contains(sign));
+        self.code == AUTH_REQUIRED || (worded && !is_rate_limit(&said))
     }
+}
+
+/// ACP has no code for it, so the provider's words decide.
+pub fn is_rate_limit(said: &str) -> bool {
+    let said = said.to_lowercase();
+    ["rate limit", "rate_limit", "usage limit", "too many requests", "(429)", "quota"]
+        .iter()
+        .any(|sign| said.contains(sign))
 }
 
 fn interpret(line: &str) -> Option<Incoming> {

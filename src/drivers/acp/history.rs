@@ -121,13 +121,12 @@ impl PastTurn {
         match output {
             Output::Said(text) => self.records.push(record(Head::Agent, text)),
             Output::Thought(text) => self.records.push(record(Head::Thought, text)),
-            Output::Tool { tool, input, output } => {
+            Output::Tool { tool, new, input, output } => {
                 let same = |it: &PastRecord| matches!(&it.head, Head::Tool(known) if known.call == tool.call);
-                let index = self.records.iter().rposition(same).unwrap_or_else(|| {
-                    self.records.push(record(Head::Agent, String::new()));
-                    self.records.len() - 1
-                });
-                let record = &mut self.records[index];
+                if new {
+                    self.records.push(record(Head::Tool(tool.clone()), String::new()));
+                }
+                let Some(record) = self.records.iter_mut().rfind(|it| same(it)) else { return };
                 // Whatever was open then is not running here.
                 let status = if tool.status.is_open() { ToolStatus::Cancelled } else { tool.status };
                 record.head = Head::Tool(Tool { status, ..tool });

@@ -27,6 +27,7 @@ impl Prompt {
         self,
         takes: &PromptCapabilities,
         workspace: &Path,
+        scratch: &Path,
         spilled: &mut Vec<TempDir>,
     ) -> Result<Vec<Value>> {
         let link = |path: &Path, name: &str| {
@@ -50,8 +51,7 @@ impl Prompt {
                 let uri = Url::from_file_path(Path::new("/").join(name)).ok();
                 blocks.push(json!({"type": "resource", "resource": {"uri": uri, "mimeType": "text/plain", "text": text}}));
             } else {
-                let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-                let folder = tempfile::Builder::new().prefix("daymark-").permissions(private).tempdir()?;
+                let folder = TempDir::new_in(scratch)?;
                 let path = folder.path().join(name);
                 tokio::fs::write(&path, &data.0)
                     .await

@@ -1,6 +1,10 @@
 //! The life of one agent process: start or resume its session, then relay turns until it is let go.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::{HashMap, VecDeque},
+    path::PathBuf,
+    time::Duration,
+};
 
 use anyhow::{Result, bail, ensure};
 use futures_util::future::BoxFuture;
@@ -12,7 +16,7 @@ use tokio::{
 
 use super::{
     Prompt, asks,
-    connection::{Connection, Incoming},
+    connection::{Connection, Incoming, is_rate_limit},
     schema::{CancelRequest, PermissionRequest, RpcError, SessionState, Stopped, Update},
     updates::Updates,
 };
@@ -64,8 +68,11 @@ struct Session<'a> {
     flushed: Instant,
     /// The agent's request behind each open ask.
     asks: HashMap<AskId, (AskKind, Json)>,
-    /// A change of setting that was sent. Later instructions wait for it, but not past the deadline.
-    choosing: Option<(u64, String, String, Instant)>,
+    /// The request, setting and value of a change that the agent has yet to answer.
+    choosing: Option<(u64, String, String)>,
+    /// Prompts and changes that wait for that answer, so that no turn starts in the wrong mode.
+    deferred: VecDeque<Instruction>,
+    scratch: PathBuf,
     warned_of_garbage: bool,
     spilled: Vec<tempfile::TempDir>,
 }
@@ -83,7 +90,7 @@ pub async fn run(
     mut instructions: mpsc::UnboundedReceiver<Instruction>,
     report: &Reporter,
 ) -> Result<()> {
-    let idle = start.launch.idle;
+    let (idle, scratch) = (start.launch.idle, start.launch.scratch.clone());
     let mut session = Session {
         agent: Connection::open(start.launch).await?,
         id: String::new(),
@@ -94,6 +101,8 @@ pub async fn run(
         flushed: Instant::now(),
         asks: HashMap::new(),
         choosing: None,
+        deferred: VecDeque::new(),
+        scratch,
         warned_of_garbage: false,
         spilled: Vec::new(),
     };
@@ -121,7 +130,11 @@ impl Session<'_> {
         if let Some((method, earlier)) = method.zip(earlier) {
             let mut params = params.clone();
             params["sessionId"] = earlier.clone().into();
-            match self.agent.call::<SessionState>(method, params, &mut hear).await? {
+            let answer = self.agent.call::<SessionState>(method, params, &mut hear).await;
+            if answer.is_err() {
+                (self.report)(Report::ResumeFailed).await?;
+            }
+            match answer? {
                 Ok(resumed) => state = Some(SessionState { session_id: Some(earlier), ..resumed }),
                 Err(refusal) if refusal.wants_sign_in() => bail!(self.agent.explain(&refusal)),
                 Err(refusal) => tracing::warn!("cannot resume: {}", self.agent.explain(&refusal)),
@@ -143,14 +156,12 @@ impl Session<'_> {
         self.updates.settings.learn(state);
         for (setting, value) in self.updates.settings.ids().iter().filter_map(|id| choices.get_key_value(id))
         {
-            if let Some((method, params)) = self.updates.settings.request(&self.id, setting, value)
-                && let Ok(state) = self
+            if let Some((method, params)) = self.updates.settings.request(&self.id, setting, value) {
+                let answer = self
                     .agent
                     .call(method, params, &mut |update: Box<Update>| self.updates.hear(&update))
-                    .await?
-            {
-                self.updates.settings.set(setting, value);
-                self.updates.settings.learn(state);
+                    .await?;
+                self.chosen(setting, value, answer);
             }
         }
         self.updates.report_settings();
@@ -161,18 +172,21 @@ impl Session<'_> {
 
     async fn relay(&mut self, instructions: &mut mpsc::UnboundedReceiver<Instruction>) -> Result<()> {
         loop {
-            let deadline = match (&self.choosing, &self.phase) {
-                (Some((.., until)), _) => Some(*until),
-                (
-                    _,
-                    Phase::Idle { until } | Phase::Cancelling { until, .. } | Phase::Trailing { until, .. },
-                ) => Some(*until),
-                (_, Phase::Prompting { .. }) => None,
+            while self.choosing.is_none()
+                && let Some(instruction) = self.deferred.pop_front()
+            {
+                self.obey(instruction).await?;
+            }
+            let deadline = match self.phase {
+                Phase::Idle { until } | Phase::Cancelling { until, .. } | Phase::Trailing { until, .. } => {
+                    Some(until)
+                }
+                Phase::Prompting { .. } => None,
             };
             let flush_at = if self.updates.is_full() { self.flushed } else { self.flushed + COALESCE };
             tokio::select! {
                 biased;
-                instruction = instructions.recv(), if self.choosing.is_none() => match instruction {
+                instruction = instructions.recv() => match instruction {
                     Some(instruction) => self.obey(instruction).await?,
                     None => return Ok(()),
                 },
@@ -181,7 +195,7 @@ impl Session<'_> {
                 incoming = self.agent.next() => match incoming {
                     Ok(incoming) => self.hear(incoming).await?,
                     // An agent that answers and then exits has still answered.
-                    Err(exit) => return self.finish().await.and(Err(exit)),
+                    Err(exit) => return self.finish(true).await.and(Err(exit)),
                 },
             }
         }
@@ -189,18 +203,31 @@ impl Session<'_> {
 
     async fn obey(&mut self, instruction: Instruction) -> Result<()> {
         match instruction {
+            Instruction::Prompt(_) | Instruction::Choose { .. } if self.choosing.is_some() => {
+                self.deferred.push_back(instruction)
+            }
             Instruction::Prompt(prompt) => {
                 let takes = &self.agent.capabilities.prompt_capabilities;
-                let blocks = prompt.await?.blocks(takes, &self.agent.folder, &mut self.spilled).await?;
+                let blocks =
+                    prompt.await?.blocks(takes, &self.agent.folder, &self.scratch, &mut self.spilled).await?;
                 let request =
                     self.agent.request("session/prompt", json!({"sessionId": self.id, "prompt": blocks}))?;
                 (self.phase, self.updates.fault, self.warned_of_garbage) =
                     (Phase::Prompting { request }, None, false);
             }
             Instruction::Cancel => {
+                let unsent = self.deferred.iter().position(|it| matches!(it, Instruction::Prompt(_)));
                 if let Phase::Prompting { request } = self.phase {
                     self.agent.send(json!({"method": "session/cancel", "params": {"sessionId": self.id}}))?;
                     self.phase = Phase::Cancelling { request, until: Instant::now() + CANCEL_GRACE };
+                } else if let Some(unsent) = unsent {
+                    self.deferred.remove(unsent);
+                    (self.report)(Report::Finished {
+                        outcome: Outcome::Stopped,
+                        detail: String::new(),
+                        exited: false,
+                    })
+                    .await?;
                 }
             }
             Instruction::Answer { ask, verdict, option, values } => {
@@ -212,10 +239,12 @@ impl Session<'_> {
             Instruction::Choose { setting, value } => {
                 match self.updates.settings.request(&self.id, &setting, &value) {
                     Some((method, params)) => {
-                        let until = Instant::now() + self.agent.patience;
-                        self.choosing = Some((self.agent.request(method, params)?, setting, value, until));
+                        self.choosing = Some((self.agent.request(method, params)?, setting, value));
+                        if let Phase::Idle { .. } = self.phase {
+                            self.rest();
+                        }
                     }
-                    None => self.updates.report_settings(),
+                    None => (self.report)(Report::Chose { setting }).await?,
                 }
             }
         }
@@ -225,26 +254,32 @@ impl Session<'_> {
     async fn hear(&mut self, incoming: Incoming) -> Result<()> {
         match incoming {
             Incoming::Update(update) => self.updates.hear(&update),
-            Incoming::Response { id, result } => self.answered(id, result)?,
+            Incoming::Response { id, result } => self.answered(id, result).await?,
             Incoming::Request { id, method, params } => self.serve(id, &method, &params).await?,
             Incoming::Garbage(said)
                 if !self.warned_of_garbage && matches!(self.phase, Phase::Prompting { .. }) =>
             {
                 self.warned_of_garbage = true;
-                self.updates.push(Output::Garbage(said));
+                self.updates.push(Output::Notice(Notice::Garbled, said));
             }
             Incoming::Garbage(_) => {}
         }
         Ok(())
     }
 
-    fn answered(&mut self, id: u64, result: Result<Box<RawValue>, RpcError>) -> Result<()> {
-        if let Some((_, setting, value, _)) = self.choosing.take_if(|(request, ..)| *request == id) {
-            if let Ok(state) = result {
-                self.updates.settings.set(&setting, &value);
-                self.updates.settings.learn(self.agent.parse("a change of setting", &state)?);
-            }
+    async fn answered(&mut self, id: u64, result: Result<Box<RawValue>, RpcError>) -> Result<()> {
+        if let Some((_, setting, value)) = self.choosing.take_if(|(request, ..)| *request == id) {
+            self.chosen(
+                &setting,
+                &value,
+                result.map(|state| self.agent.parse("a change of setting", &state).unwrap_or_default()),
+            );
             self.updates.report_settings();
+            if let Phase::Idle { .. } = self.phase {
+                self.rest();
+            }
+            self.flush().await?;
+            (self.report)(Report::Chose { setting }).await?;
         } else if let Phase::Prompting { request } | Phase::Cancelling { request, .. } = self.phase
             && request == id
         {
@@ -255,6 +290,22 @@ impl Session<'_> {
             self.phase = Phase::Trailing { ending, until: Instant::now() + TRAILING };
         }
         Ok(())
+    }
+
+    fn chosen(&mut self, setting: &str, value: &str, answer: Result<SessionState, RpcError>) {
+        match answer {
+            Ok(state) => {
+                self.updates.settings.set(setting, value);
+                self.updates.settings.learn(state);
+            }
+            Err(refusal) => {
+                self.warn(format!("The {setting} was not changed. {}", self.agent.explain(&refusal)))
+            }
+        }
+    }
+
+    fn warn(&mut self, text: String) {
+        self.updates.push(Output::Notice(Notice::Warning, text));
     }
 
     async fn serve(&mut self, id: Option<Json>, method: &str, params: &RawValue) -> Result<()> {
@@ -284,19 +335,20 @@ impl Session<'_> {
             }
             (Ok(_), None) => Ok(()),
             (Err(error), id) => {
+                self.warn(format!("{} asked something that cannot be shown: {error:#}.", self.agent.title));
                 self.agent.decline(id, -32602, &format!("Daymark cannot ask this: {error:#}"))
             }
         }
     }
 
     async fn expire(&mut self) -> Result<()> {
-        if self.choosing.take().is_some() {
-            self.updates.report_settings();
-            return Ok(());
-        }
         match self.phase {
             Phase::Cancelling { .. } => {
                 bail!("{} did not stop when told to, and was ended.", self.agent.title)
+            }
+            // Which mode it is in is now unknown. A new process is given the choice afresh.
+            Phase::Idle { .. } if self.choosing.is_some() => {
+                bail!("{} did not answer a change of setting, and was ended.", self.agent.title)
             }
             Phase::Idle { .. } => {
                 self.rest();
@@ -305,12 +357,12 @@ impl Session<'_> {
                     tokio::task::spawn_blocking(move || keeper.is_some_and(keeper::has_background_command));
                 if busy.await? { Ok(()) } else { (self.report)(Report::Idle).await }
             }
-            Phase::Trailing { .. } | Phase::Prompting { .. } => self.finish().await,
+            Phase::Trailing { .. } | Phase::Prompting { .. } => self.finish(false).await,
         }
     }
 
     /// Reports the end of a turn whose prompt has been answered.
-    async fn finish(&mut self) -> Result<()> {
+    async fn finish(&mut self, exited: bool) -> Result<()> {
         let Phase::Trailing { ending, .. } = &self.phase else { return Ok(()) };
         let title = &self.agent.title;
         let failed =
@@ -332,11 +384,12 @@ impl Session<'_> {
         self.rest();
         self.updates.end_turn();
         self.flush().await?;
-        (self.report)(Report::Finished { outcome, detail }).await
+        (self.report)(Report::Finished { outcome, detail, exited }).await
     }
 
     fn rest(&mut self) {
-        self.phase = Phase::Idle { until: Instant::now() + self.idle };
+        let wait = if self.choosing.is_some() { self.agent.patience } else { self.idle };
+        self.phase = Phase::Idle { until: Instant::now() + wait };
     }
 
     async fn flush(&mut self) -> Result<()> {
@@ -346,12 +399,4 @@ impl Session<'_> {
         self.flushed = Instant::now();
         (self.report)(Report::Output(self.updates.take())).await
     }
-}
-
-/// ACP has no code for it, so the provider's words decide.
-fn is_rate_limit(said: &str) -> bool {
-    let said = said.to_lowercase();
-    ["rate limit", "rate_limit", "usage limit", "too many requests", "(429)", "quota"]
-        .iter()
-        .any(|sign| said.contains(sign))
 }

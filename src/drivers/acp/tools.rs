@@ -1,6 +1,9 @@
 //! Follows an agent's tool calls. An update names only what changed, yet repeats the whole output.
 
-use std::{collections::VecDeque, time::Duration};
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
 
 use serde_json::Value;
 
@@ -9,8 +12,10 @@ use crate::events::{conversation::*, label};
 
 /// Past this many, the oldest call is forgotten.
 const REMEMBERED: usize = 512;
-/// After this long a diff is finished roughly rather than well.
-const DIFF_TIME: Duration = Duration::from_millis(200);
+/// Bytes of text that may be written over again and again.
+const CHEAP: usize = 1024;
+/// After this long an update's diffs are finished roughly rather than well, since all actors wait.
+const DIFF_TIME: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 pub struct Tools(VecDeque<Call>);
@@ -19,10 +24,11 @@ pub struct Call {
     pub tool: Tool,
     /// The command, the diff or the arguments. Kept while the call is open, for a permission to show.
     pub input: String,
+    /// By `Part`.
     written: [Written; 2],
-    /// Output that does not continue what was written. Writing each such would cost its square,
-    /// so only the last is written, when the call ends.
-    held: Option<String>,
+    /// A text that does not continue the long one that was written. Writing each such would cost
+    /// its square, so only the last is written, when the call ends.
+    held: [Option<String>; 2],
     /// Its output comes as deltas, which nothing replaces.
     streamed: bool,
 }
@@ -38,21 +44,26 @@ impl Tools {
     /// Merges an update into its call, and says what changed.
     pub fn apply(&mut self, update: &Update) -> (Output, &Call) {
         let id = label(&update.tool_call_id, MAX_TITLE);
-        let index = self.0.iter().rposition(|call| call.tool.call == id).unwrap_or_else(|| {
+        // Some providers use an id again, so only an update can be about a call that has ended.
+        let continues =
+            |call: &Call| call.tool.status.is_open() || update.session_update == "tool_call_update";
+        let known =
+            self.0.iter().rposition(|call| call.tool.call == id).filter(|&index| continues(&self.0[index]));
+        let index = known.unwrap_or_else(|| {
             self.0.drain(..self.0.len().saturating_sub(REMEMBERED - 1));
             self.0.push_back(Call::new(id));
             self.0.len() - 1
         });
         let call = &mut self.0[index];
-        (call.apply(update), call)
+        (call.apply(update, known.is_none()), call)
     }
 
-    /// Forgets every call, and gives up the output that was held back for those left open.
+    /// Ends the calls that a turn has left open.
     pub fn finish(&mut self) -> impl Iterator<Item = Output> {
-        let last = |call: Call| {
-            Some(Output::Tool { output: Some(Write::Replace(call.held?)), tool: call.tool, input: None })
-        };
-        self.0.drain(..).filter_map(last)
+        self.0.iter_mut().filter(|call| call.tool.status.is_open()).map(|call| {
+            call.tool.status = ToolStatus::Cancelled;
+            call.apply(&Update::default(), false)
+        })
     }
 }
 
@@ -65,17 +76,23 @@ impl Call {
             status: ToolStatus::Pending,
             diff: false,
         };
-        Self { tool, input: String::new(), written: Default::default(), held: None, streamed: false }
+        Self {
+            tool,
+            input: String::new(),
+            written: Default::default(),
+            held: Default::default(),
+            streamed: false,
+        }
     }
 
-    fn apply(&mut self, update: &Update) -> Output {
+    fn apply(&mut self, update: &Update, new: bool) -> Output {
         if let Some(title) = update.title.as_deref().filter(|title| !title.is_empty()) {
             self.tool.title = label(title, MAX_TITLE);
         }
         self.tool.kind =
             update.kind.as_deref().map_or(self.tool.kind, |kind| kind.parse().unwrap_or(ToolKind::Other));
         self.tool.status = match update.status.as_deref() {
-            Some("in_progress") => ToolStatus::Running,
+            Some("in_progress") if self.tool.status.is_open() => ToolStatus::Running,
             Some("completed") => ToolStatus::Completed,
             Some("failed") => ToolStatus::Failed,
             // A permission request calls its tool pending, whatever was said before.
@@ -83,21 +100,19 @@ impl Call {
         };
 
         let content: Vec<ToolContent> = shaped(&update.content).unwrap_or_default();
-        let input = self.new_input(update, &content).and_then(|input| {
-            let write = self.write(Part::Input, &input);
-            self.input = input;
-            write
-        });
-        let output = self.new_output(update, content);
+        let input = self.new_input(update, &content).inspect(|input| self.input.clone_from(input));
+        let (input, output) = (self.write(Part::Input, input), self.new_output(update, content));
         if !self.tool.status.is_open() {
             self.input = String::new();
         }
-        Output::Tool { tool: self.tool.clone(), input, output }
+        Output::Tool { tool: self.tool.clone(), new, input, output }
     }
 
     /// A diff says more than a command, and a command more than the arguments that hold it.
     fn new_input(&mut self, update: &Update, content: &[ToolContent]) -> Option<String> {
-        let diffs: String = content.iter().filter(|item| item.r#type == "diff").map(diff).collect();
+        let deadline = Instant::now() + DIFF_TIME;
+        let diffs: String =
+            content.iter().filter(|item| item.r#type == "diff").map(|it| diff(it, deadline)).collect();
         if !diffs.is_empty() {
             self.tool.diff = true;
             return Some(diffs);
@@ -120,19 +135,20 @@ impl Call {
         let output = shaped::<Text>(&update.raw_output)
             .map(|text| text.0)
             .or_else(|| blocks.reduce(|all, next| all + "\n" + &next));
-        let output = output.or(self.held.take()).filter(|_| !self.streamed)?;
-        if self.tool.status.is_open() && self.written[Part::Text as usize].rest_of(&output).is_none() {
-            self.held = Some(output);
-            return None;
-        }
-        self.write(Part::Text, &output)
+        self.write(Part::Text, output.filter(|_| !self.streamed))
     }
 
-    fn write(&mut self, part: Part, text: &str) -> Option<Write> {
-        match std::mem::replace(&mut self.written[part as usize], Written::of(text)).rest_of(text) {
+    fn write(&mut self, part: Part, text: Option<String>) -> Option<Write> {
+        let (written, held) = (&mut self.written[part as usize], &mut self.held[part as usize]);
+        let text = text.or(held.take())?;
+        if self.tool.status.is_open() && written.length > CHEAP && written.rest_of(&text).is_none() {
+            *held = Some(text);
+            return None;
+        }
+        match std::mem::replace(written, Written::of(&text)).rest_of(&text) {
             Some("") => None,
             Some(rest) => Some(Write::Append(rest.into())),
-            None => Some(Write::Replace(text.into())),
+            None => Some(Write::Replace(text)),
         }
     }
 }
@@ -147,10 +163,10 @@ impl Written {
     }
 }
 
-fn diff(change: &ToolContent) -> String {
+fn diff(change: &ToolContent, deadline: Instant) -> String {
     let (old, path) = (change.old_text.as_deref(), label(&change.path, 4096));
     let diff = similar::TextDiff::configure()
-        .timeout(DIFF_TIME)
+        .deadline(deadline)
         .diff_lines(old.unwrap_or_default(), &*change.new_text);
     diff.unified_diff()
         .missing_newline_hint(false)

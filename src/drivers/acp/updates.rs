@@ -142,8 +142,8 @@ fn gather(gathered: &mut Vec<Output>, next: Output) {
         (Some(Output::Said(text)), Output::Said(more))
         | (Some(Output::Thought(text)), Output::Thought(more)) => *text += &more,
         (
-            Some(Output::Tool { tool, input, output }),
-            Output::Tool { tool: now, input: new_input, output: new_output },
+            Some(Output::Tool { tool, input, output, .. }),
+            Output::Tool { tool: now, new: false, input: new_input, output: new_output },
         ) if tool.call == now.call => {
             *tool = now;
             for (write, next) in [(input, new_input), (output, new_output)] {

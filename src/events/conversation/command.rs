@@ -50,6 +50,7 @@ pub enum Command {
     },
     Edit {
         id: MessageId,
+        by: DeviceId,
         text: String,
     },
     Unqueue {
@@ -62,6 +63,8 @@ pub enum Command {
     },
     Resume,
     Cancel,
+    /// Stops all work and ends the agent at once, because its workspace is going.
+    Dismiss,
     BlockMessagesOf {
         device: DeviceId,
     },
@@ -113,9 +116,15 @@ pub enum Report {
     AskWithdrawn {
         id: AskId,
     },
+    /// `exited` if the process is gone too, and must not be given the next message.
     Finished {
         outcome: Outcome,
         detail: String,
+        exited: bool,
+    },
+    ResumeFailed,
+    Chose {
+        setting: String,
     },
     /// It has had nothing to do for long enough to be let go.
     Idle,
@@ -130,8 +139,10 @@ pub enum Output {
     Thought(String),
     /// What is said next is a new message.
     Break,
+    /// `new` unless it changes a call that was reported before.
     Tool {
         tool: Tool,
+        new: bool,
         input: Option<Write>,
         output: Option<Write>,
     },
@@ -142,8 +153,7 @@ pub enum Output {
     },
     Commands(Vec<SlashCommand>),
     Usage(Usage),
-    /// A line that was not ACP.
-    Garbage(String),
+    Notice(Notice, String),
 }
 
 #[derive(Clone, Debug, PartialEq)]

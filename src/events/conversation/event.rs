@@ -46,6 +46,7 @@ pub enum Event {
     },
     MessageEdited {
         id: MessageId,
+        by: DeviceId,
         text: String,
     },
     MessageUnqueued {
@@ -66,6 +67,8 @@ pub enum Event {
         session: String,
     },
     AgentEnded,
+    /// The agent exited or hung when asked to resume its session.
+    ResumeFailed,
     /// Work could not begin. The messages that waited for it are blocked, not spent.
     LaunchAbandoned {
         outcome: Outcome,
@@ -77,6 +80,10 @@ pub enum Event {
     SettingChosen {
         setting: String,
         value: String,
+    },
+    /// The agent has taken or refused the choice.
+    SettingAnswered {
+        setting: String,
     },
     /// The agent said which values are in force.
     SettingsReported {

@@ -31,8 +31,11 @@ impl Conversation {
                 let place = self.queue.iter().take_while(|message| message.blocked.is_none()).count();
                 self.queue.insert(place, message);
             }
-            Event::MessageEdited { id, text } => {
-                self.queue.iter_mut().filter(|it| it.id == *id).for_each(|it| it.text = quote(text));
+            Event::MessageEdited { id, by, text } => {
+                self.queue
+                    .iter_mut()
+                    .filter(|it| it.id == *id)
+                    .for_each(|it| (it.text, it.by) = (quote(text), *by));
             }
             Event::MessageUnqueued { id } => self.queue.retain(|message| message.id != *id),
             Event::MessagePromoted { id } => {
@@ -56,20 +59,29 @@ impl Conversation {
 
             Event::AgentLaunched => self.process = Process::Starting { launch: revision },
             Event::AgentReady { session } => {
+                self.failed_resumes = 0;
                 self.process =
                     Process::Ready { launch: self.launch().unwrap_or(0), session: session.clone() };
             }
-            Event::AgentEnded => self.process = Process::Off,
+            Event::AgentEnded => {
+                self.process = Process::Off;
+                self.choices.append(&mut self.wanted);
+            }
+            Event::ResumeFailed => self.failed_resumes = self.failed_resumes.saturating_add(1),
             Event::SettingsOffered { settings } => self.settings = Some(Offer::new(settings, revision)),
             Event::SettingChosen { setting, value } => {
-                self.choices.insert(setting.clone(), value.clone());
+                let choices = if self.process == Process::Off { &mut self.choices } else { &mut self.wanted };
+                choices.insert(setting.clone(), value.clone());
             }
+            Event::SettingAnswered { setting } => drop(self.wanted.remove(setting)),
             Event::SettingsReported { choices } => self.choices = choices.clone(),
             Event::CommandsOffered { commands } => self.commands = Some(Offer::new(commands, revision)),
             Event::UsageReported { usage } => self.usage = Some(usage.clone()),
 
             Event::TurnStarted { message, order, .. } => {
                 self.queue.retain(|queued| queued.id != *message);
+                // Send now was meant for the turn that ran then. The others keep their place, and wait.
+                self.queue.iter_mut().for_each(|queued| queued.urgent = false);
                 self.turn = Some(Turn { message: *message, stopping: None, denied: false });
                 (self.records, self.prompt, self.ending) = (*order, *order, None);
                 self.writable.clear();

@@ -58,9 +58,9 @@ impl Draft<Conversation> {
         Ok(())
     }
 
-    pub(super) fn edit(&mut self, id: MessageId, text: String) -> Decision {
+    pub(super) fn edit(&mut self, id: MessageId, by: DeviceId, text: String) -> Decision {
         check_prompt(&text, &self.queued(id)?.extras)?;
-        self.emit(Event::MessageEdited { id, text });
+        self.emit(Event::MessageEdited { id, by, text });
         Ok(())
     }
 
@@ -119,7 +119,14 @@ impl Draft<Conversation> {
             Report::Output(outputs) => self.transcribe(outputs),
             Report::Asked { ask, detail } => self.open_ask(ask, detail),
             Report::AskWithdrawn { id } => self.cancel_ask(id),
-            Report::Finished { outcome, detail } => self.end_turn(outcome, &detail),
+            Report::Finished { outcome, detail, exited } => {
+                self.end_turn(outcome, &detail);
+                if exited {
+                    self.end_agent();
+                }
+            }
+            Report::ResumeFailed => self.emit(Event::ResumeFailed),
+            Report::Chose { setting } => self.emit(Event::SettingAnswered { setting }),
             Report::Idle if self.at_rest().is_ok() => self.end_agent(),
             Report::Idle => {}
             Report::Exited { detail } => self.lose_agent(Outcome::Failed, &detail),

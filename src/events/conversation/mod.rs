@@ -53,7 +53,11 @@ pub struct Conversation {
     pub process: Process,
     /// The agent's id for the context of the turns so far.
     pub session: Option<String>,
+    /// Launches in a row that died of trying to resume it.
+    failed_resumes: u8,
     pub choices: Choices,
+    /// What people have chosen and the running agent has yet to answer.
+    pub wanted: Choices,
     pub settings: Option<Offer>,
     pub commands: Option<Offer>,
     pub usage: Option<Usage>,
@@ -141,6 +145,11 @@ impl Conversation {
         }
     }
 
+    /// The session to resume. One that keeps killing its agent is given up, so that work can go on.
+    pub fn resumable(&self) -> Option<&String> {
+        self.session.as_ref().filter(|_| self.failed_resumes < 2)
+    }
+
     /// The message that gets the lease next.
     fn next(&self) -> Option<&Queued> {
         self.queue.iter().find(|message| message.blocked.is_none())
@@ -177,16 +186,17 @@ impl Machine for Conversation {
             Command::See => {}
             Command::Delete => it.emit(Event::ConversationDeleted { through: it.revision() }),
             Command::DeleteRecord { order } => it.delete_record(order)?,
-            Command::Adopt { session, title } => it.adopt(session, &title)?,
+            Command::Adopt { session, title } => it.adopt(session, &title),
             Command::Import { head, input, text } => it.import(head, &input, &text)?,
 
             Command::Attach { id, name, mime, data } => it.attach(id, &name, &mime, data)?,
             Command::Send { id, by, text, extras, now } => it.send(id, by, text, extras, now)?,
-            Command::Edit { id, text } => it.edit(id, text)?,
+            Command::Edit { id, by, text } => it.edit(id, by, text)?,
             Command::Unqueue { id } => it.unqueue(id)?,
             Command::SendNow { id, stop } => it.send_now(id, stop)?,
             Command::Resume => it.resume(),
             Command::Cancel => it.cancel(),
+            Command::Dismiss => it.lose_agent(Outcome::Stopped, ""),
             Command::BlockMessagesOf { device } => it.block(Block::Revoked, |message| message.by == device),
             Command::Answer { ask, answer } => it.answer(ask, answer)?,
 
@@ -225,17 +235,11 @@ impl Draft<Conversation> {
         Ok(())
     }
 
-    /// A live agent is let go, since its context lacks what was said elsewhere.
-    fn adopt(&mut self, session: String, title: &str) -> Result<(), Rejection> {
-        self.at_rest()?;
-        self.end_agent();
-        if self.session.as_ref() != Some(&session) {
-            self.emit(Event::SessionAdopted { session });
-        }
-        if self.title.is_empty() && !title.trim().is_empty() {
+    fn adopt(&mut self, session: String, title: &str) {
+        self.emit(Event::SessionAdopted { session });
+        if !title.trim().is_empty() {
             self.emit(Event::ConversationRenamed { title: label(title, MAX_TITLE) });
         }
-        Ok(())
     }
 
     fn at_rest(&self) -> Result<(), Rejection> {

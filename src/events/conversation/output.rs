@@ -14,11 +14,11 @@ impl Draft<Conversation> {
             match output {
                 Output::Said(text) => self.stream(Head::Agent, &text, std::mem::take(&mut fresh)),
                 Output::Thought(text) => self.stream(Head::Thought, &text, std::mem::take(&mut fresh)),
-                Output::Garbage(line) => self.notice(Notice::Garbled, &line),
+                Output::Notice(notice, text) => self.notice(notice, &text),
                 Output::Break => fresh = true,
-                Output::Tool { tool, input, output } => self.tool(tool, input, output),
+                Output::Tool { tool, new, input, output } => self.tool(tool, new, input, output),
                 Output::Plan(steps) => {
-                    self.put(Head::Plan { steps }, |head| matches!(head, Head::Plan { .. }));
+                    self.put(Head::Plan { steps }, self.writable(|head| matches!(head, Head::Plan { .. })));
                 }
                 Output::Settings { settings, choices } => {
                     if !self.settings.is_some_and(|offer| offer.is(&settings)) {
@@ -36,8 +36,10 @@ impl Draft<Conversation> {
         }
     }
 
+    /// A live agent is let go, since its context lacks what was said elsewhere.
     pub(super) fn import(&mut self, head: Head, input: &str, text: &str) -> Result<(), Rejection> {
         self.at_rest()?;
+        self.end_agent();
         let order = self.add_record(head, text);
         self.append(order, Part::Input, input);
         Ok(())
@@ -65,6 +67,7 @@ impl Draft<Conversation> {
                 "This turn was interrupted when the host went down, and was not run again."
             }
             Notice::Garbled => "The agent printed something that is not ACP.",
+            Notice::Warning => "Something that was asked for could not be done.",
             Notice::ContextLost => {
                 "The agent could not resume its context, and does not remember the turns above."
             }
@@ -112,9 +115,13 @@ impl Draft<Conversation> {
         }
     }
 
-    fn tool(&mut self, tool: Tool, input: Option<Write>, output: Option<Write>) {
-        let call = tool.call.clone();
-        let order = self.put(Head::Tool(tool), |head| matches!(head, Head::Tool(tool) if tool.call == call));
+    fn tool(&mut self, tool: Tool, new: bool, input: Option<Write>, output: Option<Write>) {
+        let known = self.writable(|head| matches!(head, Head::Tool(known) if known.call == tool.call));
+        // News of a call from a turn that is over has nowhere to go.
+        if !new && known.is_none() {
+            return;
+        }
+        let order = self.put(Head::Tool(tool), known.filter(|_| !new));
         for (part, write) in [(Part::Input, input), (Part::Text, output)] {
             match write {
                 Some(Write::Append(text)) => self.append(order, part, &text),
@@ -126,13 +133,14 @@ impl Draft<Conversation> {
         self.close_tools_beyond(MAX_OPEN_TOOLS);
     }
 
-    /// Gives `head` to the writable record that is `same`, or else to a new one.
-    fn put(&mut self, head: Head, same: impl Fn(&Head) -> bool) -> Order {
-        let Some(record) = self.writable.iter().find(|record| same(&record.head)) else {
-            return self.add_record(head, "");
-        };
-        let order = record.order;
-        if record.head != head {
+    fn writable(&self, wanted: impl Fn(&Head) -> bool) -> Option<Order> {
+        self.writable.iter().rfind(|record| wanted(&record.head)).map(|record| record.order)
+    }
+
+    /// Gives `head` to a writable record, or else to a new one.
+    fn put(&mut self, head: Head, order: Option<Order>) -> Order {
+        let Some(order) = order else { return self.add_record(head, "") };
+        if self.writable(|known| *known == head) != Some(order) {
             self.emit(Event::RecordRevised { order, head });
         }
         order

@@ -29,7 +29,12 @@ fn choose(option: &str) -> Command {
 
 fn tool(status: ToolStatus) -> Report {
     let tool = Tool { call: "1".into(), title: "make".into(), kind: ToolKind::Execute, status, diff: false };
-    Report::Output(vec![Output::Tool { tool, input: None, output: None }])
+    Report::Output(vec![Output::Tool {
+        tool,
+        new: status != ToolStatus::Completed,
+        input: None,
+        output: None,
+    }])
 }
 
 fn ask(kind: AskKind, fields: Vec<Field>) -> Report {
@@ -69,7 +74,7 @@ impl Chat {
     }
 
     fn finishes(self, outcome: Outcome) -> Self {
-        self.hears(Report::Finished { outcome, detail: String::new() })
+        self.hears(Report::Finished { outcome, detail: String::new(), exited: false })
     }
 
     #[track_caller]
@@ -182,7 +187,7 @@ fn editing_and_unqueueing_lose_the_race_with_dispatch() {
     running()
         .when(Command::Unqueue { id: A })
         .then_rejected(Rejection::AlreadyStarted)
-        .when(Command::Edit { id: A, text: "Other".into() })
+        .when(Command::Edit { id: A, by: PHONE, text: "Other".into() })
         .then_rejected(Rejection::AlreadyStarted)
         .when(Command::Unqueue { id: B })
         .then([Event::MessageUnqueued { id: B }])
@@ -304,7 +309,7 @@ fn an_ended_process_is_no_longer_heard() {
     let launch = running().state.launch().unwrap();
     let late = Command::Report {
         launch,
-        report: Report::Finished { outcome: Outcome::Completed, detail: String::new() },
+        report: Report::Finished { outcome: Outcome::Completed, detail: String::new(), exited: false },
     };
     running().restart().and(send(C)).ready().when(late).then([]);
 }
@@ -342,4 +347,52 @@ fn a_mention_stays_inside_the_workspace() {
             .when(Command::Send { id: A, by: PHONE, text: "See".into(), extras, now: false })
             .then_rejected(Rejection::BadMention);
     }
+}
+
+#[test]
+fn one_send_now_does_not_cut_another_short() {
+    let now = |id| Command::SendNow { id, stop: false };
+    let second = running()
+        .and(send(C))
+        .and(now(B))
+        .and(now(C))
+        .finishes(Outcome::Stopped)
+        .then_runs(Some(B), &[(C, None)]);
+    assert_eq!(second.state.turn.unwrap().stopping, None);
+}
+
+#[test]
+fn the_next_message_is_not_given_to_an_agent_that_exited_with_its_answer() {
+    running()
+        .hears(Report::Finished { outcome: Outcome::Completed, detail: String::new(), exited: true })
+        .then_has(Event::AgentLaunched)
+        .then_runs(None, &[(B, None)]);
+}
+
+#[test]
+fn late_news_of_a_tool_call_opens_no_record_in_the_next_turn() {
+    running()
+        .hears(tool(ToolStatus::Running))
+        .finishes(Outcome::Completed)
+        .hears(tool(ToolStatus::Completed))
+        .then([]);
+}
+
+#[test]
+fn an_edit_makes_a_message_the_editors() {
+    let editor = Key([9; 32]);
+    running()
+        .and(Command::Edit { id: B, by: editor, text: "Mine".into() })
+        .and(Command::BlockMessagesOf { device: editor })
+        .then_runs(Some(A), &[(B, Some(Block::Revoked))]);
+}
+
+#[test]
+fn a_session_that_kills_its_agent_twice_is_given_up() {
+    let fail = |chat: Chat| {
+        chat.and(Command::Resume).hears(Report::ResumeFailed).hears(Report::Exited { detail: String::new() })
+    };
+    let once = fail(running().restart());
+    assert!(once.state.resumable().is_some());
+    assert!(fail(once).state.resumable().is_none());
 }

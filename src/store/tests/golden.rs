@@ -57,7 +57,15 @@ fn catalogue() -> Vec<catalogue::Event> {
     let id = WorkspaceId(UUID);
     vec![
         WorkspaceRemoved { id },
-        WorkspaceAdded { id, path: "/path".into() },
+        WorkspaceAdded {
+            id,
+            path: "/path".into(),
+            worktree: Some(catalogue::Worktree {
+                parent: WorkspaceId::default(),
+                branch: "branch".into(),
+                base: "base".into(),
+            }),
+        },
         ChoiceRemembered { id, agent: "agent".into(), setting: "model".into(), value: "large".into() },
     ]
 }
@@ -66,6 +74,36 @@ fn tunnel() -> Vec<tunnel::Event> {
     vec![
         tunnel::Event::TunnelOpened { device: KEY },
         tunnel::Event::TunnelClosed { reason: "revoked".into() },
+    ]
+}
+
+fn terminal() -> Vec<terminal::Event> {
+    use terminal::Event::*;
+    vec![
+        TerminalClosing,
+        TerminalClosed,
+        TerminalOpened {
+            workspace: WorkspaceId(UUID),
+            command: vec!["sh".into()],
+            size: terminal::Size { cols: 300, rows: 24 },
+        },
+        TerminalSought,
+        OutputCheckpointed { cursor: 300 },
+        TerminalStopping,
+        TerminalEnded { code: Some(3), cursor: 301 },
+    ]
+}
+
+fn transfer() -> Vec<transfer::Event> {
+    use transfer::{Ending, Event::*};
+    let file = || transfer::File { workspace: WorkspaceId(UUID), path: "path".into(), size: 300 };
+    vec![
+        DownloadBegan { file: file(), offset: 1 },
+        UploadVerified { sha256: KEY },
+        UploadAbandoned { ending: Ending::Expired },
+        TransferEnded { ending: Ending::Changed },
+        UploadBegan { file: file(), overwrite: true, source: KEY },
+        ChunkStored { offset: 2 },
     ]
 }
 
@@ -118,7 +156,9 @@ fn conversation() -> Vec<Event> {
         TurnStarted { message: id, order: 1, text: Quote { revision: 2, length: 4 }, extras: extras() },
         TurnStopping { outcome: Outcome::Superseded },
         MessageAccepted { id, by: KEY, text: text(), extras: extras() },
-        MessageEdited { id, text: text() },
+        MessageEdited { id, by: KEY, text: text() },
+        ResumeFailed,
+        SettingAnswered { setting: "model".into() },
         MessagePromoted { id },
         QueueResumed,
         MessagesBlocked { ids: vec![id], reason: Block::Interrupted },
@@ -201,6 +241,9 @@ fn events_keep_their_bytes() {
         events(&catalogue()),
         events(&tunnel()),
         events(&conversation()),
+        events(&terminal()),
+        events(&transfer()),
+        variants::<transfer::Ending>(),
         variants::<Kind>(),
         variants::<access::Scope>(),
         variants::<Outcome>(),
@@ -232,7 +275,13 @@ fn projections_keep_their_bytes() {
     });
     assert_golden(
         "tests/golden/projections.txt",
-        &(rows.collect::<String>() + &line(&Listing::of(&state(&conversation())))),
+        &[
+            rows.collect(),
+            line(&Listing::of(&state(&conversation()))),
+            line(&state::<terminal::Terminal>(&terminal()).listing().unwrap()),
+            line(&state::<transfer::Transfer>(&transfer()).listing().unwrap()),
+        ]
+        .concat(),
     );
 }
 
@@ -244,6 +293,8 @@ fn states_keep_their_bytes_within_a_layout() {
         line(&state::<catalogue::Catalogue>(&catalogue())),
         line(&state::<tunnel::Tunnel>(&tunnel())),
         line(&state::<Conversation>(&conversation())),
+        line(&state::<terminal::Terminal>(&terminal())),
+        line(&state::<transfer::Transfer>(&transfer())),
     ];
     assert_golden(&format!("tests/golden/states-{LAYOUT}.txt"), &lines.concat());
 }

@@ -15,7 +15,7 @@ fn random_command(random: &mut fastrand::Rng, state: &Conversation) -> Command {
         (Process::Off, _) | (_, 0) => return send(random_text(random)),
         (Process::Starting { .. }, _) => Report::Ready { session: "session".into(), resumed: true },
         (_, 1) => return Command::DeleteRecord { order: random.u64(..=state.records) },
-        (_, 2) => Report::Finished { outcome: Outcome::Completed, detail: String::new() },
+        (_, 2) => Report::Finished { outcome: Outcome::Completed, detail: String::new(), exited: false },
         (_, 3..7) => {
             let status = [ToolStatus::Running, ToolStatus::Completed][random.usize(..2)];
             let tool = Tool {
@@ -25,10 +25,11 @@ fn random_command(random: &mut fastrand::Rng, state: &Conversation) -> Command {
                 status,
                 diff: false,
             };
+            let new = random.bool();
             let mut write = || {
                 random.bool().then(|| [Write::Append, Write::Replace][random.usize(..2)](random_text(random)))
             };
-            Report::Output(vec![Output::Tool { tool, input: write(), output: write() }])
+            Report::Output(vec![Output::Tool { tool, new, input: write(), output: write() }])
         }
         (_, 7) => Report::Output(vec![Output::Thought(random_text(random))]),
         _ => Report::Output(vec![Output::Said(random_text(random))]),

@@ -1,0 +1,52 @@
+//! The results of recent changes. The log's receipts cover only changes that wrote events; these also
+//! cover a commit, a rename or a cancel that found nothing to do, for as long as the host runs.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use tokio::sync::OnceCell;
+
+use super::{Result, failures::internal};
+use crate::{
+    actors::runtime::Error,
+    events::{CommandId, Key},
+    protocol::Failure,
+};
+
+const REMEMBERED: usize = 1024;
+
+type Slot = (Key, Arc<OnceCell<Box<RawValue>>>);
+
+#[derive(Default)]
+pub struct Receipts(Mutex<IndexMap<CommandId, Slot>>);
+
+impl Receipts {
+    /// Runs `change` unless its id has a result. A repeat that comes while it runs waits for it.
+    pub(super) async fn once<T: Serialize>(
+        &self,
+        (id, digest): (CommandId, Key),
+        change: impl Future<Output = Result<T>>,
+    ) -> Result<Box<RawValue>> {
+        let (known, result) = {
+            let mut receipts = self.0.lock();
+            let excess = receipts.len().saturating_sub(REMEMBERED);
+            receipts.drain(..excess);
+            let slot = receipts.entry(id).or_insert_with(|| (digest, Arc::default()));
+            // An id whose change was refused is free.
+            if !slot.1.initialized() && Arc::strong_count(&slot.1) == 1 {
+                slot.0 = digest;
+            }
+            slot.clone()
+        };
+        if known != digest {
+            return Err(Error::<Failure>::Reused.into());
+        }
+        result
+            .get_or_try_init(|| async { serde_json::value::to_raw_value(&change.await?).map_err(internal) })
+            .await
+            .cloned()
+    }
+}

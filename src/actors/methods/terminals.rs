@@ -1,0 +1,174 @@
+//! Handlers for terminals.
+
+use std::time::Duration;
+
+use tokio::{
+    sync::{oneshot, watch},
+    time::{Instant, sleep_until},
+};
+
+use super::{Answer, Call, Duplex, Feed, Replies, Requests, Result, failures::internal};
+use crate::{
+    actors::{Host, terminal::Signal},
+    drivers::terminal::{Seen, Viewer},
+    events::{
+        Kind, TerminalId,
+        terminal::{self, Command, Phase, Rejection},
+    },
+    protocol::{Code, channel::Received, methods::*, terminal::*},
+};
+
+const MAX_RUNNING: usize = 64;
+/// Past this many, the oldest ended terminal is closed to make room on disk.
+const MAX_ENDED: usize = 16;
+/// Keystrokes are confirmed this often, rather than each by a frame of its own.
+const CONFIRM_EVERY: Duration = Duration::from_millis(500);
+
+fn describe(
+    id: TerminalId,
+    terminal::Terminal { phase, workspace, title, opened, .. }: terminal::Terminal,
+) -> Terminal {
+    let (state, code) = if let Phase::Ended(code) = phase {
+        (TerminalState::Ended, code)
+    } else {
+        (TerminalState::Running, None)
+    };
+    Terminal { id, workspace, title, state, code, opened }
+}
+
+impl Host {
+    /// Those that have not been closed, oldest first.
+    pub(in crate::actors) async fn list_terminals(&self) -> Result<Vec<Terminal>> {
+        let listed = self.store.read(|view| view.listed(Kind::Terminal)).await?;
+        let mut terminals: Vec<_> =
+            listed.into_iter().map(|(id, state)| describe(TerminalId(id), state)).collect();
+        terminals.sort_by_key(|terminal| terminal.opened);
+        Ok(terminals)
+    }
+}
+
+impl Call {
+    async fn terminal(&self, id: TerminalId) -> Result<Terminal> {
+        let found = self
+            .host
+            .list_terminals()
+            .await?
+            .into_iter()
+            .find(|terminal| terminal.id == id)
+            .ok_or(Rejection::NoSuchTerminal)?;
+        self.reach(found.workspace).map(|()| found)
+    }
+}
+
+impl Feed for TerminalList {
+    async fn feed(self, call: &Call, mut replies: Replies<'_, Vec<Terminal>>) -> Result {
+        let (mut changes, mut last) = (call.host.store.watch_listings(), None);
+        loop {
+            let mut terminals = call.host.list_terminals().await?;
+            terminals.retain(|terminal| call.reaches(terminal.workspace));
+            replies.update(&mut last, terminals).await?;
+            while changes.recv().await.is_ok_and(|stream| stream.kind != Kind::Terminal) {}
+        }
+    }
+}
+
+impl Answer for TerminalOpen {
+    async fn answer(self, call: &Call) -> Result<Terminal> {
+        call.open(self.workspace).await?;
+        let (running, ended): (Vec<_>, _) =
+            call.host.list_terminals().await?.into_iter().partition(|it| it.state == TerminalState::Running);
+        if running.len() >= MAX_RUNNING {
+            return Err(Code::Overloaded
+                .because(format!("The host already runs {MAX_RUNNING} terminals. Close one first.")));
+        }
+        for old in ended.iter().rev().skip(MAX_ENDED - 1) {
+            drop(call.host.terminals.get(old.id).tell(Command::Close));
+        }
+        let (id, open) = (
+            TerminalId(call.id()),
+            Command::Open {
+                workspace: self.workspace,
+                command: self.command.unwrap_or_default(),
+                size: self.size,
+            },
+        );
+        call.host.terminals.get(id).ask(open, call.cause).await?;
+        call.terminal(id).await
+    }
+}
+
+impl Answer for TerminalClose {
+    async fn answer(self, call: &Call) -> Result {
+        call.terminal(self.terminal).await?;
+        Ok(call.host.terminals.get(self.terminal).ask(Command::Close, call.cause).await.map(drop)?)
+    }
+}
+
+impl Duplex for TerminalAttach {
+    type Input = TerminalInput;
+
+    async fn converse(
+        self,
+        call: &Call,
+        mut replies: Replies<'_, TerminalEvent>,
+        mut requests: Requests<'_, TerminalInput>,
+    ) -> Result {
+        call.terminal(self.terminal).await?;
+        let (reply, pending) = oneshot::channel();
+        call.host.terminals.get(self.terminal).signal(Signal::Attach(reply));
+        let session = pending
+            .await
+            .map_err(internal)?
+            .await
+            .ok_or_else(|| internal("The host hit a bug in this terminal."))?;
+
+        let ((keyboard, typed), viewer) =
+            (session.keyboard(self.writer), Viewer::attach(session, self.after));
+        self.size.map(|size| size.checked().map(|size| viewer.resize(size))).transpose()?;
+        replies.send(&TerminalEvent::Attached { typed }).await?;
+
+        let (count, mut counted) = watch::channel(0);
+        let typing = async {
+            while let Some(request) = requests.next().await? {
+                match request {
+                    Received::Message(TerminalInput::Resize { size }) => viewer.resize(size.checked()?),
+                    Received::Bytes(keys) => {
+                        let moved = || {
+                            Code::Cancelled
+                                .because("This controller has attached to the terminal again elsewhere.")
+                        };
+                        count.send_replace(keyboard.press(&keys).await.ok_or_else(moved)?);
+                    }
+                }
+            }
+            Ok(())
+        };
+        let showing = async {
+            let (mut reading, mut confirm_at) = (viewer.read(), None);
+            loop {
+                let event = tokio::select! {
+                    _ = counted.changed(), if confirm_at.is_none() => {
+                        confirm_at = Some(Instant::now() + CONFIRM_EVERY);
+                        continue;
+                    }
+                    () = sleep_until(confirm_at.unwrap_or_else(Instant::now)), if confirm_at.is_some() => {
+                        confirm_at = None;
+                        TerminalEvent::Typed { typed: *counted.borrow_and_update() }
+                    }
+                    seen = reading.next() => match seen.map_err(internal)? {
+                        Seen::Bytes(bytes) => {
+                            replies.bytes(bytes).await?;
+                            continue;
+                        }
+                        Seen::Screen(it) => TerminalEvent::Screen { size: it.size, screen: it.screen, cursor: it.cursor },
+                        Seen::Resized(size) => TerminalEvent::Resized { size },
+                        Seen::Ended(code) => return replies.send(&TerminalEvent::Ended { code }).await,
+                    },
+                };
+                replies.send(&event).await?;
+            }
+        };
+        // Typing is polled apart from showing, so Ctrl-C never waits behind a flood.
+        tokio::select! { ended = typing => ended, ended = showing => ended }
+    }
+}

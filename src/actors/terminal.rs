@@ -1,0 +1,139 @@
+//! The terminal actor: it starts or finds the keeper, and records how far the output gets and how it ends.
+//! Keystrokes and output go straight between a tunnel and the session, and never near the log.
+
+use std::{io, sync::Arc};
+
+use futures_util::{
+    FutureExt,
+    future::{BoxFuture, Shared},
+};
+use tokio::sync::oneshot;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{
+    catalogue::Workspaces,
+    runtime::{Behaviour, Handle, Priority},
+};
+use crate::{
+    drivers::terminal::{Session, Terminals},
+    events::{Revision, TerminalId, WorkspaceId, terminal::*},
+};
+
+/// `None` only after a panic.
+pub type Pending = Shared<BoxFuture<'static, Option<Arc<Session>>>>;
+
+#[derive(Clone)]
+pub struct Env {
+    pub terminals: Arc<Terminals>,
+    pub workspaces: Workspaces,
+}
+
+#[derive(strum::AsRefStr)]
+pub enum Signal {
+    Attach(oneshot::Sender<Pending>),
+}
+
+pub struct TerminalActor {
+    env: Env,
+    me: Handle<Self>,
+    session: Option<Pending>,
+    watcher: Option<AbortOnDropHandle<()>>,
+}
+
+impl Behaviour for TerminalActor {
+    type Machine = Terminal;
+    type Env = Env;
+    type Signal = Signal;
+
+    fn new(env: &Env, me: Handle<Self>) -> Self {
+        Self { env: env.clone(), me, session: None, watcher: None }
+    }
+
+    /// A terminal is how someone far away frees a full disk, so even opening one may use the reserve.
+    fn priority(_: &Command) -> Priority {
+        Priority::Essential
+    }
+
+    fn react(&mut self, event: &Event, _: Revision, _: &Terminal) {
+        match event {
+            Event::TerminalOpened { workspace, command, size } => {
+                self.watch(Some((*workspace, command.clone(), *size)))
+            }
+            Event::TerminalSought => self.watch(None),
+            Event::TerminalStopping => {
+                drop(tokio::spawn(self.session(None).map(|session| session.inspect(|it| it.end()))))
+            }
+            Event::TerminalClosing => self.close(),
+            Event::TerminalEnded { .. } => self.watcher = None,
+            Event::TerminalClosed => (self.session, self.watcher) = (None, None),
+            Event::OutputCheckpointed { .. } => {}
+        }
+    }
+
+    fn signal(&mut self, Signal::Attach(reply): Signal) {
+        let _ = reply.send(self.session(None));
+    }
+
+    fn is_live(&self) -> bool {
+        self.watcher.is_some()
+    }
+}
+
+type Start = (WorkspaceId, Vec<String>, Size);
+
+impl TerminalActor {
+    fn session(&mut self, start: Option<Start>) -> Pending {
+        let (Env { terminals, workspaces }, id) = (self.env.clone(), TerminalId(self.me.stream.id));
+        let find = async move {
+            let start = match start {
+                Some((workspace, command, size)) => {
+                    let program = async {
+                        workspaces
+                            .open(workspace)
+                            .await?
+                            .program(command.into_iter().map(Into::into).collect())
+                            .await
+                    };
+                    Some((program.await.map_err(io::Error::other), size))
+                }
+                None => None,
+            };
+            tokio::task::spawn_blocking(move || terminals.session(id, start)).await.ok()
+        };
+        self.session.get_or_insert_with(|| find.boxed().shared()).clone()
+    }
+
+    fn watch(&mut self, start: Option<Start>) {
+        let (session, me) = (self.session(start), self.me.clone());
+        self.watcher = Some(AbortOnDropHandle::new(tokio::spawn(async move {
+            let Some(session) = session.await else {
+                return drop(me.tell(Command::Exit { code: None, cursor: 0 }));
+            };
+            let mut progress = session.output.progress.subscribe();
+            loop {
+                let now = *progress.borrow_and_update();
+                let cursor = now.cursor;
+                let _ = me
+                    .tell(
+                        now.ended
+                            .map_or(Command::Checkpoint { cursor }, |code| Command::Exit { code, cursor }),
+                    )
+                    .await;
+                let _ = progress.changed().await;
+            }
+        })));
+    }
+
+    fn close(&mut self) {
+        let (session, me, terminals) = (self.session(None), self.me.clone(), self.env.terminals.clone());
+        self.watcher = Some(AbortOnDropHandle::new(tokio::spawn(async move {
+            if let Some(session) = session.await {
+                session.end();
+                let _ =
+                    session.output.progress.subscribe().wait_for(|progress| progress.ended.is_some()).await;
+            }
+            terminals.erase(TerminalId(me.stream.id)).await;
+            drop(me.tell(Command::ConfirmClosed));
+        })));
+    }
+}

@@ -1,0 +1,108 @@
+//! The transfer actor: it lets one channel at a time carry the bytes, and puts an upload's part in
+//! place or removes it. Both are safe to do again after a crash.
+
+use tokio::sync::oneshot;
+use tokio_util::{
+    sync::{CancellationToken, DropGuard},
+    task::AbortOnDropHandle,
+};
+
+use super::{
+    catalogue::Workspaces,
+    runtime::{Behaviour, Handle, Priority},
+};
+use crate::{
+    drivers::workspace::{Part, Replacing},
+    events::{Revision, transfer::*},
+    protocol::{Code, Failure},
+};
+
+#[derive(strum::AsRefStr)]
+pub enum Signal {
+    /// The token is cancelled when another claim comes, or the upload is given up.
+    Claim(oneshot::Sender<CancellationToken>),
+}
+
+pub struct TransferActor {
+    workspaces: Workspaces,
+    me: Handle<Self>,
+    claim: Option<DropGuard>,
+    downloading: bool,
+    work: Option<AbortOnDropHandle<()>>,
+}
+
+impl Behaviour for TransferActor {
+    type Machine = Transfer;
+    type Env = Workspaces;
+    type Signal = Signal;
+
+    fn new(workspaces: &Workspaces, me: Handle<Self>) -> Self {
+        Self { workspaces: workspaces.clone(), me, claim: None, downloading: false, work: None }
+    }
+
+    fn priority(command: &Command) -> Priority {
+        match command {
+            Command::Upload { .. } => Priority::Work,
+            Command::Store { .. } => Priority::Output,
+            _ => Priority::Essential,
+        }
+    }
+
+    fn react(&mut self, event: &Event, _: Revision, state: &Transfer) {
+        match event {
+            Event::DownloadBegan { .. } => self.downloading = true,
+            Event::UploadVerified { .. } | Event::UploadAbandoned { .. } => {
+                let work = finish(self.workspaces.clone(), self.me.clone(), state.clone());
+                (self.work, self.claim) = (Some(AbortOnDropHandle::new(tokio::spawn(work))), None);
+            }
+            Event::TransferEnded { .. } => (self.work, self.downloading) = (None, false),
+            Event::UploadBegan { .. } | Event::ChunkStored { .. } => {}
+        }
+    }
+
+    fn signal(&mut self, Signal::Claim(reply): Signal) {
+        let token = CancellationToken::new();
+        self.claim = Some(token.clone().drop_guard());
+        let _ = reply.send(token);
+    }
+
+    /// A channel that has been silent for so long that its actor leaves memory loses its claim, and resumes.
+    fn is_live(&self) -> bool {
+        self.downloading || self.work.is_some()
+    }
+}
+
+async fn finish(workspaces: Workspaces, me: Handle<TransferActor>, Transfer { phase, file, .. }: Transfer) {
+    let (part, workspace) =
+        (Part { target: file.path, id: me.stream.id }, workspaces.open(file.workspace).await);
+    let Phase::Placing { overwrite, .. } = phase else {
+        if let Ok(workspace) = workspace {
+            let _ = workspace.remove_part(&part).await;
+        }
+        return drop(me.tell(Command::ConfirmDiscarded));
+    };
+    let place = async {
+        let workspace = workspace?;
+        match workspace
+            .place_part(&part, if overwrite { Replacing::Anything } else { Replacing::Nothing })
+            .await
+        {
+            // The part is gone because it was renamed, just before a crash.
+            Err(Failure { code: Code::NotFound, .. })
+                if workspace.stat(&part.target).await.is_ok_and(|it| it.size == file.size) =>
+            {
+                Ok(())
+            }
+            placed => placed,
+        }
+    };
+    let ending = match place.await {
+        Ok(()) => Ending::Completed,
+        Err(Failure { code: Code::Exists, .. }) => Ending::Changed,
+        Err(failure) => {
+            tracing::warn!("{failure}");
+            Ending::Failed
+        }
+    };
+    drop(me.tell(Command::End(ending)));
+}

@@ -1,0 +1,124 @@
+//! `daymark cp`
+
+mod download;
+mod progress;
+mod upload;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, bail};
+use serde_json::json;
+
+use super::Context;
+use crate::{
+    client::Controller,
+    events::WorkspaceId,
+    protocol::{Code, files::FileKind, methods::*},
+};
+use progress::Progress;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "A lost connection is made again, and running the command again resumes. Ctrl-C cancels."
+)]
+pub struct Cp {
+    /// A file here, or one on the host, written :/absolute/path
+    from: String,
+    /// The same. It may be a folder to copy into
+    to: String,
+    /// Overwrite a file that is there
+    #[arg(short, long, visible_alias = "overwrite")]
+    force: bool,
+}
+
+/// One copy, which can be tried again on a new tunnel.
+trait Copying {
+    async fn attempt(&mut self, host: &Controller, progress: &mut Progress) -> Result<()>;
+    async fn cancel(&mut self, host: &Controller);
+}
+
+/// A file on the host.
+struct Remote {
+    workspace: WorkspaceId,
+    path: String,
+}
+
+impl Cp {
+    pub async fn run(self, context: &Context) -> Result<()> {
+        let host = context.connect().await?;
+        let name = |path: &str| {
+            Path::new(path)
+                .file_name()
+                .and_then(|name| name.to_str())
+                .map(String::from)
+                .with_context(|| format!("{path} names no file."))
+        };
+        let bytes = match (self.from.strip_prefix(':'), self.to.strip_prefix(':')) {
+            (None, Some(to)) => {
+                let mut remote = locate(context, &host, to).await?;
+                let there =
+                    host.ask(FileStat { workspace: remote.workspace, path: remote.path.clone() }).await;
+                if to.ends_with('/') || there.is_ok_and(|it| it.kind == FileKind::Folder) {
+                    remote.path = Path::new(&remote.path).join(name(&self.from)?).display().to_string();
+                }
+                copy(upload::Upload::new(self.from.as_ref(), remote, self.force)?, context, host).await?
+            }
+            (Some(from), None) => {
+                let (remote, mut target) = (locate(context, &host, from).await?, PathBuf::from(&self.to));
+                if self.to.ends_with('/') || target.is_dir() {
+                    target.push(name(from)?);
+                }
+                copy(download::Download::new(remote, target, self.force)?, context, host).await?
+            }
+            _ => bail!("Exactly one of the two paths must be on the host, written as :/absolute/path."),
+        };
+        if context.out.json {
+            context.out.item(&json!({"from": self.from, "to": self.to, "size": bytes}), "")
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Returns the file's size.
+async fn copy(mut copying: impl Copying, context: &Context, mut host: Controller) -> Result<u64> {
+    let mut progress = Progress::new();
+    let persist = async {
+        while let Err(error) = copying.attempt(&host, &mut progress).await {
+            host = context.reconnect(error).await.map_err(|error| {
+                match error.downcast_ref::<crate::client::Error>() {
+                    Some(refusal) if refusal.0.code == Code::Exists => {
+                        anyhow::anyhow!("{refusal} Pass --force to overwrite it.")
+                    }
+                    _ => error,
+                }
+            })?;
+        }
+        anyhow::Ok(())
+    };
+    tokio::select! {
+        done = persist => done.map(|()| progress.total),
+        _ = tokio::signal::ctrl_c() => {
+            copying.cancel(&host).await;
+            bail!("Cancelled. The target is untouched.")
+        }
+    }
+}
+
+/// The innermost workspace that holds an absolute path on the host.
+async fn locate(context: &Context, host: &Controller, path: &str) -> Result<Remote> {
+    // Workspaces are known by their real paths. On this machine, links above one can be followed.
+    let real = |above: &Path| context.remote.is_none().then(|| above.canonicalize().ok()).flatten();
+    let workspaces = host.ask(WorkspaceWatch {}).await?;
+    let within = |above: &Path| {
+        let workspace = workspaces.iter().find(|it| {
+            Path::new(&it.path) == above || real(above).is_some_and(|real| real == Path::new(&it.path))
+        })?;
+        Some(Remote {
+            workspace: workspace.id,
+            path: Path::new(path).strip_prefix(above).ok()?.to_str()?.into(),
+        })
+    };
+    let found = Path::new(path).ancestors().filter(|above| above.is_absolute()).find_map(within);
+    found.with_context(|| format!("{path} is not an absolute path in a workspace that this device can use. See `daymark workspace list`."))
+}

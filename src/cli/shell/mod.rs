@@ -1,0 +1,105 @@
+//! `daymark shell`
+
+mod attachment;
+mod console;
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use serde_json::json;
+
+use super::{Context, context::by_prefix};
+use crate::{client::Controller, events::TerminalId, protocol::methods::*};
+use attachment::{Attachment, Ending};
+use console::Console;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("what").args(["workspace", "attach", "list", "close"]))]
+pub struct Shell {
+    /// Open a terminal in this workspace [default: the current folder]
+    #[arg(long, value_name = "FOLDER")]
+    workspace: Option<String>,
+    /// Go back to a terminal
+    #[arg(long, value_name = "ID")]
+    attach: Option<String>,
+    /// List the terminals
+    #[arg(long)]
+    list: bool,
+    /// End a terminal, and remove its output
+    #[arg(long, value_name = "ID")]
+    close: Option<String>,
+    /// Run this instead of the login shell, and exit with its code
+    #[arg(last = true, conflicts_with_all = ["attach", "list", "close"])]
+    command: Vec<String>,
+}
+
+impl Shell {
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        let (mut host, out) = (context.connect().await?, &context.out);
+        if self.list {
+            out.table(
+                &host.ask(TerminalList {}).await?,
+                "There is no terminal.",
+                ["ID", "STATE", "OPENED", "COMMAND"],
+                |it| {
+                    let state = it.code.map_or(it.state.to_string(), |code| format!("{} ({code})", it.state));
+                    let opened = it.opened.with_timezone(&chrono::Local).format("%F %R").to_string();
+                    [
+                        it.id.to_string(),
+                        state,
+                        opened,
+                        if it.title.is_empty() { "login shell".into() } else { it.title.clone() },
+                    ]
+                },
+            )?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        if let Some(id) = self.close {
+            let terminal = find(&host, &id).await?;
+            host.ask(TerminalClose { terminal }).await?;
+            out.item(&json!({"id": terminal, "state": "closed"}), "Closed.")?;
+            return Ok(ExitCode::SUCCESS);
+        }
+
+        let (id, cursor) = match self.attach {
+            Some(id) => (find(&host, &id).await?, None),
+            None => {
+                let workspace = context.workspace(&host, self.workspace.as_deref().unwrap_or(".")).await?.id;
+                let size = console::size().unwrap_or(console::USUAL_SIZE);
+                (host.ask(TerminalOpen { workspace, command: Some(self.command), size }).await?.id, Some(0))
+            }
+        };
+        let mut attachment = Attachment::new(id, cursor, Console::take(id, out.json)?);
+        let ending = loop {
+            match attachment.run(&host).await {
+                Ok(ending) => break ending,
+                Err(error) => tokio::select! {
+                    again = context.reconnect(error) => host = again?,
+                    () = attachment.wait_for_detach() => break Ending::Detached,
+                },
+            }
+        };
+        drop(attachment);
+
+        let (state, code) =
+            if let Ending::Exited(code) = ending { ("ended", code) } else { ("running", Some(0)) };
+        if out.json {
+            out.item(
+                &json!({"id": id, "state": state, "code": code.filter(|_| ending != Ending::Detached)}),
+                "",
+            )?;
+        } else if ending == Ending::Detached {
+            eprintln!("\nDetached. Go back with: daymark shell --attach {id}");
+        }
+        match code {
+            Some(code) => Ok(code.into()),
+            None => bail!(
+                "The terminal ended while no one was keeping it, such as in a reboot, so its exit code is unknown."
+            ),
+        }
+    }
+}
+
+async fn find(host: &Controller, prefix: &str) -> Result<TerminalId> {
+    by_prefix(host.ask(TerminalList {}).await?.iter().map(|it| it.id), prefix, "terminal", "shell --list")
+}

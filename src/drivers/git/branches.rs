@@ -1,0 +1,109 @@
+//! Branches, history and remotes.
+
+use super::{Git, Result, refused};
+use crate::{
+    events::label,
+    protocol::{Code, git::*},
+};
+
+const MAX_BRANCHES: usize = 2000;
+const LOG_PAGE: usize = 50;
+
+impl Git {
+    pub async fn log(&self, skip: u32) -> Result<Vec<Commit>> {
+        let (count, skip) = (format!("--max-count={LOG_PAGE}"), format!("--skip={skip}"));
+        let args = [
+            "log",
+            "-z",
+            "--no-show-signature",
+            "--format=%H%n%at%n%aN%n%s",
+            &count,
+            &skip,
+            "--ignore-missing",
+            "HEAD",
+            "--",
+        ];
+        let commit = |entry: &str| {
+            let mut lines = entry.splitn(4, '\n');
+            let (id, time) =
+                (lines.next()?.into(), chrono::DateTime::from_timestamp(lines.next()?.parse().ok()?, 0)?);
+            Some(Commit { id, time, author: label(lines.next()?, 200), subject: label(lines.next()?, 500) })
+        };
+        Ok(self.read(&args).await?.split('\0').filter_map(commit).collect())
+    }
+
+    /// Latest first.
+    pub async fn branches(&self) -> Result<Vec<Branch>> {
+        let count = format!("--count={MAX_BRANCHES}");
+        let args = [
+            "for-each-ref",
+            &count,
+            "--sort=-committerdate",
+            "--format=%(HEAD)%(refname) %(symref)",
+            "refs/heads",
+            "refs/remotes",
+        ];
+        let branch = |line: &str| {
+            let (mark, name) = line.strip_suffix(' ')?.split_at_checked(1)?;
+            let (kind, name) = name.strip_prefix("refs/")?.split_once('/')?;
+            Some(Branch { name: name.into(), current: mark == "*", remote: kind == "remotes" })
+        };
+        Ok(self.read(&args).await?.lines().filter_map(branch).collect())
+    }
+
+    pub async fn switch(&self, name: &str, create: bool) -> Result<Said> {
+        if create {
+            self.check_name(name).await?;
+            return self.tell(&["switch", &format!("--create={name}")]).await;
+        }
+        let branches = self.branches().await?;
+        let local = |name: &str| branches.iter().any(|branch| branch.name == name && !branch.remote);
+        match name.split_once('/') {
+            _ if local(name) => self.tell(&["switch", "--", name]).await,
+            _ if branches.iter().all(|branch| branch.name != name) => {
+                Err(Code::NotFound.because(format!("There is no branch {name:?}.")))
+            }
+            Some((_, tracking)) if local(tracking) => self.tell(&["switch", "--", tracking]).await,
+            _ => self.tell(&["switch", "--track", "--", &format!("refs/remotes/{name}")]).await,
+        }
+    }
+
+    pub async fn push(&self) -> Result<Said> {
+        if self.repository().await?.upstream.is_some() {
+            return self.tell(&["push"]).await;
+        }
+        let remotes = self.read(&["remote"]).await?;
+        let remote = remotes.lines().min_by_key(|remote| *remote != "origin");
+        let remote =
+            remote.ok_or_else(|| refused("This repository has no remote. Add one with `git remote add`."))?;
+        self.tell(&["push", "--set-upstream", "--", remote, "HEAD"]).await
+    }
+
+    /// git will not join branches that have diverged until it has been told how.
+    pub async fn pull(&self) -> Result<Said> {
+        let configured =
+            self.read(&["config", "--get-regexp", r"^(pull\.(rebase|ff)|branch\..*\.rebase)$"]).await.is_ok();
+        self.tell(if configured { &["pull", "--no-edit"] } else { &["pull", "--no-edit", "--no-rebase"] })
+            .await
+    }
+
+    pub async fn abort(&self) -> Result<Said> {
+        let operation = self
+            .repository()
+            .await?
+            .operation
+            .ok_or_else(|| refused("git is not in the middle of anything."))?;
+        self.tell(&[&operation.to_string(), "--abort"]).await
+    }
+
+    pub(super) async fn check_name(&self, name: &str) -> Result {
+        let plausible = name.len() <= 200 && !name.starts_with('-') && !name.contains('\0');
+        if plausible && self.run(&["check-ref-format", &format!("refs/heads/{name}")]).await.is_ok() {
+            return Ok(());
+        }
+        Err(Code::BadRequest.because(format!(
+            "{:?} cannot name a branch. Use letters, digits, dashes and slashes, and begin with a letter.",
+            label(name, 200)
+        )))
+    }
+}

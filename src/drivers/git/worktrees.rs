@@ -1,0 +1,72 @@
+//! Worktrees. Those of a repository are kept in a folder beside it, named `REPOSITORY.worktrees`.
+
+use super::{Git, Result, refused};
+use crate::protocol::git::*;
+
+impl Git {
+    /// Returns the new workspace's path, and the branch that it began from.
+    pub async fn add_worktree(&self, branch: &str) -> Result<(String, String)> {
+        self.check_name(branch).await?;
+        let Repository { branch: Some(base), head: Some(_), .. } = self.repository().await? else {
+            return Err(refused(
+                "A worktree begins from a branch with a commit. Make a commit, or switch to a branch.",
+            ));
+        };
+        let (top, prefix) = tokio::try_join!(
+            self.read(&["rev-parse", "--show-toplevel"]),
+            self.read(&["rev-parse", "--show-prefix"])
+        )?;
+        let folder = format!("{top}.worktrees/{}", branch.replace('/', "-"));
+        self.run(&["worktree", "add", "--no-track", "-b", branch, "--", &folder]).await?;
+        Ok((format!("{folder}/{prefix}").trim_end_matches('/').into(), base))
+    }
+
+    /// Whether anything in the whole worktree has yet to be committed.
+    pub async fn is_dirty(&self) -> Result<bool> {
+        Ok(!self.read(&["status", "--porcelain", "--untracked-files=normal"]).await?.is_empty())
+    }
+
+    pub async fn merge_worktree(&self, worktree: &Self, base: &str) -> Result<Said> {
+        let (own, other) = tokio::try_join!(self.repository(), worktree.repository())?;
+        if own.operation.is_some() || own.branch.as_deref() != Some(base) {
+            return Err(refused(format!(
+                "{} must be on the branch {base}, and not in the middle of anything.",
+                self.0.root()
+            )));
+        }
+        let tip =
+            other.branch.map(|branch| format!("refs/heads/{branch}")).or(other.head).unwrap_or_default();
+        let mut merged = self.tell(&["merge", "--no-edit", "--", &tip]).await;
+        if let Err(failure) = &mut merged
+            && self.abort().await.is_ok()
+        {
+            failure.message += &format!(
+                "\nNothing was merged. Merge {base} into the worktree, resolve it there, and try again."
+            );
+        }
+        if let Ok(said) = &mut merged
+            && worktree.is_dirty().await?
+        {
+            said.output +=
+                "\nThe worktree also has changes that are not committed, and these were not merged.";
+        }
+        merged
+    }
+
+    /// `worktree` is `None` if its folder is gone already.
+    pub async fn remove_worktree(&self, worktree: Option<&Self>, branch: &str, force: bool) -> Result<Said> {
+        match worktree {
+            Some(worktree) => {
+                let top = worktree.read(&["rev-parse", "--show-toplevel"]).await?;
+                self.run(&["worktree", "remove", if force { "--force" } else { "--no-force" }, "--", &top])
+                    .await?
+            }
+            None => self.run(&["worktree", "prune"]).await?,
+        };
+        let output = match self.run(&["branch", "--delete", "--", branch]).await {
+            Ok(_) => format!("Removed the worktree and its branch {branch}."),
+            Err(_) => format!("Removed the worktree. Its branch {branch} is not merged, and stays."),
+        };
+        Ok(Said { output })
+    }
+}

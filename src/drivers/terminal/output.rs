@@ -1,0 +1,223 @@
+//! A terminal's output: a window of bytes on disk, and a checkpoint of the screen somewhere within it.
+//! The screen at the head is that checkpoint plus the bytes since.
+
+use std::{collections::BTreeMap, io::Write, ops::Range, path::PathBuf, sync::Arc, time::Instant};
+
+use bytes::{Buf, BytesMut};
+use parking_lot::{Condvar, Mutex};
+use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+
+use super::{
+    escapes::{Modes, whole},
+    screen::Screen,
+    viewer::Pace,
+};
+use crate::{
+    events::terminal::Size,
+    store::output::{Appender, SEGMENT, Segments},
+};
+
+const CHECKPOINT: &str = "screen.json";
+/// Bytes held in memory for viewers that have yet to read them. The rest come from disk.
+const MAX_TAIL: usize = 2 << 20;
+/// Changes of size that may wait for the next checkpoint.
+const MAX_RESIZES: usize = 1024;
+
+pub struct Output {
+    pub(super) segments: Segments,
+    window: u64,
+    pub(super) state: Mutex<State>,
+    /// Tells the writer that a viewer or a checkpoint has moved on.
+    pub(super) room: Condvar,
+    /// Tells viewers of any change to the state.
+    pub(super) changed: watch::Sender<()>,
+    pub progress: watch::Sender<Progress>,
+    /// Held while it is brought up to date.
+    checkpoint: Mutex<Snapshot>,
+}
+
+pub(super) struct State {
+    pub kept: Range<u64>,
+    /// The last bytes of what is kept.
+    pub tail: BytesMut,
+    pub size: Size,
+    pub viewers: BTreeMap<u64, Pace>,
+    /// Since the checkpoint, each with the cursor at which it came.
+    resizes: Vec<(u64, Size)>,
+    checkpointed: u64,
+    checkpointing: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Progress {
+    pub cursor: u64,
+    /// With the exit code, if it was seen.
+    pub ended: Option<Option<u8>>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub cursor: u64,
+    pub size: Size,
+    pub screen: String,
+    #[serde(skip)]
+    pub(super) modes: Modes,
+}
+
+pub(super) struct Writer {
+    output: Arc<Output>,
+    disk: Appender,
+}
+
+impl Output {
+    /// `size` is given for a terminal that has just been started.
+    pub(super) fn open(dir: PathBuf, window: u64, size: Option<Size>) -> Arc<Self> {
+        let saved = std::fs::read(dir.join(CHECKPOINT))
+            .ok()
+            .and_then(|json| serde_json::from_slice::<Snapshot>(&json).ok());
+        let segments = Segments(dir);
+        let (kept, mut checkpoint) = (segments.kept(), saved.unwrap_or_default());
+        checkpoint.size = size.unwrap_or(checkpoint.size).checked().unwrap_or(Size { cols: 80, rows: 24 });
+        // A power cut may have taken some of either.
+        checkpoint.cursor = checkpoint.cursor.clamp(kept.start, kept.end);
+        let state = State {
+            kept,
+            tail: BytesMut::new(),
+            size: checkpoint.size,
+            viewers: BTreeMap::from_iter(size.map(|_| (0, Pace::awaited()))),
+            resizes: Vec::new(),
+            checkpointed: checkpoint.cursor,
+            checkpointing: false,
+        };
+        let (room, changed, progress) = Default::default();
+        Arc::new(Self {
+            segments,
+            window,
+            state: Mutex::new(state),
+            room,
+            changed,
+            progress,
+            checkpoint: Mutex::new(checkpoint),
+        })
+    }
+
+    pub(super) fn writer(self: &Arc<Self>) -> Writer {
+        Writer { output: self.clone(), disk: self.segments.appender() }
+    }
+
+    pub(super) fn end(&self, code: Option<u8>) {
+        self.progress.send_replace(Progress { cursor: self.state.lock().kept.end, ended: Some(code) });
+        self.changed.send_replace(());
+    }
+
+    pub(super) fn resize(self: &Arc<Self>, state: &mut State, size: Size) {
+        let (head, crowded) = (state.kept.end, state.resizes.len() >= MAX_RESIZES);
+        state.resizes.pop_if(|(cursor, _)| *cursor == head || crowded);
+        state.resizes.push((head, size));
+        state.size = size;
+        self.changed.send_replace(());
+        self.checkpoint_soon(state);
+    }
+
+    /// The screen as of now, which becomes the checkpoint. Blocks.
+    pub(super) fn snapshot(&self) -> Snapshot {
+        let mut checkpoint = self.checkpoint.lock();
+        let (head, size, resizes) = {
+            let mut state = self.state.lock();
+            (state.kept.end, state.size, std::mem::take(&mut state.resizes))
+        };
+        let (mut screen, mut read, mut unfed) =
+            (Screen::new(checkpoint.size, &checkpoint.screen), checkpoint.cursor, Vec::new());
+        for (until, size) in resizes.into_iter().chain([(head, size)]) {
+            while read < until {
+                // What a full disk has lost is passed over.
+                let bytes = self.segments.read(read..until).unwrap_or_default();
+                read = until.min((read / SEGMENT + 1) * SEGMENT);
+                unfed.extend(bytes);
+                let ready = whole(&unfed);
+                screen.feed(&unfed[..ready]);
+                unfed.drain(..ready);
+            }
+            screen.resize(size);
+        }
+        *checkpoint =
+            Snapshot { cursor: head - unfed.len() as u64, size, screen: screen.dump(), modes: screen.modes };
+        let _ = self.save(&checkpoint);
+        self.state.lock().checkpointed = checkpoint.cursor;
+        self.room.notify_all();
+        checkpoint.clone()
+    }
+
+    fn save(&self, checkpoint: &Snapshot) -> std::io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(&self.segments.0)?;
+        file.write_all(&serde_json::to_vec(checkpoint)?)?;
+        Ok(file.persist(self.segments.0.join(CHECKPOINT)).map(drop)?)
+    }
+
+    fn checkpoint_soon(self: &Arc<Self>, state: &mut State) {
+        let output = self.clone();
+        let work = move || {
+            let cursor = output.snapshot().cursor;
+            output.progress.send_modify(|progress| progress.cursor = progress.cursor.max(cursor));
+            let mut state = output.state.lock();
+            state.checkpointing = false;
+            output.room.notify_all();
+            if !state.resizes.is_empty() {
+                output.checkpoint_soon(&mut state);
+            }
+        };
+        state.checkpointing =
+            state.checkpointing || std::thread::Builder::new().name("screen".into()).spawn(work).is_ok();
+    }
+}
+
+impl State {
+    /// Lets go of the bytes that every viewer has read.
+    pub fn trim_tail(&mut self) {
+        let oldest = self.viewers.values().map(|pace| pace.cursor).min().unwrap_or(u64::MAX);
+        match (self.kept.end.saturating_sub(oldest) as usize).min(MAX_TAIL) {
+            0 => self.tail = BytesMut::new(),
+            wanted => self.tail.advance(self.tail.len().saturating_sub(wanted)),
+        }
+    }
+}
+
+impl Writer {
+    /// May wait, and so hold the program: briefly for a viewer, or for the screen to be worked out.
+    pub fn write(&mut self, bytes: &[u8]) {
+        let output = &self.output;
+        let head = output.state.lock().kept.end;
+        // With a full disk the terminal goes on, for those who are watching.
+        let _ = self.disk.write(head, bytes);
+
+        let (mut state, head) = (output.state.lock(), head + bytes.len() as u64);
+        state.kept.end = head;
+        state.tail.extend_from_slice(bytes);
+        state.viewers.retain(|_, pace| !pace.is_overdue());
+        state.trim_tail();
+        state.viewers.values_mut().for_each(|pace| pace.review(head));
+        output.changed.send_replace(());
+
+        loop {
+            if head - state.checkpointed > output.window / 2 {
+                output.checkpoint_soon(&mut state);
+            }
+            if state.checkpointing && head - state.checkpointed > output.window - 2 * SEGMENT {
+                output.room.wait(&mut state);
+            } else if let Some(until) =
+                state.viewers.values().filter_map(|pace| pace.holds(head, Instant::now())).min()
+            {
+                output.room.wait_until(&mut state, until);
+            } else {
+                break;
+            }
+        }
+        while head - state.kept.start > output.window - SEGMENT / 2
+            && state.kept.start + SEGMENT <= state.checkpointed
+        {
+            output.segments.remove(state.kept.start);
+            state.kept.start += SEGMENT;
+        }
+    }
+}

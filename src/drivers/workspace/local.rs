@@ -1,0 +1,282 @@
+//! A workspace on the host's own disk.
+
+use std::{
+    ffi::OsString,
+    fs::File,
+    io::{self, ErrorKind, Read},
+    os::unix::fs::{FileExt, MetadataExt},
+    path::PathBuf,
+    sync::Arc,
+};
+
+use async_trait::async_trait;
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use rustix::fs::{OFlags, RenameFlags};
+use sha2::Digest;
+
+use super::{confine::*, *};
+use crate::drivers::environment::Login;
+
+/// Between checking what a save replaces and replacing it, no other save may come.
+static PLACING: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
+
+/// Opens workspaces on this machine.
+#[derive(Clone)]
+pub struct Local {
+    pub login: Arc<Login>,
+    /// The data folder and the config file.
+    pub hidden: Vec<PathBuf>,
+}
+
+struct Folder {
+    root: String,
+    confined: Arc<Confined>,
+    login: Arc<Login>,
+}
+
+impl Local {
+    pub async fn open(&self, root: &str) -> Result<Arc<dyn Workspace>> {
+        let (path, hidden) = (PathBuf::from(root), self.hidden.clone());
+        let gone = |_| {
+            Code::NotFound
+                .because(format!("The workspace's folder {root} is gone. Put it back, and try again."))
+        };
+        let confined = blocking(root, move || Confined::open(&path, &hidden)).await.map_err(gone)?;
+        Ok(Arc::new(Folder { root: root.into(), confined: Arc::new(confined), login: self.login.clone() }))
+    }
+}
+
+async fn blocking<T: Send + 'static>(
+    path: &str,
+    work: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(io::Error::other)
+        .flatten()
+        .map_err(|error| explain(path, error))
+}
+
+impl Folder {
+    async fn at<T: Send + 'static>(
+        &self,
+        path: &str,
+        work: impl FnOnce(&Confined, &str) -> io::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (confined, owned) = (self.confined.clone(), path.to_owned());
+        blocking(path, move || work(&confined, &owned)).await
+    }
+
+    /// `work` gets the target's place and the part's name in the same folder.
+    async fn at_part<T: Send + 'static>(
+        &self,
+        part: &Part,
+        work: impl FnOnce(Place, String) -> io::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let name = part.name();
+        self.at(&part.target, move |confined, target| work(confined.target(target)?, name)).await
+    }
+}
+
+#[async_trait]
+impl Workspace for Folder {
+    fn root(&self) -> &str {
+        &self.root
+    }
+
+    fn hides(&self, path: &str) -> bool {
+        self.confined.hides(path.as_ref())
+    }
+
+    async fn program(&self, argv: Vec<OsString>) -> Result<Program> {
+        Ok(Program { argv, env: self.login.get().await.clone(), dir: self.root.clone().into() }
+            .with([("PWD", &self.root)]))
+    }
+
+    async fn list(&self, path: &str, after: Option<String>) -> Result<FolderPage> {
+        self.at(path, |confined, path| confined.list(path, after)).await
+    }
+
+    async fn stat(&self, path: &str) -> Result<FileEntry> {
+        self.at(path, Confined::stat).await
+    }
+
+    async fn find(&self, query: String) -> Result<Vec<String>> {
+        self.at("", move |confined, _| Ok(confined.find(&query))).await
+    }
+
+    async fn open(&self, path: &str) -> Result<Arc<dyn Source>> {
+        let opened = self.at(path, |confined, path| {
+            let file = open_file(&confined.dir, confined.resolve(path)?)?;
+            Ok(Opened { path: path.into(), version: Version::of(&file)?, file })
+        });
+        Ok(Arc::new(opened.await?))
+    }
+
+    async fn create(&self, path: &str, folder: bool) -> Result {
+        let create = move |Place { parent, name, .. }| match folder {
+            true => parent.create_dir(name),
+            false => parent.open_with(name, OpenOptions::new().write(true).create_new(true)).map(drop),
+        };
+        self.at(path, move |confined, path| create(confined.entry(path)?)).await
+    }
+
+    async fn rename(&self, from: &str, to: &str) -> Result {
+        let from = self
+            .at(from, |confined, from| {
+                confined.whole(from).and_then(|it| it.parent.symlink_metadata(&it.name).map(|_| it))
+            })
+            .await?;
+        self.at(to, move |confined, to| rename_new(&from.parent, &from.name, &confined.whole(to)?)).await
+    }
+
+    async fn delete(&self, path: &str, recursive: bool) -> Result {
+        let delete =
+            move |Place { parent, name, .. }| match (parent.symlink_metadata(&name)?.is_dir(), recursive) {
+                (true, true) => parent.remove_dir_all(name),
+                (true, false) => parent.remove_dir(name),
+                (false, _) => parent.remove_file(name),
+            };
+        self.at(path, move |confined, path| delete(confined.whole(path)?)).await
+    }
+
+    async fn check_target(&self, path: &str, size: u64, overwrite: bool) -> Result {
+        let check = move |Place { parent, name, .. }| {
+            let disk = rustix::fs::fstatvfs(&parent)?;
+            match parent.symlink_metadata(name) {
+                Ok(there) if there.is_dir() => Err(ErrorKind::IsADirectory.into()),
+                Ok(_) if !overwrite => Err(ErrorKind::AlreadyExists.into()),
+                Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+                _ if size > disk.f_bavail.saturating_mul(disk.f_frsize) => Err(ErrorKind::StorageFull.into()),
+                _ => Ok(()),
+            }
+        };
+        self.at(path, move |confined, path| check(confined.target(path)?)).await
+    }
+
+    async fn write_part(&self, part: &Part, offset: u64, bytes: Vec<u8>) -> Result {
+        let write = move |Place { parent, name: target, .. }, name| {
+            // No more readable on the way than it will be in the end.
+            let mode = parent
+                .metadata(target)
+                .map_or(0o666, |target| cap_std::fs::MetadataExt::mode(&target) & 0o666 | 0o600);
+            let file = parent
+                .open_with(name, OpenOptions::new().write(true).create(offset == 0).mode(mode))?
+                .into_std();
+            file.write_all_at(&bytes, offset)?;
+            file.sync_data()?;
+            if offset == 0 { sync(&parent) } else { Ok(()) }
+        };
+        self.at_part(part, write).await
+    }
+
+    async fn digest_part(&self, part: &Part) -> Result<Key> {
+        self.at_part(part, |place, name| digest(open_file(&place.parent, name)?)).await
+    }
+
+    async fn place_part(&self, part: &Part, over: Replacing) -> Result {
+        let stale = changed(&part.target);
+        let place = move |place: Place, name: String| {
+            let (Place { parent, .. }, _alone) = (&place, PLACING.lock());
+            let file = open_file(parent, &name)?;
+            if let Ok(old) = open_file(parent, &place.name).and_then(|old| old.metadata()) {
+                // Only root may give a file away, and for anyone else it is usually theirs already.
+                let _ = std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid()));
+                file.set_permissions(old.permissions())?;
+            }
+            match over {
+                Replacing::Nothing => rename_new(parent, name.as_ref(), &place)?,
+                Replacing::Only(expected) if digest(open_file(parent, &place.name)?)? != expected => {
+                    return Err(io::Error::other(stale));
+                }
+                Replacing::Only(_) | Replacing::Anything => parent.rename(name, parent, &place.name)?,
+            }
+            sync(parent)
+        };
+        self.at_part(part, place).await
+    }
+
+    async fn remove_part(&self, part: &Part) -> Result {
+        self.at_part(part, |place, name| place.parent.remove_file(name)).await
+    }
+}
+
+/// Without waiting, since opening a pipe would never return.
+fn open_file(dir: &Dir, path: impl AsRef<std::path::Path>) -> io::Result<File> {
+    let file = dir
+        .open_with(path, OpenOptions::new().read(true).custom_flags(OFlags::NONBLOCK.bits() as i32))?
+        .into_std();
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a regular file")) }
+}
+
+fn rename_new(parent: &Dir, name: &std::ffi::OsStr, to: &Place) -> io::Result<()> {
+    match rustix::fs::renameat_with(parent, name, &to.parent, &to.name, RenameFlags::NOREPLACE) {
+        // Some network file systems lack the flag.
+        Err(rustix::io::Errno::INVAL) if to.parent.symlink_metadata(&to.name).is_err() => {
+            parent.rename(name, &to.parent, &to.name)
+        }
+        renamed => Ok(renamed?),
+    }
+}
+
+fn sync(dir: &Dir) -> io::Result<()> {
+    dir.open(".")?.sync_all()
+}
+
+fn digest(mut file: File) -> io::Result<Key> {
+    let (mut hash, mut buffer) = (sha2::Sha256::new(), vec![0; 256 << 10]);
+    while let read @ 1.. = file.read(&mut buffer)? {
+        hash.update(&buffer[..read]);
+    }
+    Ok(Key(hash.finalize().into()))
+}
+
+struct Opened {
+    path: String,
+    file: File,
+    version: Version,
+}
+
+/// The change time moves with any write, and also when the file is replaced or removed.
+#[derive(PartialEq)]
+struct Version {
+    inode: u64,
+    size: u64,
+    changed: (i64, i64),
+}
+
+impl Version {
+    fn of(file: &File) -> io::Result<Self> {
+        file.metadata().map(|it| Self {
+            inode: it.ino(),
+            size: it.len(),
+            changed: (it.ctime(), it.ctime_nsec()),
+        })
+    }
+}
+
+#[async_trait]
+impl Source for Opened {
+    fn size(&self) -> u64 {
+        self.version.size
+    }
+
+    fn version(&self) -> String {
+        let Version { inode, size, changed: (seconds, nanos) } = self.version;
+        format!("{inode:x}-{size:x}-{seconds:x}-{nanos:x}")
+    }
+
+    async fn read(self: Arc<Self>, offset: u64, length: usize) -> Result<Vec<u8>> {
+        let path = self.path.clone();
+        let read = move || {
+            let mut bytes = vec![0; self.size().saturating_sub(offset).min(length as u64) as usize];
+            let read = self.file.read_exact_at(&mut bytes, offset);
+            if Version::of(&self.file)? == self.version {
+                read.map(|()| bytes)
+            } else {
+                Err(io::Error::other(changed(&self.path)))
+            }
+        };
+        blocking(&path, read).await
+    }
+}

@@ -1,0 +1,130 @@
+//! All that the host does in a workspace, behind one interface: files, and running programs.
+//! Git, terminals and agents are programs. Paths are relative, and never lead outside.
+
+mod confine;
+mod listing;
+mod local;
+mod program;
+pub mod text;
+
+use std::{
+    ffi::OsString,
+    io::{self, ErrorKind},
+    sync::Arc,
+};
+
+use async_trait::async_trait;
+use uuid::Uuid;
+
+use crate::{
+    events::Key,
+    protocol::{Code, Failure, files::*},
+};
+pub use {
+    local::Local,
+    program::{Finished, Program},
+};
+
+pub type Result<T = ()> = std::result::Result<T, Failure>;
+
+#[async_trait]
+pub trait Workspace: Send + Sync {
+    /// The absolute path on the machine that has the files.
+    fn root(&self) -> &str;
+
+    /// Whether a path is, or is inside, something that controllers may not reach.
+    fn hides(&self, path: &str) -> bool;
+
+    /// How this host runs `argv` in the workspace. With no `argv`, the login shell.
+    async fn program(&self, argv: Vec<OsString>) -> Result<Program>;
+
+    async fn list(&self, path: &str, after: Option<String>) -> Result<FolderPage>;
+    async fn stat(&self, path: &str) -> Result<FileEntry>;
+    async fn find(&self, query: String) -> Result<Vec<String>>;
+    async fn open(&self, path: &str) -> Result<Arc<dyn Source>>;
+    async fn create(&self, path: &str, folder: bool) -> Result;
+    async fn rename(&self, from: &str, to: &str) -> Result;
+    async fn delete(&self, path: &str, recursive: bool) -> Result;
+
+    /// Fails unless a file of this size could be put at `path` now.
+    async fn check_target(&self, path: &str, size: u64, overwrite: bool) -> Result;
+    /// Durably. Offset 0 makes the part.
+    async fn write_part(&self, part: &Part, offset: u64, bytes: Vec<u8>) -> Result;
+    async fn digest_part(&self, part: &Part) -> Result<Key>;
+    /// Renames the part to its target, which keeps its mode.
+    async fn place_part(&self, part: &Part, over: Replacing) -> Result;
+    async fn remove_part(&self, part: &Part) -> Result;
+}
+
+/// A file opened for reading.
+#[async_trait]
+pub trait Source: Send + Sync {
+    fn size(&self) -> u64;
+    fn version(&self) -> String;
+    /// Up to `length` bytes. Fails with `changed` once the file is not as it was when opened.
+    async fn read(self: Arc<Self>, offset: u64, length: usize) -> Result<Vec<u8>>;
+}
+
+/// A file in the making, kept beside its target so that putting it in place is one rename.
+#[derive(Clone)]
+pub struct Part {
+    pub target: String,
+    pub id: Uuid,
+}
+
+/// What a part may take the place of.
+#[derive(Clone, Copy)]
+pub enum Replacing {
+    Nothing,
+    Anything,
+    /// The file with this SHA-256.
+    Only(Key),
+}
+
+impl Part {
+    fn name(&self) -> String {
+        format!(".daymark-{}.part", self.id)
+    }
+
+    fn is_named(name: &str) -> bool {
+        name.strip_prefix(".daymark-")
+            .and_then(|rest| rest.strip_suffix(".part"))
+            .is_some_and(|id| Uuid::try_parse(id).is_ok())
+    }
+}
+
+/// `path` without empty or `.` parts, unless it could lead outside.
+pub fn relative(path: &str) -> Result<String> {
+    let parts: Vec<_> = path.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+    if path.len() > 4096 || path.contains('\0') {
+        Err(Code::BadRequest.because("A path is at most 4,096 bytes, with no NUL in it."))
+    } else if path.starts_with('/') || parts.contains(&"..") {
+        Err(outside(path))
+    } else {
+        Ok(parts.join("/"))
+    }
+}
+
+fn outside(path: &str) -> Failure {
+    Code::Forbidden.because(format!("{path:?} leads outside the workspace."))
+}
+
+pub fn changed(path: &str) -> Failure {
+    Code::Changed.because(format!("{path:?} has changed on the host since it was read."))
+}
+
+fn explain(path: &str, error: io::Error) -> Failure {
+    match error.kind() {
+        _ if error.get_ref().is_some_and(|inner| inner.is::<Failure>()) => error.downcast().unwrap_or_else(|error| Code::Internal.because(error)),
+        // This is how cap-std, rather than the system, says no.
+        ErrorKind::PermissionDenied if error.raw_os_error().is_none() => outside(path),
+        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => Code::Forbidden.because(format!("The host may not do that to {path:?}: {error}.")),
+        ErrorKind::NotFound => Code::NotFound.because(format!("{path:?}, or a folder above it, does not exist.")),
+        ErrorKind::AlreadyExists => Code::Exists.because(format!("{path:?} already exists, and is untouched.")),
+        ErrorKind::DirectoryNotEmpty => Code::NeedsConfirmation.because(format!("The folder {path:?} is not empty.")),
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
+            Code::DiskFull.because(format!("The host's disk has no room for {path:?}, which is untouched. Free some space, and try again."))
+        }
+        _ => Code::BadRequest.because(format!("Cannot use {path:?}: {error}.")),
+    }
+}

@@ -1,0 +1,118 @@
+//! Text files for editing. An editor sees plain lines; a save puts back how the file wrote them.
+
+use std::time::Duration;
+
+use similar::{ChangeTag, TextDiff};
+use uuid::Uuid;
+
+use super::{Part, Replacing, Result, Workspace, changed};
+use crate::{
+    events::Key,
+    protocol::{Code, files::FileContent},
+};
+
+const MAX_TEXT: usize = 5 << 20;
+const BOM: char = '\u{feff}';
+
+pub async fn read(workspace: &dyn Workspace, path: &str) -> Result<FileContent> {
+    Ok(match raw(workspace, path).await? {
+        Ok(raw) => FileContent::Text { sha256: Key::digest(&[raw.as_bytes()]), text: plain(&raw) },
+        Err(not_text) => not_text,
+    })
+}
+
+/// Returns the new digest.
+pub async fn save(workspace: &dyn Workspace, path: &str, text: String, expected: Key) -> Result<Key> {
+    if text.len() > MAX_TEXT {
+        return Err(
+            Code::TooLarge.because("The text is over the limit of 5 MiB for a save. Upload it as a file.")
+        );
+    }
+    let old = raw(workspace, path).await?.map_err(|_| changed(path))?;
+    let found = Key::digest(&[old.as_bytes()]);
+    // Also when a save is repeated because its reply was lost.
+    if plain(&old) == text {
+        return Ok(found);
+    } else if found != expected {
+        return Err(changed(path));
+    }
+    let new = tokio::task::spawn_blocking(move || restyle(&old, &text))
+        .await
+        .map_err(|error| Code::Internal.because(error))?;
+    let (part, digest) = (Part { target: path.into(), id: Uuid::new_v4() }, Key::digest(&[new.as_bytes()]));
+    let saved = async {
+        workspace.write_part(&part, 0, new.into()).await?;
+        workspace.place_part(&part, Replacing::Only(expected)).await
+    }
+    .await;
+    if saved.is_err() {
+        let _ = workspace.remove_part(&part).await;
+    }
+    saved.map(|()| digest)
+}
+
+async fn raw(workspace: &dyn Workspace, path: &str) -> Result<std::result::Result<String, FileContent>> {
+    let source = workspace.open(path).await?;
+    let size = source.size();
+    if size > MAX_TEXT as u64 {
+        return Ok(Err(FileContent::Large { size }));
+    }
+    let text = String::from_utf8(source.read(0, MAX_TEXT).await?).ok();
+    Ok(text.filter(|text| !text.contains('\0')).ok_or(FileContent::Binary { size }))
+}
+
+fn plain(raw: &str) -> String {
+    raw.strip_prefix(BOM).unwrap_or(raw).replace("\r\n", "\n")
+}
+
+/// `text` in the manner of `old`. Where line ends are mixed, a line that stays keeps its own.
+fn restyle(old: &str, text: &str) -> String {
+    let (bom, body) = old.strip_prefix(BOM).map_or((None, old), |body| (Some(BOM), body));
+    let ends: Vec<_> = body.split_inclusive('\n').map(|line| line.ends_with("\r\n")).collect();
+    let (windows, all) = (ends.iter().filter(|&&crlf| crlf).count(), body.matches('\n').count());
+    let mut styled = String::from_iter(bom);
+    let mut write = |line: &str, crlf: bool| match line.strip_suffix('\n').filter(|_| crlf) {
+        Some(line) => styled.extend([line, "\r\n"]),
+        None => styled.push_str(line),
+    };
+
+    let (before, after) = (plain(old), text.split_inclusive('\n').collect::<Vec<_>>());
+    if windows == 0 || windows == all {
+        after.iter().for_each(|line| write(line, windows > 0));
+    } else {
+        let before: Vec<_> = before.split_inclusive('\n').collect();
+        let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_slices(&before, &after);
+        for change in diff.iter_all_changes().filter(|change| change.tag() != ChangeTag::Delete) {
+            write(change.value(), change.old_index().map_or(windows * 2 > all, |line| ends[line]));
+        }
+    }
+    styled
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_save_keeps_the_files_manner() {
+        for (old, text, saved) in [
+            ("a\nb", "a\nB", "a\nB"),
+            ("\u{feff}a\r\nb\r\n", "a\nnew\nb\n", "\u{feff}a\r\nnew\r\nb\r\n"),
+            ("a\r\nb\nc\r\nd\re", "a\nb\nnew\nc\nd\re", "a\r\nb\nnew\r\nc\r\nd\re"),
+            ("", "a\n", "a\n"),
+        ] {
+            assert_eq!(restyle(old, text), saved);
+        }
+    }
+
+    #[test]
+    fn any_file_survives_the_editor_untouched() {
+        let mut random = fastrand::Rng::with_seed(4);
+        for _ in 0..2000 {
+            let file: String = (0..random.usize(..12))
+                .map(|_| ["a", "\n", "\r", "\r\n", "\u{feff}"][random.usize(..5)])
+                .collect();
+            assert_eq!(restyle(&file, &plain(&file)), file);
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! A terminal: that it was opened, how far its output got, and how it ended. What is typed and
+//! what is printed never come here.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Draft, Kind, Machine, Stamp, Time, WorkspaceId};
+
+const MAX_COLS: u16 = 1000;
+const MAX_ROWS: u16 = 500;
+/// Bytes of a command line.
+const MAX_COMMAND: usize = 128 << 10;
+
+/// In characters.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Size {
+    pub cols: u16,
+    pub rows: u16,
+}
+
+impl Size {
+    pub fn checked(self) -> Result<Self, Rejection> {
+        let fits = (1..=MAX_COLS).contains(&self.cols) && (1..=MAX_ROWS).contains(&self.rows);
+        if fits { Ok(self) } else { Err(Rejection::BadSize) }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Terminal {
+    pub phase: Phase,
+    pub workspace: WorkspaceId,
+    pub title: String,
+    pub opened: Time,
+    /// Bytes of output, as of the last checkpoint.
+    pub cursor: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Phase {
+    #[default]
+    Unopened,
+    Running,
+    /// With no code if its end was not seen, as after a reboot.
+    Ended(Option<u8>),
+    /// Someone closed it, and its process and output have yet to go.
+    Closing,
+    Closed,
+}
+
+#[derive(strum::AsRefStr)]
+pub enum Command {
+    /// An empty command is the login shell.
+    Open {
+        workspace: WorkspaceId,
+        command: Vec<String>,
+        size: Size,
+    },
+    /// Ends the process, and keeps the output.
+    Stop,
+    /// Ends the process, and removes the output.
+    Close,
+    Checkpoint {
+        cursor: u64,
+    },
+    Exit {
+        code: Option<u8>,
+        cursor: u64,
+    },
+    ConfirmClosed,
+    Recover,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(strum::VariantNames))]
+pub enum Event {
+    TerminalOpened {
+        workspace: WorkspaceId,
+        command: Vec<String>,
+        size: Size,
+    },
+    /// A new life of the actor looks for the keeper. It never starts the command again.
+    TerminalSought,
+    OutputCheckpointed {
+        cursor: u64,
+    },
+    TerminalStopping,
+    TerminalEnded {
+        code: Option<u8>,
+        cursor: u64,
+    },
+    TerminalClosing,
+    TerminalClosed,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Rejection {
+    #[error("No such terminal exists on this host. See `daymark shell --list`.")]
+    NoSuchTerminal,
+    #[error("A terminal with that id already exists, or once did.")]
+    AlreadyExists,
+    #[error("A terminal has 1 to {MAX_COLS} columns and 1 to {MAX_ROWS} rows.")]
+    BadSize,
+    #[error("A terminal's command is at most 128 KiB, with no NUL in it.")]
+    BadCommand,
+}
+
+impl Machine for Terminal {
+    const KIND: Kind = Kind::Terminal;
+    type Command = Command;
+    type Event = Event;
+    type Rejection = Rejection;
+
+    fn decide(terminal: &mut Draft<Self>, command: Command) -> Result<(), Rejection> {
+        let event = match (terminal.phase, command) {
+            (Phase::Unopened, Command::Open { workspace, command, size }) => {
+                let line = command.concat();
+                if line.len() > MAX_COMMAND || line.contains('\0') {
+                    return Err(Rejection::BadCommand);
+                }
+                Event::TerminalOpened { workspace, command, size: size.checked()? }
+            }
+            (_, Command::Open { .. }) => return Err(Rejection::AlreadyExists),
+            (Phase::Unopened | Phase::Closed, Command::Close) => return Err(Rejection::NoSuchTerminal),
+            (Phase::Running, Command::Stop) => Event::TerminalStopping,
+            (Phase::Running, Command::Checkpoint { cursor }) if cursor > terminal.cursor => {
+                Event::OutputCheckpointed { cursor }
+            }
+            (Phase::Running, Command::Exit { code, cursor }) => Event::TerminalEnded { code, cursor },
+            (Phase::Running, Command::Recover) => Event::TerminalSought,
+            (Phase::Running | Phase::Ended(_), Command::Close) | (Phase::Closing, Command::Recover) => {
+                Event::TerminalClosing
+            }
+            (Phase::Closing, Command::ConfirmClosed) => Event::TerminalClosed,
+            _ => return Ok(()),
+        };
+        terminal.emit(event);
+        Ok(())
+    }
+
+    fn evolve(&mut self, event: &Event, stamp: Stamp) {
+        match *event {
+            Event::TerminalOpened { workspace, ref command, .. } => {
+                let title = super::label(&command.join(" "), 200);
+                *self = Self { phase: Phase::Running, workspace, title, opened: stamp.time, cursor: 0 };
+            }
+            Event::TerminalSought | Event::TerminalStopping => {}
+            Event::OutputCheckpointed { cursor } => self.cursor = cursor,
+            Event::TerminalEnded { code, cursor } => (self.phase, self.cursor) = (Phase::Ended(code), cursor),
+            Event::TerminalClosing => self.phase = Phase::Closing,
+            Event::TerminalClosed => self.phase = Phase::Closed,
+        }
+    }
+
+    fn recovery(&self) -> Option<Command> {
+        matches!(self.phase, Phase::Running | Phase::Closing).then_some(Command::Recover)
+    }
+}

@@ -1,0 +1,205 @@
+//! One upload or download. The host owns an upload's offset: it moves only once the bytes are on disk.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Draft, Key, Kind, Machine, Stamp, Time, WorkspaceId};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Transfer {
+    pub phase: Phase,
+    pub file: File,
+    pub offset: u64,
+    /// When it last moved.
+    pub active: Time,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct File {
+    pub workspace: WorkspaceId,
+    pub path: String,
+    pub size: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Phase {
+    #[default]
+    Unbegun,
+    /// `source` is the digest of what the controller calls the file that it sends.
+    Uploading {
+        overwrite: bool,
+        source: Key,
+    },
+    /// All is there and checked, and is about to be renamed into place, or has just been.
+    Placing {
+        overwrite: bool,
+        sha256: Key,
+    },
+    Downloading,
+    /// An upload has failed, and its part has yet to be removed.
+    Discarding(Ending),
+    Ended(Ending),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(strum::VariantArray))]
+pub enum Ending {
+    Completed,
+    Cancelled,
+    Expired,
+    WrongDigest,
+    /// A download's file changed, or a file appeared where an upload was to go.
+    Changed,
+    Interrupted,
+    Failed,
+}
+
+#[derive(strum::AsRefStr)]
+pub enum Command {
+    Upload {
+        file: File,
+        overwrite: bool,
+        source: Key,
+    },
+    Download {
+        file: File,
+        offset: u64,
+    },
+    Store {
+        offset: u64,
+    },
+    Verify {
+        expected: Key,
+        actual: Key,
+    },
+    End(Ending),
+    /// Ends an upload that has not moved since then.
+    Expire {
+        before: Time,
+    },
+    ConfirmDiscarded,
+    Recover,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(strum::VariantNames))]
+pub enum Event {
+    UploadBegan { file: File, overwrite: bool, source: Key },
+    DownloadBegan { file: File, offset: u64 },
+    ChunkStored { offset: u64 },
+    UploadVerified { sha256: Key },
+    UploadAbandoned { ending: Ending },
+    TransferEnded { ending: Ending },
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Rejection {
+    #[error("No such upload exists on this host.")]
+    NoSuchUpload,
+    #[error("A transfer with that id already exists.")]
+    AlreadyExists,
+    #[error("The upload was to be {size} bytes, and {sent} were sent.")]
+    WrongSize { size: u64, sent: u64 },
+    #[error("{}", match .0 {
+        Ending::Completed => "The upload is already complete.",
+        Ending::Cancelled | Ending::Interrupted => "The upload was cancelled.",
+        Ending::Failed => "The upload's part or its folder is gone, or could not be renamed. The target is untouched.",
+        Ending::Expired => "The upload was left for too long, and has expired. Begin it again.",
+        Ending::WrongDigest => "What arrived does not have the SHA-256 that was given, so the target is untouched. \
+            If the file changed while it was sent, upload it again.",
+        Ending::Changed => "A file appeared at the target meanwhile, and is untouched. Upload again to overwrite it.",
+    })]
+    Ended(Ending),
+}
+
+impl Transfer {
+    /// Why an upload can take no more, if it cannot.
+    fn open(&self) -> Result<(), Rejection> {
+        match self.phase {
+            Phase::Uploading { .. } | Phase::Placing { .. } => Ok(()),
+            Phase::Discarding(ending) | Phase::Ended(ending) => Err(Rejection::Ended(ending)),
+            Phase::Unbegun | Phase::Downloading => Err(Rejection::NoSuchUpload),
+        }
+    }
+}
+
+impl Machine for Transfer {
+    const KIND: Kind = Kind::Transfer;
+    type Command = Command;
+    type Event = Event;
+    type Rejection = Rejection;
+
+    fn decide(transfer: &mut Draft<Self>, command: Command) -> Result<(), Rejection> {
+        use Phase::*;
+        let (size, sent) = (transfer.file.size, transfer.offset);
+        let event = match (transfer.phase, command) {
+            (Unbegun, Command::Upload { file, overwrite, source }) => {
+                Event::UploadBegan { file, overwrite, source }
+            }
+            (Unbegun, Command::Download { file, offset }) => Event::DownloadBegan { file, offset },
+            (_, Command::Upload { .. } | Command::Download { .. }) => return Err(Rejection::AlreadyExists),
+
+            (Uploading { .. }, Command::Store { offset }) if offset > size => {
+                return Err(Rejection::WrongSize { size, sent: offset });
+            }
+            (Uploading { .. }, Command::Store { offset }) if offset > sent => Event::ChunkStored { offset },
+            (Uploading { .. }, Command::Verify { .. }) if sent != size => {
+                return Err(Rejection::WrongSize { size, sent });
+            }
+            (Uploading { .. }, Command::Verify { expected, actual }) if expected == actual => {
+                Event::UploadVerified { sha256: actual }
+            }
+            (Uploading { .. }, Command::Verify { .. }) => {
+                Event::UploadAbandoned { ending: Ending::WrongDigest }
+            }
+            (_, Command::Store { .. } | Command::Verify { .. }) => return transfer.open(),
+
+            (Placing { .. }, Command::End(ending @ Ending::Completed))
+            | (Downloading, Command::End(ending)) => Event::TransferEnded { ending },
+            // The rename may have happened, so it is too late to say that it was cancelled.
+            (Placing { .. } | Ended(Ending::Completed), Command::End(Ending::Cancelled)) => {
+                return Err(Rejection::Ended(Ending::Completed));
+            }
+            (Uploading { .. } | Placing { .. }, Command::End(ending)) => Event::UploadAbandoned { ending },
+            (Uploading { .. }, Command::Expire { before }) if transfer.active < before => {
+                Event::UploadAbandoned { ending: Ending::Expired }
+            }
+            (Discarding(ending), Command::ConfirmDiscarded) => Event::TransferEnded { ending },
+            (Discarding(ending), Command::Recover) => Event::UploadAbandoned { ending },
+            (Placing { sha256, .. }, Command::Recover) => Event::UploadVerified { sha256 },
+            (Downloading, Command::Recover) => Event::TransferEnded { ending: Ending::Interrupted },
+            _ => return Ok(()),
+        };
+        transfer.emit(event);
+        Ok(())
+    }
+
+    fn evolve(&mut self, event: &Event, stamp: Stamp) {
+        self.active = stamp.time;
+        match event.clone() {
+            Event::UploadBegan { file, overwrite, source } => {
+                (self.phase, self.file) = (Phase::Uploading { overwrite, source }, file)
+            }
+            Event::DownloadBegan { file, offset } => {
+                (self.phase, self.file, self.offset) = (Phase::Downloading, file, offset)
+            }
+            Event::ChunkStored { offset } => self.offset = offset,
+            Event::UploadVerified { sha256 } => {
+                self.phase = Phase::Placing {
+                    overwrite: matches!(
+                        self.phase,
+                        Phase::Uploading { overwrite: true, .. } | Phase::Placing { overwrite: true, .. }
+                    ),
+                    sha256,
+                };
+            }
+            Event::UploadAbandoned { ending } => self.phase = Phase::Discarding(ending),
+            Event::TransferEnded { ending } => self.phase = Phase::Ended(ending),
+        }
+    }
+
+    /// An upload that is still coming needs none: it waits on disk for its controller.
+    fn recovery(&self) -> Option<Command> {
+        matches!(self.phase, Phase::Downloading | Phase::Placing { .. } | Phase::Discarding(_))
+            .then_some(Command::Recover)
+    }
+}

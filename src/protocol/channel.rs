@@ -1,0 +1,149 @@
+//! One call's share of a link. Its two directions can be used at once.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use serde::Serialize;
+use tokio::sync::{Semaphore, mpsc};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Code, Failure,
+    frame::{ChannelId, Content, Frame},
+    link::{Link, OVERHEAD, WINDOW},
+};
+
+const MAX_PAYLOAD: usize = 32 << 10;
+
+/// Dropping both halves closes it.
+pub struct Channel {
+    pub outbound: Outbound,
+    pub inbound: Inbound,
+}
+
+pub struct Outbound {
+    end: Arc<End>,
+    credit: Arc<Semaphore>,
+}
+
+pub struct Inbound {
+    end: Arc<End>,
+    pieces: mpsc::UnboundedReceiver<(Bytes, Content)>,
+    partial: Vec<u8>,
+    /// Credit earned by reading and not yet returned.
+    taken: usize,
+}
+
+pub enum Received<T> {
+    Message(T),
+    Bytes(Bytes),
+}
+
+impl Received<Vec<u8>> {
+    pub fn parse<T>(self, parse: impl FnOnce(&[u8]) -> Result<T, Failure>) -> Result<Received<T>, Failure> {
+        match self {
+            Self::Message(json) => parse(&json).map(Received::Message),
+            Self::Bytes(bytes) => Ok(Received::Bytes(bytes)),
+        }
+    }
+}
+
+struct End {
+    id: ChannelId,
+    link: Link,
+    closed: CancellationToken,
+}
+
+/// The link's side of a channel. Dropping it wakes whoever waits on the other.
+pub(super) struct Entry {
+    pub inbox: mpsc::UnboundedSender<(Bytes, Content)>,
+    /// What the peer may still send, which is what bounds `inbox`.
+    pub allowance: usize,
+    pub credit: Arc<Semaphore>,
+    closed: CancellationToken,
+}
+
+impl Channel {
+    pub(super) fn new(id: ChannelId, link: Link) -> (Self, Entry) {
+        let ((inbox, pieces), credit, closed) =
+            (mpsc::unbounded_channel(), Arc::new(Semaphore::new(WINDOW)), CancellationToken::new());
+        let end = Arc::new(End { id, link, closed: closed.clone() });
+        let (outbound, inbound) = (
+            Outbound { end: end.clone(), credit: credit.clone() },
+            Inbound { end, pieces, partial: Vec::new(), taken: 0 },
+        );
+        (Self { outbound, inbound }, Entry { inbox, allowance: WINDOW, credit, closed })
+    }
+
+    /// Ends when the peer closes the channel, or the link goes.
+    pub fn closed(&self) -> impl Future<Output = ()> + use<> {
+        self.outbound.end.closed.clone().cancelled_owned()
+    }
+}
+
+impl Outbound {
+    pub async fn send(&mut self, message: &impl Serialize) -> Result<(), Failure> {
+        let json = serde_json::to_vec(message).map_err(|error| Code::Internal.because(error))?;
+        self.send_pieces(json.into(), |last| if last { Content::Last } else { Content::More }).await
+    }
+
+    pub async fn send_bytes(&mut self, bytes: Bytes) -> Result<(), Failure> {
+        self.send_pieces(bytes, |_| Content::Raw).await
+    }
+
+    /// Each frame waits for the one before it, which keeps a channel in order and lets channels take turns.
+    async fn send_pieces(&mut self, mut rest: Bytes, content: fn(bool) -> Content) -> Result<(), Failure> {
+        let End { id, link, .. } = &*self.end;
+        while !rest.is_empty() {
+            let payload = rest.split_to(rest.len().min(MAX_PAYLOAD));
+            self.credit
+                .acquire_many((payload.len() + OVERHEAD) as u32)
+                .await
+                .map_err(|_| link.why_closed())?
+                .forget();
+            link.send(*id, payload, content(rest.is_empty())).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Inbound {
+    /// `None` once the peer has closed the channel. `admit` is told the size of a message so far
+    /// after each piece, and may refuse it. Giving up the wait loses nothing.
+    pub async fn receive(
+        &mut self,
+        mut admit: impl FnMut(usize) -> Result<(), Failure>,
+    ) -> Result<Option<Received<Vec<u8>>>, Failure> {
+        while let Some((piece, content)) = self.pieces.recv().await {
+            self.taken += piece.len() + OVERHEAD;
+            if self.taken >= WINDOW / 4 {
+                self.end.link.return_credit(self.end.id, std::mem::take(&mut self.taken));
+            }
+            if content == Content::Raw {
+                return Ok(Some(Received::Bytes(piece)));
+            }
+            admit(self.partial.len() + piece.len())?;
+            self.partial.extend_from_slice(&piece);
+            if content == Content::Last {
+                return Ok(Some(Received::Message(std::mem::take(&mut self.partial))));
+            }
+        }
+        self.end.link.reason().map_or(Ok(None), Err)
+    }
+}
+
+impl Drop for Entry {
+    fn drop(&mut self) {
+        self.credit.close();
+        self.closed.cancel();
+    }
+}
+
+impl Drop for End {
+    fn drop(&mut self) {
+        if !self.closed.is_cancelled() {
+            self.link.forget(self.id);
+            self.link.post(Frame::Close(self.id));
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Browsing and editing files, and staying inside the workspace.
+
+use std::{
+    fs,
+    os::unix::fs::{PermissionsExt, symlink},
+};
+
+use daymark::Controller;
+use serde_json::{Value, json};
+
+use crate::rig::*;
+
+#[tokio::test]
+async fn a_folder_of_100_000_entries_comes_in_pages() {
+    let rig = Rig::start("");
+    let work = rig.workspace().await;
+    fs::create_dir(rig.path("work/zone")).unwrap();
+    (0..100_000).for_each(|n| drop(fs::File::create(rig.path(&format!("work/{n:06}"))).unwrap()));
+    let page = async |after: &Value| work.call("file.list", json!({"path": "", "after": after})).await;
+    let names = |page: &Value| pluck(&list(&page["entries"]), "name");
+
+    let first = page(&Value::Null).await;
+    assert_eq!(
+        (&first["total"], &names(&first)[..2], names(&first).len()),
+        (&json!(100_001), &["zone".into(), "000000".into()][..], 500)
+    );
+    assert_eq!(names(&page(&first["next"]).await)[0], "000499");
+    let last = page(&json!("file/099899")).await;
+    assert_eq!((names(&last).len(), &last["next"]), (100, &Value::Null));
+}
+
+#[tokio::test]
+async fn odd_names_are_only_names() {
+    let rig = Rig::start("");
+    let work = rig.workspace().await;
+    for name in ["two words", "café", "line\nbreak", "-rf", "$(touch x)", "*"] {
+        let (inner, moved) = (format!("{name}/{name}"), format!("{name}/{name}!"));
+        work.call("file.create", json!({"path": name, "folder": true})).await;
+        work.call("file.create", json!({"path": inner})).await;
+        work.refuses("file.create", json!({"path": inner}), "exists").await;
+        work.call("file.rename", json!({"from": inner, "to": moved})).await;
+        work.call("file.create", json!({"path": inner})).await;
+        work.refuses("file.rename", json!({"from": inner, "to": moved}), "exists").await;
+        assert_eq!(
+            work.call("workspace.find", json!({"query": format!("{}!", name.to_uppercase())})).await,
+            json!([moved])
+        );
+        work.refuses("file.delete", json!({"path": name}), "needs_confirmation").await;
+        work.call("file.delete", json!({"path": name, "recursive": true})).await;
+    }
+    assert_eq!(fs::read_dir(rig.path("work")).unwrap().count(), 0);
+    work.refuses("file.delete", json!({"path": "", "recursive": true}), "bad_request").await;
+}
+
+#[tokio::test]
+async fn a_save_keeps_the_files_manner_and_refuses_a_conflict() {
+    let rig = Rig::start("");
+    let work = rig.workspace().await;
+    rig.write("work/run.cmd", "\u{feff}one\r\ntwo");
+    fs::set_permissions(rig.path("work/run.cmd"), PermissionsExt::from_mode(0o751)).unwrap();
+    symlink("run.cmd", rig.path("work/link")).unwrap();
+
+    let read = work.call("file.read", json!({"path": "link"})).await;
+    assert_eq!(read["text"], "one\ntwo");
+    let save = |text: &str, sha256: &Value| json!({"path": "link", "text": text, "sha256": sha256});
+    let saved = work.call("file.save", save("one\nnew\ntwo", &read["sha256"])).await;
+    assert_eq!(rig.read("work/run.cmd"), "\u{feff}one\r\nnew\r\ntwo");
+    assert!(
+        rig.path("work/link").is_symlink()
+            && rig.path("work/link").metadata().unwrap().permissions().mode() & 0o777 == 0o751
+    );
+
+    work.refuses("file.save", save("stale", &read["sha256"]), "changed").await;
+    let rivals = ["mine", "yours"]
+        .map(|text| work.host.call::<Value>("file.save", work.with(save(text, &saved["sha256"]))));
+    assert_eq!(
+        futures_util::future::join_all(rivals).await.iter().filter(|outcome| outcome.is_ok()).count(),
+        1
+    );
+    assert_eq!(fs::read_dir(rig.path("work")).unwrap().count(), 2, "no part is left");
+}
+
+#[tokio::test]
+async fn what_is_not_small_text_is_not_offered_for_editing() {
+    let rig = Rig::start("");
+    let work = rig.workspace().await;
+    for (bytes, kind) in [
+        (b"caf\xe9".to_vec(), "binary"),
+        (b"h\0i\0".to_vec(), "binary"),
+        (vec![b'"'; 5 << 20], "text"),
+        (vec![b'x'; (5 << 20) + 1], "large"),
+    ] {
+        fs::write(rig.path("work/file"), bytes).unwrap();
+        assert_eq!(work.call("file.read", json!({"path": "file"})).await["kind"], kind);
+    }
+    assert!(std::process::Command::new("mkfifo").arg(rig.path("work/pipe")).status().unwrap().success());
+    assert_says(
+        &work.refuses("file.read", json!({"path": "pipe"}), "bad_request").await,
+        &["not a regular file"],
+    );
+}
+
+async fn assert_out_of_reach(work: &Workspace, path: &str) {
+    for (method, params) in [
+        ("file.read", json!({"path": path})),
+        ("file.stat", json!({"path": path})),
+        ("file.save", json!({"path": path, "text": "", "sha256": "0".repeat(64)})),
+        ("transfer.download", json!({"path": path})),
+        ("transfer.upload", json!({"path": path, "size": 1, "source": "", "overwrite": true})),
+    ] {
+        work.refuses(method, params, "forbidden").await;
+    }
+}
+
+#[tokio::test]
+async fn no_path_leaves_the_workspace() {
+    let rig = Rig::start("");
+    let (work, secret) = (rig.workspace().await, rig.path("home/secret"));
+    rig.write("home/secret", "secret");
+    rig.write("work/own", "");
+    symlink("../home", rig.path("work/up")).unwrap();
+    symlink(&secret, rig.path("work/direct")).unwrap();
+    for path in ["../home/secret", secret.to_str().unwrap(), "up/secret", "direct"] {
+        assert_out_of_reach(&work, path).await;
+    }
+    work.refuses("file.list", json!({"path": "up"}), "forbidden").await;
+    work.refuses("file.create", json!({"path": "up/new"}), "forbidden").await;
+    work.refuses("file.rename", json!({"from": "own", "to": "up/own"}), "forbidden").await;
+    work.refuses("file.delete", json!({"path": "up/secret"}), "forbidden").await;
+    assert_eq!(work.call("workspace.find", json!({"query": "secret"})).await, json!([]));
+    assert_eq!(
+        pluck(&list(&work.call("file.list", json!({"path": ""})).await["entries"]), "kind"),
+        ["other", "file", "other"]
+    );
+
+    work.call("file.delete", json!({"path": "up", "recursive": true})).await;
+    assert_eq!(rig.read("home/secret"), "secret");
+}
+
+#[tokio::test]
+async fn the_hosts_own_files_are_out_of_reach_even_inside_a_workspace() {
+    let rig = Rig::start("");
+    symlink("../data/keys", rig.path("work/keys")).unwrap();
+    let all =
+        Workspace { id: rig.field(&["workspace", "add", "."], "id").into(), host: rig.controller().await };
+    for path in ["data/keys/host.json", "config.toml", "work/keys/host.json"] {
+        assert_out_of_reach(&all, path).await;
+    }
+    assert_eq!(
+        pluck(&list(&all.call("file.list", json!({"path": ""})).await["entries"]), "name"),
+        ["agent", "home", "work", "host.log"]
+    );
+    assert_eq!(all.call("workspace.find", json!({"query": "host.json"})).await, json!([]));
+    all.refuses("file.rename", json!({"from": "data", "to": "work/data"}), "forbidden").await;
+    // The usual config file is not there yet, and must not be put there either.
+    all.refuses("file.delete", json!({"path": "home", "recursive": true}), "forbidden").await;
+    all.refuses("file.rename", json!({"from": "work", "to": "home/.config"}), "forbidden").await;
+
+    crate::git::git(&rig, ".", "init");
+    all.call("git.stage", json!({"paths": [""]})).await;
+    assert_eq!(crate::git::git(&rig, ".", "ls-files"), "home/.gitconfig\nhost.log\nwork/keys\n");
+    assert_eq!(
+        all.call("git.diff", json!({"compare": {"type": "unstaged"}, "path": "data/keys/host.json"})).await["text"],
+        ""
+    );
+}
+
+#[tokio::test]
+async fn only_an_admin_browses_the_host_and_only_a_writer_changes_files() {
+    let rig = Rig::start("");
+    let work = rig.workspace().await;
+    let browsed: Value = work.host.call("host.browse", json!({"path": rig.path("")})).await.unwrap();
+    assert_eq!(browsed["folders"], json!(["agent", "data", "home", "work"]));
+
+    let reader = Workspace {
+        host: Controller::pair(&rig.field(&["pair", "--scope", "read"], "url"), "Phone").await.unwrap(),
+        ..work
+    };
+    reader.call("file.list", json!({"path": ""})).await;
+    for method in [
+        "host.browse",
+        "file.save",
+        "file.delete",
+        "transfer.upload",
+        "git.commit",
+        "terminal.open",
+        "terminal.attach",
+    ] {
+        reader.refuses(method, json!({}), "forbidden").await;
+    }
+}

@@ -1,0 +1,202 @@
+//! The system's git, with a bare repository for a remote.
+
+use daymark::Controller;
+use serde_json::{Value, json};
+
+use crate::rig::*;
+
+/// Runs git outside Daymark. It may fail, as a merge with a conflict does.
+pub fn git(rig: &Rig, folder: &str, line: &str) -> String {
+    rig.write(
+        "home/.gitconfig",
+        "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n",
+    );
+    let mut command = std::process::Command::new("git");
+    command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", rig.path("home"));
+    String::from_utf8(command.args(line.split(' ')).current_dir(rig.path(folder)).output().unwrap().stdout)
+        .unwrap()
+}
+
+fn commit(rig: &Rig, folder: &str, text: &str) {
+    rig.write(&format!("{folder}/file"), text);
+    git(rig, folder, "add file");
+    git(rig, folder, &format!("commit -m {}", text.trim()));
+}
+
+async fn repository(config: &str) -> (Rig, Workspace) {
+    let rig = Rig::start(config);
+    git(&rig, "work", "init");
+    commit(&rig, "work", "first\n");
+    let work = rig.workspace().await;
+    (rig, work)
+}
+
+fn gist(files: &Value) -> Vec<String> {
+    list(files).iter().map(|file| format!("{} {}", string(&file["change"]), string(&file["path"]))).collect()
+}
+
+async fn diff(work: &Workspace, compare: Value, path: &str) -> String {
+    string(&work.call("git.diff", json!({"compare": compare, "path": path})).await["text"])
+}
+
+#[tokio::test]
+async fn from_no_repository_to_a_first_commit() {
+    let rig = Rig::start("");
+    let work = rig.workspace().await;
+    assert_eq!(work.call("git.status", json!({})).await, Value::Null);
+    git(&rig, "work", "init");
+    let empty = work.call("git.status", json!({})).await;
+    assert_eq!(
+        (&empty["branch"], &empty["head"], work.call("git.log", json!({})).await),
+        (&json!("main"), &Value::Null, json!([]))
+    );
+
+    let names = ["$(touch x)", "*", "--all", "café\nau lait"];
+    names.iter().for_each(|name| rig.write(&format!("work/{name}"), "text\n"));
+    for name in names {
+        assert!(diff(&work, json!({"type": "unstaged"}), name).await.ends_with("+text\n"));
+        work.call("git.stage", json!({"paths": [name]})).await;
+        assert_eq!(gist(&work.call("git.status", json!({})).await["staged"]), [format!("added {name}")]);
+        work.call("git.unstage", json!({"paths": [name]})).await;
+    }
+    assert_says(
+        &work.refuses("git.commit", json!({"message": "Nothing"}), "git_failed").await,
+        &["nothing added"],
+    );
+    work.call("git.stage", json!({"paths": [""]})).await;
+
+    let (id, commit) = (uuid::Uuid::new_v4(), work.with(json!({"message": "--amend $(touch x)\n\n# Body"})));
+    let commit = async || work.host.change::<Value>(id, "git.commit", &commit).await.unwrap();
+    assert_eq!(commit().await, commit().await);
+    let log = list(&work.call("git.log", json!({})).await);
+    assert_eq!(pluck(&log, "subject"), ["--amend $(touch x)"]);
+    let compare = json!({"type": "commit", "commit": log[0]["id"]});
+    assert_eq!(
+        pluck(&list(&work.call("git.files", json!({"compare": compare})).await["files"]), "path"),
+        names
+    );
+    assert!(diff(&work, compare, "*").await.starts_with("diff --git a/* b/*\n"));
+    work.refuses("git.files", json!({"compare": {"type": "commit", "commit": "--output=x"}}), "bad_request")
+        .await;
+    assert!(!rig.path("work/x").exists());
+}
+
+#[tokio::test]
+async fn discarding_keeps_what_is_staged_and_what_was_not_named() {
+    let (rig, work) = repository("").await;
+    git(&rig, "work", "mv file moved");
+    ["moved", "new", "other"].iter().for_each(|name| rig.write(&format!("work/{name}"), "changed\n"));
+    let status = work.call("git.status", json!({})).await;
+    assert_eq!(status["staged"], json!([{"path": "moved", "change": "renamed", "from": "file"}]));
+    assert_eq!(gist(&status["unstaged"]), ["modified moved", "untracked new", "untracked other"]);
+    work.call("git.discard", json!({"paths": ["moved", "new"]})).await;
+    assert_eq!(git(&rig, "work", "status --short"), "R  file -> moved\n?? other\n");
+    work.refuses("git.discard", json!({"paths": ["../home"]}), "forbidden").await;
+}
+
+#[tokio::test]
+async fn a_workspace_within_a_repository_sees_only_its_own_files() {
+    let (rig, work) = repository("").await;
+    std::fs::create_dir(rig.path("work/inner")).unwrap();
+    ["file", "inner/own"].iter().for_each(|name| rig.write(&format!("work/{name}"), "changed\n"));
+    let inner = Workspace { id: rig.field(&["workspace", "add", "work/inner"], "id").into(), ..work };
+    assert_eq!(gist(&inner.call("git.status", json!({})).await["unstaged"]), ["untracked own"]);
+    inner.call("git.stage", json!({"paths": [""]})).await;
+    assert!(diff(&inner, json!({"type": "staged"}), "own").await.ends_with("+changed\n"));
+    assert_eq!(git(&rig, "work", "status --short"), " M file\nA  inner/own\n");
+}
+
+#[tokio::test]
+async fn branches_push_pull_and_a_conflict() {
+    let (rig, work) = repository("").await;
+    assert_says(&work.refuses("git.push", json!({}), "git_failed").await, &["no remote"]);
+    git(&rig, ".", "init --bare remote");
+    git(&rig, "work", "remote add origin ../remote");
+    work.call("git.push", json!({})).await;
+    git(&rig, ".", "clone remote other");
+    commit(&rig, "other", "theirs\n");
+    git(&rig, "other", "push origin main main:topic");
+    commit(&rig, "work", "ours\n");
+
+    assert_says(&work.refuses("git.pull", json!({}), "git_failed").await, &["CONFLICT"]);
+    let status = work.call("git.status", json!({})).await;
+    assert_eq!(
+        (gist(&status["unstaged"]), &status["operation"], &status["behind"]),
+        (vec!["conflicted file".into()], &json!("merge"), &json!(1))
+    );
+    assert_says(&diff(&work, json!({"type": "unstaged"}), "file").await, &["+<<<<<<<", "+theirs"]);
+    work.call("git.abort", json!({})).await;
+    git(&rig, "work", "rebase origin/main");
+    assert_eq!(work.call("git.status", json!({})).await["operation"], "rebase");
+    work.call("git.abort", json!({})).await;
+    assert_eq!(rig.read("work/file"), "ours\n");
+
+    git(&rig, "work", "update-ref refs/heads/-f HEAD");
+    for (branch, create, now) in
+        [("origin/topic", false, "topic"), ("$(x)", true, "$(x)"), ("-f", false, "-f")]
+    {
+        work.call("git.switch", json!({"branch": branch, "create": create})).await;
+        let current = list(&work.call("git.branches", json!({})).await)
+            .into_iter()
+            .find(|branch| branch["current"] == true);
+        assert_eq!(current.unwrap()["name"], now);
+    }
+    work.refuses("git.switch", json!({"branch": "--detach", "create": true}), "bad_request").await;
+    work.refuses("git.switch", json!({"branch": "--detach"}), "not_found").await;
+}
+
+#[tokio::test]
+async fn a_worktree_from_start_to_finish() {
+    let (rig, work) = repository(r#"worktree_setup = ["sh", "-c", "echo $DAYMARK_ORIGIN > ready"]"#).await;
+    let phone = Controller::pair(&rig.field(&["pair", "--workspace", "work"], "url"), "Phone").await.unwrap();
+    let created = Workspace { host: phone.clone(), ..work.clone() }
+        .call("worktree.create", json!({"branch": "fix/it"}))
+        .await;
+    let tree = Workspace { host: phone, id: created["workspace"]["id"].clone() };
+    assert_eq!(
+        (&created["setup_failure"], rig.read("work.worktrees/fix-it/ready").trim()),
+        (&Value::Null, rig.path("work").to_str().unwrap())
+    );
+
+    let chat = Chat {
+        id: string(&tree.call("chat.new", json!({"agent": "scripted"})).await["id"]),
+        host: tree.host.clone(),
+    };
+    chat.send("run echo second > file; git commit -qam Second").await;
+    chat.answer(json!({"option": "yes"})).await;
+    chat.rest().await;
+    let base = json!({"type": "base"});
+    assert_eq!(
+        gist(&tree.call("git.files", json!({"compare": base})).await["files"]),
+        ["modified file", "untracked ready"]
+    );
+    assert!(diff(&tree, base, "file").await.ends_with("-first\n+second\n"));
+
+    commit(&rig, "work", "rival\n");
+    assert_says(
+        &tree.refuses("worktree.merge", json!({}), "git_failed").await,
+        &["CONFLICT", "Nothing was merged"],
+    );
+    assert_eq!(git(&rig, "work", "status --short"), "");
+    git(&rig, "work", "reset --hard HEAD^");
+    tree.call("worktree.merge", json!({})).await;
+    assert_eq!(rig.read("work/file"), "second\n");
+
+    tree.refuses("worktree.remove", json!({}), "needs_confirmation").await;
+    tree.call("worktree.remove", json!({"force": true})).await;
+    assert!(!rig.path("work.worktrees/fix-it").exists() && git(&rig, "work", "branch") == "* main\n");
+    assert_eq!((chat.rest().await["process"].take(), chat.story().await.len()), (json!("off"), 2));
+    work.refuses("worktree.remove", json!({"force": true}), "bad_request").await;
+}
+
+#[tokio::test]
+async fn a_failed_set_up_is_reported_and_an_unmerged_branch_stays() {
+    let (rig, work) =
+        repository("[workspaces.work]\nworktree_setup = [\"sh\", \"-c\", \"echo no network >&2; exit 1\"]")
+            .await;
+    let created = work.call("worktree.create", json!({"branch": "try"})).await;
+    assert_says(&string(&created["setup_failure"]), &["no network"]);
+    commit(&rig, "work.worktrees/try", "unmerged\n");
+    Workspace { id: created["workspace"]["id"].clone(), ..work }.call("worktree.remove", json!({})).await;
+    assert_eq!(git(&rig, "work", "show try:file"), "unmerged\n");
+}

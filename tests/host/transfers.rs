@@ -1,0 +1,293 @@
+//! Uploads and downloads, through cuts and crashes.
+
+use std::{
+    fs,
+    io::{Read, Write},
+    net::{Shutdown, TcpListener, TcpStream},
+    os::unix::fs::FileExt,
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+};
+
+use daymark::{Error, Piece};
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::rig::*;
+
+const MIB: u64 = 1 << 20;
+
+fn remote(rig: &Rig, name: &str) -> String {
+    format!(":{}", rig.path(name).display())
+}
+
+/// Each MiB begins with its number, so that one in the wrong place shows.
+fn numbered(path: &Path, mebibytes: u64) {
+    let file = fs::File::create(path).unwrap();
+    file.set_len(mebibytes * MIB).unwrap();
+    (0..mebibytes).for_each(|n| file.write_all_at(&n.to_be_bytes(), n * MIB).unwrap());
+}
+
+fn same(a: &Path, b: &Path) -> bool {
+    std::process::Command::new("cmp").args([a, b]).status().unwrap().success()
+}
+
+fn parts(rig: &Rig, folder: &str) -> Vec<u64> {
+    let parts =
+        files(&rig.path(folder)).into_iter().filter(|file| file.extension().is_some_and(|it| it == "part"));
+    parts.filter_map(|part| Some(part.metadata().ok()?.len())).collect()
+}
+
+/// A laptop, paired through a proxy that cuts the connection after `cut` bytes and passes none past `hold`.
+struct Laptop {
+    rig: Rig,
+    passed: Arc<AtomicU64>,
+    hold: Arc<AtomicU64>,
+}
+
+impl Laptop {
+    fn pair(host: &mut Rig, cut: u64, hold: u64) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let (near, far) = (listener.local_addr().unwrap().to_string(), host.address());
+        let laptop = Self { rig: Rig::prepare(""), passed: Arc::default(), hold: Arc::new(hold.into()) };
+        let (passed, hold, link) = (
+            laptop.passed.clone(),
+            laptop.hold.clone(),
+            string(&host.ready["invitation"]).replace(&far, &near),
+        );
+        host.listen = far.clone();
+        let pipe = move |mut from: TcpStream, mut to: TcpStream| {
+            let (passed, hold, mut buffer) = (passed.clone(), hold.clone(), vec![0; 64 << 10]);
+            std::thread::spawn(move || {
+                while let Ok(read @ 1..) = from.read(&mut buffer) {
+                    let before = passed.fetch_add(read as u64, Ordering::Relaxed);
+                    while before > hold.load(Ordering::Relaxed) {
+                        std::thread::sleep(std::time::Duration::from_millis(5));
+                    }
+                    if (before..before + read as u64).contains(&cut) || to.write_all(&buffer[..read]).is_err()
+                    {
+                        break;
+                    }
+                }
+                [from, to].map(|socket| socket.shutdown(Shutdown::Both))
+            })
+        };
+        std::thread::spawn(move || {
+            for (client, host) in listener
+                .incoming()
+                .flatten()
+                .filter_map(|client| Some((client, TcpStream::connect(&far).ok()?)))
+            {
+                [&client, &host].iter().for_each(|socket| socket.set_nodelay(true).unwrap());
+                pipe(client.try_clone().unwrap(), host.try_clone().unwrap());
+                pipe(host, client);
+            }
+        });
+        laptop.rig.cli(&["connect", &link, "--name", "desk"]);
+        laptop
+    }
+
+    fn cp(&self, from: &str, to: &str) -> std::process::Child {
+        self.rig
+            .command(&["--host", "desk", "cp", from, to])
+            .stderr(std::process::Stdio::piped())
+            .spawn()
+            .unwrap()
+    }
+
+    async fn until_held(&self) {
+        eventually("the proxy holds", || {
+            self.passed.load(Ordering::Relaxed) > self.hold.load(Ordering::Relaxed)
+        })
+        .await;
+    }
+
+    fn release(&self) {
+        self.hold.store(u64::MAX, Ordering::Relaxed);
+    }
+}
+
+#[tokio::test]
+async fn a_gibibyte_resumes_across_a_cut_and_a_kill_in_little_memory() {
+    let mut rig = Rig::start("");
+    let laptop = Laptop::pair(&mut rig, 300 * MIB, 600 * MIB);
+    numbered(&laptop.rig.path("big"), 1024);
+    let (mut copy, mut peak) = (laptop.cp("big", &remote(&rig, "work/")), 0f64);
+    let mut killed = false;
+    while copy.try_wait().unwrap().is_none() {
+        peak = peak.max(rig.memory());
+        if !killed && laptop.passed.load(Ordering::Relaxed) > 600 * MIB {
+            assert!(!rig.path("work/big").exists());
+            rig.stop(Signal::KILL);
+            rig.serve();
+            laptop.release();
+            killed = true;
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+    }
+    assert!(killed && copy.wait().unwrap().success() && same(&laptop.rig.path("big"), &rig.path("work/big")));
+    assert!(laptop.passed.load(Ordering::Relaxed) < 1060 * MIB, "little was sent twice");
+    assert!(peak < 100.0 && parts(&rig, "work").is_empty(), "{peak} MiB");
+    rig.cli(&["log", "verify"]);
+}
+
+#[tokio::test]
+async fn running_cp_again_resumes_and_ctrl_c_cancels() {
+    for (upload, signal) in
+        [(true, Signal::KILL), (false, Signal::KILL), (true, Signal::INT), (false, Signal::INT)]
+    {
+        let mut rig = Rig::start("");
+        let laptop = Laptop::pair(&mut rig, 5 * MIB, 30 * MIB);
+        let (near, far) = (laptop.rig.path("work/file"), rig.path("work/file"));
+        numbered(if upload { &near } else { &far }, 200);
+        let [here, there] = ["work/file".to_owned(), remote(&rig, "work/file")];
+        let cp = || if upload { laptop.cp(&here, &there) } else { laptop.cp(&there, &here) };
+
+        let mut first = cp();
+        laptop.until_held().await;
+        kill_process(Pid::from_child(&first), signal).unwrap();
+        laptop.release();
+        assert!(!first.wait().unwrap().success() && near.exists() != far.exists());
+        if signal == Signal::KILL {
+            assert!(cp().wait().unwrap().success() && same(&near, &far));
+            assert!(laptop.passed.load(Ordering::Relaxed) < 220 * MIB);
+        }
+        eventually("no part is left", || {
+            parts(&rig, "work").is_empty() && parts(&laptop.rig, "work").is_empty()
+        })
+        .await;
+    }
+}
+
+#[test]
+fn cp_overwrites_only_when_asked_and_says_what_is_wrong() {
+    let rig = Rig::start("");
+    rig.write("-a café", "new");
+    rig.write("empty", "");
+    rig.write("work/-a café", "old");
+    rig.fails(&["cp", "./-a café", &remote(&rig, "work")], &["already exists", "--force"]);
+    rig.fails(&["cp", &remote(&rig, "work/-a café"), "."], &["already exists", "--force"]);
+    assert_eq!([rig.read("-a café"), rig.read("work/-a café")], ["new", "old"]);
+    rig.cli(&["cp", "--force", "./-a café", &remote(&rig, "work")]);
+    rig.cli(&["cp", &remote(&rig, "work/-a café"), "back"]);
+    rig.cli(&["cp", "empty", &remote(&rig, "work/void")]);
+    rig.cli(&["cp", &remote(&rig, "work/void"), "home"]);
+    assert!(rig.read("back") == "new" && rig.path("home/void").exists());
+
+    rig.fails(&["cp", "empty", &remote(&rig, "home/file")], &["not an absolute path in a workspace"]);
+    rig.fails(&["cp", "empty", &remote(&rig, "work/no/file")], &["does not exist"]);
+    rig.fails(&["cp", &remote(&rig, "work/absent"), "."], &["absent", "does not exist"]);
+    rig.fails(&["cp", "home", &remote(&rig, "work")], &["not a file"]);
+    rig.fails(&["cp", "empty", "other"], &["Exactly one"]);
+}
+
+async fn begin(work: &Workspace, size: u64, overwrite: bool) -> Value {
+    let upload = work
+        .call(
+            "transfer.upload",
+            json!({"path": "target", "size": size, "source": "test", "overwrite": overwrite}),
+        )
+        .await;
+    json!({"transfer": upload["id"]})
+}
+
+/// Sends what is missing of `bytes`, and claims the digest of `claimed`.
+async fn finish(work: &Workspace, transfer: &Value, bytes: &[u8], claimed: &[u8]) -> Result<(), Error> {
+    let (mut sender, mut feed) = work.host.duplex::<Value>("transfer.write", transfer).await?;
+    let Some(offset) = feed.next().await?.unwrap()["offset"].as_u64() else { return Ok(()) };
+    sender.bytes(bytes[offset as usize..].into()).await?;
+    let _ = sender.message(&json!({"type": "finish", "sha256": hex::encode(Sha256::digest(claimed))})).await;
+    while feed.next().await?.unwrap()["type"] != "done" {}
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_bad_upload_leaves_the_target_untouched() {
+    let rig = Rig::start("");
+    let work = rig.workspace().await;
+    let racing = begin(&work, 3, false).await;
+    rig.write("work/target", "old");
+    assert_eq!(finish(&work, &racing, b"new", b"new").await.unwrap_err().code(), "exists");
+    for (bytes, claimed, code) in [
+        (&b"new"[..], &b"other"[..], "wrong_digest"),
+        (b"long", b"long", "bad_request"),
+        (b"ne", b"ne", "bad_request"),
+    ] {
+        assert_eq!(
+            finish(&work, &begin(&work, 3, true).await, bytes, claimed).await.unwrap_err().code(),
+            code
+        );
+        assert_eq!(rig.read("work/target"), "old");
+    }
+    work.refuses("transfer.upload", json!({"path": "huge", "size": 1u64 << 60, "source": ""}), "disk_full")
+        .await;
+
+    // The short one is still open. Once it is done, a lost acknowledgement is answered again.
+    let transfer = begin(&work, 3, true).await;
+    finish(&work, &transfer, b"new", b"new").await.unwrap();
+    rig.write("work/target", "edited since");
+    finish(&work, &transfer, b"new", b"new").await.unwrap();
+    assert!(rig.read("work/target") == "edited since" && parts(&rig, "work").is_empty());
+}
+
+#[tokio::test]
+async fn a_disk_that_fills_midway_fails_the_upload_until_there_is_room() {
+    // A limit on the size of the host's files stands in for the end of the disk.
+    let mut rig = Rig::prepare("");
+    rig.launcher = Some("trap '' XFSZ; ulimit -f 16384; exec \"$@\"");
+    rig.serve();
+    numbered(&rig.path("big"), 40);
+    rig.write("work/big", "old");
+    let cp = ["cp", "--force", "big", &remote(&rig, "work")];
+    rig.fails(&cp, &["no room", "untouched"]);
+    assert_eq!(rig.read("work/big"), "old");
+
+    rig.stop(Signal::TERM);
+    rig.launcher = None;
+    rig.serve();
+    rig.cli(&cp);
+    assert!(same(&rig.path("big"), &rig.path("work/big")) && parts(&rig, "work").is_empty());
+}
+
+#[tokio::test]
+async fn an_abandoned_part_expires() {
+    let mut rig = Rig::start("");
+    let work = rig.workspace().await;
+    let transfer = begin(&work, 3, false).await;
+    finish(&work, &transfer, b"ne", b"ne").await.unwrap_err();
+    assert_eq!(
+        (parts(&rig, "work"), work.call("file.list", json!({"path": ""})).await["total"].take()),
+        (vec![2], json!(0))
+    );
+    rig.stop(Signal::KILL);
+    rig.configure("upload_expiry_seconds = 1");
+    rig.serve();
+    eventually("the part is gone", || parts(&rig, "work").is_empty()).await;
+    assert_says(
+        &finish(&rig.workspace().await, &transfer, b"new", b"new").await.unwrap_err().to_string(),
+        &["expired"],
+    );
+}
+
+#[tokio::test]
+async fn a_file_that_changes_during_a_download_fails_it() {
+    let rig = Rig::start("");
+    let work = rig.workspace().await;
+    numbered(&rig.path("work/file"), 20);
+    let mut feed =
+        work.host.watch::<Value>("transfer.download", work.with(json!({"path": "file"}))).await.unwrap();
+    let Some(Piece::Reply(began)) = feed.piece().await.unwrap() else { panic!() };
+    assert!(pluck(&rig.cli(&["inspect"]), "kind").contains(&"transfer".into()));
+    fs::File::options().write(true).open(rig.path("work/file")).unwrap().write_all(b"same size").unwrap();
+    assert_eq!(feed.next().await.unwrap_err().code(), "changed");
+    work.refuses(
+        "transfer.download",
+        json!({"path": "file", "offset": 5, "version": began["version"]}),
+        "changed",
+    )
+    .await;
+}
