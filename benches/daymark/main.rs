@@ -5,7 +5,10 @@ mod conversations;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/host/rig.rs"]
 mod rig;
+mod sshd;
 mod start;
+mod terminals;
+mod transfers;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
@@ -19,6 +22,15 @@ async fn main() {
     }
     if wanted("output") {
         conversations::output().await;
+    }
+    if wanted("terminal") {
+        terminals::run().await;
+    }
+    if wanted("cp") {
+        transfers::copy().await;
+    }
+    if wanted("mixed") {
+        transfers::echo_during_upload().await;
     }
 }
 
@@ -42,5 +54,13 @@ fn at_most(what: &str, value: f64, unit: &str, target: f64) {
         what,
         value,
         &format!("{unit:<6} at most {target}: {}", if value <= target { "met" } else { "MISSED" }),
+    );
+}
+
+fn at_least(what: &str, value: f64, unit: &str, target: f64) {
+    report(
+        what,
+        value,
+        &format!("{unit:<6} at least {target}: {}", if value >= target { "met" } else { "MISSED" }),
     );
 }

@@ -155,3 +155,24 @@ impl Machine for Terminal {
         matches!(self.phase, Phase::Running | Phase::Closing).then_some(Command::Recover)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::events::testing::{Scenario, given};
+
+    fn running() -> Scenario<Terminal> {
+        given([Command::Open { workspace: WorkspaceId::default(), command: Vec::new(), size: Size { cols: 80, rows: 24 } }])
+    }
+
+    #[test]
+    fn a_restart_looks_for_the_shell_and_never_starts_another() {
+        running().restart().then([Event::TerminalSought]);
+        assert!(running().and(Command::Exit { code: None, cursor: 5 }).state.recovery().is_none());
+    }
+
+    #[test]
+    fn a_close_that_was_cut_short_is_finished() {
+        running().and(Command::Close).restart().then([Event::TerminalClosing]).when(Command::ConfirmClosed).then([Event::TerminalClosed]);
+    }
+}

@@ -203,3 +203,33 @@ impl Machine for Transfer {
             .then_some(Command::Recover)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::events::testing::{Scenario, given};
+
+    const DIGEST: Key = Key([1; 32]);
+    const VERIFY: Command = Command::Verify { expected: DIGEST, actual: DIGEST };
+
+    fn stored(offset: u64) -> Scenario<Transfer> {
+        given([Command::Upload { file: File { size: 10, ..File::default() }, overwrite: true, source: DIGEST }, Command::Store { offset }])
+    }
+
+    #[test]
+    fn the_offset_never_goes_back_or_past_the_end() {
+        stored(6).when(Command::Store { offset: 4 }).then([]).when(Command::Store { offset: 11 }).then_rejected(Rejection::WrongSize { size: 10, sent: 11 });
+    }
+
+    #[test]
+    fn a_crash_before_the_rename_is_finished_and_cannot_be_cancelled() {
+        let placing = stored(10).and(VERIFY).restart().then([Event::UploadVerified { sha256: DIGEST }]);
+        assert_eq!(placing.state.phase, Phase::Placing { overwrite: true, sha256: DIGEST });
+        placing.when(Command::End(Ending::Cancelled)).then_rejected(Rejection::Ended(Ending::Completed));
+    }
+
+    #[test]
+    fn a_cancelled_upload_takes_no_more() {
+        stored(10).and(Command::End(Ending::Cancelled)).when(VERIFY).then_rejected(Rejection::Ended(Ending::Cancelled));
+    }
+}
