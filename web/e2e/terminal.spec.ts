@@ -12,7 +12,7 @@ test.describe("with no agent", () => {
     const terminal = await Terminal.open(tab);
     expect(await terminal.ask("$PWD")).toBe(host.workspace);
     await terminal.add();
-    await terminal.run("seq 1001 1200; ls --color -a /; exit 3");
+    await terminal.run("seq 1001 1200; exit 3");
     await expect(terminal.view).toContainText("Ended with exit code 3");
     await tab.page.reload();
     await terminal.is("ended");
@@ -95,12 +95,12 @@ test("Ctrl-C gets through a flood", async ({ tab }) => {
 });
 
 test("queries are answered live, and never on replay", async ({ tab, host, network }) => {
-  const queries = String.raw`printf '\033[c\033[6n\033]11;?\007'`;
+  const queries = String.raw`printf '\033[c\033[>c\033[6n\033[?12$p\033P$qm\033\\\033]11;?\007'`;
   host.write("harbour/ask.sh", `stty -icanon -echo\n${queries}\nexec cat > answers\n`);
   host.write("harbour/later.sh", `until [ -e go ]; do sleep 0.05; done\n${queries}\necho missed\n: > asked\n`);
   const terminal = await Terminal.open(tab);
   await terminal.run("sh later.sh & sh ask.sh");
-  await expect.poll(() => host.read("harbour/answers")).toMatch(/\?1;2c.*R.*rgb:[^]*\\$/);
+  await expect.poll(() => host.read("harbour/answers")).toMatch(/\?1;2c.*R.*\$y.*rgb:.*\\$/);
   const answers = host.read("harbour/answers") ?? "";
 
   network.down();
@@ -177,6 +177,10 @@ test.describe("on a phone, over plain HTTP", () => {
     for (const y of [250, 450, 750]) await touch("touchMove", y);
     await finger.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
     await terminal.shows("1005");
+    await tab.button("Show as text").tap();
+    await expect(tab.dialog).toContainText("1001");
+    await inspect(tab, "phone-terminal-text");
+    await tab.button("Close").tap();
 
     await terminal.type("half a line");
     await terminal.shows("half a line");

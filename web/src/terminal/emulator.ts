@@ -32,7 +32,7 @@ const allowed = ({ cols, rows }: Size): Size => ({
 
 /** Near enough for a program to start in, before there is an emulator to measure. */
 export const roughSize = ({ clientWidth, clientHeight }: Element) =>
-  allowed({ cols: (clientWidth - 24) / (FONT_SIZE * 0.6), rows: clientHeight / (FONT_SIZE * 1.4) });
+  allowed({ cols: (clientWidth - 18) / (FONT_SIZE * 0.6), rows: clientHeight / (FONT_SIZE * 1.4) });
 
 export class Emulator {
   readonly session;
@@ -45,6 +45,8 @@ export class Emulator {
     fontSize: FONT_SIZE,
     lineHeight: LINE_HEIGHT,
     minimumContrastRatio: 4.5,
+    // This is the width of the scrollbar too.
+    overviewRuler: { width: 8 },
     scrollback: SCROLLBACK,
     theme: palette(),
   });
@@ -143,5 +145,6 @@ export class Emulator {
     const { cursorX, cursorY } = this.xterm.buffer.active;
     const { width, height } = this.cell;
     frame.scrollTo((cursorX + 1) * width - frame.clientWidth, Math.ceil((cursorY + 1) * height) - frame.clientHeight);
+    frame.dataset.cursor = cursorY * height < frame.clientHeight / 2 ? "high" : "low";
   }
 }

@@ -19,6 +19,7 @@ export function palette(): ITheme {
     foreground: page("--ink"),
     cursor: page("--ink"),
     cursorAccent: page("--paper"),
+    overviewRulerBorder: page("--paper"),
     selectionBackground: darkness.matches ? "#8cc4ec4d" : "#175d8f38",
   };
   NAMES.forEach((name, index) => {

@@ -28,6 +28,9 @@ export interface SessionState {
 
 type Attachment = Duplex<"terminal.attach">;
 
+/** Hides the cursor, and takes the mouse back from a program that can no longer hear it. */
+const AT_REST = "\x1b[?25l\x1b[?1000l";
+
 const same = (a?: Size, b?: Size) => a?.cols === b?.cols && a?.rows === b?.rows;
 
 export class Session {
@@ -123,7 +126,8 @@ export class Session {
         return this.take(event.size);
       case "ended":
         if (this.wanted) this.display.resize(this.wanted);
-        return this.state.setState({ phase: "ended", borrowed: false });
+        this.state.setState({ phase: "ended", borrowed: false });
+        return this.display.draw(encode(AT_REST));
     }
   }
 
