@@ -184,13 +184,14 @@ test.describe("on a phone, over plain HTTP", () => {
 
     await terminal.type("half a line");
     await terminal.shows("half a line");
+    const cursor = terminal.screen.locator(".xterm-cursor");
     // The host never hears of the new size, so the page has to manage alone.
-    network.stall();
+    network.down();
     await tab.page.setViewportSize({ width: 390, height: 480 });
-    await expect(terminal.screen.getByText("half a line")).toBeInViewport({ ratio: 0.9 });
+    await expect(cursor).toBeInViewport({ ratio: 0.9 });
     await expect(tab.button("Esc")).toBeInViewport({ ratio: 1 });
-    network.cut();
+    network.up();
     await expect.poll(() => terminal.screen.locator("> div").count()).toBeLessThan(22);
-    await expect(terminal.screen.getByText("half a line")).toBeInViewport({ ratio: 0.9 });
+    await expect(cursor).toBeInViewport({ ratio: 0.9 });
   });
 });

@@ -23,7 +23,7 @@ export const tools = {
     close: "Close terminal",
     closeTitle: "Close {{name}}?",
     closeHint: "This ends whatever runs in it, on every device, and removes its output.",
-    reconnecting: "Reconnecting. What you type is sent once the host is back.",
+    reconnecting: "Reconnecting. What you type will be sent.",
     exited: "Ended with exit code {{code}}",
     ended: "Ended",
     borrowed: "Sized for another device",
