@@ -3,7 +3,7 @@
 
 mod conversations;
 #[allow(dead_code, reason = "the tests use the rest")]
-#[path = "../../tests/host/rig.rs"]
+#[path = "../../tests/host/rig/mod.rs"]
 mod rig;
 mod sshd;
 mod start;

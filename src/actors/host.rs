@@ -94,8 +94,14 @@ impl Host {
         let terminals = Arc::new(Terminals::new(&data_dir, u64::from(config.terminal_window_mib) << 20));
         let (published, access) = watch::channel(Access::default());
         let (catalogued, catalogue) = watch::channel(Catalogue::default());
-        let workspaces =
-            Workspaces { catalogue, local: Local { login, hidden: [vec![data_dir], config_files].concat() } };
+        let workspaces = Workspaces {
+            catalogue,
+            local: Local {
+                login,
+                hidden: [vec![data_dir], config_files].concat(),
+                part_life: 2 * config.upload_expiry_seconds,
+            },
+        };
 
         let env = conversation::Env {
             store: store.clone(),

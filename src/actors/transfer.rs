@@ -73,9 +73,11 @@ impl Behaviour for TransferActor {
 }
 
 async fn finish(workspaces: Workspaces, me: Handle<TransferActor>, Transfer { phase, file, .. }: Transfer) {
-    let (part, workspace) =
-        (Part { target: file.path, id: me.stream.id }, workspaces.open(file.workspace).await);
-    let Phase::Placing { overwrite, .. } = phase else {
+    let (part, workspace) = (
+        Part { target: file.path, id: me.stream.id, mode: file.mode },
+        workspaces.open(file.workspace).await,
+    );
+    let Phase::Placing { overwrite, sha256 } = phase else {
         if let Ok(workspace) = workspace {
             let _ = workspace.remove_part(&part).await;
         }
@@ -89,7 +91,7 @@ async fn finish(workspaces: Workspaces, me: Handle<TransferActor>, Transfer { ph
         {
             // The part is gone because it was renamed, just before a crash.
             Err(Failure { code: Code::NotFound, .. })
-                if workspace.stat(&part.target).await.is_ok_and(|it| it.size == file.size) =>
+                if workspace.digest(&part.target).await == Ok(sha256) =>
             {
                 Ok(())
             }

@@ -32,6 +32,9 @@ const GRACE: Duration = Duration::from_millis(500);
 /// How often a keeper looks around. Off Linux it must, since orphans there are not handed to it.
 pub const TICK: Timespec = Timespec { tv_sec: 1, tv_nsec: 0 };
 
+/// With this variable set, the child gets no input, so a prompt fails rather than waits.
+pub const NO_INPUT: &str = "DAYMARK_KEEPER_NO_INPUT";
+
 /// Taken at start-up, since the answer changes once an upgrade has replaced the file.
 pub static OWN_BINARY: LazyLock<PathBuf> =
     LazyLock::new(|| std::env::current_exe().unwrap_or("daymark".into()));
@@ -61,6 +64,9 @@ pub async fn wait(mut keeper: tokio::process::Child) -> Option<ExitStatus> {
 /// The keeper's whole life. Returns the exit code to pass on.
 pub fn keep(mut child: std::process::Command) -> io::Result<u8> {
     let (mut keeping, input) = (Keeping::begin()?, io::stdin());
+    if std::env::var_os(NO_INPUT).is_some() {
+        child.stdin(Stdio::null()).env_remove(NO_INPUT);
+    }
     let child = child.spawn()?.id();
     while keeping.exit_of(child).is_none() && !keeping.is_stopped() {
         let mut waits =

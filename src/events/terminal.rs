@@ -162,7 +162,11 @@ mod tests {
     use crate::events::testing::{Scenario, given};
 
     fn running() -> Scenario<Terminal> {
-        given([Command::Open { workspace: WorkspaceId::default(), command: Vec::new(), size: Size { cols: 80, rows: 24 } }])
+        given([Command::Open {
+            workspace: WorkspaceId::default(),
+            command: Vec::new(),
+            size: Size { cols: 80, rows: 24 },
+        }])
     }
 
     #[test]
@@ -173,6 +177,11 @@ mod tests {
 
     #[test]
     fn a_close_that_was_cut_short_is_finished() {
-        running().and(Command::Close).restart().then([Event::TerminalClosing]).when(Command::ConfirmClosed).then([Event::TerminalClosed]);
+        running()
+            .and(Command::Close)
+            .restart()
+            .then([Event::TerminalClosing])
+            .when(Command::ConfirmClosed)
+            .then([Event::TerminalClosed]);
     }
 }

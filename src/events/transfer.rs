@@ -18,6 +18,8 @@ pub struct File {
     pub workspace: WorkspaceId,
     pub path: String,
     pub size: u64,
+    /// The permission bits of a new file.
+    pub mode: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -213,12 +215,19 @@ mod tests {
     const VERIFY: Command = Command::Verify { expected: DIGEST, actual: DIGEST };
 
     fn stored(offset: u64) -> Scenario<Transfer> {
-        given([Command::Upload { file: File { size: 10, ..File::default() }, overwrite: true, source: DIGEST }, Command::Store { offset }])
+        given([
+            Command::Upload { file: File { size: 10, ..File::default() }, overwrite: true, source: DIGEST },
+            Command::Store { offset },
+        ])
     }
 
     #[test]
     fn the_offset_never_goes_back_or_past_the_end() {
-        stored(6).when(Command::Store { offset: 4 }).then([]).when(Command::Store { offset: 11 }).then_rejected(Rejection::WrongSize { size: 10, sent: 11 });
+        stored(6)
+            .when(Command::Store { offset: 4 })
+            .then([])
+            .when(Command::Store { offset: 11 })
+            .then_rejected(Rejection::WrongSize { size: 10, sent: 11 });
     }
 
     #[test]
@@ -230,6 +239,9 @@ mod tests {
 
     #[test]
     fn a_cancelled_upload_takes_no_more() {
-        stored(10).and(Command::End(Ending::Cancelled)).when(VERIFY).then_rejected(Rejection::Ended(Ending::Cancelled));
+        stored(10)
+            .and(Command::End(Ending::Cancelled))
+            .when(VERIFY)
+            .then_rejected(Rejection::Ended(Ending::Cancelled));
     }
 }

@@ -84,7 +84,7 @@ wire! {
     #[serde(tag = "type")]
     pub enum DownloadEvent {
         /// `version` changes whenever the file does.
-        Began { size: u64, version: String },
+        Began { size: u64, version: String, mode: u32 },
         /// Without this, the bytes are not to be trusted.
         Done,
     }

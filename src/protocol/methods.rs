@@ -221,6 +221,8 @@ methods! {
         /// Anything that tells this file from others and from its own later versions, such as its name and time.
         source: String,
         overwrite: Option<bool>,
+        /// The permission bits, if the file is new. One that is overwritten keeps its own.
+        mode: Option<u32>,
     } -> Upload;
     /// Takes an upload's bytes and then an `UploadInput`. It ends any earlier write of the same upload.
     "transfer.write": Duplex, Write, TransferWrite { transfer: TransferId } -> UploadEvent;

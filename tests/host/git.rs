@@ -104,6 +104,11 @@ async fn a_workspace_within_a_repository_sees_only_its_own_files() {
     inner.call("git.stage", json!({"paths": [""]})).await;
     assert!(diff(&inner, json!({"type": "staged"}), "own").await.ends_with("+changed\n"));
     assert_eq!(git(&rig, "work", "status --short"), " M file\nA  inner/own\n");
+    git(&rig, "work", "add file");
+    assert_says(
+        &inner.refuses("git.commit", json!({"message": "Both"}), "git_failed").await,
+        &["outside this workspace"],
+    );
 }
 
 #[tokio::test]
@@ -199,4 +204,39 @@ async fn a_failed_set_up_is_reported_and_an_unmerged_branch_stays() {
     commit(&rig, "work.worktrees/try", "unmerged\n");
     Workspace { id: created["workspace"]["id"].clone(), ..work }.call("worktree.remove", json!({})).await;
     assert_eq!(git(&rig, "work", "show try:file"), "unmerged\n");
+}
+
+#[tokio::test]
+async fn bringing_a_file_back_destroys_nothing_in_its_place() {
+    let (rig, work) = repository("").await;
+    std::fs::remove_file(rig.path("work/file")).unwrap();
+    std::fs::create_dir(rig.path("work/file")).unwrap();
+    rig.write("work/file/precious", "work");
+    assert_says(
+        &work.refuses("git.discard", json!({"paths": ["file"]}), "git_failed").await,
+        &["would destroy"],
+    );
+    std::fs::rename(rig.path("work/file"), rig.path("work/moved")).unwrap();
+    work.call("git.discard", json!({"paths": ["file"]})).await;
+    assert_eq!([rig.read("work/file"), rig.read("work/moved/precious")], ["first\n", "work"]);
+}
+
+#[tokio::test]
+async fn removing_a_worktree_asks_about_detached_commits_and_terminals_and_copes_with_one_that_is_gone() {
+    let (rig, work) = repository("").await;
+    let tree = Workspace {
+        id: work.call("worktree.create", json!({"branch": "try"})).await["workspace"]["id"].take(),
+        ..work
+    };
+    git(&rig, "work.worktrees/try", "switch --detach");
+    assert_says(&tree.refuses("worktree.remove", json!({}), "needs_confirmation").await, &["no branch"]);
+    git(&rig, "work.worktrees/try", "switch try");
+    tree.terminal("sleep 600").await;
+    assert_says(&tree.refuses("worktree.remove", json!({}), "needs_confirmation").await, &["terminal"]);
+    std::fs::remove_dir_all(rig.path("work.worktrees")).unwrap();
+    tree.call("worktree.remove", json!({"force": true})).await;
+    assert_eq!(
+        (git(&rig, "work", "worktree list").lines().count(), rig.cli(&["shell", "--list"]).len()),
+        (1, 0)
+    );
 }

@@ -4,7 +4,7 @@ use std::{
     fs,
     io::{Read, Write},
     net::{Shutdown, TcpListener, TcpStream},
-    os::unix::fs::FileExt,
+    os::unix::fs::{FileExt, PermissionsExt},
     path::Path,
     sync::{
         Arc,
@@ -290,4 +290,26 @@ async fn a_file_that_changes_during_a_download_fails_it() {
         "changed",
     )
     .await;
+}
+
+#[tokio::test]
+async fn cp_keeps_a_new_files_mode_writes_through_a_link_and_shares_no_part() {
+    let mut rig = Rig::start("");
+    let laptop = Laptop::pair(&mut rig, u64::MAX, 10 * MIB);
+    numbered(&rig.path("key"), 100);
+    fs::set_permissions(rig.path("key"), PermissionsExt::from_mode(0o700)).unwrap();
+    rig.cli(&["cp", "key", &remote(&rig, "work")]);
+
+    let target = laptop.rig.path("key").display().to_string();
+    let mut first = laptop.cp(&remote(&rig, "work/key"), &target);
+    laptop.until_held().await;
+    rig.fails(&["cp", &remote(&rig, "work/key"), &target], &["Another copy"]);
+    laptop.release();
+    assert!(first.wait().unwrap().success() && same(&rig.path("key"), target.as_ref()));
+    assert_eq!(fs::metadata(&target).unwrap().permissions().mode() & 0o777, 0o700);
+
+    rig.write("work/small", "new");
+    std::os::unix::fs::symlink("key", rig.path("link")).unwrap();
+    rig.cli(&["cp", "--force", &remote(&rig, "work/small"), "link"]);
+    assert_eq!(rig.read("key"), "new");
 }

@@ -4,7 +4,7 @@ use super::{Answer, Call, Result, bad, files::in_workspace};
 use crate::{
     drivers::git::Git,
     events::{StreamId, WorkspaceId, catalogue, conversation::Status},
-    protocol::{Code, git::*, methods::*},
+    protocol::{Code, git::*, methods::*, terminal::TerminalState},
 };
 
 /// Changed files in one reply.
@@ -34,6 +34,25 @@ in_workspace! {
 impl Call {
     async fn git(&self, workspace: WorkspaceId) -> Result<Git> {
         self.open(workspace).await.map(Git)
+    }
+
+    /// What removing a worktree would lose, if anything.
+    async fn at_stake(&self, id: WorkspaceId) -> Result<Option<&'static str>> {
+        let working = |status| matches!(status, Status::Starting | Status::Running | Status::Asking);
+        if !self.host.store.listings(|it| it.workspace == id && working(it.status)).await?.is_empty() {
+            return Ok(Some("An agent is still working in this worktree."));
+        }
+        let changes = match self.git(id).await {
+            Ok(git) => git.at_stake().await?,
+            Err(_) => None,
+        };
+        let in_use = self
+            .host
+            .list_terminals()
+            .await?
+            .iter()
+            .any(|it| it.workspace == id && it.state == TerminalState::Running);
+        Ok(changes.or(in_use.then_some("A terminal is still running in this worktree.")))
     }
 
     fn worktree(&self, workspace: WorkspaceId) -> Result<catalogue::Worktree> {
@@ -96,20 +115,13 @@ impl Answer for WorktreeRemove {
     async fn answer(self, call: &Call) -> Result<Said> {
         let (id, force, worktree) =
             (self.workspace, self.force.unwrap_or(false), call.worktree(self.workspace)?);
-        let (parent, own) = (call.git(worktree.parent).await?, call.git(id).await.ok());
-        if !force {
-            let working = |status| matches!(status, Status::Starting | Status::Running | Status::Asking);
-            if !call.host.store.listings(|it| it.workspace == id && working(it.status)).await?.is_empty() {
-                return Err(Code::NeedsConfirmation.because("An agent is still working in this worktree. Removing it stops the agent, and loses what is not committed."));
-            } else if let Some(own) = &own
-                && own.is_dirty().await?
-            {
-                return Err(Code::NeedsConfirmation
-                    .because("This worktree has changes that are not committed. Removing it loses them."));
-            }
+        let (parent, path) = (call.git(worktree.parent).await?, call.workspace(id)?.path);
+        if !force && let Some(stake) = call.at_stake(id).await? {
+            return Err(Code::NeedsConfirmation
+                .because(format!("{stake} Removing it loses that, and its ignored files.")));
         }
         call.host.vacate(id).await?;
-        let said = parent.remove_worktree(own.as_ref(), &worktree.branch, force).await?;
+        let said = parent.remove_worktree(&path, &worktree.branch, force).await?;
         call.host
             .catalogue_actors
             .get(StreamId::CATALOGUE)

@@ -57,7 +57,8 @@ impl Answer for TransferUpload {
             )));
         }
         folder.check_target(&path, size, overwrite).await?;
-        let (id, file) = (TransferId(call.id()), File { workspace, path: path.clone(), size });
+        let (id, file) =
+            (TransferId(call.id()), File { workspace, path: path.clone(), size, mode: self.mode });
         call.host.transfers.get(id).ask(Command::Upload { file, overwrite, source }, call.cause).await?;
         Ok(Upload { id, workspace, path, size, offset: 0 })
     }
@@ -122,7 +123,7 @@ async fn receive(
 ) -> Result {
     let (workspace, actor) = (call.open(transfer.file.workspace).await?, call.host.transfers.get(id));
     let (part, size, cause) = (
-        Part { target: transfer.file.path.clone(), id: id.0 },
+        Part { target: transfer.file.path.clone(), id: id.0, mode: transfer.file.mode },
         transfer.file.size,
         Cause { command: None, ..call.cause },
     );
@@ -208,14 +209,17 @@ impl Duplex for TransferDownload {
         // However this ends, the stream says so.
         let actor = call.host.transfers.get(TransferId(Uuid::now_v7()));
         let began = actor.ask(
-            Command::Download { file: File { workspace: self.workspace, path: self.path, size }, offset },
+            Command::Download {
+                file: File { workspace: self.workspace, path: self.path, size, mode: None },
+                offset,
+            },
             call.cause,
         );
         let mut ending =
             scopeguard::guard(Ending::Cancelled, |ending| drop(actor.tell(Command::End(ending))));
         began.await?;
 
-        replies.send(&DownloadEvent::Began { size, version }).await?;
+        replies.send(&DownloadEvent::Began { size, version, mode: source.mode() }).await?;
         let mut bytes = Vec::new();
         loop {
             let (next, sent) = tokio::join!(source.clone().read(offset, READ), replies.bytes(bytes.into()));

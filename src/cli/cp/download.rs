@@ -1,8 +1,9 @@
 //! A copy from the host. It grows in a part beside its target, whose name holds the source's version.
 
 use std::{
-    fs::{self, File},
+    fs::{self, File, TryLockError},
     io::Write,
+    os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
 };
 
@@ -25,6 +26,9 @@ pub struct Download {
 
 impl Download {
     pub fn new(remote: Remote, target: PathBuf, force: bool) -> Result<Self> {
+        // Through a link, as `cp` does.
+        let target = target.canonicalize().unwrap_or(target);
+        ensure!(!target.exists() || target.is_file(), "{} is not a regular file.", target.display());
         let download = Self { remote, target, force, begun: None };
         download.check_target().map(|()| download)
     }
@@ -67,16 +71,29 @@ impl Download {
         let (version, part) = match self.begun.clone() {
             Some(begun) => begun,
             None => {
-                let DownloadEvent::Began { version, .. } =
+                let DownloadEvent::Began { version, mode, .. } =
                     host.follow(self.request(None, None)).await?.expect().await?
                 else {
                     anyhow::bail!(disconnected())
                 };
-                self.begun.insert((version.clone(), self.part(&version)?)).clone()
+                let (part, mode) =
+                    (self.part(&version)?, self.target.metadata().map_or(mode, |old| old.mode()));
+                File::options()
+                    .append(true)
+                    .create(true)
+                    .mode(mode & 0o777 | 0o600)
+                    .open(&part)
+                    .with_context(|| format!("Cannot write {}", part.display()))?;
+                self.begun.insert((version, part)).clone()
             }
         };
         let unwritable = || format!("Cannot write {}, which is untouched", self.target.display());
-        let mut file = File::options().append(true).create(true).open(&part).with_context(unwritable)?;
+        let mut file = File::options().append(true).open(&part).with_context(unwritable)?;
+        ensure!(
+            !matches!(file.try_lock(), Err(TryLockError::WouldBlock)),
+            "Another copy to {} is under way.",
+            self.target.display()
+        );
         let mut offset = file.metadata()?.len();
         let mut feed = host.follow(self.request(Some(offset), Some(version))).await?;
         loop {
@@ -105,12 +122,12 @@ impl Copying for Download {
         if fetched.as_ref().is_err_and(|error| {
             error.downcast_ref::<client::Error>().is_some_and(|it| it.0.code == Code::Changed)
         }) {
-            self.cancel(host).await;
+            self.cancel(host).await?;
         }
         fetched
     }
 
-    async fn cancel(&mut self, _: &Controller) {
-        self.begun.take().map(|(_, part)| fs::remove_file(part));
+    async fn cancel(&mut self, _: &Controller) -> Result<()> {
+        Ok(self.begun.take().map_or(Ok(()), |(_, part)| fs::remove_file(part))?)
     }
 }

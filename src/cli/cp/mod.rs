@@ -34,7 +34,7 @@ pub struct Cp {
 /// One copy, which can be tried again on a new tunnel.
 trait Copying {
     async fn attempt(&mut self, host: &Controller, progress: &mut Progress) -> Result<()>;
-    async fn cancel(&mut self, host: &Controller);
+    async fn cancel(&mut self, host: &Controller) -> Result<()>;
 }
 
 /// A file on the host.
@@ -99,7 +99,7 @@ async fn copy(mut copying: impl Copying, context: &Context, mut host: Controller
     tokio::select! {
         done = persist => done.map(|()| progress.total),
         _ = tokio::signal::ctrl_c() => {
-            copying.cancel(&host).await;
+            copying.cancel(&host).await.context("Stopped, but the copy could not be cancelled")?;
             bail!("Cancelled. The target is untouched.")
         }
     }

@@ -18,6 +18,7 @@ use crate::{
 };
 
 const BLOCK: u64 = 128 << 10;
+const CANCEL_TIME: Duration = Duration::from_secs(10);
 
 pub struct Upload {
     file: File,
@@ -45,6 +46,7 @@ impl Upload {
             size: file.metadata()?.len(),
             source: version(&file)?,
             overwrite: Some(force),
+            mode: Some(file.metadata()?.mode() & 0o777),
         };
         Ok(Self { file, request, id: None })
     }
@@ -92,9 +94,10 @@ impl Copying for Upload {
         tokio::try_join!(self.send(&mut sender, offset), confirm).map(drop)
     }
 
-    async fn cancel(&mut self, host: &Controller) {
-        if let Some(transfer) = self.id {
-            let _ = tokio::time::timeout(Duration::from_secs(3), host.ask(TransferCancel { transfer })).await;
-        }
+    async fn cancel(&mut self, host: &Controller) -> Result<()> {
+        let Some(transfer) = self.id else { return Ok(()) };
+        Ok(tokio::time::timeout(CANCEL_TIME, host.ask(TransferCancel { transfer }))
+            .await
+            .context("the host did not answer")??)
     }
 }

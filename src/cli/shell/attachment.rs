@@ -1,24 +1,20 @@
 //! This terminal joined to one on the host, through any number of tunnels.
 
-use std::{collections::VecDeque, future::pending};
+use std::collections::VecDeque;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use parking_lot::Mutex;
-use tokio::{
-    signal::unix::{SignalKind, signal},
-    sync::mpsc,
-};
+use tokio::signal::unix::{SignalKind, signal};
 use uuid::Uuid;
 
-use super::console::{self, Console, Typed};
+use super::console::{self, Console, Keyboard};
 use crate::{
     client::{self, Controller, Piece},
     events::TerminalId,
     protocol::{methods::*, noise::disconnected, terminal::*},
 };
 
-/// Keys typed while there is no tunnel are kept up to this much, and then no more are read.
-const MAX_OFFLINE: usize = 1 << 20;
+const LOST_KEYS: &str = "the host restarted, and cannot say which of the last keys it got";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ending {
@@ -31,10 +27,11 @@ pub struct Attachment {
     writer: Uuid,
     cursor: Option<u64>,
     console: Console,
-    keys: mpsc::Receiver<Typed>,
-    /// Sent, and not yet confirmed.
+    /// What is typed while there is no tunnel waits here.
+    keyboard: Keyboard,
     sent: Mutex<Unconfirmed>,
-    offline: Vec<u8>,
+    /// The beginning of a line may be lost, so the rest of it must not run.
+    mid_line: bool,
 }
 
 #[derive(Default)]
@@ -51,50 +48,61 @@ impl Unconfirmed {
     }
 }
 
+fn ends_line(key: &u8) -> bool {
+    b"\r\n\x03".contains(key)
+}
+
 impl Attachment {
-    pub fn new(
-        terminal: TerminalId,
-        cursor: Option<u64>,
-        (console, keys): (Console, mpsc::Receiver<Typed>),
-    ) -> Self {
+    pub fn new(terminal: TerminalId, cursor: Option<u64>, console: Console, keyboard: Keyboard) -> Self {
         Self {
             terminal,
             writer: Uuid::new_v4(),
             cursor,
             console,
-            keys,
+            keyboard,
             sent: Mutex::default(),
-            offline: Vec::new(),
+            mid_line: false,
         }
     }
 
     pub async fn run(&mut self, host: &Controller) -> Result<Ending> {
-        let Self { terminal, writer, cursor, console, keys, sent, offline } = self;
-        let attach =
-            TerminalAttach { terminal: *terminal, after: *cursor, writer: *writer, size: console::size() };
+        let attach = TerminalAttach {
+            terminal: self.terminal,
+            after: self.cursor,
+            writer: self.writer,
+            size: console::size(),
+        };
         let (mut sender, mut feed) = host.duplex(TerminalAttach::NAME, attach).await?;
         match feed.expect().await? {
-            TerminalEvent::Attached { typed: Some(typed) } => sent.lock().confirm(typed),
-            // A new host cannot say what the last one typed. The rest of a line must not run without its beginning.
-            _ if !std::mem::take(&mut *sent.lock()).bytes.is_empty() => offline.clear(),
-            _ => {}
+            TerminalEvent::Attached { typed: Some(typed) } => self.sent.lock().confirm(typed),
+            _ => self.start_over()?,
         }
-        sent.lock().bytes.extend(offline.drain(..));
 
-        let (mut resized, mut terminated) =
-            (signal(SignalKind::window_change())?, signal(SignalKind::terminate())?);
+        let (Self { cursor, console, keyboard, sent, mid_line, .. }, mut resized) =
+            (self, signal(SignalKind::window_change())?);
         let typing = async {
             // A send that fails has lost the channel, and the feed says why.
             let again = Vec::from(sent.lock().bytes.clone());
-            let _ = sender.bytes(again).await;
+            let (_, mut more) = (sender.bytes(again).await, true);
             loop {
+                let size = || console::size().unwrap_or(console::USUAL_SIZE);
                 let _ = tokio::select! {
-                    Some(typed) = keys.recv() => {
-                        let Typed::Keys(keys) = typed else { return };
-                        sent.lock().bytes.extend(&keys);
-                        sender.bytes(keys).await
-                    }
-                    _ = resized.recv() => sender.message(&TerminalInput::Resize { size: console::size().unwrap_or(console::USUAL_SIZE) }).await,
+                    keys = keyboard.keys.recv(), if more => match keys {
+                        Some(keys) if *mid_line => {
+                            *mid_line = !keys.iter().any(ends_line);
+                            continue;
+                        }
+                        Some(keys) => {
+                            sent.lock().bytes.extend(&keys);
+                            sender.bytes(keys).await
+                        }
+                        None if keyboard.detach.is_cancelled() => return,
+                        None => {
+                            more = false;
+                            continue;
+                        }
+                    },
+                    _ = resized.recv() => sender.message(&TerminalInput::Resize { size: size() }).await,
                 };
             }
         };
@@ -106,8 +114,7 @@ impl Attachment {
                         *cursor = cursor.map(|cursor| cursor + bytes.len() as u64);
                     }
                     Piece::Reply(TerminalEvent::Screen { screen, cursor: at, .. }) => {
-                        console.show_screen(&screen)?;
-                        *cursor = Some(at);
+                        console.show_screen(&screen, cursor.replace(at).is_some())?;
                     }
                     Piece::Reply(TerminalEvent::Typed { typed }) => sent.lock().confirm(typed),
                     Piece::Reply(TerminalEvent::Ended { code }) => return Ok(Ending::Exited(code)),
@@ -117,23 +124,24 @@ impl Attachment {
         };
         tokio::select! {
             ending = showing => ending,
-            _ = terminated.recv() => Ok(Ending::Detached),
-            () = typing => {
-                // Calls are taken in order, so this sees the last keys off before the tunnel closes.
-                let _ = tokio::time::timeout(std::time::Duration::from_secs(1), host.ask(HostStatus {})).await;
-                Ok(Ending::Detached)
-            }
+            // Calls are taken in order, so this one sees the last keys off before the tunnel closes.
+            () = typing => Ok((host.ask(HostStatus {}).await, Ending::Detached).1),
         }
     }
 
-    /// Keeps what is typed while there is no tunnel.
-    pub async fn wait_for_detach(&mut self) {
-        while self.offline.len() < MAX_OFFLINE
-            && let Some(typed) = self.keys.recv().await
-        {
-            let Typed::Keys(keys) = typed else { return };
-            self.offline.extend(keys);
+    /// A host that does not know this writer may have typed what is unconfirmed, or may not.
+    fn start_over(&mut self) -> Result<()> {
+        let Some(mut last) = std::mem::take(self.sent.get_mut()).bytes.pop_back() else { return Ok(()) };
+        ensure!(
+            self.console.is_interactive(),
+            "Stopped, because {LOST_KEYS}. The terminal goes on: see `daymark shell --list`."
+        );
+        while let Ok(keys) = self.keyboard.keys.try_recv() {
+            last = keys.last().copied().unwrap_or(last);
         }
-        pending().await
+        self.mid_line = !ends_line(&last);
+        self.console
+            .warn(&format!("{LOST_KEYS}{}", if self.mid_line { "; press Enter to go on" } else { "" }));
+        Ok(())
     }
 }

@@ -10,6 +10,7 @@ use anyhow::Result;
 use rustix::termios::{self, OptionalActions, Termios};
 use serde_json::json;
 use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     drivers::terminal::RESTORE,
@@ -19,6 +20,8 @@ use crate::{
 pub const USUAL_SIZE: Size = Size { cols: 80, rows: 24 };
 /// Ctrl-], as it is sent plainly and by the two extended keyboard protocols.
 const DETACH: [&[u8]; 3] = [b"\x1d", b"\x1b[93;5u", b"\x1b[27;5;93~"];
+/// Reads of up to 4 KiB that may wait for a program that takes no input.
+const UNSENT_READS: usize = 2048;
 
 pub struct Console {
     /// Unbuffered, unlike `stdout()`.
@@ -28,9 +31,10 @@ pub struct Console {
     json: Option<TerminalId>,
 }
 
-pub enum Typed {
-    Keys(Vec<u8>),
-    Detach,
+/// What is typed. The detach key ends the keys, and is told apart so that it works behind a stuck paste.
+pub struct Keyboard {
+    pub keys: mpsc::Receiver<Vec<u8>>,
+    pub detach: CancellationToken,
 }
 
 pub fn size() -> Option<Size> {
@@ -40,7 +44,7 @@ pub fn size() -> Option<Size> {
 
 impl Console {
     /// Makes the terminal raw until the console is dropped, and starts to read what is typed.
-    pub fn take(id: TerminalId, json: bool) -> Result<(Self, mpsc::Receiver<Typed>)> {
+    pub fn take(id: TerminalId, json: bool) -> Result<(Self, Keyboard)> {
         let cooked = termios::tcgetattr(io::stdin()).ok();
         if let Some(mut raw) = cooked.clone() {
             raw.make_raw();
@@ -53,18 +57,32 @@ impl Console {
         };
 
         // The end of input is not passed on: to a shell it would mean the end of everything.
-        let (typed, keys) = mpsc::channel(16);
+        let ((typed, keys), detach, interactive) =
+            (mpsc::channel(UNSENT_READS), CancellationToken::new(), console.is_interactive());
+        let keyboard = Keyboard { keys, detach: detach.clone() };
         std::thread::Builder::new().spawn(move || {
-            let mut buffer = vec![0; 16 << 10];
+            let mut buffer = [0; 4 << 10];
             while let Ok(read @ 1..) = io::stdin().read(&mut buffer) {
-                let detach = DETACH.iter().filter_map(|key| memchr::memmem::find(&buffer[..read], key)).min();
-                let _ = typed.blocking_send(Typed::Keys(buffer[..detach.unwrap_or(read)].into()));
-                if detach.is_some() {
-                    return drop(typed.blocking_send(Typed::Detach));
+                let key = DETACH
+                    .iter()
+                    .filter(|_| interactive)
+                    .filter_map(|key| memchr::memmem::find(&buffer[..read], key))
+                    .min();
+                let _ = typed.blocking_send(buffer[..key.unwrap_or(read)].into());
+                if key.is_some() {
+                    return detach.cancel();
                 }
             }
         })?;
-        Ok((console, keys))
+        Ok((console, keyboard))
+    }
+
+    pub fn is_interactive(&self) -> bool {
+        self.cooked.is_some()
+    }
+
+    pub fn warn(&self, warning: &str) {
+        eprint!("\r\n[daymark: {warning}]\r\n");
     }
 
     pub fn show(&mut self, bytes: &[u8]) -> io::Result<()> {
@@ -79,7 +97,10 @@ impl Console {
     }
 
     /// What was above it in this terminal is the user's, and stays.
-    pub fn show_screen(&mut self, screen: &str) -> io::Result<()> {
+    pub fn show_screen(&mut self, screen: &str, skipped: bool) -> io::Result<()> {
+        if skipped && !self.output.is_terminal() {
+            self.warn("output came faster than it was read, and some was skipped");
+        }
         self.show(screen.replacen("\x1b[3J", "", 1).as_bytes())
     }
 }

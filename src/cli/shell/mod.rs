@@ -3,15 +3,20 @@
 mod attachment;
 mod console;
 
-use std::process::ExitCode;
+use std::{process::ExitCode, time::Duration};
 
 use anyhow::{Result, bail};
+use futures_util::FutureExt;
 use serde_json::json;
+use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Context, context::by_prefix};
 use crate::{client::Controller, events::TerminalId, protocol::methods::*};
 use attachment::{Attachment, Ending};
 use console::Console;
+
+/// How long a detach waits for the keys before it to get out.
+const LAST_KEYS: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("what").args(["workspace", "attach", "list", "close"]))]
@@ -69,15 +74,22 @@ impl Shell {
                 (host.ask(TerminalOpen { workspace, command: Some(self.command), size }).await?.id, Some(0))
             }
         };
-        let mut attachment = Attachment::new(id, cursor, Console::take(id, out.json)?);
-        let ending = loop {
-            match attachment.run(&host).await {
-                Ok(ending) => break ending,
-                Err(error) => tokio::select! {
-                    again = context.reconnect(error) => host = again?,
-                    () = attachment.wait_for_detach() => break Ending::Detached,
-                },
+        let (mut terminated, (console, keyboard)) =
+            (signal(SignalKind::terminate())?, Console::take(id, out.json)?);
+        let (detach, mut attachment) =
+            (keyboard.detach.clone(), Attachment::new(id, cursor, console, keyboard));
+        let attached = async {
+            loop {
+                match attachment.run(&host).await {
+                    Ok(ending) => break anyhow::Ok(ending),
+                    Err(error) => host = context.reconnect(error).await?,
+                }
             }
+        };
+        let ending = tokio::select! {
+            ending = attached => ending?,
+            () = detach.cancelled().then(|()| tokio::time::sleep(LAST_KEYS)) => Ending::Detached,
+            _ = terminated.recv() => Ending::Detached,
         };
         drop(attachment);
 

@@ -1,6 +1,6 @@
 //! Branches, history and remotes.
 
-use super::{Git, Result, refused};
+use super::{Git, KEEP_IGNORED, Result, refused};
 use crate::{
     events::label,
     protocol::{Code, git::*},
@@ -59,12 +59,14 @@ impl Git {
         let branches = self.branches().await?;
         let local = |name: &str| branches.iter().any(|branch| branch.name == name && !branch.remote);
         match name.split_once('/') {
-            _ if local(name) => self.tell(&["switch", "--", name]).await,
+            _ if local(name) => self.tell(&["switch", KEEP_IGNORED, "--", name]).await,
             _ if branches.iter().all(|branch| branch.name != name) => {
                 Err(Code::NotFound.because(format!("There is no branch {name:?}.")))
             }
-            Some((_, tracking)) if local(tracking) => self.tell(&["switch", "--", tracking]).await,
-            _ => self.tell(&["switch", "--track", "--", &format!("refs/remotes/{name}")]).await,
+            Some((_, tracking)) if local(tracking) => {
+                self.tell(&["switch", KEEP_IGNORED, "--", tracking]).await
+            }
+            _ => self.tell(&["switch", KEEP_IGNORED, "--track", "--", &format!("refs/remotes/{name}")]).await,
         }
     }
 
@@ -81,8 +83,9 @@ impl Git {
 
     /// git will not join branches that have diverged until it has been told how.
     pub async fn pull(&self) -> Result<Said> {
-        let configured =
-            self.read(&["config", "--get-regexp", r"^(pull\.(rebase|ff)|branch\..*\.rebase)$"]).await.is_ok();
+        let own = format!("branch.{}.rebase", self.repository().await?.branch.unwrap_or_default());
+        let keys = self.read(&["config", "--list", "--name-only"]).await?;
+        let configured = keys.lines().any(|key| ["pull.rebase", "pull.ff", &own].contains(&key));
         self.tell(if configured { &["pull", "--no-edit"] } else { &["pull", "--no-edit", "--no-rebase"] })
             .await
     }

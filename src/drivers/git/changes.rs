@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{Git, MAX_OUTPUT, Result, failed, refused, status::change};
 use crate::{
     drivers::workspace::relative,
-    protocol::{Code, git::*},
+    protocol::{Code, files::FileKind, git::*},
 };
 
 const MAX_PATCH: usize = 2 << 20;
@@ -146,14 +146,42 @@ impl Git {
                 file.path
             )));
         }
+        for file in files.iter().filter(|file| file.change == FileChange::Deleted) {
+            self.check_vacant(&file.path).await?;
+        }
         let (untracked, tracked) = files.into_iter().partition(|file| file.change == FileChange::Untracked);
         self.each(&["restore", "--worktree"], tracked).await?;
         self.each(&["clean", "--force"], untracked).await
     }
 
+    /// To bring a deleted file back, git would remove whatever has taken its place, or a folder's above it.
+    async fn check_vacant(&self, path: &str) -> Result {
+        for above in Path::new(path).ancestors().filter_map(Path::to_str) {
+            match self.0.stat(above).await {
+                Ok(there) if above != path && there.kind == FileKind::Folder && !there.link => break,
+                Ok(_) => {
+                    return Err(refused(format!(
+                        "Bringing back {path:?} would destroy what is now at {above:?}. Move that first."
+                    )));
+                }
+                Err(_) => {}
+            }
+        }
+        Ok(())
+    }
+
     pub async fn commit(&self, message: &str) -> Result<Said> {
         if message.trim().is_empty() || message.len() > MAX_MESSAGE || message.contains('\0') {
             return Err(Code::BadRequest.because("A commit needs a message, of at most 64 KiB."));
+        }
+        let staged = ["diff", "--cached", "--name-only", "--no-renames", "-z"];
+        let (all, own) =
+            ([&staged[..], &["--no-relative"]].concat(), [&staged[..], &["--relative"]].concat());
+        let (all, own) = tokio::try_join!(self.read(&all), self.read(&own))?;
+        if all.matches('\0').count() > own.matches('\0').count() {
+            return Err(refused(
+                "Files outside this workspace are staged too, and would be committed unseen. Commit or unstage those first.",
+            ));
         }
         self.tell(&["commit", "--cleanup=whitespace", &format!("--message={message}")]).await
     }
@@ -175,6 +203,8 @@ impl Git {
 /// The files that are at or under one of `paths`. Naming each keeps git away from what is hidden.
 fn under(mut files: Vec<ChangedFile>, paths: &[String]) -> Result<Vec<ChangedFile>> {
     let paths = paths.iter().map(|path| relative(path)).collect::<Result<std::collections::HashSet<_>>>()?;
+    // A name that is not UTF-8 cannot be given back to git, and would fail all the others with it.
+    files.retain(|file| !file.path.contains(char::REPLACEMENT_CHARACTER));
     files.retain(|file| {
         Path::new(&file.path)
             .ancestors()

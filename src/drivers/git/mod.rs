@@ -14,6 +14,9 @@ use crate::protocol::{Code, Failure, git::Said};
 /// Of a list of files or branches.
 const MAX_OUTPUT: usize = 64 << 20;
 
+/// Left to itself, git overwrites an ignored file, such as `.env`, without a word.
+const KEEP_IGNORED: &str = "--no-overwrite-ignore";
+
 pub struct Git(pub Arc<dyn Workspace>);
 
 impl Git {

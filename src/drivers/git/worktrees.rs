@@ -1,6 +1,6 @@
 //! Worktrees. Those of a repository are kept in a folder beside it, named `REPOSITORY.worktrees`.
 
-use super::{Git, Result, refused};
+use super::{Git, KEEP_IGNORED, Result, refused};
 use crate::protocol::git::*;
 
 impl Git {
@@ -22,7 +22,7 @@ impl Git {
     }
 
     /// Whether anything in the whole worktree has yet to be committed.
-    pub async fn is_dirty(&self) -> Result<bool> {
+    async fn is_dirty(&self) -> Result<bool> {
         Ok(!self.read(&["status", "--porcelain", "--untracked-files=normal"]).await?.is_empty())
     }
 
@@ -36,7 +36,7 @@ impl Git {
         }
         let tip =
             other.branch.map(|branch| format!("refs/heads/{branch}")).or(other.head).unwrap_or_default();
-        let mut merged = self.tell(&["merge", "--no-edit", "--", &tip]).await;
+        let mut merged = self.tell(&["merge", "--no-edit", KEEP_IGNORED, "--", &tip]).await;
         if let Err(failure) = &mut merged
             && self.abort().await.is_ok()
         {
@@ -53,16 +53,32 @@ impl Git {
         merged
     }
 
-    /// `worktree` is `None` if its folder is gone already.
-    pub async fn remove_worktree(&self, worktree: Option<&Self>, branch: &str, force: bool) -> Result<Said> {
-        match worktree {
-            Some(worktree) => {
-                let top = worktree.read(&["rev-parse", "--show-toplevel"]).await?;
-                self.run(&["worktree", "remove", if force { "--force" } else { "--no-force" }, "--", &top])
-                    .await?
-            }
-            None => self.run(&["worktree", "prune"]).await?,
-        };
+    /// What removing this worktree would lose, if anything.
+    pub async fn at_stake(&self) -> Result<Option<&'static str>> {
+        let (repository, submodules) =
+            tokio::try_join!(self.repository(), self.read(&["submodule", "status"]))?;
+        Ok(if self.is_dirty().await? {
+            Some("This worktree has changes that are not committed.")
+        } else if repository.branch.is_none() || repository.operation.is_some() {
+            Some("This worktree is on no branch, or in the middle of something, so commits may be lost.")
+        } else {
+            submodules
+                .lines()
+                .any(|line| !line.starts_with('-'))
+                .then_some("This worktree has submodules, with repositories of their own.")
+        })
+    }
+
+    /// `path` is that of the worktree's workspace, which may be gone already.
+    pub async fn remove_worktree(&self, path: &str, branch: &str, force: bool) -> Result<Said> {
+        let prefix = self.read(&["rev-parse", "--show-prefix"]).await?;
+        let top = path.strip_suffix(prefix.trim_end_matches('/')).unwrap_or(path);
+        let removed =
+            self.run(&["worktree", "remove", if force { "--force" } else { "--no-force" }, "--", top]).await;
+        // git no longer knows one that was removed outside Daymark.
+        removed.map(drop).or_else(|failure| {
+            if failure.message.contains("is not a working tree") { Ok(()) } else { Err(failure) }
+        })?;
         let output = match self.run(&["branch", "--delete", "--", branch]).await {
             Ok(_) => format!("Removed the worktree and its branch {branch}."),
             Err(_) => format!("Removed the worktree. Its branch {branch} is not merged, and stays."),

@@ -87,7 +87,19 @@ pub fn launch(
     })
 }
 
-pub fn adopt(dir: &Path) -> io::Result<Handover> {
+/// `None` if there is no keeper. One that cannot be reached ends when its address goes, so that no
+/// shell lives on behind a terminal that reads ended.
+pub fn adopt(dir: &Path) -> Option<Handover> {
+    let handover = receive(dir);
+    if let Err(error) = &handover
+        && fs::remove_file(dir.join(ADDRESS)).is_ok()
+    {
+        tracing::info!("the keeper of {} is gone: {error}", dir.display());
+    }
+    handover.ok()
+}
+
+fn receive(dir: &Path) -> io::Result<Handover> {
     let keeper = UnixStream::connect(fs::read_to_string(dir.join(ADDRESS))?)?;
     keeper.set_read_timeout(Some(Duration::from_secs(30)))?;
     let (mut pid, mut space) = ([0; 4], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
@@ -116,15 +128,8 @@ impl Keep {
     pub fn run(self) -> anyhow::Result<()> {
         let mut keeping = Keeping::begin()?;
         let (pty, child) = self.spawn()?;
-        // A socket's path may have only about 100 bytes, which the data folder's could use up.
-        let home = tempfile::Builder::new()
-            .prefix("daymark-")
-            .permissions(PermissionsExt::from_mode(0o700))
-            .tempdir_in("/tmp")?;
-        let (address, socket) = (self.dir.join(ADDRESS), home.path().join("keeper"));
-        let listener = UnixListener::bind(&socket)?;
-        listener.set_nonblocking(true)?;
-        fs::write(&address, socket.as_os_str().as_encoded_bytes())?;
+        let address = self.dir.join(ADDRESS);
+        let (mut listener, mut home) = listen(&address)?;
         // This tells the host to go on, and leaves nothing of the host's held open.
         rustix::stdio::dup2_stderr(File::options().write(true).open("/dev/null")?)?;
         std::env::set_current_dir("/")?;
@@ -139,6 +144,12 @@ impl Keep {
                 break keeping.end_all(child, sysinfo::Signal::Hangup);
             }
             host.take_if(|_| ordered != Some(Err(io::ErrorKind::WouldBlock)));
+            // Systems clean /tmp now and then.
+            if !home.path().join(ADDRESS).exists()
+                && let Ok(again) = listen(&address)
+            {
+                (listener, home) = again;
+            }
             if let Ok((next, _)) = listener.accept() {
                 (host, spooling) = (hand_over(next, pty.as_fd()).ok(), true);
             }
@@ -202,6 +213,18 @@ impl Keep {
         }
         room > 0
     }
+}
+
+/// A socket's path may have only about 100 bytes, which the data folder's could use up.
+fn listen(address: &Path) -> io::Result<(UnixListener, tempfile::TempDir)> {
+    let home = tempfile::Builder::new()
+        .prefix("daymark-")
+        .permissions(PermissionsExt::from_mode(0o700))
+        .tempdir_in("/tmp")?;
+    let socket = home.path().join(ADDRESS);
+    let listener = UnixListener::bind(&socket)?;
+    listener.set_nonblocking(true)?;
+    fs::write(address, socket.as_os_str().as_encoded_bytes()).map(|()| (listener, home))
 }
 
 fn hand_over(host: UnixStream, pty: BorrowedFd) -> io::Result<UnixStream> {

@@ -46,6 +46,8 @@ pub struct Session {
     pty: Option<(AsyncFd<std::fs::File>, std::os::unix::net::UnixStream)>,
     /// For each writer, its latest attachment and how many of its bytes have been typed.
     writers: Mutex<IndexMap<Uuid, (u64, u64)>>,
+    /// An earlier host started it, and may have typed what this one has not counted.
+    inherited: bool,
 }
 
 /// The right to type, until the same writer attaches again.
@@ -71,14 +73,14 @@ impl Terminals {
             .and_then(Result::err)
             .inspect(|error| tracing::error!("cannot start terminal {id}: {error}"));
 
-        let (output, handover) = (Output::open(dir.clone(), self.window, size), keeper::adopt(&dir).ok());
+        let (output, handover) = (Output::open(dir.clone(), self.window, size), keeper::adopt(&dir));
         let pty = handover.as_ref().and_then(|Handover { pty, keeper, .. }| {
             let pty = pty.try_clone().ok()?;
             // SAFETY: the `AsyncFd` owns this file, whose descriptor stays open and the same until it is dropped.
             let pty = unsafe { AsyncFd::register_with_interest(pty, Interest::WRITABLE) };
             pty.ok().zip(keeper.try_clone().ok())
         });
-        let session = Arc::new(Session { output, pty, writers: Mutex::default() });
+        let session = Arc::new(Session { output, pty, writers: Mutex::default(), inherited: size.is_none() });
         pump::start(session.clone(), dir, handover);
         let mut sessions = self.sessions.lock();
         sessions.retain(|_, session| session.strong_count() > 0);
@@ -105,7 +107,10 @@ impl Session {
         let excess = writers.len().saturating_sub(MAX_WRITERS - 1);
         writers.drain(..excess);
         writers.insert(writer, (attachment, typed));
-        (Keyboard { session: self.clone(), writer, attachment }, known.map(|_| typed))
+        (
+            Keyboard { session: self.clone(), writer, attachment },
+            known.map(|_| typed).filter(|typed| *typed > 0 || !self.inherited),
+        )
     }
 
     fn resize(&self, Size { cols, rows }: Size) {

@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::confine::Confined;
+use super::{Part, confine::Confined};
 use crate::protocol::files::*;
 
 const PAGE: usize = 500;
@@ -17,7 +17,7 @@ const SEARCH_TIME: Duration = Duration::from_secs(2);
 
 impl Confined {
     /// Reads all names, but keeps and examines only a page of them.
-    pub fn list(&self, path: &str, after: Option<String>) -> io::Result<FolderPage> {
+    pub fn list(&self, path: &str, after: Option<String>, part_life: Duration) -> io::Result<FolderPage> {
         let key = |is_file: bool, name: String| (is_file, name.to_lowercase(), name);
         let after = after
             .and_then(|after| after.split_once('/').map(|(kind, name)| key(kind == "file", name.into())));
@@ -26,6 +26,13 @@ impl Confined {
             let entry = entry?;
             let (kind, inside) = (entry.file_type()?, folder.join(entry.file_name()));
             if self.hides(&inside) {
+                // A crash in a save, or a folder renamed under an upload, leaves a part that nothing else knows of.
+                let age = || entry.metadata().ok()?.modified().ok()?.into_std().elapsed().ok();
+                if entry.file_name().to_str().is_some_and(Part::is_named)
+                    && age().is_some_and(|age| age > part_life)
+                {
+                    let _ = entry.remove_file();
+                }
                 continue;
             }
             total += 1;

@@ -7,6 +7,7 @@ use std::{
     os::unix::fs::{FileExt, MetadataExt},
     path::PathBuf,
     sync::Arc,
+    time::Duration,
 };
 
 use async_trait::async_trait;
@@ -26,12 +27,14 @@ pub struct Local {
     pub login: Arc<Login>,
     /// The data folder and the config file.
     pub hidden: Vec<PathBuf>,
+    /// A part that is older than this belongs to no upload.
+    pub part_life: Duration,
 }
 
 struct Folder {
     root: String,
     confined: Arc<Confined>,
-    login: Arc<Login>,
+    local: Local,
 }
 
 impl Local {
@@ -42,7 +45,7 @@ impl Local {
                 .because(format!("The workspace's folder {root} is gone. Put it back, and try again."))
         };
         let confined = blocking(root, move || Confined::open(&path, &hidden)).await.map_err(gone)?;
-        Ok(Arc::new(Folder { root: root.into(), confined: Arc::new(confined), login: self.login.clone() }))
+        Ok(Arc::new(Folder { root: root.into(), confined: Arc::new(confined), local: self.clone() }))
     }
 }
 
@@ -89,12 +92,13 @@ impl Workspace for Folder {
     }
 
     async fn program(&self, argv: Vec<OsString>) -> Result<Program> {
-        Ok(Program { argv, env: self.login.get().await.clone(), dir: self.root.clone().into() }
+        Ok(Program { argv, env: self.local.login.get().await.clone(), dir: self.root.clone().into() }
             .with([("PWD", &self.root)]))
     }
 
     async fn list(&self, path: &str, after: Option<String>) -> Result<FolderPage> {
-        self.at(path, |confined, path| confined.list(path, after)).await
+        let part_life = self.local.part_life;
+        self.at(path, move |confined, path| confined.list(path, after, part_life)).await
     }
 
     async fn stat(&self, path: &str) -> Result<FileEntry> {
@@ -155,11 +159,12 @@ impl Workspace for Folder {
     }
 
     async fn write_part(&self, part: &Part, offset: u64, bytes: Vec<u8>) -> Result {
+        let fresh = part.mode.map_or(0o666, |mode| mode & 0o777 | 0o600);
         let write = move |Place { parent, name: target, .. }, name| {
             // No more readable on the way than it will be in the end.
             let mode = parent
                 .metadata(target)
-                .map_or(0o666, |target| cap_std::fs::MetadataExt::mode(&target) & 0o666 | 0o600);
+                .map_or(fresh, |target| cap_std::fs::MetadataExt::mode(&target) & 0o666 | 0o600);
             let file = parent
                 .open_with(name, OpenOptions::new().write(true).create(offset == 0).mode(mode))?
                 .into_std();
@@ -174,12 +179,19 @@ impl Workspace for Folder {
         self.at_part(part, |place, name| digest(open_file(&place.parent, name)?)).await
     }
 
+    async fn digest(&self, path: &str) -> Result<Key> {
+        self.at(path, |confined, path| digest(open_file(&confined.dir, confined.resolve(path)?)?)).await
+    }
+
     async fn place_part(&self, part: &Part, over: Replacing) -> Result {
         let stale = changed(&part.target);
         let place = move |place: Place, name: String| {
             let (Place { parent, .. }, _alone) = (&place, PLACING.lock());
             let file = open_file(parent, &name)?;
             if let Ok(old) = open_file(parent, &place.name).and_then(|old| old.metadata()) {
+                if matches!(over, Replacing::Only(_)) && old.permissions().readonly() {
+                    return Err(rustix::io::Errno::ACCESS.into());
+                }
                 // Only root may give a file away, and for anyone else it is usually theirs already.
                 let _ = std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid()));
                 file.set_permissions(old.permissions())?;
@@ -242,6 +254,7 @@ struct Opened {
 struct Version {
     inode: u64,
     size: u64,
+    mode: u32,
     changed: (i64, i64),
 }
 
@@ -250,6 +263,7 @@ impl Version {
         file.metadata().map(|it| Self {
             inode: it.ino(),
             size: it.len(),
+            mode: it.mode() & 0o777,
             changed: (it.ctime(), it.ctime_nsec()),
         })
     }
@@ -261,8 +275,12 @@ impl Source for Opened {
         self.version.size
     }
 
+    fn mode(&self) -> u32 {
+        self.version.mode
+    }
+
     fn version(&self) -> String {
-        let Version { inode, size, changed: (seconds, nanos) } = self.version;
+        let Version { inode, size, changed: (seconds, nanos), .. } = self.version;
         format!("{inode:x}-{size:x}-{seconds:x}-{nanos:x}")
     }
 

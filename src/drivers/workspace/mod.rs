@@ -51,6 +51,7 @@ pub trait Workspace: Send + Sync {
     /// Durably. Offset 0 makes the part.
     async fn write_part(&self, part: &Part, offset: u64, bytes: Vec<u8>) -> Result;
     async fn digest_part(&self, part: &Part) -> Result<Key>;
+    async fn digest(&self, path: &str) -> Result<Key>;
     /// Renames the part to its target, which keeps its mode.
     async fn place_part(&self, part: &Part, over: Replacing) -> Result;
     async fn remove_part(&self, part: &Part) -> Result;
@@ -60,6 +61,8 @@ pub trait Workspace: Send + Sync {
 #[async_trait]
 pub trait Source: Send + Sync {
     fn size(&self) -> u64;
+    /// Its permission bits.
+    fn mode(&self) -> u32;
     fn version(&self) -> String;
     /// Up to `length` bytes. Fails with `changed` once the file is not as it was when opened.
     async fn read(self: Arc<Self>, offset: u64, length: usize) -> Result<Vec<u8>>;
@@ -70,6 +73,8 @@ pub trait Source: Send + Sync {
 pub struct Part {
     pub target: String,
     pub id: Uuid,
+    /// Its permission bits, unless it replaces a file.
+    pub mode: Option<u32>,
 }
 
 /// What a part may take the place of.

@@ -49,7 +49,7 @@ impl Program {
     pub async fn finish(self, limit: usize) -> Result<Finished> {
         let name = self.argv.first().map(|name| name.display().to_string()).unwrap_or_default();
         let work = async {
-            let mut child = self.command().spawn()?;
+            let mut child = self.with([(keeper::NO_INPUT, "1")]).command().spawn()?;
             let (input, output, errors) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
             let read = async {
                 let mut stdout = Vec::new();

@@ -39,7 +39,8 @@ pub async fn save(workspace: &dyn Workspace, path: &str, text: String, expected:
     let new = tokio::task::spawn_blocking(move || restyle(&old, &text))
         .await
         .map_err(|error| Code::Internal.because(error))?;
-    let (part, digest) = (Part { target: path.into(), id: Uuid::new_v4() }, Key::digest(&[new.as_bytes()]));
+    let (part, digest) =
+        (Part { target: path.into(), id: Uuid::new_v4(), mode: None }, Key::digest(&[new.as_bytes()]));
     let saved = async {
         workspace.write_part(&part, 0, new.into()).await?;
         workspace.place_part(&part, Replacing::Only(expected)).await

@@ -96,7 +96,8 @@ fn terminal() -> Vec<terminal::Event> {
 
 fn transfer() -> Vec<transfer::Event> {
     use transfer::{Ending, Event::*};
-    let file = || transfer::File { workspace: WorkspaceId(UUID), path: "path".into(), size: 300 };
+    let file =
+        || transfer::File { workspace: WorkspaceId(UUID), path: "path".into(), size: 300, mode: Some(0o600) };
     vec![
         DownloadBegan { file: file(), offset: 1 },
         UploadVerified { sha256: KEY },

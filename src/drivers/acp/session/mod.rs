@@ -1,12 +1,15 @@
 //! The life of one agent process: start or resume its session, then relay turns until it is let go.
 
+mod opening;
+mod requests;
+
 use std::{
     collections::{HashMap, VecDeque},
     path::PathBuf,
     time::Duration,
 };
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use futures_util::future::BoxFuture;
 use serde_json::{Value as Json, json, value::RawValue};
 use tokio::{
@@ -17,7 +20,7 @@ use tokio::{
 use super::{
     Prompt, asks,
     connection::{Connection, Incoming, is_rate_limit},
-    schema::{CancelRequest, PermissionRequest, RpcError, SessionState, Stopped, Update},
+    schema::{RpcError, SessionState, Stopped},
     updates::Updates,
 };
 use crate::{
@@ -113,63 +116,6 @@ pub async fn run(
 }
 
 impl Session<'_> {
-    async fn enter(&mut self, earlier: Option<String>, choices: Choices) -> Result<()> {
-        let mut params = json!({"cwd": self.agent.folder, "mcpServers": []});
-        // A load replays the history, which the transcript already has.
-        let mut hear = |update: Box<Update>| {
-            if update.session_update == "available_commands_update" {
-                self.updates.hear(&update);
-            }
-        };
-        let (can, mut state) = (self.agent.capabilities.clone(), None::<SessionState>);
-        let method = can
-            .session_capabilities
-            .resume
-            .map(|_| "session/resume")
-            .or(can.load_session.then_some("session/load"));
-        if let Some((method, earlier)) = method.zip(earlier) {
-            let mut params = params.clone();
-            params["sessionId"] = earlier.clone().into();
-            let answer = self.agent.call::<SessionState>(method, params, &mut hear).await;
-            if answer.is_err() {
-                (self.report)(Report::ResumeFailed).await?;
-            }
-            match answer? {
-                Ok(resumed) => state = Some(SessionState { session_id: Some(earlier), ..resumed }),
-                Err(refusal) if refusal.wants_sign_in() => bail!(self.agent.explain(&refusal)),
-                Err(refusal) => tracing::warn!("cannot resume: {}", self.agent.explain(&refusal)),
-            }
-        }
-        let resumed = state.is_some();
-        let mut state = match state {
-            Some(state) => state,
-            None => self.agent.require("session/new", params.take(), &mut hear).await?,
-        };
-        self.id = state.session_id.take().unwrap_or_default();
-        ensure!(
-            (1..=MAX_SESSION_ID).contains(&self.id.len()),
-            "{} gave no usable session id.",
-            self.agent.title
-        );
-
-        // Not every agent keeps its model and mode through a resume.
-        self.updates.settings.learn(state);
-        for (setting, value) in self.updates.settings.ids().iter().filter_map(|id| choices.get_key_value(id))
-        {
-            if let Some((method, params)) = self.updates.settings.request(&self.id, setting, value) {
-                let answer = self
-                    .agent
-                    .call(method, params, &mut |update: Box<Update>| self.updates.hear(&update))
-                    .await?;
-                self.chosen(setting, value, answer);
-            }
-        }
-        self.updates.report_settings();
-        self.flush().await?;
-        self.rest();
-        (self.report)(Report::Ready { session: self.id.clone(), resumed }).await
-    }
-
     async fn relay(&mut self, instructions: &mut mpsc::UnboundedReceiver<Instruction>) -> Result<()> {
         loop {
             while self.choosing.is_none()
@@ -306,39 +252,6 @@ impl Session<'_> {
 
     fn warn(&mut self, text: String) {
         self.updates.push(Output::Notice(Notice::Warning, text));
-    }
-
-    async fn serve(&mut self, id: Option<Json>, method: &str, params: &RawValue) -> Result<()> {
-        let asked = match method {
-            "session/request_permission" => {
-                self.agent.parse(method, params).and_then(|request: PermissionRequest| {
-                    asks::permission(&request, self.updates.tool(&request.tool_call))
-                })
-            }
-            "elicitation/create" => self.agent.parse(method, params).and_then(asks::question),
-            "$/cancel_request" => {
-                let CancelRequest { request_id } = self.agent.parse(method, params).unwrap_or_default();
-                let ask = self.asks.iter().find(|(_, (_, id))| *id == request_id).map(|(ask, _)| *ask);
-                return if let Some(id) = ask {
-                    (self.report)(Report::AskWithdrawn { id }).await
-                } else {
-                    Ok(())
-                };
-            }
-            _ => return self.agent.decline(id, -32601, "Method not found"),
-        };
-        match (asked, id) {
-            (Ok((ask, detail)), Some(id)) => {
-                self.asks.insert(ask.id, (ask.kind, id));
-                self.flush().await?;
-                (self.report)(Report::Asked { ask, detail }).await
-            }
-            (Ok(_), None) => Ok(()),
-            (Err(error), id) => {
-                self.warn(format!("{} asked something that cannot be shown: {error:#}.", self.agent.title));
-                self.agent.decline(id, -32602, &format!("Daymark cannot ask this: {error:#}"))
-            }
-        }
     }
 
     async fn expire(&mut self) -> Result<()> {

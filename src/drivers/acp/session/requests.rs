@@ -1,0 +1,48 @@
+//! What an agent asks of its client.
+
+use anyhow::Result;
+use serde_json::{Value as Json, value::RawValue};
+
+use super::Session;
+use crate::{
+    drivers::acp::{
+        asks,
+        schema::{CancelRequest, PermissionRequest},
+    },
+    events::conversation::Report,
+};
+
+impl Session<'_> {
+    pub(super) async fn serve(&mut self, id: Option<Json>, method: &str, params: &RawValue) -> Result<()> {
+        let asked = match method {
+            "session/request_permission" => {
+                self.agent.parse(method, params).and_then(|request: PermissionRequest| {
+                    asks::permission(&request, self.updates.tool(&request.tool_call))
+                })
+            }
+            "elicitation/create" => self.agent.parse(method, params).and_then(asks::question),
+            "$/cancel_request" => {
+                let CancelRequest { request_id } = self.agent.parse(method, params).unwrap_or_default();
+                let ask = self.asks.iter().find(|(_, (_, id))| *id == request_id).map(|(ask, _)| *ask);
+                return if let Some(id) = ask {
+                    (self.report)(Report::AskWithdrawn { id }).await
+                } else {
+                    Ok(())
+                };
+            }
+            _ => return self.agent.decline(id, -32601, "Method not found"),
+        };
+        match (asked, id) {
+            (Ok((ask, detail)), Some(id)) => {
+                self.asks.insert(ask.id, (ask.kind, id));
+                self.flush().await?;
+                (self.report)(Report::Asked { ask, detail }).await
+            }
+            (Ok(_), None) => Ok(()),
+            (Err(error), id) => {
+                self.warn(format!("{} asked something that cannot be shown: {error:#}.", self.agent.title));
+                self.agent.decline(id, -32602, &format!("Daymark cannot ask this: {error:#}"))
+            }
+        }
+    }
+}
