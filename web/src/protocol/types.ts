@@ -319,7 +319,7 @@ invitations: Array<OpenInvitation>, };
 /**
  * Between these, bytes from the host are the file from the offset that was asked for.
  */
-export type DownloadEvent = { "type": "began", size: number, version: string, } | { "type": "done" };
+export type DownloadEvent = { "type": "began", size: number, version: string, mode: number, } | { "type": "done" };
 
 /**
  * What choosing an option of an ask means, whatever the agent calls it.
@@ -826,7 +826,11 @@ export type TransferUpload = { workspace: WorkspaceId, path: string, size: numbe
 /**
  * Anything that tells this file from others and from its own later versions, such as its name and time.
  */
-source: string, overwrite?: boolean | null, };
+source: string, overwrite?: boolean | null, 
+/**
+ * The permission bits, if the file is new. One that is overwritten keeps its own.
+ */
+mode?: number | null, };
 
 /**
  * Takes an upload's bytes and then an `UploadInput`. It ends any earlier write of the same upload.
