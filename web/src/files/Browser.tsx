@@ -84,6 +84,11 @@ export function Browser({ workspace: { id: workspace, name }, edits, onUpload, o
           onChange={(event) => setQuery(event.target.value)}
         />
       </label>
+      {query.trim() ? (
+        <Found workspace={workspace} query={query.trim()} version={place.changes} file={file} onFile={onFile} />
+      ) : (
+        <Entries key={folder} workspace={workspace} {...place} />
+      )}
       {unsaved.length > 0 && !query && (
         <section className="unsaved" aria-label={t("files.unsaved")}>
           {unsaved.map(({ path }) => (
@@ -92,11 +97,6 @@ export function Browser({ workspace: { id: workspace, name }, edits, onUpload, o
             </PathRow>
           ))}
         </section>
-      )}
-      {query.trim() ? (
-        <Found workspace={workspace} query={query.trim()} version={place.changes} file={file} onFile={onFile} />
-      ) : (
-        <Entries key={folder} workspace={workspace} {...place} />
       )}
       {adding === "menu" && (
         <Sheet title={t("files.newIn", { folder: legible(folder || name) })} onClose={() => setAdding(undefined)}>
@@ -126,7 +126,9 @@ export function Browser({ workspace: { id: workspace, name }, edits, onUpload, o
 
 function Crumbs({ root, folder, onFolder }: { root: string } & Pick<Props, "folder" | "onFolder">) {
   const row = useRef<HTMLDivElement>(null);
-  useLayoutEffect(() => row.current?.scrollTo({ left: row.current.scrollWidth }), [folder]);
+  useLayoutEffect(() => {
+    row.current?.scrollTo({ left: row.current.scrollWidth });
+  }, [folder]);
   const names = folder ? folder.split("/") : [];
   return (
     <div className="crumbs" ref={row} role="group" aria-label={t("files.location")}>
