@@ -18,6 +18,7 @@ export function BranchBar({ git, fixed }: { git: Git; fixed: boolean }) {
   const name = branch ?? t("branches.detached", { commit: head?.slice(0, 7) ?? "" });
   const exchange = (way: "push" | "pull") =>
     git.run(() => change(`git.${way}`, { workspace }).then(() => toast(t(`branches.${way}Done`, { branch: name }))));
+  const waits = blocked || status.operation !== null;
   const standing = writes ? upstream : upstream && t("branches.standing", { upstream, ahead, behind });
 
   return (
@@ -31,13 +32,13 @@ export function BranchBar({ git, fixed }: { git: Git; fixed: boolean }) {
         <ChevronDown />
       </button>
       {writes && branch && upstream && (
-        <button className="button small" disabled={blocked} onClick={() => exchange("pull")}>
+        <button className="button small" disabled={waits} onClick={() => exchange("pull")}>
           <ArrowDown />
           {t("branches.pull")} {behind > 0 && number(behind)}
         </button>
       )}
       {writes && branch && head && (
-        <button className="button small" disabled={blocked} onClick={() => exchange("push")}>
+        <button className="button small" disabled={waits} onClick={() => exchange("push")}>
           <ArrowUp />
           {t("branches.push")} {ahead > 0 && number(ahead)}
         </button>

@@ -7,7 +7,6 @@ import { number } from "../i18n/format";
 import type { ChangedFile } from "../protocol/types";
 import { Form } from "../ui/Form";
 import { Empty } from "../ui/Page";
-import { toast } from "../ui/Toasts";
 import { useTabText } from "../ui/useTabText";
 import { Discard, FileActions } from "./FileActions";
 import { FileRows, type ListProps } from "./FileRows";
@@ -97,7 +96,6 @@ function CommitForm({ git }: { git: Git }) {
     if (stages) await change("git.stage", { workspace, paths: [""] });
     await change("git.commit", { workspace, message });
     setMessage("");
-    toast(t("changes.committed"));
   }
 
   return (

@@ -43,7 +43,6 @@ export const changes = {
     commit_one: "Commit {{count}} file",
     commit_other: "Commit {{count}} files",
     commitAll: "Stage all and commit",
-    committed: "Committed.",
     stopped: {
       merge: "A merge is unfinished.",
       rebase: "A rebase is unfinished.",
