@@ -9,7 +9,7 @@ use uuid::Uuid;
 use super::{
     Host,
     methods::{self, Caller},
-    tunnel::{Admitted, Service, Signal},
+    tunnel::{Admitted, Signal},
 };
 use crate::{
     events::{
@@ -81,13 +81,13 @@ impl Host {
             capabilities: NAMES.iter().map(|&name| name.into()).collect(),
         };
         let caller = Arc::new(Caller::new(self.clone(), device, grant));
-        let admitted = Box::new(Admitted { secure, welcome, until: caller.clone().dismissal().boxed() });
-        let service: Service = Arc::new(move |channel| methods::serve(caller.clone(), channel).boxed());
+        let (until, runtime) = (caller.clone().dismissal().boxed(), tokio::runtime::Handle::current());
+        let serve = Box::new(move |channel| drop(tokio::spawn(methods::serve(caller.clone(), channel))));
 
         self.count(device, 1);
         let _counted = scopeguard::guard((), |()| self.count(device, -1));
         let actor = self.tunnels.get(StreamId { kind: Kind::Tunnel, id: Uuid::now_v7() });
-        actor.signal(Signal::Attach(admitted, service, over));
+        actor.signal(Signal::Attach(Admitted { secure, welcome, serve, runtime, until }, over));
         drop(actor.ask(tunnel::Command::Open { device }, Cause { device: Some(device), command: None }));
         let _ = ended.await;
     }

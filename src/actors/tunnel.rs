@@ -1,11 +1,10 @@
-//! The tunnel actor: it owns one encrypted connection, and starts a task for each call on it.
+//! The tunnel actor: it owns one encrypted connection, from when its opening is logged until its closing is.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
-use tracing::Instrument;
 
 use super::runtime::{Behaviour, Handle, Priority};
 use crate::{
@@ -16,13 +15,14 @@ use crate::{
     protocol::{Failure, Welcome, channel::Channel, link::Link, noise::Secure},
 };
 
-/// Serves the call on one channel.
-pub type Service = Arc<dyn Fn(Channel) -> BoxFuture<'static, ()> + Send + Sync>;
-
 /// The connection of a device that has been let in.
 pub struct Admitted {
     pub secure: Secure,
     pub welcome: Welcome,
+    /// Starts to serve the call on a channel.
+    pub serve: Box<dyn Fn(Channel) + Send + Sync>,
+    /// The thread of its socket. Running there spares each keystroke two hand-offs.
+    pub runtime: tokio::runtime::Handle,
     /// Gives the reason when the host wants the tunnel closed.
     pub until: BoxFuture<'static, Failure>,
 }
@@ -30,16 +30,15 @@ pub struct Admitted {
 #[derive(strum::AsRefStr)]
 pub enum Signal {
     /// Comes just before `Open`. The sender is dropped once the tunnel is over.
-    Attach(Box<Admitted>, Service, oneshot::Sender<()>),
-    Call(Channel),
+    Attach(Admitted, oneshot::Sender<()>),
 }
 
 pub struct TunnelActor {
     me: Handle<Self>,
     /// Waits here until the opening is durable.
-    admitted: Option<Box<Admitted>>,
-    service: Option<(Service, oneshot::Sender<()>)>,
+    admitted: Option<Admitted>,
     link: Option<AbortOnDropHandle<()>>,
+    over: Option<oneshot::Sender<()>>,
 }
 
 impl Behaviour for TunnelActor {
@@ -51,7 +50,7 @@ impl Behaviour for TunnelActor {
     const LINGER: Duration = Duration::ZERO;
 
     fn new((): &(), me: Handle<Self>) -> Self {
-        Self { me, admitted: None, service: None, link: None }
+        Self { me, admitted: None, link: None, over: None }
     }
 
     fn priority(_: &Command) -> Priority {
@@ -61,34 +60,27 @@ impl Behaviour for TunnelActor {
     fn react(&mut self, event: &Event, _: Revision, _: &Tunnel) {
         match event {
             Event::TunnelOpened { .. } => {
-                let start =
-                    |admitted: Box<Admitted>| tokio::spawn(run(*admitted, self.me.clone()).in_current_span());
+                let start = |it: Admitted| it.runtime.clone().spawn(run(it, self.me.clone()));
                 self.link = self.admitted.take().map(start).map(AbortOnDropHandle::new);
             }
-            Event::TunnelClosed { .. } => (self.service, self.link) = (None, None),
+            Event::TunnelClosed { .. } => (self.link, self.over) = (None, None),
         }
     }
 
-    fn signal(&mut self, signal: Signal) {
-        match (signal, &self.service) {
-            (Signal::Attach(admitted, service, over), _) => {
-                (self.admitted, self.service) = (Some(admitted), Some((service, over)))
-            }
-            (Signal::Call(channel), Some((serve, _))) => drop(tokio::spawn(serve(channel).in_current_span())),
-            (Signal::Call(_), None) => {}
-        }
+    fn signal(&mut self, Signal::Attach(admitted, over): Signal) {
+        (self.admitted, self.over) = (Some(admitted), Some(over));
     }
 
     fn is_live(&self) -> bool {
-        self.service.is_some()
+        self.over.is_some()
     }
 }
 
-async fn run(Admitted { mut secure, welcome, until }: Admitted, me: Handle<TunnelActor>) {
+async fn run(Admitted { mut secure, welcome, serve, until, .. }: Admitted, me: Handle<TunnelActor>) {
     let reason = match secure.greet(&welcome).await {
         Err(reason) => reason,
         Ok(()) => {
-            let (link, work) = Link::new(secure, |channel| _ = me.signal(Signal::Call(channel)));
+            let (link, work) = Link::new(secure, serve);
             let mut work = std::pin::pin!(work);
             tokio::select! {
                 reason = &mut work => reason,
@@ -99,6 +91,6 @@ async fn run(Admitted { mut secure, welcome, until }: Admitted, me: Handle<Tunne
             }
         }
     };
-    tracing::debug!(code = %reason.code, "closed");
+    tracing::debug!(actor = %me.stream, code = %reason.code, "closed");
     drop(me.tell(Command::Close { reason: reason.code.to_string() }));
 }

@@ -25,7 +25,7 @@ use clap::{Parser, Subcommand};
 use crate::drivers::{environment, keeper, terminal};
 use context::{Context, Globals};
 
-/// Reads of the log and searches of folders, at once.
+/// Reads of the log that actors may have under way at once.
 const BLOCKING_THREADS: usize = 16;
 
 /// Keeps coding agents running on your own machine, driven from any browser or shell.

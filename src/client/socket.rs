@@ -12,11 +12,16 @@ use crate::protocol::{
     noise::{MAX_MESSAGE, Wire, disconnected},
 };
 
+/// It is zeroed before every read, and the default of 128 KiB shows in the time of a key's echo.
+const READ_BUFFER: usize = 16 << 10;
+
 pub async fn dial(base: &Url) -> Result<Wire, Failure> {
     // An http address becomes ws, and https wss.
     let address = format!("{base}tunnel").replacen("http", "ws", 1);
-    let limits =
-        WebSocketConfig::default().max_message_size(Some(MAX_MESSAGE)).max_frame_size(Some(MAX_MESSAGE));
+    let limits = WebSocketConfig::default()
+        .read_buffer_size(READ_BUFFER)
+        .max_message_size(Some(MAX_MESSAGE))
+        .max_frame_size(Some(MAX_MESSAGE));
     let (socket, _) =
         connect_async_with_config(address, Some(limits), true).await.map_err(|error| match error {
             Error::Http(response) if response.status() == 403 => Code::Forbidden.because(format!(

@@ -6,5 +6,6 @@ pub mod environment;
 pub mod folders;
 pub mod git;
 pub mod keeper;
+pub mod ready;
 pub mod terminal;
 pub mod workspace;

@@ -21,6 +21,9 @@ use crate::actors::Host;
 const POLICY: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; \
     connect-src 'self' ws: wss:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'";
 
+/// Reads of the log and of files that calls may have under way at once.
+const BLOCKING_THREADS: usize = 32;
+
 struct Site {
     host: Arc<Host>,
     public_url: Option<Url>,
@@ -35,8 +38,14 @@ pub fn serve(listener: TcpListener, host: Arc<Host>, public_url: Option<Url>) ->
             .add((header::REFERRER_POLICY, "same-origin"));
         App::new().app_data(site.clone()).wrap(headers).default_service(web::to(route))
     };
-    // One worker is enough: it only moves bytes between sockets and tunnels.
-    Ok(HttpServer::new(app).workers(1).disable_signals().on_connect(socket::remember).listen(listener)?.run())
+    // One worker is enough: it runs the tunnels and their calls, and whatever takes time goes to a pool.
+    Ok(HttpServer::new(app)
+        .workers(1)
+        .worker_max_blocking_threads(BLOCKING_THREADS)
+        .disable_signals()
+        .on_connect(socket::remember)
+        .listen(listener)?
+        .run())
 }
 
 async fn route(

@@ -114,7 +114,9 @@ impl StreamHandler<Result<Message, ProtocolError>> for Pipe {
             Err(error) => Err(malformed(&error.to_string())),
         };
         // Waiting stops the reading of the socket, which is the backpressure.
-        let mut inbound = self.inbound.clone();
-        context.wait(async move { drop(inbound.send(message).await) }.into_actor(self));
+        if let Err(full) = self.inbound.try_send(message) {
+            let mut inbound = self.inbound.clone();
+            context.wait(async move { drop(inbound.send(full.into_inner()).await) }.into_actor(self));
+        }
     }
 }

@@ -13,7 +13,7 @@ use super::{
     link::{Link, OVERHEAD, WINDOW},
 };
 
-const MAX_PAYLOAD: usize = 32 << 10;
+const MAX_PAYLOAD: usize = 63 << 10;
 
 /// Dropping both halves closes it.
 pub struct Channel {

@@ -130,7 +130,7 @@ async fn a_gibibyte_resumes_across_a_cut_and_a_kill_in_little_memory() {
         tokio::time::sleep(std::time::Duration::from_millis(100)).await;
     }
     assert!(killed && copy.wait().unwrap().success() && same(&laptop.rig.path("big"), &rig.path("work/big")));
-    assert!(laptop.passed.load(Ordering::Relaxed) < 1060 * MIB, "little was sent twice");
+    assert!(laptop.passed.load(Ordering::Relaxed) < 1140 * MIB, "little was sent twice");
     assert!(peak < 100.0 && parts(&rig, "work").is_empty(), "{peak} MiB");
     rig.cli(&["log", "verify"]);
 }
@@ -141,7 +141,7 @@ async fn running_cp_again_resumes_and_ctrl_c_cancels() {
         [(true, Signal::KILL), (false, Signal::KILL), (true, Signal::INT), (false, Signal::INT)]
     {
         let mut rig = Rig::start("");
-        let laptop = Laptop::pair(&mut rig, 5 * MIB, 30 * MIB);
+        let laptop = Laptop::pair(&mut rig, 5 * MIB, 120 * MIB);
         let (near, far) = (laptop.rig.path("work/file"), rig.path("work/file"));
         numbered(if upload { &near } else { &far }, 200);
         let [here, there] = ["work/file".to_owned(), remote(&rig, "work/file")];
@@ -154,7 +154,7 @@ async fn running_cp_again_resumes_and_ctrl_c_cancels() {
         assert!(!first.wait().unwrap().success() && near.exists() != far.exists());
         if signal == Signal::KILL {
             assert!(cp().wait().unwrap().success() && same(&near, &far));
-            assert!(laptop.passed.load(Ordering::Relaxed) < 220 * MIB);
+            assert!(laptop.passed.load(Ordering::Relaxed) < 280 * MIB);
         }
         eventually("no part is left", || {
             parts(&rig, "work").is_empty() && parts(&laptop.rig, "work").is_empty()

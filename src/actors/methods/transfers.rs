@@ -2,16 +2,20 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
+use sha2::{Digest, Sha256};
 use tokio::{
-    sync::oneshot,
+    sync::{oneshot, watch},
+    task::spawn_blocking,
     time::{Instant, timeout_at},
 };
+use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use super::{Answer, Call, Duplex, Replies, Requests, Result, bad, failures::internal};
 use crate::{
     actors::transfer::Signal,
-    drivers::workspace::{Part, changed, relative},
+    drivers::workspace::{Part, Workspace, changed, relative},
     events::{Key, Kind, Revision, TransferId, transfer::*},
     protocol::{Code, channel::Received, files::*, methods::*},
     store::{Cause, Fold},
@@ -20,6 +24,8 @@ use crate::{
 const MAX_UPLOADS: usize = 1000;
 /// On a slow link, what has come is stored after this long, so that a cut loses little.
 const CHUNK_TIME: Duration = Duration::from_secs(1);
+/// How far writing may run ahead of the offset, which is how much a crash can cost.
+const MAX_UNSYNCED: u64 = 48 << 20;
 const READ: usize = 512 << 10;
 
 impl Call {
@@ -94,7 +100,7 @@ impl Duplex for TransferWrite {
 
         if let Phase::Uploading { .. } = fold.state.phase {
             replies.send(&UploadEvent::Stored { offset: fold.state.offset }).await?;
-            receive(call, id, &fold.state, &mut replies, &mut requests, &claim).await?;
+            receive(call, (id, &fold.state), &mut replies, &mut requests, &claim).await?;
         }
         loop {
             fold.advance(&call.host.store, Revision::MAX).await?;
@@ -112,70 +118,86 @@ impl Duplex for TransferWrite {
     }
 }
 
-/// Takes bytes until the upload is checked or the claim is lost. One chunk comes in while the last is stored.
+/// Takes bytes until the upload is checked or the claim is lost.
 async fn receive(
     call: &Call,
-    id: TransferId,
-    transfer: &Transfer,
+    (id, transfer): (TransferId, &Transfer),
     replies: &mut Replies<'_, UploadEvent>,
     requests: &mut Requests<'_, UploadInput>,
-    claim: &tokio_util::sync::CancellationToken,
+    claim: &CancellationToken,
 ) -> Result {
-    let (workspace, actor) = (call.open(transfer.file.workspace).await?, call.host.transfers.get(id));
-    let (part, size, cause) = (
-        Part { target: transfer.file.path.clone(), id: id.0, mode: transfer.file.mode },
-        transfer.file.size,
-        Cause { command: None, ..call.cause },
-    );
-    let (mut offset, mut chunk, mut finish) = (transfer.offset, Vec::new(), None);
-    let mut made = offset > 0;
-    while !made || !chunk.is_empty() || finish.is_none() {
-        let (from, bytes) = (offset, std::mem::take(&mut chunk));
-        offset += bytes.len() as u64;
+    let File { workspace, path: target, mode, .. } = transfer.file.clone();
+    let (workspace, actor) = (call.open(workspace).await?, call.host.transfers.get(id));
+    let (part, cause) = (Part { target, id: id.0, mode }, Cause { command: None, ..call.cause });
+    let ((written, mut unsynced), (stored, synced)) =
+        (watch::channel(transfer.offset), watch::channel(transfer.offset));
+    // Each sync covers all the chunks that were written during the one before.
+    let storing = async {
+        let stored = stored;
+        while unsynced.changed().await.is_ok() {
+            let offset = *unsynced.borrow_and_update();
+            workspace.sync_part(&part).await?;
+            actor.ask(Command::Store { offset }, cause).await?;
+            stored.send_replace(offset);
+            replies.send(&UploadEvent::Stored { offset }).await?;
+        }
+        Result::<_>::Ok(())
+    };
+    let writing = write(&*workspace, &part, transfer.file.size, requests, (written, synced));
+    let outcome = claim.run_until_cancelled(async { tokio::join!(storing, writing) }).await;
+
+    match outcome.filter(|_| !claim.is_cancelled()).map(|(stored, written)| stored.and(written)) {
+        Some(Ok((expected, actual))) => {
+            let actual =
+                if let Some(actual) = actual { actual } else { workspace.digest_part(&part).await? };
+            Ok(actor.ask(Command::Verify { expected, actual }, cause).await.map(drop)?)
+        }
+        Some(Err(failure)) if failure.code == Code::NotFound => {
+            Ok(actor.tell(Command::End(Ending::Failed)).await.map(drop)?)
+        }
+        Some(Err(failure)) => Err(failure),
+        None => Ok(()),
+    }
+}
+
+/// Writes each chunk while the next comes in. Returns the digest that the controller gave and, if
+/// every byte came this way, the one that they have.
+async fn write(
+    workspace: &dyn Workspace,
+    part: &Part,
+    size: u64,
+    requests: &mut Requests<'_, UploadInput>,
+    (written, mut synced): (watch::Sender<u64>, watch::Receiver<u64>),
+) -> Result<(Key, Option<Key>)> {
+    let mut offset = *written.borrow();
+    let mut hash = (offset == 0).then(Sha256::new);
+    let (mut chunk, mut finish) = gather(requests).await?;
+    loop {
+        let from = offset;
+        offset += chunk.len() as u64;
         if offset > size {
             return Err(Rejection::WrongSize { size, sent: offset }.into());
         }
-        let store = async {
-            if !std::mem::replace(&mut made, true) || !bytes.is_empty() {
-                workspace.write_part(&part, from, bytes).await?;
-                actor.ask(Command::Store { offset }, cause).await?;
-            }
-            Result::<_>::Ok(())
-        };
-        let gather = async {
-            if finish.is_some() {
-                Ok(finish)
-            } else {
-                claim.run_until_cancelled(gather(requests, &mut chunk)).await.unwrap_or(Ok(None))
-            }
-        };
-        let (stored, gathered) = tokio::join!(
-            async {
-                store.await?;
-                if offset > from { replies.send(&UploadEvent::Stored { offset }).await } else { Ok(()) }
-            },
-            gather
-        );
-        if claim.is_cancelled() {
-            // A part that was made just after the upload was given up would stay for ever.
-            if from == 0
-                && matches!(call.upload(id).await?.state.phase, Phase::Discarding(_) | Phase::Ended(_))
-            {
-                let _ = workspace.remove_part(&part).await;
-            }
-            return Ok(());
-        } else if stored.as_ref().is_err_and(|failure| failure.code == Code::NotFound) {
-            return Ok(actor.tell(Command::End(Ending::Failed)).await.map(drop)?);
+        synced.wait_for(|synced| from - synced < MAX_UNSYNCED).await.map_err(internal)?;
+        let hashing = spawn_blocking({
+            let chunk = chunk.clone();
+            move || hash.map(|hash| hash.chain_update(chunk))
+        });
+        let writing =
+            async { workspace.write_part(part, from, chunk).await.map(|()| written.send_replace(offset)) };
+        let gathering = async { if finish.is_none() { gather(requests).await.map(Some) } else { Ok(None) } };
+        let (_, next) = tokio::try_join!(writing, gathering)?;
+        hash = hashing.await.map_err(internal)?;
+        match finish {
+            Some(expected) => return Ok((expected, hash.map(|hash| Key(hash.finalize().into())))),
+            None => (chunk, finish) = next.unwrap_or_default(),
         }
-        finish = stored.and(gathered)?;
     }
-    let (expected, actual) = (finish.unwrap_or_default(), workspace.digest_part(&part).await?);
-    Ok(actor.ask(Command::Verify { expected, actual }, cause).await.map(drop)?)
 }
 
-/// Fills a chunk. Returns the digest if the controller has finished.
-async fn gather(requests: &mut Requests<'_, UploadInput>, chunk: &mut Vec<u8>) -> Result<Option<Key>> {
-    let mut due = None;
+/// A chunk, and the digest if the controller has finished.
+async fn gather(requests: &mut Requests<'_, UploadInput>) -> Result<(Bytes, Option<Key>)> {
+    let (mut chunk, mut due) = (Vec::with_capacity(CHUNK), None);
     while chunk.len() + usize::from(u16::MAX) <= CHUNK {
         let next = match due {
             Some(due) => timeout_at(due, requests.next()).await,
@@ -184,11 +206,11 @@ async fn gather(requests: &mut Requests<'_, UploadInput>, chunk: &mut Vec<u8>) -
         let Ok(next) = next else { break };
         match next?.ok_or_else(|| bad("The upload's channel closed."))? {
             Received::Bytes(bytes) => chunk.extend_from_slice(&bytes),
-            Received::Message(UploadInput::Finish { sha256 }) => return Ok(Some(sha256)),
+            Received::Message(UploadInput::Finish { sha256 }) => return Ok((chunk.into(), Some(sha256))),
         }
         due.get_or_insert_with(|| Instant::now() + CHUNK_TIME);
     }
-    Ok(None)
+    Ok((chunk.into(), None))
 }
 
 impl Duplex for TransferDownload {

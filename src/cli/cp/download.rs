@@ -8,6 +8,8 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use futures_util::future::OptionFuture;
+use tokio::task::{JoinHandle, spawn_blocking};
 
 use super::{Copying, Progress, Remote};
 use crate::{
@@ -15,6 +17,8 @@ use crate::{
     events::Key,
     protocol::{Code, files::DownloadEvent, methods::*, noise::disconnected},
 };
+
+const WRITE_BACK: u64 = 8 << 20;
 
 pub struct Download {
     remote: Remote,
@@ -94,7 +98,7 @@ impl Download {
             "Another copy to {} is under way.",
             self.target.display()
         );
-        let mut offset = file.metadata()?.len();
+        let (mut offset, mut syncing) = (file.metadata()?.len(), None);
         let mut feed = host.follow(self.request(Some(offset), Some(version))).await?;
         loop {
             match feed.piece().await?.ok_or_else(|| client::Error::from(disconnected()))? {
@@ -104,12 +108,24 @@ impl Download {
                     file.write_all(&bytes).with_context(unwritable)?;
                     offset += bytes.len() as u64;
                     progress.reach(offset);
+                    // Writing back meanwhile leaves little for the last sync to wait for.
+                    if offset % WRITE_BACK < bytes.len() as u64
+                        && syncing.as_ref().is_none_or(JoinHandle::is_finished)
+                    {
+                        let same = file.try_clone()?;
+                        OptionFuture::from(syncing.replace(spawn_blocking(move || same.sync_data())))
+                            .await
+                            .transpose()?
+                            .transpose()
+                            .with_context(unwritable)?;
+                    }
                 }
             }
         }
         if let Ok(old) = self.target.metadata() {
             file.set_permissions(old.permissions())?;
         }
+        OptionFuture::from(syncing).await.transpose()?.transpose().with_context(unwritable)?;
         file.sync_all().with_context(unwritable)?;
         self.check_target()?;
         fs::rename(part, &self.target).with_context(unwritable)

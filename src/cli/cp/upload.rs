@@ -17,7 +17,8 @@ use crate::{
     protocol::{files::*, methods::*},
 };
 
-const BLOCK: u64 = 128 << 10;
+/// Two full frames.
+const BLOCK: u64 = 126 << 10;
 const CANCEL_TIME: Duration = Duration::from_secs(10);
 
 pub struct Upload {

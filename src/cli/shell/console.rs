@@ -3,24 +3,28 @@
 use std::{
     fs::File,
     io::{self, IsTerminal, Read, Write},
-    os::fd::AsFd,
+    os::fd::{AsFd, OwnedFd},
 };
 
 use anyhow::Result;
 use rustix::termios::{self, OptionalActions, Termios};
 use serde_json::json;
-use tokio::sync::mpsc;
+use tokio::{
+    io::{Interest, unix::AsyncFd},
+    sync::mpsc,
+};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    drivers::terminal::RESTORE,
+    drivers::{ready, terminal::RESTORE},
     events::{TerminalId, terminal::Size},
 };
 
 pub const USUAL_SIZE: Size = Size { cols: 80, rows: 24 };
 /// Ctrl-], as it is sent plainly and by the two extended keyboard protocols.
 const DETACH: [&[u8]; 3] = [b"\x1d", b"\x1b[93;5u", b"\x1b[27;5;93~"];
-/// Reads of up to 4 KiB that may wait for a program that takes no input.
+const READ: usize = 4 << 10;
+/// Reads that may wait for a program that takes no input.
 const UNSENT_READS: usize = 2048;
 
 pub struct Console {
@@ -57,23 +61,13 @@ impl Console {
         };
 
         // The end of input is not passed on: to a shell it would mean the end of everything.
-        let ((typed, keys), detach, interactive) =
-            (mpsc::channel(UNSENT_READS), CancellationToken::new(), console.is_interactive());
+        let ((typed, keys), detach) = (mpsc::channel(UNSENT_READS), CancellationToken::new());
         let keyboard = Keyboard { keys, detach: detach.clone() };
-        std::thread::Builder::new().spawn(move || {
-            let mut buffer = [0; 4 << 10];
-            while let Ok(read @ 1..) = io::stdin().read(&mut buffer) {
-                let key = DETACH
-                    .iter()
-                    .filter(|_| interactive)
-                    .filter_map(|key| memchr::memmem::find(&buffer[..read], key))
-                    .min();
-                let _ = typed.blocking_send(buffer[..key.unwrap_or(read)].into());
-                if key.is_some() {
-                    return detach.cancel();
-                }
-            }
-        })?;
+        if console.is_interactive() {
+            tokio::spawn(read_terminal(ready::watch(io::stdin(), Interest::READABLE)?, typed, detach));
+        } else {
+            std::thread::Builder::new().spawn(move || read_pipe(typed))?;
+        }
         Ok((console, keyboard))
     }
 
@@ -102,6 +96,41 @@ impl Console {
             self.warn("output came faster than it was read, and some was skipped");
         }
         self.show(screen.replacen("\x1b[3J", "", 1).as_bytes())
+    }
+}
+
+/// Standard input is shared with the user's shell and must stay blocking, so it is read only when it holds something.
+async fn read_terminal(
+    input: AsyncFd<OwnedFd>,
+    typed: mpsc::Sender<Vec<u8>>,
+    detach: CancellationToken,
+) -> io::Result<()> {
+    let mut buffer = [0; READ];
+    loop {
+        let mut ready = input.readable().await?;
+        if rustix::io::ioctl_fionread(&input)? == 0 {
+            if ready.ready().is_read_closed() {
+                return Ok(());
+            }
+            ready.clear_ready();
+            continue;
+        }
+        let read = rustix::io::read(&input, &mut buffer)?;
+        let key = DETACH.iter().filter_map(|key| memchr::memmem::find(&buffer[..read], key)).min();
+        let _ = typed.send(buffer[..key.unwrap_or(read)].into()).await;
+        if key.is_some() {
+            detach.cancel();
+            return Ok(());
+        }
+        // The key goes out before the next look, which will most likely find nothing.
+        tokio::task::yield_now().await;
+    }
+}
+
+fn read_pipe(typed: mpsc::Sender<Vec<u8>>) {
+    let mut buffer = [0; READ];
+    while let Ok(read @ 1..) = io::stdin().read(&mut buffer) {
+        let _ = typed.blocking_send(buffer[..read].into());
     }
 }
 

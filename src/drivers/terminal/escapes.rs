@@ -42,6 +42,25 @@ pub fn mute(bytes: &mut [u8]) {
     queries.into_iter().for_each(|query| bytes[query].fill(0));
 }
 
+/// How much of `bytes` has no effect but on the lines that it is written on.
+pub fn skippable(bytes: &[u8]) -> usize {
+    if memchr::memchr3(0x07, 0x0e, 0x0f, bytes).is_some() {
+        return 0;
+    }
+    // Where the colours were last reset, and whether they were touched at all.
+    let (mut reset, mut coloured) = (0, false);
+    for at in memchr::memchr_iter(0x1b, bytes) {
+        let [b'[', rest @ ..] = &bytes[at + 1..] else { return 0 };
+        match rest.split_at(rest.iter().take_while(|byte| (b'0'..=b';').contains(byte)).count()) {
+            ([] | [b'0'] | [b'0', b'0'], [b'm', ..]) => (reset, coloured) = (at, true),
+            (_, [b'm', ..]) => coloured = true,
+            (_, [b'K', ..]) => {}
+            _ => return 0,
+        }
+    }
+    if coloured { reset } else { bytes.len() }
+}
+
 /// How much of `bytes` there is before a character or a sequence that is cut short at their end.
 pub fn whole(bytes: &[u8]) -> usize {
     let near = bytes.len().saturating_sub(64);

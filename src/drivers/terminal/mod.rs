@@ -12,15 +12,15 @@ use std::{
     collections::HashMap,
     io::{self, Write},
     path::{Path, PathBuf},
-    sync::{Arc, Weak},
+    sync::{Arc, OnceLock, Weak},
 };
 
 use indexmap::IndexMap;
 use parking_lot::Mutex;
-use tokio::io::{Interest, unix::AsyncFd};
+use tokio::io::Interest;
 use uuid::Uuid;
 
-use super::workspace::Program;
+use super::{ready, workspace::Program};
 use crate::events::{TerminalId, terminal::Size};
 use keeper::Handover;
 use output::Output;
@@ -43,11 +43,13 @@ pub struct Terminals {
 /// One terminal's output and, unless it had ended when it was found, its PTY.
 pub struct Session {
     pub output: Arc<Output>,
-    pty: Option<(AsyncFd<std::fs::File>, std::os::unix::net::UnixStream)>,
+    handover: Option<Arc<Handover>>,
     /// For each writer, its latest attachment and how many of its bytes have been typed.
     writers: Mutex<IndexMap<Uuid, (u64, u64)>>,
     /// An earlier host started it, and may have typed what this one has not counted.
     inherited: bool,
+    /// The thread of the tunnels, once one has attached.
+    runtime: OnceLock<tokio::runtime::Handle>,
 }
 
 /// The right to type, until the same writer attaches again.
@@ -62,7 +64,7 @@ impl Terminals {
         Self { dir: data_dir.join("terminals"), window, sessions: Mutex::default() }
     }
 
-    /// Starts a program, or with none finds what is left of an earlier one. Blocks, and needs a runtime.
+    /// Starts a program, or with none finds what is left of an earlier one. Blocks.
     pub fn session(&self, id: TerminalId, start: Option<(io::Result<Program>, Size)>) -> Arc<Session> {
         if let Some(known) = self.sessions.lock().get(&id).and_then(Weak::upgrade) {
             return known;
@@ -73,15 +75,16 @@ impl Terminals {
             .and_then(Result::err)
             .inspect(|error| tracing::error!("cannot start terminal {id}: {error}"));
 
-        let (output, handover) = (Output::open(dir.clone(), self.window, size), keeper::adopt(&dir));
-        let pty = handover.as_ref().and_then(|Handover { pty, keeper, .. }| {
-            let pty = pty.try_clone().ok()?;
-            // SAFETY: the `AsyncFd` owns this file, whose descriptor stays open and the same until it is dropped.
-            let pty = unsafe { AsyncFd::register_with_interest(pty, Interest::WRITABLE) };
-            pty.ok().zip(keeper.try_clone().ok())
+        let (output, handover) =
+            (Output::open(dir.clone(), self.window, size), keeper::adopt(&dir).map(Arc::new));
+        let session = Arc::new(Session {
+            output,
+            handover,
+            writers: Mutex::default(),
+            inherited: size.is_none(),
+            runtime: OnceLock::new(),
         });
-        let session = Arc::new(Session { output, pty, writers: Mutex::default(), inherited: size.is_none() });
-        pump::start(session.clone(), dir, handover);
+        pump::start(session.clone(), dir);
         let mut sessions = self.sessions.lock();
         sessions.retain(|_, session| session.strong_count() > 0);
         sessions.insert(id, Arc::downgrade(&session));
@@ -96,7 +99,7 @@ impl Terminals {
 impl Session {
     /// Tells the keeper to end the shell and all that it started.
     pub fn end(&self) {
-        self.pty.as_ref().map(|(_, keeper)| (&*keeper).write_all(b"x"));
+        self.handover.as_ref().map(|it| (&it.keeper).write_all(b"x"));
     }
 
     /// Also returns how much of this writer's input has been typed, if the writer is known.
@@ -115,7 +118,7 @@ impl Session {
 
     fn resize(&self, Size { cols, rows }: Size) {
         let size = rustix::termios::Winsize { ws_row: rows, ws_col: cols, ws_xpixel: 0, ws_ypixel: 0 };
-        self.pty.as_ref().map(|(pty, _)| rustix::termios::tcsetwinsize(pty, size));
+        self.handover.as_ref().map(|it| rustix::termios::tcsetwinsize(&it.pty, size));
     }
 }
 
@@ -123,24 +126,28 @@ impl Keyboard {
     /// Waits while the program does not read. Returns the writer's total, or `None` once it has attached elsewhere.
     pub async fn press(&self, mut keys: &[u8]) -> Option<u64> {
         loop {
-            let ready = match &self.session.pty {
-                Some((pty, _)) => pty.writable().await.ok(),
-                None => None,
+            let typed = self.write(&mut keys)?;
+            let Some(full) = self.session.handover.as_ref().filter(|_| !keys.is_empty()) else {
+                return Some(typed);
             };
-            let mut writers = self.session.writers.lock();
-            let (_, typed) =
-                writers.get_mut(&self.writer).filter(|(latest, _)| *latest == self.attachment)?;
-            // What is typed at a program that has ended goes nowhere.
-            let taken = match ready.filter(|ready| !ready.ready().is_write_closed()) {
-                Some(mut ready) => ready
-                    .try_io(|pty| pty.get_ref().write(keys))
-                    .map_or(0, |written| written.unwrap_or(keys.len())),
-                None => keys.len(),
-            };
-            (*typed, keys) = (*typed + taken as u64, &keys[taken..]);
-            if keys.is_empty() {
-                return Some(*typed);
+            // Watched only now, since a watch on it would wake the thread for every key.
+            let watched = ready::watch(&full.pty, Interest::WRITABLE).ok()?;
+            if watched.writable().await.ok()?.ready().is_write_closed() {
+                return Some(typed);
             }
         }
+    }
+
+    /// Takes off `keys` what the PTY has room for. What is typed at a program that has ended goes nowhere.
+    fn write(&self, keys: &mut &[u8]) -> Option<u64> {
+        let mut writers = self.session.writers.lock();
+        let (_, typed) = writers.get_mut(&self.writer).filter(|(latest, _)| *latest == self.attachment)?;
+        let taken = match self.session.handover.as_ref().map(|it| (&it.pty).write(keys)) {
+            Some(Ok(taken)) => taken,
+            Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => 0,
+            Some(Err(_)) | None => keys.len(),
+        };
+        (*typed, *keys) = (*typed + taken as u64, &keys[taken..]);
+        Some(*typed)
     }
 }

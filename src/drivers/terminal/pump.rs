@@ -1,8 +1,9 @@
-//! The thread that reads one PTY into its output.
+//! Reads one PTY into its output. A flood is read by the terminal's own thread, which may have to wait.
+//! A trickle is read on the thread of the tunnels, which spares each key's echo a hand-off.
 
 use std::{
     fs::File,
-    io::{ErrorKind, Read},
+    io::{self, ErrorKind, Read},
     path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, Instant},
@@ -12,6 +13,7 @@ use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
     process::{self, Pid, WaitOptions},
 };
+use tokio::io::Interest;
 
 use super::{
     Session,
@@ -19,24 +21,32 @@ use super::{
     keeper::{self, Handover, LAST_WORDS, SPOOL},
     output::Writer,
 };
+use crate::drivers::ready;
 
-const BATCH: usize = 64 << 10;
+const BATCH: usize = 63 << 10;
 /// A read of this much means that more is coming, so it is gathered for a moment. An echo never waits.
 const BUSY: usize = 1 << 10;
 const GATHER: Duration = Duration::from_millis(2);
+/// This long after the last busy read, a flood is over.
+const CALM: Duration = Duration::from_millis(50);
 
-pub fn start(session: Arc<Session>, dir: PathBuf, handover: Option<Handover>) {
+pub fn start(session: Arc<Session>, dir: PathBuf) {
     let (output, name) = (session.output.clone(), "terminal".to_owned());
     let work = move || {
         let mut writer = session.output.writer();
         take_spool(&dir, &mut writer);
-        if let Some(handover) = &handover {
-            let modes = session.output.snapshot().modes;
-            Pump { handover, writer, modes, grabber: None }.run();
+        if let Some(handover) = session.handover.clone() {
+            let pump = Pump { handover, writer, modes: session.output.snapshot().modes, grabber: None };
+            // The tunnels' thread goes only when the host does, and the terminal is then the next host's.
+            let Some(()) = pump.run(&session) else { return };
         }
         session.output.end(keeper::exit_code(&dir));
         // The keeper is this process's child, unless an earlier host started it.
-        handover.and_then(|it| it.pid).map(|keeper| process::waitpid(Some(keeper), WaitOptions::empty()));
+        session
+            .handover
+            .as_ref()
+            .and_then(|it| it.pid)
+            .map(|keeper| process::waitpid(Some(keeper), WaitOptions::empty()));
     };
     if let Err(error) = std::thread::Builder::new().name(name).spawn(work) {
         tracing::error!("cannot read a terminal: {error}");
@@ -49,35 +59,74 @@ fn take_spool(dir: &Path, writer: &mut Writer) {
     let _ = std::fs::remove_file(dir.join(SPOOL));
     while let Ok(read @ 1..) = spool.read(&mut buffer) {
         writer.write(&buffer[..read]);
+        writer.make_room();
     }
 }
 
-struct Pump<'a> {
-    handover: &'a Handover,
+struct Pump {
+    handover: Arc<Handover>,
     writer: Writer,
     modes: Modes,
     /// The process group that has the mouse or the keyboard in a special mode.
     grabber: Option<Pid>,
 }
 
-impl Pump<'_> {
-    fn run(mut self) {
-        let (Handover { pty, keeper, .. }, mut buffer) = (self.handover, vec![0; BATCH]);
+impl Pump {
+    /// Until the keeper has gone and the PTY is empty.
+    fn run(mut self, session: &Session) -> Option<()> {
+        let (handover, mut buffer, mut busy_until) = (self.handover.clone(), vec![0; BATCH], Instant::now());
         self.note_grabber();
         // A PTY whose program has closed it is always ready, with an error.
         let mut open = true;
         loop {
-            let mut waits = [PollFd::new(keeper, PollFlags::IN), PollFd::new(pty, PollFlags::IN)];
+            let mut waits =
+                [PollFd::new(&handover.keeper, PollFlags::IN), PollFd::new(&handover.pty, PollFlags::IN)];
             let _ = poll(&mut waits[..1 + usize::from(open)], None);
             if !waits[0].revents().is_empty() {
                 break;
             }
-            open = self.pass_on(&mut buffer).is_some();
+            let read = self.pass_on(&mut buffer);
+            open = read.is_some();
+            if read >= Some(BUSY) {
+                busy_until = Instant::now() + CALM;
+            } else if let Some(runtime) =
+                session.runtime.get().filter(|_| open && Instant::now() > busy_until)
+            {
+                let (done, back) = std::sync::mpsc::channel();
+                runtime.spawn(async move { done.send((self.trickle().await, self).1).is_ok() });
+                self = back.recv().ok()?;
+            }
         }
         let mut left = LAST_WORDS as usize;
         while let Some(read @ 1..) = self.pass_on(&mut buffer).filter(|_| left > 0) {
             left = left.saturating_sub(read);
         }
+        Some(())
+    }
+
+    /// Passes on small reads, without ever waiting for room, until there is anything else to do.
+    async fn trickle(&mut self) -> io::Result<()> {
+        let (pty, keeper) = (
+            ready::watch(&self.handover.pty, Interest::READABLE)?,
+            ready::watch(&self.handover.keeper, Interest::READABLE)?,
+        );
+        let (mut buffer, mut total) = ([0; BUSY], 0);
+        while total < BATCH {
+            let mut ready =
+                tokio::select! { biased; ready = pty.readable() => ready?, _ = keeper.readable() => break };
+            let Ok(read) = ready.try_io(|_| (&self.handover.pty).read(&mut buffer)) else { continue };
+            let read = read?;
+            self.track_modes(&buffer[..read]);
+            // The viewers send it before the disk is touched.
+            self.writer.show(&buffer[..read]);
+            tokio::task::yield_now().await;
+            self.writer.store(&buffer[..read]);
+            total += read;
+            if !(1..BUSY).contains(&read) {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Passes on what there is to read, and says how much. `None` if nothing has the PTY open.
@@ -99,13 +148,15 @@ impl Pump<'_> {
             }
         };
         if filled > 0 {
-            self.publish(&buffer[..filled]);
+            self.track_modes(&buffer[..filled]);
+            self.writer.write(&buffer[..filled]);
+            self.writer.make_room();
         }
         (open || filled > 0).then_some(filled)
     }
 
     /// A program that is killed cannot turn its modes off, and the shell would get mouse reports as typing.
-    fn publish(&mut self, bytes: &[u8]) {
+    fn track_modes(&mut self, bytes: &[u8]) {
         let dead = self
             .grabber
             .take_if(|group| process::test_kill_process_group(*group) == Err(rustix::io::Errno::SRCH));
@@ -116,7 +167,6 @@ impl Pump<'_> {
             self.modes.scan(bytes);
         }
         self.note_grabber();
-        self.writer.write(bytes);
     }
 
     fn note_grabber(&mut self) {

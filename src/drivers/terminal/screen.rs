@@ -4,9 +4,10 @@
 use std::{fmt::Write, sync::LazyLock};
 
 use avt::{Color, Pen, Row, Terminal};
+use memchr::memmem;
 use regex::{Captures, Regex};
 
-use super::escapes::{Modes, RESTORE};
+use super::escapes::{Modes, RESTORE, skippable};
 use crate::events::terminal::Size;
 
 /// Lines above the screen that come with it.
@@ -49,15 +50,12 @@ impl Screen {
         }
     }
 
-    /// Of plain text, all but the last lines would scroll out of the history, changing nothing else.
+    /// Of text with nothing in it but colours, all but the last lines would scroll out of the history and
+    /// change nothing else. That is most floods, and skipping it leaves the processor to the program.
     fn visible_part<'a>(&self, bytes: &'a [u8]) -> &'a [u8] {
-        let plain =
-            memchr::memchr2(0x1b, 0x07, bytes).or_else(|| memchr::memchr2(0x0e, 0x0f, bytes)).is_none();
         let kept = HISTORY + 2 * self.terminal.size().1;
-        plain
-            .then(|| memchr::memmem::rfind_iter(bytes, "\r\n").nth(kept))
-            .flatten()
-            .map_or(bytes, |start| &bytes[start..])
+        let unseen = &bytes[..memmem::rfind_iter(bytes, "\r\n").nth(kept).unwrap_or(0)];
+        &bytes[skippable(unseen)..]
     }
 
     pub fn resize(&mut self, size: Size) {
@@ -176,11 +174,22 @@ mod tests {
     }
 
     #[test]
-    fn skipping_the_middle_of_plain_text_changes_nothing() {
-        let flood: String = (0..5000).map(|line| format!("line {line} wraps round\r\n")).collect();
-        let mut slowly = Screen::new(SIZE, "");
-        flood.as_bytes().chunks(1000).for_each(|piece| slowly.feed(piece));
-        assert_eq!(look(&Screen::new(SIZE, &flood)), look(&slowly));
+    fn skipping_the_middle_of_a_flood_changes_nothing() {
+        for (start, each) in [
+            ("", ""),
+            ("", "\x1b[32m*\x1b[m\x1b[K"),
+            ("\x1b[m\x1b[1m", "\x1b[32m"),
+            ("\x1b[1m", ""),
+            ("\x1b[?25l", "\x1b[m"),
+        ] {
+            let lines: Vec<_> = [start.into()]
+                .into_iter()
+                .chain((0..3000).map(|n| format!("{each}line {n} wraps round\r\n")))
+                .collect();
+            let mut slowly = Screen::new(SIZE, "");
+            lines.iter().for_each(|line| slowly.feed(line.as_bytes()));
+            assert!(look(&Screen::new(SIZE, &lines.concat())) == look(&slowly), "{start:?} {each:?}");
+        }
     }
 
     #[test]

@@ -29,7 +29,7 @@ const MAX_LAG: u64 = 1 << 20;
 /// How long after its last skip a viewer still counts as slow.
 const PROBATION: Duration = Duration::from_secs(5);
 const SKIP_EVERY: Duration = Duration::from_millis(100);
-const PIECE: u64 = 64 << 10;
+const PIECE: u64 = 63 << 10;
 
 /// Orders viewers, and their claims to the size. 0 stands for the viewer that a new terminal awaits.
 static SEQUENCE: AtomicU64 = AtomicU64::new(1);
@@ -114,6 +114,7 @@ enum Step {
 impl Viewer {
     /// With no cursor, it begins with the screen.
     pub fn attach(session: Arc<Session>, after: Option<u64>) -> Self {
+        session.runtime.get_or_init(tokio::runtime::Handle::current);
         let (id, mut state) = (next_number(), session.output.state.lock());
         let awaited = state.viewers.remove(&0).is_some_and(|pace| !pace.is_overdue());
         let mut pace = Pace {
@@ -243,6 +244,7 @@ impl Reading<'_> {
                 .checked_sub((head - from) as usize)
                 .map(|start| state.tail[start..][..(to - from) as usize].into());
             let answers = from >= *live_from && state.viewers.values().all(|other| other.claim <= pace.claim);
+            let to = if held.is_some() || from >= state.settled() { to } else { to.min(state.settled()) };
             Step::Read { from, to, held, answers }
         } else {
             ended.map_or(Step::Wait, |code| Step::Tell(Seen::Ended(code)))

@@ -158,7 +158,7 @@ impl Workspace for Folder {
         self.at(path, move |confined, path| check(confined.target(path)?)).await
     }
 
-    async fn write_part(&self, part: &Part, offset: u64, bytes: Vec<u8>) -> Result {
+    async fn write_part(&self, part: &Part, offset: u64, bytes: bytes::Bytes) -> Result {
         let fresh = part.mode.map_or(0o666, |mode| mode & 0o777 | 0o600);
         let write = move |Place { parent, name: target, .. }, name| {
             // No more readable on the way than it will be in the end.
@@ -169,10 +169,13 @@ impl Workspace for Folder {
                 .open_with(name, OpenOptions::new().write(true).create(offset == 0).mode(mode))?
                 .into_std();
             file.write_all_at(&bytes, offset)?;
-            file.sync_data()?;
             if offset == 0 { sync(&parent) } else { Ok(()) }
         };
         self.at_part(part, write).await
+    }
+
+    async fn sync_part(&self, part: &Part) -> Result {
+        self.at_part(part, |place, name| open_file(&place.parent, name)?.sync_data()).await
     }
 
     async fn digest_part(&self, part: &Part) -> Result<Key> {

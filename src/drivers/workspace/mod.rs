@@ -48,11 +48,13 @@ pub trait Workspace: Send + Sync {
 
     /// Fails unless a file of this size could be put at `path` now.
     async fn check_target(&self, path: &str, size: u64, overwrite: bool) -> Result;
-    /// Durably. Offset 0 makes the part.
-    async fn write_part(&self, part: &Part, offset: u64, bytes: Vec<u8>) -> Result;
+    /// Offset 0 makes the part.
+    async fn write_part(&self, part: &Part, offset: u64, bytes: bytes::Bytes) -> Result;
+    /// Makes what has been written durable.
+    async fn sync_part(&self, part: &Part) -> Result;
     async fn digest_part(&self, part: &Part) -> Result<Key>;
     async fn digest(&self, path: &str) -> Result<Key>;
-    /// Renames the part to its target, which keeps its mode.
+    /// Durably renames the part to its target, which keeps its mode.
     async fn place_part(&self, part: &Part, over: Replacing) -> Result;
     async fn remove_part(&self, part: &Part) -> Result;
 }

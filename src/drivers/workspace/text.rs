@@ -43,6 +43,7 @@ pub async fn save(workspace: &dyn Workspace, path: &str, text: String, expected:
         (Part { target: path.into(), id: Uuid::new_v4(), mode: None }, Key::digest(&[new.as_bytes()]));
     let saved = async {
         workspace.write_part(&part, 0, new.into()).await?;
+        workspace.sync_part(&part).await?;
         workspace.place_part(&part, Replacing::Only(expected)).await
     }
     .await;
