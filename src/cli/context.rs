@@ -36,6 +36,7 @@ pub struct Globals {
     host: Option<String>,
 }
 
+#[derive(Clone)]
 pub struct Context {
     pub data: DataDir,
     pub out: Output,

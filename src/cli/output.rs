@@ -5,6 +5,7 @@ use std::io::{Write, stdout};
 use anyhow::Result;
 use serde::Serialize;
 
+#[derive(Clone)]
 pub struct Output {
     pub json: bool,
 }

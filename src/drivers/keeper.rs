@@ -143,7 +143,7 @@ impl Keeping {
             self.family.signal(signal);
             let asked = Instant::now();
             // A process stuck in the kernel may ignore even a kill; the keeper does not wait on it for ever.
-            while !self.family.look().is_empty() && asked.elapsed() < GRACE * 20 {
+            while self.has_family(child) && asked.elapsed() < GRACE * 20 {
                 if asked.elapsed() > GRACE {
                     self.family.signal(Signal::Kill);
                 }
@@ -151,6 +151,12 @@ impl Keeping {
             }
         }
         self.exit_of(child).unwrap_or(1)
+    }
+
+    /// A child counts until it is collected, which can be a moment after it reads as dead.
+    fn has_family(&mut self, child: u32) -> bool {
+        self.exit_of(child);
+        self.has_children || !self.family.look().is_empty()
     }
 }
 

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::{
     sync::{SetOnce, mpsc, oneshot},
-    time::{sleep, timeout},
+    time::{Instant, sleep, timeout},
 };
 
 use super::{
@@ -142,10 +142,17 @@ impl Link {
     }
 
     async fn read(&self, mut reader: Reader, mut accept: impl FnMut(Channel)) -> Result<(), Failure> {
+        // Putting one timer off costs less than making one for each frame.
+        let mut silence = std::pin::pin!(sleep(MAX_SILENCE));
         loop {
-            let silent = |_| Code::TimedOut.because("The other end was silent for 75 seconds.");
+            let frame = tokio::select! {
+                biased;
+                frame = reader.receive() => frame?,
+                () = &mut silence => return Err(Code::TimedOut.because("The other end was silent for 75 seconds.")),
+            };
+            silence.as_mut().reset(Instant::now() + MAX_SILENCE);
             // Frames for a channel that this end has closed were sent before the peer knew: no fault.
-            match timeout(MAX_SILENCE, reader.receive()).await.map_err(silent)?? {
+            match frame {
                 Frame::Open(id) => accept(self.register(id)?),
                 Frame::Data(channel, payload, content) => {
                     if let Some(entry) = self.0.channels.lock().get_mut(&channel) {

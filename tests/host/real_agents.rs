@@ -91,6 +91,10 @@ async fn exercise(agent: &str, asks_questions: bool) {
     assert_eq!(chat.reply().await.matches("say Hello there").count(), 1);
     assert_eq!(chat.turn("fail 429").await["state"], "rate_limited");
 
+    rig.cli(&["chat", "import", "--agent", agent, "--workspace", "work"]);
+    rig.stop(Signal::TERM);
+    rig.serve();
+    let chat = chat.on(rig.controller().await);
     let import = |rig: &Rig| rig.cli(&["chat", "import", "--agent", agent, "--workspace", "work"]).remove(0);
     assert_eq!(import(&rig), json!({"id": chat.id, "added": 0}), "all of it ran here");
     rig.cli(&["chat", "delete", &chat.id]);

@@ -14,7 +14,7 @@ use crate::{
         agents::Launch,
     },
     events::{CommandId, ConversationId, Key, MessageId, WorkspaceId, conversation::*, label},
-    protocol::{chat::*, methods::*},
+    protocol::{Code, chat::*, methods::*},
     store::{Cause, Log},
 };
 
@@ -85,8 +85,15 @@ impl Answer for ChatImport {
         {
             return Err(Rejection::Busy.into());
         }
-        let turns =
-            history::load(call.launch(workspace, &agent).await?, &session).await.map_err(unavailable)?;
+        let turns = match (history::load(call.launch(workspace, &agent).await?, &session).await, adopted) {
+            // Codex lets only one process at a time have a session.
+            (Err(error), Some(id)) if call.conversation(id).await?.state.process != Process::Off => {
+                let remedy =
+                    "Its agent is running here. Archive the conversation to end that, and import again.";
+                return Err(Code::Busy.because(format!("{error:#} {remedy}")));
+            }
+            (loaded, _) => loaded.map_err(unavailable)?,
+        };
 
         let id = adopted.unwrap_or(ConversationId(call.id()));
         let conversation = call.host.conversations.get(id);

@@ -3,7 +3,10 @@
 use anyhow::Result;
 
 use super::Session;
-use crate::protocol::methods::*;
+use crate::{
+    cli::output::printable,
+    protocol::{Code, methods::*},
+};
 
 #[derive(clap::Args)]
 pub struct Import {
@@ -23,7 +26,8 @@ impl Import {
     pub async fn run(self, chat: &Session<'_>) -> Result<()> {
         let Self { agent, mut sessions, list, .. } = self;
         let workspace = chat.context.workspace(&chat.host, &self.workspace).await?.id;
-        if sessions.is_empty() {
+        let all = sessions.is_empty();
+        if all {
             let found = chat.host.ask(ChatSessions { workspace, agent: agent.clone() }).await?;
             if list || found.is_empty() {
                 return chat.out.table(
@@ -42,7 +46,7 @@ impl Import {
             sessions = found.into_iter().map(|found| found.session).collect();
         }
 
-        // One that cannot be imported, such as one that is running here, does not hold up the rest.
+        // One that cannot be imported does not hold up the rest.
         let mut outcome = Ok(());
         for session in sessions {
             match chat
@@ -52,6 +56,9 @@ impl Import {
             {
                 Ok(imported) => {
                     chat.out.item(&imported, format!("{}  {} new records", imported.id, imported.added))?
+                }
+                Err(error) if all && error.0.code == Code::Busy => {
+                    eprintln!("Skipped {}, which is in use here.", printable(&session))
                 }
                 Err(error) => {
                     outcome = outcome

@@ -78,20 +78,24 @@ impl Shell {
             (signal(SignalKind::terminate())?, Console::take(id, out.json)?);
         let (detach, mut attachment) =
             (keyboard.detach.clone(), Attachment::new(id, cursor, console, keyboard));
-        let attached = async {
-            loop {
-                match attachment.run(&host).await {
-                    Ok(ending) => break anyhow::Ok(ending),
-                    Err(error) => host = context.reconnect(error).await?,
+        let context = context.clone();
+        // As a task, it is woken by the tunnel's without a turn of the event loop between them.
+        let task = tokio::spawn(async move {
+            let attached = async {
+                loop {
+                    match attachment.run(&host).await {
+                        Ok(ending) => break anyhow::Ok(ending),
+                        Err(error) => host = context.reconnect(error).await?,
+                    }
                 }
+            };
+            tokio::select! {
+                ending = attached => ending,
+                () = detach.cancelled().then(|()| tokio::time::sleep(LAST_KEYS)) => Ok(Ending::Detached),
+                _ = terminated.recv() => Ok(Ending::Detached),
             }
-        };
-        let ending = tokio::select! {
-            ending = attached => ending?,
-            () = detach.cancelled().then(|()| tokio::time::sleep(LAST_KEYS)) => Ending::Detached,
-            _ = terminated.recv() => Ending::Detached,
-        };
-        drop(attachment);
+        });
+        let ending = task.await??;
 
         let (state, code) =
             if let Ending::Exited(code) = ending { ("ended", code) } else { ("running", Some(0)) };

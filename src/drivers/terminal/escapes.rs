@@ -89,7 +89,8 @@ pub struct Modes {
 
 impl Modes {
     pub fn scan(&mut self, bytes: &[u8]) {
-        for found in MODE.find_iter(bytes) {
+        let Some(first) = memchr::memchr(0x1b, bytes) else { return };
+        for found in MODE.find_iter(&bytes[first..]) {
             let sequence = String::from_utf8_lossy(found.as_bytes());
             let unless = |defaults: &[&str]| {
                 (!defaults.iter().any(|it| sequence[1..].starts_with(it))).then(|| sequence.to_string())
