@@ -7,19 +7,25 @@ import "./ui/surfaces.css";
 import { App } from "./app/App";
 import { takeInvitation } from "./app/route";
 import { fitAboveKeyboard } from "./app/viewport";
+import { language, speak } from "./i18n";
 import { keepPageOffline } from "./offline/register";
 import { deviceName } from "./pairing/deviceName";
 import { Startup } from "./sync/startup";
 
-const startup = new Startup(deviceName(navigator.userAgent));
-startup.begin(takeInvitation());
-addEventListener("hashchange", () => {
-  const link = takeInvitation();
-  if (link) startup.begin(link);
-});
+function start() {
+  document.documentElement.lang = language;
+  const startup = new Startup(deviceName(navigator.userAgent));
+  startup.begin(takeInvitation());
+  addEventListener("hashchange", () => {
+    const link = takeInvitation();
+    if (link) startup.begin(link);
+  });
 
-fitAboveKeyboard();
-keepPageOffline();
+  fitAboveKeyboard();
+  keepPageOffline();
 
-const root = document.getElementById("root");
-if (root) createRoot(root).render(<App startup={startup} />);
+  const root = document.getElementById("root");
+  if (root) createRoot(root).render(<App startup={startup} />);
+}
+
+void speak(navigator.languages).then(start);

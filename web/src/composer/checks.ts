@@ -6,9 +6,9 @@ import { MAX_ATTACHMENT, MAX_ATTACHMENTS, MAX_MENTIONS, MAX_PROMPT } from "../pr
 import { byteLength } from "../protocol/utf8";
 import type { Draft } from "../storage/shapes";
 import { mentionsIn, type DraftEditor } from "../sync/draft";
-import { Refusal } from "../tunnel/failure";
+import { OwnRefusal } from "../tunnel/failure";
 
-const tooLarge = (sentence: string) => new Refusal("too_large", sentence);
+const tooLarge = (sentence: string) => new OwnRefusal("too_large", sentence);
 
 export function checkSendable(draft: Draft): void {
   const bytes = byteLength(draft.text);

@@ -4,6 +4,7 @@ import { Play } from "lucide-react";
 import { useStore } from "zustand";
 import { useCan, useHost } from "../app/host";
 import { t } from "../i18n";
+import { explainNotice } from "../i18n/explain";
 import { Mark } from "../list/Mark";
 import type { ChatState } from "../protocol/types";
 import { BLANK } from "../storage/drafts";
@@ -25,7 +26,9 @@ export function Activity({ chat, agent }: { chat: ChatState; agent: string }) {
     );
   }
   // An agent that failed before any message was waiting leaves no notice in the transcript.
-  if (chat.state === "failed" && chat.detail && !chat.title) return <p className="problem verbatim">{chat.detail}</p>;
+  if (chat.state === "failed" && chat.detail && !chat.title) {
+    return <p className="problem verbatim">{explainNotice("failed", chat.detail)}</p>;
+  }
   if (!writes || (chat.state !== "interrupted" && chat.state !== "rate_limited")) return null;
   const resume = () => outbox.add(chat.id, { ...BLANK, text: t("chat.continueText") });
   return (

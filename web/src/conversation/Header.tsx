@@ -31,7 +31,7 @@ export function Header({ summary, usage, opener, onDeleted }: Props) {
             <b role="status" data-signal={summary.state}>
               {t(`state.${summary.state}`)}
             </b>
-            {[workspace, agent, summary.archived && t("list.archived")].map((fact) => fact && ` · ${fact}`)}
+            {[workspace, agent, summary.archived && t("chat.archived")].map((fact) => fact && ` · ${fact}`)}
           </p>
         )}
       </div>

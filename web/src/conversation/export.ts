@@ -4,7 +4,7 @@ import { t } from "../i18n";
 import { titleOf } from "../list/standing";
 import type { Summary } from "../protocol/types";
 import { stream } from "../tunnel/calls";
-import { Refusal } from "../tunnel/failure";
+import { OwnRefusal } from "../tunnel/failure";
 import type { Link } from "../tunnel/link";
 import { download } from "../ui/download";
 
@@ -22,7 +22,7 @@ export async function exportTranscript(link: Link, summary: Summary): Promise<vo
   try {
     await stream(link, { method: "transcript.export", params: { conversation: summary.id } }, add, overflow.signal);
   } catch (error) {
-    throw overflow.signal.aborted ? new Refusal("too_large", t("chat.exportTooLarge")) : error;
+    throw overflow.signal.aborted ? new OwnRefusal("too_large", t("chat.exportTooLarge")) : error;
   }
   download(
     `${titleOf(summary)

@@ -1,16 +1,42 @@
-// Turns anything that was thrown into a sentence for a person.
+// Turns anything that was thrown, or that the host said in English, into a sentence for a person.
 
+import type { AskOption, Code, Notice } from "../protocol/types";
 import { StorageError } from "../storage/database";
-import { Failure, Lost } from "../tunnel/failure";
-import { t } from ".";
+import { Failure, Lost, OwnRefusal } from "../tunnel/failure";
+import { language, t } from ".";
+
+/** Codes to which the host's sentence adds nothing. */
+const PLAIN: Code[] = ["not_in_queue", "wrong_digest", "revoked", "grant_changed", "shutting_down"];
+/** Notices whose text says more than their reason does. */
+const TOLD: Notice[] = ["failed", "rate_limited", "garbled", "warning"];
+const STOCK_OPTION = /^(always )?(allow|reject|deny)( once| always)?$/i;
 
 export function explain(error: unknown): string {
   if (error instanceof StorageError) return t(`storage.${error.problem}`);
   if (error instanceof Lost) return t(error.code === "outcome_unknown" ? "failure.unknown" : "failure.offline");
   if (error instanceof DOMException) return t("failure.browser", { detail: error.message || error.name });
   if (!(error instanceof Failure)) return t("failure.unexpected", { detail: String(error) });
-  if (error.code === "ask_closed") return t("failure.askClosed");
-  // The host's own sentence names the cause and the remedy. A refusal made here has only its code.
-  if (error.message !== error.code) return error.message;
-  return t(error.code === "too_large" ? "failure.tooLarge" : "failure.overloaded");
+  return error instanceof OwnRefusal ? error.message : explainRefusal(error.code, error.message);
 }
+
+export function explainRefusal(code: Code, message: string): string {
+  // A newer host may have codes that this client lacks.
+  const sentence = t([`code.${code}`, "code.other"]);
+  // A refusal by the link has only its code.
+  if (message === code) return code === "too_large" ? t("failure.tooLarge") : sentence;
+  if (code === "ask_closed" || (language !== "en" && PLAIN.includes(code))) return sentence;
+  return detailed(sentence, message);
+}
+
+export function explainNotice(reason: Notice, text: string): string {
+  const key = `notice.${reason}` as const;
+  return TOLD.includes(reason) && text && text !== t(key, { lng: "en" }) ? detailed(t(key), text) : t(key);
+}
+
+/** An agent names its options. Only the stock names are translated, since any other may say more than its effect. */
+export const optionName = ({ name, effect }: AskOption) =>
+  language !== "en" && STOCK_OPTION.test(name) ? t(`effect.${effect}`) : name;
+
+/** The host's own words name the cause and the remedy, so in English they stand alone. */
+const detailed = (sentence: string, detail: string) =>
+  language === "en" ? detail : t("failure.detailed", { sentence, detail });

@@ -1,15 +1,16 @@
 // Sizes, times and money in the reader's language.
 
 import type { Cost } from "../protocol/types";
-import { language, t } from ".";
+import { locale, t } from ".";
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
 const DAY = 24 * HOUR;
 
-const relative = new Intl.RelativeTimeFormat(language, { style: "narrow" });
+const relative = (amount: number, unit: Intl.RelativeTimeFormatUnit) =>
+  new Intl.RelativeTimeFormat(locale, { style: "narrow" }).format(amount, unit);
 
-export const number = (value: number, options?: Intl.NumberFormatOptions) => value.toLocaleString(language, options);
+export const number = (value: number, options?: Intl.NumberFormatOptions) => value.toLocaleString(locale, options);
 
 export function size(bytes: number): string {
   if (bytes < 1 << 10) return t("size.bytes", { amount: number(bytes) });
@@ -21,16 +22,16 @@ export function size(bytes: number): string {
 export function ago(time: string, now: number): string {
   const age = now - Date.parse(time);
   if (!(age >= MINUTE)) return t("time.now");
-  if (age < HOUR) return relative.format(-Math.floor(age / MINUTE), "minute");
-  if (age < DAY) return relative.format(-Math.floor(age / HOUR), "hour");
-  if (age < 7 * DAY) return relative.format(-Math.floor(age / DAY), "day");
-  return new Date(time).toLocaleDateString(language, { day: "numeric", month: "short" });
+  if (age < HOUR) return relative(-Math.floor(age / MINUTE), "minute");
+  if (age < DAY) return relative(-Math.floor(age / HOUR), "hour");
+  if (age < 7 * DAY) return relative(-Math.floor(age / DAY), "day");
+  return new Date(time).toLocaleDateString(locale, { day: "numeric", month: "short" });
 }
 
-export const clock = (time: string) => new Date(time).toLocaleTimeString(language, { timeStyle: "short" });
+export const clock = (time: string) => new Date(time).toLocaleTimeString(locale, { timeStyle: "short" });
 
 export const moment = (time: string) =>
-  new Date(time).toLocaleString(language, { dateStyle: "medium", timeStyle: "short" });
+  new Date(time).toLocaleString(locale, { dateStyle: "medium", timeStyle: "short" });
 
 /** An agent may name any currency, and Intl throws on one that is not three letters. */
 export function money({ amount, currency }: Cost): string {

@@ -4,7 +4,8 @@ import { Pencil, Trash2 } from "lucide-react";
 import { useStore } from "zustand";
 import { useHost, useOnline } from "../app/host";
 import { t } from "../i18n";
-import type { ChatState, ConversationId } from "../protocol/types";
+import { explainRefusal } from "../i18n/explain";
+import type { ChatState, Code, ConversationId } from "../protocol/types";
 import { dropFiles } from "../storage/drafts";
 import type { Outgoing } from "../storage/shapes";
 import type { DraftEditor } from "../sync/draft";
@@ -41,7 +42,7 @@ export function Unsent({ conversation, editor, chat }: Props) {
 function statusOf({ held, tried }: Outgoing, online: boolean): string {
   if (!held) return t(online ? "outbox.sending" : tried ? "outbox.unsure" : "outbox.waiting");
   if (held.code === "epoch" || held.code === "file") return t(`outbox.${held.code}`);
-  return t("outbox.refused", { reason: held.message });
+  return t("outbox.refused", { reason: explainRefusal(held.code as Code, held.message) });
 }
 
 function Row({ message, editor }: { message: Outgoing; editor?: DraftEditor }) {

@@ -3,6 +3,7 @@
 import { Circle, CircleCheck, CircleDot, Info, Reply, TriangleAlert } from "lucide-react";
 import { memo } from "react";
 import { t } from "../i18n";
+import { explainNotice } from "../i18n/explain";
 import { Markdown } from "../markdown/Markdown";
 import type { Notice, Step } from "../protocol/types";
 import type { Entry } from "../sync/entry";
@@ -70,16 +71,12 @@ function Body({ entry }: { entry: Entry }) {
   }
 }
 
-/** Notices whose text says more than their reason does. */
-const TOLD = ["failed", "rate_limited", "garbled", "warning"];
-
 function NoticeLine({ reason, text }: { reason: Notice; text: string }) {
-  const [usual, grave] = [t(`notice.${reason}`), reason !== "stopped" && reason !== "superseded"];
-  const told = TOLD.includes(reason) && text;
+  const grave = reason !== "stopped" && reason !== "superseded";
   return (
     <div className={`remark ${grave ? (reason === "failed" ? "problem" : "caution") : ""}`}>
       {grave ? <TriangleAlert /> : <Info />}
-      <p className="verbatim">{told || usual}</p>
+      <p className="verbatim">{explainNotice(reason, text)}</p>
     </div>
   );
 }

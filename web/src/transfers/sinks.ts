@@ -2,7 +2,7 @@
 
 import { t } from "../i18n";
 import { size } from "../i18n/format";
-import { Refusal } from "../tunnel/failure";
+import { OwnRefusal } from "../tunnel/failure";
 import { download } from "../ui/download";
 
 /** Browsers keep only so much in Blobs, and fail without a reason beyond it. */
@@ -30,7 +30,7 @@ export class BlobSink implements Sink {
   constructor(private readonly limit: number) {}
 
   expect(length: number): void {
-    if (length > this.limit) throw new Refusal("too_large", t("transfer.tooLarge", { limit: size(this.limit) }));
+    if (length > this.limit) throw new OwnRefusal("too_large", t("transfer.tooLarge", { limit: size(this.limit) }));
   }
 
   write(bytes: Uint8Array): void {

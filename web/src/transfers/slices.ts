@@ -1,7 +1,7 @@
 // Reads a chosen file a slice at a time.
 
 import { t } from "../i18n";
-import { Refusal } from "../tunnel/failure";
+import { OwnRefusal } from "../tunnel/failure";
 
 /** A few milliseconds of hashing or encrypting. */
 const SLICE = 512 << 10;
@@ -18,5 +18,5 @@ export async function* slices(file: Blob, from: number): AsyncGenerator<Uint8Arr
 }
 
 function unreadable(): never {
-  throw new Refusal("changed", t("transfer.unreadable"));
+  throw new OwnRefusal("changed", t("transfer.unreadable"));
 }

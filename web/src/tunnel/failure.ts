@@ -14,6 +14,9 @@ export class Failure extends Error {
 /** The host answered no. */
 export class Refusal extends Failure {}
 
+/** This device said no, and its message is already in the reader's language. */
+export class OwnRefusal extends Refusal {}
+
 /** The tunnel closed first, so nobody here knows what the host did. */
 export class Lost extends Failure {}
 

@@ -73,6 +73,7 @@ export const access = {
     where: "Where",
     everywhere: "Every workspace, later ones too",
     all: "all workspaces",
+    some_zero: "no workspaces",
     some_one: "{{count}} workspace",
     some_other: "{{count}} workspaces",
     nothing: "no scopes",

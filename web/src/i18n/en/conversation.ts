@@ -1,4 +1,4 @@
-// Text for one conversation: its transcript, queue, asks and composer.
+// Text for one conversation: its transcript, queue, asks, composer and delegation.
 
 export const conversation = {
   chat: {
@@ -7,6 +7,7 @@ export const conversation = {
     name: "Title",
     archive: "Archive",
     unarchive: "Unarchive",
+    archived: "Archived",
     export: "Export as Markdown",
     exportTooLarge: "This transcript is too large to export from a browser. Use `daymark chat show` on the host.",
     deleteTitle: "Delete this conversation?",
@@ -24,6 +25,28 @@ export const conversation = {
     interrupted: "The last turn did not finish.",
     continue: "Continue",
     continueText: "Continue from where you left off.",
+  },
+  delegation: {
+    title: "Delegation",
+    hint: "Lets the agent start up to 4 child conversations, message them and read their results. They use the same agent and mode, may each have a worktree, and can’t delegate in turn.",
+    enable: "Turn on",
+    revoke: "Revoke",
+    off: { title: "Off", hint: "Once on, it applies from the next turn, when the agent restarts with its context." },
+    enabling: { title: "Not on yet", hint: "Waiting for the host to confirm." },
+    on: {
+      title: "On",
+      hint: "Revoking it, or the device that turned it on, ends it at once. The children stay as ordinary conversations.",
+    },
+    revoking: {
+      title: "Not revoked yet",
+      hint: "The agent can delegate until the host confirms. Keep this page open, and it keeps trying.",
+    },
+    revoked: { title: "Revoked", hint: "The host has confirmed it. The children stay as ordinary conversations." },
+    unknown: { title: "Not known", hint: "Only the host can say whether it is on, and it has not answered." },
+    sign: { on: "Delegation on", revoking: "Delegation not revoked yet" },
+    children: "Child conversations",
+    child: "Delegated",
+    parent: "Delegated by {{title}}",
   },
   transcript: {
     title: "Transcript",
@@ -117,6 +140,12 @@ export const conversation = {
     required: "required",
     yes: "Yes",
     no: "No",
+  },
+  effect: {
+    allow_once: "Allow once",
+    allow_always: "Always allow",
+    reject_once: "Deny",
+    reject_always: "Always deny",
   },
   composer: {
     label: "Message",

@@ -63,6 +63,11 @@ export const files = {
       "Go to line": "Go to line",
       go: "Go",
       "Control character": "Control character",
+      "current match": "Current match",
+      "on line": "on line",
+      "replaced $ matches": "Matches replaced: $",
+      "replaced match on line $": "Replaced the match on line $",
+      "Selection deleted": "Selection deleted",
     },
   },
   conflict: {

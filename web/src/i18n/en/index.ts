@@ -3,8 +3,9 @@
 import { access } from "./access";
 import { changes } from "./changes";
 import { conversation } from "./conversation";
+import { failures } from "./failures";
 import { files } from "./files";
 import { shell } from "./shell";
 import { tools } from "./tools";
 
-export const en = { ...shell, ...conversation, ...access, ...tools, ...files, ...changes };
+export const en = { ...shell, ...failures, ...conversation, ...access, ...tools, ...files, ...changes };

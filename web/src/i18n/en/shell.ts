@@ -1,4 +1,4 @@
-// Text for the frame of the app: the list, starting a conversation, the connection and failures.
+// Text for the frame of the app: the list, starting a conversation and the connection.
 
 export const shell = {
   app: { name: "Daymark", starting: "Starting…", loading: "Loading…", title: "({{waiting}}) Daymark" },
@@ -50,7 +50,8 @@ export const shell = {
     recent: "Recent",
     archived: "Archived",
     untitled: "New conversation",
-    queued: "{{count}} queued",
+    queued_one: "{{count}} queued",
+    queued_other: "{{count}} queued",
     more: "Show more",
     empty: "No conversations yet",
     emptyHint: "Start an agent, walk away, and answer it from anywhere.",
@@ -98,36 +99,6 @@ export const shell = {
     again: "Import again",
     added_zero: "Nothing new to import.",
     added_one: "Imported {{count}} record.",
-    added_other: "Imported {{count}} records.",
-  },
-  failure: {
-    offline: "The host can’t be reached, so nothing was changed. Try again once it is back.",
-    unknown: "The connection was lost before the host answered. Check whether it worked before trying again.",
-    askClosed: "That was already answered, or the agent no longer waits for it.",
-    tooLarge: "That is more than the 16 MiB that the host takes at once.",
-    overloaded: "Too much is under way at once. Try again in a moment.",
-    browser: "The browser refused: {{detail}}",
-    unexpected: "Something went wrong: {{detail}}",
-    crashed: "This page could not be shown",
-    crashedHint: "Your agents, drafts and unsent messages are safe.",
-  },
-  storage: {
-    title: "This browser’s saved data can’t be used",
-    newer: "A newer Daymark saved it, and it has been left untouched. Update the host, or use another browser profile.",
-    unreadable:
-      "This device’s key can’t be read, and has been left untouched. To start afresh, clear this site’s data and pair again.",
-    unavailable:
-      "Daymark needs storage for its key and your unsent messages. Allow this site to store data, then reload.",
-    outbox_full: "100 messages are already waiting for the host. Let them go, or discard some.",
-  },
-  trouble: {
-    host: "A saved pairing can’t be read, and was left untouched.",
-    message: "An unsent message can’t be read, and was left untouched.",
-    draft:
-      "A saved draft can’t be read, and was left untouched. What you type there now is not saved until you send it.",
-    edit: "A file’s unsaved text can’t be read, and was left untouched. Editing that file again replaces it.",
-    cache: "Part of the offline copy can’t be read, and was left untouched.",
-    unsaved: "This browser could not save. It may be out of space.",
-    superseded: "Another tab has updated Daymark. Reload this one.",
+    added_other: "Imported {{count, number}} records.",
   },
 } as const;

@@ -1,0 +1,21 @@
+// The Brazilian Portuguese text. The translation is model-written.
+
+import type { en } from "../en";
+import type { Translation } from "../translation";
+import { access } from "./access";
+import { changes } from "./changes";
+import { conversation } from "./conversation";
+import { failures } from "./failures";
+import { files } from "./files";
+import { shell } from "./shell";
+import { tools } from "./tools";
+
+export const ptBR: Translation<typeof en> = {
+  ...shell,
+  ...failures,
+  ...conversation,
+  ...access,
+  ...tools,
+  ...files,
+  ...changes,
+};
