@@ -2,6 +2,7 @@
 
 import { useState } from "react";
 import { t } from "../i18n";
+import { optionName } from "../i18n/explain";
 import { Form } from "../ui/Form";
 import { Listing } from "../ui/Listing";
 import { Problem } from "../ui/Page";
@@ -65,14 +66,14 @@ export function Permission({ ask, answer, disabled }: Answering) {
           </button>
         </div>
         <div className="actions fill">
-          {options.map(({ id, name, effect }) => (
+          {options.map((option) => (
             <button
-              key={id}
-              className={`button ${effect === "allow_once" ? "primary" : ""}`}
-              disabled={!whole && effect.startsWith("allow")}
-              onClick={() => answer({ option: id })}
+              key={option.id}
+              className={`button ${option.effect === "allow_once" ? "primary" : ""}`}
+              disabled={!whole && option.effect.startsWith("allow")}
+              onClick={() => answer({ option: option.id })}
             >
-              {name}
+              {optionName(option)}
             </button>
           ))}
         </div>
