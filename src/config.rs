@@ -29,6 +29,9 @@ pub struct Config {
     pub terminal_window_mib: u16,
     #[serde(deserialize_with = "seconds")]
     pub upload_expiry_seconds: Duration,
+    #[serde(deserialize_with = "seconds")]
+    pub tool_call_seconds: Duration,
+    pub browser: BrowserConfig,
     worktree_setup: Vec<String>,
     workspaces: BTreeMap<String, WorkspaceConfig>,
     pub agents: BTreeMap<String, AgentConfig>,
@@ -38,6 +41,21 @@ pub struct Config {
 #[serde(deny_unknown_fields)]
 struct WorkspaceConfig {
     worktree_setup: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(default, deny_unknown_fields)]
+pub struct BrowserConfig {
+    pub command: Option<String>,
+    pub driver: Option<String>,
+    pub args: Vec<String>,
+    pub headless: bool,
+    pub ask_first_visit: bool,
+    pub allowed_sites: Vec<String>,
+    #[serde(deserialize_with = "seconds")]
+    pub idle_seconds: Duration,
+    #[serde(deserialize_with = "seconds")]
+    pub park_seconds: Duration,
 }
 
 /// An agent of one's own, or changes to the built-in one of the same name.
@@ -61,9 +79,26 @@ impl Default for Config {
             disk_reserve_mib: 64,
             terminal_window_mib: 16,
             upload_expiry_seconds: Duration::from_secs(24 * 3600),
+            tool_call_seconds: Duration::from_secs(240),
+            browser: BrowserConfig::default(),
             worktree_setup: Vec::new(),
             workspaces: BTreeMap::new(),
             agents: BTreeMap::new(),
+        }
+    }
+}
+
+impl Default for BrowserConfig {
+    fn default() -> Self {
+        Self {
+            command: None,
+            driver: None,
+            args: Vec::new(),
+            headless: true,
+            ask_first_visit: true,
+            allowed_sites: Vec::new(),
+            idle_seconds: Duration::from_secs(600),
+            park_seconds: Duration::from_secs(600),
         }
     }
 }

@@ -23,6 +23,8 @@ export default defineConfig(
     files: ["src/{protocol,tunnel,storage,sync}/**"],
     rules: { "no-restricted-imports": ["error", "react", "react-dom", "zustand"] },
   },
+  // tsc checks this script, and knows the DOM's names.
+  { files: ["injected/*.js"], rules: { "no-undef": "off" } },
   {
     files: ["src/offline/service-worker.js"],
     languageOptions: { globals: { self: false, caches: false, fetch: false, setTimeout: false, BUILD: false } },

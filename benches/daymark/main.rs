@@ -1,6 +1,7 @@
 //! `cargo bench`, or `cargo bench -- NAME…` for some. Each measures the release binary on loopback,
 //! and prints its figures beside their targets. `docs/performance.md` has the method.
 
+mod browser;
 mod conversations;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/host/rig/mod.rs"]
@@ -28,6 +29,9 @@ async fn main() {
     }
     if wanted("cp") {
         transfers::copy().await;
+    }
+    if wanted("browser") {
+        browser::run().await;
     }
     if wanted("mixed") {
         transfers::echo_during_upload().await;

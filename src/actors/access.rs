@@ -16,7 +16,7 @@ use crate::{
         access::{Access, Command, Event, Scope},
         conversation,
     },
-    store::Store,
+    store::{Store, projections::Listing},
 };
 
 #[derive(Clone)]
@@ -76,14 +76,15 @@ impl Behaviour for AccessActor {
     }
 }
 
-/// Blocks the device's messages wherever it may no longer send any.
+/// Blocks the device's messages and ends its delegations, wherever it may no longer send any.
 async fn depart(env: &Env, access: &Handle<AccessActor>, device: DeviceId) -> anyhow::Result<()> {
     let grant =
         env.published.borrow().devices.get(&device).map(|known| known.grant.clone()).unwrap_or_default();
     let allowed =
         |workspace| grant.scopes.contains(&Scope::Agent) && env.workspaces.reached(&grant, workspace);
-    for (id, _) in env.store.listings(|it| it.queued + it.blocked > 0 && !allowed(it.workspace)).await? {
-        env.conversations.get(id).tell(conversation::Command::BlockMessagesOf { device }).await?;
+    let involved = |it: &Listing| it.queued + it.blocked > 0 || it.delegator == Some(device);
+    for (id, _) in env.store.listings(|it| involved(it) && !allowed(it.workspace)).await? {
+        env.conversations.get(id).tell(conversation::Command::Disown { device }).await?;
     }
     access.tell(Command::ConfirmDeparture { device }).await?;
     Ok(())

@@ -10,6 +10,7 @@ use tracing::Instrument;
 
 use super::{
     catalogue::Workspaces,
+    equipment::{Equipment, Supplies},
     runtime::{Behaviour, Error, Handle, Priority, Silent},
 };
 use crate::{
@@ -26,6 +27,7 @@ pub struct Env {
     pub store: Store,
     pub agents: Arc<Agents>,
     pub workspaces: Workspaces,
+    pub supplies: Supplies,
 }
 
 pub struct ConversationActor {
@@ -34,6 +36,7 @@ pub struct ConversationActor {
     /// Dropping this ends the process. The instructions are one for each durable event, and wait
     /// only while the agent starts or changes a setting, both of which time out.
     agent: Option<(mpsc::UnboundedSender<Instruction>, AbortOnDropHandle<()>)>,
+    equipment: Option<Equipment>,
 }
 
 impl Behaviour for ConversationActor {
@@ -42,7 +45,7 @@ impl Behaviour for ConversationActor {
     type Signal = Silent;
 
     fn new(env: &Env, me: Handle<Self>) -> Self {
-        Self { env: env.clone(), me, agent: None }
+        Self { env: env.clone(), me, agent: None, equipment: None }
     }
 
     fn priority(command: &Command) -> Priority {
@@ -53,16 +56,22 @@ impl Behaviour for ConversationActor {
             | Command::Cancel
             | Command::Dismiss
             | Command::Unqueue { .. }
-            | Command::BlockMessagesOf { .. }
+            | Command::Disown { .. }
+            | Command::Delegate { by: None }
             | Command::Delete => Priority::Essential,
             _ => Priority::Work,
         }
     }
 
     fn react(&mut self, event: &Event, revision: Revision, state: &Conversation) {
+        self.equipment.iter_mut().for_each(|equipment| equipment.react(event));
         match event {
             Event::AgentLaunched => self.launch(revision, state),
-            Event::AgentEnded | Event::ConversationDeleted { .. } => self.agent = None,
+            Event::AgentEnded => (self.agent, self.equipment) = (None, None),
+            Event::ConversationDeleted { .. } => {
+                (self.agent, self.equipment) = (None, None);
+                self.env.supplies.browsers.forget(ConversationId(self.me.stream.id));
+            }
             Event::TurnStarted { text, extras, .. } => self.instruct(self.prompt(*text, extras.clone())),
             Event::TurnStopping { .. } => self.instruct(Instruction::Cancel),
             Event::SettingChosen { setting, value } => {
@@ -104,6 +113,8 @@ impl ConversationActor {
         let (workspaces, workspace) = (self.env.workspaces.clone(), state.workspace);
         let (name, session, choices) =
             (state.agent.clone(), state.resumable().cloned(), state.choices.clone());
+        let equipment = Equipment::new(self.env.supplies.clone(), ConversationId(me.stream.id), state);
+        let tools = self.equipment.insert(equipment).servers();
         let reporter: Reporter = Box::new({
             let me = me.clone();
             move |report| {
@@ -112,7 +123,7 @@ impl ConversationActor {
         });
         let life = async move {
             let launch = agents.launch(&name, &*workspaces.open(workspace).await?).await?;
-            acp::run(Start { launch, session, choices }, inbox, &reporter).await
+            acp::run(Start { launch, session, choices, tools }, inbox, &reporter).await
         };
         let watched = async move {
             let ending = AssertUnwindSafe(life).catch_unwind().await;

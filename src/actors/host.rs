@@ -3,7 +3,11 @@
 use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::Result;
-use futures_util::{StreamExt, future::join_all, stream};
+use futures_util::{
+    StreamExt,
+    future::{join, join_all},
+    stream,
+};
 use tokio::{
     sync::{Mutex, Semaphore, SetOnce, watch},
     time::timeout,
@@ -15,15 +19,18 @@ use super::{
     access::{self, AccessActor},
     catalogue::{CatalogueActor, Workspaces},
     conversation::{self, ConversationActor},
+    equipment::Supplies,
+    hold::HoldActor,
     methods::Receipts,
     runtime::Registry,
     terminal::{self, TerminalActor},
+    tools::Passes,
     transfer::TransferActor,
     tunnel::TunnelActor,
 };
 use crate::{
     config::Config,
-    drivers::{agents::Agents, environment::Login, terminal::Terminals, workspace::Local},
+    drivers::{agents::Agents, browser::Browsers, environment::Login, terminal::Terminals, workspace::Local},
     events::{self, DeviceId, Key, Kind, StreamId, TransferId, access::Access, catalogue::Catalogue},
     protocol::{admin::ActorInfo, noise::Keypair, terminal::TerminalState},
     store::{Log, Store},
@@ -42,6 +49,8 @@ pub struct Setup {
     /// The key of the host's own command line.
     pub owner: DeviceId,
     pub url: Url,
+    /// The address at which programs on this machine reach the host.
+    pub local: Url,
     pub data_dir: PathBuf,
     /// The config files, which like the data folder no workspace gives access to.
     pub config_files: Vec<PathBuf>,
@@ -62,10 +71,13 @@ pub struct Host {
     pub(super) keys: Keypair,
     pub(super) store: Store,
     pub(super) agents: Arc<Agents>,
+    pub(super) browsers: Arc<Browsers>,
+    pub(super) passes: Arc<Passes>,
 
     pub(super) access_actors: Arc<Registry<AccessActor>>,
     pub(super) catalogue_actors: Arc<Registry<CatalogueActor>>,
     pub(super) conversations: Arc<Registry<ConversationActor>>,
+    pub(super) holds: Arc<Registry<HoldActor>>,
     pub(super) terminals: Arc<Registry<TerminalActor>>,
     pub(super) transfers: Arc<Registry<TransferActor>>,
     pub(super) tunnels: Arc<Registry<TunnelActor>>,
@@ -87,11 +99,20 @@ pub struct Host {
 impl Host {
     /// Returns once all that the last run left unfinished is settled. Must run in an actix system.
     pub async fn start(
-        Setup { store, config, keys, owner, url, data_dir, config_files }: Setup,
+        Setup { store, config, keys, owner, url, local, data_dir, config_files }: Setup,
     ) -> Result<Arc<Self>> {
         let (log, login): (Arc<dyn Log>, _) = (Arc::new(store.clone()), Login::new(config.login_shell));
         let agents = Agents::new(&config, login.clone(), data_dir.join("scratch"))?;
         let terminals = Arc::new(Terminals::new(&data_dir, u64::from(config.terminal_window_mib) << 20));
+        let port = local.port_or_known_default().unwrap_or_default();
+        let browsers = Browsers::new(
+            config.browser.clone(),
+            login.clone(),
+            data_dir.join("browsers"),
+            url.clone(),
+            port,
+        );
+        let (passes, holds) = (Passes::new(local.join("mcp")?), Registry::new(log.clone(), browsers.clone()));
         let (published, access) = watch::channel(Access::default());
         let (catalogued, catalogue) = watch::channel(Catalogue::default());
         let workspaces = Workspaces {
@@ -106,6 +127,7 @@ impl Host {
         let env = conversation::Env {
             store: store.clone(),
             agents: agents.clone(),
+            supplies: Supplies { passes: passes.clone(), browsers: browsers.clone(), holds: holds.clone() },
             workspaces: workspaces.clone(),
         };
         let conversations = Registry::new(log.clone(), env);
@@ -122,6 +144,9 @@ impl Host {
             keys,
             store,
             agents,
+            browsers,
+            passes,
+            holds,
             access_actors: Registry::new(log.clone(), env),
             catalogue_actors: Registry::new(log.clone(), catalogued),
             conversations,
@@ -155,7 +180,7 @@ impl Host {
         Ok(host)
     }
 
-    /// Closes the tunnels, records each running turn as interrupted, and ends the agents.
+    /// Closes the tunnels, records each running turn as interrupted, and ends the agents and browsers.
     pub async fn stop(&self, stop: Stop) {
         self.stopping.cancel();
         self.connections.close();
@@ -166,7 +191,7 @@ impl Host {
         if stop == Stop::ForGood {
             let _ = timeout(SHUTDOWN_STEP, self.end_terminals()).await;
         }
-        let _ = timeout(SHUTDOWN_STEP, self.agents.drained()).await;
+        let _ = timeout(SHUTDOWN_STEP, join(self.agents.drained(), self.browsers.stop())).await;
     }
 
     async fn end_terminals(&self) -> Result<()> {
@@ -196,6 +221,7 @@ impl Host {
             self.access_actors.inspect(),
             self.catalogue_actors.inspect(),
             self.conversations.inspect(),
+            self.holds.inspect(),
             self.terminals.inspect(),
             self.transfers.inspect(),
             self.tunnels.inspect(),
@@ -211,6 +237,7 @@ impl Host {
             Kind::Conversation => {
                 self.conversations.get(stream).rouse().await.map(drop).map_err(anyhow::Error::new)
             }
+            Kind::Hold => self.holds.get(stream).rouse().await.map(drop).map_err(anyhow::Error::new),
             Kind::Terminal => self.terminals.get(stream).rouse().await.map(drop).map_err(anyhow::Error::new),
             Kind::Transfer => self.transfers.get(stream).rouse().await.map(drop).map_err(anyhow::Error::new),
             Kind::Tunnel => self.tunnels.get(stream).rouse().await.map(drop).map_err(anyhow::Error::new),

@@ -3,11 +3,15 @@
 mod access;
 mod catalogue;
 mod conversation;
+mod equipment;
 mod gate;
+mod hold;
 mod host;
 mod methods;
 mod runtime;
+mod surroundings;
 mod terminal;
+mod tools;
 mod transfer;
 mod tunnel;
 

@@ -54,8 +54,12 @@ impl Serve {
         let pinned = (self.listen.is_some() || config.listen.port() == 0).then_some(listener.local_addr()?);
         let (local, shared) = addresses(listener.local_addr()?)?;
         let (url, (keys, owner)) = (config.public_url.clone().unwrap_or(shared), context.data.keys()?);
-        let rendezvous =
-            Rendezvous { pid: std::process::id(), url: local, host: keys.public, token: Uuid::new_v4() };
+        let rendezvous = Rendezvous {
+            pid: std::process::id(),
+            url: local.clone(),
+            host: keys.public,
+            token: Uuid::new_v4(),
+        };
 
         let config_files = context
             .config
@@ -71,6 +75,7 @@ impl Serve {
             keys,
             owner: owner.public,
             url: url.clone(),
+            local,
             data_dir,
             config_files,
         })

@@ -2,6 +2,7 @@
 
 pub mod acp;
 pub mod agents;
+pub mod browser;
 pub mod environment;
 pub mod folders;
 pub mod git;

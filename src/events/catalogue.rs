@@ -1,12 +1,13 @@
 //! The workspaces: folders in which agents may be started.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::{Draft, Kind, Machine, Stamp, WorkspaceId, conversation::Choices};
 
 const MAX_WORKSPACES: usize = 1000;
+const MAX_SITES: usize = 1000;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Catalogue {
@@ -21,6 +22,8 @@ pub struct Workspace {
     /// By agent, the model and mode last chosen here. New conversations start with them.
     pub choices: BTreeMap<String, Choices>,
     pub worktree: Option<Worktree>,
+    /// Those that the owner has let agents visit.
+    pub sites: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,6 +38,8 @@ pub enum Command {
     Add { path: String, worktree: Option<Worktree> },
     Remove { id: WorkspaceId },
     Remember { id: WorkspaceId, agent: String, setting: String, value: String },
+    AllowSite { id: WorkspaceId, site: String },
+    ForgetSite { id: WorkspaceId, site: String },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +48,8 @@ pub enum Event {
     WorkspaceAdded { id: WorkspaceId, path: String, worktree: Option<Worktree> },
     WorkspaceRemoved { id: WorkspaceId },
     ChoiceRemembered { id: WorkspaceId, agent: String, setting: String, value: String },
+    SiteAllowed { id: WorkspaceId, site: String },
+    SiteForgotten { id: WorkspaceId, site: String },
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -92,6 +99,11 @@ impl Machine for Catalogue {
             Command::Remember { id, agent, setting, value } => {
                 catalogue.emit(Event::ChoiceRemembered { id, agent, setting, value });
             }
+            // Past the limit, the owner is asked each time.
+            Command::AllowSite { id, .. } if catalogue.get(id)?.sites.len() >= MAX_SITES => {}
+            Command::AllowSite { id, site } => catalogue.emit(Event::SiteAllowed { id, site }),
+            Command::ForgetSite { id, site } if !catalogue.get(id)?.sites.contains(&site) => {}
+            Command::ForgetSite { id, site } => catalogue.emit(Event::SiteForgotten { id, site }),
         }
         Ok(())
     }
@@ -100,13 +112,13 @@ impl Machine for Catalogue {
         match event.clone() {
             Event::WorkspaceAdded { id, path, worktree } => {
                 let parent = worktree.as_ref().map(|worktree| worktree.parent);
-                let choices = parent
+                let (choices, sites) = parent
                     .and_then(|parent| self.workspaces.get(&parent))
-                    .map(|it| it.choices.clone())
+                    .map(|it| (it.choices.clone(), it.sites.clone()))
                     .unwrap_or_default();
                 self.parents.remove(&id);
                 self.parents.extend(parent.map(|parent| (id, parent)));
-                self.workspaces.insert(id, Workspace { path, choices, worktree });
+                self.workspaces.insert(id, Workspace { path, choices, worktree, sites });
             }
             Event::WorkspaceRemoved { id } => {
                 self.workspaces.remove(&id);
@@ -115,6 +127,12 @@ impl Machine for Catalogue {
                 if let Some(workspace) = self.workspaces.get_mut(&id) {
                     workspace.choices.entry(agent).or_default().insert(setting, value);
                 }
+            }
+            Event::SiteAllowed { id, site } => {
+                drop(self.workspaces.entry(id).and_modify(|it| drop(it.sites.insert(site))))
+            }
+            Event::SiteForgotten { id, site } => {
+                drop(self.workspaces.entry(id).and_modify(|it| drop(it.sites.remove(&site))))
             }
         }
     }

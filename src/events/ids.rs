@@ -35,6 +35,7 @@ ids! {
     /// Chosen by the controller for each change, so that a repeat can be told from a new one.
     CommandId,
     ConversationId,
+    HoldId,
     InvitationId,
     MessageId,
     TerminalId,

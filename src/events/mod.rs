@@ -7,6 +7,7 @@
 pub mod access;
 pub mod catalogue;
 pub mod conversation;
+pub mod hold;
 mod ids;
 mod stream;
 pub mod terminal;

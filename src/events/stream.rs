@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{ConversationId, TerminalId, TransferId};
+use super::{ConversationId, TerminalId, TransferId, WorkspaceId};
 
 /// A kind of stream. Its number is part of the stored keys.
 #[derive(
@@ -33,6 +33,8 @@ pub enum Kind {
     Conversation = 3,
     Terminal = 4,
     Transfer = 5,
+    /// Its id is the workspace's.
+    Hold = 6,
 }
 
 /// `conversation/ID`, or just `access` for a kind that has a single stream.
@@ -45,6 +47,10 @@ pub struct StreamId {
 impl StreamId {
     pub const ACCESS: Self = Self { kind: Kind::Access, id: Uuid::nil() };
     pub const CATALOGUE: Self = Self { kind: Kind::Catalogue, id: Uuid::nil() };
+
+    pub fn hold(workspace: WorkspaceId) -> Self {
+        Self { kind: Kind::Hold, id: workspace.0 }
+    }
 }
 
 impl From<ConversationId> for StreamId {

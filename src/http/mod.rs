@@ -2,6 +2,7 @@
 
 mod assets;
 mod guard;
+mod mcp;
 mod socket;
 
 use std::{net::TcpListener, sync::Arc};
@@ -56,6 +57,9 @@ async fn route(
     let read = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
     if let Err(why) = guard::check(read(header::HOST), read(header::ORIGIN), site.public_url.as_ref()) {
         return Ok(HttpResponse::Forbidden().content_type("text/plain").body(why));
+    }
+    if request.path() == "/mcp" {
+        return mcp::serve(&request, body, &site.host).await;
     }
     if !matches!(*request.method(), Method::GET | Method::HEAD) {
         return Ok(HttpResponse::MethodNotAllowed().finish());

@@ -18,6 +18,8 @@ wire! {
         pub archived: bool,
         /// When a message last came, or work last ended or stopped to ask.
         pub active: Time,
+        /// The conversation whose agent started this one.
+        pub parent: Option<ConversationId>,
     }
 
     /// The list arrives in parts, from a `reset` until `synced`, and then as changes.
@@ -46,6 +48,9 @@ wire! {
         /// Changes whenever `chat.offers` would answer differently. 0 while there is nothing.
         pub offers: Revision,
         pub usage: Option<Usage>,
+        pub delegation: bool,
+        /// Those that its agent has started. Some may have been deleted since.
+        pub children: Vec<ConversationId>,
     }
 
     pub enum AgentProcess { Off, Starting, Ready }

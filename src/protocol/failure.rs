@@ -40,6 +40,12 @@ wire! {
         NeedsConfirmation,
         /// The message holds git's own words.
         GitFailed,
+        /// It is not installed, would not start, or has stopped answering.
+        BrowserFailed,
+        /// Someone else has the browser. The message says who.
+        Held,
+        NotWatching,
+        NotHolder,
         /// The change may or may not have been made. Repeat it under the same id.
         OutcomeUnknown,
         Internal,

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{admin::*, chat::*, files::*, git::*, terminal::*, transcript::*};
+use super::{admin::*, browser::*, chat::*, files::*, git::*, terminal::*, transcript::*};
 use crate::events::{
-    AskId, AttachmentId, ConversationId, Data, DeviceId, InvitationId, Key, MessageId, Revision, TerminalId,
-    TransferId, WorkspaceId,
+    AskId, AttachmentId, ConversationId, Data, DeviceId, HoldId, InvitationId, Key, MessageId, Revision,
+    TerminalId, TransferId, WorkspaceId,
     access::{Grant, Scope},
     conversation::{Attachment, Order, Part},
     terminal::Size,
@@ -130,6 +130,8 @@ methods! {
     /// Clears `unread`, on every device.
     "chat.see": Change, Read, ChatSee { conversation: ConversationId } -> ();
     "chat.delete": Change, Agent, ChatDelete { conversation: ConversationId } -> ();
+    /// Lets the agent start conversations of its own, from its next turn. Once the reply to disabling has come, it no longer can.
+    "chat.delegate": Change, Agent, ChatDelegate { conversation: ConversationId, enabled: bool } -> ();
     "chat.sessions": Query, Agent, ChatSessions { workspace: WorkspaceId, agent: String } -> Vec<Session>;
     "chat.import": Change, Agent, ChatImport { workspace: WorkspaceId, agent: String, session: String } -> Imported;
 
@@ -262,6 +264,24 @@ methods! {
     "worktree.merge": Change, Write, WorktreeMerge { workspace: WorkspaceId } -> Said;
     /// Uncommitted work needs `force`. Its branch stays, unless it has been merged.
     "worktree.remove": Change, Write, WorktreeRemove { workspace: WorkspaceId, force: Option<bool> } -> Said;
+
+    /// What is open in a workspace's browser and who has it, and again after each change.
+    "browser.status": Feed, Browser, BrowserStatus { workspace: WorkspaceId } -> BrowserState;
+    /// Frames of a conversation's current tab or, with none, of the tabs that belong to none. Takes `WatchInput`.
+    "browser.watch": Duplex, Browser, BrowserWatch { workspace: WorkspaceId, conversation: Option<ConversationId> } -> WatchEvent;
+    /// Needs this tunnel's watch of the same tabs, and lasts no longer. The hold's id is the change's.
+    "browser.take": Change, Browser, BrowserTake {
+        workspace: WorkspaceId,
+        conversation: Option<ConversationId>,
+        /// A hold that this controller had on a tunnel that it has lost, which this one replaces.
+        resume: Option<HoldId>,
+    } -> ();
+    /// Takes `BrowserInput` from the holder, and fails with `not_holder` when the hold ends.
+    "browser.input": Duplex, Browser, BrowserDrive { workspace: WorkspaceId } -> Handled;
+    /// Only with `done` does it answer the agent's ask for a hand.
+    "browser.release": Change, Browser, BrowserRelease { workspace: WorkspaceId, done: Option<bool> } -> ();
+    /// Agents must ask again before they visit this site.
+    "browser.forget": Change, Browser, BrowserForget { workspace: WorkspaceId, site: String } -> ();
 
     /// One stream up to revision `to`, or the whole log up to position `to`.
     "log.replay": Feed, Admin, LogReplay { stream: Option<String>, to: Option<u64> } -> Vec<LoggedEvent>;

@@ -2,6 +2,7 @@
 //! `docs/protocol.md` describes the same for those who write a controller.
 
 pub mod admin;
+pub mod browser;
 pub mod channel;
 pub mod chat;
 mod failure;

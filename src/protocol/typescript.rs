@@ -47,6 +47,8 @@ fn the_web_client_has_the_current_types() {
     module.visit::<Failure>();
     module.visit::<super::terminal::TerminalInput>();
     module.visit::<super::files::UploadInput>();
+    module.visit::<super::browser::WatchInput>();
+    module.visit::<super::browser::BrowserInput>();
     methods::describe(&mut module);
 
     let header = "// Generated from src/protocol by `UPDATE=1 cargo test --lib typescript`. Do not edit.\n";

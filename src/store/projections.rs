@@ -10,10 +10,11 @@ use super::{
     keys::{self, Table},
 };
 use crate::events::{
-    AskId, AttachmentId, ConversationId, Kind, MessageId, Revision, StreamId, Time, WorkspaceId,
+    AskId, AttachmentId, ConversationId, DeviceId, Kind, MessageId, Revision, StreamId, Time, WorkspaceId,
     access::Access,
     catalogue::Catalogue,
     conversation::*,
+    hold::Hold,
     terminal::{self, Terminal},
     transfer::{self, Transfer},
     tunnel::Tunnel,
@@ -35,6 +36,9 @@ pub struct Listing {
     pub active: Time,
     /// Each open ask, and the revision that holds it.
     pub asks: Vec<(AskId, Revision)>,
+    /// The device that has enabled delegation.
+    pub delegator: Option<DeviceId>,
+    pub parent: Option<ConversationId>,
 }
 
 /// What one event did to one record.
@@ -48,6 +52,7 @@ pub(super) enum Piece {
 
 impl Projected for Access {}
 impl Projected for Catalogue {}
+impl Projected for Hold {}
 impl Projected for Tunnel {}
 
 impl Projected for Terminal {
@@ -110,6 +115,8 @@ impl Listing {
             archived: it.archived,
             active: it.active,
             asks: it.asks.iter().map(|open| (open.ask.id, open.opened)).collect(),
+            delegator: it.delegation.map(|delegation| delegation.by),
+            parent: it.parent,
         })
     }
 }

@@ -17,8 +17,8 @@ use crate::{
 macro_rules! with_machine {
     ($kind:expr, $machine:ident => $body:expr) => {{
         use $crate::events::{
-            Kind, access::Access, catalogue::Catalogue, conversation::Conversation, terminal::Terminal,
-            transfer::Transfer, tunnel::Tunnel,
+            Kind, access::Access, catalogue::Catalogue, conversation::Conversation, hold::Hold,
+            terminal::Terminal, transfer::Transfer, tunnel::Tunnel,
         };
         match $kind {
             Kind::Access => {
@@ -27,6 +27,10 @@ macro_rules! with_machine {
             }
             Kind::Catalogue => {
                 type $machine = Catalogue;
+                $body
+            }
+            Kind::Hold => {
+                type $machine = Hold;
                 $body
             }
             Kind::Terminal => {

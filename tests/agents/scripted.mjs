@@ -1,7 +1,8 @@
 // A small ACP agent that does what its prompt says: one step a line, from `steps` below.
 // Any other prompt is echoed. Usage: node scripted.mjs FOLDER
 //
-// It keeps in FOLDER: `starts` (a pid a line), `prompts.jsonl` (every prompt it got) and its sessions.
+// It keeps in FOLDER: `starts` (a pid a line), `prompts.jsonl` (every prompt it got), `servers.jsonl` (the MCP
+// servers of each start), `mcp.jsonl` (what they sent) and its sessions.
 // A word in FOLDER/start changes how it starts: hang (until the word goes), garbage, exit,
 // signed-out, no-resume, load-only, fixed (refuses to change a setting).
 import { execSync, spawn } from "node:child_process";
@@ -21,6 +22,7 @@ const failure = (code, message) => Object.assign(new Error(message), { code });
 
 let session;
 let turn;
+let servers = [];
 let nextId = 0;
 const waiting = new Map();
 const chosen = { model: "small", mode: "ask" };
@@ -67,6 +69,21 @@ async function until(file) {
 const prompts = (id) =>
   lines(`${id}.session`).filter((it) => it.sessionUpdate === "user_message_chunk").map((it) => it.content.text);
 
+/** Calls a tool of the host's. Returns whether it failed, and its text. */
+async function callTool(name, input) {
+  const server = servers.find((it) => it.name === (name.startsWith("delegate_") ? "daymark_team" : "daymark"));
+  if (!server) return [true, `There is no tool ${name}.`];
+  const headers = [...server.headers.map((it) => [it.name, it.value]), ["content-type", "application/json"], ["accept", "application/json, text/event-stream"]];
+  const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name, arguments: input, _meta: { progressToken: 1 } } });
+  const response = await fetch(server.url, { method: "POST", headers, body, signal: turn.signal });
+  const answer = await response.text();
+  if (!response.ok) return [true, `${response.status} ${answer}`];
+  const messages = [...answer.matchAll(/^data: ?(.+)$/gm)].map(([, json]) => JSON.parse(json));
+  messages.forEach((message) => append("mcp.jsonl", message));
+  const { isError, content } = messages.at(-1).result;
+  return [isError, content.map((part) => part.text ?? `[${part.mimeType}]`).join("")];
+}
+
 const steps = {
   say: (rest) => say(rest.replaceAll("\\n", "\n")),
   think: (rest) => update("agent_thought_chunk", { content: text(rest) }),
@@ -108,6 +125,17 @@ const steps = {
   edit(file) {
     const diff = { type: "diff", path: path.resolve(file), oldText: "one\ntwo\nthree\n", newText: "one\n2\nthree\n" };
     return permitted({ title: `Edit ${file}`, kind: "edit", content: [diff] }, () => (fs.writeFileSync(file, diff.newText), "Written."));
+  },
+  /** `mcp TOOL JSON`: says the result, after calling again for as long as the tool is still waiting. */
+  async mcp(rest) {
+    let [, name, json] = /^(\S+) ?(.*)$/s.exec(rest);
+    for (let input = JSON.parse(json || "{}"); ; ) {
+      const call = tool({ title: name, kind: "other", status: "in_progress", rawInput: input });
+      const [failed, result] = await callTool(name, input);
+      call.set({ status: failed ? "failed" : "completed", ...output(result) });
+      if (!result.startsWith("Still waiting")) return say(failed ? `Failed: ${result}` : result, randomUUID());
+      if (result.includes("call browser_look")) [name, input] = ["browser_look", {}];
+    }
   },
   async question() {
     const properties = {
@@ -163,7 +191,9 @@ const select = (id, name, values) => ({
 });
 const options = () => ({ configOptions: [select("model", "Model", ["small", "large"]), select("mode", "Mode", ["ask", "auto"])] });
 
-function enter(id) {
+function enter(id, mcpServers) {
+  servers = mcpServers;
+  append("servers.jsonl", servers);
   if (start() === "signed-out") throw failure(-32000, "Authentication required");
   if (id && !read(`${id}.session`)) throw failure(-32002, "Resource not found");
   session = id ?? randomUUID();
@@ -179,12 +209,12 @@ const methods = {
     while (["hang", "garbage"].includes(start())) await sleep(10);
     const sessionCapabilities = { list: {}, ...(["no-resume", "load-only"].includes(start()) ? {} : { resume: {} }) };
     const promptCapabilities = { image: true, embeddedContext: true };
-    return { protocolVersion: 1, agentCapabilities: { loadSession: start() !== "no-resume", sessionCapabilities, promptCapabilities } };
+    return { protocolVersion: 1, agentCapabilities: { loadSession: start() !== "no-resume", sessionCapabilities, promptCapabilities, mcpCapabilities: { http: true } } };
   },
-  "session/new": () => enter(),
-  "session/resume": ({ sessionId }) => enter(sessionId),
-  "session/load"({ sessionId }) {
-    const result = enter(sessionId);
+  "session/new": ({ mcpServers }) => enter(undefined, mcpServers),
+  "session/resume": ({ sessionId, mcpServers }) => enter(sessionId, mcpServers),
+  "session/load"({ sessionId, mcpServers }) {
+    const result = enter(sessionId, mcpServers);
     lines(`${session}.session`).forEach(notify);
     return result;
   },

@@ -3,10 +3,13 @@
 mod access;
 mod agents;
 mod asks;
+mod browser;
 mod crashes;
+mod delegation;
 mod files;
 mod git;
 mod history;
+mod holds;
 mod import;
 mod queue;
 mod real_agents;

@@ -57,8 +57,9 @@ impl Host {
         Ok(describe(id, self.workspaces.catalogue.borrow().get(id)?))
     }
 
-    /// Ends the agents and closes the terminals of a workspace that is going.
+    /// Ends the agents, the terminals and the browser of a workspace that is going.
     pub(super) async fn vacate(&self, workspace: WorkspaceId) -> Result {
+        self.browsers.find(workspace).inspect(|browser| browser.stop());
         let live: Vec<_> = self.conversations.live().iter().map(|actor| actor.stream.id).collect();
         for (id, _) in self.store.listings(|listing| listing.workspace == workspace).await? {
             if live.contains(&id.0) {

@@ -7,7 +7,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio_util::task::TaskTracker;
 use uuid::Uuid;
 
-use super::Result;
+use super::{Result, browser::Presence};
 use crate::{
     actors::Host,
     drivers::workspace,
@@ -27,7 +27,7 @@ use crate::{
 /// Bytes of requests that one tunnel may have in hand.
 const TUNNEL_BUDGET: usize = 256 << 20;
 /// Of a message in a duplex. Bulk goes as bytes.
-const MAX_INPUT: usize = 64 << 10;
+const MAX_INPUT: usize = 128 << 10;
 /// How long a closing tunnel waits to answer changes, such as the one that changed its own grant.
 const LAST_REPLIES: Duration = Duration::from_secs(1);
 
@@ -37,6 +37,7 @@ pub struct Caller {
     pub device: DeviceId,
     pub grant: Grant,
     pub(super) changes: TaskTracker,
+    pub(super) presence: Presence,
     budget: Semaphore,
 }
 
@@ -52,7 +53,8 @@ pub struct Requests<'a, T>(&'a mut Inbound, PhantomData<T>);
 
 impl Caller {
     pub fn new(host: Arc<Host>, device: DeviceId, grant: Grant) -> Self {
-        Self { host, device, grant, changes: TaskTracker::new(), budget: Semaphore::new(TUNNEL_BUDGET) }
+        let (changes, presence) = Default::default();
+        Self { host, device, grant, changes, presence, budget: Semaphore::new(TUNNEL_BUDGET) }
     }
 
     /// Ends when the tunnel should close, with the reason.
@@ -153,7 +155,7 @@ impl Call {
         let events = conversation.ask(command, self.cause).await?.events;
         // A revocation that came meanwhile may have looked at this queue too early.
         if !self.host.access.borrow().devices.contains_key(&self.device) {
-            conversation.tell(Command::BlockMessagesOf { device: self.device }).await?;
+            conversation.tell(Command::Disown { device: self.device }).await?;
         }
         Ok(events)
     }
@@ -190,7 +192,7 @@ impl<'a, T: DeserializeOwned> Requests<'a, T> {
     pub async fn next(&mut self) -> Result<Option<Received<T>>> {
         let admit = |size| {
             if size > MAX_INPUT {
-                Err(Code::TooLarge.because("A message in a duplex is at most 64 KiB."))
+                Err(Code::TooLarge.because("A message in a duplex is at most 128 KiB."))
             } else {
                 Ok(())
             }

@@ -37,7 +37,7 @@ commands! {
 }
 
 impl Call {
-    pub(super) async fn conversation(&self, id: ConversationId) -> Result<Fold<Conversation>> {
+    pub async fn conversation(&self, id: ConversationId) -> Result<Fold<Conversation>> {
         self.listing(id).await?;
         Ok(Fold::load(&self.host.store, id.into()).await?)
     }
@@ -62,9 +62,16 @@ impl Answer for ChatNew {
         call.host
             .conversations
             .get(id)
-            .ask(Command::Create { workspace, agent, choices }, call.cause)
+            .ask(Command::Create { workspace, agent, choices, parent: None }, call.cause)
             .await?;
         Ok(Created { id })
+    }
+}
+
+impl Answer for ChatDelegate {
+    async fn answer(self, call: &Call) -> Result {
+        let by = self.enabled.then_some(call.device);
+        call.command(self.conversation, Command::Delegate { by }).await.map(drop)
     }
 }
 
@@ -96,6 +103,8 @@ impl Feed for ChatWatch {
                 choices: it.choices.clone(),
                 offers: it.settings.iter().chain(&it.commands).map(|offer| offer.revision).max().unwrap_or(0),
                 usage: it.usage.clone(),
+                delegation: it.delegation.is_some(),
+                children: it.children.clone(),
             };
             if last.as_ref() != Some(&state) {
                 state.revision = fold.revision;

@@ -2,7 +2,7 @@
 
 use crate::{
     actors::runtime::Error,
-    events::{access, catalogue, conversation, terminal, transfer},
+    events::{access, catalogue, conversation, hold, terminal, transfer},
     protocol::{Code, Failure},
 };
 
@@ -51,11 +51,18 @@ impl From<conversation::Rejection> for Failure {
             Busy => Code::Busy,
             Empty | BadMention | BadAnswer(_) => Code::BadRequest,
             PromptTooLarge(_) | AttachmentTooLarge(_) | TooManyExtras => Code::TooLarge,
-            QueueFull => Code::Overloaded,
+            QueueFull | TooManyChildren => Code::Overloaded,
+            NoTurn | IsChild | NotDelegating => Code::Forbidden,
             AlreadyStarted | NotInQueue => Code::NotInQueue,
             AskClosed => Code::AskClosed,
         };
         code.because(rejection)
+    }
+}
+
+impl From<hold::Rejection> for Failure {
+    fn from(rejection: hold::Rejection) -> Self {
+        Code::Held.because(rejection)
     }
 }
 

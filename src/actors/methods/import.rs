@@ -100,7 +100,7 @@ impl Answer for ChatImport {
         if adopted.is_none() {
             let title = turns.first().map(|turn| label(&turn.prompt, FIRST_TITLE)).unwrap_or_default();
             conversation
-                .ask(Command::Create { workspace, agent, choices: Choices::new() }, call.cause)
+                .ask(Command::Create { workspace, agent, choices: Choices::new(), parent: None }, call.cause)
                 .await?;
             conversation.tell(Command::Adopt { session, title }).await?;
         }

@@ -15,8 +15,10 @@ use crate::{
 const PART: usize = 200;
 
 pub(super) fn summary(id: ConversationId, listing: Listing) -> Summary {
-    let Listing { workspace, agent, title, status, queued, blocked, unread, archived, active, .. } = listing;
-    Summary { id, workspace, agent, title, state: status, queued, blocked, unread, archived, active }
+    let Listing {
+        workspace, agent, title, status, queued, blocked, unread, archived, active, parent, ..
+    } = listing;
+    Summary { id, workspace, agent, title, state: status, queued, blocked, unread, archived, active, parent }
 }
 
 impl Call {

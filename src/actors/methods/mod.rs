@@ -2,6 +2,7 @@
 
 mod admin;
 mod asks;
+mod browser;
 mod call;
 mod chat;
 mod failures;
@@ -29,8 +30,8 @@ use crate::{
     },
     store::Cause,
 };
-pub use call::Caller;
-use call::{Call, Replies, Requests};
+pub use call::{Call, Caller};
+use call::{Replies, Requests};
 pub use receipts::Receipts;
 
 /// Room for a whole attachment in base64, and for a prompt however JSON escapes it.
@@ -39,7 +40,7 @@ const MAX_REQUEST: usize = 16 << 20;
 type Result<T = (), E = Failure> = std::result::Result<T, E>;
 
 /// The handler of a query or a change.
-trait Answer: Method {
+pub trait Answer: Method {
     fn answer(self, call: &Call) -> impl Future<Output = Result<Self::Output>> + Send;
 }
 

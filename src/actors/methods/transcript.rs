@@ -63,7 +63,7 @@ impl Feed for TranscriptWatch {
 }
 
 impl Call {
-    async fn complete(&self, conversation: ConversationId, record: &mut TranscriptRecord) -> Result {
+    pub async fn complete(&self, conversation: ConversationId, record: &mut TranscriptRecord) -> Result {
         while let Some(missing) = record.missing(conversation) {
             record.fill(missing.part, missing.clone().answer(self).await?)?;
         }

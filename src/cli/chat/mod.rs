@@ -87,6 +87,13 @@ pub enum Chat {
         #[arg(long)]
         undo: bool,
     },
+    /// Let the agent start up to 4 conversations of its own, from its next turn
+    Delegate {
+        id: String,
+        /// End that instead
+        #[arg(long)]
+        off: bool,
+    },
     /// Print a transcript as Markdown
     Export { id: String },
     /// Erase a conversation from the log
@@ -168,6 +175,12 @@ impl Chat {
             Self::Archive { id, undo } => {
                 let done = if undo { "Brought back." } else { "Archived." };
                 chat.change(&id, None, done, |conversation| ChatArchive { conversation, archived: !undo })
+                    .await
+            }
+            Self::Delegate { id, off } => {
+                let done =
+                    if off { "Delegation is revoked." } else { "The agent may delegate from its next turn." };
+                chat.change(&id, None, done, |conversation| ChatDelegate { conversation, enabled: !off })
                     .await
             }
             Self::Delete { id } => {

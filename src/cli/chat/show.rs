@@ -106,7 +106,8 @@ impl Printer<'_> {
             (Update::Append { order, revision, text, length, .. }, Some(mut record))
                 if record.order == order =>
             {
-                (record.text, record.revision, record.length) = (record.text + &text, revision, length);
+                (record.text, record.revision, record.length) =
+                    (record.text + text.as_str(), revision, length);
                 self.print(record).await
             }
             (Update::Append { order, revision, .. } | Update::Delete { order, revision }, _) => {

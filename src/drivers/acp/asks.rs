@@ -126,6 +126,6 @@ pub fn result(kind: AskKind, verdict: Verdict, option: Option<String>, values: V
             json!({"action": "accept", "content": content})
         }
         (AskKind::Question, Verdict::Declined, _) => json!({"action": "decline"}),
-        (AskKind::Question, ..) => json!({"action": "cancel"}),
+        _ => json!({"action": "cancel"}),
     }
 }

@@ -12,5 +12,5 @@ mod updates;
 
 pub use {
     prompt::Prompt,
-    session::{Instruction, Reporter, Start, run},
+    session::{Instruction, Reporter, Start, ToolServer, run},
 };

@@ -23,8 +23,13 @@ lenient! {
 
     pub struct Capabilities {
         pub load_session: bool,
+        pub mcp_capabilities: McpCapabilities,
         pub prompt_capabilities: PromptCapabilities,
         pub session_capabilities: SessionCapabilities,
+    }
+
+    pub struct McpCapabilities {
+        pub http: bool,
     }
 
     pub struct PromptCapabilities {

@@ -134,7 +134,7 @@ impl Call {
         let blocks = content.into_iter().filter_map(|item| item.content).map(|block| block.into_text());
         let output = shaped::<Text>(&update.raw_output)
             .map(|text| text.0)
-            .or_else(|| blocks.reduce(|all, next| all + "\n" + &next));
+            .or_else(|| blocks.reduce(|all, next| all + "\n" + next.as_str()));
         self.write(Part::Text, output.filter(|_| !self.streamed))
     }
 

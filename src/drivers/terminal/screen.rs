@@ -75,8 +75,8 @@ impl Screen {
         }
         let place = |found: &Captures| format!("\x1b[{};{}H\x1bP{}\x1b\\", &found[2], &found[3], &found[1]);
         let screen = CURSOR_REPORT.replace_all(&self.terminal.dump(), place).replace('\u{9b}', "\x1b[");
-        dump + &self.modes.dump()
-            + &COLOUR.replace_all(&screen, |found: &Captures| found[0].replace(':', ";"))
+        dump + self.modes.dump().as_str()
+            + &*COLOUR.replace_all(&screen, |found: &Captures| found[0].replace(':', ";"))
     }
 }
 

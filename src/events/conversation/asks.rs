@@ -5,6 +5,10 @@ use crate::events::AskId;
 
 /// An ask past this many is cancelled at once.
 const MAX_OPEN_ASKS: usize = 32;
+/// The value in which one of the host's own tools finds the note that came with its answer.
+const NOTE: &str = "note";
+/// The option that says that the owner has lent a hand.
+pub const DONE: &str = "done";
 
 impl Draft<Conversation> {
     pub(super) fn open_ask(&mut self, ask: Ask, detail: String) {
@@ -27,7 +31,11 @@ impl Draft<Conversation> {
     }
 
     pub(super) fn cancel_asks(&mut self) {
-        while let Some(open) = self.asks.first() {
+        self.cancel_asks_where(|_| true);
+    }
+
+    pub(super) fn cancel_asks_where(&mut self, which: impl Fn(&Ask) -> bool) {
+        while let Some(open) = self.asks.iter().find(|open| which(&open.ask)) {
             self.cancel_ask(open.ask.id);
         }
     }
@@ -38,12 +46,15 @@ impl Draft<Conversation> {
         let ask = self.asks.iter().find(|open| open.ask.id == id).ok_or(Rejection::AskClosed)?.ask.clone();
         let option = ask.option_for(&answer)?;
         let verdict = match (ask.kind, option.is_some_and(|option| option.effect.allows())) {
-            (AskKind::Permission, true) => Verdict::Allowed,
+            (AskKind::Permission | AskKind::Site, true) => Verdict::Allowed,
             (AskKind::Permission, false) if answer.edit.is_some() => Verdict::Edited,
-            (AskKind::Permission, false) => Verdict::Denied,
-            (AskKind::Question, true) => Verdict::Answered,
-            (AskKind::Question, false) => Verdict::Declined,
+            (AskKind::Permission | AskKind::Site, false) => Verdict::Denied,
+            (AskKind::Question | AskKind::Hand, true) => Verdict::Answered,
+            (AskKind::Question | AskKind::Hand, false) => Verdict::Declined,
         };
+        if let AskKind::Hand | AskKind::Site = ask.kind {
+            return self.answer_tool(&ask, verdict, option.map(|option| option.id.clone()), answer);
+        }
         let values = if verdict == Verdict::Answered { ask.fill(&answer)? } else { Values::new() };
         let summary = ask.summarise(&answer, &values);
 
@@ -59,9 +70,63 @@ impl Draft<Conversation> {
             None => Ok(()),
         }
     }
+
+    /// The host's own tools put the note in their result. With the turn over, a message takes the place of that.
+    fn answer_tool(
+        &mut self,
+        ask: &Ask,
+        verdict: Verdict,
+        option: Option<String>,
+        answer: Answer,
+    ) -> Result<(), Rejection> {
+        let note = answer.note.unwrap_or_default().trim().to_owned();
+        if note.len() > MAX_PROMPT {
+            return Err(Rejection::PromptTooLarge(note.len()));
+        }
+        let values = Values::from_iter((!note.is_empty()).then(|| (NOTE.into(), Value::Text(note.clone()))));
+        self.emit(Event::AskClosed { id: ask.id, verdict, option, values });
+        if verdict != Verdict::Allowed {
+            self.add_record(Head::Answer { title: label(&ask.title, MAX_TITLE), verdict }, &note);
+        }
+        if self.turn.is_some() {
+            return Ok(());
+        }
+        let said = if verdict == Verdict::Answered {
+            "I have finished in the browser. Look at the page, and go on."
+        } else {
+            "I will not do that in the browser."
+        };
+        self.send(
+            answer.message,
+            answer.by,
+            format!("{said}\n\n{note}").trim_end().into(),
+            Extras::default(),
+            false,
+        )
+    }
 }
 
 impl Ask {
+    pub fn hand(id: AskId, task: &str) -> Self {
+        let options = [(DONE, "Done", Effect::AllowOnce), ("refuse", "Refuse", Effect::RejectOnce)];
+        Self::own(id, AskKind::Hand, task.trim().lines().next().unwrap_or_default(), options)
+    }
+
+    pub fn site(id: AskId, site: &str) -> Self {
+        Self::own(
+            id,
+            AskKind::Site,
+            site,
+            [("allow", "Allow", Effect::AllowAlways), ("refuse", "Refuse", Effect::RejectOnce)],
+        )
+    }
+
+    fn own(id: AskId, kind: AskKind, title: &str, options: [(&str, &str, Effect); 2]) -> Self {
+        let options =
+            options.map(|(id, name, effect)| AskOption { id: id.into(), name: name.into(), effect }).into();
+        Self { id, kind, title: label(title, 300), diff: false, options, fields: Vec::new() }
+    }
+
     /// The option meant, by its id or by its effect. A note or an edit alone means a rejection, which
     /// stands even if the agent offered none.
     fn option_for(&self, answer: &Answer) -> Result<Option<&AskOption>, Rejection> {
@@ -82,7 +147,7 @@ impl Ask {
         };
         match (&answer.edit, self.kind) {
             (None, _) => Ok(option),
-            (Some(_), AskKind::Question) => {
+            (Some(_), AskKind::Question | AskKind::Hand | AskKind::Site) => {
                 Err(Rejection::BadAnswer("Only a permission can be edited.".into()))
             }
             (Some(edit), _) if edit.trim().is_empty() => Err(Rejection::Empty),
@@ -154,6 +219,11 @@ impl Field {
             _ => Err("takes a single value".into()),
         }
     }
+}
+
+/// What one of the host's own tools says of an answer, followed by the note that came with it.
+pub fn with_note(said: String, values: &Values) -> String {
+    if let Some(Value::Text(note)) = values.get(NOTE) { format!("{said} Their note: {note}") } else { said }
 }
 
 /// A Markdown code block, whose fence is longer than any run of backticks inside.

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{MAX_ATTACHMENT, MAX_ATTACHMENTS, MAX_MENTION, MAX_MENTIONS, MAX_PROMPT, MAX_QUEUE};
+use super::{
+    MAX_ATTACHMENT, MAX_ATTACHMENTS, MAX_CHILDREN, MAX_MENTION, MAX_MENTIONS, MAX_PROMPT, MAX_QUEUE,
+};
 use super::{event::*, values::*};
-use crate::events::{AskId, AttachmentId, Data, DeviceId, MessageId, Revision, WorkspaceId};
+use crate::events::{AskId, AttachmentId, ConversationId, Data, DeviceId, MessageId, Revision, WorkspaceId};
 
 #[derive(strum::AsRefStr)]
 pub enum Command {
@@ -12,6 +14,7 @@ pub enum Command {
         workspace: WorkspaceId,
         agent: String,
         choices: Choices,
+        parent: Option<ConversationId>,
     },
     Rename {
         title: String,
@@ -65,12 +68,29 @@ pub enum Command {
     Cancel,
     /// Stops all work and ends the agent at once, because its workspace is going.
     Dismiss,
-    BlockMessagesOf {
+    /// Blocks a device's messages and ends the delegation that it enabled, now that it may not be here.
+    Disown {
         device: DeviceId,
     },
     Answer {
         ask: AskId,
         answer: Answer,
+    },
+
+    /// An ask from one of the host's own tools, during a turn.
+    Raise {
+        ask: Ask,
+        detail: String,
+    },
+
+    /// Enables delegation in a device's name, or with none ends it.
+    Delegate {
+        by: Option<DeviceId>,
+    },
+    /// Takes a place for a child, after freeing those of the children that are `gone`.
+    StartChild {
+        child: ConversationId,
+        gone: Vec<ConversationId>,
     },
 
     /// Starts the agent ahead of a prompt, to learn its settings and commands.
@@ -196,4 +216,14 @@ pub enum Rejection {
     AskClosed,
     #[error("{0}")]
     BadAnswer(String),
+    #[error("The owner is asked only during a turn, and none is running.")]
+    NoTurn,
+    #[error("A conversation that an agent started cannot delegate.")]
+    IsChild,
+    #[error("Delegation is off in this conversation.")]
+    NotDelegating,
+    #[error(
+        "This conversation already has {MAX_CHILDREN} children. Give the work to one of them, or ask the owner to archive one."
+    )]
+    TooManyChildren,
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::values::*;
-use crate::events::{AskId, Data, DeviceId, MessageId, Revision, WorkspaceId};
+use crate::events::{AskId, ConversationId, Data, DeviceId, MessageId, Revision, WorkspaceId};
 
 /// A record's fixed place in its transcript. The first is 1.
 pub type Order = u64;
@@ -139,6 +139,23 @@ pub enum Event {
         verdict: Verdict,
         option: Option<String>,
         values: Values,
+    },
+
+    DelegationEnabled {
+        by: DeviceId,
+    },
+    DelegationEnded,
+    /// Comes before the child is created.
+    ChildStarted {
+        child: ConversationId,
+    },
+    /// The child was archived or deleted, and its place is free.
+    ChildDropped {
+        child: ConversationId,
+    },
+    /// This conversation is a child, started by the agent of another.
+    ParentNamed {
+        parent: ConversationId,
     },
 }
 

@@ -114,6 +114,14 @@ impl Conversation {
                 let denied = matches!(verdict, Verdict::Denied | Verdict::Edited | Verdict::Declined);
                 self.turn.iter_mut().for_each(|turn| turn.denied |= denied);
             }
+
+            Event::DelegationEnabled { by } => {
+                self.delegation = Some(Delegation { by: *by, since: revision })
+            }
+            Event::DelegationEnded => self.delegation = None,
+            Event::ChildStarted { child } => self.children.push(*child),
+            Event::ChildDropped { child } => self.children.retain(|other| other != child),
+            Event::ParentNamed { parent } => self.parent = Some(*parent),
         }
     }
 

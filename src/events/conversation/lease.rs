@@ -21,8 +21,14 @@ impl Draft<Conversation> {
             }
             (Some(_), _) | (None, Process::Starting { .. }) => {}
             (None, Process::Off) => self.emit(Event::AgentLaunched),
+            (None, Process::Ready { .. }) if self.lacks_tools() => {
+                self.cancel_asks();
+                self.end_agent();
+                self.emit(Event::AgentLaunched);
+            }
             (None, Process::Ready { .. }) => {
                 let (message, text, extras) = (next.id, next.text, next.extras.clone());
+                self.cancel_asks_where(|ask| ask.kind == AskKind::Hand);
                 self.emit(Event::TurnStarted { message, order: self.records + 1, text, extras });
             }
         }
@@ -122,6 +128,7 @@ impl Draft<Conversation> {
             Report::Finished { outcome, detail, exited } => {
                 self.end_turn(outcome, &detail);
                 if exited {
+                    self.cancel_asks();
                     self.end_agent();
                 }
             }
@@ -172,7 +179,8 @@ impl Draft<Conversation> {
             (Outcome::Stopped, None) if denied => (Outcome::Denied, ""),
             _ => (seen, detail),
         };
-        self.cancel_asks();
+        // An agent may tire of waiting for a hand. The answer then starts its next turn.
+        self.cancel_asks_where(|ask| ask.kind != AskKind::Hand || outcome != Outcome::Completed);
         self.close_tools();
         self.settle(outcome, detail, stopping != Some(outcome));
         self.emit(Event::TurnEnded { outcome, detail: clip(detail).into() });

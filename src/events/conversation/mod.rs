@@ -4,6 +4,7 @@
 
 mod asks;
 mod command;
+mod delegation;
 mod event;
 mod evolve;
 mod lease;
@@ -16,8 +17,15 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use super::{DeviceId, Draft, Key, Kind, Machine, MessageId, Revision, Stamp, Time, WorkspaceId, label};
-pub use {asks::fenced, command::*, event::*, values::*};
+use super::{
+    ConversationId, DeviceId, Draft, Key, Kind, Machine, MessageId, Revision, Stamp, Time, WorkspaceId, label,
+};
+pub use {
+    asks::{DONE, fenced, with_note},
+    command::*,
+    event::*,
+    values::*,
+};
 
 pub const MAX_PROMPT: usize = 1 << 20;
 pub const MAX_ATTACHMENT: usize = 10 << 20;
@@ -25,6 +33,7 @@ pub const MAX_ATTACHMENTS: usize = 16;
 const MAX_MENTIONS: usize = 32;
 const MAX_MENTION: usize = 512;
 const MAX_QUEUE: usize = 1000;
+const MAX_CHILDREN: usize = 4;
 /// Bytes of an agent's id for a session.
 pub const MAX_SESSION_ID: usize = 1024;
 /// Bytes of a title or a file's name.
@@ -67,6 +76,17 @@ pub struct Conversation {
     pub prompt: Order,
     /// The records that the agent may still write to.
     writable: Vec<Writable>,
+
+    pub delegation: Option<Delegation>,
+    pub children: Vec<ConversationId>,
+    pub parent: Option<ConversationId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Delegation {
+    /// The device in whose name the agent acts.
+    pub by: DeviceId,
+    pub since: Revision,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -171,8 +191,9 @@ impl Machine for Conversation {
 
     fn decide(it: &mut Draft<Self>, command: Command) -> Result<(), Rejection> {
         match command {
-            Command::Create { workspace, agent, choices } if it.life == Life::Unborn => {
+            Command::Create { workspace, agent, choices, parent } if it.life == Life::Unborn => {
                 it.emit(Event::ConversationCreated { workspace, agent, choices });
+                parent.inspect(|&parent| it.emit(Event::ParentNamed { parent }));
             }
             Command::Create { .. } => return Err(Rejection::AlreadyExists),
             _ if it.life != Life::Live => return Err(Rejection::NoSuchConversation),
@@ -197,8 +218,15 @@ impl Machine for Conversation {
             Command::Resume => it.resume(),
             Command::Cancel => it.cancel(),
             Command::Dismiss => it.lose_agent(Outcome::Stopped, ""),
-            Command::BlockMessagesOf { device } => it.block(Block::Revoked, |message| message.by == device),
+            Command::Disown { device } => it.disown(device),
             Command::Answer { ask, answer } => it.answer(ask, answer)?,
+            Command::Raise { .. } if it.turn.is_none() => return Err(Rejection::NoTurn),
+            Command::Raise { ask, .. }
+                if ask.kind == AskKind::Hand && it.asks.iter().any(|open| open.ask.kind == ask.kind) => {}
+            Command::Raise { ask, detail } => it.open_ask(ask, detail),
+
+            Command::Delegate { by } => it.delegate(by)?,
+            Command::StartChild { child, gone } => it.start_child(child, gone)?,
 
             Command::Wake if it.process == Process::Off => it.emit(Event::AgentLaunched),
             Command::Wake => {}

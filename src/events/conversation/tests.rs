@@ -48,6 +48,7 @@ fn ask(kind: AskKind, fields: Vec<Field>) -> Report {
 
 fn created() -> Chat {
     given([Command::Create {
+        parent: None,
         workspace: WorkspaceId::default(),
         agent: "agent".into(),
         choices: Choices::new(),
@@ -297,7 +298,7 @@ fn a_form_is_checked_before_it_is_taken() {
 #[test]
 fn a_revoked_devices_messages_survive_resume_blocked() {
     running()
-        .and(Command::BlockMessagesOf { device: PHONE })
+        .and(Command::Disown { device: PHONE })
         .finishes(Outcome::Completed)
         .when(Command::Resume)
         .then([])
@@ -383,7 +384,7 @@ fn an_edit_makes_a_message_the_editors() {
     let editor = Key([9; 32]);
     running()
         .and(Command::Edit { id: B, by: editor, text: "Mine".into() })
-        .and(Command::BlockMessagesOf { device: editor })
+        .and(Command::Disown { device: editor })
         .then_runs(Some(A), &[(B, Some(Block::Revoked))]);
 }
 

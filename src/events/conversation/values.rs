@@ -58,7 +58,14 @@ values! {
     /// What a notice in the transcript is about.
     pub enum Notice { Stopped, Superseded, Failed, RateLimited, Interrupted, ContextLost, Garbled, Warning }
 
-    pub enum AskKind { Permission, Question }
+    pub enum AskKind {
+        Permission,
+        Question,
+        /// A hand in the browser. The detail is the task.
+        Hand,
+        /// A first visit. The title is the site, and the detail the address.
+        Site,
+    }
 
     /// What choosing an option of an ask means, whatever the agent calls it.
     pub enum Effect { AllowOnce, AllowAlways, RejectOnce, RejectAlways }

@@ -67,7 +67,22 @@ fn catalogue() -> Vec<catalogue::Event> {
             }),
         },
         ChoiceRemembered { id, agent: "agent".into(), setting: "model".into(), value: "large".into() },
+        SiteForgotten { id, site: "site".into() },
+        SiteAllowed { id, site: "site".into() },
     ]
+}
+
+fn hold() -> Vec<hold::Event> {
+    use hold::{Event::*, Reason::*};
+    let holder = hold::Holder {
+        id: HoldId(UUID),
+        device: KEY,
+        name: "name".into(),
+        conversation: Some(ConversationId(UUID)),
+    };
+    let releases = [HandedBack, Unwatched, Resumed, BrowserEnded, HostEnded]
+        .map(|reason| HoldReleased { id: holder.id, reason });
+    releases.into_iter().chain([HoldTaken { holder }]).collect()
 }
 
 fn tunnel() -> Vec<tunnel::Event> {
@@ -213,6 +228,14 @@ fn conversation() -> Vec<Event> {
         Head::Notice(Notice::ContextLost),
     ];
     events.extend(heads.into_iter().zip(3..).map(|(head, order)| RecordOpened { order, head }));
+    let child = ConversationId(UUID);
+    events.extend([
+        DelegationEnded,
+        DelegationEnabled { by: KEY },
+        ChildDropped { child },
+        ChildStarted { child },
+        ParentNamed { parent: child },
+    ]);
     events
 }
 
@@ -244,6 +267,7 @@ fn events_keep_their_bytes() {
         events(&conversation()),
         events(&terminal()),
         events(&transfer()),
+        events(&hold()),
         variants::<transfer::Ending>(),
         variants::<Kind>(),
         variants::<access::Scope>(),
@@ -296,6 +320,7 @@ fn states_keep_their_bytes_within_a_layout() {
         line(&state::<Conversation>(&conversation())),
         line(&state::<terminal::Terminal>(&terminal())),
         line(&state::<transfer::Transfer>(&transfer())),
+        line(&state::<hold::Hold>(&hold())),
     ];
     assert_golden(&format!("tests/golden/states-{LAYOUT}.txt"), &lines.concat());
 }

@@ -24,6 +24,7 @@ impl Bench {
         let mut bench = Self { store: Store::open(dir.path(), 0).unwrap(), fold: Fold::new(ID.into()), dir };
         bench
             .run(Command::Create {
+                parent: None,
                 workspace: Default::default(),
                 agent: "agent".into(),
                 choices: Choices::new(),

@@ -5,6 +5,7 @@ import { chunks, prompts, texts } from './script.mjs';
 export const calls = {
   run: (command) => ({ name: 'bash', input: { command, description: 'Run the command' } }),
   write: (filePath, line) => ({ name: 'write', input: { filePath, content: `${line}\n` } }),
+  host: (name, input) => ({ name: `daymark_${name}`, input }),
   plan: (content) => ({
     name: 'todowrite',
     input: { todos: [{ content, status: 'in_progress', priority: 'high' }] },

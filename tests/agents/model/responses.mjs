@@ -12,6 +12,7 @@ export const calls = {
   run: exec,
   // Codex recognises this command and treats it as a file edit.
   write: (path, line) => exec(`apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: ${path}\n+${line}\n*** End Patch\nEOF`),
+  host: (name, input) => ({ namespace: 'mcp__daymark', name, input }),
   plan: (step) => ({ name: 'update_plan', input: { plan: [{ step, status: 'in_progress' }] } }),
   question: () => ({ name: 'request_user_input', input: { questions: [{ id: 'colour', ...QUESTION }] } }),
 };
@@ -41,7 +42,7 @@ export function* stream({ thought, text, call }, id) {
     yield* item({ type: 'reasoning', id: `rs_${id}`, summary: [] }, [delta], { summary });
   }
   if (call) {
-    const empty = { type: 'function_call', id: `fc_${id}`, call_id: `call_${id}`, name: call.name, arguments: '' };
+    const empty = { type: 'function_call', id: `fc_${id}`, call_id: `call_${id}`, name: call.name, namespace: call.namespace, arguments: '' };
     yield* item(empty, [], { arguments: JSON.stringify(call.input) });
   } else {
     const empty = { type: 'message', id: `msg_${id}`, role: 'assistant', content: [] };

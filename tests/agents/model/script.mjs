@@ -68,6 +68,12 @@ export function nextStep({ history, tools }, calls) {
     case 'question':
       if (!calls.question) return { text: 'This agent cannot ask questions.' };
       return callThen(calls.question(), `The answer was: ${result}`);
+    // `tools [[NAME, INPUT], …]` calls the host's tools in turn, and says the last result.
+    case 'tools': {
+      const done = history.slice(last + 1).filter((entry) => !entry.result.includes('Still waiting'));
+      const next = JSON.parse(rest)[done.length];
+      return next ? { call: calls.host(...next) } : { text: result };
+    }
     case 'recall': {
       const earlier = history.slice(0, last).flatMap((entry) => entry.prompt ?? []);
       return { text: `Earlier prompts: ${JSON.stringify(earlier)}` };

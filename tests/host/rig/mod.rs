@@ -1,5 +1,6 @@
 //! A host in a folder of its own, with the scripted agent. Waits are for conditions, never for durations.
 
+mod browser;
 mod device;
 
 use std::{
@@ -16,7 +17,7 @@ use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-pub use device::*;
+pub use {browser::*, device::*};
 
 /// Only a test that has failed waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(90);

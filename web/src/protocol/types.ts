@@ -21,6 +21,7 @@ export interface ChangeMethods {
   "chat.archive": { scope: "agent", params: ChatArchive, output: null },
   "chat.see": { scope: "read", params: ChatSee, output: null },
   "chat.delete": { scope: "agent", params: ChatDelete, output: null },
+  "chat.delegate": { scope: "agent", params: ChatDelegate, output: null },
   "chat.import": { scope: "agent", params: ChatImport, output: Imported },
   "attachment.put": { scope: "agent", params: AttachmentPut, output: Attachment },
   "ask.answer": { scope: "agent", params: AskAnswer, output: null },
@@ -44,12 +45,17 @@ export interface ChangeMethods {
   "worktree.create": { scope: "write", params: WorktreeCreate, output: NewWorktree },
   "worktree.merge": { scope: "write", params: WorktreeMerge, output: Said },
   "worktree.remove": { scope: "write", params: WorktreeRemove, output: Said },
+  "browser.take": { scope: "browser", params: BrowserTake, output: null },
+  "browser.release": { scope: "browser", params: BrowserRelease, output: null },
+  "browser.forget": { scope: "browser", params: BrowserForget, output: null },
 }
 
 export interface DuplexMethods {
   "terminal.attach": { scope: "terminal", params: TerminalAttach, output: TerminalEvent },
   "transfer.write": { scope: "write", params: TransferWrite, output: UploadEvent },
   "transfer.download": { scope: "read", params: TransferDownload, output: DownloadEvent },
+  "browser.watch": { scope: "browser", params: BrowserWatch, output: WatchEvent },
+  "browser.input": { scope: "browser", params: BrowserDrive, output: Handled },
 }
 
 export interface FeedMethods {
@@ -62,6 +68,7 @@ export interface FeedMethods {
   "transcript.search": { scope: "read", params: TranscriptSearch, output: Hit },
   "transcript.export": { scope: "read", params: TranscriptExport, output: string },
   "terminal.list": { scope: "terminal", params: TerminalList, output: Array<Terminal> },
+  "browser.status": { scope: "browser", params: BrowserStatus, output: BrowserState },
   "log.replay": { scope: "admin", params: LogReplay, output: Array<LoggedEvent> },
 }
 
@@ -125,7 +132,7 @@ export type AskGet = { conversation: ConversationId, ask: AskId, };
 
 export type AskId = string;
 
-export type AskKind = "permission" | "question";
+export type AskKind = "permission" | "question" | "hand" | "site";
 
 export type AskOption = { id: string, name: string, effect: Effect, };
 
@@ -158,6 +165,61 @@ export type Branch = { name: string, current: boolean,
  */
 remote: boolean, };
 
+/**
+ * Takes `BrowserInput` from the holder, and fails with `not_holder` when the hold ends.
+ */
+export type BrowserDrive = { workspace: WorkspaceId, };
+
+/**
+ * Agents must ask again before they visit this site.
+ */
+export type BrowserForget = { workspace: WorkspaceId, site: string, };
+
+/**
+ * What a holder does. Points are in page pixels. `key` and `code` are as in a DOM keyboard event.
+ */
+export type BrowserInput = { "type": "move", x: number, y: number, modifiers?: Array<Modifier> | null, } | { "type": "down", x: number, y: number, button?: Button | null, clicks?: number | null, modifiers?: Array<Modifier> | null, } | { "type": "up", x: number, y: number, button?: Button | null, clicks?: number | null, modifiers?: Array<Modifier> | null, } | { "type": "wheel", x: number, y: number, dx: number, dy: number, } | { "type": "key_down", key: string, code?: string | null, modifiers?: Array<Modifier> | null, } | { "type": "key_up", key: string, code?: string | null, modifiers?: Array<Modifier> | null, } | { "type": "text", text: string, } | { "type": "open", url: string, new_tab?: boolean | null, } | { "type": "back" } | { "type": "forward" } | { "type": "reload" } | { "type": "tab", tab: number, } | { "type": "close_tab", tab: number, } | { "type": "dialog", accept: boolean, text?: string | null, } | { "type": "resize", width: number, height: number, };
+
+export type BrowserPhase = "off" | "starting" | "running";
+
+/**
+ * Only with `done` does it answer the agent's ask for a hand.
+ */
+export type BrowserRelease = { workspace: WorkspaceId, done?: boolean | null, };
+
+export type BrowserState = { phase: BrowserPhase, holder: Holder | null, 
+/**
+ * Each conversation that has tabs or is waiting, and the tabs that belong to none.
+ */
+desks: Array<Desk>, 
+/**
+ * The sites that agents in this workspace visit without asking.
+ */
+sites: Array<string>, };
+
+/**
+ * What is open in a workspace's browser and who has it, and again after each change.
+ */
+export type BrowserStatus = { workspace: WorkspaceId, };
+
+export type BrowserTab = { id: number, url: string, title: string, loading: boolean, };
+
+/**
+ * Needs this tunnel's watch of the same tabs, and lasts no longer. The hold's id is the change's.
+ */
+export type BrowserTake = { workspace: WorkspaceId, conversation?: ConversationId | null, 
+/**
+ * A hold that this controller had on a tunnel that it has lost, which this one replaces.
+ */
+resume?: HoldId | null, };
+
+/**
+ * Frames of a conversation's current tab or, with none, of the tabs that belong to none. Takes `WatchInput`.
+ */
+export type BrowserWatch = { workspace: WorkspaceId, conversation?: ConversationId | null, };
+
+export type Button = "left" | "middle" | "right";
+
 export type ChangedFile = { path: string, change: FileChange, 
 /**
  * The former path of a renamed file. Give both to stage, unstage or diff it.
@@ -171,6 +233,11 @@ export type ChatArchive = { conversation: ConversationId, archived: boolean, };
 export type ChatCancel = { conversation: ConversationId, };
 
 export type ChatChoose = { conversation: ConversationId, setting: string, value: string, };
+
+/**
+ * Lets the agent start conversations of its own, from its next turn. Once the reply to disabling has come, it no longer can.
+ */
+export type ChatDelegate = { conversation: ConversationId, enabled: boolean, };
 
 export type ChatDelete = { conversation: ConversationId, };
 
@@ -239,7 +306,11 @@ queue: Array<QueuedMessage>, choices: { [key in string]: string },
 /**
  * Changes whenever `chat.offers` would answer differently. 0 while there is nothing.
  */
-offers: number, usage: Usage | null, id: ConversationId, workspace: WorkspaceId, agent: string, 
+offers: number, usage: Usage | null, delegation: boolean, 
+/**
+ * Those that its agent has started. Some may have been deleted since.
+ */
+children: Array<ConversationId>, id: ConversationId, workspace: WorkspaceId, agent: string, 
 /**
  * Empty until the first prompt.
  */
@@ -247,7 +318,11 @@ title: string, state: Status, queued: number, blocked: number, unread: boolean, 
 /**
  * When a message last came, or work last ended or stopped to ask.
  */
-active: string, };
+active: string, 
+/**
+ * The conversation whose agent started this one.
+ */
+parent: ConversationId | null, };
 
 export type ChatUnqueue = { conversation: ConversationId, message: MessageId, };
 
@@ -263,7 +338,7 @@ export type ChatWatch = { conversation: ConversationId, };
 
 export type Choice = { value: string, name: string, description: string, };
 
-export type Code = "bad_request" | "unknown_method" | "forbidden" | "not_found" | "conflict" | "too_large" | "overloaded" | "busy" | "not_in_queue" | "ask_closed" | "agent_unavailable" | "disk_full" | "exists" | "changed" | "wrong_digest" | "cancelled" | "needs_confirmation" | "git_failed" | "outcome_unknown" | "internal" | "not_paired" | "invitation_used" | "invitation_expired" | "invitation_invalid" | "revoked" | "grant_changed" | "handshake_failed" | "malformed" | "timed_out" | "shutting_down" | "disconnected" | "other";
+export type Code = "bad_request" | "unknown_method" | "forbidden" | "not_found" | "conflict" | "too_large" | "overloaded" | "busy" | "not_in_queue" | "ask_closed" | "agent_unavailable" | "disk_full" | "exists" | "changed" | "wrong_digest" | "cancelled" | "needs_confirmation" | "git_failed" | "browser_failed" | "held" | "not_watching" | "not_holder" | "outcome_unknown" | "internal" | "not_paired" | "invitation_used" | "invitation_expired" | "invitation_invalid" | "revoked" | "grant_changed" | "handshake_failed" | "malformed" | "timed_out" | "shutting_down" | "disconnected" | "other";
 
 /**
  * Chosen by the controller for each change, so that a repeat can be told from a new one.
@@ -290,6 +365,27 @@ export type Data = string;
 
 export type Delivery = "unknown" | "queued" | "blocked" | "started" | "removed";
 
+/**
+ * The tabs of one conversation.
+ */
+export type Desk = { conversation: ConversationId | null, tabs: Array<BrowserTab>, 
+/**
+ * The tab that is shown and driven.
+ */
+current: number | null, 
+/**
+ * The dialog that blocks the current tab. Frames never show it.
+ */
+dialog: Dialog | null, 
+/**
+ * What the agent has asked a hand with.
+ */
+hand: Hand | null, 
+/**
+ * The agent has a call waiting for a person.
+ */
+parked: boolean, };
+
 export type Device = { id: Key, name: string, paired: string, 
 /**
  * Whether it has a tunnel open.
@@ -315,6 +411,14 @@ export type Devices = { devices: Array<Device>,
  * Those that could still be used when this was sent.
  */
 invitations: Array<OpenInvitation>, };
+
+export type Dialog = { kind: DialogKind, message: string, 
+/**
+ * What a prompt suggests.
+ */
+suggestion: string, };
+
+export type DialogKind = "alert" | "confirm" | "prompt";
 
 /**
  * Between these, bytes from the host are the file from the offset that was asked for.
@@ -442,6 +546,17 @@ export type Grant = { scopes: Array<Scope>,
  */
 workspaces: Array<WorkspaceId> | null, };
 
+export type Hand = { ask: AskId, task: string, };
+
+/**
+ * Says that the first `count` inputs on the channel have been dealt with.
+ */
+export type Handled = { count: number, 
+/**
+ * Why the last of them was not applied. The channel goes on.
+ */
+refused: Failure | null, };
+
 /**
  * A controller's first transport message.
  */
@@ -460,6 +575,22 @@ export type Hit = { conversation: ConversationId, order: number,
  * The match and what is around it.
  */
 excerpt: string, };
+
+export type HoldId = string;
+
+export type Holder = { hold: HoldId, 
+/**
+ * The device's name.
+ */
+name: string, 
+/**
+ * Whose tabs are being driven.
+ */
+conversation: ConversationId | null, 
+/**
+ * Whether the hold is this tunnel's.
+ */
+yours: boolean, };
 
 /**
  * The folders in an absolute path, or in the home folder.
@@ -540,6 +671,12 @@ export type Message = { id: MessageId, state: Delivery,
 text: string | null, };
 
 export type MessageId = string;
+
+/**
+ * `meta` is Cmd, and does what it does on a Mac whatever the host is. With `alt_graph`, as for
+ * AltGr and a Mac's Option, a key types its character and is no shortcut.
+ */
+export type Modifier = "alt" | "control" | "meta" | "shift" | "alt_graph";
 
 export type NewWorktree = { workspace: Workspace, 
 /**
@@ -705,7 +842,11 @@ title: string, state: Status, queued: number, blocked: number, unread: boolean, 
 /**
  * When a message last came, or work last ended or stopped to ask.
  */
-active: string, };
+active: string, 
+/**
+ * The conversation whose agent started this one.
+ */
+parent: ConversationId | null, };
 
 export type Terminal = { id: TerminalId, workspace: WorkspaceId, 
 /**
@@ -866,6 +1007,10 @@ export type Usage = { used: number, size: number, cost: Cost | null, };
 export type Verdict = "allowed" | "denied" | "edited" | "answered" | "declined" | "cancelled";
 
 export type Verified = { events: number, streams: number, };
+
+export type WatchEvent = { "type": "watching" } | { "type": "frame", tab: number, width: number, height: number, size: number, };
+
+export type WatchInput = { "type": "seen" };
 
 /**
  * The host's answer to a hello.

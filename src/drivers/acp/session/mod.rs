@@ -40,6 +40,15 @@ pub struct Start {
     /// The session that holds the earlier turns.
     pub session: Option<String>,
     pub choices: Choices,
+    pub tools: Vec<ToolServer>,
+}
+
+/// One of the host's MCP servers, and the agent's credential for it.
+#[derive(Clone)]
+pub struct ToolServer {
+    pub name: &'static str,
+    pub url: url::Url,
+    pub secret: String,
 }
 
 pub enum Instruction {
@@ -109,7 +118,7 @@ pub async fn run(
         warned_of_garbage: false,
         spilled: Vec::new(),
     };
-    session.enter(start.session, start.choices).await?;
+    session.enter(start.session, start.choices, &start.tools).await?;
     let ending = session.relay(&mut instructions).await;
     session.updates.end_turn();
     ending.and(session.flush().await)

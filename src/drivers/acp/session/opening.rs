@@ -3,15 +3,26 @@
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
-use super::Session;
+use super::{Session, ToolServer};
 use crate::{
     drivers::acp::schema::{SessionState, Update},
     events::conversation::{Choices, MAX_SESSION_ID, Report},
 };
 
 impl Session<'_> {
-    pub(super) async fn enter(&mut self, earlier: Option<String>, choices: Choices) -> Result<()> {
-        let mut params = json!({"cwd": self.agent.folder, "mcpServers": []});
+    pub(super) async fn enter(
+        &mut self,
+        earlier: Option<String>,
+        choices: Choices,
+        tools: &[ToolServer],
+    ) -> Result<()> {
+        let server = |ToolServer { name, url, secret }: &ToolServer| {
+            let headers = [json!({"name": "Authorization", "value": format!("Bearer {secret}")})];
+            json!({"type": "http", "name": name, "url": url, "headers": headers})
+        };
+        let servers: Vec<_> =
+            tools.iter().filter(|_| self.agent.capabilities.mcp_capabilities.http).map(server).collect();
+        let mut params = json!({"cwd": self.agent.folder, "mcpServers": servers});
         // A load replays the history, which the transcript already has.
         let mut hear = |update: Box<Update>| {
             if update.session_update == "available_commands_update" {

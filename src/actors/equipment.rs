@@ -1,0 +1,108 @@
+//! What a running agent has of the host besides its process: its passes, and its place in the browser.
+
+use std::sync::Arc;
+
+use super::{
+    hold::HoldActor,
+    runtime::Registry,
+    tools::{Issued, Kit, Passes},
+};
+use crate::{
+    drivers::{acp::ToolServer, browser::Browsers},
+    events::{AskId, ConversationId, StreamId, WorkspaceId, conversation::*, hold},
+    protocol::browser::Hand,
+};
+
+#[derive(Clone)]
+pub struct Supplies {
+    pub passes: Arc<Passes>,
+    pub browsers: Arc<Browsers>,
+    pub holds: Arc<Registry<HoldActor>>,
+}
+
+pub struct Equipment {
+    supplies: Supplies,
+    conversation: ConversationId,
+    workspace: WorkspaceId,
+    browser: Issued,
+    delegation: Option<Issued>,
+    /// The open ask for a hand.
+    hand: Option<AskId>,
+    in_turn: bool,
+}
+
+impl Equipment {
+    pub fn new(supplies: Supplies, conversation: ConversationId, state: &Conversation) -> Self {
+        let issue = |kit| supplies.passes.issue(conversation, state.workspace, kit);
+        let (browser, delegation) =
+            (issue(Kit::Browser), state.delegation.map(|it| issue(Kit::Delegation(it.by))));
+        Self {
+            supplies,
+            conversation,
+            workspace: state.workspace,
+            browser,
+            delegation,
+            hand: None,
+            in_turn: false,
+        }
+    }
+
+    pub fn servers(&self) -> Vec<ToolServer> {
+        self.passes().map(|pass| pass.server.clone()).collect()
+    }
+
+    pub fn react(&mut self, event: &Event) {
+        match event {
+            Event::TurnStarted { .. } => self.in_turn = true,
+            Event::TurnStopping { .. } | Event::TurnEnded { .. } => {
+                self.in_turn = false;
+                self.passes().for_each(Issued::end_calls);
+            }
+            Event::DelegationEnded => self.delegation = None,
+            Event::AskOpened { ask, detail } if ask.kind == AskKind::Hand => {
+                self.hand = Some(ask.id);
+                let hand = Hand { ask: ask.id, task: detail.clone() };
+                self.supplies
+                    .browsers
+                    .find(self.workspace)
+                    .inspect(|it| it.ask_hand(self.conversation, hand));
+            }
+            Event::AskClosed { id, verdict, values, .. } if self.hand == Some(*id) => {
+                self.close_hand(match verdict {
+                    Verdict::Answered => {
+                        Some(with_note("The owner is done with what you asked.".into(), values))
+                    }
+                    Verdict::Declined => Some(with_note("The owner refused what you asked.".into(), values)),
+                    _ => None,
+                })
+            }
+
+            _ => {}
+        }
+    }
+
+    fn passes(&self) -> impl Iterator<Item = &Issued> {
+        std::iter::once(&self.browser).chain(&self.delegation)
+    }
+
+    /// An answer also hands the browser back, wherever it was given.
+    fn close_hand(&mut self, answer: Option<String>) {
+        let Some(browser) = self.supplies.browsers.find(self.workspace) else { return };
+        let holder = browser.board().borrow().holder.clone();
+        if let Some(holder) =
+            holder.filter(|it| answer.is_some() && it.conversation == Some(self.conversation))
+        {
+            let release = hold::Command::Release { id: Some(holder.id), reason: hold::Reason::HandedBack };
+            drop(self.supplies.holds.get(StreamId::hold(self.workspace)).tell(release));
+        }
+        self.hand = None;
+        // After its turn, an answer reaches the agent as a message.
+        browser.close_hand(self.conversation, answer.filter(|_| self.in_turn));
+    }
+}
+
+impl Drop for Equipment {
+    fn drop(&mut self) {
+        self.close_hand(None);
+    }
+}

@@ -1,0 +1,51 @@
+//! The hold actor: it tells a workspace's browser who has it, and lets go when the browser ends.
+
+use std::sync::Arc;
+
+use tokio_util::task::AbortOnDropHandle;
+
+use super::runtime::{Behaviour, Handle, Priority, Silent};
+use crate::{
+    drivers::browser::Browsers,
+    events::{
+        WorkspaceId,
+        hold::{Command, Hold, Reason},
+    },
+};
+
+pub struct HoldActor {
+    browsers: Arc<Browsers>,
+    me: Handle<Self>,
+    /// While there is a holder, waits for the browser's end.
+    vigil: Option<AbortOnDropHandle<()>>,
+}
+
+impl Behaviour for HoldActor {
+    type Machine = Hold;
+    type Env = Arc<Browsers>;
+    type Signal = Silent;
+
+    fn new(browsers: &Arc<Browsers>, me: Handle<Self>) -> Self {
+        Self { browsers: browsers.clone(), me, vigil: None }
+    }
+
+    fn priority(command: &Command) -> Priority {
+        if let Command::Take { .. } = command { Priority::Work } else { Priority::Essential }
+    }
+
+    fn publish(&mut self, Hold { holder }: &Hold) {
+        let Some(browser) = self.browsers.find(WorkspaceId(self.me.stream.id)) else { return };
+        browser.set_holder(holder.clone());
+        self.vigil = holder.as_ref().map(|holder| {
+            let (me, id, endings) = (self.me.clone(), Some(holder.id), browser.board().borrow().endings);
+            AbortOnDropHandle::new(tokio::spawn(async move {
+                browser.until(|board| (board.endings > endings).then_some(())).await;
+                drop(me.tell(Command::Release { id, reason: Reason::BrowserEnded }));
+            }))
+        });
+    }
+
+    fn is_live(&self) -> bool {
+        self.vigil.is_some()
+    }
+}

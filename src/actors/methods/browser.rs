@@ -1,0 +1,218 @@
+//! Handlers for watching a workspace's browser, and for taking, driving and releasing it.
+
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use parking_lot::Mutex;
+use serde_json::value::RawValue;
+use tokio::sync::watch;
+
+use super::{Answer, Call, Duplex, Feed, Replies, Requests, Result, bad};
+use crate::{
+    drivers::browser::{Board, Browser, Seat},
+    events::{
+        HoldId, MessageId, StreamId, WorkspaceId, catalogue, conversation,
+        hold::{self, Command, Reason},
+    },
+    protocol::{Code, Failure, browser::*, channel::Received, methods::*},
+};
+
+/// Frames that may be on their way to a watcher.
+const FRAMES_AHEAD: usize = 2;
+
+/// What one tunnel watches and holds.
+#[derive(Default)]
+pub struct Presence {
+    watches: watch::Sender<Vec<(WorkspaceId, Seat)>>,
+    holds: Mutex<Vec<HoldId>>,
+}
+
+fn not_holder() -> Failure {
+    Code::NotHolder.because("This connection does not hold the browser. Take it over first.")
+}
+
+fn lacks(board: &Board, hold: HoldId) -> Option<()> {
+    board.holder.as_ref().is_none_or(|holder| holder.id != hold).then_some(())
+}
+
+impl Call {
+    fn browser(&self, workspace: WorkspaceId) -> Result<Arc<Browser>> {
+        self.workspace(workspace).map(|_| self.host.browser(workspace))
+    }
+
+    fn own_hold(&self, browser: &Browser) -> Option<hold::Holder> {
+        browser.board().borrow().holder.clone().filter(|it| self.presence.holds.lock().contains(&it.id))
+    }
+}
+
+impl Feed for BrowserStatus {
+    async fn feed(self, call: &Call, mut replies: Replies<'_, BrowserState>) -> Result {
+        let mut catalogue = call.host.workspaces.catalogue.clone();
+        let (mut changes, mut last) = (call.browser(self.workspace)?.board(), None);
+        loop {
+            let sites = catalogue.borrow_and_update().get(self.workspace)?.sites.iter().cloned().collect();
+            let state = {
+                let board = changes.borrow_and_update();
+                let holder = board.holder.clone().map(|hold::Holder { id, name, conversation, .. }| Holder {
+                    hold: id,
+                    name,
+                    conversation,
+                    yours: call.presence.holds.lock().contains(&id),
+                });
+                BrowserState { phase: board.phase, holder, desks: board.describe(), sites }
+            };
+            replies.update(&mut last, state).await?;
+            tokio::select! { _ = changes.changed() => {}, _ = catalogue.changed() => {} }
+        }
+    }
+}
+
+impl Duplex for BrowserWatch {
+    type Input = WatchInput;
+
+    async fn converse(
+        self,
+        call: &Call,
+        mut replies: Replies<'_, WatchEvent>,
+        mut requests: Requests<'_, WatchInput>,
+    ) -> Result {
+        let (Self { workspace, conversation }, watches) = (self, &call.presence.watches);
+        let (mut frames, mut ahead) = (call.browser(workspace)?.frames(conversation), 0);
+        if let Some(id) = conversation
+            && call.listing(id).await?.workspace != workspace
+        {
+            return Err(bad("That conversation is in another workspace."));
+        }
+        watches.send_modify(|all| all.push((workspace, conversation)));
+        let _watching = scopeguard::guard((), |()| {
+            watches.send_modify(|all| {
+                all.iter()
+                    .position(|it| *it == (workspace, conversation))
+                    .map(|place| all.swap_remove(place));
+            });
+        });
+        replies.send(&WatchEvent::Watching).await?;
+        loop {
+            tokio::select! {
+                (frame, jpeg) = frames.next(), if ahead < FRAMES_AHEAD => {
+                    ahead += 1;
+                    replies.send(&frame).await?;
+                    replies.bytes(jpeg).await?;
+                }
+                seen = requests.next() => match seen? {
+                    Some(_) => ahead = ahead.saturating_sub(1),
+                    None => return Ok(()),
+                },
+            }
+        }
+    }
+}
+
+impl Answer for BrowserTake {
+    async fn answer(self, call: &Call) -> Result {
+        let (Self { workspace, conversation, resume }, id) = (self, HoldId(call.id()));
+        let (browser, mut watches) = (call.browser(workspace)?, call.presence.watches.subscribe());
+        if !watches.borrow().contains(&(workspace, conversation)) {
+            return Err(
+                Code::NotWatching.because("Watch these tabs with browser.watch before you take them.")
+            );
+        }
+        let name = call.host.access.borrow().devices.get(&call.device).map(|it| it.name.clone());
+        let holder = hold::Holder { id, device: call.device, name: name.unwrap_or_default(), conversation };
+        let resume = call.own_hold(&browser).map(|own| own.id).or(resume);
+
+        // The hold ends with this guard, also when it is unknown whether it began.
+        let actor = call.host.holds.get(StreamId::hold(workspace));
+        call.presence.holds.lock().push(id);
+        let held = scopeguard::guard((call.caller.clone(), actor.clone()), move |(caller, actor)| {
+            caller.presence.holds.lock().retain(|other| *other != id);
+            drop(actor.tell(Command::Release { id: Some(id), reason: Reason::Unwatched }));
+        });
+        if actor.ask(Command::Take { holder, resume }, call.cause).await?.repeated {
+            return Err(not_holder());
+        }
+        tokio::spawn(async move {
+            tokio::select! {
+                _ = watches.wait_for(|all| !all.contains(&(workspace, conversation))) => {}
+                () = browser.until(|board| lacks(board, id)) => {}
+            }
+            drop(held);
+        });
+        Ok(())
+    }
+}
+
+/// The next input, or why it is none. What is wrong with it is not quoted, since it may be a secret.
+async fn read(requests: &mut Requests<'_, Box<RawValue>>) -> Result<Option<Result<BrowserInput>>> {
+    let malformed = || {
+        bad("That is no browser input: its type is unknown, a field is missing, or a number is not finite.")
+    };
+    Ok(requests.next().await?.map(|received| match received {
+        Received::Message(json) => serde_json::from_str(json.get()).map_err(|_| malformed()),
+        Received::Bytes(_) => Err(malformed()),
+    }))
+}
+
+impl Duplex for BrowserDrive {
+    type Input = Box<RawValue>;
+
+    async fn converse(
+        self,
+        call: &Call,
+        mut replies: Replies<'_, Handled>,
+        mut requests: Requests<'_, Self::Input>,
+    ) -> Result {
+        let browser = call.browser(self.workspace)?;
+        let hold = call.own_hold(&browser).ok_or_else(not_holder)?.id;
+        let is_move = |input: &Result<_>| matches!(input, Ok(BrowserInput::Move { .. }));
+        let drive = async {
+            let (mut count, mut ahead) = (0, None);
+            loop {
+                let next = if let Some(next) = ahead.take() { next } else { read(&mut requests).await? };
+                let Some(mut input) = next else { return Ok(()) };
+                count += 1;
+                while is_move(&input)
+                    && ahead.is_none()
+                    && let Some(next) = read(&mut requests).now_or_never()
+                {
+                    match next? {
+                        Some(next) if is_move(&next) => (input, count) = (next, count + 1),
+                        other => ahead = Some(other),
+                    }
+                }
+                let refused = async { browser.apply(hold, input?).await }.await.err();
+                replies.send(&Handled { count, refused }).await?;
+            }
+        };
+        tokio::select! {
+            outcome = drive => outcome,
+            () = browser.until(|board| lacks(board, hold)) => Err(not_holder()),
+        }
+    }
+}
+
+impl Answer for BrowserRelease {
+    async fn answer(self, call: &Call) -> Result {
+        let browser = call.browser(self.workspace)?;
+        let holder = call.own_hold(&browser).ok_or_else(not_holder)?;
+        let hand = browser.board().borrow().hand(holder.conversation).map(|hand| hand.ask);
+        if let Some((id, ask)) = holder.conversation.zip(hand).filter(|_| self.done == Some(true)) {
+            let (by, message, option) = (call.device, MessageId(call.id()), Some(conversation::DONE.into()));
+            let answer = conversation::Answer { by, message, option, ..Default::default() };
+            match call.command(id, conversation::Command::Answer { ask, answer }).await {
+                Err(failure) if failure.code != Code::AskClosed => return Err(failure),
+                _ => {}
+            }
+        }
+        let release = Command::Release { id: Some(holder.id), reason: Reason::HandedBack };
+        Ok(call.host.holds.get(StreamId::hold(self.workspace)).ask(release, call.cause).await.map(drop)?)
+    }
+}
+
+impl Answer for BrowserForget {
+    async fn answer(self, call: &Call) -> Result {
+        call.reach(self.workspace)?;
+        let forget = catalogue::Command::ForgetSite { id: self.workspace, site: self.site };
+        Ok(call.host.catalogue_actors.get(StreamId::CATALOGUE).ask(forget, call.cause).await.map(drop)?)
+    }
+}

@@ -1,0 +1,79 @@
+//! What the host is to a workspace's browser: its files, its allowed sites, and a way to ask the owner.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use uuid::Uuid;
+
+use super::Host;
+use crate::{
+    drivers::{
+        browser::{Browser, Surroundings},
+        workspace::Workspace,
+    },
+    events::{AskId, ConversationId, StreamId, WorkspaceId, catalogue, conversation::*},
+    protocol::{Code, Failure},
+    store::Log,
+};
+
+struct Around {
+    host: Arc<Host>,
+    workspace: WorkspaceId,
+}
+
+impl Host {
+    pub(super) fn browser(self: &Arc<Self>, workspace: WorkspaceId) -> Arc<Browser> {
+        self.browsers.of(workspace, || Around { host: self.clone(), workspace })
+    }
+
+    /// Raises an ask, and waits for what becomes of it.
+    async fn raise(
+        &self,
+        conversation: ConversationId,
+        ask: Ask,
+        detail: String,
+    ) -> Result<(Verdict, Values), Failure> {
+        let (stream, raised) = (conversation.into(), ask.id);
+        let (mut changed, mut after) =
+            (self.store.watch(stream), self.store.read(move |view| view.head(stream)).await?);
+        self.conversations.get(stream).tell(Command::Raise { ask, detail }).await?;
+        loop {
+            let events = self.store.events(stream, after).await?;
+            for recorded in &events {
+                match recorded.event()? {
+                    Event::AskClosed { id, verdict, values, .. } if id == raised => {
+                        return Ok((verdict, values));
+                    }
+                    Event::ConversationDeleted { .. } => return Err(Rejection::NoSuchConversation.into()),
+                    _ => after = recorded.revision,
+                }
+            }
+            if events.is_empty() {
+                changed.changed().await.map_err(|error| Code::Internal.because(error))?;
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Surroundings for Around {
+    async fn workspace(&self) -> Result<Arc<dyn Workspace>, Failure> {
+        self.host.workspaces.open(self.workspace).await
+    }
+
+    fn allows(&self, site: &str) -> bool {
+        self.host.workspaces.catalogue.borrow().get(self.workspace).is_ok_and(|it| it.sites.contains(site))
+    }
+
+    async fn ask(&self, conversation: ConversationId, site: &str, address: &str) -> Result<(), Failure> {
+        let ask = Ask::site(AskId(Uuid::new_v4()), site);
+        match self.host.raise(conversation, ask, address.into()).await? {
+            (Verdict::Allowed, _) => {
+                let allow = catalogue::Command::AllowSite { id: self.workspace, site: site.into() };
+                Ok(self.host.catalogue_actors.get(StreamId::CATALOGUE).tell(allow).await.map(drop)?)
+            }
+            (_, values) => Err(Code::Forbidden
+                .because(with_note(format!("The owner did not allow a visit to {site}."), &values))),
+        }
+    }
+}

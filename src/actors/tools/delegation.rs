@@ -1,0 +1,201 @@
+//! The delegation tools. They act as the device that enabled them would, through the same handlers.
+
+use std::sync::Arc;
+
+use rmcp::model::ContentBlock;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::time::timeout_at;
+use uuid::Uuid;
+
+use super::{Entry, Kit, Result, Tool, Toolbox, bad, entry};
+use crate::{
+    actors::methods::{Answer, Call, Caller},
+    events::{CommandId, ConversationId, Key, Revision, access::Scope, conversation::*},
+    protocol::{Code, methods::*, transcript::Body},
+    store::Cause,
+};
+
+/// Bytes of a child's reply. Its end is kept, which is where the conclusion is.
+const MAX_RESULT: usize = 40_000;
+
+pub const ADVICE: &str =
+    "Starts up to 4 child conversations that work beside you, and that the owner can see and answer.";
+pub const TOOLS: &[Entry] = &[entry::<Start>(), entry::<Message>(), entry::<Collect>()];
+
+#[derive(Deserialize, JsonSchema)]
+struct Start {
+    /// The whole task. The child sees nothing of this conversation.
+    task: String,
+    /// The name of a new branch, for a child that should work in a git worktree of its own.
+    #[serde(default)]
+    worktree: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Message {
+    /// The id that delegate_start gave.
+    child: String,
+    text: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Collect {
+    /// The id that delegate_start gave.
+    child: String,
+}
+
+impl Tool for Start {
+    const NAME: &str = "delegate_start";
+    const PURPOSE: &str = "Starts a child conversation with the same agent and settings as yours, gives it a task, and returns \
+        its id at once. There may be 4. Get its reply with delegate_result.";
+
+    /// A child that has been given its place is started whether or not its parent still waits.
+    async fn run(self, toolbox: &Toolbox) -> Result {
+        check(&self.task)?;
+        tokio::spawn(toolbox.clone().start(self)).await.map_err(|error| Code::Internal.because(error))?
+    }
+}
+
+impl Tool for Message {
+    const NAME: &str = "delegate_send";
+    const PURPOSE: &str = "Sends a message to a child. It runs when the child's current turn has ended.";
+
+    async fn run(self, toolbox: &Toolbox) -> Result {
+        check(&self.text)?;
+        let call = toolbox.act()?;
+        let (parent, child) = toolbox.family(&call, &self.child).await?;
+        let (own, its) = (parent.choices, call.conversation(child).await?.state.choices);
+        let settings = ChatOffers { conversation: child }.answer(&call).await?.settings;
+        if let Some(it) =
+            settings.iter().find(|it| it.kind != SettingKind::Model && own.get(&it.id) != its.get(&it.id))
+        {
+            let why = format!(
+                "The child's setting `{}` is no longer the same as yours, so only the owner can give it work.",
+                it.name
+            );
+            return Err(Code::Forbidden.because(why));
+        }
+        toolbox.send(child, self.text).await?;
+        Ok(ContentBlock::text("Sent. Get the reply with delegate_result."))
+    }
+}
+
+impl Tool for Collect {
+    const NAME: &str = "delegate_result";
+    const PURPOSE: &str = "Waits until a child has finished what it was given, and returns its last reply. If it says that \
+        it is still waiting, call it again.";
+
+    async fn run(self, toolbox: &Toolbox) -> Result {
+        let (call, store, deadline) = (toolbox.act()?, &toolbox.host.store, toolbox.deadline());
+        let (_, child) = toolbox.family(&call, &self.child).await?;
+        let (mut changed, mut fold) = (store.watch(child.into()), call.conversation(child).await?);
+        while let status @ (Status::Starting | Status::Running | Status::Asking) = fold.state.status() {
+            if !matches!(timeout_at(deadline, changed.changed()).await, Ok(Ok(()))) {
+                let doing =
+                    if status == Status::Asking { "has asked the owner something" } else { "is working" };
+                return Ok(ContentBlock::text(format!("Still waiting: the child {doing}. Call again.")));
+            }
+            fold.advance(store, Revision::MAX).await?;
+        }
+        let ending = match &fold.state.ending {
+            Some((Outcome::Completed, _)) | None => "The child has finished.".into(),
+            Some((outcome, detail)) => format!("The child did not finish ({outcome}). {detail}"),
+        };
+        Ok(ContentBlock::text(format!("{ending}\n\n{}", reply(&call, child, fold.state.prompt).await?)))
+    }
+}
+
+/// A slash command could change what a child may do unasked.
+fn check(text: &str) -> Result<()> {
+    match text.trim() {
+        "" => Err(Rejection::Empty.into()),
+        _ if text.len() > MAX_PROMPT => Err(Rejection::PromptTooLarge(text.len()).into()),
+        text if text.starts_with('/') => {
+            Err(bad("A child takes no slash commands. Begin with something other than `/`."))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// What the agent has said since the record `prompt`.
+async fn reply(call: &Call, conversation: ConversationId, prompt: Order) -> Result<String> {
+    let (mut said, mut before) = (String::new(), None);
+    while said.len() <= MAX_RESULT && before.is_none_or(|order| order > prompt.max(1)) {
+        let page = TranscriptPage { conversation, before, after: None, limit: None, revision: None };
+        let records = page.answer(call).await?.records;
+        before = Some(records.first().map_or(0, |first| first.order));
+        for mut record in records.into_iter().rev().filter(|it| it.order > prompt && it.body == Body::Agent) {
+            call.complete(conversation, &mut record).await?;
+            said = format!("{}\n\n{said}", record.text);
+        }
+    }
+    let cut = said.ceil_char_boundary(said.len().saturating_sub(MAX_RESULT));
+    Ok(format!("{}{}", if cut > 0 { "(The beginning is left out.) " } else { "" }, said[cut..].trim_end()))
+}
+
+impl Toolbox {
+    /// A new call by the device that enabled delegation, under its grant as it is now.
+    fn act(&self) -> Result<Call> {
+        let Kit::Delegation(device) = self.pass.kit else { return Err(Rejection::NotDelegating.into()) };
+        let grant = self.host.access.borrow().devices.get(&device).map(|known| known.grant.clone());
+        let grant =
+            grant.filter(|grant| grant.scopes.contains(&Scope::Agent)).ok_or(Rejection::NotDelegating)?;
+        let cause =
+            Cause { device: Some(device), command: Some((CommandId(Uuid::new_v4()), Key::default())) };
+        Ok(Call { caller: Arc::new(Caller::new(self.host.clone(), device, grant)), cause })
+    }
+
+    async fn family(&self, call: &Call, child: &str) -> Result<(Conversation, ConversationId)> {
+        let parent = call.conversation(self.pass.conversation).await?.state;
+        let ids: Vec<_> = parent.children.iter().map(ToString::to_string).collect();
+        let found = child.trim().parse().ok().filter(|id| parent.children.contains(id));
+        Ok((
+            parent,
+            found.ok_or_else(|| {
+                Code::NotFound.because(format!("You have no such child. Yours are: [{}].", ids.join(", ")))
+            })?,
+        ))
+    }
+
+    async fn send(&self, conversation: ConversationId, text: String) -> Result<()> {
+        ChatSend { conversation, text, attachments: None, mentions: None, now: None }
+            .answer(&self.act()?)
+            .await
+            .map(drop)
+    }
+
+    async fn start(self, Start { task, worktree }: Start) -> Result {
+        let (_alone, call, parent) = (self.pass.starting.lock().await, self.act()?, self.pass.conversation);
+        if !worktree.is_empty() && !call.grant.scopes.contains(&Scope::Write) {
+            return Err(Code::Forbidden.because(
+                "A worktree needs the `write` scope, which the device that enabled delegation lacks.",
+            ));
+        }
+        let Conversation { mut workspace, agent, choices, children, .. } =
+            call.conversation(parent).await?.state;
+        let (child, mut gone) = (ConversationId(call.id()), Vec::new());
+        for id in children {
+            gone.extend(
+                self.host
+                    .store
+                    .read(move |view| view.listing(id))
+                    .await?
+                    .is_none_or(|it| it.archived)
+                    .then_some(id),
+            );
+        }
+        call.command(parent, Command::StartChild { child, gone }).await?;
+
+        let mut said = format!("Started child {child}.");
+        if !worktree.is_empty() {
+            let made = WorktreeCreate { workspace, branch: worktree }.answer(&self.act()?).await?;
+            said +=
+                &format!(" It works in {}. {}", made.workspace.path, made.setup_failure.unwrap_or_default());
+            workspace = made.workspace.id;
+        }
+        let create = Command::Create { workspace, agent, choices, parent: Some(parent) };
+        self.host.conversations.get(child).ask(create, call.cause).await?;
+        self.send(child, task).await.map(|()| ContentBlock::text(said.trim_end()))
+    }
+}

@@ -1,0 +1,96 @@
+//! The credentials with which agents reach the host's tools. Each is good for one launch of one conversation.
+
+use std::{collections::HashMap, sync::Arc};
+
+use parking_lot::Mutex;
+use tokio::sync::{Notify, Semaphore};
+use tokio_util::sync::CancellationToken;
+use url::Url;
+use uuid::Uuid;
+
+use crate::{
+    drivers::acp::ToolServer,
+    events::{ConversationId, DeviceId, Key, WorkspaceId},
+};
+
+pub(super) const MAX_CALLS: usize = 16;
+
+/// Which tools a pass is for.
+#[derive(Clone, Copy)]
+pub enum Kit {
+    Browser,
+    /// In the name of the device that enabled it.
+    Delegation(DeviceId),
+}
+
+pub struct Pass {
+    pub(super) conversation: ConversationId,
+    pub(super) workspace: WorkspaceId,
+    pub(super) kit: Kit,
+    pub(super) calls: Semaphore,
+    /// One child is started at a time, so that one that is not yet there is not taken for gone.
+    pub(super) starting: tokio::sync::Mutex<()>,
+    pub(super) turn_ended: Notify,
+    pub(super) revoked: CancellationToken,
+}
+
+pub struct Passes {
+    endpoint: Url,
+    /// By the digest of the secret.
+    valid: Mutex<HashMap<Key, Arc<Pass>>>,
+}
+
+/// A pass is good until this is dropped.
+pub struct Issued {
+    passes: Arc<Passes>,
+    digest: Key,
+    pass: Arc<Pass>,
+    pub server: ToolServer,
+}
+
+impl Passes {
+    pub fn new(endpoint: Url) -> Arc<Self> {
+        Arc::new(Self { endpoint, valid: Mutex::default() })
+    }
+
+    pub fn issue(self: &Arc<Self>, conversation: ConversationId, workspace: WorkspaceId, kit: Kit) -> Issued {
+        let (secret, (starting, turn_ended, revoked)) =
+            (Uuid::new_v4().simple().to_string(), Default::default());
+        let pass = Arc::new(Pass {
+            conversation,
+            workspace,
+            kit,
+            calls: Semaphore::new(MAX_CALLS),
+            starting,
+            turn_ended,
+            revoked,
+        });
+        let digest = Key::digest(&[secret.as_bytes()]);
+        self.valid.lock().insert(digest, pass.clone());
+        let name = if let Kit::Browser = kit { "daymark" } else { "daymark_team" };
+        Issued {
+            passes: self.clone(),
+            digest,
+            pass,
+            server: ToolServer { name, url: self.endpoint.clone(), secret },
+        }
+    }
+
+    pub(super) fn find(&self, secret: &str) -> Option<Arc<Pass>> {
+        self.valid.lock().get(&Key::digest(&[secret.as_bytes()])).cloned()
+    }
+}
+
+impl Issued {
+    /// Not every agent hangs up on its calls when it is stopped, and none may act later.
+    pub fn end_calls(&self) {
+        self.pass.turn_ended.notify_waiters();
+    }
+}
+
+impl Drop for Issued {
+    fn drop(&mut self) {
+        self.passes.valid.lock().remove(&self.digest);
+        self.pass.revoked.cancel();
+    }
+}

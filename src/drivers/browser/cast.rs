@@ -1,0 +1,114 @@
+//! A tab's frames, which the browser makes only while someone watches. Only the newest is kept.
+
+use std::sync::Arc;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use bytes::Bytes;
+use serde::Deserialize;
+use serde_json::json;
+use tokio::sync::watch;
+
+use super::{Board, Browser, Seat, cdp::Event, tab::Tab};
+use crate::protocol::browser::WatchEvent;
+
+const QUALITY: u8 = 60;
+
+/// The newest frame, and as many receivers as there are watchers.
+#[derive(Clone, Default)]
+pub struct Cast(watch::Sender<Option<Frame>>);
+
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Frame {
+    /// Decoded only if it is sent.
+    data: Arc<str>,
+    metadata: Metadata,
+    session_id: u64,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Metadata {
+    device_width: f64,
+    device_height: f64,
+}
+
+/// One watcher's view of whichever tab is current at a desk.
+pub struct Frames {
+    board: watch::Receiver<Board>,
+    seat: Seat,
+    tuned: Option<Tuned>,
+}
+
+struct Tuned {
+    tab: Tab,
+    frames: watch::Receiver<Option<Frame>>,
+}
+
+impl Cast {
+    pub fn hear(&self, event: &Event) -> Option<()> {
+        let frame: Frame = event.read()?;
+        event.session.post("Page.screencastFrameAck", json!({"sessionId": frame.session_id}));
+        self.0.send(Some(frame)).ok()
+    }
+}
+
+impl Tuned {
+    fn to(tab: Tab) -> Self {
+        let mut frames = tab.cast.0.subscribe();
+        frames.mark_changed();
+        if tab.cast.0.receiver_count() == 1 {
+            tab.session.post("Page.startScreencast", json!({"format": "jpeg", "quality": QUALITY}));
+        }
+        Self { tab, frames }
+    }
+
+    async fn next(&mut self) -> Option<(WatchEvent, Bytes)> {
+        self.frames.changed().await.ok()?;
+        let Frame { data, metadata, .. } = self.frames.borrow_and_update().clone()?;
+        let (jpeg, tab) = (BASE64_STANDARD.decode(&*data).ok()?, self.tab.id);
+        let (width, height) = (metadata.device_width as u32, metadata.device_height as u32);
+        Some((WatchEvent::Frame { tab, width, height, size: jpeg.len() }, jpeg.into()))
+    }
+}
+
+impl Drop for Tuned {
+    fn drop(&mut self) {
+        if self.tab.cast.0.receiver_count() == 1 {
+            self.tab.session.post("Page.stopScreencast", json!({}));
+            self.tab.cast.0.send_replace(None);
+        }
+    }
+}
+
+impl Browser {
+    pub fn frames(&self, seat: Seat) -> Frames {
+        Frames { board: self.board(), seat, tuned: None }
+    }
+}
+
+impl Frames {
+    /// The newest frame that this watcher has not had, and its JPEG. Giving up the wait loses nothing.
+    pub async fn next(&mut self) -> (WatchEvent, Bytes) {
+        loop {
+            {
+                let board = self.board.borrow_and_update();
+                let current = board.current(self.seat);
+                if current.map(|tab| tab.id) != self.tuned.as_ref().map(|it| it.tab.id) {
+                    self.tuned = current.cloned().map(Tuned::to);
+                }
+            }
+            let frame = async {
+                if let Some(tuned) = &mut self.tuned {
+                    tuned.next().await
+                } else {
+                    std::future::pending().await
+                }
+            };
+            tokio::select! {
+                _ = self.board.changed() => {}
+                frame = frame => if let Some(frame) = frame { return frame },
+            }
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! The Chrome DevTools Protocol, over one socket to the browser. The driver never sees what goes this
+//! way, so it cannot log what is typed. thirtyfour's own socket reaches only the first page.
+
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use futures_util::{SinkExt, StreamExt};
+use parking_lot::Mutex;
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
+use serde_json::{Value, json, value::RawValue};
+use tokio::{
+    sync::{mpsc, oneshot},
+    time::timeout,
+};
+use tokio_tungstenite::tungstenite::{Message, protocol::WebSocketConfig};
+
+use super::{Result, failed};
+
+/// How long the browser may take over one command.
+const PATIENCE: Duration = Duration::from_secs(30);
+/// Commands that may wait to be written. A page can have a request paused for each of its modules.
+const MAX_UNSENT: usize = 16 << 10;
+/// A paused request comes with its body.
+const MAX_MESSAGE: usize = 256 << 20;
+
+/// The browser as a whole, or one page or frame of it.
+#[derive(Clone)]
+pub struct Session {
+    socket: Arc<Socket>,
+    pub id: Option<String>,
+}
+
+struct Socket {
+    outgoing: mpsc::Sender<String>,
+    waiting: Mutex<HashMap<u64, oneshot::Sender<Result<Box<RawValue>>>>>,
+    last: AtomicU64,
+}
+
+pub struct Event<'a> {
+    pub session: Session,
+    pub method: &'a str,
+    params: &'a RawValue,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Incoming<'a> {
+    id: Option<u64>,
+    session_id: Option<String>,
+    method: Option<&'a str>,
+    #[serde(borrow, alias = "result")]
+    params: Option<&'a RawValue>,
+    error: Option<Refusal>,
+}
+
+#[derive(Deserialize)]
+struct Refusal {
+    message: String,
+}
+
+/// The browser's session, and the work that runs the socket until it closes.
+pub async fn connect<F: FnMut(Event)>(
+    url: String,
+    mut hear: F,
+) -> Result<(Session, impl Future<Output = ()> + use<F>)> {
+    let limits =
+        WebSocketConfig::default().max_message_size(Some(MAX_MESSAGE)).max_frame_size(Some(MAX_MESSAGE));
+    let (connection, _) =
+        tokio_tungstenite::connect_async_with_config(url, Some(limits), true).await.map_err(failed)?;
+    let ((mut drain, mut source), (outgoing, mut queue)) = (connection.split(), mpsc::channel(MAX_UNSENT));
+    let socket = Arc::new(Socket { outgoing, waiting: Mutex::default(), last: AtomicU64::new(0) });
+
+    Ok((Session { socket: socket.clone(), id: None }, async move {
+        let socket = scopeguard::guard(socket, |socket| socket.waiting.lock().clear());
+        let write = async move {
+            while let Some(text) = queue.recv().await
+                && drain.send(Message::text(text)).await.is_ok()
+            {}
+        };
+        let read = async {
+            while let Some(Ok(message)) = source.next().await {
+                let json = message.into_data();
+                let Ok(Incoming { id, session_id, method, params, error }) = serde_json::from_slice(&json)
+                else {
+                    continue;
+                };
+                let params = params.unwrap_or(RawValue::NULL);
+                if let Some(method) = method {
+                    hear(Event {
+                        session: Session { socket: socket.clone(), id: session_id },
+                        method,
+                        params,
+                    });
+                } else if let Some(caller) = id.and_then(|id| socket.waiting.lock().remove(&id)) {
+                    let _ = caller
+                        .send(error.map_or_else(|| Ok(params.to_owned()), |it| Err(failed(it.message))));
+                }
+            }
+        };
+        tokio::select! { () = write => {}, () = read => {} }
+    }))
+}
+
+impl Session {
+    /// Another session on the same socket.
+    pub fn sibling(&self, id: Option<String>) -> Self {
+        Self { socket: self.socket.clone(), id }
+    }
+
+    /// Sends a command at once, and so in order, whether or not anyone waits for its result.
+    pub fn call<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: Value,
+    ) -> impl Future<Output = Result<T>> + use<T> {
+        let (id, (caller, result)) = (self.socket.last.fetch_add(1, Ordering::Relaxed), oneshot::channel());
+        let mut command = json!({"id": id, "method": method, "params": params});
+        if let Some(session) = &self.id {
+            command["sessionId"] = session.clone().into();
+        }
+        self.socket.waiting.lock().insert(id, caller);
+        let waiting =
+            scopeguard::guard(self.socket.clone(), move |socket| drop(socket.waiting.lock().remove(&id)));
+        let waiting = self.socket.outgoing.try_send(command.to_string()).is_ok().then_some(waiting);
+        async move {
+            let _waiting = waiting;
+            let result = timeout(PATIENCE, result)
+                .await
+                .or(Err(failed("the page has not answered for 30 seconds")))?;
+            // The error would quote the page, and so perhaps a secret.
+            serde_json::from_str(result.or(Err(failed("it has closed")))??.get())
+                .or(Err(failed("its answer cannot be read")))
+        }
+    }
+
+    /// A command whose result holds nothing of use.
+    pub async fn run(&self, method: &str, params: Value) -> Result {
+        self.call::<IgnoredAny>(method, params).await.map(drop)
+    }
+
+    /// A command that fails only when what it is about has gone.
+    pub fn post(&self, method: &str, params: Value) {
+        drop(self.call::<IgnoredAny>(method, params));
+    }
+}
+
+impl<'a> Event<'a> {
+    pub fn read<T: Deserialize<'a>>(&self) -> Option<T> {
+        serde_json::from_str(self.params.get()).ok()
+    }
+}

@@ -1,0 +1,338 @@
+// Runs in every frame of an agent's browser, in a world of its own that the page cannot reach.
+// It reads the frame as text, finds elements again by reference, and knows which fields are secret.
+// The host embeds this file as it is, so its types are in comments.
+
+/** @typedef {string | {element: string, field: string, value: string, secret: boolean} | {frame: string}} Part */
+/** @typedef {[number, number]} Point */
+
+{
+  const MAX_CHARACTERS = 2_000_000;
+  const MAX_OPTIONS = 50;
+  const SECRET_PURPOSE = /password|one-time-code|cc-(number|csc|exp)/i;
+  const SECRET_NAME =
+    /passw|passcode|passphrase|senha|contrase|secret|cvc|cvv|(one.?time|verification|security|auth|sms).?code|card.?(num|no\b)|cc.?num|(?<![a-z])(pin|t?otp|mfa|2fa|pwd)(?![a-z])/i;
+  const CONTROLS = /^(button|link|checkbox|radio|switch|tab|option|menuitem\w*|treeitem|slider|combobox|textbox)$/;
+  const STATES = ["checked", "selected", "expanded", "pressed", "disabled"];
+
+  /** @type {WeakMap<Element, string>} */
+  const references = new WeakMap();
+  /** @type {Map<string, WeakRef<Element>>} */
+  const elements = new Map();
+  /** @type {WeakMap<Element, string>} */
+  const fields = new WeakMap();
+  /** Kept once removed too: "show password" may swap the field for a plain one with the same value. */
+  const secrets = /** @type {Set<Element>} */ (new Set());
+  const mark = crypto.getRandomValues(new Uint32Array(2)).join("-");
+  let counted = 0;
+
+  /** @param {Element} element */
+  const fieldOf = (element) => fields.get(element) ?? fields.set(element, `${mark}-${++counted}`).get(element) ?? "";
+
+  /** @param {Element} element */
+  function valueOf(element) {
+    if (element instanceof HTMLSelectElement) return [...element.selectedOptions].map((it) => it.label).join(", ");
+    if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) return element.value;
+    return element instanceof HTMLElement ? element.innerText.trim() : "";
+  }
+
+  /** @param {Element} element */
+  function nameOf(element) {
+    const ids = element.getAttribute("aria-labelledby")?.split(/\s+/) ?? [];
+    const labels = "labels" in element && element.labels instanceof NodeList ? [...element.labels] : [];
+    const words = (/** @type {Node | null} */ node) =>
+      [...(node?.childNodes ?? [])].filter((it) => !it.contains(element)).map((it) => it.textContent);
+    const names = [
+      [...ids.map((id) => document.getElementById(id)), ...labels].flatMap(words).join(" "),
+      ...["aria-label", "alt", "placeholder", "title", "name"].map((name) => element.getAttribute(name)),
+    ];
+    return (names.find((name) => name?.trim()) ?? "").replace(/\s+/g, " ").trim();
+  }
+
+  /** Once secret, always secret. @param {Element} element */
+  function isSecret(element) {
+    const said = (/** @type {string[]} */ ...names) => names.map((name) => element.getAttribute(name)).join(" ");
+    const value = valueOf(element);
+    const secret =
+      secrets.has(element) ||
+      SECRET_PURPOSE.test(said("type", "autocomplete")) ||
+      SECRET_NAME.test(`${said("name", "id")} ${nameOf(element)}`) ||
+      /disc|circle|square/.test(getComputedStyle(element).getPropertyValue("-webkit-text-security")) ||
+      (value !== "" && [...secrets].some((other) => valueOf(other) === value));
+    if (secret) secrets.add(element);
+    return secret;
+  }
+
+  /** @param {Element} element */
+  function roleOf(element) {
+    if (element instanceof HTMLInputElement) {
+      if (/submit|reset|button|image/.test(element.type)) return "button";
+      return /checkbox|radio|file|range|color|date|time|month|week/.test(element.type) ? element.type : "textbox";
+    }
+    if (element instanceof HTMLSelectElement) return "select";
+    if (element.matches("textarea, :read-write")) return "textbox";
+    const role = element.getAttribute("role") ?? "";
+    if (CONTROLS.test(role)) return role;
+    if (element.matches("a[href]")) return "link";
+    if (element.matches("button, summary, [onclick]")) return "button";
+    const points = (/** @type {Element | null} */ it) => it && getComputedStyle(it).cursor === "pointer";
+    return points(element) && !points(element.parentElement) ? "clickable" : "";
+  }
+
+  /** What is drawn inside a node, through shadow roots and slots. @param {Element} element */
+  function childrenOf(element) {
+    if (element instanceof HTMLSlotElement) return element.assignedNodes({ flatten: true });
+    if (element.matches("details:not([open])")) return element.querySelectorAll(":scope > summary");
+    return (element.shadowRoot ?? element).childNodes;
+  }
+
+  /** @param {number} last The last reference that was given out, in any frame. */
+  function read(last) {
+    /** @type {Part[]} */
+    const parts = [];
+    let [text, total, words, inside] = ["", 0, 0, 0];
+    const write = (/** @type {string} */ more) => {
+      if (total + text.length < MAX_CHARACTERS) text += more.slice(0, MAX_CHARACTERS);
+    };
+    const put = (/** @type {Part} */ part) => {
+      parts.push(text.toWellFormed(), part);
+      [total, text] = [total + text.length, ""];
+    };
+    let spaced = true;
+    const part = (/** @type {string} */ gap) => {
+      if (gap === "\n" || !spaced) write(gap);
+      spaced = true;
+    };
+    const say = (/** @type {string} */ more) => {
+      write(more);
+      spaced = more.endsWith(" ");
+    };
+
+    /** @param {Element} element */
+    function refer(element) {
+      const reference = references.get(element) ?? `e${++last}`;
+      references.set(element, reference);
+      elements.set(reference, new WeakRef(element));
+      return reference;
+    }
+
+    /** @param {Element} element @param {string} role */
+    function control(element, role) {
+      const on = (/** @type {string} */ state) =>
+        element.getAttribute(`aria-${state}`) === "true" || (/checked|disabled/.test(state) && element.matches(`:${state}`));
+      part(" ");
+      say(`[${[refer(element), role, ...STATES.filter(on)].join(" ")}: `);
+      if (element.matches("input, textarea, select, :read-write")) {
+        const value = valueOf(element).slice(0, MAX_CHARACTERS).toWellFormed();
+        say(role === "button" ? value || nameOf(element) : nameOf(element));
+        if (!/button|checkbox|radio/.test(role)) {
+          const secret = isSecret(element);
+          say(value ? " = " : ' = ""');
+          if (value) put({ element: refer(element), field: fieldOf(element), value, secret });
+        }
+        if (element instanceof HTMLSelectElement) {
+          const labels = [...element.options].map((option) => option.label);
+          say(`; options: ${labels.slice(0, MAX_OPTIONS).join(" | ")}${labels.length > MAX_OPTIONS ? " | …" : ""}`);
+        }
+      } else {
+        const before = words;
+        inside++;
+        childrenOf(element).forEach((child) => visit(child, element));
+        inside--;
+        if (words === before) say(nameOf(element));
+        const address = element.getAttribute("href") ?? "";
+        if (address.length < 300 && /^(?!#$|javascript:)./.test(address)) say(` <${address}>`);
+      }
+      say("]");
+      part(" ");
+    }
+
+    /** @param {Node} node @param {Element} parent */
+    function visit(node, parent) {
+      if (total + text.length >= MAX_CHARACTERS) return;
+      if (node instanceof Text) {
+        const { visibility, whiteSpace } = getComputedStyle(parent);
+        const shown = whiteSpace.startsWith("pre") ? node.data : node.data.replace(/\s+/g, " ");
+        if (visibility !== "visible") return;
+        if (shown.startsWith(" ") && !whiteSpace.startsWith("pre")) part(" ");
+        if (shown.trim()) words++;
+        if (shown !== " ") say(whiteSpace.startsWith("pre") ? shown : shown.trimStart());
+        return;
+      }
+      if (!(node instanceof Element)) return;
+      const { display, visibility } = getComputedStyle(node);
+      if (display !== "contents" && !node.checkVisibility()) return;
+      const block = node.matches("br") || !/^(inline|contents|ruby|table-cell)/.test(display);
+      const role = visibility === "visible" ? roleOf(node) : "";
+      if (block) part(inside ? " " : "\n");
+      if (display === "table-cell") say(spaced ? "| " : " | ");
+      if (/^H[1-6]$/.test(node.tagName)) say(`${"#".repeat(Number(node.tagName[1]))} `);
+      if (display === "list-item" && !role) say("- ");
+
+      if (role) control(node, role);
+      else if (node.matches("iframe, frame")) {
+        if (visibility !== "visible") return;
+        say(`\n(frame ${nameOf(node)})\n`);
+        put({ frame: refer(node) });
+        say("\n(end of frame)\n");
+      } else if (node.matches("img, svg, canvas, video")) {
+        if (nameOf(node) || node.matches("canvas, video")) say(`(${node.localName} ${nameOf(node)})`);
+      } else childrenOf(node).forEach((child) => visit(child, node));
+      if (block) part(inside ? " " : "\n");
+    }
+
+    for (const [reference, element] of elements) if (!element.deref()) elements.delete(reference);
+    for (const root of document.children) visit(root, root);
+    return { title: document.title.toWellFormed(), parts: [...parts, text.toWellFormed()], last };
+  }
+
+  /** @param {string} reference */
+  function element(reference) {
+    const found = elements.get(reference)?.deref();
+    if (!found?.isConnected) throw new Error(`The reference ${reference} is stale. Call browser_look.`);
+    return found;
+  }
+
+  /** Until the next paint, or a moment in a frame that is not being painted. */
+  const painted = () =>
+    new Promise((resolve) => {
+      requestAnimationFrame(() => requestAnimationFrame(resolve));
+      setTimeout(resolve, 150);
+    });
+
+  /** @param {string} reference @returns {Promise<Point>} */
+  async function point(reference) {
+    const target = element(reference);
+    if (target.matches(":disabled")) throw new Error(`${reference} is disabled.`);
+    target.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
+    await painted();
+    const labels = target instanceof HTMLInputElement ? [...(target.labels ?? [])] : [];
+    const root = /** @type {Document | ShadowRoot} */ (target.getRootNode());
+    let cover;
+    for (const box of [target, ...labels].flatMap((it) => [...it.getClientRects()])) {
+      const x = (Math.max(box.left, 0) + Math.min(box.right, innerWidth)) / 2;
+      const y = (Math.max(box.top, 0) + Math.min(box.bottom, innerHeight)) / 2;
+      cover = root.elementFromPoint(x, y);
+      for (let it = cover; it; it = it.assignedSlot ?? it.parentElement) {
+        if (it === target || labels.some((label) => label === it)) return [x, y];
+      }
+    }
+    const why = cover ? `is covered by a <${cover.localName}>, perhaps a banner or a dialog` : "is not visible";
+    throw new Error(`${reference} ${why}. Call browser_look.`);
+  }
+
+  /** A point of an inner frame, in this one. @param {{element: string, point: Point}} inner */
+  async function through({ element: reference, point: [x, y] }) {
+    await painted();
+    const frame = element(reference);
+    const [box, style] = [frame.getBoundingClientRect(), getComputedStyle(frame)];
+    const left = box.left + frame.clientLeft + parseFloat(style.paddingLeft);
+    return [left + x, box.top + frame.clientTop + parseFloat(style.paddingTop) + y];
+  }
+
+  /** @param {Element} field */
+  function changed(field) {
+    for (const type of ["input", "change"]) field.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
+  }
+
+  /** Selects all that a field holds. False if it takes no typing, and was set. @param {{element: string, text: string}} order */
+  function fill({ element: reference, text }) {
+    const field = element(reference);
+    if (field instanceof HTMLInputElement && /range|color|date|time|month|week/.test(field.type)) {
+      field.value = text;
+      if (text && !field.value) throw new Error(`${reference} takes a ${field.type} in ISO form, such as 2030-01-31 or 09:30.`);
+      changed(field);
+      return false;
+    }
+    if (!(field instanceof HTMLElement && field.matches(":read-write"))) throw new Error(`${reference} cannot be typed in.`);
+    field.focus();
+    if (!field.matches(":focus")) throw new Error(`${reference} cannot be reached now. Call browser_look.`);
+    if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) field.select();
+    else getSelection()?.selectAllChildren(field);
+    return true;
+  }
+
+  /** @param {{element: string, options: string[]}} order */
+  function select({ element: reference, options }) {
+    const list = element(reference);
+    if (!(list instanceof HTMLSelectElement) || list.disabled) throw new Error(`${reference} is no open select. Use browser_click.`);
+    const chosen = options.map((wanted) => {
+      const all = [...list.options].filter((option) => !option.disabled);
+      const found = all.find((it) => it.label.trim() === wanted.trim()) ?? all.find((it) => it.value === wanted);
+      if (!found) throw new Error(`${reference} has no option "${wanted}".`);
+      return found;
+    });
+    for (const option of list.options) option.selected = chosen.includes(option);
+    changed(list);
+  }
+
+  /** Until the document has been still for a moment, or a second has passed. */
+  const quiet = () =>
+    new Promise((resolve) => {
+      const done = () => resolve(observer.disconnect());
+      let timer = setTimeout(done, 150);
+      const observer = new MutationObserver(() => {
+        clearTimeout(timer);
+        timer = setTimeout(done, 150);
+      });
+      observer.observe(document, { subtree: true, childList: true, characterData: true });
+      setTimeout(done, 1000);
+    });
+
+  const styleOf = (/** @type {string} */ reference) => /** @type {HTMLElement} */ (element(reference)).style;
+  const functions = {
+    ...{ read, point, through, fill, select, quiet },
+    has: (/** @type {string} */ reference) => elements.get(reference)?.deref()?.isConnected ?? false,
+    // The priority tells this from a page's own masking, which is left alone.
+    veil(/** @type {string} */ reference) {
+      const style = styleOf(reference);
+      if (!/disc|circle|square/.test(style.getPropertyValue("-webkit-text-security"))) style.setProperty("-webkit-text-security", "disc", "important");
+    },
+    unveil(/** @type {string} */ reference) {
+      if (styleOf(reference).getPropertyPriority("-webkit-text-security")) styleOf(reference).removeProperty("-webkit-text-security");
+    },
+  };
+
+  /** @param {keyof typeof functions} name @param {never} argument */
+  async function run(name, argument) {
+    try {
+      return { ok: (await Promise.resolve(functions[name](argument))) ?? null };
+    } catch (error) {
+      return { error: error instanceof Error ? error.message : "The page could not be used." };
+    }
+  }
+  Object.assign(globalThis, { daymark: { run, element } });
+
+  new MutationObserver((changes) => {
+    for (const { target, oldValue } of changes) if (oldValue === "password" && target instanceof Element) secrets.add(target);
+  }).observe(document, { subtree: true, attributeFilter: ["type"], attributeOldValue: true });
+
+  // These are added before the page's own, so the page cannot keep an event from them.
+  addEventListener(
+    "pointerdown",
+    (event) => {
+      document.querySelectorAll("input[type=password]").forEach(isSecret);
+      // The system's list of options is a window of its own, which no frame shows.
+      const [target] = event.composedPath();
+      if (target instanceof HTMLSelectElement) drawInPage(target);
+    },
+    true,
+  );
+  addEventListener(
+    "input",
+    (event) => {
+      const [field] = event.composedPath();
+      if (!event.isTrusted || !(field instanceof Element) || roleOf(field) !== "textbox") return;
+      reportTyping(JSON.stringify({ field: fieldOf(field), value: valueOf(field).toWellFormed(), secret: isSecret(field) }));
+    },
+    true,
+  );
+
+  /** @param {HTMLSelectElement} list */
+  function drawInPage(list) {
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync("select:active, select:focus, select:open, ::picker(select) { appearance: base-select !important }");
+    if (!drawn.has(list)) /** @type {Document | ShadowRoot} */ (list.getRootNode()).adoptedStyleSheets.push(sheet);
+    drawn.add(list);
+  }
+  const drawn = new WeakSet();
+}
