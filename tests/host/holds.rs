@@ -63,7 +63,7 @@ async fn one_watcher_holds_at_a_time_and_bad_input_is_refused() {
         &second.work.refuses("browser.take", json!({"conversation": chat.id}), "held").await,
         &[&name],
     );
-    second.work.refuses("browser.drive", json!({}), "not_holder").await;
+    second.work.refuses("browser.input", json!({}), "not_holder").await;
     second.work.refuses("browser.release", json!({}), "not_holder").await;
 
     for (input, words) in [

@@ -82,6 +82,13 @@ async fn exercise(agent: &str, asks_questions: bool) {
         assert_says(&chat.reply().await, &["The answer was", "Blue"]);
     }
 
+    // Some ask permission for a tool of the host's, and some do not.
+    chat.send(r#"tools [["browser_look", {}]]"#).await;
+    while chat.rest().await["state"] == "asking" {
+        chat.answer(json!({"option": "allow_once"})).await;
+    }
+    assert_says(&chat.reply().await, &["No page is open."]);
+
     let before = chat.story().await;
     rig.stop(Signal::TERM);
     rig.serve();

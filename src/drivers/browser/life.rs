@@ -113,7 +113,7 @@ impl Browser {
     /// Until the socket closes.
     async fn serve(self: &Arc<Self>, socket: String, report: oneshot::Sender<Result<Session>>) {
         let mut listener = Listener { browser: self.clone(), downloads: Downloads::default() };
-        let (root, work) = match cdp::connect(socket, move |event| drop(listener.hear(&event))).await {
+        let (root, work) = match cdp::connect(socket, move |event| _ = listener.hear(&event)).await {
             Ok(connected) => connected,
             Err(failure) => return drop(report.send(Err(failure))),
         };

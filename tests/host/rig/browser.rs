@@ -147,7 +147,7 @@ impl Watcher {
 
     pub async fn take(&self) -> Result<Holder, Error> {
         self.work.host.call::<Value>("browser.take", self.work.with(self.conversation.clone())).await?;
-        let (input, handled) = self.work.host.duplex("browser.drive", self.work.with(json!({}))).await?;
+        let (input, handled) = self.work.host.duplex("browser.input", self.work.with(json!({}))).await?;
         Ok(Holder { input, handled })
     }
 }
