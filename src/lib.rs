@@ -10,6 +10,7 @@ mod config;
 mod drivers;
 mod events;
 mod http;
+mod hub;
 mod protocol;
 mod store;
 

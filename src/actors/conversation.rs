@@ -11,6 +11,7 @@ use tracing::Instrument;
 use super::{
     catalogue::Workspaces,
     equipment::{Equipment, Supplies},
+    notifier::Notifier,
     runtime::{Behaviour, Error, Handle, Priority, Silent},
 };
 use crate::{
@@ -28,6 +29,7 @@ pub struct Env {
     pub agents: Arc<Agents>,
     pub workspaces: Workspaces,
     pub supplies: Supplies,
+    pub notifier: Arc<Notifier>,
 }
 
 pub struct ConversationActor {
@@ -57,6 +59,7 @@ impl Behaviour for ConversationActor {
             | Command::Dismiss
             | Command::Unqueue { .. }
             | Command::Disown { .. }
+            | Command::Sever
             | Command::Delegate { by: None }
             | Command::Delete => Priority::Essential,
             _ => Priority::Work,
@@ -65,6 +68,7 @@ impl Behaviour for ConversationActor {
 
     fn react(&mut self, event: &Event, revision: Revision, state: &Conversation) {
         self.equipment.iter_mut().for_each(|equipment| equipment.react(event));
+        self.env.notifier.hear(ConversationId(self.me.stream.id), event, state);
         match event {
             Event::AgentLaunched => self.launch(revision, state),
             Event::AgentEnded => (self.agent, self.equipment) = (None, None),

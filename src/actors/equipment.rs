@@ -35,7 +35,7 @@ impl Equipment {
     pub fn new(supplies: Supplies, conversation: ConversationId, state: &Conversation) -> Self {
         let issue = |kit| supplies.passes.issue(conversation, state.workspace, kit);
         let (browser, delegation) =
-            (issue(Kit::Browser), state.delegation.map(|it| issue(Kit::Delegation(it.by))));
+            (issue(Kit::Browser), state.delegation.map(|it| issue(Kit::Delegation(it))));
         Self {
             supplies,
             conversation,

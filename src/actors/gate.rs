@@ -1,10 +1,9 @@
-//! From a new connection to a tunnel: the handshake, then the invitation or the known key.
+//! From a new connection to a tunnel: the handshake, then the known key, an invitation or a request.
 
 use std::{sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
 use tokio::{sync::oneshot, time::timeout};
-use uuid::Uuid;
 
 use super::{
     Host,
@@ -20,41 +19,47 @@ use crate::{
     protocol::{
         Code, Failure, Hello, Welcome,
         methods::NAMES,
-        noise::{Secure, Wire},
+        noise::{FAREWELL, Secure, Wire},
     },
     store::Cause,
 };
 
 /// For the handshake and the hello together, on a bad network too.
 const HANDSHAKE_TIME: Duration = Duration::from_secs(20);
+/// Connections that have yet to show a key.
+pub const MAX_HANDSHAKES: usize = 256;
 const MAX_TUNNELS: usize = 2048;
 
 impl Host {
     /// Serves one connection to its end.
-    pub async fn serve(self: Arc<Self>, wire: Wire) {
+    pub async fn serve(self: Arc<Self>, wire: Wire, relayed: bool) {
         let _counted = self.connections.token();
-        let Ok(place) = self.handshakes.try_acquire() else {
-            return tracing::debug!("too many handshakes at once");
+        match self.stopping.run_until_cancelled(Box::pin(self.admit(wire, relayed))).await {
+            Some(Ok((secure, grant))) => self.open(secure, grant, relayed).await,
+            Some(Err(refusal)) => tracing::debug!(code = %refusal.code, "refused a connection"),
+            None => {}
+        }
+    }
+
+    async fn admit(&self, wire: Wire, relayed: bool) -> Result<(Secure, Grant), Failure> {
+        let crowded = |_| Code::Overloaded.because("Too many handshakes are under way.");
+        let place = self.handshakes[usize::from(relayed)].try_acquire().map_err(crowded)?;
+        let greet = async {
+            let mut secure = wire.respond(&self.keys).await?;
+            Ok::<_, Failure>((secure.greeting().await, secure))
         };
-        let admission = self.stopping.run_until_cancelled(timeout(HANDSHAKE_TIME, self.admit(wire))).await;
+        let (hello, mut secure) =
+            timeout(HANDSHAKE_TIME, greet).await.map_err(|late| Code::TimedOut.because(late))??;
         drop(place);
-        match admission {
-            Some(Ok(Ok((secure, grant)))) => self.open(secure, grant).await,
-            Some(Ok(Err(refusal))) => tracing::debug!(code = %refusal.code, "refused a connection"),
-            Some(Err(_)) | None => {}
-        }
-    }
-
-    async fn admit(&self, wire: Wire) -> Result<(Secure, Grant), Failure> {
-        let mut secure = wire.respond(&self.keys).await?;
-        match self.identify(&mut secure).await {
+        match async { self.identify(&mut secure, hello?, relayed).await }.await {
             Ok(grant) => Ok((secure, grant)),
-            Err(refusal) => Err((secure.refuse(refusal.clone()).await, refusal).1),
+            Err(refusal) => Err((timeout(FAREWELL, secure.refuse(refusal.clone())).await, refusal).1),
         }
     }
 
-    async fn identify(&self, secure: &mut Secure) -> Result<Grant, Failure> {
-        let (Hello { name, invitation }, device) = (secure.greeting().await?, secure.peer);
+    async fn identify(&self, secure: &mut Secure, hello: Hello, relayed: bool) -> Result<Grant, Failure> {
+        let (Hello { name, invitation, request }, device) = (hello, secure.peer);
+        let grant = || self.access.borrow().devices.get(&device).map(|known| known.grant.clone());
         if self.online.borrow().values().sum::<usize>() >= MAX_TUNNELS {
             return Err(Code::Overloaded.because(format!("The host already has {MAX_TUNNELS} tunnels open.")));
         }
@@ -62,15 +67,17 @@ impl Host {
             let redeem = Command::Redeem { digest: Key::digest(&[&secret.0]), device, name };
             self.access_actors
                 .get(StreamId::ACCESS)
-                .ask(redeem, Cause { device: Some(device), command: None })
+                .ask(redeem, Cause { device: Some(device), command: None, relayed })
                 .await?;
+        } else if request == Some(true) && grant().is_none() {
+            self.await_approval(secure, &name).await?;
         }
-        self.access.borrow().devices.get(&device).map(|known| known.grant.clone()).ok_or_else(|| {
+        grant().ok_or_else(|| {
             Code::NotPaired.because("This device is not paired with the host, or was revoked. Pair it with a link from `daymark pair`.")
         })
     }
 
-    async fn open(self: &Arc<Self>, secure: Secure, grant: Grant) {
+    async fn open(self: &Arc<Self>, secure: Secure, grant: Grant, relayed: bool) {
         let (device, (over, ended)) = (secure.peer, oneshot::channel());
         let welcome = Welcome {
             device,
@@ -80,15 +87,19 @@ impl Host {
             epoch: self.store.epoch,
             capabilities: NAMES.iter().map(|&name| name.into()).collect(),
         };
-        let caller = Arc::new(Caller::new(self.clone(), device, grant));
+        let caller = Arc::new(Caller::new(self.clone(), device, grant, relayed));
+        let (tunnel, cause) = (caller.tunnel, Cause { device: Some(device), command: None, relayed });
         let (until, runtime) = (caller.clone().dismissal().boxed(), tokio::runtime::Handle::current());
         let serve = Box::new(move |channel| drop(tokio::spawn(methods::serve(caller.clone(), channel))));
 
         self.count(device, 1);
-        let _counted = scopeguard::guard((), |()| self.count(device, -1));
-        let actor = self.tunnels.get(StreamId { kind: Kind::Tunnel, id: Uuid::now_v7() });
+        let _counted = scopeguard::guard((), |()| {
+            self.count(device, -1);
+            self.notifier.attend(tunnel, None);
+        });
+        let actor = self.tunnels.get(StreamId { kind: Kind::Tunnel, id: tunnel });
         actor.signal(Signal::Attach(Admitted { secure, welcome, serve, runtime, until }, over));
-        drop(actor.ask(tunnel::Command::Open { device }, Cause { device: Some(device), command: None }));
+        drop(actor.ask(tunnel::Command::Open { device }, cause));
         let _ = ended.await;
     }
 

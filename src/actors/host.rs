@@ -20,24 +20,29 @@ use super::{
     catalogue::{CatalogueActor, Workspaces},
     conversation::{self, ConversationActor},
     equipment::Supplies,
+    gate::MAX_HANDSHAKES,
     hold::HoldActor,
     methods::Receipts,
+    notifier::{MAX_PENDING, Notifier},
+    requests::Requests,
     runtime::Registry,
     terminal::{self, TerminalActor},
     tools::Passes,
     transfer::TransferActor,
     tunnel::TunnelActor,
+    uplink::Uplink,
 };
 use crate::{
     config::Config,
-    drivers::{agents::Agents, browser::Browsers, environment::Login, terminal::Terminals, workspace::Local},
+    drivers::{
+        agents::Agents, browser::Browsers, environment::Login, net::Net, push::Push, terminal::Terminals,
+        workspace::Local,
+    },
     events::{self, DeviceId, Key, Kind, StreamId, TransferId, access::Access, catalogue::Catalogue},
     protocol::{admin::ActorInfo, noise::Keypair, terminal::TerminalState},
-    store::{Log, Store},
+    store::{Log, Store, folder::DataDir},
 };
 
-/// Connections that have yet to show a key that the host knows.
-const MAX_HANDSHAKES: usize = 256;
 /// For each step of shutting down. Whatever is left is recovered by the next start.
 const SHUTDOWN_STEP: Duration = Duration::from_secs(3);
 const EXPIRY_CHECK: Duration = Duration::from_secs(600);
@@ -51,6 +56,8 @@ pub struct Setup {
     pub url: Url,
     /// The address at which programs on this machine reach the host.
     pub local: Url,
+    /// The one that others connect to, which with TLS is not `local`'s.
+    pub port: u16,
     pub data_dir: PathBuf,
     /// The config files, which like the data folder no workspace gives access to.
     pub config_files: Vec<PathBuf>,
@@ -73,6 +80,8 @@ pub struct Host {
     pub(super) agents: Arc<Agents>,
     pub(super) browsers: Arc<Browsers>,
     pub(super) passes: Arc<Passes>,
+    pub(super) notifier: Arc<Notifier>,
+    pub(super) uplink: Uplink,
 
     pub(super) access_actors: Arc<Registry<AccessActor>>,
     pub(super) catalogue_actors: Arc<Registry<CatalogueActor>>,
@@ -87,7 +96,9 @@ pub struct Host {
     pub(super) receipts: Receipts,
     /// How many tunnels each device has open.
     pub(super) online: watch::Sender<HashMap<DeviceId, usize>>,
-    pub(super) handshakes: Semaphore,
+    pub(super) requests: Requests,
+    /// For direct connections and for relayed ones, so that a hub cannot keep the others out.
+    pub(super) handshakes: [Semaphore; 2],
     pub(super) connections: TaskTracker,
     /// One import at a time, so that two cannot adopt one session twice.
     pub(super) importing: Mutex<()>,
@@ -99,19 +110,19 @@ pub struct Host {
 impl Host {
     /// Returns once all that the last run left unfinished is settled. Must run in an actix system.
     pub async fn start(
-        Setup { store, config, keys, owner, url, local, data_dir, config_files }: Setup,
+        Setup { store, config, keys, owner, url, local, port, data_dir, config_files }: Setup,
     ) -> Result<Arc<Self>> {
         let (log, login): (Arc<dyn Log>, _) = (Arc::new(store.clone()), Login::new(config.login_shell));
         let agents = Agents::new(&config, login.clone(), data_dir.join("scratch"))?;
         let terminals = Arc::new(Terminals::new(&data_dir, u64::from(config.terminal_window_mib) << 20));
-        let port = local.port_or_known_default().unwrap_or_default();
         let browsers = Browsers::new(
             config.browser.clone(),
             login.clone(),
             data_dir.join("browsers"),
             url.clone(),
-            port,
+            [port, local.port_or_known_default().unwrap_or_default()],
         );
+        let (net, data) = (Net::new(config.ca_file.clone()), DataDir(data_dir.clone()));
         let (passes, holds) = (Passes::new(local.join("mcp")?), Registry::new(log.clone(), browsers.clone()));
         let (published, access) = watch::channel(Access::default());
         let (catalogued, catalogue) = watch::channel(Catalogue::default());
@@ -124,7 +135,27 @@ impl Host {
             },
         };
 
+        let (name, services) =
+            (gethostname::gethostname().to_string_lossy().into_owned(), config.push_services.clone());
+        let notifier = Arc::new(Notifier {
+            push: Push {
+                net: net.clone(),
+                data: data.clone(),
+                services,
+                secret: keys.secret,
+                writing: Mutex::new(()),
+            },
+            host: keys.public,
+            host_name: name.clone(),
+            quiet: config.push_quiet_seconds,
+            store: store.clone(),
+            access: access.clone(),
+            workspaces: workspaces.clone(),
+            attention: Default::default(),
+            pending: Arc::new(Semaphore::new(MAX_PENDING)),
+        });
         let env = conversation::Env {
+            notifier: notifier.clone(),
             store: store.clone(),
             agents: agents.clone(),
             supplies: Supplies { passes: passes.clone(), browsers: browsers.clone(), holds: holds.clone() },
@@ -138,7 +169,10 @@ impl Host {
             conversations: conversations.clone(),
         };
         let host = Self {
-            name: gethostname::gethostname().to_string_lossy().into(),
+            name,
+            notifier,
+            uplink: Uplink::new(net, data),
+            requests: Requests::default(),
             config,
             url,
             keys,
@@ -160,7 +194,7 @@ impl Host {
             workspaces,
             receipts: Receipts::default(),
             online: watch::Sender::default(),
-            handshakes: Semaphore::new(MAX_HANDSHAKES),
+            handshakes: [MAX_HANDSHAKES; 2].map(Semaphore::new),
             connections: TaskTracker::new(),
             importing: Mutex::new(()),
             told_to_stop: SetOnce::new(),
@@ -177,6 +211,9 @@ impl Host {
         stream::iter(unfinished).for_each_concurrent(64, |stream| host.recover(stream)).await;
         let host = Arc::new(host);
         tokio::spawn(host.clone().expire_uploads());
+        if let Err(error) = host.enlist() {
+            tracing::error!("this host goes on without its hub: {error:#}. Run `daymark enroll` again.");
+        }
         Ok(host)
     }
 
@@ -241,7 +278,7 @@ impl Host {
             Kind::Terminal => self.terminals.get(stream).rouse().await.map(drop).map_err(anyhow::Error::new),
             Kind::Transfer => self.transfers.get(stream).rouse().await.map(drop).map_err(anyhow::Error::new),
             Kind::Tunnel => self.tunnels.get(stream).rouse().await.map(drop).map_err(anyhow::Error::new),
-            Kind::Access | Kind::Catalogue => Ok(()),
+            Kind::Access | Kind::Catalogue | Kind::Account | Kind::Relay => Ok(()),
         };
         if let Err(error) = recovered {
             tracing::error!("cannot recover {stream}: {error}");

@@ -8,11 +8,14 @@ mod gate;
 mod hold;
 mod host;
 mod methods;
-mod runtime;
+mod notifier;
+mod requests;
+pub mod runtime;
 mod surroundings;
 mod terminal;
 mod tools;
 mod transfer;
 mod tunnel;
+mod uplink;
 
 pub use host::{Host, Setup, Stop};

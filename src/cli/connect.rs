@@ -1,18 +1,20 @@
 //! `daymark connect`
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use serde_json::json;
 
-use super::Context;
+use super::{Context, approval};
 use crate::{
-    client::Controller,
-    protocol::{InvitationLink, noise::Keypair},
+    client::{Controller, HubClient, Standing},
+    config::parse_base_url,
+    events::Key,
+    protocol::{Code, InvitationLink, fingerprint, hub::calls::*, noise::Keypair},
     store::folder::Pairing,
 };
 
 #[derive(clap::Args)]
 pub struct Connect {
-    /// The invitation link
+    /// An invitation link, or a hub's address to request access through
     url: String,
     /// What to call the host here, as in --host NAME
     #[arg(long)]
@@ -20,28 +22,78 @@ pub struct Connect {
     /// What to call this device on the host [default: this machine's name]
     #[arg(long)]
     label: Option<String>,
+    /// The host's name on the hub, if it has several [default: --name]
+    #[arg(long)]
+    machine: Option<String>,
 }
 
 impl Connect {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let (InvitationLink { base, host, secret }, name) = (self.url.parse()?, &self.name);
-        let own = match context.data.pairing(name)? {
-            Some(known) => {
-                ensure!(
-                    known.host == host,
-                    "The name {name} already stands for another host. Choose another --name."
-                );
-                known.own
-            }
-            None => Keypair::generate()?,
+        let (url, invitation) = match (self.url.parse(), parse_base_url(&self.url)) {
+            (Ok(InvitationLink { base, host, secret }), _) => (base, Some((host, secret))),
+            (Err(_), Some(url)) => (url, None),
+            (Err(not_a_link), None) => return Err(anyhow::Error::new(not_a_link)),
         };
-        let label =
-            self.label.unwrap_or_else(|| format!("{} (command line)", gethostname::gethostname().display()));
-        let pairing = Pairing { url: base, host, own };
-        let controller = Controller::connect(&pairing, &label, Some(secret)).await?;
+        let (net, name, known) = (context.net()?, &self.name, context.data.pairing(&self.name)?);
+        let label = self
+            .label
+            .clone()
+            .unwrap_or_else(|| format!("{} (command line)", gethostname::gethostname().display()));
+        let taken =
+            || format!("The name {name} already stands for a host with another key. Choose another --name.");
+        ensure!(known.as_ref().zip(invitation).is_none_or(|(known, (host, _))| known.host == host), taken());
+
+        let token = known.as_ref().filter(|known| known.url == url).and_then(|known| known.hub);
+        let mut hub = HubClient { net: &net, url: &url, token };
+        match hub.call(AccountShow {}).await {
+            Ok(_) => {}
+            Err(failure) if failure.code == Code::SignedOut => {
+                hub.token = Some(approval::obtain(context, &hub, label.clone(), None).await?.token);
+            }
+            // A host has no such call.
+            Err(failure) if failure.code == Code::UnknownMethod && invitation.is_some() => hub.token = None,
+            Err(failure) if failure.code == Code::UnknownMethod => {
+                bail!(
+                    "That is neither a hub nor a whole invitation link. Copy all of the link that `daymark pair` prints."
+                )
+            }
+            Err(failure) => return Err(failure.into()),
+        }
+        let host = match (invitation, &known) {
+            (Some((host, _)), _) | (None, &Some(Pairing { host, .. })) => host,
+            (None, None) => self.choose(&hub).await?,
+        };
+        let own = known.map_or_else(Keypair::generate, |known| Ok(known.own))?;
+        let (words, pairing) = (fingerprint(&[host, own.public]), Pairing { hub: hub.token, url, host, own });
+
+        let waiting = |host: &str| {
+            // The request outlasts this command, and so must the key that it is for.
+            let _ = context.data.save_pairing(name, &pairing);
+            let _ = context.out.item(
+                &json!({"state": "requested", "device": pairing.own.public, "fingerprint": words}),
+                format!("Connected to {host}, with no access yet. Approve there with `daymark device approve`, if it shows:\n\n  {words}\n"),
+            );
+        };
+        let standing =
+            invitation.map_or(Standing::Requesting(&waiting), |(_, secret)| Standing::Invited(secret));
+        let controller = Controller::connect(&net, &pairing, &label, standing).await?;
         context.data.save_pairing(name, &pairing)?;
 
         let paired = format!("Paired with {}. Use it with --host {name}.", controller.welcome().host);
-        context.out.item(&json!({"device": controller.device(), "name": name}), paired)
+        context.out.item(&json!({"state": "paired", "device": controller.device(), "name": name}), paired)
+    }
+
+    async fn choose(&self, hub: &HubClient<'_>) -> Result<Key> {
+        let (all, wanted) = (hub.call(MachineList {}).await?, self.machine.as_ref().unwrap_or(&self.name));
+        let names: Vec<_> = all.iter().map(|it| &*it.name).collect();
+        let mut meant =
+            all.iter().filter(|it| it.name == *wanted || (all.len() == 1 && self.machine.is_none()));
+        let only = meant.next().filter(|_| meant.next().is_none()).map(|it| it.host);
+        only.with_context(|| {
+            format!(
+                "The account has no one machine named {wanted}. Give one of [{}] as --machine.",
+                names.join(", ")
+            )
+        })
     }
 }

@@ -6,13 +6,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Result, bail};
 
 use super::output::Output;
 use crate::{
     client::{self, Controller},
     config::{self, Config},
-    drivers::folders::resolve_folder,
+    drivers::{folders::resolve_folder, net::Net},
     protocol::{admin::Workspace, methods::WorkspaceWatch},
     store::{Store, folder::DataDir},
 };
@@ -60,12 +60,13 @@ impl Context {
         Config::load(self.config.as_deref())
     }
 
+    pub fn net(&self) -> Result<Net> {
+        Ok(Net::new(self.config()?.ca_file))
+    }
+
     pub async fn connect(&self) -> Result<Controller> {
         let Some(name) = &self.remote else { return Ok(Controller::local(&self.data.0).await?) };
-        let unknown = || {
-            format!("No host is paired under the name {name}. Pair with `daymark connect URL --name {name}`.")
-        };
-        Ok(Controller::connect(&self.data.pairing(name)?.with_context(unknown)?, "", None).await?)
+        Ok(Controller::recall(&self.net()?, &self.data, name).await?)
     }
 
     /// After `error`, connects again if the tunnel was merely lost. Gives up after a minute.

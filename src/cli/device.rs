@@ -1,12 +1,15 @@
 //! `daymark device`
 
-use std::collections::BTreeSet;
+use std::{
+    collections::BTreeSet,
+    io::{IsTerminal, stdin},
+};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
 
-use super::{Context, context::by_prefix};
+use super::{Context, context::by_prefix, output::printable};
 use crate::{
     client::Controller,
     events::access::{Grant, Scope},
@@ -33,6 +36,23 @@ pub enum Device {
         /// The device's id, or the beginning of it
         id: String,
     },
+    /// List the devices that ask for access, each with its fingerprint
+    Requests,
+    /// Let in a device that asks for access, after comparing fingerprints
+    Approve {
+        /// The device's id, or the beginning of it [default: the only one that asks]
+        id: Option<String>,
+        #[command(flatten)]
+        grant: GrantArgs,
+        /// The words that the device shows, instead of being asked whether they match
+        #[arg(long, value_name = "WORDS")]
+        fingerprint: Option<String>,
+    },
+    /// Refuse a device that asks for access
+    Deny {
+        /// The device's id, or the beginning of it [default: the only one that asks]
+        id: Option<String>,
+    },
 }
 
 #[derive(clap::Args)]
@@ -42,7 +62,7 @@ pub struct GrantArgs {
     scope: Vec<Scope>,
     /// Limit it to this workspace (may be repeated)
     #[arg(long, value_name = "FOLDER")]
-    pub workspace: Vec<String>,
+    workspace: Vec<String>,
 }
 
 fn scope_parser() -> impl TypedValueParser<Value = Scope> {
@@ -50,8 +70,18 @@ fn scope_parser() -> impl TypedValueParser<Value = Scope> {
 }
 
 impl GrantArgs {
+    /// For a new device: everything, unless told otherwise.
+    pub async fn first(self, context: &Context, host: &Controller) -> Result<Grant> {
+        let mut everything = Grant::everything();
+        // An admin could undo a limit to some workspaces, so that takes asking for.
+        if !self.workspace.is_empty() {
+            everything.scopes.remove(&Scope::Admin);
+        }
+        self.apply(everything, context, host).await
+    }
+
     /// `grant`, with the parts that were given replaced.
-    pub async fn apply(self, mut grant: Grant, context: &Context, host: &Controller) -> Result<Grant> {
+    async fn apply(self, mut grant: Grant, context: &Context, host: &Controller) -> Result<Grant> {
         if !self.scope.is_empty() {
             grant.scopes = self.scope.into_iter().collect();
         }
@@ -68,7 +98,18 @@ impl GrantArgs {
 impl Device {
     pub async fn run(self, context: &Context) -> Result<()> {
         let (host, out) = (context.connect().await?, &context.out);
-        let devices = host.ask(DeviceWatch {}).await?.devices;
+        let admin::Devices { devices, requests, .. } = host.ask(DeviceWatch {}).await?;
+        let asking = |prefix: Option<String>| match (prefix, &requests[..]) {
+            (None, [only]) => Ok(only),
+            (None, []) => bail!("No device is asking for access."),
+            (None, _) => {
+                bail!("Several devices are asking for access. Give an id from `daymark device requests`.")
+            }
+            (Some(prefix), _) => {
+                let id = by_prefix(requests.iter().map(|it| it.id), &prefix, "request", "device requests")?;
+                requests.iter().find(|it| it.id == id).context("no such request")
+            }
+        };
         let find = |prefix: &str| {
             let id = by_prefix(devices.iter().map(|device| device.id), prefix, "device", "device list")?;
             devices.iter().find(|device| device.id == id).cloned().context("no such device")
@@ -88,6 +129,23 @@ impl Device {
                 let done = format!("{} now has: {}.\n{}", device.name, scopes(&grant), warning(&grant));
                 out.item(&admin::Device { grant, ..device }, done.trim_end())
             }
+            Self::Requests => {
+                out.table(&requests, "No device is asking for access.", ["ID", "NAME", "FINGERPRINT"], |it| {
+                    [format!("{:.12}", it.id), it.name.clone(), it.fingerprint.clone()]
+                })
+            }
+            Self::Approve { id, grant, fingerprint } => {
+                let (request, grant) = (asking(id)?, grant.first(context, &host).await?);
+                compare(request, &grant, fingerprint)?;
+                host.ask(DeviceApprove { device: request.id, grant: grant.clone() }).await?;
+                let done = format!("{} now has: {}.", request.name, scopes(&grant));
+                out.item(&json!({"id": request.id, "scopes": grant.scopes}), done)
+            }
+            Self::Deny { id } => {
+                let request = asking(id)?;
+                host.ask(DeviceDeny { device: request.id }).await?;
+                out.item(&json!({"id": request.id, "scopes": []}), format!("{} is refused.", request.name))
+            }
             Self::Revoke { id } => {
                 let device = find(&id)?;
                 host.ask(DeviceRevoke { device: device.id }).await?;
@@ -98,6 +156,30 @@ impl Device {
             }
         }
     }
+}
+
+fn compare(request: &admin::AccessRequest, grant: &Grant, given: Option<String>) -> Result<()> {
+    let admin::AccessRequest { name, fingerprint, .. } = request;
+    let same = match given {
+        Some(words) => words.to_lowercase().split_whitespace().eq(fingerprint.split(' ')),
+        None if stdin().is_terminal() => {
+            let (name, warning) = (printable(name), warning(grant));
+            eprint!(
+                "{name} asks for access.\n\n  {fingerprint}\n\n{warning}Does it show exactly these words? [y/N] "
+            );
+            stdin()
+                .lines()
+                .next()
+                .transpose()?
+                .is_some_and(|it| ["y", "yes"].contains(&&*it.trim().to_lowercase()))
+        }
+        None => bail!("Give the words that the device shows as --fingerprint, or run this in a terminal."),
+    };
+    ensure!(
+        same,
+        "The device is not approved. If its words differ, someone may stand between it and this host."
+    );
+    Ok(())
 }
 
 pub fn scopes(grant: &Grant) -> String {

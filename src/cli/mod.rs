@@ -1,17 +1,21 @@
 //! The command line. Each command parses, calls the host as any controller would, and prints.
 
 mod agent;
+mod approval;
 mod chat;
 mod connect;
 mod context;
 mod cp;
 mod device;
+mod enroll;
+mod hub;
 mod inspect;
 mod log;
 mod output;
 mod pair;
 mod replay;
 mod serve;
+mod server;
 mod shell;
 mod status;
 mod stop;
@@ -91,6 +95,11 @@ enum Command {
     /// Check the log
     #[command(subcommand)]
     Log(log::Log),
+    /// Run a hub, through which hosts with no open port are reached
+    #[command(subcommand)]
+    Hub(hub::Hub),
+    /// Join this host to a hub
+    Enroll(enroll::Enroll),
 }
 
 /// Runs the `daymark` program with this process's arguments.
@@ -151,6 +160,8 @@ async fn dispatch(command: Command, context: &Context) -> Result<ExitCode> {
         Command::Chat(command) => command.run(context).await,
         Command::Replay(command) => command.run(context).await,
         Command::Inspect(command) => command.run(context).await,
+        Command::Hub(command) => command.run(context).await,
+        Command::Enroll(command) => command.run(context).await,
         Command::Log(command) => command.run(context).await,
     };
     done.map(|()| ExitCode::SUCCESS)

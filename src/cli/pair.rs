@@ -10,7 +10,7 @@ use super::{
     device::{GrantArgs, scopes, warning},
 };
 use crate::{
-    events::access::{Grant, Scope},
+    events::access::Grant,
     protocol::{admin::Invitation, methods::*},
 };
 
@@ -18,6 +18,9 @@ use crate::{
 pub struct Pair {
     #[command(flatten)]
     grant: GrantArgs,
+    /// Link to the host's own address, even if it has a hub
+    #[arg(long, conflicts_with_all = ["list", "revoke"])]
+    direct: bool,
     /// List the invitations that can still be used, instead of making one
     #[arg(long, conflicts_with_all = ["scope", "workspace", "revoke"])]
     list: bool,
@@ -47,29 +50,29 @@ impl Pair {
             return out.item(&json!({"id": invitation}), "The invitation is withdrawn.");
         }
 
-        let mut everything = Grant::everything();
-        // An admin could undo a limit to some workspaces, so that takes asking for.
-        if !self.grant.workspace.is_empty() {
-            everything.scopes.remove(&Scope::Admin);
-        }
-        let grant = self.grant.apply(everything, context, &host).await?;
-        let invitation = host.ask(InvitationCreate { grant: grant.clone() }).await?;
+        let grant = self.grant.first(context, &host).await?;
+        let invitation =
+            host.ask(InvitationCreate { grant: grant.clone(), direct: Some(self.direct) }).await?;
         out.item(&invitation, describe(&invitation, &grant)?)
     }
 }
 
 pub fn describe(invitation: &Invitation, grant: &Grant) -> Result<String> {
     let phone = if invitation.reachable {
-        let code = QrCode::with_error_correction_level(&invitation.url, EcLevel::L)?;
-        // Blocks are drawn in the colour of text, which most terminals make the light one.
-        code.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build()
+        qr_code(&invitation.url)?
     } else {
         "Only this machine can reach that address. For a phone, serve with --listen 0.0.0.0:7433 on a network \
-         you trust, or set public_url in the config to a Tailscale name or a proxy."
+         you trust, set public_url in the config to a Tailscale name or a proxy, or enroll with a hub."
             .into()
     };
     let (url, warning) = (&invitation.url, warning(grant));
     Ok(format!(
         "Open this link to pair a browser. It works once, for 10 minutes.\n\n  {url}\n\n{warning}{phone}"
     ))
+}
+
+pub fn qr_code(url: &str) -> Result<String> {
+    let code = QrCode::with_error_correction_level(url, EcLevel::L)?;
+    // Blocks are drawn in the colour of text, which most terminals make the light one.
+    Ok(code.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build())
 }

@@ -1,22 +1,15 @@
 //! `daymark serve`
 
-use std::{
-    io::{ErrorKind, IsTerminal},
-    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener},
-    os::unix::process::CommandExt,
-    path::PathBuf,
-    sync::LazyLock,
-};
+use std::{net::SocketAddr, os::unix::process::CommandExt, path::PathBuf, sync::LazyLock};
 
-use anyhow::{Context as _, Result, anyhow, ensure};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use anyhow::{Result, anyhow, ensure};
 use serde_json::json;
-use tokio::signal::unix::{SignalKind, signal};
-use tracing_subscriber::{filter::Targets, prelude::*};
-use url::Url;
 use uuid::Uuid;
 
-use super::{Context, pair};
+use super::{
+    Context, pair,
+    server::{Bound, listen, prepare_process},
+};
 use crate::{
     actors::{Host, Setup, Stop},
     config,
@@ -44,15 +37,14 @@ impl Serve {
         ensure!(context.remote.is_none(), "`serve` runs a host on this machine, and takes no --host.");
         let config = context.config()?;
         self.folders.iter().try_for_each(|folder| resolve_folder(folder).map(drop))?;
-        prepare_process()?;
-        let (mut interrupt, mut terminate) =
-            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let signalled = prepare_process(DESCRIPTORS)?;
+        LazyLock::force(&keeper::OWN_BINARY);
 
         let store = Store::open(&context.data.0, u64::from(config.disk_reserve_mib) << 20)?;
-        let listener = bind(&self.listen.clone().unwrap_or(config.listen.to_string()))?;
+        let Bound { listeners, address, local, shared } =
+            listen(&self.listen.clone().unwrap_or(config.listen.to_string()), config.tls.as_ref())?;
         // A restart keeps a port that was left to chance, and otherwise reads the config afresh.
-        let pinned = (self.listen.is_some() || config.listen.port() == 0).then_some(listener.local_addr()?);
-        let (local, shared) = addresses(listener.local_addr()?)?;
+        let pinned = (self.listen.is_some() || config.listen.port() == 0).then_some(address);
         let (url, (keys, owner)) = (config.public_url.clone().unwrap_or(shared), context.data.keys()?);
         let rendezvous = Rendezvous {
             pid: std::process::id(),
@@ -66,6 +58,7 @@ impl Serve {
             .iter()
             .cloned()
             .chain(config::usual_file())
+            .chain(config.tls.iter().map(|tls| tls.key.clone()))
             .map(std::path::absolute)
             .collect::<Result<_, _>>()?;
         let (data_dir, public_url) = (context.data.0.canonicalize()?, config.public_url.clone());
@@ -76,6 +69,7 @@ impl Serve {
             owner: owner.public,
             url: url.clone(),
             local,
+            port: address.port(),
             data_dir,
             config_files,
         })
@@ -86,9 +80,15 @@ impl Serve {
                 &format!("Workspace: {}\n", host.register(folder, None, Cause::default()).await?.path);
         }
         let invitation = host
-            .invite(InvitationId(Uuid::new_v4()), Grant::everything(), owner.public, Cause::default())
+            .invite(
+                InvitationId(Uuid::new_v4()),
+                Grant::everything(),
+                owner.public,
+                url.clone(),
+                Cause::default(),
+            )
             .await?;
-        let server = http::serve(listener, host.clone(), public_url)?;
+        let server = http::serve(listeners, host.clone(), public_url)?;
         let (control, mut server) = (server.handle(), actix_web::rt::spawn(server));
 
         context.data.announce(&rendezvous)?;
@@ -102,8 +102,7 @@ impl Serve {
         let _ = context.out.item(&ready, welcome);
 
         let ended = tokio::select! {
-            _ = interrupt.recv() => Ok(Stop::ForGood),
-            _ = terminate.recv() => Ok(Stop::ForGood),
+            () = signalled => Ok(Stop::ForGood),
             stop = host.told_to_stop.wait() => Ok(*stop),
             failed = &mut server => Err(anyhow!("The HTTP server stopped: {failed:?}")),
         };
@@ -122,45 +121,4 @@ fn become_next_host(context: &Context, listen: Option<SocketAddr>) -> anyhow::Er
     next.args(listen.map(|address| format!("--listen={address}")));
     next.args(context.config.iter().flat_map(|file| ["--config".as_ref(), file.as_os_str()]));
     anyhow::Error::new(next.exec()).context("Cannot restart")
-}
-
-fn prepare_process() -> Result<()> {
-    let filter = std::env::var("DAYMARK_LOG").unwrap_or("warn,daymark=info".into());
-    let filter: Targets =
-        filter.parse().context("DAYMARK_LOG should read like `debug` or `warn,daymark=debug`")?;
-    let stderr = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal());
-    tracing_subscriber::registry().with(stderr.with_target(false)).with(filter).try_init()?;
-
-    LazyLock::force(&keeper::OWN_BINARY);
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let current = current.map(|current| current.max(DESCRIPTORS.min(maximum.unwrap_or(u64::MAX))));
-    let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
-    Ok(())
-}
-
-fn bind(address: &str) -> Result<TcpListener> {
-    TcpListener::bind(address).map_err(|error| match error.kind() {
-        ErrorKind::AddrInUse => anyhow!("The port of {address} is already in use. Stop what uses it, or choose another with --listen."),
-        _ => anyhow!("Cannot listen on {address} ({error}). Give --listen an address and a port, such as 127.0.0.1:7433."),
-    })
-}
-
-/// The listener's address for this machine, and for others.
-fn addresses(bound: SocketAddr) -> Result<(Url, Url)> {
-    let url = |ip: IpAddr| Url::parse(&format!("http://{}/", SocketAddr::new(ip, bound.port())));
-    if !bound.ip().is_unspecified() {
-        return Ok((url(bound.ip())?, url(bound.ip())?));
-    }
-    let local = if bound.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() };
-    let interfaces = if_addrs::get_if_addrs().unwrap_or_default();
-    let usable = interfaces
-        .iter()
-        .filter(|it| it.is_oper_up() && !it.is_loopback() && !it.is_link_local() && it.ip().is_ipv4());
-    // Containers and virtual machines bring networks that no phone is on.
-    let virtual_bridge = |name: &str| {
-        ["docker", "br-", "virbr", "veth", "bridge"].iter().any(|prefix| name.starts_with(prefix))
-    };
-    Ok((url(local)?, url(usable.min_by_key(|it| virtual_bridge(&it.name)).map_or(local, |it| it.ip()))?))
 }

@@ -3,12 +3,26 @@
 use anyhow::Result;
 
 use super::Context;
-use crate::protocol::methods::HostStatus;
+use crate::protocol::{
+    admin::{HubStanding, HubState},
+    methods::HostStatus,
+};
 
 pub async fn run(context: &Context) -> Result<()> {
     let host = context.connect().await?.ask(HostStatus {}).await?;
+    let running =
+        format!("Daymark {} is running on {} at {} (pid {}).", host.version, host.name, host.url, host.pid);
     context.out.item(
         &host,
-        format!("Daymark {} is running on {} at {} (pid {}).", host.version, host.name, host.url, host.pid),
+        [running].into_iter().chain(host.hub.as_ref().map(describe)).collect::<Vec<_>>().join("\n"),
     )
+}
+
+pub fn describe(HubStanding { state, url, detail }: &HubStanding) -> String {
+    match state {
+        HubState::Online => format!("It is online at {}.", url.as_deref().unwrap_or("its hub")),
+        HubState::Connecting => "It is connecting to its hub.".into(),
+        HubState::Offline | HubState::Disabled => format!("It keeps trying to connect to its hub. {detail}"),
+        HubState::Revoked => detail.clone(),
+    }
 }

@@ -1,24 +1,28 @@
 //! The Rust controller. The command line, the tests and the benchmarks all drive a host through it.
 
-mod socket;
+mod hub;
 
 use std::{marker::PhantomData, path::Path, sync::Arc, time::Duration};
 
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
 use crate::{
+    drivers::net::Net,
     events::{CommandId, Key},
     protocol::{
-        Code, Failure, Hello, InvitationLink, Reply, Request, Welcome,
+        Code, Failure, Hello, InvitationLink, Reply, Request, Waiting, Welcome,
         channel::{Channel, Inbound, Outbound, Received},
-        link::Link,
+        hub::calls::TicketCreate,
+        link::{Link, MAX_SILENCE},
         methods::{Method, Sort},
         noise::{Keypair, disconnected},
     },
     store::folder::{DataDir, Pairing},
 };
+
+pub use hub::HubClient;
 
 const CONNECT_TIME: Duration = Duration::from_secs(20);
 /// Above the largest reply, which is an ask made from the longest line that an agent may print.
@@ -34,7 +38,18 @@ pub struct Error(#[from] pub(crate) Failure);
 impl Error {
     /// Whether the tunnel was lost, so that connecting again may help.
     pub(crate) fn is_passing(&self) -> bool {
-        matches!(self.0.code, Code::Disconnected | Code::TimedOut | Code::ShuttingDown | Code::GrantChanged)
+        use Code::*;
+        matches!(
+            self.0.code,
+            Disconnected
+                | TimedOut
+                | ShuttingDown
+                | GrantChanged
+                | MachineOffline
+                | HubStopping
+                | TicketInvalid
+                | RateLimited
+        )
     }
 
     /// The stable code, such as `not_found`.
@@ -73,6 +88,21 @@ pub enum Piece<T> {
     Bytes(Vec<u8>),
 }
 
+/// Why a host should let a device in.
+pub enum Standing<'a> {
+    Paired,
+    Invited(Key),
+    /// Its owner is asked. This is given the host's name once the request stands.
+    Requesting(&'a (dyn Fn(&str) + Sync)),
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Greeting {
+    Waiting(Waiting),
+    Welcome(Welcome),
+}
+
 impl Controller {
     /// Connects, as its own command line, to the host that runs on a data folder.
     pub async fn local(data_dir: &Path) -> Result<Self> {
@@ -85,7 +115,7 @@ impl Controller {
         let pairing = DataDir(data_dir.into()).local_host().map_err(internal)?.ok_or_else(absent)?;
         // A host that was killed leaves its rendezvous behind, and its port to whoever comes next.
         let stale = |error: &Error| matches!(error.0.code, Code::Disconnected | Code::HandshakeFailed);
-        Self::connect(&pairing, "", None)
+        Self::connect(&Net::default(), &pairing, "", Standing::Paired)
             .await
             .map_err(|error| if stale(&error) { absent().into() } else { error })
     }
@@ -94,24 +124,68 @@ impl Controller {
     pub async fn pair(link: &str, name: &str) -> Result<Self> {
         let InvitationLink { base, host, secret } =
             link.parse().map_err(|error| Code::BadRequest.because(error))?;
-        Self::connect(
-            &Pairing { url: base, host, own: Keypair::generate().map_err(internal)? },
-            name,
-            Some(secret),
-        )
-        .await
+        let pairing = Pairing { url: base, host, own: Keypair::generate().map_err(internal)?, hub: None };
+        Self::connect(&Net::default(), &pairing, name, Standing::Invited(secret)).await
     }
 
-    pub(crate) async fn connect(pairing: &Pairing, name: &str, invitation: Option<Key>) -> Result<Self> {
+    /// Connects to the host that `daymark connect` paired with under `name`, through its hub if it has one.
+    pub async fn named(data_dir: &Path, name: &str) -> Result<Self> {
+        Self::recall(&Net::default(), &DataDir(data_dir.into()), name).await
+    }
+
+    pub(crate) async fn recall(net: &Net, data: &DataDir, name: &str) -> Result<Self> {
+        let unknown = || {
+            Code::NotFound.because(format!(
+                "No host is paired under the name {name}. Pair with `daymark connect URL --name {name}`."
+            ))
+        };
+        let pairing = data.pairing(name).map_err(internal)?.ok_or_else(unknown)?;
+        Self::connect(net, &pairing, "", Standing::Paired).await.map_err(|error| match error.0.code {
+            Code::SignedOut => Code::SignedOut
+                .because(format!(
+                    "The sign-in to the hub has ended. Run `daymark connect {} --name {name}`.",
+                    pairing.url
+                ))
+                .into(),
+            _ => error,
+        })
+    }
+
+    pub(crate) async fn connect(
+        net: &Net,
+        pairing: &Pairing,
+        name: &str,
+        standing: Standing<'_>,
+    ) -> Result<Self> {
+        let (&Pairing { ref url, host, ref own, hub: token }, name) = (pairing, name.into());
+        let (invitation, mut requesting) = match standing {
+            Standing::Paired => (None, None),
+            Standing::Invited(secret) => (Some(secret), None),
+            Standing::Requesting(waiting) => (None, Some(waiting)),
+        };
         let greet = async {
-            let mut secure = socket::dial(&pairing.url).await?.initiate(&pairing.own, pairing.host).await?;
-            secure.greet(&Hello { name: name.into(), invitation }).await?;
+            let route = match token {
+                Some(_) => format!(
+                    "tunnel?ticket={}",
+                    HubClient { net, url, token }.call(TicketCreate { host }).await?.ticket
+                ),
+                None => "tunnel".into(),
+            };
+            let mut secure = net.dial(url, &route, None).await?.initiate(own, host).await?;
+            secure.greet(&Hello { name, invitation, request: requesting.map(|_| true) }).await?;
             Ok::<_, Failure>((secure.greeting().await?, secure))
         };
-        let slow = |_| {
-            Code::TimedOut.because(format!("The host at {} did not answer within 20 seconds.", pairing.url))
+        let slow = |_| Code::TimedOut.because(format!("The host at {url} did not answer in time."));
+        let (mut greeting, mut secure) = tokio::time::timeout(CONNECT_TIME, greet).await.map_err(slow)??;
+        let welcome = loop {
+            match greeting {
+                Greeting::Welcome(welcome) => break welcome,
+                Greeting::Waiting(Waiting { waiting }) => {
+                    requesting.take().into_iter().for_each(|tell| tell(&waiting))
+                }
+            }
+            greeting = tokio::time::timeout(MAX_SILENCE, secure.greeting()).await.map_err(slow)??;
         };
-        let (welcome, secure) = tokio::time::timeout(CONNECT_TIME, greet).await.map_err(slow)??;
 
         let (link, work) = Link::new(secure, drop);
         let pinger = link.clone();

@@ -7,6 +7,8 @@ pub mod environment;
 pub mod folders;
 pub mod git;
 pub mod keeper;
+pub mod net;
+pub mod push;
 pub mod ready;
 pub mod terminal;
 pub mod workspace;

@@ -11,7 +11,7 @@ pub const INVITATION_LIFE: TimeDelta = TimeDelta::minutes(10);
 /// Spent invitations are remembered, to say why they fail. Past this many, the oldest is forgotten.
 const REMEMBERED_INVITATIONS: usize = 256;
 const MAX_DEVICES: usize = 1000;
-const MAX_NAME: usize = 100;
+pub const MAX_NAME: usize = 100;
 
 #[derive(
     Clone,
@@ -76,6 +76,17 @@ pub struct Access {
     pub invitations: VecDeque<Invitation>,
     /// Devices that have lost access, some or all, and whose queued messages have yet to be blocked.
     pub departing: BTreeSet<DeviceId>,
+    pub hub: Option<Hub>,
+}
+
+/// What a hub has told this host.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hub {
+    /// The digest of the credential that it was told under.
+    pub enrollment: Key,
+    /// The address at which browsers use it.
+    pub url: Option<String>,
+    pub revoked: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -123,6 +134,9 @@ pub enum Command {
     ChangeGrant { device: DeviceId, grant: Grant },
     Revoke { device: DeviceId },
     ConfirmDeparture { device: DeviceId },
+    Approve { device: DeviceId, name: String, grant: Grant },
+    ObserveHub { enrollment: Key, url: String },
+    LoseHub { enrollment: Key },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -135,6 +149,9 @@ pub enum Event {
     GrantChanged { device: DeviceId, grant: Grant },
     DeviceRevoked { device: DeviceId },
     DeviceDeparted { device: DeviceId },
+    DeviceApproved { device: DeviceId, name: String, grant: Grant },
+    HubObserved { enrollment: Key, url: String },
+    EnrollmentRevoked { enrollment: Key },
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -195,6 +212,20 @@ impl Machine for Access {
             }
             Command::ConfirmDeparture { device } if !access.departing.contains(&device) => {}
             Command::ConfirmDeparture { device } => access.emit(Event::DeviceDeparted { device }),
+            Command::Approve { device, .. } if access.devices.contains_key(&device) => {}
+            Command::Approve { .. } if access.devices.len() >= MAX_DEVICES => {
+                return Err(Rejection::TooManyDevices);
+            }
+            Command::Approve { device, name, grant } => {
+                access.emit(Event::DeviceApproved { device, name, grant })
+            }
+            Command::ObserveHub { enrollment, url } => {
+                if access.hub_of(enrollment).is_none_or(|hub| hub.url.as_ref() != Some(&url)) {
+                    access.emit(Event::HubObserved { enrollment, url });
+                }
+            }
+            Command::LoseHub { enrollment } if access.hub_of(enrollment).is_some_and(|hub| hub.revoked) => {}
+            Command::LoseHub { enrollment } => access.emit(Event::EnrollmentRevoked { enrollment }),
         }
         Ok(())
     }
@@ -234,11 +265,24 @@ impl Machine for Access {
             Event::DeviceDeparted { device } => {
                 self.departing.remove(&device);
             }
+            Event::DeviceApproved { device, name, grant } => {
+                self.devices.insert(device, Device { name, grant, paired: stamp.time });
+            }
+            Event::HubObserved { enrollment, url } => {
+                self.hub = Some(Hub { enrollment, url: Some(url), revoked: false })
+            }
+            Event::EnrollmentRevoked { enrollment } => {
+                self.hub = Some(Hub { enrollment, url: None, revoked: true })
+            }
         }
     }
 }
 
 impl Access {
+    pub fn hub_of(&self, enrollment: Key) -> Option<&Hub> {
+        self.hub.as_ref().filter(|hub| hub.enrollment == enrollment)
+    }
+
     fn invitation(&self, wanted: impl Fn(&&Invitation) -> bool) -> Result<&Invitation, Rejection> {
         self.invitations.iter().find(wanted).ok_or(Rejection::NoSuchInvitation)
     }

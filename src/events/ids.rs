@@ -30,6 +30,7 @@ macro_rules! ids {
 }
 
 ids! {
+    AccountId,
     AskId,
     AttachmentId,
     /// Chosen by the controller for each change, so that a repeat can be told from a new one.
@@ -38,6 +39,7 @@ ids! {
     HoldId,
     InvitationId,
     MessageId,
+    SessionId,
     TerminalId,
     TransferId,
     WorkspaceId,
@@ -62,6 +64,14 @@ impl Key {
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.pad(&hex::encode(self.0))
+    }
+}
+
+impl FromStr for Key {
+    type Err = hex::FromHexError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        hex::FromHex::from_hex(text).map(Self)
     }
 }
 

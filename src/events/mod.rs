@@ -5,10 +5,12 @@
 //! event never changes: add a variant at the end instead, with its golden bytes.
 
 pub mod access;
+pub mod account;
 pub mod catalogue;
 pub mod conversation;
 pub mod hold;
 mod ids;
+pub mod relay;
 mod stream;
 pub mod terminal;
 #[cfg(test)]
@@ -27,11 +29,12 @@ pub type Revision = u64;
 
 pub type Time = DateTime<Utc>;
 
-/// Where in its stream an event stands, and when it happened.
+/// Where in its stream an event stands, when it happened, and whether it was asked for through a hub.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Stamp {
     pub revision: Revision,
     pub time: Time,
+    pub relayed: bool,
 }
 
 /// What can be written to the log and read back.

@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{ConversationId, TerminalId, TransferId, WorkspaceId};
+use super::{AccountId, ConversationId, TerminalId, TransferId, WorkspaceId};
 
 /// A kind of stream. Its number is part of the stored keys.
 #[derive(
@@ -35,6 +35,9 @@ pub enum Kind {
     Transfer = 5,
     /// Its id is the workspace's.
     Hold = 6,
+    // These are in a hub's log.
+    Account = 7,
+    Relay = 8,
 }
 
 /// `conversation/ID`, or just `access` for a kind that has a single stream.
@@ -50,6 +53,12 @@ impl StreamId {
 
     pub fn hold(workspace: WorkspaceId) -> Self {
         Self { kind: Kind::Hold, id: workspace.0 }
+    }
+}
+
+impl From<AccountId> for StreamId {
+    fn from(id: AccountId) -> Self {
+        Self { kind: Kind::Account, id: id.0 }
     }
 }
 

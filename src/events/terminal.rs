@@ -31,6 +31,8 @@ pub struct Terminal {
     pub workspace: WorkspaceId,
     pub title: String,
     pub opened: Time,
+    /// It was opened through a hub.
+    pub relayed: bool,
     /// Bytes of output, as of the last checkpoint.
     pub cursor: u64,
 }
@@ -141,7 +143,8 @@ impl Machine for Terminal {
         match *event {
             Event::TerminalOpened { workspace, ref command, .. } => {
                 let title = super::label(&command.join(" "), 200);
-                *self = Self { phase: Phase::Running, workspace, title, opened: stamp.time, cursor: 0 };
+                let Stamp { time: opened, relayed, .. } = stamp;
+                *self = Self { phase: Phase::Running, workspace, title, opened, relayed, cursor: 0 };
             }
             Event::TerminalSought | Event::TerminalStopping => {}
             Event::OutputCheckpointed { cursor } => self.cursor = cursor,

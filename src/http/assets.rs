@@ -1,34 +1,48 @@
 //! The web client's files, which `build.rs` puts in the binary, each with a gzipped twin.
 
-use actix_web::{HttpRequest, HttpResponse, http::header};
+use std::borrow::Cow;
+
+use actix_web::{
+    HttpRequest, HttpResponse,
+    http::{Method, header},
+};
 use include_dir::{Dir, include_dir};
 
 static ASSETS: Dir = include_dir!("$OUT_DIR/assets");
 
-pub fn serve(path: &str, request: &HttpRequest) -> HttpResponse {
-    let mut response = HttpResponse::Ok();
-    response.content_type(mime_guess::from_path(path).first_or_octet_stream());
-    // While working on the client, a debug build can serve its files as they are rebuilt.
-    if cfg!(debug_assertions)
-        && let Some(folder) = std::env::var_os("DAYMARK_WEB_DIR").filter(|_| !path.contains(".."))
-        && let Ok(file) = std::fs::read(std::path::Path::new(&folder).join(path.trim_start_matches('/')))
-    {
-        return response.body(file);
-    }
+pub const PAGE: &str = "index.html";
 
-    let accepted = request.headers().get(header::ACCEPT_ENCODING).and_then(|value| value.to_str().ok());
-    let gzip =
-        accepted.is_some_and(|encodings| encodings.split(',').any(|encoding| encoding.trim() == "gzip"));
-    let Some(file) = ASSETS.get_file(if gzip { format!("{path}.gz") } else { path.into() }) else {
-        return HttpResponse::NotFound().finish();
-    };
-    if gzip {
+pub fn serve(path: &str, request: &HttpRequest) -> HttpResponse {
+    if !matches!(*request.method(), Method::GET | Method::HEAD) {
+        return HttpResponse::MethodNotAllowed().finish();
+    }
+    let (path, mut response) = (if path.is_empty() { PAGE } else { path }, HttpResponse::Ok());
+    let accepted = super::header(request, header::ACCEPT_ENCODING).unwrap_or_default();
+    let gzipped =
+        accepted.split(',').any(|encoding| encoding.trim() == "gzip").then(|| read(&format!("{path}.gz")));
+    if let Some(Some(_)) = gzipped {
         response.insert_header((header::CONTENT_ENCODING, "gzip"));
     }
+    let Some(file) = gzipped.flatten().or_else(|| read(path)) else {
+        return HttpResponse::NotFound().finish();
+    };
     // Names under assets/ hold a hash of their content.
     let caching = if path.starts_with("assets/") { "max-age=31536000, immutable" } else { "no-cache" };
     response
+        .content_type(mime_guess::from_path(path).first_or_octet_stream())
         .insert_header((header::CACHE_CONTROL, caching))
         .insert_header((header::VARY, "accept-encoding"))
-        .body(file.contents())
+        .body(file)
+}
+
+pub fn read(path: &str) -> Option<Cow<'static, [u8]>> {
+    // While working on the client, a debug build can serve its files as they are rebuilt.
+    if cfg!(debug_assertions)
+        && let Some(folder) = std::env::var_os("DAYMARK_WEB_DIR").filter(|_| !path.contains(".."))
+    {
+        return std::fs::read(std::path::Path::new(&folder).join(path.trim_start_matches('/')))
+            .ok()
+            .map(Cow::from);
+    }
+    ASSETS.get_file(path).map(|file| file.contents().into())
 }

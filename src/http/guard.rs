@@ -1,11 +1,13 @@
-//! Keeps other sites' pages away from the host, also when their name has been pointed at it.
+//! Keeps other sites' pages away from a host or a hub, also when their name has been pointed at it.
 
 use url::{Host, Url};
 
 use crate::config::is_loopback;
 
-const BAD_HOST: &str = "This Daymark host does not answer to that name. Set public_url in its config to the address that you use.\n";
-const BAD_ORIGIN: &str = "This Daymark host does not take requests from that origin. Behind a proxy, set public_url in its config.\n";
+const BAD_HOST: &str =
+    "Daymark does not answer to that name. Set public_url in its config to the address that you use.\n";
+const BAD_ORIGIN: &str =
+    "Daymark does not take requests from that origin. Behind a proxy, set public_url in its config.\n";
 
 /// Checks the `Host` and `Origin` headers. Only browsers send an origin.
 pub fn check(host: Option<&str>, origin: Option<&str>, public_url: Option<&Url>) -> Result<(), &'static str> {

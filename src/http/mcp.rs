@@ -23,10 +23,7 @@ pub async fn serve(
     body: web::Payload,
     host: &Arc<Host>,
 ) -> actix_web::Result<HttpResponse> {
-    let secret = request
-        .headers()
-        .get(header::AUTHORIZATION)
-        .and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
+    let secret = super::bearer(request);
     // Not 401, which agents take for the start of a sign-in.
     let Some(toolbox) = secret.and_then(|secret| host.toolbox(secret)) else {
         return Ok(HttpResponse::Forbidden()

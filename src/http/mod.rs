@@ -1,22 +1,24 @@
-//! The host's HTTP face. Without a credential it serves the web client and a health check, no more.
+//! What a host and a hub share of HTTP: the listeners, the guard, the web client and WebSockets.
 
-mod assets;
+pub mod assets;
 mod guard;
+mod host;
 mod mcp;
-mod socket;
+pub mod socket;
 
-use std::{net::TcpListener, sync::Arc};
+use std::{net::TcpListener, sync::Arc, time::Duration};
 
 use actix_web::{
-    App, HttpRequest, HttpResponse, HttpServer,
-    dev::Server,
-    http::{Method, header},
-    middleware::DefaultHeaders,
-    web,
+    App, HttpRequest, HttpResponse, HttpServer, dev::Server, http::header, middleware::DefaultHeaders, web,
+};
+use anyhow::Context;
+use rustls::{
+    ServerConfig,
+    pki_types::{PrivateKeyDer, pem::PemObject},
 };
 use url::Url;
 
-use crate::actors::Host;
+use crate::{config::TlsConfig, drivers::net::certificates};
 
 /// Agents' text is shown in the page, so the page may load and run nothing but its own files.
 const POLICY: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; \
@@ -24,52 +26,83 @@ const POLICY: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-
 
 /// Reads of the log and of files that calls may have under way at once.
 const BLOCKING_THREADS: usize = 32;
+/// For a TLS handshake, and again for a request's head, on a bad network too.
+const GREETING_TIME: Duration = Duration::from_secs(10);
 
-struct Site {
-    host: Arc<Host>,
-    public_url: Option<Url>,
+/// Serves the requests that have passed the guard. `path` has no prefix and no first slash.
+pub trait Site: Send + Sync + 'static {
+    async fn route(
+        self: Arc<Self>,
+        path: &str,
+        request: &HttpRequest,
+        body: web::Payload,
+    ) -> actix_web::Result<HttpResponse>;
 }
 
-pub fn serve(listener: TcpListener, host: Arc<Host>, public_url: Option<Url>) -> std::io::Result<Server> {
-    let site = web::Data::new(Site { host, public_url });
+pub struct Listeners {
+    pub plain: TcpListener,
+    pub secure: Option<(TcpListener, ServerConfig)>,
+}
+
+pub fn serve<S: Site>(
+    listeners: Listeners,
+    site: Arc<S>,
+    public_url: Option<Url>,
+) -> std::io::Result<Server> {
+    let served = web::Data::new((site, public_url));
     let app = move || {
         let headers = DefaultHeaders::new()
             .add((header::CONTENT_SECURITY_POLICY, POLICY))
             .add((header::X_CONTENT_TYPE_OPTIONS, "nosniff"))
             .add((header::REFERRER_POLICY, "same-origin"));
-        App::new().app_data(site.clone()).wrap(headers).default_service(web::to(route))
+        App::new().app_data(served.clone()).wrap(headers).default_service(web::to(route::<S>))
     };
     // One worker is enough: it runs the tunnels and their calls, and whatever takes time goes to a pool.
-    Ok(HttpServer::new(app)
+    let mut server = HttpServer::new(app)
         .workers(1)
         .worker_max_blocking_threads(BLOCKING_THREADS)
+        .client_request_timeout(GREETING_TIME)
+        .tls_handshake_timeout(GREETING_TIME)
         .disable_signals()
         .on_connect(socket::remember)
-        .listen(listener)?
-        .run())
+        .listen(listeners.plain)?;
+    if let Some((listener, tls)) = listeners.secure {
+        server = server.listen_rustls_0_23(listener, tls)?;
+    }
+    Ok(server.run())
 }
 
-async fn route(
+pub fn tls(TlsConfig { certificate, key }: &TlsConfig) -> anyhow::Result<ServerConfig> {
+    let secret = PrivateKeyDer::from_pem_file(key)
+        .with_context(|| format!("Cannot read a key in PEM form from {}", key.display()))?;
+    let tls =
+        ServerConfig::builder().with_no_client_auth().with_single_cert(certificates(certificate)?, secret);
+    tls.with_context(|| format!("Cannot use {} with {}", certificate.display(), key.display()))
+}
+
+pub fn header(request: &HttpRequest, name: impl header::AsHeaderName) -> Option<&str> {
+    request.headers().get(name).map(|value| value.to_str().unwrap_or_default())
+}
+
+pub fn bearer(request: &HttpRequest) -> Option<&str> {
+    header(request, header::AUTHORIZATION)?.strip_prefix("Bearer ")
+}
+
+async fn route<S: Site>(
     request: HttpRequest,
     body: web::Payload,
-    site: web::Data<Site>,
+    served: web::Data<(Arc<S>, Option<Url>)>,
 ) -> actix_web::Result<HttpResponse> {
-    let read = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
-    if let Err(why) = guard::check(read(header::HOST), read(header::ORIGIN), site.public_url.as_ref()) {
+    let (site, public_url) = &**served;
+    // HTTP/2 has the name in the address, and no header for it.
+    let name = header(&request, header::HOST).or(request.uri().authority().map(|it| it.as_str()));
+    if let Err(why) = guard::check(name, header(&request, header::ORIGIN), public_url.as_ref()) {
         return Ok(HttpResponse::Forbidden().content_type("text/plain").body(why));
     }
-    if request.path() == "/mcp" {
-        return mcp::serve(&request, body, &site.host).await;
-    }
-    if !matches!(*request.method(), Method::GET | Method::HEAD) {
-        return Ok(HttpResponse::MethodNotAllowed().finish());
-    }
     // A proxy may pass its path prefix on, or strip it.
-    let unprefixed = site.public_url.as_ref().and_then(|url| request.path().strip_prefix(url.path()));
+    let unprefixed = public_url.as_ref().and_then(|url| request.path().strip_prefix(url.path()));
     match unprefixed.unwrap_or(request.path().trim_start_matches('/')) {
         "health" => Ok(HttpResponse::Ok().content_type("text/plain").body("ok")),
-        "tunnel" => socket::upgrade(&request, body, site.host.clone()),
-        "" => Ok(assets::serve("index.html", &request)),
-        path => Ok(assets::serve(path, &request)),
+        path => site.clone().route(path, &request, body).await,
     }
 }

@@ -5,26 +5,29 @@
 
 use std::{
     any::Any,
-    net::{Shutdown, TcpStream},
-    os::fd::AsFd,
-    sync::Arc,
+    os::fd::{AsRawFd, BorrowedFd, RawFd},
+    rc::Rc,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    task::Poll,
     time::Duration,
 };
 
-use actix::{Actor, ActorContext, AsyncContext, StreamHandler, WrapFuture};
+use actix::{Actor, ActorContext, AsyncContext, StreamHandler};
 use actix_http::ws::Item;
-use actix_web::{HttpRequest, HttpResponse, dev::Extensions, web};
+use actix_tls::accept::rustls_0_23::TlsStream;
+use actix_web::{HttpRequest, HttpResponse, dev::Extensions, rt::net::TcpStream, web};
 use actix_web_actors::ws::{self, Message, ProtocolError, WebsocketContext};
 use bytes::{Bytes, BytesMut};
-use futures_channel::mpsc;
-use futures_util::{SinkExt, StreamExt};
+use futures_channel::{mpsc, oneshot};
+use futures_util::{SinkExt, StreamExt, stream::poll_fn, task::AtomicWaker};
+use rustix::net::{Shutdown, shutdown};
 
-use crate::{
-    actors::Host,
-    protocol::{
-        Failure, malformed,
-        noise::{MAX_MESSAGE, Wire, disconnected},
-    },
+use crate::protocol::{
+    Code, Failure, malformed,
+    noise::{CLOSED, MAX_MESSAGE, Packet, Wire, disconnected},
 };
 
 /// Messages in each direction. Few, because a small frame cannot overtake those already here.
@@ -32,43 +35,70 @@ const QUEUE: usize = 4;
 /// For the last messages to get out before the socket is shut.
 const LINGER: Duration = Duration::from_secs(1);
 
-/// A second handle to the connection. Shutting it down is the one way to free a stalled actor.
-struct Socket(Arc<TcpStream>);
+/// The connection. Shutting it down is the one way to free a stalled actor.
+#[derive(Clone, Copy)]
+struct Socket(RawFd);
+
+/// Messages that have been read and not yet taken. While there are too many, the socket is not read.
+/// Making the actor wait instead would stop its writing too, and two relayed sockets could wait for each other.
+#[derive(Default)]
+struct Backlog {
+    count: AtomicUsize,
+    reader: AtomicWaker,
+}
 
 pub fn remember(connection: &dyn Any, data: &mut Extensions) {
-    let stream = connection.downcast_ref::<actix_web::rt::net::TcpStream>();
-    if let Some(socket) =
-        stream.and_then(|stream| stream.as_fd().try_clone_to_owned().ok()).map(TcpStream::from)
-    {
-        let _ = socket.set_nodelay(true);
-        data.insert(Socket(Arc::new(socket)));
+    let secure = || connection.downcast_ref::<TlsStream<TcpStream>>().map(|tls| tls.get_ref().0);
+    if let Some(stream) = connection.downcast_ref::<TcpStream>().or_else(secure) {
+        let _ = stream.set_nodelay(true);
+        data.insert(Socket(stream.as_raw_fd()));
     }
 }
 
-pub fn upgrade(
+/// Gives `serve` the wire. The socket is shut soon after the wire is dropped.
+pub fn upgrade<F: Future<Output = ()> + 'static>(
     request: &HttpRequest,
-    body: web::Payload,
-    host: Arc<Host>,
+    mut body: web::Payload,
+    serve: impl FnOnce(Wire) -> F,
 ) -> actix_web::Result<HttpResponse> {
-    let ((inbound, source), (drain, outbound)) = (mpsc::channel(QUEUE), mpsc::channel(QUEUE));
-    let pipe = Pipe { inbound, outbound: Some(outbound), fragments: BytesMut::new() };
+    let ((inbound, source), (drain, outbound)) = (mpsc::unbounded(), mpsc::channel(QUEUE));
+    let (backlog, socket) = (Arc::new(Backlog::default()), Rc::new(request.conn_data::<Socket>().copied()));
+    let (gate, taken, open) = (backlog.clone(), backlog.clone(), Rc::downgrade(&socket));
+    let body = poll_fn(move |context| {
+        gate.reader.register(context.waker());
+        if gate.count.load(Ordering::Acquire) < QUEUE { body.poll_next_unpin(context) } else { Poll::Pending }
+    });
+    let pipe =
+        Pipe { inbound, backlog, outbound: Some(outbound), fragments: BytesMut::new(), _socket: socket };
     let response = ws::WsResponseBuilder::new(pipe, request, body).frame_size(MAX_MESSAGE).start()?;
 
-    let socket = request.conn_data::<Socket>().map(|socket| socket.0.clone());
+    let source = source.inspect(move |_| {
+        if taken.count.fetch_sub(1, Ordering::AcqRel) == QUEUE {
+            taken.reader.wake();
+        }
+    });
+    let (held, dropped) = oneshot::channel::<()>();
+    let drain = drain.sink_map_err(move |_| (drop(held), disconnected()).1);
+    actix_web::rt::spawn(serve(Wire { source: source.boxed(), drain: Box::pin(drain) }));
     actix_web::rt::spawn(async move {
-        host.serve(Wire { source: source.boxed(), drain: Box::pin(drain.sink_map_err(|_| disconnected())) })
-            .await;
+        let _ = dropped.await;
         tokio::time::sleep(LINGER).await;
-        socket.map(|socket| socket.shutdown(Shutdown::Both))
+        if let Some(Socket(socket)) = open.upgrade().and_then(|socket| *socket) {
+            // SAFETY: the pipe is alive. The connection's task owns it and the socket, drops both at once, and
+            // runs on this thread. A duplicate would need no such care, but would halve the tunnels that a hub can hold.
+            let _ = shutdown(unsafe { BorrowedFd::borrow_raw(socket) }, Shutdown::Both);
+        }
     });
     Ok(response)
 }
 
 struct Pipe {
-    inbound: mpsc::Sender<Result<Bytes, Failure>>,
-    outbound: Option<mpsc::Receiver<Bytes>>,
+    inbound: mpsc::UnboundedSender<Result<Bytes, Failure>>,
+    backlog: Arc<Backlog>,
+    outbound: Option<mpsc::Receiver<Packet>>,
     /// A message that the client sent in several frames, so far.
     fragments: BytesMut,
+    _socket: Rc<Option<Socket>>,
 }
 
 impl Actor for Pipe {
@@ -79,13 +109,15 @@ impl Actor for Pipe {
     }
 }
 
-impl StreamHandler<Bytes> for Pipe {
-    fn handle(&mut self, message: Bytes, context: &mut Self::Context) {
-        context.binary(message);
+impl StreamHandler<Packet> for Pipe {
+    fn handle(&mut self, packet: Packet, context: &mut Self::Context) {
+        match packet {
+            Packet::Message(message) => context.binary(message),
+            Packet::Close(code) => context.close(Some((CLOSED.into(), code.to_string()).into())),
+        }
     }
 
     fn finished(&mut self, context: &mut Self::Context) {
-        context.close(None);
         context.stop();
     }
 }
@@ -110,13 +142,16 @@ impl StreamHandler<Result<Message, ProtocolError>> for Pipe {
             }
             Ok(Message::Ping(payload)) => return context.pong(&payload),
             Ok(Message::Pong(_) | Message::Nop) => return,
-            Ok(Message::Close(_)) => Err(disconnected()),
+            Ok(Message::Close(None)) | Err(ProtocolError::Io(_)) => Err(disconnected()),
+            Ok(Message::Close(Some(ws::CloseReason { code, description }))) => {
+                let claimed =
+                    description.and_then(|reason| reason.parse().ok()).unwrap_or(Code::Disconnected);
+                Err(claimed
+                    .because(format!("The other end closed its socket, with status {}.", u16::from(code))))
+            }
             Err(error) => Err(malformed(&error.to_string())),
         };
-        // Waiting stops the reading of the socket, which is the backpressure.
-        if let Err(full) = self.inbound.try_send(message) {
-            let mut inbound = self.inbound.clone();
-            context.wait(async move { drop(inbound.send(full.into_inner()).await) }.into_actor(self));
-        }
+        self.backlog.count.fetch_add(1, Ordering::AcqRel);
+        let _ = self.inbound.unbounded_send(message);
     }
 }

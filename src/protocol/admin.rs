@@ -13,12 +13,35 @@ wire! {
         pub name: String,
         pub version: String,
         pub epoch: Uuid,
+        pub hub: Option<HubStanding>,
     }
+
+    /// How an enrolled host stands with its hub.
+    pub struct HubStanding {
+        pub state: HubState,
+        /// The address at which browsers use the hub, once the hub has told it.
+        pub url: Option<String>,
+        /// Why it is not online.
+        pub detail: String,
+    }
+
+    #[derive(Copy, strum::Display)]
+    #[strum(serialize_all = "snake_case")]
+    pub enum HubState { Connecting, Online, Offline, Disabled, Revoked }
 
     pub struct Devices {
         pub devices: Vec<Device>,
         /// Those that could still be used when this was sent.
         pub invitations: Vec<OpenInvitation>,
+        pub requests: Vec<AccessRequest>,
+    }
+
+    /// A device that has asked for access.
+    pub struct AccessRequest {
+        pub id: DeviceId,
+        pub name: String,
+        /// The words that the device shows too, unless someone stands between them.
+        pub fingerprint: String,
     }
 
     pub struct Device {
@@ -42,6 +65,7 @@ wire! {
 
     pub struct Invitation {
         pub id: InvitationId,
+        /// Through the hub, if the host has one.
         pub url: String,
         pub expires: Time,
         /// Whether the link's address means anything to another machine.
@@ -80,6 +104,8 @@ wire! {
         pub time: Time,
         pub command: Option<CommandId>,
         pub device: Option<DeviceId>,
+        /// It was asked for through a hub.
+        pub relayed: bool,
         pub r#type: String,
         pub data: Value,
     }

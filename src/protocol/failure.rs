@@ -10,7 +10,7 @@ wire! {
         pub message: String,
     }
 
-    #[derive(Copy, strum::Display)]
+    #[derive(Copy, strum::Display, strum::EnumString)]
     #[strum(serialize_all = "snake_case")]
     pub enum Code {
         BadRequest,
@@ -49,6 +49,29 @@ wire! {
         /// The change may or may not have been made. Repeat it under the same id.
         OutcomeUnknown,
         Internal,
+        /// The push service refused a notification, or could not be reached.
+        PushFailed,
+
+        // These come from a hub.
+        /// The token is unknown, expired or revoked. Only this comes with status 401.
+        SignedOut,
+        RateLimited,
+        SignUpClosed,
+        /// The passkey, GitHub or the mail server did not bear the sign-in out.
+        SignInFailed,
+        /// Passkeys work only at the hub's configured host name.
+        NeedsHostName,
+        /// The code is not right, and may be tried again.
+        WrongCode,
+        /// The flow or link is used, expired or unknown. Begin again.
+        Expired,
+        MachineOffline,
+        MachineDisabled,
+        MachineRevoked,
+        /// The account has no such machine, or the hub does not know a host's credential.
+        MachineUnknown,
+        TicketInvalid,
+        HubStopping,
 
         // The rest close a tunnel.
         NotPaired,
@@ -56,6 +79,8 @@ wire! {
         InvitationExpired,
         /// Withdrawn, or never made by this host.
         InvitationInvalid,
+        /// The owner refused a request for access.
+        RequestDenied,
         Revoked,
         /// Connect again, to go on under the new grant.
         GrantChanged,

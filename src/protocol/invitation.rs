@@ -1,4 +1,4 @@
-//! Invitation links. The key and the secret are in the fragment, which a browser never sends.
+//! How a device first comes to trust a host: by an invitation link, or by comparing words.
 
 use std::{fmt, str::FromStr};
 
@@ -7,6 +7,21 @@ use url::Url;
 
 use crate::events::Key;
 
+/// Twelve words, or 128 bits, that stand for a host's key, or for a host's and then a device's.
+pub fn fingerprint(keys: &[Key]) -> String {
+    let keys: Vec<_> = keys.iter().flat_map(|key| key.0).collect();
+    let digest = Key::digest(&[b"daymark fingerprint", &keys]);
+    bip39::Mnemonic::from_entropy(&digest.0[..16]).expect("16 bytes make a mnemonic").to_string()
+}
+
+pub fn fresh_secret() -> Key {
+    let mut secret = Key::default();
+    let random = rustls::crypto::ring::default_provider().secure_random;
+    random.fill(&mut secret.0).expect("the system gives random bytes");
+    secret
+}
+
+/// The key and the secret are in the fragment, which a browser never sends.
 pub struct InvitationLink {
     pub base: Url,
     /// The host's public key.

@@ -14,7 +14,7 @@ use super::{
     Code, Failure,
     channel::{Channel, Entry},
     frame::{ChannelId, Content, Frame, malformed},
-    noise::{Reader, Secure, Writer, disconnected},
+    noise::{FAREWELL, Reader, Secure, Writer, disconnected},
 };
 
 pub const MAX_CHANNELS: usize = 256;
@@ -26,10 +26,8 @@ pub(super) const OVERHEAD: usize = 64;
 const SMALL: usize = 2 << 10;
 /// Frames that may wait to be sent. Data needs one place a channel; the rest is for control.
 const OUTBOX: usize = 32 * MAX_CHANNELS;
-const PING_EVERY: Duration = Duration::from_secs(25);
-const MAX_SILENCE: Duration = Duration::from_secs(75);
-/// How long a peer gets to take the reason for closing.
-const FAREWELL: Duration = Duration::from_secs(1);
+pub const PING_EVERY: Duration = Duration::from_secs(25);
+pub const MAX_SILENCE: Duration = Duration::from_secs(75);
 
 /// A frame, and who waits for it to be sent.
 type Outgoing = (Frame, Option<oneshot::Sender<()>>);

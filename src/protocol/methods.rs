@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{admin::*, browser::*, chat::*, files::*, git::*, terminal::*, transcript::*};
+use super::{admin::*, browser::*, chat::*, files::*, git::*, push::*, terminal::*, transcript::*};
 use crate::events::{
     AskId, AttachmentId, ConversationId, Data, DeviceId, HoldId, InvitationId, Key, MessageId, Revision,
     TerminalId, TransferId, WorkspaceId,
@@ -80,11 +80,32 @@ methods! {
     "host.browse": Query, Admin, HostBrowse { path: Option<String> } -> HostFolder;
 
     /// The invitation's id is the change's.
-    "invitation.create": Change, Admin, InvitationCreate { grant: Grant } -> Invitation;
+    "invitation.create": Change, Admin, InvitationCreate {
+        grant: Grant,
+        /// Link to the host's own address, even if it has a hub.
+        direct: Option<bool>,
+    } -> Invitation;
     "invitation.revoke": Change, Admin, InvitationRevoke { invitation: InvitationId } -> ();
     "device.watch": Feed, Admin, DeviceWatch {} -> Devices;
     "device.grant": Change, Admin, DeviceGrant { device: DeviceId, grant: Grant } -> ();
     "device.revoke": Change, Admin, DeviceRevoke { device: DeviceId } -> ();
+    /// Answer a request for access.
+    "device.approve": Change, Admin, DeviceApprove { device: DeviceId, grant: Grant } -> ();
+    "device.deny": Change, Admin, DeviceDeny { device: DeviceId } -> ();
+
+    /// Null while the host is not enrolled.
+    "hub.watch": Feed, anyone, HubWatch {} -> Option<HubStanding>;
+    /// Reads the enrollment in the data folder again.
+    "hub.refresh": Change, Admin, HubRefresh {} -> ();
+
+    "push.status": Query, Read, PushStatus {} -> PushState;
+    /// Replaces this device's subscription. The keys are in base64url, and `page` is the web client's address.
+    "push.subscribe": Change, Read, PushSubscribe { endpoint: String, p256dh: String, auth: String, page: String } -> ();
+    "push.unsubscribe": Change, anyone, PushUnsubscribe {} -> ();
+    /// Returns once the push service has taken a notification for this device.
+    "push.test": Change, Read, PushTest {} -> ();
+    /// Someone has just used this conversation here, so for a minute it needs no notification. With none, they have left.
+    "push.attend": Query, Read, PushAttend { conversation: Option<ConversationId> } -> ();
 
     /// Those that the device's grant reaches.
     "workspace.watch": Feed, anyone, WorkspaceWatch {} -> Vec<Workspace>;

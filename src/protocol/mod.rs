@@ -9,10 +9,12 @@ mod failure;
 pub mod files;
 mod frame;
 pub mod git;
+pub mod hub;
 mod invitation;
 pub mod link;
 pub mod methods;
 pub mod noise;
+pub mod push;
 pub mod terminal;
 #[cfg(test)]
 mod tests;
@@ -28,7 +30,7 @@ use crate::events::{CommandId, DeviceId, Key, access::Grant};
 pub use {
     failure::{Code, Failure},
     frame::malformed,
-    invitation::InvitationLink,
+    invitation::{InvitationLink, fingerprint, fresh_secret},
 };
 
 /// Declares wire types: JSON for Rust, and the same shapes for TypeScript.
@@ -49,6 +51,15 @@ wire! {
         pub name: String,
         /// The secret from an invitation link.
         pub invitation: Option<Key>,
+        /// If the host does not know this device: ask its owner for access, and wait.
+        #[cfg_attr(test, ts(optional = nullable))]
+        pub request: Option<bool>,
+    }
+
+    /// Comes every 25 seconds, ahead of the welcome, while a request for access has no answer.
+    pub struct Waiting {
+        /// The machine's name.
+        pub waiting: String,
     }
 
     /// The host's answer to a hello.

@@ -1,6 +1,6 @@
 //! The Noise IK handshake, and the encryption of frames after it.
 
-use std::{pin::Pin, sync::Arc};
+use std::{pin::Pin, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use futures_util::{Sink, SinkExt, StreamExt, stream::BoxStream};
@@ -17,12 +17,22 @@ const PATTERN: &str = "Noise_IK_25519_ChaChaPoly_SHA256";
 /// Both ends mix this in, so a handshake between two versions of the protocol fails.
 const PROLOGUE: &[u8] = b"daymark/1";
 pub const MAX_MESSAGE: usize = 65_535;
+/// The status of a WebSocket that is closed with a code as its reason.
+pub const CLOSED: u16 = 4000;
 const TAG: usize = 16;
 /// Room for either handshake message. Neither has a payload.
 const HANDSHAKE: usize = 96;
+/// How long a peer gets to take the reason for closing.
+pub const FAREWELL: Duration = Duration::from_secs(1);
 
 pub type Source = BoxStream<'static, Result<Bytes, Failure>>;
-pub type Drain = Pin<Box<dyn Sink<Bytes, Error = Failure> + Send>>;
+pub type Drain = Pin<Box<dyn Sink<Packet, Error = Failure> + Send>>;
+
+pub enum Packet {
+    Message(Bytes),
+    /// Ends the wire. The code is not encrypted, and is what a hub can put in its audit log.
+    Close(Code),
+}
 
 /// Whole messages, in order, in both directions. A tunnel knows no more than this of its transport.
 pub struct Wire {
@@ -79,17 +89,34 @@ impl Wire {
         let mut noise = builder(own)?.build_responder()?;
         if let Err(failure) = self.listen(&mut noise).await {
             // There is no key to say why under. An empty message tells a refusal from a dropped link.
-            self.drain.send(Bytes::new()).await?;
+            self.drain.send(Packet::Message(Bytes::new())).await?;
+            self.close(failure.code).await;
             return Err(failure);
         }
         self.speak(&mut noise).await?;
         self.secure(noise)
     }
 
+    /// Says why, unless the other end has stopped reading.
+    pub async fn close(mut self, code: Code) {
+        let _ = tokio::time::timeout(FAREWELL, self.drain.send(Packet::Close(code))).await;
+    }
+
+    /// One JSON message, in the clear.
+    pub async fn send(&mut self, message: &impl Serialize) -> Result<(), Failure> {
+        let json = serde_json::to_vec(message).map_err(|error| Code::Internal.because(error))?;
+        self.drain.send(Packet::Message(json.into())).await
+    }
+
+    pub async fn receive<T: DeserializeOwned>(&mut self) -> Result<T, Failure> {
+        let json = self.source.next().await.ok_or_else(disconnected)??;
+        serde_json::from_slice(&json).map_err(|error| malformed(&error.to_string()))
+    }
+
     async fn speak(&mut self, noise: &mut HandshakeState) -> Result<(), Failure> {
         let mut message = [0; HANDSHAKE];
         let length = noise.write_message(&[], &mut message)?;
-        self.drain.send(Bytes::copy_from_slice(&message[..length])).await
+        self.drain.send(Packet::Message(Bytes::copy_from_slice(&message[..length]))).await
     }
 
     async fn listen(&mut self, noise: &mut HandshakeState) -> Result<(), Failure> {
@@ -130,6 +157,17 @@ impl Secure {
                 .map_err(|error| malformed(&format!("in the greeting, {error}"))),
             Frame::Bye(reason) => Err(reason),
             _ => Err(malformed("a greeting was expected")),
+        }
+    }
+
+    /// Waits for the peer to go, while it has nothing to say but pings.
+    pub async fn departure(&mut self) -> Failure {
+        loop {
+            match self.reader.receive().await {
+                Ok(Frame::Ping) => {}
+                Ok(_) => return disconnected(),
+                Err(reason) => return reason,
+            }
         }
     }
 
@@ -174,8 +212,9 @@ impl Writer {
 
     /// Says why, if the peer is still there to be told, and closes the wire.
     pub async fn close(mut self, reason: Failure) {
+        let code = reason.code;
         if self.send(&Frame::Bye(reason)).await.is_ok() {
-            let _ = self.drain.close().await;
+            let _ = self.drain.send(Packet::Close(code)).await;
         }
     }
 
@@ -188,7 +227,7 @@ impl Writer {
             .write_message(self.nonce, &plain, &mut sealed)
             .map_err(|error| Code::Internal.because(error))?;
         self.nonce += 1;
-        self.drain.start_send_unpin(sealed.into())?;
+        self.drain.start_send_unpin(Packet::Message(sealed.into()))?;
         self.drain.flush().await
     }
 }

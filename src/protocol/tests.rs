@@ -8,7 +8,7 @@ use super::{
     channel::{Channel, Received},
     frame::{Content, Frame},
     link::{Link, MAX_CHANNELS},
-    noise::{Keypair, Secure, Wire, disconnected},
+    noise::{Keypair, Packet, Secure, Wire, disconnected},
     *,
 };
 
@@ -19,7 +19,15 @@ const FAITHFUL: Meddle = |_, message| vec![message];
 /// `meddle` gets each message to the host, with its number.
 fn wires(meddle: Meddle) -> (Wire, Wire) {
     let ((to_host, at_host), (to_device, at_device)) = (mpsc::channel(0), mpsc::channel(0));
-    let drain = |sender: mpsc::Sender<Bytes>| Box::pin(sender.sink_map_err(|_| disconnected()));
+    let messages = |packet| {
+        futures_util::stream::iter(match packet {
+            Packet::Message(message) => Some(Ok(message)),
+            Packet::Close(_) => None,
+        })
+    };
+    let drain = |sender: mpsc::Sender<Bytes>| {
+        Box::pin(sender.sink_map_err(|_| disconnected()).with_flat_map(messages))
+    };
     let meddled = at_host
         .enumerate()
         .flat_map(move |(number, message)| futures_util::stream::iter(meddle(number, message)));

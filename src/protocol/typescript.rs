@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ts_rs::{Config, TS, TypeVisitor};
 
-use super::{Failure, Hello, Welcome, methods};
+use super::{Failure, Hello, Waiting, Welcome, hub::calls, methods};
 
 #[derive(Default)]
 pub struct Module {
@@ -37,6 +37,14 @@ impl Module {
         let line = format!("  \"{}\": {{ scope: {scope}, params: {params}, output: {output} }},\n", M::NAME);
         self.sorts.entry(format!("{:?}Methods", M::SORT)).or_default().push(line);
     }
+
+    pub fn hub_call<C: calls::HubCall<Output: TS> + TS>(&mut self) {
+        self.visit::<C>();
+        self.visit::<C::Output>();
+        let (params, output) = (C::name(&config()), C::Output::name(&config()));
+        let line = format!("  \"{}\": {{ params: {params}, output: {output} }},\n", C::NAME);
+        self.sorts.entry("HubCalls".into()).or_default().push(line);
+    }
 }
 
 #[test]
@@ -49,7 +57,10 @@ fn the_web_client_has_the_current_types() {
     module.visit::<super::files::UploadInput>();
     module.visit::<super::browser::WatchInput>();
     module.visit::<super::browser::BrowserInput>();
+    module.visit::<Waiting>();
+    module.visit::<super::push::PushMessage>();
     methods::describe(&mut module);
+    calls::describe(&mut module);
 
     let header = "// Generated from src/protocol by `UPDATE=1 cargo test --lib typescript`. Do not edit.\n";
     let sorts = module

@@ -65,7 +65,7 @@ impl<M: Projected> Fold<M> {
         for event in events {
             erases = erases.or(M::erases(event).then_some(next.revision));
             next.revision += 1;
-            next.state.evolve(event, Stamp { revision: next.revision, time });
+            next.state.evolve(event, Stamp { revision: next.revision, time, relayed: cause.relayed });
             rows.extend(next.state.project(event, stream, next.revision)?);
         }
 

@@ -14,6 +14,8 @@ pub struct Cause {
     pub device: Option<DeviceId>,
     /// The change's id, and the digest of its content.
     pub command: Option<(CommandId, Key)>,
+    /// It came through a hub.
+    pub relayed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -67,7 +69,7 @@ impl Recorded {
     }
 
     pub fn stamp(&self) -> Stamp {
-        Stamp { revision: self.revision, time: self.time }
+        Stamp { revision: self.revision, time: self.time, relayed: self.cause.relayed }
     }
 }
 

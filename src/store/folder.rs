@@ -1,5 +1,5 @@
-//! The small files beside the log: keys, the rendezvous, and the hosts that this command line has
-//! paired with. Each is owner-only JSON, replaced whole.
+//! The small files beside the log: keys, credentials, the rendezvous, and the hosts that this command
+//! line has paired with. Each is owner-only JSON, replaced whole.
 
 use std::{
     io::ErrorKind,
@@ -12,7 +12,10 @@ use url::Url;
 use uuid::Uuid;
 
 use super::disk;
-use crate::{events::Key, protocol::noise::Keypair};
+use crate::{
+    events::Key,
+    protocol::{hub::Token, noise::Keypair},
+};
 
 #[derive(Clone)]
 pub struct DataDir(pub PathBuf);
@@ -33,6 +36,35 @@ pub struct Pairing {
     pub url: Url,
     pub host: Key,
     pub own: Keypair,
+    /// The sign-in, if `url` is a hub's.
+    pub hub: Option<Token>,
+}
+
+/// A host's credential, and the address at which it dials its hub.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Enrollment {
+    pub url: Url,
+    pub token: Token,
+}
+
+/// How the hub's shell finds a running hub, and proves that it can read this folder.
+#[derive(Serialize, Deserialize)]
+pub struct HubRendezvous {
+    pub url: Url,
+    pub token: Token,
+}
+
+/// A file of which a data folder has at most one.
+pub trait Kept: Serialize + DeserializeOwned {
+    const FILE: &str;
+}
+
+impl Kept for Enrollment {
+    const FILE: &str = "keys/hub.json";
+}
+
+impl Kept for HubRendezvous {
+    const FILE: &str = "hub.json";
 }
 
 const RENDEZVOUS: &str = "host.json";
@@ -63,7 +95,7 @@ impl DataDir {
     /// The host that last announced itself here, which may have died since.
     pub fn local_host(&self) -> Result<Option<Pairing>> {
         let found = self.read(RENDEZVOUS)?.zip(self.read(OWNER_KEY)?);
-        Ok(found.map(|(Rendezvous { url, host, .. }, own)| Pairing { url, host, own }))
+        Ok(found.map(|(Rendezvous { url, host, .. }, own)| Pairing { url, host, own, hub: None }))
     }
 
     pub fn pairing(&self, name: &str) -> Result<Option<Pairing>> {
@@ -72,6 +104,23 @@ impl DataDir {
 
     pub fn save_pairing(&self, name: &str, pairing: &Pairing) -> Result<()> {
         self.write(pairing_file(name)?, pairing)
+    }
+
+    /// A hub's data folder, inside the one that a host on the same machine would use.
+    pub fn hub(&self) -> Self {
+        Self(self.0.join("hub"))
+    }
+
+    pub fn load<T: Kept>(&self) -> Result<Option<T>> {
+        self.read(T::FILE)
+    }
+
+    pub fn keep<T: Kept>(&self, value: &T) -> Result<()> {
+        self.write(T::FILE, value)
+    }
+
+    pub fn discard<T: Kept>(&self) -> Result<()> {
+        std::fs::remove_file(self.0.join(T::FILE)).with_context(|| format!("Cannot remove {}", T::FILE))
     }
 
     fn read<T: DeserializeOwned>(&self, name: impl AsRef<Path>) -> Result<Option<T>> {

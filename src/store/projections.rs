@@ -12,9 +12,11 @@ use super::{
 use crate::events::{
     AskId, AttachmentId, ConversationId, DeviceId, Kind, MessageId, Revision, StreamId, Time, WorkspaceId,
     access::Access,
+    account::Account,
     catalogue::Catalogue,
     conversation::*,
     hold::Hold,
+    relay::Relay,
     terminal::{self, Terminal},
     transfer::{self, Transfer},
     tunnel::Tunnel,
@@ -51,8 +53,10 @@ pub(super) enum Piece {
 }
 
 impl Projected for Access {}
+impl Projected for Account {}
 impl Projected for Catalogue {}
 impl Projected for Hold {}
+impl Projected for Relay {}
 impl Projected for Tunnel {}
 
 impl Projected for Terminal {

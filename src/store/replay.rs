@@ -15,42 +15,19 @@ use crate::{
 
 /// Evaluates `$body` with `$machine` standing for the state machine of `$kind`.
 macro_rules! with_machine {
-    ($kind:expr, $machine:ident => $body:expr) => {{
-        use $crate::events::{
-            Kind, access::Access, catalogue::Catalogue, conversation::Conversation, hold::Hold,
-            terminal::Terminal, transfer::Transfer, tunnel::Tunnel,
-        };
+    ($kind:expr, $machine:ident => $body:expr) => {
+        with_machine!($kind, $machine => $body;
+            access::Access, account::Account, catalogue::Catalogue, conversation::Conversation, hold::Hold,
+            relay::Relay, terminal::Terminal, transfer::Transfer, tunnel::Tunnel)
+    };
+    ($kind:expr, $machine:ident => $body:expr; $($module:ident::$name:ident),*) => {
         match $kind {
-            Kind::Access => {
-                type $machine = Access;
+            $($crate::events::Kind::$name => {
+                type $machine = $crate::events::$module::$name;
                 $body
-            }
-            Kind::Catalogue => {
-                type $machine = Catalogue;
-                $body
-            }
-            Kind::Hold => {
-                type $machine = Hold;
-                $body
-            }
-            Kind::Terminal => {
-                type $machine = Terminal;
-                $body
-            }
-            Kind::Transfer => {
-                type $machine = Transfer;
-                $body
-            }
-            Kind::Tunnel => {
-                type $machine = Tunnel;
-                $body
-            }
-            Kind::Conversation => {
-                type $machine = Conversation;
-                $body
-            }
+            })*
         }
-    }};
+    };
 }
 pub(super) use with_machine;
 
@@ -116,6 +93,7 @@ fn describe(recorded: &Recorded) -> Result<LoggedEvent> {
         time,
         command,
         device: cause.device,
+        relayed: cause.relayed,
         r#type,
         data,
     })

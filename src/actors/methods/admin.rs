@@ -1,43 +1,23 @@
-//! Handlers for the host itself: devices, workspaces, agents, the log and the actors.
+//! Handlers for the host itself: its hub, workspaces, agents, the log and the actors.
 
-use std::{path::Path, time::Duration};
+use std::path::Path;
 
 use futures_util::TryStreamExt;
 
 use super::{Answer, Call, Feed, Replies, Result, bad, failures::internal};
 use crate::{
     actors::{Host, Stop},
-    config::is_loopback,
     drivers::folders,
     events::{
-        ConversationId, DeviceId, InvitationId, Key, Kind, StreamId, WorkspaceId,
-        access::{self, Grant},
+        ConversationId, Kind, StreamId, WorkspaceId,
         catalogue::{self, Catalogue},
         conversation, terminal,
     },
-    protocol::{Code, InvitationLink, admin::*, methods::*},
+    protocol::{Code, admin::*, methods::*},
     store::Cause,
 };
 
 impl Host {
-    /// The secret follows from the id and the host's key, so a repeat gives the same link though no secret is stored.
-    pub async fn invite(
-        &self,
-        id: InvitationId,
-        grant: Grant,
-        by: DeviceId,
-        cause: Cause,
-    ) -> Result<Invitation> {
-        let secret = Key::digest(&[b"daymark invitation", &self.keys.secret.0, id.0.as_bytes()]);
-        let invite = access::Command::Invite { id, digest: Key::digest(&[&secret.0]), grant, by };
-        let events = self.access_actors.get(StreamId::ACCESS).ask(invite, cause).await?.events;
-        let [access::Event::InvitationMade { expires, .. }] = events[..] else {
-            return Err(internal("No invitation was made."));
-        };
-        let url = InvitationLink { base: self.url.clone(), host: self.keys.public, secret }.to_string();
-        Ok(Invitation { id, url, expires, reachable: !is_loopback(&self.url) })
-    }
-
     /// Makes a folder a workspace.
     pub async fn register(
         &self,
@@ -88,37 +68,19 @@ fn describe(
     Workspace { id, path: path.clone(), name, worktree }
 }
 
-impl Call {
-    async fn access(&self, command: access::Command) -> Result {
-        Ok(self.host.access_actors.get(StreamId::ACCESS).ask(command, self.cause).await.map(drop)?)
-    }
-
-    /// A loss of access stands at once. Its reply also waits for the device's messages to be blocked.
-    async fn departure(&self, device: DeviceId) -> Result {
-        let mut access = self.host.access.clone();
-        let departed = access.wait_for(|access| !access.departing.contains(&device));
-        let late = |_| {
-            Code::OutcomeUnknown
-                .because("The device has lost its access, but its queued messages are still being blocked.")
-        };
-        tokio::time::timeout(Duration::from_secs(30), departed).await.map(drop).map_err(late)
-    }
-
-    fn check(&self, grant: &Grant) -> Result {
-        Ok(grant
-            .workspaces
-            .iter()
-            .flatten()
-            .try_for_each(|&id| self.host.workspaces.catalogue.borrow().get(id).map(drop))?)
-    }
-}
-
 impl Answer for HostStatus {
     async fn answer(self, call: &Call) -> Result<HostInfo> {
-        let Host { name, url, store, .. } = &*call.host;
+        let Host { name, url, store, uplink, .. } = &*call.host;
         let version = env!("CARGO_PKG_VERSION").into();
         let url = url.as_str().trim_end_matches('/').into();
-        Ok(HostInfo { pid: std::process::id(), url, name: name.clone(), version, epoch: store.epoch })
+        Ok(HostInfo {
+            pid: std::process::id(),
+            url,
+            name: name.clone(),
+            version,
+            epoch: store.epoch,
+            hub: uplink.standing.borrow().clone(),
+        })
     }
 }
 
@@ -133,57 +95,20 @@ impl Answer for HostStop {
     }
 }
 
-impl Answer for InvitationCreate {
-    async fn answer(self, call: &Call) -> Result<Invitation> {
-        call.check(&self.grant)?;
-        call.host.invite(InvitationId(call.id()), self.grant, call.device, call.cause).await
-    }
-}
-
-impl Answer for InvitationRevoke {
-    async fn answer(self, call: &Call) -> Result {
-        call.access(access::Command::VoidInvitation { id: self.invitation }).await
-    }
-}
-
-impl Feed for DeviceWatch {
-    async fn feed(self, call: &Call, mut replies: Replies<'_, Devices>) -> Result {
-        let (mut access, mut online, mut last) =
-            (call.host.access.clone(), call.host.online.subscribe(), None);
+impl Feed for HubWatch {
+    async fn feed(self, call: &Call, mut replies: Replies<'_, Option<HubStanding>>) -> Result {
+        let mut standing = call.host.uplink.standing.subscribe();
         loop {
-            let (state, present, now) =
-                (access.borrow_and_update().clone(), online.borrow_and_update().clone(), chrono::Utc::now());
-            let device = |(id, access::Device { name, grant, paired })| Device {
-                id,
-                name,
-                grant,
-                paired,
-                online: present.contains_key(&id),
-                owner: state.owner == Some(id),
-            };
-            let mut devices: Vec<_> = state.devices.into_iter().map(device).collect();
-            devices.sort_by_key(|device| device.paired);
-            let open = state.invitations.into_iter().filter(|it| it.usable(now).is_ok());
-            let invitations =
-                open.map(|it| OpenInvitation { id: it.id, grant: it.grant, expires: it.expires }).collect();
-            replies.update(&mut last, Devices { devices, invitations }).await?;
-            tokio::select! { _ = access.changed() => {}, _ = online.changed() => {} }
+            let now = standing.borrow_and_update().clone();
+            replies.send(&now).await?;
+            standing.changed().await.map_err(internal)?;
         }
     }
 }
 
-impl Answer for DeviceGrant {
+impl Answer for HubRefresh {
     async fn answer(self, call: &Call) -> Result {
-        call.check(&self.grant)?;
-        call.access(access::Command::ChangeGrant { device: self.device, grant: self.grant }).await?;
-        call.departure(self.device).await
-    }
-}
-
-impl Answer for DeviceRevoke {
-    async fn answer(self, call: &Call) -> Result {
-        call.access(access::Command::Revoke { device: self.device }).await?;
-        call.departure(self.device).await
+        call.host.enlist().map_err(|error| internal(format!("{error:#}.")))
     }
 }
 

@@ -20,6 +20,7 @@ use crate::{
     protocol::{
         Code, Failure, Reply,
         channel::{Inbound, Outbound, Received},
+        hub::closure,
     },
     store::{self, Cause, View, projections::Listing},
 };
@@ -36,6 +37,9 @@ pub struct Caller {
     pub host: Arc<Host>,
     pub device: DeviceId,
     pub grant: Grant,
+    pub tunnel: Uuid,
+    /// The tunnel runs through a hub.
+    pub relayed: bool,
     pub(super) changes: TaskTracker,
     pub(super) presence: Presence,
     budget: Semaphore,
@@ -52,9 +56,18 @@ pub struct Replies<'a, T>(&'a mut Outbound, PhantomData<T>);
 pub struct Requests<'a, T>(&'a mut Inbound, PhantomData<T>);
 
 impl Caller {
-    pub fn new(host: Arc<Host>, device: DeviceId, grant: Grant) -> Self {
+    pub fn new(host: Arc<Host>, device: DeviceId, grant: Grant, relayed: bool) -> Self {
         let (changes, presence) = Default::default();
-        Self { host, device, grant, changes, presence, budget: Semaphore::new(TUNNEL_BUDGET) }
+        Self {
+            host,
+            device,
+            grant,
+            tunnel: Uuid::now_v7(),
+            relayed,
+            changes,
+            presence,
+            budget: Semaphore::new(TUNNEL_BUDGET),
+        }
     }
 
     /// Ends when the tunnel should close, with the reason.
@@ -69,7 +82,10 @@ impl Caller {
     pub(super) async fn expiry(&self) -> Failure {
         let mut access = self.host.access.clone();
         loop {
-            match access.borrow_and_update().devices.get(&self.device) {
+            let severed =
+                access.borrow_and_update().hub.as_ref().is_some_and(|hub| hub.revoked && self.relayed);
+            match access.borrow().devices.get(&self.device) {
+                _ if severed => return closure(Code::MachineRevoked),
                 _ if self.host.stopping.is_cancelled() => {
                     return Code::ShuttingDown.because("The host is shutting down.");
                 }

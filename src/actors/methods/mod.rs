@@ -5,11 +5,13 @@ mod asks;
 mod browser;
 mod call;
 mod chat;
+mod devices;
 mod failures;
 mod files;
 mod git;
 mod import;
 mod lists;
+mod push;
 mod queue;
 mod receipts;
 mod terminals;
@@ -133,12 +135,15 @@ async fn run<M: Method>(
     let invalid = |error| bad(format!("The parameters of {} are wrong: {error:.300}.", M::NAME));
     let params: M = serde_json::from_str(request.params.get()).map_err(|error| invalid(error.to_string()))?;
     let command = (M::SORT == Sort::Change).then(|| identify(&request)).transpose()?;
-    let call = Call { caller: caller.clone(), cause: Cause { device: Some(caller.device), command } };
+    let call = Call {
+        caller: caller.clone(),
+        cause: Cause { device: Some(caller.device), command, relayed: caller.relayed },
+    };
     drop(request);
 
     let (closed, expired) = (channel.closed(), caller.expiry());
     if command.is_some() && caller.expiry().now_or_never().is_none() {
-        let _running = caller.changes.token();
+        let _running = (caller.changes.token(), caller.relayed.then(|| caller.host.uplink.changes.token()));
         return handler(params, &call, channel).await;
     }
     let mut closed = std::pin::pin!(closed);

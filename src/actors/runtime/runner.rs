@@ -176,7 +176,8 @@ impl<B: Behaviour> Core<B> {
         // The log keeps milliseconds, and a replay must give the very same state.
         let (time, essential) = (Utc::now().trunc_subsecs(3), B::priority(&command) == Priority::Essential);
         tracing::debug!(command = command.as_ref(), revision, "deciding");
-        let events = decide(&self.fold.state, command, Stamp { revision, time }).map_err(Error::Rejected)?;
+        let stamp = Stamp { revision, time, relayed: cause.relayed };
+        let events = decide(&self.fold.state, command, stamp).map_err(Error::Rejected)?;
         if events.is_empty() {
             return Ok(Committed::NOTHING);
         }

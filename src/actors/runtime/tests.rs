@@ -134,7 +134,11 @@ fn scenario(test: impl AsyncFnOnce(&Memory, Handle<Counting>)) {
 }
 
 fn change(id: u128, content: u8) -> Cause {
-    Cause { device: Some(Key([7; 32])), command: Some((CommandId(Uuid::from_u128(id)), Key([content; 32]))) }
+    Cause {
+        device: Some(Key([7; 32])),
+        command: Some((CommandId(Uuid::from_u128(id)), Key([content; 32]))),
+        relayed: false,
+    }
 }
 
 async fn until(condition: impl Fn() -> bool) {

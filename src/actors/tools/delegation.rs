@@ -137,13 +137,18 @@ async fn reply(call: &Call, conversation: ConversationId, prompt: Order) -> Resu
 impl Toolbox {
     /// A new call by the device that enabled delegation, under its grant as it is now.
     fn act(&self) -> Result<Call> {
-        let Kit::Delegation(device) = self.pass.kit else { return Err(Rejection::NotDelegating.into()) };
+        let Kit::Delegation(Delegation { by: device, relayed, .. }) = self.pass.kit else {
+            return Err(Rejection::NotDelegating.into());
+        };
         let grant = self.host.access.borrow().devices.get(&device).map(|known| known.grant.clone());
         let grant =
             grant.filter(|grant| grant.scopes.contains(&Scope::Agent)).ok_or(Rejection::NotDelegating)?;
-        let cause =
-            Cause { device: Some(device), command: Some((CommandId(Uuid::new_v4()), Key::default())) };
-        Ok(Call { caller: Arc::new(Caller::new(self.host.clone(), device, grant)), cause })
+        let cause = Cause {
+            device: Some(device),
+            command: Some((CommandId(Uuid::new_v4()), Key::default())),
+            relayed,
+        };
+        Ok(Call { caller: Arc::new(Caller::new(self.host.clone(), device, grant, relayed)), cause })
     }
 
     async fn family(&self, call: &Call, child: &str) -> Result<(Conversation, ConversationId)> {

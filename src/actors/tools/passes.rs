@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use crate::{
     drivers::acp::ToolServer,
-    events::{ConversationId, DeviceId, Key, WorkspaceId},
+    events::{ConversationId, Key, WorkspaceId, conversation::Delegation},
 };
 
 pub(super) const MAX_CALLS: usize = 16;
@@ -20,7 +20,7 @@ pub(super) const MAX_CALLS: usize = 16;
 pub enum Kit {
     Browser,
     /// In the name of the device that enabled it.
-    Delegation(DeviceId),
+    Delegation(Delegation),
 }
 
 pub struct Pass {

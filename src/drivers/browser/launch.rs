@@ -18,7 +18,7 @@ use url::Url;
 use super::{Result, failed};
 use crate::{
     config::BrowserConfig,
-    drivers::{environment::Environment, keeper, workspace::Program},
+    drivers::{environment::Environment, keeper, net::Net, workspace::Program},
     protocol::Code,
 };
 
@@ -113,9 +113,9 @@ impl Programs {
             .await
             .ok_or_else(|| failed("its driver exited before it was ready"))?;
 
-        let client = reqwest::Client::builder().no_proxy().build().map_err(failed)?;
-        let session =
-            WebDriver::builder(format!("http://127.0.0.1:{port}"), capabilities).client(client.clone()).await;
+        let address = Url::parse(&format!("http://127.0.0.1:{port}")).map_err(failed)?;
+        let client = Net::default().http(&address, START_TIME)?;
+        let session = WebDriver::builder(address, capabilities).client(client.clone()).await;
         let driver = Driver(session.map_err(|error| failed(crate::events::label(&error.to_string(), 400)))?);
         let address = driver.0.capabilities().get(options).and_then(|it| it["debuggerAddress"].as_str());
         let version = format!(

@@ -92,9 +92,9 @@ impl Browsers {
         login: Arc<Login>,
         folder: PathBuf,
         public_url: Url,
-        port: u16,
+        ports: [u16; 2],
     ) -> Arc<Self> {
-        let (ports, slots) = (Mutex::new([port].into()), Arc::new(Semaphore::new(MAX_BROWSERS)));
+        let (ports, slots) = (Mutex::new(ports.into()), Arc::new(Semaphore::new(MAX_BROWSERS)));
         let (all, lives, stopping) = Default::default();
         Arc::new(Self { config, login, folder, public_url, ports, all, slots, lives, stopping })
     }

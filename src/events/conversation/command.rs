@@ -72,6 +72,8 @@ pub enum Command {
     Disown {
         device: DeviceId,
     },
+    /// Ends the work that was started through a hub, which has revoked this host.
+    Sever,
     Answer {
         ask: AskId,
         answer: Answer,

@@ -6,7 +6,7 @@ use super::*;
 const RECENT_TOOLS: usize = 8;
 
 impl Conversation {
-    pub(super) fn apply(&mut self, event: &Event, Stamp { revision, time }: Stamp) {
+    pub(super) fn apply(&mut self, event: &Event, Stamp { revision, time, relayed }: Stamp) {
         let quote = |text: &str| Quote { revision, length: text.len() as u64 };
         match event {
             Event::ConversationCreated { workspace, agent, choices } => {
@@ -26,7 +26,8 @@ impl Conversation {
                 }
                 (self.archived, self.active) = (false, time);
                 let (text, extras) = (quote(text), extras.clone());
-                let message = Queued { id: *id, by: *by, text, extras, blocked: None, urgent: false };
+                let message =
+                    Queued { id: *id, by: *by, text, extras, blocked: None, urgent: false, relayed };
                 // It runs ahead of blocked messages, and the queue is kept in the order of running.
                 let place = self.queue.iter().take_while(|message| message.blocked.is_none()).count();
                 self.queue.insert(place, message);
@@ -35,7 +36,7 @@ impl Conversation {
                 self.queue
                     .iter_mut()
                     .filter(|it| it.id == *id)
-                    .for_each(|it| (it.text, it.by) = (quote(text), *by));
+                    .for_each(|it| (it.text, it.by, it.relayed) = (quote(text), *by, relayed));
             }
             Event::MessageUnqueued { id } => self.queue.retain(|message| message.id != *id),
             Event::MessagePromoted { id } => {
@@ -79,10 +80,11 @@ impl Conversation {
             Event::UsageReported { usage } => self.usage = Some(usage.clone()),
 
             Event::TurnStarted { message, order, .. } => {
+                let relayed = self.queue.iter().any(|queued| queued.id == *message && queued.relayed);
                 self.queue.retain(|queued| queued.id != *message);
                 // Send now was meant for the turn that ran then. The others keep their place, and wait.
                 self.queue.iter_mut().for_each(|queued| queued.urgent = false);
-                self.turn = Some(Turn { message: *message, stopping: None, denied: false });
+                self.turn = Some(Turn { message: *message, stopping: None, denied: false, relayed });
                 (self.records, self.prompt, self.ending) = (*order, *order, None);
                 self.writable.clear();
                 // Agents forget a session that never had a prompt, so only now is it worth resuming.
@@ -116,7 +118,7 @@ impl Conversation {
             }
 
             Event::DelegationEnabled { by } => {
-                self.delegation = Some(Delegation { by: *by, since: revision })
+                self.delegation = Some(Delegation { by: *by, since: revision, relayed })
             }
             Event::DelegationEnded => self.delegation = None,
             Event::ChildStarted { child } => self.children.push(*child),

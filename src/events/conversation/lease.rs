@@ -106,6 +106,21 @@ impl Draft<Conversation> {
         }
     }
 
+    /// Unlike a cancel, it lets the other messages run.
+    pub(super) fn sever(&mut self) {
+        let before = self.revision();
+        self.block(Block::Revoked, |message| message.relayed);
+        if self.turn.as_ref().is_some_and(|turn| turn.relayed) {
+            self.stop_turn(Outcome::Stopped);
+        }
+        if self.delegation.is_some_and(|delegation| delegation.relayed) {
+            self.emit(Event::DelegationEnded);
+        }
+        if self.revision() > before {
+            self.notice(Notice::HubRevoked, "");
+        }
+    }
+
     pub(super) fn block(&mut self, reason: Block, which: impl Fn(&Queued) -> bool) {
         let affected = self.queue.iter().filter(|message| which(message) && message.blocked != Some(reason));
         let ids: Vec<_> = affected.map(|message| message.id).collect();

@@ -87,6 +87,7 @@ pub struct Delegation {
     /// The device in whose name the agent acts.
     pub by: DeviceId,
     pub since: Revision,
+    pub relayed: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -106,6 +107,8 @@ pub struct Queued {
     pub blocked: Option<Block>,
     /// Sent with Send now.
     pub urgent: bool,
+    /// Its text came through a hub.
+    relayed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -114,6 +117,7 @@ pub struct Turn {
     /// The outcome it will have, once it has been told to stop.
     pub stopping: Option<Outcome>,
     denied: bool,
+    relayed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -219,6 +223,7 @@ impl Machine for Conversation {
             Command::Cancel => it.cancel(),
             Command::Dismiss => it.lose_agent(Outcome::Stopped, ""),
             Command::Disown { device } => it.disown(device),
+            Command::Sever => it.sever(),
             Command::Answer { ask, answer } => it.answer(ask, answer)?,
             Command::Raise { .. } if it.turn.is_none() => return Err(Rejection::NoTurn),
             Command::Raise { ask, .. }

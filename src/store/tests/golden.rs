@@ -49,6 +49,38 @@ fn access() -> Vec<access::Event> {
         GrantChanged { device, grant: grant() },
         DeviceDeparted { device },
         DeviceRevoked { device: Key([2; 32]) },
+        DeviceApproved { device: Key([3; 32]), name: name(), grant: grant() },
+        EnrollmentRevoked { enrollment: KEY },
+        HubObserved { enrollment: KEY, url: "url".into() },
+    ]
+}
+
+fn account() -> Vec<account::Event> {
+    use account::{Event::*, Method};
+    let (id, digest, text) = (SessionId(UUID), Key([1; 32]), || "text".to_owned());
+    vec![
+        AccountCreated { method: Method::Email, name: text() },
+        SignedOut { id },
+        SignedIn { id, digest, device: text(), method: Method::Github, expires: time() },
+        PasskeyRemoved { id: KEY },
+        PasskeyAdded { link: Some(digest), id: KEY, device: text(), credential: text() },
+        PasskeyUpdated { id: KEY, credential: text() },
+        LinkMade { digest, by: Some(id), expires: time() },
+        MachineEnrolled { host: KEY, name: text(), digest },
+        MachineRevoked { host: KEY },
+        MachineEnrolled { host: digest, name: text(), digest: KEY },
+        MachineEnabled { host: digest },
+        MachineDisabled { host: digest },
+    ]
+}
+
+fn relay() -> Vec<relay::Event> {
+    use relay::Event::*;
+    let route = relay::Route { account: AccountId(UUID), session: SessionId(UUID), host: KEY };
+    vec![
+        RelayClosed { route, by: relay::Party::Hub, code: "code".into(), reason: "reason".into() },
+        RelayOpened { route },
+        TicketIssued { route, digest: KEY, expires: time() },
     ]
 }
 
@@ -244,7 +276,7 @@ fn state<M: Machine>(events: &[M::Event]) -> M {
     events
         .iter()
         .zip(1..)
-        .for_each(|(event, revision)| state.evolve(event, Stamp { revision, time: time() }));
+        .for_each(|(event, revision)| state.evolve(event, Stamp { revision, time: time(), relayed: true }));
     state
 }
 
@@ -252,7 +284,8 @@ fn state<M: Machine>(events: &[M::Event]) -> M {
 fn events_keep_their_bytes() {
     let stream = StreamId { kind: Kind::Conversation, id: UUID };
     let sealed = |payload| {
-        let cause = Cause { device: Some(KEY), command: Some((CommandId(UUID), Key([1; 32]))) };
+        let cause =
+            Cause { device: Some(KEY), command: Some((CommandId(UUID), Key([1; 32]))), relayed: true };
         let envelope = Envelope { position: 70_000, stream, revision: 300, time: time(), cause, payload };
         assert_eq!(Envelope::unseal(&envelope.seal().unwrap()).unwrap(), envelope);
         format!("{} {envelope:?}\n", hex::encode(envelope.seal().unwrap()))
@@ -268,6 +301,10 @@ fn events_keep_their_bytes() {
         events(&terminal()),
         events(&transfer()),
         events(&hold()),
+        events(&account()),
+        events(&relay()),
+        variants::<account::Method>(),
+        variants::<relay::Party>(),
         variants::<transfer::Ending>(),
         variants::<Kind>(),
         variants::<access::Scope>(),
@@ -291,7 +328,7 @@ fn events_keep_their_bytes() {
 /// Projections are read in place, so a change to one needs a migration that rebuilds it.
 #[test]
 fn projections_keep_their_bytes() {
-    let cause = Cause { device: None, command: Some((CommandId(UUID), KEY)) };
+    let cause = Cause { device: None, command: Some((CommandId(UUID), KEY)), relayed: false };
     let (commit, _) = Fold::<Conversation>::new(ConversationId(UUID).into())
         .commit(&conversation(), time(), cause)
         .unwrap();
@@ -321,6 +358,8 @@ fn states_keep_their_bytes_within_a_layout() {
         line(&state::<terminal::Terminal>(&terminal())),
         line(&state::<transfer::Transfer>(&transfer())),
         line(&state::<hold::Hold>(&hold())),
+        line(&state::<account::Account>(&account())),
+        line(&state::<relay::Relay>(&relay())),
     ];
     assert_golden(&format!("tests/golden/states-{LAYOUT}.txt"), &lines.concat());
 }

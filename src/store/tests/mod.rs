@@ -36,6 +36,7 @@ impl Bench {
     fn commit(&self, command: Command) -> (Commit, Fold<Conversation>) {
         let stamp = Stamp { revision: self.fold.revision, ..Stamp::default() };
         let cause = Cause {
+            relayed: false,
             device: Some(Default::default()),
             command: Some((CommandId(Uuid::new_v4()), Default::default())),
         };

@@ -1,5 +1,7 @@
 //! Settings, from a TOML file in which every key has a default, and the places where things are kept.
 
+pub mod hub;
+
 use std::{
     collections::BTreeMap,
     io::ErrorKind,
@@ -17,8 +19,14 @@ use url::Url;
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub listen: SocketAddr,
-    #[serde(deserialize_with = "base_url")]
+    #[serde(deserialize_with = "some_base_url")]
     pub public_url: Option<Url>,
+    pub tls: Option<TlsConfig>,
+    #[serde(deserialize_with = "some_path")]
+    pub ca_file: Option<PathBuf>,
+    pub push_services: Vec<Url>,
+    #[serde(deserialize_with = "seconds")]
+    pub push_quiet_seconds: Duration,
     pub login_shell: bool,
     #[serde(deserialize_with = "seconds")]
     pub agent_start_seconds: Duration,
@@ -35,6 +43,16 @@ pub struct Config {
     worktree_setup: Vec<String>,
     workspaces: BTreeMap<String, WorkspaceConfig>,
     pub agents: BTreeMap<String, AgentConfig>,
+    pub hub: hub::HubConfig,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields)]
+pub struct TlsConfig {
+    #[serde(deserialize_with = "path")]
+    pub certificate: PathBuf,
+    #[serde(deserialize_with = "path")]
+    pub key: PathBuf,
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq)]
@@ -72,6 +90,11 @@ impl Default for Config {
         Self {
             listen: (Ipv4Addr::LOCALHOST, 7433).into(),
             public_url: None,
+            tls: None,
+            ca_file: None,
+            push_services: Vec::new(),
+            push_quiet_seconds: Duration::from_secs(60),
+            hub: hub::HubConfig::default(),
             login_shell: true,
             agent_start_seconds: Duration::from_secs(30),
             agent_idle_seconds: Duration::from_secs(15 * 60),
@@ -142,6 +165,10 @@ impl Config {
         if config.terminal_window_mib < 4 {
             bail!("terminal_window_mib must be at least 4");
         }
+        // Any slower, and a tunnel's own pings would come too late.
+        if (1..16).contains(&config.hub.tunnel_kib_per_second) {
+            bail!("hub.tunnel_kib_per_second must be at least 16, or 0 for no limit");
+        }
         Ok(config)
     }
 }
@@ -171,20 +198,33 @@ fn seconds<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
 }
 
 /// Ends in a slash, so that joining a path keeps a proxy's prefix.
-fn base_url<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Url>, D::Error> {
-    let url = Url::parse(&format!("{}/", String::deserialize(from)?.trim().trim_end_matches('/'))).ok();
-    let plain =
-        |url: &Url| matches!(url.scheme(), "http" | "https") && url.query().or(url.fragment()).is_none();
-    url.filter(plain)
-        .map(Some)
+pub fn parse_base_url(text: &str) -> Option<Url> {
+    let url = Url::parse(&format!("{}/", text.trim().trim_end_matches('/'))).ok()?;
+    (matches!(url.scheme(), "http" | "https") && url.query().or(url.fragment()).is_none()).then_some(url)
+}
+
+fn base_url<'de, D: Deserializer<'de>>(from: D) -> Result<Url, D::Error> {
+    parse_base_url(&String::deserialize(from)?)
         .ok_or_else(|| D::Error::custom("expected an address such as \"https://desk.example\""))
+}
+
+fn some_base_url<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Url>, D::Error> {
+    base_url(from).map(Some)
+}
+
+fn path<'de, D: Deserializer<'de>>(from: D) -> Result<PathBuf, D::Error> {
+    String::deserialize(from).map(|path| shellexpand::tilde(&path).into_owned().into())
+}
+
+fn some_path<'de, D: Deserializer<'de>>(from: D) -> Result<Option<PathBuf>, D::Error> {
+    path(from).map(Some)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const EXAMPLE: &str = include_str!("../config/daymark.example.toml");
+    const EXAMPLE: &str = include_str!("../../config/daymark.example.toml");
 
     #[test]
     fn the_example_shows_the_defaults() {

@@ -1,0 +1,53 @@
+//! Handlers for notifications.
+
+use super::{Answer, Call, Result};
+use crate::{
+    drivers::push::Subscription,
+    protocol::{Code, methods::*, push::*},
+};
+
+impl Call {
+    async fn subscription(&self) -> Result<Option<Subscription>> {
+        Ok(self.host.notifier.push.subscriptions().await?.0.remove(&self.device))
+    }
+}
+
+impl Answer for PushStatus {
+    async fn answer(self, call: &Call) -> Result<PushState> {
+        let endpoint = call.subscription().await?.map(|it| it.endpoint);
+        Ok(PushState { key: call.host.notifier.push.public_key()?, endpoint })
+    }
+}
+
+impl Answer for PushSubscribe {
+    async fn answer(self, call: &Call) -> Result {
+        let Self { endpoint, p256dh, auth, page } = self;
+        let subscription = Subscription { endpoint, p256dh, auth, page, relayed: call.relayed };
+        call.host.notifier.push.subscribe(call.device, subscription).await
+    }
+}
+
+impl Answer for PushUnsubscribe {
+    async fn answer(self, call: &Call) -> Result {
+        call.host.notifier.push.forget(|device, _| device == call.device).await
+    }
+}
+
+impl Answer for PushTest {
+    async fn answer(self, call: &Call) -> Result {
+        let off = || Code::NotFound.because("Notifications are off for this device. Turn them on first.");
+        let (notifier, to) = (&call.host.notifier, call.subscription().await?.ok_or_else(off)?);
+        let sent = notifier.push.send(&to, &notifier.message(None, String::new(), News::Test)).await;
+        sent.map_err(|failure| Code::PushFailed.because(failure))
+    }
+}
+
+impl Answer for PushAttend {
+    async fn answer(self, call: &Call) -> Result {
+        if let Some(conversation) = self.conversation {
+            call.listing(conversation).await?;
+        }
+        call.host.notifier.attend(call.tunnel, self.conversation);
+        Ok(())
+    }
+}

@@ -1,0 +1,104 @@
+//! Requests for access. A stranger may make one, so they are few, short-lived and not in the log.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use tokio::{
+    sync::{Semaphore, watch},
+    time::{Instant, sleep, timeout},
+};
+
+use super::Host;
+use crate::{
+    events::{DeviceId, access::MAX_NAME, label},
+    protocol::{Code, Failure, Waiting, admin::AccessRequest, fingerprint, link::PING_EVERY, noise::Secure},
+};
+
+const MAX_REQUESTS: usize = 32;
+/// How long one connection waits, and how long a request or a refusal stands after it began to.
+const LIFE: Duration = Duration::from_secs(600);
+
+pub struct Requests {
+    pub all: watch::Sender<BTreeMap<DeviceId, Request>>,
+    /// One for each connection that waits.
+    places: Semaphore,
+}
+
+pub struct Request {
+    name: String,
+    until: Instant,
+    denied: bool,
+}
+
+impl Default for Requests {
+    fn default() -> Self {
+        Self { all: watch::Sender::default(), places: Semaphore::new(4 * MAX_REQUESTS) }
+    }
+}
+
+impl Requests {
+    pub fn deny(&self, device: DeviceId) {
+        self.all.send_modify(|all| drop(all.entry(device).and_modify(|request| request.denied = true)));
+    }
+
+    pub fn close(&self, device: DeviceId) {
+        self.all.send_modify(|all| drop(all.remove(&device)));
+    }
+
+    fn file(&self, device: DeviceId, name: &str) -> bool {
+        self.all.send_if_modified(|all| {
+            all.retain(|_, request| request.until > Instant::now());
+            let room = all.len() < MAX_REQUESTS || all.contains_key(&device);
+            if room && all.get(&device).is_none_or(|request| !request.denied) {
+                all.insert(
+                    device,
+                    Request { name: label(name, MAX_NAME), until: Instant::now() + LIFE, denied: false },
+                );
+            }
+            room
+        })
+    }
+}
+
+impl Host {
+    pub(super) fn open_requests(&self) -> Vec<AccessRequest> {
+        let (all, access) = (self.requests.all.borrow(), self.access.borrow());
+        all.iter()
+            .filter(|(id, it)| !it.denied && it.until > Instant::now() && !access.devices.contains_key(id))
+            .map(|(&id, it)| AccessRequest {
+                id,
+                name: it.name.clone(),
+                fingerprint: fingerprint(&[self.keys.public, id]),
+            })
+            .collect()
+    }
+
+    /// Returns once the device is paired. Its request outlasts the connection, for a phone that has been put down.
+    pub(super) async fn await_approval(&self, secure: &mut Secure, name: &str) -> Result<(), Failure> {
+        let (device, mut access, mut all) = (secure.peer, self.access.clone(), self.requests.all.subscribe());
+        let _place =
+            self.requests.places.try_acquire().ok().filter(|_| self.requests.file(device, name)).ok_or_else(
+                || {
+                    Code::Overloaded.because(
+                        "Too many devices are asking this host for access. Use a link from `daymark pair`.",
+                    )
+                },
+            )?;
+        let answer = async {
+            while !access.borrow_and_update().devices.contains_key(&device) {
+                if all.borrow_and_update().get(&device).is_some_and(|request| request.denied) {
+                    return Err(Code::RequestDenied.because("The host's owner refused this device."));
+                }
+                secure.greet(&Waiting { waiting: self.name.clone() }).await?;
+                tokio::select! {
+                    gone = secure.departure() => return Err(gone),
+                    () = sleep(PING_EVERY) => {}
+                    _ = access.changed() => {}
+                    _ = all.changed() => {}
+                }
+            }
+            Ok(())
+        };
+        let late = |_| Code::Expired.because("No one answered the request for access within 10 minutes.");
+        timeout(LIFE, answer).await.map_err(late)?
+    }
+}

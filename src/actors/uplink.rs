@@ -1,0 +1,219 @@
+//! An enrolled host's connection to its hub. It carries only heartbeats and calls: each tunnel gets a
+//! connection of its own, so that none waits behind another.
+
+use std::{
+    convert::Infallible,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use actix::Arbiter;
+use futures_util::StreamExt;
+use parking_lot::Mutex;
+use tokio::{
+    sync::{Semaphore, watch},
+    time::{Instant, interval, sleep, sleep_until, timeout},
+};
+use tokio_util::{
+    sync::{CancellationToken, DropGuard},
+    task::TaskTracker,
+};
+use url::Url;
+
+use super::{Host, gate::MAX_HANDSHAKES};
+use crate::{
+    drivers::net::Net,
+    events::{Key, Kind, StreamId, TerminalId, access, conversation, terminal},
+    protocol::{
+        Code, Failure,
+        admin::{HubStanding, HubState},
+        hub::{self, Downlink, MISSED_BEATS},
+        malformed,
+        noise::Wire,
+    },
+    store::{
+        folder::{DataDir, Enrollment},
+        projections::Listing,
+    },
+};
+
+const CONNECT_TIME: Duration = Duration::from_secs(20);
+/// Between attempts to connect. It doubles from the first to the last.
+const PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(15)];
+/// For the changes that came through the hub just before it revoked this host.
+const LAST_CHANGES: Duration = Duration::from_secs(5);
+const MAX_URL: usize = 2048;
+
+pub struct Uplink {
+    net: Net,
+    data: DataDir,
+    pub standing: watch::Sender<Option<HubStanding>>,
+    /// The changes in hand that came through the hub.
+    pub changes: TaskTracker,
+    /// Dropping this ends the present enrollment's connections.
+    current: Mutex<Option<DropGuard>>,
+    /// Relayed tunnels run here, as direct ones do on the HTTP server's thread.
+    thread: OnceLock<Arbiter>,
+    dialling: Semaphore,
+}
+
+/// The uplink under one enrollment.
+#[derive(Clone)]
+struct Line {
+    host: Arc<Host>,
+    enrollment: Enrollment,
+    ended: CancellationToken,
+}
+
+impl Uplink {
+    pub fn new(net: Net, data: DataDir) -> Self {
+        let (standing, changes, current, thread) = Default::default();
+        Self { net, data, standing, changes, current, thread, dialling: Semaphore::new(MAX_HANDSHAKES) }
+    }
+
+    /// Where invitations point, if not at the host itself.
+    pub fn url(&self) -> Option<Url> {
+        self.standing.borrow().as_ref()?.url.as_ref()?.parse().ok()
+    }
+}
+
+impl Host {
+    /// Takes up the enrollment in the data folder, in place of any before it.
+    pub(super) fn enlist(self: &Arc<Self>) -> anyhow::Result<()> {
+        let (uplink, ended) = (&self.uplink, self.stopping.child_token());
+        let enrollment = uplink.data.load::<Enrollment>()?;
+        *uplink.current.lock() = Some(ended.clone().drop_guard());
+        let Some(enrollment) = enrollment else {
+            uplink.standing.send_replace(None);
+            return Ok(());
+        };
+        let line = Line { host: self.clone(), enrollment, ended };
+        line.report(HubState::Connecting, "");
+        let work = async move { _ = line.ended.run_until_cancelled(line.run()).await };
+        uplink.thread.get_or_init(Arbiter::new).spawn(work);
+        Ok(())
+    }
+
+    /// Ends all that was started through a hub. It spans streams, so each start of a revoked host does it again.
+    async fn sever(&self) -> Result<(), Failure> {
+        self.uplink.changes.close();
+        let _ = timeout(LAST_CHANGES, self.uplink.changes.wait()).await;
+        let at_work = |it: &Listing| {
+            it.status.is_busy() || it.queued + it.blocked + it.asks.len() > 0 || it.delegator.is_some()
+        };
+        for (id, _) in self.store.listings(at_work).await? {
+            self.conversations.get(id).tell(conversation::Command::Sever).await?;
+        }
+        for (id, found) in self.store.read(|view| view.listed::<terminal::Terminal>(Kind::Terminal)).await? {
+            if found.relayed {
+                self.terminals.get(TerminalId(id)).tell(terminal::Command::Stop).await?;
+            }
+        }
+        self.notifier.push.forget(|_, subscription| subscription.relayed).await
+    }
+}
+
+impl Line {
+    async fn run(&self) {
+        let mut pause = PAUSES[0];
+        while !self.told().is_some_and(|hub| hub.revoked) {
+            let began = Instant::now();
+            let Err(failure) = self.attend().await;
+            match failure.code {
+                Code::MachineRevoked => {
+                    drop(self.record(access::Command::LoseHub { enrollment: self.id() }).await)
+                }
+                Code::MachineDisabled => self.report(HubState::Disabled, &failure.message),
+                _ => self.report(HubState::Offline, &failure.message),
+            }
+            pause = if began.elapsed() > PAUSES[1] { PAUSES[0] } else { PAUSES[1].min(2 * pause) };
+            // Hosts that lost their hub together do not come back together.
+            sleep(pause.mul_f64(0.5 + f64::from(self.host.keys.public.0[0]) / 512.0)).await;
+        }
+        while let Err(failure) = self.host.sever().await {
+            tracing::warn!("work that came through the hub has yet to be ended: {failure}");
+            sleep(LAST_CHANGES).await;
+        }
+        let why = "The hub revoked this host, so the work that was started through it was ended. To use it again, run `daymark enroll`.";
+        self.report(HubState::Revoked, why);
+    }
+
+    /// One connection, to its end.
+    async fn attend(&self) -> Result<Infallible, Failure> {
+        let (Enrollment { url, token }, key) = (&self.enrollment, self.host.keys.public);
+        let silent = || Code::TimedOut.because(format!("The hub at {url} has stopped answering."));
+        let connect = async {
+            let mut wire =
+                self.host.uplink.net.dial(url, &format!("uplink?host={key}"), Some(*token)).await?;
+            Ok::<_, Failure>((wire.receive().await?, wire))
+        };
+        let (first, mut wire): (_, Wire) = timeout(CONNECT_TIME, connect).await.map_err(|_| silent())??;
+        let Downlink::Ready { url, heartbeat_seconds } = first else {
+            return Err(malformed("the hub did not greet"));
+        };
+        if !matches!(url.scheme(), "http" | "https") || url.as_str().len() > MAX_URL {
+            return Err(malformed("the hub's address is not one for a browser"));
+        }
+        self.record(access::Command::ObserveHub { enrollment: self.id(), url: url.into() }).await?;
+
+        let period = Duration::from_secs(heartbeat_seconds.clamp(1, 3600));
+        let (mut beats, mut heard) = (interval(period), Instant::now());
+        loop {
+            tokio::select! {
+                _ = beats.tick() => timeout(period, wire.send(&hub::Uplink::Beat)).await.map_err(|_| silent())??,
+                () = sleep_until(heard + MISSED_BEATS * period) => return Err(silent()),
+                message = wire.receive() => match message? {
+                    Downlink::Call { ticket } => drop(tokio::spawn(self.clone().answer(ticket))),
+                    Downlink::Beat => {
+                        heard = Instant::now();
+                        self.report(HubState::Online, "");
+                    }
+                    Downlink::Ready { .. } | Downlink::Other => {}
+                },
+            }
+        }
+    }
+
+    async fn answer(self, ticket: Key) {
+        let (uplink, route) = (&self.host.uplink, format!("answer?ticket={ticket}"));
+        let Ok(place) = uplink.dialling.try_acquire() else { return };
+        let Ok(Ok(Wire { source, drain })) =
+            timeout(CONNECT_TIME, uplink.net.dial(&self.enrollment.url, &route, None)).await
+        else {
+            return tracing::debug!("a call from the hub could not be answered");
+        };
+        drop(place);
+        // A host that is stopping tells its tunnels so itself.
+        let (ended, stopping) = (self.ended.clone(), self.host.stopping.clone());
+        let left = async move {
+            ended.cancelled().await;
+            if stopping.is_cancelled() {
+                std::future::pending().await
+            }
+        };
+        self.host.clone().serve(Wire { source: source.take_until(left).boxed(), drain }, true).await;
+    }
+
+    fn id(&self) -> Key {
+        self.enrollment.token.digest()
+    }
+
+    fn told(&self) -> Option<access::Hub> {
+        self.host.access.borrow().hub_of(self.id()).cloned()
+    }
+
+    async fn record(&self, command: access::Command) -> Result<(), Failure> {
+        Ok(self.host.access_actors.get(StreamId::ACCESS).tell(command).await.map(drop)?)
+    }
+
+    fn report(&self, state: HubState, detail: &str) {
+        let standing =
+            Some(HubStanding { state, url: self.told().and_then(|hub| hub.url), detail: detail.into() });
+        let changed = self.host.uplink.standing.send_if_modified(|last| {
+            !self.ended.is_cancelled() && std::mem::replace(last, standing.clone()) != standing
+        });
+        if changed {
+            tracing::info!("hub: {state}. {detail}");
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! `daymark enroll`
+
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, ensure};
+use serde_json::json;
+
+use super::{Context, approval, status};
+use crate::{
+    client::HubClient,
+    config::parse_base_url,
+    protocol::{
+        admin::{HubStanding, HubState},
+        methods::*,
+    },
+    store::folder::Enrollment,
+};
+
+/// For a running host to reach the hub.
+const CONNECT_TIME: Duration = Duration::from_secs(25);
+
+#[derive(clap::Args)]
+pub struct Enroll {
+    /// The hub's address, such as https://hub.example
+    #[arg(required_unless_present = "leave")]
+    url: Option<String>,
+    /// What to call this host on the hub [default: this machine's name]
+    #[arg(long)]
+    name: Option<String>,
+    /// Stop using the hub, instead of joining one
+    #[arg(long, conflicts_with_all = ["url", "name"])]
+    leave: bool,
+}
+
+impl Enroll {
+    pub async fn run(self, context: &Context) -> Result<()> {
+        ensure!(context.remote.is_none(), "`enroll` is for the host on this machine, and takes no --host.");
+        let Some(typed) = self.url else {
+            context.data.load::<Enrollment>()?.context("This host is not enrolled with a hub.")?;
+            context.data.discard::<Enrollment>()?;
+            take_up(context).await?;
+            return context.out.item(
+                &json!({"state": "left"}),
+                "This host has left its hub. Revoke it there to take it off the list.",
+            );
+        };
+        let typed = if typed.contains("://") { typed } else { format!("https://{}", typed.trim()) };
+        let url = parse_base_url(&typed).context("Give the hub's address, such as https://hub.example.")?;
+        let (net, (keys, _)) = (context.net()?, context.data.keys()?);
+        let name = self.name.unwrap_or_else(|| gethostname::gethostname().to_string_lossy().into());
+        let approved = approval::obtain(
+            context,
+            &HubClient { net: &net, url: &url, token: None },
+            name,
+            Some(keys.public),
+        )
+        .await?;
+        context.data.keep(&Enrollment { url, token: approved.token })?;
+
+        let standing = take_up(context).await?;
+        let next = standing.as_ref().map_or("Start the host with `daymark serve`.".into(), status::describe);
+        context.out.item(
+            &json!({"state": "enrolled", "host": keys.public, "account": approved.account, "hub": standing}),
+            format!(
+                "Enrolled in the account of {}. {next} `daymark pair` then makes links through the hub.",
+                approved.account
+            ),
+        )
+    }
+}
+
+/// Has the host, if it runs, act on the data folder's enrollment, and says how that went.
+async fn take_up(context: &Context) -> Result<Option<HubStanding>> {
+    let Ok(host) = context.connect().await else { return Ok(None) };
+    host.ask(HubRefresh {}).await?;
+    let mut feed = host.follow(HubWatch {}).await?;
+    let mut standing = feed.expect().await?;
+    while standing.as_ref().is_some_and(|it| it.state == HubState::Connecting)
+        && let Ok(next) = tokio::time::timeout(CONNECT_TIME, feed.expect()).await
+    {
+        standing = next?;
+    }
+    Ok(standing)
+}

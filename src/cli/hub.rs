@@ -1,0 +1,164 @@
+//! `daymark hub`
+
+use std::collections::HashMap;
+
+use anyhow::{Context as _, Result, anyhow, ensure};
+use serde_json::json;
+use uuid::Uuid;
+
+use super::{
+    Context,
+    pair::qr_code,
+    server::{Bound, listen, prepare_process},
+};
+use crate::{
+    client::HubClient,
+    config::is_loopback,
+    drivers::net::Net,
+    http,
+    hub::{self, audit},
+    protocol::{
+        Code,
+        hub::{calls::*, *},
+    },
+    store::{
+        self, Store,
+        folder::{DataDir, HubRendezvous},
+    },
+};
+
+/// Beside the two that each tunnel takes: for uplinks, requests and the log.
+const SPARE_DESCRIPTORS: u64 = 10_000;
+
+#[derive(clap::Subcommand)]
+pub enum Hub {
+    /// Run a hub in the foreground. The first run prints a link to set up the owner's passkey
+    Serve {
+        /// The address and port to listen on [default: 127.0.0.1:7434]
+        #[arg(long, value_name = "ADDR")]
+        listen: Option<String>,
+    },
+    /// Print a link that adds a passkey to the owner's account
+    Recover,
+    /// Show sign-ins, enrollments and tunnels, oldest first
+    Audit,
+}
+
+impl Hub {
+    pub async fn run(self, context: &Context) -> Result<()> {
+        ensure!(context.remote.is_none(), "`hub` is for a hub on this machine, and takes no --host.");
+        let data = context.data.hub();
+        match self {
+            Self::Serve { listen } => serve(context, &data, listen).await,
+            Self::Recover => {
+                let link = shell(&data, ShellRecover {}).await?;
+                context.out.item(&json!({"url": link.url, "expires": link.expires}), describe(&link)?)
+            }
+            Self::Audit => print_audit(context, &data).await,
+        }
+    }
+}
+
+async fn serve(context: &Context, data: &DataDir, address: Option<String>) -> Result<()> {
+    let (all, net, token) = (context.config()?, context.net()?, Token::new(Uuid::nil()));
+    let config = all.hub;
+    let signalled = prepare_process(2 * u64::from(config.max_tunnels) + SPARE_DESCRIPTORS)?;
+    let store = Store::open(&data.0, u64::from(all.disk_reserve_mib) << 20)?;
+    let Bound { listeners, address, local, mut shared } =
+        listen(&address.unwrap_or(config.listen.to_string()), config.tls.as_ref())?;
+    // Passkeys need a name, and this one needs no setting up.
+    if is_loopback(&shared) {
+        shared.set_host(Some("localhost"))?;
+    }
+    let url = config.public_url.clone().unwrap_or(shared);
+    let hub = hub::Hub::start(store, config, net, url.clone(), token.digest()).await?;
+    let (set_up, advice) = match hub.set_up().await {
+        Ok(link) => (link.as_ref().map(|link| link.url.clone()), link.as_ref().map(describe).transpose()?),
+        Err(failure) if failure.code == Code::NeedsHostName => (None, Some(failure.message)),
+        Err(failure) => return Err(failure.into()),
+    };
+    let server = http::serve(listeners, hub.clone(), Some(url.clone()))?;
+    let (control, mut server) = (server.handle(), actix_web::rt::spawn(server));
+
+    data.keep(&HubRendezvous { url: local, token })?;
+    let url = url.as_str().trim_end_matches('/');
+    let _ = context.out.item(
+        &json!({"pid": std::process::id(), "url": url, "listen": address, "setup": set_up}),
+        format!("The hub is running at {url}. Ctrl-C stops it.\n\n{}", advice.unwrap_or_default()).trim_end(),
+    );
+    let ended = tokio::select! {
+        () = signalled => Ok(()),
+        failed = &mut server => Err(anyhow!("The HTTP server stopped: {failed:?}")),
+    };
+    hub.stop().await;
+    control.stop(false).await;
+    data.discard::<HubRendezvous>().and(ended)
+}
+
+fn describe(PasskeyLink { url, .. }: &PasskeyLink) -> Result<String> {
+    Ok(format!(
+        "Open this link to add the owner's passkey. It works once, for 10 minutes.\n\n  {url}\n\n{}",
+        qr_code(url)?
+    ))
+}
+
+async fn shell<C: HubCall>(data: &DataDir, call: C) -> Result<C::Output> {
+    let absent = || format!("No hub is running on {}. Start it with `daymark hub serve`.", data.0.display());
+    let HubRendezvous { url, token } = data.load()?.with_context(absent)?;
+    match (HubClient { net: &Net::default(), url: &url, token: Some(token) }).call(call).await {
+        Err(failure) if failure.code == Code::Disconnected => Err(anyhow!(absent())),
+        answer => Ok(answer?),
+    }
+}
+
+/// Only one process can open the log, so while the hub runs it is asked instead.
+async fn print_audit(context: &Context, data: &DataDir) -> Result<()> {
+    ensure!(Store::exists(&data.0), "No hub has run on {}. Pass its --data-dir.", context.data.0.display());
+    let stopped = match Store::open(&data.0, 0) {
+        Err(store::Error::Locked(_)) => None,
+        opened => Some(opened?),
+    };
+    let (mut next, mut names) = (Some(0), HashMap::new());
+    while let Some(after) = next {
+        let page = match &stopped {
+            Some(store) => audit::page(store, after).await?,
+            None => shell(data, ShellAudit { after }).await?,
+        };
+        page.entries.iter().try_for_each(|entry| context.out.item(entry, line(entry, &mut names)))?;
+        next = page.next;
+    }
+    Ok(())
+}
+
+/// `names` are those of the accounts, sign-ins and hosts so far, by their ids.
+fn line(AuditEntry { time, account, what, .. }: &AuditEntry, names: &mut HashMap<String, String>) -> String {
+    use Audited::*;
+    names.extend(match what {
+        AccountCreated { name, .. } => Some((account.to_string(), name.clone())),
+        SignedIn { session, device, .. } => Some((session.to_string(), device.clone())),
+        Enrolled { host, name } => Some((host.to_string(), name.clone())),
+        _ => None,
+    });
+    let name = |id: &dyn ToString| names.get(&id.to_string()).cloned().unwrap_or_else(|| id.to_string());
+    let text = match what {
+        AccountCreated { method, .. } => format!("account created ({method})"),
+        SignedIn { device, method, .. } => format!("signed in on {device} ({method})"),
+        SignedOut { session } => format!("signed out on {}", name(session)),
+        PasskeyLinkMade { session } => {
+            format!("passkey link made on {}", session.map_or("the hub's shell".into(), |it| name(&it)))
+        }
+        PasskeyAdded { device } => format!("passkey added on {device}"),
+        PasskeyRemoved => "passkey removed".into(),
+        Enrolled { host, .. } => format!("enrolled {}", name(host)),
+        Enabled { host } => format!("enabled {}", name(host)),
+        Disabled { host } => format!("disabled {}", name(host)),
+        Revoked { host } => format!("revoked {}", name(host)),
+        TunnelOpened { host, session, .. } => {
+            format!("tunnel opened from {} to {}", name(session), name(host))
+        }
+        TunnelClosed { host, by, code, reason, .. } => {
+            format!("tunnel to {} closed by the {by} ({code}). {reason}", name(host))
+        }
+    };
+    format!("{}  {}  {text}", time.with_timezone(&chrono::Local).format("%F %T"), name(account))
+}

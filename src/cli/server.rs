@@ -1,0 +1,82 @@
+//! What running a host and running a hub share: the process, the listeners and the signals.
+
+use std::{
+    io::{ErrorKind, IsTerminal},
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener},
+};
+
+use anyhow::{Context as _, Result, anyhow};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::{filter::Targets, prelude::*};
+use url::Url;
+
+use crate::{
+    config::TlsConfig,
+    http::{self, Listeners},
+};
+
+pub struct Bound {
+    pub listeners: Listeners,
+    pub address: SocketAddr,
+    /// For programs on this machine. It is never TLS, whose certificate would name another address.
+    pub local: Url,
+    /// For others.
+    pub shared: Url,
+}
+
+/// Sets up tracing and room for `descriptors`, and gives a future that ends at SIGINT or SIGTERM.
+pub fn prepare_process(descriptors: u64) -> Result<impl Future<Output = ()>> {
+    let filter = std::env::var("DAYMARK_LOG").unwrap_or("warn,daymark=info".into());
+    let filter: Targets =
+        filter.parse().context("DAYMARK_LOG should read like `debug` or `warn,daymark=debug`")?;
+    let stderr = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal());
+    tracing_subscriber::registry().with(stderr.with_target(false)).with(filter).try_init()?;
+
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let current = current.map(|current| current.max(descriptors.min(maximum.unwrap_or(u64::MAX))));
+    let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
+
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+    })
+}
+
+pub fn listen(address: &str, tls: Option<&TlsConfig>) -> Result<Bound> {
+    let (tls, listener) = (tls.map(http::tls).transpose()?, bind(address)?);
+    let address = listener.local_addr()?;
+    let listeners = match tls {
+        Some(tls) => Listeners { plain: bind("127.0.0.1:0")?, secure: Some((listener, tls)) },
+        None => Listeners { plain: listener, secure: None },
+    };
+    let url = |scheme, bound: SocketAddr, any: fn() -> Option<IpAddr>| {
+        let loopback = if bound.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() };
+        let ip = if bound.ip().is_unspecified() { any().unwrap_or(loopback) } else { bound.ip() };
+        Url::parse(&format!("{scheme}://{}/", SocketAddr::new(ip, bound.port())))
+    };
+    let local = url("http", listeners.plain.local_addr()?, || None)?;
+    let shared = url(if listeners.secure.is_some() { "https" } else { "http" }, address, network_address)?;
+    Ok(Bound { listeners, address, local, shared })
+}
+
+fn bind(address: &str) -> Result<TcpListener> {
+    TcpListener::bind(address).map_err(|error| match error.kind() {
+        ErrorKind::AddrInUse => anyhow!("The port of {address} is already in use. Stop what uses it, or choose another with --listen."),
+        _ => anyhow!("Cannot listen on {address} ({error}). Give --listen an address and a port, such as 127.0.0.1:7433."),
+    })
+}
+
+fn network_address() -> Option<IpAddr> {
+    let interfaces = if_addrs::get_if_addrs().ok()?;
+    let usable = interfaces
+        .iter()
+        .filter(|it| it.is_oper_up() && !it.is_loopback() && !it.is_link_local() && it.ip().is_ipv4());
+    // Containers and virtual machines bring networks that no phone is on.
+    let virtual_bridge = |name: &str| {
+        ["docker", "br-", "virbr", "veth", "bridge"].iter().any(|prefix| name.starts_with(prefix))
+    };
+    usable.min_by_key(|it| virtual_bridge(&it.name)).map(|it| it.ip())
+}

@@ -1,0 +1,48 @@
+//! A hub's calls, from Rust.
+
+use url::Url;
+
+use crate::{
+    drivers::net::{Net, REQUEST_TIME, unreachable},
+    protocol::{
+        Code, Failure,
+        hub::{Token, calls::HubCall},
+    },
+};
+
+pub struct HubClient<'a> {
+    pub net: &'a Net,
+    pub url: &'a Url,
+    pub token: Option<Token>,
+}
+
+impl HubClient<'_> {
+    pub async fn call<C: HubCall>(&self, params: C) -> Result<C::Output, Failure> {
+        let Self { net, url, token } = *self;
+        let mut request = net.http(url, REQUEST_TIME)?.post(format!("{url}api/{}", C::NAME)).json(&params);
+        if let Some(token) = token {
+            request = request.bearer_auth(token);
+        }
+        let response = request.send().await.map_err(|why| unreachable(url, why))?;
+        let (status, body) =
+            (response.status(), response.bytes().await.map_err(|why| unreachable(url, why))?);
+        let read = if status.is_success() {
+            serde_json::from_slice(&body).map(Ok)
+        } else {
+            serde_json::from_slice(&body).map(Err)
+        };
+        read.unwrap_or_else(|_| {
+            Err(match status.as_u16() {
+                403 => Code::Forbidden.because(format!(
+                    "Daymark does not answer to {url}. Set public_url in its config to that address."
+                )),
+                500.. => Code::Disconnected.because(format!(
+                    "The proxy at {url} answered {status}. Check that Daymark is running behind it."
+                )),
+                _ => {
+                    Code::UnknownMethod.because(format!("{url} is not a Daymark hub: it answered {status}."))
+                }
+            })
+        })
+    }
+}

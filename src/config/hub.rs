@@ -1,0 +1,82 @@
+//! A hub's settings, which are the `[hub]` table of the same file.
+
+use std::{
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
+    num::NonZeroU32,
+    time::Duration,
+};
+
+use serde::Deserialize;
+use url::Url;
+
+use super::{TlsConfig, base_url, seconds, some_base_url};
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(default, deny_unknown_fields)]
+pub struct HubConfig {
+    pub listen: SocketAddr,
+    #[serde(deserialize_with = "some_base_url")]
+    pub public_url: Option<Url>,
+    pub tls: Option<TlsConfig>,
+    pub trusted_proxies: Vec<IpAddr>,
+    pub passkey_sign_up: bool,
+    pub github: Option<GithubConfig>,
+    pub email: Option<EmailConfig>,
+    #[serde(deserialize_with = "seconds")]
+    pub heartbeat_seconds: Duration,
+    pub attempts_per_minute: NonZeroU32,
+    pub max_tunnels: u32,
+    pub max_account_tunnels: u32,
+    pub tunnel_kib_per_second: u32,
+    pub tunnel_frames_per_second: u32,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields)]
+pub struct GithubConfig {
+    pub client_id: String,
+    pub client_secret: String,
+    #[serde(default)]
+    pub sign_up: Vec<String>,
+    #[serde(default = "github", deserialize_with = "base_url")]
+    pub url: Url,
+    #[serde(default = "github_api", deserialize_with = "base_url")]
+    pub api_url: Url,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields)]
+pub struct EmailConfig {
+    pub smtp: String,
+    pub from: String,
+    #[serde(default)]
+    pub sign_up: Vec<String>,
+}
+
+impl Default for HubConfig {
+    fn default() -> Self {
+        Self {
+            listen: (Ipv4Addr::LOCALHOST, 7434).into(),
+            public_url: None,
+            tls: None,
+            trusted_proxies: vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()],
+            passkey_sign_up: false,
+            github: None,
+            email: None,
+            heartbeat_seconds: Duration::from_secs(30),
+            attempts_per_minute: const { NonZeroU32::new(60).unwrap() },
+            max_tunnels: 10_000,
+            max_account_tunnels: 512,
+            tunnel_kib_per_second: 0,
+            tunnel_frames_per_second: 0,
+        }
+    }
+}
+
+fn github() -> Url {
+    Url::parse("https://github.com/").expect("the address is valid")
+}
+
+fn github_api() -> Url {
+    Url::parse("https://api.github.com/").expect("the address is valid")
+}

@@ -1,0 +1,133 @@
+//! Outbound connections: WebSockets as wires, and HTTP. Both trust the system's authorities and the configured one.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use anyhow::{Context, ensure};
+use futures_util::{SinkExt, StreamExt, future::ready};
+use rustls::{
+    ClientConfig, RootCertStore,
+    pki_types::{CertificateDer, pem::PemObject},
+};
+use tokio_tungstenite::{
+    Connector, connect_async_tls_with_config,
+    tungstenite::{
+        ClientRequestBuilder, Error, Message,
+        protocol::{CloseFrame, WebSocketConfig},
+    },
+};
+use url::Url;
+
+use crate::protocol::{
+    Code, Failure,
+    hub::{Token, closure},
+    noise::{CLOSED, MAX_MESSAGE, Packet, Wire, disconnected},
+};
+
+/// It is zeroed before every read, and the default of 128 KiB shows in the time of a key's echo.
+const READ_BUFFER: usize = 16 << 10;
+pub const REQUEST_TIME: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Default)]
+pub struct Net {
+    ca_file: Option<PathBuf>,
+    /// Reading the system's authorities takes longer than the rest of a start, so it waits until they are needed.
+    tls: Arc<OnceLock<Arc<ClientConfig>>>,
+}
+
+impl Net {
+    pub fn new(ca_file: Option<PathBuf>) -> Self {
+        Self { ca_file, tls: Arc::default() }
+    }
+
+    /// A client for requests to `url`. It follows no redirect.
+    pub fn http(&self, url: &Url, patience: Duration) -> Result<reqwest::Client, Failure> {
+        reqwest::Client::builder()
+            .tls_backend_preconfigured(ClientConfig::clone(&*self.tls(url)?))
+            .redirect(reqwest::redirect::Policy::none())
+            .user_agent(concat!("daymark/", env!("CARGO_PKG_VERSION")))
+            .timeout(patience)
+            .no_proxy()
+            .build()
+            .map_err(|error| Code::Internal.because(error))
+    }
+
+    pub async fn dial(&self, base: &Url, route: &str, bearer: Option<Token>) -> Result<Wire, Failure> {
+        // An http address becomes ws, and https wss.
+        let address = format!("{base}{route}").replacen("http", "ws", 1);
+        let mut request = ClientRequestBuilder::new(address.parse().map_err(|why| unreachable(base, why))?);
+        if let Some(token) = bearer {
+            request = request.with_header("authorization", format!("Bearer {token}"));
+        }
+        let limits = WebSocketConfig::default()
+            .read_buffer_size(READ_BUFFER)
+            .max_message_size(Some(MAX_MESSAGE))
+            .max_frame_size(Some(MAX_MESSAGE));
+        let tls = Connector::Rustls(self.tls(base)?);
+        let connected = connect_async_tls_with_config(request, Some(limits), true, Some(tls)).await;
+        let (socket, _) = connected.map_err(|error| match error {
+            Error::Http(response) if response.status() == 403 => Code::Forbidden.because(format!(
+                "Daymark does not answer to {base}. Set public_url in its config to that address."
+            )),
+            other => unreachable(base, other),
+        })?;
+
+        let (sink, stream) = socket.split();
+        let source = stream.filter_map(|message| {
+            ready(match message {
+                Ok(Message::Binary(bytes)) => Some(Ok(bytes)),
+                Ok(Message::Ping(_) | Message::Pong(_)) => None,
+                Ok(Message::Close(Some(frame))) => {
+                    Some(Err(closure(frame.reason.parse().unwrap_or(Code::Other))))
+                }
+                _ => Some(Err(disconnected())),
+            })
+        });
+        let drain = sink.sink_map_err(|_| disconnected()).with(|packet| {
+            ready(Ok(match packet {
+                Packet::Message(bytes) => Message::Binary(bytes),
+                Packet::Close(code) => {
+                    Message::Close(Some(CloseFrame { code: CLOSED.into(), reason: code.to_string().into() }))
+                }
+            }))
+        });
+        Ok(Wire { source: source.boxed(), drain: Box::pin(drain) })
+    }
+
+    fn tls(&self, url: &Url) -> Result<Arc<ClientConfig>, Failure> {
+        let trusting =
+            |roots| Arc::new(ClientConfig::builder().with_root_certificates(roots).with_no_client_auth());
+        let mut roots = RootCertStore::empty();
+        if url.scheme() != "https" {
+            return Ok(trusting(roots));
+        } else if let Some(ready) = self.tls.get() {
+            return Ok(ready.clone());
+        }
+        let own = self.ca_file.as_deref().map(certificates).transpose();
+        roots.add_parsable_certificates(
+            own.map_err(|why| Code::BadRequest.because(format!("{why:#}.")))?.unwrap_or_default(),
+        );
+        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+        Ok(self.tls.get_or_init(|| trusting(roots)).clone())
+    }
+}
+
+pub fn certificates(file: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
+    let all = CertificateDer::pem_file_iter(file).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let all = all.with_context(|| format!("Cannot read the certificates in {}", file.display()))?;
+    ensure!(!all.is_empty(), "{} holds no certificate in PEM form", file.display());
+    Ok(all)
+}
+
+pub fn unreachable(base: &Url, why: impl std::error::Error + Send + Sync + 'static) -> Failure {
+    let why = anyhow::Error::new(why).root_cause().to_string();
+    let remedy = if why.contains("certificate") {
+        "If a private authority signed it, name that as ca_file in the config."
+    } else {
+        "Check that Daymark is running there."
+    };
+    Code::Disconnected.because(format!("Cannot reach {base} ({why}). {remedy}"))
+}

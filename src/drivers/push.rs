@@ -1,0 +1,188 @@
+//! Web Push: each device's subscription, and messages encrypted for it (RFC 8291) and signed by the host (RFC 8292).
+
+use std::{collections::BTreeMap, time::Duration};
+
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
+use reqwest::StatusCode;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use url::Url;
+use web_push_native::{
+    Auth, WebPushBuilder,
+    p256::{
+        PublicKey,
+        ecdsa::{Signature, SigningKey, signature::Signer},
+    },
+};
+
+use super::net::{Net, REQUEST_TIME};
+use crate::{
+    events::{DeviceId, Key},
+    protocol::{Code, Failure, push::PushMessage},
+    store::folder::{DataDir, Kept},
+};
+
+/// The ends of the names of Chrome's, Firefox's, Safari's and Edge's push services.
+const SERVICES: [&str; 5] = [
+    ".fcm.googleapis.com",
+    ".jmt17.google.com",
+    ".push.services.mozilla.com",
+    ".push.apple.com",
+    ".notify.windows.com",
+];
+const MAX_ADDRESS: usize = 4096;
+/// How long a service keeps a message for a phone that is off. A signature may last no longer.
+const LIFE: Duration = Duration::from_secs(12 * 3600);
+/// Before each further try, while a service is busy or out of reach.
+const RETRIES: [u64; 3] = [2, 10, 60];
+
+type Result<T = ()> = std::result::Result<T, Failure>;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Subscription {
+    pub endpoint: String,
+    pub p256dh: String,
+    pub auth: String,
+    /// The web client's address, which push services want as the sender's.
+    pub page: String,
+    pub relayed: bool,
+}
+
+/// They hold secrets, so they are in a file and not in the log.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Subscriptions(pub BTreeMap<DeviceId, Subscription>);
+
+impl Kept for Subscriptions {
+    const FILE: &str = "keys/push.json";
+}
+
+pub struct Push {
+    pub net: Net,
+    pub data: DataDir,
+    /// Origins that count as push services, besides the known ones.
+    pub services: Vec<Url>,
+    /// The host's secret key, from which its signing key follows.
+    pub secret: Key,
+    /// Held while the file is changed.
+    pub writing: tokio::sync::Mutex<()>,
+}
+
+impl Push {
+    pub fn public_key(&self) -> Result<String> {
+        Ok(BASE64.encode(self.signer()?.verifying_key().to_encoded_point(false)))
+    }
+
+    pub async fn subscriptions(&self) -> Result<Subscriptions> {
+        self.on_disk(|data| Ok(data.load()?.unwrap_or_default())).await
+    }
+
+    pub async fn subscribe(&self, device: DeviceId, subscription: Subscription) -> Result {
+        self.recipient(&subscription)?;
+        self.change(|all| drop(all.insert(device, subscription))).await
+    }
+
+    pub async fn forget(&self, gone: impl Fn(DeviceId, &Subscription) -> bool) -> Result {
+        self.change(|all| all.retain(|device, subscription| !gone(*device, subscription))).await
+    }
+
+    /// Tries again for over a minute.
+    pub async fn deliver(&self, to: &Subscription, message: &PushMessage) -> Result {
+        for delay in RETRIES {
+            match self.send(to, message).await {
+                Err(failure) if failure.code == Code::Overloaded => {
+                    tokio::time::sleep(Duration::from_secs(delay)).await
+                }
+                outcome => return outcome,
+            }
+        }
+        self.send(to, message).await
+    }
+
+    /// Fails with `overloaded` if it is worth trying again.
+    pub async fn send(&self, to: &Subscription, message: &PushMessage) -> Result {
+        let (endpoint, recipient) = self.recipient(to)?;
+        let sealed = recipient.build(serde_json::to_vec(message).map_err(failed)?).map_err(failed)?;
+        let mut request = (self.net.http(&endpoint, REQUEST_TIME)?.post(endpoint.clone()))
+            .headers(sealed.headers().clone())
+            .header("authorization", self.authorization(&endpoint, &to.page)?)
+            .header("urgency", "high");
+        if let Some(conversation) = message.conversation {
+            // It replaces one about the same conversation that the service still holds.
+            request = request.header("topic", conversation.0.simple().to_string());
+        }
+        // The endpoint's path is a secret, and stays out of errors.
+        let service = endpoint.host_str().unwrap_or_default();
+        let away = |_| Code::Overloaded.because(format!("The host cannot reach the push service {service}."));
+        let status = request.body(sealed.into_body()).send().await.map_err(away)?.status();
+        let said = format!("The push service {service} answered {status}.");
+        match status {
+            _ if status.is_success() => Ok(()),
+            StatusCode::NOT_FOUND | StatusCode::GONE => {
+                self.forget(|_, subscription| subscription == to).await?;
+                Err(failed(format!("{said} The subscription has ended: turn notifications on again.")))
+            }
+            _ if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
+                Err(Code::Overloaded.because(said))
+            }
+            _ => Err(failed(said)),
+        }
+    }
+
+    fn recipient(
+        &self,
+        Subscription { endpoint, p256dh, auth, page, .. }: &Subscription,
+    ) -> Result<(Url, WebPushBuilder)> {
+        let bad = |what| Code::BadRequest.because(format!("The subscription's {what} is not valid."));
+        let address = |text: &str| Url::parse(text).ok().filter(|_| text.len() <= MAX_ADDRESS);
+        let (url, _) = (address(endpoint).ok_or(bad("endpoint"))?, address(page).ok_or(bad("page"))?);
+        let name = format!(".{}", url.domain().unwrap_or_default());
+        let known =
+            url.scheme() == "https" && url.port().is_none() && SERVICES.iter().any(|end| name.ends_with(end));
+        if !known && !self.services.iter().any(|service| service.origin() == url.origin()) {
+            let origin = url.origin().ascii_serialization();
+            return Err(Code::Forbidden.because(format!(
+                "{origin} is not a known push service. Add it to push_services in the host's config."
+            )));
+        }
+        let decode = |text: &str| BASE64.decode(text.trim_end_matches('=')).ok();
+        let key =
+            decode(p256dh).and_then(|key| PublicKey::from_sec1_bytes(&key).ok()).ok_or(bad("p256dh"))?;
+        let auth = decode(auth).and_then(Auth::from_exact_iter).ok_or(bad("auth"))?;
+        let recipient = WebPushBuilder::new(url.as_str().parse().or(Err(bad("endpoint")))?, key, auth);
+        Ok((url, recipient.with_valid_duration(LIFE)))
+    }
+
+    fn authorization(&self, endpoint: &Url, page: &str) -> Result<String> {
+        let expires = (chrono::Utc::now() + LIFE).timestamp();
+        let claims = json!({"aud": endpoint.origin().ascii_serialization(), "exp": expires, "sub": page});
+        let signed = [json!({"typ": "JWT", "alg": "ES256"}), claims]
+            .map(|part| BASE64.encode(part.to_string()))
+            .join(".");
+        let signature: Signature = self.signer()?.sign(signed.as_bytes());
+        Ok(format!("vapid t={signed}.{}, k={}", BASE64.encode(signature.to_bytes()), self.public_key()?))
+    }
+
+    fn signer(&self) -> Result<SigningKey> {
+        SigningKey::from_slice(&Key::digest(&[b"daymark push", &self.secret.0]).0).map_err(failed)
+    }
+
+    async fn change(&self, change: impl FnOnce(&mut BTreeMap<DeviceId, Subscription>)) -> Result {
+        let (_alone, before) = (self.writing.lock().await, self.subscriptions().await?);
+        let mut after = before.clone();
+        change(&mut after.0);
+        if after == before { Ok(()) } else { self.on_disk(move |data| data.keep(&after)).await }
+    }
+
+    async fn on_disk<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(DataDir) -> anyhow::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let data = self.data.clone();
+        let done = tokio::task::spawn_blocking(|| work(data)).await.map_err(failed)?;
+        done.map_err(|error| Code::Internal.because(format!("{error:#}.")))
+    }
+}
+
+fn failed(why: impl ToString) -> Failure {
+    Code::PushFailed.because(why)
+}

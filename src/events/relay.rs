@@ -1,0 +1,114 @@
+//! One tunnel through a hub: its ticket, that it opened, and who closed it. No frame comes here.
+
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+
+use super::{AccountId, Draft, Key, Kind, Machine, SessionId, Stamp, Time};
+
+const TICKET_LIFE: TimeDelta = TimeDelta::seconds(60);
+
+/// Who may reach which host.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Route {
+    pub account: AccountId,
+    pub session: SessionId,
+    pub host: Key,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
+#[cfg_attr(test, derive(ts_rs::TS, strum::VariantArray))]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Party {
+    Device,
+    Host,
+    Hub,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Relay {
+    #[default]
+    New,
+    Issued {
+        route: Route,
+        digest: Key,
+        expires: Time,
+    },
+    Open {
+        route: Route,
+    },
+    Closed,
+}
+
+#[derive(strum::AsRefStr)]
+pub enum Command {
+    Issue { route: Route, digest: Key },
+    Redeem { digest: Key },
+    Close { by: Party, code: String, reason: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(strum::VariantNames))]
+pub enum Event {
+    TicketIssued { route: Route, digest: Key, expires: Time },
+    RelayOpened { route: Route },
+    RelayClosed { route: Route, by: Party, code: String, reason: String },
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("The hub's ticket is unknown, used or expired.")]
+pub struct TicketInvalid;
+
+impl Machine for Relay {
+    const KIND: Kind = Kind::Relay;
+    type Command = Command;
+    type Event = Event;
+    type Rejection = TicketInvalid;
+
+    fn decide(relay: &mut Draft<Self>, command: Command) -> Result<(), TicketInvalid> {
+        let event = match (&**relay, command) {
+            (Self::New, Command::Issue { route, digest }) => {
+                Event::TicketIssued { route, digest, expires: relay.now() + TICKET_LIFE }
+            }
+            (&Self::Issued { route, digest, expires }, Command::Redeem { digest: shown })
+                if shown == digest && relay.now() < expires =>
+            {
+                Event::RelayOpened { route }
+            }
+            (&Self::Open { route }, Command::Close { by, code, reason }) => {
+                Event::RelayClosed { route, by, code, reason }
+            }
+            (_, Command::Close { .. }) => return Ok(()),
+            _ => return Err(TicketInvalid),
+        };
+        relay.emit(event);
+        Ok(())
+    }
+
+    fn evolve(&mut self, event: &Event, _: Stamp) {
+        *self = match *event {
+            Event::TicketIssued { route, digest, expires } => Self::Issued { route, digest, expires },
+            Event::RelayOpened { route } => Self::Open { route },
+            Event::RelayClosed { .. } => Self::Closed,
+        };
+    }
+
+    fn recovery(&self) -> Option<Command> {
+        matches!(self, Self::Open { .. }).then(|| Command::Close {
+            by: Party::Hub,
+            code: "interrupted".into(),
+            reason: "The hub ended without closing it.".into(),
+        })
+    }
+}
+
+#[test]
+fn a_ticket_works_once_for_a_minute_and_a_restart_does_not_renew_it() {
+    let route = Route { account: AccountId::default(), session: SessionId::default(), host: Key([1; 32]) };
+    let issued = || super::testing::given::<Relay>([Command::Issue { route, digest: Key([2; 32]) }]);
+    let redeem = |digest| Command::Redeem { digest: Key([digest; 32]) };
+    issued().when(redeem(3)).then_rejected(TicketInvalid);
+    issued().after(TICKET_LIFE).when(redeem(2)).then_rejected(TicketInvalid);
+    let open = issued().after(TICKET_LIFE - TimeDelta::milliseconds(1)).and(redeem(2));
+    open.when(redeem(2)).then_rejected(TicketInvalid).restart().when(redeem(2)).then_rejected(TicketInvalid);
+}

@@ -1,0 +1,23 @@
+//! A host's routes. Without a credential it serves the web client, no more.
+
+use std::sync::Arc;
+
+use actix_web::{HttpRequest, HttpResponse, web};
+
+use super::{Site, assets, mcp, socket};
+use crate::actors::Host;
+
+impl Site for Host {
+    async fn route(
+        self: Arc<Self>,
+        path: &str,
+        request: &HttpRequest,
+        body: web::Payload,
+    ) -> actix_web::Result<HttpResponse> {
+        match path {
+            "mcp" => mcp::serve(request, body, &self).await,
+            "tunnel" => socket::upgrade(request, body, |wire| self.serve(wire, false)),
+            path => Ok(assets::serve(path, request)),
+        }
+    }
+}

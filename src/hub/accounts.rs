@@ -1,0 +1,197 @@
+//! The account actor, what it publishes, and the calls about a person's own account.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+};
+
+use chrono::Utc;
+use parking_lot::Mutex;
+use tokio::sync::{mpsc, watch};
+use uuid::Uuid;
+
+use super::{
+    Hub, Result,
+    routes::{ForMember, Member},
+};
+use crate::{
+    actors::runtime::{Behaviour, Handle, Priority, Silent},
+    events::{AccountId, Key, SessionId, account::*},
+    protocol::{
+        Code, Failure,
+        hub::{calls::*, *},
+    },
+};
+
+/// An account as it is now, for as long as anything has to do with it.
+#[derive(Default)]
+pub struct Presence {
+    pub id: AccountId,
+    pub state: watch::Sender<Account>,
+    /// The hosts that are online, each with the way to call it.
+    pub uplinks: Mutex<HashMap<Key, mpsc::Sender<Key>>>,
+    /// Each of its tunnels holds a clone.
+    pub tunnels: Arc<()>,
+}
+
+#[derive(Default)]
+pub struct Presences(Mutex<HashMap<AccountId, Weak<Presence>>>);
+
+impl Presences {
+    fn of(&self, id: AccountId) -> Arc<Presence> {
+        let mut all = self.0.lock();
+        all.get(&id).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let presence = Arc::new(Presence { id, ..Presence::default() });
+            all.insert(id, Arc::downgrade(&presence));
+            presence
+        })
+    }
+
+    pub fn tidy(&self) {
+        self.0.lock().retain(|_, presence| presence.strong_count() > 0);
+    }
+}
+
+pub struct AccountActor(Arc<Presence>);
+
+impl Behaviour for AccountActor {
+    type Machine = Account;
+    type Env = Arc<Presences>;
+    type Signal = Silent;
+
+    fn new(presences: &Self::Env, me: Handle<Self>) -> Self {
+        Self(presences.of(AccountId(me.stream.id)))
+    }
+
+    fn priority(command: &Command) -> Priority {
+        if let Command::Create { .. } | Command::Enroll { .. } = command {
+            Priority::Work
+        } else {
+            Priority::Essential
+        }
+    }
+
+    fn publish(&mut self, account: &Account) {
+        self.0.state.send_if_modified(|last| std::mem::replace(last, account.clone()) != *account);
+    }
+}
+
+/// The account that a way of signing in leads to.
+pub fn account_of(method: Method, identity: &str) -> AccountId {
+    AccountId(Uuid::new_v5(&Uuid::nil(), format!("{method}:{identity}").as_bytes()))
+}
+
+impl Hub {
+    /// None if there is no such account, in which case no actor is started for it.
+    pub(super) async fn account(&self, id: AccountId) -> Result<Option<Arc<Presence>>> {
+        if self.store.read(move |view| view.head(id.into())).await? == 0 {
+            return Ok(None);
+        }
+        let presence = self.presences.of(id);
+        self.accounts.get(id).rouse().await?;
+        Ok(Some(presence))
+    }
+
+    pub(super) async fn tell(&self, account: AccountId, command: Command) -> Result<Vec<Event>> {
+        Ok(self.accounts.get(account).tell(command).await?.events)
+    }
+
+    pub(super) async fn member(&self, token: Option<Token>) -> Result<Member> {
+        let token = token.ok_or_else(|| closure(Code::SignedOut))?;
+        let member = self.account(AccountId(token.id)).await?.and_then(|account| {
+            let session = account.state.borrow().session(token.digest(), Utc::now())?.id;
+            Some(Member { account, session })
+        });
+        member.ok_or_else(|| closure(Code::SignedOut))
+    }
+
+    pub(super) async fn sign_in(&self, account: AccountId, method: Method, device: String) -> Result<SignIn> {
+        let (token, id) = (Token::new(account.0), SessionId(Uuid::new_v4()));
+        match self.tell(account, Command::SignIn { id, digest: token.digest(), device, method }).await?[..] {
+            [.., Event::SignedIn { expires, .. }] => Ok(SignIn { token, expires }),
+            _ => Err(Code::Internal.because("No sign-in was made.")),
+        }
+    }
+
+    /// A link for the owner's first passkey, unless there is one.
+    pub async fn set_up(&self) -> Result<Option<PasskeyLink>> {
+        let owner = self.owner().await?;
+        let done = self.account(owner).await?.is_some_and(|it| !it.state.borrow().passkeys.is_empty());
+        if done { Ok(None) } else { self.link(owner, None).await.map(Some) }
+    }
+
+    pub(super) async fn owner(&self) -> Result<AccountId> {
+        let owner = account_of(Method::Passkey, "owner");
+        self.tell(owner, Command::Create { method: Method::Passkey, name: "Owner".into() })
+            .await
+            .map(|_| owner)
+    }
+
+    pub(super) async fn link(&self, account: AccountId, by: Option<SessionId>) -> Result<PasskeyLink> {
+        let link = self.passkeys.at(None).map(|_| Token::new(account.0))?;
+        match self.tell(account, Command::MakeLink { digest: link.digest(), by }).await?[..] {
+            [Event::LinkMade { expires, .. }] => {
+                Ok(PasskeyLink { link, url: format!("{}#passkey={link}", self.url), expires })
+            }
+            _ => Err(Code::Internal.because("No link was made.")),
+        }
+    }
+}
+
+impl ForMember for AccountShow {
+    async fn answer(self, _: &Hub, Member { account, session }: Member) -> Result<AccountInfo> {
+        let Account { name, method, sessions, passkeys, .. } = &*account.state.borrow();
+        let sessions = sessions.iter().filter(|it| it.expires > Utc::now());
+        Ok(AccountInfo {
+            id: account.id,
+            name: name.clone(),
+            method: *method,
+            sessions: sessions
+                .map(|it| SessionInfo {
+                    id: it.id,
+                    device: it.device.clone(),
+                    since: it.since,
+                    current: it.id == session,
+                })
+                .collect(),
+            passkeys: passkeys
+                .iter()
+                .map(|(&id, it)| PasskeyInfo { id, device: it.device.clone(), added: it.added })
+                .collect(),
+        })
+    }
+}
+
+impl ForMember for SessionEnd {
+    async fn answer(self, hub: &Hub, Member { account, session }: Member) -> Result {
+        hub.tell(account.id, Command::SignOut { id: self.session.unwrap_or(session) }).await.map(drop)
+    }
+}
+
+impl ForMember for PasskeyInvite {
+    async fn answer(self, hub: &Hub, Member { account, session }: Member) -> Result<PasskeyLink> {
+        hub.link(account.id, Some(session)).await
+    }
+}
+
+impl ForMember for PasskeyRemove {
+    async fn answer(self, hub: &Hub, Member { account, .. }: Member) -> Result {
+        hub.tell(account.id, Command::RemovePasskey { id: self.passkey }).await.map(drop)
+    }
+}
+
+impl From<Rejection> for Failure {
+    fn from(rejection: Rejection) -> Self {
+        use Rejection::*;
+        let code = match rejection {
+            NoSuchAccount | NoSuchPasskey => Code::SignInFailed,
+            LinkInvalid => Code::Expired,
+            LastPasskey => Code::Forbidden,
+            TooManyPasskeys | TooManyMachines => Code::Overloaded,
+            NoSuchMachine => Code::MachineUnknown,
+            Disabled => Code::MachineDisabled,
+            Revoked => Code::MachineRevoked,
+        };
+        code.because(rejection)
+    }
+}

@@ -1,0 +1,57 @@
+//! The audit log: a hub's events, without their digests and credentials.
+
+use super::{Hub, routes::ForShell};
+use crate::{
+    events::{AccountId, Kind, account, relay},
+    protocol::{
+        Failure,
+        hub::{calls::*, *},
+    },
+    store::{Recorded, Result, Store},
+};
+
+/// Some of the entries after a position. The last page has no `next`.
+pub async fn page(store: &Store, after: u64) -> Result<AuditPage> {
+    let events = store.read(move |view| view.events_by_position(after)).await?;
+    let entries = events.iter().filter_map(|event| entry(event).transpose()).collect::<Result<_>>()?;
+    Ok(AuditPage { entries, next: events.last().map(|last| last.position) })
+}
+
+fn entry(recorded: &Recorded) -> Result<Option<AuditEntry>> {
+    use account::Event::*;
+    let mut account = AccountId(recorded.stream.id);
+    let what = match recorded.stream.kind {
+        Kind::Account => match recorded.event()? {
+            AccountCreated { method, name } => Audited::AccountCreated { method, name },
+            SignedIn { id, device, method, .. } => Audited::SignedIn { session: id, device, method },
+            SignedOut { id } => Audited::SignedOut { session: id },
+            LinkMade { by, .. } => Audited::PasskeyLinkMade { session: by },
+            PasskeyAdded { device, .. } => Audited::PasskeyAdded { device },
+            PasskeyUpdated { .. } => return Ok(None),
+            PasskeyRemoved { .. } => Audited::PasskeyRemoved,
+            MachineEnrolled { host, name, .. } => Audited::Enrolled { host, name },
+            MachineEnabled { host } => Audited::Enabled { host },
+            MachineDisabled { host } => Audited::Disabled { host },
+            MachineRevoked { host } => Audited::Revoked { host },
+        },
+        Kind::Relay => match (recorded.event()?, recorded.stream.id) {
+            (relay::Event::TicketIssued { .. }, _) => return Ok(None),
+            (relay::Event::RelayOpened { route }, tunnel) => {
+                account = route.account;
+                Audited::TunnelOpened { tunnel, host: route.host, session: route.session }
+            }
+            (relay::Event::RelayClosed { route, by, code, reason }, tunnel) => {
+                account = route.account;
+                Audited::TunnelClosed { tunnel, host: route.host, by, code, reason }
+            }
+        },
+        _ => return Ok(None),
+    };
+    Ok(Some(AuditEntry { position: recorded.position, time: recorded.time, account, what }))
+}
+
+impl ForShell for ShellAudit {
+    async fn answer(self, hub: &Hub) -> Result<AuditPage, Failure> {
+        Ok(page(&hub.store, self.after).await?)
+    }
+}

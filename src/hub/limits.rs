@@ -1,0 +1,133 @@
+//! How often a caller may try things, and how fast a tunnel may send.
+
+use std::{
+    net::{IpAddr, Ipv6Addr},
+    num::NonZeroU32,
+    time::Duration,
+};
+
+use actix_web::HttpRequest;
+use governor::{DefaultKeyedRateLimiter, Quota};
+use tokio::time::Instant;
+
+use super::Result;
+use crate::{
+    config::hub::HubConfig,
+    events::AccountId,
+    protocol::{Code, Failure},
+};
+
+/// An account may make this many times as many calls as a stranger.
+const TRUST: NonZeroU32 = NonZeroU32::new(10).unwrap();
+/// Each code brings 5 guesses and a message in someone's inbox.
+const CODES_AN_HOUR: NonZeroU32 = NonZeroU32::new(6).unwrap();
+/// How much of its rate a quiet tunnel may use at once.
+const BURST: Duration = Duration::from_secs(1);
+
+pub struct Limits {
+    trusted_proxies: Vec<IpAddr>,
+    strangers: DefaultKeyedRateLimiter<IpAddr>,
+    accounts: DefaultKeyedRateLimiter<AccountId>,
+    mailboxes: DefaultKeyedRateLimiter<AccountId>,
+}
+
+impl Limits {
+    pub fn new(HubConfig { attempts_per_minute, trusted_proxies, .. }: &HubConfig) -> Self {
+        Self {
+            trusted_proxies: trusted_proxies.clone(),
+            strangers: DefaultKeyedRateLimiter::keyed(Quota::per_minute(*attempts_per_minute)),
+            accounts: DefaultKeyedRateLimiter::keyed(Quota::per_minute(
+                attempts_per_minute.saturating_mul(TRUST),
+            )),
+            mailboxes: DefaultKeyedRateLimiter::keyed(Quota::per_hour(CODES_AN_HOUR)),
+        }
+    }
+
+    /// Where a request comes from. One IPv6 customer has a whole /64.
+    pub fn address(&self, request: &HttpRequest) -> IpAddr {
+        let mut address =
+            request.peer_addr().map_or(Ipv6Addr::UNSPECIFIED.into(), |peer| peer.ip().to_canonical());
+        let hops = request.headers().get_all("x-forwarded-for").filter_map(|hops| hops.to_str().ok());
+        let mut hops = hops.flat_map(|hops| hops.split(',')).collect::<Vec<_>>();
+        while self.trusted_proxies.contains(&address)
+            && let Some(Ok(before)) = hops.pop().map(|hop| hop.trim().parse::<IpAddr>())
+        {
+            address = before.to_canonical();
+        }
+        if let IpAddr::V6(it) = address {
+            Ipv6Addr::from_bits(it.to_bits() >> 64 << 64).into()
+        } else {
+            address
+        }
+    }
+
+    /// Counts something that anyone may try.
+    pub fn attempt(&self, address: IpAddr) -> Result {
+        self.strangers.check_key(&address).map_err(|_| slow_down("from this address"))
+    }
+
+    /// Counts a credential that was refused. Good ones are never held up by their neighbours' bad ones.
+    pub fn refusal(&self, address: IpAddr, failure: Failure) -> Failure {
+        self.attempt(address).err().unwrap_or(failure)
+    }
+
+    pub fn call(&self, account: AccountId) -> Result {
+        self.accounts.check_key(&account).map_err(|_| slow_down("from this account"))
+    }
+
+    pub fn mail(&self, account: AccountId) -> Result {
+        let enough = |_| {
+            Code::RateLimited.because("That address has been sent too many codes. Try again in 10 minutes.")
+        };
+        self.mailboxes.check_key(&account).map_err(enough)
+    }
+
+    pub fn tidy(&self) {
+        self.strangers.retain_recent();
+        self.accounts.retain_recent();
+        self.mailboxes.retain_recent();
+    }
+}
+
+fn slow_down(whose: &str) -> Failure {
+    Code::RateLimited.because(format!("The hub has had too many attempts {whose}. Wait a minute."))
+}
+
+/// Slows one direction of one tunnel to the configured rates.
+pub struct Pace {
+    /// What a byte and a frame cost, in seconds.
+    prices: [f64; 2],
+    paid_until: Instant,
+}
+
+impl Pace {
+    pub fn new(config: &HubConfig) -> Self {
+        let rates =
+            [f64::from(config.tunnel_kib_per_second) * 1024.0, config.tunnel_frames_per_second.into()];
+        Self {
+            prices: rates.map(|rate| if rate > 0.0 { rate.recip() } else { 0.0 }),
+            paid_until: Instant::now(),
+        }
+    }
+
+    pub async fn admit(&mut self, bytes: usize) {
+        let (now, cost) = (Instant::now(), self.prices[1].max(self.prices[0] * bytes as f64));
+        self.paid_until = self.paid_until.max(now) + Duration::from_secs_f64(cost);
+        if self.paid_until > now + BURST {
+            tokio::time::sleep_until(self.paid_until - BURST).await;
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tunnel_is_slowed_by_bytes_or_by_frames_after_a_burst() {
+    let config =
+        HubConfig { tunnel_kib_per_second: 64, tunnel_frames_per_second: 10, ..HubConfig::default() };
+    for (bytes, frames, seconds) in [(65_536, 11, 10), (1, 110, 10), (1, 10, 0)] {
+        let (mut pace, began) = (Pace::new(&config), Instant::now());
+        for _ in 0..frames {
+            pace.admit(bytes).await;
+        }
+        assert_eq!(began.elapsed().as_secs(), seconds);
+    }
+}

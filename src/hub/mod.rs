@@ -1,0 +1,116 @@
+//! The hub: accounts, their machines, and a relay between the two that sees only ciphertext.
+//! It runs on the same store and runtime as a host, with a stream for each account and each tunnel.
+
+mod accounts;
+mod approvals;
+pub mod audit;
+mod limits;
+mod machines;
+mod pending;
+mod relay;
+mod routes;
+mod sign_in;
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::{StreamExt, stream};
+use tokio::sync::{Semaphore, oneshot};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use url::Url;
+
+use crate::{
+    actors::runtime::Registry,
+    config::hub::HubConfig,
+    drivers::net::Net,
+    events::Key,
+    protocol::{Failure, noise::Wire},
+    store::{Log, Store},
+};
+use {
+    accounts::{AccountActor, Presences},
+    approvals::Approvals,
+    limits::Limits,
+    pending::Pending,
+    relay::RelayActor,
+    sign_in::{Email, Github, Passkeys},
+};
+
+const SHUTDOWN_TIME: Duration = Duration::from_secs(3);
+/// How often what is remembered of callers who have gone is dropped.
+const TIDY_EVERY: Duration = Duration::from_secs(60);
+
+type Result<T = (), E = Failure> = std::result::Result<T, E>;
+
+pub struct Hub {
+    config: HubConfig,
+    /// The address at which browsers use it.
+    url: Url,
+    /// The digest of the secret in its data folder, which its shell shows.
+    shell: Key,
+    store: Store,
+    accounts: Arc<Registry<AccountActor>>,
+    relays: Arc<Registry<RelayActor>>,
+    presences: Arc<Presences>,
+
+    passkeys: Passkeys,
+    github: Github,
+    email: Email,
+    approvals: Approvals,
+    /// The tunnels whose hosts have been called and have yet to answer.
+    calls: Pending<oneshot::Sender<Wire>>,
+
+    limits: Limits,
+    tunnels: Semaphore,
+    connections: TaskTracker,
+    stopping: CancellationToken,
+}
+
+impl Hub {
+    /// Must run in an actix system.
+    pub async fn start(
+        store: Store,
+        config: HubConfig,
+        net: Net,
+        url: Url,
+        shell: Key,
+    ) -> anyhow::Result<Arc<Self>> {
+        let (log, presences): (Arc<dyn Log>, Arc<Presences>) = (Arc::new(store.clone()), Arc::default());
+        let hub = Arc::new(Self {
+            accounts: Registry::new(log.clone(), presences.clone()),
+            relays: Registry::new(log, ()),
+            presences,
+            passkeys: Passkeys::new(&url),
+            github: Github::new(net),
+            email: Email::new(config.email.as_ref(), &url)?,
+            approvals: Approvals::default(),
+            calls: Pending::default(),
+            limits: Limits::new(&config),
+            tunnels: Semaphore::new(config.max_tunnels as usize),
+            connections: TaskTracker::new(),
+            stopping: CancellationToken::new(),
+            config,
+            url,
+            shell,
+            store,
+        });
+        let unfinished = stream::iter(hub.store.read(|view| view.unfinished()).await?);
+        unfinished.map(|relay| hub.relays.get(relay).rouse()).buffer_unordered(256).count().await;
+        tokio::spawn(hub.clone().tidy());
+        Ok(hub)
+    }
+
+    /// Closes every tunnel and uplink, with the reason.
+    pub async fn stop(&self) {
+        self.stopping.cancel();
+        self.connections.close();
+        let _ = tokio::time::timeout(SHUTDOWN_TIME, self.connections.wait()).await;
+    }
+
+    async fn tidy(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(TIDY_EVERY).await;
+            self.presences.tidy();
+            self.limits.tidy();
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Tickets, and the relaying of one tunnel between a device's socket and a host's. A frame is read only when
+//! the one before it has been passed on, so nothing overflows and a slow end slows only its own tunnel.
+
+use std::{convert::Infallible, net::IpAddr, sync::Arc, time::Duration};
+
+use chrono::Utc;
+use futures_util::{SinkExt, StreamExt, future::OptionFuture};
+use tokio::{
+    sync::oneshot,
+    time::{sleep, timeout},
+};
+use uuid::Uuid;
+
+use super::{
+    Hub, Result,
+    accounts::Presence,
+    limits::Pace,
+    routes::{ForMember, Member},
+};
+use crate::{
+    actors::runtime::{Behaviour, Handle, Priority, Silent},
+    events::{Key, Kind, StreamId, relay::*},
+    protocol::{
+        Code, Failure,
+        hub::{calls::TicketCreate, *},
+        link::MAX_SILENCE,
+        noise::{Drain, FAREWELL, Packet, Source, Wire, disconnected},
+    },
+};
+
+/// For a host to connect after it is called.
+const ANSWER_TIME: Duration = Duration::from_secs(15);
+/// For a host to say something, and for either end to take a frame. A host closes a silent device's tunnel sooner.
+const PATIENCE: Duration = MAX_SILENCE.saturating_add(Duration::from_secs(15));
+
+/// Who ended a tunnel, and why.
+struct Ending(Party, Failure);
+
+/// Stays in memory while its tunnel is open, since a new life would take that for a crash.
+pub struct RelayActor {
+    open: bool,
+}
+
+impl Behaviour for RelayActor {
+    type Machine = Relay;
+    type Env = ();
+    type Signal = Silent;
+
+    const LINGER: Duration = Duration::ZERO;
+
+    fn new((): &(), _: Handle<Self>) -> Self {
+        Self { open: false }
+    }
+
+    fn priority(_: &Command) -> Priority {
+        Priority::Essential
+    }
+
+    fn publish(&mut self, relay: &Relay) {
+        self.open = matches!(relay, Relay::Open { .. });
+    }
+
+    fn is_live(&self) -> bool {
+        self.open
+    }
+}
+
+impl ForMember for TicketCreate {
+    async fn answer(self, hub: &Hub, Member { account, session }: Member) -> Result<Ticket> {
+        account.state.borrow().check_machine(self.host)?;
+        account.uplinks.lock().get(&self.host).ok_or_else(|| closure(Code::MachineOffline))?;
+        let (ticket, route) =
+            (Token::new(Uuid::now_v7()), Route { account: account.id, session, host: self.host });
+        match hub.relay_of(ticket).tell(Command::Issue { route, digest: ticket.digest() }).await?.events[..] {
+            [Event::TicketIssued { expires, .. }] => Ok(Ticket { ticket, expires }),
+            _ => Err(Code::Internal.because("No ticket was made.")),
+        }
+    }
+}
+
+impl Hub {
+    /// Serves a device's socket to its end.
+    pub(super) async fn relay(self: Arc<Self>, ticket: Option<Token>, from: IpAddr, mut device: Wire) {
+        let (_counted, mut host) = (self.connections.token(), None);
+        let (actor, route) = match Box::pin(self.redeem(ticket)).await {
+            Ok(opened) => opened,
+            Err(refusal) => return device.close(self.limits.refusal(from, refusal).code).await,
+        };
+        let Err(Ending(by, Failure { code, message })) = self.carry(route, &mut device, &mut host).await;
+        let logged = actor.tell(Command::Close { by, code: code.to_string(), reason: message });
+        // An end gives the other its reason inside the tunnel, unless it broke the socket's own rules.
+        let told = if by == Party::Hub || code == Code::Malformed { code } else { Code::Disconnected };
+        let host = OptionFuture::from(host.map(|host: Wire| host.close(told)));
+        let _ = Box::pin(async { tokio::join!(logged, device.close(told), host) }).await;
+    }
+
+    /// Hands a host's socket to the tunnel that called it.
+    pub(super) async fn answer(self: Arc<Self>, ticket: Option<Key>, from: IpAddr, host: Wire) {
+        match ticket.and_then(|ticket| self.calls.take(ticket).ok()) {
+            Some(caller) => drop(caller.send(host)),
+            None => host.close(self.limits.refusal(from, TicketInvalid.into()).code).await,
+        }
+    }
+
+    fn relay_of(&self, ticket: Token) -> Handle<RelayActor> {
+        self.relays.get(StreamId { kind: Kind::Relay, id: ticket.id })
+    }
+
+    async fn redeem(&self, ticket: Option<Token>) -> Result<(Handle<RelayActor>, Route)> {
+        let ticket = ticket.ok_or(TicketInvalid)?;
+        match self.relay_of(ticket).tell(Command::Redeem { digest: ticket.digest() }).await?.events[..] {
+            [Event::RelayOpened { route }] => Ok((self.relay_of(ticket), route)),
+            _ => Err(TicketInvalid.into()),
+        }
+    }
+
+    async fn carry(
+        &self,
+        route: Route,
+        device: &mut Wire,
+        host: &mut Option<Wire>,
+    ) -> Result<Infallible, Ending> {
+        let account = Box::pin(self.account(route.account)).await?.ok_or_else(|| closure(Code::SignedOut))?;
+        let (counted, place) = (account.tunnels.clone(), self.tunnels.try_acquire());
+        if place.is_err() || Arc::strong_count(&counted) - 1 > self.config.max_account_tunnels as usize {
+            return Err(closure(Code::Overloaded).into());
+        }
+        let work = async {
+            let host = host.insert(Box::pin(self.call(&account, route.host)).await?);
+            let up = self.pump(Party::Device, &mut device.source, &mut host.drain);
+            let down = self.pump(Party::Host, &mut host.source, &mut device.drain);
+            tokio::select! { ending = up => ending, ending = down => ending }
+        };
+        tokio::select! {
+            biased;
+            Err(reason) = permitted(&account, route) => Err(reason.into()),
+            () = self.stopping.cancelled() => Err(closure(Code::HubStopping).into()),
+            ending = work => ending,
+        }
+    }
+
+    async fn call(&self, account: &Presence, host: Key) -> Result<Wire> {
+        let (offline, (caller, answer)) = (|| closure(Code::MachineOffline), oneshot::channel());
+        let ticket = scopeguard::guard(self.calls.begin(caller)?, |ticket| drop(self.calls.take(ticket)));
+        let line = account.uplinks.lock().get(&host).cloned().ok_or_else(offline)?;
+        line.try_send(*ticket).map_err(|_| closure(Code::Overloaded))?;
+        drop(line);
+        timeout(ANSWER_TIME, answer).await.ok().and_then(Result::ok).ok_or_else(offline)
+    }
+
+    async fn pump(&self, from: Party, source: &mut Source, drain: &mut Drain) -> Result<Infallible, Ending> {
+        let (mut pace, to) =
+            (Pace::new(&self.config), if from == Party::Host { Party::Device } else { Party::Host });
+        let patience = if from == Party::Host { PATIENCE } else { Duration::MAX };
+        loop {
+            let silent = |_| Code::TimedOut.because("The host was silent for 90 seconds.");
+            let frame = timeout(patience, source.next())
+                .await
+                .map_err(silent)?
+                .unwrap_or_else(|| Err(disconnected()));
+            let frame = frame.map_err(|reason| Ending(from, reason))?;
+            pace.admit(frame.len()).await;
+            let stalled = |_| Code::TimedOut.because(format!("The {to} took no frame for 90 seconds."));
+            if let Err(reason) =
+                timeout(PATIENCE, drain.send(Packet::Message(frame))).await.map_err(stalled)?
+            {
+                // What that end said before it went may still be on its way the other way.
+                sleep(FAREWELL).await;
+                return Err(Ending(to, reason));
+            }
+        }
+    }
+}
+
+/// Ends the moment that a tunnel may no longer go on.
+async fn permitted(account: &Presence, route: Route) -> Result<Infallible> {
+    let mut state = account.state.subscribe();
+    loop {
+        let left = {
+            let state = state.borrow_and_update();
+            state.check_machine(route.host)?;
+            let session = state.sessions.iter().find(|session| session.id == route.session);
+            session
+                .and_then(|it| (it.expires - Utc::now()).to_std().ok())
+                .ok_or_else(|| closure(Code::SignedOut))?
+        };
+        let _ = timeout(left, state.changed()).await;
+    }
+}
+
+impl From<Failure> for Ending {
+    fn from(reason: Failure) -> Self {
+        Self(Party::Hub, reason)
+    }
+}
+
+impl From<TicketInvalid> for Failure {
+    fn from(_: TicketInvalid) -> Self {
+        closure(Code::TicketInvalid)
+    }
+}

@@ -1,0 +1,247 @@
+//! What a hub says and is told: its calls, a host's uplink, and why a relayed tunnel closes.
+
+pub mod calls;
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use url::Url;
+use uuid::Uuid;
+
+use super::{Code, Failure, wire};
+use crate::events::{AccountId, Key, SessionId, Time, account::Method, relay::Party};
+
+/// A secret, and the id of the stream that holds its digest. In text, `ID.SECRET`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(type = "string"))]
+#[serde(into = "String", try_from = "String")]
+pub struct Token {
+    pub id: Uuid,
+    pub secret: Key,
+}
+
+wire! {
+    /// The ways to sign in that a hub offers.
+    pub struct HubInfo {
+        /// The address at which browsers use it.
+        pub url: String,
+        pub version: String,
+        /// False if that address has no host name.
+        pub passkeys: bool,
+        pub passkey_sign_up: bool,
+        pub github: bool,
+        pub email: bool,
+    }
+
+    /// `options` are for `navigator.credentials`, as its `publicKey` in JSON form.
+    pub struct Ceremony {
+        pub flow: Key,
+        pub options: Value,
+    }
+
+    /// Keep `flow`, and go to `url`. GitHub sends the browser back to the hub's page with `code` and `state`.
+    pub struct Redirect {
+        pub flow: Key,
+        pub url: String,
+    }
+
+    pub struct CodeSent {
+        pub flow: Key,
+    }
+
+    pub struct SignIn {
+        pub token: Token,
+        pub expires: Time,
+    }
+
+    pub struct AccountInfo {
+        pub id: AccountId,
+        pub name: String,
+        pub method: Method,
+        pub sessions: Vec<SessionInfo>,
+        pub passkeys: Vec<PasskeyInfo>,
+    }
+
+    pub struct SessionInfo {
+        pub id: SessionId,
+        pub device: String,
+        pub since: Time,
+        /// Whether it is the caller's.
+        pub current: bool,
+    }
+
+    pub struct PasskeyInfo {
+        pub id: Key,
+        pub device: String,
+        pub added: Time,
+    }
+
+    /// `url` is the hub's page with `#passkey=LINK`.
+    pub struct PasskeyLink {
+        pub link: Token,
+        pub url: String,
+        pub expires: Time,
+    }
+
+    /// `url` is the hub's page with `#approve=CODE`.
+    pub struct ApprovalCode {
+        pub flow: Key,
+        pub code: String,
+        pub url: String,
+        pub expires: Time,
+    }
+
+    pub struct Approval {
+        pub name: String,
+        /// The key of a host that wants to enroll. Without one, a command line wants to sign in.
+        pub host: Option<Key>,
+    }
+
+    pub struct Approved {
+        pub token: Token,
+        /// The account's name.
+        pub account: String,
+    }
+
+    pub struct MachineInfo {
+        pub host: Key,
+        pub name: String,
+        pub enabled: bool,
+        /// It is connected, and its heartbeat is heard.
+        pub online: bool,
+        pub enrolled: Time,
+    }
+
+    /// Good for one `tunnel?ticket=TICKET`.
+    pub struct Ticket {
+        pub ticket: Token,
+        pub expires: Time,
+    }
+
+    pub struct AuditPage {
+        pub entries: Vec<AuditEntry>,
+        /// The position to go on after.
+        pub next: Option<u64>,
+    }
+
+    pub struct AuditEntry {
+        pub position: u64,
+        pub time: Time,
+        pub account: AccountId,
+        #[serde(flatten)]
+        pub what: Audited,
+    }
+
+    #[serde(tag = "type")]
+    pub enum Audited {
+        AccountCreated { method: Method, name: String },
+        SignedIn { session: SessionId, device: String, method: Method },
+        SignedOut { session: SessionId },
+        /// With no session if the hub's shell made it.
+        PasskeyLinkMade { session: Option<SessionId> },
+        PasskeyAdded { device: String },
+        PasskeyRemoved,
+        Enrolled { host: Key, name: String },
+        Enabled { host: Key },
+        Disabled { host: Key },
+        Revoked { host: Key },
+        TunnelOpened { tunnel: Uuid, host: Key, session: SessionId },
+        TunnelClosed { tunnel: Uuid, host: Key, by: Party, code: String, reason: String },
+    }
+}
+
+/// From a hub to a host.
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Downlink {
+    /// Comes first. `url` is the address at which browsers use the hub.
+    Ready {
+        url: Url,
+        heartbeat_seconds: u64,
+    },
+    /// A device is waiting at `answer?ticket=TICKET`.
+    Call {
+        ticket: Key,
+    },
+    Beat,
+    #[serde(other)]
+    Other,
+}
+
+/// From a host to a hub.
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Uplink {
+    Beat,
+    #[serde(other)]
+    Other,
+}
+
+/// Heartbeats that may go missing before the other end counts as gone.
+pub const MISSED_BEATS: u32 = 3;
+
+/// The reasons that a hub may give for closing a socket. It cannot speak for a host, so any other is not believed.
+pub fn closure(code: Code) -> Failure {
+    code.because(match code {
+        Code::MachineOffline => "That host is not connected to the hub.",
+        Code::MachineDisabled => "That host is disabled on the hub. Enable it on the Machines page.",
+        Code::MachineRevoked => "That host was revoked on the hub. Enroll it again with `daymark enroll`.",
+        Code::MachineUnknown => {
+            "The hub does not know this host's credential and key. Enroll it again with `daymark enroll`."
+        }
+        Code::SignedOut => "The sign-in to the hub has ended. Sign in again.",
+        Code::TicketInvalid => "The hub's ticket is unknown, used or expired.",
+        Code::RateLimited => "The hub has had too many attempts from here. Wait a minute.",
+        Code::Overloaded => "The hub, or this account on it, has as many tunnels open as it may.",
+        Code::Conflict => "Another host has connected to the hub with the same credential.",
+        Code::HubStopping => "The hub is shutting down.",
+        Code::TimedOut => "The other end stopped reading or sending.",
+        Code::Malformed => "The other end refused a frame as malformed or too large.",
+        _ => return super::noise::disconnected(),
+    })
+}
+
+impl Token {
+    pub fn new(id: Uuid) -> Self {
+        Self { id, secret: super::fresh_secret() }
+    }
+
+    /// All that is stored of it.
+    pub fn digest(&self) -> Key {
+        Key::digest(&[&self.secret.0])
+    }
+}
+
+impl fmt::Display for Token {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}.{}", self.id.simple(), self.secret)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the token or link is not whole")]
+pub struct NotAToken;
+
+impl FromStr for Token {
+    type Err = NotAToken;
+
+    fn from_str(text: &str) -> Result<Self, NotAToken> {
+        let (id, secret) = text.split_once('.').ok_or(NotAToken)?;
+        Ok(Self { id: id.parse().or(Err(NotAToken))?, secret: secret.parse().or(Err(NotAToken))? })
+    }
+}
+
+impl From<Token> for String {
+    fn from(token: Token) -> Self {
+        token.to_string()
+    }
+}
+
+impl TryFrom<String> for Token {
+    type Error = NotAToken;
+
+    fn try_from(text: String) -> Result<Self, NotAToken> {
+        text.parse()
+    }
+}
