@@ -3,6 +3,8 @@
 import { defineConfig } from "@playwright/test";
 import { launchOptions } from "./e2e/rig/chromium";
 
+const REAL_AGENT = /(opencode|handover)\.spec/;
+
 export default defineConfig({
   testDir: "e2e",
   fullyParallel: true,
@@ -12,5 +14,10 @@ export default defineConfig({
   timeout: 90_000,
   expect: { timeout: 20_000 },
   reporter: "list",
+  projects: [
+    // One at a time: each opencode takes half a gigabyte, and they share one installation.
+    { name: "opencode", testMatch: REAL_AGENT, workers: 1 },
+    { name: "scripted", testIgnore: REAL_AGENT },
+  ],
   use: { launchOptions, viewport: { width: 1440, height: 900 }, actionTimeout: 20_000, screenshot: "only-on-failure" },
 });

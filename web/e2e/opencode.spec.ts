@@ -1,35 +1,17 @@
 // The main job, with the real opencode talking to a scripted model.
 
-import { execFileSync } from "node:child_process";
-import { join } from "node:path";
 import { expect, test } from "./rig";
 import { INSECURE_NAME } from "./rig/chromium";
-import { AGENTS, type AgentConfig } from "./rig/host";
+import { withOpencode } from "./rig/opencode";
 
-const { startModel } = (await import(join(AGENTS, "model.mjs"))) as {
-  startModel: () => Promise<{ url: string; close: () => Promise<void> }>;
-};
-const { realAgent } = (await import(join(AGENTS, "real.mjs"))) as {
-  realAgent: (name: string, home: string, url: string) => AgentConfig;
-};
-
-let model: Awaited<ReturnType<typeof startModel>>;
-
-// One after the other: each opencode takes half a gigabyte, and they share one installation.
-test.describe.configure({ mode: "default", timeout: 180_000 });
-test.beforeAll(async () => {
-  test.setTimeout(600_000);
-  execFileSync(join(AGENTS, "install"), { stdio: "inherit" });
-  model = await startModel();
-});
-test.afterAll(() => model.close());
+const opencode = withOpencode();
 
 for (const name of ["localhost", INSECURE_NAME]) {
   test.describe(`on ${name}`, () => {
     test.use({
       setUp: {
         change(host, network) {
-          host.agents = { opencode: realAgent("opencode", join(host.root, "opencode"), model.url) };
+          opencode.addTo(host);
           host.publicUrl = `http://${name}:${network.port}/`;
         },
       },

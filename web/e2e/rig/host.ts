@@ -8,6 +8,7 @@ import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
+import { launchOptions } from "./chromium";
 
 const REPOSITORY = resolve(import.meta.dirname, "../../..");
 const BINARY = resolve(process.env.DAYMARK_BIN ?? join(REPOSITORY, "target/debug/daymark"));
@@ -18,6 +19,9 @@ export interface AgentConfig {
   args: string[];
   env?: Record<string, string>;
 }
+
+/** The step in which the scripted agent calls one of the host's tools. */
+export const mcp = (tool: string, input: object = {}) => `mcp ${tool} ${JSON.stringify(input)}`;
 
 const lines = <T>(text: string) =>
   text
@@ -44,6 +48,10 @@ export class Host {
   folders = [this.workspace];
   /** More of the config file's top level. */
   settings: Record<string, unknown> = {};
+  /** The config of the agents' browser, which stays on loopback as the test's own does. */
+  browser: Record<string, unknown> = { command: launchOptions.executablePath, args: launchOptions.args };
+  /** What the host traces to `log`. */
+  tracing?: string;
   publicUrl?: string;
   port = 0;
   log = "";
@@ -125,7 +133,8 @@ export class Host {
 
   /** Agents inherit this, so it holds nothing of the person who runs the tests. */
   private get env() {
-    return { PATH: "/usr/bin:/bin", HOME: join(this.root, "home"), DAYMARK_WEB_DIR: process.env.DAYMARK_WEB_DIR };
+    const { DAYMARK_WEB_DIR } = process.env;
+    return { PATH: "/usr/bin:/bin", HOME: join(this.root, "home"), DAYMARK_WEB_DIR, DAYMARK_LOG: this.tracing };
   }
 
   private args(...rest: string[]): string[] {
@@ -141,6 +150,8 @@ export class Host {
     ]);
     return [
       ...pairs({ login_shell: false, ...this.settings, ...(this.publicUrl && { public_url: this.publicUrl }) }),
+      "[browser]",
+      ...pairs(this.browser),
       ...agents,
     ].join("\n");
   }

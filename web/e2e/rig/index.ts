@@ -5,6 +5,7 @@ import { chromium, expect, test as base, type BrowserContext, type BrowserContex
 import { launchOptions } from "./chromium";
 import { Host } from "./host";
 import { Network } from "./network";
+import { Site } from "./site";
 import { instrument, Tab } from "./tab";
 
 export { expect };
@@ -16,6 +17,8 @@ interface Fixtures {
   setUp: { change?: (host: Host, network: Network) => void };
   network: Network;
   host: Host;
+  /** Pages for an agent's browser to visit. */
+  site: Site;
   /** The host's address, through the bad network. */
   address: string;
   /** Opens an unpaired tab. It belongs to the test's main profile unless another is named. */
@@ -37,6 +40,14 @@ export const test = base.extend<Fixtures>({
     await network.listen();
     await use(network);
     network.close();
+  },
+
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+  async site({}, use) {
+    const site = new Site();
+    await site.listen();
+    await use(site);
+    site.close();
   },
 
   async host({ network, setUp }, use, info) {

@@ -19,3 +19,13 @@ export async function inspect({ page }: Tab, name: string) {
   }
   expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), name).toBe(page.viewportSize()?.width);
 }
+
+/** Controls that reach past the side of the screen, or whose words do not fit in them. */
+export const misfits = ({ page }: Tab) =>
+  page
+    .locator(".button, .tag, .menu-item, [role=tab], h2")
+    .evaluateAll((elements) =>
+      elements
+        .filter((it) => it.scrollWidth > it.clientWidth + 1 || it.getBoundingClientRect().right > innerWidth + 1)
+        .map((it) => it.textContent),
+    );

@@ -32,7 +32,7 @@ export class Tab {
     return this.page.getByRole("list", { name: "Unsent messages" }).getByRole("listitem");
   }
   get asks() {
-    return this.page.getByRole("article", { name: /^(Permission|Question)$/ });
+    return this.page.getByRole("article", { name: /^(Permission|Question|Needs a hand|New site)$/ });
   }
   get state() {
     return this.page.locator(".bar").getByRole("status");
@@ -54,7 +54,7 @@ export class Tab {
   }
 
   /** A tool of the first workspace, on its own page. */
-  async openTool(name: "Terminal" | "Files" | "Changes"): Promise<void> {
+  async openTool(name: "Terminal" | "Files" | "Changes" | "Browser"): Promise<void> {
     await this.page.getByRole("list", { name: "Workspaces" }).getByRole("link").first().click();
     await this.page.getByRole("tab", { name, exact: true }).click();
   }

@@ -4,7 +4,7 @@ import { useMemo, useSyncExternalStore } from "react";
 import type { ConversationId, WorkspaceId } from "../protocol/types";
 
 const PAGES = ["inbox", "new", "host", "devices"] as const;
-export const TOOLS = ["terminal", "files", "changes"] as const;
+export const TOOLS = ["terminal", "files", "changes", "browser"] as const;
 
 export type Tool = (typeof TOOLS)[number];
 

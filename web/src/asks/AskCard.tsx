@@ -6,14 +6,19 @@ import { t } from "../i18n";
 import { Mark } from "../list/Mark";
 import type { AskAnswer, PendingAsk } from "../protocol/types";
 import { useAction } from "../ui/useAction";
+import { Hand } from "./Hand";
 import { Permission } from "./Permission";
 import { Question } from "./Question";
+import { Site } from "./Site";
 import "./asks.css";
+
+const BODIES = { permission: Permission, question: Question, hand: Hand, site: Site };
 
 export function AskCard({ ask, children }: { ask: PendingAsk; children?: ReactNode }) {
   const [online, change, { run, busy }] = [useOnline(), useChange(), useAction("toast")];
   const answers = useCan("ask.answer", "agent");
-  const Body = ask.kind === "permission" ? Permission : Question;
+  const Body = BODIES[ask.kind];
+  const titled = (ask.kind === "permission" || ask.kind === "question") && ask.title !== ask.detail;
   const answer = (given: Partial<AskAnswer>) =>
     run(() => change("ask.answer", { ...given, conversation: ask.conversation, ask: ask.id }));
   return (
@@ -23,7 +28,7 @@ export function AskCard({ ask, children }: { ask: PendingAsk; children?: ReactNo
         <span className="heading">{t(`ask.${ask.kind}`)}</span>
         {children}
       </header>
-      {ask.title !== ask.detail && <h2 className="verbatim">{ask.title}</h2>}
+      {titled && <h2 className="verbatim">{ask.title}</h2>}
       <Body ask={ask} answer={answer} disabled={!online || busy || !answers} />
       {!answers && <p className="soft">{t("chat.readOnly")}</p>}
     </article>

@@ -4,6 +4,8 @@ import { useEffect, useState, type ReactNode } from "react";
 import { useCan, useFeed, useHost, useNames, useOnline, useOverview } from "../app/host";
 import { AskCard } from "../asks/AskCard";
 import { Composer } from "../composer/Composer";
+import { Delegation } from "../delegation/Delegation";
+import { Family } from "../delegation/Family";
 import { t } from "../i18n";
 import type { ConversationId } from "../protocol/types";
 import { Queue } from "../queue/Queue";
@@ -31,13 +33,22 @@ export function Conversation({ id, order, opener }: Props) {
   const { agent } = useNames(summary);
   const [editor] = useState(() => new DraftEditor(host, id));
   const [sent, setSent] = useState(0);
+  const [delegating, setDelegating] = useState(false);
   useEffect(() => host.storage.attempt(editor.load()), [host, editor]);
   useSeen(chat);
 
   if (error) return <Gone conversation={id} editor={editor} />;
   return (
     <>
-      <Header summary={summary} usage={chat?.usage} opener={opener} onDeleted={() => editor.discard()} />
+      <Header
+        summary={summary}
+        usage={chat?.usage}
+        opener={opener}
+        onDelegate={() => setDelegating(true)}
+        onDeleted={() => editor.discard()}
+      />
+      {summary && <Family summary={summary} chat={chat} onOpen={() => setDelegating(true)} />}
+      {delegating && <Delegation conversation={id} chat={chat} onClose={() => setDelegating(false)} />}
       <TranscriptPane conversation={id} agent={agent} order={order} sent={sent} />
       <div className="dock">
         {asks

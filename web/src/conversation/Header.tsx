@@ -15,10 +15,11 @@ interface Props {
   summary?: Summary;
   usage?: Usage | null;
   opener: ReactNode;
+  onDelegate: () => void;
   onDeleted: () => void;
 }
 
-export function Header({ summary, usage, opener, onDeleted }: Props) {
+export function Header({ summary, usage, opener, ...actions }: Props) {
   const { agent, workspace } = useNames(summary);
   const [menu, setMenu] = useState(false);
   return (
@@ -38,7 +39,7 @@ export function Header({ summary, usage, opener, onDeleted }: Props) {
       {usage && <Gauge usage={usage} />}
       {opener}
       {summary && <IconButton icon={Ellipsis} label={t("chat.actions")} onClick={() => setMenu(true)} />}
-      {summary && menu && <Menu summary={summary} onDeleted={onDeleted} onClose={() => setMenu(false)} />}
+      {summary && menu && <Menu summary={summary} {...actions} onClose={() => setMenu(false)} />}
     </header>
   );
 }

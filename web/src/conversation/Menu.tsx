@@ -1,6 +1,6 @@
-// Rename, archive, export and delete.
+// Rename, delegation, archive, export and delete.
 
-import { Archive, ArchiveRestore, Download, Pencil, Trash2 } from "lucide-react";
+import { Archive, ArchiveRestore, Download, Network, Pencil, Trash2 } from "lucide-react";
 import { useState } from "react";
 import { useCan, useChange, useConnection } from "../app/host";
 import { moveOn } from "../app/route";
@@ -19,12 +19,21 @@ interface Props {
   onClose: () => void;
 }
 
-export function Menu({ summary, onClose, onDeleted }: Props & { onDeleted: () => void }) {
+export function Menu({
+  summary,
+  onClose,
+  onDelegate,
+  onDeleted,
+}: Props & { onDelegate: () => void; onDeleted: () => void }) {
   const { id: conversation, archived } = summary;
   const [step, setStep] = useState<"rename" | "delete">();
   const [{ link }, change, { run, busy, error }] = [useConnection(), useChange(), useAction()];
-  const writes = useCan("chat.rename", "agent");
+  const [writes, delegates] = [useCan("chat.rename", "agent"), useCan("chat.delegate", "agent") && !summary.parent];
   const finish = (work: () => Promise<unknown>) => run(() => work().then(onClose));
+  function delegate() {
+    onClose();
+    onDelegate();
+  }
 
   if (step === "rename") return <Rename summary={summary} onClose={onClose} />;
   if (step === "delete") {
@@ -41,6 +50,15 @@ export function Menu({ summary, onClose, onDeleted }: Props & { onDeleted: () =>
   }
   return (
     <Sheet title={titleOf(summary)} onClose={onClose}>
+      {/* Revoking waits for the host, so this works offline too. */}
+      {delegates && (
+        <div className="card">
+          <button className="menu-item" onClick={delegate}>
+            <Network />
+            {t("delegation.title")}
+          </button>
+        </div>
+      )}
       <fieldset className="card" disabled={!link || busy}>
         {writes && (
           <>

@@ -6,7 +6,15 @@ import { Failure, Lost, OwnRefusal } from "../tunnel/failure";
 import { language, t } from ".";
 
 /** Codes to which the host's sentence adds nothing. */
-const PLAIN: Code[] = ["not_in_queue", "wrong_digest", "revoked", "grant_changed", "shutting_down"];
+const PLAIN: Code[] = [
+  "not_in_queue",
+  "wrong_digest",
+  "not_watching",
+  "not_holder",
+  "revoked",
+  "grant_changed",
+  "shutting_down",
+];
 /** Notices whose text says more than their reason does. */
 const TOLD: Notice[] = ["failed", "rate_limited", "garbled", "warning"];
 const STOCK_OPTION = /^(always )?(allow|reject|deny)( once| always)?$/i;

@@ -46,7 +46,8 @@ function Row({ summary, current, now }: { summary: Summary; current: boolean; no
   const { agent, workspace } = useNames(summary);
   const signal = signalOf(summary);
   const ask = useOverview().asks?.find(({ conversation }) => conversation === summary.id);
-  const facts = [summary.queued > 0 && t("list.queued", { count: summary.queued }), workspace, agent];
+  const queued = summary.queued > 0 && t("list.queued", { count: summary.queued });
+  const facts = [queued, summary.parent && t("delegation.child"), workspace, agent];
   return (
     <li>
       <a

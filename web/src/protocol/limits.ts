@@ -8,3 +8,6 @@ export const MAX_REQUEST = 16 << 20;
 export const MAX_TITLE = 200;
 export const MAX_COLS = 1000;
 export const MAX_ROWS = 500;
+export const MAX_BROWSER_TEXT = 10_000;
+export const MIN_PAGE = 200;
+export const MAX_PAGE = 3840;

@@ -1,6 +1,15 @@
 // Names for the parts of the generated method table.
 
-import type { ChangeMethods, DuplexMethods, FeedMethods, QueryMethods, TerminalInput, UploadInput } from "./types";
+import type {
+  BrowserInput,
+  ChangeMethods,
+  DuplexMethods,
+  FeedMethods,
+  QueryMethods,
+  TerminalInput,
+  UploadInput,
+  WatchInput,
+} from "./types";
 
 type Table = ChangeMethods & DuplexMethods & FeedMethods & QueryMethods;
 
@@ -16,6 +25,8 @@ export type ScopeOf<M extends Method> = Table[M]["scope"];
 
 /** The messages that a controller may send on a duplex, after its request. */
 export type Input<M extends DuplexMethod> = {
+  "browser.input": BrowserInput;
+  "browser.watch": WatchInput;
   "terminal.attach": TerminalInput;
   "transfer.write": UploadInput;
   "transfer.download": never;

@@ -1,6 +1,6 @@
 // Copies of the host's lists and transcripts, for a quick start and for reading offline.
 
-import { is } from "valibot";
+import { is, parse } from "valibot";
 import type { ConversationId, Key, TranscriptRecord } from "../protocol/types";
 import { beginning } from "../protocol/utf8";
 import { under, type Storage } from "./database";
@@ -32,7 +32,9 @@ export class Cache {
 
   async loadLists(): Promise<shapes.Lists | undefined> {
     const saved = await this.storage.database.get("lists", this.host);
-    if (saved === undefined || this.storage.readable(shapes.lists, saved, "cache")) return saved;
+    if (saved === undefined) return undefined;
+    // Parsing fills in the fields that an older version did not write.
+    if (this.storage.readable(shapes.lists, saved, "cache")) return parse(shapes.lists, saved);
     this.damaged.add(this.host);
     return undefined;
   }

@@ -47,7 +47,7 @@ export const outgoing = v.object({
 });
 export type Outgoing = v.InferOutput<typeof outgoing>;
 
-const summary: v.GenericSchema<Summary> = v.object({
+const summary: v.GenericSchema<unknown, Summary> = v.object({
   id: text,
   workspace: text,
   agent: text,
@@ -58,6 +58,7 @@ const summary: v.GenericSchema<Summary> = v.object({
   unread: flag,
   archived: flag,
   active: text,
+  parent: v.nullish(text, null),
 });
 const workspace = v.object({
   id: text,

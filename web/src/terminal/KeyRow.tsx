@@ -1,11 +1,9 @@
 // The keys that a phone's keyboard lacks.
 
 import { ArrowDown, ArrowLeft, ArrowRight, ArrowUp, ClipboardPaste } from "lucide-react";
-import { useState } from "react";
 import { useStore } from "zustand";
 import { t } from "../i18n";
-import { Form } from "../ui/Form";
-import { Sheet } from "../ui/Sheet";
+import { usePaste } from "../ui/usePaste";
 import type { Emulator } from "./emulator";
 
 const ARROWS = [
@@ -17,20 +15,11 @@ const ARROWS = [
 
 export function KeyRow({ emulator }: { emulator: Emulator }) {
   const control = useStore(emulator.control);
-  const [asking, setAsking] = useState(false);
+  const [paste, sheet] = usePaste((text) => emulator.paste(text));
 
   function holdControl() {
     emulator.control.setState(!control);
     emulator.focus();
-  }
-
-  async function paste() {
-    try {
-      emulator.paste(await navigator.clipboard.readText());
-    } catch {
-      // An insecure origin has no clipboard, and a person may refuse it.
-      setAsking(true);
-    }
   }
 
   return (
@@ -47,41 +36,11 @@ export function KeyRow({ emulator }: { emulator: Emulator }) {
             <Icon />
           </button>
         ))}
-        <button aria-label={t("keys.paste")} onClick={() => void paste()}>
+        <button aria-label={t("keys.paste")} onClick={paste}>
           <ClipboardPaste />
         </button>
       </div>
-      {asking && <PasteSheet onPaste={(text) => emulator.paste(text)} onClose={() => setAsking(false)} />}
+      {sheet}
     </>
-  );
-}
-
-function PasteSheet({ onPaste, onClose }: { onPaste: (text: string) => void; onClose: () => void }) {
-  const [text, setText] = useState("");
-  function submit() {
-    onPaste(text);
-    onClose();
-  }
-  return (
-    <Sheet title={t("keys.paste")} onClose={onClose}>
-      <Form submit={submit}>
-        <label className="field">
-          <span className="soft">{t("keys.pasteHint")}</span>
-          <textarea
-            className="input mono"
-            rows={3}
-            autoCapitalize="off"
-            autoComplete="off"
-            autoCorrect="off"
-            spellCheck={false}
-            value={text}
-            onChange={(event) => setText(event.target.value)}
-          />
-        </label>
-        <button className="button primary" disabled={!text}>
-          {t("keys.insert")}
-        </button>
-      </Form>
-    </Sheet>
   );
 }

@@ -1,19 +1,12 @@
 // One terminal's screen, with what a person needs to know about it.
 
-import {
-  useEffect,
-  useEffectEvent,
-  useRef,
-  useState,
-  useSyncExternalStore,
-  type Ref,
-  useImperativeHandle,
-} from "react";
+import { useEffect, useEffectEvent, useRef, useState, type Ref, useImperativeHandle } from "react";
 import { useStore } from "zustand";
 import { useHost, useOnline } from "../app/host";
 import { t } from "../i18n";
 import { explain } from "../i18n/explain";
 import type { Terminal } from "../protocol/types";
+import { useToolWatched } from "../tools/shown";
 import { Emulator } from "./emulator";
 import { KeyRow } from "./KeyRow";
 import type { Session } from "./session";
@@ -24,11 +17,6 @@ interface Props {
   shown: boolean;
   onLeave: () => void;
   onClose: () => void;
-}
-
-function onVisibility(changed: () => void) {
-  document.addEventListener("visibilitychange", changed);
-  return () => document.removeEventListener("visibilitychange", changed);
 }
 
 export function TerminalView({ ref, terminal, shown, onLeave, onClose }: Props) {
@@ -42,7 +30,7 @@ export function TerminalView({ ref, terminal, shown, onLeave, onClose }: Props) 
   useEffect(() => (frame.current ? emulator.mount(frame.current, () => leave()) : undefined), [emulator]);
 
   // A phone in a pocket must not keep the terminal at its size.
-  const watched = useSyncExternalStore(onVisibility, () => !document.hidden) && shown;
+  const watched = useToolWatched() && shown;
   const [tries, setTries] = useState(0);
   useEffect(() => (watched ? emulator.session.attach() : undefined), [emulator, watched, tries]);
 

@@ -21,6 +21,8 @@ export const welcome = (epoch = "first"): Welcome => ({
 });
 
 export interface Call extends Request {
+  /** The messages that followed the request, on a duplex. */
+  said: unknown[];
   reply(ok: unknown): void;
   refuse(code: Code): void;
 }
@@ -35,14 +37,20 @@ export class Peer {
 
   readonly dial: Dial = (outcome) => {
     this.dials++;
+    const opened = new Map<number, Call>();
     const send = ({ type, channel, payload }: Frame) => {
       if (type !== "last") return;
+      const [message, known] = [JSON.parse(decode(payload)) as unknown, opened.get(channel)];
+      if (known) return void known.said.push(message);
       const answer = (body: unknown) => link.receive(frame("last", channel, encode(JSON.stringify(body))));
-      this.calls.push({
-        ...(JSON.parse(decode(payload)) as Request),
+      const call: Call = {
+        ...(message as Request),
+        said: [],
         reply: (ok) => answer({ ok }),
         refuse: (code) => answer({ error: { code, message: `Refused: ${code}.` } }),
-      });
+      };
+      opened.set(channel, call);
+      this.calls.push(call);
     };
     const link = new Link({ send, buffered: () => 0, close: () => undefined }, (reason) => outcome.closed(reason));
     this.link = link;

@@ -1,12 +1,14 @@
 // Puts the tools beside a conversation, or over it where there is no room for both.
 
-import { ChevronLeft, PanelRight, X } from "lucide-react";
+import { ChevronLeft, X } from "lucide-react";
 import { useEffect, useRef, useState, type ReactNode } from "react";
 import { useOverview } from "../app/host";
 import { href, moveOn, type Route } from "../app/route";
+import { useBrowser } from "../browser/useBrowser";
 import { t } from "../i18n";
 import { IconButton } from "../ui/IconButton";
 import { useTools } from "./available";
+import { Opener } from "./Opener";
 import { ToolPanel } from "./ToolPanel";
 
 interface Props {
@@ -20,6 +22,7 @@ export function Beside({ route, children }: Props) {
   const summary = conversations?.find(({ id }) => id === route.id);
   const workspace = workspaces?.find(({ id }) => id === summary?.workspace);
   const tool = workspace && tools.find((it) => it === route.tool);
+  const browser = useBrowser(workspace?.id, route.id);
   const [last, setLast] = useState(tool);
   if (tool && tool !== last) setLast(tool);
 
@@ -29,17 +32,12 @@ export function Beside({ route, children }: Props) {
     if (closed && document.activeElement?.closest(".tool-panel")) button.current?.focus();
   }, [closed]);
 
+  const next = (browser.rival ?? browser.waiter) ? "browser" : (tools.find((it) => it === last) ?? tools[0]);
   // Opening makes a history entry, so that a phone's back gesture returns to the conversation.
-  const open = () => location.assign(href({ ...route, tool: tools.find((it) => it === last) ?? tools[0] }));
+  const open = () => location.assign(href({ ...route, tool: next }));
   const close = () => moveOn({ ...route, tool: undefined });
   const opener = workspace && tools.length > 0 && (
-    <IconButton
-      ref={button}
-      icon={PanelRight}
-      label={t("tools.title")}
-      aria-expanded={Boolean(tool)}
-      onClick={tool ? close : open}
-    />
+    <Opener ref={button} browser={browser} open={Boolean(tool)} onClick={tool ? close : open} />
   );
   return (
     <div className="beside" data-open={Boolean(tool)}>

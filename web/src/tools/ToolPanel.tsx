@@ -1,8 +1,10 @@
 // A workspace's tools, one at a time. Each is fetched when it is first chosen, and then keeps its place.
 
+import { Folder, GitCompareArrows, Globe, SquareTerminal } from "lucide-react";
 import { lazy, Suspense, useEffect, useRef, useState, type ComponentType, type ReactNode } from "react";
 import { Boundary } from "../app/Boundary";
 import type { Tool } from "../app/route";
+import { useBrowser } from "../browser/useBrowser";
 import { t } from "../i18n";
 import type { ConversationId, Workspace } from "../protocol/types";
 import { Tabs } from "../ui/Tabs";
@@ -19,7 +21,10 @@ const PANELS: Record<Tool, ComponentType<Subject>> = {
   terminal: lazy(() => import("../terminal/TerminalPanel")),
   files: lazy(() => import("../files/FilesPanel")),
   changes: lazy(() => import("../changes/ChangesPanel")),
+  browser: lazy(() => import("../browser/BrowserPanel")),
 };
+
+const ICONS = { terminal: SquareTerminal, files: Folder, changes: GitCompareArrows, browser: Globe };
 
 interface Props extends Subject {
   /** With none, the panel is hidden. */
@@ -32,6 +37,8 @@ interface Props extends Subject {
 
 export function ToolPanel({ tool, onChoose, title, children, ...subject }: Props) {
   const tools = useTools();
+  const { rival, waiter } = useBrowser(subject.workspace.id, subject.conversation);
+  const calling = Boolean(rival ?? waiter);
   const [visited, setVisited] = useState<Tool[]>([]);
   if (tool && !visited.includes(tool)) setVisited([...visited, tool]);
 
@@ -50,7 +57,10 @@ export function ToolPanel({ tool, onChoose, title, children, ...subject }: Props
         <Tabs
           label={t("tools.title")}
           className="tool-tabs"
-          tabs={tools.map((id) => ({ id, content: t(`tools.${id}`) }))}
+          tabs={tools.map((id) => ({
+            id,
+            content: <TabName tool={id} calling={id === "browser" && id !== tool && calling} />,
+          }))}
           chosen={tool}
           onChoose={onChoose}
         />
@@ -62,6 +72,17 @@ export function ToolPanel({ tool, onChoose, title, children, ...subject }: Props
           <Slot key={id} tool={id} shown={id === tool} {...subject} />
         ))}
     </section>
+  );
+}
+
+function TabName({ tool, calling }: { tool: Tool; calling: boolean }) {
+  const Icon = ICONS[tool];
+  return (
+    <>
+      <Icon />
+      <span>{t(`tools.${tool}`)}</span>
+      {calling && <i />}
+    </>
   );
 }
 

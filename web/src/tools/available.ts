@@ -8,6 +8,7 @@ export function useTools(): Tool[] {
     terminal: useCan("terminal.attach", "terminal"),
     files: useCan("file.list", "read"),
     changes: useCan("git.status", "read"),
+    browser: useCan("browser.watch", "browser"),
   };
   return TOOLS.filter((tool) => allowed[tool]);
 }

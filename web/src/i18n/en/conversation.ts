@@ -126,6 +126,8 @@ export const conversation = {
   ask: {
     permission: "Permission",
     question: "Question",
+    hand: "Needs a hand",
+    site: "New site",
     detail: "What the agent wants to do",
     loading: "Loading the rest…",
     note: "Deny with a note",

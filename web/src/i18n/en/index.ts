@@ -1,6 +1,7 @@
 // The English text.
 
 import { access } from "./access";
+import { browser } from "./browser";
 import { changes } from "./changes";
 import { conversation } from "./conversation";
 import { failures } from "./failures";
@@ -8,4 +9,4 @@ import { files } from "./files";
 import { shell } from "./shell";
 import { tools } from "./tools";
 
-export const en = { ...shell, ...failures, ...conversation, ...access, ...tools, ...files, ...changes };
+export const en = { ...shell, ...failures, ...conversation, ...access, ...tools, ...files, ...changes, ...browser };

@@ -6,6 +6,7 @@ export const tools = {
     terminal: "Terminal",
     files: "Files",
     changes: "Changes",
+    browser: "Browser",
     close: "Close the tools",
     workspaces: "Workspaces",
     workspace: "Workspace",

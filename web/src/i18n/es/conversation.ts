@@ -135,6 +135,8 @@ export const conversation: Translation<typeof english> = {
   ask: {
     permission: "Permiso",
     question: "Pregunta",
+    hand: "Necesita ayuda",
+    site: "Sitio nuevo",
     detail: "Lo que el agente quiere hacer",
     loading: "Cargando el resto…",
     note: "Denegar con una nota",

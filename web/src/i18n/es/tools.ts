@@ -9,6 +9,7 @@ export const tools: Translation<typeof english> = {
     terminal: "Terminal",
     files: "Archivos",
     changes: "Cambios",
+    browser: "Navegador",
     close: "Cerrar las herramientas",
     workspaces: "Espacios de trabajo",
     workspace: "Espacio de trabajo",

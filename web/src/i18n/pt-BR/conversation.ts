@@ -140,6 +140,8 @@ export const conversation: Translation<typeof english> = {
   ask: {
     permission: "Permissão",
     question: "Pergunta",
+    hand: "Precisa de ajuda",
+    site: "Novo site",
     detail: "O que o agente quer fazer",
     loading: "Carregando o restante…",
     note: "Negar com uma nota",

@@ -3,6 +3,7 @@
 import type { en } from "../en";
 import type { Translation } from "../translation";
 import { access } from "./access";
+import { browser } from "./browser";
 import { changes } from "./changes";
 import { conversation } from "./conversation";
 import { failures } from "./failures";
@@ -18,4 +19,5 @@ export const ptBR: Translation<typeof en> = {
   ...tools,
   ...files,
   ...changes,
+  ...browser,
 };

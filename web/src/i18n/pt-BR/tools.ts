@@ -9,6 +9,7 @@ export const tools: Translation<typeof english> = {
     terminal: "Terminal",
     files: "Arquivos",
     changes: "Alterações",
+    browser: "Navegador",
     close: "Fechar as ferramentas",
     workspaces: "Workspaces",
     workspace: "Workspace",

@@ -1,0 +1,132 @@
+// The browser panel in a tab, with the fingers and keyboards that Playwright lacks.
+
+import { expect, type CDPSession } from "@playwright/test";
+import { BACKGROUNDS, type Site } from "./site";
+import type { Tab } from "./tab";
+
+interface Point {
+  x: number;
+  y: number;
+}
+
+export class Panel {
+  private session?: Promise<CDPSession>;
+
+  constructor(readonly tab: Tab) {}
+
+  /** Opens the probe by its address on the first workspace's page, which takes over. */
+  static async onProbe(tab: Tab, site: Site): Promise<Panel> {
+    const panel = new Panel(tab);
+    await tab.openTool("Browser");
+    await panel.enter(site.url("probe"));
+    await panel.shows("probe");
+    await panel.says("You are driving.");
+    return panel;
+  }
+
+  get picture() {
+    return this.tab.page.locator(".browser canvas");
+  }
+  get address() {
+    return this.tab.page.getByRole("textbox", { name: "Address" });
+  }
+  get bar() {
+    return this.tab.page.locator(".hold-bar");
+  }
+  get notices() {
+    return this.tab.page.locator(".browser").getByRole("alert");
+  }
+  get tabs() {
+    return this.tab.page.getByRole("tablist", { name: "Pages" }).getByRole("tab");
+  }
+
+  readonly button = (name: string) => this.tab.button(name, this.tab.page.locator(".browser"));
+
+  async enter(address: string): Promise<void> {
+    await this.address.fill(address);
+    await this.address.press("Enter");
+  }
+
+  async says(standing: string | RegExp): Promise<void> {
+    await expect(this.bar.getByRole("status")).toHaveText(standing);
+  }
+
+  /** Waits for a frame of that page, which may have to wait for the browser to start. */
+  async shows(name: keyof typeof BACKGROUNDS): Promise<void> {
+    const difference = () =>
+      this.picture.evaluate((canvas: HTMLCanvasElement, wanted) => {
+        const pixel = canvas.getContext("2d", { alpha: false })?.getImageData(4, 4, 1, 1).data ?? [];
+        return Math.max(...wanted.map((part, index) => Math.abs(part - (pixel[index] ?? 0))));
+      }, BACKGROUNDS[name]);
+    await expect.poll(difference, { message: `a picture of the ${name} page`, timeout: 60_000 }).toBeLessThan(8);
+    await expect(this.picture).toBeVisible();
+  }
+
+  /** Waits for a frame of a page that has the panel's own size. */
+  async fitted(): Promise<void> {
+    const fits = ({ width, height, parentElement: stage }: HTMLCanvasElement) =>
+      width === stage?.clientWidth && height === stage.clientHeight;
+    await expect.poll(() => this.picture.evaluate(fits), { message: "a page of the panel's size" }).toBe(true);
+  }
+
+  /** Where a pixel of the page is on the screen. */
+  place(point: Point): Promise<Point> {
+    return this.picture.evaluate((canvas: HTMLCanvasElement, { x, y }) => {
+      const box = canvas.getBoundingClientRect();
+      return { x: box.x + (x * box.width) / canvas.width, y: box.y + (y * box.height) / canvas.height };
+    }, point);
+  }
+
+  async click(point: Point, clickCount = 1): Promise<void> {
+    const { x, y } = await this.place(point);
+    await this.tab.page.mouse.click(x, y, { clickCount });
+  }
+
+  async hover(point: Point): Promise<void> {
+    const { x, y } = await this.place(point);
+    await this.tab.page.mouse.move(x, y, { steps: 5 });
+  }
+
+  async tap(point: Point): Promise<void> {
+    const { x, y } = await this.place(point);
+    await this.tab.page.touchscreen.tap(x, y);
+  }
+
+  /** The fingers that are on the screen from now on. */
+  async touch(type: "touchStart" | "touchMove" | "touchEnd", ...fingers: Point[]): Promise<void> {
+    const touchPoints = fingers.map((finger, id) => ({ ...finger, id }));
+    await (await this.devTools()).send("Input.dispatchTouchEvent", { type, touchPoints });
+  }
+
+  /** Takes each finger from one place on the screen to another. */
+  async swipe(...paths: [Point, Point][]): Promise<void> {
+    const along = (part: number) =>
+      paths.map(([a, b]) => ({ x: a.x + (b.x - a.x) * part, y: a.y + (b.y - a.y) * part }));
+    // Sent together, so that a slow machine can't make a long press of it.
+    const moves = [0.25, 0.5, 0.75, 1].map((part) => ["touchMove", along(part)] as const);
+    const steps = [["touchStart", along(0)], ...moves, ["touchEnd", []]] as const;
+    await Promise.all(steps.map(([type, fingers]) => this.touch(type, ...fingers)));
+  }
+
+  /** Shows each draft, and settles on `text`. Android names every key "Unidentified". */
+  async compose(key: "Dead" | "Process" | "Unidentified", drafts: string[], text?: string): Promise<void> {
+    const devTools = await this.devTools();
+    const strike = () =>
+      devTools.send("Input.dispatchKeyEvent", { type: "rawKeyDown", key, windowsVirtualKeyCode: 229 });
+    for (const draft of drafts) {
+      await strike();
+      await devTools.send("Input.imeSetComposition", {
+        text: draft,
+        selectionStart: draft.length,
+        selectionEnd: draft.length,
+      });
+    }
+    if (text === undefined) return;
+    await strike();
+    await devTools.send("Input.insertText", { text });
+  }
+
+  private devTools(): Promise<CDPSession> {
+    return (this.session ??= this.tab.page.context().newCDPSession(this.tab.page));
+  }
+}

@@ -1,0 +1,120 @@
+// A small site on loopback for an agent's browser: a login form, and a page that tells what is done to it.
+
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { text } from "node:stream/consumers";
+
+export const ACCOUNT = { email: "ana@harbour.test", password: "maré-Qx7vZk29" };
+
+/** The middle of each control, in page pixels, whatever the page's size. */
+export const SPOTS = {
+  email: { x: 160, y: 110 },
+  password: { x: 160, y: 170 },
+  submit: { x: 160, y: 230 },
+  field: { x: 160, y: 110 },
+  ask: { x: 160, y: 170 },
+  popup: { x: 160, y: 230 },
+  blank: { x: 120, y: 320 },
+};
+
+/** Each page has its own, by which a test knows it in a picture. */
+export const BACKGROUNDS = { login: [224, 236, 250], account: [200, 240, 205], probe: [250, 232, 200] };
+
+export interface Seen {
+  width: number;
+  height: number;
+  scrolled: number;
+  value: string;
+  /** What its prompt was answered with. */
+  answer?: string | null;
+  keysDown: string[];
+  mouse: { type: string; x: number; y: number; clicks: number }[];
+}
+
+const at = (spot: keyof typeof SPOTS) => `class="spot" style="left: ${SPOTS[spot].x}px; top: ${SPOTS[spot].y}px"`;
+
+const page = (name: keyof typeof BACKGROUNDS, title: string, body: string) => `<!doctype html>
+  <meta charset="utf-8"><title>${title}</title>
+  <style>
+    body { margin: 20px; background: rgb(${BACKGROUNDS[name].join()}); font: 16px sans-serif }
+    .spot { position: absolute; box-sizing: border-box; width: 280px; height: 44px; margin: -22px -140px; font: inherit }
+  </style>
+  <h1>${title}</h1>${body}`;
+
+const LOGIN = `<form method="post" action="/login">
+  <input ${at("email")} name="email" type="email" placeholder="E-mail"
+    oninput="if (value.endsWith('.test')) fetch('/email', { method: 'POST', body: value })">
+  <input ${at("password")} name="password" type="password" placeholder="Password">
+  <button ${at("submit")}>Sign in</button></form>`;
+
+const PROBE = `<input ${at("field")} id="field" placeholder="Field">
+  <button ${at("ask")} onclick="seen.answer = prompt('Which berth?', 'North'); tell()">Ask</button>
+  <button ${at("popup")} onclick="window.open('/login')">Open a popup</button>
+  <div style="height: 5000px"></div>
+  <script>
+    const [seen, keys] = [{ mouse: [] }, new Set()];
+    let told = Promise.resolve();
+    function tell() {
+      const now = { width: innerWidth, height: innerHeight, scrolled: scrollY, value: field.value, keysDown: [...keys] };
+      const body = JSON.stringify({ ...seen, ...now });
+      told = told.then(() => fetch("/seen", { method: "POST", body })).catch(() => {});
+    }
+    onkeydown = ({ key }) => void keys.add(key);
+    onkeyup = ({ key }) => void keys.delete(key);
+    onmousedown = onmouseup = ({ type, x, y, detail }) => void seen.mouse.push({ type, x, y, clicks: detail });
+    for (const type of "load resize scrollend input keydown keyup mousedown mouseup".split(" ")) addEventListener(type, tell);
+  </script>`;
+
+export class Site {
+  /** The latest word from the probe. */
+  seen?: Seen;
+  /** The address in the login form, once it is whole. */
+  email?: string;
+  readonly visits: string[] = [];
+  readonly logins: Record<string, string>[] = [];
+  private readonly server = createServer((request, response) => {
+    this.answer(request, response).catch(() => response.destroy());
+  });
+
+  /** As the owner is asked about it. */
+  get name(): string {
+    return `127.0.0.1:${(this.server.address() as AddressInfo).port}`;
+  }
+
+  url(path: "login" | "probe"): string {
+    return `http://${this.name}/${path}`;
+  }
+
+  async listen(): Promise<void> {
+    await once(this.server.listen(0, "127.0.0.1"), "listening");
+  }
+
+  close(): void {
+    this.server.close();
+    this.server.closeAllConnections();
+  }
+
+  private async answer(request: IncomingMessage, response: ServerResponse): Promise<unknown> {
+    const [route, body] = [`${request.method ?? ""} ${request.url ?? ""}`, await text(request)];
+    const show = (html: string) => {
+      this.visits.push(request.url ?? "");
+      response.writeHead(200, { "content-type": "text/html", "cache-control": "no-store" }).end(html);
+    };
+    if (route === "GET /probe") return show(page("probe", "Probe", PROBE));
+    if (route === "GET /login") return show(page("login", "Harbour office", LOGIN));
+    if (route === "GET /account" && request.headers.cookie === "session=open") {
+      return show(page("account", "Signed in", "<p>Berth 14 is yours until Friday.</p>"));
+    }
+    if (route === "POST /login") {
+      const given = Object.fromEntries(new URLSearchParams(body));
+      this.logins.push(given);
+      const known = given.email === ACCOUNT.email && given.password === ACCOUNT.password;
+      const headers = known ? { location: "/account", "set-cookie": "session=open" } : { location: "/login" };
+      return response.writeHead(303, headers).end();
+    }
+    if (route === "POST /email") this.email = body;
+    if (route === "POST /seen") this.seen = JSON.parse(body) as Seen;
+    return response.writeHead(204).end();
+  }
+}

@@ -1,0 +1,66 @@
+// An agent has reached a page that only a person can pass.
+
+import { useState } from "react";
+import { useOnline, useOverview } from "../app/host";
+import { href, moveOn, useRoute } from "../app/route";
+import { useBrowser, whoHasIt } from "../browser/useBrowser";
+import { t } from "../i18n";
+import { useAction } from "../ui/useAction";
+import { useWholeDetail, type Answering } from "./answering";
+import { Note } from "./Note";
+
+export function Hand({ ask, answer, disabled }: Answering) {
+  const [online, route, { detail }] = [useOnline(), useRoute(), useWholeDetail(ask)];
+  const summary = useOverview().conversations?.find(({ id }) => id === ask.conversation);
+  const browser = useBrowser(summary?.workspace, ask.conversation);
+  const { remote, allowed, driving, rival } = browser;
+  const [declining, setDeclining] = useState(false);
+  const { run, busy } = useAction("toast");
+  const finish = () => (driving ? run(() => remote.handBack(true)) : answer({ option: "done" }));
+
+  function open() {
+    if (!rival) remote.take(ask.conversation);
+    const here = route.page === "conversation" ? route : undefined;
+    const panel = { ...here, page: "conversation", id: ask.conversation, tool: "browser" } as const;
+    if (here?.tool) moveOn(panel);
+    else location.assign(href(panel));
+  }
+
+  return (
+    <>
+      <h2 className="verbatim">{detail}</h2>
+      <p className="soft">
+        <b role="status">{whoHasIt(browser)}</b> {t(allowed || !summary ? "hand.secret" : "hand.noScope")}
+      </p>
+      {declining ? (
+        <Note
+          label={t("hand.noteLabel")}
+          verb={t("hand.refuse")}
+          disabled={disabled}
+          onSend={(note) => answer({ option: "refuse", note })}
+          onCancel={() => setDeclining(false)}
+        />
+      ) : (
+        <div className="verdicts">
+          <div className="actions fill">
+            <button className="button" disabled={disabled} onClick={() => setDeclining(true)}>
+              {t("hand.refuse")}
+            </button>
+            <button
+              className={`button ${driving ? "primary" : ""}`}
+              disabled={disabled || busy}
+              onClick={({ detail: clicks }) => clicks < 2 && finish()}
+            >
+              {t(driving ? "browser.done" : "hand.done")}
+            </button>
+            {allowed && !driving && (
+              <button className="button primary" disabled={!online} onClick={open}>
+                {t(rival ? "browser.watch" : "browser.take")}
+              </button>
+            )}
+          </div>
+        </div>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,44 @@
+// An agent's first visit to a site.
+
+import { useState } from "react";
+import { t } from "../i18n";
+import { Listing } from "../ui/Listing";
+import { useWholeDetail, type Answering } from "./answering";
+import { Note } from "./Note";
+
+export function Site({ ask, answer, disabled }: Answering) {
+  const { detail, whole } = useWholeDetail(ask);
+  const [writing, setWriting] = useState(false);
+  return (
+    <>
+      <h2 className="verbatim">{t("site.question", { site: ask.title })}</h2>
+      <Listing text={detail} label={t("site.address")} />
+      <p className="soft">{t("site.hint")}</p>
+      {writing ? (
+        <Note
+          label={t("ask.noteLabel")}
+          verb={t("ask.noteSend")}
+          disabled={disabled}
+          onSend={(note) => answer({ option: "refuse", note })}
+          onCancel={() => setWriting(false)}
+        />
+      ) : (
+        <fieldset className="verdicts" disabled={disabled}>
+          <div className="actions">
+            <button className="button small quiet" onClick={() => setWriting(true)}>
+              {t("ask.note")}
+            </button>
+          </div>
+          <div className="actions fill">
+            <button className="button" onClick={() => answer({ option: "refuse" })}>
+              {t("site.refuse")}
+            </button>
+            <button className="button primary" disabled={!whole} onClick={() => answer({ option: "allow" })}>
+              {t("site.allow")}
+            </button>
+          </div>
+        </fieldset>
+      )}
+    </>
+  );
+}

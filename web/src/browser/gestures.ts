@@ -1,0 +1,86 @@
+// Tells what fingers mean: a tap, a scroll, a pinch, or a long press that drags.
+
+import { distance, type Point } from "./view";
+
+/** Pixels that a tap may wander. */
+const SLOP = 8;
+const LONG_PRESS = 400;
+/** Presses this close in time make a double or triple click. */
+const REPEAT = 400;
+
+export interface Meanings {
+  tap(at: Point): void;
+  /** `at` is where the finger came down, and so what it scrolls. */
+  scroll(at: Point, by: Point): void;
+  pinch(factor: number, from: Point, to: Point): void;
+  grab(at: Point): void;
+  drag(at: Point): void;
+  drop(at: Point): void;
+}
+
+const between = (a: Point, b: Point) => ({ x: (a.x + b.x) / 2, y: (a.y + b.y) / 2 });
+
+export class Gestures {
+  private readonly fingers = new Map<number, Point>();
+  private phase: "undecided" | "scrolling" | "pinching" | "dragging" = "undecided";
+  private start: Point = { x: 0, y: 0 };
+  private timer?: ReturnType<typeof setTimeout>;
+
+  constructor(private readonly means: Meanings) {}
+
+  down(finger: number, at: Point): void {
+    if (!this.fingers.size) {
+      [this.phase, this.start] = ["undecided", at];
+      this.timer = setTimeout(() => {
+        this.phase = "dragging";
+        this.means.grab(at);
+      }, LONG_PRESS);
+    } else if (this.phase === "dragging" || this.fingers.size > 1) {
+      return;
+    } else {
+      clearTimeout(this.timer);
+      this.phase = "pinching";
+    }
+    this.fingers.set(finger, at);
+  }
+
+  move(finger: number, at: Point): void {
+    const from = this.fingers.get(finger);
+    if (!from) return;
+    if (this.phase === "undecided") {
+      if (distance(from, at) <= SLOP) return;
+      clearTimeout(this.timer);
+      this.phase = "scrolling";
+    }
+    this.fingers.set(finger, at);
+    const [, other] = [...this.fingers].find(([id]) => id !== finger) ?? [];
+    if (this.phase === "dragging") this.means.drag(at);
+    if (this.phase === "scrolling") this.means.scroll(this.start, { x: from.x - at.x, y: from.y - at.y });
+    if (other && distance(from, other) > 0) {
+      this.means.pinch(distance(at, other) / distance(from, other), between(from, other), between(at, other));
+    }
+  }
+
+  /** A touch that the system has taken for itself is `cancelled`, and is no tap. */
+  up(finger: number, cancelled = false): void {
+    const at = this.fingers.get(finger);
+    if (!at) return;
+    this.fingers.delete(finger);
+    clearTimeout(this.timer);
+    if (this.phase === "dragging") this.means.drop(at);
+    if (this.phase === "undecided" && !cancelled) this.means.tap(at);
+  }
+}
+
+/** Counts the presses of a double or triple click, which pointer events do not. */
+export class Clicks {
+  private last?: { at: Point; time: number; button: string; count: number };
+
+  /** `reach` is how far apart the presses may be. */
+  count(at: Point, button: string, reach: number): number {
+    const [{ last }, time] = [this, Date.now()];
+    const again = last?.button === button && time - last.time <= REPEAT && distance(last.at, at) <= reach;
+    this.last = { at, time, button, count: again ? (last.count % 3) + 1 : 1 };
+    return this.last.count;
+  }
+}
