@@ -55,7 +55,7 @@ for (const [size, text, options] of [
       await panel.shows("login");
       await panel.button(text.browser.pause).click();
       await expect(panel.button(text.browser.take)).toBeEnabled();
-      await visit("watching", "Harbour office");
+      await visit("watching", TASK);
       await panel.button(text.browser.menu).click();
       await tab.button(text.browser.sites).click();
       await visit("sites", text.browser.sitesHint);
@@ -68,12 +68,19 @@ for (const [size, text, options] of [
       await tab.button(text.delegation.enable).click();
       await expect(tab.button(text.delegation.revoke)).toBeEnabled();
       await host.send(id, mcp("delegate_start", { task: "Count the buoys" }));
+      await expect(tab.dialog.getByRole("link")).toContainText("Count the buoys");
       await visit("delegation", text.delegation.children);
       await tab.button(text.action.close).click();
       await visit("family", text.delegation.sign.on);
 
       await tab.go(`#/c/${id}/browser`);
       await panel.shows("login");
+      await panel.button(text.browser.take).click();
+      await expect(panel.bar).toContainText(text.browser.youDrive);
+      await panel.enter(`localhost:${host.port}`);
+      await visit("refused", text.action.dismiss);
+      await panel.button(text.browser.handBack).click();
+      await expect(panel.button(text.browser.take)).toBeEnabled();
       network.down();
       await visit("browser-offline", text.browser.offline);
     });

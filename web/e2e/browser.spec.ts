@@ -2,6 +2,7 @@
 
 import { expect, PHONE, test } from "./rig";
 import { mcp, type Host } from "./rig/host";
+import { inspect } from "./rig/inspect";
 import { Panel } from "./rig/panel";
 import { SPOTS, type Site } from "./rig/site";
 import type { Tab } from "./rig/tab";
@@ -31,6 +32,7 @@ test("a first visit is asked about until it is allowed, and again once it is for
   await tab.open(id);
   await expect(tab.asks).toContainText(`Let the agent visit ${site.name}?`);
   await expect(tab.asks).toContainText(site.url("login"));
+  await expect(tab.button("Tools")).toBeVisible();
   await tab.button("Deny with a note").click();
   await tab.asks.getByRole("textbox").fill("Use the staging site");
   await tab.button("Deny and send note").click();
@@ -116,6 +118,25 @@ test.describe("with every site allowed", () => {
     await second.button("Take over").tap();
     await second.says(DRIVING);
     await first.says(driven);
+  });
+
+  test("a workspace's own page reaches each conversation's tabs", async ({ tab, host, site }) => {
+    const [id, panel] = [await askForAHand(tab, host, site), new Panel(tab)];
+    await tab.openTool("Browser");
+    await expect(tab.heading("No page is open")).toBeVisible();
+    const desks = tab.page.getByRole("combobox", { name: "Tabs of" });
+    await expect(desks.getByRole("option")).toHaveText(["This workspace", /\(needs a hand\)$/]);
+    await desks.selectOption(id);
+    await panel.shows("probe");
+    await panel.button("Take over").click();
+    await panel.says(DRIVING);
+    await inspect(tab, "desktop-desks");
+
+    await desks.selectOption("");
+    await panel.says("Nobody is driving.");
+    await panel.enter(site.url("login"));
+    await panel.shows("login");
+    expect(await host.cli("chat", "asks")).toHaveLength(1);
   });
 
   test("a device without the scope can answer, but not take over", async ({ newDevice, host, site }) => {

@@ -28,7 +28,7 @@ export class Panel {
     return this.tab.page.locator(".browser canvas");
   }
   get address() {
-    return this.tab.page.getByRole("textbox", { name: "Address" });
+    return this.tab.page.locator(".browser-bar").getByRole("textbox");
   }
   get bar() {
     return this.tab.page.locator(".hold-bar");

@@ -2,7 +2,7 @@
 
 import { createStore } from "zustand/vanilla";
 import type { Draw } from "./frames";
-import { reveal, roomFor, scaleOf, settle, type Point, type Size, type View } from "./view";
+import { pictured, reveal, roomFor, scaleOf, settle, type Point, type Size, type View } from "./view";
 
 const NOTHING = { width: 1, height: 1 };
 
@@ -37,15 +37,15 @@ export class Screen {
     });
   }
 
-  readonly draw: Draw = async ({ tab, width, height }, jpeg) => {
+  readonly draw: Draw = async (frame, jpeg) => {
     // The next frame replaces one that cannot be read.
     const [picture, { canvas }] = [await createImageBitmap(jpeg).catch(() => undefined), this];
     if (!picture || !canvas) return;
     if (canvas.width !== picture.width) canvas.width = picture.width;
     if (canvas.height !== picture.height) canvas.height = picture.height;
     canvas.getContext("2d", { alpha: false })?.drawImage(picture, 0, 0);
+    const [{ tab }, { width, height }, { page }] = [frame, pictured(frame, picture), this.view];
     picture.close();
-    const { page } = this.view;
     if (page.width !== width || page.height !== height) {
       this.show(settle({ ...this.view, page: { width, height }, zoom: 1 }));
     }

@@ -34,8 +34,8 @@ export function useBrowser(workspace: WorkspaceId | undefined, conversation?: Co
     driving: state.driving && wanted,
     /** Who drives, if it is not this tab. */
     rival: holder && !holder.yours && !remote.took(holder.hold) ? holder.name : undefined,
-    /** The agent's name, if it waits for a person. */
-    waiter: desk?.hand || desk?.parked ? agent || t("browser.agent") : undefined,
+    /** The agent's name, if it waits for a hand or a holder. An ask about a site parks it too, but has its card. */
+    waiter: desk?.hand || (desk?.parked && holder) ? agent || t("browser.agent") : undefined,
   };
 }
 

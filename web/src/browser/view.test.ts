@@ -1,7 +1,7 @@
 // Points and scrolling on a page that is scaled, zoomed and covered.
 
 import { expect, test } from "vitest";
-import { reveal, roomFor, scaleOf, scroll, settle, toPage, zoom, type View } from "./view";
+import { pictured, reveal, roomFor, scaleOf, scroll, settle, toPage, zoom, type View } from "./view";
 
 const PHONE = { width: 320, height: 600 };
 const whole: View = { page: { width: 1280, height: 800 }, stage: PHONE, room: PHONE, zoom: 1, x: 0, y: 0 };
@@ -33,4 +33,9 @@ test("a keyboard leaves the page its scale, and what was pressed in view", () =>
   const view = reveal({ ...whole, page: PHONE, stage, room: roomFor(stage, PHONE, true) }, { x: 0, y: 450 });
   expect(toPage(view, { x: 10, y: 100 })).toEqual({ x: 10, y: 450, inside: true });
   expect(roomFor(stage, PHONE, false)).toBe(stage);
+});
+
+test("a picture from before a resize is not stretched, and a smaller copy stands for its page", () => {
+  expect(pictured(whole.page, PHONE)).toEqual(PHONE);
+  expect(pictured(whole.page, { width: 641, height: 400 })).toEqual(whole.page);
 });

@@ -65,3 +65,9 @@ export const reveal = (view: View, { y }: Point) => settle({ ...view, y: view.st
 /** A stage that only loses height during typing is under a keyboard, and will get it back. */
 export const roomFor = (stage: Size, room: Size, typing: boolean): Size =>
   typing && stage.width === room.width && stage.height < room.height ? room : stage;
+
+/** The page that a picture is of. Just after a resize, the browser gives an old picture with the new size. */
+export function pictured(said: Size, { width, height }: Size): Size {
+  const sameShape = Math.abs((said.height * width) / said.width - height) <= 2;
+  return sameShape ? { width: said.width, height: said.height } : { width, height };
+}

@@ -53,7 +53,7 @@ export function Sidebar({ route }: { route: Route }) {
       <footer>
         <a className="button" href={href({ page: "inbox" })}>
           <Inbox />
-          {t("inbox.title")}
+          <span className="clip">{t("inbox.title")}</span>
           {waiting > 0 && <span className="count">{waiting}</span>}
         </a>
         {starts && (
