@@ -10,6 +10,7 @@ use anyhow::{Context, ensure};
 use futures_util::{SinkExt, StreamExt, future::ready};
 use rustls::{
     ClientConfig, RootCertStore,
+    crypto::CryptoProvider,
     pki_types::{CertificateDer, pem::PemObject},
 };
 use tokio_tungstenite::{
@@ -98,8 +99,9 @@ impl Net {
     }
 
     fn tls(&self, url: &Url) -> Result<Arc<ClientConfig>, Failure> {
-        let trusting =
-            |roots| Arc::new(ClientConfig::builder().with_root_certificates(roots).with_no_client_auth());
+        let builder = ClientConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions();
+        let builder = builder.map_err(|error| Code::Internal.because(error))?;
+        let trusting = |roots| Arc::new(builder.with_root_certificates(roots).with_no_client_auth());
         let mut roots = RootCertStore::empty();
         if url.scheme() != "https" {
             return Ok(trusting(roots));
@@ -113,6 +115,11 @@ impl Net {
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
         Ok(self.tls.get_or_init(|| trusting(roots)).clone())
     }
+}
+
+#[expect(deprecated, reason = "ring has no post-quantum exchange, but snow needs it anyway and it builds anywhere")]
+pub fn crypto() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
 }
 
 pub fn certificates(file: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {

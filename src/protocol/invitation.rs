@@ -16,8 +16,7 @@ pub fn fingerprint(keys: &[Key]) -> String {
 
 pub fn fresh_secret() -> Key {
     let mut secret = Key::default();
-    let random = rustls::crypto::ring::default_provider().secure_random;
-    random.fill(&mut secret.0).expect("the system gives random bytes");
+    getrandom::fill(&mut secret.0).expect("the system gives random bytes");
     secret
 }
 

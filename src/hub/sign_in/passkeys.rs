@@ -129,7 +129,7 @@ impl ForAnyone for PasskeyProve {
         let mut passkey =
             stored(&account.state.borrow().passkeys.get(&id).ok_or(Rejection::NoSuchPasskey)?.credential)?;
         let used = webauthn
-            .finish_discoverable_authentication(&proof, state, &[(&passkey).into()])
+            .finish_discoverable_authentication_v2(&proof, state, &passkey)
             .map_err(refused)?;
         if passkey.update_credential(&used) == Some(true) {
             hub.tell(account.id, Command::UpdatePasskey { id, credential: json(&passkey)?.to_string() })

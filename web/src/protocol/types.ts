@@ -6,6 +6,12 @@ export interface ChangeMethods {
   "invitation.revoke": { scope: "admin", params: InvitationRevoke, output: null },
   "device.grant": { scope: "admin", params: DeviceGrant, output: null },
   "device.revoke": { scope: "admin", params: DeviceRevoke, output: null },
+  "device.approve": { scope: "admin", params: DeviceApprove, output: null },
+  "device.deny": { scope: "admin", params: DeviceDeny, output: null },
+  "hub.refresh": { scope: "admin", params: HubRefresh, output: null },
+  "push.subscribe": { scope: "read", params: PushSubscribe, output: null },
+  "push.unsubscribe": { scope: null, params: PushUnsubscribe, output: null },
+  "push.test": { scope: "read", params: PushTest, output: null },
   "workspace.add": { scope: "admin", params: WorkspaceAdd, output: Workspace },
   "workspace.remove": { scope: "admin", params: WorkspaceRemove, output: null },
   "chat.new": { scope: "agent", params: ChatNew, output: Created },
@@ -60,6 +66,7 @@ export interface DuplexMethods {
 
 export interface FeedMethods {
   "device.watch": { scope: "admin", params: DeviceWatch, output: Devices },
+  "hub.watch": { scope: null, params: HubWatch, output: HubStanding | null },
   "workspace.watch": { scope: null, params: WorkspaceWatch, output: Array<Workspace> },
   "chat.list": { scope: "read", params: ChatList, output: ListUpdate },
   "chat.watch": { scope: "read", params: ChatWatch, output: ChatState },
@@ -72,9 +79,37 @@ export interface FeedMethods {
   "log.replay": { scope: "admin", params: LogReplay, output: Array<LoggedEvent> },
 }
 
+export interface HubCalls {
+  "hub.info": { params: HubDescribe, output: HubInfo },
+  "passkey.offer": { params: PasskeyOffer, output: Ceremony },
+  "passkey.add": { params: PasskeyAdd, output: SignIn },
+  "passkey.challenge": { params: PasskeyChallenge, output: Ceremony },
+  "passkey.prove": { params: PasskeyProve, output: SignIn },
+  "github.begin": { params: GithubBegin, output: Redirect },
+  "github.finish": { params: GithubFinish, output: SignIn },
+  "email.begin": { params: EmailBegin, output: CodeSent },
+  "email.finish": { params: EmailFinish, output: SignIn },
+  "account.show": { params: AccountShow, output: AccountInfo },
+  "session.end": { params: SessionEnd, output: null },
+  "passkey.link": { params: PasskeyInvite, output: PasskeyLink },
+  "passkey.remove": { params: PasskeyRemove, output: null },
+  "approval.begin": { params: ApprovalBegin, output: ApprovalCode },
+  "approval.claim": { params: ApprovalClaim, output: Approved | null },
+  "approval.show": { params: ApprovalShow, output: Approval },
+  "approval.answer": { params: ApprovalAnswer, output: null },
+  "machine.list": { params: MachineList, output: Array<MachineInfo> },
+  "machine.enable": { params: MachineEnable, output: null },
+  "machine.revoke": { params: MachineRevoke, output: null },
+  "ticket.create": { params: TicketCreate, output: Ticket },
+  "shell.recover": { params: ShellRecover, output: PasskeyLink },
+  "shell.audit": { params: ShellAudit, output: AuditPage },
+}
+
 export interface QueryMethods {
   "host.status": { scope: null, params: HostStatus, output: HostInfo },
   "host.browse": { scope: "admin", params: HostBrowse, output: HostFolder },
+  "push.status": { scope: "read", params: PushStatus, output: PushState },
+  "push.attend": { scope: "read", params: PushAttend, output: null },
   "workspace.find": { scope: "read", params: WorkspaceFind, output: Array<string> },
   "agent.list": { scope: null, params: AgentList, output: Array<Agent> },
   "chat.offers": { scope: "read", params: ChatOffers, output: Offers },
@@ -97,6 +132,21 @@ export interface QueryMethods {
   "actor.list": { scope: "admin", params: ActorList, output: Array<ActorInfo> },
 }
 
+/**
+ * A device that has asked for access.
+ */
+export type AccessRequest = { id: Key, name: string, 
+/**
+ * The words that the device shows too, unless someone stands between them.
+ */
+fingerprint: string, };
+
+export type AccountId = string;
+
+export type AccountInfo = { id: AccountId, name: string, method: SignInMethod, sessions: Array<SessionInfo>, passkeys: Array<PasskeyInfo>, };
+
+export type AccountShow = Record<symbol, never>;
+
 export type ActorInfo = { actor: string, kind: string, revision: number, 
 /**
  * Messages waiting, not counting the one in hand.
@@ -118,6 +168,37 @@ install: string | null, };
 export type AgentList = Record<symbol, never>;
 
 export type AgentProcess = "off" | "starting" | "ready";
+
+export type Approval = { name: string, 
+/**
+ * The key of a host that wants to enroll. Without one, a command line wants to sign in.
+ */
+host: Key | null, };
+
+export type ApprovalAnswer = { code: string, approve: boolean, };
+
+/**
+ * Asks to enroll a `host`, or with none to sign a command line in.
+ */
+export type ApprovalBegin = { name: string, host?: Key | null, };
+
+/**
+ * Waits up to 20 seconds for the answer, and gives null if there is none yet.
+ */
+export type ApprovalClaim = { flow: Key, };
+
+/**
+ * `url` is the hub's page with `#approve=CODE`.
+ */
+export type ApprovalCode = { flow: Key, code: string, url: string, expires: string, };
+
+export type ApprovalShow = { code: string, };
+
+export type Approved = { token: Token, 
+/**
+ * The account's name.
+ */
+account: string, };
 
 /**
  * A note or an edit reaches the agent as a message, whose id is the change's. An edit always rejects.
@@ -153,6 +234,14 @@ export type AttachmentId = string;
  * The attachment's id is the change's.
  */
 export type AttachmentPut = { conversation: ConversationId, name: string, mime: string, data: Data, };
+
+export type AuditEntry = { position: number, time: string, account: AccountId, } & ({ "type": "account_created", method: SignInMethod, name: string, } | { "type": "signed_in", session: SessionId, device: string, method: SignInMethod, } | { "type": "signed_out", session: SessionId, } | { "type": "passkey_link_made", session: SessionId | null, } | { "type": "passkey_added", device: string, } | { "type": "passkey_removed" } | { "type": "enrolled", host: Key, name: string, } | { "type": "enabled", host: Key, } | { "type": "disabled", host: Key, } | { "type": "revoked", host: Key, } | { "type": "tunnel_opened", tunnel: string, host: Key, session: SessionId, } | { "type": "tunnel_closed", tunnel: string, host: Key, by: Party, code: string, reason: string, });
+
+export type AuditPage = { entries: Array<AuditEntry>, 
+/**
+ * The position to go on after.
+ */
+next: number | null, };
 
 /**
  * Why a queued message waits for a person.
@@ -219,6 +308,11 @@ resume?: HoldId | null, };
 export type BrowserWatch = { workspace: WorkspaceId, conversation?: ConversationId | null, };
 
 export type Button = "left" | "middle" | "right";
+
+/**
+ * `options` are for `navigator.credentials`, as its `publicKey` in JSON form.
+ */
+export type Ceremony = { flow: Key, options: JsonValue, };
 
 export type ChangedFile = { path: string, change: FileChange, 
 /**
@@ -338,7 +432,9 @@ export type ChatWatch = { conversation: ConversationId, };
 
 export type Choice = { value: string, name: string, description: string, };
 
-export type Code = "bad_request" | "unknown_method" | "forbidden" | "not_found" | "conflict" | "too_large" | "overloaded" | "busy" | "not_in_queue" | "ask_closed" | "agent_unavailable" | "disk_full" | "exists" | "changed" | "wrong_digest" | "cancelled" | "needs_confirmation" | "git_failed" | "browser_failed" | "held" | "not_watching" | "not_holder" | "outcome_unknown" | "internal" | "not_paired" | "invitation_used" | "invitation_expired" | "invitation_invalid" | "revoked" | "grant_changed" | "handshake_failed" | "malformed" | "timed_out" | "shutting_down" | "disconnected" | "other";
+export type Code = "bad_request" | "unknown_method" | "forbidden" | "not_found" | "conflict" | "too_large" | "overloaded" | "busy" | "not_in_queue" | "ask_closed" | "agent_unavailable" | "disk_full" | "exists" | "changed" | "wrong_digest" | "cancelled" | "needs_confirmation" | "git_failed" | "browser_failed" | "held" | "not_watching" | "not_holder" | "outcome_unknown" | "internal" | "push_failed" | "signed_out" | "rate_limited" | "sign_up_closed" | "sign_in_failed" | "needs_host_name" | "wrong_code" | "expired" | "machine_offline" | "machine_disabled" | "machine_revoked" | "machine_unknown" | "ticket_invalid" | "hub_stopping" | "not_paired" | "invitation_used" | "invitation_expired" | "invitation_invalid" | "request_denied" | "revoked" | "grant_changed" | "handshake_failed" | "malformed" | "timed_out" | "shutting_down" | "disconnected" | "other";
+
+export type CodeSent = { flow: Key, };
 
 /**
  * Chosen by the controller for each change, so that a repeat can be told from a new one.
@@ -400,6 +496,13 @@ owner: boolean, scopes: Array<Scope>,
  */
 workspaces: Array<WorkspaceId> | null, };
 
+/**
+ * Answer a request for access.
+ */
+export type DeviceApprove = { device: Key, grant: Grant, };
+
+export type DeviceDeny = { device: Key, };
+
 export type DeviceGrant = { device: Key, grant: Grant, };
 
 export type DeviceRevoke = { device: Key, };
@@ -410,7 +513,7 @@ export type Devices = { devices: Array<Device>,
 /**
  * Those that could still be used when this was sent.
  */
-invitations: Array<OpenInvitation>, };
+invitations: Array<OpenInvitation>, requests: Array<AccessRequest>, };
 
 export type Dialog = { kind: DialogKind, message: string, 
 /**
@@ -429,6 +532,13 @@ export type DownloadEvent = { "type": "began", size: number, version: string, mo
  * What choosing an option of an ask means, whatever the agent calls it.
  */
 export type Effect = "allow_once" | "allow_always" | "reject_once" | "reject_always";
+
+/**
+ * Sends a code of 8 digits, which is good for 10 minutes and 5 tries.
+ */
+export type EmailBegin = { address: string, };
+
+export type EmailFinish = { flow: Key, code: string, device: string, };
 
 export type Failure = { code: Code, message: string, };
 
@@ -537,6 +647,10 @@ export type GitSwitch = { workspace: WorkspaceId, branch: string, create?: boole
 
 export type GitUnstage = { workspace: WorkspaceId, paths: Array<string>, };
 
+export type GithubBegin = Record<symbol, never>;
+
+export type GithubFinish = { flow: Key, state: string, code: string, device: string, };
+
 /**
  * What a device may do, and where.
  */
@@ -568,7 +682,11 @@ name: string,
 /**
  * The secret from an invitation link.
  */
-invitation: Key | null, };
+invitation: Key | null, 
+/**
+ * If the host does not know this device: ask its owner for access, and wait.
+ */
+request?: boolean | null, };
 
 export type Hit = { conversation: ConversationId, order: number, 
 /**
@@ -606,7 +724,7 @@ export type HostFolder = { path: string, parent: string | null,
  */
 folders: Array<string>, more: boolean, };
 
-export type HostInfo = { pid: number, url: string, name: string, version: string, epoch: string, };
+export type HostInfo = { pid: number, url: string, name: string, version: string, epoch: string, hub: HubStanding | null, };
 
 export type HostStatus = Record<symbol, never>;
 
@@ -615,13 +733,57 @@ export type HostStatus = Record<symbol, never>;
  */
 export type HostStop = { restart?: boolean | null, };
 
+export type HubDescribe = Record<symbol, never>;
+
+/**
+ * The ways to sign in that a hub offers.
+ */
+export type HubInfo = { 
+/**
+ * The address at which browsers use it.
+ */
+url: string, version: string, 
+/**
+ * False if that address has no host name.
+ */
+passkeys: boolean, passkey_sign_up: boolean, github: boolean, email: boolean, };
+
+/**
+ * Reads the enrollment in the data folder again.
+ */
+export type HubRefresh = Record<symbol, never>;
+
+/**
+ * How an enrolled host stands with its hub.
+ */
+export type HubStanding = { state: HubState, 
+/**
+ * The address at which browsers use the hub, once the hub has told it.
+ */
+url: string | null, 
+/**
+ * Why it is not online.
+ */
+detail: string, };
+
+export type HubState = "connecting" | "online" | "offline" | "disabled" | "revoked";
+
+/**
+ * Null while the host is not enrolled.
+ */
+export type HubWatch = Record<symbol, never>;
+
 export type Imported = { id: ConversationId, 
 /**
  * How many records were new.
  */
 added: number, };
 
-export type Invitation = { id: InvitationId, url: string, expires: string, 
+export type Invitation = { id: InvitationId, 
+/**
+ * Through the hub, if the host has one.
+ */
+url: string, expires: string, 
 /**
  * Whether the link's address means anything to another machine.
  */
@@ -630,7 +792,11 @@ reachable: boolean, };
 /**
  * The invitation's id is the change's.
  */
-export type InvitationCreate = { grant: Grant, };
+export type InvitationCreate = { grant: Grant, 
+/**
+ * Link to the host's own address, even if it has a hub.
+ */
+direct?: boolean | null, };
 
 export type InvitationId = string;
 
@@ -662,7 +828,23 @@ export type LogState = { stream: string, to?: number | null, };
 
 export type LogVerify = Record<symbol, never>;
 
-export type LoggedEvent = { position: number, stream: string, revision: number, time: string, command: CommandId | null, device: Key | null, type: string, data: JsonValue, };
+export type LoggedEvent = { position: number, stream: string, revision: number, time: string, command: CommandId | null, device: Key | null, 
+/**
+ * It was asked for through a hub.
+ */
+relayed: boolean, type: string, data: JsonValue, };
+
+export type MachineEnable = { host: Key, enabled: boolean, };
+
+export type MachineInfo = { host: Key, name: string, enabled: boolean, 
+/**
+ * It is connected, and its heartbeat is heard.
+ */
+online: boolean, enrolled: string, };
+
+export type MachineList = Record<symbol, never>;
+
+export type MachineRevoke = { host: Key, };
 
 export type Message = { id: MessageId, state: Delivery, 
 /**
@@ -684,10 +866,12 @@ export type NewWorktree = { workspace: Workspace,
  */
 setup_failure: string | null, };
 
+export type News = { "type": "asked", title: string, } | { "type": "ended", outcome: Outcome, } | { "type": "test" };
+
 /**
  * What a notice in the transcript is about.
  */
-export type Notice = "stopped" | "superseded" | "failed" | "rate_limited" | "interrupted" | "context_lost" | "garbled" | "warning";
+export type Notice = "stopped" | "superseded" | "failed" | "rate_limited" | "interrupted" | "context_lost" | "garbled" | "warning" | "hub_revoked";
 
 export type Offers = { settings: Array<Setting>, commands: Array<SlashCommand>, };
 
@@ -698,6 +882,11 @@ export type OpenInvitation = { id: InvitationId, expires: string, scopes: Array<
 workspaces: Array<WorkspaceId> | null, };
 
 export type Operation = "merge" | "rebase" | "cherry_pick" | "revert";
+
+/**
+ * How a turn ended.
+ */
+export type Outcome = "completed" | "stopped" | "superseded" | "denied" | "failed" | "rate_limited" | "interrupted";
 
 /**
  * Records with consecutive orders, oldest first, each as it stood at `revision`.
@@ -712,6 +901,33 @@ last: number, };
  * One of the two texts that a record may have. Only a tool call has an input.
  */
 export type Part = "text" | "input";
+
+export type Party = "device" | "host" | "hub";
+
+export type PasskeyAdd = { flow: Key, credential: JsonValue, device: string, };
+
+export type PasskeyChallenge = Record<symbol, never>;
+
+export type PasskeyInfo = { id: Key, device: string, added: string, };
+
+/**
+ * Works once, for 10 minutes.
+ */
+export type PasskeyInvite = Record<symbol, never>;
+
+/**
+ * `url` is the hub's page with `#passkey=LINK`.
+ */
+export type PasskeyLink = { link: Token, url: string, expires: string, };
+
+/**
+ * Begins to add a passkey: to the account of a `link`, or to a new account with this `name`.
+ */
+export type PasskeyOffer = { link?: Token | null, name?: string | null, };
+
+export type PasskeyProve = { flow: Key, credential: JsonValue, device: string, };
+
+export type PasskeyRemove = { passkey: Key, };
 
 /**
  * A unified diff as git prints it, cut at 2 MiB.
@@ -732,6 +948,44 @@ diff: boolean,
  */
 options: Array<AskOption>, fields: Array<Field>, opened: string, };
 
+/**
+ * Someone has just used this conversation here, so for a minute it needs no notification. With none, they have left.
+ */
+export type PushAttend = { conversation?: ConversationId | null, };
+
+/**
+ * What a push message decrypts to.
+ */
+export type PushMessage = { host: Key, host_name: string, conversation: ConversationId | null, 
+/**
+ * The conversation's.
+ */
+title: string, news: News, };
+
+export type PushState = { 
+/**
+ * The host's VAPID key in base64url, to subscribe with.
+ */
+key: string, 
+/**
+ * Of this device's subscription, if the host has one.
+ */
+endpoint: string | null, };
+
+export type PushStatus = Record<symbol, never>;
+
+/**
+ * Replaces this device's subscription. The keys are in base64url, and `page` is the web client's address.
+ */
+export type PushSubscribe = { endpoint: string, p256dh: string, auth: string, page: string, };
+
+/**
+ * Returns once the push service has taken a notification for this device.
+ */
+export type PushTest = Record<symbol, never>;
+
+export type PushUnsubscribe = Record<symbol, never>;
+
 export type QueuedMessage = { id: MessageId, state: Delivery, reason: Block | null, 
 /**
  * Sent with Send now, and waiting for the running turn to give way.
@@ -741,6 +995,11 @@ urgent: boolean,
  * When `cut`, only the beginning: `chat.message` has the whole.
  */
 text: string, cut: boolean, attachments: Array<Attachment>, };
+
+/**
+ * Keep `flow`, and go to `url`. GitHub sends the browser back to the hub's page with `code` and `state`.
+ */
+export type Redirect = { flow: Key, url: string, };
 
 export type Repository = { 
 /**
@@ -789,11 +1048,32 @@ export type Session = { session: string, title: string, updated: string | null,
 conversation: ConversationId | null, };
 
 /**
+ * The caller's own, unless it names another. Its tunnels close.
+ */
+export type SessionEnd = { session?: SessionId | null, };
+
+export type SessionId = string;
+
+export type SessionInfo = { id: SessionId, device: string, since: string, 
+/**
+ * Whether it is the caller's.
+ */
+current: boolean, };
+
+/**
  * Something an agent lets people choose, such as its model.
  */
 export type Setting = { id: string, name: string, kind: SettingKind, choices: Array<Choice>, };
 
 export type SettingKind = "model" | "mode" | "other";
+
+export type ShellAudit = { after: number, };
+
+export type ShellRecover = Record<symbol, never>;
+
+export type SignIn = { token: Token, expires: string, };
+
+export type SignInMethod = "passkey" | "github" | "email" | "approval";
 
 /**
  * In characters.
@@ -895,6 +1175,18 @@ export type TerminalList = Record<symbol, never>;
 export type TerminalOpen = { workspace: WorkspaceId, command?: Array<string> | null, size: Size, };
 
 export type TerminalState = "running" | "ended";
+
+/**
+ * Good for one `tunnel?ticket=TICKET`.
+ */
+export type Ticket = { ticket: Token, expires: string, };
+
+export type TicketCreate = { host: Key, };
+
+/**
+ * A secret, and the id of the stream that holds its digest. In text, `ID.SECRET`.
+ */
+export type Token = string;
 
 export type ToolKind = "read" | "edit" | "delete" | "move" | "search" | "execute" | "think" | "fetch" | "other";
 
@@ -1007,6 +1299,15 @@ export type Usage = { used: number, size: number, cost: Cost | null, };
 export type Verdict = "allowed" | "denied" | "edited" | "answered" | "declined" | "cancelled";
 
 export type Verified = { events: number, streams: number, };
+
+/**
+ * Comes every 25 seconds, ahead of the welcome, while a request for access has no answer.
+ */
+export type Waiting = { 
+/**
+ * The machine's name.
+ */
+waiting: string, };
 
 export type WatchEvent = { "type": "watching" } | { "type": "frame", tab: number, width: number, height: number, size: number, };
 
