@@ -23,6 +23,12 @@ function serviceWorker(): Plugin {
 export default defineConfig({
   base: "./",
   plugins: [serviceWorker()],
+  worker: {
+    // A service worker is updated by its address, and may have a scope only below its own folder.
+    rolldownOptions: {
+      output: { entryFileNames: ({ name }) => (name === "push" ? "push-worker.js" : "assets/[name]-[hash].js") },
+    },
+  },
   build: {
     chunkSizeWarningLimit: 800,
     // "use client" means something only to server rendering, which this client has none of.

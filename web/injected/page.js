@@ -317,15 +317,27 @@
     },
     true,
   );
-  addEventListener(
-    "input",
-    (event) => {
-      const [field] = event.composedPath();
-      if (!event.isTrusted || !(field instanceof Element) || roleOf(field) !== "textbox") return;
-      reportTyping(JSON.stringify({ field: fieldOf(field), value: valueOf(field).toWellFormed(), secret: isSecret(field) }));
-    },
-    true,
-  );
+  addEventListener("input", hear, true);
+  // Some pages take the key and set the value themselves.
+  addEventListener("keyup", (event) => event.key.length === 1 && hear(event), true);
+
+  /** @param {Event} event */
+  function hear(event) {
+    const [field] = event.composedPath();
+    if (!event.isTrusted || !(field instanceof Element)) return;
+    if (roleOf(field) !== "textbox" && !/date|time|month|week|number/.test(field.getAttribute("type") ?? "")) return;
+    reportTyping(JSON.stringify({ field: fieldOf(field), value: valueOf(field).toWellFormed(), secret: isSecret(field) }));
+  }
+
+  if (window === top) {
+    const tell = () => reportTitle(document.title.slice(0, 2000).toWellFormed());
+    addEventListener("pageshow", tell);
+    addEventListener("DOMContentLoaded", () => {
+      tell();
+      const head = document.querySelector("head");
+      if (head) new MutationObserver(tell).observe(head, { subtree: true, childList: true, characterData: true });
+    });
+  }
 
   /** @param {HTMLSelectElement} list */
   function drawInPage(list) {

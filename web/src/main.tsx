@@ -5,21 +5,30 @@ import "./ui/theme.css";
 import "./ui/controls.css";
 import "./ui/surfaces.css";
 import { App } from "./app/App";
-import { takeInvitation } from "./app/route";
+import { takeInvitation, takeMachine } from "./app/route";
 import { fitAboveKeyboard } from "./app/viewport";
+import { takeErrands } from "./hub/errands";
+import { onHub } from "./hub/served";
 import { language, speak } from "./i18n";
+import { answerTaps } from "./notifications/taps";
 import { keepPageOffline } from "./offline/register";
 import { deviceName } from "./pairing/deviceName";
 import { Startup } from "./sync/startup";
 
 function start() {
   document.documentElement.lang = language;
-  const startup = new Startup(deviceName(navigator.userAgent));
-  startup.begin(takeInvitation());
-  addEventListener("hashchange", () => {
-    const link = takeInvitation();
+  const startup = new Startup(deviceName(navigator.userAgent), onHub);
+  /** Whether the address sent the tab to a host. */
+  function followAddress(): boolean {
+    if (onHub) takeErrands();
+    const [link, machine] = [takeInvitation(), takeMachine()];
     if (link) startup.begin(link);
-  });
+    if (machine) startup.open(machine);
+    return Boolean(link ?? machine);
+  }
+  if (!followAddress()) startup.begin();
+  addEventListener("hashchange", followAddress);
+  answerTaps(() => startup.host?.key);
 
   fitAboveKeyboard();
   keepPageOffline();

@@ -11,7 +11,7 @@ import { promisify } from "node:util";
 import { launchOptions } from "./chromium";
 
 const REPOSITORY = resolve(import.meta.dirname, "../../..");
-const BINARY = resolve(process.env.DAYMARK_BIN ?? join(REPOSITORY, "target/debug/daymark"));
+export const BINARY = resolve(process.env.DAYMARK_BIN ?? join(REPOSITORY, "target/debug/daymark"));
 export const AGENTS = join(REPOSITORY, "tests/agents");
 
 export interface AgentConfig {
@@ -23,13 +23,13 @@ export interface AgentConfig {
 /** The step in which the scripted agent calls one of the host's tools. */
 export const mcp = (tool: string, input: object = {}) => `mcp ${tool} ${JSON.stringify(input)}`;
 
-const lines = <T>(text: string) =>
+export const lines = <T>(text: string) =>
   text
     .split("\n")
     .filter(Boolean)
     .map((line) => JSON.parse(line) as T);
 
-async function freePort(): Promise<number> {
+export async function freePort(): Promise<number> {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   const { port } = server.address() as AddressInfo;
@@ -90,6 +90,15 @@ export class Host {
   async cli<T = Record<string, unknown>>(...args: string[]): Promise<T[]> {
     const { stdout } = await promisify(execFile)(BINARY, this.args(...args), { env: this.env, maxBuffer: 64 << 20 });
     return lines<T>(stdout);
+  }
+
+  /** A command that says something and then waits for a person, such as `enroll`. */
+  async begin<T>(...args: string[]): Promise<{ said: T; done: Promise<{ stdout: string }> }> {
+    const done = promisify(execFile)(BINARY, this.args(...args), { env: this.env, timeout: 60_000 });
+    const [line] = (await Promise.race([once(done.child.stdout ?? done.child, "data"), done.then(() => [""])])) as [
+      string,
+    ];
+    return { said: JSON.parse(line) as T, done };
   }
 
   /** The `#pair=…` of a new invitation. */

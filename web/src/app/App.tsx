@@ -1,27 +1,36 @@
 // The root: what to show before there is a host to talk to.
 
+import { lazy, Suspense } from "react";
 import { useStore } from "zustand";
+import { errands } from "../hub/errands";
 import { t } from "../i18n";
 import { explain } from "../i18n/explain";
-import { Gate, PairForm, Refused } from "../pairing/Gate";
+import { Admission } from "../pairing/Admission";
+import { Gate, PairForm } from "../pairing/Gate";
 import type { Startup } from "../sync/startup";
 import { Toasts } from "../ui/Toasts";
 import { Troubles } from "./Banners";
 import { Boundary, ReloadButton } from "./Boundary";
 import { HostContext, useConnection } from "./host";
+import { useRoute } from "./route";
 import { Shell } from "./Shell";
+
+const HubScreen = lazy(() => import("../hub/HubScreen"));
 
 export function App({ startup }: { startup: Startup }) {
   return (
     <Boundary>
-      <Stage startup={startup} />
+      <Suspense fallback={<Gate title={t("app.starting")} />}>
+        <Stage startup={startup} />
+      </Suspense>
       <Toasts />
     </Boundary>
   );
 }
 
 function Stage({ startup }: { startup: Startup }) {
-  const stage = useStore(startup.stage);
+  const [stage, { approve, passkey }, { page }] = [useStore(startup.stage), useStore(errands), useRoute()];
+  const hubScreen = startup.hub && <HubScreen hub={startup.hub} startup={startup} />;
   switch (stage.name) {
     case "starting":
       return <Gate title={t("app.starting")} />;
@@ -31,26 +40,30 @@ function Stage({ startup }: { startup: Startup }) {
           <ReloadButton />
         </Gate>
       );
+    case "signed_out":
+      return hubScreen;
     case "unpaired":
       return (
-        <Gate title={t("pair.title")}>
-          <Troubles storage={stage.storage} />
-          <PairForm key={String(stage.badLink)} startup={startup} badLink={stage.badLink} />
-        </Gate>
+        hubScreen ?? (
+          <Gate title={t("pair.title")}>
+            <Troubles storage={stage.storage} />
+            <PairForm key={String(stage.badLink)} startup={startup} badLink={stage.badLink} />
+          </Gate>
+        )
       );
     case "host":
+      // The tunnel stays open behind the hub's pages.
+      if (hubScreen && (approve || passkey || page === "machines" || page === "account")) return hubScreen;
       return (
-        <HostContext value={stage.host}>
-          <Admission startup={startup} fallback={stage.fallback} />
+        <HostContext key={stage.host.key} value={stage.host}>
+          <Admission startup={startup} device={stage.device} fallback={stage.fallback}>
+            <Admitted />
+          </Admission>
         </HostContext>
       );
   }
 }
 
-function Admission({ startup, fallback }: { startup: Startup; fallback: boolean }) {
-  const { phase, welcome, reason } = useConnection();
-  if (phase === "refused") return <Refused startup={startup} code={reason?.code} fallback={fallback} />;
-  if (!welcome)
-    return <Gate title={t("pair.pairing")} hint={phase === "offline" ? t("pair.unreachable") : undefined} />;
-  return <Shell key={welcome.epoch} />;
+function Admitted() {
+  return <Shell key={useConnection().welcome?.epoch} />;
 }

@@ -4,19 +4,20 @@ import { CloudOff, TriangleAlert, Unplug } from "lucide-react";
 import { useState } from "react";
 import { useStore } from "zustand";
 import { t } from "../i18n";
+import { explainOutage } from "../i18n/explain";
 import type { Storage, Trouble } from "../storage/database";
 import { reconnect } from "../sync/startup";
 import { useConnection, useHost } from "./host";
 
 export function ConnectionBanner() {
   const host = useHost();
-  const { phase } = useConnection();
+  const { phase, reason } = useConnection();
   return (
     <div role="status">
       {phase === "offline" && (
         <p className="banner">
           <CloudOff />
-          <span>{t("banner.offline")}</span>
+          <span>{t("banner.offline", { why: explainOutage(reason) })}</span>
           <button onClick={() => host.connection.wake()}>{t("banner.retry")}</button>
         </p>
       )}

@@ -7,6 +7,7 @@ import { Devices } from "../devices/Devices";
 import { t } from "../i18n";
 import { Sidebar } from "../list/Sidebar";
 import { standing } from "../list/standing";
+import { useRenewal } from "../notifications/useRenewal";
 import { HostPage } from "../settings/HostPage";
 import { Start } from "../start/Start";
 import { Beside } from "../tools/Beside";
@@ -25,7 +26,9 @@ export function Shell() {
   const waiting = useOverview().conversations?.filter((it) => standing(it) === "needs").length;
   useEffect(() => {
     document.title = waiting ? t("app.title", { waiting }) : t("app.name");
+    return () => void (document.title = t("app.name"));
   }, [waiting]);
+  useRenewal();
 
   // The link that led here may now be hidden, and a screen reader would be left on nothing.
   const main = useRef<HTMLElement>(null);
@@ -64,6 +67,8 @@ function Routed({ route }: { route: Route }) {
   switch (route.page) {
     case "home":
     case "inbox":
+    case "machines":
+    case "account":
       return reads ? <Inbox /> : denied(t("inbox.title"), "read");
     case "conversation":
       if (!reads) return denied(t("list.title"), "read");

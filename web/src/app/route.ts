@@ -1,9 +1,9 @@
 // Routes live in the address's fragment, so that each tab has its own and any path prefix works.
 
 import { useMemo, useSyncExternalStore } from "react";
-import type { ConversationId, WorkspaceId } from "../protocol/types";
+import type { ConversationId, Key, WorkspaceId } from "../protocol/types";
 
-const PAGES = ["inbox", "new", "host", "devices"] as const;
+const PAGES = ["inbox", "new", "host", "devices", "machines", "account"] as const;
 export const TOOLS = ["terminal", "files", "changes", "browser"] as const;
 
 export type Tool = (typeof TOOLS)[number];
@@ -51,4 +51,11 @@ export function takeInvitation(): string | undefined {
   if (!hash.startsWith("#pair=")) return undefined;
   history.replaceState(null, "", pathname + search);
   return hash;
+}
+
+/** The host that a `machineHref` names. The route within that host stays in the address. */
+export function takeMachine(): Key | undefined {
+  const [, host, route = "/"] = /^#machine=([0-9a-f]{64})(\/.*)?$/.exec(location.hash) ?? [];
+  if (host) history.replaceState(null, "", `#${route}`);
+  return host;
 }

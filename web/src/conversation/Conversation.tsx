@@ -7,6 +7,7 @@ import { Composer } from "../composer/Composer";
 import { Delegation } from "../delegation/Delegation";
 import { Family } from "../delegation/Family";
 import { t } from "../i18n";
+import { useAttendance } from "../notifications/useAttendance";
 import type { ConversationId } from "../protocol/types";
 import { Queue } from "../queue/Queue";
 import { Unsent } from "../queue/Unsent";
@@ -36,6 +37,7 @@ export function Conversation({ id, order, opener }: Props) {
   const [delegating, setDelegating] = useState(false);
   useEffect(() => host.storage.attempt(editor.load()), [host, editor]);
   useSeen(chat);
+  useAttendance(id);
 
   if (error) return <Gone conversation={id} editor={editor} />;
   return (

@@ -1,4 +1,4 @@
-// The Devices page: one row for each key, and the invitations that could still add one.
+// The Devices page: one row for each key, and the requests and invitations that could still add one.
 
 import { Plus } from "lucide-react";
 import { useState } from "react";
@@ -12,6 +12,7 @@ import { useAction } from "../ui/useAction";
 import { useNow } from "../ui/useNow";
 import { describeGrant, GrantForm } from "./GrantForm";
 import { Invite } from "./Invite";
+import { Requests } from "./Requests";
 import "./devices.css";
 
 export function Devices() {
@@ -23,6 +24,7 @@ export function Devices() {
     <Page title={t("devices.title")} parent={{ page: "host" }}>
       <Problem error={error} />
       {!value && !error && <p className="soft">{t("app.loading")}</p>}
+      {value && <Requests requests={value.requests} />}
       {value && (
         <ul className="card" aria-label={t("devices.title")}>
           {value.devices.map((device) => (

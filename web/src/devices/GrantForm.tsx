@@ -1,6 +1,6 @@
 // Chooses what a device may do and where, and says what each scope really gives.
 
-import { useState } from "react";
+import { useState, type ReactNode } from "react";
 import { useOverview } from "../app/host";
 import { t } from "../i18n";
 import type { Grant, Scope } from "../protocol/types";
@@ -10,6 +10,8 @@ import { Problem } from "../ui/Page";
 import { useAction } from "../ui/useAction";
 
 const SCOPES: Scope[] = ["read", "agent", "write", "terminal", "browser", "admin"];
+
+export const FIRST_GRANT: Grant = { scopes: ["read", "agent"], workspaces: null };
 
 const toggled = <T,>(items: T[], item: T) =>
   items.includes(item) ? items.filter((it) => it !== item) : [...items, item];
@@ -23,10 +25,12 @@ export function GrantForm({
   initial,
   verb,
   act,
+  children,
 }: {
   initial: Grant;
   verb: string;
   act: (grant: Grant) => Promise<unknown>;
+  children?: ReactNode;
 }) {
   const [scopes, setScopes] = useState(initial.scopes);
   const [workspaces, setWorkspaces] = useState(initial.workspaces);
@@ -71,6 +75,7 @@ export function GrantForm({
             ))}
         </div>
       </fieldset>
+      {children}
       <Problem error={error} />
       <button className="button primary" disabled={busy || !scopes.length}>
         {verb}

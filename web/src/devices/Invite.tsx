@@ -1,24 +1,26 @@
 // Makes an invitation, and shows it as a link and as a QR code.
 
 import { useState } from "react";
-import { encode } from "uqr";
-import { useChange } from "../app/host";
+import { useChange, useFeed } from "../app/host";
 import { t } from "../i18n";
 import { clock } from "../i18n/format";
 import type { Invitation } from "../protocol/types";
 import { Command } from "../ui/Copy";
+import { Option } from "../ui/Option";
+import { QrCode } from "../ui/QrCode";
 import { Sheet } from "../ui/Sheet";
-import { GrantForm } from "./GrantForm";
+import { FIRST_GRANT, GrantForm } from "./GrantForm";
 
 export function Invite({ onClose }: { onClose: () => void }) {
-  const change = useChange();
+  const [change, hub] = [useChange(), useFeed("hub.watch", {}).value];
   const [invitation, setInvitation] = useState<Invitation>();
+  const [direct, setDirect] = useState(false);
   return (
     <Sheet title={t("devices.invite")} onClose={onClose}>
       {invitation ? (
         <>
           {invitation.reachable ? (
-            <QrCode text={invitation.url} />
+            <QrCode text={invitation.url} label={t("devices.qr")} />
           ) : (
             <p className="caution">{t("devices.unreachable")}</p>
           )}
@@ -27,29 +29,23 @@ export function Invite({ onClose }: { onClose: () => void }) {
         </>
       ) : (
         <GrantForm
-          initial={{ scopes: ["read", "agent"], workspaces: null }}
+          initial={FIRST_GRANT}
           verb={t("devices.create")}
-          act={(grant) => change("invitation.create", { grant }).then(setInvitation)}
-        />
+          act={(grant) => change("invitation.create", { grant, direct }).then(setInvitation)}
+        >
+          {hub?.url && hub.state !== "revoked" && (
+            <div className="card">
+              <Option
+                type="checkbox"
+                label={t("devices.throughHub")}
+                hint={t("devices.throughHubHint")}
+                checked={!direct}
+                onChange={() => setDirect(!direct)}
+              />
+            </div>
+          )}
+        </GrantForm>
       )}
     </Sheet>
-  );
-}
-
-/** Black on white in either theme, which is what cameras read. */
-function QrCode({ text }: { text: string }) {
-  const { data, size } = encode(text, { border: 4 });
-  const path = data.flatMap((row, y) => row.map((dark, x) => (dark ? `M${x} ${y}h1v1h-1z` : ""))).join("");
-  return (
-    <svg
-      className="qr"
-      role="img"
-      aria-label={t("devices.qr")}
-      viewBox={`0 0 ${size} ${size}`}
-      shapeRendering="crispEdges"
-    >
-      <rect width={size} height={size} fill="#fff" />
-      <path d={path} />
-    </svg>
   );
 }

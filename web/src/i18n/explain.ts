@@ -1,8 +1,8 @@
 // Turns anything that was thrown, or that the host said in English, into a sentence for a person.
 
-import type { AskOption, Code, Notice } from "../protocol/types";
+import type { AskOption, Code, HubStanding, Notice } from "../protocol/types";
 import { StorageError } from "../storage/database";
-import { Failure, Lost, OwnRefusal } from "../tunnel/failure";
+import { Failure, HubAway, HubRefusal, Lost, OwnRefusal } from "../tunnel/failure";
 import { language, t } from ".";
 
 /** Codes to which the host's sentence adds nothing. */
@@ -15,12 +15,34 @@ const PLAIN: Code[] = [
   "grant_changed",
   "shutting_down",
 ];
+/** Codes whose sentence is about the hub. The others speak of the host. */
+const OF_THE_HUB: Code[] = [
+  "signed_out",
+  "rate_limited",
+  "sign_up_closed",
+  "sign_in_failed",
+  "needs_host_name",
+  "wrong_code",
+  "expired",
+  "machine_offline",
+  "machine_disabled",
+  "machine_revoked",
+  "machine_unknown",
+  "ticket_invalid",
+  "hub_stopping",
+];
+/** Reasons for a closed tunnel that are worth naming while it is tried again. */
+const OUTAGES: Code[] = [...OF_THE_HUB, "overloaded", "shutting_down"];
 /** Notices whose text says more than their reason does. */
 const TOLD: Notice[] = ["failed", "rate_limited", "garbled", "warning"];
 const STOCK_OPTION = /^(always )?(allow|reject|deny)( once| always)?$/i;
 
 export function explain(error: unknown): string {
   if (error instanceof StorageError) return t(`storage.${error.problem}`);
+  if (error instanceof HubAway) return t("failure.hubAway");
+  if (error instanceof HubRefusal && !OF_THE_HUB.includes(error.code)) {
+    return detailed(t("failure.hubRefused"), error.message);
+  }
   if (error instanceof Lost) return t(error.code === "outcome_unknown" ? "failure.unknown" : "failure.offline");
   if (error instanceof DOMException) return t("failure.browser", { detail: error.message || error.name });
   if (!(error instanceof Failure)) return t("failure.unexpected", { detail: String(error) });
@@ -34,6 +56,14 @@ export function explainRefusal(code: Code, message: string): string {
   if (message === code) return code === "too_large" ? t("failure.tooLarge") : sentence;
   if (code === "ask_closed" || (language !== "en" && PLAIN.includes(code))) return sentence;
   return detailed(sentence, message);
+}
+
+export const explainOutage = (reason?: Lost) =>
+  reason && OUTAGES.includes(reason.code) ? t(`code.${reason.code}`) : t("failure.unreachable");
+
+export function explainStanding({ state, detail }: HubStanding): string {
+  const sentence = t(`hubStanding.${state}`);
+  return state === "offline" && detail ? detailed(sentence, detail) : sentence;
 }
 
 export function explainNotice(reason: Notice, text: string): string {

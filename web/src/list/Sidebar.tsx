@@ -1,10 +1,11 @@
 // The list of conversations, with those that need a person first.
 
-import { Inbox, Plus, Search, Server } from "lucide-react";
+import { Inbox, LayoutGrid, Plus, Search, Server } from "lucide-react";
 import { useState } from "react";
 import { useStore } from "zustand";
 import { useCan, useConnection, useHost, useOverview } from "../app/host";
 import { href, type Route } from "../app/route";
+import { onHub } from "../hub/served";
 import { t } from "../i18n";
 import type { ConversationId } from "../protocol/types";
 import { Results } from "../search/Results";
@@ -32,6 +33,16 @@ export function Sidebar({ route }: { route: Route }) {
         <span className="presence soft clip" data-phase={phase} title={t(`phase.${phase}`)}>
           {phase === "online" ? welcome?.host : t(`phase.${phase}`)}
         </span>
+        {onHub && (
+          <a
+            className="icon-button"
+            href={href({ page: "machines" })}
+            aria-label={t("machines.title")}
+            title={t("machines.title")}
+          >
+            <LayoutGrid />
+          </a>
+        )}
       </header>
       {reads && (
         <label className="search">

@@ -9,6 +9,7 @@ import type { ConversationId, Key, WorkspaceId } from "../protocol/types";
 interface Layout extends DBSchema {
   device: { key: "secret"; value: unknown };
   hosts: { key: Key; value: unknown };
+  signIns: { key: string; value: unknown };
   outbox: { key: number; value: unknown };
   drafts: { key: [Key, ConversationId]; value: unknown };
   files: { key: string; value: unknown };
@@ -35,6 +36,8 @@ export const MIGRATIONS: ((database: Database) => void)[] = [
   },
   // Unsaved text in files.
   (database) => void database.createObjectStore("edits"),
+  // Sign-ins to hubs.
+  (database) => void database.createObjectStore("signIns"),
 ];
 
 export class StorageError extends Error {

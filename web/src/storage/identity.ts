@@ -28,12 +28,25 @@ export async function knownHosts(storage: Storage): Promise<shapes.KnownHost[]> 
   return rows.filter((row) => storage.readable(shapes.knownHost, row, "host")).sort((a, b) => b.seen - a.seen);
 }
 
-export async function rememberHost(storage: Storage, key: Key, welcome: Welcome): Promise<void> {
+export const rememberHost = (storage: Storage, key: Key, welcome: Welcome) =>
+  changeHost(storage, key, (saved) => ({ ...saved, key, welcome, seen: Date.now() }));
+
+export const rememberListing = (storage: Storage, key: Key, listed: string) =>
+  changeHost(storage, key, (saved) => saved && { ...saved, listed });
+
+export const forgetHost = ({ database }: Storage, key: Key) => database.delete("hosts", key);
+
+async function changeHost(
+  storage: Storage,
+  key: Key,
+  change: (saved?: shapes.KnownHost) => shapes.KnownHost | undefined,
+): Promise<void> {
   const { store, done } = storage.database.transaction("hosts", "readwrite");
   const write = async () => {
     const saved = await store.get(key);
     if (saved !== undefined && !storage.readable(shapes.knownHost, saved, "host")) return;
-    await store.put({ key, welcome, seen: Date.now() } satisfies shapes.KnownHost, key);
+    const changed = change(saved);
+    if (changed) await store.put(changed, key);
   };
   await Promise.all([write(), done]);
 }

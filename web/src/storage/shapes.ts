@@ -22,8 +22,18 @@ const welcome: v.GenericSchema<Welcome> = v.object({
   capabilities: v.array(text),
 });
 
-export const knownHost = v.object({ key, welcome, seen: count });
+/** `listed` is the name that a hub gives it. */
+export const knownHost = v.object({ key, welcome, seen: count, listed: v.optional(text) });
 export type KnownHost = v.InferOutput<typeof knownHost>;
+
+export const signIn = v.object({
+  token: v.nullable(text),
+  /** How often this profile has signed out, which tells a sign-in that began before the last time. */
+  signOuts: count,
+  /** Tokens that are no longer used, and that the hub has yet to hear the end of. */
+  ending: v.array(text),
+});
+export type SignIn = v.InferOutput<typeof signIn>;
 
 const attachment = v.object({ id: text, name: text, mime: text, size: count });
 

@@ -1,6 +1,15 @@
 // What belongs to one tab and lasts through its reloads. The open conversation is in the address.
 
-type Name = "host" | "invitation" | "disconnected" | "terminal" | `${"folder" | "file" | "commit" | "holds"}.${string}`;
+type Name =
+  | "host"
+  | "invitation"
+  | "request"
+  | "approve"
+  | "passkey"
+  | "github"
+  | "disconnected"
+  | "terminal"
+  | `${"folder" | "file" | "commit" | "holds"}.${string}`;
 
 const key = (name: Name) => `daymark.1.${name}`;
 

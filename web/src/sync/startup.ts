@@ -1,32 +1,53 @@
 // Chooses this tab's host: the one it was invited to, else its last, else the profile's last.
+// On a hub, that waits for a sign-in.
 
+import { x25519 } from "@noble/curves/ed25519.js";
+import { hex } from "@scure/base";
 import { createStore } from "zustand/vanilla";
+import { Hub } from "../hub/hub";
+import { listMachines } from "../hub/listing";
+import { dialThrough } from "../hub/relay";
 import { readInvitation } from "../protocol/invitation";
 import type { Key } from "../protocol/types";
 import { Storage, StorageError } from "../storage/database";
 import { deviceSecret, knownHosts, rememberHost } from "../storage/identity";
 import { tab } from "../storage/tab";
-import { dial } from "../tunnel/dial";
-import { keepVigil } from "../tunnel/vigil";
+import { dial, socketUrl, type Dial } from "../tunnel/dial";
+import { keepVigil, onWake } from "../tunnel/vigil";
 import { Host } from "./host";
 
 export type Stage =
   | { name: "starting" }
   | { name: "broken"; error: StorageError }
+  | { name: "signed_out" }
   | { name: "unpaired"; storage: Storage; badLink: boolean }
-  /** `fallback` says that the profile knows another host, should this one refuse. */
-  | { name: "host"; host: Host; fallback: boolean };
+  /** `device` is this profile's public key. `fallback` says that it knows another host, should this one refuse. */
+  | { name: "host"; host: Host; device: Key; fallback: boolean };
 
 export class Startup {
   readonly stage = createStore<Stage>(() => ({ name: "starting" }));
+  readonly hub?: Hub;
   private readonly tabs = new BroadcastChannel("daymark.hosts");
-  private storage?: Promise<Storage>;
+  private readonly storage = Storage.open();
   private leave?: () => void;
   /** Choices run one after another, so that only one host is ever open. */
   private choosing = Promise.resolve();
 
-  constructor(private readonly deviceName: string) {
-    this.tabs.onmessage = () => this.stage.getState().name === "unpaired" && this.begin();
+  constructor(
+    private readonly deviceName: string,
+    onHub: boolean,
+  ) {
+    this.tabs.onmessage = ({ data }: MessageEvent<Key>) => this.awaits(data) && this.begin();
+    if (!onHub) return;
+    const hub = (this.hub = new Hub(new URL(".", document.baseURI).href, this.storage, deviceName));
+    hub.token.subscribe((_, before) => before !== undefined && this.begin());
+    onWake(() => hub.wake());
+    hub.wake();
+  }
+
+  get host(): Host | undefined {
+    const stage = this.stage.getState();
+    return stage.name === "host" ? stage.host : undefined;
   }
 
   /** A link is kept for this tab until the host answers it, so that a reload on a bad network loses nothing. */
@@ -39,32 +60,56 @@ export class Startup {
       });
   }
 
+  /** Turns this tab, and no other, to a host. */
+  open(key: Key): void {
+    const { host } = this;
+    tab.set("host", key);
+    if (!this.secretFor(key)) tab.clear("invitation");
+    if (host?.key === key && host.connection.state.getState().phase === "online") return;
+    tab.clear("disconnected");
+    // The address already names a page of the new host, which the old one must not be asked for.
+    if (host?.key !== key) this.stage.setState({ name: "starting" }, true);
+    this.begin();
+  }
+
+  /** The tab goes on asking, through reloads and lost links, until the host answers. */
+  requestAccess(key: Key): void {
+    tab.set("request", key);
+    this.open(key);
+  }
+
   private async choose(link?: string): Promise<void> {
     if (link && readInvitation(link)) {
       tab.set("invitation", link);
       tab.clear("disconnected");
     }
-    const storage = await (this.storage ??= Storage.open());
-    const [secret, known] = await Promise.all([deviceSecret(storage), knownHosts(storage)]);
-    const invitation = readInvitation(tab.get("invitation") ?? "");
-    const key = invitation?.host ?? (known.find((it) => it.key === tab.get("host")) ?? known[0])?.key;
+    const storage = await this.storage;
+    const [secret, known, signIn] = await Promise.all([deviceSecret(storage), knownHosts(storage), this.hub?.read()]);
+    const [invitation, last] = [readInvitation(tab.get("invitation") ?? ""), tab.get("host")];
+    // Only a hub can lead to a host that this profile has not paired with.
+    const own = this.hub || known.some((it) => it.key === last) ? last : undefined;
+    const key = invitation?.host ?? own ?? known[0]?.key;
     this.leave?.();
+    if (signIn?.token === null) return this.stage.setState({ name: "signed_out" }, true);
     if (!key) return this.stage.setState({ name: "unpaired", storage, badLink: link !== undefined }, true);
 
-    const url = new URL("tunnel", document.baseURI).href.replace(/^http/, "ws");
-    const hello = () => ({ name: this.deviceName, invitation: this.secretFor(key) });
-    const welcome = known.find((it) => it.key === key)?.welcome;
-    const host = new Host(
-      key,
-      storage,
-      (outcome) => dial({ url, host: key, secret, hello: hello() }, outcome),
-      welcome,
-    );
+    const host = new Host(key, storage, this.dialer(key, secret), known.find((it) => it.key === key)?.welcome);
     await host.overview.restore();
     const stops = [this.recordOutcomes(host), host.start(), keepVigil(host.connection)];
     this.leave = () => stops.splice(0).forEach((stop) => stop());
     if (!tab.get("disconnected")) host.connection.connect();
-    this.stage.setState({ name: "host", host, fallback: known.some((it) => it.key !== key) }, true);
+    const device = hex.encode(x25519.getPublicKey(hex.decode(secret)));
+    this.stage.setState({ name: "host", host, device, fallback: known.some((it) => it.key !== key) }, true);
+  }
+
+  private dialer(host: Key, secret: Key): Dial {
+    return (outcome) => {
+      const invitation = this.secretFor(host);
+      const request = tab.get("request") === host || undefined;
+      const to = { host, secret, hello: { name: this.deviceName, invitation, request } };
+      if (!this.hub) return dial({ ...to, url: socketUrl("tunnel", document.baseURI) }, outcome);
+      return dialThrough(this.hub, to, outcome);
+    };
   }
 
   private secretFor(host: Key): Key | null {
@@ -72,15 +117,25 @@ export class Startup {
     return invitation?.host === host ? invitation.secret : null;
   }
 
+  /** Whether this tab should follow another that has just been let in by that host. */
+  private awaits(key: Key): boolean {
+    if (!this.hub) return this.stage.getState().name === "unpaired";
+    return this.host?.key === key && this.host.connection.state.getState().reason?.code === "not_paired";
+  }
+
   private recordOutcomes({ key, storage, connection }: Host): () => void {
-    return connection.state.subscribe(({ phase, welcome }, before) => {
-      if (phase === "refused") tab.clear("invitation");
+    return connection.state.subscribe(({ phase, welcome, reason }, before) => {
+      if (phase === "refused" || phase === "online") tab.clear("request");
+      // The host has not seen the invitation if the wrong account is signed in.
+      if (phase === "refused" && reason?.code !== "machine_unknown") tab.clear("invitation");
       if (!welcome || welcome === before.welcome) return;
       tab.set("host", key);
       const remember = async () => {
         await rememberHost(storage, key, welcome);
         if (this.secretFor(key)) tab.clear("invitation");
-        this.tabs.postMessage(null);
+        this.tabs.postMessage(key);
+        // This notes the name under which the hub lists the key. Failing that, the Machines page will.
+        if (this.hub && !before.welcome) await listMachines(this.hub).catch(() => undefined);
       };
       storage.attempt(remember());
     });

@@ -18,11 +18,19 @@ const FINAL: Code[] = [
   "invitation_invalid",
   "revoked",
   "handshake_failed",
+  "request_denied",
+  "expired",
+  "machine_revoked",
+  "machine_unknown",
 ];
 
+/** Whether a failure to connect only follows from the reason already known, which then stays on screen. */
+const follows = ({ code }: Lost, known: Lost) =>
+  code === "machine_offline" ? known.code === "shutting_down" : code === "disconnected" || code === "timed_out";
+
 export interface ConnectionState {
-  /** `offline` tries again by itself; `refused` and `disconnected` wait for a person. */
-  phase: "connecting" | "online" | "offline" | "refused" | "disconnected";
+  /** `offline` tries again by itself; `refused` and `disconnected` wait for a person, and `waiting` for the owner. */
+  phase: "connecting" | "waiting" | "online" | "offline" | "refused" | "disconnected";
   link?: Link;
   /** The latest, which outlives its link. */
   welcome?: Welcome;
@@ -68,6 +76,7 @@ export class Connection {
     clearTimeout(this.retry);
     let since = Infinity;
     this.hangUp = this.dial({
+      waiting: () => this.state.setState({ phase: "waiting", reason: undefined }),
       opened: (link, welcome) => {
         since = Date.now();
         this.state.setState({ phase: "online", link, welcome, reason: undefined });
@@ -85,6 +94,8 @@ export class Connection {
     const atOnce = reason.code === "grant_changed";
     const delay = Math.min(FIRST_RETRY * 2 ** this.failures++, LONGEST_RETRY) * (0.5 + Math.random() / 2);
     this.retry = setTimeout(() => this.attempt(), atOnce ? 0 : delay);
-    this.state.setState({ phase: atOnce ? "connecting" : "offline", link: undefined, reason });
+    const known = this.state.getState().reason;
+    const first = known && follows(reason, known) ? known : reason;
+    this.state.setState({ phase: atOnce ? "connecting" : "offline", link: undefined, reason: first });
   }
 }

@@ -1,14 +1,18 @@
 // Opens a tunnel over a WebSocket: the handshake, the hello and the welcome.
 
 import { hex } from "@scure/base";
-import type { Hello, Key, Welcome } from "../protocol/types";
+import type { Hello, Key, Waiting, Welcome } from "../protocol/types";
 import { decode, encode } from "../protocol/utf8";
-import { asLost, Lost } from "./failure";
+import { asLost, closure, Lost } from "./failure";
 import { decodeFrame, encodeFrame, frame, type Frame } from "./frame";
 import { farewell, Link } from "./link";
 import { initiate, type Ciphers } from "./noise";
 
 const HANDSHAKE_PATIENCE = 12_000;
+/** How often a host says that a request for access is still open. */
+const WAITING_EVERY = 25_000;
+/** The status of a close whose reason is a code. */
+const CLOSED = 4000;
 
 export interface Address {
   url: string;
@@ -19,6 +23,8 @@ export interface Address {
 }
 
 export interface Outcome {
+  /** The host's owner has yet to answer a request for access. */
+  waiting(): void;
   opened(link: Link, welcome: Welcome): void;
   /** Called once, whether or not it opened. */
   closed(reason: Lost): void;
@@ -26,6 +32,8 @@ export interface Outcome {
 
 /** Starts one attempt, and returns what ends it. */
 export type Dial = (outcome: Outcome) => (reason: Lost) => void;
+
+export const socketUrl = (path: string, base: string) => new URL(path, base).href.replace(/^http/, "ws");
 
 export function dial({ url, host, secret, hello }: Address, outcome: Outcome): ReturnType<Dial> {
   const socket = new WebSocket(url);
@@ -38,21 +46,26 @@ export function dial({ url, host, secret, hello }: Address, outcome: Outcome): R
     if (socket.readyState === WebSocket.OPEN) socket.send(bytes);
   };
   const send = (sent: Frame) => ciphers && write(ciphers.outgoing.seal(encodeFrame(sent)));
-  const close = () => {
+  const close = ({ code }: Lost) => {
     clearTimeout(expiry);
     socket.onopen = socket.onmessage = socket.onclose = null;
-    socket.close();
+    socket.close(CLOSED, code);
   };
   const link = new Link({ send, close, buffered: () => socket.bufferedAmount }, (reason) => outcome.closed(reason));
-  const expiry = setTimeout(() => link.close(new Lost("timed_out")), HANDSHAKE_PATIENCE);
+  const expire = () => link.close(new Lost("timed_out"));
+  let expiry = setTimeout(expire, HANDSHAKE_PATIENCE);
 
   function receive(received: Frame) {
     if (welcomed) return link.receive(received);
     if (received.type === "bye") throw farewell(received);
-    const welcome = JSON.parse(decode(received.payload)) as Welcome;
-    welcomed = true;
+    const greeting = JSON.parse(decode(received.payload)) as Waiting | Welcome;
     clearTimeout(expiry);
-    outcome.opened(link, welcome);
+    if ("waiting" in greeting) {
+      expiry = setTimeout(expire, WAITING_EVERY + HANDSHAKE_PATIENCE);
+      return outcome.waiting();
+    }
+    welcomed = true;
+    outcome.opened(link, greeting);
   }
 
   const guarded = (step: () => void) => {
@@ -73,6 +86,6 @@ export function dial({ url, host, secret, hello }: Address, outcome: Outcome): R
       ciphers = handshake?.finish(new Uint8Array(data));
       send(frame("last", 0, encode(JSON.stringify(hello))));
     });
-  socket.onclose = () => link.close(new Lost("disconnected"));
+  socket.onclose = ({ code, reason }) => link.close(closure(code === CLOSED ? reason : ""));
   return (reason) => link.close(reason);
 }

@@ -20,6 +20,30 @@ export class OwnRefusal extends Refusal {}
 /** The tunnel closed first, so nobody here knows what the host did. */
 export class Lost extends Failure {}
 
+/** The hub answered no. */
+export class HubRefusal extends Refusal {}
+
+/** The hub gave no answer. */
+export class HubAway extends Lost {}
+
+const CLOSURES: Code[] = [
+  "machine_offline",
+  "machine_disabled",
+  "machine_revoked",
+  "machine_unknown",
+  "signed_out",
+  "ticket_invalid",
+  "rate_limited",
+  "overloaded",
+  "conflict",
+  "hub_stopping",
+  "timed_out",
+  "malformed",
+];
+
+/** A reason given outside the tunnel. A hub cannot speak for a host, so only those that are its own are believed. */
+export const closure = (claimed: string) => new Lost(CLOSURES.find((code) => code === claimed) ?? "disconnected");
+
 export const isUncertain = (error: unknown) =>
   error instanceof Lost || (error instanceof Refusal && ["outcome_unknown", "shutting_down"].includes(error.code));
 

@@ -19,7 +19,7 @@ export interface FrameSink {
   send(frame: Frame): void;
   /** Bytes accepted and not yet on the network. */
   buffered(): number;
-  close(): void;
+  close(reason: Lost): void;
 }
 
 export interface Listener<T> {
@@ -128,7 +128,7 @@ export class Link {
     if (this.reason) return;
     this.reason = reason;
     clearTimeout(this.drain);
-    this.sink.close();
+    this.sink.close(reason);
     this.onClose(reason);
     for (const id of [...this.calls.keys()]) this.end(id, reason);
   }

@@ -10,17 +10,19 @@ export function keepVigil(connection: Connection): () => void {
   const fallback = setInterval(tick, 2000);
 
   const watching = new AbortController();
-  const { signal } = watching;
-  const wake = () => connection.wake();
-  document.addEventListener("visibilitychange", () => document.hidden || wake(), { signal });
-  document.addEventListener("resume", wake, { signal });
-  addEventListener("pageshow", (event) => event.persisted && wake(), { signal });
-  addEventListener("online", wake, { signal });
-  addEventListener("offline", wake, { signal });
+  onWake(() => connection.wake(), watching.signal);
 
   return () => {
     pulse.terminate();
     clearInterval(fallback);
     watching.abort();
   };
+}
+
+export function onWake(wake: () => void, signal?: AbortSignal): void {
+  document.addEventListener("visibilitychange", () => document.hidden || wake(), { signal });
+  document.addEventListener("resume", wake, { signal });
+  addEventListener("pageshow", (event) => event.persisted && wake(), { signal });
+  addEventListener("online", wake, { signal });
+  addEventListener("offline", wake, { signal });
 }

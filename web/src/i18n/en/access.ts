@@ -4,6 +4,7 @@ export const access = {
   pair: {
     title: "Pair this browser",
     hint: "Run this on the machine with your code, then open the link it prints or paste it here.",
+    orHint: "Or run this on the host, then open the link it prints or paste it here.",
     link: "Invitation link",
     go: "Pair",
     bad: "That is not a whole invitation link. It ends in #pair= and 86 characters.",
@@ -23,6 +24,26 @@ export const access = {
       title: "This is not the host you paired with",
       hint: "Its key is different, or it runs another version.",
     },
+    no_access: {
+      title: "Connected, no access yet",
+      hint: "Signing in to the hub grants nothing on a host. Its owner lets each device in.",
+    },
+    request_denied: {
+      title: "The request was denied",
+      hint: "An invitation still works.",
+    },
+    expired: {
+      title: "No one answered the request",
+      hint: "Each one stands for 10 minutes.",
+    },
+    machine_revoked: {
+      title: "This machine was revoked",
+      hint: "To reach it through the hub, enroll it again.",
+    },
+    machine_unknown: {
+      title: "This machine is not in your account",
+      hint: "Sign in to the account that enrolled it, or enroll it in this one.",
+    },
   },
   denied: {
     title: "This device may not do that",
@@ -34,6 +55,10 @@ export const access = {
     scopes: "This device: {{scopes}}",
     disconnect: "Disconnect this tab",
     devicesHint: "Invite, change grants, revoke",
+    hub: "Hub",
+    noHub: "Not enrolled with a hub",
+    noHubHint: "To reach this host from anywhere, run “daymark enroll” on it with a hub’s address.",
+    machinesHint: "Your other hosts, and your account",
   },
   workspaces: {
     title: "Workspaces",
@@ -61,6 +86,8 @@ export const access = {
     revokeSelf: "This is the device you are using.",
     invite: "Invite a device",
     create: "Create invitation",
+    throughHub: "Through the hub",
+    throughHubHint: "The device must sign in to your account there. Otherwise the link is to the host’s own address.",
     invitations: "Open invitations",
     expires: "Works once, until {{when}}",
     withdraw: "Withdraw",

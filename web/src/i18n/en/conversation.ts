@@ -89,6 +89,7 @@ export const conversation = {
     warning: "Something did not go as asked.",
     garbled: "The agent printed something that could not be read.",
     context_lost: "The agent could not resume its context, and does not remember the turns above.",
+    hub_revoked: "This host was revoked on its hub, so the work that was started through the hub was cancelled.",
   },
   queue: {
     title: "Queue",

@@ -6,7 +6,20 @@ import { changes } from "./changes";
 import { conversation } from "./conversation";
 import { failures } from "./failures";
 import { files } from "./files";
+import { hub } from "./hub";
+import { push } from "./push";
 import { shell } from "./shell";
 import { tools } from "./tools";
 
-export const en = { ...shell, ...failures, ...conversation, ...access, ...tools, ...files, ...changes, ...browser };
+export const en = {
+  ...shell,
+  ...failures,
+  ...conversation,
+  ...access,
+  ...tools,
+  ...files,
+  ...changes,
+  ...browser,
+  ...hub,
+  ...push,
+};

@@ -20,13 +20,14 @@ export const shell = {
   time: { now: "now" },
   phase: {
     connecting: "Connecting…",
+    waiting: "Waiting for approval",
     online: "Connected",
     offline: "Offline",
     refused: "Refused",
     disconnected: "Disconnected",
   },
   banner: {
-    offline: "Can’t reach the host. Retrying; what you write is kept.",
+    offline: "{{why}} Retrying; what you write is kept.",
     retry: "Retry now",
     disconnected: "This tab is disconnected. Agents keep working.",
     connect: "Connect",

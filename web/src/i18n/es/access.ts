@@ -7,6 +7,7 @@ export const access: Translation<typeof english> = {
   pair: {
     title: "Vincular este navegador",
     hint: "Ejecuta esto en la máquina donde está tu código. Luego abre el enlace que muestra o pégalo aquí.",
+    orHint: "O ejecuta esto en el host. Luego abre el enlace que muestra o pégalo aquí.",
     link: "Enlace de invitación",
     go: "Vincular",
     bad: "Ese enlace de invitación está incompleto. Termina en #pair= y 86 caracteres más.",
@@ -26,6 +27,26 @@ export const access: Translation<typeof english> = {
       title: "Este no es el host que vinculaste",
       hint: "Su clave es distinta o usa otra versión.",
     },
+    no_access: {
+      title: "Conectado, aún sin acceso",
+      hint: "Iniciar sesión en el hub no da acceso a un host. Su dueño autoriza cada dispositivo.",
+    },
+    request_denied: {
+      title: "La solicitud fue denegada",
+      hint: "Una invitación sigue sirviendo.",
+    },
+    expired: {
+      title: "Nadie respondió a la solicitud",
+      hint: "Cada una dura 10 minutos.",
+    },
+    machine_revoked: {
+      title: "Esta máquina fue revocada",
+      hint: "Para llegar a ella por el hub, regístrala de nuevo.",
+    },
+    machine_unknown: {
+      title: "Esta máquina no está en tu cuenta",
+      hint: "Entra en la cuenta que la registró, o regístrala en esta.",
+    },
   },
   denied: {
     title: "Este dispositivo no puede hacer eso",
@@ -37,6 +58,11 @@ export const access: Translation<typeof english> = {
     scopes: "Este dispositivo: {{scopes}}",
     disconnect: "Desconectar esta pestaña",
     devicesHint: "Invitar, cambiar accesos, revocar",
+    hub: "Hub",
+    noHub: "Sin registrar en un hub",
+    noHubHint:
+      "Para llegar a este host desde cualquier lugar, ejecuta en él «daymark enroll» con la dirección de un hub.",
+    machinesHint: "Tus otros hosts y tu cuenta",
   },
   workspaces: {
     title: "Espacios de trabajo",
@@ -65,6 +91,9 @@ export const access: Translation<typeof english> = {
     revokeSelf: "Este es el dispositivo que estás usando.",
     invite: "Invitar a un dispositivo",
     create: "Crear invitación",
+    throughHub: "A través del hub",
+    throughHubHint:
+      "El dispositivo debe entrar en tu cuenta del hub. Sin esto, el enlace apunta a la dirección del propio host.",
     invitations: "Invitaciones pendientes",
     expires: "Sirve una vez. Caduca: {{when}}",
     withdraw: "Retirar",

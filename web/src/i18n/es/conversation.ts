@@ -97,6 +97,7 @@ export const conversation: Translation<typeof english> = {
     warning: "Algo no salió como se pidió.",
     garbled: "El agente emitió algo que no se pudo leer.",
     context_lost: "El agente no pudo recuperar su contexto y no recuerda los turnos anteriores.",
+    hub_revoked: "Este host fue revocado en su hub, así que se canceló el trabajo iniciado a través del hub.",
   },
   queue: {
     title: "Cola",

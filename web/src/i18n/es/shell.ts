@@ -23,13 +23,14 @@ export const shell: Translation<typeof english> = {
   time: { now: "ahora" },
   phase: {
     connecting: "Conectando…",
+    waiting: "Esperando aprobación",
     online: "Conectado",
     offline: "Sin conexión",
     refused: "Rechazado",
     disconnected: "Desconectado",
   },
   banner: {
-    offline: "El host no responde. Reconectando; lo que escribas se guarda.",
+    offline: "{{why}} Reconectando; lo que escribas se guarda.",
     retry: "Reintentar",
     disconnected: "Esta pestaña está desconectada. Los agentes siguen trabajando.",
     connect: "Conectar",

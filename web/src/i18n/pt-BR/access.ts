@@ -7,6 +7,7 @@ export const access: Translation<typeof english> = {
   pair: {
     title: "Parear este navegador",
     hint: "Execute isto na máquina onde está o seu código. Depois abra o link exibido ou cole-o aqui.",
+    orHint: "Ou execute isto no host. Depois abra o link exibido ou cole-o aqui.",
     link: "Link de convite",
     go: "Parear",
     bad: "Esse link de convite está incompleto. Ele termina em #pair= e mais 86 caracteres.",
@@ -26,6 +27,26 @@ export const access: Translation<typeof english> = {
       title: "Este não é o host com que você pareou",
       hint: "A chave dele é diferente, ou ele usa outra versão.",
     },
+    no_access: {
+      title: "Conectado, ainda sem acesso",
+      hint: "Entrar no hub não dá acesso a um host. O dono dele libera cada dispositivo.",
+    },
+    request_denied: {
+      title: "O pedido foi negado",
+      hint: "Um convite ainda funciona.",
+    },
+    expired: {
+      title: "Ninguém respondeu ao pedido",
+      hint: "Cada pedido vale por 10 minutos.",
+    },
+    machine_revoked: {
+      title: "Esta máquina foi revogada",
+      hint: "Para acessá-la pelo hub, registre-a de novo.",
+    },
+    machine_unknown: {
+      title: "Esta máquina não está na sua conta",
+      hint: "Entre na conta que a registrou, ou registre-a nesta.",
+    },
   },
   denied: {
     title: "Este dispositivo não pode fazer isso",
@@ -37,6 +58,10 @@ export const access: Translation<typeof english> = {
     scopes: "Este dispositivo: {{scopes}}",
     disconnect: "Desconectar esta aba",
     devicesHint: "Convidar, alterar acessos, revogar",
+    hub: "Hub",
+    noHub: "Não registrado em um hub",
+    noHubHint: "Para acessar este host de qualquer lugar, execute nele “daymark enroll” com o endereço de um hub.",
+    machinesHint: "Seus outros hosts e sua conta",
   },
   workspaces: {
     title: "Workspaces",
@@ -65,6 +90,9 @@ export const access: Translation<typeof english> = {
     revokeSelf: "Este é o dispositivo que você está usando.",
     invite: "Convidar um dispositivo",
     create: "Criar convite",
+    throughHub: "Pelo hub",
+    throughHubHint:
+      "O dispositivo precisa entrar na sua conta do hub. Sem isso, o link aponta para o endereço do próprio host.",
     invitations: "Convites em aberto",
     expires: "Vale uma vez, até {{when}}",
     withdraw: "Retirar",

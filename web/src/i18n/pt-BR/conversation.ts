@@ -102,6 +102,7 @@ export const conversation: Translation<typeof english> = {
     warning: "Algo não saiu como foi pedido.",
     garbled: "O agente emitiu algo que não pôde ser lido.",
     context_lost: "O agente não conseguiu retomar o contexto e não se lembra dos turnos acima.",
+    hub_revoked: "Este host foi revogado no hub, por isso o trabalho iniciado pelo hub foi cancelado.",
   },
   queue: {
     title: "Fila",

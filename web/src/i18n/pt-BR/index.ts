@@ -8,6 +8,8 @@ import { changes } from "./changes";
 import { conversation } from "./conversation";
 import { failures } from "./failures";
 import { files } from "./files";
+import { hub } from "./hub";
+import { push } from "./push";
 import { shell } from "./shell";
 import { tools } from "./tools";
 
@@ -20,4 +22,6 @@ export const ptBR: Translation<typeof en> = {
   ...files,
   ...changes,
   ...browser,
+  ...hub,
+  ...push,
 };

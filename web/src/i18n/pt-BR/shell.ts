@@ -23,13 +23,14 @@ export const shell: Translation<typeof english> = {
   time: { now: "agora" },
   phase: {
     connecting: "Conectando…",
+    waiting: "Aguardando aprovação",
     online: "Conectado",
     offline: "Offline",
     refused: "Recusado",
     disconnected: "Desconectado",
   },
   banner: {
-    offline: "O host não responde. Reconectando; o que você escreve fica salvo.",
+    offline: "{{why}} Reconectando; o que você escreve fica salvo.",
     retry: "Tentar agora",
     disconnected: "Esta aba está desconectada. Os agentes continuam trabalhando.",
     connect: "Conectar",

@@ -1,0 +1,30 @@
+// Opens a tunnel through the hub: a ticket, and then the same handshake as ever.
+
+import type { Key } from "../protocol/types";
+import { knownHosts } from "../storage/identity";
+import { dial, socketUrl, type Address, type Dial, type Outcome } from "../tunnel/dial";
+import { closure, Failure, Lost } from "../tunnel/failure";
+import type { Hub } from "./hub";
+import { listMachines } from "./listing";
+
+export function dialThrough(hub: Hub, to: Omit<Address, "url">, outcome: Outcome): ReturnType<Dial> {
+  let ended = false;
+  let hangUp = (reason: Lost) => {
+    if (ended) return;
+    ended = true;
+    outcome.closed(reason);
+  };
+  const open = async () => {
+    if (!to.hello.invitation && (await isImpostor(hub, to.host))) return hangUp(new Lost("handshake_failed"));
+    const { ticket } = await hub.call("ticket.create", { host: to.host });
+    if (!ended) hangUp = dial({ ...to, url: socketUrl(`tunnel?ticket=${ticket}`, hub.url) }, outcome);
+  };
+  open().catch((error: unknown) => hangUp(closure(error instanceof Failure ? error.code : "")));
+  return (reason) => hangUp(reason);
+}
+
+/** A key that only the hub vouches for may not take the name of one that this profile has paired with. */
+async function isImpostor(hub: Hub, key: Key): Promise<boolean> {
+  if ((await knownHosts(await hub.storage)).some((known) => known.key === key)) return false;
+  return (await listMachines(hub)).some(({ host, formerKey }) => host === key && formerKey);
+}

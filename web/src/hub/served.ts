@@ -1,0 +1,3 @@
+// Whether a hub serves this page, rather than a host.
+
+export const onHub = document.querySelector("meta[name=daymark-hub]") !== null;

@@ -1,0 +1,127 @@
+// Text for a hub: signing in, machines, the account, and requests for access.
+
+export const hub = {
+  signIn: {
+    title: "Sign in",
+    to: {
+      reach: "Reach your machines from anywhere.",
+      pair: "Your invitation is kept, and is used once you have signed in.",
+      approve: "Then you can answer the code.",
+    },
+    passkey: "Sign in with a passkey",
+    github: "Sign in with GitHub",
+    githubRefused: "GitHub did not sign you in. Try again, or choose another way.",
+    githubElsewhere: "That sign-in with GitHub did not begin in this tab. Try again here.",
+    join: "Create an account",
+    name: "Your name",
+    noPasskey:
+      "No passkey here? Get a link from Account on a signed-in device, or from “daymark hub recover” on the hub.",
+    needsName:
+      "Passkeys need a host name, and this hub’s address is an IP address. Set hub.public_url in its config to a name.",
+    otherAddress: "Passkeys and GitHub work only at the hub’s own address:",
+  },
+  email: {
+    address: "E-mail address",
+    send: "E-mail me a code",
+    title: "Check your e-mail",
+    hint: "A code of 8 digits is on its way to {{address}}. It works for 10 minutes.",
+    code: "Code",
+    again: "Start again",
+  },
+  passkey: {
+    title: "Add a passkey",
+    hint: "It signs you in to this hub with your fingerprint, face or PIN. The link works once.",
+    replaces:
+      "This browser is already signed in. It will be signed in to the link’s account instead, so go on only if the link is yours.",
+    create: "Create a passkey",
+    list: "Passkeys",
+    added: "Added {{when}}",
+    here: "Add a passkey here",
+    elsewhere: "Add one on another device",
+    qr: "QR code of the passkey link",
+    linkHint: "Whoever opens this link can sign in to your account. It works once, until {{when}}.",
+    removeTitle: "Remove the passkey from {{name}}?",
+    removeHint: "It will no longer sign anyone in. Browsers that are signed in stay so.",
+    cancelled: "No passkey was used. It was cancelled, or this device has none for this hub.",
+    exists: "This device already has a passkey for that account.",
+    insecure: "Passkeys need HTTPS, and this page came over plain HTTP.",
+    unsupported: "This browser has no passkeys.",
+  },
+  machines: {
+    title: "Machines",
+    none: "No machine is enrolled yet.",
+    thisTab: "This tab",
+    paired: "Paired with this browser",
+    unpaired: "Not paired with this browser",
+    enrolled: "Enrolled {{when}}",
+    open: "Open",
+    disable: "Disable",
+    enable: "Enable",
+    revokeHint:
+      "This is permanent. The turns, queued messages and terminals that were started through the hub are cancelled, and local work goes on. To come back, it must be enrolled again.",
+    changedKey:
+      "This is not the {{name}} you paired with: its key is different. Unless you set it up afresh, something may be posing as it.",
+    forget: "Forget the old key",
+    forgetTitle: "Forget the old key of {{name}}?",
+    forgetHint:
+      "Do this only if you know why the key changed. It is safer to open a link from “daymark pair” on that machine, which proves the new key.",
+    add: "Add a machine",
+    addHint:
+      "Run this on the machine with your code, then enter the code that it shows. An invitation link works here too.",
+    code: "Code or link",
+    continue: "Continue",
+  },
+  approve: {
+    title: "Answer a code",
+    host: "Enroll {{name}}?",
+    hostHint: "Approve only if your machine shows exactly these words.",
+    shell: "Sign in the command line on {{name}}?",
+    shellHint:
+      "It gets your account on this hub for 30 days. Approve only if you have just run “daymark connect” yourself and it shows {{code}}, never for a code or link that someone sent you.",
+  },
+  account: {
+    title: "Account",
+    method: {
+      passkey: "Passkey account",
+      github: "GitHub account",
+      email: "E-mail account",
+      approval: "Command line",
+    },
+    signIns: "Sign-ins",
+    since: "Since {{when}}",
+    this: "This browser",
+    end: "End",
+    signOut: "Sign out",
+  },
+  hubState: {
+    connecting: "Connecting…",
+    online: "Online",
+    offline: "Offline",
+    disabled: "Disabled",
+    revoked: "Revoked",
+  },
+  hubStanding: {
+    connecting: "The host is dialling its hub.",
+    online: "Devices can reach this host through the hub.",
+    offline: "The host can’t reach its hub, and keeps trying.",
+    disabled: "It is disabled on the hub’s Machines page, and keeps working locally.",
+    revoked: "It was revoked on the hub. To come back, run “daymark enroll” again.",
+  },
+  access: {
+    request: "Request access",
+    waiting: "Waiting for approval",
+    compare: "The host must show exactly these words. If it shows others, deny the request.",
+    where: "Approve it within 10 minutes, on an admin device’s Devices page or by running this on the host:",
+    retrying: "This page keeps trying.",
+  },
+  requests: {
+    title: "Asking for access",
+    count_one: "{{count}} asks for access",
+    count_other: "{{count}} ask for access",
+    hint: "A device can give any name. Let it in only if its screen shows exactly these words.",
+    fingerprint: "Fingerprint",
+    match: "The words match",
+    approve: "Approve",
+    deny: "Deny",
+  },
+} as const;

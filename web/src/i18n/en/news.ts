@@ -1,0 +1,17 @@
+// What notifications say. Only their service worker loads it.
+
+export const news = {
+  untitled: "New conversation",
+  asked: "Needs you:",
+  ended: {
+    completed: "Finished",
+    stopped: "Stopped",
+    superseded: "Stopped for a newer message",
+    denied: "Stopped after a denial",
+    failed: "The agent failed",
+    rate_limited: "The agent is rate limited",
+    interrupted: "Interrupted",
+  },
+  test: "Notifications work",
+  other: "There is news",
+} as const;

@@ -1,0 +1,20 @@
+// What notifications say. Only their service worker loads it.
+
+import type { news as english } from "../en/news";
+import type { Translation } from "../translation";
+
+export const news: Translation<typeof english> = {
+  untitled: "Nueva conversación",
+  asked: "Te necesita:",
+  ended: {
+    completed: "Terminó",
+    stopped: "Detenido",
+    superseded: "Detenido por un mensaje más reciente",
+    denied: "Se detuvo tras una denegación",
+    failed: "El agente falló",
+    rate_limited: "El agente alcanzó su límite de uso",
+    interrupted: "Interrumpido",
+  },
+  test: "Las notificaciones funcionan",
+  other: "Hay novedades",
+};

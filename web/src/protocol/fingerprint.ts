@@ -1,0 +1,14 @@
+// The twelve words that stand for a host's key, or for a host's and then a device's.
+
+import { sha256 } from "@noble/hashes/sha2.js";
+import { hex } from "@scure/base";
+import { entropyToMnemonic } from "@scure/bip39";
+import { wordlist } from "@scure/bip39/wordlists/english.js";
+import type { Key } from "./types";
+import { encode } from "./utf8";
+
+export function fingerprint(...keys: Key[]): string {
+  const digest = sha256.create().update(encode("daymark fingerprint"));
+  for (const key of keys) digest.update(hex.decode(key));
+  return entropyToMnemonic(digest.digest().subarray(0, 16), wordlist);
+}
