@@ -3,6 +3,7 @@
 
 mod browser;
 mod conversations;
+mod hub;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/host/rig/mod.rs"]
 mod rig;
@@ -32,6 +33,12 @@ async fn main() {
     }
     if wanted("browser") {
         browser::run().await;
+    }
+    if wanted("relay") {
+        hub::throughput().await;
+    }
+    if wanted("tunnels") {
+        hub::idle().await;
     }
     if wanted("mixed") {
         transfers::echo_during_upload().await;

@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 
 use crate::{at_least, at_most, millis, percentile, report, rig::*, sshd::Sshd};
 
-const SIZE: usize = 256 << 20;
+pub const SIZE: usize = 256 << 20;
 
-fn rate<const N: usize>(commands: [Command; N]) -> f64 {
+pub fn rate<const N: usize>(commands: [Command; N]) -> f64 {
     let began = Instant::now();
     for mut command in commands {
         assert!(command.status().unwrap().success());
@@ -20,7 +20,7 @@ fn rate<const N: usize>(commands: [Command; N]) -> f64 {
     SIZE as f64 / millis(began) / 1000.0
 }
 
-fn sync(files: &[&str]) -> Command {
+pub fn sync(files: &[&str]) -> Command {
     let mut command = Command::new("sync");
     command.args(files);
     command

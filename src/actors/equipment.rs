@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     drivers::{acp::ToolServer, browser::Browsers},
-    events::{AskId, ConversationId, StreamId, WorkspaceId, conversation::*, hold},
+    events::{ConversationId, StreamId, WorkspaceId, conversation::*, hold},
     protocol::browser::Hand,
 };
 
@@ -27,7 +27,7 @@ pub struct Equipment {
     browser: Issued,
     delegation: Option<Issued>,
     /// The open ask for a hand.
-    hand: Option<AskId>,
+    hand: Option<Ask>,
     in_turn: bool,
 }
 
@@ -57,26 +57,27 @@ impl Equipment {
             Event::TurnStopping { .. } | Event::TurnEnded { .. } => {
                 self.in_turn = false;
                 self.passes().for_each(Issued::end_calls);
+                self.supplies.browsers.find(self.workspace).inspect(|it| it.shelve_answer(self.conversation));
             }
             Event::DelegationEnded => self.delegation = None,
             Event::AskOpened { ask, detail } if ask.kind == AskKind::Hand => {
-                self.hand = Some(ask.id);
+                self.hand = Some(ask.clone());
                 let hand = Hand { ask: ask.id, task: detail.clone() };
                 self.supplies
                     .browsers
                     .find(self.workspace)
                     .inspect(|it| it.ask_hand(self.conversation, hand));
             }
-            Event::AskClosed { id, verdict, values, .. } if self.hand == Some(*id) => {
+            Event::AskClosed { id, verdict, values, .. } => {
+                let Some(Ask { title, .. }) = self.hand.take_if(|hand| hand.id == *id) else { return };
+                let said =
+                    |what| Some(with_note(format!("The owner {what} what you asked ({title})."), values));
                 self.close_hand(match verdict {
-                    Verdict::Answered => {
-                        Some(with_note("The owner is done with what you asked.".into(), values))
-                    }
-                    Verdict::Declined => Some(with_note("The owner refused what you asked.".into(), values)),
+                    Verdict::Answered => said("is done with"),
+                    Verdict::Declined => said("refused"),
                     _ => None,
                 })
             }
-
             _ => {}
         }
     }
@@ -95,7 +96,6 @@ impl Equipment {
             let release = hold::Command::Release { id: Some(holder.id), reason: hold::Reason::HandedBack };
             drop(self.supplies.holds.get(StreamId::hold(self.workspace)).tell(release));
         }
-        self.hand = None;
         // After its turn, an answer reaches the agent as a message.
         browser.close_hand(self.conversation, answer.filter(|_| self.in_turn));
     }

@@ -117,7 +117,10 @@ impl Net {
     }
 }
 
-#[expect(deprecated, reason = "ring has no post-quantum exchange, but snow needs it anyway and it builds anywhere")]
+#[expect(
+    deprecated,
+    reason = "ring has no post-quantum exchange, but snow needs it anyway and it builds anywhere"
+)]
 pub fn crypto() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }

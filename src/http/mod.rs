@@ -18,7 +18,10 @@ use rustls::{
 };
 use url::Url;
 
-use crate::{config::TlsConfig, drivers::net::{certificates, crypto}};
+use crate::{
+    config::TlsConfig,
+    drivers::net::{certificates, crypto},
+};
 
 /// Agents' text is shown in the page, so the page may load and run nothing but its own files.
 const POLICY: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; \
@@ -76,7 +79,7 @@ pub fn tls(TlsConfig { certificate, key }: &TlsConfig) -> anyhow::Result<ServerC
     let secret = PrivateKeyDer::from_pem_file(key)
         .with_context(|| format!("Cannot read a key in PEM form from {}", key.display()))?;
     let builder = ServerConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions()?;
-let tls = builder.with_no_client_auth().with_single_cert(certificates(certificate)?, secret);
+    let tls = builder.with_no_client_auth().with_single_cert(certificates(certificate)?, secret);
     tls.with_context(|| format!("Cannot use {} with {}", certificate.display(), key.display()))
 }
 

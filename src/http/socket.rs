@@ -68,8 +68,9 @@ pub fn upgrade<F: Future<Output = ()> + 'static>(
         gate.reader.register(context.waker());
         if gate.count.load(Ordering::Acquire) < QUEUE { body.poll_next_unpin(context) } else { Poll::Pending }
     });
-    let pipe =
-        Pipe { inbound, backlog, outbound: Some(outbound), fragments: BytesMut::new(), _socket: socket };
+    // An error would overtake the last messages, which say why the other end went.
+    let body = body.take_while(|chunk| std::future::ready(chunk.is_ok()));
+    let pipe = Pipe { inbound, backlog, outbound: Some(outbound), fragments: BytesMut::new(), _socket: socket };
     let response = ws::WsResponseBuilder::new(pipe, request, body).frame_size(MAX_MESSAGE).start()?;
 
     let source = source.inspect(move |_| {
@@ -142,7 +143,7 @@ impl StreamHandler<Result<Message, ProtocolError>> for Pipe {
             }
             Ok(Message::Ping(payload)) => return context.pong(&payload),
             Ok(Message::Pong(_) | Message::Nop) => return,
-            Ok(Message::Close(None)) | Err(ProtocolError::Io(_)) => Err(disconnected()),
+            Ok(Message::Close(None)) => Err(disconnected()),
             Ok(Message::Close(Some(ws::CloseReason { code, description }))) => {
                 let claimed =
                     description.and_then(|reason| reason.parse().ok()).unwrap_or(Code::Disconnected);

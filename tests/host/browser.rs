@@ -189,7 +189,7 @@ async fn without_a_browser_the_tool_says_how_to_get_one() {
 
 /// Lists the tools that one of the scripted agent's MCP servers offers, or gives the HTTP status.
 pub async fn tools(server: &Value) -> Result<Vec<String>, u16> {
-    let request = reqwest::Client::builder().no_proxy().build().unwrap().post(string(&server["url"]));
+    let request = http().post(string(&server["url"]));
     let request = request.header("authorization", string(&server["headers"][0]["value"]));
     let request = request.header("accept", "application/json, text/event-stream");
     let response =
@@ -217,4 +217,17 @@ async fn a_credential_ends_with_its_conversation() {
     chat.call("chat.delete", json!({})).await.unwrap();
     eventually("the agent has ended", || !is_alive(rig.starts()[0])).await;
     assert_eq!(tools(server).await, Err(403));
+}
+
+#[tokio::test]
+async fn a_link_to_a_new_tab_that_shows_no_page_is_no_failure() {
+    let links =
+        "<a target=_blank href=/a.csv>Save</a> <a target=_blank href='/to?file:///etc/hosts'>Leave</a>";
+    let (rig, chat, _site, page) = start("", &[("/", links), ("/a.csv", "1,2")]).await;
+    for label in ["Save", "Leave"] {
+        let result = click(&chat, &page, label).await;
+        assert!(!result.starts_with("Failed"), "{result}");
+        chat.tool("browser_look", json!({"tab": 1})).await;
+    }
+    eventually("it is saved", || rig.read("work/.daymark/downloads/a.csv") == "1,2").await;
 }

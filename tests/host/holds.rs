@@ -141,9 +141,12 @@ async fn an_ask_outlasts_a_lost_hold_and_the_secret_is_nowhere() {
     let log = json!(rig.cli(&["replay"])).to_string();
     assert!(log.contains("hold/") && !log.contains("Qx7vZk29"));
     rig.stop(Signal::TERM);
-    let secret = memchr::memmem::Finder::new("Qx7vZk29");
+    // The browser stores text as UTF-16.
+    let secret =
+        regex::bytes::Regex::new(&"Qx7vZk29".chars().map(String::from).collect::<Vec<_>>().join("\0?"))
+            .unwrap();
     for file in files(&rig.path("")) {
-        assert_eq!(secret.find(&std::fs::read(&file).unwrap()), None, "{file:?}");
+        assert!(!secret.is_match(&std::fs::read(&file).unwrap()), "{file:?}");
     }
 }
 
@@ -160,4 +163,50 @@ async fn a_refusal_carries_its_note_and_a_crash_ends_the_hold() {
     rig.stop(Signal::KILL);
     rig.serve();
     Watcher::of(&rig, &chat).await.take().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_sign_in_goes_on_after_a_lost_hold_and_its_address_is_screened() {
+    let other = Site::serve(&[("/back", "<title>Welcome</title>Signed in.")]);
+    let login = format!(
+        "<input style='position: absolute; left: 0; top: 0; width: 300px; height: 40px' aria-label=Digits \
+        onkeydown='event.preventDefault(); value += event.key'><script>onkeyup = (it) => it.key == 'Shift' && \
+        setTimeout(() => location = '{}', 300)</script>",
+        other.url("/back?code=Hx40mq")
+    );
+    let site = Site::serve(&[("/", &login)]);
+    let rig = Rig::start(&format!("{BROWSER}allowed_sites = [{:?}]", site.url("")));
+    let chat = rig.chat().await;
+    chat.tool("browser_open", json!({"url": site.url("/")})).await;
+
+    let watcher = Watcher::of(&rig, &chat).await;
+    let mut holder = watcher.take().await.unwrap();
+    holder.click(100, 20).await;
+    holder.press("7", &[]).await;
+    watcher.work.call("browser.release", json!({})).await;
+    assert_says(&chat.tool("browser_look", json!({})).await, &["Digits = [hidden]"]);
+
+    chat.begin("browser_ask_owner", json!({"task": "Sign in"})).await;
+    chat.ask().await;
+    watcher.take().await.unwrap().apply(json!({"type": "key_down", "key": "Shift"})).await;
+    drop(watcher);
+    rig.workspace().await.browser(|it| it["desks"][0]["tabs"][0]["title"] == "Welcome").await;
+    chat.answer(json!({"option": "done"})).await;
+    assert_says(&chat.result().await, &["what you asked (Sign in)", "/back?[hidden]>", "Signed in."]);
+    assert!(!json!(rig.cli(&["replay"])).to_string().contains("Hx40mq"));
+
+    rig.cli(&["workspace", "remove", "work"]);
+    assert_eq!(files(&rig.path("data/browsers")), [] as [std::path::PathBuf; 0]);
+}
+
+#[tokio::test]
+async fn a_frozen_page_can_be_closed() {
+    let (rig, chat, _site, _) =
+        start("", &[("/", "<script>onmousedown = () => { for (;;); }</script>")]).await;
+    let watcher = Watcher::of(&rig, &chat).await;
+    let mut holder = watcher.take().await.unwrap();
+    holder.click(100, 20).await;
+    holder.apply(json!({"type": "close_tab", "tab": 1})).await;
+    watcher.work.call("browser.release", json!({})).await;
+    assert_says(&chat.tool("browser_look", json!({})).await, &["No page is open."]);
 }

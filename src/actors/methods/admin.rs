@@ -1,6 +1,6 @@
 //! Handlers for the host itself: its hub, workspaces, agents, the log and the actors.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 use futures_util::TryStreamExt;
 
@@ -38,8 +38,8 @@ impl Host {
     }
 
     /// Ends the agents, the terminals and the browser of a workspace that is going.
-    pub(super) async fn vacate(&self, workspace: WorkspaceId) -> Result {
-        self.browsers.find(workspace).inspect(|browser| browser.stop());
+    pub(super) async fn vacate(self: &Arc<Self>, workspace: WorkspaceId) -> Result {
+        self.browser(workspace).erase().await;
         let live: Vec<_> = self.conversations.live().iter().map(|actor| actor.stream.id).collect();
         for (id, _) in self.store.listings(|listing| listing.workspace == workspace).await? {
             if live.contains(&id.0) {

@@ -104,6 +104,11 @@ impl Board {
         self.holder.as_ref().is_some_and(|holder| holder.conversation == seat) || self.lifting.contains(&seat)
     }
 
+    /// The same, or it follows from what they did, as when a sign-in goes on while they fetch a code.
+    pub(super) fn is_attended(&self, seat: Seat) -> bool {
+        self.is_driven(seat) || self.hand(seat).is_some()
+    }
+
     /// Whether the agent's calls must wait for a person.
     pub(super) fn parks(&self, seat: Seat) -> bool {
         self.is_asking(seat) || self.holder.is_some() || !self.lifting.is_empty()
@@ -203,6 +208,12 @@ impl Browser {
             desk.answer = answer;
             desk.hand.take().map(|_| board.touch(Some(conversation)))
         });
+    }
+
+    /// An answer that its turn ended without reading is still told, but answers no later ask.
+    pub fn shelve_answer(&self, conversation: ConversationId) {
+        let unread = self.change(|board| board.desks.get_mut(&Some(conversation))?.answer.take());
+        unread.inspect(|answer| self.note(conversation, &format!("From an earlier turn: {answer}")));
     }
 
     /// Leaves word for the agent's next call.

@@ -33,6 +33,7 @@ struct Params {
     frame: Frame,
     context: Context,
     execution_context_id: u64,
+    name: String,
     payload: String,
     r#type: String,
     message: String,
@@ -46,7 +47,6 @@ struct Target {
     target_id: String,
     opener_id: String,
     url: String,
-    title: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -88,8 +88,14 @@ impl Board {
         match method {
             "Target.attachedToTarget" => self.adopt(root.sibling(it.session_id), it.target_info),
             "Target.targetInfoChanged" => {
-                let tab = self.tab(|tab| tab.target == it.target_info.target_id)?;
-                (tab.url, tab.title) = (without_password(it.target_info.url), it.target_info.title);
+                let (tab, url) = (
+                    self.tab(|tab| tab.target == it.target_info.target_id)?,
+                    without_password(it.target_info.url),
+                );
+                let (seat, moved) = (tab.seat, std::mem::replace(&mut tab.url, url.clone()) != url);
+                if moved && self.is_attended(seat) {
+                    self.typed.reach(&url);
+                }
             }
             "Target.targetDestroyed" | "Target.targetCrashed" => {
                 let &mut Tab { id, seat, .. } = self.tab(|tab| tab.target == it.target_id)?;
@@ -108,7 +114,7 @@ impl Board {
     }
 
     /// A popup goes to the desk of the page that opened it. The driver's own first tab goes to none.
-    fn adopt(&mut self, session: Session, Target { target_id: target, opener_id, url, title }: Target) {
+    fn adopt(&mut self, session: Session, Target { target_id: target, opener_id, url }: Target) {
         let opener = self.tabs().find(|tab| tab.target == opener_id).map(|tab| tab.seat);
         let driven = self.holder.as_ref().map(|holder| holder.conversation);
         let seat = opener.or(self.opening).or(driven).filter(|_| self.phase == BrowserPhase::Running);
@@ -130,7 +136,7 @@ impl Board {
             worlds,
             owners,
             url,
-            title,
+            title: String::new(),
             load,
             dialog: None,
             size,
@@ -186,13 +192,14 @@ impl Board {
             }
             "Page.frameStartedLoading" if main => tab.load = Load::Requested,
             "Page.frameNavigated" if main && it.r#type == "BackForwardCacheRestore" => tab.load = Load::Done,
-            "Page.frameNavigated" if main => tab.load = Load::Arrived,
+            "Page.frameNavigated" if main => (tab.load, tab.title) = (Load::Arrived, String::new()),
             "Page.frameStoppedLoading" if main => tab.load = Load::Done,
             "Page.javascriptDialogOpening" => self.open_dialog(session, it)?,
             "Page.javascriptDialogClosed" => tab.dialog = None,
             "Page.fileChooserOpened" => {
                 self.note(seat, &format!("Tab {id} asked for a file, and this browser cannot upload one."))
             }
+            "Runtime.bindingCalled" if it.name == "reportTitle" => tab.title = it.payload,
             "Runtime.bindingCalled" if self.is_driven(seat) => {
                 self.typed.hear(serde_json::from_str(&it.payload).ok()?)
             }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use url::{Host, Url};
 
-use super::{Browser, Result, Seat, bad, board::Busy, cdp::Event};
+use super::{Browser, Result, Seat, bad, board::Busy, cdp::Event, typed::bare};
 use crate::{config::is_loopback, protocol::Code};
 
 /// Bytes of an address as typed.
@@ -112,8 +112,9 @@ impl Browser {
         let tab = board.tabs().find(|tab| tab.target == frame_id && resource_type == "Document");
         // A person who leaves an agent on a site has shown it that site.
         let visit = tab.map(|tab| {
-            (tab.seat, board.is_driven(tab.seat), Url::parse(&tab.url).ok().as_ref().and_then(site))
+            (tab.seat, board.is_attended(tab.seat), Url::parse(&tab.url).ok().as_ref().and_then(site))
         });
+        let unborn = tab.filter(|tab| tab.url.is_empty()).map(|popup| popup.id);
         let browser = self.clone();
         tokio::spawn(async move {
             let verdict = async {
@@ -132,7 +133,10 @@ impl Browser {
             // An aborted navigation leaves the present page as it is.
             let reason = if visit.is_some() { "Aborted" } else { "BlockedByClient" };
             visit.inspect(|(seat, ..)| {
-                browser.change(|board| board.note(*seat, &format!("A page was not opened. {refusal}")))
+                browser.change(|board| {
+                    board.desk(*seat).close(|tab| Some(tab.id) == unborn);
+                    board.note(*seat, &format!("A page was not opened. {refusal}"));
+                })
             });
             root.post("Fetch.failRequest", json!({"requestId": request_id, "errorReason": reason}));
         });
@@ -153,7 +157,11 @@ impl Browser {
         }
         let (_asking, turn) =
             (self.begin(seat, Busy::Asking), self.change(|board| board.desk(seat).asking.clone()));
-        let (_turn, address) = (turn.lock().await, self.board.borrow().typed.scrub(url.as_str()));
+        // The ask is stored, and an address that no agent's call led to may carry a person's credential.
+        let called = self.board.borrow().count(seat, Busy::Calling) > 0;
+        let address =
+            self.board.borrow().typed.scrub(&if called { url.to_string() } else { bare(url.as_str()) });
+        let _turn = turn.lock().await;
         if self.around.allows(site) { Ok(()) } else { self.around.ask(conversation, site, &address).await }
     }
 }

@@ -1,8 +1,9 @@
 //! A holder's input. It goes from the tunnel to the browser and nowhere else.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use super::{
     Browser, Result, Seat, bad,
@@ -24,6 +25,8 @@ use crate::{
 const SIDES: std::ops::RangeInclusive<u32> = 200..=3840;
 /// Keys that are down at once, and bytes of a key's name.
 const MAX_KEYS: usize = 32;
+/// For a page to take an input, and for one that did not take the last in time.
+const PATIENCE: [Duration; 2] = [Duration::from_secs(2), Duration::from_millis(20)];
 
 /// What is down, and in which tab.
 #[derive(Default)]
@@ -31,6 +34,7 @@ pub struct Pressed {
     keys: Vec<(Session, Key)>,
     buttons: Vec<(Session, Button)>,
     point: (f64, f64),
+    sluggish: bool,
 }
 
 /// Refuses input that no page could take. A refusal never quotes it.
@@ -138,11 +142,11 @@ impl Browser {
         let mut pressed = self.hands.lock().await;
         while let Some((session, button)) = pressed.buttons.pop() {
             let event = pressed.pointer("mouseReleased", pressed.point, Some(button), &[]);
-            let _ = self.unless_blocked(seat, session.run("Input.dispatchMouseEvent", event)).await;
+            let _ = self.deliver(seat, &mut pressed, session.run("Input.dispatchMouseEvent", event)).await;
         }
         while let Some((session, key)) = pressed.keys.pop() {
             let event = Key { modifiers: Vec::new(), ..key }.up();
-            let _ = self.unless_blocked(seat, session.run("Input.dispatchKeyEvent", event)).await;
+            let _ = self.deliver(seat, &mut pressed, session.run("Input.dispatchKeyEvent", event)).await;
         }
         self.change(|board| {
             board.desk(seat).tabs.iter_mut().filter(|tab| tab.size != SIZE).for_each(|tab| tab.resize(SIZE));
@@ -191,9 +195,21 @@ impl Browser {
             input => {
                 let tab = tab()?;
                 let (method, params) = pressed.command(&tab, input)?;
-                self.unless_blocked(seat, tab.session.run(method, params)).await
+                self.deliver(seat, &mut pressed, tab.session.run(method, params)).await
             }
         }
+    }
+
+    /// Input stays in order in the browser, so a frozen page need not keep its holder from closing it.
+    async fn deliver(
+        &self,
+        seat: Seat,
+        pressed: &mut Pressed,
+        input: impl Future<Output = Result>,
+    ) -> Result {
+        let taken = timeout(PATIENCE[usize::from(pressed.sluggish)], self.unless_blocked(seat, input)).await;
+        pressed.sluggish = taken.is_err();
+        taken.unwrap_or(Ok(()))
     }
 
     /// Returns once the page has been asked for. What becomes of that shows on the board.

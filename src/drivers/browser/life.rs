@@ -1,6 +1,6 @@
 //! One run of a browser, from its first use until it is idle, told to stop, or gone.
 
-use std::{sync::Arc, time::Duration};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use futures_util::{FutureExt, future::Shared};
 use serde_json::json;
@@ -67,8 +67,15 @@ impl Browser {
         tab.session.run("Page.getFrameTree", json!({})).await.map(|()| tab)
     }
 
-    pub fn stop(&self) {
+    fn stop(&self) {
         self.life.lock().as_ref().inspect(|life| life.stop.cancel());
+    }
+
+    /// Stops it, and deletes its profile with every sign-in.
+    pub async fn erase(&self) {
+        self.stop();
+        let _closed = self.profile.lock().await;
+        let _ = tokio::fs::remove_dir_all(&self.folder).await;
     }
 
     /// Stops a running browser that has no tabs and has not been used for so long.
@@ -95,6 +102,8 @@ impl Browser {
         stop.run_until_cancelled(self.serve(process.socket.clone(), report)).await;
         drop(ending);
         process.quit().await;
+        let folder = self.folder.clone();
+        let _ = tokio::task::spawn_blocking(move || discard_leftovers(&folder)).await;
         self.shared.ports.lock().retain(|port| !ports.contains(port));
     }
 
@@ -103,7 +112,7 @@ impl Browser {
             (self.shared.config.clone(), self.shared.login.get().await.clone(), self.folder.clone());
         let programs = tokio::task::spawn_blocking(move || {
             create_private(&folder).map_err(failed)?;
-            let _ = std::fs::remove_dir_all(folder.join(downloads::FOLDER));
+            discard_leftovers(&folder);
             Programs::find(&config, env)
         });
         let (programs, slot) = (programs.await.map_err(failed)??, self.shared.slot().await?);
@@ -164,5 +173,12 @@ impl Browser {
             }
             board.typed = Default::default();
         });
+    }
+}
+
+/// Unfinished downloads, and what the browser saves for reopening tabs, which includes the text in their fields.
+fn discard_leftovers(folder: &Path) {
+    for leftover in [downloads::FOLDER, "profile/Default/Sessions"] {
+        let _ = std::fs::remove_dir_all(folder.join(leftover));
     }
 }

@@ -102,7 +102,9 @@ pub fn prepare(session: &Session) {
     let frames = json!({"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": [{"type": "iframe"}]});
     session.post("Page.enable", json!({}));
     session.post("Runtime.enable", json!({}));
-    session.post("Runtime.addBinding", json!({"name": "reportTyping", "executionContextName": WORLD}));
+    for name in ["reportTyping", "reportTitle"] {
+        session.post("Runtime.addBinding", json!({"name": name, "executionContextName": WORLD}));
+    }
     session.post(
         "Page.addScriptToEvaluateOnNewDocument",
         json!({"source": SCRIPT, "worldName": WORLD, "runImmediately": true}),

@@ -1,10 +1,13 @@
 //! What holders have typed into fields. It is kept in memory while the browser runs, only so that it
 //! can be kept from agents.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, sync::LazyLock};
 
 use percent_encoding::percent_decode_str;
+use regex::{Captures, Regex};
 use serde::Deserialize;
+
+use crate::events::Key;
 
 pub const MASK: &str = "[hidden]";
 const MAX_ENTRIES: usize = 512;
@@ -13,8 +16,16 @@ const MAX_VALUE: usize = 16 << 10;
 /// Hiding shorter text wherever it occurs would garble pages, and so give it away.
 const MIN_SECRET: usize = 4;
 
+/// A number as pages show one: whole, in groups, or a digit to a box.
+static NUMBER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("[0-9](?:[ \t\n\u{a0}|-]{0,3}[0-9]){2,}").expect("the pattern is valid"));
+
 #[derive(Default)]
-pub struct Typed(VecDeque<Entry>);
+pub struct Typed {
+    entries: VecDeque<Entry>,
+    /// The digests of the addresses that a person has reached.
+    addresses: VecDeque<Key>,
+}
 
 #[derive(Deserialize)]
 pub struct Entry {
@@ -31,22 +42,33 @@ impl Typed {
         new.value.truncate(new.value.floor_char_boundary(MAX_VALUE));
         let shortened =
             |old: &str| old.strip_prefix(&new.value).is_some_and(|lost| lost.chars().count() == 1);
-        self.0.retain(|old| {
+        self.entries.retain(|old| {
             old.field != new.field
                 || (old.secret && !new.value.starts_with(&old.value) && !shortened(&old.value))
         });
-        self.0.drain(..self.0.len().saturating_sub(MAX_ENTRIES - 1));
-        self.0.push_back(new);
+        self.entries.drain(..self.entries.len().saturating_sub(MAX_ENTRIES - 1));
+        self.entries.push_back(new);
+    }
+
+    pub fn reach(&mut self, address: &str) {
+        self.addresses.push_front(Key::digest(&[address.as_bytes()]));
+        self.addresses.truncate(MAX_ENTRIES);
+    }
+
+    /// An address for an agent to read. One that a person reached may carry a code or a token.
+    pub fn screen(&self, address: &str) -> String {
+        let theirs = self.addresses.contains(&Key::digest(&[address.as_bytes()]));
+        self.scrub(&if theirs { bare(address) } else { address.into() })
     }
 
     /// Whether a holder typed in this field, or typed what it now holds.
     pub fn covers(&self, field: &str, value: &str) -> bool {
-        self.0.iter().any(|entry| entry.field == field || entry.value == value)
+        self.entries.iter().any(|entry| entry.field == field || entry.value == value)
     }
 
     /// `text` without any secret, as typed or as encoded in an address.
     pub fn scrub(&self, text: &str) -> String {
-        let secrets = self.0.iter().filter(|it| it.secret && it.value.chars().count() >= MIN_SECRET);
+        let secrets = self.entries.iter().filter(|it| it.secret && it.value.chars().count() >= MIN_SECRET);
         let mut secrets: Vec<_> = secrets.map(|it| it.value.as_str()).collect();
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         let hide = |text: String| secrets.iter().fold(text, |text, secret| text.replace(secret, MASK));
@@ -58,7 +80,7 @@ impl Typed {
                 .find(|reading| secrets.iter().any(|secret| reading.contains(secret)))
                 .map(hide)
         };
-        let text = hide(text.into());
+        let text = hide(self.hide_numbers(text));
         let words = text.split_inclusive(char::is_whitespace);
         words
             .map(|word| {
@@ -66,6 +88,43 @@ impl Typed {
             })
             .collect()
     }
+
+    /// Three digits, as on the back of a card, are hidden only where they stand alone.
+    fn hide_numbers(&self, text: &str) -> String {
+        let digits = |text: &str| text.replace(|c: char| !c.is_ascii_digit(), "");
+        let numeric =
+            |it: &&Entry| it.secret && NUMBER.find(&it.value).is_some_and(|all| all.len() == it.value.len());
+        let numbers: Vec<_> = self.entries.iter().filter(numeric).map(|it| digits(&it.value)).collect();
+        let hide = |found: &Captures| {
+            let (shown, all) = (&found[0], digits(&found[0]));
+            let stands = |number: &String| {
+                if number.len() < MIN_SECRET {
+                    shown.split_whitespace().any(|it| it == number)
+                } else {
+                    all.contains(number)
+                }
+            };
+            if numbers.iter().any(stands) { MASK } else { shown }.to_owned()
+        };
+        if numbers.is_empty() { text.into() } else { NUMBER.replace_all(text, hide).into() }
+    }
+}
+
+/// An address without its query and fragment.
+pub fn bare(address: &str) -> String {
+    address.find(['?', '#']).map_or(address.into(), |end| format!("{}{MASK}", &address[..=end]))
+}
+
+#[test]
+fn a_secret_number_is_hidden_however_the_page_groups_it() {
+    let mut typed = Typed::default();
+    for value in ["4000056655665556", "739 184", "862"] {
+        typed.hear(Entry { field: value.into(), value: value.into(), secret: true });
+    }
+    assert_eq!(
+        typed.scrub("card 4000 0566 5566 5556, code 7\n3\n9\n1\n8\n4, back 862, total 18620"),
+        "card [hidden], code [hidden], back [hidden], total 18620"
+    );
 }
 
 #[test]

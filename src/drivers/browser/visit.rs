@@ -104,15 +104,16 @@ impl Visit {
                 Ok(hands) => hands,
                 Err(waiting) => return Ok(waiting),
             };
+            let read = self.tab().ok().map(|tab| tab.id);
             let sight = match self.tab() {
                 Ok(tab) if shoot && tab.dialog.is_none() => {
                     self.browser.screenshot(&tab).await.map(Sight::Image)
                 }
                 _ => self.describe(offset).await.map(Sight::Text),
             };
-            // A page that moves on while it is read takes its script with it.
-            if sight.is_ok() || self.tab().is_ok_and(|tab| tab.load == Load::Done) || retries.next().is_none()
-            {
+            // A page that moves on or closes while it is read takes its script with it.
+            let stayed = self.tab().is_ok_and(|tab| tab.load == Load::Done && Some(tab.id) == read);
+            if sight.is_ok() || stayed || retries.next().is_none() {
                 return sight;
             }
         }
@@ -235,6 +236,7 @@ impl Visit {
                     ),
                 )
             }
+            Some(tab) if tab.url.is_empty() => (String::new(), "This tab is empty.".into()),
             Some(tab) => {
                 browser.read(tab).await.map(|reading| (reading.title, piece(&reading.text, offset)))?
             }
@@ -245,20 +247,16 @@ impl Visit {
             if board.count(seat, Busy::Downloading) > 0 {
                 text += "Note: A download is under way.\n";
             }
-            for it in board
-                .describe()
-                .into_iter()
-                .filter(|desk| desk.conversation == seat)
-                .flat_map(|desk| desk.tabs)
-            {
+            for it in board.tabs().filter(|it| it.seat == seat) {
                 let current = tab.as_ref().is_some_and(|tab| tab.id == it.id);
-                let (mark, title) = if current { (" (current)", &title) } else { ("", &it.title) };
+                let (mark, title) =
+                    if current { (" (current)", title.clone()) } else { ("", board.typed.scrub(&it.title)) };
                 let _ = writeln!(
                     text,
-                    "Tab {}{mark}: {title:.200} <{}>{}",
+                    "Tab {}{mark}: {title:.200} <{:.2000}>{}",
                     it.id,
-                    it.url,
-                    if it.loading { " (still loading)" } else { "" }
+                    board.typed.screen(&it.url),
+                    if it.is_loading() { " (still loading)" } else { "" }
                 );
             }
             format!("{text}\n{body}").trim_start().into()

@@ -61,7 +61,9 @@ impl Draft<Conversation> {
         let usual = match notice {
             Notice::Stopped => "Stopped.",
             Notice::Superseded => "Stopped for a newer message.",
-            Notice::HubRevoked => "The hub revoked this host, so the work that was started through it was stopped.",
+            Notice::HubRevoked => {
+                "The hub revoked this host, so the work that was started through it was stopped."
+            }
             Notice::Failed => "The agent failed.",
             Notice::RateLimited => "The agent is rate limited.",
             Notice::Interrupted => {

@@ -128,9 +128,8 @@ impl ForAnyone for PasskeyProve {
             (hub.account(AccountId(account)).await?.ok_or(Rejection::NoSuchPasskey)?, Key::digest(&[id]));
         let mut passkey =
             stored(&account.state.borrow().passkeys.get(&id).ok_or(Rejection::NoSuchPasskey)?.credential)?;
-        let used = webauthn
-            .finish_discoverable_authentication_v2(&proof, state, &passkey)
-            .map_err(refused)?;
+        let used =
+            webauthn.finish_discoverable_authentication_v2(&proof, state, &passkey).map_err(refused)?;
         if passkey.update_credential(&used) == Some(true) {
             hub.tell(account.id, Command::UpdatePasskey { id, credential: json(&passkey)?.to_string() })
                 .await?;

@@ -2,6 +2,7 @@
 
 mod browser;
 mod device;
+mod hub;
 
 use std::{
     fs,
@@ -17,7 +18,7 @@ use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-pub use {browser::*, device::*};
+pub use {browser::*, device::*, hub::*};
 
 /// Only a test that has failed waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(90);
@@ -96,8 +97,12 @@ impl Rig {
     }
 
     pub fn serve(&mut self) {
+        self.launch(&["serve", "work"]);
+    }
+
+    pub fn launch(&mut self, server: &[&str]) {
         let log = fs::File::options().create(true).append(true).open(self.path("host.log")).unwrap();
-        let mut command = self.command(&["serve", "--json", "--listen", &self.listen, "work"]);
+        let mut command = self.command(&[server, &["--json", "--listen", &self.listen]].concat());
         let process = self.process.insert(command.stdout(Stdio::piped()).stderr(log).spawn().unwrap());
         let line = BufReader::new(process.stdout.take().unwrap()).lines().next();
         self.ready =
@@ -229,6 +234,13 @@ pub async fn eventually(what: &str, condition: impl Fn() -> bool) {
         assert!(began.elapsed() < PATIENCE, "still waiting until {what}");
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
+}
+
+/// For plain HTTP on loopback.
+pub fn http() -> reqwest::Client {
+    #[expect(deprecated, reason = "it is the one that the binary has")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
 }
 
 pub fn is_alive(pid: i32) -> bool {

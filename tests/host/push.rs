@@ -1,0 +1,131 @@
+//! Notifications, as a push service on loopback gets and decrypts them.
+
+use std::process::Stdio;
+
+use daymark::Controller;
+use rustix::process::Signal;
+use serde_json::{Value, json};
+use tokio::{
+    io::{AsyncBufReadExt, BufReader, Lines},
+    process::{Child, ChildStdout, Command},
+};
+
+use crate::rig::*;
+
+struct Service {
+    subscription: Value,
+    lines: Lines<BufReader<ChildStdout>>,
+    _process: Child,
+}
+
+impl Service {
+    async fn start(quiet_seconds: u32) -> (Self, Rig) {
+        let mut node = Command::new("node");
+        node.arg(format!("{AGENTS}/../host/push-service.mjs")).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut process = node.spawn().unwrap();
+        let lines = BufReader::new(process.stdout.take().unwrap()).lines();
+        let mut service = Self { subscription: Value::Null, lines, _process: process };
+        service.subscription = service.next().await;
+        let rig = Rig::start(&format!(
+            "push_services = [{}]\npush_quiet_seconds = {quiet_seconds}",
+            service.subscription["origin"]
+        ));
+        (service, rig)
+    }
+
+    async fn next(&mut self) -> Value {
+        let line = tokio::time::timeout(PATIENCE, self.lines.next_line()).await;
+        serde_json::from_str(&line.unwrap().unwrap().unwrap()).unwrap()
+    }
+
+    /// The service will answer with `status`.
+    fn params(&self, status: u16) -> Value {
+        let Self { subscription: it, .. } = self;
+        let endpoint = format!("{}/{status}", string(&it["origin"]));
+        json!({"endpoint": endpoint, "p256dh": it["p256dh"], "auth": it["auth"], "page": "https://desk.example/"})
+    }
+
+    async fn subscribe(&self, device: &Controller, status: u16) {
+        device.call::<Value>("push.subscribe", self.params(status)).await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn an_ask_and_a_finished_turn_each_send_one_notification_to_those_who_may_read_them() {
+    let (mut service, mut rig) = Service::start(60).await;
+    service.subscribe(&rig.controller().await, 201).await;
+    rig.cli(&["workspace", "add", "home"]);
+    for options in [&["--workspace", "home"][..], &[]] {
+        let device =
+            Controller::pair(&rig.field(&[&["pair"], options].concat(), "url"), "Phone").await.unwrap();
+        service.subscribe(&device, 202).await;
+        if options.is_empty() {
+            rig.cli(&["device", "revoke", &device.device()]);
+        }
+    }
+    rig.stop(Signal::KILL);
+    rig.serve();
+
+    let id = rig.field(&["chat", "new", "--agent", "scripted", "--workspace", "work"], "id");
+    let chat = Chat { host: rig.controller().await, id };
+    chat.send("run echo tide").await;
+    let asked = service.next().await;
+    assert!(asked["conversation"] == chat.id && asked["title"] == "run echo tide", "{asked}");
+    assert_eq!(asked["news"], json!({"type": "asked", "title": "echo tide"}));
+    let (vapid, status) = (&asked["vapid"], chat.host.call::<Value>("push.status", json!({})).await.unwrap());
+    assert!(vapid["signer"] == status["key"] && vapid["aud"] == service.subscription["origin"], "{vapid}");
+    assert!(asked["headers"]["content-encoding"] == "aes128gcm" && asked["headers"]["ttl"].is_string());
+
+    chat.answer(json!({"option": "allow_once"})).await;
+    assert_eq!(service.next().await["news"], json!({"type": "ended", "outcome": "completed"}));
+    chat.host.call::<Value>("push.test", json!({})).await.unwrap();
+    assert_eq!(service.next().await["news"]["type"], "test");
+    assert!(!json!(rig.cli(&["replay"])).to_string().contains(&string(&service.subscription["auth"])));
+}
+
+#[tokio::test]
+async fn a_conversation_in_use_is_quiet_until_an_ask_has_waited() {
+    let (mut service, rig) = Service::start(5).await;
+    let (chat, phone) = (rig.chat().await, rig.controller().await);
+    service.subscribe(&phone, 201).await;
+    chat.turn("say Away").await;
+    assert_eq!(service.next().await["news"]["type"], "ended");
+
+    chat.call("push.attend", json!({})).await.unwrap();
+    chat.turn("say Present").await;
+    chat.call("push.attend", json!({})).await.unwrap();
+    chat.turn("run echo tide").await;
+    phone.call::<Value>("push.test", json!({})).await.unwrap();
+    for expected in ["test", "asked"] {
+        assert_eq!(service.next().await["news"]["type"], expected);
+    }
+
+    chat.call("push.attend", json!({})).await.unwrap();
+    chat.host.call::<Value>("push.attend", json!({})).await.unwrap();
+    chat.answer(json!({"option": "allow_once"})).await;
+    assert_eq!(service.next().await["news"]["type"], "ended");
+}
+
+#[tokio::test]
+async fn only_known_services_are_sent_to_and_an_ended_subscription_is_dropped() {
+    let (service, rig) = Service::start(60).await;
+    let host = rig.controller().await;
+    for (field, value, code) in [
+        ("endpoint", format!("http://{}/health", rig.address()), "forbidden"),
+        ("endpoint", "https://fcm.googleapis.com.invalid/x".into(), "forbidden"),
+        ("p256dh", "AAAA".into(), "bad_request"),
+        ("auth", "AAAA".into(), "bad_request"),
+    ] {
+        let mut params = service.params(201);
+        params[field] = value.into();
+        assert_eq!(host.call::<Value>("push.subscribe", params).await.unwrap_err().code(), code);
+    }
+    for (status, kept) in [(500, true), (404, false), (410, false)] {
+        service.subscribe(&host, status).await;
+        assert_says(
+            &host.call::<Value>("push.test", json!({})).await.unwrap_err().to_string(),
+            &[&status.to_string()],
+        );
+        assert_eq!(host.call::<Value>("push.status", json!({})).await.unwrap()["endpoint"].is_string(), kept);
+    }
+}

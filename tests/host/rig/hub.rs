@@ -1,0 +1,174 @@
+//! A hub in a folder of its own, with a mail server to sign in through.
+
+use std::{
+    io::{BufRead, BufReader, Lines, Write},
+    net::TcpListener,
+    process::{Child, ChildStdout, Stdio},
+    sync::mpsc,
+};
+
+use daymark::Controller;
+use serde_json::{Value, json};
+
+use super::{PATIENCE, Rig, http, string, until};
+
+pub struct Hub {
+    pub rig: Rig,
+    /// Where hosts and devices are told to find it.
+    pub url: String,
+    /// The sign-in of a first account.
+    pub token: String,
+    pub mail: mpsc::Receiver<String>,
+}
+
+/// A command that waits for someone, and says so in its first line.
+pub struct Waiting {
+    pub said: Value,
+    process: Child,
+    lines: Lines<BufReader<ChildStdout>>,
+}
+
+impl Hub {
+    /// `config` goes in the `[hub]` table.
+    pub async fn start(config: &str) -> Self {
+        let (port, mail) = mail_server();
+        let mut rig = Rig::prepare(&format!(
+            "[hub]\n{config}\n[hub.email]\nsmtp = 'smtp://127.0.0.1:{port}'\nfrom = 'hub@example.com'\nsign_up = ['*@example.com']"
+        ));
+        rig.launch(&["hub", "serve"]);
+        rig.listen = string(&rig.ready["listen"]);
+        let mut hub = Self { url: format!("http://{}", rig.listen), rig, token: String::new(), mail };
+        hub.token = hub.sign_in("first@example.com").await;
+        hub
+    }
+
+    /// The status and the body.
+    pub async fn post(&self, token: &str, name: &str, params: Value) -> (u16, Value) {
+        let request =
+            http().post(format!("http://{}/api/{name}", self.rig.listen)).bearer_auth(token).json(&params);
+        let response = request.send().await.unwrap();
+        (response.status().as_u16(), response.json().await.unwrap())
+    }
+
+    pub async fn call(&self, name: &str, params: Value) -> Value {
+        let (status, body) = self.post(&self.token, name, params).await;
+        assert_eq!(status, 200, "{name}: {body}");
+        body
+    }
+
+    /// The code of a call's failure.
+    pub async fn refusal(&self, token: &str, name: &str, params: Value) -> String {
+        string(&self.post(token, name, params).await.1["code"])
+    }
+
+    /// The flow, and the code that was sent.
+    pub async fn ask_code(&self, address: &str) -> (Value, String) {
+        let flow = self.call("email.begin", json!({"address": address})).await["flow"].take();
+        (flow, self.mail.recv_timeout(PATIENCE).unwrap().split_once("Your code is ").unwrap().1[..8].into())
+    }
+
+    pub async fn sign_in(&self, address: &str) -> String {
+        let (flow, code) = self.ask_code(address).await;
+        string(
+            &self.call("email.finish", json!({"flow": flow, "code": code, "device": "Test"})).await["token"],
+        )
+    }
+
+    pub async fn approve(&self, waiting: &Waiting) {
+        self.call("approval.answer", json!({"code": waiting.said["code"], "approve": true})).await;
+    }
+
+    /// Returns the host's key.
+    pub async fn enroll(&self, host: &Rig) -> Value {
+        let enrolling = host.begin(&["enroll", &self.url, "--name", "desk"]);
+        self.approve(&enrolling).await;
+        enrolling.finish().await.unwrap()["host"].take()
+    }
+
+    /// A command line that knows `host` as `desk`, through this hub.
+    pub async fn laptop(&self, host: &Rig) -> Rig {
+        let (laptop, link) = (Rig::prepare(""), host.field(&["pair"], "url"));
+        let link = format!("{}/#{}", self.url, link.split_once('#').unwrap().1);
+        let connecting = laptop.begin(&["connect", &link, "--name", "desk"]);
+        self.approve(&connecting).await;
+        connecting.finish().await.unwrap();
+        laptop
+    }
+
+    pub fn audit(&self, kind: &str) -> Vec<Value> {
+        self.rig.cli(&["hub", "audit"]).into_iter().filter(|entry| entry["type"] == kind).collect()
+    }
+}
+
+impl Rig {
+    pub fn begin(&self, args: &[&str]) -> Waiting {
+        let mut command = self.command(&[&["--json"], args].concat());
+        let mut process = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut waiting = Waiting {
+            said: Value::Null,
+            lines: BufReader::new(process.stdout.take().unwrap()).lines(),
+            process,
+        };
+        waiting.read_on();
+        waiting
+    }
+
+    /// The host that this command line knows as `desk`.
+    pub async fn desk(&self) -> Result<Controller, daymark::Error> {
+        Controller::named(&self.path("data"), "desk").await
+    }
+
+    /// Waits until the host stands so with its hub.
+    pub async fn until_hub(&self, state: &str) -> Value {
+        until(&self.controller().await, "hub.watch", json!({}), |hub| hub["state"] == state).await
+    }
+}
+
+impl Waiting {
+    pub fn read_on(&mut self) {
+        let line = self.lines.next().unwrap_or_else(|| panic!("{}", self.complaint()));
+        self.said = serde_json::from_str(&line.unwrap()).unwrap();
+    }
+
+    /// Its last line, or why it failed.
+    pub async fn finish(mut self) -> Result<Value, String> {
+        let end = move || match self.process.wait().unwrap().success() {
+            true => Ok((self.read_on(), self.said.take()).1),
+            false => Err(self.complaint()),
+        };
+        tokio::task::spawn_blocking(end).await.unwrap()
+    }
+
+    fn complaint(&mut self) -> String {
+        std::io::read_to_string(self.process.stderr.take().unwrap()).unwrap()
+    }
+}
+
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        let _ = (self.process.kill(), self.process.wait());
+    }
+}
+
+/// Enough of SMTP to take messages. The browser tests use a real server.
+fn mail_server() -> (u16, mpsc::Receiver<String>) {
+    let (listener, (deliver, inbox)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+    let port = listener.local_addr().unwrap().port();
+    std::thread::spawn(move || {
+        for socket in listener.incoming().flatten() {
+            let (mut lines, say) = (BufReader::new(&socket).lines().map_while(Result::ok), |status| {
+                write!(&socket, "{status} ok\r\n")
+            });
+            let _ = say(220);
+            while let Some(line) = lines.next() {
+                if line == "DATA" {
+                    let _ = say(354);
+                    let _ = deliver
+                        .send(lines.by_ref().take_while(|line| line != ".").collect::<Vec<_>>().join("\n"));
+                }
+                let _ = say(if line == "QUIT" { 221 } else { 250 });
+            }
+        }
+    });
+    (port, inbox)
+}
