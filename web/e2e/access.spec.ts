@@ -1,7 +1,6 @@
 // A hub's sign-in grants nothing on a host: requests for access, and keys that change.
 
 import { expect, test } from "./rig/hubbed";
-import type { Waiting } from "./rig/visitor";
 
 test("a device asks, and is let in from the host's shell or by an admin, after comparing words", async ({
   owner,
@@ -49,6 +48,11 @@ test("a device asks, and is let in from the host's shell or by an admin, after c
   await stranger.page.getByLabel("Invitation link").fill(await owner.dialog.locator("code").innerText());
   await stranger.button("Pair").click();
   await stranger.is("online");
+
+  await owner.go("#/account");
+  await owner.button("End").last().click();
+  await stranger.sees("Sign in");
+  await phone.is("online");
 });
 
 test("a machine with a paired one's name and another key is refused until the old key is forgotten", async ({
@@ -81,7 +85,7 @@ test("a command line signs in only after a warning, and a code survives signing 
   newHost,
 }) => {
   const [laptop, link] = [await newHost(), owner.base + (await desk.invite())];
-  const { said, done } = await laptop.begin<Waiting>("connect", link, "--name", "desk");
+  const { said, done } = await laptop.begin("connect", link, "--name", "desk");
   await owner.signOut();
   await owner.page.goto(said.url);
   await owner.button("Sign in with a passkey").click();

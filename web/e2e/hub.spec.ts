@@ -9,7 +9,7 @@ import { Panel } from "./rig/panel";
 import { SPOTS } from "./rig/site";
 import { Tab } from "./rig/tab";
 import { Terminal } from "./rig/terminal";
-import type { Visitor, Waiting } from "./rig/visitor";
+import type { Visitor } from "./rig/visitor";
 
 async function upload(tab: Visitor, host: Host) {
   const [buffer, path] = [randomBytes(3 << 20), join(host.workspace, "chart.bin")];
@@ -21,7 +21,7 @@ async function upload(tab: Visitor, host: Host) {
 
 test("two hosts enroll, and each tab keeps to its own", async ({ owner, desk, newHost, visit }) => {
   const [loft, second] = [await newHost(), await visit()];
-  const { said, done } = await loft.begin<Waiting>("enroll", owner.base, "--name", "loft");
+  const { said, done } = await loft.begin("enroll", owner.base, "--name", "loft");
   for (const code of ["BBBB-BBBB", said.code.toLowerCase()]) {
     await owner.page.bringToFront();
     await owner.page.getByLabel("Code or link").fill(code);

@@ -125,6 +125,7 @@ test("an e-mailed code signs in, and a passkey can then be added to that account
   await expect(tab.alert).toContainText("has no account");
   await tab.typeMailedCode(mail);
   expect(mail.received.map(({ to }) => to)).toEqual(["ada@harbour.test"]);
+  await tab.page.reload();
   await tab.page.getByLabel("Code").fill("0");
   await tab.button("Sign in").click();
   await expect(tab.alert).toContainText("not the code");

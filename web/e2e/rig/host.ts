@@ -20,6 +20,13 @@ export interface AgentConfig {
   env?: Record<string, string>;
 }
 
+/** What a command prints while it waits for approval on a hub. */
+interface Waiting {
+  code: string;
+  url: string;
+  fingerprint: string;
+}
+
 /** The step in which the scripted agent calls one of the host's tools. */
 export const mcp = (tool: string, input: object = {}) => `mcp ${tool} ${JSON.stringify(input)}`;
 
@@ -93,12 +100,12 @@ export class Host {
   }
 
   /** A command that says something and then waits for a person, such as `enroll`. */
-  async begin<T>(...args: string[]): Promise<{ said: T; done: Promise<{ stdout: string }> }> {
+  async begin(...args: string[]): Promise<{ said: Waiting; done: Promise<{ stdout: string }> }> {
     const done = promisify(execFile)(BINARY, this.args(...args), { env: this.env, timeout: 60_000 });
     const [line] = (await Promise.race([once(done.child.stdout ?? done.child, "data"), done.then(() => [""])])) as [
       string,
     ];
-    return { said: JSON.parse(line) as T, done };
+    return { said: JSON.parse(line) as Waiting, done };
   }
 
   /** The `#pair=…` of a new invitation. */

@@ -5,12 +5,6 @@ import type { Host } from "./host";
 import type { Mail } from "./mail";
 import { Tab } from "./tab";
 
-export interface Waiting {
-  code: string;
-  url: string;
-  fingerprint: string;
-}
-
 export class Visitor extends Tab {
   readonly link = (name: string) => this.page.getByRole("link", { name, exact: true });
   readonly machine = (name: string) =>
@@ -74,7 +68,7 @@ export class Visitor extends Tab {
   }
 
   async enroll(host: Host, name: string): Promise<void> {
-    const { said, done } = await host.begin<Waiting>("enroll", this.base, "--name", name);
+    const { said, done } = await host.begin("enroll", this.base, "--name", name);
     await this.page.goto(said.url);
     await this.sees(`Enroll ${name}?`);
     await expect(this.words).toHaveText(said.fingerprint.split(" "));

@@ -55,7 +55,7 @@ function Stage({ startup }: { startup: Startup }) {
       // The tunnel stays open behind the hub's pages.
       if (hubScreen && (approve || passkey || page === "machines" || page === "account")) return hubScreen;
       return (
-        <HostContext key={stage.host.key} value={stage.host}>
+        <HostContext key={stage.choice} value={stage.host}>
           <Admission startup={startup} device={stage.device} fallback={stage.fallback}>
             <Admitted />
           </Admission>

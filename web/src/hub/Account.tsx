@@ -28,12 +28,14 @@ export function Account({ hub }: { hub: Hub }) {
       {!account && !error && <p className="soft">{t("app.loading")}</p>}
       {account && (
         <>
-          <div className="card line">
-            <CircleUserRound />
-            <span className="grow">
-              <strong>{account.name}</strong>
-              <span className="soft">{t(`account.method.${account.method}`)}</span>
-            </span>
+          <div className="card">
+            <div className="line">
+              <CircleUserRound />
+              <span className="grow">
+                <strong>{account.name}</strong>
+                <span className="soft">{t(`account.method.${account.method}`)}</span>
+              </span>
+            </div>
           </div>
           <section aria-label={t("account.signIns")}>
             <h2 className="heading">{t("account.signIns")}</h2>

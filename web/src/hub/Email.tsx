@@ -1,18 +1,28 @@
 // Signing in by e-mail: the address, and then the code that was sent to it.
 
-import { useState } from "react";
+import { useEffect, useState } from "react";
 import { t } from "../i18n";
 import { Gate } from "../pairing/Gate";
 import type { Key } from "../protocol/types";
+import { tab } from "../storage/tab";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { Problem } from "../ui/Page";
 import { useAction } from "../ui/useAction";
+import { useTabText } from "../ui/useTabText";
 import type { Hub } from "./hub";
 
-export interface Sent {
+interface Sent {
   address: string;
   flow: Key;
+}
+
+/** It lasts through a reload, since a phone may drop the page while its owner reads their mail. */
+export function useSent(): [Sent | undefined, (sent?: Sent) => void] {
+  const [text, setText] = useTabText("mailed");
+  useEffect(() => () => tab.clear("mailed"), []);
+  const [, flow, address = ""] = /^(\w+) (.*)/.exec(text) ?? [];
+  return [flow ? { flow, address } : undefined, (sent) => setText(sent ? `${sent.flow} ${sent.address}` : "")];
 }
 
 export function EmailAddress({ hub, onSent }: { hub: Hub; onSent: (sent: Sent) => void }) {

@@ -12,7 +12,7 @@ import { Form } from "../ui/Form";
 import { Problem } from "../ui/Page";
 import { Sheet } from "../ui/Sheet";
 import { useAction } from "../ui/useAction";
-import { EmailAddress, EmailCode, type Sent } from "./Email";
+import { EmailAddress, EmailCode, useSent } from "./Email";
 import { errands } from "./errands";
 import { leaveForGithub, returnFromGithub } from "./github";
 import type { Hub } from "./hub";
@@ -24,7 +24,7 @@ const describe = (hub: Hub) => hub.ask("hub.info", {});
 export function SignIn({ hub }: { hub: Hub }) {
   const [info, { run, busy, error }] = [usePolled(hub, describe, "once"), useAction()];
   const { approve, callback } = useStore(errands);
-  const [sent, setSent] = useState<Sent>();
+  const [sent, setSent] = useSent();
   const [joining, setJoining] = useState(false);
   const finish = useEffectEvent((query: string) => run(() => returnFromGithub(hub, query)));
   useEffect(() => {

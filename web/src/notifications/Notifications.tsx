@@ -25,12 +25,14 @@ export function Notifications() {
     <section aria-label={t("push.title")}>
       <h2 className="heading">{t("push.title")}</h2>
       <div className="stack">
-        <div className="card line">
-          {on ? <Bell /> : <BellOff />}
-          <span className="grow">
-            <strong>{t(on ? "push.on" : "push.off")}</strong>
-            <span className="soft">{t(why ? `push.obstacle.${why}` : "push.hint")}</span>
-          </span>
+        <div className="card">
+          <div className="line">
+            {on ? <Bell /> : <BellOff />}
+            <span className="grow">
+              <strong>{t(on ? "push.on" : "push.off")}</strong>
+              <span className="soft">{t(why ? `push.obstacle.${why}` : "push.hint")}</span>
+            </span>
+          </div>
         </div>
         <Problem error={error} />
         {on && (

@@ -7,6 +7,7 @@ type Name =
   | "approve"
   | "passkey"
   | "github"
+  | "mailed"
   | "disconnected"
   | "terminal"
   | `${"folder" | "file" | "commit" | "holds"}.${string}`;

@@ -21,14 +21,18 @@ export type Stage =
   | { name: "broken"; error: StorageError }
   | { name: "signed_out" }
   | { name: "unpaired"; storage: Storage; badLink: boolean }
-  /** `device` is this profile's public key. `fallback` says that it knows another host, should this one refuse. */
-  | { name: "host"; host: Host; device: Key; fallback: boolean };
+  /**
+   * `device` is this profile's public key. `fallback` says that it knows another host, should this one refuse.
+   * `choice` differs for each `Host`, even of the same key.
+   */
+  | { name: "host"; host: Host; choice: number; device: Key; fallback: boolean };
 
 export class Startup {
   readonly stage = createStore<Stage>(() => ({ name: "starting" }));
   readonly hub?: Hub;
   private readonly tabs = new BroadcastChannel("daymark.hosts");
   private readonly storage = Storage.open();
+  private choices = 0;
   private leave?: () => void;
   /** Choices run one after another, so that only one host is ever open. */
   private choosing = Promise.resolve();
@@ -65,10 +69,11 @@ export class Startup {
     const { host } = this;
     tab.set("host", key);
     if (!this.secretFor(key)) tab.clear("invitation");
-    if (host?.key === key && host.connection.state.getState().phase === "online") return;
+    const phase = host?.key === key && host.connection.state.getState().phase;
+    if (phase && phase !== "refused" && phase !== "disconnected") return host.connection.wake();
     tab.clear("disconnected");
     // The address already names a page of the new host, which the old one must not be asked for.
-    if (host?.key !== key) this.stage.setState({ name: "starting" }, true);
+    this.stage.setState({ name: "starting" }, true);
     this.begin();
   }
 
@@ -99,7 +104,8 @@ export class Startup {
     this.leave = () => stops.splice(0).forEach((stop) => stop());
     if (!tab.get("disconnected")) host.connection.connect();
     const device = hex.encode(x25519.getPublicKey(hex.decode(secret)));
-    this.stage.setState({ name: "host", host, device, fallback: known.some((it) => it.key !== key) }, true);
+    const fallback = known.some((it) => it.key !== key);
+    this.stage.setState({ name: "host", host, choice: ++this.choices, device, fallback }, true);
   }
 
   private dialer(host: Key, secret: Key): Dial {

@@ -4,6 +4,7 @@ import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { Peer } from "../testing/peer";
 import { change } from "./calls";
 import { Connection } from "./connection";
+import { closure } from "./failure";
 import { follow } from "./feed";
 
 let peer: Peer;
@@ -29,6 +30,27 @@ test("a revoked device stops trying", async () => {
   connection.wake();
   await vi.advanceTimersByTimeAsync(60_000);
   expect([peer.dials, connection.state.getState().phase]).toEqual([1, "refused"]);
+});
+
+test("the first reason stays while later attempts fail for no better one", async () => {
+  const reasons = ["hub_stopping", "disconnected", "timed_out", "machine_disabled", "machine_offline"];
+  const failing = new Connection((outcome) => {
+    queueMicrotask(() => outcome.closed(closure(reasons.shift() ?? "")));
+    return vi.fn();
+  });
+  const shown = new Set<string | undefined>();
+  failing.state.subscribe(({ reason }) => shown.add(reason?.code));
+  failing.connect();
+  await vi.advanceTimersByTimeAsync(30_000);
+  expect([...shown]).toEqual([undefined, "hub_stopping", "machine_disabled", "machine_offline"]);
+});
+
+test("a hub is not believed when it gives a reason that only a host can", () => {
+  const claims = ["revoked", "not_paired", "handshake_failed", "invitation_used", "machine_revoked"];
+  expect(claims.map((claim) => closure(claim).code)).toEqual([
+    ...Array<string>(4).fill("disconnected"),
+    "machine_revoked",
+  ]);
 });
 
 test("waking skips the wait between attempts", () => {

@@ -1,0 +1,145 @@
+// Notifications: from the host, through a push service, to the worker that shows them and the tab that a tap opens.
+
+import { test as direct } from "./rig";
+import { INSECURE_NAME } from "./rig/chromium";
+import { expect, test as hubbed } from "./rig/hubbed";
+import { PushService } from "./rig/push";
+import type { Tab } from "./rig/tab";
+
+const test = hubbed.extend<{ push: PushService }>({
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+  async push({}, use) {
+    const push = new PushService();
+    await push.listen();
+    await use(push);
+    push.close();
+  },
+});
+
+const shown = ({ page }: Tab) =>
+  page.evaluate(async () => {
+    const registrations = await navigator.serviceWorker.getRegistrations();
+    const all = await Promise.all(registrations.map((it) => it.getNotifications()));
+    return all.flat().map(({ title, body }) => `${title} | ${body.replace(/ · .*/, "")}`);
+  });
+
+/** No protocol taps a notification, so this raises the event in the worker that showed it. */
+async function tap({ page }: Tab, conversation: string) {
+  const script = `registration.getNotifications({ tag: "${conversation}" }).then((shown) => {
+    for (const notification of shown) dispatchEvent(new NotificationEvent("notificationclick", { notification }));
+  })`;
+  for (const worker of page.context().serviceWorkers()) await worker.evaluate(script);
+}
+
+async function turnOn(tab: Tab) {
+  await tab.go("#/host");
+  await tab.button("Turn on notifications").click();
+  await expect(tab.page.getByText("On for this device")).toBeVisible();
+}
+
+test("each host notifies once for a conversation, and a tap opens it on that host", async ({
+  owner,
+  newHost,
+  push,
+  visit,
+}) => {
+  await push.serve(owner.page);
+  await owner.page.reload();
+  const start = () => newHost((host) => (host.settings.push_services = [push.origin]));
+  const [desk, loft] = [await start(), await start()];
+  for (const [name, host] of Object.entries({ desk, loft })) {
+    await owner.enroll(host, name);
+    await owner.pair(host);
+    await turnOn(owner);
+  }
+  expect(new Set(push.subscriptions).size).toBe(2);
+
+  const id = await desk.chat("Tides");
+  await expect.poll(() => shown(owner)).toEqual(["Tides | Finished"]);
+  await desk.send(id, "run make charts");
+  await expect.poll(() => shown(owner)).toEqual(["Tides | Needs you: make charts"]);
+  await tap(owner, id);
+  await expect(owner.asks).toContainText("make charts");
+  expect([owner.page.url(), await shown(owner)]).toEqual([`${owner.base}#/c/${id}`, []]);
+
+  // Of two tabs, it is the one that has that host open.
+  const second = await visit();
+  await second.openMachine("loft");
+  await second.is("online");
+  await owner.page.bringToFront();
+  const other = await loft.chat("Buoys");
+  await expect.poll(() => shown(owner)).toEqual(["Buoys | Finished"]);
+  await tap(owner, other);
+  await expect(second.records("user")).toContainText("Buoys");
+  expect(owner.page.url()).toContain(id);
+
+  await owner.signOut();
+  const scopes = async () => (await navigator.serviceWorker.getRegistrations()).map(({ scope }) => scope);
+  await expect.poll(() => owner.page.evaluate(scopes)).toEqual([owner.base]);
+});
+
+test("a conversation in use stays quiet, a lost subscription is renewed, and Turn off ends it", async ({
+  owner,
+  newHost,
+  push,
+}) => {
+  await push.serve(owner.page);
+  await owner.page.reload();
+  const desk = await newHost((host) => (host.settings.push_services = [push.origin]));
+  await owner.enroll(desk, "desk");
+  await owner.pair(desk);
+  await turnOn(owner);
+
+  const id = await desk.chat();
+  await owner.open(id);
+  await owner.send("say Quiet");
+  await expect(owner.records("agent")).toHaveText("Quiet");
+  await desk.cli("chat", "wait", id);
+  await owner.setHidden(true);
+  const attended = (await owner.requests("push.attend")).map(({ params }) => params.conversation);
+  expect([attended[0], attended.at(-1)]).toEqual([id, undefined]);
+  await owner.setHidden(false);
+  await owner.go("#/host");
+  await owner.button("Send a test").click();
+  await expect.poll(() => shown(owner)).toEqual(["Daymark | Notifications work"]);
+  expect(push.delivered).toHaveLength(1);
+
+  push.gone.add(0);
+  await owner.button("Send a test").click();
+  await expect(owner.alert).toContainText("410");
+  await owner.page.reload();
+  await expect.poll(() => owner.requests("push.subscribe")).toHaveLength(1);
+  await owner.button("Send a test").click();
+  await expect.poll(() => push.delivered).toHaveLength(2);
+
+  await owner.button("Turn off").click();
+  await expect(owner.page.getByText("Off for this device")).toBeVisible();
+  await expect.poll(() => desk.read("data/keys/push.json")).not.toContain(push.origin);
+});
+
+direct("Settings says why notifications cannot work", async ({ tab, newDevice }) => {
+  await tab.page.addInitScript(() => Object.defineProperty(Notification, "permission", { value: "denied" }));
+  const phone = await newDevice();
+  await phone.page.addInitScript(() => {
+    Reflect.deleteProperty(window, "PushManager");
+    Object.assign(navigator, { standalone: false });
+  });
+  for (const [each, why] of [
+    [tab, "blocked for this site"],
+    [phone, "Add to Home Screen"],
+  ] as const) {
+    await each.go("#/host");
+    await each.page.reload();
+    await expect(each.page.getByRole("region", { name: "Notifications" })).toContainText(why);
+    await expect(each.button("Turn on notifications")).toBeHidden();
+  }
+});
+
+direct.describe("on an insecure origin", () => {
+  direct.use({ setUp: { change: (host, network) => (host.publicUrl = `http://${INSECURE_NAME}:${network.port}/`) } });
+
+  direct("Settings says that notifications need HTTPS", async ({ tab }) => {
+    await tab.go("#/host");
+    await expect(tab.page.getByRole("region", { name: "Notifications" })).toContainText("only over HTTPS");
+  });
+});
