@@ -19,7 +19,7 @@ use crate::{
         acp::{self, Instruction, Prompt, Reporter, Start},
         agents::Agents,
     },
-    events::{ConversationId, Revision, conversation::*},
+    events::{AskId, ConversationId, Revision, conversation::*},
     store::Store,
 };
 
@@ -39,6 +39,7 @@ pub struct ConversationActor {
     /// only while the agent starts or changes a setting, both of which time out.
     agent: Option<(mpsc::UnboundedSender<Instruction>, AbortOnDropHandle<()>)>,
     equipment: Option<Equipment>,
+    oldest_ask: Option<AskId>,
 }
 
 impl Behaviour for ConversationActor {
@@ -47,7 +48,7 @@ impl Behaviour for ConversationActor {
     type Signal = Silent;
 
     fn new(env: &Env, me: Handle<Self>) -> Self {
-        Self { env: env.clone(), me, agent: None, equipment: None }
+        Self { env: env.clone(), me, agent: None, equipment: None, oldest_ask: None }
     }
 
     fn priority(command: &Command) -> Priority {
@@ -68,7 +69,7 @@ impl Behaviour for ConversationActor {
 
     fn react(&mut self, event: &Event, revision: Revision, state: &Conversation) {
         self.equipment.iter_mut().for_each(|equipment| equipment.react(event));
-        self.env.notifier.hear(ConversationId(self.me.stream.id), event, state);
+        self.env.notifier.hear(ConversationId(self.me.stream.id), event, state, &mut self.oldest_ask);
         match event {
             Event::AgentLaunched => self.launch(revision, state),
             Event::AgentEnded => (self.agent, self.equipment) = (None, None),

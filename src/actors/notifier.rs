@@ -51,9 +51,21 @@ impl Notifier {
         attention.extend(conversation.map(|conversation| (tunnel, (conversation, Instant::now()))));
     }
 
-    pub fn hear(self: &Arc<Self>, conversation: ConversationId, event: &Event, state: &Conversation) {
+    /// `oldest` is the conversation's oldest open ask, as last heard. Only that one is announced, so several make one notification.
+    pub fn hear(
+        self: &Arc<Self>,
+        conversation: ConversationId,
+        event: &Event,
+        state: &Conversation,
+        oldest: &mut Option<AskId>,
+    ) {
         let (news, ask) = match *event {
-            Event::AskOpened { ref ask, .. } => (News::Asked { title: label(&ask.title, 200) }, Some(ask.id)),
+            Event::AskOpened { .. } | Event::AskClosed { .. } => {
+                let first = state.asks.first().map(|open| &open.ask);
+                let before = std::mem::replace(oldest, first.map(|ask| ask.id));
+                let Some(ask) = first.filter(|_| *oldest != before) else { return };
+                (News::Asked { title: label(&ask.title, 200) }, Some(ask.id))
+            }
             // A person brought these about, and a child's reply is for its parent.
             Event::TurnEnded {
                 outcome: Outcome::Stopped | Outcome::Superseded | Outcome::Denied, ..
@@ -67,7 +79,7 @@ impl Notifier {
         };
         let in_use =
             |(used, when): &(ConversationId, Instant)| *used == conversation && when.elapsed() < self.quiet;
-        let can_wait = self.attention.lock().values().any(in_use) || (ask.is_some() && state.asks.len() > 1);
+        let can_wait = self.attention.lock().values().any(in_use) || matches!(event, Event::AskClosed { .. });
         let Ok(place) = self.pending.clone().try_acquire_owned() else { return };
         let notifier = self.clone();
         tokio::spawn(async move {
@@ -87,10 +99,9 @@ impl Notifier {
         PushMessage { host: self.host, host_name: self.host_name.clone(), conversation, title, news }
     }
 
-    /// An ask is announced only while it is the oldest that is open, so several make one notification.
     async fn announce(&self, id: ConversationId, news: News, ask: Option<AskId>) -> Result<(), Failure> {
         let Some(listing) = self.store.read(move |view| view.listing(id)).await? else { return Ok(()) };
-        if ask.is_some() && listing.asks.first().map(|(first, _)| *first) != ask {
+        if ask.is_some_and(|ask| listing.asks.iter().all(|(open, _)| *open != ask)) {
             return Ok(());
         }
         self.push.forget(|device, _| !self.access.borrow().devices.contains_key(&device)).await?;

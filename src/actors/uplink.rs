@@ -116,7 +116,7 @@ impl Host {
 impl Line {
     async fn run(&self) {
         let mut pause = PAUSES[0];
-        while !self.told().is_some_and(|hub| hub.revoked) {
+        while !self.is_revoked() {
             let began = Instant::now();
             let Err(failure) = self.attend().await;
             match failure.code {
@@ -128,7 +128,9 @@ impl Line {
             }
             pause = if began.elapsed() > PAUSES[1] { PAUSES[0] } else { PAUSES[1].min(2 * pause) };
             // Hosts that lost their hub together do not come back together.
-            sleep(pause.mul_f64(0.5 + f64::from(self.host.keys.public.0[0]) / 512.0)).await;
+            if !self.is_revoked() {
+                sleep(pause.mul_f64(0.5 + f64::from(self.host.keys.public.0[0]) / 512.0)).await;
+            }
         }
         while let Err(failure) = self.host.sever().await {
             tracing::warn!("work that came through the hub has yet to be ended: {failure}");
@@ -148,11 +150,17 @@ impl Line {
             Ok::<_, Failure>((wire.receive().await?, wire))
         };
         let (first, mut wire): (_, Wire) = timeout(CONNECT_TIME, connect).await.map_err(|_| silent())??;
-        let Downlink::Ready { url, heartbeat_seconds } = first else {
+        let Downlink::Ready { url, heartbeat_seconds, revoked } = first else {
             return Err(malformed("the hub did not greet"));
         };
         if !matches!(url.scheme(), "http" | "https") || url.as_str().len() > MAX_URL {
             return Err(malformed("the hub's address is not one for a browser"));
+        }
+        // A host that was revoked while it was away may have been enrolled again before it heard.
+        let earlier = self.host.access.borrow().hub.clone();
+        if let Some(earlier) = earlier.filter(|it| it.revoked || revoked.contains(&it.enrollment)) {
+            self.record(access::Command::LoseHub { enrollment: earlier.enrollment }).await?;
+            self.host.sever().await?;
         }
         self.record(access::Command::ObserveHub { enrollment: self.id(), url: url.into() }).await?;
 
@@ -200,6 +208,10 @@ impl Line {
 
     fn told(&self) -> Option<access::Hub> {
         self.host.access.borrow().hub_of(self.id()).cloned()
+    }
+
+    fn is_revoked(&self) -> bool {
+        self.told().is_some_and(|hub| hub.revoked)
     }
 
     async fn record(&self, command: access::Command) -> Result<(), Failure> {

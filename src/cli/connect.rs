@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{Context, approval};
 use crate::{
-    client::{Controller, HubClient, Standing},
+    client::{Controller, HubClient, Standing, advise},
     config::parse_base_url,
     events::Key,
     protocol::{Code, InvitationLink, fingerprint, hub::calls::*, noise::Keypair},
@@ -39,16 +39,19 @@ impl Connect {
             .label
             .clone()
             .unwrap_or_else(|| format!("{} (command line)", gethostname::gethostname().display()));
-        let taken =
-            || format!("The name {name} already stands for a host with another key. Choose another --name.");
-        ensure!(known.as_ref().zip(invitation).is_none_or(|(known, (host, _))| known.host == host), taken());
+        ensure!(
+            known.as_ref().zip(invitation).is_none_or(|(known, (host, _))| known.host == host),
+            self.taken()
+        );
 
         let token = known.as_ref().filter(|known| known.url == url).and_then(|known| known.hub);
         let mut hub = HubClient { net: &net, url: &url, token };
+        let mut signed_in = false;
         match hub.call(AccountShow {}).await {
             Ok(_) => {}
             Err(failure) if failure.code == Code::SignedOut => {
                 hub.token = Some(approval::obtain(context, &hub, label.clone(), None).await?.token);
+                signed_in = true;
             }
             // A host has no such call.
             Err(failure) if failure.code == Code::UnknownMethod && invitation.is_some() => hub.token = None,
@@ -59,12 +62,35 @@ impl Connect {
             }
             Err(failure) => return Err(failure.into()),
         }
-        let host = match (invitation, &known) {
-            (Some((host, _)), _) | (None, &Some(Pairing { host, .. })) => host,
-            (None, None) => self.choose(&hub).await?,
+        let paired = self.pair(context, &hub, &label, invitation, known).await;
+        // A sign-in that nothing has kept would stand unused for 30 days.
+        if signed_in && context.data.pairing(name)?.is_none_or(|kept| kept.hub != hub.token) {
+            let _ = hub.call(SessionEnd { session: None }).await;
+        }
+        paired
+    }
+
+    async fn pair(
+        &self,
+        context: &Context,
+        hub: &HubClient<'_>,
+        label: &str,
+        invitation: Option<(Key, Key)>,
+        known: Option<Pairing>,
+    ) -> Result<()> {
+        let (name, known_host) = (&self.name, known.as_ref().map(|known| known.host));
+        let host = match (invitation, known_host.filter(|_| self.machine.is_none())) {
+            (Some((host, _)), _) | (None, Some(host)) => host,
+            (None, None) => self.choose(hub).await?,
         };
+        ensure!(known_host.is_none_or(|known| known == host), self.taken());
+        let renewed = known.as_ref().is_some_and(|known| known.url == *hub.url);
         let own = known.map_or_else(Keypair::generate, |known| Ok(known.own))?;
-        let (words, pairing) = (fingerprint(&[host, own.public]), Pairing { hub: hub.token, url, host, own });
+        let (words, pairing) =
+            (fingerprint(&[host, own.public]), Pairing { hub: hub.token, url: hub.url.clone(), host, own });
+        if renewed {
+            context.data.save_pairing(name, &pairing)?;
+        }
 
         let waiting = |host: &str| {
             // The request outlasts this command, and so must the key that it is for.
@@ -76,11 +102,18 @@ impl Connect {
         };
         let standing =
             invitation.map_or(Standing::Requesting(&waiting), |(_, secret)| Standing::Invited(secret));
-        let controller = Controller::connect(&net, &pairing, &label, standing).await?;
+        let controller = match Controller::connect(hub.net, &pairing, label, standing).await {
+            Ok(controller) => controller,
+            Err(error) => bail!(advise(hub.net, &pairing, name, error.0).await),
+        };
         context.data.save_pairing(name, &pairing)?;
 
         let paired = format!("Paired with {}. Use it with --host {name}.", controller.welcome().host);
         context.out.item(&json!({"state": "paired", "device": controller.device(), "name": name}), paired)
+    }
+
+    fn taken(&self) -> String {
+        format!("The name {} already stands for a host with another key. Choose another --name.", self.name)
     }
 
     async fn choose(&self, hub: &HubClient<'_>) -> Result<Key> {

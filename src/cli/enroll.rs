@@ -41,7 +41,7 @@ impl Enroll {
             take_up(context).await?;
             return context.out.item(
                 &json!({"state": "left"}),
-                "This host has left its hub. Revoke it there to take it off the list.",
+                "This host has left its hub. Work that was started through it goes on, and its devices stay paired.",
             );
         };
         let typed = if typed.contains("://") { typed } else { format!("https://{}", typed.trim()) };

@@ -35,6 +35,13 @@ pub fn prepare_process(descriptors: u64) -> Result<impl Future<Output = ()>> {
         .with_ansi(std::io::stderr().is_terminal());
     tracing_subscriber::registry().with(stderr.with_target(false)).with(filter).try_init()?;
 
+    // glibc gives each new thread a heap of its own, and each keeps megabytes after a terminal's flood.
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it takes no pointer, and no other thread is allocating yet.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 2)
+    };
+
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     let current = current.map(|current| current.max(descriptors.min(maximum.unwrap_or(u64::MAX))));
     let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
@@ -65,6 +72,7 @@ pub fn listen(address: &str, tls: Option<&TlsConfig>) -> Result<Bound> {
 fn bind(address: &str) -> Result<TcpListener> {
     TcpListener::bind(address).map_err(|error| match error.kind() {
         ErrorKind::AddrInUse => anyhow!("The port of {address} is already in use. Stop what uses it, or choose another with --listen."),
+        ErrorKind::PermissionDenied => anyhow!("This user may not listen on {address}. Choose a port above 1023, or give the program CAP_NET_BIND_SERVICE."),
         _ => anyhow!("Cannot listen on {address} ({error}). Give --listen an address and a port, such as 127.0.0.1:7433."),
     })
 }

@@ -6,8 +6,12 @@ use crate::{
     drivers::net::{Net, REQUEST_TIME, unreachable},
     protocol::{
         Code, Failure,
-        hub::{Token, calls::HubCall},
+        hub::{
+            Token,
+            calls::{HubCall, MachineList},
+        },
     },
+    store::folder::Pairing,
 };
 
 pub struct HubClient<'a> {
@@ -44,5 +48,30 @@ impl HubClient<'_> {
                 }
             })
         })
+    }
+}
+
+/// Adds what to do about a failure to reach the host that is paired under `name`.
+pub async fn advise(
+    net: &Net,
+    &Pairing { ref url, host, hub: token, .. }: &Pairing,
+    name: &str,
+    failure: Failure,
+) -> Failure {
+    match failure.code {
+        Code::SignedOut => Code::SignedOut
+            .because(format!("The sign-in to the hub has ended. Run `daymark connect {url} --name {name}`.")),
+        Code::MachineOffline | Code::MachineRevoked | Code::MachineUnknown => {
+            let all = HubClient { net, url, token }.call(MachineList {}).await.unwrap_or_default();
+            let known_as = all.iter().find(|it| it.host == host).map_or(name, |it| &it.name);
+            if !all.iter().any(|it| it.name == known_as && it.host != host) {
+                return failure;
+            }
+            failure.code.because(format!(
+                "WARNING: the hub lists a host named {known_as} with ANOTHER KEY than the one that was paired with, and it is refused. \
+                 If you set that host up afresh, pair again under a new --name."
+            ))
+        }
+        _ => failure,
     }
 }

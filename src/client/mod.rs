@@ -22,7 +22,7 @@ use crate::{
     store::folder::{DataDir, Pairing},
 };
 
-pub use hub::HubClient;
+pub use hub::{HubClient, advise};
 
 const CONNECT_TIME: Duration = Duration::from_secs(20);
 /// Above the largest reply, which is an ask made from the longest line that an agent may print.
@@ -140,15 +140,10 @@ impl Controller {
             ))
         };
         let pairing = data.pairing(name).map_err(internal)?.ok_or_else(unknown)?;
-        Self::connect(net, &pairing, "", Standing::Paired).await.map_err(|error| match error.0.code {
-            Code::SignedOut => Code::SignedOut
-                .because(format!(
-                    "The sign-in to the hub has ended. Run `daymark connect {} --name {name}`.",
-                    pairing.url
-                ))
-                .into(),
-            _ => error,
-        })
+        match Self::connect(net, &pairing, "", Standing::Paired).await {
+            Err(Error(failure)) => Err(hub::advise(net, &pairing, name, failure).await.into()),
+            connected => connected,
+        }
     }
 
     pub(crate) async fn connect(

@@ -302,6 +302,11 @@ impl Account {
         }
     }
 
+    /// The digests of a host's latest revoked credentials.
+    pub fn revocations(&self, host: Key) -> Vec<Key> {
+        self.revoked.iter().filter(|(key, _)| *key == host).map(|(_, digest)| *digest).take(100).collect()
+    }
+
     fn machine(&self, host: Key) -> Result<&Enrolled, Rejection> {
         let revoked = || self.revoked.iter().any(|(key, _)| *key == host);
         self.machines

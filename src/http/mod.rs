@@ -6,12 +6,17 @@ mod host;
 mod mcp;
 pub mod socket;
 
-use std::{net::TcpListener, sync::Arc, time::Duration};
+use std::{cell::RefCell, net::TcpListener, rc::Rc, sync::Arc, time::Duration};
 
 use actix_web::{
-    App, HttpRequest, HttpResponse, HttpServer, dev::Server, http::header, middleware::DefaultHeaders, web,
+    App, FromRequest, HttpRequest, HttpResponse, HttpServer,
+    dev::{self, Server},
+    http::{Method, header},
+    middleware::DefaultHeaders,
+    web,
 };
 use anyhow::Context;
+use futures_util::{StreamExt, stream::poll_fn};
 use rustls::{
     ServerConfig,
     pki_types::{PrivateKeyDer, pem::PemObject},
@@ -96,16 +101,39 @@ async fn route<S: Site>(
     body: web::Payload,
     served: web::Data<(Arc<S>, Option<Url>)>,
 ) -> actix_web::Result<HttpResponse> {
-    let (site, public_url) = &**served;
+    if !request.headers().contains_key(header::TRANSFER_ENCODING) {
+        return guarded(&request, body, &served).await;
+    }
+    // actix waits for ever for the rest of a chunked body that was dropped, but hangs up on one that is still held.
+    let held = Rc::new(RefCell::new(body));
+    let lent = held.clone();
+    let payload = poll_fn(move |context| lent.borrow_mut().poll_next_unpin(context)).boxed_local();
+    let body = web::Payload::from_request(&request, &mut dev::Payload::Stream { payload }).await?;
+    let response = guarded(&request, body, &served).await;
+    actix_web::rt::spawn(async move { (tokio::time::sleep(GREETING_TIME).await, held) });
+    response
+}
+
+async fn guarded<S: Site>(
+    request: &HttpRequest,
+    body: web::Payload,
+    (site, public_url): &(Arc<S>, Option<Url>),
+) -> actix_web::Result<HttpResponse> {
     // HTTP/2 has the name in the address, and no header for it.
-    let name = header(&request, header::HOST).or(request.uri().authority().map(|it| it.as_str()));
-    if let Err(why) = guard::check(name, header(&request, header::ORIGIN), public_url.as_ref()) {
+    let name = header(request, header::HOST).or(request.uri().authority().map(|it| it.as_str()));
+    if let Err(why) = guard::check(name, header(request, header::ORIGIN), public_url.as_ref()) {
         return Ok(HttpResponse::Forbidden().content_type("text/plain").body(why));
     }
     // A proxy may pass its path prefix on, or strip it.
-    let unprefixed = public_url.as_ref().and_then(|url| request.path().strip_prefix(url.path()));
-    match unprefixed.unwrap_or(request.path().trim_start_matches('/')) {
+    let (path, prefix) = (request.path(), public_url.as_ref().map_or("/", Url::path));
+    match path.strip_prefix(prefix).unwrap_or(path.trim_start_matches('/')) {
         "health" => Ok(HttpResponse::Ok().content_type("text/plain").body("ok")),
-        path => site.clone().route(path, &request, body).await,
+        _ if prefix.strip_suffix('/') == Some(path)
+            && request.method() == Method::GET
+            && !request.head().upgrade() =>
+        {
+            Ok(HttpResponse::Found().insert_header((header::LOCATION, prefix)).finish())
+        }
+        path => site.clone().route(path, request, body).await,
     }
 }

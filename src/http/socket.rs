@@ -70,7 +70,8 @@ pub fn upgrade<F: Future<Output = ()> + 'static>(
     });
     // An error would overtake the last messages, which say why the other end went.
     let body = body.take_while(|chunk| std::future::ready(chunk.is_ok()));
-    let pipe = Pipe { inbound, backlog, outbound: Some(outbound), fragments: BytesMut::new(), _socket: socket };
+    let pipe =
+        Pipe { inbound, backlog, outbound: Some(outbound), fragments: BytesMut::new(), _socket: socket };
     let response = ws::WsResponseBuilder::new(pipe, request, body).frame_size(MAX_MESSAGE).start()?;
 
     let source = source.inspect(move |_| {

@@ -13,7 +13,10 @@ use super::{
     routes::{ForMember, Member},
 };
 use crate::{
-    events::{AccountId, Key, account::Command},
+    events::{
+        AccountId, Key,
+        account::{Command, Enrolled},
+    },
     protocol::{
         Code, Failure,
         hub::{calls::*, *},
@@ -64,7 +67,8 @@ impl Hub {
         let _offline = scopeguard::guard((), |()| {
             account.uplinks.lock().retain(|_, line| own.upgrade().is_none_or(|own| !own.same_channel(line)));
         });
-        let mut next = Some(Downlink::Ready { url: self.url.clone(), heartbeat_seconds: period.as_secs() });
+        let (url, revoked) = (self.url.clone(), state.borrow().revocations(host));
+        let mut next = Some(Downlink::Ready { url, heartbeat_seconds: period.as_secs(), revoked });
         loop {
             state.borrow_and_update().check_credential(host, digest)?;
             if let Some(message) = next.take() {
@@ -86,7 +90,7 @@ impl Hub {
 impl ForMember for MachineList {
     async fn answer(self, _: &Hub, Member { account, .. }: Member) -> Result<Vec<MachineInfo>> {
         let (state, uplinks) = (account.state.borrow(), account.uplinks.lock());
-        let describe = |(&host, it): (&Key, &crate::events::account::Enrolled)| MachineInfo {
+        let describe = |(&host, it): (&Key, &Enrolled)| MachineInfo {
             host,
             name: it.name.clone(),
             enabled: it.enabled,

@@ -24,7 +24,7 @@ use crate::{
         Code, Failure,
         hub::{calls::TicketCreate, *},
         link::MAX_SILENCE,
-        noise::{Drain, FAREWELL, Packet, Source, Wire, disconnected},
+        noise::{Drain, Packet, Source, Wire, disconnected},
     },
 };
 
@@ -164,8 +164,8 @@ impl Hub {
             if let Err(reason) =
                 timeout(PATIENCE, drain.send(Packet::Message(frame))).await.map_err(stalled)?
             {
-                // What that end said before it went may still be on its way the other way.
-                sleep(FAREWELL).await;
+                // The other direction ends the tunnel, once it has passed on that end's last words.
+                sleep(PATIENCE).await;
                 return Err(Ending(to, reason));
             }
         }

@@ -1,17 +1,19 @@
 //! A tab's frames, which the browser makes only while someone watches. Only the newest is kept.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::json;
-use tokio::sync::watch;
+use tokio::{sync::watch, time::timeout};
 
 use super::{Board, Browser, Seat, cdp::Event, tab::Tab};
 use crate::protocol::browser::WatchEvent;
 
 const QUALITY: u8 = 60;
+/// Now and then, resizing a still page brings no frame. After this long, starting again does.
+const RESIZE_TIME: Duration = Duration::from_millis(250);
 
 /// The newest frame, and as many receivers as there are watchers.
 #[derive(Clone, Default)]
@@ -53,21 +55,41 @@ impl Cast {
     }
 }
 
+impl Metadata {
+    fn size(&self) -> (u32, u32) {
+        (self.device_width as u32, self.device_height as u32)
+    }
+}
+
+fn start(tab: &Tab) {
+    tab.session.post("Page.startScreencast", json!({"format": "jpeg", "quality": QUALITY}));
+}
+
 impl Tuned {
     fn to(tab: Tab) -> Self {
         let mut frames = tab.cast.0.subscribe();
         frames.mark_changed();
         if tab.cast.0.receiver_count() == 1 {
-            tab.session.post("Page.startScreencast", json!({"format": "jpeg", "quality": QUALITY}));
+            start(&tab);
         }
         Self { tab, frames }
     }
 
+    fn is_stale(&self) -> bool {
+        self.frames.borrow().as_ref().is_some_and(|frame| frame.metadata.size() != self.tab.size)
+    }
+
     async fn next(&mut self) -> Option<(WatchEvent, Bytes)> {
+        while self.is_stale() && !self.frames.has_changed().ok()? {
+            if timeout(RESIZE_TIME, self.frames.clone().changed()).await.is_err() {
+                self.tab.session.post("Page.stopScreencast", json!({}));
+                start(&self.tab);
+            }
+        }
         self.frames.changed().await.ok()?;
         let Frame { data, metadata, .. } = self.frames.borrow_and_update().clone()?;
         let (jpeg, tab) = (BASE64_STANDARD.decode(&*data).ok()?, self.tab.id);
-        let (width, height) = (metadata.device_width as u32, metadata.device_height as u32);
+        let (width, height) = metadata.size();
         Some((WatchEvent::Frame { tab, width, height, size: jpeg.len() }, jpeg.into()))
     }
 }
@@ -96,6 +118,8 @@ impl Frames {
                 let current = board.current(self.seat);
                 if current.map(|tab| tab.id) != self.tuned.as_ref().map(|it| it.tab.id) {
                     self.tuned = current.cloned().map(Tuned::to);
+                } else if let Some((tuned, tab)) = self.tuned.as_mut().zip(current) {
+                    tuned.tab.size = tab.size;
                 }
             }
             let frame = async {

@@ -43,7 +43,7 @@ impl Conversation {
                 let place = self.queue.iter().position(|message| message.id == *id);
                 if let Some(message) = place.and_then(|place| self.queue.remove(place)) {
                     let place = self.queue.iter().take_while(|message| message.urgent).count();
-                    self.queue.insert(place, Queued { blocked: None, urgent: true, ..message });
+                    self.queue.insert(place, Queued { blocked: None, urgent: true, relayed, ..message });
                 }
             }
             Event::MessagesBlocked { ids, reason } => {

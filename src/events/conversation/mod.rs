@@ -107,7 +107,7 @@ pub struct Queued {
     pub blocked: Option<Block>,
     /// Sent with Send now.
     pub urgent: bool,
-    /// Its text came through a hub.
+    /// It was sent, or last edited or promoted, through a hub.
     relayed: bool,
 }
 

@@ -159,6 +159,8 @@ pub enum Downlink {
     Ready {
         url: Url,
         heartbeat_seconds: u64,
+        /// The digests of this host's earlier credentials that were revoked.
+        revoked: Vec<Key>,
     },
     /// A device is waiting at `answer?ticket=TICKET`.
     Call {

@@ -2,7 +2,10 @@
 
 use rustix::process::Signal;
 use serde_json::json;
-use tokio::{io::AsyncReadExt, net::TcpStream};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+};
 
 use super::*;
 
@@ -70,6 +73,11 @@ async fn a_mailed_code_works_once_and_cannot_be_guessed() {
 async fn strangers_are_refused_and_then_limited_while_members_go_on() {
     let hub = Hub::start("attempts_per_minute = 8").await;
     let mut idle = TcpStream::connect(&hub.rig.listen).await.unwrap();
+    let mut unfinished = TcpStream::connect(&hub.rig.listen).await.unwrap();
+    unfinished
+        .write_all(b"POST /health HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n")
+        .await
+        .unwrap();
     let forged = format!("{}.{}", hub.token.split_once('.').unwrap().0, "0".repeat(64));
     for token in ["", "nonsense", &forged] {
         assert_eq!(hub.post(token, "machine.list", json!({})).await.0, 401);
@@ -93,7 +101,9 @@ async fn strangers_are_refused_and_then_limited_while_members_go_on() {
     let from_elsewhere =
         http().post(format!("{}/api/hub.info", hub.url)).header("origin", "https://other.example");
     assert_eq!(from_elsewhere.send().await.unwrap().status(), 403);
-    idle.read_to_end(&mut Vec::new()).await.unwrap();
+    for socket in [&mut idle, &mut unfinished] {
+        tokio::time::timeout(PATIENCE, socket.read_to_end(&mut Vec::new())).await.unwrap().unwrap();
+    }
 }
 
 #[tokio::test]

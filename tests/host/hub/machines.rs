@@ -34,6 +34,9 @@ async fn a_host_enrolls_while_stopped_and_is_online_only_while_it_is_heard() {
         "machine_offline"
     );
 
+    let bare_prefix = http().get(format!("{}/daymark", hub.url)).send().await.unwrap();
+    assert!(bare_prefix.status() == 200 && bare_prefix.url().path() == "/daymark/");
+
     host.serve();
     assert_eq!(host.until_hub("online").await["url"], "https://hub.example/daymark/");
     assert!(host.field(&["pair"], "url").starts_with("https://hub.example/daymark/#pair="));
@@ -159,7 +162,9 @@ async fn a_sign_in_grants_nothing_until_the_owner_has_compared_words() {
     laptop.cli(&["--host", "desk", "chat", "list"]);
     laptop.fails(&["--host", "desk", "device", "list"], &["`admin` scope"]);
 
+    let tunnel = laptop.desk().await.unwrap();
     host.stop(Signal::TERM);
+    assert_eq!(closing(&tunnel).await, "shutting_down");
     std::fs::remove_file(host.path("data/keys/host.json")).unwrap();
     host.serve();
     assert_says(
@@ -169,4 +174,20 @@ async fn a_sign_in_grants_nothing_until_the_owner_has_compared_words() {
     hub.enroll(&host).await;
     let link = host.field(&["pair"], "url");
     laptop.fails(&["connect", &link, "--name", "desk"], &["a host with another key"]);
+    laptop.fails(&["--host", "desk", "status"], &["ANOTHER KEY"]);
+}
+
+#[tokio::test]
+async fn a_revocation_is_not_missed_by_a_host_that_was_away_and_enrolled_again() {
+    let (hub, mut host, key, laptop) = trio("").await;
+    let shell = workspace(&laptop).await.terminal("echo ready; sleep 600").await;
+    Screen::attach(&host.controller().await, &shell, json!({})).await.shows("ready").await;
+    host.stop(Signal::KILL);
+    hub.call("machine.revoke", json!({"host": key})).await;
+    hub.enroll(&host).await;
+    host.serve();
+    Screen::attach(&host.controller().await, &shell, json!({}))
+        .await
+        .until(|it| it.had("ended").is_some())
+        .await;
 }
