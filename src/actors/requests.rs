@@ -37,7 +37,7 @@ impl Default for Requests {
 
 impl Requests {
     pub fn deny(&self, device: DeviceId) {
-        self.all.send_modify(|all| drop(all.entry(device).and_modify(|request| request.denied = true)));
+        self.all.send_modify(|all| _ = all.entry(device).and_modify(|request| request.denied = true));
     }
 
     pub fn close(&self, device: DeviceId) {

@@ -87,7 +87,7 @@ impl Net {
                 _ => Some(Err(disconnected())),
             })
         });
-        let drain = sink.sink_map_err(|_| disconnected()).with(|packet| {
+        let drain = sink.with(|packet| {
             ready(Ok(match packet {
                 Packet::Message(bytes) => Message::Binary(bytes),
                 Packet::Close(code) => {
@@ -140,4 +140,10 @@ pub fn unreachable(base: &Url, why: impl std::error::Error + Send + Sync + 'stat
         "Check that Daymark is running there."
     };
     Code::Disconnected.because(format!("Cannot reach {base} ({why}). {remedy}"))
+}
+
+impl From<Error> for Failure {
+    fn from(_: Error) -> Self {
+        disconnected()
+    }
 }

@@ -129,10 +129,10 @@ impl Machine for Catalogue {
                 }
             }
             Event::SiteAllowed { id, site } => {
-                drop(self.workspaces.entry(id).and_modify(|it| _ = it.sites.insert(site)))
+                self.workspaces.entry(id).and_modify(|it| _ = it.sites.insert(site));
             }
             Event::SiteForgotten { id, site } => {
-                drop(self.workspaces.entry(id).and_modify(|it| _ = it.sites.remove(&site)))
+                self.workspaces.entry(id).and_modify(|it| _ = it.sites.remove(&site));
             }
         }
     }

@@ -80,7 +80,8 @@ pub fn upgrade<F: Future<Output = ()> + 'static>(
         }
     });
     let (held, dropped) = oneshot::channel::<()>();
-    let drain = drain.sink_map_err(move |_| (drop(held), disconnected()).1);
+    // Not `sink_map_err`, which panics if it is used after an error.
+    let drain = drain.with(move |packet| std::future::ready(Ok((&held, packet).1)));
     actix_web::rt::spawn(serve(Wire { source: source.boxed(), drain: Box::pin(drain) }));
     actix_web::rt::spawn(async move {
         let _ = dropped.await;
@@ -92,6 +93,12 @@ pub fn upgrade<F: Future<Output = ()> + 'static>(
         }
     });
     Ok(response)
+}
+
+impl From<mpsc::SendError> for Failure {
+    fn from(_: mpsc::SendError) -> Self {
+        disconnected()
+    }
 }
 
 struct Pipe {

@@ -12,6 +12,7 @@ wire! {
 
     #[derive(Copy, strum::Display, strum::EnumString)]
     #[strum(serialize_all = "snake_case")]
+    #[allow(clippy::enum_variant_names, reason = "a wrong code is one that a person types")]
     pub enum Code {
         BadRequest,
         UnknownMethod,

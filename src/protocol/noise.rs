@@ -132,7 +132,7 @@ impl Wire {
         Ok(Secure {
             peer: Key(peer),
             reader: Reader { source: self.source, keys: keys.clone(), nonce: 0 },
-            writer: Writer { drain: self.drain, keys, nonce: 0, failed: false },
+            writer: Writer { drain: self.drain, keys, nonce: 0 },
         })
     }
 }
@@ -188,7 +188,9 @@ impl Reader {
         let sealed = self.source.next().await.ok_or_else(disconnected)??;
         let mut plain = vec![0; sealed.len()];
         let length = self.keys.read_message(self.nonce, &sealed, &mut plain);
-        plain.truncate(length.or(Err(malformed("it did not decrypt, so it was altered or one was lost")))?);
+        plain.truncate(
+            length.map_err(|_| malformed("it did not decrypt, so it was altered or one was lost"))?,
+        );
         self.nonce += 1;
         Frame::decode(plain.into())
     }
@@ -198,18 +200,9 @@ pub(super) struct Writer {
     drain: Drain,
     keys: Arc<StatelessTransportState>,
     nonce: u64,
-    /// A sink that has failed may panic if it is used again.
-    failed: bool,
 }
 
 impl Writer {
-    pub async fn send(&mut self, frame: &Frame) -> Result<(), Failure> {
-        if self.failed {
-            return Err(disconnected());
-        }
-        self.seal_and_send(frame).await.inspect_err(|_| self.failed = true)
-    }
-
     /// Says why, if the peer is still there to be told, and closes the wire.
     pub async fn close(mut self, reason: Failure) {
         let code = reason.code;
@@ -218,7 +211,7 @@ impl Writer {
         }
     }
 
-    async fn seal_and_send(&mut self, frame: &Frame) -> Result<(), Failure> {
+    pub async fn send(&mut self, frame: &Frame) -> Result<(), Failure> {
         // Waiting first means that a send given up halfway spends no nonce.
         std::future::poll_fn(|context| self.drain.poll_ready_unpin(context)).await?;
         let plain = frame.encode();

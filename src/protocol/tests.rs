@@ -8,7 +8,7 @@ use super::{
     channel::{Channel, Received},
     frame::{Content, Frame},
     link::{Link, MAX_CHANNELS},
-    noise::{Keypair, Packet, Secure, Wire, disconnected},
+    noise::{Keypair, Packet, Secure, Wire},
     *,
 };
 
@@ -26,7 +26,7 @@ fn wires(meddle: Meddle) -> (Wire, Wire) {
         })
     };
     let drain = |sender: mpsc::Sender<Bytes>| {
-        Box::pin(sender.sink_map_err(|_| disconnected()).with_flat_map(messages))
+        Box::pin(sender.with_flat_map(messages).with(|packet| std::future::ready(Ok(packet))))
     };
     let meddled = at_host
         .enumerate()
