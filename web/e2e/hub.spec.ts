@@ -76,7 +76,7 @@ test("a terminal, an upload and a browser's take-over work through the hub", asy
 });
 
 test.describe("behind nginx, under a prefix", () => {
-  test.use({ behindNginx: true });
+  test.use({ behindNginx: true, serviceWorkers: "allow" });
 
   test("signing in, enrolling, chatting and uploading work, and the page can be installed", async ({
     owner,

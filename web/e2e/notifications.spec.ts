@@ -7,6 +7,7 @@ import { PushService } from "./rig/push";
 import type { Tab } from "./rig/tab";
 
 const test = hubbed.extend<{ push: PushService }>({
+  serviceWorkers: "allow",
   // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
   async push({}, use) {
     const push = new PushService();

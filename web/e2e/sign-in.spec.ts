@@ -5,9 +5,6 @@ import { chromium, type Route } from "@playwright/test";
 import { expect, test } from "./rig/hubbed";
 import type { Visitor } from "./rig/visitor";
 
-// A service worker would take requests out of reach of `route`.
-test.use({ serviceWorkers: "block" });
-
 /** Lets the hub answer the next such call, and keeps that answer from the page until it is released. */
 async function holdAnswer({ page }: Visitor, call: string) {
   await page.evaluate((name) => {

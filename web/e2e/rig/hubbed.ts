@@ -31,6 +31,8 @@ interface Fixtures {
 }
 
 export const test = base.extend<Fixtures, { authority: Authority }>({
+  // Each new profile would fetch the whole build over TLS, and `route` does not reach past a service worker.
+  serviceWorkers: "block",
   behindNginx: [false, { option: true }],
   hubSettings: [{}, { option: true }],
 
