@@ -2,19 +2,23 @@
 
 use std::{
     path::{Path, PathBuf},
+    pin::Pin,
     sync::{Arc, OnceLock},
+    task::{self, Poll},
     time::Duration,
 };
 
 use anyhow::{Context, ensure};
-use futures_util::{SinkExt, StreamExt, future::ready};
+use futures_util::{Sink, SinkExt, StreamExt, future::ready, stream::poll_fn};
+use parking_lot::Mutex;
 use rustls::{
     ClientConfig, RootCertStore,
     crypto::CryptoProvider,
     pki_types::{CertificateDer, pem::PemObject},
 };
+use tokio::net::TcpStream;
 use tokio_tungstenite::{
-    Connector, connect_async_tls_with_config,
+    Connector, MaybeTlsStream, WebSocketStream, connect_async_tls_with_config,
     tungstenite::{
         ClientRequestBuilder, Error, Message,
         protocol::{CloseFrame, WebSocketConfig},
@@ -37,6 +41,45 @@ pub struct Net {
     ca_file: Option<PathBuf>,
     /// Reading the system's authorities takes longer than the rest of a start, so it waits until they are needed.
     tls: Arc<OnceLock<Arc<ClientConfig>>>,
+}
+
+struct Outbound {
+    socket: Arc<Mutex<WebSocketStream<MaybeTlsStream<TcpStream>>>>,
+    closing: bool,
+}
+
+impl Sink<Packet> for Outbound {
+    type Error = Failure;
+
+    fn poll_ready(self: Pin<&mut Self>, context: &mut task::Context) -> Poll<Result<(), Failure>> {
+        self.socket.lock().poll_ready_unpin(context).map_err(|_| disconnected())
+    }
+
+    fn start_send(mut self: Pin<&mut Self>, packet: Packet) -> Result<(), Failure> {
+        self.closing = matches!(packet, Packet::Close(_));
+        let message = match packet {
+            Packet::Message(bytes) => Message::Binary(bytes),
+            Packet::Close(code) => {
+                Message::Close(Some(CloseFrame { code: CLOSED.into(), reason: code.to_string().into() }))
+            }
+        };
+        self.socket.lock().start_send_unpin(message).map_err(|_| disconnected())
+    }
+
+    /// A close waits for the other end's. Hanging up sooner can cost that end what it has yet to read.
+    fn poll_flush(self: Pin<&mut Self>, context: &mut task::Context) -> Poll<Result<(), Failure>> {
+        let mut socket = self.socket.lock();
+        task::ready!(socket.poll_flush_unpin(context)).map_err(|_| disconnected())?;
+        while self.closing
+            && matches!(task::ready!(socket.poll_next_unpin(context)), Some(Ok(it)) if !it.is_close())
+        {
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_close(self: Pin<&mut Self>, context: &mut task::Context) -> Poll<Result<(), Failure>> {
+        self.poll_flush(context)
+    }
 }
 
 impl Net {
@@ -76,7 +119,9 @@ impl Net {
             other => unreachable(base, other),
         })?;
 
-        let (sink, stream) = socket.split();
+        let socket = Arc::new(Mutex::new(socket));
+        let drain = Outbound { socket: socket.clone(), closing: false };
+        let stream = poll_fn(move |context| socket.lock().poll_next_unpin(context));
         let source = stream.filter_map(|message| {
             ready(match message {
                 Ok(Message::Binary(bytes)) => Some(Ok(bytes)),
@@ -86,14 +131,6 @@ impl Net {
                 }
                 _ => Some(Err(disconnected())),
             })
-        });
-        let drain = sink.with(|packet| {
-            ready(Ok(match packet {
-                Packet::Message(bytes) => Message::Binary(bytes),
-                Packet::Close(code) => {
-                    Message::Close(Some(CloseFrame { code: CLOSED.into(), reason: code.to_string().into() }))
-                }
-            }))
         });
         Ok(Wire { source: source.boxed(), drain: Box::pin(drain) })
     }
@@ -140,10 +177,4 @@ pub fn unreachable(base: &Url, why: impl std::error::Error + Send + Sync + 'stat
         "Check that Daymark is running there."
     };
     Code::Disconnected.because(format!("Cannot reach {base} ({why}). {remedy}"))
-}
-
-impl From<Error> for Failure {
-    fn from(_: Error) -> Self {
-        disconnected()
-    }
 }
