@@ -143,6 +143,8 @@ impl Programs {
         let mut args = vec![
             format!("--user-data-dir={}", folder.join("profile").display()),
             "--disable-component-update".into(),
+            // Each window would load its address bar's suggestions as pages of their own, and each tab has a window.
+            "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup".into(),
         ];
         args.extend(config.headless.then(|| "--headless=new".into()));
         // Its sandbox refuses to start as root.

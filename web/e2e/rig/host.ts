@@ -8,7 +8,7 @@ import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
-import { launchOptions } from "./chromium";
+import { wholeBrowser } from "./chromium";
 
 const REPOSITORY = resolve(import.meta.dirname, "../../..");
 export const BINARY = resolve(process.env.DAYMARK_BIN ?? join(REPOSITORY, "target/debug/daymark"));
@@ -56,7 +56,7 @@ export class Host {
   /** More of the config file's top level. */
   settings: Record<string, unknown> = {};
   /** The config of the agents' browser, which stays on loopback as the test's own does. */
-  browser: Record<string, unknown> = { command: launchOptions.executablePath, args: launchOptions.args };
+  browser: Record<string, unknown> = { command: wholeBrowser.executablePath, args: wholeBrowser.args };
   /** What the host traces to `log`. */
   tracing?: string;
   publicUrl?: string;
