@@ -12,8 +12,10 @@ use super::{Board, Browser, Seat, cdp::Event, tab::Tab};
 use crate::protocol::browser::WatchEvent;
 
 const QUALITY: u8 = 60;
-/// Now and then, resizing a still page brings no frame. After this long, starting again does.
+/// Now and then, resizing a still page brings no frame, or the old picture under the new size. After this
+/// long, starting again brings the right one.
 const RESIZE_TIME: Duration = Duration::from_millis(250);
+const MAX_RESTARTS: u8 = 40;
 
 /// The newest frame, and as many receivers as there are watchers.
 #[derive(Clone, Default)]
@@ -45,6 +47,10 @@ pub struct Frames {
 struct Tuned {
     tab: Tab,
     frames: watch::Receiver<Option<Frame>>,
+    /// The true size of the last picture sent.
+    shown: Option<(u32, u32)>,
+    /// Since the tab was last resized.
+    restarts: u8,
 }
 
 impl Cast {
@@ -52,12 +58,6 @@ impl Cast {
         let frame: Frame = event.read()?;
         event.session.post("Page.screencastFrameAck", json!({"sessionId": frame.session_id}));
         self.0.send(Some(frame)).ok()
-    }
-}
-
-impl Metadata {
-    fn size(&self) -> (u32, u32) {
-        (self.device_width as u32, self.device_height as u32)
     }
 }
 
@@ -72,11 +72,11 @@ impl Tuned {
         if tab.cast.0.receiver_count() == 1 {
             start(&tab);
         }
-        Self { tab, frames }
+        Self { tab, frames, shown: None, restarts: 0 }
     }
 
     fn is_stale(&self) -> bool {
-        self.frames.borrow().as_ref().is_some_and(|frame| frame.metadata.size() != self.tab.size)
+        self.restarts < MAX_RESTARTS && self.shown.is_some_and(|size| size != self.tab.size)
     }
 
     async fn next(&mut self) -> Option<(WatchEvent, Bytes)> {
@@ -84,12 +84,14 @@ impl Tuned {
             if timeout(RESIZE_TIME, self.frames.clone().changed()).await.is_err() {
                 self.tab.session.post("Page.stopScreencast", json!({}));
                 start(&self.tab);
+                self.restarts += 1;
             }
         }
         self.frames.changed().await.ok()?;
         let Frame { data, metadata, .. } = self.frames.borrow_and_update().clone()?;
         let (jpeg, tab) = (BASE64_STANDARD.decode(&*data).ok()?, self.tab.id);
-        let (width, height) = metadata.size();
+        self.shown = imagesize::blob_size(&jpeg).ok().map(|it| (it.width as u32, it.height as u32));
+        let (width, height) = (metadata.device_width as u32, metadata.device_height as u32);
         Some((WatchEvent::Frame { tab, width, height, size: jpeg.len() }, jpeg.into()))
     }
 }
@@ -118,8 +120,10 @@ impl Frames {
                 let current = board.current(self.seat);
                 if current.map(|tab| tab.id) != self.tuned.as_ref().map(|it| it.tab.id) {
                     self.tuned = current.cloned().map(Tuned::to);
-                } else if let Some((tuned, tab)) = self.tuned.as_mut().zip(current) {
-                    tuned.tab.size = tab.size;
+                } else if let Some((tuned, tab)) = self.tuned.as_mut().zip(current)
+                    && tuned.tab.size != tab.size
+                {
+                    (tuned.tab.size, tuned.restarts) = (tab.size, 0);
                 }
             }
             let frame = async {

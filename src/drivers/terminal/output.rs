@@ -39,8 +39,6 @@ pub struct Output {
 
 pub(super) struct State {
     pub kept: Range<u64>,
-    /// The end of what is on disk, which for a moment may differ from the end of what is kept.
-    stored: u64,
     /// The last bytes of what is kept.
     pub tail: BytesMut,
     pub size: Size,
@@ -84,7 +82,6 @@ impl Output {
         // A power cut may have taken some of either.
         checkpoint.cursor = checkpoint.cursor.clamp(kept.start, kept.end);
         let state = State {
-            stored: kept.end,
             kept,
             tail: BytesMut::new(),
             size: checkpoint.size,
@@ -115,7 +112,7 @@ impl Output {
     }
 
     pub(super) fn resize(self: &Arc<Self>, state: &mut State, size: Size) {
-        let (head, crowded) = (state.settled(), state.resizes.len() >= MAX_RESIZES);
+        let (head, crowded) = (state.kept.end, state.resizes.len() >= MAX_RESIZES);
         state.resizes.pop_if(|(cursor, _)| *cursor == head || crowded);
         state.resizes.push((head, size));
         state.size = size;
@@ -128,7 +125,7 @@ impl Output {
         let mut checkpoint = self.checkpoint.lock();
         let (head, size, resizes) = {
             let mut state = self.state.lock();
-            (state.settled(), state.size, std::mem::take(&mut state.resizes))
+            (state.kept.end, state.size, std::mem::take(&mut state.resizes))
         };
         let (mut screen, mut read, mut unfed) =
             (Screen::new(checkpoint.size, &checkpoint.screen), checkpoint.cursor, Vec::new());
@@ -176,11 +173,6 @@ impl Output {
 }
 
 impl State {
-    /// The end of what has been both shown and stored.
-    pub fn settled(&self) -> u64 {
-        self.stored.min(self.kept.end)
-    }
-
     /// Lets go of the bytes that every viewer has read.
     pub fn trim_tail(&mut self) {
         let oldest = self.viewers.values().map(|pace| pace.cursor).min().unwrap_or(u64::MAX);
@@ -192,20 +184,11 @@ impl State {
 }
 
 impl Writer {
+    /// Stores before it shows, so that no viewer holds a cursor that the next host would give to other bytes.
     pub fn write(&mut self, bytes: &[u8]) {
-        self.store(bytes);
-        self.show(bytes);
-    }
-
-    /// With a full disk the terminal goes on, for those who are watching.
-    pub fn store(&mut self, bytes: &[u8]) {
-        let stored = self.output.state.lock().stored;
-        let _ = self.disk.write(stored, bytes);
-        self.output.state.lock().stored += bytes.len() as u64;
-    }
-
-    /// Gives viewers the same bytes that are stored just before this or just after.
-    pub fn show(&self, bytes: &[u8]) {
+        let head = self.output.state.lock().kept.end;
+        // With a full disk the terminal goes on, for those who are watching.
+        let _ = self.disk.write(head, bytes);
         let (output, mut state) = (&self.output, self.output.state.lock());
         state.kept.end += bytes.len() as u64;
         let head = state.kept.end;

@@ -117,10 +117,9 @@ impl Pump {
             let Ok(read) = ready.try_io(|_| (&self.handover.pty).read(&mut buffer)) else { continue };
             let read = read?;
             self.track_modes(&buffer[..read]);
-            // The viewers send it before the disk is touched.
-            self.writer.show(&buffer[..read]);
+            self.writer.write(&buffer[..read]);
+            // The viewers send it before the PTY is read again.
             tokio::task::yield_now().await;
-            self.writer.store(&buffer[..read]);
             total += read;
             if !(1..BUSY).contains(&read) {
                 break;

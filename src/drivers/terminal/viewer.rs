@@ -244,7 +244,6 @@ impl Reading<'_> {
                 .checked_sub((head - from) as usize)
                 .map(|start| state.tail[start..][..(to - from) as usize].into());
             let answers = from >= *live_from && state.viewers.values().all(|other| other.claim <= pace.claim);
-            let to = if held.is_some() || from >= state.settled() { to } else { to.min(state.settled()) };
             Step::Read { from, to, held, answers }
         } else {
             ended.map_or(Step::Wait, |code| Step::Tell(Seen::Ended(code)))
