@@ -59,6 +59,7 @@ test("a link adds a passkey on another device, and the hub's shell recovers the 
   await owner.button("Remove", owner.rows("Passkeys").first()).click();
   await owner.button("Remove", owner.dialog).click();
   await expect(owner.rows("Passkeys")).toHaveCount(1);
+  await expect(owner.button("Remove")).toBeHidden();
 
   const [recovery] = await hub.cli<{ url: string }>("recover");
   await spare.takePasskey(new URL(recovery?.url ?? "").hash);

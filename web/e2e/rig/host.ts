@@ -1,17 +1,14 @@
 // The real binary, with a data folder, a workspace and a scripted agent of its own.
 
-import { execFile, spawn, type ChildProcess } from "node:child_process";
+import { execFile } from "node:child_process";
 import { once } from "node:events";
 import * as fs from "node:fs";
 import { createServer, type AddressInfo } from "node:net";
-import { tmpdir } from "node:os";
-import { dirname, join, resolve } from "node:path";
-import { createInterface } from "node:readline";
+import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { wholeBrowser } from "./chromium";
+import { BINARY, REPOSITORY, Server } from "./server";
 
-const REPOSITORY = resolve(import.meta.dirname, "../../..");
-export const BINARY = resolve(process.env.DAYMARK_BIN ?? join(REPOSITORY, "target/debug/daymark"));
 export const AGENTS = join(REPOSITORY, "tests/agents");
 
 export interface AgentConfig {
@@ -44,11 +41,8 @@ export async function freePort(): Promise<number> {
   return port;
 }
 
-export class Host {
-  readonly root = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "daymark-")));
+export class Host extends Server {
   readonly workspace = join(this.root, "harbour");
-  readonly data = join(this.root, "data");
-  private readonly config = join(this.root, "config.toml");
   agents: Record<string, AgentConfig> = {
     scripted: { command: process.execPath, args: [join(AGENTS, "scripted.mjs"), join(this.root, "agent")] },
   };
@@ -57,16 +51,12 @@ export class Host {
   settings: Record<string, unknown> = {};
   /** The config of the agents' browser, which stays on loopback as the test's own does. */
   browser: Record<string, unknown> = { command: wholeBrowser.executablePath, args: wholeBrowser.args };
-  /** What the host traces to `log`. */
-  tracing?: string;
   publicUrl?: string;
   port = 0;
-  log = "";
-  private process?: ChildProcess;
 
   constructor() {
-    if (!fs.existsSync(BINARY)) throw new Error(`${BINARY} is missing: run \`cargo build\`, or set DAYMARK_BIN.`);
-    for (const name of ["harbour", "agent", "home"]) fs.mkdirSync(join(this.root, name));
+    super();
+    for (const name of ["harbour", "agent"]) fs.mkdirSync(join(this.root, name));
   }
 
   /** After a stop, it comes back on the same port. */
@@ -74,24 +64,8 @@ export class Host {
     fs.writeFileSync(this.config, this.toml());
     // With a public address, the host prints that one and not the port that it took.
     if (this.publicUrl) this.port ||= await freePort();
-    const args = this.args("serve", "--listen", `127.0.0.1:${this.port}`, ...this.folders);
-    const child = (this.process = spawn(BINARY, args, { env: this.env }));
-    child.stderr.on("data", (text) => (this.log += String(text)));
-    const ready = await createInterface(child.stdout)[Symbol.asyncIterator]().next();
-    if (ready.done) throw new Error(`The host did not start:\n${this.log}`);
-    this.port ||= Number(new URL((JSON.parse(ready.value) as { url: string }).url).port);
-  }
-
-  async stop(signal: NodeJS.Signals = "SIGTERM"): Promise<void> {
-    const child = this.process;
-    if (child?.exitCode !== null || child.signalCode !== null) return;
-    child.kill(signal);
-    await once(child, "exit");
-  }
-
-  async remove(): Promise<void> {
-    await this.stop();
-    fs.rmSync(this.root, { recursive: true, force: true, maxRetries: 5 });
+    const { url } = await this.launch<{ url: string }>("serve", "--listen", `127.0.0.1:${this.port}`, ...this.folders);
+    this.port ||= Number(new URL(url).port);
   }
 
   async cli<T = Record<string, unknown>>(...args: string[]): Promise<T[]> {
@@ -145,16 +119,6 @@ export class Host {
   write(path: string, text: string | Uint8Array = ""): void {
     fs.mkdirSync(dirname(join(this.root, path)), { recursive: true });
     fs.writeFileSync(join(this.root, path), text);
-  }
-
-  /** Agents inherit this, so it holds nothing of the person who runs the tests. */
-  private get env() {
-    const { DAYMARK_WEB_DIR } = process.env;
-    return { PATH: "/usr/bin:/bin", HOME: join(this.root, "home"), DAYMARK_WEB_DIR, DAYMARK_LOG: this.tracing };
-  }
-
-  private args(...rest: string[]): string[] {
-    return ["--data-dir", this.data, "--config", this.config, "--json", ...rest];
   }
 
   private toml(): string {

@@ -1,61 +1,41 @@
 // The real binary as a hub, serving TLS unless a proxy does.
 
-import { execFile, spawn, type ChildProcess } from "node:child_process";
-import { once } from "node:events";
+import { execFile } from "node:child_process";
 import * as fs from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import type { Authority } from "./authority";
-import { BINARY, lines } from "./host";
+import { lines } from "./host";
+import { BINARY, Server } from "./server";
 
 const pairs = (table: object) => Object.entries(table).map(([key, value]) => `${key} = ${toml(value)}`);
 const toml = (value: unknown): string =>
   value instanceof Object && !Array.isArray(value) ? `{ ${pairs(value).join(", ")} }` : JSON.stringify(value);
 
-export class Hub {
-  readonly root = fs.mkdtempSync(join(tmpdir(), "daymark-hub-"));
+export class Hub extends Server {
   /** The config's `[hub]` table. */
   readonly settings: Record<string, unknown>;
   url: string;
   /** The `#passkey=…` of the set-up link. */
   setUp = "";
-  log = "";
-  private process?: ChildProcess;
 
   constructor(
     readonly port: number,
     { certificate, key }: Authority,
   ) {
+    super();
     this.url = `https://localhost:${port}/`;
     this.settings = { listen: `127.0.0.1:${port}`, tls: { certificate, key } };
   }
 
   async start(): Promise<void> {
     const config = ["[hub]", ...pairs({ ...this.settings, public_url: this.url })];
-    fs.writeFileSync(join(this.root, "config.toml"), config.join("\n"));
-    const child = (this.process = spawn(BINARY, this.args("serve"), { env: this.env }));
-    child.stderr.on("data", (text) => (this.log += String(text)));
-    const ready = await createInterface(child.stdout)[Symbol.asyncIterator]().next();
-    if (ready.done) throw new Error(`The hub did not start:\n${this.log}`);
-    this.setUp = new URL((JSON.parse(ready.value) as { setup: string | null }).setup ?? this.url).hash;
-  }
-
-  async stop(signal: NodeJS.Signals = "SIGTERM"): Promise<void> {
-    const child = this.process;
-    if (child?.exitCode !== null || child.signalCode !== null) return;
-    child.kill(signal);
-    await once(child, "exit");
-  }
-
-  async remove(): Promise<void> {
-    await this.stop();
-    fs.rmSync(this.root, { recursive: true, force: true });
+    fs.writeFileSync(this.config, config.join("\n"));
+    const { setup } = await this.launch<{ setup: string | null }>("hub", "serve");
+    this.setUp = new URL(setup ?? this.url).hash;
   }
 
   async cli<T = Record<string, unknown>>(command: "audit" | "recover"): Promise<T[]> {
-    return lines<T>((await promisify(execFile)(BINARY, this.args(command), { env: this.env })).stdout);
+    return lines<T>((await promisify(execFile)(BINARY, this.args("hub", command), { env: this.env })).stdout);
   }
 
   /** Sign-ins that the audit log has seen begin and not end. */
@@ -64,13 +44,4 @@ export class Hub {
     const count = (type: string) => types.filter((it) => it === type).length;
     return { begun: count("signed_in"), open: count("signed_in") - count("signed_out") };
   };
-
-  private get env() {
-    return { PATH: "/usr/bin:/bin", HOME: this.root, DAYMARK_WEB_DIR: process.env.DAYMARK_WEB_DIR };
-  }
-
-  private args(command: string): string[] {
-    const [data, config] = [join(this.root, "data"), join(this.root, "config.toml")];
-    return ["--data-dir", data, "--config", config, "--json", "hub", command];
-  }
 }

@@ -64,9 +64,11 @@ export class Panel {
 
   /** Waits for a frame of a page that has the panel's own size. */
   async fitted(): Promise<void> {
-    const fits = ({ width, height, parentElement: stage }: HTMLCanvasElement) =>
-      width === stage?.clientWidth && height === stage.clientHeight;
-    await expect.poll(() => this.picture.evaluate(fits), { message: "a page of the panel's size" }).toBe(true);
+    const misfit = ({ width, height, parentElement: stage }: HTMLCanvasElement) => {
+      const [page, panel] = [`${width}x${height}`, [stage?.clientWidth, stage?.clientHeight].join("x")];
+      return page === panel ? undefined : { page, panel };
+    };
+    await expect.poll(() => this.picture.evaluate(misfit), { message: "a page of the panel's size" }).toBeUndefined();
   }
 
   /** Where a pixel of the page is on the screen. */

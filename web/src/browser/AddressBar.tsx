@@ -102,7 +102,7 @@ export function TabRow({ browser: { remote, desk, driving } }: { browser: Browse
     <fieldset className="browser-tab-row" disabled={!driving}>
       <Tabs
         label={t("browser.tabs")}
-        className="browser-tabs"
+        className="tab-strip"
         tabs={desk.tabs.map((tab) => ({ id: String(tab.id), content: <span className="clip">{nameOf(tab)}</span> }))}
         chosen={String(desk.current)}
         onChoose={(id) => remote.send({ type: "tab", tab: Number(id) })}

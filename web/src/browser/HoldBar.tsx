@@ -44,22 +44,20 @@ export function HoldBar({ ref, browser, children }: Props) {
       <div className="hold-tools" onMouseDown={(event) => event.preventDefault()}>
         {wanted && children}
       </div>
-      <div className="hold-actions">
-        {wanted && hand && (
-          <button className="button quiet" title={t("browser.pauseHint")} onClick={() => handBack(false)}>
-            {t("browser.pause")}
-          </button>
-        )}
-        {/* One button throughout, so that it keeps the focus. A double click must not take over and then answer. */}
-        <button
-          ref={ref}
-          className={`button ${wanted || hand ? "primary" : ""}`}
-          aria-disabled={!main.ready}
-          onClick={({ detail }) => main.ready && detail < 2 && main.act()}
-        >
-          {main.label}
+      {wanted && hand && (
+        <button className="button quiet" title={t("browser.pauseHint")} onClick={() => handBack(false)}>
+          {t("browser.pause")}
         </button>
-      </div>
+      )}
+      {/* One button throughout, so that it keeps the focus. A double click must not take over and then answer. */}
+      <button
+        ref={ref}
+        className={`button ${wanted || hand ? "primary" : ""}`}
+        aria-disabled={!main.ready}
+        onClick={({ detail }) => main.ready && detail < 2 && main.act()}
+      >
+        {main.label}
+      </button>
     </footer>
   );
 }

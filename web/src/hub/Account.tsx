@@ -57,7 +57,7 @@ export function Account({ hub }: { hub: Hub }) {
               ))}
             </ul>
           </section>
-          <Passkeys hub={hub} passkeys={account.passkeys} onChange={refresh} />
+          <Passkeys hub={hub} account={account} onChange={refresh} />
         </>
       )}
       <button className="button danger" onClick={() => run(signOut)}>

@@ -3,7 +3,7 @@
 import { useState } from "react";
 import { t } from "../i18n";
 import { clock, moment } from "../i18n/format";
-import type { PasskeyInfo, PasskeyLink } from "../protocol/types";
+import type { AccountInfo, PasskeyInfo, PasskeyLink } from "../protocol/types";
 import { Command } from "../ui/Copy";
 import { Problem } from "../ui/Page";
 import { QrCode } from "../ui/QrCode";
@@ -12,7 +12,9 @@ import { useAction } from "../ui/useAction";
 import { addPasskeyHere } from "./ceremonies";
 import type { Hub } from "./hub";
 
-export function Passkeys({ hub, passkeys, onChange }: { hub: Hub; passkeys: PasskeyInfo[]; onChange: () => void }) {
+export function Passkeys({ hub, account, onChange }: { hub: Hub; account: AccountInfo; onChange: () => void }) {
+  const { passkeys, method } = account;
+  const onlyWayIn = method === "passkey" && passkeys.length === 1;
   const [link, setLink] = useState<PasskeyLink>();
   const [doomed, setDoomed] = useState<PasskeyInfo>();
   const { run, busy, error } = useAction();
@@ -28,9 +30,11 @@ export function Passkeys({ hub, passkeys, onChange }: { hub: Hub; passkeys: Pass
                   <strong>{passkey.device}</strong>
                   <span className="soft">{t("passkey.added", { when: moment(passkey.added) })}</span>
                 </span>
-                <button className="button small danger" onClick={() => setDoomed(passkey)}>
-                  {t("workspaces.remove")}
-                </button>
+                {!onlyWayIn && (
+                  <button className="button small danger" onClick={() => setDoomed(passkey)}>
+                    {t("workspaces.remove")}
+                  </button>
+                )}
               </li>
             ))}
           </ul>

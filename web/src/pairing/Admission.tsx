@@ -8,21 +8,11 @@ import { t } from "../i18n";
 import { explainOutage } from "../i18n/explain";
 import type { Code, Key } from "../protocol/types";
 import type { Startup } from "../sync/startup";
+import { finalReason } from "../tunnel/connection";
 import { Command } from "../ui/Copy";
 import { Fingerprint } from "./Fingerprint";
 import { Gate, PairForm } from "./Gate";
 
-const REASONS = [
-  "invitation_used",
-  "invitation_expired",
-  "invitation_invalid",
-  "revoked",
-  "handshake_failed",
-  "request_denied",
-  "expired",
-  "machine_revoked",
-  "machine_unknown",
-] as const;
 /** Reasons after which asking the host's owner may help. */
 const ASKABLE: Code[] = ["not_paired", "expired", "invitation_used", "invitation_expired", "invitation_invalid"];
 
@@ -57,7 +47,7 @@ export function Admission({ startup, device, fallback, children }: Props) {
 
 function Refused({ startup, code, fallback }: { startup: Startup; code?: Code; fallback: boolean }) {
   const { key } = useHost();
-  const reason = REASONS.find((known) => known === code) ?? "not_paired";
+  const reason = finalReason(code) ?? "not_paired";
   const text = onHub && reason === "not_paired" ? "no_access" : reason;
   const [asks, loud] = [onHub && ASKABLE.includes(reason), reason === "handshake_failed"];
   return (

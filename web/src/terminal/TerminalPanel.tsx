@@ -65,7 +65,7 @@ export default function TerminalPanel({ workspace }: { workspace: Workspace }) {
         <div className="terminal-bar">
           <Tabs
             label={t("terminal.tabs")}
-            className="terminal-tabs"
+            className="tab-strip"
             tabs={terminals.map((it) => ({ id: it.id, content: <TabName name={nameOf(it)} terminal={it} /> }))}
             chosen={current.id}
             onChoose={choose}

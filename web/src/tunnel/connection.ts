@@ -11,7 +11,7 @@ const LONGEST_RETRY = 8_000;
 /** A link that lasted this long was sound, so the retries after it start afresh. */
 const SOUND = 3_000;
 /** Reasons that trying again will not change. */
-const FINAL: Code[] = [
+const FINAL = [
   "not_paired",
   "invitation_used",
   "invitation_expired",
@@ -22,7 +22,9 @@ const FINAL: Code[] = [
   "expired",
   "machine_revoked",
   "machine_unknown",
-];
+] as const satisfies Code[];
+
+export const finalReason = (code?: Code) => FINAL.find((known) => known === code);
 
 /** Whether a failure to connect only follows from the reason already known, which then stays on screen. */
 const follows = ({ code }: Lost, known: Lost) =>
@@ -90,7 +92,7 @@ export class Connection {
   }
 
   private recover(reason: Lost): void {
-    if (FINAL.includes(reason.code)) return this.state.setState({ phase: "refused", link: undefined, reason });
+    if (finalReason(reason.code)) return this.state.setState({ phase: "refused", link: undefined, reason });
     const atOnce = reason.code === "grant_changed";
     const delay = Math.min(FIRST_RETRY * 2 ** this.failures++, LONGEST_RETRY) * (0.5 + Math.random() / 2);
     this.retry = setTimeout(() => this.attempt(), atOnce ? 0 : delay);

@@ -1,6 +1,7 @@
 // A row of tabs, which the arrow keys move along.
 
 import { useEffect, useRef, type KeyboardEvent, type ReactNode } from "react";
+import "./tabs.css";
 
 const STEPS: Record<string, number> = { ArrowLeft: -1, ArrowRight: 1 };
 

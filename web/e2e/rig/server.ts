@@ -1,0 +1,60 @@
+// The real binary as a process that serves, with a folder of its own.
+
+import { spawn, type ChildProcess } from "node:child_process";
+import { once } from "node:events";
+import * as fs from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { createInterface } from "node:readline";
+
+export const REPOSITORY = resolve(import.meta.dirname, "../../..");
+export const BINARY = resolve(process.env.DAYMARK_BIN ?? join(REPOSITORY, "target/debug/daymark"));
+
+export class Server {
+  readonly root = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "daymark-")));
+  readonly data = join(this.root, "data");
+  protected readonly config = join(this.root, "config.toml");
+  /** What it traces to `log`. */
+  tracing?: string;
+  log = "";
+  private process?: ChildProcess;
+
+  constructor() {
+    if (!fs.existsSync(BINARY)) throw new Error(`${BINARY} is missing: run \`cargo build\`, or set DAYMARK_BIN.`);
+    fs.mkdirSync(join(this.root, "home"));
+  }
+
+  get running(): boolean {
+    return this.process?.exitCode === null && this.process.signalCode === null;
+  }
+
+  async stop(signal: NodeJS.Signals = "SIGTERM"): Promise<void> {
+    if (!this.process || !this.running) return;
+    this.process.kill(signal);
+    await once(this.process, "exit");
+  }
+
+  async remove(): Promise<void> {
+    await this.stop();
+    fs.rmSync(this.root, { recursive: true, force: true, maxRetries: 5 });
+  }
+
+  /** Gives the line that it prints once it listens. */
+  protected async launch<Ready>(...command: string[]): Promise<Ready> {
+    const child = (this.process = spawn(BINARY, this.args(...command), { env: this.env }));
+    child.stderr.on("data", (text) => (this.log += String(text)));
+    const ready = await createInterface(child.stdout)[Symbol.asyncIterator]().next();
+    if (ready.done) throw new Error(`\`daymark ${command.join(" ")}\` did not start:\n${this.log}`);
+    return JSON.parse(ready.value) as Ready;
+  }
+
+  /** Agents inherit this, so it holds nothing of the person who runs the tests. */
+  protected get env() {
+    const { DAYMARK_WEB_DIR } = process.env;
+    return { PATH: "/usr/bin:/bin", HOME: join(this.root, "home"), DAYMARK_WEB_DIR, DAYMARK_LOG: this.tracing };
+  }
+
+  protected args(...rest: string[]): string[] {
+    return ["--data-dir", this.data, "--config", this.config, "--json", ...rest];
+  }
+}
