@@ -4,6 +4,7 @@
 mod browser;
 mod conversations;
 mod hub;
+mod replay;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/host/rig/mod.rs"]
 mod rig;
@@ -39,6 +40,12 @@ async fn main() {
     }
     if wanted("tunnels") {
         hub::idle().await;
+    }
+    if wanted("replay") {
+        replay::run().await;
+    }
+    if wanted("mailbox") {
+        replay::record();
     }
     if wanted("mixed") {
         transfers::echo_during_upload().await;

@@ -12,11 +12,11 @@ use super::{
 };
 use crate::{
     events::{
-        DeviceId, Revision,
+        DeviceId, Revision, StreamId,
         access::{Access, Command, Event, Scope},
         conversation,
     },
-    store::{Store, projections::Listing},
+    store::{Cause, Store, projections::Listing},
 };
 
 #[derive(Clone)]
@@ -47,10 +47,10 @@ impl Behaviour for AccessActor {
     }
 
     /// One that is under way went by the grant before this, so it begins again.
-    fn react(&mut self, event: &Event, _: Revision, access: &Access) {
-        if let Event::GrantChanged { device, .. } | Event::DeviceRevoked { device } = event {
-            self.departures.remove(device);
-            self.publish(access);
+    fn react(&mut self, event: &Event, revision: Revision, _: &Access) {
+        if let Event::GrantChanged { device, .. } | Event::DeviceRevoked { device } = *event {
+            self.departures
+                .insert(device, departure(self.env.clone(), self.me.clone(), device, Some(revision)));
         }
     }
 
@@ -59,15 +59,9 @@ impl Behaviour for AccessActor {
         self.env.published.send_replace(access.clone());
         self.departures.retain(|device, _| access.departing.contains(device));
         for &device in &access.departing {
-            self.departures.entry(device).or_insert_with(|| {
-                let (env, me) = (self.env.clone(), self.me.clone());
-                AbortOnDropHandle::new(tokio::spawn(async move {
-                    while let Err(error) = depart(&env, &me, device).await {
-                        tracing::warn!("a revoked device's messages have yet to be blocked: {error:#}");
-                        tokio::time::sleep(Duration::from_secs(5)).await;
-                    }
-                }))
-            });
+            self.departures
+                .entry(device)
+                .or_insert_with(|| departure(self.env.clone(), self.me.clone(), device, None));
         }
     }
 
@@ -76,16 +70,39 @@ impl Behaviour for AccessActor {
     }
 }
 
+/// `since` is the revision that called for it, unless that was before a crash.
+fn departure(
+    env: Env,
+    access: Handle<AccessActor>,
+    device: DeviceId,
+    since: Option<Revision>,
+) -> AbortOnDropHandle<()> {
+    AbortOnDropHandle::new(tokio::spawn(async move {
+        let cause =
+            env.store.read(move |view| since.map(|it| view.recorded(StreamId::ACCESS, it)).transpose());
+        let cause = cause.await.ok().flatten().map(|it| it.cause.then()).unwrap_or_default();
+        while let Err(error) = depart(&env, &access, device, cause).await {
+            tracing::warn!("a revoked device's messages have yet to be blocked: {error:#}");
+            tokio::time::sleep(Duration::from_secs(5)).await;
+        }
+    }))
+}
+
 /// Blocks the device's messages and ends its delegations, wherever it may no longer send any.
-async fn depart(env: &Env, access: &Handle<AccessActor>, device: DeviceId) -> anyhow::Result<()> {
+async fn depart(
+    env: &Env,
+    access: &Handle<AccessActor>,
+    device: DeviceId,
+    cause: Cause,
+) -> anyhow::Result<()> {
     let grant =
         env.published.borrow().devices.get(&device).map(|known| known.grant.clone()).unwrap_or_default();
     let allowed =
         |workspace| grant.scopes.contains(&Scope::Agent) && env.workspaces.reached(&grant, workspace);
     let involved = |it: &Listing| it.queued + it.blocked > 0 || it.delegator == Some(device);
     for (id, _) in env.store.listings(|it| involved(it) && !allowed(it.workspace)).await? {
-        env.conversations.get(id).tell(conversation::Command::Disown { device }).await?;
+        env.conversations.get(id).ask(conversation::Command::Disown { device }, cause).await?;
     }
-    access.tell(Command::ConfirmDeparture { device }).await?;
+    access.ask(Command::ConfirmDeparture { device }, cause).await?;
     Ok(())
 }

@@ -53,7 +53,10 @@ impl Equipment {
 
     pub fn react(&mut self, event: &Event) {
         match event {
-            Event::TurnStarted { .. } => self.in_turn = true,
+            Event::TurnStarted { message, .. } => {
+                self.in_turn = true;
+                self.passes().for_each(|pass| pass.begin_turn(*message));
+            }
             Event::TurnStopping { .. } | Event::TurnEnded { .. } => {
                 self.in_turn = false;
                 self.passes().for_each(Issued::end_calls);

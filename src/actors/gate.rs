@@ -25,7 +25,7 @@ use crate::{
 };
 
 /// For the handshake and the hello together, on a bad network too.
-const HANDSHAKE_TIME: Duration = Duration::from_secs(20);
+pub const HANDSHAKE_TIME: Duration = Duration::from_secs(20);
 /// Connections that have yet to show a key.
 pub const MAX_HANDSHAKES: usize = 256;
 const MAX_TUNNELS: usize = 2048;
@@ -67,7 +67,7 @@ impl Host {
             let redeem = Command::Redeem { digest: Key::digest(&[&secret.0]), device, name };
             self.access_actors
                 .get(StreamId::ACCESS)
-                .ask(redeem, Cause { device: Some(device), command: None, relayed })
+                .ask(redeem, Cause { device: Some(device), relayed, ..Cause::default() })
                 .await?;
         } else if request == Some(true) && grant().is_none() {
             self.await_approval(secure, &name).await?;
@@ -88,7 +88,7 @@ impl Host {
             capabilities: NAMES.iter().map(|&name| name.into()).collect(),
         };
         let caller = Arc::new(Caller::new(self.clone(), device, grant, relayed));
-        let (tunnel, cause) = (caller.tunnel, Cause { device: Some(device), command: None, relayed });
+        let (tunnel, cause) = (caller.tunnel, Cause { device: Some(device), relayed, ..Cause::default() });
         let (until, runtime) = (caller.clone().dismissal().boxed(), tokio::runtime::Handle::current());
         let serve = Box::new(move |channel| drop(tokio::spawn(methods::serve(caller.clone(), channel))));
 

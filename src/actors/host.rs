@@ -25,7 +25,7 @@ use super::{
     methods::Receipts,
     notifier::{MAX_PENDING, Notifier},
     requests::Requests,
-    runtime::Registry,
+    runtime::{Actors, Registry},
     terminal::{self, TerminalActor},
     tools::Passes,
     transfer::TransferActor,
@@ -39,7 +39,7 @@ use crate::{
         workspace::Local,
     },
     events::{self, DeviceId, Key, Kind, StreamId, TransferId, access::Access, catalogue::Catalogue},
-    protocol::{admin::ActorInfo, noise::Keypair, terminal::TerminalState},
+    protocol::{noise::Keypair, terminal::TerminalState},
     store::{Log, Store, folder::DataDir},
 };
 
@@ -77,6 +77,7 @@ pub struct Host {
     pub(super) url: Url,
     pub(super) keys: Keypair,
     pub(super) store: Store,
+    pub(super) data: DataDir,
     pub(super) agents: Arc<Agents>,
     pub(super) browsers: Arc<Browsers>,
     pub(super) passes: Arc<Passes>,
@@ -171,7 +172,8 @@ impl Host {
         let host = Self {
             name,
             notifier,
-            uplink: Uplink::new(net, data),
+            uplink: Uplink::new(net, data.clone()),
+            data,
             requests: Requests::default(),
             config,
             url,
@@ -253,34 +255,25 @@ impl Host {
         }
     }
 
-    pub(super) fn inspect(&self) -> Vec<ActorInfo> {
-        let kinds = [
-            self.access_actors.inspect(),
-            self.catalogue_actors.inspect(),
-            self.conversations.inspect(),
-            self.holds.inspect(),
-            self.terminals.inspect(),
-            self.transfers.inspect(),
-            self.tunnels.inspect(),
-        ];
-        let mut actors = kinds.concat();
-        actors.sort_by(|a, b| a.actor.cmp(&b.actor));
-        actors
+    /// `None` for a kind that only a hub has.
+    pub(super) fn actors(&self, kind: Kind) -> Option<Arc<dyn Actors>> {
+        Some(match kind {
+            Kind::Access => self.access_actors.clone(),
+            Kind::Catalogue => self.catalogue_actors.clone(),
+            Kind::Conversation => self.conversations.clone(),
+            Kind::Hold => self.holds.clone(),
+            Kind::Terminal => self.terminals.clone(),
+            Kind::Transfer => self.transfers.clone(),
+            Kind::Tunnel => self.tunnels.clone(),
+            Kind::Account | Kind::Relay => return None,
+        })
     }
 
     /// A stream that cannot be read is left as it is, and the others go on.
     async fn recover(&self, stream: StreamId) {
-        let recovered = match stream.kind {
-            Kind::Conversation => {
-                self.conversations.get(stream).rouse().await.map(drop).map_err(anyhow::Error::new)
-            }
-            Kind::Hold => self.holds.get(stream).rouse().await.map(drop).map_err(anyhow::Error::new),
-            Kind::Terminal => self.terminals.get(stream).rouse().await.map(drop).map_err(anyhow::Error::new),
-            Kind::Transfer => self.transfers.get(stream).rouse().await.map(drop).map_err(anyhow::Error::new),
-            Kind::Tunnel => self.tunnels.get(stream).rouse().await.map(drop).map_err(anyhow::Error::new),
-            Kind::Access | Kind::Catalogue | Kind::Account | Kind::Relay => Ok(()),
-        };
-        if let Err(error) = recovered {
+        if let Some(actors) = self.actors(stream.kind)
+            && let Err(error) = actors.rouse(stream).await
+        {
             tracing::error!("cannot recover {stream}: {error}");
         }
     }

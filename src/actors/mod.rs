@@ -1,6 +1,7 @@
 //! The actors, the host that assembles them, and the handlers of the method table.
 
 mod access;
+mod archive;
 mod catalogue;
 mod conversation;
 mod equipment;
@@ -18,4 +19,5 @@ mod transfer;
 mod tunnel;
 mod uplink;
 
+pub use archive::Archive;
 pub use host::{Host, Setup, Stop};

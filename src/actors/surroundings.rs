@@ -13,7 +13,7 @@ use crate::{
     },
     events::{AskId, ConversationId, StreamId, WorkspaceId, catalogue, conversation::*},
     protocol::{Code, Failure},
-    store::Log,
+    store::{Cause, Log},
 };
 
 struct Around {
@@ -26,13 +26,13 @@ impl Host {
         self.browsers.of(workspace, || Around { host: self.clone(), workspace })
     }
 
-    /// Raises an ask, and waits for what becomes of it.
+    /// Raises an ask, and waits for what becomes of it, and why.
     async fn raise(
         &self,
         conversation: ConversationId,
         ask: Ask,
         detail: String,
-    ) -> Result<(Verdict, Values), Failure> {
+    ) -> Result<(Verdict, Values, Cause), Failure> {
         let (stream, raised) = (conversation.into(), ask.id);
         let (mut changed, mut after) =
             (self.store.watch(stream), self.store.read(move |view| view.head(stream)).await?);
@@ -42,7 +42,7 @@ impl Host {
             for recorded in &events {
                 match recorded.event()? {
                     Event::AskClosed { id, verdict, values, .. } if id == raised => {
-                        return Ok((verdict, values));
+                        return Ok((verdict, values, recorded.cause));
                     }
                     Event::ConversationDeleted { .. } => return Err(Rejection::NoSuchConversation.into()),
                     _ => after = recorded.revision,
@@ -68,11 +68,17 @@ impl Surroundings for Around {
     async fn ask(&self, conversation: ConversationId, site: &str, address: &str) -> Result<(), Failure> {
         let ask = Ask::site(AskId(Uuid::new_v4()), site);
         match self.host.raise(conversation, ask, address.into()).await? {
-            (Verdict::Allowed, _) => {
+            (Verdict::Allowed, _, answer) => {
                 let allow = catalogue::Command::AllowSite { id: self.workspace, site: site.into() };
-                Ok(self.host.catalogue_actors.get(StreamId::CATALOGUE).tell(allow).await.map(drop)?)
+                Ok(self
+                    .host
+                    .catalogue_actors
+                    .get(StreamId::CATALOGUE)
+                    .ask(allow, answer.then())
+                    .await
+                    .map(drop)?)
             }
-            (_, values) => Err(Code::Forbidden
+            (_, values, _) => Err(Code::Forbidden
                 .because(with_note(format!("The owner did not allow a visit to {site}."), &values))),
         }
     }

@@ -28,7 +28,7 @@ pub struct Env {
     pub workspaces: Workspaces,
 }
 
-#[derive(strum::AsRefStr)]
+#[derive(strum::IntoStaticStr)]
 pub enum Signal {
     Attach(oneshot::Sender<Pending>),
 }

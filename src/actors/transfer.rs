@@ -17,7 +17,7 @@ use crate::{
     protocol::{Code, Failure},
 };
 
-#[derive(strum::AsRefStr)]
+#[derive(strum::IntoStaticStr)]
 pub enum Signal {
     /// The token is cancelled when another claim comes, or the upload is given up.
     Claim(oneshot::Sender<CancellationToken>),

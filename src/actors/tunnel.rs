@@ -27,7 +27,7 @@ pub struct Admitted {
     pub until: BoxFuture<'static, Failure>,
 }
 
-#[derive(strum::AsRefStr)]
+#[derive(strum::IntoStaticStr)]
 pub enum Signal {
     /// Comes just before `Open`. The sender is dropped once the tunnel is over.
     Attach(Admitted, oneshot::Sender<()>),

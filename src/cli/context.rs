@@ -14,7 +14,7 @@ use crate::{
     config::{self, Config},
     drivers::{folders::resolve_folder, net::Net},
     protocol::{admin::Workspace, methods::WorkspaceWatch},
-    store::{Store, folder::DataDir},
+    store::folder::DataDir,
 };
 
 const RECONNECT_TIME: Duration = Duration::from_secs(60);
@@ -42,12 +42,6 @@ pub struct Context {
     pub out: Output,
     pub remote: Option<String>,
     pub config: Option<PathBuf>,
-}
-
-/// Only one process can open the log, so while a host runs it is asked instead.
-pub enum Source {
-    Host(Controller),
-    Stopped(Store),
 }
 
 impl Context {
@@ -81,18 +75,6 @@ impl Context {
             outcome = self.connect().await;
         }
         outcome
-    }
-
-    pub async fn source(&self) -> Result<Source> {
-        match self.connect().await {
-            Ok(host) => Ok(Source::Host(host)),
-            Err(error) if self.remote.is_some() => Err(error),
-            Err(_) if Store::exists(&self.data.0) => Ok(Source::Stopped(Store::open(&self.data.0, 0)?)),
-            Err(_) => bail!(
-                "There is no log in {}. Pass the host's --data-dir, or start one with `daymark serve`.",
-                self.data.0.display()
-            ),
-        }
     }
 
     /// A workspace, by its folder or else by its id or name.

@@ -64,6 +64,7 @@ async fn serve(context: &Context, data: &DataDir, address: Option<String>) -> Re
     let config = all.hub;
     let signalled = prepare_process(2 * u64::from(config.max_tunnels) + SPARE_DESCRIPTORS)?;
     let store = Store::open(&data.0, u64::from(all.disk_reserve_mib) << 20)?;
+    store.is_whole()?;
     let Bound { listeners, address, local, mut shared } =
         listen(&address.unwrap_or(config.listen.to_string()), config.tls.as_ref())?;
     // Passkeys need a name, and this one needs no setting up.

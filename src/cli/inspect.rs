@@ -1,40 +1,259 @@
 //! `daymark inspect`
 
-use anyhow::Result;
+use std::{
+    collections::HashMap,
+    fmt::Write as _,
+    io::{IsTerminal, Write, stdout},
+};
 
-use super::Context;
-use crate::protocol::{admin::Letter, methods::ActorList};
+use anyhow::Result;
+use serde_json::json;
+
+use super::{
+    Context,
+    output::{Output, printable, table},
+};
+use crate::{
+    client::Controller,
+    events::{DeviceId, label},
+    protocol::{inspect::*, methods::*},
+};
+
+/// Queued messages that people are shown. `--json` has all.
+const SHOWN: usize = 20;
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  daymark inspect --watch
+  daymark inspect conversation/3f2a
+  daymark inspect conversation/3f2a --pause")]
 pub struct Inspect {
-    /// Such as conversation/ID, to list its waiting messages too
+    /// Such as conversation/ID, to see its messages too. The beginning of an id will do
     actor: Option<String>,
+    /// Keep looking, twice a second, with the busiest first
+    #[arg(long, short, group = "act")]
+    watch: bool,
+    /// Hold the actor's messages for as long as this command runs. Enter lets one through
+    #[arg(long, group = "act", requires = "actor")]
+    pause: bool,
+    /// Let a paused actor handle one message
+    #[arg(long, group = "act", requires = "actor")]
+    step: bool,
+    /// End a pause, whoever began it
+    #[arg(long, group = "act", requires = "actor")]
+    resume: bool,
+    /// Show the actor's state too
+    #[arg(long, requires = "actor")]
+    state: bool,
 }
 
 impl Inspect {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let single = self.actor.is_some();
-        let actors = context.connect().await?.ask(ActorList { actor: self.actor }).await?;
-        let letter = |letter: &Letter| format!("{} for {} ms", letter.r#type, letter.age_ms);
-        context.out.table(
-            &actors,
-            "",
-            ["ACTOR", "REVISION", "DEPTH", "PEAK", "HANDLED", "RESTARTS", "IN HAND"],
-            |it| {
-                let (depth, in_hand) =
-                    (format!("{}/{}", it.depth, it.capacity), it.in_hand.as_ref().map_or("-".into(), letter));
-                [
-                    it.actor.clone(),
-                    it.revision.to_string(),
-                    depth,
-                    it.high_water.to_string(),
-                    it.handled.to_string(),
-                    it.restarts.to_string(),
-                    in_hand,
-                ]
-            },
-        )?;
-        let mut waiting = actors.iter().filter(|_| single).flat_map(|actor| &actor.queued);
-        waiting.try_for_each(|waiting| context.out.text(&format!("  waiting: {}\n", letter(waiting))))
+        let (host, out, actor) =
+            (context.connect().await?, &context.out, self.actor.clone().unwrap_or_default());
+        if self.pause {
+            pause(&host, actor, out).await
+        } else if self.step {
+            step(&host, actor, out).await
+        } else if self.resume {
+            host.ask(ActorResume { actor: actor.clone() }).await?;
+            out.item(&json!({"actor": actor, "paused": false}), format!("{actor} is running."))
+        } else if self.watch {
+            self.watch(&host, out).await
+        } else {
+            let actors = host.ask(ActorList { actor: self.actor.clone() }).await?;
+            self.print(&actors, &tree(&actors), out)
+        }
     }
+
+    fn print(&self, actors: &[ActorInfo], overview: &str, out: &Output) -> Result<()> {
+        if out.json {
+            return actors.iter().try_for_each(|actor| out.item(actor, ""));
+        }
+        out.text(&self.page(actors, overview))
+    }
+
+    fn page(&self, actors: &[ActorInfo], overview: &str) -> String {
+        actors.first().filter(|_| self.actor.is_some()).map_or(overview.into(), |one| detail(one, self.state))
+    }
+
+    async fn watch(&self, host: &Controller, out: &Output) -> Result<()> {
+        let (mut feed, mut last) =
+            (host.follow(ActorWatch { actor: self.actor.clone() }).await?, HashMap::new());
+        loop {
+            let actors = feed.expect().await?;
+            let overview = top(&actors, &last);
+            match rustix::termios::tcgetwinsize(stdout()).ok().filter(|_| stdout().is_terminal() && !out.json)
+            {
+                Some(size) => {
+                    let [rows, cols] =
+                        [size.ws_row, size.ws_col].map(|it| if it == 0 { usize::MAX } else { it.into() });
+                    let page = printable(&self.page(&actors, &overview));
+                    let lines: String = page
+                        .lines()
+                        .take(rows - 1)
+                        .map(|line| format!("{line:.*}\x1b[K\n", (cols - 1).min(1000)))
+                        .collect();
+                    write!(stdout(), "\x1b[H{lines}\x1b[J").and_then(|()| stdout().flush())?;
+                }
+                None => self.print(&actors, &overview, out).and_then(|()| out.text("\n"))?,
+            }
+            last = actors.into_iter().map(|it| (it.actor.clone(), it)).collect();
+        }
+    }
+}
+
+async fn pause(host: &Controller, actor: String, out: &Output) -> Result<()> {
+    let mut pause = host.follow(ActorPause { actor: actor.clone() }).await?;
+    pause.expect().await?;
+    let said = format!("{actor} is paused. Enter lets one message through, and Ctrl-C resumes.");
+    out.item(&json!({"actor": actor, "paused": true}), said)?;
+    let (entered, mut steps) = tokio::sync::mpsc::channel(1);
+    std::thread::spawn(move || {
+        std::io::stdin().lines().map_while(Result::ok).try_for_each(|_| entered.blocking_send(()))
+    });
+    loop {
+        tokio::select! {
+            Some(()) = steps.recv() => step(host, actor.clone(), out).await.or_else(|error| out.text(&format!("{error}\n")))?,
+            ended = pause.next() => break ended.map(drop)?,
+        }
+    }
+    out.item(&json!({"actor": actor, "paused": false}), format!("{actor} was resumed."))
+}
+
+async fn step(host: &Controller, actor: String, out: &Output) -> Result<()> {
+    let it = host.ask(ActorStep { actor }).await?;
+    out.item(
+        &it,
+        format!("{} from {}, in {}: {}", it.r#type, sender(it.sender), span(it.ran_us), result(&it)),
+    )
+}
+
+/// Each actor under the one that started it.
+fn tree(actors: &[ActorInfo]) -> String {
+    let is_root = |it: &&ActorInfo| !actors.iter().any(|other| it.parent.as_ref() == Some(&other.actor));
+    let (mut pending, mut rows): (Vec<_>, Vec<_>) =
+        (actors.iter().filter(is_root).map(|it| (it, 0usize)).rev().collect(), Vec::new());
+    while let Some((it, depth)) = pending.pop() {
+        let name = format!(
+            "{}{}{}",
+            "  ".repeat(depth.saturating_sub(1)),
+            if depth > 0 { "└ " } else { "" },
+            it.actor
+        );
+        let counts = [it.revision, it.handled].map(|count| count.to_string());
+        rows.push([
+            name,
+            counts[0].clone(),
+            it.depth.to_string(),
+            it.high_water.to_string(),
+            counts[1].clone(),
+            standing(it),
+            label(&it.caption, 40),
+        ]);
+        pending.extend(
+            actors
+                .iter()
+                .rev()
+                .filter(|child| child.parent.as_ref() == Some(&it.actor))
+                .map(|child| (child, depth + 1)),
+        );
+    }
+    table(["ACTOR", "REVISION", "DEPTH", "PEAK", "HANDLED", "NOW", "ABOUT"], rows)
+}
+
+/// The troubled and the busy first, with the means since the `last` reading.
+fn top(actors: &[ActorInfo], last: &HashMap<String, ActorInfo>) -> String {
+    let since = |it: &ActorInfo, total: fn(&ActorInfo) -> u64| {
+        total(it).saturating_sub(last.get(&it.actor).map_or(0, total))
+    };
+    let mut actors: Vec<_> = actors.iter().collect();
+    actors.sort_by_key(|it| std::cmp::Reverse((it.stuck, it.paused, it.depth, since(it, |it| it.ran_us))));
+    let rows = actors.iter().map(|it| {
+        let handled = since(it, |it| it.handled);
+        let mean = |total| since(it, total).checked_div(handled).map_or("-".into(), span);
+        let name = it.actor.split_once('/').map_or(it.actor.clone(), |(kind, id)| format!("{kind}/{id:.13}"));
+        [
+            name,
+            it.depth.to_string(),
+            handled.to_string(),
+            mean(|it| it.waited_us),
+            mean(|it| it.ran_us),
+            standing(it),
+            label(&it.caption, 40),
+        ]
+    });
+    let count = |which: fn(&ActorInfo) -> bool| actors.iter().filter(|it| which(it)).count();
+    let (stuck, saturated, paused) = (count(|it| it.stuck), count(|it| it.saturated), count(|it| it.paused));
+    let rows = table(["ACTOR", "DEPTH", "NEW", "WAIT", "RUN", "NOW", "ABOUT"], rows);
+    format!("{} actors: {stuck} stuck, {saturated} saturated, {paused} paused\n\n{rows}", actors.len())
+}
+
+fn detail(it: &ActorInfo, with_state: bool) -> String {
+    let ActorInfo {
+        actor,
+        caption,
+        revision,
+        depth,
+        capacity,
+        high_water,
+        handled,
+        rejected,
+        dead_letters,
+        restarts,
+        ..
+    } = it;
+    let mut page = format!(
+        "{}\nNow: {}, at revision {revision}\nMailbox: {depth} of {capacity}, at most {high_water} so far\n\
+         Handled {handled}, rejected {rejected}, dead letters {dead_letters}, restarts {restarts}\n",
+        format!("{actor}  {caption}").trim_end(),
+        standing(it)
+    );
+    if !it.queued.is_empty() {
+        let rows = it
+            .queued
+            .iter()
+            .take(SHOWN)
+            .map(|it| [it.r#type.clone(), sender(it.sender), span(it.age_ms * 1000), it.summary.clone()]);
+        let _ = write!(page, "\n{}", table(["QUEUED", "FROM", "AGE", "SUMMARY"], rows));
+        if *depth > SHOWN {
+            let _ = writeln!(page, "and {} more", depth - SHOWN);
+        }
+    }
+    if !it.recent.is_empty() {
+        let rows = it.recent.iter().rev().map(|it| {
+            [it.r#type.clone(), sender(it.sender), span(it.waited_us), span(it.ran_us), result(it)]
+        });
+        let _ = write!(page, "\n{}", table(["LATEST FIRST", "FROM", "WAITED", "RAN", "RESULT"], rows));
+    }
+    if let Some(state) = it.state.as_ref().filter(|_| with_state) {
+        let _ = writeln!(page, "\n{state:#}");
+    }
+    page
+}
+
+fn standing(it: &ActorInfo) -> String {
+    let flags = [(it.stuck, "STUCK"), (it.saturated, "SATURATED"), (it.paused, "paused")];
+    let flags = flags.into_iter().filter(|(raised, _)| *raised).map(|(_, flag)| flag.to_owned());
+    let in_hand =
+        it.in_hand.as_ref().map(|letter| format!("{} for {}", letter.r#type, span(letter.age_ms * 1000)));
+    flags.chain(in_hand).reduce(|all, one| format!("{all}, {one}")).unwrap_or("idle".into())
+}
+
+fn result(it: &Handling) -> String {
+    match it.result {
+        HandlingResult::Done if it.events.is_empty() => "no event".into(),
+        HandlingResult::Done => format!("{} @{}", it.events.join(", "), it.revision),
+        HandlingResult::Repeated => "repeated".into(),
+        other => format!("{other}: {}", it.detail),
+    }
+}
+
+fn sender(device: Option<DeviceId>) -> String {
+    device.map_or("host".into(), |device| format!("{device:.12}"))
+}
+
+fn span(micros: u64) -> String {
+    format!("{:.1?}", std::time::Duration::from_micros(micros))
 }

@@ -11,12 +11,14 @@ mod enroll;
 mod hub;
 mod inspect;
 mod log;
+mod meter;
 mod output;
 mod pair;
 mod replay;
 mod serve;
 mod server;
 mod shell;
+mod source;
 mod status;
 mod stop;
 mod workspace;
@@ -88,11 +90,11 @@ enum Command {
     Shell(shell::Shell),
     /// Copy a file to or from the host, resuming where an earlier try stopped
     Cp(cp::Cp),
-    /// Show the log's events, whether or not the host is running
+    /// Show the log's events and the states that they give, whether or not the host is running
     Replay(replay::Replay),
-    /// Show the live actors and their mailboxes
+    /// Show the live actors and their mailboxes, or pause one
     Inspect(inspect::Inspect),
-    /// Check the log
+    /// Check, export, back up and restore the log
     #[command(subcommand)]
     Log(log::Log),
     /// Run a hub, through which hosts with no open port are reached

@@ -38,16 +38,19 @@ impl Output {
         } else if items.is_empty() {
             return self.text(&format!("{empty}\n"));
         }
-        let rows: Vec<_> = [headings.map(String::from)].into_iter().chain(items.iter().map(row)).collect();
-        let widths: [usize; N] = std::array::from_fn(|column| {
-            rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
-        });
-        rows.iter().try_for_each(|row| {
-            let line: String =
-                row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
-            self.text(&format!("{}\n", line.trim_end()))
-        })
+        self.text(&table(headings, items.iter().map(row)))
     }
+}
+
+pub fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let rows: Vec<_> = [headings.map(String::from)].into_iter().chain(rows).collect();
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let line = |row: &[String; N]| {
+        let line: String = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        format!("{}\n", line.trim_end())
+    };
+    rows.iter().map(line).collect()
 }
 
 /// Agents and other devices write much of what is printed, and must not get to drive the terminal.

@@ -41,6 +41,7 @@ impl Serve {
         LazyLock::force(&keeper::OWN_BINARY);
 
         let store = Store::open(&context.data.0, u64::from(config.disk_reserve_mib) << 20)?;
+        store.is_whole()?;
         let Bound { listeners, address, local, shared } =
             listen(&self.listen.clone().unwrap_or(config.listen.to_string()), config.tls.as_ref())?;
         // A restart keeps a port that was left to chance, and otherwise reads the config afresh.

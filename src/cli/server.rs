@@ -46,6 +46,11 @@ pub fn prepare_process(descriptors: u64) -> Result<impl Future<Output = ()>> {
     let current = current.map(|current| current.max(descriptors.min(maximum.unwrap_or(u64::MAX))));
     let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
 
+    signals()
+}
+
+/// Ends at SIGINT or SIGTERM.
+pub fn signals() -> Result<impl Future<Output = ()>> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     Ok(async move {
         tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }

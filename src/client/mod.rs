@@ -17,7 +17,7 @@ use crate::{
         hub::calls::TicketCreate,
         link::{Link, MAX_SILENCE},
         methods::{Method, Sort},
-        noise::{Keypair, disconnected},
+        noise::{Keypair, Secure, Wire, disconnected},
     },
     store::folder::{DataDir, Pairing},
 };
@@ -181,11 +181,22 @@ impl Controller {
             }
             greeting = tokio::time::timeout(MAX_SILENCE, secure.greeting()).await.map_err(slow)??;
         };
+        Ok(Self::run(secure, welcome))
+    }
 
+    /// Redeems an invitation over a wire that is already there.
+    pub(crate) async fn over(wire: Wire, host: Key, secret: Key) -> Result<Self> {
+        let mut secure = wire.initiate(&Keypair::generate().map_err(internal)?, host).await?;
+        secure.greet(&Hello { name: String::new(), invitation: Some(secret), request: None }).await?;
+        let welcome = secure.greeting().await?;
+        Ok(Self::run(secure, welcome))
+    }
+
+    fn run(secure: Secure, welcome: Welcome) -> Self {
         let (link, work) = Link::new(secure, drop);
         let pinger = link.clone();
         let work = tokio::spawn(async move { drop(tokio::join!(work, pinger.keep_alive())) });
-        Ok(Self(Arc::new(Tunnel { link, welcome, _work: AbortOnDropHandle::new(work) })))
+        Self(Arc::new(Tunnel { link, welcome, _work: AbortOnDropHandle::new(work) }))
     }
 
     /// This device's id.

@@ -125,22 +125,53 @@ impl Invitation {
     }
 }
 
-#[derive(strum::AsRefStr)]
+#[derive(strum::IntoStaticStr)]
 pub enum Command {
-    AdmitOwner { device: DeviceId, name: String },
-    Invite { id: InvitationId, digest: Key, grant: Grant, by: DeviceId },
-    VoidInvitation { id: InvitationId },
-    Redeem { digest: Key, device: DeviceId, name: String },
-    ChangeGrant { device: DeviceId, grant: Grant },
-    Revoke { device: DeviceId },
-    ConfirmDeparture { device: DeviceId },
-    Approve { device: DeviceId, name: String, grant: Grant },
-    ObserveHub { enrollment: Key, url: String },
-    LoseHub { enrollment: Key },
+    AdmitOwner {
+        device: DeviceId,
+        name: String,
+    },
+    Invite {
+        id: InvitationId,
+        digest: Key,
+        grant: Grant,
+        by: DeviceId,
+    },
+    VoidInvitation {
+        id: InvitationId,
+    },
+    Redeem {
+        digest: Key,
+        device: DeviceId,
+        name: String,
+    },
+    ChangeGrant {
+        device: DeviceId,
+        grant: Grant,
+    },
+    Revoke {
+        device: DeviceId,
+    },
+    ConfirmDeparture {
+        device: DeviceId,
+    },
+    Approve {
+        device: DeviceId,
+        name: String,
+        grant: Grant,
+    },
+    ObserveHub {
+        enrollment: Key,
+        url: String,
+    },
+    LoseHub {
+        enrollment: Key,
+    },
+    /// The log has come from a backup, since which any invitation may have been used.
+    Restore,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(strum::VariantNames))]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 pub enum Event {
     OwnerAdmitted { device: DeviceId, name: String },
     InvitationMade { id: InvitationId, digest: Key, grant: Grant, by: DeviceId, expires: Time },
@@ -201,13 +232,13 @@ impl Machine for Access {
             Command::ChangeGrant { device, grant } => {
                 access.guest(device)?;
                 if !grant.scopes.contains(&Scope::Admin) {
-                    access.void_invitations_of(device);
+                    access.void_invitations(|it| it.by == device);
                 }
                 access.emit(Event::GrantChanged { device, grant });
             }
             Command::Revoke { device } => {
                 access.guest(device)?;
-                access.void_invitations_of(device);
+                access.void_invitations(|it| it.by == device);
                 access.emit(Event::DeviceRevoked { device });
             }
             Command::ConfirmDeparture { device } if !access.departing.contains(&device) => {}
@@ -226,6 +257,7 @@ impl Machine for Access {
             }
             Command::LoseHub { enrollment } if access.hub_of(enrollment).is_some_and(|hub| hub.revoked) => {}
             Command::LoseHub { enrollment } => access.emit(Event::EnrollmentRevoked { enrollment }),
+            Command::Restore => access.void_invitations(|_| true),
         }
         Ok(())
     }
@@ -314,8 +346,8 @@ impl Draft<Access> {
         Ok(())
     }
 
-    fn void_invitations_of(&mut self, device: DeviceId) {
-        let open = self.invitations.iter().filter(|it| it.by == device && it.usable(self.now()).is_ok());
+    fn void_invitations(&mut self, which: impl Fn(&Invitation) -> bool) {
+        let open = self.invitations.iter().filter(|it| which(it) && it.usable(self.now()).is_ok());
         for id in open.map(|it| it.id).collect::<Vec<_>>() {
             self.emit(Event::InvitationVoided { id });
         }

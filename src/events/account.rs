@@ -81,7 +81,7 @@ pub struct Enrolled {
     pub since: Time,
 }
 
-#[derive(strum::AsRefStr)]
+#[derive(strum::IntoStaticStr)]
 pub enum Command {
     Create {
         method: Method,
@@ -128,8 +128,7 @@ pub enum Command {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(strum::VariantNames))]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 pub enum Event {
     AccountCreated { method: Method, name: String },
     SignedIn { id: SessionId, digest: Key, device: String, method: Method, expires: Time },

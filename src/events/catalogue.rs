@@ -33,7 +33,7 @@ pub struct Worktree {
     pub base: String,
 }
 
-#[derive(strum::AsRefStr)]
+#[derive(strum::IntoStaticStr)]
 pub enum Command {
     Add { path: String, worktree: Option<Worktree> },
     Remove { id: WorkspaceId },
@@ -42,8 +42,7 @@ pub enum Command {
     ForgetSite { id: WorkspaceId, site: String },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(strum::VariantNames))]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 pub enum Event {
     WorkspaceAdded { id: WorkspaceId, path: String, worktree: Option<Worktree> },
     WorkspaceRemoved { id: WorkspaceId },

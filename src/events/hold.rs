@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ConversationId, DeviceId, Draft, HoldId, Kind, Machine, Stamp};
+use super::{CommandId, ConversationId, DeviceId, Draft, HoldId, Kind, Machine, Stamp, StreamId};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Hold {
@@ -30,7 +30,7 @@ pub enum Reason {
     HostEnded,
 }
 
-#[derive(strum::AsRefStr)]
+#[derive(strum::IntoStaticStr)]
 pub enum Command {
     /// `resume` names a hold of the same device, whose tunnel the host may not yet know to be dead.
     Take { holder: Holder, resume: Option<HoldId> },
@@ -38,8 +38,7 @@ pub enum Command {
     Release { id: Option<HoldId>, reason: Reason },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(strum::VariantNames))]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 pub enum Event {
     HoldTaken { holder: Holder },
     HoldReleased { id: HoldId, reason: Reason },
@@ -80,6 +79,10 @@ impl Machine for Hold {
             Event::HoldTaken { holder } => Some(holder.clone()),
             Event::HoldReleased { .. } => None,
         };
+    }
+
+    fn at_work(&self, _: StreamId) -> Option<CommandId> {
+        self.holder.as_ref().map(|holder| CommandId(holder.id.0))
     }
 
     fn recovery(&self) -> Option<Command> {

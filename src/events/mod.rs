@@ -10,6 +10,7 @@ pub mod catalogue;
 pub mod conversation;
 pub mod hold;
 mod ids;
+mod legible;
 pub mod relay;
 mod stream;
 pub mod terminal;
@@ -22,6 +23,7 @@ use chrono::{DateTime, Utc};
 use serde::{Serialize, de::DeserializeOwned};
 
 pub use ids::*;
+pub use legible::Legible;
 pub use stream::{Kind, StreamId};
 
 /// An event's place in its stream. The first is 1, and 0 means "before any".
@@ -42,14 +44,28 @@ pub trait Stored: Serialize + DeserializeOwned + Clone + PartialEq + Send + Sync
 
 impl<T: Serialize + DeserializeOwned + Clone + PartialEq + Send + Sync + 'static> Stored for T {}
 
+/// An enum that can say which variant it is.
+pub trait Named {
+    fn name(&self) -> &'static str;
+}
+
+impl<T> Named for T
+where
+    for<'a> &'a T: Into<&'static str>,
+{
+    fn name(&self) -> &'static str {
+        self.into()
+    }
+}
+
 /// The state of one stream, and the rules that change it.
 pub trait Machine: Stored + Default {
     const KIND: Kind;
 
-    /// A request, which may be refused. Its variant's name is all that an inspector sees of it.
-    type Command: AsRef<str> + Send + 'static;
+    /// A request, which may be refused.
+    type Command: Named + Send + 'static;
     /// A fact, which always applies.
-    type Event: Stored;
+    type Event: Stored + Named + strum::VariantNames;
     type Rejection: std::error::Error + Send + Sync + 'static;
 
     /// Emits into `draft` the events that `command` leads to.
@@ -63,10 +79,39 @@ pub trait Machine: Stored + Default {
         None
     }
 
+    /// The change whose work is under way. What the host does here by itself follows from it.
+    fn at_work(&self, _stream: StreamId) -> Option<CommandId> {
+        None
+    }
+
     /// Whether `event` is a tombstone, which erases all that came before it.
     fn erases(_event: &Self::Event) -> bool {
         false
     }
+}
+
+/// Evaluates `$body` with `$machine` standing for the state machine of `$kind`.
+macro_rules! with_machine {
+    ($kind:expr, $machine:ident => $body:expr) => {
+        with_machine!($kind, $machine => $body;
+            access::Access, account::Account, catalogue::Catalogue, conversation::Conversation, hold::Hold,
+            relay::Relay, terminal::Terminal, transfer::Transfer, tunnel::Tunnel)
+    };
+    ($kind:expr, $machine:ident => $body:expr; $($module:ident::$name:ident),*) => {
+        match $kind {
+            $($crate::events::Kind::$name => {
+                type $machine = $crate::events::$module::$name;
+                $body
+            })*
+        }
+    };
+}
+pub(crate) use with_machine;
+
+/// The name of every event, of every kind.
+pub fn event_types() -> impl Iterator<Item = &'static str> {
+    let of = |&kind| with_machine!(kind, M => <<M as Machine>::Event as strum::VariantNames>::VARIANTS);
+    <Kind as strum::VariantArray>::VARIANTS.iter().flat_map(of).copied()
 }
 
 /// A decision in the making. It reads as the state that its events so far would give, so each rule

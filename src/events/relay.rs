@@ -40,15 +40,14 @@ pub enum Relay {
     Closed,
 }
 
-#[derive(strum::AsRefStr)]
+#[derive(strum::IntoStaticStr)]
 pub enum Command {
     Issue { route: Route, digest: Key },
     Redeem { digest: Key },
     Close { by: Party, code: String, reason: String },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(strum::VariantNames))]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 pub enum Event {
     TicketIssued { route: Route, digest: Key, expires: Time },
     RelayOpened { route: Route },

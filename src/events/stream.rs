@@ -22,8 +22,8 @@ use super::{AccountId, ConversationId, TerminalId, TransferId, WorkspaceId};
     strum::Display,
     strum::EnumString,
     strum::FromRepr,
+    strum::VariantArray,
 )]
-#[cfg_attr(test, derive(strum::VariantArray))]
 #[strum(serialize_all = "snake_case")]
 #[repr(u8)]
 pub enum Kind {
@@ -53,6 +53,18 @@ impl StreamId {
 
     pub fn hold(workspace: WorkspaceId) -> Self {
         Self { kind: Kind::Hold, id: workspace.0 }
+    }
+
+    /// The first and the last stream that a name could stand for, if its id may be cut short.
+    pub fn beginning_with(name: &str) -> Result<(Self, Self), NotAStream> {
+        let complete = |rest: &str| match name.split_once('/') {
+            Some((_, id)) if !id.is_empty() => {
+                format!("{name}{}", rest.get(id.len()..).unwrap_or_default()).parse()
+            }
+            _ => name.parse(),
+        };
+        let [first, last] = [Uuid::nil(), Uuid::max()].map(|rest| complete(&rest.to_string()).ok());
+        first.zip(last).ok_or_else(|| NotAStream(name.into()))
     }
 }
 
@@ -88,7 +100,7 @@ impl fmt::Display for StreamId {
 
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "`{0}` is not the name of a stream; use access, catalogue, or a kind and an id such as conversation/ID"
+    "`{0:.100}` is not the name of a stream; use access, catalogue, or a kind and an id such as conversation/ID"
 )]
 pub struct NotAStream(String);
 

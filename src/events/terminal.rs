@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Draft, Kind, Machine, Stamp, Time, WorkspaceId};
+use super::{CommandId, Draft, Kind, Machine, Stamp, StreamId, Time, WorkspaceId};
 
 const MAX_COLS: u16 = 1000;
 const MAX_ROWS: u16 = 500;
@@ -49,7 +49,7 @@ pub enum Phase {
     Closed,
 }
 
-#[derive(strum::AsRefStr)]
+#[derive(strum::IntoStaticStr)]
 pub enum Command {
     /// An empty command is the login shell.
     Open {
@@ -72,8 +72,7 @@ pub enum Command {
     Recover,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(strum::VariantNames))]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 pub enum Event {
     TerminalOpened {
         workspace: WorkspaceId,
@@ -152,6 +151,11 @@ impl Machine for Terminal {
             Event::TerminalClosing => self.phase = Phase::Closing,
             Event::TerminalClosed => self.phase = Phase::Closed,
         }
+    }
+
+    /// The change that opened it gave the stream its id.
+    fn at_work(&self, stream: StreamId) -> Option<CommandId> {
+        Some(CommandId(stream.id))
     }
 
     fn recovery(&self) -> Option<Command> {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Draft, Key, Kind, Machine, Stamp, Time, WorkspaceId};
+use super::{CommandId, Draft, Key, Kind, Machine, Stamp, StreamId, Time, WorkspaceId};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Transfer {
@@ -55,7 +55,7 @@ pub enum Ending {
     Failed,
 }
 
-#[derive(strum::AsRefStr)]
+#[derive(strum::IntoStaticStr)]
 pub enum Command {
     Upload {
         file: File,
@@ -82,8 +82,7 @@ pub enum Command {
     Recover,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(strum::VariantNames))]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 pub enum Event {
     UploadBegan { file: File, overwrite: bool, source: Key },
     DownloadBegan { file: File, offset: u64 },
@@ -200,6 +199,11 @@ impl Machine for Transfer {
     }
 
     /// An upload that is still coming needs none: it waits on disk for its controller.
+    /// The change that began an upload gave the stream its id.
+    fn at_work(&self, stream: StreamId) -> Option<CommandId> {
+        Some(CommandId(stream.id))
+    }
+
     fn recovery(&self) -> Option<Command> {
         matches!(self.phase, Phase::Downloading | Phase::Placing { .. } | Phase::Discarding(_))
             .then_some(Command::Recover)

@@ -1,11 +1,11 @@
-//! A host's routes. Without a credential it serves the web client, no more.
+//! The routes of a host, and of a log without one. Without a credential they serve the web client, no more.
 
 use std::sync::Arc;
 
 use actix_web::{HttpRequest, HttpResponse, web};
 
 use super::{Site, assets, mcp, socket};
-use crate::actors::Host;
+use crate::actors::{Archive, Host};
 
 impl Site for Host {
     async fn route(
@@ -17,6 +17,20 @@ impl Site for Host {
         match path {
             "mcp" => mcp::serve(request, body, &self).await,
             "tunnel" => socket::upgrade(request, body, |wire| self.serve(wire, false)),
+            path => Ok(assets::serve(path, request)),
+        }
+    }
+}
+
+impl Site for Archive {
+    async fn route(
+        self: Arc<Self>,
+        path: &str,
+        request: &HttpRequest,
+        body: web::Payload,
+    ) -> actix_web::Result<HttpResponse> {
+        match path {
+            "tunnel" => socket::upgrade(request, body, |wire| self.serve(wire)),
             path => Ok(assets::serve(path, request)),
         }
     }

@@ -95,12 +95,6 @@ pub fn upgrade<F: Future<Output = ()> + 'static>(
     Ok(response)
 }
 
-impl From<mpsc::SendError> for Failure {
-    fn from(_: mpsc::SendError) -> Self {
-        disconnected()
-    }
-}
-
 struct Pipe {
     inbound: mpsc::UnboundedSender<Result<Bytes, Failure>>,
     backlog: Arc<Backlog>,

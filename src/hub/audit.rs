@@ -7,14 +7,21 @@ use crate::{
         Failure,
         hub::{calls::*, *},
     },
-    store::{Recorded, Result, Store},
+    store::{Recorded, Result, Store, scan::Scan},
 };
+
+/// Positions that one page covers.
+const PAGE: u64 = 1024;
 
 /// Some of the entries after a position. The last page has no `next`.
 pub async fn page(store: &Store, after: u64) -> Result<AuditPage> {
-    let events = store.read(move |view| view.events_by_position(after)).await?;
-    let entries = events.iter().filter_map(|event| entry(event).transpose()).collect::<Result<_>>()?;
-    Ok(AuditPage { entries, next: events.last().map(|last| last.position) })
+    let end = store.read(|view| view.position()).await?.min(after.saturating_add(PAGE));
+    let (mut scan, mut entries) = (Scan::new(store, None, after, end), Vec::new());
+    while let Some(recorded) = scan.next().await? {
+        entries.extend(entry(&recorded)?);
+    }
+    scan.faults.report(0, 0).check()?;
+    Ok(AuditPage { entries, next: (end > after).then_some(end) })
 }
 
 fn entry(recorded: &Recorded) -> Result<Option<AuditEntry>> {

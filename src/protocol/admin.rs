@@ -1,10 +1,9 @@
-//! Wire types for the host itself: devices, workspaces, agents, the log and the actors.
+//! Wire types for the host itself: devices, workspaces and agents.
 
-use serde_json::Value;
 use uuid::Uuid;
 
 use super::wire;
-use crate::events::{CommandId, DeviceId, InvitationId, Revision, Time, WorkspaceId, access::Grant};
+use crate::events::{DeviceId, InvitationId, Time, WorkspaceId, access::Grant};
 
 wire! {
     pub struct HostInfo {
@@ -95,51 +94,5 @@ wire! {
         pub path: Option<String>,
         /// The command that installs a built-in agent.
         pub install: Option<String>,
-    }
-
-    pub struct LoggedEvent {
-        pub position: u64,
-        pub stream: String,
-        pub revision: Revision,
-        pub time: Time,
-        pub command: Option<CommandId>,
-        pub device: Option<DeviceId>,
-        /// It was asked for through a hub.
-        pub relayed: bool,
-        pub r#type: String,
-        pub data: Value,
-    }
-
-    /// The shape of `state` is for reading, and may change between versions.
-    pub struct StreamState {
-        pub stream: String,
-        pub revision: Revision,
-        pub state: Value,
-    }
-
-    pub struct Verified {
-        pub events: u64,
-        pub streams: u64,
-    }
-
-    pub struct ActorInfo {
-        pub actor: String,
-        pub kind: String,
-        pub revision: Revision,
-        /// Messages waiting, not counting the one in hand.
-        pub depth: usize,
-        pub capacity: usize,
-        pub high_water: usize,
-        pub handled: u64,
-        pub restarts: u64,
-        pub in_hand: Option<Letter>,
-        pub queued: Vec<Letter>,
-    }
-
-    /// A message in a mailbox, without its content.
-    pub struct Letter {
-        pub r#type: String,
-        pub sender: Option<DeviceId>,
-        pub age_ms: u64,
     }
 }

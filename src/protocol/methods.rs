@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
 
-use super::{admin::*, browser::*, chat::*, files::*, git::*, push::*, terminal::*, transcript::*};
+use super::{
+    admin::*, browser::*, chat::*, files::*, git::*, inspect::*, log::*, push::*, terminal::*, transcript::*,
+};
 use crate::events::{
-    AskId, AttachmentId, ConversationId, Data, DeviceId, HoldId, InvitationId, Key, MessageId, Revision,
-    TerminalId, TransferId, WorkspaceId,
+    AskId, AttachmentId, CommandId, ConversationId, Data, DeviceId, HoldId, InvitationId, Key, MessageId,
+    Revision, TerminalId, Time, TransferId, WorkspaceId,
     access::{Grant, Scope},
     conversation::{Attachment, Order, Part},
     terminal::Size,
@@ -304,9 +307,50 @@ methods! {
     /// Agents must ask again before they visit this site.
     "browser.forget": Change, Browser, BrowserForget { workspace: WorkspaceId, site: String } -> ();
 
-    /// One stream up to revision `to`, or the whole log up to position `to`.
-    "log.replay": Feed, Admin, LogReplay { stream: Option<String>, to: Option<u64> } -> Vec<LoggedEvent>;
-    "log.state": Query, Admin, LogState { stream: String, to: Option<Revision> } -> StreamState;
-    "log.verify": Query, Admin, LogVerify {} -> Verified;
+    /// The events that pass every filter given, in batches. If a stream cannot be read, it fails at the end.
+    #[derive(Default)]
+    "log.replay": Feed, Admin, LogReplay {
+        stream: Option<String>,
+        /// The first and last revision of the stream or, with no stream, position of the log.
+        from: Option<u64>,
+        to: Option<u64>,
+        /// The first and last position.
+        positions: Option<(u64, u64)>,
+        kinds: Option<Vec<String>>,
+        types: Option<Vec<String>>,
+        since: Option<Time>,
+        until: Option<Time>,
+        device: Option<DeviceId>,
+        /// A change's id: what it wrote, and all that followed from that in any stream.
+        cause: Option<CommandId>,
+        /// Ends after this many events.
+        limit: Option<u64>,
+        /// Goes on as the log grows. An empty batch says that it has caught up.
+        follow: Option<bool>,
+    } -> Vec<LoggedEvent>;
+    /// Up to 100 streams whose last event is before a position, or just the one named.
+    "log.streams": Query, Admin, LogStreams { stream: Option<String>, kind: Option<String>, before: Option<u64> } -> StreamPage;
+    /// `fresh` folds from the first event, and trusts no snapshot.
+    "log.state": Query, Admin, LogState { stream: String, to: Option<Revision>, fresh: Option<bool> } -> StreamState;
+    "log.diff": Query, Admin, LogDiff { stream: String, from: Revision, to: Option<Revision> } -> Vec<StateChange>;
+    /// The first event, from revision `from` on, after which a field of the state has a value.
+    "log.find": Query, Admin, LogFind { stream: String, field: String, value: Value, from: Option<Revision> } -> Option<LoggedEvent>;
+    /// The last records, or those before one, as they stood at a revision.
+    "log.transcript": Query, Admin, LogTranscript { conversation: ConversationId, revision: Revision, before: Option<Order> } -> Page;
+    /// From a cursor, or from the first byte that is kept. Fails with `not_found` if none is.
+    "log.output": Query, Admin, LogOutput { terminal: TerminalId, from: Option<u64> } -> KeptOutput;
+    "log.verify": Feed, Admin, LogVerify {} -> LogWork;
+    /// Its raw bytes are the file. Only the host's own command line gets the host's `key` by asking.
+    "log.export": Duplex, Admin, LogExport { redact: Option<bool>, key: Option<bool> } -> LogWork;
+
+    /// The actors in memory. Naming one that has left it brings it back.
     "actor.list": Query, Admin, ActorList { actor: Option<String> } -> Vec<ActorInfo>;
+    /// The same, twice a second. The list is empty while a named actor is out of memory.
+    "actor.watch": Feed, Admin, ActorWatch { actor: Option<String> } -> Vec<ActorInfo>;
+    /// Replies once. The actor takes no new message until this feed or its tunnel closes, or it is resumed.
+    "actor.pause": Feed, Admin, ActorPause { actor: String } -> ();
+    /// Lets a paused actor handle its next message, and says what came of it.
+    "actor.step": Change, Admin, ActorStep { actor: String } -> Handling;
+    /// Ends the pause, whoever began it.
+    "actor.resume": Change, Admin, ActorResume { actor: String } -> ();
 }

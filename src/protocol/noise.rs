@@ -70,11 +70,34 @@ impl From<snow::Error> for Failure {
     }
 }
 
+impl From<futures_channel::mpsc::SendError> for Failure {
+    fn from(_: futures_channel::mpsc::SendError) -> Self {
+        disconnected()
+    }
+}
+
 fn builder(own: &Keypair) -> Result<snow::Builder<'_>, snow::Error> {
     snow::Builder::new(PATTERN.parse()?).prologue(PROLOGUE)?.local_private_key(&own.secret.0)
 }
 
 impl Wire {
+    /// Two ends within this process.
+    pub fn pair() -> (Self, Self) {
+        let [(near, theirs), (far, ours)] = [(); 2].map(|()| futures_channel::mpsc::channel(4));
+        let end = |drain: futures_channel::mpsc::Sender<Packet>,
+                   source: futures_channel::mpsc::Receiver<Packet>| {
+            let source = source.map(|packet| match packet {
+                Packet::Message(message) => Ok(message),
+                Packet::Close(_) => Err(disconnected()),
+            });
+            Self {
+                source: source.boxed(),
+                drain: Box::pin(drain.with(|packet| std::future::ready(Ok(packet)))),
+            }
+        };
+        (end(near, ours), end(far, theirs))
+    }
+
     /// The controller's side of the handshake.
     pub async fn initiate(mut self, own: &Keypair, host: Key) -> Result<Secure, Failure> {
         let mut noise = builder(own)?.remote_public_key(&host.0)?.build_initiator()?;

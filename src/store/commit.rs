@@ -7,15 +7,17 @@ use super::{
     disk::{MAX_VALUE, Row},
     keys::{self, Table},
 };
-use crate::events::{Key, Machine, Revision, Stamp, StreamId, Time};
+use crate::events::{CommandId, Key, Legible, Machine, Revision, Stamp, StreamId, Time};
 
 /// A stream gets a new snapshot each time its revision passes a multiple of this.
-const SNAPSHOT_EVERY: Revision = 128;
+pub(super) const SNAPSHOT_EVERY: Revision = 128;
+/// The last snapshot of each run of this many revisions is kept, so that a past state is quick to reach.
+pub(super) const ERA: Revision = 4096;
 /// Raise this when any state changes shape. Snapshots of another layout are ignored.
 pub(super) const LAYOUT: u32 = 1;
 
 /// A state machine whose events feed projections.
-pub trait Projected: Machine {
+pub trait Projected: Legible {
     /// The rows that follow from `event`, which has just been applied.
     fn project(&self, _event: &Self::Event, _stream: StreamId, _revision: Revision) -> Result<Vec<Row>> {
         Ok(Vec::new())
@@ -49,6 +51,8 @@ pub struct Commit {
     pub events: Vec<Vec<u8>>,
     /// Whether it may use the disk's reserve.
     pub essential: bool,
+    /// Of each event.
+    pub(super) origins: Vec<Option<CommandId>>,
     pub(super) rows: Vec<Row>,
     pub(super) snapshot: Option<Snapshot>,
     /// Whether the stream's listing changes.
@@ -62,7 +66,10 @@ impl<M: Projected> Fold<M> {
     pub fn commit(&self, events: &[M::Event], time: Time, cause: Cause) -> Result<(Commit, Self)> {
         let (stream, expected) = (self.stream, self.revision);
         let (mut next, mut rows, mut erases) = (self.clone(), Vec::new(), None);
+        let mut origins = Vec::new();
         for event in events {
+            let at_work = next.state.at_work(stream).filter(|_| cause.command.is_none());
+            origins.push(cause.origin.or(at_work));
             erases = erases.or(M::erases(event).then_some(next.revision));
             next.revision += 1;
             next.state.evolve(event, Stamp { revision: next.revision, time, relayed: cause.relayed });
@@ -86,7 +93,7 @@ impl<M: Projected> Fold<M> {
         }
         // After a tombstone, a new snapshot replaces the one that holds erased content.
         let snapshot = (erases.is_some() || next.revision / SNAPSHOT_EVERY > expected / SNAPSHOT_EVERY)
-            .then(|| codec::encode(&next.state).map(|state| Snapshot { revision: next.revision, state }))
+            .then(|| Snapshot::of(&next))
             .transpose()?;
 
         let events = events.iter().map(codec::encode).collect::<Result<_, _>>()?;
@@ -98,6 +105,7 @@ impl<M: Projected> Fold<M> {
                 cause,
                 events,
                 essential: false,
+                origins,
                 rows,
                 snapshot,
                 listed,
@@ -113,9 +121,13 @@ pub(super) fn row(key: keys::Key, value: &impl Serialize) -> Result<Row> {
 }
 
 impl Snapshot {
+    pub(super) fn of<M: Machine>(fold: &Fold<M>) -> Result<Self> {
+        Ok(Self { revision: fold.revision, state: codec::encode(&fold.state)? })
+    }
+
     pub(super) fn to_rows(&self, stream: StreamId) -> Result<Vec<Row>> {
         let bytes = codec::encode(&(LAYOUT, crc32fast::hash(&self.state), self))?;
-        let key = |index| Table::Snapshots.at(stream).number(index);
+        let key = |index| Table::Snapshots.at(stream).number(self.revision / ERA).number(index);
         Ok(bytes.chunks(MAX_VALUE).zip(0..).map(|(part, index)| (key(index), Some(part.into()))).collect())
     }
 

@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File, TryLockError},
     io::Write,
-    os::unix::fs::DirBuilderExt,
+    os::unix::fs::{DirBuilderExt, FileExt},
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
@@ -32,6 +32,9 @@ pub struct Disk {
     dir: PathBuf,
     /// The database and a second handle to its file. `None` from a failed write until it is reopened.
     open: Option<(sled::Db, File)>,
+    /// Holds the last position that was synced. sled takes damage near its end for a write that a crash
+    /// cut short, and drops all from there on in silence.
+    witness: File,
     _lock: File,
 }
 
@@ -64,7 +67,9 @@ impl Disk {
             known if known == FORMAT.to_string() => {}
             other => return Err(Error::UnknownFormat(other.into())),
         }
-        let mut disk = Self { dir: log.join("sled"), open: None, _lock: lock };
+        let witness =
+            File::options().read(true).write(true).create(true).truncate(false).open(log.join("reached"))?;
+        let mut disk = Self { dir: log.join("sled"), open: None, witness, _lock: lock };
         disk.reopen()?;
         Ok(disk)
     }
@@ -105,6 +110,16 @@ impl Disk {
         file.sync_data()?;
         self.open = Some((db, file));
         Ok(())
+    }
+
+    /// It is not synced, so it may fall behind but is never ahead.
+    pub fn witness(&self, position: u64) {
+        let _ = self.witness.write_all_at(&position.to_be_bytes(), 0);
+    }
+
+    pub fn witnessed(&self) -> u64 {
+        let mut position = [0; 8];
+        self.witness.read_exact_at(&mut position, 0).map_or(0, |()| u64::from_be_bytes(position))
     }
 
     /// Leaves the disk as a failed write does.

@@ -2,20 +2,38 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Result, codec, disk::FORMAT};
+use super::{
+    Error, Result, codec,
+    commit::row,
+    disk::{FORMAT, Row},
+    keys::Table,
+};
 use crate::events::{CommandId, DeviceId, Key, Revision, Stamp, Stored, StreamId, Time};
 
 /// More than an envelope ever adds to its payload.
-pub const MAX_OVERHEAD: usize = 192;
+pub const MAX_OVERHEAD: usize = 208;
 
-/// Why an event was written. Empty when the host acted by itself.
+/// Why an event was written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Cause {
     pub device: Option<DeviceId>,
     /// The change's id, and the digest of its content.
     pub command: Option<(CommandId, Key)>,
+    /// The earlier change that it follows from.
+    pub origin: Option<CommandId>,
     /// It came through a hub.
     pub relayed: bool,
+}
+
+impl Cause {
+    pub fn id(&self) -> Option<CommandId> {
+        self.command.map(|(id, _)| id)
+    }
+
+    /// The cause of what the host goes on to do by itself because of this.
+    pub fn then(&self) -> Self {
+        Self { origin: self.id().or(self.origin), ..Self::default() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +61,12 @@ impl Envelope {
     pub fn seal(&self) -> Result<Vec<u8>> {
         let body = codec::encode(&(FORMAT, self))?;
         Ok([&crc32fast::hash(&body).to_be_bytes()[..], &body].concat())
+    }
+
+    pub(super) fn to_rows(&self) -> Result<[Row; 2]> {
+        let Self { position, stream, revision, .. } = *self;
+        let index = row(Table::Positions.key().number(position), &(stream, revision))?;
+        Ok([(Table::Events.at(stream).number(revision), Some(self.seal()?)), index])
     }
 
     pub fn unseal(bytes: &[u8]) -> Result<Self> {
@@ -74,6 +98,10 @@ impl Recorded {
 }
 
 impl Error {
+    pub(super) fn missing(stream: StreamId, revision: Revision) -> Self {
+        Self::Damaged("the event is missing".into()).at(stream, revision)
+    }
+
     /// Says where the damage is.
     pub(super) fn at(self, stream: StreamId, revision: Revision) -> Self {
         match self {

@@ -1,6 +1,6 @@
 //! The state of a stream, from folding its events. No effect runs here.
 
-use super::{Error, Log, Result, codec};
+use super::{Error, Log, Recorded, Result, Snapshot, codec};
 use crate::events::{Machine, Revision, StreamId};
 
 #[derive(Clone)]
@@ -16,13 +16,17 @@ impl<M: Machine> Fold<M> {
         Self { stream, state: M::default(), revision: 0 }
     }
 
+    /// From a snapshot or, with none that can be read, from nothing.
+    pub fn restore(stream: StreamId, snapshot: Option<Snapshot>) -> Self {
+        let restore = |it: Snapshot| {
+            Some(Self { stream, state: codec::decode(&it.state).ok()?, revision: it.revision })
+        };
+        snapshot.and_then(restore).unwrap_or_else(|| Self::new(stream))
+    }
+
     /// The stream's present state, from its snapshot and the events since.
     pub async fn load(log: &dyn Log, stream: StreamId) -> Result<Self> {
-        let snapshot = log.snapshot(stream).await?;
-        let restored = snapshot.and_then(|it| {
-            Some(Self { stream, state: codec::decode(&it.state).ok()?, revision: it.revision })
-        });
-        let mut fold = restored.unwrap_or_else(|| Self::new(stream));
+        let mut fold = Self::restore(stream, log.snapshot(stream).await?);
         fold.advance(log, Revision::MAX).await?;
         Ok(fold)
     }
@@ -32,19 +36,29 @@ impl<M: Machine> Fold<M> {
         while self.revision < to {
             let before = self.revision;
             for recorded in log.events(self.stream, before).await?.iter().take_while(|it| it.revision <= to) {
-                let event = recorded.event()?;
-                if recorded.revision != self.revision + 1 && !M::erases(&event) {
-                    return Err(
-                        Error::Damaged("the event is missing".into()).at(self.stream, self.revision + 1)
-                    );
-                }
-                self.state.evolve(&event, recorded.stamp());
-                self.revision = recorded.revision;
+                self.apply(recorded)?;
             }
             if self.revision == before {
                 break;
             }
         }
         Ok(())
+    }
+
+    pub fn apply(&mut self, recorded: &Recorded) -> Result<M::Event> {
+        let event = recorded.event()?;
+        check_sequence(recorded, self.revision, M::erases(&event))?;
+        self.state.evolve(&event, recorded.stamp());
+        self.revision = recorded.revision;
+        Ok(event)
+    }
+}
+
+/// Only a tombstone may follow a gap.
+pub(super) fn check_sequence(recorded: &Recorded, last: Revision, erases: bool) -> Result<()> {
+    if recorded.revision == last + 1 || (erases && recorded.revision > last) {
+        Ok(())
+    } else {
+        Err(Error::missing(recorded.stream, last + 1))
     }
 }

@@ -81,6 +81,14 @@ impl DataDir {
         Ok((key(HOST_KEY)?, key(OWNER_KEY)?))
     }
 
+    pub fn host_key(&self) -> Result<Option<Keypair>> {
+        self.read(HOST_KEY)
+    }
+
+    pub fn adopt_key(&self, host: &Keypair) -> Result<()> {
+        self.write(HOST_KEY, host)
+    }
+
     pub fn announce(&self, rendezvous: &Rendezvous) -> Result<()> {
         self.write(RENDEZVOUS, rendezvous)
     }

@@ -20,11 +20,13 @@ pub enum Table {
     Erased = b'x',
     /// Stream: present until what its tombstone erased has been swept away.
     Sweeping = b'z',
+    /// Stream: present while what is derived from it is being remade.
+    Rebuilding = b'b',
 
     // The rest can be rebuilt from the events.
     /// Stream, command id: a `Receipt`.
     Receipts = b'r',
-    /// Stream, index: a part of its snapshot.
+    /// Stream, era, index: a part of its last snapshot in that era.
     Snapshots = b's',
     /// Stream: present while it has work in flight.
     Unfinished = b'u',

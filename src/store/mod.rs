@@ -3,14 +3,22 @@
 mod blobs;
 pub mod codec;
 mod commit;
+mod derive;
 mod disk;
 mod envelope;
+pub mod export;
 mod fold;
 pub mod folder;
+mod import;
 mod keys;
 pub mod output;
 pub mod projections;
+pub mod rebuild;
+mod redact;
 pub mod replay;
+pub mod restore;
+pub mod scan;
+pub mod states;
 #[cfg(test)]
 mod tests;
 pub mod transcript;
@@ -21,7 +29,10 @@ mod writer;
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use async_trait::async_trait;
@@ -35,7 +46,7 @@ use crate::{
 };
 pub use {
     commit::{Commit, Projected, Receipt, Snapshot},
-    disk::create_private,
+    disk::{create_private, sync},
     envelope::{Cause, Recorded},
     fold::Fold,
     view::View,
@@ -88,6 +99,8 @@ pub struct Store {
     shared: Arc<Shared>,
     writer: mpsc::Sender<writer::Job>,
     pub epoch: Uuid,
+    /// Where it ended when it was opened, and where it should have.
+    ends: (u64, u64),
 }
 
 struct Shared {
@@ -98,15 +111,24 @@ struct Shared {
     reserve: u64,
     watchers: Mutex<HashMap<StreamId, watch::Sender<()>>>,
     listed: broadcast::Sender<StreamId>,
+    grown: watch::Sender<()>,
+    /// The position that the last group with a tombstone reached.
+    last_erasure: AtomicU64,
 }
 
 impl Store {
     /// Opens the log in a data folder, or starts one. Only one process at a time can.
     pub fn open(data_dir: &Path, reserve: u64) -> Result<Self> {
-        let mut disk = disk::Disk::open(data_dir)?;
-        let epoch = disk.epoch()?;
+        Self::start(rebuild::Offline::open(data_dir)?, reserve)
+    }
+
+    pub fn start(mut log: rebuild::Offline, reserve: u64) -> Result<Self> {
+        let (epoch, ends) = (log.disk.epoch()?, (log.view()?.position()?, log.disk.witnessed()));
+        let rebuild::Offline { disk, blobs, .. } = log;
         let shared = Arc::new(Shared {
-            blobs: blobs::Blobs::open(data_dir)?,
+            blobs,
+            grown: watch::Sender::new(()),
+            last_erasure: AtomicU64::new(0),
             disk: RwLock::new(disk),
             reserve,
             watchers: Mutex::default(),
@@ -114,7 +136,19 @@ impl Store {
         });
         let (writer, jobs) = mpsc::channel(BACKLOG);
         writer::start(shared.clone(), jobs)?;
-        Ok(Self { shared, writer, epoch })
+        Ok(Self { shared, writer, epoch, ends })
+    }
+
+    /// Fails if events that were acknowledged are gone. To carry on from what is left would repeat work.
+    pub fn is_whole(&self) -> Result<()> {
+        let (found, reached) = self.ends;
+        let remedy = "Restore a backup into a new data folder; `daymark log backup` can save what is left";
+        let lost = format!("it ends at position {found}, but had reached {reached}. {remedy}");
+        if found < reached { Err(Error::Damaged(lost)) } else { Ok(()) }
+    }
+
+    fn last_erasure(&self) -> u64 {
+        self.shared.last_erasure.load(Ordering::Relaxed)
     }
 
     pub fn exists(data_dir: &Path) -> bool {
@@ -137,6 +171,11 @@ impl Store {
         watchers.entry(stream).or_insert_with(|| watch::Sender::new(())).subscribe()
     }
 
+    /// Is marked changed by each commit from now on.
+    fn watch_all(&self) -> watch::Receiver<()> {
+        self.shared.grown.subscribe()
+    }
+
     /// Names each stream whose listing changes from now on.
     pub fn watch_listings(&self) -> broadcast::Receiver<StreamId> {
         self.shared.listed.subscribe()
@@ -146,7 +185,7 @@ impl Store {
 #[async_trait]
 impl Log for Store {
     async fn snapshot(&self, stream: StreamId) -> Result<Option<Snapshot>> {
-        self.read(move |view| view.snapshot(stream)).await
+        self.read(move |view| view.snapshot(stream, Revision::MAX)).await
     }
 
     async fn events(&self, stream: StreamId, after: Revision) -> Result<Vec<Recorded>> {
@@ -185,7 +224,12 @@ impl From<std::io::Error> for Error {
 
 impl From<sled::Error> for Error {
     fn from(error: sled::Error) -> Self {
-        Self::Io(error.to_string())
+        match error {
+            sled::Error::Corruption { .. } => {
+                Self::Damaged("a page of its database fails its checksum".into())
+            }
+            other => Self::Io(other.to_string()),
+        }
     }
 }
 

@@ -1,71 +1,160 @@
 //! Checks the whole log, in short reads, so that a running host goes on meanwhile.
 
+use std::collections::BTreeMap;
+
 use super::{
-    Error, Fold, Log, Recorded, Result, Store, View, codec, keys::Table, replay::with_machine,
-    view::BATCH_BYTES,
+    Error, Projected, Recorded, Result, Store, View, codec,
+    derive::{Derivation, GROWING},
+    keys::{Key, Table},
+    scan::Scan,
+    view::{BATCH_BYTES, BATCH_EVENTS},
 };
 use crate::{
-    events::{Machine, Revision, StreamId},
-    protocol::admin::Verified,
+    events::{Revision, StreamId, with_machine},
+    protocol::log::{LogReport, Progress},
 };
 
+/// One stream's audit so far.
+struct Audit<M> {
+    derivation: Derivation<M>,
+    /// Of the event in hand.
+    position: u64,
+    /// Rows that differ, each with the event that should have written it, unless a later one does.
+    doubts: BTreeMap<Key, (u64, Revision)>,
+    events: u64,
+}
+
 impl Store {
-    /// Every event must be reachable by position, pass its checksum, have its blob and decode.
-    /// Every stream must have gapless revisions, and a snapshot that equals its fold.
-    pub async fn verify(&self) -> Result<Verified> {
-        let mut verified = Verified { events: 0, streams: 0 };
-        let (mut after, end) = (0, self.read(|view| view.position()).await?);
-        while after < end {
-            let batch = self.read(move |view| view.events_by_position(after)).await?;
-            let last = batch
-                .last()
-                .ok_or_else(|| Error::Damaged(format!("it ends at position {after}, not {end}")))?;
-            after = last.position;
-            verified.events += batch.len() as u64;
+    /// Every event must be reachable by position, pass its checksum, have its blob, decode, and follow the
+    /// one before it. Every stream's snapshots and projections must equal what its events give.
+    pub async fn verify(&self, progress: impl Fn(Progress)) -> Result<LogReport> {
+        let (mut scan, mut events) = (Scan::whole(self).await?, 0);
+        while let Some(Recorded { position, .. }) = scan.next().await? {
+            events += 1;
+            progress(Progress { done: position, total: 2 * scan.end });
         }
 
-        let mut previous = None;
-        while let Some(stream) = self.read(move |view| view.stream_after(previous)).await? {
-            with_machine!(stream.kind, M => self.verify_stream::<M>(stream).await?);
-            verified.streams += 1;
+        let (streams, mut done, mut previous) = (scan.streams(), scan.end, None);
+        loop {
+            let stream = match self.read(move |view| view.stream_after(previous)).await {
+                Ok(Some(stream)) => stream,
+                Ok(None) => break,
+                Err(Error::Damaged(_)) if !scan.faults.streams.is_empty() => break,
+                Err(error) => break scan.faults.note(1, None, error)?,
+            };
             previous = Some(stream);
-        }
-        Ok(verified)
-    }
-
-    async fn verify_stream<M: Machine>(&self, stream: StreamId) -> Result<()> {
-        let mut fold = Fold::<M>::new(stream);
-        let (snapshot, head) =
-            (self.snapshot(stream).await?, self.read(move |view| view.head(stream)).await?);
-        if let Some(snapshot) = snapshot {
-            fold.advance(self, snapshot.revision).await?;
-            let erased_meanwhile = self.read(move |view| view.erased(stream)).await? >= snapshot.revision;
-            if !erased_meanwhile && codec::encode(&fold.state)? != snapshot.state {
-                return Err(Error::Damaged("the snapshot differs from the events".into())
-                    .at(stream, snapshot.revision));
+            if scan.faults.streams.contains(&stream) {
+                continue;
+            }
+            let advance = |events| {
+                done += events;
+                progress(Progress { done, total: done.max(2 * scan.end) });
+            };
+            if let Some((position, error)) =
+                with_machine!(stream.kind, M => self.audit::<M>(stream, advance).await?)
+            {
+                scan.faults.note(position, Some(stream), error)?;
             }
         }
-        fold.advance(self, head).await?;
+        Ok(scan.faults.report(events, streams))
+    }
 
-        let mut after = 0;
-        while after < head {
-            after = self.read(move |view| view.check_positions(stream, after)).await?;
+    /// The stream's first fault, with its position.
+    async fn audit<M: Projected>(
+        &self,
+        stream: StreamId,
+        mut advance: impl FnMut(u64),
+    ) -> Result<Option<(u64, Error)>> {
+        // Counted first, so that the commits that come meanwhile only raise the number that it may not pass.
+        let stored = match self.count_rows(stream).await {
+            Ok(stored) => stored,
+            Err(error) => return Ok(Some((1, error.at(stream, 1)))),
+        };
+        let mut audit = Audit::<M> {
+            derivation: Derivation::new(stream),
+            position: 0,
+            doubts: BTreeMap::new(),
+            events: 0,
+        };
+        loop {
+            let finished;
+            (finished, audit) = self.read(move |view| Ok((audit.proceed(view, stored), audit))).await?;
+            advance(std::mem::take(&mut audit.events));
+            match finished {
+                Ok(false) => {}
+                Ok(true) => return Ok(None),
+                Err(error) => return Ok(Some((audit.position, error))),
+            }
         }
-        Ok(())
+    }
+
+    async fn count_rows(&self, stream: StreamId) -> Result<usize> {
+        let mut count = 0;
+        for table in GROWING {
+            let mut from = Some(table.at(stream));
+            while let Some(start) = from {
+                let step = move |view: &View| {
+                    let keys = view.db.range(start..table.at(stream).end()).keys().take(BATCH_EVENTS + 1);
+                    Ok(keys.collect::<Result<Vec<_>, _>>()?)
+                };
+                let keys = self.read(step).await?;
+                (count, from) =
+                    (count + keys.len().min(BATCH_EVENTS), keys.get(BATCH_EVENTS).map(|key| key[..].into()));
+            }
+        }
+        Ok(count)
     }
 }
 
-impl View<'_> {
-    /// Checks that a batch of events can be found by position, and returns the last one's revision.
-    fn check_positions(&self, stream: StreamId, after: Revision) -> Result<Revision> {
-        let events = self.events(stream, after, BATCH_BYTES)?;
-        for &Recorded { position, revision, .. } in &events {
-            if self.get(Table::Positions.key().number(position))? != Some((stream, revision)) {
-                return Err(
-                    Error::Damaged(format!("position {position} does not lead to it")).at(stream, revision)
-                );
+impl<M: Projected> Audit<M> {
+    /// Checks one batch of events and, if that reaches the head, all that depends on the head. True once it has.
+    fn proceed(&mut self, view: &View, stored: usize) -> Result<bool> {
+        let (stream, after) = (self.derivation.fold.stream, self.derivation.fold.revision);
+        let differs = |what, revision| {
+            Error::Damaged(format!("{what} differs from the events, which `daymark log rebuild` mends"))
+                .at(stream, revision)
+        };
+        let batch = view.events(stream, after, BATCH_BYTES)?;
+        let mut snapshots =
+            view.snapshots_within(stream, after + 1, batch.last().map_or(after, |it| it.revision))?;
+        for recorded in &batch {
+            (self.position, self.events) = (recorded.position, self.events + 1);
+            for (key, value) in self.derivation.step(recorded)? {
+                if view.db.get(&key)?.as_deref() == value.as_deref() {
+                    self.doubts.remove(&key);
+                } else if self.doubts.len() < BATCH_EVENTS {
+                    self.doubts.entry(key).or_insert((recorded.position, recorded.revision));
+                }
+            }
+            if let Some(snapshot) = snapshots.pop_if(|it| it.revision == recorded.revision)
+                && snapshot.state != codec::encode(&self.derivation.fold.state)?
+            {
+                return Err(differs("its snapshot", recorded.revision));
             }
         }
-        Ok(events.last().map_or(Revision::MAX, |last| last.revision))
+
+        let (revision, erased) = (self.derivation.fold.revision, view.erased(stream)?);
+        if revision < view.head(stream)? && !batch.is_empty() {
+            return Ok(false);
+        }
+        if let Some((key, &(position, revision))) =
+            self.doubts.iter().filter(|(_, at)| at.1 > erased).min_by_key(|(_, at)| *at)
+        {
+            self.position = position;
+            let index = key.as_ref().first() == Some(&(Table::Positions as u8));
+            return Err(differs(if index { "the index of positions" } else { "a projection" }, revision));
+        }
+        for (key, value) in self.derivation.standing()? {
+            if view.db.get(&key)?.as_deref() != value.as_deref() {
+                return Err(differs("its listing", revision));
+            }
+        }
+        if view.snapshot(stream, Revision::MAX)?.is_some_and(|snapshot| snapshot.revision > revision) {
+            Err(differs("its snapshot", revision))
+        } else if erased == 0 && stored > self.derivation.rows {
+            Err(differs("the number of projected rows", revision))
+        } else {
+            Ok(true)
+        }
     }
 }

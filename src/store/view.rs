@@ -8,13 +8,14 @@ use super::{
     Error, Recorded, Result, Snapshot,
     blobs::Blobs,
     codec,
+    commit::ERA,
     envelope::Envelope,
     keys::{self, Key, Table},
 };
 use crate::events::{Revision, Stored, StreamId};
 
 /// The most that one read returns, unless a single event is larger.
-const BATCH_EVENTS: usize = 1024;
+pub const BATCH_EVENTS: usize = 1024;
 pub const BATCH_BYTES: u64 = 1 << 20;
 
 pub struct View<'a> {
@@ -44,28 +45,20 @@ impl View<'_> {
 
     /// Events after revision `after`, up to about `bytes` of them.
     pub fn events(&self, stream: StreamId, after: Revision, bytes: u64) -> Result<Vec<Recorded>> {
-        let (table, first) = (Table::Events.at(stream), after.max(self.erased(stream)?).saturating_add(1));
-        let envelopes = self.db.range(table.clone().number(first)..table.end()).map(|entry| {
-            let (key, sealed) = entry?;
-            open(stream, keys::last_number(&key)?, &sealed)
-        });
-        self.batch(envelopes, bytes)
+        self.batch(self.envelopes(stream, after)?, bytes)
     }
 
-    /// Events of all streams, after position `after`.
-    pub fn events_by_position(&self, after: u64) -> Result<Vec<Recorded>> {
-        let table = Table::Positions.key();
-        let envelopes = self.scan(table.clone().number(after.saturating_add(1))..table.end()).map(|entry| {
-            let (position, (stream, revision)) =
-                entry.and_then(|(key, place)| Ok((keys::last_number(&key)?, place)))?;
-            match self.envelope(stream, revision) {
-                _ if revision <= self.erased(stream)? => Ok(None),
-                Ok(envelope) if envelope.position == position => Ok(Some(envelope)),
-                Ok(_) => Err(Error::Damaged(format!("position {position} names another position's event"))),
-                Err(error) => Err(error),
-            }
-        });
-        self.batch(envelopes.filter_map(Result::transpose), BATCH_BYTES)
+    /// All of a stream after revision `after`, less what is erased.
+    pub(super) fn envelopes(
+        &self,
+        stream: StreamId,
+        after: Revision,
+    ) -> Result<impl Iterator<Item = Result<Envelope>> + use<>> {
+        let (table, first) = (Table::Events.at(stream), after.max(self.erased(stream)?).saturating_add(1));
+        Ok(self.db.range(table.clone().number(first)..table.end()).map(move |entry| {
+            let (key, sealed) = entry?;
+            open(stream, keys::last_number(&key)?, &sealed)
+        }))
     }
 
     /// The streams that had work in flight at their last commit.
@@ -84,10 +77,35 @@ impl View<'_> {
         self.db.scan_prefix(table.key()).keys().map(|key| keys::stream_of(&key?)).collect()
     }
 
-    pub(super) fn snapshot(&self, stream: StreamId) -> Result<Option<Snapshot>> {
-        let parts: Vec<_> =
-            self.db.scan_prefix(Table::Snapshots.at(stream)).values().collect::<Result<_, _>>()?;
-        Ok(Snapshot::from_bytes(&parts.concat()))
+    /// The last snapshot at or before a revision.
+    pub(super) fn snapshot(&self, stream: StreamId, revision: Revision) -> Result<Option<Snapshot>> {
+        let table = Table::Snapshots.at(stream);
+        let mut before = table.clone().number(revision / ERA).end();
+        while let Some(key) = self.db.range(table.clone()..before).keys().next_back() {
+            let era = keys::first_number(&key?)?;
+            if let Some(found) = self.snapshot_of(stream, era)?.filter(|it| it.revision <= revision) {
+                return Ok(Some(found));
+            }
+            before = table.clone().number(era);
+        }
+        Ok(None)
+    }
+
+    /// Those from revision `first` to `last`, the latest first. The two are at most a batch apart.
+    pub(super) fn snapshots_within(
+        &self,
+        stream: StreamId,
+        first: Revision,
+        last: Revision,
+    ) -> Result<Vec<Snapshot>> {
+        let eras = first.max(last.saturating_sub(BATCH_EVENTS as u64)) / ERA..=last / ERA;
+        let found: Vec<_> = eras.rev().map(|era| self.snapshot_of(stream, era)).collect::<Result<_>>()?;
+        Ok(found.into_iter().flatten().filter(|it| (first..=last).contains(&it.revision)).collect())
+    }
+
+    fn snapshot_of(&self, stream: StreamId, era: u64) -> Result<Option<Snapshot>> {
+        let parts = self.db.scan_prefix(Table::Snapshots.at(stream).number(era)).values();
+        Ok(Snapshot::from_bytes(&parts.collect::<Result<Vec<_>, _>>()?.concat()))
     }
 
     pub(super) fn erased(&self, stream: StreamId) -> Result<Revision> {
@@ -108,29 +126,30 @@ impl View<'_> {
         })
     }
 
-    fn envelope(&self, stream: StreamId, revision: Revision) -> Result<Envelope> {
-        let sealed = self.db.get(Table::Events.at(stream).number(revision))?;
-        open(
-            stream,
-            revision,
-            &sealed.ok_or_else(|| Error::Damaged("the event is missing".into()).at(stream, revision))?,
-        )
+    pub(super) fn envelope(&self, stream: StreamId, revision: Revision) -> Result<Envelope> {
+        let sealed = self.db.get(Table::Events.at(stream).number(revision));
+        let sealed = sealed.map_err(|error| Error::from(error).at(stream, revision))?;
+        open(stream, revision, &sealed.ok_or_else(|| Error::missing(stream, revision))?)
     }
 
     fn batch(&self, envelopes: impl Iterator<Item = Result<Envelope>>, bytes: u64) -> Result<Vec<Recorded>> {
         let (mut batch, mut size) = (Vec::new(), 0);
         for envelope in envelopes.take(BATCH_EVENTS) {
-            let envelope = envelope?;
-            size += envelope.size();
+            size += envelope.as_ref().map_or(0, Envelope::size);
             if size > bytes && !batch.is_empty() {
                 break;
             }
-            batch.push(self.fill(envelope)?);
+            match envelope.and_then(|envelope| self.fill(envelope)) {
+                Ok(recorded) => batch.push(recorded),
+                // What comes before the damage can still be read.
+                Err(_) if !batch.is_empty() => break,
+                Err(error) => return Err(error),
+            }
         }
         Ok(batch)
     }
 
-    fn fill(
+    pub(super) fn fill(
         &self,
         Envelope { position, stream, revision, time, cause, payload }: Envelope,
     ) -> Result<Recorded> {

@@ -1,17 +1,21 @@
 //! The one thread that writes. Whatever queues up during one sync goes into the next.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{
+    collections::HashSet,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use tokio::sync::{mpsc, oneshot};
 
 use super::{
-    Commit, Error, Receipt, Result, Shared, View,
-    commit::row,
+    Cause, Commit, Error, Receipt, Result, Shared, View,
+    commit::{ERA, row},
     disk::{Disk, MAX_VALUE, Row},
     envelope::{Envelope, Payload},
     keys::{self, Table},
 };
-use crate::events::StreamId;
+use crate::events::{Revision, StreamId};
 
 const MAX_GROUP: usize = 512;
 /// Keys of one table that a sweep removes between two groups.
@@ -69,14 +73,18 @@ impl Shared {
                     return Err(Error::Conflict { stream, expected });
                 }
                 let count = job.payloads.len() as u64;
-                rows.extend(view.stage(job, position)?);
+                rows.extend(view.stage(&mut job.commit, std::mem::take(&mut job.payloads), position)?);
                 position += count;
                 Ok(())
             };
             let outcomes: Vec<_> = group.iter_mut().map(stage).collect();
             if !rows.is_empty() {
                 rows.push(row(Table::Head.key(), &position)?);
+                if group.iter().any(|job| job.commit.erases.is_some()) {
+                    self.last_erasure.store(position, Ordering::Relaxed);
+                }
                 disk.write(rows)?;
+                disk.witness(position);
             }
             Ok(outcomes)
         };
@@ -101,30 +109,40 @@ impl Shared {
         if let Some(watchers) = self.watchers.lock().get(&commit.stream) {
             watchers.send_replace(());
         }
+        self.grown.send_replace(());
         if commit.listed {
             let _ = self.listed.send(commit.stream);
         }
     }
 }
 
+/// With these rows, readers skip the erased events. Removing them can take many steps.
+pub(super) fn tombstone(stream: StreamId, through: Revision) -> Result<[Row; 2]> {
+    Ok([row(Table::Erased.at(stream), &through)?, row(Table::Sweeping.at(stream), &())?])
+}
+
 impl View<'_> {
-    /// The rows that store a job's events after `position`.
-    fn stage(&self, job: &mut Job, position: u64) -> Result<Vec<Row>> {
-        let Commit { stream, expected, time, cause, .. } = job.commit;
-        let mut rows = std::mem::take(&mut job.commit.rows);
-        for (payload, step) in job.payloads.drain(..).zip(1..) {
-            let (position, revision) = (position + step, expected + step);
-            let sealed = Envelope { position, stream, revision, time, cause, payload }.seal()?;
-            rows.push((Table::Events.at(stream).number(revision), Some(sealed)));
-            rows.push(row(Table::Positions.key().number(position), &(stream, revision))?);
+    /// The rows that store a commit after `position`.
+    pub(super) fn stage(
+        &self,
+        commit: &mut Commit,
+        payloads: Vec<Payload>,
+        position: u64,
+    ) -> Result<Vec<Row>> {
+        let Commit { stream, expected, time, cause, erases, .. } = *commit;
+        let mut rows = std::mem::take(&mut commit.rows);
+        for ((payload, &origin), step) in payloads.into_iter().zip(&commit.origins).zip(1..) {
+            let (position, revision, cause) = (position + step, expected + step, Cause { origin, ..cause });
+            rows.extend(Envelope { position, stream, revision, time, cause, payload }.to_rows()?);
         }
-        if let Some(snapshot) = &job.commit.snapshot {
-            rows.extend(self.removals(Table::Snapshots.at(stream), usize::MAX)?);
+        if let Some(snapshot) = &commit.snapshot {
+            let all = Table::Snapshots.at(stream);
+            let replaced = if erases.is_some() { all } else { all.number(snapshot.revision / ERA) };
+            rows.extend(self.removals(replaced, usize::MAX)?);
             rows.extend(snapshot.to_rows(stream)?);
         }
-        // From here on readers skip the erased events. Removing them can take many steps.
-        if let Some(through) = job.commit.erases {
-            rows.extend([row(Table::Erased.at(stream), &through)?, row(Table::Sweeping.at(stream), &())?]);
+        if let Some(through) = erases {
+            rows.extend(tombstone(stream, through)?);
         }
         if rows.iter().any(|(_, value)| value.as_ref().is_some_and(|value| value.len() > MAX_VALUE)) {
             return Err(Error::Io(format!("a projection of {stream} is over {MAX_VALUE} bytes")));
@@ -155,7 +173,7 @@ impl View<'_> {
         Ok(rows)
     }
 
-    fn removals(&self, prefix: keys::Key, limit: usize) -> Result<Vec<Row>> {
+    pub(super) fn removals(&self, prefix: keys::Key, limit: usize) -> Result<Vec<Row>> {
         self.db.scan_prefix(prefix).keys().take(limit).map(|key| Ok((key?.as_ref().into(), None))).collect()
     }
 }

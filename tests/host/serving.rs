@@ -4,12 +4,11 @@ use std::{
     io::{Read, Write},
     net::{TcpListener, TcpStream},
     os::unix::fs::PermissionsExt,
-    process::Stdio,
 };
 
 use futures_util::{SinkExt, StreamExt};
 use rustix::process::Signal;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio_tungstenite::tungstenite::Message;
 
 use crate::rig::*;
@@ -148,78 +147,6 @@ async fn a_nearly_full_disk_refuses_work_but_not_reading_or_deleting() {
     rig.fails(&["chat", "send", &chat.id, "More"], &["disk is nearly full"]);
     assert_eq!(pluck(&rig.cli(&["chat", "show", &chat.id]), "text"), ["say Before", "Before"]);
     rig.cli(&["chat", "delete", &chat.id]);
-}
-
-#[tokio::test]
-async fn replay_reads_the_same_with_the_host_running_and_stopped() {
-    let mut rig = Rig::start("");
-    let chat = rig.chat().await;
-    chat.turn("say Hello").await;
-    chat.call("chat.archive", json!({"archived": true})).await.unwrap();
-    let stream = format!("conversation/{}", chat.id);
-    let read = |rig: &Rig| {
-        [&[][..], &["--to", "3"], &["--to", "2", "--state"]]
-            .map(|more| rig.cli(&[&["replay", &stream], more].concat()))
-    };
-
-    let running = read(&rig);
-    let [all, three, state] = &running;
-    assert_eq!(pluck(three, "type"), ["ConversationCreated", "MessageAccepted", "AgentLaunched"]);
-    assert!(
-        all.iter()
-            .zip(1..)
-            .all(|(event, revision)| event["revision"] == revision && event["stream"] == stream)
-    );
-    assert_eq!(
-        (&all[1]["device"], &state[0]["state"]["title"]),
-        (&json!(chat.host.device()), &json!("say Hello"))
-    );
-    rig.fails(&["replay", "conversation/7"], &["not the name of a stream"]);
-
-    rig.stop(Signal::TERM);
-    assert_eq!(read(&rig), running);
-    let whole = rig.cli(&["replay"]);
-    assert!(whole.iter().zip(1..).all(|(event, position)| event["position"] == position));
-    assert_eq!(rig.cli(&["log", "verify"])[0]["events"], whole.len(), "reading wrote nothing");
-
-    let mut cut_short =
-        rig.command(&["replay"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    drop(cut_short.stdout.take());
-    assert_eq!(
-        cut_short.wait_with_output().map(|it| (it.status.success(), it.stderr)).unwrap(),
-        (true, Vec::new())
-    );
-}
-
-#[tokio::test]
-async fn verify_fails_on_a_damaged_blob() {
-    let mut rig = Rig::start("");
-    rig.chat().await.turn(&"long ".repeat(5000)).await;
-    rig.stop(Signal::TERM);
-    std::fs::write(&files(&rig.path("data/log/blobs"))[0], "other").unwrap();
-    rig.fails(&["log", "verify"], &["damaged", "revision 2 of conversation/", "blob"]);
-}
-
-#[tokio::test]
-async fn inspect_shows_real_mailbox_depths() {
-    let rig = Rig::start("");
-    let chat = rig.chat().await;
-    let (actor, mut deepest) = (format!("conversation/{}", chat.id), 0);
-    // Each rename waits for the disk, so a burst of them queues up.
-    while deepest == 0 {
-        let burst = futures_util::future::join_all(
-            (0..200).map(|_| chat.call("chat.rename", json!({"title": "Busy"}))),
-        );
-        let (_, seen) = tokio::join!(burst, async {
-            chat.host.call::<Value>("actor.list", json!({"actor": actor})).await.unwrap()
-        });
-        deepest = seen[0]["depth"].as_u64().unwrap();
-        assert_eq!(pluck(&list(&seen[0]["queued"]), "type"), vec!["Rename"; deepest as usize]);
-    }
-    let actors = rig.cli(&["inspect"]);
-    assert_eq!(pluck(&actors, "kind")[..4], ["access", "catalogue", "conversation", "tunnel"]);
-    assert_eq!((&actors[2]["actor"], &actors[2]["depth"]), (&json!(actor), &json!(0)));
-    assert!(actors[2]["high_water"].as_u64().unwrap() >= deepest);
 }
 
 #[tokio::test]

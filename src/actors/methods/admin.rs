@@ -1,19 +1,17 @@
-//! Handlers for the host itself: its hub, workspaces, agents, the log and the actors.
+//! Handlers for the host itself: its hub, workspaces and agents.
 
 use std::{path::Path, sync::Arc};
-
-use futures_util::TryStreamExt;
 
 use super::{Answer, Call, Feed, Replies, Result, bad, failures::internal};
 use crate::{
     actors::{Host, Stop},
     drivers::folders,
     events::{
-        ConversationId, Kind, StreamId, WorkspaceId,
+        StreamId, WorkspaceId,
         catalogue::{self, Catalogue},
         conversation, terminal,
     },
-    protocol::{Code, admin::*, methods::*},
+    protocol::{admin::*, methods::*},
     store::Cause,
 };
 
@@ -38,18 +36,18 @@ impl Host {
     }
 
     /// Ends the agents, the terminals and the browser of a workspace that is going.
-    pub(super) async fn vacate(self: &Arc<Self>, workspace: WorkspaceId) -> Result {
+    pub(super) async fn vacate(self: &Arc<Self>, workspace: WorkspaceId, cause: Cause) -> Result {
         self.browser(workspace).erase().await;
         let live: Vec<_> = self.conversations.live().iter().map(|actor| actor.stream.id).collect();
         for (id, _) in self.store.listings(|listing| listing.workspace == workspace).await? {
             if live.contains(&id.0) {
-                self.conversations.get(id).tell(conversation::Command::Dismiss).await?;
+                self.conversations.get(id).ask(conversation::Command::Dismiss, cause.then()).await?;
             }
         }
         for found in
             self.list_terminals().await?.into_iter().filter(|terminal| terminal.workspace == workspace)
         {
-            self.terminals.get(found.id).tell(terminal::Command::Close).await?;
+            self.terminals.get(found.id).ask(terminal::Command::Close, cause.then()).await?;
         }
         Ok(())
     }
@@ -140,52 +138,12 @@ impl Answer for WorkspaceRemove {
     async fn answer(self, call: &Call) -> Result {
         let remove = catalogue::Command::Remove { id: self.workspace };
         call.host.catalogue_actors.get(StreamId::CATALOGUE).ask(remove, call.cause).await?;
-        call.host.vacate(self.workspace).await
+        call.host.vacate(self.workspace, call.cause).await
     }
 }
 
 impl Answer for AgentList {
     async fn answer(self, call: &Call) -> Result<Vec<Agent>> {
         Ok(call.host.agents.list().await)
-    }
-}
-
-impl Feed for LogReplay {
-    async fn feed(self, call: &Call, mut replies: Replies<'_, Vec<LoggedEvent>>) -> Result {
-        let mut batches = std::pin::pin!(call.host.store.replay(self.stream.as_deref(), self.to).await?);
-        while let Some(batch) = batches.try_next().await? {
-            replies.send(&batch).await?;
-        }
-        Ok(())
-    }
-}
-
-impl Answer for LogState {
-    async fn answer(self, call: &Call) -> Result<StreamState> {
-        call.host.store.state(&self.stream, self.to).await
-    }
-}
-
-impl Answer for LogVerify {
-    async fn answer(self, call: &Call) -> Result<Verified> {
-        Ok(call.host.store.verify().await?)
-    }
-}
-
-impl Answer for ActorList {
-    /// Naming a conversation that has left memory brings it back, so that there is something to see.
-    async fn answer(self, call: &Call) -> Result<Vec<ActorInfo>> {
-        let Some(name) = self.actor else { return Ok(call.host.inspect()) };
-        let stream: StreamId = name.parse().map_err(bad)?;
-        let find = || {
-            Vec::from_iter(call.host.inspect().into_iter().find(|actor| actor.actor == stream.to_string()))
-        };
-        if find().is_empty() && stream.kind == Kind::Conversation {
-            call.listing(ConversationId(stream.id)).await?;
-            call.host.conversations.get(stream).rouse().await?;
-        }
-        Some(find()).filter(|found| !found.is_empty()).ok_or_else(|| {
-            Code::NotFound.because(format!("No actor {stream} is running. `daymark inspect` lists all."))
-        })
     }
 }

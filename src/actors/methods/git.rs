@@ -120,7 +120,7 @@ impl Answer for WorktreeRemove {
             return Err(Code::NeedsConfirmation
                 .because(format!("{stake} Removing it loses that, and its ignored files.")));
         }
-        call.host.vacate(id).await?;
+        call.host.vacate(id, call.cause).await?;
         let said = parent.remove_worktree(&path, &worktree.branch, force).await?;
         call.host
             .catalogue_actors

@@ -102,13 +102,17 @@ impl Answer for ChatImport {
             conversation
                 .ask(Command::Create { workspace, agent, choices: Choices::new(), parent: None }, call.cause)
                 .await?;
-            conversation.tell(Command::Adopt { session, title }).await?;
+            conversation.ask(Command::Adopt { session, title }, call.cause.then()).await?;
         }
 
         let mut added = 0;
         for (record_id, PastRecord { head, input, text }) in merge(id, turns, call.known_turns(id).await?) {
             // One digest for all: a record that reads differently now is still the same record.
-            let cause = Cause { command: Some((CommandId(record_id), Key::default())), ..call.cause };
+            let cause = Cause {
+                command: Some((CommandId(record_id), Key::default())),
+                origin: call.cause.id(),
+                ..call.cause
+            };
             added +=
                 u64::from(!conversation.ask(Command::Import { head, input, text }, cause).await?.repeated);
         }

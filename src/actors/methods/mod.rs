@@ -10,7 +10,9 @@ mod failures;
 mod files;
 mod git;
 mod import;
+mod inspect;
 mod lists;
+mod log;
 mod push;
 mod queue;
 mod receipts;
@@ -34,7 +36,7 @@ use crate::{
 };
 pub use call::{Call, Caller};
 use call::{Replies, Requests};
-pub use receipts::Receipts;
+pub use {log::Reader, receipts::Receipts};
 
 /// Room for a whole attachment in base64, and for a prompt however JSON escapes it.
 const MAX_REQUEST: usize = 16 << 20;
@@ -72,22 +74,50 @@ pub async fn serve(caller: Arc<Caller>, mut channel: Channel) {
     }
 }
 
-async fn receive(caller: &Arc<Caller>, channel: &mut Channel) -> Result {
-    let mut held = caller.charge(0)?;
+/// Serves a call where there is a log and no host.
+pub async fn serve_log(reader: Reader, mut channel: Channel) {
+    let closed = channel.closed();
+    let serve = async {
+        let Some(request) = request(&mut channel, |_| Ok(())).await? else { return Ok(()) };
+        reader.answer(request, &mut channel).await
+    };
+    if let Err(failure) = tokio::select! { served = serve => served, () = closed => Ok(()) } {
+        let _ = channel.outbound.send(&Reply::<()>::Error(failure)).await;
+    }
+}
+
+/// `charge` is told the size so far.
+async fn request(channel: &mut Channel, mut charge: impl FnMut(usize) -> Result) -> Result<Option<Request>> {
     let admit = |size: usize| {
         if size > MAX_REQUEST {
             return Err(Code::TooLarge.because(
                 "The request is over the limit of 16 MiB. A prompt may be 1 MiB, and an attachment 10 MiB.",
             ));
         }
-        caller.charge(size - held.num_permits()).map(|more| held.merge(more))
+        charge(size)
     };
-    let request: Request = match channel.inbound.receive(admit).await? {
+    match channel.inbound.receive(admit).await? {
         Some(Received::Message(json)) => serde_json::from_slice(&json)
-            .map_err(|error| bad(format!("The request is malformed: {error}.")))?,
-        Some(Received::Bytes(_)) => return Err(bad("A channel begins with a request, not with bytes.")),
-        None => return Ok(()),
-    };
+            .map(Some)
+            .map_err(|error| bad(format!("The request is malformed: {error}."))),
+        Some(Received::Bytes(_)) => Err(bad("A channel begins with a request, not with bytes.")),
+        None => Ok(None),
+    }
+}
+
+fn parameters<M: Method>(request: &Request) -> Result<M> {
+    let invalid = |error| bad(format!("The parameters of {} are wrong: {error:.300}.", M::NAME));
+    serde_json::from_str(request.params.get()).map_err(|error| invalid(error.to_string()))
+}
+
+fn unknown(method: &str) -> Failure {
+    Code::UnknownMethod.because(format!("This host has no method `{method:.100}`. It may need an upgrade."))
+}
+
+async fn receive(caller: &Arc<Caller>, channel: &mut Channel) -> Result {
+    let mut held = caller.charge(0)?;
+    let charge = |size: usize| caller.charge(size - held.num_permits()).map(|more| held.merge(more));
+    let Some(request) = request(channel, charge).await? else { return Ok(()) };
 
     macro_rules! dispatch {
         (@handler Query) => { query };
@@ -97,7 +127,7 @@ async fn receive(caller: &Arc<Caller>, channel: &mut Channel) -> Result {
         ($($sort:ident $method:ident,)*) => {
             match request.method.as_str() {
                 $($method::NAME => run::<$method>(caller, request, channel, dispatch!(@handler $sort)).boxed(),)*
-                other => return Err(Code::UnknownMethod.because(format!("This host has no method `{other:.100}`. It may need an upgrade."))),
+                other => return Err(unknown(other)),
             }
         };
     }
@@ -132,12 +162,11 @@ async fn run<M: Method>(
         return Err(Code::Forbidden
             .because(format!("This device lacks the `{scope}` scope, which {} needs. {remedy}", M::NAME)));
     }
-    let invalid = |error| bad(format!("The parameters of {} are wrong: {error:.300}.", M::NAME));
-    let params: M = serde_json::from_str(request.params.get()).map_err(|error| invalid(error.to_string()))?;
+    let params: M = parameters(&request)?;
     let command = (M::SORT == Sort::Change).then(|| identify(&request)).transpose()?;
     let call = Call {
         caller: caller.clone(),
-        cause: Cause { device: Some(caller.device), command, relayed: caller.relayed },
+        cause: Cause { device: Some(caller.device), command, origin: None, relayed: caller.relayed },
     };
     drop(request);
 

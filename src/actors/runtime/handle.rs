@@ -2,18 +2,17 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use actix::{Actor, Addr, ArbiterHandle};
+use actix::{Actor, ArbiterHandle};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use super::{
     Behaviour, Command, Error, Outcome,
-    mailbox::{Mailbox, Message},
-    runner::{Runner, Wake},
+    resident::{Message, Resident},
+    runner::Runner,
 };
 use crate::{
     events::StreamId,
-    protocol::admin::ActorInfo,
     store::{Cause, Log},
 };
 
@@ -22,10 +21,8 @@ pub struct Registry<B: Behaviour> {
     pub(super) env: B::Env,
     arbiter: ArbiterHandle,
     /// One lock for posting and for leaving memory, so no message is left with an actor that has gone.
-    actors: Mutex<HashMap<StreamId, Resident<B>>>,
+    pub(super) actors: Mutex<HashMap<StreamId, Resident<B>>>,
 }
-
-type Resident<B> = (Addr<Runner<B>>, Mailbox<B>);
 
 /// Names an actor, whether or not it is in memory.
 pub struct Handle<B: Behaviour> {
@@ -46,10 +43,6 @@ impl<B: Behaviour> Registry<B> {
     /// The actors in memory.
     pub fn live(self: &Arc<Self>) -> Vec<Handle<B>> {
         self.actors.lock().keys().map(|&stream| self.get(stream)).collect()
-    }
-
-    pub fn inspect(&self) -> Vec<ActorInfo> {
-        self.actors.lock().iter().map(|(&stream, (_, mailbox))| mailbox.describe(stream)).collect()
     }
 }
 
@@ -87,24 +80,21 @@ impl<B: Behaviour> Handle<B> {
 
     fn post(&self, message: Message<B>) -> bool {
         let mut actors = self.registry.actors.lock();
-        let (runner, mailbox) = actors.entry(self.stream).or_insert_with(|| {
+        let start = || {
             let me = self.clone();
-            (Runner::start_in_arbiter(&self.registry.arbiter, |_| Runner::new(me)), Mailbox::new())
-        });
-        if mailbox.is_idle() {
-            runner.do_send(Wake);
-        }
-        mailbox.put(message)
+            Resident::new(Runner::start_in_arbiter(&self.registry.arbiter, |_| Runner::new(me)))
+        };
+        actors.entry(self.stream).or_insert_with(start).put(message)
     }
 
-    pub(super) fn with_mailbox<T>(&self, work: impl FnOnce(&mut Mailbox<B>) -> T) -> Option<T> {
-        self.registry.actors.lock().get_mut(&self.stream).map(|(_, mailbox)| work(mailbox))
+    pub(super) fn with_resident<T>(&self, work: impl FnOnce(&mut Resident<B>) -> T) -> Option<T> {
+        self.registry.actors.lock().get_mut(&self.stream).map(work)
     }
 
-    /// Takes the actor out of the registry, unless a message has come meanwhile.
+    /// Takes the actor out of the registry, unless it is paused or a message has come meanwhile.
     pub(super) fn leave(&self) -> bool {
         let mut actors = self.registry.actors.lock();
-        let idle = actors.get(&self.stream).is_some_and(|(_, mailbox)| mailbox.is_idle());
+        let idle = actors.get(&self.stream).is_some_and(|it| it.mailbox.is_idle() && it.pause.is_none());
         idle && actors.remove(&self.stream).is_some()
     }
 }

@@ -1,107 +1,95 @@
-//! A bounded queue that says what is in it, even while its actor is stuck. actix's own mailbox
-//! does neither, and skips a message whose sender has left.
+//! A bounded queue that keeps a record of its messages, which can be read while its actor is stuck.
+//! actix's own mailbox does neither, and skips a message whose sender has left.
+//!
+//! It names nothing else in the crate, so that a benchmark can include it.
 
-use std::{collections::VecDeque, time::Instant};
-
-use tokio::sync::oneshot;
-
-use super::{Behaviour, Command, Outcome, Priority};
-use crate::{
-    events::{DeviceId, Revision, StreamId},
-    protocol::admin::{ActorInfo, Letter},
-    store::Cause,
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
 };
 
-pub const CAPACITY: usize = 1024;
-/// Room past the capacity, for all but new work.
-pub const RESERVE: usize = 256;
+const RECENT: usize = 32;
 
-pub enum Message<B: Behaviour> {
-    Command(Command<B>, Cause, oneshot::Sender<Outcome<B>>),
-    Signal(B::Signal),
-    /// Only brings the actor into memory, which recovers it.
-    Rouse(oneshot::Sender<Outcome<B>>),
+/// Holds messages `M`. What outlasts a message is its label `L`.
+pub struct Mailbox<M, L> {
+    pub queue: VecDeque<(M, L, Instant)>,
+    /// With how long it had waited, and when it was taken.
+    pub in_hand: Option<(L, Duration, Instant)>,
+    pub recent: VecDeque<Past<L>>,
+    pub totals: Totals,
 }
 
-pub struct Mailbox<B: Behaviour> {
-    queue: VecDeque<(Message<B>, Instant)>,
-    in_hand: Option<(String, Option<DeviceId>, Instant)>,
-    high_water: usize,
-    handled: u64,
-    pub restarts: u64,
-    pub revision: Revision,
+#[derive(Default)]
+pub struct Totals {
+    pub high_water: usize,
+    pub handled: u64,
+    pub rejected: u64,
+    pub dead: u64,
+    pub waited: Duration,
+    pub ran: Duration,
 }
 
-impl<B: Behaviour> Message<B> {
-    fn name(&self) -> &str {
-        match self {
-            Self::Command(command, ..) => command.as_ref(),
-            Self::Signal(signal) => signal.as_ref(),
-            Self::Rouse(_) => "Rouse",
-        }
-    }
-
-    fn sender(&self) -> Option<DeviceId> {
-        if let Self::Command(_, cause, _) = self { cause.device } else { None }
-    }
-
-    fn room(&self) -> usize {
-        match self {
-            Self::Command(command, ..) if B::priority(command) == Priority::Work => CAPACITY,
-            Self::Signal(_) => CAPACITY,
-            Self::Command(..) | Self::Rouse(_) => CAPACITY + RESERVE,
-        }
-    }
+pub struct Past<L> {
+    pub label: L,
+    pub waited: Duration,
+    pub ran: Duration,
+    pub ended: Instant,
+    pub fate: Fate,
+    pub revision: u64,
 }
 
-impl<B: Behaviour> Mailbox<B> {
+pub enum Fate {
+    /// With the names of the last events that it wrote.
+    Done(Vec<&'static str>),
+    Repeated,
+    Rejected(String),
+    Dead(String),
+}
+
+impl<M, L> Mailbox<M, L> {
     pub fn new() -> Self {
-        Self { queue: VecDeque::new(), in_hand: None, high_water: 0, handled: 0, restarts: 0, revision: 0 }
+        Self { queue: VecDeque::new(), in_hand: None, recent: VecDeque::new(), totals: Totals::default() }
     }
 
-    /// False if there is no room.
-    pub fn put(&mut self, message: Message<B>) -> bool {
-        let fits = self.queue.len() < message.room();
+    /// False if `room` messages are waiting already.
+    pub fn put(&mut self, message: M, label: L, room: usize, revision: u64) -> bool {
+        let (now, fits) = (Instant::now(), self.queue.len() < room);
         if fits {
-            self.queue.push_back((message, Instant::now()));
-            self.high_water = self.high_water.max(self.queue.len());
+            self.queue.push_back((message, label, now));
+            self.totals.high_water = self.totals.high_water.max(self.queue.len());
+        } else {
+            let (fate, (waited, ran)) = (Fate::Dead("The mailbox was full.".into()), Default::default());
+            self.note(Past { label, waited, ran, ended: now, fate, revision });
         }
         fits
     }
 
-    /// Finishes with the message in hand, and takes the next.
-    pub fn take(&mut self) -> Option<Message<B>> {
-        self.handled += u64::from(self.in_hand.take().is_some());
-        let (message, _) = self.queue.pop_front()?;
-        self.in_hand = Some((message.name().into(), message.sender(), Instant::now()));
+    pub fn take(&mut self) -> Option<M> {
+        let ((message, label, posted), now) = (self.queue.pop_front()?, Instant::now());
+        self.in_hand = Some((label, now - posted, now));
         Some(message)
+    }
+
+    /// Lets go of the message in hand.
+    pub fn finish(&mut self, fate: Fate, revision: u64) {
+        let Some((label, waited, taken)) = self.in_hand.take() else { return };
+        let ended = Instant::now();
+        self.totals.handled += 1;
+        self.note(Past { label, waited, ran: ended - taken, ended, fate, revision });
     }
 
     pub fn is_idle(&self) -> bool {
         self.queue.is_empty() && self.in_hand.is_none()
     }
 
-    pub fn describe(&self, stream: StreamId) -> ActorInfo {
-        let letter = |name: &str, sender, since: &Instant| Letter {
-            r#type: name.into(),
-            sender,
-            age_ms: since.elapsed().as_millis() as u64,
-        };
-        ActorInfo {
-            actor: stream.to_string(),
-            kind: stream.kind.to_string(),
-            revision: self.revision,
-            depth: self.queue.len(),
-            capacity: CAPACITY,
-            high_water: self.high_water,
-            handled: self.handled,
-            restarts: self.restarts,
-            in_hand: self.in_hand.as_ref().map(|(name, sender, since)| letter(name, *sender, since)),
-            queued: self
-                .queue
-                .iter()
-                .map(|(message, since)| letter(message.name(), message.sender(), since))
-                .collect(),
+    fn note(&mut self, past: Past<L>) {
+        self.totals.rejected += u64::from(matches!(past.fate, Fate::Rejected(_)));
+        self.totals.dead += u64::from(matches!(past.fate, Fate::Dead(_)));
+        self.totals.waited += past.waited;
+        self.totals.ran += past.ran;
+        if self.recent.len() == RECENT {
+            self.recent.pop_front();
         }
+        self.recent.push_back(past);
     }
 }

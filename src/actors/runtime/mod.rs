@@ -4,7 +4,9 @@
 //! [`Registry`], come into memory with their first message, and are reached through a [`Handle`].
 
 mod handle;
+mod inspect;
 mod mailbox;
+mod resident;
 mod runner;
 #[cfg(test)]
 mod tests;
@@ -12,10 +14,13 @@ mod tests;
 use std::time::Duration;
 
 use crate::{
-    events::{Machine, Revision, StreamId},
+    events::{Machine, Named, Revision, StreamId},
     store::{self, Projected},
 };
-pub use handle::{Handle, Registry};
+pub use {
+    handle::{Handle, Registry},
+    inspect::{Actors, absent},
+};
 
 pub type Command<B> = <<B as Behaviour>::Machine as Machine>::Command;
 pub type Event<B> = <<B as Behaviour>::Machine as Machine>::Event;
@@ -29,7 +34,7 @@ pub trait Behaviour: Send + Sized + Unpin + 'static {
     /// What all actors of the kind share.
     type Env: Send + Sync;
     /// A message that skips the log. Its variant's name is all that an inspector sees of it.
-    type Signal: AsRef<str> + Send;
+    type Signal: Named + Send;
 
     /// How long an actor with no live resource stays in memory after its last message.
     const LINGER: Duration = Duration::from_secs(60);
@@ -55,9 +60,9 @@ pub trait Behaviour: Send + Sized + Unpin + 'static {
 /// The signal of a behaviour that takes none.
 pub enum Silent {}
 
-impl AsRef<str> for Silent {
-    fn as_ref(&self) -> &str {
-        match *self {}
+impl From<&Silent> for &'static str {
+    fn from(silent: &Silent) -> Self {
+        match *silent {}
     }
 }
 

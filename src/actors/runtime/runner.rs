@@ -1,6 +1,6 @@
 //! The actix actor behind every handle. It takes one message at a time from its mailbox.
 
-use std::{panic::AssertUnwindSafe, time::Duration};
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use actix::{Actor, ActorContext, ActorFutureExt, AsyncContext, Context, Handler, SpawnHandle, WrapFuture};
 use chrono::{SubsecRound, Utc};
@@ -9,15 +9,18 @@ use tracing::Instrument;
 
 use super::{
     Behaviour, Command, Committed, Error, Handle, Outcome, Priority, Rejection,
-    mailbox::{Mailbox, Message},
+    mailbox::Fate,
+    resident::{Message, Resident},
 };
 use crate::{
-    events::{Machine, Stamp, StreamId, decide},
+    events::{Machine, Named, Stamp, StreamId, decide},
     store::{self, Cause, Fold, Log, Receipt},
 };
 
 /// Between attempts to rebuild an actor while the log cannot be used.
 const RETRY: Duration = Duration::from_secs(1);
+/// Of the events of one message, how many its record names.
+const NAMED_EVENTS: usize = 16;
 
 pub struct Runner<B: Behaviour> {
     me: Handle<B>,
@@ -30,7 +33,7 @@ pub struct Runner<B: Behaviour> {
 
 /// All that a fault costs.
 struct Core<B: Behaviour> {
-    fold: Fold<B::Machine>,
+    fold: Arc<Fold<B::Machine>>,
     behaviour: B,
 }
 
@@ -70,7 +73,9 @@ impl<B: Behaviour> Runner<B> {
     }
 
     fn next(&mut self, context: &mut Context<Self>) {
-        let Some(message) = self.me.with_mailbox(Mailbox::take).flatten() else { return self.rest(context) };
+        let Some(message) = self.me.with_resident(Resident::take).flatten() else {
+            return self.rest(context);
+        };
         self.timer.take().map(|timer| context.cancel_future(timer));
         self.busy = true;
 
@@ -79,24 +84,28 @@ impl<B: Behaviour> Runner<B> {
         } else {
             Aftermath::Broken(Duration::ZERO)
         };
-        let span = tracing::info_span!("actor", actor = %self.me.stream);
+        let cause = if let Message::Command(_, cause, _) = &message { cause.then().origin } else { None };
+        let (revision, cause) =
+            (self.core.as_ref().map(|core| core.fold.revision), cause.map(tracing::field::display));
+        let span = tracing::info_span!("actor", actor = %self.me.stream, revision, cause);
         let work = AssertUnwindSafe(receive(self.me.clone(), self.core.take(), message).instrument(span));
         context.spawn(work.catch_unwind().into_actor(self).map(|aftermath, runner, context| {
             runner.busy = false;
-            runner.settle(aftermath.unwrap_or(after_panic), context);
+            let aftermath = aftermath.unwrap_or_else(|_| {
+                runner.me.with_resident(|it| it.finish(Fate::Dead("The actor panicked.".into())));
+                after_panic
+            });
+            runner.settle(aftermath, context);
             runner.next(context);
         }));
     }
 
     fn settle(&mut self, aftermath: Aftermath<B>, context: &mut Context<Self>) {
         match aftermath {
-            Aftermath::Sound(core) => {
-                self.me.with_mailbox(|mailbox| mailbox.revision = core.fold.revision);
-                self.core = Some(core);
-            }
+            Aftermath::Sound(core) => self.core = Some(core),
             Aftermath::Broken(delay) => {
                 tracing::warn!(actor = %self.me.stream, "rebuilding after a fault");
-                self.me.with_mailbox(|mailbox| mailbox.restarts += 1);
+                self.me.with_resident(|it| it.restarts += 1);
                 self.timer = Some(context.run_later(delay, |runner, _| drop(runner.me.rouse())));
             }
             Aftermath::Hopeless => tracing::error!(actor = %self.me.stream, "cannot be rebuilt"),
@@ -106,6 +115,7 @@ impl<B: Behaviour> Runner<B> {
     fn rest(&mut self, context: &mut Context<Self>) {
         if self.timer.is_none() && !self.core.as_ref().is_some_and(|core| core.behaviour.is_live()) {
             self.timer = Some(context.run_later(B::LINGER, |runner, context| {
+                runner.timer = None;
                 if runner.me.leave() {
                     context.stop();
                 }
@@ -127,7 +137,7 @@ async fn receive<B: Behaviour>(me: Handle<B>, core: Option<Core<B>>, message: Me
         }
         (Ok(mut core), Message::Signal(signal)) => {
             core.behaviour.signal(signal);
-            return Aftermath::Sound(core);
+            (Some(core), None, Ok(Committed::NOTHING))
         }
         (Ok(core), Message::Rouse(reply)) => (Some(core), Some(reply), Ok(Committed::NOTHING)),
         (Err(error), Message::Command(_, _, reply) | Message::Rouse(reply)) => {
@@ -135,6 +145,11 @@ async fn receive<B: Behaviour>(me: Handle<B>, core: Option<Core<B>>, message: Me
         }
         (Err(error), Message::Signal(_)) => (None, None, Err(error)),
     };
+    // Recorded before the reply, so that whoever has had one finds it there.
+    me.with_resident(|resident| {
+        resident.fold = core.as_ref().map(|core| core.fold.clone()).or(resident.fold.take());
+        resident.finish(fate(&outcome));
+    });
     let aftermath = match (core, &outcome) {
         // Whether the commit happened is unknown, so the state in memory cannot be trusted.
         (_, Err(Error::Store(error @ (store::Error::Io(_) | store::Error::Conflict { .. })))) => {
@@ -148,11 +163,22 @@ async fn receive<B: Behaviour>(me: Handle<B>, core: Option<Core<B>>, message: Me
     aftermath
 }
 
+fn fate<B: Behaviour>(outcome: &Outcome<B>) -> Fate {
+    match outcome {
+        Ok(Committed { repeated: true, .. }) => Fate::Repeated,
+        Ok(Committed { events, .. }) => {
+            Fate::Done(events[events.len().saturating_sub(NAMED_EVENTS)..].iter().map(Named::name).collect())
+        }
+        Err(error @ (Error::Rejected(_) | Error::Reused)) => Fate::Rejected(error.to_string()),
+        Err(error) => Fate::Dead(error.to_string()),
+    }
+}
+
 impl<B: Behaviour> Core<B> {
     /// A new life has none of the last one's processes or sockets, so it begins with recovery.
     async fn load(me: &Handle<B>) -> Result<Self, Error<Rejection<B>>> {
         let log = &*me.registry.log;
-        let fold = Fold::<B::Machine>::load(log, me.stream).await?;
+        let fold = Arc::new(Fold::<B::Machine>::load(log, me.stream).await?);
         let mut core = Self { fold, behaviour: B::new(&me.registry.env, me.clone()) };
         core.behaviour.publish(&core.fold.state);
         if let Some(recovery) = core.fold.state.recovery() {
@@ -162,7 +188,7 @@ impl<B: Behaviour> Core<B> {
     }
 
     async fn execute(&mut self, log: &dyn Log, command: Command<B>, cause: Cause) -> Outcome<B> {
-        let Fold { stream, revision, .. } = self.fold;
+        let Fold { stream, revision, .. } = *self.fold;
         if let Some((id, digest)) = cause.command
             && let Some(receipt) = log.receipt(stream, id).await?
         {
@@ -175,7 +201,7 @@ impl<B: Behaviour> Core<B> {
 
         // The log keeps milliseconds, and a replay must give the very same state.
         let (time, essential) = (Utc::now().trunc_subsecs(3), B::priority(&command) == Priority::Essential);
-        tracing::debug!(command = command.as_ref(), revision, "deciding");
+        tracing::debug!(command = command.name(), "deciding");
         let stamp = Stamp { revision, time, relayed: cause.relayed };
         let events = decide(&self.fold.state, command, stamp).map_err(Error::Rejected)?;
         if events.is_empty() {
@@ -185,7 +211,7 @@ impl<B: Behaviour> Core<B> {
         let (mut commit, next) = self.fold.commit(&events, time, cause)?;
         commit.essential = essential;
         log.append(commit).await?;
-        self.fold = next;
+        self.fold = Arc::new(next);
 
         self.behaviour.publish(&self.fold.state);
         for (event, revision) in events.iter().zip(revision + 1..) {

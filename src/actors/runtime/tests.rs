@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{
-    Behaviour, Error, Handle, Priority, Registry, Silent,
-    mailbox::{CAPACITY, RESERVE},
+    Actors, Behaviour, Error, Handle, Priority, Registry, Silent,
+    resident::{CAPACITY, RESERVE},
 };
 use crate::{
-    events::{CommandId, Draft, Key, Kind, Machine, Revision, Stamp, StreamId},
+    events::{CommandId, Draft, Key, Kind, Legible, Machine, Revision, Stamp, StreamId},
     store::{self, Cause, Commit, Log, Projected, Receipt, Recorded, Snapshot},
 };
 
@@ -22,34 +22,46 @@ struct Counter {
     total: u64,
 }
 
-#[derive(strum::AsRefStr)]
+#[derive(strum::IntoStaticStr)]
 enum Command {
     Add(u64),
     Cancel,
     Panic,
 }
 
+/// The total after an addition.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
+enum Event {
+    Reached(u64),
+}
+
+impl PartialEq<u64> for Event {
+    fn eq(&self, total: &u64) -> bool {
+        *self == Self::Reached(*total)
+    }
+}
+
 impl Machine for Counter {
     const KIND: Kind = Kind::Tunnel;
     type Command = Command;
-    /// The total after an addition.
-    type Event = u64;
+    type Event = Event;
     type Rejection = std::fmt::Error;
 
     fn decide(counter: &mut Draft<Self>, command: Command) -> Result<(), std::fmt::Error> {
         match command {
-            Command::Add(amount) => counter.emit(counter.total + amount),
+            Command::Add(amount) => counter.emit(Event::Reached(counter.total + amount)),
             Command::Cancel => {}
             Command::Panic => panic!("on purpose"),
         }
         Ok(())
     }
 
-    fn evolve(&mut self, total: &u64, _: Stamp) {
+    fn evolve(&mut self, Event::Reached(total): &Event, _: Stamp) {
         self.total = *total;
     }
 }
 
+impl Legible for Counter {}
 impl Projected for Counter {}
 
 /// Notes each effect that it runs.
@@ -69,7 +81,7 @@ impl Behaviour for Counting {
         if let Command::Cancel = command { Priority::Essential } else { Priority::Work }
     }
 
-    fn react(&mut self, total: &u64, _: Revision, _: &Counter) {
+    fn react(&mut self, Event::Reached(total): &Event, _: Revision, _: &Counter) {
         self.0.lock().push(*total);
     }
 }
@@ -137,7 +149,7 @@ fn change(id: u128, content: u8) -> Cause {
     Cause {
         device: Some(Key([7; 32])),
         command: Some((CommandId(Uuid::from_u128(id)), Key([content; 32]))),
-        relayed: false,
+        ..Cause::default()
     }
 }
 
@@ -153,7 +165,7 @@ fn an_id_again_gives_the_first_result_and_no_second_effect() {
         counter.ask(Command::Add(5), change(1, 5)).await.unwrap();
         counter.tell(Command::Add(1)).await.unwrap();
         let again = counter.ask(Command::Add(5), change(1, 5)).await.unwrap();
-        assert_eq!((again.events, again.repeated), (vec![5], true));
+        assert_eq!((again.events, again.repeated), (vec![Event::Reached(5)], true));
         assert!(matches!(counter.ask(Command::Add(9), change(1, 9)).await, Err(Error::Reused)));
         assert_eq!(*counter.registry.env.lock(), [5, 6]);
     });
@@ -170,7 +182,7 @@ fn a_command_runs_after_its_caller_has_left() {
 #[test]
 fn a_stuck_actor_shows_its_mailbox_and_keeps_room_for_cancels() {
     scenario(async |log, counter| {
-        let (gate, inspect) = (log.gate.lock().await, || counter.registry.inspect().remove(0));
+        let (gate, inspect) = (log.gate.lock().await, || counter.registry.examine(counter.stream).unwrap());
         let mut waiting = vec![counter.tell(Command::Add(1))];
         until(|| inspect().in_hand.is_some()).await;
         waiting.extend((0..CAPACITY).map(|_| counter.tell(Command::Add(1))));
@@ -178,7 +190,11 @@ fn a_stuck_actor_shows_its_mailbox_and_keeps_room_for_cancels() {
         waiting.extend((0..RESERVE).map(|_| counter.tell(Command::Cancel)));
         assert!(matches!(counter.tell(Command::Cancel).await, Err(Error::Full(_))));
 
+        while !inspect().stuck {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
         let stuck = inspect();
+        assert_eq!((stuck.saturated, stuck.dead_letters, &stuck.recent[1].r#type[..]), (true, 2, "Cancel"));
         assert_eq!((stuck.depth, stuck.in_hand.unwrap().r#type), (CAPACITY + RESERVE, "Add".into()));
         assert_eq!(stuck.queued[CAPACITY].r#type, "Cancel");
         assert!(counter.registry.env.lock().is_empty(), "no effect runs before its event is durable");
@@ -196,6 +212,11 @@ fn a_panic_costs_one_message() {
                 .await;
         assert!(matches!(&outcomes[..], [Ok(_), Err(Error::Crashed), Ok(last)] if last.events == [2]));
         assert_eq!(*counter.registry.env.lock(), [1, 2], "rebuilding replays no effect");
+        let seen = counter.registry.examine(counter.stream).unwrap();
+        assert_eq!(
+            (seen.restarts, seen.dead_letters, &seen.recent[1].detail[..]),
+            (1, 1, "The actor panicked.")
+        );
     });
 }
 
@@ -221,7 +242,30 @@ fn an_idle_actor_leaves_memory_and_no_message_is_lost_to_that() {
             }
         });
         sending.await.unwrap();
-        until(|| counter.registry.inspect().is_empty()).await;
+        until(|| counter.registry.list().is_empty()).await;
         assert_eq!(counter.tell(Command::Add(1)).await.unwrap().events, [201]);
+    });
+}
+
+#[test]
+fn a_paused_actor_stays_in_memory_and_takes_one_message_a_step() {
+    scenario(async |_, counter| {
+        let (actors, actor) = (&counter.registry, counter.stream);
+        counter.rouse().await.unwrap();
+        let first = actors.pause(actor).unwrap();
+        tokio::time::sleep(20 * Counting::LINGER).await;
+        assert!(actors.step(actor).is_err_and(|error| error.message.contains("no message")));
+        let waiting = join_all([1, 2, 3].map(|amount| counter.tell(Command::Add(amount))));
+        let stepped = actors.step(actor).unwrap().await.unwrap();
+        assert_eq!((stepped.revision, stepped.events), (1, vec!["Reached".to_owned()]));
+
+        actors.resume(actor, None);
+        let second = actors.pause(actor).unwrap();
+        actors.resume(actor, Some(&first));
+        assert_eq!(actors.step(actor).unwrap().await.unwrap().revision, 2, "an old pause ends no later one");
+        assert_eq!(*actors.env.lock(), [1, 3]);
+        actors.resume(actor, Some(&second));
+        waiting.await;
+        until(|| actors.list().is_empty()).await;
     });
 }

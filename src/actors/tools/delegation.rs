@@ -146,6 +146,7 @@ impl Toolbox {
         let cause = Cause {
             device: Some(device),
             command: Some((CommandId(Uuid::new_v4()), Key::default())),
+            origin: self.pass.turn.lock().map(|message| CommandId(message.0)),
             relayed,
         };
         Ok(Call { caller: Arc::new(Caller::new(self.host.clone(), device, grant, relayed)), cause })

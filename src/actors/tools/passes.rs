@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use crate::{
     drivers::acp::ToolServer,
-    events::{ConversationId, Key, WorkspaceId, conversation::Delegation},
+    events::{ConversationId, Key, MessageId, WorkspaceId, conversation::Delegation},
 };
 
 pub(super) const MAX_CALLS: usize = 16;
@@ -30,6 +30,8 @@ pub struct Pass {
     pub(super) calls: Semaphore,
     /// One child is started at a time, so that one that is not yet there is not taken for gone.
     pub(super) starting: tokio::sync::Mutex<()>,
+    /// The message whose turn it is, or last was.
+    pub(super) turn: Mutex<Option<MessageId>>,
     pub(super) turn_ended: Notify,
     pub(super) revoked: CancellationToken,
 }
@@ -54,7 +56,7 @@ impl Passes {
     }
 
     pub fn issue(self: &Arc<Self>, conversation: ConversationId, workspace: WorkspaceId, kit: Kit) -> Issued {
-        let (secret, (starting, turn_ended, revoked)) =
+        let (secret, (starting, turn, turn_ended, revoked)) =
             (Uuid::new_v4().simple().to_string(), Default::default());
         let pass = Arc::new(Pass {
             conversation,
@@ -62,6 +64,7 @@ impl Passes {
             kit,
             calls: Semaphore::new(MAX_CALLS),
             starting,
+            turn,
             turn_ended,
             revoked,
         });
@@ -82,6 +85,10 @@ impl Passes {
 }
 
 impl Issued {
+    pub fn begin_turn(&self, message: MessageId) {
+        *self.pass.turn.lock() = Some(message);
+    }
+
     /// Not every agent hangs up on its calls when it is stopped, and none may act later.
     pub fn end_calls(&self) {
         self.pass.turn_ended.notify_waiters();

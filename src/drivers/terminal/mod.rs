@@ -26,9 +26,12 @@ use keeper::Handover;
 use output::Output;
 pub use {
     escapes::RESTORE,
+    output::kept,
     viewer::{Seen, Viewer},
 };
 
+/// In the data folder.
+const FOLDER: &str = "terminals";
 /// Past this many, the writer that came first is forgotten.
 const MAX_WRITERS: usize = 256;
 
@@ -61,7 +64,7 @@ pub struct Keyboard {
 
 impl Terminals {
     pub fn new(data_dir: &Path, window: u64) -> Self {
-        Self { dir: data_dir.join("terminals"), window, sessions: Mutex::default() }
+        Self { dir: data_dir.join(FOLDER), window, sessions: Mutex::default() }
     }
 
     /// Starts a program, or with none finds what is left of an earlier one. Blocks.

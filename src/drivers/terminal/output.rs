@@ -1,7 +1,14 @@
 //! A terminal's output: a window of bytes on disk, and a checkpoint of the screen somewhere within it.
 //! The screen at the head is that checkpoint plus the bytes since.
 
-use std::{collections::BTreeMap, io::Write, ops::Range, path::PathBuf, sync::Arc, time::Instant};
+use std::{
+    collections::BTreeMap,
+    io::Write,
+    ops::Range,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Instant,
+};
 
 use bytes::{Buf, BytesMut};
 use parking_lot::{Condvar, Mutex};
@@ -9,12 +16,13 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 use super::{
-    escapes::{Modes, whole},
+    escapes::{Modes, mute, whole},
     screen::Screen,
     viewer::Pace,
 };
 use crate::{
-    events::terminal::Size,
+    events::{Data, TerminalId, terminal::Size},
+    protocol::log::KeptOutput,
     store::output::{Appender, SEGMENT, Segments},
 };
 
@@ -23,6 +31,9 @@ const CHECKPOINT: &str = "screen.json";
 const MAX_TAIL: usize = 2 << 20;
 /// Changes of size that may wait for the next checkpoint.
 const MAX_RESIZES: usize = 1024;
+const USUAL_SIZE: Size = Size { cols: 80, rows: 24 };
+/// Of kept output that is read back at once.
+const PLAYBACK_PIECE: u64 = 256 << 10;
 
 pub struct Output {
     pub(super) segments: Segments,
@@ -70,15 +81,32 @@ pub(super) struct Writer {
     disk: Appender,
 }
 
+impl Snapshot {
+    fn saved(dir: &Path) -> Option<Self> {
+        serde_json::from_slice(&std::fs::read(dir.join(CHECKPOINT)).ok()?).ok()
+    }
+}
+
+/// A piece of what is on disk, read without touching the terminal. Blocks.
+pub fn kept(data_dir: &Path, terminal: TerminalId, from: Option<u64>) -> Option<KeptOutput> {
+    let segments = Segments(data_dir.join(super::FOLDER).join(terminal.to_string()));
+    let Range { start, end } = Some(segments.kept()).filter(|kept| !kept.is_empty())?;
+    let cursor = from.unwrap_or(0).clamp(start, end);
+    let mut bytes =
+        if cursor < end { segments.read(cursor..end.min(cursor + PLAYBACK_PIECE)).ok()? } else { Vec::new() };
+    // A query that is split between two pieces would get through.
+    bytes.truncate(Some(whole(&bytes)).filter(|length| *length > 0).unwrap_or(bytes.len()));
+    mute(&mut bytes);
+    let size = Snapshot::saved(&segments.0).and_then(|it| it.size.checked().ok()).unwrap_or(USUAL_SIZE);
+    Some(KeptOutput { start, end, size, cursor, data: Data(bytes.into()) })
+}
+
 impl Output {
     /// `size` is given for a terminal that has just been started.
     pub(super) fn open(dir: PathBuf, window: u64, size: Option<Size>) -> Arc<Self> {
-        let saved = std::fs::read(dir.join(CHECKPOINT))
-            .ok()
-            .and_then(|json| serde_json::from_slice::<Snapshot>(&json).ok());
-        let segments = Segments(dir);
+        let (saved, segments) = (Snapshot::saved(&dir), Segments(dir));
         let (kept, mut checkpoint) = (segments.kept(), saved.unwrap_or_default());
-        checkpoint.size = size.unwrap_or(checkpoint.size).checked().unwrap_or(Size { cols: 80, rows: 24 });
+        checkpoint.size = size.unwrap_or(checkpoint.size).checked().unwrap_or(USUAL_SIZE);
         // A power cut may have taken some of either.
         checkpoint.cursor = checkpoint.cursor.clamp(kept.start, kept.end);
         let state = State {

@@ -8,7 +8,7 @@ use super::{
 use super::{event::*, values::*};
 use crate::events::{AskId, AttachmentId, ConversationId, Data, DeviceId, MessageId, Revision, WorkspaceId};
 
-#[derive(strum::AsRefStr)]
+#[derive(strum::IntoStaticStr)]
 pub enum Command {
     Create {
         workspace: WorkspaceId,
@@ -107,6 +107,8 @@ pub enum Command {
         report: Report,
     },
     Recover,
+    /// The log has come from a backup, since which anything queued may have run.
+    Restore,
 }
 
 /// A person's answer to an ask.
@@ -123,7 +125,7 @@ pub struct Answer {
 }
 
 /// What an agent process did.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, strum::IntoStaticStr)]
 pub enum Report {
     /// `resumed` if it has the context of the earlier turns.
     Ready {

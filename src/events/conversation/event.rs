@@ -10,8 +10,7 @@ use crate::events::{AskId, ConversationId, Data, DeviceId, MessageId, Revision, 
 /// A record's fixed place in its transcript. The first is 1.
 pub type Order = u64;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(strum::VariantNames))]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 pub enum Event {
     ConversationCreated {
         workspace: WorkspaceId,

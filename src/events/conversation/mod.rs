@@ -18,7 +18,8 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ConversationId, DeviceId, Draft, Key, Kind, Machine, MessageId, Revision, Stamp, Time, WorkspaceId, label,
+    CommandId, ConversationId, DeviceId, Draft, Key, Kind, Machine, MessageId, Revision, Stamp, StreamId,
+    Time, WorkspaceId, label,
 };
 pub use {
     asks::{DONE, fenced, with_note},
@@ -239,6 +240,11 @@ impl Machine for Conversation {
             Command::Report { launch, report } if it.launch() == Some(launch) => it.hear(report),
             Command::Report { .. } => {}
             Command::Recover => it.lose_agent(Outcome::Interrupted, ""),
+            Command::Restore => {
+                it.block(Block::Restored, |message| message.blocked != Some(Block::Revoked));
+                it.lose_agent(Outcome::Interrupted, "");
+                it.delegate(None)?;
+            }
         }
         it.advance();
         Ok(())
@@ -251,6 +257,12 @@ impl Machine for Conversation {
     /// A turn, an ask and a message that can start all imply a process.
     fn recovery(&self) -> Option<Command> {
         self.launch().map(|_| Command::Recover)
+    }
+
+    /// A message's id is that of the change that sent it.
+    fn at_work(&self, _: StreamId) -> Option<CommandId> {
+        let message = self.turn.as_ref().map(|turn| turn.message).or(self.next().map(|next| next.id));
+        message.map(|id| CommandId(id.0))
     }
 
     fn erases(event: &Event) -> bool {

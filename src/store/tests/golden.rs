@@ -27,6 +27,19 @@ fn events<E: Stored + Debug + VariantNames>(examples: &[E]) -> String {
     let named =
         |name: &str| examples.iter().any(|example| format!("{example:?}").split(' ').next() == Some(name));
     assert_eq!(E::VARIANTS.iter().find(|name| !named(name)), None, "this event needs an example");
+    for example in examples {
+        let json = serde_json::to_string(example).unwrap();
+        assert_eq!(serde_json::from_str::<E>(&json).unwrap(), *example, "an export must give it back");
+        let redacted = redact::Redactor::new().event(example).unwrap();
+        let texts =
+            |event| format!("{event:?}").split('"').skip(1).step_by(2).map(String::from).collect::<Vec<_>>();
+        assert!(
+            texts(&redacted)
+                .iter()
+                .all(|text| text.len() < 4 || !texts(example).contains(text) || text == "revoked"),
+            "{redacted:?}"
+        );
+    }
     examples.iter().map(line).collect()
 }
 
@@ -284,8 +297,12 @@ fn state<M: Machine>(events: &[M::Event]) -> M {
 fn events_keep_their_bytes() {
     let stream = StreamId { kind: Kind::Conversation, id: UUID };
     let sealed = |payload| {
-        let cause =
-            Cause { device: Some(KEY), command: Some((CommandId(UUID), Key([1; 32]))), relayed: true };
+        let cause = Cause {
+            device: Some(KEY),
+            command: Some((CommandId(UUID), Key([1; 32]))),
+            origin: Some(CommandId(UUID)),
+            relayed: true,
+        };
         let envelope = Envelope { position: 70_000, stream, revision: 300, time: time(), cause, payload };
         assert_eq!(Envelope::unseal(&envelope.seal().unwrap()).unwrap(), envelope);
         format!("{} {envelope:?}\n", hex::encode(envelope.seal().unwrap()))
@@ -328,7 +345,7 @@ fn events_keep_their_bytes() {
 /// Projections are read in place, so a change to one needs a migration that rebuilds it.
 #[test]
 fn projections_keep_their_bytes() {
-    let cause = Cause { device: None, command: Some((CommandId(UUID), KEY)), relayed: false };
+    let cause = Cause { device: None, command: Some((CommandId(UUID), KEY)), ..Cause::default() };
     let (commit, _) = Fold::<Conversation>::new(ConversationId(UUID).into())
         .commit(&conversation(), time(), cause)
         .unwrap();

@@ -1,6 +1,7 @@
 //! The store against a real folder.
 
 mod golden;
+mod rebuilding;
 mod transcripts;
 
 use tempfile::TempDir;
@@ -37,6 +38,7 @@ impl Bench {
         let stamp = Stamp { revision: self.fold.revision, ..Stamp::default() };
         let cause = Cause {
             relayed: false,
+            origin: None,
             device: Some(Default::default()),
             command: Some((CommandId(Uuid::new_v4()), Default::default())),
         };
@@ -51,6 +53,13 @@ impl Bench {
             self.store.append(commit).await.unwrap();
             self.fold = next;
         }
+    }
+
+    /// How many events it has, given that it verifies.
+    async fn sound(&self) -> u64 {
+        let report = self.store.verify(drop).await.unwrap();
+        assert_eq!(report.faults, []);
+        report.events
     }
 
     fn files(&self, folder: &str) -> Vec<PathBuf> {
@@ -87,7 +96,7 @@ async fn of_two_appends_at_one_revision_one_wins() {
         bench.store.append(bench.commit(rename()).0)
     );
     assert!(matches!((first, second), (Ok(()), Err(Error::Conflict { expected: 1, .. }))));
-    assert_eq!(bench.store.verify().await.unwrap().events, 2);
+    assert_eq!(bench.sound().await, 2);
 }
 
 #[tokio::test]
@@ -101,7 +110,7 @@ async fn no_value_is_large_enough_to_escape_the_sync() {
     assert!(largest.unwrap().unwrap() <= disk::MAX_VALUE);
     assert_eq!(bench.files("log/sled/blobs"), Vec::<PathBuf>::new());
     assert!(!bench.files("log/blobs").is_empty());
-    bench.store.verify().await.unwrap();
+    bench.sound().await;
 }
 
 #[tokio::test]
@@ -121,7 +130,9 @@ async fn a_snapshot_gives_the_same_state_and_is_disposable() {
     );
     assert_eq!(load().await, bench.fold.state);
 
-    bench.tamper(Table::Snapshots.at(ID.into()).number(0), |mut bytes| (bytes[100] ^= 1, Some(bytes)).1);
+    bench.tamper(Table::Snapshots.at(ID.into()).number(0).number(0), |mut bytes| {
+        (bytes[100] ^= 1, Some(bytes)).1
+    });
     assert!(bench.store.snapshot(ID.into()).await.unwrap().is_none());
     assert_eq!(load().await, bench.fold.state);
 }
@@ -134,7 +145,7 @@ async fn verify_names_the_damage() {
             bench.run(command).await;
         }
         harm(&bench);
-        bench.store.verify().await.unwrap_err().to_string()
+        bench.store.verify(drop).await.unwrap().check().unwrap_err().to_string()
     };
     let flipped = damaged(|it| {
         it.tamper(Table::Events.at(ID.into()).number(2), |mut bytes| (bytes[20] ^= 1, Some(bytes)).1)
@@ -142,14 +153,16 @@ async fn verify_names_the_damage() {
     .await;
     assert_eq!(
         flipped,
-        format!("The log is damaged: at revision 2 of conversation/{ID}, its checksum is wrong.")
+        format!(
+            "The log is damaged: the first bad position is 2: at revision 2 of conversation/{ID}, its checksum is wrong."
+        )
     );
     let missing = damaged(|it| it.tamper(Table::Events.at(ID.into()).number(2), |_| None)).await;
     assert!(missing.contains("revision 2") && missing.contains("missing"), "{missing}");
     let altered = damaged(|it| std::fs::write(&it.files("log/blobs")[0], "other").unwrap()).await;
     assert!(altered.contains("revision 3") && altered.contains("altered"), "{altered}");
     let unindexed = damaged(|it| it.tamper(Table::Positions.key().number(2), |_| None)).await;
-    assert!(unindexed.contains("revision 2") && unindexed.contains("position"), "{unindexed}");
+    assert!(unindexed.contains("revision 2"), "{unindexed}");
 }
 
 #[tokio::test]
@@ -170,7 +183,7 @@ async fn a_tombstone_erases_all_before_it_and_frees_no_position() {
     let left = bench.store.events(ID.into(), 0).await.unwrap();
     assert_eq!((left.len(), left[0].position), (1, through + 1));
     assert_eq!(left[0].event::<Event>().unwrap(), Event::ConversationDeleted { through });
-    bench.store.verify().await.unwrap();
+    bench.sound().await;
 
     while !bench.store.read(|view| view.streams_in(Table::Sweeping)).await.unwrap().is_empty() {}
     let tables = bench
@@ -188,7 +201,7 @@ async fn after_a_failed_write_the_store_reopens() {
     assert!(matches!(bench.store.append(bench.commit(rename()).0).await, Err(Error::Io(_))));
     while bench.store.read(|view| view.position()).await.is_err() {}
     bench.run(rename()).await;
-    assert_eq!(bench.store.verify().await.unwrap().events, 2);
+    assert_eq!(bench.sound().await, 2);
 }
 
 #[test]

@@ -54,6 +54,8 @@ export interface ChangeMethods {
   "browser.take": { scope: "browser", params: BrowserTake, output: null },
   "browser.release": { scope: "browser", params: BrowserRelease, output: null },
   "browser.forget": { scope: "browser", params: BrowserForget, output: null },
+  "actor.step": { scope: "admin", params: ActorStep, output: Handling },
+  "actor.resume": { scope: "admin", params: ActorResume, output: null },
 }
 
 export interface DuplexMethods {
@@ -62,6 +64,7 @@ export interface DuplexMethods {
   "transfer.download": { scope: "read", params: TransferDownload, output: DownloadEvent },
   "browser.watch": { scope: "browser", params: BrowserWatch, output: WatchEvent },
   "browser.input": { scope: "browser", params: BrowserDrive, output: Handled },
+  "log.export": { scope: "admin", params: LogExport, output: LogWork },
 }
 
 export interface FeedMethods {
@@ -77,6 +80,9 @@ export interface FeedMethods {
   "terminal.list": { scope: "terminal", params: TerminalList, output: Array<Terminal> },
   "browser.status": { scope: "browser", params: BrowserStatus, output: BrowserState },
   "log.replay": { scope: "admin", params: LogReplay, output: Array<LoggedEvent> },
+  "log.verify": { scope: "admin", params: LogVerify, output: LogWork },
+  "actor.watch": { scope: "admin", params: ActorWatch, output: Array<ActorInfo> },
+  "actor.pause": { scope: "admin", params: ActorPause, output: null },
 }
 
 export interface HubCalls {
@@ -127,8 +133,12 @@ export interface QueryMethods {
   "git.diff": { scope: "read", params: GitDiff, output: Patch },
   "git.log": { scope: "read", params: GitLog, output: Array<Commit> },
   "git.branches": { scope: "read", params: GitBranches, output: Array<Branch> },
+  "log.streams": { scope: "admin", params: LogStreams, output: StreamPage },
   "log.state": { scope: "admin", params: LogState, output: StreamState },
-  "log.verify": { scope: "admin", params: LogVerify, output: Verified },
+  "log.diff": { scope: "admin", params: LogDiff, output: Array<StateChange> },
+  "log.find": { scope: "admin", params: LogFind, output: LoggedEvent | null },
+  "log.transcript": { scope: "admin", params: LogTranscript, output: Page },
+  "log.output": { scope: "admin", params: LogOutput, output: KeptOutput },
   "actor.list": { scope: "admin", params: ActorList, output: Array<ActorInfo> },
 }
 
@@ -147,13 +157,80 @@ export type AccountInfo = { id: AccountId, name: string, method: SignInMethod, s
 
 export type AccountShow = Record<symbol, never>;
 
-export type ActorInfo = { actor: string, kind: string, revision: number, 
+export type ActorInfo = { actor: string, kind: string, 
+/**
+ * Such as a conversation's title or a tunnel's device. It may be empty.
+ */
+caption: string, 
+/**
+ * The actor that it was started by, which may have left memory.
+ */
+parent: string | null, revision: number, 
 /**
  * Messages waiting, not counting the one in hand.
  */
-depth: number, capacity: number, high_water: number, handled: number, restarts: number, in_hand: Letter | null, queued: Array<Letter>, };
+depth: number, capacity: number, high_water: number, handled: number, 
+/**
+ * Commands that its rules refused.
+ */
+rejected: number, 
+/**
+ * Messages that it never dealt with: there was no room, or it failed on them.
+ */
+dead_letters: number, restarts: number, 
+/**
+ * Totals over all that it has handled. Two readings give the mean between them.
+ */
+waited_us: number, ran_us: number, paused: boolean, 
+/**
+ * False for the actors that the inspector itself needs.
+ */
+pausable: boolean, 
+/**
+ * One message has been in hand for 5 seconds.
+ */
+stuck: boolean, 
+/**
+ * Its mailbox is three quarters full.
+ */
+saturated: boolean, in_hand: Letter | null, 
+/**
+ * The next first. This and `recent` are given only for an actor that was asked for by name.
+ */
+queued: Array<Letter>, 
+/**
+ * The last 32, the oldest first.
+ */
+recent: Array<Handling>, 
+/**
+ * As the actor has it in memory. Also given only by name.
+ */
+state: JsonValue | null, };
 
+/**
+ * The actors in memory. Naming one that has left it brings it back.
+ */
 export type ActorList = { actor?: string | null, };
+
+/**
+ * Replies once. The actor takes no new message until this feed or its tunnel closes, or it is resumed.
+ */
+export type ActorPause = { actor: string, };
+
+/**
+ * Ends the pause, whoever began it.
+ */
+export type ActorResume = { actor: string, };
+
+/**
+ * Lets a paused actor handle its next message, and says what came of it.
+ */
+export type ActorStep = { actor: string, };
+
+/**
+ * The same, twice a second. The list is empty while a named actor is out of memory.
+ */
+export type ActorWatch = { actor?: string | null, };
 
 export type Agent = { name: string, title: string, available: boolean, 
 /**
@@ -246,7 +323,7 @@ next: number | null, };
 /**
  * Why a queued message waits for a person.
  */
-export type Block = "stopped" | "failed" | "rate_limited" | "interrupted" | "revoked";
+export type Block = "stopped" | "failed" | "rate_limited" | "interrupted" | "revoked" | "restored";
 
 export type Branch = { name: string, current: boolean, 
 /**
@@ -542,6 +619,12 @@ export type EmailFinish = { flow: Key, code: string, device: string, };
 
 export type Failure = { code: Code, message: string, };
 
+export type Fault = { position: number, 
+/**
+ * Null if not even that can be told.
+ */
+stream: string | null, message: string, };
+
 /**
  * One input of a question's form.
  */
@@ -670,6 +753,25 @@ export type Handled = { count: number,
  * Why the last of them was not applied. The channel goes on.
  */
 refused: Failure | null, };
+
+/**
+ * What became of a message.
+ */
+export type Handling = { type: string, sender: Key | null, command: CommandId | null, ended: string, waited_us: number, ran_us: number, result: HandlingResult, 
+/**
+ * Why it was rejected or is dead.
+ */
+detail: string, 
+/**
+ * The actor's revision afterwards.
+ */
+revision: number, 
+/**
+ * The types of the last 16 events that it wrote, which end at `revision`.
+ */
+events: Array<string>, };
+
+export type HandlingResult = "done" | "repeated" | "rejected" | "dead";
 
 /**
  * A controller's first transport message.
@@ -805,30 +907,132 @@ export type InvitationRevoke = { invitation: InvitationId, };
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
 
 /**
+ * Up to 256 KiB of a terminal's output, with its queries to the terminal muted.
+ */
+export type KeptOutput = { 
+/**
+ * The cursors between which output is still kept.
+ */
+start: number, end: number, 
+/**
+ * The last size that was recorded.
+ */
+size: Size, 
+/**
+ * Of the first byte of `data`.
+ */
+cursor: number, data: Data, };
+
+/**
  * 256 bits: a key, a secret or a digest. Hexadecimal in text, so that it never begins with a dash.
  */
 export type Key = string;
 
 /**
- * A message in a mailbox, without its content.
+ * A message in a mailbox.
  */
-export type Letter = { type: string, sender: Key | null, age_ms: number, };
+export type Letter = { type: string, 
+/**
+ * Null for the host itself.
+ */
+sender: Key | null, 
+/**
+ * How long it has been queued, or in hand.
+ */
+age_ms: number, 
+/**
+ * Ids and sizes, never anyone's text. Empty once it is in hand.
+ */
+summary: string, };
 
 /**
  * The list arrives in parts, from a `reset` until `synced`, and then as changes.
  */
 export type ListUpdate = { reset: boolean, put: Array<Summary>, removed: Array<ConversationId>, synced: boolean, };
 
-/**
- * One stream up to revision `to`, or the whole log up to position `to`.
- */
-export type LogReplay = { stream?: string | null, to?: number | null, };
+export type LogDiff = { stream: string, from: number, to?: number | null, };
 
-export type LogState = { stream: string, to?: number | null, };
+/**
+ * Its raw bytes are the file. Only the host's own command line gets the host's `key` by asking.
+ */
+export type LogExport = { redact?: boolean | null, key?: boolean | null, };
+
+/**
+ * The first event, from revision `from` on, after which a field of the state has a value.
+ */
+export type LogFind = { stream: string, field: string, value: JsonValue, from?: number | null, };
+
+/**
+ * From a cursor, or from the first byte that is kept. Fails with `not_found` if none is.
+ */
+export type LogOutput = { terminal: TerminalId, from?: number | null, };
+
+/**
+ * The events that pass every filter given, in batches. If a stream cannot be read, it fails at the end.
+ */
+export type LogReplay = { stream?: string | null, 
+/**
+ * The first and last revision of the stream or, with no stream, position of the log.
+ */
+from?: number | null, to?: number | null, 
+/**
+ * The first and last position.
+ */
+positions?: [number, number] | null, kinds?: Array<string> | null, types?: Array<string> | null, since?: string | null, until?: string | null, device?: Key | null, 
+/**
+ * A change's id: what it wrote, and all that followed from that in any stream.
+ */
+cause?: CommandId | null, 
+/**
+ * Ends after this many events.
+ */
+limit?: number | null, 
+/**
+ * Goes on as the log grows. An empty batch says that it has caught up.
+ */
+follow?: boolean | null, };
+
+export type LogReport = { events: number, streams: number, 
+/**
+ * The first of each stream that has one, in the order of the log. At most 100.
+ */
+faults: Array<Fault>, 
+/**
+ * Whether an export holds it.
+ */
+host_key: boolean, };
+
+/**
+ * `fresh` folds from the first event, and trusts no snapshot.
+ */
+export type LogState = { stream: string, to?: number | null, fresh?: boolean | null, };
+
+/**
+ * Up to 100 streams whose last event is before a position, or just the one named.
+ */
+export type LogStreams = { stream?: string | null, kind?: string | null, before?: number | null, };
+
+/**
+ * The last records, or those before one, as they stood at a revision.
+ */
+export type LogTranscript = { conversation: ConversationId, revision: number, before?: number | null, };
 
 export type LogVerify = Record<symbol, never>;
 
-export type LoggedEvent = { position: number, stream: string, revision: number, time: string, command: CommandId | null, device: Key | null, 
+/**
+ * The feed of a long operation ends with its report.
+ */
+export type LogWork = { "type": "progress" } & Progress | { "type": "report" } & LogReport;
+
+export type LoggedEvent = { position: number, stream: string, revision: number, time: string, 
+/**
+ * The id of the change that wrote it.
+ */
+command: CommandId | null, 
+/**
+ * The id of the earlier change that it follows from.
+ */
+origin: CommandId | null, device: Key | null, 
 /**
  * It was asked for through a hub.
  */
@@ -947,6 +1151,11 @@ diff: boolean,
  * A question has two: one that submits its form and one that declines it.
  */
 options: Array<AskOption>, fields: Array<Field>, opened: string, };
+
+/**
+ * How far a long operation has come, in units of its own.
+ */
+export type Progress = { done: number, total: number, };
 
 /**
  * Someone has just used this conversation here, so for a minute it needs no notification. With none, they have left.
@@ -1095,6 +1304,15 @@ export type Slice = { text: string,
 length: number, };
 
 /**
+ * A field that is there at only one of the two revisions is null at the other.
+ */
+export type StateChange = { 
+/**
+ * Such as `queue.0.blocked`.
+ */
+field: string, before: JsonValue, after: JsonValue, };
+
+/**
  * What a conversation is doing or, at rest, how its last work ended.
  */
 export type Status = "idle" | "starting" | "running" | "asking" | "stopped" | "failed" | "rate_limited" | "interrupted";
@@ -1105,6 +1323,41 @@ export type Status = "idle" | "starting" | "running" | "asking" | "stopped" | "f
 export type Step = { text: string, status: StepStatus, };
 
 export type StepStatus = "pending" | "running" | "completed";
+
+export type StreamInfo = { stream: string, kind: string, 
+/**
+ * Such as a conversation's title or a transfer's path. It may be empty.
+ */
+caption: string, 
+/**
+ * The first revision that has not been erased.
+ */
+first: number, revision: number, 
+/**
+ * Of its last event.
+ */
+position: number, 
+/**
+ * Null if its last event cannot be read.
+ */
+time: string | null, 
+/**
+ * Why its state cannot be worked out.
+ */
+fault: string | null, };
+
+/**
+ * Streams, the most recently written first.
+ */
+export type StreamPage = { 
+/**
+ * Of the log's last event.
+ */
+position: number, streams: Array<StreamInfo>, 
+/**
+ * The `before` of the next page.
+ */
+next: number | null, };
 
 /**
  * The shape of `state` is for reading, and may change between versions.
@@ -1297,8 +1550,6 @@ export type Usage = { used: number, size: number, cost: Cost | null, };
  * What became of an ask.
  */
 export type Verdict = "allowed" | "denied" | "edited" | "answered" | "declined" | "cancelled";
-
-export type Verified = { events: number, streams: number, };
 
 /**
  * Comes every 25 seconds, ahead of the welcome, while a request for access has no answer.

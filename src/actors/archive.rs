@@ -1,0 +1,69 @@
+//! Serves a log that no host is running on, to the one device that has its invitation. It has no actors,
+//! so it can run no effect and write no event.
+
+use std::sync::{Arc, OnceLock};
+
+use tokio::time::timeout;
+
+use super::{
+    gate::HANDSHAKE_TIME,
+    methods::{self, Reader},
+};
+use crate::{
+    events::{
+        DeviceId, Key,
+        access::{Grant, Scope},
+    },
+    protocol::{
+        Code, Failure, Hello, Welcome, fresh_secret,
+        link::Link,
+        noise::{Keypair, Wire},
+    },
+    store::{Store, folder::DataDir},
+};
+
+pub struct Archive {
+    reader: Reader,
+    name: String,
+    pub keys: Keypair,
+    pub secret: Key,
+    guest: OnceLock<DeviceId>,
+}
+
+impl Archive {
+    /// `key` is the host's, for a backup.
+    pub fn new(name: String, store: Store, data: DataDir, key: Option<Keypair>) -> anyhow::Result<Arc<Self>> {
+        let (reader, keys) = (Reader { store, data, key }, Keypair::generate()?);
+        Ok(Arc::new(Self { reader, name, keys, secret: fresh_secret(), guest: OnceLock::new() }))
+    }
+
+    /// Serves one connection to its end.
+    pub async fn serve(self: Arc<Self>, wire: Wire) {
+        let greet = async {
+            let mut secure = wire.respond(&self.keys).await?;
+            Ok::<_, Failure>((secure.greeting::<Hello>().await?, secure))
+        };
+        let Ok(Ok((hello, mut secure))) = timeout(HANDSHAKE_TIME, greet).await else { return };
+        let digest = |secret: Key| Key::digest(&[&secret.0]);
+        if hello.invitation.map(digest) == Some(digest(self.secret)) {
+            let _ = self.guest.set(secure.peer);
+        }
+        if self.guest.get() != Some(&secure.peer) {
+            let why = "This log opens in the first browser that follows its link. Run `daymark replay --web` again for another.";
+            return secure.refuse(Code::NotPaired.because(why)).await;
+        }
+        let welcome = Welcome {
+            device: secure.peer,
+            grant: Grant { scopes: [Scope::Admin].into(), workspaces: None },
+            host: self.name.clone(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            epoch: self.reader.store.epoch,
+            capabilities: Reader::METHODS.iter().map(|&name| name.into()).collect(),
+        };
+        if secure.greet(&welcome).await.is_ok() {
+            Link::new(secure, |channel| drop(tokio::spawn(methods::serve_log(self.reader.clone(), channel))))
+                .1
+                .await;
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Handlers that read the log. They need no host, so they also serve a log that none is running on.
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::{Answer, Call, Duplex, Feed, Replies, Requests, Result, failures::internal, parameters, unknown};
+use crate::{
+    drivers::terminal,
+    protocol::{Code, Request, channel::Channel, log::*, methods::*, noise::Keypair, transcript::*},
+    store::{Store, export::Export, folder::DataDir, replay::Replay},
+};
+
+const PROGRESS_EVERY: Duration = Duration::from_millis(200);
+
+#[derive(Clone)]
+pub struct Reader {
+    pub store: Store,
+    /// Where terminals' output is.
+    pub data: DataDir,
+    /// The host's, if the caller could read it from the data folder anyway.
+    pub key: Option<Keypair>,
+}
+
+impl Call {
+    fn reader(&self) -> Reader {
+        let owner = self.host.access.borrow().owner == Some(self.device) && !self.relayed;
+        Reader {
+            store: self.host.store.clone(),
+            data: self.host.data.clone(),
+            key: owner.then(|| self.host.keys.clone()),
+        }
+    }
+}
+
+macro_rules! readings {
+    (queries { $($query:ident: $look:ident),* } feeds { $($feed:ident: $tell:ident),* }) => {
+        $(impl Answer for $query {
+            async fn answer(self, call: &Call) -> Result<Self::Output> {
+                call.reader().$look(self).await
+            }
+        })*
+
+        $(impl Feed for $feed {
+            async fn feed(self, call: &Call, replies: Replies<'_, Self::Output>) -> Result {
+                call.reader().$tell(self, replies).await
+            }
+        })*
+
+        impl Reader {
+            pub const METHODS: &[&str] = &[$($query::NAME,)* $($feed::NAME,)* LogExport::NAME];
+
+            pub(super) async fn answer(&self, request: Request, channel: &mut Channel) -> Result {
+                let to = &mut channel.outbound;
+                match request.method.as_str() {
+                    $($query::NAME => Replies::on(to).send(&self.$look(parameters(&request)?).await?).await,)*
+                    $($feed::NAME => self.$tell(parameters(&request)?, Replies::on(to)).await,)*
+                    LogExport::NAME => self.export(parameters(&request)?, Replies::on(to)).await,
+                    other => Err(unknown(other)),
+                }
+            }
+        }
+    };
+}
+
+readings! {
+    queries { LogStreams: streams, LogState: state, LogDiff: diff, LogFind: find, LogTranscript: transcript, LogOutput: output }
+    feeds { LogReplay: replay, LogVerify: verify }
+}
+
+impl Duplex for LogExport {
+    type Input = ();
+
+    async fn converse(self, call: &Call, replies: Replies<'_, LogWork>, _: Requests<'_, ()>) -> Result {
+        call.reader().export(self, replies).await
+    }
+}
+
+impl Reader {
+    async fn streams(&self, params: LogStreams) -> Result<StreamPage> {
+        self.store.streams(params).await
+    }
+
+    async fn state(&self, params: LogState) -> Result<StreamState> {
+        self.store.state(params).await
+    }
+
+    async fn diff(&self, params: LogDiff) -> Result<Vec<StateChange>> {
+        self.store.diff(params).await
+    }
+
+    async fn find(&self, params: LogFind) -> Result<Option<LoggedEvent>> {
+        self.store.find(params).await
+    }
+
+    async fn transcript(
+        &self,
+        LogTranscript { conversation, revision, before }: LogTranscript,
+    ) -> Result<Page> {
+        let page = move |view: &crate::store::View| {
+            let page = || view.transcript(conversation).page(before, None, PAGE_RECORDS, Some(revision));
+            view.listing(conversation)?.map(|_| page()).transpose()
+        };
+        let gone = || Code::NotFound.because("That conversation was deleted, or never existed.");
+        self.store.read(page).await?.ok_or_else(gone)
+    }
+
+    async fn output(&self, LogOutput { terminal, from }: LogOutput) -> Result<KeptOutput> {
+        let data = self.data.0.clone();
+        let kept = tokio::task::spawn_blocking(move || terminal::kept(&data, terminal, from))
+            .await
+            .map_err(internal)?;
+        kept.ok_or_else(|| Code::NotFound.because("None of this terminal's output is kept. It goes when a terminal is closed, and is in no export."))
+    }
+
+    async fn replay(&self, filter: LogReplay, mut replies: Replies<'_, Vec<LoggedEvent>>) -> Result {
+        let mut replay = Replay::new(&self.store, filter).await?;
+        while let Some(batch) = replay.next().await? {
+            replies.send(&batch).await?;
+        }
+        Ok(())
+    }
+
+    async fn verify(&self, LogVerify {}: LogVerify, mut replies: Replies<'_, LogWork>) -> Result {
+        let progress = Mutex::new(Progress::default());
+        let mut verifying = std::pin::pin!(self.store.verify(|now| *progress.lock() = now));
+        loop {
+            let work = match tokio::time::timeout(PROGRESS_EVERY, &mut verifying).await {
+                Ok(report) => return replies.send(&LogWork::Report(report?)).await,
+                Err(_) => LogWork::Progress(*progress.lock()),
+            };
+            replies.send(&work).await?;
+        }
+    }
+
+    async fn export(
+        &self,
+        LogExport { redact, key }: LogExport,
+        mut replies: Replies<'_, LogWork>,
+    ) -> Result {
+        let redact = redact == Some(true);
+        let key = self.key.clone().filter(|_| key == Some(true) && !redact);
+        let (host_key, mut export) = (key.is_some(), Export::new(&self.store, redact, key).await?);
+        while let Some(piece) = export.next().await? {
+            replies.bytes(piece.into()).await?;
+            replies.send(&LogWork::Progress(export.progress())).await?;
+        }
+        replies.send(&LogWork::Report(LogReport { host_key, ..export.report() })).await
+    }
+}

@@ -1,0 +1,37 @@
+//! `daymark replay --web`
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use crate::{
+    cli::{
+        Context,
+        server::{Bound, listen, signals},
+        source::From,
+    },
+    http,
+    protocol::InvitationLink,
+};
+
+pub async fn serve(context: &Context, source: &From) -> Result<()> {
+    ensure!(
+        source.file.is_some() || (context.remote.is_none() && context.connect().await.is_err()),
+        "A running host has the timeline in its own web client. Open that, with `daymark open`."
+    );
+    let (opened, signalled) = (source.open(context, false)?, signals()?);
+    let Bound { listeners, local, .. } = listen("127.0.0.1:0", None)?;
+    let link = InvitationLink {
+        base: local.clone(),
+        host: opened.archive.keys.public,
+        secret: opened.archive.secret,
+    };
+    let server = http::serve(listeners, opened.archive.clone(), None)?;
+    let ready = json!({"url": local.as_str().trim_end_matches('/'), "invitation": link.to_string()});
+    context
+        .out
+        .item(&ready, format!("Open this link to see the timeline. Ctrl-C stops it.\n\n  {link}\n"))?;
+    tokio::select! {
+        () = signalled => Ok(()),
+        ended = server => Ok(ended?),
+    }
+}

@@ -1,0 +1,130 @@
+//! What an inspector is told of each kind of state and command.
+
+use super::{
+    Machine, StreamId,
+    access::Access,
+    account::Account,
+    catalogue::Catalogue,
+    conversation::{self, Conversation, Report, Status},
+    hold::Hold,
+    relay::Relay,
+    terminal::{self, Terminal},
+    transfer::{self, Transfer},
+    tunnel::Tunnel,
+};
+
+pub trait Legible: Machine {
+    /// A few words by which a person knows this stream from others of its kind.
+    fn caption(&self) -> String {
+        String::new()
+    }
+
+    fn parent(&self) -> Option<StreamId> {
+        None
+    }
+
+    /// Shown among the fields of the state, although it is worked out from them.
+    fn derived_status(&self) -> Option<Status> {
+        None
+    }
+
+    /// Ids and sizes only, never anyone's text.
+    fn summary(_command: &Self::Command) -> String {
+        String::new()
+    }
+}
+
+impl Legible for Access {}
+impl Legible for Catalogue {}
+impl Legible for Relay {}
+
+impl Legible for Account {
+    fn caption(&self) -> String {
+        self.name.clone()
+    }
+}
+
+impl Legible for Conversation {
+    fn caption(&self) -> String {
+        self.title.clone()
+    }
+
+    fn parent(&self) -> Option<StreamId> {
+        self.parent.map(Into::into)
+    }
+
+    fn derived_status(&self) -> Option<Status> {
+        Some(self.status())
+    }
+
+    fn summary(command: &conversation::Command) -> String {
+        use conversation::Command::*;
+        match command {
+            Send { id, text, .. } | Edit { id, text, .. } => format!("message {id}, {} bytes", text.len()),
+            Unqueue { id } | SendNow { id, .. } => format!("message {id}"),
+            Rename { title: text } | Import { text, .. } => format!("{} bytes", text.len()),
+            Attach { id, data, .. } => format!("attachment {id}, {} bytes", data.0.len()),
+            DeleteRecord { order } => format!("record {order}"),
+            Answer { ask, .. } => format!("ask {ask}"),
+            Raise { ask, .. } => format!("ask {}", ask.id),
+            Disown { device } => format!("device {device:.12}"),
+            StartChild { child, .. } => format!("child {child}"),
+            conversation::Command::Report { launch, report } => match report {
+                self::Report::Output(outputs) => format!("{} outputs, launch {launch}", outputs.len()),
+                other => format!("{}, launch {launch}", <&str>::from(other)),
+            },
+            _ => String::new(),
+        }
+    }
+}
+
+impl Legible for Hold {
+    fn caption(&self) -> String {
+        self.holder.as_ref().map(|holder| holder.name.clone()).unwrap_or_default()
+    }
+
+    fn parent(&self) -> Option<StreamId> {
+        self.holder.as_ref()?.conversation.map(Into::into)
+    }
+}
+
+impl Legible for Terminal {
+    fn caption(&self) -> String {
+        self.title.clone()
+    }
+
+    fn summary(command: &terminal::Command) -> String {
+        match command {
+            terminal::Command::Checkpoint { cursor } | terminal::Command::Exit { cursor, .. } => {
+                format!("cursor {cursor}")
+            }
+            _ => String::new(),
+        }
+    }
+}
+
+impl Legible for Transfer {
+    fn caption(&self) -> String {
+        self.file.path.clone()
+    }
+
+    fn summary(command: &transfer::Command) -> String {
+        use transfer::Command::*;
+        match command {
+            Upload { file, .. } | Download { file, .. } => format!("{} bytes", file.size),
+            Store { offset } => format!("offset {offset}"),
+            End(ending) => format!("{ending:?}"),
+            _ => String::new(),
+        }
+    }
+}
+
+impl Legible for Tunnel {
+    fn caption(&self) -> String {
+        match self {
+            Self::New => String::new(),
+            Self::Open { device } => format!("{device:.12}"),
+            Self::Closed { reason } => reason.clone(),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The log as JSON Lines, for a bug report or a backup. `docs/log.md` describes the file.
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use uuid::Uuid;
+
+use super::{Error, Result, Store, redact::Redactor, replay::describe, scan::Scan};
+use crate::{
+    events::{Key, Time},
+    protocol::{log::*, noise::Keypair},
+};
+
+/// Raise this when a file could no longer be read as before.
+pub const VERSION: u64 = 1;
+const PIECE: usize = 256 << 10;
+
+#[derive(Serialize, Deserialize)]
+pub struct Header {
+    pub daymark_log: u64,
+    /// Of the program that wrote it.
+    pub version: String,
+    pub epoch: Uuid,
+    pub time: Time,
+    pub redacted: bool,
+    pub host_key: Option<Keypair>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Line {
+    #[serde(flatten)]
+    pub event: LoggedEvent,
+    /// Of the content of the change that `command` names.
+    pub digest: Option<Key>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct End {
+    pub events: u64,
+    /// The last that the log had given out.
+    pub position: u64,
+    /// Of the lines before this one, without their line ends.
+    pub sha256: Key,
+}
+
+pub struct Export {
+    scan: Scan,
+    redactor: Option<Redactor>,
+    /// Taken by the last line.
+    sum: Option<Sha256>,
+    unsent: Vec<u8>,
+    events: u64,
+}
+
+impl Export {
+    pub async fn new(store: &Store, redacted: bool, host_key: Option<Keypair>) -> Result<Self> {
+        let (scan, redactor) = (Scan::whole(store).await?, redacted.then(Redactor::new));
+        let mut export = Self { scan, redactor, sum: Some(Sha256::new()), unsent: Vec::new(), events: 0 };
+        let (version, time) = (env!("CARGO_PKG_VERSION").into(), chrono::Utc::now());
+        export.write(&Header {
+            daymark_log: VERSION,
+            version,
+            epoch: store.epoch,
+            time,
+            redacted,
+            host_key,
+        })?;
+        Ok(export)
+    }
+
+    /// The next piece of the file.
+    pub async fn next(&mut self) -> Result<Option<Vec<u8>>> {
+        while self.unsent.len() < PIECE && self.sum.is_some() {
+            let Some(recorded) = self.scan.next().await? else {
+                let sha256 = Key(self.sum.take().unwrap_or_default().finalize().into());
+                self.write(
+                    &serde_json::json!({"end": End { events: self.events, position: self.scan.end, sha256 }}),
+                )?;
+                break;
+            };
+            let recorded = match &self.redactor {
+                Some(redactor) => redactor.redact(recorded)?,
+                None => recorded,
+            };
+            self.write(&Line {
+                event: describe(&recorded)?,
+                digest: recorded.cause.command.map(|(_, digest)| digest),
+            })?;
+            self.events += 1;
+        }
+        Ok(Some(std::mem::take(&mut self.unsent)).filter(|piece| !piece.is_empty()))
+    }
+
+    pub fn progress(&self) -> Progress {
+        Progress { done: self.scan.after, total: self.scan.end }
+    }
+
+    pub fn report(self) -> LogReport {
+        let streams = self.scan.streams();
+        self.scan.faults.report(self.events, streams)
+    }
+
+    fn write(&mut self, line: &impl Serialize) -> Result<()> {
+        let start = self.unsent.len();
+        serde_json::to_writer(&mut self.unsent, line).map_err(|error| Error::Io(error.to_string()))?;
+        self.sum.iter_mut().for_each(|sum| sum.update(&self.unsent[start..]));
+        self.unsent.push(b'\n');
+        Ok(())
+    }
+}

@@ -1,0 +1,155 @@
+//! Fills a new log from an exported file.
+
+use std::{
+    collections::HashMap,
+    fs::File,
+    io::{BufRead, BufReader, Read},
+    path::Path,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::{
+    Cause, Recorded, codec,
+    commit::row,
+    envelope::Envelope,
+    export::{End, Header, Line, VERSION},
+    fold::check_sequence,
+    keys::Table,
+    rebuild::Offline,
+};
+use crate::{
+    events::{Key, Machine, Revision, StreamId, with_machine},
+    protocol::log::{LoggedEvent, Progress},
+};
+
+/// Above the largest event, however JSON escapes it.
+const MAX_LINE: u64 = 512 << 20;
+
+pub struct Imported {
+    pub header: Header,
+    pub events: u64,
+    pub streams: Vec<StreamId>,
+    /// Whether it had its last line, which vouches for the others.
+    pub sealed: bool,
+}
+
+struct Lines<R> {
+    reader: R,
+    number: u64,
+    bytes: u64,
+    sum: Sha256,
+    /// Of the lines before the one in hand.
+    before: Sha256,
+}
+
+impl<R: BufRead> Lines<R> {
+    /// Blank lines, line ends and a byte order mark count for nothing.
+    fn next(&mut self) -> Result<Option<Value>> {
+        loop {
+            let mut line = String::new();
+            self.number += 1;
+            let read = self.reader.by_ref().take(MAX_LINE).read_line(&mut line)? as u64;
+            ensure!(read < MAX_LINE, "it is over the limit of 512 MiB");
+            self.bytes += read;
+            match line.trim_start_matches('\u{feff}').trim() {
+                _ if read == 0 => return Ok(None),
+                "" => {}
+                line => {
+                    self.before = self.sum.clone();
+                    self.sum.update(line);
+                    return Ok(Some(
+                        serde_json::from_str(line)
+                            .context("it is not JSON, so the file is damaged or cut short")?,
+                    ));
+                }
+            }
+        }
+    }
+}
+
+impl Offline {
+    pub fn import(&mut self, file: &Path, mut progress: impl FnMut(Progress)) -> Result<Imported> {
+        let opened = File::open(file).with_context(|| format!("Cannot read {}", file.display()))?;
+        let size = opened.metadata()?.len();
+        let (sum, before) = Default::default();
+        let mut lines = Lines { reader: BufReader::new(opened), number: 0, bytes: 0, sum, before };
+        let read = self.read(&mut lines, |done| progress(Progress { done, total: 2 * size.max(done) }));
+        let imported =
+            read.with_context(|| format!("Cannot use line {} of {}", lines.number, file.display()))?;
+
+        let mut done = imported.events;
+        for &stream in &imported.streams {
+            let mut advance = |events| {
+                done += events;
+                progress(Progress { done, total: 2 * imported.events });
+            };
+            with_machine!(stream.kind, M => self.remake::<M>(stream, &mut advance)?);
+        }
+        self.flush()?;
+        Ok(imported)
+    }
+
+    fn read(&mut self, lines: &mut Lines<impl BufRead>, mut progress: impl FnMut(u64)) -> Result<Imported> {
+        let first =
+            lines.next().context("it is not from `daymark log export` or `log backup`")?.unwrap_or_default();
+        let header = match first["daymark_log"].as_u64() {
+            Some(VERSION) => Header::deserialize(first)?,
+            Some(other) => {
+                bail!("it has format {other}, which this version of Daymark cannot read. Upgrade Daymark")
+            }
+            None => bail!("it is not the first line of a file from `daymark log export` or `log backup`"),
+        };
+        let (mut heads, mut position, mut events, mut sealed) = (HashMap::new(), 0, 0, false);
+        while let Some(mut line) = lines.next()? {
+            ensure!(!sealed, "it comes after the line that ends the file");
+            if let Some(end) = line.get_mut("end") {
+                let end = End::deserialize(end.take())?;
+                ensure!(
+                    (end.events, end.sha256) == (events, Key(lines.before.clone().finalize().into())),
+                    "its checksum shows that the lines above it were altered. To replay a file that was edited on purpose, remove this line"
+                );
+                (position, sealed) = (position.max(end.position), true);
+            } else {
+                let line = Line::deserialize(line)?;
+                ensure!(line.event.position > position, "its position is not after the one before it");
+                (position, events) = (line.event.position, events + 1);
+                self.store(line, &mut heads)?;
+                progress(lines.bytes);
+            }
+            ensure!(position < 1 << 53, "its position is larger than any that a log gives out");
+        }
+        self.write([row(Table::Head.key(), &position)?])?;
+        self.flush()?;
+        let mut streams: Vec<_> = heads.into_keys().collect();
+        streams.sort();
+        Ok(Imported { header, events, streams, sealed })
+    }
+
+    fn store(&mut self, Line { event, digest }: Line, heads: &mut HashMap<StreamId, Revision>) -> Result<()> {
+        let LoggedEvent { position, stream, revision, time, command, origin, device, relayed, r#type, data } =
+            event;
+        let (stream, unit) =
+            (stream.parse::<StreamId>()?, data.as_object().is_some_and(|fields| fields.is_empty()));
+        let event = if unit { r#type.into() } else { json!({r#type: data}) };
+        let (payload, erases) = with_machine!(stream.kind, M => {
+            let event = <M as Machine>::Event::deserialize(event)?;
+            (codec::encode(&event)?, M::erases(&event))
+        });
+        let cause =
+            Cause { device, command: command.map(|id| (id, digest.unwrap_or_default())), origin, relayed };
+        let recorded = Recorded { position, stream, revision, time, cause, payload };
+        ensure!(revision <= position, "its revision is larger than its position");
+        check_sequence(&recorded, heads.insert(stream, revision).unwrap_or(0), erases)?;
+
+        let payload = self.blobs.stow(stream, recorded.payload)?;
+        let mut rows = Envelope { position, stream, revision, time, cause, payload }.to_rows()?.to_vec();
+        if erases {
+            rows.extend(super::writer::tombstone(stream, revision - 1)?);
+        }
+        Ok(self.write(rows)?)
+    }
+}

@@ -1,0 +1,122 @@
+//! Remakes all that is derived from the events, in a log that no host has open.
+
+use std::path::Path;
+
+use super::{
+    Error, Fold, Projected, Result, Snapshot, View,
+    blobs::Blobs,
+    commit::{ERA, SNAPSHOT_EVERY, row},
+    derive::{Derivation, GROWING},
+    disk::{Disk, Row},
+    keys::Table,
+    scan::Faults,
+    view::BATCH_BYTES,
+};
+use crate::{
+    events::{StreamId, with_machine},
+    protocol::log::{LogReport, Progress},
+};
+
+/// Rows that are written with one sync.
+const WRITE_STEP: usize = 8192;
+
+/// The log with no writer thread. Its methods block.
+pub struct Offline {
+    pub(super) disk: Disk,
+    pub(super) blobs: Blobs,
+    unwritten: Vec<Row>,
+}
+
+impl Offline {
+    /// Finishes a rebuild that was cut short.
+    pub fn open(data_dir: &Path) -> Result<Self> {
+        let mut log =
+            Self { disk: Disk::open(data_dir)?, blobs: Blobs::open(data_dir)?, unwritten: Vec::new() };
+        for stream in log.view()?.streams_in(Table::Rebuilding)? {
+            match with_machine!(stream.kind, M => log.remake::<M>(stream, &mut |_| ())) {
+                Err(Error::Damaged(what)) => tracing::error!("cannot finish a rebuild: {what}"),
+                other => other?,
+            }
+        }
+        log.flush().map(|()| log)
+    }
+
+    /// A stream that cannot be read is reported, and left as it is.
+    pub fn rebuild(&mut self, mut progress: impl FnMut(Progress)) -> Result<LogReport> {
+        let (total, mut faults) = (self.view()?.position()?, Faults::default());
+        let (mut done, mut streams, mut previous) = (0, 0, None);
+        while let Some(stream) = self.view()?.stream_after(previous)? {
+            let mut advance = |events| {
+                done += events;
+                progress(Progress { done, total });
+            };
+            with_machine!(stream.kind, M => match self.fold::<M>(stream) {
+                Ok(_) => streams += self.remake::<M>(stream, &mut advance).map(|()| 1)?,
+                Err((position, error)) => faults.note(position, Some(stream), error)?,
+            });
+            previous = Some(stream);
+        }
+        self.flush().map(|()| faults.report(done, streams))
+    }
+
+    pub(super) fn view(&self) -> Result<View<'_>> {
+        Ok(View { db: self.disk.db()?, blobs: &self.blobs })
+    }
+
+    /// Rows reach the disk in order, and are not seen before a flush.
+    pub(super) fn write(&mut self, rows: impl IntoIterator<Item = Row>) -> Result<()> {
+        self.unwritten.extend(rows);
+        if self.unwritten.len() >= WRITE_STEP { self.flush() } else { Ok(()) }
+    }
+
+    pub(super) fn flush(&mut self) -> Result<()> {
+        if self.unwritten.is_empty() { Ok(()) } else { self.disk.write(std::mem::take(&mut self.unwritten)) }
+    }
+
+    /// From the first event. A failure comes with the position after the last good one.
+    pub(super) fn fold<M: Projected>(&self, stream: StreamId) -> Result<Fold<M>, (u64, Error)> {
+        let (mut fold, mut position) = (Fold::new(stream), 0);
+        let mut apply = || {
+            let view = self.view()?;
+            for envelope in view.envelopes(stream, 0)? {
+                let recorded = view.fill(envelope?)?;
+                fold.apply(&recorded)?;
+                position = recorded.position;
+            }
+            Ok(())
+        };
+        apply().map_err(|error| (position + 1, error)).map(|()| fold)
+    }
+
+    pub(super) fn remake<M: Projected>(
+        &mut self,
+        stream: StreamId,
+        advance: &mut impl FnMut(u64),
+    ) -> Result<()> {
+        self.write([row(Table::Rebuilding.at(stream), &())?])?;
+        for table in GROWING.into_iter().chain([Table::Snapshots]) {
+            loop {
+                let removals = self.view()?.removals(table.at(stream), WRITE_STEP)?;
+                // A full step is flushed at once, so the next read begins after it.
+                let last = removals.len() < WRITE_STEP;
+                self.write(removals)?;
+                if last {
+                    break;
+                }
+            }
+        }
+
+        let (mut derivation, head) = (Derivation::<M>::new(stream), self.view()?.head(stream)?);
+        while let batch @ [_, ..] = &self.view()?.events(stream, derivation.fold.revision, BATCH_BYTES)?[..] {
+            for recorded in batch {
+                self.write(derivation.step(recorded)?)?;
+                if recorded.revision % ERA == ERA - 1 || (recorded.revision == head && head >= SNAPSHOT_EVERY)
+                {
+                    self.write(Snapshot::of(&derivation.fold)?.to_rows(stream)?)?;
+                }
+            }
+            advance(batch.len() as u64);
+        }
+        self.write(derivation.standing()?.into_iter().chain([(Table::Rebuilding.at(stream), None)]))
+    }
+}

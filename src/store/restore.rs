@@ -1,0 +1,115 @@
+//! Fills an empty data folder from a backup. The host may have gone on after the backup was made, so
+//! nothing that was waiting then may run by itself now.
+
+use std::{fs, path::Path};
+
+use anyhow::{Context, Result, ensure};
+use chrono::{SubsecRound, Utc};
+use serde::Serialize;
+use uuid::Uuid;
+
+use super::{
+    Cause, Fold, Projected,
+    commit::row,
+    disk::{self, create_private},
+    folder::DataDir,
+    keys::Table,
+    rebuild::Offline,
+};
+use crate::{
+    events::{
+        DeviceId, Kind, Stamp, StreamId, Time,
+        access::{self, Access, Device},
+        conversation::{self, Conversation},
+        decide,
+    },
+    protocol::log::Progress,
+};
+
+/// Where the log is put together, so that the data folder gets all of it or none.
+const STAGING: &str = "restoring";
+
+#[derive(Serialize)]
+pub struct Restored {
+    pub events: u64,
+    pub epoch: Uuid,
+    /// When the backup was made.
+    pub made: Time,
+    pub host_key: bool,
+    /// Queued messages, which are all blocked now.
+    pub blocked: usize,
+    /// Those that the restored log lets in.
+    pub devices: Vec<Admitted>,
+}
+
+#[derive(Serialize)]
+pub struct Admitted {
+    pub id: DeviceId,
+    #[serde(flatten)]
+    pub device: Device,
+}
+
+pub fn restore(backup: &Path, data: &DataDir, progress: impl FnMut(Progress)) -> Result<Restored> {
+    let (folder, staging) = (&data.0, data.0.join(STAGING));
+    create_private(folder).with_context(|| format!("Cannot create {}", folder.display()))?;
+    ensure!(
+        fs::read_dir(folder)?.flatten().all(|entry| entry.file_name() == STAGING),
+        "{} is not empty, and is untouched. Restore into a new folder, with --data-dir.",
+        folder.display()
+    );
+    let _ = fs::remove_dir_all(&staging);
+    let staging = scopeguard::guard(staging, |staging| drop(fs::remove_dir_all(staging)));
+
+    let mut log = Offline::open(&staging)?;
+    let imported = log.import(backup, progress)?;
+    ensure!(imported.sealed, "{} lacks its last line, so it was cut short.", backup.display());
+    ensure!(
+        !imported.header.redacted,
+        "{} is redacted. Read it with `daymark replay --file`.",
+        backup.display()
+    );
+
+    let (mut blocked, mut devices) = (0, Vec::new());
+    for stream in imported.streams {
+        if stream == StreamId::ACCESS {
+            let Access { devices: all, owner, .. } = log.settle(stream, access::Command::Restore)?;
+            // The next start replaces the former command line with this folder's.
+            devices.extend(
+                all.into_iter()
+                    .filter(|(id, _)| owner != Some(*id))
+                    .map(|(id, device)| Admitted { id, device }),
+            );
+        } else if stream.kind == Kind::Conversation {
+            blocked += log.settle::<Conversation>(stream, conversation::Command::Restore)?.queue.len();
+        }
+    }
+    let epoch = log.disk.epoch()?;
+    drop(log);
+
+    imported.header.host_key.iter().try_for_each(|key| data.adopt_key(key))?;
+    fs::rename(staging.join("log"), folder.join("log"))?;
+    disk::sync(folder)?;
+    let (made, host_key) = (imported.header.time, imported.header.host_key.is_some());
+    Ok(Restored { events: imported.events, epoch, made, host_key, blocked, devices })
+}
+
+impl Offline {
+    /// Commits what a command decides, and runs no effect. A refusal changes nothing.
+    fn settle<M: Projected>(&mut self, stream: StreamId, command: M::Command) -> Result<M> {
+        let (fold, time): (Fold<M>, _) =
+            (self.fold(stream).map_err(|(_, error)| error)?, Utc::now().trunc_subsecs(3));
+        let events = decide(&fold.state, command, Stamp { revision: fold.revision, time, relayed: false })
+            .unwrap_or_default();
+        if events.is_empty() {
+            return Ok(fold.state);
+        }
+        let (mut commit, next) = fold.commit(&events, time, Cause::default())?;
+        let payloads =
+            commit.events.drain(..).map(|event| self.blobs.stow(stream, event)).collect::<Result<_, _>>()?;
+        let position = self.view()?.position()?;
+        let rows = self.view()?.stage(&mut commit, payloads, position)?;
+        self.write(rows.into_iter().chain([row(Table::Head.key(), &(position + events.len() as u64))?]))?;
+        self.flush()?;
+        Ok(next.state)
+    }
+}

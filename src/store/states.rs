@@ -1,0 +1,114 @@
+//! A stream's state at any revision, as JSON: shown, compared and searched. A field is named by its
+//! path, such as `queue.0.blocked`.
+
+use serde_json::Value;
+
+use super::{
+    Fold, Log, Result, Store,
+    replay::{describe, json},
+};
+use crate::{
+    events::{Legible, Revision, StreamId, with_machine},
+    protocol::{Code, Failure, log::*, methods::*},
+};
+
+pub fn present(state: &impl Legible) -> Result<Value> {
+    let mut value = json(state)?;
+    if let Some((fields, status)) = value.as_object_mut().zip(state.derived_status()) {
+        fields.insert("status".into(), json(&status)?);
+    }
+    Ok(value)
+}
+
+impl Store {
+    pub async fn state(&self, LogState { stream, to, fresh }: LogState) -> Result<StreamState, Failure> {
+        let (stream, to) = (self.existing(&stream).await?, to.unwrap_or(Revision::MAX));
+        let erased = self.read(move |view| view.erased(stream)).await?;
+        if (1..=erased).contains(&to) {
+            return Err(Code::NotFound.because(format!("Revisions 1 to {erased} of {stream} were erased.")));
+        }
+        with_machine!(stream.kind, M => {
+            let mut fold = if fresh == Some(true) { Fold::<M>::new(stream) } else { self.near(stream, to).await? };
+            fold.advance(self, to).await?;
+            Ok(StreamState { stream: stream.to_string(), revision: fold.revision, state: present(&fold.state)? })
+        })
+    }
+
+    pub async fn diff(&self, LogDiff { stream, from, to }: LogDiff) -> Result<Vec<StateChange>, Failure> {
+        let at = |to| self.state(LogState { stream: stream.clone(), to, fresh: None });
+        let mut changes = Vec::new();
+        compare(String::new(), &at(Some(from)).await?.state, &at(to).await?.state, &mut changes);
+        Ok(changes)
+    }
+
+    pub async fn find(&self, find: LogFind) -> Result<Option<LoggedEvent>, Failure> {
+        let stream = self.existing(&find.stream).await?;
+        with_machine!(stream.kind, M => self.find_in::<M>(stream, find).await)
+    }
+
+    async fn find_in<M: Legible>(
+        &self,
+        stream: StreamId,
+        find: LogFind,
+    ) -> Result<Option<LoggedEvent>, Failure> {
+        let before = find.from.unwrap_or(0).saturating_sub(1);
+        let (mut fold, head) =
+            (self.near::<M>(stream, before).await?, self.read(move |view| view.head(stream)).await?);
+        fold.advance(self, before).await?;
+        let mut state = present(&fold.state)?;
+        let top = find.field.split('.').next().unwrap_or_default();
+        // A state that is an enum has other fields at each revision.
+        if let Some(fields) = state.as_object().filter(|fields| fields.len() > 1 && !fields.contains_key(top))
+        {
+            let known = fields.keys().cloned().collect::<Vec<_>>().join(", ");
+            return Err(Code::BadRequest
+                .because(format!("The state of {stream} has no field `{top:.100}`. It has {known}.")));
+        }
+        let pointer: String = find.field.split_terminator('.').flat_map(|name| ["/", name]).collect();
+        while fold.revision < head
+            && let batch @ [_, ..] = &self.events(stream, fold.revision).await?[..]
+        {
+            for recorded in batch {
+                fold.apply(recorded)?;
+                state = present(&fold.state)?;
+                if is(state.pointer(&pointer).unwrap_or(&Value::Null), &find.value) {
+                    return Ok(Some(describe(recorded)?));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// The last snapshot at or before a revision.
+    async fn near<M: Legible>(&self, stream: StreamId, revision: Revision) -> Result<Fold<M>> {
+        Ok(Fold::restore(stream, self.read(move |view| view.snapshot(stream, revision)).await?))
+    }
+}
+
+/// A variant goes by its name alone, and a text by how it is typed.
+fn is(found: &Value, wanted: &Value) -> bool {
+    match (found, wanted) {
+        (Value::Object(variant), Value::String(name)) => variant.len() == 1 && variant.contains_key(name),
+        (Value::String(text), Value::Number(_) | Value::Bool(_)) => {
+            text.parse::<Value>().is_ok_and(|it| it == *wanted)
+        }
+        _ => found == wanted,
+    }
+}
+
+fn compare(field: String, before: &Value, after: &Value, changes: &mut Vec<StateChange>) {
+    let within = |name: &dyn std::fmt::Display| {
+        if field.is_empty() { name.to_string() } else { format!("{field}.{name}") }
+    };
+    match (before, after) {
+        _ if before == after => {}
+        (Value::Object(old), Value::Object(new)) => {
+            for name in old.keys().chain(new.keys().filter(|name| !old.contains_key(*name))) {
+                compare(within(name), &before[name], &after[name], changes);
+            }
+        }
+        (Value::Array(old), Value::Array(new)) => (0..old.len().max(new.len()))
+            .for_each(|index| compare(within(&index), &before[index], &after[index], changes)),
+        _ => changes.push(StateChange { field, before: before.clone(), after: after.clone() }),
+    }
+}
