@@ -6,7 +6,10 @@ use tokio::sync::watch;
 
 use super::runtime::{Behaviour, Handle, Priority, Silent};
 use crate::{
-    drivers::workspace::{Local, Workspace},
+    drivers::{
+        ssh::{Link, Ssh},
+        workspace::{Local, Workspace, far},
+    },
     events::{
         WorkspaceId,
         access::Grant,
@@ -20,12 +23,23 @@ use crate::{
 pub struct Workspaces {
     pub catalogue: watch::Receiver<Catalogue>,
     pub local: Local,
+    pub ssh: Arc<Ssh>,
 }
 
 impl Workspaces {
     pub async fn open(&self, id: WorkspaceId) -> Result<Arc<dyn Workspace>, Failure> {
-        let path = self.catalogue.borrow().get(id)?.path.clone();
-        self.local.open(&path).await
+        let (connection, path) =
+            self.catalogue.borrow().get(id).map(|it| (it.connection.clone(), it.path.clone()))?;
+        match connection {
+            Some(name) => far::open(&self.ssh, &name, &path, &self.local).await,
+            None => self.local.open(&path).await,
+        }
+    }
+
+    /// The link to a workspace's machine, unless that is the host.
+    pub async fn link(&self, id: WorkspaceId) -> Result<Option<Arc<Link>>, Failure> {
+        let is_far = self.catalogue.borrow().get(id)?.connection.is_some();
+        Ok(if is_far { self.open(id).await?.link().cloned() } else { None })
     }
 
     /// A worktree is reached by the grants of the workspace that it came from.

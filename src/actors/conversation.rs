@@ -18,6 +18,7 @@ use crate::{
     drivers::{
         acp::{self, Instruction, Prompt, Reporter, Start},
         agents::Agents,
+        ssh,
     },
     events::{AskId, ConversationId, Revision, conversation::*},
     store::Store,
@@ -138,8 +139,12 @@ impl ConversationActor {
                 return;
             };
             tracing::warn!("{error:#}");
-            let exited =
-                || Command::Report { launch, report: Report::Exited { detail: format!("{error:#}") } };
+            let exited = || {
+                let detail = format!("{error:#}");
+                let report =
+                    if error.is::<ssh::Lost>() { Report::Lost { detail } } else { Report::Exited { detail } };
+                Command::Report { launch, report }
+            };
             while let Err(Error::Full(_)) = me.tell(exited()).await {
                 tokio::time::sleep(Duration::from_millis(100)).await;
             }

@@ -128,6 +128,7 @@ impl Host {
         let (catalogued, catalogue) = watch::channel(Catalogue::default());
         let workspaces = Workspaces {
             catalogue,
+            ssh: crate::drivers::ssh::Ssh::new(&config, login.clone(), data_dir.join("scratch")),
             local: Local {
                 login,
                 hidden: [vec![data_dir], config_files].concat(),

@@ -73,18 +73,15 @@ impl Behaviour for TransferActor {
 }
 
 async fn finish(workspaces: Workspaces, me: Handle<TransferActor>, Transfer { phase, file, .. }: Transfer) {
-    let (part, workspace) = (
-        Part { target: file.path, id: me.stream.id, mode: file.mode },
-        workspaces.open(file.workspace).await,
-    );
+    let part = Part { target: file.path, id: me.stream.id, mode: file.mode };
     let Phase::Placing { overwrite, sha256 } = phase else {
-        if let Ok(workspace) = workspace {
+        if let Ok(workspace) = workspaces.open(file.workspace).await {
             let _ = workspace.remove_part(&part).await;
         }
         return drop(me.tell(Command::ConfirmDiscarded));
     };
-    let place = async {
-        let workspace = workspace?;
+    let place = || async {
+        let workspace = workspaces.open(file.workspace).await?;
         match workspace
             .place_part(&part, if overwrite { Replacing::Anything } else { Replacing::Nothing })
             .await
@@ -98,7 +95,12 @@ async fn finish(workspaces: Workspaces, me: Handle<TransferActor>, Transfer { ph
             placed => placed,
         }
     };
-    let ending = match place.await {
+    let placed = match place().await {
+        // A whole upload is worth a new connection.
+        Err(Failure { code: Code::SshFailed, .. }) => place().await,
+        placed => placed,
+    };
+    let ending = match placed {
         Ok(()) => Ending::Completed,
         Err(Failure { code: Code::Exists, .. }) => Ending::Changed,
         Err(failure) => {

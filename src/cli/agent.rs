@@ -8,12 +8,21 @@ use crate::protocol::methods::AgentList;
 #[derive(clap::Subcommand)]
 pub enum Agent {
     /// List the agents that were found, and how to get the others
-    List,
+    List {
+        /// Look on the machine that has this workspace, rather than on the host
+        #[arg(long, value_name = "FOLDER")]
+        workspace: Option<String>,
+    },
 }
 
 impl Agent {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let agents = context.connect().await?.ask(AgentList {}).await?;
+        let (Self::List { workspace }, host) = (self, context.connect().await?);
+        let workspace = match workspace {
+            Some(folder) => Some(context.workspace(&host, &folder).await?.id),
+            None => None,
+        };
+        let agents = host.ask(AgentList { workspace }).await?;
         context.out.table(&agents, "", ["NAME", "STATE", "WHERE"], |agent| {
             let (state, place) = match (&agent.path, &agent.install) {
                 (Some(path), _) => ("available", path.clone()),

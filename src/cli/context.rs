@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Result, bail};
 
-use super::output::Output;
+use super::{address, output::Output};
 use crate::{
     client::{self, Controller},
     config::{self, Config},
@@ -97,10 +97,13 @@ impl Context {
 
     /// A workspace, by its folder or else by its id or name.
     pub async fn workspace(&self, host: &Controller, folder: &str) -> Result<Workspace> {
-        let here = self.remote.is_none().then(|| resolve_folder(folder.as_ref()).ok()).flatten();
-        let path = here.as_deref().unwrap_or(folder);
+        let (connection, path) = address::split(folder);
+        let is_here = self.remote.is_none() && connection.is_none();
+        let here = is_here.then(|| resolve_folder(folder.as_ref()).ok()).flatten();
+        let path = here.unwrap_or(address::expand(host, connection, path).await?);
+        let named = connection.map_or(path.clone(), |name| format!("{name}:{path}"));
         let meant = |it: &Workspace| {
-            it.path.trim_end_matches('/') == path.trim_end_matches('/')
+            address::of(it).trim_end_matches('/') == named.trim_end_matches('/')
                 || it.id.to_string() == path
                 || it.name == path
         };
@@ -108,7 +111,7 @@ impl Context {
         found.retain(meant);
         match found.len() {
             0 => bail!(
-                "{path} is not a workspace that this device can use. Add it with `daymark workspace add`."
+                "{named} is not a workspace that this device can use. Add it with `daymark workspace add`."
             ),
             1 => Ok(found.remove(0)),
             _ => bail!("Several workspaces are named {path}. Give the whole path."),

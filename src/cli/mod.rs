@@ -1,5 +1,6 @@
 //! The command line. Each command parses, calls the host as any controller would, and prints.
 
+mod address;
 mod agent;
 mod approval;
 mod chat;

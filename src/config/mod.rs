@@ -1,6 +1,7 @@
 //! Settings, from a TOML file in which every key has a default, and the places where things are kept.
 
 pub mod hub;
+pub mod ssh;
 
 use std::{
     collections::BTreeMap,
@@ -39,6 +40,11 @@ pub struct Config {
     pub upload_expiry_seconds: Duration,
     #[serde(deserialize_with = "seconds")]
     pub tool_call_seconds: Duration,
+    #[serde(deserialize_with = "some_path")]
+    pub ssh_config: Option<PathBuf>,
+    #[serde(deserialize_with = "seconds")]
+    pub ssh_idle_seconds: Duration,
+    pub ssh: BTreeMap<String, ssh::SshConfig>,
     pub browser: BrowserConfig,
     worktree_setup: Vec<String>,
     workspaces: BTreeMap<String, WorkspaceConfig>,
@@ -103,6 +109,9 @@ impl Default for Config {
             terminal_window_mib: 16,
             upload_expiry_seconds: Duration::from_secs(24 * 3600),
             tool_call_seconds: Duration::from_secs(240),
+            ssh_config: None,
+            ssh_idle_seconds: Duration::from_secs(300),
+            ssh: BTreeMap::new(),
             browser: BrowserConfig::default(),
             worktree_setup: Vec::new(),
             workspaces: BTreeMap::new(),
@@ -140,11 +149,12 @@ impl Config {
     }
 
     /// The command that prepares a new worktree of the workspace at `path`. Empty if there is none.
-    pub fn worktree_setup(&self, path: &str) -> &[String] {
-        let is_it = |folder: &String| {
-            Path::new(&*shellexpand::tilde(folder))
+    pub fn worktree_setup(&self, connection: Option<&str>, path: &str) -> &[String] {
+        let is_it = |folder: &String| match connection {
+            Some(name) => Path::new(folder) == Path::new(&format!("{name}:{path}")),
+            None => Path::new(&*shellexpand::tilde(folder))
                 .canonicalize()
-                .is_ok_and(|folder| folder == Path::new(path))
+                .is_ok_and(|folder| folder == Path::new(path)),
         };
         let own = self
             .workspaces
@@ -161,6 +171,11 @@ impl Config {
         })?;
         if let Some(name) = config.agents.keys().find(|name| name.len() > 64) {
             bail!("the agent name `{name}` is longer than 64 bytes");
+        }
+        if let Some(name) = config.ssh.keys().find(|name| !ssh::is_name(name)) {
+            bail!(
+                "`{name}` cannot name an SSH connection: use letters, digits, dots and dashes, and begin with a letter"
+            );
         }
         if config.terminal_window_mib < 4 {
             bail!("terminal_window_mib must be at least 4");

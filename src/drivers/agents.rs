@@ -5,8 +5,16 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 use anyhow::{Context, Result, anyhow, bail};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{environment::Login, workspace::Workspace};
-use crate::{config::Config, protocol::admin::Agent, store::create_private};
+use super::{
+    environment::Login,
+    ssh::Link,
+    workspace::{Program, Workspace},
+};
+use crate::{
+    config::Config,
+    protocol::{Failure, admin::Agent},
+    store::create_private,
+};
 
 /// Name, title, command line, npm package, and the command that signs in.
 const BUILT_IN: [(&str, &str, &[&str], &str, &str); 5] = [
@@ -40,7 +48,7 @@ struct Definition {
 
 /// An agent that was found, ready to be started in a folder.
 pub struct Launch {
-    pub command: tokio::process::Command,
+    pub program: Program,
     pub title: String,
     pub folder: PathBuf,
     pub scratch: PathBuf,
@@ -67,7 +75,7 @@ impl Agents {
             let agent =
                 known.entry(name.clone()).or_insert(Definition { title: name.clone(), ..Default::default() });
             if let Some(command) = own.command {
-                (agent.command, agent.install) = (shellexpand::tilde(&command).into(), None);
+                (agent.command, agent.install) = (command, None);
             }
             if agent.command.is_empty() {
                 bail!(
@@ -83,41 +91,41 @@ impl Agents {
         Ok(Arc::new(Self { known, config: config.clone(), login, scratch, slots }))
     }
 
-    /// Looks afresh each time, so an agent shows up as soon as it is installed.
-    pub async fn list(&self) -> Vec<Agent> {
+    /// Looks afresh each time, so an agent shows up as soon as it is installed. Without a link, on the host.
+    pub async fn list(&self, link: Option<&Arc<Link>>) -> Result<Vec<Agent>, Failure> {
         let mut agents = Vec::new();
         for (name, agent) in &self.known {
-            let path = self.locate(agent).await.map(|path| path.display().to_string());
+            let path = self.locate(agent, link).await?.map(|path| path.display().to_string());
             let (name, title, install) = (name.clone(), agent.title.clone(), agent.install.clone());
             agents.push(Agent { name, title, available: path.is_some(), path, install });
         }
         agents.sort_by_key(|agent| !agent.available);
-        agents
+        Ok(agents)
     }
 
     /// The program of an agent, or why there is none and how to get it.
-    pub async fn find(&self, name: &str) -> Result<PathBuf> {
-        let agent = self.definition(name)?;
-        self.locate(agent).await.ok_or_else(|| match &agent.install {
-            Some(install) => anyhow!("The agent {name} is not installed on the host. Install it with `{install}`."),
+    pub async fn find(&self, name: &str, link: Option<&Arc<Link>>) -> Result<PathBuf> {
+        let (agent, machine) = (self.definition(name)?, link.map_or("the host", |link| link.name()));
+        self.locate(agent, link).await?.ok_or_else(|| match &agent.install {
+            Some(install) => anyhow!("The agent {name} is not installed on {machine}. Install it with `{install}`."),
             None => anyhow!(
-                "The agent {name} is missing: `{}` was not found, or is not executable. Fix [agents.{name}] in the host's config.",
+                "The agent {name} is missing: `{}` was not found on {machine}, or is not executable. Fix [agents.{name}] in the host's config.",
                 agent.command
             ),
         })
     }
 
     pub async fn launch(&self, name: &str, workspace: &dyn Workspace) -> Result<Launch> {
-        let (agent, program) = (self.definition(name)?, self.find(name).await?);
+        let (agent, program) = (self.definition(name)?, self.find(name, workspace.link()).await?);
         let slot = tokio::time::timeout(SLOT_PATIENCE, self.slots.clone().acquire_owned()).await.ok().and_then(Result::ok).with_context(|| {
             let limit = self.config.max_agents;
             format!("The host already runs {limit} agents. Archive a conversation, or raise max_agents in its config.")
         })?;
         let argv = [program.into()].into_iter().chain(agent.args.iter().map(Into::into)).collect();
-        let command = workspace.program(argv).await?.with(&agent.env).command();
+        let program = workspace.program(argv).await?.with(&agent.env);
         let (patience, idle) = (self.config.agent_start_seconds, self.config.agent_idle_seconds);
         Ok(Launch {
-            command,
+            program,
             title: agent.title.clone(),
             folder: workspace.root().into(),
             scratch: self.scratch.clone(),
@@ -143,10 +151,13 @@ impl Agents {
         })
     }
 
-    async fn locate(&self, agent: &Definition) -> Option<PathBuf> {
+    async fn locate(&self, agent: &Definition, link: Option<&Arc<Link>>) -> Result<Option<PathBuf>, Failure> {
+        if let Some(link) = link {
+            return link.locate(&agent.command, agent.env.get("PATH").map(String::as_str)).await;
+        }
         let path = agent.env.get("PATH").map(Into::into).or(self.login.get().await.get("PATH").cloned());
-        let command = agent.command.clone();
+        let command = shellexpand::tilde(&agent.command).into_owned();
         let find = move || which::which_in(command, path, std::env::current_dir().unwrap_or_default()).ok();
-        tokio::task::spawn_blocking(find).await.ok().flatten()
+        Ok(tokio::task::spawn_blocking(find).await.ok().flatten())
     }
 }

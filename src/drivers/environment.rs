@@ -14,10 +14,10 @@ use super::keeper;
 
 const SHELL_PATIENCE: Duration = Duration::from_secs(5);
 /// Of what the shell prints, greetings included.
-const MAX_OUTPUT: u64 = 4 << 20;
+pub(super) const MAX_OUTPUT: u64 = 4 << 20;
 const MARK: &str = "daymark-environment:";
 
-const USUAL_FOLDERS: [&str; 9] = [
+pub(super) const USUAL_FOLDERS: [&str; 9] = [
     "~/.local/bin",
     "~/.npm-global/bin",
     "~/.bun/bin",

@@ -20,14 +20,32 @@ pub fn resolve_folder(path: &Path) -> Result<String> {
 }
 
 pub fn browse(path: &Path) -> Result<HostFolder> {
-    let (path, mut names, mut more) = (resolve_folder(path)?, BTreeSet::new(), false);
+    let (path, mut chooser) = (resolve_folder(path)?, Chooser::default());
     for entry in std::fs::read_dir(&path).with_context(|| format!("Cannot read the folder {path}"))?.flatten()
     {
         if let Some(name) = entry.file_name().into_string().ok().filter(|_| entry.path().is_dir()) {
-            names.insert((name.to_lowercase(), name));
-            more |= names.len() > MAX_FOLDERS && names.pop_last().is_some();
+            chooser.offer(name);
         }
     }
-    let parent = Path::new(&path).parent().map(|parent| parent.display().to_string());
-    Ok(HostFolder { path, parent, folders: names.into_iter().map(|(_, name)| name).collect(), more })
+    Ok(chooser.of(path))
+}
+
+/// Is offered the folders in one, and keeps the first by name.
+#[derive(Default)]
+pub struct Chooser {
+    names: BTreeSet<(String, String)>,
+    more: bool,
+}
+
+impl Chooser {
+    pub fn offer(&mut self, name: String) {
+        self.names.insert((name.to_lowercase(), name));
+        self.more |= self.names.len() > MAX_FOLDERS && self.names.pop_last().is_some();
+    }
+
+    pub fn of(self, path: String) -> HostFolder {
+        let parent = Path::new(&path).parent().map(|parent| parent.display().to_string());
+        let folders = self.names.into_iter().map(|(_, name)| name).collect();
+        HostFolder { path, parent, folders, more: self.more }
+    }
 }

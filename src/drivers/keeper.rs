@@ -26,11 +26,15 @@ use rustix::{
 };
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System};
+use tokio::io::{AsyncRead, AsyncReadExt};
 
 /// Between asking descendants to end and killing them.
 const GRACE: Duration = Duration::from_millis(500);
 /// How often a keeper looks around. Off Linux it must, since orphans there are not handed to it.
 pub const TICK: Timespec = Timespec { tv_sec: 1, tv_nsec: 0 };
+
+/// Bytes from the end of what a child prints.
+pub const LAST_WORDS: usize = 8 << 10;
 
 /// With this variable set, the child gets no input, so a prompt fails rather than waits.
 pub const NO_INPUT: &str = "DAYMARK_KEEPER_NO_INPUT";
@@ -59,6 +63,15 @@ pub async fn wait(mut keeper: tokio::process::Child) -> Option<ExitStatus> {
         let _ = process::kill_process_group(group, process::Signal::KILL);
     }
     status
+}
+
+/// Reads a child's output to its end, and keeps the last of it.
+pub async fn last_words(source: Option<impl AsyncRead + Unpin>) -> io::Result<String> {
+    let (mut source, mut kept) = (source.ok_or(io::ErrorKind::BrokenPipe)?, Vec::new());
+    while source.read_buf(&mut kept).await? > 0 {
+        kept.drain(..kept.len().saturating_sub(LAST_WORDS));
+    }
+    Ok(String::from_utf8_lossy(&kept).into())
 }
 
 /// The keeper's whole life. Returns the exit code to pass on.

@@ -10,5 +10,6 @@ pub mod keeper;
 pub mod net;
 pub mod push;
 pub mod ready;
+pub mod ssh;
 pub mod terminal;
 pub mod workspace;

@@ -18,6 +18,8 @@ pub struct Catalogue {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Workspace {
+    /// The SSH connection behind which it is, unless it is on the host.
+    pub connection: Option<String>,
     pub path: String,
     /// By agent, the model and mode last chosen here. New conversations start with them.
     pub choices: BTreeMap<String, Choices>,
@@ -35,7 +37,7 @@ pub struct Worktree {
 
 #[derive(strum::AsRefStr)]
 pub enum Command {
-    Add { path: String, worktree: Option<Worktree> },
+    Add { connection: Option<String>, path: String, worktree: Option<Worktree> },
     Remove { id: WorkspaceId },
     Remember { id: WorkspaceId, agent: String, setting: String, value: String },
     AllowSite { id: WorkspaceId, site: String },
@@ -45,7 +47,7 @@ pub enum Command {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(strum::VariantNames))]
 pub enum Event {
-    WorkspaceAdded { id: WorkspaceId, path: String, worktree: Option<Worktree> },
+    WorkspaceAdded { id: WorkspaceId, connection: Option<String>, path: String, worktree: Option<Worktree> },
     WorkspaceRemoved { id: WorkspaceId },
     ChoiceRemembered { id: WorkspaceId, agent: String, setting: String, value: String },
     SiteAllowed { id: WorkspaceId, site: String },
@@ -61,9 +63,10 @@ pub enum Rejection {
 }
 
 impl Catalogue {
-    /// The id follows from the path, so a folder that is added again gets its conversations back.
-    pub fn id_of(path: &str) -> WorkspaceId {
-        WorkspaceId(uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_URL, format!("file://{path}").as_bytes()))
+    /// The id follows from the place, so a folder that is added again gets its conversations back.
+    pub fn id_of(connection: Option<&str>, path: &str) -> WorkspaceId {
+        let url = connection.map_or_else(|| format!("file://{path}"), |name| format!("ssh://{name}{path}"));
+        WorkspaceId(uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_URL, url.as_bytes()))
     }
 
     /// A workspace, and then each that it is a worktree of.
@@ -84,12 +87,14 @@ impl Machine for Catalogue {
 
     fn decide(catalogue: &mut Draft<Self>, command: Command) -> Result<(), Rejection> {
         match command {
-            Command::Add { path, worktree: None } if catalogue.get(Self::id_of(&path)).is_ok() => {}
+            Command::Add { connection, path, worktree: None }
+                if catalogue.get(Self::id_of(connection.as_deref(), &path)).is_ok() => {}
             Command::Add { .. } if catalogue.workspaces.len() >= MAX_WORKSPACES => {
                 return Err(Rejection::TooManyWorkspaces);
             }
-            Command::Add { path, worktree } => {
-                catalogue.emit(Event::WorkspaceAdded { id: Self::id_of(&path), path, worktree })
+            Command::Add { connection, path, worktree } => {
+                let id = Self::id_of(connection.as_deref(), &path);
+                catalogue.emit(Event::WorkspaceAdded { id, connection, path, worktree })
             }
             Command::Remove { id } => {
                 catalogue.get(id)?;
@@ -110,7 +115,7 @@ impl Machine for Catalogue {
 
     fn evolve(&mut self, event: &Event, _: Stamp) {
         match event.clone() {
-            Event::WorkspaceAdded { id, path, worktree } => {
+            Event::WorkspaceAdded { id, connection, path, worktree } => {
                 let parent = worktree.as_ref().map(|worktree| worktree.parent);
                 let (choices, sites) = parent
                     .and_then(|parent| self.workspaces.get(&parent))
@@ -118,7 +123,7 @@ impl Machine for Catalogue {
                     .unwrap_or_default();
                 self.parents.remove(&id);
                 self.parents.extend(parent.map(|parent| (id, parent)));
-                self.workspaces.insert(id, Workspace { path, choices, worktree, sites });
+                self.workspaces.insert(id, Workspace { connection, path, choices, worktree, sites });
             }
             Event::WorkspaceRemoved { id } => {
                 self.workspaces.remove(&id);

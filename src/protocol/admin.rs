@@ -74,6 +74,8 @@ wire! {
 
     pub struct Workspace {
         pub id: WorkspaceId,
+        /// The SSH connection behind which the folder is, unless it is on the host.
+        pub connection: Option<String>,
         pub path: String,
         pub name: String,
         pub worktree: Option<Worktree>,

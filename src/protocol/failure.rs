@@ -52,6 +52,8 @@ wire! {
         Internal,
         /// The push service refused a notification, or could not be reached.
         PushFailed,
+        /// The workspace's connection is unknown, was refused or was lost. A later call tries it again.
+        SshFailed,
 
         // These come from a hub.
         /// The token is unknown, expired or revoked. Only this comes with status 401.

@@ -76,8 +76,12 @@ methods! {
     "host.status": Query, anyone, HostStatus {} -> HostInfo;
     /// Interrupts running turns. Terminals end too, unless the host is to `restart`.
     "host.stop": Change, Admin, HostStop { restart: Option<bool> } -> ();
-    /// The folders in an absolute path, or in the home folder.
-    "host.browse": Query, Admin, HostBrowse { path: Option<String> } -> HostFolder;
+    /// The folders in an absolute path, or in the home folder, on the host or behind a connection.
+    "host.browse": Query, Admin, HostBrowse { path: Option<String>, connection: Option<String> } -> HostFolder;
+    /// The names of the machines that the host knows how to reach over SSH.
+    "connection.list": Query, Admin, ConnectionList {} -> Vec<String>;
+    /// Fails, with the reason, unless a workspace could be used there now.
+    "connection.check": Query, Admin, ConnectionCheck { connection: String } -> ();
 
     /// The invitation's id is the change's.
     "invitation.create": Change, Admin, InvitationCreate {
@@ -110,11 +114,12 @@ methods! {
     /// Those that the device's grant reaches.
     "workspace.watch": Feed, anyone, WorkspaceWatch {} -> Vec<Workspace>;
     /// The path is absolute, or begins with `~`.
-    "workspace.add": Change, Admin, WorkspaceAdd { path: String } -> Workspace;
+    "workspace.add": Change, Admin, WorkspaceAdd { path: String, connection: Option<String> } -> Workspace;
     "workspace.remove": Change, Admin, WorkspaceRemove { workspace: WorkspaceId } -> ();
     /// Up to 50 files whose paths hold the query, relative to the workspace.
     "workspace.find": Query, Read, WorkspaceFind { workspace: WorkspaceId, query: String } -> Vec<String>;
-    "agent.list": Query, anyone, AgentList {} -> Vec<Agent>;
+    /// Those on the host, or on the machine that has a workspace.
+    "agent.list": Query, anyone, AgentList { workspace: Option<WorkspaceId> } -> Vec<Agent>;
 
     "chat.list": Feed, Read, ChatList {} -> ListUpdate;
     /// The conversation's id is the change's.

@@ -8,7 +8,16 @@ use std::{
 use daymark::Controller;
 use serde_json::{Value, json};
 
-use crate::rig::*;
+use crate::{locations::local_and_ssh, rig::*};
+
+local_and_ssh! {
+    a_listing_describes_each_entry_in_order_and_clears_away_old_parts,
+    odd_names_are_only_names,
+    a_save_keeps_the_files_manner_and_refuses_a_conflict,
+    what_is_not_small_text_is_not_offered_for_editing,
+    no_path_leaves_the_workspace,
+    the_hosts_own_files_are_out_of_reach_even_inside_a_workspace,
+}
 
 #[tokio::test]
 async fn a_folder_of_100_000_entries_comes_in_pages() {
@@ -29,11 +38,53 @@ async fn a_folder_of_100_000_entries_comes_in_pages() {
     assert_eq!((names(&last).len(), &last["next"]), (100, &Value::Null));
 }
 
-#[tokio::test]
-async fn odd_names_are_only_names() {
-    let rig = Rig::start("");
+async fn a_listing_describes_each_entry_in_order_and_clears_away_old_parts(location: Location) {
+    let rig = Rig::start_at(location, "");
     let work = rig.workspace().await;
-    for name in ["two words", "café", "line\nbreak", "-rf", "$(touch x)", "*"] {
+    fs::create_dir(rig.path("work/zone")).unwrap();
+    (0..500).for_each(|n| rig.write(&format!("work/n{n:03}"), ""));
+    rig.write("work/.dot", "four");
+    for (target, link) in
+        [("zone", "Door"), ("zone/../.dot", "alias"), ("nowhere", "broken"), ("circle", "circle")]
+    {
+        symlink(target, rig.path("work").join(link)).unwrap();
+    }
+    let [old, new] = [(); 2].map(|()| rig.path(&format!("work/.daymark-{}.part", uuid::Uuid::new_v4())));
+    fs::File::create(&old).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    fs::File::create(&new).unwrap();
+
+    let first = work.call("file.list", json!({"path": ""})).await;
+    let gist =
+        |it: &Value| format!("{} {} {} {}", string(&it["name"]), string(&it["kind"]), it["link"], it["size"]);
+    assert_eq!(
+        list(&first["entries"])[..7].iter().map(gist).collect::<Vec<_>>(),
+        [
+            "Door folder true 0",
+            "zone folder false 0",
+            ".dot file false 4",
+            "alias file true 4",
+            "broken other true 0",
+            "circle other true 0",
+            "n000 file false 0"
+        ]
+    );
+    assert_eq!(work.call("file.stat", json!({"path": "alias"})).await, first["entries"][3]);
+    let last = work.call("file.list", json!({"path": "", "after": first["next"]})).await;
+    assert_eq!((list(&last["entries"]).len(), &last["total"], &last["next"]), (6, &json!(506), &Value::Null));
+    assert!(!old.exists() && new.exists());
+
+    crate::git::git(&rig, "work", "init");
+    rig.write("work/.gitignore", "n1*\n");
+    let mut found = list(&work.call("workspace.find", json!({"query": "99"})).await);
+    found.sort_by_key(string);
+    assert_eq!(found, ["n099", "n299", "n399", "n499"]);
+}
+
+async fn odd_names_are_only_names(location: Location) {
+    let rig = Rig::start_at(location, "");
+    let work = rig.workspace().await;
+    for name in ["two words", "café", "line\nbreak", "-rf", "$(touch x)", "*", "it's \\ \"あ\"", "-", "end\n"]
+    {
         let (inner, moved) = (format!("{name}/{name}"), format!("{name}/{name}!"));
         work.call("file.create", json!({"path": name, "folder": true})).await;
         work.call("file.create", json!({"path": inner})).await;
@@ -52,9 +103,8 @@ async fn odd_names_are_only_names() {
     work.refuses("file.delete", json!({"path": "", "recursive": true}), "bad_request").await;
 }
 
-#[tokio::test]
-async fn a_save_keeps_the_files_manner_and_refuses_a_conflict() {
-    let rig = Rig::start("");
+async fn a_save_keeps_the_files_manner_and_refuses_a_conflict(location: Location) {
+    let rig = Rig::start_at(location, "");
     let work = rig.workspace().await;
     rig.write("work/run.cmd", "\u{feff}one\r\ntwo");
     fs::set_permissions(rig.path("work/run.cmd"), PermissionsExt::from_mode(0o751)).unwrap();
@@ -80,9 +130,8 @@ async fn a_save_keeps_the_files_manner_and_refuses_a_conflict() {
     assert_eq!(fs::read_dir(rig.path("work")).unwrap().count(), 2, "no part is left");
 }
 
-#[tokio::test]
-async fn what_is_not_small_text_is_not_offered_for_editing() {
-    let rig = Rig::start("");
+async fn what_is_not_small_text_is_not_offered_for_editing(location: Location) {
+    let rig = Rig::start_at(location, "");
     let work = rig.workspace().await;
     for (bytes, kind) in [
         (b"caf\xe9".to_vec(), "binary"),
@@ -112,9 +161,8 @@ async fn assert_out_of_reach(work: &Workspace, path: &str) {
     }
 }
 
-#[tokio::test]
-async fn no_path_leaves_the_workspace() {
-    let rig = Rig::start("");
+async fn no_path_leaves_the_workspace(location: Location) {
+    let rig = Rig::start_at(location, "");
     let (work, secret) = (rig.workspace().await, rig.path("home/secret"));
     rig.write("home/secret", "secret");
     rig.write("work/own", "");
@@ -137,12 +185,13 @@ async fn no_path_leaves_the_workspace() {
     assert_eq!(rig.read("home/secret"), "secret");
 }
 
-#[tokio::test]
-async fn the_hosts_own_files_are_out_of_reach_even_inside_a_workspace() {
-    let rig = Rig::start("");
+async fn the_hosts_own_files_are_out_of_reach_even_inside_a_workspace(location: Location) {
+    let rig = Rig::start_at(location, "");
     symlink("../data/keys", rig.path("work/keys")).unwrap();
-    let all =
-        Workspace { id: rig.field(&["workspace", "add", "."], "id").into(), host: rig.controller().await };
+    let all = Workspace {
+        id: rig.field(&["workspace", "add", &rig.place(".")], "id").into(),
+        host: rig.controller().await,
+    };
     for path in ["data/keys/host.json", "config.toml", "work/keys/host.json"] {
         assert_out_of_reach(&all, path).await;
     }

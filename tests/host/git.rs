@@ -3,7 +3,18 @@
 use daymark::Controller;
 use serde_json::{Value, json};
 
-use crate::rig::*;
+use crate::{locations::local_and_ssh, rig::*};
+
+local_and_ssh! {
+    from_no_repository_to_a_first_commit,
+    discarding_keeps_what_is_staged_and_what_was_not_named,
+    a_workspace_within_a_repository_sees_only_its_own_files,
+    branches_push_pull_and_a_conflict,
+    a_worktree_from_start_to_finish,
+    a_failed_set_up_is_reported_and_an_unmerged_branch_stays,
+    bringing_a_file_back_destroys_nothing_in_its_place,
+    removing_a_worktree_asks_about_detached_commits_and_terminals_and_copes_with_one_that_is_gone,
+}
 
 /// Runs git outside Daymark. It may fail, as a merge with a conflict does.
 pub fn git(rig: &Rig, folder: &str, line: &str) -> String {
@@ -23,8 +34,11 @@ fn commit(rig: &Rig, folder: &str, text: &str) {
     git(rig, folder, &format!("commit -m {}", text.trim()));
 }
 
-async fn repository(config: &str) -> (Rig, Workspace) {
-    let rig = Rig::start(config);
+/// In `config`, WORK stands for the workspace.
+async fn repository(location: Location, config: &str) -> (Rig, Workspace) {
+    let mut rig = Rig::prepare_at(location, "");
+    rig.configure(&config.replace("WORK", &format!("{:?}", rig.place("work"))));
+    rig.serve();
     git(&rig, "work", "init");
     commit(&rig, "work", "first\n");
     let work = rig.workspace().await;
@@ -39,9 +53,8 @@ async fn diff(work: &Workspace, compare: Value, path: &str) -> String {
     string(&work.call("git.diff", json!({"compare": compare, "path": path})).await["text"])
 }
 
-#[tokio::test]
-async fn from_no_repository_to_a_first_commit() {
-    let rig = Rig::start("");
+async fn from_no_repository_to_a_first_commit(location: Location) {
+    let rig = Rig::start_at(location, "");
     let work = rig.workspace().await;
     assert_eq!(work.call("git.status", json!({})).await, Value::Null);
     git(&rig, "work", "init");
@@ -81,9 +94,8 @@ async fn from_no_repository_to_a_first_commit() {
     assert!(!rig.path("work/x").exists());
 }
 
-#[tokio::test]
-async fn discarding_keeps_what_is_staged_and_what_was_not_named() {
-    let (rig, work) = repository("").await;
+async fn discarding_keeps_what_is_staged_and_what_was_not_named(location: Location) {
+    let (rig, work) = repository(location, "").await;
     git(&rig, "work", "mv file moved");
     ["moved", "new", "other"].iter().for_each(|name| rig.write(&format!("work/{name}"), "changed\n"));
     let status = work.call("git.status", json!({})).await;
@@ -94,12 +106,12 @@ async fn discarding_keeps_what_is_staged_and_what_was_not_named() {
     work.refuses("git.discard", json!({"paths": ["../home"]}), "forbidden").await;
 }
 
-#[tokio::test]
-async fn a_workspace_within_a_repository_sees_only_its_own_files() {
-    let (rig, work) = repository("").await;
+async fn a_workspace_within_a_repository_sees_only_its_own_files(location: Location) {
+    let (rig, work) = repository(location, "").await;
     std::fs::create_dir(rig.path("work/inner")).unwrap();
     ["file", "inner/own"].iter().for_each(|name| rig.write(&format!("work/{name}"), "changed\n"));
-    let inner = Workspace { id: rig.field(&["workspace", "add", "work/inner"], "id").into(), ..work };
+    let inner =
+        Workspace { id: rig.field(&["workspace", "add", &rig.place("work/inner")], "id").into(), ..work };
     assert_eq!(gist(&inner.call("git.status", json!({})).await["unstaged"]), ["untracked own"]);
     inner.call("git.stage", json!({"paths": [""]})).await;
     assert!(diff(&inner, json!({"type": "staged"}), "own").await.ends_with("+changed\n"));
@@ -111,9 +123,8 @@ async fn a_workspace_within_a_repository_sees_only_its_own_files() {
     );
 }
 
-#[tokio::test]
-async fn branches_push_pull_and_a_conflict() {
-    let (rig, work) = repository("").await;
+async fn branches_push_pull_and_a_conflict(location: Location) {
+    let (rig, work) = repository(location, "").await;
     assert_says(&work.refuses("git.push", json!({}), "git_failed").await, &["no remote"]);
     git(&rig, ".", "init --bare remote");
     git(&rig, "work", "remote add origin ../remote");
@@ -150,10 +161,12 @@ async fn branches_push_pull_and_a_conflict() {
     work.refuses("git.switch", json!({"branch": "--detach"}), "not_found").await;
 }
 
-#[tokio::test]
-async fn a_worktree_from_start_to_finish() {
-    let (rig, work) = repository(r#"worktree_setup = ["sh", "-c", "echo $DAYMARK_ORIGIN > ready"]"#).await;
-    let phone = Controller::pair(&rig.field(&["pair", "--workspace", "work"], "url"), "Phone").await.unwrap();
+async fn a_worktree_from_start_to_finish(location: Location) {
+    let (rig, work) =
+        repository(location, r#"worktree_setup = ["sh", "-c", "echo $DAYMARK_ORIGIN > ready"]"#).await;
+    let phone = Controller::pair(&rig.field(&["pair", "--workspace", &rig.place("work")], "url"), "Phone")
+        .await
+        .unwrap();
     let created = Workspace { host: phone.clone(), ..work.clone() }
         .call("worktree.create", json!({"branch": "fix/it"}))
         .await;
@@ -194,11 +207,12 @@ async fn a_worktree_from_start_to_finish() {
     work.refuses("worktree.remove", json!({"force": true}), "bad_request").await;
 }
 
-#[tokio::test]
-async fn a_failed_set_up_is_reported_and_an_unmerged_branch_stays() {
-    let (rig, work) =
-        repository("[workspaces.work]\nworktree_setup = [\"sh\", \"-c\", \"echo no network >&2; exit 1\"]")
-            .await;
+async fn a_failed_set_up_is_reported_and_an_unmerged_branch_stays(location: Location) {
+    let (rig, work) = repository(
+        location,
+        "[workspaces.WORK]\nworktree_setup = [\"sh\", \"-c\", \"echo no network >&2; exit 1\"]",
+    )
+    .await;
     let created = work.call("worktree.create", json!({"branch": "try"})).await;
     assert_says(&string(&created["setup_failure"]), &["no network"]);
     commit(&rig, "work.worktrees/try", "unmerged\n");
@@ -206,9 +220,8 @@ async fn a_failed_set_up_is_reported_and_an_unmerged_branch_stays() {
     assert_eq!(git(&rig, "work", "show try:file"), "unmerged\n");
 }
 
-#[tokio::test]
-async fn bringing_a_file_back_destroys_nothing_in_its_place() {
-    let (rig, work) = repository("").await;
+async fn bringing_a_file_back_destroys_nothing_in_its_place(location: Location) {
+    let (rig, work) = repository(location, "").await;
     std::fs::remove_file(rig.path("work/file")).unwrap();
     std::fs::create_dir(rig.path("work/file")).unwrap();
     rig.write("work/file/precious", "work");
@@ -221,9 +234,10 @@ async fn bringing_a_file_back_destroys_nothing_in_its_place() {
     assert_eq!([rig.read("work/file"), rig.read("work/moved/precious")], ["first\n", "work"]);
 }
 
-#[tokio::test]
-async fn removing_a_worktree_asks_about_detached_commits_and_terminals_and_copes_with_one_that_is_gone() {
-    let (rig, work) = repository("").await;
+async fn removing_a_worktree_asks_about_detached_commits_and_terminals_and_copes_with_one_that_is_gone(
+    location: Location,
+) {
+    let (rig, work) = repository(location, "").await;
     let tree = Workspace {
         id: work.call("worktree.create", json!({"branch": "try"})).await["workspace"]["id"].take(),
         ..work

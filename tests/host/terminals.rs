@@ -5,7 +5,18 @@ use std::io::{Read, Write};
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::{rig::*, screen::Screen};
+use crate::{locations::local_and_ssh, rig::*, screen::Screen};
+
+local_and_ssh! {
+    shell_runs_a_command_and_exits_with_its_code,
+    a_shell_keeps_its_pid_and_variables_across_a_kill_and_a_restart,
+    a_newcomer_sees_vim_and_htop_as_they_are,
+    keystrokes_are_counted_for_a_reconnect_and_never_stored,
+    ctrl_c_gets_through_a_flood_that_no_one_reads,
+    a_query_reaches_one_viewer_and_no_replay,
+    when_a_phone_leaves_the_desktop_regains_its_size,
+    shell_carries_on_through_a_crash_of_the_host,
+}
 
 const SHELL: &str = "PS1='ready> ' exec bash --norc";
 
@@ -22,14 +33,13 @@ async fn pid(rig: &Rig, name: &str) -> i32 {
     rig.read(name).trim().parse().unwrap()
 }
 
-#[test]
-fn shell_runs_a_command_and_exits_with_its_code() {
-    let rig = Rig::start("");
+async fn shell_runs_a_command_and_exits_with_its_code(location: Location) {
+    let rig = Rig::start_at(location, "");
     let ran = rig.run(
         &[
             "shell",
             "--workspace",
-            "work",
+            &rig.place("work"),
             "--",
             "sh",
             "-c",
@@ -44,7 +54,7 @@ fn shell_runs_a_command_and_exits_with_its_code() {
             .unwrap()
             .ends_with(&format!("typed in {}: -$(x)\r\n", rig.path("work").display()))
     );
-    let missing = rig.run(&["shell", "--workspace", "work", "--", "no-such-program"], b"");
+    let missing = rig.run(&["shell", "--workspace", &rig.place("work"), "--", "no-such-program"], b"");
     assert_eq!(missing.status.code(), Some(127));
     assert_says(&String::from_utf8_lossy(&missing.stdout), &["no-such-program", "not found"]);
 
@@ -87,9 +97,8 @@ async fn shell_in_a_real_terminal_resizes_detaches_and_leaves_no_mode_behind() {
     assert_says(&screen.text(), &["yes"]);
 }
 
-#[tokio::test]
-async fn a_shell_keeps_its_pid_and_variables_across_a_kill_and_a_restart() {
-    let mut rig = Rig::start("");
+async fn a_shell_keeps_its_pid_and_variables_across_a_kill_and_a_restart(location: Location) {
+    let mut rig = Rig::start_at(location, "");
     let (_, id, mut screen) = shell(&rig).await;
     screen
         .press("KEPT=yes; echo $$ > pid; until [ -e go ]; do sleep .05; done; seq 20000; echo > printed\r")
@@ -156,9 +165,8 @@ async fn after_a_reboot_a_terminal_reads_ended_with_its_scrollback() {
     );
 }
 
-#[tokio::test]
-async fn a_newcomer_sees_vim_and_htop_as_they_are() {
-    let rig = Rig::start("");
+async fn a_newcomer_sees_vim_and_htop_as_they_are(location: Location) {
+    let rig = Rig::start_at(location, "");
     rig.write("work/notes.txt", "first\nsecond\n");
     for (command, sign, keys, ready, quit) in [
         (
@@ -199,9 +207,8 @@ async fn a_newcomer_sees_vim_and_htop_as_they_are() {
     }
 }
 
-#[tokio::test]
-async fn keystrokes_are_counted_for_a_reconnect_and_never_stored() {
-    let mut rig = Rig::prepare("");
+async fn keystrokes_are_counted_for_a_reconnect_and_never_stored(location: Location) {
+    let mut rig = Rig::prepare_at(location, "");
     rig.env.push(("DAYMARK_LOG", "daymark=trace".into()));
     rig.serve();
     let workspace = rig.workspace().await;
@@ -257,9 +264,8 @@ async fn a_fast_viewer_gets_every_byte_beside_a_stalled_one_and_the_window_stays
     assert!(too_old.had("screen").is_some());
 }
 
-#[tokio::test]
-async fn ctrl_c_gets_through_a_flood_that_no_one_reads() {
-    let rig = Rig::start("");
+async fn ctrl_c_gets_through_a_flood_that_no_one_reads(location: Location) {
+    let rig = Rig::start_at(location, "");
     let (_, _, mut screen) = shell(&rig).await;
     screen.press("sh -c 'echo $$ > pid; exec yes flooding'\r").await;
     let flood = pid(&rig, "work/pid").await;
@@ -269,9 +275,8 @@ async fn ctrl_c_gets_through_a_flood_that_no_one_reads() {
     screen.until(|screen| screen.text().trim_end().ends_with("ready>")).await;
 }
 
-#[tokio::test]
-async fn a_query_reaches_one_viewer_and_no_replay() {
-    let rig = Rig::start("");
+async fn a_query_reaches_one_viewer_and_no_replay(location: Location) {
+    let rig = Rig::start_at(location, "");
     let workspace = rig.workspace().await;
     let id = workspace.terminal("read; printf 'a\\033[c\\033]11;?\\007b'; sleep 600").await;
     let attach = async || Screen::attach(&workspace.host, &id, json!({"after": 0})).await;
@@ -306,9 +311,8 @@ async fn the_shell_inherits_no_mode_from_a_program_that_was_killed() {
     assert!(!String::from_utf8_lossy(&late.raw).contains("\x1b[?1002h"));
 }
 
-#[tokio::test]
-async fn when_a_phone_leaves_the_desktop_regains_its_size() {
-    let rig = Rig::start("");
+async fn when_a_phone_leaves_the_desktop_regains_its_size(location: Location) {
+    let rig = Rig::start_at(location, "");
     let workspace = rig.workspace().await;
     let id = workspace
         .terminal("trap 'echo painted $(stty size)' WINCH; echo ready; while :; do sleep .05; done")
@@ -323,13 +327,12 @@ async fn when_a_phone_leaves_the_desktop_regains_its_size() {
     workspace.refuses("terminal.open", json!({"size": {"cols": 0, "rows": 24}}), "bad_request").await;
 }
 
-#[test]
-fn shell_carries_on_through_a_crash_of_the_host() {
-    let mut rig = Rig::start("");
+async fn shell_carries_on_through_a_crash_of_the_host(location: Location) {
+    let mut rig = Rig::start_at(location, "");
     let mut command = rig.command(&[
         "shell",
         "--workspace",
-        "work",
+        &rig.place("work"),
         "--",
         "sh",
         "-c",

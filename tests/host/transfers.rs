@@ -17,12 +17,21 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::rig::*;
+use crate::{locations::local_and_ssh, rig::*};
+
+local_and_ssh! {
+    cp_overwrites_only_when_asked_and_says_what_is_wrong,
+    a_bad_upload_leaves_the_target_untouched,
+    a_disk_that_fills_midway_fails_the_upload_until_there_is_room,
+    an_abandoned_part_expires,
+    a_file_that_changes_during_a_download_fails_it,
+    cp_keeps_a_new_files_mode_writes_through_a_link_and_shares_no_part,
+}
 
 const MIB: u64 = 1 << 20;
 
 fn remote(rig: &Rig, name: &str) -> String {
-    format!(":{}", rig.path(name).display())
+    format!("{}{}", if rig.far.is_some() { "" } else { ":" }, rig.place(name))
 }
 
 /// Each MiB begins with its number, so that one in the wrong place shows.
@@ -163,9 +172,8 @@ async fn running_cp_again_resumes_and_ctrl_c_cancels() {
     }
 }
 
-#[test]
-fn cp_overwrites_only_when_asked_and_says_what_is_wrong() {
-    let rig = Rig::start("");
+async fn cp_overwrites_only_when_asked_and_says_what_is_wrong(location: Location) {
+    let rig = Rig::start_at(location, "");
     rig.write("-a café", "new");
     rig.write("empty", "");
     rig.write("work/-a café", "old");
@@ -185,7 +193,7 @@ fn cp_overwrites_only_when_asked_and_says_what_is_wrong() {
     rig.fails(&["cp", "empty", "other"], &["Exactly one"]);
 }
 
-async fn begin(work: &Workspace, size: u64, overwrite: bool) -> Value {
+pub async fn begin(work: &Workspace, size: u64, overwrite: bool) -> Value {
     let upload = work
         .call(
             "transfer.upload",
@@ -196,7 +204,7 @@ async fn begin(work: &Workspace, size: u64, overwrite: bool) -> Value {
 }
 
 /// Sends what is missing of `bytes`, and claims the digest of `claimed`.
-async fn finish(work: &Workspace, transfer: &Value, bytes: &[u8], claimed: &[u8]) -> Result<(), Error> {
+pub async fn finish(work: &Workspace, transfer: &Value, bytes: &[u8], claimed: &[u8]) -> Result<(), Error> {
     let (mut sender, mut feed) = work.host.duplex::<Value>("transfer.write", transfer).await?;
     let Some(offset) = feed.next().await?.unwrap()["offset"].as_u64() else { return Ok(()) };
     sender.bytes(bytes[offset as usize..].into()).await?;
@@ -205,9 +213,8 @@ async fn finish(work: &Workspace, transfer: &Value, bytes: &[u8], claimed: &[u8]
     Ok(())
 }
 
-#[tokio::test]
-async fn a_bad_upload_leaves_the_target_untouched() {
-    let rig = Rig::start("");
+async fn a_bad_upload_leaves_the_target_untouched(location: Location) {
+    let rig = Rig::start_at(location, "");
     let work = rig.workspace().await;
     let racing = begin(&work, 3, false).await;
     rig.write("work/target", "old");
@@ -234,11 +241,13 @@ async fn a_bad_upload_leaves_the_target_untouched() {
     assert!(rig.read("work/target") == "edited since" && parts(&rig, "work").is_empty());
 }
 
-#[tokio::test]
-async fn a_disk_that_fills_midway_fails_the_upload_until_there_is_room() {
+async fn a_disk_that_fills_midway_fails_the_upload_until_there_is_room(location: Location) {
     // A limit on the size of the host's files stands in for the end of the disk.
-    let mut rig = Rig::prepare("");
-    rig.launcher = Some("trap '' XFSZ; ulimit -f 16384; exec \"$@\"");
+    let mut rig = Rig::prepare_at(location, "");
+    match &rig.far {
+        Some(far) => far.write("rc", "ulimit -f 32768"),
+        None => rig.launcher = Some("trap '' XFSZ; ulimit -f 16384; exec \"$@\""),
+    }
     rig.serve();
     numbered(&rig.path("big"), 40);
     rig.write("work/big", "old");
@@ -248,14 +257,14 @@ async fn a_disk_that_fills_midway_fails_the_upload_until_there_is_room() {
 
     rig.stop(Signal::TERM);
     rig.launcher = None;
+    rig.far.iter().for_each(|far| far.write("rc", ""));
     rig.serve();
     rig.cli(&cp);
     assert!(same(&rig.path("big"), &rig.path("work/big")) && parts(&rig, "work").is_empty());
 }
 
-#[tokio::test]
-async fn an_abandoned_part_expires() {
-    let mut rig = Rig::start("");
+async fn an_abandoned_part_expires(location: Location) {
+    let mut rig = Rig::start_at(location, "");
     let work = rig.workspace().await;
     let transfer = begin(&work, 3, false).await;
     finish(&work, &transfer, b"ne", b"ne").await.unwrap_err();
@@ -273,9 +282,8 @@ async fn an_abandoned_part_expires() {
     );
 }
 
-#[tokio::test]
-async fn a_file_that_changes_during_a_download_fails_it() {
-    let rig = Rig::start("");
+async fn a_file_that_changes_during_a_download_fails_it(location: Location) {
+    let rig = Rig::start_at(location, "");
     let work = rig.workspace().await;
     numbered(&rig.path("work/file"), 20);
     let mut feed =
@@ -292,11 +300,10 @@ async fn a_file_that_changes_during_a_download_fails_it() {
     .await;
 }
 
-#[tokio::test]
-async fn cp_keeps_a_new_files_mode_writes_through_a_link_and_shares_no_part() {
-    let mut rig = Rig::start("");
+async fn cp_keeps_a_new_files_mode_writes_through_a_link_and_shares_no_part(location: Location) {
+    let mut rig = Rig::start_at(location, "");
     let laptop = Laptop::pair(&mut rig, u64::MAX, 10 * MIB);
-    numbered(&rig.path("key"), 100);
+    numbered(&rig.path("key"), if location == Location::Ssh { 40 } else { 100 });
     fs::set_permissions(rig.path("key"), PermissionsExt::from_mode(0o700)).unwrap();
     rig.cli(&["cp", "key", &remote(&rig, "work")]);
 

@@ -29,10 +29,21 @@ impl Host {
         let path =
             tokio::task::spawn_blocking(move || folders::resolve_folder(&path)).await.map_err(internal)?;
         let path = path.map_err(|error| bad(format!("{error:#}.")))?;
-        let id = Catalogue::id_of(&path);
+        self.enter_in_catalogue(None, path, worktree, cause).await
+    }
+
+    /// `path` is the folder's one true path.
+    pub(super) async fn enter_in_catalogue(
+        &self,
+        connection: Option<String>,
+        path: String,
+        worktree: Option<catalogue::Worktree>,
+        cause: Cause,
+    ) -> Result<Workspace> {
+        let id = Catalogue::id_of(connection.as_deref(), &path);
         self.catalogue_actors
             .get(StreamId::CATALOGUE)
-            .ask(catalogue::Command::Add { path, worktree }, cause)
+            .ask(catalogue::Command::Add { connection, path, worktree }, cause)
             .await?;
         Ok(describe(id, self.workspaces.catalogue.borrow().get(id)?))
     }
@@ -57,7 +68,7 @@ impl Host {
 
 fn describe(
     id: WorkspaceId,
-    catalogue::Workspace { path, worktree, .. }: &catalogue::Workspace,
+    catalogue::Workspace { connection, path, worktree, .. }: &catalogue::Workspace,
 ) -> Workspace {
     let name = path.rsplit('/').find(|name| !name.is_empty()).unwrap_or(path).into();
     let worktree = worktree.clone().map(|catalogue::Worktree { parent, branch, base }| Worktree {
@@ -65,7 +76,7 @@ fn describe(
         branch,
         base,
     });
-    Workspace { id, path: path.clone(), name, worktree }
+    Workspace { id, connection: connection.clone(), path: path.clone(), name, worktree }
 }
 
 impl Answer for HostStatus {
@@ -120,7 +131,7 @@ impl Feed for WorkspaceWatch {
                 catalogue.borrow_and_update().workspaces.iter().map(|(&id, it)| describe(id, it)).collect();
             let mut workspaces: Vec<Workspace> = all;
             workspaces.retain(|workspace| call.reaches(workspace.id));
-            workspaces.sort_by(|a, b| a.path.cmp(&b.path));
+            workspaces.sort_by(|a, b| (&a.connection, &a.path).cmp(&(&b.connection, &b.path)));
             replies.update(&mut last, workspaces).await?;
             catalogue.changed().await.map_err(internal)?;
         }
@@ -130,9 +141,9 @@ impl Feed for WorkspaceWatch {
 impl Answer for WorkspaceAdd {
     async fn answer(self, call: &Call) -> Result<Workspace> {
         if !self.path.starts_with(['/', '~']) {
-            return Err(bad("Give the folder's whole path on the host, beginning with / or ~."));
+            return Err(bad("Give the folder's whole path, beginning with / or ~."));
         }
-        call.host.register(self.path.as_ref(), None, call.cause).await
+        call.host.register_on(self.connection, &self.path, None, call.cause).await
     }
 }
 
@@ -146,7 +157,11 @@ impl Answer for WorkspaceRemove {
 
 impl Answer for AgentList {
     async fn answer(self, call: &Call) -> Result<Vec<Agent>> {
-        Ok(call.host.agents.list().await)
+        let link = match self.workspace {
+            Some(id) => call.reach(id).map(|()| call.host.workspaces.link(id))?.await?,
+            None => None,
+        };
+        call.host.agents.list(link.as_ref()).await
     }
 }
 

@@ -57,7 +57,8 @@ impl Answer for ChatNew {
     async fn answer(self, call: &Call) -> Result<Created> {
         let Self { workspace, agent } = self;
         let choices = call.workspace(workspace)?.choices.remove(&agent).unwrap_or_default();
-        call.host.agents.find(&agent).await.map_err(unavailable)?;
+        let link = call.host.workspaces.link(workspace).await?;
+        call.host.agents.find(&agent, link.as_ref()).await.map_err(unavailable)?;
         let id = ConversationId(call.id());
         call.host
             .conversations

@@ -2,7 +2,10 @@
 
 use super::{Answer, Call, Result, bad, failures::internal};
 use crate::{
-    drivers::{folders, workspace::text},
+    drivers::{
+        folders,
+        workspace::{far, text},
+    },
     protocol::{files::*, methods::*},
 };
 
@@ -32,8 +35,12 @@ in_workspace! {
 }
 
 impl Answer for HostBrowse {
-    async fn answer(self, _: &Call) -> Result<HostFolder> {
-        let browse = move || folders::browse(self.path.as_deref().unwrap_or("~").as_ref());
+    async fn answer(self, call: &Call) -> Result<HostFolder> {
+        let path = self.path.unwrap_or("~".into());
+        if let Some(name) = self.connection {
+            return far::browse(&*call.host.workspaces.ssh.link(&name).await?, &path).await;
+        }
+        let browse = move || folders::browse(path.as_ref());
         tokio::task::spawn_blocking(browse)
             .await
             .map_err(internal)?

@@ -44,6 +44,7 @@ impl Call {
         }
         let changes = match self.git(id).await {
             Ok(git) => git.at_stake().await?,
+            Err(failure) if failure.code == Code::SshFailed => return Err(failure),
             Err(_) => None,
         };
         let in_use = self
@@ -80,12 +81,14 @@ impl Answer for GitDiff {
 impl Answer for WorktreeCreate {
     async fn answer(self, call: &Call) -> Result<NewWorktree> {
         let (Self { workspace: parent, branch }, host) = (self, &call.host);
+        let connection = call.workspace(parent)?.connection;
         let (path, base) = call.git(parent).await?.add_worktree(&branch).await?;
         let worktree = Some(catalogue::Worktree { parent, branch, base });
-        let workspace = host.register(path.as_ref(), worktree, call.cause).await?;
+        let workspace = host.register_on(connection.clone(), &path, worktree, call.cause).await?;
 
         let origin = host.workspaces.origin(parent);
-        let argv: Vec<_> = host.config.worktree_setup(&origin).iter().map(Into::into).collect();
+        let argv: Vec<_> =
+            host.config.worktree_setup(connection.as_deref(), &origin).iter().map(Into::into).collect();
         let id = workspace.id;
         let setup = async {
             let program = call.open(id).await?.program(argv.clone()).await?;

@@ -14,6 +14,7 @@ mod lists;
 mod push;
 mod queue;
 mod receipts;
+mod ssh;
 mod terminals;
 mod transcript;
 mod transfers;

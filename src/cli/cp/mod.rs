@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, bail};
 use serde_json::json;
 
-use super::Context;
+use super::{Context, address};
 use crate::{
     client::Controller,
     events::WorkspaceId,
@@ -22,7 +22,7 @@ use progress::Progress;
     after_help = "A lost connection is made again, and running the command again resumes. Ctrl-C cancels."
 )]
 pub struct Cp {
-    /// A file here, or one on the host, written :/absolute/path
+    /// A file here, or one on the host, written :/absolute/path, or in a workspace over SSH, NAME:/absolute/path
     from: String,
     /// The same. It may be a folder to copy into
     to: String,
@@ -53,9 +53,9 @@ impl Cp {
                 .map(String::from)
                 .with_context(|| format!("{path} names no file."))
         };
-        let bytes = match (self.from.strip_prefix(':'), self.to.strip_prefix(':')) {
-            (None, Some(to)) => {
-                let mut remote = locate(context, &host, to).await?;
+        let bytes = match (hosted(&self.from), hosted(&self.to)) {
+            (None, Some((connection, to))) => {
+                let mut remote = locate(context, &host, connection, to).await?;
                 let there =
                     host.ask(FileStat { workspace: remote.workspace, path: remote.path.clone() }).await;
                 if to.ends_with('/') || there.is_ok_and(|it| it.kind == FileKind::Folder) {
@@ -63,20 +63,31 @@ impl Cp {
                 }
                 copy(upload::Upload::new(self.from.as_ref(), remote, self.force)?, context, host).await?
             }
-            (Some(from), None) => {
-                let (remote, mut target) = (locate(context, &host, from).await?, PathBuf::from(&self.to));
+            (Some((connection, from)), None) => {
+                let (remote, mut target) =
+                    (locate(context, &host, connection, from).await?, PathBuf::from(&self.to));
                 if self.to.ends_with('/') || target.is_dir() {
                     target.push(name(from)?);
                 }
                 copy(download::Download::new(remote, target, self.force)?, context, host).await?
             }
-            _ => bail!("Exactly one of the two paths must be on the host, written as :/absolute/path."),
+            _ => bail!(
+                "Exactly one of the two paths must be on the host, written as :/absolute/path or, over SSH, NAME:/absolute/path."
+            ),
         };
         if context.out.json {
             context.out.item(&json!({"from": self.from, "to": self.to, "size": bytes}), "")
         } else {
             Ok(())
         }
+    }
+}
+
+/// The connection and the path, unless it is a file here.
+fn hosted(path: &str) -> Option<(Option<&str>, &str)> {
+    match address::split(path) {
+        (None, path) => Some((None, path.strip_prefix(':')?)),
+        far => Some(far),
     }
 }
 
@@ -105,11 +116,19 @@ async fn copy(mut copying: impl Copying, context: &Context, mut host: Controller
     }
 }
 
-/// The innermost workspace that holds an absolute path on the host.
-async fn locate(context: &Context, host: &Controller, path: &str) -> Result<Remote> {
+/// The innermost workspace that holds an absolute path on the host, or behind one of its connections.
+async fn locate(
+    context: &Context,
+    host: &Controller,
+    connection: Option<&str>,
+    path: &str,
+) -> Result<Remote> {
+    let path = &address::expand(host, connection, path).await?;
+    let is_here = context.remote.is_none() && connection.is_none();
     // Workspaces are known by their real paths. On this machine, links above one can be followed.
-    let real = |above: &Path| context.remote.is_none().then(|| above.canonicalize().ok()).flatten();
-    let workspaces = host.ask(WorkspaceWatch {}).await?;
+    let real = |above: &Path| is_here.then(|| above.canonicalize().ok()).flatten();
+    let mut workspaces = host.ask(WorkspaceWatch {}).await?;
+    workspaces.retain(|it| it.connection.as_deref() == connection);
     let within = |above: &Path| {
         let workspace = workspaces.iter().find(|it| {
             Path::new(&it.path) == above || real(above).is_some_and(|real| real == Path::new(&it.path))

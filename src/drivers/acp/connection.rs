@@ -23,7 +23,7 @@ use tokio_util::{
 
 use super::schema::{Capabilities, Initialized, Notification, RpcError, Update};
 use crate::{
-    drivers::{agents::Launch, keeper},
+    drivers::{agents::Launch, keeper, ssh::Run},
     events::label,
 };
 
@@ -43,7 +43,9 @@ pub struct Connection {
     pub patience: Duration,
     sign_in: Option<&'static str>,
     /// The keeper's pid.
-    pub keeper: Option<u32>,
+    keeper: Option<u32>,
+    /// If it runs on another machine.
+    pub far: Option<Run>,
     exit: Shared<BoxFuture<'static, Option<ExitStatus>>>,
     lines: FramedRead<ChildStdout, AnyDelimiterCodec>,
     outgoing: mpsc::Sender<String>,
@@ -83,8 +85,9 @@ struct Line {
 impl Connection {
     /// Starts the agent and exchanges capabilities with it.
     pub async fn open(launch: Launch) -> Result<Self> {
-        let Launch { mut command, title, folder, sign_in, patience, slot, .. } = launch;
-        let mut keeper = command.spawn().with_context(|| format!("{title} could not be started"))?;
+        let Launch { program, title, folder, sign_in, patience, slot, .. } = launch;
+        let (mut keeper, far) =
+            program.start(true).await.with_context(|| format!("{title} could not be started"))?;
         let (Some(mut input), Some(output), Some(errors)) =
             (keeper.stdin.take(), keeper.stdout.take(), keeper.stderr.take())
         else {
@@ -105,6 +108,7 @@ impl Connection {
             patience,
             sign_in,
             keeper: keeper.id(),
+            far,
             // Outlives the connection: the slot is free only once every descendant has ended.
             exit: tokio::spawn(async move { (keeper::wait(keeper).await, slot).0 })
                 .map(|ended| ended.ok().flatten())
@@ -177,10 +181,11 @@ impl Connection {
             }
             Err(_) => bail!(
                 "{} timed out while starting: it did not answer within {} seconds.{} \
-                 Check that it runs in a terminal on the host, or raise agent_start_seconds.",
+                 Check that it runs in a terminal on {}, or raise agent_start_seconds.",
                 self.title,
                 patience.as_secs(),
                 self.last_words(),
+                self.machine(),
             ),
         }
     }
@@ -240,17 +245,31 @@ impl Connection {
         let details = refusal.data.as_ref().and_then(|data| serde_json::from_str::<Value>(data.get()).ok());
         let details = details.as_ref().and_then(|data| data["details"].as_str()).unwrap_or_default();
         let said = label(&format!("{} {details}", &*refusal.message), 1500);
+        let machine = self.machine();
         match self.sign_in {
             _ if !refusal.wants_sign_in() => format!("{} reported an error: {said}", self.title),
             Some(command) => format!(
-                "{} is not signed in ({said}). Run `{command}` on the host, then try again.",
+                "{} is not signed in ({said}). Run `{command}` on {machine}, then try again.",
                 self.title
             ),
             None => format!(
-                "{} is not signed in ({said}). Sign in to it on the host, then try again.",
+                "{} is not signed in ({said}). Sign in to it on {machine}, then try again.",
                 self.title
             ),
         }
+    }
+
+    /// Whether it has left a command running.
+    pub async fn has_background_command(&self) -> Result<bool> {
+        if let Some(run) = &self.far {
+            return Ok(run.has_background_command().await);
+        }
+        let keeper = self.keeper;
+        Ok(tokio::task::spawn_blocking(move || keeper.is_some_and(keeper::has_background_command)).await?)
+    }
+
+    fn machine(&self) -> &str {
+        self.far.as_ref().map_or("the host", |run| run.link.name())
     }
 
     async fn epitaph(&mut self) -> anyhow::Error {
@@ -258,7 +277,13 @@ impl Connection {
         if !self.listener.is_finished() {
             let _ = timeout(Duration::from_secs(1), &mut self.listener).await;
         }
-        let how = match ended.ok().flatten().and_then(|status| status.code()) {
+        let code = ended.ok().flatten().and_then(|status| status.code());
+        if let Some(run) = &self.far
+            && let Some(lost) = run.lost(code).await
+        {
+            return lost.into();
+        }
+        let how = match code {
             Some(code @ 129..) => format!("was killed by signal {}", code - 128),
             Some(code) => format!("exited with code {code}"),
             None => "closed its output".into(),

@@ -7,13 +7,14 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use url::Url;
 
-use super::schema::PromptCapabilities;
+use super::connection::Connection;
 use crate::protocol::chat::AttachedFile;
 
 /// A larger text file is handed over by path, so that it does not fill the model's context.
 const MAX_EMBEDDED: usize = 256 << 10;
 /// The image types that every model takes.
 const IMAGES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+const NOT_HANDED: &str = "An attachment could not be handed to the agent";
 
 pub struct Prompt {
     pub text: String,
@@ -22,14 +23,14 @@ pub struct Prompt {
 }
 
 impl Prompt {
-    /// A file that the agent cannot take inline is written to a folder that is added to `spilled`.
+    /// A file that the agent cannot take inline is written to its machine: on the host, to a folder that is added to `spilled`.
     pub(super) async fn blocks(
         self,
-        takes: &PromptCapabilities,
-        workspace: &Path,
+        agent: &Connection,
         scratch: &Path,
         spilled: &mut Vec<TempDir>,
     ) -> Result<Vec<Value>> {
+        let (takes, workspace) = (&agent.capabilities.prompt_capabilities, &agent.folder);
         let link = |path: &Path, name: &str| {
             let uri = Url::from_file_path(path).ok().context("a workspace's path is absolute")?;
             anyhow::Ok(json!({"type": "resource_link", "uri": uri, "name": name}))
@@ -50,12 +51,13 @@ impl Prompt {
             } else if let Some(text) = text {
                 let uri = Url::from_file_path(Path::new("/").join(name)).ok();
                 blocks.push(json!({"type": "resource", "resource": {"uri": uri, "mimeType": "text/plain", "text": text}}));
+            } else if let Some(run) = &agent.far {
+                let path = run.hand(name, &data.0).await.context(NOT_HANDED)?;
+                blocks.push(link(&path, &attachment.name)?);
             } else {
                 let folder = TempDir::new_in(scratch)?;
                 let path = folder.path().join(name);
-                tokio::fs::write(&path, &data.0)
-                    .await
-                    .context("An attachment could not be handed to the agent")?;
+                tokio::fs::write(&path, &data.0).await.context(NOT_HANDED)?;
                 blocks.push(link(&path, &attachment.name)?);
                 spilled.push(folder);
             }

@@ -84,6 +84,13 @@ impl Browser {
     pub(super) async fn admit(&self, url: &Url) -> Result {
         if url.scheme() == "file" {
             let (workspace, path) = (self.around.workspace().await?, url.to_file_path().unwrap_or_default());
+            // The browser would read the host's own file of that path.
+            if let Some(link) = workspace.link() {
+                return Err(Code::Forbidden.because(format!(
+                    "This browser runs on the host, and cannot open the files on {}.",
+                    link.name()
+                )));
+            }
             let inside = path.strip_prefix(workspace.root()).ok().and_then(|path| path.to_str());
             let outside =
                 || Code::Forbidden.because("This browser opens only files that are inside the workspace.");

@@ -18,7 +18,7 @@ use url::Url;
 use super::{Result, failed};
 use crate::{
     config::BrowserConfig,
-    drivers::{environment::Environment, keeper, net::Net, workspace::Program},
+    drivers::{environment::Environment, keeper, net::Net},
     protocol::Code,
 };
 
@@ -106,9 +106,13 @@ impl Programs {
 
     async fn launch(self, config: &BrowserConfig, folder: &Path) -> Result<Process> {
         let (options, capabilities) = self.capabilities(config, folder)?;
-        let program =
-            Program { argv: vec![self.driver.into(), "--port=0".into()], env: self.env, dir: folder.into() };
-        let mut keeper = program.command().stderr(std::process::Stdio::null()).spawn().map_err(failed)?;
+        let mut command = keeper::command(&[self.driver.as_os_str(), "--port=0".as_ref()]);
+        let mut keeper = command
+            .envs(self.env)
+            .current_dir(folder)
+            .stderr(std::process::Stdio::null())
+            .spawn()
+            .map_err(failed)?;
         let port = announced_port(&mut keeper)
             .await
             .ok_or_else(|| failed("its driver exited before it was ready"))?;

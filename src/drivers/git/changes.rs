@@ -164,6 +164,7 @@ impl Git {
                         "Bringing back {path:?} would destroy what is now at {above:?}. Move that first."
                     )));
                 }
+                Err(failure) if failure.code == Code::SshFailed => return Err(failure),
                 Err(_) => {}
             }
         }

@@ -74,6 +74,7 @@ pub fn launch(
             .arg(std::path::absolute(dir)?)
             .args([cols.into(), rows.into(), spool].map(|n: u64| n.to_string()));
         let program = program.with([("TERM", "xterm-256color"), ("COLORTERM", "truecolor")]);
+        let program = program.for_terminal().map_err(io::Error::other)?;
         command.args(program.argv).envs(program.env).current_dir(program.dir);
         let mut keeper = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
         match keeper.stderr.take().map(io::read_to_string).transpose()?.unwrap_or_default().trim() {

@@ -38,14 +38,14 @@ fn inode(path: &Path) -> Option<(u64, u64)> {
 }
 
 /// With links resolved as far as it exists.
-fn settle(path: &Path) -> PathBuf {
+pub fn settle(path: &Path) -> PathBuf {
     let known = path
         .ancestors()
         .find_map(|above| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?)));
     known.unwrap_or(path.into()).components().collect()
 }
 
-fn private() -> io::Error {
+pub fn private() -> io::Error {
     io::Error::other(
         Code::Forbidden.because("That is Daymark's own data or config, which no device can reach."),
     )

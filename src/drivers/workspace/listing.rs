@@ -1,27 +1,25 @@
 //! Listing and searching the folders of a local workspace.
 
 use std::{
-    collections::BinaryHeap,
     io,
     path::Path,
     time::{Duration, Instant},
 };
 
-use super::{Part, confine::Confined};
+use super::{
+    Part,
+    confine::Confined,
+    order::{Finder, Pager},
+};
 use crate::protocol::files::*;
 
-const PAGE: usize = 500;
-const MAX_FOUND: usize = 50;
 /// A search gives what it has by then, since someone is typing.
 const SEARCH_TIME: Duration = Duration::from_secs(2);
 
 impl Confined {
     /// Reads all names, but keeps and examines only a page of them.
     pub fn list(&self, path: &str, after: Option<String>, part_life: Duration) -> io::Result<FolderPage> {
-        let key = |is_file: bool, name: String| (is_file, name.to_lowercase(), name);
-        let after = after
-            .and_then(|after| after.split_once('/').map(|(kind, name)| key(kind == "file", name.into())));
-        let (folder, mut nearest, mut total, mut more) = (self.resolve(path)?, BinaryHeap::new(), 0, false);
+        let (folder, mut pager) = (self.resolve(path)?, Pager::after(after));
         for entry in self.dir.read_dir(&folder)? {
             let entry = entry?;
             let (kind, inside) = (entry.file_type()?, folder.join(entry.file_name()));
@@ -35,23 +33,10 @@ impl Confined {
                 }
                 continue;
             }
-            total += 1;
             let is_folder = kind.is_dir() || (kind.is_symlink() && self.dir.is_dir(inside));
-            let key = key(!is_folder, entry.file_name().to_string_lossy().into());
-            if after.as_ref().is_none_or(|after| key > *after) {
-                nearest.push(key);
-                more |= nearest.len() > PAGE && nearest.pop().is_some();
-            }
+            pager.offer(is_folder, entry.file_name().to_string_lossy().into());
         }
-        let next = nearest
-            .peek()
-            .filter(|_| more)
-            .map(|(is_file, _, name)| format!("{}/{name}", if *is_file { "file" } else { "folder" }));
-        let entries = nearest
-            .into_sorted_vec()
-            .into_iter()
-            .map(|(_, _, name)| self.describe(&folder.join(&name), name));
-        Ok(FolderPage { entries: entries.collect(), next, total })
+        Ok(pager.page(|name| self.describe(&folder.join(&name), name)))
     }
 
     pub fn stat(&self, path: &str) -> io::Result<FileEntry> {
@@ -79,16 +64,12 @@ impl Confined {
 
     /// Files whose paths hold `query` in any case, best first. Follows no link, and skips what git ignores.
     pub fn find(&self, query: &str) -> Vec<String> {
-        let (query, began) = (query.to_lowercase(), Instant::now());
-        let rank = |path: &String| {
-            (!path.rsplit('/').next().unwrap_or(path).to_lowercase().contains(&query), path.len())
-        };
+        let (mut finder, began) = (Finder::new(query), Instant::now());
         let walk = ignore::WalkBuilder::new(&self.root)
             .hidden(false)
             .filter_entry(|entry| entry.file_name() != ".git")
             .build();
 
-        let mut found: Vec<String> = Vec::new();
         for entry in walk.take_while(|_| began.elapsed() < SEARCH_TIME).flatten() {
             let path = entry
                 .path()
@@ -97,12 +78,11 @@ impl Confined {
                 .filter(|path| !self.hides(path))
                 .and_then(Path::to_str);
             if entry.file_type().is_some_and(|kind| kind.is_file())
-                && let Some(path) = path.filter(|path| path.to_lowercase().contains(&query)).map(String::from)
+                && let Some(path) = path
             {
-                found.insert(found.partition_point(|other| rank(other) <= rank(&path)), path);
-                found.truncate(MAX_FOUND);
+                finder.offer(path);
             }
         }
-        found
+        finder.found
     }
 }

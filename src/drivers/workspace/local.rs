@@ -57,7 +57,7 @@ async fn blocking<T: Send + 'static>(
         .await
         .map_err(io::Error::other)
         .flatten()
-        .map_err(|error| explain(path, error))
+        .map_err(|error| explain("the host", path, error))
 }
 
 impl Folder {
@@ -87,13 +87,22 @@ impl Workspace for Folder {
         &self.root
     }
 
+    fn link(&self) -> Option<&Arc<Link>> {
+        None
+    }
+
     fn hides(&self, path: &str) -> bool {
         self.confined.hides(path.as_ref())
     }
 
     async fn program(&self, argv: Vec<OsString>) -> Result<Program> {
-        Ok(Program { argv, env: self.local.login.get().await.clone(), dir: self.root.clone().into() }
-            .with([("PWD", &self.root)]))
+        Ok(Program {
+            argv,
+            env: self.local.login.get().await.clone(),
+            dir: self.root.clone().into(),
+            link: None,
+        }
+        .with([("PWD", &self.root)]))
     }
 
     async fn list(&self, path: &str, after: Option<String>) -> Result<FolderPage> {

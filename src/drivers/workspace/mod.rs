@@ -2,8 +2,10 @@
 //! Git, terminals and agents are programs. Paths are relative, and never lead outside.
 
 mod confine;
+pub mod far;
 mod listing;
 mod local;
+mod order;
 mod program;
 pub mod text;
 
@@ -17,6 +19,7 @@ use async_trait::async_trait;
 use uuid::Uuid;
 
 use crate::{
+    drivers::ssh::Link,
     events::Key,
     protocol::{Code, Failure, files::*},
 };
@@ -31,6 +34,9 @@ pub type Result<T = ()> = std::result::Result<T, Failure>;
 pub trait Workspace: Send + Sync {
     /// The absolute path on the machine that has the files.
     fn root(&self) -> &str;
+
+    /// The link to that machine, unless it is the host.
+    fn link(&self) -> Option<&Arc<Link>>;
 
     /// Whether a path is, or is inside, something that controllers may not reach.
     fn hides(&self, path: &str) -> bool;
@@ -117,20 +123,21 @@ fn outside(path: &str) -> Failure {
 }
 
 pub fn changed(path: &str) -> Failure {
-    Code::Changed.because(format!("{path:?} has changed on the host since it was read."))
+    Code::Changed.because(format!("{path:?} has changed since it was read."))
 }
 
-fn explain(path: &str, error: io::Error) -> Failure {
+/// `machine` is what people call the one that has the file.
+fn explain(machine: &str, path: &str, error: io::Error) -> Failure {
     match error.kind() {
         _ if error.get_ref().is_some_and(|inner| inner.is::<Failure>()) => error.downcast().unwrap_or_else(|error| Code::Internal.because(error)),
         // This is how cap-std, rather than the system, says no.
         ErrorKind::PermissionDenied if error.raw_os_error().is_none() => outside(path),
-        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => Code::Forbidden.because(format!("The host may not do that to {path:?}: {error}.")),
+        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => Code::Forbidden.because(format!("Daymark may not do that to {path:?} on {machine}: {error}.")),
         ErrorKind::NotFound => Code::NotFound.because(format!("{path:?}, or a folder above it, does not exist.")),
         ErrorKind::AlreadyExists => Code::Exists.because(format!("{path:?} already exists, and is untouched.")),
         ErrorKind::DirectoryNotEmpty => Code::NeedsConfirmation.because(format!("The folder {path:?} is not empty.")),
         ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
-            Code::DiskFull.because(format!("The host's disk has no room for {path:?}, which is untouched. Free some space, and try again."))
+            Code::DiskFull.because(format!("The disk of {machine} has no room for {path:?}, which is untouched. Free some space, and try again."))
         }
         _ => Code::BadRequest.because(format!("Cannot use {path:?}: {error}.")),
     }

@@ -153,6 +153,10 @@ pub enum Report {
     Exited {
         detail: String,
     },
+    /// The connection to its machine broke, so what became of its work was never seen.
+    Lost {
+        detail: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -152,6 +152,7 @@ impl Draft<Conversation> {
             Report::Idle if self.at_rest().is_ok() => self.end_agent(),
             Report::Idle => {}
             Report::Exited { detail } => self.lose_agent(Outcome::Failed, &detail),
+            Report::Lost { detail } => self.lose_agent(Outcome::Interrupted, &detail),
         }
     }
 

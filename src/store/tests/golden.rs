@@ -91,6 +91,7 @@ fn catalogue() -> Vec<catalogue::Event> {
         WorkspaceRemoved { id },
         WorkspaceAdded {
             id,
+            connection: Some("connection".into()),
             path: "/path".into(),
             worktree: Some(catalogue::Worktree {
                 parent: WorkspaceId::default(),

@@ -2,6 +2,7 @@
 
 mod browser;
 mod device;
+mod far;
 mod hub;
 
 use std::{
@@ -18,7 +19,7 @@ use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-pub use {browser::*, device::*, hub::*};
+pub use {browser::*, device::*, far::*, hub::*};
 
 /// Only a test that has failed waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(90);
@@ -32,6 +33,8 @@ pub struct Rig {
     pub listen: String,
     /// A bash script that ends by running its arguments, which are the binary and its own.
     pub launcher: Option<&'static str>,
+    /// The machine that the workspace is on, unless that is the host.
+    pub far: Option<Far>,
     root: PathBuf,
     _dir: TempDir,
     /// Ends the run if a test hangs where it has no deadline of its own.
@@ -47,6 +50,7 @@ impl Rig {
             ready: Value::Null,
             env: Vec::new(),
             launcher: None,
+            far: None,
             listen: "127.0.0.1:0".into(),
             root: dir.path().canonicalize().unwrap(),
             _dir: dir,
@@ -67,9 +71,14 @@ impl Rig {
 
     pub fn configure(&self, config: &str) {
         let args = json!([format!("{AGENTS}/scripted.mjs"), self.path("agent")]);
+        let ssh = self
+            .far
+            .as_ref()
+            .map(|far| format!("ssh_config = {:?}\n", far.path("ssh_config")))
+            .unwrap_or_default();
         self.write(
             "config.toml",
-            &format!("{config}\n[agents.scripted]\ncommand = \"node\"\nargs = {args}\n"),
+            &format!("{ssh}{config}\n[agents.scripted]\ncommand = \"node\"\nargs = {args}\n"),
         );
     }
 
@@ -97,7 +106,11 @@ impl Rig {
     }
 
     pub fn serve(&mut self) {
-        self.launch(&["serve", "work"]);
+        if self.far.is_none() {
+            return self.launch(&["serve", "work"]);
+        }
+        self.launch(&["serve"]);
+        self.cli(&["workspace", "add", &self.place("work")]);
     }
 
     pub fn launch(&mut self, server: &[&str]) {

@@ -108,6 +108,8 @@ export interface HubCalls {
 export interface QueryMethods {
   "host.status": { scope: null, params: HostStatus, output: HostInfo },
   "host.browse": { scope: "admin", params: HostBrowse, output: HostFolder },
+  "connection.list": { scope: "admin", params: ConnectionList, output: Array<string> },
+  "connection.check": { scope: "admin", params: ConnectionCheck, output: null },
   "push.status": { scope: "read", params: PushStatus, output: PushState },
   "push.attend": { scope: "read", params: PushAttend, output: null },
   "workspace.find": { scope: "read", params: WorkspaceFind, output: Array<string> },
@@ -165,7 +167,10 @@ path: string | null,
  */
 install: string | null, };
 
-export type AgentList = Record<symbol, never>;
+/**
+ * Those on the host, or on the machine that has a workspace.
+ */
+export type AgentList = { workspace?: WorkspaceId | null, };
 
 export type AgentProcess = "off" | "starting" | "ready";
 
@@ -432,7 +437,7 @@ export type ChatWatch = { conversation: ConversationId, };
 
 export type Choice = { value: string, name: string, description: string, };
 
-export type Code = "bad_request" | "unknown_method" | "forbidden" | "not_found" | "conflict" | "too_large" | "overloaded" | "busy" | "not_in_queue" | "ask_closed" | "agent_unavailable" | "disk_full" | "exists" | "changed" | "wrong_digest" | "cancelled" | "needs_confirmation" | "git_failed" | "browser_failed" | "held" | "not_watching" | "not_holder" | "outcome_unknown" | "internal" | "push_failed" | "signed_out" | "rate_limited" | "sign_up_closed" | "sign_in_failed" | "needs_host_name" | "wrong_code" | "expired" | "machine_offline" | "machine_disabled" | "machine_revoked" | "machine_unknown" | "ticket_invalid" | "hub_stopping" | "not_paired" | "invitation_used" | "invitation_expired" | "invitation_invalid" | "request_denied" | "revoked" | "grant_changed" | "handshake_failed" | "malformed" | "timed_out" | "shutting_down" | "disconnected" | "other";
+export type Code = "bad_request" | "unknown_method" | "forbidden" | "not_found" | "conflict" | "too_large" | "overloaded" | "busy" | "not_in_queue" | "ask_closed" | "agent_unavailable" | "disk_full" | "exists" | "changed" | "wrong_digest" | "cancelled" | "needs_confirmation" | "git_failed" | "browser_failed" | "held" | "not_watching" | "not_holder" | "outcome_unknown" | "internal" | "push_failed" | "ssh_failed" | "signed_out" | "rate_limited" | "sign_up_closed" | "sign_in_failed" | "needs_host_name" | "wrong_code" | "expired" | "machine_offline" | "machine_disabled" | "machine_revoked" | "machine_unknown" | "ticket_invalid" | "hub_stopping" | "not_paired" | "invitation_used" | "invitation_expired" | "invitation_invalid" | "request_denied" | "revoked" | "grant_changed" | "handshake_failed" | "malformed" | "timed_out" | "shutting_down" | "disconnected" | "other";
 
 export type CodeSent = { flow: Key, };
 
@@ -447,6 +452,16 @@ export type Commit = { id: string, subject: string, author: string, time: string
  * Which two states of the files to compare.
  */
 export type Comparison = { "type": "unstaged" } | { "type": "staged" } | { "type": "base" } | { "type": "commit", commit: string, };
+
+/**
+ * Fails, with the reason, unless a workspace could be used there now.
+ */
+export type ConnectionCheck = { connection: string, };
+
+/**
+ * The names of the machines that the host knows how to reach over SSH.
+ */
+export type ConnectionList = Record<symbol, never>;
 
 export type ConversationId = string;
 
@@ -711,9 +726,9 @@ conversation: ConversationId | null,
 yours: boolean, };
 
 /**
- * The folders in an absolute path, or in the home folder.
+ * The folders in an absolute path, or in the home folder, on the host or behind a connection.
  */
-export type HostBrowse = { path?: string | null, };
+export type HostBrowse = { path?: string | null, connection?: string | null, };
 
 /**
  * A folder anywhere on the host, for choosing a workspace.
@@ -1330,12 +1345,16 @@ epoch: string,
  */
 capabilities: Array<string>, };
 
-export type Workspace = { id: WorkspaceId, path: string, name: string, worktree: Worktree | null, };
+export type Workspace = { id: WorkspaceId, 
+/**
+ * The SSH connection behind which the folder is, unless it is on the host.
+ */
+connection: string | null, path: string, name: string, worktree: Worktree | null, };
 
 /**
  * The path is absolute, or begins with `~`.
  */
-export type WorkspaceAdd = { path: string, };
+export type WorkspaceAdd = { path: string, connection?: string | null, };
 
 /**
  * Up to 50 files whose paths hold the query, relative to the workspace.

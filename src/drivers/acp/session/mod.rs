@@ -24,7 +24,7 @@ use super::{
     updates::Updates,
 };
 use crate::{
-    drivers::{agents::Launch, keeper},
+    drivers::agents::Launch,
     events::{AskId, conversation::*},
 };
 
@@ -118,7 +118,7 @@ pub async fn run(
         warned_of_garbage: false,
         spilled: Vec::new(),
     };
-    session.enter(start.session, start.choices, &start.tools).await?;
+    session.enter(start.session, start.choices, start.tools).await?;
     let ending = session.relay(&mut instructions).await;
     session.updates.end_turn();
     ending.and(session.flush().await)
@@ -162,9 +162,7 @@ impl Session<'_> {
                 self.deferred.push_back(instruction)
             }
             Instruction::Prompt(prompt) => {
-                let takes = &self.agent.capabilities.prompt_capabilities;
-                let blocks =
-                    prompt.await?.blocks(takes, &self.agent.folder, &self.scratch, &mut self.spilled).await?;
+                let blocks = prompt.await?.blocks(&self.agent, &self.scratch, &mut self.spilled).await?;
                 let request =
                     self.agent.request("session/prompt", json!({"sessionId": self.id, "prompt": blocks}))?;
                 (self.phase, self.updates.fault, self.warned_of_garbage) =
@@ -274,10 +272,11 @@ impl Session<'_> {
             }
             Phase::Idle { .. } => {
                 self.rest();
-                let keeper = self.agent.keeper;
-                let busy =
-                    tokio::task::spawn_blocking(move || keeper.is_some_and(keeper::has_background_command));
-                if busy.await? { Ok(()) } else { (self.report)(Report::Idle).await }
+                if self.agent.has_background_command().await? {
+                    Ok(())
+                } else {
+                    (self.report)(Report::Idle).await
+                }
             }
             Phase::Trailing { .. } | Phase::Prompting { .. } => self.finish(false).await,
         }

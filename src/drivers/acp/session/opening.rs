@@ -14,14 +14,14 @@ impl Session<'_> {
         &mut self,
         earlier: Option<String>,
         choices: Choices,
-        tools: &[ToolServer],
+        tools: Vec<ToolServer>,
     ) -> Result<()> {
+        let tools = self.reachable(tools).await;
         let server = |ToolServer { name, url, secret }: &ToolServer| {
             let headers = [json!({"name": "Authorization", "value": format!("Bearer {secret}")})];
             json!({"type": "http", "name": name, "url": url, "headers": headers})
         };
-        let servers: Vec<_> =
-            tools.iter().filter(|_| self.agent.capabilities.mcp_capabilities.http).map(server).collect();
+        let servers: Vec<_> = tools.iter().map(server).collect();
         let mut params = json!({"cwd": self.agent.folder, "mcpServers": servers});
         // A load replays the history, which the transcript already has.
         let mut hear = |update: Box<Update>| {
@@ -76,5 +76,21 @@ impl Session<'_> {
         self.flush().await?;
         self.rest();
         (self.report)(Report::Ready { session: self.id.clone(), resumed }).await
+    }
+
+    /// The servers that the agent can use, at the addresses that they have from where it runs.
+    async fn reachable(&mut self, mut tools: Vec<ToolServer>) -> Vec<ToolServer> {
+        tools.retain(|_| self.agent.capabilities.mcp_capabilities.http);
+        let Some(link) = self.agent.far.as_ref().map(|run| run.link.clone()) else { return tools };
+        for server in &mut tools {
+            match link.forward(&server.url).await {
+                Ok(url) => server.url = url,
+                Err(failure) => {
+                    self.warn(format!("The agent has no browser, and cannot delegate. {failure}"));
+                    return Vec::new();
+                }
+            }
+        }
+        tools
     }
 }

@@ -1,0 +1,115 @@
+//! Other machines, through the system's OpenSSH. They need a POSIX `sh` and the usual tools, and
+//! nothing is installed there: each session is sent its script.
+
+mod aliases;
+mod client;
+mod link;
+mod login;
+mod run;
+mod shell;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::PathBuf,
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use futures_util::{
+    FutureExt,
+    future::{BoxFuture, Shared},
+};
+use parking_lot::Mutex;
+
+use super::environment::Login;
+use crate::{
+    config::{Config, ssh::SshConfig},
+    protocol::{Code, Failure},
+};
+use client::Client;
+pub use {
+    link::{Link, Lost},
+    run::Run,
+    shell::{Refusal, Script},
+};
+
+type Result<T = ()> = std::result::Result<T, Failure>;
+
+/// Callers that come while a machine is being dialled share the outcome.
+type Dialling = Shared<BoxFuture<'static, Result<Weak<Link>>>>;
+
+/// The connections that the host knows, and those that are open.
+pub struct Ssh {
+    configured: BTreeMap<String, SshConfig>,
+    /// OpenSSH's config, if it is not the usual one.
+    file: Option<PathBuf>,
+    login_shell: bool,
+    idle: Duration,
+    login: Arc<Login>,
+    sockets: PathBuf,
+    links: Mutex<HashMap<String, Dialling>>,
+}
+
+impl Ssh {
+    /// `sockets` is a folder that only this user can enter.
+    pub fn new(config: &Config, login: Arc<Login>, sockets: PathBuf) -> Arc<Self> {
+        Arc::new(Self {
+            configured: config.ssh.clone(),
+            file: config.ssh_config.clone().map(|file| std::path::absolute(&file).unwrap_or(file)),
+            login_shell: config.login_shell,
+            idle: config.ssh_idle_seconds,
+            login,
+            sockets,
+            links: Mutex::default(),
+        })
+    }
+
+    /// The names in the host's config and in OpenSSH's, which is read afresh each time.
+    pub async fn connections(&self) -> Result<Vec<String>> {
+        let file = self.file.clone();
+        let read = move || aliases::read(file.as_deref(), &dirs::home_dir().unwrap_or_else(|| "/".into()));
+        let mut names = tokio::task::spawn_blocking(read).await.map_err(failed)??;
+        names.extend(self.configured.keys().cloned());
+        Ok(names.into_iter().collect())
+    }
+
+    /// Connects, and sees that the machine has the tools that a workspace needs.
+    pub async fn check(&self, name: &str) -> Result {
+        let link = self.link(name).await?;
+        let lacking = |Refusal(said)| failed(format!("{name} cannot hold a workspace: {said}."));
+        link.ask(Script::default().call(["check_tools"])?).await?.map(drop).map_err(lacking)
+    }
+
+    /// The open link to a machine, or else a new one.
+    pub async fn link(&self, name: &str) -> Result<Arc<Link>> {
+        // OpenSSH would take a name that it does not know for an address, and dial that.
+        if !self.connections().await?.iter().any(|known| known == name) {
+            return Err(failed(format!(
+                "The host has no SSH connection named {name:.255}. Add it to the host's config or its \
+                 ~/.ssh/config, or choose one from `daymark workspace connections`."
+            )));
+        }
+        let (own, env) = (self.configured.get(name), self.login.get().await);
+        let dialling = {
+            let mut links = self.links.lock();
+            if let Some(Ok(open)) = links.get(name).and_then(|known| known.clone().now_or_never())
+                && let Some(link) = open.upgrade().filter(|link| link.claim())
+            {
+                return Ok(link);
+            }
+            links.retain(|known, dialling| known != name || dialling.peek().is_none());
+            let dial = || {
+                let client = Client::new(name, own, self.file.as_deref(), env.clone(), self.sockets.clone());
+                let opening = tokio::spawn(Link::open(client, self.login_shell, self.idle));
+                opening.map(|opened| opened.map_err(failed)?).boxed().shared()
+            };
+            links.entry(name.into()).or_insert_with(dial).clone()
+        };
+        let link = dialling.await?.upgrade().filter(|link| link.claim());
+        link.ok_or_else(|| Lost::new(name, "").into())
+    }
+}
+
+fn failed(why: impl ToString) -> Failure {
+    Code::SshFailed.because(why)
+}

@@ -1,0 +1,53 @@
+# Runs jobs until its input ends. A job is "MARK SIZE", its lines, "MARK", and SIZE bytes of input.
+# A reply is the job's output, then "MARK", its exit code, a space, its error output, and "MARK.".
+serve() {
+  mark=$1
+  # Errors are known by their English words, and names are bytes.
+  export LC_ALL=C
+  trap '' XFSZ
+  ready
+  exec 3>&1 2>/dev/null
+  while read -r opening size && [ "$opening" = "$mark" ]; do
+    job=
+    while IFS= read -r line || exit; [ "$line" != "$mark" ]; do
+      job="$job$line
+"
+    done
+    if [ "$size" = 0 ]; then
+      said=$( (eval "$job") 2>&1 >&3 </dev/null)
+    else
+      said=$(head -c "$size" | consume 2>&1 >&3)
+    fi
+    printf '%s%s %s%s.' "$mark" "$?" "$said" "$mark"
+  done
+}
+
+# Input that a job leaves must never be read as the next job.
+consume() {
+  (eval "$job")
+  code=$?
+  cat >/dev/null
+  return "$code"
+}
+
+check_tools() {
+  for tool in awk cat chmod dd df find grep head mkdir mkfifo mv readlink rm rmdir sleep stat sync xargs; do
+    command -v "$tool" >/dev/null || fail "it has no $tool"
+  done
+  facts / >/dev/null && sha256_of </dev/null >/dev/null
+}
+
+# Prints the first of these that is a program.
+first_program() {
+  for file; do
+    if [ -f "$file" ] && [ -x "$file" ]; then
+      printf %s "$file"
+      return
+    fi
+  done
+}
+
+# hand FOLDER NAME: keeps its input in a new folder within a run's.
+hand() {
+  mkdir "$1" && cat >"$1/$2"
+}

@@ -1,0 +1,109 @@
+//! Listing and searching folders on another machine.
+
+use std::{collections::HashMap, path::Path, time::Duration};
+
+use super::paths::{Confined, Facts};
+use crate::{
+    drivers::{
+        folders::Chooser,
+        ssh::{Link, Script},
+        workspace::{
+            Part, Result,
+            order::{Finder, Pager},
+        },
+    },
+    protocol::{Code, files::*},
+};
+
+/// A search gives what it has after so many seconds, or so many bytes of paths.
+const SEARCH_SECONDS: &str = "5";
+const SEARCH_BYTES: &str = "1048576";
+
+fn fields(printed: &[u8]) -> impl Iterator<Item = &[u8]> {
+    printed.split_inclusive(|byte| *byte == 0).filter_map(|field| field.strip_suffix(&[0]))
+}
+
+fn names(printed: &[u8]) -> impl Iterator<Item = &str> {
+    fields(printed).filter_map(|name| str::from_utf8(name).ok())
+}
+
+/// Runs `then` in a folder anywhere on the machine. Returns the folder's one true path, and what `then` printed.
+async fn visit(link: &Link, path: &str, then: &str) -> Result<(String, Vec<u8>)> {
+    let unusable = |why: &dyn std::fmt::Display| {
+        Code::BadRequest.because(format!("Cannot use the folder {path:.4096} on {}: {why}.", link.name()))
+    };
+    let whole = link.expand(path);
+    if !whole.starts_with('/') || whole.len() > 4096 {
+        return Err(unusable(&"give its whole path, beginning with / or ~/, in at most 4,096 bytes"));
+    }
+    let job = Script::default().call(["settle", &whole])?.call([then])?;
+    let printed = link.ask(job).await?.map_err(|refusal| unusable(&refusal.cause()))?;
+    let real = fields(&printed).next().and_then(|real| str::from_utf8(real).ok());
+    let real = real.filter(|real| real.starts_with('/')).ok_or_else(|| unusable(&"its name is not UTF-8"))?;
+    Ok((real.into(), printed[real.len() + 1..].into()))
+}
+
+/// The one true path of a folder there, with `~` and links resolved.
+pub async fn resolve_folder(link: &Link, path: &str) -> Result<String> {
+    Ok(visit(link, path, ":").await?.0)
+}
+
+pub async fn browse(link: &Link, path: &str) -> Result<HostFolder> {
+    let ((path, printed), mut chooser) = (visit(link, path, "folders_here").await?, Chooser::default());
+    names(&printed).for_each(|name| chooser.offer(name.into()));
+    Ok(chooser.of(path))
+}
+
+impl Confined {
+    /// Reads all names, but examines only a page of them.
+    pub async fn list(&self, path: &str, after: Option<String>, part_life: Duration) -> Result<FolderPage> {
+        let folder = self.resolve(path).await?.0.path;
+        let printed = self.ask(path, &["entries", &folder]).await?;
+        // For each link, whether it may be followed.
+        let (mut pager, mut links, mut has_parts) = (Pager::after(after), HashMap::new(), false);
+        let mut fields = fields(&printed).map(String::from_utf8_lossy);
+        while let (Some(kind), Some(name), Some(leads)) = (fields.next(), fields.next(), fields.next()) {
+            has_parts |= Part::is_named(&name);
+            if !self.hides(&format!("{folder}/{name}")) {
+                if !leads.is_empty() {
+                    links.insert(name.to_string(), leads != "/" && !self.hides(&leads));
+                }
+                pager.offer(kind == "d", name.into());
+            }
+        }
+        if has_parts {
+            // A crash in a save, or a folder renamed under an upload, leaves a part that nothing else knows of.
+            let minutes = part_life.as_secs().div_ceil(60).to_string();
+            let _ = self.ask(path, &["expire", &folder, &minutes]).await;
+        }
+
+        let open = pager.names().filter(|name| links.get(*name) != Some(&false));
+        let open: Vec<_> = open.map(|name| format!("./{name}")).collect();
+        let command: Vec<_> =
+            ["describe", &folder].into_iter().chain(open.iter().map(String::as_str)).collect();
+        let facts = if open.is_empty() { Vec::new() } else { Facts::parse(&self.ask(path, &command).await?) };
+        let facts: HashMap<_, _> =
+            facts.iter().filter_map(|it| Some((it.path.strip_prefix("./")?, it))).collect();
+        Ok(pager.page(|name| {
+            let (facts, link) = (facts.get(name.as_str()).copied(), links.contains_key(&name));
+            Facts::describe(facts, name, link)
+        }))
+    }
+
+    pub async fn stat(&self, path: &str) -> Result<FileEntry> {
+        let (facts, link) = self.resolve(path).await?;
+        let name = Path::new(path).file_name().unwrap_or_default().to_string_lossy().into();
+        Ok(Facts::describe(Some(&facts), name, link))
+    }
+
+    pub async fn find(&self, query: &str) -> Result<Vec<String>> {
+        // The tools there fold only ASCII, and would read the rest as a pattern. They narrow it, and this decides.
+        let words = query.split(|letter: char| !letter.is_ascii_alphanumeric());
+        let word = words.max_by_key(|word| word.len()).unwrap_or_default();
+        let printed =
+            self.ask("", &["search", &word[..word.len().min(255)], SEARCH_SECONDS, SEARCH_BYTES]).await?;
+        let mut finder = Finder::new(query);
+        names(&printed).filter(|path| !self.hides(path)).for_each(|path| finder.offer(path));
+        Ok(finder.found)
+    }
+}

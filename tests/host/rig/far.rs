@@ -1,0 +1,164 @@
+//! Another machine: a real sshd on loopback, with keys of its own, whose sessions have the rig's home folder.
+//! One sshd is started for each connection, as inetd would, so its port is never in doubt and a test can cut the line.
+
+use std::{
+    fs,
+    net::{Shutdown, TcpListener, TcpStream},
+    os::fd::OwnedFd,
+    path::{Path, PathBuf},
+    process::{Child, Command},
+    sync::Arc,
+};
+
+use parking_lot::Mutex;
+use tempfile::TempDir;
+
+use super::Rig;
+
+/// Where a test's workspace is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Location {
+    Local,
+    /// Behind the connection `far`.
+    Ssh,
+}
+
+/// Every connection so far. `None` once the machine is gone.
+type Lines = Arc<Mutex<Option<Vec<(TcpStream, Child)>>>>;
+
+pub struct Far {
+    pub port: u16,
+    dir: TempDir,
+    lines: Lines,
+}
+
+impl Far {
+    fn start(home: &Path) -> Self {
+        let sshd = which::which_in("sshd", Some("/usr/sbin:/usr/local/sbin:/usr/bin"), "/")
+            .expect("these tests need OpenSSH's sshd");
+        // Run as root, sshd wants this folder, which its service would make.
+        let _ = fs::create_dir("/run/sshd");
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = listener.local_addr().unwrap().port();
+        let far = Self { port, dir: TempDir::new().unwrap(), lines: Arc::new(Mutex::new(Some(Vec::new()))) };
+        let (dir, home, path) = (far.dir.path().display(), home.display(), std::env::var("PATH").unwrap());
+
+        ["host_key", "user_key"].iter().for_each(|key| far.new_key(key));
+        fs::copy(far.path("user_key.pub"), far.path("authorized_keys")).unwrap();
+        fs::create_dir(far.path("tmp")).unwrap();
+        far.write("known_hosts", &format!("[127.0.0.1]:{port} {}", far.read("host_key.pub")));
+        far.write("rc", "[ -t 1 ] || { echo Welcome; echo You have mail >&2; }\n");
+        far.write(
+            "sshd_config",
+            &format!(
+                "HostKey {dir}/host_key\nAuthorizedKeysFile {dir}/authorized_keys\nStrictModes no\nPermitUserRC no\n\
+                 KexAlgorithms curve25519-sha256\nSetEnv HOME={home} TMPDIR={dir}/tmp \"PATH={path}\" MACHINE=far\n\
+                 ForceCommand exec sh -c '. {dir}/rc; eval \"$SSH_ORIGINAL_COMMAND\"'\n"
+            ),
+        );
+        far.write(
+            "ssh_config",
+            &format!(
+                "Host far\nHostName 127.0.0.1\nPort {port}\nIdentityFile {dir}/user_key\n\
+                 Host *\nIdentitiesOnly yes\nIdentityAgent none\nUserKnownHostsFile {dir}/known_hosts\n"
+            ),
+        );
+
+        let (lines, config, log) = (far.lines.clone(), far.path("sshd_config"), far.path("log"));
+        std::thread::spawn(move || {
+            for line in listener.incoming().flatten() {
+                let mut lines = lines.lock();
+                let Some(lines) = lines.as_mut() else { return };
+                line.set_nodelay(true).unwrap();
+                let end = || OwnedFd::from(line.try_clone().unwrap());
+                let mut command = Command::new(&sshd);
+                command.env_clear().arg("-i").arg("-f").arg(&config).arg("-E").arg(&log);
+                let process = command.stdin(end()).stdout(end()).spawn();
+                lines.push((line, process.unwrap()));
+            }
+        });
+        far
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.dir.path().join(name)
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap_or_default()
+    }
+
+    /// `sshd_config` is read for each connection, and `rc` by each session.
+    pub fn write(&self, name: &str, text: &str) {
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    pub fn append(&self, name: &str, text: &str) {
+        self.write(name, &format!("{}{text}\n", self.read(name)));
+    }
+
+    pub fn new_key(&self, name: &str) {
+        let _ = fs::remove_file(self.path(name));
+        let mut command = Command::new("ssh-keygen");
+        assert!(
+            command
+                .args(["-q", "-t", "ed25519", "-N", "", "-f"])
+                .arg(self.path(name))
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+
+    /// How many connections there have been.
+    pub fn connections(&self) -> usize {
+        self.lines.lock().iter().flatten().count()
+    }
+
+    pub fn open_connections(&self) -> usize {
+        let mut lines = self.lines.lock();
+        lines.iter_mut().flatten().map(|(_, sshd)| sshd.try_wait().unwrap()).filter(Option::is_none).count()
+    }
+
+    /// Breaks every connection.
+    pub fn cut(&self) {
+        self.lines.lock().iter().flatten().for_each(|(line, _)| drop(line.shutdown(Shutdown::Both)));
+    }
+}
+
+impl Drop for Far {
+    fn drop(&mut self) {
+        self.cut();
+        let lines = self.lines.lock().take();
+        // This lets the thread that accepts see that it is over.
+        let _ = TcpStream::connect(("127.0.0.1", self.port));
+        lines.into_iter().flatten().for_each(|(_, mut sshd)| drop(sshd.wait()));
+        if std::thread::panicking() {
+            eprintln!("sshd's log:\n{}", self.read("log"));
+        }
+    }
+}
+
+impl Rig {
+    pub fn prepare_at(location: Location, config: &str) -> Self {
+        let mut rig = Self::prepare("");
+        rig.far = (location == Location::Ssh).then(|| Far::start(&rig.path("home")));
+        rig.configure(config);
+        rig
+    }
+
+    pub fn start_at(location: Location, config: &str) -> Self {
+        let mut rig = Self::prepare_at(location, config);
+        rig.serve();
+        rig
+    }
+
+    pub fn far(&self) -> &Far {
+        self.far.as_ref().unwrap()
+    }
+
+    /// How the command line names a path at the rig's location.
+    pub fn place(&self, name: &str) -> String {
+        format!("{}{}", if self.far.is_some() { "far:" } else { "" }, self.path(name).display())
+    }
+}

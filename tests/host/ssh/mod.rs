@@ -1,0 +1,24 @@
+//! What is particular to workspaces over SSH. The tests of files, transfers, terminals and git run there too.
+
+mod agents;
+mod connections;
+
+use crate::rig::*;
+
+fn start(config: &str) -> Rig {
+    Rig::start_at(Location::Ssh, config)
+}
+
+async fn pid(rig: &Rig, name: &str) -> i32 {
+    eventually("the pid is written", || !rig.read(name).trim().is_empty()).await;
+    rig.read(name).trim().parse().unwrap()
+}
+
+async fn nothing_is_left(far: &Far) {
+    eventually("every connection has closed", || far.open_connections() == 0).await;
+    eventually("no file of Daymark's is left", || {
+        let mut entries = far.path("tmp").read_dir().unwrap().flatten();
+        !entries.any(|entry| entry.file_name().to_string_lossy().starts_with("daymark"))
+    })
+    .await;
+}
