@@ -18,7 +18,7 @@ test("a device asks, and is let in from the host's shell or by an admin, after c
   await expect(owner.words).toHaveCount(12);
   await desk.cli("device", "approve", "--fingerprint", (await owner.words.allTextContents()).join(" "));
   await owner.is("online");
-  await owner.link("Host").click();
+  await owner.link("Settings").click();
 
   const ask = async () => {
     const [[recovery], guest] = [await hub.cli<{ url: string }>("recover"), await visit({})];
@@ -34,7 +34,7 @@ test("a device asks, and is let in from the host's shell or by an admin, after c
   await owner.button("The words match").click();
   await owner.page.getByRole("checkbox", { name: /^agent/ }).uncheck();
   await owner.button("Approve").click();
-  await phone.link("Host").click();
+  await phone.link("Settings").click();
   await expect(phone.page.getByText("This device: read · all workspaces")).toBeVisible();
 
   const stranger = await ask();

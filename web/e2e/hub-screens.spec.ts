@@ -47,7 +47,7 @@ for (const [size, options] of Object.entries(SIZES)) {
 
       await tab.pair(desk);
       await look("list", "No conversations yet");
-      await tab.link("Host").click();
+      await tab.link("Settings").click();
       await look("host", "1 asks for access");
       await tab.go("#/devices");
       await look("requests", "The words match");

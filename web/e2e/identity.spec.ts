@@ -89,7 +89,7 @@ test("each tab has its own conversation, and Disconnect lasts through a reload o
   await expect(second.records("agent")).toHaveText("Two");
 
   await tab.page.bringToFront();
-  await tab.page.getByRole("link", { name: "Host" }).click();
+  await tab.page.getByRole("link", { name: "Settings" }).click();
   await tab.button("Disconnect this tab").click();
   for (const each of [tab, second]) await each.page.reload();
   await second.is("online");

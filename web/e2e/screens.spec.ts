@@ -53,7 +53,7 @@ for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
       for (const text of ["Then update the changelog", "And run the whole suite"]) await host.send(chats.working, text);
       await visit("list", "#/", "2 queued");
       await visit("inbox", "#/inbox", "Always allow");
-      await visit("conversation", `#/c/${chats.done}`, "of context");
+      await visit("conversation", `#/c/${chats.done}`, "27%");
       await tab.button("Conversation actions").click();
       await visit("menu", undefined, "Export as Markdown");
       await visit("permission", `#/c/${chats.edit}`, "Always allow");

@@ -17,6 +17,8 @@ export class Server {
   /** What it traces to `log`. */
   tracing?: string;
   log = "";
+  /** Where it looks for programs. */
+  path = "/usr/bin:/bin";
   private process?: ChildProcess;
 
   constructor() {
@@ -51,7 +53,7 @@ export class Server {
   /** Agents inherit this, so it holds nothing of the person who runs the tests. */
   protected get env() {
     const { DAYMARK_WEB_DIR } = process.env;
-    return { PATH: "/usr/bin:/bin", HOME: join(this.root, "home"), DAYMARK_WEB_DIR, DAYMARK_LOG: this.tracing };
+    return { PATH: this.path, HOME: join(this.root, "home"), DAYMARK_WEB_DIR, DAYMARK_LOG: this.tracing };
   }
 
   protected args(...rest: string[]): string[] {

@@ -7,6 +7,7 @@ import { t } from "../i18n";
 import { explain } from "../i18n/explain";
 import { Admission } from "../pairing/Admission";
 import { Gate, PairForm } from "../pairing/Gate";
+import { isViewer } from "../protocol/viewer";
 import type { Startup } from "../sync/startup";
 import { Toasts } from "../ui/Toasts";
 import { Troubles } from "./Banners";
@@ -14,13 +15,14 @@ import { Boundary, ReloadButton } from "./Boundary";
 import { HostContext, useConnection } from "./host";
 import { useRoute } from "./route";
 import { Shell } from "./Shell";
+import { Viewer } from "./Viewer";
 
 const HubScreen = lazy(() => import("../hub/HubScreen"));
 
 export function App({ startup }: { startup: Startup }) {
   return (
     <Boundary>
-      <Suspense fallback={<Gate title={t("app.starting")} />}>
+      <Suspense fallback={<Gate title={t("app.loading")} />}>
         <Stage startup={startup} />
       </Suspense>
       <Toasts />
@@ -65,5 +67,6 @@ function Stage({ startup }: { startup: Startup }) {
 }
 
 function Admitted() {
-  return <Shell key={useConnection().welcome?.epoch} />;
+  const { welcome } = useConnection();
+  return isViewer(welcome) ? <Viewer key={welcome?.epoch} /> : <Shell key={welcome?.epoch} />;
 }

@@ -1,23 +1,26 @@
 // Strips across the top, for what affects every screen.
 
-import { CloudOff, TriangleAlert, Unplug } from "lucide-react";
+import { CloudOff, Pause, TriangleAlert, Unplug } from "lucide-react";
 import { useState } from "react";
 import { useStore } from "zustand";
 import { t } from "../i18n";
 import { explainOutage } from "../i18n/explain";
+import { pausesOf } from "../inspector/pauses";
+import { isViewer } from "../protocol/viewer";
 import type { Storage, Trouble } from "../storage/database";
 import { reconnect } from "../sync/startup";
 import { useConnection, useHost } from "./host";
+import { href, type Route } from "./route";
 
 export function ConnectionBanner() {
   const host = useHost();
-  const { phase, reason } = useConnection();
+  const { phase, reason, welcome } = useConnection();
   return (
     <div role="status">
       {phase === "offline" && (
         <p className="banner">
           <CloudOff />
-          <span>{t("banner.offline", { why: explainOutage(reason) })}</span>
+          <span>{isViewer(welcome) ? explainOutage(reason) : t("banner.offline", { why: explainOutage(reason) })}</span>
           <button onClick={() => host.connection.wake()}>{t("banner.retry")}</button>
         </p>
       )}
@@ -29,6 +32,22 @@ export function ConnectionBanner() {
         </p>
       )}
     </div>
+  );
+}
+
+/** A paused actor looks like a broken host from every page but its own. */
+export function PauseBanner({ route }: { route: Route }) {
+  const pauses = pausesOf(useHost().connection);
+  const held = useStore(pauses.held);
+  const unseen = held.find(({ actor }) => route.page !== "inspector" || route.actor !== actor);
+  if (!unseen) return null;
+  return (
+    <p className="banner" role="status">
+      <Pause />
+      <span>{t("pause.banner", { count: held.length })}</span>
+      <a href={href({ page: "inspector", actor: unseen.actor })}>{t("pause.show")}</a>
+      <button onClick={() => pauses.endAll()}>{t("pause.resume")}</button>
+    </p>
   );
 }
 

@@ -1,6 +1,6 @@
 // The frame: the list beside the open page on a wide screen, and one of the two on a phone.
 
-import { useEffect, useRef } from "react";
+import { lazy, Suspense, useEffect, useRef } from "react";
 import { Inbox } from "../asks/Inbox";
 import { Conversation } from "../conversation/Conversation";
 import { Devices } from "../devices/Devices";
@@ -14,11 +14,14 @@ import { Beside } from "../tools/Beside";
 import { WorkspacePage } from "../tools/WorkspacePage";
 import { TransferList } from "../transfers/TransferList";
 import { Denied, Page } from "../ui/Page";
-import { ConnectionBanner, Troubles } from "./Banners";
+import { ConnectionBanner, PauseBanner, Troubles } from "./Banners";
 import { Boundary } from "./Boundary";
 import { useCan, useHost, useOverview } from "./host";
 import { pageOf, useRoute, type Route } from "./route";
+import { TimelinePage } from "./Viewer";
 import "./shell.css";
+
+const InspectorPage = lazy(() => import("../inspector/InspectorPage"));
 
 export function Shell() {
   const route = useRoute();
@@ -39,12 +42,15 @@ export function Shell() {
   return (
     <div className="shell" data-page={route.page}>
       <ConnectionBanner />
+      <PauseBanner route={route} />
       <Troubles storage={storage} />
       <div className="panes">
         <Sidebar route={route} />
         <main ref={main} tabIndex={-1}>
           <Boundary key={pageOf(route)}>
-            <Routed route={route} />
+            <Suspense fallback={<p className="empty soft">{t("app.loading")}</p>}>
+              <Routed route={route} />
+            </Suspense>
           </Boundary>
         </main>
       </div>
@@ -54,10 +60,12 @@ export function Shell() {
 }
 
 function Routed({ route }: { route: Route }) {
-  const [reads, starts, administers] = [
+  const [reads, starts, administers, replays, inspects] = [
     useCan("chat.list", "read"),
     useCan("chat.new", "agent"),
     useCan("device.watch", "admin"),
+    useCan("log.streams", "admin"),
+    useCan("actor.watch", "admin"),
   ];
   const denied = (title: string, scope: string) => (
     <Page title={title}>
@@ -81,6 +89,10 @@ function Routed({ route }: { route: Route }) {
       return starts ? <Start /> : denied(t("start.title"), "agent");
     case "devices":
       return administers ? <Devices /> : denied(t("devices.title"), "admin");
+    case "timeline":
+      return replays ? <TimelinePage route={route} /> : denied(t("timeline.title"), "admin");
+    case "inspector":
+      return inspects ? <InspectorPage actor={route.actor} /> : denied(t("inspector.title"), "admin");
     case "host":
       return <HostPage />;
   }

@@ -9,6 +9,7 @@ import { Group } from "../list/Rows";
 import { isWorking, standing, titleOf } from "../list/standing";
 import type { ConversationId } from "../protocol/types";
 import { Unsent } from "../queue/Unsent";
+import { FirstRun, useFirstRun } from "../start/FirstRun";
 import { Empty, Page } from "../ui/Page";
 import { AskCard } from "./AskCard";
 
@@ -42,7 +43,9 @@ function AllClear() {
   const { asks, conversations = [] } = useOverview();
   const [online, starts] = [useOnline(), useCan("chat.new", "agent")];
   const count = conversations.filter(isWorking).length;
+  const firstRun = useFirstRun();
   if (!online || !asks) return <p className="empty soft">{t("inbox.unknown")}</p>;
+  if (firstRun) return <FirstRun />;
   return (
     <Empty title={t("inbox.clear")} hint={count ? t("inbox.working", { count }) : t("inbox.resting")}>
       {starts && (

@@ -1,6 +1,6 @@
 // A conversation's title, state and cost.
 
-import { Ellipsis } from "lucide-react";
+import { ChartPie, Ellipsis } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { useNames } from "../app/host";
 import { t } from "../i18n";
@@ -9,6 +9,7 @@ import { titleOf } from "../list/standing";
 import type { Summary, Usage } from "../protocol/types";
 import { IconButton } from "../ui/IconButton";
 import { Back } from "../ui/Page";
+import { useWider } from "../ui/useWider";
 import { Menu } from "./Menu";
 
 interface Props {
@@ -45,10 +46,23 @@ export function Header({ summary, usage, opener, ...actions }: Props) {
 }
 
 function Gauge({ usage: { used, size, cost } }: { usage: Usage }) {
+  const percent = number(used / size, { style: "percent" });
+  // A phone has room for the number alone, or it would have none for the title.
+  const roomy = useWider(520);
   return (
     <p className="gauge" title={t("chat.tokens", { used: number(used), size: number(size) })}>
       {cost && <span>{money(cost)}</span>}
-      {size > 0 && <span>{t("chat.context", { percent: number(used / size, { style: "percent" }) })}</span>}
+      {size > 0 && (
+        <span>
+          {roomy ? (
+            t("chat.context", { percent })
+          ) : (
+            <>
+              <ChartPie role="img" aria-label={t("chat.context", { percent })} /> {percent}
+            </>
+          )}
+        </span>
+      )}
     </p>
   );
 }

@@ -12,6 +12,7 @@ import { Form } from "../ui/Form";
 import { Problem } from "../ui/Page";
 import { Confirm, Sheet } from "../ui/Sheet";
 import { useAction } from "../ui/useAction";
+import { WorkbenchLinks } from "../workbench/Links";
 import { exportTranscript } from "./export";
 
 interface Props {
@@ -59,6 +60,7 @@ export function Menu({
           </button>
         </div>
       )}
+      <WorkbenchLinks stream={`conversation/${conversation}`} />
       <fieldset className="card" disabled={!link || busy}>
         {writes && (
           <>

@@ -39,3 +39,24 @@ export function money({ amount, currency }: Cost): string {
     ? number(amount, { style: "currency", currency })
     : `${number(amount)} ${currency}`;
 }
+
+const PRECISE = {
+  hour: "2-digit",
+  minute: "2-digit",
+  second: "2-digit",
+  fractionalSecondDigits: 3,
+  hourCycle: "h23",
+} as const;
+let ticks: Intl.DateTimeFormat | undefined;
+
+/** To the millisecond. Lists call this for every row, and making a format is slow. */
+export const tick = (time: string) => (ticks ??= new Intl.DateTimeFormat(locale, PRECISE)).format(new Date(time));
+
+export const instant = (time: string) =>
+  new Date(time).toLocaleString(locale, { year: "numeric", month: "short", day: "numeric", ...PRECISE });
+
+export function duration(microseconds: number): string {
+  const [scale, unit] = microseconds < 1e3 ? [1, "µs"] : microseconds < 1e6 ? [1e3, "ms"] : [1e6, "s"];
+  const amount = microseconds / scale;
+  return `${number(amount, { maximumFractionDigits: scale > 1 && amount < 10 ? 1 : 0 })}\u00a0${unit}`;
+}

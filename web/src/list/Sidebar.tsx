@@ -1,6 +1,6 @@
 // The list of conversations, with those that need a person first.
 
-import { Inbox, LayoutGrid, Plus, Search, Server } from "lucide-react";
+import { History, Inbox, LayoutGrid, Plus, Search, Settings } from "lucide-react";
 import { useState } from "react";
 import { useStore } from "zustand";
 import { useCan, useConnection, useHost, useOverview } from "../app/host";
@@ -9,8 +9,10 @@ import { onHub } from "../hub/served";
 import { t } from "../i18n";
 import type { ConversationId } from "../protocol/types";
 import { Results } from "../search/Results";
+import { FirstRun, useFirstRun } from "../start/FirstRun";
 import { Beacon } from "../ui/Beacon";
 import { Denied, Empty } from "../ui/Page";
+import { useWider } from "../ui/useWider";
 import { Group, Rows } from "./Rows";
 import { standing, type Standing } from "./standing";
 import { Workspaces } from "./Workspaces";
@@ -20,6 +22,7 @@ export function Sidebar({ route }: { route: Route }) {
   const { phase, welcome } = useConnection();
   const [search, setSearch] = useState("");
   const [reads, starts] = [useCan("chat.list", "read"), useCan("chat.new", "agent")];
+  const replays = useCan("log.streams", "admin");
   const held = useStore(useHost().outbox.messages).filter((message) => message.held).length;
   const waiting = (useOverview().asks?.length ?? 0) + held;
   const open = route.page === "conversation" ? route.id : undefined;
@@ -33,6 +36,16 @@ export function Sidebar({ route }: { route: Route }) {
         <span className="presence soft clip" data-phase={phase} title={t(`phase.${phase}`)}>
           {phase === "online" ? welcome?.host : t(`phase.${phase}`)}
         </span>
+        {replays && (
+          <a
+            className="icon-button"
+            href={href({ page: "timeline" })}
+            aria-label={t("timeline.title")}
+            title={t("timeline.title")}
+          >
+            <History />
+          </a>
+        )}
         {onHub && (
           <a
             className="icon-button"
@@ -74,7 +87,7 @@ export function Sidebar({ route }: { route: Route }) {
           </a>
         )}
         <a className="button" href={href({ page: "host" })} aria-label={t("host.title")} title={t("host.title")}>
-          <Server />
+          <Settings />
         </a>
       </footer>
     </nav>
@@ -83,6 +96,9 @@ export function Sidebar({ route }: { route: Route }) {
 
 function Groups({ open }: { open?: ConversationId }) {
   const { conversations } = useOverview();
+  // A wide screen has it in the Inbox, beside this.
+  const [firstRun, wide] = [useFirstRun(), useWider(860)];
+  if (firstRun && !wide) return <FirstRun />;
   if (!conversations) return <p className="soft aside">{t("list.uncached")}</p>;
   if (!conversations.length) return <Empty title={t("list.empty")} hint={t("list.emptyHint")} />;
   const those = (wanted: Standing) => conversations.filter((summary) => standing(summary) === wanted);

@@ -27,6 +27,7 @@ export type ScopeOf<M extends Method> = Table[M]["scope"];
 export type Input<M extends DuplexMethod> = {
   "browser.input": BrowserInput;
   "browser.watch": WatchInput;
+  "log.export": never;
   "terminal.attach": TerminalInput;
   "transfer.write": UploadInput;
   "transfer.download": never;

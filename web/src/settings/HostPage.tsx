@@ -1,6 +1,6 @@
-// The host: this tab's connection to it, its workspaces, notifications and hub, and the way to its devices.
+// Settings: the host, this tab's connection to it, its workspaces, notifications and hub, and an admin's pages.
 
-import { ChevronRight, MonitorSmartphone, Server } from "lucide-react";
+import { Activity, ChevronRight, History, MonitorSmartphone, Server } from "lucide-react";
 import { useCan, useConnection, useFeed, useHost } from "../app/host";
 import { href } from "../app/route";
 import { describeGrant } from "../devices/GrantForm";
@@ -9,6 +9,7 @@ import { Notifications } from "../notifications/Notifications";
 import { disconnect } from "../sync/startup";
 import { Page } from "../ui/Page";
 import { HubStanding } from "./HubStanding";
+import { Power } from "./Power";
 import { Workspaces } from "./Workspaces";
 
 export function HostPage() {
@@ -16,6 +17,11 @@ export function HostPage() {
   const { phase, welcome } = useConnection();
   const administers = useCan("device.watch", "admin");
   const notifies = useCan("push.subscribe", "read");
+  const [replays, inspects, stops] = [
+    useCan("log.streams", "admin"),
+    useCan("actor.watch", "admin"),
+    useCan("host.stop", "admin"),
+  ];
   if (!welcome) return null;
   return (
     <Page title={t("host.title")}>
@@ -23,23 +29,41 @@ export function HostPage() {
         <div className="line">
           <Server />
           <span className="grow">
-            <strong>{welcome.host}</strong>
+            <span className="actions">
+              <strong className="grow">{welcome.host}</strong>
+              <span className={`tag ${phase === "online" ? "good" : ""}`}>{t(`phase.${phase}`)}</span>
+            </span>
             <span className="soft">{t("host.version", { version: welcome.version })}</span>
             <span className="soft">{t("host.scopes", { scopes: describeGrant(welcome.grant) })}</span>
           </span>
-          <span className={`tag ${phase === "online" ? "good" : ""}`}>{t(`phase.${phase}`)}</span>
         </div>
         {administers && <ToDevices />}
+        {replays && <ToWorkbench page="timeline" />}
+        {inspects && <ToWorkbench page="inspector" />}
       </div>
       <Workspaces />
       {notifies && <Notifications />}
       <HubStanding />
+      {stops && <Power />}
       {phase !== "disconnected" && (
         <button className="button danger" onClick={() => disconnect(host)}>
           {t("host.disconnect")}
         </button>
       )}
     </Page>
+  );
+}
+
+function ToWorkbench({ page }: { page: "timeline" | "inspector" }) {
+  return (
+    <a className="line" href={href({ page })}>
+      {page === "timeline" ? <History /> : <Activity />}
+      <span className="grow">
+        <strong>{t(`${page}.title`)}</strong>
+        <span className="soft">{t(`${page}.hint`)}</span>
+      </span>
+      <ChevronRight />
+    </a>
   );
 }
 

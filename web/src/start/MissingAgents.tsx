@@ -7,8 +7,6 @@ import { Command } from "../ui/Copy";
 import { useAction } from "../ui/useAction";
 
 export function MissingAgents({ agents, open }: { agents: Agent[]; open: boolean }) {
-  const { overview } = useHost();
-  const [online, { run, busy }] = [useOnline(), useAction()];
   if (!agents.length) return null;
   return (
     <details className="missing" open={open}>
@@ -16,16 +14,28 @@ export function MissingAgents({ agents, open }: { agents: Agent[]; open: boolean
         {t("start.missing")} <span className="soft">{agents.map(({ title }) => title).join(", ")}</span>
       </summary>
       <ul className="stack">
-        {agents.map(({ name, title, install }) => (
-          <li className="field" key={name}>
-            <span className="label">{title}</span>
-            {install ? <Command text={install} /> : <span className="soft">{t("start.notFound")}</span>}
+        {agents.map((agent) => (
+          <li className="field" key={agent.name}>
+            <span className="label">{agent.title}</span>
+            <Install agent={agent} />
           </li>
         ))}
       </ul>
-      <button className="button small" disabled={!online || busy} onClick={() => run(() => overview.findAgents())}>
-        {t("start.lookAgain")}
-      </button>
+      <LookAgain />
     </details>
+  );
+}
+
+export function Install({ agent: { install } }: { agent: Agent }) {
+  return install ? <Command text={install} /> : <span className="soft">{t("start.notFound")}</span>;
+}
+
+export function LookAgain() {
+  const { overview } = useHost();
+  const [online, { run, busy }] = [useOnline(), useAction()];
+  return (
+    <button className="button small" disabled={!online || busy} onClick={() => run(() => overview.findAgents())}>
+      {t("start.lookAgain")}
+    </button>
   );
 }

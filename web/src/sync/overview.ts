@@ -61,8 +61,9 @@ export class Overview {
 
   /** If the link goes first, the next one asks again. */
   async findAgents(): Promise<void> {
-    const { link } = this.connection.state.getState();
-    const agents = link && (await call(link, { method: "agent.list", params: {} }).catch(() => undefined));
+    const { link, welcome } = this.connection.state.getState();
+    if (!link || !welcome?.capabilities.includes("agent.list")) return;
+    const agents = await call(link, { method: "agent.list", params: {} }).catch(() => undefined);
     if (agents) this.set({ agents });
   }
 

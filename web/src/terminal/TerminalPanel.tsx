@@ -1,17 +1,18 @@
 // A workspace's terminals, as tabs.
 
-import { Plus, TextSelect, Trash2 } from "lucide-react";
+import { History, Plus, TextSelect, Trash2 } from "lucide-react";
 import { useRef, useState } from "react";
-import { useChange, useFeed } from "../app/host";
+import { useCan, useChange, useFeed } from "../app/host";
 import { t } from "../i18n";
 import type { Terminal, TerminalId, Workspace } from "../protocol/types";
 import { tab } from "../storage/tab";
 import { useToolShown } from "../tools/shown";
 import { IconButton } from "../ui/IconButton";
 import { Empty, Problem } from "../ui/Page";
-import { Confirm } from "../ui/Sheet";
+import { Confirm, Sheet } from "../ui/Sheet";
 import { Tabs } from "../ui/Tabs";
 import { useAction } from "../ui/useAction";
+import { WorkbenchLinks } from "../workbench/Links";
 import { roughSize, type Emulator } from "./emulator";
 import { TerminalView } from "./TerminalView";
 import { TextSheet } from "./TextSheet";
@@ -33,6 +34,7 @@ export default function TerminalPanel({ workspace }: { workspace: Workspace }) {
     setKept([...kept.filter((id) => id !== current.id), current.id].slice(-MAX_KEPT));
   }
   const [doomed, setDoomed] = useState<Terminal>();
+  const [replays, [linking, setLinking]] = [useCan("log.streams", "admin"), useState(false)];
   const [text, setText] = useState<string>();
   const [panel, emulator] = [useRef<HTMLDivElement>(null), useRef<Emulator>(null)];
 
@@ -72,6 +74,7 @@ export default function TerminalPanel({ workspace }: { workspace: Workspace }) {
           />
           <IconButton icon={Plus} label={t("terminal.new")} disabled={opening.busy} onClick={open} />
           <span className="grow" />
+          {replays && <IconButton icon={History} label={t("terminal.history")} onClick={() => setLinking(true)} />}
           <IconButton icon={TextSelect} label={t("terminal.text")} onClick={() => setText(emulator.current?.text())} />
           <IconButton icon={Trash2} label={t("terminal.close")} onClick={() => close(current)} />
         </div>
@@ -89,6 +92,11 @@ export default function TerminalPanel({ workspace }: { workspace: Workspace }) {
           />
         ))}
       {text !== undefined && <TextSheet text={text} onClose={() => setText(undefined)} />}
+      {linking && current && (
+        <Sheet title={nameOf(current)} onClose={() => setLinking(false)}>
+          <WorkbenchLinks stream={`terminal/${current.id}`} />
+        </Sheet>
+      )}
       {doomed && find(doomed.id) && (
         <Confirm
           title={t("terminal.closeTitle", { name: nameOf(doomed) })}

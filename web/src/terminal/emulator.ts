@@ -13,15 +13,13 @@ import type { Connection } from "../tunnel/connection";
 import { copy } from "../ui/Copy";
 import { toast } from "../ui/Toasts";
 import { arrow, withControl, type Arrow } from "./keys";
-import { darkness, palette } from "./palette";
+import { appearance, darkness, FONT_SIZE, palette } from "./palette";
 import { Session } from "./session";
 import { scrollByTouch } from "./touch";
 import "@xterm/xterm/css/xterm.css";
 
 /** Lines. */
 const SCROLLBACK = 10_000;
-const FONT_SIZE = 13;
-const LINE_HEIGHT = 1.15;
 /** xterm.js says these by itself, so they are no sign that a person is here. */
 const FOCUS_REPORTS = ["\x1b[I", "\x1b[O"];
 
@@ -39,17 +37,7 @@ export class Emulator {
   /** Whether the key row's Ctrl is held for the next key. */
   readonly control = createStore(() => false);
   private readonly fitter = new FitAddon();
-  private readonly xterm = new Terminal({
-    allowProposedApi: true,
-    fontFamily: getComputedStyle(document.documentElement).getPropertyValue("--mono"),
-    fontSize: FONT_SIZE,
-    lineHeight: LINE_HEIGHT,
-    minimumContrastRatio: 4.5,
-    // This is the width of the scrollbar too.
-    overviewRuler: { width: 8 },
-    scrollback: SCROLLBACK,
-    theme: palette(),
-  });
+  private readonly xterm = new Terminal({ ...appearance(), scrollback: SCROLLBACK });
 
   constructor(connection: Connection, terminal: TerminalId) {
     this.session = new Session(connection, terminal, {

@@ -1,6 +1,6 @@
-// The terminal's colours, from the page's own where it has one.
+// A terminal's type and colours, from the page's own where it has one.
 
-import type { ITheme } from "@xterm/xterm";
+import type { ITerminalOptions, ITheme } from "@xterm/xterm";
 
 export const darkness = matchMedia("(prefers-color-scheme: dark)");
 
@@ -9,6 +9,20 @@ const LIGHT = "#14283a #ab2437 #1c7040 #835c00 #175d8f #86409a #0f6e78 #d9d4c7";
 const LIGHT_BRIGHT = "#546270 #c93a3a #23854d #9a6e00 #2473b0 #9d52b3 #13838f #ffffff";
 const DARK = "#283642 #f2808b #7fcf9a #e3c273 #74b0e0 #cd9fe0 #69cdc8 #c9d1d6";
 const DARK_BRIGHT = "#7d8d9b #ffa3ab #a0e3b5 #f5dc9d #9ccdf2 #e0bcef #95e3de #ffffff";
+
+export const FONT_SIZE = 13;
+
+export const appearance = () =>
+  ({
+    allowProposedApi: true,
+    fontFamily: getComputedStyle(document.documentElement).getPropertyValue("--mono"),
+    fontSize: FONT_SIZE,
+    lineHeight: 1.15,
+    minimumContrastRatio: 4.5,
+    // This is the width of the scrollbar too.
+    overviewRuler: { width: 8 },
+    theme: palette(),
+  }) satisfies ITerminalOptions;
 
 export function palette(): ITheme {
   const style = getComputedStyle(document.documentElement);

@@ -17,7 +17,7 @@ export const welcome = (epoch = "first"): Welcome => ({
   host: "test",
   version: "0",
   epoch,
-  capabilities: [],
+  capabilities: ["ask.watch", "browser.status", "transcript.watch"],
 });
 
 export interface Call extends Request {

@@ -17,9 +17,10 @@ const MAX_UNASKED = 256 << 10;
 const PICTURE = /^image\/(png|jpeg|gif|webp|avif)$/;
 
 export function Attached({ attachment }: { attachment: Attachment }) {
-  const params = { conversation: useReading().conversation, attachment: attachment.id };
+  const { conversation, transcript } = useReading();
+  const params = { conversation, attachment: attachment.id };
   const picture = PICTURE.test(attachment.mime);
-  const [wanted, setWanted] = useState(picture && attachment.size <= MAX_UNASKED);
+  const [wanted, setWanted] = useState(transcript && picture && attachment.size <= MAX_UNASKED);
   const { value, error } = useQuery("attachment.get", wanted ? params : null);
   const { link } = useConnection();
   const { run, busy } = useAction("toast");
@@ -34,7 +35,7 @@ export function Attached({ attachment }: { attachment: Attachment }) {
       {value && <img src={`data:${attachment.mime};base64,${value.data}`} alt={attachment.name} />}
       <button
         className="chip"
-        disabled={busy || (!link && !value)}
+        disabled={!transcript || busy || (!link && !value)}
         onClick={() => (picture && !wanted ? setWanted(true) : run(save))}
       >
         {picture ? <Image /> : <Paperclip />}

@@ -6,7 +6,7 @@ import { useStore } from "zustand";
 import { Virtualizer, type VirtualizerHandle } from "virtua";
 import { useOnline } from "../app/host";
 import { t } from "../i18n";
-import type { TranscriptView } from "../sync/transcript";
+import type { Transcript, TranscriptView } from "../sync/transcript";
 import { IconButton } from "../ui/IconButton";
 import { useReading } from "./context";
 import { RecordRow } from "./RecordRow";
@@ -15,8 +15,15 @@ import { Scroller } from "./scroller";
 /** The height of a row that has not been measured, and of one that has not been loaded. */
 const ROW_GUESS = 64;
 
-export function RecordList({ view, order, sent }: { view: TranscriptView; order?: number; sent: number }) {
-  const { conversation, transcript } = useReading();
+interface Props {
+  transcript: Transcript;
+  view: TranscriptView;
+  order?: number;
+  sent: number;
+}
+
+export function RecordList({ transcript, view, order, sent }: Props) {
+  const { conversation } = useReading();
   const [element, list] = [useRef<HTMLDivElement>(null), useRef<VirtualizerHandle>(null)];
   const [scroller] = useState(() => new Scroller(conversation, transcript));
   const atEnd = useStore(scroller.atEnd);

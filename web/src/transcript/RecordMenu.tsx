@@ -15,6 +15,7 @@ import { useReading } from "./context";
 
 export function RecordMenu({ record }: { record: TranscriptRecord }) {
   const [open, setOpen] = useState(false);
+  if (!useReading().transcript) return null;
   return (
     <>
       <IconButton

@@ -13,6 +13,7 @@ export function Rest({ entry, part }: { entry: Entry; part: Part }) {
   const [online, { run, busy }] = [useOnline(), useAction("toast")];
   const left = missing(entry, part);
   if (left <= 0) return null;
+  if (!transcript) return <p className="soft">{t("timeline.cut", { size: size(left) })}</p>;
   if (entry.held[part] >= MAX_HELD) return <p className="soft">{t("transcript.tooLong", { size: size(left) })}</p>;
   return (
     <button

@@ -22,9 +22,10 @@ interface Props {
 
 export function TranscriptPane({ conversation, agent, order, sent }: Props) {
   const [host, online] = [useHost(), useOnline()];
-  const [reading] = useState(() => new Reading(conversation, new Transcript(host, conversation)));
-  useEffect(() => reading.transcript.start(), [reading]);
-  const view = useStore(reading.transcript.view);
+  const [transcript] = useState(() => new Transcript(host, conversation));
+  const [reading] = useState(() => new Reading(conversation, transcript));
+  useEffect(() => transcript.start(), [transcript]);
+  const view = useStore(transcript.view);
 
   return (
     <section className="transcript" aria-label={t("transcript.title")} aria-busy={!view.loaded}>
@@ -33,7 +34,7 @@ export function TranscriptPane({ conversation, agent, order, sent }: Props) {
       {view.loaded && !view.end && <Empty title={t("transcript.empty", { agent })} hint={t("transcript.emptyHint")} />}
       {view.end > 0 && (
         <ReadingContext value={reading}>
-          <RecordList view={view} order={order} sent={sent} />
+          <RecordList transcript={transcript} view={view} order={order} sent={sent} />
         </ReadingContext>
       )}
     </section>

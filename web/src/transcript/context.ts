@@ -12,7 +12,8 @@ export class Reading {
 
   constructor(
     readonly conversation: ConversationId,
-    readonly transcript: Transcript,
+    /** None for a transcript of the past, which can only be looked at. */
+    readonly transcript?: Transcript,
   ) {}
 
   isUnfolded(order: number): boolean {

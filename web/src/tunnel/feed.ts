@@ -35,7 +35,10 @@ export function follow<M extends FeedMethod>({ state }: Connection, options: Fee
 
   function reopen() {
     shut();
-    close = state.getState().link?.open(
+    const { link, welcome } = state.getState();
+    if (link && !welcome?.capabilities.includes(options.method))
+      return options.refused?.(new Refusal("unknown_method"));
+    close = link?.open(
       { method: options.method, params: options.params() },
       {
         value: (value) => options.value(value),

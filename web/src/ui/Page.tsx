@@ -7,11 +7,11 @@ import { t } from "../i18n";
 import { explain } from "../i18n/explain";
 import { Beacon } from "./Beacon";
 
-/** The way to the list is hidden on a wide screen, where the list is in view. */
-export function Back({ to }: { to?: Route }) {
+/** The way to a list is `narrow`: hidden on a wide screen, where the list is in view. */
+export function Back({ to, narrow = !to }: { to?: Route; narrow?: boolean }) {
   return (
     <a
-      className={`icon-button back ${to ? "always" : ""}`}
+      className={`icon-button back ${narrow ? "" : "always"}`}
       href={href(to ?? { page: "home" })}
       aria-label={t("action.back")}
     >

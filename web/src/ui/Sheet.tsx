@@ -38,11 +38,19 @@ export function Sheet({ title, onClose, children }: Props) {
   );
 }
 
-export function Confirm({ verb, act, children, ...sheet }: Props & { verb: string; act: () => Promise<unknown> }) {
+interface ConfirmProps extends Props {
+  verb: string;
+  act: () => Promise<unknown>;
+  /** What follows the sentence. */
+  more?: ReactNode;
+}
+
+export function Confirm({ verb, act, more, children, ...sheet }: ConfirmProps) {
   const { run, busy, error } = useAction();
   return (
     <Sheet {...sheet}>
       <p>{children}</p>
+      {more}
       <Problem error={error} />
       <div className="actions fill">
         <button className="button" onClick={sheet.onClose}>

@@ -50,7 +50,7 @@ export const access = {
     hint: "It needs the “{{scope}}” scope, which an admin can grant on the Devices page.",
   },
   host: {
-    title: "Host",
+    title: "Settings",
     version: "Daymark {{version}}",
     scopes: "This device: {{scopes}}",
     disconnect: "Disconnect this tab",
@@ -112,6 +112,7 @@ export const access = {
     terminal: "Open shells. This amounts to your whole account on the host.",
     agent: "Run and answer agents. This amounts to your whole account on the host.",
     browser: "Watch and take over an agent’s browser.",
-    admin: "Manage devices and workspaces. An admin can grant anything, to itself too.",
+    admin:
+      "Manage devices and workspaces, read the whole log, and stop the host. An admin can grant anything, to itself too.",
   },
 } as const;

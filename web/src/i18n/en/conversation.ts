@@ -111,6 +111,7 @@ export const conversation = {
     rate_limited: "On hold: the agent is rate limited",
     interrupted: "On hold: the turn was interrupted",
     revoked: "On hold: its device was revoked",
+    restored: "On hold: restored from a backup, and may have run since",
   },
   outbox: {
     title: "Unsent messages",

@@ -1,7 +1,12 @@
 // Text for the frame of the app: the list, starting a conversation and the connection.
 
 export const shell = {
-  app: { name: "Daymark", starting: "Starting…", loading: "Loading…", title: "({{waiting}}) Daymark" },
+  app: {
+    name: "Daymark",
+    starting: "Opening this device’s saved data…",
+    loading: "Loading…",
+    title: "({{waiting}}) Daymark",
+  },
   action: {
     back: "Back",
     backToList: "Back to the list",

@@ -32,6 +32,7 @@ export const tools = {
     dropped: "The host lost track of your last keys, so they were not sent again. Check the line before you go on.",
     overflow: "That was not typed: at most 1 MiB can wait for the host.",
     text: "Show as text",
+    history: "Replay or inspect",
     textTitle: "Terminal text",
   },
   keys: {

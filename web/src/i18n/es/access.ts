@@ -53,7 +53,7 @@ export const access: Translation<typeof english> = {
     hint: "Necesita el ámbito «{{scope}}», que un administrador puede conceder en la página Dispositivos.",
   },
   host: {
-    title: "Host",
+    title: "Ajustes",
     version: "Daymark {{version}}",
     scopes: "Este dispositivo: {{scopes}}",
     disconnect: "Desconectar esta pestaña",
@@ -119,6 +119,7 @@ export const access: Translation<typeof english> = {
     terminal: "Abrir shells. Equivale a toda tu cuenta en el host.",
     agent: "Ejecutar agentes y responderles. Equivale a toda tu cuenta en el host.",
     browser: "Ver el navegador de un agente y tomar el control.",
-    admin: "Administrar dispositivos y espacios de trabajo. Un administrador puede conceder todo, incluso a sí mismo.",
+    admin:
+      "Administrar dispositivos y espacios de trabajo, leer todo el registro y detener el host. Un administrador puede conceder todo, incluso a sí mismo.",
   },
 };

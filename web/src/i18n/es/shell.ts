@@ -4,7 +4,12 @@ import type { shell as english } from "../en/shell";
 import type { Translation } from "../translation";
 
 export const shell: Translation<typeof english> = {
-  app: { name: "Daymark", starting: "Iniciando…", loading: "Cargando…", title: "({{waiting}}) Daymark" },
+  app: {
+    name: "Daymark",
+    starting: "Abriendo los datos de este dispositivo…",
+    loading: "Cargando…",
+    title: "({{waiting}}) Daymark",
+  },
   action: {
     back: "Volver",
     backToList: "Volver a la lista",

@@ -36,6 +36,7 @@ export const tools: Translation<typeof english> = {
       "El host perdió la cuenta de tus últimas teclas, así que no se reenviaron. Revisa la línea antes de seguir.",
     overflow: "Eso no se escribió: como máximo 1 MiB puede esperar al host.",
     text: "Mostrar como texto",
+    history: "Reproducir o inspeccionar",
     textTitle: "Texto de la terminal",
   },
   keys: {

@@ -53,7 +53,7 @@ export const access: Translation<typeof english> = {
     hint: "Ele precisa do escopo “{{scope}}”, que um administrador pode conceder na página Dispositivos.",
   },
   host: {
-    title: "Host",
+    title: "Configurações",
     version: "Daymark {{version}}",
     scopes: "Este dispositivo: {{scopes}}",
     disconnect: "Desconectar esta aba",
@@ -118,6 +118,7 @@ export const access: Translation<typeof english> = {
     terminal: "Abrir shells. Isso equivale a toda a sua conta no host.",
     agent: "Executar agentes e responder a eles. Isso equivale a toda a sua conta no host.",
     browser: "Acompanhar e assumir o navegador de um agente.",
-    admin: "Gerenciar dispositivos e workspaces. Um administrador pode conceder tudo, inclusive a si mesmo.",
+    admin:
+      "Gerenciar dispositivos e workspaces, ler o log inteiro e parar o host. Um administrador pode conceder tudo, inclusive a si mesmo.",
   },
 };

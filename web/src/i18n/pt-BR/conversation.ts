@@ -125,6 +125,7 @@ export const conversation: Translation<typeof english> = {
     rate_limited: "Em espera: o agente atingiu o limite de uso",
     interrupted: "Em espera: o turno foi interrompido",
     revoked: "Em espera: o dispositivo dela foi revogado",
+    restored: "Em espera: veio de um backup e pode já ter sido executada",
   },
   outbox: {
     title: "Mensagens não enviadas",

@@ -9,8 +9,11 @@ import { conversation } from "./conversation";
 import { failures } from "./failures";
 import { files } from "./files";
 import { hub } from "./hub";
+import { inspector } from "./inspector";
 import { push } from "./push";
+import { running } from "./running";
 import { shell } from "./shell";
+import { timeline } from "./timeline";
 import { tools } from "./tools";
 
 export const ptBR: Translation<typeof en> = {
@@ -24,4 +27,7 @@ export const ptBR: Translation<typeof en> = {
   ...browser,
   ...hub,
   ...push,
+  ...running,
+  ...timeline,
+  ...inspector,
 };

@@ -4,7 +4,12 @@ import type { shell as english } from "../en/shell";
 import type { Translation } from "../translation";
 
 export const shell: Translation<typeof english> = {
-  app: { name: "Daymark", starting: "Iniciando…", loading: "Carregando…", title: "({{waiting}}) Daymark" },
+  app: {
+    name: "Daymark",
+    starting: "Abrindo os dados deste dispositivo…",
+    loading: "Carregando…",
+    title: "({{waiting}}) Daymark",
+  },
   action: {
     back: "Voltar",
     backToList: "Voltar à lista",

@@ -36,6 +36,7 @@ export const tools: Translation<typeof english> = {
       "O host perdeu a conta das suas últimas teclas, e elas não foram reenviadas. Confira a linha antes de continuar.",
     overflow: "Isso não foi digitado: no máximo 1 MiB pode aguardar o host.",
     text: "Mostrar como texto",
+    history: "Reproduzir ou inspecionar",
     textTitle: "Texto do terminal",
   },
   keys: {

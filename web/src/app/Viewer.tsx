@@ -1,0 +1,26 @@
+// The frame for a log that no host is running on: the Timeline, and nothing else.
+
+import { lazy, Suspense } from "react";
+import { t } from "../i18n";
+import { ConnectionBanner } from "./Banners";
+import { useRoute } from "./route";
+
+export const TimelinePage = lazy(() => import("../timeline/TimelinePage"));
+
+const STREAMS = { page: "timeline" } as const;
+
+export function Viewer() {
+  const route = useRoute();
+  return (
+    <div className="shell">
+      <ConnectionBanner />
+      <div className="panes">
+        <main>
+          <Suspense fallback={<p className="empty soft">{t("app.loading")}</p>}>
+            <TimelinePage route={route.page === "timeline" ? route : STREAMS} />
+          </Suspense>
+        </main>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,29 @@
+// Text for a host's first run, and for stopping it.
+
+import type { running as english } from "../en/running";
+import type { Translation } from "../translation";
+
+export const running: Translation<typeof english> = {
+  firstRun: {
+    title: "Instala un agente para empezar",
+    hint: "El host aún no tiene ninguno. Elige uno, ejecuta su comando en el host, inicia sesión en él y vuelve a buscar.",
+    meanwhile: "Las terminales y los archivos funcionan sin agente.",
+    terminal: "Abrir una terminal",
+    files: "Ver archivos",
+  },
+  power: {
+    restart: "Reiniciar el host",
+    stop: "Detener el host",
+    restartTitle: "¿Reiniciar {{host}}?",
+    stopTitle: "¿Detener {{host}}?",
+    restartHint:
+      "Daymark se reinicia y vuelve a leer su configuración. Las terminales siguen en marcha y los dispositivos se reconectan solos.",
+    stopHint:
+      "Sus terminales se cierran y ningún dispositivo podrá llegar a él hasta que alguien ejecute «daymark start» en esa máquina.",
+    idle: "No hay ningún turno en curso.",
+    interrupts_one: "Esto interrumpe {{count, number}} turno en curso:",
+    interrupts_many: "Esto interrumpe {{count, number}} de turnos en curso:",
+    interrupts_other: "Esto interrumpe {{count, number}} turnos en curso:",
+    unseen: "También se interrumpe cualquier turno de una conversación que este dispositivo no puede leer.",
+  },
+};

@@ -1,0 +1,116 @@
+// The events around the scrubber. Those that had not yet happened are faint.
+
+import { ChevronRight } from "lucide-react";
+import { memo, useLayoutEffect, useRef, type KeyboardEvent, type MouseEvent } from "react";
+import { t } from "../i18n";
+import { tick } from "../i18n/format";
+import type { LoggedEvent } from "../protocol/types";
+import { shortStream } from "../workbench/names";
+import { summarise } from "./events";
+import type { Around } from "./reel";
+
+const STEPS: Record<string, number> = { ArrowUp: -1, ArrowDown: 1 };
+/** Pixels of the neighbouring events that stay in view. */
+const CONTEXT = 96;
+
+interface Props {
+  around: Around;
+  whole: boolean;
+  onChoose: (event: LoggedEvent) => void;
+  /** The current one was chosen again. */
+  onOpen: () => void;
+}
+
+export function EventList({ around: { events, current, earlier, later }, whole, onChoose, onOpen }: Props) {
+  const list = useRef<HTMLDivElement>(null);
+  const index = current ? events.indexOf(current) : 0;
+
+  // Rows come and go above the current one, and it must not jump when they do.
+  const seen = useRef({ scrollTop: 0, tops: new Map<string | undefined, number>(), current });
+  useLayoutEffect(() => {
+    const element = list.current;
+    const row = element?.querySelector<HTMLElement>("[aria-current=true]");
+    if (!element || !row) return;
+    const { scrollTop, tops, current: was } = seen.current;
+    let top = scrollTop + row.offsetTop - (tops.get(row.dataset.position) ?? row.offsetTop);
+    if (was !== current || !tops.size) {
+      top = Math.min(
+        Math.max(top, row.offsetTop + row.offsetHeight + CONTEXT - element.clientHeight),
+        row.offsetTop - CONTEXT,
+      );
+      if (element.contains(document.activeElement)) row.focus({ preventScroll: true });
+    }
+    if (top !== scrollTop) element.scrollTop = top;
+    const rows = [...element.querySelectorAll<HTMLElement>(".event")];
+    seen.current = {
+      scrollTop: element.scrollTop,
+      tops: new Map(rows.map((it) => [it.dataset.position, it.offsetTop])),
+      current,
+    };
+  }, [events, current]);
+
+  function step(event: KeyboardEvent) {
+    const next = event.key in STEPS && events[index + (STEPS[event.key] ?? 0)];
+    if (!next) return;
+    event.preventDefault();
+    onChoose(next);
+  }
+  function choose({ target }: MouseEvent) {
+    const position = Number((target as Element).closest<HTMLElement>(".event")?.dataset.position);
+    const event = events.find((it) => it.position === position);
+    if (event === current) onOpen();
+    else if (event) onChoose(event);
+  }
+  const edge = (label: string, event?: LoggedEvent) => (
+    <button className="button small quiet" onClick={() => event && onChoose(event)}>
+      {label}
+    </button>
+  );
+
+  return (
+    <div
+      ref={list}
+      className="events"
+      role="group"
+      aria-label={t("pane.events")}
+      onKeyDown={step}
+      onClick={choose}
+      onScroll={({ currentTarget }) => (seen.current.scrollTop = currentTarget.scrollTop)}
+    >
+      {earlier && edge(t("timeline.earlier"), events[0])}
+      {events.map((event, at) => (
+        <Row key={event.position} event={event} whole={whole} when={Math.sign(at - index)} />
+      ))}
+      {later && edge(t("timeline.later"), events.at(-1))}
+    </div>
+  );
+}
+
+const Row = memo(function Row({ event, whole, when }: { event: LoggedEvent; whole: boolean; when: number }) {
+  return (
+    <button
+      className="event"
+      data-position={event.position}
+      data-ahead={when > 0}
+      aria-current={when === 0}
+      tabIndex={when === 0 ? 0 : -1}
+    >
+      <EventLine event={event} whole={whole} />
+      <ChevronRight />
+    </button>
+  );
+});
+
+export function EventLine({ event, whole }: { event: LoggedEvent; whole: boolean }) {
+  return (
+    <>
+      <span className="event-number">{whole ? event.position : event.revision}</span>
+      <strong className="clip">{event.type}</strong>
+      <time>{tick(event.time)}</time>
+      <span className="event-summary clip">
+        {whole && <b>{shortStream(event.stream)} </b>}
+        {summarise(event)}
+      </span>
+    </>
+  );
+}

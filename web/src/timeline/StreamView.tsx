@@ -1,0 +1,116 @@
+// One stream, or the whole log, as it stood where the scrubber is.
+
+import { Activity, ListFilter } from "lucide-react";
+import { useCallback, useState } from "react";
+import { useCan } from "../app/host";
+import { EVERYTHING, href } from "../app/route";
+import { t } from "../i18n";
+import type { LoggedEvent } from "../protocol/types";
+import { IconButton } from "../ui/IconButton";
+import { Empty, Problem } from "../ui/Page";
+import { Awaited } from "../ui/Split";
+import { titleOf } from "../workbench/names";
+import { useLatest } from "../workbench/useLatest";
+import { BenchBar } from "../workbench/Workbench";
+import { EventList } from "./EventList";
+import { BRIEF, readEvents, type TimelineRoute } from "./events";
+import { FilterChips, FilterSheet } from "./FilterSheet";
+import { paramsOf, readFilters, writeFilters, type Filters } from "./filters";
+import { Panes, type Pane } from "./Panes";
+import { Reel } from "./reel";
+import { Scrubber } from "./Scrubber";
+import { useExtent } from "./useExtent";
+import { usePlace } from "./usePlace";
+
+interface Props {
+  route: TimelineRoute;
+  pane?: Pane;
+  onPane: (pane: Pane) => void;
+}
+
+export function StreamView({ route, pane, onPane }: Props) {
+  const stream = route.stream === EVERYTHING ? undefined : route.stream;
+  const unit = stream ? "revision" : "position";
+  const [filters, [filtering, setFiltering]] = [readFilters(route.filters), useState(false)];
+  const [{ extent, info, error, missing }, [wanted, go]] = [useExtent(stream), usePlace(route)];
+  const inspects = useCan("actor.watch", "admin");
+
+  const [reel] = useState(() => new Reel((event) => event[unit]));
+  const place = extent && { ...extent, at: Math.max(extent.first, Math.min(wanted ?? Infinity, extent.last)) };
+  const around = useLatest(place ?? null, (connection, asked, signal) =>
+    reel.around(asked, (from, to, limit) =>
+      readEvents(connection, { ...paramsOf(filters), stream, from, to, limit, cut: BRIEF }, signal),
+    ),
+  );
+  const { current, events = [] } = around.value ?? {};
+  const choose = useCallback((event: LoggedEvent) => go(event[unit]), [go, unit]);
+  const filter = (next: Filters) =>
+    location.assign(href({ page: "timeline", stream: stream ?? EVERYTHING, at: wanted, filters: writeFilters(next) }));
+
+  function body() {
+    if (missing) return <Empty title={t("timeline.missing")} hint={t("timeline.missingHint")} />;
+    if (!around.value) return <Awaited error={error ?? around.error} />;
+    if (!current) return <Empty title={t("timeline.noMatch")} hint={t("timeline.noMatchHint")} />;
+    return (
+      <Panes
+        event={current}
+        stream={stream}
+        newest={wanted === undefined || current.revision === extent?.last}
+        pane={pane}
+        onPane={onPane}
+        onFilter={(more) => filter({ ...filters, ...more })}
+      >
+        <EventList around={around.value} whole={!stream} onChoose={choose} onOpen={() => onPane("details")} />
+      </Panes>
+    );
+  }
+
+  return (
+    <>
+      <BenchBar
+        page="timeline"
+        title={stream ? titleOf(stream, info?.caption) : t("timeline.whole")}
+        hint={stream ?? t("timeline.wholeHint")}
+      >
+        {stream && inspects && (
+          <a
+            className="icon-button"
+            href={href({ page: "inspector", actor: stream })}
+            aria-label={t("inspector.open")}
+            title={t("inspector.open")}
+          >
+            <Activity />
+          </a>
+        )}
+        <IconButton icon={ListFilter} label={t("filter.title")} onClick={() => setFiltering(true)} />
+      </BenchBar>
+      <FilterChips filters={filters} onChange={filter} />
+      {info?.fault && (
+        <div className="split-notice">
+          <Problem error={info.fault} />
+        </div>
+      )}
+      {body()}
+      {place && (
+        <Scrubber
+          unit={unit}
+          place={place}
+          events={events}
+          current={current}
+          busy={around.stale}
+          following={wanted === undefined}
+          go={go}
+        />
+      )}
+      {filtering && (
+        <FilterSheet
+          filters={filters}
+          whole={!stream}
+          events={events}
+          onChange={filter}
+          onClose={() => setFiltering(false)}
+        />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,59 @@
+// Reads events from the log, and says in a line what one holds.
+
+import { href, type Route } from "../app/route";
+import type { JsonValue, LoggedEvent, LogReplay } from "../protocol/types";
+import { persist, stream } from "../tunnel/calls";
+import type { Connection } from "../tunnel/connection";
+import { Refusal } from "../tunnel/failure";
+import { fieldsOf } from "../workbench/JsonTree";
+
+/** Characters of each text in an event that a list holds. */
+export const BRIEF = 200;
+const MAX_SUMMARY = 200;
+const ID = /^([0-9a-f-]{36}|[0-9a-f]{64})$/;
+
+export type TimelineRoute = Extract<Route, { page: "timeline" }>;
+
+/** `cut` is how many characters of each text in their data are kept. */
+type Wanted = LogReplay & { limit: number; cut?: number };
+
+/** Through JSON, because a slice of a string keeps the whole of it in memory. */
+function abridge(event: LoggedEvent, cut = Infinity): LoggedEvent {
+  const shorten = (_: string, value: unknown) =>
+    typeof value === "string" && value.length > cut ? `${value.slice(0, cut)}…` : value;
+  return { ...event, data: JSON.parse(JSON.stringify(event.data, shorten)) as JsonValue };
+}
+
+/** A stream that cannot be read fails the feed at its end, and the events of the others are still good. */
+export function readEvents(connection: Connection, { cut, ...params }: Wanted, signal: AbortSignal) {
+  return persist(connection, signal, async (link) => {
+    const events: LoggedEvent[] = [];
+    const hear = (batch: LoggedEvent[]) => events.push(...batch.map((event) => abridge(event, cut)));
+    try {
+      await stream(link, { method: "log.replay", params }, hear, signal);
+    } catch (error) {
+      if (!(error instanceof Refusal && error.code === "internal" && events.length)) throw error;
+    }
+    return events;
+  });
+}
+
+export const hrefOf = ({ stream, revision }: Pick<LoggedEvent, "stream" | "revision">) =>
+  href({ page: "timeline", stream, at: revision });
+
+function leaves(value: JsonValue, name: string): [string, JsonValue][] {
+  if (!value || typeof value !== "object") return [[name, value]];
+  return fieldsOf(value).flatMap(([key, inner]) => leaves(inner, Array.isArray(value) ? name : key));
+}
+
+/** Its text first. Ids and empty fields say nothing at a glance. */
+export function summarise({ data }: LoggedEvent): string {
+  const telling = leaves(data, "").filter(([, value]) => value && !(typeof value === "string" && ID.test(value)));
+  const isText = ([name]: [string, JsonValue]) => name === "text" || name === "title";
+  const words = [...telling.filter(isText), ...telling.filter((it) => !isText(it))].map((leaf) => {
+    const [name, value] = leaf;
+    const shown = typeof value === "string" ? value : JSON.stringify(value);
+    return isText(leaf) ? `“${shown}”` : name ? `${name}=${shown}` : shown;
+  });
+  return words.join(" ").slice(0, MAX_SUMMARY);
+}
