@@ -2,11 +2,12 @@
 
 import { Folder, SquareTerminal } from "lucide-react";
 import { useState } from "react";
-import { useOverview } from "../app/host";
+import { useHost, useOnline, useOverview } from "../app/host";
 import { href } from "../app/route";
 import { t } from "../i18n";
 import { useTools } from "../tools/available";
-import { Install, LookAgain } from "./MissingAgents";
+import { Command } from "../ui/Copy";
+import { useAction } from "../ui/useAction";
 
 const TOOLS = [
   ["terminal", SquareTerminal],
@@ -21,6 +22,7 @@ export function useFirstRun(): boolean {
 export function FirstRun() {
   const [{ agents = [], workspaces = [] }, tools] = [useOverview(), useTools()];
   const [[workspace], [chosen, setChosen]] = [workspaces, useState<string>()];
+  const [{ overview }, online, { run, busy }] = [useHost(), useOnline(), useAction()];
   const agent = agents.find(({ name }) => name === chosen) ?? agents[0];
   return (
     <section className="first-run stack" aria-label={t("firstRun.title")}>
@@ -33,8 +35,10 @@ export function FirstRun() {
           </button>
         ))}
       </div>
-      {agent && <Install agent={agent} />}
-      <LookAgain />
+      {agent?.install ? <Command text={agent.install} /> : <p className="caution">{t("start.notFound")}</p>}
+      <button className="button small" disabled={!online || busy} onClick={() => run(() => overview.findAgents())}>
+        {t("start.lookAgain")}
+      </button>
       <p className="soft meanwhile">{t("firstRun.meanwhile")}</p>
       <div className="actions fill">
         {workspace ? (

@@ -7,6 +7,8 @@ import { Command } from "../ui/Copy";
 import { useAction } from "../ui/useAction";
 
 export function MissingAgents({ agents, open }: { agents: Agent[]; open: boolean }) {
+  const { overview } = useHost();
+  const [online, { run, busy }] = [useOnline(), useAction()];
   if (!agents.length) return null;
   return (
     <details className="missing" open={open}>
@@ -14,28 +16,16 @@ export function MissingAgents({ agents, open }: { agents: Agent[]; open: boolean
         {t("start.missing")} <span className="soft">{agents.map(({ title }) => title).join(", ")}</span>
       </summary>
       <ul className="stack">
-        {agents.map((agent) => (
-          <li className="field" key={agent.name}>
-            <span className="label">{agent.title}</span>
-            <Install agent={agent} />
+        {agents.map(({ name, title, install }) => (
+          <li className="field" key={name}>
+            <span className="label">{title}</span>
+            {install ? <Command text={install} /> : <span className="soft">{t("start.notFound")}</span>}
           </li>
         ))}
       </ul>
-      <LookAgain />
+      <button className="button small" disabled={!online || busy} onClick={() => run(() => overview.findAgents())}>
+        {t("start.lookAgain")}
+      </button>
     </details>
-  );
-}
-
-export function Install({ agent: { install } }: { agent: Agent }) {
-  return install ? <Command text={install} /> : <span className="soft">{t("start.notFound")}</span>;
-}
-
-export function LookAgain() {
-  const { overview } = useHost();
-  const [online, { run, busy }] = [useOnline(), useAction()];
-  return (
-    <button className="button small" disabled={!online || busy} onClick={() => run(() => overview.findAgents())}>
-      {t("start.lookAgain")}
-    </button>
   );
 }
