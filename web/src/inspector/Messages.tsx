@@ -15,14 +15,16 @@ export function Mailbox({ actor: { in_hand, queued, depth } }: { actor: ActorInf
     <section className="mailbox" aria-label={t("inspector.mailbox")}>
       <h3 className="heading">{t("inspector.mailbox")}</h3>
       <div className="card" tabIndex={0}>
-        {!in_hand && !depth && <p className="letter soft">{t("inspector.empty")}</p>}
-        <ol className="letters">
+        {!in_hand && !depth && <p className="actor-message soft">{t("inspector.empty")}</p>}
+        <ol className="actor-messages">
           {in_hand && <Waiting letter={in_hand} inHand />}
           {shown.map((letter, index) => (
             <Waiting key={index} letter={letter} />
           ))}
         </ol>
-        {depth > shown.length && <p className="letter soft">{t("inspector.more", { count: depth - shown.length })}</p>}
+        {depth > shown.length && (
+          <p className="actor-message soft">{t("inspector.more", { count: depth - shown.length })}</p>
+        )}
       </div>
     </section>
   );
@@ -31,7 +33,7 @@ export function Mailbox({ actor: { in_hand, queued, depth } }: { actor: ActorInf
 function Waiting({ letter: { type, sender, age_ms, summary }, inHand }: { letter: Letter; inHand?: boolean }) {
   const nameOf = useDeviceName();
   return (
-    <li className="letter">
+    <li className="actor-message">
       <p>
         <strong className="clip">{type}</strong>
         {inHand && <span className="tag good">{t("inspector.inHand")}</span>}
@@ -47,8 +49,8 @@ export function Recent({ actor: { actor, recent, handled } }: { actor: ActorInfo
     <section className="recent" aria-label={t("inspector.recent")}>
       <h3 className="heading">{t("inspector.recent")}</h3>
       <div className="card">
-        {!recent.length && <p className="letter soft">{t("inspector.noRecent")}</p>}
-        <ol className="letters">
+        {!recent.length && <p className="actor-message soft">{t("inspector.noRecent")}</p>}
+        <ol className="actor-messages">
           {[...recent].reverse().map((handling, index) => (
             <Handled key={handled - index} stream={actor} handling={handling} />
           ))}
@@ -64,7 +66,7 @@ function Handled({ stream, handling }: { stream: string; handling: Handling }) {
   const times = `${t("inspector.waited")} ${duration(waited_us)} · ${t("inspector.ran")} ${duration(ran_us)}`;
   const first = revision - events.length + 1;
   return (
-    <li className="letter">
+    <li className="actor-message">
       <p>
         <strong className="clip">{type}</strong>
         {result !== "done" && <span className={`tag ${TONES[result]}`}>{t(`handling.${result}`)}</span>}
