@@ -1,6 +1,7 @@
 //! Builds the web client into `OUT_DIR`, leaving the source tree alone.
 //!
-//! With `DAYMARK_WEB_DIST` set, it takes the built files from that folder instead and needs no Node.
+//! With `DAYMARK_WEB_DIST` set, it takes the built files from that folder instead and needs no Node. Nor does
+//! a crate from `scripts/package`, which carries them.
 
 use std::{
     env, fs,
@@ -21,6 +22,10 @@ fn main() -> Result<()> {
     println!("cargo::rerun-if-env-changed=DAYMARK_WEB_DIST");
     let dist = match env::var_os("DAYMARK_WEB_DIST") {
         Some(built) => watch(built.into()),
+        // cargo leaves this file only in a packaged crate.
+        None if Path::new("Cargo.toml.orig").exists() && Path::new("web/dist").exists() => {
+            watch("web/dist".into())
+        }
         None => build(&out.join("web"))?,
     };
     ensure!(dist.join("index.html").exists(), "{} holds no index.html", dist.display());

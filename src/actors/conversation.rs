@@ -13,6 +13,7 @@ use super::{
     equipment::{Equipment, Supplies},
     notifier::Notifier,
     runtime::{Behaviour, Error, Handle, Priority, Silent},
+    turns::Turns,
 };
 use crate::{
     drivers::{
@@ -31,6 +32,7 @@ pub struct Env {
     pub workspaces: Workspaces,
     pub supplies: Supplies,
     pub notifier: Arc<Notifier>,
+    pub turns: Turns,
 }
 
 pub struct ConversationActor {
@@ -91,8 +93,18 @@ impl Behaviour for ConversationActor {
         }
     }
 
+    fn publish(&mut self, state: &Conversation) {
+        self.env.turns.note(ConversationId(self.me.stream.id), Some(state));
+    }
+
     fn is_live(&self) -> bool {
         self.agent.is_some()
+    }
+}
+
+impl Drop for ConversationActor {
+    fn drop(&mut self) {
+        self.env.turns.note(ConversationId(self.me.stream.id), None);
     }
 }
 

@@ -30,13 +30,14 @@ use super::{
     tools::Passes,
     transfer::TransferActor,
     tunnel::TunnelActor,
+    turns::Turns,
     uplink::Uplink,
 };
 use crate::{
     config::Config,
     drivers::{
-        agents::Agents, browser::Browsers, environment::Login, net::Net, push::Push, terminal::Terminals,
-        workspace::Local,
+        agents::Agents, browser::Browsers, environment::Login, net::Net, push::Push, ssh::Ssh,
+        terminal::Terminals, workspace::Local,
     },
     events::{self, DeviceId, Key, Kind, StreamId, TransferId, access::Access, catalogue::Catalogue},
     protocol::{noise::Keypair, terminal::TerminalState},
@@ -83,6 +84,7 @@ pub struct Host {
     pub(super) passes: Arc<Passes>,
     pub(super) notifier: Arc<Notifier>,
     pub(super) uplink: Uplink,
+    pub(super) turns: Turns,
 
     pub(super) access_actors: Arc<Registry<AccessActor>>,
     pub(super) catalogue_actors: Arc<Registry<CatalogueActor>>,
@@ -129,7 +131,7 @@ impl Host {
         let (catalogued, catalogue) = watch::channel(Catalogue::default());
         let workspaces = Workspaces {
             catalogue,
-            ssh: crate::drivers::ssh::Ssh::new(&config, login.clone(), data_dir.join("scratch")),
+            ssh: Ssh::new(&config, login.clone(), data_dir.join("scratch")),
             local: Local {
                 login,
                 hidden: [vec![data_dir], config_files].concat(),
@@ -156,7 +158,9 @@ impl Host {
             attention: Default::default(),
             pending: Arc::new(Semaphore::new(MAX_PENDING)),
         });
+        let turns = Turns::default();
         let env = conversation::Env {
+            turns: turns.clone(),
             notifier: notifier.clone(),
             store: store.clone(),
             agents: agents.clone(),
@@ -175,6 +179,7 @@ impl Host {
             notifier,
             uplink: Uplink::new(net, data.clone()),
             data,
+            turns,
             requests: Requests::default(),
             config,
             url,
@@ -214,6 +219,9 @@ impl Host {
         stream::iter(unfinished).for_each_concurrent(64, |stream| host.recover(stream)).await;
         let host = Arc::new(host);
         tokio::spawn(host.clone().expire_uploads());
+        if host.config.keep_awake {
+            tokio::spawn(host.turns.clone().keep_awake());
+        }
         if let Err(error) = host.enlist() {
             tracing::error!("this host goes on without its hub: {error:#}. Run `daymark enroll` again.");
         }

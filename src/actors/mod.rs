@@ -17,6 +17,7 @@ mod terminal;
 mod tools;
 mod transfer;
 mod tunnel;
+mod turns;
 mod uplink;
 
 pub use archive::Archive;

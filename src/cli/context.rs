@@ -46,7 +46,16 @@ pub struct Context {
 
 impl Context {
     pub fn new(Globals { data_dir, config, json, host }: Globals) -> Result<Self> {
-        let data = DataDir(data_dir.map_or_else(config::default_data_dir, Ok)?);
+        // A shell leaves `~` alone in a variable and after `=`.
+        let whole = |path: PathBuf| {
+            std::path::absolute(
+                path.to_str().map_or(path.clone(), |text| shellexpand::tilde(text).into_owned().into()),
+            )
+        };
+        let (data, config) = (
+            DataDir(whole(data_dir.map_or_else(config::default_data_dir, Ok)?)?),
+            config.map(whole).transpose()?,
+        );
         Ok(Self { data, out: Output { json }, remote: host, config })
     }
 

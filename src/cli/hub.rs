@@ -62,7 +62,7 @@ impl Hub {
 async fn serve(context: &Context, data: &DataDir, address: Option<String>) -> Result<()> {
     let (all, net, token) = (context.config()?, context.net()?, Token::new(Uuid::nil()));
     let config = all.hub;
-    let signalled = prepare_process(2 * u64::from(config.max_tunnels) + SPARE_DESCRIPTORS)?;
+    let signalled = prepare_process(2 * u64::from(config.max_tunnels) + SPARE_DESCRIPTORS, None)?;
     let store = Store::open(&data.0, u64::from(all.disk_reserve_mib) << 20)?;
     store.is_whole()?;
     let Bound { listeners, address, local, mut shared } =

@@ -244,7 +244,10 @@ fn standing(it: &ActorInfo) -> String {
 fn result(it: &Handling) -> String {
     match it.result {
         HandlingResult::Done if it.events.is_empty() => "no event".into(),
-        HandlingResult::Done => format!("{} @{}", it.events.join(", "), it.revision),
+        HandlingResult::Done => {
+            let (earlier, last) = it.events.split_at(it.events.len().saturating_sub(3));
+            format!("{}{} @{}", if earlier.is_empty() { "" } else { "…, " }, last.join(", "), it.revision)
+        }
         HandlingResult::Repeated => "repeated".into(),
         other => format!("{other}: {}", it.detail),
     }
@@ -255,5 +258,5 @@ fn sender(device: Option<DeviceId>) -> String {
 }
 
 fn span(micros: u64) -> String {
-    format!("{:.1?}", std::time::Duration::from_micros(micros))
+    format!("{:.*?}", usize::from(micros >= 1000), std::time::Duration::from_micros(micros))
 }

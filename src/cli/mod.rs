@@ -8,6 +8,7 @@ mod connect;
 mod context;
 mod cp;
 mod device;
+mod doctor;
 mod enroll;
 mod hub;
 mod inspect;
@@ -18,16 +19,22 @@ mod pair;
 mod replay;
 mod serve;
 mod server;
+mod service;
 mod shell;
 mod source;
+mod start;
 mod status;
 mod stop;
 mod workspace;
 
-use std::{ffi::OsString, io::ErrorKind, process::ExitCode};
+use std::{
+    ffi::OsString,
+    io::{ErrorKind, Write},
+    process::ExitCode,
+};
 
 use anyhow::{Context as _, Result};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::drivers::{environment, keeper, terminal};
 use context::{Context, Globals};
@@ -39,7 +46,14 @@ const BLOCKING_THREADS: usize = 16;
 #[derive(Parser)]
 #[command(
     version,
-    after_help = "To begin, run `daymark serve .` in a project and open the link that it prints."
+    after_help = "\
+Examples:
+  daymark open .              Run the host for this project, and open it in your browser
+  daymark start --lan         Run it for a phone on this network too
+  daymark service install     Keep it running, after a reboot too
+  daymark chat new --agent opencode --workspace .
+  daymark chat send ID 'Why does the build fail?'
+  daymark doctor              Check the set-up"
 )]
 struct Cli {
     #[command(flatten)]
@@ -48,11 +62,16 @@ struct Cli {
     role: Role,
 }
 
-/// The host also runs this binary for its own ends, which need no runtime and no data folder.
+/// All but the commands need no runtime and no data folder. The host runs the hidden ones for its own ends.
 #[derive(Subcommand)]
 enum Role {
     #[command(flatten)]
     Command(Command),
+    /// Print a script that completes commands in your shell
+    #[command(
+        after_help = "For example: daymark completions bash > ~/.local/share/bash-completion/completions/daymark"
+    )]
+    Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     Keep { program: OsString, args: Vec<OsString> },
     #[command(hide = true)]
@@ -63,14 +82,23 @@ enum Role {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Open the web client, already paired, after starting the host if need be
+    Open(start::Open),
+    /// Run the host in the background, and print an invitation
+    Start(serve::Place),
     /// Run the host in the foreground, and print an invitation
     Serve(serve::Serve),
     /// Succeed only if the host answers
     Status,
     /// Stop the host. Running turns are interrupted, and terminals end
-    Stop,
+    Stop(stop::Stop),
     /// Restart the host, which reads its config again. Running turns are interrupted, and terminals go on
-    Restart,
+    Restart(stop::Stop),
+    /// Have the system run the host, after a logout or a reboot too
+    #[command(subcommand)]
+    Service(service::Service),
+    /// Check the set-up, and say how to mend what is wrong
+    Doctor,
     /// Make an invitation for another device
     Pair(pair::Pair),
     /// Pair this command line with a host, to use with --host
@@ -133,6 +161,11 @@ fn run(Cli { globals, role }: Cli) -> Result<ExitCode> {
                 .map(ExitCode::from)
                 .with_context(|| format!("Cannot run {}", program.display()));
         }
+        Role::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "daymark", &mut script);
+            std::io::stdout().write_all(&script)?
+        }
         Role::KeepTerminal(keep) => keep.run()?,
         Role::Environment => println!("{}", environment::report()?),
         Role::Command(command) => {
@@ -151,8 +184,12 @@ async fn dispatch(command: Command, context: &Context) -> Result<ExitCode> {
     let done = match command {
         Command::Shell(command) => return command.run(context).await,
         Command::Cp(command) => command.run(context).await,
-        Command::Stop => stop::run(context, false).await,
-        Command::Restart => stop::run(context, true).await,
+        Command::Open(command) => command.run(context).await,
+        Command::Start(place) => start::start(context, &place).await,
+        Command::Stop(command) => command.run(context, false).await,
+        Command::Restart(command) => command.run(context, true).await,
+        Command::Service(command) => command.run(context).await,
+        Command::Doctor => doctor::run(context).await,
         Command::Serve(command) => command.run(context).await,
         Command::Status => status::run(context).await,
         Command::Pair(command) => command.run(context).await,

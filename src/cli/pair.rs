@@ -14,6 +14,12 @@ use crate::{
     protocol::{admin::Invitation, methods::*},
 };
 
+const ONLY_HERE: &str = "Only this machine can reach that address. For a phone, start the host with --lan on a network \
+    that you trust, set public_url in the config to a Tailscale name or a proxy, or enroll with a hub.";
+const PLAIN_HTTP: &str = "This is plain HTTP. Your traffic is encrypted, but someone on this network could alter the page \
+    itself, and a phone can neither install it nor get notifications. The shortest way to HTTPS: run \
+    `tailscale serve --bg` with the host's port, and set public_url in the config to the address that it prints.";
+
 #[derive(clap::Args)]
 pub struct Pair {
     #[command(flatten)]
@@ -58,12 +64,10 @@ impl Pair {
 }
 
 pub fn describe(invitation: &Invitation, grant: &Grant) -> Result<String> {
-    let phone = if invitation.reachable {
-        qr_code(&invitation.url)?
-    } else {
-        "Only this machine can reach that address. For a phone, serve with --listen 0.0.0.0:7433 on a network \
-         you trust, set public_url in the config to a Tailscale name or a proxy, or enroll with a hub."
-            .into()
+    let phone = match (invitation.reachable, invitation.url.starts_with("http:")) {
+        (true, false) => qr_code(&invitation.url)?,
+        (true, true) => format!("{}\n\n{PLAIN_HTTP}", qr_code(&invitation.url)?),
+        (false, _) => ONLY_HERE.into(),
     };
     let (url, warning) = (&invitation.url, warning(grant));
     Ok(format!(

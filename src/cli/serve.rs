@@ -1,8 +1,10 @@
 //! `daymark serve`
 
-use std::{net::SocketAddr, os::unix::process::CommandExt, path::PathBuf, sync::LazyLock};
+use std::{
+    ffi::OsString, fs::File, net::Ipv4Addr, os::unix::process::CommandExt, path::PathBuf, sync::LazyLock,
+};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use serde_json::json;
 use uuid::Uuid;
 
@@ -22,33 +24,82 @@ use crate::{
 /// Each tunnel and each agent takes a few, and the usual limit is 256 or 1,024. macOS allows no more than this.
 const DESCRIPTORS: u64 = 10_240;
 
+/// Where a host listens, and what it works in.
 #[derive(clap::Args)]
-pub struct Serve {
+pub struct Place {
     /// The address and port to listen on [default: 127.0.0.1:7433]
     #[arg(long, value_name = "ADDR")]
-    listen: Option<String>,
+    pub listen: Option<String>,
+    /// Listen on the local network too, and link to this machine's address there
+    #[arg(long)]
+    pub lan: bool,
     /// Folders to register as workspaces
     #[arg(value_name = "FOLDER")]
-    folders: Vec<PathBuf>,
+    pub folders: Vec<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Serve {
+    #[command(flatten)]
+    place: Place,
+    /// Leave the terminal, print no invitation, and write traces to the data folder
+    #[arg(long)]
+    unattended: bool,
+}
+
+impl Place {
+    /// The arguments that run the same host again, wherever they are given.
+    fn arguments(&self, context: &Context) -> Vec<OsString> {
+        let mut arguments = vec!["serve".into(), "--data-dir".into(), context.data.0.clone().into()];
+        arguments.extend(context.config.iter().flat_map(|file| ["--config".into(), file.into()]));
+        arguments.extend(self.listen.iter().map(|address| format!("--listen={address}").into()));
+        arguments.extend(self.lan.then(|| "--lan".into()));
+        arguments
+    }
+
+    pub fn unattended(&self, context: &Context) -> Vec<OsString> {
+        [self.arguments(context), vec!["--unattended".into()]].concat()
+    }
 }
 
 impl Serve {
     pub async fn run(self, context: &Context) -> Result<()> {
         ensure!(context.remote.is_none(), "`serve` runs a host on this machine, and takes no --host.");
-        let config = context.config()?;
-        self.folders.iter().try_for_each(|folder| resolve_folder(folder).map(drop))?;
-        let signalled = prepare_process(DESCRIPTORS)?;
+        if self.unattended {
+            // It fails under a service manager, which has done the same already.
+            let _ = rustix::process::setsid();
+        }
+        let signalled = prepare_process(DESCRIPTORS, self.unattended.then(|| context.data.trace_file()))?;
+        let served = self.serve(context, signalled).await;
+        served.inspect_err(|error| {
+            if self.unattended {
+                tracing::error!("{error:#}")
+            }
+        })
+    }
+
+    async fn serve(&self, context: &Context, signalled: impl Future<Output = ()>) -> Result<()> {
+        let (config, Place { listen: chosen, lan, folders }) = (context.config()?, &self.place);
+        folders.iter().try_for_each(|folder| resolve_folder(folder).map(drop))?;
         LazyLock::force(&keeper::OWN_BINARY);
 
         let store = Store::open(&context.data.0, u64::from(config.disk_reserve_mib) << 20)?;
         store.is_whole()?;
+        let usual = if *lan { (Ipv4Addr::UNSPECIFIED, config.listen.port()).into() } else { config.listen };
         let Bound { listeners, address, local, shared } =
-            listen(&self.listen.clone().unwrap_or(config.listen.to_string()), config.tls.as_ref())?;
+            listen(&chosen.clone().unwrap_or(usual.to_string()), config.tls.as_ref())?;
+        // A service may start before the network does, and is then still of use on this machine.
+        ensure!(
+            !(*lan && config::is_loopback(&shared)) || (self.unattended && address.ip().is_unspecified()),
+            "With --lan, a phone could not reach {address}: it is loopback, or this machine is on no network."
+        );
         // A restart keeps a port that was left to chance, and otherwise reads the config afresh.
-        let pinned = (self.listen.is_some() || config.listen.port() == 0).then_some(address);
-        let (url, (keys, owner)) = (config.public_url.clone().unwrap_or(shared), context.data.keys()?);
+        let pinned = (chosen.is_some() || config.listen.port() == 0).then(|| address.to_string());
+        let (url, (keys, owner)) =
+            (config.public_url.clone().filter(|_| !lan).unwrap_or(shared), context.data.keys()?);
         let rendezvous = Rendezvous {
             pid: std::process::id(),
+            machine: gethostname::gethostname().to_string_lossy().into_owned(),
             url: local.clone(),
             host: keys.public,
             token: Uuid::new_v4(),
@@ -76,31 +127,36 @@ impl Serve {
         })
         .await?;
         let mut workspaces = String::new();
-        for folder in &self.folders {
+        for folder in folders {
             workspaces +=
                 &format!("Workspace: {}\n", host.register(folder, None, Cause::default()).await?.path);
         }
-        let invitation = host
-            .invite(
-                InvitationId(Uuid::new_v4()),
-                Grant::everything(),
-                owner.public,
-                url.clone(),
-                Cause::default(),
-            )
-            .await?;
         let server = http::serve(listeners, host.clone(), public_url)?;
         let (control, mut server) = (server.handle(), actix_web::rt::spawn(server));
 
-        context.data.announce(&rendezvous)?;
-        let url = url.as_str().trim_end_matches('/');
-        let ready = json!({"pid": rendezvous.pid, "url": url, "invitation": invitation.url});
-        let welcome = format!(
-            "Daymark is running at {url}. Ctrl-C stops it.\n{workspaces}\n{}",
-            pair::describe(&invitation, &Grant::everything())?
-        );
+        let shown = url.as_str().trim_end_matches('/');
         // A host whose output is closed is still a host.
-        let _ = context.out.item(&ready, welcome);
+        if self.unattended {
+            context.data.announce(&rendezvous)?;
+            tracing::info!("running at {shown}");
+            let _ = context.out.item(
+                &json!({"pid": rendezvous.pid, "url": shown}),
+                format!("Daymark is running at {shown}."),
+            );
+            let nowhere = File::options().write(true).open("/dev/null")?;
+            rustix::stdio::dup2_stdout(&nowhere).and_then(|()| rustix::stdio::dup2_stderr(&nowhere))?;
+        } else {
+            let (id, grant) = (InvitationId(Uuid::new_v4()), Grant::everything());
+            let invitation =
+                host.invite(id, grant.clone(), owner.public, url.clone(), Cause::default()).await?;
+            let how = pair::describe(&invitation, &grant)?;
+            context.data.announce(&rendezvous)?;
+            let ready = json!({"pid": rendezvous.pid, "url": shown, "invitation": invitation.url});
+            let _ = context.out.item(
+                &ready,
+                format!("Daymark is running at {shown}. Ctrl-C stops it.\n{workspaces}\n{how}"),
+            );
+        }
 
         let ended = tokio::select! {
             () = signalled => Ok(Stop::ForGood),
@@ -111,15 +167,13 @@ impl Serve {
         host.stop(*ended.as_ref().unwrap_or(&Stop::ToRestart)).await;
         control.stop(false).await;
         context.data.withdraw(&rendezvous)?;
-        if ended? == Stop::ToRestart { Err(become_next_host(context, pinned)) } else { Ok(()) }
+        if ended? == Stop::ForGood {
+            return Ok(());
+        }
+        // The next host replaces this process, so that whatever watches over it sees no end.
+        let place = Place { listen: pinned, lan: *lan, folders: Vec::new() };
+        let mut next = std::process::Command::new(&*keeper::OWN_BINARY);
+        next.args(if self.unattended { place.unattended(context) } else { place.arguments(context) });
+        Err(next.args(context.out.json.then_some("--json")).exec()).context("Cannot restart")
     }
-}
-
-/// Replaces this process, so that whatever watches over it sees no end. Returns only if it cannot.
-fn become_next_host(context: &Context, listen: Option<SocketAddr>) -> anyhow::Error {
-    let mut next = std::process::Command::new(&*keeper::OWN_BINARY);
-    next.arg("serve").arg("--data-dir").arg(&context.data.0).args(context.out.json.then_some("--json"));
-    next.args(listen.map(|address| format!("--listen={address}")));
-    next.args(context.config.iter().flat_map(|file| ["--config".as_ref(), file.as_os_str()]));
-    anyhow::Error::new(next.exec()).context("Cannot restart")
 }

@@ -3,17 +3,21 @@
 use std::{
     io::{ErrorKind, IsTerminal},
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener},
+    path::PathBuf,
+    sync::Mutex,
 };
 
 use anyhow::{Context as _, Result, anyhow};
+use file_rotate::{ContentLimit, FileRotate, compression::Compression, suffix::AppendCount};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
-use tracing_subscriber::{filter::Targets, prelude::*};
+use tracing_subscriber::{filter::Targets, fmt::writer::BoxMakeWriter, prelude::*};
 use url::Url;
 
 use crate::{
     config::TlsConfig,
     http::{self, Listeners},
+    store::create_private,
 };
 
 pub struct Bound {
@@ -25,15 +29,32 @@ pub struct Bound {
     pub shared: Url,
 }
 
-/// Sets up tracing and room for `descriptors`, and gives a future that ends at SIGINT or SIGTERM.
-pub fn prepare_process(descriptors: u64) -> Result<impl Future<Output = ()>> {
+/// A file of traces is set aside past this size, and this many of those are kept.
+const TRACE_BYTES: usize = 4 << 20;
+const TRACE_FILES: usize = 3;
+
+/// Sets up tracing, to a file or else to standard error, and room for `descriptors`. Gives a future that ends
+/// at SIGINT or SIGTERM.
+pub fn prepare_process(
+    descriptors: u64,
+    traces: Option<PathBuf>,
+) -> Result<impl Future<Output = ()> + use<>> {
     let filter = std::env::var("DAYMARK_LOG").unwrap_or("warn,daymark=info".into());
     let filter: Targets =
         filter.parse().context("DAYMARK_LOG should read like `debug` or `warn,daymark=debug`")?;
-    let stderr = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal());
-    tracing_subscriber::registry().with(stderr.with_target(false)).with(filter).try_init()?;
+    let (colour, mut writer) =
+        (traces.is_none() && std::io::stderr().is_terminal(), BoxMakeWriter::new(std::io::stderr));
+    if let Some(file) = traces {
+        file.parent()
+            .map(create_private)
+            .transpose()
+            .with_context(|| format!("Cannot write {}", file.display()))?;
+        let (kept, limit) = (AppendCount::new(TRACE_FILES), ContentLimit::BytesSurpassed(TRACE_BYTES));
+        writer = BoxMakeWriter::new(Mutex::new(FileRotate::new(file, kept, limit, Compression::None, None)));
+        std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
+    }
+    let layer = tracing_subscriber::fmt::layer().with_writer(writer).with_ansi(colour).with_target(false);
+    tracing_subscriber::registry().with(layer).with(filter).try_init()?;
 
     // glibc gives each new thread a heap of its own, and each keeps megabytes after a terminal's flood.
     #[cfg(target_env = "gnu")]

@@ -1,37 +1,117 @@
 //! `daymark stop` and `daymark restart`
 
-use std::time::{Duration, Instant};
+use std::{
+    io::{IsTerminal, stderr, stdin},
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, ensure};
+use serde::Serialize;
 
-use super::Context;
-use crate::protocol::methods::*;
+use super::{Context, output::printable};
+use crate::{
+    client::Controller,
+    protocol::{
+        Code,
+        admin::{HostInfo, RunningTurn},
+        methods::*,
+    },
+};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
-pub async fn run(context: &Context, restart: bool) -> Result<()> {
-    // The next host would fail on a bad config, and leave none running.
-    if restart && context.remote.is_none() {
-        context.config()?;
-    }
-    let host = context.connect().await?;
-    let before = host.ask(HostStatus {}).await?;
-    host.ask(HostStop { restart: Some(restart) }).await?;
-    let closed = host.closed().await;
+#[derive(clap::Args)]
+pub struct Stop {
+    /// Wait until no turn is running or waiting for an answer
+    #[arg(long)]
+    when_idle: bool,
+    /// Interrupt running turns without asking. Outside a terminal, it never asks
+    #[arg(long, short, conflicts_with = "when_idle")]
+    yes: bool,
+}
 
-    // The rendezvous goes last, once agents and terminals have ended.
-    let began = Instant::now();
-    while !restart && context.remote.is_none() && context.data.local_host()?.is_some() {
-        ensure!(
-            began.elapsed() < PATIENCE,
-            "The host (pid {}) was told to stop, and has not within 30 seconds.",
-            before.pid
-        );
-        tokio::time::sleep(Duration::from_millis(20)).await;
+#[derive(Serialize)]
+struct Stopped {
+    #[serde(flatten)]
+    host: HostInfo,
+    interrupted: Vec<RunningTurn>,
+}
+
+impl Stop {
+    pub async fn run(self, context: &Context, restart: bool) -> Result<()> {
+        // The next host would fail on a bad config, and leave none running.
+        if restart && context.remote.is_none() {
+            context.config()?;
+        }
+        let host = context.connect().await?;
+        let before = host.ask(HostStatus {}).await?;
+        let interrupted = self.tell(&host, restart, context).await?;
+        let closed = host.closed().await;
+        let said = if interrupted.is_empty() {
+            String::new()
+        } else {
+            format!(" It interrupted:\n{}", list(&interrupted))
+        };
+        if restart {
+            let host = context.reconnect(closed.into()).await?.ask(HostStatus {}).await?;
+            let said = format!("The host is running again at {}.{said}", host.url);
+            return context.out.item(&Stopped { host, interrupted }, said);
+        }
+
+        // The rendezvous goes last, once agents and terminals have ended.
+        let (began, data) = (Instant::now(), &context.data);
+        while context.remote.is_none()
+            && data.is_open()
+            && data.rendezvous()?.is_some_and(|it| it.pid == before.pid)
+        {
+            ensure!(
+                began.elapsed() < PATIENCE,
+                "The host (pid {}) was told to stop, and has not within 30 seconds.",
+                before.pid
+            );
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        context.out.item(&Stopped { host: before, interrupted }, format!("The host has stopped.{said}"))
     }
-    if !restart {
-        return context.out.item(&before, "The host has stopped.");
+
+    /// Returns the turns that this interrupts.
+    async fn tell(&self, host: &Controller, restart: bool, context: &Context) -> Result<Vec<RunningTurn>> {
+        let (mut feed, mut named) = (host.follow(HostTurns {}).await?, Vec::new());
+        loop {
+            let turns = feed.expect().await?;
+            if self.when_idle && !turns.is_empty() {
+                if named != turns {
+                    context.out.text(&format!("Waiting for:\n{}\n", list(&turns)))?;
+                }
+                named = turns;
+                continue;
+            }
+            if !turns.is_empty()
+                && !self.yes
+                && !context.out.json
+                && stdin().is_terminal()
+                && stderr().is_terminal()
+            {
+                eprint!("This would interrupt:\n{}\nGo on? [y/N] ", printable(&list(&turns)));
+                let answer = tokio::task::spawn_blocking(|| stdin().lines().next()).await?.transpose()?;
+                ensure!(
+                    answer.is_some_and(|it| it.trim().starts_with(['y', 'Y'])),
+                    "The host goes on. --when-idle waits for the turns to end."
+                );
+            }
+            match host.ask(HostStop { restart: Some(restart), if_idle: Some(self.when_idle) }).await {
+                // A turn has begun since, and may be over before the feed would tell of it.
+                Err(error) if error.0.code == Code::Busy => feed = host.follow(HostTurns {}).await?,
+                told => return Ok(told.map(|()| turns)?),
+            }
+        }
     }
-    let after = context.reconnect(closed.into()).await?.ask(HostStatus {}).await?;
-    context.out.item(&after, format!("The host is running again at {}.", after.url))
+}
+
+fn list(turns: &[RunningTurn]) -> String {
+    turns
+        .iter()
+        .map(|it| format!("  {}  {:8}  {}", it.conversation, it.state.to_string(), it.title))
+        .collect::<Vec<_>>()
+        .join("\n")
 }

@@ -19,7 +19,7 @@ use crate::{
         methods::{Method, Sort},
         noise::{Keypair, Secure, Wire, disconnected},
     },
-    store::folder::{DataDir, Pairing},
+    store::folder::{DataDir, Pairing, Rendezvous},
 };
 
 pub use hub::{HubClient, advise};
@@ -106,13 +106,17 @@ enum Greeting {
 impl Controller {
     /// Connects, as its own command line, to the host that runs on a data folder.
     pub async fn local(data_dir: &Path) -> Result<Self> {
+        let data = DataDir(data_dir.into());
         let absent = || {
-            Code::Disconnected.because(format!(
-                "No host is running on {}. Start one with `daymark serve`.",
-                data_dir.display()
-            ))
+            let (folder, here) = (data_dir.display(), gethostname::gethostname());
+            Code::Disconnected.because(match data.rendezvous() {
+                Ok(Some(Rendezvous { machine, .. })) if *machine != here && data.is_open() => {
+                    format!("The host of {folder} runs on the machine {machine}. Use it there, or give this machine a --data-dir of its own.")
+                }
+                _ => format!("No host is running on {folder}. Start one with `daymark start`."),
+            })
         };
-        let pairing = DataDir(data_dir.into()).local_host().map_err(internal)?.ok_or_else(absent)?;
+        let pairing = data.local_host().map_err(internal)?.filter(|_| data.is_open()).ok_or_else(absent)?;
         // A host that was killed leaves its rendezvous behind, and its port to whoever comes next.
         let stale = |error: &Error| matches!(error.0.code, Code::Disconnected | Code::HandshakeFailed);
         Self::connect(&Net::default(), &pairing, "", Standing::Paired)

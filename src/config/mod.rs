@@ -1,5 +1,6 @@
 //! Settings, from a TOML file in which every key has a default, and the places where things are kept.
 
+mod advice;
 pub mod hub;
 pub mod ssh;
 
@@ -12,7 +13,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Deserializer, de::Error};
 use url::Url;
 
@@ -29,6 +30,7 @@ pub struct Config {
     #[serde(deserialize_with = "seconds")]
     pub push_quiet_seconds: Duration,
     pub login_shell: bool,
+    pub keep_awake: bool,
     #[serde(deserialize_with = "seconds")]
     pub agent_start_seconds: Duration,
     #[serde(deserialize_with = "seconds")]
@@ -102,6 +104,7 @@ impl Default for Config {
             push_quiet_seconds: Duration::from_secs(60),
             hub: hub::HubConfig::default(),
             login_shell: true,
+            keep_awake: true,
             agent_start_seconds: Duration::from_secs(30),
             agent_idle_seconds: Duration::from_secs(15 * 60),
             max_agents: 128,
@@ -145,7 +148,24 @@ impl Config {
                 text.with_context(|| format!("Cannot read the config file {} as UTF-8 text", path.display()))?
             }
         };
-        Self::parse(&text).with_context(|| format!("Fix the config file {}", path.display()))
+        let mut config =
+            Self::parse(&text).with_context(|| format!("Fix the config file {}", path.display()))?;
+        config.anchor(path.parent().unwrap_or(&path));
+        Ok(config)
+    }
+
+    /// A relative path is taken from the file's own folder, so it means the same wherever the host is started.
+    fn anchor(&mut self, folder: &Path) {
+        let tls = [&mut self.tls, &mut self.hub.tls].into_iter().flatten();
+        let tls = tls.flat_map(|tls| [&mut tls.certificate, &mut tls.key]);
+        let identities = self.ssh.values_mut().map(|it| &mut it.identity_file);
+        let others = [&mut self.ca_file, &mut self.ssh_config].into_iter().chain(identities).flatten();
+        tls.chain(others).for_each(|path| *path = folder.join(&*path));
+        let agents = self.agents.values_mut().map(|it| &mut it.command);
+        let programs = agents.chain([&mut self.browser.command, &mut self.browser.driver]).flatten();
+        for program in programs.filter(|it| it.contains('/') && !it.starts_with('~')) {
+            *program = folder.join(&*program).to_string_lossy().into_owned();
+        }
     }
 
     /// The command that prepares a new worktree of the workspace at `path`. Empty if there is none.
@@ -165,24 +185,24 @@ impl Config {
     }
 
     fn parse(text: &str) -> Result<Self> {
-        let config: Self = toml::from_str(text).map_err(|error| {
-            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            anyhow!("line {}: {}", before.matches('\n').count() + 1, error.message().trim())
-        })?;
+        let config: Self = toml::from_str(text).map_err(|error| anyhow!(advice::explain(text, &error)))?;
+        let refuse = |key: &str, why: &str| Err(anyhow!(advice::about(text, key, why)));
         if let Some(name) = config.agents.keys().find(|name| name.len() > 64) {
-            bail!("the agent name `{name}` is longer than 64 bytes");
+            return refuse(name, "shorten this agent's name to 64 bytes");
         }
         if let Some(name) = config.ssh.keys().find(|name| !ssh::is_name(name)) {
-            bail!(
-                "`{name}` cannot name an SSH connection: use letters, digits, dots and dashes, and begin with a letter"
-            );
+            let fix = "use letters, digits, dots and dashes, and begin with a letter";
+            return refuse(name, &format!("`{name}` cannot name an SSH connection: {fix}"));
         }
         if config.terminal_window_mib < 4 {
-            bail!("terminal_window_mib must be at least 4");
+            return refuse("terminal_window_mib", "terminal_window_mib must be at least 4");
         }
         // Any slower, and a tunnel's own pings would come too late.
         if (1..16).contains(&config.hub.tunnel_kib_per_second) {
-            bail!("hub.tunnel_kib_per_second must be at least 16, or 0 for no limit");
+            return refuse(
+                "tunnel_kib_per_second",
+                "tunnel_kib_per_second must be at least 16, or 0 for no limit",
+            );
         }
         Ok(config)
     }
@@ -237,9 +257,7 @@ fn some_path<'de, D: Deserializer<'de>>(from: D) -> Result<Option<PathBuf>, D::E
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-
-    const EXAMPLE: &str = include_str!("../../config/daymark.example.toml");
+    use super::{advice::EXAMPLE, *};
 
     #[test]
     fn the_example_shows_the_defaults() {
@@ -262,9 +280,32 @@ mod tests {
     }
 
     #[test]
-    fn a_typo_names_its_line_and_the_known_keys() {
-        let error = Config::parse("\n[agents.mine]\ncomand = \"x\"").unwrap_err().to_string();
-        assert_eq!(error, "line 3: unknown field `comand`, expected one of `command`, `args`, `env`");
+    fn a_mistake_names_its_line_and_the_fix() {
+        for (text, said) in [
+            (
+                "\r\n[agents.mine]\r\ncomand = 'x'",
+                "line 3: there is no key `comand`. Did you mean `command`?",
+            ),
+            (
+                "[agents.mine]\nzzz = 1",
+                "line 2: there is no key `zzz`. Remove it, or use one of command, args, env",
+            ),
+            ("[browser]\nmax_agents = 5", "line 2: `max_agents` does not belong here."),
+            (
+                "\u{feff}login_shell = 'no'",
+                "line 1: `login_shell` needs true or false, without quotes. For example: login_shell = true",
+            ),
+            ("agent_idle_seconds = 0", "line 1: `agent_idle_seconds` needs a whole number, 1 or more."),
+            ("listen = 7433", "line 1: `listen` needs an address and a port, in quotes."),
+            ("listen = “127.0.0.1:1”", "line 1: its quotes are curly"),
+            (
+                "# terminal_window_mib\nterminal_window_mib = 1",
+                "line 2: terminal_window_mib must be at least 4",
+            ),
+        ] {
+            let error = Config::parse(text).unwrap_err().to_string();
+            assert!(error.starts_with(said), "{error}");
+        }
     }
 
     #[test]

@@ -121,8 +121,16 @@ impl Agents {
             let limit = self.config.max_agents;
             format!("The host already runs {limit} agents. Archive a conversation, or raise max_agents in its config.")
         })?;
-        let argv = [program.into()].into_iter().chain(agent.args.iter().map(Into::into)).collect();
-        let program = workspace.program(argv).await?.with(&agent.env);
+        // On another machine, this one's home folder would mean nothing.
+        let expand = |text: &String| match workspace.link() {
+            None if text.starts_with("~/") => shellexpand::tilde(text).into_owned(),
+            _ => text.clone(),
+        };
+        let argv =
+            [program.into()].into_iter().chain(agent.args.iter().map(|arg| expand(arg).into())).collect();
+        let env: BTreeMap<_, _> =
+            agent.env.iter().map(|(name, value)| (name.clone(), expand(value))).collect();
+        let program = workspace.program(argv).await?.with(&env);
         let (patience, idle) = (self.config.agent_start_seconds, self.config.agent_idle_seconds);
         Ok(Launch {
             program,

@@ -2,6 +2,7 @@
 
 pub mod acp;
 pub mod agents;
+pub mod awake;
 pub mod browser;
 pub mod environment;
 pub mod folders;

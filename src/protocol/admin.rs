@@ -3,7 +3,9 @@
 use uuid::Uuid;
 
 use super::wire;
-use crate::events::{DeviceId, InvitationId, Time, WorkspaceId, access::Grant};
+use crate::events::{
+    ConversationId, DeviceId, InvitationId, Time, WorkspaceId, access::Grant, conversation::Status,
+};
 
 wire! {
     pub struct HostInfo {
@@ -13,6 +15,13 @@ wire! {
         pub version: String,
         pub epoch: Uuid,
         pub hub: Option<HubStanding>,
+    }
+
+    /// A turn that is starting, running or waiting for an answer.
+    pub struct RunningTurn {
+        pub conversation: ConversationId,
+        pub title: String,
+        pub state: Status,
     }
 
     /// How an enrolled host stands with its hub.

@@ -78,7 +78,13 @@ macro_rules! methods {
 methods! {
     "host.status": Query, anyone, HostStatus {} -> HostInfo;
     /// Interrupts running turns. Terminals end too, unless the host is to `restart`.
-    "host.stop": Change, Admin, HostStop { restart: Option<bool> } -> ();
+    "host.stop": Change, Admin, HostStop {
+        restart: Option<bool>,
+        /// Fail with `busy` rather than interrupt a turn.
+        if_idle: Option<bool>,
+    } -> ();
+    /// The turns that a stop would interrupt.
+    "host.turns": Feed, Admin, HostTurns {} -> Vec<RunningTurn>;
     /// The folders in an absolute path, or in the home folder, on the host or behind a connection.
     "host.browse": Query, Admin, HostBrowse { path: Option<String>, connection: Option<String> } -> HostFolder;
     /// The names of the machines that the host knows how to reach over SSH.
@@ -330,6 +336,8 @@ methods! {
         cause: Option<CommandId>,
         /// Ends after this many events.
         limit: Option<u64>,
+        /// Cuts each text in an event's data to this many characters, and marks the cut with `…`.
+        cut: Option<usize>,
         /// Goes on as the log grows. An empty batch says that it has caught up.
         follow: Option<bool>,
     } -> Vec<LoggedEvent>;

@@ -23,6 +23,7 @@ pub const MAX_VALUE: usize = 4096;
 /// sled's default is 1 GiB.
 const CACHE: u64 = 32 << 20;
 
+pub const LOCK: &str = "lock";
 const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 
 /// A value to write, or `None` to remove the key.
@@ -47,7 +48,7 @@ impl Disk {
     pub fn open(data_dir: &Path) -> Result<Self> {
         let log = data_dir.join("log");
         create_private(&log)?;
-        let lock = File::create(data_dir.join("lock"))?;
+        let lock = File::create(data_dir.join(LOCK))?;
         // A child that a killed host had just forked holds the lock for a moment.
         let began = Instant::now();
         while matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) && began.elapsed() < LOCK_PATIENCE {

@@ -24,6 +24,8 @@ pub struct DataDir(pub PathBuf);
 #[derive(Serialize, Deserialize)]
 pub struct Rendezvous {
     pub pid: u32,
+    /// Its name, since a home folder may be shared between several.
+    pub machine: String,
     pub url: Url,
     pub host: Key,
     /// Tells this run's file from a later one's.
@@ -98,6 +100,22 @@ impl DataDir {
             std::fs::remove_file(self.0.join(RENDEZVOUS))?;
         }
         Ok(())
+    }
+
+    pub fn rendezvous(&self) -> Result<Option<Rendezvous>> {
+        self.read(RENDEZVOUS)
+    }
+
+    /// Whether some process has the log open. The system lets go of the lock however a process ends,
+    /// whereas a pid or a port may have become another's.
+    pub fn is_open(&self) -> bool {
+        let lock = std::fs::File::open(self.0.join(disk::LOCK));
+        lock.is_ok_and(|lock| lock.try_lock_shared().is_err())
+    }
+
+    /// Where a host in the background writes its traces.
+    pub fn trace_file(&self) -> PathBuf {
+        self.0.join("traces/host.log")
     }
 
     /// The host that last announced itself here, which may have died since.

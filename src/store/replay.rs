@@ -29,6 +29,7 @@ const SEARCH_STEP: usize = 4096;
 
 pub struct Replay {
     store: Store,
+    /// The one that is scanned, unless the whole log is.
     stream: Option<StreamId>,
     scan: Scan,
     sieve: Sieve,
@@ -40,21 +41,25 @@ pub struct Replay {
 
 struct Sieve {
     filter: LogReplay,
+    stream: Option<StreamId>,
     kinds: Option<Vec<Kind>>,
     /// The cause that was asked for, and each change that has followed from it so far.
     chain: Option<HashSet<CommandId>>,
 }
 
 impl Sieve {
-    fn admits(&mut self, &Envelope { position, stream, time, cause, .. }: &Envelope) -> bool {
+    fn admits(&mut self, &Envelope { position, stream, revision, time, cause, .. }: &Envelope) -> bool {
         if let Some(chain) = &mut self.chain {
             if ![cause.id(), cause.origin].iter().flatten().any(|id| chain.contains(id)) {
                 return false;
             }
             chain.extend(cause.id());
         }
-        let LogReplay { positions, since, until, device, .. } = self.filter;
-        self.kinds.as_ref().is_none_or(|kinds| kinds.contains(&stream.kind))
+        let LogReplay { from, to, positions, since, until, device, .. } = self.filter;
+        let place = if self.stream.is_some() { revision } else { position };
+        self.stream.is_none_or(|only| only == stream)
+            && (from.unwrap_or(0)..=to.unwrap_or(u64::MAX)).contains(&place)
+            && self.kinds.as_ref().is_none_or(|kinds| kinds.contains(&stream.kind))
             && positions.is_none_or(|(first, last)| (first..=last).contains(&position))
             && since.is_none_or(|since| time >= since)
             && until.is_none_or(|until| time <= until)
@@ -79,14 +84,16 @@ impl Replay {
                 .because(format!("No event has the type `{unknown:.100}`. One is {example}.")));
         }
         let after = filter.from.max(filter.positions.filter(|_| stream.is_none()).map(|(first, _)| first));
+        // A chain may begin before the range that is asked for, and in another stream.
+        let (scanned, after) = if filter.cause.is_some() { (None, None) } else { (stream, after) };
         let mut replay = Self {
             store: store.clone(),
-            stream,
-            scan: Scan::new(store, stream, after.unwrap_or(0).saturating_sub(1), 0),
+            stream: scanned,
+            scan: Scan::new(store, scanned, after.unwrap_or(0).saturating_sub(1), 0),
             left: filter.limit.unwrap_or(u64::MAX),
             grown: (filter.follow == Some(true)).then(|| store.watch_all()),
             caught_up: false,
-            sieve: Sieve { kinds, chain: filter.cause.map(|id| [id].into()), filter },
+            sieve: Sieve { stream, kinds, chain: filter.cause.map(|id| [id].into()), filter },
         };
         replay.reach_head().await?;
         Ok(replay)
@@ -103,7 +110,8 @@ impl Replay {
                 let types = self.sieve.filter.types.as_ref();
                 match describe(&recorded) {
                     Ok(event) if types.is_some_and(|types| !types.contains(&event.r#type)) => {}
-                    Ok(event) => {
+                    Ok(mut event) => {
+                        self.sieve.filter.cut.inspect(|&length| cut(&mut event.data, length));
                         (bytes, self.left) = (bytes + recorded.payload.len(), self.left - 1);
                         batch.push(event);
                     }
@@ -128,6 +136,7 @@ impl Replay {
 
     async fn reach_head(&mut self) -> Result<()> {
         let (stream, LogReplay { to, positions, .. }) = (self.stream, &self.sieve.filter);
+        let to = to.filter(|_| stream == self.sieve.stream);
         let last = positions
             .filter(|_| stream.is_none())
             .map_or(u64::MAX, |(_, last)| last)
@@ -162,6 +171,14 @@ impl Store {
         let (mut found, mut next) = (Vec::new(), Some(before.unwrap_or(u64::MAX)));
         if let Some(name) = stream {
             (found, next) = (vec![(self.existing(&name).await?, 0)], None);
+        }
+        if let Some((kind, before)) = only.zip(next)
+            && let Some(mut all) = self.read(move |view| view.few(kind)).await?
+        {
+            all.retain(|&(_, position)| position < before);
+            all.sort_by_key(|&(_, position)| std::cmp::Reverse(position));
+            next = all.get(PAGE_STREAMS).map(|(_, position)| position + 1);
+            found.extend(all.into_iter().take(PAGE_STREAMS));
         }
         while let Some(before) = next.filter(|_| found.len() < PAGE_STREAMS) {
             let room = PAGE_STREAMS - found.len();
@@ -215,6 +232,23 @@ impl Store {
 }
 
 impl View<'_> {
+    /// Every stream of a kind, with the position of its last event, unless there are many. Going back
+    /// through the log would take long to find a few.
+    fn few(&self, kind: Kind) -> Result<Option<Vec<(StreamId, u64)>>> {
+        let (mut found, table) = (Vec::new(), Table::Events.key().and([kind as u8]));
+        let mut before = table.clone().end();
+        while let Some(last) = self.db.range(table.clone()..before).next_back() {
+            let (key, sealed) = last?;
+            let stream = keys::stream_of(&key)?;
+            found.push((stream, Envelope::unseal(&sealed).map_or(0, |last| last.position)));
+            if found.len() > 5 * PAGE_STREAMS {
+                return Ok(None);
+            }
+            before = Table::Events.at(stream);
+        }
+        Ok(Some(found))
+    }
+
     /// Streams, each with the position of its last event, going back from a position. Also where to go on from.
     #[expect(clippy::type_complexity)]
     fn last_written(
@@ -239,6 +273,19 @@ impl View<'_> {
             }
         }
         Ok((found, None))
+    }
+}
+
+fn cut(value: &mut Value, length: usize) {
+    match value {
+        Value::String(text) => {
+            if let Some((end, _)) = text.char_indices().nth(length) {
+                text.replace_range(end.., "…");
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| cut(item, length)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| cut(field, length)),
+        _ => {}
     }
 }
 

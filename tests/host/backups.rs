@@ -158,6 +158,7 @@ async fn a_flipped_byte_in_the_database_is_found() {
     for opened_since in [false, true] {
         let mut rig = Rig::start("");
         let chat = rig.chat().await;
+        chat.turn("many 100").await;
         chat.turn("Flip here").await;
         chat.turn("many 200").await;
         rig.stop(Signal::TERM);

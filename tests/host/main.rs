@@ -3,6 +3,7 @@
 mod access;
 mod agents;
 mod asks;
+mod background;
 mod backups;
 mod browser;
 mod crashes;

@@ -41,8 +41,8 @@ async fn replay_reads_the_same_from_a_running_host_a_stopped_one_and_a_file() {
         (&all[1]["device"], &state[0]["state"]["title"]),
         (&json!(chat.host.device()), &json!("say Hello"))
     );
-    assert_eq!(pluck(diff, "field"), ["active", "queue.0", "status", "title"]);
-    assert_eq!((&diff[3]["before"], &found[0]["type"]), (&json!(""), &json!("TurnStarted")));
+    assert_eq!(pluck(diff, "field"), ["title", "active", "queue.0", "status"]);
+    assert_eq!((&diff[0]["before"], &found[0]["type"]), (&json!(""), &json!("TurnStarted")));
     assert_eq!(types(&rig, &[&stream, "--find", "process=Ready"]), ["AgentReady"]);
     rig.fails(&["replay", &stream, "--find", "status=failed"], &["At no revision"]);
     rig.fails(&["replay", &stream, "--find", "mood=good"], &["no field `mood`", "queue"]);
@@ -118,6 +118,19 @@ async fn a_cause_is_followed_through_every_stream_that_it_touched() {
     let chain = rig.cli(&["replay", "--cause", &message]);
     let ended: Vec<_> = chain.iter().filter(|it| it["type"] == "TurnEnded").collect();
     assert!(ended.len() == 2 && ended.iter().any(|it| it["stream"] == format!("conversation/{child}")));
+    let within = rig.cli(&[
+        "replay",
+        &format!("conversation/{child}"),
+        "--cause",
+        &message,
+        "--from",
+        "3",
+        "--to",
+        "3",
+    ]);
+    assert_eq!(pluck(&within, "type"), ["MessageAccepted"]);
+    let page: Value = parent.host.call("log.streams", json!({"kind": "conversation"})).await.unwrap();
+    assert_eq!(pluck(&list(&page["streams"]), "caption"), ["say Before", "say From the child"]);
     let texts = pluck(
         &chain.iter().map(|it| it["data"].clone()).filter(|it| it["text"].is_string()).collect::<Vec<_>>(),
         "text",

@@ -32,7 +32,7 @@ async fn a_signal_stops_the_host_cleanly_and_the_turn_reads_interrupted() {
         assert!(rig.stop(signal).success());
         assert!(!rig.path("data/host.json").exists() && !is_alive(rig.starts()[0]));
         assert_eq!(chat.call("host.status", json!({})).await.unwrap_err().code(), "shutting_down");
-        rig.fails(&["status"], &["No host is running", "daymark serve"]);
+        rig.fails(&["status"], &["No host is running", "daymark start"]);
         let state = rig.cli(&["replay", &format!("conversation/{}", chat.id), "--state"]);
         assert_eq!(state[0]["state"]["ending"][0], "interrupted");
     }
@@ -51,7 +51,7 @@ fn a_host_that_cannot_start_says_why() {
     rig.fails(&["serve", "--listen", &address], &[&address, "already in use", "--listen"]);
     rig.fails(&["serve", "nowhere"], &["nowhere", "No such file"]);
     rig.fails(&["serve", "--config", "absent.toml"], &["absent.toml"]);
-    rig.configure("\nlisen = \"127.0.0.1:1\"");
+    rig.configure("lisen = \"127.0.0.1:1\"");
     rig.fails(&["serve"], &["config.toml", "line 2", "`lisen`", "`listen`"]);
     rig.configure("[agents.empty]");
     rig.fails(&["serve", "--listen", "127.0.0.1:0"], &["[agents.empty]", "command"]);
@@ -85,7 +85,7 @@ fn other_origins_and_rebound_names_get_nothing() {
 fn an_invitation_has_a_qr_code_only_when_a_phone_could_use_it() {
     let near = Rig::start("").text(&["pair"]);
     assert!(!near.contains('█'));
-    assert_says(&near, &["http://127.0.0.1:", "#pair=", "--listen", "public_url", "whole account"]);
+    assert_says(&near, &["http://127.0.0.1:", "#pair=", "--lan", "public_url", "whole account"]);
     assert_says(
         &Rig::start("public_url = \"https://desk.example\"").text(&["pair"]),
         &["https://desk.example/#pair=", "█"],

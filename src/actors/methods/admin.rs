@@ -11,7 +11,7 @@ use crate::{
         catalogue::{self, Catalogue},
         conversation, terminal,
     },
-    protocol::{admin::*, methods::*},
+    protocol::{Code, admin::*, methods::*},
     store::Cause,
 };
 
@@ -95,12 +95,26 @@ impl Answer for HostStatus {
 
 impl Answer for HostStop {
     async fn answer(self, call: &Call) -> Result {
+        if self.if_idle == Some(true) && !call.host.turns.watch().borrow().is_empty() {
+            return Err(Code::Busy.because("A turn is running, so the host goes on."));
+        }
         let _ = call.host.told_to_stop.set(if self.restart == Some(true) {
             Stop::ToRestart
         } else {
             Stop::ForGood
         });
         Ok(())
+    }
+}
+
+impl Feed for HostTurns {
+    async fn feed(self, call: &Call, mut replies: Replies<'_, Vec<RunningTurn>>) -> Result {
+        let mut turns = call.host.turns.watch();
+        loop {
+            let now = turns.borrow_and_update().values().cloned().collect();
+            replies.send(&now).await?;
+            turns.changed().await.map_err(internal)?;
+        }
     }
 }
 

@@ -110,6 +110,7 @@ impl Replay {
             list(log, stream, out).await
         } else {
             let mut params = LogReplay { stream, from, to, ..filter.resolve(log).await? };
+            params.cut = (!out.json).then_some(GLIMPSE);
             params.follow.take_if(|_| !source.running);
             let mut feed = log.follow(params).await?;
             while let Some(batch) = feed.next().await? {

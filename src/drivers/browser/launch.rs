@@ -41,8 +41,8 @@ const START_TIME: Duration = Duration::from_secs(60);
 const QUIT_TIME: Duration = Duration::from_secs(5);
 
 pub struct Programs {
-    browser: PathBuf,
-    driver: PathBuf,
+    pub browser: PathBuf,
+    pub driver: PathBuf,
     env: Environment,
 }
 

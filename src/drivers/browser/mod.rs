@@ -11,7 +11,7 @@ mod events;
 mod guard;
 mod hands;
 mod keys;
-mod launch;
+pub mod launch;
 mod life;
 mod page;
 mod tab;

@@ -70,6 +70,12 @@ impl Rig {
     }
 
     pub fn configure(&self, config: &str) {
+        // Otherwise it would speak to this machine's own session.
+        let config = if config.contains("keep_awake") {
+            config.into()
+        } else {
+            format!("keep_awake = false\n{config}")
+        };
         let args = json!([format!("{AGENTS}/scripted.mjs"), self.path("agent")]);
         let ssh = self
             .far

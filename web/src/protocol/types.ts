@@ -68,6 +68,7 @@ export interface DuplexMethods {
 }
 
 export interface FeedMethods {
+  "host.turns": { scope: "admin", params: HostTurns, output: Array<RunningTurn> },
   "device.watch": { scope: "admin", params: DeviceWatch, output: Devices },
   "hub.watch": { scope: null, params: HubWatch, output: HubStanding | null },
   "workspace.watch": { scope: null, params: WorkspaceWatch, output: Array<Workspace> },
@@ -848,7 +849,16 @@ export type HostStatus = Record<symbol, never>;
 /**
  * Interrupts running turns. Terminals end too, unless the host is to `restart`.
  */
-export type HostStop = { restart?: boolean | null, };
+export type HostStop = { restart?: boolean | null, 
+/**
+ * Fail with `busy` rather than interrupt a turn.
+ */
+if_idle?: boolean | null, };
+
+/**
+ * The turns that a stop would interrupt.
+ */
+export type HostTurns = Record<symbol, never>;
 
 export type HubDescribe = Record<symbol, never>;
 
@@ -1002,6 +1012,10 @@ cause?: CommandId | null,
  * Ends after this many events.
  */
 limit?: number | null, 
+/**
+ * Cuts each text in an event's data to this many characters, and marks the cut with `…`.
+ */
+cut?: number | null, 
 /**
  * Goes on as the log grows. An empty batch says that it has caught up.
  */
@@ -1246,6 +1260,11 @@ unstaged: Array<ChangedFile>,
  * Whether changes past the first 5,000 were left out.
  */
 more: boolean, };
+
+/**
+ * A turn that is starting, running or waiting for an answer.
+ */
+export type RunningTurn = { conversation: ConversationId, title: string, state: Status, };
 
 /**
  * What git said of something that worked.

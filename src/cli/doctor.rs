@@ -1,0 +1,245 @@
+//! `daymark doctor`
+
+use std::{net::TcpListener, os::unix::fs::PermissionsExt, process::Command};
+
+use anyhow::{Result, ensure};
+use futures_util::future::join_all;
+use serde::Serialize;
+
+use super::{Context, status};
+use crate::{
+    client::Controller,
+    config::{self, Config},
+    drivers::{
+        agents::Agents,
+        browser::launch::Programs,
+        environment::{Environment, Login},
+        ssh::Ssh,
+    },
+    events::label,
+    protocol::{admin::*, methods::*},
+    store::{Store, folder::Enrollment},
+};
+
+/// The first with `git switch`.
+const OLDEST_GIT: (u32, u32) = (2, 23);
+
+#[derive(Serialize)]
+struct Finding {
+    check: &'static str,
+    state: State,
+    /// With the remedy, unless all is well.
+    detail: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+enum State {
+    Ok,
+    /// The host runs, less some feature.
+    Warning,
+    Problem,
+}
+
+type Verdict = (State, String);
+
+pub async fn run(context: &Context) -> Result<()> {
+    ensure!(context.remote.is_none(), "`doctor` checks this machine, and takes no --host.");
+    let mut problems = 0;
+    let mut report = |check, (state, detail): Verdict| {
+        problems += usize::from(state == State::Problem);
+        let line = format!("{state:<8} {check:<8} {detail}");
+        context.out.item(&Finding { check, state, detail }, line)
+    };
+
+    let (loaded, file) =
+        (context.config(), context.config.clone().or_else(config::usual_file).unwrap_or_default());
+    report(
+        "config",
+        match &loaded {
+            Err(error) => (State::Problem, format!("{error:#}")),
+            Ok(_) if file.exists() => (State::Ok, file.display().to_string()),
+            Ok(_) => (State::Ok, format!("The defaults apply, since there is no {}", file.display())),
+        },
+    )?;
+    let (config, host, scratch) =
+        (loaded.unwrap_or_default(), context.connect().await.ok(), tempfile::tempdir()?);
+    let info = match &host {
+        Some(host) => Some(host.ask(HostStatus {}).await?),
+        None => None,
+    };
+    let login = Login::new(config.login_shell);
+    report(
+        "data",
+        data(context, &config, host.is_some()).unwrap_or_else(|error| (State::Problem, format!("{error:#}"))),
+    )?;
+    report("port", port(&config, info.as_ref()))?;
+
+    let found = match &host {
+        Some(host) => host.ask(AgentList { workspace: None }).await.map_err(Into::into),
+        None => {
+            async {
+                anyhow::Ok(
+                    Agents::new(&config, login.clone(), scratch.path().join("agents"))?.list(None).await?,
+                )
+            }
+            .await
+        }
+    };
+    report("agents", found.map_or_else(|error| (State::Problem, error.to_string()), |all| agents(&all)))?;
+    let env = login.get().await;
+    report("browser", browser(&config, env))?;
+    report("git", git(env))?;
+    report(
+        "ssh",
+        ssh(Ssh::new(&config, login.clone(), scratch.path().into()).connections().await, env, host.as_ref())
+            .await?,
+    )?;
+    report("hub", hub(context, info.as_ref()).await)?;
+    ensure!(problems == 0, "Some checks found a problem, and say above what to do.");
+    Ok(())
+}
+
+fn data(context: &Context, config: &Config, running: bool) -> Result<Verdict> {
+    let (folder, shown) = (&context.data.0, context.data.0.display());
+    let nearest = folder.ancestors().find(|it| it.exists()).unwrap_or(folder);
+    if let Err(error) = tempfile::tempfile_in(nearest) {
+        anyhow::bail!(
+            "Cannot write in {} ({error}). Make it yours, or choose another with --data-dir.",
+            nearest.display()
+        );
+    }
+    let disk = rustix::fs::statvfs(nearest)?;
+    let free = disk.f_bavail.saturating_mul(disk.f_frsize) >> 20;
+    ensure!(
+        free >= config.disk_reserve_mib.into(),
+        "The disk of {shown} has {free} MiB free, so new work is refused. Free some space."
+    );
+    if !running && Store::exists(folder) {
+        Store::open(folder, 0)?.is_whole()?;
+    }
+    Ok(match folder.metadata() {
+        Ok(found) if found.permissions().mode() & 0o077 != 0 => {
+            (State::Warning, format!("Other users can look into {shown}. Run `chmod 700` on it."))
+        }
+        _ => (State::Ok, format!("{shown}, with {:.1} GiB free", free as f64 / 1024.0)),
+    })
+}
+
+fn port(config: &Config, host: Option<&HostInfo>) -> Verdict {
+    if let Some(host) = host {
+        return (State::Ok, format!("The host answers at {}", host.url));
+    }
+    match TcpListener::bind(config.listen) {
+        Ok(_) => (State::Ok, format!("{} is free. `daymark start` runs the host there", config.listen)),
+        Err(error) => (
+            State::Problem,
+            format!(
+                "Cannot listen on {}: {error}. Stop what uses it, or set `listen` in the config.",
+                config.listen
+            ),
+        ),
+    }
+}
+
+fn agents(all: &[Agent]) -> Verdict {
+    let found: Vec<_> = all.iter().filter(|it| it.available).map(|it| &it.name[..]).collect();
+    match all.iter().find(|it| !it.available && it.install.is_none()) {
+        Some(Agent { name, .. }) => (State::Warning, format!("The program of {name} was not found. Fix [agents.{name}] in the config.")),
+        None if found.is_empty() => (State::Warning, "None is installed. `daymark agent list` says how to get each; one way is `npm install -g opencode-ai`.".into()),
+        None => (State::Ok, found.join(", ")),
+    }
+}
+
+fn browser(config: &Config, env: &Environment) -> Verdict {
+    let Programs { browser, driver, .. } = match Programs::find(&config.browser, env.clone()) {
+        Ok(programs) => programs,
+        Err(missing) => return (State::Warning, missing.message),
+    };
+    match [&browser, &driver].map(|program| version(program.as_os_str(), "--version", env)) {
+        [Some((ours, name)), Some((theirs, _))] if ours.0 == theirs.0 => {
+            (State::Ok, format!("{name}, with its driver"))
+        }
+        [Some((ours, _)), Some((theirs, _))] => (
+            State::Warning,
+            format!(
+                "The browser is at version {} and its driver at {}. Update both to the same.",
+                ours.0, theirs.0
+            ),
+        ),
+        _ => (
+            State::Warning,
+            format!("{} or {} does not run. Install them again.", browser.display(), driver.display()),
+        ),
+    }
+}
+
+fn git(env: &Environment) -> Verdict {
+    match version("git".as_ref(), "--version", env) {
+        Some((found, name)) if found >= OLDEST_GIT => (State::Ok, name),
+        Some((_, name)) => {
+            (State::Warning, format!("{name} is too old to switch branches. Install 2.23 or later."))
+        }
+        None => {
+            (State::Warning, "It was not found, so Changes and worktrees will not work. Install git.".into())
+        }
+    }
+}
+
+/// Only the machines that hold a workspace are dialled.
+async fn ssh(
+    known: Result<Vec<String>, crate::protocol::Failure>,
+    env: &Environment,
+    host: Option<&Controller>,
+) -> Result<Verdict> {
+    let (Some((_, name)), known) = (version("ssh".as_ref(), "-V", env), known) else {
+        return Ok((
+            State::Warning,
+            "It was not found, so a workspace cannot be on another machine. Install OpenSSH's client.".into(),
+        ));
+    };
+    let known = match known {
+        Ok(known) => known.len(),
+        Err(unreadable) => return Ok((State::Warning, unreadable.message)),
+    };
+    let Some(host) = host else { return Ok((State::Ok, format!("{name}. Connections known: {known}"))) };
+    let used: std::collections::BTreeSet<_> =
+        host.ask(WorkspaceWatch {}).await?.into_iter().filter_map(|it| it.connection).collect();
+    let checks =
+        join_all(used.iter().map(|name| host.ask(ConnectionCheck { connection: name.clone() }))).await;
+    let failures: Vec<_> =
+        checks.into_iter().filter_map(Result::err).map(|error| error.to_string()).collect();
+    Ok(match failures.is_empty() {
+        true => {
+            (State::Ok, format!("{name}. Connections known: {known}, in use and working: {}", used.len()))
+        }
+        false => (State::Problem, failures.join(" ")),
+    })
+}
+
+async fn hub(context: &Context, host: Option<&HostInfo>) -> Verdict {
+    match (context.data.load::<Enrollment>(), host.and_then(|host| host.hub.as_ref())) {
+        (_, Some(standing)) if standing.state == HubState::Online => (State::Ok, status::describe(standing)),
+        (_, Some(standing)) => (
+            State::Problem,
+            format!("{} Check that the hub runs, or `daymark enroll` again.", status::describe(standing)),
+        ),
+        (Ok(None), None) => (State::Ok, "Not enrolled. `daymark enroll URL` joins a hub".into()),
+        (Ok(Some(it)), None) => (
+            State::Warning,
+            format!("Enrolled with {}. Start the host, and run this again to see if it connects.", it.url),
+        ),
+        (Err(error), None) => (State::Problem, format!("{error:#}. Run `daymark enroll` again.")),
+    }
+}
+
+/// The first two numbers of a program's version, and the words up to it.
+fn version(program: &std::ffi::OsStr, flag: &str, env: &Environment) -> Option<((u32, u32), String)> {
+    let output = Command::new(program).arg(flag).envs(env).output().ok().filter(|it| it.status.success())?;
+    let said =
+        String::from_utf8_lossy(if output.stdout.is_empty() { &output.stderr } else { &output.stdout })
+            .into_owned();
+    let found = regex::Regex::new(r"(?-u)([0-9]+)\.([0-9]+)[.0-9a-z]*").ok()?.captures(&said)?;
+    Some(((found[1].parse().ok()?, found[2].parse().ok()?), label(&said[..found.get(0)?.end()], 100)))
+}

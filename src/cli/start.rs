@@ -1,0 +1,128 @@
+//! `daymark start` and `daymark open`
+
+use std::{
+    fs::File,
+    io::{BufRead, BufReader, Read},
+    process::{Command, Stdio},
+};
+
+use anyhow::{Context as _, Result, anyhow, ensure};
+use serde_json::json;
+use url::Url;
+
+use super::{Context, pair, serve::Place};
+use crate::{
+    client::Controller,
+    drivers::{folders::resolve_folder, keeper},
+    events::access::Grant,
+    protocol::{InvitationLink, admin::HostInfo, methods::*},
+    store::create_private,
+};
+
+#[derive(clap::Args)]
+pub struct Open {
+    #[command(flatten)]
+    place: Place,
+    /// Only print the link, and start no browser
+    #[arg(long)]
+    print: bool,
+}
+
+pub async fn start(context: &Context, place: &Place) -> Result<()> {
+    let (host, info, started) = ensure_host(context, place).await?;
+    let direct = Some(place.lan);
+    let invitation = host.ask(InvitationCreate { grant: Grant::everything(), direct }).await?;
+    let standing = match started {
+        true if place.lan && !invitation.reachable => {
+            format!("Daymark is running at {}, but this machine is on no network.", info.url)
+        }
+        true => format!("Daymark is running in the background at {}. `daymark stop` stops it.", info.url),
+        false if place.lan || place.listen.is_some() => {
+            format!("Daymark was running already, at {}. To listen elsewhere, stop it first.", info.url)
+        }
+        false => format!("Daymark was running already, at {}.", info.url),
+    };
+    let ready = json!({"pid": info.pid, "url": info.url, "invitation": invitation.url, "started": started});
+    context.out.item(&ready, format!("{standing}\n\n{}", pair::describe(&invitation, &Grant::everything())?))
+}
+
+impl Open {
+    pub async fn run(self, context: &Context) -> Result<()> {
+        let (host, info) = match context.remote {
+            Some(_) => {
+                ensure!(
+                    self.place.folders.is_empty(),
+                    "Add a folder to another host with `daymark workspace add`."
+                );
+                let host = context.connect().await?;
+                (host.clone(), host.ask(HostStatus {}).await?)
+            }
+            None => ensure_host(context, &self.place).await.map(|(host, info, _)| (host, info))?,
+        };
+        let direct = Some(context.remote.is_none());
+        let mut link: InvitationLink =
+            host.ask(InvitationCreate { grant: Grant::everything(), direct }).await?.url.parse()?;
+        // Loopback counts as secure, so only there can a page over plain HTTP be installed as an app.
+        let local = context.data.local_host()?.filter(|_| context.remote.is_none()).map(|it| it.url);
+        let same = |local: &Url| (local.scheme(), local.port()) == (link.base.scheme(), link.base.port());
+        link.base = local.filter(same).unwrap_or(link.base);
+
+        let link = link.to_string();
+        let opened = !self.print && webbrowser::open(&link).is_ok();
+        let said = if opened {
+            "Daymark is opening in your browser. If it does not, use this link"
+        } else {
+            "Open this link"
+        };
+        let ready = json!({"pid": info.pid, "url": info.url, "invitation": link, "opened": opened});
+        context.out.item(&ready, format!("{said}. It works once, for 10 minutes.\n\n  {link}\n"))
+    }
+}
+
+/// A host that answers and has the folders, and whether it had to be started.
+async fn ensure_host(context: &Context, place: &Place) -> Result<(Controller, HostInfo, bool)> {
+    ensure!(context.remote.is_none(), "`start` runs a host on this machine, and takes no --host.");
+    let folders: Vec<_> = place.folders.iter().map(|folder| resolve_folder(folder)).collect::<Result<_>>()?;
+    let unusable = || format!("Cannot use the data folder {}", context.data.0.display());
+    create_private(&context.data.0).with_context(unusable)?;
+    // Of two that start at once, the second waits here and then finds the first one's host.
+    let turn = File::create(context.data.0.join("start.lock")).with_context(unusable)?;
+    turn.lock().with_context(unusable)?;
+
+    let (host, started) = match context.connect().await {
+        Ok(host) => (host, false),
+        Err(_) => match launch(context, place) {
+            Ok(()) => (context.connect().await?, true),
+            // One that was started some other way may have got there first.
+            Err(error) => (context.connect().await.or(Err(error))?, false),
+        },
+    };
+    drop(turn);
+    for path in folders {
+        host.ask(WorkspaceAdd { path, connection: None }).await?;
+    }
+    Ok((host.clone(), host.ask(HostStatus {}).await?, started))
+}
+
+/// Blocks until the new host says that it is ready, or why it is not.
+fn launch(context: &Context, place: &Place) -> Result<()> {
+    let mut command = Command::new(&*keeper::OWN_BINARY);
+    command
+        .args(place.unattended(context))
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut child = command.spawn().context("Cannot start the host")?;
+    let (said, mut complaints) =
+        child.stdout.take().zip(child.stderr.take()).context("The host has no output")?;
+    if BufReader::new(said).lines().next().is_some() {
+        return Ok(());
+    }
+    let mut why = String::new();
+    complaints.read_to_string(&mut why)?;
+    let ended = child.wait()?;
+    Err(match why.trim() {
+        "" => anyhow!("The host ended as it started ({ended}). See {}.", context.data.trace_file().display()),
+        why => anyhow!("{}", why.trim_start_matches("daymark: ")),
+    })
+}

@@ -1,0 +1,68 @@
+//! Turns a parser's complaint about the config file into its line, the trouble and the fix.
+
+/// It has every key, with a value that would do.
+pub const EXAMPLE: &str = include_str!("../../config/daymark.example.toml");
+
+/// serde's names for what it expected, and people's.
+const KINDS: [(&str, &str); 9] = [
+    ("a nonzero u32", "a whole number, 1 or more"),
+    ("a nonzero u16", "a whole number from 1 to 65535"),
+    ("u32", "a whole number"),
+    ("u16", "a whole number up to 65535"),
+    ("a boolean", "true or false, without quotes"),
+    ("a string", "text in quotes"),
+    ("a sequence", "a list in brackets"),
+    ("a map", "a table"),
+    ("socket address", "an address and a port, in quotes"),
+];
+
+pub fn explain(text: &str, error: &toml::de::Error) -> String {
+    let number =
+        error.span().and_then(|span| text.get(..span.start)).unwrap_or_default().matches('\n').count();
+    let (line, message) = (text.lines().nth(number).unwrap_or_default(), error.message().trim());
+    let advice = match message.strip_prefix("unknown field ") {
+        // Every other name that it quotes is a key that would be known here.
+        Some(names) => unknown(names.split('`').skip(1).step_by(2).collect()),
+        None => wrong(line, message),
+    };
+    format!("line {}: {advice}", number + 1)
+}
+
+/// `message` is about the value of `key`, wherever the file sets it.
+pub fn about(text: &str, key: &str, message: &str) -> String {
+    let sets = |line: &str| !line.trim_start().starts_with('#') && line.contains(key);
+    format!("line {}: {message}", text.lines().position(sets).unwrap_or(0) + 1)
+}
+
+fn unknown(names: Vec<&str>) -> String {
+    let Some((key, known)) = names.split_first() else { return "this key is unknown".into() };
+    let likeness = |other: &&&str| (strsim::jaro_winkler(&key.to_lowercase(), other) * 1000.0) as u32;
+    match known.iter().max_by_key(likeness).filter(|best| likeness(best) >= 850) {
+        _ if example(key).is_some() => {
+            format!(
+                "`{key}` does not belong here. A key belongs to the last [table] above it, so move this line"
+            )
+        }
+        Some(best) => format!("there is no key `{key}`. Did you mean `{best}`?"),
+        None => format!("there is no key `{key}`. Remove it, or use one of {}", known.join(", ")),
+    }
+}
+
+fn wrong(line: &str, message: &str) -> String {
+    let key = line.split('=').next().unwrap_or_default().trim_matches(['\u{feff}', ' ', '\t']);
+    let expected =
+        message.rsplit_once(", expected ").and_then(|(_, kind)| KINDS.iter().find(|it| it.0 == kind));
+    let trouble = match expected {
+        Some((_, kind)) if line.contains('=') => format!("`{key}` needs {kind}"),
+        _ if line.contains(['“', '”', '‘', '’']) => {
+            "its quotes are curly, and must be straight ones".into()
+        }
+        _ => message.replace('\n', ", "),
+    };
+    example(key).map_or(trouble.clone(), |example| format!("{trouble}. For example: {example}"))
+}
+
+fn example(key: &str) -> Option<&'static str> {
+    let mut settings = EXAMPLE.lines().map(|line| line.trim_start_matches("# "));
+    settings.find(|line| line.split_once(" = ").is_some_and(|(name, _)| name == key))
+}
