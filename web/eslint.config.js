@@ -25,6 +25,7 @@ export default defineConfig(
   },
   // tsc checks this script, and knows the DOM's names.
   { files: ["injected/*.js"], rules: { "no-undef": "off" } },
+  { files: ["e2e/readme/agent.mjs"], languageOptions: { globals: { process: false, URL: false } } },
   {
     files: ["src/offline/service-worker.js"],
     languageOptions: { globals: { self: false, caches: false, fetch: false, setTimeout: false, BUILD: false } },

@@ -1,0 +1,83 @@
+// The README's pictures, of the real host and client. `scripts/screenshots` runs this.
+
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { LoggedEvent } from "../../src/protocol/types";
+import { expect, PHONE, test } from "../rig";
+import type { Host } from "../rig/host";
+import { REPOSITORY } from "../rig/server";
+import type { Tab } from "../rig/tab";
+import { Timeline } from "../rig/timeline";
+
+function stage(host: Host) {
+  host.agents = { scripted: { command: process.execPath, args: [join(import.meta.dirname, "agent.mjs")] } };
+  host.folders = ["harbour", "charts", "website"].map((name) => join(host.root, name));
+  host.write("harbour/src/tides.rs", readFileSync(join(import.meta.dirname, "before.txt")));
+  for (const name of ["charts", "website"]) host.write(`${name}/README.md`);
+  const author = ["-c", "user.name=Harbour", "-c", "user.email=harbour@example.com"];
+  for (const args of [
+    ["init", "-b", "main"],
+    ["add", "."],
+    [...author, "commit", "-m", "Find the next high water"],
+  ]) {
+    execFileSync("git", args, { cwd: host.workspace, stdio: "pipe" });
+  }
+}
+
+async function shoot({ page }: Tab, name: string) {
+  expect(await page.locator("body").innerText()).not.toMatch(/daymark-\w{6}/);
+  await page.mouse.move(0, 0);
+  await page.screenshot({ path: join(REPOSITORY, "docs/images", `${name}.png`), animations: "disabled" });
+}
+
+test.use({ setUp: { change: stage } });
+
+test("the README's pictures", async ({ tab, host, newDevice }) => {
+  const { page } = tab;
+  for (const prompt of ["Write the release notes for 2.4", "Upgrade the chart renderer"]) {
+    await tab.open(await host.chat(prompt));
+  }
+  const working = await host.chat();
+  for (const prompt of ["Port the importer to the new schema", "Then update the changelog"])
+    await host.send(working, prompt);
+  const id = await host.chat("Why does the tide test fail in March?", "Fix it, and add a test");
+  const stream = `conversation/${id}`;
+
+  await tab.go(`#/c/${id}/changes`);
+  await tab.button("src/tides.rs, Modified").click();
+  await expect(page.getByText("no_tide_is_lost")).toBeVisible();
+  await expect(tab.asks).toBeVisible();
+  await shoot(tab, "desktop");
+
+  const phone = await newDevice({ ...PHONE, deviceScaleFactor: 2, colorScheme: "dark" });
+  await phone.open(id);
+  await expect(phone.asks).toBeVisible();
+  await shoot(phone, "phone");
+
+  const events = await host.cli<LoggedEvent>("replay", stream);
+  await tab.go(`#/timeline/${stream}`);
+  const timeline = new Timeline(tab);
+  await timeline.seek(events.findLast(({ type }) => type === "TurnStarted")?.revision ?? 0);
+  await expect(tab.records("user")).toHaveCount(2);
+  await expect(page.locator(".workbench [aria-busy=true]")).toHaveCount(0);
+  await shoot(tab, "timeline");
+
+  await page.emulateMedia({ colorScheme: "dark" });
+  await tab.go(`#/inspector/conversation/${working}`);
+  await tab.button("Pause").click();
+  await expect(tab.button("Resume")).toBeEnabled();
+  const mailbox = page.getByRole("region", { name: "Mailbox" }).getByRole("listitem");
+  const sent: Promise<void>[] = [];
+  // The charts span a minute, so this takes most of one.
+  let waiting = 0;
+  for (const move of "++-+++--+-++++---+--++-+--+++-") {
+    if (move === "+") sent.push(host.send(working, `Then check the importer against port ${sent.length + 1}`));
+    else await tab.button("Step").click();
+    await expect(mailbox).toHaveCount((waiting += move === "+" ? 1 : -1));
+    await page.waitForTimeout(1300);
+  }
+  await shoot(tab, "inspector");
+  await tab.button("Resume").click();
+  await Promise.all(sent);
+});

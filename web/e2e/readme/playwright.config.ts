@@ -1,0 +1,12 @@
+// Runs the README's pictures as a test of their own, which the suite leaves out.
+
+import { defineConfig } from "@playwright/test";
+import suite from "../../playwright.config";
+
+export default defineConfig({
+  ...suite,
+  testDir: ".",
+  outputDir: "../../test-results",
+  projects: [{ testMatch: "pictures.ts" }],
+  use: { ...suite.use, viewport: { width: 1440, height: 820 }, deviceScaleFactor: 1.5, locale: "en-GB" },
+});
