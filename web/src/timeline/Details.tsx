@@ -56,7 +56,7 @@ export function Details({ event, onFilter }: { event: LoggedEvent; onFilter: (fi
     <div className="pane-scroll">
       <dl className="event-facts">
         {facts
-          .filter(([, value]) => value)
+          .filter(([, value]) => Boolean(value))
           .map(([name, value]) => (
             <div key={name}>
               <dt>{name}</dt>

@@ -1,11 +1,10 @@
 // One stream, or the whole log, as it stood where the scrubber is.
 
 import { Activity, ListFilter } from "lucide-react";
-import { useCallback, useState } from "react";
+import { useState } from "react";
 import { useCan } from "../app/host";
 import { EVERYTHING, href } from "../app/route";
 import { t } from "../i18n";
-import type { LoggedEvent } from "../protocol/types";
 import { IconButton } from "../ui/IconButton";
 import { Empty, Problem } from "../ui/Page";
 import { Awaited } from "../ui/Split";
@@ -43,7 +42,6 @@ export function StreamView({ route, pane, onPane }: Props) {
     ),
   );
   const { current, events = [] } = around.value ?? {};
-  const choose = useCallback((event: LoggedEvent) => go(event[unit]), [go, unit]);
   const filter = (next: Filters) =>
     location.assign(href({ page: "timeline", stream: stream ?? EVERYTHING, at: wanted, filters: writeFilters(next) }));
 
@@ -60,7 +58,12 @@ export function StreamView({ route, pane, onPane }: Props) {
         onPane={onPane}
         onFilter={(more) => filter({ ...filters, ...more })}
       >
-        <EventList around={around.value} whole={!stream} onChoose={choose} onOpen={() => onPane("details")} />
+        <EventList
+          around={around.value}
+          whole={!stream}
+          onChoose={(event) => go(event[unit])}
+          onOpen={() => onPane("details")}
+        />
       </Panes>
     );
   }

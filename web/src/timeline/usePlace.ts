@@ -1,6 +1,6 @@
 // Where the scrubber stands. The address follows once it rests, since browsers ration changes to their history.
 
-import { useCallback, useEffect, useState } from "react";
+import { useEffect, useState } from "react";
 import { rewrite } from "../app/route";
 import type { TimelineRoute } from "./events";
 
@@ -21,5 +21,5 @@ export function usePlace(route: TimelineRoute): [at: number | undefined, go: (at
       removeEventListener("popstate", cancel);
     };
   }, [pending]);
-  return [(pending ?? route).at, useCallback((at) => setMoved({ from: route, at }), [route])];
+  return [(pending ?? route).at, (at) => setMoved({ from: route, at })];
 }
