@@ -1,7 +1,7 @@
 //! The terminal actor: it starts or finds the keeper, and records how far the output gets and how it ends.
 //! Keystrokes and output go straight between a tunnel and the session, and never near the log.
 
-use std::{io, sync::Arc};
+use std::{io, sync::Arc, time::Duration};
 
 use futures_util::{
     FutureExt,
@@ -18,6 +18,9 @@ use crate::{
     drivers::terminal::{Session, Terminals},
     events::{Revision, TerminalId, WorkspaceId, terminal::*},
 };
+
+/// How long a terminal that is being ended waits for another machine to end what it started there.
+const FAR_PATIENCE: Duration = Duration::from_secs(2);
 
 /// `None` only after a panic.
 pub type Pending = Shared<BoxFuture<'static, Option<Arc<Session>>>>;
@@ -37,6 +40,8 @@ pub struct TerminalActor {
     env: Env,
     me: Handle<Self>,
     session: Option<Pending>,
+    /// The SSH connection that it runs behind. The catalogue forgets that before it closes a workspace's terminals.
+    connection: Option<String>,
     watcher: Option<AbortOnDropHandle<()>>,
 }
 
@@ -46,7 +51,7 @@ impl Behaviour for TerminalActor {
     type Signal = Signal;
 
     fn new(env: &Env, me: Handle<Self>) -> Self {
-        Self { env: env.clone(), me, session: None, watcher: None }
+        Self { env: env.clone(), me, session: None, connection: None, watcher: None }
     }
 
     /// A terminal is how someone far away frees a full disk, so even opening one may use the reserve.
@@ -54,15 +59,16 @@ impl Behaviour for TerminalActor {
         Priority::Essential
     }
 
-    fn react(&mut self, event: &Event, _: Revision, _: &Terminal) {
+    fn react(&mut self, event: &Event, _: Revision, state: &Terminal) {
+        if let Ok(workspace) = self.env.workspaces.catalogue.borrow().get(state.workspace) {
+            self.connection.clone_from(&workspace.connection);
+        }
         match event {
             Event::TerminalOpened { workspace, command, size } => {
                 self.watch(Some((*workspace, command.clone(), *size)))
             }
             Event::TerminalSought => self.watch(None),
-            Event::TerminalStopping => {
-                drop(tokio::spawn(self.session(None).map(|session| session.inspect(|it| it.end()))))
-            }
+            Event::TerminalStopping => drop(tokio::spawn(self.end())),
             Event::TerminalClosing => self.close(),
             Event::TerminalEnded { .. } => self.watcher = None,
             Event::TerminalClosed => (self.session, self.watcher) = (None, None),
@@ -124,11 +130,25 @@ impl TerminalActor {
         })));
     }
 
+    /// Ends the program and all that it started.
+    fn end(&mut self) -> impl Future<Output = Option<Arc<Session>>> + use<> {
+        let (session, ssh) = (self.session(None), self.env.workspaces.ssh.clone());
+        let (connection, id) = (self.connection.clone(), TerminalId(self.me.stream.id));
+        async move {
+            let session = session.await?;
+            if let Some(name) = connection.filter(|_| session.output.progress.borrow().ended.is_none()) {
+                let ending = tokio::spawn(async move { ssh.link(&name).await?.end_terminal(id).await });
+                let _ = tokio::time::timeout(FAR_PATIENCE, ending).await;
+            }
+            session.end();
+            Some(session)
+        }
+    }
+
     fn close(&mut self) {
-        let (session, me, terminals) = (self.session(None), self.me.clone(), self.env.terminals.clone());
+        let (ended, me, terminals) = (self.end(), self.me.clone(), self.env.terminals.clone());
         self.watcher = Some(AbortOnDropHandle::new(tokio::spawn(async move {
-            if let Some(session) = session.await {
-                session.end();
+            if let Some(session) = ended.await {
                 let _ =
                     session.output.progress.subscribe().wait_for(|progress| progress.ended.is_some()).await;
             }

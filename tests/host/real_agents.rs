@@ -22,7 +22,7 @@ impl Drop for Model {
     }
 }
 
-fn start(agent: &str) -> (Rig, Model) {
+fn start(location: Location, agent: &str) -> (Rig, Model) {
     let node = |script: &str| {
         let mut command = Command::new("node");
         command.arg(format!("{AGENTS}/{script}")).stdin(Stdio::piped()).stdout(Stdio::piped());
@@ -34,7 +34,7 @@ fn start(agent: &str) -> (Rig, Model) {
     )
     .unwrap();
 
-    let mut rig = Rig::prepare("");
+    let mut rig = Rig::prepare_at(location, "");
     let setup =
         node("real.mjs").arg(agent).arg(rig.path("home")).arg(string(&ready["url"])).output().unwrap();
     assert!(
@@ -44,7 +44,10 @@ fn start(agent: &str) -> (Rig, Model) {
     );
     let definition: Value = serde_json::from_slice(&setup.stdout).unwrap();
     rig.configure(
-        &toml::to_string(&json!({"agent_start_seconds": 90, "agents": {agent: definition}})).unwrap(),
+        &toml::to_string(
+            &json!({"agent_start_seconds": 90, "login_shell": false, "agents": {agent: definition}}),
+        )
+        .unwrap(),
     );
     rig.serve();
     (rig, model)
@@ -52,7 +55,7 @@ fn start(agent: &str) -> (Rig, Model) {
 
 async fn exercise(agent: &str, asks_questions: bool) {
     let _alone = ONE_AT_A_TIME.lock().await;
-    let (mut rig, _model) = start(agent);
+    let (mut rig, _model) = start(Location::Local, agent);
     let chat = Chat::new(rig.controller().await, agent).await;
     let state = chat.turn("say Hello there").await;
     assert_eq!(chat.story().await, ["user: say Hello there", "agent: Hello there"]);
@@ -126,4 +129,16 @@ async fn claude() {
 #[tokio::test]
 async fn codex() {
     exercise("codex", true).await;
+}
+
+#[tokio::test]
+async fn codex_over_ssh() {
+    let _alone = ONE_AT_A_TIME.lock().await;
+    let (rig, _model) = start(Location::Ssh, "codex");
+    let chat = Chat::new(rig.controller().await, "codex").await;
+    chat.send(r#"tools [["browser_look", {}]]"#).await;
+    while chat.rest().await["state"] == "asking" {
+        chat.answer(json!({"option": "allow_once"})).await;
+    }
+    assert_says(&chat.reply().await, &["No page is open."]);
 }

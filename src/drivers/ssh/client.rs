@@ -134,7 +134,7 @@ impl Client {
             )
         } else if said.contains("Host key verification failed") {
             format!(
-                "The host key of {name} is not known. Connect to it once with ssh on the host, and check the key."
+                "The host key of {name} is not known. Connect to it once with ssh on the host, and check each key that it shows."
             )
         } else if said.contains("Permission denied (") {
             format!(

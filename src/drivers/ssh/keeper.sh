@@ -69,6 +69,14 @@ release() {
   { read -r relay <"$1/relay" && kill "$relay"; } 2>/dev/null || :
 }
 
+# end_terminal MARK: hangs up on all that a terminal has started, and kills what stays.
+end_terminal() {
+  kin=$(family '' "$1" '')
+  [ -n "$kin" ] || return 0
+  kill -s HUP $kin
+  (sleep 1 && kill -s KILL $kin $(family '' "$1" '')) >/dev/null 2>&1 3>&- &
+}
+
 # Prints the commands that a run's program has left running.
 left_running() {
   read -r leader <"$1/leader" && family "$leader" "${1##*/}" '' apart
@@ -79,7 +87,7 @@ left_running() {
 # those in other groups.
 family() {
   {
-    grep -l -F "DAYMARK_RUN=$2" /proc/[0-9]*/environ
+    grep -l "DAYMARK_RUN=$2" /proc/[0-9]*/environ
     ps -A -o pid= -o ppid= -o pgid= -o stat=
   } 2>/dev/null | awk -v leader="$1" -v spare="$3" -v apart="$4" '
     /^\/proc/ { split($0, part, "/"); kin[part[3]] = 1; next }

@@ -15,7 +15,12 @@ use crate::drivers::environment::{Environment, MAX_OUTPUT, USUAL_FOLDERS};
 
 const SHELL_PATIENCE: Duration = Duration::from_secs(15);
 /// The shell is interactive too, because version managers such as nvm set themselves up only then.
-const ASK: &str = r#"exec "${SHELL:-sh}" -l -i -c 'sh -c "$DAYMARK_REPORT"' 2>/dev/null"#;
+/// csh is a login shell only if it is given no other option.
+const ASK: &str = r#"exec 2>/dev/null
+case $SHELL in
+  *csh) echo 'sh -c $DAYMARK_REPORT:q' | "$SHELL" -l ;;
+  *) "${SHELL:-sh}" -l -i -c 'sh -c "$DAYMARK_REPORT"' ;;
+esac"#;
 /// Prints the mark on a line of its own before each variable, and twice after the last.
 const REPORT: &str = r#"awk 'BEGIN {
   mark = "\n" ENVIRON["DAYMARK_MARK"]

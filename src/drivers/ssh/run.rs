@@ -10,7 +10,7 @@ use tokio::process::Child;
 use uuid::Uuid;
 
 use super::{Link, Lost, Refusal, Result, Script, failed, shell::quote};
-use crate::{drivers::environment::Environment, protocol::Code};
+use crate::{drivers::environment::Environment, events::TerminalId, protocol::Code};
 
 pub(super) const KEEPER: &str = include_str!("keeper.sh");
 /// The exit code of an ssh that has itself failed.
@@ -34,6 +34,17 @@ fn text(word: &OsStr) -> Result<&str> {
 pub(super) fn is_variable(name: &str) -> bool {
     name.starts_with(|first: char| !first.is_ascii_digit())
         && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+}
+
+/// A line that has `sh` run a script. Login shells such as csh and fish each quote in their own way,
+/// so the line holds nothing that any of them would act on.
+fn for_any_shell(script: &str) -> String {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b" -_./:=".contains(&byte);
+    let escape = |byte| if is_plain(byte) { char::from(byte).into() } else { format!("\\0{byte:03o}") };
+    format!(
+        r#"exec sh -c 'eval "$(printf %b "$1")"' sh '{}'"#,
+        script.bytes().map(escape).collect::<String>()
+    )
 }
 
 impl Link {
@@ -70,8 +81,9 @@ impl Link {
         argv: &[OsString],
         env: &Environment,
         dir: &Path,
+        id: TerminalId,
     ) -> Result<(Vec<OsString>, Environment, PathBuf)> {
-        let mut exported = vec!["export".to_owned()];
+        let mut exported = vec!["export".to_owned(), format!("DAYMARK_RUN={id}")];
         for (name, value) in env.iter().filter(|(name, _)| SHOWN.contains(&name.as_str())) {
             exported.push(format!("{name}={}", text(value)?));
         }
@@ -81,10 +93,16 @@ impl Link {
         };
         let (cd, export) =
             (quote(["cd", text(dir.as_os_str())?])?, quote(exported.iter().map(String::as_str))?);
-        let line = quote(["exec", "sh", "-c", &format!("{cd} && {export} && exec {program}")])?;
+        let line = for_any_shell(&format!("{cd} && {export} && exec {program}"));
         let mut own = self.client.env.clone();
         own.extend(env.get_key_value("TERM").map(|(name, value)| (name.clone(), value.clone())));
         Ok((self.client.argv(&["-tt", "-S", "none"], &line), own, self.client.dir.clone()))
+    }
+
+    /// Ends all that a terminal has started. Its own connection's end only hangs up, so that tmux
+    /// and `nohup` come through a dropped link.
+    pub async fn end_terminal(&self, id: TerminalId) -> Result {
+        self.ask(Script::default().call(["end_terminal", &id.to_string()])?).await.map(drop)
     }
 }
 

@@ -31,7 +31,7 @@ use crate::{
         keeper::{Keeping, OWN_BINARY, TICK},
         workspace::Program,
     },
-    events::terminal::Size,
+    events::{TerminalId, terminal::Size},
     store::create_private,
 };
 
@@ -61,6 +61,7 @@ pub struct Handover {
 
 /// Returns once the keeper listens. A program that cannot start ends as it would in a shell.
 pub fn launch(
+    id: TerminalId,
     dir: &Path,
     program: io::Result<Program>,
     Size { cols, rows }: Size,
@@ -74,7 +75,7 @@ pub fn launch(
             .arg(std::path::absolute(dir)?)
             .args([cols.into(), rows.into(), spool].map(|n: u64| n.to_string()));
         let program = program.with([("TERM", "xterm-256color"), ("COLORTERM", "truecolor")]);
-        let program = program.for_terminal().map_err(io::Error::other)?;
+        let program = program.for_terminal(id).map_err(io::Error::other)?;
         command.args(program.argv).envs(program.env).current_dir(program.dir);
         let mut keeper = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
         match keeper.stderr.take().map(io::read_to_string).transpose()?.unwrap_or_default().trim() {

@@ -70,7 +70,7 @@ impl Terminals {
             return known;
         }
         let (dir, size) = (self.dir.join(id.to_string()), start.as_ref().map(|(_, size)| *size));
-        let launched = start.map(|(program, size)| keeper::launch(&dir, program, size, self.window));
+        let launched = start.map(|(program, size)| keeper::launch(id, &dir, program, size, self.window));
         launched
             .and_then(Result::err)
             .inspect(|error| tracing::error!("cannot start terminal {id}: {error}"));

@@ -11,6 +11,7 @@ use crate::{
         keeper::{self, LAST_WORDS},
         ssh::{Link, Run},
     },
+    events::TerminalId,
     protocol::{Code, Failure},
 };
 
@@ -54,9 +55,9 @@ impl Program {
     }
 
     /// What to run in a terminal on the host, to have this there.
-    pub fn for_terminal(self) -> Result<Self> {
+    pub fn for_terminal(self, id: TerminalId) -> Result<Self> {
         let Some(link) = &self.link else { return Ok(self) };
-        let (argv, env, dir) = link.terminal(&self.argv, &self.env, &self.dir)?;
+        let (argv, env, dir) = link.terminal(&self.argv, &self.env, &self.dir, id)?;
         Ok(Self { argv, env, dir, link: None })
     }
 

@@ -3,10 +3,11 @@
 
 use std::{
     fs,
+    io::Read,
     net::{Shutdown, TcpListener, TcpStream},
     os::fd::OwnedFd,
     path::{Path, PathBuf},
-    process::{Child, Command},
+    process::{Child, Command, Stdio},
     sync::Arc,
 };
 
@@ -30,6 +31,45 @@ pub struct Far {
     pub port: u16,
     dir: TempDir,
     lines: Lines,
+}
+
+/// sshd gives each terminal to the group `tty`. Where the system has not already, as in some containers, only root
+/// may. Anyone else's sshd then runs in a user namespace in which their own group is that one.
+struct TtyGroup(Child);
+
+impl TtyGroup {
+    fn if_needed() -> Option<Self> {
+        let mounts = fs::read_to_string("/proc/mounts").ok()?;
+        let terminals = mounts.lines().rfind(|mount| mount.contains(" /dev/pts "))?;
+        let user = rustix::process::getuid();
+        if user.is_root() || terminals.contains("gid=") {
+            return None;
+        }
+        let mut command = Command::new("unshare");
+        command.arg(format!("--map-user={}", user.as_raw())).args([
+            "--map-group=tty",
+            "sh",
+            "-c",
+            "echo; exec cat",
+        ]);
+        let mut holder = Self(command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap());
+        let made = holder.0.stdout.take().unwrap().read_exact(&mut [0]);
+        made.expect("these tests need root, user namespaces, or /dev/pts mounted with the gid of tty");
+        Some(holder)
+    }
+
+    fn command(&self, program: &Path) -> Command {
+        let mut command = Command::new(which::which("nsenter").unwrap());
+        command.args(["--user", "--preserve-credentials", "--target", &self.0.id().to_string()]).arg(program);
+        command
+    }
+}
+
+impl Drop for TtyGroup {
+    /// Waiting closes its input, which ends it.
+    fn drop(&mut self) {
+        self.0.wait().unwrap();
+    }
 }
 
 impl Far {
@@ -64,6 +104,7 @@ impl Far {
             ),
         );
 
+        let namespace = TtyGroup::if_needed();
         let (lines, config, log) = (far.lines.clone(), far.path("sshd_config"), far.path("log"));
         std::thread::spawn(move || {
             for line in listener.incoming().flatten() {
@@ -71,7 +112,8 @@ impl Far {
                 let Some(lines) = lines.as_mut() else { return };
                 line.set_nodelay(true).unwrap();
                 let end = || OwnedFd::from(line.try_clone().unwrap());
-                let mut command = Command::new(&sshd);
+                let mut command =
+                    namespace.as_ref().map_or_else(|| Command::new(&sshd), |it| it.command(&sshd));
                 command.env_clear().arg("-i").arg("-f").arg(&config).arg("-E").arg(&log);
                 let process = command.stdin(end()).stdout(end()).spawn();
                 lines.push((line, process.unwrap()));

@@ -232,7 +232,7 @@ async fn past_the_servers_limit_on_sessions_work_goes_on() {
 }
 
 #[tokio::test]
-async fn a_terminal_runs_the_login_shell_there_and_is_hung_up_when_the_host_stops() {
+async fn a_terminal_runs_the_login_shell_there_and_ends_when_the_host_stops() {
     let mut rig = start("");
     let work = rig.workspace().await;
     let id = string(&work.call("terminal.open", json!({"size": {"cols": 200, "rows": 24}})).await["id"]);
@@ -243,4 +243,22 @@ async fn a_terminal_runs_the_login_shell_there_and_is_hung_up_when_the_host_stop
     rig.stop(Signal::TERM);
     eventually("the shell has ended", || !is_alive(shell)).await;
     nothing_is_left(rig.far()).await;
+}
+
+#[tokio::test]
+async fn what_ignores_a_hang_up_survives_a_dropped_link_but_not_the_removal_of_its_workspace() {
+    let rig = start("");
+    let work = rig.workspace().await;
+    let script =
+        |name| format!("trap '' HUP; set -m; sleep 600 >/dev/null 2>&1 & echo $! > {name}; trap - HUP; wait");
+    work.terminal(&script("kept")).await;
+    let kept = scopeguard::guard(pid(&rig, "work/kept").await, kill);
+    rig.far().cut();
+    until(&work.host, "terminal.list", json!({}), |all| all[0]["state"] == "ended").await;
+
+    work.terminal(&script("doomed")).await;
+    let doomed = pid(&rig, "work/doomed").await;
+    rig.cli(&["workspace", "remove", &rig.place("work")]);
+    eventually("it has ended", || !is_alive(doomed)).await;
+    assert!(is_alive(*kept));
 }
