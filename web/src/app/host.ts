@@ -2,8 +2,9 @@
 
 import { createContext, useContext, useEffect, useEffectEvent, useState } from "react";
 import { useStore } from "zustand";
+import { t } from "../i18n";
 import type { ChangeMethod, FeedMethod, Method, Output, Params, QueryMethod, ScopeOf } from "../protocol/methods";
-import type { Summary } from "../protocol/types";
+import type { Summary, Workspace } from "../protocol/types";
 import type { Host } from "../sync/host";
 import { change, query } from "../tunnel/calls";
 import { follow } from "../tunnel/feed";
@@ -31,12 +32,17 @@ export function useChange() {
   return <M extends ChangeMethod>(method: M, params: Params<M>) => change(connection, method, params);
 }
 
+/** A workspace's name, with its machine unless that is the host. */
+export const workspaceName = ({ name, connection }: Pick<Workspace, "name" | "connection">) =>
+  connection ? t("workspaces.named", { name, machine: connection }) : name;
+
 /** What people call a conversation's agent and workspace. */
 export function useNames(summary?: Pick<Summary, "agent" | "workspace">) {
   const { agents, workspaces } = useOverview();
+  const workspace = workspaces?.find(({ id }) => id === summary?.workspace);
   return {
     agent: agents?.find(({ name }) => name === summary?.agent)?.title ?? summary?.agent ?? "",
-    workspace: workspaces?.find(({ id }) => id === summary?.workspace)?.name,
+    workspace: workspace && workspaceName(workspace),
   };
 }
 

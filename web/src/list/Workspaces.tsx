@@ -1,7 +1,7 @@
 // The way from the sidebar to each workspace's tools.
 
 import { Folder, GitBranch } from "lucide-react";
-import { useOverview } from "../app/host";
+import { useOverview, workspaceName } from "../app/host";
 import { href } from "../app/route";
 import { t } from "../i18n";
 import type { WorkspaceId } from "../protocol/types";
@@ -12,11 +12,11 @@ export function Workspaces({ open }: { open?: WorkspaceId }) {
   if (!workspaces?.length || !tools.length) return null;
   return (
     <ul className="workspace-links" aria-label={t("tools.workspaces")}>
-      {workspaces.map(({ id, name, path, worktree }) => (
+      {workspaces.map(({ id, name, connection, path, worktree }) => (
         <li key={id}>
           <a className="chip" href={href({ page: "workspace", id })} title={path} aria-current={id === open && "page"}>
             {worktree ? <GitBranch /> : <Folder />}
-            <span className="clip">{name}</span>
+            <span className="clip">{workspaceName({ name, connection })}</span>
           </a>
         </li>
       ))}

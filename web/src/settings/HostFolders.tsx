@@ -1,4 +1,4 @@
-// Walks the host's folders, to choose one as a workspace.
+// Walks the folders of the host, or of a machine that it reaches over SSH, to choose one as a workspace.
 
 import { CornerLeftUp, Folder } from "lucide-react";
 import { useState } from "react";
@@ -12,11 +12,11 @@ import { Sheet } from "../ui/Sheet";
 import { useAction } from "../ui/useAction";
 import "./settings.css";
 
-export function HostFolders({ onClose }: { onClose: () => void }) {
+export function HostFolders({ connection, onClose }: { connection?: string; onClose: () => void }) {
   const [path, setPath] = useState<string | null>(null);
   const [filter, setFilter] = useState("");
   const [change, { run, busy, error }] = [useChange(), useAction()];
-  const answer = useQuery("host.browse", { path });
+  const answer = useQuery("host.browse", { path, connection });
   // A folder that cannot be read leaves the last one in view, with the reason.
   const [here, setHere] = useState<HostFolder>();
   if (answer.value && answer.value !== here) {
@@ -27,7 +27,7 @@ export function HostFolders({ onClose }: { onClose: () => void }) {
   const found = here?.folders.filter((name) => name.toLowerCase().includes(filter.toLowerCase())) ?? [];
   const hiddenLast = found.toSorted((a, b) => Number(a.startsWith(".")) - Number(b.startsWith(".")));
   return (
-    <Sheet title={t("browse.title")} onClose={onClose}>
+    <Sheet title={connection ? t("browse.titleOn", { machine: connection }) : t("browse.title")} onClose={onClose}>
       {!here && !answer.error && <p role="status">{t("app.loading")}</p>}
       {here && (
         <>
@@ -70,7 +70,7 @@ export function HostFolders({ onClose }: { onClose: () => void }) {
         <button
           className="button primary"
           disabled={busy}
-          onClick={() => run(() => change("workspace.add", { path: here.path }).then(onClose))}
+          onClick={() => run(() => change("workspace.add", { path: here.path, connection }).then(onClose))}
         >
           {t("browse.add", { name: legible(nameOf(here.path) || here.path) })}
         </button>

@@ -2,7 +2,7 @@
 
 import { Folder, FolderSearch, GitBranch, Trash2 } from "lucide-react";
 import { useState } from "react";
-import { useCan, useChange, useOnline, useOverview } from "../app/host";
+import { useCan, useChange, useOnline, useOverview, workspaceName } from "../app/host";
 import { RemoveWorktree } from "../changes/RemoveWorktree";
 import { t } from "../i18n";
 import type { Workspace } from "../protocol/types";
@@ -12,6 +12,7 @@ import { Problem } from "../ui/Page";
 import { Confirm } from "../ui/Sheet";
 import { useAction } from "../ui/useAction";
 import { HostFolders } from "./HostFolders";
+import { MachineChoice } from "./MachineChoice";
 
 /** A worktree's path is the host's own affair, and says less than where it came from. */
 export function whereIs({ path, worktree }: Workspace, all: Workspace[]): string {
@@ -33,13 +34,13 @@ export function Workspaces() {
             <li className="line" key={workspace.id}>
               {workspace.worktree ? <GitBranch /> : <Folder />}
               <span className="grow">
-                <strong>{workspace.name}</strong>
+                <strong>{workspaceName(workspace)}</strong>
                 <span className="soft">{whereIs(workspace, workspaces)}</span>
               </span>
               {administers && (
                 <IconButton
                   icon={Trash2}
-                  label={t("workspaces.removeNamed", { name: workspace.name })}
+                  label={t("workspaces.removeNamed", { name: workspaceName(workspace) })}
                   onClick={() => setDoomed(workspace)}
                 />
               )}
@@ -53,12 +54,14 @@ export function Workspaces() {
       )}
       {doomed && !doomed.worktree && (
         <Confirm
-          title={t("workspaces.removeTitle", { name: doomed.name })}
+          title={t("workspaces.removeTitle", { name: workspaceName(doomed) })}
           verb={t("workspaces.remove")}
           act={() => change("workspace.remove", { workspace: doomed.id })}
           onClose={() => setDoomed(undefined)}
         >
-          {t("workspaces.removeHint")}
+          {doomed.connection
+            ? t("workspaces.removeHintOn", { machine: doomed.connection })
+            : t("workspaces.removeHint")}
         </Confirm>
       )}
     </section>
@@ -67,13 +70,19 @@ export function Workspaces() {
 
 export function AddWorkspace() {
   const [path, setPath] = useState("");
+  const [connection, setConnection] = useState<string>();
   const [online, change, { run, busy, error }] = [useOnline(), useChange(), useAction()];
   const [[browsing, setBrowsing], browses] = [useState(false), useCan("host.browse", "admin")];
   return (
     <>
-      <Form submit={() => run(() => change("workspace.add", { path: path.trim() }).then(() => setPath("")))}>
+      <Form
+        submit={() => run(() => change("workspace.add", { path: path.trim(), connection }).then(() => setPath("")))}
+      >
+        <MachineChoice chosen={connection} onChoose={setConnection} />
         <label className="field">
-          <span className="label">{t("workspaces.path")}</span>
+          <span className="label">
+            {connection ? t("workspaces.pathOn", { machine: connection }) : t("workspaces.path")}
+          </span>
           <input
             className="input"
             placeholder={t("workspaces.example")}
@@ -97,7 +106,7 @@ export function AddWorkspace() {
           </button>
         </div>
       </Form>
-      {browsing && <HostFolders onClose={() => setBrowsing(false)} />}
+      {browsing && <HostFolders connection={connection} onClose={() => setBrowsing(false)} />}
     </>
   );
 }

@@ -1,13 +1,21 @@
-// The agents that the host lacks, each with the command that installs it.
+// The agents that a machine lacks, each with the command that installs it.
 
-import { useHost, useOnline } from "../app/host";
+import { useOnline } from "../app/host";
 import { t } from "../i18n";
 import type { Agent } from "../protocol/types";
 import { Command } from "../ui/Copy";
 import { useAction } from "../ui/useAction";
 
-export function MissingAgents({ agents, open }: { agents: Agent[]; open: boolean }) {
-  const { overview } = useHost();
+interface Props {
+  agents: Agent[];
+  open: boolean;
+  /** Unless it is the host. */
+  machine?: string | null;
+  lookAgain: () => Promise<void>;
+}
+
+export function MissingAgents({ agents, open, machine, lookAgain }: Props) {
+  const notFound = machine ? t("start.notFoundOn", { machine }) : t("start.notFound");
   const [online, { run, busy }] = [useOnline(), useAction()];
   if (!agents.length) return null;
   return (
@@ -19,11 +27,11 @@ export function MissingAgents({ agents, open }: { agents: Agent[]; open: boolean
         {agents.map(({ name, title, install }) => (
           <li className="field" key={name}>
             <span className="label">{title}</span>
-            {install ? <Command text={install} /> : <span className="soft">{t("start.notFound")}</span>}
+            {install ? <Command text={install} /> : <span className="soft">{notFound}</span>}
           </li>
         ))}
       </ul>
-      <button className="button small" disabled={!online || busy} onClick={() => run(() => overview.findAgents())}>
+      <button className="button small" disabled={!online || busy} onClick={() => run(lookAgain)}>
         {t("start.lookAgain")}
       </button>
     </details>

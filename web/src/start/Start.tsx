@@ -2,7 +2,7 @@
 
 import { LoaderCircle } from "lucide-react";
 import { useEffect, useState } from "react";
-import { useCan, useChange, useHost, useOnline, useOverview } from "../app/host";
+import { useCan, useChange, useHost, useOnline, useOverview, workspaceName } from "../app/host";
 import { href, moveOn } from "../app/route";
 import { t } from "../i18n";
 import type { NewWorktree } from "../protocol/types";
@@ -15,6 +15,7 @@ import { useAction } from "../ui/useAction";
 import { Import } from "./Import";
 import { InWorktree } from "./InWorktree";
 import { MissingAgents } from "./MissingAgents";
+import { useAgents } from "./useAgents";
 import "./start.css";
 
 export function Start() {
@@ -28,15 +29,16 @@ export function Start() {
   const branches = useCan("worktree.create", "write");
   useEffect(() => void overview.findAgents(), [overview]);
 
+  // Until a person picks, the latest conversation is the best guess.
+  const usualWorkspace = picked.workspace ?? conversations?.[0]?.workspace;
+  const usual = [...(workspaces ?? []), made?.workspace].find((it) => it && it.id === usualWorkspace);
+  // A worktree was made for its own task, so the next one begins from its parent.
+  const parent = picked.workspace ? undefined : workspaces?.find(({ id }) => id === usual?.worktree?.parent);
+  const place = parent ?? usual ?? workspaces?.[0];
+  const [there, machine] = [useAgents(place), place?.connection];
   if (!workspaces || !agents) return <Page title={t("start.title")}>{t("app.loading")}</Page>;
 
-  // Until a person picks, the latest conversation is the best guess.
-  const available = agents.filter((it) => it.available);
-  const usualWorkspace = picked.workspace ?? conversations?.[0]?.workspace;
-  const usual = [...workspaces, made?.workspace].find((it) => it && it.id === usualWorkspace);
-  // A worktree was made for its own task, so the next one begins from its parent.
-  const parent = picked.workspace ? undefined : workspaces.find(({ id }) => id === usual?.worktree?.parent);
-  const place = parent ?? usual ?? workspaces[0];
+  const available = there.agents?.filter((it) => it.available) ?? [];
   const workspace = place?.id;
   const usualAgent = picked.agent ?? conversations?.find((it) => it.workspace === workspace)?.agent;
   const agent = (available.find(({ name }) => name === usualAgent) ?? available[0])?.name;
@@ -74,7 +76,7 @@ export function Start() {
             <Option
               key={it.id}
               name="workspace"
-              label={it.name}
+              label={workspaceName(it)}
               hint={whereIs(it, workspaces)}
               checked={it.id === workspace}
               onChange={() => setPicked({ agent: picked.agent, workspace: it.id })}
@@ -93,7 +95,22 @@ export function Start() {
       )}
       <fieldset disabled={busy}>
         <legend className="heading">{t("start.agent")}</legend>
-        {!available.length && <p className="caution">{t("start.noAgent")}</p>}
+        {there.agents && !available.length && (
+          <p className="caution">{machine ? t("start.noAgentOn", { machine }) : t("start.noAgent")}</p>
+        )}
+        {!there.agents && !there.error && (
+          <p className="soft" role="status">
+            {t("app.loading")}
+          </p>
+        )}
+        {Boolean(there.error) && (
+          <div className="stack">
+            <Problem error={there.error} />
+            <button className="button" onClick={() => void there.lookAgain()}>
+              {t("start.lookAgain")}
+            </button>
+          </div>
+        )}
         <div className="card choices">
           {available.map(({ name, title }) => (
             <Option
@@ -106,7 +123,12 @@ export function Start() {
           ))}
         </div>
       </fieldset>
-      <MissingAgents agents={agents.filter((it) => !it.available)} open={!available.length} />
+      <MissingAgents
+        agents={there.agents?.filter((it) => !it.available) ?? []}
+        open={!available.length}
+        machine={machine}
+        lookAgain={there.lookAgain}
+      />
       <div className="launch">
         <Problem error={error} />
         {typeof setupFailure === "string" && (

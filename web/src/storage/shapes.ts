@@ -72,6 +72,7 @@ const summary: v.GenericSchema<unknown, Summary> = v.object({
 });
 const workspace = v.object({
   id: text,
+  connection: v.nullish(text, null),
   path: text,
   name: text,
   worktree: v.nullish(v.object({ parent: text, branch: text, base: text })),

@@ -1,6 +1,6 @@
 // A workspace's tools on a page of their own, with no conversation and no need of an agent.
 
-import { useOverview } from "../app/host";
+import { useOverview, workspaceName } from "../app/host";
 import { moveOn, type Tool } from "../app/route";
 import { t } from "../i18n";
 import type { WorkspaceId } from "../protocol/types";
@@ -29,7 +29,7 @@ export function WorkspacePage({ id, tool }: { id: WorkspaceId; tool?: Tool }) {
         <>
           <Back />
           <div className="grow">
-            <h1 className="clip">{workspace.name}</h1>
+            <h1 className="clip">{workspaceName(workspace)}</h1>
             <p className="tool-path soft clip">{workspace.path}</p>
           </div>
         </>

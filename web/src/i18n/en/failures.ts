@@ -40,6 +40,7 @@ export const failures = {
     outcome_unknown: "The host can’t tell whether that worked. Check before trying again.",
     internal: "Something went wrong on the host.",
     push_failed: "The push service did not take the notification.",
+    ssh_failed: "The host can’t reach that machine over SSH.",
     signed_out: "The sign-in to the hub has ended.",
     rate_limited: "The hub has had too many attempts from here.",
     sign_up_closed: "This hub does not allow that new account.",

@@ -92,6 +92,7 @@ export const files = {
   browse: {
     open: "Browse folders",
     title: "Choose a folder on the host",
+    titleOn: "Choose a folder on {{machine}}",
     folders: "Folders",
     up: "Parent folder",
     filter: "Filter",

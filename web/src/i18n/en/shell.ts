@@ -86,6 +86,8 @@ export const shell = {
     go: "Start",
     missing: "Not installed",
     notFound: "Not found on the host. Check its command in the config file.",
+    notFoundOn: "Not found on {{machine}}. Check its command in the host’s config file.",
+    noAgentOn: "No agent is installed on {{machine}}. Run one of these commands there, sign in to it, then look again.",
     noAgent: "No agent is installed on the host. Run one of these commands there, sign in to it, then look again.",
     lookAgain: "Look again",
     noWorkspace: "A workspace is a folder on the host where agents work. Add one to begin.",

@@ -94,6 +94,7 @@ export const files: Translation<typeof english> = {
   browse: {
     open: "Explorar carpetas",
     title: "Elige una carpeta del host",
+    titleOn: "Elige una carpeta de {{machine}}",
     folders: "Carpetas",
     up: "Carpeta superior",
     filter: "Filtrar",

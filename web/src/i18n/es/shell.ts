@@ -91,6 +91,9 @@ export const shell: Translation<typeof english> = {
     go: "Iniciar",
     missing: "No instalados",
     notFound: "No se encontró en el host. Revisa su comando en el archivo de configuración.",
+    notFoundOn: "No se encontró en {{machine}}. Revisa su comando en el archivo de configuración del host.",
+    noAgentOn:
+      "No hay ningún agente instalado en {{machine}}. Ejecuta allí uno de estos comandos, inicia sesión en el agente y vuelve a buscar.",
     noAgent:
       "No hay ningún agente instalado en el host. Ejecuta allí uno de estos comandos, inicia sesión en el agente y vuelve a buscar.",
     lookAgain: "Volver a buscar",

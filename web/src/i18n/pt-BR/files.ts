@@ -94,6 +94,7 @@ export const files: Translation<typeof english> = {
   browse: {
     open: "Explorar pastas",
     title: "Escolha uma pasta no host",
+    titleOn: "Escolha uma pasta em {{machine}}",
     folders: "Pastas",
     up: "Pasta acima",
     filter: "Filtrar",

@@ -91,6 +91,9 @@ export const shell: Translation<typeof english> = {
     go: "Iniciar",
     missing: "Não instalados",
     notFound: "Não encontrado no host. Confira o comando dele no arquivo de configuração.",
+    notFoundOn: "Não encontrado em {{machine}}. Confira o comando dele no arquivo de configuração do host.",
+    noAgentOn:
+      "Nenhum agente está instalado em {{machine}}. Execute um destes comandos lá, faça login no agente e procure de novo.",
     noAgent:
       "Nenhum agente está instalado no host. Execute um destes comandos lá, faça login no agente e procure de novo.",
     lookAgain: "Procurar de novo",

@@ -1,0 +1,64 @@
+// Another machine for a host: a real sshd on loopback, known to it as "skiff". One is started for each connection.
+
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import * as fs from "node:fs";
+import { createServer, type AddressInfo, type Socket } from "node:net";
+import { join } from "node:path";
+import type { Host } from "./host";
+
+export class Sshd {
+  private readonly lines: Socket[] = [];
+  private readonly server = createServer({ pauseOnConnect: true, noDelay: true }, (line) => {
+    this.lines.push(line.on("error", () => undefined));
+    const args = ["-i", "-f", this.path("sshd_config"), "-E", this.path("log")];
+    const sshd = spawn("/usr/sbin/sshd", args, { env: {} });
+    line.pipe(sshd.stdin.on("error", () => undefined));
+    sshd.stdout.pipe(line);
+    line.on("close", () => sshd.stdin.end());
+  });
+
+  constructor(private readonly host: Host) {}
+
+  /** Its sessions have the home folder `skiff/home`. The host must be started after this. */
+  async listen(): Promise<void> {
+    await once(this.server.listen(0, "127.0.0.1"), "listening");
+    const { port } = this.server.address() as AddressInfo;
+    const write = (name: string, ...lines: string[]) => this.host.write(`skiff/${name}`, lines.join("\n"));
+    fs.mkdirSync(this.path("home"), { recursive: true });
+    // Run as root, sshd wants this folder, which its service would make.
+    if (process.getuid?.() === 0) fs.mkdirSync("/run/sshd", { recursive: true });
+    for (const key of ["host_key", "user_key"]) {
+      execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", this.path(key)]);
+    }
+    write("known_hosts", `[127.0.0.1]:${port} ${this.host.read("skiff/host_key.pub")}`);
+    write(
+      "sshd_config",
+      `HostKey ${this.path("host_key")}`,
+      `AuthorizedKeysFile ${this.path("user_key.pub")}`,
+      `SetEnv HOME=${this.path("home")}`,
+      "StrictModes no",
+      "PermitUserRC no",
+    );
+    write(
+      "ssh_config",
+      "Host skiff",
+      "HostName 127.0.0.1",
+      `Port ${port}`,
+      `IdentityFile ${this.path("user_key")}`,
+      `UserKnownHostsFile ${this.path("known_hosts")}`,
+      "IdentitiesOnly yes",
+      "IdentityAgent none",
+    );
+    this.host.settings.ssh_config = this.path("ssh_config");
+  }
+
+  close(): void {
+    this.server.close();
+    for (const line of this.lines) line.destroy();
+  }
+
+  private path(name: string): string {
+    return join(this.host.root, "skiff", name);
+  }
+}

@@ -1,0 +1,55 @@
+// A workspace on another machine.
+
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { test as base, expect, PHONE } from "./rig";
+import { inspect } from "./rig/inspect";
+import { Sshd } from "./rig/sshd";
+
+const test = base.extend<{ sshd: Sshd }>({
+  async sshd({ host }, use) {
+    const sshd = new Sshd(host);
+    await sshd.listen();
+    // Only that machine has this agent.
+    host.agents.deckhand = { command: "~/deckhand", args: host.agents.scripted?.args ?? [] };
+    await host.stop();
+    await host.start();
+    await use(sshd);
+    sshd.close();
+  },
+});
+
+test("an admin adds a folder on another machine, and its own agent works there", async ({ sshd, host, newDevice }) => {
+  host.write("skiff/home/code/charts/x");
+  symlinkSync(process.execPath, join(host.root, "skiff/home/deckhand"));
+  const tab = await newDevice(PHONE);
+  await tab.go("#/host");
+  await tab.page.getByLabel("Machine").selectOption("skiff");
+  await expect(tab.page.getByLabel("Folder on skiff")).toBeVisible();
+  await tab.button("Browse folders").click();
+  await expect(tab.dialog).toContainText("Choose a folder on skiff");
+  for (const step of ["code", "charts", "Add charts"]) await tab.button(step).click();
+  await expect(tab.dialog).toBeHidden();
+  await expect(tab.page.getByRole("main")).toContainText("charts on skiff");
+  await inspect(tab, "phone-ssh-workspaces");
+  await tab.page.setViewportSize({ width: 1440, height: 900 });
+  await inspect(tab, "desktop-ssh-workspaces");
+
+  await tab.go("#/new");
+  const choice = (name: string) => tab.page.getByRole("radio", { name });
+  await expect(choice("scripted")).toBeVisible();
+  await expect(choice("deckhand")).toBeHidden();
+  await choice("charts on skiff").check();
+  await choice("deckhand").check();
+  await tab.button("Start").click();
+  await tab.composer.fill("env HOME");
+  await tab.button("Send").click();
+  await expect(tab.page.getByRole("main")).toContainText(`HOME=${host.root}/skiff/home`);
+
+  sshd.close();
+  await tab.page.setViewportSize(PHONE.viewport);
+  await tab.go("#/new");
+  await expect(tab.page.getByRole("main").getByRole("alert").first()).toContainText("skiff");
+  await expect(tab.button("Look again")).toBeVisible();
+  await inspect(tab, "phone-ssh-unreachable");
+});
