@@ -25,21 +25,22 @@ use super::{
     methods::Receipts,
     notifier::{MAX_PENDING, Notifier},
     requests::Requests,
-    runtime::Registry,
+    runtime::{Actors, Registry},
     terminal::{self, TerminalActor},
     tools::Passes,
     transfer::TransferActor,
     tunnel::TunnelActor,
+    turns::Turns,
     uplink::Uplink,
 };
 use crate::{
     config::Config,
     drivers::{
-        agents::Agents, browser::Browsers, environment::Login, net::Net, push::Push, terminal::Terminals,
-        workspace::Local,
+        agents::Agents, browser::Browsers, environment::Login, net::Net, push::Push, ssh::Ssh,
+        terminal::Terminals, workspace::Local,
     },
     events::{self, DeviceId, Key, Kind, StreamId, TransferId, access::Access, catalogue::Catalogue},
-    protocol::{admin::ActorInfo, noise::Keypair, terminal::TerminalState},
+    protocol::{noise::Keypair, terminal::TerminalState},
     store::{Log, Store, folder::DataDir},
 };
 
@@ -77,11 +78,13 @@ pub struct Host {
     pub(super) url: Url,
     pub(super) keys: Keypair,
     pub(super) store: Store,
+    pub(super) data: DataDir,
     pub(super) agents: Arc<Agents>,
     pub(super) browsers: Arc<Browsers>,
     pub(super) passes: Arc<Passes>,
     pub(super) notifier: Arc<Notifier>,
     pub(super) uplink: Uplink,
+    pub(super) turns: Turns,
 
     pub(super) access_actors: Arc<Registry<AccessActor>>,
     pub(super) catalogue_actors: Arc<Registry<CatalogueActor>>,
@@ -128,7 +131,7 @@ impl Host {
         let (catalogued, catalogue) = watch::channel(Catalogue::default());
         let workspaces = Workspaces {
             catalogue,
-            ssh: crate::drivers::ssh::Ssh::new(&config, login.clone(), data_dir.join("scratch")),
+            ssh: Ssh::new(&config, login.clone(), data_dir.join("scratch")),
             local: Local {
                 login,
                 hidden: [vec![data_dir], config_files].concat(),
@@ -155,7 +158,9 @@ impl Host {
             attention: Default::default(),
             pending: Arc::new(Semaphore::new(MAX_PENDING)),
         });
+        let turns = Turns::default();
         let env = conversation::Env {
+            turns: turns.clone(),
             notifier: notifier.clone(),
             store: store.clone(),
             agents: agents.clone(),
@@ -172,7 +177,9 @@ impl Host {
         let host = Self {
             name,
             notifier,
-            uplink: Uplink::new(net, data),
+            uplink: Uplink::new(net, data.clone()),
+            data,
+            turns,
             requests: Requests::default(),
             config,
             url,
@@ -212,6 +219,9 @@ impl Host {
         stream::iter(unfinished).for_each_concurrent(64, |stream| host.recover(stream)).await;
         let host = Arc::new(host);
         tokio::spawn(host.clone().expire_uploads());
+        if host.config.keep_awake {
+            tokio::spawn(host.turns.clone().keep_awake());
+        }
         if let Err(error) = host.enlist() {
             tracing::error!("this host goes on without its hub: {error:#}. Run `daymark enroll` again.");
         }
@@ -254,34 +264,25 @@ impl Host {
         }
     }
 
-    pub(super) fn inspect(&self) -> Vec<ActorInfo> {
-        let kinds = [
-            self.access_actors.inspect(),
-            self.catalogue_actors.inspect(),
-            self.conversations.inspect(),
-            self.holds.inspect(),
-            self.terminals.inspect(),
-            self.transfers.inspect(),
-            self.tunnels.inspect(),
-        ];
-        let mut actors = kinds.concat();
-        actors.sort_by(|a, b| a.actor.cmp(&b.actor));
-        actors
+    /// `None` for a kind that only a hub has.
+    pub(super) fn actors(&self, kind: Kind) -> Option<Arc<dyn Actors>> {
+        Some(match kind {
+            Kind::Access => self.access_actors.clone(),
+            Kind::Catalogue => self.catalogue_actors.clone(),
+            Kind::Conversation => self.conversations.clone(),
+            Kind::Hold => self.holds.clone(),
+            Kind::Terminal => self.terminals.clone(),
+            Kind::Transfer => self.transfers.clone(),
+            Kind::Tunnel => self.tunnels.clone(),
+            Kind::Account | Kind::Relay => return None,
+        })
     }
 
     /// A stream that cannot be read is left as it is, and the others go on.
     async fn recover(&self, stream: StreamId) {
-        let recovered = match stream.kind {
-            Kind::Conversation => {
-                self.conversations.get(stream).rouse().await.map(drop).map_err(anyhow::Error::new)
-            }
-            Kind::Hold => self.holds.get(stream).rouse().await.map(drop).map_err(anyhow::Error::new),
-            Kind::Terminal => self.terminals.get(stream).rouse().await.map(drop).map_err(anyhow::Error::new),
-            Kind::Transfer => self.transfers.get(stream).rouse().await.map(drop).map_err(anyhow::Error::new),
-            Kind::Tunnel => self.tunnels.get(stream).rouse().await.map(drop).map_err(anyhow::Error::new),
-            Kind::Access | Kind::Catalogue | Kind::Account | Kind::Relay => Ok(()),
-        };
-        if let Err(error) = recovered {
+        if let Some(actors) = self.actors(stream.kind)
+            && let Err(error) = actors.rouse(stream).await
+        {
             tracing::error!("cannot recover {stream}: {error}");
         }
     }

@@ -14,7 +14,7 @@ use crate::{
     config::{self, Config},
     drivers::{folders::resolve_folder, net::Net},
     protocol::{admin::Workspace, methods::WorkspaceWatch},
-    store::{Store, folder::DataDir},
+    store::folder::DataDir,
 };
 
 const RECONNECT_TIME: Duration = Duration::from_secs(60);
@@ -44,15 +44,18 @@ pub struct Context {
     pub config: Option<PathBuf>,
 }
 
-/// Only one process can open the log, so while a host runs it is asked instead.
-pub enum Source {
-    Host(Controller),
-    Stopped(Store),
-}
-
 impl Context {
     pub fn new(Globals { data_dir, config, json, host }: Globals) -> Result<Self> {
-        let data = DataDir(data_dir.map_or_else(config::default_data_dir, Ok)?);
+        // A shell leaves `~` alone in a variable and after `=`.
+        let whole = |path: PathBuf| {
+            std::path::absolute(
+                path.to_str().map_or(path.clone(), |text| shellexpand::tilde(text).into_owned().into()),
+            )
+        };
+        let (data, config) = (
+            DataDir(whole(data_dir.map_or_else(config::default_data_dir, Ok)?)?),
+            config.map(whole).transpose()?,
+        );
         Ok(Self { data, out: Output { json }, remote: host, config })
     }
 
@@ -81,18 +84,6 @@ impl Context {
             outcome = self.connect().await;
         }
         outcome
-    }
-
-    pub async fn source(&self) -> Result<Source> {
-        match self.connect().await {
-            Ok(host) => Ok(Source::Host(host)),
-            Err(error) if self.remote.is_some() => Err(error),
-            Err(_) if Store::exists(&self.data.0) => Ok(Source::Stopped(Store::open(&self.data.0, 0)?)),
-            Err(_) => bail!(
-                "There is no log in {}. Pass the host's --data-dir, or start one with `daymark serve`.",
-                self.data.0.display()
-            ),
-        }
     }
 
     /// A workspace, by its folder or else by its id or name.

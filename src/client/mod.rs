@@ -17,9 +17,9 @@ use crate::{
         hub::calls::TicketCreate,
         link::{Link, MAX_SILENCE},
         methods::{Method, Sort},
-        noise::{Keypair, disconnected},
+        noise::{Keypair, Secure, Wire, disconnected},
     },
-    store::folder::{DataDir, Pairing},
+    store::folder::{DataDir, Pairing, Rendezvous},
 };
 
 pub use hub::{HubClient, advise};
@@ -106,13 +106,17 @@ enum Greeting {
 impl Controller {
     /// Connects, as its own command line, to the host that runs on a data folder.
     pub async fn local(data_dir: &Path) -> Result<Self> {
+        let data = DataDir(data_dir.into());
         let absent = || {
-            Code::Disconnected.because(format!(
-                "No host is running on {}. Start one with `daymark serve`.",
-                data_dir.display()
-            ))
+            let (folder, here) = (data_dir.display(), gethostname::gethostname());
+            Code::Disconnected.because(match data.rendezvous() {
+                Ok(Some(Rendezvous { machine, .. })) if *machine != here && data.is_open() => {
+                    format!("The host of {folder} runs on the machine {machine}. Use it there, or give this machine a --data-dir of its own.")
+                }
+                _ => format!("No host is running on {folder}. Start one with `daymark start`."),
+            })
         };
-        let pairing = DataDir(data_dir.into()).local_host().map_err(internal)?.ok_or_else(absent)?;
+        let pairing = data.local_host().map_err(internal)?.filter(|_| data.is_open()).ok_or_else(absent)?;
         // A host that was killed leaves its rendezvous behind, and its port to whoever comes next.
         let stale = |error: &Error| matches!(error.0.code, Code::Disconnected | Code::HandshakeFailed);
         Self::connect(&Net::default(), &pairing, "", Standing::Paired)
@@ -181,11 +185,22 @@ impl Controller {
             }
             greeting = tokio::time::timeout(MAX_SILENCE, secure.greeting()).await.map_err(slow)??;
         };
+        Ok(Self::run(secure, welcome))
+    }
 
+    /// Redeems an invitation over a wire that is already there.
+    pub(crate) async fn over(wire: Wire, host: Key, secret: Key) -> Result<Self> {
+        let mut secure = wire.initiate(&Keypair::generate().map_err(internal)?, host).await?;
+        secure.greet(&Hello { name: String::new(), invitation: Some(secret), request: None }).await?;
+        let welcome = secure.greeting().await?;
+        Ok(Self::run(secure, welcome))
+    }
+
+    fn run(secure: Secure, welcome: Welcome) -> Self {
         let (link, work) = Link::new(secure, drop);
         let pinger = link.clone();
         let work = tokio::spawn(async move { drop(tokio::join!(work, pinger.keep_alive())) });
-        Ok(Self(Arc::new(Tunnel { link, welcome, _work: AbortOnDropHandle::new(work) })))
+        Self(Arc::new(Tunnel { link, welcome, _work: AbortOnDropHandle::new(work) }))
     }
 
     /// This device's id.

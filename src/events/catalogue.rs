@@ -35,7 +35,7 @@ pub struct Worktree {
     pub base: String,
 }
 
-#[derive(strum::AsRefStr)]
+#[derive(strum::IntoStaticStr)]
 pub enum Command {
     Add { connection: Option<String>, path: String, worktree: Option<Worktree> },
     Remove { id: WorkspaceId },
@@ -44,8 +44,7 @@ pub enum Command {
     ForgetSite { id: WorkspaceId, site: String },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(strum::VariantNames))]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 pub enum Event {
     WorkspaceAdded { id: WorkspaceId, connection: Option<String>, path: String, worktree: Option<Worktree> },
     WorkspaceRemoved { id: WorkspaceId },
