@@ -129,7 +129,7 @@ export class Host extends Server {
       `env = { ${pairs(env).join(", ")} }`,
     ]);
     return [
-      ...pairs({ login_shell: false, ...this.settings, ...(this.publicUrl && { public_url: this.publicUrl }) }),
+      ...pairs({ login_shell: false, keep_awake: false, ...this.settings, ...(this.publicUrl && { public_url: this.publicUrl }) }),
       "[browser]",
       ...pairs(this.browser),
       ...agents,
