@@ -30,6 +30,15 @@ pub struct Offline {
 impl Offline {
     /// Finishes a rebuild that was cut short.
     pub fn open(data_dir: &Path) -> Result<Self> {
+        Self::recover(data_dir).map_err(|error| match error {
+            Error::Damaged(what) => Error::Damaged(format!(
+                "{what}, and no position can be read. Restore a backup into a new data folder"
+            )),
+            other => other,
+        })
+    }
+
+    fn recover(data_dir: &Path) -> Result<Self> {
         let mut log =
             Self { disk: Disk::open(data_dir)?, blobs: Blobs::open(data_dir)?, unwritten: Vec::new() };
         for stream in log.view()?.streams_in(Table::Rebuilding)? {

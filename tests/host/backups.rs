@@ -166,11 +166,27 @@ async fn a_flipped_byte_in_the_database_is_found() {
             rig.cli(&["log", "verify"]);
         }
         flip(&rig, "Flip here");
-        rig.fails(&["log", "verify"], &["damaged", "first bad position"]);
-        if !opened_since {
-            rig.fails(&["serve", "--listen", "127.0.0.1:0"], &["damaged", "had reached", "backup"]);
-        }
+        // Which position it names depends on how sled has laid out its pages.
+        rig.fails(&["log", "verify"], &["damaged", "position"]);
     }
+}
+
+#[tokio::test]
+async fn a_host_does_not_carry_on_from_a_log_that_has_lost_its_end() {
+    let mut rig = Rig::start("");
+    rig.stop(Signal::TERM);
+    let early: Vec<_> =
+        files(&rig.path("data/log/sled")).into_iter().map(|it| (fs::read(&it).unwrap(), it)).collect();
+    rig.serve();
+    rig.chat().await.turn("say Lost").await;
+    rig.stop(Signal::TERM);
+    files(&rig.path("data/log/sled")).iter().for_each(|path| fs::remove_file(path).unwrap());
+    early.iter().for_each(|(bytes, path)| fs::write(path, bytes).unwrap());
+
+    rig.fails(&["log", "verify"], &["first bad position is 4"]);
+    rig.fails(&["serve", "--listen", "127.0.0.1:0"], &["ends at position 3", "had reached", "backup"]);
+    rig.fails(&["log", "backup", "rest"], &["lacks what could not be read"]);
+    restored(&rig, "rest").0.serve();
 }
 
 #[tokio::test]
