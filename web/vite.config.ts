@@ -20,9 +20,26 @@ function serviceWorker(): Plugin {
   };
 }
 
+/** Puts `boot.ts` ahead of the client. Vite would make one file of two scripts in the page. */
+function boot(): Plugin {
+  return {
+    name: "boot",
+    transformIndexHtml(_, { bundle = {} }) {
+      const first = Object.values(bundle).filter(
+        (file) => file.type === "chunk" && file.isEntry && file.name === "boot",
+      );
+      return first.map(({ fileName }) => ({
+        tag: "script",
+        attrs: { type: "module", src: `./${fileName}` },
+        injectTo: "head-prepend",
+      }));
+    },
+  };
+}
+
 export default defineConfig({
   base: "./",
-  plugins: [serviceWorker()],
+  plugins: [boot(), serviceWorker()],
   worker: {
     // A service worker is updated by its address, and may have a scope only below its own folder.
     rolldownOptions: {
@@ -31,8 +48,9 @@ export default defineConfig({
   },
   build: {
     chunkSizeWarningLimit: 800,
-    // "use client" means something only to server rendering, which this client has none of.
     rolldownOptions: {
+      input: { main: "index.html", boot: "src/boot.ts" },
+      // "use client" means something only to server rendering, which this client has none of.
       onLog: (level, log, print) => (log.code === "MODULE_LEVEL_DIRECTIVE" ? undefined : print(level, log)),
     },
   },

@@ -117,7 +117,7 @@ test("an admin restarts and stops the host, told which turns that interrupts", a
   await expect.poll(() => host.running).toBe(false);
   await tab.is("offline");
   expect(await tab.requests("host.stop")).toMatchObject([
-    { params: { restart: true } },
-    { params: { restart: false } },
+    { params: { restart: true, if_idle: false } },
+    { params: { restart: false, if_idle: true } },
   ]);
 });

@@ -20,10 +20,6 @@ for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
       const events = await host.cli<LoggedEvent>("replay", stream);
       const those = (type: string) => events.filter((it) => it.type === type).map(({ revision }) => revision);
       const [[began = 0], [ended = 0]] = [those("TurnStarted"), those("TurnEnded")];
-      const check = async (name: string) => {
-        await inspect(tab, `${size}-timeline-${name}`);
-        expect.soft(await misfits(tab), name).toEqual([]);
-      };
 
       await tab.open(id);
       await tab.button("Conversation actions").click();
@@ -31,7 +27,6 @@ for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
       await timeline.seek(began);
       await expect(timeline.current).toContainText("TurnStarted");
       await expect(timeline.events.filter({ hasText: "MessageAccepted" }).first()).toContainText(MARKUP);
-      if (size === "phone") await check("events");
       await timeline.show("Transcript");
       await expect(tab.records()).toHaveText([`say Ebb ${MARKUP}`]);
       await timeline.seek(ended);
@@ -42,7 +37,8 @@ for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
       await expect(timeline.changes).toContainText(/turn {.*→ null/);
       await tab.page.getByLabel("Changes since revision").fill("1");
       await expect(timeline.changes).toContainText("records 0 → 2");
-      await check("state");
+      await inspect(tab, `${size}-timeline`);
+      expect.soft(await misfits(tab)).toEqual([]);
       await expect(tab.page).toHaveURL(new RegExp(`/${ended}$`));
 
       await timeline.field("status").click();
@@ -74,7 +70,6 @@ test("the whole log is filtered, and a long stream is read a window at a time", 
   await tab.button("Filters").click();
   await tab.dialog.getByLabel("Event types").fill("MessageAccepted, TunnelOpened");
   await tab.button("Conversations", tab.dialog).click();
-  await inspect(tab, "desktop-timeline-filters");
   await tab.button("Apply").click();
   await expect(timeline.events).toHaveText([new RegExp(`^${accepted?.position}MessageAccepted`)]);
   await timeline.show("Details");

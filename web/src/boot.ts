@@ -1,8 +1,5 @@
 // The page's first script. It says what is happening, in the reader's language, while the client loads.
 
-import "./ui/theme.css";
-import "./ui/controls.css";
-import "./pairing/gate.css";
 import { boot as en } from "./i18n/en/boot";
 import { boot as es } from "./i18n/es/boot";
 import { choose } from "./i18n/language";
@@ -15,11 +12,13 @@ const status = document.querySelector("h1");
 document.documentElement.lang = language;
 status?.replaceChildren(text.loading);
 
-import("./main").catch((error: unknown) => {
-  console.error(error);
+function fail({ target }: Event) {
+  if (!(target instanceof HTMLScriptElement)) return;
   const reload = Object.assign(document.createElement("button"), { className: "button primary" });
   reload.append(text.reload);
   reload.addEventListener("click", () => location.reload());
   status?.replaceChildren(text.failed);
   status?.after(reload);
-});
+}
+
+addEventListener("error", fail, { capture: true });

@@ -1,6 +1,8 @@
 // Starts the client.
 
 import { createRoot } from "react-dom/client";
+import "./ui/theme.css";
+import "./ui/controls.css";
 import "./ui/surfaces.css";
 import { App } from "./app/App";
 import { takeInvitation, takeMachine } from "./app/route";

@@ -88,9 +88,12 @@ export class Tab {
   stored<T>(store: string): Promise<T[]> {
     return this.page.evaluate(async (name) => {
       const database = await window.settled(indexedDB.open("daymark"));
-      const rows = await window.settled(database.transaction(name).objectStore(name).getAll());
-      database.close();
-      return rows as T[];
+      try {
+        return (await window.settled(database.transaction(name).objectStore(name).getAll())) as T[];
+      } finally {
+        // Left open, it would keep the client from migrating.
+        database.close();
+      }
     }, store);
   }
 

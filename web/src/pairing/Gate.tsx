@@ -9,6 +9,7 @@ import { Command } from "../ui/Copy";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { Problem } from "../ui/Page";
+import "./gate.css";
 
 export function Gate({ title, hint, children }: { title: string; hint?: string; children?: ReactNode }) {
   return (

@@ -1,79 +1,77 @@
-// Stopping and restarting the host, with what that would interrupt.
+// Stopping and restarting the host, with the turns that it would interrupt.
 
 import { Power as PowerIcon, RotateCw } from "lucide-react";
 import { useState } from "react";
 import { v7 as uuid } from "uuid";
-import { useCan, useConnection, useOverview } from "../app/host";
+import { useConnection, useFeed, useOnline } from "../app/host";
 import { t } from "../i18n";
-import { Rows } from "../list/Rows";
-import { isWorking } from "../list/standing";
+import type { RunningTurn } from "../protocol/types";
 import { call } from "../tunnel/calls";
-import { isUncertain, Lost } from "../tunnel/failure";
+import { Lost } from "../tunnel/failure";
 import { Confirm } from "../ui/Sheet";
 
-const ICONS = { restart: RotateCw, stop: PowerIcon };
+type Way = "restart" | "stop";
 
 export function Power() {
-  const { link, welcome } = useConnection();
-  const [asked, setAsked] = useState<keyof typeof ICONS>();
-
-  /** Sent once: repeated after a restart, it would end the new host. The link may go before the answer comes. */
-  async function act() {
-    if (!link) throw new Lost("disconnected");
-    try {
-      await call(link, { method: "host.stop", params: { restart: asked === "restart" }, id: uuid() });
-    } catch (error) {
-      if (!isUncertain(error)) throw error;
-      if ((error as Lost).code !== "shutting_down") throw new Lost("outcome_unknown");
-    }
-  }
+  const [online, [way, setWay]] = [useOnline(), useState<Way>()];
   return (
     <>
-      <fieldset className="card" disabled={!link}>
-        {(["restart", "stop"] as const).map((name) => {
-          const Icon = ICONS[name];
-          return (
-            <button
-              key={name}
-              className={`menu-item ${name === "stop" ? "danger" : ""}`}
-              onClick={() => setAsked(name)}
-            >
-              <Icon />
-              {t(`power.${name}`)}
-            </button>
-          );
-        })}
+      <fieldset className="card" disabled={!online}>
+        <button className="menu-item" onClick={() => setWay("restart")}>
+          <RotateCw />
+          {t("power.restart")}
+        </button>
+        <button className="menu-item danger" onClick={() => setWay("stop")}>
+          <PowerIcon />
+          {t("power.stop")}
+        </button>
       </fieldset>
-      {asked && (
-        <Confirm
-          title={t(`power.${asked}Title`, { host: welcome?.host ?? "" })}
-          verb={t(`power.${asked}`)}
-          act={act}
-          more={<Interrupted />}
-          onClose={() => setAsked(undefined)}
-        >
-          {t(`power.${asked}Hint`)}
-        </Confirm>
-      )}
+      {way && <Stop way={way} onClose={() => setWay(undefined)} />}
     </>
   );
 }
 
-function Interrupted() {
-  const working = useOverview().conversations?.filter(isWorking);
-  const [reads, { welcome }] = [useCan("chat.list", "read"), useConnection()];
-  const seesAll = reads && working && !welcome?.grant.workspaces;
+function Stop({ way, onClose }: { way: Way; onClose: () => void }) {
+  const [{ link, welcome }, { value: turns }] = [useConnection(), useFeed("host.turns", {})];
+
+  /** Sent once: repeated after a restart, it would end the new host. The link may go before the answer comes. */
+  async function act() {
+    if (!link) throw new Lost("disconnected");
+    // A person who was told of no turn has agreed to interrupt none.
+    const params = { restart: way === "restart", if_idle: !turns?.length };
+    try {
+      await call(link, { method: "host.stop", params, id: uuid() });
+    } catch (error) {
+      if (!(error instanceof Lost)) throw error;
+      if (error.code !== "shutting_down") throw new Lost("outcome_unknown");
+    }
+  }
+  return (
+    <Confirm
+      title={t(`power.${way}Title`, { host: welcome?.host ?? "" })}
+      verb={t(`power.${way}`)}
+      act={act}
+      more={<Interrupted turns={turns} />}
+      onClose={onClose}
+    >
+      {t(`power.${way}Hint`)}
+    </Confirm>
+  );
+}
+
+function Interrupted({ turns }: { turns?: RunningTurn[] }) {
+  if (!turns?.length) return <p className="soft">{t(turns ? "power.idle" : "app.loading")}</p>;
   return (
     <>
-      {working?.length ? (
-        <>
-          <p className="caution">{t("power.interrupts", { count: working.length })}</p>
-          <Rows conversations={working} />
-        </>
-      ) : (
-        seesAll && <p className="soft">{t("power.idle")}</p>
-      )}
-      {!seesAll && <p className="caution">{t("power.unseen")}</p>}
+      <p className="caution">{t("power.interrupts", { count: turns.length })}</p>
+      <ul className="card">
+        {turns.map(({ conversation, title, state }) => (
+          <li className="line" key={conversation}>
+            <strong className="grow clip">{title || t("list.untitled")}</strong>
+            <span className="tag">{t(`state.${state}`)}</span>
+          </li>
+        ))}
+      </ul>
     </>
   );
 }

@@ -14,23 +14,12 @@ const ID = /^([0-9a-f-]{36}|[0-9a-f]{64})$/;
 
 export type TimelineRoute = Extract<Route, { page: "timeline" }>;
 
-/** `cut` is how many characters of each text in their data are kept. */
-type Wanted = LogReplay & { limit: number; cut?: number };
-
-/** Through JSON, because a slice of a string keeps the whole of it in memory. */
-function abridge(event: LoggedEvent, cut = Infinity): LoggedEvent {
-  const shorten = (_: string, value: unknown) =>
-    typeof value === "string" && value.length > cut ? `${value.slice(0, cut)}…` : value;
-  return { ...event, data: JSON.parse(JSON.stringify(event.data, shorten)) as JsonValue };
-}
-
 /** A stream that cannot be read fails the feed at its end, and the events of the others are still good. */
-export function readEvents(connection: Connection, { cut, ...params }: Wanted, signal: AbortSignal) {
+export function readEvents(connection: Connection, params: LogReplay & { limit: number }, signal: AbortSignal) {
   return persist(connection, signal, async (link) => {
     const events: LoggedEvent[] = [];
-    const hear = (batch: LoggedEvent[]) => events.push(...batch.map((event) => abridge(event, cut)));
     try {
-      await stream(link, { method: "log.replay", params }, hear, signal);
+      await stream(link, { method: "log.replay", params }, (batch) => events.push(...batch), signal);
     } catch (error) {
       if (!(error instanceof Refusal && error.code === "internal" && events.length)) throw error;
     }

@@ -17,7 +17,7 @@ export function useExtent(stream?: string) {
     let last = opened;
     return follow(connection, {
       method: "log.replay",
-      params: () => ({ stream, from: last + 1, follow: true }),
+      params: () => ({ stream, from: last + 1, follow: true, cut: 0 }),
       value(batch) {
         last = batch.at(-1)?.[stream ? "revision" : "position"] ?? last;
         setHeard(last);

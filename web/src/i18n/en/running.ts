@@ -19,6 +19,5 @@ export const running = {
     idle: "No turn is running.",
     interrupts_one: "This interrupts {{count, number}} running turn:",
     interrupts_other: "This interrupts {{count, number}} running turns:",
-    unseen: "Any turn in a conversation that this device may not read is interrupted too.",
   },
 } as const;

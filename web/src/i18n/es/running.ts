@@ -24,6 +24,5 @@ export const running: Translation<typeof english> = {
     interrupts_one: "Esto interrumpe {{count, number}} turno en curso:",
     interrupts_many: "Esto interrumpe {{count, number}} de turnos en curso:",
     interrupts_other: "Esto interrumpe {{count, number}} turnos en curso:",
-    unseen: "También se interrumpe cualquier turno de una conversación que este dispositivo no puede leer.",
   },
 };

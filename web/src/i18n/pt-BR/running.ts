@@ -24,6 +24,5 @@ export const running: Translation<typeof english> = {
     interrupts_one: "Isto interrompe {{count, number}} turno em andamento:",
     interrupts_many: "Isto interrompe {{count, number}} de turnos em andamento:",
     interrupts_other: "Isto interrompe {{count, number}} turnos em andamento:",
-    unseen: "Qualquer turno de uma conversa que este dispositivo não pode ler também é interrompido.",
   },
 };
