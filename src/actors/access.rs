@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use futures_util::future::try_join_all;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -100,9 +101,10 @@ async fn depart(
     let allowed =
         |workspace| grant.scopes.contains(&Scope::Agent) && env.workspaces.reached(&grant, workspace);
     let involved = |it: &Listing| it.queued + it.blocked > 0 || it.delegator == Some(device);
-    for (id, _) in env.store.listings(|it| involved(it) && !allowed(it.workspace)).await? {
-        env.conversations.get(id).ask(conversation::Command::Disown { device }, cause).await?;
-    }
+    let found = env.store.listings(|it| involved(it) && !allowed(it.workspace)).await?;
+    // All are told at once, so one that is paused or stuck holds up no other.
+    let disown = |(id, _)| env.conversations.get(id).ask(conversation::Command::Disown { device }, cause);
+    try_join_all(found.into_iter().map(disown)).await?;
     access.ask(Command::ConfirmDeparture { device }, cause).await?;
     Ok(())
 }

@@ -21,8 +21,12 @@ use crate::{
         agents::Agents,
         ssh,
     },
-    events::{AskId, ConversationId, Revision, conversation::*},
-    store::Store,
+    events::{
+        AskId, ConversationId, Revision,
+        access::{Grant, Scope},
+        conversation::*,
+    },
+    store::{Cause, Store},
 };
 
 #[derive(Clone)]
@@ -68,6 +72,28 @@ impl Behaviour for ConversationActor {
             | Command::Delete => Priority::Essential,
             _ => Priority::Work,
         }
+    }
+
+    /// Only what sets an agent to work is checked again.
+    fn admits(&self, command: &Command, Cause { device, relayed, .. }: Cause, state: &Conversation) -> bool {
+        use Command::*;
+        let works = matches!(
+            command,
+            Send { .. }
+                | Edit { .. }
+                | SendNow { .. }
+                | Resume
+                | Answer { .. }
+                | Choose { .. }
+                | Delegate { by: Some(_) }
+        );
+        let Some(device) = device.filter(|_| works && state.life == Life::Live) else { return true };
+        let access = self.env.notifier.access.borrow();
+        let allows = |grant: &Grant| {
+            grant.scopes.contains(&Scope::Agent) && self.env.workspaces.reached(grant, state.workspace)
+        };
+        access.devices.get(&device).is_some_and(|it| allows(&it.grant))
+            && !(relayed && access.hub.as_ref().is_some_and(|hub| hub.revoked))
     }
 
     fn react(&mut self, event: &Event, revision: Revision, state: &Conversation) {

@@ -62,6 +62,8 @@ pub struct Setup {
     pub data_dir: PathBuf,
     /// The config files, which like the data folder no workspace gives access to.
     pub config_files: Vec<PathBuf>,
+    /// The one that was chosen, if any, which the next host will read too.
+    pub chosen_config: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -73,6 +75,7 @@ pub enum Stop {
 
 pub struct Host {
     pub(super) config: Config,
+    pub(super) chosen_config: Option<PathBuf>,
     pub(super) name: String,
     /// The address that invitations point at.
     pub(super) url: Url,
@@ -113,7 +116,7 @@ pub struct Host {
 impl Host {
     /// Returns once all that the last run left unfinished is settled. Must run in an actix system.
     pub async fn start(
-        Setup { store, config, keys, owner, url, local, port, data_dir, config_files }: Setup,
+        Setup { store, config, keys, owner, url, local, port, data_dir, config_files, chosen_config }: Setup,
     ) -> Result<Arc<Self>> {
         let (log, login): (Arc<dyn Log>, _) = (Arc::new(store.clone()), Login::new(config.login_shell));
         let agents = Agents::new(&config, login.clone(), data_dir.join("scratch"))?;
@@ -131,7 +134,7 @@ impl Host {
         let (catalogued, catalogue) = watch::channel(Catalogue::default());
         let workspaces = Workspaces {
             catalogue,
-            ssh: Ssh::new(&config, login.clone(), data_dir.join("scratch")),
+            ssh: Ssh::new(&config, login.clone(), data_dir.join("scratch"), store.epoch),
             local: Local {
                 login,
                 hidden: [vec![data_dir], config_files].concat(),
@@ -182,6 +185,7 @@ impl Host {
             turns,
             requests: Requests::default(),
             config,
+            chosen_config,
             url,
             keys,
             store,

@@ -9,6 +9,7 @@ use std::{
 
 use actix::Arbiter;
 use futures_util::StreamExt;
+use futures_util::future::try_join_all;
 use parking_lot::Mutex;
 use tokio::{
     sync::{Semaphore, watch},
@@ -101,14 +102,13 @@ impl Host {
         let at_work = |it: &Listing| {
             it.status.is_busy() || it.queued + it.blocked + it.asks.len() > 0 || it.delegator.is_some()
         };
-        for (id, _) in self.store.listings(at_work).await? {
-            self.conversations.get(id).tell(conversation::Command::Sever).await?;
-        }
-        for (id, found) in self.store.read(|view| view.listed::<terminal::Terminal>(Kind::Terminal)).await? {
-            if found.relayed {
-                self.terminals.get(TerminalId(id)).tell(terminal::Command::Stop).await?;
-            }
-        }
+        // All are told before any is waited for, so one that is paused or stuck holds up no other.
+        let sever = |(id, _)| self.conversations.get(id).tell(conversation::Command::Sever);
+        let severed = try_join_all(self.store.listings(at_work).await?.into_iter().map(sever));
+        let terminals = self.store.read(|view| view.listed::<terminal::Terminal>(Kind::Terminal)).await?;
+        let stop = |(id, _)| self.terminals.get(TerminalId(id)).tell(terminal::Command::Stop);
+        try_join_all(terminals.into_iter().filter(|(_, it)| it.relayed).map(stop)).await?;
+        severed.await?;
         self.notifier.push.forget(|_, subscription| subscription.relayed).await
     }
 }

@@ -93,8 +93,12 @@ pub async fn run(context: &Context) -> Result<()> {
     report("git", git(env))?;
     report(
         "ssh",
-        ssh(Ssh::new(&config, login.clone(), scratch.path().into()).connections().await, env, host.as_ref())
-            .await?,
+        ssh(
+            Ssh::new(&config, login.clone(), scratch.path().into(), Default::default()).connections().await,
+            env,
+            host.as_ref(),
+        )
+        .await?,
     )?;
     report("hub", hub(context, info.as_ref()).await)?;
     ensure!(problems == 0, "Some checks found a problem, and say above what to do.");

@@ -75,7 +75,11 @@ impl Inspect {
     }
 
     fn page(&self, actors: &[ActorInfo], overview: &str) -> String {
-        actors.first().filter(|_| self.actor.is_some()).map_or(overview.into(), |one| detail(one, self.state))
+        match (&self.actor, actors) {
+            (None, _) => overview.into(),
+            (Some(_), [one, ..]) => detail(one, self.state),
+            (Some(name), []) => format!("{name} is idle, and has left memory until its next message.\n"),
+        }
     }
 
     async fn watch(&self, host: &Controller, out: &Output) -> Result<()> {
@@ -115,7 +119,7 @@ async fn pause(host: &Controller, actor: String, out: &Output) -> Result<()> {
     });
     loop {
         tokio::select! {
-            Some(()) = steps.recv() => step(host, actor.clone(), out).await.or_else(|error| out.text(&format!("{error}\n")))?,
+            Some(()) = steps.recv() => step(host, actor.clone(), out).await.unwrap_or_else(|error| eprintln!("daymark: {}", printable(&error.to_string()))),
             ended = pause.next() => break ended.map(drop)?,
         }
     }

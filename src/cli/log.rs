@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context as _, Result, ensure};
 use serde_json::json;
 
-use super::{Context, device::scopes, meter::Meter, source::From};
+use super::{Context, device::scopes, litter::remove_at_signal, meter::Meter, source::From};
 use crate::{
     client::{Feed, Piece},
     protocol::{log::*, methods::*, noise::disconnected},
@@ -46,22 +46,17 @@ pub enum Log {
 
 impl Log {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let local = || {
-            Ok(ensure!(
-                context.remote.is_none(),
-                "This works on a data folder of this machine, and takes no --host."
-            ))
-        };
+        let is_local = context.remote.is_none() || !matches!(self, Self::Rebuild | Self::Restore { .. });
+        ensure!(is_local, "This works on a data folder of this machine, and takes no --host.");
         match self {
             Self::Verify(from) => {
                 let source = from.connect(context).await?;
-                ensure!(source.sealed, "The file lacks its last line, so it was cut short or edited.");
+                source.whole()?;
                 let report =
                     finish(source.log.follow(LogVerify {}).await?, "Verifying", &mut std::io::sink()).await?;
                 conclude(context, &report, "The log is sound")
             }
             Self::Rebuild => {
-                local()?;
                 ensure!(
                     context.connect().await.is_err(),
                     "The host is running. Stop it first, with `daymark stop`."
@@ -74,6 +69,7 @@ impl Log {
             }
             Self::Export { redact, from } => {
                 let source = from.connect(context).await?;
+                source.whole()?;
                 let feed = source.log.follow(LogExport { redact: Some(redact), key: None }).await?;
                 let report =
                     finish(feed, if stdout().is_terminal() { "" } else { "Exporting" }, &mut stdout())
@@ -81,7 +77,7 @@ impl Log {
                 report.check().context("The export lacks what could not be read")
             }
             Self::Backup { to, no_key, overwrite } => back_up(context, &to, !no_key, overwrite).await,
-            Self::Restore { file } => local().and_then(|()| restore_from(context, &file)),
+            Self::Restore { file } => restore_from(context, &file),
         }
     }
 }
@@ -116,6 +112,7 @@ async fn back_up(context: &Context, to: &Path, key: bool, overwrite: bool) -> Re
     let source = From { file: None }.connect(context).await?;
     // A temporary file is owner-only.
     let mut file = tempfile::NamedTempFile::new_in(folder).with_context(unwritable)?;
+    remove_at_signal(file.path())?;
     let feed = source.log.follow(LogExport { redact: None, key: Some(key) }).await?;
     let report = finish(feed, "Backing up", &mut file).await?;
     if to.exists() {
@@ -147,12 +144,15 @@ fn restore_from(context: &Context, file: &Path) -> Result<()> {
         "Invitations are void, and delegation is off. If the host had a hub, run `daymark enroll` again."
             .into(),
     ];
+    lines.extend(restored.faults.iter().map(|it| {
+        format!("The backup was made from a damaged log, and lacks what followed this: {}.", it.message)
+    }));
     if !restored.host_key {
         lines.push("The backup lacks the host's key, so each device must pair again.".into());
     }
     lines.push(match restored.devices.len() {
         0 => "No device has access but this command line.".into(),
-        _ => "These devices have access, even if they were revoked after the backup. Check them:".into(),
+        _ => "These devices have access, even if they were revoked since. Check them:".into(),
     });
     lines.extend(
         restored

@@ -12,6 +12,7 @@ mod doctor;
 mod enroll;
 mod hub;
 mod inspect;
+mod litter;
 mod log;
 mod meter;
 mod output;
@@ -66,7 +67,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Role {
     #[command(flatten)]
-    Command(Command),
+    Command(Box<Command>),
     /// Print a script that completes commands in your shell
     #[command(
         after_help = "For example: daymark completions bash > ~/.local/share/bash-completion/completions/daymark"
@@ -174,7 +175,7 @@ fn run(Cli { globals, role }: Cli) -> Result<ExitCode> {
                 .max_blocking_threads(BLOCKING_THREADS)
                 .build()?;
             let context = Context::new(globals)?;
-            return actix_web::rt::System::with_tokio_rt(|| runtime).block_on(dispatch(command, &context));
+            return actix_web::rt::System::with_tokio_rt(|| runtime).block_on(dispatch(*command, &context));
         }
     }
     Ok(ExitCode::SUCCESS)

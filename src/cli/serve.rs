@@ -124,6 +124,7 @@ impl Serve {
             port: address.port(),
             data_dir,
             config_files,
+            chosen_config: context.config.clone(),
         })
         .await?;
         let mut workspaces = String::new();

@@ -6,7 +6,7 @@ use std::{path::PathBuf, sync::Arc};
 use anyhow::{Result, bail, ensure};
 use tempfile::TempDir;
 
-use super::{Context, meter::Meter};
+use super::{Context, litter::remove_at_signal, meter::Meter};
 use crate::{
     actors::Archive,
     client::Controller,
@@ -24,15 +24,15 @@ pub struct From {
 pub struct Source {
     pub log: Controller,
     pub running: bool,
-    /// False for a file that lacks its last line.
-    pub sealed: bool,
+    /// Why a file may hold less than its log did.
+    pub flaw: Option<String>,
     _copy: Option<TempDir>,
 }
 
 /// A log that this process has open. A file's is a copy, which goes with this.
 pub struct Opened {
     pub archive: Arc<Archive>,
-    sealed: bool,
+    flaw: Option<String>,
     copy: Option<TempDir>,
 }
 
@@ -40,15 +40,15 @@ impl From {
     pub async fn connect(&self, context: &Context) -> Result<Source> {
         if self.file.is_none() {
             match context.connect().await {
-                Ok(log) => return Ok(Source { log, running: true, sealed: true, _copy: None }),
+                Ok(log) => return Ok(Source { log, running: true, flaw: None, _copy: None }),
                 Err(error) if context.remote.is_some() => return Err(error),
                 Err(_) => {}
             }
         }
-        let (Opened { archive, sealed, copy }, (near, far)) = (self.open(context, true)?, Wire::pair());
+        let (Opened { archive, flaw, copy }, (near, far)) = (self.open(context, true)?, Wire::pair());
         tokio::spawn(archive.clone().serve(far));
         let log = Controller::over(near, archive.keys.public, archive.secret).await?;
-        Ok(Source { log, running: false, sealed, _copy: copy })
+        Ok(Source { log, running: false, flaw, _copy: copy })
     }
 
     pub fn open(&self, context: &Context, with_key: bool) -> Result<Opened> {
@@ -57,17 +57,24 @@ impl From {
             let key = if with_key { data.host_key()? } else { None };
             return Ok(Opened {
                 archive: Archive::new("A stopped host".into(), store, data, key)?,
-                sealed: true,
+                flaw: None,
                 copy: None,
             });
         };
         ensure!(context.remote.is_none(), "Give --file or --host, not both.");
         let (copy, mut meter) = (TempDir::with_prefix("daymark-")?, Meter::new("Reading"));
+        remove_at_signal(copy.path())?;
         let mut log = Offline::open(copy.path())?;
-        let sealed = log.import(file, |progress| meter.show(progress))?.sealed;
+        let flaw = log.import(file, |progress| meter.show(progress))?.flaw();
         let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let archive = Archive::new(name, Store::start(log, 0)?, DataDir(copy.path().into()), None)?;
-        Ok(Opened { archive, sealed, copy: Some(copy) })
+        Ok(Opened { archive, flaw, copy: Some(copy) })
+    }
+}
+
+impl Source {
+    pub fn whole(&self) -> Result<()> {
+        self.flaw.clone().map_or(Ok(()), |flaw| Err(anyhow::Error::msg(flaw)))
     }
 }
 

@@ -1,7 +1,6 @@
 //! `daymark start` and `daymark open`
 
 use std::{
-    fs::File,
     io::{BufRead, BufReader, Read},
     process::{Command, Stdio},
 };
@@ -16,7 +15,6 @@ use crate::{
     drivers::{folders::resolve_folder, keeper},
     events::access::Grant,
     protocol::{InvitationLink, admin::HostInfo, methods::*},
-    store::create_private,
 };
 
 #[derive(clap::Args)]
@@ -83,11 +81,8 @@ impl Open {
 async fn ensure_host(context: &Context, place: &Place) -> Result<(Controller, HostInfo, bool)> {
     ensure!(context.remote.is_none(), "`start` runs a host on this machine, and takes no --host.");
     let folders: Vec<_> = place.folders.iter().map(|folder| resolve_folder(folder)).collect::<Result<_>>()?;
-    let unusable = || format!("Cannot use the data folder {}", context.data.0.display());
-    create_private(&context.data.0).with_context(unusable)?;
     // Of two that start at once, the second waits here and then finds the first one's host.
-    let turn = File::create(context.data.0.join("start.lock")).with_context(unusable)?;
-    turn.lock().with_context(unusable)?;
+    let turn = context.data.take_turn()?;
 
     let (host, started) = match context.connect().await {
         Ok(host) => (host, false),

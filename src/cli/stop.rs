@@ -1,11 +1,12 @@
 //! `daymark stop` and `daymark restart`
 
 use std::{
+    fs::File,
     io::{IsTerminal, stderr, stdin},
     time::{Duration, Instant},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use serde::Serialize;
 
 use super::{Context, output::printable};
@@ -39,13 +40,11 @@ struct Stopped {
 
 impl Stop {
     pub async fn run(self, context: &Context, restart: bool) -> Result<()> {
-        // The next host would fail on a bad config, and leave none running.
-        if restart && context.remote.is_none() {
-            context.config()?;
-        }
+        // A start or a restart that is under way comes first.
+        drop(turn(context)?);
         let host = context.connect().await?;
         let before = host.ask(HostStatus {}).await?;
-        let interrupted = self.tell(&host, restart, context).await?;
+        let (interrupted, _turn) = self.tell(&host, restart, context).await?;
         let closed = host.closed().await;
         let said = if interrupted.is_empty() {
             String::new()
@@ -53,16 +52,18 @@ impl Stop {
             format!(" It interrupted:\n{}", list(&interrupted))
         };
         if restart {
-            let host = context.reconnect(closed.into()).await?.ask(HostStatus {}).await?;
+            let gone =
+                "The host has not come back. Its terminal, or traces/host.log in its data folder, says why";
+            let host = context.reconnect(closed.into()).await.context(gone)?.ask(HostStatus {}).await?;
             let said = format!("The host is running again at {}.{said}", host.url);
             return context.out.item(&Stopped { host, interrupted }, said);
         }
 
-        // The rendezvous goes last, once agents and terminals have ended.
+        // The lock goes last, with the process.
         let (began, data) = (Instant::now(), &context.data);
         while context.remote.is_none()
             && data.is_open()
-            && data.rendezvous()?.is_some_and(|it| it.pid == before.pid)
+            && data.rendezvous()?.is_none_or(|it| it.pid == before.pid)
         {
             ensure!(
                 began.elapsed() < PATIENCE,
@@ -75,7 +76,12 @@ impl Stop {
     }
 
     /// Returns the turns that this interrupts.
-    async fn tell(&self, host: &Controller, restart: bool, context: &Context) -> Result<Vec<RunningTurn>> {
+    async fn tell(
+        &self,
+        host: &Controller,
+        restart: bool,
+        context: &Context,
+    ) -> Result<(Vec<RunningTurn>, Option<File>)> {
         let (mut feed, mut named) = (host.follow(HostTurns {}).await?, Vec::new());
         loop {
             let turns = feed.expect().await?;
@@ -99,13 +105,18 @@ impl Stop {
                     "The host goes on. --when-idle waits for the turns to end."
                 );
             }
+            let turn = turn(context)?;
             match host.ask(HostStop { restart: Some(restart), if_idle: Some(self.when_idle) }).await {
                 // A turn has begun since, and may be over before the feed would tell of it.
                 Err(error) if error.0.code == Code::Busy => feed = host.follow(HostTurns {}).await?,
-                told => return Ok(told.map(|()| turns)?),
+                told => return Ok(told.map(|()| (turns, turn))?),
             }
         }
     }
+}
+
+fn turn(context: &Context) -> Result<Option<File>> {
+    (context.remote.is_none() && context.data.0.exists()).then(|| context.data.take_turn()).transpose()
 }
 
 fn list(turns: &[RunningTurn]) -> String {

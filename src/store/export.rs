@@ -40,6 +40,8 @@ pub(super) struct End {
     pub position: u64,
     /// Of the lines before this one, without their line ends.
     pub sha256: Key,
+    /// What could not be read, and so is missing.
+    pub faults: Vec<Fault>,
 }
 
 pub struct Export {
@@ -73,7 +75,7 @@ impl Export {
             let Some(recorded) = self.scan.next().await? else {
                 let sha256 = Key(self.sum.take().unwrap_or_default().finalize().into());
                 self.write(
-                    &serde_json::json!({"end": End { events: self.events, position: self.scan.end, sha256 }}),
+                    &serde_json::json!({"end": End { events: self.events, position: self.scan.end, sha256, faults: self.scan.faults.first.clone() }}),
                 )?;
                 break;
             };

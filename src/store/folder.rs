@@ -113,6 +113,14 @@ impl DataDir {
         lock.is_ok_and(|lock| lock.try_lock_shared().is_err())
     }
 
+    /// Blocks until no other command is starting or stopping the host, and holds them off until it is dropped.
+    pub fn take_turn(&self) -> Result<std::fs::File> {
+        let file =
+            disk::create_private(&self.0).and_then(|()| std::fs::File::create(self.0.join("start.lock")));
+        let locked = file.and_then(|file| file.lock().map(|()| file));
+        locked.with_context(|| format!("Cannot use the data folder {}", self.0.display()))
+    }
+
     /// Where a host in the background writes its traces.
     pub fn trace_file(&self) -> PathBuf {
         self.0.join("traces/host.log")

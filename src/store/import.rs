@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     events::{Key, Machine, Revision, StreamId, with_machine},
-    protocol::log::{LoggedEvent, Progress},
+    protocol::log::{Fault, LoggedEvent, Progress},
 };
 
 /// Above the largest event, however JSON escapes it.
@@ -35,6 +35,22 @@ pub struct Imported {
     pub streams: Vec<StreamId>,
     /// Whether it had its last line, which vouches for the others.
     pub sealed: bool,
+    /// Of the log that it was made from.
+    pub faults: Vec<Fault>,
+}
+
+impl Imported {
+    /// Why the file may hold less than its log did.
+    pub fn flaw(&self) -> Option<String> {
+        match self.faults.first() {
+            _ if !self.sealed => Some("The file lacks its last line, so it was cut short or edited.".into()),
+            Some(fault) => Some(format!(
+                "The file is of a damaged log, and lacks what could not be read: {}.",
+                fault.message
+            )),
+            None => None,
+        }
+    }
 }
 
 struct Lines<R> {
@@ -104,6 +120,7 @@ impl Offline {
             None => bail!("it is not the first line of a file from `daymark log export` or `log backup`"),
         };
         let (mut heads, mut position, mut events, mut sealed) = (HashMap::new(), 0, 0, false);
+        let mut faults = Vec::new();
         while let Some(mut line) = lines.next()? {
             ensure!(!sealed, "it comes after the line that ends the file");
             if let Some(end) = line.get_mut("end") {
@@ -112,7 +129,7 @@ impl Offline {
                     (end.events, end.sha256) == (events, Key(lines.before.clone().finalize().into())),
                     "its checksum shows that the lines above it were altered. To replay a file that was edited on purpose, remove this line"
                 );
-                (position, sealed) = (position.max(end.position), true);
+                (position, sealed, faults) = (position.max(end.position), true, end.faults);
             } else {
                 let line = Line::deserialize(line)?;
                 ensure!(line.event.position > position, "its position is not after the one before it");
@@ -126,7 +143,7 @@ impl Offline {
         self.flush()?;
         let mut streams: Vec<_> = heads.into_keys().collect();
         streams.sort();
-        Ok(Imported { header, events, streams, sealed })
+        Ok(Imported { header, events, streams, sealed, faults })
     }
 
     fn store(&mut self, Line { event, digest }: Line, heads: &mut HashMap<StreamId, Revision>) -> Result<()> {

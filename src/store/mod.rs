@@ -141,10 +141,7 @@ impl Store {
 
     /// Fails if events that were acknowledged are gone. To carry on from what is left would repeat work.
     pub fn is_whole(&self) -> Result<()> {
-        let (found, reached) = self.ends;
-        let remedy = "Restore a backup into a new data folder; `daymark log backup` can save what is left";
-        let lost = format!("it ends at position {found}, but had reached {reached}. {remedy}");
-        if found < reached { Err(Error::Damaged(lost)) } else { Ok(()) }
+        check_end(self.ends.0, self.ends.1)
     }
 
     fn last_erasure(&self) -> u64 {
@@ -210,6 +207,12 @@ impl Log for Store {
         let _ = self.writer.send(writer::Job { commit, payloads, done }).await;
         outcome.await.unwrap_or_else(|_| Err(Error::Io("its writer has stopped".into())))
     }
+}
+
+fn check_end(found: u64, reached: u64) -> Result<()> {
+    let remedy = "Restore a backup into a new data folder; `daymark log backup` can save what is left";
+    let lost = format!("it ends at position {found}, but had reached {reached}. {remedy}");
+    if found < reached { Err(Error::Damaged(lost)) } else { Ok(()) }
 }
 
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {

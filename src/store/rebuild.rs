@@ -65,6 +65,9 @@ impl Offline {
             });
             previous = Some(stream);
         }
+        if let Err(lost) = super::check_end(total, self.disk.witnessed()) {
+            faults.note(total + 1, None, lost)?;
+        }
         self.flush().map(|()| faults.report(done, streams))
     }
 

@@ -16,7 +16,7 @@ use uuid::Uuid;
 
 use super::{Recorded, codec, replay::json};
 use crate::{
-    events::{Key, Machine, Time, with_machine},
+    events::{CommandId, Key, Machine, Time, with_machine},
     protocol::{Code, fresh_secret},
 };
 
@@ -43,7 +43,9 @@ impl Redactor {
         });
         recorded.stream.id = self.id(recorded.stream.id);
         recorded.cause.device = recorded.cause.device.map(|device| self.key(&device.0));
-        recorded.cause.command = recorded.cause.command.map(|(id, digest)| (id, self.key(&digest.0)));
+        recorded.cause.command =
+            recorded.cause.command.map(|(id, digest)| (CommandId(self.id(id.0)), self.key(&digest.0)));
+        recorded.cause.origin = recorded.cause.origin.map(|id| CommandId(self.id(id.0)));
         Ok(recorded)
     }
 
@@ -60,7 +62,7 @@ impl Redactor {
         Key::digest(&[&self.0.0, bytes])
     }
 
-    /// So would a workspace's id, which is made from its path.
+    /// So would an id that is made from a path or from an imported prompt.
     fn id(&self, id: Uuid) -> Uuid {
         if id.get_version_num() == 5 { Uuid::new_v5(&id, &self.0.0) } else { id }
     }

@@ -96,6 +96,9 @@ impl Replay {
             sieve: Sieve { stream, kinds, chain: filter.cause.map(|id| [id].into()), filter },
         };
         replay.reach_head().await?;
+        if let Err(lost) = store.is_whole() {
+            replay.scan.faults.note(store.ends.0 + 1, None, lost)?;
+        }
         Ok(replay)
     }
 
@@ -118,7 +121,9 @@ impl Replay {
                     Err(error) => self.scan.faults.note(recorded.position, Some(recorded.stream), error)?,
                 }
             } else if let Some(grown) = self.grown.as_mut().filter(|_| batch.is_empty()) {
-                if !std::mem::replace(&mut self.caught_up, true) {
+                if !self.scan.faults.first.is_empty() {
+                    break;
+                } else if !std::mem::replace(&mut self.caught_up, true) {
                     return Ok(Some(batch));
                 }
                 let _ = grown.changed().await;

@@ -23,7 +23,7 @@ use crate::{
         conversation::{self, Conversation},
         decide,
     },
-    protocol::log::Progress,
+    protocol::log::{Fault, Progress},
 };
 
 /// Where the log is put together, so that the data folder gets all of it or none.
@@ -40,6 +40,8 @@ pub struct Restored {
     pub blocked: usize,
     /// Those that the restored log lets in.
     pub devices: Vec<Admitted>,
+    /// Each stream that the backup has only up to some damage.
+    pub faults: Vec<Fault>,
 }
 
 #[derive(Serialize)]
@@ -90,7 +92,7 @@ pub fn restore(backup: &Path, data: &DataDir, progress: impl FnMut(Progress)) ->
     fs::rename(staging.join("log"), folder.join("log"))?;
     disk::sync(folder)?;
     let (made, host_key) = (imported.header.time, imported.header.host_key.is_some());
-    Ok(Restored { events: imported.events, epoch, made, host_key, blocked, devices })
+    Ok(Restored { events: imported.events, epoch, made, host_key, blocked, devices, faults: imported.faults })
 }
 
 impl Offline {

@@ -35,7 +35,7 @@ pub struct Scan {
 #[derive(Default)]
 pub struct Faults {
     pub streams: HashSet<StreamId>,
-    first: Vec<Fault>,
+    pub first: Vec<Fault>,
 }
 
 impl Faults {

@@ -36,8 +36,13 @@ impl Store {
 
     pub async fn diff(&self, LogDiff { stream, from, to }: LogDiff) -> Result<Vec<StateChange>, Failure> {
         let at = |to| self.state(LogState { stream: stream.clone(), to, fresh: None });
-        let mut changes = Vec::new();
-        compare(String::new(), &at(Some(from)).await?.state, &at(to).await?.state, &mut changes);
+        let (before, mut changes) = (at(Some(from)).await?, Vec::new());
+        if before.revision < from {
+            return Err(
+                Code::NotFound.because(format!("{} ends at revision {}.", before.stream, before.revision))
+            );
+        }
+        compare(String::new(), &before.state, &at(to).await?.state, &mut changes);
         Ok(changes)
     }
 

@@ -58,6 +58,9 @@ async fn start_detaches_and_two_at_once_give_one_host() {
     rig.cli(&["chat", "wait", &id]);
     assert_eq!(rig.field(&["chat", "show", &id, "--last", "1"], "text"), "Done alone");
 
+    rig.configure("lisen = 1");
+    rig.fails(&["restart", "--config", "/dev/null"], &["goes on as it is", "line 2", "`listen`"]);
+    rig.configure(ANY_PORT);
     assert_eq!(rig.cli(&["restart"])[0]["url"], both[0]["url"]);
     assert_eq!(pluck(&rig.cli(&["shell", "--list"]), "id"), [terminal]);
     assert_eq!(rig.field(&["shell", "--list"], "state"), "running");

@@ -117,7 +117,7 @@ async fn a_file_is_read_as_people_save_it_and_refused_if_it_is_altered() {
     ] {
         empty.write("file", &text);
         empty.fails(&["log", "restore", "file"], words);
-        empty.fails(&["log", "verify", "--file", "file"], words);
+        empty.fails(&["log", "export", "--file", "file"], words);
         assert_eq!(files(&empty.path("data")).len(), 0);
     }
     empty.write("file", &without(lines.len() - 1).replace("Harbour", "Edited!"));
@@ -209,7 +209,10 @@ async fn an_unreadable_stream_is_reported_and_the_rest_go_on() {
     }
     rig.fails(&["log", "rebuild"], &words[1..]);
     assert_says(&String::from_utf8_lossy(&rig.run(&["replay"], b"").stdout), &["Fine"]);
-    assert_says(&restored(&rig, "saved").0.text(&["replay"]), &["Fine"]);
+    let (copy, report) = restored(&rig, "saved");
+    assert_eq!(report["faults"][0]["position"], position);
+    assert_says(&copy.text(&["replay"]), &["Fine"]);
+    rig.fails(&["log", "verify", "--file", "saved"], &["damaged log"]);
     rig.serve();
     sound.on(rig.controller().await).turn("say Still fine").await;
     rig.fails(&["chat", "send", &harmed.id, "Hello"], &["damaged"]);

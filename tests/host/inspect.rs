@@ -128,3 +128,20 @@ async fn every_kind_of_actor_has_the_state_that_its_events_give() {
     );
     assert_eq!(rig.cli(&["log", "verify"])[0]["faults"], json!([]));
 }
+
+#[tokio::test]
+async fn a_message_that_waited_in_a_mailbox_does_not_run_once_its_device_is_revoked() {
+    let rig = Rig::start("");
+    let (phone, chat) =
+        (Controller::pair(&string(&rig.ready["invitation"]), "Phone").await.unwrap(), rig.chat().await);
+    let (actor, sender) = (format!("conversation/{}", chat.id), chat.on(phone.clone()));
+    let pauser = pause(&rig, &actor);
+    tokio::spawn(async move { sender.call("chat.send", json!({"text": "say Too late"})).await });
+    until(&chat.host, "actor.watch", json!({"actor": actor}), |it| it[0]["depth"] == 1).await;
+    rig.cli(&["device", "revoke", &phone.device()]);
+
+    assert_says(&rig.text(&["inspect", &actor, "--step"]), &["rejected", "lost its access"]);
+    rig.cli(&["inspect", &actor, "--resume"]);
+    pauser.wait_with_output().unwrap();
+    assert_eq!(pluck(&rig.cli(&["replay", &actor]), "type"), ["ConversationCreated"]);
+}

@@ -5,6 +5,7 @@ use std::{path::Path, sync::Arc};
 use super::{Answer, Call, Feed, Replies, Result, bad, failures::internal};
 use crate::{
     actors::{Host, Stop},
+    config::Config,
     drivers::folders,
     events::{
         StreamId, WorkspaceId,
@@ -95,6 +96,13 @@ impl Answer for HostStatus {
 
 impl Answer for HostStop {
     async fn answer(self, call: &Call) -> Result {
+        if self.restart == Some(true) {
+            // The next host would fail on a bad config, and leave none running.
+            let file = call.host.chosen_config.clone();
+            let loaded =
+                tokio::task::spawn_blocking(move || Config::load(file.as_deref())).await.map_err(internal)?;
+            loaded.map_err(|error| bad(format!("The host goes on as it is. {error:#}")))?;
+        }
         if self.if_idle == Some(true) && !call.host.turns.watch().borrow().is_empty() {
             return Err(Code::Busy.because("A turn is running, so the host goes on."));
         }

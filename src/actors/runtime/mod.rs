@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use crate::{
     events::{Machine, Named, Revision, StreamId},
-    store::{self, Projected},
+    store::{self, Cause, Projected},
 };
 pub use {
     handle::{Handle, Registry},
@@ -42,6 +42,11 @@ pub trait Behaviour: Send + Sized + Unpin + 'static {
     fn new(env: &Self::Env, me: Handle<Self>) -> Self;
 
     fn priority(command: &Command<Self>) -> Priority;
+
+    /// Whether its sender may still give a command, which may have waited since their call was checked.
+    fn admits(&self, _command: &Command<Self>, _cause: Cause, _state: &Self::Machine) -> bool {
+        true
+    }
 
     /// Runs the effects of a durable event. `state` is as of the end of its commit.
     fn react(&mut self, _event: &Event<Self>, _revision: Revision, _state: &Self::Machine) {}
@@ -89,6 +94,8 @@ pub enum Error<R> {
     Rejected(R),
     #[error("That id was already used for something else. Use a new id.")]
     Reused,
+    #[error("This device lost its access while the request waited, so nothing was done.")]
+    Disowned,
     #[error("Too many requests are waiting for {0}. Try again in a moment.")]
     Full(StreamId),
     #[error("The host hit a bug, and the request may or may not have taken effect. Its log has the details.")]

@@ -86,7 +86,9 @@ impl<B: Behaviour> Resident<B> {
 
     pub fn finish(&mut self, fate: Fate) {
         self.mailbox.finish(fate, self.revision());
-        self.stepper.take().zip(self.mailbox.recent.back()).map(|(stepper, past)| stepper.send(past.into()));
+        if let Some((stepper, past)) = self.stepper.take().zip(self.mailbox.recent.back()) {
+            let _ = stepper.send(past.into());
+        }
     }
 
     pub fn wake(&self) {

@@ -169,7 +169,9 @@ fn fate<B: Behaviour>(outcome: &Outcome<B>) -> Fate {
         Ok(Committed { events, .. }) => {
             Fate::Done(events[events.len().saturating_sub(NAMED_EVENTS)..].iter().map(Named::name).collect())
         }
-        Err(error @ (Error::Rejected(_) | Error::Reused)) => Fate::Rejected(error.to_string()),
+        Err(error @ (Error::Rejected(_) | Error::Reused | Error::Disowned)) => {
+            Fate::Rejected(error.to_string())
+        }
         Err(error) => Fate::Dead(error.to_string()),
     }
 }
@@ -197,6 +199,10 @@ impl<B: Behaviour> Core<B> {
             } else {
                 Err(Error::Reused)
             };
+        }
+
+        if !self.behaviour.admits(&command, cause, &self.fold.state) {
+            return Err(Error::Disowned);
         }
 
         // The log keeps milliseconds, and a replay must give the very same state.

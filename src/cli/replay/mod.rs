@@ -8,7 +8,11 @@ use std::io::{IsTerminal, Write, stdout};
 use anyhow::{Context as _, Result, bail, ensure};
 use serde_json::{Value, json};
 
-use super::{Context, output::Output, source::From};
+use super::{
+    Context,
+    output::{Output, printable},
+    source::From,
+};
 use crate::{
     client::Controller,
     drivers::terminal::RESTORE,
@@ -80,8 +84,8 @@ impl Replay {
             return web::serve(context, &source).await;
         }
         let (source, out) = (source.connect(context).await?, &context.out);
-        if !source.sealed {
-            eprintln!("daymark: the file lacks its last line, so it may have been cut short.");
+        if let Some(flaw) = &source.flaw {
+            eprintln!("daymark: {}", printable(flaw));
         }
         let (log, name) = (&source.log, stream.clone().unwrap_or_default());
         if instead.state {

@@ -50,9 +50,13 @@ impl Service {
                     fs::remove_file(&file)?;
                     run(&["systemctl", "--user", "daemon-reload"])?;
                 }
+                let rest = context
+                    .connect()
+                    .await
+                    .map_or("", |_| " A host that it did not start goes on, until `daymark stop`.");
                 context
                     .out
-                    .item(&json!({"file": file, "removed": true}), "The service is stopped and removed.")
+                    .item(&json!({"file": file, "removed": true}), format!("The service is removed.{rest}"))
             }
         }
     }

@@ -1,10 +1,15 @@
 # What a keeper does on the host, on a machine that has none. sshd ends nothing when a session
 # without a terminal closes: it only closes the session's input.
 
-# attend ID: the master's own session. It tells of the machine, and clears up when the link closes.
+# attend LINE ID: the master's own session. It tells of the machine, and clears up when the link closes.
+# Each link of one host's connection has the same LINE.
 attend() {
   scratch=${TMPDIR:-/tmp}
-  scratch=${scratch%/}/daymark-$1
+  line=${scratch%/}/daymark-$1
+  scratch=$line-$2
+  for earlier in "$line"-*; do
+    if [ -O "$earlier" ] && [ ! -L "$earlier" ]; then supersede "$earlier" >/dev/null 2>&1 </dev/null; fi
+  done
   ready
   printf '%s\0' "$(cd -P "$HOME" 2>/dev/null; pwd)" "$PATH" "$scratch"
   exec >/dev/null 2>&1
@@ -12,6 +17,21 @@ attend() {
   [ -O "$scratch" ] || exit
   for run in "$scratch"/*; do release "$run"; done
   rm -rf "$scratch"
+}
+
+# Ends what an earlier link has left running. sshd can take hours to notice a link that went silent.
+supersede() {
+  for run in "$1"/*; do
+    read -r leader <"$run/leader" && read -r relay <"$run/relay" || continue
+    # After a reboot, these numbers are other programs'.
+    ps -A -o pid= -o pgid= -o comm= | grep -Eq "^ *$relay +$leader +(.*/)?cat\$" || continue
+    release "$run"
+    for second in 1 2 3 4 5; do
+      [ -n "$(family "$leader" "${run##*/}" '')" ] || break
+      sleep 1
+    done
+  done
+  rm -rf "$1"
 }
 
 # keep RUN FOLDER FED PROGRAM...: runs a program with what `variables` exports, and with the session's

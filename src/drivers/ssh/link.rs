@@ -78,9 +78,15 @@ impl From<Lost> for Failure {
 
 impl Link {
     /// It stays open until it breaks, or has gone unused for `idle`.
-    pub(super) async fn open(client: Client, login_shell: bool, idle: Duration) -> Result<Weak<Self>> {
+    pub(super) async fn open(
+        client: Client,
+        owner: Uuid,
+        login_shell: bool,
+        idle: Duration,
+    ) -> Result<Weak<Self>> {
         let id = Uuid::new_v4().simple().to_string();
-        let (socket, script) = (format!("ssh-{id}"), Script::from(KEEPER).call(["attend", &id])?);
+        let line = Uuid::new_v5(&owner, client.name.as_bytes()).simple().to_string();
+        let (socket, script) = (format!("ssh-{id}"), Script::from(KEEPER).call(["attend", &line, &id])?);
         let mut master = client.start(&["-oControlMaster=yes", "-S", &socket], script).await?;
 
         let mute = || failed(format!("The shell on {} did not tell its home folder.", client.name));

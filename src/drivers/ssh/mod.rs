@@ -20,6 +20,7 @@ use futures_util::{
     future::{BoxFuture, Shared},
 };
 use parking_lot::Mutex;
+use uuid::Uuid;
 
 use super::environment::Login;
 use crate::{
@@ -47,12 +48,13 @@ pub struct Ssh {
     idle: Duration,
     login: Arc<Login>,
     sockets: PathBuf,
+    owner: Uuid,
     links: Mutex<HashMap<String, Dialling>>,
 }
 
 impl Ssh {
-    /// `sockets` is a folder that only this user can enter.
-    pub fn new(config: &Config, login: Arc<Login>, sockets: PathBuf) -> Arc<Self> {
+    /// `sockets` is a folder that only this user can enter. `owner` tells this host from others that use the same machines.
+    pub fn new(config: &Config, login: Arc<Login>, sockets: PathBuf, owner: Uuid) -> Arc<Self> {
         Arc::new(Self {
             configured: config.ssh.clone(),
             file: config.ssh_config.clone().map(|file| std::path::absolute(&file).unwrap_or(file)),
@@ -60,6 +62,7 @@ impl Ssh {
             idle: config.ssh_idle_seconds,
             login,
             sockets,
+            owner,
             links: Mutex::default(),
         })
     }
@@ -100,7 +103,7 @@ impl Ssh {
             links.retain(|known, dialling| known != name || dialling.peek().is_none());
             let dial = || {
                 let client = Client::new(name, own, self.file.as_deref(), env.clone(), self.sockets.clone());
-                let opening = tokio::spawn(Link::open(client, self.login_shell, self.idle));
+                let opening = tokio::spawn(Link::open(client, self.owner, self.login_shell, self.idle));
                 opening.map(|opened| opened.map_err(failed)?).boxed().shared()
             };
             links.entry(name.into()).or_insert_with(dial).clone()

@@ -12,6 +12,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
 use super::Rig;
@@ -160,6 +161,27 @@ impl Far {
     pub fn open_connections(&self) -> usize {
         let mut lines = self.lines.lock();
         lines.iter_mut().flatten().map(|(_, sshd)| sshd.try_wait().unwrap()).filter(Option::is_none).count()
+    }
+
+    /// Breaks every connection without this machine noticing, until what this returns is dropped.
+    pub fn cut_silently(&self) -> impl Drop + use<> {
+        let first: Vec<_> =
+            self.lines.lock().iter().flatten().map(|(_, sshd)| sshd.id().to_string()).collect();
+        let all = Command::new("ps").args(["-A", "-o", "pid=,ppid=,comm="]).output().unwrap().stdout;
+        let ours = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+            [pid, parent, name]
+                if name.starts_with("sshd") && first.iter().any(|it| it == pid || it == parent) =>
+            {
+                Pid::from_raw(pid.parse().unwrap())
+            }
+            _ => None,
+        };
+        let frozen: Vec<_> = String::from_utf8_lossy(&all).lines().filter_map(ours).collect();
+        let signal =
+            move |signal| frozen.iter().for_each(|&pid| kill_process(pid, signal).unwrap_or_default());
+        signal(Signal::STOP);
+        self.cut();
+        scopeguard::guard((), move |()| signal(Signal::CONT))
     }
 
     /// Breaks every connection.

@@ -139,3 +139,16 @@ async fn where_no_port_is_forwarded_an_agent_works_without_the_tools_and_says_so
     assert_eq!((chat.reply().await, servers(&rig).len()), ("Hello".into(), 0));
     assert_says(&json!(chat.records().await).to_string(), &["no browser", "AllowTcpForwarding"]);
 }
+
+#[tokio::test]
+async fn an_agent_that_outlived_a_silent_drop_is_ended_before_the_next_one_starts() {
+    let rig = start("");
+    let chat = rig.chat().await;
+    chat.send("say Working\nwait never").await;
+    chat.until_record("text", "Working").await;
+    let _silence = rig.far().cut_silently();
+    assert_eq!(chat.rest().await["state"], "interrupted");
+    assert!(is_alive(rig.starts()[0]));
+    chat.turn("say Again").await;
+    assert_eq!((chat.reply().await, is_alive(rig.starts()[0])), ("Again".into(), false));
+}

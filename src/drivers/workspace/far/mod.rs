@@ -38,7 +38,7 @@ pub async fn open(ssh: &Ssh, connection: &str, root: &str, local: &Local) -> Res
     let mut confined = Confined::new(ssh.link(connection).await?, root, &own);
     match confined.run("", &[], &[]).await {
         // A link that broke while it was idle is only found out by using it.
-        Err(_) if confined.link.is_closed() => {
+        _ if confined.link.is_closed() => {
             confined = Confined::new(ssh.link(connection).await?, root, &own);
             confined.run("", &[], &[]).await?
         }

@@ -1,0 +1,23 @@
+//! A temporary copy of the log is private and large, and no destructor runs at Ctrl-C.
+
+use std::{fs, path::Path};
+
+use signal_hook::{
+    consts::{SIGHUP, SIGINT, SIGTERM},
+    iterator::Signals,
+    low_level::emulate_default_handler,
+};
+
+/// From now on, a signal that ends this process removes this file or folder first.
+pub fn remove_at_signal(path: &Path) -> std::io::Result<()> {
+    let (mut signals, path) = (Signals::new([SIGINT, SIGTERM, SIGHUP])?, path.to_owned());
+    let wait = move || {
+        let signal = signals.forever().next().unwrap_or(SIGTERM);
+        // Files may still be appearing in a folder, but not once it has another name.
+        let aside = path.with_added_extension("gone");
+        let _ = fs::rename(&path, &aside)
+            .and_then(|()| fs::remove_dir_all(&aside).or_else(|_| fs::remove_file(&aside)));
+        emulate_default_handler(signal)
+    };
+    std::thread::Builder::new().spawn(wait).map(drop)
+}
