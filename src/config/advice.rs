@@ -57,6 +57,7 @@ fn wrong(line: &str, message: &str) -> String {
         _ if line.contains(['“', '”', '‘', '’']) => {
             "its quotes are curly, and must be straight ones".into()
         }
+        _ if line.contains('\u{a0}') => "it has a no-break space, which must be a plain one".into(),
         _ => message.replace('\n', ", "),
     };
     example(key).map_or(trouble.clone(), |example| format!("{trouble}. For example: {example}"))

@@ -36,13 +36,13 @@ async fn the_turn_reads_interrupted_and_nothing_outlives_the_host() {
 
 /// One sender. What it has not seen acknowledged, it sends again under the same id.
 #[derive(Default)]
-struct Sender {
-    acknowledged: Vec<String>,
+pub struct Sender {
+    pub acknowledged: Vec<String>,
     unanswered: Option<(Uuid, String)>,
 }
 
 impl Sender {
-    async fn send(&mut self, chat: &Chat) -> Result<(), daymark::Error> {
+    pub async fn send(&mut self, chat: &Chat) -> Result<(), daymark::Error> {
         let (id, text) = self.unanswered.get_or_insert_with(|| {
             let id = Uuid::new_v4();
             // One in eight is large enough to be a blob.

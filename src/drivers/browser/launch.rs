@@ -36,6 +36,7 @@ const BROWSERS: [&str; 9] = [
 const HOW_TO_GET: &str = "Install Chromium and its driver on the host: `sudo apt install chromium chromium-driver` on Debian, \
     `sudo dnf install chromium chromedriver` on Fedora, or `brew install --cask google-chrome chromedriver` on macOS. \
     Or name them as `command` and `driver` under [browser] in the host's config.";
+const DRIVER_TRIES: usize = 5;
 const START_TIME: Duration = Duration::from_secs(60);
 /// For the browser to write its cookies out and leave.
 const QUIT_TIME: Duration = Duration::from_secs(5);
@@ -106,17 +107,7 @@ impl Programs {
 
     async fn launch(self, config: &BrowserConfig, folder: &Path) -> Result<Process> {
         let (options, capabilities) = self.capabilities(config, folder)?;
-        let mut command = keeper::command(&[self.driver.as_os_str(), "--port=0".as_ref()]);
-        let mut keeper = command
-            .envs(self.env)
-            .current_dir(folder)
-            .stderr(std::process::Stdio::null())
-            .spawn()
-            .map_err(failed)?;
-        let port = announced_port(&mut keeper)
-            .await
-            .ok_or_else(|| failed("its driver exited before it was ready"))?;
-
+        let (keeper, port) = self.start_driver(folder).await?;
         let address = Url::parse(&format!("http://127.0.0.1:{port}")).map_err(failed)?;
         let client = Net::default().http(&address, START_TIME)?;
         let session = WebDriver::builder(address, capabilities).client(client.clone()).await;
@@ -135,6 +126,19 @@ impl Programs {
             ports: socket.port().into_iter().chain([port]).collect(),
             socket: socket.into(),
         })
+    }
+
+    /// The driver takes a free IPv6 port, and exits if the same IPv4 port happens to be in use.
+    async fn start_driver(&self, folder: &Path) -> Result<(Child, u16)> {
+        for _ in 0..DRIVER_TRIES {
+            let mut command = keeper::command(&[self.driver.as_os_str(), "--port=0".as_ref()]);
+            command.envs(&self.env).current_dir(folder).stderr(std::process::Stdio::null());
+            let mut keeper = command.spawn().map_err(failed)?;
+            if let Some(port) = announced_port(&mut keeper).await {
+                return Ok((keeper, port));
+            }
+        }
+        Err(failed("its driver exited before it was ready"))
     }
 
     /// With the name under which this browser takes and reports its options.

@@ -1,0 +1,146 @@
+//! A power cut and a full disk, on a loop-mounted ext4 image. They need root, so `scripts/faults` runs them.
+
+use std::{collections::HashSet, fs, path::PathBuf, process::Command, time::Duration};
+
+use futures_util::future::join_all;
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use crate::{crashes::Sender, rig::*};
+
+const CUTS: u64 = 100;
+
+/// The disk under a rig's data folder.
+struct Disk(PathBuf);
+
+impl Disk {
+    /// With no journal commit of its own accord, the image changes only when something syncs.
+    const MOUNT: &str = "mount -o loop,commit=3600 image data";
+
+    fn under(rig: &Rig, mebibytes: u32) -> Self {
+        let disk = Self(rig.path(""));
+        disk.run(&format!("truncate -s {mebibytes}M image && mkfs.ext4 -q -m 0 -E lazy_itable_init=0 image && mkdir data && {}", Self::MOUNT));
+        disk
+    }
+
+    fn run(&self, script: &str) {
+        assert!(
+            Command::new("sh").args(["-c", script]).current_dir(&self.0).status().unwrap().success(),
+            "{script}"
+        );
+    }
+
+    /// Keeps what has reached the device, and drops what is only in memory.
+    fn cut(&self) {
+        self.run(&format!(
+            "cp --sparse=always image copy && umount -l data && mv copy image && {}",
+            Self::MOUNT
+        ));
+    }
+}
+
+impl Drop for Disk {
+    fn drop(&mut self) {
+        self.run("umount -l data");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs root: run scripts/faults"]
+async fn power_cuts_lose_nothing_that_was_acknowledged() {
+    let (mut rig, mut random) = (Rig::prepare(""), fastrand::Rng::with_seed(3));
+    let disk = Disk::under(&rig, 400);
+    rig.write("data/unsynced", "lost");
+    disk.cut();
+    assert_eq!(rig.read("data/unsynced"), "", "a cut loses what was not synced");
+
+    // Old enough for sled to have freed segments and used them again.
+    rig.serve();
+    for _ in 0..3 {
+        let old = rig.chat().await;
+        old.turn("many 5000").await;
+        old.call("chat.delete", json!({})).await.unwrap();
+    }
+    let (chats, mut senders) = ([rig.chat().await, rig.chat().await], <[Sender; 2]>::default());
+    let (mut deleted, mut seen) = (HashSet::new(), 0);
+    for _ in 0..CUTS {
+        let (host, doomed) = (rig.controller().await, rig.chat().await);
+        let sending = join_all(senders.iter_mut().zip(&chats).map(async |(sender, chat)| {
+            for _ in 0..9 {
+                sender.send(&chat.on(host.clone())).await?;
+                tokio::time::sleep(Duration::from_millis(15)).await;
+            }
+            Ok::<_, daymark::Error>(())
+        }));
+        let deleting = async {
+            doomed.call("chat.send", json!({"text": "x".repeat(300_000)})).await.ok()?;
+            doomed.call("chat.delete", json!({})).await.ok()?;
+            deleted.insert(doomed.id.clone());
+            seen = host.call::<Value>("log.streams", json!({"stream": "access"})).await.ok()?["position"]
+                .as_u64()?;
+            Some(())
+        };
+        let cutting = async {
+            tokio::time::sleep(Duration::from_micros(random.u64(..300_000))).await;
+            rig.stop(Signal::KILL);
+        };
+        tokio::join!(sending, deleting, cutting);
+        disk.cut();
+        rig.serve();
+        let reached: Value =
+            rig.controller().await.call("log.streams", json!({"stream": "access"})).await.unwrap();
+        assert!(reached["position"].as_u64().unwrap() > seen);
+    }
+
+    rig.cli(&["log", "verify"]);
+    let listed = pluck(&rig.cli(&["chat", "list"]), "id");
+    assert!(!deleted.is_empty() && listed.iter().all(|id| !deleted.contains(id)));
+    for (chat, sender) in chats.iter().zip(&mut senders) {
+        sender.send(&chat.on(rig.controller().await)).await.unwrap();
+        let accepted =
+            rig.cli(&["replay", &format!("conversation/{}", chat.id), "--type", "MessageAccepted"]);
+        assert!(accepted.iter().map(|it| string(&it["data"]["text"])).eq(sender.acknowledged.clone()));
+    }
+    let delivered = pluck(&rig.prompts(), "text");
+    let said: Vec<_> = delivered.iter().filter(|text| text.starts_with("say")).collect();
+    assert_eq!(said.iter().collect::<HashSet<_>>().len(), said.len(), "none reached the agent twice");
+    let acknowledged: usize = senders.iter().map(|it| it.acknowledged.len()).sum();
+    println!("{CUTS} cuts, {acknowledged} messages and {} deletions acknowledged, none lost", deleted.len());
+    rig.stop(Signal::TERM);
+}
+
+#[tokio::test]
+#[ignore = "needs root: run scripts/faults"]
+async fn a_full_disk_refuses_work_keeps_reading_and_recovers() {
+    let mut rig = Rig::prepare("disk_reserve_mib = 16");
+    let disk = Disk::under(&rig, 100);
+    rig.serve();
+    let chat = rig.chat().await;
+    chat.turn("say Before").await;
+
+    // First into the reserve, and then to the last block.
+    for fill in [
+        "fallocate -l $(($(df --output=avail -B1 data | tail -1) - 8000000)) data/much",
+        "cat /dev/zero > data/rest 2>/dev/null; true",
+    ] {
+        disk.run(fill);
+        assert_eq!(
+            chat.call("chat.send", json!({"text": "say Refused"})).await.unwrap_err().code(),
+            "disk_full"
+        );
+        assert_eq!(chat.story().await, ["user: say Before", "agent: Before"]);
+    }
+    // These may use the reserve, so they go on until a write really fails.
+    let invite =
+        || chat.host.call::<Value>("invitation.create", json!({"grant": {"scopes": [], "workspaces": null}}));
+    while invite().await.is_ok() {}
+
+    ["data/much", "data/rest"].iter().for_each(|file| fs::remove_file(rig.path(file)).unwrap());
+    while invite().await.is_err() {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+    chat.turn("say After").await;
+    assert_eq!(chat.story().await, ["user: say Before", "agent: Before", "user: say After", "agent: After"]);
+    rig.cli(&["log", "verify"]);
+    rig.stop(Signal::TERM);
+}
