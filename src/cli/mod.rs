@@ -170,6 +170,13 @@ fn run(Cli { globals, role }: Cli) -> Result<ExitCode> {
         Role::KeepTerminal(keep) => keep.run()?,
         Role::Environment => println!("{}", environment::report()?),
         Role::Command(command) => {
+            // glibc gives each new thread a heap of its own, and each keeps megabytes after a terminal's flood or a replay.
+            #[cfg(target_env = "gnu")]
+            // SAFETY: it takes no pointer, and no other thread is allocating yet.
+            unsafe {
+                libc::mallopt(libc::M_ARENA_MAX, 2)
+            };
+
             let runtime = tokio::runtime::Builder::new_current_thread()
                 .enable_all()
                 .max_blocking_threads(BLOCKING_THREADS)

@@ -56,13 +56,6 @@ pub fn prepare_process(
     let layer = tracing_subscriber::fmt::layer().with_writer(writer).with_ansi(colour).with_target(false);
     tracing_subscriber::registry().with(layer).with(filter).try_init()?;
 
-    // glibc gives each new thread a heap of its own, and each keeps megabytes after a terminal's flood.
-    #[cfg(target_env = "gnu")]
-    // SAFETY: it takes no pointer, and no other thread is allocating yet.
-    unsafe {
-        libc::mallopt(libc::M_ARENA_MAX, 2)
-    };
-
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     let current = current.map(|current| current.max(descriptors.min(maximum.unwrap_or(u64::MAX))));
     let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });

@@ -53,7 +53,8 @@ impl From {
 
     pub fn open(&self, context: &Context, with_key: bool) -> Result<Opened> {
         let Some(file) = &self.file else {
-            let (data, store) = (context.data.clone(), Store::open(context.stopped_log()?, 0)?);
+            let (data, store) =
+                (context.data.clone(), Store::start(Offline::open_to_read(context.stopped_log()?)?, 0)?);
             let key = if with_key { data.host_key()? } else { None };
             return Ok(Opened {
                 archive: Archive::new("A stopped host".into(), store, data, key)?,

@@ -21,7 +21,9 @@ pub const FORMAT: u8 = 1;
 /// make such pages; values of this size do not.
 pub const MAX_VALUE: usize = 4096;
 /// sled's default is 1 GiB.
-const CACHE: u64 = 32 << 20;
+pub const CACHE: u64 = 32 << 20;
+/// For reading the log through once. A page in memory takes about three times what sled counts for it.
+pub const READING_CACHE: u64 = 2 << 20;
 
 pub const LOCK: &str = "lock";
 const LOCK_PATIENCE: Duration = Duration::from_secs(1);
@@ -31,6 +33,7 @@ pub type Row = (Key, Option<Vec<u8>>);
 
 pub struct Disk {
     dir: PathBuf,
+    cache: u64,
     /// The database and a second handle to its file. `None` from a failed write until it is reopened.
     open: Option<(sled::Db, File)>,
     /// Holds the last position that was synced. sled takes damage near its end for a write that a crash
@@ -45,7 +48,7 @@ pub fn format_file(data_dir: &Path) -> PathBuf {
 }
 
 impl Disk {
-    pub fn open(data_dir: &Path) -> Result<Self> {
+    pub fn open(data_dir: &Path, cache: u64) -> Result<Self> {
         let log = data_dir.join("log");
         create_private(&log)?;
         let lock = File::create(data_dir.join(LOCK))?;
@@ -70,7 +73,7 @@ impl Disk {
         }
         let witness =
             File::options().read(true).write(true).create(true).truncate(false).open(log.join("reached"))?;
-        let mut disk = Self { dir: log.join("sled"), open: None, witness, _lock: lock };
+        let mut disk = Self { dir: log.join("sled"), cache, open: None, witness, _lock: lock };
         disk.reopen()?;
         Ok(disk)
     }
@@ -79,7 +82,8 @@ impl Disk {
     pub fn reopen(&mut self) -> Result<()> {
         if self.open.is_none() {
             // With no flusher of its own, sled reaches the disk only in commits, and idles without waking.
-            let db = sled::Config::new().path(&self.dir).cache_capacity(CACHE).flush_every_ms(None).open()?;
+            let db =
+                sled::Config::new().path(&self.dir).cache_capacity(self.cache).flush_every_ms(None).open()?;
             // What recovery found may be in the page cache only, and is about to be shown.
             db.flush()?;
             for entry in fs::read_dir(&self.dir)? {

@@ -7,7 +7,7 @@ use super::{
     blobs::Blobs,
     commit::{ERA, SNAPSHOT_EVERY, row},
     derive::{Derivation, GROWING},
-    disk::{Disk, Row},
+    disk::{CACHE, Disk, READING_CACHE, Row},
     keys::Table,
     scan::Faults,
     view::BATCH_BYTES,
@@ -28,9 +28,16 @@ pub struct Offline {
 }
 
 impl Offline {
-    /// Finishes a rebuild that was cut short.
     pub fn open(data_dir: &Path) -> Result<Self> {
-        Self::recover(data_dir).map_err(|error| match error {
+        Self::with_cache(data_dir, CACHE)
+    }
+
+    pub fn open_to_read(data_dir: &Path) -> Result<Self> {
+        Self::with_cache(data_dir, READING_CACHE)
+    }
+
+    fn with_cache(data_dir: &Path, cache: u64) -> Result<Self> {
+        Self::recover(data_dir, cache).map_err(|error| match error {
             Error::Damaged(what) => Error::Damaged(format!(
                 "{what}, and no position can be read. Restore a backup into a new data folder"
             )),
@@ -38,9 +45,10 @@ impl Offline {
         })
     }
 
-    fn recover(data_dir: &Path) -> Result<Self> {
+    /// Finishes a rebuild that was cut short.
+    fn recover(data_dir: &Path, cache: u64) -> Result<Self> {
         let mut log =
-            Self { disk: Disk::open(data_dir)?, blobs: Blobs::open(data_dir)?, unwritten: Vec::new() };
+            Self { disk: Disk::open(data_dir, cache)?, blobs: Blobs::open(data_dir)?, unwritten: Vec::new() };
         for stream in log.view()?.streams_in(Table::Rebuilding)? {
             match with_machine!(stream.kind, M => log.remake::<M>(stream, &mut |_| ())) {
                 Err(Error::Damaged(what)) => tracing::error!("cannot finish a rebuild: {what}"),
