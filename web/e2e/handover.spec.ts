@@ -103,7 +103,7 @@ test("a phone signs in for opencode across a lost connection, and the password i
   const conversation = page.url().split("/").at(-1) ?? "";
   const printed = async (...args: string[]) => JSON.stringify(await host.cli(...args));
   const records = {
-    "the log export": await printed("replay"),
+    "the log export": await printed("log", "export"),
     "the transcript": await printed("chat", "export", conversation),
     "the model's requests": JSON.stringify(opencode.requests()),
     "the phone's page": await page.content(),

@@ -33,6 +33,8 @@ test("a keyboard leaves the page its scale, and what was pressed in view", () =>
   const view = reveal({ ...whole, page: PHONE, stage, room: roomFor(stage, PHONE, true) }, { x: 0, y: 450 });
   expect(toPage(view, { x: 10, y: 100 })).toEqual({ x: 10, y: 450, inside: true });
   expect(roomFor(stage, PHONE, false)).toBe(stage);
+  const underATallerBar = { ...PHONE, height: PHONE.height - 11 };
+  expect(roomFor(underATallerBar, PHONE, true)).toBe(underATallerBar);
 });
 
 test("a picture from before a resize is not stretched, and a smaller copy stands for its page", () => {

@@ -62,9 +62,12 @@ export function scroll(view: View, by: Point): { view: View; rest: Point } {
 /** Brings a point of the page as near to the middle of the stage's height as it can go. */
 export const reveal = (view: View, { y }: Point) => settle({ ...view, y: view.stage.height / 2 - y * scaleOf(view) });
 
-/** A stage that only loses height during typing is under a keyboard, and will get it back. */
+/** No keyboard is lower than this. The bars around a stage grow by less as their words change. */
+const KEYBOARD = 120;
+
+/** A stage that loses that much height during typing is under a keyboard, and will get it back. */
 export const roomFor = (stage: Size, room: Size, typing: boolean): Size =>
-  typing && stage.width === room.width && stage.height < room.height ? room : stage;
+  typing && stage.width === room.width && stage.height < room.height - KEYBOARD ? room : stage;
 
 /** The page that a picture is of. Just after a resize, the browser gives an old picture with the new size. */
 export function pictured(said: Size, { width, height }: Size): Size {
