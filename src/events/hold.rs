@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommandId, ConversationId, DeviceId, Draft, HoldId, Kind, Machine, Stamp, StreamId};
+use super::{CommandId, ConversationId, DeviceId, Draft, HoldId, Kind, Machine, Revision, Stamp, StreamId};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Hold {
@@ -36,12 +36,15 @@ pub enum Command {
     Take { holder: Holder, resume: Option<HoldId> },
     /// Ends that hold, or with no `id` any.
     Release { id: Option<HoldId>, reason: Reason },
+    /// Erases the past holds, unless one lasts or the stream has moved on from that revision.
+    Expire { through: Revision },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 pub enum Event {
     HoldTaken { holder: Holder },
     HoldReleased { id: HoldId, reason: Reason },
+    HoldsExpired { through: Revision },
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -69,7 +72,10 @@ impl Machine for Hold {
             (Command::Release { id, reason }, Some(had)) if id.is_none_or(|id| id == had.id) => {
                 hold.emit(Event::HoldReleased { id: had.id, reason });
             }
-            (Command::Release { .. }, _) => {}
+            (Command::Expire { through }, None) if through == hold.revision() => {
+                hold.emit(Event::HoldsExpired { through });
+            }
+            (Command::Release { .. } | Command::Expire { .. }, _) => {}
         }
         Ok(())
     }
@@ -77,7 +83,7 @@ impl Machine for Hold {
     fn evolve(&mut self, event: &Event, _: Stamp) {
         self.holder = match event {
             Event::HoldTaken { holder } => Some(holder.clone()),
-            Event::HoldReleased { .. } => None,
+            Event::HoldReleased { .. } | Event::HoldsExpired { .. } => None,
         };
     }
 
@@ -87,6 +93,10 @@ impl Machine for Hold {
 
     fn recovery(&self) -> Option<Command> {
         self.holder.as_ref().map(|_| Command::Release { id: None, reason: Reason::HostEnded })
+    }
+
+    fn erases(event: &Event) -> bool {
+        matches!(event, Event::HoldsExpired { .. })
     }
 }
 
@@ -131,6 +141,18 @@ mod tests {
             ])
             .when(Command::Release { id: Some(id(1)), reason: Reason::Unwatched })
             .then([]);
+    }
+
+    #[test]
+    fn only_holds_that_are_over_and_were_seen_to_be_expire() {
+        given::<Hold>([take(1, 1, None)])
+            .when(Command::Expire { through: 1 })
+            .then([])
+            .and(Command::Release { id: None, reason: Reason::HandedBack })
+            .when(Command::Expire { through: 1 })
+            .then([])
+            .when(Command::Expire { through: 2 })
+            .then([Event::HoldsExpired { through: 2 }]);
     }
 
     #[test]

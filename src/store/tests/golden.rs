@@ -128,7 +128,7 @@ fn hold() -> Vec<hold::Event> {
     };
     let releases = [HandedBack, Unwatched, Resumed, BrowserEnded, HostEnded]
         .map(|reason| HoldReleased { id: holder.id, reason });
-    releases.into_iter().chain([HoldTaken { holder }]).collect()
+    releases.into_iter().chain([HoldsExpired { through: 300 }, HoldTaken { holder }]).collect()
 }
 
 fn tunnel() -> Vec<tunnel::Event> {
