@@ -25,6 +25,7 @@ use super::{
     methods::Receipts,
     notifier::{MAX_PENDING, Notifier},
     requests::Requests,
+    retention::RetentionActor,
     runtime::{Actors, Registry},
     terminal::{self, TerminalActor},
     tools::Passes,
@@ -39,14 +40,13 @@ use crate::{
         agents::Agents, browser::Browsers, environment::Login, net::Net, push::Push, ssh::Ssh,
         terminal::Terminals, workspace::Local,
     },
-    events::{self, DeviceId, Key, Kind, StreamId, TransferId, access::Access, catalogue::Catalogue},
+    events::{self, DeviceId, Kind, StreamId, access::Access, catalogue::Catalogue},
     protocol::{noise::Keypair, terminal::TerminalState},
     store::{Log, Store, folder::DataDir},
 };
 
 /// For each step of shutting down. Whatever is left is recovered by the next start.
 const SHUTDOWN_STEP: Duration = Duration::from_secs(3);
-const EXPIRY_CHECK: Duration = Duration::from_secs(600);
 
 pub struct Setup {
     pub store: Store,
@@ -93,6 +93,7 @@ pub struct Host {
     pub(super) catalogue_actors: Arc<Registry<CatalogueActor>>,
     pub(super) conversations: Arc<Registry<ConversationActor>>,
     pub(super) holds: Arc<Registry<HoldActor>>,
+    pub(super) retention: Arc<Registry<RetentionActor>>,
     pub(super) terminals: Arc<Registry<TerminalActor>>,
     pub(super) transfers: Arc<Registry<TransferActor>>,
     pub(super) tunnels: Arc<Registry<TunnelActor>>,
@@ -196,6 +197,7 @@ impl Host {
             access_actors: Registry::new(log.clone(), env),
             catalogue_actors: Registry::new(log.clone(), catalogued),
             conversations,
+            retention: Registry::new(log.clone(), ()),
             terminals: Registry::new(
                 log.clone(),
                 terminal::Env { terminals, workspaces: workspaces.clone() },
@@ -223,6 +225,7 @@ impl Host {
         stream::iter(unfinished).for_each_concurrent(64, |stream| host.recover(stream)).await;
         let host = Arc::new(host);
         tokio::spawn(host.clone().expire_uploads());
+        tokio::spawn(host.clone().expire_streams());
         if host.config.keep_awake {
             tokio::spawn(host.turns.clone().keep_awake());
         }
@@ -255,19 +258,6 @@ impl Host {
         Ok(())
     }
 
-    async fn expire_uploads(self: Arc<Self>) {
-        let life = self.config.upload_expiry_seconds;
-        loop {
-            for (id, _) in
-                self.store.read(|view| view.listed::<Key>(Kind::Transfer)).await.unwrap_or_default()
-            {
-                let expire = events::transfer::Command::Expire { before: chrono::Utc::now() - life };
-                let _ = self.transfers.get(TransferId(id)).tell(expire).await;
-            }
-            tokio::time::sleep(life.min(EXPIRY_CHECK)).await;
-        }
-    }
-
     /// `None` for a kind that only a hub has.
     pub(super) fn actors(&self, kind: Kind) -> Option<Arc<dyn Actors>> {
         Some(match kind {
@@ -275,6 +265,7 @@ impl Host {
             Kind::Catalogue => self.catalogue_actors.clone(),
             Kind::Conversation => self.conversations.clone(),
             Kind::Hold => self.holds.clone(),
+            Kind::Retention => self.retention.clone(),
             Kind::Terminal => self.terminals.clone(),
             Kind::Transfer => self.transfers.clone(),
             Kind::Tunnel => self.tunnels.clone(),

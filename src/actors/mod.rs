@@ -11,6 +11,7 @@ mod host;
 mod methods;
 mod notifier;
 mod requests;
+mod retention;
 pub mod runtime;
 mod surroundings;
 mod terminal;

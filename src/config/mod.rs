@@ -41,6 +41,8 @@ pub struct Config {
     #[serde(deserialize_with = "seconds")]
     pub upload_expiry_seconds: Duration,
     #[serde(deserialize_with = "seconds")]
+    pub stream_expiry_seconds: Duration,
+    #[serde(deserialize_with = "seconds")]
     pub tool_call_seconds: Duration,
     #[serde(deserialize_with = "some_path")]
     pub ssh_config: Option<PathBuf>,
@@ -111,6 +113,7 @@ impl Default for Config {
             disk_reserve_mib: 64,
             terminal_window_mib: 16,
             upload_expiry_seconds: Duration::from_secs(24 * 3600),
+            stream_expiry_seconds: Duration::from_secs(30 * 24 * 3600),
             tool_call_seconds: Duration::from_secs(240),
             ssh_config: None,
             ssh_idle_seconds: Duration::from_secs(300),

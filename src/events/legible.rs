@@ -8,6 +8,7 @@ use super::{
     conversation::{self, Conversation, Report, Status},
     hold::Hold,
     relay::Relay,
+    retention::Retention,
     terminal::{self, Terminal},
     transfer::{self, Transfer},
     tunnel::Tunnel,
@@ -37,6 +38,7 @@ pub trait Legible: Machine {
 impl Legible for Access {}
 impl Legible for Catalogue {}
 impl Legible for Relay {}
+impl Legible for Retention {}
 
 impl Legible for Account {
     fn caption(&self) -> String {

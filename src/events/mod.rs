@@ -12,6 +12,7 @@ pub mod hold;
 mod ids;
 mod legible;
 pub mod relay;
+pub mod retention;
 mod stream;
 pub mod terminal;
 #[cfg(test)]
@@ -95,7 +96,7 @@ macro_rules! with_machine {
     ($kind:expr, $machine:ident => $body:expr) => {
         with_machine!($kind, $machine => $body;
             access::Access, account::Account, catalogue::Catalogue, conversation::Conversation, hold::Hold,
-            relay::Relay, terminal::Terminal, transfer::Transfer, tunnel::Tunnel)
+            relay::Relay, retention::Retention, terminal::Terminal, transfer::Transfer, tunnel::Tunnel)
     };
     ($kind:expr, $machine:ident => $body:expr; $($module:ident::$name:ident),*) => {
         match $kind {

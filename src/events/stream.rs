@@ -38,6 +38,8 @@ pub enum Kind {
     // These are in a hub's log.
     Account = 7,
     Relay = 8,
+    /// In a host's log.
+    Retention = 9,
 }
 
 /// `conversation/ID`, or just `access` for a kind that has a single stream.
@@ -50,6 +52,8 @@ pub struct StreamId {
 impl StreamId {
     pub const ACCESS: Self = Self { kind: Kind::Access, id: Uuid::nil() };
     pub const CATALOGUE: Self = Self { kind: Kind::Catalogue, id: Uuid::nil() };
+    pub const RETENTION: Self = Self { kind: Kind::Retention, id: Uuid::nil() };
+    const SINGLE: [Self; 3] = [Self::ACCESS, Self::CATALOGUE, Self::RETENTION];
 
     pub fn hold(workspace: WorkspaceId) -> Self {
         Self { kind: Kind::Hold, id: workspace.0 }
@@ -94,13 +98,13 @@ impl From<TransferId> for StreamId {
 
 impl fmt::Display for StreamId {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if self.id.is_nil() { self.kind.fmt(f) } else { write!(f, "{}/{}", self.kind, self.id) }
+        if Self::SINGLE.contains(self) { self.kind.fmt(f) } else { write!(f, "{}/{}", self.kind, self.id) }
     }
 }
 
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "`{0:.100}` is not the name of a stream; use access, catalogue, or a kind and an id such as conversation/ID"
+    "`{0:.100}` is not the name of a stream; use access, catalogue, retention, or a kind and an id such as conversation/ID"
 )]
 pub struct NotAStream(String);
 
@@ -109,7 +113,7 @@ impl FromStr for StreamId {
 
     fn from_str(name: &str) -> Result<Self, NotAStream> {
         let many = |(kind, id): (&str, &str)| Some(Self { kind: kind.parse().ok()?, id: id.parse().ok()? });
-        let single = || [Self::ACCESS, Self::CATALOGUE].into_iter().find(|one| one.to_string() == name);
+        let single = || Self::SINGLE.into_iter().find(|one| one.to_string() == name);
         name.split_once('/').map_or_else(single, many).ok_or_else(|| NotAStream(name.into()))
     }
 }

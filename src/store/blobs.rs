@@ -50,11 +50,14 @@ impl Blobs {
         }
     }
 
-    pub fn erase(&self, stream: StreamId) -> Result<()> {
-        match fs::remove_dir_all(self.dir(stream)) {
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
-            _ => Ok(disk::sync(&self.0)?),
+    pub fn erase(&self, streams: &[StreamId]) -> Result<()> {
+        for &stream in streams {
+            match fs::remove_dir_all(self.dir(stream)) {
+                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
+                _ => {}
+            }
         }
+        Ok(disk::sync(&self.0)?)
     }
 
     /// Bytes that this user may still write to the log's disk.

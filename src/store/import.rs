@@ -16,10 +16,12 @@ use super::{
     Cause, Recorded, codec,
     commit::row,
     envelope::Envelope,
+    expiry::expired_by,
     export::{End, Header, Line, VERSION},
     fold::check_sequence,
     keys::Table,
     rebuild::Offline,
+    sweep::tombstone,
 };
 use crate::{
     events::{Key, Machine, Revision, StreamId, with_machine},
@@ -161,12 +163,28 @@ impl Offline {
         let recorded = Recorded { position, stream, revision, time, cause, payload };
         ensure!(revision <= position, "its revision is larger than its position");
         check_sequence(&recorded, heads.insert(stream, revision).unwrap_or(0), erases)?;
+        for (expired, _) in expired_by(stream, &recorded.payload)? {
+            if let Some(head) = heads.remove(&expired) {
+                self.discard(expired, head)?;
+            }
+        }
 
         let payload = self.blobs.stow(stream, recorded.payload)?;
         let mut rows = Envelope { position, stream, revision, time, cause, payload }.to_rows()?.to_vec();
         if erases {
-            rows.extend(super::writer::tombstone(stream, revision - 1)?);
+            rows.extend(tombstone(stream, revision - 1)?);
         }
         Ok(self.write(rows)?)
+    }
+
+    /// Removes what the file has of a stream that expired while it was being written.
+    fn discard(&mut self, stream: StreamId, head: Revision) -> Result<()> {
+        let mut rows = tombstone(stream, head)?.to_vec();
+        while !rows.is_empty() {
+            self.write(rows)?;
+            self.flush()?;
+            rows = self.view()?.sweep()?;
+        }
+        Ok(())
     }
 }

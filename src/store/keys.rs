@@ -16,7 +16,7 @@ pub enum Table {
     Events = b'e',
     /// Position: the stream and revision.
     Positions = b'p',
-    /// Stream: the last revision that its tombstone erased.
+    /// Stream: the last revision that its tombstone erased. An expired stream has it only until it is swept.
     Erased = b'x',
     /// Stream: present until what its tombstone erased has been swept away.
     Sweeping = b'z',

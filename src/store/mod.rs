@@ -6,6 +6,7 @@ mod commit;
 mod derive;
 mod disk;
 mod envelope;
+mod expiry;
 pub mod export;
 mod fold;
 pub mod folder;
@@ -19,6 +20,7 @@ pub mod replay;
 pub mod restore;
 pub mod scan;
 pub mod states;
+mod sweep;
 #[cfg(test)]
 mod tests;
 pub mod transcript;
@@ -199,12 +201,16 @@ impl Log for Store {
         if !commit.essential && shared.blobs.free_space()? < shared.reserve {
             return Err(Error::DiskFull);
         }
+        let mut expired = Vec::new();
+        for event in &events {
+            expired.extend(expiry::expired_by(stream, event)?);
+        }
         let bulky = events.iter().any(|event| blobs::is_bulky(event));
         let stow = move || events.into_iter().map(|event| shared.blobs.stow(stream, event)).collect();
         let payloads = if bulky { blocking(stow).await? } else { stow()? };
 
         let (done, outcome) = oneshot::channel();
-        let _ = self.writer.send(writer::Job { commit, payloads, done }).await;
+        let _ = self.writer.send(writer::Job { commit, payloads, expired, done }).await;
         outcome.await.unwrap_or_else(|_| Err(Error::Io("its writer has stopped".into())))
     }
 }

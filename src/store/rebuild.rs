@@ -63,6 +63,10 @@ impl Offline {
         let (total, mut faults) = (self.view()?.position()?, Faults::default());
         let (mut done, mut streams, mut previous) = (0, 0, None);
         while let Some(stream) = self.view()?.stream_after(previous)? {
+            previous = Some(stream);
+            if self.view()?.is_empty(stream)? {
+                continue;
+            }
             let mut advance = |events| {
                 done += events;
                 progress(Progress { done, total });
@@ -71,7 +75,6 @@ impl Offline {
                 Ok(_) => streams += self.remake::<M>(stream, &mut advance).map(|()| 1)?,
                 Err((position, error)) => faults.note(position, Some(stream), error)?,
             });
-            previous = Some(stream);
         }
         if let Err(lost) = super::check_end(total, self.disk.witnessed()) {
             faults.note(total + 1, None, lost)?;

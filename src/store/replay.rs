@@ -198,6 +198,9 @@ impl Store {
                 Ok((view.erased(stream)? + 1, head, view.envelope(stream, head).ok()))
             };
             let (first, revision, last) = self.read(bounds).await?;
+            if first > revision {
+                continue;
+            }
             let caption = with_machine!(stream.kind, M => Fold::<M>::load(self, stream).await.map(|it| it.state.caption()));
             streams.push(StreamInfo {
                 stream: stream.to_string(),
@@ -216,8 +219,9 @@ impl Store {
     /// A stream by its name, in which the beginning of an id will do.
     pub async fn existing(&self, name: &str) -> Result<StreamId, Failure> {
         let unknown = || {
-            Code::NotFound
-                .because(format!("The log has no stream {name:.100}. `daymark replay --streams` lists them."))
+            Code::NotFound.because(format!(
+                "The log has no stream {name:.100}, or it has expired. `daymark replay --streams` lists them."
+            ))
         };
         let (first, last) =
             StreamId::beginning_with(name).map_err(|error| Code::BadRequest.because(error))?;
@@ -231,6 +235,7 @@ impl Store {
             (None, _) => Err(unknown()),
             (Some(first), Some(last)) if first != last => Err(Code::BadRequest
                 .because(format!("More than one stream begins with {name}. Give more of its id."))),
+            (Some(stream), _) if self.read(move |view| view.is_empty(stream)).await? => Err(unknown()),
             (Some(stream), _) => Ok(stream),
         }
     }

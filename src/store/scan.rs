@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use super::{
     Error, Recorded, Result, Store, View,
     envelope::{Envelope, Payload},
+    expiry::expired_by,
     fold::check_sequence,
     keys::{self, Table},
     view::BATCH_EVENTS,
@@ -117,7 +118,7 @@ impl Scan {
             // Without its index, the order of what follows is unknown.
             Err(error) => self.after = self.faults.note(after + 1, None, error).map(|()| end)?,
         }
-        // A deletion has taken events that were yet to be read, so its tombstone must be read too.
+        // A deletion or an expiry has taken events that were yet to be read, so its tombstone must be read too.
         if self.heads.is_some() {
             self.end = self.end.max(self.store.last_erasure());
         }
@@ -131,7 +132,8 @@ impl Scan {
             Payload::Inline(payload) => Recorded { position, stream, revision, time, cause, payload },
             Payload::Blob { .. } => {
                 let fill = move |view: &View| {
-                    (revision > view.erased(stream)?).then(|| view.fill(envelope)).transpose()
+                    let kept = view.erased(stream)? + 1..=view.head(stream)?;
+                    kept.contains(&revision).then(|| view.fill(envelope)).transpose()
                 };
                 let Some(recorded) = self.store.read(fill).await? else {
                     self.pending.retain(|entry| entry.1 != stream);
@@ -144,6 +146,9 @@ impl Scan {
         if let Some(heads) = &mut self.heads {
             let erases = with_machine!(stream.kind, M => M::erases(&recorded.event()?));
             check_sequence(&recorded, heads.insert(stream, revision).unwrap_or(0), erases)?;
+            for (expired, _) in expired_by(stream, &recorded.payload)? {
+                heads.remove(&expired);
+            }
         }
         Ok(Some(recorded))
     }

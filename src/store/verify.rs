@@ -110,6 +110,9 @@ impl<M: Projected> Audit<M> {
     /// Checks one batch of events and, if that reaches the head, all that depends on the head. True once it has.
     fn proceed(&mut self, view: &View, stored: usize) -> Result<bool> {
         let (stream, after) = (self.derivation.fold.stream, self.derivation.fold.revision);
+        if view.is_empty(stream)? {
+            return Ok(true);
+        }
         let differs = |what, revision| {
             Error::Damaged(format!("{what} differs from the events, which `daymark log rebuild` mends"))
                 .at(stream, revision)

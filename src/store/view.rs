@@ -24,10 +24,15 @@ pub struct View<'a> {
 }
 
 impl View<'_> {
-    /// The revision of a stream's last event.
+    /// The revision of a stream's last event. An expired stream keeps it until it is swept, and so takes no commit.
     pub fn head(&self, stream: StreamId) -> Result<Revision> {
         let last = self.db.scan_prefix(Table::Events.at(stream)).keys().next_back().transpose()?;
-        last.map_or(Ok(0), |key| keys::last_number(&key))
+        last.map_or_else(|| self.erased(stream), |key| keys::last_number(&key))
+    }
+
+    /// Whether a stream has expired, or never was.
+    pub(super) fn is_empty(&self, stream: StreamId) -> Result<bool> {
+        Ok(self.head(stream)? == self.erased(stream)?)
     }
 
     /// The position of the log's last event.

@@ -9,23 +9,30 @@ use std::{
 use tokio::sync::{mpsc, oneshot};
 
 use super::{
-    Cause, Commit, Error, Receipt, Result, Shared, View,
+    Cause, Commit, Error, Result, Shared, View,
     commit::{ERA, row},
     disk::{Disk, MAX_VALUE, Row},
     envelope::{Envelope, Payload},
-    keys::{self, Table},
+    expiry::Head,
+    keys::Table,
+    sweep::tombstone,
 };
-use crate::events::{Revision, StreamId};
 
 const MAX_GROUP: usize = 512;
-/// Keys of one table that a sweep removes between two groups.
-const SWEEP_STEP: usize = 2048;
 const REOPEN_PAUSE: Duration = Duration::from_millis(250);
 
 pub struct Job {
     pub commit: Commit,
     pub payloads: Vec<Payload>,
+    /// The other streams that the commit is the tombstone of.
+    pub expired: Vec<Head>,
     pub done: oneshot::Sender<Result<()>>,
+}
+
+impl Job {
+    fn erases(&self) -> bool {
+        self.commit.erases.is_some() || !self.expired.is_empty()
+    }
 }
 
 pub fn start(shared: Arc<Shared>, mut jobs: mpsc::Receiver<Job>) -> Result<()> {
@@ -41,8 +48,7 @@ pub fn start(shared: Arc<Shared>, mut jobs: mpsc::Receiver<Job>) -> Result<()> {
 
             let mut disk = shared.disk.write();
             let outcomes = shared.commit(&mut disk, &mut group);
-            let troubled =
-                outcomes.iter().any(Result::is_err) || group.iter().any(|job| job.commit.erases.is_some());
+            let troubled = outcomes.iter().any(Result::is_err) || group.iter().any(Job::erases);
             let tidied = if settled && !troubled { Ok(true) } else { shared.tidy(&mut disk) };
             parking_lot::RwLockWriteGuard::unlock_fair(disk);
 
@@ -72,15 +78,16 @@ impl Shared {
                 if view.head(stream)? != expected || !streams.insert(stream) {
                     return Err(Error::Conflict { stream, expected });
                 }
-                let count = job.payloads.len() as u64;
+                let (count, expiry) = (job.payloads.len() as u64, view.expire(&job.expired)?);
                 rows.extend(view.stage(&mut job.commit, std::mem::take(&mut job.payloads), position)?);
+                rows.extend(expiry);
                 position += count;
                 Ok(())
             };
             let outcomes: Vec<_> = group.iter_mut().map(stage).collect();
             if !rows.is_empty() {
                 rows.push(row(Table::Head.key(), &position)?);
-                if group.iter().any(|job| job.commit.erases.is_some()) {
+                if group.iter().any(Job::erases) {
                     self.last_erasure.store(position, Ordering::Relaxed);
                 }
                 disk.write(rows)?;
@@ -94,14 +101,8 @@ impl Shared {
     /// Reopens the disk after a failure, and sweeps one step. True when nothing is left to do.
     fn tidy(&self, disk: &mut Disk) -> Result<bool> {
         disk.reopen()?;
-        let view = View { db: disk.db()?, blobs: &self.blobs };
-        let Some(&stream) = view.streams_in(Table::Sweeping)?.first() else { return Ok(true) };
-        self.blobs.erase(stream)?;
-        let mut rows = view.erasable(stream)?;
-        if rows.is_empty() {
-            rows.push((Table::Sweeping.at(stream), None));
-        }
-        disk.write(rows).map(|()| false)
+        let rows = View { db: disk.db()?, blobs: &self.blobs }.sweep()?;
+        if rows.is_empty() { Ok(true) } else { disk.write(rows).map(|()| false) }
     }
 
     /// Also after a failure, since the commit may turn out to be there.
@@ -114,11 +115,6 @@ impl Shared {
             let _ = self.listed.send(commit.stream);
         }
     }
-}
-
-/// With these rows, readers skip the erased events. Removing them can take many steps.
-pub(super) fn tombstone(stream: StreamId, through: Revision) -> Result<[Row; 2]> {
-    Ok([row(Table::Erased.at(stream), &through)?, row(Table::Sweeping.at(stream), &())?])
 }
 
 impl View<'_> {
@@ -148,32 +144,5 @@ impl View<'_> {
             return Err(Error::Io(format!("a projection of {stream} is over {MAX_VALUE} bytes")));
         }
         Ok(rows)
-    }
-
-    /// The next removals that a stream's tombstone calls for.
-    fn erasable(&self, stream: StreamId) -> Result<Vec<Row>> {
-        let (through, events, receipts) =
-            (self.erased(stream)?, Table::Events.at(stream), Table::Receipts.at(stream));
-        let mut rows = Vec::new();
-        for entry in self.db.range(events.clone()..=events.clone().number(through)).take(SWEEP_STEP) {
-            let (key, sealed) = entry?;
-            rows.push((events.clone().number(keys::last_number(&key)?), None));
-            // Damage must not stop a deletion. A position left behind is skipped as erased.
-            rows.extend(
-                Envelope::unseal(&sealed).map(|it| (Table::Positions.key().number(it.position), None)),
-            );
-        }
-        for entry in self.scan::<Receipt>(receipts.clone()..receipts.end()).take(SWEEP_STEP) {
-            let (key, receipt) = entry?;
-            rows.extend((receipt.through <= through).then(|| (key.as_ref().into(), None)));
-        }
-        for table in [Table::Pieces, Table::Messages, Table::Attachments] {
-            rows.extend(self.removals(table.at(stream), SWEEP_STEP)?);
-        }
-        Ok(rows)
-    }
-
-    pub(super) fn removals(&self, prefix: keys::Key, limit: usize) -> Result<Vec<Row>> {
-        self.db.scan_prefix(prefix).keys().take(limit).map(|key| Ok((key?.as_ref().into(), None))).collect()
     }
 }

@@ -8,6 +8,7 @@ mod backups;
 mod browser;
 mod crashes;
 mod delegation;
+mod expiry;
 mod faults;
 mod files;
 mod git;

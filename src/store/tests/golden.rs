@@ -131,6 +131,10 @@ fn hold() -> Vec<hold::Event> {
     releases.into_iter().chain([HoldsExpired { through: 300 }, HoldTaken { holder }]).collect()
 }
 
+fn retention() -> Vec<retention::Event> {
+    vec![retention::Event::StreamsExpired { kind: Kind::Tunnel, through: [(UUID, 300)].into() }]
+}
+
 fn tunnel() -> Vec<tunnel::Event> {
     vec![
         tunnel::Event::TunnelOpened { device: KEY },
@@ -321,6 +325,7 @@ fn events_keep_their_bytes() {
         events(&hold()),
         events(&account()),
         events(&relay()),
+        events(&retention()),
         variants::<account::Method>(),
         variants::<relay::Party>(),
         variants::<transfer::Ending>(),
@@ -378,6 +383,7 @@ fn states_keep_their_bytes_within_a_layout() {
         line(&state::<hold::Hold>(&hold())),
         line(&state::<account::Account>(&account())),
         line(&state::<relay::Relay>(&relay())),
+        line(&state::<retention::Retention>(&retention())),
     ];
     assert_golden(&format!("tests/golden/states-{LAYOUT}.txt"), &lines.concat());
 }

@@ -1,5 +1,6 @@
 //! The store against a real folder.
 
+mod expiry;
 mod golden;
 mod rebuilding;
 mod transcripts;

@@ -25,7 +25,7 @@ fn rows(view: &View) -> Vec<(sled::IVec, sled::IVec)> {
 }
 
 /// Once the writer has let go of the log.
-fn offline(Bench { store, dir, .. }: Bench) -> (Offline, TempDir) {
+pub(super) fn offline(Bench { store, dir, .. }: Bench) -> (Offline, TempDir) {
     let shared = Arc::downgrade(&store.shared);
     drop(store);
     while shared.strong_count() > 0 {

@@ -1,6 +1,15 @@
 // What to call streams, actors and devices.
 
-import { ArrowUpDown, Cable, FolderTree, Globe, KeyRound, MessageSquare, SquareTerminal } from "lucide-react";
+import {
+  ArrowUpDown,
+  Cable,
+  FolderTree,
+  Globe,
+  Hourglass,
+  KeyRound,
+  MessageSquare,
+  SquareTerminal,
+} from "lucide-react";
 import { createContext, useContext } from "react";
 import { t } from "../i18n";
 import type { Device, Key } from "../protocol/types";
@@ -14,6 +23,7 @@ export const KINDS = {
   access: KeyRound,
   catalogue: FolderTree,
   tunnel: Cable,
+  retention: Hourglass,
 };
 
 export type Kind = keyof typeof KINDS;

@@ -12,6 +12,7 @@ export const timeline = {
     access: "Access",
     catalogue: "Workspaces",
     tunnel: "Tunnels",
+    retention: "Expired",
   },
   timeline: {
     title: "Timeline",

@@ -15,6 +15,7 @@ export const timeline: Translation<typeof english> = {
     access: "Acceso",
     catalogue: "Espacios de trabajo",
     tunnel: "Túneles",
+    retention: "Caducados",
   },
   timeline: {
     title: "Cronología",

@@ -15,6 +15,7 @@ export const timeline: Translation<typeof english> = {
     access: "Acesso",
     catalogue: "Workspaces",
     tunnel: "Túneis",
+    retention: "Expirados",
   },
   timeline: {
     title: "Linha do tempo",

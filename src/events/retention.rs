@@ -1,0 +1,45 @@
+//! The tombstones of expired streams. Nothing else is left of those.
+
+use std::{collections::BTreeMap, convert::Infallible};
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{Draft, Kind, Machine, Revision, Stamp};
+
+/// Streams that one tombstone names. With this many, it is still no blob.
+pub const MAX_NAMED: usize = 128;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Retention {
+    /// How many streams have expired.
+    pub expired: u64,
+}
+
+#[derive(strum::IntoStaticStr)]
+pub enum Command {
+    Expire { kind: Kind, through: BTreeMap<Uuid, Revision> },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
+pub enum Event {
+    /// `through` has the id and the last revision of each.
+    StreamsExpired { kind: Kind, through: BTreeMap<Uuid, Revision> },
+}
+
+impl Machine for Retention {
+    const KIND: Kind = Kind::Retention;
+    type Command = Command;
+    type Event = Event;
+    type Rejection = Infallible;
+
+    fn decide(retention: &mut Draft<Self>, command: Command) -> Result<(), Infallible> {
+        let Command::Expire { kind, through } = command;
+        retention.emit(Event::StreamsExpired { kind, through });
+        Ok(())
+    }
+
+    fn evolve(&mut self, Event::StreamsExpired { through, .. }: &Event, _: Stamp) {
+        self.expired += through.len() as u64;
+    }
+}
