@@ -38,7 +38,7 @@ pub struct Rig {
     root: PathBuf,
     _dir: TempDir,
     /// Ends the run if a test hangs where it has no deadline of its own.
-    _watchdog: mpsc::Sender<()>,
+    watchdog: mpsc::Sender<()>,
 }
 
 impl Rig {
@@ -54,7 +54,7 @@ impl Rig {
             listen: "127.0.0.1:0".into(),
             root: dir.path().canonicalize().unwrap(),
             _dir: dir,
-            _watchdog: watchdog(),
+            watchdog: watchdog(),
         };
         for folder in ["work", "home", "agent"] {
             fs::create_dir(rig.path(folder)).unwrap();
@@ -88,6 +88,11 @@ impl Rig {
         );
     }
 
+    /// A test that takes long on purpose says so now and then, or it is taken to hang.
+    pub fn note_progress(&self) {
+        self.watchdog.send(()).unwrap();
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.root.join(name)
     }
@@ -102,7 +107,7 @@ impl Rig {
 
     /// The binary with a cleared environment, which agents inherit.
     pub fn command(&self, args: &[&str]) -> Command {
-        let binary = env!("CARGO_BIN_EXE_daymark");
+        let binary = &*std::env::var("DAYMARK_BIN").unwrap_or(env!("CARGO_BIN_EXE_daymark").into());
         let mut command = Command::new(self.launcher.map_or(binary, |_| "bash"));
         command.args(self.launcher.iter().flat_map(|script| ["-c", script, "bash", binary]));
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.path("home"));
@@ -224,7 +229,8 @@ impl Rig {
 fn watchdog() -> mpsc::Sender<()> {
     let ((alive, ended), test) = (mpsc::channel(), std::thread::current());
     std::thread::spawn(move || {
-        if ended.recv_timeout(4 * PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout) {
+        let silence = std::iter::repeat_with(|| ended.recv_timeout(4 * PATIENCE)).find_map(Result::err);
+        if silence == Some(mpsc::RecvTimeoutError::Timeout) {
             // Past the test harness, which would keep the words for a report that never comes.
             let _ = writeln!(std::io::stderr(), "{} hangs", test.name().unwrap());
             std::process::exit(1);
