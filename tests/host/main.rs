@@ -25,6 +25,7 @@ mod replay;
 mod rig;
 mod screen;
 mod serving;
+mod soak;
 mod ssh;
 mod terminals;
 mod transfers;
