@@ -102,15 +102,17 @@ impl Wire {
     pub async fn initiate(mut self, own: &Keypair, host: Key) -> Result<Secure, Failure> {
         let mut noise = builder(own)?.remote_public_key(&host.0)?.build_initiator()?;
         self.speak(&mut noise).await?;
-        self.listen(&mut noise).await?;
+        noise.read_message(&self.listen().await?, &mut [])?;
         self.secure(noise)
     }
 
     /// The host's side. The first message can be replayed, so the peer counts as present only once
     /// its greeting has decrypted.
     pub async fn respond(mut self, own: &Keypair) -> Result<Secure, Failure> {
+        // Building derives a key, which a connection that says nothing should not cost.
+        let first = self.listen().await;
         let mut noise = builder(own)?.build_responder()?;
-        if let Err(failure) = self.listen(&mut noise).await {
+        if let Err(failure) = first.and_then(|first| Ok(noise.read_message(&first, &mut [])?)) {
             // There is no key to say why under. An empty message tells a refusal from a dropped link.
             self.drain.send(Packet::Message(Bytes::new())).await?;
             self.close(failure.code).await;
@@ -142,10 +144,8 @@ impl Wire {
         self.drain.send(Packet::Message(Bytes::copy_from_slice(&message[..length]))).await
     }
 
-    async fn listen(&mut self, noise: &mut HandshakeState) -> Result<(), Failure> {
-        let message = self.source.next().await.ok_or_else(disconnected)??;
-        noise.read_message(&message, &mut [])?;
-        Ok(())
+    async fn listen(&mut self) -> Result<Bytes, Failure> {
+        self.source.next().await.ok_or_else(disconnected)?
     }
 
     fn secure(self, noise: HandshakeState) -> Result<Secure, Failure> {
