@@ -121,7 +121,7 @@ fn check(text: &str) -> Result<()> {
 /// What the agent has said since the record `prompt`.
 async fn reply(call: &Call, conversation: ConversationId, prompt: Order) -> Result<String> {
     let (mut said, mut before) = (String::new(), None);
-    while said.len() <= MAX_RESULT && before.is_none_or(|order| order > prompt.max(1)) {
+    while said.trim_end().len() <= MAX_RESULT && before.is_none_or(|order| order > prompt.max(1)) {
         let page = TranscriptPage { conversation, before, after: None, limit: None, revision: None };
         let records = page.answer(call).await?.records;
         before = Some(records.first().map_or(0, |first| first.order));
@@ -130,8 +130,9 @@ async fn reply(call: &Call, conversation: ConversationId, prompt: Order) -> Resu
             said = format!("{}\n\n{said}", record.text);
         }
     }
+    let said = said.trim_end();
     let cut = said.ceil_char_boundary(said.len().saturating_sub(MAX_RESULT));
-    Ok(format!("{}{}", if cut > 0 { "(The beginning is left out.) " } else { "" }, said[cut..].trim_end()))
+    Ok(format!("{}{}", if cut > 0 { "(The beginning is left out.) " } else { "" }, &said[cut..]))
 }
 
 impl Toolbox {
