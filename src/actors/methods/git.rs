@@ -93,10 +93,11 @@ impl Answer for WorktreeCreate {
         let setup = async {
             let program = call.open(id).await?.program(argv.clone()).await?;
             let finished = program.with([("DAYMARK_ORIGIN", &origin)]).finish(MAX_SETUP_OUTPUT).await?;
-            Result::<_>::Ok(
-                (finished.code != Some(0))
-                    .then(|| format!("The set-up command failed.\n{}", finished.said())),
-            )
+            Result::<_>::Ok(match finished.code {
+                _ if finished.cut => Some("The set-up command printed over 64 MiB, and was ended.".into()),
+                Some(0) => None,
+                _ => Some(format!("The set-up command failed.\n{}", finished.said())),
+            })
         };
         let setup_failure =
             if argv.is_empty() { None } else { setup.await.unwrap_or_else(|failure| Some(failure.message)) };
