@@ -172,6 +172,12 @@ const steps = {
   /** Text cut in the middle of a surrogate pair. */
   half: () => say("cut 🧭".slice(0, -1)),
   garbage: () => process.stdout.write(Buffer.from("not JSON \xff\n[1]\n{\"method\":\"new/thing\"}\n", "latin1")),
+  /** So many lines that are not ACP. */
+  babble: (count) => process.stdout.write("babble\n".repeat(Number(count))),
+  /** `notify JSON`: any update. */
+  notify: (json) => notify(JSON.parse(json)),
+  /** `request METHOD JSON`: any request. */
+  request: (rest) => request(rest.split(" ", 1)[0], JSON.parse(rest.slice(rest.indexOf(" ")))),
   unknown: async () => say(`Code ${(await request("new/request", {})).code}`),
   /** Takes no notice of a cancel. */
   deaf: () => new Promise(() => {}),
