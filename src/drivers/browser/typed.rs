@@ -140,3 +140,14 @@ fn a_secret_is_hidden_as_typed_and_in_an_address_and_a_typo_is_forgotten() {
     );
     assert!(typed.covers("b", "other") && typed.covers("c", "ana@example.com") && !typed.covers("c", "ana"));
 }
+
+#[test]
+fn the_last_512_values_are_hidden_from_4_characters_to_16_kib() {
+    let mut typed = Typed::default();
+    let values = ["first", "sand", "bay"].map(String::from).into_iter().chain(["x".repeat((16 << 10) + 1)]);
+    for value in values.chain((4..513).map(|number| format!("value {number}"))) {
+        typed.hear(Entry { field: value.clone(), value, secret: true });
+    }
+    assert_eq!(typed.scrub("first sand bay"), "first [hidden] bay");
+    assert_eq!(typed.scrub(&"x".repeat((16 << 10) + 1)), "[hidden]x");
+}
