@@ -102,3 +102,10 @@ impl Host {
         timeout(LIFE, answer).await.map_err(late)?
     }
 }
+
+#[test]
+fn there_is_room_for_32_devices_which_may_ask_again() {
+    let (requests, device) = (Requests::default(), |number| crate::events::Key([number; 32]));
+    assert!((0..32).chain([0]).all(|number| requests.file(device(number), "Phone")));
+    assert!(!requests.file(device(32), "Phone"));
+}

@@ -11,6 +11,8 @@ pub mod conversation;
 pub mod hold;
 mod ids;
 mod legible;
+#[cfg(test)]
+mod limits;
 pub mod relay;
 pub mod retention;
 mod stream;

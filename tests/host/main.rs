@@ -17,6 +17,7 @@ mod holds;
 mod hub;
 mod import;
 mod inspect;
+mod limits;
 mod locations;
 mod push;
 mod queue;

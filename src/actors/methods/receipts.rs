@@ -50,3 +50,18 @@ impl Receipts {
             .cloned()
     }
 }
+
+#[tokio::test]
+async fn the_last_1024_are_remembered() {
+    let receipts = Receipts::default();
+    let run = async |id, result: &str| {
+        let change = (CommandId(uuid::Uuid::from_u128(id)), Key::default());
+        receipts.once(change, async { Ok(result) }).await.unwrap().get().to_owned()
+    };
+    for id in 0..1024 {
+        run(id, "first").await;
+    }
+    assert_eq!(run(0, "again").await, r#""first""#);
+    run(1024, "first").await;
+    assert_eq!(run(0, "again").await, r#""again""#);
+}

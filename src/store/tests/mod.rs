@@ -2,6 +2,7 @@
 
 mod expiry;
 mod golden;
+mod limits;
 mod rebuilding;
 mod transcripts;
 

@@ -1,0 +1,115 @@
+//! Connections, calls, terminals and uploads.
+
+use daymark::Controller;
+use futures_util::{
+    FutureExt,
+    future::{join_all, select_all},
+};
+use rustix::process::Signal;
+use serde_json::{Value, json, value::RawValue};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+};
+use uuid::Uuid;
+
+use super::padded;
+use crate::rig::*;
+
+fn raw(object: Value, bytes: usize) -> Box<RawValue> {
+    RawValue::from_string(padded(object, bytes)).unwrap()
+}
+
+#[tokio::test]
+async fn requests_and_calls() {
+    let rig = Rig::start("");
+    let (work, host) = (rig.workspace().await, rig.controller().await);
+    let around = json!({"method": "host.status", "id": Uuid::nil(), "params": {}}).to_string().len() - 2;
+    let status = |bytes| work.host.call::<Value>("host.status", raw(json!({}), bytes - around));
+    status(16 << 20).await.unwrap();
+    assert_eq!(status((16 << 20) + 1).await.unwrap_err().code(), "too_large");
+
+    let mut feeds = Vec::new();
+    for _ in 0..256 {
+        feeds.push(host.watch::<Value>("hub.watch", json!({})).await.unwrap());
+    }
+    assert!(join_all(feeds.iter_mut().map(|feed| feed.next())).await.iter().all(Result::is_ok));
+    assert_eq!(host.call::<Value>("host.status", json!({})).await.unwrap_err().code(), "overloaded");
+
+    // An address that is short enough gets as far as the list of push services.
+    for (bytes, code) in [(4096, "forbidden"), (4097, "bad_request")] {
+        let endpoint = format!("{:x<bytes$}", "http://127.0.0.1/");
+        let params = json!({"endpoint": endpoint, "page": "http://127.0.0.1/", "p256dh": "", "auth": ""});
+        assert_eq!(work.host.call::<Value>("push.subscribe", params).await.unwrap_err().code(), code);
+    }
+}
+
+#[tokio::test]
+async fn handshakes() {
+    let rig = Rig::start("");
+    let (address, mut silent) = (rig.address(), Vec::new());
+    let upgrade = format!(
+        "GET /tunnel HTTP/1.1\r\nHost: {address}\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\
+         Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n"
+    );
+    for _ in 0..257 {
+        let mut socket = TcpStream::connect(&address).await.unwrap();
+        socket.write_all(upgrade.as_bytes()).await.unwrap();
+        socket.read_u8().await.unwrap();
+        silent.push(async move { socket.read_to_end(&mut Vec::new()).await }.boxed());
+    }
+    let (_, _, waiting) = select_all(silent).await;
+    assert!(Controller::local(&rig.path("data")).await.is_err());
+    assert!(select_all(waiting).now_or_never().is_none(), "only one is refused");
+}
+
+#[tokio::test]
+async fn terminals() {
+    let mut rig = Rig::start("");
+    let (work, mut ended) = (rig.workspace().await, Vec::new());
+    let listed = async |ids: &[String], state: &str| {
+        let shown =
+            |all: &Value| pluck(&list(all), "id") == ids && list(all).iter().all(|it| it["state"] == state);
+        until(&work.host, "terminal.list", json!({}), shown).await;
+    };
+    for _ in 0..17 {
+        ended.push(work.terminal("true").await);
+        listed(&ended[ended.len().saturating_sub(16)..], "ended").await;
+    }
+
+    let running = join_all((0..64).map(|_| work.terminal("exec cat"))).await;
+    work.refuses("terminal.open", json!({"size": {"cols": 80, "rows": 24}}), "overloaded").await;
+
+    let attach = |writer| json!({"terminal": running[0], "writer": Uuid::from_u128(writer)});
+    for writer in 0..257 {
+        first(&work.host, "terminal.attach", attach(writer)).await;
+    }
+    for (writer, typed) in [(1, json!(0)), (0, Value::Null)] {
+        assert_eq!(first(&work.host, "terminal.attach", attach(writer)).await["typed"], typed);
+    }
+
+    let (mut input, mut events) = work.host.duplex::<Value>("terminal.attach", attach(0)).await.unwrap();
+    let resize = |bytes| raw(json!({"type": "resize", "size": {"cols": 99, "rows": 9}}), bytes);
+    input.message(&resize(128 << 10)).await.unwrap();
+    while events.next().await.unwrap().unwrap()["size"]["cols"] != 99 {}
+    let _ = input.message(&resize((128 << 10) + 1)).await;
+    let refusal = loop {
+        if let Err(error) = events.next().await.map(Option::unwrap) {
+            break error;
+        }
+    };
+    assert_eq!(refusal.code(), "too_large");
+    rig.stop(Signal::TERM);
+}
+
+#[tokio::test]
+async fn unfinished_uploads() {
+    let rig = Rig::start("");
+    let work = rig.workspace().await;
+    let upload = |number: usize| json!({"path": number.to_string(), "size": 1, "source": ""});
+    for first in (0..999).step_by(111) {
+        join_all((first..first + 111).map(|number| work.call("transfer.upload", upload(number)))).await;
+    }
+    work.call("transfer.upload", upload(999)).await;
+    work.refuses("transfer.upload", upload(1000), "overloaded").await;
+}
