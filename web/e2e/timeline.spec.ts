@@ -157,3 +157,20 @@ test.describe("on a phone", () => {
     }
   });
 });
+
+test.describe("with streams that expire", () => {
+  test.use({ setUp: { change: (host) => (host.settings.stream_expiry_seconds = 1) } });
+
+  test("a tombstone is shown, and what it names is gone", async ({ tab, host }) => {
+    await host.cli("status");
+    const [tombstone] = await host.cli<LoggedEvent>("replay", "--kind", "retention", "--follow", "--limit", "1");
+    const [gone] = Object.keys((tombstone?.data as { through: object }).through);
+    const timeline = new Timeline(tab);
+    await tab.page.getByRole("link", { name: "Timeline" }).click();
+    await expect(timeline.events.filter({ hasText: "StreamsExpired" }).first()).toBeVisible();
+    await tab.page.getByRole("link", { name: /^retention/ }).click();
+    await expect(timeline.current).toContainText("StreamsExpired");
+    await tab.go(`#/timeline/tunnel/${gone}`);
+    await expect(tab.heading("The log has no such stream")).toBeVisible();
+  });
+});
