@@ -80,7 +80,7 @@ async function callTool(name, input) {
   if (!response.ok) return [true, `${response.status} ${answer}`];
   const messages = [...answer.matchAll(/^data: ?(.+)$/gm)].map(([, json]) => JSON.parse(json));
   messages.forEach((message) => append("mcp.jsonl", message));
-  const { isError, content } = messages.at(-1).result;
+  const { isError, content } = messages.find((it) => it.result).result;
   return [isError, content.map((part) => part.text ?? `[${part.mimeType}]`).join("")];
 }
 

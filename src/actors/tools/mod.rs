@@ -4,7 +4,7 @@ mod browser;
 mod delegation;
 mod passes;
 
-use std::{sync::Arc, time::Duration};
+use std::{pin::pin, sync::Arc, time::Duration};
 
 use futures_util::{FutureExt, future::BoxFuture};
 use rmcp::{
@@ -19,7 +19,7 @@ use rmcp::{
 };
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
 
 use super::Host;
 use crate::protocol::{Code, Failure};
@@ -90,24 +90,22 @@ impl Toolbox {
         let crowded =
             |_| Code::Overloaded.because(format!("{MAX_CALLS} calls are under way. Wait for them."));
         let _place = self.pass.calls.try_acquire().map_err(crowded)?;
-        let progress = async {
-            for beat in 1u32.. {
-                tokio::time::sleep(PROGRESS.min(self.host.config.tool_call_seconds / 2)).await;
-                if let Some(token) = context.meta.get_progress_token() {
-                    let _ = context
-                        .peer
-                        .notify_progress(ProgressNotificationParam::new(token, beat.into()))
-                        .await;
-                }
+        let mut call = (entry.call)(self, request.arguments.unwrap_or_default());
+        let mut ended = pin!(self.pass.turn_ended.notified());
+        for beat in 1u32.. {
+            tokio::select! {
+                biased;
+                () = self.pass.revoked.cancelled() => return Err(Code::Revoked.because("These tools have been withdrawn.")),
+                () = &mut ended => break,
+                () = context.ct.cancelled() => break,
+                result = &mut call => return result,
+                () = sleep(PROGRESS.min(self.host.config.tool_call_seconds / 2)) => {}
             }
-        };
-        tokio::select! {
-            biased;
-            () = self.pass.revoked.cancelled() => return Err(Code::Revoked.because("These tools have been withdrawn.")),
-            () = self.pass.turn_ended.notified() => {}
-            () = context.ct.cancelled() => {}
-            () = progress => {}
-            result = (entry.call)(self, request.arguments.unwrap_or_default()) => return result,
+            // Not beside the call: rmcp would let the result overtake it, and no progress may follow a result.
+            if let Some(token) = context.meta.get_progress_token() {
+                let _ =
+                    context.peer.notify_progress(ProgressNotificationParam::new(token, beat.into())).await;
+            }
         }
         Err(Code::Cancelled.because("The call was cancelled."))
     }
