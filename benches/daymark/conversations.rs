@@ -2,6 +2,8 @@
 
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
+use daymark::Feed;
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use crate::{at_most, millis, percentile, report, rig::*};
@@ -45,20 +47,30 @@ pub async fn open() {
 }
 
 pub async fn output() {
+    at_most("agent output to 1 controller (p95)", percentile(&delays(1).await, 0.95), "ms", 75.0);
+    at_most("agent output to 200 controllers (p99)", percentile(&delays(200).await, 0.99), "ms", 100.0);
+}
+
+/// From an agent's printing to each controller's having it.
+async fn delays(controllers: usize) -> Vec<f64> {
     let rig = Rig::start("");
-    let chat = rig.chat().await;
-    let mut feed =
-        chat.host.watch::<Value>("transcript.watch", chat.with(json!({"after": 0}))).await.unwrap();
-    chat.send("clock 1000 7").await;
-    let mut delays = Vec::new();
-    while delays.len() < 1000 {
-        let batch = feed.next().await.unwrap().unwrap();
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs_f64() * 1000.0;
-        for update in list(&batch["updates"]).iter().filter(|update| update["record"]["kind"] != "user") {
-            let text = update["text"].as_str().or(update["record"]["text"].as_str()).unwrap();
-            delays.extend(text.split_whitespace().map(|sent| now - sent.parse::<f64>().unwrap()));
-        }
+    let (chat, mut feeds) = (rig.chat().await, Vec::new());
+    for _ in 0..controllers {
+        let watch = chat.with(json!({"after": 0}));
+        feeds.push(rig.controller().await.watch::<Value>("transcript.watch", watch).await.unwrap());
     }
-    report("agent output to a controller (median)", percentile(&delays, 0.5), "ms");
-    at_most("agent output to a controller (p95)", percentile(&delays, 0.95), "ms", 75.0);
+    chat.send("clock 1000 7").await;
+    let follow = async |mut feed: Feed<Value>| {
+        let mut delays = Vec::new();
+        while delays.len() < 1000 {
+            let batch = feed.next().await.unwrap().unwrap();
+            let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs_f64() * 1000.0;
+            for update in list(&batch["updates"]).iter().filter(|update| update["record"]["kind"] != "user") {
+                let text = update["text"].as_str().or(update["record"]["text"].as_str()).unwrap();
+                delays.extend(text.split_whitespace().map(|sent| now - sent.parse::<f64>().unwrap()));
+            }
+        }
+        delays
+    };
+    join_all(feeds.into_iter().map(follow)).await.concat()
 }

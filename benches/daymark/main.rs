@@ -1,54 +1,54 @@
 //! `cargo bench`, or `cargo bench -- NAME…` for some. Each measures the release binary on loopback,
 //! and prints its figures beside their targets. `docs/performance.md` has the method.
 
+mod agent;
 mod browser;
 mod conversations;
 mod hub;
+mod log;
 mod replay;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/host/rig/mod.rs"]
 mod rig;
 mod sshd;
 mod start;
+mod stores;
 mod terminals;
 mod transfers;
+mod ttyd;
+
+use futures_util::{FutureExt, future::LocalBoxFuture};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     let names: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let wanted = |name: &str| names.is_empty() || names.iter().any(|wanted| wanted == name);
-    if wanted("start") {
-        start::run().await;
+    if names == [agent::NAME] {
+        return agent::run();
     }
-    if wanted("open") {
-        conversations::open().await;
-    }
-    if wanted("output") {
-        conversations::output().await;
-    }
-    if wanted("terminal") {
-        terminals::run().await;
-    }
-    if wanted("cp") {
-        transfers::copy().await;
-    }
-    if wanted("browser") {
-        browser::run().await;
-    }
-    if wanted("relay") {
-        hub::throughput().await;
-    }
-    if wanted("tunnels") {
-        hub::idle().await;
-    }
-    if wanted("replay") {
-        replay::run().await;
-    }
-    if wanted("mailbox") {
-        replay::record();
-    }
-    if wanted("mixed") {
-        transfers::echo_during_upload().await;
+    let all: [(&str, LocalBoxFuture<()>); _] = [
+        ("start", start::run().boxed_local()),
+        ("open", conversations::open().boxed_local()),
+        ("output", conversations::output().boxed_local()),
+        ("send", log::send().boxed_local()),
+        ("events", log::throughput().boxed_local()),
+        ("size", log::size().boxed_local()),
+        ("disk", log::disk().boxed_local()),
+        ("terminal", terminals::run().boxed_local()),
+        ("cp", transfers::copy().boxed_local()),
+        ("mixed", transfers::echo_during_upload().boxed_local()),
+        ("browser", browser::run().boxed_local()),
+        ("relay", hub::throughput().boxed_local()),
+        ("tunnels", hub::idle().boxed_local()),
+        ("replay", replay::run().boxed_local()),
+        ("mailbox", async { replay::record() }.boxed_local()),
+    ];
+    let known = all.each_ref().map(|(name, _)| *name);
+    assert!(names.iter().all(|name| known.contains(&name.as_str())), "the benchmarks are {known:?}");
+    for (name, benchmark) in all {
+        if names.is_empty() || names.iter().any(|wanted| wanted == name) {
+            println!("\n== {name}");
+            benchmark.await;
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{at_most, millis, percentile, rig::Rig};
 
-async fn until_it_answers(rig: &mut Rig) -> f64 {
+pub async fn until_it_answers(rig: &mut Rig) -> f64 {
     let began = Instant::now();
     rig.serve();
     rig.controller().await.call::<Value>("host.status", json!({})).await.unwrap();

@@ -1,4 +1,4 @@
-//! Key echo and output, from a real terminal through `daymark shell` and through `ssh`.
+//! Key echo and output, from a real terminal through `daymark shell` and through its peers.
 
 use std::{
     io::{Read, Write},
@@ -8,21 +8,28 @@ use std::{
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 
-use crate::{at_least, at_most, millis, percentile, report, rig::Rig, sshd::Sshd};
+use crate::{at_least, at_most, millis, percentile, report, rig::Rig, sshd::Sshd, ttyd::Ttyd};
 
 const ROUNDS: usize = 5;
 
+/// Where a person would sit.
+pub trait Seat {
+    fn press(&mut self, key: u8);
+
+    /// Returns how many bytes came.
+    fn read_to(&mut self, mark: u8) -> usize;
+}
+
 /// A client, in a terminal of 120 by 40.
-struct Seat {
+struct Terminal {
     screen: Box<dyn Read + Send>,
     keys: Box<dyn Write + Send>,
     client: Box<dyn Child + Send + Sync>,
     _pty: Box<dyn MasterPty + Send>,
 }
 
-impl Seat {
-    /// The far program says that it is ready with a `>`.
-    fn take(command: Command) -> Self {
+impl Terminal {
+    fn run(command: Command) -> Self {
         let pair = portable_pty::native_pty_system()
             .openpty(PtySize { rows: 40, cols: 120, ..PtySize::default() })
             .unwrap();
@@ -30,17 +37,20 @@ impl Seat {
         builder.args(command.get_args());
         command.get_envs().for_each(|(name, value)| builder.env(name, value.unwrap()));
         let client = pair.slave.spawn_command(builder).unwrap();
-        let mut seat = Self {
+        Self {
             screen: pair.master.try_clone_reader().unwrap(),
             keys: pair.master.take_writer().unwrap(),
             client,
             _pty: pair.master,
-        };
-        seat.read_to(b'>');
-        seat
+        }
+    }
+}
+
+impl Seat for Terminal {
+    fn press(&mut self, key: u8) {
+        self.keys.write_all(&[key]).unwrap();
     }
 
-    /// Returns how many bytes came.
     fn read_to(&mut self, mark: u8) -> usize {
         let (mut buffer, mut total) = ([0; 16 << 10], 0);
         loop {
@@ -54,50 +64,62 @@ impl Seat {
     }
 }
 
-impl Drop for Seat {
+impl Drop for Terminal {
     fn drop(&mut self) {
         self.client.kill().unwrap();
         self.client.wait().unwrap();
     }
 }
 
-/// Daymark's samples, and ssh's. They take turns, so that a drift of the machine affects both.
-fn compare(rig: &Rig, sshd: &Sshd, script: &str, measure: impl Fn(Seat) -> Vec<f64>) -> [f64; 2] {
-    let (mut samples, work) = ([Vec::new(), Vec::new()], rig.path("work").display().to_string());
+/// The medians of Daymark, ssh, ttyd and a bare PTY. They take turns, so that a drift of the machine affects
+/// them all. `script` says that it is ready with a `>`.
+fn compare(rig: &Rig, sshd: &Sshd, script: &str, measure: impl Fn(&mut dyn Seat) -> Vec<f64>) -> [f64; 4] {
+    let work = rig.path("work").display().to_string();
+    let there = format!("cd {work}; {script}");
+    let seats: [&dyn Fn() -> Box<dyn Seat>; 4] = [
+        &|| Box::new(Terminal::run(rig.command(&["shell", "--workspace", &work, "--", "sh", "-c", script]))),
+        &|| Box::new(Terminal::run(sshd.client("ssh", &["-tt", "peer", &there]))),
+        &|| Box::new(Ttyd::run(&there)),
+        &|| {
+            let mut shell = Command::new("sh");
+            shell.args(["-c", &there]);
+            Box::new(Terminal::run(shell))
+        },
+    ];
+    let mut samples = seats.map(|_| Vec::new());
     for _ in 0..ROUNDS {
-        samples[0].extend(measure(Seat::take(rig.command(&[
-            "shell",
-            "--workspace",
-            &work,
-            "--",
-            "sh",
-            "-c",
-            script,
-        ]))));
-        samples[1].extend(measure(Seat::take(
-            sshd.client("ssh", &["-tt", "peer", &format!("cd {work}; {script}")]),
-        )));
+        for (take, samples) in seats.iter().zip(&mut samples) {
+            let mut seat = take();
+            seat.read_to(b'>');
+            samples.extend(measure(&mut *seat));
+        }
     }
     samples.map(|samples| percentile(&samples, 0.5))
+}
+
+fn show(what: &str, unit: &str, [own, peers @ ..]: [f64; 4]) {
+    report(&format!("{what} (median)"), own, unit);
+    for (name, peer) in ["ssh", "ttyd", "a bare PTY"].into_iter().zip(peers) {
+        report(&format!("  through {name}"), peer, &format!("{unit:<6} ratio {:.2}", own / peer));
+    }
 }
 
 pub async fn run() {
     let rig = Rig::start("");
     let sshd = Sshd::start(&rig).await;
 
-    let [own, ssh] = compare(&rig, &sshd, "stty raw -echo; printf '>'; cat", |mut seat| {
+    let times @ [own, ssh, ..] = compare(&rig, &sshd, "stty raw -echo; printf '>'; cat", |seat| {
         let press = |_| {
             std::thread::sleep(Duration::from_millis(5));
             let began = Instant::now();
-            seat.keys.write_all(b"k").unwrap();
+            seat.press(b'k');
             seat.read_to(b'k');
             millis(began)
         };
         (0..200).map(press).collect()
     });
-    report("key echo (median)", own, "ms");
-    report("key echo through ssh (median)", ssh, "ms");
-    at_most("  ratio", own / ssh, "", 1.0);
+    show("key echo", "ms", times);
+    at_most("  ratio to ssh", own / ssh, "", 1.0);
 
     let plain = |n: usize| format!("{n:08} {}\n", "the quick brown fox jumps over the lazy dog ".repeat(2));
     let coloured = |n: usize| {
@@ -108,17 +130,16 @@ pub async fn run() {
         ("coloured", (0..700_000).map(coloured).collect()),
     ] {
         rig.write("work/text", &text);
-        let [own, ssh] =
-            compare(&rig, &sshd, "printf '>'; read x; cat text; printf '#'; read x", |mut seat| {
+        let rates @ [own, ssh, ..] =
+            compare(&rig, &sshd, "printf '>'; read x; cat text; printf '#'; read x", |seat| {
                 let began = Instant::now();
-                seat.keys.write_all(b"\r").unwrap();
+                seat.press(b'\r');
                 let bytes = seat.read_to(b'#');
                 assert!(bytes >= text.len() + 700_000, "every byte came");
                 vec![bytes as f64 / millis(began) / 1000.0]
             });
-        report(&format!("terminal output, {kind} (median)"), own, "MB/s");
-        report(&format!("terminal output through ssh, {kind} (median)"), ssh, "MB/s");
-        at_least("  ratio", own / ssh, "", 1.0);
+        show(&format!("terminal output, {kind}"), "MB/s", rates);
+        at_least("  ratio to ssh", own / ssh, "", 1.0);
     }
     rig.cli(&["stop"]);
 }
