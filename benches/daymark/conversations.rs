@@ -60,7 +60,7 @@ async fn delays(controllers: usize) -> Vec<f64> {
         feeds.push(rig.controller().await.watch::<Value>("transcript.watch", watch).await.unwrap());
     }
     chat.send("clock 1000 7").await;
-    let follow = async |mut feed: Feed<Value>| {
+    let follow = |mut feed: Feed<Value>| async move {
         let mut delays = Vec::new();
         while delays.len() < 1000 {
             let batch = feed.next().await.unwrap().unwrap();

@@ -73,7 +73,8 @@ pub async fn size() {
     for conversations in [1_000, 10_000] {
         let mut rig = agent::host("agent_idle_seconds = 1\nmax_agents = 1000");
         let (host, began) = (rig.controller().await, Instant::now());
-        let converse = async |_| drop(Chat::new(host.clone(), agent::NAME).await.turn("records 47").await);
+        let converse =
+            |_| async { drop(Chat::new(host.clone(), agent::NAME).await.turn("records 47").await) };
         stream::iter(0..conversations).for_each_concurrent(16, converse).await;
         let events = events(&rig).await;
         assert!(events >= 100.0 * conversations as f64);
@@ -105,7 +106,7 @@ pub async fn size() {
 
 pub async fn disk() {
     let mut rig = agent::host("");
-    let converse = async |(chat, seed): (&Chat, u64)| {
+    let converse = |(chat, seed): (Chat, u64)| async move {
         let mut random = fastrand::Rng::with_seed(seed);
         for _ in 0..10 {
             chat.turn(&agent::prose(200, &mut random)).await;
@@ -119,7 +120,8 @@ pub async fn disk() {
             text += lengths.flatten().sum::<f64>();
         }
     };
-    let text: f64 = join_all(agent::chats(&rig, 50).await.iter().zip(0..).map(converse)).await.iter().sum();
+    let text: f64 =
+        join_all(agent::chats(&rig, 50).await.into_iter().zip(0..).map(converse)).await.iter().sum();
     rig.stop(Signal::TERM);
     report("the text of 500 turns of coding", text / 1e6, "MB");
     report("their data folder", on_disk(&rig) / 1e6, "MB");
