@@ -1,11 +1,9 @@
 //! Handlers for terminals.
 
-use std::time::Duration;
+use std::{pin::pin, time::Duration};
 
-use tokio::{
-    sync::{oneshot, watch},
-    time::{Instant, sleep_until},
-};
+use futures_util::{Stream, StreamExt, stream};
+use tokio::sync::{oneshot, watch};
 
 use super::{Answer, Call, Duplex, Feed, Replies, Requests, Result, failures::internal};
 use crate::{
@@ -104,6 +102,16 @@ impl Answer for TerminalClose {
     }
 }
 
+/// The latest count, a while after each change.
+fn confirmations(counted: watch::Receiver<u64>) -> impl Stream<Item = u64> {
+    stream::unfold(counted, async |mut counted| {
+        counted.changed().await.ok()?;
+        tokio::time::sleep(CONFIRM_EVERY).await;
+        let typed = *counted.borrow_and_update();
+        Some((typed, counted))
+    })
+}
+
 impl Duplex for TerminalAttach {
     type Input = TerminalInput;
 
@@ -127,7 +135,7 @@ impl Duplex for TerminalAttach {
         self.size.map(|size| size.checked().map(|size| viewer.resize(size))).transpose()?;
         replies.send(&TerminalEvent::Attached { typed }).await?;
 
-        let (count, mut counted) = watch::channel(0);
+        let (count, counted) = watch::channel(0);
         let typing = async {
             while let Some(request) = requests.next().await? {
                 match request {
@@ -144,17 +152,11 @@ impl Duplex for TerminalAttach {
             Ok(())
         };
         let showing = async {
-            let (mut reading, mut confirm_at) = (viewer.read(), None);
+            let (mut reading, mut confirmations) = (viewer.read(), pin!(confirmations(counted)));
             loop {
                 let event = tokio::select! {
-                    _ = counted.changed(), if confirm_at.is_none() => {
-                        confirm_at = Some(Instant::now() + CONFIRM_EVERY);
-                        continue;
-                    }
-                    () = sleep_until(confirm_at.unwrap_or_else(Instant::now)), if confirm_at.is_some() => {
-                        confirm_at = None;
-                        TerminalEvent::Typed { typed: *counted.borrow_and_update() }
-                    }
+                    biased;
+                    Some(typed) = confirmations.next() => TerminalEvent::Typed { typed },
                     seen = reading.next() => match seen.map_err(internal)? {
                         Seen::Bytes(bytes) => {
                             replies.bytes(bytes).await?;

@@ -80,22 +80,25 @@ impl Shell {
             (keyboard.detach.clone(), Attachment::new(id, cursor, console, keyboard));
         let context = context.clone();
         // As a task, it is woken by the tunnel's without a turn of the event loop between them.
-        let task = tokio::spawn(async move {
-            let attached = async {
-                loop {
-                    match attachment.run(&host).await {
-                        Ok(ending) => break anyhow::Ok(ending),
-                        Err(error) => host = context.reconnect(error).await?,
-                    }
+        let mut task = tokio::spawn(async move {
+            loop {
+                match attachment.run(&host).await {
+                    Ok(ending) => break anyhow::Ok(ending),
+                    Err(error) => host = context.reconnect(error).await?,
                 }
-            };
-            tokio::select! {
-                ending = attached => ending,
-                () = detach.cancelled().then(|()| tokio::time::sleep(LAST_KEYS)) => Ok(Ending::Detached),
-                _ = terminated.recv() => Ok(Ending::Detached),
             }
         });
-        let ending = task.await??;
+        let ended = tokio::select! {
+            ending = &mut task => Some(ending??),
+            () = detach.cancelled().then(|()| tokio::time::sleep(LAST_KEYS)) => None,
+            _ = terminated.recv() => None,
+        };
+        if ended.is_none() {
+            // The terminal is put back as it was when the task is dropped.
+            task.abort();
+            let _ = task.await;
+        }
+        let ending = ended.unwrap_or(Ending::Detached);
 
         let (state, code) =
             if let Ending::Exited(code) = ending { ("ended", code) } else { ("running", Some(0)) };
