@@ -66,7 +66,7 @@ pub struct Controller(Arc<Tunnel>);
 struct Tunnel {
     link: Link,
     welcome: Welcome,
-    _work: AbortOnDropHandle<()>,
+    _work: (AbortOnDropHandle<Failure>, AbortOnDropHandle<()>),
 }
 
 /// The replies of a feed. Dropping it ends the feed.
@@ -199,8 +199,8 @@ impl Controller {
     fn run(secure: Secure, welcome: Welcome) -> Self {
         let (link, work) = Link::new(secure, drop);
         let pinger = link.clone();
-        let work = tokio::spawn(async move { drop(tokio::join!(work, pinger.keep_alive())) });
-        Self(Arc::new(Tunnel { link, welcome, _work: AbortOnDropHandle::new(work) }))
+        let pings = AbortOnDropHandle::new(tokio::spawn(async move { pinger.keep_alive().await }));
+        Self(Arc::new(Tunnel { link, welcome, _work: (AbortOnDropHandle::new(tokio::spawn(work)), pings) }))
     }
 
     /// This device's id.
@@ -317,6 +317,10 @@ impl<T: DeserializeOwned> Feed<T> {
                     .into()),
             },
         }
+    }
+
+    pub(crate) fn widen(&mut self) {
+        self.inbound.widen();
     }
 
     /// The next reply of a feed that has no end.

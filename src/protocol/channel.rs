@@ -10,7 +10,8 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Code, Failure,
     frame::{ChannelId, Content, Frame},
-    link::{Link, OVERHEAD, WINDOW},
+    link::{Link, OVERHEAD},
+    window::{WINDOW, Window},
 };
 
 const MAX_PAYLOAD: usize = 63 << 10;
@@ -30,8 +31,9 @@ pub struct Inbound {
     end: Arc<End>,
     pieces: mpsc::UnboundedReceiver<(Bytes, Content)>,
     partial: Vec<u8>,
-    /// Credit earned by reading and not yet returned.
-    taken: usize,
+    window: Window,
+    /// Credit has been returned, and may still wait to be sent.
+    returned: bool,
 }
 
 pub enum Received<T> {
@@ -70,7 +72,7 @@ impl Channel {
         let end = Arc::new(End { id, link, closed: closed.clone() });
         let (outbound, inbound) = (
             Outbound { end: end.clone(), credit: credit.clone() },
-            Inbound { end, pieces, partial: Vec::new(), taken: 0 },
+            Inbound { end, pieces, partial: Vec::new(), window: Window::new(), returned: false },
         );
         (Self { outbound, inbound }, Entry { inbox, allowance: WINDOW, credit, closed })
     }
@@ -108,16 +110,25 @@ impl Outbound {
 }
 
 impl Inbound {
+    /// For bulk: the writer gets more credit for as long as the link is fast.
+    pub fn widen(&mut self) {
+        self.window.widen();
+    }
+
     /// `None` once the peer has closed the channel. `admit` is told the size of a message so far
     /// after each piece, and may refuse it. Giving up the wait loses nothing.
     pub async fn receive(
         &mut self,
         mut admit: impl FnMut(usize) -> Result<(), Failure>,
     ) -> Result<Option<Received<Vec<u8>>>, Failure> {
+        // Going on through all that has come would leave the writer idle, and then the reader.
+        if std::mem::take(&mut self.returned) {
+            tokio::task::yield_now().await;
+        }
         while let Some((piece, content)) = self.pieces.recv().await {
-            self.taken += piece.len() + OVERHEAD;
-            if self.taken >= WINDOW / 4 {
-                self.end.link.return_credit(self.end.id, std::mem::take(&mut self.taken));
+            if let Some(credit) = self.window.release(piece.len() + OVERHEAD) {
+                self.end.link.return_credit(self.end.id, credit);
+                self.returned = true;
             }
             if content == Content::Raw {
                 return Ok(Some(Received::Bytes(piece)));

@@ -15,11 +15,10 @@ use super::{
     channel::{Channel, Entry},
     frame::{ChannelId, Content, Frame, malformed},
     noise::{FAREWELL, Reader, Secure, Writer, disconnected},
+    window::MAX_WINDOW,
 };
 
 pub const MAX_CHANNELS: usize = 256;
-/// The credit that each end of a new channel starts with.
-pub(super) const WINDOW: usize = 256 << 10;
 /// What a data frame costs on top of its payload, so that tiny ones are bounded too.
 pub(super) const OVERHEAD: usize = 64;
 /// A frame up to this size is sent ahead of larger ones.
@@ -161,8 +160,8 @@ impl Link {
                 }
                 Frame::Credit(channel, amount) => {
                     if let Some(Entry { credit, .. }) = self.0.channels.lock().get(&channel) {
-                        if credit.available_permits() + amount as usize > WINDOW {
-                            return Err(malformed("it returns credit that was not spent"));
+                        if credit.available_permits() + amount as usize > MAX_WINDOW {
+                            return Err(malformed("it gives more than 1 MiB of credit"));
                         }
                         credit.add_permits(amount as usize);
                     }

@@ -23,6 +23,7 @@ mod tests;
 pub mod transcript;
 #[cfg(test)]
 mod typescript;
+mod window;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;

@@ -109,7 +109,7 @@ async fn breaking_the_rules_closes_the_tunnel_with_the_rule() {
     let data = Frame::Data(1, vec![0; 60_000].into(), Content::Raw);
     for (frames, rule) in [
         ([vec![Frame::Open(1)], vec![data; 5]].concat(), "without credit"),
-        (vec![Frame::Open(1), Frame::Credit(1, 1)], "was not spent"),
+        (vec![Frame::Open(1), Frame::Credit(1, (768 << 10) + 1)], "more than 1 MiB"),
         (vec![Frame::Open(1), Frame::Open(1)], "in use"),
         ((1..=MAX_CHANNELS as u32 + 1).map(Frame::Open).collect(), "at most 256"),
     ] {

@@ -205,6 +205,10 @@ impl<'a, T: DeserializeOwned> Requests<'a, T> {
         Self(channel, PhantomData)
     }
 
+    pub fn widen(&mut self) {
+        self.0.widen();
+    }
+
     pub async fn next(&mut self) -> Result<Option<Received<T>>> {
         let admit = |size| {
             if size > MAX_INPUT {

@@ -100,6 +100,7 @@ impl Duplex for TransferWrite {
 
         if let Phase::Uploading { .. } = fold.state.phase {
             replies.send(&UploadEvent::Stored { offset: fold.state.offset }).await?;
+            requests.widen();
             receive(call, (id, &fold.state), &mut replies, &mut requests, &claim).await?;
         }
         loop {

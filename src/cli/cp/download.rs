@@ -100,6 +100,7 @@ impl Download {
         );
         let (mut offset, mut syncing) = (file.metadata()?.len(), None);
         let mut feed = host.follow(self.request(Some(offset), Some(version))).await?;
+        feed.widen();
         loop {
             match feed.piece().await?.ok_or_else(|| client::Error::from(disconnected()))? {
                 Piece::Reply(DownloadEvent::Began { size, .. }) => progress.begin(offset, size),

@@ -5,6 +5,8 @@ import { Lost } from "./failure";
 
 /** The credit that each end of a new channel starts with. */
 export const WINDOW = 256 << 10;
+/** The host lends more for an upload while the link is fast. */
+const MAX_WINDOW = 1 << 20;
 /** What a piece costs on top of its payload. */
 export const OVERHEAD = 64;
 export const MAX_PIECE = 32 << 10;
@@ -28,9 +30,9 @@ export class Channel {
 
   constructor(readonly id: number) {}
 
-  /** Bytes sent that the host has not yet shown it has read. */
+  /** Bytes sent that the host has not yet shown it has read, less what it has lent. */
   get inFlight(): number {
-    return WINDOW - this.credit;
+    return Math.max(0, WINDOW - this.credit);
   }
 
   /** The size of the piece that could go now, or 0. */
@@ -60,7 +62,7 @@ export class Channel {
 
   earn(amount: number): void {
     this.credit += amount;
-    if (this.credit > WINDOW) throw new Lost("malformed", "The host returned credit that was not spent.");
+    if (this.credit > MAX_WINDOW) throw new Lost("malformed", "The host gave more than 1 MiB of credit.");
   }
 
   /** Takes a piece. Gives raw bytes as they are, and a reply once it is whole. */

@@ -41,10 +41,10 @@ test("a request stops at the window and goes on with credit", () => {
   expect(Math.max(...pieces().map(({ payload }) => payload.length))).toBe(MAX_PIECE);
 });
 
-test("credit that was never spent is a fault", () => {
+test("credit past the widest window is a fault", () => {
   const { link, open } = setUp();
   open();
-  expect(() => link.receive(creditFrame(1, WINDOW))).toThrow(Lost);
+  expect(() => link.receive(creditFrame(1, 4 * WINDOW))).toThrow(Lost);
 });
 
 test("a small request passes an upload that waits for the socket", () => {
