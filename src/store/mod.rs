@@ -36,12 +36,13 @@ use std::{
 };
 
 use async_trait::async_trait;
+use chrono::{SubsecRound, Utc};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::{broadcast, mpsc, oneshot, watch};
 use uuid::Uuid;
 
 use crate::{
-    events::{CommandId, Revision, StreamId},
+    events::{CommandId, Revision, StreamId, Time},
     protocol::{Code, Failure},
 };
 pub use {
@@ -83,6 +84,11 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// All that an actor needs of a log. Whatever it returns would survive a power cut.
 #[async_trait]
 pub trait Log: Send + Sync + 'static {
+    /// The time for the next commit. The log keeps milliseconds, and a replay must give the very same state.
+    fn now(&self) -> Time {
+        Utc::now().trunc_subsecs(3)
+    }
+
     async fn snapshot(&self, stream: StreamId) -> Result<Option<Snapshot>>;
 
     /// Some of the events after revision `after`, in order. None only if there are no more.

@@ -3,7 +3,6 @@
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use actix::{Actor, ActorContext, ActorFutureExt, AsyncContext, Context, Handler, SpawnHandle, WrapFuture};
-use chrono::{SubsecRound, Utc};
 use futures_util::FutureExt;
 use tracing::Instrument;
 
@@ -205,8 +204,7 @@ impl<B: Behaviour> Core<B> {
             return Err(Error::Disowned);
         }
 
-        // The log keeps milliseconds, and a replay must give the very same state.
-        let (time, essential) = (Utc::now().trunc_subsecs(3), B::priority(&command) == Priority::Essential);
+        let (time, essential) = (log.now(), B::priority(&command) == Priority::Essential);
         tracing::debug!(command = command.name(), "deciding");
         let stamp = Stamp { revision, time, relayed: cause.relayed };
         let events = decide(&self.fold.state, command, stamp).map_err(Error::Rejected)?;
