@@ -94,7 +94,11 @@ impl From<TransferId> for StreamId {
 
 impl fmt::Display for StreamId {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if self.id.is_nil() { self.kind.fmt(f) } else { write!(f, "{}/{}", self.kind, self.id) }
+        if let Self::ACCESS | Self::CATALOGUE = *self {
+            self.kind.fmt(f)
+        } else {
+            write!(f, "{}/{}", self.kind, self.id)
+        }
     }
 }
 
