@@ -140,7 +140,8 @@ impl Call {
 
     fn write(&mut self, part: Part, text: Option<String>) -> Option<Write> {
         let (written, held) = (&mut self.written[part as usize], &mut self.held[part as usize]);
-        let text = text.or(held.take())?;
+        // A record keeps its text through an empty one, so that must not count as written.
+        let text = text.filter(|text| !text.is_empty()).or(held.take())?;
         if self.tool.status.is_open() && written.length > CHEAP && written.rest_of(&text).is_none() {
             *held = Some(text);
             return None;
