@@ -17,10 +17,24 @@ const INPUT_SHARE: usize = 16 << 10;
 /// A tool's output is pushed live up to this length, and past it fetched only on demand.
 const LIVE_OUTPUT: u64 = 64 << 10;
 pub const MAX_SLICE: usize = 512 << 10;
+/// Past this many events, loading the last page is cheaper than catching up.
+const MAX_LAG: Revision = 10_000;
 
 pub struct Transcript<'a> {
     view: &'a View<'a>,
     id: ConversationId,
+}
+
+/// A feed's place in a transcript.
+#[derive(Clone, Copy)]
+pub struct Follower {
+    id: ConversationId,
+    /// The revision that its controller was last told of.
+    told: Revision,
+    /// Ahead of that by the events that changed no record.
+    cursor: Revision,
+    /// Whether it had reached the head, once it has read.
+    live: Option<bool>,
 }
 
 /// Which events make up a record.
@@ -72,7 +86,8 @@ impl Transcript<'_> {
     ) -> Result<Page> {
         let revision = self.view.head(self.id.into())?.min(at.unwrap_or(Revision::MAX));
         let last = self.last_order(revision)?;
-        let mut orders = after.unwrap_or(0).saturating_add(1)..before.unwrap_or(Order::MAX).min(last + 1);
+        let mut orders =
+            after.unwrap_or(0).saturating_add(1)..before.unwrap_or(Order::MAX).min(last.saturating_add(1));
         let (mut records, mut spent) = (Vec::new(), 0);
         while records.len() < limit.min(PAGE_RECORDS)
             && let Some(order) = if after.is_some() { orders.next() } else { orders.next_back() }
@@ -138,7 +153,7 @@ impl Transcript<'_> {
             Head::Tool(Tool { title, kind, status, diff, .. }) => {
                 let (mut input, input_length) =
                     (self.read(&outline, Part::Input, 0, BUDGET)?, outline.length(Part::Input));
-                let for_text = outline.length(Part::Text) as usize + 1024;
+                let for_text = (outline.length(Part::Text) as usize).saturating_add(1024);
                 fit(&mut input, BUDGET.saturating_sub(for_text).max(INPUT_SHARE));
                 Body::Tool { title, tool: kind, status, input, input_length, diff }
             }
@@ -160,7 +175,7 @@ impl Transcript<'_> {
             Change::Put => Update::Put { record: self.record(order, revision)? },
             Change::Delete => Update::Delete { order, revision },
             Change::Append { offset, mut text } => {
-                let length = offset + text.len() as u64;
+                let length = offset.saturating_add(text.len() as u64);
                 let follows = self.piece_before(order, first)?.map_or(0, |(revision, _)| revision);
                 let withheld = offset >= LIVE_OUTPUT && self.is_tool(order)?;
                 fit(&mut text, if withheld { 0 } else { BUDGET - 256 });
@@ -181,7 +196,7 @@ impl Transcript<'_> {
             } else {
                 high = guess - 1
             }
-            guess = (low + high).div_ceil(2);
+            guess = high - (high - low) / 2;
         }
         Ok(low)
     }
@@ -213,7 +228,7 @@ impl Transcript<'_> {
     /// Up to `limit` bytes of a text, loading only the events that hold them.
     fn read(&self, outline: &Outline, part: Part, from: u64, limit: usize) -> Result<String> {
         let mut text = String::new();
-        for span in outline.spans[part as usize].iter().filter(|span| span.offset + span.length > from) {
+        for span in outline.spans[part as usize].iter().filter(|span| span.end() > from) {
             let piece = self.view.text(self.id, span.revision)?;
             text += &piece[piece.ceil_char_boundary(from.saturating_sub(span.offset) as usize)..];
             if text.len() >= limit {
@@ -248,9 +263,41 @@ impl Transcript<'_> {
     }
 }
 
+impl Follower {
+    pub fn new(id: ConversationId, after: Revision) -> Self {
+        Self { id, told: after, cursor: after, live: None }
+    }
+
+    /// Reads one batch, and gives what the controller must be told of it.
+    pub fn advance(&mut self, view: &View) -> Result<Option<TranscriptEvent>> {
+        let head = view.head(self.id.into())?;
+        if head.checked_sub(self.cursor).is_none_or(|lag| lag > MAX_LAG) {
+            return Ok(Some(TranscriptEvent::Reset));
+        }
+        let (updates, revision) = view.transcript(self.id).updates(self.cursor)?;
+        let live = revision == head;
+        self.cursor = revision;
+        if self.live.replace(live) == Some(live) && updates.is_empty() {
+            return Ok(None);
+        }
+        let after = std::mem::replace(&mut self.told, revision);
+        Ok(Some(TranscriptEvent::Updates { after, revision, updates, live }))
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.live == Some(true)
+    }
+}
+
 impl Outline {
     fn length(&self, part: Part) -> u64 {
-        self.spans[part as usize].last().map_or(0, |span| span.offset + span.length)
+        self.spans[part as usize].last().map_or(0, Span::end)
+    }
+}
+
+impl Span {
+    fn end(&self) -> u64 {
+        self.offset.saturating_add(self.length)
     }
 }
 

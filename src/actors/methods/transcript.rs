@@ -2,12 +2,11 @@
 
 use super::{Answer, Call, Feed, Replies, Result, bad, failures::internal};
 use crate::{
-    events::{ConversationId, Revision, conversation::*, label},
+    events::{ConversationId, conversation::*, label},
     protocol::{methods::*, transcript::*},
+    store::transcript::Follower,
 };
 
-/// Past this many events, loading the last page is cheaper than catching up.
-const MAX_LAG: Revision = 10_000;
 const MAX_HITS: usize = 100;
 const MAX_QUERY: usize = 500;
 /// Bytes on each side of a match.
@@ -35,27 +34,18 @@ impl Answer for TranscriptText {
 
 impl Feed for TranscriptWatch {
     async fn feed(self, call: &Call, mut replies: Replies<'_, TranscriptEvent>) -> Result {
-        let Self { conversation: id, mut after } = self;
-        let (mut changed, mut cursor, mut was_live) = (call.host.store.watch(id.into()), after, None);
+        let Self { conversation: id, after } = self;
+        let (mut changed, mut follower) = (call.host.store.watch(id.into()), Follower::new(id, after));
         loop {
             changed.mark_unchanged();
-            let read = call.read(id, move |view, _| {
-                let head = view.head(id.into())?;
-                let near = head.checked_sub(cursor).is_some_and(|lag| lag <= MAX_LAG);
-                Ok(near
-                    .then(|| view.transcript(id).updates(cursor))
-                    .transpose()?
-                    .map(|(updates, to)| (updates, to, to == head)))
-            });
-            let Some((updates, revision, live)) = read.await? else {
-                return replies.send(&TranscriptEvent::Reset).await;
-            };
-            cursor = revision;
-            if !updates.is_empty() || was_live != Some(live) {
-                replies.send(&TranscriptEvent::Updates { after, revision, updates, live }).await?;
-                (after, was_live) = (revision, Some(live));
+            let event;
+            (event, follower) = call.read(id, move |view, _| Ok((follower.advance(view)?, follower))).await?;
+            match event {
+                Some(reset @ TranscriptEvent::Reset) => return replies.send(&reset).await,
+                Some(updates) => replies.send(&updates).await?,
+                None => {}
             }
-            if live {
+            if follower.is_live() {
                 changed.changed().await.map_err(internal)?;
             }
         }

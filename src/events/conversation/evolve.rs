@@ -103,7 +103,9 @@ impl Conversation {
             Event::RecordOpened { order, head } => self.open(*order, head),
             Event::RecordRevised { order, head } => self.revise(*order, |record| record.head = head.clone()),
             Event::TextWritten { order, part, offset, text } => {
-                self.revise(*order, |record| record.lengths[*part as usize] = offset + text.len() as u64);
+                self.revise(*order, |record| {
+                    record.lengths[*part as usize] = offset.saturating_add(text.len() as u64)
+                });
             }
             Event::RecordDeleted { order } => self.writable.retain(|record| record.order != *order),
 
@@ -135,7 +137,7 @@ impl Conversation {
             self.writable.clear();
         }
         self.writable.retain(|record| match &record.head {
-            Head::Tool(tool) => tool.status.is_open() || order - record.order <= RECENT_TOOLS as u64,
+            Head::Tool(tool) => tool.status.is_open() || order.abs_diff(record.order) <= RECENT_TOOLS as u64,
             Head::Plan { .. } => true,
             _ => false,
         });

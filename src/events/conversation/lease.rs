@@ -29,7 +29,7 @@ impl Draft<Conversation> {
             (None, Process::Ready { .. }) => {
                 let (message, text, extras) = (next.id, next.text, next.extras.clone());
                 self.cancel_asks_where(|ask| ask.kind == AskKind::Hand);
-                self.emit(Event::TurnStarted { message, order: self.records + 1, text, extras });
+                self.emit(Event::TurnStarted { message, order: self.next_order(), text, extras });
             }
         }
     }

@@ -180,6 +180,11 @@ impl Conversation {
         self.queue.iter().find(|message| message.blocked.is_none())
     }
 
+    /// An export that was edited can hold any number.
+    fn next_order(&self) -> Order {
+        self.records.saturating_add(1)
+    }
+
     fn launch(&self) -> Option<Revision> {
         match self.process {
             Process::Off => None,

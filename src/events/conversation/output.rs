@@ -79,7 +79,7 @@ impl Draft<Conversation> {
     }
 
     pub(super) fn add_record(&mut self, head: Head, text: &str) -> Order {
-        let order = self.records + 1;
+        let order = self.next_order();
         self.emit(Event::RecordOpened { order, head });
         self.append(order, Part::Text, text);
         order
@@ -158,7 +158,7 @@ impl Draft<Conversation> {
         while !text.is_empty() {
             let (piece, rest) = text.split_at(text.floor_char_boundary(MAX_PIECE));
             self.emit(Event::TextWritten { order, part, offset, text: piece.into() });
-            (offset, text) = (offset + piece.len() as u64, rest);
+            (offset, text) = (offset.saturating_add(piece.len() as u64), rest);
         }
     }
 }
