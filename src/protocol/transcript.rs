@@ -131,6 +131,31 @@ impl TranscriptRecord {
     }
 }
 
+#[cfg(test)]
+impl Update {
+    /// Does what a controller must. False if the update does not follow from `records`.
+    pub fn apply(self, records: &mut std::collections::BTreeMap<Order, TranscriptRecord>) -> bool {
+        match self {
+            Self::Put { record } => drop(records.insert(record.order, record)),
+            Self::Append { order, follows, revision, offset, text, length } => {
+                let record =
+                    records.get_mut(&order).filter(|it| (it.revision, it.length) == (follows, offset));
+                let Some(record) = record else { return false };
+                if record.text.len() as u64 == offset {
+                    record.text += &text;
+                }
+                (record.revision, record.length) = (revision, length);
+            }
+            Self::Delete { order, revision } => {
+                let Some(record) = records.get_mut(&order) else { return false };
+                (record.revision, record.body, record.length, record.text) =
+                    (revision, Body::Deleted, 0, String::new());
+            }
+        }
+        true
+    }
+}
+
 /// The size of `value` as JSON.
 pub fn weight(value: &(impl serde::Serialize + ?Sized)) -> usize {
     serde_json::to_vec(value).map_or(0, |json| json.len())

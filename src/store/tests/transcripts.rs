@@ -58,25 +58,6 @@ fn pages(transcript: &transcript::Transcript, at: Revision) -> BTreeMap<Order, T
     }
 }
 
-fn apply(records: &mut BTreeMap<Order, TranscriptRecord>, update: Update) {
-    match update {
-        Update::Put { record } => drop(records.insert(record.order, record)),
-        Update::Append { order, follows, revision, offset, text, length } => {
-            let record = records.get_mut(&order).unwrap();
-            assert_eq!((record.revision, record.length), (follows, offset));
-            if record.text.len() as u64 == offset {
-                record.text += &text;
-            }
-            (record.revision, record.length) = (revision, length);
-        }
-        Update::Delete { order, revision } => {
-            let record = records.get_mut(&order).unwrap();
-            (record.revision, record.body, record.length, record.text) =
-                (revision, Body::Deleted, 0, String::new());
-        }
-    }
-}
-
 #[tokio::test]
 async fn pages_at_any_revision_and_the_updates_since_give_the_transcript() {
     for seed in 0..6 {
@@ -97,7 +78,7 @@ async fn pages_at_any_revision_and_the_updates_since_give_the_transcript() {
                 while cursor < head {
                     let (updates, revision) = transcript.updates(cursor)?;
                     assert!(weight(&updates) <= PAGE_BYTES - 128 && revision > cursor);
-                    updates.into_iter().for_each(|update| apply(&mut records, update));
+                    assert!(updates.into_iter().all(|update| update.apply(&mut records)));
                     cursor = revision;
                 }
                 assert!(whole(records) == expected, "seed {seed}");
