@@ -9,6 +9,8 @@ mod client;
 mod config;
 mod drivers;
 mod events;
+#[cfg(test)]
+mod fuzz;
 mod http;
 mod hub;
 mod protocol;

@@ -76,6 +76,11 @@ fn round_trip<T: Stored + Debug>(value: &T) -> T {
     back
 }
 
+/// A temporary folder, in memory where the system has such a place, for tests that sync very often.
+pub fn scratch() -> tempfile::TempDir {
+    tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap()
+}
+
 /// Compares `actual` with a committed file, or writes that file when `UPDATE` is set.
 #[track_caller]
 pub fn assert_golden(path: &str, actual: &str) {

@@ -194,6 +194,17 @@ impl Secure {
         }
     }
 
+    /// The same keys over another wire, for a test that cannot afford a handshake each time.
+    #[cfg(test)]
+    pub(super) fn over(&self, Wire { source, drain }: Wire) -> Self {
+        let keys = self.reader.keys.clone();
+        Self {
+            peer: self.peer,
+            reader: Reader { source, keys: keys.clone(), nonce: 0 },
+            writer: Writer { drain, keys, nonce: 0 },
+        }
+    }
+
     pub async fn refuse(self, reason: Failure) {
         self.writer.close(reason).await;
     }

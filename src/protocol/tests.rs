@@ -11,6 +11,7 @@ use super::{
     noise::{Keypair, Packet, Secure, Wire},
     *,
 };
+use crate::fuzz::{Fuzz, each};
 
 type Meddle = fn(usize, Bytes) -> Vec<Bytes>;
 
@@ -37,17 +38,27 @@ fn wires(meddle: Meddle) -> (Wire, Wire) {
     )
 }
 
-/// The device's end, still bare, and the host's link with the channels that it accepts.
-async fn connect(meddle: Meddle) -> (Secure, Link, mpsc::UnboundedReceiver<Channel>) {
+async fn handshake(meddle: Meddle) -> (Secure, Secure) {
     let ((device_wire, host_wire), device, host) =
         (wires(meddle), Keypair::generate().unwrap(), Keypair::generate().unwrap());
     let (near, far) =
         tokio::try_join!(device_wire.initiate(&device, host.public), host_wire.respond(&host)).unwrap();
     assert_eq!(far.peer, device.public);
+    (near, far)
+}
+
+/// The device's end, still bare, and the host's link with the channels that it accepts.
+async fn connect(meddle: Meddle) -> (Secure, Link, mpsc::UnboundedReceiver<Channel>) {
+    let (near, far) = handshake(meddle).await;
+    let (link, accepted) = serve(far);
+    (near, link, accepted)
+}
+
+fn serve(far: Secure) -> (Link, mpsc::UnboundedReceiver<Channel>) {
     let (accept, accepted) = mpsc::unbounded();
     let (link, work) = Link::new(far, move |channel| drop(accept.unbounded_send(channel)));
     tokio::spawn(work);
-    (near, link, accepted)
+    (link, accepted)
 }
 
 fn run(secure: Secure) -> Link {
@@ -134,14 +145,86 @@ async fn pings_keep_a_tunnel_and_75_seconds_of_silence_end_it() {
     assert_eq!(last_ping.elapsed().as_secs(), 75);
 }
 
+fn frames() -> Vec<Vec<u8>> {
+    let data = |channel, text: &str, content| Frame::Data(channel, text.to_owned().into(), content);
+    let frames = [
+        Frame::Open(1),
+        Frame::Open(2),
+        data(1, r#"{"method":"#, Content::More),
+        data(2, &"x".repeat(10_000), Content::Raw),
+        data(1, r#""chat.list"}"#, Content::Last),
+        Frame::Credit(2, 0),
+        Frame::Ping,
+        Frame::Pong,
+        Frame::Close(1),
+        Frame::Open(3),
+        Frame::Bye(Code::ShuttingDown.because("Bye.")),
+    ];
+    frames.iter().map(Frame::encode).collect()
+}
+
 #[test]
-fn any_bytes_are_a_frame_or_an_error() {
-    let mut random = fastrand::Rng::with_seed(1);
-    for _ in 0..20_000 {
-        let bytes: Vec<_> = (0..random.usize(..12)).map(|_| random.u8(..10)).collect();
-        match Frame::decode(bytes.into()) {
-            Ok(frame) => assert_eq!(Frame::decode(frame.encode().into()), Ok(frame)),
+fn fuzz_frames() {
+    Fuzz { cases: 10_000, memory: 1 << 20, samples: each(frames()) }.run(|input| {
+        let decoded = Frame::decode(input[0].clone().into());
+        match &decoded {
+            Ok(frame) => assert_eq!(Frame::decode(frame.encode().into()), decoded),
             Err(failure) => assert_eq!(failure.code, Code::Malformed),
         }
-    }
+        decoded.is_ok()
+    });
+}
+
+/// The link either hears the peer out or names the rule that it broke, and then every channel ends.
+#[test]
+fn fuzz_the_link() {
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+    let echo = async |mut channel: Channel| {
+        while let Ok(Some(received)) = channel.inbound.receive(|_| Ok(())).await {
+            let _ = match received {
+                Received::Message(json) => channel.outbound.send_bytes(json.into()).await,
+                Received::Bytes(bytes) => channel.outbound.send_bytes(bytes).await,
+            };
+        }
+    };
+    let (near, far) = runtime.block_on(handshake(FAITHFUL));
+    let converse = async |frames: Vec<Frame>| {
+        let (device_wire, host_wire) = wires(FAITHFUL);
+        let (Secure { mut reader, mut writer, .. }, (host, accepted)) =
+            (near.over(device_wire), serve(far.over(host_wire)));
+        let say = async {
+            for frame in frames.iter().chain([&Frame::Bye(Code::ShuttingDown.because("Bye."))]) {
+                let _ = writer.send(frame).await;
+            }
+        };
+        let hear = async { while reader.receive().await.is_ok() {} };
+        let all = async { tokio::join!(say, hear, accepted.for_each_concurrent(None, echo)) };
+        tokio::time::timeout(link::PING_EVERY, all).await.expect("nothing hangs");
+        let reason = host.closed().await;
+        let heard_out = reason.code == Code::ShuttingDown || frames.contains(&Frame::Bye(reason.clone()));
+        assert!(heard_out || reason.code == Code::Malformed, "{reason}");
+        heard_out
+    };
+    Fuzz { cases: 1000, memory: 4 << 20, samples: vec![frames()] }.run(|input| {
+        let frames = input.iter().filter_map(|bytes| Frame::decode(bytes.clone().into()).ok());
+        runtime.block_on(converse(frames.collect()))
+    });
+}
+
+#[test]
+fn fuzz_invitations() {
+    let link = |base: &str| InvitationLink {
+        base: base.parse().unwrap(),
+        host: Key([1; 32]),
+        secret: Key([251; 32]),
+    };
+    let samples =
+        each(["https://host.example:7433/daymark/", "http://[::1]/"].map(|base| link(base).to_string()));
+    Fuzz { cases: 2000, memory: 1 << 20, samples }.run(|input| {
+        let Ok(link) = String::from_utf8_lossy(&input[0]).parse::<InvitationLink>() else { return false };
+        let again: InvitationLink = link.to_string().parse().unwrap();
+        assert_eq!((again.base, again.host, again.secret), (link.base, link.host, link.secret));
+        true
+    });
 }

@@ -321,7 +321,7 @@ pub fn is_rate_limit(said: &str) -> bool {
         .any(|sign| said.contains(sign))
 }
 
-fn interpret(line: &str) -> Option<Incoming> {
+pub(super) fn interpret(line: &str) -> Option<Incoming> {
     let Line { id, method, params, result, error } = serde_json::from_str(line).ok()?;
     let or_null = |raw: Option<Box<RawValue>>| raw.unwrap_or_else(|| RawValue::NULL.to_owned());
     Some(match method {

@@ -68,7 +68,7 @@ pub async fn load(launch: Launch, session: &str) -> Result<Vec<PastTurn>> {
 }
 
 #[derive(Default)]
-struct History {
+pub(super) struct History {
     turns: Vec<PastTurn>,
     updates: Updates,
     /// The id of the prompt being replayed, which comes in a chunk for each of its blocks.
@@ -77,7 +77,7 @@ struct History {
 }
 
 impl History {
-    fn hear(&mut self, update: &Update) {
+    pub fn hear(&mut self, update: &Update) {
         self.bytes += update.size();
         if self.bytes > MAX_HISTORY {
             return;
@@ -99,7 +99,7 @@ impl History {
         }
     }
 
-    fn end_turn(&mut self) {
+    pub fn end_turn(&mut self) {
         self.updates.end_turn();
         let outputs = self.updates.take();
         if let Some(turn) = self.turns.last_mut() {

@@ -2,6 +2,8 @@
 
 mod asks;
 mod connection;
+#[cfg(test)]
+mod fuzz;
 pub mod history;
 mod prompt;
 mod schema;

@@ -107,3 +107,18 @@ fn header(repository: &mut Repository, line: &str) {
         _ => {}
     }
 }
+
+#[test]
+fn fuzz_porcelain() {
+    let sample = crate::fuzz::lines(
+        "# branch.oid 1a2b\n# branch.head main\n# branch.upstream origin/main\n# branch.ab +1 -2\n\
+         1 .M N... 100644 100644 100644 1a 2b app/a b\n2 R. N... 100644 100644 100644 1a 2b R100 app/né\napp/old\n\
+         u UU N... 100644 100644 100644 100644 1a 2b 3c app/c\n? app/d/",
+    );
+    crate::fuzz::Fuzz { cases: 3000, memory: 1 << 20, samples: vec![sample] }.run(|input| {
+        let porcelain = String::from_utf8_lossy(&input.join(&0)).into_owned();
+        let Repository { staged, unstaged, .. } = parse(&porcelain, "app/");
+        assert!(staged.iter().chain(&unstaged).all(|file| porcelain.contains(&format!("app/{}", file.path))));
+        (staged.len(), unstaged.len()) == (1, 3)
+    });
+}

@@ -117,4 +117,20 @@ mod tests {
         let error = read(Some(&home.path().join("absent")), home.path()).unwrap_err();
         assert!(error.message.contains("absent"), "{error}");
     }
+
+    #[test]
+    fn fuzz_configs() {
+        let home = crate::events::testing::scratch();
+        let config = home.path().join("config");
+        let sample =
+            crate::fuzz::lines("Host a \"b\" *.c # d\n  HostName e\nhost='f'\nInclude [a-z]{1,2}?* y");
+        crate::fuzz::Fuzz { cases: 500, memory: 32 << 20, samples: vec![sample] }.run(|input| {
+            // With no slash, an include names nothing but what is in a folder that does not exist.
+            let text: Vec<_> = input.join(&b'\n').into_iter().filter(|&byte| byte != b'/').collect();
+            std::fs::write(&config, text).unwrap();
+            let names = read(Some(&config), home.path()).unwrap();
+            assert!(names.iter().all(|name| !name.starts_with('-') && !name.contains(char::is_whitespace)));
+            names.len() == 3
+        });
+    }
 }

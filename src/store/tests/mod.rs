@@ -1,5 +1,6 @@
 //! The store against a real folder.
 
+mod fuzz;
 mod golden;
 mod rebuilding;
 mod transcripts;
