@@ -38,8 +38,10 @@ fn pattern(source: &str) -> Regex {
 
 /// Replaces each query with as many NULs, which terminals ignore, so that cursors still count right.
 pub fn mute(bytes: &mut [u8]) {
-    let queries: Vec<_> = QUERY.find_iter(bytes).map(|query| query.range()).collect();
-    queries.into_iter().for_each(|query| bytes[query].fill(0));
+    // Muting one can complete another around it.
+    while let queries @ [_, ..] = &QUERY.find_iter(bytes).map(|query| query.range()).collect::<Vec<_>>()[..] {
+        queries.iter().for_each(|query| bytes[query.clone()].fill(0));
+    }
 }
 
 /// How much of `bytes` has no effect but on the lines that it is written on.
@@ -155,6 +157,7 @@ mod tests {
             "]4;1;?\x1b\\",
             "]52;c;?\x07",
             "P+q544e\x1b\\",
+            "P+q54\x1b[6n\x1b\\",
         ] {
             let mut bytes = format!("a\x1b{query}b").into_bytes();
             mute(&mut bytes);
@@ -175,5 +178,24 @@ mod tests {
             modes.scan(RELEASE_INPUT.as_bytes());
             assert_eq!(modes.dump(), "");
         }
+    }
+
+    #[test]
+    fn fuzz_output() {
+        let sample = crate::fuzz::lines(
+            "\x1b[?1006;1000h\n\x1b=\x1b[>4;2m\n\x1b[>1u\x1b[2 q\n\x1b[31mcafé\x1b[m\n\x1b[6n\x1b]11;?\x07\n\x1bP+q54\x1b\\",
+        );
+        crate::fuzz::Fuzz { cases: 3000, memory: 8 << 20, samples: vec![sample] }.run(|input| {
+            let (mut bytes, mut modes, mut restored) = (input.concat(), Modes::default(), Modes::default());
+            assert!(input.iter().all(|piece| skippable(piece).max(whole(piece)) <= piece.len()));
+            modes.scan(&bytes);
+            restored.scan(modes.dump().as_bytes());
+            assert!(restored == modes, "a dump restores other modes");
+            restored.scan(RESTORE.as_bytes());
+            assert_eq!(restored.dump(), "");
+            mute(&mut bytes);
+            assert!(!QUERY.is_match(&bytes), "a query is left");
+            whole(&bytes) == bytes.len()
+        });
     }
 }
