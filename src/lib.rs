@@ -14,6 +14,8 @@ mod fuzz;
 mod http;
 mod hub;
 mod protocol;
+#[cfg(test)]
+mod simulation;
 mod store;
 
 pub use cli::main;

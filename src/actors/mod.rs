@@ -22,3 +22,5 @@ mod uplink;
 
 pub use archive::Archive;
 pub use host::{Host, Setup, Stop};
+#[cfg(test)]
+pub use {conversation::ConversationActor, hold::HoldActor, methods::Receipts};

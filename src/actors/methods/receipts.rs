@@ -25,7 +25,7 @@ pub struct Receipts(Mutex<IndexMap<CommandId, Slot>>);
 
 impl Receipts {
     /// Runs `change` unless its id has a result. A repeat that comes while it runs waits for it.
-    pub(super) async fn once<T: Serialize>(
+    pub async fn once<T: Serialize>(
         &self,
         (id, digest): (CommandId, Key),
         change: impl Future<Output = Result<T>>,

@@ -1,0 +1,129 @@
+//! An agent process together with its driver: it takes instructions in order, and waits for each report
+//! to be stored.
+
+use std::collections::VecDeque;
+
+use super::{
+    dice::{Dice, Situation},
+    judge::Judge,
+    log::Disk,
+};
+use crate::events::{AskId, ConversationId, MessageId, Revision, StreamId, conversation::*};
+
+#[derive(Default)]
+pub struct Agent {
+    pub launch: Revision,
+    /// The events that it has yet to act on.
+    pub inbox: VecDeque<Event>,
+    /// Its last report has yet to be answered.
+    pub waiting: bool,
+    /// A report of its was refused, which ends it.
+    pub doomed: bool,
+    ready: bool,
+    exited: bool,
+    turn: Option<Work>,
+}
+
+#[derive(Default)]
+struct Work {
+    message: MessageId,
+    cancelled: bool,
+    denied: bool,
+    call: Option<String>,
+    ask: Option<AskId>,
+}
+
+impl Agent {
+    pub fn new(launch: Revision) -> Self {
+        Self { launch, ..Self::default() }
+    }
+
+    pub fn is_free(&self) -> bool {
+        !self.waiting && !self.exited
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.is_free() && (self.doomed || !self.ready || self.turn.is_some() || !self.inbox.is_empty())
+    }
+
+    /// With `calm`, it only brings its work to a good end.
+    pub fn act(
+        &mut self,
+        stream: StreamId,
+        calm: bool,
+        disk: &Disk,
+        dice: &mut Dice,
+        judge: &mut Judge,
+    ) -> Option<Report> {
+        if self.doomed {
+            self.exited = true;
+            dice.meet(Situation::AgentDied);
+            let detail = String::new();
+            return Some(if dice.one_in(4) { Report::Lost { detail } } else { Report::Exited { detail } });
+        }
+        if !std::mem::replace(&mut self.ready, true) {
+            return Some(Report::Ready { session: "session".into(), resumed: !dice.one_in(8) });
+        }
+        match (self.inbox.pop_front(), &mut self.turn) {
+            (Some(Event::TurnStarted { message, text, .. }), turn) => {
+                let text = disk.read(move |view| view.text(ConversationId(stream.id), text.revision));
+                judge.story(stream).prompted(message, &text, turn.is_some());
+                *turn = Some(Work { message, ..Work::default() });
+            }
+            (Some(Event::TurnStopping { .. }), Some(work)) => work.cancelled = true,
+            (Some(Event::AskClosed { id, verdict, .. }), Some(work)) if work.ask == Some(id) => {
+                (work.ask, work.denied) = (None, verdict == Verdict::Denied);
+            }
+            (Some(_), _) => {}
+            (None, None) => return Some(Report::Idle),
+            (None, Some(work)) if !calm && !work.ends(dice) => return work.proceed(dice),
+            (None, Some(work)) => {
+                let outcome = match dice.below(12) {
+                    _ if calm => Outcome::Completed,
+                    0 => Outcome::Failed,
+                    1..9 if work.cancelled || work.denied => Outcome::Stopped,
+                    _ => Outcome::Completed,
+                };
+                judge.story(stream).finished(work.message, outcome);
+                (self.turn, self.exited) = (None, !calm && dice.one_in(10));
+                return Some(Report::Finished { outcome, detail: String::new(), exited: self.exited });
+            }
+        }
+        None
+    }
+}
+
+impl Work {
+    fn ends(&self, dice: &mut Dice) -> bool {
+        dice.one_in(if self.cancelled { 2 } else { 5 }) && (self.ask.is_none() || dice.one_in(4))
+    }
+
+    fn proceed(&mut self, dice: &mut Dice) -> Option<Report> {
+        if self.ask.is_some() {
+            return None;
+        }
+        if dice.one_in(6) {
+            let ask = Ask { kind: AskKind::Permission, ..Ask::site(AskId(dice.id()), "Run it?") };
+            self.ask = Some(ask.id);
+            return Some(Report::Asked { ask, detail: dice.text() });
+        }
+        let count = if dice.one_in(40) { 60 } else { 1 + dice.below(2) };
+        Some(Report::Output((0..count).map(|_| self.output(dice)).collect()))
+    }
+
+    fn output(&mut self, dice: &mut Dice) -> Output {
+        match dice.below(8) {
+            0 => Output::Thought(dice.text()),
+            1..4 => {
+                let (new, status) =
+                    (self.call.is_none(), dice.pick(&[ToolStatus::Running, ToolStatus::Completed]));
+                let call = self.call.take().unwrap_or_else(|| dice.id().to_string());
+                self.call = status.is_open().then(|| call.clone());
+                let tool = Tool { call, title: "Tool".into(), kind: ToolKind::Other, status, diff: false };
+                let output = Some(dice.pick(&[Write::Append, Write::Replace])(dice.text()));
+                Output::Tool { tool, new, input: new.then(|| Write::Append(dice.text())), output }
+            }
+            _ => Output::Said(dice.text()),
+        }
+    }
+}

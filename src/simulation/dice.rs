@@ -1,0 +1,96 @@
+//! A run's only source of chance, and its record of what came of it.
+
+use std::collections::BTreeMap;
+
+use uuid::Uuid;
+
+/// What the runs must meet, for their passing to mean anything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::VariantArray)]
+pub enum Situation {
+    RequestLost,
+    ReplyLost,
+    RequestOvertaken,
+    /// It came over a tunnel that its controller had given up.
+    RequestLate,
+    RequestRepeated,
+    RepeatAnsweredFromLog,
+    LinkStalled,
+    FeedResumed,
+    TextCut,
+
+    CrashBeforeCommit,
+    CrashBeforeEffect,
+    CrashInTurn,
+    CrashInRecovery,
+    ReadFailed,
+    CommitFailed,
+    /// It was stored, and reported as failed.
+    CommitUnconfirmed,
+    DiskFull,
+    SnapshotLoaded,
+    ActorLeftMemory,
+
+    AgentDied,
+    TurnCompleted,
+    TurnStopped,
+    TurnSuperseded,
+    TurnInterrupted,
+    MessageEdited,
+    MessageBlocked,
+    AskAnswered,
+    RecordDeleted,
+    HoldRefused,
+    HoldResumed,
+}
+
+pub type Tally = BTreeMap<Situation, u64>;
+
+pub struct Dice {
+    pub random: fastrand::Rng,
+    pub trace: Vec<String>,
+    pub met: Tally,
+    ids: u128,
+}
+
+impl Dice {
+    pub fn new(seed: u64) -> Self {
+        Self { random: fastrand::Rng::with_seed(seed), trace: Vec::new(), met: Tally::new(), ids: 0 }
+    }
+
+    pub fn one_in(&mut self, times: usize) -> bool {
+        self.below(times) == 0
+    }
+
+    pub fn below(&mut self, end: usize) -> usize {
+        self.random.usize(..end)
+    }
+
+    pub fn pick<T: Copy>(&mut self, among: &[T]) -> T {
+        among[self.below(among.len())]
+    }
+
+    /// They count up, which keeps a trace readable.
+    pub fn id(&mut self) -> Uuid {
+        self.ids += 1;
+        Uuid::from_u128(self.ids)
+    }
+
+    /// Unlike any other. A few are large enough for a blob, and fewer too large for a page.
+    pub fn text(&mut self) -> String {
+        let filling = match self.below(600) {
+            0 => "\u{1}".repeat(17_000),
+            1..8 => "🧭".repeat(1000),
+            _ => self.pick(&["é", "\"", "🧭"]).repeat(self.below(8)),
+        };
+        format!("{}{filling}", self.id().as_u128())
+    }
+
+    pub fn note(&mut self, line: String) {
+        self.trace.push(line);
+    }
+
+    pub fn meet(&mut self, situation: Situation) {
+        self.note(format!("  ({situation:?})"));
+        *self.met.entry(situation).or_default() += 1;
+    }
+}

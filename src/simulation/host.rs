@@ -1,0 +1,204 @@
+//! One life of a host: the real runtime on a clock that stands still, with behaviours that only say what
+//! they are told. Dropping it is a crash.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+
+use super::log::{Disk, Gate};
+use crate::{
+    actors::{
+        ConversationActor, HoldActor, Receipts,
+        runtime::{Behaviour, Handle, Outcome, Priority, Registry, Rejection, Silent},
+    },
+    events::{
+        CommandId, DeviceId, HoldId, Key, Kind, Revision, StreamId,
+        conversation::{Command, Conversation, Event, Process, Report},
+        hold::{self, Hold, Holder},
+    },
+    protocol::Failure,
+    store::Cause,
+};
+
+/// What the world outside sees of a host.
+pub enum News {
+    /// Recovery is over, and tunnels may open.
+    Started,
+    Effect(StreamId, Revision, Event),
+    /// The browser is told who has it.
+    Holder(Option<Holder>),
+    /// An actor has lost what it had in memory, and its agent with that.
+    Gone(StreamId),
+    /// The runtime would hide it.
+    Panicked,
+    /// A repeat was answered from the log.
+    Recalled,
+    Answered {
+        tunnel: usize,
+        id: CommandId,
+        result: Result<(), Failure>,
+    },
+    Reported {
+        stream: StreamId,
+        launch: Revision,
+        stored: bool,
+    },
+}
+
+#[derive(Clone, Default)]
+pub struct Post(Arc<Mutex<Vec<News>>>);
+
+impl Post {
+    fn send(&self, news: News) {
+        self.0.lock().push(news);
+    }
+
+    fn outcome<B: Behaviour>(&self, outcome: Outcome<B>) -> Result<(), Failure>
+    where
+        Rejection<B>: Into<Failure>,
+    {
+        if outcome.as_ref().is_ok_and(|committed| committed.repeated) {
+            self.send(News::Recalled);
+        }
+        Ok(outcome.map(drop)?)
+    }
+}
+
+pub struct Host {
+    system: actix::SystemRunner,
+    pub gate: Arc<Gate>,
+    pub started: bool,
+    conversations: Arc<Registry<Probe<Conversation>>>,
+    holds: Arc<Registry<Probe<Hold>>>,
+    receipts: Arc<Receipts>,
+    post: Post,
+}
+
+impl Host {
+    /// Rouses those of `streams` that the store has as unfinished.
+    pub fn start(disk: &Disk, streams: &[StreamId]) -> Self {
+        let system = actix::System::with_tokio_rt(|| {
+            tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap()
+        });
+        let (gate, post) = (Arc::new(Gate::new(disk.store.clone())), Post::default());
+        let (conversations, holds) = system.block_on(async {
+            (Registry::new(gate.clone(), post.clone()), Registry::new(gate.clone(), post.clone()))
+        });
+        let host =
+            Self { system, gate, started: false, conversations, holds, receipts: Arc::default(), post };
+
+        let unfinished = disk.read(|view| view.unfinished());
+        let of = |kind| unfinished.iter().filter(move |it| it.kind == kind && streams.contains(it));
+        let conversations = join_all(of(Kind::Conversation).map(|&it| host.conversations.get(it).rouse()));
+        let holds = join_all(of(Kind::Hold).map(|&it| host.holds.get(it).rouse()));
+        host.spawn(async move {
+            drop((conversations.await, holds.await));
+            News::Started
+        });
+        host
+    }
+
+    /// A still clock moves only when no task can run, so by the end all that could happen has.
+    pub fn run_for(&self, time: Duration) -> Vec<News> {
+        self.system.block_on(async { tokio::time::sleep(time).await });
+        std::mem::take(&mut self.post.0.lock())
+    }
+
+    pub fn change(&self, tunnel: usize, device: DeviceId, id: CommandId, stream: StreamId, command: Command) {
+        let (actor, receipts, post) =
+            (self.conversations.get(stream), self.receipts.clone(), self.post.clone());
+        self.spawn(async move {
+            let change = async { post.outcome(actor.ask(command, cause(device, id)).await) };
+            News::Answered { tunnel, id, result: receipts.once((id, Key::default()), change).await.map(drop) }
+        });
+    }
+
+    pub fn take(&self, tunnel: usize, stream: StreamId, holder: Holder, resume: Option<HoldId>) {
+        let (id, post) = (CommandId(holder.id.0), self.post.clone());
+        let (actor, cause) = (self.holds.get(stream), cause(holder.device, id));
+        let outcome = actor.ask(hold::Command::Take { holder, resume }, cause);
+        self.spawn(async move { News::Answered { tunnel, id, result: post.outcome(outcome.await) } });
+    }
+
+    pub fn release(&self, stream: StreamId, id: HoldId, reason: hold::Reason) {
+        drop(self.holds.get(stream).tell(hold::Command::Release { id: Some(id), reason }));
+    }
+
+    pub fn tell(&self, stream: StreamId, command: Command) {
+        drop(self.conversations.get(stream).tell(command));
+    }
+
+    pub fn report(&self, stream: StreamId, launch: Revision, report: Report) {
+        let outcome = self.conversations.get(stream).tell(Command::Report { launch, report });
+        self.spawn(async move { News::Reported { stream, launch, stored: outcome.await.is_ok() } });
+    }
+
+    fn spawn(&self, work: impl Future<Output = News> + 'static) {
+        let post = self.post.clone();
+        self.system.runtime().spawn(async move { post.send(work.await) });
+    }
+}
+
+fn cause(device: DeviceId, id: CommandId) -> Cause {
+    Cause { device: Some(device), command: Some((id, Key::default())), ..Cause::default() }
+}
+
+/// Stands in for the behaviour of machine `M`, and has its priorities.
+struct Probe<M> {
+    stream: StreamId,
+    post: Post,
+    state: M,
+}
+
+impl Behaviour for Probe<Conversation> {
+    type Machine = Conversation;
+    type Env = Post;
+    type Signal = Silent;
+
+    fn new(post: &Post, me: Handle<Self>) -> Self {
+        Self { stream: me.stream, post: post.clone(), state: Conversation::default() }
+    }
+
+    fn priority(command: &Command) -> Priority {
+        ConversationActor::priority(command)
+    }
+
+    fn react(&mut self, event: &Event, revision: Revision, state: &Conversation) {
+        self.state.process = state.process.clone();
+        self.post.send(News::Effect(self.stream, revision, event.clone()));
+    }
+
+    fn is_live(&self) -> bool {
+        self.state.process != Process::Off
+    }
+}
+
+impl Behaviour for Probe<Hold> {
+    type Machine = Hold;
+    type Env = Post;
+    type Signal = Silent;
+
+    fn new(post: &Post, me: Handle<Self>) -> Self {
+        Self { stream: me.stream, post: post.clone(), state: Hold::default() }
+    }
+
+    fn priority(command: &hold::Command) -> Priority {
+        HoldActor::priority(command)
+    }
+
+    fn publish(&mut self, state: &Hold) {
+        self.state = state.clone();
+        self.post.send(News::Holder(state.holder.clone()));
+    }
+
+    fn is_live(&self) -> bool {
+        self.state.holder.is_some()
+    }
+}
+
+impl<M> Drop for Probe<M> {
+    fn drop(&mut self) {
+        self.post.send(if std::thread::panicking() { News::Panicked } else { News::Gone(self.stream) });
+    }
+}

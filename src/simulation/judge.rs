@@ -1,0 +1,274 @@
+//! The invariants. The judge sets what became durable against what agents and controllers saw, and keeps
+//! its own account of both, so that it shares no mistake with the machines.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::dice::Situation;
+use crate::{
+    events::{
+        AskId, CommandId, HoldId, MessageId, Revision, StreamId,
+        conversation::*,
+        hold::{self, Holder, Reason},
+    },
+    protocol::transcript::TranscriptRecord,
+    store::{Cause, projections::Listing},
+};
+use Invariant::*;
+
+#[derive(Clone, Copy, strum::Display)]
+pub enum Invariant {
+    #[strum(to_string = "an acknowledged message is delivered at most once, and never lost")]
+    Delivery,
+    #[strum(to_string = "one turn per conversation")]
+    OneTurn,
+    #[strum(to_string = "one holder per browser")]
+    OneHolder,
+    #[strum(to_string = "controllers converge on the host's transcript")]
+    Convergence,
+    #[strum(to_string = "nothing unobserved is reported as done")]
+    Honesty,
+}
+
+impl Invariant {
+    #[track_caller]
+    pub fn requires(self, holds: bool, otherwise: &str) {
+        if !holds {
+            self.broken(otherwise)
+        }
+    }
+
+    #[track_caller]
+    pub fn broken(self, how: &str) -> ! {
+        panic!("“{self}” is broken: {how}")
+    }
+}
+
+#[derive(Default)]
+pub struct Judge {
+    pub stories: BTreeMap<StreamId, Story>,
+    pub browser: Browser,
+}
+
+impl Judge {
+    pub fn story(&mut self, conversation: StreamId) -> &mut Story {
+        self.stories.entry(conversation).or_default()
+    }
+}
+
+/// One conversation.
+#[derive(Default)]
+pub struct Story {
+    // What is durable.
+    pub revision: Revision,
+    pub turn: Option<MessageId>,
+    pub ask: Option<AskId>,
+    /// The text of each.
+    pub records: BTreeMap<Order, String>,
+    messages: BTreeMap<MessageId, (Stage, String)>,
+    changes: BTreeSet<CommandId>,
+    launch: Revision,
+
+    // What agents did.
+    delivered: BTreeSet<MessageId>,
+    finished: BTreeMap<MessageId, Outcome>,
+    completed_calls: BTreeSet<String>,
+    exited: BTreeSet<Revision>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Queued,
+    Removed,
+    Started,
+}
+
+impl Story {
+    pub fn last_queued(&self) -> Option<MessageId> {
+        self.queued().last()
+    }
+
+    pub fn committed(&mut self, cause: Cause) {
+        Delivery.requires(cause.id().is_none_or(|id| self.changes.insert(id)), "a change was made twice");
+    }
+
+    pub fn stored(&mut self, event: Event, cause: Cause) -> Option<Situation> {
+        self.revision += 1;
+        match event {
+            Event::MessageAccepted { id, text, .. } => {
+                let new = self.messages.insert(id, (Stage::Queued, text)).is_none();
+                Delivery.requires(new, "a message was accepted twice");
+            }
+            Event::MessageEdited { id, text, .. } => {
+                *self.advance(id, Stage::Queued) = text;
+                return Some(Situation::MessageEdited);
+            }
+            Event::MessageUnqueued { id } => self.advance(id, Stage::Removed).clear(),
+            Event::MessagesBlocked { .. } => return Some(Situation::MessageBlocked),
+            Event::AgentLaunched => self.launch = self.revision,
+            Event::TurnStarted { message, order, .. } => {
+                OneTurn.requires(self.turn.replace(message).is_none(), "a turn started during another");
+                let text = self.advance(message, Stage::Started).clone();
+                self.open(order, text);
+            }
+            Event::TurnEnded { outcome, .. } => return self.end_turn(outcome),
+            Event::RecordOpened { order, head } => {
+                self.open(order, String::new());
+                self.check_call(&head);
+            }
+            Event::RecordRevised { head, .. } => self.check_call(&head),
+            Event::TextWritten { order, part: Part::Text, offset, text: more } => {
+                let text = self.records.entry(order).or_default();
+                Convergence.requires([0, text.len() as u64].contains(&offset), "a text has a gap");
+                text.replace_range(offset as usize.., &more);
+            }
+            Event::RecordDeleted { order } => {
+                self.records.insert(order, String::new());
+                return Some(Situation::RecordDeleted);
+            }
+            Event::AskOpened { ask, .. } => self.ask = Some(ask.id),
+            Event::AskClosed { verdict: Verdict::Cancelled, .. } => self.ask = None,
+            Event::AskClosed { .. } => {
+                Honesty.requires(cause.device.is_some(), "an ask was answered by no one");
+                Delivery.requires(self.ask.take().is_some(), "an ask was answered twice");
+                return Some(Situation::AskAnswered);
+            }
+            _ => {}
+        }
+        None
+    }
+
+    pub fn acknowledged(&self, id: CommandId, command: &Command) {
+        use Command::*;
+        // These may find nothing to do.
+        if !matches!(command, Cancel | Resume | Wake | SendNow { .. } | Delegate { .. }) {
+            Delivery.requires(self.changes.contains(&id), "a change was acknowledged, and is not stored");
+        }
+    }
+
+    pub fn acted_on(&self, revision: Revision) {
+        Honesty.requires(revision <= self.revision, "an effect ran before its event was stored");
+    }
+
+    /// An agent has read a prompt, `busy` with another or not.
+    pub fn prompted(&mut self, message: MessageId, text: &str, busy: bool) {
+        OneTurn.requires(!busy, "an agent got a prompt while it worked on another");
+        Delivery.requires(self.delivered.insert(message), "a message was delivered twice");
+        let same = self.messages.get(&message).is_some_and(|it| it.0 == Stage::Started && it.1 == text);
+        Delivery.requires(same, "an agent got something other than what was last written");
+    }
+
+    pub fn finished(&mut self, message: MessageId, outcome: Outcome) {
+        self.finished.insert(message, outcome);
+    }
+
+    pub fn reported(&mut self, launch: Revision, report: &Report) {
+        match report {
+            Report::Exited { .. } => drop(self.exited.insert(launch)),
+            Report::Output(outputs) => {
+                self.completed_calls.extend(outputs.iter().filter_map(|it| match it {
+                    Output::Tool { tool, .. } if tool.status == ToolStatus::Completed => {
+                        Some(tool.call.clone())
+                    }
+                    _ => None,
+                }))
+            }
+            _ => {}
+        }
+    }
+
+    /// Once nothing happens any more, whatever has not run must be waiting for a person, where they can see it.
+    pub fn at_rest(&self, listing: &Listing) {
+        Honesty.requires(self.turn.is_none(), "a turn is shown as running, and no agent is at work");
+        let shown = (listing.queued, listing.blocked) == (0, self.queued().count());
+        Delivery.requires(shown, "a message neither runs nor is shown as blocked");
+    }
+
+    /// After the queue was resumed, with nothing going wrong.
+    pub fn at_end(&self, transcript: &[TranscriptRecord]) {
+        Delivery.requires(self.queued().count() == 0, "a message never ran");
+        let texts = transcript.iter().map(|record| (&record.order, &record.text));
+        Convergence.requires(texts.eq(&self.records), "the host's pages differ from its events");
+    }
+
+    fn queued(&self) -> impl Iterator<Item = MessageId> {
+        self.messages.iter().filter(|(_, (stage, _))| *stage == Stage::Queued).map(|(id, _)| *id)
+    }
+
+    /// Returns its text.
+    fn advance(&mut self, id: MessageId, to: Stage) -> &mut String {
+        let Some((stage @ Stage::Queued, text)) = self.messages.get_mut(&id) else {
+            Delivery.broken("a message that is not in the queue was started, edited or removed")
+        };
+        *stage = to;
+        text
+    }
+
+    fn open(&mut self, order: Order, text: String) {
+        Convergence.requires(order == self.records.len() as u64 + 1, "orders have a gap or a repeat");
+        self.records.insert(order, text);
+    }
+
+    fn check_call(&self, head: &Head) {
+        if let Head::Tool(Tool { call, status: ToolStatus::Completed, .. }) = head {
+            Honesty.requires(self.completed_calls.contains(call), "a tool call that was open is completed");
+        }
+    }
+
+    fn end_turn(&mut self, outcome: Outcome) -> Option<Situation> {
+        let Some(message) = self.turn.take() else { OneTurn.broken("a turn ended twice") };
+        let said = self.finished.get(&message);
+        let seen = match outcome {
+            Outcome::Interrupted => true,
+            Outcome::Completed => said == Some(&Outcome::Completed),
+            _ => said.is_some() || self.exited.contains(&self.launch),
+        };
+        Honesty.requires(seen, &format!("a turn is {outcome}, and its agent never said so"));
+        match outcome {
+            Outcome::Completed => Some(Situation::TurnCompleted),
+            Outcome::Stopped => Some(Situation::TurnStopped),
+            Outcome::Superseded => Some(Situation::TurnSuperseded),
+            Outcome::Interrupted => Some(Situation::TurnInterrupted),
+            _ => None,
+        }
+    }
+}
+
+/// One workspace's browser.
+#[derive(Default)]
+pub struct Browser {
+    pub holder: Option<Holder>,
+    /// Holds that were handed back, or whose tunnel or actor is gone.
+    pub let_go: BTreeSet<HoldId>,
+}
+
+impl Browser {
+    pub fn stored(&mut self, event: hold::Event, cause: Cause) -> Option<Situation> {
+        match event {
+            hold::Event::HoldTaken { holder } => {
+                OneHolder.requires(self.holder.replace(holder).is_none(), "it was taken while it was held");
+                None
+            }
+            hold::Event::HoldReleased { id, reason } => {
+                let Some(holder) = self.holder.take_if(|it| it.id == id) else {
+                    OneHolder.broken("a hold ended that was not the holder's")
+                };
+                let resumed = reason == Reason::Resumed && cause.device == Some(holder.device);
+                OneHolder.requires(resumed || self.let_go.contains(&id), "it was freed under its holder");
+                resumed.then_some(Situation::HoldResumed)
+            }
+        }
+    }
+
+    pub fn orphaned(&mut self) {
+        self.let_go.extend(self.holder.as_ref().map(|holder| holder.id));
+    }
+
+    pub fn told(&self, holder: &Option<Holder>) {
+        OneHolder.requires(*holder == self.holder, "the browser obeys another holder than the log's");
+    }
+
+    /// With every tunnel closed.
+    pub fn at_end(&self) {
+        OneHolder.requires(self.holder.is_none(), "a hold outlived its tunnel");
+    }
+}

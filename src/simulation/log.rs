@@ -1,0 +1,126 @@
+//! The real store, behind a gate at which each operation waits for its step. Only one runs at a time,
+//! so the store's threads add no chance of their own.
+
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use async_trait::async_trait;
+use futures_util::{FutureExt, future::BoxFuture};
+use parking_lot::Mutex;
+use tempfile::TempDir;
+use tokio::{runtime::Runtime, sync::oneshot};
+use uuid::Uuid;
+
+use crate::{
+    events::{CommandId, Kind, Revision, StreamId, Time, testing::scratch},
+    store::{Cause, Commit, Log, Receipt, Recorded, Result, Snapshot, Store, View},
+};
+
+/// A store is slow to open, so this many runs share one.
+const RUNS_A_STORE: u64 = 10;
+
+/// What outlasts a crash.
+pub struct Disk {
+    pub store: Store,
+    runtime: Runtime,
+    runs: u64,
+    _dir: TempDir,
+}
+
+impl Disk {
+    pub fn new() -> Self {
+        let (dir, runtime) = (scratch(), tokio::runtime::Builder::new_current_thread().build().unwrap());
+        Self { store: Store::open(dir.path(), 0).unwrap(), runtime, runs: 0, _dir: dir }
+    }
+
+    pub fn begin_run(&mut self) {
+        if self.runs == RUNS_A_STORE {
+            *self = Self::new();
+        }
+        self.runs += 1;
+    }
+
+    /// A stream that no other run has.
+    pub fn stream(&self, kind: Kind, number: u64) -> StreamId {
+        StreamId { kind, id: Uuid::from_u64_pair(self.runs, number) }
+    }
+
+    pub fn wait<T>(&self, work: impl Future<Output = T>) -> T {
+        self.runtime.block_on(work)
+    }
+
+    pub fn read<T: Send + 'static>(&self, read: impl FnOnce(&View) -> Result<T> + Send + 'static) -> T {
+        self.wait(self.store.read(read)).unwrap()
+    }
+}
+
+/// A stream's name in a trace, which is the same in every run.
+pub fn name(stream: StreamId) -> String {
+    format!("{}/{}", stream.kind, stream.id.as_u64_pair().1)
+}
+
+pub struct Gate {
+    store: Store,
+    pub waiting: Mutex<Vec<Operation>>,
+    milliseconds: AtomicI64,
+}
+
+pub struct Operation {
+    pub stream: StreamId,
+    pub purpose: Purpose,
+    /// Taken when it is carried out.
+    pub work: Option<BoxFuture<'static, ()>>,
+    /// Lets the caller have the result, or an error in its place.
+    pub release: oneshot::Sender<Result<()>>,
+}
+
+#[derive(strum::IntoStaticStr)]
+pub enum Purpose {
+    Snapshot,
+    Events,
+    Receipt,
+    Append { cause: Cause, events: Vec<Vec<u8>>, essential: bool },
+}
+
+impl Gate {
+    pub fn new(store: Store) -> Self {
+        Self { store, waiting: Mutex::default(), milliseconds: AtomicI64::new(0) }
+    }
+
+    async fn pass<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
+        &self,
+        stream: StreamId,
+        purpose: Purpose,
+        work: impl FnOnce(Store) -> F,
+    ) -> Result<T> {
+        let ((done, result), (release, released)) = (oneshot::channel(), oneshot::channel());
+        let work = work(self.store.clone()).map(|it| drop(done.send(it.expect("the store itself is sound"))));
+        self.waiting.lock().push(Operation { stream, purpose, work: Some(work.boxed()), release });
+        released.await.expect("an operation is dropped only with its host")?;
+        Ok(result.await.expect("what is released has been carried out"))
+    }
+}
+
+#[async_trait]
+impl Log for Gate {
+    fn now(&self) -> Time {
+        Time::from_timestamp_millis(self.milliseconds.fetch_add(1, Ordering::Relaxed)).unwrap()
+    }
+
+    async fn snapshot(&self, stream: StreamId) -> Result<Option<Snapshot>> {
+        self.pass(stream, Purpose::Snapshot, |store| async move { store.snapshot(stream).await }).await
+    }
+
+    async fn events(&self, stream: StreamId, after: Revision) -> Result<Vec<Recorded>> {
+        self.pass(stream, Purpose::Events, |store| async move { store.events(stream, after).await }).await
+    }
+
+    async fn receipt(&self, stream: StreamId, id: CommandId) -> Result<Option<Receipt>> {
+        self.pass(stream, Purpose::Receipt, |store| async move { store.receipt(stream, id).await }).await
+    }
+
+    async fn append(&self, commit: Commit) -> Result<()> {
+        let Commit { stream, cause, essential, .. } = commit;
+        let purpose = Purpose::Append { cause, events: commit.events.clone(), essential };
+        self.pass(stream, purpose, |store| async move { store.append(commit).await }).await
+    }
+}

@@ -1,0 +1,317 @@
+//! The scheduler. Each step is one thing that could happen next, or one fault.
+
+mod store;
+mod tunnels;
+
+use std::{collections::BTreeMap, time::Duration};
+
+use super::{
+    agent::Agent,
+    controller::Controller,
+    dice::{Dice, Situation},
+    host::{Host, News},
+    judge::{Invariant, Judge},
+    log::{Disk, name},
+    network::Tunnel,
+};
+use crate::{
+    events::{ConversationId, Kind, Named, StreamId, conversation::*},
+    protocol::transcript::TranscriptRecord,
+};
+
+const CONTROLLERS: u8 = 3;
+/// A world that takes more steps than this to come to rest never will.
+const MAX_SETTLING: usize = 20_000;
+const INSTANT: Duration = Duration::from_millis(1);
+/// Longer than an actor waits to be rebuilt, and longer than it lingers.
+const PAUSES: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(61)];
+
+pub struct World<'a> {
+    disk: &'a Disk,
+    pub dice: Dice,
+    judge: Judge,
+    host: Host,
+    controllers: Vec<Controller>,
+    tunnels: BTreeMap<usize, Tunnel>,
+    hold: StreamId,
+    now: usize,
+    /// Operations that the store carries out before it fails one.
+    failure_in: Option<usize>,
+    conversations: Vec<StreamId>,
+    agents: BTreeMap<StreamId, Agent>,
+    calm: bool,
+}
+
+/// What happens sooner or later, by itself.
+#[derive(Clone, Copy)]
+enum Step {
+    Store(usize),
+    Agent(StreamId),
+    Connect(usize),
+    Receive(usize),
+    Feed(usize, usize),
+    Deliver(usize),
+    Close(usize),
+}
+
+impl<'a> World<'a> {
+    pub fn new(disk: &'a Disk, seed: u64) -> Self {
+        let mut dice = Dice::new(seed);
+        let conversations: Vec<_> =
+            (1..=dice.pick(&[1, 1, 2])).map(|number| disk.stream(Kind::Conversation, number)).collect();
+        Self {
+            disk,
+            dice,
+            judge: Judge::default(),
+            host: Host::start(disk, &[]),
+            controllers: (0..CONTROLLERS).map(|number| Controller::new(number, &conversations)).collect(),
+            tunnels: BTreeMap::new(),
+            hold: disk.stream(Kind::Hold, 1),
+            now: 0,
+            failure_in: None,
+            conversations,
+            agents: BTreeMap::new(),
+            calm: false,
+        }
+    }
+
+    pub fn begin(&mut self) {
+        for &stream in &self.conversations {
+            let (workspace, agent, choices) = Default::default();
+            self.host.tell(stream, Command::Create { workspace, agent, choices, parent: None });
+        }
+        self.listen(INSTANT);
+        while !self.host.gate.waiting.lock().is_empty() {
+            self.take(Step::Store(0));
+        }
+    }
+
+    /// Steps in which only people and agents are unpredictable.
+    pub fn work(&mut self, steps: usize) {
+        for _ in 0..steps {
+            let possible = self.possible();
+            if possible.is_empty() || self.dice.one_in(12) {
+                let (who, stream) =
+                    (self.dice.below(self.controllers.len()), self.dice.pick(&self.conversations));
+                let request = self.controllers[who].act(stream, &mut self.dice, &mut self.judge);
+                self.send(who, request);
+                self.now += 1;
+            } else {
+                let step = self.dice.pick(&possible);
+                self.take(step);
+            }
+        }
+    }
+
+    /// Each run has its own rate for each fault, since one that is frequent would hide the others.
+    pub fn suffer(&mut self, steps: usize) {
+        let faults: [fn(&mut Self); 7] = [
+            Self::crash,
+            Self::cut,
+            Self::stall,
+            Self::abandon,
+            Self::repeat,
+            Self::pause,
+            Self::upset_agent,
+        ];
+        let faults = faults.map(|fault| (fault, self.dice.pick(&[60, 200, 200, 100_000])));
+        let soundness = self.dice.pick(&[20, 80, 80, 100_000]);
+        for _ in 0..steps {
+            self.failure_in.get_or_insert_with(|| self.dice.below(soundness));
+            for (fault, rarity) in faults {
+                if self.dice.one_in(rarity) {
+                    fault(self);
+                }
+            }
+            if !self.host.started && self.dice.one_in(40) {
+                self.crash();
+            }
+            self.work(1);
+        }
+    }
+
+    /// Ends the faults, and checks what must hold at rest.
+    pub fn end(&mut self) {
+        self.dice.note("nothing more goes wrong".into());
+        (self.calm, self.failure_in) = (true, None);
+        self.tunnels.values_mut().for_each(|tunnel| tunnel.stalled_until = 0);
+        self.settle();
+        for &stream in &self.conversations {
+            let listing = self.disk.read(move |view| view.listing(ConversationId(stream.id)));
+            self.judge.story(stream).at_rest(&listing.expect("the conversation is listed"));
+            self.host.tell(stream, Command::Resume);
+        }
+        self.settle();
+        self.conversations.clone().into_iter().for_each(|stream| self.compare(stream));
+
+        self.tunnels.values_mut().for_each(|tunnel| tunnel.abandoned = true);
+        self.controllers.clear();
+        self.settle();
+        self.judge.browser.at_end();
+    }
+
+    pub fn crash(&mut self) {
+        self.dice.note("the host crashes".into());
+        self.interrupt_store();
+        if !self.host.started {
+            self.dice.meet(Situation::CrashInRecovery);
+        }
+        if self.judge.stories.values().any(|story| story.turn.is_some()) {
+            self.dice.meet(Situation::CrashInTurn);
+        }
+        while let Some(&tunnel) = self.tunnels.keys().next() {
+            self.lose(tunnel);
+        }
+        self.agents.clear();
+        self.judge.browser.orphaned();
+        self.host = Host::start(self.disk, &[&self.conversations[..], &[self.hold]].concat());
+        self.listen(INSTANT);
+    }
+
+    fn pause(&mut self) {
+        let time = self.dice.pick(&PAUSES);
+        self.dice.note(format!("{time:?} pass"));
+        let gone = self.listen(time);
+        (0..gone).for_each(|_| self.dice.meet(Situation::ActorLeftMemory));
+    }
+
+    /// One that has work dies, and one that has none says that it is idle.
+    fn upset_agent(&mut self) {
+        let stream = self.dice.pick(&self.conversations);
+        if let Some(agent) = self.agents.get_mut(&stream).filter(|agent| agent.is_free()) {
+            agent.doomed = agent.has_work();
+            self.take(Step::Agent(stream));
+        }
+    }
+
+    /// The host goes first, so feeds also meet long backlogs.
+    fn settle(&mut self) {
+        for _ in 0..MAX_SETTLING {
+            if self.possible().is_empty() {
+                self.listen(PAUSES[0]);
+            }
+            let Some(&step) = self.possible().first() else { return };
+            self.take(step);
+        }
+        Invariant::Convergence.broken("the world never comes to rest");
+    }
+
+    fn possible(&self) -> Vec<Step> {
+        let operations = (0..self.host.gate.waiting.lock().len()).map(Step::Store);
+        let agents =
+            self.agents.iter().filter(|(_, it)| it.has_work()).map(|(&stream, _)| Step::Agent(stream));
+        // A host is quicker than a network.
+        let mut steps = operations.chain(agents).collect::<Vec<_>>().repeat(4);
+        let offline = self.controllers.iter().enumerate().filter(|(_, it)| it.tunnel.is_none());
+        steps.extend(offline.filter(|_| self.host.started).map(|(who, _)| Step::Connect(who)));
+        for (&id, tunnel) in &self.tunnels {
+            let due = tunnel.feeds.iter().enumerate().filter(|(_, feed)| {
+                !feed.follower.is_live() || feed.head < self.judge.stories[&feed.stream].revision
+            });
+            steps.extend(due.filter(|_| tunnel.has_credit()).map(|(feed, _)| Step::Feed(id, feed)));
+            if tunnel.stalled_until <= self.now {
+                steps.extend((!tunnel.requests.is_empty()).then_some(Step::Receive(id)));
+                steps.extend((!tunnel.replies.is_empty() && !tunnel.abandoned).then_some(Step::Deliver(id)));
+                steps.extend((tunnel.requests.is_empty() && tunnel.abandoned).then_some(Step::Close(id)));
+            }
+        }
+        steps
+    }
+
+    fn take(&mut self, step: Step) {
+        self.now += 1;
+        match step {
+            Step::Connect(who) => return self.connect(who),
+            Step::Feed(tunnel, feed) => return self.feed(tunnel, feed),
+            Step::Deliver(tunnel) => return self.deliver(tunnel),
+            Step::Receive(tunnel) => self.receive(tunnel),
+            Step::Close(tunnel) => self.close(tunnel),
+            Step::Store(place) => self.operate(place),
+            Step::Agent(stream) => self.run_agent(stream),
+        }
+        self.listen(INSTANT);
+    }
+
+    fn run_agent(&mut self, stream: StreamId) {
+        let agent = self.agents.get_mut(&stream).expect("it has work");
+        let report = agent.act(stream, self.calm, self.disk, &mut self.dice, &mut self.judge);
+        self.dice.note(format!(
+            "the agent of {}: {}",
+            name(stream),
+            report.as_ref().map_or("-", Named::name)
+        ));
+        if let Some(report) = report {
+            agent.waiting = true;
+            self.judge.story(stream).reported(agent.launch, &report);
+            self.host.report(stream, agent.launch, report);
+        }
+    }
+
+    /// Lets the host run, and passes on what it did. Returns how many actors lost their memory.
+    fn listen(&mut self, time: Duration) -> usize {
+        let mut gone = 0;
+        for news in self.host.run_for(time) {
+            match news {
+                News::Started => self.host.started = true,
+                News::Panicked => panic!("an actor panicked"),
+                News::Recalled => self.dice.meet(Situation::RepeatAnsweredFromLog),
+                News::Holder(holder) => self.judge.browser.told(&holder),
+                News::Answered { tunnel, id, result } => self.answer(tunnel, id, result),
+                News::Gone(stream) => {
+                    gone += 1;
+                    self.agents.remove(&stream);
+                    if stream == self.hold {
+                        self.judge.browser.orphaned();
+                    }
+                }
+                News::Reported { stream, launch, stored } => {
+                    if let Some(agent) = self.agents.get_mut(&stream).filter(|it| it.launch == launch) {
+                        (agent.waiting, agent.doomed) = (false, !stored);
+                    }
+                }
+                News::Effect(stream, revision, event) => {
+                    self.judge.story(stream).acted_on(revision);
+                    match event {
+                        Event::AgentLaunched => drop(self.agents.insert(stream, Agent::new(revision))),
+                        Event::AgentEnded => drop(self.agents.remove(&stream)),
+                        Event::TurnStarted { .. } | Event::TurnStopping { .. } | Event::AskClosed { .. } => {
+                            self.agents.entry(stream).and_modify(|agent| agent.inbox.push_back(event));
+                        }
+                        _ => {}
+                    }
+                }
+            }
+        }
+        gone
+    }
+
+    /// Sets each controller's copy against the host's pages, and those against the events.
+    fn compare(&mut self, stream: StreamId) {
+        let (id, mut pages) = (ConversationId(stream.id), Vec::new());
+        loop {
+            let after = Some(pages.len() as Order);
+            let page = self.disk.read(move |view| view.transcript(id).page(None, after, usize::MAX, None));
+            pages.extend(page.records);
+            if pages.len() as Order >= page.last {
+                break;
+            }
+        }
+        let mut whole = |mut record: TranscriptRecord| {
+            while let Some(it) = record.missing(id) {
+                self.dice.meet(Situation::TextCut);
+                let slice = self
+                    .disk
+                    .read(move |view| view.transcript(id).slice(it.order, it.revision, it.part, it.offset));
+                record.fill(it.part, slice.expect("the record is there")).unwrap();
+            }
+            record
+        };
+        let transcript: Vec<_> = pages.into_iter().map(&mut whole).collect();
+        self.judge.story(stream).at_end(&transcript);
+        for controller in &self.controllers {
+            let copy: Vec<_> =
+                controller.replicas[&stream].records.values().cloned().map(&mut whole).collect();
+            Invariant::Convergence.requires(copy == transcript, "a controller's copy differs");
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! The steps and the faults of tunnels.
+
+use super::{INSTANT, World};
+use crate::{
+    events::{
+        CommandId, ConversationId, HoldId, Named,
+        hold::{Holder, Reason},
+    },
+    protocol::{Code, Failure, transcript::weight},
+    simulation::{
+        dice::Situation,
+        log::name,
+        network::{Feed, Reply, Request, Tunnel},
+    },
+    store::transcript::Follower,
+};
+
+impl World<'_> {
+    pub(super) fn connect(&mut self, who: usize) {
+        self.dice.note(format!("controller {who} opens tunnel {}", self.now));
+        let requests = self.controllers[who].greet(&mut self.dice);
+        self.controllers[who].tunnel = Some(self.now);
+        self.tunnels.insert(self.now, Tunnel { controller: who, requests, ..Tunnel::default() });
+    }
+
+    pub(super) fn send(&mut self, who: usize, requests: impl IntoIterator<Item = Request>) {
+        if let Some(tunnel) = self.controllers[who].tunnel.and_then(|id| self.tunnels.get_mut(&id)) {
+            tunnel.requests.extend(requests);
+        }
+    }
+
+    /// The host takes one request.
+    pub(super) fn receive(&mut self, id: usize) {
+        let tunnel = self.tunnels.get_mut(&id).expect("it is open");
+        let (place, device) =
+            (self.dice.below(tunnel.requests.len()), self.controllers[tunnel.controller].device);
+        let request = tunnel.requests.remove(place);
+        self.dice.note(format!(
+            "tunnel {id} brings {}",
+            match &request {
+                Request::Change(it) =>
+                    format!("{} {} for {}", (it.command)().name(), it.id.0.as_u128(), name(it.stream)),
+                other => other.name().into(),
+            }
+        ));
+        match request {
+            Request::Change(change) => {
+                if place > 0 {
+                    self.dice.meet(Situation::RequestOvertaken);
+                }
+                if tunnel.abandoned {
+                    self.dice.meet(Situation::RequestLate);
+                }
+                self.host.change(id, device, change.id, change.stream, (change.command)());
+            }
+            Request::Take { id: hold, resume } => {
+                tunnel.holds.push(hold);
+                self.host.take(
+                    id,
+                    self.hold,
+                    Holder { id: hold, device, name: String::new(), conversation: None },
+                    resume,
+                );
+            }
+            Request::HandBack => {
+                let holds = std::mem::take(&mut tunnel.holds);
+                self.release(holds, Reason::HandedBack);
+            }
+            Request::Page { stream, before, at } => {
+                let (conversation, limit) = (ConversationId(stream.id), 4 + self.dice.below(60));
+                let page =
+                    self.disk.read(move |view| view.transcript(conversation).page(before, None, limit, at));
+                tunnel.replies.push_back(Reply::Page(stream, page));
+            }
+            Request::Watch { stream, after } => {
+                tunnel.feeds.push(Feed {
+                    stream,
+                    follower: Follower::new(ConversationId(stream.id), after),
+                    head: 0,
+                });
+            }
+        }
+    }
+
+    pub(super) fn answer(&mut self, tunnel: usize, id: CommandId, result: Result<(), Failure>) {
+        let code = result.as_ref().err().map(|failure| failure.code);
+        self.dice.note(format!(
+            "  {} is answered: {}",
+            id.0.as_u128(),
+            code.map_or("ok".into(), |it| it.to_string())
+        ));
+        if code == Some(Code::Held) {
+            self.dice.meet(Situation::HoldRefused);
+        }
+        match self.tunnels.get_mut(&tunnel) {
+            Some(tunnel) => tunnel.replies.push_back(Reply::Answer(id, result)),
+            None => self.dice.meet(Situation::ReplyLost),
+        }
+    }
+
+    pub(super) fn feed(&mut self, id: usize, place: usize) {
+        let tunnel = self.tunnels.get_mut(&id).expect("it is open");
+        let feed = &mut tunnel.feeds[place];
+        let mut follower = feed.follower;
+        let (event, follower) = self.disk.read(move |view| Ok((follower.advance(view)?, follower)));
+        feed.follower = follower;
+        feed.head = self.judge.story(feed.stream).revision;
+        self.dice.note(format!("tunnel {id} is fed {} bytes of {}", weight(&event), name(feed.stream)));
+        tunnel.replies.extend(event.map(|event| Reply::Feed(feed.stream, event)));
+    }
+
+    /// A controller takes one reply.
+    pub(super) fn deliver(&mut self, id: usize) {
+        let tunnel = self.tunnels.get_mut(&id).expect("it is open");
+        let reply = tunnel.replies.pop_front().expect("one is on its way");
+        self.dice.note(format!("tunnel {id} delivers a reply"));
+        tunnel.requests.extend(self.controllers[tunnel.controller].hear(
+            reply,
+            &mut self.dice,
+            &mut self.judge,
+        ));
+    }
+
+    /// The host sees a tunnel close.
+    pub(super) fn close(&mut self, id: usize) {
+        let holds = self.lose(id).holds;
+        self.release(holds, Reason::Unwatched);
+    }
+
+    pub(super) fn lose(&mut self, id: usize) -> Tunnel {
+        let tunnel = self.tunnels.remove(&id).expect("it is open");
+        self.dice.note(format!("tunnel {id} closes"));
+        if tunnel.requests.iter().any(|request| matches!(request, Request::Change(_))) {
+            self.dice.meet(Situation::RequestLost);
+        }
+        if tunnel.replies.iter().any(|reply| matches!(reply, Reply::Answer(..))) {
+            self.dice.meet(Situation::ReplyLost);
+        }
+        if !tunnel.abandoned {
+            self.controllers[tunnel.controller].tunnel = None;
+        }
+        tunnel
+    }
+
+    pub(super) fn cut(&mut self) {
+        if let Some(&id) = self.dice.random.choice(self.tunnels.keys()) {
+            self.close(id);
+            self.listen(INSTANT);
+        }
+    }
+
+    pub(super) fn stall(&mut self) {
+        if let Some((id, tunnel)) = self.dice.random.choice(self.tunnels.iter_mut()) {
+            tunnel.stalled_until = self.now + self.dice.below(150);
+            self.dice.note(format!("tunnel {id} stalls until step {}", tunnel.stalled_until));
+            self.dice.meet(Situation::LinkStalled);
+        }
+    }
+
+    /// A controller takes its tunnel for dead. What is in it still reaches the host, later.
+    pub(super) fn abandon(&mut self) {
+        let who = self.dice.below(self.controllers.len());
+        if let Some(tunnel) = self.controllers[who].tunnel.take().and_then(|id| self.tunnels.get_mut(&id)) {
+            (tunnel.abandoned, tunnel.stalled_until) = (true, self.now + self.dice.below(150));
+            self.dice.note(format!("controller {who} gives up its tunnel"));
+        }
+    }
+
+    /// A controller tires of waiting.
+    pub(super) fn repeat(&mut self) {
+        let who = self.dice.below(self.controllers.len());
+        let requests = self.controllers[who].repeat(&mut self.dice);
+        self.send(who, requests);
+    }
+
+    fn release(&mut self, holds: Vec<HoldId>, reason: Reason) {
+        for id in holds {
+            self.judge.browser.let_go.insert(id);
+            self.host.release(self.hold, id, reason);
+        }
+    }
+}
