@@ -9,9 +9,13 @@ mod client;
 mod config;
 mod drivers;
 mod events;
+#[cfg(test)]
+mod fuzz;
 mod http;
 mod hub;
 mod protocol;
+#[cfg(test)]
+mod simulation;
 mod store;
 
 pub use cli::main;

@@ -1,6 +1,7 @@
 //! The store against a real folder.
 
 mod expiry;
+mod fuzz;
 mod golden;
 mod limits;
 mod rebuilding;
