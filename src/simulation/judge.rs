@@ -256,6 +256,7 @@ impl Browser {
                 OneHolder.requires(resumed || self.let_go.contains(&id), "it was freed under its holder");
                 resumed.then_some(Situation::HoldResumed)
             }
+            hold::Event::HoldsExpired { .. } => None,
         }
     }
 
