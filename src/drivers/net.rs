@@ -136,11 +136,16 @@ impl Net {
     }
 
     fn tls(&self, url: &Url) -> Result<Arc<ClientConfig>, Failure> {
+        self.tls_config(url.scheme() == "https")
+    }
+
+    /// Unless it is `needed`, it trusts no one.
+    pub fn tls_config(&self, needed: bool) -> Result<Arc<ClientConfig>, Failure> {
         let builder = ClientConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions();
         let builder = builder.map_err(|error| Code::Internal.because(error))?;
         let trusting = |roots| Arc::new(builder.with_root_certificates(roots).with_no_client_auth());
         let mut roots = RootCertStore::empty();
-        if url.scheme() != "https" {
+        if !needed {
             return Ok(trusting(roots));
         } else if let Some(ready) = self.tls.get() {
             return Ok(ready.clone());
