@@ -51,14 +51,17 @@ pub struct Commit {
     pub events: Vec<Vec<u8>>,
     /// Whether it may use the disk's reserve.
     pub essential: bool,
+    /// Whether it leaves work in flight.
+    #[cfg_attr(not(feature = "cluster"), expect(dead_code, reason = "sled has it among the rows"))]
+    pub unfinished: bool,
     /// Of each event.
-    pub(super) origins: Vec<Option<CommandId>>,
+    pub origins: Vec<Option<CommandId>>,
     pub(super) rows: Vec<Row>,
-    pub(super) snapshot: Option<Snapshot>,
+    pub snapshot: Option<Snapshot>,
     /// Whether the stream's listing changes.
     pub(super) listed: bool,
     /// The revision before a tombstone.
-    pub(super) erases: Option<Revision>,
+    pub erases: Option<Revision>,
 }
 
 impl<M: Projected> Fold<M> {
@@ -105,6 +108,7 @@ impl<M: Projected> Fold<M> {
                 cause,
                 events,
                 essential: false,
+                unfinished,
                 origins,
                 rows,
                 snapshot,
@@ -125,14 +129,18 @@ impl Snapshot {
         Ok(Self { revision: fold.revision, state: codec::encode(&fold.state)? })
     }
 
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        Ok(codec::encode(&(LAYOUT, crc32fast::hash(&self.state), self))?)
+    }
+
     pub(super) fn to_rows(&self, stream: StreamId) -> Result<Vec<Row>> {
-        let bytes = codec::encode(&(LAYOUT, crc32fast::hash(&self.state), self))?;
+        let bytes = self.to_bytes()?;
         let key = |index| Table::Snapshots.at(stream).number(self.revision / ERA).number(index);
         Ok(bytes.chunks(MAX_VALUE).zip(0..).map(|(part, index)| (key(index), Some(part.into()))).collect())
     }
 
     /// A snapshot is disposable, so one that cannot be read is as good as none.
-    pub(super) fn from_bytes(bytes: &[u8]) -> Option<Self> {
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
         let (layout, sum, snapshot): (u32, u32, Self) = codec::decode(bytes).ok()?;
         (layout == LAYOUT && sum == crc32fast::hash(&snapshot.state)).then_some(snapshot)
     }

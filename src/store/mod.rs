@@ -20,7 +20,7 @@ pub mod restore;
 pub mod scan;
 pub mod states;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 pub mod transcript;
 mod verify;
 mod view;
@@ -92,6 +92,16 @@ pub trait Log: Send + Sync + 'static {
 
     /// Stores all of a commit or none of it, provided that its stream is at the expected revision.
     async fn append(&self, commit: Commit) -> Result<()>;
+
+    /// Whether other processes append to its streams too.
+    fn is_shared(&self) -> bool {
+        false
+    }
+
+    /// Whether one of those, still running, has a stream's work in flight.
+    async fn is_held(&self, _stream: StreamId) -> Result<bool> {
+        Ok(false)
+    }
 }
 
 #[derive(Clone)]

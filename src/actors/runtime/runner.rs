@@ -13,7 +13,7 @@ use super::{
     resident::{Message, Resident},
 };
 use crate::{
-    events::{Machine, Named, Stamp, StreamId, decide},
+    events::{Machine, Named, Revision, Stamp, StreamId, decide},
     store::{self, Cause, Fold, Log, Receipt},
 };
 
@@ -127,6 +127,7 @@ impl<B: Behaviour> Runner<B> {
 async fn receive<B: Behaviour>(me: Handle<B>, core: Option<Core<B>>, message: Message<B>) -> Aftermath<B> {
     let log = &*me.registry.log;
     let core = match core {
+        Some(core) if log.is_shared() => core.catch_up(log).await,
         Some(core) => Ok(core),
         None => Core::load(&me).await,
     };
@@ -151,6 +152,10 @@ async fn receive<B: Behaviour>(me: Handle<B>, core: Option<Core<B>>, message: Me
         resident.finish(fate(&outcome));
     });
     let aftermath = match (core, &outcome) {
+        // Another process came first. Nothing was stored, and the next message catches up.
+        (Some(core), Err(Error::Store(store::Error::Conflict { .. }))) if log.is_shared() => {
+            Aftermath::Sound(core)
+        }
         // Whether the commit happened is unknown, so the state in memory cannot be trusted.
         (_, Err(Error::Store(error @ (store::Error::Io(_) | store::Error::Conflict { .. })))) => {
             tracing::error!("{error}");
@@ -183,10 +188,21 @@ impl<B: Behaviour> Core<B> {
         let fold = Arc::new(Fold::<B::Machine>::load(log, me.stream).await?);
         let mut core = Self { fold, behaviour: B::new(&me.registry.env, me.clone()) };
         core.behaviour.publish(&core.fold.state);
-        if let Some(recovery) = core.fold.state.recovery() {
+        if let Some(recovery) = core.fold.state.recovery()
+            && !log.is_held(me.stream).await?
+        {
             core.execute(log, recovery, Cause::default()).await?;
         }
         Ok(core)
+    }
+
+    /// Takes in what other processes have appended. The effects of that are theirs to run.
+    async fn catch_up(mut self, log: &dyn Log) -> Result<Self, Error<Rejection<B>>> {
+        if !log.events(self.fold.stream, self.fold.revision).await?.is_empty() {
+            Arc::make_mut(&mut self.fold).advance(log, Revision::MAX).await?;
+            self.behaviour.publish(&self.fold.state);
+        }
+        Ok(self)
     }
 
     async fn execute(&mut self, log: &dyn Log, command: Command<B>, cause: Cause) -> Outcome<B> {

@@ -1,5 +1,6 @@
 //! The store against a real folder.
 
+pub mod contract;
 mod golden;
 mod rebuilding;
 mod transcripts;
