@@ -1,6 +1,6 @@
 //! `daymark hub`
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use serde_json::json;
@@ -13,10 +13,10 @@ use super::{
 };
 use crate::{
     client::HubClient,
-    config::is_loopback,
+    config::{hub::HubConfig, is_loopback},
     drivers::net::Net,
     http,
-    hub::{self, audit},
+    hub::{self, Alone, Ledger, Peers, audit, cluster},
     protocol::{
         Code,
         hub::{calls::*, *},
@@ -42,6 +42,8 @@ pub enum Hub {
     Recover,
     /// Show sign-ins, enrollments and tunnels, oldest first
     Audit,
+    /// Copy a stopped hub's accounts, machines and audit log into the empty database of [hub.cluster]
+    Migrate,
 }
 
 impl Hub {
@@ -55,6 +57,7 @@ impl Hub {
                 context.out.item(&json!({"url": link.url, "expires": link.expires}), describe(&link)?)
             }
             Self::Audit => print_audit(context, &data).await,
+            Self::Migrate => migrate(context, &data).await,
         }
     }
 }
@@ -63,8 +66,7 @@ async fn serve(context: &Context, data: &DataDir, address: Option<String>) -> Re
     let (all, net, token) = (context.config()?, context.net()?, Token::new(Uuid::nil()));
     let config = all.hub;
     let signalled = prepare_process(2 * u64::from(config.max_tunnels) + SPARE_DESCRIPTORS, None)?;
-    let store = Store::open(&data.0, u64::from(all.disk_reserve_mib) << 20)?;
-    store.is_whole()?;
+    let (ledger, peers) = open(data, &config, &net, u64::from(all.disk_reserve_mib) << 20).await?;
     let Bound { listeners, address, local, mut shared } =
         listen(&address.unwrap_or(config.listen.to_string()), config.tls.as_ref())?;
     // Passkeys need a name, and this one needs no setting up.
@@ -72,7 +74,7 @@ async fn serve(context: &Context, data: &DataDir, address: Option<String>) -> Re
         shared.set_host(Some("localhost"))?;
     }
     let url = config.public_url.clone().unwrap_or(shared);
-    let hub = hub::Hub::start(store, config, net, url.clone(), token.digest()).await?;
+    let hub = hub::Hub::start(ledger, peers, config, net, url.clone(), token.digest()).await?;
     let (set_up, advice) = match hub.set_up().await {
         Ok(link) => (link.as_ref().map(|link| link.url.clone()), link.as_ref().map(describe).transpose()?),
         Err(failure) if failure.code == Code::NeedsHostName => (None, Some(failure.message)),
@@ -96,6 +98,45 @@ async fn serve(context: &Context, data: &DataDir, address: Option<String>) -> Re
     data.discard::<HubRendezvous>().and(ended)
 }
 
+/// The hub's log, and its other nodes.
+async fn open(
+    data: &DataDir,
+    config: &HubConfig,
+    net: &Net,
+    reserve: u64,
+) -> Result<(Arc<dyn Ledger>, Arc<dyn Peers>)> {
+    let Some(services) = &config.cluster else {
+        let store = Store::open(&data.0, reserve)?;
+        store.is_whole()?;
+        return Ok((Arc::new(store), Arc::new(Alone)));
+    };
+    let (ledger, peers) = cluster::join(services, net).await?;
+    ensure!(
+        config.public_url.is_some(),
+        "The nodes of a cluster share one address. Set hub.public_url to it."
+    );
+    ensure!(
+        !Store::exists(&data.0) || ledger.page(0).await?.1.is_some(),
+        "The database is empty, and {} holds a hub's accounts. Move them in with `daymark hub migrate`, or start afresh with another --data-dir.",
+        data.0.display()
+    );
+    Ok((ledger, peers))
+}
+
+async fn migrate(context: &Context, data: &DataDir) -> Result<()> {
+    let services =
+        context.config()?.hub.cluster.context("The config has no [hub.cluster] to move the hub into.")?;
+    check_used(context, data)?;
+    let events = cluster::migrate(&Store::open(&data.0, 0)?, &services, &context.net()?).await?;
+    let done = format!("Copied {events} events into PostgreSQL. Start the nodes with `daymark hub serve`.");
+    context.out.item(&json!({"events": events}), done)
+}
+
+fn check_used(context: &Context, data: &DataDir) -> Result<()> {
+    ensure!(Store::exists(&data.0), "No hub has run on {}. Pass its --data-dir.", context.data.0.display());
+    Ok(())
+}
+
 fn describe(PasskeyLink { url, .. }: &PasskeyLink) -> Result<String> {
     Ok(format!(
         "Open this link to add the owner's passkey. It works once, for 10 minutes.\n\n  {url}\n\n{}",
@@ -112,17 +153,19 @@ async fn shell<C: HubCall>(data: &DataDir, call: C) -> Result<C::Output> {
     }
 }
 
-/// Only one process can open the log, so while the hub runs it is asked instead.
 async fn print_audit(context: &Context, data: &DataDir) -> Result<()> {
-    ensure!(Store::exists(&data.0), "No hub has run on {}. Pass its --data-dir.", context.data.0.display());
-    let stopped = match Store::open(&data.0, 0) {
-        Err(store::Error::Locked(_)) => None,
-        opened => Some(opened?),
+    let ledger: Option<Arc<dyn Ledger>> = match context.config()?.hub.cluster {
+        Some(services) => Some(cluster::ledger(&services, &context.net()?).await?),
+        None => match check_used(context, data).map(|()| Store::open(&data.0, 0))? {
+            // Only one process can open the log, so while the hub runs it is asked instead.
+            Err(store::Error::Locked(_)) => None,
+            opened => Some(Arc::new(opened?)),
+        },
     };
     let (mut next, mut names) = (Some(0), HashMap::new());
     while let Some(after) = next {
-        let page = match &stopped {
-            Some(store) => audit::page(store, after).await?,
+        let page = match &ledger {
+            Some(ledger) => audit::page(&**ledger, after).await?,
             None => shell(data, ShellAudit { after }).await?,
         };
         page.entries.iter().try_for_each(|entry| context.out.item(entry, line(entry, &mut names)))?;

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de::Error};
 use url::Url;
 
 use super::{TlsConfig, base_url, seconds, some_base_url};
@@ -29,6 +29,19 @@ pub struct HubConfig {
     pub max_account_tunnels: u32,
     pub tunnel_kib_per_second: u32,
     pub tunnel_frames_per_second: u32,
+    #[serde(deserialize_with = "token")]
+    pub metrics_token: Option<String>,
+    pub cluster: Option<ClusterConfig>,
+}
+
+/// The addresses can hold passwords, so they stay text until they are used, and no error quotes them.
+#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields)]
+pub struct ClusterConfig {
+    pub postgres: String,
+    pub nats: Vec<String>,
+    #[serde(default = "grace", deserialize_with = "seconds")]
+    pub grace_seconds: Duration,
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq)]
@@ -69,8 +82,21 @@ impl Default for HubConfig {
             max_account_tunnels: 512,
             tunnel_kib_per_second: 0,
             tunnel_frames_per_second: 0,
+            metrics_token: None,
+            cluster: None,
         }
     }
+}
+
+fn token<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    let token = String::deserialize(from)?;
+    let fit = token.len() >= 16 && token.bytes().all(|byte| byte.is_ascii_graphic());
+    fit.then_some(Some(token))
+        .ok_or_else(|| D::Error::custom("a token needs 16 or more ASCII characters, with no space"))
+}
+
+fn grace() -> Duration {
+    Duration::from_secs(10)
 }
 
 fn github() -> Url {

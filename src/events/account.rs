@@ -81,7 +81,7 @@ pub struct Enrolled {
     pub since: Time,
 }
 
-#[derive(strum::IntoStaticStr)]
+#[derive(Clone, strum::IntoStaticStr)]
 pub enum Command {
     Create {
         method: Method,

@@ -40,7 +40,7 @@ pub enum Relay {
     Closed,
 }
 
-#[derive(strum::IntoStaticStr)]
+#[derive(Clone, strum::IntoStaticStr)]
 pub enum Command {
     Issue { route: Route, digest: Key },
     Redeem { digest: Key },

@@ -11,7 +11,7 @@ use tokio::sync::{mpsc, watch};
 use uuid::Uuid;
 
 use super::{
-    Hub, Result,
+    Hub, Result, ledger,
     routes::{ForMember, Member},
 };
 use crate::{
@@ -45,6 +45,10 @@ impl Presences {
             all.insert(id, Arc::downgrade(&presence));
             presence
         })
+    }
+
+    pub fn find(&self, id: AccountId) -> Option<Arc<Presence>> {
+        self.0.lock().get(&id)?.upgrade()
     }
 
     pub fn tidy(&self) {
@@ -82,18 +86,22 @@ pub fn account_of(method: Method, identity: &str) -> AccountId {
 }
 
 impl Hub {
-    /// None if there is no such account, in which case no actor is started for it.
+    /// As it is in the log now. None if there is no such account, in which case no actor is started for it.
     pub(super) async fn account(&self, id: AccountId) -> Result<Option<Arc<Presence>>> {
-        if self.store.read(move |view| view.head(id.into())).await? == 0 {
+        if !*self.informed.borrow() {
+            return Err(ledger::unavailable());
+        }
+        let known = self.presences.find(id).is_some_and(|it| it.state.borrow().exists());
+        if !known && !self.ledger.has(id.into()).await.map_err(ledger::failure)? {
             return Ok(None);
         }
         let presence = self.presences.of(id);
-        self.accounts.get(id).rouse().await?;
+        self.accounts.get(id).rouse().await.map_err(ledger::refusal)?;
         Ok(Some(presence))
     }
 
     pub(super) async fn tell(&self, account: AccountId, command: Command) -> Result<Vec<Event>> {
-        Ok(self.accounts.get(account).tell(command).await?.events)
+        ledger::tell(&self.accounts.get(account), command).await
     }
 
     pub(super) async fn member(&self, token: Option<Token>) -> Result<Member> {

@@ -7,6 +7,7 @@ use tokio::{sync::SetOnce, time::timeout};
 
 use super::{
     Hub, Result,
+    peers::{Claim, Place},
     pending::{LIFE, Pending, as_typed, code},
     routes::{ForAnyone, ForMember, Member},
 };
@@ -35,6 +36,7 @@ pub struct Asked {
     answering: tokio::sync::Mutex<()>,
     /// None if it was refused.
     answer: SetOnce<Option<Approved>>,
+    _claim: Claim,
 }
 
 impl Hub {
@@ -53,7 +55,9 @@ impl ForAnyone for ApprovalBegin {
         let (code, about) =
             (code(LETTERS, 8), Approval { name: label(&self.name, MAX_NAME), host: self.host });
         let (shown, (answering, answer)) = (format!("{}-{}", &code[..4], &code[4..]), Default::default());
-        let flow = hub.approvals.begin(Arc::new(Asked { code, about, answering, answer }))?;
+        let _claim = hub.peers.claim(Place::code(&code)).await;
+        let flow =
+            hub.approvals.begin(hub, Arc::new(Asked { code, about, answering, answer, _claim })).await?;
         Ok(ApprovalCode {
             flow,
             url: format!("{}#approve={shown}", hub.url),
@@ -64,6 +68,10 @@ impl ForAnyone for ApprovalBegin {
 }
 
 impl ForAnyone for ApprovalClaim {
+    fn elsewhere(&self, hub: &Hub) -> Option<Place> {
+        hub.approvals.elsewhere(self.flow)
+    }
+
     async fn answer(self, hub: &Hub, _: Option<&str>) -> Result<Option<Approved>> {
         let asked = hub.approvals.with(self.flow, |asked| asked.clone())?;
         match timeout(CLAIM_TIME, asked.answer.wait()).await {
@@ -76,6 +84,10 @@ impl ForAnyone for ApprovalClaim {
 impl ForMember for ApprovalShow {
     const GUESSES: bool = true;
 
+    fn elsewhere(&self, hub: &Hub) -> Option<Place> {
+        hub.asked(&self.code).is_err().then(|| Place::code(&as_typed(&self.code)))
+    }
+
     async fn answer(self, hub: &Hub, _: Member) -> Result<Approval> {
         Ok(hub.asked(&self.code)?.about.clone())
     }
@@ -83,6 +95,10 @@ impl ForMember for ApprovalShow {
 
 impl ForMember for ApprovalAnswer {
     const GUESSES: bool = true;
+
+    fn elsewhere(&self, hub: &Hub) -> Option<Place> {
+        hub.asked(&self.code).is_err().then(|| Place::code(&as_typed(&self.code)))
+    }
 
     async fn answer(self, hub: &Hub, Member { account, .. }: Member) -> Result {
         let asked = hub.asked(&self.code)?;

@@ -1,27 +1,20 @@
 //! The audit log: a hub's events, without their digests and credentials.
 
-use super::{Hub, routes::ForShell};
+use super::{Hub, Ledger, routes::ForShell};
 use crate::{
     events::{AccountId, Kind, account, relay},
     protocol::{
         Failure,
         hub::{calls::*, *},
     },
-    store::{Recorded, Result, Store, scan::Scan},
+    store::{Recorded, Result},
 };
 
-/// Positions that one page covers.
-const PAGE: u64 = 1024;
-
 /// Some of the entries after a position. The last page has no `next`.
-pub async fn page(store: &Store, after: u64) -> Result<AuditPage> {
-    let end = store.read(|view| view.position()).await?.min(after.saturating_add(PAGE));
-    let (mut scan, mut entries) = (Scan::new(store, None, after, end), Vec::new());
-    while let Some(recorded) = scan.next().await? {
-        entries.extend(entry(&recorded)?);
-    }
-    scan.faults.report(0, 0).check()?;
-    Ok(AuditPage { entries, next: (end > after).then_some(end) })
+pub async fn page(ledger: &dyn Ledger, after: u64) -> Result<AuditPage> {
+    let (events, next) = ledger.page(after).await?;
+    let entries = events.iter().filter_map(|recorded| entry(recorded).transpose()).collect::<Result<_>>()?;
+    Ok(AuditPage { entries, next })
 }
 
 fn entry(recorded: &Recorded) -> Result<Option<AuditEntry>> {
@@ -59,6 +52,6 @@ fn entry(recorded: &Recorded) -> Result<Option<AuditEntry>> {
 
 impl ForShell for ShellAudit {
     async fn answer(self, hub: &Hub) -> Result<AuditPage, Failure> {
-        Ok(page(&hub.store, self.after).await?)
+        Ok(page(&*hub.ledger, self.after).await?)
     }
 }

@@ -68,7 +68,12 @@ impl Limits {
 
     /// Counts a credential that was refused. Good ones are never held up by their neighbours' bad ones.
     pub fn refusal(&self, address: IpAddr, failure: Failure) -> Failure {
-        self.attempt(address).err().unwrap_or(failure)
+        // This one is the hub's own fault.
+        if failure.code == Code::Disconnected {
+            failure
+        } else {
+            self.attempt(address).err().unwrap_or(failure)
+        }
     }
 
     pub fn call(&self, account: AccountId) -> Result {

@@ -2,6 +2,7 @@
 
 use std::{convert::Infallible, net::IpAddr, sync::Arc};
 
+use futures_util::{StreamExt, stream};
 use tokio::{
     sync::mpsc,
     time::{Instant, sleep_until, timeout},
@@ -10,6 +11,7 @@ use tokio::{
 use super::{
     Hub, Result,
     accounts::Presence,
+    peers::{Claim, Place, Request},
     routes::{ForMember, Member},
 };
 use crate::{
@@ -26,11 +28,13 @@ use crate::{
 
 /// Calls that may wait to be sent to one host.
 const MAX_CALLS: usize = 256;
+/// Hosts that one listing asks other nodes about at once.
+const MAX_PROBES: usize = 64;
 
 impl Hub {
     /// Serves one uplink to its end.
     pub(super) async fn uplink(self: Arc<Self>, claim: Option<(Token, Key)>, from: IpAddr, mut wire: Wire) {
-        let _counted = self.connections.token();
+        let _counted = (self.connections.token(), self.metrics.uplinks.token());
         let reason = match self.recognise(claim).await {
             Ok((account, digest, host)) => tokio::select! {
                 Err(reason) = self.attend(&account, digest, host, &mut wire) => reason,
@@ -69,6 +73,7 @@ impl Hub {
         });
         let (url, revoked) = (self.url.clone(), state.borrow().revocations(host));
         let mut next = Some(Downlink::Ready { url, heartbeat_seconds: period.as_secs(), revoked });
+        let mut _claim = None;
         loop {
             state.borrow_and_update().check_credential(host, digest)?;
             if let Some(message) = next.take() {
@@ -79,25 +84,55 @@ impl Hub {
                 () = sleep_until(heard + MISSED_BEATS * period) => return Err(closure(Code::TimedOut)),
                 ticket = calls.recv() => next = Some(Downlink::Call { ticket: ticket.ok_or_else(|| closure(Code::Conflict))? }),
                 message = wire.receive() => if let Uplink::Beat = message? {
-                    account.uplinks.lock().extend(line.take().map(|line| (host, line)));
+                    if let Some(line) = line.take() {
+                        _claim = Box::pin(self.take_calls(account, host, line)).await;
+                    }
                     (heard, next) = (Instant::now(), Some(Downlink::Beat));
                 },
             }
         }
     }
+
+    /// From now on the host's calls go down this line, from whichever node they come.
+    async fn take_calls(&self, account: &Presence, host: Key, line: mpsc::Sender<Key>) -> Claim {
+        let place = Place::host(account.id, host);
+        // An earlier uplink that misses this does no harm: each is called, and the first answer is taken.
+        let _ = self.peers.ask(place, Request::HangUp { account: account.id, host }).await;
+        account.uplinks.lock().insert(host, line);
+        self.peers.claim(place).await
+    }
+
+    pub(super) async fn is_online(&self, account: &Presence, host: Key) -> bool {
+        let here = account.uplinks.lock().contains_key(&host);
+        here || matches!(self.peers.ask(Place::host(account.id, host), Request::Probe).await, Ok(Some(_)))
+    }
+
+    /// Tells a host to answer with this ticket. Other nodes are asked first, since an uplink here may be a dead one.
+    pub(super) async fn ring(&self, account: &Presence, host: Key, ticket: Key) -> Result {
+        let request = Request::Ring { account: account.id, host, ticket };
+        match self.peers.ask(Place::host(account.id, host), request).await {
+            Ok(Some(_)) => Ok(()),
+            _ => account.ring(host, ticket),
+        }
+    }
+}
+
+impl Presence {
+    pub fn ring(&self, host: Key, ticket: Key) -> Result {
+        let uplinks = self.uplinks.lock();
+        let line = uplinks.get(&host).ok_or_else(|| closure(Code::MachineOffline))?;
+        line.try_send(ticket).map_err(|_| closure(Code::Overloaded))
+    }
 }
 
 impl ForMember for MachineList {
-    async fn answer(self, _: &Hub, Member { account, .. }: Member) -> Result<Vec<MachineInfo>> {
-        let (state, uplinks) = (account.state.borrow(), account.uplinks.lock());
-        let describe = |(&host, it): (&Key, &Enrolled)| MachineInfo {
-            host,
-            name: it.name.clone(),
-            enabled: it.enabled,
-            online: it.enabled && uplinks.contains_key(&host),
-            enrolled: it.since,
+    async fn answer(self, hub: &Hub, Member { account, .. }: Member) -> Result<Vec<MachineInfo>> {
+        let describe = async |(host, Enrolled { name, enabled, since, .. }): (Key, Enrolled)| {
+            let online = enabled && hub.is_online(&account, host).await;
+            MachineInfo { host, name, enabled, online, enrolled: since }
         };
-        let mut machines: Vec<_> = state.machines.iter().map(describe).collect();
+        let enrolled = stream::iter(account.state.borrow().machines.clone());
+        let mut machines: Vec<_> = enrolled.map(describe).buffered(MAX_PROBES).collect().await;
         machines.sort_by_key(|machine| machine.enrolled);
         Ok(machines)
     }

@@ -4,8 +4,13 @@
 mod accounts;
 mod approvals;
 pub mod audit;
+#[cfg_attr(not(feature = "cluster"), path = "cluster/absent.rs")]
+pub mod cluster;
+mod ledger;
 mod limits;
 mod machines;
+mod metrics;
+mod peers;
 mod pending;
 mod relay;
 mod routes;
@@ -14,7 +19,7 @@ mod sign_in;
 use std::{sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, stream};
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::{Semaphore, oneshot, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use url::Url;
 
@@ -24,15 +29,20 @@ use crate::{
     drivers::net::Net,
     events::Key,
     protocol::{Failure, noise::Wire},
-    store::{Log, Store},
 };
 use {
     accounts::{AccountActor, Presences},
     approvals::Approvals,
     limits::Limits,
+    metrics::Metrics,
     pending::Pending,
     relay::RelayActor,
     sign_in::{Email, Github, Passkeys},
+};
+
+pub use {
+    ledger::Ledger,
+    peers::{Alone, Peers},
 };
 
 const SHUTDOWN_TIME: Duration = Duration::from_secs(3);
@@ -47,7 +57,10 @@ pub struct Hub {
     url: Url,
     /// The digest of the secret in its data folder, which its shell shows.
     shell: Key,
-    store: Store,
+    ledger: Arc<dyn Ledger>,
+    peers: Arc<dyn Peers>,
+    /// False while a node of a cluster could be missing a revocation.
+    informed: watch::Sender<bool>,
     accounts: Arc<Registry<AccountActor>>,
     relays: Arc<Registry<RelayActor>>,
     presences: Arc<Presences>,
@@ -60,6 +73,7 @@ pub struct Hub {
     calls: Pending<oneshot::Sender<Wire>>,
 
     limits: Limits,
+    metrics: Metrics,
     tunnels: Semaphore,
     connections: TaskTracker,
     stopping: CancellationToken,
@@ -68,33 +82,37 @@ pub struct Hub {
 impl Hub {
     /// Must run in an actix system.
     pub async fn start(
-        store: Store,
+        ledger: Arc<dyn Ledger>,
+        peers: Arc<dyn Peers>,
         config: HubConfig,
         net: Net,
         url: Url,
         shell: Key,
     ) -> anyhow::Result<Arc<Self>> {
-        let (log, presences): (Arc<dyn Log>, Arc<Presences>) = (Arc::new(store.clone()), Arc::default());
+        let presences = Arc::<Presences>::default();
         let hub = Arc::new(Self {
-            accounts: Registry::new(log.clone(), presences.clone()),
-            relays: Registry::new(log, ()),
+            accounts: Registry::new(ledger.clone(), presences.clone()),
+            relays: Registry::new(ledger.clone(), ()),
             presences,
             passkeys: Passkeys::new(&url),
             github: Github::new(net),
             email: Email::new(config.email.as_ref(), &url)?,
             approvals: Approvals::default(),
             calls: Pending::default(),
+            informed: watch::Sender::new(true),
             limits: Limits::new(&config),
+            metrics: Metrics::default(),
             tunnels: Semaphore::new(config.max_tunnels as usize),
             connections: TaskTracker::new(),
             stopping: CancellationToken::new(),
             config,
             url,
             shell,
-            store,
+            ledger,
+            peers,
         });
-        let unfinished = stream::iter(hub.store.read(|view| view.unfinished()).await?);
-        unfinished.map(|relay| hub.relays.get(relay).rouse()).buffer_unordered(256).count().await;
+        hub.recover().await?;
+        hub.peers.clone().serve(hub.clone());
         tokio::spawn(hub.clone().tidy());
         Ok(hub)
     }
@@ -104,6 +122,13 @@ impl Hub {
         self.stopping.cancel();
         self.connections.close();
         let _ = tokio::time::timeout(SHUTDOWN_TIME, self.connections.wait()).await;
+    }
+
+    /// Logs the end of the tunnels whose process died.
+    async fn recover(&self) -> crate::store::Result<()> {
+        let abandoned = stream::iter(self.ledger.abandoned().await?);
+        abandoned.map(|relay| self.relays.get(relay).rouse()).buffer_unordered(256).count().await;
+        Ok(())
     }
 
     async fn tidy(self: Arc<Self>) {

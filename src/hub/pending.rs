@@ -1,4 +1,5 @@
 //! What waits in memory for its second half: a sign-in under way, an approval, a host's answer.
+//! It holds secrets, so it is never stored. In a cluster, the second half is brought to the node that has it.
 
 use std::{
     collections::HashMap,
@@ -7,7 +8,10 @@ use std::{
 
 use parking_lot::Mutex;
 
-use super::Result;
+use super::{
+    Hub, Result,
+    peers::{Claim, Place},
+};
 use crate::{
     events::Key,
     protocol::{Code, Failure, fresh_secret},
@@ -17,7 +21,13 @@ pub const LIFE: Duration = Duration::from_secs(600);
 const MAX_PENDING: usize = 10_000;
 
 /// By a secret that whoever began it holds.
-pub struct Pending<T>(Mutex<HashMap<Key, (Instant, T)>>);
+pub struct Pending<T>(Mutex<HashMap<Key, Entry<T>>>);
+
+struct Entry<T> {
+    value: T,
+    until: Instant,
+    _claim: Claim,
+}
 
 impl<T> Default for Pending<T> {
     fn default() -> Self {
@@ -26,37 +36,44 @@ impl<T> Default for Pending<T> {
 }
 
 impl<T> Pending<T> {
-    pub fn begin(&self, value: T) -> Result<Key> {
-        let (mut all, secret, now) = (self.0.lock(), fresh_secret(), Instant::now());
-        all.retain(|_, (until, _)| *until > now);
+    pub async fn begin(&self, hub: &Hub, value: T) -> Result<Key> {
+        let secret = fresh_secret();
+        let _claim = hub.peers.claim(Place::secret(secret)).await;
+        let (mut all, now) = (self.0.lock(), Instant::now());
+        all.retain(|_, it| it.until > now);
         if all.len() >= MAX_PENDING {
             return Err(Code::Overloaded
                 .because("The hub has too many requests under way. Try again in a few minutes."));
         }
-        all.insert(secret, (now + LIFE, value));
+        all.insert(secret, Entry { value, until: now + LIFE, _claim });
         Ok(secret)
+    }
+
+    /// Where to ask for one that is not here.
+    pub fn elsewhere(&self, secret: Key) -> Option<Place> {
+        (!self.0.lock().contains_key(&secret)).then(|| Place::secret(secret))
     }
 
     pub fn take(&self, secret: Key) -> Result<T> {
         self.0
             .lock()
             .remove(&secret)
-            .filter(|(until, _)| *until > Instant::now())
-            .map(|it| it.1)
+            .filter(|it| it.until > Instant::now())
+            .map(|it| it.value)
             .ok_or_else(expired)
     }
 
     pub fn with<R>(&self, secret: Key, work: impl FnOnce(&mut T) -> R) -> Result<R> {
         let mut all = self.0.lock();
         all.get_mut(&secret)
-            .filter(|(until, _)| *until > Instant::now())
-            .map(|it| work(&mut it.1))
+            .filter(|it| it.until > Instant::now())
+            .map(|it| work(&mut it.value))
             .ok_or_else(expired)
     }
 
     pub fn find<R>(&self, find: impl FnMut(&T) -> Option<R>) -> Option<R> {
         let now = Instant::now();
-        self.0.lock().values().filter(|(until, _)| *until > now).map(|it| &it.1).find_map(find)
+        self.0.lock().values().filter(|it| it.until > now).map(|it| &it.value).find_map(find)
     }
 }
 

@@ -14,12 +14,13 @@ use uuid::Uuid;
 use super::{
     Hub, Result,
     accounts::Presence,
+    ledger,
     limits::Pace,
     routes::{ForMember, Member},
 };
 use crate::{
     actors::runtime::{Behaviour, Handle, Priority, Silent},
-    events::{Key, Kind, StreamId, relay::*},
+    events::{Key, Kind, Revision, StreamId, relay::*},
     protocol::{
         Code, Failure,
         hub::{calls::TicketCreate, *},
@@ -36,7 +37,7 @@ const PATIENCE: Duration = MAX_SILENCE.saturating_add(Duration::from_secs(15));
 /// Who ended a tunnel, and why.
 struct Ending(Party, Failure);
 
-/// Stays in memory while its tunnel is open, since a new life would take that for a crash.
+/// Stays in memory while a tunnel that it opened is open, since a new life would take that for a crash.
 pub struct RelayActor {
     open: bool,
 }
@@ -56,8 +57,12 @@ impl Behaviour for RelayActor {
         Priority::Essential
     }
 
+    fn react(&mut self, event: &Event, _: Revision, _: &Relay) {
+        self.open = matches!(event, Event::RelayOpened { .. });
+    }
+
     fn publish(&mut self, relay: &Relay) {
-        self.open = matches!(relay, Relay::Open { .. });
+        self.open &= matches!(relay, Relay::Open { .. });
     }
 
     fn is_live(&self) -> bool {
@@ -68,10 +73,13 @@ impl Behaviour for RelayActor {
 impl ForMember for TicketCreate {
     async fn answer(self, hub: &Hub, Member { account, session }: Member) -> Result<Ticket> {
         account.state.borrow().check_machine(self.host)?;
-        account.uplinks.lock().get(&self.host).ok_or_else(|| closure(Code::MachineOffline))?;
+        if !hub.is_online(&account, self.host).await {
+            return Err(closure(Code::MachineOffline));
+        }
         let (ticket, route) =
             (Token::new(Uuid::now_v7()), Route { account: account.id, session, host: self.host });
-        match hub.relay_of(ticket).tell(Command::Issue { route, digest: ticket.digest() }).await?.events[..] {
+        match ledger::tell(&hub.relay_of(ticket), Command::Issue { route, digest: ticket.digest() }).await?[..]
+        {
             [Event::TicketIssued { expires, .. }] => Ok(Ticket { ticket, expires }),
             _ => Err(Code::Internal.because("No ticket was made.")),
         }
@@ -87,7 +95,11 @@ impl Hub {
             Err(refusal) => return device.close(self.limits.refusal(from, refusal).code).await,
         };
         let Err(Ending(by, Failure { code, message })) = self.carry(route, &mut device, &mut host).await;
-        let logged = actor.tell(Command::Close { by, code: code.to_string(), reason: message });
+        self.metrics.count_closed(code);
+        let logged = async {
+            self.until_informed(true).await;
+            actor.tell(Command::Close { by, code: code.to_string(), reason: message }).await
+        };
         // An end gives the other its reason inside the tunnel, unless it broke the socket's own rules.
         let told = if by == Party::Hub || code == Code::Malformed { code } else { Code::Disconnected };
         let host = OptionFuture::from(host.map(|host: Wire| host.close(told)));
@@ -96,10 +108,31 @@ impl Hub {
 
     /// Hands a host's socket to the tunnel that called it.
     pub(super) async fn answer(self: Arc<Self>, ticket: Option<Key>, from: IpAddr, host: Wire) {
-        match ticket.and_then(|ticket| self.calls.take(ticket).ok()) {
-            Some(caller) => drop(caller.send(host)),
-            None => host.close(self.limits.refusal(from, TicketInvalid.into()).code).await,
+        if let Some(ticket) = ticket {
+            if let Ok(caller) = self.calls.take(ticket) {
+                return drop(caller.send(host));
+            } else if let Some(node) = self.peers.pipe(ticket).await {
+                return self.bridge(host, node).await;
+            }
         }
+        host.close(self.limits.refusal(from, TicketInvalid.into()).code).await;
+    }
+
+    /// Passes frames between a host's socket and the node that has the device's, which rules the tunnel.
+    async fn bridge(&self, mut host: Wire, mut node: Wire) {
+        let _counted = (self.connections.token(), self.metrics.bridges.token());
+        let code = match self.tunnels.try_acquire() {
+            Ok(_place) => tokio::select! {
+                () = self.stopping.cancelled() => Code::HubStopping,
+                Err(Ending(_, reason)) = self.splice(&mut node, &mut host) => reason.code,
+            },
+            Err(_) => Code::Overloaded,
+        };
+        Box::pin(async { tokio::join!(node.close(code), host.close(code)) }).await;
+    }
+
+    async fn until_informed(&self, wanted: bool) {
+        let _ = self.informed.subscribe().wait_for(|informed| *informed == wanted).await;
     }
 
     fn relay_of(&self, ticket: Token) -> Handle<RelayActor> {
@@ -108,7 +141,7 @@ impl Hub {
 
     async fn redeem(&self, ticket: Option<Token>) -> Result<(Handle<RelayActor>, Route)> {
         let ticket = ticket.ok_or(TicketInvalid)?;
-        match self.relay_of(ticket).tell(Command::Redeem { digest: ticket.digest() }).await?.events[..] {
+        match ledger::tell(&self.relay_of(ticket), Command::Redeem { digest: ticket.digest() }).await?[..] {
             [Event::RelayOpened { route }] => Ok((self.relay_of(ticket), route)),
             _ => Err(TicketInvalid.into()),
         }
@@ -125,27 +158,33 @@ impl Hub {
         if place.is_err() || Arc::strong_count(&counted) - 1 > self.config.max_account_tunnels as usize {
             return Err(closure(Code::Overloaded).into());
         }
+        let _counted = self.metrics.tunnels.token();
         let work = async {
             let host = host.insert(Box::pin(self.call(&account, route.host)).await?);
-            let up = self.pump(Party::Device, &mut device.source, &mut host.drain);
-            let down = self.pump(Party::Host, &mut host.source, &mut device.drain);
-            tokio::select! { ending = up => ending, ending = down => ending }
+            self.splice(device, host).await
         };
         tokio::select! {
             biased;
             Err(reason) = permitted(&account, route) => Err(reason.into()),
             () = self.stopping.cancelled() => Err(closure(Code::HubStopping).into()),
+            () = self.until_informed(false) => Err(ledger::unavailable().into()),
             ending = work => ending,
         }
     }
 
     async fn call(&self, account: &Presence, host: Key) -> Result<Wire> {
         let (offline, (caller, answer)) = (|| closure(Code::MachineOffline), oneshot::channel());
-        let ticket = scopeguard::guard(self.calls.begin(caller)?, |ticket| drop(self.calls.take(ticket)));
-        let line = account.uplinks.lock().get(&host).cloned().ok_or_else(offline)?;
-        line.try_send(*ticket).map_err(|_| closure(Code::Overloaded))?;
-        drop(line);
+        let ticket = self.calls.begin(self, caller).await?;
+        let _forgotten = scopeguard::guard((), |()| drop(self.calls.take(ticket)));
+        self.ring(account, host, ticket).await?;
         timeout(ANSWER_TIME, answer).await.ok().and_then(Result::ok).ok_or_else(offline)
+    }
+
+    async fn splice(&self, device: &mut Wire, host: &mut Wire) -> Result<Infallible, Ending> {
+        tokio::select! {
+            ending = self.pump(Party::Device, &mut device.source, &mut host.drain) => ending,
+            ending = self.pump(Party::Host, &mut host.source, &mut device.drain) => ending,
+        }
     }
 
     async fn pump(&self, from: Party, source: &mut Source, drain: &mut Drain) -> Result<Infallible, Ending> {
@@ -160,6 +199,7 @@ impl Hub {
                 .unwrap_or_else(|| Err(disconnected()));
             let frame = frame.map_err(|reason| Ending(from, reason))?;
             pace.admit(frame.len()).await;
+            self.metrics.count_frame(frame.len());
             let stalled = |_| Code::TimedOut.because(format!("The {to} took no frame for 90 seconds."));
             if let Err(reason) =
                 timeout(PATIENCE, drain.send(Packet::Message(frame))).await.map_err(stalled)?

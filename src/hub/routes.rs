@@ -1,22 +1,25 @@
 //! A hub's routes, and the binding of its calls to their handlers.
 
-use std::{net::IpAddr, str::FromStr, sync::Arc, time::Duration};
+use std::{str::FromStr, sync::Arc, time::Duration};
 
 use actix_web::{
     HttpRequest, HttpResponse,
     http::{Method, StatusCode, header},
     web,
 };
-use bytes::Bytes;
 use futures_util::FutureExt;
 
-use super::{Hub, Result, accounts::Presence};
+use super::{
+    Hub, Result,
+    accounts::Presence,
+    peers::{Call, Place, Request},
+};
 use crate::{
     events::SessionId,
     http::{self, Site, assets, socket},
     protocol::{
         Code,
-        hub::{HubInfo, Token, calls::*},
+        hub::{HubInfo, calls::*},
     },
 };
 
@@ -31,12 +34,22 @@ pub struct Member {
 
 /// The handler of a call that needs no sign-in. `origin` is that of the page that calls.
 pub trait ForAnyone: HubCall {
+    /// Where to ask for the first half of this call, if it has one that is not on this node.
+    fn elsewhere(&self, _: &Hub) -> Option<Place> {
+        None
+    }
+
     async fn answer(self, hub: &Hub, origin: Option<&str>) -> Result<Self::Output>;
 }
 
 pub trait ForMember: HubCall {
     /// Whether it takes a code, and so is limited as a stranger's call is.
     const GUESSES: bool = false;
+
+    /// As for [`ForAnyone::elsewhere`].
+    fn elsewhere(&self, _: &Hub) -> Option<Place> {
+        None
+    }
 
     async fn answer(self, hub: &Hub, member: Member) -> Result<Self::Output>;
 }
@@ -46,12 +59,11 @@ pub trait ForShell: HubCall {
     async fn answer(self, hub: &Hub) -> Result<Self::Output>;
 }
 
-struct Visit<'a> {
-    hub: &'a Hub,
-    request: &'a HttpRequest,
-    from: IpAddr,
-    token: Option<Token>,
-    body: Bytes,
+pub struct Visit<'a> {
+    pub hub: &'a Hub,
+    pub call: Call,
+    /// Another node has passed it on, so it goes no further.
+    pub forwarded: bool,
 }
 
 impl Site for Hub {
@@ -77,10 +89,18 @@ impl Site for Hub {
             (_, Some(_)) if request.method() != Method::POST => Ok(HttpResponse::MethodNotAllowed().finish()),
             (_, Some(name)) => {
                 let call = async {
-                    Visit { hub: &self, request, from, token, body: read(body).await? }.call(name).await
+                    let origin = http::header(request, header::ORIGIN).map(Into::into);
+                    let call = Call { name: name.into(), from, token, origin, body: read(body).await? };
+                    Visit { hub: &self, call, forwarded: false }.answer().await
                 };
-                Ok(respond(Box::pin(call).await))
+                let response = respond(Box::pin(call).await);
+                self.metrics.count_call(response.status().as_u16());
+                Ok(response)
             }
+            ("metrics", _) => Ok(match self.scrape(http::bearer(request), from) {
+                Ok(text) => HttpResponse::Ok().content_type("text/plain; version=0.0.4").body(text),
+                Err(refusal) => respond(Err(refusal)),
+            }),
             ("" | assets::PAGE, _) => Ok(page()),
             _ => Ok(assets::serve(path, request)),
         }
@@ -102,12 +122,13 @@ fn query<T: FromStr>(request: &HttpRequest, name: &str) -> Option<T> {
         .ok()
 }
 
-async fn read(body: web::Payload) -> Result<Bytes> {
+async fn read(body: web::Payload) -> Result<String> {
     let read = tokio::time::timeout(BODY_TIME, body.to_bytes_limited(MAX_BODY)).await;
     let read =
         read.map_err(|_| Code::TimedOut.because("The request's body did not come within 10 seconds."))?;
-    read.map_err(|_| Code::TooLarge.because("A request to a hub is at most 64 KiB."))?
-        .map_err(|why| Code::BadRequest.because(why))
+    let read = read.map_err(|_| Code::TooLarge.because("A request to a hub is at most 64 KiB."))?;
+    String::from_utf8(read.map_err(|why| Code::BadRequest.because(why))?.into())
+        .map_err(|_| Code::BadRequest.because("The request's body is not UTF-8."))
 }
 
 fn respond(outcome: Result<String>) -> HttpResponse {
@@ -116,9 +137,9 @@ fn respond(outcome: Result<String>) -> HttpResponse {
         Code::RateLimited => StatusCode::TOO_MANY_REQUESTS,
         Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         Code::Forbidden | Code::SignUpClosed | Code::RequestDenied => StatusCode::FORBIDDEN,
-        Code::UnknownMethod | Code::MachineUnknown => StatusCode::NOT_FOUND,
+        Code::UnknownMethod | Code::NotFound | Code::MachineUnknown => StatusCode::NOT_FOUND,
         Code::MachineOffline | Code::MachineDisabled | Code::MachineRevoked => StatusCode::CONFLICT,
-        Code::Overloaded | Code::DiskFull => StatusCode::SERVICE_UNAVAILABLE,
+        Code::Overloaded | Code::DiskFull | Code::Disconnected => StatusCode::SERVICE_UNAVAILABLE,
         Code::Internal | Code::OutcomeUnknown => StatusCode::INTERNAL_SERVER_ERROR,
         _ => StatusCode::BAD_REQUEST,
     });
@@ -131,51 +152,62 @@ fn respond(outcome: Result<String>) -> HttpResponse {
 }
 
 impl Visit<'_> {
-    async fn call(&self, name: &str) -> Result<String> {
+    pub async fn answer(&self) -> Result<String> {
         macro_rules! dispatch {
             ($($who:ident $call:ident,)*) => {
-                match name {
-                    $($call::NAME => async { json(self.$who::<$call>().await?) }.boxed_local().await,)*
-                    _ => Err(Code::UnknownMethod.because(format!("This hub has no call `{name:.100}`."))),
+                match self.call.name.as_str() {
+                    $($call::NAME => self.$who::<$call>().boxed_local().await,)*
+                    name => Err(Code::UnknownMethod.because(format!("This hub has no call `{name:.100}`."))),
                 }
             };
         }
         each_call!(dispatch)
     }
 
-    async fn anyone<C: ForAnyone>(&self) -> Result<C::Output> {
+    async fn anyone<C: ForAnyone>(&self) -> Result<String> {
         if C::NAME != HubDescribe::NAME {
-            self.hub.limits.attempt(self.from)?;
+            self.hub.limits.attempt(self.call.from)?;
         }
-        self.params::<C>()?.answer(self.hub, http::header(self.request, header::ORIGIN)).await
+        let params = self.params::<C>()?;
+        match self.forward(params.elsewhere(self.hub)).await? {
+            Some(answer) => Ok(answer),
+            None => json(params.answer(self.hub, self.call.origin.as_deref()).await?),
+        }
     }
 
-    async fn member<C: ForMember>(&self) -> Result<C::Output> {
-        let limits = &self.hub.limits;
-        let member =
-            self.hub.member(self.token).await.map_err(|failure| limits.refusal(self.from, failure))?;
+    async fn member<C: ForMember>(&self) -> Result<String> {
+        let (limits, Call { from, token, .. }) = (&self.hub.limits, &self.call);
+        let member = self.hub.member(*token).await.map_err(|failure| limits.refusal(*from, failure))?;
         limits.call(member.account.id)?;
         if C::GUESSES {
-            limits.attempt(self.from)?;
+            limits.attempt(*from)?;
         }
-        self.params::<C>()?.answer(self.hub, member).await
+        let params = self.params::<C>()?;
+        match self.forward(params.elsewhere(self.hub)).await? {
+            Some(answer) => Ok(answer),
+            None => json(params.answer(self.hub, member).await?),
+        }
     }
 
-    async fn shell<C: ForShell>(&self) -> Result<C::Output> {
-        if self.token.is_none_or(|token| token.digest() != self.hub.shell) {
-            return Err(self
-                .hub
-                .limits
-                .refusal(self.from, Code::Forbidden.because("Only the hub's own shell may do that.")));
+    async fn shell<C: ForShell>(&self) -> Result<String> {
+        if self.call.token.is_none_or(|token| token.digest() != self.hub.shell) {
+            let forbidden = Code::Forbidden.because("Only the hub's own shell may do that.");
+            return Err(self.hub.limits.refusal(self.call.from, forbidden));
         }
-        self.params::<C>()?.answer(self.hub).await
+        json(self.params::<C>()?.answer(self.hub).await?)
+    }
+
+    /// Comes after the limits, or a right guess would get past them on another node.
+    async fn forward(&self, to: Option<Place>) -> Result<Option<String>> {
+        let Some(place) = to.filter(|_| !self.forwarded) else { return Ok(None) };
+        self.hub.peers.ask(place, Request::Call(self.call.clone())).await
     }
 
     fn params<C: HubCall>(&self) -> Result<C> {
         let wrong = |error: serde_json::Error| {
             format!("The parameters of {} are wrong: {:.300}.", C::NAME, error.to_string())
         };
-        serde_json::from_slice(&self.body).map_err(|error| Code::BadRequest.because(wrong(error)))
+        serde_json::from_str(&self.call.body).map_err(|error| Code::BadRequest.because(wrong(error)))
     }
 }
 

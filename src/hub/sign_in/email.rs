@@ -16,6 +16,7 @@ use crate::{
     config::hub::EmailConfig,
     events::account::Method,
     hub::{
+        peers::Place,
         pending::{Pending, as_typed, code},
         routes::ForAnyone,
     },
@@ -84,11 +85,15 @@ impl ForAnyone for EmailBegin {
             tracing::warn!("a sign-in code was not sent: {why}");
             return Err(failed("The hub's mail server did not take the message. The hub's log says why."));
         }
-        Ok(CodeSent { flow: hub.email.sent.begin(Sent { address, code, tries: 0 })? })
+        Ok(CodeSent { flow: hub.email.sent.begin(hub, Sent { address, code, tries: 0 }).await? })
     }
 }
 
 impl ForAnyone for EmailFinish {
+    fn elsewhere(&self, hub: &Hub) -> Option<Place> {
+        hub.email.sent.elsewhere(self.flow)
+    }
+
     async fn answer(self, hub: &Hub, _: Option<&str>) -> Result<SignIn> {
         let (right, tries) = hub.email.sent.with(self.flow, |sent| {
             sent.tries += 1;

@@ -8,7 +8,7 @@ use crate::{
     config::hub::GithubConfig,
     drivers::net::{Net, REQUEST_TIME},
     events::{Key, account::Method, label},
-    hub::{pending::Pending, routes::ForAnyone},
+    hub::{peers::Place, pending::Pending, routes::ForAnyone},
     protocol::{
         fresh_secret,
         hub::{calls::*, *},
@@ -64,11 +64,15 @@ impl ForAnyone for GithubBegin {
             ("code_challenge", &BASE64_URL_SAFE_NO_PAD.encode(Key::digest(&[verifier.as_bytes()]).0)),
             ("code_challenge_method", "S256"),
         ]);
-        Ok(Redirect { flow: hub.github.begun.begin(Begun { state, verifier })?, url: url.into() })
+        Ok(Redirect { flow: hub.github.begun.begin(hub, Begun { state, verifier }).await?, url: url.into() })
     }
 }
 
 impl ForAnyone for GithubFinish {
+    fn elsewhere(&self, hub: &Hub) -> Option<Place> {
+        hub.github.begun.elsewhere(self.flow)
+    }
+
     async fn answer(self, hub: &Hub, _: Option<&str>) -> Result<SignIn> {
         let (config, Begun { state, verifier }) = (hub.github_config()?, hub.github.begun.take(self.flow)?);
         if state != self.state {

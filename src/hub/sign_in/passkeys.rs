@@ -16,6 +16,7 @@ use crate::{
         label,
     },
     hub::{
+        peers::Place,
         pending::Pending,
         routes::{ForAnyone, ForShell},
     },
@@ -92,11 +93,18 @@ impl ForAnyone for PasskeyOffer {
         // webauthn-rs asks for a key that the browser can find by itself only together with attestation.
         options["authenticatorSelection"]["residentKey"] = "required".into();
         options["authenticatorSelection"]["requireResidentKey"] = true.into();
-        Ok(Ceremony { flow: hub.passkeys.offers.begin(Offer { account, name, link, state })?, options })
+        Ok(Ceremony {
+            flow: hub.passkeys.offers.begin(hub, Offer { account, name, link, state }).await?,
+            options,
+        })
     }
 }
 
 impl ForAnyone for PasskeyAdd {
+    fn elsewhere(&self, hub: &Hub) -> Option<Place> {
+        hub.passkeys.offers.elsewhere(self.flow)
+    }
+
     async fn answer(self, hub: &Hub, origin: Option<&str>) -> Result<SignIn> {
         let Offer { account, name, link, state } = hub.passkeys.offers.take(self.flow)?;
         let passkey = hub
@@ -115,11 +123,18 @@ impl ForAnyone for PasskeyChallenge {
     async fn answer(self, hub: &Hub, origin: Option<&str>) -> Result<Ceremony> {
         let (challenge, state) =
             hub.passkeys.at(origin)?.start_discoverable_authentication().map_err(refused)?;
-        Ok(Ceremony { flow: hub.passkeys.challenges.begin(state)?, options: json(&challenge.public_key)? })
+        Ok(Ceremony {
+            flow: hub.passkeys.challenges.begin(hub, state).await?,
+            options: json(&challenge.public_key)?,
+        })
     }
 }
 
 impl ForAnyone for PasskeyProve {
+    fn elsewhere(&self, hub: &Hub) -> Option<Place> {
+        hub.passkeys.challenges.elsewhere(self.flow)
+    }
+
     async fn answer(self, hub: &Hub, origin: Option<&str>) -> Result<SignIn> {
         let (state, webauthn, proof) =
             (hub.passkeys.challenges.take(self.flow)?, hub.passkeys.at(origin)?, shown(self.credential)?);

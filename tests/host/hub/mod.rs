@@ -1,11 +1,17 @@
 //! Hosts and devices that meet at a hub. Passkeys and GitHub need a browser, and are tested in `web/e2e`.
 
 mod accounts;
+#[cfg(feature = "cluster")]
+mod cluster;
 mod machines;
+mod metrics;
 mod tap;
 mod tunnels;
 
-use serde_json::Value;
+use futures_util::StreamExt;
+use serde_json::{Value, json};
+use tokio::net::TcpStream;
+use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async, tungstenite::Message};
 
 use crate::rig::*;
 
@@ -18,15 +24,42 @@ async fn trio(config: &str) -> (Hub, Rig, Value, Rig) {
 
 async fn workspace(laptop: &Rig) -> Workspace {
     let host = laptop.desk().await.unwrap();
-    Workspace { id: first(&host, "workspace.watch", serde_json::json!({})).await[0]["id"].take(), host }
+    Workspace { id: first(&host, "workspace.watch", json!({})).await[0]["id"].take(), host }
 }
 
 /// The code with which a tunnel closes.
 async fn closing(host: &daymark::Controller) -> String {
     let ending = async {
-        let mut feed = host.watch::<Value>("workspace.watch", serde_json::json!({})).await?;
+        let mut feed = host.watch::<Value>("workspace.watch", json!({})).await?;
         while feed.next().await?.is_some() {}
         Ok::<_, daymark::Error>(())
     };
     ending.await.unwrap_err().code()
+}
+
+type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
+
+async fn dial(hub: &Hub, route: &str) -> Socket {
+    connect_async(format!("ws://{}/{route}", hub.rig.listen)).await.unwrap().0
+}
+
+async fn ticket(hub: &Hub, host: &Value) -> String {
+    format!("tunnel?ticket={}", string(&hub.call("ticket.create", json!({"host": host})).await["ticket"]))
+}
+
+async fn close_reason(mut socket: Socket) -> String {
+    loop {
+        if let Message::Close(frame) = socket.next().await.unwrap().unwrap() {
+            return frame.unwrap().reason.to_string();
+        }
+    }
+}
+
+#[cfg(not(feature = "cluster"))]
+#[test]
+fn a_build_without_the_cluster_refuses_its_config() {
+    let rig = Rig::prepare("[hub.cluster]\npostgres = 'postgres://127.0.0.1'\nnats = ['nats://127.0.0.1']");
+    for command in ["serve", "audit"] {
+        rig.fails(&["hub", command], &["[hub.cluster]", "--features cluster"]);
+    }
 }

@@ -3,29 +3,10 @@
 use futures_util::{SinkExt, StreamExt};
 use rustix::process::Signal;
 use serde_json::json;
-use tokio::net::TcpStream;
-use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async, tungstenite::Message};
+use tokio_tungstenite::tungstenite::Message;
 
 use super::{tap::*, *};
 use crate::screen::Screen;
-
-type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
-
-async fn dial(hub: &Hub, route: &str) -> Socket {
-    connect_async(format!("ws://{}/{route}", hub.rig.listen)).await.unwrap().0
-}
-
-async fn ticket(hub: &Hub, host: &Value) -> String {
-    format!("tunnel?ticket={}", string(&hub.call("ticket.create", json!({"host": host})).await["ticket"]))
-}
-
-async fn close_reason(mut socket: Socket) -> String {
-    loop {
-        if let Message::Close(frame) = socket.next().await.unwrap().unwrap() {
-            return frame.unwrap().reason.to_string();
-        }
-    }
-}
 
 async fn tapped() -> (std::sync::Arc<Tap>, Hub, Rig, Rig) {
     let (mut hub, host) = (Hub::start("").await, Rig::start(""));

@@ -5,12 +5,15 @@ use std::{
     net::TcpListener,
     process::{Child, ChildStdout, Stdio},
     sync::mpsc,
+    time::{Duration, Instant},
 };
 
 use daymark::Controller;
 use serde_json::{Value, json};
 
 use super::{PATIENCE, Rig, http, string, until};
+
+pub const METRICS: &str = "metrics_token = 'sixteen-characters'";
 
 pub struct Hub {
     pub rig: Rig,
@@ -93,6 +96,23 @@ impl Hub {
         self.approve(&connecting).await;
         connecting.finish().await.unwrap();
         laptop
+    }
+
+    /// One series, on a hub whose config has [`METRICS`]. One that has yet to count anything is 0.
+    pub async fn metric(&self, series: &str) -> u64 {
+        let request =
+            http().get(format!("http://{}/metrics", self.rig.listen)).bearer_auth("sixteen-characters");
+        let text = request.send().await.unwrap().error_for_status().unwrap().text().await.unwrap();
+        let value = text.lines().find_map(|line| line.strip_prefix(&format!("daymark_hub_{series} ")));
+        value.map_or(0, |value| value.parse().unwrap())
+    }
+
+    pub async fn until_metric(&self, series: &str, value: u64) {
+        let began = Instant::now();
+        while self.metric(series).await != value {
+            assert!(began.elapsed() < PATIENCE, "still waiting until {series} is {value}");
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
     }
 
     pub fn audit(&self, kind: &str) -> Vec<Value> {

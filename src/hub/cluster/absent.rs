@@ -1,0 +1,23 @@
+//! Stands for the cluster in a build without it.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+use super::{Ledger, Peers};
+use crate::{config::hub::ClusterConfig, drivers::net::Net, store::Store};
+
+const ABSENT: &str = "The config has [hub.cluster], but this daymark was built without it. \
+    Build it with `--features cluster`, or remove that table.";
+
+pub async fn join(_: &ClusterConfig, _: &Net) -> Result<(Arc<dyn Ledger>, Arc<dyn Peers>)> {
+    bail!(ABSENT)
+}
+
+pub async fn ledger(_: &ClusterConfig, _: &Net) -> Result<Arc<dyn Ledger>> {
+    bail!(ABSENT)
+}
+
+pub async fn migrate(_: &Store, _: &ClusterConfig, _: &Net) -> Result<u64> {
+    bail!(ABSENT)
+}

@@ -1,0 +1,131 @@
+//! The connection to core NATS, which keeps nothing: a subject leads to a node only while that node subscribes.
+
+use std::{
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+    time::Duration,
+};
+
+use anyhow::{Context, ensure};
+use async_nats::{Client, ConnectOptions, Event, RequestErrorKind, ServerAddr, connection::State};
+use percent_encoding::percent_decode_str;
+use tokio::{sync::watch, time::timeout};
+use url::Url;
+
+use crate::{
+    drivers::net::Net,
+    hub::{Result, metrics::Report},
+    protocol::{Code, Failure},
+};
+
+/// For NATS to take a message, or a node to answer one that needs no work.
+pub const PATIENCE: Duration = Duration::from_secs(10);
+/// A server that misses three is left.
+const PING_EVERY: Duration = Duration::from_secs(5);
+/// Messages that may wait on one subscription. More are lost.
+const BACKLOG: usize = 1024;
+/// Room for a call of 64 KiB within JSON.
+const MIN_PAYLOAD: usize = 256 << 10;
+
+pub struct Bus {
+    pub client: Client,
+    /// Counts the times that the connection was lost.
+    pub breaks: watch::Receiver<u64>,
+    /// Pipes that were closed for a missing message.
+    pub gaps: AtomicU64,
+}
+
+impl Bus {
+    pub async fn connect(addresses: &[String], net: &Net) -> anyhow::Result<Self> {
+        const FORM: &str = "hub.cluster.nats should read like [\"tls://NAME:PASSWORD@nats.example:4222\"]";
+        let (broken, breaks) = watch::channel(0);
+        let mut options = ConnectOptions::new()
+            .name("daymark hub")
+            .ping_interval(PING_EVERY)
+            .request_timeout(None)
+            .subscription_capacity(BACKLOG)
+            .reconnect_delay_callback(|attempts| {
+                Duration::from_millis(100 * (attempts as u64).clamp(1, 11) - 100)
+            })
+            .event_callback(move |event| {
+                match event {
+                    Event::Connected => tracing::info!("connected to NATS"),
+                    Event::Disconnected => {
+                        tracing::warn!(
+                            "NATS is out of reach, so tunnels between nodes are closed until it is back"
+                        );
+                        broken.send_modify(|count| *count += 1);
+                    }
+                    Event::ServerError(error) => tracing::warn!("NATS says: {error}"),
+                    _ => {}
+                }
+                std::future::ready(())
+            });
+        let mut servers = Vec::new();
+        for address in addresses {
+            let url = Url::parse(address)
+                .ok()
+                .filter(|url| matches!(url.scheme(), "nats" | "tls") && url.has_host());
+            let mut url = url.context(FORM)?;
+            let plain = |part| percent_decode_str(part).decode_utf8_lossy().into_owned();
+            options = match (url.username(), url.password()) {
+                ("", None) => options,
+                (token, None) => options.token(plain(token)),
+                (name, Some(password)) => options.user_and_password(plain(name), plain(password)),
+            };
+            // The client traces the addresses that it is given.
+            let _ = (url.set_username(""), url.set_password(None));
+            servers.push(ServerAddr::from_url(url).context(FORM)?);
+        }
+        ensure!(!servers.is_empty(), FORM);
+        if servers.iter().any(ServerAddr::tls_required) {
+            options = options.tls_client_config((*net.tls_config(true)?).clone());
+        }
+        let connected = options.connect(servers).await;
+        let client =
+            connected.map_err(|why| anyhow::anyhow!("Cannot use the server of hub.cluster.nats: {why}"))?;
+        ensure!(client.max_payload() >= MIN_PAYLOAD, "The NATS server needs a max_payload of 256KB or more.");
+        Ok(Self { client, breaks, gaps: AtomicU64::new(0) })
+    }
+
+    pub fn is_connected(&self) -> bool {
+        self.client.connection_state() == State::Connected
+    }
+
+    /// None if no one subscribes to the subject.
+    pub async fn request(
+        &self,
+        subject: String,
+        body: Vec<u8>,
+        patience: Duration,
+    ) -> Result<Option<bytes::Bytes>> {
+        let mut breaks = self.breaks.clone();
+        breaks.mark_unchanged();
+        if !self.is_connected() {
+            return Err(apart());
+        }
+        tokio::select! {
+            reply = timeout(patience, self.client.request(subject, body.into())) => match reply {
+                Ok(Ok(reply)) => Ok(Some(reply.payload)),
+                Ok(Err(error)) if error.kind() == RequestErrorKind::NoResponders => Ok(None),
+                _ => Err(apart()),
+            },
+            _ = breaks.changed() => Err(apart()),
+        }
+    }
+
+    /// Waits until the server has acted on all that was sent so far, or is out of reach. The client's `flush` does
+    /// not wait for the server, whereas a request to no one is refused by it, in its turn.
+    pub async fn settle(&self) {
+        let _ = self.request("daymark.nobody".into(), Vec::new(), PATIENCE).await;
+    }
+
+    pub fn report(&self, to: &mut Report) {
+        to.add("nats_up", "Whether NATS is connected.", self.is_connected().into());
+        to.add("nats_breaks_total", "Times that the connection to NATS was lost.", *self.breaks.borrow());
+        to.add("nats_gaps_total", "Tunnels closed because NATS lost a message.", self.gaps.load(Relaxed));
+    }
+}
+
+pub fn apart() -> Failure {
+    Code::Disconnected.because("Two nodes of the hub cannot reach each other just now.")
+}

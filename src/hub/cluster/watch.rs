@@ -1,0 +1,135 @@
+//! A node's watch on PostgreSQL: for the accounts that other nodes change, and for nodes that have ended.
+//! NATS has no part in it, so nothing that NATS loses can hide a revocation.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::{StreamExt, stream};
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep, sleep_until, timeout},
+};
+use uuid::Uuid;
+
+use super::database::Database;
+use crate::{
+    actors::runtime,
+    config::hub::ClusterConfig,
+    drivers::net::Net,
+    events::{AccountId, StreamId},
+    hub::Hub,
+    store::{Error, Result},
+};
+
+const POLL_EVERY: Duration = Duration::from_millis(500);
+const RENEW_EVERY: Duration = Duration::from_secs(2);
+const RECOVER_EVERY: Duration = Duration::from_secs(60);
+/// A silent node counts as ended this long after it would have closed its tunnels.
+const MARGIN: Duration = Duration::from_secs(5);
+/// Accounts that are read again at once.
+const MAX_REFRESHES: usize = 64;
+
+/// The cursor is a snapshot, since transactions commit in no order that a number could follow.
+/// The upper bound keeps out the transaction ids of a server that the rows were restored from.
+const CHANGES: &str = "
+    select pg_current_snapshot()::text, array(
+        select stream from daymark.streams
+        where stream like 'account/%'
+            and written >= pg_snapshot_xmin($1::text::pg_snapshot)
+            and written < pg_snapshot_xmax(pg_current_snapshot())
+            and not pg_visible_in_snapshot(written, $1::text::pg_snapshot))";
+const RENEW: &str = "
+    insert into daymark.nodes values ($1, now() + make_interval(secs => $2))
+    on conflict (node) do update set until = excluded.until";
+const EXPIRE: &str = "delete from daymark.nodes where until < now() and node <> $1 returning node";
+
+pub struct Watch {
+    /// Its own connections, so that a crowd of calls does not hold it up.
+    database: Database,
+    node: Uuid,
+    grace: Duration,
+    /// The cursor as of before any account was read.
+    start: String,
+}
+
+impl Watch {
+    pub async fn begin(config: &ClusterConfig, net: &Net, node: Uuid) -> anyhow::Result<Self> {
+        let database = Database::new(&config.postgres, net, 2)?;
+        let start = database.client().await?.query_one("select pg_current_snapshot()::text", &[]).await?;
+        let watch = Self { database, node, grace: config.grace_seconds, start: start.try_get(0)? };
+        watch.renew().await?;
+        Ok(watch)
+    }
+
+    pub async fn keep(&self, hub: Arc<Hub>) {
+        let ended = Notify::new();
+        let renewing = async {
+            loop {
+                sleep(RENEW_EVERY).await;
+                // Following the accounts tells of any trouble.
+                if let Ok(true) = self.renew().await {
+                    ended.notify_one();
+                }
+            }
+        };
+        // Also now and then, in case the node that saw another end did not live to do it.
+        let recovering = async {
+            loop {
+                let _ = timeout(RECOVER_EVERY, ended.notified()).await;
+                let _ = hub.recover().await;
+            }
+        };
+        tokio::join!(self.follow(&hub), renewing, recovering);
+    }
+
+    /// Says that this node runs. True if another has ended.
+    async fn renew(&self) -> Result<bool> {
+        self.database.query(RENEW, &[&self.node, &(self.grace + MARGIN).as_secs_f64()]).await?;
+        Ok(!self.database.query(EXPIRE, &[&self.node]).await?.is_empty())
+    }
+
+    async fn follow(&self, hub: &Hub) {
+        let (mut cursor, mut last, mut failing) = (self.start.clone(), Instant::now(), false);
+        loop {
+            let round = async {
+                loop {
+                    sleep(POLL_EVERY).await;
+                    match self.refresh(hub, &cursor).await {
+                        Ok(next) => break next,
+                        Err(error) if !std::mem::replace(&mut failing, true) => tracing::warn!("{error}"),
+                        Err(_) => {}
+                    }
+                }
+            };
+            let lapse = async {
+                sleep_until(last + self.grace).await;
+                tracing::error!("PostgreSQL is out of reach, so tunnels are closed until it is back");
+                hub.informed.send_replace(false);
+                std::future::pending().await
+            };
+            cursor = tokio::select! { biased; next = round => next, never = lapse => never };
+            last = Instant::now();
+            hub.informed.send_if_modified(|informed| !std::mem::replace(informed, true));
+            if std::mem::take(&mut failing) {
+                tracing::info!("PostgreSQL is back");
+            }
+        }
+    }
+
+    /// Reads again each account that has changed and is in use here. Gives the next cursor.
+    async fn refresh(&self, hub: &Hub, cursor: &str) -> anyhow::Result<String> {
+        let rows = self.database.query(CHANGES, &[&cursor]).await?;
+        let [row] = &rows[..] else { anyhow::bail!("PostgreSQL gave no snapshot") };
+        let changed =
+            row.try_get::<_, Vec<&str>>(1)?.into_iter().filter_map(|it| it.parse::<StreamId>().ok());
+        let in_use: Vec<_> = changed.filter(|it| hub.presences.find(AccountId(it.id)).is_some()).collect();
+        let reads = stream::iter(in_use).map(|account| hub.accounts.get(account).rouse());
+        let mut reads = reads.buffer_unordered(MAX_REFRESHES);
+        while let Some(read) = reads.next().await {
+            // One account must not hold up the rest. If its mailbox is full, each message there reads it again.
+            if let Err(runtime::Error::Store(error @ Error::Io(_))) = read {
+                return Err(error.into());
+            }
+        }
+        Ok(row.try_get(0)?)
+    }
+}
