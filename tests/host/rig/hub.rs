@@ -176,6 +176,7 @@ fn mail_server() -> (u16, mpsc::Receiver<String>) {
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || {
         for socket in listener.incoming().flatten() {
+            let _ = socket.set_nodelay(true);
             let (mut lines, say) = (BufReader::new(&socket).lines().map_while(Result::ok), |status| {
                 write!(&socket, "{status} ok\r\n")
             });

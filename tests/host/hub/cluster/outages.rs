@@ -15,7 +15,7 @@ enum Victim {
 #[tokio::test]
 async fn killing_a_node_then_nats_then_postgres_mid_turn_and_mid_upload_loses_and_doubles_nothing() {
     use Victim::*;
-    let mut cluster = Cluster::start("tunnel_kib_per_second = 3072").await;
+    let mut cluster = Cluster::start("tunnel_kib_per_second = 2048").await;
     let (host, _, laptop) = cluster.pair().await;
     laptop.write("file", &(0..1_000_000).map(|n| format!("{n:09}\n")).collect::<String>());
     let stored = || host.cli(&["replay"]).iter().filter(|event| event["type"] == "ChunkStored").count();
@@ -28,6 +28,7 @@ async fn killing_a_node_then_nats_then_postgres_mid_turn_and_mid_upload_loses_an
         let mut copying = laptop.command(&["--host", "desk", "cp", "file", &target]).spawn().unwrap();
         eventually("a part has arrived", || stored() > before).await;
 
+        println!("{victim:?} is killed with the upload under way: {}", !host.path(&copy).exists());
         match victim {
             DevicesNode => drop(cluster.second.rig.stop(Signal::KILL)),
             HostsNode => drop(cluster.first.rig.stop(Signal::KILL)),
