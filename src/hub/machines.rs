@@ -127,8 +127,9 @@ impl Presence {
 
 impl ForMember for MachineList {
     async fn answer(self, hub: &Hub, Member { account, .. }: Member) -> Result<Vec<MachineInfo>> {
-        let describe = async |(host, Enrolled { name, enabled, since, .. }): (Key, Enrolled)| {
-            let online = enabled && hub.is_online(&account, host).await;
+        let account = &*account;
+        let describe = |(host, Enrolled { name, enabled, since, .. }): (Key, Enrolled)| async move {
+            let online = enabled && hub.is_online(account, host).await;
             MachineInfo { host, name, enabled, online, enrolled: since }
         };
         let enrolled = stream::iter(account.state.borrow().machines.clone());
