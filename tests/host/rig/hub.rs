@@ -5,12 +5,15 @@ use std::{
     net::TcpListener,
     process::{Child, ChildStdout, Stdio},
     sync::mpsc,
+    time::{Duration, Instant},
 };
 
 use daymark::Controller;
 use serde_json::{Value, json};
 
 use super::{PATIENCE, Rig, http, string, until};
+
+pub const METRICS: &str = "metrics_token = 'sixteen-characters'";
 
 pub struct Hub {
     pub rig: Rig,
@@ -95,6 +98,23 @@ impl Hub {
         laptop
     }
 
+    /// One series, on a hub whose config has [`METRICS`]. One that has yet to count anything is 0.
+    pub async fn metric(&self, series: &str) -> u64 {
+        let request =
+            http().get(format!("http://{}/metrics", self.rig.listen)).bearer_auth("sixteen-characters");
+        let text = request.send().await.unwrap().error_for_status().unwrap().text().await.unwrap();
+        let value = text.lines().find_map(|line| line.strip_prefix(&format!("daymark_hub_{series} ")));
+        value.map_or(0, |value| value.parse().unwrap())
+    }
+
+    pub async fn until_metric(&self, series: &str, value: u64) {
+        let began = Instant::now();
+        while self.metric(series).await != value {
+            assert!(began.elapsed() < PATIENCE, "still waiting until {series} is {value}");
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    }
+
     pub fn audit(&self, kind: &str) -> Vec<Value> {
         self.rig.cli(&["hub", "audit"]).into_iter().filter(|entry| entry["type"] == kind).collect()
     }
@@ -156,6 +176,7 @@ fn mail_server() -> (u16, mpsc::Receiver<String>) {
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || {
         for socket in listener.incoming().flatten() {
+            let _ = socket.set_nodelay(true);
             let (mut lines, say) = (BufReader::new(&socket).lines().map_while(Result::ok), |status| {
                 write!(&socket, "{status} ok\r\n")
             });
