@@ -1,9 +1,11 @@
 // The client at the limits of docs/limits.md, and one past them.
 
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import "./testing/browser";
 import { checkSendable } from "./composer/checks";
+import { exportTranscript } from "./conversation/export";
 import type { Summary } from "./protocol/types";
+import { encode } from "./protocol/utf8";
 import { Cache } from "./storage/cache";
 import { Storage } from "./storage/database";
 import type { Draft } from "./storage/shapes";
@@ -11,12 +13,16 @@ import { Host } from "./sync/host";
 import { Keystrokes } from "./terminal/keystrokes";
 import { HOST, Peer, welcome } from "./testing/peer";
 import { said } from "./testing/records";
+import { several } from "./testing/several";
 import { TransferQueue, type Direction } from "./transfers/queue";
 import { chooseDestination } from "./transfers/sinks";
 import type { Dial } from "./tunnel/dial";
-import { Link } from "./tunnel/link";
+import { frame } from "./tunnel/frame";
+import { Link, type Listener } from "./tunnel/link";
+import { download } from "./ui/download";
 
-const several = <T>(length: number, one: (n: number) => T) => Array.from({ length }, (_, n) => one(n));
+vi.mock("./ui/download");
+vi.setConfig({ testTimeout: 60_000 });
 
 const summary = (n: number): Summary => ({
   id: String(n),
@@ -52,6 +58,43 @@ test("requests and calls", () => {
   for (const over of [0, 1]) open("x".repeat((16 << 20) - around + over));
   several(256, () => open());
   return expect.poll(() => end.mock.calls).toMatchObject([[{ code: "too_large" }], [{ code: "overloaded" }]]);
+});
+
+test("a reply", () => {
+  const link = new Link({ send: vi.fn(), buffered: () => 0, close: vi.fn() }, vi.fn());
+  const [piece, lengths] = [encode("x".repeat(32 << 10)), [] as number[]];
+  const listener = { value: (text: string) => lengths.push(text.length), end: vi.fn() };
+  link.open({ method: "transcript.export", params: { conversation: "c" } }, listener);
+  const reply = (length: number) => () => {
+    link.receive(frame("data", 1, encode('{"ok":"')));
+    for (let left = length - '{"ok":""}'.length; left > 0; left -= piece.length) {
+      link.receive(frame("data", 1, piece.subarray(0, left)));
+    }
+    link.receive(frame("last", 1, encode('"}')));
+  };
+  expect(reply(64 << 20)).not.toThrow();
+  expect(reply((64 << 20) + 1)).toThrow(expect.objectContaining({ code: "too_large" }));
+  expect(lengths).toEqual([(64 << 20) - 9]);
+});
+
+test("an export", async () => {
+  const sizes: number[] = [];
+  vi.mocked(download).mockImplementation((_, parts) => sizes.push(new Blob(parts).size));
+  // Until it is reset, the mock holds on to every part.
+  onTestFinished(() => void vi.mocked(download).mockReset());
+  const exported = (last: string) => {
+    const open = (_: unknown, listener: Listener<string>) => {
+      setImmediate(() => {
+        for (const piece of [...Array<string>(256).fill("x".repeat(1 << 20)), last]) listener.value(piece);
+        listener.end();
+      });
+      return vi.fn();
+    };
+    return exportTranscript({ open } as unknown as Link, summary(0));
+  };
+  await expect(exported("x")).rejects.toMatchObject({ code: "too_large" });
+  await exported("");
+  expect(sizes).toEqual([256 << 20]);
 });
 
 test("keys that are not yet confirmed", () => {
@@ -100,4 +143,4 @@ test("the list", async () => {
   await expect.poll(() => host.overview.state.getState().conversations?.at(-1)?.id, { timeout: 30_000 }).toBe("19999");
   stop();
   host.connection.disconnect();
-}, 60_000);
+});

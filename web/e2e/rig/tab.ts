@@ -101,7 +101,7 @@ export class Tab {
     return (await this.stored<{ first: number; last: number }>("ranges"))[0];
   }
 
-  async store(store: string, value: unknown, key?: string): Promise<void> {
+  async store(store: string, value: unknown, key?: string | string[]): Promise<void> {
     await this.page.evaluate(
       async (row) => {
         const database = await window.settled(indexedDB.open("daymark"));

@@ -3,7 +3,8 @@
 import { VList } from "virtua";
 import { legible } from "../files/path";
 import { t } from "../i18n";
-import { SIGNS, type Line } from "./patch";
+import { beginning } from "../protocol/utf8";
+import { SIGNS, type Line, type Picked } from "./patch";
 import "./diff.css";
 
 /** The rest of a longer line, such as a minified file's, is left out. */
@@ -11,8 +12,7 @@ const MAX_LINE = 4_000;
 
 interface Props {
   lines: Line[];
-  /** The indexes of the first and last lines that are picked. */
-  picked?: [number, number];
+  picked?: Picked;
   onPick?: (index: number) => void;
 }
 
@@ -56,13 +56,13 @@ export function Diff({ lines, picked, onPick }: Props) {
 }
 
 function Text({ line: { text, changed: [from, to] = [0, 0] } }: { line: Line }) {
-  const shown = text.slice(0, MAX_LINE);
+  const shown = beginning(text, MAX_LINE);
   return (
     <span className="grow verbatim">
       {legible(shown.slice(0, from))}
       {to > from && <mark>{legible(shown.slice(from, to))}</mark>}
       {legible(shown.slice(to))}
-      {text.length > MAX_LINE && <i> {t("diff.longLine", { count: text.length - MAX_LINE })}</i>}
+      {shown !== text && <i> {t("diff.longLine", { count: text.length - shown.length })}</i>}
     </span>
   );
 }

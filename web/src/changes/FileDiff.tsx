@@ -12,9 +12,8 @@ import { Awaited, DetailBar } from "../ui/Split";
 import { Diff } from "./Diff";
 import { FileActions } from "./FileActions";
 import type { Git, Opened } from "./git";
-import { parsePatch, quotation, type ParsedPatch } from "./patch";
+import { parsePatch, quotation, withLine, type ParsedPatch, type Picked } from "./patch";
 
-const MAX_QUOTED = 200;
 /** A longer diff is too dear to fetch again every few seconds. */
 const MAX_POLLED = 32 << 10;
 
@@ -38,15 +37,10 @@ export function FileDiff({ git, opened, conversation, onOpen }: Props) {
   const quotes = useCan("chat.send", "agent") && conversation;
 
   // A pick belongs to the diff that it was made in.
-  const [pick, setPick] = useState<{ patch?: ParsedPatch; range: [number, number] }>();
+  const [pick, setPick] = useState<{ patch?: ParsedPatch; range?: Picked }>();
   const picked = pick?.patch === patch ? pick?.range : undefined;
   const lines = (picked && patch?.lines.slice(picked[0], picked[1] + 1)) ?? [];
-  function onPick(index: number) {
-    const [first, last] = picked ?? [index, index];
-    const range: [number, number] = [Math.min(first, index), Math.max(last, index)];
-    if (picked && index >= first && index <= last) setPick(undefined);
-    else setPick({ patch, range: range[1] - range[0] < MAX_QUOTED ? range : [index, index] });
-  }
+  const onPick = (index: number) => setPick({ patch, range: withLine(picked, index) });
 
   const step = (by: number) => {
     const next = among[among.indexOf(file) + by];

@@ -24,7 +24,8 @@ export function History(list: ListProps) {
   );
 }
 
-function Commits({ skip, ...list }: ListProps & { skip: number }) {
+/** One page, and then the next once it is asked for. */
+export function Commits({ skip, ...list }: ListProps & { skip: number }) {
   const [[tries, setTries], [more, setMore], now] = [useState(0), useState(false), useNow()];
   const { value: commits, error } = useQuery("git.log", { workspace: list.git.workspace, skip }, tries);
   if (!commits) return <Awaited error={error} retry={() => setTries(tries + 1)} />;

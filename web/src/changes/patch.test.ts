@@ -1,7 +1,7 @@
 // Reading diffs, and quoting from them.
 
 import { expect, test } from "vitest";
-import { changedSpan, parsePatch, quotation } from "./patch";
+import { changedSpan, parsePatch, quotation, withLine } from "./patch";
 
 const PATCH = `diff --git a/q.sql b/q.sql
 --- a/q.sql
@@ -33,6 +33,11 @@ test("a change with no lines says what it is", () => {
 test("a quotation's fence outlasts any in its lines", () => {
   const quoted = quotation("q.sql", parsePatch(PATCH).lines.slice(2));
   expect(quoted).toBe("q.sql:10-11\n````diff\n--- high tide\n+++ high tide\n ```\n````\n");
+});
+
+test("a pick grows to 200 lines either way, and a line further off begins another", () => {
+  const picks = [399, 400, 1, 0, 200].map((index) => withLine([200, 200], index));
+  expect(picks).toEqual([[200, 399], [400, 400], [1, 200], [0, 0], undefined]);
 });
 
 test("a changed span never splits a character or overlaps itself", () => {

@@ -74,6 +74,18 @@ function markChanges(lines: Line[]): void {
 
 export const SIGNS = { added: "+", removed: "-", same: " ", hunk: "", unended: "" };
 
+/** The indexes of the first and last lines that are picked. */
+export type Picked = [first: number, last: number];
+
+const MAX_QUOTED = 200;
+
+/** A line outside the pick extends it, or begins another if that would be too long. One inside it ends it. */
+export function withLine(picked: Picked | undefined, index: number): Picked | undefined {
+  if (picked && index >= picked[0] && index <= picked[1]) return undefined;
+  const [first, last] = [Math.min(index, ...(picked ?? [])), Math.max(index, ...(picked ?? []))];
+  return last - first < MAX_QUOTED ? [first, last] : [index, index];
+}
+
 /** Lines as Markdown, under the path and the line numbers that they are from. */
 export function quotation(path: string, lines: Line[]): string {
   const code = lines.filter(({ number }) => number !== undefined);

@@ -4,7 +4,7 @@ import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import "../testing/browser";
 import { HOST } from "../testing/peer";
 import { run, said } from "../testing/records";
-import { Cache, MAX_CACHED_RECORD, MAX_CACHED_RECORDS, MAX_CACHED_TRANSCRIPTS } from "./cache";
+import { Cache } from "./cache";
 import { Storage } from "./database";
 
 let storage: Storage;
@@ -48,16 +48,30 @@ test("a growing reply rewrites one record, of bounded size", async () => {
   const long = said(50, 51, "x".repeat(4 << 20));
   await save(51, [...run(1, 49), long]);
   expect(put).toHaveBeenCalledTimes(2);
-  expect((await cache.loadTranscript("c"))?.records.at(-1)).toEqual({ ...long, text: "x".repeat(MAX_CACHED_RECORD) });
+  expect((await cache.loadTranscript("c"))?.records.at(-1)).toEqual({ ...long, text: "x".repeat(96 << 10) });
 });
 
-test("only so many records and conversations are kept", async () => {
-  await save(MAX_CACHED_RECORDS + 5);
-  expect((await cache.loadTranscript("c"))?.records[0]?.order).toBe(6);
-  for (let n = 0; n < MAX_CACHED_TRANSCRIPTS; n++) await save(1, run(1, 1), `other ${n}`);
-  await storage.database.delete("records", IDBKeyRange.bound([HOST, "c"], [HOST, "c", []]));
-  await cache.prune(() => true);
-  expect(await storage.database.count("ranges")).toBe(MAX_CACHED_TRANSCRIPTS);
+test("a record is kept whole up to 96 Ki characters", async () => {
+  await save(2, [said(1, 1, "x".repeat(96 << 10)), said(2, 2, "x".repeat((96 << 10) + 1))]);
+  expect((await cache.loadTranscript("c"))?.records.map(({ text }) => text.length)).toEqual([96 << 10, 96 << 10]);
+});
+
+test.each([1_000, 1_001])("of %i records, the last 1,000 are kept", { timeout: 60_000 }, async (count) => {
+  await save(count);
+  expect(await cache.loadTranscript("c")).toMatchObject({ first: count - 999, last: count });
+});
+
+test("the 51st transcript takes the place of the least recently saved", { timeout: 60_000 }, async () => {
+  const saveAt = (time: number, id: string) => {
+    vi.spyOn(Date, "now").mockReturnValue(time);
+    return save(1, run(1, 1), id);
+  };
+  const counts = () => Promise.all([storage.database.count("ranges"), storage.database.count("records")]);
+  for (let n = 1; n <= 50; n++) await saveAt(n, `c${n}`);
+  expect(await counts()).toEqual([50, 50]);
+  await saveAt(51, "c1");
+  await saveAt(52, "c51");
+  expect([await counts(), await cache.loadTranscript("c2")]).toEqual([[50, 50], undefined]);
 });
 
 test("a damaged transcript is reported, and neither saved over nor pruned", async () => {

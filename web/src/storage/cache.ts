@@ -6,13 +6,13 @@ import { beginning } from "../protocol/utf8";
 import { under, type Storage } from "./database";
 import * as shapes from "./shapes";
 
-export const MAX_CACHED_TRANSCRIPTS = 50;
+const MAX_CACHED_TRANSCRIPTS = 50;
 const MAX_CACHED_SUMMARIES = 1_000;
-export const MAX_CACHED_RECORDS = 1_000;
+const MAX_CACHED_RECORDS = 1_000;
 /** Characters in one cached transcript. */
 const MAX_CACHED_TEXT = 2 << 20;
 /** Characters of one record's text. Cut like a page's, a growing reply costs the same to save at any size. */
-export const MAX_CACHED_RECORD = 96 << 10;
+const MAX_CACHED_RECORD = 96 << 10;
 
 /** The end of a transcript, as it stood at `cursor`. */
 export interface CachedTranscript {
@@ -81,7 +81,8 @@ export class Cache {
         ranges.put({ epoch, cursor, first, last, revisions, saved: Date.now() }, [this.host, id]),
       ]);
     };
-    await Promise.all([write(), transaction.done]);
+    const [count] = await Promise.all([write().then(() => ranges.count(under(this.host))), transaction.done]);
+    if (count > MAX_CACHED_TRANSCRIPTS) await this.prune(() => true);
   }
 
   /** Drops the transcripts that are not `wanted`, and the least recently saved beyond the limit. */

@@ -4,7 +4,7 @@ import type { Key } from "../protocol/types";
 import { StorageError, type Storage } from "./database";
 import { outgoing, type Outgoing } from "./shapes";
 
-export const MAX_OUTGOING = 100;
+const MAX_OUTGOING = 100;
 const DURABLY = { durability: "strict" } as const;
 
 export async function listOutgoing(storage: Storage, host: Key): Promise<Outgoing[]> {

@@ -3,7 +3,7 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { Storage } from "../storage/database";
 import { BLANK, loadDraft } from "../storage/drafts";
-import { listOutgoing, MAX_OUTGOING } from "../storage/outbox";
+import { listOutgoing } from "../storage/outbox";
 import "../testing/browser";
 import { HOST, Peer, welcome } from "../testing/peer";
 import { DraftEditor } from "./draft";
@@ -121,8 +121,8 @@ test("an attachment that arrived is not uploaded again", async () => {
   await expect.poll(() => host.storage.database.count("files")).toBe(0);
 });
 
-test("a full outbox refuses more", async () => {
+test("the outbox takes 100 messages, and refuses more", async () => {
   host.connection.disconnect();
-  for (let n = 0; n < MAX_OUTGOING; n++) await add("hello");
+  for (let n = 0; n < 100; n++) await add("hello");
   await expect(add("one too many")).rejects.toMatchObject({ problem: "outbox_full" });
 });

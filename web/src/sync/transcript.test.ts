@@ -6,6 +6,7 @@ import { Storage } from "../storage/database";
 import "../testing/browser";
 import { HOST, Peer, welcome } from "../testing/peer";
 import { run, said } from "../testing/records";
+import { entryOf, extended } from "./entry";
 import { Host } from "./host";
 import { Transcript } from "./transcript";
 
@@ -83,4 +84,28 @@ test("a live reply that a burst has cut catches up by itself", async () => {
   feed.reply(batch(2, 3, { type: "append", order: 1, follows: 2, revision: 3, offset: 11, text: "d", length: 12 }));
   rest.reply({ text: "bc", length: 11 });
   await expect.poll(texts).toEqual(["Record 1abcd"]);
+});
+
+test.each([
+  ["3,000 records", 3_000, "x"],
+  ["16 MiB", 256, "x".repeat(64 << 10)],
+])("%s stay in memory, and what one more pushes out is fetched again", { timeout: 60_000 }, async (_, count, text) => {
+  (await peer.next("transcript.page")).reply({ records: [], revision: 0, last: 0 });
+  const feed = await peer.next("transcript.watch");
+  const put = (n: number, text: string) => feed.reply(batch(n - 1, n, { type: "put", record: said(n, n, text) }));
+  const held = () => [transcript.view.getState().first, texts().length];
+  for (let n = 1; n <= count; n++) put(n, text);
+  expect(held()).toEqual([1, count]);
+  put(count + 1, "x");
+  expect(held()).toEqual([2, count]);
+  transcript.show({ from: 1, to: 5 });
+  expect((await peer.next("transcript.page")).params).toEqual({ conversation: "c", before: 2 });
+});
+
+test.each([
+  [(8 << 20) - 1, 8 << 20],
+  [8 << 20, 8 << 20],
+])("a text of %i bytes that grows by one is held as %i", (before, after) => {
+  const grown = extended(entryOf(said(1, 1, "x".repeat(before))), "text", before, "y");
+  expect([grown.held.text, grown.record.text.length]).toEqual([after, after]);
 });

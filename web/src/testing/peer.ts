@@ -1,7 +1,7 @@
 // The far end of a real Link, played by the test.
 
 import { expect, vi } from "vitest";
-import type { Method, Request } from "../protocol/methods";
+import type { Method, Output, Params, Request } from "../protocol/methods";
 import type { Code, Welcome } from "../protocol/types";
 import { decode, encode } from "../protocol/utf8";
 import type { Dial } from "../tunnel/dial";
@@ -20,7 +20,10 @@ export const welcome = (epoch = "first"): Welcome => ({
   capabilities: ["ask.watch", "browser.status", "transcript.watch"],
 });
 
-export interface Call extends Request {
+/** Waits until all that needs no timer has happened, such as a served request and its answer. */
+export const settle = () => new Promise((resolve) => setImmediate(resolve));
+
+interface Call extends Request {
   /** The messages that followed the request, on a duplex. */
   said: unknown[];
   reply(ok: unknown): void;
@@ -33,6 +36,7 @@ export class Peer {
   /** Every request so far, on any link. */
   readonly calls: Call[] = [];
   private readonly taken = new Set<Call>();
+  private readonly served = new Map<Method, (params: never) => unknown>();
   private link?: Link;
 
   readonly dial: Dial = (outcome) => {
@@ -51,12 +55,23 @@ export class Peer {
       };
       opened.set(channel, call);
       this.calls.push(call);
+      const serve = this.served.get(call.method);
+      if (!serve) return;
+      queueMicrotask(() => {
+        call.reply(serve(call.params as never));
+        link.receive(frame("close", channel));
+      });
     };
     const link = new Link({ send, buffered: () => 0, close: () => undefined }, (reason) => outcome.closed(reason));
     this.link = link;
     queueMicrotask(() => outcome.opened(link, welcome(this.epoch)));
     return (reason) => link.close(reason);
   };
+
+  /** Answers every request with this method. */
+  serve<M extends Method>(method: M, answer: (params: Params<M>) => Output<M>): void {
+    this.served.set(method, answer);
+  }
 
   /** Waits for the next request with this method. */
   async next(method: Method): Promise<Call> {

@@ -28,19 +28,20 @@ function depths(events: LoggedEvent[]): number[] {
 
 export function Chain({ event }: { event: LoggedEvent }) {
   const [cause, setCause] = useState(event.command ?? event.origin);
-  const { value, error, stale } = useLatest(cause ? { cause, limit: MAX_EVENTS, cut: BRIEF } : null, readEvents);
+  const { value, error, stale } = useLatest(cause ? { cause, limit: MAX_EVENTS + 1, cut: BRIEF } : null, readEvents);
   const nameOf = useDeviceName();
   if (!cause) return <p className="split-note">{t("chain.none")}</p>;
   if (!value || stale) return <Awaited error={!stale && error} />;
 
-  const [root = event] = value;
-  const [above, indents] = [root.command === cause && root.origin, depths(value)];
-  const streams = t("chain.streams", { count: new Set(value.map(({ stream }) => stream)).size });
+  const events = value.slice(0, MAX_EVENTS);
+  const [root = event] = events;
+  const [above, indents] = [root.command === cause && root.origin, depths(events)];
+  const streams = t("chain.streams", { count: new Set(events.map(({ stream }) => stream)).size });
   return (
     <>
       <div className="pane-tools">
         <p className="grow">
-          {[nameOf(root.device), t("timeline.count", { count: value.length }), streams].join(" · ")}
+          {[nameOf(root.device), t("timeline.count", { count: events.length }), streams].join(" · ")}
         </p>
         {above && (
           <button className="button small" onClick={() => setCause(above)}>
@@ -50,7 +51,7 @@ export function Chain({ event }: { event: LoggedEvent }) {
         )}
       </div>
       <div className="events" role="group" aria-label={t("chain.title")}>
-        {value.map((link, index) => (
+        {events.map((link, index) => (
           <a
             key={link.position}
             className="event"
@@ -66,7 +67,7 @@ export function Chain({ event }: { event: LoggedEvent }) {
           className="button small quiet"
           href={href({ page: "timeline", stream: EVERYTHING, at: event.position, filters: writeFilters({ cause }) })}
         >
-          {t(value.length < MAX_EVENTS ? "chain.scrub" : "chain.rest")}
+          {t(value.length > MAX_EVENTS ? "chain.rest" : "chain.scrub")}
         </a>
       </div>
     </>

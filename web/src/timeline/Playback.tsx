@@ -1,70 +1,25 @@
-// A terminal's kept output, on a screen that takes no input.
+// A terminal's kept output, and the controls that play it.
 
-import { Unicode11Addon } from "@xterm/addon-unicode11";
-import { Terminal } from "@xterm/xterm";
 import { Pause, Play } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import { useStore } from "zustand";
 import { useHost } from "../app/host";
 import { t } from "../i18n";
 import { size } from "../i18n/format";
-import type { LoggedEvent, TerminalId } from "../protocol/types";
-import { appearance, darkness, FONT_SIZE, palette } from "../terminal/palette";
+import type { LoggedEvent } from "../protocol/types";
 import { query } from "../tunnel/calls";
-import type { Connection } from "../tunnel/connection";
 import { Refusal } from "../tunnel/failure";
 import { IconButton } from "../ui/IconButton";
 import { Awaited } from "../ui/Split";
 import { fieldsOf } from "../workbench/JsonTree";
 import { idOf } from "../workbench/names";
 import { useLatest } from "../workbench/useLatest";
-import { Player, SPEEDS } from "./player";
-import "@xterm/xterm/css/xterm.css";
-
-/** Lines. */
-const SCROLLBACK = 2_000;
-/** The text shrinks until the recorded width fits, and below this the screen scrolls instead. */
-const SMALLEST_FONT = 7;
-/** Of a character's width to its font's size. */
-const ADVANCE = 0.61;
-
-function equip(connection: Connection, terminal: TerminalId) {
-  const xterm = new Terminal({ ...appearance(), disableStdin: true, scrollback: SCROLLBACK });
-  xterm.loadAddon(new Unicode11Addon());
-  xterm.unicode.activeVersion = "11";
-  const player = new Player((from, signal) => query(connection, "log.output", { terminal, from }, signal), {
-    draw: (bytes) => new Promise((drawn) => xterm.write(bytes, drawn)),
-    resize: ({ cols, rows }) => xterm.resize(cols, rows),
-  });
-
-  /** Returns what ends it for good. */
-  function mount(frame: HTMLElement): () => void {
-    const fit = () => {
-      const fitting = Math.floor((frame.clientWidth - 28) / xterm.cols / ADVANCE);
-      xterm.options.fontSize = Math.max(SMALLEST_FONT, Math.min(fitting, FONT_SIZE));
-    };
-    const recolour = () => (xterm.options.theme = palette());
-    xterm.open(frame);
-    xterm.textarea?.setAttribute("aria-label", t("pane.output"));
-    xterm.textarea?.setAttribute("inputmode", "none");
-    xterm.attachCustomKeyEventHandler(() => false);
-    xterm.onResize(fit);
-    const observer = new ResizeObserver(fit);
-    observer.observe(frame);
-    darkness.addEventListener("change", recolour);
-    return () => {
-      darkness.removeEventListener("change", recolour);
-      observer.disconnect();
-      player.stop();
-      xterm.dispose();
-    };
-  }
-  return { player, mount };
-}
+import { SPEEDS } from "./player";
+import { playbackScreen } from "./screen";
 
 export default function Playback({ event: { stream, revision }, newest }: { event: LoggedEvent; newest: boolean }) {
   const { connection } = useHost();
-  const [{ player, mount }] = useState(() => equip(connection, idOf(stream)));
+  const [{ player, mount }] = useState(() => playbackScreen(connection, idOf(stream)));
   const { kept, cursor, drawn, playing, speed, error } = useStore(player.state);
   const frame = useRef<HTMLDivElement>(null);
   useEffect(() => (frame.current ? mount(frame.current) : undefined), [mount]);

@@ -34,3 +34,10 @@ test("a jump to the end of 16 MiB draws little more than the last", async () => 
   const drawn = await playing(`${"x".repeat(16 << 20)}end`)(Infinity);
   expect([drawn.length, drawn.slice(-4)]).toEqual([RESET.length + (1 << 20) + 3, "xend"]);
 });
+
+test("a jump of 1 MiB adds to the screen, and a longer one begins it again", { timeout: 60_000 }, async () => {
+  const seek = playing("x".repeat(3 << 20));
+  await seek(0);
+  expect((await seek(1 << 20)).startsWith(RESET)).toBe(false);
+  expect((await seek((2 << 20) + 1)).length).toBe(RESET.length + (1 << 20) + 1);
+});

@@ -34,6 +34,15 @@ test("a jump into a million events reads one page on each side, and a step reads
   expect(cost).toEqual({ reads: 2, events: 2 * PAGE });
 });
 
+test.each([
+  [100, 200, { earlier: false, later: false }],
+  [101, 201, { earlier: true, later: false }],
+  [100, 201, { earlier: false, later: true }],
+])("at event %i of %i, it holds 200", async (place, last, beyond) => {
+  const { positions, earlier, later } = await log(() => true).at(place, last);
+  expect([positions.length, { earlier, later }]).toEqual([200, beyond]);
+});
+
 test("it finds the last match across a wide gap, without reading the dense part before it", async () => {
   const { at, cost } = log((position) => position <= 200_000);
   expect(await at(MILLION)).toMatchObject({ current: 200_000, earlier: true, later: false });

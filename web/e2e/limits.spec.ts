@@ -1,0 +1,82 @@
+// The limits of docs/limits.md that only a page can show: at each, and one past it.
+
+import { execFileSync } from "node:child_process";
+import type { LoggedEvent } from "../src/protocol/types";
+import { several } from "../src/testing/several";
+import { expect, test } from "./rig";
+import { Terminal } from "./rig/terminal";
+import { Timeline } from "./rig/timeline";
+
+test("a diff shows 4,000 characters of a line", async ({ tab, host }) => {
+  execFileSync("git", ["init"], { cwd: host.workspace, env: { PATH: process.env.PATH }, stdio: "pipe" });
+  const line = "x".repeat(3_999);
+  host.write("harbour/long.txt", `${line}a\n${line}ab\n${line}🌊\n`);
+
+  // Only the lines in view are drawn.
+  await tab.page.setViewportSize({ width: 2400, height: 2000 });
+  await tab.openTool("Changes");
+  await tab.button("long.txt, New").click();
+  await expect(tab.page.locator(".diff-line .verbatim")).toHaveText([
+    `${line}a`,
+    `${line}a and 1 more character`,
+    `${line} and 2 more characters`,
+  ]);
+});
+
+test("32 files can be unsaved, and the next opens read-only", async ({ tab, host }) => {
+  for (const name of ["last", "over"]) host.write(`harbour/${name}.txt`, name);
+  const [editor, { page }] = [tab.page.locator(".cm-content"), tab];
+  const unsaved = page.locator(".unsaved .entry");
+  async function append(file: string, text: string) {
+    await tab.button(file).first().click();
+    await editor.getByText(file.replace(".txt", "")).click();
+    await page.keyboard.press("Control+End");
+    await page.keyboard.insertText(text);
+  }
+
+  const [[workspace], [known]] = [
+    await host.cli<{ id: string }>("workspace", "list"),
+    await tab.stored<{ key: string }>("hosts"),
+  ];
+  for (const path of several(31, (n) => `${n}.txt`)) {
+    await tab.store("edits", { path, text: "", sha256: "0".repeat(64) }, [known?.key ?? "", workspace?.id ?? "", path]);
+  }
+  await tab.openTool("Files");
+  await expect(unsaved).toHaveCount(31);
+  await append("last.txt", " one");
+  await expect(unsaved).toHaveCount(32);
+
+  await append("over.txt", " refused");
+  await expect(page.locator(".caution")).toContainText("32");
+  await expect(editor).toHaveText("over");
+  await append("last.txt", " two");
+  await expect(editor).toHaveText("last one two");
+  await expect(unsaved).toHaveCount(32);
+});
+
+test("the Timeline's Details shows 20,000 characters of a text, and a search takes 200", async ({ tab, host }) => {
+  const text = `say ${"é".repeat(19_996)}`;
+  const [id, timeline] = [await host.chat(), new Timeline(tab)];
+  const search = tab.page.getByRole("searchbox");
+  await search.fill("x".repeat(201));
+  await expect(search).toHaveValue("x".repeat(200));
+
+  for (const prompt of [text, `${text}é`]) await host.send(id, prompt);
+  const [whole, over] = await host.cli<LoggedEvent>("replay", "--type", "MessageAccepted");
+  for (const [event, shown] of [
+    [whole, text],
+    [over, `${text}…`],
+  ] as const) {
+    await tab.go(`#/timeline/conversation/${id}/${event?.revision}`);
+    await timeline.show("Details");
+    await expect(timeline.field("text")).toHaveText(`text "${shown}"`);
+  }
+});
+
+test("8 terminals keep their screens in the page", async ({ tab }) => {
+  const [terminal, views] = [await Terminal.open(tab), tab.page.locator(".terminal-view")];
+  for (let count = 2; count <= 9; count++) {
+    await terminal.add();
+    await expect(views).toHaveCount(Math.min(count, 8));
+  }
+});
