@@ -1,5 +1,7 @@
 //! What an inspector is told of each kind of state and command.
 
+use std::fmt::Display;
+
 use super::{
     Machine, StreamId,
     access::Access,
@@ -35,6 +37,11 @@ pub trait Legible: Machine {
     }
 }
 
+fn counted<N: Display + PartialEq + From<u8>>(count: N, noun: &str) -> String {
+    let plural = if count == N::from(1) { "" } else { "s" };
+    format!("{count} {noun}{plural}")
+}
+
 impl Legible for Access {}
 impl Legible for Catalogue {}
 impl Legible for Relay {}
@@ -62,17 +69,21 @@ impl Legible for Conversation {
     fn summary(command: &conversation::Command) -> String {
         use conversation::Command::*;
         match command {
-            Send { id, text, .. } | Edit { id, text, .. } => format!("message {id}, {} bytes", text.len()),
+            Send { id, text, .. } | Edit { id, text, .. } => {
+                format!("message {id}, {}", counted(text.len(), "byte"))
+            }
             Unqueue { id } | SendNow { id, .. } => format!("message {id}"),
-            Rename { title: text } | Import { text, .. } => format!("{} bytes", text.len()),
-            Attach { id, data, .. } => format!("attachment {id}, {} bytes", data.0.len()),
+            Rename { title: text } | Import { text, .. } => counted(text.len(), "byte"),
+            Attach { id, data, .. } => format!("attachment {id}, {}", counted(data.0.len(), "byte")),
             DeleteRecord { order } => format!("record {order}"),
             Answer { ask, .. } => format!("ask {ask}"),
             Raise { ask, .. } => format!("ask {}", ask.id),
             Disown { device } => format!("device {device:.12}"),
             StartChild { child, .. } => format!("child {child}"),
             conversation::Command::Report { launch, report } => match report {
-                self::Report::Output(outputs) => format!("{} outputs, launch {launch}", outputs.len()),
+                self::Report::Output(outputs) => {
+                    format!("{}, launch {launch}", counted(outputs.len(), "output"))
+                }
                 other => format!("{}, launch {launch}", <&str>::from(other)),
             },
             _ => String::new(),
@@ -113,7 +124,7 @@ impl Legible for Transfer {
     fn summary(command: &transfer::Command) -> String {
         use transfer::Command::*;
         match command {
-            Upload { file, .. } | Download { file, .. } => format!("{} bytes", file.size),
+            Upload { file, .. } | Download { file, .. } => counted(file.size, "byte"),
             Store { offset } => format!("offset {offset}"),
             End(ending) => format!("{ending:?}"),
             _ => String::new(),
