@@ -99,6 +99,8 @@ test("a question is a form, whose input outlives a reconnect", async ({ tab, hos
   await expect(tab.button("Answer")).toBeDisabled();
   network.up();
   await tab.button("Answer").click();
+  // A row is hidden, and so has no inner text, until the list has measured it.
+  await expect(tab.records("agent")).toBeVisible();
   const answer = JSON.parse((await tab.records("agent").innerText()).replace("Answer: ", "")) as unknown;
   expect(answer).toEqual({ colour: "blue", extras: ["dots"], coats: 2, glossy: true, remark: "<b>thin</b>" });
 
