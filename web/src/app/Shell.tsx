@@ -13,7 +13,7 @@ import { Start } from "../start/Start";
 import { Beside } from "../tools/Beside";
 import { WorkspacePage } from "../tools/WorkspacePage";
 import { TransferList } from "../transfers/TransferList";
-import { Denied, Page } from "../ui/Page";
+import { Denied, Loading, Page } from "../ui/Page";
 import { ConnectionBanner, PauseBanner, Troubles } from "./Banners";
 import { Boundary } from "./Boundary";
 import { useCan, useHost, useOverview } from "./host";
@@ -48,7 +48,7 @@ export function Shell() {
         <Sidebar route={route} />
         <main ref={main} tabIndex={-1}>
           <Boundary key={pageOf(route)}>
-            <Suspense fallback={<p className="empty soft">{t("app.loading")}</p>}>
+            <Suspense fallback={<Loading />}>
               <Routed route={route} />
             </Suspense>
           </Boundary>

@@ -1,7 +1,7 @@
 // The frame for a log that no host is running on: the Timeline, and nothing else.
 
 import { lazy, Suspense } from "react";
-import { t } from "../i18n";
+import { Loading } from "../ui/Page";
 import { ConnectionBanner } from "./Banners";
 import { useRoute } from "./route";
 
@@ -16,7 +16,7 @@ export function Viewer() {
       <ConnectionBanner />
       <div className="panes">
         <main>
-          <Suspense fallback={<p className="empty soft">{t("app.loading")}</p>}>
+          <Suspense fallback={<Loading />}>
             <TimelinePage route={route.page === "timeline" ? route : STREAMS} />
           </Suspense>
         </main>

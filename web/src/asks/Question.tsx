@@ -5,6 +5,7 @@ import { t } from "../i18n";
 import type { Field } from "../protocol/types";
 import { Form } from "../ui/Form";
 import { Option } from "../ui/Option";
+import { toggled } from "../ui/toggled";
 import { useWholeDetail, type Answering } from "./answering";
 
 export function Question({ ask, answer, disabled }: Answering) {
@@ -65,7 +66,6 @@ function Input({ field, value, set }: { field: Field; value: string[]; set: (val
     { value: "false", name: t("ask.no"), description: "" },
   ];
   const several = kind === "any_of";
-  const pick = (picked: string) => (value.includes(picked) ? value.filter((it) => it !== picked) : [...value, picked]);
   return (
     <fieldset className="field">
       <legend className="label">{title}</legend>
@@ -79,7 +79,7 @@ function Input({ field, value, set }: { field: Field; value: string[]; set: (val
             label={choice.name}
             hint={choice.description}
             checked={value.includes(choice.value)}
-            onChange={() => set(several ? pick(choice.value) : [choice.value])}
+            onChange={() => set(several ? toggled(value, choice.value) : [choice.value])}
           />
         ))}
       </div>

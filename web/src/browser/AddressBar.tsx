@@ -1,4 +1,4 @@
-// The parts of a browser that frames leave out: its address, its history and its tabs.
+// The parts of a browser that frames leave out: its address, its history and its menu.
 
 import { ArrowLeft, ArrowRight, Ellipsis, LoaderCircle, Plus, RotateCw, ShieldCheck, X } from "lucide-react";
 import { useRef, useState } from "react";
@@ -7,14 +7,14 @@ import { t } from "../i18n";
 import type { BrowserInput, BrowserTab } from "../protocol/types";
 import { Form } from "../ui/Form";
 import { IconButton } from "../ui/IconButton";
+import { MenuItem } from "../ui/MenuItem";
 import { Sheet } from "../ui/Sheet";
-import { Tabs } from "../ui/Tabs";
 import { Sites } from "./Sites";
 import type { Browser } from "./useBrowser";
 
 const BLANK = "about:blank";
 
-const addressOf = (tab?: BrowserTab) => (!tab || tab.url === BLANK ? "" : tab.url);
+export const addressOf = (tab?: BrowserTab) => (!tab || tab.url === BLANK ? "" : tab.url);
 
 export function AddressBar({ browser }: { browser: Browser }) {
   const { remote, desk, driving, rival, conversation, status } = browser;
@@ -79,10 +79,7 @@ export function AddressBar({ browser }: { browser: Browser }) {
         <Sheet title={t("browser.menu")} onClose={() => setSheet((it) => (it === "menu" ? undefined : it))}>
           <div className="card">
             {items.map(([Icon, name, enabled, choose]) => (
-              <button key={name} className="menu-item" disabled={!enabled} onClick={choose}>
-                <Icon />
-                {t(`browser.${name}`)}
-              </button>
+              <MenuItem key={name} icon={Icon} label={t(`browser.${name}`)} disabled={!enabled} onClick={choose} />
             ))}
           </div>
         </Sheet>
@@ -91,27 +88,5 @@ export function AddressBar({ browser }: { browser: Browser }) {
         <Sites workspace={remote.workspace} sites={status?.sites ?? []} onClose={() => setSheet(undefined)} />
       )}
     </div>
-  );
-}
-
-/** One tab needs no row. */
-export function TabRow({ browser: { remote, desk, driving } }: { browser: Browser }) {
-  if (!desk || desk.tabs.length < 2) return null;
-  const nameOf = (tab: BrowserTab) => (addressOf(tab) ? tab.title || tab.url : t("browser.newTab"));
-  return (
-    <fieldset className="browser-tab-row" disabled={!driving}>
-      <Tabs
-        label={t("browser.tabs")}
-        className="tab-strip"
-        tabs={desk.tabs.map((tab) => ({ id: String(tab.id), content: <span className="clip">{nameOf(tab)}</span> }))}
-        chosen={String(desk.current)}
-        onChoose={(id) => remote.send({ type: "tab", tab: Number(id) })}
-      />
-      <IconButton
-        icon={X}
-        label={t("browser.closeTab")}
-        onClick={() => desk.current !== null && remote.send({ type: "close_tab", tab: desk.current })}
-      />
-    </fieldset>
   );
 }

@@ -5,8 +5,9 @@ import { useOverview } from "../app/host";
 import { t } from "../i18n";
 import { titleOf } from "../list/standing";
 import type { ConversationId, Desk, Workspace } from "../protocol/types";
-import { AddressBar, TabRow } from "./AddressBar";
+import { AddressBar } from "./AddressBar";
 import { Stage } from "./Stage";
+import { TabRow } from "./TabRow";
 import { useBrowser } from "./useBrowser";
 import "./browser.css";
 

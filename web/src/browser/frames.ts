@@ -6,7 +6,7 @@ import { Duplex } from "../tunnel/duplex";
 import { Lost } from "../tunnel/failure";
 import type { Link } from "../tunnel/link";
 
-export type Frame = Extract<WatchEvent, { type: "frame" }>;
+type Frame = Extract<WatchEvent, { type: "frame" }>;
 
 /** Resolves once the JPEG is drawn. The host sends no faster than that. */
 export type Draw = (frame: Frame, jpeg: Blob) => Promise<void>;

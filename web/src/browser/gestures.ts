@@ -8,7 +8,7 @@ const LONG_PRESS = 400;
 /** Presses this close in time make a double or triple click. */
 const REPEAT = 400;
 
-export interface Meanings {
+interface Meanings {
   tap(at: Point): void;
   /** `at` is where the finger came down, and so what it scrolls. */
   scroll(at: Point, by: Point): void;

@@ -9,7 +9,7 @@ import { Keys, movesCaret } from "./keys";
 /** An on-screen keyboard says nothing of a Backspace that has nothing to delete. */
 const BLANK = " ";
 
-export type Field = Pick<HTMLTextAreaElement, "value" | "addEventListener">;
+type Field = Pick<HTMLTextAreaElement, "value" | "addEventListener">;
 
 interface Page {
   send: (input: BrowserInput) => void;

@@ -2,7 +2,7 @@
 
 import type { BrowserInput, Modifier } from "../protocol/types";
 
-export type Modified = Pick<KeyboardEvent, "altKey" | "ctrlKey" | "metaKey" | "shiftKey" | "getModifierState">;
+type Modified = Pick<KeyboardEvent, "altKey" | "ctrlKey" | "metaKey" | "shiftKey" | "getModifierState">;
 export type Stroke = Modified & Pick<KeyboardEvent, "key" | "code" | "isComposing"> & { keyCode: number };
 
 /** What a browser reports for a key that an input method has taken. */

@@ -33,7 +33,7 @@ interface Watch {
   busy?: boolean;
 }
 
-export interface RemoteState {
+interface RemoteState {
   status?: BrowserState;
   /** Why it cannot be watched. */
   error?: unknown;

@@ -1,10 +1,11 @@
 // The lines of a diff, wrapped to the width of a phone. Only those in view are drawn.
 
 import { VList } from "virtua";
-import { legible } from "../files/path";
 import { t } from "../i18n";
 import { beginning } from "../protocol/utf8";
-import { SIGNS, type Line, type Picked } from "./patch";
+import { legible } from "../ui/legible";
+import { SIGNS, type Line } from "./patch";
+import type { Picked } from "./quotation";
 import "./diff.css";
 
 /** The rest of a longer line, such as a minified file's, is left out. */

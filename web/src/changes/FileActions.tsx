@@ -3,10 +3,11 @@
 import { Check, Minus, Plus, Undo2 } from "lucide-react";
 import { useState } from "react";
 import { useChange } from "../app/host";
-import { legible, nameOf } from "../files/path";
+import { nameOf } from "../files/path";
 import { t } from "../i18n";
 import type { ChangedFile } from "../protocol/types";
 import { IconButton } from "../ui/IconButton";
+import { legible } from "../ui/legible";
 import { Confirm } from "../ui/Sheet";
 import { isConflicted, pathsOf, type Git } from "./git";
 

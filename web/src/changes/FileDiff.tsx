@@ -4,15 +4,17 @@ import { ChevronDown, ChevronUp, TextQuote } from "lucide-react";
 import { useMemo, useState } from "react";
 import { useCan, useQuery } from "../app/host";
 import { quote } from "../composer/quotes";
-import { folderOf, legible, nameOf } from "../files/path";
+import { folderOf, nameOf } from "../files/path";
 import { t } from "../i18n";
 import type { ConversationId } from "../protocol/types";
 import { IconButton } from "../ui/IconButton";
+import { legible } from "../ui/legible";
 import { Awaited, DetailBar } from "../ui/Split";
 import { Diff } from "./Diff";
 import { FileActions } from "./FileActions";
 import type { Git, Opened } from "./git";
-import { parsePatch, quotation, withLine, type ParsedPatch, type Picked } from "./patch";
+import { parsePatch, type ParsedPatch } from "./patch";
+import { quotation, withLine, type Picked } from "./quotation";
 
 /** A longer diff is too dear to fetch again every few seconds. */
 const MAX_POLLED = 32 << 10;

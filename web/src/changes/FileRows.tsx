@@ -1,10 +1,10 @@
 // Changed files, each of which opens its diff.
 
 import { useState, type ReactNode } from "react";
-import { PathName } from "../files/Found";
-import { legible } from "../files/path";
+import { PathName } from "../files/PathRow";
 import { t } from "../i18n";
 import type { ChangedFile, Comparison } from "../protocol/types";
+import { legible } from "../ui/legible";
 import type { Git, Opened } from "./git";
 
 /** How many more rows each press shows. */

@@ -4,7 +4,7 @@ import { useState } from "react";
 import { useChange } from "../app/host";
 import { t } from "../i18n";
 import type { WorkspaceId, Worktree } from "../protocol/types";
-import { Refusal } from "../tunnel/failure";
+import { isRefusal } from "../tunnel/failure";
 import { Problem } from "../ui/Page";
 import { Sheet } from "../ui/Sheet";
 import { toast } from "../ui/Toasts";
@@ -22,7 +22,7 @@ export function RemoveWorktree({ workspace, worktree, onClose }: Props) {
     try {
       await change("worktree.remove", { workspace, force });
     } catch (refusal) {
-      if (!force && refusal instanceof Refusal && refusal.code === "needs_confirmation") return setForce(true);
+      if (!force && isRefusal(refusal, "needs_confirmation")) return setForce(true);
       throw refusal;
     }
     toast(t("worktree.removed", worktree));

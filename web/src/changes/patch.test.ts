@@ -1,7 +1,8 @@
 // Reading diffs, and quoting from them.
 
 import { expect, test } from "vitest";
-import { changedSpan, parsePatch, quotation, withLine } from "./patch";
+import { changedSpan, parsePatch } from "./patch";
+import { quotation, withLine } from "./quotation";
 
 const PATCH = `diff --git a/q.sql b/q.sql
 --- a/q.sql

@@ -9,6 +9,7 @@ import { isWorking } from "../list/standing";
 import type { ChatState, ConversationId } from "../protocol/types";
 import { isBlank } from "../storage/drafts";
 import type { DraftEditor } from "../sync/draft";
+import { FilePicker } from "../ui/FilePicker";
 import { IconButton } from "../ui/IconButton";
 import { Problem } from "../ui/Page";
 import { useAction } from "../ui/useAction";
@@ -33,7 +34,7 @@ const hasKeyboard = () => matchMedia("(pointer: fine)").matches;
 
 export function Composer({ conversation, chat, agent, editor, onSent }: Props) {
   const draft = useStore(editor.draft);
-  const [field, picker, listId] = [useRef<HTMLTextAreaElement>(null), useRef<HTMLInputElement>(null), useId()];
+  const [field, listId] = [useRef<HTMLTextAreaElement>(null), useId()];
   const [caret, setCaret] = useState(0);
   const [online, change, { run, error }, stop] = [useOnline(), useChange(), useAction(), useAction("toast")];
   const { offers, wake } = useOffers(chat);
@@ -75,8 +76,8 @@ export function Composer({ conversation, chat, agent, editor, onSent }: Props) {
     send(now);
   }
 
-  function attach(files: FileList | null, event?: { preventDefault(): void }) {
-    const picked = [...(files ?? [])];
+  function attach(files: Iterable<File>, event?: { preventDefault(): void }) {
+    const picked = [...files];
     if (!picked.length) return;
     event?.preventDefault();
     run(() => attachAll(editor, picked));
@@ -127,17 +128,7 @@ export function Composer({ conversation, chat, agent, editor, onSent }: Props) {
           onPaste={(event) => attach(event.clipboardData.files, event)}
         />
         <div className="tools">
-          <input
-            ref={picker}
-            type="file"
-            multiple
-            hidden
-            onChange={({ target }) => {
-              attach(target.files);
-              target.value = "";
-            }}
-          />
-          <IconButton icon={Paperclip} label={t("composer.attach")} onClick={() => picker.current?.click()} />
+          <FilePicker icon={Paperclip} label={t("composer.attach")} onFiles={attach} />
           <div className="grow">{chat && <Choices chat={chat} offers={offers} wake={wake} />}</div>
           {chat?.running && !blank && (
             <button className="button small quiet" onClick={() => send(true)}>

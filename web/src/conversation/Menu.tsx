@@ -9,6 +9,7 @@ import { titleOf } from "../list/standing";
 import { MAX_TITLE } from "../protocol/limits";
 import type { Summary } from "../protocol/types";
 import { Form } from "../ui/Form";
+import { MenuItem } from "../ui/MenuItem";
 import { Problem } from "../ui/Page";
 import { Confirm, Sheet } from "../ui/Sheet";
 import { useAction } from "../ui/useAction";
@@ -54,39 +55,27 @@ export function Menu({
       {/* Revoking waits for the host, so this works offline too. */}
       {delegates && (
         <div className="card">
-          <button className="menu-item" onClick={delegate}>
-            <Network />
-            {t("delegation.title")}
-          </button>
+          <MenuItem icon={Network} label={t("delegation.title")} onClick={delegate} />
         </div>
       )}
       <WorkbenchLinks stream={`conversation/${conversation}`} />
       <fieldset className="card" disabled={!link || busy}>
         {writes && (
           <>
-            <button className="menu-item" onClick={() => setStep("rename")}>
-              <Pencil />
-              {t("chat.rename")}
-            </button>
-            <button
-              className="menu-item"
+            <MenuItem icon={Pencil} label={t("chat.rename")} onClick={() => setStep("rename")} />
+            <MenuItem
+              icon={archived ? ArchiveRestore : Archive}
+              label={t(archived ? "chat.unarchive" : "chat.archive")}
               onClick={() => finish(() => change("chat.archive", { conversation, archived: !archived }))}
-            >
-              {archived ? <ArchiveRestore /> : <Archive />}
-              {t(archived ? "chat.unarchive" : "chat.archive")}
-            </button>
+            />
           </>
         )}
-        <button className="menu-item" onClick={() => link && finish(() => exportTranscript(link, summary))}>
-          <Download />
-          {t("chat.export")}
-        </button>
-        {writes && (
-          <button className="menu-item danger" onClick={() => setStep("delete")}>
-            <Trash2 />
-            {t("action.delete")}
-          </button>
-        )}
+        <MenuItem
+          icon={Download}
+          label={t("chat.export")}
+          onClick={() => link && finish(() => exportTranscript(link, summary))}
+        />
+        {writes && <MenuItem icon={Trash2} label={t("action.delete")} danger onClick={() => setStep("delete")} />}
       </fieldset>
       <Problem error={error} />
     </Sheet>

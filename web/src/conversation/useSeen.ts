@@ -1,18 +1,14 @@
 // Clears a conversation's unread mark while someone can see it.
 
-import { useEffect, useSyncExternalStore } from "react";
+import { useEffect } from "react";
 import { useHost, useOnline } from "../app/host";
 import type { ChatState } from "../protocol/types";
 import { change } from "../tunnel/calls";
-
-function subscribe(changed: () => void) {
-  document.addEventListener("visibilitychange", changed);
-  return () => document.removeEventListener("visibilitychange", changed);
-}
+import { useVisible } from "../ui/useVisible";
 
 export function useSeen(chat?: ChatState): void {
   const [{ connection }, online] = [useHost(), useOnline()];
-  const visible = useSyncExternalStore(subscribe, () => !document.hidden);
+  const visible = useVisible();
   const conversation = chat?.unread && visible && online ? chat.id : undefined;
   const active = chat?.active;
   useEffect(() => {

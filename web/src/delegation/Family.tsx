@@ -17,7 +17,7 @@ export function Family({ summary, chat, onOpen }: { summary: Summary; chat?: Cha
   const current = children.filter(({ archived }) => !archived).toSorted((a, b) => a.id.localeCompare(b.id));
   if (!sign && !summary.parent && !current.length) return null;
   return (
-    <div className="family" role="group" aria-label={t("delegation.title")}>
+    <div className="chip-strip family" role="group" aria-label={t("delegation.title")}>
       {summary.parent && <Parent id={summary.parent} />}
       {sign && (
         <button className="chip" data-standing={sign} onClick={onOpen}>

@@ -7,14 +7,12 @@ import type { Grant, Scope } from "../protocol/types";
 import { Form } from "../ui/Form";
 import { Option } from "../ui/Option";
 import { Problem } from "../ui/Page";
+import { toggled } from "../ui/toggled";
 import { useAction } from "../ui/useAction";
 
 const SCOPES: Scope[] = ["read", "agent", "write", "terminal", "browser", "admin"];
 
 export const FIRST_GRANT: Grant = { scopes: ["read", "agent"], workspaces: null };
-
-const toggled = <T,>(items: T[], item: T) =>
-  items.includes(item) ? items.filter((it) => it !== item) : [...items, item];
 
 export function describeGrant({ scopes, workspaces }: Grant): string {
   const where = workspaces ? t("grant.some", { count: workspaces.length }) : t("grant.all");

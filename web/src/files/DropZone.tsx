@@ -34,7 +34,7 @@ export function DropZone({ folder, onFiles, children }: Props) {
 
   return (
     <div
-      className="browser"
+      className="explorer"
       onDragOverCapture={(event) => setOver(claim(event))}
       onDragLeave={() => setOver(false)}
       onDropCapture={drop}

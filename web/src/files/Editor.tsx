@@ -8,8 +8,9 @@ import { EditorView, highlightSpecialChars, keymap, lineNumbers } from "@codemir
 import { useEffectEvent, useLayoutEffect, useRef } from "react";
 import { t } from "../i18n";
 import { changedSpan } from "../changes/patch";
+import { legible } from "../ui/legible";
 import { languageOf } from "./languages";
-import { legible, nameOf } from "./path";
+import { nameOf } from "./path";
 import "./editor.css";
 
 interface Props {

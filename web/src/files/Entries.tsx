@@ -9,10 +9,11 @@ import { t } from "../i18n";
 import { number, size } from "../i18n/format";
 import type { FileEntry, WorkspaceId } from "../protocol/types";
 import { IconButton } from "../ui/IconButton";
+import { legible } from "../ui/legible";
 import { Awaited } from "../ui/Split";
 import type { Target } from "./EntryMenu";
 import { Folder, MAX_ENTRIES } from "./folder";
-import { join, legible } from "./path";
+import { join } from "./path";
 
 /** The next page is fetched this many pixels before the end. */
 const AHEAD = 6_000;

@@ -6,10 +6,12 @@ import { useCan, useChange } from "../app/host";
 import { t } from "../i18n";
 import type { FileKind, WorkspaceId } from "../protocol/types";
 import { download } from "../transfers";
+import { legible } from "../ui/legible";
+import { MenuItem } from "../ui/MenuItem";
 import { Confirm, Sheet } from "../ui/Sheet";
 import type { Edits } from "./edits";
 import { NameSheet } from "./NameSheet";
-import { legible, nameOf } from "./path";
+import { nameOf } from "./path";
 
 export interface Target {
   path: string;
@@ -60,35 +62,18 @@ export function EntryMenu({ workspace, target: { path, kind }, edits, onRenamed,
     <Sheet title={name} onClose={onClose}>
       <div className="card">
         {kind === "file" && (
-          <button
-            className="menu-item"
+          <MenuItem
+            icon={Download}
+            label={t("files.download")}
             onClick={() => {
               void download(workspace, path);
               onClose();
             }}
-          >
-            <Download />
-            {t("files.download")}
-          </button>
+          />
         )}
-        {writes && (
-          <button className="menu-item" onClick={() => setStep("rename")}>
-            <Pencil />
-            {t("files.rename")}
-          </button>
-        )}
-        {edits.get(path) && (
-          <button className="menu-item" onClick={() => setStep("revert")}>
-            <Undo2 />
-            {t("files.revert")}
-          </button>
-        )}
-        {writes && (
-          <button className="menu-item danger" onClick={() => setStep("delete")}>
-            <Trash2 />
-            {t("action.delete")}
-          </button>
-        )}
+        {writes && <MenuItem icon={Pencil} label={t("files.rename")} onClick={() => setStep("rename")} />}
+        {edits.get(path) && <MenuItem icon={Undo2} label={t("files.revert")} onClick={() => setStep("revert")} />}
+        {writes && <MenuItem icon={Trash2} label={t("action.delete")} danger onClick={() => setStep("delete")} />}
       </div>
     </Sheet>
   );

@@ -9,12 +9,13 @@ import { size } from "../i18n/format";
 import type { WorkspaceId } from "../protocol/types";
 import { download } from "../transfers";
 import { IconButton } from "../ui/IconButton";
+import { legible } from "../ui/legible";
 import { Empty } from "../ui/Page";
 import { Awaited, DetailBar } from "../ui/Split";
 import { useAction } from "../ui/useAction";
 import { MAX_EDITS, type Edits } from "./edits";
 import { OpenFile } from "./openFile";
-import { folderOf, legible, nameOf } from "./path";
+import { folderOf, nameOf } from "./path";
 import { hasRendering, isPicture, Picture, Rendering } from "./Preview";
 
 const Editor = lazy(() => import("./Editor"));

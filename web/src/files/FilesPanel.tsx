@@ -6,14 +6,15 @@ import { useCan, useHost } from "../app/host";
 import { t } from "../i18n";
 import type { Workspace } from "../protocol/types";
 import { upload } from "../transfers";
+import { legible } from "../ui/legible";
 import { Split } from "../ui/Split";
 import { useTabText } from "../ui/useTabText";
-import { Browser } from "./Browser";
 import { DropZone } from "./DropZone";
 import { Edits } from "./edits";
 import { EntryMenu, type Target } from "./EntryMenu";
+import { Explorer } from "./Explorer";
 import { FileView } from "./FileView";
-import { isWithin, legible, moved } from "./path";
+import { isWithin, moved } from "./path";
 import { useGlances } from "./useGlances";
 import "./files.css";
 
@@ -45,7 +46,7 @@ export default function FilesPanel({ workspace }: { workspace: Workspace }) {
   return (
     <DropZone folder={legible(folder || workspace.name)} onFiles={writes ? send : undefined}>
       <Split detail={detail} hint={t("files.pick")}>
-        <Browser
+        <Explorer
           workspace={workspace}
           folder={folder}
           file={file}

@@ -5,8 +5,9 @@ import { t } from "../i18n";
 import { Markdown } from "../markdown/Markdown";
 import type { WorkspaceId } from "../protocol/types";
 import { preview } from "../transfers";
+import { legible } from "../ui/legible";
 import { Awaited } from "../ui/Split";
-import { extensionOf, legible, nameOf } from "./path";
+import { extensionOf, nameOf } from "./path";
 
 const MAX_PICTURE = 20 << 20;
 /** Longer Markdown or SVG is shown only as source. */

@@ -4,15 +4,13 @@ import { createStore } from "zustand/vanilla";
 import type { FileContent, Key, WorkspaceId } from "../protocol/types";
 import { change, query } from "../tunnel/calls";
 import type { Connection } from "../tunnel/connection";
-import { Refusal } from "../tunnel/failure";
+import { isRefusal } from "../tunnel/failure";
 import type { Edits } from "./edits";
 
 /** A longer file is too dear to fetch again on a guess. A save still finds out that it has changed. */
 const MAX_REFRESHED = 256 << 10;
 
 export type OnHost = FileContent | { kind: "gone" };
-
-const refused = (error: unknown, ...codes: string[]) => error instanceof Refusal && codes.includes(error.code);
 
 export class OpenFile {
   readonly state = createStore<{ onHost?: OnHost; error?: unknown; saving: boolean }>(() => ({ saving: false }));
@@ -55,7 +53,7 @@ export class OpenFile {
       this.saved(text, sha256);
       return true;
     } catch (error) {
-      if (!refused(error, "changed", "not_found")) throw error;
+      if (!isRefusal(error, "changed", "not_found")) throw error;
       const onHost = await this.read();
       if (!onHost) throw error;
       // A host that restarts forgets that it made this very save.
@@ -87,7 +85,7 @@ export class OpenFile {
     const { signal } = (this.reading = new AbortController());
     try {
       const onHost = await query(this.connection, "file.read", this.at, signal).catch((error: unknown) => {
-        if (refused(error, "not_found")) return { kind: "gone" } as const;
+        if (isRefusal(error, "not_found")) return { kind: "gone" } as const;
         throw error;
       });
       this.state.setState({ onHost, error: undefined });

@@ -12,7 +12,7 @@ import { isSignedOut, post, type HubCall, type HubOutput, type HubParams } from 
 const RETRY_ENDING = 15_000;
 
 /** How things stood when a sign-in began. */
-export interface Outset {
+interface Outset {
   signOuts: number;
   /** The sign-in that it is meant to replace. */
   replaces?: string | null;

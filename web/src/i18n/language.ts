@@ -1,6 +1,6 @@
 // Chooses a language from those that the browser asks for.
 
-export type Language = "en" | "pt-BR" | "es";
+type Language = "en" | "pt-BR" | "es";
 
 const BY_SUBTAG = new Map<string, Language>([
   ["en", "en"],
@@ -8,7 +8,7 @@ const BY_SUBTAG = new Map<string, Language>([
   ["es", "es"],
 ]);
 
-export interface Choice {
+interface Choice {
   language: Language;
   /** For dates and numbers. It keeps the reader's region: Mexico writes 1.5 where Spain writes 1,5. */
   locale: string;

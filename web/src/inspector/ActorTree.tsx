@@ -69,7 +69,7 @@ function Rows({ actors, under, open }: { actors: ActorInfo[]; under?: Map<string
           >
             <Flags actor={it} />
             {it.depth > 0 && (
-              <span className="depth" title={t("inspector.queued")}>
+              <span className="count" title={t("inspector.queued")}>
                 {number(it.depth)}
               </span>
             )}

@@ -6,7 +6,8 @@ import { href } from "../app/route";
 import { t } from "../i18n";
 import { duration, number } from "../i18n/format";
 import type { ActorInfo } from "../protocol/types";
-import { Refusal } from "../tunnel/failure";
+import { isRefusal } from "../tunnel/failure";
+import { IconLink } from "../ui/IconButton";
 import { Empty } from "../ui/Page";
 import { Awaited } from "../ui/Split";
 import { JsonTree } from "../workbench/JsonTree";
@@ -26,7 +27,7 @@ export function ActorView({ name }: { name: string }) {
   const timeline = href({ page: "timeline", stream: name });
 
   function body() {
-    const gone = error instanceof Refusal && error.code === "not_found";
+    const gone = isRefusal(error, "not_found");
     if (!watched && !gone) return <Awaited error={error} />;
     if (!watched || !actor) {
       return (
@@ -67,9 +68,7 @@ export function ActorView({ name }: { name: string }) {
     <>
       <BenchBar page="inspector" title={actor ? nameOf(actor) : shortStream(name)} hint={name}>
         {actor && <Flags actor={actor} />}
-        <a className="icon-button" href={timeline} aria-label={t("timeline.open")} title={t("timeline.open")}>
-          <History />
-        </a>
+        <IconLink icon={History} label={t("timeline.open")} href={timeline} />
       </BenchBar>
       {body()}
     </>

@@ -11,6 +11,7 @@ import type { ConversationId } from "../protocol/types";
 import { Results } from "../search/Results";
 import { FirstRun, useFirstRun } from "../start/FirstRun";
 import { Beacon } from "../ui/Beacon";
+import { IconLink } from "../ui/IconButton";
 import { Denied, Empty } from "../ui/Page";
 import { useWider } from "../ui/useWider";
 import { Group, Rows } from "./Rows";
@@ -36,26 +37,8 @@ export function Sidebar({ route }: { route: Route }) {
         <span className="presence soft clip" data-phase={phase} title={t(`phase.${phase}`)}>
           {phase === "online" ? welcome?.host : t(`phase.${phase}`)}
         </span>
-        {replays && (
-          <a
-            className="icon-button"
-            href={href({ page: "timeline" })}
-            aria-label={t("timeline.title")}
-            title={t("timeline.title")}
-          >
-            <History />
-          </a>
-        )}
-        {onHub && (
-          <a
-            className="icon-button"
-            href={href({ page: "machines" })}
-            aria-label={t("machines.title")}
-            title={t("machines.title")}
-          >
-            <LayoutGrid />
-          </a>
-        )}
+        {replays && <IconLink icon={History} label={t("timeline.title")} href={href({ page: "timeline" })} />}
+        {onHub && <IconLink icon={LayoutGrid} label={t("machines.title")} href={href({ page: "machines" })} />}
       </header>
       {reads && (
         <label className="search">

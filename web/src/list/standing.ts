@@ -8,8 +8,7 @@ export type Signal = Summary["state"] | "blocked" | "unread";
 
 export const isWorking = ({ state }: Summary) => state === "starting" || state === "running" || state === "asking";
 
-export const hasStalled = ({ state }: Summary) =>
-  state === "failed" || state === "rate_limited" || state === "interrupted";
+const hasStalled = ({ state }: Summary) => state === "failed" || state === "rate_limited" || state === "interrupted";
 
 /** An open ask counts even when archived. A failure counts until it has been seen. */
 export function standing(summary: Summary): Standing {

@@ -7,7 +7,7 @@ import { register, registered } from "./registrations";
 
 const PATIENCE = 30_000;
 
-export type Obstacle = "insecure" | "install" | "unsupported" | "denied";
+type Obstacle = "insecure" | "install" | "unsupported" | "denied";
 
 export function obstacle(): Obstacle | undefined {
   if (!isSecureContext) return "insecure";

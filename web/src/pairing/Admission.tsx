@@ -11,7 +11,8 @@ import type { Startup } from "../sync/startup";
 import { finalReason } from "../tunnel/connection";
 import { Command } from "../ui/Copy";
 import { Fingerprint } from "./Fingerprint";
-import { Gate, PairForm } from "./Gate";
+import { Gate } from "./Gate";
+import { PairForm } from "./PairForm";
 
 /** Reasons after which asking the host's owner may help. */
 const ASKABLE: Code[] = ["not_paired", "expired", "invitation_used", "invitation_expired", "invitation_invalid"];

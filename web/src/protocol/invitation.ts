@@ -3,7 +3,7 @@
 import { base64urlnopad, hex } from "@scure/base";
 import type { Key } from "./types";
 
-export interface InvitationCode {
+interface InvitationCode {
   host: Key;
   secret: Key;
 }

@@ -3,10 +3,11 @@
 import { CornerLeftUp, Folder } from "lucide-react";
 import { useState } from "react";
 import { useChange, useQuery } from "../app/host";
-import { legible, nameOf } from "../files/path";
+import { nameOf } from "../files/path";
 import { t } from "../i18n";
 import type { HostFolder } from "../protocol/types";
 import { IconButton } from "../ui/IconButton";
+import { legible } from "../ui/legible";
 import { Problem } from "../ui/Page";
 import { Sheet } from "../ui/Sheet";
 import { useAction } from "../ui/useAction";

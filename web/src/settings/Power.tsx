@@ -8,6 +8,7 @@ import { t } from "../i18n";
 import type { RunningTurn } from "../protocol/types";
 import { call } from "../tunnel/calls";
 import { Lost } from "../tunnel/failure";
+import { MenuItem } from "../ui/MenuItem";
 import { Confirm } from "../ui/Sheet";
 
 type Way = "restart" | "stop";
@@ -17,14 +18,8 @@ export function Power() {
   return (
     <>
       <fieldset className="card" disabled={!online}>
-        <button className="menu-item" onClick={() => setWay("restart")}>
-          <RotateCw />
-          {t("power.restart")}
-        </button>
-        <button className="menu-item danger" onClick={() => setWay("stop")}>
-          <PowerIcon />
-          {t("power.stop")}
-        </button>
+        <MenuItem icon={RotateCw} label={t("power.restart")} onClick={() => setWay("restart")} />
+        <MenuItem icon={PowerIcon} label={t("power.stop")} danger onClick={() => setWay("stop")} />
       </fieldset>
       {way && <Stop way={way} onClose={() => setWay(undefined)} />}
     </>

@@ -1,18 +1,14 @@
 // The folders that agents may work in.
 
-import { Folder, FolderSearch, GitBranch, Trash2 } from "lucide-react";
+import { Folder, GitBranch, Trash2 } from "lucide-react";
 import { useState } from "react";
-import { useCan, useChange, useOnline, useOverview, workspaceName } from "../app/host";
+import { useCan, useChange, useOverview, workspaceName } from "../app/host";
 import { RemoveWorktree } from "../changes/RemoveWorktree";
 import { t } from "../i18n";
 import type { Workspace } from "../protocol/types";
-import { Form } from "../ui/Form";
 import { IconButton } from "../ui/IconButton";
-import { Problem } from "../ui/Page";
 import { Confirm } from "../ui/Sheet";
-import { useAction } from "../ui/useAction";
-import { HostFolders } from "./HostFolders";
-import { MachineChoice } from "./MachineChoice";
+import { AddWorkspace } from "./AddWorkspace";
 
 /** A worktree's path is the host's own affair, and says less than where it came from. */
 export function whereIs({ path, worktree }: Workspace, all: Workspace[]): string {
@@ -65,48 +61,5 @@ export function Workspaces() {
         </Confirm>
       )}
     </section>
-  );
-}
-
-export function AddWorkspace() {
-  const [path, setPath] = useState("");
-  const [connection, setConnection] = useState<string>();
-  const [online, change, { run, busy, error }] = [useOnline(), useChange(), useAction()];
-  const [[browsing, setBrowsing], browses] = [useState(false), useCan("host.browse", "admin")];
-  return (
-    <>
-      <Form
-        submit={() => run(() => change("workspace.add", { path: path.trim(), connection }).then(() => setPath("")))}
-      >
-        <MachineChoice chosen={connection} onChoose={setConnection} />
-        <label className="field">
-          <span className="label">
-            {connection ? t("workspaces.pathOn", { machine: connection }) : t("workspaces.path")}
-          </span>
-          <input
-            className="input"
-            placeholder={t("workspaces.example")}
-            autoCapitalize="none"
-            spellCheck={false}
-            required
-            value={path}
-            onChange={(event) => setPath(event.target.value)}
-          />
-        </label>
-        <Problem error={error} />
-        <div className="actions fill">
-          {browses && (
-            <button type="button" className="button" disabled={!online} onClick={() => setBrowsing(true)}>
-              <FolderSearch />
-              {t("browse.open")}
-            </button>
-          )}
-          <button className="button" disabled={!online || busy}>
-            {t("workspaces.add")}
-          </button>
-        </div>
-      </Form>
-      {browsing && <HostFolders connection={connection} onClose={() => setBrowsing(false)} />}
-    </>
   );
 }

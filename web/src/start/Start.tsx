@@ -6,7 +6,8 @@ import { useCan, useChange, useHost, useOnline, useOverview, workspaceName } fro
 import { href, moveOn } from "../app/route";
 import { t } from "../i18n";
 import type { NewWorktree } from "../protocol/types";
-import { AddWorkspace, whereIs } from "../settings/Workspaces";
+import { AddWorkspace } from "../settings/AddWorkspace";
+import { whereIs } from "../settings/Workspaces";
 import { Command } from "../ui/Copy";
 import { Listing } from "../ui/Listing";
 import { Option } from "../ui/Option";

@@ -15,7 +15,7 @@ const MAX_CACHED_TEXT = 2 << 20;
 const MAX_CACHED_RECORD = 96 << 10;
 
 /** The end of a transcript, as it stood at `cursor`. */
-export interface CachedTranscript {
+interface CachedTranscript {
   epoch: string;
   cursor: number;
   records: TranscriptRecord[];

@@ -21,7 +21,7 @@ interface Layout extends DBSchema {
 
 export type Database = IDBPDatabase<Layout>;
 
-export const NAME = "daymark";
+const NAME = "daymark";
 
 /** Step n takes version n to n + 1. Only ever append. */
 export const MIGRATIONS: ((database: Database) => void)[] = [

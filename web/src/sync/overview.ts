@@ -13,7 +13,7 @@ const SAVE_EVERY = 500;
 const MAX_CONVERSATIONS = 20_000;
 
 /** A part is `undefined` until the host or the cache has told of it. */
-export interface OverviewState {
+interface OverviewState {
   /** The most recently active first. */
   conversations?: Summary[];
   asks?: PendingAsk[];

@@ -16,7 +16,7 @@ import { dial, socketUrl, type Dial } from "../tunnel/dial";
 import { keepVigil, onWake } from "../tunnel/vigil";
 import { Host } from "./host";
 
-export type Stage =
+type Stage =
   | { name: "starting" }
   | { name: "broken"; error: StorageError }
   | { name: "signed_out" }

@@ -11,13 +11,13 @@ import { Lost } from "../tunnel/failure";
 import type { Link } from "../tunnel/link";
 import { Keystrokes } from "./keystrokes";
 
-export interface Display {
+interface Display {
   /** Resolves once the bytes are drawn. */
   draw(bytes: Uint8Array): Promise<void>;
   resize(size: Size): void;
 }
 
-export interface SessionState {
+interface SessionState {
   phase: "attaching" | "live" | "ended";
   /** Whether it has the size of another device. */
   borrowed: boolean;

@@ -1,48 +1,21 @@
-// Choosing which events the Timeline shows, and the chips that say what was chosen.
+// Choosing which events the Timeline shows.
 
-import { X } from "lucide-react";
 import { useContext, useId, useState, type ComponentProps } from "react";
 import { t } from "../i18n";
-import { instant } from "../i18n/format";
 import type { LoggedEvent } from "../protocol/types";
 import { Field } from "../ui/Field";
 import { Form } from "../ui/Form";
 import { Sheet } from "../ui/Sheet";
-import { DevicesContext, KIND_NAMES, shortId, useDeviceName } from "../workbench/names";
-import { FILTERS, listOf, type Filters } from "./filters";
+import { toggled } from "../ui/toggled";
+import { DevicesContext, KIND_NAMES, useDeviceName } from "../workbench/names";
+import { listOf, type Filters } from "./filters";
 
 interface Props {
   filters: Filters;
+  whole: boolean;
+  events: LoggedEvent[];
   onChange: (filters: Filters) => void;
-}
-
-export function FilterChips({ filters, onChange }: Props) {
-  const nameOf = useDeviceName();
-  const words: Partial<Record<keyof Filters, (value: string) => string>> = {
-    kinds: (list) => (listOf(list) ?? []).map((kind) => t(`kind.${kind}`, kind)).join(", "),
-    since: instant,
-    until: instant,
-    device: nameOf,
-    cause: (id) => `…${shortId(id)}`,
-  };
-  const chosen = FILTERS.filter((name) => filters[name]);
-  if (!chosen.length) return null;
-  return (
-    <div className="filter-chips" role="group" aria-label={t("filter.title")}>
-      {chosen.map((name) => (
-        <button
-          key={name}
-          className="chip"
-          title={t("filter.remove")}
-          onClick={() => onChange({ ...filters, [name]: "" })}
-        >
-          <span className="soft">{t(`filter.${name}`)}</span>
-          <span className="clip">{(words[name] ?? String)(filters[name] ?? "")}</span>
-          <X />
-        </button>
-      ))}
-    </div>
-  );
+  onClose: () => void;
 }
 
 /** As a `datetime-local` field wants it: in this device's zone, which it does not name. */
@@ -52,15 +25,12 @@ function local(time = ""): string {
   return Number.isNaN(shifted.getTime()) ? "" : shifted.toISOString().slice(0, 19);
 }
 
-type SheetProps = Props & { whole: boolean; events: LoggedEvent[]; onClose: () => void };
-
-export function FilterSheet({ filters, whole, events, onChange, onClose }: SheetProps) {
+export function FilterSheet({ filters, whole, events, onChange, onClose }: Props) {
   const [draft, setDraft] = useState({ ...filters, since: local(filters.since), until: local(filters.until) });
   const [nameOf, types] = [useDeviceName(), useId()];
   const seen = [...useContext(DevicesContext).map(({ id }) => id), ...events.map(({ device }) => device), draft.device];
   const kinds = listOf(draft.kinds) ?? [];
-  const toggle = (kind: string) =>
-    setDraft({ ...draft, kinds: (kinds.includes(kind) ? kinds.filter((it) => it !== kind) : [...kinds, kind]).join() });
+  const toggle = (kind: string) => setDraft({ ...draft, kinds: toggled(kinds, kind).join() });
   const field = (name: keyof Filters, input: Omit<ComponentProps<"input">, "onChange">) => (
     <Field
       label={t(`filter.${name}`)}

@@ -8,7 +8,7 @@ import { t } from "../i18n";
 import { size } from "../i18n/format";
 import type { LoggedEvent } from "../protocol/types";
 import { query } from "../tunnel/calls";
-import { Refusal } from "../tunnel/failure";
+import { isRefusal } from "../tunnel/failure";
 import { IconButton } from "../ui/IconButton";
 import { Awaited } from "../ui/Split";
 import { fieldsOf } from "../workbench/JsonTree";
@@ -32,7 +32,7 @@ export default function Playback({ event: { stream, revision }, newest }: { even
   });
   useEffect(() => noted && player.cue(noted.cursor), [player, noted]);
 
-  const gone = error instanceof Refusal && error.code === "not_found";
+  const gone = isRefusal(error, "not_found");
   const at = kept ? Math.max(kept.start, Math.min(cursor, kept.end)) : 0;
   return (
     <>

@@ -5,7 +5,7 @@ import { useState } from "react";
 import { useCan } from "../app/host";
 import { EVERYTHING, href } from "../app/route";
 import { t } from "../i18n";
-import { IconButton } from "../ui/IconButton";
+import { IconButton, IconLink } from "../ui/IconButton";
 import { Empty, Problem } from "../ui/Page";
 import { Awaited } from "../ui/Split";
 import { titleOf } from "../workbench/names";
@@ -13,7 +13,8 @@ import { useLatest } from "../workbench/useLatest";
 import { BenchBar } from "../workbench/Workbench";
 import { EventList } from "./EventList";
 import { BRIEF, readEvents, type TimelineRoute } from "./events";
-import { FilterChips, FilterSheet } from "./FilterSheet";
+import { FilterChips } from "./FilterChips";
+import { FilterSheet } from "./FilterSheet";
 import { paramsOf, readFilters, writeFilters, type Filters } from "./filters";
 import { Panes, type Pane } from "./Panes";
 import { Reel } from "./reel";
@@ -76,14 +77,7 @@ export function StreamView({ route, pane, onPane }: Props) {
         hint={stream ?? t("timeline.wholeHint")}
       >
         {stream && inspects && (
-          <a
-            className="icon-button"
-            href={href({ page: "inspector", actor: stream })}
-            aria-label={t("inspector.open")}
-            title={t("inspector.open")}
-          >
-            <Activity />
-          </a>
+          <IconLink icon={Activity} label={t("inspector.open")} href={href({ page: "inspector", actor: stream })} />
         )}
         <IconButton icon={ListFilter} label={t("filter.title")} onClick={() => setFiltering(true)} />
       </BenchBar>

@@ -21,7 +21,6 @@ export function Streams({ open }: { open?: string }) {
   return (
     <>
       <div className="whole-log">
-        {" "}
         <BenchRow
           to={{ page: "timeline", stream: EVERYTHING }}
           current={open === EVERYTHING}

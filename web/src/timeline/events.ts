@@ -4,7 +4,7 @@ import { href, type Route } from "../app/route";
 import type { JsonValue, LoggedEvent, LogReplay } from "../protocol/types";
 import { persist, stream } from "../tunnel/calls";
 import type { Connection } from "../tunnel/connection";
-import { Refusal } from "../tunnel/failure";
+import { isRefusal } from "../tunnel/failure";
 import { fieldsOf } from "../workbench/JsonTree";
 
 /** Characters of each text in an event that a list holds. */
@@ -21,7 +21,7 @@ export function readEvents(connection: Connection, params: LogReplay & { limit: 
     try {
       await stream(link, { method: "log.replay", params }, (batch) => events.push(...batch), signal);
     } catch (error) {
-      if (!(error instanceof Refusal && error.code === "internal" && events.length)) throw error;
+      if (!(isRefusal(error, "internal") && events.length)) throw error;
     }
     return events;
   });

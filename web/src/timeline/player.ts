@@ -19,7 +19,7 @@ const FRAME = 50;
 /** Ends any unfinished sequence, and resets the terminal. */
 const RESET = encode("\x18\x1bc");
 
-export interface PlayerState {
+interface PlayerState {
   kept?: Pick<KeptOutput, "start" | "end" | "size">;
   /** Where it is going, and what the screen shows. */
   cursor: number;
@@ -29,7 +29,7 @@ export interface PlayerState {
   error?: unknown;
 }
 
-export interface Screen {
+interface Screen {
   draw(bytes: Uint8Array): Promise<void>;
   resize(size: Size): void;
 }

@@ -23,7 +23,7 @@ export interface Around {
 }
 
 /** The first `limit` events from one place to another, of those that pass the filters. */
-export type Read = (from: number, to: number, limit: number) => Promise<LoggedEvent[]>;
+type Read = (from: number, to: number, limit: number) => Promise<LoggedEvent[]>;
 
 export class Reel {
   /** Every event from `from` to `to`. */

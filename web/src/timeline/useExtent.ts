@@ -2,7 +2,7 @@
 
 import { useEffect, useState } from "react";
 import { useHost, useQuery } from "../app/host";
-import { Refusal } from "../tunnel/failure";
+import { isRefusal } from "../tunnel/failure";
 import { follow } from "../tunnel/feed";
 
 export function useExtent(stream?: string) {
@@ -26,5 +26,5 @@ export function useExtent(stream?: string) {
   }, [connection, stream, opened]);
 
   const extent = opened === undefined ? undefined : { first: info?.first ?? 1, last: Math.max(opened, heard) };
-  return { extent, info, error, missing: error instanceof Refusal && error.code === "not_found" };
+  return { extent, info, error, missing: isRefusal(error, "not_found") };
 }

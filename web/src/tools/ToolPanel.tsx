@@ -7,6 +7,7 @@ import type { Tool } from "../app/route";
 import { useBrowser } from "../browser/useBrowser";
 import { t } from "../i18n";
 import type { ConversationId, Workspace } from "../protocol/types";
+import { Loading } from "../ui/Page";
 import { Tabs } from "../ui/Tabs";
 import { useTools } from "./available";
 import { ShownContext } from "./shown";
@@ -92,7 +93,7 @@ function Slot({ tool, shown, ...subject }: Subject & { tool: Tool; shown: boolea
     <div className="tool-slot" role="tabpanel" aria-label={t(`tools.${tool}`)} hidden={!shown}>
       <ShownContext value={shown}>
         <Boundary>
-          <Suspense fallback={<p className="empty soft">{t("app.loading")}</p>}>
+          <Suspense fallback={<Loading />}>
             <Panel key={subject.workspace.id} {...subject} />
           </Suspense>
         </Boundary>

@@ -4,7 +4,7 @@ import { useOverview, workspaceName } from "../app/host";
 import { moveOn, type Tool } from "../app/route";
 import { t } from "../i18n";
 import type { WorkspaceId } from "../protocol/types";
-import { Back, Denied, Empty, Page } from "../ui/Page";
+import { Back, Denied, Empty, Loading, Page } from "../ui/Page";
 import { useTools } from "./available";
 import { ToolPanel } from "./ToolPanel";
 
@@ -16,7 +16,7 @@ export function WorkspacePage({ id, tool }: { id: WorkspaceId; tool?: Tool }) {
       <Page title={workspace?.name ?? t("tools.workspace")}>
         {workspace && <Denied scope="read" />}
         {!workspace && workspaces && <Empty title={t("tools.gone")} hint={t("tools.goneHint")} />}
-        {!workspaces && <p className="empty soft">{t("app.loading")}</p>}
+        {!workspaces && <Loading />}
       </Page>
     );
   }

@@ -8,6 +8,7 @@ import { moment } from "../i18n/format";
 import type { TranscriptRecord } from "../protocol/types";
 import { copy } from "../ui/Copy";
 import { IconButton } from "../ui/IconButton";
+import { MenuItem } from "../ui/MenuItem";
 import { Problem } from "../ui/Page";
 import { Sheet } from "../ui/Sheet";
 import { useAction } from "../ui/useAction";
@@ -37,15 +38,15 @@ function Actions({ record, onClose }: { record: TranscriptRecord; onClose: () =>
   return (
     <Sheet title={moment(record.time)} onClose={onClose}>
       <div className="card">
-        <button className="menu-item" onClick={() => run(() => copy(record.text).then(onClose))}>
-          <Copy />
-          {t("action.copy")}
-        </button>
+        <MenuItem icon={Copy} label={t("action.copy")} onClick={() => run(() => copy(record.text).then(onClose))} />
         {deletes && (
-          <button className="menu-item danger" disabled={!online || busy} onClick={() => run(remove)}>
-            <Trash2 />
-            {t("action.delete")}
-          </button>
+          <MenuItem
+            icon={Trash2}
+            label={t("action.delete")}
+            danger
+            disabled={!online || busy}
+            onClick={() => run(remove)}
+          />
         )}
       </div>
       {deletes && <p className="soft">{t("transcript.deleteHint")}</p>}

@@ -1,7 +1,7 @@
 // This tab's transfers: which may run, what each shows, and what a person can say to it.
 
 import { createStore } from "zustand/vanilla";
-import { Refusal } from "../tunnel/failure";
+import { isRefusal } from "../tunnel/failure";
 import { Meter, type Progress } from "./meter";
 
 export const MAX_TRANSFERS = 500;
@@ -63,7 +63,7 @@ export class TransferQueue {
           this.update(id, { state: "done" });
           setTimeout(dismiss, LINGER);
         } catch (error) {
-          if (error instanceof Refusal && error.code === "exists" && !overwrite) {
+          if (isRefusal(error, "exists") && !overwrite) {
             return this.update(id, { state: "asking", proceed: () => enqueue(true) });
           }
           this.update(id, { state: "failed", error, proceed: job.repeatable ? () => enqueue(overwrite) : undefined });

@@ -8,7 +8,7 @@ import { Lost } from "../tunnel/failure";
 import { Meter } from "./meter";
 import type { Sink } from "./sinks";
 
-export interface Source {
+interface Source {
   workspace: WorkspaceId;
   path: string;
 }

@@ -11,7 +11,7 @@ import { digest } from "./digest";
 import type { Meter } from "./meter";
 import { slices } from "./slices";
 
-export interface Target {
+interface Target {
   workspace: WorkspaceId;
   path: string;
   overwrite: boolean;

@@ -16,7 +16,7 @@ export interface Sink {
   write(bytes: Uint8Array): Promise<void> | void;
 }
 
-export interface Destination extends Sink {
+interface Destination extends Sink {
   keep(): Promise<void> | void;
   /** Throws away whatever has not been kept. */
   release(): Promise<void> | void;

@@ -30,7 +30,7 @@ export const finalReason = (code?: Code) => FINAL.find((known) => known === code
 const follows = ({ code }: Lost, known: Lost) =>
   code === "machine_offline" ? known.code === "shutting_down" : code === "disconnected" || code === "timed_out";
 
-export interface ConnectionState {
+interface ConnectionState {
   /** `offline` tries again by itself; `refused` and `disconnected` wait for a person, and `waiting` for the owner. */
   phase: "connecting" | "waiting" | "online" | "offline" | "refused" | "disconnected";
   link?: Link;

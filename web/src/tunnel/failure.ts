@@ -44,7 +44,9 @@ const CLOSURES: Code[] = [
 /** A reason given outside the tunnel. A hub cannot speak for a host, so only those that are its own are believed. */
 export const closure = (claimed: string) => new Lost(CLOSURES.find((code) => code === claimed) ?? "disconnected");
 
+export const isRefusal = (error: unknown, ...codes: Code[]) => error instanceof Refusal && codes.includes(error.code);
+
 export const isUncertain = (error: unknown) =>
-  error instanceof Lost || (error instanceof Refusal && ["outcome_unknown", "shutting_down"].includes(error.code));
+  error instanceof Lost || isRefusal(error, "outcome_unknown", "shutting_down");
 
 export const asLost = (error: unknown) => (error instanceof Lost ? error : new Lost("malformed", String(error)));

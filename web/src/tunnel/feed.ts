@@ -9,7 +9,7 @@ const RETRY = 2_000;
 /** Refusals that stand for as long as the link does. */
 const LASTING: Code[] = ["forbidden", "not_found", "unknown_method", "bad_request"];
 
-export interface FeedOptions<M extends FeedMethod> {
+interface FeedOptions<M extends FeedMethod> {
   method: M;
   /** Read at each opening, so that it can name the current cursor. */
   params(): Params<M>;

@@ -15,7 +15,7 @@ const SMALL = 2 << 10;
 /** A WebSocket does not say when it has drained, so a waiting upload looks this often. */
 const DRAIN_POLL = 10;
 
-export interface FrameSink {
+interface FrameSink {
   send(frame: Frame): void;
   /** Bytes accepted and not yet on the network. */
   buffered(): number;
@@ -28,7 +28,7 @@ export interface Listener<T> {
   end(failure?: Refusal | Lost): void;
 }
 
-export interface Reader<T> extends Pick<Listener<T>, "end"> {
+interface Reader<T> extends Pick<Listener<T>, "end"> {
   /** The host gets `cost` back only when it is released. */
   arrived(item: T | Uint8Array, cost: number): void;
 }

@@ -14,7 +14,7 @@ const KEY = 32;
 const EMPTY = new Uint8Array();
 
 /** One direction of a tunnel. The nonce is a count, so a dropped or repeated message fails to open. */
-export class Cipher {
+class Cipher {
   private count = 0n;
 
   constructor(private readonly key: Uint8Array) {}

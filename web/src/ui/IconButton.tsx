@@ -1,4 +1,4 @@
-// A button that shows only an icon, and says what it does to everyone else.
+// A button or a link that shows only an icon, and says what it does to everyone else.
 
 import type { LucideIcon } from "lucide-react";
 import type { ComponentProps } from "react";
@@ -10,5 +10,13 @@ export function IconButton({ icon: Icon, label, className = "", ...rest }: Props
     <button type="button" className={`icon-button ${className}`} aria-label={label} title={label} {...rest}>
       <Icon />
     </button>
+  );
+}
+
+export function IconLink({ icon: Icon, label, href }: { icon: LucideIcon; label: string; href: string }) {
+  return (
+    <a className="icon-button" href={href} aria-label={label} title={label}>
+      <Icon />
+    </a>
   );
 }

@@ -1,15 +1,12 @@
 // A command, a diff or a tool's output, shown exactly.
 
 import { memo } from "react";
+import { reveal } from "./legible";
 import "./listing.css";
 
 /** A diff with more changes of colour than this shows the remainder plain. */
 const MAX_RUNS = 5_000;
 const TONES: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
-
-/** Characters that reorder or hide their neighbours could make a command read as another. */
-const reveal = (text: string) =>
-  text.replace(/[\u200b\u202a-\u202e\u2066-\u2069]/g, (found) => `\\u${found.charCodeAt(0).toString(16)}`);
 
 function runs(diff: string) {
   const found: { tone?: string; text: string }[] = [];

@@ -45,6 +45,10 @@ export function Empty({ title, hint, children }: { title: string; hint?: string;
   );
 }
 
+export function Loading() {
+  return <p className="empty soft">{t("app.loading")}</p>;
+}
+
 export function Denied({ scope }: { scope: string }) {
   return <Empty title={t("denied.title")} hint={t("denied.hint", { scope })} />;
 }

@@ -6,14 +6,18 @@ import { useStore } from "zustand";
 import { useCan, useChange } from "../app/host";
 import { t } from "../i18n";
 import type { Workspace } from "../protocol/types";
+import { FilePicker } from "../ui/FilePicker";
 import { IconButton } from "../ui/IconButton";
+import { legible } from "../ui/legible";
+import { MenuItem } from "../ui/MenuItem";
 import { Sheet } from "../ui/Sheet";
 import type { Edits } from "./edits";
 import { Entries } from "./Entries";
 import type { Target } from "./EntryMenu";
-import { Found, PathRow } from "./Found";
+import { Found } from "./Found";
 import { NameSheet } from "./NameSheet";
-import { join, legible } from "./path";
+import { join } from "./path";
+import { PathRow } from "./PathRow";
 
 interface Props {
   workspace: Workspace;
@@ -29,12 +33,11 @@ interface Props {
   onChanged: () => void;
 }
 
-export function Browser({ workspace: { id: workspace, name }, edits, onUpload, onChanged, ...place }: Props) {
+export function Explorer({ workspace: { id: workspace, name }, edits, onUpload, onChanged, ...place }: Props) {
   const { folder, file, onFolder, onFile } = place;
   const [writes, change] = [useCan("file.create", "write"), useChange()];
   const [query, setQuery] = useState("");
   const [adding, setAdding] = useState<"menu" | "newFile" | "newFolder">();
-  const picker = useRef<HTMLInputElement>(null);
   const unsaved = useStore(edits.all) ?? [];
 
   async function create(entry: string) {
@@ -45,7 +48,7 @@ export function Browser({ workspace: { id: workspace, name }, edits, onUpload, o
   }
 
   return (
-    <div className="browser">
+    <div className="explorer">
       <div className="strip">
         <Crumbs
           root={name}
@@ -57,18 +60,8 @@ export function Browser({ workspace: { id: workspace, name }, edits, onUpload, o
         />
         {writes && (
           <>
-            <IconButton icon={Upload} label={t("files.upload")} onClick={() => picker.current?.click()} />
+            <FilePicker icon={Upload} label={t("files.upload")} onFiles={onUpload} />
             <IconButton icon={Plus} label={t("files.new")} onClick={() => setAdding("menu")} />
-            <input
-              ref={picker}
-              type="file"
-              multiple
-              hidden
-              onChange={({ target }) => {
-                onUpload([...(target.files ?? [])]);
-                target.value = "";
-              }}
-            />
           </>
         )}
       </div>
@@ -93,7 +86,7 @@ export function Browser({ workspace: { id: workspace, name }, edits, onUpload, o
         <section className="unsaved" aria-label={t("files.unsaved")}>
           {unsaved.map(({ path }) => (
             <PathRow key={path} path={path} current={path === file} onOpen={onFile}>
-              <span className="tag">{t("files.unsaved")}</span>
+              <span className="tag wary">{t("files.unsaved")}</span>
             </PathRow>
           ))}
         </section>
@@ -101,14 +94,8 @@ export function Browser({ workspace: { id: workspace, name }, edits, onUpload, o
       {adding === "menu" && (
         <Sheet title={t("files.newIn", { folder: legible(folder || name) })} onClose={() => setAdding(undefined)}>
           <div className="card">
-            <button className="menu-item" onClick={() => setAdding("newFile")}>
-              <FilePlus />
-              {t("files.newFile")}
-            </button>
-            <button className="menu-item" onClick={() => setAdding("newFolder")}>
-              <FolderPlus />
-              {t("files.newFolder")}
-            </button>
+            <MenuItem icon={FilePlus} label={t("files.newFile")} onClick={() => setAdding("newFile")} />
+            <MenuItem icon={FolderPlus} label={t("files.newFolder")} onClick={() => setAdding("newFolder")} />
           </div>
         </Sheet>
       )}

@@ -1,0 +1,31 @@
+// A button that asks for files from this device.
+
+import type { LucideIcon } from "lucide-react";
+import { useRef } from "react";
+import { IconButton } from "./IconButton";
+
+interface Props {
+  icon: LucideIcon;
+  label: string;
+  onFiles: (files: File[]) => void;
+}
+
+export function FilePicker({ onFiles, ...button }: Props) {
+  const input = useRef<HTMLInputElement>(null);
+  return (
+    <>
+      <input
+        ref={input}
+        type="file"
+        multiple
+        hidden
+        onChange={({ target }) => {
+          onFiles([...(target.files ?? [])]);
+          // Otherwise the same file, picked again, would be no change.
+          target.value = "";
+        }}
+      />
+      <IconButton {...button} onClick={() => input.current?.click()} />
+    </>
+  );
+}
