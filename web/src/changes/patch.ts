@@ -73,14 +73,3 @@ function markChanges(lines: Line[]): void {
 }
 
 export const SIGNS = { added: "+", removed: "-", same: " ", hunk: "", unended: "" };
-
-/** Lines as Markdown, under the path and the line numbers that they are from. */
-export function quotation(path: string, lines: Line[]): string {
-  const code = lines.filter(({ number }) => number !== undefined);
-  const present = code.filter(({ kind }) => kind !== "removed");
-  const numbers = (present.length ? present : code).map(({ number }) => number);
-  const place = [...new Set([numbers[0], numbers.at(-1)])].join("-");
-  const body = code.map(({ kind, text }) => SIGNS[kind] + text).join("\n");
-  const fence = "`".repeat((body.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), 3));
-  return `${path}:${place}\n${fence}diff\n${body}\n${fence}\n`;
-}
