@@ -109,6 +109,8 @@ pub struct Host {
     pub(super) connections: TaskTracker,
     /// One import at a time, so that two cannot adopt one session twice.
     pub(super) importing: Mutex<()>,
+    /// Held from counting the terminals until a new one counts among them.
+    pub(super) opening_terminal: Mutex<()>,
     /// Set by a controller, for whoever runs the host to act on.
     pub told_to_stop: SetOnce<Stop>,
     pub(super) stopping: CancellationToken,
@@ -211,6 +213,7 @@ impl Host {
             handshakes: [MAX_HANDSHAKES; 2].map(Semaphore::new),
             connections: TaskTracker::new(),
             importing: Mutex::new(()),
+            opening_terminal: Mutex::new(()),
             told_to_stop: SetOnce::new(),
             stopping: CancellationToken::new(),
         };

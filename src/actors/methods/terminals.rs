@@ -73,6 +73,7 @@ impl Feed for TerminalList {
 impl Answer for TerminalOpen {
     async fn answer(self, call: &Call) -> Result<Terminal> {
         call.open(self.workspace).await?;
+        let _alone = call.host.opening_terminal.lock().await;
         let (running, ended): (Vec<_>, _) =
             call.host.list_terminals().await?.into_iter().partition(|it| it.state == TerminalState::Running);
         if running.len() >= MAX_RUNNING {
