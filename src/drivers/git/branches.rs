@@ -34,15 +34,12 @@ impl Git {
 
     /// Latest first.
     pub async fn branches(&self) -> Result<Vec<Branch>> {
-        let count = format!("--count={MAX_BRANCHES}");
-        let args = [
-            "for-each-ref",
-            &count,
-            "--sort=-committerdate",
-            "--format=%(HEAD)%(refname) %(symref)",
-            "refs/heads",
-            "refs/remotes",
-        ];
+        self.list_branches(&[&format!("--count={MAX_BRANCHES}"), "--sort=-committerdate"]).await
+    }
+
+    async fn list_branches(&self, options: &[&str]) -> Result<Vec<Branch>> {
+        let wanted = ["--format=%(HEAD)%(refname) %(symref)", "refs/heads", "refs/remotes"];
+        let args = [&["for-each-ref"], options, &wanted].concat();
         let branch = |line: &str| {
             let (mark, name) = line.strip_suffix(' ')?.split_at_checked(1)?;
             let (kind, name) = name.strip_prefix("refs/")?.split_once('/')?;
@@ -56,7 +53,7 @@ impl Git {
             self.check_name(name).await?;
             return self.tell(&["switch", &format!("--create={name}")]).await;
         }
-        let branches = self.branches().await?;
+        let branches = self.list_branches(&[]).await?;
         let local = |name: &str| branches.iter().any(|branch| branch.name == name && !branch.remote);
         match name.split_once('/') {
             _ if local(name) => self.tell(&["switch", KEEP_IGNORED, "--", name]).await,
@@ -105,7 +102,7 @@ impl Git {
             return Ok(());
         }
         Err(Code::BadRequest.because(format!(
-            "{:?} cannot name a branch. Use letters, digits, dashes and slashes, and begin with a letter.",
+            "{:?} cannot name a branch. Use up to 200 letters, digits, dashes and slashes, and begin with a letter.",
             label(name, 200)
         )))
     }

@@ -45,7 +45,13 @@ impl Git {
 
     async fn run(&self, args: &[&str]) -> Result<Finished> {
         let finished = self.attempt(args, MAX_OUTPUT).await?;
-        if finished.code == Some(0) { Ok(finished) } else { Err(failed(args, &finished)) }
+        match finished.code {
+            _ if finished.cut => {
+                Err(refused("git printed over 64 MiB, and was ended. Run it in a terminal."))
+            }
+            Some(0) => Ok(finished),
+            _ => Err(failed(args, &finished)),
+        }
     }
 
     async fn read(&self, args: &[&str]) -> Result<String> {
