@@ -89,11 +89,16 @@ impl Link {
         let (socket, script) = (format!("ssh-{id}"), Script::from(KEEPER).call(["attend", &line, &id])?);
         let mut master = client.start(&["-oControlMaster=yes", "-S", &socket], script).await?;
 
-        let mute = || failed(format!("The shell on {} did not tell its home folder.", client.name));
+        let mute = || {
+            failed(format!(
+                "The shell on {} did not tell its home folder, PATH and temporary folder, each as UTF-8 of at most 64 KiB.",
+                client.name
+            ))
+        };
         let mut output = BufReader::new(master.stdout.take().ok_or_else(mute)?);
         let mut fact = async || {
             let mut bytes = Vec::new();
-            timeout(PATIENCE, (&mut output).take(MAX_FACT).read_until(0, &mut bytes)).await.ok()?.ok()?;
+            timeout(PATIENCE, (&mut output).take(MAX_FACT + 1).read_until(0, &mut bytes)).await.ok()?.ok()?;
             bytes.pop_if(|last| *last == 0).and(String::from_utf8(bytes).ok())
         };
         let (Some(home), Some(bare_path), Some(scratch)) = (fact().await, fact().await, fact().await) else {

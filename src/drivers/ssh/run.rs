@@ -15,6 +15,8 @@ use crate::{drivers::environment::Environment, events::TerminalId, protocol::Cod
 pub(super) const KEEPER: &str = include_str!("keeper.sh");
 /// The exit code of an ssh that has itself failed.
 const SSH_FAILED: i32 = 255;
+/// The longest argument that Linux gives to a program.
+const MAX_LINE: usize = (128 << 10) - 1;
 /// All that a terminal is given of its environment, since that goes in ssh's arguments.
 const SHOWN: [&str; 3] = ["PATH", "TERM", "COLORTERM"];
 
@@ -38,13 +40,19 @@ pub(super) fn is_variable(name: &str) -> bool {
 
 /// A line that has `sh` run a script. Login shells such as csh and fish each quote in their own way,
 /// so the line holds nothing that any of them would act on.
-fn for_any_shell(script: &str) -> String {
+fn for_any_shell(script: &str) -> Result<String> {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b" -_./:=".contains(&byte);
     let escape = |byte| if is_plain(byte) { char::from(byte).into() } else { format!("\\0{byte:03o}") };
-    format!(
+    let line = format!(
         r#"exec sh -c 'eval "$(printf %b "$1")"' sh '{}'"#,
         script.bytes().map(escape).collect::<String>()
-    )
+    );
+    if line.len() > MAX_LINE {
+        return Err(Code::TooLarge.because(
+            "Over SSH, a terminal's command must be under 128 KiB once it is escaped. Put it in a script there, and run that.",
+        ));
+    }
+    Ok(line)
 }
 
 impl Link {
@@ -93,7 +101,7 @@ impl Link {
         };
         let (cd, export) =
             (quote(["cd", text(dir.as_os_str())?])?, quote(exported.iter().map(String::as_str))?);
-        let line = for_any_shell(&format!("{cd} && {export} && exec {program}"));
+        let line = for_any_shell(&format!("{cd} && {export} && exec {program}"))?;
         let mut own = self.client.env.clone();
         own.extend(env.get_key_value("TERM").map(|(name, value)| (name.clone(), value.clone())));
         Ok((self.client.argv(&["-tt", "-S", "none"], &line), own, self.client.dir.clone()))
@@ -140,5 +148,14 @@ impl Drop for Run {
             let link = self.link.clone();
             runtime.spawn(async move { link.ask(job).await.is_ok() });
         }
+    }
+}
+
+#[test]
+fn a_terminals_line_is_under_128_kib_once_escaped() {
+    let room = (128 << 10) - 1 - for_any_shell("").unwrap().len();
+    for (letter, bytes) in [("x", 1), ("$", 5), ("é", 10)] {
+        let fits = |count| for_any_shell(&letter.repeat(count)).is_ok();
+        assert_eq!([room / bytes, room / bytes + 1].map(fits), [true, false]);
     }
 }

@@ -14,6 +14,7 @@ use crate::{events::label, protocol::Code};
 
 /// On one link. More jobs than this wait their turn.
 pub const MAX_SHELLS: usize = 3;
+/// Of what one job prints.
 const MAX_REPLY: usize = 64 << 20;
 /// Long enough for the digest of a very large file.
 const PATIENCE: Duration = Duration::from_secs(20 * 60);
@@ -112,11 +113,12 @@ impl Shell {
         to.write_all(input).await?;
 
         let (end, mut output) = (format!("{mark}."), Vec::new());
+        let most = MAX_REPLY + format!("{mark}0 {end}").len();
         while !output.ends_with(end.as_bytes()) {
             output.reserve(64 << 10);
             if from.read_buf(&mut output).await? == 0 {
                 return Err(io::ErrorKind::UnexpectedEof.into());
-            } else if output.len() > MAX_REPLY {
+            } else if output.len() > most {
                 return Err(io::ErrorKind::FileTooLarge.into());
             }
         }
