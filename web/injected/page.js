@@ -91,7 +91,7 @@
     const parts = [];
     let [text, total, words, inside] = ["", 0, 0, 0];
     const write = (/** @type {string} */ more) => {
-      if (total + text.length < MAX_CHARACTERS) text += more.slice(0, MAX_CHARACTERS);
+      text += more.slice(0, Math.max(0, MAX_CHARACTERS - total - text.length));
     };
     const put = (/** @type {Part} */ part) => {
       parts.push(text.toWellFormed(), part);
@@ -128,6 +128,7 @@
           const secret = isSecret(element);
           say(value ? " = " : ' = ""');
           if (value) put({ element: refer(element), field: fieldOf(element), value, secret });
+          total += value.length;
         }
         if (element instanceof HTMLSelectElement) {
           const labels = [...element.options].map((option) => option.label);

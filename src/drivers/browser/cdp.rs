@@ -18,7 +18,10 @@ use serde::{
 };
 use serde_json::{Value, json, value::RawValue};
 use tokio::{
-    sync::{mpsc, oneshot},
+    sync::{
+        mpsc::{self, error::TrySendError},
+        oneshot,
+    },
     time::timeout,
 };
 use tokio_tungstenite::tungstenite::{Message, protocol::WebSocketConfig};
@@ -130,9 +133,12 @@ impl Session {
         self.socket.waiting.lock().insert(id, caller);
         let waiting =
             scopeguard::guard(self.socket.clone(), move |socket| drop(socket.waiting.lock().remove(&id)));
-        let waiting = self.socket.outgoing.try_send(command.to_string()).is_ok().then_some(waiting);
+        let queued = self.socket.outgoing.try_send(command.to_string()).map_err(|error| match error {
+            TrySendError::Full(_) => failed("16,384 commands are waiting to be sent to it"),
+            TrySendError::Closed(_) => failed("it has closed"),
+        });
         async move {
-            let _waiting = waiting;
+            let _waiting = queued.map(|()| waiting)?;
             let result = timeout(PATIENCE, result)
                 .await
                 .or(Err(failed("the page has not answered for 30 seconds")))?;

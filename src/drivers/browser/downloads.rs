@@ -79,12 +79,17 @@ impl Downloads {
 
     pub fn progress(&mut self, browser: &Arc<Browser>, event: &Event) -> Option<()> {
         let Progress { guid, state, total_bytes, received_bytes } = event.read()?;
+        let file = || browser.folder.join(FOLDER).join(guid.to_string());
         match &*state {
+            // Reports come only now and then, so the first to tell of the size may be the last.
+            _ if total_bytes.max(received_bytes) > MAX_SIZE => {
+                tokio::spawn(tokio::fs::remove_file(file()));
+                self.cancel(browser, event, guid, "it is over the limit of 1 GiB")
+            }
             "completed" => {
-                let (download, browser) = (self.open.remove(&guid)?, browser.clone());
+                let (download, file, browser) = (self.open.remove(&guid)?, file(), browser.clone());
                 tokio::spawn(async move {
-                    let (file, Download { seat, name, .. }) =
-                        (browser.folder.join(FOLDER).join(guid.to_string()), &download);
+                    let Download { seat, name, .. } = &download;
                     let note =
                         match async { keep(&*browser.around.workspace().await?, &file, name, guid).await }
                             .await
@@ -98,9 +103,6 @@ impl Downloads {
                 Some(())
             }
             "canceled" => self.cancel(browser, event, guid, "it was broken off"),
-            _ if total_bytes.max(received_bytes) > MAX_SIZE => {
-                self.cancel(browser, event, guid, "it is over the limit of 1 GiB")
-            }
             _ => None,
         }
     }
