@@ -34,6 +34,8 @@ const POLICY: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-
 
 /// Reads of the log and of files that calls may have under way at once.
 const BLOCKING_THREADS: usize = 32;
+/// Connections beside a site's [`Site::relayed_sockets`]. Past these, a new one waits to be accepted.
+const MAX_CONNECTIONS: usize = 25_600;
 /// For a TLS handshake, and again for a request's head, on a bad network too.
 const GREETING_TIME: Duration = Duration::from_secs(10);
 
@@ -45,6 +47,11 @@ pub trait Site: Send + Sync + 'static {
         request: &HttpRequest,
         body: web::Payload,
     ) -> actix_web::Result<HttpResponse>;
+
+    /// How many its tunnels may take, where a setting says so.
+    fn relayed_sockets(&self) -> usize {
+        0
+    }
 }
 
 pub struct Listeners {
@@ -57,6 +64,7 @@ pub fn serve<S: Site>(
     site: Arc<S>,
     public_url: Option<Url>,
 ) -> std::io::Result<Server> {
+    let connections = MAX_CONNECTIONS + site.relayed_sockets();
     let served = web::Data::new((site, public_url));
     let app = move || {
         let headers = DefaultHeaders::new()
@@ -68,6 +76,7 @@ pub fn serve<S: Site>(
     // One worker is enough: it runs the tunnels and their calls, and whatever takes time goes to a pool.
     let mut server = HttpServer::new(app)
         .workers(1)
+        .max_connections(connections)
         .worker_max_blocking_threads(BLOCKING_THREADS)
         .client_request_timeout(GREETING_TIME)
         .tls_handshake_timeout(GREETING_TIME)

@@ -105,6 +105,10 @@ impl Site for Hub {
             _ => Ok(assets::serve(path, request)),
         }
     }
+
+    fn relayed_sockets(&self) -> usize {
+        2 * self.config.max_tunnels as usize
+    }
 }
 
 /// The web client, told that a hub serves it.
