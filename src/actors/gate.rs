@@ -60,9 +60,7 @@ impl Host {
     async fn identify(&self, secure: &mut Secure, hello: Hello, relayed: bool) -> Result<Grant, Failure> {
         let (Hello { name, invitation, request }, device) = (hello, secure.peer);
         let grant = || self.access.borrow().devices.get(&device).map(|known| known.grant.clone());
-        if self.online.borrow().values().sum::<usize>() >= MAX_TUNNELS {
-            return Err(Code::Overloaded.because(format!("The host already has {MAX_TUNNELS} tunnels open.")));
-        }
+        self.check_room()?;
         if let Some(secret) = invitation {
             let redeem = Command::Redeem { digest: Key::digest(&[&secret.0]), device, name };
             self.access_actors
@@ -72,12 +70,21 @@ impl Host {
         } else if request == Some(true) && grant().is_none() {
             self.await_approval(secure, &name).await?;
         }
+        // Others may have come in while this one waited.
+        self.check_room()?;
         grant().ok_or_else(|| {
             Code::NotPaired.because("This device is not paired with the host, or was revoked. Pair it with a link from `daymark pair`.")
         })
     }
 
-    async fn open(self: &Arc<Self>, secure: Secure, grant: Grant, relayed: bool) {
+    fn check_room(&self) -> Result<(), Failure> {
+        if self.online.borrow().values().sum::<usize>() >= MAX_TUNNELS {
+            return Err(Code::Overloaded.because(format!("The host already has {MAX_TUNNELS} tunnels open.")));
+        }
+        Ok(())
+    }
+
+    pub(super) async fn open(self: &Arc<Self>, secure: Secure, grant: Grant, relayed: bool) {
         let (device, (over, ended)) = (secure.peer, oneshot::channel());
         let welcome = Welcome {
             device,

@@ -8,6 +8,8 @@ mod equipment;
 mod gate;
 mod hold;
 mod host;
+#[cfg(test)]
+mod limits;
 mod methods;
 mod notifier;
 mod requests;

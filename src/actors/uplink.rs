@@ -154,7 +154,8 @@ impl Line {
             return Err(malformed("the hub did not greet"));
         };
         if !matches!(url.scheme(), "http" | "https") || url.as_str().len() > MAX_URL {
-            return Err(malformed("the hub's address is not one for a browser"));
+            return Err(Code::Malformed
+                .because("The hub's public_url must be an http or https address of at most 2,048 bytes."));
         }
         // A host that was revoked while it was away may have been enrolled again before it heard.
         let earlier = self.host.access.borrow().hub.clone();
@@ -228,4 +229,20 @@ impl Line {
             tracing::info!("hub: {state}. {detail}");
         }
     }
+}
+
+#[test]
+fn a_host_dials_for_256_calls_at_once() {
+    use futures_util::FutureExt;
+
+    super::limits::with_host(async |host, _| {
+        let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}/", silent.local_addr().unwrap()).parse().unwrap();
+        let enrollment = Enrollment { url, token: hub::Token::new(uuid::Uuid::nil()) };
+        let line = Line { host: host.clone(), enrollment, ended: CancellationToken::new() };
+        // These stand for calls that would each take a descriptor.
+        let _others = host.uplink.dialling.try_acquire_many(255).unwrap();
+        let mut calls = [(); 2].map(|()| line.clone().answer(Key::default()).boxed_local());
+        assert_eq!(calls.each_mut().map(|call| call.now_or_never().is_none()), [true, false]);
+    });
 }

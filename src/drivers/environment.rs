@@ -79,9 +79,9 @@ async fn ask(shell: OsString) -> Result<Environment> {
         .args(["-l", "-i", "-c", "\"$DAYMARK_BINARY\" environment"])
         .env("DAYMARK_BINARY", &*keeper::OWN_BINARY);
     let mut child = command.stderr(std::process::Stdio::null()).spawn()?;
-    let mut lines =
-        BufReader::new(child.stdout.take().context("it has no output")?.take(MAX_OUTPUT)).split(b'\n');
-    while let Some(line) = lines.next_segment().await? {
+    let mut output = BufReader::new(child.stdout.take().context("it has no output")?).take(MAX_OUTPUT + 1);
+    while let Some(line) = (&mut output).split(b'\n').next_segment().await? {
+        anyhow::ensure!(output.limit() > 0, "it printed over 4 MiB");
         if let Some(json) = line.strip_prefix(MARK.as_bytes()) {
             return Ok(serde_json::from_slice(json)?);
         }

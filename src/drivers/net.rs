@@ -183,3 +183,21 @@ pub fn unreachable(base: &Url, why: impl std::error::Error + Send + Sync + 'stat
     };
     Code::Disconnected.because(format!("Cannot reach {base} ({why}). {remedy}"))
 }
+
+#[tokio::test]
+async fn a_dialled_socket_takes_a_message_of_65_535_bytes() {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/", listener.local_addr().unwrap()).parse().unwrap();
+    let serve = async {
+        let mut socket = tokio_tungstenite::accept_async(listener.accept().await.unwrap().0).await.unwrap();
+        for bytes in [65_535, 65_536] {
+            let _ = socket.send(vec![0; bytes].into()).await;
+        }
+        socket
+    };
+    let read = async {
+        let wire = Net::default().dial(&url, "", None).await.unwrap();
+        wire.source.take(2).map(|message| message.ok().map(|it| it.len())).collect::<Vec<_>>().await
+    };
+    assert_eq!(tokio::join!(serve, read).1, [Some(65_535), None]);
+}

@@ -105,6 +105,62 @@ fn titles_and_reasons_are_cut() {
 }
 
 #[test]
+fn prompts_and_the_text_of_a_form() {
+    let (queued, by, too_large) = (MessageId(uuid(1)), key(0), || Rejection::PromptTooLarge((1 << 20) + 1));
+    let prompt = |bytes| Command::Send {
+        id: queued,
+        by,
+        text: "x".repeat(bytes),
+        extras: Extras::default(),
+        now: false,
+    };
+    size(&conversation(), 1 << 20, prompt, too_large());
+    let edit = |bytes| Command::Edit { id: queued, by, text: "x".repeat(bytes) };
+    size(&after(conversation(), [prompt(1)]), 1 << 20, edit, too_large());
+
+    let (title, description, choices) = Default::default();
+    let field =
+        Field { key: "key".into(), title, description, kind: FieldKind::Text, required: true, choices };
+    let options = vec![AskOption { id: "yes".into(), name: String::new(), effect: Effect::AllowOnce }];
+    let ask = Ask { kind: AskKind::Question, options, fields: vec![field], ..Ask::site(AskId(uuid(0)), "") };
+    let asking = after(conversation(), [report(Report::Asked { ask, detail: String::new() })]);
+    let fill = |bytes| Command::Answer {
+        ask: AskId(uuid(0)),
+        answer: Answer { fields: [("key".into(), vec!["x".repeat(bytes)])].into(), ..Answer::default() },
+    };
+    size(&asking, 1 << 20, fill, Rejection::BadAnswer("The field `key` takes at most 1 MiB.".into()));
+}
+
+/// `name` gives a text back whole at the limit, and cut one past it.
+#[track_caller]
+fn cut(limit: usize, name: impl Fn(String) -> String) {
+    let names = [limit, limit + 1].map(|bytes| name("x".repeat(bytes)));
+    assert_eq!(names, ["x".repeat(limit), "x".repeat(limit - 3) + "…"]);
+}
+
+#[test]
+fn a_first_title_and_an_attachments_name_are_cut() {
+    cut(80, |text| {
+        let (workspace, agent, choices, parent) = Default::default();
+        let (id, by, extras, now) = Default::default();
+        let commands = [
+            Command::Create { workspace, agent, choices, parent },
+            Command::Send { id, by, text, extras, now },
+        ];
+        after(Conversation::default(), commands).title
+    });
+    let attached = |name, mime| {
+        let attach = Command::Attach { id: AttachmentId::default(), name, mime, data: Data(vec![0].into()) };
+        match decide(&conversation(), attach, Stamp::default()).unwrap().remove(0) {
+            Event::AttachmentAdded { attachment, .. } => attachment,
+            other => panic!("{other:?}"),
+        }
+    };
+    cut(200, |name| attached(name, String::new()).name);
+    cut(100, |mime| attached(String::new(), mime).mime);
+}
+
+#[test]
 fn open_asks_and_their_notes() {
     let raise =
         |number| Command::Raise { ask: Ask::site(AskId(uuid(number)), "site"), detail: String::new() };
@@ -216,4 +272,31 @@ fn an_account() {
     let emptied = after(count(new(), 1000, enroll, TooManyMachines), (0..1000).map(revoke));
     assert_eq!(emptied.check_machine(key(0)), Err(Revoked));
     assert_eq!(after(emptied, [enroll(1000), revoke(1000)]).check_machine(key(0)), Err(NoSuchMachine));
+}
+
+#[test]
+fn an_accounts_sign_ins_links_and_names() {
+    use account::{Command::*, Method::Email, Rejection::*};
+    let named = |name| after(Account::default(), [Create { method: Email, name }]);
+    let new = || named("Owner".into());
+    let sign_in =
+        |number, device| SignIn { id: SessionId(uuid(number)), digest: key(number), device, method: Email };
+    for (count, kept) in [(256, true), (257, false)] {
+        let account = after(new(), (0..count).map(|number| sign_in(number, String::new())));
+        assert_eq!((account.sessions.len(), account.session(key(0), Time::default()).is_some()), (256, kept));
+    }
+
+    let linked = after(new(), [MakeLink { digest: key(0), by: None }]);
+    let check = |millis| linked.check_link(key(0), Time::default() + TimeDelta::milliseconds(millis));
+    assert_eq!([599_999, 600_000].map(check), [Ok(()), Err(LinkInvalid)]);
+
+    let (id, credential) = (key(0), String::new);
+    cut(254, |name| named(name).name);
+    cut(100, |device| after(new(), [sign_in(0, device)]).sessions[0].device.clone());
+    cut(100, |name| after(new(), [Enroll { host: id, name, digest: id }]).machines[&id].name.clone());
+    cut(100, |device| {
+        after(new(), [AddPasskey { link: None, id, device, credential: credential() }]).passkeys[&id]
+            .device
+            .clone()
+    });
 }

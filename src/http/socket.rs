@@ -158,3 +158,35 @@ impl StreamHandler<Result<Message, ProtocolError>> for Pipe {
         let _ = self.inbound.unbounded_send(message);
     }
 }
+
+#[test]
+fn four_messages_wait_each_way() {
+    use actix_web::{FromRequest, body::to_bytes, dev::Payload, test::TestRequest};
+    use futures_util::FutureExt;
+
+    actix::System::new().block_on(async {
+        let headers = [("upgrade", "websocket"), ("connection", "upgrade"), ("sec-websocket-version", "13")];
+        let request = headers.into_iter().fold(TestRequest::get(), TestRequest::insert_header);
+        let request = request.insert_header(("sec-websocket-key", "key")).to_http_request();
+        let ((client, chunks), mut wire) = (mpsc::unbounded(), None);
+        let mut body = Payload::Stream { payload: chunks.map(Ok).boxed_local() };
+        let body = web::Payload::from_request(&request, &mut body).await.unwrap();
+        let response =
+            upgrade(&request, body, |given| std::future::ready(wire.replace(given)).map(drop)).unwrap();
+        // The socket moves only when this is polled.
+        let (mut socket, mut wire) = (to_bytes(response.into_body()).boxed_local(), wire.unwrap());
+
+        let sent = [(); 5].map(|()| wire.drain.send(Packet::Message(Bytes::new())).now_or_never().is_some());
+        assert_eq!(sent, [true, true, true, true, false]);
+
+        for _ in 0..5 {
+            // An empty binary frame, with its mask.
+            client.unbounded_send(Bytes::from_static(&[0x82, 0x80, 0, 0, 0, 0])).unwrap();
+            assert!((&mut socket).now_or_never().is_none());
+        }
+        for waiting in [4, 1] {
+            assert_eq!(std::iter::from_fn(|| wire.source.next().now_or_never()?).count(), waiting);
+            assert!((&mut socket).now_or_never().is_none());
+        }
+    });
+}

@@ -136,3 +136,33 @@ async fn a_tunnel_is_slowed_by_bytes_or_by_frames_after_a_burst() {
         assert_eq!(began.elapsed().as_secs(), seconds);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_tunnel_may_spend_a_second_of_its_rate_at_once() {
+    let rates = |tunnel_kib_per_second, tunnel_frames_per_second| HubConfig {
+        tunnel_kib_per_second,
+        tunnel_frames_per_second,
+        ..HubConfig::default()
+    };
+    for (config, bytes, frames) in [(rates(64, 0), 1024, 64), (rates(0, 10), 65_535, 10)] {
+        let mut pace = Pace::new(&config);
+        let mut at_once = |bytes| futures_util::FutureExt::now_or_never(pace.admit(bytes)).is_some();
+        assert!((0..frames).all(|_| at_once(bytes)) && !at_once(1));
+    }
+}
+
+#[test]
+fn an_address_has_60_attempts_a_minute_and_an_account_600_calls() {
+    let limits = Limits::new(&HubConfig::default());
+    let tries: [(u128, &dyn Fn() -> Result); 2] =
+        [(60, &|| limits.attempt(Ipv6Addr::LOCALHOST.into())), (600, &|| limits.call(AccountId::default()))];
+    for (a_minute, attempt) in tries {
+        let (began, mut taken) = (Instant::now(), 0);
+        while attempt().is_ok() {
+            taken += 1;
+            // Each is allowed again as the minute passes, however slowly this runs.
+            assert!(taken <= a_minute + (began.elapsed().as_millis() + 1) * a_minute / 60_000);
+        }
+        assert!(taken >= a_minute, "{taken}");
+    }
+}

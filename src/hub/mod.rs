@@ -15,6 +15,8 @@ mod pending;
 mod relay;
 mod routes;
 mod sign_in;
+#[cfg(test)]
+mod tests;
 
 use std::{sync::Arc, time::Duration};
 

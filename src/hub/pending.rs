@@ -1,12 +1,10 @@
 //! What waits in memory for its second half: a sign-in under way, an approval, a host's answer.
 //! It holds secrets, so it is never stored. In a cluster, the second half is brought to the node that has it.
 
-use std::{
-    collections::HashMap,
-    time::{Duration, Instant},
-};
+use std::{collections::HashMap, time::Duration};
 
 use parking_lot::Mutex;
+use tokio::time::Instant;
 
 use super::{
     Hub, Result,
@@ -92,4 +90,23 @@ pub fn code(alphabet: &[u8], length: usize) -> String {
 /// A code without the spaces, dashes and small letters that people type.
 pub fn as_typed(code: &str) -> String {
     code.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_uppercase()
+}
+
+#[test]
+fn ten_thousand_may_wait_for_ten_minutes() {
+    super::tests::with_hub(async |hub| {
+        tokio::time::pause();
+        let pending = Pending::default();
+        let entry = |_| (fresh_secret(), Entry { value: (), until: Instant::now() + LIFE, _claim: None });
+        pending.0.lock().extend((0..9999).map(entry));
+        let last = pending.begin(&hub, ()).await.unwrap();
+        for (millis, waits) in [(599_999, true), (1, false)] {
+            tokio::time::advance(Duration::from_millis(millis)).await;
+            assert_eq!(pending.with(last, |()| ()).is_ok(), waits);
+            assert_eq!(
+                pending.begin(&hub, ()).await.err().map(|it| it.code),
+                waits.then_some(Code::Overloaded)
+            );
+        }
+    });
 }

@@ -1,6 +1,9 @@
 //! Tickets, and the relaying of one tunnel between a device's socket and a host's. A frame is read only when
 //! the one before it has been passed on, so nothing overflows and a slow end slows only its own tunnel.
 
+#[cfg(test)]
+mod tests;
+
 use std::{convert::Infallible, net::IpAddr, sync::Arc, time::Duration};
 
 use chrono::Utc;

@@ -196,7 +196,7 @@ impl Secure {
 
     /// The same keys over another wire, for a test that cannot afford a handshake each time.
     #[cfg(test)]
-    pub(super) fn over(&self, Wire { source, drain }: Wire) -> Self {
+    pub fn over(&self, Wire { source, drain }: Wire) -> Self {
         let keys = self.reader.keys.clone();
         Self {
             peer: self.peer,

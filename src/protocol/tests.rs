@@ -135,6 +135,65 @@ async fn breaking_the_rules_closes_the_tunnel_with_the_rule() {
     }
 }
 
+#[tokio::test]
+async fn a_channel_holds_256_kibibytes_unread_and_a_mebibyte_of_credit() {
+    let data = |cost: usize| Frame::Data(1, vec![0; cost - link::OVERHEAD].into(), Content::Raw);
+    for over in [0, 1] {
+        let unread = [vec![data(32 << 10); 7], vec![data((32 << 10) + over)]].concat();
+        for frames in [unread, vec![Frame::Credit(1, (768 << 10) + over as u32)]] {
+            let (mut near, _host, _accepted) = connect(FAITHFUL).await;
+            for frame in [&[Frame::Open(1)], &frames[..], &[Frame::Ping]].concat() {
+                let _ = near.writer.send(&frame).await;
+            }
+            assert_eq!(near.reader.receive().await.unwrap() == Frame::Pong, over == 0);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_link_closes_past_8192_unsent_frames() {
+    let (link, _idle) = Link::new(handshake(FAITHFUL).await.0, drop);
+    for (frames, code) in [(8192, None), (1, Some(Code::Overloaded))] {
+        (0..frames).for_each(|_| link.post(Frame::Pong));
+        assert_eq!(link.reason().map(|reason| reason.code), code);
+    }
+}
+
+#[tokio::test]
+async fn a_controller_takes_a_reply_of_256_mebibytes() {
+    const PIECE: usize = 32 << 10;
+    let ((device_wire, host_wire), keys) = (wires(FAITHFUL), Keypair::generate().unwrap());
+    let greet = async {
+        let mut far = host_wire.respond(&keys).await.unwrap();
+        far.greeting::<Hello>().await.unwrap();
+        let (device, grant, host, version, epoch, capabilities) = Default::default();
+        far.greet(&Welcome { device, grant, host, version, epoch, capabilities }).await.unwrap();
+        far
+    };
+    let (controller, mut far) =
+        tokio::join!(crate::Controller::over(device_wire, keys.public, keys.public), greet);
+    let (controller, filling) = (controller.unwrap(), Bytes::from("x".repeat(PIECE)));
+    for (channel, over, code) in [(1, 0, None), (2, 1, Some("too_large".into()))] {
+        let reply = async {
+            while !matches!(far.reader.receive().await.unwrap(), Frame::Data(..)) {}
+            let mut pieces = vec![filling.clone(); (256 << 20) / PIECE];
+            pieces[0] = format!("{:x<1$}", r#"{"ok":""#, PIECE - 2 + over).into();
+            let (pieces, mut credit) = (pieces.into_iter().map(|it| (it, Content::More)), window::WINDOW);
+            for (piece, content) in pieces.chain([(r#""}"#.into(), Content::Last)]) {
+                while credit < piece.len() + link::OVERHEAD {
+                    if let Frame::Credit(_, more) = far.reader.receive().await.unwrap() {
+                        credit += more as usize;
+                    }
+                }
+                credit -= piece.len() + link::OVERHEAD;
+                far.writer.send(&Frame::Data(channel, piece, content)).await.unwrap();
+            }
+        };
+        let (outcome, ()) = tokio::join!(controller.call::<serde::de::IgnoredAny>("host.status", ()), reply);
+        assert_eq!(outcome.err().map(|error| error.code()), code);
+    }
+}
+
 #[tokio::test(start_paused = true)]
 async fn pings_keep_a_tunnel_and_75_seconds_of_silence_end_it() {
     let (near, host, _accepted) = connect(FAITHFUL).await;

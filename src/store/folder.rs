@@ -181,3 +181,11 @@ fn pairing_file(name: &str) -> Result<String> {
     ensure!(plain, "A host's name must be 1 to 100 bytes, with no slash");
     Ok(format!("hosts/{name}.json"))
 }
+
+#[test]
+fn a_hosts_name_is_1_to_100_bytes() {
+    assert_eq!(
+        [0, 1, 100, 101].map(|bytes| pairing_file(&"x".repeat(bytes)).is_ok()),
+        [false, true, true, false]
+    );
+}

@@ -188,3 +188,14 @@ impl Offline {
         Ok(())
     }
 }
+
+#[test]
+fn a_line_is_under_512_mebibytes() {
+    // One that is short enough gets as far as the parser.
+    for (bytes, complaint) in [((512 << 20) - 1, "not JSON"), (512 << 20, "512 MiB")] {
+        let reader = BufReader::with_capacity(1 << 20, File::open("/dev/zero").unwrap().take(bytes));
+        let (sum, before) = Default::default();
+        let refusal = Lines { reader, number: 0, bytes: 0, sum, before }.next().unwrap_err();
+        assert!(refusal.to_string().contains(complaint), "{refusal}");
+    }
+}

@@ -145,10 +145,15 @@ async fn an_agent_that_dies_mid_turn_keeps_its_output_and_its_context() {
 #[tokio::test]
 async fn a_line_may_be_32_mebibytes_and_no_more() {
     let rig = Rig::start("");
-    let (chat, under) = (rig.chat().await, (32 << 20) - 1000);
+    let (id, content) =
+        (uuid::Uuid::nil(), json!([{"type": "content", "content": {"type": "text", "text": ""}}]));
+    let update = json!({"sessionUpdate": "tool_call_update", "toolCallId": id, "status": "completed", "content": content});
+    let around =
+        json!({"jsonrpc": "2.0", "method": "session/update", "params": {"sessionId": id, "update": update}});
+    let (chat, under) = (rig.chat().await, (32 << 20) - around.to_string().len());
     assert_eq!(chat.turn(&format!("big {under}")).await["state"], "idle");
     assert_eq!(chat.records().await.last().unwrap()["length"], under);
-    assert_says(&string(&chat.turn(&format!("big {}", 32 << 20)).await["detail"]), &["32 MiB"]);
+    assert_says(&string(&chat.turn(&format!("big {}", under + 1)).await["detail"]), &["32 MiB"]);
     assert_eq!(chat.turn("say Fine").await["state"], "idle");
 }
 

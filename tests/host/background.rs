@@ -183,17 +183,21 @@ fn on_the_local_network_the_link_has_its_address_and_says_what_http_lacks() {
 fn traces_rotate() {
     let rig = background(ANY_PORT);
     fs::create_dir_all(rig.path("data/traces")).unwrap();
-    for name in ["host.log.1", "host.log.2", "host.log.3"] {
-        rig.write(&format!("data/traces/{name}"), name);
+    for over in [0, 1] {
+        for name in ["host.log.1", "host.log.2", "host.log.3"] {
+            rig.write(&format!("data/traces/{name}"), name);
+        }
+        rig.write("data/traces/host.log", &"\n".repeat((4 << 20) + over));
+        rig.cli(&["start"]);
+        rig.cli(&["stop"]);
+        assert_eq!(
+            (files(&rig.path("data/traces")).len(), rig.read("data/traces/host.log.3")),
+            (4, "host.log.2".into())
+        );
+        // A file at the limit takes one more line.
+        assert_eq!(rig.read("data/traces/host.log.1")[(4 << 20) + over..].lines().count(), 1 - over);
+        assert!(rig.read("data/traces/host.log").len() < 1000);
     }
-    rig.write("data/traces/host.log", &"old\n".repeat(2 << 20));
-    rig.cli(&["start"]);
-    rig.cli(&["stop"]);
-    assert_eq!(
-        (files(&rig.path("data/traces")).len(), rig.read("data/traces/host.log.3")),
-        (4, "host.log.2".into())
-    );
-    assert!(rig.read("data/traces/host.log").len() < 1000);
 }
 
 #[cfg(target_os = "linux")]

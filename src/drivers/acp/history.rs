@@ -62,9 +62,7 @@ pub async fn load(launch: Launch, session: &str) -> Result<Vec<PastTurn>> {
     let (mut history, params) =
         (History::default(), json!({"sessionId": session, "cwd": agent.folder, "mcpServers": []}));
     let _: SessionState = agent.require("session/load", params, |update| history.hear(&update)).await?;
-    ensure!(history.bytes <= MAX_HISTORY, "That conversation is over the limit of 256 MiB for an import.");
-    history.end_turn();
-    Ok(history.turns)
+    history.finish()
 }
 
 #[derive(Default)]
@@ -97,6 +95,12 @@ impl History {
                 self.turns.push(PastTurn { prompt: block.into_text(), records: Vec::new() });
             }
         }
+    }
+
+    pub fn finish(mut self) -> Result<Vec<PastTurn>> {
+        ensure!(self.bytes <= MAX_HISTORY, "That conversation is over the limit of 256 MiB for an import.");
+        self.end_turn();
+        Ok(self.turns)
     }
 
     pub fn end_turn(&mut self) {

@@ -5,6 +5,8 @@ mod connection;
 #[cfg(test)]
 mod fuzz;
 pub mod history;
+#[cfg(test)]
+mod limits;
 mod prompt;
 mod schema;
 mod session;

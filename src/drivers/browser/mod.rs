@@ -13,6 +13,8 @@ mod hands;
 mod keys;
 pub mod launch;
 mod life;
+#[cfg(test)]
+mod limits;
 mod page;
 mod tab;
 mod typed;

@@ -241,3 +241,15 @@ fn hand_over(host: UnixStream, pty: BorrowedFd) -> io::Result<UnixStream> {
     )?;
     host.set_nonblocking(true).map(|()| host)
 }
+
+#[test]
+fn with_no_host_output_is_taken_until_the_window_is_full() {
+    let (dir, flood) = (tempfile::tempdir().unwrap(), File::open("/dev/zero").unwrap());
+    let keep = Keep { dir: dir.path().into(), cols: 80, rows: 24, spool: 16 << 20, argv: Vec::new() };
+    let spool = File::create(dir.path().join(SPOOL)).unwrap();
+    for (held, grows) in [(keep.spool - 1, true), (keep.spool, false)] {
+        spool.set_len(held).unwrap();
+        assert!(!keep.spool(&flood, keep.spool));
+        assert_eq!(spool.metadata().unwrap().len() > held, grows);
+    }
+}

@@ -3,6 +3,8 @@
 
 mod escapes;
 pub mod keeper;
+#[cfg(test)]
+mod limits;
 mod output;
 mod pump;
 mod screen;

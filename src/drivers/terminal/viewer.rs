@@ -250,3 +250,19 @@ impl Reading<'_> {
         }
     }
 }
+
+#[test]
+fn a_viewer_over_256_kib_behind_must_read_2_mib_to_be_given_more_time() {
+    let mut pace = Pace { claim: 1, ..Pace::default() };
+    for (cursor, head, goal) in [
+        (0, 256 << 10, None),
+        (0, (256 << 10) + 1, Some(2 << 20)),
+        ((2 << 20) - 1, 8 << 20, Some(2 << 20)),
+        (2 << 20, 8 << 20, Some(4 << 20)),
+    ] {
+        pace.cursor = cursor;
+        pace.review(head);
+        assert_eq!(pace.goal.map(|(goal, _)| goal), goal);
+        assert_eq!(pace.is_slow(Instant::now() + STRIDE_TIME), goal.is_some());
+    }
+}

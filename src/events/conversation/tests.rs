@@ -335,8 +335,7 @@ fn limits_hold_just_under_and_just_over() {
         .and(sized(MAX_PROMPT))
         .when(sized(MAX_PROMPT + 1))
         .then_rejected(Rejection::PromptTooLarge(MAX_PROMPT + 1));
-    let full =
-        (0..MAX_QUEUE as u128).fold(created(), |chat, id| chat.and(send(MessageId(Uuid::from_u128(id)))));
+    let full = (0..1000).fold(created(), |chat, id| chat.and(send(MessageId(Uuid::from_u128(id)))));
     full.when(send(A)).then_rejected(Rejection::QueueFull);
 }
 

@@ -69,7 +69,7 @@ impl Node {
         }
     }
 
-    async fn answer(&self, hub: &Hub, request: Request) -> Result<String> {
+    pub(super) async fn answer(&self, hub: &Hub, request: Request) -> Result<String> {
         let presence = |account| hub.presences.find(account).ok_or_else(|| closure(Code::MachineOffline));
         match request {
             Request::Call(call) => {

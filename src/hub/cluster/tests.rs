@@ -1,9 +1,22 @@
-//! The log against a real PostgreSQL. Whole nodes are tested in `tests/host/hub/cluster`.
+//! The log and the limits, against a real PostgreSQL and a real NATS. Whole nodes are tested in
+//! `tests/host/hub/cluster`.
 
-use std::time::Duration;
+use std::{net::Ipv4Addr, num::NonZeroU32, sync::Arc, time::Duration};
 
-use super::log::Postgres;
-use crate::{config::hub::ClusterConfig, drivers::net::Net, store::tests::contract};
+use futures_util::{FutureExt, StreamExt};
+use serde_json::{Value, json};
+
+use super::{bus::Bus, log::Postgres, node::Node, pipe::End, watch::Watch};
+use crate::{
+    config::hub::{ClusterConfig, HubConfig},
+    drivers::net::Net,
+    hub::{
+        peers::{Call, Request},
+        tests::start,
+    },
+    protocol::Code,
+    store::tests::contract,
+};
 
 #[allow(dead_code, reason = "the tests of whole nodes use the rest")]
 #[path = "../../../tests/host/hub/cluster/services.rs"]
@@ -19,4 +32,99 @@ async fn postgres_keeps_the_contract_and_a_later_format_is_refused() {
 
     log.database.query("update daymark.format set version = 2", &[]).await.unwrap();
     assert!(format!("{:#}", Postgres::open(&config, &net).await.err().unwrap()).contains("format 2"));
+}
+
+async fn connect(nats: &services::Service) -> anyhow::Result<Bus> {
+    Bus::connect(std::slice::from_ref(&nats.url), &Net::default()).await
+}
+
+#[tokio::test]
+async fn a_pipe_sends_16_frames_ahead_of_its_reader() {
+    let nats = services::Service::nats();
+    let bus = Arc::new(connect(&nats).await.unwrap());
+    let (near, far) = tokio::try_join!(End::open(bus.clone()), End::open(bus)).unwrap();
+    let subjects = (near.subject.to_string(), far.subject.to_string());
+    let (mut near, mut far) = (near.join(subjects.1), far.join(subjects.0));
+    for frame in 0..16 {
+        near.send(&frame).await.unwrap();
+    }
+    assert!(near.send(&16).now_or_never().is_none());
+    // A frame the other way gives the pipe its turn.
+    far.send(&0).await.unwrap();
+    near.receive::<u8>().await.unwrap();
+    assert!(futures_util::SinkExt::flush(&mut near.drain).now_or_never().is_none());
+    for frame in 0..17 {
+        assert_eq!(far.receive::<u8>().await, Ok(frame));
+    }
+}
+
+#[tokio::test]
+async fn a_pipe_closes_at_a_17th_unread_frame() {
+    let nats = services::Service::nats();
+    let bus = Arc::new(connect(&nats).await.unwrap());
+    let (mut other, end) =
+        (bus.client.subscribe("other").await.unwrap(), End::open(bus.clone()).await.unwrap());
+    let (subject, wire) = (end.subject.clone(), end.join("other".into()));
+    for number in 0..17_u64 {
+        let frame = [&b"f"[..], &number.to_be_bytes(), &[0; 8]].concat();
+        bus.client.publish(subject.clone(), frame.into()).await.unwrap();
+    }
+    while other.next().await.unwrap().payload[0] != b'x' {}
+    let heard: Vec<_> = wire.source.collect().await;
+    assert!(heard.len() == 17 && heard[16].as_ref().is_err_and(|it| it.message.contains("did not expect")));
+}
+
+#[tokio::test]
+async fn a_subscription_holds_1024_messages() {
+    let nats = services::Service::nats();
+    let Bus { client, .. } = connect(&nats).await.unwrap();
+    let (mut full, mut after) =
+        (client.subscribe("full").await.unwrap(), client.subscribe("after").await.unwrap());
+    for subject in ["full"; 1025].into_iter().chain(["after"]) {
+        client.publish(subject, "".into()).await.unwrap();
+    }
+    after.next().await.unwrap();
+    let held = std::iter::from_fn(|| tokio::task::unconstrained(full.next()).now_or_never()?);
+    assert_eq!(held.count(), 1024);
+}
+
+#[tokio::test]
+async fn nats_must_take_messages_of_256_kibibytes() {
+    let (mut nats, config) = (services::Service::nats(), tempfile::NamedTempFile::new().unwrap());
+    for (bytes, refused) in [(256 << 10, None), ((256 << 10) - 1, Some(true))] {
+        std::fs::write(&config, format!("max_payload: {bytes}\n")).unwrap();
+        nats.restart(&["-c", config.path().to_str().unwrap()]);
+        assert_eq!(connect(&nats).await.err().map(|it| it.to_string().contains("max_payload")), refused);
+    }
+}
+
+#[test]
+fn a_node_answers_4096_calls_of_the_others_at_once() {
+    let (postgres, nats, net) = (services::Service::postgres(), services::Service::nats(), Net::default());
+    let config = ClusterConfig {
+        postgres: postgres.url.clone(),
+        nats: Vec::new(),
+        grace_seconds: Duration::from_secs(600),
+    };
+    actix::System::new().block_on(async {
+        let log = Postgres::open(&config, &net).await.unwrap();
+        let node =
+            Node::new(connect(&nats).await.unwrap(), Watch::begin(&config, &net, log.node).await.unwrap());
+        let config =
+            HubConfig { attempts_per_minute: NonZeroU32::new(1_000_000).unwrap(), ..HubConfig::default() };
+        let hub = start(Arc::new(log), node.clone(), config).await;
+        let call = |name: &str, params: Value| {
+            let (name, from, body) = (name.into(), Ipv4Addr::LOCALHOST.into(), params.to_string());
+            node.answer(&hub, Request::Call(Call { name, from, token: None, origin: None, body }))
+                .boxed_local()
+        };
+        let begun: Value =
+            serde_json::from_str(&call("approval.begin", json!({"name": ""})).await.unwrap()).unwrap();
+        let mut claims: Vec<_> =
+            (0..4096).map(|_| call("approval.claim", json!({"flow": begun["flow"]}))).collect();
+        assert!(claims.iter_mut().all(|claim| claim.now_or_never().is_none()));
+        assert_eq!(call("hub.info", json!({})).await.unwrap_err().code, Code::Overloaded);
+        claims.pop();
+        call("hub.info", json!({})).await.unwrap();
+    });
 }

@@ -3,8 +3,10 @@
 mod accounts;
 #[cfg(feature = "cluster")]
 mod cluster;
+mod limits;
 mod machines;
 mod metrics;
+mod puppet;
 mod tap;
 mod tunnels;
 

@@ -38,9 +38,12 @@ async fn requests_and_calls() {
 
     // An address that is short enough gets as far as the list of push services.
     for (bytes, code) in [(4096, "forbidden"), (4097, "bad_request")] {
-        let endpoint = format!("{:x<bytes$}", "http://127.0.0.1/");
-        let params = json!({"endpoint": endpoint, "page": "http://127.0.0.1/", "p256dh": "", "auth": ""});
-        assert_eq!(work.host.call::<Value>("push.subscribe", params).await.unwrap_err().code(), code);
+        for field in ["endpoint", "page"] {
+            let address = "http://127.0.0.1/";
+            let mut params = json!({"endpoint": address, "page": address, "p256dh": "", "auth": ""});
+            params[field] = format!("{address:x<bytes$}").into();
+            assert_eq!(work.host.call::<Value>("push.subscribe", params).await.unwrap_err().code(), code);
+        }
     }
 }
 
@@ -77,8 +80,11 @@ async fn terminals() {
         listed(&ended[ended.len().saturating_sub(16)..], "ended").await;
     }
 
-    let running = join_all((0..64).map(|_| work.terminal("exec cat"))).await;
-    work.refuses("terminal.open", json!({"size": {"cols": 80, "rows": 24}}), "overloaded").await;
+    let cat = work.with(json!({"command": ["cat"], "size": {"cols": 80, "rows": 24}}));
+    let opened = join_all((0..65).map(|_| work.host.call::<Value>("terminal.open", &cat))).await;
+    let refusals: Vec<_> = opened.iter().filter_map(|it| Some(it.as_ref().err()?.code())).collect();
+    assert_eq!(refusals, ["overloaded"]);
+    let running: Vec<_> = opened.iter().flatten().map(|it| &it["id"]).collect();
 
     let attach = |writer| json!({"terminal": running[0], "writer": Uuid::from_u128(writer)});
     for writer in 0..257 {

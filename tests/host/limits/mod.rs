@@ -1,8 +1,10 @@
 //! The binary at the limits of `docs/limits.md`, and one past them.
 
 mod agents;
+mod conversations;
 mod host;
 mod hub;
+mod ssh;
 mod tools;
 mod workspaces;
 

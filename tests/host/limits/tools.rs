@@ -54,7 +54,7 @@ async fn pages_a_holders_input_and_a_task_for_the_owner() {
     let sized =
         |page: &str| format!("<script>const over = Number(location.search.slice(1)); {page}</script>");
     let parts = sized(
-        "document.write(`<select>${'<option>o'.repeat(50 + over)}</select>`, '<iframe srcdoc=Inner></iframe>'.repeat(32 + over))",
+        "document.write(`<select>${'<option>o'.repeat(50 + over)}</select>`, '<iframe srcdoc=Inner></iframe>'.repeat(32 + over), `<a href=${'y'.repeat(299 + over)}>Link</a>`)",
     );
     let long = sized("document.write('é'.repeat(20000 + over))");
     let (rig, chat, site, _) = start("", &[("/", "Harbour"), ("/parts", &parts), ("/long", &long)]).await;
@@ -64,6 +64,7 @@ async fn pages_a_holders_input_and_a_task_for_the_owner() {
         let page = open("/parts").await;
         assert_eq!((page.matches("| o").count(), page.contains("| …")), (49, over));
         assert_eq!((page.matches("Inner").count(), page.contains("too many frames")), (32, over));
+        assert_eq!(page.contains(&format!("Link <{}", "y".repeat(299))), !over);
         let page = open("/long").await;
         assert_eq!((page.matches('é').count(), page.contains("For more")), (20_000, over));
     }
@@ -80,6 +81,7 @@ async fn pages_a_holders_input_and_a_task_for_the_owner() {
         (resize(3840, 200), resize(3841, 200), "3,840 pixels"),
         (resize(200, 3840), resize(200, 3841), "3,840 pixels"),
         (resize(200, 200), resize(199, 200), "200 to"),
+        (resize(200, 200), resize(200, 199), "200 to"),
         (open(32 << 10), open((32 << 10) + 1), "32 KiB"),
     ] {
         holder.apply(at).await;
@@ -92,4 +94,24 @@ async fn pages_a_holders_input_and_a_task_for_the_owner() {
     );
     chat.begin("browser_ask_owner", json!({"task": "é".repeat(4000)})).await;
     assert_eq!(chat.ask().await["detail"], "é".repeat(4000));
+}
+
+#[tokio::test]
+async fn the_text_of_a_page() {
+    // The two newlines that open the document and its body count too. The style spares the browser the layout.
+    let text = "<body style='content-visibility: hidden'>\
+        <script>document.body.append('x'.repeat(location.search.slice(1) - 2 - 3) + 'End')</script>";
+    let field = "<input id=field style='content-visibility: hidden'>End\
+        <script>field.value = 'x'.repeat(location.search.slice(1))</script>";
+    let (_rig, chat, site, _) = start("", &[("/", "Harbour"), ("/text", text), ("/field", field)]).await;
+    for (path, whole) in [
+        ("/text?2000000", true),
+        ("/text?2000001", false),
+        ("/field?1999950", true),
+        ("/field?2000000", false),
+    ] {
+        chat.tool("browser_open", json!({"url": site.url(path)})).await;
+        let last = chat.tool("browser_look", json!({"offset": 1_999_900})).await;
+        assert_eq!((last.contains("xxx"), last.ends_with("End")), (true, whole), "{path}: {last}");
+    }
 }

@@ -102,10 +102,14 @@ impl Service {
         openssl.args(request.split(' ')).arg(format!("/CN={}", self.port)).current_dir(&self.dir);
         assert!(openssl.output().unwrap().status.success());
         chown(self.dir.path().join("key"), getuid().is_root().then_some(NOBODY), None).unwrap();
+        self.restart(flags);
+        fs::read_to_string(self.dir.path().join("certificate")).unwrap()
+    }
+
+    pub fn restart(&mut self, flags: &[&str]) {
         self.kill();
         self.command.args(flags).current_dir(&self.dir);
         self.launch();
-        fs::read_to_string(self.dir.path().join("certificate")).unwrap()
     }
 
     pub fn kill(&mut self) {

@@ -1,0 +1,202 @@
+//! A whole host at the limits of `docs/limits.md`, and one past them. Its wires are in memory, so thousands
+//! take no descriptors.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::{FutureExt, future::join_all};
+use serde_json::{Value, json, value::RawValue};
+use tokio::time::{Instant, pause};
+use url::Url;
+
+use super::{Host, Setup};
+use crate::{
+    config::Config,
+    events::{
+        ConversationId, DeviceId, StreamId,
+        access::{self, Grant},
+        conversation::{Conversation, Event, Outcome},
+        testing::scratch,
+    },
+    protocol::{
+        Code, Failure, Hello,
+        channel::{Channel, Received},
+        link::Link,
+        noise::{Keypair, Secure, Wire},
+    },
+    store::Store,
+};
+
+/// The test is given the keys of the host's owner.
+pub fn with_host(test: impl AsyncFnOnce(Arc<Host>, Keypair)) {
+    let (dir, [keys, owner]) = (scratch(), [(); 2].map(|()| Keypair::generate().unwrap()));
+    let mut config = Config::default();
+    (config.login_shell, config.keep_awake, config.ssh_config) = (false, false, Some("/dev/null".into()));
+    config.agents.insert("shell".into(), toml::from_str("command = '/bin/sh'").unwrap());
+    let (url, data_dir): (Url, _) = ("http://127.0.0.1/".parse().unwrap(), dir.path().join("data"));
+    actix::System::new().block_on(async {
+        let setup = Setup {
+            store: Store::open(&data_dir, 0).unwrap(),
+            config,
+            keys,
+            owner: owner.public,
+            local: url.clone(),
+            url,
+            port: 80,
+            data_dir,
+            config_files: Vec::new(),
+            chosen_config: None,
+        };
+        test(Host::start(setup).await.unwrap(), owner).await;
+    });
+}
+
+/// A device's end of a new connection, and the host's first answer.
+async fn connect(host: &Arc<Host>, keys: &Keypair, relayed: bool) -> Result<(Secure, Value), Failure> {
+    let (near, far) = Wire::pair();
+    actix::spawn(host.clone().serve(far, relayed));
+    let mut secure = near.initiate(keys, host.keys.public).await?;
+    secure.greet(&Hello { name: String::new(), invitation: None, request: Some(true) }).await?;
+    secure.greeting().await.map(|greeting| (secure, greeting))
+}
+
+/// Makes both ends of a connection again and again, for the price of one handshake.
+async fn connections(host: &Host, keys: &Keypair) -> impl Fn() -> (Secure, Secure) + use<> {
+    let (near, far) = Wire::pair();
+    let ends = tokio::try_join!(near.initiate(keys, host.keys.public), far.respond(&host.keys)).unwrap();
+    move || {
+        let (near, far) = Wire::pair();
+        (ends.0.over(near), ends.1.over(far))
+    }
+}
+
+async fn approve(host: &Host, device: DeviceId) {
+    let approve = access::Command::Approve { device, name: String::new(), grant: Grant::everything() };
+    host.access_actors.get(StreamId::ACCESS).tell(approve).await.unwrap();
+}
+
+#[test]
+fn tunnels() {
+    with_host(async |host, owner| {
+        let (connection, stranger) = (connections(&host, &owner).await, Keypair::generate().unwrap());
+        let open = |_| {
+            let ((mut near, far), host) = (connection(), host.clone());
+            actix::spawn(async move { host.open(far, Grant::everything(), false).await });
+            async move { (near.greeting::<Value>().await.unwrap(), near) }
+        };
+        let _open = join_all((0..2047).map(open)).await;
+        let (mut waiting, _) = connect(&host, &stranger, false).await.unwrap();
+        let last = connect(&host, &owner, false).await.unwrap();
+        assert!(connect(&host, &owner, false).await.err().unwrap().message.contains("2048 tunnels"));
+
+        // There was room when it began to wait.
+        approve(&host, stranger.public).await;
+        let mut answer = waiting.greeting::<Value>().await;
+        while answer.as_ref().is_ok_and(|it| it["waiting"].is_string()) {
+            answer = waiting.greeting().await;
+        }
+        assert_eq!(answer.map_err(|refusal| refusal.code), Err(Code::Overloaded));
+
+        drop(last);
+        host.online.subscribe().wait_for(|online| online.values().sum::<usize>() == 2047).await.unwrap();
+        connect(&host, &stranger, false).await.unwrap();
+    });
+}
+
+#[test]
+fn handshakes_through_a_hub_leave_room_for_direct_ones() {
+    with_host(async |host, owner| {
+        let silent = || {
+            let (near, far) = Wire::pair();
+            let mut serving = host.clone().serve(far, true).boxed_local();
+            (&mut serving).now_or_never().is_none().then_some((serving, near))
+        };
+        let mut waiting: Vec<_> = std::iter::from_fn(silent).take(257).collect();
+        assert_eq!(waiting.len(), 256);
+        connect(&host, &owner, false).await.unwrap();
+
+        waiting.pop();
+        pause();
+        let (began, (serving, _near)) = (Instant::now(), silent().unwrap());
+        serving.await;
+        assert_eq!(began.elapsed().as_secs(), 20);
+    });
+}
+
+#[test]
+fn connections_that_wait_for_access() {
+    with_host(async |host, _| {
+        let (connection, host) = (connections(&host, &Keypair::generate().unwrap()).await, &*host);
+        pause();
+        let (mut ends, began): (Vec<_>, _) = ((0..129).map(|_| connection()).collect(), Instant::now());
+        let waits =
+            ends.iter_mut().map(|(_, far)| host.await_approval(far, "Phone").map(|it| it.unwrap_err().code));
+        let codes = join_all(waits).await;
+        assert_eq!(codes.iter().filter(|&&code| code == Code::Expired).count(), 128);
+        assert!(codes.contains(&Code::Overloaded) && began.elapsed().as_secs() == 600);
+        assert!(host.open_requests().is_empty());
+    });
+}
+
+#[test]
+fn the_requests_of_a_tunnel_together() {
+    with_host(async |host, owner| {
+        let (link, work) = Link::new(connect(&host, &owner, false).await.unwrap().0, drop);
+        actix::spawn(work);
+        let request = |bytes: usize| {
+            let start = r#"{"method":"hub.watch","params":{},"padding":""#;
+            RawValue::from_string([start, &"x".repeat(bytes - start.len() - 2), r#""}"#].concat()).unwrap()
+        };
+        // A feed's request counts for as long as the feed is open.
+        let watch = async |request: &RawValue| -> (Value, Channel) {
+            let mut feed = link.open().unwrap();
+            feed.outbound.send(&request).await.unwrap();
+            let Ok(Some(Received::Message(reply))) = feed.inbound.receive(|_| Ok(())).await else { panic!() };
+            (serde_json::from_slice::<Value>(&reply).unwrap()["error"]["code"].clone(), feed)
+        };
+        let (large, mut feeds) = (request((2 << 20) - 1), Vec::new());
+        for _ in 0..128 {
+            feeds.push(watch(&large).await);
+        }
+        assert!(feeds.iter().all(|(refusal, _)| refusal.is_null()));
+        assert_eq!(
+            [watch(&request(129)).await.0, watch(&request(128)).await.0],
+            [json!("overloaded"), json!(null)]
+        );
+    });
+}
+
+#[test]
+fn notifications_on_their_way() {
+    with_host(async |host, _| {
+        let (notifier, ended) =
+            (&host.notifier, Event::TurnEnded { outcome: Outcome::Completed, detail: String::new() });
+        // Each that is on its way holds the notifier, and none moves until this thread waits.
+        let taken = |count| {
+            let before = Arc::strong_count(notifier);
+            (0..count).for_each(|_| {
+                notifier.hear(ConversationId::default(), &ended, &Conversation::default(), &mut None)
+            });
+            Arc::strong_count(notifier) - before
+        };
+        assert_eq!([4096, 1].map(taken), [4096, 0]);
+        drop(notifier.pending.acquire_many(4096).await);
+        assert_eq!(taken(1), 1);
+    });
+}
+
+#[test]
+fn agent_processes() {
+    with_host(async |host, _| {
+        let (dir, mut launches) = (scratch(), Vec::new());
+        let workspace = host.workspaces.local.open(dir.path().to_str().unwrap()).await.unwrap();
+        for _ in 0..128 {
+            launches.push(host.agents.launch("shell", &*workspace).await.unwrap());
+        }
+        pause();
+        assert!(
+            host.agents.launch("shell", &*workspace).await.err().unwrap().to_string().contains("128 agents")
+        );
+        assert_eq!(launches.pop().unwrap().patience, Duration::from_secs(30));
+        host.agents.launch("shell", &*workspace).await.unwrap();
+    });
+}

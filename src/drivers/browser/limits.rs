@@ -1,0 +1,336 @@
+//! A browser at the limits of `docs/limits.md`, and one past them. The test is the far end of its DevTools socket,
+//! since Chromium cannot be made to stop on an edge.
+
+use futures_util::{FutureExt, SinkExt, StreamExt};
+use serde_json::{Value, json};
+use tokio::{net::TcpListener, sync::mpsc, time::timeout};
+use tokio_tungstenite::tungstenite::Message;
+use uuid::Uuid;
+
+use super::{cdp::Session, events::Listener, *};
+use crate::{
+    config::Config,
+    events::{HoldId, hold::Holder},
+    protocol::browser::BrowserPhase,
+};
+
+/// Allows one visit for each permit.
+struct Owner(Arc<Semaphore>);
+
+#[async_trait]
+impl Surroundings for Owner {
+    async fn workspace(&self) -> Result<Arc<dyn Workspace>> {
+        Err(bad("There is no workspace."))
+    }
+
+    fn allows(&self, _: &str) -> bool {
+        false
+    }
+
+    async fn ask(&self, _: ConversationId, _: &str, _: &str) -> Result {
+        self.0.acquire().await.map(|permit| permit.forget()).map_err(bad)
+    }
+}
+
+/// A running browser, in which one conversation has the tab `0`. Every command succeeds.
+struct Bench {
+    browser: Arc<Browser>,
+    root: Session,
+    messages: mpsc::UnboundedSender<Message>,
+    commands: mpsc::UnboundedReceiver<Value>,
+    consent: Arc<Semaphore>,
+    _dir: tempfile::TempDir,
+}
+
+fn seat() -> Seat {
+    Some(ConversationId::default())
+}
+
+impl Bench {
+    async fn new() -> Self {
+        let (dir, consent) = (tempfile::tempdir().unwrap(), Arc::new(Semaphore::new(0)));
+        let (config, own) = (Config::default().browser, "http://127.0.0.1:1".parse().unwrap());
+        let browsers = Browsers::new(config, Login::new(false), dir.path().into(), own, [1, 1]);
+        let browser = browsers.of(WorkspaceId::default(), || Owner(consent.clone()));
+        browser.change(|board| (board.phase, board.opening) = (BrowserPhase::Running, Some(seat())));
+
+        let server = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("ws://{}", server.local_addr().unwrap());
+        let ((messages, mut unsent), (heard, commands)) =
+            (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        tokio::spawn(async move {
+            let stream = server.accept().await.unwrap().0;
+            stream.set_nodelay(true).unwrap();
+            let mut socket = tokio_tungstenite::accept_async(stream).await.unwrap();
+            loop {
+                let message = tokio::select! {
+                    biased;
+                    message = unsent.recv() => message?,
+                    command = socket.next() => {
+                        let command: Value = serde_json::from_slice(&command?.ok()?.into_data()).unwrap();
+                        heard.send(command.clone()).ok()?;
+                        Message::text(json!({"id": command["id"], "result": {}}).to_string())
+                    }
+                };
+                if socket.send(message).await.is_err() {
+                    return Some(());
+                }
+            }
+        });
+        let mut listener = Listener { browser: browser.clone(), downloads: Default::default() };
+        let (root, work) = cdp::connect(url, move |event| _ = listener.hear(&event)).await.unwrap();
+        tokio::spawn(work);
+        let bench = Self { browser, root, messages, commands, consent, _dir: dir };
+        bench.open(0, "about:blank").await;
+        bench
+    }
+
+    /// Once all that either end has sent so far has arrived.
+    async fn round_trip(&self) -> Result {
+        self.root.run("Browser.getVersion", json!({})).await
+    }
+
+    /// Reports an event of the browser, or of a tab.
+    async fn tell(&self, tab: Option<u32>, method: &str, params: Value) {
+        let event = json!({"sessionId": tab.map(|tab| tab.to_string()), "method": method, "params": params});
+        self.messages.send(Message::text(event.to_string())).unwrap();
+        self.round_trip().await.unwrap();
+    }
+
+    /// Any but the first is a popup of the first.
+    async fn open(&self, tab: u32, url: &str) {
+        let target = json!({"targetId": tab.to_string(), "openerId": "0", "url": url});
+        self.tell(
+            None,
+            "Target.attachedToTarget",
+            json!({"sessionId": tab.to_string(), "targetInfo": target}),
+        )
+        .await;
+    }
+
+    /// One parameter of each command of this kind that has been sent since the last look.
+    async fn sent(&mut self, method: &str, name: &str) -> Vec<Value> {
+        self.round_trip().await.unwrap();
+        let commands = std::iter::from_fn(|| self.commands.try_recv().ok());
+        commands.filter(|it| it["method"] == method).map(|it| it["params"][name].clone()).collect()
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.browser.change(|board| board.desk(seat()).notes.drain(..).collect())
+    }
+
+    async fn look(&self) -> String {
+        let deadline = tokio::time::Instant::now() + Duration::from_secs(600);
+        let visit =
+            Visit { browser: self.browser.clone(), conversation: ConversationId::default(), deadline };
+        let Ok(Sight::Text(text)) = visit.perform(Action::Look { tab: None, offset: 0 }).await else {
+            panic!("the agent is told nothing")
+        };
+        text
+    }
+
+    async fn download(&self, name: &str) -> Uuid {
+        let guid = Uuid::new_v4();
+        let params = json!({"guid": guid, "frameId": "0", "suggestedFilename": name});
+        self.tell(None, "Browser.downloadWillBegin", params).await;
+        guid
+    }
+}
+
+/// What is left of a text of so many bytes and `over` more.
+fn cut(bytes: usize, over: usize) -> String {
+    if over == 0 { "x".repeat(bytes) } else { "x".repeat(bytes - 3) + "…" }
+}
+
+#[tokio::test]
+async fn browsers_and_popups() {
+    let mut bench = Bench::new().await;
+    let (browsers, mut slots) = (bench.browser.shared.clone(), Vec::new());
+    for _ in 0..4 {
+        slots.push(browsers.slot().await.unwrap());
+    }
+    assert!(browsers.slot().await.unwrap_err().message.contains("already runs 4 browsers"));
+    slots.pop();
+    assert!(browsers.slot().await.is_ok());
+
+    for tab in 1..7 {
+        bench.open(tab, "about:blank").await;
+    }
+    assert_eq!(bench.sent("Target.closeTarget", "targetId").await, ["6"]);
+    assert_eq!(
+        bench.notes()[4..],
+        ["The page opened tab 6.", "A popup was closed, because 6 tabs are open."]
+    );
+}
+
+#[tokio::test]
+async fn notes() {
+    let bench = Bench::new().await;
+    for over in [0, 1] {
+        (0..20 + over).for_each(|number| bench.browser.note(ConversationId::default(), &number.to_string()));
+        assert_eq!(bench.notes(), Vec::from_iter((over..20 + over).map(|number| number.to_string())));
+        bench.browser.note(ConversationId::default(), &"x".repeat(2000 + over));
+        assert_eq!(bench.notes(), [cut(2000, over)]);
+    }
+}
+
+#[tokio::test]
+async fn titles_addresses_and_dialogs() {
+    let bench = Bench::new().await;
+    bench.open(1, "about:blank").await;
+    let name = async |title: String, url: String| {
+        bench.tell(Some(0), "Runtime.bindingCalled", json!({"name": "reportTitle", "payload": title})).await;
+        bench
+            .tell(None, "Target.targetInfoChanged", json!({"targetInfo": {"targetId": "0", "url": url}}))
+            .await;
+    };
+    for over in [0, 1] {
+        let long = "x".repeat(4000 + over);
+        let dialog = json!({"type": "prompt", "message": long, "defaultPrompt": long});
+        bench.tell(Some(1), "Page.javascriptDialogOpening", dialog).await;
+
+        name("x".repeat(2000 + over), "x".repeat(2000 + over)).await;
+        let shown = json!(bench.browser.board.borrow().describe()[0]);
+        assert_eq!([&shown["tabs"][0]["title"], &shown["tabs"][0]["url"]], [&cut(2000, over); 2]);
+        assert_eq!([&shown["dialog"]["message"], &shown["dialog"]["suggestion"]], [&"x".repeat(4000); 2]);
+
+        name("é".repeat(200 + over), "é".repeat(2000 + over)).await;
+        let told = bench.look().await;
+        assert!(told.contains(&format!("Tab 1: {} <{}>", "é".repeat(200), "é".repeat(2000))), "{told}");
+        assert!(told.contains(&format!("(prompt): {}\n", "x".repeat(4000))), "{told}");
+    }
+}
+
+#[tokio::test]
+async fn visits_that_wait_for_the_owner() {
+    let mut bench = Bench::new().await;
+    for number in 0..7 {
+        let request = json!({"url": format!("http://localhost/{number}")});
+        let paused = json!({"requestId": number.to_string(), "request": request, "frameId": "0", "resourceType": "Document"});
+        bench.tell(None, "Fetch.requestPaused", paused).await;
+        let handled =
+            |board: &Board| board.count(seat(), board::Busy::Asking) + board.desks[&seat()].notes.len();
+        bench.browser.until(|board| (handled(board) > number).then_some(())).await;
+    }
+    assert_eq!(bench.sent("Fetch.failRequest", "requestId").await, ["6"]);
+    assert_eq!(bench.notes(), ["A page was not opened. Too many visits are waiting for the owner."]);
+    bench.consent.add_permits(6);
+    bench.browser.until(|board| (!board.parks(seat())).then_some(())).await;
+    assert_eq!(bench.sent("Fetch.continueRequest", "requestId").await, ["0", "1", "2", "3", "4", "5"]);
+}
+
+#[tokio::test]
+async fn a_message_from_the_browser() {
+    let bench = Bench::new().await;
+    for over in [0, 1] {
+        bench.messages.send(Message::binary(vec![0; (256 << 20) + over])).unwrap();
+        assert_eq!(bench.round_trip().await.err(), (over == 1).then(|| failed("it has closed")));
+    }
+}
+
+#[tokio::test]
+async fn commands_that_wait_to_be_sent() {
+    let bench = Bench::new().await;
+    bench.round_trip().await.unwrap();
+    // Nothing is sent until this task gives way.
+    (1..16_384).for_each(|_| bench.root.post("Browser.getVersion", json!({})));
+    assert_eq!(bench.round_trip().now_or_never(), None);
+    assert_eq!(bench.round_trip().await, Err(failed("16,384 commands are waiting to be sent to it")));
+}
+
+#[tokio::test]
+async fn a_server_that_does_not_answer() {
+    let bench = Bench::new().await;
+    bench.open(1, "").await;
+    bench.notes();
+    tokio::time::pause();
+    let mut look = std::pin::pin!(bench.look());
+    assert!(timeout(Duration::from_millis(24_990), &mut look).await.is_err() && bench.notes().is_empty());
+    assert!(timeout(Duration::from_millis(20), &mut look).await.is_err());
+    assert_eq!(bench.notes(), ["The server did not answer within 25 seconds, so loading was stopped."]);
+}
+
+#[tokio::test]
+async fn the_size_of_a_download() {
+    let mut bench = Bench::new().await;
+    let folder = bench.browser.folder.join(downloads::FOLDER);
+    std::fs::create_dir_all(&folder).unwrap();
+    // A server need not give the size, and the last bytes may come between two reports.
+    for (state, known) in
+        [("inProgress", "totalBytes"), ("inProgress", "receivedBytes"), ("completed", "receivedBytes")]
+    {
+        for over in [0, 1] {
+            let guid = bench.download("film").await;
+            let file = folder.join(guid.to_string());
+            std::fs::write(&file, "").unwrap();
+            let mut progress = json!({"guid": guid, "state": state, "totalBytes": 0, "receivedBytes": 0});
+            progress[known] = ((1 << 30) + over).into();
+            bench.tell(None, "Browser.downloadProgress", progress).await;
+            if state == "completed" {
+                bench.browser.until(|board| board.desks[&seat()].notes.back().map(drop)).await;
+                let removed = async {
+                    while file.exists() {
+                        tokio::task::yield_now().await;
+                    }
+                };
+                timeout(Duration::from_secs(90), removed).await.unwrap();
+            }
+            let expected = match (over, state) {
+                (1, _) => Some("The download of film failed: it is over the limit of 1 GiB."),
+                (_, "completed") => Some("The download of film was not saved. There is no workspace."),
+                _ => None,
+            };
+            assert_eq!(bench.notes().pop().as_deref(), expected);
+            assert_eq!(bench.sent("Browser.cancelDownload", "guid").await.len(), over);
+        }
+    }
+}
+
+#[tokio::test]
+async fn downloads_in_one_run_and_their_names() {
+    let mut bench = Bench::new().await;
+    for _ in 0..200 {
+        bench.download("tides").await;
+    }
+    assert!(bench.sent("Browser.cancelDownload", "guid").await.is_empty());
+    for over in [0, 1] {
+        let guid = bench.download(&"x".repeat(200 + over)).await;
+        assert_eq!(bench.sent("Browser.cancelDownload", "guid").await, [json!(guid)]);
+        let why = "this browser has made 200 downloads since it started";
+        assert_eq!(bench.notes(), [format!("The download of {} failed: {why}.", cut(200, over))]);
+    }
+}
+
+#[tokio::test]
+async fn a_holders_keys_and_answers() {
+    let mut bench = Bench::new().await;
+    let (browser, id) = (bench.browser.clone(), HoldId::default());
+    let holder = Holder { id, device: Default::default(), name: String::new(), conversation: seat() };
+    let apply = |input| browser.apply(id, serde_json::from_value(input).unwrap());
+    for over in [0, 1] {
+        browser.set_holder(Some(holder.clone()));
+        bench.tell(Some(0), "Page.javascriptDialogOpening", json!({"type": "prompt"})).await;
+        let answer = json!({"type": "dialog", "accept": true, "text": "é".repeat(10_000 + over)});
+        assert_eq!(apply(answer).await.err().map(|it| it.code), (over == 1).then_some(Code::TooLarge));
+        bench.tell(Some(0), "Page.javascriptDialogClosed", json!({})).await;
+
+        let keys = Vec::from_iter((0..32 + over).map(|number| format!("Key{number}")));
+        for key in &keys {
+            apply(json!({"type": "key_down", "key": key, "code": key})).await.unwrap();
+        }
+        assert_eq!(bench.sent("Input.dispatchKeyEvent", "key").await, keys);
+        browser.set_holder(None);
+        browser.until(|board| board.lifting.is_empty().then_some(())).await;
+        assert!(bench.sent("Input.dispatchKeyEvent", "key").await.iter().rev().eq(&keys[over..]));
+    }
+}
+
+#[test]
+fn addresses_that_a_person_reached() {
+    let (mut typed, address) = (typed::Typed::default(), |number| format!("http://localhost/?{number}"));
+    (0..513).for_each(|number| typed.reach(&address(number)));
+    assert_eq!(
+        [1, 0].map(|number| typed.screen(&address(number))),
+        ["http://localhost/?[hidden]", &address(0)]
+    );
+}

@@ -1,0 +1,73 @@
+//! A whole hub in this process, and its limits on changes. Those on tunnels are beside the relay.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering::Relaxed},
+};
+
+use async_trait::async_trait;
+
+use super::{Alone, Hub, Ledger, Peers, accounts::AccountActor, ledger};
+use crate::{
+    actors::runtime::Registry,
+    config::hub::HubConfig,
+    drivers::net::Net,
+    events::{
+        AccountId, CommandId, Key, Revision, StreamId,
+        account::{Command, Method},
+        testing::scratch,
+    },
+    protocol::Code,
+    store::{Commit, Error, Log, Receipt, Recorded, Result, Snapshot, Store},
+};
+
+pub async fn start(ledger: Arc<dyn Ledger>, peers: Arc<dyn Peers>, config: HubConfig) -> Arc<Hub> {
+    let url = "http://localhost/".parse().unwrap();
+    Hub::start(ledger, peers, config, Net::default(), url, Key::default()).await.unwrap()
+}
+
+/// It is alone, and has the default settings.
+pub fn with_hub(test: impl AsyncFnOnce(Arc<Hub>)) {
+    let dir = scratch();
+    let store = Arc::new(Store::open(dir.path(), 0).unwrap());
+    actix::System::new()
+        .block_on(async { test(start(store, Arc::new(Alone), HubConfig::default()).await).await });
+}
+
+/// An empty log, to which another node comes first so many times.
+struct Contested(AtomicUsize);
+
+#[async_trait]
+impl Log for Contested {
+    async fn snapshot(&self, _: StreamId) -> Result<Option<Snapshot>> {
+        Ok(None)
+    }
+
+    async fn events(&self, _: StreamId, _: Revision) -> Result<Vec<Recorded>> {
+        Ok(Vec::new())
+    }
+
+    async fn receipt(&self, _: StreamId, _: CommandId) -> Result<Option<Receipt>> {
+        Ok(None)
+    }
+
+    async fn append(&self, Commit { stream, expected, .. }: Commit) -> Result<()> {
+        if self.0.fetch_sub(1, Relaxed) == 0 { Ok(()) } else { Err(Error::Conflict { stream, expected }) }
+    }
+
+    fn is_shared(&self) -> bool {
+        true
+    }
+}
+
+#[test]
+fn a_change_is_tried_64_times() {
+    actix::System::new().block_on(async {
+        for (lost, code) in [(63, None), (64, Some(Code::Overloaded))] {
+            let accounts = Registry::<AccountActor>::new(Arc::new(Contested(lost.into())), Arc::default());
+            let create = Command::Create { method: Method::Email, name: "Owner".into() };
+            let outcome = ledger::tell(&accounts.get(AccountId::default()), create).await;
+            assert_eq!(outcome.err().map(|refusal| refusal.code), code);
+        }
+    });
+}

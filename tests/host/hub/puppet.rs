@@ -1,0 +1,48 @@
+//! A host whose sockets a test holds.
+
+use futures_util::SinkExt;
+use tokio_tungstenite::tungstenite::ClientRequestBuilder;
+
+use super::*;
+
+/// A host as far as a hub can tell: a key, a credential and a socket.
+pub struct Puppet {
+    pub key: Value,
+    token: String,
+}
+
+impl Puppet {
+    /// It asks at one node, and is approved at the other.
+    pub async fn enroll(asked: &Hub, approving: &Hub, number: usize) -> Self {
+        let key = json!(format!("{number:064x}"));
+        let begun = asked.call("approval.begin", json!({"name": "puppet", "host": key})).await;
+        let answer = approving.call("approval.answer", json!({"code": begun["code"], "approve": true}));
+        let (claimed, _) =
+            tokio::join!(approving.call("approval.claim", json!({"flow": begun["flow"]})), answer);
+        Self { key, token: string(&claimed["token"]) }
+    }
+
+    pub async fn uplink(&self, node: &Hub) -> Socket {
+        let address = format!("ws://{}/uplink?host={}", node.rig.listen, string(&self.key));
+        let request = ClientRequestBuilder::new(address.parse().unwrap());
+        let request = request.with_header("authorization", format!("Bearer {}", self.token));
+        let mut uplink = connect_async(request).await.unwrap().0;
+        uplink.send(Message::binary(r#"{"type": "beat"}"#)).await.unwrap();
+        assert!(hear(&mut uplink).await["type"] == "ready" && hear(&mut uplink).await["type"] == "beat");
+        uplink
+    }
+
+    /// The device's socket and the host's.
+    pub async fn tunnel(&self, uplink: &mut Socket, called: &Hub, answered: &Hub) -> (Socket, Socket) {
+        let device = dial(called, &ticket(called, &self.key).await).await;
+        (device, answer(uplink, answered).await)
+    }
+}
+
+pub async fn hear(uplink: &mut Socket) -> Value {
+    serde_json::from_slice(&uplink.next().await.unwrap().unwrap().into_data()).unwrap()
+}
+
+pub async fn answer(uplink: &mut Socket, node: &Hub) -> Socket {
+    dial(node, &format!("answer?ticket={}", string(&hear(uplink).await["ticket"]))).await
+}
