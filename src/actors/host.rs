@@ -111,6 +111,8 @@ pub struct Host {
     pub(super) importing: Mutex<()>,
     /// Held from counting the terminals until a new one counts among them.
     pub(super) opening_terminal: Mutex<()>,
+    /// The same for uploads, so that two calls for one file also find one upload.
+    pub(super) opening_upload: Mutex<()>,
     /// Set by a controller, for whoever runs the host to act on.
     pub told_to_stop: SetOnce<Stop>,
     pub(super) stopping: CancellationToken,
@@ -214,6 +216,7 @@ impl Host {
             connections: TaskTracker::new(),
             importing: Mutex::new(()),
             opening_terminal: Mutex::new(()),
+            opening_upload: Mutex::new(()),
             told_to_stop: SetOnce::new(),
             stopping: CancellationToken::new(),
         };

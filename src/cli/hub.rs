@@ -27,8 +27,8 @@ use crate::{
     },
 };
 
-/// Beside the two that each tunnel takes: for uplinks, requests and the log.
-const SPARE_DESCRIPTORS: u64 = 10_000;
+/// Beside those of its connections: for the log, and for the services that it calls.
+const SPARE_DESCRIPTORS: u64 = 1024;
 
 #[derive(clap::Subcommand)]
 pub enum Hub {
@@ -65,7 +65,7 @@ impl Hub {
 async fn serve(context: &Context, data: &DataDir, address: Option<String>) -> Result<()> {
     let (all, net, token) = (context.config()?, context.net()?, Token::new(Uuid::nil()));
     let config = all.hub;
-    let signalled = prepare_process(2 * u64::from(config.max_tunnels) + SPARE_DESCRIPTORS, None)?;
+    let signalled = prepare_process(config.max_connections() as u64 + SPARE_DESCRIPTORS, None)?;
     let (ledger, peers) = open(data, &config, &net, u64::from(all.disk_reserve_mib) << 20).await?;
     let Bound { listeners, address, local, mut shared } =
         listen(&address.unwrap_or(config.listen.to_string()), config.tls.as_ref())?;

@@ -88,6 +88,13 @@ impl Default for HubConfig {
     }
 }
 
+impl HubConfig {
+    /// Two for each tunnel, and the rest for hosts and requests.
+    pub fn max_connections(&self) -> usize {
+        2 * self.max_tunnels as usize + 25_600
+    }
+}
+
 fn token<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
     let token = String::deserialize(from)?;
     let fit = token.len() >= 16 && token.bytes().all(|byte| byte.is_ascii_graphic());

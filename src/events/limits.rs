@@ -139,7 +139,8 @@ fn cut(limit: usize, name: impl Fn(String) -> String) {
 }
 
 #[test]
-fn a_first_title_and_an_attachments_name_are_cut() {
+fn a_first_title_a_site_and_an_attachments_name_are_cut() {
+    cut(300, |site| Ask::site(AskId(uuid(0)), &site).title);
     cut(80, |text| {
         let (workspace, agent, choices, parent) = Default::default();
         let (id, by, extras, now) = Default::default();
@@ -269,6 +270,10 @@ fn an_account() {
 
     let enroll = |number| Enroll { host: key(number), name: String::new(), digest: key(number) };
     let revoke = |number| Revoke { host: key(number) };
+    for times in [100, 101] {
+        let again = |number| [Enroll { host: key(0), name: String::new(), digest: key(number) }, revoke(0)];
+        assert_eq!(after(new(), (0..times).flat_map(again)).revocations(key(0)).len(), 100);
+    }
     let emptied = after(count(new(), 1000, enroll, TooManyMachines), (0..1000).map(revoke));
     assert_eq!(emptied.check_machine(key(0)), Err(Revoked));
     assert_eq!(after(emptied, [enroll(1000), revoke(1000)]).check_machine(key(0)), Err(NoSuchMachine));

@@ -5,6 +5,8 @@ mod guard;
 mod host;
 mod mcp;
 pub mod socket;
+#[cfg(test)]
+mod tests;
 
 use std::{cell::RefCell, net::TcpListener, rc::Rc, sync::Arc, time::Duration};
 
@@ -34,8 +36,8 @@ const POLICY: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-
 
 /// Reads of the log and of files that calls may have under way at once.
 const BLOCKING_THREADS: usize = 32;
-/// Connections beside a site's [`Site::relayed_sockets`]. Past these, a new one waits to be accepted.
-const MAX_CONNECTIONS: usize = 25_600;
+/// Room for every tunnel and handshake of a host, with descriptors left for its log and its agents.
+const MAX_CONNECTIONS: usize = 8192;
 /// For a TLS handshake, and again for a request's head, on a bad network too.
 const GREETING_TIME: Duration = Duration::from_secs(10);
 
@@ -48,9 +50,9 @@ pub trait Site: Send + Sync + 'static {
         body: web::Payload,
     ) -> actix_web::Result<HttpResponse>;
 
-    /// How many its tunnels may take, where a setting says so.
-    fn relayed_sockets(&self) -> usize {
-        0
+    /// Past these, a new one waits to be accepted.
+    fn max_connections(&self) -> usize {
+        MAX_CONNECTIONS
     }
 }
 
@@ -64,7 +66,7 @@ pub fn serve<S: Site>(
     site: Arc<S>,
     public_url: Option<Url>,
 ) -> std::io::Result<Server> {
-    let connections = MAX_CONNECTIONS + site.relayed_sockets();
+    let connections = site.max_connections();
     let served = web::Data::new((site, public_url));
     let app = move || {
         let headers = DefaultHeaders::new()

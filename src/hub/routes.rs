@@ -106,8 +106,8 @@ impl Site for Hub {
         }
     }
 
-    fn relayed_sockets(&self) -> usize {
-        2 * self.config.max_tunnels as usize
+    fn max_connections(&self) -> usize {
+        self.config.max_connections()
     }
 }
 

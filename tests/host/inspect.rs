@@ -65,6 +65,23 @@ async fn a_stalled_actor_shows_its_queue_and_a_step_gives_an_event() {
 }
 
 #[tokio::test]
+async fn the_first_twenty_queued_messages_are_printed() {
+    let rig = Rig::start("");
+    let chat = rig.chat().await;
+    let actor = format!("conversation/{}", chat.id);
+    let mut pauser = pause(&rig, &actor);
+    for (calls, depth) in [(20, 20), (1, 21)] {
+        for caller in vec![chat.clone(); calls] {
+            tokio::spawn(async move { caller.call("chat.rename", json!({"title": "Title"})).await });
+        }
+        until(&chat.host, "actor.watch", json!({"actor": actor}), |it| it[0]["depth"] == depth).await;
+        let text = rig.text(&["inspect", &actor]);
+        assert_eq!((text.matches("Rename").count(), text.contains("and 1 more")), (20, depth == 21));
+    }
+    pauser.kill().and_then(|()| pauser.wait()).unwrap();
+}
+
+#[tokio::test]
 async fn the_inspector_needs_admin_and_cannot_pause_what_it_needs() {
     let rig = Rig::start("");
     let host = rig.controller().await;

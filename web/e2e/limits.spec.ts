@@ -73,6 +73,31 @@ test("the Timeline's Details shows 20,000 characters of a text, and a search tak
   }
 });
 
+test("50 suggestions are made for a word of up to 200 characters", async ({ tab, host }) => {
+  const id = await host.chat();
+  await tab.open(id);
+  for (const over of [0, 1]) {
+    const long = "x".repeat(199 + over);
+    const availableCommands = [...several(50 + over, (n) => ({ name: `c${over}-${n}` })), { name: long }];
+    await host.send(id, `notify ${JSON.stringify({ sessionUpdate: "available_commands_update", availableCommands })}`);
+    await tab.composer.fill(`/c${over}-`);
+    await expect(tab.page.getByRole("option")).toHaveCount(50);
+    await tab.composer.fill(`/${long}`);
+    await expect(tab.page.getByRole("option")).toHaveCount(1 - over);
+  }
+});
+
+test("the Timeline shows 40 records of a past transcript at a time", async ({ tab, host }) => {
+  for (const over of [0, 1]) {
+    const id = await host.chat(`many ${39 + over}`);
+    const [ended] = await host.cli<LoggedEvent>("replay", `conversation/${id}`, "--type", "TurnEnded");
+    await tab.go(`#/timeline/conversation/${id}/${ended?.revision}`);
+    await new Timeline(tab).show("Transcript");
+    await expect(tab.button("Earlier records")).toHaveCount(over);
+    await expect(tab.records()).toHaveCount(40);
+  }
+});
+
 test("8 terminals keep their screens in the page", async ({ tab }) => {
   const [terminal, views] = [await Terminal.open(tab), tab.page.locator(".terminal-view")];
   for (let count = 2; count <= 9; count++) {

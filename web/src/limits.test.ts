@@ -2,13 +2,17 @@
 
 import { expect, onTestFinished, test, vi } from "vitest";
 import "./testing/browser";
-import { checkSendable } from "./composer/checks";
+import { Keyboard } from "./browser/keyboard";
+import { Keys } from "./browser/keys";
+import { attachAll, checkSendable } from "./composer/checks";
 import { exportTranscript } from "./conversation/export";
+import { Pieces } from "./markdown/pieces";
 import type { Summary } from "./protocol/types";
 import { encode } from "./protocol/utf8";
 import { Cache } from "./storage/cache";
 import { Storage } from "./storage/database";
 import type { Draft } from "./storage/shapes";
+import type { DraftEditor } from "./sync/draft";
 import { Host } from "./sync/host";
 import { Keystrokes } from "./terminal/keystrokes";
 import { HOST, Peer, welcome } from "./testing/peer";
@@ -48,6 +52,23 @@ test.each<[string, number, (size: number) => Partial<Draft>]>([
   const check = (size: number) => () => checkSendable({ text: "", mentions: [], attachments: [], ...draft(size) });
   expect(check(limit)).not.toThrow();
   expect(check(limit + 1)).toThrow();
+});
+
+test("an attachment's size", async () => {
+  const files = [0, 1].map((over) => new File([new Uint8Array((10 << 20) + over)], `over-${over}`));
+  const editor = { draft: { getState: () => ({ attachments: [] }) }, attach: vi.fn<DraftEditor["attach"]>() };
+  await expect(attachAll(editor as unknown as DraftEditor, files)).rejects.toThrow("over-1");
+  expect(editor.attach.mock.calls.map(([file]) => file.name)).toEqual(["over-0"]);
+});
+
+test.each([0, 1])("a holder's text, %i over", (over) => {
+  const page = { send: vi.fn(), tooLong: vi.fn() };
+  new Keyboard(page, new Keys(() => false, false)).paste("😀".repeat(10_000 + over));
+  expect([page.send.mock.calls.length, page.tooLong.mock.calls.length]).toEqual([1 - over, over]);
+});
+
+test.each([0, 1])("a block of Markdown, %i over", (over) => {
+  expect(new Pieces().of("x".repeat((16 << 10) + over))).toHaveLength(1 + over);
 });
 
 test("requests and calls", () => {

@@ -45,10 +45,10 @@ impl Answer for TransferUpload {
         let source = Key::digest(&[
             &serde_json::to_vec(&(workspace, &path, size, &self.source, overwrite)).map_err(internal)?
         ]);
-        let (folder, open) = (
-            call.open(workspace).await?,
-            call.host.store.read(|view| view.listed::<Key>(Kind::Transfer)).await?,
-        );
+        // It may wait for another machine, so it is done before the lock. A resumed upload does not need it.
+        let target = call.open(workspace).await?.check_target(&path, size, overwrite).await;
+        let _alone = call.host.opening_upload.lock().await;
+        let open = call.host.store.read(|view| view.listed::<Key>(Kind::Transfer)).await?;
         if let Some(&(id, _)) = open.iter().find(|(_, known)| *known == source) {
             return Ok(Upload {
                 id: TransferId(id),
@@ -62,7 +62,7 @@ impl Answer for TransferUpload {
                 "The host has {MAX_UPLOADS} unfinished uploads. Finish some, or let them expire."
             )));
         }
-        folder.check_target(&path, size, overwrite).await?;
+        target?;
         let (id, file) =
             (TransferId(call.id()), File { workspace, path: path.clone(), size, mode: self.mode });
         call.host.transfers.get(id).ask(Command::Upload { file, overwrite, source }, call.cause).await?;

@@ -113,9 +113,13 @@ async fn unfinished_uploads() {
     let rig = Rig::start("");
     let work = rig.workspace().await;
     let upload = |number: usize| json!({"path": number.to_string(), "size": 1, "source": ""});
-    for first in (0..999).step_by(111) {
-        join_all((first..first + 111).map(|number| work.call("transfer.upload", upload(number)))).await;
+    let twice = join_all([0; 2].map(|number| work.call("transfer.upload", upload(number)))).await;
+    assert_eq!(twice[0]["id"], twice[1]["id"]);
+    let mut refusals = Vec::new();
+    for first in (1..1001).step_by(100) {
+        let begin = |number| work.host.call::<Value>("transfer.upload", work.with(upload(number)));
+        let begun = join_all((first..first + 100).map(begin)).await;
+        refusals.extend(begun.iter().filter_map(|it| Some(it.as_ref().err()?.code())));
     }
-    work.call("transfer.upload", upload(999)).await;
-    work.refuses("transfer.upload", upload(1000), "overloaded").await;
+    assert_eq!(refusals, ["overloaded"]);
 }

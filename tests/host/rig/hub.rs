@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::{PATIENCE, Rig, http, string, until};
 
-pub const METRICS: &str = "metrics_token = 'sixteen-characters'";
+pub const METRICS: &str = "metrics_token = 'sixteen-letters!'";
 
 pub struct Hub {
     pub rig: Rig,
@@ -101,7 +101,7 @@ impl Hub {
     /// One series, on a hub whose config has [`METRICS`]. One that has yet to count anything is 0.
     pub async fn metric(&self, series: &str) -> u64 {
         let request =
-            http().get(format!("http://{}/metrics", self.rig.listen)).bearer_auth("sixteen-characters");
+            http().get(format!("http://{}/metrics", self.rig.listen)).bearer_auth("sixteen-letters!");
         let text = request.send().await.unwrap().error_for_status().unwrap().text().await.unwrap();
         let value = text.lines().find_map(|line| line.strip_prefix(&format!("daymark_hub_{series} ")));
         value.map_or(0, |value| value.parse().unwrap())
