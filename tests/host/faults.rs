@@ -30,6 +30,21 @@ impl Disk {
         );
     }
 
+    fn free(&self) -> u64 {
+        let disk = rustix::fs::statvfs(self.0.join("data")).unwrap();
+        disk.f_bavail * disk.f_frsize
+    }
+
+    /// Fills it until so many bytes are free. Each file is half of what remains, and the last is one block.
+    fn leave(&self, bytes: u64) -> PathBuf {
+        let mut last = PathBuf::new();
+        while self.free() > bytes {
+            last = self.0.join(format!("data/filling-{}", self.free()));
+            self.run(&format!("fallocate -l {} {}", (self.free() - bytes).div_ceil(2), last.display()));
+        }
+        last
+    }
+
     /// Keeps what has reached the device, and drops what is only in memory.
     fn cut(&self) {
         self.run(&format!(
@@ -41,7 +56,7 @@ impl Disk {
 
 impl Drop for Disk {
     fn drop(&mut self) {
-        self.run("umount -l data");
+        self.run("umount -l --all-targets data");
     }
 }
 
@@ -142,5 +157,29 @@ async fn a_full_disk_refuses_work_keeps_reading_and_recovers() {
     chat.turn("say After").await;
     assert_eq!(chat.story().await, ["user: say Before", "agent: Before", "user: say After", "agent: After"]);
     rig.cli(&["log", "verify"]);
+    rig.stop(Signal::TERM);
+}
+
+#[tokio::test]
+#[ignore = "needs root: run scripts/faults"]
+async fn the_reserve_and_the_room_for_an_upload_are_kept_to_the_block() {
+    let mut rig = Rig::prepare("");
+    let disk = Disk::under(&rig, 100);
+    rig.serve();
+    let host = rig.controller().await;
+    // No workspace may be inside the data folder, so the same disk is mounted beside it too.
+    disk.run("mkdir data/folder folder && mount --bind data/folder folder");
+    let added: Value = host.call("workspace.add", json!({"path": rig.path("folder")})).await.unwrap();
+    let work = Workspace { host, id: added["id"].clone() };
+    let upload = |size: u64| json!({"path": "file", "size": size, "source": ""});
+    work.refuses("transfer.upload", upload(disk.free() + 1), "disk_full").await;
+    work.call("transfer.upload", upload(disk.free())).await;
+
+    let block = disk.leave((64 << 20) - 1);
+    work.refuses("transfer.upload", upload(1), "disk_full").await;
+    fs::remove_file(block).unwrap();
+    disk.run("sync -f data");
+    assert_eq!(disk.free(), 64 << 20);
+    work.call("transfer.upload", upload(1)).await;
     rig.stop(Signal::TERM);
 }
