@@ -16,15 +16,16 @@ async fn events(rig: &Rig) -> f64 {
     page["position"].as_f64().unwrap()
 }
 
-/// In thousands of events a second: the host's rate, sled's and SQLite's.
-async fn rates(group: f64, work: impl AsyncFn(&Chat)) -> [f64; 3] {
-    let mut samples = [Vec::new(), Vec::new(), Vec::new()];
+/// In thousands of events a second: the host's rate, sled's and SQLite's. Then the host's memory.
+async fn rates(group: f64, work: impl AsyncFn(&Chat)) -> [f64; 4] {
+    let mut samples = [const { Vec::new() }; 4];
     for _ in 0..3 {
         let mut rig = agent::host("");
         let chats = agent::chats(&rig, 64).await;
         let (before, began) = (events(&rig).await, Instant::now());
         join_all(chats.iter().map(|chat| work(chat))).await;
         let (took, all) = (millis(began), events(&rig).await);
+        samples[3].push(rig.memory());
         rig.stop(Signal::TERM);
         let groups = Groups::of(&rig, (all / group) as usize);
         samples[0].push((all - before) / took);
@@ -42,8 +43,9 @@ pub async fn throughput() {
         }
     })
     .await;
-    for (what, [own, sled, sqlite]) in [("agents' output", output), ("one call each", calls)] {
+    for (what, [own, sled, sqlite, memory]) in [("agents' output", output), ("one call each", calls)] {
         at_least(&format!("durable events from 64 conversations, {what}"), own, "k/s", 20.0);
+        report("  memory after that", memory, "MiB");
         report("the same keys through bare sled", sled, "k/s");
         at_least("  ratio", own / sled, "", 0.7);
         report("the same keys through SQLite", sqlite, "k/s");

@@ -36,7 +36,7 @@ impl Groups {
         Self(groups)
     }
 
-    /// In milliseconds. The settings are the host's.
+    /// In milliseconds. The settings, and the freeing of old pages, are the host's.
     pub fn through_sled(&self, rig: &Rig) -> f64 {
         let dir = tempfile::tempdir_in(rig.path("")).unwrap();
         let db = sled::Config::new().path(&dir).cache_capacity(32 << 20).flush_every_ms(None).open().unwrap();
@@ -47,6 +47,7 @@ impl Groups {
             db.apply_batch(batch).unwrap();
             db.flush().unwrap();
             file.sync_data().unwrap();
+            (0..group.len() / 128).for_each(|_| crossbeam_epoch::pin().flush());
         }
         millis(began)
     }

@@ -24,6 +24,8 @@ pub const MAX_VALUE: usize = 4096;
 pub const CACHE: u64 = 32 << 20;
 /// For reading the log through once. A page in memory takes about three times what sled counts for it.
 pub const READING_CACHE: u64 = 2 << 20;
+/// A collection frees up to 512 objects, and a row leaves two or three.
+const ROWS_A_COLLECTION: usize = 128;
 
 pub const LOCK: &str = "lock";
 const LOCK_PATIENCE: Duration = Duration::from_secs(1);
@@ -84,6 +86,12 @@ impl Disk {
             // With no flusher of its own, sled reaches the disk only in commits, and idles without waking.
             let db =
                 sled::Config::new().path(&self.dir).cache_capacity(self.cache).flush_every_ms(None).open()?;
+            // Opening holds the table of pages twice, and glibc would keep the memory of the first.
+            #[cfg(target_env = "gnu")]
+            // SAFETY: it takes no pointer, and locks each heap that it trims.
+            unsafe {
+                libc::malloc_trim(0)
+            };
             // What recovery found may be in the page cache only, and is about to be shown.
             db.flush()?;
             for entry in fs::read_dir(&self.dir)? {
@@ -101,7 +109,7 @@ impl Disk {
 
     /// Writes all of `rows` or none. After an error, which of the two is unknown.
     pub fn write(&mut self, rows: Vec<Row>) -> Result<()> {
-        let mut batch = sled::Batch::default();
+        let (mut batch, count) = (sled::Batch::default(), rows.len());
         for (key, value) in rows {
             match value {
                 Some(value) => batch.insert(key.as_ref(), value),
@@ -114,6 +122,8 @@ impl Disk {
         db.flush()?;
         file.sync_data()?;
         self.open = Some((db, file));
+        // sled frees only so many old copies of pages for each batch, so large batches would pile them up without end.
+        (0..count / ROWS_A_COLLECTION).for_each(|_| crossbeam_epoch::pin().flush());
         Ok(())
     }
 

@@ -18,7 +18,9 @@ use super::{
     sweep::tombstone,
 };
 
-const MAX_GROUP: usize = 512;
+/// A group takes no further commit once it has this many events. sled copies a page for each row, and keeps
+/// every copy until the batch ends. Reads wait for the batch too.
+const GROUP_EVENTS: usize = 512;
 const REOPEN_PAUSE: Duration = Duration::from_millis(250);
 
 pub struct Job {
@@ -40,8 +42,14 @@ pub fn start(shared: Arc<Shared>, mut jobs: mpsc::Receiver<Job>) -> Result<()> {
         let mut settled = false;
         loop {
             let first = if settled { jobs.blocking_recv() } else { None };
-            let waiting = std::iter::from_fn(|| jobs.try_recv().ok());
-            let mut group: Vec<_> = first.into_iter().chain(waiting).take(MAX_GROUP).collect();
+            let mut waiting = first.into_iter().chain(std::iter::from_fn(|| jobs.try_recv().ok()));
+            let (mut group, mut events) = (Vec::new(), 0);
+            while events < GROUP_EVENTS
+                && let Some(job) = waiting.next()
+            {
+                events += job.payloads.len().max(1);
+                group.push(job);
+            }
             if group.is_empty() && jobs.is_closed() {
                 return;
             }
