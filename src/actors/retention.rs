@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     events::{
-        Key, Kind, Machine, Revision, StreamId, Time, TransferId, hold,
+        Key, Kind, Machine, StreamId, Time, TransferId, hold,
         retention::{Command, MAX_NAMED, Retention},
         terminal::{self, Terminal},
         transfer::{self, Transfer},
@@ -122,7 +122,7 @@ impl Host {
     /// A stream's state, from its first event. One that cannot be read is left as it is.
     async fn intact<M: Machine>(&self, stream: StreamId) -> Option<M> {
         let mut fold = Fold::<M>::new(stream);
-        let read = fold.advance(&self.store, Revision::MAX).await;
+        let read = fold.catch_up(&self.store).await;
         read.inspect_err(|error| tracing::error!("cannot expire {stream}: {error}")).ok().map(|()| fold.state)
     }
 }

@@ -50,7 +50,7 @@ pub struct Envelope<P = Payload> {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Payload {
-    Inline(Vec<u8>),
+    Inline(#[serde(with = "serde_bytes")] Vec<u8>),
     Blob { digest: Key, length: u64 },
 }
 

@@ -27,19 +27,15 @@ impl<M: Machine> Fold<M> {
     /// The stream's present state, from its snapshot and the events since.
     pub async fn load(log: &dyn Log, stream: StreamId) -> Result<Self> {
         let mut fold = Self::restore(stream, log.snapshot(stream).await?);
-        fold.advance(log, Revision::MAX).await?;
+        fold.catch_up(log).await?;
         Ok(fold)
     }
 
-    /// Applies the events up to revision `to`, or as many as there are.
-    pub async fn advance(&mut self, log: &dyn Log, to: Revision) -> Result<()> {
-        while self.revision < to {
-            let before = self.revision;
-            for recorded in log.events(self.stream, before).await?.iter().take_while(|it| it.revision <= to) {
+    /// Applies all the events that it has yet to.
+    pub async fn catch_up(&mut self, log: &dyn Log) -> Result<()> {
+        while let batch @ [_, ..] = &log.events(self.stream, self.revision).await?[..] {
+            for recorded in batch {
                 self.apply(recorded)?;
-            }
-            if self.revision == before {
-                break;
             }
         }
         Ok(())

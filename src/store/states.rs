@@ -4,8 +4,9 @@
 use serde_json::Value;
 
 use super::{
-    Fold, Log, Result, Store,
+    Fold, Log, Result, Store, View,
     replay::{describe, json},
+    view::{BATCH_BYTES, BATCH_EVENTS},
 };
 use crate::{
     events::{Legible, Revision, StreamId, with_machine},
@@ -28,8 +29,8 @@ impl Store {
             return Err(Code::NotFound.because(format!("Revisions 1 to {erased} of {stream} were erased.")));
         }
         with_machine!(stream.kind, M => {
-            let mut fold = if fresh == Some(true) { Fold::<M>::new(stream) } else { self.near(stream, to).await? };
-            fold.advance(self, to).await?;
+            let first = if fresh == Some(true) { Fold::<M>::new(stream) } else { self.near(stream, to).await? };
+            let fold = self.advance(first, to).await?;
             Ok(StreamState { stream: stream.to_string(), revision: fold.revision, state: present(&fold.state)? })
         })
     }
@@ -57,9 +58,8 @@ impl Store {
         find: LogFind,
     ) -> Result<Option<LoggedEvent>, Failure> {
         let before = find.from.unwrap_or(0).saturating_sub(1);
-        let (mut fold, head) =
-            (self.near::<M>(stream, before).await?, self.read(move |view| view.head(stream)).await?);
-        fold.advance(self, before).await?;
+        let head = self.read(move |view| view.head(stream)).await?;
+        let mut fold = self.advance(self.near::<M>(stream, before).await?, before).await?;
         let mut state = present(&fold.state)?;
         let top = find.field.split('.').next().unwrap_or_default();
         // A state that is an enum has other fields at each revision.
@@ -82,6 +82,30 @@ impl Store {
             }
         }
         Ok(None)
+    }
+
+    /// Applies the events up to revision `to`, or as many as there are. Each is applied as it is read, since
+    /// handing batches to another thread costs more than folding them.
+    async fn advance<M: Legible>(&self, mut fold: Fold<M>, to: Revision) -> Result<Fold<M>> {
+        loop {
+            let before = fold.revision;
+            let step = move |view: &View| {
+                let mut envelopes = view.envelopes(fold.stream, before)?.take(BATCH_EVENTS);
+                let mut size = 0;
+                while fold.revision < to
+                    && size < BATCH_BYTES
+                    && let Some(envelope) = envelopes.next().transpose()?.filter(|it| it.revision <= to)
+                {
+                    size += envelope.size();
+                    fold.apply(&view.fill(envelope)?)?;
+                }
+                Ok(fold)
+            };
+            fold = self.read(step).await?;
+            if fold.revision == before || fold.revision == to {
+                return Ok(fold);
+            }
+        }
     }
 
     /// The last snapshot at or before a revision.

@@ -4,7 +4,7 @@ use std::{collections::HashMap, time::Duration};
 
 use super::{Answer, Call, Feed, Replies, Result, bad, failures::*, lists::summary, queue::queued};
 use crate::{
-    events::{ConversationId, Revision, StreamId, catalogue, conversation::*},
+    events::{ConversationId, StreamId, catalogue, conversation::*},
     protocol::{Code, chat::*, methods::*},
     store::{Fold, projections::Listing},
 };
@@ -47,7 +47,7 @@ impl Call {
         let (mut changed, mut fold) = (self.host.store.watch(id.into()), self.conversation(id).await?);
         while fold.state.wanted.contains_key(setting) {
             changed.changed().await.map_err(internal)?;
-            fold.advance(&self.host.store, Revision::MAX).await?;
+            fold.catch_up(&self.host.store).await?;
         }
         Ok(fold.state.choices.remove(setting))
     }
@@ -112,7 +112,7 @@ impl Feed for ChatWatch {
                 replies.send(last.insert(state)).await?;
             }
             changed.changed().await.map_err(internal)?;
-            fold.advance(&call.host.store, Revision::MAX).await?;
+            fold.catch_up(&call.host.store).await?;
         }
     }
 }

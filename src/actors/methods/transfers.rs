@@ -16,7 +16,7 @@ use super::{Answer, Call, Duplex, Replies, Requests, Result, bad, failures::inte
 use crate::{
     actors::transfer::Signal,
     drivers::workspace::{Part, Workspace, changed, relative},
-    events::{Key, Kind, Revision, TransferId, transfer::*},
+    events::{Key, Kind, TransferId, transfer::*},
     protocol::{Code, channel::Received, files::*, methods::*},
     store::{Cause, Fold},
 };
@@ -96,7 +96,7 @@ impl Duplex for TransferWrite {
         let (mut fold, (reply, claim)) = (call.upload(id).await?, oneshot::channel());
         call.host.transfers.get(id).signal(Signal::Claim(reply));
         let claim = claim.await.map_err(internal)?;
-        fold.advance(&call.host.store, Revision::MAX).await?;
+        fold.catch_up(&call.host.store).await?;
 
         if let Phase::Uploading { .. } = fold.state.phase {
             replies.send(&UploadEvent::Stored { offset: fold.state.offset }).await?;
@@ -104,7 +104,7 @@ impl Duplex for TransferWrite {
             receive(call, (id, &fold.state), &mut replies, &mut requests, &claim).await?;
         }
         loop {
-            fold.advance(&call.host.store, Revision::MAX).await?;
+            fold.catch_up(&call.host.store).await?;
             match fold.state.phase {
                 Phase::Ended(Ending::Completed) => return replies.send(&UploadEvent::Done).await,
                 Phase::Ended(ending) => return Err(Rejection::Ended(ending).into()),

@@ -12,7 +12,7 @@ use super::{
     resident::{Message, Resident},
 };
 use crate::{
-    events::{Machine, Named, Revision, Stamp, StreamId, decide},
+    events::{Machine, Named, Stamp, StreamId, decide},
     store::{self, Cause, Fold, Log, Receipt},
 };
 
@@ -198,7 +198,7 @@ impl<B: Behaviour> Core<B> {
     /// Takes in what other processes have appended. The effects of that are theirs to run.
     async fn catch_up(mut self, log: &dyn Log) -> Result<Self, Error<Rejection<B>>> {
         if !log.events(self.fold.stream, self.fold.revision).await?.is_empty() {
-            Arc::make_mut(&mut self.fold).advance(log, Revision::MAX).await?;
+            Arc::make_mut(&mut self.fold).catch_up(log).await?;
             self.behaviour.publish(&self.fold.state);
         }
         Ok(self)

@@ -11,7 +11,7 @@ use uuid::Uuid;
 use super::{Entry, Kit, Result, Tool, Toolbox, bad, entry};
 use crate::{
     actors::methods::{Answer, Call, Caller},
-    events::{CommandId, ConversationId, Key, Revision, access::Scope, conversation::*},
+    events::{CommandId, ConversationId, Key, access::Scope, conversation::*},
     protocol::{Code, methods::*, transcript::Body},
     store::Cause,
 };
@@ -96,7 +96,7 @@ impl Tool for Collect {
                     if status == Status::Asking { "has asked the owner something" } else { "is working" };
                 return Ok(ContentBlock::text(format!("Still waiting: the child {doing}. Call again.")));
             }
-            fold.advance(store, Revision::MAX).await?;
+            fold.catch_up(store).await?;
         }
         let ending = match &fold.state.ending {
             Some((Outcome::Completed, _)) | None => "The child has finished.".into(),

@@ -131,7 +131,7 @@ async fn a_long_stream_is_read_whole_with_or_without_its_snapshot(log: &dyn Log)
     assert_eq!(log.snapshot(chat.stream).await.unwrap().unwrap().revision, snapshot);
 
     let mut folded = Chat::new(chat.stream);
-    folded.advance(log, u64::MAX).await.unwrap();
+    folded.catch_up(log).await.unwrap();
     assert_eq!(folded.state, chat.state);
     assert_eq!(Chat::load(log, chat.stream).await.unwrap().state, chat.state);
 }
