@@ -36,7 +36,7 @@ async fn rates(group: f64, work: impl AsyncFn(&Chat)) -> [f64; 4] {
 }
 
 pub async fn throughput() {
-    let output = rates(1024.0, async |chat| drop(chat.turn("records 2000").await)).await;
+    let output = rates(512.0, async |chat| drop(chat.turn("records 2000").await)).await;
     let calls = rates(64.0, async |chat| {
         for n in 0..1000 {
             chat.call("chat.rename", json!({"title": format!("Title {n}")})).await.unwrap();

@@ -15,6 +15,8 @@ use crate::{millis, rig::Rig};
 /// A key begins with its table, and for all but positions then with its stream.
 const POSITIONS: u8 = b'p';
 const STREAM_END: usize = 18;
+/// As in the host's `store::disk`, which is not public.
+const ROWS_A_COLLECTION: usize = 128;
 
 pub struct Groups(Vec<Vec<(IVec, IVec)>>);
 
@@ -47,7 +49,7 @@ impl Groups {
             db.apply_batch(batch).unwrap();
             db.flush().unwrap();
             file.sync_data().unwrap();
-            (0..group.len() / 128).for_each(|_| crossbeam_epoch::pin().flush());
+            (0..group.len() / ROWS_A_COLLECTION).for_each(|_| crossbeam_epoch::pin().flush());
         }
         millis(began)
     }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{
     Fold, Log, Result, Store, View,
     replay::{describe, json},
-    view::{BATCH_BYTES, BATCH_EVENTS},
+    view::BATCH_BYTES,
 };
 use crate::{
     events::{Legible, Revision, StreamId, with_machine},
@@ -90,14 +90,13 @@ impl Store {
         loop {
             let before = fold.revision;
             let step = move |view: &View| {
-                let mut envelopes = view.envelopes(fold.stream, before)?.take(BATCH_EVENTS);
-                let mut size = 0;
+                let envelopes = view.envelopes(fold.stream, before)?;
+                let wanted = envelopes.take_while(|it| !it.as_ref().is_ok_and(|it| it.revision > to));
+                let mut events = view.bounded(wanted, BATCH_BYTES);
                 while fold.revision < to
-                    && size < BATCH_BYTES
-                    && let Some(envelope) = envelopes.next().transpose()?.filter(|it| it.revision <= to)
+                    && let Some(recorded) = events.next()
                 {
-                    size += envelope.size();
-                    fold.apply(&view.fill(envelope)?)?;
+                    fold.apply(&recorded?)?;
                 }
                 Ok(fold)
             };

@@ -138,13 +138,9 @@ impl View<'_> {
     }
 
     fn batch(&self, envelopes: impl Iterator<Item = Result<Envelope>>, bytes: u64) -> Result<Vec<Recorded>> {
-        let (mut batch, mut size) = (Vec::new(), 0);
-        for envelope in envelopes.take(BATCH_EVENTS) {
-            size += envelope.as_ref().map_or(0, Envelope::size);
-            if size > bytes && !batch.is_empty() {
-                break;
-            }
-            match envelope.and_then(|envelope| self.fill(envelope)) {
+        let mut batch = Vec::new();
+        for recorded in self.bounded(envelopes, bytes) {
+            match recorded {
                 Ok(recorded) => batch.push(recorded),
                 // What comes before the damage can still be read.
                 Err(_) if !batch.is_empty() => break,
@@ -152,6 +148,19 @@ impl View<'_> {
             }
         }
         Ok(batch)
+    }
+
+    /// As many of these as one read may take, each filled only when it is asked for.
+    pub(super) fn bounded(
+        &self,
+        envelopes: impl Iterator<Item = Result<Envelope>>,
+        bytes: u64,
+    ) -> impl Iterator<Item = Result<Recorded>> {
+        let mut size = 0;
+        envelopes.take(BATCH_EVENTS).enumerate().map_while(move |(index, envelope)| {
+            size += envelope.as_ref().map_or(0, Envelope::size);
+            (size <= bytes || index == 0).then(|| self.fill(envelope?))
+        })
     }
 
     pub(super) fn fill(

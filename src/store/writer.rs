@@ -42,14 +42,8 @@ pub fn start(shared: Arc<Shared>, mut jobs: mpsc::Receiver<Job>) -> Result<()> {
         let mut settled = false;
         loop {
             let first = if settled { jobs.blocking_recv() } else { None };
-            let mut waiting = first.into_iter().chain(std::iter::from_fn(|| jobs.try_recv().ok()));
-            let (mut group, mut events) = (Vec::new(), 0);
-            while events < GROUP_EVENTS
-                && let Some(job) = waiting.next()
-            {
-                events += job.payloads.len().max(1);
-                group.push(job);
-            }
+            let waiting = first.into_iter().chain(std::iter::from_fn(|| jobs.try_recv().ok()));
+            let mut group = gather(waiting, |job| job.payloads.len());
             if group.is_empty() && jobs.is_closed() {
                 return;
             }
@@ -73,6 +67,18 @@ pub fn start(shared: Arc<Shared>, mut jobs: mpsc::Receiver<Job>) -> Result<()> {
     };
     std::thread::Builder::new().name("log writer".into()).spawn(work)?;
     Ok(())
+}
+
+/// Takes one group from what waits, and no job beyond it.
+fn gather<T>(mut waiting: impl Iterator<Item = T>, events_in: impl Fn(&T) -> usize) -> Vec<T> {
+    let (mut group, mut events) = (Vec::new(), 0);
+    while events < GROUP_EVENTS
+        && let Some(job) = waiting.next()
+    {
+        events += events_in(&job).max(1);
+        group.push(job);
+    }
+    group
 }
 
 impl Shared {
@@ -153,4 +159,11 @@ impl View<'_> {
         }
         Ok(rows)
     }
+}
+
+#[test]
+fn a_group_closes_at_512_events_and_leaves_the_rest_waiting() {
+    let mut waiting = [511, 1, 512, 510, 0, 600, 7].into_iter();
+    let groups = [(); 4].map(|()| gather(&mut waiting, |events| *events));
+    assert_eq!(groups, [&[511, 1][..], &[512], &[510, 0, 600], &[7]]);
 }
