@@ -25,6 +25,9 @@ pub struct Upload {
     file: File,
     request: TransferUpload,
     id: Option<TransferId>,
+    /// Of the first `digested` bytes. It outlasts an attempt, since reading them again may take longer than a host waits.
+    digest: Sha256,
+    digested: u64,
 }
 
 fn version(file: &File) -> Result<String> {
@@ -49,21 +52,32 @@ impl Upload {
             overwrite: Some(force),
             mode: Some(file.metadata()?.mode() & 0o777),
         };
-        Ok(Self { file, request, id: None })
+        Ok(Self { file, request, id: None, digest: Sha256::new(), digested: 0 })
     }
 
-    /// Reads all of the file, for its digest, and sends it from `offset` on.
-    async fn send(&self, sender: &mut Sender, offset: u64) -> Result<()> {
-        let (mut hash, mut at) = (Sha256::new(), 0);
-        while at < self.request.size {
-            let mut block =
-                vec![0; BLOCK.min(if at < offset { offset } else { self.request.size } - at) as usize];
-            self.file.read_exact_at(&mut block, at).context("The file changed while it was read")?;
-            hash.update(&block);
-            at += block.len() as u64;
-            if at <= offset {
-                tokio::task::yield_now().await;
-            } else if sender.bytes(block).await.is_err() {
+    /// The block at an offset that the digest has reached.
+    fn read(&mut self, at: u64) -> Result<Vec<u8>> {
+        let mut block = vec![0; BLOCK.min(self.request.size - at) as usize];
+        self.file.read_exact_at(&mut block, at).context("The file changed while it was read")?;
+        let new = block.get((self.digested - at) as usize..).unwrap_or_default();
+        self.digest.update(new);
+        self.digested += new.len() as u64;
+        Ok(block)
+    }
+
+    async fn digest_to(&mut self, offset: u64) -> Result<()> {
+        while self.digested < offset.min(self.request.size) {
+            self.read(self.digested)?;
+            tokio::task::yield_now().await;
+        }
+        Ok(())
+    }
+
+    /// Sends the file from `offset` on, and then the digest of all of it.
+    async fn send(&mut self, sender: &mut Sender, offset: u64) -> Result<()> {
+        self.digest_to(offset).await?;
+        for at in (offset..self.request.size).step_by(BLOCK as usize) {
+            if sender.bytes(self.read(at)?).await.is_err() {
                 // The feed says why.
                 return Ok(());
             }
@@ -72,7 +86,8 @@ impl Upload {
             version(&self.file)? == self.request.source,
             "The file changed while it was read. The target is untouched."
         );
-        let _ = sender.message(&UploadInput::Finish { sha256: Key(hash.finalize().into()) }).await;
+        let _ =
+            sender.message(&UploadInput::Finish { sha256: Key(self.digest.clone().finalize().into()) }).await;
         Ok(())
     }
 }
@@ -101,4 +116,22 @@ impl Copying for Upload {
             .await
             .context("the host did not answer")??)
     }
+}
+
+#[tokio::test]
+async fn attempts_that_are_cut_short_add_up_to_the_digest() {
+    use futures_util::FutureExt;
+
+    let (file, mut bytes) = (tempfile::NamedTempFile::new().unwrap(), vec![0; 4 * BLOCK as usize + 5]);
+    fastrand::Rng::with_seed(1).fill(&mut bytes);
+    std::fs::write(&file, &bytes).unwrap();
+    let remote = Remote { workspace: Default::default(), path: String::new() };
+    let mut upload = Upload::new(file.path(), remote, false).unwrap();
+    let attempts = [(); 4].map(|()| upload.digest_to(2 * BLOCK + 7).now_or_never().is_some());
+    assert_eq!(attempts, [false, false, false, true]);
+    // A host may have stored less than was read.
+    for at in [2 * BLOCK + 7, 3, 3 * BLOCK + 7] {
+        assert!(bytes[at as usize..].starts_with(&upload.read(at).unwrap()));
+    }
+    assert_eq!(upload.digest.finalize(), Sha256::digest(bytes));
 }
