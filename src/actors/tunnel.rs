@@ -81,14 +81,9 @@ async fn run(Admitted { mut secure, welcome, serve, until, .. }: Admitted, me: H
         Err(reason) => reason,
         Ok(()) => {
             let (link, work) = Link::new(secure, serve);
-            let mut work = std::pin::pin!(work);
-            tokio::select! {
-                reason = &mut work => reason,
-                reason = until => {
-                    link.close(reason);
-                    work.await
-                }
-            }
+            // As a task of its own, it is not looked at again for every frame.
+            let _dismissal = AbortOnDropHandle::new(tokio::spawn(async move { link.close(until.await) }));
+            work.await
         }
     };
     tracing::debug!(actor = %me.stream, code = %reason.code, "closed");

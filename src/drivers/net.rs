@@ -16,9 +16,9 @@ use rustls::{
     crypto::CryptoProvider,
     pki_types::{CertificateDer, pem::PemObject},
 };
-use tokio::net::TcpStream;
+use tokio::{io::BufReader, net::TcpStream};
 use tokio_tungstenite::{
-    Connector, MaybeTlsStream, WebSocketStream, connect_async_tls_with_config,
+    Connector, MaybeTlsStream, WebSocketStream, client_async_tls_with_config,
     tungstenite::{
         ClientRequestBuilder, Error, Message,
         protocol::{CloseFrame, WebSocketConfig},
@@ -32,7 +32,9 @@ use crate::protocol::{
     noise::{CLOSED, MAX_MESSAGE, Packet, Wire, disconnected},
 };
 
-/// It is zeroed before every read, and the default of 128 KiB shows in the time of a key's echo.
+/// tungstenite zeroes this much before every read, which shows in the time of a key's echo.
+const READ_STEP: usize = 1 << 10;
+/// So it reads from a buffer of this size, which is not zeroed.
 const READ_BUFFER: usize = 16 << 10;
 pub const REQUEST_TIME: Duration = Duration::from_secs(30);
 
@@ -44,7 +46,7 @@ pub struct Net {
 }
 
 struct Outbound {
-    socket: Arc<Mutex<WebSocketStream<MaybeTlsStream<TcpStream>>>>,
+    socket: Arc<Mutex<WebSocketStream<MaybeTlsStream<BufReader<TcpStream>>>>>,
     closing: bool,
 }
 
@@ -107,11 +109,12 @@ impl Net {
             request = request.with_header("authorization", format!("Bearer {token}"));
         }
         let limits = WebSocketConfig::default()
-            .read_buffer_size(READ_BUFFER)
+            .read_buffer_size(READ_STEP)
             .max_message_size(Some(MAX_MESSAGE))
             .max_frame_size(Some(MAX_MESSAGE));
         let tls = Connector::Rustls(self.tls(base)?);
-        let connected = connect_async_tls_with_config(request, Some(limits), true, Some(tls)).await;
+        let stream = connect(base).await.map_err(|why| unreachable(base, why))?;
+        let connected = client_async_tls_with_config(request, stream, Some(limits), Some(tls)).await;
         let (socket, _) = connected.map_err(|error| match error {
             Error::Http(response) if response.status() == 403 => Code::Forbidden.because(format!(
                 "Daymark does not answer to {base}. Set public_url in its config to that address."
@@ -157,6 +160,14 @@ impl Net {
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
         Ok(self.tls.get_or_init(|| trusting(roots)).clone())
     }
+}
+
+async fn connect(base: &Url) -> std::io::Result<BufReader<TcpStream>> {
+    let (host, port) =
+        (base.host_str().unwrap_or_default(), base.port_or_known_default().unwrap_or_default());
+    let stream = TcpStream::connect(format!("{host}:{port}")).await?;
+    stream.set_nodelay(true)?;
+    Ok(BufReader::with_capacity(READ_BUFFER, stream))
 }
 
 #[expect(

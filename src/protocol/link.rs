@@ -1,12 +1,12 @@
 //! Channels over one encrypted wire, the same at both ends. Each call or feed has a channel and
 //! each channel its own credit, so a slow reader holds up nothing but itself.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::{
-    sync::{SetOnce, mpsc, oneshot},
+    sync::SetOnce,
     time::{Instant, sleep, timeout},
 };
 
@@ -14,54 +14,50 @@ use super::{
     Code, Failure,
     channel::{Channel, Entry},
     frame::{ChannelId, Content, Frame, malformed},
-    noise::{FAREWELL, Reader, Secure, Writer, disconnected},
+    noise::{FAREWELL, Reader, Secure, disconnected},
+    outbox::{Outbox, Refusal},
     window::MAX_WINDOW,
 };
 
 pub const MAX_CHANNELS: usize = 256;
 /// What a data frame costs on top of its payload, so that tiny ones are bounded too.
 pub(super) const OVERHEAD: usize = 64;
-/// A frame up to this size is sent ahead of larger ones.
-const SMALL: usize = 2 << 10;
-/// Frames that may wait to be sent. Data needs one place a channel; the rest is for control.
-const OUTBOX: usize = 32 * MAX_CHANNELS;
 pub const PING_EVERY: Duration = Duration::from_secs(25);
 pub const MAX_SILENCE: Duration = Duration::from_secs(75);
-
-/// A frame, and who waits for it to be sent.
-type Outgoing = (Frame, Option<oneshot::Sender<()>>);
 
 #[derive(Clone)]
 pub struct Link(Arc<Shared>);
 
 struct Shared {
-    channels: Mutex<HashMap<ChannelId, Entry>>,
+    channels: Mutex<BTreeMap<ChannelId, Entry>>,
     last_opened: Mutex<ChannelId>,
-    small: mpsc::Sender<Outgoing>,
-    large: mpsc::Sender<Outgoing>,
+    outbox: Outbox,
     reason: SetOnce<Failure>,
 }
 
 impl Link {
     /// The link, and the work that runs it until it closes. `accept` gets each channel that the peer opens.
     pub fn new(secure: Secure, accept: impl FnMut(Channel)) -> (Self, impl Future<Output = Failure>) {
-        let ((small, small_queue), (large, large_queue)) = (mpsc::channel(OUTBOX), mpsc::channel(OUTBOX));
-        let (channels, last_opened) = Default::default();
-        let link = Self(Arc::new(Shared { channels, last_opened, small, large, reason: SetOnce::new() }));
-        let Secure { reader, mut writer, .. } = secure;
-        (link.clone(), async move {
-            // If this work is dropped halfway, the channels must still learn that they are closed.
-            let link = scopeguard::guard(link, |link| link.close(disconnected()));
-            tokio::select! {
-                Err(reason) = link.read(reader, accept) => link.close(reason),
+        let (Secure { reader, writer, .. }, (channels, last_opened, reason)) = (secure, Default::default());
+        let link = Self(Arc::new(Shared { channels, last_opened, outbox: Outbox::new(writer), reason }));
+        // If the work is dropped halfway, the channels must still learn that they are closed, and the wire must go.
+        let own = scopeguard::guard(link.clone(), |link| {
+            link.close(disconnected());
+            link.0.outbox.take_writer();
+        });
+        (link, async move {
+            let write = async {
+                own.0.outbox.run().await;
                 // A failed write says less than the farewell that may still wait to be read.
-                () = async { write(&mut writer, small_queue, large_queue).await; sleep(FAREWELL).await } => {
-                    link.close(disconnected());
-                }
-                _ = link.closed() => {}
+                timeout(FAREWELL, own.closed()).await.unwrap_or_else(|_| disconnected())
+            };
+            own.close(
+                tokio::select! { reason = write => reason, Err(reason) = own.read(reader, accept) => reason },
+            );
+            let reason = own.closed().await;
+            if let Some(writer) = own.0.outbox.take_writer() {
+                let _ = timeout(FAREWELL, writer.close(reason.clone())).await;
             }
-            let reason = link.closed().await;
-            let _ = timeout(FAREWELL, writer.close(reason.clone())).await;
             reason
         })
     }
@@ -78,6 +74,7 @@ impl Link {
     pub fn close(&self, reason: Failure) {
         let _ = self.0.reason.set(reason);
         self.0.channels.lock().clear();
+        self.0.outbox.stop();
     }
 
     pub async fn closed(&self) -> Failure {
@@ -126,16 +123,18 @@ impl Link {
 
     /// Returns once the wire has taken it.
     pub(super) async fn send(&self, id: ChannelId, payload: Bytes, content: Content) -> Result<(), Failure> {
-        let (queue, (sent, wait)) =
-            (if payload.len() <= SMALL { &self.0.small } else { &self.0.large }, oneshot::channel());
-        let _ = queue.send((Frame::Data(id, payload, content), Some(sent))).await;
-        wait.await.map_err(|_| self.why_closed())
+        self.0.outbox.send(Frame::Data(id, payload, content)).await.map_err(|refusal| self.refused(refusal))
     }
 
     pub(super) fn post(&self, frame: Frame) {
-        if let Err(mpsc::error::TrySendError::Full(_)) = self.0.small.try_send((frame, None)) {
+        let _ = self.0.outbox.post(frame).map_err(|refusal| self.refused(refusal));
+    }
+
+    fn refused(&self, refusal: Refusal) -> Failure {
+        if let Refusal::Full = refusal {
             self.close(Code::Overloaded.because("The other end keeps sending but has stopped reading."));
         }
+        self.why_closed()
     }
 
     async fn read(&self, mut reader: Reader, mut accept: impl FnMut(Channel)) -> Result<(), Failure> {
@@ -172,21 +171,5 @@ impl Link {
                 Frame::Bye(reason) => return Err(reason),
             }
         }
-    }
-}
-
-/// Sends frames, small ones first, until the wire fails.
-async fn write(
-    writer: &mut Writer,
-    mut small: mpsc::Receiver<Outgoing>,
-    mut large: mpsc::Receiver<Outgoing>,
-) {
-    while let Some((frame, sent)) =
-        tokio::select! { biased; next = small.recv() => next, next = large.recv() => next }
-    {
-        if writer.send(&frame).await.is_err() {
-            return;
-        }
-        sent.map(|sent| sent.send(()));
     }
 }

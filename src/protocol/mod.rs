@@ -16,6 +16,7 @@ pub mod link;
 pub mod log;
 pub mod methods;
 pub mod noise;
+mod outbox;
 pub mod push;
 pub mod terminal;
 #[cfg(test)]

@@ -1,6 +1,12 @@
 //! The Noise IK handshake, and the encryption of frames after it.
 
-use std::{pin::Pin, sync::Arc, time::Duration};
+use std::{
+    future::poll_fn,
+    pin::Pin,
+    sync::Arc,
+    task::{Context, Poll, ready},
+    time::Duration,
+};
 
 use bytes::Bytes;
 use futures_util::{Sink, SinkExt, StreamExt, stream::BoxStream};
@@ -78,6 +84,11 @@ impl From<futures_channel::mpsc::SendError> for Failure {
 
 fn builder(own: &Keypair) -> Result<snow::Builder<'_>, snow::Error> {
     snow::Builder::new(PATTERN.parse()?).prologue(PROLOGUE)?.local_private_key(&own.secret.0)
+}
+
+/// Zeros would come from `calloc`, which in glibc passes over the thread's cache and so slows a key's echo.
+fn scratch(length: usize) -> Vec<u8> {
+    vec![1; length]
 }
 
 impl Wire {
@@ -220,7 +231,7 @@ impl Reader {
     /// The nonce counts messages, so one that is lost, repeated or altered fails to decrypt.
     pub async fn receive(&mut self) -> Result<Frame, Failure> {
         let sealed = self.source.next().await.ok_or_else(disconnected)??;
-        let mut plain = vec![0; sealed.len()];
+        let mut plain = scratch(sealed.len());
         let length = self.keys.read_message(self.nonce, &sealed, &mut plain);
         plain.truncate(
             length.map_err(|_| malformed("it did not decrypt, so it was altered or one was lost"))?,
@@ -246,15 +257,23 @@ impl Writer {
     }
 
     pub async fn send(&mut self, frame: &Frame) -> Result<(), Failure> {
+        poll_fn(|context| self.poll_write(context, frame)).await?;
+        poll_fn(|context| self.poll_flush(context)).await
+    }
+
+    pub fn poll_write(&mut self, context: &mut Context, frame: &Frame) -> Poll<Result<(), Failure>> {
         // Waiting first means that a send given up halfway spends no nonce.
-        std::future::poll_fn(|context| self.drain.poll_ready_unpin(context)).await?;
+        ready!(self.drain.poll_ready_unpin(context))?;
         let plain = frame.encode();
-        let mut sealed = vec![0; plain.len() + TAG];
+        let mut sealed = scratch(plain.len() + TAG);
         self.keys
             .write_message(self.nonce, &plain, &mut sealed)
             .map_err(|error| Code::Internal.because(error))?;
         self.nonce += 1;
-        self.drain.start_send_unpin(Packet::Message(sealed.into()))?;
-        self.drain.flush().await
+        Poll::Ready(self.drain.start_send_unpin(Packet::Message(sealed.into())))
+    }
+
+    pub fn poll_flush(&mut self, context: &mut Context) -> Poll<Result<(), Failure>> {
+        self.drain.poll_flush_unpin(context)
     }
 }

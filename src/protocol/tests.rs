@@ -101,6 +101,62 @@ async fn an_unread_channel_holds_up_only_itself() {
 }
 
 #[tokio::test]
+async fn a_small_frame_waits_for_no_other_task_and_overtakes_no_opening() {
+    let ((near, far), keys) = (Wire::pair(), Keypair::generate().unwrap());
+    let (near, mut far) = tokio::try_join!(near.initiate(&keys, keys.public), far.respond(&keys)).unwrap();
+    let (link, work) = Link::new(near, drop);
+    let mut work = work.boxed();
+    assert!((&mut work).now_or_never().is_none());
+
+    let mut channel = link.open().unwrap();
+    assert_eq!(channel.outbound.send_bytes("k".into()).now_or_never(), Some(Ok(())));
+    for frame in [Frame::Open(1), Frame::Data(1, "k".into(), Content::Raw)] {
+        assert_eq!(far.reader.receive().now_or_never(), Some(Ok(frame)));
+    }
+    drop(work);
+    assert_eq!(channel.outbound.send_bytes("k".into()).now_or_never(), Some(Err(noise::disconnected())));
+    assert_eq!(far.reader.receive().now_or_never(), Some(Err(noise::disconnected())), "the wire has gone");
+}
+
+#[tokio::test(start_paused = true)]
+async fn frames_whose_senders_gave_up_on_a_full_wire_still_go_and_small_ones_first() {
+    let (near, mut far) = handshake(FAITHFUL).await;
+    let device = run(near);
+    tokio::task::yield_now().await;
+    let data = |(id, size)| Frame::Data(id, vec![0; size].into(), Content::Raw);
+    for (id, size) in [(1, 1), (2, 2049), (3, 2048)] {
+        assert_eq!(device.send(id, vec![0; size].into(), Content::Raw).now_or_never(), None);
+    }
+    for frame in [(1, 1), (3, 2048), (2, 2049)].map(data) {
+        assert_eq!(tokio::time::timeout(link::PING_EVERY, far.reader.receive()).await, Ok(Ok(frame)));
+    }
+}
+
+#[tokio::test]
+async fn channels_on_many_threads_each_keep_their_order() {
+    let (near, _host, mut accepted) = connect(FAITHFUL).await;
+    let pieces = |seed| {
+        let mut random = fastrand::Rng::with_seed(seed);
+        (0..=255).map(move |number| Bytes::from(vec![number; [1, 2048, 2049][random.usize(..3)]]))
+    };
+    let device = run(near);
+    for seed in 0..4 {
+        let mut channel = device.open().unwrap();
+        std::thread::spawn(move || {
+            let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+            pieces(seed).for_each(|piece| runtime.block_on(channel.outbound.send_bytes(piece)).unwrap());
+        });
+    }
+    for seed in 0..4 {
+        let (mut channel, mut came) = (accepted.next().await.unwrap(), Vec::new());
+        while let Some(Received::Bytes(piece)) = channel.inbound.receive(|_| Ok(())).await.unwrap() {
+            came.push(piece);
+        }
+        assert!(came.into_iter().eq(pieces(seed)), "channel {seed}");
+    }
+}
+
+#[tokio::test]
 async fn a_lost_repeated_or_altered_message_closes_the_tunnel() {
     let meddlers: [Meddle; 3] = [
         |number, message| if number == 1 { vec![] } else { vec![message] },

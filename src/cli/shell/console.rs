@@ -2,6 +2,7 @@
 
 use std::{
     fs::File,
+    future::poll_fn,
     io::{self, IsTerminal, Read, Write},
     os::fd::{AsFd, OwnedFd},
 };
@@ -107,23 +108,22 @@ async fn read_terminal(
 ) -> io::Result<()> {
     let mut buffer = [0; READ];
     loop {
-        let mut ready = input.readable().await?;
-        if rustix::io::ioctl_fionread(&input)? == 0 {
-            if ready.ready().is_read_closed() {
-                return Ok(());
-            }
+        let mut ready = poll_fn(|context| input.poll_read_ready(context)).await?;
+        let held = rustix::io::ioctl_fionread(&input)?;
+        let read = if held > 0 { rustix::io::read(&input, &mut buffer)? } else { 0 };
+        if read == 0 && ready.ready().is_read_closed() {
+            return Ok(());
+        } else if read < READ {
             ready.clear_ready();
-            continue;
         }
-        let read = rustix::io::read(&input, &mut buffer)?;
         let key = DETACH.iter().filter_map(|key| memchr::memmem::find(&buffer[..read], key)).min();
-        let _ = typed.send(buffer[..key.unwrap_or(read)].into()).await;
+        if let keys @ [_, ..] = &buffer[..key.unwrap_or(read)] {
+            let _ = typed.send(keys.into()).await;
+        }
         if key.is_some() {
             detach.cancel();
             return Ok(());
         }
-        // The key goes out before the next look, which will most likely find nothing.
-        tokio::task::yield_now().await;
     }
 }
 

@@ -122,11 +122,10 @@ impl Modes {
         self.private.extend(on.then_some(mode));
     }
 
-    /// Whether a shell would get garbage from the mouse or the keyboard.
-    pub fn grab_input(&self) -> bool {
-        REPORTS.iter().any(|mode| self.private.contains(mode))
-            || self.other_keys.is_some()
-            || self.kitty_keys.is_some()
+    /// How many of them change what the mouse or the keyboard sends. Application cursor keys come with the keypad.
+    pub fn grabs(&self) -> usize {
+        let keys = [&self.keypad, &self.other_keys, &self.kitty_keys].into_iter().flatten();
+        keys.count() + self.private.iter().filter(|mode| REPORTS.contains(mode)).count()
     }
 
     /// What brings a terminal with default modes to these.
@@ -174,7 +173,7 @@ mod tests {
         for grab in ["\x1b[?1006;1000h", "\x1b[?1004h", "\x1b[>4;2m", "\x1b[>1u"] {
             let mut modes = Modes::default();
             modes.scan(format!("\x1b={grab}").as_bytes());
-            assert!(modes.grab_input());
+            assert_eq!(modes.grabs(), 2);
             modes.scan(RELEASE_INPUT.as_bytes());
             assert_eq!(modes.dump(), "");
         }

@@ -8,6 +8,8 @@ mod limits;
 mod output;
 mod pump;
 mod screen;
+#[cfg(test)]
+mod tests;
 mod viewer;
 
 use std::{

@@ -4,7 +4,7 @@
 use std::{
     collections::BTreeMap,
     io::Write,
-    ops::Range,
+    ops::{Range, RangeInclusive},
     path::{Path, PathBuf},
     sync::Arc,
     time::Instant,
@@ -29,6 +29,8 @@ use crate::{
 const CHECKPOINT: &str = "screen.json";
 /// Bytes held in memory for viewers that have yet to read them. The rest come from disk.
 const MAX_TAIL: usize = 2 << 20;
+/// Output of up to this many bytes may be shown just before it is stored.
+const ECHO: u64 = 16;
 /// Changes of size that may wait for the next checkpoint.
 const MAX_RESIZES: usize = 1024;
 const USUAL_SIZE: Size = Size { cols: 80, rows: 24 };
@@ -38,8 +40,10 @@ const PLAYBACK_PIECE: u64 = 256 << 10;
 pub struct Output {
     pub(super) segments: Segments,
     window: u64,
+    /// Cursors that an earlier host may have given to an echo that it never stored.
+    pub(super) doubtful: Option<RangeInclusive<u64>>,
     pub(super) state: Mutex<State>,
-    /// Tells the writer that a viewer or a checkpoint has moved on.
+    /// Tells the writer that a viewer or a checkpoint has moved on, and a reader that an echo is stored.
     pub(super) room: Condvar,
     /// Tells viewers of any change to the state.
     pub(super) changed: watch::Sender<()>,
@@ -50,6 +54,8 @@ pub struct Output {
 
 pub(super) struct State {
     pub kept: Range<u64>,
+    /// How many of its last bytes are still on their way to the disk.
+    unstored: u64,
     /// The last bytes of what is kept.
     pub tail: BytesMut,
     pub size: Size,
@@ -109,8 +115,10 @@ impl Output {
         checkpoint.size = size.unwrap_or(checkpoint.size).checked().unwrap_or(USUAL_SIZE);
         // A power cut may have taken some of either.
         checkpoint.cursor = checkpoint.cursor.clamp(kept.start, kept.end);
+        let doubtful = size.is_none().then(|| kept.end + 1..=kept.end + ECHO);
         let state = State {
             kept,
+            unstored: 0,
             tail: BytesMut::new(),
             size: checkpoint.size,
             viewers: BTreeMap::from_iter(size.map(|_| (0, Pace::awaited()))),
@@ -122,6 +130,7 @@ impl Output {
         Arc::new(Self {
             segments,
             window,
+            doubtful,
             state: Mutex::new(state),
             room,
             changed,
@@ -148,6 +157,12 @@ impl Output {
         self.checkpoint_soon(state);
     }
 
+    /// The beginning of `range`, up to the end of its first segment. Blocks.
+    pub(super) fn read(&self, range: Range<u64>) -> std::io::Result<Vec<u8>> {
+        self.room.wait_while(&mut self.state.lock(), |state| range.end > state.kept.end - state.unstored);
+        self.segments.read(range)
+    }
+
     /// The screen as of now, which becomes the checkpoint. Blocks.
     pub(super) fn snapshot(&self) -> Snapshot {
         let mut checkpoint = self.checkpoint.lock();
@@ -160,9 +175,16 @@ impl Output {
         for (until, size) in resizes.into_iter().chain([(head, size)]) {
             while read < until {
                 // What a full disk has lost is passed over.
-                let bytes = self.segments.read(read..until).unwrap_or_default();
+                let bytes = self.read(read..until).unwrap_or_default();
                 read = until.min((read / SEGMENT + 1) * SEGMENT);
                 unfed.extend(bytes);
+                // The end of a flood's segment waits for the next, which may scroll that away too.
+                if let unseen @ 1.. = screen.unseen(&unfed) {
+                    unfed.drain(..unseen);
+                    if read < until && unfed.len() < SEGMENT as usize {
+                        continue;
+                    }
+                }
                 let ready = whole(&unfed);
                 screen.feed(&unfed[..ready]);
                 unfed.drain(..ready);
@@ -217,14 +239,33 @@ impl Writer {
         let head = self.output.state.lock().kept.end;
         // With a full disk the terminal goes on, for those who are watching.
         let _ = self.disk.write(head, bytes);
+        self.show(bytes, 0);
+    }
+
+    /// As `write`, but the viewers on this thread send a key's echo before it is stored.
+    pub async fn echo(&mut self, bytes: &[u8]) {
+        let unstored @ ..=ECHO = bytes.len() as u64 else { return self.write(bytes) };
+        let cursor = self.show(bytes, unstored) - unstored;
+        scopeguard::defer! {
+            let _ = self.disk.write(cursor, bytes);
+            self.output.state.lock().unstored = 0;
+            self.output.room.notify_all();
+        }
+        tokio::task::yield_now().await;
+    }
+
+    /// Returns the new head.
+    fn show(&self, bytes: &[u8], unstored: u64) -> u64 {
         let (output, mut state) = (&self.output, self.output.state.lock());
         state.kept.end += bytes.len() as u64;
+        state.unstored = unstored;
         let head = state.kept.end;
         state.tail.extend_from_slice(bytes);
         state.viewers.retain(|_, pace| !pace.is_overdue());
         state.trim_tail();
         state.viewers.values_mut().for_each(|pace| pace.review(head));
         output.changed.send_replace(());
+        head
     }
 
     /// May wait, and so hold the program: briefly for a viewer, or for the screen to be worked out.

@@ -3,6 +3,7 @@
 
 use std::{
     fs::File,
+    future::poll_fn,
     io::{self, ErrorKind, Read},
     path::{Path, PathBuf},
     sync::Arc,
@@ -112,18 +113,21 @@ impl Pump {
         );
         let (mut buffer, mut total) = ([0; BUSY], 0);
         while total < BATCH {
-            let mut ready =
-                tokio::select! { biased; ready = pty.readable() => ready?, _ = keeper.readable() => break };
+            let mut ready = tokio::select! {
+                biased;
+                ready = poll_fn(|context| pty.poll_read_ready(context)) => ready?,
+                _ = poll_fn(|context| keeper.poll_read_ready(context)) => break,
+            };
             let Ok(read) = ready.try_io(|_| (&self.handover.pty).read(&mut buffer)) else { continue };
             let read = read?;
             self.track_modes(&buffer[..read]);
-            self.writer.write(&buffer[..read]);
-            // The viewers send it before the PTY is read again.
-            tokio::task::yield_now().await;
+            self.writer.echo(&buffer[..read]).await;
             total += read;
             if !(1..BUSY).contains(&read) {
                 break;
             }
+            // A short read has emptied it, which spares a read that finds nothing.
+            ready.clear_ready();
         }
         Ok(())
     }
@@ -159,8 +163,11 @@ impl Pump {
         let dead = self
             .grabber
             .take_if(|group| process::test_kill_process_group(*group) == Err(rustix::io::Errno::SRCH));
+        let before = self.modes.grabs();
         self.modes.scan(bytes);
-        if dead.is_some() && self.modes.grab_input() {
+        // A shell may keep the keypad for itself while a program takes more.
+        self.grabber.take_if(|_| self.modes.grabs() > before);
+        if dead.is_some() && self.modes.grabs() > 0 {
             self.writer.write(RELEASE_INPUT.as_bytes());
             self.modes.scan(RELEASE_INPUT.as_bytes());
             self.modes.scan(bytes);
@@ -170,6 +177,6 @@ impl Pump {
 
     fn note_grabber(&mut self) {
         let foreground = || rustix::termios::tcgetpgrp(&self.handover.pty).ok();
-        self.grabber = if self.modes.grab_input() { self.grabber.or_else(foreground) } else { None };
+        self.grabber = if self.modes.grabs() > 0 { self.grabber.or_else(foreground) } else { None };
     }
 }

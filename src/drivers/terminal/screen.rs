@@ -40,8 +40,9 @@ impl Screen {
 
     /// `bytes` must not end within a character or a sequence.
     pub fn feed(&mut self, bytes: &[u8]) {
+        let bytes = &bytes[self.unseen(bytes)..];
         self.modes.scan(bytes);
-        let text = String::from_utf8_lossy(self.visible_part(bytes));
+        let text = String::from_utf8_lossy(bytes);
         let mut rest = &*text;
         while !rest.is_empty() {
             let (piece, after) = rest.split_at(rest.floor_char_boundary(MOUTHFUL));
@@ -52,10 +53,9 @@ impl Screen {
 
     /// Of text with nothing in it but colours, all but the last lines would scroll out of the history and
     /// change nothing else. That is most floods, and skipping it leaves the processor to the program.
-    fn visible_part<'a>(&self, bytes: &'a [u8]) -> &'a [u8] {
+    pub fn unseen(&self, bytes: &[u8]) -> usize {
         let kept = HISTORY + 2 * self.terminal.size().1;
-        let unseen = &bytes[..memmem::rfind_iter(bytes, "\r\n").nth(kept).unwrap_or(0)];
-        &bytes[skippable(unseen)..]
+        skippable(&bytes[..memmem::rfind_iter(bytes, "\r\n").nth(kept).unwrap_or(0)])
     }
 
     pub fn resize(&mut self, size: Size) {

@@ -117,6 +117,8 @@ impl Viewer {
         session.runtime.get_or_init(tokio::runtime::Handle::current);
         let (id, mut state) = (next_number(), session.output.state.lock());
         let awaited = state.viewers.remove(&0).is_some_and(|pace| !pace.is_overdue());
+        let after =
+            after.filter(|after| !session.output.doubtful.as_ref().is_some_and(|it| it.contains(after)));
         let mut pace = Pace {
             cursor: after.filter(|after| *after <= state.kept.end).unwrap_or(u64::MAX),
             claim: id,
@@ -192,7 +194,7 @@ impl Reading<'_> {
                 Step::Read { from, to, held, answers } => {
                     let bytes = match held {
                         Some(bytes) => Ok(bytes),
-                        None => spawn_blocking(move || output.segments.read(from..to)).await?,
+                        None => spawn_blocking(move || output.read(from..to)).await?,
                     };
                     let Ok(mut bytes) = bytes else { return self.skip(None).await };
                     if !answers {
