@@ -283,6 +283,10 @@ impl Sender {
     pub async fn bytes(&mut self, bytes: Vec<u8>) -> Result<()> {
         Ok(self.0.send_bytes(bytes.into()).await?)
     }
+
+    pub(crate) fn share(&self) -> Outbound {
+        self.0.clone()
+    }
 }
 
 impl<T: DeserializeOwned> Feed<T> {

@@ -11,6 +11,7 @@ use super::{
     Code, Failure,
     frame::{ChannelId, Content, Frame},
     link::{Link, OVERHEAD},
+    outbox::SMALL,
     window::{WINDOW, Window},
 };
 
@@ -22,6 +23,7 @@ pub struct Channel {
     pub inbound: Inbound,
 }
 
+#[derive(Clone)]
 pub struct Outbound {
     end: Arc<End>,
     credit: Arc<Semaphore>,
@@ -91,6 +93,17 @@ impl Outbound {
 
     pub async fn send_bytes(&mut self, bytes: Bytes) -> Result<(), Failure> {
         self.send_pieces(bytes, |_| Content::Raw).await
+    }
+
+    /// Sends a few bytes from any thread, unless that would mean waiting. They may overtake a send that is under way.
+    pub fn offer(&self, bytes: &[u8]) -> bool {
+        let End { id, link, .. } = &*self.end;
+        let paid = bytes.len() <= SMALL
+            && self.credit.try_acquire_many((bytes.len() + OVERHEAD) as u32).map(|it| it.forget()).is_ok();
+        if paid {
+            link.post(Frame::Data(*id, Bytes::copy_from_slice(bytes), Content::Raw));
+        }
+        paid
     }
 
     /// Each frame waits for the one before it, which keeps a channel in order and lets channels take turns.

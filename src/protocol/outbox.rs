@@ -13,8 +13,8 @@ use tokio::sync::oneshot;
 use super::{Failure, frame::Frame, link::MAX_CHANNELS, noise::Writer};
 
 /// A frame up to this size is sent ahead of larger ones.
-const SMALL: usize = 2 << 10;
-/// Frames that may wait to be sent. Data needs one place a channel; the rest is for control.
+pub const SMALL: usize = 2 << 10;
+/// Frames that may wait to be sent. Data needs one place a channel, or about 4,000 if it is offered a byte at a time.
 const MAX_WAITING: usize = 32 * MAX_CHANNELS;
 
 /// A frame, and who waits for it to be sent.
@@ -49,14 +49,8 @@ impl Outbox {
         let taken = {
             let mut state = self.0.lock();
             let small = !matches!(&frame, Frame::Data(_, payload, _) if payload.len() > SMALL);
-            state.push(frame, small)?;
-            match state.runner.clone() {
-                Some(runner) if small && state.large.is_empty() => {
-                    if state.advance(&mut Context::from_waker(&runner)).is_ready() && !state.stopped {
-                        return Ok(());
-                    }
-                }
-                runner => runner.into_iter().for_each(Waker::wake),
+            if state.push(frame, small)? {
+                return Ok(());
             }
             state.receipt(small)
         };
@@ -64,10 +58,7 @@ impl Outbox {
     }
 
     pub fn post(&self, frame: Frame) -> Result<(), Refusal> {
-        let mut state = self.0.lock();
-        state.push(frame, true)?;
-        state.runner.iter().for_each(Waker::wake_by_ref);
-        Ok(())
+        self.0.lock().push(frame, true).map(drop)
     }
 
     /// Sends until it is stopped, or the wire fails.
@@ -95,7 +86,8 @@ impl Outbox {
 }
 
 impl State {
-    fn push(&mut self, frame: Frame, small: bool) -> Result<(), Refusal> {
+    /// True if the wire has taken it already.
+    fn push(&mut self, frame: Frame, small: bool) -> Result<bool, Refusal> {
         let queue = if small { &mut self.small } else { &mut self.large };
         if self.stopped {
             return Err(Refusal::Stopped);
@@ -103,7 +95,15 @@ impl State {
             return Err(Refusal::Full);
         }
         queue.push_back((frame, None));
-        Ok(())
+        Ok(match self.runner.clone() {
+            Some(runner) if self.large.is_empty() => {
+                self.advance(&mut Context::from_waker(&runner)).is_ready() && !self.stopped
+            }
+            runner => {
+                runner.into_iter().for_each(Waker::wake);
+                false
+            }
+        })
     }
 
     /// Tells when the wire has taken the frame that was pushed last.

@@ -110,12 +110,17 @@ async fn a_small_frame_waits_for_no_other_task_and_overtakes_no_opening() {
 
     let mut channel = link.open().unwrap();
     assert_eq!(channel.outbound.send_bytes("k".into()).now_or_never(), Some(Ok(())));
-    for frame in [Frame::Open(1), Frame::Data(1, "k".into(), Content::Raw)] {
+    assert_eq!([&[b'x'; 2049][..], b"e"].map(|keys| channel.outbound.offer(keys)), [false, true]);
+    let data = |key: &'static str| Frame::Data(1, key.into(), Content::Raw);
+    for frame in [Frame::Open(1), data("k"), data("e")] {
         assert_eq!(far.reader.receive().now_or_never(), Some(Ok(frame)));
     }
+    let credit = window::WINDOW / (link::OVERHEAD + 1) - 2;
+    assert_eq!((0..).take_while(|_| channel.outbound.offer(b"y")).count(), credit);
     drop(work);
     assert_eq!(channel.outbound.send_bytes("k".into()).now_or_never(), Some(Err(noise::disconnected())));
-    assert_eq!(far.reader.receive().now_or_never(), Some(Err(noise::disconnected())), "the wire has gone");
+    let end = async { while far.reader.receive().await.is_ok() {} };
+    assert!(end.now_or_never().is_some(), "the wire has gone");
 }
 
 #[tokio::test(start_paused = true)]

@@ -11,6 +11,7 @@ local_and_ssh! {
     a_workspace_within_a_repository_sees_only_its_own_files,
     branches_push_pull_and_a_conflict,
     a_worktree_from_start_to_finish,
+    a_worktrees_branch_is_only_text,
     a_failed_set_up_is_reported_and_an_unmerged_branch_stays,
     bringing_a_file_back_destroys_nothing_in_its_place,
     removing_a_worktree_asks_about_detached_commits_and_terminals_and_copes_with_one_that_is_gone,
@@ -205,6 +206,19 @@ async fn a_worktree_from_start_to_finish(location: Location) {
     assert!(!rig.path("work.worktrees/fix-it").exists() && git(&rig, "work", "branch") == "* main\n");
     assert_eq!((chat.rest().await["process"].take(), chat.story().await.len()), (json!("off"), 2));
     work.refuses("worktree.remove", json!({"force": true}), "bad_request").await;
+}
+
+async fn a_worktrees_branch_is_only_text(location: Location) {
+    let (rig, work) = repository(location, "").await;
+    let created = work.call("worktree.create", json!({"branch": "$(touch${IFS}ran)"})).await;
+    let folder = std::path::PathBuf::from(string(&created["workspace"]["path"]));
+    assert_eq!(folder.parent(), Some(&*rig.path("work.worktrees")));
+    assert_eq!(git(&rig, folder.to_str().unwrap(), "branch --show-current"), "$(touch${IFS}ran)\n");
+    assert!(["work/ran", "home/ran", "ran"].iter().all(|path| !rig.path(path).exists()));
+    for branch in ["--detach", "-b", "../out"] {
+        work.refuses("worktree.create", json!({"branch": branch}), "bad_request").await;
+    }
+    assert_eq!(git(&rig, "work", "worktree list").lines().count(), 2);
 }
 
 async fn a_failed_set_up_is_reported_and_an_unmerged_branch_stays(location: Location) {

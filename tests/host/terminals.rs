@@ -97,6 +97,51 @@ async fn shell_in_a_real_terminal_resizes_detaches_and_leaves_no_mode_behind() {
     assert_says(&screen.text(), &["yes"]);
 }
 
+#[tokio::test]
+async fn shell_in_a_real_terminal_takes_a_large_paste_whole() {
+    let (rig, outer) = (Rig::start(""), Rig::start(""));
+    let paste = String::from_iter((0..100_000).map(|n| format!("{n} ")));
+    let command = format!(
+        "exec {} --data-dir {} shell --workspace {} -- sh -c 'stty raw -echo; echo ready; head -c {} > pasted; echo whole'",
+        env!("CARGO_BIN_EXE_daymark"),
+        rig.path("data").display(),
+        rig.path("work").display(),
+        paste.len()
+    );
+    let workspace = outer.workspace().await;
+    let mut screen = Screen::attach(&workspace.host, &workspace.terminal(&command).await, json!({})).await;
+    screen.shows("ready").await;
+    screen.press(&paste).await;
+    screen.shows("whole").await;
+    assert!(rig.read("work/pasted") == paste);
+}
+
+#[tokio::test]
+async fn a_viewer_of_an_echo_that_a_crash_kept_from_the_disk_gets_the_screen() {
+    let mut rig = Rig::start("");
+    let workspace = rig.workspace().await;
+    let script =
+        "printf 'name? '; until [ -e go ]; do sleep .05; done; seq 10; echo > printed; exec sleep 600";
+    let id = workspace.terminal(script).await;
+    let mut screen = Screen::attach(&workspace.host, &id, json!({"after": 0})).await;
+    screen.shows("name?").await;
+    rig.stop(Signal::KILL);
+    rig.write("work/go", "");
+    eventually("it has printed with no host", || rig.path("work/printed").exists()).await;
+    rig.serve();
+
+    let host = rig.controller().await;
+    Screen::attach(&host, &id, json!({})).await.shows("10").await;
+    for (unstored, redrawn) in [(0, false), (1, true), (16, true), (17, false)] {
+        let mut resumed = Screen::attach(&host, &id, json!({"after": screen.cursor + unstored})).await;
+        resumed.shows("10").await;
+        assert_eq!(
+            (resumed.had("screen").is_some(), resumed.text().contains("name? 1\n")),
+            (redrawn, redrawn)
+        );
+    }
+}
+
 async fn a_shell_keeps_its_pid_and_variables_across_a_kill_and_a_restart(location: Location) {
     let mut rig = Rig::start_at(location, "");
     let (_, id, mut screen) = shell(&rig).await;
@@ -124,13 +169,14 @@ async fn a_shell_keeps_its_pid_and_variables_across_a_kill_and_a_restart(locatio
 
 #[tokio::test]
 async fn stopping_the_host_or_removing_its_folder_ends_shells_and_all_they_started() {
-    for way in ["stop", "signal", "folder"] {
+    for way in ["stop", "interrupt", "terminate", "folder"] {
         let mut rig = Rig::start("");
         let id = rig.workspace().await.terminal("echo Last words; trap '' HUP; set -m; sleep 600 & echo $! > child; echo $PPID > keeper; wait").await;
         let family = [pid(&rig, "work/child").await, pid(&rig, "work/keeper").await];
         match way {
             "stop" => drop((rig.cli(&["stop"]), rig.process.take().unwrap().wait())),
-            "signal" => drop(rig.stop(Signal::INT)),
+            "interrupt" => drop(rig.stop(Signal::INT)),
+            "terminate" => drop(rig.stop(Signal::TERM)),
             _ => drop((rig.stop(Signal::KILL), std::fs::remove_dir_all(rig.path("data")))),
         }
         eventually("they have ended", || !family.into_iter().any(is_alive)).await;
@@ -309,6 +355,23 @@ async fn the_shell_inherits_no_mode_from_a_program_that_was_killed() {
     let mut late = Screen::attach(&workspace.host, &id, json!({})).await;
     late.shows("grabbed").await;
     assert!(!String::from_utf8_lossy(&late.raw).contains("\x1b[?1002h"));
+}
+
+#[tokio::test]
+async fn the_keys_are_given_back_after_a_pager_and_the_mouse_while_the_shell_has_the_keypad() {
+    for (prompt, grab, release) in
+        [("", "\\033[?1h\\033=", "\x1b[?1l\x1b>"), ("\\033=", "\\033[?1002h", "1002;")]
+    {
+        let rig = Rig::start("");
+        let (_, _, mut screen) = shell(&rig).await;
+        screen.press(&format!("printf '{prompt}set%s' tled\r")).await;
+        screen.shows("settled").await;
+        screen.press(&format!("sh -c 'echo $$ > pid; printf \"{grab}grab%s\" bed; exec sleep 600'\r")).await;
+        screen.shows("grabbed").await;
+        kill(pid(&rig, "work/pid").await);
+        screen.until(|screen| screen.text().trim_end().ends_with("ready>")).await;
+        assert_says(String::from_utf8_lossy(&screen.raw).rsplit_once("grabbed").unwrap().1, &[release]);
+    }
 }
 
 async fn when_a_phone_leaves_the_desktop_regains_its_size(location: Location) {

@@ -17,7 +17,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::{locations::local_and_ssh, rig::*};
+use crate::{locations::local_and_ssh, rig::*, screen::Screen};
 
 local_and_ssh! {
     cp_overwrites_only_when_asked_and_says_what_is_wrong,
@@ -170,6 +170,20 @@ async fn running_cp_again_resumes_and_ctrl_c_cancels() {
         })
         .await;
     }
+}
+
+#[tokio::test]
+async fn cp_in_a_terminal_shows_its_progress_and_rate() {
+    let rig = Rig::start("");
+    numbered(&rig.path("work/chart"), 3);
+    let (workspace, there) = (rig.workspace().await, remote(&rig, "work/sent"));
+    let cp = format!("{} --data-dir {} cp", env!("CARGO_BIN_EXE_daymark"), rig.path("data").display());
+    let id = workspace.terminal(&format!("{cp} chart {there} && {cp} {there} back && echo both")).await;
+    let mut screen = Screen::attach(&workspace.host, &id, json!({"after": 0})).await;
+    screen.shows("both").await;
+    let rate =
+        |line: &str| line.strip_prefix("100%  3.0 of 3.0 MiB  ")?.strip_suffix(" MiB/s")?.parse::<f64>().ok();
+    assert_eq!(screen.text().lines().filter_map(rate).count(), 2, "{}", screen.text());
 }
 
 async fn cp_overwrites_only_when_asked_and_says_what_is_wrong(location: Location) {

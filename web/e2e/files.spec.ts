@@ -201,7 +201,7 @@ test("a folder of 100,000 entries comes a page at a time, and takes a dropped fi
   expect(host.read("harbour/dropped.txt")).toBe("soundings");
 });
 
-test("an admin adds a workspace by browsing the host's folders", async ({ newDevice, host }) => {
+test("an admin adds a workspace by browsing the host's folders, and removes it", async ({ newDevice, host }) => {
   for (const folder of [".cache", "code/léman charts", "code/buoys"]) host.write(`home/${folder}/x`);
   const tab = await newDevice(PHONE);
   await tab.go("#/host");
@@ -216,4 +216,10 @@ test("an admin adds a workspace by browsing the host's folders", async ({ newDev
   await tab.button("Add léman charts").click();
   await expect(tab.page.getByRole("main")).toContainText(join(host.root, "home/code/léman charts"));
   await expect(tab.dialog).toBeHidden();
+
+  await tab.button("Remove léman charts").click();
+  await tab.dialog.getByRole("button", { name: "Remove", exact: true }).click();
+  await expect(tab.page.getByRole("main")).not.toContainText("léman charts");
+  expect(await host.cli("workspace", "list")).toMatchObject([{ path: host.workspace }]);
+  expect(host.read("home/code/léman charts/x")).toBe("");
 });

@@ -150,6 +150,26 @@ test.describe("on a phone, over plain HTTP", () => {
     setUp: { change: (host, network) => (host.publicUrl = `http://${INSECURE_NAME}:${network.port}/`) },
   });
 
+  test("a keyboard that lies over the page covers neither the cursor nor the key row", async ({ tab }) => {
+    const terminal = await Terminal.open(tab);
+    await terminal.run("seq 1001");
+    await terminal.shows("1001");
+    // As Safari reports it: the window keeps its height, and the part that is visible shrinks.
+    const leave = (height: number) =>
+      tab.page.evaluate((value) => {
+        Object.defineProperty(visualViewport, "height", { value, configurable: true });
+        visualViewport?.dispatchEvent(new Event("resize"));
+      }, height);
+    const bottom = async () => {
+      const boxes = [await terminal.screen.locator(".xterm-cursor").boundingBox(), await tab.button("Esc").boundingBox()];
+      return Math.max(...boxes.map((box) => (box ? box.y + box.height : NaN)));
+    };
+    await leave(480);
+    await expect.poll(bottom).toBeLessThanOrEqual(480);
+    await leave(PHONE.viewport.height);
+    await expect.poll(bottom).toBeGreaterThan(700);
+  });
+
   test("the key row sends its keys, and pastes", async ({ tab, host }) => {
     const terminal = await Terminal.open(tab);
     await terminal.run("stty raw -echo; echo ready-$((1+1)); cat > keys");

@@ -1,13 +1,13 @@
 //! This terminal joined to one on the host, through any number of tunnels.
 
-use std::collections::VecDeque;
-
 use anyhow::{Result, ensure};
-use parking_lot::Mutex;
 use tokio::signal::unix::{SignalKind, signal};
 use uuid::Uuid;
 
-use super::console::{self, Console, Keyboard};
+use super::{
+    console::{self, Console},
+    keyboard::Keyboard,
+};
 use crate::{
     client::{self, Controller, Piece},
     events::TerminalId,
@@ -29,23 +29,8 @@ pub struct Attachment {
     console: Console,
     /// What is typed while there is no tunnel waits here.
     keyboard: Keyboard,
-    sent: Mutex<Unconfirmed>,
     /// The beginning of a line may be lost, so the rest of it must not run.
     mid_line: bool,
-}
-
-#[derive(Default)]
-struct Unconfirmed {
-    /// How many bytes came before these.
-    from: u64,
-    bytes: VecDeque<u8>,
-}
-
-impl Unconfirmed {
-    fn confirm(&mut self, typed: u64) {
-        self.bytes.drain(..(typed.saturating_sub(self.from) as usize).min(self.bytes.len()));
-        self.from = typed;
-    }
 }
 
 fn ends_line(key: &u8) -> bool {
@@ -54,15 +39,7 @@ fn ends_line(key: &u8) -> bool {
 
 impl Attachment {
     pub fn new(terminal: TerminalId, cursor: Option<u64>, console: Console, keyboard: Keyboard) -> Self {
-        Self {
-            terminal,
-            writer: Uuid::new_v4(),
-            cursor,
-            console,
-            keyboard,
-            sent: Mutex::default(),
-            mid_line: false,
-        }
+        Self { terminal, writer: Uuid::new_v4(), cursor, console, keyboard, mid_line: false }
     }
 
     pub async fn run(&mut self, host: &Controller) -> Result<Ending> {
@@ -74,29 +51,34 @@ impl Attachment {
         };
         let (mut sender, mut feed) = host.duplex(TerminalAttach::NAME, attach).await?;
         match feed.expect().await? {
-            TerminalEvent::Attached { typed: Some(typed) } => self.sent.lock().confirm(typed),
+            TerminalEvent::Attached { typed: Some(typed) } => self.keyboard.sent.lock().confirm(typed),
             _ => self.start_over()?,
         }
 
-        let (Self { cursor, console, keyboard, sent, mid_line, .. }, mut resized) =
-            (self, signal(SignalKind::window_change())?);
+        let (
+            Self { cursor, console, keyboard: Keyboard { waiting, detach, sent }, mid_line, .. },
+            mut resized,
+        ) = (self, signal(SignalKind::window_change())?);
+        scopeguard::defer! { sent.lock().channel = None }
         let typing = async {
             // A send that fails has lost the channel, and the feed says why.
             let again = Vec::from(sent.lock().bytes.clone());
             let (_, mut more) = (sender.bytes(again).await, true);
             loop {
+                sent.lock().channel = (!*mid_line).then(|| sender.share());
                 let size = || console::size().unwrap_or(console::USUAL_SIZE);
                 let _ = tokio::select! {
-                    keys = keyboard.keys.recv(), if more => match keys {
-                        Some(keys) if *mid_line => {
-                            *mid_line = !keys.iter().any(ends_line);
-                            continue;
-                        }
+                    keys = waiting.recv(), if more => match keys {
                         Some(keys) => {
+                            scopeguard::defer! { sent.lock().ahead -= 1 }
+                            if *mid_line {
+                                *mid_line = !keys.iter().any(ends_line);
+                                continue;
+                            }
                             sent.lock().bytes.extend(&keys);
                             sender.bytes(keys).await
                         }
-                        None if keyboard.detach.is_cancelled() => return,
+                        None if detach.is_cancelled() => return,
                         None => {
                             more = false;
                             continue;
@@ -131,12 +113,13 @@ impl Attachment {
 
     /// A host that does not know this writer may have typed what is unconfirmed, or may not.
     fn start_over(&mut self) -> Result<()> {
-        let Some(mut last) = std::mem::take(self.sent.get_mut()).bytes.pop_back() else { return Ok(()) };
+        let Some(mut last) = self.keyboard.sent.lock().forget() else { return Ok(()) };
         ensure!(
             self.console.is_interactive(),
             "Stopped, because {LOST_KEYS}. The terminal goes on: see `daymark shell --list`."
         );
-        while let Ok(keys) = self.keyboard.keys.try_recv() {
+        while let Ok(keys) = self.keyboard.waiting.try_recv() {
+            self.keyboard.sent.lock().ahead -= 1;
             last = keys.last().copied().unwrap_or(last);
         }
         self.mid_line = !ends_line(&last);

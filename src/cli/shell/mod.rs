@@ -2,6 +2,7 @@
 
 mod attachment;
 mod console;
+mod keyboard;
 
 use std::{process::ExitCode, time::Duration};
 
@@ -14,6 +15,7 @@ use super::{Context, context::by_prefix};
 use crate::{client::Controller, events::TerminalId, protocol::methods::*};
 use attachment::{Attachment, Ending};
 use console::Console;
+use keyboard::Keyboard;
 
 /// How long a detach waits for the keys before it to get out.
 const LAST_KEYS: Duration = Duration::from_secs(1);
@@ -74,8 +76,8 @@ impl Shell {
                 (host.ask(TerminalOpen { workspace, command: Some(self.command), size }).await?.id, Some(0))
             }
         };
-        let (mut terminated, (console, keyboard)) =
-            (signal(SignalKind::terminate())?, Console::take(id, out.json)?);
+        let (mut terminated, console) = (signal(SignalKind::terminate())?, Console::take(id, out.json)?);
+        let keyboard = Keyboard::start(console.is_interactive())?;
         let (detach, mut attachment) =
             (keyboard.detach.clone(), Attachment::new(id, cursor, console, keyboard));
         let context = context.clone();

@@ -16,7 +16,7 @@ use std::{
     collections::HashMap,
     io::{self, Write},
     path::{Path, PathBuf},
-    sync::{Arc, OnceLock, Weak},
+    sync::{Arc, OnceLock, Weak, atomic::Ordering},
 };
 
 use indexmap::IndexMap;
@@ -149,6 +149,7 @@ impl Keyboard {
     fn write(&self, keys: &mut &[u8]) -> Option<u64> {
         let mut writers = self.session.writers.lock();
         let (_, typed) = writers.get_mut(&self.writer).filter(|(latest, _)| *latest == self.attachment)?;
+        self.session.output.pressed.store(true, Ordering::Relaxed);
         let taken = match self.session.handover.as_ref().map(|it| (&it.pty).write(keys)) {
             Some(Ok(taken)) => taken,
             Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => 0,

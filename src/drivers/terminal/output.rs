@@ -6,7 +6,10 @@ use std::{
     io::Write,
     ops::{Range, RangeInclusive},
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Instant,
 };
 
@@ -29,7 +32,7 @@ use crate::{
 const CHECKPOINT: &str = "screen.json";
 /// Bytes held in memory for viewers that have yet to read them. The rest come from disk.
 const MAX_TAIL: usize = 2 << 20;
-/// Output of up to this many bytes may be shown just before it is stored.
+/// The first output after a key is taken for its echo if it is no longer than this.
 const ECHO: u64 = 16;
 /// Changes of size that may wait for the next checkpoint.
 const MAX_RESIZES: usize = 1024;
@@ -42,6 +45,8 @@ pub struct Output {
     window: u64,
     /// Cursors that an earlier host may have given to an echo that it never stored.
     pub(super) doubtful: Option<RangeInclusive<u64>>,
+    /// A key has been typed since the last output.
+    pub(super) pressed: AtomicBool,
     pub(super) state: Mutex<State>,
     /// Tells the writer that a viewer or a checkpoint has moved on, and a reader that an echo is stored.
     pub(super) room: Condvar,
@@ -126,11 +131,12 @@ impl Output {
             checkpointed: checkpoint.cursor,
             checkpointing: false,
         };
-        let (room, changed, progress) = Default::default();
+        let (pressed, room, changed, progress) = Default::default();
         Arc::new(Self {
             segments,
             window,
             doubtful,
+            pressed,
             state: Mutex::new(state),
             room,
             changed,
@@ -244,7 +250,10 @@ impl Writer {
 
     /// As `write`, but the viewers on this thread send a key's echo before it is stored.
     pub async fn echo(&mut self, bytes: &[u8]) {
-        let unstored @ ..=ECHO = bytes.len() as u64 else { return self.write(bytes) };
+        let unstored = bytes.len() as u64;
+        if unstored > ECHO || !self.output.pressed.load(Ordering::Relaxed) {
+            return self.write(bytes);
+        }
         let cursor = self.show(bytes, unstored) - unstored;
         scopeguard::defer! {
             let _ = self.disk.write(cursor, bytes);
@@ -259,6 +268,7 @@ impl Writer {
         let (output, mut state) = (&self.output, self.output.state.lock());
         state.kept.end += bytes.len() as u64;
         state.unstored = unstored;
+        output.pressed.store(false, Ordering::Relaxed);
         let head = state.kept.end;
         state.tail.extend_from_slice(bytes);
         state.viewers.retain(|_, pace| !pace.is_overdue());

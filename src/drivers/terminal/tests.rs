@@ -1,6 +1,6 @@
 //! A terminal's output, with no terminal.
 
-use std::time::Duration;
+use std::{sync::atomic::Ordering, time::Duration};
 
 use futures_util::FutureExt;
 
@@ -26,9 +26,10 @@ fn the_screen_after_a_flood_is_the_same_wherever_its_segments_end() {
 
 #[tokio::test]
 async fn only_an_echo_is_shown_before_it_is_stored_and_a_reader_waits_for_it() {
-    for (size, stored) in [(16, 0), (17, 17)] {
+    for (pressed, size, stored) in [(true, 16, 0), (true, 17, 17), (false, 1, 1)] {
         let (dir, bytes) = (tempfile::tempdir().unwrap(), vec![b'k'; size as usize]);
         let output = Output::open(dir.path().into(), 16 * SEGMENT, Some(SIZE));
+        output.pressed.store(pressed, Ordering::Relaxed);
         let mut writer = output.writer();
         let mut echo = writer.echo(&bytes).boxed();
         (&mut echo).now_or_never();
