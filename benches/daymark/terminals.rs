@@ -10,7 +10,7 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 
 use crate::{at_least, at_most, millis, percentile, report, rig::Rig, sshd::Sshd, ttyd::Ttyd};
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 10;
 
 /// Where a person would sit.
 pub trait Seat {
@@ -71,9 +71,15 @@ impl Drop for Terminal {
     }
 }
 
-/// The medians of Daymark, ssh, ttyd and a bare PTY. They take turns, so that a drift of the machine affects
-/// them all. `script` says that it is ready with a `>`.
-fn compare(rig: &Rig, sshd: &Sshd, script: &str, measure: impl Fn(&mut dyn Seat) -> Vec<f64>) -> [f64; 4] {
+/// The medians of Daymark, ssh, ttyd and a bare PTY. Each round has new sessions, which take `turns` turns, so that
+/// a drift of the machine affects them all. `script` says that it is ready with a `>`.
+fn compare(
+    rig: &Rig,
+    sshd: &Sshd,
+    script: &str,
+    turns: usize,
+    measure: impl Fn(&mut dyn Seat) -> Vec<f64>,
+) -> [f64; 4] {
     let work = rig.path("work").display().to_string();
     let there = format!("cd {work}; {script}");
     let seats: [&dyn Fn() -> Box<dyn Seat>; 4] = [
@@ -88,10 +94,14 @@ fn compare(rig: &Rig, sshd: &Sshd, script: &str, measure: impl Fn(&mut dyn Seat)
     ];
     let mut samples = seats.map(|_| Vec::new());
     for _ in 0..ROUNDS {
-        for (take, samples) in seats.iter().zip(&mut samples) {
-            let mut seat = take();
-            seat.read_to(b'>');
-            samples.extend(measure(&mut *seat));
+        let mut taken = seats.map(|_| None);
+        for which in (0..seats.len()).cycle().take(turns * seats.len()) {
+            let seat = taken[which].get_or_insert_with(|| {
+                let mut seat = seats[which]();
+                seat.read_to(b'>');
+                seat
+            });
+            samples[which].extend(measure(&mut **seat));
         }
     }
     samples.map(|samples| percentile(&samples, 0.5))
@@ -108,7 +118,7 @@ pub async fn run() {
     let rig = Rig::start("");
     let sshd = Sshd::start(&rig).await;
 
-    let times @ [own, ssh, ..] = compare(&rig, &sshd, "stty raw -echo; printf '>'; cat", |seat| {
+    let times @ [own, ssh, ..] = compare(&rig, &sshd, "stty raw -echo; printf '>'; cat", 10, |seat| {
         let press = |_| {
             std::thread::sleep(Duration::from_millis(5));
             let began = Instant::now();
@@ -116,7 +126,7 @@ pub async fn run() {
             seat.read_to(b'k');
             millis(began)
         };
-        (0..200).map(press).collect()
+        (0..20).map(press).collect()
     });
     show("key echo", "ms", times);
     at_most("  ratio to ssh", own / ssh, "", 1.0);
@@ -131,7 +141,7 @@ pub async fn run() {
     ] {
         rig.write("work/text", &text);
         let rates @ [own, ssh, ..] =
-            compare(&rig, &sshd, "printf '>'; read x; cat text; printf '#'; read x", |seat| {
+            compare(&rig, &sshd, "printf '>'; read x; cat text; printf '#'; read x", 1, |seat| {
                 let began = Instant::now();
                 seat.press(b'\r');
                 let bytes = seat.read_to(b'#');
