@@ -1,6 +1,9 @@
 //! Terminals: real shells, vim and htop.
 
-use std::io::{Read, Write};
+use std::{
+    io::{Read, Write},
+    os::{fd::OwnedFd, unix::net::UnixStream},
+};
 
 use rustix::process::Signal;
 use serde_json::json;
@@ -62,6 +65,25 @@ async fn shell_runs_a_command_and_exits_with_its_code(location: Location) {
     assert_eq!((pluck(&listed, "state"), &listed[0]["code"]), (vec!["ended".into(); 2], &json!(7)));
     rig.cli(&["shell", "--close", &string(&listed[0]["id"])]);
     assert_eq!(rig.cli(&["shell", "--list"]), listed[1..]);
+}
+
+#[tokio::test]
+async fn shell_waits_for_streams_that_another_program_left_non_blocking() {
+    let (rig, (mut ours, theirs)) = (Rig::start(""), UnixStream::pair().unwrap());
+    theirs.set_nonblocking(true).unwrap();
+    let script = "touch ready; read last; seq $last; touch flooded; exit 7";
+    let mut shell = rig
+        .command(&["shell", "--workspace", &rig.place("work"), "--", "sh", "-c", script])
+        .stdin(OwnedFd::from(theirs.try_clone().unwrap()))
+        .stdout(OwnedFd::from(theirs))
+        .spawn()
+        .unwrap();
+    eventually("it is ready", || rig.path("work/ready").exists()).await;
+    ours.write_all(b"200000\n").unwrap();
+    eventually("it has printed more than the stream holds", || rig.path("work/flooded").exists()).await;
+    let shown = std::io::read_to_string(ours).unwrap();
+    assert_eq!(shell.wait().unwrap().code(), Some(7));
+    assert!(shown.contains("199999"));
 }
 
 #[tokio::test]
@@ -372,6 +394,19 @@ async fn the_keys_are_given_back_after_a_pager_and_the_mouse_while_the_shell_has
         screen.until(|screen| screen.text().trim_end().ends_with("ready>")).await;
         assert_says(String::from_utf8_lossy(&screen.raw).rsplit_once("grabbed").unwrap().1, &[release]);
     }
+}
+
+#[tokio::test]
+async fn a_program_that_gives_the_mouse_back_leaves_the_shell_its_keypad() {
+    let rig = Rig::start("");
+    let (_, _, mut screen) = shell(&rig).await;
+    screen.press("printf '\\033=set%s' tled\r").await;
+    screen.shows("settled").await;
+    screen.press("sh -c 'printf \"\\033[?1002hgrab%s\" bed; read x; printf \"\\033[?1002l\"'\r").await;
+    screen.shows("grabbed").await;
+    screen.press("\recho the$((1+1))nd\r").await;
+    screen.shows("the2nd").await;
+    assert!(!String::from_utf8_lossy(&screen.raw).contains("\x1b>"));
 }
 
 async fn when_a_phone_leaves_the_desktop_regains_its_size(location: Location) {

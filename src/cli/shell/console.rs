@@ -1,13 +1,16 @@
 //! The terminal that `daymark shell` runs in.
 
 use std::{
-    fs::File,
-    io::{self, IsTerminal, Write},
+    io::{self, IsTerminal, Read, Stdout, Write},
     os::fd::AsFd,
 };
 
 use anyhow::Result;
-use rustix::termios::{self, OptionalActions, Termios};
+use rustix::{
+    event::{PollFd, PollFlags, poll},
+    io::Errno,
+    termios::{self, OptionalActions, Termios},
+};
 use serde_json::json;
 
 use crate::{
@@ -18,8 +21,7 @@ use crate::{
 pub const USUAL_SIZE: Size = Size { cols: 80, rows: 24 };
 
 pub struct Console {
-    /// Unbuffered, unlike `stdout()`.
-    output: File,
+    output: Blocking<Stdout>,
     cooked: Option<Termios>,
     /// Output goes out as JSON lines about this terminal.
     json: Option<TerminalId>,
@@ -38,11 +40,7 @@ impl Console {
             raw.make_raw();
             termios::tcsetattr(io::stdin(), OptionalActions::Now, &raw)?;
         }
-        Ok(Self {
-            output: io::stdout().as_fd().try_clone_to_owned()?.into(),
-            cooked,
-            json: json.then_some(id),
-        })
+        Ok(Self { output: Blocking(io::stdout()), cooked, json: json.then_some(id) })
     }
 
     pub fn is_interactive(&self) -> bool {
@@ -66,7 +64,7 @@ impl Console {
 
     /// What was above it in this terminal is the user's, and stays.
     pub fn show_screen(&mut self, screen: &str, skipped: bool) -> io::Result<()> {
-        if skipped && !self.output.is_terminal() {
+        if skipped && !self.output.0.is_terminal() {
             self.warn("output came faster than it was read, and some was skipped");
         }
         self.show(screen.replacen("\x1b[3J", "", 1).as_bytes())
@@ -76,9 +74,45 @@ impl Console {
 impl Drop for Console {
     /// Whatever ran there may have left the mouse on, or the cursor hidden.
     fn drop(&mut self) {
-        if self.output.is_terminal() {
+        if self.output.0.is_terminal() {
             let _ = self.output.write_all(RESTORE.as_bytes());
         }
         self.cooked.as_ref().map(|cooked| termios::tcsetattr(io::stdin(), OptionalActions::Flush, cooked));
+    }
+}
+
+/// A standard stream, unbuffered. It is shared with other programs, which may have left it non-blocking.
+pub struct Blocking<T>(pub T);
+
+impl<T: AsFd> Blocking<T> {
+    fn when(
+        &self,
+        ready: PollFlags,
+        mut attempt: impl FnMut(&T) -> rustix::io::Result<usize>,
+    ) -> io::Result<usize> {
+        loop {
+            match attempt(&self.0) {
+                Err(Errno::AGAIN | Errno::INTR) => {
+                    let _ = poll(&mut [PollFd::new(&self.0, ready)], None);
+                }
+                outcome => return Ok(outcome?),
+            }
+        }
+    }
+}
+
+impl<T: AsFd> Read for Blocking<T> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.when(PollFlags::IN, |stream| rustix::io::read(stream, &mut *buffer))
+    }
+}
+
+impl<T: AsFd> Write for Blocking<T> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.when(PollFlags::OUT, |stream| rustix::io::write(stream, bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

@@ -1,16 +1,17 @@
 //! What is typed at `daymark shell`, from when it is read until the host confirms it. A thread reads it,
 //! and sends it too while nothing waits, which spares each key the event loop.
 
-use std::{collections::VecDeque, io, sync::Arc};
+use std::{
+    collections::VecDeque,
+    io::{self, Read},
+    sync::Arc,
+};
 
 use parking_lot::Mutex;
-use rustix::{
-    event::{PollFd, PollFlags, poll},
-    io::Errno,
-};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+use super::console::Blocking;
 use crate::protocol::channel::Outbound;
 
 /// Ctrl-], as it is sent plainly and by the two extended keyboard protocols.
@@ -71,7 +72,7 @@ impl Keyboard {
         let keyboard = Self { waiting, detach: detach.clone(), sent: Arc::clone(&sent) };
         let work = move || {
             let mut buffer = [0; READ];
-            while let Ok(read @ 1..) = read(&mut buffer) {
+            while let Ok(read @ 1..) = Blocking(io::stdin()).read(&mut buffer) {
                 let find = |key: &&[u8]| buffer[..read].windows(key.len()).position(|it| it == *key);
                 let end = DETACH.iter().filter(|_| interactive).filter_map(find).min();
                 let keys = &buffer[..end.unwrap_or(read)];
@@ -85,17 +86,5 @@ impl Keyboard {
         };
         std::thread::Builder::new().name("keyboard".into()).spawn(work)?;
         Ok(keyboard)
-    }
-}
-
-/// Standard input is shared with other programs, which may have left it non-blocking.
-fn read(buffer: &mut [u8]) -> rustix::io::Result<usize> {
-    loop {
-        match rustix::io::read(io::stdin(), &mut *buffer) {
-            Err(Errno::AGAIN | Errno::INTR) => {
-                let _ = poll(&mut [PollFd::new(&io::stdin(), PollFlags::IN)], None);
-            }
-            outcome => return outcome,
-        }
     }
 }

@@ -68,15 +68,16 @@ struct Pump {
     handover: Arc<Handover>,
     writer: Writer,
     modes: Modes,
-    /// The process group that has the mouse or the keyboard in a special mode.
-    grabber: Option<Pid>,
+    /// The process group that has the mouse or the keyboard in a special mode, and how many such modes it found on.
+    /// A shell may keep the keypad for itself while a program takes more.
+    grabber: Option<(Pid, usize)>,
 }
 
 impl Pump {
     /// Until the keeper has gone and the PTY is empty.
     fn run(mut self, session: &Session) -> Option<()> {
         let (handover, mut buffer, mut busy_until) = (self.handover.clone(), vec![0; BATCH], Instant::now());
-        self.note_grabber();
+        self.note_grabber(0);
         // A PTY whose program has closed it is always ready, with an error.
         let mut open = true;
         loop {
@@ -162,21 +163,25 @@ impl Pump {
     fn track_modes(&mut self, bytes: &[u8]) {
         let dead = self
             .grabber
-            .take_if(|group| process::test_kill_process_group(*group) == Err(rustix::io::Errno::SRCH));
-        let before = self.modes.grabs();
+            .take_if(|(group, _)| process::test_kill_process_group(*group) == Err(rustix::io::Errno::SRCH));
+        let mut before = self.modes.grabs();
         self.modes.scan(bytes);
-        // A shell may keep the keypad for itself while a program takes more.
-        self.grabber.take_if(|_| self.modes.grabs() > before);
-        if dead.is_some() && self.modes.grabs() > 0 {
+        if dead.is_some_and(|(_, found)| self.modes.grabs() > found) {
             self.writer.write(RELEASE_INPUT.as_bytes());
             self.modes.scan(RELEASE_INPUT.as_bytes());
             self.modes.scan(bytes);
+            before = 0;
         }
-        self.note_grabber();
+        self.note_grabber(before);
     }
 
-    fn note_grabber(&mut self) {
-        let foreground = || rustix::termios::tcgetpgrp(&self.handover.pty).ok();
-        self.grabber = if self.modes.grabs() > 0 { self.grabber.or_else(foreground) } else { None };
+    fn note_grabber(&mut self, before: usize) {
+        let grabs = self.modes.grabs();
+        self.grabber.take_if(|(_, found)| grabs <= *found);
+        if grabs > before
+            && let Ok(group) = rustix::termios::tcgetpgrp(&self.handover.pty)
+        {
+            self.grabber = self.grabber.filter(|(grabber, _)| *grabber == group).or(Some((group, before)));
+        }
     }
 }
