@@ -96,8 +96,8 @@ impl Host {
         };
         let caller = Arc::new(Caller::new(self.clone(), device, grant, relayed));
         let (tunnel, cause) = (caller.tunnel, Cause { device: Some(device), relayed, ..Cause::default() });
-        let (until, runtime) = (caller.clone().dismissal().boxed(), tokio::runtime::Handle::current());
-        let serve = Box::new(move |channel| drop(tokio::spawn(methods::serve(caller.clone(), channel))));
+        let (until, thread) = (caller.clone().dismissal().boxed(), actix::Arbiter::current());
+        let serve = Box::new(move |channel| drop(actix::spawn(methods::serve(caller.clone(), channel))));
 
         self.count(device, 1);
         let _counted = scopeguard::guard((), |()| {
@@ -105,7 +105,7 @@ impl Host {
             self.notifier.attend(tunnel, None);
         });
         let actor = self.tunnels.get(StreamId { kind: Kind::Tunnel, id: tunnel });
-        actor.signal(Signal::Attach(Admitted { secure, welcome, serve, runtime, until }, over));
+        actor.signal(Signal::Attach(Admitted { secure, welcome, serve, thread, until }, over));
         drop(actor.ask(tunnel::Command::Open { device }, cause));
         let _ = ended.await;
     }

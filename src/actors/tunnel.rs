@@ -2,9 +2,13 @@
 
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
+use actix::ArbiterHandle;
+use futures_util::{FutureExt, future::BoxFuture};
 use tokio::sync::oneshot;
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::{
+    sync::{CancellationToken, DropGuard},
+    task::AbortOnDropHandle,
+};
 
 use super::runtime::{Behaviour, Handle, Priority};
 use crate::{
@@ -21,8 +25,9 @@ pub struct Admitted {
     pub welcome: Welcome,
     /// Starts to serve the call on a channel.
     pub serve: Box<dyn Fn(Channel) + Send + Sync>,
-    /// The thread of its socket. Running there spares each keystroke two hand-offs.
-    pub runtime: tokio::runtime::Handle,
+    /// The thread of its socket. Running there, among its local tasks, spares each keystroke two hand-offs
+    /// and its echo a call to the kernel.
+    pub thread: ArbiterHandle,
     /// Gives the reason when the host wants the tunnel closed.
     pub until: BoxFuture<'static, Failure>,
 }
@@ -37,7 +42,7 @@ pub struct TunnelActor {
     me: Handle<Self>,
     /// Waits here until the opening is durable.
     admitted: Option<Admitted>,
-    link: Option<AbortOnDropHandle<()>>,
+    link: Option<DropGuard>,
     over: Option<oneshot::Sender<()>>,
 }
 
@@ -60,8 +65,11 @@ impl Behaviour for TunnelActor {
     fn react(&mut self, event: &Event, _: Revision, _: &Tunnel) {
         match event {
             Event::TunnelOpened { .. } => {
-                let start = |it: Admitted| it.runtime.clone().spawn(run(it, self.me.clone()));
-                self.link = self.admitted.take().map(start).map(AbortOnDropHandle::new);
+                let Some(admitted) = self.admitted.take() else { return };
+                let (thread, stop) = (admitted.thread.clone(), CancellationToken::new());
+                let work = run(admitted, self.me.clone()).boxed();
+                thread.spawn(stop.clone().run_until_cancelled_owned(work).map(drop));
+                self.link = Some(stop.drop_guard());
             }
             Event::TunnelClosed { .. } => (self.link, self.over) = (None, None),
         }

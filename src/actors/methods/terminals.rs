@@ -172,6 +172,6 @@ impl Duplex for TerminalAttach {
             }
         };
         // Typing is polled apart from showing, so Ctrl-C never waits behind a flood.
-        tokio::select! { ended = typing => ended, ended = showing => ended }
+        tokio::select! { biased; ended = typing => ended, ended = showing => ended }
     }
 }

@@ -56,7 +56,7 @@ pub struct Session {
     /// An earlier host started it, and may have typed what this one has not counted.
     inherited: bool,
     /// The thread of the tunnels, once one has attached.
-    runtime: OnceLock<tokio::runtime::Handle>,
+    tunnels: OnceLock<actix::ArbiterHandle>,
 }
 
 /// The right to type, until the same writer attaches again.
@@ -89,7 +89,7 @@ impl Terminals {
             handover,
             writers: Mutex::default(),
             inherited: size.is_none(),
-            runtime: OnceLock::new(),
+            tunnels: OnceLock::new(),
         });
         pump::start(session.clone(), dir);
         let mut sessions = self.sessions.lock();

@@ -91,11 +91,14 @@ impl Pump {
             open = read.is_some();
             if read >= Some(BUSY) {
                 busy_until = Instant::now() + CALM;
-            } else if let Some(runtime) =
-                session.runtime.get().filter(|_| open && Instant::now() > busy_until)
+            } else if let Some(tunnels) =
+                session.tunnels.get().filter(|_| open && Instant::now() > busy_until)
             {
                 let (done, back) = std::sync::mpsc::channel();
-                runtime.spawn(async move { done.send((self.trickle().await, self).1).is_ok() });
+                tunnels.spawn(async move {
+                    let _ = self.trickle().await;
+                    let _ = done.send(self);
+                });
                 self = back.recv().ok()?;
             }
         }

@@ -114,7 +114,7 @@ enum Step {
 impl Viewer {
     /// With no cursor, it begins with the screen.
     pub fn attach(session: Arc<Session>, after: Option<u64>) -> Self {
-        session.runtime.get_or_init(tokio::runtime::Handle::current);
+        session.tunnels.get_or_init(actix::Arbiter::current);
         let (id, mut state) = (next_number(), session.output.state.lock());
         let awaited = state.viewers.remove(&0).is_some_and(|pace| !pace.is_overdue());
         let after =
