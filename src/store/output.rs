@@ -3,7 +3,7 @@
 
 use std::{
     fs::{self, File},
-    io,
+    io::{self, Read, Seek, SeekFrom},
     ops::Range,
     os::unix::fs::FileExt,
     path::PathBuf,
@@ -33,10 +33,18 @@ impl Segments {
 
     /// The beginning of `range`, up to the end of its first segment.
     pub fn read(&self, range: Range<u64>) -> io::Result<Vec<u8>> {
-        let offset = range.start % SEGMENT;
-        let mut bytes = vec![0; (range.end - range.start).min(SEGMENT - offset) as usize];
-        File::open(self.path(range.start / SEGMENT))?.read_exact_at(&mut bytes, offset)?;
-        Ok(bytes)
+        let mut bytes = Vec::new();
+        self.read_onto(range, &mut bytes).map(|()| bytes)
+    }
+
+    /// As `read`, onto the end of `bytes`. After an error, they have what there was.
+    pub fn read_onto(&self, range: Range<u64>, bytes: &mut Vec<u8>) -> io::Result<()> {
+        let (mut file, offset) = (File::open(self.path(range.start / SEGMENT))?, range.start % SEGMENT);
+        let length = (range.end - range.start).min(SEGMENT - offset);
+        file.seek(SeekFrom::Start(offset))?;
+        bytes.reserve(length as usize);
+        let read = file.take(length).read_to_end(bytes)?;
+        if read as u64 == length { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
     }
 
     /// Removes the segment that begins at `cursor`.

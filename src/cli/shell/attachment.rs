@@ -50,6 +50,7 @@ impl Attachment {
             size: console::size(),
         };
         let (mut sender, mut feed) = host.duplex(TerminalAttach::NAME, attach).await?;
+        feed.widen();
         match feed.expect().await? {
             TerminalEvent::Attached { typed: Some(typed) } => self.keyboard.sent.lock().confirm(typed),
             _ => self.start_over()?,

@@ -91,7 +91,14 @@ pub struct Modes {
 
 impl Modes {
     pub fn scan(&mut self, bytes: &[u8]) {
-        let Some(first) = memchr::memchr(0x1b, bytes) else { return };
+        // Most sequences in a flood are colours, and this passes over them faster than the pattern does.
+        let plain = |at: usize| {
+            matches!(
+                bytes[at + 1..],
+                [b'[', b'm' | b'K', ..] | [b'[', b'0'..=b'9', b'0'..=b'9' | b';' | b'm', ..]
+            )
+        };
+        let Some(first) = memchr::memchr_iter(0x1b, bytes).find(|at| !plain(*at)) else { return };
         for found in MODE.find_iter(&bytes[first..]) {
             let sequence = String::from_utf8_lossy(found.as_bytes());
             let unless = |defaults: &[&str]| {
@@ -176,6 +183,15 @@ mod tests {
             assert_eq!(modes.grabs(), 2);
             modes.scan(RELEASE_INPUT.as_bytes());
             assert_eq!(modes.dump(), "");
+        }
+    }
+
+    #[test]
+    fn a_mode_is_found_among_colours() {
+        for mode in ["\x1b=", "\x1b[?1004h", "\x1b[>4;2m", "\x1b[>1u", "\x1b[2 q"] {
+            let mut modes = Modes::default();
+            modes.scan(format!("\x1b[1;31ma\x1b[32mb\x1b[0m\x1b[K{mode}\x1b[m\x1b[3").as_bytes());
+            assert_eq!(modes.dump(), mode);
         }
     }
 

@@ -165,8 +165,13 @@ impl Output {
 
     /// The beginning of `range`, up to the end of its first segment. Blocks.
     pub(super) fn read(&self, range: Range<u64>) -> std::io::Result<Vec<u8>> {
-        self.room.wait_while(&mut self.state.lock(), |state| range.end > state.kept.end - state.unstored);
-        self.segments.read(range)
+        self.stored(range.end).read(range)
+    }
+
+    /// Blocks until all before `cursor` is on disk.
+    fn stored(&self, cursor: u64) -> &Segments {
+        self.room.wait_while(&mut self.state.lock(), |state| cursor > state.kept.end - state.unstored);
+        &self.segments
     }
 
     /// The screen as of now, which becomes the checkpoint. Blocks.
@@ -181,9 +186,8 @@ impl Output {
         for (until, size) in resizes.into_iter().chain([(head, size)]) {
             while read < until {
                 // What a full disk has lost is passed over.
-                let bytes = self.read(read..until).unwrap_or_default();
+                let _ = self.stored(until).read_onto(read..until, &mut unfed);
                 read = until.min((read / SEGMENT + 1) * SEGMENT);
-                unfed.extend(bytes);
                 // The end of a flood's segment waits for the next, which may scroll that away too.
                 if let unseen @ 1.. = screen.unseen(&unfed) {
                     unfed.drain(..unseen);

@@ -4,7 +4,6 @@
 use std::{fmt::Write, sync::LazyLock};
 
 use avt::{Color, Pen, Row, Terminal};
-use memchr::memmem;
 use regex::{Captures, Regex};
 
 use super::escapes::{Modes, RESTORE, skippable};
@@ -55,7 +54,8 @@ impl Screen {
     /// change nothing else. That is most floods, and skipping it leaves the processor to the program.
     pub fn unseen(&self, bytes: &[u8]) -> usize {
         let kept = HISTORY + 2 * self.terminal.size().1;
-        skippable(&bytes[..memmem::rfind_iter(bytes, "\r\n").nth(kept).unwrap_or(0)])
+        let mut ends = memchr::memrchr_iter(b'\r', bytes).filter(|at| bytes.get(at + 1) == Some(&b'\n'));
+        skippable(&bytes[..ends.nth(kept).unwrap_or(0)])
     }
 
     pub fn resize(&mut self, size: Size) {
