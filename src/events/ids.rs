@@ -56,8 +56,34 @@ pub type DeviceId = Key;
 impl Key {
     /// The SHA-256 of `parts`, one after another.
     pub fn digest(parts: &[&[u8]]) -> Self {
-        use sha2::Digest;
-        Self(parts.iter().fold(sha2::Sha256::new(), Digest::chain_update).finalize().into())
+        parts.iter().fold(Sha256::default(), |sum, part| sum.and(part)).finish()
+    }
+}
+
+/// A digest in the making. On a processor with no SHA instructions, ring's is twice as fast as sha2's.
+#[derive(Clone)]
+pub struct Sha256(ring::digest::Context);
+
+impl Default for Sha256 {
+    fn default() -> Self {
+        Self(ring::digest::Context::new(&ring::digest::SHA256))
+    }
+}
+
+impl Sha256 {
+    pub fn update(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
+    }
+
+    pub fn and(mut self, bytes: &[u8]) -> Self {
+        self.update(bytes);
+        self
+    }
+
+    pub fn finish(self) -> Key {
+        let mut key = Key::default();
+        key.0.copy_from_slice(self.0.finish().as_ref());
+        key
     }
 }
 

@@ -1,12 +1,11 @@
 //! The log as JSON Lines, for a bug report or a backup. `docs/log.md` describes the file.
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 use super::{Error, Result, Store, redact::Redactor, replay::describe, scan::Scan};
 use crate::{
-    events::{Key, Time},
+    events::{Key, Sha256, Time},
     protocol::{log::*, noise::Keypair},
 };
 
@@ -56,7 +55,7 @@ pub struct Export {
 impl Export {
     pub async fn new(store: &Store, redacted: bool, host_key: Option<Keypair>) -> Result<Self> {
         let (scan, redactor) = (Scan::whole(store).await?, redacted.then(Redactor::new));
-        let mut export = Self { scan, redactor, sum: Some(Sha256::new()), unsent: Vec::new(), events: 0 };
+        let mut export = Self { scan, redactor, sum: Some(Sha256::default()), unsent: Vec::new(), events: 0 };
         let (version, time) = (env!("CARGO_PKG_VERSION").into(), chrono::Utc::now());
         export.write(&Header {
             daymark_log: VERSION,
@@ -73,7 +72,7 @@ impl Export {
     pub async fn next(&mut self) -> Result<Option<Vec<u8>>> {
         while self.unsent.len() < PIECE && self.sum.is_some() {
             let Some(recorded) = self.scan.next().await? else {
-                let sha256 = Key(self.sum.take().unwrap_or_default().finalize().into());
+                let sha256 = self.sum.take().unwrap_or_default().finish();
                 self.write(
                     &serde_json::json!({"end": End { events: self.events, position: self.scan.end, sha256, faults: self.scan.faults.first.clone() }}),
                 )?;

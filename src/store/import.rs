@@ -10,7 +10,6 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::{
     Cause, Recorded, codec,
@@ -24,7 +23,7 @@ use super::{
     sweep::tombstone,
 };
 use crate::{
-    events::{Key, Machine, Revision, StreamId, with_machine},
+    events::{Machine, Revision, Sha256, StreamId, with_machine},
     protocol::log::{Fault, LoggedEvent, Progress},
 };
 
@@ -78,7 +77,7 @@ impl<R: BufRead> Lines<R> {
                 "" => {}
                 line => {
                     self.before = self.sum.clone();
-                    self.sum.update(line);
+                    self.sum.update(line.as_bytes());
                     return Ok(Some(
                         serde_json::from_str(line)
                             .context("it is not JSON, so the file is damaged or cut short")?,
@@ -128,7 +127,7 @@ impl Offline {
             if let Some(end) = line.get_mut("end") {
                 let end = End::deserialize(end.take())?;
                 ensure!(
-                    (end.events, end.sha256) == (events, Key(lines.before.clone().finalize().into())),
+                    (end.events, end.sha256) == (events, lines.before.clone().finish()),
                     "its checksum shows that the lines above it were altered. To replay a file that was edited on purpose, remove this line"
                 );
                 (position, sealed, faults) = (position.max(end.position), true, end.faults);

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use sha2::{Digest, Sha256};
 use tokio::{
     sync::{oneshot, watch},
     task::spawn_blocking,
@@ -16,7 +15,7 @@ use super::{Answer, Call, Duplex, Replies, Requests, Result, bad, failures::inte
 use crate::{
     actors::transfer::Signal,
     drivers::workspace::{Part, Workspace, changed, relative},
-    events::{Key, Kind, TransferId, transfer::*},
+    events::{Key, Kind, Sha256, TransferId, transfer::*},
     protocol::{Code, channel::Received, files::*, methods::*},
     store::{Cause, Fold},
 };
@@ -171,7 +170,7 @@ async fn write(
     (written, mut synced): (watch::Sender<u64>, watch::Receiver<u64>),
 ) -> Result<(Key, Option<Key>)> {
     let mut offset = *written.borrow();
-    let mut hash = (offset == 0).then(Sha256::new);
+    let mut hash = (offset == 0).then(Sha256::default);
     let (mut chunk, mut finish) = gather(requests).await?;
     loop {
         let from = offset;
@@ -182,7 +181,7 @@ async fn write(
         synced.wait_for(|synced| from - synced < MAX_UNSYNCED).await.map_err(internal)?;
         let hashing = spawn_blocking({
             let chunk = chunk.clone();
-            move || hash.map(|hash| hash.chain_update(chunk))
+            move || hash.map(|hash| hash.and(&chunk))
         });
         let writing =
             async { workspace.write_part(part, from, chunk).await.map(|()| written.send_replace(offset)) };
@@ -190,7 +189,7 @@ async fn write(
         let (_, next) = tokio::try_join!(writing, gathering)?;
         hash = hashing.await.map_err(internal)?;
         match finish {
-            Some(expected) => return Ok((expected, hash.map(|hash| Key(hash.finalize().into())))),
+            Some(expected) => return Ok((expected, hash.map(Sha256::finish))),
             None => (chunk, finish) = next.unwrap_or_default(),
         }
     }

@@ -8,12 +8,11 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use sha2::{Digest, Sha256};
 
 use super::{Copying, Progress, Remote};
 use crate::{
     client::{Controller, Sender},
-    events::{Key, TransferId},
+    events::{Sha256, TransferId},
     protocol::{files::*, methods::*},
 };
 
@@ -52,7 +51,7 @@ impl Upload {
             overwrite: Some(force),
             mode: Some(file.metadata()?.mode() & 0o777),
         };
-        Ok(Self { file, request, id: None, digest: Sha256::new(), digested: 0 })
+        Ok(Self { file, request, id: None, digest: Sha256::default(), digested: 0 })
     }
 
     /// The block at an offset that the digest has reached.
@@ -86,8 +85,7 @@ impl Upload {
             version(&self.file)? == self.request.source,
             "The file changed while it was read. The target is untouched."
         );
-        let _ =
-            sender.message(&UploadInput::Finish { sha256: Key(self.digest.clone().finalize().into()) }).await;
+        let _ = sender.message(&UploadInput::Finish { sha256: self.digest.clone().finish() }).await;
         Ok(())
     }
 }
@@ -133,5 +131,5 @@ async fn attempts_that_are_cut_short_add_up_to_the_digest() {
     for at in [2 * BLOCK + 7, 3, 3 * BLOCK + 7] {
         assert!(bytes[at as usize..].starts_with(&upload.read(at).unwrap()));
     }
-    assert_eq!(upload.digest.finalize(), Sha256::digest(bytes));
+    assert_eq!(upload.digest.finish(), crate::events::Key::digest(&[&bytes]));
 }

@@ -13,10 +13,9 @@ use std::{
 use async_trait::async_trait;
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use rustix::fs::{OFlags, RenameFlags};
-use sha2::Digest;
 
 use super::{confine::*, *};
-use crate::drivers::environment::Login;
+use crate::{drivers::environment::Login, events::Sha256};
 
 /// Between checking what a save replaces and replacing it, no other save may come.
 static PLACING: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
@@ -248,11 +247,11 @@ fn sync(dir: &Dir) -> io::Result<()> {
 }
 
 fn digest(mut file: File) -> io::Result<Key> {
-    let (mut hash, mut buffer) = (sha2::Sha256::new(), vec![0; 256 << 10]);
+    let (mut hash, mut buffer) = (Sha256::default(), vec![0; 256 << 10]);
     while let read @ 1.. = file.read(&mut buffer)? {
         hash.update(&buffer[..read]);
     }
-    Ok(Key(hash.finalize().into()))
+    Ok(hash.finish())
 }
 
 struct Opened {
