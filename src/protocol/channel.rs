@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
+use bytes::{Buf, Bytes};
 use serde::Serialize;
 use tokio::sync::{Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
@@ -31,11 +31,22 @@ pub struct Outbound {
 
 pub struct Inbound {
     end: Arc<End>,
-    pieces: mpsc::UnboundedReceiver<(Bytes, Content)>,
+    pieces: mpsc::UnboundedReceiver<Piece>,
     partial: Vec<u8>,
     window: Window,
     /// Credit has been returned, and may still wait to be sent.
     returned: bool,
+    tap: Option<Tap>,
+}
+
+/// Takes what it can of some raw bytes, without waiting or using the link, and says how many that was.
+pub type Tap = Arc<dyn Fn(&[u8]) -> usize + Send + Sync>;
+
+struct Piece {
+    bytes: Bytes,
+    content: Content,
+    /// How many of its first bytes a tap has taken.
+    tapped: usize,
 }
 
 pub enum Received<T> {
@@ -60,7 +71,9 @@ struct End {
 
 /// The link's side of a channel. Dropping it wakes whoever waits on the other.
 pub(super) struct Entry {
-    pub inbox: mpsc::UnboundedSender<(Bytes, Content)>,
+    inbox: mpsc::UnboundedSender<Piece>,
+    /// For the next piece alone, and only if the reader is done with all before it.
+    tap: Option<Tap>,
     /// What the peer may still send, which is what bounds `inbox`.
     pub allowance: usize,
     pub credit: Arc<Semaphore>,
@@ -74,9 +87,9 @@ impl Channel {
         let end = Arc::new(End { id, link, closed: closed.clone() });
         let (outbound, inbound) = (
             Outbound { end: end.clone(), credit: credit.clone() },
-            Inbound { end, pieces, partial: Vec::new(), window: Window::new(), returned: false },
+            Inbound { end, pieces, partial: Vec::new(), window: Window::new(), returned: false, tap: None },
         );
-        (Self { outbound, inbound }, Entry { inbox, allowance: WINDOW, credit, closed })
+        (Self { outbound, inbound }, Entry { inbox, tap: None, allowance: WINDOW, credit, closed })
     }
 
     /// Ends when the peer closes the channel, or the link goes.
@@ -102,6 +115,7 @@ impl Outbound {
             && self.credit.try_acquire_many((bytes.len() + OVERHEAD) as u32).map(|it| it.forget()).is_ok();
         if paid {
             link.post(Frame::Data(*id, Bytes::copy_from_slice(bytes), Content::Raw));
+            link.expect_answer();
         }
         paid
     }
@@ -128,6 +142,12 @@ impl Inbound {
         self.window.widen();
     }
 
+    /// Raw bytes that `receive` is waiting for go to `tap` first, as the link reads them, which spares a key the turn of
+    /// another task. `receive` then gives what is left of them, which may be nothing.
+    pub fn tap(&mut self, tap: Tap) {
+        self.tap = Some(tap);
+    }
+
     /// `None` once the peer has closed the channel. `admit` is told the size of a message so far
     /// after each piece, and may refuse it. Giving up the wait loses nothing.
     pub async fn receive(
@@ -138,21 +158,34 @@ impl Inbound {
         if std::mem::take(&mut self.returned) {
             tokio::task::yield_now().await;
         }
-        while let Some((piece, content)) = self.pieces.recv().await {
-            if let Some(credit) = self.window.release(piece.len() + OVERHEAD) {
+        if let Some(tap) = &self.tap {
+            self.end
+                .link
+                .modify(self.end.id, |entry| entry.tap = self.pieces.is_empty().then(|| tap.clone()));
+        }
+        while let Some(Piece { mut bytes, content, tapped }) = self.pieces.recv().await {
+            if let Some(credit) = self.window.release(bytes.len() + OVERHEAD) {
                 self.end.link.return_credit(self.end.id, credit);
                 self.returned = true;
             }
             if content == Content::Raw {
-                return Ok(Some(Received::Bytes(piece)));
+                bytes.advance(tapped);
+                return Ok(Some(Received::Bytes(bytes)));
             }
-            admit(self.partial.len() + piece.len())?;
-            self.partial.extend_from_slice(&piece);
+            admit(self.partial.len() + bytes.len())?;
+            self.partial.extend_from_slice(&bytes);
             if content == Content::Last {
                 return Ok(Some(Received::Message(std::mem::take(&mut self.partial))));
             }
         }
         self.end.link.reason().map_or(Ok(None), Err)
+    }
+}
+
+impl Entry {
+    pub fn deliver(&mut self, bytes: Bytes, content: Content) {
+        let tapped = self.tap.take().filter(|_| content == Content::Raw).map_or(0, |tap| tap(&bytes));
+        let _ = self.inbox.send(Piece { bytes, content, tapped });
     }
 }
 

@@ -104,6 +104,16 @@ impl Link {
         Ok(channel)
     }
 
+    /// A turn of the link's task while an answer is on its way puts its code in the processor's cache for that answer.
+    pub(super) fn expect_answer(&self) {
+        self.0.outbox.rouse();
+    }
+
+    /// No frame reaches the channel meanwhile.
+    pub(super) fn modify(&self, id: ChannelId, change: impl FnOnce(&mut Entry)) {
+        self.0.channels.lock().entry(id).and_modify(change);
+    }
+
     pub(super) fn forget(&self, id: ChannelId) {
         self.0.channels.lock().remove(&id);
     }
@@ -117,7 +127,7 @@ impl Link {
     }
 
     pub(super) fn return_credit(&self, id: ChannelId, amount: usize) {
-        self.0.channels.lock().entry(id).and_modify(|entry| entry.allowance += amount);
+        self.modify(id, |entry| entry.allowance += amount);
         self.post(Frame::Credit(id, amount as u32));
     }
 
@@ -154,7 +164,7 @@ impl Link {
                     if let Some(entry) = self.0.channels.lock().get_mut(&channel) {
                         let left = entry.allowance.checked_sub(payload.len() + OVERHEAD);
                         entry.allowance = left.ok_or_else(|| malformed("it was sent without credit"))?;
-                        let _ = entry.inbox.send((payload, content));
+                        entry.deliver(payload, content);
                     }
                 }
                 Frame::Credit(channel, amount) => {

@@ -72,6 +72,11 @@ impl Outbox {
         .await
     }
 
+    /// Gives the task in [`Outbox::run`] a turn.
+    pub fn rouse(&self) {
+        self.0.lock().runner.iter().for_each(Waker::wake_by_ref);
+    }
+
     /// Drops what waits, and takes no more.
     pub fn stop(&self) {
         self.0.lock().stop();

@@ -84,6 +84,41 @@ async fn the_wrong_host_key_fails_at_both_ends() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_tap_overtakes_nothing_and_what_it_takes_is_not_read_again() {
+    let (near, _host, mut accepted) = connect(FAITHFUL).await;
+    let mut near = run(near).open().unwrap();
+    let (mut far, (taken, tapped)) = (accepted.next().await.unwrap(), mpsc::unbounded());
+    far.inbound.tap(std::sync::Arc::new(move |bytes| taken.unbounded_send(bytes[0]).map_or(0, |()| 1)));
+    let idle = || tokio::time::sleep(std::time::Duration::from_secs(1));
+    // Gives up at once if nothing has come, which leaves the reader as one that waits.
+    let mut read = || {
+        far.inbound.receive(|_| Ok(())).now_or_never().map(|received| match received {
+            Ok(Some(Received::Bytes(bytes))) => bytes.to_vec(),
+            Ok(Some(Received::Message(json))) => json,
+            _ => panic!(),
+        })
+    };
+
+    assert_eq!(read(), None);
+    assert!(near.outbound.offer(b"ab") && near.outbound.offer(b"cd"));
+    idle().await;
+    assert_eq!([read(), read()].map(Option::unwrap), [&b"b"[..], b"cd"]);
+    // The reader is still busy with "cd".
+    assert!(near.outbound.offer(b"ef"));
+    idle().await;
+    assert_eq!([read(), read()], [Some(b"ef".to_vec()), None]);
+    near.outbound.send(&7).await.unwrap();
+    assert!(near.outbound.offer(b"gh"));
+    idle().await;
+    assert_eq!([read(), read(), read()], [Some(b"7".to_vec()), Some(b"gh".to_vec()), None]);
+    assert!(near.outbound.offer(b"i"));
+    idle().await;
+    assert_eq!(read(), Some(vec![]));
+    drop(far);
+    assert_eq!(tapped.collect::<Vec<_>>().await, b"ai");
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_unread_channel_holds_up_only_itself() {
     let (near, _host, mut accepted) = connect(FAITHFUL).await;
     let (device, bulk) = (run(near), "x".repeat(3 << 20));

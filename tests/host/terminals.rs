@@ -275,6 +275,33 @@ async fn a_newcomer_sees_vim_and_htop_as_they_are(location: Location) {
     }
 }
 
+#[tokio::test]
+async fn a_revoked_device_types_no_more() {
+    let rig = Rig::start("");
+    let workspace = rig.workspace().await;
+    let id = workspace.terminal("stty raw -echo; printf ready; cat").await;
+    let mut desk = Screen::attach(&workspace.host, &id, json!({"after": 0})).await;
+    desk.shows("ready").await;
+    let phone = daymark::Controller::pair(&rig.field(&["pair"], "url"), "Phone").await.unwrap();
+    let attach = json!({"terminal": id, "writer": uuid::Uuid::new_v4()});
+    let (mut keys, _feed) = phone.duplex::<serde_json::Value>("terminal.attach", attach).await.unwrap();
+    let typing = async {
+        while keys.bytes(b"x".into()).await.is_ok() {
+            tokio::time::sleep(std::time::Duration::from_millis(1)).await;
+        }
+    };
+    let revoking = async {
+        desk.shows("x").await;
+        let revoke = json!({"device": phone.device()});
+        workspace.host.call::<serde_json::Value>("device.revoke", revoke).await.unwrap();
+        desk.press("<").await;
+    };
+    tokio::join!(typing, revoking);
+    desk.press(">").await;
+    desk.until(|screen| screen.raw.ends_with(b">")).await;
+    assert!(desk.raw.ends_with(b"x<>"));
+}
+
 async fn keystrokes_are_counted_for_a_reconnect_and_never_stored(location: Location) {
     let mut rig = Rig::prepare_at(location, "");
     rig.env.push(("DAYMARK_LOG", "daymark=trace".into()));

@@ -82,21 +82,30 @@ impl Caller {
     pub(super) async fn expiry(&self) -> Failure {
         let mut access = self.host.access.clone();
         loop {
-            let severed =
-                access.borrow_and_update().hub.as_ref().is_some_and(|hub| hub.revoked && self.relayed);
-            match access.borrow().devices.get(&self.device) {
-                _ if severed => return closure(Code::MachineRevoked),
-                _ if self.host.stopping.is_cancelled() => {
-                    return Code::ShuttingDown.because("The host is shutting down.");
-                }
-                None => return Code::Revoked.because("This device's access was revoked."),
-                Some(device) if device.grant != self.grant => {
-                    return Code::GrantChanged.because("This device's access was changed. Connect again.");
-                }
-                Some(_) => {}
+            access.mark_unchanged();
+            if let Some(reason) = self.lapse() {
+                return reason;
             }
             self.host.stopping.run_until_cancelled(access.changed()).await;
         }
+    }
+
+    /// Why the grant no longer holds, if it does not.
+    fn lapse(&self) -> Option<Failure> {
+        let access = self.host.access.borrow();
+        Some(match access.devices.get(&self.device) {
+            _ if self.relayed && access.hub.as_ref().is_some_and(|hub| hub.revoked) => {
+                closure(Code::MachineRevoked)
+            }
+            _ if self.host.stopping.is_cancelled() => {
+                Code::ShuttingDown.because("The host is shutting down.")
+            }
+            None => Code::Revoked.because("This device's access was revoked."),
+            Some(device) if device.grant != self.grant => {
+                Code::GrantChanged.because("This device's access was changed. Connect again.")
+            }
+            Some(_) => return None,
+        })
     }
 
     pub(super) fn charge(&self, bytes: usize) -> Result<SemaphorePermit<'_>> {
@@ -207,6 +216,12 @@ impl<'a, T: DeserializeOwned> Requests<'a, T> {
 
     pub fn widen(&mut self) {
         self.0.widen();
+    }
+
+    /// As [`Inbound::tap`], for as long as the grant holds.
+    pub fn tap(&mut self, call: &Call, tap: impl Fn(&[u8]) -> usize + Send + Sync + 'static) {
+        let caller = call.caller.clone();
+        self.0.tap(Arc::new(move |bytes| if caller.lapse().is_none() { tap(bytes) } else { 0 }));
     }
 
     pub async fn next(&mut self) -> Result<Option<Received<T>>> {

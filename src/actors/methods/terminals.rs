@@ -136,7 +136,8 @@ impl Duplex for TerminalAttach {
         self.size.map(|size| size.checked().map(|size| viewer.resize(size))).transpose()?;
         replies.send(&TerminalEvent::Attached { typed }).await?;
 
-        let (count, counted) = watch::channel(0);
+        let ((count, counted), tapped) = (watch::channel(0), keyboard.clone());
+        requests.tap(call, move |keys| tapped.try_press(keys));
         let typing = async {
             while let Some(request) = requests.next().await? {
                 match request {

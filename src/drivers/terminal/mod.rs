@@ -60,6 +60,7 @@ pub struct Session {
 }
 
 /// The right to type, until the same writer attaches again.
+#[derive(Clone)]
 pub struct Keyboard {
     session: Arc<Session>,
     writer: Uuid,
@@ -145,10 +146,20 @@ impl Keyboard {
         }
     }
 
+    /// Does not wait. Returns how many it typed.
+    pub fn try_press(&self, keys: &[u8]) -> usize {
+        let mut left = keys;
+        self.write(&mut left);
+        keys.len() - left.len()
+    }
+
     /// Takes off `keys` what the PTY has room for. What is typed at a program that has ended goes nowhere.
     fn write(&self, keys: &mut &[u8]) -> Option<u64> {
         let mut writers = self.session.writers.lock();
         let (_, typed) = writers.get_mut(&self.writer).filter(|(latest, _)| *latest == self.attachment)?;
+        if keys.is_empty() {
+            return Some(*typed);
+        }
         self.session.output.pressed.store(true, Ordering::Relaxed);
         let taken = match self.session.handover.as_ref().map(|it| (&it.pty).write(keys)) {
             Some(Ok(taken)) => taken,
