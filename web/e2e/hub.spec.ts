@@ -89,6 +89,8 @@ test.describe("behind nginx, under a prefix", () => {
     await owner.is("online");
     await owner.open(await desk.chat());
     await owner.send("say Prefixed");
+    // A reload before the message is saved leaves it a draft.
+    await expect(owner.records("user")).toContainText("say Prefixed");
     await owner.page.reload();
     await expect(owner.records("agent")).toHaveText("Prefixed");
     await upload(owner, desk);
