@@ -17,6 +17,11 @@ use rustix::fs::{OFlags, RenameFlags};
 use super::{confine::*, *};
 use crate::{drivers::environment::Login, events::Sha256};
 
+/// Only this much of a part stays in the page cache once it is durable. A large upload then reuses a few pages,
+/// which is faster than taking new ones, and pushes nothing else out.
+#[cfg(target_os = "linux")]
+const CACHED: u64 = 8 << 20;
+
 /// Between checking what a save replaces and replacing it, no other save may come.
 static PLACING: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
 
@@ -183,7 +188,14 @@ impl Workspace for Folder {
     }
 
     async fn sync_part(&self, part: &Part) -> Result {
-        self.at_part(part, |place, name| open_file(&place.parent, name)?.sync_data()).await
+        let store = |place: Place, name: String| {
+            let file = open_file(&place.parent, name)?;
+            file.sync_data()?;
+            #[cfg(target_os = "linux")]
+            let _ = rustix::fs::fadvise(&file, CACHED, None, rustix::fs::Advice::DontNeed);
+            Ok(())
+        };
+        self.at_part(part, store).await
     }
 
     async fn digest_part(&self, part: &Part) -> Result<Key> {
