@@ -10,8 +10,6 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 
 use crate::{at_least, at_most, millis, percentile, report, rig::Rig, sshd::Sshd, ttyd::Ttyd};
 
-const ROUNDS: usize = 10;
-
 /// Where a person would sit.
 pub trait Seat {
     fn press(&mut self, key: u8);
@@ -71,13 +69,13 @@ impl Drop for Terminal {
     }
 }
 
-/// The medians of Daymark, ssh, ttyd and a bare PTY. Each round has new sessions, which take `turns` turns, so that
-/// a drift of the machine affects them all. `script` says that it is ready with a `>`.
+/// The medians of Daymark, ssh, ttyd and a bare PTY. Each round has new sessions, which take `turns` turns in a new
+/// order, so that a drift of the machine affects them all. `script` says that it is ready with a `>`.
 fn compare(
     rig: &Rig,
     sshd: &Sshd,
     script: &str,
-    turns: usize,
+    (rounds, turns): (usize, usize),
     measure: impl Fn(&mut dyn Seat) -> Vec<f64>,
 ) -> [f64; 4] {
     let work = rig.path("work").display().to_string();
@@ -92,10 +90,12 @@ fn compare(
             Box::new(Terminal::run(shell))
         },
     ];
-    let mut samples = seats.map(|_| Vec::new());
-    for _ in 0..ROUNDS {
-        let mut taken = seats.map(|_| None);
-        for which in (0..seats.len()).cycle().take(turns * seats.len()) {
+    let (mut samples, mut random) = (seats.map(|_| Vec::new()), fastrand::Rng::with_seed(1));
+    for _ in 0..rounds {
+        let (mut taken, mut order) = (seats.map(|_| None), [0, 1, 2, 3]);
+        random.shuffle(&mut order);
+        rig.note_progress();
+        for which in order.into_iter().cycle().take(turns * seats.len()) {
             let seat = taken[which].get_or_insert_with(|| {
                 let mut seat = seats[which]();
                 seat.read_to(b'>');
@@ -118,7 +118,7 @@ pub async fn run() {
     let rig = Rig::start("");
     let sshd = Sshd::start(&rig).await;
 
-    let times @ [own, ssh, ..] = compare(&rig, &sshd, "stty raw -echo; printf '>'; cat", 10, |seat| {
+    let times @ [own, ssh, ..] = compare(&rig, &sshd, "stty raw -echo; printf '>'; cat", (10, 10), |seat| {
         let press = |_| {
             std::thread::sleep(Duration::from_millis(5));
             let began = Instant::now();
@@ -140,8 +140,9 @@ pub async fn run() {
         ("coloured", (0..700_000).map(coloured).collect()),
     ] {
         rig.write("work/text", &text);
+        rustix::fs::sync();
         let rates @ [own, ssh, ..] =
-            compare(&rig, &sshd, "printf '>'; read x; cat text; printf '#'; read x", 1, |seat| {
+            compare(&rig, &sshd, "printf '>'; read x; cat text; printf '#'; read x", (25, 1), |seat| {
                 let began = Instant::now();
                 seat.press(b'\r');
                 let bytes = seat.read_to(b'#');
