@@ -14,6 +14,12 @@ export async function loadEdits(storage: Storage, host: Key, workspace: Workspac
   return saved.filter((edit) => storage.readable(shape, edit, "edit"));
 }
 
+/** The files of a workspace that have unsaved text in any tab of this browser, open or closed. */
+export async function unsavedPaths(storage: Storage, host: Key, workspace: WorkspaceId): Promise<string[]> {
+  const edits = await loadEdits(storage, host, workspace);
+  return [...new Set(edits.map(({ path }) => path))];
+}
+
 /** Without an edit, it removes the one that is there. */
 export async function storeEdit({ database }: Storage, at: [Key, WorkspaceId, string], edit?: Edit) {
   const transaction = database.transaction("edits", "readwrite");
