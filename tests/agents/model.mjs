@@ -7,13 +7,20 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import * as chat from './model/chat.mjs';
+import * as gemini from './model/gemini.mjs';
 import * as messages from './model/messages.mjs';
 import * as responses from './model/responses.mjs';
 import { nextStep } from './model/script.mjs';
 
 export { FIXED_REPLY, QUESTION, TITLE, TOOL_REPLY } from './model/script.mjs';
 
-const APIS = { '/v1/chat/completions': chat, '/v1/messages': messages, '/v1/responses': responses };
+/** Each API, by how its path ends. */
+const APIS = [
+  ['/v1/chat/completions', chat],
+  ['/v1/messages', messages],
+  ['/v1/responses', responses],
+  [':streamGenerateContent', gemini],
+];
 
 function sendJson(response, status, body, headers = {}) {
   response.writeHead(status, { 'content-type': 'application/json', ...headers });
@@ -24,18 +31,19 @@ function sendError(response, status, message) {
   const type = status === 429 ? 'rate_limit_error' : 'api_error';
   // Without these, agents back off for minutes before they report the failure.
   const headers = { 'x-should-retry': 'false', 'retry-after-ms': '10' };
-  sendJson(response, status, { type: 'error', error: { type, message } }, headers);
+  sendJson(response, status, { type: 'error', error: { type, message, code: status } }, headers);
 }
 
 async function answer(request, response, requests) {
   const [path] = request.url.split('?');
   if (path === '/requests') return sendJson(response, 200, requests);
-  const api = request.method === 'POST' && APIS[path];
+  const api = request.method === 'POST' && APIS.find(([ending]) => path.endsWith(ending))?.[1];
   if (!api) return sendError(response, 404, `The scripted model has no ${request.method} ${path}.`);
 
   const body = await json(request);
   requests.push(body);
-  const step = nextStep(api.read(body), api.calls);
+  const conversation = api.read(body);
+  const step = nextStep(conversation, api.calls(conversation.tools));
   if (step.status) return sendError(response, step.status, step.message);
 
   response.writeHead(200, { 'content-type': 'text/event-stream' });

@@ -92,7 +92,47 @@ wire_api = "responses"
   return { command: installed('codex-acp'), args: [], env };
 }
 
-const AGENTS = { opencode, claude, codex };
+/** Turns off the updates and telemetry of Gemini, and of Qwen, which is a fork of it. */
+const OFFLINE = {
+  general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+  privacy: { usageStatisticsEnabled: false },
+  telemetry: { enabled: false },
+};
+
+function gemini(home, url) {
+  const settings = { ...OFFLINE, security: { auth: { selectedType: 'gemini-api-key' } } };
+  write(join(home, '.gemini/settings.json'), JSON.stringify(settings));
+  const env = {
+    GOOGLE_GEMINI_BASE_URL: url,
+    GEMINI_API_KEY: 'dummy',
+    GEMINI_CLI_TRUST_WORKSPACE: 'true',
+    NO_BROWSER: '1',
+  };
+  return { command: installed('gemini'), args: ['--acp', '-m', 'gemini-2.5-flash'], env };
+}
+
+function qwen(home, url) {
+  const settings = {
+    ...OFFLINE,
+    security: { auth: { selectedType: 'openai' } },
+    tools: { approvalMode: 'default', toolSearch: { enabled: false } },
+    // Each of these calls the model on the side.
+    ui: { enableFollowupSuggestions: false },
+    memory: { enableManagedAutoMemory: false, enableManagedAutoDream: false, enableAutoSkill: false },
+  };
+  write(join(home, '.qwen/settings.json'), JSON.stringify(settings));
+  const env = {
+    OPENAI_BASE_URL: `${url}/v1`,
+    OPENAI_MODEL: 'm1',
+    OPENAI_API_KEY: 'dummy',
+    NO_BROWSER: '1',
+    // Otherwise its first turn has no MCP tools.
+    QWEN_CODE_LEGACY_MCP_BLOCKING: '1',
+  };
+  return { command: installed('qwen'), args: ['--acp'], env };
+}
+
+const AGENTS = { opencode, claude, codex, gemini, qwen };
 
 /** Writes the agent's config under `home` and returns `{command, args, env}`; `env` is all it may be given. */
 export function realAgent(name, home, url) {
@@ -100,14 +140,14 @@ export function realAgent(name, home, url) {
   const HOME = resolve(home);
   mkdirSync(HOME, { recursive: true });
   const { command, args, env } = AGENTS[name](HOME, url);
-  // The adapters start with `env node`, and Node is often installed outside /usr/bin.
-  const PATH = [...new Set([dirname(process.execPath), '/usr/bin', '/bin'])].join(':');
+  // The agents start with `env node`, and some need Node 22.
+  const PATH = [join(here, '.node/bin'), '/usr/bin', '/bin'].join(':');
   return { command, args, env: { PATH, HOME, ...env } };
 }
 
 if (process.argv[1] && realpathSync(process.argv[1]) === fileURLToPath(import.meta.url)) {
   try {
-    if (process.argv.length !== 5) throw new Error('Usage: node real.mjs opencode|claude|codex HOME MODEL_URL');
+    if (process.argv.length !== 5) throw new Error('Usage: node real.mjs AGENT HOME MODEL_URL');
     console.log(JSON.stringify(realAgent(...process.argv.slice(2))));
   } catch (error) {
     console.error(error.message);

@@ -1,8 +1,8 @@
-// OpenAI's chat completions API, with opencode's tools.
+// OpenAI's chat completions API, with the tools of opencode or of Qwen.
 
-import { chunks, prompts, texts } from './script.mjs';
+import { QUESTION, chunks, prompts, texts } from './script.mjs';
 
-export const calls = {
+const OPENCODE = {
   run: (command) => ({ name: 'bash', input: { command, description: 'Run the command' } }),
   write: (filePath, line) => ({ name: 'write', input: { filePath, content: `${line}\n` } }),
   host: (name, input) => ({ name: `daymark_${name}`, input }),
@@ -11,6 +11,16 @@ export const calls = {
     input: { todos: [{ content, status: 'in_progress', priority: 'high' }] },
   }),
 };
+
+const QWEN = {
+  run: (command) => ({ name: 'run_shell_command', input: { command, description: 'Run the command' } }),
+  write: (file_path, line) => ({ name: 'write_file', input: { file_path, content: `${line}\n` } }),
+  host: (name, input) => ({ name: `mcp__daymark__${name}`, input }),
+  plan: (content) => ({ name: 'todo_write', input: { todos: [{ id: '1', content, status: 'in_progress' }] } }),
+  question: () => ({ name: 'ask_user_question', input: { questions: [{ ...QUESTION, multiSelect: false }] } }),
+};
+
+export const calls = (tools) => (tools.some((tool) => tool.function.name === 'run_shell_command') ? QWEN : OPENCODE);
 
 export function read({ messages, tools = [] }) {
   const history = messages.flatMap(({ role, content }) => {

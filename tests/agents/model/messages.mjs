@@ -2,13 +2,13 @@
 
 import { QUESTION, chunks, prompts, texts } from './script.mjs';
 
-export const calls = {
+export const calls = () => ({
   run: (command) => ({ name: 'Bash', input: { command, description: 'Run the command' } }),
   write: (file_path, line) => ({ name: 'Write', input: { file_path, content: `${line}\n` } }),
   host: (name, input) => ({ name: `mcp__daymark__${name}`, input }),
   plan: (subject) => ({ name: 'TaskCreate', input: { subject, description: subject } }),
   question: () => ({ name: 'AskUserQuestion', input: { questions: [{ ...QUESTION, multiSelect: false }] } }),
-};
+});
 
 export function read({ messages, tools = [] }) {
   // Claude merges neighbouring user messages, so one may hold a result and several prompts.

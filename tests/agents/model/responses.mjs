@@ -8,14 +8,14 @@ const exec = (cmd) => ({
   input: { cmd, sandbox_permissions: 'require_escalated', justification: 'Run the command', yield_time_ms: 30000 },
 });
 
-export const calls = {
+export const calls = () => ({
   run: exec,
   // Codex recognises this command and treats it as a file edit.
   write: (path, line) => exec(`apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: ${path}\n+${line}\n*** End Patch\nEOF`),
   host: (name, input) => ({ namespace: 'mcp__daymark', name, input }),
   plan: (step) => ({ name: 'update_plan', input: { plan: [{ step, status: 'in_progress' }] } }),
   question: () => ({ name: 'request_user_input', input: { questions: [{ id: 'colour', ...QUESTION }] } }),
-};
+});
 
 export function read({ input, tools = [], text }) {
   const history = input.flatMap(({ type, role, content, output }) => {
