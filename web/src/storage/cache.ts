@@ -45,7 +45,7 @@ export class Cache {
   }
 
   async loadTranscript(id: ConversationId): Promise<CachedTranscript | undefined> {
-    const transaction = this.storage.database.transaction(["ranges", "records"]);
+    const transaction = await this.storage.database.transaction(["ranges", "records"]);
     const [range, records] = await Promise.all([
       transaction.objectStore("ranges").get([this.host, id]),
       transaction.objectStore("records").getAll(under(this.host, id)),
@@ -65,7 +65,7 @@ export class Cache {
     if (this.damaged.has(id)) return;
     const records = fitting(all);
     const [first, last] = [records[0]?.order ?? 1, records.at(-1)?.order ?? 0];
-    const transaction = this.storage.database.transaction(["ranges", "records"], "readwrite");
+    const transaction = await this.storage.database.transaction(["ranges", "records"], "readwrite");
     const [ranges, store] = [transaction.objectStore("ranges"), transaction.objectStore("records")];
     const write = async () => {
       const saved = await ranges.get([this.host, id]);
@@ -87,7 +87,7 @@ export class Cache {
 
   /** Drops the transcripts that are not `wanted`, and the least recently saved beyond the limit. */
   async prune(wanted: (id: ConversationId, epoch: string) => boolean): Promise<void> {
-    const transaction = this.storage.database.transaction(["ranges", "records"], "readwrite");
+    const transaction = await this.storage.database.transaction(["ranges", "records"], "readwrite");
     const [ranges, records] = [transaction.objectStore("ranges"), transaction.objectStore("records")];
     const drop = async () => {
       const [keys, values] = await Promise.all([ranges.getAllKeys(under(this.host)), ranges.getAll(under(this.host))]);

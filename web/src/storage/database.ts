@@ -4,6 +4,7 @@ import { openDB, type DBSchema, type IDBPDatabase } from "idb";
 import { is, type GenericSchema } from "valibot";
 import { createStore } from "zustand/vanilla";
 import type { ConversationId, Key, WorkspaceId } from "../protocol/types";
+import { ReopeningDatabase } from "./reopening";
 
 /** Values are `unknown` because another version may have written them. Each is checked as it is read. */
 interface Layout extends DBSchema {
@@ -55,22 +56,41 @@ export class Storage {
   /** Each kind of trouble met so far, once. */
   readonly troubles = createStore<Trouble[]>(() => []);
 
-  private constructor(readonly database: Database) {}
+  readonly database: ReopeningDatabase<Layout>;
+
+  private constructor(migrations: typeof MIGRATIONS) {
+    this.database = new ReopeningDatabase(() => this.connect(migrations));
+  }
 
   static async open(migrations = MIGRATIONS): Promise<Storage> {
+    const storage = new Storage(migrations);
+    await storage.database.open();
+    // iOS can break a background page's connection without any event, so a page that returns takes a new one.
+    if ("document" in globalThis) {
+      document.addEventListener("visibilitychange", () => document.hidden || storage.database.disconnect());
+    }
+    // Otherwise the browser may evict the device's key and unsent text. An insecure origin cannot ask.
+    if ("navigator" in globalThis && "storage" in navigator) navigator.storage.persist().catch(() => false);
+    return storage;
+  }
+
+  private async connect(migrations: typeof MIGRATIONS): Promise<Database> {
+    // Opening again would recreate a database that another tab has deleted.
+    if (this.troubles.getState().includes("superseded")) throw new StorageError("newer");
     try {
       const database = await openDB<Layout>(NAME, migrations.length, {
         upgrade: (upgrading, from) => migrations.slice(from).forEach((step) => step(upgrading)),
       });
-      const storage = new Storage(database);
       // A newer tab cannot migrate until this one lets go.
       database.addEventListener("versionchange", () => {
         database.close();
-        storage.report("superseded");
+        this.report("superseded");
       });
-      return storage;
+      return database;
     } catch (error) {
-      throw new StorageError(error instanceof Error && error.name === "VersionError" ? "newer" : "unavailable", error);
+      const newer = error instanceof Error && error.name === "VersionError";
+      if (newer) this.report("superseded");
+      throw new StorageError(newer ? "newer" : "unavailable", error);
     }
   }
 

@@ -15,7 +15,7 @@ export async function loadDraft(storage: Storage, host: Key, conversation: Conve
 }
 
 export async function saveDraft({ database }: Storage, host: Key, conversation: ConversationId, draft: shapes.Draft) {
-  const transaction = database.transaction("drafts", "readwrite");
+  const transaction = await database.transaction("drafts", "readwrite");
   const { store, done } = transaction;
   const write = isBlank(draft) ? store.delete([host, conversation]) : store.put(draft, [host, conversation]);
   // Without this, the write would wait for the page, which may be closing.

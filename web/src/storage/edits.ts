@@ -22,7 +22,7 @@ export async function unsavedPaths(storage: Storage, host: Key, workspace: Works
 
 /** Without an edit, it removes the one that is there. */
 export async function storeEdit({ database }: Storage, at: [Key, WorkspaceId, string], edit?: Edit) {
-  const transaction = database.transaction("edits", "readwrite");
+  const transaction = await database.transaction("edits", "readwrite");
   const write = edit ? transaction.store.put(edit, at) : transaction.store.delete(at);
   // Without this, the write would wait for the page, which may be closing.
   transaction.commit();

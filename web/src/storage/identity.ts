@@ -9,7 +9,7 @@ import * as shapes from "./shapes";
 
 /** Read and made in one transaction, so that tabs that start together agree without a lock. */
 export async function deviceSecret({ database }: Storage): Promise<Key> {
-  const { store, done } = database.transaction("device", "readwrite", { durability: "strict" });
+  const { store, done } = await database.transaction("device", "readwrite", { durability: "strict" });
   const choose = async () => {
     const saved = await store.get("secret");
     if (saved !== undefined) return saved;
@@ -41,7 +41,7 @@ async function changeHost(
   key: Key,
   change: (saved?: shapes.KnownHost) => shapes.KnownHost | undefined,
 ): Promise<void> {
-  const { store, done } = storage.database.transaction("hosts", "readwrite");
+  const { store, done } = await storage.database.transaction("hosts", "readwrite");
   const write = async () => {
     const saved = await store.get(key);
     if (saved !== undefined && !storage.readable(shapes.knownHost, saved, "host")) return;

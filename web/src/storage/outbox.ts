@@ -14,7 +14,7 @@ export async function listOutgoing(storage: Storage, host: Key): Promise<Outgoin
 
 /** A draft goes in the transaction that makes it a message, so its text is in exactly one place. */
 export async function addOutgoing({ database }: Storage, message: Omit<Outgoing, "place">, fromDraft: boolean) {
-  const transaction = database.transaction(["outbox", "drafts"], "readwrite", DURABLY);
+  const transaction = await database.transaction(["outbox", "drafts"], "readwrite", DURABLY);
   const write = async () => {
     if ((await transaction.objectStore("outbox").count()) >= MAX_OUTGOING) throw new StorageError("outbox_full");
     await transaction.objectStore("outbox").add(message);
@@ -28,7 +28,7 @@ export async function addOutgoing({ database }: Storage, message: Omit<Outgoing,
  * Returns it as it stood, or nothing if it was gone.
  */
 export async function reviseOutgoing(storage: Storage, place: number, revise: (saved: Outgoing) => Outgoing | null) {
-  const { store, done } = storage.database.transaction("outbox", "readwrite", DURABLY);
+  const { store, done } = await storage.database.transaction("outbox", "readwrite", DURABLY);
   const write = async () => {
     const saved = await store.get(place);
     if (saved === undefined || !storage.readable(outgoing, saved, "message")) return undefined;

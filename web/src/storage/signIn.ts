@@ -16,7 +16,7 @@ export async function changeSignIn(
   hub: string,
   change: (saved: shapes.SignIn) => shapes.SignIn,
 ): Promise<void> {
-  const { store, done } = database.transaction("signIns", "readwrite", { durability: "strict" });
+  const { store, done } = await database.transaction("signIns", "readwrite", { durability: "strict" });
   const write = async () => store.put(change(checked(await store.get(hub))), hub);
   await Promise.all([write(), done]);
 }

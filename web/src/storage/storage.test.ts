@@ -1,6 +1,8 @@
 // Versions, migration, and data that cannot be read.
 
-import { expect, test } from "vitest";
+import { forceCloseDatabase } from "fake-indexeddb";
+import { unwrap } from "idb";
+import { expect, onTestFinished, test, vi } from "vitest";
 import "../testing/browser";
 import { HOST, welcome } from "../testing/peer";
 import { MIGRATIONS, Storage, type Database } from "./database";
@@ -18,8 +20,9 @@ test("an older database is migrated with its data, and the tab that held it is t
   const secret = await deviceSecret(old);
   const current = await Storage.open();
   expect(await deviceSecret(current)).toBe(secret);
-  expect(current.database.objectStoreNames).toContain("records");
+  expect(await current.database.count("records")).toBe(0);
   expect(old.troubles.getState()).toEqual(["superseded"]);
+  await expect(deviceSecret(old)).rejects.toMatchObject({ problem: "newer" });
 });
 
 test("a newer database is refused and left as it is", async () => {
@@ -52,4 +55,34 @@ test("unreadable hosts, messages and drafts are reported and kept", async () => 
   expect(storage.troubles.getState()).toEqual(["host", "message", "draft"]);
   const kept = await Promise.all([database.getAll("hosts"), database.getAll("outbox"), database.getAll("drafts")]);
   expect(kept).toEqual([["odd"], [{ text: 7, place: 1 }], ["odd"]]);
+});
+
+test("a connection that the browser closes, with or without an event, is opened again", async () => {
+  const storage = await Storage.open();
+  const secret = await deviceSecret(storage);
+  forceCloseDatabase(unwrap(await storage.database.open()) as never);
+  expect(await deviceSecret(storage)).toBe(secret);
+
+  (await storage.database.open()).close();
+  await Promise.all(["first", "last"].map((text) => storage.database.put("files", text, "file")));
+  expect(await storage.database.get("files", "file")).toBe("last");
+  expect(storage.troubles.getState()).toEqual([]);
+});
+
+test("a failure to reopen is not final", async () => {
+  const storage = await Storage.open();
+  storage.database.disconnect();
+  vi.spyOn(indexedDB, "open").mockImplementationOnce(() => {
+    throw new DOMException("Connection to Indexed Database server lost.", "UnknownError");
+  });
+  await expect(storage.database.count("files")).rejects.toMatchObject({ problem: "unavailable" });
+  expect(await storage.database.count("files")).toBe(0);
+});
+
+test("the browser is asked not to evict the database", async () => {
+  const persist = vi.fn(() => Promise.resolve(true));
+  vi.stubGlobal("navigator", { storage: { persist } });
+  onTestFinished(() => void vi.unstubAllGlobals());
+  await Storage.open();
+  expect(persist).toHaveBeenCalledOnce();
 });

@@ -1,7 +1,7 @@
 // A message is never lost and never doubled.
 
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { Storage } from "../storage/database";
+import { MIGRATIONS, Storage } from "../storage/database";
 import { BLANK, loadDraft } from "../storage/drafts";
 import { listOutgoing } from "../storage/outbox";
 import "../testing/browser";
@@ -46,7 +46,7 @@ test("a message is stored before it leaves, in place of its draft, and goes once
 
 test("what cannot be stored is not sent, and stays in the composer", async () => {
   const draft = await editor("hello");
-  host.storage.database.close();
+  await Storage.open([...MIGRATIONS, () => undefined]);
   await expect(draft.send(false)).rejects.toThrow();
   expect(draft.draft.getState().text).toBe("hello");
   peer.expectMethods([]);
