@@ -14,6 +14,7 @@ import { answerTaps } from "./notifications/taps";
 import { keepPageOffline } from "./offline/register";
 import { deviceName } from "./pairing/deviceName";
 import { Startup } from "./sync/startup";
+import { guardControls } from "./ui/guard";
 
 function start() {
   document.documentElement.lang = language;
@@ -31,6 +32,7 @@ function start() {
   answerTaps(() => startup.host?.key);
 
   fitAboveKeyboard();
+  guardControls();
   keepPageOffline();
 
   const root = document.getElementById("root");

@@ -49,7 +49,8 @@ export function Hand({ ask, answer, disabled }: Answering) {
             <button
               className={`button ${driving ? "primary" : ""}`}
               disabled={disabled || busy}
-              onClick={({ detail: clicks }) => clicks < 2 && finish()}
+              data-guarded
+              onClick={finish}
             >
               {t(driving ? "browser.done" : "hand.done")}
             </button>

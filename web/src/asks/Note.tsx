@@ -24,7 +24,7 @@ export function Note({ label, verb, disabled, onSend, onCancel }: Props) {
         <button type="button" className="button" onClick={onCancel}>
           {t("action.cancel")}
         </button>
-        <button className="button primary" disabled={disabled}>
+        <button className="button primary" data-guarded disabled={disabled}>
           {verb}
         </button>
       </div>

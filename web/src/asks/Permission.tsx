@@ -37,7 +37,7 @@ export function Permission({ ask, answer, disabled }: Answering) {
           <button type="button" className="button" onClick={() => setWriting(undefined)}>
             {t("action.cancel")}
           </button>
-          <button className="button primary" disabled={disabled || !text.trim()}>
+          <button className="button primary" data-guarded disabled={disabled || !text.trim()}>
             {t(`ask.${kind}Send`)}
           </button>
         </div>
@@ -70,6 +70,7 @@ export function Permission({ ask, answer, disabled }: Answering) {
             <button
               key={option.id}
               className={`button ${option.effect === "allow_once" ? "primary" : ""}`}
+              data-guarded={whole}
               disabled={!whole && option.effect.startsWith("allow")}
               onClick={() => answer({ option: option.id })}
             >

@@ -27,10 +27,16 @@ export function Question({ ask, answer, disabled }: Answering) {
         />
       ))}
       <div className="actions fill verdicts">
-        <button type="button" className="button" disabled={disabled} onClick={() => answer({ option: decline?.id })}>
+        <button
+          type="button"
+          className="button"
+          data-guarded
+          disabled={disabled}
+          onClick={() => answer({ option: decline?.id })}
+        >
           {t("ask.decline")}
         </button>
-        <button className="button primary" disabled={disabled || !complete}>
+        <button className="button primary" data-guarded disabled={disabled || !complete}>
           {t("ask.submit")}
         </button>
       </div>

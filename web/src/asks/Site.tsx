@@ -30,10 +30,15 @@ export function Site({ ask, answer, disabled }: Answering) {
             </button>
           </div>
           <div className="actions fill">
-            <button className="button" onClick={() => answer({ option: "refuse" })}>
+            <button className="button" data-guarded onClick={() => answer({ option: "refuse" })}>
               {t("site.refuse")}
             </button>
-            <button className="button primary" disabled={!whole} onClick={() => answer({ option: "allow" })}>
+            <button
+              className="button primary"
+              data-guarded={whole}
+              disabled={!whole}
+              onClick={() => answer({ option: "allow" })}
+            >
               {t("site.allow")}
             </button>
           </div>

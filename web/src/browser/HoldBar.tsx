@@ -45,16 +45,17 @@ export function HoldBar({ ref, browser, children }: Props) {
         {wanted && children}
       </div>
       {wanted && hand && (
-        <button className="button quiet" title={t("browser.pauseHint")} onClick={() => handBack(false)}>
+        <button className="button quiet" data-guarded title={t("browser.pauseHint")} onClick={() => handBack(false)}>
           {t("browser.pause")}
         </button>
       )}
-      {/* One button throughout, so that it keeps the focus. A double click must not take over and then answer. */}
+      {/* One button throughout, so that it keeps the focus. */}
       <button
         ref={ref}
         className={`button ${wanted || hand ? "primary" : ""}`}
         aria-disabled={!main.ready}
-        onClick={({ detail }) => main.ready && detail < 2 && main.act()}
+        data-guarded
+        onClick={() => main.ready && main.act()}
       >
         {main.label}
       </button>

@@ -34,7 +34,7 @@ export function PageDialog({ dialog, browser: { remote, driving } }: { dialog: D
           />
         )}
         {driving ? (
-          <div className="actions fill">
+          <div className="actions fill" data-guarded={prompts ? undefined : dialog.message}>
             {dialog.kind !== "alert" && (
               <button type="button" className="button" onClick={() => answer(false)}>
                 {t("action.cancel")}

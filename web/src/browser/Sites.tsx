@@ -21,6 +21,7 @@ export function Sites({ workspace, sites, onClose }: { workspace: WorkspaceId; s
               <button
                 className="button small"
                 aria-label={t("browser.forgetSite", { site })}
+                data-guarded
                 disabled={!online || busy}
                 onClick={() => run(() => change("browser.forget", { workspace, site }))}
               >

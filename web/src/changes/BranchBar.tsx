@@ -32,13 +32,13 @@ export function BranchBar({ git, fixed }: { git: Git; fixed: boolean }) {
         <ChevronDown />
       </button>
       {writes && branch && upstream && (
-        <button className="button small" disabled={waits} onClick={() => exchange("pull")}>
+        <button className="button small" data-guarded disabled={waits} onClick={() => exchange("pull")}>
           <ArrowDown />
           {t("branches.pull")} {behind > 0 && number(behind)}
         </button>
       )}
       {writes && branch && head && (
-        <button className="button small" disabled={waits} onClick={() => exchange("push")}>
+        <button className="button small" data-guarded disabled={waits} onClick={() => exchange("push")}>
           <ArrowUp />
           {t("branches.push")} {ahead > 0 && number(ahead)}
         </button>

@@ -39,7 +39,7 @@ export function Branches({ git, switches, onClose }: { git: Git; switches: boole
       {git.writes && !switches && <p className="soft">{t("worktree.fixed")}</p>}
       <Problem error={error} />
       {!found && <Awaited error={branches.error} />}
-      <fieldset className="card branches" disabled={git.blocked}>
+      <fieldset className="card branches" data-guarded disabled={git.blocked}>
         {found?.slice(0, MAX_SHOWN).map(({ name, current, remote }) => {
           const Row = switches && !current ? "button" : "div";
           return (

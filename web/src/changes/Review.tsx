@@ -68,7 +68,7 @@ function Merge({ git, worktree, onClose }: Props) {
       <p>{t("worktree.mergeHint", worktree)}</p>
       {git.status.staged.length + git.status.unstaged.length > 0 && <p className="caution">{t("worktree.leftOut")}</p>}
       <Problem error={error} />
-      <button className="button primary" disabled={busy} onClick={() => run(merge)}>
+      <button className="button primary" data-guarded disabled={busy} onClick={() => run(merge)}>
         {t("worktree.mergeGo")}
       </button>
     </Sheet>

@@ -113,7 +113,7 @@ function CommitForm({ git }: { git: Git }) {
           if (key === "Enter" && (ctrlKey || metaKey)) currentTarget.form?.requestSubmit();
         }}
       />
-      <button className="button primary" disabled={!ready}>
+      <button className="button primary" data-guarded disabled={!ready}>
         {stages ? t("changes.commitAll") : t("changes.commit", { count: status.staged.length })}
       </button>
     </Form>

@@ -44,7 +44,7 @@ export function Choices({ chat, offers, wake }: { chat: ChatState; offers?: Offe
           {settings.map(({ id, name, choices }) => (
             <fieldset key={id} disabled={!online}>
               <legend className="heading">{name}</legend>
-              <div className="card">
+              <div className="card" data-guarded>
                 {choices.map(({ value, name, description }) => (
                   <Option
                     key={value}

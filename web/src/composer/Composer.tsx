@@ -100,6 +100,7 @@ export function Composer({ conversation, chat, agent, editor, onSent }: Props) {
               <button
                 className="chip"
                 aria-label={t("composer.detach", { name: file.name })}
+                data-guarded
                 onClick={() => editor.detach(file)}
               >
                 <span className="clip">{file.name}</span>
@@ -131,7 +132,7 @@ export function Composer({ conversation, chat, agent, editor, onSent }: Props) {
           <FilePicker icon={Paperclip} label={t("composer.attach")} onFiles={attach} />
           <div className="grow">{chat && <Choices chat={chat} offers={offers} wake={wake} />}</div>
           {chat?.running && !blank && (
-            <button className="button small quiet" onClick={() => send(true)}>
+            <button className="button small quiet" data-guarded onClick={() => send(true)}>
               {t("queue.now")}
             </button>
           )}
@@ -140,6 +141,7 @@ export function Composer({ conversation, chat, agent, editor, onSent }: Props) {
               className="stop"
               icon={Square}
               label={t("composer.stop")}
+              data-guarded
               disabled={!online || stop.busy}
               onClick={() => stop.run(() => change("chat.cancel", { conversation }))}
             />
@@ -148,6 +150,7 @@ export function Composer({ conversation, chat, agent, editor, onSent }: Props) {
             className="send"
             icon={ArrowUp}
             label={t("composer.send")}
+            data-guarded
             disabled={blank}
             onClick={() => send(false)}
           />

@@ -34,7 +34,7 @@ export function Activity({ chat, agent }: { chat: ChatState; agent: string }) {
   return (
     <div className="activity soft">
       <span className="grow">{t("chat.interrupted")}</span>
-      <button className="button small primary" disabled={busy || sending} onClick={() => run(resume)}>
+      <button className="button small primary" data-guarded disabled={busy || sending} onClick={() => run(resume)}>
         <Play />
         {t("chat.continue")}
       </button>

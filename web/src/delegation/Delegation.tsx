@@ -33,11 +33,12 @@ export function Delegation({ conversation, chat, onClose }: Props) {
       </div>
       <Problem error={error} />
       {allowed ? (
-        // One button throughout, so that it keeps the focus. A double click must not undo itself.
+        // One button throughout, so that it keeps the focus.
         <button
           className={`button ${enables ? "primary" : "danger"}`}
           aria-disabled={waiting}
-          onClick={({ detail }) => !waiting && detail < 2 && flip()}
+          data-guarded
+          onClick={() => !waiting && flip()}
         >
           {t(enables ? "delegation.enable" : "delegation.revoke")}
         </button>

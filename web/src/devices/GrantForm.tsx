@@ -75,7 +75,7 @@ export function GrantForm({
       </fieldset>
       {children}
       <Problem error={error} />
-      <button className="button primary" disabled={busy || !scopes.length}>
+      <button className="button primary" data-guarded disabled={busy || !scopes.length}>
         {verb}
       </button>
     </Form>

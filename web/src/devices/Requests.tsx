@@ -38,7 +38,7 @@ function RequestRow({ request: { id, name, fingerprint } }: { request: AccessReq
         <button className="button danger" disabled={!online || busy} onClick={() => run(deny)}>
           {t("requests.deny")}
         </button>
-        <button className="button primary" disabled={!online || busy} onClick={() => setGranting(true)}>
+        <button className="button primary" data-guarded disabled={!online || busy} onClick={() => setGranting(true)}>
           {t("requests.match")}
         </button>
       </div>

@@ -51,12 +51,17 @@ export default function Conflict({ file, edits, edit: { path, text }, onHost, on
           {t("conflict.download")}
         </button>
         {writes && onHost.kind === "text" && (
-          <button className="button primary" disabled={busy} onClick={() => keep(() => file.save(onHost.sha256))}>
+          <button
+            className="button primary"
+            data-guarded={onHost.sha256}
+            disabled={busy}
+            onClick={() => keep(() => file.save(onHost.sha256))}
+          >
             {t("conflict.overwrite")}
           </button>
         )}
         {writes && onHost.kind === "gone" && (
-          <button className="button primary" disabled={busy} onClick={() => keep(() => file.recreate())}>
+          <button className="button primary" data-guarded disabled={busy} onClick={() => keep(() => file.recreate())}>
             {t("conflict.recreate")}
           </button>
         )}

@@ -43,7 +43,7 @@ export function Approve({ hub, code, onClose }: { hub: Hub; code: string; onClos
         <button className="button danger" disabled={busy} onClick={() => answer(false)}>
           {t("requests.deny")}
         </button>
-        <button className="button primary" disabled={busy} onClick={() => answer(true)}>
+        <button className="button primary" data-guarded disabled={busy} onClick={() => answer(true)}>
           {t("requests.approve")}
         </button>
       </div>

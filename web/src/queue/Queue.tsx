@@ -30,6 +30,7 @@ export function Queue({ chat, editor }: { chat: ChatState; editor: DraftEditor }
           {resumable && writes && (
             <button
               className="button quiet"
+              data-guarded
               disabled={!online || busy}
               onClick={() => run(() => change("chat.resume", { conversation: chat.id }))}
             >
@@ -63,12 +64,17 @@ function Queued({ chat, message, onEdit }: { chat: ChatState; message: QueuedMes
       {writes && (
         <fieldset disabled={!online || busy}>
           {!nextAnyway && (
-            <button className="button small quiet" onClick={() => run(sendNow)}>
+            <button className="button small quiet" data-guarded onClick={() => run(sendNow)}>
               {t(waitsForTurn ? "queue.stopAndSend" : "queue.now")}
             </button>
           )}
           <IconButton icon={Pencil} label={t("queue.edit")} onClick={onEdit} />
-          <IconButton icon={X} label={t("queue.remove")} onClick={() => run(() => change("chat.unqueue", target))} />
+          <IconButton
+            icon={X}
+            label={t("queue.remove")}
+            data-guarded
+            onClick={() => run(() => change("chat.unqueue", target))}
+          />
         </fieldset>
       )}
     </li>

@@ -56,7 +56,7 @@ function Row({ message, editor }: { message: Outgoing; editor?: DraftEditor }) {
       {canTakeBack(message) && (message.held !== null || !online) && (
         <fieldset disabled={busy}>
           {message.held && (
-            <button className="button small quiet" onClick={() => run(() => outbox.release(message))}>
+            <button className="button small quiet" data-guarded onClick={() => run(() => outbox.release(message))}>
               {t("outbox.again")}
             </button>
           )}
@@ -64,6 +64,7 @@ function Row({ message, editor }: { message: Outgoing; editor?: DraftEditor }) {
             <IconButton
               icon={Pencil}
               label={t("queue.toComposer")}
+              data-guarded
               onClick={() => takeBack(() => editor.restore(message))}
             />
           ) : (
@@ -72,6 +73,7 @@ function Row({ message, editor }: { message: Outgoing; editor?: DraftEditor }) {
           <IconButton
             icon={Trash2}
             label={t("outbox.discard")}
+            data-guarded
             onClick={() => takeBack(() => dropFiles(storage, message.attachments))}
           />
         </fieldset>

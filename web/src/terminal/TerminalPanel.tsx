@@ -76,7 +76,12 @@ export default function TerminalPanel({ workspace }: { workspace: Workspace }) {
           <span className="grow" />
           {replays && <IconButton icon={History} label={t("terminal.history")} onClick={() => setLinking(true)} />}
           <IconButton icon={TextSelect} label={t("terminal.text")} onClick={() => setText(emulator.current?.text())} />
-          <IconButton icon={Trash2} label={t("terminal.close")} onClick={() => close(current)} />
+          <IconButton
+            icon={Trash2}
+            label={t("terminal.close")}
+            data-guarded={current.id}
+            onClick={() => close(current)}
+          />
         </div>
       )}
       {terminals

@@ -50,7 +50,7 @@ export function TerminalView({ ref, terminal, shown, onLeave, onClose }: Props) 
           <span className="grow">
             {terminal.code === null ? t("terminal.ended") : t("terminal.exited", { code: terminal.code })}
           </span>
-          <button className="button small" onClick={onClose}>
+          <button className="button small" data-guarded onClick={onClose}>
             {t("action.close")}
           </button>
         </p>

@@ -31,11 +31,15 @@ export function TransferList() {
         <header>
           <span className="soft grow">{t("transfer.left", { count: left })}</span>
           {asking.length > 1 && (
-            <button className="button small quiet" onClick={() => asking.forEach(({ proceed }) => proceed?.())}>
+            <button
+              className="button small quiet"
+              data-guarded
+              onClick={() => asking.forEach(({ proceed }) => proceed?.())}
+            >
               {t("transfer.replaceAll", { count: asking.length })}
             </button>
           )}
-          <button className="button small quiet" onClick={() => transfers.dismissAll()}>
+          <button className="button small quiet" data-guarded onClick={() => transfers.dismissAll()}>
             {t("transfer.cancelAll")}
           </button>
         </header>
@@ -79,7 +83,7 @@ const Row = memo(function Row({ transfer }: { transfer: Transfer }) {
           {t(state === "asking" ? "transfer.replace" : "action.retry")}
         </button>
       )}
-      <IconButton icon={X} label={t(ended ? "action.dismiss" : "action.cancel")} onClick={dismiss} />
+      <IconButton icon={X} label={t(ended ? "action.dismiss" : "action.cancel")} data-guarded onClick={dismiss} />
     </li>
   );
 });

@@ -1,0 +1,109 @@
+// A tap does only what the user saw.
+
+import type { Locator } from "@playwright/test";
+import { expect, PHONE, test } from "./rig";
+
+/** Where a control is, once it takes input. */
+async function aim(control: Locator) {
+  await control.click({ trial: true });
+  const box = await control.boundingBox();
+  if (!box) throw new Error("The control is not on the screen.");
+  return [box.x + box.width / 2, box.y + box.height / 2] as const;
+}
+
+/**
+ * Has the page click on that spot in the first frame in which a button with that name has newly come to lie there.
+ * A click from the test's own process could come too late on a busy machine.
+ */
+async function clickOnArrival(body: Locator, spot: readonly [number, number], name: string) {
+  await body.evaluate(
+    (element, { spot, name }) => {
+      const under = () => document.elementFromPoint(...spot)?.closest("button");
+      const first = under();
+      element.removeAttribute("data-clicked");
+      requestAnimationFrame(function look() {
+        const button = under();
+        const label = button?.getAttribute("aria-label") ?? button?.textContent;
+        if (!button || button === first || label !== name) return void requestAnimationFrame(look);
+        button.click();
+        element.setAttribute("data-clicked", "");
+      });
+    },
+    { spot, name },
+  );
+  return () => expect(body).toHaveAttribute("data-clicked");
+}
+
+test("an ask that slides under the finger is not approved, whoever answered the one before", async ({
+  host,
+  newDevice,
+}) => {
+  const ids = [];
+  for (const name of ["a", "b", "c"]) ids.push(await host.chat(`run touch ${name}`));
+  const [tab, other] = [await newDevice(PHONE), await newDevice()];
+  const body = tab.page.locator("body");
+  await tab.go("#/inbox");
+  await expect(tab.asks).toHaveCount(3);
+  const spot = await aim(tab.button("Allow").first());
+
+  let clicked = await clickOnArrival(body, spot, "Allow");
+  await tab.page.touchscreen.tap(...spot);
+  await clicked();
+  await expect(tab.asks).toContainText(["touch b", "touch c"]);
+
+  clicked = await clickOnArrival(body, spot, "Allow");
+  await other.button("Reject", other.asks.filter({ hasText: "touch b" })).click();
+  await clicked();
+  await aim(tab.button("Allow"));
+  expect(await tab.requests("ask.answer")).toMatchObject([{ params: { conversation: ids[0] } }]);
+
+  // A key that is held down does not answer, and a fresh press does.
+  await tab.page.keyboard.down("Enter");
+  await tab.button("Allow").focus();
+  await tab.page.keyboard.down("Enter");
+  await tab.page.keyboard.up("Enter");
+  expect(await tab.requests("ask.answer")).toHaveLength(1);
+  await tab.page.keyboard.press("Enter");
+  await expect.poll(() => ["a", "b", "c"].map((name) => host.read(`harbour/${name}`))).toEqual(["", undefined, ""]);
+});
+
+test("a control that the user scrolls to takes input at once", async ({ host, newDevice }) => {
+  for (const name of ["a", "b", "c"]) await host.chat(`run touch ${name}`);
+  const tab = await newDevice({ ...PHONE, viewport: { width: 390, height: 500 } });
+  await tab.go("#/inbox");
+  await expect(tab.asks).toHaveCount(3);
+  const last = tab.button("Allow").last();
+  await expect(last).toBeEnabled();
+  await expect(last).not.toBeInViewport();
+  await last.evaluate((button: HTMLElement) => {
+    button.scrollIntoView();
+    button.click();
+  });
+  await expect.poll(() => host.read("harbour/c")).toBe("");
+});
+
+test("a second tap on Save does not stop the turn, nor one on Send now", async ({ host, newDevice }) => {
+  const tab = await newDevice(PHONE);
+  const body = tab.page.locator("body");
+  await tab.open(await host.chat());
+  await tab.send("tool never");
+  await expect(tab.records("tool")).toBeVisible();
+  await tab.send("say Later");
+  const stop = await aim(tab.button("Stop"));
+  await tab.button("Edit").click();
+  await tab.dialog.getByRole("textbox").fill("say Edited");
+  const clicked = await clickOnArrival(body, stop, "Stop");
+  await tab.button("Save").click();
+  await clicked();
+
+  // The same button goes on to say Stop and send.
+  await aim(tab.button("Send now"));
+  await tab.button("Send now").evaluate(async (button: HTMLButtonElement) => {
+    button.click();
+    while (button.textContent !== "Stop and send" || button.matches(":disabled"))
+      await new Promise(requestAnimationFrame);
+    button.click();
+  });
+  await aim(tab.button("Stop and send"));
+  expect(await tab.requests("chat.cancel", "chat.send_now")).toMatchObject([{ params: { stop: false } }]);
+});

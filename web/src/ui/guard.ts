@@ -1,0 +1,120 @@
+// Makes a control that approves or destroys ignore input for a moment after it appears, moves or changes its meaning,
+// so that a tap meant for something else cannot land on it.
+//
+// To guard a control, or a group of controls, give it `data-guarded`. Buttons of the class `danger` are guarded already.
+// Where the same control may come to act on something else, name that thing: `data-guarded={version}`.
+
+import { isCovered, placementOf, scrolled, shift, type Placement } from "./placement";
+
+const GUARDED = "[data-guarded], button.danger";
+/** Longer than a double tap, and than the time it takes to notice a change and hold back a finger. */
+const DELAY = 500;
+/** A control that has moved fewer pixels than this is still where the user aimed. */
+const TOLERANCE = 12;
+/** How often to look for movement that no change to the document announces, such as that of a picture loading. */
+const POLL_INTERVAL = 125;
+/**
+ * The guard's value for `aria-disabled`. ARIA ignores case and CSS selectors do not, so the control is not dimmed,
+ * and a `"true"` that its component has set is never mistaken for the guard's and removed.
+ */
+const IGNORING = "TRUE";
+
+interface Sighting {
+  placement?: Placement;
+  covered: boolean;
+  meaning: string;
+  /** Pixels moved since the delay last began. */
+  drift: number;
+  /** When it takes input again, on the clock of `performance.now()`. */
+  readyAt: number;
+}
+
+let sightings = new Map<Element, Sighting>();
+let frame: number | undefined;
+let poll: ReturnType<typeof setTimeout> | undefined;
+/** The latest press of a finger, mouse button or key on a guarded control. It decides the click that follows. */
+let press: { control: Element; meaning?: string; accepted: boolean } | undefined;
+
+function observe(control: Element, before?: Sighting): Sighting {
+  const placement = placementOf(control);
+  const covered = placement !== undefined && isCovered(control, placement);
+  const meaning = [
+    control.getAttribute("data-guarded"),
+    control.getAttribute("aria-label"),
+    control.textContent,
+  ].join();
+  const fresh = { placement, covered, meaning, drift: 0, readyAt: performance.now() + DELAY };
+  if (!placement || !before?.placement || before.meaning !== meaning) return fresh;
+  const uncovered = before.covered && !covered && !scrolled(before.placement, placement, "top");
+  const drift = before.drift + shift(before.placement, placement);
+  return uncovered || drift > TOLERANCE ? fresh : { ...fresh, drift, readyAt: before.readyAt };
+}
+
+function announce(control: Element, ignoring: boolean): void {
+  const value = control.getAttribute("aria-disabled");
+  if (ignoring && value?.toLowerCase() !== "true") control.setAttribute("aria-disabled", IGNORING);
+  if (!ignoring && value === IGNORING) control.removeAttribute("aria-disabled");
+}
+
+function survey(): void {
+  const before = sightings;
+  sightings = new Map([...document.querySelectorAll(GUARDED)].map((it) => [it, observe(it, before.get(it))]));
+  for (const control of new Set([...before.keys(), ...sightings.keys()])) {
+    const sighting = sightings.get(control);
+    announce(control, sighting?.placement !== undefined && performance.now() < sighting.readyAt);
+  }
+  clearTimeout(poll);
+  if (sightings.size) poll = setTimeout(survey, POLL_INTERVAL);
+}
+
+function surveyBeforePaint(): void {
+  frame ??= requestAnimationFrame(() => {
+    frame = undefined;
+    survey();
+  });
+}
+
+/** Judges by the event's own time, since a busy page may handle a tap long after it was made. */
+function judge({ target, timeStamp }: Event): typeof press {
+  const control = target instanceof Element && target.closest(GUARDED);
+  if (!control) return undefined;
+  survey();
+  const sighting = sightings.get(control);
+  return { control, meaning: sighting?.meaning, accepted: sighting !== undefined && timeStamp >= sighting.readyAt };
+}
+
+function onKeyDown(event: KeyboardEvent): void {
+  press = event.key === "Enter" || event.key === " " ? judge(event) : undefined;
+  // A key that is held down must not go on to press whichever control gets the focus next.
+  if (press && event.repeat) press.accepted = false;
+}
+
+function onClick(event: MouseEvent): void {
+  const click = judge(event);
+  const began = press;
+  press = undefined;
+  if (!click) return;
+  if (began?.control === click.control ? began.accepted && began.meaning === click.meaning : click.accepted) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+/** Watches the whole document from now on. */
+export function guardControls(): void {
+  new MutationObserver(surveyBeforePaint).observe(document.body, {
+    subtree: true,
+    childList: true,
+    characterData: true,
+    attributes: true,
+  });
+  addEventListener("resize", surveyBeforePaint);
+  addEventListener("pointerdown", (event) => (press = judge(event)), true);
+  addEventListener("pointercancel", () => (press = undefined), true);
+  addEventListener("keydown", onKeyDown, true);
+  addEventListener("click", onClick, true);
+  // To someone who returns to the page, every control has just appeared.
+  document.addEventListener("visibilitychange", () => {
+    for (const sighting of sightings.values()) sighting.placement = undefined;
+    survey();
+  });
+}
