@@ -42,6 +42,46 @@ async fn a_child_is_an_ordinary_conversation_that_cannot_delegate() {
 }
 
 #[tokio::test]
+async fn a_result_has_every_reply_once_and_names_what_is_blocked() {
+    let rig = Rig::start("");
+    let parent = rig.chat().await;
+    rig.cli(&["chat", "delegate", &parent.id]);
+    let child = child(&parent, json!({"task": "say One"})).await;
+    let send =
+        async |text: &str| parent.tool("delegate_send", json!({"child": child.id, "text": text})).await;
+    let result = async || parent.tool("delegate_result", json!({"child": child.id})).await;
+
+    send("say Two").await;
+    assert_eq!(
+        result().await,
+        "The child has finished.\n\nIts reply to \"say One\":\nOne\n\nIts reply to \"say Two\":\nTwo"
+    );
+    assert_eq!(result().await, "The child has finished.\n\nTwo");
+
+    // Together these are too long for one result.
+    send("stream 1 0 30000").await;
+    send("stream 2 0 15000").await;
+    let first = result().await;
+    assert!(first.ends_with("xw1\n\nThere are later replies. Call again to get them."), "{first:.200}");
+    let second = result().await;
+    assert!(second.ends_with("xw2") && !second.contains("Its reply"), "{second:.200}");
+
+    send("say Half\nwait never").await;
+    child.until_record("text", "Half").await;
+    send("say Blocked").await;
+    child.call("chat.cancel", json!({})).await.unwrap();
+    send("say Later").await;
+    assert_says(
+        &result().await,
+        &[
+            "The child has not finished. 1 message is blocked in its queue (stopped)",
+            "did not finish (stopped):\nHalf",
+            ":\nLater",
+        ],
+    );
+}
+
+#[tokio::test]
 async fn a_child_can_work_in_a_worktree() {
     let rig = Rig::start("");
     let script = "git init -q && git -c user.name=a -c user.email=a@b.test commit -q --allow-empty -m first";

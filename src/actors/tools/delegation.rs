@@ -8,16 +8,13 @@ use serde::Deserialize;
 use tokio::time::timeout_at;
 use uuid::Uuid;
 
-use super::{Entry, Kit, Result, Tool, Toolbox, bad, entry};
+use super::{Entry, Kit, Result, Tool, Toolbox, bad, entry, replies};
 use crate::{
     actors::methods::{Answer, Call, Caller},
     events::{CommandId, ConversationId, Key, access::Scope, conversation::*},
-    protocol::{Code, methods::*, transcript::Body},
+    protocol::{Code, methods::*},
     store::Cause,
 };
-
-/// Bytes of a child's reply. Its end is kept, which is where the conclusion is.
-const MAX_RESULT: usize = 40_000;
 
 pub const ADVICE: &str =
     "Starts up to 4 child conversations that work beside you, and that the owner can see and answer.";
@@ -83,8 +80,8 @@ impl Tool for Message {
 
 impl Tool for Collect {
     const NAME: &str = "delegate_result";
-    const PURPOSE: &str = "Waits until a child has finished what it was given, and returns its last reply. If it says that \
-        it is still waiting, call it again.";
+    const PURPOSE: &str = "Waits until a child has finished what it was given, and returns the replies that you have \
+        not yet had, or else its last one. If it says that it is still waiting, call it again.";
 
     async fn run(self, toolbox: &Toolbox) -> Result {
         let (call, store, deadline) = (toolbox.act()?, &toolbox.host.store, toolbox.deadline());
@@ -98,12 +95,27 @@ impl Tool for Collect {
             }
             fold.catch_up(store).await?;
         }
-        let ending = match &fold.state.ending {
-            Some((Outcome::Completed, _)) | None => "The child has finished.".into(),
-            Some((outcome, detail)) => format!("The child did not finish ({outcome}). {detail}"),
-        };
-        Ok(ContentBlock::text(format!("{ending}\n\n{}", reply(&call, child, fold.state.prompt).await?)))
+        let replies = replies::collect(&call, &toolbox.host.passes.collected, child, &fold).await?;
+        Ok(ContentBlock::text(format!("{}\n\n{replies}", standing(&fold.state))))
     }
+}
+
+/// Whether a child that is at rest has done all that it was given.
+fn standing(child: &Conversation) -> String {
+    let ending = match &child.ending {
+        Some((Outcome::Completed, _)) | None if child.queue.is_empty() => "The child has finished.".into(),
+        Some((Outcome::Completed, _)) | None => "The child has not finished.".into(),
+        Some((outcome, detail)) => format!("The child did not finish ({outcome}). {detail}"),
+    };
+    let Some(reason) = child.queue.iter().find_map(|message| message.blocked) else { return ending };
+    let blocked = match child.queue.len() {
+        1 => "1 message is".into(),
+        count => format!("{count} messages are"),
+    };
+    format!(
+        "{} {blocked} blocked in its queue ({reason}), and will not run until the owner resumes it.",
+        ending.trim_end()
+    )
 }
 
 /// A slash command could change what a child may do unasked.
@@ -116,23 +128,6 @@ fn check(text: &str) -> Result<()> {
         }
         _ => Ok(()),
     }
-}
-
-/// What the agent has said since the record `prompt`.
-async fn reply(call: &Call, conversation: ConversationId, prompt: Order) -> Result<String> {
-    let (mut said, mut before) = (String::new(), None);
-    while said.trim_end().len() <= MAX_RESULT && before.is_none_or(|order| order > prompt.max(1)) {
-        let page = TranscriptPage { conversation, before, after: None, limit: None, revision: None };
-        let records = page.answer(call).await?.records;
-        before = Some(records.first().map_or(0, |first| first.order));
-        for mut record in records.into_iter().rev().filter(|it| it.order > prompt && it.body == Body::Agent) {
-            call.complete(conversation, &mut record).await?;
-            said = format!("{}\n\n{said}", record.text);
-        }
-    }
-    let said = said.trim_end();
-    let cut = said.ceil_char_boundary(said.len().saturating_sub(MAX_RESULT));
-    Ok(format!("{}{}", if cut > 0 { "(The beginning is left out.) " } else { "" }, &said[cut..]))
 }
 
 impl Toolbox {

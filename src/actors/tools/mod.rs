@@ -3,6 +3,7 @@
 mod browser;
 mod delegation;
 mod passes;
+mod replies;
 
 use std::{pin::pin, sync::Arc, time::Duration};
 

@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 use url::Url;
 use uuid::Uuid;
 
+use super::replies::Collected;
 use crate::{
     drivers::acp::ToolServer,
     events::{ConversationId, Key, MessageId, WorkspaceId, conversation::Delegation},
@@ -40,6 +41,8 @@ pub struct Passes {
     endpoint: Url,
     /// By the digest of the secret.
     valid: Mutex<HashMap<Key, Arc<Pass>>>,
+    /// It outlasts a pass, since a parent keeps its context from one launch to the next.
+    pub(super) collected: Collected,
 }
 
 /// A pass is good until this is dropped.
@@ -52,7 +55,7 @@ pub struct Issued {
 
 impl Passes {
     pub fn new(endpoint: Url) -> Arc<Self> {
-        Arc::new(Self { endpoint, valid: Mutex::default() })
+        Arc::new(Self { endpoint, valid: Mutex::default(), collected: Collected::default() })
     }
 
     pub fn issue(self: &Arc<Self>, conversation: ConversationId, workspace: WorkspaceId, kit: Kit) -> Issued {

@@ -29,6 +29,7 @@ async fn calls_and_a_childs_reply() {
     let team = servers(&rig);
     let started = parent.tool("delegate_start", json!({"task": "say Ready"})).await;
     let child = Chat { id: started["Started child ".len()..][..36].into(), ..parent.clone() };
+    assert_says(&parent.tool("delegate_result", json!({"child": child.id})).await, &["Ready"]);
     for (bytes, note) in [(40_000, ""), (40_001, "(The beginning is left out.) ")] {
         child.turn(&format!("say {}", "x".repeat(bytes))).await;
         let result = parent.tool("delegate_result", json!({"child": child.id})).await;
