@@ -243,6 +243,8 @@ impl Host {
 
     /// Closes the tunnels, records each running turn as interrupted, and ends the agents and browsers.
     pub async fn stop(&self, stop: Stop) {
+        // Closing the tunnels ends every pause, and what waited behind one must not start a turn.
+        self.conversations.begin_stopping();
         self.stopping.cancel();
         self.connections.close();
         let _ = timeout(SHUTDOWN_STEP, self.connections.wait()).await;

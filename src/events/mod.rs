@@ -123,6 +123,7 @@ pub struct Draft<M: Machine> {
     state: M,
     stamp: Stamp,
     events: Vec<M::Event>,
+    host_is_stopping: bool,
 }
 
 impl<M: Machine> Draft<M> {
@@ -136,9 +137,19 @@ impl<M: Machine> Draft<M> {
         self.stamp.time
     }
 
+    /// Work that began now would be interrupted at once.
+    pub fn host_is_stopping(&self) -> bool {
+        self.host_is_stopping
+    }
+
     /// The revision of the last event, emitted ones included.
     pub fn revision(&self) -> Revision {
         self.stamp.revision
+    }
+
+    fn decide(mut self, command: M::Command) -> Result<Vec<M::Event>, M::Rejection> {
+        M::decide(&mut self, command)?;
+        Ok(self.events)
     }
 }
 
@@ -156,9 +167,16 @@ pub fn decide<M: Machine>(
     command: M::Command,
     stamp: Stamp,
 ) -> Result<Vec<M::Event>, M::Rejection> {
-    let mut draft = Draft { state: state.clone(), stamp, events: Vec::new() };
-    M::decide(&mut draft, command)?;
-    Ok(draft.events)
+    Draft { state: state.clone(), stamp, events: Vec::new(), host_is_stopping: false }.decide(command)
+}
+
+/// As [`decide`], on a host that has begun to stop.
+pub fn decide_while_stopping<M: Machine>(
+    state: &M,
+    command: M::Command,
+    stamp: Stamp,
+) -> Result<Vec<M::Event>, M::Rejection> {
+    Draft { state: state.clone(), stamp, events: Vec::new(), host_is_stopping: true }.decide(command)
 }
 
 /// `text` on one line of at most `limit` bytes, for titles and names.

@@ -162,3 +162,40 @@ async fn a_message_that_waited_in_a_mailbox_does_not_run_once_its_device_is_revo
     pauser.wait_with_output().unwrap();
     assert_eq!(pluck(&rig.cli(&["replay", &actor]), "type"), ["ConversationCreated"]);
 }
+
+#[tokio::test]
+async fn a_restart_spends_no_message_that_waits_behind_a_pause() {
+    let rig = Rig::start("");
+    let idle = rig.chat().await;
+    idle.turn("say Ready").await;
+    let busy = rig.chat().await;
+    busy.send("say Working\nwait go").await;
+    busy.until_record("text", "Working").await;
+    busy.send("say Queued").await;
+
+    let actors = [&idle, &busy].map(|chat| format!("conversation/{}", chat.id));
+    let pausers = actors.each_ref().map(|actor| pause(&rig, actor));
+    let id = uuid::Uuid::new_v4();
+    let send = move |chat: Chat| async move {
+        chat.host.change::<Value>(id, "chat.send", chat.with(json!({"text": "say Sent"}))).await
+    };
+    let unanswered = tokio::spawn(send(idle.clone()));
+    // The end of the running turn now waits in one mailbox, and the new message in the other.
+    rig.write("work/go", "");
+    for actor in &actors {
+        until(&idle.host, "actor.watch", json!({"actor": actor}), |it| it[0]["depth"] != 0).await;
+    }
+    rig.cli(&["restart"]);
+    pausers.into_iter().for_each(|pauser| drop(pauser.wait_with_output()));
+    assert_eq!(unanswered.await.unwrap().unwrap_err().code(), "shutting_down");
+
+    let host = rig.controller().await;
+    let [idle, busy] = [idle, busy].map(|chat| chat.on(host.clone()));
+    send(idle.clone()).await.unwrap();
+    busy.call("chat.resume", json!({})).await.unwrap();
+    for (chat, reply) in [(idle, "Sent"), (busy, "Queued")] {
+        assert_eq!(chat.rest().await["state"], "idle");
+        assert_eq!(chat.reply().await, reply);
+    }
+    assert_eq!(rig.prompts().len(), 4);
+}

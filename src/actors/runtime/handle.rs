@@ -1,10 +1,16 @@
 //! The actors of one kind, and the handle that is the only way to reach one.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 use actix::{Actor, ArbiterHandle};
 use parking_lot::Mutex;
-use tokio::sync::oneshot;
+use tokio::sync::{RwLock, oneshot};
 
 use super::{
     Behaviour, Command, Error, Outcome,
@@ -22,6 +28,9 @@ pub struct Registry<B: Behaviour> {
     arbiter: ArbiterHandle,
     /// One lock for posting and for leaving memory, so no message is left with an actor that has gone.
     pub(super) actors: Mutex<HashMap<StreamId, Resident<B>>>,
+    /// Each actor holds this for reading, from deciding a command until it has published the result.
+    pub(super) deciding: RwLock<()>,
+    stopping: AtomicBool,
 }
 
 /// Names an actor, whether or not it is in memory.
@@ -33,7 +42,14 @@ pub struct Handle<B: Behaviour> {
 impl<B: Behaviour> Registry<B> {
     /// Its actors run on the current arbiter.
     pub fn new(log: Arc<dyn Log>, env: B::Env) -> Arc<Self> {
-        Arc::new(Self { log, env, arbiter: actix::Arbiter::current(), actors: Mutex::default() })
+        Arc::new(Self {
+            log,
+            env,
+            arbiter: actix::Arbiter::current(),
+            actors: Mutex::default(),
+            deciding: RwLock::default(),
+            stopping: AtomicBool::new(false),
+        })
     }
 
     pub fn get(self: &Arc<Self>, stream: impl Into<StreamId>) -> Handle<B> {
@@ -43,6 +59,26 @@ impl<B: Behaviour> Registry<B> {
     /// The actors in memory.
     pub fn live(self: &Arc<Self>) -> Vec<Handle<B>> {
         self.actors.lock().keys().map(|&stream| self.get(stream)).collect()
+    }
+
+    /// From now on its actors refuse new work, including what already waits in their mailboxes.
+    pub fn begin_stopping(&self) {
+        self.stopping.store(true, Ordering::SeqCst);
+    }
+
+    /// Begins stopping if `is_idle` says so, and returns its answer. It is asked while no actor is in the
+    /// middle of a command, so no work can begin between the answer and the stop.
+    pub async fn begin_stopping_if(&self, is_idle: impl FnOnce() -> bool) -> bool {
+        let _exclusive = self.deciding.write().await;
+        let idle = is_idle();
+        if idle {
+            self.begin_stopping();
+        }
+        idle
+    }
+
+    pub(super) fn is_stopping(&self) -> bool {
+        self.stopping.load(Ordering::SeqCst)
     }
 }
 

@@ -73,7 +73,7 @@ impl From<&Silent> for &'static str {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Priority {
-    /// New work, which a full mailbox or a nearly full disk refuses.
+    /// New work, which a full mailbox, a nearly full disk or a stopping host refuses.
     Work,
     /// Output of work under way. It has reserved room in the mailbox.
     Output,
@@ -96,6 +96,8 @@ pub enum Error<R> {
     Reused,
     #[error("This device lost its access while the request waited, so nothing was done.")]
     Disowned,
+    #[error("The host is shutting down, so nothing was done. Try again once it is running.")]
+    Stopping,
     #[error("Too many requests are waiting for {0}. Try again in a moment.")]
     Full(StreamId),
     #[error("The host hit a bug, and the request may or may not have taken effect. Its log has the details.")]

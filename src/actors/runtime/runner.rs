@@ -7,12 +7,12 @@ use futures_util::FutureExt;
 use tracing::Instrument;
 
 use super::{
-    Behaviour, Command, Committed, Error, Handle, Outcome, Priority, Rejection,
+    Behaviour, Command, Committed, Error, Handle, Outcome, Priority, Registry, Rejection,
     mailbox::Fate,
     resident::{Message, Resident},
 };
 use crate::{
-    events::{Machine, Named, Stamp, StreamId, decide},
+    events::{Machine, Named, Stamp, StreamId, decide, decide_while_stopping},
     store::{self, Cause, Fold, Log, Receipt},
 };
 
@@ -132,7 +132,7 @@ async fn receive<B: Behaviour>(me: Handle<B>, core: Option<Core<B>>, message: Me
     };
     let (core, reply, outcome) = match (core, message) {
         (Ok(mut core), Message::Command(command, cause, reply)) => {
-            let outcome = core.execute(log, command, cause).await;
+            let outcome = core.execute(&me.registry, command, cause).await;
             (Some(core), Some(reply), outcome)
         }
         (Ok(mut core), Message::Signal(signal)) => {
@@ -173,7 +173,7 @@ fn fate<B: Behaviour>(outcome: &Outcome<B>) -> Fate {
         Ok(Committed { events, .. }) => {
             Fate::Done(events[events.len().saturating_sub(NAMED_EVENTS)..].iter().map(Named::name).collect())
         }
-        Err(error @ (Error::Rejected(_) | Error::Reused | Error::Disowned)) => {
+        Err(error @ (Error::Rejected(_) | Error::Reused | Error::Disowned | Error::Stopping)) => {
             Fate::Rejected(error.to_string())
         }
         Err(error) => Fate::Dead(error.to_string()),
@@ -190,7 +190,7 @@ impl<B: Behaviour> Core<B> {
         if let Some(recovery) = core.fold.state.recovery()
             && !log.is_held(me.stream).await?
         {
-            core.execute(log, recovery, Cause::default()).await?;
+            core.execute(&me.registry, recovery, Cause::default()).await?;
         }
         Ok(core)
     }
@@ -204,7 +204,8 @@ impl<B: Behaviour> Core<B> {
         Ok(self)
     }
 
-    async fn execute(&mut self, log: &dyn Log, command: Command<B>, cause: Cause) -> Outcome<B> {
+    async fn execute(&mut self, registry: &Registry<B>, command: Command<B>, cause: Cause) -> Outcome<B> {
+        let log = &*registry.log;
         let Fold { stream, revision, .. } = *self.fold;
         if let Some((id, digest)) = cause.command
             && let Some(receipt) = log.receipt(stream, id).await?
@@ -220,16 +221,24 @@ impl<B: Behaviour> Core<B> {
             return Err(Error::Disowned);
         }
 
-        let (time, essential) = (log.now(), B::priority(&command) == Priority::Essential);
+        let _deciding = registry.deciding.read().await;
+        let stopping = registry.is_stopping();
+        let priority = B::priority(&command);
+        if stopping && priority == Priority::Work {
+            return Err(Error::Stopping);
+        }
+
+        let time = log.now();
         tracing::debug!(command = command.name(), "deciding");
         let stamp = Stamp { revision, time, relayed: cause.relayed };
+        let decide = if stopping { decide_while_stopping } else { decide };
         let events = decide(&self.fold.state, command, stamp).map_err(Error::Rejected)?;
         if events.is_empty() {
             return Ok(Committed::NOTHING);
         }
 
         let (mut commit, next) = self.fold.commit(&events, time, cause)?;
-        commit.essential = essential;
+        commit.essential = priority == Priority::Essential;
         log.append(commit).await?;
         self.fold = Arc::new(next);
 

@@ -205,6 +205,27 @@ fn a_stuck_actor_shows_its_mailbox_and_keeps_room_for_cancels() {
 }
 
 #[test]
+fn a_stop_when_idle_sees_the_command_in_hand_and_refuses_those_that_wait() {
+    scenario(async |log, counter| {
+        let registry = &counter.registry;
+        let gate = log.gate.lock().await;
+        let in_hand = counter.tell(Command::Add(1));
+        until(|| registry.deciding.try_write().is_err()).await;
+        let stop = registry.begin_stopping_if(|| registry.env.lock().is_empty());
+        let (stopped, ()) = tokio::join!(biased; stop, async { drop(gate) });
+        assert!(!stopped && in_hand.await.is_ok());
+
+        registry.pause(counter.stream).unwrap();
+        let work = counter.tell(Command::Add(1));
+        let cancel = counter.tell(Command::Cancel);
+        assert!(registry.begin_stopping_if(|| true).await);
+        registry.resume(counter.stream, None);
+        assert!(matches!(work.await, Err(Error::Stopping)) && cancel.await.is_ok());
+        assert_eq!(*registry.env.lock(), [1]);
+    });
+}
+
+#[test]
 fn a_panic_costs_one_message() {
     scenario(async |_, counter| {
         let outcomes =

@@ -21,6 +21,8 @@ impl Draft<Conversation> {
             }
             (Some(_), _) | (None, Process::Starting { .. }) => {}
             (None, Process::Off) => self.emit(Event::AgentLaunched),
+            // The message stays in the queue, where recovery blocks it.
+            (None, Process::Ready { .. }) if self.host_is_stopping() => {}
             (None, Process::Ready { .. }) if self.lacks_tools() => {
                 self.cancel_asks();
                 self.end_agent();
