@@ -1,8 +1,6 @@
 //! `daymark serve`
 
-use std::{
-    ffi::OsString, fs::File, net::Ipv4Addr, os::unix::process::CommandExt, path::PathBuf, sync::LazyLock,
-};
+use std::{ffi::OsString, fs::File, net::Ipv4Addr, os::unix::process::CommandExt, path::PathBuf};
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use serde_json::json;
@@ -15,7 +13,7 @@ use super::{
 use crate::{
     actors::{Host, Setup, Stop},
     config,
-    drivers::{folders::resolve_folder, keeper},
+    drivers::{binary, folders::resolve_folder},
     events::{InvitationId, access::Grant},
     http,
     store::{Cause, Store, folder::Rendezvous},
@@ -81,7 +79,7 @@ impl Serve {
     async fn serve(&self, context: &Context, signalled: impl Future<Output = ()>) -> Result<()> {
         let (config, Place { listen: chosen, lan, folders }) = (context.config()?, &self.place);
         folders.iter().try_for_each(|folder| resolve_folder(folder).map(drop))?;
-        LazyLock::force(&keeper::OWN_BINARY);
+        binary::locate();
 
         let store = Store::open(&context.data.0, u64::from(config.disk_reserve_mib) << 20)?;
         store.is_whole()?;
@@ -173,7 +171,7 @@ impl Serve {
         }
         // The next host replaces this process, so that whatever watches over it sees no end.
         let place = Place { listen: pinned, lan: *lan, folders: Vec::new() };
-        let mut next = std::process::Command::new(&*keeper::OWN_BINARY);
+        let mut next = std::process::Command::new(binary::installed());
         next.args(if self.unattended { place.unattended(context) } else { place.arguments(context) });
         Err(next.args(context.out.json.then_some("--json")).exec()).context("Cannot restart")
     }

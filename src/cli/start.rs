@@ -12,7 +12,7 @@ use url::Url;
 use super::{Context, pair, serve::Place};
 use crate::{
     client::Controller,
-    drivers::{folders::resolve_folder, keeper},
+    drivers::{binary, folders::resolve_folder},
     events::access::Grant,
     protocol::{InvitationLink, admin::HostInfo, methods::*},
 };
@@ -101,7 +101,7 @@ async fn ensure_host(context: &Context, place: &Place) -> Result<(Controller, Ho
 
 /// Blocks until the new host says that it is ready, or why it is not.
 fn launch(context: &Context, place: &Place) -> Result<()> {
-    let mut command = Command::new(&*keeper::OWN_BINARY);
+    let mut command = Command::new(binary::installed());
     command
         .args(place.unattended(context))
         .stdin(Stdio::null())

@@ -77,7 +77,7 @@ async fn ask(shell: OsString) -> Result<Environment> {
     let mut command = keeper::command(&[shell]);
     command
         .args(["-l", "-i", "-c", "\"$DAYMARK_BINARY\" environment"])
-        .env("DAYMARK_BINARY", &*keeper::OWN_BINARY);
+        .env("DAYMARK_BINARY", super::binary::running());
     let mut child = command.stderr(std::process::Stdio::null()).spawn()?;
     let mut output = BufReader::new(child.stdout.take().context("it has no output")?).take(MAX_OUTPUT + 1);
     while let Some(line) = (&mut output).split(b'\n').next_segment().await? {

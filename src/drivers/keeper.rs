@@ -11,10 +11,9 @@ use std::{
         fd::{AsFd, BorrowedFd},
         unix::{net::UnixStream, process::ExitStatusExt},
     },
-    path::PathBuf,
     process::{ExitStatus, Stdio},
     sync::{
-        Arc, LazyLock,
+        Arc,
         atomic::{AtomicBool, Ordering},
     },
     time::{Duration, Instant},
@@ -39,13 +38,9 @@ pub const LAST_WORDS: usize = 8 << 10;
 /// With this variable set, the child gets no input, so a prompt fails rather than waits.
 pub const NO_INPUT: &str = "DAYMARK_KEEPER_NO_INPUT";
 
-/// Taken at start-up, since the answer changes once an upgrade has replaced the file.
-pub static OWN_BINARY: LazyLock<PathBuf> =
-    LazyLock::new(|| std::env::current_exe().unwrap_or("daymark".into()));
-
 /// A command that runs `argv` under a keeper. Dropping the child's standard input ends it.
 pub fn command(argv: &[impl AsRef<OsStr>]) -> tokio::process::Command {
-    let mut command = tokio::process::Command::new(&*OWN_BINARY);
+    let mut command = tokio::process::Command::from(super::binary::command());
     command
         .args(["keep", "--"])
         .args(argv)

@@ -3,6 +3,7 @@
 pub mod acp;
 pub mod agents;
 pub mod awake;
+pub mod binary;
 pub mod browser;
 pub mod environment;
 pub mod folders;

@@ -128,6 +128,51 @@ async fn stop_names_the_turns_that_it_interrupts_or_waits_for_them() {
     assert_eq!(rig.cli(&["replay", "--type", "TurnEnded"])[1]["data"]["outcome"], "completed");
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_host_outlasts_an_upgrade_that_removes_its_folder() {
+    let mut rig = background(ANY_PORT);
+    let built = rig.command(&[]).get_program().to_owned();
+    let home = rig.path("home");
+    let sh = |script: &str| {
+        assert!(
+            Command::new("sh")
+                .args(["-ec", script])
+                .arg(&built)
+                .current_dir(&home)
+                .status()
+                .unwrap()
+                .success()
+        );
+    };
+    sh(r#"mkdir bin 1.0 1.1; cp "$0" 1.0/daymark; cp "$0" 1.1/daymark; ln -s ../1.0/daymark bin/daymark"#);
+    let service = ["service", "install", "--print"];
+    // As mise runs it: by the versioned path, with a link beside that.
+    sh("ln -s 1.0 latest");
+    rig.launcher = Some(r#"shift; exec ~/1.0/daymark "$@""#);
+    assert_says(&rig.text(&service), &["/home/latest/daymark"]);
+    rig.launcher = Some(r#"shift; PATH=~/bin:$PATH; exec daymark "$@""#);
+    assert_says(&rig.text(&service), &["/home/bin/daymark"]);
+    rig.launcher = Some(r#"shift; exec home/bin/daymark "$@""#);
+    let host = pid(&rig.cli(&["start", "work"])[0]);
+    rig.launcher = None;
+
+    sh("rm -r 1.0");
+    rig.fails(&["restart"], &["goes on as it is", "/home/bin/daymark"]);
+    sh("ln -sf ../1.1/daymark bin/daymark");
+    let chat = rig.chat().await;
+    chat.turn("say Still here").await;
+    assert_eq!(chat.reply().await, "Still here");
+    rig.workspace().await.terminal("touch opened").await;
+    eventually("a terminal has run", || rig.path("work/opened").exists()).await;
+
+    rig.cli(&["restart"]);
+    assert_eq!(fs::read_link(format!("/proc/{host}/exe")).unwrap(), home.join("1.1/daymark"));
+    // The new host knows the link too.
+    sh("mv 1.1 1.2; ln -sf ../1.2/daymark bin/daymark");
+    assert_eq!(pid(&rig.cli(&["restart"])[0]), host);
+}
+
 #[tokio::test]
 async fn a_turn_holds_off_sleep_until_it_or_the_host_ends() {
     let mut rig = Rig::prepare("keep_awake = true");

@@ -6,7 +6,7 @@ use super::{Answer, Call, Feed, Replies, Result, bad, failures::internal};
 use crate::{
     actors::{Host, Stop},
     config::Config,
-    drivers::folders,
+    drivers::{binary, folders},
     events::{
         StreamId, WorkspaceId,
         catalogue::{self, Catalogue},
@@ -97,13 +97,14 @@ impl Answer for HostStatus {
 impl Answer for HostStop {
     async fn answer(self, call: &Call) -> Result {
         if self.restart == Some(true) {
-            // The next host would fail on a bad config, and leave none running.
+            // The next host would fail on a bad config or a missing binary, and leave none running.
             let file = call.host.chosen_config.clone();
-            let loaded =
-                tokio::task::spawn_blocking(move || Config::load(file.as_deref())).await.map_err(internal)?;
-            loaded.map_err(|error| bad(format!("The host goes on as it is. {error:#}")))?;
+            let check = move || Config::load(file.as_deref()).and_then(|_| binary::check_installed());
+            let checked = tokio::task::spawn_blocking(check).await.map_err(internal)?;
+            checked.map_err(|error| bad(format!("The host goes on as it is. {error:#}")))?;
         }
-        if self.if_idle == Some(true) && !call.host.turns.watch().borrow().is_empty() {
+        let is_idle = || call.host.turns.watch().borrow().is_empty();
+        if self.if_idle == Some(true) && !call.host.conversations.begin_stopping_if(is_idle).await {
             return Err(Code::Busy.because("A turn is running, so the host goes on."));
         }
         let _ = call.host.told_to_stop.set(if self.restart == Some(true) {

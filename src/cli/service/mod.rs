@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{Context, serve::Place};
 use crate::{
-    drivers::{folders::resolve_folder, keeper},
+    drivers::{binary, folders::resolve_folder},
     events::label,
     protocol::methods::WorkspaceAdd,
 };
@@ -65,7 +65,7 @@ impl Service {
 async fn install(context: &Context, place: &Place, file: PathBuf, print: bool) -> Result<()> {
     context.config()?;
     let folders: Vec<_> = place.folders.iter().map(|folder| resolve_folder(folder)).collect::<Result<_>>()?;
-    let argv = [keeper::OWN_BINARY.clone().into()].into_iter().chain(place.unattended(context));
+    let argv = [binary::installed().into()].into_iter().chain(place.unattended(context));
     let argv: Vec<_> = argv
         .map(|word: std::ffi::OsString| word.into_string().ok())
         .collect::<Option<_>>()

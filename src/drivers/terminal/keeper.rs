@@ -28,7 +28,8 @@ use rustix::{
 
 use crate::{
     drivers::{
-        keeper::{Keeping, OWN_BINARY, TICK},
+        binary,
+        keeper::{Keeping, TICK},
         workspace::Program,
     },
     events::{TerminalId, terminal::Size},
@@ -69,7 +70,7 @@ pub fn launch(
 ) -> io::Result<()> {
     create_private(dir)?;
     let start = |program: Program| {
-        let mut command = std::process::Command::new(&*OWN_BINARY);
+        let mut command = binary::command();
         command
             .args(["keep-terminal", "--"])
             .arg(std::path::absolute(dir)?)
