@@ -149,6 +149,7 @@ methods! {
     } -> Sent;
     /// What became of a message.
     "chat.message": Query, Read, ChatMessage { conversation: ConversationId, message: MessageId } -> Message;
+    /// The message keeps the mentions that its new text still has as `@path`.
     "chat.edit": Change, Agent, ChatEdit { conversation: ConversationId, message: MessageId, text: String } -> ();
     "chat.unqueue": Change, Agent, ChatUnqueue { conversation: ConversationId, message: MessageId } -> ();
     /// With `stop`, it does not wait for the tool call in progress.

@@ -156,6 +156,11 @@ pub enum Event {
     ParentNamed {
         parent: ConversationId,
     },
+    /// An edit took these mentions out of a queued message's text.
+    MentionsDropped {
+        id: MessageId,
+        paths: Vec<String>,
+    },
 }
 
 /// What comes with a message besides its text.

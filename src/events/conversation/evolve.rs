@@ -38,6 +38,11 @@ impl Conversation {
                     .filter(|it| it.id == *id)
                     .for_each(|it| (it.text, it.by, it.relayed) = (quote(text), *by, relayed));
             }
+            Event::MentionsDropped { id, paths } => {
+                for message in self.queue.iter_mut().filter(|it| it.id == *id) {
+                    message.extras.mentions.retain(|path| !paths.contains(path));
+                }
+            }
             Event::MessageUnqueued { id } => self.queue.retain(|message| message.id != *id),
             Event::MessagePromoted { id } => {
                 let place = self.queue.iter().position(|message| message.id == *id);

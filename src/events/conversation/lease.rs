@@ -67,8 +67,13 @@ impl Draft<Conversation> {
     }
 
     pub(super) fn edit(&mut self, id: MessageId, by: DeviceId, text: String) -> Decision {
-        check_prompt(&text, &self.queued(id)?.extras)?;
+        let extras = &self.queued(id)?.extras;
+        check_prompt(&text, extras)?;
+        let paths: Vec<_> = extras.mentions.iter().filter(|path| !names(&text, path)).cloned().collect();
         self.emit(Event::MessageEdited { id, by, text });
+        if !paths.is_empty() {
+            self.emit(Event::MentionsDropped { id, paths });
+        }
         Ok(())
     }
 
@@ -233,6 +238,18 @@ impl Draft<Conversation> {
 
 fn clip(detail: &str) -> &str {
     &detail[..detail.floor_char_boundary(MAX_DETAIL)]
+}
+
+/// Whether `text` has `@path` as a whole word, punctuation aside. `web/src/sync/mentions.ts` has the same rule.
+fn names(text: &str, path: &str) -> bool {
+    const OPENING: &str = "([{\"'`";
+    const CLOSING: &str = ".,;:!?)]}\"'`";
+    text.match_indices(&format!("@{path}")).any(|(at, found)| {
+        let before = text[..at].chars().next_back();
+        let after = text[at + found.len()..].chars().find(|it| !CLOSING.contains(*it));
+        before.is_none_or(|it| it.is_whitespace() || OPENING.contains(it))
+            && after.is_none_or(char::is_whitespace)
+    })
 }
 
 fn check_prompt(text: &str, Extras { attachments, mentions }: &Extras) -> Decision {

@@ -340,6 +340,16 @@ fn limits_hold_just_under_and_just_over() {
 }
 
 #[test]
+fn an_edit_drops_the_mentions_that_its_text_no_longer_names() {
+    let mentions = ["a.ts", "tide table.rs", "b", ".env"].map(String::from).into();
+    let extras = Extras { attachments: Vec::new(), mentions };
+    let chat = created()
+        .and(Command::Send { id: A, by: PHONE, text: "See".into(), extras, now: false })
+        .and(Command::Edit { id: A, by: PHONE, text: "See @a.tsx (@tide table.rs), me@b".into() });
+    assert_eq!(chat.state.queue[0].extras.mentions, ["tide table.rs"]);
+}
+
+#[test]
 fn a_mention_stays_inside_the_workspace() {
     for path in ["../secret", "/etc/passwd", "src/../../secret"] {
         let extras = Extras { attachments: Vec::new(), mentions: vec![path.into()] };

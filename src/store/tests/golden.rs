@@ -312,6 +312,8 @@ fn events_keep_their_bytes() {
         assert_eq!(Envelope::unseal(&envelope.seal().unwrap()).unwrap(), envelope);
         format!("{} {envelope:?}\n", hex::encode(envelope.seal().unwrap()))
     };
+    // Not in `conversation`, whose projections are pinned as they were released.
+    let mentions_dropped = Event::MentionsDropped { id: MessageId(UUID), paths: vec!["path".into()] };
     let parts = [
         format!("{} the key of an event\n", hex::encode(Table::Events.at(stream).number(300))),
         sealed(Payload::Inline(vec![1, 2])),
@@ -319,7 +321,7 @@ fn events_keep_their_bytes() {
         events(&access()),
         events(&catalogue()),
         events(&tunnel()),
-        events(&conversation()),
+        events(&[conversation(), vec![mentions_dropped]].concat()),
         events(&terminal()),
         events(&transfer()),
         events(&hold()),

@@ -418,6 +418,9 @@ export type ChatDelegate = { conversation: ConversationId, enabled: boolean, };
 
 export type ChatDelete = { conversation: ConversationId, };
 
+/**
+ * The message keeps the mentions that its new text still has as `@path`.
+ */
 export type ChatEdit = { conversation: ConversationId, message: MessageId, text: string, };
 
 export type ChatImport = { workspace: WorkspaceId, agent: string, session: string, };
