@@ -67,6 +67,36 @@ test("a denial's note reaches the agent once, though its reply is lost, and bloc
   await expect(tab.records("agent")).toHaveText(["Noted", "Queued"]);
   await expect(tab.records("answer")).toContainText("Denied");
   expect(host.prompts()).toEqual(["run touch ran", "say Noted", "say Queued"]);
+  await expect.poll(() => tab.stored("drafts")).toEqual([]);
+  await expect(tab.composer).toHaveValue("");
+});
+
+test("what is typed for an ask is kept, and goes to the composer when the ask does", async ({
+  tab,
+  host,
+  newDevice,
+}) => {
+  const id = await host.chat("run touch ran");
+  const note = tab.page.getByLabel("What should the agent do instead?");
+  await tab.button("Deny with a note").click();
+  await note.fill("use the other folder");
+  await tab.open(id);
+  await expect(note).toHaveValue("use the other folder");
+  await tab.composer.fill("half a thought");
+  await tab.page.reload();
+  await expect(note).toHaveValue("use the other folder");
+
+  const other = await newDevice();
+  await other.button("Reject").click();
+  await expect(tab.composer).toHaveValue("half a thought\n\nuse the other folder");
+  await expect(tab.page.getByText("Your text is in that conversation’s composer")).toBeVisible();
+
+  await tab.send("question");
+  await tab.asks.getByLabel("Blue").check();
+  await tab.asks.getByLabel("Remark").fill("thin");
+  await host.stop("SIGKILL");
+  await host.start();
+  await expect(tab.composer).toHaveValue("Colour: Blue\nRemark: thin");
 });
 
 test("an edit says that it rejects the original, which never runs", async ({ tab, host }) => {
@@ -89,7 +119,7 @@ test("a permission shows the whole diff, and the whole of a long command", async
   await expect(tab.button("Allow", tab.asks.last())).toBeEnabled();
 });
 
-test("a question is a form, whose input outlives a reconnect", async ({ tab, host, network }) => {
+test("a question is a form, whose input outlives a reconnect and a reload", async ({ tab, host, network }) => {
   await tab.open(await host.chat("question"));
   await expect(tab.button("Answer")).toBeDisabled();
   for (const choice of ["Blue", "dots", "Yes"]) await tab.asks.getByLabel(choice).check();
@@ -98,6 +128,7 @@ test("a question is a form, whose input outlives a reconnect", async ({ tab, hos
   network.down();
   await expect(tab.button("Answer")).toBeDisabled();
   network.up();
+  await tab.page.reload();
   await tab.button("Answer").click();
   // A row is hidden, and so has no inner text, until the list has measured it.
   await expect(tab.records("agent")).toBeVisible();

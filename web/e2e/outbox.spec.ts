@@ -49,6 +49,8 @@ test("two tabs share what was written offline, and send it once, in order", asyn
   await expect(tab.unsent).toHaveCount(2);
   await tab.send("say never");
   await tab.button("Discard", tab.unsent.nth(2)).click();
+  await expect(tab.dialog).toContainText("say never");
+  await tab.button("Discard", tab.dialog).click();
   await expect(second.unsent).toContainText([/one.*Saved on this device/, /two/]);
   network.up();
   for (const each of [tab, second]) await expect(each.records("agent")).toHaveText(["one", "two"]);

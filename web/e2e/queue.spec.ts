@@ -14,6 +14,8 @@ test("devices share one queue, which can be edited and runs with nobody connecte
   await expect(other.queue).toContainText([/one.*Accepted, not started/, /two/, /three/, /four/]);
 
   await other.button("Remove", other.queue.nth(1)).click();
+  await expect(other.dialog).toContainText("say two");
+  await other.button("Remove", other.dialog).click();
   await other.button("Edit", other.queue.first()).click();
   await other.dialog.getByRole("textbox").fill("say first");
   await other.button("Save").click();
@@ -24,13 +26,24 @@ test("devices share one queue, which can be edited and runs with nobody connecte
   await expect.poll(host.prompts).toEqual(["wait go", "say first", "say three", "say four"]);
 });
 
-test("an edit that comes too late is refused, the turn goes on, and the text is kept", async ({ tab, host }) => {
+test("an edit outlives a tap outside and a reload, and one that comes too late goes to the composer", async ({
+  tab,
+  host,
+}) => {
   await tab.open(await host.chat());
   await tab.send("wait a");
   await tab.send("wait b\nsay Unedited");
   await expect(tab.queue).toHaveText([/Unedited/]);
   await tab.button("Edit").click();
   await tab.dialog.getByRole("textbox").fill("say Edited");
+  await tab.page.mouse.click(5, 5);
+  await expect(tab.dialog).toBeVisible();
+  await tab.page.keyboard.press("Escape");
+  await expect(tab.queue).toContainText("Your edit is not saved");
+  await expect.poll(() => tab.stored("drafts")).toMatchObject([{ text: "say Edited" }]);
+  await tab.page.reload();
+  await tab.button("Edit").click();
+  await expect(tab.dialog.getByRole("textbox")).toHaveValue("say Edited");
   host.write("harbour/a");
   await expect.poll(host.prompts).toHaveLength(2);
   await tab.button("Save").click();
@@ -100,6 +113,25 @@ test("a turn cut short by the host's death reads interrupted, and Continue goes 
   await expect(tab.queue).toContainText("On hold: the turn was interrupted");
   await tab.button("Continue").click();
   await expect.poll(host.prompts).toEqual(["wait never", "Continue from where you left off."]);
+});
+
+test("a reload while the host is down shows the queue, and what is written then stays behind it", async ({
+  tab,
+  host,
+}) => {
+  await tab.open(await host.chat());
+  for (const text of ["wait never", "say one", "say two"]) await tab.send(text);
+  await expect.poll(host.prompts).toHaveLength(1);
+  await expect(tab.queue).toHaveText([/one/, /two/]);
+  await tab.page.evaluate(() => navigator.serviceWorker.ready);
+  await host.stop("SIGKILL");
+  await tab.page.reload();
+  await expect(tab.queue).toHaveText([/one/, /two/]);
+  await tab.send("say three");
+  await host.start();
+  await expect(tab.page.locator(".waiting")).toHaveText([/one.*On hold/, /two.*On hold/, /three.*Waits for/]);
+  await tab.button("Resume queue").click();
+  await expect.poll(host.prompts).toEqual(["wait never", "say one", "say two", "say three"]);
 });
 
 test("a failure shows the agent's words and blocks the queue, and a rate limit offers Continue", async ({

@@ -47,7 +47,12 @@ test("an ask that slides under the finger is not approved, whoever answered the 
   const spot = await aim(tab.button("Allow").first());
 
   let clicked = await clickOnArrival(body, spot, "Allow");
-  await tab.page.touchscreen.tap(...spot);
+  const settled = tab.page.getByText("No longer waiting for you");
+  const { height } = (await tab.asks.first().boundingBox()) ?? {};
+  await Promise.all([
+    settled.evaluate((notice) => notice.getBoundingClientRect().height).then((it) => expect(it).toBe(height)),
+    tab.page.touchscreen.tap(...spot),
+  ]);
   await clicked();
   await expect(tab.asks).toContainText(["touch b", "touch c"]);
 
@@ -82,7 +87,7 @@ test("a control that the user scrolls to takes input at once", async ({ host, ne
   await expect.poll(() => host.read("harbour/c")).toBe("");
 });
 
-test("a second tap on Save does not stop the turn, nor one on Send now", async ({ host, newDevice }) => {
+test("a second tap on Save does not stop the turn, and nor does one on Send now", async ({ host, newDevice }) => {
   const tab = await newDevice(PHONE);
   const body = tab.page.locator("body");
   await tab.open(await host.chat());

@@ -2,6 +2,7 @@
 
 import { lazy, Suspense, useEffect, useRef } from "react";
 import { Inbox } from "../asks/Inbox";
+import { useMovedNotice } from "../composer/useMovedNotice";
 import { Conversation } from "../conversation/Conversation";
 import { Devices } from "../devices/Devices";
 import { t } from "../i18n";
@@ -32,6 +33,7 @@ export function Shell() {
     return () => void (document.title = t("app.name"));
   }, [waiting]);
   useRenewal();
+  useMovedNotice();
 
   // The link that led here may now be hidden, and a screen reader would be left on nothing.
   const main = useRef<HTMLElement>(null);

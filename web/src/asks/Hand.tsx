@@ -1,6 +1,5 @@
 // An agent has reached a page that only a person can pass.
 
-import { useState } from "react";
 import { useOnline, useOverview } from "../app/host";
 import { href, moveOn, useRoute } from "../app/route";
 import { useBrowser, whoHasIt } from "../browser/useBrowser";
@@ -9,12 +8,11 @@ import { useAction } from "../ui/useAction";
 import { useWholeDetail, type Answering } from "./answering";
 import { Note } from "./Note";
 
-export function Hand({ ask, answer, disabled }: Answering) {
+export function Hand({ ask, answer, disabled, draft, setDraft }: Answering) {
   const [online, route, { detail }] = [useOnline(), useRoute(), useWholeDetail(ask)];
   const summary = useOverview().conversations?.find(({ id }) => id === ask.conversation);
   const browser = useBrowser(summary?.workspace, ask.conversation);
   const { remote, allowed, driving, rival } = browser;
-  const [declining, setDeclining] = useState(false);
   const { run, busy } = useAction("toast");
   const finish = () => (driving ? run(() => remote.handBack(true)) : answer({ option: "done" }));
 
@@ -32,18 +30,20 @@ export function Hand({ ask, answer, disabled }: Answering) {
       <p className="soft">
         <b role="status">{whoHasIt(browser)}</b> {t(allowed || !summary ? "hand.secret" : "hand.noScope")}
       </p>
-      {declining ? (
+      {draft ? (
         <Note
           label={t("hand.noteLabel")}
           verb={t("hand.refuse")}
           disabled={disabled}
+          text={draft.text}
+          onType={(text) => setDraft({ kind: "note", text })}
           onSend={(note) => answer({ option: "refuse", note })}
-          onCancel={() => setDeclining(false)}
+          onCancel={() => setDraft()}
         />
       ) : (
         <div className="verdicts">
           <div className="actions fill">
-            <button className="button" disabled={disabled} onClick={() => setDeclining(true)}>
+            <button className="button" disabled={disabled} onClick={() => setDraft({ kind: "note", text: "" })}>
               {t("hand.refuse")}
             </button>
             <button

@@ -11,18 +11,23 @@ import type { ConversationId } from "../protocol/types";
 import { Unsent } from "../queue/Unsent";
 import { FirstRun, useFirstRun } from "../start/FirstRun";
 import { Empty, Page } from "../ui/Page";
+import { useLingering } from "../ui/useLingering";
 import { AskCard } from "./AskCard";
+import { AskPlace } from "./AskPlace";
 
 export function Inbox() {
-  const { asks = [], conversations = [] } = useOverview();
+  const { asks, conversations = [] } = useOverview();
+  const cards = useLingering(asks);
   const unsent = new Set(useStore(useHost().outbox.messages).map(({ conversation }) => conversation));
   const stalled = conversations.filter((it) => standing(it) === "needs" && it.state !== "asking");
   return (
     <Page title={t("inbox.title")}>
-      {asks.map((ask) => (
-        <AskCard key={ask.id} ask={ask}>
-          <Source id={ask.conversation} />
-        </AskCard>
+      {cards.map(({ item, gone }) => (
+        <AskPlace key={item.id} settled={gone}>
+          <AskCard ask={item}>
+            <Source id={item.conversation} />
+          </AskCard>
+        </AskPlace>
       ))}
       <Group title={t("inbox.stalled")} conversations={stalled} />
       {[...unsent].map((id) => (
@@ -34,7 +39,7 @@ export function Inbox() {
           <Unsent conversation={id} />
         </section>
       ))}
-      {asks.length + stalled.length + unsent.size === 0 && <AllClear />}
+      {cards.length + stalled.length + unsent.size === 0 && <AllClear />}
     </Page>
   );
 }

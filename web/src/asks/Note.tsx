@@ -1,6 +1,5 @@
 // A refusal, with a few words on why.
 
-import { useState } from "react";
 import { t } from "../i18n";
 import { Form } from "../ui/Form";
 
@@ -8,20 +7,27 @@ interface Props {
   label: string;
   verb: string;
   disabled: boolean;
+  text: string;
+  onType: (text: string) => void;
   onSend: (note?: string) => void;
   onCancel: () => void;
 }
 
-export function Note({ label, verb, disabled, onSend, onCancel }: Props) {
-  const [text, setText] = useState("");
+export function Note({ label, verb, disabled, text, onType, onSend, onCancel }: Props) {
   return (
     <Form submit={() => onSend(text.trim() || undefined)}>
       <label className="field">
         <span className="label">{label}</span>
-        <textarea className="input" rows={2} autoFocus value={text} onChange={({ target }) => setText(target.value)} />
+        <textarea
+          className="input"
+          rows={2}
+          autoFocus={!text}
+          value={text}
+          onChange={({ target }) => onType(target.value)}
+        />
       </label>
       <div className="actions fill">
-        <button type="button" className="button" onClick={onCancel}>
+        <button type="button" className="button" data-guarded onClick={onCancel}>
           {t("action.cancel")}
         </button>
         <button className="button primary" data-guarded disabled={disabled}>

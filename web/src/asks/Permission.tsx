@@ -1,6 +1,5 @@
 // A permission: allow it, deny it, deny it with a note, or edit it.
 
-import { useState } from "react";
 import { t } from "../i18n";
 import { optionName } from "../i18n/explain";
 import { Form } from "../ui/Form";
@@ -10,13 +9,12 @@ import { useWholeDetail, type Answering } from "./answering";
 
 const ORDER = ["reject_always", "reject_once", "allow_always", "allow_once"];
 
-export function Permission({ ask, answer, disabled }: Answering) {
+export function Permission({ ask, answer, disabled, draft, setDraft }: Answering) {
   const { detail, whole, error } = useWholeDetail(ask);
-  const [writing, setWriting] = useState<{ kind: "note" | "edit"; text: string }>();
   const listing = detail && <Listing text={detail} diff={ask.diff} label={t("ask.detail")} />;
 
-  if (writing) {
-    const { kind, text } = writing;
+  if (draft?.kind === "note" || draft?.kind === "edit") {
+    const { kind, text } = draft;
     return (
       <Form submit={() => answer({ [kind]: text })}>
         {kind === "note" && listing}
@@ -25,16 +23,17 @@ export function Permission({ ask, answer, disabled }: Answering) {
           <textarea
             className={`input ${kind === "edit" ? "mono" : ""}`}
             rows={kind === "edit" && ask.diff ? 8 : 3}
-            autoFocus
+            // A draft that is only being shown again must not raise the keyboard or take the focus.
+            autoFocus={!text || draft.untouched}
             autoCapitalize={kind === "edit" ? "none" : undefined}
             spellCheck={kind === "note"}
             value={text}
-            onChange={(event) => setWriting({ kind, text: event.target.value })}
+            onChange={(event) => setDraft({ kind, text: event.target.value })}
           />
         </label>
         {kind === "edit" && <p className="soft">{t("ask.editHint")}</p>}
         <div className="actions fill">
-          <button type="button" className="button" onClick={() => setWriting(undefined)}>
+          <button type="button" className="button" onClick={() => setDraft()} data-guarded>
             {t("action.cancel")}
           </button>
           <button className="button primary" data-guarded disabled={disabled || !text.trim()}>
@@ -54,13 +53,13 @@ export function Permission({ ask, answer, disabled }: Answering) {
       <Problem error={error} />
       <fieldset className="verdicts" disabled={disabled}>
         <div className="actions">
-          <button className="button small quiet" onClick={() => setWriting({ kind: "note", text: "" })}>
+          <button className="button small quiet" onClick={() => setDraft({ kind: "note", text: "" })}>
             {t("ask.note")}
           </button>
           <button
             className="button small quiet"
             disabled={!whole}
-            onClick={() => setWriting({ kind: "edit", text: detail })}
+            onClick={() => setDraft({ kind: "edit", text: detail, untouched: true })}
           >
             {t("ask.edit")}
           </button>

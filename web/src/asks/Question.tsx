@@ -1,6 +1,5 @@
 // A question, as a form.
 
-import { useState } from "react";
 import { t } from "../i18n";
 import type { Field } from "../protocol/types";
 import { Form } from "../ui/Form";
@@ -8,9 +7,11 @@ import { Option } from "../ui/Option";
 import { toggled } from "../ui/toggled";
 import { useWholeDetail, type Answering } from "./answering";
 
-export function Question({ ask, answer, disabled }: Answering) {
+export function Question({ ask, answer, disabled, draft, setDraft }: Answering) {
   const { detail } = useWholeDetail(ask);
-  const [values, setValues] = useState(new Map<string, string[]>());
+  const values = new Map(draft?.fields);
+  const setValues = (next: typeof values) =>
+    setDraft({ kind: "question", text: asMessage(ask.fields, next), fields: [...next] });
   const [accept, decline] = ["allow", "reject"].map((sort) =>
     ask.options.find(({ effect }) => effect.startsWith(sort)),
   );
@@ -44,6 +45,25 @@ export function Question({ ask, answer, disabled }: Answering) {
   );
 }
 
+const choicesOf = ({ kind, choices }: Field) =>
+  kind === "boolean"
+    ? [
+        { value: "true", name: t("ask.yes"), description: "" },
+        { value: "false", name: t("ask.no"), description: "" },
+      ]
+    : choices;
+
+/** The answers so far, one to a line, for the composer to take if the question goes. */
+function asMessage(fields: Field[], values: Map<string, string[]>): string {
+  const lines = fields.flatMap((field) => {
+    const names = values
+      .get(field.key)
+      ?.map((value) => choicesOf(field).find((it) => it.value === value)?.name ?? value);
+    return names?.length ? `${field.title}: ${names.join(", ")}` : [];
+  });
+  return lines.join("\n");
+}
+
 function Input({ field, value, set }: { field: Field; value: string[]; set: (value: string[]) => void }) {
   const { kind, key, description } = field;
   const title = (
@@ -67,17 +87,13 @@ function Input({ field, value, set }: { field: Field; value: string[]; set: (val
     );
   }
 
-  const yesOrNo = [
-    { value: "true", name: t("ask.yes"), description: "" },
-    { value: "false", name: t("ask.no"), description: "" },
-  ];
   const several = kind === "any_of";
   return (
     <fieldset className="field">
       <legend className="label">{title}</legend>
       {description && <span className="soft">{description}</span>}
       <div className="card">
-        {(kind === "boolean" ? yesOrNo : field.choices).map((choice) => (
+        {choicesOf(field).map((choice) => (
           <Option
             key={choice.value}
             type={several ? "checkbox" : "radio"}

@@ -1,31 +1,31 @@
 // An agent's first visit to a site.
 
-import { useState } from "react";
 import { t } from "../i18n";
 import { Listing } from "../ui/Listing";
 import { useWholeDetail, type Answering } from "./answering";
 import { Note } from "./Note";
 
-export function Site({ ask, answer, disabled }: Answering) {
+export function Site({ ask, answer, disabled, draft, setDraft }: Answering) {
   const { detail, whole } = useWholeDetail(ask);
-  const [writing, setWriting] = useState(false);
   return (
     <>
       <h2 className="verbatim">{t("site.question", { site: ask.title })}</h2>
       <Listing text={detail} label={t("site.address")} />
       <p className="soft">{t("site.hint")}</p>
-      {writing ? (
+      {draft ? (
         <Note
           label={t("ask.noteLabel")}
           verb={t("ask.noteSend")}
           disabled={disabled}
+          text={draft.text}
+          onType={(text) => setDraft({ kind: "note", text })}
           onSend={(note) => answer({ option: "refuse", note })}
-          onCancel={() => setWriting(false)}
+          onCancel={() => setDraft()}
         />
       ) : (
         <fieldset className="verdicts" disabled={disabled}>
           <div className="actions">
-            <button className="button small quiet" onClick={() => setWriting(true)}>
+            <button className="button small quiet" onClick={() => setDraft({ kind: "note", text: "" })}>
               {t("ask.note")}
             </button>
           </div>

@@ -2,11 +2,16 @@
 
 import { useQuery } from "../app/host";
 import type { AskAnswer, PendingAsk } from "../protocol/types";
+import type { FormDraft } from "../storage/shapes";
 
 export interface Answering {
   ask: PendingAsk;
   answer: (given: Pick<AskAnswer, "option" | "note" | "edit" | "fields">) => void;
   disabled: boolean;
+  /** What has been typed for this ask, in any tab. */
+  draft?: FormDraft;
+  /** Saves it or, given nothing, throws it away. */
+  setDraft: (draft?: Pick<FormDraft, "kind" | "text" | "untouched" | "fields">) => void;
 }
 
 /** The feed cuts a long command or diff. Nobody should approve what they could not read. */

@@ -1,12 +1,12 @@
 // Where a person writes. It works offline, and while the agent does.
 
 import { ArrowUp, Paperclip, Square, X } from "lucide-react";
-import { useId, useLayoutEffect, useRef, useState, type KeyboardEvent } from "react";
+import { useId, useLayoutEffect, useRef, useState, type ClipboardEvent, type KeyboardEvent } from "react";
 import { useStore } from "zustand";
 import { useChange, useOnline, useOverview } from "../app/host";
 import { t } from "../i18n";
 import { isWorking } from "../list/standing";
-import type { ChatState, ConversationId } from "../protocol/types";
+import type { ChatState, ConversationId, QueuedMessage } from "../protocol/types";
 import { isBlank } from "../storage/drafts";
 import type { DraftEditor } from "../sync/draft";
 import { FilePicker } from "../ui/FilePicker";
@@ -24,6 +24,7 @@ import "./composer.css";
 interface Props {
   conversation: ConversationId;
   chat?: ChatState;
+  queue: QueuedMessage[];
   agent: string;
   editor: DraftEditor;
   onSent: () => void;
@@ -32,7 +33,7 @@ interface Props {
 /** A phone's Enter makes a new line, and its keyboard should not rise unasked. */
 const hasKeyboard = () => matchMedia("(pointer: fine)").matches;
 
-export function Composer({ conversation, chat, agent, editor, onSent }: Props) {
+export function Composer({ conversation, chat, queue, agent, editor, onSent }: Props) {
   const draft = useStore(editor.draft);
   const [field, listId] = [useRef<HTMLTextAreaElement>(null), useId()];
   const [caret, setCaret] = useState(0);
@@ -61,7 +62,7 @@ export function Composer({ conversation, chat, agent, editor, onSent }: Props) {
     onSent();
     run(async () => {
       checkSendable(editor.draft.getState());
-      await editor.send(now);
+      await editor.send(now, now ? undefined : queue.findLast(({ reason }) => !reason)?.id);
     });
   }
 
@@ -70,7 +71,7 @@ export function Composer({ conversation, chat, agent, editor, onSent }: Props) {
     // eslint-disable-next-line @typescript-eslint/no-deprecated
     if (event.nativeEvent.isComposing || event.keyCode === 229) return;
     const now = event.ctrlKey || event.metaKey;
-    if (suggestions.onKey(event.key)) return event.preventDefault();
+    if (!now && !event.shiftKey && suggestions.onKey(event.key)) return event.preventDefault();
     if (event.key !== "Enter" || event.shiftKey || !(now || hasKeyboard())) return;
     event.preventDefault();
     send(now);
@@ -81,6 +82,14 @@ export function Composer({ conversation, chat, agent, editor, onSent }: Props) {
     if (!picked.length) return;
     event?.preventDefault();
     run(() => attachAll(editor, picked));
+  }
+
+  function onPaste(event: ClipboardEvent) {
+    const files = [...event.clipboardData.files];
+    const text = event.clipboardData.getData("text/plain");
+    // A file manager copies the files' names as text too. Any other text goes into the field as usual.
+    const onlyNames = text.split(/[\r\n]+/).every((line) => !line || files.some(({ name }) => line === name));
+    attach(files, onlyNames ? event : undefined);
   }
 
   // A draft stays in view, so that its text can be taken elsewhere.
@@ -116,7 +125,7 @@ export function Composer({ conversation, chat, agent, editor, onSent }: Props) {
           aria-label={t("composer.label")}
           aria-autocomplete="list"
           aria-controls={suggestions.items.length ? listId : undefined}
-          aria-activedescendant={suggestions.items.length ? `${listId}-${suggestions.active}` : undefined}
+          aria-activedescendant={suggestions.items[suggestions.active] ? `${listId}-${suggestions.active}` : undefined}
           placeholder={working ? t("composer.queuePlaceholder") : t("composer.placeholder", { agent })}
           value={draft.text}
           onChange={({ target }) => {
@@ -126,7 +135,7 @@ export function Composer({ conversation, chat, agent, editor, onSent }: Props) {
           }}
           onSelect={({ currentTarget }) => setCaret(currentTarget.selectionStart)}
           onKeyDown={onKeyDown}
-          onPaste={(event) => attach(event.clipboardData.files, event)}
+          onPaste={onPaste}
         />
         <div className="tools">
           <FilePicker icon={Paperclip} label={t("composer.attach")} onFiles={attach} />

@@ -5,7 +5,8 @@ import { size } from "../i18n/format";
 import { MAX_ATTACHMENT, MAX_ATTACHMENTS, MAX_MENTIONS, MAX_PROMPT } from "../protocol/limits";
 import { byteLength } from "../protocol/utf8";
 import type { Draft } from "../storage/shapes";
-import { mentionsIn, type DraftEditor } from "../sync/draft";
+import type { DraftEditor } from "../sync/draft";
+import { mentionsIn } from "../sync/mentions";
 import { OwnRefusal } from "../tunnel/failure";
 
 const tooLarge = (sentence: string) => new OwnRefusal("too_large", sentence);
@@ -19,10 +20,10 @@ export function checkSendable(draft: Draft): void {
 
 /** Attaches every file that fits, and then reports the first that did not. */
 export async function attachAll(editor: DraftEditor, files: File[]): Promise<void> {
-  for (const file of files.filter((it) => it.size <= MAX_ATTACHMENT)) {
-    if (editor.draft.getState().attachments.length >= MAX_ATTACHMENTS) throw tooLarge(t("composer.tooManyFiles"));
-    await editor.attach(file);
-  }
+  const fitting = files.filter((it) => it.size <= MAX_ATTACHMENT);
+  const room = Math.max(0, MAX_ATTACHMENTS - editor.draft.getState().attachments.length);
+  await Promise.all(fitting.slice(0, room).map((file) => editor.attach(file)));
+  if (fitting.length > room) throw tooLarge(t("composer.tooManyFiles"));
   const large = files.find((it) => it.size > MAX_ATTACHMENT);
   if (large) throw tooLarge(t("composer.fileTooLarge", { name: large.name, size: size(large.size) }));
 }

@@ -5,7 +5,8 @@ import { flushSync } from "react-dom";
 import { useStore } from "zustand";
 import { useQuery } from "../app/host";
 import type { SlashCommand, WorkspaceId } from "../protocol/types";
-import { mentionsIn, type DraftEditor } from "../sync/draft";
+import type { DraftEditor } from "../sync/draft";
+import { mentionsIn } from "../sync/mentions";
 
 const MAX_SUGGESTIONS = 50;
 /** How far back from the caret a word is looked for. */
@@ -16,6 +17,13 @@ export interface Suggestion {
   hint?: string;
   description?: string;
   mention?: string;
+}
+
+interface Choice {
+  word: string;
+  /** The row that the arrow keys have reached. */
+  chosen?: number;
+  dismissed?: boolean;
 }
 
 interface Source {
@@ -33,8 +41,8 @@ export function useSuggestions({ editor, field, caret, setCaret, workspace, comm
   const [start, query] = [caret - word.length, word.slice(1).toLowerCase()];
   const files = useQuery("workspace.find", workspace && word.startsWith("@") ? { workspace, query } : null).value ?? [];
   // Both the highlight and a dismissal belong to one word, and lapse when it changes.
-  const [choice, setChoice] = useState({ word, active: 0, dismissed: false });
-  const { active, dismissed } = choice.word === word ? choice : { active: 0, dismissed: false };
+  const [choice, setChoice] = useState<Choice>({ word });
+  const { chosen, dismissed }: Choice = choice.word === word ? choice : { word };
 
   let found: Suggestion[] = [];
   if (word.startsWith("@")) found = files.map((path) => ({ text: `@${path}`, mention: path }));
@@ -42,6 +50,10 @@ export function useSuggestions({ editor, field, caret, setCaret, workspace, comm
   const items = dismissed
     ? []
     : found.filter(({ text }) => text.toLowerCase().includes(query)).slice(0, MAX_SUGGESTIONS);
+  // Enter takes the highlighted row, and sends if there is none. A word such as `@types` may be meant as it stands,
+  // so only the beginning of a command is highlighted unasked.
+  const begun = items.findIndex(({ text }) => text.startsWith(word));
+  const active = chosen ?? (word.startsWith("/") && !items.some(({ text }) => text === word) ? begun : -1);
 
   function pick({ text, mention }: Suggestion) {
     const head = `${draft.text.slice(0, start)}${text} `;
@@ -53,17 +65,17 @@ export function useSuggestions({ editor, field, caret, setCaret, workspace, comm
 
   /** Whether the key was meant for the list. */
   function onKey(key: string): boolean {
-    const item = items[active];
-    if (!item) return false;
-    const step = key === "ArrowDown" ? 1 : key === "ArrowUp" ? items.length - 1 : undefined;
-    if (step !== undefined) setChoice({ word, active: (active + step) % items.length, dismissed });
-    else if (key === "Escape") setChoice({ word, active, dismissed: true });
-    else if (key === "Enter" || key === "Tab") pick(item);
+    if (!items.length) return false;
+    const item = items[active] ?? (key === "Tab" ? items[0] : undefined);
+    if (key === "ArrowDown") setChoice({ word, chosen: (active + 1) % items.length });
+    else if (key === "ArrowUp") setChoice({ word, chosen: (active > 0 ? active : items.length) - 1 });
+    else if (key === "Escape") setChoice({ word, dismissed: true });
+    else if (item && (key === "Enter" || key === "Tab")) pick(item);
     else return false;
     return true;
   }
 
-  // A dismissal must not come back to life when the same word is typed again later.
-  if (choice.word !== word && choice.dismissed) setChoice({ word, active: 0, dismissed: false });
+  // A highlight or a dismissal must not come back when the same word is typed again later.
+  if (choice.word !== word && (choice.dismissed || choice.chosen !== undefined)) setChoice({ word });
   return { items, active, pick, onKey };
 }

@@ -3,6 +3,7 @@
 import { useEffect, useState, type ReactNode } from "react";
 import { useCan, useFeed, useHost, useNames, useOnline, useOverview } from "../app/host";
 import { AskCard } from "../asks/AskCard";
+import { AskPlace } from "../asks/AskPlace";
 import { Composer } from "../composer/Composer";
 import { Delegation } from "../delegation/Delegation";
 import { Family } from "../delegation/Family";
@@ -11,8 +12,10 @@ import { useAttendance } from "../notifications/useAttendance";
 import type { ConversationId } from "../protocol/types";
 import { Queue } from "../queue/Queue";
 import { Unsent } from "../queue/Unsent";
+import { useQueue } from "../queue/useQueue";
 import { DraftEditor } from "../sync/draft";
 import { TranscriptPane } from "../transcript/TranscriptPane";
+import { useLingering } from "../ui/useLingering";
 import { Activity } from "./Activity";
 import { Gone } from "./Gone";
 import { Header } from "./Header";
@@ -35,9 +38,16 @@ export function Conversation({ id, order, opener }: Props) {
   const [editor] = useState(() => new DraftEditor(host, id));
   const [sent, setSent] = useState(0);
   const [delegating, setDelegating] = useState(false);
-  useEffect(() => host.storage.attempt(editor.load()), [host, editor]);
+  const queue = useQueue(id, chat);
+  const cards = useLingering(asks).filter(({ item }) => item.conversation === id);
+  useEffect(() => editor.start(), [editor]);
   useSeen(chat);
   useAttendance(id);
+
+  function discardDrafts() {
+    editor.discard();
+    for (const draft of host.formDrafts.of(id)) host.formDrafts.discard(draft.id);
+  }
 
   if (error) return <Gone conversation={id} editor={editor} />;
   return (
@@ -47,23 +57,30 @@ export function Conversation({ id, order, opener }: Props) {
         usage={chat?.usage}
         opener={opener}
         onDelegate={() => setDelegating(true)}
-        onDeleted={() => editor.discard()}
+        onDeleted={discardDrafts}
       />
       {summary && <Family summary={summary} chat={chat} onOpen={() => setDelegating(true)} />}
       {delegating && <Delegation conversation={id} chat={chat} onClose={() => setDelegating(false)} />}
       <TranscriptPane conversation={id} agent={agent} order={order} sent={sent} />
       <div className="dock">
-        {asks
-          ?.filter((ask) => ask.conversation === id)
-          .map((ask) => (
-            <AskCard key={ask.id} ask={ask} />
-          ))}
+        {cards.map(({ item, gone }) => (
+          <AskPlace key={item.id} settled={gone}>
+            <AskCard ask={item} />
+          </AskPlace>
+        ))}
         {chat && online && <Activity chat={chat} agent={agent} />}
-        {chat && <Queue chat={chat} editor={editor} />}
+        <Queue conversation={id} queue={queue} chat={chat} />
         <Unsent conversation={id} editor={editor} chat={chat} />
       </div>
       {writes ? (
-        <Composer conversation={id} chat={chat} agent={agent} editor={editor} onSent={() => setSent(sent + 1)} />
+        <Composer
+          conversation={id}
+          chat={chat}
+          queue={queue}
+          agent={agent}
+          editor={editor}
+          onSent={() => setSent(sent + 1)}
+        />
       ) : (
         <p className="read-only soft">{t("chat.readOnly")}</p>
       )}

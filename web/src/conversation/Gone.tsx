@@ -1,6 +1,8 @@
 // What is left of a conversation that was deleted elsewhere: whatever this device had not yet sent.
 
+import { useEffect } from "react";
 import { useStore } from "zustand";
+import { useHost } from "../app/host";
 import { t } from "../i18n";
 import type { ConversationId } from "../protocol/types";
 import { Unsent } from "../queue/Unsent";
@@ -9,6 +11,10 @@ import { Empty, Page } from "../ui/Page";
 
 export function Gone({ conversation, editor }: { conversation: ConversationId; editor: DraftEditor }) {
   const { text } = useStore(editor.draft);
+  const { formDrafts, storage } = useHost();
+  useEffect(() => {
+    for (const draft of formDrafts.of(conversation)) storage.attempt(formDrafts.moveToComposer(draft));
+  }, [formDrafts, storage, conversation]);
   return (
     <Page title={t("list.title")}>
       <Empty title={t("chat.gone")} hint={t("chat.goneHint")} />

@@ -1,11 +1,9 @@
-// Edits a queued message. If it starts first, the host refuses and the new text stays here.
+// Edits a queued message. The edit is a draft until it is saved, and the host refuses it if the message starts first.
 
 import { useState } from "react";
-import { useChange, useQuery } from "../app/host";
+import { useChange, useHost, useQuery } from "../app/host";
 import { t } from "../i18n";
 import type { ConversationId, QueuedMessage } from "../protocol/types";
-import { BLANK } from "../storage/drafts";
-import type { DraftEditor } from "../sync/draft";
 import { Form } from "../ui/Form";
 import { Problem } from "../ui/Page";
 import { Sheet } from "../ui/Sheet";
@@ -14,39 +12,54 @@ import { useAction } from "../ui/useAction";
 interface Props {
   conversation: ConversationId;
   message: QueuedMessage;
-  editor: DraftEditor;
+  /** Whether the message has left the queue. Closing then moves the edit to the composer. */
+  gone: boolean;
   onClose: () => void;
 }
 
-export function EditQueued({ conversation, message, editor, onClose }: Props) {
+export function EditQueued({ conversation, message, gone, onClose }: Props) {
+  const { formDrafts } = useHost();
+  const change = useChange();
+  const { run, busy, error } = useAction();
   const target = { conversation, message: message.id };
   const whole = useQuery("chat.message", message.cut ? target : null);
-  const [typed, setTyped] = useState<string>();
-  const [change, { run, busy, error }] = [useChange(), useAction()];
+  const [typed, setTyped] = useState(() => formDrafts.all.getState().get(message.id)?.text);
   // Saving a cut text would lose the rest of it.
-  const text = typed ?? (message.cut ? whole.value?.text : message.text) ?? undefined;
+  const original = (message.cut ? whole.value?.text : message.text) ?? undefined;
+  const text = typed ?? original;
 
-  function toComposer() {
-    editor.restore({ ...BLANK, text: text ?? "" });
+  function type(next: string) {
+    setTyped(next);
+    if (next === original) formDrafts.discard(message.id);
+    else formDrafts.save({ id: message.id, conversation, kind: "queued", text: next });
+  }
+
+  function finish() {
+    formDrafts.discard(message.id);
     onClose();
   }
 
   return (
     <Sheet title={t("queue.editTitle")} onClose={onClose}>
-      <Form submit={() => text !== undefined && run(() => change("chat.edit", { ...target, text }).then(onClose))}>
+      <Form submit={() => text !== undefined && run(() => change("chat.edit", { ...target, text }).then(finish))}>
         <textarea
           className="input"
           rows={6}
           aria-label={t("queue.editTitle")}
           placeholder={text === undefined ? t(whole.value ? "outbox.tooLate" : "app.loading") : undefined}
-          readOnly={text === undefined}
+          readOnly={text === undefined || busy}
           value={text ?? ""}
-          onChange={(event) => setTyped(event.target.value)}
+          onChange={(event) => type(event.target.value)}
         />
         <Problem error={error ?? whole.error} />
         <div className="actions fill">
-          {error !== undefined && (
-            <button type="button" className="button" onClick={toComposer}>
+          {text !== original && (
+            <button type="button" className="button danger" disabled={busy} onClick={finish}>
+              {t("queue.discardEdit")}
+            </button>
+          )}
+          {error !== undefined && gone && text !== original && (
+            <button type="button" className="button" onClick={onClose}>
               {t("queue.toComposer")}
             </button>
           )}

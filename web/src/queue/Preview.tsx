@@ -16,3 +16,8 @@ export function Preview({ message, status }: { message: { text: string; attachme
     </div>
   );
 }
+
+/** The message that a confirmation is about. */
+export function Quoted({ text }: { text: string }) {
+  return text.trim() && <blockquote className="quoted verbatim">{beginning(text, 500)}</blockquote>;
+}

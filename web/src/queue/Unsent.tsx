@@ -1,6 +1,7 @@
 // The messages that are still only on this device.
 
 import { Pencil, Trash2 } from "lucide-react";
+import { useEffect, useState } from "react";
 import { useStore } from "zustand";
 import { useHost, useOnline } from "../app/host";
 import { t } from "../i18n";
@@ -9,12 +10,13 @@ import type { ChatState, Code, ConversationId } from "../protocol/types";
 import { dropFiles } from "../storage/drafts";
 import type { Outgoing } from "../storage/shapes";
 import type { DraftEditor } from "../sync/draft";
-import { canTakeBack } from "../sync/outbox";
+import { canTakeBack, isBehindHold } from "../sync/outbox";
 import { CopyButton } from "../ui/Copy";
 import { IconButton } from "../ui/IconButton";
+import { Confirm } from "../ui/Sheet";
 import { toast } from "../ui/Toasts";
 import { useAction } from "../ui/useAction";
-import { Preview } from "./Preview";
+import { Preview, Quoted } from "./Preview";
 
 interface Props {
   conversation: ConversationId;
@@ -26,9 +28,13 @@ interface Props {
 export function Unsent({ conversation, editor, chat }: Props) {
   // The queue can show a message a moment before the reply that takes it out of the outbox.
   const accepted = (id: string) => chat?.running === id || chat?.queue.some((queued) => queued.id === id);
-  const messages = useStore(useHost().outbox.messages).filter(
-    (it) => it.conversation === conversation && !accepted(it.id),
-  );
+  const { outbox } = useHost();
+  const messages = useStore(outbox.messages).filter((it) => it.conversation === conversation && !accepted(it.id));
+  const waits = messages.some(isBehindHold);
+  // The outbox would find out by itself that the queue has been resumed, but only after some seconds.
+  useEffect(() => {
+    if (waits) outbox.flush();
+  }, [outbox, waits, chat?.blocked]);
   if (!messages.length) return null;
   return (
     <ol className="card unsent" aria-label={t("outbox.title")}>
@@ -41,15 +47,16 @@ export function Unsent({ conversation, editor, chat }: Props) {
 
 function statusOf({ held, tried }: Outgoing, online: boolean): string {
   if (!held) return t(online ? "outbox.sending" : tried ? "outbox.unsure" : "outbox.waiting");
-  if (held.code === "epoch" || held.code === "file") return t(`outbox.${held.code}`);
+  if (held.code === "epoch" || held.code === "file" || held.code === "behind") return t(`outbox.${held.code}`);
   return t("outbox.refused", { reason: explainRefusal(held.code as Code, held.message) });
 }
 
 function Row({ message, editor }: { message: Outgoing; editor?: DraftEditor }) {
   const { outbox, storage } = useHost();
   const [online, { run, busy }] = [useOnline(), useAction("toast")];
-  const takeBack = (then: () => unknown) =>
-    run(async () => ((await outbox.takeBack(message)) ? then() : toast(t("outbox.tooLate"))));
+  const [discarding, setDiscarding] = useState(false);
+  const takeBack = async (then: () => unknown) =>
+    (await outbox.takeBack(message)) ? then() : toast(t("outbox.tooLate"));
   return (
     <li className="waiting" data-held={message.held !== null}>
       <Preview message={message} status={statusOf(message, online)} />
@@ -57,7 +64,7 @@ function Row({ message, editor }: { message: Outgoing; editor?: DraftEditor }) {
         <fieldset disabled={busy}>
           {message.held && (
             <button className="button small quiet" data-guarded onClick={() => run(() => outbox.release(message))}>
-              {t("outbox.again")}
+              {t(isBehindHold(message) ? "outbox.ahead" : "outbox.again")}
             </button>
           )}
           {editor ? (
@@ -65,18 +72,24 @@ function Row({ message, editor }: { message: Outgoing; editor?: DraftEditor }) {
               icon={Pencil}
               label={t("queue.toComposer")}
               data-guarded
-              onClick={() => takeBack(() => editor.restore(message))}
+              onClick={() => run(() => takeBack(() => editor.restore(message)))}
             />
           ) : (
             <CopyButton text={message.text} />
           )}
-          <IconButton
-            icon={Trash2}
-            label={t("outbox.discard")}
-            data-guarded
-            onClick={() => takeBack(() => dropFiles(storage, message.attachments))}
-          />
+          <IconButton icon={Trash2} label={t("outbox.discard")} data-guarded onClick={() => setDiscarding(true)} />
         </fieldset>
+      )}
+      {discarding && (
+        <Confirm
+          title={t("outbox.discardTitle")}
+          verb={t("outbox.discard")}
+          act={() => takeBack(() => dropFiles(storage, message.attachments))}
+          more={<Quoted text={message.text} />}
+          onClose={() => setDiscarding(false)}
+        >
+          {t("outbox.discardHint")}
+        </Confirm>
       )}
     </li>
   );

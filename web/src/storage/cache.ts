@@ -4,6 +4,7 @@ import { is, parse } from "valibot";
 import type { ConversationId, Key, TranscriptRecord } from "../protocol/types";
 import { beginning } from "../protocol/utf8";
 import { under, type Storage } from "./database";
+import { pruneQueues } from "./queues";
 import * as shapes from "./shapes";
 
 const MAX_CACHED_TRANSCRIPTS = 50;
@@ -42,6 +43,10 @@ export class Cache {
   async saveLists(lists: shapes.Lists): Promise<void> {
     const conversations = lists.conversations.slice(0, MAX_CACHED_SUMMARIES);
     if (!this.damaged.has(this.host)) await this.storage.database.put("lists", { ...lists, conversations }, this.host);
+  }
+
+  pruneQueues(wanted: (id: ConversationId) => boolean): Promise<void> {
+    return pruneQueues(this.storage, this.host, wanted);
   }
 
   async loadTranscript(id: ConversationId): Promise<CachedTranscript | undefined> {

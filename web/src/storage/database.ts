@@ -12,10 +12,10 @@ interface Layout extends DBSchema {
   hosts: { key: Key; value: unknown };
   signIns: { key: string; value: unknown };
   outbox: { key: number; value: unknown };
-  drafts: { key: [Key, ConversationId]; value: unknown };
+  drafts: { key: [Key, ConversationId] | [Key, "form", string]; value: unknown };
   files: { key: string; value: unknown };
   edits: { key: [Key, WorkspaceId, string]; value: unknown };
-  lists: { key: Key; value: unknown };
+  lists: { key: Key | [Key, ConversationId]; value: unknown };
   ranges: { key: [Key, ConversationId]; value: unknown };
   records: { key: [Key, ConversationId, number]; value: unknown };
 }

@@ -1,5 +1,6 @@
 // What a person has written and not yet sent: one draft for each conversation, and its files.
 
+import { is } from "valibot";
 import type { ConversationId, Key } from "../protocol/types";
 import { StorageError, type Storage } from "./database";
 import * as shapes from "./shapes";
@@ -8,19 +9,30 @@ export const BLANK: shapes.Draft = { text: "", mentions: [], attachments: [] };
 
 export const isBlank = ({ text, attachments }: shapes.Draft) => !text.trim() && !attachments.length;
 
+export function joined(first: shapes.Draft, second: shapes.Draft): shapes.Draft {
+  return {
+    text: [first.text, second.text].filter(Boolean).join("\n\n"),
+    mentions: [...new Set([...first.mentions, ...second.mentions])],
+    attachments: [...first.attachments, ...second.attachments],
+  };
+}
+
 /** `undefined` if there is one that cannot be read, which must then not be saved over. */
 export async function loadDraft(storage: Storage, host: Key, conversation: ConversationId) {
   const saved = (await storage.database.get("drafts", [host, conversation])) ?? BLANK;
   return storage.readable(shapes.draft, saved, "draft") ? saved : undefined;
 }
 
+/** Returns the draft that it replaced. */
 export async function saveDraft({ database }: Storage, host: Key, conversation: ConversationId, draft: shapes.Draft) {
   const transaction = await database.transaction("drafts", "readwrite");
   const { store, done } = transaction;
+  const read = store.get([host, conversation]);
   const write = isBlank(draft) ? store.delete([host, conversation]) : store.put(draft, [host, conversation]);
   // Without this, the write would wait for the page, which may be closing.
   transaction.commit();
-  await Promise.all([write, done]);
+  const [replaced] = await Promise.all([read, write, done]);
+  return is(shapes.draft, replaced) ? replaced : BLANK;
 }
 
 /** Bytes rather than a Blob: a picked file may be gone tomorrow, and private windows cannot store Blobs. */

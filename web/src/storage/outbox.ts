@@ -1,8 +1,9 @@
 // Messages that the host has not yet been seen to accept. Every tab shares them.
 
+import { is } from "valibot";
 import type { Key } from "../protocol/types";
 import { StorageError, type Storage } from "./database";
-import { outgoing, type Outgoing } from "./shapes";
+import { draft, outgoing, type Outgoing } from "./shapes";
 
 const MAX_OUTGOING = 100;
 const DURABLY = { durability: "strict" } as const;
@@ -18,7 +19,10 @@ export async function addOutgoing({ database }: Storage, message: Omit<Outgoing,
   const write = async () => {
     if ((await transaction.objectStore("outbox").count()) >= MAX_OUTGOING) throw new StorageError("outbox_full");
     await transaction.objectStore("outbox").add(message);
-    if (fromDraft) await transaction.objectStore("drafts").delete([message.host, message.conversation]);
+    const drafts = transaction.objectStore("drafts");
+    const saved = fromDraft && (await drafts.get([message.host, message.conversation]));
+    // Any other text was typed since, or in another tab.
+    if (is(draft, saved) && saved.text === message.text) await drafts.delete([message.host, message.conversation]);
   };
   await Promise.all([write(), transaction.done]);
 }

@@ -1,7 +1,7 @@
 // What stored values must look like to be read. A new field must be optional, or come with a migration.
 
 import * as v from "valibot";
-import type { Agent, Summary, TranscriptRecord, Welcome } from "../protocol/types";
+import type { Agent, AskAnswer, QueuedMessage, Summary, TranscriptRecord, Welcome } from "../protocol/types";
 
 const [text, count, flag] = [v.string(), v.number(), v.boolean()];
 /** A newer host may know words that this client does not, and that is no damage. */
@@ -40,6 +40,21 @@ const attachment = v.object({ id: text, name: text, mime: text, size: count });
 export const draft = v.object({ text, mentions: v.array(text), attachments: v.array(attachment) });
 export type Draft = v.InferOutput<typeof draft>;
 
+export const formDraft = v.object({
+  /** The id of the ask, or of the queued message. */
+  id: text,
+  conversation: text,
+  kind: v.picklist(["note", "edit", "question", "queued"]),
+  /** For a question, its fields written out as a message. */
+  text,
+  /** The text is still what the form began with. */
+  untouched: v.optional(flag),
+  fields: v.optional(v.array(v.tuple([text, v.array(text)]))),
+  /** The change that last tried to answer the ask. */
+  answer: v.optional(v.object({ id: text, params: v.custom<AskAnswer>((value) => typeof value === "object") })),
+});
+export type FormDraft = v.InferOutput<typeof formDraft>;
+
 export const outgoing = v.object({
   ...draft.entries,
   /** Its place in the order of sending, across tabs. */
@@ -49,6 +64,8 @@ export const outgoing = v.object({
   conversation: text,
   epoch: text,
   now: flag,
+  /** The queued message that it was written to follow. It waits while that one is on hold. */
+  behind: v.optional(text),
   /** Set before the first byte leaves: from then on, the host may have it. */
   tried: flag,
   uploaded: v.array(text),
@@ -56,6 +73,17 @@ export const outgoing = v.object({
   held: v.nullable(v.object({ code: text, message: text })),
 });
 export type Outgoing = v.InferOutput<typeof outgoing>;
+
+const queued: v.GenericSchema<QueuedMessage> = v.object({
+  id: text,
+  state: word<QueuedMessage["state"]>(),
+  reason: v.nullable(word<NonNullable<QueuedMessage["reason"]>>()),
+  urgent: flag,
+  text,
+  cut: flag,
+  attachments: v.array(attachment),
+});
+export const queue = v.object({ epoch: text, messages: v.array(queued) });
 
 const summary: v.GenericSchema<unknown, Summary> = v.object({
   id: text,

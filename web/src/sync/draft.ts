@@ -1,46 +1,67 @@
-// The message being written in one conversation, saved as it changes.
+// The message being written in one conversation: saved as it changes, and the same in every tab.
 
 import { v7 as uuid } from "uuid";
 import { createStore } from "zustand/vanilla";
-import type { Attachment, ConversationId } from "../protocol/types";
-import { BLANK, dropFiles, loadDraft, saveDraft, saveFile } from "../storage/drafts";
+import type { Attachment, ConversationId, MessageId } from "../protocol/types";
+import { BLANK, dropFiles, isBlank, joined, loadDraft, saveDraft, saveFile } from "../storage/drafts";
 import type { Draft } from "../storage/shapes";
+import { announce, onDraftChange } from "./draftChanges";
 import type { Host } from "./host";
+import { mentionsIn } from "./mentions";
 
-/** A mention lasts for as long as its name is in the text. */
-export const mentionsIn = ({ text, mentions }: Draft) => mentions.filter((path) => text.includes(`@${path}`));
-
-function joined(first: Draft, second: Draft): Draft {
+/** What a write destroyed without knowing: the part of `replaced` that was neither expected there nor written again. */
+function overwritten(replaced: Draft, expected: Draft, written: Draft): Draft {
+  const added = replaced.text.startsWith(expected.text)
+    ? replaced.text.slice(expected.text.length).trim()
+    : replaced.text;
+  const known = new Set([...expected.attachments, ...written.attachments].map(({ id }) => id));
   return {
-    text: [first.text, second.text].filter(Boolean).join("\n\n"),
-    mentions: [...new Set([...first.mentions, ...second.mentions])],
-    attachments: [...first.attachments, ...second.attachments],
+    text: written.text.includes(added) ? "" : added,
+    mentions: replaced.mentions,
+    attachments: replaced.attachments.filter(({ id }) => !known.has(id)),
   };
 }
 
 export class DraftEditor {
   readonly draft = createStore(() => BLANK);
-  /** Not until the saved draft has been read, and never if it could not be. */
-  private saves = false;
+  private readonly writer = uuid();
+  /** The stored draft, as this editor last read or wrote it. Nothing is saved until it has been read. */
+  private stored?: Draft;
+  private writes = 0;
+  /** Messages that have left the field and are not in the outbox yet. They stay in the stored draft until then. */
+  private leaving: Draft[] = [];
+  private lastSend: Promise<unknown> = Promise.resolve();
+  /** Attachments whose bytes are still being read and stored. */
+  private readonly attaching = new Map<string, Promise<void>>();
 
   constructor(
     private readonly host: Pick<Host, "key" | "storage" | "outbox">,
     private readonly conversation: ConversationId,
   ) {}
 
+  /** Loads the draft, and follows what other tabs do to it. Returns what stops that. */
+  start(): () => void {
+    const load = () => this.host.storage.attempt(this.load());
+    load();
+    return onDraftChange(this.host.key, ({ writer, composer }) => {
+      if (writer !== this.writer && composer === this.conversation) load();
+    });
+  }
+
   async load(): Promise<void> {
+    const { writes } = this;
     const saved = await loadDraft(this.host.storage, this.host.key, this.conversation);
-    if (!saved) return;
-    const typedMeanwhile = this.draft.getState();
-    this.saves = true;
+    // If this editor has written meanwhile, that write takes in whatever it replaced.
+    if (!saved || this.leaving.length || writes !== this.writes) return;
+    const typedMeanwhile = this.stored ? BLANK : this.draft.getState();
+    this.stored = saved;
     if (typedMeanwhile === BLANK) this.draft.setState(saved, true);
     else this.edit(joined(saved, typedMeanwhile));
   }
 
   edit(change: Partial<Draft>): void {
-    const { storage, key } = this.host;
     this.draft.setState(change);
-    if (this.saves) storage.attempt(saveDraft(storage, key, this.conversation, this.draft.getState()));
+    this.host.storage.attempt(this.save());
   }
 
   /** Puts a message back, ahead of whatever has been typed since. */
@@ -48,35 +69,82 @@ export class DraftEditor {
     this.edit(joined(message, this.draft.getState()));
   }
 
+  /** The file is part of the draft at once, so that a message sent before it has been read still takes it. */
   async attach(file: File): Promise<void> {
     const attachment = { id: uuid(), name: file.name, mime: file.type || "application/octet-stream", size: file.size };
-    await saveFile(this.host.storage, attachment.id, await file.arrayBuffer());
+    const storing = file.arrayBuffer().then((bytes) => saveFile(this.host.storage, attachment.id, bytes));
+    this.attaching.set(attachment.id, storing);
     this.edit({ attachments: [...this.draft.getState().attachments, attachment] });
+    try {
+      await storing;
+      this.attaching.delete(attachment.id);
+    } catch (error) {
+      // A send that waits for this file fails too, and puts its message back first.
+      await this.lastSend;
+      this.detach(attachment);
+      throw error;
+    }
   }
 
   detach(attachment: Attachment): void {
     this.edit({ attachments: this.draft.getState().attachments.filter(({ id }) => id !== attachment.id) });
-    this.host.storage.attempt(dropFiles(this.host.storage, [attachment]));
+    this.dropFiles([attachment]);
   }
 
   discard(): void {
-    this.host.storage.attempt(dropFiles(this.host.storage, this.draft.getState().attachments));
+    this.dropFiles(this.draft.getState().attachments);
     this.edit(BLANK);
   }
 
-  /** The field empties at once, so that a second Enter finds nothing, and fills again if saving fails. */
-  async send(now: boolean): Promise<void> {
+  /**
+   * The field empties at once, so that a second Enter finds nothing, and fills again if saving fails.
+   * `behind` is the queued message that this one is meant to follow.
+   */
+  send(now: boolean, behind?: MessageId): Promise<void> {
     const draft = this.draft.getState();
     this.draft.setState(BLANK, true);
+    this.leaving.push(draft);
+    const sending = this.lastSend.then(() => this.moveToOutbox(draft, { now, behind }));
+    this.lastSend = sending.catch(() => undefined);
+    return sending;
+  }
+
+  private async moveToOutbox(draft: Draft, options: { now: boolean; behind?: MessageId }): Promise<void> {
+    const { stored } = this;
     try {
-      await this.host.outbox.add(
-        this.conversation,
-        { ...draft, mentions: mentionsIn(draft) },
-        { now, fromDraft: this.saves },
-      );
+      await Promise.all(draft.attachments.flatMap(({ id }) => this.attaching.get(id) ?? []));
+      const message = { ...draft, mentions: mentionsIn(draft) };
+      await this.host.outbox.add(this.conversation, message, { ...options, fromDraft: stored !== undefined });
+      if (this.stored?.text === draft.text) this.stored = BLANK;
     } catch (error) {
-      this.restore(draft);
+      this.draft.setState(joined(draft, this.draft.getState()));
       throw error;
+    } finally {
+      this.leaving = this.leaving.filter((it) => it !== draft);
+      this.host.storage.attempt(this.stored ? this.save() : this.load());
     }
+  }
+
+  private async save(): Promise<void> {
+    const { storage, key } = this.host;
+    const expected = this.stored;
+    if (!expected) return;
+    const draft = this.leaving.reduceRight((rest, message) => joined(message, rest), this.draft.getState());
+    this.stored = draft;
+    this.writes++;
+    const replaced = await saveDraft(storage, key, this.conversation, draft).catch((error: unknown) => {
+      if (this.stored === draft) this.stored = expected;
+      throw error;
+    });
+    announce({ host: key, writer: this.writer, composer: this.conversation });
+    // A tab that was asleep can write before it hears of another tab's text. It then keeps both.
+    const unseen = overwritten(replaced, expected, draft);
+    if (!isBlank(unseen)) this.restore(unseen);
+  }
+
+  private dropFiles(files: Attachment[]): void {
+    const stored = Promise.allSettled(files.flatMap(({ id }) => this.attaching.get(id) ?? []));
+    this.host.storage.attempt(stored.then(() => dropFiles(this.host.storage, files)));
+    for (const { id } of files) this.attaching.delete(id);
   }
 }

@@ -5,6 +5,7 @@ import { Cache } from "../storage/cache";
 import type { Storage } from "../storage/database";
 import { Connection } from "../tunnel/connection";
 import type { Dial } from "../tunnel/dial";
+import { FormDrafts } from "./formDrafts";
 import { Outbox } from "./outbox";
 import { Overview } from "./overview";
 
@@ -13,6 +14,7 @@ export class Host {
   readonly cache;
   readonly outbox;
   readonly overview;
+  readonly formDrafts: FormDrafts;
 
   constructor(
     readonly key: Key,
@@ -22,13 +24,19 @@ export class Host {
   ) {
     this.connection = new Connection(dial, lastWelcome);
     this.cache = new Cache(storage, key);
-    this.outbox = new Outbox(storage, this.connection, key);
     this.overview = new Overview(storage, this.connection, this.cache);
+    this.outbox = new Outbox(storage, this.connection, key, this.overview);
+    this.formDrafts = new FormDrafts(this);
   }
 
   /** Follows the host whenever it is connected. Returns what stops that. */
   start(): () => void {
-    const stops = [this.overview.start(), this.outbox.start(), () => this.connection.disconnect()];
+    const stops = [
+      this.overview.start(),
+      this.outbox.start(),
+      this.formDrafts.start(),
+      () => this.connection.disconnect(),
+    ];
     return () => stops.forEach((stop) => stop());
   }
 }

@@ -1,6 +1,7 @@
 // A message is never lost and never doubled.
 
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import type { Delivery } from "../protocol/types";
 import { MIGRATIONS, Storage } from "../storage/database";
 import { BLANK, loadDraft } from "../storage/drafts";
 import { listOutgoing } from "../storage/outbox";
@@ -119,6 +120,25 @@ test("an attachment that arrived is not uploaded again", async () => {
   expect(send.params).toMatchObject({ attachments: [put.id] });
   send.reply({ state: "started" });
   await expect.poll(() => host.storage.database.count("files")).toBe(0);
+});
+
+test("a message written behind one that was then put on hold waits for it, and a later one does not", async () => {
+  let state: Delivery = "blocked";
+  peer.serve("chat.message", ({ message }) => ({ id: message, state, text: null }));
+  await host.outbox.add("c", { ...BLANK, text: "follows" }, { behind: "queued" });
+  expect(await held()).toMatchObject({ tried: false, held: { code: "behind" } });
+  await add("ahead");
+  const ahead = await peer.next("chat.send");
+  expect(ahead.params).toMatchObject({ text: "ahead" });
+  ahead.reply({ state: "started" });
+  await expect.poll(saved).toHaveLength(1);
+
+  state = "queued";
+  await add("last");
+  const follows = await peer.next("chat.send");
+  expect(follows.params).toMatchObject({ text: "follows" });
+  follows.reply({ state: "queued" });
+  expect((await peer.next("chat.send")).params).toMatchObject({ text: "last" });
 });
 
 test("the outbox takes 100 messages, and refuses more", async () => {

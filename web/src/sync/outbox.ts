@@ -3,7 +3,7 @@
 import { base64 } from "@scure/base";
 import { v7 as uuid } from "uuid";
 import { createStore } from "zustand/vanilla";
-import type { ConversationId, Key } from "../protocol/types";
+import type { ConversationId, Key, MessageId } from "../protocol/types";
 import { StorageError, type Storage } from "../storage/database";
 import { dropFiles, loadFile } from "../storage/drafts";
 import { addOutgoing, listOutgoing, reviseOutgoing } from "../storage/outbox";
@@ -12,11 +12,22 @@ import { call } from "../tunnel/calls";
 import type { Connection } from "../tunnel/connection";
 import { isUncertain, Refusal } from "../tunnel/failure";
 import type { Link } from "../tunnel/link";
+import { withTypedMentions } from "./mentions";
+import type { Overview } from "./overview";
 
 /** How often to look for what a closed tab, or an outcome that the host did not know, left behind. */
 const SWEEP_EVERY = 5_000;
 
 export const canTakeBack = ({ tried, held }: Outgoing) => !tried || held !== null;
+
+/** A message that waits behind one on hold goes by itself, once that one is resumed, removed or started. */
+export const isBehindHold = ({ held }: Outgoing) => held?.code === "behind";
+
+interface Options {
+  now?: boolean;
+  fromDraft?: boolean;
+  behind?: MessageId;
+}
 
 export class Outbox {
   readonly messages = createStore<Outgoing[]>(() => []);
@@ -28,6 +39,7 @@ export class Outbox {
     private readonly storage: Storage,
     private readonly connection: Connection,
     private readonly host: Key,
+    private readonly overview: Overview,
   ) {}
 
   /** Returns what stops it. */
@@ -46,8 +58,12 @@ export class Outbox {
   }
 
   /** Resolves once the message would survive the browser's death. */
-  async add(conversation: ConversationId, draft: Draft, { now = false, fromDraft = false } = {}): Promise<void> {
-    const message = { ...draft, id: uuid(), host: this.host, conversation, epoch: this.epoch, now };
+  async add(
+    conversation: ConversationId,
+    draft: Draft,
+    { now = false, fromDraft = false, behind }: Options = {},
+  ): Promise<void> {
+    const message = { ...draft, id: uuid(), host: this.host, conversation, epoch: this.epoch, now, behind };
     await addOutgoing(this.storage, { ...message, tried: false, uploaded: [], held: null }, fromDraft);
     this.tabs?.postMessage(null);
     this.flush();
@@ -55,7 +71,7 @@ export class Outbox {
 
   /** A person's decision to send a held message after all. It keeps its id, in case the host has it. */
   async release({ place }: Outgoing): Promise<void> {
-    await this.revise(place, (saved) => ({ ...saved, epoch: this.epoch, uploaded: [], held: null }));
+    await this.revise(place, (saved) => ({ ...saved, epoch: this.epoch, uploaded: [], held: null, behind: undefined }));
     this.flush();
   }
 
@@ -82,7 +98,8 @@ export class Outbox {
     return was;
   }
 
-  private flush(): void {
+  /** Sends whatever can go. */
+  flush(): void {
     const lanes = async () => Promise.all((await this.load()).map(({ conversation }) => this.drain(conversation)));
     this.storage.attempt(lanes());
   }
@@ -91,11 +108,16 @@ export class Outbox {
     if (this.sending.has(conversation)) return;
     this.sending.add(conversation);
     try {
+      // Found to be still behind a hold. They are checked again after each delivery, so that none is overtaken.
+      const waiting = new Set<number>();
+      const isDue = (it: Outgoing) => !it.held || (isBehindHold(it) && !waiting.has(it.place));
       for (let failed: Link | undefined; ;) {
-        const next = (await this.load()).find((it) => it.conversation === conversation && !it.held);
+        const next = (await this.load()).find((it) => it.conversation === conversation && isDue(it));
         const { link } = this.connection.state.getState();
         if (!next || !link || link === failed) return;
         if (!(await this.settle(link, this.epoch, next))) failed = link;
+        else if (this.messages.getState().some(({ place }) => place === next.place)) waiting.add(next.place);
+        else waiting.clear();
       }
     } finally {
       this.sending.delete(conversation);
@@ -103,11 +125,13 @@ export class Outbox {
   }
 
   /** False if nobody knows yet what became of the message. */
-  private async settle(link: Link, epoch: string, { place, epoch: written }: Outgoing): Promise<boolean> {
+  private async settle(link: Link, epoch: string, message: Outgoing): Promise<boolean> {
+    const { place, epoch: written } = message;
     const hold = (code: string, message = "") => this.revise(place, (saved) => ({ ...saved, held: { code, message } }));
     try {
       if (written !== epoch) await hold("epoch");
-      else await this.deliver(link, place);
+      else if (!(await this.followsHold(link, message))) await this.deliver(link, place);
+      else if (!message.held) await hold("behind");
     } catch (error) {
       if (isUncertain(error)) return false;
       if (error instanceof Refusal) await hold(error.code, error.message);
@@ -117,10 +141,22 @@ export class Outbox {
     return true;
   }
 
+  /** The host runs a new message ahead of those on hold. That is wrong for one written before they were held. */
+  private async followsHold(link: Link, { id, conversation, behind, tried }: Outgoing): Promise<boolean> {
+    const stateOf = async (message: MessageId) =>
+      (await call(link, { method: "chat.message", params: { conversation, message } })).state;
+    if (!behind || (await stateOf(behind)) !== "blocked") return false;
+    return !tried || (await stateOf(id)) === "unknown";
+  }
+
   private async deliver(link: Link, place: number): Promise<void> {
-    const message = await this.revise(place, (saved) => ({ ...saved, tried: true }));
-    if (!message || message.held) return;
-    const { id, conversation, text, mentions, attachments, now } = message;
+    const message = await this.revise(place, (saved) => ({
+      ...saved,
+      tried: true,
+      held: isBehindHold(saved) ? null : saved.held,
+    }));
+    if (!message || (message.held && !isBehindHold(message))) return;
+    const { id, conversation, text, attachments, now } = message;
     const fate = message.tried && (await call(link, { method: "chat.message", params: { conversation, message: id } }));
     if (!fate || fate.state === "unknown") {
       for (const file of attachments.filter((it) => !message.uploaded.includes(it.id))) {
@@ -129,6 +165,8 @@ export class Outbox {
         await call(link, { method: "attachment.put", id: file.id, params });
         await this.revise(place, (saved) => ({ ...saved, uploaded: [...saved.uploaded, file.id] }));
       }
+      const workspace = this.overview.state.getState().conversations?.find((it) => it.id === conversation)?.workspace;
+      const mentions = workspace ? await withTypedMentions(link, workspace, message) : message.mentions;
       const params = { conversation, text, mentions, now, attachments: attachments.map((file) => file.id) };
       await call(link, { method: "chat.send", id, params });
     }

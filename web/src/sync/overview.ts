@@ -21,6 +21,8 @@ interface OverviewState {
   agents?: Agent[];
 }
 
+const hasQueue = (summary?: Summary) => summary !== undefined && summary.queued + summary.blocked > 0;
+
 export class Overview {
   readonly state = createStore<OverviewState>(() => ({}));
   private readonly summaries = new Map<ConversationId, Summary>();
@@ -99,6 +101,8 @@ export class Overview {
     const { conversations, workspaces = [], agents = [] } = this.state.getState();
     if (!conversations) return;
     await this.cache.saveLists({ epoch: this.epoch, conversations, workspaces, agents });
-    if (this.synced) await this.cache.prune((id, epoch) => epoch === this.epoch && this.summaries.has(id));
+    if (!this.synced) return;
+    await this.cache.prune((id, epoch) => epoch === this.epoch && this.summaries.has(id));
+    await this.cache.pruneQueues((id) => hasQueue(this.summaries.get(id)));
   }
 }

@@ -1,11 +1,13 @@
 // A modal dialog: a sheet under the thumb on a phone, and centred on a wide screen.
 
 import { X } from "lucide-react";
-import { useId, useLayoutEffect, useRef, type ReactNode } from "react";
+import { useId, useLayoutEffect, useRef, useState, type ReactNode } from "react";
 import { t } from "../i18n";
 import { IconButton } from "./IconButton";
 import { Problem } from "./Page";
 import { useAction } from "./useAction";
+
+const TEXT_FIELDS = "textarea, input[type=text]";
 
 interface Props {
   title: string;
@@ -16,15 +18,23 @@ interface Props {
 export function Sheet({ title, onClose, children }: Props) {
   const dialog = useRef<HTMLDialogElement>(null);
   const heading = useId();
+  // Once something has been typed, a stray tap outside must not close the sheet and lose it.
+  const [typed, setTyped] = useState(false);
   useLayoutEffect(() => {
     const element = dialog.current;
     element?.showModal();
-    element?.querySelector<HTMLElement>("textarea, input[type=text]")?.focus();
+    element?.querySelector<HTMLElement>(TEXT_FIELDS)?.focus();
     // Closing before removal is what returns the focus to where it was.
     return () => element?.close();
   }, []);
   return (
-    <dialog ref={dialog} aria-labelledby={heading} onClose={onClose} closedby="any">
+    <dialog
+      ref={dialog}
+      aria-labelledby={heading}
+      onClose={onClose}
+      closedby={typed ? "closerequest" : "any"}
+      onInput={({ target }) => target instanceof Element && target.matches(TEXT_FIELDS) && setTyped(true)}
+    >
       <div className="stack">
         <header>
           <h2 id={heading} className="grow">

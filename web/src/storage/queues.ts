@@ -1,0 +1,24 @@
+// The last queue seen in each conversation, to show while the host cannot be reached.
+// They share the store of the host's lists, under keys of two parts.
+
+import type { ConversationId, Key, QueuedMessage } from "../protocol/types";
+import { under, type Storage } from "./database";
+import * as shapes from "./shapes";
+
+export async function loadQueue(storage: Storage, host: Key, conversation: ConversationId, epoch: string) {
+  const saved = await storage.database.get("lists", [host, conversation]);
+  const usable = saved !== undefined && storage.readable(shapes.queue, saved, "cache") && saved.epoch === epoch;
+  return usable ? saved.messages : undefined;
+}
+
+export async function saveQueue(storage: Storage, at: [Key, ConversationId], epoch: string, messages: QueuedMessage[]) {
+  if (messages.length) await storage.database.put("lists", { epoch, messages }, at);
+  else await storage.database.delete("lists", at);
+}
+
+export async function pruneQueues({ database }: Storage, host: Key, wanted: (id: ConversationId) => boolean) {
+  const keys = await database.getAllKeys("lists", under(host));
+  await Promise.all(
+    keys.filter((key) => Array.isArray(key) && !wanted(key[1])).map((key) => database.delete("lists", key)),
+  );
+}
