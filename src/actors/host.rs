@@ -27,6 +27,7 @@ use super::{
     requests::Requests,
     retention::RetentionActor,
     runtime::{Actors, Registry},
+    saves::Saves,
     terminal::{self, TerminalActor},
     tools::Passes,
     transfer::TransferActor,
@@ -100,6 +101,7 @@ pub struct Host {
 
     pub(super) access: watch::Receiver<Access>,
     pub(super) workspaces: Workspaces,
+    pub(super) saves: Saves,
     pub(super) receipts: Receipts,
     /// How many tunnels each device has open.
     pub(super) online: watch::Sender<HashMap<DeviceId, usize>>,
@@ -185,6 +187,7 @@ impl Host {
         let host = Self {
             name,
             notifier,
+            saves: Saves::new(&data.0, workspaces.clone()),
             uplink: Uplink::new(net, data.clone()),
             data,
             turns,
@@ -227,6 +230,7 @@ impl Host {
         };
         host.catalogue_actors.get(StreamId::CATALOGUE).rouse().await?;
         host.access_actors.get(StreamId::ACCESS).tell(admit).await?;
+        host.saves.recover().await;
         let unfinished = host.store.read(|view| view.unfinished()).await?;
         stream::iter(unfinished).for_each_concurrent(64, |stream| host.recover(stream)).await;
         let host = Arc::new(host);

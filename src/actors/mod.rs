@@ -15,6 +15,7 @@ mod notifier;
 mod requests;
 mod retention;
 pub mod runtime;
+mod saves;
 mod surroundings;
 mod terminal;
 mod tools;

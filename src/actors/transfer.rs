@@ -90,6 +90,7 @@ async fn finish(workspaces: Workspaces, me: Handle<TransferActor>, Transfer { ph
             Err(Failure { code: Code::NotFound, .. })
                 if workspace.digest(&part.target).await == Ok(sha256) =>
             {
+                let _ = workspace.remove_part(&part).await;
                 Ok(())
             }
             placed => placed,

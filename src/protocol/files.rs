@@ -31,6 +31,8 @@ wire! {
         pub link: bool,
         pub size: u64,
         pub modified: Option<Time>,
+        /// Changes whenever a file does, and whenever a folder gains or loses an entry.
+        pub version: Option<String>,
     }
 
     #[derive(Copy)]

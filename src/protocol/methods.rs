@@ -245,8 +245,17 @@ methods! {
     "file.read": Query, Read, FileRead { workspace: WorkspaceId, path: String } -> FileContent;
     /// `sha256` is from the read. Fails with `changed` if the file is now another, and with `not_found` if it is gone.
     "file.save": Change, Write, FileSave { workspace: WorkspaceId, path: String, text: String, sha256: Key } -> Saved;
-    /// An empty file, or a folder.
-    "file.create": Change, Write, FileCreate { workspace: WorkspaceId, path: String, folder: Option<bool> } -> ();
+    /// A file or a folder, and any folder that is missing above it.
+    "file.create": Change, Write, FileCreate {
+        workspace: WorkspaceId,
+        path: String,
+        folder: Option<bool>,
+        /// Without it, a file is empty.
+        text: Option<String>,
+        /// The path of a file whose line ends and byte order mark the text takes.
+        like: Option<String>,
+    } -> ();
+    /// Makes any folder that is missing above `to`.
     "file.rename": Change, Write, FileRename { workspace: WorkspaceId, from: String, to: String } -> ();
     /// A folder with anything in it needs `recursive`.
     "file.delete": Change, Write, FileDelete { workspace: WorkspaceId, path: String, recursive: Option<bool> } -> ();

@@ -183,3 +183,32 @@ async fn the_reserve_and_the_room_for_an_upload_are_kept_to_the_block() {
     work.call("transfer.upload", upload(1)).await;
     rig.stop(Signal::TERM);
 }
+
+#[tokio::test]
+#[ignore = "needs root: run scripts/faults"]
+async fn a_save_to_hard_links_on_a_full_disk_is_whole_or_not_made() {
+    for location in [Location::Local, Location::Ssh] {
+        let mut rig = Rig::prepare_at(location, "");
+        let run = |script: &str| assert!(Command::new("sh").args(["-c", script]).status().unwrap().success());
+        let folder = rig.path("work").display().to_string();
+        run(&format!("mount -t tmpfs none {folder}"));
+        let _mounted = scopeguard::guard((), |()| run(&format!("umount -l {folder}")));
+        rig.serve();
+        let work = rig.workspace().await;
+        let (old, new) = ("o".repeat(100 << 10), "n".repeat(200 << 10));
+        rig.write("work/file", &old);
+        fs::hard_link(rig.path("work/file"), rig.path("work/twin")).unwrap();
+        let read = work.call("file.read", json!({"path": "file"})).await;
+        let save = json!({"path": "file", "text": new, "sha256": read["sha256"]});
+
+        // The disk ends in the ignore file, the part, the copy of the old text, and the growth of the file itself.
+        for kibibytes in [100, 200, 350, 450] {
+            run(&format!("mount -o remount,size={kibibytes}k {folder}"));
+            work.refuses("file.save", save.clone(), "disk_full").await;
+            crate::hard_links::assert_linked(&rig, &old);
+        }
+        run(&format!("mount -o remount,size=520k {folder}"));
+        work.call("file.save", save).await;
+        crate::hard_links::assert_linked(&rig, &new);
+    }
+}

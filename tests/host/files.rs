@@ -14,6 +14,8 @@ local_and_ssh! {
     a_listing_describes_each_entry_in_order_and_clears_away_old_parts,
     odd_names_are_only_names,
     a_save_keeps_the_files_manner_and_refuses_a_conflict,
+    missing_folders_are_made_and_a_failure_leaves_none,
+    a_version_changes_with_its_file_or_folder,
     what_is_not_small_text_is_not_offered_for_editing,
     no_path_leaves_the_workspace,
     the_hosts_own_files_are_out_of_reach_even_inside_a_workspace,
@@ -49,9 +51,14 @@ async fn a_listing_describes_each_entry_in_order_and_clears_away_old_parts(locat
     {
         symlink(target, rig.path("work").join(link)).unwrap();
     }
-    let [old, new] = [(); 2].map(|()| rig.path(&format!("work/.daymark-{}.part", uuid::Uuid::new_v4())));
-    fs::File::create(&old).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
-    fs::File::create(&new).unwrap();
+    let [old, new] = [(); 2].map(|()| rig.path(&format!("work/.daymark-{}.tmp", uuid::Uuid::new_v4())));
+    // Earlier versions had no staging folder.
+    let bare = rig.path(&format!("work/.daymark-{}.part", uuid::Uuid::new_v4()));
+    [&old, &new].iter().for_each(|folder| fs::create_dir(folder).unwrap());
+    fs::File::create(new.join("new.part")).unwrap();
+    for part in [&old.join("new.part"), &bare] {
+        fs::File::create(part).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
 
     let first = work.call("file.list", json!({"path": ""})).await;
     let gist =
@@ -71,7 +78,7 @@ async fn a_listing_describes_each_entry_in_order_and_clears_away_old_parts(locat
     assert_eq!(work.call("file.stat", json!({"path": "alias"})).await, first["entries"][3]);
     let last = work.call("file.list", json!({"path": "", "after": first["next"]})).await;
     assert_eq!((list(&last["entries"]).len(), &last["total"], &last["next"]), (6, &json!(506), &Value::Null));
-    assert!(!old.exists() && new.exists());
+    assert!(!old.exists() && !bare.exists() && new.exists());
 
     crate::git::git(&rig, "work", "init");
     rig.write("work/.gitignore", "n1*\n");
@@ -128,6 +135,43 @@ async fn a_save_keeps_the_files_manner_and_refuses_a_conflict(location: Location
         1
     );
     assert_eq!(fs::read_dir(rig.path("work")).unwrap().count(), 2, "no part is left");
+}
+
+async fn missing_folders_are_made_and_a_failure_leaves_none(location: Location) {
+    let rig = Rig::start_at(location, "");
+    let work = rig.workspace().await;
+    rig.write("work/model", "\u{feff}one\r\n");
+    work.call("file.create", json!({"path": "a/b/c.txt"})).await;
+    work.call("file.create", json!({"path": "a/d/e", "folder": true})).await;
+    work.call("file.create", json!({"path": "f/copy", "text": "two\n", "like": "model"})).await;
+    work.call("file.rename", json!({"from": "a/b/c.txt", "to": "g/h/c.txt"})).await;
+    assert!(rig.path("work/a/d/e").is_dir() && rig.path("work/g/h/c.txt").is_file());
+
+    work.refuses("file.create", json!({"path": "f/copy", "text": "three"}), "exists").await;
+    work.refuses("file.create", json!({"path": "model/x/y"}), "bad_request").await;
+    work.refuses("file.create", json!({"path": format!("x/y/{}", "z".repeat(300))}), "bad_request").await;
+    work.refuses("file.rename", json!({"from": "absent", "to": "x/y/z"}), "not_found").await;
+    symlink("../home", rig.path("work/up")).unwrap();
+    work.refuses("file.create", json!({"path": "up/x/y"}), "forbidden").await;
+    assert!(!rig.path("work/x").exists() && !rig.path("home/x").exists());
+    assert_eq!(rig.read("work/f/copy"), "\u{feff}two\r\n");
+    assert_eq!(fs::read_dir(rig.path("work/f")).unwrap().count(), 1, "no part is left");
+}
+
+async fn a_version_changes_with_its_file_or_folder(location: Location) {
+    let rig = Rig::start_at(location, "");
+    let work = rig.workspace().await;
+    let version = async |path| string(&work.call("file.stat", json!({"path": path})).await["version"]);
+    rig.write("work/file", "one");
+    let before = [version("file").await, version("").await];
+    assert_eq!([version("file").await, version("").await], before);
+    rig.write("work/other", "two");
+    fs::rename(rig.path("work/other"), rig.path("work/file")).unwrap();
+    assert_ne!(version("file").await, before[0]);
+    // A folder has only its change time to go by, and some disks keep that coarsely.
+    while version("").await == before[1] {
+        rig.write(&format!("work/{}", uuid::Uuid::new_v4()), "");
+    }
 }
 
 async fn what_is_not_small_text_is_not_offered_for_editing(location: Location) {

@@ -12,6 +12,7 @@ mod expiry;
 mod faults;
 mod files;
 mod git;
+mod hard_links;
 mod history;
 mod holds;
 mod hub;

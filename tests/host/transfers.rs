@@ -24,6 +24,8 @@ local_and_ssh! {
     a_bad_upload_leaves_the_target_untouched,
     a_disk_that_fills_midway_fails_the_upload_until_there_is_room,
     an_abandoned_part_expires,
+    git_adds_no_part_of_an_upload_or_a_download,
+    an_upload_that_an_earlier_version_began_resumes,
     a_file_that_changes_during_a_download_fails_it,
     cp_keeps_a_new_files_mode_writes_through_a_link_and_shares_no_part,
 }
@@ -294,6 +296,72 @@ async fn an_abandoned_part_expires(location: Location) {
         &finish(&rig.workspace().await, &transfer, b"new", b"new").await.unwrap_err().to_string(),
         &["expired"],
     );
+}
+
+async fn git_adds_no_part_of_an_upload_or_a_download(location: Location) {
+    let mut rig = Rig::start_at(location, "");
+    let work = rig.workspace().await;
+    let laptop = Laptop::pair(&mut rig, u64::MAX, MIB);
+    numbered(&rig.path("work/chart"), 20);
+    let upload = begin(&work, 3, false).await;
+    finish(&work, &upload, b"ne", b"ne").await.unwrap_err();
+    let mut download = laptop.cp(&remote(&rig, "work/chart"), "work");
+    laptop.until_held().await;
+    eventually("the download has its part", || parts(&laptop.rig, "work").len() == 1).await;
+    fs::remove_file(rig.path("work/chart")).unwrap();
+
+    // The repository is newer than the part, and its own rules ask for every file.
+    for rig in [&rig, &laptop.rig] {
+        rig.write("work/.gitignore", "!*\n");
+        for line in ["init", "add -A", "clean -fd"] {
+            crate::git::git(rig, "work", line);
+        }
+        assert_eq!(crate::git::git(rig, "work", "ls-files"), ".gitignore\n");
+        assert_eq!(parts(rig, "work").len(), 1);
+    }
+    download.kill().unwrap();
+    download.wait().unwrap();
+    laptop.release();
+    finish(&work, &upload, b"new", b"new").await.unwrap();
+    assert_eq!(crate::git::git(&rig, "work", "status --short --ignored"), "A  .gitignore\n?? target\n");
+}
+
+async fn an_upload_that_an_earlier_version_began_resumes(location: Location) {
+    let rig = Rig::start_at(location, "");
+    let work = rig.workspace().await;
+    let upload = begin(&work, 3, false).await;
+    finish(&work, &upload, b"ne", b"ne").await.unwrap_err();
+    let id = string(&upload["transfer"]);
+    fs::remove_dir_all(rig.path(&format!("work/.daymark-{id}.tmp"))).unwrap();
+    rig.write(&format!("work/.daymark-{id}.part"), "ne");
+    finish(&work, &upload, b"..w", b"new").await.unwrap();
+    assert_eq!((&*rig.read("work/target"), fs::read_dir(rig.path("work")).unwrap().count()), ("new", 1));
+}
+
+#[tokio::test]
+async fn cp_goes_on_by_itself_when_the_ssh_connection_drops() {
+    for upload in [false, true] {
+        let mut rig = Rig::start_at(Location::Ssh, "");
+        let laptop = Laptop::pair(&mut rig, u64::MAX, 10 * MIB);
+        let (near, far) = (laptop.rig.path("file"), rig.path("work/file"));
+        numbered(if upload { &near } else { &far }, 60);
+        let there = remote(&rig, "work/file");
+        let copy = if upload { laptop.cp("file", &there) } else { laptop.cp(&there, "file") };
+        laptop.until_held().await;
+
+        // The machine also turns the host away for a while.
+        let keys = rig.far().read("authorized_keys");
+        let connections = rig.far().connections();
+        rig.far().write("authorized_keys", "");
+        rig.far().cut();
+        laptop.release();
+        eventually("the host has tried twice", || rig.far().connections() >= connections + 2).await;
+        rig.far().write("authorized_keys", &keys);
+
+        let ended = copy.wait_with_output().unwrap();
+        assert!(ended.status.success() && same(&near, &far), "{}", String::from_utf8_lossy(&ended.stderr));
+        assert!(upload || laptop.passed.load(Ordering::Relaxed) < 68 * MIB, "nothing was fetched twice");
+    }
 }
 
 async fn a_file_that_changes_during_a_download_fails_it(location: Location) {

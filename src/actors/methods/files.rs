@@ -4,7 +4,7 @@ use super::{Answer, Call, Result, bad, failures::internal};
 use crate::{
     drivers::{
         folders,
-        workspace::{far, text},
+        workspace::{far, relative, text, with_parents},
     },
     protocol::{files::*, methods::*},
 };
@@ -28,10 +28,32 @@ in_workspace! {
     FileList { path, after } => |it| it.list(&path, after).await;
     FileStat { path } => |it| it.stat(&path).await;
     FileRead { path } => |it| text::read(&*it, &path).await;
-    FileSave { path, text, sha256 } => |it| Ok(Saved { sha256: text::save(&*it, &path, text, sha256).await? });
-    FileCreate { path, folder } => |it| it.create(&path, folder.unwrap_or(false)).await;
-    FileRename { from, to } => |it| it.rename(&from, &to).await;
+    FileRename { from, to } => |it| with_parents(&*it, &to, || it.rename(&from, &to)).await;
     FileDelete { path, recursive } => |it| it.delete(&path, recursive.unwrap_or(false)).await;
+}
+
+impl Answer for FileSave {
+    async fn answer(self, call: &Call) -> Result<Saved> {
+        let workspace = call.open(self.workspace).await?;
+        let save = |part| text::save(&*workspace, part, self.text, self.sha256);
+        Ok(Saved { sha256: call.host.saves.run(self.workspace, &relative(&self.path)?, save).await? })
+    }
+}
+
+impl Answer for FileCreate {
+    async fn answer(self, call: &Call) -> Result {
+        let workspace = &*call.open(self.workspace).await?;
+        let path = &relative(&self.path)?;
+        let folder = self.folder.unwrap_or(false);
+        match &self.text {
+            None => with_parents(workspace, path, || workspace.create(path, folder)).await,
+            Some(_) if folder => Err(bad("A folder cannot have text.")),
+            Some(text) => {
+                let create = |part| text::create(workspace, part, text.clone(), self.like.as_deref());
+                with_parents(workspace, path, || call.host.saves.run(self.workspace, path, create)).await
+            }
+        }
+    }
 }
 
 impl Answer for HostBrowse {

@@ -1,6 +1,6 @@
 //! Handlers for uploads and downloads.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use tokio::{
@@ -14,8 +14,8 @@ use uuid::Uuid;
 use super::{Answer, Call, Duplex, Replies, Requests, Result, bad, failures::internal};
 use crate::{
     actors::transfer::Signal,
-    drivers::workspace::{Part, Workspace, changed, relative},
-    events::{Key, Kind, Sha256, TransferId, transfer::*},
+    drivers::workspace::{Part, Source, Workspace, changed, relative},
+    events::{Key, Kind, Sha256, TransferId, WorkspaceId, transfer::*},
     protocol::{Code, channel::Received, files::*, methods::*},
     store::{Cause, Fold},
 };
@@ -26,6 +26,8 @@ const CHUNK_TIME: Duration = Duration::from_secs(1);
 /// How far writing may run ahead of the offset, which is how much a crash can cost.
 const MAX_UNSYNCED: u64 = 48 << 20;
 const READ: usize = 512 << 10;
+/// How long a transfer that has begun waits for its workspace's machine to be reachable again.
+const RECONNECT_TIME: Duration = Duration::from_secs(60);
 
 impl Call {
     async fn upload(&self, id: TransferId) -> Result<Fold<Transfer>> {
@@ -35,6 +37,21 @@ impl Call {
             _ => self.reach(fold.state.file.workspace).map(|()| fold),
         }
     }
+
+    /// Opens a workspace, trying again while SSH fails, until `RECONNECT_TIME` has passed `since`.
+    async fn reopen(&self, id: WorkspaceId, since: Instant) -> Result<Arc<dyn Workspace>> {
+        loop {
+            match self.open(id).await {
+                Err(failure) if failure.code == Code::SshFailed && since.elapsed() < RECONNECT_TIME => {}
+                opened => return opened,
+            }
+            back_off(since).await;
+        }
+    }
+}
+
+async fn back_off(since: Instant) {
+    tokio::time::sleep((since.elapsed() / 4).clamp(Duration::from_millis(50), Duration::from_secs(5))).await;
 }
 
 impl Answer for TransferUpload {
@@ -98,9 +115,10 @@ impl Duplex for TransferWrite {
         fold.catch_up(&call.host.store).await?;
 
         if let Phase::Uploading { .. } = fold.state.phase {
+            let workspace = call.reopen(fold.state.file.workspace, Instant::now()).await?;
             replies.send(&UploadEvent::Stored { offset: fold.state.offset }).await?;
             requests.widen();
-            receive(call, (id, &fold.state), &mut replies, &mut requests, &claim).await?;
+            receive(call, &*workspace, (id, &fold.state), &mut replies, &mut requests, &claim).await?;
         }
         loop {
             fold.catch_up(&call.host.store).await?;
@@ -121,13 +139,14 @@ impl Duplex for TransferWrite {
 /// Takes bytes until the upload is checked or the claim is lost.
 async fn receive(
     call: &Call,
+    workspace: &dyn Workspace,
     (id, transfer): (TransferId, &Transfer),
     replies: &mut Replies<'_, UploadEvent>,
     requests: &mut Requests<'_, UploadInput>,
     claim: &CancellationToken,
 ) -> Result {
-    let File { workspace, path: target, mode, .. } = transfer.file.clone();
-    let (workspace, actor) = (call.open(workspace).await?, call.host.transfers.get(id));
+    let File { path: target, mode, .. } = transfer.file.clone();
+    let actor = call.host.transfers.get(id);
     let (part, cause) = (Part { target, id: id.0, mode }, Cause { command: None, ..call.cause });
     let ((written, mut unsynced), (stored, synced)) =
         (watch::channel(transfer.offset), watch::channel(transfer.offset));
@@ -143,7 +162,7 @@ async fn receive(
         }
         Result::<_>::Ok(())
     };
-    let writing = write(&*workspace, &part, transfer.file.size, requests, (written, synced));
+    let writing = write(workspace, &part, transfer.file.size, requests, (written, synced));
     let outcome = claim.run_until_cancelled(async { tokio::join!(storing, writing) }).await;
 
     match outcome.filter(|_| !claim.is_cancelled()).map(|(stored, written)| stored.and(written)) {
@@ -213,6 +232,26 @@ async fn gather(requests: &mut Requests<'_, UploadInput>) -> Result<(Bytes, Opti
     Ok((chunk.into(), None))
 }
 
+impl TransferDownload {
+    /// The next bytes. When the SSH connection drops, `source` becomes the same version of the file on a new one.
+    async fn read(&self, call: &Call, source: &mut Arc<dyn Source>, offset: u64) -> Result<Vec<u8>> {
+        let mut read = source.clone().read(offset, READ).await;
+        let since = Instant::now();
+        while read.as_ref().is_err_and(|it| it.code == Code::SshFailed) && since.elapsed() < RECONNECT_TIME {
+            back_off(since).await;
+            read = match call.reopen(self.workspace, since).await?.open(&self.path).await {
+                Ok(again) if again.version() == source.version() => {
+                    *source = again;
+                    source.clone().read(offset, READ).await
+                }
+                Err(failure) if failure.code != Code::NotFound => Err(failure),
+                _ => Err(changed(&self.path)),
+            };
+        }
+        read
+    }
+}
+
 impl Duplex for TransferDownload {
     type Input = ();
 
@@ -222,17 +261,21 @@ impl Duplex for TransferDownload {
         mut replies: Replies<'_, DownloadEvent>,
         _: Requests<'_, ()>,
     ) -> Result {
-        let (source, mut offset) =
-            (call.open(self.workspace).await?.open(&self.path).await?, self.offset.unwrap_or(0));
+        let workspace = match self.version {
+            Some(_) => call.reopen(self.workspace, Instant::now()).await?,
+            None => call.open(self.workspace).await?,
+        };
+        let mut source = workspace.open(&self.path).await?;
+        let mut offset = self.offset.unwrap_or(0);
         let (size, version) = (source.size(), source.version());
-        if self.version.is_some_and(|known| known != version) || offset > size {
+        if self.version.as_ref().is_some_and(|known| *known != version) || offset > size {
             return Err(changed(&self.path));
         }
         // However this ends, the stream says so.
         let actor = call.host.transfers.get(TransferId(Uuid::now_v7()));
         let began = actor.ask(
             Command::Download {
-                file: File { workspace: self.workspace, path: self.path, size, mode: None },
+                file: File { workspace: self.workspace, path: self.path.clone(), size, mode: None },
                 offset,
             },
             call.cause,
@@ -244,7 +287,8 @@ impl Duplex for TransferDownload {
         replies.send(&DownloadEvent::Began { size, version, mode: source.mode() }).await?;
         let mut bytes = Vec::new();
         loop {
-            let (next, sent) = tokio::join!(source.clone().read(offset, READ), replies.bytes(bytes.into()));
+            let (next, sent) =
+                tokio::join!(self.read(call, &mut source, offset), replies.bytes(bytes.into()));
             sent?;
             bytes = next.inspect_err(|failure| {
                 *ending = if failure.code == Code::Changed { Ending::Changed } else { Ending::Failed }

@@ -1,19 +1,26 @@
-//! A copy from the host. It grows in a part beside its target, whose name holds the source's version.
+//! A copy from the host. It grows in a staging folder beside its target, whose id holds the source's version.
 
 use std::{
-    fs::{self, File, TryLockError},
-    io::Write,
-    os::unix::fs::{MetadataExt, OpenOptionsExt},
+    ffi::OsStr,
+    fs::TryLockError,
+    io::{Seek, SeekFrom, Write},
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
+use cap_std::fs::Dir;
 use futures_util::future::OptionFuture;
 use tokio::task::{JoinHandle, spawn_blocking};
+use uuid::Uuid;
 
 use super::{Copying, Progress, Remote};
 use crate::{
     client::{self, Controller, Piece},
+    drivers::workspace::{
+        Replacing,
+        staging::{self, Staging},
+    },
     events::Key,
     protocol::{Code, files::DownloadEvent, methods::*, noise::disconnected},
 };
@@ -24,8 +31,8 @@ pub struct Download {
     remote: Remote,
     target: PathBuf,
     force: bool,
-    /// Once begun: the version being fetched, and its part.
-    begun: Option<(String, PathBuf)>,
+    /// Once begun: the version being fetched, and the id of its staging folder.
+    begun: Option<(String, Uuid)>,
 }
 
 impl Download {
@@ -50,29 +57,38 @@ impl Download {
         TransferDownload { workspace: self.remote.workspace, path: self.remote.path.clone(), offset, version }
     }
 
-    /// The part for this version. Parts of other versions are of no more use, and are removed.
-    fn part(&self, version: &str) -> Result<PathBuf> {
+    fn name(&self) -> &OsStr {
+        self.target.file_name().unwrap_or_default()
+    }
+
+    fn folder(&self) -> Result<Dir> {
         let folder = std::path::absolute(&self.target)?.parent().unwrap_or(Path::new("/")).to_owned();
-        let prefix = format!(
-            ".daymark-{:.12}-",
-            Key::digest(&[self.target.file_name().unwrap_or_default().as_encoded_bytes()])
-        );
-        let part = folder.join(format!(
-            "{prefix}{:.12}.part",
-            Key::digest(&[self.remote.path.as_bytes(), version.as_bytes()])
-        ));
-        let entries =
-            fs::read_dir(&folder).with_context(|| format!("Cannot write in {}", folder.display()))?.flatten();
-        for stale in entries
-            .filter(|entry| entry.file_name().to_string_lossy().starts_with(&prefix) && entry.path() != part)
-        {
-            fs::remove_file(stale.path())?;
+        Dir::open_ambient_dir(&folder, cap_std::ambient_authority())
+            .with_context(|| format!("Cannot write in {}", folder.display()))
+    }
+
+    /// Makes the part for this version, unless it is there. Parts of other versions are of no more use, and are removed.
+    fn begin(&self, version: &str, mode: u32) -> Result<Uuid> {
+        let half = |key: Key| key.0.first_chunk().copied().map_or(0, u64::from_be_bytes);
+        let target = half(Key::digest(&[self.name().as_encoded_bytes()]));
+        let source = half(Key::digest(&[self.remote.path.as_bytes(), version.as_bytes()]));
+        let id = Uuid::from_u64_pair(target, source);
+        let folder = self.folder()?;
+        for entry in folder.entries()?.flatten() {
+            let other = entry.file_name().to_str().and_then(staging::id_of);
+            if let Some(other) = other.filter(|other| *other != id && other.as_u64_pair().0 == target) {
+                Staging::open(&folder, other)?.remove(Some(self.name()))?;
+            }
         }
-        Ok(part)
+        let mode = self.target.metadata().map_or(mode, |old| old.mode());
+        Staging::create(&folder, id)
+            .and_then(|staging| staging.begin_part(mode & 0o777 | 0o600))
+            .with_context(|| format!("Cannot write {}", self.target.display()))?;
+        Ok(id)
     }
 
     async fn fetch(&mut self, host: &Controller, progress: &mut Progress) -> Result<()> {
-        let (version, part) = match self.begun.clone() {
+        let (version, id) = match self.begun.clone() {
             Some(begun) => begun,
             None => {
                 let DownloadEvent::Began { version, mode, .. } =
@@ -80,25 +96,19 @@ impl Download {
                 else {
                     anyhow::bail!(disconnected())
                 };
-                let (part, mode) =
-                    (self.part(&version)?, self.target.metadata().map_or(mode, |old| old.mode()));
-                File::options()
-                    .append(true)
-                    .create(true)
-                    .mode(mode & 0o777 | 0o600)
-                    .open(&part)
-                    .with_context(|| format!("Cannot write {}", part.display()))?;
-                self.begun.insert((version, part)).clone()
+                let id = self.begin(&version, mode)?;
+                self.begun.insert((version, id)).clone()
             }
         };
         let unwritable = || format!("Cannot write {}, which is untouched", self.target.display());
-        let mut file = File::options().append(true).open(&part).with_context(unwritable)?;
+        let staging = Staging::open(&self.folder()?, id).with_context(unwritable)?;
+        let mut file = staging.write_part().with_context(unwritable)?;
         ensure!(
             !matches!(file.try_lock(), Err(TryLockError::WouldBlock)),
             "Another copy to {} is under way.",
             self.target.display()
         );
-        let (mut offset, mut syncing) = (file.metadata()?.len(), None);
+        let (mut offset, mut syncing) = (file.seek(SeekFrom::End(0))?, None);
         let mut feed = host.follow(self.request(Some(offset), Some(version))).await?;
         feed.widen();
         loop {
@@ -123,13 +133,14 @@ impl Download {
                 }
             }
         }
-        if let Ok(old) = self.target.metadata() {
-            file.set_permissions(old.permissions())?;
-        }
         OptionFuture::from(syncing).await.transpose()?.transpose().with_context(unwritable)?;
         file.sync_all().with_context(unwritable)?;
         self.check_target()?;
-        fs::rename(part, &self.target).with_context(unwritable)
+        let over = if self.force { Replacing::Anything } else { Replacing::Nothing };
+        staging
+            .place(self.name(), over)
+            .map(drop)
+            .with_context(|| format!("Cannot write {}", self.target.display()))
     }
 }
 
@@ -145,6 +156,7 @@ impl Copying for Download {
     }
 
     async fn cancel(&mut self, _: &Controller) -> Result<()> {
-        Ok(self.begun.take().map_or(Ok(()), |(_, part)| fs::remove_file(part))?)
+        let Some((_, id)) = self.begun.take() else { return Ok(()) };
+        Ok(Staging::open(&self.folder()?, id)?.remove(Some(self.name()))?)
     }
 }

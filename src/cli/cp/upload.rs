@@ -11,14 +11,16 @@ use anyhow::{Context, Result, ensure};
 
 use super::{Copying, Progress, Remote};
 use crate::{
-    client::{Controller, Sender},
+    client::{self, Controller, Sender},
     events::{Sha256, TransferId},
-    protocol::{files::*, methods::*},
+    protocol::{Code, files::*, methods::*},
 };
 
 /// Two full frames.
 const BLOCK: u64 = 126 << 10;
 const CANCEL_TIME: Duration = Duration::from_secs(10);
+/// How many writes in a row may lose the host's SSH connection without moving the offset.
+const MAX_STALLS: u32 = 5;
 
 pub struct Upload {
     file: File,
@@ -32,6 +34,10 @@ pub struct Upload {
 fn version(file: &File) -> Result<String> {
     let it = file.metadata()?;
     Ok(format!("{}-{}-{}.{}", it.ino(), it.len(), it.mtime(), it.mtime_nsec()))
+}
+
+fn is_ssh_failure(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<client::Error>().is_some_and(|it| it.0.code == Code::SshFailed)
 }
 
 impl Upload {
@@ -96,16 +102,25 @@ impl Copying for Upload {
             Some(id) => id,
             None => *self.id.insert(host.ask(self.request.clone()).await?.id),
         };
-        let (mut sender, mut feed) = host.duplex(TransferWrite::NAME, TransferWrite { transfer }).await?;
-        let UploadEvent::Stored { offset } = feed.expect().await? else { return Ok(()) };
-        progress.begin(offset, self.request.size);
-        let confirm = async {
-            while let UploadEvent::Stored { offset } = feed.expect().await? {
-                progress.reach(offset);
+        let mut last_offset = None;
+        let mut stalls = 0;
+        loop {
+            let (mut sender, mut feed) = host.duplex(TransferWrite::NAME, TransferWrite { transfer }).await?;
+            let UploadEvent::Stored { offset } = feed.expect().await? else { return Ok(()) };
+            stalls = if last_offset.replace(offset) == Some(offset) { stalls + 1 } else { 1 };
+            progress.begin(offset, self.request.size);
+            let confirm = async {
+                while let UploadEvent::Stored { offset } = feed.expect().await? {
+                    progress.reach(offset);
+                }
+                Ok(())
+            };
+            match tokio::try_join!(self.send(&mut sender, offset), confirm) {
+                // The host connects again for the next write.
+                Err(error) if is_ssh_failure(&error) && stalls < MAX_STALLS => {}
+                written => return written.map(drop),
             }
-            Ok(())
-        };
-        tokio::try_join!(self.send(&mut sender, offset), confirm).map(drop)
+        }
     }
 
     async fn cancel(&mut self, host: &Controller) -> Result<()> {

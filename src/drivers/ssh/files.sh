@@ -112,12 +112,6 @@ describe() {
   facts "$@" 2>/dev/null || :
 }
 
-# expire FOLDER MINUTES: removes the parts that are older.
-expire() {
-  cd "$1" && find . ! -name . -prune -type f -name '.daymark-????????-????-????-????-????????????.part' \
-    -mmin "+$2" -exec rm -f {} +
-}
-
 # search WORD SECONDS BYTES: files whose paths hold the word in any case, without those that git ignores.
 search() {
   {
@@ -179,48 +173,4 @@ room() {
   [ -L "$1" ] || [ ! -d "$1" ] || fail 'Is a directory'
   [ "$2" = true ] || ! present "$1" || fail 'File exists'
   df -Pk "${1%/*}" 2>/dev/null || :
-}
-
-# begin_part PART MODE
-begin_part() {
-  present "$1" && return
-  (umask 077 && create_file "$1") || exit
-  # Some disks have no modes.
-  chmod "$(printf %o $(($2 & ~$(umask))))" "$1" 2>/dev/null
-  sync "${1%/*}" 2>/dev/null || :
-}
-
-# write_part PART OFFSET: dd only moves the place at which cat then writes.
-write_part() {
-  need_file "$1"
-  { dd bs=1 "seek=$2" conv=notrunc </dev/null 2>/dev/null && cat; } 1<>"$1"
-}
-
-# BSD's sync takes no file, and writes out everything.
-sync_part() {
-  need_file "$1"
-  sync "$1"
-}
-
-# inherit PART OWNER MODE. Only root may give a file away, and for anyone else it is usually theirs already.
-inherit() {
-  need_file "$1"
-  chown "$2" "$1" 2>/dev/null
-  chmod "$3" "$1" || exit
-}
-
-# place PART TARGET OVER, which is nothing, anything, or the digest that the target must have.
-place() {
-  need_file "$1"
-  if [ "$3" = nothing ]; then
-    move "$1" "$2"
-  else
-    if [ "$3" != anything ]; then
-      found=$(digest "$2") || exit
-      [ "${found%% *}" = "$3" ] || fail changed
-    fi
-    [ ! -d "$2" ] || fail 'Is a directory'
-    mv -f "$1" "$2" || exit
-  fi
-  sync "${2%/*}" 2>/dev/null || :
 }

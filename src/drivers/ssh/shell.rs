@@ -99,7 +99,10 @@ impl Link {
 
     async fn new_shell(&self) -> Result<Shell> {
         let mark = Uuid::new_v4().simple().to_string();
-        let script = Script::from(KEEPER).then(include_str!("files.sh")).then(include_str!("shell.sh"));
+        let script = Script::from(KEEPER)
+            .then(include_str!("files.sh"))
+            .then(include_str!("staging.sh"))
+            .then(include_str!("shell.sh"));
         Ok(Shell { keeper: self.session(script.call(["serve", &mark])?).await?, mark })
     }
 }

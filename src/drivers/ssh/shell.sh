@@ -31,7 +31,7 @@ consume() {
 }
 
 check_tools() {
-  for tool in awk cat chmod dd df find grep head mkdir mkfifo mv readlink rm rmdir sleep stat sync xargs; do
+  for tool in awk cat chmod dd df find grep head ln mkdir mkfifo mv od readlink rm rmdir sleep stat sync wc xargs; do
     command -v "$tool" >/dev/null || fail "it has no $tool"
   done
   facts / >/dev/null && sha256_of </dev/null >/dev/null

@@ -9,7 +9,7 @@ use std::{
 
 use cap_std::fs::Dir;
 
-use super::{Part, relative};
+use super::{is_staged, relative};
 use crate::protocol::Code;
 
 pub struct Confined {
@@ -69,7 +69,7 @@ impl Confined {
     pub fn hides(&self, path: &Path) -> bool {
         let absolute = self.root.join(path);
         self.hidden.iter().any(|hidden| absolute.starts_with(&hidden.path))
-            || path.file_name().and_then(|name| name.to_str()).is_some_and(Part::is_named)
+            || is_staged(&path.to_string_lossy())
     }
 
     /// Where a path ends up, through every link, if something is there.

@@ -7,9 +7,10 @@ use std::{
 };
 
 use super::{
-    Part,
     confine::Confined,
+    local::Version,
     order::{Finder, Pager},
+    staging::{self, Staging},
 };
 use crate::protocol::files::*;
 
@@ -24,12 +25,12 @@ impl Confined {
             let entry = entry?;
             let (kind, inside) = (entry.file_type()?, folder.join(entry.file_name()));
             if self.hides(&inside) {
-                // A crash in a save, or a folder renamed under an upload, leaves a part that nothing else knows of.
-                let age = || entry.metadata().ok()?.modified().ok()?.into_std().elapsed().ok();
-                if entry.file_name().to_str().is_some_and(Part::is_named)
-                    && age().is_some_and(|age| age > part_life)
+                // A folder that was renamed under an upload keeps a part that nothing else knows of.
+                if let Some(id) = entry.file_name().to_str().and_then(staging::id_of)
+                    && let Ok(staging) = self.dir.open_dir(&folder).and_then(|dir| Staging::open(&dir, id))
+                    && staging.age().is_some_and(|age| age > part_life)
                 {
-                    let _ = entry.remove_file();
+                    let _ = staging.remove(None);
                 }
                 continue;
             }
@@ -57,9 +58,10 @@ impl Confined {
             Some(target) if target.is_file() => (FileKind::File, target.len()),
             _ => (FileKind::Other, 0),
         };
+        let version = target.as_ref().map(|target| Version::from(target).to_string());
         let modified = target
             .and_then(|target| chrono::DateTime::from_timestamp(cap_std::fs::MetadataExt::mtime(&target), 0));
-        FileEntry { name, kind, link, size, modified }
+        FileEntry { name, kind, link, size, modified, version }
     }
 
     /// Files whose paths hold `query` in any case, best first. Follows no link, and skips what git ignores.

@@ -1,20 +1,21 @@
 //! A workspace on the host's own disk.
 
 use std::{
-    ffi::OsString,
+    ffi::{OsStr, OsString},
+    fmt,
     fs::File,
     io::{self, ErrorKind, Read},
-    os::unix::fs::{FileExt, MetadataExt},
+    os::unix::fs::FileExt,
     path::PathBuf,
     sync::Arc,
     time::Duration,
 };
 
 use async_trait::async_trait;
-use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
 use rustix::fs::{OFlags, RenameFlags};
 
-use super::{confine::*, *};
+use super::{confine::*, staging::Staging, *};
 use crate::{drivers::environment::Login, events::Sha256};
 
 /// Only this much of a part stays in the page cache once it is durable. A large upload then reuses a few pages,
@@ -74,14 +75,18 @@ impl Folder {
         blocking(path, move || work(&confined, &owned)).await
     }
 
-    /// `work` gets the target's place and the part's name in the same folder.
+    /// `work` gets the part's staging folder and the target's name.
     async fn at_part<T: Send + 'static>(
         &self,
         part: &Part,
-        work: impl FnOnce(Place, String) -> io::Result<T> + Send + 'static,
+        work: impl FnOnce(Staging, &OsStr) -> io::Result<T> + Send + 'static,
     ) -> Result<T> {
-        let name = part.name();
-        self.at(&part.target, move |confined, target| work(confined.target(target)?, name)).await
+        let id = part.id;
+        self.at(&part.target, move |confined, target| {
+            let Place { parent, name, .. } = confined.target(target)?;
+            work(Staging::open(&parent, id)?, &name)
+        })
+        .await
     }
 }
 
@@ -144,7 +149,10 @@ impl Workspace for Folder {
                 confined.whole(from).and_then(|it| it.parent.symlink_metadata(&it.name).map(|_| it))
             })
             .await?;
-        self.at(to, move |confined, to| rename_new(&from.parent, &from.name, &confined.whole(to)?)).await
+        self.at(to, move |confined, to| {
+            confined.whole(to).and_then(|to| rename_new(&from.parent, &from.name, &to.parent, &to.name))
+        })
+        .await
     }
 
     async fn delete(&self, path: &str, recursive: bool) -> Result {
@@ -172,24 +180,22 @@ impl Workspace for Folder {
     }
 
     async fn write_part(&self, part: &Part, offset: u64, bytes: bytes::Bytes) -> Result {
-        let fresh = part.mode.map_or(0o666, |mode| mode & 0o777 | 0o600);
-        let write = move |Place { parent, name: target, .. }, name| {
-            // No more readable on the way than it will be in the end.
-            let mode = parent
-                .metadata(target)
-                .map_or(fresh, |target| cap_std::fs::MetadataExt::mode(&target) & 0o666 | 0o600);
-            let file = parent
-                .open_with(name, OpenOptions::new().write(true).create(offset == 0).mode(mode))?
-                .into_std();
-            file.write_all_at(&bytes, offset)?;
-            if offset == 0 { sync(&parent) } else { Ok(()) }
-        };
-        self.at_part(part, write).await
+        if offset == 0 {
+            let id = part.id;
+            let fresh = part.mode.map_or(0o666, |mode| mode & 0o777 | 0o600);
+            let begin = move |Place { parent, name, .. }| {
+                // No more readable on the way than it will be in the end.
+                let mode = parent.metadata(name).map_or(fresh, |target| target.mode() & 0o666 | 0o600);
+                Staging::create(&parent, id)?.begin_part(mode)
+            };
+            self.at(&part.target, move |confined, target| begin(confined.target(target)?)).await?;
+        }
+        self.at_part(part, move |staging, _| staging.write_part()?.write_all_at(&bytes, offset)).await
     }
 
     async fn sync_part(&self, part: &Part) -> Result {
-        let store = |place: Place, name: String| {
-            let file = open_file(&place.parent, name)?;
+        let store = |staging: Staging, _: &OsStr| {
+            let file = staging.read_part()?;
             file.sync_data()?;
             #[cfg(target_os = "linux")]
             let _ = rustix::fs::fadvise(&file, CACHED, None, rustix::fs::Advice::DontNeed);
@@ -199,7 +205,7 @@ impl Workspace for Folder {
     }
 
     async fn digest_part(&self, part: &Part) -> Result<Key> {
-        self.at_part(part, |place, name| digest(open_file(&place.parent, name)?)).await
+        self.at_part(part, |staging, _| digest(staging.read_part()?)).await
     }
 
     async fn digest(&self, path: &str) -> Result<Key> {
@@ -207,58 +213,43 @@ impl Workspace for Folder {
     }
 
     async fn place_part(&self, part: &Part, over: Replacing) -> Result {
-        let stale = changed(&part.target);
-        let place = move |place: Place, name: String| {
-            let (Place { parent, .. }, _alone) = (&place, PLACING.lock());
-            let file = open_file(parent, &name)?;
-            if let Ok(old) = open_file(parent, &place.name).and_then(|old| old.metadata()) {
-                if matches!(over, Replacing::Only(_)) && old.permissions().readonly() {
-                    return Err(rustix::io::Errno::ACCESS.into());
-                }
-                // Only root may give a file away, and for anyone else it is usually theirs already.
-                let _ = std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid()));
-                file.set_permissions(old.permissions())?;
-            }
-            match over {
-                Replacing::Nothing => rename_new(parent, name.as_ref(), &place)?,
-                Replacing::Only(expected) if digest(open_file(parent, &place.name)?)? != expected => {
-                    return Err(io::Error::other(stale));
-                }
-                Replacing::Only(_) | Replacing::Anything => parent.rename(name, parent, &place.name)?,
-            }
-            sync(parent)
+        let place = move |staging: Staging, target: &OsStr| {
+            let _alone = PLACING.lock();
+            staging.place(target, over)
         };
-        self.at_part(part, place).await
+        if self.at_part(part, place).await? { Ok(()) } else { Err(changed(&part.target)) }
     }
 
     async fn remove_part(&self, part: &Part) -> Result {
-        self.at_part(part, |place, name| place.parent.remove_file(name)).await
+        let remove = |staging: Staging, target: &OsStr| {
+            let _alone = PLACING.lock();
+            staging.remove(Some(target))
+        };
+        self.at_part(part, remove).await
     }
 }
 
 /// Without waiting, since opening a pipe would never return.
-fn open_file(dir: &Dir, path: impl AsRef<std::path::Path>) -> io::Result<File> {
+pub(super) fn open_file(dir: &Dir, path: impl AsRef<std::path::Path>) -> io::Result<File> {
     let file = dir
         .open_with(path, OpenOptions::new().read(true).custom_flags(OFlags::NONBLOCK.bits() as i32))?
         .into_std();
     if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a regular file")) }
 }
 
-fn rename_new(parent: &Dir, name: &std::ffi::OsStr, to: &Place) -> io::Result<()> {
-    match rustix::fs::renameat_with(parent, name, &to.parent, &to.name, RenameFlags::NOREPLACE) {
+pub(super) fn rename_new(from: &Dir, old: &OsStr, to: &Dir, new: &OsStr) -> io::Result<()> {
+    match rustix::fs::renameat_with(from, old, to, new, RenameFlags::NOREPLACE) {
         // Some network file systems lack the flag.
-        Err(rustix::io::Errno::INVAL) if to.parent.symlink_metadata(&to.name).is_err() => {
-            parent.rename(name, &to.parent, &to.name)
-        }
+        Err(rustix::io::Errno::INVAL) if to.symlink_metadata(new).is_err() => from.rename(old, to, new),
         renamed => Ok(renamed?),
     }
 }
 
-fn sync(dir: &Dir) -> io::Result<()> {
+pub(super) fn sync(dir: &Dir) -> io::Result<()> {
     dir.open(".")?.sync_all()
 }
 
-fn digest(mut file: File) -> io::Result<Key> {
+pub(super) fn digest(mut file: File) -> io::Result<Key> {
     let (mut hash, mut buffer) = (Sha256::default(), vec![0; 256 << 10]);
     while let read @ 1.. = file.read(&mut buffer)? {
         hash.update(&buffer[..read]);
@@ -274,7 +265,7 @@ struct Opened {
 
 /// The change time moves with any write, and also when the file is replaced or removed.
 #[derive(PartialEq)]
-struct Version {
+pub(super) struct Version {
     inode: u64,
     size: u64,
     mode: u32,
@@ -283,12 +274,25 @@ struct Version {
 
 impl Version {
     fn of(file: &File) -> io::Result<Self> {
-        file.metadata().map(|it| Self {
+        Ok(Self::from(&Metadata::from_file(file)?))
+    }
+}
+
+impl From<&Metadata> for Version {
+    fn from(it: &Metadata) -> Self {
+        Self {
             inode: it.ino(),
             size: it.len(),
             mode: it.mode() & 0o777,
             changed: (it.ctime(), it.ctime_nsec()),
-        })
+        }
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, to: &mut fmt::Formatter) -> fmt::Result {
+        let Self { inode, size, changed: (seconds, nanos), .. } = self;
+        write!(to, "{inode:x}-{size:x}-{seconds:x}-{nanos:x}")
     }
 }
 
@@ -303,8 +307,7 @@ impl Source for Opened {
     }
 
     fn version(&self) -> String {
-        let Version { inode, size, changed: (seconds, nanos), .. } = self.version;
-        format!("{inode:x}-{size:x}-{seconds:x}-{nanos:x}")
+        self.version.to_string()
     }
 
     async fn read(self: Arc<Self>, offset: u64, length: usize) -> Result<Vec<u8>> {

@@ -6,7 +6,9 @@ pub mod far;
 mod listing;
 mod local;
 mod order;
+mod parents;
 mod program;
+pub mod staging;
 pub mod text;
 
 use std::{
@@ -25,6 +27,7 @@ use crate::{
 };
 pub use {
     local::Local,
+    parents::with_parents,
     program::{Finished, Program},
 };
 
@@ -60,8 +63,9 @@ pub trait Workspace: Send + Sync {
     async fn sync_part(&self, part: &Part) -> Result;
     async fn digest_part(&self, part: &Part) -> Result<Key>;
     async fn digest(&self, path: &str) -> Result<Key>;
-    /// Durably renames the part to its target, which keeps its mode.
+    /// Durably puts the part in the place of its target, which keeps its mode and its hard links.
     async fn place_part(&self, part: &Part, over: Replacing) -> Result;
+    /// First finishes placing it, if that was interrupted while hard links were written.
     async fn remove_part(&self, part: &Part) -> Result;
 }
 
@@ -76,7 +80,7 @@ pub trait Source: Send + Sync {
     async fn read(self: Arc<Self>, offset: u64, length: usize) -> Result<Vec<u8>>;
 }
 
-/// A file in the making, kept beside its target so that putting it in place is one rename.
+/// A file in the making, kept in a [staging] folder beside its target.
 #[derive(Clone)]
 pub struct Part {
     pub target: String,
@@ -94,16 +98,9 @@ pub enum Replacing {
     Only(Key),
 }
 
-impl Part {
-    fn name(&self) -> String {
-        format!(".daymark-{}.part", self.id)
-    }
-
-    fn is_named(name: &str) -> bool {
-        name.strip_prefix(".daymark-")
-            .and_then(|rest| rest.strip_suffix(".part"))
-            .is_some_and(|id| Uuid::try_parse(id).is_ok())
-    }
+/// Whether a path is, or is inside, the staging folder of a part.
+fn is_staged(path: &str) -> bool {
+    path.split('/').any(|name| staging::id_of(name).is_some())
 }
 
 /// `path` without empty or `.` parts, unless it could lead outside.

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use similar::{ChangeTag, TextDiff};
-use uuid::Uuid;
 
 use super::{Part, Replacing, Result, Workspace, changed};
 use crate::{
@@ -21,13 +20,10 @@ pub async fn read(workspace: &dyn Workspace, path: &str) -> Result<FileContent> 
     })
 }
 
-/// Returns the new digest.
-pub async fn save(workspace: &dyn Workspace, path: &str, text: String, expected: Key) -> Result<Key> {
-    if text.len() > MAX_TEXT {
-        return Err(
-            Code::TooLarge.because("The text is over the limit of 5 MiB for a save. Upload it as a file.")
-        );
-    }
+/// Replaces the part's target, and returns the new digest. The caller removes the part after a failure.
+pub async fn save(workspace: &dyn Workspace, part: Part, text: String, expected: Key) -> Result<Key> {
+    check_length(&text)?;
+    let path = &part.target;
     let old = raw(workspace, path).await?.map_err(|_| changed(path))?;
     let found = Key::digest(&[old.as_bytes()]);
     // Also when a save is repeated because its reply was lost.
@@ -36,21 +32,43 @@ pub async fn save(workspace: &dyn Workspace, path: &str, text: String, expected:
     } else if found != expected {
         return Err(changed(path));
     }
-    let new = tokio::task::spawn_blocking(move || restyle(&old, &text))
+    write(workspace, &part, old, text, Replacing::Only(expected)).await
+}
+
+/// Makes the part's target, with the line ends and byte order mark of the file `like` if that is text.
+pub async fn create(workspace: &dyn Workspace, part: Part, text: String, like: Option<&str>) -> Result {
+    check_length(&text)?;
+    let model = match like {
+        Some(like) => raw(workspace, like).await.ok().and_then(|raw| raw.ok()),
+        None => None,
+    };
+    write(workspace, &part, model.unwrap_or_default(), text, Replacing::Nothing).await.map(drop)
+}
+
+fn check_length(text: &str) -> Result {
+    if text.len() > MAX_TEXT {
+        return Err(
+            Code::TooLarge.because("The text is over the limit of 5 MiB for a save. Upload it as a file.")
+        );
+    }
+    Ok(())
+}
+
+async fn write(
+    workspace: &dyn Workspace,
+    part: &Part,
+    model: String,
+    text: String,
+    over: Replacing,
+) -> Result<Key> {
+    let new = tokio::task::spawn_blocking(move || restyle(&model, &text))
         .await
         .map_err(|error| Code::Internal.because(error))?;
-    let (part, digest) =
-        (Part { target: path.into(), id: Uuid::new_v4(), mode: None }, Key::digest(&[new.as_bytes()]));
-    let saved = async {
-        workspace.write_part(&part, 0, new.into()).await?;
-        workspace.sync_part(&part).await?;
-        workspace.place_part(&part, Replacing::Only(expected)).await
-    }
-    .await;
-    if saved.is_err() {
-        let _ = workspace.remove_part(&part).await;
-    }
-    saved.map(|()| digest)
+    let digest = Key::digest(&[new.as_bytes()]);
+    workspace.write_part(part, 0, new.into()).await?;
+    workspace.sync_part(part).await?;
+    workspace.place_part(part, over).await?;
+    Ok(digest)
 }
 
 async fn raw(workspace: &dyn Workspace, path: &str) -> Result<std::result::Result<String, FileContent>> {

@@ -660,9 +660,17 @@ export type FileChange = "added" | "modified" | "deleted" | "renamed" | "untrack
 export type FileContent = { "kind": "text", text: string, sha256: Key, } | { "kind": "binary", size: number, } | { "kind": "large", size: number, };
 
 /**
- * An empty file, or a folder.
+ * A file or a folder, and any folder that is missing above it.
  */
-export type FileCreate = { workspace: WorkspaceId, path: string, folder?: boolean | null, };
+export type FileCreate = { workspace: WorkspaceId, path: string, folder?: boolean | null, 
+/**
+ * Without it, a file is empty.
+ */
+text?: string | null, 
+/**
+ * The path of a file whose line ends and byte order mark the text takes.
+ */
+like?: string | null, };
 
 /**
  * A folder with anything in it needs `recursive`.
@@ -673,7 +681,11 @@ export type FileEntry = { name: string, kind: FileKind,
 /**
  * Whether it is a symbolic link. The rest then describes its target.
  */
-link: boolean, size: number, modified: string | null, };
+link: boolean, size: number, modified: string | null, 
+/**
+ * Changes whenever a file does, and whenever a folder gains or loses an entry.
+ */
+version: string | null, };
 
 export type FileKind = "folder" | "file" | "other";
 
@@ -681,6 +693,9 @@ export type FileList = { workspace: WorkspaceId, path: string, after?: string | 
 
 export type FileRead = { workspace: WorkspaceId, path: string, };
 
+/**
+ * Makes any folder that is missing above `to`.
+ */
 export type FileRename = { workspace: WorkspaceId, from: string, to: string, };
 
 /**

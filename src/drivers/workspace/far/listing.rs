@@ -8,7 +8,7 @@ use crate::{
         folders::Chooser,
         ssh::{Link, Script},
         workspace::{
-            Part, Result,
+            Result, is_staged,
             order::{Finder, Pager},
         },
     },
@@ -63,7 +63,7 @@ impl Confined {
         let (mut pager, mut links, mut has_parts) = (Pager::after(after), HashMap::new(), false);
         let mut fields = fields(&printed).map(String::from_utf8_lossy);
         while let (Some(kind), Some(name), Some(leads)) = (fields.next(), fields.next(), fields.next()) {
-            has_parts |= Part::is_named(&name);
+            has_parts |= is_staged(&name);
             if !self.hides(&format!("{folder}/{name}")) {
                 if !leads.is_empty() {
                     links.insert(name.to_string(), leads != "/" && !self.hides(&leads));
@@ -72,7 +72,7 @@ impl Confined {
             }
         }
         if has_parts {
-            // A crash in a save, or a folder renamed under an upload, leaves a part that nothing else knows of.
+            // A folder that was renamed under an upload keeps a part that nothing else knows of.
             let minutes = part_life.as_secs().div_ceil(60).to_string();
             let _ = self.ask(path, &["expire", &folder, &minutes]).await;
         }

@@ -1,4 +1,5 @@
-//! A workspace on another machine, over SSH. The commands named here are those of `ssh/files.sh`.
+//! A workspace on another machine, over SSH. The commands named here are those of `ssh/files.sh`
+//! and `ssh/staging.sh`.
 
 mod listing;
 mod paths;
@@ -13,8 +14,11 @@ use std::{
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
+use uuid::Uuid;
 
-use super::{Local, Part, Program, Replacing, Result, Source, Workspace, confine::settle};
+use super::{
+    Local, Part, Program, Replacing, Result, Source, Workspace, confine::settle, staging::folder_name,
+};
 use crate::{
     drivers::ssh::{Link, Ssh},
     events::Key,
@@ -26,8 +30,8 @@ use {paths::Confined, source::Opened};
 struct Folder {
     confined: Arc<Confined>,
     part_life: Duration,
-    /// The name and the path of the part that was last written, which spares each chunk a round trip.
-    writing: Mutex<Option<(String, String)>>,
+    /// The id and the staging folder of the part that was last written, which spares each chunk a round trip.
+    writing: Mutex<Option<(Uuid, String)>>,
 }
 
 pub async fn open(ssh: &Ssh, connection: &str, root: &str, local: &Local) -> Result<Arc<dyn Workspace>> {
@@ -51,8 +55,9 @@ pub async fn open(ssh: &Ssh, connection: &str, root: &str, local: &Local) -> Res
     }))
 }
 
+/// The part's staging folder.
 fn beside(target: &str, part: &Part) -> String {
-    format!("{}/{}", target.rsplit_once('/').map_or(".", |(folder, _)| folder), part.name())
+    format!("{}/{}", target.rsplit_once('/').map_or(".", |(folder, _)| folder), folder_name(part.id))
 }
 
 /// Bytes that are free, from `df -Pk`, whose first and last columns may have spaces in them.
@@ -63,18 +68,18 @@ fn free_space(printed: &[u8]) -> Option<u64> {
 }
 
 impl Folder {
-    async fn part_path(&self, part: &Part) -> Result<String> {
-        let known = self.writing.lock().clone().filter(|(name, _)| *name == part.name());
+    async fn staging(&self, part: &Part) -> Result<String> {
+        let known = self.writing.lock().clone().filter(|(id, _)| *id == part.id);
         if let Some((_, path)) = known {
             return Ok(path);
         }
         let path = beside(&self.confined.target(&part.target).await?.0, part);
-        *self.writing.lock() = Some((part.name(), path.clone()));
+        *self.writing.lock() = Some((part.id, path.clone()));
         Ok(path)
     }
 
-    async fn digest_of(&self, path: &str, real: &str) -> Result<Key> {
-        let (printed, mut digest) = (self.confined.ask(path, &["digest", real]).await?, Key::default());
+    async fn digest_of(&self, path: &str, command: &[&str]) -> Result<Key> {
+        let (printed, mut digest) = (self.confined.ask(path, command).await?, Key::default());
         hex::decode_to_slice(printed.get(..64).unwrap_or_default(), &mut digest.0)
             .map_err(|_| self.confined.explain(path, io::Error::other("its digest is not SHA-256")))?;
         Ok(digest)
@@ -151,28 +156,28 @@ impl Workspace for Folder {
 
     async fn write_part(&self, part: &Part, offset: u64, bytes: bytes::Bytes) -> Result {
         if offset > 0 {
-            let write = ["write_part", &self.part_path(part).await?, &offset.to_string()];
+            let write = ["write_part", &self.staging(part).await?, &offset.to_string()];
             return self.confined.run(&part.target, &[&write], &bytes).await.map(drop);
         }
         let (target, old) = self.confined.target(&part.target).await?;
         // No more readable on the way than it will be in the end.
         let mode = old.map(|old| old.mode & 0o666).or(part.mode).map_or(0o666, |mode| mode & 0o777 | 0o600);
         let (path, mode) = (beside(&target, part), mode.to_string());
-        *self.writing.lock() = Some((part.name(), path.clone()));
+        *self.writing.lock() = Some((part.id, path.clone()));
         let commands: [&[&str]; 2] = [&["begin_part", &path, &mode], &["write_part", &path, "0"]];
         self.confined.run(&part.target, &commands, &bytes).await.map(drop)
     }
 
     async fn sync_part(&self, part: &Part) -> Result {
-        self.confined.ask(&part.target, &["sync_part", &self.part_path(part).await?]).await.map(drop)
+        self.confined.ask(&part.target, &["sync_part", &self.staging(part).await?]).await.map(drop)
     }
 
     async fn digest_part(&self, part: &Part) -> Result<Key> {
-        self.digest_of(&part.target, &self.part_path(part).await?).await
+        self.digest_of(&part.target, &["digest_part", &self.staging(part).await?]).await
     }
 
     async fn digest(&self, path: &str) -> Result<Key> {
-        self.digest_of(path, &self.confined.resolve(path).await?.0.path).await
+        self.digest_of(path, &["digest", &self.confined.resolve(path).await?.0.path]).await
     }
 
     async fn place_part(&self, part: &Part, over: Replacing) -> Result {
@@ -195,6 +200,8 @@ impl Workspace for Folder {
     }
 
     async fn remove_part(&self, part: &Part) -> Result {
-        self.confined.ask(&part.target, &["delete", &self.part_path(part).await?, "false"]).await.map(drop)
+        let _alone = self.confined.link.placing.lock().await;
+        let (target, _) = self.confined.target(&part.target).await?;
+        self.confined.ask(&part.target, &["remove_part", &beside(&target, part), &target]).await.map(drop)
     }
 }

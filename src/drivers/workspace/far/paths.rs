@@ -10,8 +10,11 @@ use std::{
 use crate::{
     drivers::{
         ssh::{Link, Refusal, Script},
-        workspace::{Part, Result, changed, confine::private, explain, outside, relative},
+        workspace::{
+            Result, changed, confine::private, explain, is_staged, outside, relative, staging::links_behind,
+        },
     },
+    events::Key,
     protocol::{
         Code, Failure,
         files::{FileEntry, FileKind},
@@ -37,7 +40,7 @@ pub struct Facts {
     modified: i64,
     pub owner: String,
     /// Its inode and change time.
-    pub version: String,
+    identity: String,
     /// As it was asked for, beginning with `.`.
     pub path: String,
 }
@@ -51,11 +54,15 @@ impl Facts {
                 size: fields.next()?.parse().ok()?,
                 modified: fields.next()?.parse().ok()?,
                 owner: fields.next()?.into(),
-                version: fields.next()?.into(),
+                identity: fields.next()?.into(),
                 path: fields.next()?.into(),
             })
         };
         String::from_utf8_lossy(printed).split("//\n").filter_map(one).collect()
+    }
+
+    pub fn version(&self) -> String {
+        format!("{:x}-{:.16}", self.size, Key::digest(&[self.identity.as_bytes()]))
     }
 
     pub fn kind(&self) -> FileKind {
@@ -70,7 +77,7 @@ impl Facts {
         let kind = facts.map_or(FileKind::Other, Self::kind);
         let size = facts.filter(|_| kind == FileKind::File).map_or(0, |it| it.size);
         let modified = facts.and_then(|it| chrono::DateTime::from_timestamp(it.modified, 0));
-        FileEntry { name, kind, link, size, modified }
+        FileEntry { name, kind, link, size, modified, version: facts.map(Self::version) }
     }
 }
 
@@ -88,8 +95,7 @@ impl Confined {
     /// By its spelling alone, for paths that have no link in them.
     pub fn hides(&self, path: &str) -> bool {
         let absolute = self.absolute(path);
-        self.hidden.iter().any(|hidden| absolute.starts_with(hidden))
-            || path.rsplit('/').next().is_some_and(Part::is_named)
+        self.hidden.iter().any(|hidden| absolute.starts_with(hidden)) || is_staged(path)
     }
 
     fn absolute(&self, path: &str) -> PathBuf {
@@ -113,6 +119,7 @@ impl Confined {
         match refusal.0.as_str() {
             "outside" => outside(path),
             "changed" => changed(path),
+            "links behind" => links_behind(),
             "gone" => Code::NotFound.because(format!(
                 "The workspace's folder {} is gone from {}. Put it back, and try again.",
                 self.root,

@@ -9,7 +9,6 @@ use parking_lot::Mutex;
 use super::paths::{Confined, Facts};
 use crate::{
     drivers::workspace::{Result, Source, changed},
-    events::Key,
     protocol::{Code, files::FileKind},
 };
 
@@ -63,7 +62,7 @@ impl Source for Opened {
     }
 
     fn version(&self) -> String {
-        format!("{:x}-{:.16}", self.facts.size, Key::digest(&[self.facts.version.as_bytes()]))
+        self.facts.version()
     }
 
     async fn read(self: Arc<Self>, offset: u64, length: usize) -> Result<Vec<u8>> {
