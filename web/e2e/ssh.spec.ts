@@ -1,6 +1,7 @@
 // A workspace on another machine.
 
-import { symlinkSync } from "node:fs";
+import { randomBytes } from "node:crypto";
+import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { test as base, expect, PHONE } from "./rig";
 import { inspect } from "./rig/inspect";
@@ -52,4 +53,36 @@ test("an admin adds a folder on another machine, and its own agent works there",
   await expect(tab.page.getByRole("main").getByRole("alert").first()).toContainText("skiff");
   await expect(tab.button("Look again")).toBeVisible();
   await inspect(tab, "phone-ssh-unreachable");
+});
+
+test("a download and an upload go on when the SSH connection drops", async ({ sshd, host, newDevice }) => {
+  const chart = randomBytes(30 << 20);
+  host.write("skiff/home/charts/chart.bin", chart);
+  await host.cli("workspace", "add", "skiff:~/charts");
+  const tab = await newDevice(PHONE);
+  const { page } = tab;
+  await page.evaluate(() => (window.showSaveFilePicker = undefined));
+  await page.getByRole("list", { name: "Workspaces" }).getByRole("link", { name: "charts" }).click();
+  await page.getByRole("tab", { name: "Files" }).click();
+  async function cutMidway(name: string) {
+    await page.waitForFunction(
+      (label) => document.querySelector<HTMLProgressElement>(`progress[aria-label="${label}"]`)?.value,
+      name,
+    );
+    sshd.cut();
+  }
+
+  await tab.button("chart.bin").click();
+  const saving = page.waitForEvent("download");
+  await tab.button("Download").click();
+  await cutMidway("chart.bin");
+  expect(readFileSync(await (await saving).path()).equals(chart)).toBe(true);
+
+  await tab.button("Back to the list").click();
+  host.write("phone/sent.bin", chart);
+  await page.locator("input[type=file]").setInputFiles(join(host.root, "phone/sent.bin"));
+  await cutMidway("sent.bin");
+  await expect(tab.button("sent.bin")).toBeVisible({ timeout: 60_000 });
+  expect(readFileSync(join(host.root, "skiff/home/charts/sent.bin")).equals(chart)).toBe(true);
+  expect((await tab.requests("transfer.write")).length).toBeGreaterThan(1);
 });

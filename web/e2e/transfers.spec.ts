@@ -85,8 +85,12 @@ test.describe("on a phone", () => {
     }
     host.write("phone/chart.bin", CHART);
     await tab.openTool("Files");
-    await choose(tab, host, "kept.txt", "replaced.txt");
+    host.write("phone/fresh.txt", "new");
+    await choose(tab, host, "kept.txt", "replaced.txt", "fresh.txt");
     await expect(tab.button("Replace")).toHaveCount(2);
+    // It is listed although the others still wait.
+    await expect(tab.button("fresh.txt")).toBeVisible();
+    await expect(rows(tab)).toHaveCount(2);
     await inspect(tab, "phone-upload-asks");
     await tab.button("Cancel", rows(tab).filter({ hasText: "kept.txt" })).tap();
     await tab.button("Replace").tap();
@@ -98,7 +102,7 @@ test.describe("on a phone", () => {
     await stalled;
     await tab.button("Cancel", rows(tab)).tap();
     network.cut();
-    await expect.poll(() => readdirSync(host.workspace)).toEqual(["kept.txt", "replaced.txt"]);
+    await expect.poll(() => readdirSync(host.workspace)).toEqual(["fresh.txt", "kept.txt", "replaced.txt"]);
     expect(await tab.requests("transfer.cancel")).not.toEqual([]);
   });
 

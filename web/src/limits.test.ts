@@ -127,7 +127,7 @@ test("transfers", () => {
   vi.useFakeTimers();
   const queue = new TransferQueue();
   const add = (direction: Direction) =>
-    void queue.add({ direction, name: "", repeatable: false, run: () => new Promise(() => undefined) });
+    void queue.add({ direction, name: "", run: () => new Promise(() => undefined) });
   several(499, (n) => add(n % 2 ? "upload" : "download"));
   expect(queue.full).toBe(false);
   add("upload");

@@ -55,6 +55,10 @@ export class Sshd {
 
   close(): void {
     this.server.close();
+    this.cut();
+  }
+
+  cut(): void {
     for (const line of this.lines) line.destroy();
   }
 

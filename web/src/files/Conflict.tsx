@@ -1,25 +1,21 @@
 // Both versions of a file that changed on the host while it was being edited, and the choice between them.
 
-import { structuredPatch } from "diff";
-import { useMemo, useState } from "react";
+import { useState } from "react";
 import { useCan } from "../app/host";
-import { Diff } from "../changes/Diff";
-import { parsePatch } from "../changes/patch";
 import { t } from "../i18n";
 import type { Edit } from "../storage/edits";
+import { OwnRefusal } from "../tunnel/failure";
 import { download } from "../ui/download";
-import { Listing } from "../ui/Listing";
 import { Problem } from "../ui/Page";
-import { Segments } from "../ui/Segments";
 import { Sheet } from "../ui/Sheet";
 import { useAction } from "../ui/useAction";
 import type { Edits } from "./edits";
 import { Revert } from "./EntryMenu";
-import type { OnHost, OpenFile } from "./openFile";
-import { nameOf } from "./path";
-
-/** Comparing holds the page, so it gives up after this many milliseconds. */
-const PATIENCE = 500;
+import { merge } from "./merge";
+import { NameSheet } from "./NameSheet";
+import type { HostText, OnHost, OpenFile } from "./openFile";
+import { nameOf, withSuffix } from "./path";
+import { Versions } from "./Versions";
 
 interface Props {
   file: OpenFile;
@@ -27,69 +23,100 @@ interface Props {
   edit: Edit;
   onHost: OnHost;
   onSaved: () => void;
+  onMerged: () => void;
+  onCopied: (path: string) => void;
   onClose: () => void;
 }
 
-export default function Conflict({ file, edits, edit: { path, text }, onHost, onSaved, onClose }: Props) {
-  const [reverting, setReverting] = useState(false);
-  const [again, setAgain] = useState(false);
-  const [writes, { run, busy, error }] = [useCan("file.save", "write"), useAction()];
-  const keep = (save: () => Promise<boolean>) => run(async () => ((await save()) ? onSaved() : setAgain(true)));
+const identity = (version: OnHost) => (version.kind === "text" ? version.sha256 : version.kind);
 
-  if (reverting) return <Revert path={path} edits={edits} onClose={() => setReverting(false)} />;
+export default function Conflict({ file, edits, edit: { path, text, base }, onHost, ...on }: Props) {
+  // Every choice is about this version. It changes only when the person asks, or with a refusal that says so.
+  const [shown, setShown] = useState(onHost);
+  const [step, setStep] = useState<"revert" | "copy">();
+  const [again, setAgain] = useState(false);
+  const writes = useCan("file.save", "write");
+  const { run, busy, error } = useAction();
+
+  function showLatest(refused: boolean) {
+    setShown(file.state.getState().onHost ?? shown);
+    setAgain(refused);
+  }
+  const keep = (save: () => Promise<boolean>) => run(async () => ((await save()) ? on.onSaved() : showLatest(true)));
+
+  function mergeInto(theirs: HostText, from: string) {
+    const merged = merge(from, text, theirs.text, { mine: t("conflict.mine"), theirs: t("conflict.theirs") });
+    if (!merged) return Promise.reject(new OwnRefusal("too_large", t("conflict.tooDifferent")));
+    file.rebase(merged.text, theirs);
+    return Promise.resolve(on.onMerged());
+  }
+
+  if (step === "revert") return <Revert path={path} edits={edits} onClose={() => setStep(undefined)} />;
+  if (step === "copy") {
+    return (
+      <NameSheet
+        title={t("conflict.copy")}
+        verb={t("action.save")}
+        hint={t("conflict.copyHint")}
+        initial={withSuffix(path, t("conflict.copySuffix"))}
+        suggested
+        act={(copy) => file.saveAs(copy).then(() => on.onCopied(copy))}
+        onClose={() => setStep(undefined)}
+      />
+    );
+  }
+  const labels = { before: t("conflict.theirs"), after: t("conflict.mine"), legend: t("conflict.legend") };
+  const isOutdated = !busy && identity(shown) !== identity(onHost);
   return (
-    <Sheet title={t(onHost.kind === "gone" ? "conflict.goneTitle" : "conflict.title")} onClose={onClose}>
+    <Sheet title={t(shown.kind === "gone" ? "conflict.goneTitle" : "conflict.title")} onClose={on.onClose}>
       <p>{t("conflict.hint")}</p>
-      {onHost.kind === "text" && <Versions theirs={onHost.text} mine={text} />}
-      {(onHost.kind === "binary" || onHost.kind === "large") && <p className="caution">{t("conflict.notText")}</p>}
-      <Problem error={error ?? (again && t("conflict.again"))} />
+      {shown.kind === "text" && <Versions before={shown.text} after={text} labels={labels} />}
+      {(shown.kind === "binary" || shown.kind === "large") && <p className="caution">{t("conflict.notText")}</p>}
+      {isOutdated && (
+        <p className="banner" role="status">
+          <span>{t("conflict.outdated")}</span>
+          <button onClick={() => showLatest(false)}>{t("files.showLatest")}</button>
+        </p>
+      )}
+      <Problem error={error ?? (again && !isOutdated && t("conflict.again"))} />
       <div className="actions fill">
-        <button className="button danger" disabled={busy} onClick={() => setReverting(true)}>
-          {t("conflict.discard")}
-        </button>
-        <button className="button" onClick={() => download(nameOf(path), [text])}>
-          {t("conflict.download")}
-        </button>
-        {writes && onHost.kind === "text" && (
+        {writes && shown.kind === "text" && base !== undefined && (
           <button
             className="button primary"
-            data-guarded={onHost.sha256}
+            data-guarded={shown.sha256}
             disabled={busy}
-            onClick={() => keep(() => file.save(onHost.sha256))}
+            onClick={() => run(() => mergeInto(shown, base))}
           >
-            {t("conflict.overwrite")}
+            {t("conflict.merge")}
           </button>
         )}
-        {writes && onHost.kind === "gone" && (
+        {writes && shown.kind === "gone" && (
           <button className="button primary" data-guarded disabled={busy} onClick={() => keep(() => file.recreate())}>
             {t("conflict.recreate")}
           </button>
         )}
-      </div>
-    </Sheet>
-  );
-}
-
-function Versions({ theirs, mine }: { theirs: string; mine: string }) {
-  const [view, setView] = useState<"difference" | "theirs" | "mine">("difference");
-  const lines = useMemo(() => {
-    const hunks = structuredPatch("", "", theirs, mine, "", "", { context: 3, timeout: PATIENCE })?.hunks;
-    const patch = hunks?.flatMap((hunk) => [`@@ -${hunk.oldStart} +${hunk.newStart} @@`, ...hunk.lines]);
-    return patch && parsePatch(patch.join("\n")).lines;
-  }, [theirs, mine]);
-  const views = (["difference", "theirs", "mine"] as const).map((it): [typeof it, string] => [it, t(`conflict.${it}`)]);
-  return (
-    <>
-      <Segments options={views} value={view} onChange={setView} />
-      <div className="versions">
-        {view !== "difference" && <Listing text={view === "mine" ? mine : theirs} label={t(`conflict.${view}`)} />}
-        {view === "difference" && (
-          <>
-            <p className="tally soft">{t(lines ? "conflict.legend" : "conflict.tooDifferent")}</p>
-            {lines && <Diff lines={lines} />}
-          </>
+        {writes && (
+          <button className="button" disabled={busy} onClick={() => setStep("copy")}>
+            {t("conflict.copy")}
+          </button>
+        )}
+        <button className="button" onClick={() => download(nameOf(path), [text])}>
+          {t("conflict.download")}
+        </button>
+        <button className="button danger" disabled={busy} onClick={() => setStep("revert")}>
+          {t("conflict.discard")}
+        </button>
+        {writes && shown.kind === "text" && (
+          <button
+            className="button danger"
+            data-guarded={shown.sha256}
+            disabled={busy}
+            onClick={() => keep(() => file.save(shown.sha256))}
+          >
+            {t("conflict.overwrite")}
+          </button>
         )}
       </div>
-    </>
+    </Sheet>
   );
 }

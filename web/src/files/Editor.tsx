@@ -22,6 +22,7 @@ interface Props {
 }
 
 const lock = new Compartment();
+const undo = new Compartment();
 
 export default function Editor({ path, text, readOnly, onType, onSave }: Props) {
   const parent = useRef<HTMLDivElement>(null);
@@ -47,7 +48,7 @@ export default function Editor({ path, text, readOnly, onType, onSave }: Props) 
         lineNumbers(),
         highlightSpecialChars(),
         bracketMatching(),
-        history(),
+        undo.of(history()),
         search({ top: true }),
         keymap.of([
           { key: "Mod-s", run: () => (save(), true) },
@@ -83,7 +84,10 @@ export default function Editor({ path, text, readOnly, onType, onSave }: Props) 
     const { head, tail } = changedSpan(before, text);
     view.current?.dispatch({
       changes: { from: head, to: before.length - tail, insert: text.slice(head, text.length - tail) },
+      effects: undo.reconfigure([]),
     });
+    // The history begins anew. Undoing past this point would remove what someone else wrote, and a save would pass.
+    view.current?.dispatch({ effects: undo.reconfigure(history()) });
   }, [text]);
 
   return <div className="editor" ref={parent} />;

@@ -14,6 +14,7 @@ import { Awaited } from "../ui/Split";
 import type { Target } from "./EntryMenu";
 import { Folder, MAX_ENTRIES } from "./folder";
 import { join } from "./path";
+import { usePolling } from "./usePolling";
 
 /** The next page is fetched this many pixels before the end. */
 const AHEAD = 6_000;
@@ -46,6 +47,7 @@ export function Entries({ workspace, folder: path, file, glances, changes, onFol
     applied.current = changes;
   }, [folder, glances, changes]);
   useEffect(() => () => folder.close(), [folder]);
+  usePolling(() => void folder.poll());
 
   if (!entries) return <Awaited error={error} retry={() => folder.refresh(true)} />;
   if (!entries.length) return <p className="split-note">{t("files.empty")}</p>;

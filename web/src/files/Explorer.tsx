@@ -38,7 +38,8 @@ export function Explorer({ workspace: { id: workspace, name }, edits, onUpload, 
   const [writes, change] = [useCan("file.create", "write"), useChange()];
   const [query, setQuery] = useState("");
   const [adding, setAdding] = useState<"menu" | "newFile" | "newFolder">();
-  const unsaved = useStore(edits.all) ?? [];
+  const shown = useStore(edits.all) ?? [];
+  const unsaved = [...new Set([...shown, ...useStore(edits.others)].map(({ path }) => path))];
 
   async function create(entry: string) {
     const path = join(folder, entry);
@@ -84,7 +85,7 @@ export function Explorer({ workspace: { id: workspace, name }, edits, onUpload, 
       )}
       {unsaved.length > 0 && !query && (
         <section className="unsaved" aria-label={t("files.unsaved")}>
-          {unsaved.map(({ path }) => (
+          {unsaved.map((path) => (
             <PathRow key={path} path={path} current={path === file} onOpen={onFile}>
               <span className="tag wary">{t("files.unsaved")}</span>
             </PathRow>

@@ -5,6 +5,7 @@ import { lazy, Suspense, useEffect, useState } from "react";
 import { useStore } from "zustand";
 import { useCan, useHost } from "../app/host";
 import { t } from "../i18n";
+import { explain } from "../i18n/explain";
 import { size } from "../i18n/format";
 import type { WorkspaceId } from "../protocol/types";
 import { download } from "../transfers";
@@ -17,9 +18,13 @@ import { MAX_EDITS, type Edits } from "./edits";
 import { OpenFile } from "./openFile";
 import { folderOf, nameOf } from "./path";
 import { hasRendering, isPicture, Picture, Rendering } from "./Preview";
+import { usePolling } from "./usePolling";
 
 const Editor = lazy(() => import("./Editor"));
 const Conflict = lazy(() => import("./Conflict"));
+const OtherTab = lazy(() => import("./OtherTab"));
+
+const CONFLICT_MARKER = /^(<{7}|>{7}) /m;
 
 interface Props {
   workspace: WorkspaceId;
@@ -27,20 +32,25 @@ interface Props {
   edits: Edits;
   version: number;
   onSaved: () => void;
+  onCopied: (path: string) => void;
   onMenu: () => void;
   onClose: () => void;
 }
 
-export function FileView({ workspace, path, edits, version, onSaved, onMenu, onClose }: Props) {
+export function FileView({ workspace, path, edits, version, onSaved, onCopied, onMenu, onClose }: Props) {
   const [{ connection }, writes] = [useHost(), useCan("file.save", "write")];
   const [file] = useState(() => new OpenFile(connection, edits, { workspace, path }));
   useEffect(() => file.refresh(), [file, version]);
   useEffect(() => () => file.close(), [file]);
-  const { onHost, saving, error } = useStore(file.state);
+  usePolling(() => file.poll());
+  const { onHost, version: onDisk, newer, saving, error } = useStore(file.state);
   const edit = useStore(edits.all, () => edits.get(path));
+  const other = useStore(edits.others, (others) => others.find((it) => it.path === path));
   const full = useStore(edits.all, (all = []) => all.length >= MAX_EDITS) && !edit;
   const [source, setSource] = useState(Boolean(edit));
   const [comparing, setComparing] = useState(false);
+  const [comparingTabs, setComparingTabs] = useState(false);
+  const [merged, setMerged] = useState(false);
   const { run } = useAction("toast");
 
   const text = edit?.text ?? (onHost?.kind === "text" ? onHost.text : undefined);
@@ -48,6 +58,9 @@ export function FileView({ workspace, path, edits, version, onSaved, onMenu, onC
   // A file that opened as source stays so when typing makes it fit for a preview.
   if (text !== undefined && !renders && !source) setSource(true);
   if (comparing && !edit) setComparing(false);
+  if (comparingTabs && !other) setComparingTabs(false);
+  if (merged && !edit) setMerged(false);
+  const marked = edit && CONFLICT_MARKER.test(edit.text);
   const stale = edit && onHost && !saving && (onHost.kind !== "text" || onHost.sha256 !== edit.sha256);
   const save = () => run(async () => ((await file.save()) ? onSaved() : setComparing(true)));
 
@@ -66,7 +79,7 @@ export function FileView({ workspace, path, edits, version, onSaved, onMenu, onC
       </Empty>
     );
     if (!isPicture(path, onHost.size)) return offer;
-    return <Picture key={onHost.size} workspace={workspace} path={path} otherwise={offer} />;
+    return <Picture workspace={workspace} path={path} version={onDisk} otherwise={offer} />;
   }
 
   const hint = [edit && t("files.unsaved"), !writes && t("files.readOnly"), legible(folderOf(path))];
@@ -88,9 +101,26 @@ export function FileView({ workspace, path, edits, version, onSaved, onMenu, onC
         <IconButton icon={Ellipsis} label={t("files.actions")} onClick={onMenu} />
       </DetailBar>
       {stale && (
-        <p className="banner" role="status">
-          <span>{t(onHost.kind === "gone" ? "conflict.gone" : "conflict.changed")}</span>
-          <button onClick={() => setComparing(true)}>{t("conflict.resolve")}</button>
+        <Banner
+          text={t(onHost.kind === "gone" ? "conflict.gone" : "conflict.changed")}
+          verb={t("conflict.resolve")}
+          act={() => setComparing(true)}
+        />
+      )}
+      {!stale && onHost && newer && (
+        <Banner text={t("files.outdated")} verb={t("files.showLatest")} act={() => file.refresh()} />
+      )}
+      {Boolean(error) && (onHost ?? edit) && (
+        <Banner
+          text={t("files.unchecked", { why: explain(error) })}
+          verb={t("action.retry")}
+          act={() => file.refresh()}
+        />
+      )}
+      {other && <Banner text={t("otherTab.notice")} verb={t("otherTab.show")} act={() => setComparingTabs(true)} />}
+      {(marked || (merged && !stale)) && (
+        <p className="caution split-notice" role="status">
+          {t(marked ? "conflict.marked" : "conflict.merged")}
         </p>
       )}
       {full && writes && <p className="caution split-notice">{t("files.full", { count: MAX_EDITS })}</p>}
@@ -103,10 +133,30 @@ export function FileView({ workspace, path, edits, version, onSaved, onMenu, onC
             edit={edit}
             onHost={onHost}
             onSaved={onSaved}
+            onMerged={() => {
+              setComparing(false);
+              setMerged(true);
+              setSource(true);
+            }}
+            onCopied={onCopied}
             onClose={() => setComparing(false)}
           />
         </Suspense>
       )}
+      {comparingTabs && other && (
+        <Suspense>
+          <OtherTab edits={edits} here={text ?? ""} other={other} onClose={() => setComparingTabs(false)} />
+        </Suspense>
+      )}
     </>
+  );
+}
+
+function Banner({ text, verb, act }: { text: string; verb: string; act: () => void }) {
+  return (
+    <p className="banner" role="status">
+      <span>{text}</span>
+      <button onClick={act}>{verb}</button>
+    </p>
   );
 }

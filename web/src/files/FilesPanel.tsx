@@ -5,7 +5,7 @@ import { useStore } from "zustand";
 import { useCan, useHost } from "../app/host";
 import { t } from "../i18n";
 import type { Workspace } from "../protocol/types";
-import { upload } from "../transfers";
+import { upload, uploaded } from "../transfers";
 import { legible } from "../ui/legible";
 import { Split } from "../ui/Split";
 import { useTabText } from "../ui/useTabText";
@@ -26,10 +26,11 @@ export default function FilesPanel({ workspace }: { workspace: Workspace }) {
   const [folder, setFolder] = useTabText(`folder.${workspace.id}`);
   const [file, setFile] = useTabText(`file.${workspace.id}`);
   const [target, setTarget] = useState<Target>();
-  const [changes, setChanges] = useState(0);
+  const [ownChanges, setChanges] = useState(0);
+  const changes = ownChanges + useStore(uploaded, (counts) => counts[workspace.id] ?? 0);
   const glances = useGlances(workspace.id);
   const changed = () => setChanges((count) => count + 1);
-  const send = (files: File[]) => void upload(workspace.id, folder, files).then(changed);
+  const send = (files: File[]) => upload(workspace.id, folder, files);
 
   const detail = loaded && file && (
     <FileView
@@ -39,6 +40,10 @@ export default function FilesPanel({ workspace }: { workspace: Workspace }) {
       edits={edits}
       version={glances + changes}
       onSaved={changed}
+      onCopied={(copy) => {
+        setFile(copy);
+        changed();
+      }}
       onMenu={() => setTarget({ path: file, kind: "file" })}
       onClose={() => setFile("")}
     />

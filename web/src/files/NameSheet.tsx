@@ -16,11 +16,13 @@ interface Props {
   verb: string;
   hint?: string;
   initial?: string;
+  /** Whether `initial` can be taken as it is. */
+  suggested?: boolean;
   act: (name: string) => Promise<unknown>;
   onClose: () => void;
 }
 
-export function NameSheet({ title, verb, hint, initial = "", act, onClose }: Props) {
+export function NameSheet({ title, verb, hint, initial = "", suggested, act, onClose }: Props) {
   const [name, setName] = useState(pictured(initial));
   const { run, busy, error } = useAction();
   const untouched = name === pictured(initial);
@@ -44,7 +46,7 @@ export function NameSheet({ title, verb, hint, initial = "", act, onClose }: Pro
         />
         {hint && <p className="soft">{hint}</p>}
         <Problem error={error} />
-        <button className="button primary" disabled={busy || untouched}>
+        <button className="button primary" disabled={busy || (untouched && !suggested)}>
           {verb}
         </button>
       </Form>

@@ -27,15 +27,15 @@ export const isPicture = (path: string, size: number) => PICTURES.has(extensionO
 export const hasRendering = (path: string, text: string) =>
   ["md", "markdown", "svg"].includes(extensionOf(path)) && text.length > 0 && text.length <= MAX_RENDERED;
 
-export function Picture({
-  workspace,
-  path,
-  otherwise,
-}: {
+interface PictureProps {
   workspace: WorkspaceId;
   path: string;
+  /** The picture is fetched again when this changes. */
+  version?: string | null;
   otherwise: ReactNode;
-}) {
+}
+
+export function Picture({ workspace, path, version, otherwise }: PictureProps) {
   const [url, setUrl] = useState<string>();
   const [failed, setFailed] = useState(false);
   useEffect(() => {
@@ -47,11 +47,12 @@ export function Picture({
         const made = URL.createObjectURL(new Blob([bytes], { type: PICTURES.get(extensionOf(path)) }));
         signal.addEventListener("abort", () => URL.revokeObjectURL(made));
         setUrl(made);
+        setFailed(false);
       },
-      () => setFailed(!signal.aborted),
+      () => signal.aborted || setFailed(true),
     );
     return () => leaving.abort();
-  }, [workspace, path]);
+  }, [workspace, path, version]);
 
   if (failed) return otherwise;
   if (!url) return <Awaited error={undefined} />;

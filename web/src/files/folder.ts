@@ -20,6 +20,9 @@ interface Listed {
 export class Folder {
   readonly state = createStore<Listed>(() => ({ total: 0 }));
   private fetching?: AbortController;
+  private polling?: AbortController;
+  /** The folder's version at the last poll that led to a fetch. */
+  private version?: string | null;
 
   constructor(
     private readonly connection: Connection,
@@ -32,12 +35,24 @@ export class Folder {
     if (knownStale || count <= MAX_REFRESHED) void this.fetch([], null, count);
   }
 
+  /** Finds what others have added or removed, such as an upload from another device. */
+  async poll(): Promise<void> {
+    if (this.polling) return;
+    const { signal } = (this.polling = new AbortController());
+    const now = await query(this.connection, "file.stat", this.at, signal).catch(() => undefined);
+    this.polling = undefined;
+    if (!now || now.version === this.version || this.fetching) return;
+    this.version = now.version;
+    this.refresh(false);
+  }
+
   more(): void {
     const { entries, next } = this.state.getState();
     if (entries && next && entries.length < MAX_ENTRIES && !this.fetching) void this.fetch(entries, next, 0);
   }
 
   close(): void {
+    this.polling?.abort();
     this.fetching?.abort();
   }
 

@@ -1,6 +1,6 @@
 // The Files panel at the limits of docs/limits.md, and one past them.
 
-import { afterEach, beforeEach, expect, test } from "vitest";
+import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import type { FileEntry } from "../protocol/types";
 import { Storage } from "../storage/database";
 import "../testing/browser";
@@ -12,12 +12,13 @@ import { OpenFile } from "./openFile";
 import { hasRendering, isPicture } from "./Preview";
 
 const AT = { workspace: "w", path: "p" };
-const ENTRY: FileEntry = { name: "", kind: "file", link: false, size: 0, modified: null };
+const ENTRY: FileEntry = { name: "", kind: "file", link: false, size: 0, modified: null, version: null };
 
 let peer: Peer;
 let connection: Connection;
 
 beforeEach(() => {
+  vi.stubGlobal("sessionStorage", { getItem: () => null });
   peer = new Peer();
   connection = new Connection(peer.dial);
   connection.connect();
@@ -55,15 +56,22 @@ test.each([
 });
 
 test.each([
-  [256 << 10, true],
-  [(256 << 10) + 1, false],
-])("a file of %i characters is fetched again on a guess: %s", async (length, again) => {
+  [256 << 10, [1, 2, 3, 3, 3]],
+  [(256 << 10) + 1, [1, 1, 1, 2, 2]],
+])("a file of %i bytes that changes twice and then rests has been read %j times", async (size, expected) => {
   const file = new OpenFile(connection, new Edits({ key: HOST, storage: await Storage.open() }, "w"), AT);
-  file.state.setState({ onHost: { kind: "text", text: "x".repeat(length), sha256: "" } });
-  file.refresh();
-  await settle();
-  expect(peer.calls.length > 0).toBe(again);
-  file.close();
+  peer.serve("file.read", () => ({ kind: "binary", size }));
+  const reads = [];
+  for (const version of ["first", "second", "third", "third", "third"]) {
+    peer.serve("file.stat", () => ({ ...ENTRY, size, version }));
+    if (reads.length) file.poll();
+    else file.refresh();
+    await settle();
+    reads.push(peer.calls.filter(({ method }) => method === "file.read").length);
+    const { version: shown, newer } = file.state.getState();
+    expect(newer ?? shown).toBe(version);
+  }
+  expect(reads).toEqual(expected);
 });
 
 test("an image is previewed up to 20 MiB", () => {

@@ -9,3 +9,7 @@ export const isWithin = (path: string, outer: string) => path === outer || path.
 /** Where `path` is once `from` has been renamed `to`. */
 export const moved = (path: string, from: string, to: string) =>
   isWithin(path, from) ? to + path.slice(from.length) : path;
+
+/** `path` with `suffix` at the end of its name, before the extension. */
+export const withSuffix = (path: string, suffix: string) =>
+  path.replace(/(?<=[^/])(\.[^./]+)?$/, (end) => suffix + end);

@@ -14,7 +14,7 @@ interface Layout extends DBSchema {
   outbox: { key: number; value: unknown };
   drafts: { key: [Key, ConversationId] | [Key, "form", string]; value: unknown };
   files: { key: string; value: unknown };
-  edits: { key: [Key, WorkspaceId, string]; value: unknown };
+  edits: { key: [Key, WorkspaceId, ...string[]]; value: unknown };
   lists: { key: Key | [Key, ConversationId]; value: unknown };
   ranges: { key: [Key, ConversationId]; value: unknown };
   records: { key: [Key, ConversationId, number]; value: unknown };

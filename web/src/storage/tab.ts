@@ -10,7 +10,7 @@ type Name =
   | "mailed"
   | "disconnected"
   | "terminal"
-  | `${"folder" | "file" | "commit" | "holds"}.${string}`;
+  | `${"folder" | "file" | "edits" | "commit" | "holds"}.${string}`;
 
 const key = (name: Name) => `daymark.1.${name}`;
 

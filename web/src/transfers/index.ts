@@ -1,15 +1,19 @@
 // Uploads, downloads and previews on the host that this tab has open.
 
+import { createStore } from "zustand/vanilla";
 import { t } from "../i18n";
 import type { WorkspaceId } from "../protocol/types";
 import type { Connection } from "../tunnel/connection";
+import { isRefusal } from "../tunnel/failure";
 import { toast } from "../ui/Toasts";
 import { MAX_TRANSFERS, TransferQueue, type Job } from "./queue";
-import { receive } from "./receive";
+import { receive, type Position } from "./receive";
 import { send } from "./send";
 import { BlobSink, chooseDestination } from "./sinks";
 
 export const transfers = new TransferQueue();
+/** How many uploads this tab has finished, for each workspace. */
+export const uploaded = createStore<Partial<Record<WorkspaceId, number>>>(() => ({}));
 let open: Connection | undefined;
 
 /** Returns what ends this, and every transfer with it. */
@@ -31,19 +35,20 @@ async function list(job: Job): Promise<void> {
   else await transfers.add(job);
 }
 
-/** Resolves when all have ended. The list asks before overwriting, and shows failures. */
-export async function upload(workspace: WorkspaceId, folder: string, files: Iterable<File>): Promise<void> {
+/** The list asks before overwriting, and shows failures. */
+export function upload(workspace: WorkspaceId, folder: string, files: Iterable<File>): void {
   const to = connection();
-  const jobs = [...files].map((file): Job => {
+  for (const file of files) {
     const path = folder ? `${folder}/${file.name}` : file.name;
-    return {
+    void list({
       direction: "upload",
       name: file.name,
-      repeatable: true,
-      run: ({ meter, signal, overwrite }) => send(to, { workspace, path, overwrite }, file, meter, signal),
-    };
-  });
-  await Promise.all(jobs.map(list));
+      async run({ meter, signal, overwrite }) {
+        await send(to, { workspace, path, overwrite }, file, meter, signal);
+        uploaded.setState((counts) => ({ [workspace]: (counts[workspace] ?? 0) + 1 }));
+      },
+    });
+  }
 }
 
 /** Must be called from a click, which the browser's picker needs. The list shows failures. */
@@ -51,12 +56,14 @@ export async function download(workspace: WorkspaceId, path: string): Promise<vo
   const [from, name] = [connection(), path.slice(path.lastIndexOf("/") + 1)];
   const destination = await chooseDestination(name);
   if (!destination) return;
+  const position: Position = { offset: 0 };
   await list({
     direction: "download",
     name,
-    repeatable: false,
+    // Once its machine is back, it goes on from the same position.
+    canRetry: (error) => isRefusal(error, "ssh_failed"),
     async run({ meter, signal }) {
-      await receive(from, { workspace, path }, destination, signal, meter);
+      await receive(from, { workspace, path }, destination, signal, meter, position);
       await destination.keep();
     },
   });

@@ -29,8 +29,8 @@ export interface Transfer extends Progress {
 export interface Job {
   direction: Direction;
   name: string;
-  /** Whether it can be run again after a failure. */
-  repeatable: boolean;
+  /** Whether it can be run again after this failure. Without this, it always can. */
+  canRetry?: (error: unknown) => boolean;
   run: (attempt: { meter: Meter; signal: AbortSignal; overwrite: boolean }) => Promise<void>;
 }
 
@@ -43,7 +43,7 @@ export class TransferQueue {
     return this.list.getState().filter(({ state }) => state !== "done").length >= MAX_TRANSFERS;
   }
 
-  /** Resolves once the job is done, has failed or is dismissed. */
+  /** Resolves once the job is done or is dismissed. */
   add(job: Job): Promise<void> {
     const [id, stop] = [++this.lastId, new AbortController()];
     return new Promise((ended) => {
@@ -62,13 +62,17 @@ export class TransferQueue {
           await this.metered(id, (meter) => job.run({ meter, signal: stop.signal, overwrite }));
           this.update(id, { state: "done" });
           setTimeout(dismiss, LINGER);
+          ended();
         } catch (error) {
           if (isRefusal(error, "exists") && !overwrite) {
             return this.update(id, { state: "asking", proceed: () => enqueue(true) });
           }
-          this.update(id, { state: "failed", error, proceed: job.repeatable ? () => enqueue(overwrite) : undefined });
+          this.update(id, {
+            state: "failed",
+            error,
+            proceed: job.canRetry?.(error) === false ? undefined : () => enqueue(overwrite),
+          });
         }
-        ended();
       };
       const { direction, name } = job;
       this.publish([...this.list.getState(), { id, direction, name, state: "waiting", done: 0, dismiss }]);

@@ -13,21 +13,31 @@ interface Source {
   path: string;
 }
 
-export async function receive(from: Connection, source: Source, sink: Sink, signal: AbortSignal, meter = new Meter()) {
-  let offset = 0;
-  // With this, the host refuses to go on with a file that has changed.
-  let version: string | undefined;
+/** How much the sink has, and of which version. The host refuses to go on with a file that has changed. */
+export interface Position {
+  offset: number;
+  version?: string;
+}
+
+export async function receive(
+  from: Connection,
+  source: Source,
+  sink: Sink,
+  signal: AbortSignal,
+  meter = new Meter(),
+  position: Position = { offset: 0 },
+) {
   await persist(from, signal, async (link) => {
-    const params = { ...source, offset, version };
+    const params = { ...source, ...position };
     for await (const item of new Duplex(link, { method: "transfer.download", params }, signal)) {
       if (item instanceof Uint8Array) {
         await sink.write(item);
-        offset += item.length;
+        position.offset += item.length;
         meter.advance(item.length);
       } else if (item.type === "began") {
         sink.expect?.(item.size);
-        version = item.version;
-        meter.begin(offset, item.size);
+        position.version = item.version;
+        meter.begin(position.offset, item.size);
       } else {
         return;
       }

@@ -5,11 +5,14 @@ import type { Key, TransferId, WorkspaceId } from "../protocol/types";
 import { call, change, persist } from "../tunnel/calls";
 import type { Connection } from "../tunnel/connection";
 import { Duplex } from "../tunnel/duplex";
-import { Lost } from "../tunnel/failure";
+import { isRefusal, Lost } from "../tunnel/failure";
 import type { Link } from "../tunnel/link";
 import { digest } from "./digest";
 import type { Meter } from "./meter";
 import { slices } from "./slices";
+
+/** How many writes in a row may lose the host's SSH connection without moving the offset. */
+const MAX_STALLS = 5;
 
 interface Target {
   workspace: WorkspaceId;
@@ -28,7 +31,8 @@ export async function send(to: Connection, target: Target, file: File, meter: Me
   // Whoever needs the digest hears of its failure. Until then nobody is waiting.
   sha256.catch(() => undefined);
   try {
-    await persist(to, signal, (link) => write(link, { transfer, file, sha256, meter }, signal));
+    const sending: Sending = { transfer, file, sha256, meter, stalls: 0 };
+    await persist(to, signal, (link) => write(link, sending, signal));
   } catch (error) {
     // A part that the host never hears the end of expires by itself.
     if (signal.aborted) change(to, "transfer.cancel", { transfer }).catch(() => undefined);
@@ -43,6 +47,9 @@ interface Sending {
   file: File;
   sha256: Promise<Key>;
   meter: Meter;
+  /** Where the last write began, and how many in a row began there. */
+  offset?: number;
+  stalls: number;
 }
 
 /** One try, on one link. */
@@ -54,13 +61,18 @@ async function write(link: Link, sending: Sending, signal: AbortSignal): Promise
     for await (const event of duplex) {
       if (event instanceof Uint8Array) continue;
       if (event.type === "done") return;
-      pouring ??= pour(duplex, sending, event.offset).catch((error: unknown) => {
+      if (pouring) continue;
+      sending.stalls = event.offset === sending.offset ? sending.stalls + 1 : 1;
+      sending.offset = event.offset;
+      pouring = pour(duplex, sending, event.offset).catch((error: unknown) => {
         unread = error;
         duplex.close();
       });
     }
   } catch (error) {
-    throw unread ?? error;
+    // The host connects to the other machine again for the next write.
+    const resumes = pouring && isRefusal(error, "ssh_failed") && sending.stalls < MAX_STALLS;
+    if (!resumes) throw unread ?? error;
   }
   throw new Lost("disconnected");
 }
