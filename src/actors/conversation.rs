@@ -179,8 +179,13 @@ impl ConversationActor {
             tracing::warn!("{error:#}");
             let exited = || {
                 let detail = format!("{error:#}");
-                let report =
-                    if error.is::<ssh::Lost>() { Report::Lost { detail } } else { Report::Exited { detail } };
+                let report = if error.is::<ssh::Lost>() {
+                    Report::Lost { detail }
+                } else if error.is::<acp::auth::SignedOut>() {
+                    Report::SignedOut { detail }
+                } else {
+                    Report::Exited { detail }
+                };
                 Command::Report { launch, report }
             };
             while let Err(Error::Full(_)) = me.tell(exited()).await {

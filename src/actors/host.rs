@@ -38,8 +38,8 @@ use super::{
 use crate::{
     config::Config,
     drivers::{
-        agents::Agents, browser::Browsers, environment::Login, net::Net, push::Push, ssh::Ssh,
-        terminal::Terminals, workspace::Local,
+        agents::Agents, browser::Browsers, environment::Login, net::Net, push::Push, sign_in::SignIns,
+        ssh::Ssh, terminal::Terminals, workspace::Local,
     },
     events::{self, DeviceId, Kind, StreamId, access::Access, catalogue::Catalogue},
     protocol::{noise::Keypair, terminal::TerminalState},
@@ -84,6 +84,7 @@ pub struct Host {
     pub(super) store: Store,
     pub(super) data: DataDir,
     pub(super) agents: Arc<Agents>,
+    pub(super) sign_ins: SignIns,
     pub(super) browsers: Arc<Browsers>,
     pub(super) passes: Arc<Passes>,
     pub(super) notifier: Arc<Notifier>,
@@ -197,6 +198,7 @@ impl Host {
             url,
             keys,
             store,
+            sign_ins: SignIns::new(agents.clone()),
             agents,
             browsers,
             passes,

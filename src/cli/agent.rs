@@ -13,11 +13,17 @@ pub enum Agent {
         #[arg(long, value_name = "FOLDER")]
         workspace: Option<String>,
     },
+    /// Run an agent's own sign-in, and then the messages that waited for it
+    SignIn(super::sign_in::SignInArgs),
 }
 
 impl Agent {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let (Self::List { workspace }, host) = (self, context.connect().await?);
+        let workspace = match self {
+            Self::List { workspace } => workspace,
+            Self::SignIn(sign_in) => return sign_in.run(context).await,
+        };
+        let host = context.connect().await?;
         let workspace = match workspace {
             Some(folder) => Some(context.workspace(&host, &folder).await?.id),
             None => None,

@@ -1,5 +1,7 @@
 //! `daymark doctor`
 
+mod agents;
+
 use std::{net::TcpListener, os::unix::fs::PermissionsExt, process::Command};
 
 use anyhow::{Result, ensure};
@@ -11,7 +13,6 @@ use crate::{
     client::Controller,
     config::{self, Config},
     drivers::{
-        agents::Agents,
         browser::launch::Programs,
         environment::{Environment, Login},
         ssh::Ssh,
@@ -76,18 +77,8 @@ pub async fn run(context: &Context) -> Result<()> {
     )?;
     report("port", port(&config, info.as_ref()))?;
 
-    let found = match &host {
-        Some(host) => host.ask(AgentList { workspace: None }).await.map_err(Into::into),
-        None => {
-            async {
-                anyhow::Ok(
-                    Agents::new(&config, login.clone(), scratch.path().join("agents"))?.list(None).await?,
-                )
-            }
-            .await
-        }
-    };
-    report("agents", found.map_or_else(|error| (State::Problem, error.to_string()), |all| agents(&all)))?;
+    let agents = agents::check(&config, login.clone(), scratch.path()).await;
+    report("agents", agents.unwrap_or_else(|error| (State::Problem, error.to_string())))?;
     let env = login.get().await;
     report("browser", browser(&config, env))?;
     report("git", git(env))?;
@@ -144,15 +135,6 @@ fn port(config: &Config, host: Option<&HostInfo>) -> Verdict {
                 config.listen
             ),
         ),
-    }
-}
-
-fn agents(all: &[Agent]) -> Verdict {
-    let found: Vec<_> = all.iter().filter(|it| it.available).map(|it| &it.name[..]).collect();
-    match all.iter().find(|it| !it.available && it.install.is_none()) {
-        Some(Agent { name, .. }) => (State::Warning, format!("The program of {name} was not found. Fix [agents.{name}] in the config.")),
-        None if found.is_empty() => (State::Warning, "None is installed. `daymark agent list` says how to get each; one way is `npm install -g opencode-ai`.".into()),
-        None => (State::Ok, found.join(", ")),
     }
 }
 

@@ -22,6 +22,7 @@ mod serve;
 mod server;
 mod service;
 mod shell;
+mod sign_in;
 mod source;
 mod start;
 mod status;

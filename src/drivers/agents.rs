@@ -7,6 +7,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::{
     environment::Login,
+    sign_in::recipes::{self, Recipe, SignInCommand},
     ssh::Link,
     workspace::{Program, Workspace},
 };
@@ -16,13 +17,30 @@ use crate::{
     store::create_private,
 };
 
-/// Name, title, command line, npm package, and the command that signs in.
-const BUILT_IN: [(&str, &str, &[&str], &str, &str); 5] = [
-    ("opencode", "opencode", &["opencode", "acp"], "opencode-ai", "opencode auth login"),
-    ("claude", "Claude", &["claude-agent-acp"], "@agentclientprotocol/claude-agent-acp", "claude /login"),
-    ("codex", "Codex", &["codex-acp"], "@agentclientprotocol/codex-acp", "codex login"),
-    ("gemini", "Gemini", &["gemini", "--acp"], "@google/gemini-cli", "gemini"),
-    ("qwen", "Qwen", &["qwen", "--acp"], "@qwen-code/qwen-code", "qwen"),
+struct BuiltIn {
+    name: &'static str,
+    title: &'static str,
+    command: &'static str,
+    /// The arguments that make it speak ACP.
+    args: &'static [&'static str],
+    package: &'static str,
+    /// The oldest major version of Node that it runs on.
+    oldest_node: u32,
+    sign_in: &'static Recipe,
+}
+
+#[rustfmt::skip]
+static BUILT_IN: [BuiltIn; 5] = [
+    BuiltIn { name: "opencode", title: "opencode", command: "opencode", args: &["acp"],
+        package: "opencode-ai", oldest_node: 18, sign_in: &recipes::OPENCODE },
+    BuiltIn { name: "claude", title: "Claude", command: "claude-agent-acp", args: &[],
+        package: "@agentclientprotocol/claude-agent-acp", oldest_node: 22, sign_in: &recipes::CLAUDE },
+    BuiltIn { name: "codex", title: "Codex", command: "codex-acp", args: &[],
+        package: "@agentclientprotocol/codex-acp", oldest_node: 18, sign_in: &recipes::CODEX },
+    BuiltIn { name: "gemini", title: "Gemini", command: "gemini", args: &["--acp"],
+        package: "@google/gemini-cli", oldest_node: 20, sign_in: &recipes::GEMINI },
+    BuiltIn { name: "qwen", title: "Qwen", command: "qwen", args: &["--acp"],
+        package: "@qwen-code/qwen-code", oldest_node: 22, sign_in: &recipes::QWEN },
 ];
 
 /// An agent that has just been let go takes a moment to free its place.
@@ -43,7 +61,29 @@ struct Definition {
     args: Vec<String>,
     env: BTreeMap<String, String>,
     install: Option<String>,
-    sign_in: Option<&'static str>,
+    built_in: Option<&'static BuiltIn>,
+}
+
+impl Definition {
+    fn of(built_in: &'static BuiltIn) -> Self {
+        Self {
+            title: built_in.title.into(),
+            command: built_in.command.into(),
+            args: built_in.args.iter().map(|&arg| arg.into()).collect(),
+            env: BTreeMap::new(),
+            install: Some(format!("npm install -g {}", built_in.package)),
+            built_in: Some(built_in),
+        }
+    }
+
+    /// Keeps the configured arguments that come before ACP's, as `npx PACKAGE --acp` needs.
+    fn sign_in_command(&self, expand: impl Fn(&String) -> String) -> Option<SignInCommand> {
+        let BuiltIn { args: acp_args, sign_in: recipe, .. } = self.built_in?;
+        let leading = self.args.iter().take_while(|arg| !acp_args.contains(&arg.as_str())).map(expand);
+        let args: Vec<_> = leading.chain(recipe.args.iter().map(|&arg| arg.into())).collect();
+        let line = shlex::try_join([&self.command].into_iter().chain(&args).map(String::as_str)).ok()?;
+        Some(SignInCommand { recipe, args, line })
+    }
 }
 
 /// An agent that was found, ready to be started in a folder.
@@ -52,7 +92,8 @@ pub struct Launch {
     pub title: String,
     pub folder: PathBuf,
     pub scratch: PathBuf,
-    pub sign_in: Option<&'static str>,
+    pub sign_in: Option<SignInCommand>,
+    pub oldest_node: Option<u32>,
     pub patience: Duration,
     pub idle: Duration,
     /// Its place among the processes that may run at once.
@@ -62,15 +103,8 @@ pub struct Launch {
 impl Agents {
     /// `scratch` is emptied, and then holds the files that running agents are handed by path.
     pub fn new(config: &Config, login: Arc<Login>, scratch: PathBuf) -> Result<Arc<Self>> {
-        let built_in = BUILT_IN.map(|(name, title, line, package, sign_in)| {
-            let (command, args) = (line[0].into(), line[1..].iter().map(|&arg| arg.into()).collect());
-            let (install, sign_in) = (Some(format!("npm install -g {package}")), Some(sign_in));
-            (
-                name.into(),
-                Definition { title: title.into(), command, args, install, sign_in, env: BTreeMap::new() },
-            )
-        });
-        let mut known = BTreeMap::from(built_in);
+        let mut known: BTreeMap<_, _> =
+            BUILT_IN.iter().map(|it| (it.name.into(), Definition::of(it))).collect();
         for (name, own) in config.agents.clone() {
             let agent =
                 known.entry(name.clone()).or_insert(Definition { title: name.clone(), ..Default::default() });
@@ -137,7 +171,8 @@ impl Agents {
             title: agent.title.clone(),
             folder: workspace.root().into(),
             scratch: self.scratch.clone(),
-            sign_in: agent.sign_in,
+            sign_in: agent.sign_in_command(expand),
+            oldest_node: agent.built_in.map(|it| it.oldest_node),
             patience,
             idle,
             slot,

@@ -12,6 +12,7 @@ pub mod keeper;
 pub mod net;
 pub mod push;
 pub mod ready;
+pub mod sign_in;
 pub mod ssh;
 pub mod terminal;
 pub mod workspace;

@@ -42,6 +42,8 @@ wire! {
         pub stopping: bool,
         /// The reason for the last failure, in the agent's words.
         pub detail: Option<String>,
+        /// That failure was because the agent is not signed in.
+        pub needs_sign_in: bool,
         /// In the order of running, with blocked messages last.
         pub queue: Vec<QueuedMessage>,
         pub choices: Choices,

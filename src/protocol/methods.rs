@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::{
-    admin::*, browser::*, chat::*, files::*, git::*, inspect::*, log::*, push::*, terminal::*, transcript::*,
+    admin::*, browser::*, chat::*, files::*, git::*, inspect::*, log::*, push::*, sign_in::*, terminal::*,
+    transcript::*,
 };
 use crate::events::{
     AskId, AttachmentId, CommandId, ConversationId, Data, DeviceId, HoldId, InvitationId, Key, MessageId,
@@ -129,6 +130,14 @@ methods! {
     "workspace.find": Query, Read, WorkspaceFind { workspace: WorkspaceId, query: String } -> Vec<String>;
     /// Those on the host, or on the machine that has a workspace.
     "agent.list": Query, anyone, AgentList { workspace: Option<WorkspaceId> } -> Vec<Agent>;
+    /// Starts the agent, to ask how it can sign in.
+    "sign_in.methods": Query, Terminal, SignInMethods { workspace: WorkspaceId, agent: String } -> Vec<SignInOption>;
+    /// Signs the agent in on the workspace's machine. Afterwards, the messages that waited for that run.
+    "sign_in.start": Change, Terminal, SignInStart { workspace: WorkspaceId, agent: String, method: String, size: Size } -> ();
+    /// Null while there is no attempt.
+    "sign_in.watch": Feed, Terminal, SignInWatch { workspace: WorkspaceId, agent: String } -> Option<SignInAttempt>;
+    /// Ends the attempt. `signed_in` says that it worked, for a program that goes on running afterwards.
+    "sign_in.end": Change, Terminal, SignInEnd { workspace: WorkspaceId, agent: String, signed_in: bool } -> ();
 
     "chat.list": Feed, Read, ChatList {} -> ListUpdate;
     /// The conversation's id is the change's.

@@ -18,6 +18,7 @@ pub mod methods;
 pub mod noise;
 mod outbox;
 pub mod push;
+pub mod sign_in;
 pub mod terminal;
 #[cfg(test)]
 mod tests;

@@ -40,6 +40,9 @@ async function answer(request, response, requests) {
   const api = request.method === 'POST' && APIS.find(([ending]) => path.endsWith(ending))?.[1];
   if (!api) return sendError(response, 404, `The scripted model has no ${request.method} ${path}.`);
 
+  const keys = ['authorization', 'x-api-key', 'x-goog-api-key'].map((name) => request.headers[name]);
+  if (!keys.some((key) => key?.endsWith('dummy'))) return sendError(response, 401, 'Incorrect API key provided.');
+
   const body = await json(request);
   requests.push(body);
   const conversation = api.read(body);

@@ -17,7 +17,7 @@ function installed(name) {
   return path;
 }
 
-function opencode(home, url) {
+function opencode(home, url, key) {
   const model = { limit: { context: 200000, output: 8000 }, modalities: { input: ['text', 'image'], output: ['text'] } };
   const config = {
     model: 'mock/m1',
@@ -27,7 +27,7 @@ function opencode(home, url) {
     provider: {
       mock: {
         npm: '@ai-sdk/openai-compatible',
-        options: { baseURL: `${url}/v1`, apiKey: 'dummy' },
+        options: { baseURL: `${url}/v1`, apiKey: key },
         models: { m1: model, m2: model },
       },
     },
@@ -45,13 +45,13 @@ function opencode(home, url) {
   return { command: installed('opencode'), args: ['acp'], env };
 }
 
-function claude(home, url) {
+function claude(home, url, key) {
   // Without the `ask` rule, Claude runs commands that it judges read-only unasked.
   const settings = { permissions: { defaultMode: 'default', ask: ['Bash'] } };
   write(join(home, '.claude/settings.json'), JSON.stringify(settings));
   const env = {
     ANTHROPIC_BASE_URL: url,
-    ANTHROPIC_API_KEY: 'dummy',
+    ANTHROPIC_API_KEY: key,
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
     DISABLE_AUTOUPDATER: '1',
     ENABLE_TOOL_SEARCH: 'false',
@@ -61,12 +61,14 @@ function claude(home, url) {
   return { command: installed('claude-agent-acp'), args: [], env };
 }
 
-function codex(home, url) {
+function codex(home, url, key) {
   const config = `# An unknown model draws a warning every turn, and newer ones have no plain shell tool.
 model = "gpt-5.5"
 model_provider = "mock"
 check_for_update_on_startup = false
 suppress_unstable_features_warning = true
+# Each process signs in afresh, and none touches the keyring.
+cli_auth_credentials_store = "ephemeral"
 
 [analytics]
 enabled = false
@@ -83,12 +85,13 @@ enabled = true
 [model_providers.mock]
 name = "mock"
 base_url = "${url}/v1"
-env_key = "MOCK_API_KEY"
+# As with OpenAI itself, it must sign in with its key before it opens a session.
+requires_openai_auth = true
 wire_api = "responses"
 `;
   write(join(home, '.codex/config.toml'), config);
   // In its default mode, Codex has the model review permission requests instead of the client.
-  const env = { MOCK_API_KEY: 'dummy', INITIAL_AGENT_MODE: 'read-only' };
+  const env = { OPENAI_API_KEY: key, INITIAL_AGENT_MODE: 'read-only' };
   return { command: installed('codex-acp'), args: [], env };
 }
 
@@ -99,19 +102,19 @@ const OFFLINE = {
   telemetry: { enabled: false },
 };
 
-function gemini(home, url) {
+function gemini(home, url, key) {
   const settings = { ...OFFLINE, security: { auth: { selectedType: 'gemini-api-key' } } };
   write(join(home, '.gemini/settings.json'), JSON.stringify(settings));
   const env = {
     GOOGLE_GEMINI_BASE_URL: url,
-    GEMINI_API_KEY: 'dummy',
+    GEMINI_API_KEY: key,
     GEMINI_CLI_TRUST_WORKSPACE: 'true',
     NO_BROWSER: '1',
   };
   return { command: installed('gemini'), args: ['--acp', '-m', 'gemini-2.5-flash'], env };
 }
 
-function qwen(home, url) {
+function qwen(home, url, key) {
   const settings = {
     ...OFFLINE,
     security: { auth: { selectedType: 'openai' } },
@@ -124,7 +127,7 @@ function qwen(home, url) {
   const env = {
     OPENAI_BASE_URL: `${url}/v1`,
     OPENAI_MODEL: 'm1',
-    OPENAI_API_KEY: 'dummy',
+    OPENAI_API_KEY: key,
     NO_BROWSER: '1',
     // Otherwise its first turn has no MCP tools.
     QWEN_CODE_LEGACY_MCP_BLOCKING: '1',
@@ -135,11 +138,11 @@ function qwen(home, url) {
 const AGENTS = { opencode, claude, codex, gemini, qwen };
 
 /** Writes the agent's config under `home` and returns `{command, args, env}`; `env` is all it may be given. */
-export function realAgent(name, home, url) {
+export function realAgent(name, home, url, { signedIn = true } = {}) {
   if (!Object.hasOwn(AGENTS, name)) throw new Error(`No agent ${name}: choose ${Object.keys(AGENTS).join(', ')}`);
   const HOME = resolve(home);
   mkdirSync(HOME, { recursive: true });
-  const { command, args, env } = AGENTS[name](HOME, url);
+  const { command, args, env } = AGENTS[name](HOME, url, signedIn ? 'dummy' : undefined);
   // The agents start with `env node`, and some need Node 22.
   const PATH = [join(here, '.node/bin'), '/usr/bin', '/bin'].join(':');
   return { command, args, env: { PATH, HOME, ...env } };
@@ -147,8 +150,9 @@ export function realAgent(name, home, url) {
 
 if (process.argv[1] && realpathSync(process.argv[1]) === fileURLToPath(import.meta.url)) {
   try {
-    if (process.argv.length !== 5) throw new Error('Usage: node real.mjs AGENT HOME MODEL_URL');
-    console.log(JSON.stringify(realAgent(...process.argv.slice(2))));
+    const [name, home, url, flag] = process.argv.slice(2);
+    if (!url) throw new Error('Usage: node real.mjs AGENT HOME MODEL_URL [--signed-out]');
+    console.log(JSON.stringify(realAgent(name, home, url, { signedIn: flag !== '--signed-out' })));
   } catch (error) {
     console.error(error.message);
     process.exitCode = 1;

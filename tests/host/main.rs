@@ -27,6 +27,7 @@ mod replay;
 mod rig;
 mod screen;
 mod serving;
+mod sign_in;
 mod soak;
 mod ssh;
 mod terminals;

@@ -95,6 +95,7 @@ impl Feed for ChatWatch {
                 },
                 running: it.turn.as_ref().map(|turn| turn.message),
                 stopping: it.turn.as_ref().is_some_and(|turn| turn.stopping.is_some()),
+                needs_sign_in: it.needs_sign_in,
                 detail: it
                     .ending
                     .as_ref()

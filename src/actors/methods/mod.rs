@@ -16,6 +16,7 @@ mod log;
 mod push;
 mod queue;
 mod receipts;
+mod sign_in;
 mod ssh;
 mod terminals;
 mod transcript;

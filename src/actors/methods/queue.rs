@@ -70,18 +70,18 @@ impl Answer for ChatSend {
 }
 
 impl Answer for ChatMessage {
-    /// A message moves only from the queue to the projection, so looking in that order cannot miss it.
+    /// The projection keeps every message that has left the queue, so looking there second cannot miss one.
     async fn answer(self, call: &Call) -> Result<Message> {
         let Self { conversation, message: id } = self;
         let waiting =
             call.conversation(conversation).await?.state.queue.into_iter().find(|message| message.id == id);
         let read = call.read(conversation, move |view, _| {
             let (state, text) = match (view.was_started(conversation, id)?, waiting) {
-                (Some(true), _) => (Delivery::Started, None),
-                (Some(false), _) => (Delivery::Removed, None),
-                (None, Some(message)) => {
+                (_, Some(message)) => {
                     (delivery(&message), Some(view.text(conversation, message.text.revision)?))
                 }
+                (Some(true), None) => (Delivery::Started, None),
+                (Some(false), None) => (Delivery::Removed, None),
                 (None, None) => (Delivery::Unknown, None),
             };
             Ok(Message { id, state, text })

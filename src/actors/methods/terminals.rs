@@ -1,6 +1,6 @@
 //! Handlers for terminals.
 
-use std::{pin::pin, time::Duration};
+use std::{pin::pin, sync::Arc, time::Duration};
 
 use futures_util::{Stream, StreamExt, stream};
 use tokio::sync::{oneshot, watch};
@@ -8,7 +8,7 @@ use tokio::sync::{oneshot, watch};
 use super::{Answer, Call, Duplex, Feed, Replies, Requests, Result, failures::internal};
 use crate::{
     actors::{Host, terminal::Signal},
-    drivers::terminal::{Seen, Viewer},
+    drivers::terminal::{Seen, Session, Viewer},
     events::{
         Kind, TerminalId,
         terminal::{self, Command, Phase, Rejection},
@@ -55,6 +55,17 @@ impl Call {
             .find(|terminal| terminal.id == id)
             .ok_or(Rejection::NoSuchTerminal)?;
         self.reach(found.workspace).map(|()| found)
+    }
+
+    /// A sign-in's terminal has no actor, and only `sign_in.watch` tells its id.
+    async fn session(&self, id: TerminalId) -> Result<Arc<Session>> {
+        if let Some(session) = self.host.sign_ins.terminal(id) {
+            return Ok(session);
+        }
+        self.terminal(id).await?;
+        let (reply, pending) = oneshot::channel();
+        self.host.terminals.get(id).signal(Signal::Attach(reply));
+        pending.await.map_err(internal)?.await.ok_or_else(|| internal("The host hit a bug in this terminal."))
     }
 }
 
@@ -122,15 +133,7 @@ impl Duplex for TerminalAttach {
         mut replies: Replies<'_, TerminalEvent>,
         mut requests: Requests<'_, TerminalInput>,
     ) -> Result {
-        call.terminal(self.terminal).await?;
-        let (reply, pending) = oneshot::channel();
-        call.host.terminals.get(self.terminal).signal(Signal::Attach(reply));
-        let session = pending
-            .await
-            .map_err(internal)?
-            .await
-            .ok_or_else(|| internal("The host hit a bug in this terminal."))?;
-
+        let session = call.session(self.terminal).await?;
         let ((keyboard, typed), viewer) =
             (session.keyboard(self.writer), Viewer::attach(session, self.after));
         self.size.map(|size| size.checked().map(|size| viewer.resize(size))).transpose()?;

@@ -12,7 +12,11 @@ use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Context, context::by_prefix};
-use crate::{client::Controller, events::TerminalId, protocol::methods::*};
+use crate::{
+    client::Controller,
+    events::{TerminalId, terminal::Size},
+    protocol::methods::*,
+};
 use attachment::{Attachment, Ending};
 use console::Console;
 use keyboard::Keyboard;
@@ -42,7 +46,7 @@ pub struct Shell {
 
 impl Shell {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
-        let (mut host, out) = (context.connect().await?, &context.out);
+        let (host, out) = (context.connect().await?, &context.out);
         if self.list {
             out.table(
                 &host.ask(TerminalList {}).await?,
@@ -72,52 +76,67 @@ impl Shell {
             Some(id) => (find(&host, &id).await?, None),
             None => {
                 let workspace = context.workspace(&host, self.workspace.as_deref().unwrap_or(".")).await?.id;
-                let size = console::size().unwrap_or(console::USUAL_SIZE);
+                let size = size();
                 (host.ask(TerminalOpen { workspace, command: Some(self.command), size }).await?.id, Some(0))
             }
         };
-        let (mut terminated, console) = (signal(SignalKind::terminate())?, Console::take(id, out.json)?);
-        let keyboard = Keyboard::start(console.is_interactive())?;
-        let (detach, mut attachment) =
-            (keyboard.detach.clone(), Attachment::new(id, cursor, console, keyboard));
-        let context = context.clone();
-        // As a task, it is woken by the tunnel's without a turn of the event loop between them.
-        let mut task = tokio::spawn(async move {
-            loop {
-                match attachment.run(&host).await {
-                    Ok(ending) => break anyhow::Ok(ending),
-                    Err(error) => host = context.reconnect(error).await?,
-                }
-            }
-        });
-        let ended = tokio::select! {
-            ending = &mut task => Some(ending??),
-            () = detach.cancelled().then(|()| tokio::time::sleep(LAST_KEYS)) => None,
-            _ = terminated.recv() => None,
-        };
-        if ended.is_none() {
-            // The terminal is put back as it was when the task is dropped.
-            task.abort();
-            let _ = task.await;
-        }
-        let ending = ended.unwrap_or(Ending::Detached);
+        attach(context, host, id, cursor).await
+    }
+}
 
-        let (state, code) =
-            if let Ending::Exited(code) = ending { ("ended", code) } else { ("running", Some(0)) };
-        if out.json {
-            out.item(
-                &json!({"id": id, "state": state, "code": code.filter(|_| ending != Ending::Detached)}),
-                "",
-            )?;
-        } else if ending == Ending::Detached {
-            eprintln!("\nDetached. Go back with: daymark shell --attach {id}");
+/// The size for a new terminal.
+pub fn size() -> Size {
+    console::size().unwrap_or(console::USUAL_SIZE)
+}
+
+/// Shows a terminal until it ends or the person detaches. With no cursor, it begins with the screen.
+pub async fn attach(
+    context: &Context,
+    mut host: Controller,
+    id: TerminalId,
+    cursor: Option<u64>,
+) -> Result<ExitCode> {
+    let out = &context.out;
+    let (mut terminated, console) = (signal(SignalKind::terminate())?, Console::take(id, out.json)?);
+    let keyboard = Keyboard::start(console.is_interactive())?;
+    let (detach, mut attachment) = (keyboard.detach.clone(), Attachment::new(id, cursor, console, keyboard));
+    let context = context.clone();
+    // As a task, it is woken by the tunnel's without a turn of the event loop between them.
+    let mut task = tokio::spawn(async move {
+        loop {
+            match attachment.run(&host).await {
+                Ok(ending) => break anyhow::Ok(ending),
+                Err(error) => host = context.reconnect(error).await?,
+            }
         }
-        match code {
-            Some(code) => Ok(code.into()),
-            None => bail!(
-                "The terminal ended while no one was keeping it, such as in a reboot, so its exit code is unknown."
-            ),
-        }
+    });
+    let ended = tokio::select! {
+        ending = &mut task => Some(ending??),
+        () = detach.cancelled().then(|()| tokio::time::sleep(LAST_KEYS)) => None,
+        _ = terminated.recv() => None,
+    };
+    if ended.is_none() {
+        // The terminal is put back as it was when the task is dropped.
+        task.abort();
+        let _ = task.await;
+    }
+    let ending = ended.unwrap_or(Ending::Detached);
+
+    let (state, code) =
+        if let Ending::Exited(code) = ending { ("ended", code) } else { ("running", Some(0)) };
+    if out.json {
+        out.item(
+            &json!({"id": id, "state": state, "code": code.filter(|_| ending != Ending::Detached)}),
+            "",
+        )?;
+    } else if ending == Ending::Detached {
+        eprintln!("\nDetached. Go back with: daymark shell --attach {id}");
+    }
+    match code {
+        Some(code) => Ok(code.into()),
+        None => bail!(
+            "The terminal ended while no one was keeping it, such as in a reboot, so its exit code is unknown."
+        ),
     }
 }
 

@@ -21,9 +21,12 @@ use tokio_util::{
     task::AbortOnDropHandle,
 };
 
-use super::schema::{Capabilities, Initialized, Notification, RpcError, Update};
+use super::{
+    auth::AuthMethod,
+    schema::{Capabilities, Initialized, Notification, RpcError, Update},
+};
 use crate::{
-    drivers::{agents::Launch, keeper, ssh::Run},
+    drivers::{agents::Launch, keeper, sign_in::recipes::SignInCommand, ssh::Run},
     events::label,
 };
 
@@ -41,7 +44,8 @@ pub struct Connection {
     pub folder: PathBuf,
     pub capabilities: Capabilities,
     pub patience: Duration,
-    sign_in: Option<&'static str>,
+    pub auth_methods: Vec<AuthMethod>,
+    sign_in: Option<SignInCommand>,
     /// The keeper's pid.
     keeper: Option<u32>,
     /// If it runs on another machine.
@@ -85,6 +89,12 @@ struct Line {
 impl Connection {
     /// Starts the agent and exchanges capabilities with it.
     pub async fn open(launch: Launch) -> Result<Self> {
+        // Without `notices`, some agents pass their warnings off as part of a reply.
+        Self::open_offering(launch, json!({"elicitation": {"form": {}}, "session": {"notices": {}}})).await
+    }
+
+    /// As `open`, with these capabilities of the client.
+    pub async fn open_offering(launch: Launch, offered: Value) -> Result<Self> {
         let Launch { program, title, folder, sign_in, patience, slot, .. } = launch;
         let (mut keeper, far) =
             program.start(true).await.with_context(|| format!("{title} could not be started"))?;
@@ -106,6 +116,7 @@ impl Connection {
             folder,
             capabilities: Capabilities::default(),
             patience,
+            auth_methods: Vec::new(),
             sign_in,
             keeper: keeper.id(),
             far,
@@ -126,11 +137,9 @@ impl Connection {
             _writer: AbortOnDropHandle::new(writer),
         };
 
-        // Without `notices`, some agents pass their warnings off as part of a reply.
-        let offered = json!({"elicitation": {"form": {}}, "session": {"notices": {}}});
         let client = json!({"name": "daymark", "version": env!("CARGO_PKG_VERSION")});
         let hello = json!({"protocolVersion": 1, "clientCapabilities": offered, "clientInfo": client});
-        let Initialized { protocol_version, agent_capabilities } =
+        let Initialized { protocol_version, agent_capabilities, auth_methods } =
             agent.require("initialize", hello, drop).await?;
         ensure!(
             protocol_version == 1,
@@ -138,6 +147,7 @@ impl Connection {
             agent.title
         );
         agent.capabilities = agent_capabilities;
+        agent.auth_methods = auth_methods;
         Ok(agent)
     }
 
@@ -159,6 +169,23 @@ impl Connection {
 
     /// One step of starting. The outer error ends the agent, and the inner one is its refusal.
     pub async fn call<T: DeserializeOwned + Default>(
+        &mut self,
+        method: &str,
+        params: Value,
+        mut on_update: impl FnMut(Box<Update>),
+    ) -> Result<Result<T, RpcError>> {
+        let answer = self.call_once(method, params.clone(), &mut on_update).await?;
+        // Codex uses the API key in its environment only after it is told to.
+        if answer.as_ref().is_err_and(|refusal| refusal.code == AUTH_REQUIRED)
+            && let Some(key_method) = self.sign_in.as_ref().and_then(|it| it.recipe.key_method)
+            && self.call_once::<Value>("authenticate", json!({"methodId": key_method}), drop).await?.is_ok()
+        {
+            return self.call_once(method, params, on_update).await;
+        }
+        Ok(answer)
+    }
+
+    async fn call_once<T: DeserializeOwned + Default>(
         &mut self,
         method: &str,
         params: Value,
@@ -197,7 +224,7 @@ impl Connection {
         params: Value,
         on_update: impl FnMut(Box<Update>),
     ) -> Result<T> {
-        self.call(method, params, on_update).await?.map_err(|refusal| anyhow!(self.explain(&refusal)))
+        self.call(method, params, on_update).await?.map_err(|refusal| self.refused(&refusal))
     }
 
     pub fn parse<T: DeserializeOwned + Default>(&self, method: &str, result: &RawValue) -> Result<T> {
@@ -246,10 +273,10 @@ impl Connection {
         let details = details.as_ref().and_then(|data| data["details"].as_str()).unwrap_or_default();
         let said = label(&format!("{} {details}", &*refusal.message), 1500);
         let machine = self.machine();
-        match self.sign_in {
+        match self.sign_in.as_ref().map(|it| &it.line) {
             _ if !refusal.wants_sign_in() => format!("{} reported an error: {said}", self.title),
             Some(command) => format!(
-                "{} is not signed in ({said}). Run `{command}` on {machine}, then try again.",
+                "{} is not signed in ({said}). Sign in from the web client, or run `{command}` on {machine}.",
                 self.title
             ),
             None => format!(

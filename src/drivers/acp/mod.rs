@@ -1,6 +1,7 @@
 //! The client's side of the Agent Client Protocol, version 1.
 
 mod asks;
+pub mod auth;
 mod connection;
 #[cfg(test)]
 mod fuzz;

@@ -19,6 +19,7 @@ lenient! {
     pub struct Initialized {
         pub protocol_version: u32,
         pub agent_capabilities: Capabilities,
+        pub auth_methods: Vec<super::auth::AuthMethod>,
     }
 
     pub struct Capabilities {

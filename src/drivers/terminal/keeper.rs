@@ -42,6 +42,10 @@ pub const SPOOL: &str = "spool";
 const EXIT: &str = "exit";
 /// More than a PTY still holds when its program has ended.
 pub const LAST_WORDS: u64 = 256 << 10;
+/// A keeper with this limit on its spool writes no output to disk, and ends when its first host goes.
+pub const NO_SPOOL: u64 = 0;
+/// How long a host and a keeper wait for each other.
+const HANDOVER_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 pub struct Keep {
@@ -104,7 +108,7 @@ pub fn adopt(dir: &Path) -> Option<Handover> {
 
 fn receive(dir: &Path) -> io::Result<Handover> {
     let keeper = UnixStream::connect(fs::read_to_string(dir.join(ADDRESS))?)?;
-    keeper.set_read_timeout(Some(Duration::from_secs(30)))?;
+    keeper.set_read_timeout(Some(HANDOVER_TIMEOUT))?;
     let (mut pid, mut space) = ([0; 4], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
     let mut rights = net::RecvAncillaryBuffer::new(&mut space);
     #[cfg(target_os = "linux")]
@@ -138,12 +142,19 @@ impl Keep {
         std::env::set_current_dir("/")?;
 
         let (mut host, mut spooling) = (None::<UnixStream>, true);
+        let private = self.spool == NO_SPOOL;
+        if private {
+            // A program that ends at once must not end before the host can read what it printed.
+            poll(&mut [PollFd::new(&listener, PollFlags::IN)], Some(&HANDOVER_TIMEOUT.try_into()?))?;
+            host = listener.accept().and_then(|(first, _)| hand_over(first, pty.as_fd())).ok();
+        }
         let code = loop {
             if let Some(code) = keeping.exit_of(child) {
                 break code;
             }
             let ordered = host.as_ref().map(|mut host| host.read(&mut [0]).map_err(|error| error.kind()));
-            if ordered == Some(Ok(1)) || keeping.is_stopped() || !address.exists() {
+            let abandoned = private && ordered != Some(Err(io::ErrorKind::WouldBlock));
+            if ordered == Some(Ok(1)) || abandoned || keeping.is_stopped() || !address.exists() {
                 break keeping.end_all(child, sysinfo::Signal::Hangup);
             }
             host.take_if(|_| ordered != Some(Err(io::ErrorKind::WouldBlock)));
@@ -165,7 +176,7 @@ impl Keep {
                 .collect();
             let _ = poll(&mut waits, Some(&TICK));
         };
-        if host.is_none() {
+        if host.is_none() && !private {
             self.spool(&pty, self.spool + LAST_WORDS);
         }
         fs::write(self.dir.join(EXIT), code.to_string())?;

@@ -6,8 +6,10 @@ pub mod keeper;
 #[cfg(test)]
 mod limits;
 mod output;
+mod private;
 mod pump;
 mod screen;
+mod storage;
 #[cfg(test)]
 mod tests;
 mod viewer;
@@ -31,6 +33,7 @@ use output::Output;
 pub use {
     escapes::RESTORE,
     output::kept,
+    private::PrivateTerminal,
     viewer::{Seen, Viewer},
 };
 
@@ -83,16 +86,7 @@ impl Terminals {
             .and_then(Result::err)
             .inspect(|error| tracing::error!("cannot start terminal {id}: {error}"));
 
-        let (output, handover) =
-            (Output::open(dir.clone(), self.window, size), keeper::adopt(&dir).map(Arc::new));
-        let session = Arc::new(Session {
-            output,
-            handover,
-            writers: Mutex::default(),
-            inherited: size.is_none(),
-            tunnels: OnceLock::new(),
-        });
-        pump::start(session.clone(), dir);
+        let session = Session::start(Output::open(dir.clone(), self.window, size), dir, size.is_none());
         let mut sessions = self.sessions.lock();
         sessions.retain(|_, session| session.strong_count() > 0);
         sessions.insert(id, Arc::downgrade(&session));
@@ -105,6 +99,19 @@ impl Terminals {
 }
 
 impl Session {
+    /// Takes the PTY from the keeper whose folder is `dir`, and reads it into `output`. Blocks.
+    fn start(output: Arc<Output>, dir: PathBuf, inherited: bool) -> Arc<Self> {
+        let session = Arc::new(Self {
+            output,
+            handover: keeper::adopt(&dir).map(Arc::new),
+            writers: Mutex::default(),
+            inherited,
+            tunnels: OnceLock::new(),
+        });
+        pump::start(session.clone(), dir);
+        session
+    }
+
     /// Tells the keeper to end the shell and all that it started.
     pub fn end(&self) {
         self.handover.as_ref().map(|it| (&it.keeper).write_all(b"x"));

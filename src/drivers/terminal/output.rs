@@ -21,12 +21,13 @@ use tokio::sync::watch;
 use super::{
     escapes::{Modes, mute, whole},
     screen::Screen,
+    storage::{Appender, Storage},
     viewer::Pace,
 };
 use crate::{
     events::{Data, TerminalId, terminal::Size},
     protocol::log::KeptOutput,
-    store::output::{Appender, SEGMENT, Segments},
+    store::output::{SEGMENT, Segments},
 };
 
 const CHECKPOINT: &str = "screen.json";
@@ -41,7 +42,7 @@ const USUAL_SIZE: Size = Size { cols: 80, rows: 24 };
 const PLAYBACK_PIECE: u64 = 256 << 10;
 
 pub struct Output {
-    pub(super) segments: Segments,
+    pub(super) segments: Storage,
     window: u64,
     /// Cursors that an earlier host may have given to an echo that it never stored.
     pub(super) doubtful: Option<RangeInclusive<u64>>,
@@ -115,7 +116,11 @@ pub fn kept(data_dir: &Path, terminal: TerminalId, from: Option<u64>) -> Option<
 impl Output {
     /// `size` is given for a terminal that has just been started.
     pub(super) fn open(dir: PathBuf, window: u64, size: Option<Size>) -> Arc<Self> {
-        let (saved, segments) = (Snapshot::saved(&dir), Segments(dir));
+        Self::with_storage(Storage::Disk(Segments(dir)), window, size)
+    }
+
+    pub(super) fn with_storage(segments: Storage, window: u64, size: Option<Size>) -> Arc<Self> {
+        let saved = segments.folder().and_then(Snapshot::saved);
         let (kept, mut checkpoint) = (segments.kept(), saved.unwrap_or_default());
         checkpoint.size = size.unwrap_or(checkpoint.size).checked().unwrap_or(USUAL_SIZE);
         // A power cut may have taken some of either.
@@ -165,11 +170,12 @@ impl Output {
 
     /// The beginning of `range`, up to the end of its first segment. Blocks.
     pub(super) fn read(&self, range: Range<u64>) -> std::io::Result<Vec<u8>> {
-        self.stored(range.end).read(range)
+        let mut bytes = Vec::new();
+        self.stored(range.end).read_onto(range, &mut bytes).map(|()| bytes)
     }
 
     /// Blocks until all before `cursor` is on disk.
-    fn stored(&self, cursor: u64) -> &Segments {
+    fn stored(&self, cursor: u64) -> &Storage {
         self.room.wait_while(&mut self.state.lock(), |state| cursor > state.kept.end - state.unstored);
         &self.segments
     }
@@ -210,9 +216,10 @@ impl Output {
     }
 
     fn save(&self, checkpoint: &Snapshot) -> std::io::Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(&self.segments.0)?;
+        let Some(folder) = self.segments.folder() else { return Ok(()) };
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(&serde_json::to_vec(checkpoint)?)?;
-        Ok(file.persist(self.segments.0.join(CHECKPOINT)).map(drop)?)
+        Ok(file.persist(folder.join(CHECKPOINT)).map(drop)?)
     }
 
     fn checkpoint_soon(self: &Arc<Self>, state: &mut State) {

@@ -65,6 +65,8 @@ pub enum Command {
         stop: bool,
     },
     Resume,
+    /// Someone has signed the agent in.
+    SignedIn,
     Cancel,
     /// Stops all work and ends the agent at once, because its workspace is going.
     Dismiss,
@@ -153,6 +155,10 @@ pub enum Report {
     /// It has had nothing to do for long enough to be let go.
     Idle,
     Exited {
+        detail: String,
+    },
+    /// It ended because it is not signed in.
+    SignedOut {
         detail: String,
     },
     /// The connection to its machine broke, so what became of its work was never seen.

@@ -161,6 +161,10 @@ pub enum Event {
         id: MessageId,
         paths: Vec<String>,
     },
+
+    /// If the running turn has called no tool, its message goes back to the front of the queue.
+    AgentSignedOut,
+    AgentSignedIn,
 }
 
 /// What comes with a message besides its text.

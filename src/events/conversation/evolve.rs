@@ -63,7 +63,12 @@ impl Conversation {
                 self.queue.make_contiguous().sort_by_key(|message| message.blocked.is_some());
             }
 
-            Event::AgentLaunched => self.process = Process::Starting { launch: revision },
+            Event::AgentLaunched => {
+                self.process = Process::Starting { launch: revision };
+                self.needs_sign_in = false;
+            }
+            Event::AgentSignedOut => self.apply_signed_out(),
+            Event::AgentSignedIn => self.apply_signed_in(),
             Event::AgentReady { session } => {
                 self.failed_resumes = 0;
                 self.process =
@@ -85,11 +90,13 @@ impl Conversation {
             Event::UsageReported { usage } => self.usage = Some(usage.clone()),
 
             Event::TurnStarted { message, order, .. } => {
-                let relayed = self.queue.iter().any(|queued| queued.id == *message && queued.relayed);
+                let returnable = self.queue.iter().find(|queued| queued.id == *message).cloned();
+                let relayed = returnable.as_ref().is_some_and(|queued| queued.relayed);
                 self.queue.retain(|queued| queued.id != *message);
                 // Send now was meant for the turn that ran then. The others keep their place, and wait.
                 self.queue.iter_mut().for_each(|queued| queued.urgent = false);
-                self.turn = Some(Turn { message: *message, stopping: None, denied: false, relayed });
+                self.turn =
+                    Some(Turn { message: *message, stopping: None, denied: false, relayed, returnable });
                 (self.records, self.prompt, self.ending) = (*order, *order, None);
                 self.writable.clear();
                 // Agents forget a session that never had a prompt, so only now is it worth resuming.
@@ -137,6 +144,9 @@ impl Conversation {
     /// A new record ends the text before it. Plans and open tool calls stay writable.
     fn open(&mut self, order: Order, head: &Head) {
         self.records = order;
+        if let (Head::Tool(_), Some(turn)) = (head, &mut self.turn) {
+            turn.returnable = None;
+        }
         if let Head::User { .. } = head {
             self.prompt = order;
             self.writable.clear();

@@ -159,6 +159,7 @@ impl Draft<Conversation> {
             Report::Idle if self.at_rest().is_ok() => self.end_agent(),
             Report::Idle => {}
             Report::Exited { detail } => self.lose_agent(Outcome::Failed, &detail),
+            Report::SignedOut { detail } => self.signed_out(&detail),
             Report::Lost { detail } => self.lose_agent(Outcome::Interrupted, &detail),
         }
     }

@@ -9,6 +9,7 @@ mod event;
 mod evolve;
 mod lease;
 mod output;
+mod sign_in;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -59,6 +60,8 @@ pub struct Conversation {
     /// How the last work ended, and the agent's reason if it gave one.
     pub ending: Option<(Outcome, String)>,
     pub asks: Vec<OpenAsk>,
+    /// The last work failed because the agent is signed out.
+    pub needs_sign_in: bool,
 
     pub process: Process,
     /// The agent's id for the context of the turns so far.
@@ -119,6 +122,8 @@ pub struct Turn {
     pub stopping: Option<Outcome>,
     denied: bool,
     relayed: bool,
+    /// The message, for as long as running it again would repeat no tool call.
+    returnable: Option<Queued>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -226,6 +231,7 @@ impl Machine for Conversation {
             Command::Unqueue { id } => it.unqueue(id)?,
             Command::SendNow { id, stop } => it.send_now(id, stop)?,
             Command::Resume => it.resume(),
+            Command::SignedIn => it.signed_in(),
             Command::Cancel => it.cancel(),
             Command::Dismiss => it.lose_agent(Outcome::Stopped, ""),
             Command::Disown { device } => it.disown(device),

@@ -41,7 +41,7 @@ values! {
     }
 
     /// Why a queued message waits for a person.
-    pub enum Block { Stopped, Failed, RateLimited, Interrupted, Revoked, Restored }
+    pub enum Block { Stopped, Failed, RateLimited, Interrupted, Revoked, Restored, SignedOut }
 
     /// What a conversation is doing or, at rest, how its last work ended.
     pub enum Status { Idle, Starting, Running, Asking, Stopped, Failed, RateLimited, Interrupted }

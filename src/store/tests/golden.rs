@@ -289,6 +289,12 @@ fn conversation() -> Vec<Event> {
     events
 }
 
+/// Kept apart from `conversation`, whose projections are pinned as they were released.
+fn later_conversation() -> Vec<Event> {
+    use Event::*;
+    vec![MentionsDropped { id: MessageId(UUID), paths: vec!["path".into()] }, AgentSignedOut, AgentSignedIn]
+}
+
 fn state<M: Machine>(events: &[M::Event]) -> M {
     let mut state = M::default();
     events
@@ -312,8 +318,6 @@ fn events_keep_their_bytes() {
         assert_eq!(Envelope::unseal(&envelope.seal().unwrap()).unwrap(), envelope);
         format!("{} {envelope:?}\n", hex::encode(envelope.seal().unwrap()))
     };
-    // Not in `conversation`, whose projections are pinned as they were released.
-    let mentions_dropped = Event::MentionsDropped { id: MessageId(UUID), paths: vec!["path".into()] };
     let parts = [
         format!("{} the key of an event\n", hex::encode(Table::Events.at(stream).number(300))),
         sealed(Payload::Inline(vec![1, 2])),
@@ -321,7 +325,7 @@ fn events_keep_their_bytes() {
         events(&access()),
         events(&catalogue()),
         events(&tunnel()),
-        events(&[conversation(), vec![mentions_dropped]].concat()),
+        events(&[conversation(), later_conversation()].concat()),
         events(&terminal()),
         events(&transfer()),
         events(&hold()),

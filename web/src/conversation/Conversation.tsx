@@ -13,6 +13,7 @@ import type { ConversationId } from "../protocol/types";
 import { Queue } from "../queue/Queue";
 import { Unsent } from "../queue/Unsent";
 import { useQueue } from "../queue/useQueue";
+import { SignInPrompt } from "../signIn/SignInPrompt";
 import { DraftEditor } from "../sync/draft";
 import { TranscriptPane } from "../transcript/TranscriptPane";
 import { useLingering } from "../ui/useLingering";
@@ -69,6 +70,7 @@ export function Conversation({ id, order, opener }: Props) {
           </AskPlace>
         ))}
         {chat && online && <Activity chat={chat} agent={agent} />}
+        {chat && <SignInPrompt chat={chat} agent={agent} />}
         <Queue conversation={id} queue={queue} chat={chat} />
         <Unsent conversation={id} editor={editor} chat={chat} />
       </div>

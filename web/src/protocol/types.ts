@@ -14,6 +14,8 @@ export interface ChangeMethods {
   "push.test": { scope: "read", params: PushTest, output: null },
   "workspace.add": { scope: "admin", params: WorkspaceAdd, output: Workspace },
   "workspace.remove": { scope: "admin", params: WorkspaceRemove, output: null },
+  "sign_in.start": { scope: "terminal", params: SignInStart, output: null },
+  "sign_in.end": { scope: "terminal", params: SignInEnd, output: null },
   "chat.new": { scope: "agent", params: ChatNew, output: Created },
   "chat.wake": { scope: "agent", params: ChatWake, output: null },
   "chat.choose": { scope: "agent", params: ChatChoose, output: null },
@@ -72,6 +74,7 @@ export interface FeedMethods {
   "device.watch": { scope: "admin", params: DeviceWatch, output: Devices },
   "hub.watch": { scope: null, params: HubWatch, output: HubStanding | null },
   "workspace.watch": { scope: null, params: WorkspaceWatch, output: Array<Workspace> },
+  "sign_in.watch": { scope: "terminal", params: SignInWatch, output: SignInAttempt | null },
   "chat.list": { scope: "read", params: ChatList, output: ListUpdate },
   "chat.watch": { scope: "read", params: ChatWatch, output: ChatState },
   "ask.watch": { scope: "read", params: AskWatch, output: Array<PendingAsk> },
@@ -121,6 +124,7 @@ export interface QueryMethods {
   "push.attend": { scope: "read", params: PushAttend, output: null },
   "workspace.find": { scope: "read", params: WorkspaceFind, output: Array<string> },
   "agent.list": { scope: null, params: AgentList, output: Array<Agent> },
+  "sign_in.methods": { scope: "terminal", params: SignInMethods, output: Array<SignInOption> },
   "chat.offers": { scope: "read", params: ChatOffers, output: Offers },
   "chat.message": { scope: "read", params: ChatMessage, output: Message },
   "chat.sessions": { scope: "agent", params: ChatSessions, output: Array<Session> },
@@ -329,7 +333,7 @@ next: number | null, };
 /**
  * Why a queued message waits for a person.
  */
-export type Block = "stopped" | "failed" | "rate_limited" | "interrupted" | "revoked" | "restored";
+export type Block = "stopped" | "failed" | "rate_limited" | "interrupted" | "revoked" | "restored" | "signed_out";
 
 export type Branch = { name: string, current: boolean, 
 /**
@@ -479,6 +483,10 @@ stopping: boolean,
  * The reason for the last failure, in the agent's words.
  */
 detail: string | null, 
+/**
+ * That failure was because the agent is not signed in.
+ */
+needs_sign_in: boolean, 
 /**
  * In the order of running, with blocked messages last.
  */
@@ -1334,7 +1342,54 @@ export type ShellRecover = Record<symbol, never>;
 
 export type SignIn = { token: Token, expires: string, };
 
+/**
+ * An attempt to sign in one agent on one machine.
+ */
+export type SignInAttempt = { state: SignInState, 
+/**
+ * The terminal that shows the agent's own sign-in, for `terminal.attach`.
+ */
+terminal: TerminalId | null, link: SignInLink | null, 
+/**
+ * Why it failed.
+ */
+detail: string | null, };
+
+/**
+ * Ends the attempt. `signed_in` says that it worked, for a program that goes on running afterwards.
+ */
+export type SignInEnd = { workspace: WorkspaceId, agent: string, signed_in: boolean, };
+
+export type SignInLink = { url: string, 
+/**
+ * The agent's instructions, with the device code if there is one.
+ */
+message: string, };
+
 export type SignInMethod = "passkey" | "github" | "email" | "approval";
+
+/**
+ * Starts the agent, to ask how it can sign in.
+ */
+export type SignInMethods = { workspace: WorkspaceId, agent: string, };
+
+export type SignInOption = { id: string, 
+/**
+ * In the agent's words. Null for its usual sign-in command, which `description` then holds.
+ */
+name: string | null, description: string, };
+
+/**
+ * Signs the agent in on the workspace's machine. Afterwards, the messages that waited for that run.
+ */
+export type SignInStart = { workspace: WorkspaceId, agent: string, method: string, size: Size, };
+
+export type SignInState = "running" | "done" | "failed";
+
+/**
+ * Null while there is no attempt.
+ */
+export type SignInWatch = { workspace: WorkspaceId, agent: string, };
 
 /**
  * In characters.

@@ -13,7 +13,7 @@ import type { Session } from "./session";
 
 interface Props {
   ref?: Ref<Emulator>;
-  terminal: Terminal;
+  terminal: Pick<Terminal, "id" | "state" | "code">;
   shown: boolean;
   onLeave: () => void;
   onClose: () => void;

@@ -290,7 +290,7 @@ impl Session<'_> {
             |said: String| (if is_rate_limit(&said) { Outcome::RateLimited } else { Outcome::Failed }, said);
         let (outcome, detail) = match (ending, self.updates.fault.take()) {
             // A new process will find the new credentials.
-            (Err(refusal), _) if refusal.wants_sign_in() => bail!(self.agent.explain(refusal)),
+            (Err(refusal), _) if refusal.wants_sign_in() => return Err(self.agent.refused(refusal)),
             (Err(refusal), _) => failed(self.agent.explain(refusal)),
             (Ok(_), Some(fault)) => failed(format!("{title} reported an error: {fault}")),
             (Ok(Stopped { stop_reason }), None) => match stop_reason.as_str() {

@@ -1,6 +1,6 @@
 //! Starting or resuming a session, and bringing it to the chosen model and mode.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::{Session, ToolServer};
@@ -44,7 +44,7 @@ impl Session<'_> {
             }
             match answer? {
                 Ok(resumed) => state = Some(SessionState { session_id: Some(earlier), ..resumed }),
-                Err(refusal) if refusal.wants_sign_in() => bail!(self.agent.explain(&refusal)),
+                Err(refusal) if refusal.wants_sign_in() => return Err(self.agent.refused(&refusal)),
                 Err(refusal) => tracing::warn!("cannot resume: {}", self.agent.explain(&refusal)),
             }
         }

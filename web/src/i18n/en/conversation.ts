@@ -117,6 +117,7 @@ export const conversation = {
     interrupted: "On hold: the turn was interrupted",
     revoked: "On hold: its device was revoked",
     restored: "On hold: restored from a backup, and may have run since",
+    signed_out: "On hold: the agent is signed out",
   },
   outbox: {
     title: "Unsent messages",

@@ -1,4 +1,4 @@
-// Text for a host's first run, and for stopping it.
+// Text for a host's first run, for signing an agent in, and for stopping the host.
 
 export const running = {
   firstRun: {
@@ -7,6 +7,21 @@ export const running = {
     meanwhile: "Terminals and files work without one.",
     terminal: "Open a terminal",
     files: "Browse files",
+  },
+  agentSignIn: {
+    needed: "{{agent}} is signed out.",
+    forbidden: "{{agent}} is signed out. Sign it in on the host, or from a device that may open terminals.",
+    open: "Sign in",
+    continue: "Continue signing in",
+    title: "Sign in to {{agent}}",
+    asking: "Asking {{agent}} how it signs in…",
+    none: "{{agent}} offers no way to sign in from here. Use its own command line on the host.",
+    inTerminal: "In a terminal",
+    private: "This is the agent’s own sign-in. Daymark stores nothing that you type or see in it.",
+    starting: "Starting…",
+    visit: "Open {{site}}",
+    waiting: "Waiting for you to finish there. Your messages run afterwards.",
+    done: "I have signed in",
   },
   power: {
     restart: "Restart the host",

@@ -126,6 +126,7 @@ export const conversation: Translation<typeof english> = {
     interrupted: "En espera: se interrumpió el turno",
     revoked: "En espera: su dispositivo fue revocado",
     restored: "En espera: viene de una copia de seguridad y puede que ya se ejecutara",
+    signed_out: "En espera: el agente no tiene la sesión iniciada",
   },
   outbox: {
     title: "Mensajes sin enviar",

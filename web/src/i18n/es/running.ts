@@ -1,4 +1,4 @@
-// Text for a host's first run, and for stopping it.
+// Text for a host's first run, for signing an agent in, and for stopping the host.
 
 import type { running as english } from "../en/running";
 import type { Translation } from "../translation";
@@ -10,6 +10,22 @@ export const running: Translation<typeof english> = {
     meanwhile: "Las terminales y los archivos funcionan sin agente.",
     terminal: "Abrir una terminal",
     files: "Ver archivos",
+  },
+  agentSignIn: {
+    needed: "{{agent}} no tiene la sesión iniciada.",
+    forbidden:
+      "{{agent}} no tiene la sesión iniciada. Iníciala en el host o desde un dispositivo que pueda abrir terminales.",
+    open: "Iniciar sesión",
+    continue: "Seguir iniciando sesión",
+    title: "Iniciar sesión en {{agent}}",
+    asking: "Preguntando a {{agent}} cómo inicia sesión…",
+    none: "{{agent}} no ofrece ninguna forma de iniciar sesión desde aquí. Usa su propia línea de comandos en el host.",
+    inTerminal: "En una terminal",
+    private: "Este es el inicio de sesión del propio agente. Daymark no guarda nada de lo que escribas o veas en él.",
+    starting: "Iniciando…",
+    visit: "Abrir {{site}}",
+    waiting: "Esperando a que termines allí. Después se ejecutarán tus mensajes.",
+    done: "Ya inicié sesión",
   },
   power: {
     restart: "Reiniciar el host",

@@ -131,6 +131,7 @@ export const conversation: Translation<typeof english> = {
     interrupted: "Em espera: o turno foi interrompido",
     revoked: "Em espera: o dispositivo dela foi revogado",
     restored: "Em espera: veio de um backup e pode já ter sido executada",
+    signed_out: "Em espera: o agente está sem login",
   },
   outbox: {
     title: "Mensagens não enviadas",

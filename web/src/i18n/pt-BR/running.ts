@@ -1,4 +1,4 @@
-// Text for a host's first run, and for stopping it.
+// Text for a host's first run, for signing an agent in, and for stopping the host.
 
 import type { running as english } from "../en/running";
 import type { Translation } from "../translation";
@@ -10,6 +10,21 @@ export const running: Translation<typeof english> = {
     meanwhile: "Terminais e arquivos funcionam sem um agente.",
     terminal: "Abrir um terminal",
     files: "Ver arquivos",
+  },
+  agentSignIn: {
+    needed: "{{agent}} está sem login.",
+    forbidden: "{{agent}} está sem login. Faça o login no host ou em um dispositivo que possa abrir terminais.",
+    open: "Fazer login",
+    continue: "Continuar o login",
+    title: "Fazer login em {{agent}}",
+    asking: "Perguntando a {{agent}} como fazer login…",
+    none: "{{agent}} não oferece como fazer login daqui. Use a linha de comando dele no host.",
+    inTerminal: "Em um terminal",
+    private: "Este é o login do próprio agente. O Daymark não guarda nada do que você digita ou vê nele.",
+    starting: "Iniciando…",
+    visit: "Abrir {{site}}",
+    waiting: "Aguardando você terminar lá. Depois, suas mensagens serão executadas.",
+    done: "Já fiz login",
   },
   power: {
     restart: "Reiniciar o host",
