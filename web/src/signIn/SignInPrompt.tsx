@@ -18,8 +18,8 @@ export function SignInPrompt({ chat, agent }: Props) {
   const allowed = useCan("sign_in.start", "terminal");
   if (!chat.needs_sign_in) return null;
   return (
-    <div className="activity soft">
-      <span className="grow">{t(allowed ? "agentSignIn.needed" : "agentSignIn.forbidden", { agent })}</span>
+    <div className="activity">
+      <span className="grow soft">{t(allowed ? "agentSignIn.needed" : "agentSignIn.forbidden", { agent })}</span>
       {allowed && <Opener chat={chat} agent={agent} />}
     </div>
   );

@@ -13,8 +13,8 @@ import { useAction } from "../ui/useAction";
 import "../terminal/terminal.css";
 import "./signIn.css";
 
-/** Wide, so that a program does not break a long link into lines. The terminal fits itself to the sheet later. */
-const FIRST_SIZE = { cols: 500, rows: 24 };
+/** The terminal fits itself to the sheet as soon as it is shown. */
+const FIRST_SIZE = { cols: 80, rows: 24 };
 /** A device code, such as WXYZ-1234, at the end of the agent's message. */
 const CODE = /\b[A-Z0-9]{4,}(?:-[A-Z0-9]{4,})+$/;
 
@@ -52,6 +52,7 @@ function Methods({ account, agent }: { account: Account; agent: string }) {
         <button
           key={id}
           className="sign-in-method"
+          data-guarded
           disabled={starting.busy}
           onClick={() => starting.run(() => start(id))}
         >
@@ -86,7 +87,7 @@ function Attempt({ account, attempt }: { account: Account; attempt: SignInAttemp
       {link && <Link link={link} />}
       {running && !terminal && <p className="soft">{t(link ? "agentSignIn.waiting" : "agentSignIn.starting")}</p>}
       <Problem error={error ?? detail} />
-      <div className="actions fill">
+      <div className="actions fill" data-guarded={state}>
         <button className="button" disabled={busy} onClick={() => end(false)}>
           {t(running ? "action.cancel" : "action.retry")}
         </button>
