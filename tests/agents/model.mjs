@@ -27,11 +27,11 @@ function sendJson(response, status, body, headers = {}) {
   response.end(JSON.stringify(body));
 }
 
-function sendError(response, status, message) {
+function sendError(response, status, message, details) {
   const type = status === 429 ? 'rate_limit_error' : 'api_error';
   // Without these, agents back off for minutes before they report the failure.
   const headers = { 'x-should-retry': 'false', 'retry-after-ms': '10' };
-  sendJson(response, status, { type: 'error', error: { type, message, code: status } }, headers);
+  sendJson(response, status, { type: 'error', error: { type, message, code: status, details } }, headers);
 }
 
 async function answer(request, response, requests) {
@@ -47,7 +47,7 @@ async function answer(request, response, requests) {
   requests.push(body);
   const conversation = api.read(body);
   const step = nextStep(conversation, api.calls(conversation.tools));
-  if (step.status) return sendError(response, step.status, step.message);
+  if (step.status) return sendError(response, step.status, step.message, step.details);
 
   response.writeHead(200, { 'content-type': 'text/event-stream' });
   for (const event of api.stream(step, randomUUID().replaceAll('-', ''), body.model)) {

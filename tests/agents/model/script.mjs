@@ -78,6 +78,11 @@ export function nextStep({ history, tools }, calls) {
       const earlier = history.slice(0, last).flatMap((entry) => entry.prompt ?? []);
       return { text: `Earlier prompts: ${JSON.stringify(earlier)}` };
     }
+    // A limit that no agent retries. Qwen goes by the words, and Gemini by the details.
+    case 'limit': {
+      const details = [{ '@type': 'type.googleapis.com/google.rpc.QuotaFailure', violations: [{ quotaId: 'PerDay' }] }];
+      return { status: 429, message: 'Rate limit: your quota is exhausted, and will reset at midnight.', details };
+    }
     case 'fail': {
       const status = /^[45]\d\d$/.test(rest) ? Number(rest) : 500;
       return { status, message: status === 429 ? 'Rate limit reached.' : 'Scripted failure.' };
