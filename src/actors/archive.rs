@@ -59,6 +59,8 @@ impl Archive {
             version: env!("CARGO_PKG_VERSION").into(),
             epoch: self.reader.store.epoch,
             capabilities: Reader::METHODS.iter().map(|&name| name.into()).collect(),
+            paired: None,
+            unused_invitation: None,
         };
         if secure.greet(&welcome).await.is_ok() {
             Link::new(secure, |channel| drop(tokio::spawn(methods::serve_log(self.reader.clone(), channel))))

@@ -77,7 +77,8 @@ pub enum Stop {
 pub struct Host {
     pub(super) config: Config,
     pub(super) chosen_config: Option<PathBuf>,
-    pub(super) name: String,
+    /// The name that it was enrolled under, or else its machine's.
+    pub(super) name: watch::Sender<String>,
     /// The address that invitations point at.
     pub(super) url: Url,
     pub(super) keys: Keypair,
@@ -150,23 +151,25 @@ impl Host {
             },
         };
 
-        let (name, services) =
-            (gethostname::gethostname().to_string_lossy().into_owned(), config.push_services.clone());
+        let machine = gethostname::gethostname().to_string_lossy().into_owned();
+        let name = watch::Sender::new(machine.clone());
         let notifier = Arc::new(Notifier {
             push: Push {
                 net: net.clone(),
                 data: data.clone(),
-                services,
+                services: config.push_services.clone(),
                 secret: keys.secret,
                 writing: Mutex::new(()),
+                relayed: Default::default(),
             },
             host: keys.public,
-            host_name: name.clone(),
+            host_name: name.subscribe(),
             quiet: config.push_quiet_seconds,
             store: store.clone(),
             access: access.clone(),
             workspaces: workspaces.clone(),
             attention: Default::default(),
+            order: Default::default(),
             pending: Arc::new(Semaphore::new(MAX_PENDING)),
         });
         let turns = Turns::default();
@@ -226,10 +229,8 @@ impl Host {
             stopping: CancellationToken::new(),
         };
 
-        let admit = events::access::Command::AdmitOwner {
-            device: owner,
-            name: format!("{} (command line)", host.name),
-        };
+        let admit =
+            events::access::Command::AdmitOwner { device: owner, name: format!("{machine} (command line)") };
         host.catalogue_actors.get(StreamId::CATALOGUE).rouse().await?;
         host.access_actors.get(StreamId::ACCESS).tell(admit).await?;
         host.saves.recover().await;

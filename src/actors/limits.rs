@@ -8,7 +8,10 @@ use serde_json::{Value, json, value::RawValue};
 use tokio::time::{Instant, pause};
 use url::Url;
 
-use super::{Host, Setup};
+use super::{
+    Host, Setup,
+    gate::{Admission, Via},
+};
 use crate::{
     config::Config,
     events::{
@@ -53,9 +56,11 @@ pub fn with_host(test: impl AsyncFnOnce(Arc<Host>, Keypair)) {
 /// A device's end of a new connection, and the host's first answer.
 async fn connect(host: &Arc<Host>, keys: &Keypair, relayed: bool) -> Result<(Secure, Value), Failure> {
     let (near, far) = Wire::pair();
-    actix::spawn(host.clone().serve(far, relayed));
+    actix::spawn(host.clone().serve(far, Via { relayed, sign_in: None }));
     let mut secure = near.initiate(keys, host.keys.public).await?;
-    secure.greet(&Hello { name: String::new(), invitation: None, request: Some(true) }).await?;
+    secure
+        .greet(&Hello { name: String::new(), invitation: None, request: Some(true), replace_grant: None })
+        .await?;
     secure.greeting().await.map(|greeting| (secure, greeting))
 }
 
@@ -80,7 +85,10 @@ fn tunnels() {
         let (connection, stranger) = (connections(&host, &owner).await, Keypair::generate().unwrap());
         let open = |_| {
             let ((mut near, far), host) = (connection(), host.clone());
-            actix::spawn(async move { host.open(far, Grant::everything(), false).await });
+            actix::spawn(async move {
+                host.open(far, Admission { grant: Grant::everything(), ..Admission::default() }, Via::DIRECT)
+                    .await
+            });
             async move { (near.greeting::<Value>().await.unwrap(), near) }
         };
         let _open = join_all((0..2047).map(open)).await;
@@ -107,7 +115,7 @@ fn handshakes_through_a_hub_leave_room_for_direct_ones() {
     with_host(async |host, owner| {
         let silent = || {
             let (near, far) = Wire::pair();
-            let mut serving = host.clone().serve(far, true).boxed_local();
+            let mut serving = host.clone().serve(far, Via { relayed: true, sign_in: None }).boxed_local();
             (&mut serving).now_or_never().is_none().then_some((serving, near))
         };
         let mut waiting: Vec<_> = std::iter::from_fn(silent).take(257).collect();

@@ -12,6 +12,7 @@ mod host;
 mod limits;
 mod methods;
 mod notifier;
+mod push_order;
 mod requests;
 mod retention;
 pub mod runtime;
@@ -25,6 +26,7 @@ mod turns;
 mod uplink;
 
 pub use archive::Archive;
+pub use gate::Via;
 pub use host::{Host, Setup, Stop};
 #[cfg(test)]
 pub use {conversation::ConversationActor, hold::HoldActor, methods::Receipts};

@@ -11,7 +11,10 @@ use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
 use uuid::Uuid;
 
-use super::catalogue::Workspaces;
+use super::{
+    catalogue::Workspaces,
+    push_order::{Position, PushOrder},
+};
 use crate::{
     drivers::push::Push,
     events::{
@@ -21,19 +24,21 @@ use crate::{
         label,
     },
     protocol::{
-        Failure,
+        Code, Failure,
         push::{News, PushMessage},
     },
-    store::Store,
+    store::{Store, projections::Listing},
 };
 
 /// Notifications that may be waiting or on their way. More are dropped.
 pub const MAX_PENDING: usize = 4096;
+/// Seconds before each further try, while a push service is busy or out of reach.
+const RETRIES: [u64; 3] = [2, 10, 60];
 
 pub struct Notifier {
     pub push: Push,
     pub host: Key,
-    pub host_name: String,
+    pub host_name: watch::Receiver<String>,
     /// How long input counts as attention, and an ask may wait unannounced.
     pub quiet: Duration,
     pub store: Store,
@@ -42,6 +47,15 @@ pub struct Notifier {
     /// By tunnel, the conversation that has its focus, and when it was last used.
     pub attention: Mutex<HashMap<Uuid, (ConversationId, Instant)>>,
     pub pending: Arc<Semaphore>,
+    pub order: PushOrder,
+}
+
+struct Notification {
+    conversation: ConversationId,
+    news: News,
+    /// It is sent only while this ask is open.
+    ask: Option<AskId>,
+    position: Position,
 }
 
 impl Notifier {
@@ -88,7 +102,9 @@ impl Notifier {
                 Some(_) if can_wait => tokio::time::sleep(notifier.quiet).await,
                 _ => {}
             }
-            if let Err(failure) = notifier.announce(conversation, news, ask).await {
+            let position = notifier.order.next(conversation);
+            if let Err(failure) = notifier.announce(&Notification { conversation, news, ask, position }).await
+            {
                 tracing::warn!("a notification was not sent: {failure}");
             }
             drop(place);
@@ -96,25 +112,52 @@ impl Notifier {
     }
 
     pub fn message(&self, conversation: Option<ConversationId>, title: String, news: News) -> PushMessage {
-        PushMessage { host: self.host, host_name: self.host_name.clone(), conversation, title, news }
+        PushMessage { host: self.host, host_name: self.host_name.borrow().clone(), conversation, title, news }
     }
 
-    async fn announce(&self, id: ConversationId, news: News, ask: Option<AskId>) -> Result<(), Failure> {
-        let Some(listing) = self.store.read(move |view| view.listing(id)).await? else { return Ok(()) };
-        if ask.is_some_and(|ask| listing.asks.iter().all(|(open, _)| *open != ask)) {
+    async fn announce(&self, notification: &Notification) -> Result<(), Failure> {
+        if self.subject(notification).await?.is_none() {
             return Ok(());
         }
+        notification.position.supersede_earlier();
         self.push.forget(|device, _| !self.access.borrow().devices.contains_key(&device)).await?;
-        let may_read = |device: &DeviceId| {
-            self.access.borrow().devices.get(device).is_some_and(|known| {
-                known.grant.scopes.contains(&Scope::Read)
-                    && self.workspaces.reached(&known.grant, listing.workspace)
-            })
-        };
-        let (all, message) =
-            (self.push.subscriptions().await?.0, self.message(Some(id), listing.title.clone(), news));
-        let deliveries =
-            all.iter().filter(|(device, _)| may_read(device)).map(|(_, to)| self.push.deliver(to, &message));
-        join_all(deliveries).await.into_iter().collect()
+        let devices = self.push.subscriptions().await?.0.into_keys();
+        join_all(devices.map(|device| self.deliver(notification, device))).await.into_iter().collect()
+    }
+
+    /// Tries again for over a minute.
+    async fn deliver(&self, notification: &Notification, device: DeviceId) -> Result<(), Failure> {
+        for delay in RETRIES {
+            match self.attempt(notification, device).await {
+                Err(failure) if failure.code == Code::Overloaded => {
+                    tokio::time::sleep(Duration::from_secs(delay)).await
+                }
+                outcome => return outcome,
+            }
+        }
+        self.attempt(notification, device).await
+    }
+
+    /// Checks everything afresh, since the news or the device's access may have ended after the last attempt.
+    async fn attempt(&self, notification: &Notification, device: DeviceId) -> Result<(), Failure> {
+        let Some(_turn) = notification.position.turn(device).await else { return Ok(()) };
+        let Some(listing) = self.subject(notification).await? else { return Ok(()) };
+        let Some(subscription) = self.push.live_subscription(device).await? else { return Ok(()) };
+        let may_read = self.access.borrow().devices.get(&device).is_some_and(|known| {
+            known.grant.scopes.contains(&Scope::Read)
+                && self.workspaces.reached(&known.grant, listing.workspace)
+        });
+        if !may_read {
+            return Ok(());
+        }
+        let message = self.message(Some(notification.conversation), listing.title, notification.news.clone());
+        self.push.send(&subscription, &message).await
+    }
+
+    /// The conversation, unless it has been deleted or the ask has been closed.
+    async fn subject(&self, notification: &Notification) -> Result<Option<Listing>, Failure> {
+        let Notification { conversation, ask, .. } = *notification;
+        let listing = self.store.read(move |view| view.listing(conversation)).await?;
+        Ok(listing.filter(|it| ask.is_none_or(|ask| it.asks.iter().any(|(open, _)| *open == ask))))
     }
 }

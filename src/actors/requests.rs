@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use tokio::{
     sync::{Semaphore, watch},
-    time::{Instant, sleep, timeout},
+    time::{Instant, sleep, sleep_until, timeout},
 };
 
 use super::Host;
@@ -42,6 +42,16 @@ impl Requests {
 
     pub fn close(&self, device: DeviceId) {
         self.all.send_modify(|all| drop(all.remove(&device)));
+    }
+
+    /// Returns when the next request expires.
+    pub async fn expiry(&self) {
+        let now = Instant::now();
+        let next = self.all.borrow().values().map(|request| request.until).filter(|until| *until > now).min();
+        match next {
+            Some(until) => sleep_until(until).await,
+            None => std::future::pending().await,
+        }
     }
 
     fn file(&self, device: DeviceId, name: &str) -> bool {
@@ -88,7 +98,8 @@ impl Host {
                 if all.borrow_and_update().get(&device).is_some_and(|request| request.denied) {
                     return Err(Code::RequestDenied.because("The host's owner refused this device."));
                 }
-                secure.greet(&Waiting { waiting: self.name.clone() }).await?;
+                let waiting = self.name.borrow().clone();
+                secure.greet(&Waiting { waiting }).await?;
                 tokio::select! {
                     gone = secure.departure() => return Err(gone),
                     () = sleep(PING_EVERY) => {}

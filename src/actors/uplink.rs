@@ -21,10 +21,13 @@ use tokio_util::{
 };
 use url::Url;
 
-use super::{Host, gate::MAX_HANDSHAKES};
+use super::{
+    Host,
+    gate::{MAX_HANDSHAKES, Via},
+};
 use crate::{
     drivers::net::Net,
-    events::{Key, Kind, StreamId, TerminalId, access, conversation, terminal},
+    events::{Key, Kind, SessionId, StreamId, TerminalId, access, conversation, label, terminal},
     protocol::{
         Code, Failure,
         admin::{HubStanding, HubState},
@@ -84,6 +87,8 @@ impl Host {
         let (uplink, ended) = (&self.uplink, self.stopping.child_token());
         let enrollment = uplink.data.load::<Enrollment>()?;
         *uplink.current.lock() = Some(ended.clone().drop_guard());
+        self.rename(enrollment.as_ref().and_then(|it| it.name.as_deref()));
+        self.notifier.push.pause_relayed(enrollment.is_none());
         let Some(enrollment) = enrollment else {
             uplink.standing.send_replace(None);
             return Ok(());
@@ -93,6 +98,13 @@ impl Host {
         let work = async move { _ = line.ended.run_until_cancelled(line.run()).await };
         uplink.thread.get_or_init(Arbiter::new).spawn(work);
         Ok(())
+    }
+
+    /// A host goes by the name that it was enrolled under, or else by its machine's.
+    fn rename(&self, enrolled: Option<&str>) {
+        let enrolled = enrolled.map(|name| label(name, access::MAX_NAME)).filter(|name| !name.is_empty());
+        self.name
+            .send_replace(enrolled.unwrap_or_else(|| gethostname::gethostname().to_string_lossy().into()));
     }
 
     /// Ends all that was started through a hub. It spans streams, so each start of a revoked host does it again.
@@ -119,6 +131,10 @@ impl Line {
         while !self.is_revoked() {
             let began = Instant::now();
             let Err(failure) = self.attend().await;
+            // The hub tells such a host nothing, so any of its sign-ins may have ended.
+            if matches!(failure.code, Code::MachineDisabled | Code::MachineUnknown) {
+                self.host.notifier.push.pause_relayed(true);
+            }
             match failure.code {
                 Code::MachineRevoked => {
                     drop(self.record(access::Command::LoseHub { enrollment: self.id() }).await)
@@ -142,7 +158,7 @@ impl Line {
 
     /// One connection, to its end.
     async fn attend(&self) -> Result<Infallible, Failure> {
-        let (Enrollment { url, token }, key) = (&self.enrollment, self.host.keys.public);
+        let (Enrollment { url, token, .. }, key) = (&self.enrollment, self.host.keys.public);
         let silent = || Code::TimedOut.because(format!("The hub at {url} has stopped answering."));
         let connect = async {
             let mut wire =
@@ -150,7 +166,7 @@ impl Line {
             Ok::<_, Failure>((wire.receive().await?, wire))
         };
         let (first, mut wire): (_, Wire) = timeout(CONNECT_TIME, connect).await.map_err(|_| silent())??;
-        let Downlink::Ready { url, heartbeat_seconds, revoked } = first else {
+        let Downlink::Ready { url, heartbeat_seconds, revoked, name, sign_ins } = first else {
             return Err(malformed("the hub did not greet"));
         };
         if !matches!(url.scheme(), "http" | "https") || url.as_str().len() > MAX_URL {
@@ -164,6 +180,11 @@ impl Line {
             self.host.sever().await?;
         }
         self.record(access::Command::ObserveHub { enrollment: self.id(), url: url.into() }).await?;
+        self.host.rename(name.as_deref().or(self.enrollment.name.as_deref()));
+        if let Some(sign_ins) = sign_ins {
+            self.host.notifier.push.keep_sign_ins(sign_ins).await;
+        }
+        self.host.notifier.push.pause_relayed(false);
 
         let period = Duration::from_secs(heartbeat_seconds.clamp(1, 3600));
         let (mut beats, mut heard) = (interval(period), Instant::now());
@@ -172,7 +193,8 @@ impl Line {
                 _ = beats.tick() => timeout(period, wire.send(&hub::Uplink::Beat)).await.map_err(|_| silent())??,
                 () = sleep_until(heard + MISSED_BEATS * period) => return Err(silent()),
                 message = wire.receive() => match message? {
-                    Downlink::Call { ticket } => drop(tokio::spawn(self.clone().answer(ticket))),
+                    Downlink::Call { ticket, sign_in } => drop(tokio::spawn(self.clone().answer(ticket, sign_in))),
+                    Downlink::SignIns { sign_ins } => self.host.notifier.push.keep_sign_ins(sign_ins).await,
                     Downlink::Beat => {
                         heard = Instant::now();
                         self.report(HubState::Online, "");
@@ -183,7 +205,7 @@ impl Line {
         }
     }
 
-    async fn answer(self, ticket: Key) {
+    async fn answer(self, ticket: Key, sign_in: Option<SessionId>) {
         let (uplink, route) = (&self.host.uplink, format!("answer?ticket={ticket}"));
         let Ok(place) = uplink.dialling.try_acquire() else { return };
         let Ok(Ok(Wire { source, drain })) =
@@ -200,7 +222,10 @@ impl Line {
                 std::future::pending().await
             }
         };
-        self.host.clone().serve(Wire { source: source.take_until(left).boxed(), drain }, true).await;
+        self.host
+            .clone()
+            .serve(Wire { source: source.take_until(left).boxed(), drain }, Via { relayed: true, sign_in })
+            .await;
     }
 
     fn id(&self) -> Key {
@@ -238,11 +263,11 @@ fn a_host_dials_for_256_calls_at_once() {
     super::limits::with_host(async |host, _| {
         let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}/", silent.local_addr().unwrap()).parse().unwrap();
-        let enrollment = Enrollment { url, token: hub::Token::new(uuid::Uuid::nil()) };
+        let enrollment = Enrollment { url, token: hub::Token::new(uuid::Uuid::nil()), name: None };
         let line = Line { host: host.clone(), enrollment, ended: CancellationToken::new() };
         // These stand for calls that would each take a descriptor.
         let _others = host.uplink.dialling.try_acquire_many(255).unwrap();
-        let mut calls = [(); 2].map(|()| line.clone().answer(Key::default()).boxed_local());
+        let mut calls = [(); 2].map(|()| line.clone().answer(Key::default(), None).boxed_local());
         assert_eq!(calls.each_mut().map(|call| call.now_or_never().is_none()), [true, false]);
     });
 }

@@ -1,9 +1,15 @@
 //! `daymark connect`
 
+use std::{
+    io::{BufRead, IsTerminal, Read, stdin},
+    os::unix::process::CommandExt,
+    process::Command,
+};
+
 use anyhow::{Context as _, Result, bail, ensure};
 use serde_json::json;
 
-use super::{Context, approval};
+use super::{Context, approval, device::scopes};
 use crate::{
     client::{Controller, HubClient, Standing, advise},
     config::parse_base_url,
@@ -12,24 +18,39 @@ use crate::{
     store::folder::Pairing,
 };
 
+const LINK_VARIABLE: &str = "DAYMARK_INVITATION";
+const MAX_LINK: u64 = 8192;
+
 #[derive(clap::Args)]
 pub struct Connect {
-    /// An invitation link, or a hub's address to request access through
-    url: String,
+    /// A hub's address to request access through, or an invitation link. A link is a secret: leave this out to be
+    /// asked for it, or to give it on standard input
+    #[arg(env = LINK_VARIABLE, hide_env_values = true)]
+    url: Option<String>,
     /// What to call the host here, as in --host NAME
     #[arg(long)]
     name: String,
     /// What to call this device on the host [default: this machine's name]
     #[arg(long)]
     label: Option<String>,
-    /// The host's name on the hub, if it has several [default: --name]
+    /// The host's name on the hub or the beginning of its key, if the account has several [default: --name]
     #[arg(long)]
     machine: Option<String>,
+    /// Take the link's grant in place of the one that this device has, if the two cannot be combined
+    #[arg(long)]
+    replace_grant: bool,
 }
 
 impl Connect {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let (url, invitation) = match (self.url.parse(), parse_base_url(&self.url)) {
+        let given = match self.url.as_deref() {
+            None | Some("-") => read_link()?,
+            Some(given) => given.to_owned(),
+        };
+        if given.contains("#pair=") {
+            remove_from_arguments(&given)?;
+        }
+        let (url, invitation) = match (given.parse(), parse_base_url(&given)) {
             (Ok(InvitationLink { base, host, secret }), _) => (base, Some((host, secret))),
             (Err(_), Some(url)) => (url, None),
             (Err(not_a_link), None) => return Err(anyhow::Error::new(not_a_link)),
@@ -100,15 +121,30 @@ impl Connect {
                 format!("Connected to {host}, with no access yet. Approve there with `daymark device approve`, if it shows:\n\n  {words}\n"),
             );
         };
-        let standing =
-            invitation.map_or(Standing::Requesting(&waiting), |(_, secret)| Standing::Invited(secret));
+        let standing = match invitation {
+            Some((_, secret)) => Standing::Invited { secret, replace_grant: self.replace_grant },
+            None => Standing::Requesting(&waiting),
+        };
         let controller = match Controller::connect(hub.net, &pairing, label, standing).await {
             Ok(controller) => controller,
             Err(error) => bail!(advise(hub.net, &pairing, name, error.0).await),
         };
         context.data.save_pairing(name, &pairing)?;
 
-        let paired = format!("Paired with {}. Use it with --host {name}.", controller.welcome().host);
+        let welcome = controller.welcome();
+        if let Some(unused) = &welcome.unused_invitation {
+            let remedy = match unused.open {
+                true => {
+                    "The link's scopes and workspaces cannot be combined with those. Pass --replace-grant to take the link's instead."
+                }
+                false => "The link is used, expired or withdrawn. Make a new one with `daymark pair`.",
+            };
+            bail!(
+                "This device is paired already, and keeps its grant ({}). {remedy}",
+                scopes(&welcome.grant)
+            );
+        }
+        let paired = format!("Paired with {}. Use it with --host {name}.", welcome.host);
         context.out.item(&json!({"state": "paired", "device": controller.device(), "name": name}), paired)
     }
 
@@ -118,15 +154,41 @@ impl Connect {
 
     async fn choose(&self, hub: &HubClient<'_>) -> Result<Key> {
         let (all, wanted) = (hub.call(MachineList {}).await?, self.machine.as_ref().unwrap_or(&self.name));
-        let names: Vec<_> = all.iter().map(|it| &*it.name).collect();
-        let mut meant =
-            all.iter().filter(|it| it.name == *wanted || (all.len() == 1 && self.machine.is_none()));
+        let names: Vec<_> = all.iter().map(|it| format!("{} ({:.8})", it.name, it.host)).collect();
+        let has_key = |host: Key| wanted.len() >= 8 && host.to_string().starts_with(wanted);
+        let is_only = all.len() == 1 && self.machine.is_none();
+        let mut meant = all.iter().filter(|it| it.name == *wanted || has_key(it.host) || is_only);
         let only = meant.next().filter(|_| meant.next().is_none()).map(|it| it.host);
         only.with_context(|| {
             format!(
-                "The account has no one machine named {wanted}. Give one of [{}] as --machine.",
+                "The account has no one machine named {wanted}. Give the name or the key of one of [{}] as --machine.",
                 names.join(", ")
             )
         })
     }
+}
+
+fn read_link() -> Result<String> {
+    if stdin().is_terminal() {
+        eprint!("Invitation link: ");
+    }
+    let mut line = String::new();
+    stdin().lock().take(MAX_LINK).read_line(&mut line).context("Cannot read the link")?;
+    let link = line.trim();
+    ensure!(
+        !link.is_empty(),
+        "Give an invitation link on standard input, or a hub's address as the argument."
+    );
+    Ok(link.into())
+}
+
+/// Every user of the machine can read a program's arguments, and through a hub this command may wait ten minutes
+/// before it uses the link. So if the link is an argument, the command runs again with it in the environment.
+fn remove_from_arguments(link: &str) -> Result<()> {
+    if std::env::args_os().all(|argument| argument != link) {
+        return Ok(());
+    }
+    let arguments = std::env::args_os().skip(1).filter(|argument| argument != link);
+    let failure = Command::new(std::env::current_exe()?).args(arguments).env(LINK_VARIABLE, link).exec();
+    Err(failure).context("Cannot hide the link from other users. Give it on standard input instead")
 }

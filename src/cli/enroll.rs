@@ -51,11 +51,11 @@ impl Enroll {
         let approved = approval::obtain(
             context,
             &HubClient { net: &net, url: &url, token: None },
-            name,
+            name.clone(),
             Some(keys.public),
         )
         .await?;
-        context.data.keep(&Enrollment { url, token: approved.token })?;
+        context.data.keep(&Enrollment { url, token: approved.token, name: Some(name) })?;
 
         let standing = take_up(context).await?;
         let next = standing.as_ref().map_or("Start the host with `daymark serve`.".into(), status::describe);

@@ -1,6 +1,6 @@
 //! `daymark hub`
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, io::Write, sync::Arc};
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use serde_json::json;
@@ -8,6 +8,7 @@ use uuid::Uuid;
 
 use super::{
     Context,
+    backup::{self, BackupArgs, RestoreArgs},
     pair::qr_code,
     server::{Bound, listen, prepare_process},
 };
@@ -20,10 +21,13 @@ use crate::{
     protocol::{
         Code,
         hub::{calls::*, *},
+        log::LogReport,
     },
     store::{
         self, Store,
+        export::Export,
         folder::{DataDir, HubRendezvous},
+        restore::Role,
     },
 };
 
@@ -42,6 +46,10 @@ pub enum Hub {
     Recover,
     /// Show sign-ins, enrollments and tunnels, oldest first
     Audit,
+    /// Save the accounts, machines and audit log to a file, whether or not the hub is running
+    Backup(BackupArgs),
+    /// Fill an empty data folder from a hub's backup
+    Restore(RestoreArgs),
     /// Copy a stopped hub's accounts, machines and audit log into the empty database of [hub.cluster]
     Migrate,
 }
@@ -57,6 +65,8 @@ impl Hub {
                 context.out.item(&json!({"url": link.url, "expires": link.expires}), describe(&link)?)
             }
             Self::Audit => print_audit(context, &data).await,
+            Self::Backup(backup) => back_up(context, &data, &backup).await,
+            Self::Restore(restore) => restore_from(context, &data, &restore),
             Self::Migrate => migrate(context, &data).await,
         }
     }
@@ -132,6 +142,52 @@ async fn migrate(context: &Context, data: &DataDir) -> Result<()> {
     context.out.item(&json!({"events": events}), done)
 }
 
+async fn back_up(context: &Context, data: &DataDir, backup: &BackupArgs) -> Result<()> {
+    ensure!(
+        context.config()?.hub.cluster.is_none(),
+        "A cluster's log is in PostgreSQL. Back it up there, with a tool such as pg_dump."
+    );
+    check_used(context, data)?;
+    let mut draft = backup.begin()?;
+    let report = match Store::open(&data.0, 0) {
+        // Only one process can open the log, so while the hub runs it is asked instead.
+        Err(store::Error::Locked(_)) => export_running(data, draft.writer()).await?,
+        opened => export_stopped(&opened?, draft.writer()).await?,
+    };
+    backup.finish(context, draft, &report, "")
+}
+
+async fn export_running(data: &DataDir, to: &mut dyn Write) -> Result<LogReport> {
+    let mut export = None;
+    loop {
+        let piece = shell(data, ShellExport { export }).await?;
+        to.write_all(piece.lines.as_bytes())?;
+        if let Some(report) = piece.report {
+            return Ok(report);
+        }
+        export = Some(piece.export);
+    }
+}
+
+async fn export_stopped(store: &Store, to: &mut dyn Write) -> Result<LogReport> {
+    let mut export = Export::new(store, false, None).await?;
+    while let Some(piece) = export.next().await? {
+        to.write_all(&piece)?;
+    }
+    Ok(export.report())
+}
+
+fn restore_from(context: &Context, data: &DataDir, restore: &RestoreArgs) -> Result<()> {
+    let restored = restore.run(data, Role::Hub)?;
+    let mut lines = backup::describe(&restored);
+    lines.push(
+        "Every sign-in has ended. Passkeys and machines that were removed since the backup are back: remove them again."
+            .into(),
+    );
+    let summary = json!({"events": restored.events, "made": restored.made, "faults": restored.faults});
+    context.out.item(&summary, lines.join("\n"))
+}
+
 fn check_used(context: &Context, data: &DataDir) -> Result<()> {
     ensure!(Store::exists(&data.0), "No hub has run on {}. Pass its --data-dir.", context.data.0.display());
     Ok(())
@@ -178,7 +234,7 @@ async fn print_audit(context: &Context, data: &DataDir) -> Result<()> {
 fn line(AuditEntry { time, account, what, .. }: &AuditEntry, names: &mut HashMap<String, String>) -> String {
     use Audited::*;
     names.extend(match what {
-        AccountCreated { name, .. } => Some((account.to_string(), name.clone())),
+        AccountCreated { name, .. } | AccountRenamed { name } => Some((account.to_string(), name.clone())),
         SignedIn { session, device, .. } => Some((session.to_string(), device.clone())),
         Enrolled { host, name } => Some((host.to_string(), name.clone())),
         _ => None,
@@ -186,6 +242,7 @@ fn line(AuditEntry { time, account, what, .. }: &AuditEntry, names: &mut HashMap
     let name = |id: &dyn ToString| names.get(&id.to_string()).cloned().unwrap_or_else(|| id.to_string());
     let text = match what {
         AccountCreated { method, .. } => format!("account created ({method})"),
+        AccountRenamed { .. } => "account renamed".into(),
         SignedIn { device, method, .. } => format!("signed in on {device} ({method})"),
         SignedOut { session } => format!("signed out on {}", name(session)),
         PasskeyLinkMade { session } => {

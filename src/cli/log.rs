@@ -1,18 +1,20 @@
 //! `daymark log`
 
-use std::{
-    io::{IsTerminal, Write, stdout},
-    path::{Path, PathBuf},
-};
+use std::io::{IsTerminal, Write, stdout};
 
 use anyhow::{Context as _, Result, ensure};
-use serde_json::json;
 
-use super::{Context, device::scopes, litter::remove_at_signal, meter::Meter, source::From};
+use super::{
+    Context,
+    backup::{self, BackupArgs, RestoreArgs},
+    device::scopes,
+    meter::Meter,
+    source::From,
+};
 use crate::{
     client::{Feed, Piece},
     protocol::{log::*, methods::*, noise::disconnected},
-    store::{self, rebuild::Offline, restore::restore},
+    store::{rebuild::Offline, restore::Role},
 };
 
 #[derive(clap::Subcommand)]
@@ -29,24 +31,21 @@ pub enum Log {
         #[command(flatten)]
         from: From,
     },
-    /// Save the log to a file that only you can read, whether or not the host is running
+    /// Save the log to a file, whether or not the host is running. Only an encrypted backup holds the host's key
     Backup {
-        #[arg(value_name = "FILE")]
-        to: PathBuf,
+        #[command(flatten)]
+        backup: BackupArgs,
         /// Leave out the host's key. Devices must then pair again after a restore
         #[arg(long)]
         no_key: bool,
-        /// Replace FILE if it exists
-        #[arg(long)]
-        overwrite: bool,
     },
     /// Fill an empty data folder from a backup
-    Restore { file: PathBuf },
+    Restore(RestoreArgs),
 }
 
 impl Log {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let is_local = context.remote.is_none() || !matches!(self, Self::Rebuild | Self::Restore { .. });
+        let is_local = context.remote.is_none() || !matches!(self, Self::Rebuild | Self::Restore(_));
         ensure!(is_local, "This works on a data folder of this machine, and takes no --host.");
         match self {
             Self::Verify(from) => {
@@ -76,14 +75,14 @@ impl Log {
                         .await?;
                 report.check().context("The export lacks what could not be read")
             }
-            Self::Backup { to, no_key, overwrite } => back_up(context, &to, !no_key, overwrite).await,
-            Self::Restore { file } => restore_from(context, &file),
+            Self::Backup { backup, no_key } => back_up(context, &backup, !no_key).await,
+            Self::Restore(restore) => restore_from(context, &restore),
         }
     }
 }
 
 /// Follows a long operation to its report, passing on the bytes that it makes.
-async fn finish(mut feed: Feed<LogWork>, doing: &'static str, to: &mut impl Write) -> Result<LogReport> {
+async fn finish(mut feed: Feed<LogWork>, doing: &'static str, to: &mut dyn Write) -> Result<LogReport> {
     let mut meter = Meter::new(doing);
     loop {
         match feed.piece().await?.ok_or_else(disconnected)? {
@@ -105,48 +104,30 @@ fn conclude(context: &Context, report: &LogReport, verdict: &str) -> Result<()> 
     Ok(report.check()?)
 }
 
-async fn back_up(context: &Context, to: &Path, key: bool, overwrite: bool) -> Result<()> {
-    let unwritable = || format!("Cannot write {}", to.display());
-    ensure!(overwrite || !to.exists(), "{} exists. Pass --overwrite to replace it.", to.display());
-    let folder = to.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref());
-    let source = From { file: None }.connect(context).await?;
-    // A temporary file is owner-only.
-    let mut file = tempfile::NamedTempFile::new_in(folder).with_context(unwritable)?;
-    remove_at_signal(file.path())?;
-    let feed = source.log.follow(LogExport { redact: None, key: Some(key) }).await?;
-    let report = finish(feed, "Backing up", &mut file).await?;
-    if to.exists() {
-        report.check().with_context(|| {
-            format!("{} is untouched. Save what can be read under a new name", to.display())
-        })?;
-    }
-    file.as_file().sync_all().with_context(unwritable)?;
-    file.persist(to).with_context(unwritable)?;
-    store::sync(folder).with_context(unwritable)?;
-
-    let key = match report.host_key {
-        true => "It holds the host's key: whoever has the file can pose as this host.",
+async fn back_up(context: &Context, backup: &BackupArgs, with_key: bool) -> Result<()> {
+    let mut draft = backup.begin()?;
+    let source = From::default().connect(context).await?;
+    let key = Some(with_key && draft.is_encrypted());
+    let feed = source.log.follow(LogExport { redact: None, key }).await?;
+    let report = finish(feed, "Backing up", draft.writer()).await?;
+    let note = match report.host_key {
+        true => "It holds the host's key, so devices stay paired after a restore.",
         false => "It does not hold the host's key, so after a restore each device must pair again.",
     };
-    let summary = json!({"file": to, "events": report.events, "streams": report.streams, "host_key": report.host_key, "faults": report.faults});
-    context.out.item(&summary, format!("Saved {} events to {}. {key}", report.events, to.display()))?;
-    report.check().context("The backup lacks what could not be read")
+    if context.out.json && with_key && !draft.is_encrypted() && report.faults.is_empty() {
+        eprintln!("daymark: This backup is not encrypted. {note}");
+    }
+    backup.finish(context, draft, &report, note)
 }
 
-fn restore_from(context: &Context, file: &Path) -> Result<()> {
-    let mut meter = Meter::new("Restoring");
-    let restored = restore(file, &context.data, |progress| meter.show(progress))?;
-    drop(meter);
-    let made = restored.made.with_timezone(&chrono::Local).format("%F %T");
-    let mut lines = vec![
-        format!("Restored {} events, as of {made}.", restored.events),
+fn restore_from(context: &Context, restore: &RestoreArgs) -> Result<()> {
+    let restored = restore.run(&context.data, Role::Host)?;
+    let mut lines = backup::describe(&restored);
+    lines.extend([
         format!("Queued messages, all blocked since they may have run already: {}.", restored.blocked),
         "Invitations are void, and delegation is off. If the host had a hub, run `daymark enroll` again."
             .into(),
-    ];
-    lines.extend(restored.faults.iter().map(|it| {
-        format!("The backup was made from a damaged log, and lacks what followed this: {}.", it.message)
-    }));
+    ]);
     if !restored.host_key {
         lines.push("The backup lacks the host's key, so each device must pair again.".into());
     }

@@ -3,15 +3,18 @@
 mod address;
 mod agent;
 mod approval;
+mod backup;
 mod chat;
 mod connect;
 mod context;
 mod cp;
 mod device;
 mod doctor;
+mod encryption;
 mod enroll;
 mod hub;
 mod inspect;
+mod launcher;
 mod litter;
 mod log;
 mod meter;
@@ -122,7 +125,7 @@ enum Command {
     /// Copy a file to or from the host, resuming where an earlier try stopped
     Cp(cp::Cp),
     /// Show the log's events and the states that they give, whether or not the host is running
-    Replay(replay::Replay),
+    Replay(Box<replay::Replay>),
     /// Show the live actors and their mailboxes, or pause one
     Inspect(inspect::Inspect),
     /// Check, export, back up and restore the log

@@ -6,7 +6,7 @@ use std::{path::PathBuf, sync::Arc};
 use anyhow::{Result, bail, ensure};
 use tempfile::TempDir;
 
-use super::{Context, litter::remove_at_signal, meter::Meter};
+use super::{Context, encryption::Decryption, litter::remove_at_signal, meter::Meter};
 use crate::{
     actors::Archive,
     client::Controller,
@@ -14,11 +14,13 @@ use crate::{
     store::{Store, folder::DataDir, rebuild::Offline},
 };
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct From {
     /// Read a file from `log export` or `log backup`, instead of the host's log
     #[arg(long, value_name = "FILE")]
     pub file: Option<PathBuf>,
+    #[command(flatten)]
+    decryption: Decryption,
 }
 
 pub struct Source {
@@ -63,10 +65,11 @@ impl From {
             });
         };
         ensure!(context.remote.is_none(), "Give --file or --host, not both.");
+        let text = self.decryption.open(file)?;
         let (copy, mut meter) = (TempDir::with_prefix("daymark-")?, Meter::new("Reading"));
         remove_at_signal(copy.path())?;
         let mut log = Offline::open(copy.path())?;
-        let flaw = log.import(file, |progress| meter.show(progress))?.flaw();
+        let flaw = log.import(text, |progress| meter.show(progress))?.flaw();
         let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let archive = Archive::new(name, Store::start(log, 0)?, DataDir(copy.path().into()), None)?;
         Ok(Opened { archive, flaw, copy: Some(copy) })

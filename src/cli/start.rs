@@ -9,7 +9,7 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 use serde_json::json;
 use url::Url;
 
-use super::{Context, pair, serve::Place};
+use super::{Context, launcher, pair, serve::Place};
 use crate::{
     client::Controller,
     drivers::{binary, folders::resolve_folder},
@@ -66,7 +66,7 @@ impl Open {
         link.base = local.filter(same).unwrap_or(link.base);
 
         let link = link.to_string();
-        let opened = !self.print && webbrowser::open(&link).is_ok();
+        let opened = !self.print && launcher::open(&context.data, &link).is_ok();
         let said = if opened {
             "Daymark is opening in your browser. If it does not, use this link"
         } else {

@@ -63,14 +63,20 @@ pub async fn advise(
             .because(format!("The sign-in to the hub has ended. Run `daymark connect {url} --name {name}`.")),
         Code::MachineOffline | Code::MachineRevoked | Code::MachineUnknown => {
             let all = HubClient { net, url, token }.call(MachineList {}).await.unwrap_or_default();
-            let known_as = all.iter().find(|it| it.host == host).map_or(name, |it| &it.name);
+            let paired = all.iter().find(|it| it.host == host);
+            let known_as = paired.map_or(name, |it| &it.name);
             if !all.iter().any(|it| it.name == known_as && it.host != host) {
                 return failure;
             }
-            failure.code.because(format!(
-                "WARNING: the hub lists a host named {known_as} with ANOTHER KEY than the one that was paired with, and it is refused. \
-                 If you set that host up afresh, pair again under a new --name."
-            ))
+            let remedy = "If you set that host up afresh, pair again under a new --name.";
+            failure.code.because(match paired {
+                // Two machines may have one name.
+                Some(_) => format!("{} The hub also lists another machine named {known_as}. {remedy}", failure.message),
+                None => format!(
+                    "WARNING: the hub lists a host named {known_as} with ANOTHER KEY than the one that was paired with, \
+                     and it is refused. {remedy}"
+                ),
+            })
         }
         _ => failure,
     }

@@ -91,7 +91,10 @@ pub enum Piece<T> {
 /// Why a host should let a device in.
 pub enum Standing<'a> {
     Paired,
-    Invited(Key),
+    Invited {
+        secret: Key,
+        replace_grant: bool,
+    },
     /// Its owner is asked. This is given the host's name once the request stands.
     Requesting(&'a (dyn Fn(&str) + Sync)),
 }
@@ -100,7 +103,7 @@ pub enum Standing<'a> {
 #[serde(untagged)]
 enum Greeting {
     Waiting(Waiting),
-    Welcome(Welcome),
+    Welcome(Box<Welcome>),
 }
 
 impl Controller {
@@ -129,7 +132,8 @@ impl Controller {
         let InvitationLink { base, host, secret } =
             link.parse().map_err(|error| Code::BadRequest.because(error))?;
         let pairing = Pairing { url: base, host, own: Keypair::generate().map_err(internal)?, hub: None };
-        Self::connect(&Net::default(), &pairing, name, Standing::Invited(secret)).await
+        Self::connect(&Net::default(), &pairing, name, Standing::Invited { secret, replace_grant: false })
+            .await
     }
 
     /// Connects to the host that `daymark connect` paired with under `name`, through its hub if it has one.
@@ -157,9 +161,10 @@ impl Controller {
         standing: Standing<'_>,
     ) -> Result<Self> {
         let (&Pairing { ref url, host, ref own, hub: token }, name) = (pairing, name.into());
+        let replace_grant = matches!(standing, Standing::Invited { replace_grant: true, .. }).then_some(true);
         let (invitation, mut requesting) = match standing {
             Standing::Paired => (None, None),
-            Standing::Invited(secret) => (Some(secret), None),
+            Standing::Invited { secret, .. } => (Some(secret), None),
             Standing::Requesting(waiting) => (None, Some(waiting)),
         };
         let greet = async {
@@ -171,14 +176,16 @@ impl Controller {
                 None => "tunnel".into(),
             };
             let mut secure = net.dial(url, &route, None).await?.initiate(own, host).await?;
-            secure.greet(&Hello { name, invitation, request: requesting.map(|_| true) }).await?;
+            secure
+                .greet(&Hello { name, invitation, request: requesting.map(|_| true), replace_grant })
+                .await?;
             Ok::<_, Failure>((secure.greeting().await?, secure))
         };
         let slow = |_| Code::TimedOut.because(format!("The host at {url} did not answer in time."));
         let (mut greeting, mut secure) = tokio::time::timeout(CONNECT_TIME, greet).await.map_err(slow)??;
         let welcome = loop {
             match greeting {
-                Greeting::Welcome(welcome) => break welcome,
+                Greeting::Welcome(welcome) => break *welcome,
                 Greeting::Waiting(Waiting { waiting }) => {
                     requesting.take().into_iter().for_each(|tell| tell(&waiting))
                 }
@@ -191,7 +198,14 @@ impl Controller {
     /// Redeems an invitation over a wire that is already there.
     pub(crate) async fn over(wire: Wire, host: Key, secret: Key) -> Result<Self> {
         let mut secure = wire.initiate(&Keypair::generate().map_err(internal)?, host).await?;
-        secure.greet(&Hello { name: String::new(), invitation: Some(secret), request: None }).await?;
+        secure
+            .greet(&Hello {
+                name: String::new(),
+                invitation: Some(secret),
+                request: None,
+                replace_grant: None,
+            })
+            .await?;
         let welcome = secure.greeting().await?;
         Ok(Self::run(secure, welcome))
     }

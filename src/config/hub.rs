@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer, de::Error};
 use url::Url;
 
 use super::{TlsConfig, base_url, seconds, some_base_url};
+use crate::events::account::Method;
 
 #[derive(Clone, Debug, Deserialize, PartialEq)]
 #[serde(default, deny_unknown_fields)]
@@ -89,6 +90,20 @@ impl Default for HubConfig {
 }
 
 impl HubConfig {
+    /// Whether the `sign_up` list of a way to sign in has a login or an address: by itself, by its domain or as `*`.
+    /// Accounts that were made with a passkey are on no list, and stay open.
+    pub fn lists(&self, method: Method, name: &str) -> bool {
+        let list = match method {
+            Method::Github => self.github.as_ref().map(|github| &github.sign_up),
+            Method::Email => self.email.as_ref().map(|email| &email.sign_up),
+            Method::Passkey | Method::Approval => return true,
+        };
+        let domain = name.rsplit_once('@').map(|(_, domain)| format!("*@{domain}"));
+        list.into_iter().flatten().any(|entry| {
+            ["*", name].into_iter().chain(domain.as_deref()).any(|it| it.eq_ignore_ascii_case(entry.trim()))
+        })
+    }
+
     /// Two for each tunnel, and the rest for hosts and requests.
     pub fn max_connections(&self) -> usize {
         2 * self.max_tunnels as usize + 25_600

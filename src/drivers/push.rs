@@ -17,7 +17,7 @@ use web_push_native::{
 
 use super::net::{Net, REQUEST_TIME};
 use crate::{
-    events::{DeviceId, Key},
+    events::{DeviceId, Key, SessionId},
     protocol::{Code, Failure, push::PushMessage},
     store::folder::{DataDir, Kept},
 };
@@ -33,8 +33,6 @@ const SERVICES: [&str; 5] = [
 const MAX_ADDRESS: usize = 4096;
 /// How long a service keeps a message for a phone that is off. A signature may last no longer.
 const LIFE: Duration = Duration::from_secs(12 * 3600);
-/// Before each further try, while a service is busy or out of reach.
-const RETRIES: [u64; 3] = [2, 10, 60];
 
 type Result<T = ()> = std::result::Result<T, Failure>;
 
@@ -46,6 +44,24 @@ pub struct Subscription {
     /// The web client's address, which push services want as the sender's.
     pub page: String,
     pub relayed: bool,
+    /// The sign-in to the hub that it was made under, and ends with.
+    pub sign_in: Option<SessionId>,
+}
+
+/// What the host knows of the devices that subscribed through its hub.
+#[derive(Default)]
+pub struct Relayed {
+    /// The account's sign-ins, once the hub has told them.
+    sign_ins: Option<Vec<SessionId>>,
+    /// The host has no hub that would tell it when a sign-in ends.
+    paused: bool,
+}
+
+impl Relayed {
+    fn has_ended(&self, subscription: &Subscription) -> bool {
+        let lacks = |live: &Vec<SessionId>| subscription.sign_in.is_none_or(|id| !live.contains(&id));
+        subscription.relayed && self.sign_ins.as_ref().is_some_and(lacks)
+    }
 }
 
 /// They hold secrets, so they are in a file and not in the log.
@@ -65,6 +81,7 @@ pub struct Push {
     pub secret: Key,
     /// Held while the file is changed.
     pub writing: tokio::sync::Mutex<()>,
+    pub relayed: parking_lot::Mutex<Relayed>,
 }
 
 impl Push {
@@ -85,17 +102,28 @@ impl Push {
         self.change(|all| all.retain(|device, subscription| !gone(*device, subscription))).await
     }
 
-    /// Tries again for over a minute.
-    pub async fn deliver(&self, to: &Subscription, message: &PushMessage) -> Result {
-        for delay in RETRIES {
-            match self.send(to, message).await {
-                Err(failure) if failure.code == Code::Overloaded => {
-                    tokio::time::sleep(Duration::from_secs(delay)).await
-                }
-                outcome => return outcome,
-            }
+    /// Ends the subscriptions that were made through the hub under any other sign-in than these.
+    pub async fn keep_sign_ins(&self, sign_ins: Vec<SessionId>) {
+        self.relayed.lock().sign_ins = Some(sign_ins);
+        if let Err(failure) = self.forget(|_, subscription| self.relayed.lock().has_ended(subscription)).await
+        {
+            tracing::warn!("the subscriptions of ended sign-ins are still on disk: {failure}");
         }
-        self.send(to, message).await
+    }
+
+    /// Stops or resumes sending to the devices that subscribed through a hub.
+    pub fn pause_relayed(&self, paused: bool) {
+        let mut relayed = self.relayed.lock();
+        relayed.paused = paused;
+        // The next hub may be another one.
+        relayed.sign_ins.take_if(|_| paused);
+    }
+
+    /// The device's subscription, if it may be sent to now.
+    pub async fn live_subscription(&self, device: DeviceId) -> Result<Option<Subscription>> {
+        let subscription = self.subscriptions().await?.0.remove(&device);
+        let relayed = self.relayed.lock();
+        Ok(subscription.filter(|it| !(relayed.has_ended(it) || it.relayed && relayed.paused)))
     }
 
     /// Fails with `overloaded` if it is worth trying again.

@@ -66,6 +66,23 @@ impl Grant {
                 None => self.workspaces.is_none(),
             }
     }
+
+    /// The grant that allows exactly what the two allow together. There is none if they differ in both scopes and
+    /// workspaces, since joining those would give one's scopes in the other's workspaces.
+    fn combined(&self, other: &Self) -> Option<Self> {
+        let exact = self.scopes == other.scopes
+            || self.workspaces == other.workspaces
+            || self.covers(other)
+            || other.covers(self);
+        exact.then(|| Self {
+            scopes: &self.scopes | &other.scopes,
+            workspaces: self
+                .workspaces
+                .as_ref()
+                .zip(other.workspaces.as_ref())
+                .map(|(ours, theirs)| ours | theirs),
+        })
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -144,6 +161,8 @@ pub enum Command {
         digest: Key,
         device: DeviceId,
         name: String,
+        /// A paired device gives up its grant for the invitation's, if the two cannot be combined.
+        replace_grant: bool,
     },
     ChangeGrant {
         device: DeviceId,
@@ -183,6 +202,7 @@ pub enum Event {
     DeviceApproved { device: DeviceId, name: String, grant: Grant },
     HubObserved { enrollment: Key, url: String },
     EnrollmentRevoked { enrollment: Key },
+    InvitationUsed { id: InvitationId, device: DeviceId },
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -228,13 +248,16 @@ impl Machine for Access {
                 access.invitation(|it| it.id == id)?.usable(access.now())?;
                 access.emit(Event::InvitationVoided { id });
             }
-            Command::Redeem { digest, device, name } => access.redeem(digest, device, &name)?,
+            Command::Redeem { digest, device, name, replace_grant } => match access.devices.get(&device) {
+                Some(known) => {
+                    let held = known.grant.clone();
+                    access.widen(digest, device, &held, replace_grant)
+                }
+                None => access.pair(digest, device, &name)?,
+            },
             Command::ChangeGrant { device, grant } => {
                 access.guest(device)?;
-                if !grant.scopes.contains(&Scope::Admin) {
-                    access.void_invitations(|it| it.by == device);
-                }
-                access.emit(Event::GrantChanged { device, grant });
+                access.change_grant(device, grant);
             }
             Command::Revoke { device } => {
                 access.guest(device)?;
@@ -282,6 +305,7 @@ impl Machine for Access {
                 self.invitations.truncate(REMEMBERED_INVITATIONS);
             }
             Event::InvitationVoided { id } => self.spend(id, Standing::Voided),
+            Event::InvitationUsed { id, .. } => self.spend(id, Standing::Used),
             Event::DevicePaired { device, name, grant, invitation } => {
                 self.spend(invitation, Standing::Used);
                 self.devices.insert(device, Device { name, grant, paired: stamp.time });
@@ -332,18 +356,39 @@ impl Access {
 }
 
 impl Draft<Access> {
-    /// A paired device gets in whatever link it opens, and a link never takes anything from it.
-    fn redeem(&mut self, digest: Key, device: DeviceId, name: &str) -> Result<(), Rejection> {
-        let offer = self.invitation(|it| it.digest == digest);
-        let offer = offer.and_then(|it| it.usable(self.now()).map(|()| (it.id, it.grant.clone())));
-        let (invitation, grant) = match (self.devices.get(&device), offer) {
-            (Some(known), Ok(offer)) if offer.1.covers(&known.grant) => offer,
-            (Some(_), _) => return Ok(()),
-            (None, _) if self.devices.len() >= MAX_DEVICES => return Err(Rejection::TooManyDevices),
-            (None, offer) => offer?,
-        };
+    fn pair(&mut self, digest: Key, device: DeviceId, name: &str) -> Result<(), Rejection> {
+        if self.devices.len() >= MAX_DEVICES {
+            return Err(Rejection::TooManyDevices);
+        }
+        let (invitation, grant) = self.offer(digest)?;
         self.emit(Event::DevicePaired { device, name: label(name, MAX_NAME), grant, invitation });
         Ok(())
+    }
+
+    /// A paired device gets in whatever link it opens, and loses nothing by it unless it asks to `replace` its grant.
+    fn widen(&mut self, digest: Key, device: DeviceId, held: &Grant, replace: bool) {
+        let Ok((id, offered)) = self.offer(digest) else { return };
+        // A narrower invitation was meant for another device, and stays open for that one.
+        if held.covers(&offered) && *held != offered {
+            return;
+        }
+        let Some(grant) = held.combined(&offered).or(replace.then_some(offered)) else { return };
+        self.emit(Event::InvitationUsed { id, device });
+        if grant != *held {
+            self.change_grant(device, grant);
+        }
+    }
+
+    fn offer(&self, digest: Key) -> Result<(InvitationId, Grant), Rejection> {
+        let invitation = self.invitation(|it| it.digest == digest)?;
+        invitation.usable(self.now()).map(|()| (invitation.id, invitation.grant.clone()))
+    }
+
+    fn change_grant(&mut self, device: DeviceId, grant: Grant) {
+        if !grant.scopes.contains(&Scope::Admin) {
+            self.void_invitations(|it| it.by == device);
+        }
+        self.emit(Event::GrantChanged { device, grant });
     }
 
     fn void_invitations(&mut self, which: impl Fn(&Invitation) -> bool) {

@@ -17,6 +17,8 @@ const MAX_MACHINES: usize = 1000;
 /// Revoked credentials are remembered, to tell a host that was away.
 const REMEMBERED_REVOCATIONS: usize = 1000;
 pub const MAX_NAME: usize = 100;
+/// The longest e-mail address.
+const MAX_ACCOUNT_NAME: usize = 254;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, strum::Display)]
 #[cfg_attr(test, derive(ts_rs::TS, strum::VariantArray), ts(rename = "SignInMethod"))]
@@ -126,6 +128,11 @@ pub enum Command {
     Revoke {
         host: Key,
     },
+    Rename {
+        name: String,
+    },
+    /// The log has come from a backup, since which any sign-in may have been ended.
+    Restore,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
@@ -141,6 +148,7 @@ pub enum Event {
     MachineEnabled { host: Key },
     MachineDisabled { host: Key },
     MachineRevoked { host: Key },
+    AccountRenamed { name: String },
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -177,10 +185,18 @@ impl Machine for Account {
         let (now, short) = (account.now(), |name: String| label(&name, MAX_NAME));
         let event = match command {
             Command::Create { method, name } if !account.exists() => {
-                Event::AccountCreated { method, name: label(&name, 254) }
+                Event::AccountCreated { method, name: label(&name, MAX_ACCOUNT_NAME) }
             }
             Command::Create { .. } => return Ok(()),
             _ if !account.exists() => return Err(Rejection::NoSuchAccount),
+            Command::Rename { name } if account.name == name => return Ok(()),
+            Command::Rename { name } => Event::AccountRenamed { name: label(&name, MAX_ACCOUNT_NAME) },
+            Command::Restore => {
+                for id in account.sessions.iter().map(|session| session.id).collect::<Vec<_>>() {
+                    account.emit(Event::SignedOut { id });
+                }
+                return Ok(());
+            }
 
             Command::SignIn { id, digest, device, method } => {
                 if account.sessions.len() >= MAX_SESSIONS {
@@ -235,6 +251,7 @@ impl Machine for Account {
     fn evolve(&mut self, event: &Event, Stamp { time, .. }: Stamp) {
         match event.clone() {
             Event::AccountCreated { method, name } => (self.method, self.name) = (method, name),
+            Event::AccountRenamed { name } => self.name = name,
             Event::SignedIn { id, digest, device, expires, .. } => {
                 self.sessions.retain(|session| session.expires > time);
                 self.sessions.push(Session { id, digest, device, since: time, expires });

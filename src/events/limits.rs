@@ -241,8 +241,12 @@ fn devices_and_invitations() {
         grant: Default::default(),
         by: key(0),
     };
-    let redeem =
-        |number, name: usize| Redeem { digest: key(number), device: Key::default(), name: "x".repeat(name) };
+    let redeem = |number, name: usize| Redeem {
+        digest: key(number),
+        device: Key::default(),
+        name: "x".repeat(name),
+        replace_grant: false,
+    };
     let refusal = |access: &Access, number| decide(access, redeem(number, 1), Stamp::default()).err();
 
     let full = after(count(Access::default(), 1000, approve, TooManyDevices), [invite(0)]);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use actix_web::{HttpRequest, HttpResponse, web};
 
 use super::{Site, assets, mcp, socket};
-use crate::actors::{Archive, Host};
+use crate::actors::{Archive, Host, Via};
 
 impl Site for Host {
     async fn route(
@@ -16,7 +16,7 @@ impl Site for Host {
     ) -> actix_web::Result<HttpResponse> {
         match path {
             "mcp" => mcp::serve(request, body, &self).await,
-            "tunnel" => socket::upgrade(request, body, |wire| self.serve(wire, false)),
+            "tunnel" => socket::upgrade(request, body, |wire| self.serve(wire, Via::DIRECT)),
             path => Ok(assets::serve(path, request)),
         }
     }

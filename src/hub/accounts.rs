@@ -12,6 +12,7 @@ use uuid::Uuid;
 
 use super::{
     Hub, Result, ledger,
+    machines::Caller,
     routes::{ForMember, Member},
 };
 use crate::{
@@ -29,7 +30,7 @@ pub struct Presence {
     pub id: AccountId,
     pub state: watch::Sender<Account>,
     /// The hosts that are online, each with the way to call it.
-    pub uplinks: Mutex<HashMap<Key, mpsc::Sender<Key>>>,
+    pub uplinks: Mutex<HashMap<Key, mpsc::Sender<Caller>>>,
     /// Each of its tunnels holds a clone.
     pub tunnels: Arc<()>,
 }
@@ -85,7 +86,23 @@ pub fn account_of(method: Method, identity: &str) -> AccountId {
     AccountId(Uuid::new_v5(&Uuid::nil(), format!("{method}:{identity}").as_bytes()))
 }
 
+pub fn not_listed(name: &str) -> Failure {
+    Code::SignUpClosed.because(format!(
+        "{name} has no account on this hub, or it was closed. The hub's config does not allow one."
+    ))
+}
+
 impl Hub {
+    /// An account is closed while the config does not list it. Nothing of it is erased, so listing it again reopens it.
+    pub(super) fn is_open(&self, account: &Presence) -> bool {
+        let state = account.state.borrow();
+        self.config.lists(state.method, &state.name)
+    }
+
+    pub(super) fn check_open(&self, account: &Presence) -> Result {
+        if self.is_open(account) { Ok(()) } else { Err(not_listed(&account.state.borrow().name)) }
+    }
+
     /// As it is in the log now. None if there is no such account, in which case no actor is started for it.
     pub(super) async fn account(&self, id: AccountId) -> Result<Option<Arc<Presence>>> {
         if !*self.informed.borrow() {
@@ -106,14 +123,17 @@ impl Hub {
 
     pub(super) async fn member(&self, token: Option<Token>) -> Result<Member> {
         let token = token.ok_or_else(|| closure(Code::SignedOut))?;
-        let member = self.account(AccountId(token.id)).await?.and_then(|account| {
-            let session = account.state.borrow().session(token.digest(), Utc::now())?.id;
-            Some(Member { account, session })
-        });
+        let member =
+            self.account(AccountId(token.id)).await?.filter(|it| self.is_open(it)).and_then(|account| {
+                let session = account.state.borrow().session(token.digest(), Utc::now())?.id;
+                Some(Member { account, session })
+            });
         member.ok_or_else(|| closure(Code::SignedOut))
     }
 
     pub(super) async fn sign_in(&self, account: AccountId, method: Method, device: String) -> Result<SignIn> {
+        let known = self.account(account).await?.ok_or(Rejection::NoSuchAccount)?;
+        self.check_open(&known)?;
         let (token, id) = (Token::new(account.0), SessionId(Uuid::new_v4()));
         match self.tell(account, Command::SignIn { id, digest: token.digest(), device, method }).await?[..] {
             [.., Event::SignedIn { expires, .. }] => Ok(SignIn { token, expires }),

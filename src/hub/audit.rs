@@ -23,6 +23,7 @@ fn entry(recorded: &Recorded) -> Result<Option<AuditEntry>> {
     let what = match recorded.stream.kind {
         Kind::Account => match recorded.event()? {
             AccountCreated { method, name } => Audited::AccountCreated { method, name },
+            AccountRenamed { name } => Audited::AccountRenamed { name },
             SignedIn { id, device, method, .. } => Audited::SignedIn { session: id, device, method },
             SignedOut { id } => Audited::SignedOut { session: id },
             LinkMade { by, .. } => Audited::PasskeyLinkMade { session: by },

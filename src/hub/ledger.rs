@@ -24,6 +24,11 @@ pub trait Ledger: Log {
 
     /// Some of the events after a position, and the position to go on after, unless that was the end.
     async fn page(&self, after: u64) -> Result<(Vec<Recorded>, Option<u64>)>;
+
+    /// The embedded log, which a cluster does not have.
+    fn store(&self) -> Option<&Store> {
+        None
+    }
 }
 
 #[async_trait]
@@ -44,6 +49,10 @@ impl Ledger for Store {
         }
         scan.faults.report(0, 0).check()?;
         Ok((events, (end > after).then_some(end)))
+    }
+
+    fn store(&self) -> Option<&Store> {
+        Some(self)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::{convert::Infallible, net::IpAddr, sync::Arc};
 
+use chrono::Utc;
 use futures_util::{StreamExt, stream};
 use tokio::{
     sync::mpsc,
@@ -16,8 +17,8 @@ use super::{
 };
 use crate::{
     events::{
-        AccountId, Key,
-        account::{Command, Enrolled},
+        AccountId, Key, SessionId,
+        account::{Account, Command, Enrolled},
     },
     protocol::{
         Code, Failure,
@@ -30,6 +31,13 @@ use crate::{
 const MAX_CALLS: usize = 256;
 /// Hosts that one listing asks other nodes about at once.
 const MAX_PROBES: usize = 64;
+
+/// A device that waits for its host to answer.
+#[derive(Clone, Copy)]
+pub struct Caller {
+    pub ticket: Key,
+    pub sign_in: Option<SessionId>,
+}
 
 impl Hub {
     /// Serves one uplink to its end.
@@ -71,18 +79,36 @@ impl Hub {
         let _offline = scopeguard::guard((), |()| {
             account.uplinks.lock().retain(|_, line| own.upgrade().is_none_or(|own| !own.same_channel(line)));
         });
-        let (url, revoked) = (self.url.clone(), state.borrow().revocations(host));
-        let mut next = Some(Downlink::Ready { url, heartbeat_seconds: period.as_secs(), revoked });
+        let mut told = live_sign_ins(&state.borrow());
+        let revoked = state.borrow().revocations(host);
+        let mut next = Some(Downlink::Ready {
+            url: self.url.clone(),
+            heartbeat_seconds: period.as_secs(),
+            revoked,
+            name: state.borrow().machines.get(&host).map(|machine| machine.name.clone()),
+            sign_ins: Some(told.clone()),
+        });
         let mut _claim = None;
         loop {
             state.borrow_and_update().check_credential(host, digest)?;
-            if let Some(message) = next.take() {
+            // As with a disabled host, it keeps trying, and is back once the config lists its account again.
+            if !self.is_open(account) {
+                return Err(closure(Code::MachineDisabled));
+            }
+            // Heartbeats bring the loop here, so the host also hears of a sign-in that has merely expired.
+            let live = live_sign_ins(&state.borrow());
+            let update = (live != told).then(|| Downlink::SignIns { sign_ins: live.clone() });
+            told = live;
+            for message in next.take().into_iter().chain(update) {
                 timeout(period, wire.send(&message)).await.or(Err(closure(Code::TimedOut)))??;
             }
             tokio::select! {
                 _ = state.changed() => {}
                 () = sleep_until(heard + MISSED_BEATS * period) => return Err(closure(Code::TimedOut)),
-                ticket = calls.recv() => next = Some(Downlink::Call { ticket: ticket.ok_or_else(|| closure(Code::Conflict))? }),
+                caller = calls.recv() => {
+                    let Caller { ticket, sign_in } = caller.ok_or_else(|| closure(Code::Conflict))?;
+                    next = Some(Downlink::Call { ticket, sign_in });
+                }
                 message = wire.receive() => if let Uplink::Beat = message? {
                     if let Some(line) = line.take() {
                         _claim = Box::pin(self.take_calls(account, host, line)).await;
@@ -94,7 +120,7 @@ impl Hub {
     }
 
     /// From now on the host's calls go down this line, from whichever node they come.
-    async fn take_calls(&self, account: &Presence, host: Key, line: mpsc::Sender<Key>) -> Claim {
+    async fn take_calls(&self, account: &Presence, host: Key, line: mpsc::Sender<Caller>) -> Claim {
         let place = Place::host(account.id, host);
         // An earlier uplink that misses this does no harm: each is called, and the first answer is taken.
         let _ = self.peers.ask(place, Request::HangUp { account: account.id, host }).await;
@@ -108,20 +134,26 @@ impl Hub {
     }
 
     /// Tells a host to answer with this ticket. Other nodes are asked first, since an uplink here may be a dead one.
-    pub(super) async fn ring(&self, account: &Presence, host: Key, ticket: Key) -> Result {
-        let request = Request::Ring { account: account.id, host, ticket };
+    pub(super) async fn ring(&self, account: &Presence, host: Key, caller: Caller) -> Result {
+        let request =
+            Request::Ring { account: account.id, host, ticket: caller.ticket, sign_in: caller.sign_in };
         match self.peers.ask(Place::host(account.id, host), request).await {
             Ok(Some(_)) => Ok(()),
-            _ => account.ring(host, ticket),
+            _ => account.ring(host, caller),
         }
     }
 }
 
+fn live_sign_ins(account: &Account) -> Vec<SessionId> {
+    let now = Utc::now();
+    account.sessions.iter().filter(|session| session.expires > now).map(|session| session.id).collect()
+}
+
 impl Presence {
-    pub fn ring(&self, host: Key, ticket: Key) -> Result {
+    pub fn ring(&self, host: Key, caller: Caller) -> Result {
         let uplinks = self.uplinks.lock();
         let line = uplinks.get(&host).ok_or_else(|| closure(Code::MachineOffline))?;
-        line.try_send(ticket).map_err(|_| closure(Code::Overloaded))
+        line.try_send(caller).map_err(|_| closure(Code::Overloaded))
     }
 }
 

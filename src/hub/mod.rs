@@ -4,6 +4,7 @@
 mod accounts;
 mod approvals;
 pub mod audit;
+mod backup;
 #[cfg_attr(not(feature = "cluster"), path = "cluster/absent.rs")]
 pub mod cluster;
 mod ledger;
@@ -35,6 +36,7 @@ use crate::{
 use {
     accounts::{AccountActor, Presences},
     approvals::Approvals,
+    backup::CurrentExport,
     limits::Limits,
     metrics::Metrics,
     pending::Pending,
@@ -73,6 +75,7 @@ pub struct Hub {
     approvals: Approvals,
     /// The tunnels whose hosts have been called and have yet to answer.
     calls: Pending<oneshot::Sender<Wire>>,
+    export: CurrentExport,
 
     limits: Limits,
     metrics: Metrics,
@@ -101,6 +104,7 @@ impl Hub {
             email: Email::new(config.email.as_ref(), &url)?,
             approvals: Approvals::default(),
             calls: Pending::default(),
+            export: CurrentExport::default(),
             informed: watch::Sender::new(true),
             limits: Limits::new(&config),
             metrics: Metrics::default(),

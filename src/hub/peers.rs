@@ -9,7 +9,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{Hub, Result, metrics::Report};
 use crate::{
-    events::{AccountId, Key},
+    events::{AccountId, Key, SessionId},
     protocol::{hub::Token, noise::Wire},
 };
 
@@ -31,6 +31,7 @@ pub enum Request {
         account: AccountId,
         host: Key,
         ticket: Key,
+        sign_in: Option<SessionId>,
     },
     /// The host has a later uplink.
     HangUp {

@@ -19,6 +19,7 @@ use super::{
     accounts::Presence,
     ledger,
     limits::Pace,
+    machines::Caller,
     routes::{ForMember, Member},
 };
 use crate::{
@@ -156,14 +157,15 @@ impl Hub {
         device: &mut Wire,
         host: &mut Option<Wire>,
     ) -> Result<Infallible, Ending> {
-        let account = Box::pin(self.account(route.account)).await?.ok_or_else(|| closure(Code::SignedOut))?;
+        let account = Box::pin(self.account(route.account)).await?.filter(|it| self.is_open(it));
+        let account = account.ok_or_else(|| closure(Code::SignedOut))?;
         let (counted, place) = (account.tunnels.clone(), self.tunnels.try_acquire());
         if place.is_err() || Arc::strong_count(&counted) - 1 > self.config.max_account_tunnels as usize {
             return Err(closure(Code::Overloaded).into());
         }
         let _counted = self.metrics.tunnels.token();
         let work = async {
-            let host = host.insert(Box::pin(self.call(&account, route.host)).await?);
+            let host = host.insert(Box::pin(self.call(&account, route)).await?);
             self.splice(device, host).await
         };
         tokio::select! {
@@ -175,11 +177,11 @@ impl Hub {
         }
     }
 
-    async fn call(&self, account: &Presence, host: Key) -> Result<Wire> {
+    async fn call(&self, account: &Presence, route: Route) -> Result<Wire> {
         let (offline, (caller, answer)) = (|| closure(Code::MachineOffline), oneshot::channel());
         let ticket = self.calls.begin(self, caller).await?;
         let _forgotten = scopeguard::guard((), |()| drop(self.calls.take(ticket)));
-        self.ring(account, host, ticket).await?;
+        self.ring(account, route.host, Caller { ticket, sign_in: Some(route.session) }).await?;
         timeout(ANSWER_TIME, answer).await.ok().and_then(Result::ok).ok_or_else(offline)
     }
 

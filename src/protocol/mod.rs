@@ -31,7 +31,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use uuid::Uuid;
 
-use crate::events::{CommandId, DeviceId, Key, access::Grant};
+use crate::events::{CommandId, DeviceId, Key, Time, access::Grant};
 pub use {
     failure::{Code, Failure},
     frame::malformed,
@@ -59,6 +59,9 @@ wire! {
         /// If the host does not know this device: ask its owner for access, and wait.
         #[cfg_attr(test, ts(optional = nullable))]
         pub request: Option<bool>,
+        /// If this device is paired, and its grant cannot be combined with the invitation's: take the invitation's.
+        #[cfg_attr(test, ts(optional = nullable))]
+        pub replace_grant: Option<bool>,
     }
 
     /// Comes every 25 seconds, ahead of the welcome, while a request for access has no answer.
@@ -71,13 +74,25 @@ wire! {
     pub struct Welcome {
         pub device: DeviceId,
         pub grant: Grant,
-        /// The machine's name.
+        /// The name that the host was enrolled under, or else its machine's.
         pub host: String,
         pub version: String,
         /// Changes when the log is replaced, which voids every cursor and cached record.
         pub epoch: Uuid,
         /// The methods that this host has.
         pub capabilities: Vec<String>,
+        /// When this device was paired. It changes only if the device is revoked and paired again.
+        #[cfg_attr(test, ts(optional = nullable))]
+        pub paired: Option<Time>,
+        #[cfg_attr(test, ts(optional = nullable))]
+        pub unused_invitation: Option<UnusedInvitation>,
+    }
+
+    /// The invitation in a paired device's hello, if it offers something that the device has not gained.
+    pub struct UnusedInvitation {
+        pub grant: Grant,
+        /// If so, `replace_grant` takes it. If not, it is used, expired or withdrawn.
+        pub open: bool,
     }
 }
 

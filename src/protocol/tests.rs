@@ -263,7 +263,18 @@ async fn a_controller_takes_a_reply_of_256_mebibytes() {
         let mut far = host_wire.respond(&keys).await.unwrap();
         far.greeting::<Hello>().await.unwrap();
         let (device, grant, host, version, epoch, capabilities) = Default::default();
-        far.greet(&Welcome { device, grant, host, version, epoch, capabilities }).await.unwrap();
+        far.greet(&Welcome {
+            device,
+            grant,
+            host,
+            version,
+            epoch,
+            capabilities,
+            paired: None,
+            unused_invitation: None,
+        })
+        .await
+        .unwrap();
         far
     };
     let (controller, mut far) =

@@ -47,6 +47,8 @@ pub struct Pairing {
 pub struct Enrollment {
     pub url: Url,
     pub token: Token,
+    /// The name that the host was enrolled under, to go by until the hub answers.
+    pub name: Option<String>,
 }
 
 /// How the hub's shell finds a running hub, and proves that it can read this folder.

@@ -4,7 +4,7 @@ use std::{
     collections::HashMap,
     fs::File,
     io::{BufRead, BufReader, Read},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail, ensure};
@@ -29,6 +29,21 @@ use crate::{
 
 /// Above the largest event, however JSON escapes it.
 const MAX_LINE: u64 = 512 << 20;
+
+/// The text of an export or a backup.
+pub struct ExportFile {
+    pub path: PathBuf,
+    /// In bytes, for showing progress.
+    pub size: u64,
+    pub reader: Box<dyn BufRead>,
+}
+
+impl ExportFile {
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = File::open(path).with_context(|| format!("Cannot read {}", path.display()))?;
+        Ok(Self { path: path.into(), size: file.metadata()?.len(), reader: Box::new(BufReader::new(file)) })
+    }
+}
 
 pub struct Imported {
     pub header: Header,
@@ -89,14 +104,13 @@ impl<R: BufRead> Lines<R> {
 }
 
 impl Offline {
-    pub fn import(&mut self, file: &Path, mut progress: impl FnMut(Progress)) -> Result<Imported> {
-        let opened = File::open(file).with_context(|| format!("Cannot read {}", file.display()))?;
-        let size = opened.metadata()?.len();
+    pub fn import(&mut self, file: ExportFile, mut progress: impl FnMut(Progress)) -> Result<Imported> {
+        let ExportFile { path, size, reader } = file;
         let (sum, before) = Default::default();
-        let mut lines = Lines { reader: BufReader::new(opened), number: 0, bytes: 0, sum, before };
+        let mut lines = Lines { reader, number: 0, bytes: 0, sum, before };
         let read = self.read(&mut lines, |done| progress(Progress { done, total: 2 * size.max(done) }));
         let imported =
-            read.with_context(|| format!("Cannot use line {} of {}", lines.number, file.display()))?;
+            read.with_context(|| format!("Cannot use line {} of {}", lines.number, path.display()))?;
 
         let mut done = imported.events;
         for &stream in &imported.streams {

@@ -52,6 +52,7 @@ pub use {
     disk::{create_private, sync},
     envelope::{Cause, Recorded},
     fold::Fold,
+    import::ExportFile,
     view::View,
 };
 

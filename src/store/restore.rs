@@ -1,15 +1,15 @@
 //! Fills an empty data folder from a backup. The host may have gone on after the backup was made, so
 //! nothing that was waiting then may run by itself now.
 
-use std::{fs, path::Path};
+use std::fs;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use chrono::{SubsecRound, Utc};
 use serde::Serialize;
 use uuid::Uuid;
 
 use super::{
-    Cause, Fold, Projected,
+    Cause, ExportFile, Fold, Projected,
     commit::row,
     disk::{self, create_private},
     folder::DataDir,
@@ -20,6 +20,7 @@ use crate::{
     events::{
         DeviceId, Kind, Stamp, StreamId, Time,
         access::{self, Access, Device},
+        account::{self, Account},
         conversation::{self, Conversation},
         decide,
     },
@@ -28,6 +29,13 @@ use crate::{
 
 /// Where the log is put together, so that the data folder gets all of it or none.
 const STAGING: &str = "restoring";
+
+/// Whose log is being restored.
+#[derive(Clone, Copy)]
+pub enum Role {
+    Host,
+    Hub,
+}
 
 #[derive(Serialize)]
 pub struct Restored {
@@ -51,7 +59,13 @@ pub struct Admitted {
     pub device: Device,
 }
 
-pub fn restore(backup: &Path, data: &DataDir, progress: impl FnMut(Progress)) -> Result<Restored> {
+/// `open` may ask for a passphrase, so it is called only once the folder is known to be usable.
+pub fn restore(
+    open: impl FnOnce() -> Result<ExportFile>,
+    data: &DataDir,
+    role: Role,
+    progress: impl FnMut(Progress),
+) -> Result<Restored> {
     let (folder, staging) = (&data.0, data.0.join(STAGING));
     create_private(folder).with_context(|| format!("Cannot create {}", folder.display()))?;
     ensure!(
@@ -59,17 +73,30 @@ pub fn restore(backup: &Path, data: &DataDir, progress: impl FnMut(Progress)) ->
         "{} is not empty, and is untouched. Restore into a new folder, with --data-dir.",
         folder.display()
     );
+    let file = open()?;
+    let backup = file.path.clone();
     let _ = fs::remove_dir_all(&staging);
     let staging = scopeguard::guard(staging, |staging| drop(fs::remove_dir_all(staging)));
 
     let mut log = Offline::open(&staging)?;
-    let imported = log.import(backup, progress)?;
+    let imported = log.import(file, progress)?;
     ensure!(imported.sealed, "{} lacks its last line, so it was cut short.", backup.display());
     ensure!(
         !imported.header.redacted,
         "{} is redacted. Read it with `daymark replay --file`.",
         backup.display()
     );
+
+    let has = |kind| imported.streams.iter().any(|stream| stream.kind == kind);
+    match role {
+        Role::Host if has(Kind::Account) => {
+            bail!("{} is a hub's. Use `daymark hub restore`.", backup.display())
+        }
+        Role::Hub if has(Kind::Access) => {
+            bail!("{} is a host's. Use `daymark log restore`.", backup.display())
+        }
+        _ => {}
+    }
 
     let (mut blocked, mut devices) = (0, Vec::new());
     for stream in imported.streams {
@@ -83,6 +110,8 @@ pub fn restore(backup: &Path, data: &DataDir, progress: impl FnMut(Progress)) ->
             );
         } else if stream.kind == Kind::Conversation {
             blocked += log.settle::<Conversation>(stream, conversation::Command::Restore)?.queue.len();
+        } else if stream.kind == Kind::Account {
+            log.settle::<Account>(stream, account::Command::Restore)?;
         }
     }
     let epoch = log.disk.epoch()?;

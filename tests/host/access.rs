@@ -96,6 +96,42 @@ async fn a_grant_for_one_workspace_shows_nothing_of_another() {
 }
 
 #[tokio::test]
+async fn a_grant_can_be_changed_after_one_of_its_workspaces_is_removed() {
+    let rig = Rig::start("");
+    rig.cli(&["workspace", "add", "home"]);
+    let phone = pair(&rig, &["--workspace", "work", "--workspace", "home"]).await.device();
+    let other = pair(&rig, &["--workspace", "work"]).await.device();
+    rig.cli(&["workspace", "remove", "home"]);
+    let changed = rig.cli(&["device", "grant", &phone, "--scope", "read"]).remove(0);
+    assert!(changed["scopes"] == json!(["read"]) && list(&changed["workspaces"]).len() == 2, "{changed}");
+
+    let grant = json!({"scopes": ["read"], "workspaces": changed["workspaces"]});
+    let owner = rig.controller().await;
+    let refusal = owner.call::<Value>("device.grant", json!({"device": other, "grant": grant})).await;
+    assert_says(&refusal.unwrap_err().to_string(), &["not registered"]);
+}
+
+#[test]
+fn a_link_widens_a_paired_command_line_or_says_why_not() {
+    let (rig, laptop) = (Rig::start(""), Rig::prepare(""));
+    rig.cli(&["workspace", "add", "home"]);
+    let link = |scope, folder| rig.field(&["pair", "--scope", scope, "--workspace", folder], "url");
+    let reached = || pluck(&laptop.cli(&["--host", "desk", "workspace", "list"]), "name");
+    let home = link("read", "home");
+    for link in [&link("read", "work"), &home] {
+        assert!(laptop.run(&["connect", "--name", "desk"], format!("{link}\n").as_bytes()).status.success());
+    }
+    assert_eq!(reached().len(), 2);
+
+    let other = link("read,agent", "work");
+    laptop.fails(&["connect", &other, "--name", "desk"], &["keeps its grant (read)", "--replace-grant"]);
+    laptop.cli(&["connect", &other, "--name", "desk", "--replace-grant"]);
+    assert_eq!(reached(), ["work"]);
+    laptop.fails(&["connect", &home, "--name", "desk"], &["keeps its grant", "daymark pair"]);
+    laptop.fails(&["connect", "--name", "desk"], &["standard input"]);
+}
+
+#[tokio::test]
 async fn a_reduction_ends_open_feeds_at_once() {
     let rig = Rig::start("");
     let (chat, phone) = (rig.chat().await, pair(&rig, &[]).await);

@@ -194,14 +194,24 @@ async fn a_turn_holds_off_sleep_until_it_or_the_host_ends() {
 }
 
 #[tokio::test]
-async fn open_starts_the_host_and_gives_the_browser_a_link_that_pairs() {
+async fn open_starts_the_host_and_gives_the_browser_a_private_page_that_pairs() {
     let mut rig = background(ANY_PORT);
     stand_in(&mut rig, "browser", r#"echo "$1" > "$0.link""#);
     rig.env.push(("BROWSER", "browser".into()));
     assert_eq!(rig.cli(&["open", "work"])[0]["opened"], true);
     eventually("the browser has it", || rig.read("bin/browser.link").ends_with('\n')).await;
-    let browser = Controller::pair(&rig.read("bin/browser.link"), "Browser").await.unwrap();
+    let page = url::Url::parse(&rig.read("bin/browser.link")).unwrap().to_file_path().unwrap();
+    assert_eq!(fs::metadata(&page).unwrap().permissions().mode() & 0o777, 0o600);
+    let page = fs::read_to_string(page).unwrap();
+    let link = page.split_once("url=").unwrap().1.split_once('"').unwrap().0;
+    assert!(!rig.read("bin/browser.link").contains(link.split_once('=').unwrap().1));
+    let browser = Controller::pair(link, "Browser").await.unwrap();
     assert_eq!(first(&browser, "workspace.watch", json!({})).await[0]["name"], "work");
+
+    // A snap can read only its own folder.
+    fs::create_dir_all(rig.path("home/snap/browser/common")).unwrap();
+    rig.cli(&["open"]);
+    eventually("the snap has it", || rig.read("bin/browser.link").contains("/snap/browser/common/")).await;
 }
 
 #[test]

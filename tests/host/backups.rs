@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 
 use crate::rig::*;
 
-/// A data folder of its own, restored from a file of another's.
+/// A data folder of its own, restored from a file of another's. An encrypted one is opened with the file `key`.
 fn restored(from: &Rig, file: &str) -> (Rig, Value) {
     let rig = Rig::prepare("");
-    let report = rig.cli(&["log", "restore", from.path(file).to_str().unwrap()]).remove(0);
+    let [file, key] = [file, "key"].map(|name| from.path(name).to_str().unwrap().to_owned());
+    let report = rig.cli(&["log", "restore", &file, "--identity", &key]).remove(0);
     (rig, report)
 }
 
@@ -35,7 +36,7 @@ async fn a_backup_taken_under_load_restores_the_same_transcripts() {
         chat.send("stream 100000 2").await;
         chat.until_record("kind", "agent").await;
     }
-    assert_eq!(rig.cli(&["log", "backup", "saved"])[0]["host_key"], true);
+    rig.cli(&["log", "backup", "saved"]);
     assert_eq!(fs::metadata(rig.path("saved")).unwrap().permissions().mode() & 0o777, 0o600);
     assert_eq!(rig.cli(&["log", "verify"])[0]["faults"], json!([]), "verifying is not confused by the load");
     rig.fails(&["log", "backup", "saved"], &["exists", "--overwrite"]);
@@ -66,7 +67,7 @@ async fn restoring_repeats_no_work_and_readmits_no_one_unnoticed() {
     chat.turn("run true").await;
     let send = chat.with(json!({"text": "say Once"}));
     chat.host.change::<Value>(id, "chat.send", &send).await.unwrap();
-    rig.cli(&["log", "backup", "saved"]);
+    rig.cli(&["log", "backup", "saved", "--recipient", &rig.age_key("key")]);
     rig.cli(&["device", "revoke", &phone.device()]);
     let address = rig.address();
     rig.stop(Signal::TERM);

@@ -8,6 +8,7 @@ mod backups;
 mod browser;
 mod crashes;
 mod delegation;
+mod encrypted_backups;
 mod expiry;
 mod faults;
 mod files;

@@ -27,7 +27,7 @@ function verify(authorization) {
 }
 
 const server = http.createServer(async (request, response) => {
-  print({ ...decrypt(await buffer(request)), vapid: verify(request.headers.authorization), headers: request.headers });
+  print({ ...decrypt(await buffer(request)), vapid: verify(request.headers.authorization), headers: request.headers, path: request.url });
   response.writeHead(Number(request.url.slice(1))).end();
 });
 server.listen(0, "127.0.0.1", () =>

@@ -129,3 +129,48 @@ async fn only_known_services_are_sent_to_and_an_ended_subscription_is_dropped() 
         assert_eq!(host.call::<Value>("push.status", json!({})).await.unwrap()["endpoint"].is_string(), kept);
     }
 }
+
+#[tokio::test]
+async fn a_notification_is_not_retried_after_a_newer_one() {
+    let (mut service, rig) = Service::start(60).await;
+    let chat = rig.chat().await;
+    service.subscribe(&chat.host, 503).await;
+    chat.turn("say First").await;
+    assert_eq!(service.next().await["news"]["type"], "ended");
+    chat.send("run echo tide").await;
+    while service.next().await["news"]["type"] != "asked" {}
+    assert_eq!(service.next().await["news"]["type"], "asked");
+}
+
+#[tokio::test]
+async fn notifications_end_with_the_sign_in_that_they_were_turned_on_under() {
+    let (mut service, mut rig) = Service::start(60).await;
+    let hub = Hub::start("").await;
+    let key = hub.enroll(&rig).await;
+    for status in [200, 201, 202] {
+        service.subscribe(&hub.laptop(&rig).await.desk().await.unwrap(), status).await;
+    }
+    let sign_ins = list(&hub.call("account.show", json!({})).await["sessions"]);
+    let subscribed = |rig: &Rig, status| rig.read("data/keys/push.json").contains(&format!("/{status}\""));
+    hub.call("session.end", json!({"session": sign_ins[1]["id"]})).await;
+    eventually("the host has heard", || !subscribed(&rig, 200)).await;
+    rig.stop(Signal::TERM);
+    hub.call("session.end", json!({"session": sign_ins[2]["id"]})).await;
+    rig.serve();
+    rig.until_hub("online").await;
+    assert!(!subscribed(&rig, 201));
+    rig.chat().await.turn("say Hello").await;
+    let sent = service.next().await;
+    assert!(sent["path"] == "/202" && sent["host_name"] == "desk", "{sent}");
+
+    // A disabled host would not hear of the next sign-out, so it notifies only its direct devices.
+    hub.call("machine.enable", json!({"host": key, "enabled": false})).await;
+    rig.until_hub("disabled").await;
+    let chat = rig.chat().await;
+    service.subscribe(&chat.host, 204).await;
+    for _ in 0..2 {
+        chat.turn("say Hello").await;
+        assert_eq!(service.next().await["path"], "/204");
+    }
+    assert!(subscribed(&rig, 202));
+}

@@ -86,7 +86,7 @@ impl Answer for HostStatus {
         Ok(HostInfo {
             pid: std::process::id(),
             url,
-            name: name.clone(),
+            name: name.borrow().clone(),
             version,
             epoch: store.epoch,
             hub: uplink.standing.borrow().clone(),

@@ -12,7 +12,7 @@ use crate::{
     actors::Host,
     drivers::workspace,
     events::{
-        ConversationId, DeviceId, WorkspaceId,
+        ConversationId, DeviceId, SessionId, WorkspaceId,
         access::Grant,
         catalogue::Workspace,
         conversation::{Command, Event, Rejection},
@@ -40,6 +40,8 @@ pub struct Caller {
     pub tunnel: Uuid,
     /// The tunnel runs through a hub.
     pub relayed: bool,
+    /// The sign-in to that hub that the tunnel was opened under.
+    pub sign_in: Option<SessionId>,
     pub(super) changes: TaskTracker,
     pub(super) presence: Presence,
     budget: Semaphore,
@@ -64,6 +66,7 @@ impl Caller {
             grant,
             tunnel: Uuid::now_v7(),
             relayed,
+            sign_in: None,
             changes,
             presence,
             budget: Semaphore::new(TUNNEL_BUDGET),

@@ -109,14 +109,23 @@ impl Feed for DeviceWatch {
             replies
                 .update(&mut last, Devices { devices, invitations, requests: call.host.open_requests() })
                 .await?;
-            tokio::select! { _ = access.changed() => {}, _ = online.changed() => {}, _ = requests.changed() => {} }
+            tokio::select! {
+                _ = access.changed() => {}
+                _ = online.changed() => {}
+                _ = requests.changed() => {}
+                () = call.host.requests.expiry() => {}
+            }
         }
     }
 }
 
 impl Answer for DeviceGrant {
     async fn answer(self, call: &Call) -> Result {
-        call.check(&self.grant)?;
+        // A workspace that has been removed may stay in the grant. It still has conversations, and may come back.
+        let held =
+            call.host.access.borrow().devices.get(&self.device).and_then(|it| it.grant.workspaces.clone());
+        let added = self.grant.workspaces.as_ref().map(|wanted| wanted - &held.unwrap_or_default());
+        call.check(&Grant { workspaces: added, ..Grant::default() })?;
         call.access(access::Command::ChangeGrant { device: self.device, grant: self.grant }).await?;
         call.departure(self.device).await
     }

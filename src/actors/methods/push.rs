@@ -7,8 +7,10 @@ use crate::{
 };
 
 impl Call {
+    /// One that was made under an earlier sign-in does not count, so that the device subscribes again under this one.
     async fn subscription(&self) -> Result<Option<Subscription>> {
-        Ok(self.host.notifier.push.subscriptions().await?.0.remove(&self.device))
+        let subscription = self.host.notifier.push.live_subscription(self.device).await?;
+        Ok(subscription.filter(|it| !self.relayed || it.sign_in == self.sign_in))
     }
 }
 
@@ -22,7 +24,8 @@ impl Answer for PushStatus {
 impl Answer for PushSubscribe {
     async fn answer(self, call: &Call) -> Result {
         let Self { endpoint, p256dh, auth, page } = self;
-        let subscription = Subscription { endpoint, p256dh, auth, page, relayed: call.relayed };
+        let subscription =
+            Subscription { endpoint, p256dh, auth, page, relayed: call.relayed, sign_in: call.sign_in };
         call.host.notifier.push.subscribe(call.device, subscription).await
     }
 }

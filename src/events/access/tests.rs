@@ -21,7 +21,7 @@ fn invite(number: u8, grant: Grant, by: DeviceId) -> Command {
 }
 
 fn redeem(number: u8, device: DeviceId) -> Command {
-    Command::Redeem { digest: Key([number; 32]), device, name: "Phone".into() }
+    Command::Redeem { digest: Key([number; 32]), device, name: "Phone".into(), replace_grant: false }
 }
 
 fn invited(grant: Grant) -> Scenario<Access> {
@@ -74,6 +74,51 @@ fn a_link_widens_a_grant_but_never_narrows_it() {
         .and(redeem(2, PHONE));
     assert_eq!(widened.state.devices[&PHONE].grant, Grant::everything());
     widened.and(invite(3, read_only(), OWNER)).when(redeem(3, PHONE)).then([]);
+}
+
+fn grant(scopes: &[Scope], workspaces: &[u128]) -> Grant {
+    let workspaces = workspaces.iter().map(|&number| WorkspaceId(Uuid::from_u128(number))).collect();
+    Grant { scopes: scopes.iter().copied().collect(), workspaces: Some(workspaces) }
+}
+
+#[test]
+fn a_link_adds_its_workspaces_or_its_scopes_to_a_grant() {
+    use Scope::{Agent, Read};
+    for (offered, combined) in [
+        (grant(&[Read], &[2]), grant(&[Read], &[1, 2])),
+        (grant(&[Agent], &[1]), grant(&[Read, Agent], &[1])),
+    ] {
+        invited(grant(&[Read], &[1]))
+            .and(redeem(1, PHONE))
+            .and(invite(2, offered, OWNER))
+            .when(redeem(2, PHONE))
+            .then([
+                Event::InvitationUsed { id: id(2), device: PHONE },
+                Event::GrantChanged { device: PHONE, grant: combined },
+            ])
+            .when(redeem(2, TABLET))
+            .then_rejected(Rejection::InvitationUsed);
+    }
+}
+
+#[test]
+fn a_link_that_cannot_be_combined_replaces_a_grant_only_on_request() {
+    let offered = grant(&[Scope::Read, Scope::Agent], &[1]);
+    invited(read_only())
+        .and(redeem(1, PHONE))
+        .and(invite(2, offered.clone(), OWNER))
+        .when(redeem(2, PHONE))
+        .then([])
+        .when(Command::Redeem {
+            digest: Key([2; 32]),
+            device: PHONE,
+            name: String::new(),
+            replace_grant: true,
+        })
+        .then([
+            Event::InvitationUsed { id: id(2), device: PHONE },
+            Event::GrantChanged { device: PHONE, grant: offered },
+        ]);
 }
 
 #[test]

@@ -21,6 +21,7 @@ use crate::{
     events::Key,
     hub::{
         Hub, Result,
+        machines::Caller,
         metrics::Report,
         peers::{Claim, Peers, Place, Request},
         routes::Visit,
@@ -84,7 +85,9 @@ impl Node {
                 return caller.send(end.join(pipe)).map(|()| own).map_err(|_| closure(Code::TicketInvalid));
             }
             Request::Probe => {}
-            Request::Ring { account, host, ticket } => presence(account)?.ring(host, ticket)?,
+            Request::Ring { account, host, ticket, sign_in } => {
+                presence(account)?.ring(host, Caller { ticket, sign_in })?
+            }
             Request::HangUp { account, host } => drop(presence(account)?.uplinks.lock().remove(&host)),
         }
         Ok(String::new())

@@ -27,7 +27,7 @@ struct Machine {
 
 impl Machine {
     async fn new(hub: &Arc<Hub>) -> Self {
-        let (id, host, method) = (AccountId(Uuid::new_v4()), Key::default(), Method::Email);
+        let (id, host, method) = (AccountId(Uuid::new_v4()), Key::default(), Method::Passkey);
         let (token, name) = (Token::new(id.0), || "Name".to_owned());
         hub.tell(id, account::Command::Create { method, name: name() }).await.unwrap();
         hub.tell(id, account::Command::Enroll { host, name: name(), digest: token.digest() }).await.unwrap();
@@ -47,7 +47,7 @@ impl Machine {
         let carrying = actix::spawn(async move { hub.carry(route, &mut far, &mut None).await });
         tokio::select! {
             Ok(Err(Ending(_, refusal))) = carrying => Err(refusal.code),
-            Ok(Downlink::Call { ticket }) = self.uplink.receive() => {
+            Ok(Downlink::Call { ticket, .. }) = self.uplink.receive() => {
                 let (host, far) = Wire::pair();
                 self.hub.clone().answer(Some(ticket), FROM, far).await;
                 Ok([device, host])
@@ -81,10 +81,11 @@ fn a_host_has_256_calls_waiting_and_15_seconds_for_each() {
         let (busy, idle) = (Machine::new(&hub).await, Machine::new(&hub).await);
         pause();
         // None is sent until this thread waits.
-        let ring = || busy.account.ring(busy.route.host, Key::default()).map_err(|refusal| refusal.code);
+        let caller = Caller { ticket: Key::default(), sign_in: None };
+        let ring = || busy.account.ring(busy.route.host, caller).map_err(|refusal| refusal.code);
         assert_eq!(((0..256).try_for_each(|_| ring()), ring()), (Ok(()), Err(Code::Overloaded)));
 
-        let (began, outcome) = (Instant::now(), hub.call(&idle.account, idle.route.host).await);
+        let (began, outcome) = (Instant::now(), hub.call(&idle.account, idle.route).await);
         assert_eq!((outcome.err().unwrap().code, began.elapsed().as_secs()), (Code::MachineOffline, 15));
     });
 }

@@ -57,13 +57,13 @@ impl Email {
 
 impl ForAnyone for EmailBegin {
     async fn answer(self, hub: &Hub, _: Option<&str>) -> Result<CodeSent> {
-        let ((server, from), config) = (hub.email.post.as_ref().zip(hub.config.email.as_ref()))
-            .ok_or_else(|| failed("This hub is not set up to send e-mail."))?;
+        let (server, from) =
+            hub.email.post.as_ref().ok_or_else(|| failed("This hub is not set up to send e-mail."))?;
         let address = self.address.trim().to_lowercase();
         let to: Address = address
             .parse()
             .map_err(|why| Code::BadRequest.because(format!("That is not an e-mail address: {why}.")))?;
-        hub.check_welcome(Method::Email, &address, &address, &config.sign_up).await?;
+        hub.check_welcome(Method::Email, &address, &address).await?;
         hub.limits.mail(account_of(Method::Email, &address))?;
 
         let code = code(b"0123456789", 8);

@@ -100,7 +100,7 @@ impl ForAnyone for GithubFinish {
             .get(user.map_err(failed)?)
             .bearer_auth(token))
         .await?;
-        hub.check_welcome(Method::Github, &id.to_string(), &login, &config.sign_up).await?;
+        hub.check_welcome(Method::Github, &id.to_string(), &login).await?;
         hub.welcome(Method::Github, &id.to_string(), login, self.device).await
     }
 }

@@ -4,7 +4,10 @@ mod email;
 mod github;
 mod passkeys;
 
-use super::{Hub, Result, accounts::account_of};
+use super::{
+    Hub, Result,
+    accounts::{account_of, not_listed},
+};
 use crate::{
     events::account::{Command, Method},
     protocol::{Code, Failure, hub::SignIn},
@@ -12,22 +15,23 @@ use crate::{
 pub use {email::Email, github::Github, passkeys::Passkeys};
 
 impl Hub {
-    /// Whether `identity` has an account, or may have one because `allowed` has its name, its domain or `*`.
-    async fn check_welcome(&self, method: Method, identity: &str, name: &str, allowed: &[String]) -> Result {
-        let domain = name.rsplit_once('@').map(|(_, domain)| format!("*@{domain}"));
-        let matches = |entry: &String| {
-            ["*", name].into_iter().chain(domain.as_deref()).any(|it| it.eq_ignore_ascii_case(entry.trim()))
-        };
-        if allowed.iter().any(matches) || self.account(account_of(method, identity)).await?.is_some() {
+    /// Whether `identity` may have an account. A GitHub user who has changed their login may still be listed under
+    /// the one that their account has.
+    async fn check_welcome(&self, method: Method, identity: &str, name: &str) -> Result {
+        if self.config.lists(method, name)
+            || self.account(account_of(method, identity)).await?.is_some_and(|it| self.is_open(&it))
+        {
             return Ok(());
         }
-        Err(Code::SignUpClosed
-            .because(format!("{name} has no account on this hub, and its config does not allow one.")))
+        Err(not_listed(name))
     }
 
     async fn welcome(&self, method: Method, identity: &str, name: String, device: String) -> Result<SignIn> {
         let account = account_of(method, identity);
-        self.tell(account, Command::Create { method, name }).await?;
+        self.tell(account, Command::Create { method, name: name.clone() }).await?;
+        if self.config.lists(method, &name) {
+            self.tell(account, Command::Rename { name }).await?;
+        }
         self.sign_in(account, method, device).await
     }
 }

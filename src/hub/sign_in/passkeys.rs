@@ -74,6 +74,7 @@ impl ForAnyone for PasskeyOffer {
         let (account, name, known) = match (self.link, label(&self.name.unwrap_or_default(), MAX_NAME)) {
             (Some(link), _) => {
                 let account = hub.account(AccountId(link.id)).await?.ok_or(Rejection::LinkInvalid)?;
+                hub.check_open(&account)?;
                 let state = account.state.borrow();
                 state.check_link(link.digest(), chrono::Utc::now())?;
                 let known = state.passkeys.values().map(|it| Ok(stored(&it.credential)?.cred_id().clone()));

@@ -78,4 +78,6 @@ calls! {
 
     "shell.recover": shell, ShellRecover {} -> PasskeyLink;
     "shell.audit": shell, ShellAudit { after: u64 } -> AuditPage;
+    /// The next piece of an `export`, or with none the first piece of a new one.
+    "shell.export": shell, ShellExport { export: Option<Key> } -> ExportPiece;
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use url::Url;
 use uuid::Uuid;
 
-use super::{Code, Failure, wire};
+use super::{Code, Failure, log::LogReport, wire};
 use crate::events::{AccountId, Key, SessionId, Time, account::Method, relay::Party};
 
 /// A secret, and the id of the stream that holds its digest. In text, `ID.SECRET`.
@@ -119,6 +119,14 @@ wire! {
         pub expires: Time,
     }
 
+    pub struct ExportPiece {
+        /// Asks for the next piece.
+        pub export: Key,
+        pub lines: String,
+        /// Comes with the last piece.
+        pub report: Option<LogReport>,
+    }
+
     pub struct AuditPage {
         pub entries: Vec<AuditEntry>,
         /// The position to go on after.
@@ -136,6 +144,7 @@ wire! {
     #[serde(tag = "type")]
     pub enum Audited {
         AccountCreated { method: Method, name: String },
+        AccountRenamed { name: String },
         SignedIn { session: SessionId, device: String, method: Method },
         SignedOut { session: SessionId },
         /// With no session if the hub's shell made it.
@@ -161,10 +170,20 @@ pub enum Downlink {
         heartbeat_seconds: u64,
         /// The digests of this host's earlier credentials that were revoked.
         revoked: Vec<Key>,
+        /// The name that this host was enrolled under.
+        name: Option<String>,
+        /// The account's sign-ins that have not ended.
+        sign_ins: Option<Vec<SessionId>>,
     },
     /// A device is waiting at `answer?ticket=TICKET`.
     Call {
         ticket: Key,
+        /// The sign-in that the device is using.
+        sign_in: Option<SessionId>,
+    },
+    /// The account's sign-ins have changed. The host notifies no device whose sign-in is not among them.
+    SignIns {
+        sign_ins: Vec<SessionId>,
     },
     Beat,
     #[serde(other)]
@@ -187,7 +206,9 @@ pub const MISSED_BEATS: u32 = 3;
 pub fn closure(code: Code) -> Failure {
     code.because(match code {
         Code::MachineOffline => "That host is not connected to the hub.",
-        Code::MachineDisabled => "That host is disabled on the hub. Enable it on the Machines page.",
+        Code::MachineDisabled => {
+            "That host is disabled on the hub, or its account is closed. Enable it on the Machines page."
+        }
         Code::MachineRevoked => "That host was revoked on the hub. Enroll it again with `daymark enroll`.",
         Code::MachineUnknown => {
             "The hub does not know this host's credential and key. Enroll it again with `daymark enroll`."

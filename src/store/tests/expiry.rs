@@ -108,7 +108,10 @@ async fn an_expiry_during_an_export_leaves_no_half_of_a_stream_even_if_its_id_is
     let (dir, path) = (TempDir::new().unwrap(), bench.dir.path().join("export"));
     std::fs::write(&path, file).unwrap();
     let mut log = Offline::open(dir.path()).unwrap();
-    assert_eq!(log.import(&path, drop).unwrap().streams, [ID.into(), terminal(2), StreamId::RETENTION]);
+    assert_eq!(
+        log.import(crate::store::ExportFile::open(&path).unwrap(), drop).unwrap().streams,
+        [ID.into(), terminal(2), StreamId::RETENTION]
+    );
     let report = Store::start(log, 0).unwrap().verify(drop).await.unwrap();
     assert_eq!((report.faults, report.events), (Vec::new(), bench.sound().await));
 }

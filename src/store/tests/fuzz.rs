@@ -200,7 +200,7 @@ async fn import(file: &Input) -> anyhow::Result<()> {
     let (dir, name) = (scratch(), "export.jsonl");
     std::fs::write(dir.path().join(name), file.join(&b'\n')).unwrap();
     let mut log = Offline::open(dir.path()).unwrap();
-    let imported = log.import(&dir.path().join(name), drop)?;
+    let imported = log.import(crate::store::ExportFile::open(&dir.path().join(name))?, drop)?;
     let store = Store::start(log, 0).unwrap();
     let report = store.verify(drop).await.unwrap();
     assert_eq!((report.faults, report.events), (vec![], imported.events));

@@ -65,6 +65,7 @@ fn access() -> Vec<access::Event> {
         DeviceApproved { device: Key([3; 32]), name: name(), grant: grant() },
         EnrollmentRevoked { enrollment: KEY },
         HubObserved { enrollment: KEY, url: "url".into() },
+        InvitationUsed { id, device },
     ]
 }
 
@@ -84,6 +85,7 @@ fn account() -> Vec<account::Event> {
         MachineEnrolled { host: digest, name: text(), digest: KEY },
         MachineEnabled { host: digest },
         MachineDisabled { host: digest },
+        AccountRenamed { name: text() },
     ]
 }
 

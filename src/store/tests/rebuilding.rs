@@ -94,6 +94,6 @@ async fn a_deletion_during_an_export_leaves_no_half_of_a_conversation() {
     let (dir, path) = (TempDir::new().unwrap(), bench.dir.path().join("export"));
     std::fs::write(&path, file).unwrap();
     let mut log = Offline::open(dir.path()).unwrap();
-    assert!(log.import(&path, drop).unwrap().sealed);
+    assert!(log.import(crate::store::ExportFile::open(&path).unwrap(), drop).unwrap().sealed);
     assert_eq!(log.fold::<Conversation>(ID.into()).unwrap().state.life, Life::Deleted);
 }

@@ -41,6 +41,32 @@ async fn a_sign_in_outlasts_the_hub_is_stored_as_a_digest_and_ends_for_good() {
 }
 
 #[tokio::test]
+async fn an_account_is_closed_while_sign_up_does_not_list_it() {
+    let (mut hub, host, _, laptop) = trio("").await;
+    let other = hub.sign_in("second@example.com").await;
+    let config = hub.rig.read("config.toml");
+    let restart = |hub: &mut Hub, config: &str| {
+        hub.rig.stop(Signal::TERM);
+        hub.rig.write("config.toml", config);
+        hub.rig.launch(&["hub", "serve"]);
+    };
+    restart(&mut hub, &config.replace("*@example.com", "Second@example.com"));
+    assert_eq!(hub.refusal(&hub.token, "machine.list", json!({})).await, "signed_out");
+    assert_eq!(
+        hub.refusal("", "email.begin", json!({"address": "first@example.com"})).await,
+        "sign_up_closed"
+    );
+    assert_eq!(laptop.desk().await.err().unwrap().code(), "signed_out");
+    host.until_hub("disabled").await;
+    assert_eq!(hub.post(&other, "machine.list", json!({})).await.0, 200);
+
+    restart(&mut hub, &config);
+    hub.token = hub.sign_in("first@example.com").await;
+    assert_eq!(pluck(&list(&hub.call("machine.list", json!({})).await), "name"), ["desk"]);
+    host.until_hub("online").await;
+}
+
+#[tokio::test]
 async fn a_mailed_code_works_once_and_cannot_be_guessed() {
     let hub = Hub::start("").await;
     let finish = async |flow: &Value, code: &str| {

@@ -135,7 +135,7 @@ async fn revoking_ends_only_the_work_that_came_through_the_hub() {
 #[tokio::test]
 async fn a_sign_in_grants_nothing_until_the_owner_has_compared_words() {
     let (hub, mut host) = (Hub::start("").await, Rig::start(""));
-    hub.enroll(&host).await;
+    let former = hub.enroll(&host).await;
     let request = async |laptop: &Rig| {
         let mut connecting = laptop.begin(&["connect", &hub.url, "--name", "desk"]);
         hub.approve(&connecting).await;
@@ -174,7 +174,36 @@ async fn a_sign_in_grants_nothing_until_the_owner_has_compared_words() {
     hub.enroll(&host).await;
     let link = host.field(&["pair"], "url");
     laptop.fails(&["connect", &link, "--name", "desk"], &["a host with another key"]);
+    hub.call("machine.revoke", json!({"host": former})).await;
     laptop.fails(&["--host", "desk", "status"], &["ANOTHER KEY"]);
+}
+
+#[tokio::test]
+async fn two_machines_may_share_a_name() {
+    let (hub, mut host, _, laptop) = trio("").await;
+    assert_eq!(laptop.field(&["--host", "desk", "status"], "name"), "desk");
+    let twin = Rig::start("");
+    let key = string(&hub.enroll(&twin).await);
+    host.stop(Signal::TERM);
+    until_listed(&hub, false).await;
+    laptop.fails(&["--host", "desk", "status"], &["not connected to the hub", "another machine named desk"]);
+
+    let mut connecting = laptop.begin(&["connect", &hub.url, "--name", "twin", "--machine", &key[..8]]);
+    hub.approve(&connecting).await;
+    connecting.read_on();
+    assert_eq!(connecting.said["fingerprint"], twin.field(&["device", "requests"], "fingerprint"));
+}
+
+#[tokio::test]
+async fn a_link_does_not_stay_in_the_arguments_of_a_command_that_waits() {
+    let (hub, host, laptop) = (Hub::start("").await, Rig::start(""), Rig::prepare(""));
+    hub.enroll(&host).await;
+    let secret = host.field(&["pair"], "url").split_once("#pair=").unwrap().1.to_owned();
+    let connecting = laptop.begin(&["connect", &format!("{}/#pair={secret}", hub.url), "--name", "desk"]);
+    let arguments = connecting.arguments();
+    assert!(arguments.contains("connect --name desk") && !arguments.contains(&secret), "{arguments}");
+    hub.approve(&connecting).await;
+    connecting.finish().await.unwrap();
 }
 
 #[tokio::test]

@@ -39,8 +39,15 @@ impl Puppet {
     }
 }
 
+/// The next message that is not about sign-ins.
 pub async fn hear(uplink: &mut Socket) -> Value {
-    serde_json::from_slice(&uplink.next().await.unwrap().unwrap().into_data()).unwrap()
+    loop {
+        let message: Value =
+            serde_json::from_slice(&uplink.next().await.unwrap().unwrap().into_data()).unwrap();
+        if message["type"] != "sign_ins" {
+            return message;
+        }
+    }
 }
 
 pub async fn answer(uplink: &mut Socket, node: &Hub) -> Socket {

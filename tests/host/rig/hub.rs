@@ -150,6 +150,13 @@ impl Waiting {
         self.said = serde_json::from_str(&line.unwrap()).unwrap();
     }
 
+    /// Its command line, as any user of the machine can read it.
+    pub fn arguments(&self) -> String {
+        let pid = self.process.id().to_string();
+        let listed = std::process::Command::new("ps").args(["-ww", "-o", "args=", "-p", &pid]).output();
+        String::from_utf8(listed.unwrap().stdout).unwrap()
+    }
+
     /// Its last line, or why it failed.
     pub async fn finish(mut self) -> Result<Value, String> {
         let end = move || match self.process.wait().unwrap().success() {

@@ -113,6 +113,7 @@ export interface HubCalls {
   "ticket.create": { params: TicketCreate, output: Ticket },
   "shell.recover": { params: ShellRecover, output: PasskeyLink },
   "shell.audit": { params: ShellAudit, output: AuditPage },
+  "shell.export": { params: ShellExport, output: ExportPiece },
 }
 
 export interface QueryMethods {
@@ -322,7 +323,7 @@ export type AttachmentId = string;
  */
 export type AttachmentPut = { conversation: ConversationId, name: string, mime: string, data: Data, };
 
-export type AuditEntry = { position: number, time: string, account: AccountId, } & ({ "type": "account_created", method: SignInMethod, name: string, } | { "type": "signed_in", session: SessionId, device: string, method: SignInMethod, } | { "type": "signed_out", session: SessionId, } | { "type": "passkey_link_made", session: SessionId | null, } | { "type": "passkey_added", device: string, } | { "type": "passkey_removed" } | { "type": "enrolled", host: Key, name: string, } | { "type": "enabled", host: Key, } | { "type": "disabled", host: Key, } | { "type": "revoked", host: Key, } | { "type": "tunnel_opened", tunnel: string, host: Key, session: SessionId, } | { "type": "tunnel_closed", tunnel: string, host: Key, by: Party, code: string, reason: string, });
+export type AuditEntry = { position: number, time: string, account: AccountId, } & ({ "type": "account_created", method: SignInMethod, name: string, } | { "type": "account_renamed", name: string, } | { "type": "signed_in", session: SessionId, device: string, method: SignInMethod, } | { "type": "signed_out", session: SessionId, } | { "type": "passkey_link_made", session: SessionId | null, } | { "type": "passkey_added", device: string, } | { "type": "passkey_removed" } | { "type": "enrolled", host: Key, name: string, } | { "type": "enabled", host: Key, } | { "type": "disabled", host: Key, } | { "type": "revoked", host: Key, } | { "type": "tunnel_opened", tunnel: string, host: Key, session: SessionId, } | { "type": "tunnel_closed", tunnel: string, host: Key, by: Party, code: string, reason: string, });
 
 export type AuditPage = { entries: Array<AuditEntry>, 
 /**
@@ -644,6 +645,16 @@ export type EmailBegin = { address: string, };
 
 export type EmailFinish = { flow: Key, code: string, device: string, };
 
+export type ExportPiece = { 
+/**
+ * Asks for the next piece.
+ */
+export: Key, lines: string, 
+/**
+ * Comes with the last piece.
+ */
+report: LogReport | null, };
+
 export type Failure = { code: Code, message: string, };
 
 export type Fault = { position: number, 
@@ -830,7 +841,11 @@ invitation: Key | null,
 /**
  * If the host does not know this device: ask its owner for access, and wait.
  */
-request?: boolean | null, };
+request?: boolean | null, 
+/**
+ * If this device is paired, and its grant cannot be combined with the invitation's: take the invitation's.
+ */
+replace_grant?: boolean | null, };
 
 export type Hit = { conversation: ConversationId, order: number, 
 /**
@@ -1338,6 +1353,11 @@ export type SettingKind = "model" | "mode" | "other";
 
 export type ShellAudit = { after: number, };
 
+/**
+ * The next piece of an `export`, or with none the first piece of a new one.
+ */
+export type ShellExport = { export?: Key | null, };
+
 export type ShellRecover = Record<symbol, never>;
 
 export type SignIn = { token: Token, expires: string, };
@@ -1630,6 +1650,15 @@ mode?: number | null, };
  */
 export type TransferWrite = { transfer: TransferId, };
 
+/**
+ * The invitation in a paired device's hello, if it offers something that the device has not gained.
+ */
+export type UnusedInvitation = { grant: Grant, 
+/**
+ * If so, `replace_grant` takes it. If not, it is used, expired or withdrawn.
+ */
+open: boolean, };
+
 export type Update = { "type": "put", record: TranscriptRecord, } | { "type": "append", order: number, follows: number, revision: number, offset: number, text: string, length: number, } | { "type": "delete", order: number, revision: number, };
 
 /**
@@ -1676,7 +1705,7 @@ export type WatchInput = { "type": "seen" };
  */
 export type Welcome = { device: Key, grant: Grant, 
 /**
- * The machine's name.
+ * The name that the host was enrolled under, or else its machine's.
  */
 host: string, version: string, 
 /**
@@ -1686,7 +1715,11 @@ epoch: string,
 /**
  * The methods that this host has.
  */
-capabilities: Array<string>, };
+capabilities: Array<string>, 
+/**
+ * When this device was paired. It changes only if the device is revoked and paired again.
+ */
+paired?: string | null, unused_invitation?: UnusedInvitation | null, };
 
 export type Workspace = { id: WorkspaceId, 
 /**

@@ -1,0 +1,61 @@
+//! Keeps each conversation's notifications in order. A push service and a browser both show only the one that
+//! came last, so an older one must never be sent after a newer one.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+};
+
+use parking_lot::Mutex;
+use tokio::sync::OwnedMutexGuard;
+
+use crate::events::{ConversationId, DeviceId};
+
+/// The conversations that have a notification on its way.
+#[derive(Default)]
+pub struct PushOrder(Mutex<HashMap<ConversationId, Weak<Mutex<Sequence>>>>);
+
+#[derive(Default)]
+struct Sequence {
+    issued: u64,
+    /// The number of the newest notification that is being sent.
+    newest: u64,
+    /// Each is locked during a request to that device's push service.
+    devices: HashMap<DeviceId, Arc<tokio::sync::Mutex<()>>>,
+}
+
+/// One notification's place among those of its conversation.
+pub struct Position {
+    number: u64,
+    sequence: Arc<Mutex<Sequence>>,
+}
+
+impl PushOrder {
+    pub fn next(&self, conversation: ConversationId) -> Position {
+        let mut all = self.0.lock();
+        all.retain(|_, sequence| sequence.strong_count() > 0);
+        let sequence = all.get(&conversation).and_then(Weak::upgrade).unwrap_or_default();
+        all.insert(conversation, Arc::downgrade(&sequence));
+        let number = {
+            let mut sequence = sequence.lock();
+            sequence.issued += 1;
+            sequence.issued
+        };
+        Position { number, sequence }
+    }
+}
+
+impl Position {
+    /// From now on, no earlier notification is sent or retried.
+    pub fn supersede_earlier(&self) {
+        let mut sequence = self.sequence.lock();
+        sequence.newest = sequence.newest.max(self.number);
+    }
+
+    /// Waits for any request to the device to end. `None` if a newer notification has superseded this one.
+    pub async fn turn(&self, device: DeviceId) -> Option<OwnedMutexGuard<()>> {
+        let sending = self.sequence.lock().devices.entry(device).or_default().clone();
+        let turn = sending.lock_owned().await;
+        (self.sequence.lock().newest <= self.number).then_some(turn)
+    }
+}

@@ -1,0 +1,32 @@
+//! Exports a running hub's log to its shell, piece by piece, since no other process can open the log.
+
+use super::{Hub, Result, routes::ForShell};
+use crate::{
+    events::Key,
+    protocol::{
+        Code, fresh_secret,
+        hub::{ExportPiece, calls::ShellExport},
+    },
+    store::export::Export,
+};
+
+/// The export that is under way, with its id. A new one replaces it, so an abandoned one blocks nothing.
+pub type CurrentExport = tokio::sync::Mutex<Option<(Key, Export)>>;
+
+impl ForShell for ShellExport {
+    async fn answer(self, hub: &Hub) -> Result<ExportPiece> {
+        let shared = || Code::BadRequest.because("A cluster's log is in PostgreSQL. Back it up there.");
+        let replaced = || Code::Conflict.because("Another backup of this hub began meanwhile. Try again.");
+        let mut current = hub.export.lock().await;
+        let (id, mut export) = match self.export {
+            Some(wanted) => current.take_if(|(id, _)| *id == wanted).ok_or_else(replaced)?,
+            None => (fresh_secret(), Export::new(hub.ledger.store().ok_or_else(shared)?, false, None).await?),
+        };
+        let Some(piece) = export.next().await? else {
+            return Ok(ExportPiece { export: id, lines: String::new(), report: Some(export.report()) });
+        };
+        let lines = String::from_utf8(piece).map_err(|why| Code::Internal.because(why))?;
+        *current = Some((id, export));
+        Ok(ExportPiece { export: id, lines, report: None })
+    }
+}
