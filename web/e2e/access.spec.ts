@@ -38,10 +38,13 @@ test("a device asks, and is let in from the host's shell or by an admin, after c
   await expect(phone.page.getByText("This device: read · all workspaces")).toBeVisible();
 
   const stranger = await ask();
+  await owner.link("Inbox 1").click();
+  await owner.sees("Inbox");
   await owner.button("Deny").click();
   await stranger.sees("The request was denied");
   await expect(owner.words).toHaveCount(0);
 
+  await owner.go("#/devices");
   await owner.button("Invite a device").click();
   await owner.button("Create invitation").click();
   await expect(owner.dialog.locator("code")).toContainText(`${hub.url}#pair=`);
@@ -75,6 +78,22 @@ test("a machine with a paired one's name and another key is refused until the ol
   await owner.link("Machines").click();
   await owner.button("Forget the old key").click();
   await owner.button("Forget the old key", owner.dialog).click();
+  await owner.link("Open").click();
+  await owner.sees("Connected, no access yet");
+});
+
+test("two machines may share a name, and a host goes by the name that it was enrolled under", async ({
+  owner,
+  desk,
+  newHost,
+}) => {
+  await owner.pair(desk);
+  await expect(owner.page.locator(".presence")).toHaveText("desk");
+  await owner.enroll(await newHost(), "desk");
+  await expect(owner.link("Open")).toHaveCount(2);
+  await owner.button("Revoke", owner.machine("This tab")).click();
+  await owner.button("Revoke", owner.dialog).click();
+  await expect(owner.machine("desk")).toHaveCount(1);
   await owner.link("Open").click();
   await owner.sees("Connected, no access yet");
 });

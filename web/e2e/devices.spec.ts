@@ -1,6 +1,8 @@
 // The Devices page: presence, invitations, grants and revoking.
 
-import { expect, test } from "./rig";
+import { join } from "node:path";
+import { expect, PHONE, test } from "./rig";
+import { inspect } from "./rig/inspect";
 
 test("a silent device goes offline 75 s after its last ping, and a tab with no timers stays online", async ({
   tab,
@@ -72,6 +74,54 @@ test("an admin invites, changes a grant and revokes, each with effect at once", 
   await expect(row).toHaveCount(0);
   await expect.poll(() => guest.stored("records")).toEqual([]);
   await guest.page.context().close();
+});
+
+test("a link widens a paired device's grant or asks first, and the grant outlasts a workspace", async ({
+  tab,
+  host,
+  newTab,
+  browser,
+}) => {
+  const loft = join(host.root, "agent");
+  await host.cli("workspace", "add", loft);
+  const phone = await newTab(await browser.newContext(PHONE));
+  const has = async (grant: string) => {
+    await phone.go("#/host");
+    await expect(phone.page.getByRole("main").getByText(`This device: ${grant}`)).toBeVisible();
+  };
+  const follow = async (link: string) => {
+    await phone.go(link);
+    await expect(phone.page).toHaveURL(phone.base);
+  };
+  const first = await host.invite("--scope", "read", "--workspace", host.workspace);
+  await follow(first);
+  await has("read · 1 workspace");
+  await follow(await host.invite("--scope", "read", "--workspace", loft));
+  await has("read · 2 workspaces");
+
+  const other = await host.invite("--scope", "read,agent", "--workspace", loft);
+  await follow(other);
+  await expect(phone.dialog).toContainText("The invitation: read, agent · 1 workspace");
+  await inspect(phone, "phone-unused-invitation");
+  await phone.button("Keep my grant").click();
+  await has("read · 2 workspaces");
+  await follow(other);
+  await phone.button("Switch").click();
+  await has("read, agent · 1 workspace");
+  await follow(first);
+  await expect(phone.heading("That invitation no longer works")).toBeVisible();
+  await phone.button("Dismiss").click();
+
+  await host.cli("workspace", "remove", loft);
+  await tab.page.bringToFront();
+  await tab.go("#/devices");
+  await tab.button("Change grant", tab.device("1 workspace")).click();
+  await expect(tab.page.getByRole("checkbox", { name: /^A removed workspace/ })).toBeChecked();
+  await tab.page.getByRole("checkbox", { name: /^harbour/ }).check();
+  await inspect(tab, "desktop-removed-workspace");
+  await tab.button("Save").click();
+  await has("read, agent · 2 workspaces");
+  await phone.page.context().close();
 });
 
 test("a withdrawn invitation does not pair", async ({ newDevice, newTab, host }) => {

@@ -51,6 +51,8 @@ for (const [size, options] of Object.entries(SIZES)) {
       await look("host", "1 asks for access");
       await tab.go("#/devices");
       await look("requests", "The words match");
+      await tab.go("#/inbox");
+      await look("inbox", "The words match");
     });
   });
 }

@@ -58,6 +58,13 @@ test("a link leaves the address bar; used again, it connects its own browser and
   await expect(stranger.heading("That invitation was already used")).toBeVisible();
 });
 
+test("the page that `daymark open` gives the browser pairs it", async ({ newTab, host }) => {
+  expect(await host.cli("open")).toMatchObject([{ opened: true }]);
+  const tab = await newTab();
+  await tab.page.goto(`file://${host.root}/data/daymark-open.html`, { waitUntil: "commit" });
+  await tab.is("online");
+});
+
 test("an unpaired browser takes a pasted link, and its other tab follows", async ({ newTab, host, address }) => {
   const [tab, second, link] = [await newTab(), await newTab(), address + (await host.invite())];
   for (const each of [tab, second]) await each.go();

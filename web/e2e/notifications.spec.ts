@@ -118,6 +118,36 @@ test("a conversation in use stays quiet, a lost subscription is renewed, and Tur
   await expect.poll(() => desk.read("data/keys/push.json")).not.toContain(push.origin);
 });
 
+test("notifications stop when a sign-in is ended elsewhere, and resume with the next", async ({
+  owner,
+  newHost,
+  push,
+  visit,
+  hub,
+}) => {
+  await push.serve(owner.page);
+  await owner.page.reload();
+  const desk = await newHost((host) => (host.settings.push_services = [push.origin]));
+  await owner.enroll(desk, "desk");
+  await owner.pair(desk);
+  await turnOn(owner);
+  await desk.chat("Tides");
+  await expect.poll(() => shown(owner)).toEqual(["Tides | Finished"]);
+
+  const [[recovery], laptop] = [await hub.cli<{ url: string }>("recover"), await visit({})];
+  await laptop.takePasskey(new URL(recovery?.url ?? "").hash);
+  await laptop.link("Account").click();
+  await laptop.button("End").click();
+  await expect.poll(() => desk.read("data/keys/push.json")).not.toContain(push.origin);
+  await owner.sees("Sign in");
+  await expect.poll(() => shown(owner)).toEqual([]);
+
+  await owner.button("Sign in with a passkey").click();
+  await expect.poll(() => desk.read("data/keys/push.json")).toContain(push.origin);
+  await desk.chat("Buoys");
+  await expect.poll(() => shown(owner)).toEqual(["Buoys | Finished"]);
+});
+
 direct("Settings says why notifications cannot work", async ({ tab, newDevice }) => {
   await tab.page.addInitScript(() => Object.defineProperty(Notification, "permission", { value: "denied" }));
   const phone = await newDevice();

@@ -53,7 +53,14 @@ export class Server {
   /** Agents inherit this, so it holds nothing of the person who runs the tests. */
   protected get env() {
     const { DAYMARK_WEB_DIR } = process.env;
-    return { PATH: this.path, HOME: join(this.root, "home"), DAYMARK_WEB_DIR, DAYMARK_LOG: this.tracing };
+    // `daymark open` must not start the tester's own browser.
+    return {
+      BROWSER: "true",
+      PATH: this.path,
+      HOME: join(this.root, "home"),
+      DAYMARK_WEB_DIR,
+      DAYMARK_LOG: this.tracing,
+    };
   }
 
   protected args(...rest: string[]): string[] {

@@ -4,6 +4,8 @@ import { ChevronRight } from "lucide-react";
 import { useStore } from "zustand";
 import { useCan, useHost, useOnline, useOverview } from "../app/host";
 import { href } from "../app/route";
+import { Requests } from "../devices/Requests";
+import { useRequests } from "../devices/useRequests";
 import { t } from "../i18n";
 import { Group } from "../list/Rows";
 import { isWorking, standing, titleOf } from "../list/standing";
@@ -19,6 +21,7 @@ export function Inbox() {
   const { asks, conversations = [] } = useOverview();
   const cards = useLingering(asks);
   const unsent = new Set(useStore(useHost().outbox.messages).map(({ conversation }) => conversation));
+  const requests = useRequests();
   const stalled = conversations.filter((it) => standing(it) === "needs" && it.state !== "asking");
   return (
     <Page title={t("inbox.title")}>
@@ -29,6 +32,7 @@ export function Inbox() {
           </AskCard>
         </AskPlace>
       ))}
+      <Requests requests={requests} />
       <Group title={t("inbox.stalled")} conversations={stalled} />
       {[...unsent].map((id) => (
         <section key={id}>
@@ -39,7 +43,7 @@ export function Inbox() {
           <Unsent conversation={id} />
         </section>
       ))}
-      {cards.length + stalled.length + unsent.size === 0 && <AllClear />}
+      {cards.length + requests.length + stalled.length + unsent.size === 0 && <AllClear />}
     </Page>
   );
 }

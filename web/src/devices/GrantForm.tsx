@@ -1,7 +1,7 @@
 // Chooses what a device may do and where, and says what each scope really gives.
 
 import { useState, type ReactNode } from "react";
-import { useOverview } from "../app/host";
+import { useConnection, useOverview } from "../app/host";
 import { t } from "../i18n";
 import type { Grant, Scope } from "../protocol/types";
 import { Form } from "../ui/Form";
@@ -32,7 +32,14 @@ export function GrantForm({
 }) {
   const [scopes, setScopes] = useState(initial.scopes);
   const [workspaces, setWorkspaces] = useState(initial.workspaces);
-  const known = useOverview().workspaces ?? [];
+  const known = useOverview().workspaces;
+  const seesAll = useConnection().welcome?.grant.workspaces === null;
+  // An admin that is limited to some workspaces cannot tell a removed one from one that it does not see.
+  const removed = initial.workspaces?.filter((id) => seesAll && known?.every((it) => it.id !== id)) ?? [];
+  const choices = [
+    ...(known ?? []),
+    ...removed.map((id) => ({ id, name: t("grant.removed"), path: t("grant.removedHint") })),
+  ];
   const { run, busy, error } = useAction();
   return (
     <Form submit={() => run(() => act({ scopes, workspaces }))}>
@@ -61,7 +68,7 @@ export function GrantForm({
             onChange={() => setWorkspaces(workspaces ? null : [])}
           />
           {workspaces &&
-            known.map(({ id, name, path }) => (
+            choices.map(({ id, name, path }) => (
               <Option
                 key={id}
                 type="checkbox"

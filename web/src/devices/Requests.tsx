@@ -8,6 +8,7 @@ import type { AccessRequest } from "../protocol/types";
 import { Sheet } from "../ui/Sheet";
 import { useAction } from "../ui/useAction";
 import { FIRST_GRANT, GrantForm } from "./GrantForm";
+import "./devices.css";
 
 export function Requests({ requests }: { requests: AccessRequest[] }) {
   if (!requests.length) return null;

@@ -50,7 +50,7 @@ export function MachineRow({ hub, machine, open, onChange }: Props) {
             {t("machines.open")}
           </a>
         )}
-        <button className="button small" disabled={busy} onClick={() => run(toggle)}>
+        <button className="button small" data-guarded disabled={busy} onClick={() => run(toggle)}>
           {t(enabled ? "machines.disable" : "machines.enable")}
         </button>
         <button className="button small danger" onClick={() => setSheet("revoke")}>

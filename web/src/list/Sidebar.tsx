@@ -5,6 +5,7 @@ import { useState } from "react";
 import { useStore } from "zustand";
 import { useCan, useConnection, useHost, useOverview } from "../app/host";
 import { href, type Route } from "../app/route";
+import { useRequests } from "../devices/useRequests";
 import { onHub } from "../hub/served";
 import { t } from "../i18n";
 import type { ConversationId } from "../protocol/types";
@@ -25,7 +26,7 @@ export function Sidebar({ route }: { route: Route }) {
   const [reads, starts] = [useCan("chat.list", "read"), useCan("chat.new", "agent")];
   const replays = useCan("log.streams", "admin");
   const held = useStore(useHost().outbox.messages).filter((message) => message.held).length;
-  const waiting = (useOverview().asks?.length ?? 0) + held;
+  const waiting = (useOverview().asks?.length ?? 0) + held + useRequests().length;
   const open = route.page === "conversation" ? route.id : undefined;
   const query = search.trim();
 

@@ -26,10 +26,22 @@ export async function register(host: Key): Promise<ServiceWorkerRegistration> {
 
 /** Each host hears of it from the push service, when it next sends. */
 export async function silenceAll(): Promise<void> {
-  await Promise.all((await all()).map((registration) => registration.unregister()));
+  await Promise.all((await all()).map(unregister));
 }
 
-export async function dismiss(host: Key, conversation: ConversationId): Promise<void> {
+export async function silence(host: Key): Promise<void> {
+  const registration = await registered(host);
+  if (registration) await unregister(registration);
+}
+
+async function unregister(registration: ServiceWorkerRegistration): Promise<void> {
+  const shown = await registration.getNotifications().catch(() => []);
+  shown.forEach((notification) => notification.close());
+  await registration.unregister();
+}
+
+/** Closes the notification about a conversation, or all of the host's. */
+export async function dismiss(host: Key, conversation?: ConversationId): Promise<void> {
   const shown = await (await registered(host))?.getNotifications({ tag: conversation });
   shown?.forEach((notification) => notification.close());
 }

@@ -13,6 +13,7 @@ import { Command } from "../ui/Copy";
 import { Fingerprint } from "./Fingerprint";
 import { Gate } from "./Gate";
 import { PairForm } from "./PairForm";
+import { UnusedInvitation } from "./UnusedInvitation";
 
 /** Reasons after which asking the host's owner may help. */
 const ASKABLE: Code[] = ["not_paired", "expired", "invitation_used", "invitation_expired", "invitation_invalid"];
@@ -37,10 +38,18 @@ export function Admission({ startup, device, fallback, children }: Props) {
       </Gate>
     );
   }
-  if (welcome) return children;
-  const outage = onHub ? `${explainOutage(reason)} ${t("access.retrying")}` : t("pair.unreachable");
+  if (welcome) {
+    return (
+      <>
+        {children}
+        <UnusedInvitation startup={startup} />
+      </>
+    );
+  }
+  const pairing = !onHub && startup.isInvitedTo(key);
+  const outage = pairing ? t("pair.unreachable") : `${explainOutage(reason)} ${t("access.retrying")}`;
   return (
-    <Gate title={t(onHub ? "phase.connecting" : "pair.pairing")} hint={phase === "offline" ? outage : undefined}>
+    <Gate title={t(pairing ? "pair.pairing" : "phase.connecting")} hint={phase === "offline" ? outage : undefined}>
       <ToMachines />
     </Gate>
   );

@@ -3,7 +3,7 @@
 import { Pencil, Trash2 } from "lucide-react";
 import { useEffect, useState } from "react";
 import { useStore } from "zustand";
-import { useHost, useOnline } from "../app/host";
+import { useConnection, useHost, useOnline } from "../app/host";
 import { t } from "../i18n";
 import { explainRefusal } from "../i18n/explain";
 import type { ChatState, Code, ConversationId } from "../protocol/types";
@@ -45,21 +45,25 @@ export function Unsent({ conversation, editor, chat }: Props) {
   );
 }
 
-function statusOf({ held, tried }: Outgoing, online: boolean): string {
+function statusOf({ held, tried, epoch }: Outgoing, online: boolean, hostEpoch?: string): string {
   if (!held) return t(online ? "outbox.sending" : tried ? "outbox.unsure" : "outbox.waiting");
-  if (held.code === "epoch" || held.code === "file" || held.code === "behind") return t(`outbox.${held.code}`);
+  // A new log also ends the access, and the warning that the message may have run matters more.
+  if (held.code === "access" && epoch !== hostEpoch) return t("outbox.epoch");
+  if (held.code === "epoch" || held.code === "access" || held.code === "file" || held.code === "behind")
+    return t(`outbox.${held.code}`);
   return t("outbox.refused", { reason: explainRefusal(held.code as Code, held.message) });
 }
 
 function Row({ message, editor }: { message: Outgoing; editor?: DraftEditor }) {
   const { outbox, storage } = useHost();
   const [online, { run, busy }] = [useOnline(), useAction("toast")];
+  const { welcome } = useConnection();
   const [discarding, setDiscarding] = useState(false);
   const takeBack = async (then: () => unknown) =>
     (await outbox.takeBack(message)) ? then() : toast(t("outbox.tooLate"));
   return (
     <li className="waiting" data-held={message.held !== null}>
-      <Preview message={message} status={statusOf(message, online)} />
+      <Preview message={message} status={statusOf(message, online, welcome?.epoch)} />
       {canTakeBack(message) && (message.held !== null || !online) && (
         <fieldset disabled={busy}>
           {message.held && (

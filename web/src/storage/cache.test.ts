@@ -2,10 +2,12 @@
 
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import "../testing/browser";
-import { HOST } from "../testing/peer";
+import { HOST, welcome } from "../testing/peer";
 import { run, said } from "../testing/records";
 import { Cache } from "./cache";
 import { Storage } from "./database";
+import { endAccess } from "./ending";
+import { rememberHost } from "./identity";
 
 let storage: Storage;
 let cache: Cache;
@@ -22,6 +24,20 @@ test("records outside the new range go with the old one", async () => {
   await save(10);
   await save(12, run(6, 12));
   expect(await cache.loadTranscript("c")).toMatchObject({ cursor: 12, first: 6, last: 12, records: run(6, 12) });
+});
+
+test("once access has ended, no tab caches the host until it is let in again", async () => {
+  const saveAll = async () => {
+    await save(3);
+    await cache.saveLists({ epoch: "e", conversations: [], workspaces: [], agents: [] });
+    return [await storage.database.count("records"), await storage.database.count("lists")];
+  };
+  await rememberHost(storage, HOST, welcome(), { hub: null });
+  await saveAll();
+  await endAccess(storage, HOST);
+  expect(await saveAll()).toEqual([0, 0]);
+  await rememberHost(storage, HOST, welcome(), { hub: null });
+  expect(await saveAll()).toEqual([3, 1]);
 });
 
 test("a tab that is behind does not undo another's save", async () => {

@@ -4,6 +4,7 @@ import { is, parse } from "valibot";
 import type { ConversationId, Key, TranscriptRecord } from "../protocol/types";
 import { beginning } from "../protocol/utf8";
 import { under, type Storage } from "./database";
+import { hasEnded, putList } from "./ending";
 import { pruneQueues } from "./queues";
 import * as shapes from "./shapes";
 
@@ -42,7 +43,7 @@ export class Cache {
 
   async saveLists(lists: shapes.Lists): Promise<void> {
     const conversations = lists.conversations.slice(0, MAX_CACHED_SUMMARIES);
-    if (!this.damaged.has(this.host)) await this.storage.database.put("lists", { ...lists, conversations }, this.host);
+    if (!this.damaged.has(this.host)) await putList(this.storage, this.host, { ...lists, conversations });
   }
 
   pruneQueues(wanted: (id: ConversationId) => boolean): Promise<void> {
@@ -70,9 +71,10 @@ export class Cache {
     if (this.damaged.has(id)) return;
     const records = fitting(all);
     const [first, last] = [records[0]?.order ?? 1, records.at(-1)?.order ?? 0];
-    const transaction = await this.storage.database.transaction(["ranges", "records"], "readwrite");
+    const transaction = await this.storage.database.transaction(["hosts", "ranges", "records"], "readwrite");
     const [ranges, store] = [transaction.objectStore("ranges"), transaction.objectStore("records")];
     const write = async () => {
+      if (hasEnded(await transaction.objectStore("hosts").get(this.host))) return;
       const saved = await ranges.get([this.host, id]);
       if (saved !== undefined && !this.storage.readable(shapes.range, saved, "cache")) return;
       const known = saved?.epoch === epoch ? saved : undefined;

@@ -5,6 +5,7 @@ import { hex } from "@scure/base";
 import { is } from "valibot";
 import type { Key, Welcome } from "../protocol/types";
 import { StorageError, type Storage } from "./database";
+import { endAccess } from "./ending";
 import * as shapes from "./shapes";
 
 /** Read and made in one transaction, so that tabs that start together agree without a lock. */
@@ -28,13 +29,28 @@ export async function knownHosts(storage: Storage): Promise<shapes.KnownHost[]> 
   return rows.filter((row) => storage.readable(shapes.knownHost, row, "host")).sort((a, b) => b.seen - a.seen);
 }
 
-export const rememberHost = (storage: Storage, key: Key, welcome: Welcome) =>
-  changeHost(storage, key, (saved) => ({ ...saved, key, welcome, seen: Date.now() }));
+type Route = Pick<shapes.KnownHost, "hub" | "account">;
 
-export const rememberListing = (storage: Storage, key: Key, listed: string) =>
-  changeHost(storage, key, (saved) => saved && { ...saved, listed });
+export const rememberHost = (storage: Storage, key: Key, welcome: Welcome, route: Route) =>
+  changeHost(storage, key, (saved) => ({
+    ...saved,
+    ...route,
+    key,
+    welcome: { ...welcome, unused_invitation: null },
+    seen: Date.now(),
+    ended: false,
+  }));
 
-export const forgetHost = ({ database }: Storage, key: Key) => database.delete("hosts", key);
+export const rememberAccount = (storage: Storage, key: Key, hub: string, account: string) =>
+  changeHost(storage, key, (saved) => saved && { ...saved, hub, account });
+
+export const rememberListing = (storage: Storage, key: Key, listed: string, namesakes: Key[]) =>
+  changeHost(storage, key, (saved) => saved && { ...saved, listed, namesakes });
+
+export async function forgetHost(storage: Storage, key: Key): Promise<void> {
+  await endAccess(storage, key);
+  await storage.database.delete("hosts", key);
+}
 
 async function changeHost(
   storage: Storage,

@@ -3,6 +3,7 @@
 
 import type { ConversationId, Key, QueuedMessage } from "../protocol/types";
 import { under, type Storage } from "./database";
+import { putList } from "./ending";
 import * as shapes from "./shapes";
 
 export async function loadQueue(storage: Storage, host: Key, conversation: ConversationId, epoch: string) {
@@ -12,7 +13,7 @@ export async function loadQueue(storage: Storage, host: Key, conversation: Conve
 }
 
 export async function saveQueue(storage: Storage, at: [Key, ConversationId], epoch: string, messages: QueuedMessage[]) {
-  if (messages.length) await storage.database.put("lists", { epoch, messages }, at);
+  if (messages.length) await putList(storage, at, { epoch, messages });
   else await storage.database.delete("lists", at);
 }
 

@@ -20,10 +20,24 @@ const welcome: v.GenericSchema<Welcome> = v.object({
   version: text,
   epoch: text,
   capabilities: v.array(text),
+  paired: v.nullish(text),
 });
 
-/** `listed` is the name that a hub gives it. */
-export const knownHost = v.object({ key, welcome, seen: count, listed: v.optional(text) });
+export const knownHost = v.object({
+  key,
+  welcome,
+  seen: count,
+  /** The address of the hub that it is reached through, or null if it is reached directly. */
+  hub: v.nullish(text),
+  /** The account on that hub. */
+  account: v.optional(text),
+  /** The name that the hub gives it. */
+  listed: v.optional(text),
+  /** Other machines that the hub has listed beside it under that name. */
+  namesakes: v.optional(v.array(key)),
+  /** This browser has lost its access, and has not been let in since. */
+  ended: v.optional(flag),
+});
 export type KnownHost = v.InferOutput<typeof knownHost>;
 
 export const signIn = v.object({
@@ -63,6 +77,8 @@ export const outgoing = v.object({
   host: key,
   conversation: text,
   epoch: text,
+  /** The `paired` of the welcome that it was written under. */
+  paired: v.nullish(text),
   now: flag,
   /** The queued message that it was written to follow. It waits while that one is on hold. */
   behind: v.optional(text),

@@ -6,6 +6,9 @@ import * as shapes from "./shapes";
 
 const NONE: shapes.SignIn = { token: null, signOuts: 0, ending: [] };
 
+/** A token is its account's id, a dot and a secret. */
+export const accountOf = (token: string) => token.slice(0, token.indexOf("."));
+
 /** `hub` is its address: one origin may have several, under different prefixes. */
 export async function loadSignIn({ database }: Storage, hub: string): Promise<shapes.SignIn> {
   return checked(await database.get("signIns", hub));

@@ -47,7 +47,7 @@ test("unreadable hosts, messages and drafts are reported and kept", async () => 
   await database.put("outbox", { text: 7 });
   await database.put("drafts", "odd", [HOST, "c"]);
 
-  await rememberHost(storage, HOST, welcome());
+  await rememberHost(storage, HOST, welcome(), { hub: null });
   expect(await knownHosts(storage)).toEqual([]);
   expect(await listOutgoing(storage, HOST)).toEqual([]);
   expect(await loadDraft(storage, HOST, "c")).toBeUndefined();

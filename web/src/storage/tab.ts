@@ -2,7 +2,9 @@
 
 type Name =
   | "host"
+  | "account"
   | "invitation"
+  | "replaceGrant"
   | "request"
   | "approve"
   | "passkey"

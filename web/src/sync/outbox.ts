@@ -63,7 +63,16 @@ export class Outbox {
     draft: Draft,
     { now = false, fromDraft = false, behind }: Options = {},
   ): Promise<void> {
-    const message = { ...draft, id: uuid(), host: this.host, conversation, epoch: this.epoch, now, behind };
+    const message = {
+      ...draft,
+      id: uuid(),
+      host: this.host,
+      conversation,
+      epoch: this.epoch,
+      paired: this.paired,
+      now,
+      behind,
+    };
     await addOutgoing(this.storage, { ...message, tried: false, uploaded: [], held: null }, fromDraft);
     this.tabs?.postMessage(null);
     this.flush();
@@ -71,7 +80,14 @@ export class Outbox {
 
   /** A person's decision to send a held message after all. It keeps its id, in case the host has it. */
   async release({ place }: Outgoing): Promise<void> {
-    await this.revise(place, (saved) => ({ ...saved, epoch: this.epoch, uploaded: [], held: null, behind: undefined }));
+    await this.revise(place, (saved) => ({
+      ...saved,
+      epoch: this.epoch,
+      paired: this.paired,
+      uploaded: [],
+      held: null,
+      behind: undefined,
+    }));
     this.flush();
   }
 
@@ -83,6 +99,10 @@ export class Outbox {
 
   private get epoch(): string {
     return this.connection.state.getState().welcome?.epoch ?? "";
+  }
+
+  private get paired() {
+    return this.connection.state.getState().welcome?.paired;
   }
 
   private async load(): Promise<Outgoing[]> {
@@ -126,10 +146,12 @@ export class Outbox {
 
   /** False if nobody knows yet what became of the message. */
   private async settle(link: Link, epoch: string, message: Outgoing): Promise<boolean> {
-    const { place, epoch: written } = message;
+    const { place, epoch: written, paired } = message;
     const hold = (code: string, message = "") => this.revise(place, (saved) => ({ ...saved, held: { code, message } }));
     try {
       if (written !== epoch) await hold("epoch");
+      // The device has been revoked and paired again, so whoever wrote this may have had no right to.
+      else if (paired && paired !== this.paired) await hold("access");
       else if (!(await this.followsHold(link, message))) await this.deliver(link, place);
       else if (!message.held) await hold("behind");
     } catch (error) {

@@ -11,9 +11,11 @@ import { readInvitation } from "../protocol/invitation";
 import type { Key } from "../protocol/types";
 import { Storage, StorageError } from "../storage/database";
 import { deviceSecret, knownHosts, rememberHost } from "../storage/identity";
+import { accountOf } from "../storage/signIn";
 import { tab } from "../storage/tab";
 import { dial, socketUrl, type Dial } from "../tunnel/dial";
 import { keepVigil, onWake } from "../tunnel/vigil";
+import { endsAccess, followSignIn, leaveHost } from "./access";
 import { Host } from "./host";
 
 type Stage =
@@ -83,24 +85,45 @@ export class Startup {
     this.open(key);
   }
 
+  /** Takes the grant of the tab's invitation in place of the one that this device has. */
+  replaceGrant(): void {
+    tab.set("replaceGrant", "yes");
+    this.begin();
+  }
+
+  dropInvitation(): void {
+    tab.clear("invitation");
+  }
+
+  isInvitedTo(key: Key): boolean {
+    return this.secretFor(key) !== null;
+  }
+
   private async choose(link?: string): Promise<void> {
     if (link && readInvitation(link)) {
       tab.set("invitation", link);
+      tab.clear("replaceGrant");
       tab.clear("disconnected");
     }
     const storage = await this.storage;
-    const [secret, known, signIn] = await Promise.all([deviceSecret(storage), knownHosts(storage), this.hub?.read()]);
+    const token = (await this.hub?.read())?.token;
+    this.leave?.();
+    if (this.hub) await followSignIn(storage, this.hub.url, token ?? null);
+    const account = token ? accountOf(token) : undefined;
+    const [secret, all] = await Promise.all([deviceSecret(storage), knownHosts(storage)]);
+    const known = all.filter((it) => it.account === account);
     const [invitation, last] = [readInvitation(tab.get("invitation") ?? ""), tab.get("host")];
     // Only a hub can lead to a host that this profile has not paired with.
     const own = this.hub || known.some((it) => it.key === last) ? last : undefined;
     const key = invitation?.host ?? own ?? known[0]?.key;
-    this.leave?.();
-    if (signIn?.token === null) return this.stage.setState({ name: "signed_out" }, true);
+    if (token === null) return this.stage.setState({ name: "signed_out" }, true);
     if (!key) return this.stage.setState({ name: "unpaired", storage, badLink: link !== undefined }, true);
 
-    const host = new Host(key, storage, this.dialer(key, secret), known.find((it) => it.key === key)?.welcome);
+    // Without the last welcome, nothing of the host is shown until it has let this browser in.
+    const lastWelcome = known.find((it) => it.key === key && !it.ended)?.welcome;
+    const host = new Host(key, storage, this.dialer(key, secret), lastWelcome);
     await host.overview.restore();
-    const stops = [this.recordOutcomes(host), host.start(), keepVigil(host.connection)];
+    const stops = [this.recordOutcomes(host, account), host.start(), keepVigil(host.connection)];
     this.leave = () => stops.splice(0).forEach((stop) => stop());
     if (!tab.get("disconnected")) host.connection.connect();
     const device = hex.encode(x25519.getPublicKey(hex.decode(secret)));
@@ -112,7 +135,8 @@ export class Startup {
     return (outcome) => {
       const invitation = this.secretFor(host);
       const request = tab.get("request") === host || undefined;
-      const to = { host, secret, hello: { name: this.deviceName, invitation, request } };
+      const replace_grant = (invitation !== null && tab.get("replaceGrant") !== undefined) || undefined;
+      const to = { host, secret, hello: { name: this.deviceName, invitation, request, replace_grant } };
       if (!this.hub) return dial({ ...to, url: socketUrl("tunnel", document.baseURI) }, outcome);
       return dialThrough(this.hub, to, outcome);
     };
@@ -129,16 +153,22 @@ export class Startup {
     return this.host?.key === key && this.host.connection.state.getState().reason?.code === "not_paired";
   }
 
-  private recordOutcomes({ key, storage, connection }: Host): () => void {
+  private recordOutcomes({ key, storage, connection }: Host, account?: string): () => void {
+    const invitation = tab.get("invitation");
+    // A link that has been opened since belongs to the next connection.
+    const spendInvitation = () => tab.get("invitation") === invitation && tab.clear("invitation");
     return connection.state.subscribe(({ phase, welcome, reason }, before) => {
       if (phase === "refused" || phase === "online") tab.clear("request");
       // The host has not seen the invitation if the wrong account is signed in.
-      if (phase === "refused" && reason?.code !== "machine_unknown") tab.clear("invitation");
+      if (phase === "refused" && reason?.code !== "machine_unknown") spendInvitation();
+      if (phase === "refused" && phase !== before.phase && endsAccess(reason?.code))
+        storage.attempt(leaveHost(storage, key));
       if (!welcome || welcome === before.welcome) return;
       tab.set("host", key);
       const remember = async () => {
-        await rememberHost(storage, key, welcome);
-        if (this.secretFor(key)) tab.clear("invitation");
+        await rememberHost(storage, key, welcome, { hub: this.hub?.url ?? null, account });
+        // An invitation that the user may still choose to take stays until they have answered.
+        if (this.secretFor(key) && !welcome.unused_invitation?.open) spendInvitation();
         this.tabs.postMessage(key);
         // This notes the name under which the hub lists the key. Failing that, the Machines page will.
         if (this.hub && !before.welcome) await listMachines(this.hub).catch(() => undefined);

@@ -125,6 +125,7 @@ export const conversation = {
     waiting: "Saved on this device; sends when connected",
     unsure: "Will check whether the host got it",
     epoch: "The host’s history was replaced after you wrote this. It may already have run.",
+    access: "Held, because this device’s access ended after it was written.",
     file: "An attached file is no longer on this device.",
     refused: "Not sent: {{reason}}",
     again: "Send again",

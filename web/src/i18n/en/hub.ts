@@ -111,7 +111,7 @@ export const hub = {
     request: "Request access",
     waiting: "Waiting for approval",
     compare: "The host must show exactly these words. If it shows others, deny the request.",
-    where: "Approve it within 10 minutes, on an admin device’s Devices page or by running this on the host:",
+    where: "Approve it within 10 minutes, in an admin device’s Inbox or by running this on the host:",
     retrying: "This page keeps trying.",
   },
   requests: {

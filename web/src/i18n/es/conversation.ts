@@ -134,6 +134,7 @@ export const conversation: Translation<typeof english> = {
     waiting: "Guardado en este dispositivo; se enviará al conectar",
     unsure: "Falta comprobar si el host lo recibió",
     epoch: "El historial del host se reemplazó después de que escribieras esto. Puede que ya se haya ejecutado.",
+    access: "Retenido, porque el acceso de este dispositivo terminó después de escribirlo.",
     file: "Un archivo adjunto ya no está en este dispositivo.",
     refused: "No enviado: {{reason}}",
     again: "Reenviar",

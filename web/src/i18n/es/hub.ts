@@ -114,7 +114,7 @@ export const hub: Translation<typeof english> = {
     request: "Solicitar acceso",
     waiting: "Esperando aprobación",
     compare: "El host debe mostrar exactamente estas palabras. Si muestra otras, deniega la solicitud.",
-    where: "Apruébala en 10 minutos, en la página Dispositivos de un administrador o ejecutando esto en el host:",
+    where: "Apruébala en 10 minutos, en los Pendientes de un administrador o ejecutando esto en el host:",
     retrying: "Esta página sigue intentándolo.",
   },
   requests: {

@@ -139,6 +139,7 @@ export const conversation: Translation<typeof english> = {
     waiting: "Salva neste dispositivo; será enviada ao conectar",
     unsure: "Falta conferir se o host a recebeu",
     epoch: "O histórico do host foi substituído depois que você escreveu isto. Talvez já tenha sido executado.",
+    access: "Retida, porque o acesso deste dispositivo terminou depois que ela foi escrita.",
     file: "Um arquivo anexado não está mais neste dispositivo.",
     refused: "Não enviada: {{reason}}",
     again: "Reenviar",

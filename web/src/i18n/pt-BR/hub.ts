@@ -115,7 +115,7 @@ export const hub: Translation<typeof english> = {
     request: "Pedir acesso",
     waiting: "Aguardando aprovação",
     compare: "O host deve mostrar exatamente estas palavras. Se mostrar outras, negue o pedido.",
-    where: "Aprove em até 10 minutos, na página Dispositivos de um administrador ou executando isto no host:",
+    where: "Aprove em até 10 minutos, nas Pendências de um administrador ou executando isto no host:",
     retrying: "Esta página continua tentando.",
   },
   requests: {

@@ -1,0 +1,50 @@
+// What becomes of a host's data in this browser when its access ends. Copies of the host's data are erased.
+// What the user typed is kept, but an unsent message waits until someone sends it again.
+
+import { is } from "valibot";
+import type { ConversationId, Key } from "../protocol/types";
+import { under, type Storage } from "./database";
+import * as shapes from "./shapes";
+
+/** One transaction, which also marks the host, so that no tab caches it again until it is let back in. */
+export async function endAccess({ database }: Storage, key: Key): Promise<void> {
+  const transaction = await database.transaction(["hosts", "lists", "ranges", "records", "outbox"], "readwrite", {
+    durability: "strict",
+  });
+  const mark = async () => {
+    const hosts = transaction.objectStore("hosts");
+    const known = await hosts.get(key);
+    if (is(shapes.knownHost, known)) await hosts.put({ ...known, ended: true }, key);
+  };
+  const hold = async () => {
+    const outbox = transaction.objectStore("outbox");
+    for (const message of await outbox.getAll()) {
+      if (!is(shapes.outgoing, message) || message.host !== key) continue;
+      // Only a message that waits behind another could still be sent without anyone asking.
+      if (message.held && message.held.code !== "behind") continue;
+      await outbox.put({ ...message, held: { code: "access", message: "" } });
+    }
+  };
+  await Promise.all([
+    mark(),
+    hold(),
+    transaction.objectStore("lists").delete(key),
+    transaction.objectStore("lists").delete(under(key)),
+    transaction.objectStore("ranges").delete(under(key)),
+    transaction.objectStore("records").delete(under(key)),
+    transaction.done,
+  ]);
+}
+
+/** Takes a row of the `hosts` store. */
+export const hasEnded = (known: unknown) => is(shapes.knownHost, known) && known.ended === true;
+
+/** Writes a row of the `lists` store, unless the access to its host has ended. */
+export async function putList({ database }: Storage, at: Key | [Key, ConversationId], list: unknown): Promise<void> {
+  const transaction = await database.transaction(["hosts", "lists"], "readwrite");
+  const write = async () => {
+    if (hasEnded(await transaction.objectStore("hosts").get(Array.isArray(at) ? at[0] : at))) return;
+    await transaction.objectStore("lists").put(list, at);
+  };
+  await Promise.all([write(), transaction.done]);
+}
