@@ -22,7 +22,7 @@ use super::{
     equipment::Supplies,
     gate::MAX_HANDSHAKES,
     hold::HoldActor,
-    methods::Receipts,
+    methods::{MAX_COMMANDS, Receipts},
     notifier::{MAX_PENDING, Notifier},
     requests::Requests,
     retention::RetentionActor,
@@ -111,6 +111,8 @@ pub struct Host {
     /// For direct connections and for relayed ones, so that a hub cannot keep the others out.
     pub(super) handshakes: [Semaphore; 2],
     pub(super) connections: TaskTracker,
+    /// One permit for each command that runs without a terminal.
+    pub(super) commands: Semaphore,
     /// One import at a time, so that two cannot adopt one session twice.
     pub(super) importing: Mutex<()>,
     /// Held from counting the terminals until a new one counts among them.
@@ -222,6 +224,7 @@ impl Host {
             online: watch::Sender::default(),
             handshakes: [MAX_HANDSHAKES; 2].map(Semaphore::new),
             connections: TaskTracker::new(),
+            commands: Semaphore::new(MAX_COMMANDS),
             importing: Mutex::new(()),
             opening_terminal: Mutex::new(()),
             opening_upload: Mutex::new(()),

@@ -79,7 +79,7 @@ pub async fn run(context: &Context) -> Result<()> {
 
     let agents = agents::check(&config, login.clone(), scratch.path()).await;
     report("agents", agents.unwrap_or_else(|error| (State::Problem, error.to_string())))?;
-    let env = login.get().await;
+    let env = &login.get().await;
     report("browser", browser(&config, env))?;
     report("git", git(env))?;
     report(

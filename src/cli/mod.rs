@@ -41,7 +41,7 @@ use std::{
 use anyhow::{Context as _, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::drivers::{environment, keeper, terminal};
+use crate::drivers::{command, environment, keeper, terminal};
 use context::{Context, Globals};
 
 /// Reads of the log that actors may have under way at once.
@@ -79,6 +79,8 @@ enum Role {
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     Keep { program: OsString, args: Vec<OsString> },
+    #[command(hide = true)]
+    KeepCommand(command::keeper::Keep),
     #[command(hide = true)]
     KeepTerminal(terminal::keeper::Keep),
     #[command(hide = true)]
@@ -120,7 +122,7 @@ enum Command {
     /// Talk to agents
     #[command(subcommand)]
     Chat(chat::Chat),
-    /// Use a terminal on the host in this one. Ctrl-] detaches
+    /// Use a terminal on the host in this one, or run a command there. Ctrl-] detaches
     Shell(shell::Shell),
     /// Copy a file to or from the host, resuming where an earlier try stopped
     Cp(cp::Cp),
@@ -171,6 +173,7 @@ fn run(Cli { globals, role }: Cli) -> Result<ExitCode> {
             clap_complete::generate(shell, &mut Cli::command(), "daymark", &mut script);
             std::io::stdout().write_all(&script)?
         }
+        Role::KeepCommand(keep) => return Ok(keep.run()?.into()),
         Role::KeepTerminal(keep) => keep.run()?,
         Role::Environment => println!("{}", environment::report()?),
         Role::Command(command) => {

@@ -127,6 +127,15 @@ impl Agents {
 
     /// Looks afresh each time, so an agent shows up as soon as it is installed. Without a link, on the host.
     pub async fn list(&self, link: Option<&Arc<Link>>) -> Result<Vec<Agent>, Failure> {
+        let agents = self.survey(link).await?;
+        if link.is_some() || agents.iter().any(|agent| agent.available) {
+            return Ok(agents);
+        }
+        self.login.refresh_path().await;
+        self.survey(link).await
+    }
+
+    async fn survey(&self, link: Option<&Arc<Link>>) -> Result<Vec<Agent>, Failure> {
         let mut agents = Vec::new();
         for (name, agent) in &self.known {
             let path = self.locate(agent, link).await?.map(|path| path.display().to_string());
@@ -140,6 +149,9 @@ impl Agents {
     /// The program of an agent, or why there is none and how to get it.
     pub async fn find(&self, name: &str, link: Option<&Arc<Link>>) -> Result<PathBuf> {
         let (agent, machine) = (self.definition(name)?, link.map_or("the host", |link| link.name()));
+        if link.is_none() && self.locate(agent, link).await?.is_none() {
+            self.login.refresh_path().await;
+        }
         self.locate(agent, link).await?.ok_or_else(|| match &agent.install {
             Some(install) => anyhow!("The agent {name} is not installed on {machine}. Install it with `{install}`."),
             None => anyhow!(

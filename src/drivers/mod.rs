@@ -5,6 +5,7 @@ pub mod agents;
 pub mod awake;
 pub mod binary;
 pub mod browser;
+pub mod command;
 pub mod environment;
 pub mod folders;
 pub mod git;

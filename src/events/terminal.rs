@@ -8,7 +8,7 @@ use super::{CommandId, Draft, Kind, Machine, Stamp, StreamId, Time, WorkspaceId}
 const MAX_COLS: u16 = 1000;
 const MAX_ROWS: u16 = 500;
 /// Bytes of a command line.
-const MAX_COMMAND: usize = 128 << 10;
+pub const MAX_COMMAND: usize = 128 << 10;
 
 /// In characters.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::{
-    admin::*, browser::*, chat::*, files::*, git::*, inspect::*, log::*, push::*, sign_in::*, terminal::*,
-    transcript::*,
+    admin::*, browser::*, chat::*, command::*, files::*, git::*, inspect::*, log::*, push::*, sign_in::*,
+    terminal::*, transcript::*,
 };
 use crate::events::{
     AskId, AttachmentId, CommandId, ConversationId, Data, DeviceId, HoldId, InvitationId, Key, MessageId,
@@ -248,6 +248,8 @@ methods! {
     } -> TerminalEvent;
     /// Ends its processes and removes its output.
     "terminal.close": Change, Terminal, TerminalClose { terminal: TerminalId } -> ();
+    /// Runs a command with pipes, and no terminal. Takes `CommandInput`. Closing the channel ends the command.
+    "command.run": Duplex, Terminal, CommandRun { workspace: WorkspaceId, command: Vec<String> } -> CommandEvent;
 
     "file.list": Query, Read, FileList { workspace: WorkspaceId, path: String, after: Option<String> } -> FolderPage;
     "file.stat": Query, Read, FileStat { workspace: WorkspaceId, path: String } -> FileEntry;

@@ -5,6 +5,7 @@ pub mod admin;
 pub mod browser;
 pub mod channel;
 pub mod chat;
+pub mod command;
 mod failure;
 pub mod files;
 mod frame;

@@ -54,6 +54,7 @@ fn the_web_client_has_the_current_types() {
     module.visit::<Welcome>();
     module.visit::<Failure>();
     module.visit::<super::terminal::TerminalInput>();
+    module.visit::<super::command::CommandInput>();
     module.visit::<super::files::UploadInput>();
     module.visit::<super::browser::WatchInput>();
     module.visit::<super::browser::BrowserInput>();

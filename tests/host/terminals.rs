@@ -41,6 +41,7 @@ async fn shell_runs_a_command_and_exits_with_its_code(location: Location) {
     let ran = rig.run(
         &[
             "shell",
+            "--tty",
             "--workspace",
             &rig.place("work"),
             "--",
@@ -57,7 +58,7 @@ async fn shell_runs_a_command_and_exits_with_its_code(location: Location) {
             .unwrap()
             .ends_with(&format!("typed in {}: -$(x)\r\n", rig.path("work").display()))
     );
-    let missing = rig.run(&["shell", "--workspace", &rig.place("work"), "--", "no-such-program"], b"");
+    let missing = rig.run(&["shell", "-t", "--workspace", &rig.place("work"), "--", "no-such-program"], b"");
     assert_eq!(missing.status.code(), Some(127));
     assert_says(&String::from_utf8_lossy(&missing.stdout), &["no-such-program", "not found"]);
 
@@ -73,7 +74,7 @@ async fn shell_waits_for_streams_that_another_program_left_non_blocking() {
     theirs.set_nonblocking(true).unwrap();
     let script = "touch ready; read last; seq $last; touch flooded; exit 7";
     let mut shell = rig
-        .command(&["shell", "--workspace", &rig.place("work"), "--", "sh", "-c", script])
+        .command(&["shell", "--tty", "--workspace", &rig.place("work"), "--", "sh", "-c", script])
         .stdin(OwnedFd::from(theirs.try_clone().unwrap()))
         .stdout(OwnedFd::from(theirs))
         .spawn()
@@ -456,6 +457,7 @@ async fn shell_carries_on_through_a_crash_of_the_host(location: Location) {
     let mut rig = Rig::start_at(location, "");
     let mut command = rig.command(&[
         "shell",
+        "--tty",
         "--workspace",
         &rig.place("work"),
         "--",

@@ -5,6 +5,7 @@ mod asks;
 mod browser;
 mod call;
 mod chat;
+mod commands;
 mod devices;
 mod failures;
 mod files;
@@ -38,7 +39,7 @@ use crate::{
 };
 pub use call::{Call, Caller};
 use call::{Replies, Requests};
-pub use {log::Reader, receipts::Receipts};
+pub use {commands::MAX_COMMANDS, log::Reader, receipts::Receipts};
 
 /// Room for a whole attachment in base64, and for a prompt however JSON escapes it.
 const MAX_REQUEST: usize = 16 << 20;

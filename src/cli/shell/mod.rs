@@ -3,8 +3,13 @@
 mod attachment;
 mod console;
 mod keyboard;
+mod pipes;
 
-use std::{process::ExitCode, time::Duration};
+use std::{
+    io::{self, IsTerminal},
+    process::ExitCode,
+    time::Duration,
+};
 
 use anyhow::{Result, bail};
 use futures_util::FutureExt;
@@ -39,13 +44,22 @@ pub struct Shell {
     /// End a terminal, and remove its output
     #[arg(long, value_name = "ID")]
     close: Option<String>,
-    /// Run this instead of the login shell, and exit with its code
+    /// Give the command a terminal, even if input or output is redirected
+    #[arg(long, short, conflicts_with_all = ["attach", "list", "close"])]
+    tty: bool,
+    /// Run this instead of the login shell, and exit with its code. If input or output is redirected, it gets pipes
     #[arg(last = true, conflicts_with_all = ["attach", "list", "close"])]
     command: Vec<String>,
 }
 
 impl Shell {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        // The JSON lines are about a terminal, and give its id.
+        let wants_terminal =
+            self.tty || context.out.json || (io::stdin().is_terminal() && io::stdout().is_terminal());
+        if !self.command.is_empty() && !wants_terminal {
+            return Ok(pipes::run(context, self.workspace.as_deref().unwrap_or("."), self.command).await);
+        }
         let (host, out) = (context.connect().await?, &context.out);
         if self.list {
             out.table(

@@ -109,7 +109,7 @@ impl Browser {
 
     async fn launch(&self) -> Result<(Process, OwnedSemaphorePermit)> {
         let (config, env, folder) =
-            (self.shared.config.clone(), self.shared.login.get().await.clone(), self.folder.clone());
+            (self.shared.config.clone(), self.shared.login.get().await, self.folder.clone());
         let programs = tokio::task::spawn_blocking(move || {
             create_private(&folder).map_err(failed)?;
             discard_leftovers(&folder);

@@ -13,12 +13,7 @@ use tokio::{
 use uuid::Uuid;
 
 use super::{Result, Script, failed};
-use crate::{
-    config::ssh::SshConfig,
-    drivers::{environment::Environment, keeper},
-    events::label,
-    protocol::Failure,
-};
+use crate::{config::ssh::SshConfig, drivers::environment::Environment, events::label, protocol::Failure};
 
 /// For connecting, signing in and the far shell's start-up files together.
 pub const PATIENCE: Duration = Duration::from_secs(60);
@@ -40,6 +35,9 @@ const OPTIONS: [&str; 10] = [
     "-oPermitLocalCommand=no",
     "-oEscapeChar=none",
 ];
+
+/// Makes the command that runs a program under one kind of keeper.
+pub type Keeper = fn(&[OsString]) -> Command;
 
 pub struct Client {
     pub name: String,
@@ -78,8 +76,8 @@ impl Client {
         options.chain(self.args.iter().cloned()).chain([line.into()]).collect()
     }
 
-    pub fn command(&self, argv: &[OsString]) -> Command {
-        let mut command = keeper::command(argv);
+    pub fn command(&self, keeper: Keeper, argv: &[OsString]) -> Command {
+        let mut command = keeper(argv);
         command.envs(&self.env).current_dir(&self.dir);
         command
     }
@@ -88,13 +86,13 @@ impl Client {
     ///
     /// The script goes by standard input, so no process's arguments show what it holds, and the login
     /// shell, of whatever kind, reads only a fixed line.
-    pub async fn start(&self, options: &[&str], script: Script) -> Result<Child> {
+    pub async fn start(&self, keeper: Keeper, options: &[&str], script: Script) -> Result<Child> {
         let mark = Uuid::new_v4().simple().to_string();
         // In braces, a script that is cut short does not run at all.
         let script = format!("{{ ready() {{ printf {mark}; printf {mark} >&2; }}\n{script}\n}}");
         let line = format!("exec sh -c 'eval \"$(head -c {})\"'", script.len());
         let mut child = self
-            .command(&self.argv(&[&["-T"], options].concat(), &line))
+            .command(keeper, &self.argv(&[&["-T"], options].concat(), &line))
             .spawn()
             .map_err(|error| failed(format!("Cannot run ssh: {error}.")))?;
         let Child { stdin: Some(input), stdout: Some(output), stderr: Some(errors), .. } = &mut child else {

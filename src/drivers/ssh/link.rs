@@ -17,13 +17,13 @@ use uuid::Uuid;
 
 use super::{
     Client, Result, Script,
-    client::PATIENCE,
+    client::{Keeper, PATIENCE},
     failed,
     run::KEEPER,
     shell::{MAX_SHELLS, Shell},
 };
 use crate::{
-    drivers::{environment::Environment, keeper},
+    drivers::{environment::cache::Cache, keeper},
     events::label,
     protocol::Failure,
 };
@@ -44,7 +44,8 @@ pub struct Link {
     /// A private folder there, which lasts no longer than the link.
     pub(super) scratch: String,
     pub(super) login_shell: bool,
-    pub(super) login: OnceCell<Environment>,
+    pub(super) login: Cache,
+    pub(super) locales: OnceCell<String>,
     pub(super) idle_shells: Mutex<Vec<Shell>>,
     pub(super) shells: Semaphore,
     starting: Semaphore,
@@ -87,7 +88,8 @@ impl Link {
         let id = Uuid::new_v4().simple().to_string();
         let line = Uuid::new_v5(&owner, client.name.as_bytes()).simple().to_string();
         let (socket, script) = (format!("ssh-{id}"), Script::from(KEEPER).call(["attend", &line, &id])?);
-        let mut master = client.start(&["-oControlMaster=yes", "-S", &socket], script).await?;
+        let mut master =
+            client.start(keeper::command, &["-oControlMaster=yes", "-S", &socket], script).await?;
 
         let mute = || {
             failed(format!(
@@ -111,7 +113,8 @@ impl Link {
             bare_path,
             scratch,
             login_shell,
-            login: OnceCell::new(),
+            login: Cache::default(),
+            locales: OnceCell::new(),
             idle_shells: Mutex::default(),
             shells: Semaphore::new(MAX_SHELLS),
             starting: Semaphore::new(MAX_STARTING),
@@ -175,11 +178,15 @@ impl Link {
 
     /// Past the sessions that sshd allows on one connection, usually ten, ssh makes another by itself.
     pub(super) async fn session(&self, script: Script) -> Result<Child> {
+        self.session_under(keeper::command, script).await
+    }
+
+    pub(super) async fn session_under(&self, keeper: Keeper, script: Script) -> Result<Child> {
         let _turn = self.starting.acquire().await.map_err(failed)?;
         if self.is_closed() {
             return Err(self.lost().await.into());
         }
-        self.client.start(&["-oControlMaster=no", "-S", &self.socket], script).await
+        self.client.start(keeper, &["-oControlMaster=no", "-S", &self.socket], script).await
     }
 
     /// The address at which programs there reach `url`, which is the host's own.
@@ -190,7 +197,7 @@ impl Link {
             // With the user's config, ssh would also ask for each forwarding in that.
             let argv =
                 ["ssh", "-F", "/dev/null", "-S", &self.socket, "-O", "forward", "-R", &route, "master"];
-            let mut child = self.client.command(&argv.map(Into::into)).spawn().ok()?;
+            let mut child = self.client.command(keeper::command, &argv.map(Into::into)).spawn().ok()?;
             let _input = child.stdin.take();
             let output = timeout(PATIENCE, child.wait_with_output()).await.ok()?.ok()?;
             str::from_utf8(&output.stdout).ok()?.trim().parse::<u16>().ok()

@@ -3,6 +3,7 @@
 
 mod aliases;
 mod client;
+mod command;
 mod link;
 mod login;
 mod run;
@@ -29,6 +30,7 @@ use crate::{
 };
 use client::Client;
 pub use {
+    command::FarCommand,
     link::{Link, Lost},
     run::Run,
     shell::{Refusal, Script},

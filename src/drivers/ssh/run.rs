@@ -18,7 +18,7 @@ const SSH_FAILED: i32 = 255;
 /// The longest argument that Linux gives to a program.
 const MAX_LINE: usize = (128 << 10) - 1;
 /// All that a terminal is given of its environment, since that goes in ssh's arguments.
-const SHOWN: [&str; 3] = ["PATH", "TERM", "COLORTERM"];
+const SHOWN: [&str; 6] = ["PATH", "TERM", "COLORTERM", "LANG", "LC_CTYPE", "LC_ALL"];
 
 /// A program that was started there. It keeps the link open.
 pub struct Run {
@@ -28,7 +28,7 @@ pub struct Run {
     fed: bool,
 }
 
-fn text(word: &OsStr) -> Result<&str> {
+pub(super) fn text(word: &OsStr) -> Result<&str> {
     word.to_str()
         .ok_or_else(|| Code::BadRequest.because("Over SSH, a command and its environment must be UTF-8."))
 }
@@ -36,6 +36,20 @@ fn text(word: &OsStr) -> Result<&str> {
 pub(super) fn is_variable(name: &str) -> bool {
     name.starts_with(|first: char| !first.is_ascii_digit())
         && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+}
+
+/// Adds the function `variables`, which exports `env`.
+pub(super) fn with_variables(script: Script, env: &Environment) -> Result<Script> {
+    let mut script = script.then("variables() { :");
+    for (name, value) in env {
+        if !is_variable(name) {
+            return Err(Code::BadRequest.because(format!(
+                "Over SSH, a variable's name has only letters, digits and underscores, which {name:?} does not."
+            )));
+        }
+        script = script.call(["command", "export", &format!("{name}={}", text(value)?)])?;
+    }
+    Ok(script.then("}"))
 }
 
 /// A line that has `sh` run a script. Login shells such as csh and fish each quote in their own way,
@@ -64,21 +78,13 @@ impl Link {
         dir: &Path,
         fed: bool,
     ) -> Result<(Child, Run)> {
-        let mut script = Script::from(KEEPER).then("variables() { :");
-        for (name, value) in env {
-            if !is_variable(name) {
-                return Err(Code::BadRequest.because(format!(
-                    "Over SSH, a variable's name has only letters, digits and underscores, which {name:?} does not."
-                )));
-            }
-            script = script.call(["command", "export", &format!("{name}={}", text(value)?)])?;
-        }
+        let script = with_variables(Script::from(KEEPER), env)?;
         let folder = format!("{}/{}", self.scratch, Uuid::new_v4().simple());
         let mut words = vec!["keep", &folder, text(dir.as_os_str())?, if fed { "true" } else { "false" }];
         for word in argv {
             words.push(text(word)?);
         }
-        let keeper = self.session(script.then("}").call(words)?).await?;
+        let keeper = self.session(script.call(words)?).await?;
         Ok((keeper, Run { link: self.clone(), folder, fed }))
     }
 

@@ -24,6 +24,7 @@ use rustix::{
     event::{PollFd, PollFlags, poll},
     net::{self, RecvAncillaryMessage, SendAncillaryMessage},
     process::Pid,
+    termios,
 };
 
 use crate::{
@@ -189,6 +190,16 @@ impl Keep {
             cols: self.cols,
             ..PtySize::default()
         })?;
+        // portable-pty's own writer types a newline when it is dropped, which would run a half-typed command.
+        let master = pair.master.as_raw_fd().context("the PTY has no descriptor")?;
+        // SAFETY: `pair.master` owns the descriptor, and lives until the end of this function.
+        let pty = File::from(unsafe { BorrowedFd::borrow_raw(master) }.try_clone_to_owned()?);
+        rustix::io::ioctl_fionbio(&pty, true)?;
+        // Without this, Backspace in a line that the kernel edits erases one byte of a character.
+        let mut modes = termios::tcgetattr(&pty)?;
+        modes.input_modes |= termios::InputModes::IUTF8;
+        termios::tcsetattr(&pty, termios::OptionalActions::Now, &modes)?;
+
         let mut command = if self.argv.is_empty() {
             CommandBuilder::new_default_prog()
         } else {
@@ -200,11 +211,6 @@ impl Keep {
         let child =
             child.with_context(|| format!("Cannot run {name}: it was not found, or is not executable"))?;
 
-        // portable-pty's own writer types a newline when it is dropped, which would run a half-typed command.
-        let master = pair.master.as_raw_fd().context("the PTY has no descriptor")?;
-        // SAFETY: `pair.master` owns the descriptor, and lives until the end of this function.
-        let pty = File::from(unsafe { BorrowedFd::borrow_raw(master) }.try_clone_to_owned()?);
-        rustix::io::ioctl_fionbio(&pty, true)?;
         Ok((pty, child))
     }
 

@@ -106,8 +106,8 @@ impl Workspace for Folder {
 
     async fn program(&self, argv: Vec<OsString>) -> Result<Program> {
         Ok(Program {
+            env: self.local.login.for_program(&argv).await,
             argv,
-            env: self.local.login.get().await.clone(),
             dir: self.root.clone().into(),
             link: None,
         }

@@ -104,7 +104,8 @@ fn a_terminals_command() {
     let rig = start(&[], "PATH=/usr/bin:/bin SHELL=/bin/sh; export SHELL");
     let work = rig.place("work");
     let run = |word: String| {
-        let count = ["shell", "--workspace", &work, "--", "sh", "-c", "printf %s \"$0\" | wc -c", &word];
+        let count =
+            ["shell", "--tty", "--workspace", &work, "--", "sh", "-c", "printf %s \"$0\" | wc -c", &word];
         let ran = rig.run(&count, b"");
         (ran.status.code(), String::from_utf8(ran.stdout).unwrap())
     };

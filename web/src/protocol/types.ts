@@ -62,6 +62,7 @@ export interface ChangeMethods {
 
 export interface DuplexMethods {
   "terminal.attach": { scope: "terminal", params: TerminalAttach, output: TerminalEvent },
+  "command.run": { scope: "terminal", params: CommandRun, output: CommandEvent },
   "transfer.write": { scope: "write", params: TransferWrite, output: UploadEvent },
   "transfer.download": { scope: "read", params: TransferDownload, output: DownloadEvent },
   "browser.watch": { scope: "browser", params: BrowserWatch, output: WatchEvent },
@@ -532,9 +533,24 @@ export type Code = "bad_request" | "unknown_method" | "forbidden" | "not_found" 
 export type CodeSent = { flow: Key, };
 
 /**
+ * Between these, bytes from the host are the command's output: at first its standard output.
+ */
+export type CommandEvent = { "type": "stdout" } | { "type": "stderr" } | { "type": "ended", code: number, };
+
+/**
  * Chosen by the controller for each change, so that a repeat can be told from a new one.
  */
 export type CommandId = string;
+
+/**
+ * Before this, bytes from the controller are the command's standard input.
+ */
+export type CommandInput = { "type": "end" };
+
+/**
+ * Runs a command with pipes, and no terminal. Takes `CommandInput`. Closing the channel ends the command.
+ */
+export type CommandRun = { workspace: WorkspaceId, command: Array<string>, };
 
 export type Commit = { id: string, subject: string, author: string, time: string, };
 

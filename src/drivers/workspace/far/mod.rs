@@ -102,12 +102,7 @@ impl Workspace for Folder {
 
     async fn program(&self, argv: Vec<OsString>) -> Result<Program> {
         let link = self.confined.link.clone();
-        Ok(Program {
-            argv,
-            env: link.environment().await?.clone(),
-            dir: self.root().into(),
-            link: Some(link),
-        })
+        Ok(Program { argv, env: link.environment().await?, dir: self.root().into(), link: Some(link) })
     }
 
     async fn list(&self, path: &str, after: Option<String>) -> Result<FolderPage> {

@@ -1,0 +1,104 @@
+//! The handler for a command that runs with pipes instead of a terminal.
+
+use bytes::BytesMut;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    process::{ChildStderr, ChildStdin, ChildStdout},
+};
+
+use super::{Call, Duplex, Replies, Requests, Result, bad, failures::internal};
+use crate::{
+    drivers::command::Process,
+    events::terminal::MAX_COMMAND,
+    protocol::{Code, channel::Received, command::*, methods::CommandRun},
+};
+
+pub const MAX_COMMANDS: usize = 64;
+/// As much as a pipe usually holds.
+const READ: usize = 64 << 10;
+
+impl Duplex for CommandRun {
+    type Input = CommandInput;
+
+    async fn converse(
+        self,
+        call: &Call,
+        mut replies: Replies<'_, CommandEvent>,
+        requests: Requests<'_, CommandInput>,
+    ) -> Result {
+        let line = self.command.concat();
+        if line.is_empty() || line.len() > MAX_COMMAND || line.contains('\0') {
+            return Err(bad("A command has 1 byte to 128 KiB, with no NUL in it."));
+        }
+        let workspace = call.open(self.workspace).await?;
+        let crowded = |_| {
+            Code::Overloaded
+                .because(format!("The host already runs {MAX_COMMANDS} commands. Wait for one to end."))
+        };
+        let _place = call.host.commands.try_acquire().map_err(crowded)?;
+        tracing::info!("device {:.12} runs {:?} in {}", call.device, self.command[0], workspace.root());
+
+        let program = workspace.program(self.command.into_iter().map(Into::into).collect()).await?;
+        // This future is dropped when the controller leaves or loses its grant.
+        let mut process = scopeguard::guard(Process::start(program).await?, |process| {
+            if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+                runtime.spawn(process.end());
+            }
+        });
+        let mut catalogue = call.host.workspaces.catalogue.clone();
+        let removed = async { catalogue.wait_for(|it| it.get(self.workspace).is_err()).await.is_ok() };
+        let Process { stdin, stdout, stderr, .. } = &mut *process;
+        tokio::select! {
+            Err(failure) = pass_input(requests, stdin) => return Err(failure),
+            true = removed => return Err(Code::Cancelled.because("The workspace was removed, so the command was ended.")),
+            passed = pass_output(stdout, stderr, &mut replies) => passed?,
+        }
+        let code = process.wait().await?;
+        replies.send(&CommandEvent::Ended { code }).await
+    }
+}
+
+/// Takes input only as fast as the command reads it, and no more once the command has closed its end.
+async fn pass_input(mut requests: Requests<'_, CommandInput>, stdin: &mut Option<ChildStdin>) -> Result {
+    requests.widen();
+    while let Some(pipe) = stdin
+        && let Some(request) = requests.next().await?
+    {
+        match request {
+            Received::Bytes(bytes) if pipe.write_all(&bytes).await.is_ok() => {}
+            Received::Bytes(_) | Received::Message(CommandInput::End) => *stdin = None,
+        }
+    }
+    Ok(())
+}
+
+/// Reads only as fast as the controller does, until both streams have ended.
+async fn pass_output(
+    stdout: &mut ChildStdout,
+    stderr: &mut ChildStderr,
+    replies: &mut Replies<'_, CommandEvent>,
+) -> Result {
+    let mut current = CommandEvent::Stdout;
+    let (mut output_open, mut errors_open) = (true, true);
+    let (mut output, mut errors) = (BytesMut::new(), BytesMut::new());
+    loop {
+        output.reserve(READ);
+        errors.reserve(READ);
+        let (stream, bytes) = tokio::select! {
+            read = stdout.read_buf(&mut output), if output_open => {
+                output_open = read.map_err(internal)? > 0;
+                (CommandEvent::Stdout, output.split())
+            }
+            read = stderr.read_buf(&mut errors), if errors_open => {
+                errors_open = read.map_err(internal)? > 0;
+                (CommandEvent::Stderr, errors.split())
+            }
+            else => return Ok(()),
+        };
+        if stream != current && !bytes.is_empty() {
+            replies.send(&stream).await?;
+            current = stream;
+        }
+        replies.bytes(bytes.freeze()).await?;
+    }
+}

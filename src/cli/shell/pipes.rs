@@ -1,0 +1,114 @@
+//! `daymark shell -- COMMAND` in a script: the command gets pipes, as it does under ssh.
+
+use std::{
+    io::{self, ErrorKind, Read, Write},
+    process::ExitCode,
+    thread,
+};
+
+use anyhow::{Context as _, Result};
+use rustix::io::Errno;
+use tokio::sync::{mpsc, oneshot};
+
+use super::console::Blocking;
+use crate::{
+    cli::{Context, output::printable},
+    client::{self, Feed, Piece, Sender},
+    protocol::{command::*, methods::*, noise::disconnected},
+};
+
+/// As with ssh, for a failure that is not the command's.
+const FAILED: u8 = 255;
+/// What a shell reports of a program whose reader has gone.
+const BROKEN_PIPE: u8 = 128 + 13;
+const READ: usize = 63 << 10;
+/// Pieces that wait between a standard stream and the tunnel.
+const WAITING: usize = 4;
+
+/// Runs the command in a workspace, and gives the code to exit with.
+pub async fn run(context: &Context, workspace: &str, command: Vec<String>) -> ExitCode {
+    match converse(context, workspace, command).await {
+        Ok(code) => code.into(),
+        Err(error)
+            if error.downcast_ref().is_some_and(|io: &io::Error| io.kind() == ErrorKind::BrokenPipe) =>
+        {
+            BROKEN_PIPE.into()
+        }
+        Err(error) => {
+            let _ = writeln!(Blocking(io::stderr()), "daymark: {}", printable(&format!("{error:#}")));
+            FAILED.into()
+        }
+    }
+}
+
+async fn converse(context: &Context, workspace: &str, command: Vec<String>) -> Result<u8> {
+    let host = context.connect().await?;
+    let workspace = context.workspace(&host, workspace).await?.id;
+    let (sender, feed) = host.duplex(CommandRun::NAME, CommandRun { workspace, command }).await?;
+    tokio::select! {
+        Err(error) = send_input(sender) => Err(error),
+        code = show_output(feed) => code,
+    }
+}
+
+/// A send that fails has lost the channel, and the feed says why.
+async fn send_input(mut sender: Sender) -> Result<()> {
+    let (queue, mut pieces) = mpsc::channel(WAITING);
+    let read = move || {
+        let mut buffer = vec![0; READ];
+        loop {
+            let piece = match Blocking(io::stdin()).read(&mut buffer) {
+                Ok(0) => return,
+                // This is the input that `nohup` leaves.
+                Err(error) if Errno::from_io_error(&error) == Some(Errno::BADF) => return,
+                read => read.map(|length| buffer[..length].to_vec()),
+            };
+            if queue.blocking_send(piece).is_err() {
+                return;
+            }
+        }
+    };
+    thread::Builder::new().name("input".into()).spawn(read)?;
+    while let Some(piece) = pieces.recv().await {
+        if sender.bytes(piece.context("Cannot read standard input")?).await.is_err() {
+            return Ok(());
+        }
+    }
+    let _ = sender.message(&CommandInput::End).await;
+    Ok(())
+}
+
+/// A thread writes the output, so that the tunnel stays alive however long a reader pauses.
+async fn show_output(mut feed: Feed<CommandEvent>) -> Result<u8> {
+    let (queue, mut pieces) = mpsc::channel::<(CommandEvent, Vec<u8>)>(WAITING);
+    let mut write = move || {
+        while let Some((stream, bytes)) = pieces.blocking_recv() {
+            match stream {
+                CommandEvent::Stderr => drop(Blocking(io::stderr()).write_all(&bytes)),
+                _ => Blocking(io::stdout()).write_all(&bytes)?,
+            }
+        }
+        io::Result::Ok(())
+    };
+    let (done, mut written) = oneshot::channel();
+    thread::Builder::new().name("output".into()).spawn(move || drop(done.send(write())))?;
+
+    let receive = async move {
+        let mut stream = CommandEvent::Stdout;
+        feed.widen();
+        loop {
+            match feed.piece().await?.ok_or_else(|| client::Error::from(disconnected()))? {
+                Piece::Bytes(bytes) => drop(queue.send((stream.clone(), bytes)).await),
+                Piece::Reply(CommandEvent::Ended { code }) => return anyhow::Ok(code),
+                Piece::Reply(next) => stream = next,
+            }
+        }
+    };
+    // The writer stops early only when it fails. Otherwise it writes all that has come, even if the tunnel was lost.
+    let (code, written) = tokio::select! {
+        code = receive => (code, written.await?),
+        failed = &mut written => (Ok(FAILED), failed?),
+    };
+    written.context("Cannot write standard output")?;
+    code
+}

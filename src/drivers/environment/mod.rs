@@ -1,0 +1,170 @@
+//! The environment that agents, git and terminals get: the login shell's, with the usual install folders on its PATH
+//! and a UTF-8 locale. A host started by a service manager or a launcher has little of that.
+
+pub(super) mod cache;
+pub(super) mod locale;
+pub(super) mod path;
+pub(super) mod probe;
+
+use std::{
+    collections::BTreeMap,
+    env,
+    ffi::OsString,
+    path::{Path, PathBuf},
+    process::Stdio,
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use tokio::{
+    process::{Child, Command},
+    sync::OnceCell,
+    time::{Instant, timeout},
+};
+
+use super::{binary, keeper};
+use cache::{Cache, Shell};
+use probe::Mode;
+
+const MARK: &str = "daymark-environment:";
+/// The least time between two readings of the PATH for a program that is missing.
+const REFRESH_INTERVAL: Duration = Duration::from_secs(5);
+
+/// What to set on top of the host's own variables.
+pub type Environment = BTreeMap<String, OsString>;
+
+/// The environment on the host.
+pub struct Login {
+    /// `None` if the config turns it off, or the host has no `SHELL`.
+    shell: Option<Arc<LocalShell>>,
+    cache: Cache,
+    locales: OnceCell<String>,
+    /// When the PATH was last read again. It is locked meanwhile.
+    refreshed: tokio::sync::Mutex<Option<Instant>>,
+}
+
+#[derive(Default)]
+struct LocalShell {
+    /// The keeper of the first interactive shell that answered. What its profile started lasts as long as this.
+    session: Mutex<Option<Child>>,
+}
+
+impl Login {
+    /// Starts to ask the login shell, without waiting for it.
+    pub fn new(login_shell: bool) -> Arc<Self> {
+        let login = Arc::new(Self {
+            shell: (login_shell && env::var_os("SHELL").is_some()).then(Arc::default),
+            cache: Cache::default(),
+            locales: OnceCell::new(),
+            refreshed: tokio::sync::Mutex::default(),
+        });
+        let early = login.clone();
+        tokio::spawn(async move { early.get().await });
+        login
+    }
+
+    pub async fn get(&self) -> Environment {
+        let found = match &self.shell {
+            Some(shell) => self.cache.get(shell).await,
+            None => Environment::new(),
+        };
+        self.complete(found).await
+    }
+
+    /// With no `argv` the program is the login shell. That reads the profile itself, and would skip the parts
+    /// which find that they have run already.
+    pub async fn for_program(&self, argv: &[OsString]) -> Environment {
+        if argv.is_empty() { self.complete(Environment::new()).await } else { self.get().await }
+    }
+
+    /// For when a program is missing: its installer may have added a folder to the profile.
+    pub async fn refresh_path(&self) {
+        let mut refreshed = self.refreshed.lock().await;
+        if let Some(shell) = &self.shell
+            && refreshed.is_none_or(|last| last.elapsed() >= REFRESH_INTERVAL)
+        {
+            self.cache.refresh_path(shell).await;
+            *refreshed = Some(Instant::now());
+        }
+    }
+
+    async fn complete(&self, mut found: Environment) -> Environment {
+        // bash expands a `~` that was quoted into its PATH, and other programs do not.
+        let expand = |folder: PathBuf| {
+            folder.to_str().map_or(folder.clone(), |text| shellexpand::tilde(text).into_owned().into())
+        };
+        let folders =
+            |path: Option<OsString>| Vec::from_iter(env::split_paths(&path.unwrap_or_default()).map(expand));
+        let usual = path::USUAL_FOLDERS
+            .iter()
+            .filter_map(|folder| Some(PathBuf::from(&*shellexpand::full(folder).ok()?)));
+        let merged = path::merge(
+            &folders(found.remove("PATH")),
+            &folders(env::var_os("PATH")),
+            &Vec::from_iter(usual),
+        );
+        found.extend(env::join_paths(merged).map(|path| ("PATH".into(), path)));
+
+        // A profile's `eval $(ssh-agent)` starts an empty agent, and the user's keys are in the one that the host was given.
+        if found.get("SSH_AGENT_PID") != env::var_os("SSH_AGENT_PID").as_ref()
+            && env::var_os("SSH_AUTH_SOCK").is_some_and(|socket| Path::new(&socket).exists())
+        {
+            found.retain(|name, _| !matches!(name.as_str(), "SSH_AUTH_SOCK" | "SSH_AGENT_PID"));
+        }
+
+        let installed = self.locales.get_or_init(installed_locales).await;
+        found.extend(locale::correction(
+            |name| found.get(name).cloned().or_else(|| env::var_os(name)),
+            installed,
+        ));
+        found
+    }
+}
+
+impl Shell for LocalShell {
+    const WAIT: Duration = Duration::from_secs(5);
+
+    fn machine(&self) -> &str {
+        "the host"
+    }
+
+    async fn run(self: &Arc<Self>, mode: Mode) -> Result<Option<Environment>> {
+        let mut command = keeper::command(&mode.argv());
+        command
+            .env("DAYMARK_BINARY", binary::running())
+            .env("DAYMARK_REPORT", r#""$DAYMARK_BINARY" environment"#);
+        // A login begins in the home folder, and tools such as direnv and mise go by the folder.
+        command.current_dir(dirs::home_dir().filter(|home| home.is_dir()).unwrap_or("/".into()));
+        let mut keeper = command.stderr(Stdio::null()).spawn()?;
+        let output = keeper.stdout.as_mut().context("it has no output")?;
+        let found = probe::read_report(output, parse_report).await?;
+        if found.is_some() && !matches!(mode, Mode::Batch) {
+            self.session.lock().get_or_insert(keeper);
+        }
+        Ok(found)
+    }
+}
+
+async fn installed_locales() -> String {
+    let mut command = Command::new("locale");
+    command.arg("-a").stdin(Stdio::null()).kill_on_drop(true);
+    match timeout(LocalShell::WAIT, command.output()).await {
+        Ok(Ok(output)) => String::from_utf8_lossy(&output.stdout).into(),
+        _ => String::new(),
+    }
+}
+
+/// The line by which the shell's command gives its environment back.
+pub fn report() -> Result<String> {
+    let named = env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
+    Ok(format!("\n{MARK}{}", serde_json::to_string(&named.collect::<Environment>())?))
+}
+
+fn parse_report(printed: &[u8]) -> Option<Environment> {
+    let line = printed.strip_suffix(b"\n")?.rsplit(|&byte| byte == b'\n').next()?;
+    // A profile may pass the shell's output through a filter that puts the time before each line.
+    let mark = memchr::memmem::find(line, MARK.as_bytes())?;
+    serde_json::from_slice(&line[mark + MARK.len()..]).ok()
+}

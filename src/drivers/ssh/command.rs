@@ -1,0 +1,56 @@
+//! A command with pipes on the far machine. `command.sh` is its other end.
+
+use std::{ffi::OsString, path::Path, sync::Arc};
+
+use tokio::process::Child;
+use uuid::Uuid;
+
+use super::{
+    Link, Result, Script,
+    run::{KEEPER, text, with_variables},
+};
+use crate::drivers::{command::keeper, environment::Environment};
+
+/// It keeps the link open.
+pub struct FarCommand {
+    link: Arc<Link>,
+    /// Its own, there, for as long as it runs.
+    folder: String,
+}
+
+impl Link {
+    /// The child is the keeper of the session, whose streams are the command's.
+    pub async fn start_command(
+        self: &Arc<Self>,
+        argv: &[OsString],
+        env: &Environment,
+        dir: &Path,
+    ) -> Result<(Child, FarCommand)> {
+        let folder = format!("{}/{}", self.scratch, Uuid::new_v4().simple());
+        let mut words = vec!["run_command", &folder, text(dir.as_os_str())?];
+        for word in argv {
+            words.push(text(word)?);
+        }
+        let script = with_variables(Script::from(KEEPER).then(include_str!("command.sh")), env)?;
+        let keeper = self.session_under(keeper::command, script.call(words)?).await?;
+        Ok((keeper, FarCommand { link: self.clone(), folder }))
+    }
+}
+
+impl FarCommand {
+    /// The session's exit code, unless that came from a broken connection rather than from the command.
+    pub async fn confirm(self, code: u8) -> Result<u8> {
+        if code == u8::MAX {
+            let marker = format!("{}.255", self.folder);
+            if self.link.ask(Script::default().call(["rm", &marker])?).await?.is_err() {
+                self.end().await?;
+                return Err(self.link.lost().await.into());
+            }
+        }
+        Ok(code)
+    }
+
+    pub async fn end(&self) -> Result {
+        self.link.ask(Script::default().call(["release", &self.folder])?).await.map(drop)
+    }
+}
