@@ -3,7 +3,7 @@
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use anyhow::anyhow;
-use futures_util::FutureExt;
+use futures_util::{FutureExt, future::BoxFuture};
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
@@ -12,6 +12,7 @@ use super::{
     catalogue::Workspaces,
     equipment::{Equipment, Supplies},
     notifier::Notifier,
+    recap,
     runtime::{Behaviour, Error, Handle, Priority, Silent},
     turns::Turns,
 };
@@ -83,6 +84,7 @@ impl Behaviour for ConversationActor {
                 | Edit { .. }
                 | SendNow { .. }
                 | Resume
+                | StartAfresh
                 | Answer { .. }
                 | Choose { .. }
                 | Delegate { by: Some(_) }
@@ -106,7 +108,15 @@ impl Behaviour for ConversationActor {
                 (self.agent, self.equipment) = (None, None);
                 self.env.supplies.browsers.forget(ConversationId(self.me.stream.id));
             }
-            Event::TurnStarted { text, extras, .. } => self.instruct(self.prompt(*text, extras.clone())),
+            Event::TurnStarted { order, text, extras, .. } => {
+                let recap_before = state.recap_due.then_some(*order);
+                self.instruct(Instruction::Prompt(self.prompt(*text, extras.clone(), recap_before)));
+            }
+            Event::SteeringBegan { message } => {
+                if let Some(Queued { text, extras, .. }) = state.queue.iter().find(|it| it.id == *message) {
+                    self.instruct(Instruction::Steer(self.prompt(*text, extras.clone(), None)));
+                }
+            }
             Event::TurnStopping { .. } => self.instruct(Instruction::Cancel),
             Event::SettingChosen { setting, value } => {
                 self.instruct(Instruction::Choose { setting: setting.clone(), value: value.clone() });
@@ -140,15 +150,28 @@ impl ConversationActor {
         self.agent.as_ref().map(|(instructions, _)| instructions.send(instruction));
     }
 
-    fn prompt(&self, text: Quote, Extras { attachments, mentions }: Extras) -> Instruction {
-        let (store, id) = (self.env.store.clone(), ConversationId(self.me.stream.id));
-        Instruction::Prompt(Box::pin(async move {
+    /// With `recap_before`, the prompt comes with a recap of the records before that order.
+    fn prompt(
+        &self,
+        text: Quote,
+        extras: Extras,
+        recap_before: Option<Order>,
+    ) -> BoxFuture<'static, anyhow::Result<Prompt>> {
+        let store = self.env.store.clone();
+        let id = ConversationId(self.me.stream.id);
+        Box::pin(async move {
             let mut files = Vec::new();
-            for attachment in attachments {
+            for attachment in extras.attachments {
                 files.extend(store.read(move |view| view.file(id, attachment.id)).await?);
             }
-            Ok(Prompt { text: store.read(move |view| view.text(id, text.revision)).await?, files, mentions })
-        }))
+            let text = store.read(move |view| view.text(id, text.revision)).await?;
+            let mut prompt = Prompt { text, files, mentions: extras.mentions, recap: None };
+            // A slash command would take the recap for its arguments, so the next prompt gets it.
+            if let Some(before) = recap_before.filter(|_| !prompt.is_command()) {
+                prompt.recap = Some(recap::write(&store, id, before).await?);
+            }
+            Ok(prompt)
+        })
     }
 
     fn launch(&mut self, launch: Revision, state: &Conversation) {
@@ -166,7 +189,8 @@ impl ConversationActor {
             }
         });
         let life = async move {
-            let launch = agents.launch(&name, &*workspaces.open(workspace).await?).await?;
+            let mut launch = agents.launch(&name, &*workspaces.open(workspace).await?).await?;
+            acp::inherit_trust(&name, &mut launch, &workspaces.origin(workspace)).await;
             acp::run(Start { launch, session, choices, tools }, inbox, &reporter).await
         };
         let watched = async move {

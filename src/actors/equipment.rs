@@ -53,7 +53,8 @@ impl Equipment {
 
     pub fn react(&mut self, event: &Event) {
         match event {
-            Event::TurnStarted { message, .. } => {
+            Event::TurnReopened => self.in_turn = true,
+            Event::TurnStarted { message, .. } | Event::TurnSteered { message, .. } => {
                 self.in_turn = true;
                 self.passes().for_each(|pass| pass.begin_turn(*message));
             }

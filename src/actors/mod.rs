@@ -13,6 +13,7 @@ mod limits;
 mod methods;
 mod notifier;
 mod push_order;
+mod recap;
 mod requests;
 mod retention;
 pub mod runtime;

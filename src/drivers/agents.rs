@@ -3,11 +3,12 @@
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::{
     environment::Login,
     sign_in::recipes::{self, Recipe, SignInCommand},
+    slots::Slots,
     ssh::Link,
     workspace::{Program, Workspace},
 };
@@ -43,15 +44,12 @@ static BUILT_IN: [BuiltIn; 5] = [
         package: "@qwen-code/qwen-code", oldest_node: 22, sign_in: &recipes::QWEN },
 ];
 
-/// An agent that has just been let go takes a moment to free its place.
-const SLOT_PATIENCE: Duration = Duration::from_secs(2);
-
 pub struct Agents {
     known: BTreeMap<String, Definition>,
     config: Config,
     login: Arc<Login>,
     scratch: PathBuf,
-    slots: Arc<Semaphore>,
+    slots: Arc<Slots>,
 }
 
 #[derive(Default)]
@@ -98,6 +96,7 @@ pub struct Launch {
     pub idle: Duration,
     /// Its place among the processes that may run at once.
     pub slot: OwnedSemaphorePermit,
+    pub slots: Arc<Slots>,
 }
 
 impl Agents {
@@ -119,7 +118,7 @@ impl Agents {
             (agent.args, agent.env) = (own.args.unwrap_or(agent.args.clone()), own.env);
         }
 
-        let slots = Arc::new(Semaphore::new(config.max_agents.into()));
+        let slots = Slots::new(config.max_agents);
         let _ = std::fs::remove_dir_all(&scratch);
         create_private(&scratch)?;
         Ok(Arc::new(Self { known, config: config.clone(), login, scratch, slots }))
@@ -163,9 +162,9 @@ impl Agents {
 
     pub async fn launch(&self, name: &str, workspace: &dyn Workspace) -> Result<Launch> {
         let (agent, program) = (self.definition(name)?, self.find(name, workspace.link()).await?);
-        let slot = tokio::time::timeout(SLOT_PATIENCE, self.slots.clone().acquire_owned()).await.ok().and_then(Result::ok).with_context(|| {
+        let slot = self.slots.take().await.with_context(|| {
             let limit = self.config.max_agents;
-            format!("The host already runs {limit} agents. Archive a conversation, or raise max_agents in its config.")
+            format!("The host already runs {limit} agents, and none is idle. Stop or archive a conversation, or raise max_agents in its config.")
         })?;
         // On another machine, this one's home folder would mean nothing.
         let expand = |text: &String| match workspace.link() {
@@ -188,12 +187,18 @@ impl Agents {
             patience,
             idle,
             slot,
+            slots: self.slots.clone(),
         })
     }
 
     /// Waits until no agent process is left.
     pub async fn drained(&self) {
-        drop(self.slots.acquire_many(self.config.max_agents.into()).await);
+        self.slots.drained().await;
+    }
+
+    /// How long a running agent may show no progress before it reads as silent.
+    pub fn silence(&self) -> Duration {
+        self.config.agent_silence_seconds
     }
 
     fn definition(&self, name: &str) -> Result<&Definition> {

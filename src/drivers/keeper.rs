@@ -214,3 +214,24 @@ pub fn has_background_command(keeper: u32) -> bool {
     members.iter().any(|process| process.session_id() != keeper)
         || members.iter().filter(|process| process.parent() == keeper).count() > 1
 }
+
+/// The sessions of the commands that the child of `keeper` has running.
+pub fn command_sessions(keeper: u32) -> HashSet<u32> {
+    let Ok(mut family) = Family::of(keeper) else { return HashSet::new() };
+    let sessions = family.look().into_iter().filter_map(Process::session_id);
+    sessions.map(|session| session.as_u32()).filter(|session| *session != keeper).collect()
+}
+
+/// Ends those commands, except for the sessions in `spared`. Blocks for up to `GRACE`.
+pub fn end_commands(keeper: u32, spared: &HashSet<u32>) {
+    let Ok(mut family) = Family::of(keeper) else { return };
+    let is_doomed = |process: &&Process| {
+        process.session_id().map(|it| it.as_u32()).is_some_and(|it| it != keeper && !spared.contains(&it))
+    };
+    let mut signal =
+        |signal| family.look().into_iter().filter(is_doomed).filter_map(|it| it.kill_with(signal)).count();
+    if signal(Signal::Term) > 0 {
+        std::thread::sleep(GRACE);
+        signal(Signal::Kill);
+    }
+}

@@ -14,6 +14,7 @@ pub mod net;
 pub mod push;
 pub mod ready;
 pub mod sign_in;
+pub mod slots;
 pub mod ssh;
 pub mod terminal;
 pub mod workspace;

@@ -123,7 +123,7 @@ fn prompts_and_the_text_of_a_form() {
         Field { key: "key".into(), title, description, kind: FieldKind::Text, required: true, choices };
     let options = vec![AskOption { id: "yes".into(), name: String::new(), effect: Effect::AllowOnce }];
     let ask = Ask { kind: AskKind::Question, options, fields: vec![field], ..Ask::site(AskId(uuid(0)), "") };
-    let asking = after(conversation(), [report(Report::Asked { ask, detail: String::new() })]);
+    let asking = after(conversation(), [report(Report::Asked { ask, detail: String::new(), mark: None })]);
     let fill = |bytes| Command::Answer {
         ask: AskId(uuid(0)),
         answer: Answer { fields: [("key".into(), vec!["x".repeat(bytes)])].into(), ..Answer::default() },

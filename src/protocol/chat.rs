@@ -44,6 +44,12 @@ wire! {
         pub detail: Option<String>,
         /// That failure was because the agent is not signed in.
         pub needs_sign_in: bool,
+        /// The agent could not resume its session. `chat.resume` tries again, and `chat.start_afresh` gives it up.
+        pub resume_failed: bool,
+        /// When the usage limit resets, if the state is `rate_limited` and the agent has said.
+        pub limit_resets: Option<Time>,
+        /// Since when the running turn has shown no progress, once that is longer than `agent_silence_seconds`.
+        pub silent_since: Option<Time>,
         /// In the order of running, with blocked messages last.
         pub queue: Vec<QueuedMessage>,
         pub choices: Choices,
@@ -132,6 +138,8 @@ wire! {
         pub cut: bool,
         /// Whether `detail` is a unified diff.
         pub diff: bool,
+        /// Whether `detail` is a plan, in Markdown.
+        pub plan: bool,
         /// A question has two: one that submits its form and one that declines it.
         pub options: Vec<AskOption>,
         pub fields: Vec<Field>,

@@ -161,7 +161,7 @@ methods! {
     /// The message keeps the mentions that its new text still has as `@path`.
     "chat.edit": Change, Agent, ChatEdit { conversation: ConversationId, message: MessageId, text: String } -> ();
     "chat.unqueue": Change, Agent, ChatUnqueue { conversation: ConversationId, message: MessageId } -> ();
-    /// With `stop`, it does not wait for the tool call in progress.
+    /// Steers the running turn if its agent can, or else ends it after its tool call. With `stop`, it ends it at once.
     "chat.send_now": Change, Agent, ChatSendNow {
         conversation: ConversationId,
         message: MessageId,
@@ -169,6 +169,8 @@ methods! {
     } -> ();
     /// Unblocks the queue, except for the messages of revoked devices.
     "chat.resume": Change, Agent, ChatResume { conversation: ConversationId } -> ();
+    /// Gives up a session that the agent could not resume. The queue runs in a new one, which is given a recap.
+    "chat.start_afresh": Change, Agent, ChatStartAfresh { conversation: ConversationId } -> ();
     "chat.cancel": Change, Agent, ChatCancel { conversation: ConversationId } -> ();
     "chat.rename": Change, Agent, ChatRename { conversation: ConversationId, title: String } -> ();
     "chat.archive": Change, Agent, ChatArchive { conversation: ConversationId, archived: bool } -> ();

@@ -23,6 +23,10 @@ wire! {
         pub time: Time,
         pub text: String,
         pub length: u64,
+        /// The agent's id for the message that it belongs to, if the agent gave one.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(test, ts(optional))]
+        pub agent_message: Option<String>,
         #[serde(flatten)]
         pub body: Body,
     }
@@ -38,6 +42,8 @@ wire! {
         /// How a person answered an ask, other than by allowing it.
         Answer { title: String, verdict: Verdict },
         Notice { reason: Notice },
+        /// An image or another file in the agent's output. `attachment.get` has its content.
+        File { attachment: Attachment },
         /// The marker that a deleted record leaves. It has no text.
         Deleted,
     }
@@ -119,6 +125,7 @@ impl TranscriptRecord {
             Body::User { attachments, .. } => {
                 attachments.iter().map(|file| format!("Attached: {}\n", file.name)).collect()
             }
+            Body::File { attachment } => format!("Attached: {}", attachment.name),
             Body::Tool { title, input, .. } if input.is_empty() || input == title => title.clone(),
             Body::Tool { title, input, .. } => format!("{title}\n{input}"),
             Body::Plan { steps } => {
@@ -150,6 +157,7 @@ impl Update {
                 let Some(record) = records.get_mut(&order) else { return false };
                 (record.revision, record.body, record.length, record.text) =
                     (revision, Body::Deleted, 0, String::new());
+                record.agent_message = None;
             }
         }
         true

@@ -105,7 +105,7 @@ impl Work {
         if dice.one_in(6) {
             let ask = Ask { kind: AskKind::Permission, ..Ask::site(AskId(dice.id()), "Run it?") };
             self.ask = Some(ask.id);
-            return Some(Report::Asked { ask, detail: dice.text() });
+            return Some(Report::Asked { ask, detail: dice.text(), mark: None });
         }
         let count = if dice.one_in(40) { 60 } else { 1 + dice.below(2) };
         Some(Report::Output((0..count).map(|_| self.output(dice)).collect()))

@@ -50,6 +50,7 @@ pub(super) enum Piece {
     Revised,
     Written { part: Part, offset: u64, length: u64 },
     Deleted,
+    Identified { id: String },
 }
 
 impl Projected for Access {}
@@ -80,12 +81,16 @@ impl Projected for Conversation {
             |order, piece: Piece| row(Table::Pieces.at(stream).number(order).number(revision), &piece);
         let started = |id: MessageId, started: bool| row(Table::Messages.at(stream).and(id.0), &started);
         Ok(match *event {
-            Event::TurnStarted { message, order, text, .. } => {
+            Event::TurnStarted { message, order, text, .. }
+            | Event::TurnSteered { message, order, text, .. } => {
                 vec![piece(order, Piece::Opened { turn: order, text: Some(text) })?, started(message, true)?]
             }
             Event::MessageUnqueued { id } => vec![started(id, false)?],
             Event::RecordOpened { order, .. } => {
                 vec![piece(order, Piece::Opened { turn: self.prompt, text: None })?]
+            }
+            Event::RecordIdentified { order, ref id } => {
+                vec![piece(order, Piece::Identified { id: id.clone() })?]
             }
             Event::RecordRevised { order, .. } => vec![piece(order, Piece::Revised)?],
             Event::TextWritten { order, part, offset, ref text } => {

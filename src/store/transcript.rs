@@ -45,6 +45,7 @@ struct Outline {
     head: Revision,
     last: Revision,
     deleted: bool,
+    agent_message: Option<String>,
     /// By `Part`, in order.
     spans: [Vec<Span>; 2],
 }
@@ -160,10 +161,21 @@ impl Transcript<'_> {
             Head::Plan { steps } => Body::Plan { steps },
             Head::Answer { title, verdict } => Body::Answer { title, verdict },
             Head::Notice(reason) => Body::Notice { reason },
+            Head::File(attachment) => Body::File { attachment },
         };
         let (revision, turn, length) = (outline.last, outline.turn, outline.length(Part::Text));
-        let mut record =
-            TranscriptRecord { id, order, revision, turn, time, text: String::new(), length, body };
+        let agent_message = outline.agent_message.clone().filter(|_| !outline.deleted);
+        let mut record = TranscriptRecord {
+            id,
+            order,
+            revision,
+            turn,
+            time,
+            text: String::new(),
+            length,
+            agent_message,
+            body,
+        };
         let room = BUDGET.saturating_sub(weight(&record));
         record.text = self.read(&outline, Part::Text, 0, room)?;
         fit(&mut record.text, room);
@@ -213,6 +225,7 @@ impl Transcript<'_> {
                     let quoted = text.map(|Quote { revision, length }| Span { revision, offset: 0, length });
                     outline.spans[Part::Text as usize].extend(quoted);
                 }
+                Piece::Identified { id } => outline.agent_message = Some(id),
                 Piece::Revised => outline.head = revision,
                 Piece::Written { part, offset, length } => {
                     let spans = &mut outline.spans[part as usize];

@@ -4,7 +4,9 @@
 // It keeps in FOLDER: `starts` (a pid a line), `prompts.jsonl` (every prompt it got), `servers.jsonl` (the MCP
 // servers of each start), `mcp.jsonl` (what they sent) and its sessions.
 // A word in FOLDER/start changes how it starts: hang (until the word goes), garbage, exit,
-// signed-out, no-resume, load-only, fixed (refuses to change a setting).
+// signed-out, no-resume, load-only, fixed (refuses to change a setting), steers (and keeps `steers.jsonl`),
+// slow-load (replays an update every 100 ms), late-load (replays after its response).
+// FOLDER/answers.json maps a method, or "METHOD CURSOR", to the `{error}` or `{result}` that answers it instead.
 import { execSync, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
@@ -18,7 +20,7 @@ const lines = (name) => read(name).split("\n").filter(Boolean).map(JSON.parse);
 const append = (name, value) => fs.appendFileSync(home(name), `${JSON.stringify(value)}\n`);
 const start = () => read("start").trim();
 const text = (value) => ({ type: "text", text: value });
-const failure = (code, message) => Object.assign(new Error(message), { code });
+const failure = (code, message, data) => Object.assign(new Error(message), { code, data });
 
 let session;
 let turn;
@@ -178,11 +180,31 @@ const steps = {
   notify: (json) => notify(JSON.parse(json)),
   /** `request METHOD JSON`: any request. */
   request: (rest) => request(rest.split(" ", 1)[0], JSON.parse(rest.slice(rest.indexOf(" ")))),
+  /** As `request`, but it does not wait, and says the answer when that comes. */
+  later: (rest) => void steps.request(rest).then((answer) => say(`Answer: ${JSON.stringify(answer)}`, randomUUID())),
+  /** `send JSON`: any message. */
+  send: (json) => write(JSON.parse(json)),
+  /** `print JSON`: a string, with no newline after it. */
+  print: (json) => process.stdout.write(JSON.parse(json)),
+  /** An image of so many bytes. */
+  image: (bytes) => update("agent_message_chunk", { content: { type: "image", mimeType: "image/png", data: Buffer.alloc(Number(bytes)).toString("base64") } }),
+  /** Answers the prompt, and goes on with the steps below. */
+  respond: () => turn.respond({ stopReason: "end_turn" }),
+  /** Like Codex, it leaves this command running and its call open when it is cancelled. */
+  async abandon(file) {
+    tool({ title: "sleep 600", kind: "execute", status: "in_progress" });
+    steps.setsid(file);
+    await until("never");
+  },
   unknown: async () => say(`Code ${(await request("new/request", {})).code}`),
   /** Takes no notice of a cancel. */
   deaf: () => new Promise(() => {}),
   fail(message) {
     throw failure(-32603, message);
+  },
+  /** `error JSON`: fails with any error. */
+  error(json) {
+    throw JSON.parse(json);
   },
   async die() {
     process.stderr.write("out of cheese\n");
@@ -213,16 +235,24 @@ const methods = {
     if (start() === "garbage") console.log("Welcome to something else entirely");
     if (start() === "exit") await steps.die();
     while (["hang", "garbage"].includes(start())) await sleep(10);
-    const sessionCapabilities = { list: {}, ...(["no-resume", "load-only"].includes(start()) ? {} : { resume: {} }) };
+    const sessionCapabilities = { list: {}, ...(["no-resume", "load-only", "late-load"].includes(start()) ? {} : { resume: {} }) };
     const promptCapabilities = { image: true, embeddedContext: true };
-    return { protocolVersion: 1, agentCapabilities: { loadSession: start() !== "no-resume", sessionCapabilities, promptCapabilities, mcpCapabilities: { http: true } } };
+    const _meta = { steering: { supported: start() === "steers" } };
+    return { protocolVersion: 1, _meta, agentCapabilities: { loadSession: start() !== "no-resume", sessionCapabilities, promptCapabilities, mcpCapabilities: { http: true } } };
   },
   "session/new": ({ mcpServers }) => enter(undefined, mcpServers),
   "session/resume": ({ sessionId, mcpServers }) => enter(sessionId, mcpServers),
-  "session/load"({ sessionId, mcpServers }) {
+  async "session/load"({ sessionId, mcpServers }) {
     const result = enter(sessionId, mcpServers);
-    lines(`${session}.session`).forEach(notify);
+    const history = lines(`${session}.session`);
+    if (start() === "late-load") setImmediate(() => history.splice(0).forEach(notify));
+    else for (const update of history) notify(start() === "slow-load" ? await sleep(100, update) : update);
     return result;
+  },
+  "_session/steering"({ prompt }) {
+    append("steers.jsonl", prompt[0].text);
+    append(`${session}.session`, { sessionUpdate: "user_message_chunk", content: prompt[0], messageId: randomUUID() });
+    return { outcome: "injected" };
   },
   "session/list"({ cwd }) {
     const ids = fs.readdirSync(home("")).filter((name) => name.endsWith(".session")).map((name) => path.parse(name).name);
@@ -234,11 +264,11 @@ const methods = {
     return options();
   },
   "session/cancel": () => turn?.abort(),
-  async "session/prompt"({ prompt }) {
+  async "session/prompt"({ prompt }, respond) {
     const script = prompt.find((block) => block.type === "text")?.text ?? "";
     append("prompts.jsonl", { pid: process.pid, session, text: script, prompt, overlapped: Boolean(turn) });
     append(`${session}.session`, { sessionUpdate: "user_message_chunk", content: text(script), messageId: randomUUID() });
-    turn = new AbortController();
+    turn = Object.assign(new AbortController(), { respond });
     try {
       const parsed = script.split("\n").map((line) => /^(\S*) ?(.*)$/s.exec(line));
       if (!parsed.every(([, name]) => Object.hasOwn(steps, name))) say(`You said: ${script.slice(0, 200)}`);
@@ -260,11 +290,17 @@ setInterval(() => {}, 1000);
 readline.createInterface({ input: process.stdin }).on("line", async (line) => {
   const { id, method, params, result, error } = JSON.parse(line);
   if (!method) return waiting.get(id)(result ?? error);
+  let answered = id === undefined;
+  const answer = (reply) => {
+    if (!answered) write({ id, ...reply });
+    answered = true;
+  };
+  const fixed = JSON.parse(read("answers.json") || "{}")[params?.cursor ? `${method} ${params.cursor}` : method];
+  if (fixed) return answer(fixed);
   try {
     if (!methods[method]) throw failure(-32601, "Method not found");
-    const value = await methods[method](params);
-    if (id !== undefined) write({ id, result: value });
-  } catch ({ code, message }) {
-    if (id !== undefined) write({ id, error: { code: typeof code === "number" ? code : -32603, message } });
+    answer({ result: await methods[method](params, (result) => answer({ result })) });
+  } catch ({ code, message, data }) {
+    answer({ error: { code: typeof code === "number" ? code : -32603, message, data } });
   }
 });

@@ -246,7 +246,9 @@ async fn fifty_finished_conversations_leave_no_process() {
 #[tokio::test]
 async fn past_the_limit_on_processes_a_message_waits_blocked() {
     let rig = Rig::start("max_agents = 1");
-    rig.chat().await.turn("say First").await;
+    let working = rig.chat().await;
+    working.send("say First\nwait never").await;
+    working.until_record("text", "First").await;
     assert_says(&string(&rig.chat().await.turn("say Second").await["detail"]), &["max_agents"]);
 }
 

@@ -1,6 +1,7 @@
 //! The real binary, driven as people and programs drive it. One test binary, because linking is slow.
 
 mod access;
+mod acp;
 mod agents;
 mod asks;
 mod background;

@@ -12,14 +12,14 @@ use tokio::{
 
 use crate::rig::*;
 
-struct Service {
+pub struct Service {
     subscription: Value,
     lines: Lines<BufReader<ChildStdout>>,
     _process: Child,
 }
 
 impl Service {
-    async fn start(quiet_seconds: u32) -> (Self, Rig) {
+    pub async fn start(quiet_seconds: u32) -> (Self, Rig) {
         let mut node = Command::new("node");
         node.arg(format!("{AGENTS}/../host/push-service.mjs")).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut process = node.spawn().unwrap();
@@ -33,7 +33,7 @@ impl Service {
         (service, rig)
     }
 
-    async fn next(&mut self) -> Value {
+    pub async fn next(&mut self) -> Value {
         let line = tokio::time::timeout(PATIENCE, self.lines.next_line()).await;
         serde_json::from_str(&line.unwrap().unwrap().unwrap()).unwrap()
     }
@@ -45,7 +45,7 @@ impl Service {
         json!({"endpoint": endpoint, "p256dh": it["p256dh"], "auth": it["auth"], "page": "https://desk.example/"})
     }
 
-    async fn subscribe(&self, device: &Controller, status: u16) {
+    pub async fn subscribe(&self, device: &Controller, status: u16) {
         device.call::<Value>("push.subscribe", self.params(status)).await.unwrap();
     }
 }

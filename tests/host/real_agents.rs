@@ -11,10 +11,10 @@ use serde_json::{Value, json};
 use crate::rig::*;
 
 /// Each takes hundreds of megabytes and seconds of processor to start.
-static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+pub static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
 
 /// Ends when its input closes.
-struct Model(Child);
+pub struct Model(Child);
 
 impl Drop for Model {
     fn drop(&mut self) {
@@ -22,7 +22,7 @@ impl Drop for Model {
     }
 }
 
-fn start(location: Location, agent: &str) -> (Rig, Model) {
+pub fn start(location: Location, agent: &str) -> (Rig, Model) {
     let node = |script: &str| {
         let mut command = Command::new("node");
         command.arg(format!("{AGENTS}/{script}")).stdin(Stdio::piped()).stdout(Stdio::piped());

@@ -6,7 +6,7 @@ use super::{Answer, Call, Feed, Replies, Result, lists::changed};
 use crate::{
     events::{
         ConversationId, Kind, MessageId, Revision,
-        conversation::{self, Command, Event, Rejection},
+        conversation::{self, AskMark, Command, Event, Rejection},
     },
     protocol::{chat::PendingAsk, methods::*},
     store::{self, View},
@@ -25,6 +25,9 @@ fn pending(
     let Event::AskOpened { ask, detail } = recorded.event()? else { return Ok(None) };
     let conversation::Ask { id, kind, title, diff, options, fields } = ask;
     let (cut, detail) = (detail.len() > limit, detail[..detail.floor_char_boundary(limit)].into());
+    let marked = Event::AskMarked { id, mark: AskMark::Plan };
+    let plan = view.head(conversation.into())? > revision
+        && view.event::<Event>(conversation.into(), revision + 1)? == marked;
     Ok(Some(PendingAsk {
         id,
         conversation,
@@ -33,6 +36,7 @@ fn pending(
         detail,
         cut,
         diff,
+        plan,
         options,
         fields,
         opened: recorded.time,

@@ -28,6 +28,7 @@ commands! {
     ChatUnqueue { message } => Command::Unqueue { id: message };
     ChatSendNow { message, stop } => Command::SendNow { id: message, stop: stop.unwrap_or(false) };
     ChatResume {} => Command::Resume;
+    ChatStartAfresh {} => Command::StartAfresh;
     ChatCancel {} => Command::Cancel;
     ChatRename { title } => Command::Rename { title };
     ChatArchive { archived } => Command::Archive { archived };
@@ -84,6 +85,10 @@ impl Feed for ChatWatch {
             (call.conversation(id).await?, HashMap::new(), None::<ChatState>);
         loop {
             let it = &fold.state;
+            let silent_in = it.quiet_since().map(|since| {
+                let elapsed = (chrono::Utc::now() - since).to_std().unwrap_or_default();
+                call.host.agents.silence().saturating_sub(elapsed)
+            });
             let mut state = ChatState {
                 summary: summary(id, Listing::of(it).ok_or(Rejection::NoSuchConversation)?),
                 // Streamed text moves the revision and nothing else, and is not worth a reply.
@@ -101,6 +106,9 @@ impl Feed for ChatWatch {
                     .as_ref()
                     .map(|(_, detail)| detail.clone())
                     .filter(|detail| !detail.is_empty()),
+                resume_failed: it.resume_failed(),
+                limit_resets: it.limit_resets.filter(|_| it.status() == Status::RateLimited),
+                silent_since: it.quiet_since().filter(|_| silent_in == Some(Duration::ZERO)),
                 queue: queued(call, id, it, &mut previews).await?,
                 choices: it.choices.clone(),
                 offers: it.settings.iter().chain(&it.commands).map(|offer| offer.revision).max().unwrap_or(0),
@@ -112,7 +120,11 @@ impl Feed for ChatWatch {
                 state.revision = fold.revision;
                 replies.send(last.insert(state)).await?;
             }
-            changed.changed().await.map_err(internal)?;
+            let wait = silent_in.filter(|wait| !wait.is_zero());
+            tokio::select! {
+                changed = changed.changed() => changed.map_err(internal)?,
+                () = tokio::time::sleep(wait.unwrap_or_default()), if wait.is_some() => {}
+            }
             fold.catch_up(&call.host.store).await?;
         }
     }

@@ -49,7 +49,7 @@ impl From<conversation::Rejection> for Failure {
         use conversation::Rejection::*;
         let code = match rejection {
             NoSuchConversation | NoSuchRecord => Code::NotFound,
-            AlreadyExists => Code::Conflict,
+            AlreadyExists | ResumeNotFailed => Code::Conflict,
             Busy => Code::Busy,
             Empty | BadMention | BadAnswer(_) => Code::BadRequest,
             PromptTooLarge(_) | AttachmentTooLarge(_) | TooManyExtras => Code::TooLarge,

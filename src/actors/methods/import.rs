@@ -3,7 +3,7 @@
 //! Each imported record is a change whose id follows from where it stands in the agent's history,
 //! so a second import finds the receipts and adds only what is new.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use uuid::Uuid;
 
@@ -23,33 +23,46 @@ impl Call {
         self.host.agents.launch(agent, &*self.open(workspace).await?).await.map_err(unavailable)
     }
 
-    /// By session, the conversation that continues it.
+    /// By session, the conversation that continues it or that has gone on from it to another.
     async fn adopted(&self, workspace: WorkspaceId, agent: &str) -> Result<HashMap<String, ConversationId>> {
         let listings = self
             .host
             .store
             .listings(|listing| listing.workspace == workspace && listing.agent == agent)
             .await?;
-        Ok(listings.into_iter().filter_map(|(id, listing)| Some((listing.session?, id))).collect())
+        let mut adopted = HashMap::new();
+        for (id, listing) in listings {
+            // A conversation that is deleted meanwhile or unreadable does not hold up the others.
+            for former in self.conversation(id).await.map(|it| it.state.former_sessions).unwrap_or_default() {
+                adopted.entry(former).or_insert(id);
+            }
+            adopted.extend(listing.session.map(|session| (session, id)));
+        }
+        Ok(adopted)
     }
 
-    /// The turns that a conversation already has, in order.
-    async fn known_turns(&self, id: ConversationId) -> Result<Vec<Known>> {
+    /// The turns that a conversation already has, in order, and the agent's ids for the replies that were heard here.
+    async fn known_turns(&self, id: ConversationId) -> Result<(Vec<Known>, HashSet<String>)> {
         let (mut turns, mut after) = (Vec::new(), 0);
+        let mut heard = HashSet::new();
         while let batch @ [.., last] = &self.host.store.events(id.into(), after).await?[..] {
             after = last.revision;
             for recorded in batch {
                 match recorded.event()? {
-                    Event::TurnStarted { text, .. } => turns
+                    Event::TurnStarted { text, .. } | Event::TurnSteered { text, .. } => turns
                         .push(Known::Ran(self.read(id, move |view, _| view.text(id, text.revision)).await?)),
                     Event::RecordOpened { head: Head::User { message, .. }, .. } => {
                         turns.push(Known::Imported(message.0))
+                    }
+                    // An imported record is a change, and what a running agent reports is not.
+                    Event::RecordIdentified { id, .. } if recorded.cause.command.is_none() => {
+                        heard.insert(id);
                     }
                     _ => {}
                 }
             }
         }
-        Ok(turns)
+        Ok((turns, heard))
     }
 }
 
@@ -80,12 +93,17 @@ impl Answer for ChatImport {
         call.workspace(workspace)?;
         let _alone = call.host.importing.lock().await;
         let adopted = call.adopted(workspace, &agent).await?.remove(&session);
-        if let Some(id) = adopted
-            && matches!(call.listing(id).await?.status, Status::Starting | Status::Running | Status::Asking)
-        {
-            return Err(Rejection::Busy.into());
+        if let Some(id) = adopted {
+            let listing = call.listing(id).await?;
+            if listing.session.as_ref() != Some(&session) {
+                return Ok(Imported { id, added: 0 });
+            }
+            if matches!(listing.status, Status::Starting | Status::Running | Status::Asking) {
+                return Err(Rejection::Busy.into());
+            }
         }
-        let turns = match (history::load(call.launch(workspace, &agent).await?, &session).await, adopted) {
+        let loaded = history::load(call.launch(workspace, &agent).await?, &session, adopted.is_some()).await;
+        let turns = match (loaded, adopted) {
             // Codex lets only one process at a time have a session.
             (Err(error), Some(id)) if call.conversation(id).await?.state.process != Process::Off => {
                 let remedy =
@@ -106,15 +124,20 @@ impl Answer for ChatImport {
         }
 
         let mut added = 0;
-        for (record_id, PastRecord { head, input, text }) in merge(id, turns, call.known_turns(id).await?) {
+        let (known, heard) = call.known_turns(id).await?;
+        for (record_id, PastRecord { head, input, text, message, data }) in merge(id, turns, known, heard) {
             // One digest for all: a record that reads differently now is still the same record.
             let cause = Cause {
                 command: Some((CommandId(record_id), Key::default())),
                 origin: call.cause.id(),
                 ..call.cause
             };
-            added +=
-                u64::from(!conversation.ask(Command::Import { head, input, text }, cause).await?.repeated);
+            added += u64::from(
+                !conversation
+                    .ask(Command::Import { head, input, text, message, data }, cause)
+                    .await?
+                    .repeated,
+            );
         }
         Ok(Imported { id, added })
     }
@@ -142,9 +165,19 @@ fn merge(
     conversation: ConversationId,
     turns: Vec<PastTurn>,
     mut known: Vec<Known>,
+    mut heard: HashSet<String>,
 ) -> Vec<(Uuid, PastRecord)> {
+    // An id that the agent uses in several turns identifies none of them.
+    heard.retain({
+        let mut uses = HashMap::<&String, usize>::new();
+        for turn in &turns {
+            let ids: HashSet<_> = turn.records.iter().filter_map(|record| record.message.as_ref()).collect();
+            ids.into_iter().for_each(|id| *uses.entry(id).or_default() += 1);
+        }
+        move |id| uses.get(id) == Some(&1)
+    });
     let (mut namer, mut records) = (Namer::default(), Vec::new());
-    for PastTurn { prompt, records: replies } in turns {
+    for PastTurn { prompt, message, records: replies } in turns {
         let turn = namer.peek(conversation.0, &prompt);
         let same = |known: &Known| match known {
             Known::Imported(id) => *id == turn,
@@ -157,13 +190,18 @@ fn merge(
         if let Some(Known::Ran(_)) = known.iter().position(same).map(|index| known.remove(index)) {
             continue;
         }
+        // The agent may have written or reworded the prompt, as Claude does to carry out a plan.
+        if replies.iter().filter_map(|reply| reply.message.as_ref()).any(|id| heard.contains(id)) {
+            continue;
+        }
         namer.next(conversation.0, &prompt);
         let head = Head::User { message: MessageId(turn), extras: Extras::default() };
-        records.push((turn, PastRecord { head, input: String::new(), text: prompt }));
+        records.push((turn, PastRecord { message, ..PastRecord::new(head, prompt) }));
         for record in replies {
             let name = match &record.head {
                 Head::Tool(tool) => &tool.call,
                 Head::Thought => "thought",
+                Head::File(_) => "file",
                 _ => "reply",
             };
             records.push((namer.next(turn, name), record));

@@ -134,7 +134,7 @@ fn markdown(record: &TranscriptRecord) -> String {
         if text.is_empty() { String::new() } else { format!("{}\n\n", fenced(text, language)) }
     };
     match &record.body {
-        Body::User { .. } | Body::Agent | Body::Plan { .. } => {
+        Body::User { .. } | Body::Agent | Body::Plan { .. } | Body::File { .. } => {
             format!("{}\n\n{}", record.text, record.heading()).trim().into()
         }
         Body::Tool { title, status, input, diff, .. } => {

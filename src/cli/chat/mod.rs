@@ -41,11 +41,11 @@ pub enum Chat {
     Answer(asks::Answer),
     /// Stop the running turn, and block what is queued
     Cancel { id: String },
-    /// Run a queued message next, ending the running turn after its tool call
+    /// Steer the running turn with a queued message or, if the agent cannot, end the turn after its tool call
     SendNow {
         id: String,
         message: String,
-        /// Do not wait for the tool call
+        /// End the turn at once
         #[arg(long)]
         stop: bool,
     },
@@ -60,7 +60,12 @@ pub enum Chat {
     /// Remove a message from the queue
     Unqueue { id: String, message: String },
     /// Let blocked messages run
-    Resume { id: String },
+    Resume {
+        id: String,
+        /// Give up a session that the agent cannot resume, and go on in a new one with a recap
+        #[arg(long)]
+        afresh: bool,
+    },
     /// Show the agent's settings, such as model and mode, or change one
     Set(settings::Set),
     /// List the conversations, latest first
@@ -163,7 +168,11 @@ impl Chat {
                 })
                 .await
             }
-            Self::Resume { id } => {
+            Self::Resume { id, afresh: true } => {
+                let done = "The agent starts afresh, with a recap.";
+                chat.change(&id, None, done, |conversation| ChatStartAfresh { conversation }).await
+            }
+            Self::Resume { id, afresh: false } => {
                 chat.change(&id, None, "Whatever was blocked may now run.", |conversation| ChatResume {
                     conversation,
                 })

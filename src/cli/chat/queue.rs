@@ -93,10 +93,27 @@ pub async fn wait(chat: &Session<'_>, conversation: ConversationId) -> Result<()
     loop {
         let state = feed.expect().await?;
         if !state.summary.state.is_busy() {
-            let detail = state.detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
-            return chat.out.item(&state, format!("{}{detail}", state.summary.state));
+            return chat.out.item(&state, outcome(&state));
         }
     }
+}
+
+/// How the work ended, and what can be done about it.
+fn outcome(state: &ChatState) -> String {
+    let mut said = state.summary.state.to_string();
+    if let Some(detail) = &state.detail {
+        said += &format!(": {detail}");
+    }
+    if let Some(resets) = state.limit_resets {
+        said += &format!("\nThe limit resets at {}.", resets.with_timezone(&chrono::Local).format("%F %R"));
+    }
+    if state.resume_failed {
+        let id = state.summary.id;
+        said += &format!(
+            "\nTry again with `daymark chat resume {id}`, or add --afresh to go on with only a recap."
+        );
+    }
+    said
 }
 
 pub async fn list(chat: &Session<'_>, conversation: ConversationId) -> Result<()> {

@@ -144,7 +144,7 @@ impl Printer<'_> {
 fn speaker(body: &Body) -> String {
     match body {
         Body::User { .. } | Body::Answer { .. } => "you".into(),
-        Body::Agent => "agent".into(),
+        Body::Agent | Body::File { .. } => "agent".into(),
         Body::Thought => "agent, thinking".into(),
         Body::Tool { status, .. } => format!("tool, {status}"),
         Body::Plan { .. } => "plan".into(),

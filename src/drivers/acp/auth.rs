@@ -8,7 +8,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    connection::{Connection, Incoming},
+    connection::Connection,
+    lines::Incoming,
     schema::{RpcError, SessionState},
 };
 use crate::{drivers::agents::Launch, events::label, protocol::sign_in::SignInLink};
@@ -81,7 +82,8 @@ pub async fn authenticate(launch: Launch, method: &str, show: impl Fn(SignInLink
     loop {
         match agent.next().await? {
             Incoming::Response { id, result } if id == request => {
-                let failed = |refusal: RpcError| anyhow!("{}: {}", agent.title, label(&refusal.message, 500));
+                let failed =
+                    |refusal: RpcError| anyhow!("{}: {}", agent.title, label(&refusal.reason(), 500));
                 return result.map(drop).map_err(failed);
             }
             Incoming::Request { id: Some(id), method, params } if method == "elicitation/create" => {

@@ -8,13 +8,13 @@ use futures_util::{
     future::{BoxFuture, Shared},
 };
 use parking_lot::Mutex;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json, value::RawValue};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     process::{ChildStderr, ChildStdout},
     sync::mpsc,
-    time::timeout,
+    time::{Instant, timeout, timeout_at},
 };
 use tokio_util::{
     codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead},
@@ -23,7 +23,8 @@ use tokio_util::{
 
 use super::{
     auth::AuthMethod,
-    schema::{Capabilities, Initialized, Notification, RpcError, Update},
+    lines::{Incoming, interpret, printable},
+    schema::{Capabilities, Initialized, RpcError, Update, shaped},
 };
 use crate::{
     drivers::{agents::Launch, keeper, sign_in::recipes::SignInCommand, ssh::Run},
@@ -37,17 +38,25 @@ const MAX_GARBAGE: usize = 100;
 const MAX_UNREAD: usize = 256;
 /// How much of the end of its standard error is kept, to explain a failure.
 const LAST_WORDS: usize = 600;
+/// A replay counts as progress up to this many bytes, so that an endless one still times out.
+const MAX_REPLAY: usize = 1 << 30;
+/// A replay may go on after its response. It is over once the agent has been silent for this long.
+const REPLAY_QUIET: Duration = Duration::from_millis(300);
 const AUTH_REQUIRED: i64 = -32000;
 
 pub struct Connection {
     pub title: String,
     pub folder: PathBuf,
+    /// What the agent calls itself.
+    pub name: String,
     pub capabilities: Capabilities,
+    /// It offers `_session/steering`.
+    pub steers: bool,
     pub patience: Duration,
     pub auth_methods: Vec<AuthMethod>,
     sign_in: Option<SignInCommand>,
     /// The keeper's pid.
-    keeper: Option<u32>,
+    pub keeper: Option<u32>,
     /// If it runs on another machine.
     pub far: Option<Run>,
     exit: Shared<BoxFuture<'static, Option<ExitStatus>>>,
@@ -62,35 +71,13 @@ pub struct Connection {
     _writer: AbortOnDropHandle<()>,
 }
 
-pub enum Incoming {
-    Update(Box<Update>),
-    Response {
-        id: u64,
-        result: Result<Box<RawValue>, RpcError>,
-    },
-    /// A notification if it has no id.
-    Request {
-        id: Option<Value>,
-        method: String,
-        params: Box<RawValue>,
-    },
-    Garbage(String),
-}
-
-#[derive(Deserialize)]
-struct Line {
-    id: Option<Value>,
-    method: Option<String>,
-    params: Option<Box<RawValue>>,
-    result: Option<Box<RawValue>>,
-    error: Option<RpcError>,
-}
-
 impl Connection {
     /// Starts the agent and exchanges capabilities with it.
     pub async fn open(launch: Launch) -> Result<Self> {
         // Without `notices`, some agents pass their warnings off as part of a reply.
-        Self::open_offering(launch, json!({"elicitation": {"form": {}}, "session": {"notices": {}}})).await
+        let session = json!({"notices": {}, "compaction": {}});
+        Self::open_offering(launch, json!({"elicitation": {"form": {}}, "session": session, "subagents": {}}))
+            .await
     }
 
     /// As `open`, with these capabilities of the client.
@@ -114,7 +101,9 @@ impl Connection {
         let mut agent = Self {
             title,
             folder,
+            name: String::new(),
             capabilities: Capabilities::default(),
+            steers: false,
             patience,
             auth_methods: Vec::new(),
             sign_in,
@@ -139,13 +128,15 @@ impl Connection {
 
         let client = json!({"name": "daymark", "version": env!("CARGO_PKG_VERSION")});
         let hello = json!({"protocolVersion": 1, "clientCapabilities": offered, "clientInfo": client});
-        let Initialized { protocol_version, agent_capabilities, auth_methods } =
+        let Initialized { protocol_version, agent_capabilities, auth_methods, agent_info, meta } =
             agent.require("initialize", hello, drop).await?;
         ensure!(
             protocol_version == 1,
             "{} speaks version {protocol_version} of ACP, and Daymark speaks 1.",
             agent.title
         );
+        agent.name = agent_info.unwrap_or_default().name;
+        agent.steers = shaped::<Value>(&meta).is_some_and(|meta| meta["steering"]["supported"] == true);
         agent.capabilities = agent_capabilities;
         agent.auth_methods = auth_methods;
         Ok(agent)
@@ -192,21 +183,10 @@ impl Connection {
         mut on_update: impl FnMut(Box<Update>),
     ) -> Result<Result<T, RpcError>> {
         let (asked, patience) = (self.request(method, params)?, self.patience);
-        let answer = async {
-            loop {
-                match self.next().await? {
-                    Incoming::Response { id, result } if id == asked => return anyhow::Ok(result),
-                    Incoming::Update(update) => on_update(update),
-                    Incoming::Request { id, .. } => self.decline(id, -32601, "Method not found")?,
-                    Incoming::Response { .. } | Incoming::Garbage(_) => {}
-                }
-            }
-        };
-        match timeout(patience, answer).await {
-            Ok(answer) => {
-                answer?.map_or_else(|refusal| Ok(Err(refusal)), |result| self.parse(method, &result).map(Ok))
-            }
-            Err(_) => bail!(
+        match self.listen(Some(asked), patience, &mut on_update).await? {
+            Some(Ok(result)) => self.parse(method, &result).map(Ok),
+            Some(Err(refusal)) => Ok(Err(refusal)),
+            None => bail!(
                 "{} timed out while starting: it did not answer within {} seconds.{} \
                  Check that it runs in a terminal on {}, or raise agent_start_seconds.",
                 self.title,
@@ -215,6 +195,37 @@ impl Connection {
                 self.machine(),
             ),
         }
+    }
+
+    /// Reads what is left of a replay after the response to `session/load`.
+    pub async fn finish_replay(&mut self, mut on_update: impl FnMut(Box<Update>)) -> Result<()> {
+        self.listen(None, REPLAY_QUIET, &mut on_update).await.map(drop)
+    }
+
+    /// Waits for the response to a request. Gives up once the agent has replayed no history for `patience`.
+    async fn listen(
+        &mut self,
+        request: Option<u64>,
+        patience: Duration,
+        on_update: &mut impl FnMut(Box<Update>),
+    ) -> Result<Option<Result<Box<RawValue>, RpcError>>> {
+        let mut deadline = Instant::now() + patience;
+        let mut replayed = 0;
+        while let Ok(incoming) = timeout_at(deadline, self.next()).await {
+            match incoming? {
+                Incoming::Response { id, result } if Some(id) == request => return Ok(Some(result)),
+                Incoming::Update(update) => {
+                    replayed += update.size().max(256);
+                    if update.is_history() && replayed <= MAX_REPLAY {
+                        deadline = Instant::now() + patience;
+                    }
+                    on_update(update);
+                }
+                Incoming::Request { id, .. } => self.decline(id, -32601, "Method not found")?,
+                Incoming::Response { .. } | Incoming::Garbage(_) => {}
+            }
+        }
+        Ok(None)
     }
 
     /// A step of starting that must succeed.
@@ -251,6 +262,10 @@ impl Connection {
                 self.garbage.1 = 0;
                 return Ok(incoming);
             }
+            let line = printable(&line);
+            if line.is_empty() {
+                continue;
+            }
             self.garbage = (label(&line, 200), self.garbage.1 + 1);
             let advice = "Check its command and arguments in the host's config.";
             ensure!(
@@ -269,9 +284,7 @@ impl Connection {
 
     /// An agent's refusal as a sentence, with the remedy where one is known.
     pub fn explain(&self, refusal: &RpcError) -> String {
-        let details = refusal.data.as_ref().and_then(|data| serde_json::from_str::<Value>(data.get()).ok());
-        let details = details.as_ref().and_then(|data| data["details"].as_str()).unwrap_or_default();
-        let said = label(&format!("{} {details}", &*refusal.message), 1500);
+        let said = refusal.reason();
         let machine = self.machine();
         match self.sign_in.as_ref().map(|it| &it.line) {
             _ if !refusal.wants_sign_in() => format!("{} reported an error: {said}", self.title),
@@ -334,36 +347,10 @@ impl Connection {
 impl RpcError {
     /// opencode has no code for it, only words.
     pub fn wants_sign_in(&self) -> bool {
-        let said = self.message.to_lowercase();
+        let said = self.reason().to_lowercase();
         let worded = ["api key", "unauthorized", "authenticat"].iter().any(|sign| said.contains(sign));
-        self.code == AUTH_REQUIRED || (worded && !is_rate_limit(&said))
+        self.code == AUTH_REQUIRED || (worded && !self.is_rate_limit())
     }
-}
-
-/// ACP has no code for it, so the provider's words decide.
-pub fn is_rate_limit(said: &str) -> bool {
-    let said = said.to_lowercase();
-    ["rate limit", "rate_limit", "usage limit", "too many requests", "(429)", "quota"]
-        .iter()
-        .any(|sign| said.contains(sign))
-}
-
-pub(super) fn interpret(line: &str) -> Option<Incoming> {
-    let Line { id, method, params, result, error } = serde_json::from_str(line).ok()?;
-    let or_null = |raw: Option<Box<RawValue>>| raw.unwrap_or_else(|| RawValue::NULL.to_owned());
-    Some(match method {
-        Some(method) if method == "session/update" => {
-            match serde_json::from_str::<Notification>(params?.get()) {
-                Ok(notification) => Incoming::Update(notification.update.into()),
-                // A kind from a newer ACP may give a known field another shape. It is skipped like any unknown kind.
-                Err(_) => Incoming::Update(Box::default()),
-            }
-        }
-        Some(method) => Incoming::Request { id, method, params: or_null(params) },
-        None => {
-            Incoming::Response { id: id?.as_u64()?, result: error.map_or_else(|| Ok(or_null(result)), Err) }
-        }
-    })
 }
 
 /// Agents write to standard error all the time, and stall if no one reads it.

@@ -5,8 +5,8 @@ use serde_json::value::RawValue;
 
 use super::{
     asks,
-    connection::{Incoming, interpret},
     history::History,
+    lines::{Incoming, interpret},
     schema::PermissionRequest,
     updates::Updates,
 };
@@ -34,6 +34,13 @@ const TOOLS: &str = r#"{"sessionUpdate":"tool_call","toolCallId":"a","title":"ls
 {"sessionUpdate":"tool_call_update","toolCallId":"b","_meta":{"terminal_output_delta":{"data":"é"}}}
 {"sessionUpdate":"tool_call_update","toolCallId":"a","status":"completed","rawOutput":"one two three"}
 {"sessionUpdate":"tool_call","toolCallId":"c","rawInput":{"todos":[{"content":"Look","status":"completed"}]}}"#;
+
+const EXTRAS: &str = r#"{"sessionUpdate":"notice","severity":"info","title":"Mind","description":"this"}
+{"sessionUpdate":"agent_message_chunk","content":{"type":"image","mimeType":"image/png","data":"aGk=","uri":"file:///a.png"}}
+{"sessionUpdate":"compaction_update","compactionId":"c","status":"completed","summary":[{"type":"text","text":"So far"}]}
+{"sessionUpdate":"subagent_update","sessionId":"c","title":"Look","state":{"state":"running"}}
+{"sessionUpdate":"session_info_update","title":"A title"}
+{"sessionUpdate":"usage_update","used":1,"size":2,"_meta":{"_claude/rateLimit":{"status":"rejected","resetsAt":1800000000}}}"#;
 
 const OFFERS: &str = r#"{"sessionUpdate":"available_commands_update","availableCommands":[{"name":"a","description":"b","input":{"hint":"c"}}]}
 {"sessionUpdate":"config_option_update","configOptions":[{"id":"mode","name":"Mode","category":"mode","currentValue":"a","options":[{"name":"All","options":[{"value":"a"}]}]}]}
@@ -89,13 +96,13 @@ impl Listener {
             }
             Incoming::Response { result: Err(refusal), .. } => _ = refusal.wants_sign_in(),
             Incoming::Request { method, params, .. } => {
-                let (ask, detail) = if method == "elicitation/create" {
+                let asks::Asked { ask, detail, mark, .. } = if method == "elicitation/create" {
                     asks::question(parse(&params)?).ok()?
                 } else {
                     let request: PermissionRequest = parse(&params)?;
                     asks::permission(&request, self.updates.tool(&request.tool_call)).ok()?
                 };
-                self.report(Report::Asked { ask, detail });
+                self.report(Report::Asked { ask, detail, mark });
             }
             Incoming::Garbage(_) => return None,
         }
@@ -116,7 +123,13 @@ impl Listener {
 
 #[test]
 fn lines_from_an_agent() {
-    let samples = [notifications(TALK), notifications(TOOLS), notifications(OFFERS), CALLS.into()];
+    let samples = [
+        notifications(TALK),
+        notifications(TOOLS),
+        notifications(EXTRAS),
+        notifications(OFFERS),
+        CALLS.into(),
+    ];
     Fuzz { cases: 500, memory: 32 << 20, samples: samples.map(|it| lines(&it)).into() }.run(|input| {
         let (mut listener, mut understood) = (Listener::new(), true);
         for batch in input.chunks(3) {

@@ -1,27 +1,34 @@
 //! Conversations that an agent keeps by itself: their list, and the history of one as records.
 
-use anyhow::{Result, ensure};
+use std::{collections::HashSet, path::Path};
+
+use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
 use super::{
     connection::Connection,
-    schema::{Block, SessionList, SessionState, Update, shaped},
+    dialects::{claude, gemini, qwen},
+    prompt::RECAP_START,
+    schema::{Block, SessionInfo, SessionList, SessionState, Update, shaped},
     updates::Updates,
 };
 use crate::{
     drivers::agents::Launch,
-    events::{conversation::*, label},
+    events::{Data, conversation::*, label},
     protocol::chat::Session,
 };
 
 const MAX_SESSIONS: usize = 1000;
+/// Codex filters each page by folder, so many pages may be empty.
+const MAX_PAGES: usize = 10_000;
 /// A history is held whole while it is merged.
 const MAX_HISTORY: usize = 256 << 20;
 
 /// A prompt and what followed it.
-#[derive(Default)]
 pub struct PastTurn {
     pub prompt: String,
+    /// The agent's id for the prompt.
+    pub message: Option<String>,
     pub records: Vec<PastRecord>,
 }
 
@@ -29,40 +36,95 @@ pub struct PastRecord {
     pub head: Head,
     pub input: String,
     pub text: String,
+    /// The agent's id for the message.
+    pub message: Option<String>,
+    /// The content of a `Head::File`.
+    pub data: Option<Data>,
+}
+
+impl PastRecord {
+    pub fn new(head: Head, text: String) -> Self {
+        Self { head, input: String::new(), text, message: None, data: None }
+    }
 }
 
 /// The sessions begun in the launch's folder.
 pub async fn list(launch: Launch) -> Result<Vec<Session>> {
     let mut agent = Connection::open(launch).await?;
     ensure!(
-        agent.capabilities.session_capabilities.list.is_some(),
-        "{} cannot list its conversations.",
+        agent.can_list(),
+        "{} cannot list its conversations. Import one by its session id, with `daymark chat import`.",
         agent.title
     );
-    let (mut sessions, mut params) = (Vec::new(), json!({"cwd": agent.folder}));
-    loop {
-        let page: SessionList = agent.require("session/list", params.clone(), drop).await?;
-        let more = page.next_cursor.filter(|_| !page.sessions.is_empty());
-        sessions.extend(page.sessions.into_iter().map(|info| Session {
-            session: info.session_id,
-            title: label(&info.title.unwrap_or_default(), MAX_TITLE),
-            updated: info.updated_at,
-            conversation: None,
-        }));
-        match more {
-            Some(cursor) if sessions.len() < MAX_SESSIONS => params["cursor"] = cursor.into(),
-            _ => return Ok(sessions),
-        }
-    }
+    let session = |info: SessionInfo| Session {
+        session: info.session_id,
+        title: label(&info.title.unwrap_or_default(), MAX_TITLE),
+        updated: info.updated_at,
+        conversation: None,
+    };
+    Ok(agent.sessions(|found| found.len() >= MAX_SESSIONS).await?.into_iter().map(session).collect())
 }
 
-pub async fn load(launch: Launch, session: &str) -> Result<Vec<PastTurn>> {
+/// Agents load a session from any folder. Unless it is `adopted` already, it must be listed for this one.
+pub async fn load(launch: Launch, session: &str, adopted: bool) -> Result<Vec<PastTurn>> {
     let mut agent = Connection::open(launch).await?;
     ensure!(agent.capabilities.load_session, "{} cannot load its earlier conversations.", agent.title);
-    let (mut history, params) =
-        (History::default(), json!({"sessionId": session, "cwd": agent.folder, "mcpServers": []}));
+    if !adopted && agent.can_list() && !agent.lists(session).await? {
+        bail!(
+            "That session was not found among the conversations that {} has in this workspace.",
+            agent.title
+        );
+    }
+    let mut history = History::default();
+    history.updates.session = session.into();
+    let params = json!({"sessionId": session, "cwd": agent.folder, "mcpServers": []});
     let _: SessionState = agent.require("session/load", params, |update| history.hear(&update)).await?;
+    agent.finish_replay(|update| history.hear(&update)).await?;
     history.finish()
+}
+
+impl Connection {
+    pub(super) fn can_list(&self) -> bool {
+        self.capabilities.session_capabilities.list.is_some()
+    }
+
+    pub(super) async fn lists(&mut self, session: &str) -> Result<bool> {
+        let has = |found: &[SessionInfo]| found.iter().any(|info| info.session_id == session);
+        Ok(has(&self.sessions(has).await?))
+    }
+
+    /// The sessions of the agent's folder, each once, read page by page until there are `enough`.
+    pub(super) async fn sessions(
+        &mut self,
+        enough: impl Fn(&[SessionInfo]) -> bool,
+    ) -> Result<Vec<SessionInfo>> {
+        let mut params = json!({"cwd": self.folder});
+        let mut found = Vec::new();
+        let mut ids = HashSet::new();
+        let mut cursors = HashSet::new();
+        loop {
+            let page: SessionList = self.require("session/list", params.clone(), drop).await?;
+            for info in page.sessions {
+                let is_here = match info.cwd.as_deref().map(Path::new) {
+                    Some(cwd) if cwd != self.folder && self.far.is_none() => {
+                        tokio::fs::canonicalize(cwd).await.is_ok_and(|real| real == self.folder)
+                    }
+                    cwd => cwd.is_none_or(|cwd| cwd == self.folder),
+                };
+                if is_here && ids.insert(info.session_id.clone()) {
+                    found.push(info);
+                }
+            }
+            match page.next_cursor {
+                Some(cursor)
+                    if !enough(&found) && cursors.len() < MAX_PAGES && cursors.insert(cursor.clone()) =>
+                {
+                    params["cursor"] = cursor.into()
+                }
+                _ => return Ok(found),
+            }
+        }
+    }
 }
 
 #[derive(Default)]
@@ -80,20 +142,32 @@ impl History {
         if self.bytes > MAX_HISTORY {
             return;
         }
-        if update.session_update != "user_message_chunk" {
+        let block = shaped::<Block>(&update.content);
+        if block.as_ref().is_some_and(|block| is_injected(update, block)) {
+            return;
+        }
+        if update.session_update != "user_message_chunk" || self.updates.is_subagent(update) {
             self.prompt = None;
             return self.updates.hear(update);
         }
-        let Some(block) = shaped::<Block>(&update.content).filter(is_typed) else { return };
+        let Some(block) = block else { return };
+        let file = block.file_output();
+        let text = block.into_text();
+        // Some agents give a prompt's blocks back as one text.
+        let text = text.split_once(RECAP_START).map_or(&*text, |(typed, _)| typed.trim_end());
         match self.turns.last_mut() {
             Some(turn) if self.prompt.as_ref() == Some(&update.message_id) => {
-                turn.prompt += &format!("\n{}", block.into_text())
+                turn.prompt += &format!("\n{text}")
             }
             _ => {
                 self.end_turn();
                 self.prompt = Some(update.message_id.clone());
-                self.turns.push(PastTurn { prompt: block.into_text(), records: Vec::new() });
+                let message = update.message_id.clone().filter(|id| id.len() <= MAX_SESSION_ID);
+                self.turns.push(PastTurn { prompt: text.into(), message, records: Vec::new() });
             }
+        }
+        if let Some(file) = file {
+            self.updates.push(file);
         }
     }
 
@@ -107,24 +181,37 @@ impl History {
         self.updates.end_turn();
         let outputs = self.updates.take();
         if let Some(turn) = self.turns.last_mut() {
-            outputs.into_iter().for_each(|output| turn.add(output));
+            let mut message = None;
+            outputs.into_iter().for_each(|output| turn.add(output, &mut message));
         }
     }
 }
 
-/// Agents add text of their own to the user's side of a history.
-fn is_typed(block: &Block) -> bool {
+/// Agents add text of their own to a history, mostly on the user's side.
+fn is_injected(update: &Update, block: &Block) -> bool {
     let audience = block.annotations.as_ref().and_then(|annotations| annotations.audience.as_ref());
-    audience.is_none_or(|audience| audience.iter().any(|role| role == "user"))
-        && !block.text.starts_with("[Request interrupted by user")
+    let is_hidden = audience.is_some_and(|audience| audience.iter().all(|role| role != "user"));
+    let is_added = is_hidden || block.text.starts_with(RECAP_START) || claude::is_injected(&block.text);
+    (is_added && update.session_update == "user_message_chunk")
+        || gemini::is_injected(&block.text)
+        || qwen::is_injected(update)
 }
 
 impl PastTurn {
-    fn add(&mut self, output: Output) {
-        let record = |head, text| PastRecord { head, input: String::new(), text };
+    /// `message` is the id for the next reply or thought.
+    fn add(&mut self, output: Output, message: &mut Option<String>) {
+        let record = PastRecord::new;
         match output {
-            Output::Said(text) => self.records.push(record(Head::Agent, text)),
-            Output::Thought(text) => self.records.push(record(Head::Thought, text)),
+            Output::Message(id) => *message = Some(id),
+            Output::Said(text) => {
+                self.records.push(PastRecord { message: message.take(), ..record(Head::Agent, text) })
+            }
+            Output::Thought(text) => {
+                self.records.push(PastRecord { message: message.take(), ..record(Head::Thought, text) })
+            }
+            Output::File(attachment, data) => self
+                .records
+                .push(PastRecord { data: Some(data), ..record(Head::File(attachment), String::new()) }),
             Output::Tool { tool, new, input, output } => {
                 let same = |it: &PastRecord| matches!(&it.head, Head::Tool(known) if known.call == tool.call);
                 if new {

@@ -3,19 +3,25 @@
 mod asks;
 pub mod auth;
 mod connection;
+mod content;
+mod dialects;
+mod errors;
 #[cfg(test)]
 mod fuzz;
 pub mod history;
 #[cfg(test)]
 mod limits;
+mod lines;
 mod prompt;
 mod schema;
 mod session;
 mod settings;
+mod subagents;
 mod tools;
 mod updates;
 
 pub use {
+    dialects::gemini::inherit_trust,
     prompt::Prompt,
     session::{Instruction, Reporter, Start, ToolServer, run},
 };

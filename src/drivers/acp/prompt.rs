@@ -15,14 +15,26 @@ const MAX_EMBEDDED: usize = 256 << 10;
 /// The image types that every model takes.
 const IMAGES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const NOT_HANDED: &str = "An attachment could not be handed to the agent";
+/// Begins a recap, and so tells it from the user's own words in the agent's history.
+pub(super) const RECAP_START: &str = "<earlier_conversation>";
+const RECAP_PREFACE: &str = "This conversation began in a session that could not be resumed. Here is a recap of it, \
+    as background for the message above. Do not do its work again.";
 
 pub struct Prompt {
     pub text: String,
     pub files: Vec<AttachedFile>,
     pub mentions: Vec<String>,
+    /// The earlier turns, for a session that lacks them.
+    pub recap: Option<String>,
 }
 
 impl Prompt {
+    /// Whether it is a slash command, rather than a message that begins with a path.
+    pub fn is_command(&self) -> bool {
+        let name = self.text.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
+        name.is_some_and(|name| !name.contains('/'))
+    }
+
     /// A file that the agent cannot take inline is written to its machine: on the host, to a folder that is added to `spilled`.
     pub(super) async fn blocks(
         self,
@@ -61,6 +73,10 @@ impl Prompt {
                 blocks.push(link(&path, &attachment.name)?);
                 spilled.push(folder);
             }
+        }
+        if let Some(recap) = self.recap {
+            let text = format!("{RECAP_START}\n{RECAP_PREFACE}\n\n{recap}\n</earlier_conversation>");
+            blocks.push(json!({"type": "text", "text": text}));
         }
         Ok(blocks)
     }

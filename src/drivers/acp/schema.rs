@@ -9,17 +9,25 @@ use serde_json::value::RawValue;
 
 macro_rules! lenient {
     ($($item:item)*) => {$(
-        #[derive(Clone, Default, Deserialize)]
+        #[derive(Clone, Default, serde::Deserialize)]
         #[serde(default, rename_all = "camelCase")]
         $item
     )*};
 }
+pub(super) use lenient;
 
 lenient! {
     pub struct Initialized {
         pub protocol_version: u32,
         pub agent_capabilities: Capabilities,
         pub auth_methods: Vec<super::auth::AuthMethod>,
+        pub agent_info: Option<AgentInfo>,
+        #[serde(rename = "_meta")]
+        pub meta: Option<Box<RawValue>>,
+    }
+
+    pub struct AgentInfo {
+        pub name: String,
     }
 
     pub struct Capabilities {
@@ -85,11 +93,16 @@ lenient! {
     pub struct SessionInfo {
         pub session_id: String,
         pub title: Option<Text>,
+        pub cwd: Option<String>,
         pub updated_at: Option<String>,
     }
 
     pub struct Stopped {
         pub stop_reason: String,
+    }
+
+    pub struct Steered {
+        pub outcome: String,
     }
 
     pub struct RpcError {
@@ -101,6 +114,9 @@ lenient! {
     /// The fields of every kind of `session/update`, and of the tool call in a permission request.
     pub struct Update {
         pub session_update: String,
+        /// The session that the notification names, which may be a subagent's.
+        #[serde(skip)]
+        pub source: String,
         /// One block in a chunk, and a list in a tool call.
         pub content: Option<Box<RawValue>>,
         pub message_id: Option<String>,
@@ -117,11 +133,27 @@ lenient! {
         pub used: u64,
         pub size: u64,
         pub cost: Option<Cost>,
+        pub severity: Option<String>,
+        pub description: Option<Text>,
+        pub compaction_id: String,
+        pub summary: Option<Box<RawValue>>,
+        pub error: Option<Box<RawValue>>,
+        /// The subagent that a `subagent_update` is about.
+        pub session_id: Option<String>,
+        pub state: Option<Box<RawValue>>,
+        pub recipient_session_id: Option<String>,
         #[serde(rename = "_meta")]
-        pub meta: Option<Meta>,
+        pub meta: Option<Box<RawValue>>,
+    }
+
+    pub struct WorkState {
+        pub state: String,
+        pub stop_reason: Option<String>,
+        pub error: Option<RpcError>,
     }
 
     pub struct Notification {
+        pub session_id: String,
         pub update: Update,
     }
 
@@ -129,6 +161,11 @@ lenient! {
         pub r#type: String,
         pub text: Text,
         pub uri: Option<String>,
+        pub mime_type: Option<String>,
+        /// In base64.
+        #[serde(alias = "blob")]
+        pub data: Option<String>,
+        pub resource: Option<Box<Block>>,
         pub annotations: Option<Annotations>,
     }
 
@@ -146,6 +183,8 @@ lenient! {
 
     pub struct ToolInput {
         pub command: Option<Text>,
+        /// What a call that leaves plan mode asks to carry out.
+        pub plan: Option<Text>,
         /// opencode's plan, which it keeps through a tool.
         pub todos: Option<Vec<PlanEntry>>,
     }
@@ -170,22 +209,6 @@ lenient! {
         pub currency: String,
     }
 
-    /// What Codex says outside the standard fields.
-    pub struct Meta {
-        #[serde(rename = "terminal_output_delta")]
-        pub output: Option<Delta>,
-        pub codex: Codex,
-    }
-
-    pub struct Delta {
-        pub data: Text,
-    }
-
-    pub struct Codex {
-        pub thread_status: Option<Block>,
-        pub is_secret: bool,
-    }
-
     pub struct PermissionRequest {
         pub tool_call: Update,
         pub options: Vec<PermissionOption>,
@@ -201,6 +224,8 @@ lenient! {
         pub mode: Option<String>,
         pub message: Text,
         pub requested_schema: Schema,
+        #[serde(rename = "_meta")]
+        pub meta: Option<Box<RawValue>>,
     }
 
     pub struct Schema {
@@ -214,11 +239,25 @@ lenient! {
         pub one_of: Option<Vec<Item>>,
         pub items: Option<Box<Schema>>,
         #[serde(rename = "_meta")]
-        pub meta: Option<Meta>,
+        pub meta: Option<Box<RawValue>>,
     }
 
     pub struct CancelRequest {
         pub request_id: serde_json::Value,
+    }
+}
+
+impl Update {
+    /// Bytes of JSON in the fields that can be long.
+    pub fn size(&self) -> usize {
+        let long = [&self.content, &self.raw_input, &self.raw_output, &self.summary, &self.meta];
+        long.into_iter().flatten().map(|raw| raw.get().len()).sum()
+    }
+
+    /// Whether it is part of the transcript, and so of what `session/load` replays.
+    pub fn is_history(&self) -> bool {
+        let kinds = ["user_", "agent_", "tool_call", "plan", "compaction_", "subagent_", "session_message"];
+        kinds.iter().any(|kind| self.session_update.starts_with(kind))
     }
 }
 

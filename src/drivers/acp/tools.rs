@@ -7,7 +7,11 @@ use std::{
 
 use serde_json::Value;
 
-use super::schema::{Text, ToolContent, ToolInput, Update, shaped};
+use super::{
+    content,
+    dialects::codex,
+    schema::{Block, Text, ToolContent, ToolInput, Update, shaped},
+};
 use crate::events::{conversation::*, label};
 
 /// Past this many, the oldest call is forgotten.
@@ -16,9 +20,15 @@ const REMEMBERED: usize = 512;
 const CHEAP: usize = 1024;
 /// After this long an update's diffs are finished roughly rather than well, since all actors wait.
 const DIFF_TIME: Duration = Duration::from_millis(20);
+/// Files that are kept from one call's output.
+const MAX_FILES: usize = 64;
 
 #[derive(Default)]
-pub struct Tools(VecDeque<Call>);
+pub struct Tools {
+    calls: VecDeque<Call>,
+    /// A command has been reported since this was last cleared.
+    pub has_executed: bool,
+}
 
 pub struct Call {
     pub tool: Tool,
@@ -31,6 +41,22 @@ pub struct Call {
     held: [Option<String>; 2],
     /// Its output comes as deltas, which nothing replaces.
     streamed: bool,
+    switches_mode: bool,
+    /// The input is a plan that the agent asks to carry out.
+    pub is_plan: bool,
+    /// The images and other files in its output that have yet to be taken.
+    pub files: Vec<Output>,
+    /// Checksums of the files so far, since each update repeats them.
+    known_files: Vec<u32>,
+}
+
+/// A change to work that is shown as a tool call although the agent does not report it as one.
+pub struct Patch {
+    pub call: String,
+    pub title: String,
+    pub status: Option<ToolStatus>,
+    pub input: Option<String>,
+    pub output: Option<Write>,
 }
 
 /// Enough about a text to tell whether another continues it.
@@ -42,25 +68,45 @@ struct Written {
 
 impl Tools {
     /// Merges an update into its call, and says what changed.
-    pub fn apply(&mut self, update: &Update) -> (Output, &Call) {
-        let id = label(&update.tool_call_id, MAX_TITLE);
+    pub fn apply(&mut self, update: &Update) -> (Output, &mut Call) {
+        self.has_executed |= update.kind.as_ref().is_some_and(|kind| kind == "execute");
         // Some providers use an id again, so only an update can be about a call that has ended.
-        let continues =
-            |call: &Call| call.tool.status.is_open() || update.session_update == "tool_call_update";
-        let known =
-            self.0.iter().rposition(|call| call.tool.call == id).filter(|&index| continues(&self.0[index]));
+        let (call, new) = self.find(&update.tool_call_id, update.session_update == "tool_call_update");
+        (call.apply(update, new), call)
+    }
+
+    pub fn patch(&mut self, Patch { call, title, status, input, output }: Patch) -> Output {
+        let (call, new) = self.find(&call, !status.is_some_and(ToolStatus::is_open));
+        call.tool.title = label(&title, MAX_TITLE);
+        call.tool.kind = ToolKind::Think;
+        call.tool.status = status.unwrap_or(call.tool.status);
+        Output::Tool { tool: call.tool.clone(), new, input: input.map(Write::Replace), output }
+    }
+
+    pub fn open(&self) -> impl Iterator<Item = &Tool> {
+        self.calls.iter().map(|call| &call.tool).filter(|tool| tool.status.is_open())
+    }
+
+    /// The call with this id, and whether it is new.
+    fn find(&mut self, id: &str, may_have_ended: bool) -> (&mut Call, bool) {
+        let id = label(id, MAX_TITLE);
+        let continues = |call: &Call| call.tool.status.is_open() || may_have_ended;
+        let known = self
+            .calls
+            .iter()
+            .rposition(|call| call.tool.call == id)
+            .filter(|&index| continues(&self.calls[index]));
         let index = known.unwrap_or_else(|| {
-            self.0.drain(..self.0.len().saturating_sub(REMEMBERED - 1));
-            self.0.push_back(Call::new(id));
-            self.0.len() - 1
+            self.calls.drain(..self.calls.len().saturating_sub(REMEMBERED - 1));
+            self.calls.push_back(Call::new(id));
+            self.calls.len() - 1
         });
-        let call = &mut self.0[index];
-        (call.apply(update, known.is_none()), call)
+        (&mut self.calls[index], known.is_none())
     }
 
     /// Ends the calls that a turn has left open.
     pub fn finish(&mut self) -> impl Iterator<Item = Output> {
-        self.0.iter_mut().filter(|call| call.tool.status.is_open()).map(|call| {
+        self.calls.iter_mut().filter(|call| call.tool.status.is_open()).map(|call| {
             call.tool.status = ToolStatus::Cancelled;
             call.apply(&Update::default(), false)
         })
@@ -82,6 +128,10 @@ impl Call {
             written: Default::default(),
             held: Default::default(),
             streamed: false,
+            switches_mode: false,
+            is_plan: false,
+            files: Vec::new(),
+            known_files: Vec::new(),
         }
     }
 
@@ -91,6 +141,7 @@ impl Call {
         }
         self.tool.kind =
             update.kind.as_deref().map_or(self.tool.kind, |kind| kind.parse().unwrap_or(ToolKind::Other));
+        self.switches_mode = update.kind.as_ref().map_or(self.switches_mode, |kind| kind == "switch_mode");
         self.tool.status = match update.status.as_deref() {
             Some("in_progress") if self.tool.status.is_open() => ToolStatus::Running,
             Some("completed") => ToolStatus::Completed,
@@ -118,7 +169,12 @@ impl Call {
             return Some(diffs);
         }
         let arguments = update.raw_input.as_ref().filter(|raw| !self.tool.diff && raw.get() != "{}")?;
-        let command = shaped::<ToolInput>(&update.raw_input).and_then(|input| input.command);
+        let ToolInput { command, plan, .. } = shaped(&update.raw_input).unwrap_or_default();
+        // Any other tool's `plan` is one argument among others, all of which a permission must show.
+        self.is_plan = plan.is_some() && self.switches_mode;
+        if self.is_plan {
+            return plan.map(|plan| plan.0);
+        }
         let pretty = || {
             shaped::<Value>(&update.raw_input).map_or(arguments.get().into(), |value| format!("{value:#}"))
         };
@@ -126,16 +182,29 @@ impl Call {
     }
 
     fn new_output(&mut self, update: &Update, content: Vec<ToolContent>) -> Option<Write> {
-        if let Some(delta) = update.meta.as_ref().and_then(|meta| meta.output.as_ref()) {
+        if let Some(delta) = codex::output_delta(update) {
             self.streamed = true;
-            return Some(Write::Append(delta.data.0.clone()));
+            return Some(Write::Append(delta));
         }
+        let mut blocks: Vec<_> = content.into_iter().filter_map(|item| item.content).collect();
+        if blocks.is_empty() {
+            blocks = codex::mcp_result(update);
+        }
+        blocks.iter().for_each(|block| self.keep_file(block));
         // Claude wraps its content in a code fence, and gives the same without one as raw output.
-        let blocks = content.into_iter().filter_map(|item| item.content).map(|block| block.into_text());
-        let output = shaped::<Text>(&update.raw_output)
-            .map(|text| text.0)
-            .or_else(|| blocks.reduce(|all, next| all + "\n" + next.as_str()));
-        self.write(Part::Text, output.filter(|_| !self.streamed))
+        let output = shaped::<Text>(&update.raw_output).map(|text| text.0).or_else(|| content::join(blocks));
+        // The content of a request to carry out a plan is that plan again.
+        let output = output.filter(|output| !(self.streamed || self.is_plan && *output == self.input));
+        self.write(Part::Text, output)
+    }
+
+    fn keep_file(&mut self, block: &Block) {
+        let Some(data) = block.file().and_then(|file| file.data.as_ref()) else { return };
+        let sum = crc32fast::hash(data.as_bytes());
+        if self.known_files.len() < MAX_FILES && !self.known_files.contains(&sum) {
+            self.known_files.push(sum);
+            self.files.extend(block.file_output());
+        }
     }
 
     fn write(&mut self, part: Part, text: Option<String>) -> Option<Write> {

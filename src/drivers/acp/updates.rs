@@ -1,10 +1,16 @@
 //! Turns an agent's updates into outputs, and gathers them so that a stream of tokens is not a
 //! stream of commits.
 
+use std::collections::{HashSet, VecDeque};
+
 use super::{
-    schema::{Block, PlanEntry, ToolInput, Update, shaped},
+    content,
+    dialects::{self, Signal, qwen},
+    errors::{MAX_REASON, readable},
+    schema::{Block, PlanEntry, Text, ToolInput, Update, shaped},
     settings::Settings,
-    tools::{Call, Tools},
+    subagents::Subagents,
+    tools::{Call, Patch, Tools},
 };
 use crate::events::{conversation::*, label};
 
@@ -15,26 +21,75 @@ const FULL_OUTPUTS: usize = 256;
 const MAX_STEPS: usize = 100;
 const MAX_STEP: usize = 300;
 const MAX_COMMANDS: usize = 1000;
+/// Bytes of a notice.
+const MAX_NOTICE: usize = 16 << 10;
+/// How many prompts, notices of one turn and background tasks are remembered.
+const REMEMBERED: usize = 256;
 
 #[derive(Default)]
 pub struct Updates {
+    /// The conversation's own session, once it is known. Updates for any other are a subagent's.
+    pub session: String,
     pub settings: Settings,
-    tools: Tools,
+    pub tools: Tools,
+    pub subagents: Subagents,
     gathered: Vec<Output>,
     bytes: usize,
     /// The id of the message being streamed.
     message: Option<String>,
+    /// The latest reply so far, up to twice the length of a reason for failing.
+    pub reply: String,
     /// Codex says that a turn has failed only in passing, and then streams the reason as a reply.
     pub fault: Option<String>,
+    /// The agent has said that it is working.
+    working: bool,
+    tasks: HashSet<String>,
+    /// The session that the agent last said holds its context, until that is taken.
+    pub context: Option<String>,
+    /// The beginnings of the latest prompts, which agents fall back on for titles.
+    prompts: VecDeque<String>,
+    /// Checksums of this turn's notices. Each is shown once.
+    notices: HashSet<u32>,
 }
 
 impl Updates {
+    /// Whether the agent has said that it or a subagent is at work. Not every agent says so.
+    pub fn is_busy(&self) -> bool {
+        self.working || !self.tasks.is_empty() || self.subagents.running().next().is_some()
+    }
+
+    pub fn begin_turn(&mut self) {
+        self.fault = None;
+        self.reply.clear();
+        self.notices.clear();
+    }
+
+    pub fn note_prompt(&mut self, text: &str) {
+        self.prompts.truncate(REMEMBERED - 1);
+        self.prompts.push_front(label(text, 2 * MAX_TITLE));
+    }
+
     pub fn hear(&mut self, update: &Update) {
         self.bytes += update.size();
+        if self.is_subagent(update) {
+            return self.hear_subagent(update);
+        }
+        dialects::beside(update).for_each(|signal| self.signal(signal));
         match update.session_update.as_str() {
-            "agent_message_chunk" => self.chunk(update, Output::Said),
-            "agent_thought_chunk" => self.chunk(update, Output::Thought),
+            "agent_message_chunk" if !qwen::is_from_subagent(update) => self.chunk(update, Output::Said),
+            "agent_message_chunk" | "agent_thought_chunk" => self.chunk(update, Output::Thought),
             "tool_call" | "tool_call_update" => drop(self.tool(update)),
+            "subagent_update" => self.hear_subagent(update),
+            "compaction_update" | "compaction_summary_chunk" => self.patch(compaction(update)),
+            "notice" => {
+                let lines =
+                    [&update.title, &update.description].into_iter().flatten().map(|line| line.trim());
+                let is_grave = matches!(update.severity.as_deref(), Some("warning" | "error"));
+                self.notice(
+                    if is_grave { Notice::Warning } else { Notice::Info },
+                    lines.collect::<Vec<_>>().join("\n"),
+                );
+            }
             "plan" => self.plan(&update.entries),
             "usage_update" => {
                 let cost = update
@@ -60,27 +115,102 @@ impl Updates {
                 self.settings.replace(update.config_options.clone().unwrap_or_default());
                 self.report_settings();
             }
-            "current_mode_update" => {
-                self.settings.set_mode(&update.current_mode_id);
-                self.report_settings();
-            }
-            "session_info_update" => {
-                let status = update.meta.as_ref().and_then(|meta| meta.codex.thread_status.as_ref());
-                if status.is_some_and(|status| status.r#type == "systemError") {
-                    self.fault.get_or_insert_default();
-                }
-            }
+            "current_mode_update" => self.signal(Signal::Mode(update.current_mode_id.clone())),
+            "session_info_update" => self.title(update.title.as_deref().unwrap_or_default()),
             _ => {}
         }
     }
 
+    /// Before its first prompt an agent may replay the history and the title, which the conversation already has.
+    pub fn hear_at_start(&mut self, update: &Update) {
+        if !update.is_history() && (update.session_update != "session_info_update" || update.title.is_none())
+        {
+            self.hear(update);
+        }
+    }
+
+    pub fn is_subagent(&self, update: &Update) -> bool {
+        !self.session.is_empty() && !update.source.is_empty() && update.source != self.session
+    }
+
+    /// A subagent's settings, usage, plan and title are not the conversation's.
+    fn hear_subagent(&mut self, update: &Update) {
+        let patch = match update.session_update.as_str() {
+            "subagent_update" => self.subagents.update(update),
+            "session_message" => self.subagents.message(update),
+            "agent_message_chunk" => {
+                shaped(&update.content).map(|it: Block| self.subagents.chunk(update, &it.into_text()))
+            }
+            "tool_call" | "tool_call_update" => {
+                self.tool(update);
+                None
+            }
+            _ => None,
+        };
+        if let Some(patch) = patch {
+            self.patch(patch);
+        }
+    }
+
+    pub fn signal(&mut self, signal: Signal) {
+        match signal {
+            Signal::Busy(working) => self.working = working,
+            Signal::Task { id, running: true } if self.tasks.len() < REMEMBERED => {
+                self.tasks.insert(id);
+            }
+            Signal::Task { id, .. } => {
+                self.tasks.remove(&id);
+            }
+            Signal::Session(id) => self.context = Some(id),
+            Signal::LimitResets(time) => self.push(Output::LimitResets(time)),
+            Signal::Retrying(reason) => {
+                let reason = label(&readable(&reason), MAX_REASON);
+                self.notice(
+                    Notice::Warning,
+                    format!("A request to the model failed, and is being tried again: {reason}"),
+                );
+            }
+            Signal::Fault => drop(self.fault.get_or_insert_default()),
+            Signal::Mode(mode) => {
+                self.settings.set_mode(&mode);
+                self.report_settings();
+            }
+            Signal::Notice(text) => self.notice(Notice::Info, text),
+        }
+    }
+
     pub fn tool(&mut self, update: &Update) -> &Call {
-        if let Some(todos) = shaped::<ToolInput>(&update.raw_input).and_then(|input| input.todos) {
+        let todos = shaped::<ToolInput>(&update.raw_input).and_then(|input| input.todos);
+        if let Some(todos) = todos.filter(|_| !self.is_subagent(update)) {
             self.plan(&todos);
         }
+        self.reply.clear();
         let (output, call) = self.tools.apply(update);
         gather(&mut self.gathered, output);
+        self.gathered.append(&mut call.files);
         call
+    }
+
+    fn patch(&mut self, patch: Patch) {
+        gather(&mut self.gathered, self.tools.patch(patch));
+    }
+
+    fn notice(&mut self, notice: Notice, mut text: String) {
+        text.truncate(text.floor_char_boundary(MAX_NOTICE));
+        if self.notices.len() == REMEMBERED {
+            self.notices.clear();
+        }
+        if !text.is_empty() && self.notices.insert(crc32fast::hash(text.as_bytes())) {
+            self.push(Output::Notice(notice, text));
+        }
+    }
+
+    fn title(&mut self, title: &str) {
+        let title = label(title, MAX_TITLE);
+        let start = title.trim_end_matches(['…', '.']);
+        if !start.is_empty() && !self.prompts.iter().any(|prompt| prompt.starts_with(start)) {
+            self.push(Output::Title(title));
+        }
     }
 
     pub fn report_settings(&mut self) {
@@ -109,16 +239,40 @@ impl Updates {
     }
 
     fn chunk(&mut self, update: &Update, output: fn(String) -> Output) {
-        let text = shaped(&update.content).map(Block::into_text).unwrap_or_default();
-        if let Some(fault) = self.fault.as_mut().filter(|_| update.message_id.is_none()) {
-            *fault = label(&format!("{fault} {text}"), 1500);
-        } else if !text.is_empty() {
-            if update.message_id.is_some() && update.message_id != self.message {
-                self.message = update.message_id.clone();
-                self.push(Output::Break);
-            }
-            self.push(output(text));
+        let Some(block) = shaped::<Block>(&update.content) else { return };
+        if let Some(file) = block.file_output() {
+            return self.push(file);
         }
+        let text = block.into_text();
+        if text.is_empty() {
+            return;
+        }
+        if let Some(signal) = dialects::instead_of_reply(update, &text) {
+            return self.signal(signal);
+        }
+        if let Some(fault) = self.fault.as_mut().filter(|_| update.message_id.is_none()) {
+            *fault = label(&format!("{fault} {}", readable(&text)), MAX_REASON);
+            return;
+        }
+        if update.message_id.is_some() && update.message_id != self.message {
+            self.message.clone_from(&update.message_id);
+            self.reply.clear();
+            self.push(Output::Break);
+        }
+        let output = output(text);
+        match &output {
+            Output::Said(text) => {
+                self.reply +=
+                    &text[..text.floor_char_boundary((2 * MAX_REASON).saturating_sub(self.reply.len()))]
+            }
+            _ => self.reply.clear(),
+        }
+        let continues =
+            self.gathered.last().map(std::mem::discriminant) == Some(std::mem::discriminant(&output));
+        if let Some(id) = update.message_id.as_ref().filter(|id| !continues && id.len() <= MAX_SESSION_ID) {
+            self.push(Output::Message(id.clone()));
+        }
+        self.push(output);
     }
 
     fn plan(&mut self, entries: &[PlanEntry]) {
@@ -160,27 +314,19 @@ fn gather(gathered: &mut Vec<Output>, next: Output) {
     }
 }
 
-impl Block {
-    /// What is not text is named, not kept.
-    pub fn into_text(self) -> String {
-        match (self.r#type.as_str(), self.uri) {
-            ("text", _) => self.text.0,
-            ("resource_link", Some(uri)) => uri,
-            (other, _) => format!("[{other}]"),
-        }
-    }
-}
-
-impl Update {
-    /// Bytes of JSON in the fields that can be long.
-    pub fn size(&self) -> usize {
-        let delta =
-            self.meta.as_ref().and_then(|meta| meta.output.as_ref()).map_or(0, |delta| delta.data.len());
-        [&self.content, &self.raw_input, &self.raw_output]
-            .into_iter()
-            .flatten()
-            .map(|raw| raw.get().len())
-            .sum::<usize>()
-            + delta
-    }
+/// Compaction is shown as a tool call, whose output is the summary or the error.
+fn compaction(update: &Update) -> Patch {
+    let status = update.status.as_deref().map(|status| match status {
+        "in_progress" => ToolStatus::Running,
+        "failed" => ToolStatus::Failed,
+        "cancelled" => ToolStatus::Cancelled,
+        _ => ToolStatus::Completed,
+    });
+    let whole = shaped::<Text>(&update.error)
+        .map(|error| error.0)
+        .or_else(|| content::join(shaped(&update.summary)?));
+    let added = shaped(&update.content).map(Block::into_text);
+    let output = whole.map(Write::Replace).or(added.map(Write::Append));
+    let call = format!("compaction:{}", update.compaction_id);
+    Patch { call, title: "Compact the context".into(), status, input: None, output }
 }

@@ -11,9 +11,12 @@ const NOTE: &str = "note";
 pub const DONE: &str = "done";
 
 impl Draft<Conversation> {
-    pub(super) fn open_ask(&mut self, ask: Ask, detail: String) {
+    pub(super) fn open_ask(&mut self, ask: Ask, detail: String, mark: Option<AskMark>) {
         let id = ask.id;
         self.emit(Event::AskOpened { ask, detail });
+        if let Some(mark) = mark {
+            self.emit(Event::AskMarked { id, mark });
+        }
         if self.asks.len() > MAX_OPEN_ASKS || self.turn.as_ref().is_some_and(|turn| turn.stopping.is_some()) {
             self.cancel_ask(id);
         }
@@ -34,8 +37,8 @@ impl Draft<Conversation> {
         self.cancel_asks_where(|_| true);
     }
 
-    pub(super) fn cancel_asks_where(&mut self, which: impl Fn(&Ask) -> bool) {
-        while let Some(open) = self.asks.iter().find(|open| which(&open.ask)) {
+    pub(super) fn cancel_asks_where(&mut self, which: impl Fn(&OpenAsk) -> bool) {
+        while let Some(open) = self.asks.iter().find(|open| which(open)) {
             self.cancel_ask(open.ask.id);
         }
     }
@@ -43,7 +46,8 @@ impl Draft<Conversation> {
     /// The first answer wins. No agent takes a note or an edit with an answer, so these follow as
     /// its next instruction, and what was edited is rejected.
     pub(super) fn answer(&mut self, id: AskId, answer: Answer) -> Result<(), Rejection> {
-        let ask = self.asks.iter().find(|open| open.ask.id == id).ok_or(Rejection::AskClosed)?.ask.clone();
+        let OpenAsk { ask, mark, .. } =
+            self.asks.iter().find(|open| open.ask.id == id).ok_or(Rejection::AskClosed)?.clone();
         let option = ask.option_for(&answer)?;
         let verdict = match (ask.kind, option.is_some_and(|option| option.effect.allows())) {
             (AskKind::Permission | AskKind::Site, true) => Verdict::Allowed,
@@ -62,7 +66,7 @@ impl Draft<Conversation> {
         if verdict != Verdict::Allowed {
             self.add_record(Head::Answer { title: label(&ask.title, MAX_TITLE), verdict }, &summary);
         }
-        match ask.instruction(&answer) {
+        match ask.instruction(&answer, mark) {
             Some(text) => {
                 let refused = !matches!(verdict, Verdict::Allowed | Verdict::Answered);
                 self.send(answer.message, answer.by, text, Extras::default(), refused)
@@ -181,9 +185,13 @@ impl Ask {
         filled.filter_map(line).collect::<Vec<_>>().join("\n")
     }
 
-    fn instruction(&self, answer: &Answer) -> Option<String> {
+    fn instruction(&self, answer: &Answer, mark: Option<AskMark>) -> Option<String> {
         let edit = answer.edit.as_ref().map(|edit| {
-            let verb = if self.diff { "Apply" } else { "Run" };
+            let verb = match mark {
+                Some(AskMark::Plan) => "Follow",
+                _ if self.diff => "Apply",
+                _ => "Run",
+            };
             format!("I rejected that. {verb} this edited version instead:\n\n{}", fenced(edit, ""))
         });
         let note = answer.note.clone().filter(|note| !note.trim().is_empty());

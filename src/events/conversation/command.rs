@@ -6,7 +6,9 @@ use super::{
     MAX_ATTACHMENT, MAX_ATTACHMENTS, MAX_CHILDREN, MAX_MENTION, MAX_MENTIONS, MAX_PROMPT, MAX_QUEUE,
 };
 use super::{event::*, values::*};
-use crate::events::{AskId, AttachmentId, ConversationId, Data, DeviceId, MessageId, Revision, WorkspaceId};
+use crate::events::{
+    AskId, AttachmentId, ConversationId, Data, DeviceId, MessageId, Revision, Time, WorkspaceId,
+};
 
 #[derive(strum::IntoStaticStr)]
 pub enum Command {
@@ -36,6 +38,10 @@ pub enum Command {
         head: Head,
         input: String,
         text: String,
+        /// The agent's id for the message.
+        message: Option<String>,
+        /// The content of a `Head::File`.
+        data: Option<Data>,
     },
 
     Attach {
@@ -67,6 +73,8 @@ pub enum Command {
     Resume,
     /// Someone has signed the agent in.
     SignedIn,
+    /// Gives up a session that could not be resumed, and lets the queue run in a new one.
+    StartAfresh,
     Cancel,
     /// Stops all work and ends the agent at once, because its workspace is going.
     Dismiss,
@@ -138,6 +146,7 @@ pub enum Report {
     Asked {
         ask: Ask,
         detail: String,
+        mark: Option<AskMark>,
     },
     AskWithdrawn {
         id: AskId,
@@ -148,11 +157,28 @@ pub enum Report {
         detail: String,
         exited: bool,
     },
+    /// It has gone back to work without a prompt.
+    Reopened,
+    /// That work is over. Unlike `Finished`, this never ends the turn of a message that has started since.
+    Rested {
+        outcome: Outcome,
+        detail: String,
+    },
+    /// It takes messages in the middle of a turn. Comes before `Ready`.
+    Steerable,
+    Steered {
+        taken: bool,
+    },
     ResumeFailed,
+    /// It has answered a prompt that came with a recap.
+    Recapped,
+    Moved {
+        session: String,
+    },
     Chose {
         setting: String,
     },
-    /// It has had nothing to do for long enough to be let go.
+    /// It has nothing to do, and its time is up or another agent needs its place.
     Idle,
     Exited {
         detail: String,
@@ -173,6 +199,13 @@ pub enum Output {
     Thought(String),
     /// What is said next is a new message.
     Break,
+    /// The agent's id for the message that the next `Said` or `Thought` belongs to.
+    Message(String),
+    /// The last reply was only the reason for a failure, and becomes the notice of it.
+    Recast(Notice),
+    File(Attachment, Data),
+    Title(String),
+    LimitResets(Option<Time>),
     /// `new` unless it changes a call that was reported before.
     Tool {
         tool: Tool,
@@ -206,6 +239,8 @@ pub enum Rejection {
     NoSuchRecord,
     #[error("The agent is still working on this. Wait for the turn to end, or stop it.")]
     Busy,
+    #[error("The agent has not failed to resume this conversation, so its context is kept.")]
+    ResumeNotFailed,
     #[error("The text is empty.")]
     Empty,
     #[error(

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::values::*;
-use crate::events::{AskId, ConversationId, Data, DeviceId, MessageId, Revision, WorkspaceId};
+use crate::events::{AskId, ConversationId, Data, DeviceId, MessageId, Revision, Time, WorkspaceId};
 
 /// A record's fixed place in its transcript. The first is 1.
 pub type Order = u64;
@@ -66,7 +66,7 @@ pub enum Event {
         session: String,
     },
     AgentEnded,
-    /// The agent exited or hung when asked to resume its session.
+    /// The agent refused, exited or hung when asked to resume its session.
     ResumeFailed,
     /// Work could not begin. The messages that waited for it are blocked, not spent.
     LaunchAbandoned {
@@ -165,6 +165,48 @@ pub enum Event {
     /// If the running turn has called no tool, its message goes back to the front of the queue.
     AgentSignedOut,
     AgentSignedIn,
+
+    /// The session will not be resumed. The next one is given a recap.
+    SessionAbandoned,
+    RecapGiven,
+    /// The agent cleared its context, and went on in another session.
+    SessionMoved {
+        session: String,
+    },
+    /// The agent's id for the message that a record belongs to.
+    RecordIdentified {
+        order: Order,
+        id: String,
+    },
+    /// The agent went back to work without a prompt. A `TurnEnded` follows, as for any turn.
+    TurnReopened,
+    /// Directly follows the `AskOpened` that it is about.
+    AskMarked {
+        id: AskId,
+        mark: AskMark,
+    },
+    /// When the usage limit that the agent has reached or is near resets.
+    LimitReported {
+        resets: Option<Time>,
+    },
+    /// The agent's title for the conversation.
+    TitleSuggested {
+        title: String,
+    },
+    /// The running agent takes messages in the middle of a turn.
+    SteeringOffered,
+    /// The message is offered to the running turn. It stays in the queue until the agent answers.
+    SteeringBegan {
+        message: MessageId,
+    },
+    SteeringRefused,
+    /// The running turn took the message, which becomes record `order`.
+    TurnSteered {
+        message: MessageId,
+        order: Order,
+        text: Quote,
+        extras: Extras,
+    },
 }
 
 /// What comes with a message besides its text.
@@ -185,13 +227,23 @@ pub struct Quote {
 /// All of a record except its texts. Always small.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Head {
-    User { message: MessageId, extras: Extras },
+    User {
+        message: MessageId,
+        extras: Extras,
+    },
     Agent,
     Thought,
     Tool(Tool),
-    Plan { steps: Vec<Step> },
-    Answer { title: String, verdict: Verdict },
+    Plan {
+        steps: Vec<Step>,
+    },
+    Answer {
+        title: String,
+        verdict: Verdict,
+    },
     Notice(Notice),
+    /// An image or another file in the agent's output.
+    File(Attachment),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -245,6 +297,8 @@ impl Event {
     pub fn record(&self) -> Option<Order> {
         match *self {
             Self::TurnStarted { order, .. }
+            | Self::TurnSteered { order, .. }
+            | Self::RecordIdentified { order, .. }
             | Self::RecordOpened { order, .. }
             | Self::RecordRevised { order, .. }
             | Self::TextWritten { order, .. }
@@ -256,7 +310,9 @@ impl Event {
     /// The head that this event gives its record, if any.
     pub fn head(self) -> Option<Head> {
         match self {
-            Self::TurnStarted { message, extras, .. } => Some(Head::User { message, extras }),
+            Self::TurnStarted { message, extras, .. } | Self::TurnSteered { message, extras, .. } => {
+                Some(Head::User { message, extras })
+            }
             Self::RecordOpened { head, .. } | Self::RecordRevised { head, .. } => Some(head),
             _ => None,
         }

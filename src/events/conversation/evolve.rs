@@ -8,16 +8,37 @@ const RECENT_TOOLS: usize = 8;
 impl Conversation {
     pub(super) fn apply(&mut self, event: &Event, Stamp { revision, time, relayed }: Stamp) {
         let quote = |text: &str| Quote { revision, length: text.len() as u64 };
+        if event.record().is_some()
+            || matches!(event, Event::TurnReopened | Event::AskClosed { .. } | Event::UsageReported { .. })
+        {
+            self.progressed = time;
+        }
         match event {
             Event::ConversationCreated { workspace, agent, choices } => {
                 (self.life, self.active) = (Life::Live, time);
                 (self.workspace, self.agent, self.choices) = (*workspace, agent.clone(), choices.clone());
             }
-            Event::ConversationRenamed { title } => self.title = title.clone(),
+            Event::ConversationRenamed { title } => {
+                self.title = title.clone();
+                self.renamed = true;
+            }
+            Event::TitleSuggested { title } => self.title = title.clone(),
             Event::ConversationArchived { archived } => self.archived = *archived,
             Event::ConversationSeen => self.unread = false,
             Event::ConversationDeleted { .. } => *self = Self { life: Life::Deleted, ..Self::default() },
             Event::SessionAdopted { session } => self.session = Some(session.clone()),
+            Event::SessionAbandoned => {
+                self.resumption = Resumption::Abandoned;
+                self.recap_due = true;
+            }
+            Event::RecapGiven => self.recap_due = false,
+            Event::SessionMoved { session } => {
+                self.recap_due = false;
+                self.enter_session(session.clone());
+                if let Process::Ready { session: running, .. } = &mut self.process {
+                    running.clone_from(session);
+                }
+            }
 
             Event::AttachmentAdded { .. } => {}
             Event::MessageAccepted { id, by, text, extras } => {
@@ -70,15 +91,19 @@ impl Conversation {
             Event::AgentSignedOut => self.apply_signed_out(),
             Event::AgentSignedIn => self.apply_signed_in(),
             Event::AgentReady { session } => {
-                self.failed_resumes = 0;
+                if self.resumption == Resumption::Failed {
+                    self.resumption = Resumption::Expected;
+                }
                 self.process =
                     Process::Ready { launch: self.launch().unwrap_or(0), session: session.clone() };
             }
             Event::AgentEnded => {
                 self.process = Process::Off;
+                self.steerable = false;
+                self.steering = None;
                 self.choices.append(&mut self.wanted);
             }
-            Event::ResumeFailed => self.failed_resumes = self.failed_resumes.saturating_add(1),
+            Event::ResumeFailed => self.resumption = Resumption::Failed,
             Event::SettingsOffered { settings } => self.settings = Some(Offer::new(settings, revision)),
             Event::SettingChosen { setting, value } => {
                 let choices = if self.process == Process::Off { &mut self.choices } else { &mut self.wanted };
@@ -88,6 +113,7 @@ impl Conversation {
             Event::SettingsReported { choices } => self.choices = choices.clone(),
             Event::CommandsOffered { commands } => self.commands = Some(Offer::new(commands, revision)),
             Event::UsageReported { usage } => self.usage = Some(usage.clone()),
+            Event::LimitReported { resets } => self.limit_resets = *resets,
 
             Event::TurnStarted { message, order, .. } => {
                 let returnable = self.queue.iter().find(|queued| queued.id == *message).cloned();
@@ -95,20 +121,44 @@ impl Conversation {
                 self.queue.retain(|queued| queued.id != *message);
                 // Send now was meant for the turn that ran then. The others keep their place, and wait.
                 self.queue.iter_mut().for_each(|queued| queued.urgent = false);
-                self.turn =
-                    Some(Turn { message: *message, stopping: None, denied: false, relayed, returnable });
+                self.turn = Some(Turn {
+                    message: *message,
+                    relayed,
+                    returnable,
+                    steerable: self.steerable,
+                    ..Turn::default()
+                });
+                self.limit_resets.take_if(|resets| *resets <= time);
                 (self.records, self.prompt, self.ending) = (*order, *order, None);
                 self.writable.clear();
                 // Agents forget a session that never had a prompt, so only now is it worth resuming.
                 if let Process::Ready { session, .. } = &self.process {
-                    self.session = Some(session.clone());
+                    self.enter_session(session.clone());
                 }
             }
+            Event::TurnReopened => {
+                let Turn { message, relayed, .. } = self.last_turn;
+                self.turn = Some(Turn { message, relayed, reopened: true, ..Turn::default() });
+                self.ending = None;
+                self.active = time;
+                // What it says now is a new record.
+                self.writable.retain(|record| matches!(record.head, Head::Tool(_) | Head::Plan { .. }));
+            }
+            Event::SteeringOffered => self.steerable = true,
+            Event::SteeringBegan { message } => self.steering = Some(*message),
+            Event::SteeringRefused => {
+                self.steering = None;
+                self.turn.iter_mut().for_each(|turn| turn.steerable = false);
+            }
+            Event::TurnSteered { message, order, .. } => self.apply_steered(*message, *order),
             Event::TurnStopping { outcome } => {
                 self.turn.iter_mut().for_each(|it| it.stopping = Some(*outcome))
             }
             Event::TurnEnded { outcome, detail } | Event::LaunchAbandoned { outcome, detail } => {
-                (self.turn, self.ending) = (None, Some((*outcome, detail.clone())));
+                if let Some(turn) = self.turn.take() {
+                    self.last_turn = Turn { returnable: None, ..turn };
+                }
+                self.ending = Some((*outcome, detail.clone()));
                 (self.unread, self.active) = (true, time);
             }
 
@@ -119,12 +169,18 @@ impl Conversation {
                     record.lengths[*part as usize] = offset.saturating_add(text.len() as u64)
                 });
             }
+            Event::RecordIdentified { .. } => {}
             Event::RecordDeleted { order } => self.writable.retain(|record| record.order != *order),
 
             Event::AskOpened { ask, .. } => {
-                self.asks.push(OpenAsk { ask: ask.clone(), opened: revision });
+                self.asks.push(OpenAsk { ask: ask.clone(), opened: revision, mark: None });
                 self.active = time;
             }
+            Event::AskMarked { id, mark } => self
+                .asks
+                .iter_mut()
+                .filter(|open| open.ask.id == *id)
+                .for_each(|open| open.mark = Some(*mark)),
             Event::AskClosed { id, verdict, .. } => {
                 self.asks.retain(|open| open.ask.id != *id);
                 let denied = matches!(verdict, Verdict::Denied | Verdict::Edited | Verdict::Declined);

@@ -14,11 +14,10 @@ impl Draft<Conversation> {
     /// Runs after every command: takes the one step that the lease allows, if there is one.
     /// A message stays in the queue until its agent is ready, so a failed launch spends nothing.
     pub(super) fn advance(&mut self) {
-        let Some(next) = self.next() else { return };
+        // A message that the agent may have taken must not also start a turn.
+        let Some(next) = self.next().filter(|_| self.steering.is_none()) else { return };
         match (&self.turn, &self.process) {
-            (Some(_), _) if next.urgent && (!self.asks.is_empty() || self.open_tools().next().is_none()) => {
-                self.stop_turn(Outcome::Superseded);
-            }
+            (Some(_), _) if next.urgent => self.make_way(next.id),
             (Some(_), _) | (None, Process::Starting { .. }) => {}
             (None, Process::Off) => self.emit(Event::AgentLaunched),
             // The message stays in the queue, where recovery blocks it.
@@ -30,7 +29,7 @@ impl Draft<Conversation> {
             }
             (None, Process::Ready { .. }) => {
                 let (message, text, extras) = (next.id, next.text, next.extras.clone());
-                self.cancel_asks_where(|ask| ask.kind == AskKind::Hand);
+                self.cancel_asks_where(|open| open.ask.kind == AskKind::Hand);
                 self.emit(Event::TurnStarted { message, order: self.next_order(), text, extras });
             }
         }
@@ -138,14 +137,9 @@ impl Draft<Conversation> {
 
     pub(super) fn hear(&mut self, report: Report) {
         match report {
-            Report::Ready { session, resumed } => {
-                if self.session.is_some() && !resumed {
-                    self.notice(Notice::ContextLost, "");
-                }
-                self.emit(Event::AgentReady { session });
-            }
+            Report::Ready { session, resumed } => self.agent_ready(session, resumed),
             Report::Output(outputs) => self.transcribe(outputs),
-            Report::Asked { ask, detail } => self.open_ask(ask, detail),
+            Report::Asked { ask, detail, mark } => self.open_ask(ask, detail, mark),
             Report::AskWithdrawn { id } => self.cancel_ask(id),
             Report::Finished { outcome, detail, exited } => {
                 self.end_turn(outcome, &detail);
@@ -154,7 +148,16 @@ impl Draft<Conversation> {
                     self.end_agent();
                 }
             }
+            Report::Reopened if self.turn.is_none() => self.emit(Event::TurnReopened),
+            Report::Rested { outcome, detail } if self.turn.as_ref().is_some_and(|turn| turn.reopened) => {
+                self.end_turn(outcome, &detail)
+            }
+            Report::Reopened | Report::Rested { .. } => {}
+            Report::Steerable => self.emit(Event::SteeringOffered),
+            Report::Steered { taken } => self.steered(taken),
             Report::ResumeFailed => self.emit(Event::ResumeFailed),
+            Report::Recapped => self.emit(Event::RecapGiven),
+            Report::Moved { session } => self.move_session(session),
             Report::Chose { setting } => self.emit(Event::SettingAnswered { setting }),
             Report::Idle if self.at_rest().is_ok() => self.end_agent(),
             Report::Idle => {}
@@ -185,7 +188,7 @@ impl Draft<Conversation> {
         }
     }
 
-    fn stop_turn(&mut self, outcome: Outcome) {
+    pub(super) fn stop_turn(&mut self, outcome: Outcome) {
         let Some(Turn { stopping, .. }) = self.turn else { return };
         if stopping.is_none() || (stopping, outcome) == (Some(Outcome::Superseded), Outcome::Stopped) {
             self.emit(Event::TurnStopping { outcome });
@@ -203,8 +206,9 @@ impl Draft<Conversation> {
             (Outcome::Stopped, None) if denied => (Outcome::Denied, ""),
             _ => (seen, detail),
         };
-        // An agent may tire of waiting for a hand. The answer then starts its next turn.
-        self.cancel_asks_where(|ask| ask.kind != AskKind::Hand || outcome != Outcome::Completed);
+        // An agent may tire of waiting for a hand, or never wait for an answer. The answer then sets it to work again.
+        let lasts = |open: &OpenAsk| open.ask.kind == AskKind::Hand || open.mark == Some(AskMark::Lasting);
+        self.cancel_asks_where(|open| !lasts(open) || outcome != Outcome::Completed);
         self.close_tools();
         self.settle(outcome, detail, stopping != Some(outcome));
         self.emit(Event::TurnEnded { outcome, detail: clip(detail).into() });
@@ -228,6 +232,7 @@ impl Draft<Conversation> {
 
     fn queued(&self, id: MessageId) -> Result<&Queued, Rejection> {
         match self.queue.iter().find(|message| message.id == id) {
+            Some(_) if self.steering == Some(id) => Err(Rejection::AlreadyStarted),
             Some(message) => Ok(message),
             None if self.turn.as_ref().is_some_and(|turn| turn.message == id) => {
                 Err(Rejection::AlreadyStarted)

@@ -4,12 +4,14 @@
 
 mod asks;
 mod command;
+mod context;
 mod delegation;
 mod event;
 mod evolve;
 mod lease;
 mod output;
 mod sign_in;
+mod steering;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -49,6 +51,8 @@ pub struct Conversation {
     pub workspace: WorkspaceId,
     pub agent: String,
     pub title: String,
+    /// A person chose the title, so the agent's suggestions do not replace it.
+    renamed: bool,
     pub archived: bool,
     /// Work has ended since anyone last looked.
     pub unread: bool,
@@ -57,6 +61,14 @@ pub struct Conversation {
 
     pub queue: VecDeque<Queued>,
     pub turn: Option<Turn>,
+    /// The latest turn that ended, which the agent may reopen.
+    last_turn: Turn,
+    /// The message that was offered to a running turn, until the agent answers.
+    steering: Option<MessageId>,
+    /// When the turn last showed a sign of progress.
+    progressed: Time,
+    /// When the agent's usage limit resets, if it has said.
+    pub limit_resets: Option<Time>,
     /// How the last work ended, and the agent's reason if it gave one.
     pub ending: Option<(Outcome, String)>,
     pub asks: Vec<OpenAsk>,
@@ -66,8 +78,13 @@ pub struct Conversation {
     pub process: Process,
     /// The agent's id for the context of the turns so far.
     pub session: Option<String>,
-    /// Launches in a row that died of trying to resume it.
-    failed_resumes: u8,
+    resumption: Resumption,
+    /// The running or next session has yet to be told of the turns before it.
+    pub recap_due: bool,
+    /// The sessions that it had before, latest last. An import leaves them alone.
+    pub former_sessions: Vec<String>,
+    /// The running agent takes messages in the middle of a turn.
+    steerable: bool,
     pub choices: Choices,
     /// What people have chosen and the running agent has yet to answer.
     pub wanted: Choices,
@@ -115,12 +132,25 @@ pub struct Queued {
     relayed: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// Whether the next launch resumes the session.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+enum Resumption {
+    #[default]
+    Expected,
+    /// The last attempt failed, and the next launch tries again.
+    Failed,
+    Abandoned,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
     pub message: MessageId,
     /// The outcome it will have, once it has been told to stop.
     pub stopping: Option<Outcome>,
     denied: bool,
+    /// The agent began it without a prompt.
+    reopened: bool,
+    steerable: bool,
     relayed: bool,
     /// The message, for as long as running it again would repeat no tool call.
     returnable: Option<Queued>,
@@ -130,6 +160,7 @@ pub struct Turn {
 pub struct OpenAsk {
     pub ask: Ask,
     pub opened: Revision,
+    mark: Option<AskMark>,
 }
 
 /// `launch` is the revision that launched the process, which tells its reports from an older one's.
@@ -175,9 +206,21 @@ impl Conversation {
         }
     }
 
-    /// The session to resume. One that keeps killing its agent is given up, so that work can go on.
-    pub fn resumable(&self) -> Option<&String> {
-        self.session.as_ref().filter(|_| self.failed_resumes < 2)
+    /// Since when a running turn has shown no progress. A tool call or an ask accounts for any silence.
+    pub fn quiet_since(&self) -> Option<Time> {
+        let waits = self.open_tools().next().is_some() || self.waits_for_answer();
+        (self.turn.is_some() && !waits).then_some(self.progressed)
+    }
+
+    fn waits_for_answer(&self) -> bool {
+        self.asks.iter().any(|open| open.mark != Some(AskMark::Lasting))
+    }
+
+    fn open_tools(&self) -> impl Iterator<Item = (Order, &Tool)> {
+        self.writable.iter().filter_map(|record| match &record.head {
+            Head::Tool(tool) if tool.status.is_open() => Some((record.order, tool)),
+            _ => None,
+        })
     }
 
     /// The message that gets the lease next.
@@ -223,7 +266,9 @@ impl Machine for Conversation {
             Command::Delete => it.emit(Event::ConversationDeleted { through: it.revision() }),
             Command::DeleteRecord { order } => it.delete_record(order)?,
             Command::Adopt { session, title } => it.adopt(session, &title),
-            Command::Import { head, input, text } => it.import(head, &input, &text)?,
+            Command::Import { head, input, text, message, data } => {
+                it.import(head, &input, &text, message, data)?
+            }
 
             Command::Attach { id, name, mime, data } => it.attach(id, &name, &mime, data)?,
             Command::Send { id, by, text, extras, now } => it.send(id, by, text, extras, now)?,
@@ -232,6 +277,7 @@ impl Machine for Conversation {
             Command::SendNow { id, stop } => it.send_now(id, stop)?,
             Command::Resume => it.resume(),
             Command::SignedIn => it.signed_in(),
+            Command::StartAfresh => it.start_afresh()?,
             Command::Cancel => it.cancel(),
             Command::Dismiss => it.lose_agent(Outcome::Stopped, ""),
             Command::Disown { device } => it.disown(device),
@@ -240,7 +286,7 @@ impl Machine for Conversation {
             Command::Raise { .. } if it.turn.is_none() => return Err(Rejection::NoTurn),
             Command::Raise { ask, .. }
                 if ask.kind == AskKind::Hand && it.asks.iter().any(|open| open.ask.kind == ask.kind) => {}
-            Command::Raise { ask, detail } => it.open_ask(ask, detail),
+            Command::Raise { ask, detail } => it.open_ask(ask, detail, None),
 
             Command::Delegate { by } => it.delegate(by)?,
             Command::StartChild { child, gone } => it.start_child(child, gone)?,

@@ -1,6 +1,7 @@
 //! Turns what an agent produces into records.
 
 use super::*;
+use crate::events::Data;
 
 /// Longer text is stored in pieces, so that reading part of a record never loads all of it.
 const MAX_PIECE: usize = 256 << 10;
@@ -10,12 +11,30 @@ const MAX_OPEN_TOOLS: usize = 256;
 impl Draft<Conversation> {
     pub(super) fn transcribe(&mut self, outputs: Vec<Output>) {
         let mut fresh = false;
+        let mut message = None;
         for output in outputs {
             match output {
-                Output::Said(text) => self.stream(Head::Agent, &text, std::mem::take(&mut fresh)),
-                Output::Thought(text) => self.stream(Head::Thought, &text, std::mem::take(&mut fresh)),
+                Output::Said(text) => {
+                    self.stream(Head::Agent, &text, std::mem::take(&mut fresh), message.take())
+                }
+                Output::Thought(text) => {
+                    self.stream(Head::Thought, &text, std::mem::take(&mut fresh), message.take())
+                }
                 Output::Notice(notice, text) => self.notice(notice, &text),
                 Output::Break => fresh = true,
+                Output::Message(id) => message = Some(id),
+                Output::Recast(notice) => {
+                    if let Some(order) = self.last_record(&Head::Agent) {
+                        self.emit(Event::RecordRevised { order, head: Head::Notice(notice) });
+                    }
+                }
+                Output::File(attachment, data) => {
+                    self.emit(Event::AttachmentAdded { attachment: attachment.clone(), data });
+                    self.add_record(Head::File(attachment), "");
+                }
+                Output::Title(title) => self.suggest_title(title),
+                Output::LimitResets(resets) if self.limit_resets == resets => {}
+                Output::LimitResets(resets) => self.emit(Event::LimitReported { resets }),
                 Output::Tool { tool, new, input, output } => self.tool(tool, new, input, output),
                 Output::Plan(steps) => {
                     self.put(Head::Plan { steps }, self.writable(|head| matches!(head, Head::Plan { .. })));
@@ -37,10 +56,20 @@ impl Draft<Conversation> {
     }
 
     /// A live agent is let go, since its context lacks what was said elsewhere.
-    pub(super) fn import(&mut self, head: Head, input: &str, text: &str) -> Result<(), Rejection> {
+    pub(super) fn import(
+        &mut self,
+        head: Head,
+        input: &str,
+        text: &str,
+        message: Option<String>,
+        data: Option<Data>,
+    ) -> Result<(), Rejection> {
         self.at_rest()?;
         self.end_agent();
-        let order = self.add_record(head, text);
+        if let (Head::File(attachment), Some(data)) = (&head, data) {
+            self.emit(Event::AttachmentAdded { attachment: attachment.clone(), data });
+        }
+        let order = self.add_message(head, text, message);
         self.append(order, Part::Input, input);
         Ok(())
     }
@@ -72,24 +101,40 @@ impl Draft<Conversation> {
             Notice::Garbled => "The agent printed something that is not ACP.",
             Notice::Warning => "Something that was asked for could not be done.",
             Notice::ContextLost => {
-                "The agent could not resume its context, and does not remember the turns above."
+                "The agent's context could not be resumed. It starts afresh, with a recap of the turns above."
             }
+            Notice::ContextCleared => "The agent cleared its context, and does not remember the turns above.",
+            Notice::Info => "The agent sent a notice.",
         };
-        self.add_record(Head::Notice(notice), if detail.is_empty() { usual } else { detail });
+        let text = if detail.is_empty() { usual } else { detail };
+        // A reply that was recast as this turn's failure is written over, so that the reason is shown once.
+        let ends_turn = self.turn.is_some() && matches!(notice, Notice::Failed | Notice::RateLimited);
+        match self.last_record(&Head::Notice(notice)).filter(|_| ends_turn) {
+            Some(order) => self.write(order, Part::Text, 0, text),
+            None => drop(self.add_record(Head::Notice(notice), text)),
+        }
+    }
+
+    /// A title that only repeats more of the first prompt is no improvement.
+    fn suggest_title(&mut self, title: String) {
+        let repeats = self.title.strip_suffix('…').is_some_and(|start| title.starts_with(start));
+        if !self.renamed && !repeats && title != self.title {
+            self.emit(Event::TitleSuggested { title });
+        }
     }
 
     pub(super) fn add_record(&mut self, head: Head, text: &str) -> Order {
-        let order = self.next_order();
-        self.emit(Event::RecordOpened { order, head });
-        self.append(order, Part::Text, text);
-        order
+        self.add_message(head, text, None)
     }
 
-    pub(super) fn open_tools(&self) -> impl Iterator<Item = (Order, &Tool)> {
-        self.writable.iter().filter_map(|record| match &record.head {
-            Head::Tool(tool) if tool.status.is_open() => Some((record.order, tool)),
-            _ => None,
-        })
+    fn add_message(&mut self, head: Head, text: &str, id: Option<String>) -> Order {
+        let order = self.next_order();
+        self.emit(Event::RecordOpened { order, head });
+        if let Some(id) = id {
+            self.emit(Event::RecordIdentified { order, id });
+        }
+        self.append(order, Part::Text, text);
+        order
     }
 
     /// Not every agent closes its calls when a turn ends early.
@@ -108,14 +153,20 @@ impl Draft<Conversation> {
     }
 
     /// Continues the last record if it is of the same sort.
-    fn stream(&mut self, head: Head, text: &str, fresh: bool) {
-        match self.writable.last() {
-            Some(last) if !fresh && last.order == self.records && last.head == head => {
-                self.append(last.order, Part::Text, text);
-            }
+    fn stream(&mut self, head: Head, text: &str, fresh: bool, message: Option<String>) {
+        match self.last_record(&head) {
+            Some(order) if !fresh => self.append(order, Part::Text, text),
             _ if text.is_empty() => {}
-            _ => drop(self.add_record(head, text)),
+            _ => drop(self.add_message(head, text, message)),
         }
+    }
+
+    /// The transcript's last record, if it has this head and is writable.
+    fn last_record(&self, head: &Head) -> Option<Order> {
+        self.writable
+            .last()
+            .filter(|last| last.order == self.records && last.head == *head)
+            .map(|last| last.order)
     }
 
     fn tool(&mut self, tool: Tool, new: bool, input: Option<Write>, output: Option<Write>) {

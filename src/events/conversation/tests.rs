@@ -43,6 +43,7 @@ fn ask(kind: AskKind, fields: Vec<Field>) -> Report {
     Report::Asked {
         ask: Ask { id: ASK, kind, title: "make".into(), diff: false, options, fields },
         detail: "make".into(),
+        mark: None,
     }
 }
 
@@ -398,11 +399,74 @@ fn an_edit_makes_a_message_the_editors() {
 }
 
 #[test]
-fn a_session_that_kills_its_agent_twice_is_given_up() {
+fn a_session_that_cannot_be_resumed_is_kept_until_a_person_gives_it_up() {
     let fail = |chat: Chat| {
         chat.and(Command::Resume).hears(Report::ResumeFailed).hears(Report::Exited { detail: String::new() })
     };
-    let once = fail(running().restart());
-    assert!(once.state.resumable().is_some());
-    assert!(fail(once).state.resumable().is_none());
+    let failed = fail(fail(fail(running().restart()))).then_runs(None, &[(B, Some(Block::Failed))]);
+    assert!(failed.state.resumable().is_some() && failed.state.resume_failed());
+    let afresh = failed.and(Command::StartAfresh);
+    assert!(afresh.state.resumable().is_none() && afresh.state.recap_due);
+    afresh
+        .ready()
+        .then_runs(Some(B), &[])
+        .when(Command::StartAfresh)
+        .then_rejected(Rejection::ResumeNotFailed);
+}
+
+#[test]
+fn unprompted_work_holds_the_lease() {
+    let rested = Report::Rested { outcome: Outcome::Completed, detail: String::new() };
+    created()
+        .and(send(A))
+        .ready()
+        .finishes(Outcome::Completed)
+        .hears(Report::Reopened)
+        .and(send(B))
+        .then_runs(Some(A), &[(B, None)])
+        .hears(rested)
+        .then_runs(Some(B), &[]);
+}
+
+#[test]
+fn unprompted_work_that_lost_the_race_with_a_message_does_not_end_its_turn() {
+    let rested = Report::Rested { outcome: Outcome::Completed, detail: String::new() };
+    running().hears(Report::Reopened).then([]).hears(rested).then([]);
+}
+
+/// B has been offered to A's turn.
+fn steering() -> Chat {
+    created()
+        .and(send(A))
+        .hears(Report::Steerable)
+        .ready()
+        .and(send(B))
+        .and(Command::SendNow { id: B, stop: false })
+        .then_has(Event::SteeringBegan { message: B })
+}
+
+#[test]
+fn a_message_that_steers_leaves_the_queue_once_it_is_taken() {
+    steering()
+        .when(Command::Unqueue { id: B })
+        .then_rejected(Rejection::AlreadyStarted)
+        .hears(Report::Steered { taken: true })
+        .then_runs(Some(B), &[]);
+}
+
+#[test]
+fn a_turn_that_will_not_be_steered_gives_way() {
+    steering()
+        .hears(Report::Steered { taken: false })
+        .then_has(Event::TurnStopping { outcome: Outcome::Superseded });
+}
+
+#[test]
+fn a_message_that_may_have_steered_is_not_run_again_unasked() {
+    steering().restart().then_runs(None, &[(B, Some(Block::Interrupted))]);
+    steering()
+        .finishes(Outcome::Completed)
+        .then_runs(None, &[(B, None)])
+        .hears(Report::Steered { taken: false })
+        .then_runs(Some(B), &[]);
 }

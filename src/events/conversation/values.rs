@@ -56,7 +56,7 @@ values! {
     pub enum StepStatus { Pending, Running, Completed }
 
     /// What a notice in the transcript is about.
-    pub enum Notice { Stopped, Superseded, Failed, RateLimited, Interrupted, ContextLost, Garbled, Warning, HubRevoked }
+    pub enum Notice { Stopped, Superseded, Failed, RateLimited, Interrupted, ContextLost, Garbled, Warning, HubRevoked, ContextCleared, Info }
 
     pub enum AskKind {
         Permission,
@@ -65,6 +65,14 @@ values! {
         Hand,
         /// A first visit. The title is the site, and the detail the address.
         Site,
+    }
+
+    /// What sets an ask apart from others of its kind.
+    pub enum AskMark {
+        /// A permission to carry out a plan. The detail is Markdown.
+        Plan,
+        /// A question that the agent does not wait for. It stays open when the turn completes.
+        Lasting,
     }
 
     /// What choosing an option of an ask means, whatever the agent calls it.

@@ -294,7 +294,26 @@ fn conversation() -> Vec<Event> {
 /// Kept apart from `conversation`, whose projections are pinned as they were released.
 fn later_conversation() -> Vec<Event> {
     use Event::*;
-    vec![MentionsDropped { id: MessageId(UUID), paths: vec!["path".into()] }, AgentSignedOut, AgentSignedIn]
+    let message = MessageId(UUID);
+    let file = Attachment { id: AttachmentId(UUID), name: "name".into(), mime: "mime".into(), size: 300 };
+    vec![
+        MentionsDropped { id: message, paths: vec!["path".into()] },
+        AgentSignedOut,
+        AgentSignedIn,
+        SessionMoved { session: "moved".into() },
+        RecapGiven,
+        SessionAbandoned,
+        RecordOpened { order: 9, head: Head::File(file) },
+        RecordIdentified { order: 9, id: "message".into() },
+        TurnReopened,
+        AskMarked { id: AskId(UUID), mark: AskMark::Lasting },
+        LimitReported { resets: Some(time()) },
+        TitleSuggested { title: "title".into() },
+        SteeringOffered,
+        SteeringRefused,
+        TurnSteered { message, order: 10, text: Quote { revision: 2, length: 4 }, extras: Extras::default() },
+        SteeringBegan { message },
+    ]
 }
 
 fn state<M: Machine>(events: &[M::Event]) -> M {
@@ -348,6 +367,7 @@ fn events_keep_their_bytes() {
         variants::<StepStatus>(),
         variants::<Notice>(),
         variants::<AskKind>(),
+        variants::<AskMark>(),
         variants::<Effect>(),
         variants::<Verdict>(),
         variants::<FieldKind>(),
@@ -385,7 +405,7 @@ fn states_keep_their_bytes_within_a_layout() {
         line(&state::<access::Access>(&access())),
         line(&state::<catalogue::Catalogue>(&catalogue())),
         line(&state::<tunnel::Tunnel>(&tunnel())),
-        line(&state::<Conversation>(&conversation())),
+        line(&state::<Conversation>(&[conversation(), later_conversation()].concat())),
         line(&state::<terminal::Terminal>(&terminal())),
         line(&state::<transfer::Transfer>(&transfer())),
         line(&state::<hold::Hold>(&hold())),

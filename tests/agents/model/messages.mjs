@@ -10,15 +10,19 @@ export const calls = () => ({
   question: () => ({ name: 'AskUserQuestion', input: { questions: [{ ...QUESTION, multiSelect: false }] } }),
 });
 
+/** Claude wraps a message that steers its turn in an explanation. */
+const unwrapped = (text) => /^The user sent a new message while you were working:\n(.*)/.exec(text)?.[1] ?? text;
+
 export function read({ messages, tools = [] }) {
   // Claude merges neighbouring user messages, so one may hold a result and several prompts.
   const history = messages
     .filter(({ role }) => role === 'user')
     .flatMap(({ content }) => (typeof content === 'string' ? [{ text: content }] : content))
     .flatMap((part) =>
-      part.type === 'tool_result' ? { result: texts(part.content).join('') } : prompts(texts([part])),
+      part.type === 'tool_result' ? { result: texts(part.content).join('') } : prompts(texts([part]).map(unwrapped)),
     );
-  return { history, tools };
+  const planFile = /\/[^\s"]*\/plans\/[^\s"]*\.md/.exec(JSON.stringify(messages))?.[0];
+  return { history, tools, planFile };
 }
 
 function* block(index, content_block, deltas) {

@@ -45,7 +45,7 @@ export function chunks(text) {
  * The next step: `{text, thought?}`, `{call: {name, input}}` or `{status, message}`.
  * `history` holds `{prompt}` and `{result}` entries in order; `calls` builds the agent's tool calls.
  */
-export function nextStep({ history, tools }, calls) {
+export function nextStep({ history, tools, planFile }, calls) {
   if (!tools.length) return { text: TITLE };
   const last = history.findLastIndex((entry) => 'prompt' in entry);
   const [, verb, rest] = /^(\S*)\s*(.*)$/s.exec(history[last]?.prompt ?? '');
@@ -65,6 +65,9 @@ export function nextStep({ history, tools }, calls) {
     }
     case 'plan':
       return callThen(calls.plan(rest || 'Do the work'), FIXED_REPLY);
+    // Claude names the file for its plan in its instructions.
+    case 'propose':
+      return callThen(calls.write(planFile, rest), FIXED_REPLY);
     case 'question':
       if (!calls.question) return { text: 'This agent cannot ask questions.' };
       return callThen(calls.question(), `The answer was: ${result}`);
@@ -73,6 +76,11 @@ export function nextStep({ history, tools }, calls) {
       const done = history.slice(last + 1).filter((entry) => !entry.result.includes('Still waiting'));
       const next = JSON.parse(rest)[done.length];
       return next ? { call: calls.host(...next) } : { text: result };
+    }
+    // `call [NAMESPACE.]NAME INPUT` calls any tool of the agent's own.
+    case 'call': {
+      const [, namespace, name, input] = /^(?:(\w+)\.)?(\S*)\s*(.*)$/s.exec(rest);
+      return callThen({ namespace, name, input: JSON.parse(input) }, `Called ${name}.`);
     }
     case 'recall': {
       const earlier = history.slice(0, last).flatMap((entry) => entry.prompt ?? []);

@@ -47,8 +47,13 @@ async fn an_agents_errors_are_cut() {
 async fn sessions_to_import() {
     // The first page has so many, and each later one has one.
     let script = |first: usize| {
-        let page = |count| json!({"sessions": vec![json!({"sessionId": "id"}); count], "nextCursor": "more"});
-        format!("answer 2 '{}'; answer 3 '{}'; answer 4 '{1}'", page(first), page(1))
+        let page = |ids: std::ops::Range<usize>| {
+            let next = ids.end.to_string();
+            let sessions: Vec<_> = ids.map(|id| json!({"sessionId": id.to_string()})).collect();
+            json!({"sessions": sessions, "nextCursor": next})
+        };
+        let [all, second, third] = [0..first, first..first + 1, first + 1..first + 2].map(page);
+        format!("answer 2 '{all}'; answer 3 '{second}'; answer 4 '{third}'")
     };
     let rig = Rig::start(&[agent("under", &script(999)), agent("at", &script(1000))].concat());
     let work = rig.workspace().await;

@@ -6,12 +6,17 @@ import { Form } from "../ui/Form";
 import { Listing } from "../ui/Listing";
 import { Problem } from "../ui/Page";
 import { useWholeDetail, type Answering } from "./answering";
+import { PlanText } from "./PlanText";
 
 const ORDER = ["reject_always", "reject_once", "allow_always", "allow_once"];
 
 export function Permission({ ask, answer, disabled, draft, setDraft }: Answering) {
   const { detail, whole, error } = useWholeDetail(ask);
-  const listing = detail && <Listing text={detail} diff={ask.diff} label={t("ask.detail")} />;
+  const listing = ask.plan ? (
+    <PlanText text={detail} />
+  ) : (
+    detail && <Listing text={detail} diff={ask.diff} label={t("ask.detail")} />
+  );
 
   if (draft?.kind === "note" || draft?.kind === "edit") {
     const { kind, text } = draft;

@@ -67,6 +67,8 @@ export function explainStanding({ state, detail }: HubStanding): string {
 }
 
 export function explainNotice(reason: Notice, text: string): string {
+  // The agent's own words, which no sentence of ours explains.
+  if (reason === "info") return text;
   const key = `notice.${reason}` as const;
   return TOLD.includes(reason) && text && text !== t(key, { lng: "en" }) ? detailed(t(key), text) : t(key);
 }

@@ -24,6 +24,7 @@ export interface ChangeMethods {
   "chat.unqueue": { scope: "agent", params: ChatUnqueue, output: null },
   "chat.send_now": { scope: "agent", params: ChatSendNow, output: null },
   "chat.resume": { scope: "agent", params: ChatResume, output: null },
+  "chat.start_afresh": { scope: "agent", params: ChatStartAfresh, output: null },
   "chat.cancel": { scope: "agent", params: ChatCancel, output: null },
   "chat.rename": { scope: "agent", params: ChatRename, output: null },
   "chat.archive": { scope: "agent", params: ChatArchive, output: null },
@@ -463,11 +464,16 @@ export type ChatSee = { conversation: ConversationId, };
 export type ChatSend = { conversation: ConversationId, text: string, attachments?: Array<AttachmentId> | null, mentions?: Array<string> | null, now?: boolean | null, };
 
 /**
- * With `stop`, it does not wait for the tool call in progress.
+ * Steers the running turn if its agent can, or else ends it after its tool call. With `stop`, it ends it at once.
  */
 export type ChatSendNow = { conversation: ConversationId, message: MessageId, stop?: boolean | null, };
 
 export type ChatSessions = { workspace: WorkspaceId, agent: string, };
+
+/**
+ * Gives up a session that the agent could not resume. The queue runs in a new one, which is given a recap.
+ */
+export type ChatStartAfresh = { conversation: ConversationId, };
 
 /**
  * All of a conversation but its transcript and its asks.
@@ -489,6 +495,18 @@ detail: string | null,
  * That failure was because the agent is not signed in.
  */
 needs_sign_in: boolean, 
+/**
+ * The agent could not resume its session. `chat.resume` tries again, and `chat.start_afresh` gives it up.
+ */
+resume_failed: boolean, 
+/**
+ * When the usage limit resets, if the state is `rate_limited` and the agent has said.
+ */
+limit_resets: string | null, 
+/**
+ * Since when the running turn has shown no progress, once that is longer than `agent_silence_seconds`.
+ */
+silent_since: string | null, 
 /**
  * In the order of running, with blocked messages last.
  */
@@ -1161,7 +1179,7 @@ export type News = { "type": "asked", title: string, } | { "type": "ended", outc
 /**
  * What a notice in the transcript is about.
  */
-export type Notice = "stopped" | "superseded" | "failed" | "rate_limited" | "interrupted" | "context_lost" | "garbled" | "warning" | "hub_revoked";
+export type Notice = "stopped" | "superseded" | "failed" | "rate_limited" | "interrupted" | "context_lost" | "garbled" | "warning" | "hub_revoked" | "context_cleared" | "info";
 
 export type Offers = { settings: Array<Setting>, commands: Array<SlashCommand>, };
 
@@ -1233,6 +1251,10 @@ detail: string, cut: boolean,
  * Whether `detail` is a unified diff.
  */
 diff: boolean, 
+/**
+ * Whether `detail` is a plan, in Markdown.
+ */
+plan: boolean, 
 /**
  * A question has two: one that submits its form and one that declines it.
  */
@@ -1622,7 +1644,11 @@ revision: number,
 /**
  * The order of the user record that began its turn, or 0 before the first.
  */
-turn: number, time: string, text: string, length: number, } & ({ "kind": "user", message: MessageId, attachments: Array<Attachment>, mentions: Array<string>, } | { "kind": "agent" } | { "kind": "thought" } | { "kind": "tool", title: string, tool: ToolKind, status: ToolStatus, input: string, input_length: number, diff: boolean, } | { "kind": "plan", steps: Array<Step>, } | { "kind": "answer", title: string, verdict: Verdict, } | { "kind": "notice", reason: Notice, } | { "kind": "deleted" });
+turn: number, time: string, text: string, length: number, 
+/**
+ * The agent's id for the message that it belongs to, if the agent gave one.
+ */
+agent_message?: string, } & ({ "kind": "user", message: MessageId, attachments: Array<Attachment>, mentions: Array<string>, } | { "kind": "agent" } | { "kind": "thought" } | { "kind": "tool", title: string, tool: ToolKind, status: ToolStatus, input: string, input_length: number, diff: boolean, } | { "kind": "plan", steps: Array<Step>, } | { "kind": "answer", title: string, verdict: Verdict, } | { "kind": "notice", reason: Notice, } | { "kind": "file", attachment: Attachment, } | { "kind": "deleted" });
 
 /**
  * Up to 100 records that hold the query, in any case, from the latest conversation on.

@@ -47,6 +47,15 @@ function Body({ entry }: { entry: Entry }) {
           <RecordMenu record={record} />
         </>
       );
+    case "file":
+      return (
+        <>
+          <div className="grow">
+            <Attached attachment={record.attachment} />
+          </div>
+          <RecordMenu record={record} />
+        </>
+      );
     case "thought":
       return <Thought entry={entry} />;
     case "tool":
@@ -72,7 +81,7 @@ function Body({ entry }: { entry: Entry }) {
 }
 
 function NoticeLine({ reason, text }: { reason: Notice; text: string }) {
-  const grave = reason !== "stopped" && reason !== "superseded";
+  const grave = !["stopped", "superseded", "info", "context_cleared"].includes(reason);
   return (
     <div className={`remark ${grave ? (reason === "failed" ? "problem" : "caution") : ""}`}>
       {grave ? <TriangleAlert /> : <Info />}

@@ -1,30 +1,41 @@
 //! The life of one agent process: start or resume its session, then relay turns until it is let go.
 
+mod commands;
+mod ending;
 mod opening;
 mod requests;
+mod resuming;
+mod steering;
+mod unprompted;
 
 use std::{
     collections::{HashMap, VecDeque},
     path::PathBuf,
+    sync::Arc,
     time::Duration,
 };
 
 use anyhow::{Result, bail};
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, OptionFuture};
 use serde_json::{Value as Json, json, value::RawValue};
 use tokio::{
-    sync::mpsc,
+    sync::{mpsc, oneshot},
     time::{Instant, sleep_until},
 };
 
+use self::{commands::Commands, unprompted::Unprompted};
 use super::{
     Prompt, asks,
-    connection::{Connection, Incoming, is_rate_limit},
+    connection::Connection,
+    lines::Incoming,
     schema::{RpcError, SessionState, Stopped},
     updates::Updates,
 };
 use crate::{
-    drivers::agents::Launch,
+    drivers::{
+        agents::Launch,
+        slots::{Eviction, Slots},
+    },
     events::{AskId, conversation::*},
 };
 
@@ -54,6 +65,8 @@ pub struct ToolServer {
 pub enum Instruction {
     /// The prompt is loaded when its place in line comes.
     Prompt(BoxFuture<'static, Result<Prompt>>),
+    /// Offers a message to the running turn.
+    Steer(BoxFuture<'static, Result<Prompt>>),
     Cancel,
     Answer {
         ask: AskId,
@@ -73,27 +86,67 @@ pub type Reporter = Box<dyn Fn(Report) -> BoxFuture<'static, Result<()>> + Send 
 struct Session<'a> {
     agent: Connection,
     id: String,
+    /// The session that holds the context, which Claude changes without changing `id`.
+    context: String,
     report: &'a Reporter,
     updates: Updates,
     phase: Phase,
+    turn: TurnNotes,
+    /// It was resumed and has had no turn since, so what it says is a replay.
+    replaying: bool,
     idle: Duration,
+    idle_since: Instant,
+    slots: Arc<Slots>,
+    /// While it is idle, where a request for its place arrives.
+    eviction: Option<oneshot::Receiver<Eviction>>,
+    commands: Commands,
+    /// The request that offers a message to the running turn, and when its answer is overdue.
+    steering: Option<(u64, Instant)>,
     flushed: Instant,
     /// The agent's request behind each open ask.
-    asks: HashMap<AskId, (AskKind, Json)>,
+    asks: HashMap<AskId, OpenRequest>,
     /// The request, setting and value of a change that the agent has yet to answer.
     choosing: Option<(u64, String, String)>,
     /// Prompts and changes that wait for that answer, so that no turn starts in the wrong mode.
     deferred: VecDeque<Instruction>,
     scratch: PathBuf,
-    warned_of_garbage: bool,
     spilled: Vec<tempfile::TempDir>,
 }
 
+struct OpenRequest {
+    id: Json,
+    reply: asks::Reply,
+    /// The agent waits for the answer.
+    blocks: bool,
+}
+
+/// What is noted during one turn.
+#[derive(Default)]
+struct TurnNotes {
+    /// The agent began it without a prompt.
+    reopened: bool,
+    has_recap: bool,
+    cancelled: bool,
+    warned_of_garbage: bool,
+}
+
 enum Phase {
-    Idle { until: Instant },
-    Prompting { request: u64 },
-    Cancelling { request: u64, until: Instant },
-    Trailing { ending: Result<Stopped, RpcError>, until: Instant },
+    Idle {
+        until: Instant,
+    },
+    Prompting {
+        request: u64,
+    },
+    Cancelling {
+        request: u64,
+        until: Instant,
+    },
+    Trailing {
+        ending: Result<Stopped, RpcError>,
+        until: Instant,
+    },
+    /// At work with no prompt outstanding.
+    Unprompted(Unprompted),
 }
 
 /// Returns when the instructions end, or with the reason why the agent has.
@@ -103,19 +156,27 @@ pub async fn run(
     report: &Reporter,
 ) -> Result<()> {
     let (idle, scratch) = (start.launch.idle, start.launch.scratch.clone());
+    let slots = start.launch.slots.clone();
     let mut session = Session {
         agent: Connection::open(start.launch).await?,
         id: String::new(),
+        context: String::new(),
         report,
         updates: Updates::default(),
         phase: Phase::Idle { until: Instant::now() + idle },
+        turn: TurnNotes::default(),
+        replaying: false,
         idle,
+        idle_since: Instant::now(),
+        slots,
+        eviction: None,
+        commands: Commands::default(),
+        steering: None,
         flushed: Instant::now(),
         asks: HashMap::new(),
         choosing: None,
         deferred: VecDeque::new(),
         scratch,
-        warned_of_garbage: false,
         spilled: Vec::new(),
     };
     session.enter(start.session, start.choices, start.tools).await?;
@@ -132,12 +193,12 @@ impl Session<'_> {
             {
                 self.obey(instruction).await?;
             }
-            let deadline = match self.phase {
-                Phase::Idle { until } | Phase::Cancelling { until, .. } | Phase::Trailing { until, .. } => {
-                    Some(until)
-                }
-                Phase::Prompting { .. } => None,
-            };
+            let deadline = self.deadline();
+            if !matches!(self.phase, Phase::Idle { .. }) || self.choosing.is_some() {
+                self.eviction = None;
+            } else if self.eviction.is_none() {
+                self.eviction = Some(self.slots.offer(self.idle_since));
+            }
             let flush_at = if self.updates.is_full() { self.flushed } else { self.flushed + COALESCE };
             tokio::select! {
                 biased;
@@ -147,12 +208,30 @@ impl Session<'_> {
                 },
                 () = sleep_until(flush_at), if !self.updates.is_empty() => self.flush().await?,
                 () = sleep_until(deadline.unwrap_or(flush_at)), if deadline.is_some() => self.expire().await?,
+                Some(Ok(eviction)) = OptionFuture::from(self.eviction.as_mut()) => {
+                    self.eviction = None;
+                    eviction.attempt(self.offer_to_end()).await?;
+                }
                 incoming = self.agent.next() => match incoming {
                     Ok(incoming) => self.hear(incoming).await?,
                     // An agent that answers and then exits has still answered.
-                    Err(exit) => return self.finish(true).await.and(Err(exit)),
+                    Err(exit) if matches!(self.phase, Phase::Trailing { .. }) && self.steering.is_none() => {
+                        return self.finish(true).await.and(Err(exit));
+                    }
+                    Err(exit) => return Err(exit),
                 },
             }
+        }
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        match (&self.phase, self.steering) {
+            (Phase::Cancelling { until, .. }, _) => Some(*until),
+            // A turn does not end before it is known whether it took the message.
+            (_, Some((_, overdue))) => Some(overdue),
+            (Phase::Idle { until } | Phase::Trailing { until, .. }, _) => Some(*until),
+            (Phase::Unprompted(work), _) => self.end_of(work),
+            (Phase::Prompting { .. }, _) => None,
         }
     }
 
@@ -162,18 +241,19 @@ impl Session<'_> {
                 self.deferred.push_back(instruction)
             }
             Instruction::Prompt(prompt) => {
-                let blocks = prompt.await?.blocks(&self.agent, &self.scratch, &mut self.spilled).await?;
+                let prompt = prompt.await?;
+                self.begin_turn(TurnNotes { has_recap: prompt.recap.is_some(), ..TurnNotes::default() });
+                self.updates.note_prompt(&prompt.text);
+                let blocks = prompt.blocks(&self.agent, &self.scratch, &mut self.spilled).await?;
                 let request =
                     self.agent.request("session/prompt", json!({"sessionId": self.id, "prompt": blocks}))?;
-                (self.phase, self.updates.fault, self.warned_of_garbage) =
-                    (Phase::Prompting { request }, None, false);
+                self.phase = Phase::Prompting { request };
             }
+            Instruction::Steer(prompt) => self.steer(prompt.await?).await?,
             Instruction::Cancel => {
                 let unsent = self.deferred.iter().position(|it| matches!(it, Instruction::Prompt(_)));
-                if let Phase::Prompting { request } = self.phase {
-                    self.agent.send(json!({"method": "session/cancel", "params": {"sessionId": self.id}}))?;
-                    self.phase = Phase::Cancelling { request, until: Instant::now() + CANCEL_GRACE };
-                } else if let Some(unsent) = unsent {
+                self.cancel()?;
+                if let Some(unsent) = unsent {
                     self.deferred.remove(unsent);
                     (self.report)(Report::Finished {
                         outcome: Outcome::Stopped,
@@ -184,9 +264,10 @@ impl Session<'_> {
                 }
             }
             Instruction::Answer { ask, verdict, option, values } => {
-                if let Some((kind, id)) = self.asks.remove(&ask) {
+                if let Some(OpenRequest { id, reply, .. }) = self.asks.remove(&ask) {
+                    self.note_progress();
                     self.agent
-                        .send(json!({"id": id, "result": asks::result(kind, verdict, option, values)}))?;
+                        .send(json!({"id": id, "result": asks::result(reply, verdict, option, values)}))?;
                 }
             }
             Instruction::Choose { setting, value } => {
@@ -204,18 +285,59 @@ impl Session<'_> {
         Ok(())
     }
 
+    fn begin_turn(&mut self, notes: TurnNotes) {
+        self.replaying = false;
+        self.turn = notes;
+        self.updates.begin_turn();
+    }
+
+    fn cancel(&mut self) -> Result<()> {
+        let until = Instant::now() + CANCEL_GRACE;
+        match &mut self.phase {
+            Phase::Idle { .. } | Phase::Cancelling { .. } => return Ok(()),
+            Phase::Prompting { request } => self.phase = Phase::Cancelling { request: *request, until },
+            Phase::Unprompted(work) => work.cancel(until),
+            Phase::Trailing { .. } => {}
+        }
+        self.turn.cancelled = true;
+        // A subagent in the background outlives a cancel of its parent.
+        for session in std::iter::once(&self.id).chain(self.updates.subagents.running()) {
+            self.agent.send(json!({"method": "session/cancel", "params": {"sessionId": session}}))?;
+        }
+        Ok(())
+    }
+
     async fn hear(&mut self, incoming: Incoming) -> Result<()> {
+        if self.is_unprompted_work(&incoming) {
+            self.reopen().await?;
+        }
+        let was_busy = self.updates.is_busy();
         match incoming {
-            Incoming::Update(update) => self.updates.hear(&update),
+            Incoming::Update(update) if self.replaying => self.updates.hear_at_start(&update),
+            Incoming::Update(update) => {
+                self.updates.hear(&update);
+                if update.is_history() {
+                    self.note_progress();
+                }
+            }
             Incoming::Response { id, result } => self.answered(id, result).await?,
             Incoming::Request { id, method, params } => self.serve(id, &method, &params).await?,
             Incoming::Garbage(said)
-                if !self.warned_of_garbage && matches!(self.phase, Phase::Prompting { .. }) =>
+                if !self.turn.warned_of_garbage && matches!(self.phase, Phase::Prompting { .. }) =>
             {
-                self.warned_of_garbage = true;
+                self.turn.warned_of_garbage = true;
                 self.updates.push(Output::Notice(Notice::Garbled, said));
             }
             Incoming::Garbage(_) => {}
+        }
+        if self.updates.is_busy() != was_busy {
+            self.busy_changed().await?;
+        }
+        let is_new = |id: &String| *id != self.context && (1..=MAX_SESSION_ID).contains(&id.len());
+        if let Some(session) = self.updates.context.take().filter(is_new) {
+            self.context.clone_from(&session);
+            self.flush().await?;
+            (self.report)(Report::Moved { session }).await?;
         }
         Ok(())
     }
@@ -233,6 +355,8 @@ impl Session<'_> {
             }
             self.flush().await?;
             (self.report)(Report::Chose { setting }).await?;
+        } else if self.steering.take_if(|(request, _)| *request == id).is_some() {
+            self.steered(result).await?;
         } else if let Phase::Prompting { request } | Phase::Cancelling { request, .. } = self.phase
             && request == id
         {
@@ -266,46 +390,33 @@ impl Session<'_> {
             Phase::Cancelling { .. } => {
                 bail!("{} did not stop when told to, and was ended.", self.agent.title)
             }
+            _ if self.steering.is_some() => {
+                bail!("{} did not say whether it took a message, and was ended.", self.agent.title)
+            }
             // Which mode it is in is now unknown. A new process is given the choice afresh.
             Phase::Idle { .. } if self.choosing.is_some() => {
                 bail!("{} did not answer a change of setting, and was ended.", self.agent.title)
             }
             Phase::Idle { .. } => {
                 self.rest();
-                if self.agent.has_background_command().await? {
-                    Ok(())
-                } else {
-                    (self.report)(Report::Idle).await
-                }
+                self.offer_to_end().await
             }
-            Phase::Trailing { .. } | Phase::Prompting { .. } => self.finish(false).await,
+            Phase::Unprompted(ref work) if work.is_overdue() => {
+                bail!("{} did not stop when told to, and was ended.", self.agent.title)
+            }
+            Phase::Trailing { ending: Ok(ref stopped), .. } if self.goes_on_after(stopped) => {
+                self.phase = Phase::Unprompted(Unprompted::new(true));
+                Ok(())
+            }
+            Phase::Trailing { .. } | Phase::Unprompted(_) | Phase::Prompting { .. } => {
+                self.finish(false).await
+            }
         }
     }
 
-    /// Reports the end of a turn whose prompt has been answered.
-    async fn finish(&mut self, exited: bool) -> Result<()> {
-        let Phase::Trailing { ending, .. } = &self.phase else { return Ok(()) };
-        let title = &self.agent.title;
-        let failed =
-            |said: String| (if is_rate_limit(&said) { Outcome::RateLimited } else { Outcome::Failed }, said);
-        let (outcome, detail) = match (ending, self.updates.fault.take()) {
-            // A new process will find the new credentials.
-            (Err(refusal), _) if refusal.wants_sign_in() => return Err(self.agent.refused(refusal)),
-            (Err(refusal), _) => failed(self.agent.explain(refusal)),
-            (Ok(_), Some(fault)) => failed(format!("{title} reported an error: {fault}")),
-            (Ok(Stopped { stop_reason }), None) => match stop_reason.as_str() {
-                "cancelled" => (Outcome::Stopped, String::new()),
-                "refusal" => (Outcome::Failed, format!("{title} refused to go on with this prompt.")),
-                "max_tokens" | "max_turn_requests" => {
-                    (Outcome::Failed, format!("{title} reached its limit for one turn. Tell it to continue."))
-                }
-                _ => (Outcome::Completed, String::new()),
-            },
-        };
-        self.rest();
-        self.updates.end_turn();
-        self.flush().await?;
-        (self.report)(Report::Finished { outcome, detail, exited }).await
+    /// The conversation ends an idle agent unless it has an open ask.
+    async fn offer_to_end(&mut self) -> Result<()> {
+        if self.agent.has_background_command().await? { Ok(()) } else { (self.report)(Report::Idle).await }
     }
 
     fn rest(&mut self) {

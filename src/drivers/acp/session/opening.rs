@@ -2,10 +2,11 @@
 
 use anyhow::{Result, ensure};
 use serde_json::json;
+use tokio::time::Instant;
 
 use super::{Session, ToolServer};
 use crate::{
-    drivers::acp::schema::{SessionState, Update},
+    drivers::acp::{dialects::claude, schema::SessionState},
     events::conversation::{Choices, MAX_SESSION_ID, Report},
 };
 
@@ -22,36 +23,21 @@ impl Session<'_> {
             json!({"type": "http", "name": name, "url": url, "headers": headers})
         };
         let servers: Vec<_> = tools.iter().map(server).collect();
-        let mut params = json!({"cwd": self.agent.folder, "mcpServers": servers});
-        // A load replays the history, which the transcript already has.
-        let mut hear = |update: Box<Update>| {
-            if update.session_update == "available_commands_update" {
-                self.updates.hear(&update);
-            }
+        let params =
+            json!({"cwd": self.agent.folder, "mcpServers": servers, "_meta": claude::session_meta()});
+        let state = match earlier {
+            Some(earlier) => self.resume(earlier, params.clone()).await?,
+            None => None,
         };
-        let (can, mut state) = (self.agent.capabilities.clone(), None::<SessionState>);
-        let method = can
-            .session_capabilities
-            .resume
-            .map(|_| "session/resume")
-            .or(can.load_session.then_some("session/load"));
-        if let Some((method, earlier)) = method.zip(earlier) {
-            let mut params = params.clone();
-            params["sessionId"] = earlier.clone().into();
-            let answer = self.agent.call::<SessionState>(method, params, &mut hear).await;
-            if answer.is_err() {
-                (self.report)(Report::ResumeFailed).await?;
-            }
-            match answer? {
-                Ok(resumed) => state = Some(SessionState { session_id: Some(earlier), ..resumed }),
-                Err(refusal) if refusal.wants_sign_in() => return Err(self.agent.refused(&refusal)),
-                Err(refusal) => tracing::warn!("cannot resume: {}", self.agent.explain(&refusal)),
-            }
-        }
         let resumed = state.is_some();
-        let mut state = match state {
+        let mut state: SessionState = match state {
             Some(state) => state,
-            None => self.agent.require("session/new", params.take(), &mut hear).await?,
+            None => {
+                self.updates.session.clear();
+                self.agent
+                    .require("session/new", params, |update| self.updates.hear_at_start(&update))
+                    .await?
+            }
         };
         self.id = state.session_id.take().unwrap_or_default();
         ensure!(
@@ -59,21 +45,26 @@ impl Session<'_> {
             "{} gave no usable session id.",
             self.agent.title
         );
+        self.updates.session.clone_from(&self.id);
+        self.context.clone_from(&self.id);
 
         // Not every agent keeps its model and mode through a resume.
         self.updates.settings.learn(state);
         for (setting, value) in self.updates.settings.ids().iter().filter_map(|id| choices.get_key_value(id))
         {
             if let Some((method, params)) = self.updates.settings.request(&self.id, setting, value) {
-                let answer = self
-                    .agent
-                    .call(method, params, &mut |update: Box<Update>| self.updates.hear(&update))
-                    .await?;
+                let answer =
+                    self.agent.call(method, params, |update| self.updates.hear_at_start(&update)).await?;
                 self.chosen(setting, value, answer);
             }
         }
         self.updates.report_settings();
         self.flush().await?;
+        if self.agent.steers {
+            (self.report)(Report::Steerable).await?;
+        }
+        self.replaying = resumed;
+        self.idle_since = Instant::now();
         self.rest();
         (self.report)(Report::Ready { session: self.id.clone(), resumed }).await
     }

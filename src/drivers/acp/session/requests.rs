@@ -1,15 +1,16 @@
 //! What an agent asks of its client.
 
 use anyhow::Result;
-use serde_json::{Value as Json, value::RawValue};
+use serde_json::{Value as Json, json, value::RawValue};
 
-use super::Session;
+use super::{OpenRequest, Session};
 use crate::{
     drivers::acp::{
-        asks,
+        asks::{self, Asked},
+        dialects,
         schema::{CancelRequest, PermissionRequest},
     },
-    events::conversation::Report,
+    events::conversation::{AskMark, Report},
 };
 
 impl Session<'_> {
@@ -23,20 +24,27 @@ impl Session<'_> {
             "elicitation/create" => self.agent.parse(method, params).and_then(asks::question),
             "$/cancel_request" => {
                 let CancelRequest { request_id } = self.agent.parse(method, params).unwrap_or_default();
-                let ask = self.asks.iter().find(|(_, (_, id))| *id == request_id).map(|(ask, _)| *ask);
+                let ask = self.asks.iter().find(|(_, request)| request.id == request_id).map(|(ask, _)| *ask);
                 return if let Some(id) = ask {
                     (self.report)(Report::AskWithdrawn { id }).await
                 } else {
                     Ok(())
                 };
             }
-            _ => return self.agent.decline(id, -32601, "Method not found"),
+            _ => {
+                let Some(signals) = dialects::in_request(method, params) else {
+                    return self.agent.decline(id, -32601, "Method not found");
+                };
+                signals.into_iter().for_each(|signal| self.updates.signal(signal));
+                return id.map_or(Ok(()), |id| self.agent.send(json!({"id": id, "result": {}})));
+            }
         };
         match (asked, id) {
-            (Ok((ask, detail)), Some(id)) => {
-                self.asks.insert(ask.id, (ask.kind, id));
+            (Ok(Asked { ask, detail, mark, reply }), Some(request)) => {
+                let blocks = mark != Some(AskMark::Lasting);
+                self.asks.insert(ask.id, OpenRequest { id: request, reply, blocks });
                 self.flush().await?;
-                (self.report)(Report::Asked { ask, detail }).await
+                (self.report)(Report::Asked { ask, detail, mark }).await
             }
             (Ok(_), None) => Ok(()),
             (Err(error), id) => {

@@ -25,10 +25,21 @@ export const conversation: Translation<typeof english> = {
     tokens: "{{used}} de {{size}} tokens de contexto en uso",
     starting: "Iniciando {{agent}}…",
     working: "{{agent}} está trabajando…",
+    silent_one: "{{agent}} lleva {{count}} minuto en silencio. Puede estar reintentando una solicitud.",
+    silent_many: "{{agent}} lleva {{count}} minutos en silencio. Puede estar reintentando una solicitud.",
+    silent_other: "{{agent}} lleva {{count}} minutos en silencio. Puede estar reintentando una solicitud.",
+    limitResets: "El límite se restablece el {{time}}.",
+    limitWasReset: "El límite se restableció el {{time}}.",
     stopping: "Deteniendo…",
     interrupted: "El último turno no terminó.",
     continue: "Continuar",
     continueText: "Continúa desde donde lo dejaste.",
+  },
+  resume: {
+    title: "Contexto sin recuperar",
+    hint: "{{agent}} no pudo recuperar su contexto, que se conserva para otro intento. Si empiezas de cero, solo recibirá un resumen de esta conversación.",
+    afresh: "Empezar de cero",
+    retry: "Reintentar",
   },
   delegation: {
     title: "Delegación",
@@ -96,7 +107,9 @@ export const conversation: Translation<typeof english> = {
     interrupted: "Este turno se interrumpió al caerse el host y no se volvió a ejecutar.",
     warning: "Algo no salió como se pidió.",
     garbled: "El agente emitió algo que no se pudo leer.",
-    context_lost: "El agente no pudo recuperar su contexto y no recuerda los turnos anteriores.",
+    context_lost:
+      "No se pudo recuperar el contexto del agente. Empieza de cero, con un resumen de los turnos anteriores.",
+    context_cleared: "El agente borró su contexto y no recuerda los turnos anteriores.",
     hub_revoked: "Este host fue revocado en su hub, así que se canceló el trabajo iniciado a través del hub.",
   },
   queue: {

@@ -1,0 +1,61 @@
+//! A recap of a transcript, for an agent's session that was started in place of a lost one.
+
+use crate::{
+    events::{ConversationId, conversation::Order},
+    protocol::transcript::{Body, PAGE_RECORDS, TranscriptRecord},
+    store::{self, Store},
+};
+
+/// Bytes of the latest records. Older ones are left out, except for the first prompt.
+const MAX_RECAP: usize = 64 << 10;
+/// Bytes of one record. A longer one loses its middle.
+const MAX_ENTRY: usize = 8 << 10;
+
+/// The prompts, replies, answers and tool calls before the record `before`, oldest first.
+pub async fn write(store: &Store, id: ConversationId, mut before: Order) -> store::Result<String> {
+    let mut entries = Vec::new();
+    let mut size = 0;
+    while before > 1 && size <= MAX_RECAP {
+        let page = store.read(move |view| view.transcript(id).page(Some(before), None, PAGE_RECORDS, None));
+        let records = page.await?.records;
+        if records.is_empty() {
+            break;
+        }
+        for record in records.iter().rev() {
+            let entry = entry(record);
+            size += entry.as_ref().map_or(0, String::len);
+            if size > MAX_RECAP {
+                break;
+            }
+            entries.extend(entry);
+            before = record.order;
+        }
+    }
+    if size > MAX_RECAP {
+        entries.push("[Earlier messages are left out.]".into());
+        let first =
+            store.read(move |view| view.transcript(id).page(Some(before), Some(0), PAGE_RECORDS, None));
+        let is_prompt = |record: &&TranscriptRecord| matches!(record.body, Body::User { .. });
+        entries.extend(first.await?.records.iter().find(is_prompt).and_then(entry));
+    }
+    entries.reverse();
+    Ok(entries.join("\n\n"))
+}
+
+/// Tools' output is left out: it is long, and pages and files wrote it rather than the user or the agent.
+fn entry(record: &TranscriptRecord) -> Option<String> {
+    let entry = match &record.body {
+        Body::User { .. } | Body::Answer { .. } => format!("User: {}\n{}", record.text, record.heading()),
+        Body::Agent => format!("You: {}", record.text),
+        Body::Plan { .. } => format!("Your plan:\n{}", record.heading()),
+        Body::Tool { title, status, .. } => format!("Your tool call ({status}): {title}"),
+        Body::Thought | Body::Notice { .. } | Body::File { .. } | Body::Deleted => return None,
+    };
+    let entry = entry.trim_end();
+    if entry.len() <= MAX_ENTRY {
+        return Some(entry.into());
+    }
+    let start = &entry[..entry.floor_char_boundary(MAX_ENTRY / 2)];
+    let end = &entry[entry.ceil_char_boundary(entry.len() - MAX_ENTRY / 2)..];
+    Some(format!("{start}\n[…]\n{end}"))
+}

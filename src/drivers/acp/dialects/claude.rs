@@ -1,0 +1,72 @@
+//! Claude's adapter. Version 1 of ACP hides when Claude works and which session it is in, so the adapter
+//! is asked to pass on the messages of Claude's SDK that say so.
+
+use serde_json::{Value, json, value::RawValue};
+
+use super::Signal;
+use crate::{
+    drivers::acp::schema::{Update, lenient, shaped},
+    events::Time,
+};
+
+lenient! {
+    struct Meta {
+        #[serde(rename = "_claude/rateLimit")]
+        rate_limit: Value,
+    }
+}
+
+/// The `_meta` for opening a session. Other agents ignore it.
+pub fn session_meta() -> Value {
+    let wanted = json!([
+        {"type": "system", "subtype": "session_state_changed"},
+        {"type": "system", "subtype": "api_retry"},
+        // The adapter drops this one if the limit is reached before the process's first reply.
+        {"type": "rate_limit_event"},
+    ]);
+    json!({"claudeCode": {"emitRawSDKMessages": wanted}})
+}
+
+pub fn in_request(method: &str, params: &RawValue) -> Option<Vec<Signal>> {
+    if method != "_claude/sdkMessage" {
+        return None;
+    }
+    let params: Value = serde_json::from_str(params.get()).unwrap_or_default();
+    let message = &params["message"];
+    // After `/clear`, or a plan approved with "clear context", this is no longer the id that ACP uses.
+    let session = message["session_id"].as_str().map(|id| Signal::Session(id.into()));
+    let signal = match message["subtype"].as_str() {
+        Some("session_state_changed") => Some(Signal::Busy(message["state"] != "idle")),
+        Some("api_retry") => message["error"].as_str().map(|kind| Signal::Retrying(kind.replace('_', " "))),
+        _ => limit(&message["rate_limit_info"]),
+    };
+    Some(session.into_iter().chain(signal).collect())
+}
+
+pub fn in_update(update: &Update) -> Option<Signal> {
+    (update.session_update == "usage_update").then(|| limit(&shaped::<Meta>(&update.meta)?.rate_limit))?
+}
+
+fn limit(info: &Value) -> Option<Signal> {
+    let resets = Time::from_timestamp((info["resetsAt"].as_f64()? as u32).into(), 0);
+    Some(Signal::LimitResets(resets.filter(|_| info["status"] != "allowed")))
+}
+
+pub fn is_rate_limit(data: &Value) -> bool {
+    data["errorKind"] == "rate_limit"
+}
+
+/// The adapter also says that a session does not exist when Claude's process ends while opening it.
+pub fn may_deny_session(agent: &str) -> bool {
+    agent.ends_with("claude-agent-acp")
+}
+
+/// The result of starting a background subagent is meant for the model, yet comes as the subagent's message.
+pub fn is_launch_receipt(text: &str) -> bool {
+    text.starts_with("Async agent launched")
+}
+
+/// Claude adds this to the user's side of a history.
+pub fn is_injected(text: &str) -> bool {
+    text.starts_with("[Request interrupted by user")
+}

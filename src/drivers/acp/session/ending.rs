@@ -1,0 +1,73 @@
+//! How a turn ended, and why.
+
+use anyhow::{Result, bail};
+use tokio::time::Instant;
+
+use super::{Phase, Session};
+use crate::{
+    drivers::acp::{
+        errors::{MAX_REASON, resets_in, says_rate_limit},
+        schema::Stopped,
+    },
+    events::{conversation::*, label},
+};
+
+impl Session<'_> {
+    /// Reports the end of a turn whose prompt has been answered, or that had none.
+    pub(super) async fn finish(&mut self, mut exited: bool) -> Result<()> {
+        let ending = match &self.phase {
+            Phase::Trailing { ending, .. } => ending.clone(),
+            _ => Ok(Stopped::default()),
+        };
+        let title = self.agent.title.clone();
+        let (outcome, detail) = match (ending, self.updates.fault.take()) {
+            // A new process will find the new credentials.
+            (Err(refusal), _) if refusal.wants_sign_in() => return Err(self.agent.refused(&refusal)),
+            (Err(refusal), _) => self.failed(&refusal.reason(), refusal.is_rate_limit()),
+            (Ok(_), Some(fault)) => self.failed(&fault, says_rate_limit(&fault)),
+            (Ok(Stopped { stop_reason }), None) => match stop_reason.as_str() {
+                "cancelled" => (Outcome::Stopped, String::new()),
+                "refusal" => (Outcome::Failed, format!("{title} refused to go on with this prompt.")),
+                "max_tokens" | "max_turn_requests" => {
+                    (Outcome::Failed, format!("{title} reached its limit for one turn. Tell it to continue."))
+                }
+                _ => (Outcome::Completed, String::new()),
+            },
+        };
+        exited |= !self.settle_commands().await;
+        self.rest();
+        self.updates.end_turn();
+        self.flush().await?;
+        // An agent may not keep a prompt that failed or was stopped, so the next one brings the recap again.
+        if self.turn.has_recap && outcome == Outcome::Completed {
+            (self.report)(Report::Recapped).await?;
+        }
+        if !self.turn.reopened {
+            (self.report)(Report::Finished { outcome, detail, exited }).await?;
+        } else if exited {
+            bail!("{title} was ended, to stop its command.");
+        } else {
+            (self.report)(Report::Rested { outcome, detail }).await?;
+        }
+        self.idle_since = Instant::now();
+        Ok(())
+    }
+
+    fn failed(&mut self, reason: &str, is_limit: bool) -> (Outcome, String) {
+        let (outcome, notice) = if is_limit {
+            (Outcome::RateLimited, Notice::RateLimited)
+        } else {
+            (Outcome::Failed, Notice::Failed)
+        };
+        // Claude gives the reason as a reply too.
+        let reply = label(&self.updates.reply, MAX_REASON);
+        if !self.turn.cancelled && 2 * reply.len() > reason.len() && reason.contains(&reply) {
+            self.updates.push(Output::Recast(notice));
+        }
+        let resets = resets_in(reason).and_then(|wait| chrono::Utc::now().checked_add_signed(wait));
+        if is_limit && resets.is_some() {
+            self.updates.push(Output::LimitResets(resets));
+        }
+        (outcome, format!("{} reported an error: {reason}", self.agent.title))
+    }
+}

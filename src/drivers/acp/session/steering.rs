@@ -1,0 +1,38 @@
+//! `_session/steering`: handing a message to the running turn.
+
+use anyhow::Result;
+use serde_json::{json, value::RawValue};
+use tokio::time::Instant;
+
+use super::{Phase, Session};
+use crate::{
+    drivers::acp::{
+        Prompt,
+        schema::{RpcError, Steered},
+    },
+    events::conversation::Report,
+};
+
+impl Session<'_> {
+    pub(super) async fn steer(&mut self, prompt: Prompt) -> Result<()> {
+        // Agents run a slash command only as a prompt of its own.
+        if !matches!(self.phase, Phase::Prompting { .. }) || prompt.is_command() {
+            return (self.report)(Report::Steered { taken: false }).await;
+        }
+        self.updates.note_prompt(&prompt.text);
+        let blocks = prompt.blocks(&self.agent, &self.scratch, &mut self.spilled).await?;
+        // Without this, an agent whose turn has just ended would start one that has no response.
+        let meta = json!({"steering": {"idleBehavior": "promptRequired"}});
+        let params = json!({"sessionId": self.id, "prompt": blocks, "_meta": meta});
+        let request = self.agent.request("_session/steering", params)?;
+        self.steering = Some((request, Instant::now() + self.agent.patience));
+        Ok(())
+    }
+
+    pub(super) async fn steered(&mut self, result: Result<Box<RawValue>, RpcError>) -> Result<()> {
+        let answer: Option<Steered> = result.ok().and_then(|raw| serde_json::from_str(raw.get()).ok());
+        let taken = answer.is_some_and(|it| matches!(it.outcome.as_str(), "injected" | "startedNewTurn"));
+        self.flush().await?;
+        (self.report)(Report::Steered { taken }).await
+    }
+}
