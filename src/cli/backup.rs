@@ -8,7 +8,7 @@ use std::{
 use age::stream::StreamWriter;
 use anyhow::{Context as _, Result, ensure};
 use serde_json::json;
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 
 use super::{
     Context,
@@ -17,6 +17,7 @@ use super::{
     meter::Meter,
 };
 use crate::{
+    drivers::workspace::staging::ignored_temp_dir,
     protocol::log::LogReport,
     store::{
         self,
@@ -44,7 +45,13 @@ pub struct RestoreArgs {
 }
 
 /// A temporary file beside the backup, which only its owner can read.
-pub enum Draft {
+pub struct Draft {
+    file: DraftFile,
+    /// Keeps the file out of git, and is removed with the draft.
+    _folder: TempDir,
+}
+
+enum DraftFile {
     Plain(NamedTempFile),
     Encrypted(Box<StreamWriter<NamedTempFile>>),
 }
@@ -55,10 +62,16 @@ impl BackupArgs {
         let to = self.to.display();
         ensure!(self.overwrite || !self.to.exists(), "{to} exists. Pass --overwrite to replace it.");
         let encryptor = self.encryption.encryptor()?;
-        let file = NamedTempFile::new_in(self.folder()).with_context(|| self.unwritable())?;
-        remove_at_signal(file.path())?;
-        let Some(encryptor) = encryptor else { return Ok(Draft::Plain(file)) };
-        Ok(Draft::Encrypted(Box::new(encryptor.wrap_output(file).with_context(|| self.unwritable())?)))
+        let folder = ignored_temp_dir(self.folder()).with_context(|| self.unwritable())?;
+        remove_at_signal(folder.path())?;
+        let file = NamedTempFile::new_in(&folder).with_context(|| self.unwritable())?;
+        let file = match encryptor {
+            Some(encryptor) => DraftFile::Encrypted(Box::new(
+                encryptor.wrap_output(file).with_context(|| self.unwritable())?,
+            )),
+            None => DraftFile::Plain(file),
+        };
+        Ok(Draft { file, _folder: folder })
     }
 
     /// Gives the draft its name, and prints the result with `note` after it.
@@ -92,9 +105,9 @@ impl BackupArgs {
     }
 
     fn persist(&self, draft: Draft) -> io::Result<()> {
-        let file = match draft {
-            Draft::Plain(file) => file,
-            Draft::Encrypted(writer) => writer.finish()?,
+        let file = match draft.file {
+            DraftFile::Plain(file) => file,
+            DraftFile::Encrypted(writer) => writer.finish()?,
         };
         file.as_file().sync_all()?;
         file.persist(&self.to)?;
@@ -112,13 +125,13 @@ impl BackupArgs {
 
 impl Draft {
     pub fn is_encrypted(&self) -> bool {
-        matches!(self, Self::Encrypted(_))
+        matches!(self.file, DraftFile::Encrypted(_))
     }
 
     pub fn writer(&mut self) -> &mut dyn Write {
-        match self {
-            Self::Plain(file) => file,
-            Self::Encrypted(writer) => writer,
+        match &mut self.file {
+            DraftFile::Plain(file) => file,
+            DraftFile::Encrypted(writer) => writer,
         }
     }
 }

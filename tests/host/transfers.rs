@@ -326,6 +326,22 @@ async fn git_adds_no_part_of_an_upload_or_a_download(location: Location) {
     assert_eq!(crate::git::git(&rig, "work", "status --short --ignored"), "A  .gitignore\n?? target\n");
 }
 
+#[tokio::test]
+async fn git_adds_no_part_of_a_backup() {
+    let rig = Rig::start("");
+    crate::git::git(&rig, "work", "init");
+    // A host that does not answer keeps the backup unfinished.
+    kill_process(Pid::from_child(rig.process.as_ref().unwrap()), Signal::STOP).unwrap();
+    let mut backup = rig.command(&["log", "backup", "work/saved"]).spawn().unwrap();
+    let is_draft =
+        |file: &std::path::PathBuf| file.file_name().unwrap().to_string_lossy().starts_with(".tmp");
+    eventually("the backup has begun", || files(&rig.path("work")).iter().any(is_draft)).await;
+    crate::git::git(&rig, "work", "add -A");
+    kill_process(Pid::from_child(&backup), Signal::INT).unwrap();
+    backup.wait().unwrap();
+    assert_eq!(crate::git::git(&rig, "work", "status --short --ignored"), "");
+}
+
 async fn an_upload_that_an_earlier_version_began_resumes(location: Location) {
     let rig = Rig::start_at(location, "");
     let work = rig.workspace().await;

@@ -7,10 +7,12 @@ use std::{
     fs::File,
     io::{self, BufReader, Read, Write},
     os::unix::fs::MetadataExt,
+    path::Path,
     time::Duration,
 };
 
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use tempfile::TempDir;
 use uuid::Uuid;
 
 use super::{
@@ -37,8 +39,16 @@ pub fn id_of(name: &str) -> Option<Uuid> {
     Uuid::try_parse(rest.strip_suffix(".tmp").or_else(|| rest.strip_suffix(".part"))?).ok()
 }
 
+/// A temporary folder inside `parent` that git ignores, for a file that a command writes in one go.
+pub fn ignored_temp_dir(parent: &Path) -> io::Result<TempDir> {
+    let folder =
+        tempfile::Builder::new().prefix(&folder_name(Uuid::new_v4())).rand_bytes(0).tempdir_in(parent)?;
+    hide_from_git(&Dir::open_ambient_dir(&folder, cap_std::ambient_authority())?)?;
+    Ok(folder)
+}
+
 /// Makes git ignore a folder and all that is put in it.
-pub fn hide_from_git(dir: &Dir) -> io::Result<()> {
+fn hide_from_git(dir: &Dir) -> io::Result<()> {
     if dir.is_file(IGNORE) {
         return Ok(());
     }
