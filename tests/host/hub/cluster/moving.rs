@@ -19,14 +19,15 @@ async fn an_embedded_hub_moves_in_with_its_sign_ins_machines_and_audit_log() {
     let (mut hub, _host, _, laptop) = trio("").await;
     let _open = laptop.desk().await.unwrap();
     hub.rig.fails(&["hub", "migrate"], &["no [hub.cluster]"]);
-    let clustered = format!("[hub]\n{}", config("", &postgres.url, &nats.url));
-    hub.rig.configure(&clustered);
+    let settings = format!("[hub]\n{}", config("", &postgres.url, &nats.url));
+    let clustered = hub.rig.read("config.toml").replace("[hub]", &settings);
+    hub.rig.write("config.toml", &clustered);
     hub.rig.fails(&["hub", "migrate"], &["in use"]);
     hub.rig.stop(Signal::KILL);
     hub.rig.configure("");
     let audit = hub.rig.cli(&["hub", "audit"]);
 
-    hub.rig.configure(&clustered);
+    hub.rig.write("config.toml", &clustered);
     refuses(&hub.rig, &["daymark hub migrate"]);
     assert!(hub.rig.cli(&["hub", "migrate"])[0]["events"].as_u64().unwrap() >= audit.len() as u64);
     hub.rig.fails(&["hub", "migrate"], &["already holds a hub"]);
