@@ -171,6 +171,7 @@ impl Updates {
                 );
             }
             Signal::Fault => drop(self.fault.get_or_insert_default()),
+            Signal::Ended(failure) => self.fault = failure.map(|reason| label(&reason, MAX_REASON)),
             Signal::Mode(mode) => {
                 self.settings.set_mode(&mode);
                 self.report_settings();

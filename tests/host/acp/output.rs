@@ -60,6 +60,15 @@ async fn images_are_kept_from_replies_tools_and_imports() {
 }
 
 #[tokio::test]
+async fn sixty_four_files_are_kept_from_one_tool_call() {
+    let rig = Rig::start("");
+    let chat = rig.chat().await;
+    let image = |n| json!({"type": "content", "content": {"type": "image", "data": format!("{n:04}")}});
+    chat.turn(&notify("tool_call", json!({"content": (0..65).map(image).collect::<Vec<_>>()}))).await;
+    assert_eq!(chat.records().await.iter().filter(|record| record["kind"] == "file").count(), 64);
+}
+
+#[tokio::test]
 async fn an_agents_title_is_taken_unless_it_repeats_a_prompt_or_a_person_chose_one() {
     let rig = Rig::start("");
     let chat = rig.chat().await;

@@ -62,8 +62,9 @@ async fn claude_works_after_its_turn_and_through_subagents() {
     let chat = Chat::new(rig.controller().await, "claude").await;
     steer(&rig, &chat).await;
 
-    let command = json!({"command": "until [ -e built ]; do sleep 0.1; done", "run_in_background": true});
-    assert_eq!(allowing(&chat, &format!("call Bash {command}")).await["state"], "idle");
+    let in_background =
+        |file: &str| json!({"command": format!("sh wait.sh {file}"), "run_in_background": true});
+    assert_eq!(allowing(&chat, &format!("call Bash {}", in_background("built"))).await["state"], "idle");
     let before = chat.rest().await["active"].take();
     rig.write("work/built", "");
     chat.until(|chat| chat["active"] != before && chat["state"] == "idle").await;
@@ -85,8 +86,15 @@ async fn claude_works_after_its_turn_and_through_subagents() {
 
     chat.turn("/compact").await;
     assert_eq!(tool_named(&chat, "Compact the context").await["status"], "completed");
-    assert_eq!(chat.turn("fail 429").await["state"], "rate_limited");
-    assert_eq!(rig.text(&["chat", "show", &chat.id]).matches("Rate limit reached").count(), 1);
+    allowing(&chat, &format!("call Bash {}", in_background("tested"))).await;
+    let limited = chat.turn("fail 429").await;
+    assert_eq!(limited["state"], "rate_limited");
+    // The follow-up to the command meets the same limit.
+    rig.write("work/tested", "");
+    let again = chat.until(|chat| chat["active"] != limited["active"] && chat["running"].is_null()).await;
+    assert_eq!(again["state"], "rate_limited");
+    assert!(chat.story().await.ends_with(&["notice: rate_limited".into(), "notice: rate_limited".into()]));
+    assert_eq!(rig.text(&["chat", "show", &chat.id]).matches("Rate limit reached").count(), 2);
     lose_history(&rig, &chat, "home/.claude/projects").await;
 }
 

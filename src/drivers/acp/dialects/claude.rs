@@ -23,6 +23,7 @@ pub fn session_meta() -> Value {
         {"type": "system", "subtype": "api_retry"},
         // The adapter drops this one if the limit is reached before the process's first reply.
         {"type": "rate_limit_event"},
+        {"type": "result"},
     ]);
     json!({"claudeCode": {"emitRawSDKMessages": wanted}})
 }
@@ -38,6 +39,13 @@ pub fn in_request(method: &str, params: &RawValue) -> Option<Vec<Signal>> {
     let signal = match message["subtype"].as_str() {
         Some("session_state_changed") => Some(Signal::Busy(message["state"] != "idle")),
         Some("api_retry") => message["error"].as_str().map(|kind| Signal::Retrying(kind.replace('_', " "))),
+        // The result of a request that the model's API refused has this subtype too.
+        Some("success") => {
+            let is_unprompted =
+                message["origin"]["kind"].as_str().is_some_and(|kind| !["human", "channel"].contains(&kind));
+            let failure = message["result"].as_str().filter(|_| is_unprompted && message["is_error"] == true);
+            Some(Signal::Ended(failure.map(Into::into)))
+        }
         _ => limit(&message["rate_limit_info"]),
     };
     Some(session.into_iter().chain(signal).collect())

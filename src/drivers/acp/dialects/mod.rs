@@ -28,6 +28,8 @@ pub enum Signal {
     Retrying(String),
     /// The turn has failed, and the next reply is the reason.
     Fault,
+    /// A stretch of work has ended, with the reason if it failed and no response will say so.
+    Ended(Option<String>),
     Mode(String),
     Notice(String),
 }
