@@ -143,20 +143,24 @@ fn browser(config: &Config, env: &Environment) -> Verdict {
         Ok(programs) => programs,
         Err(missing) => return (State::Warning, missing.message),
     };
-    match [&browser, &driver].map(|program| version(program.as_os_str(), "--version", env)) {
-        [Some((ours, name)), Some((theirs, _))] if ours.0 == theirs.0 => {
-            (State::Ok, format!("{name}, with its driver"))
+    let broken = |program: &std::path::Path| {
+        (State::Warning, format!("{} does not run. Install it again.", program.display()))
+    };
+    let Some(((ours, _), name)) = version(browser.as_os_str(), "--version", env) else {
+        return broken(&browser);
+    };
+    let Some(driver) = driver else { return (State::Ok, name) };
+    let remedy = "None is needed: remove `driver` under [browser] in the config.";
+    match version(driver.as_os_str(), "--version", env) {
+        None => broken(&driver),
+        Some(((theirs, _), _)) if theirs != ours => {
+            (State::Warning, format!("The browser is at version {ours} and its driver at {theirs}. {remedy}"))
         }
-        [Some((ours, _)), Some((theirs, _))] => (
+        Some(_) => (
             State::Warning,
             format!(
-                "The browser is at version {} and its driver at {}. Update both to the same.",
-                ours.0, theirs.0
+                "With a driver, any user of this machine can drive the browser through its ports. {remedy}"
             ),
-        ),
-        _ => (
-            State::Warning,
-            format!("{} or {} does not run. Install them again.", browser.display(), driver.display()),
         ),
     }
 }

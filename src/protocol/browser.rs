@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use super::{Failure, wire};
 use crate::events::{AskId, ConversationId, HoldId};
@@ -41,6 +42,14 @@ wire! {
         pub current: Option<u32>,
         /// The dialog that blocks the current tab. Frames never show it.
         pub dialog: Option<Dialog>,
+        /// The HTTP authentication that the current tab waits for.
+        pub sign_in: Option<SignInPrompt>,
+        /// The file chooser that a holder has opened in the current tab.
+        pub chooser: Option<FileChooser>,
+        /// The last downloads that a person began, oldest first.
+        pub downloads: Vec<BrowserDownload>,
+        /// Why something that the holder did in a page had no effect.
+        pub problem: Option<BrowserProblem>,
         /// What the agent has asked a hand with.
         pub hand: Option<Hand>,
         /// The agent has a call waiting for a person.
@@ -64,6 +73,57 @@ wire! {
     #[derive(Copy, strum::Display)]
     #[strum(serialize_all = "snake_case")]
     pub enum DialogKind { Alert, Confirm, Prompt }
+
+    pub struct SignInPrompt {
+        pub id: Uuid,
+        /// Who gets the credentials.
+        pub origin: String,
+        /// The server's name for what they open.
+        pub realm: String,
+        pub proxy: bool,
+        /// The last credentials were not accepted.
+        pub refused: bool,
+    }
+
+    pub struct FileChooser {
+        pub id: Uuid,
+        pub multiple: bool,
+        /// It asks for one folder, with all the files in it.
+        pub folder: bool,
+        /// The kinds of file that the page wants, as in an HTML input.
+        pub accept: String,
+    }
+
+    pub struct ChosenFile {
+        /// For a chooser of a folder, its path, which begins with that folder's name.
+        pub name: String,
+        pub size: u64,
+    }
+
+    #[serde(tag = "type")]
+    pub enum BrowserUploadEvent {
+        /// The page has the files.
+        Done,
+    }
+
+    pub struct BrowserDownload {
+        pub id: Uuid,
+        pub name: String,
+        pub state: DownloadState,
+    }
+
+    #[serde(tag = "type")]
+    pub enum DownloadState {
+        Running { received: u64, size: Option<u64> },
+        /// `path` is in the workspace.
+        Saved { path: String },
+        Failed { failure: Failure },
+    }
+
+    pub struct BrowserProblem {
+        pub id: Uuid,
+        pub failure: Failure,
+    }
 
     pub struct Hand {
         pub ask: AskId,
@@ -162,6 +222,16 @@ pub enum BrowserInput {
     Dialog {
         accept: bool,
         text: Option<String>,
+    },
+    /// Answers the desk's `sign_in` that has this id.
+    SignIn {
+        id: Uuid,
+        username: String,
+        password: String,
+    },
+    /// Cancels or clears the desk's sign-in, chooser, download or problem that has this id.
+    Dismiss {
+        id: Uuid,
     },
     /// The size of the page until the hold ends: 200 to 3,840 pixels each way.
     Resize {

@@ -336,6 +336,8 @@ methods! {
     } -> ();
     /// Takes `BrowserInput` from the holder, and fails with `not_holder` when the hold ends.
     "browser.input": Duplex, Browser, BrowserDrive { workspace: WorkspaceId } -> Handled;
+    /// Answers a file chooser, for the holder. Takes the bytes of the files, one file after another.
+    "browser.upload": Duplex, Browser, BrowserUpload { workspace: WorkspaceId, chooser: uuid::Uuid, files: Vec<ChosenFile> } -> BrowserUploadEvent;
     /// Only with `done` does it answer the agent's ask for a hand.
     "browser.release": Change, Browser, BrowserRelease { workspace: WorkspaceId, done: Option<bool> } -> ();
     /// Agents must ask again before they visit this site.

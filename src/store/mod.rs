@@ -49,7 +49,7 @@ use crate::{
 };
 pub use {
     commit::{Commit, Projected, Receipt, Snapshot},
-    disk::{create_private, sync},
+    disk::{create_private, sync, write_durably},
     envelope::{Cause, Recorded},
     fold::Fold,
     import::ExportFile,

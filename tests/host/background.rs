@@ -327,7 +327,7 @@ fn doctor_checks_each_part_and_says_what_to_do() {
         "chmod 700",
         "set `listen`",
         "Fix [agents.lost]",
-        "chromium-driver",
+        "remove `driver`",
         "2.23 or later",
         "OpenSSH's client",
         "enroll` again",

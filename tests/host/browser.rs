@@ -127,15 +127,54 @@ async fn files_outside_the_workspace_and_own_ports_are_refused_after_redirects_t
         assert_says(&open(file(name)).await, &["Failed:", "workspace"]);
     }
 
+    assert_refused(&chat, &site, &rig.address(), "Inside.").await;
+}
+
+/// Neither directly nor by a redirect does the agent leave the `present` page for this address.
+async fn assert_refused(chat: &Chat, site: &Site, own: &str, present: &str) {
+    let open = async |url: String| chat.tool("browser_open", json!({"url": url})).await;
+    assert_says(&open(format!("http://{own}/")).await, &["Failed:", "Daymark's own"]);
+    assert_says(
+        &open(site.url(&format!("/to?http://{own}/"))).await,
+        &["not opened", "Daymark's own", present],
+    );
+}
+
+const AUTOMATED: &str = "<script>document.write(`Automated: ${navigator.webdriver}`)</script>";
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn by_default_a_browser_has_no_driver_and_listens_on_no_port() {
+    let (rig, _chat, _site, page) = start("", &[("/", AUTOMATED)]).await;
+    assert_says(&page, &["Automated: false"]);
+
+    let tables =
+        ["tcp", "tcp6"].map(|it| std::fs::read_to_string(format!("/proc/net/{it}")).unwrap_or_default());
+    let rows = tables.iter().flat_map(|it| it.lines()).map(|row| Vec::from_iter(row.split_whitespace()));
+    let listening =
+        Vec::from_iter(rows.filter(|row| row[3] == "0A").map(|row| format!("socket:[{}]", row[9])));
+    // The keeper and all that it starts run in the browser's folder.
+    let folder = rig.path("data/browsers").canonicalize().unwrap();
+    let processes = std::fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path());
+    let processes =
+        processes.filter(|it| it.join("cwd").read_link().is_ok_and(|cwd| cwd.starts_with(&folder)));
+    let descriptors = processes.filter_map(|it| it.join("fd").read_dir().ok()).flatten().flatten();
+    let open =
+        Vec::from_iter(descriptors.filter_map(|it| Some(it.path().read_link().ok()?.display().to_string())));
+    assert!(!listening.is_empty() && open.iter().any(|it| it.contains("/profile/")), "{open:?}");
+    assert!(!open.iter().any(|it| listening.contains(it)));
+}
+
+#[tokio::test]
+async fn a_configured_driver_starts_the_browser_and_their_ports_are_refused() {
+    let (mut rig, chat, site, page) = start("driver = 'chromedriver'", &[("/", AUTOMATED)]).await;
+    assert_says(&page, &["Automated: false"]);
     let profile = files(&rig.path("data/browsers")).into_iter().find(|it| it.ends_with("DevToolsActivePort"));
     let devtools = std::fs::read_to_string(profile.unwrap()).unwrap();
-    for own in [rig.address(), format!("localhost:{}", devtools.lines().next().unwrap())] {
-        assert_says(&open(format!("http://{own}/")).await, &["Failed:", "Daymark's own"]);
-        assert_says(
-            &open(site.url(&format!("/to?http://{own}/"))).await,
-            &["not opened", "Daymark's own", "Inside."],
-        );
-    }
+    assert_refused(&chat, &site, &format!("localhost:{}", devtools.lines().next().unwrap()), "Automated")
+        .await;
+    rig.stop(Signal::TERM);
+    assert_eq!(browsers(&rig), 0);
 }
 
 #[tokio::test]
@@ -185,6 +224,13 @@ async fn without_a_browser_the_tool_says_how_to_get_one() {
     let rig = Rig::start("[browser]\ncommand = 'no-such-browser'");
     let said = rig.chat().await.tool("browser_open", json!({"url": "http://127.0.0.1:9/"})).await;
     assert_says(&said, &["Failed:", "no-such-browser", "apt install chromium"]);
+}
+
+#[tokio::test]
+async fn a_browser_that_cannot_start_says_why() {
+    let rig = Rig::start("[browser]\ncommand = 'sh'");
+    let said = rig.chat().await.tool("browser_open", json!({"url": "http://127.0.0.1:9/"})).await;
+    assert_says(&said, &["Failed:", "exited as it started: ", "option"]);
 }
 
 /// Lists the tools that one of the scripted agent's MCP servers offers, or gives the HTTP status.

@@ -7,6 +7,8 @@ mod asks;
 mod background;
 mod backups;
 mod browser;
+mod browser_prompts;
+mod browser_secrets;
 mod commands;
 mod crashes;
 mod delegation;

@@ -212,6 +212,6 @@ test.describe("with no browser installed", () => {
     await tab.openTool("Browser");
     await expect(tab.heading("The browser is not running")).toBeVisible();
     await panel.enter(site.url("probe"));
-    await expect(panel.notices).toContainText("Install Chromium and its driver");
+    await expect(panel.notices).toContainText("Install Chromium on the host");
   });
 });

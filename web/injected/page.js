@@ -2,15 +2,16 @@
 // It reads the frame as text, finds elements again by reference, and knows which fields are secret.
 // The host embeds this file as it is, so its types are in comments.
 
-/** @typedef {string | {element: string, field: string, value: string, secret: boolean} | {frame: string}} Part */
+/** @typedef {string | {element: string, field: string, value: string, secret: boolean} | {frame: string} | {link: string}} Part */
 /** @typedef {[number, number]} Point */
 
 {
   const MAX_CHARACTERS = 2_000_000;
   const MAX_OPTIONS = 50;
+  const MIN_BOXES = 4;
   const SECRET_PURPOSE = /password|one-time-code|cc-(number|csc|exp)/i;
   const SECRET_NAME =
-    /passw|passcode|passphrase|senha|contrase|secret|cvc|cvv|(one.?time|verification|security|auth|sms).?code|card.?(num|no\b)|cc.?num|(?<![a-z])(pin|t?otp|mfa|2fa|pwd)(?![a-z])/i;
+    /passw|passcode|passphrase|senha|contrase|secret|cvc|cvv|(one.?time|verification|security|auth|sms).?code|(api|access|private|recovery).?key|card.?(num|no\b)|cc.?num|(?<![a-z])(token|pin|t?otp|mfa|2fa|pwd)(?![a-z])/i;
   const CONTROLS = /^(button|link|checkbox|radio|switch|tab|option|menuitem\w*|treeitem|slider|combobox|textbox)$/;
   const STATES = ["checked", "selected", "expanded", "pressed", "disabled"];
 
@@ -118,7 +119,8 @@
     /** @param {Element} element @param {string} role */
     function control(element, role) {
       const on = (/** @type {string} */ state) =>
-        element.getAttribute(`aria-${state}`) === "true" || (/checked|disabled/.test(state) && element.matches(`:${state}`));
+        element.getAttribute(`aria-${state}`) === "true" ||
+        (/checked|disabled/.test(state) && element.matches(`:${state}`));
       part(" ");
       say(`[${[refer(element), role, ...STATES.filter(on)].join(" ")}: `);
       if (element.matches("input, textarea, select, :read-write")) {
@@ -141,7 +143,10 @@
         inside--;
         if (words === before) say(nameOf(element));
         const address = element.getAttribute("href") ?? "";
-        if (address.length < 300 && /^(?!#$|javascript:)./.test(address)) say(` <${address}>`);
+        if (address.length < 300 && /^(?!#$|javascript:)./.test(address)) {
+          put({ link: address.toWellFormed() });
+          total += address.length;
+        }
       }
       say("]");
       part(" ");
@@ -240,11 +245,13 @@
     const field = element(reference);
     if (field instanceof HTMLInputElement && /range|color|date|time|month|week/.test(field.type)) {
       field.value = text;
-      if (text && !field.value) throw new Error(`${reference} takes a ${field.type} in ISO form, such as 2030-01-31 or 09:30.`);
+      if (text && !field.value)
+        throw new Error(`${reference} takes a ${field.type} in ISO form, such as 2030-01-31 or 09:30.`);
       changed(field);
       return false;
     }
-    if (!(field instanceof HTMLElement && field.matches(":read-write"))) throw new Error(`${reference} cannot be typed in.`);
+    if (!(field instanceof HTMLElement && field.matches(":read-write")))
+      throw new Error(`${reference} cannot be typed in.`);
     field.focus();
     if (!field.matches(":focus")) throw new Error(`${reference} cannot be reached now. Call browser_look.`);
     if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) field.select();
@@ -255,7 +262,8 @@
   /** @param {{element: string, options: string[]}} order */
   function select({ element: reference, options }) {
     const list = element(reference);
-    if (!(list instanceof HTMLSelectElement) || list.disabled) throw new Error(`${reference} is no open select. Use browser_click.`);
+    if (!(list instanceof HTMLSelectElement) || list.disabled)
+      throw new Error(`${reference} is no open select. Use browser_click.`);
     const chosen = options.map((wanted) => {
       const all = [...list.options].filter((option) => !option.disabled);
       const found = all.find((it) => it.label.trim() === wanted.trim()) ?? all.find((it) => it.value === wanted);
@@ -286,10 +294,12 @@
     // The priority tells this from a page's own masking, which is left alone.
     veil(/** @type {string} */ reference) {
       const style = styleOf(reference);
-      if (!/disc|circle|square/.test(style.getPropertyValue("-webkit-text-security"))) style.setProperty("-webkit-text-security", "disc", "important");
+      if (!/disc|circle|square/.test(style.getPropertyValue("-webkit-text-security")))
+        style.setProperty("-webkit-text-security", "disc", "important");
     },
     unveil(/** @type {string} */ reference) {
-      if (styleOf(reference).getPropertyPriority("-webkit-text-security")) styleOf(reference).removeProperty("-webkit-text-security");
+      if (styleOf(reference).getPropertyPriority("-webkit-text-security"))
+        styleOf(reference).removeProperty("-webkit-text-security");
     },
   };
 
@@ -304,7 +314,8 @@
   Object.assign(globalThis, { daymark: { run, element } });
 
   new MutationObserver((changes) => {
-    for (const { target, oldValue } of changes) if (oldValue === "password" && target instanceof Element) secrets.add(target);
+    for (const { target, oldValue } of changes)
+      if (oldValue === "password" && target instanceof Element) secrets.add(target);
   }).observe(document, { subtree: true, attributeFilter: ["type"], attributeOldValue: true });
 
   // These are added before the page's own, so the page cannot keep an event from them.
@@ -327,7 +338,21 @@
     const [field] = event.composedPath();
     if (!event.isTrusted || !(field instanceof Element)) return;
     if (roleOf(field) !== "textbox" && !/date|time|month|week|number/.test(field.getAttribute("type") ?? "")) return;
-    reportTyping(JSON.stringify({ field: fieldOf(field), value: valueOf(field).toWellFormed(), secret: isSecret(field) }));
+    reportTyping(
+      JSON.stringify({ field: fieldOf(field), value: valueOf(field).toWellFormed(), secret: isSecret(field) }),
+    );
+    hearBoxes(field);
+  }
+
+  /** A code that is typed one character to a box is one secret. @param {Element} box */
+  function hearBoxes(box) {
+    const BOX = "input[maxlength='1']";
+    if (!box.matches(BOX)) return;
+    let group = box.parentElement;
+    while (group && group.querySelectorAll(BOX).length < MIN_BOXES) group = group.parentElement;
+    if (!group) return;
+    const value = [...group.querySelectorAll(BOX)].map(valueOf).join("").toWellFormed();
+    reportTyping(JSON.stringify({ field: fieldOf(group), value, secret: true }));
   }
 
   if (window === top) {
@@ -343,7 +368,9 @@
   /** @param {HTMLSelectElement} list */
   function drawInPage(list) {
     const sheet = new CSSStyleSheet();
-    sheet.replaceSync("select:active, select:focus, select:open, ::picker(select) { appearance: base-select !important }");
+    sheet.replaceSync(
+      "select:active, select:focus, select:open, ::picker(select) { appearance: base-select !important }",
+    );
     if (!drawn.has(list)) /** @type {Document | ShadowRoot} */ (list.getRootNode()).adoptedStyleSheets.push(sheet);
     drawn.add(list);
   }

@@ -191,6 +191,35 @@ impl Duplex for BrowserDrive {
     }
 }
 
+impl Duplex for BrowserUpload {
+    type Input = ();
+
+    async fn converse(
+        self,
+        call: &Call,
+        mut replies: Replies<'_, BrowserUploadEvent>,
+        mut requests: Requests<'_, ()>,
+    ) -> Result {
+        let browser = call.browser(self.workspace)?;
+        let hold = call.own_hold(&browser).ok_or_else(not_holder)?.id;
+        let receive = async {
+            let mut upload = browser.upload(hold, self.chooser, &self.files).await?;
+            while !upload.is_whole() {
+                let Some(Received::Bytes(bytes)) = requests.next().await? else {
+                    return Err(bad("Fewer bytes came than the files have."));
+                };
+                upload.write(&bytes).await?;
+            }
+            upload.finish().await
+        };
+        tokio::select! {
+            received = receive => received?,
+            () = browser.until(|board| lacks(board, hold)) => return Err(not_holder()),
+        }
+        replies.send(&BrowserUploadEvent::Done).await
+    }
+}
+
 impl Answer for BrowserRelease {
     async fn answer(self, call: &Call) -> Result {
         let browser = call.browser(self.workspace)?;

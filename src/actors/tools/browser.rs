@@ -138,7 +138,7 @@ struct AskOwner {
 impl Tool for AskOwner {
     const NAME: &str = "browser_ask_owner";
     const PURPOSE: &str = "Hands the browser to its owner and waits, then returns the page. Use it for every sign-in, \
-        password, one-time code, payment or CAPTCHA, instead of asking in the chat: the owner types into the page, and \
+        password, one-time code, payment, file upload or CAPTCHA, instead of asking in the chat: the owner types into the page, and \
         you are never told the secret. Open the page first. If it says that it is still waiting, call it again.";
 
     async fn run(self, toolbox: &Toolbox) -> Result {

@@ -6,10 +6,15 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Browser, tab::Tab, typed::Typed};
+use uuid::Uuid;
+
+use super::{Browser, secrets::Secrets, tab::Tab, uploads::Chooser};
 use crate::{
     events::{ConversationId, HoldId, hold::Holder, label},
-    protocol::browser::{self, BrowserPhase, BrowserTab, Hand},
+    protocol::{
+        Failure,
+        browser::{self, BrowserDownload, BrowserPhase, BrowserProblem, BrowserTab, Dialog, Hand},
+    },
 };
 
 pub const MAX_TABS: usize = 6;
@@ -17,6 +22,8 @@ pub const MAX_TABS: usize = 6;
 const MAX_NOTES: usize = 20;
 /// Bytes of a note, an address or a title.
 const MAX_LABEL: usize = 2000;
+/// Bytes of a dialog's message that are shown.
+const MAX_DIALOG: usize = 4000;
 
 /// Whose tabs: a conversation's, or the owner's own.
 pub type Seat = Option<ConversationId>;
@@ -35,7 +42,9 @@ pub struct Board {
     /// Who gets the next tab that no page has opened.
     pub(super) opening: Option<Seat>,
     pub(super) last_tab: u32,
-    pub(super) typed: Typed,
+    pub(super) secrets: Secrets,
+    /// Bytes of the files that holders have given to pages in this run.
+    pub(super) uploaded: u64,
     pub(super) used: Option<Instant>,
 }
 
@@ -58,6 +67,18 @@ pub struct Desk {
     pub last_ref: u64,
     /// Held while the owner is asked about a site.
     pub asking: Arc<tokio::sync::Mutex<()>>,
+    pub acting: Option<Acting>,
+    /// The last downloads that a person began, until they dismiss them.
+    pub downloads: VecDeque<BrowserDownload>,
+    pub problem: Option<BrowserProblem>,
+}
+
+/// An agent's action that is under way, and so is taken to be the cause of a navigation.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Acting {
+    /// It is opening an address of its own.
+    Opening,
+    InPage,
 }
 
 #[derive(Clone, Copy)]
@@ -86,6 +107,12 @@ impl Board {
         self.desks.values_mut().flat_map(|desk| &mut desk.tabs).find(|tab| wanted(tab))
     }
 
+    /// A frame that has no document yet is unknown, and is taken to be in the tab that is being driven.
+    pub(super) fn tab_of_frame(&self, frame: &str) -> Option<&Tab> {
+        let known = self.tabs().find(|tab| tab.target == frame || tab.worlds.contains_key(frame));
+        known.or_else(|| self.current(self.holder.as_ref()?.conversation))
+    }
+
     pub(super) fn count(&self, seat: Seat, busy: Busy) -> usize {
         self.desks.get(&seat).map_or(0, |desk| desk.busy[busy as usize])
     }
@@ -109,6 +136,32 @@ impl Board {
         self.is_driven(seat) || self.hand(seat).is_some()
     }
 
+    /// A person is about to act in these tabs. What they begin there may go on after they have left.
+    pub(super) fn hand_over(&mut self, seat: Seat) {
+        let desk = self.desk(seat);
+        desk.acting = None;
+        desk.tabs.iter_mut().for_each(|tab| tab.handed_over = true);
+    }
+
+    /// Decides how much an agent may see of an address that a tab requests or shows.
+    pub(super) fn learn_address(&mut self, tab: u32, address: &str) {
+        let Some(&mut Tab { seat, handed_over, .. }) = self.tab(|it| it.id == tab) else { return };
+        let acting = self.desk(seat).acting;
+        match acting {
+            _ if self.is_attended(seat) => self.secrets.reach(address),
+            None if handed_over => self.secrets.reach(address),
+            Some(Acting::InPage) if handed_over => self.secrets.pass(address),
+            _ => {}
+        }
+    }
+
+    /// Tells the holder of these tabs, if they have one, why something that they did had no effect.
+    pub(super) fn warn(&mut self, seat: Seat, failure: Failure) {
+        if self.is_driven(seat) {
+            self.desk(seat).problem = Some(BrowserProblem { id: Uuid::new_v4(), failure });
+        }
+    }
+
     /// Whether the agent's calls must wait for a person.
     pub(super) fn parks(&self, seat: Seat) -> bool {
         self.is_asking(seat) || self.holder.is_some() || !self.lifting.is_empty()
@@ -124,7 +177,7 @@ impl Board {
     }
 
     pub(super) fn note(&mut self, seat: Seat, note: &str) {
-        let note = label(&self.typed.scrub(note), MAX_LABEL);
+        let note = label(&self.secrets.scrub(note), MAX_LABEL);
         let notes = &mut self.desk(seat).notes;
         if notes.back() != Some(&note) {
             notes.drain(..notes.len().saturating_sub(MAX_NOTES - 1));
@@ -144,8 +197,14 @@ impl Board {
         !self.is_driven(seat) && self.desks.get(&seat).is_none_or(rests)
     }
 
+    /// For the owner's devices, so nothing is masked.
     pub fn describe(&self) -> Vec<browser::Desk> {
-        let text = |text: &str| label(&self.typed.scrub(text), MAX_LABEL);
+        let text = |text: &str| label(text, MAX_LABEL);
+        let dialog = |it: &Dialog| Dialog {
+            kind: it.kind,
+            message: shorten_dialog(&it.message).into(),
+            suggestion: shorten_dialog(&it.suggestion).into(),
+        };
         let tab = |tab: &Tab| BrowserTab {
             id: tab.id,
             url: text(&tab.url),
@@ -156,12 +215,23 @@ impl Board {
             conversation: seat,
             tabs: desk.tabs.iter().map(tab).collect(),
             current: self.current(seat).map(|tab| tab.id),
-            dialog: self.current(seat).and_then(|tab| tab.dialog.clone()),
+            dialog: self.current(seat).and_then(|tab| tab.dialog.as_ref()).map(dialog),
+            sign_in: self.current(seat).and_then(|tab| tab.sign_in().cloned()),
+            chooser: self.current(seat).and_then(|tab| tab.chooser.as_ref()).map(|it| it.shown.clone()),
+            downloads: desk.downloads.iter().cloned().collect(),
+            problem: desk.problem.clone(),
             hand: desk.hand.clone(),
             parked: self.count(seat, Busy::Parked) > 0,
         });
-        desks.filter(|desk| !desk.tabs.is_empty() || desk.hand.is_some() || desk.parked).collect()
+        let has_news = |desk: &browser::Desk| !desk.downloads.is_empty() || desk.problem.is_some();
+        desks
+            .filter(|desk| !desk.tabs.is_empty() || desk.hand.is_some() || desk.parked || has_news(desk))
+            .collect()
     }
+}
+
+pub fn shorten_dialog(text: &str) -> &str {
+    &text[..text.floor_char_boundary(MAX_DIALOG)]
 }
 
 impl Desk {
@@ -172,6 +242,10 @@ impl Desk {
         self.recent.retain(|other| *other != id);
         self.recent.push(id);
         true
+    }
+
+    pub fn take_chooser(&mut self, id: Uuid) -> Option<Chooser> {
+        self.tabs.iter_mut().find_map(|tab| tab.chooser.take_if(|it| it.shown.id == id))
     }
 
     /// Closes the tabs that are `unwanted`, and says how many they were.
@@ -199,7 +273,10 @@ impl Browser {
 
     /// While an agent has asked for a hand, its calls are parked and its tabs stay open.
     pub fn ask_hand(&self, conversation: ConversationId, hand: Hand) {
-        self.change(|board| board.desk(Some(conversation)).hand = Some(hand));
+        self.change(|board| {
+            board.desk(Some(conversation)).hand = Some(hand);
+            board.hand_over(Some(conversation));
+        });
     }
 
     pub fn close_hand(&self, conversation: ConversationId, answer: Option<String>) {

@@ -1,5 +1,5 @@
-//! The Chrome DevTools Protocol, over one socket to the browser. The driver never sees what goes this
-//! way, so it cannot log what is typed. thirtyfour's own socket reaches only the first page.
+//! The Chrome DevTools Protocol, over one connection to the browser. Commands are thirtyfour's types
+//! where those have every field that is needed, and JSON otherwise.
 
 use std::{
     collections::HashMap,
@@ -17,6 +17,7 @@ use serde::{
     de::{DeserializeOwned, IgnoredAny},
 };
 use serde_json::{Value, json, value::RawValue};
+use thirtyfour::cdp::CdpCommand;
 use tokio::{
     sync::{
         mpsc::{self, error::TrySendError},
@@ -24,16 +25,13 @@ use tokio::{
     },
     time::timeout,
 };
-use tokio_tungstenite::tungstenite::{Message, protocol::WebSocketConfig};
 
-use super::{Result, failed};
+use super::{Result, failed, transport::Transport};
 
 /// How long the browser may take over one command.
 const PATIENCE: Duration = Duration::from_secs(30);
 /// Commands that may wait to be written. A page can have a request paused for each of its modules.
 const MAX_UNSENT: usize = 16 << 10;
-/// A paused request comes with its body.
-const MAX_MESSAGE: usize = 256 << 20;
 
 /// The browser as a whole, or one page or frame of it.
 #[derive(Clone)]
@@ -70,28 +68,24 @@ struct Refusal {
     message: String,
 }
 
-/// The browser's session, and the work that runs the socket until it closes.
-pub async fn connect<F: FnMut(Event)>(
-    url: String,
+/// The browser's session, and the work that runs the connection until it closes.
+pub fn connect<F: FnMut(Event)>(
+    transport: Transport,
     mut hear: F,
-) -> Result<(Session, impl Future<Output = ()> + use<F>)> {
-    let limits =
-        WebSocketConfig::default().max_message_size(Some(MAX_MESSAGE)).max_frame_size(Some(MAX_MESSAGE));
-    let (connection, _) =
-        tokio_tungstenite::connect_async_with_config(url, Some(limits), true).await.map_err(failed)?;
-    let ((mut drain, mut source), (outgoing, mut queue)) = (connection.split(), mpsc::channel(MAX_UNSENT));
+) -> (Session, impl Future<Output = ()> + use<F>) {
+    let Transport { outgoing: mut drain, incoming: mut source } = transport;
+    let (outgoing, mut queue) = mpsc::channel(MAX_UNSENT);
     let socket = Arc::new(Socket { outgoing, waiting: Mutex::default(), last: AtomicU64::new(0) });
 
-    Ok((Session { socket: socket.clone(), id: None }, async move {
+    (Session { socket: socket.clone(), id: None }, async move {
         let socket = scopeguard::guard(socket, |socket| socket.waiting.lock().clear());
         let write = async move {
             while let Some(text) = queue.recv().await
-                && drain.send(Message::text(text)).await.is_ok()
+                && drain.send(text).await.is_ok()
             {}
         };
         let read = async {
-            while let Some(Ok(message)) = source.next().await {
-                let json = message.into_data();
+            while let Some(json) = source.next().await {
                 let Ok(Incoming { id, session_id, method, params, error }) = serde_json::from_slice(&json)
                 else {
                     continue;
@@ -110,7 +104,7 @@ pub async fn connect<F: FnMut(Event)>(
             }
         };
         tokio::select! { () = write => {}, () = read => {} }
-    }))
+    })
 }
 
 impl Session {
@@ -148,6 +142,16 @@ impl Session {
         }
     }
 
+    /// As [`Self::call`], for a typed command.
+    pub fn send<C: CdpCommand>(&self, command: C) -> impl Future<Output = Result<C::Returns>> + use<C> {
+        self.call::<C::Returns>(C::METHOD, params(&command))
+    }
+
+    /// As [`Self::post`], for a typed command.
+    pub fn tell<C: CdpCommand>(&self, command: C) {
+        self.post(C::METHOD, params(&command));
+    }
+
     /// A command whose result holds nothing of use.
     pub async fn run(&self, method: &str, params: Value) -> Result {
         self.call::<IgnoredAny>(method, params).await.map(drop)
@@ -157,6 +161,11 @@ impl Session {
     pub fn post(&self, method: &str, params: Value) {
         drop(self.call::<IgnoredAny>(method, params));
     }
+}
+
+/// A command without fields serializes as null, which the browser refuses.
+fn params(command: &impl CdpCommand) -> Value {
+    serde_json::to_value(command).ok().filter(Value::is_object).unwrap_or_else(|| json!({}))
 }
 
 impl<'a> Event<'a> {

@@ -1,4 +1,5 @@
 //! Downloads. The browser fetches them into the data folder, and a whole one moves to the workspace.
+//! The agent is told in a note, and a person who began one follows it on the desk.
 
 use std::{collections::HashMap, path::Path, sync::Arc};
 
@@ -8,11 +9,14 @@ use serde_json::json;
 use tokio::io::AsyncReadExt;
 use uuid::Uuid;
 
-use super::{Browser, Result, Seat, board::Busy, cdp::Event, failed};
+use super::{Board, Browser, Result, Seat, board::Busy, cdp::Event, failed};
 use crate::{
     drivers::workspace::{Part, Replacing, Workspace},
     events::label,
-    protocol::Code,
+    protocol::{
+        Code,
+        browser::{BrowserDownload, DownloadState},
+    },
 };
 
 /// In the browser's own folder.
@@ -22,6 +26,8 @@ const HOME: &str = ".daymark/downloads";
 const MAX_SIZE: f64 = (1 << 30) as f64;
 /// In one run of a browser, since a page can start them by itself.
 const MAX_DOWNLOADS: usize = 200;
+/// Downloads that one desk lists. The oldest go first.
+const MAX_LISTED: usize = 10;
 const CHUNK: usize = 1 << 20;
 
 #[derive(Default)]
@@ -56,14 +62,18 @@ struct Progress {
 impl Downloads {
     pub fn begin(&mut self, browser: &Arc<Browser>, event: &Event) -> Option<()> {
         let Beginning { guid, frame_id, suggested_filename } = event.read()?;
-        let (seat, name) = {
-            let board = browser.board.borrow();
-            let tab = board.tabs().find(|tab| tab.target == frame_id || tab.worlds.contains_key(&frame_id));
-            (
-                tab.and_then(|tab| tab.seat),
-                label(&board.typed.scrub(&suggested_filename).replace('/', "_"), 200),
-            )
-        };
+        let (seat, name) = browser.change(|board| {
+            let driven = board.holder.as_ref().map(|holder| holder.conversation);
+            let seat = board.tab_of_frame(&frame_id).map(|tab| tab.seat).or(driven).flatten();
+            let name = label(&board.secrets.scrub(&suggested_filename).replace('/', "_"), 200);
+            if board.is_attended(seat) {
+                let listed = &mut board.desk(seat).downloads;
+                listed.drain(..listed.len().saturating_sub(MAX_LISTED - 1));
+                let state = DownloadState::Running { received: 0, size: None };
+                listed.push_back(BrowserDownload { id: guid, name: name.clone(), state });
+            }
+            (seat, name)
+        });
         self.begun += 1;
         self.open
             .insert(guid, Download { seat, name, _busy: Box::new(browser.begin(seat, Busy::Downloading)) });
@@ -90,20 +100,32 @@ impl Downloads {
                 let (download, file, browser) = (self.open.remove(&guid)?, file(), browser.clone());
                 tokio::spawn(async move {
                     let Download { seat, name, .. } = &download;
-                    let note =
-                        match async { keep(&*browser.around.workspace().await?, &file, name, guid).await }
-                            .await
-                        {
-                            Ok(path) => format!("Downloaded to {path} in the workspace."),
-                            Err(failure) => format!("The download of {name} was not saved. {failure}"),
-                        };
+                    let kept = async { keep(&*browser.around.workspace().await?, &file, name, guid).await };
+                    let (note, state) = match kept.await {
+                        Ok(path) => {
+                            (format!("Downloaded to {path} in the workspace."), DownloadState::Saved { path })
+                        }
+                        Err(failure) => (
+                            format!("The download of {name} was not saved. {failure}"),
+                            DownloadState::Failed { failure },
+                        ),
+                    };
                     let _ = tokio::fs::remove_file(file).await;
-                    browser.change(|board| board.note(*seat, &note));
+                    browser.change(|board| {
+                        board.note(*seat, &note);
+                        board.update_download(*seat, guid, state);
+                    });
                 });
                 Some(())
             }
             "canceled" => self.cancel(browser, event, guid, "it was broken off"),
-            _ => None,
+            _ => {
+                let seat = self.open.get(&guid)?.seat;
+                let size = (total_bytes > 0.0).then_some(total_bytes as u64);
+                let state = DownloadState::Running { received: received_bytes as u64, size };
+                browser.change(|board| board.update_download(seat, guid, state));
+                Some(())
+            }
         }
     }
 
@@ -111,9 +133,19 @@ impl Downloads {
         let download = self.open.remove(&guid)?;
         event.session.post("Browser.cancelDownload", json!({"guid": guid}));
         browser.change(|board| {
-            board.note(download.seat, &format!("The download of {} failed: {why}.", download.name))
+            board.note(download.seat, &format!("The download of {} failed: {why}.", download.name));
+            let failure = Code::BrowserFailed.because(format!("The download failed: {why}."));
+            board.update_download(download.seat, guid, DownloadState::Failed { failure });
         });
         Some(())
+    }
+}
+
+impl Board {
+    fn update_download(&mut self, seat: Seat, id: Uuid, state: DownloadState) {
+        if let Some(download) = self.desk(seat).downloads.iter_mut().find(|it| it.id == id) {
+            download.state = state;
+        }
     }
 }
 

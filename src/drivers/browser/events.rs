@@ -7,15 +7,18 @@ use serde_json::json;
 
 use super::{
     Board, Browser,
-    board::MAX_TABS,
+    board::{Acting, MAX_TABS},
     cdp::{Event, Session},
     downloads::Downloads,
     tab::{self, Load, SIZE, Tab, WORLD, World},
 };
-use crate::protocol::browser::{BrowserPhase, Dialog, DialogKind};
+use crate::protocol::{
+    Code,
+    browser::{BrowserPhase, Dialog, DialogKind},
+};
 
-/// Bytes of a dialog's message.
-const MAX_MESSAGE: usize = 4000;
+/// Bytes of a dialog's message that are kept. Fewer are shown, so a secret is masked before it is cut.
+const MAX_MESSAGE: usize = 128 << 10;
 
 pub struct Listener {
     pub browser: Arc<Browser>,
@@ -72,6 +75,8 @@ impl Listener {
                 browser.board.borrow().tabs().find(|tab| tab.has(&event.session))?.cast.hear(event)
             }
             "Fetch.requestPaused" => browser.judge(event),
+            "Fetch.authRequired" => browser.change(|board| board.hear_challenge(event)),
+            "Page.fileChooserOpened" => browser.open_chooser(event),
             "Browser.downloadWillBegin" => downloads.begin(browser, event),
             "Browser.downloadProgress" => downloads.progress(browser, event),
             "Runtime.consoleAPICalled" | "Runtime.exceptionThrown" => None,
@@ -92,9 +97,9 @@ impl Board {
                     self.tab(|tab| tab.target == it.target_info.target_id)?,
                     without_password(it.target_info.url),
                 );
-                let (seat, moved) = (tab.seat, std::mem::replace(&mut tab.url, url.clone()) != url);
-                if moved && self.is_attended(seat) {
-                    self.typed.reach(&url);
+                let id = tab.id;
+                if std::mem::replace(&mut tab.url, url.clone()) != url {
+                    self.learn_address(id, &url);
                 }
             }
             "Target.targetDestroyed" | "Target.targetCrashed" => {
@@ -113,9 +118,11 @@ impl Board {
         Some(())
     }
 
-    /// A popup goes to the desk of the page that opened it. The driver's own first tab goes to none.
+    /// A popup goes to the desk of the page that opened it. A driver's own first tab goes to none.
     fn adopt(&mut self, session: Session, Target { target_id: target, opener_id, url }: Target) {
-        let opener = self.tabs().find(|tab| tab.target == opener_id).map(|tab| tab.seat);
+        let opener = self.tabs().find(|tab| tab.target == opener_id);
+        let inherits_hand_over = opener.is_some_and(|tab| tab.handed_over);
+        let opener = opener.map(|tab| tab.seat);
         let driven = self.holder.as_ref().map(|holder| holder.conversation);
         let seat = opener.or(self.opening).or(driven).filter(|_| self.phase == BrowserPhase::Running);
         let Some(seat) = seat else { return session.post("Runtime.runIfWaitingForDebugger", json!({})) };
@@ -135,23 +142,29 @@ impl Board {
             remote,
             worlds,
             owners,
-            url,
+            url: url.clone(),
             title: String::new(),
             load,
             dialog: None,
+            challenges: Default::default(),
+            chooser: None,
+            handed_over: inherits_hand_over || self.is_attended(seat),
             size,
             cast,
         };
         if self.desk(seat).tabs.len() >= MAX_TABS {
             tab.session.post("Runtime.runIfWaitingForDebugger", json!({}));
             tab.close();
-            return self.note(seat, &format!("A popup was closed, because {MAX_TABS} tabs are open."));
+            let why = format!("A popup was closed, because {MAX_TABS} tabs are open.");
+            self.warn(seat, Code::Overloaded.because(&why));
+            return self.note(seat, &why);
         }
         tab::prepare(&tab.session);
         tab.resize(size);
         tab.session.post("Runtime.runIfWaitingForDebugger", json!({}));
         self.desk(seat).tabs.push(tab);
         self.desk(seat).show(id);
+        self.learn_address(id, &url);
         if opener.is_some() {
             self.note(seat, &format!("The page opened tab {id}."));
         }
@@ -188,20 +201,33 @@ impl Board {
             "Page.frameStartedNavigating"
                 if main && !it.navigation_type.to_lowercase().contains("samedocument") =>
             {
-                tab.load = Load::Requested
+                tab.load = Load::Requested;
+                tab.cancel_sign_in(None);
             }
             "Page.frameStartedLoading" if main => tab.load = Load::Requested,
-            "Page.frameNavigated" if main && it.r#type == "BackForwardCacheRestore" => tab.load = Load::Done,
-            "Page.frameNavigated" if main => (tab.load, tab.title) = (Load::Arrived, String::new()),
-            "Page.frameStoppedLoading" if main => tab.load = Load::Done,
+            "Page.frameNavigated" if main => {
+                tab.chooser = None;
+                if it.r#type == "BackForwardCacheRestore" {
+                    tab.load = Load::Done;
+                } else {
+                    tab.load = Load::Arrived;
+                    tab.title.clear();
+                }
+                // A page that the agent chose has replaced whatever a person began.
+                if self.desk(seat).acting == Some(Acting::Opening) && self.current(seat)?.id == id {
+                    self.tab(|tab| tab.id == id)?.handed_over = false;
+                }
+            }
+            "Page.frameNavigated" => drop(tab.chooser.take_if(|chooser| chooser.frame == it.frame.id)),
+            "Page.frameStoppedLoading" if main => {
+                tab.load = Load::Done;
+                tab.drop_page_challenge();
+            }
             "Page.javascriptDialogOpening" => self.open_dialog(session, it)?,
             "Page.javascriptDialogClosed" => tab.dialog = None,
-            "Page.fileChooserOpened" => {
-                self.note(seat, &format!("Tab {id} asked for a file, and this browser cannot upload one."))
-            }
             "Runtime.bindingCalled" if it.name == "reportTitle" => tab.title = it.payload,
             "Runtime.bindingCalled" if self.is_driven(seat) => {
-                self.typed.hear(serde_json::from_str(&it.payload).ok()?)
+                self.secrets.hear(serde_json::from_str(&it.payload).ok()?)
             }
             _ => {}
         }
@@ -215,10 +241,8 @@ impl Board {
         Params { r#type, message, default_prompt, .. }: Params,
     ) -> Option<()> {
         let &mut Tab { id, seat, .. } = self.tab(|tab| tab.has(session))?;
-        let [message, suggestion] = [message, default_prompt].map(|text| {
-            let text = self.typed.scrub(&text);
-            text[..text.floor_char_boundary(MAX_MESSAGE)].to_owned()
-        });
+        let [message, suggestion] =
+            [message, default_prompt].map(|text| text[..text.floor_char_boundary(MAX_MESSAGE)].to_owned());
         let kind = match &*r#type {
             "confirm" => DialogKind::Confirm,
             "prompt" => DialogKind::Prompt,

@@ -3,10 +3,16 @@
 use std::{net::IpAddr, sync::Arc};
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use thirtyfour::cdp::{
+    FetchRequestId,
+    domains::{
+        fetch::{self, ContinueRequest, FailRequest, RequestPattern},
+        network::{ErrorReason, ResourceType},
+    },
+};
 use url::{Host, Url};
 
-use super::{Browser, Result, Seat, bad, board::Busy, cdp::Event, typed::bare};
+use super::{Browser, Result, Seat, bad, board::Busy, cdp::Event, secrets::conceal};
 use crate::{config::is_loopback, protocol::Code};
 
 /// Bytes of an address as typed.
@@ -17,7 +23,7 @@ const MAX_ASKING: usize = 6;
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Paused {
-    request_id: String,
+    request_id: FetchRequestId,
     request: Request,
     frame_id: String,
     resource_type: String,
@@ -28,9 +34,14 @@ struct Request {
     url: String,
 }
 
-/// The requests that are paused: documents, files, and whatever may name a port.
-pub fn patterns() -> Value {
-    json!({"patterns": [{"resourceType": "Document"}, {"urlPattern": "file:*"}, {"urlPattern": "*://*:*"}]})
+/// Pauses documents, files, and whatever may name a port. Only these can ask for HTTP authentication.
+pub fn interception() -> fetch::Enable {
+    let documents = RequestPattern { resource_type: Some(ResourceType::Document), ..Default::default() };
+    let matching = |url: &str| RequestPattern { url_pattern: Some(url.into()), ..Default::default() };
+    fetch::Enable {
+        patterns: Some(vec![documents, matching("file:*"), matching("*://*:*")]),
+        handle_auth_requests: Some(true),
+    }
 }
 
 /// An address as people type it. Without a scheme, one on this machine or with a port gets plain HTTP.
@@ -122,6 +133,12 @@ impl Browser {
             (tab.seat, board.is_attended(tab.seat), Url::parse(&tab.url).ok().as_ref().and_then(site))
         });
         let unborn = tab.filter(|tab| tab.url.is_empty()).map(|popup| popup.id);
+        let navigating = tab.map(|tab| tab.id);
+        drop(board);
+        // The next page may repeat a code from a redirect, whose address the tab never shows.
+        if let Some(tab) = navigating {
+            self.change(|board| board.learn_address(tab, &request.url));
+        }
         let browser = self.clone();
         tokio::spawn(async move {
             let verdict = async {
@@ -135,17 +152,25 @@ impl Browser {
                 }
             };
             let Err(refusal) = verdict.await else {
-                return root.post("Fetch.continueRequest", json!({"requestId": request_id}));
+                return root.tell(ContinueRequest {
+                    request_id,
+                    url: None,
+                    method: None,
+                    post_data: None,
+                    headers: None,
+                });
             };
             // An aborted navigation leaves the present page as it is.
-            let reason = if visit.is_some() { "Aborted" } else { "BlockedByClient" };
+            let error_reason =
+                if visit.is_some() { ErrorReason::Aborted } else { ErrorReason::BlockedByClient };
             visit.inspect(|(seat, ..)| {
                 browser.change(|board| {
                     board.desk(*seat).close(|tab| Some(tab.id) == unborn);
                     board.note(*seat, &format!("A page was not opened. {refusal}"));
+                    board.warn(*seat, refusal);
                 })
             });
-            root.post("Fetch.failRequest", json!({"requestId": request_id, "errorReason": reason}));
+            root.tell(FailRequest { request_id, error_reason });
         });
         Some(())
     }
@@ -164,10 +189,11 @@ impl Browser {
         }
         let (_asking, turn) =
             (self.begin(seat, Busy::Asking), self.change(|board| board.desk(seat).asking.clone()));
-        // The ask is stored, and an address that no agent's call led to may carry a person's credential.
-        let called = self.board.borrow().count(seat, Busy::Calling) > 0;
-        let address =
-            self.board.borrow().typed.scrub(&if called { url.to_string() } else { bare(url.as_str()) });
+        // The ask is stored, and an address that no agent's action led to may carry a person's credential.
+        let address = self.change(|board| {
+            let screened = board.secrets.screen(url.as_str());
+            if board.desk(seat).acting.is_some() { screened } else { conceal(&screened) }
+        });
         let _turn = turn.lock().await;
         if self.around.allows(site) { Ok(()) } else { self.around.ask(conversation, site, &address).await }
     }

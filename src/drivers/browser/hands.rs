@@ -2,22 +2,25 @@
 
 use std::{sync::Arc, time::Duration};
 
+use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
+use thirtyfour::cdp::domains::page::Navigate;
 use tokio::time::timeout;
+use uuid::Uuid;
 
 use super::{
     Browser, Result, Seat, bad,
     cdp::Session,
     guard,
     keys::{Key, mask},
+    secrets::asks_for_secret,
     tab::{Load, SIZE, Tab},
-    typed::Entry,
 };
 use crate::{
     events::{HoldId, hold::Holder},
     protocol::{
         Code,
-        browser::{BrowserInput, Button, MAX_TEXT, Modifier},
+        browser::{BrowserInput, Button, DownloadState, MAX_TEXT, Modifier},
     },
 };
 
@@ -48,6 +51,11 @@ fn check(input: &BrowserInput) -> Result {
         {
             Err(Code::TooLarge.because("Text is at most 10,000 characters at a time."))
         }
+        BrowserInput::SignIn { username, password, .. }
+            if username.chars().count().max(password.chars().count()) > MAX_TEXT =>
+        {
+            Err(Code::TooLarge.because("A user name or a password is at most 10,000 characters."))
+        }
         BrowserInput::KeyDown { key, code, .. } | BrowserInput::KeyUp { key, code, .. }
             if key.is_empty() || key.len().max(code.as_ref().map_or(0, String::len)) > MAX_KEYS =>
         {
@@ -57,6 +65,13 @@ fn check(input: &BrowserInput) -> Result {
             Err(bad("A page is 200 to 3,840 pixels each way."))
         }
         _ => Ok(()),
+    }
+}
+
+fn may_submit(input: &BrowserInput) -> bool {
+    match input {
+        BrowserInput::KeyDown { key, .. } => key == "Enter",
+        other => matches!(other, BrowserInput::Down { .. }),
     }
 }
 
@@ -132,6 +147,9 @@ impl Browser {
         let last = self.change(|board| {
             let last = std::mem::replace(&mut board.holder, holder.clone())
                 .filter(|last| Some(last) != holder.as_ref());
+            if let Some(holder) = &holder {
+                board.hand_over(holder.conversation);
+            }
             board.lifting.extend(last.as_ref().map(|last| last.conversation));
             last
         });
@@ -151,6 +169,8 @@ impl Browser {
         self.change(|board| {
             board.desk(seat).tabs.iter_mut().filter(|tab| tab.size != SIZE).for_each(|tab| tab.resize(SIZE));
             board.lifting.pop_front();
+            board.desk(seat).problem = None;
+            board.secrets.submit();
             if board.holder.is_none() {
                 board.desks.values_mut().for_each(|desk| desk.parked_since = None);
                 board.note(seat, "The owner has used the browser, so the page may have changed.");
@@ -159,12 +179,17 @@ impl Browser {
         });
     }
 
+    /// Whose tabs a hold drives, while it lasts.
+    pub(super) fn seat_of(&self, hold: HoldId) -> Result<Seat> {
+        let holder = self.board.borrow().holder.clone().filter(|holder| holder.id == hold);
+        Ok(holder.ok_or_else(|| Code::NotHolder.because("This hold has ended."))?.conversation)
+    }
+
     /// Returns once the page has had the input.
     pub async fn apply(self: &Arc<Self>, hold: HoldId, input: BrowserInput) -> Result {
         check(&input)?;
         let mut pressed = self.hands.lock().await;
-        let holder = self.board.borrow().holder.clone().filter(|holder| holder.id == hold);
-        let seat = holder.ok_or_else(|| Code::NotHolder.because("This hold has ended."))?.conversation;
+        let seat = self.seat_of(hold)?;
         let current = self.board.borrow().current(seat).cloned();
         let tab = || current.clone().ok_or_else(|| bad("No page is open. Type an address first."));
         let no_such_tab = || Code::NotFound.because("That tab has closed.");
@@ -188,16 +213,50 @@ impl Browser {
                 Ok(())
             }
             BrowserInput::Dialog { accept, text } => {
-                let entry = |value| Entry { field: uuid::Uuid::new_v4().to_string(), value, secret: true };
-                self.change(|board| text.clone().map(|text| board.typed.hear(entry(text))));
-                tab()?.answer(accept, text).await
+                let tab = tab()?;
+                if let Some((secret, dialog)) = text.as_ref().zip(tab.dialog.as_ref())
+                    && asks_for_secret(&dialog.message)
+                {
+                    self.change(|board| board.secrets.add(secret.clone()));
+                    self.save_secrets().await;
+                }
+                tab.answer(accept, text).await
             }
+            BrowserInput::SignIn { id, username, password } => {
+                let refusal = self.change(|board| board.sign_in(seat, id, username, password).err());
+                self.save_secrets().await;
+                refusal.map_or(Ok(()), Err)
+            }
+            BrowserInput::Dismiss { id } => self.dismiss(seat, id).await,
             input => {
                 let tab = tab()?;
+                // What a page is sent must still be hidden if the host dies a moment later.
+                if may_submit(&input) {
+                    self.change(|board| board.secrets.submit());
+                    self.save_secrets().await;
+                }
                 let (method, params) = pressed.command(&tab, input)?;
                 self.deliver(seat, &mut pressed, tab.session.run(method, params)).await
             }
         }
+    }
+
+    /// Cancels or clears whatever has this id. One that has already gone is no failure.
+    async fn dismiss(self: &Arc<Self>, seat: Seat, id: Uuid) -> Result {
+        let (chooser, download) = self.change(|board| {
+            let desk = board.desk(seat);
+            desk.problem.take_if(|it| it.id == id);
+            desk.tabs.iter_mut().for_each(|tab| tab.cancel_sign_in(Some(id)));
+            let place = desk.downloads.iter().position(|it| it.id == id);
+            (desk.take_chooser(id), place.and_then(|place| desk.downloads.remove(place)))
+        });
+        if let Some(chooser) = chooser {
+            tokio::spawn(chooser.cancel());
+        }
+        if download.is_some_and(|it| matches!(it.state, DownloadState::Running { .. })) {
+            self.start().await?.post("Browser.cancelDownload", json!({"guid": id}));
+        }
+        Ok(())
     }
 
     /// Input stays in order in the browser, so a frozen page need not keep its holder from closing it.
@@ -218,11 +277,22 @@ impl Browser {
         self.admit(&url).await?;
         let current = self.board.borrow().current(seat).cloned().filter(|_| !new_tab);
         let tab = if let Some(tab) = current { tab } else { self.open_tab(seat).await? };
-        self.change(|board| board.tab(|it| it.id == tab.id).map(|tab| tab.load = Load::Requested));
-        let (browser, navigation) =
-            (self.clone(), tab.session.call::<Navigation>("Page.navigate", json!({"url": url})));
+        if tab.sign_in().is_some() {
+            // The browser would ignore a second request for the address that is waiting.
+            tab.session.run("Page.stopLoading", json!({})).await?;
+        }
+        self.change(|board| {
+            if !board.is_driven(seat) {
+                board.secrets.release(url.as_str());
+            } else if let Some(password) = url.password() {
+                board.secrets.add(percent_decode_str(password).decode_utf8_lossy().into());
+            }
+            board.tab(|it| it.id == tab.id).map(|tab| tab.load = Load::Requested)
+        });
+        let browser = self.clone();
+        let navigation = tab.session.send(Navigate::new(url));
         tokio::spawn(async move {
-            if let Ok(Navigation { error_text: Some(error) }) = navigation.await
+            if let Some(error) = navigation.await.ok().and_then(|it| it.error_text)
                 && error != "net::ERR_ABORTED"
             {
                 browser.change(|board| board.note(seat, &format!("The page could not be loaded: {error}.")));
@@ -235,18 +305,8 @@ impl Browser {
     pub(super) async fn unless_blocked(&self, seat: Seat, work: impl Future<Output = Result>) -> Result {
         let before = self.board.borrow().current(seat).map(|tab| tab.id);
         let blocked = self.until(|board| {
-            board
-                .tabs()
-                .find(|tab| Some(tab.id) == before)
-                .is_none_or(|tab| tab.dialog.is_some())
-                .then_some(())
+            board.tabs().find(|tab| Some(tab.id) == before).is_none_or(Tab::is_blocked).then_some(())
         });
         tokio::select! { biased; done = work => done, () = blocked => Ok(()) }
     }
-}
-
-#[derive(serde::Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Navigation {
-    error_text: Option<String>,
 }

@@ -2,8 +2,12 @@
 
 use std::{path::Path, sync::Arc, time::Duration};
 
-use futures_util::{FutureExt, future::Shared};
+use futures_util::{
+    FutureExt,
+    future::{FusedFuture, Shared},
+};
 use serde_json::json;
+use thirtyfour::cdp::domains::browser::{Close, DownloadBehavior, SetDownloadBehavior};
 use tokio::{
     sync::{OwnedSemaphorePermit, oneshot},
     time::timeout,
@@ -18,7 +22,10 @@ use super::{
     events::Listener,
     failed, guard,
     launch::{Process, Programs},
+    profile,
     tab::Tab,
+    transport::Transport,
+    uploads,
 };
 use crate::{
     protocol::{Code, browser::BrowserPhase},
@@ -75,6 +82,9 @@ impl Browser {
     pub async fn erase(&self) {
         self.stop();
         let _closed = self.profile.lock().await;
+        let mut saved = self.saved_secrets.lock().await;
+        *saved = None;
+        self.change(|board| board.secrets = Default::default());
         let _ = tokio::fs::remove_dir_all(&self.folder).await;
     }
 
@@ -92,57 +102,78 @@ impl Browser {
         let _profile = self.profile.lock().await;
         self.change(|board| board.phase = BrowserPhase::Starting);
         let ending = scopeguard::guard((), |()| (stop.cancel(), self.clear()).0);
-        let (process, _slot) = match stop.run_until_cancelled(self.launch()).await {
+        let (process, transport, _slot) = match stop.run_until_cancelled(self.launch()).await {
             Some(Ok(launched)) => launched,
             Some(Err(failure)) => return (drop(ending), drop(report.send(Err(failure)))).0,
             None => return,
         };
         let ports = process.ports.clone();
         self.shared.ports.lock().extend(&ports);
-        stop.run_until_cancelled(self.serve(process.socket.clone(), report)).await;
+
+        let mut listener = Listener { browser: self.clone(), downloads: Downloads::default() };
+        let closing = stop.clone();
+        let (root, work) = cdp::connect(transport, move |event| {
+            if !closing.is_cancelled() {
+                listener.hear(&event);
+            }
+        });
+        let mut work = Box::pin(work).fuse();
+        tokio::select! {
+            () = &mut work => {}
+            () = self.tend(&root, report) => {}
+            () = self.keep_secrets_saved() => {}
+            () = stop.cancelled() => {}
+        }
         drop(ending);
-        process.quit().await;
+        self.save_secrets().await;
+        let close = async move {
+            if !work.is_terminated() {
+                root.tell(Close);
+                work.await;
+            }
+        };
+        process.quit(close).await;
         let folder = self.folder.clone();
         let _ = tokio::task::spawn_blocking(move || discard_leftovers(&folder)).await;
         self.shared.ports.lock().retain(|port| !ports.contains(port));
     }
 
-    async fn launch(&self) -> Result<(Process, OwnedSemaphorePermit)> {
+    async fn launch(&self) -> Result<(Process, Transport, OwnedSemaphorePermit)> {
+        self.load_secrets().await?;
         let (config, env, folder) =
             (self.shared.config.clone(), self.shared.login.get().await, self.folder.clone());
         let programs = tokio::task::spawn_blocking(move || {
             create_private(&folder).map_err(failed)?;
             discard_leftovers(&folder);
-            Programs::find(&config, env)
+            let programs = Programs::find(&config, env)?;
+            profile::write_preferences(&folder).map_err(failed).map(|()| programs)
         });
         let (programs, slot) = (programs.await.map_err(failed)??, self.shared.slot().await?);
-        Ok((programs.start(&self.shared.config, &self.folder).await?, slot))
+        let (process, transport) = programs.start(&self.shared.config, &self.folder).await?;
+        Ok((process, transport, slot))
     }
 
-    /// Until the socket closes.
-    async fn serve(self: &Arc<Self>, socket: String, report: oneshot::Sender<Result<Session>>) {
-        let mut listener = Listener { browser: self.clone(), downloads: Downloads::default() };
-        let (root, work) = match cdp::connect(socket, move |event| _ = listener.hear(&event)).await {
-            Ok(connected) => connected,
-            Err(failure) => return drop(report.send(Err(failure))),
-        };
-        let tend = async {
-            let prepared = self.prepare(&root).await;
-            self.change(|board| board.phase = BrowserPhase::Running);
-            let _ = report.send(prepared.clone().map(|()| root));
-            while prepared.is_ok() {
-                tokio::time::sleep(SWEEP.min(self.shared.config.idle_seconds / 2)).await;
-                self.sweep();
-            }
-        };
-        tokio::select! { () = work => {}, () = tend => {} }
+    /// Prepares the browser, and then looks for idleness. Returns only if it could not be prepared.
+    async fn tend(&self, root: &Session, report: oneshot::Sender<Result<Session>>) {
+        let prepared = self.prepare(root).await;
+        self.change(|board| board.phase = BrowserPhase::Running);
+        let _ = report.send(prepared.clone().map(|()| root.clone()));
+        while prepared.is_ok() {
+            tokio::time::sleep(SWEEP.min(self.shared.config.idle_seconds / 2)).await;
+            self.sweep();
+        }
     }
 
     async fn prepare(&self, root: &Session) -> Result {
-        let downloads = json!({"behavior": "allowAndName", "downloadPath": self.folder.join(downloads::FOLDER), "eventsEnabled": true});
+        let downloads = SetDownloadBehavior {
+            behavior: DownloadBehavior::AllowAndName,
+            browser_context_id: None,
+            download_path: Some(self.folder.join(downloads::FOLDER).display().to_string()),
+            events_enabled: Some(true),
+        };
         let pages = json!([{"type": "page"}]);
-        root.run("Fetch.enable", guard::patterns()).await?;
-        root.run("Browser.setDownloadBehavior", downloads).await?;
+        root.send(guard::interception()).await?;
+        root.send(downloads).await?;
         root.run("Target.setDiscoverTargets", json!({"discover": true, "filter": pages})).await?;
         root.run(
             "Target.setAutoAttach",
@@ -171,14 +202,16 @@ impl Browser {
                     board.note(seat, "The browser ended, and your tabs with it.");
                 }
             }
-            board.typed = Default::default();
+            board.desks.values_mut().for_each(|desk| desk.downloads.clear());
+            board.uploaded = 0;
+            board.secrets.forget_fields();
         });
     }
 }
 
-/// Unfinished downloads, and what the browser saves for reopening tabs, which includes the text in their fields.
+/// Unfinished downloads, uploaded files, and what the browser saves for reopening tabs, which includes the text in their fields.
 fn discard_leftovers(folder: &Path) {
-    for leftover in [downloads::FOLDER, "profile/Default/Sessions"] {
+    for leftover in [downloads::FOLDER, uploads::FOLDER, "profile/Default/Sessions"] {
         let _ = std::fs::remove_dir_all(folder.join(leftover));
     }
 }

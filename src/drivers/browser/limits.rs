@@ -1,17 +1,16 @@
-//! A browser at the limits of `docs/limits.md`, and one past them. The test is the far end of its DevTools socket,
+//! A browser at the limits of `docs/limits.md`, and one past them. The test is the far end of its DevTools pipes,
 //! since Chromium cannot be made to stop on an edge.
 
 use futures_util::{FutureExt, SinkExt, StreamExt};
 use serde_json::{Value, json};
-use tokio::{net::TcpListener, sync::mpsc, time::timeout};
-use tokio_tungstenite::tungstenite::Message;
+use tokio::{sync::mpsc, time::timeout};
 use uuid::Uuid;
 
-use super::{cdp::Session, events::Listener, *};
+use super::{cdp::Session, events::Listener, transport::Transport, *};
 use crate::{
     config::Config,
     events::{HoldId, hold::Holder},
-    protocol::browser::BrowserPhase,
+    protocol::browser::{BrowserPhase, ChosenFile},
 };
 
 /// Allows one visit for each permit.
@@ -36,7 +35,7 @@ impl Surroundings for Owner {
 struct Bench {
     browser: Arc<Browser>,
     root: Session,
-    messages: mpsc::UnboundedSender<Message>,
+    messages: mpsc::UnboundedSender<String>,
     commands: mpsc::UnboundedReceiver<Value>,
     consent: Arc<Semaphore>,
     _dir: tempfile::TempDir,
@@ -54,31 +53,28 @@ impl Bench {
         let browser = browsers.of(WorkspaceId::default(), || Owner(consent.clone()));
         browser.change(|board| (board.phase, board.opening) = (BrowserPhase::Running, Some(seat())));
 
-        let server = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let url = format!("ws://{}", server.local_addr().unwrap());
+        let (near, far) = tokio::io::duplex(1 << 20);
+        let [near, mut far] = [near, far].map(tokio::io::split).map(|(from, to)| Transport::pipes(from, to));
         let ((messages, mut unsent), (heard, commands)) =
             (mpsc::unbounded_channel(), mpsc::unbounded_channel());
         tokio::spawn(async move {
-            let stream = server.accept().await.unwrap().0;
-            stream.set_nodelay(true).unwrap();
-            let mut socket = tokio_tungstenite::accept_async(stream).await.unwrap();
             loop {
                 let message = tokio::select! {
                     biased;
                     message = unsent.recv() => message?,
-                    command = socket.next() => {
-                        let command: Value = serde_json::from_slice(&command?.ok()?.into_data()).unwrap();
+                    command = far.incoming.next() => {
+                        let command: Value = serde_json::from_slice(&command?).unwrap();
                         heard.send(command.clone()).ok()?;
-                        Message::text(json!({"id": command["id"], "result": {}}).to_string())
+                        json!({"id": command["id"], "result": {}}).to_string()
                     }
                 };
-                if socket.send(message).await.is_err() {
+                if far.outgoing.send(message).await.is_err() {
                     return Some(());
                 }
             }
         });
         let mut listener = Listener { browser: browser.clone(), downloads: Default::default() };
-        let (root, work) = cdp::connect(url, move |event| _ = listener.hear(&event)).await.unwrap();
+        let (root, work) = cdp::connect(near, move |event| _ = listener.hear(&event));
         tokio::spawn(work);
         let bench = Self { browser, root, messages, commands, consent, _dir: dir };
         bench.open(0, "about:blank").await;
@@ -93,7 +89,7 @@ impl Bench {
     /// Reports an event of the browser, or of a tab.
     async fn tell(&self, tab: Option<u32>, method: &str, params: Value) {
         let event = json!({"sessionId": tab.map(|tab| tab.to_string()), "method": method, "params": params});
-        self.messages.send(Message::text(event.to_string())).unwrap();
+        self.messages.send(event.to_string()).unwrap();
         self.round_trip().await.unwrap();
     }
 
@@ -127,6 +123,13 @@ impl Bench {
             panic!("the agent is told nothing")
         };
         text
+    }
+
+    fn hold(&self) -> HoldId {
+        let id = HoldId::default();
+        let holder = Holder { id, device: Default::default(), name: String::new(), conversation: seat() };
+        self.browser.set_holder(Some(holder));
+        id
     }
 
     async fn download(&self, name: &str) -> Uuid {
@@ -223,7 +226,7 @@ async fn visits_that_wait_for_the_owner() {
 async fn a_message_from_the_browser() {
     let bench = Bench::new().await;
     for over in [0, 1] {
-        bench.messages.send(Message::binary(vec![0; (256 << 20) + over])).unwrap();
+        bench.messages.send("x".repeat((256 << 20) + over)).unwrap();
         assert_eq!(bench.round_trip().await.err(), (over == 1).then(|| failed("it has closed")));
     }
 }
@@ -325,12 +328,55 @@ async fn a_holders_keys_and_answers() {
     }
 }
 
-#[test]
-fn addresses_that_a_person_reached() {
-    let (mut typed, address) = (typed::Typed::default(), |number| format!("http://localhost/?{number}"));
-    (0..513).for_each(|number| typed.reach(&address(number)));
-    assert_eq!(
-        [1, 0].map(|number| typed.screen(&address(number))),
-        ["http://localhost/?[hidden]", &address(0)]
-    );
+#[tokio::test]
+async fn downloads_that_a_holder_is_shown() {
+    let bench = Bench::new().await;
+    bench.hold();
+    for number in 0..11 {
+        bench.download(&number.to_string()).await;
+    }
+    let listed = bench.browser.board.borrow().describe().remove(0).downloads;
+    assert_eq!((listed.len(), &*listed[0].name), (10, "1"));
+}
+
+#[tokio::test]
+async fn requests_that_wait_for_a_sign_in() {
+    let mut bench = Bench::new().await;
+    let hold = bench.hold();
+    for number in 0..65 {
+        let demand = json!({"origin": "http://localhost", "realm": "x".repeat(201)});
+        let required = json!({"requestId": number.to_string(), "frameId": "0", "resourceType": "XHR", "authChallenge": demand});
+        bench.tell(None, "Fetch.authRequired", required).await;
+    }
+    assert_eq!(bench.sent("Fetch.continueWithAuth", "requestId").await, ["64"]);
+    let prompt = bench.browser.board.borrow().describe().remove(0).sign_in.unwrap();
+    assert_eq!(prompt.realm, cut(200, 1));
+    for over in [1, 0] {
+        let input = json!({"type": "sign_in", "id": prompt.id, "username": "", "password": "é".repeat(10_000 + over)});
+        let refusal = bench.browser.apply(hold, serde_json::from_value(input).unwrap()).await.err();
+        assert_eq!(refusal.map(|it| it.code), (over == 1).then_some(Code::TooLarge));
+    }
+    assert_eq!(bench.sent("Fetch.continueWithAuth", "requestId").await.len(), 64);
+}
+
+#[tokio::test]
+async fn files_for_a_page() {
+    let bench = Bench::new().await;
+    let hold = bench.hold();
+    let opened = json!({"frameId": "0", "mode": "selectMultiple", "backendNodeId": 1});
+    bench.tell(Some(0), "Page.fileChooserOpened", opened).await;
+    let chooser = bench.browser.until(|board| board.describe().remove(0).chooser).await.id;
+    let refusal = async |count: u64, size: u64| {
+        let files = vec![ChosenFile { name: "chart".into(), size }; count as usize];
+        bench.browser.upload(hold, chooser, &files).await.err().map(|it| it.code)
+    };
+    for over in [0, 1] {
+        let expected = (over == 1).then_some(Code::TooLarge);
+        bench.browser.change(|board| board.uploaded = 0);
+        assert_eq!(refusal(1000 + over, 0).await, expected);
+        assert_eq!(refusal(1, (1 << 30) + over).await, expected);
+        bench.browser.change(|board| board.uploaded = (4 << 30) - 1);
+        assert_eq!(refusal(1, 1 + over).await, expected);
+    }
+    assert_eq!(std::fs::read_dir(bench.browser.folder.join(uploads::FOLDER)).unwrap().count(), 0);
 }

@@ -16,9 +16,14 @@ mod life;
 #[cfg(test)]
 mod limits;
 mod page;
+mod profile;
+mod secrets;
+mod sign_in;
 mod tab;
-mod typed;
+mod transport;
+mod uploads;
 mod visit;
+mod webdriver;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -67,7 +72,7 @@ pub struct Browsers {
     folder: PathBuf,
     /// The address at which others reach the host.
     public_url: Url,
-    /// The host's, and those of every driver and browser.
+    /// The host's, and those of every driver and of the browser that it started.
     ports: Mutex<HashSet<u16>>,
     all: Mutex<HashMap<WorkspaceId, Arc<Browser>>>,
     slots: Arc<Semaphore>,
@@ -86,6 +91,10 @@ pub struct Browser {
     profile: tokio::sync::Mutex<()>,
     /// Held for each input of a holder and each action of an agent, so that none is mixed with another.
     hands: tokio::sync::Mutex<hands::Pressed>,
+    /// The revision of the board's secrets that is on disk, once they have been loaded.
+    saved_secrets: Arc<tokio::sync::Mutex<Option<u64>>>,
+    /// Held while files for a page arrive.
+    uploading: tokio::sync::Mutex<()>,
 }
 
 impl Browsers {
@@ -117,6 +126,8 @@ impl Browsers {
                 life,
                 profile,
                 hands,
+                saved_secrets: Arc::default(),
+                uploading: Default::default(),
             })
         };
         self.all.lock().entry(workspace).or_insert_with(new).clone()

@@ -1,14 +1,15 @@
 //! A tab as an agent gets it: text with element references, across its frames, and with secrets masked.
 
-use std::fmt::Write;
+use std::{fmt::Write, ops::Range};
 
 use serde::Deserialize;
 use serde_json::json;
+use thirtyfour::cdp::domains::page::{CaptureScreenshot, ImageFormat};
 
 use super::{
     Browser, Result, bad, failed,
+    secrets::MASK,
     tab::{Owners, Tab, World},
-    typed::MASK,
 };
 
 /// Frames that are read in one page.
@@ -35,13 +36,19 @@ struct Document {
 #[serde(untagged)]
 enum Part {
     Text(String),
-    Value { element: String, field: String, value: String, secret: bool },
-    Frame { frame: String },
-}
-
-#[derive(Deserialize)]
-struct Screenshot {
-    data: String,
+    Value {
+        element: String,
+        field: String,
+        value: String,
+        secret: bool,
+    },
+    Frame {
+        frame: String,
+    },
+    /// Where a link leads, which the page does not draw.
+    Link {
+        link: String,
+    },
 }
 
 impl Tab {
@@ -81,12 +88,13 @@ impl Browser {
     pub(super) async fn read(&self, tab: &Tab) -> Result<Reading> {
         let (mut reading, mut owners) = (Reading::default(), Owners::new());
         let Document { title, parts, .. } = self.document(tab, tab.main_world()?).await?;
+        let mut links = Vec::new();
         let mut open = vec![(&tab.target, tab.main_world()?, parts.into_iter())];
         while let Some((frame, world, parts)) = open.last_mut() {
             match parts.next() {
                 Some(Part::Text(text)) => reading.text += &text,
                 Some(Part::Value { element, field, value, secret })
-                    if secret || self.board.borrow().typed.covers(&field, &value) =>
+                    if secret || self.board.borrow().secrets.covers(&field, &value) =>
                 {
                     reading.text += MASK;
                     reading.masked.push((world.clone(), element));
@@ -102,20 +110,27 @@ impl Browser {
                         open.push((id, world, document.parts.into_iter()));
                     }
                 }
+                Some(Part::Link { link }) => {
+                    let start = reading.text.len();
+                    let _ = write!(reading.text, " <{link}>");
+                    links.push(start..reading.text.len());
+                }
                 Some(Part::Frame { .. }) => reading.text += "(not read: the page has too many frames)",
                 None => drop(open.pop()),
             }
         }
         self.change(|board| board.tab(|it| it.id == tab.id).map(|tab| tab.owners = owners));
-        let typed = &self.board.borrow().typed;
-        let text = typed.scrub(&reading.text);
-        let lines: Vec<_> = text.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
-        Ok(Reading {
-            title: typed.scrub(&title),
-            exposed: text != reading.text,
-            text: lines.join("\n"),
-            ..reading
-        })
+        let masker = self.board.borrow().secrets.masker();
+        let scrub = tokio::task::spawn_blocking(move || {
+            let text = masker.scrub(&reading.text);
+            let exposed = text != reading.text && {
+                let drawn = without(&reading.text, &links);
+                masker.scrub(&drawn) != drawn
+            };
+            let lines: Vec<_> = text.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
+            Reading { title: masker.scrub(&title), exposed, text: lines.join("\n"), masked: reading.masked }
+        });
+        scrub.await.map_err(failed)
     }
 
     async fn document(&self, tab: &Tab, world: &World) -> Result<Document> {
@@ -136,11 +151,19 @@ impl Browser {
         for (world, element) in &masked {
             world.call::<()>("veil", element.as_str().into()).await?;
         }
-        let taken =
-            tab.session.call("Page.captureScreenshot", json!({"format": "jpeg", "quality": 70})).await;
+        let jpeg =
+            CaptureScreenshot { format: Some(ImageFormat::Jpeg), quality: Some(70), ..Default::default() };
+        let taken = tab.session.send(jpeg).await;
         for (world, element) in &masked {
             let _ = world.call::<()>("unveil", element.as_str().into()).await;
         }
-        taken.map(|Screenshot { data }| data)
+        taken.map(|screenshot| screenshot.data)
     }
+}
+
+/// `text` without the bytes in `ranges`, which are in order.
+fn without(text: &str, ranges: &[Range<usize>]) -> String {
+    let starts = [0].into_iter().chain(ranges.iter().map(|range| range.end));
+    let ends = ranges.iter().map(|range| range.start).chain([text.len()]);
+    starts.zip(ends).map(|(start, end)| &text[start..end]).collect()
 }

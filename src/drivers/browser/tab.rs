@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
+use thirtyfour::cdp::domains::{emulation::SetDeviceMetricsOverride, page, runtime, target::CloseTarget};
 
-use super::{Result, Seat, bad, cast::Cast, cdp::Session, failed};
+use super::{Result, Seat, bad, cast::Cast, cdp::Session, failed, sign_in::Challenges, uploads::Chooser};
 use crate::protocol::browser::Dialog;
 
 const SCRIPT: &str = include_str!("../../../web/injected/page.js");
@@ -33,6 +34,10 @@ pub struct Tab {
     pub title: String,
     pub load: Load,
     pub dialog: Option<Dialog>,
+    pub challenges: Challenges,
+    pub chooser: Option<Chooser>,
+    /// Whether a person has had it since an agent last opened an address in it.
+    pub handed_over: bool,
     pub size: (u32, u32),
     pub cast: Cast,
 }
@@ -100,8 +105,8 @@ struct Entry {
 /// Sets up a page or a remote frame, which the browser holds until this is done.
 pub fn prepare(session: &Session) {
     let frames = json!({"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": [{"type": "iframe"}]});
-    session.post("Page.enable", json!({}));
-    session.post("Runtime.enable", json!({}));
+    session.tell(page::Enable);
+    session.tell(runtime::Enable);
     for name in ["reportTyping", "reportTitle"] {
         session.post("Runtime.addBinding", json!({"name": name, "executionContextName": WORLD}));
     }
@@ -123,10 +128,21 @@ impl Tab {
         self.load != Load::Done
     }
 
+    /// Whether the page waits for an answer, and so cannot be read or used.
+    pub fn is_blocked(&self) -> bool {
+        self.dialog.is_some() || self.sign_in().is_some()
+    }
+
     pub fn resize(&mut self, (width, height): (u32, u32)) {
         self.size = (width, height);
-        let metrics = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
-        self.session.post("Emulation.setDeviceMetricsOverride", metrics);
+        self.session.tell(SetDeviceMetricsOverride {
+            width,
+            height,
+            device_scale_factor: 1.0,
+            mobile: false,
+            scale: None,
+            screen_orientation: None,
+        });
     }
 
     /// False if the history ends there.
@@ -146,7 +162,7 @@ impl Tab {
     }
 
     pub fn close(self) {
-        self.session.sibling(None).post("Target.closeTarget", json!({"targetId": self.target}));
+        self.session.sibling(None).tell(CloseTarget { target_id: self.target.into() });
     }
 }
 
@@ -171,7 +187,7 @@ impl World {
         let Object { object_id } =
             self.session.call::<Evaluated<Object>>("Runtime.callFunctionOn", params).await?.result;
         let described = self.session.call::<Described>("DOM.describeNode", json!({"objectId": object_id}));
-        self.session.post("Runtime.releaseObject", json!({"objectId": object_id}));
+        self.session.tell(runtime::ReleaseObject { object_id: object_id.into() });
         described.await.map(|it| it.node.frame_id).or(Err(failed("a frame has gone")))
     }
 

@@ -3,6 +3,7 @@
 use std::{fmt::Write, sync::Arc, time::Duration};
 
 use serde_json::json;
+use thirtyfour::cdp::domains::input::InsertText;
 use tokio::{
     sync::MutexGuard,
     time::{Instant, sleep, timeout, timeout_at},
@@ -10,7 +11,7 @@ use tokio::{
 
 use super::{
     Board, Browser, Result, Seat, bad,
-    board::Busy,
+    board::{Acting, Busy, shorten_dialog},
     hands::Pressed,
     keys::Key,
     tab::{Load, SIZE, Tab},
@@ -91,10 +92,13 @@ impl Visit {
             matches!(action, Action::Screenshot),
             !matches!(action, Action::Look { .. } | Action::Screenshot),
         );
-        match self.unparked(false).await {
-            Ok(_hands) => self.act(action).await?,
+        let hands = match self.unparked(false).await {
+            Ok(hands) => hands,
             Err(waiting) => return Ok(waiting),
-        }
+        };
+        let _acting = self.claim_navigations(&action);
+        self.act(action).await?;
+        drop(hands);
         let mut retries = 0..3;
         loop {
             self.settle().await;
@@ -106,7 +110,7 @@ impl Visit {
             };
             let read = self.tab().ok().map(|tab| tab.id);
             let sight = match self.tab() {
-                Ok(tab) if shoot && tab.dialog.is_none() => {
+                Ok(tab) if shoot && !tab.is_blocked() => {
                     self.browser.screenshot(&tab).await.map(Sight::Image)
                 }
                 _ => self.describe(offset).await.map(Sight::Text),
@@ -117,6 +121,26 @@ impl Visit {
                 return sight;
             }
         }
+    }
+
+    /// Until the result is dropped, navigations count as the agent's. One that a person left loading does not.
+    fn claim_navigations(&self, action: &Action) -> Option<impl Send + use<>> {
+        let seat = self.seat();
+        let is_pending = self.tab().is_ok_and(|tab| tab.handed_over && tab.load == Load::Requested);
+        let acting = match action {
+            Action::Look { .. } | Action::Screenshot | Action::Scroll { .. } | Action::Close { .. } => {
+                return None;
+            }
+            _ if is_pending => return None,
+            Action::Open { new_tab, .. } if !new_tab || !self.tab().is_ok_and(|tab| tab.handed_over) => {
+                Acting::Opening
+            }
+            _ => Acting::InPage,
+        };
+        self.browser.change(|board| board.desk(seat).acting = Some(acting));
+        Some(scopeguard::guard(self.browser.clone(), move |browser| {
+            browser.change(|board| board.desk(seat).acting = None);
+        }))
     }
 
     fn seat(&self) -> Seat {
@@ -185,10 +209,19 @@ impl Visit {
             }
             action => match self.tab()? {
                 tab if tab.dialog.is_some() => answer_dialog(&tab, action).await?,
+                tab if tab.sign_in().is_some() => self.cancel_sign_in(&tab, action)?,
                 tab => browser.unless_blocked(seat, operate(&tab, action)).await?,
             },
         }
         sleep(REACTION).await;
+        Ok(())
+    }
+
+    fn cancel_sign_in(&self, tab: &Tab, action: Action) -> Result {
+        if !matches!(action, Action::Click { element, .. } if element == "cancel") {
+            return Err(bad("The page asks for a sign-in. Call browser_ask_owner, or click `cancel`."));
+        }
+        self.browser.change(|board| board.tab(|it| it.id == tab.id).map(|tab| tab.cancel_sign_in(None)));
         Ok(())
     }
 
@@ -198,7 +231,7 @@ impl Visit {
         let past = |stage: &'static [Load]| {
             move |board: &Board| {
                 let waits =
-                    board.current(seat).is_some_and(|tab| stage.contains(&tab.load) && tab.dialog.is_none());
+                    board.current(seat).is_some_and(|tab| stage.contains(&tab.load) && !tab.is_blocked());
                 (!waits || board.parks(seat)).then_some(())
             }
         };
@@ -228,14 +261,23 @@ impl Visit {
             None => (String::new(), "No page is open.".into()),
             Some(Tab { dialog: Some(dialog), .. }) => {
                 let field = if dialog.kind == DialogKind::Prompt { "[answer textbox] " } else { "" };
+                let message = browser.board.borrow().secrets.scrub(&dialog.message);
                 (
                     String::new(),
                     format!(
                         "The page is blocked by a dialog ({}): {}\n{field}[ok button] [cancel button]",
-                        dialog.kind, dialog.message
+                        dialog.kind,
+                        shorten_dialog(&message)
                     ),
                 )
             }
+            Some(tab) if let Some(prompt) = tab.sign_in() => (
+                String::new(),
+                format!(
+                    "{} asks for a user name and password (HTTP authentication). Call browser_ask_owner, or go on without.\n[cancel button]",
+                    prompt.origin
+                ),
+            ),
             Some(tab) if tab.url.is_empty() => (String::new(), "This tab is empty.".into()),
             Some(tab) => {
                 browser.read(tab).await.map(|reading| (reading.title, piece(&reading.text, offset)))?
@@ -249,13 +291,16 @@ impl Visit {
             }
             for it in board.tabs().filter(|it| it.seat == seat) {
                 let current = tab.as_ref().is_some_and(|tab| tab.id == it.id);
-                let (mark, title) =
-                    if current { (" (current)", title.clone()) } else { ("", board.typed.scrub(&it.title)) };
+                let (mark, title) = if current {
+                    (" (current)", title.clone())
+                } else {
+                    ("", board.secrets.scrub(&it.title))
+                };
                 let _ = writeln!(
                     text,
                     "Tab {}{mark}: {title:.200} <{:.2000}>{}",
                     it.id,
-                    board.typed.screen(&it.url),
+                    board.secrets.screen(&it.url),
                     if it.is_loading() { " (still loading)" } else { "" }
                 );
             }
@@ -283,7 +328,7 @@ async fn operate(tab: &Tab, action: Action) -> Result {
             if tab.find(&element).await?.1.call("fill", json!({"element": element, "text": text})).await? {
                 match text.is_empty() {
                     true => press(tab, "Delete").await?,
-                    false => tab.session.run("Input.insertText", json!({"text": text})).await?,
+                    false => tab.session.send(InsertText { text }).await.map(drop)?,
                 }
             }
             if submit { press(tab, "Enter").await } else { Ok(()) }

@@ -4,9 +4,10 @@ use std::{
     collections::HashMap,
     io::{BufRead, BufReader, Read, Write},
     net::{TcpListener, TcpStream},
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, OnceLock},
 };
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use daymark::{Error, Feed, Piece, Sender};
 use serde_json::{Value, json};
 
@@ -17,19 +18,31 @@ pub const BROWSER: &str = r#"[browser]
 args = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"]
 "#;
 
+/// Begins a page whose controls each have a row, for [`Holder::click_row`].
+pub const ROWS: &str = "<style>body { margin: 0 } \
+    input, button, a { display: block; box-sizing: border-box; width: 300px; height: 40px; margin: 0 }</style>";
+/// That of the user `ana`, for a site's `/private`.
+pub const PRIVATE_PASSWORD: &str = "Qx7v:Zk29";
+
 #[derive(Clone)]
 pub struct Site {
     pub port: u16,
     /// The path and the body of each request.
     requests: Arc<Mutex<Vec<(String, String)>>>,
+    released: Arc<OnceLock<()>>,
 }
 
 impl Site {
     /// Serves HTML by path. `/to?ADDRESS` redirects, and a path that ends in `.csv` is a download.
+    /// `/held?ADDRESS` redirects and `/held.csv` ends only after [`Self::release`]. `/private` needs a password.
     /// In a page, `PORT` is the site's port and `tell(text)` reports to [`Self::told`].
     pub fn serve(pages: &[(&str, &str)]) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let site = Self { port: listener.local_addr().unwrap().port(), requests: Arc::default() };
+        let site = Self {
+            port: listener.local_addr().unwrap().port(),
+            requests: Arc::default(),
+            released: Arc::default(),
+        };
         let page = |html: &str| html.replace("PORT", &site.port.to_string());
         let pages: Arc<HashMap<_, _>> =
             Arc::new(pages.iter().map(|(path, html)| (path.to_string(), page(html))).collect());
@@ -54,7 +67,25 @@ impl Site {
         let body = std::io::read_to_string(reader.take(length.unwrap_or(0))).ok()?;
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
         self.requests.lock().unwrap().push((path.into(), body));
+        let credentials = format!("ana:{PRIVATE_PASSWORD}");
+        let basic = format!("Basic {}", BASE64_STANDARD.encode(&credentials));
         let (status, body) = match pages.get(path) {
+            _ if path == "/held" => {
+                self.released.wait();
+                (format!("302 Found\r\nLocation: {query}"), String::new())
+            }
+            _ if path == "/held.csv" => {
+                write!(socket, "HTTP/1.1 200 OK\r\nContent-Type: text/csv\r\n\r\n{}", "1,2\n".repeat(1000))
+                    .ok()?;
+                self.released.wait();
+                return Some(());
+            }
+            _ if path == "/private" && head.contains(&format!("Authorization: {basic}")) => {
+                ("200 OK\r\nContent-Type: text/html".into(), format!("Welcome, {credentials}, by {basic}"))
+            }
+            _ if path == "/private" => {
+                ("401 Unauthorized\r\nWWW-Authenticate: Basic realm=\"Dock\"".into(), "Keep out.".into())
+            }
             _ if path == "/to" => (format!("302 Found\r\nLocation: {query}"), String::new()),
             Some(text) if path.ends_with(".csv") => {
                 ("200 OK\r\nContent-Disposition: attachment".into(), text.clone())
@@ -68,6 +99,10 @@ impl Site {
             body.len()
         )
         .ok()
+    }
+
+    pub fn release(&self) {
+        self.released.get_or_init(|| ());
     }
 
     pub fn url(&self, path: &str) -> String {
@@ -173,6 +208,10 @@ impl Holder {
         for kind in ["down", "up"] {
             self.apply(json!({"type": kind, "x": x, "y": y})).await;
         }
+    }
+
+    pub async fn click_row(&mut self, row: u32) {
+        self.click(20, 40 * row + 15).await;
     }
 
     pub async fn press(&mut self, key: &str, modifiers: &[&str]) {

@@ -15,6 +15,8 @@ export const SPOTS = {
   field: { x: 160, y: 110 },
   ask: { x: 160, y: 170 },
   popup: { x: 160, y: 230 },
+  upload: { x: 160, y: 110 },
+  download: { x: 160, y: 170 },
   blank: { x: 120, y: 320 },
 };
 
@@ -66,11 +68,18 @@ const PROBE = `<input ${at("field")} id="field" placeholder="Field">
     for (const type of "load resize scrollend input keydown keyup mousedown mouseup".split(" ")) addEventListener(type, tell);
   </script>`;
 
+/** Behind HTTP authentication. */
+const PAPERS = `<input ${at("upload")} type="file" multiple
+    onchange="for (const file of files) fetch('/papers/' + file.name, { method: 'PUT', body: file })">
+  <a ${at("download")} href="/tides.csv">Tide table</a>`;
+
 export class Site {
   /** The latest word from the probe. */
   seen?: Seen;
   /** The address in the login form, once it is whole. */
   email?: string;
+  /** The text of each uploaded file, by name. */
+  readonly papers: Record<string, string> = {};
   readonly visits: string[] = [];
   readonly logins: Record<string, string>[] = [];
   private readonly server = createServer((request, response) => {
@@ -82,7 +91,7 @@ export class Site {
     return `127.0.0.1:${(this.server.address() as AddressInfo).port}`;
   }
 
-  url(path: "login" | "probe"): string {
+  url(path: "login" | "probe" | "papers"): string {
     return `http://${this.name}/${path}`;
   }
 
@@ -113,6 +122,13 @@ export class Site {
       const headers = known ? { location: "/account", "set-cookie": "session=open" } : { location: "/login" };
       return response.writeHead(303, headers).end();
     }
+    if (route === "GET /papers") {
+      const basic = `Basic ${Buffer.from(`${ACCOUNT.email}:${ACCOUNT.password}`).toString("base64")}`;
+      if (request.headers.authorization === basic) return show(page("account", "Papers", PAPERS));
+      return response.writeHead(401, { "www-authenticate": 'Basic realm="Harbour <b>papers</b>"' }).end();
+    }
+    if (route === "GET /tides.csv") return response.writeHead(200, { "content-type": "text/csv" }).end("high,low");
+    if (route.startsWith("PUT /papers/")) this.papers[route.slice("PUT /papers/".length)] = body;
     if (route === "POST /email") this.email = body;
     if (route === "POST /seen") this.seen = JSON.parse(body) as Seen;
     return response.writeHead(204).end();

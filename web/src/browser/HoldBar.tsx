@@ -15,7 +15,7 @@ interface Props {
 }
 
 export function HoldBar({ ref, browser, children }: Props) {
-  const { remote, conversation, status, desk, wanted, driving, rival } = browser;
+  const { remote, conversation, status, desk, wanted, driving, rival, uploading } = browser;
   const [online, { run, busy }] = [useOnline(), useAction("toast")];
   const hand = desk?.hand;
   const handBack = (done: boolean) => run(() => remote.handBack(done));
@@ -28,7 +28,11 @@ export function HoldBar({ ref, browser, children }: Props) {
   }
 
   const main = wanted
-    ? { label: t(hand ? "browser.done" : "browser.handBack"), ready: driving || !hand, act: () => handBack(!!hand) }
+    ? {
+        label: t(hand ? "browser.done" : "browser.handBack"),
+        ready: !uploading && (driving || !hand),
+        act: () => handBack(!!hand),
+      }
     : { label: t("browser.take"), ready: online && status && !rival && !busy, act: () => remote.take(conversation) };
   return (
     <footer className="hold-bar" data-asking={Boolean(hand)}>

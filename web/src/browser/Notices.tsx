@@ -2,7 +2,7 @@
 
 import { useOnline } from "../app/host";
 import { t } from "../i18n";
-import { explain } from "../i18n/explain";
+import { explain, explainRefusal } from "../i18n/explain";
 import { number } from "../i18n/format";
 import { MAX_BROWSER_TEXT } from "../protocol/limits";
 import { Empty } from "../ui/Page";
@@ -25,7 +25,9 @@ export function Placeholder({ browser: { status, error, conversation }, open }: 
 }
 
 /** They lie over the page. If they took room, it would be resized. */
-export function Notices({ browser: { remote, error, trouble }, onRetry }: { browser: Browser; onRetry: () => void }) {
+export function Notices({ browser, onRetry }: { browser: Browser; onRetry: () => void }) {
+  const { remote, error, trouble, desk, driving } = browser;
+  const problem = driving && desk?.problem;
   const limit = number(MAX_BROWSER_TEXT);
   return (
     <div className="browser-notices" role="alert">
@@ -35,6 +37,12 @@ export function Notices({ browser: { remote, error, trouble }, onRetry }: { brow
             {typeof trouble === "string" ? t(`browser.${trouble}`, { limit }) : explain(trouble)}
           </span>
           <button onClick={() => remote.state.setState({ trouble: undefined })}>{t("action.dismiss")}</button>
+        </p>
+      )}
+      {problem && (
+        <p>
+          <span className="verbatim">{explainRefusal(problem.failure.code, problem.failure.message)}</span>
+          <button onClick={() => remote.send({ type: "dismiss", id: problem.id })}>{t("action.dismiss")}</button>
         </p>
       )}
       {error !== undefined && (

@@ -10,11 +10,14 @@ import { useToolShown, useToolWatched } from "../tools/shown";
 import { IconButton } from "../ui/IconButton";
 import { toast } from "../ui/Toasts";
 import { usePaste } from "../ui/usePaste";
+import { Downloads } from "./Downloads";
 import { HoldBar } from "./HoldBar";
 import { Keyboard } from "./keyboard";
 import { Keys } from "./keys";
 import { Notices, Placeholder } from "./Notices";
+import { PageChooser } from "./PageChooser";
 import { PageDialog } from "./PageDialog";
+import { PageSignIn } from "./PageSignIn";
 import { Pointer } from "./pointer";
 import type { RemoteBrowser } from "./remote";
 import { isTouchScreen, Screen } from "./screen";
@@ -83,7 +86,7 @@ export function Stage({ browser }: { browser: Browser }) {
   const focus = () => field.current?.focus({ preventScroll: true });
   const open = desk?.current != null;
   const live = open && tab !== undefined;
-  const usable = driving && live && !desk.dialog;
+  const usable = driving && live && !desk.dialog && !desk.sign_in && !desk.chooser;
   useEffect(() => keyboard.clear(), [keyboard, driving, tab]);
   useEffect(() => {
     const writing = document.activeElement?.matches("input, textarea");
@@ -124,6 +127,9 @@ export function Stage({ browser }: { browser: Browser }) {
         <p className="browser-exit">{t("browser.exit")}</p>
         {draft && <p className="browser-draft">{draft}</p>}
         {!live && <Placeholder browser={browser} open={open} />}
+        <Downloads browser={browser} />
+        {wanted && desk?.chooser && <PageChooser key={desk.chooser.id} chooser={desk.chooser} browser={browser} />}
+        <PageSignIn browser={browser} />
         {desk?.dialog && <PageDialog key={JSON.stringify(desk.dialog)} dialog={desk.dialog} browser={browser} />}
         <Notices browser={browser} onRetry={() => setTries(tries + 1)} />
       </div>

@@ -11,7 +11,8 @@ const TEXT = { type: "text", text: "maré" } as const;
 
 function status(asking: boolean, holder: Holder | null = null): BrowserState {
   const hand = asking ? { ask: ASK, task: "Sign in" } : null;
-  const desk = { conversation: CHAT, tabs: [], current: null, dialog: null, hand, parked: asking };
+  const prompts = { dialog: null, sign_in: null, chooser: null, downloads: [], problem: null };
+  const desk = { conversation: CHAT, tabs: [], current: null, ...prompts, hand, parked: asking };
   return { phase: "running", holder, desks: [desk], sites: [] };
 }
 

@@ -6,11 +6,12 @@ import type { AskId, BrowserInput, BrowserState, Code, ConversationId, HoldId, W
 import { tab } from "../storage/tab";
 import { call, change, persist } from "../tunnel/calls";
 import type { Connection } from "../tunnel/connection";
-import { isUncertain, Refusal } from "../tunnel/failure";
+import { isUncertain, Lost, Refusal } from "../tunnel/failure";
 import { follow } from "../tunnel/feed";
 import type { Link } from "../tunnel/link";
 import { watchFrames, type Draw } from "./frames";
 import { Inputs } from "./inputs";
+import { upload, type Upload } from "./upload";
 import type { Size } from "./view";
 
 /** The size of a page that no holder has resized. */
@@ -39,6 +40,8 @@ interface RemoteState {
   error?: unknown;
   wish?: Wish;
   driving: boolean;
+  /** Files are on their way to the page, and handing back would lose them. */
+  uploading?: Upload;
   /** Why a take or an input did not work. */
   trouble?: Error | "dropped" | "tooLong";
 }
@@ -145,6 +148,17 @@ export class RemoteBrowser {
 
   /** Without a hold it goes nowhere: a key that arrived later could land in another field. */
   readonly send = (input: BrowserInput): void => this.inputs?.send(input);
+
+  /** Gives files to the page's chooser. It fails if the hold ends first. */
+  async upload(uploading: Upload): Promise<void> {
+    if (!this.watching) throw new Lost("disconnected");
+    this.state.setState({ uploading });
+    try {
+      await upload(this.watching.link, this.workspace, uploading);
+    } finally {
+      if (this.state.getState().uploading === uploading) this.state.setState({ uploading: undefined });
+    }
+  }
 
   /** The size that the page has whenever this tab drives. */
   fit(size: Size = DESKTOP): void {

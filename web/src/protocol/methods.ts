@@ -26,6 +26,7 @@ export type ScopeOf<M extends Method> = Table[M]["scope"];
 /** The messages that a controller may send on a duplex, after its request. */
 export type Input<M extends DuplexMethod> = {
   "browser.input": BrowserInput;
+  "browser.upload": never;
   "browser.watch": WatchInput;
   "log.export": never;
   "terminal.attach": TerminalInput;

@@ -68,6 +68,7 @@ export interface DuplexMethods {
   "transfer.download": { scope: "read", params: TransferDownload, output: DownloadEvent },
   "browser.watch": { scope: "browser", params: BrowserWatch, output: WatchEvent },
   "browser.input": { scope: "browser", params: BrowserDrive, output: Handled },
+  "browser.upload": { scope: "browser", params: BrowserUpload, output: BrowserUploadEvent },
   "log.export": { scope: "admin", params: LogExport, output: LogWork },
 }
 
@@ -344,6 +345,8 @@ export type Branch = { name: string, current: boolean,
  */
 remote: boolean, };
 
+export type BrowserDownload = { id: string, name: string, state: DownloadState, };
+
 /**
  * Takes `BrowserInput` from the holder, and fails with `not_holder` when the hold ends.
  */
@@ -357,9 +360,11 @@ export type BrowserForget = { workspace: WorkspaceId, site: string, };
 /**
  * What a holder does. Points are in page pixels. `key` and `code` are as in a DOM keyboard event.
  */
-export type BrowserInput = { "type": "move", x: number, y: number, modifiers?: Array<Modifier> | null, } | { "type": "down", x: number, y: number, button?: Button | null, clicks?: number | null, modifiers?: Array<Modifier> | null, } | { "type": "up", x: number, y: number, button?: Button | null, clicks?: number | null, modifiers?: Array<Modifier> | null, } | { "type": "wheel", x: number, y: number, dx: number, dy: number, } | { "type": "key_down", key: string, code?: string | null, modifiers?: Array<Modifier> | null, } | { "type": "key_up", key: string, code?: string | null, modifiers?: Array<Modifier> | null, } | { "type": "text", text: string, } | { "type": "open", url: string, new_tab?: boolean | null, } | { "type": "back" } | { "type": "forward" } | { "type": "reload" } | { "type": "tab", tab: number, } | { "type": "close_tab", tab: number, } | { "type": "dialog", accept: boolean, text?: string | null, } | { "type": "resize", width: number, height: number, };
+export type BrowserInput = { "type": "move", x: number, y: number, modifiers?: Array<Modifier> | null, } | { "type": "down", x: number, y: number, button?: Button | null, clicks?: number | null, modifiers?: Array<Modifier> | null, } | { "type": "up", x: number, y: number, button?: Button | null, clicks?: number | null, modifiers?: Array<Modifier> | null, } | { "type": "wheel", x: number, y: number, dx: number, dy: number, } | { "type": "key_down", key: string, code?: string | null, modifiers?: Array<Modifier> | null, } | { "type": "key_up", key: string, code?: string | null, modifiers?: Array<Modifier> | null, } | { "type": "text", text: string, } | { "type": "open", url: string, new_tab?: boolean | null, } | { "type": "back" } | { "type": "forward" } | { "type": "reload" } | { "type": "tab", tab: number, } | { "type": "close_tab", tab: number, } | { "type": "dialog", accept: boolean, text?: string | null, } | { "type": "sign_in", id: string, username: string, password: string, } | { "type": "dismiss", id: string, } | { "type": "resize", width: number, height: number, };
 
 export type BrowserPhase = "off" | "starting" | "running";
+
+export type BrowserProblem = { id: string, failure: Failure, };
 
 /**
  * Only with `done` does it answer the agent's ask for a hand.
@@ -391,6 +396,13 @@ export type BrowserTake = { workspace: WorkspaceId, conversation?: ConversationI
  * A hold that this controller had on a tunnel that it has lost, which this one replaces.
  */
 resume?: HoldId | null, };
+
+/**
+ * Answers a file chooser, for the holder. Takes the bytes of the files, one file after another.
+ */
+export type BrowserUpload = { workspace: WorkspaceId, chooser: string, files: Array<ChosenFile>, };
+
+export type BrowserUploadEvent = { "type": "done" };
 
 /**
  * Frames of a conversation's current tab or, with none, of the tabs that belong to none. Takes `WatchInput`.
@@ -546,6 +558,12 @@ export type ChatWatch = { conversation: ConversationId, };
 
 export type Choice = { value: string, name: string, description: string, };
 
+export type ChosenFile = { 
+/**
+ * For a chooser of a folder, its path, which begins with that folder's name.
+ */
+name: string, size: number, };
+
 export type Code = "bad_request" | "unknown_method" | "forbidden" | "not_found" | "conflict" | "too_large" | "overloaded" | "busy" | "not_in_queue" | "ask_closed" | "agent_unavailable" | "disk_full" | "exists" | "changed" | "wrong_digest" | "cancelled" | "needs_confirmation" | "git_failed" | "browser_failed" | "held" | "not_watching" | "not_holder" | "outcome_unknown" | "internal" | "push_failed" | "ssh_failed" | "signed_out" | "rate_limited" | "sign_up_closed" | "sign_in_failed" | "needs_host_name" | "wrong_code" | "expired" | "machine_offline" | "machine_disabled" | "machine_revoked" | "machine_unknown" | "ticket_invalid" | "hub_stopping" | "not_paired" | "invitation_used" | "invitation_expired" | "invitation_invalid" | "request_denied" | "revoked" | "grant_changed" | "handshake_failed" | "malformed" | "timed_out" | "shutting_down" | "disconnected" | "other";
 
 export type CodeSent = { flow: Key, };
@@ -613,6 +631,22 @@ current: number | null,
  */
 dialog: Dialog | null, 
 /**
+ * The HTTP authentication that the current tab waits for.
+ */
+sign_in: SignInPrompt | null, 
+/**
+ * The file chooser that a holder has opened in the current tab.
+ */
+chooser: FileChooser | null, 
+/**
+ * The last downloads that a person began, oldest first.
+ */
+downloads: Array<BrowserDownload>, 
+/**
+ * Why something that the holder did in a page had no effect.
+ */
+problem: BrowserProblem | null, 
+/**
  * What the agent has asked a hand with.
  */
 hand: Hand | null, 
@@ -667,6 +701,8 @@ export type DialogKind = "alert" | "confirm" | "prompt";
  */
 export type DownloadEvent = { "type": "began", size: number, version: string, mode: number, } | { "type": "done" };
 
+export type DownloadState = { "type": "running", received: number, size: number | null, } | { "type": "saved", path: string, } | { "type": "failed", failure: Failure, };
+
 /**
  * What choosing an option of an ask means, whatever the agent calls it.
  */
@@ -709,6 +745,16 @@ choices: Array<Choice>, };
 export type FieldKind = "text" | "number" | "integer" | "boolean" | "one_of" | "any_of";
 
 export type FileChange = "added" | "modified" | "deleted" | "renamed" | "untracked" | "conflicted";
+
+export type FileChooser = { id: string, multiple: boolean, 
+/**
+ * It asks for one folder, with all the files in it.
+ */
+folder: boolean, 
+/**
+ * The kinds of file that the page wants, as in an HTML input.
+ */
+accept: string, };
 
 export type FileContent = { "kind": "text", text: string, sha256: Key, } | { "kind": "binary", size: number, } | { "kind": "large", size: number, };
 
@@ -1425,6 +1471,20 @@ export type SignInLink = { url: string,
 message: string, };
 
 export type SignInMethod = "passkey" | "github" | "email" | "approval";
+
+export type SignInPrompt = { id: string, 
+/**
+ * Who gets the credentials.
+ */
+origin: string, 
+/**
+ * The server's name for what they open.
+ */
+realm: string, proxy: boolean, 
+/**
+ * The last credentials were not accepted.
+ */
+refused: boolean, };
 
 /**
  * Starts the agent, to ask how it can sign in.

@@ -1,0 +1,238 @@
+//! Finds secrets in text by their fingerprints, so that no secret has to be stored.
+//!
+//! A secret has a fingerprint for each form in which a page may repeat it. Every stretch of text of a
+//! fingerprint's length is compared with it: by a rolling hash first, and then by a salted SHA-256.
+
+use std::{collections::BTreeMap, ops::Range};
+
+use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    MASK,
+    escapes::{Letter, readings},
+};
+use crate::events::Key;
+
+/// Bytes of text that are searched at a time, which bounds the memory that a search takes.
+const PIECE: usize = 512 << 10;
+/// Bytes by which pieces overlap: room for the longest secret with every character escaped.
+const OVERLAP: usize = 128 << 10;
+/// Bytes of the shortest secret that is looked for in base64 and hexadecimal. Less would match by chance.
+const MIN_ENCODED: usize = 6;
+
+/// The differences that a comparison ignores.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Fold {
+    /// The amount and kind of white space.
+    Spacing,
+    /// Case, and all that pages put between characters to group them.
+    Loose,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Fingerprint {
+    fold: Fold,
+    /// In characters, once folded.
+    length: usize,
+    /// Part of the rolling hash. It spares most stretches the digest.
+    hint: u16,
+    digest: Key,
+    /// Whether it is of base64, in which the characters on either side hold bits of the secret too.
+    base64: bool,
+}
+
+/// The fingerprints of all secrets at one moment.
+pub struct Masker {
+    salt: Key,
+    fingerprints: BTreeMap<Fold, BTreeMap<usize, Vec<Fingerprint>>>,
+    /// Secrets of three digits, as on the back of a card. They are hidden only where they stand alone.
+    short_numbers: Vec<String>,
+}
+
+impl Fold {
+    fn apply(self, letters: &[Letter]) -> Vec<Letter> {
+        let mut folded: Vec<Letter> = Vec::with_capacity(letters.len());
+        for &letter in letters {
+            let is_space = letter.value.is_whitespace();
+            let value = match (self, letter.value) {
+                (_, '\u{ad}' | '\u{200b}' | '\u{2060}' | '\u{feff}') => continue,
+                (Self::Spacing, _) if is_space && folded.last().is_none_or(|it| it.value == ' ') => continue,
+                (Self::Spacing, _) if is_space => ' ',
+                (Self::Spacing, value) => value,
+                (Self::Loose, value) if is_space || matches!(value, '+' | '-' | '|') => continue,
+                (Self::Loose, value) => value.to_lowercase().next().unwrap_or(value),
+            };
+            folded.push(Letter { value, ..letter });
+        }
+        folded.pop_if(|last| last.value == ' ');
+        folded
+    }
+
+    /// Whether text that folds to these letters is unlikely to be anything but the secret.
+    fn is_telling(self, folded: &[Letter]) -> bool {
+        let digits = folded.iter().filter(|it| it.value.is_ascii_digit()).count();
+        let shortest = match self {
+            Self::Spacing => 3,
+            Self::Loose if digits == folded.len() => 4,
+            Self::Loose if digits > 0 => 6,
+            Self::Loose => 8,
+        };
+        folded.len() >= shortest
+    }
+}
+
+/// The polynomial hash of every prefix of a text, from which that of any stretch follows.
+struct Rolling {
+    base: u64,
+    prefixes: Vec<u64>,
+}
+
+impl Rolling {
+    fn of(salt: &Key, letters: &[Letter]) -> Self {
+        let base = u64::from_le_bytes(std::array::from_fn(|index| salt.0[index])) | 1;
+        let mut prefixes = vec![0_u64; letters.len() + 1];
+        for (index, letter) in letters.iter().enumerate() {
+            prefixes[index + 1] = prefixes[index].wrapping_mul(base).wrapping_add(letter.value.into());
+        }
+        Self { base, prefixes }
+    }
+
+    /// For each stretch of this length, in order.
+    fn hints(&self, length: usize) -> impl Iterator<Item = u16> {
+        let power = self.base.wrapping_pow(length as u32);
+        self.prefixes.windows(length + 1).map(move |stretch| {
+            let hash = stretch[length].wrapping_sub(stretch[0].wrapping_mul(power));
+            // Unmixed, each stored hint would be a linear equation in the secret's characters.
+            ((hash ^ (hash >> 32)).wrapping_mul(self.base) >> 48) as u16
+        })
+    }
+}
+
+fn digest(salt: &Key, letters: &[Letter]) -> Key {
+    let text: String = letters.iter().map(|it| it.value).collect();
+    Key::digest(&[&salt.0, text.as_bytes()])
+}
+
+impl Fingerprint {
+    fn new(salt: &Key, fold: Fold, letters: &[Letter], base64: bool) -> Option<Self> {
+        let folded = Some(fold.apply(letters)).filter(|folded| fold.is_telling(folded))?;
+        let hint = Rolling::of(salt, &folded).hints(folded.len()).next()?;
+        Some(Self { fold, length: folded.len(), hint, digest: digest(salt, &folded), base64 })
+    }
+
+    /// For a value that a page only passes on, such as a token.
+    pub fn of_token(salt: &Key, token: &str) -> Vec<Self> {
+        readings(token).filter_map(|letters| Self::new(salt, Fold::Spacing, &letters, false)).collect()
+    }
+
+    /// For a value that a page may also regroup, recase or encode.
+    pub fn of_secret(salt: &Key, secret: &str) -> Vec<Self> {
+        let mut forms = vec![
+            (secret.to_owned(), Fold::Spacing, false),
+            (secret.replace(' ', "+"), Fold::Spacing, false),
+            (secret.to_owned(), Fold::Loose, false),
+            // Undoing a page's escapes also undoes whatever looks like one in the secret, a layer too early.
+            (secret.replace('\\', r"\\"), Fold::Spacing, false),
+            (secret.replace('&', "&amp;"), Fold::Spacing, false),
+        ];
+        if secret.len() >= MIN_ENCODED {
+            forms.push((hex::encode(secret), Fold::Loose, false));
+            // Base64 takes three bytes at a time, so a secret has a form for each place in such a group.
+            for skipped in 0..3 {
+                let bytes = &secret.as_bytes()[skipped..];
+                let mut encoded = BASE64_STANDARD_NO_PAD.encode(bytes);
+                encoded.truncate(bytes.len() * 4 / 3);
+                forms.push((encoded.replace('+', "-").replace('/', "_"), Fold::Spacing, true));
+                forms.push((encoded, Fold::Spacing, true));
+            }
+        }
+        forms.sort();
+        forms.dedup();
+        let mut all = Vec::new();
+        for (form, fold, base64) in forms {
+            all.extend(readings(&form).filter_map(|letters| Self::new(salt, fold, &letters, base64)));
+        }
+        all
+    }
+}
+
+impl Masker {
+    pub fn new<'a>(
+        salt: Key,
+        all: impl Iterator<Item = &'a Fingerprint>,
+        short_numbers: Vec<String>,
+    ) -> Self {
+        let mut masker = Self { salt, fingerprints: BTreeMap::new(), short_numbers };
+        for it in all {
+            masker.fingerprints.entry(it.fold).or_default().entry(it.length).or_default().push(it.clone());
+        }
+        masker
+    }
+
+    /// `text` with a mask in place of each secret.
+    pub fn scrub(&self, text: &str) -> String {
+        let mut found = self.find_short_numbers(text);
+        for start in (0..text.len()).step_by(PIECE).filter(|_| !self.fingerprints.is_empty()) {
+            let start = text.floor_char_boundary(start);
+            let piece = &text[start..text.floor_char_boundary(start + PIECE + OVERLAP)];
+            found.extend(self.find(piece).into_iter().map(|it| start + it.start..start + it.end));
+        }
+        found.sort_by_key(|range| range.start);
+
+        let mut masked = String::with_capacity(text.len());
+        let mut done = 0;
+        for range in found {
+            if range.start >= done {
+                masked += &text[done..range.start];
+                masked += MASK;
+            }
+            done = done.max(range.end);
+        }
+        masked + &text[done..]
+    }
+
+    fn find_short_numbers(&self, text: &str) -> Vec<Range<usize>> {
+        let places = self.short_numbers.iter().flat_map(|number| text.match_indices(number.as_str()));
+        let stands_alone = |range: &Range<usize>| {
+            !text[..range.start].ends_with(char::is_numeric)
+                && !text[range.end..].starts_with(char::is_numeric)
+        };
+        places.map(|(start, number)| start..start + number.len()).filter(stands_alone).collect()
+    }
+
+    fn find(&self, text: &str) -> Vec<Range<usize>> {
+        let mut found = Vec::new();
+        for letters in readings(text) {
+            for (fold, by_length) in &self.fingerprints {
+                let folded = fold.apply(&letters);
+                let rolling = Rolling::of(&self.salt, &folded);
+                for (&length, candidates) in by_length {
+                    for (start, hint) in rolling.hints(length).enumerate() {
+                        if candidates.iter().any(|it| it.hint == hint) {
+                            found.extend(self.confirm(&folded, start..start + length, candidates));
+                        }
+                    }
+                }
+            }
+        }
+        found
+    }
+
+    /// The bytes to hide, if this stretch of `letters` is one of the `candidates`.
+    fn confirm(
+        &self,
+        letters: &[Letter],
+        mut stretch: Range<usize>,
+        candidates: &[Fingerprint],
+    ) -> Option<Range<usize>> {
+        let digest = digest(&self.salt, &letters[stretch.clone()]);
+        if candidates.iter().find(|it| it.digest == digest)?.base64 {
+            let is_base64 = |it: &&Letter| it.value.is_ascii_alphanumeric() || "+/-_".contains(it.value);
+            stretch.start -= letters[..stretch.start].iter().rev().take(3).take_while(is_base64).count();
+            stretch.end += letters[stretch.end..].iter().take(1).take_while(is_base64).count();
+        }
+        Some(letters.get(stretch.start)?.start..letters[..stretch.end].last()?.end)
+    }
+}

@@ -1,0 +1,221 @@
+//! What is kept from agents: the values that holders have typed, and the addresses that they reached.
+//!
+//! A value itself stays in memory only while its browser runs. What lasts is its fingerprints.
+
+mod escapes;
+mod file;
+mod masker;
+mod recognise;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{HashSet, VecDeque};
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::events::Key;
+use masker::{Fingerprint, Masker};
+pub use recognise::{asks_for_secret, conceal};
+
+pub const MASK: &str = "[hidden]";
+/// Of secrets, of other values, and of addresses. Each has its own list, so that none pushes out a password.
+const MAX_ENTRIES: usize = 512;
+const MAX_TOKENS: usize = 128;
+/// Bytes of a value. A longer one is no password, and its field is masked all the same.
+const MAX_VALUE: usize = 16 << 10;
+/// Hiding shorter text wherever it occurs would garble pages, and so give it away.
+const MIN_SECRET: usize = 4;
+
+/// Each list has its newest entry last.
+#[derive(Serialize, Deserialize)]
+pub struct Secrets {
+    salt: Key,
+    /// Passwords, codes and card numbers, which are hidden wherever they occur.
+    secrets: VecDeque<Entry>,
+    /// Whatever else was typed, which is hidden in fields.
+    values: VecDeque<Entry>,
+    /// Credentials from addresses, which are hidden wherever they occur.
+    tokens: VecDeque<Entry>,
+    /// The digests of the addresses that a person has reached.
+    addresses: VecDeque<Key>,
+    /// Counts changes.
+    #[serde(skip)]
+    revision: u64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Entry {
+    digest: Key,
+    fingerprints: Vec<Fingerprint>,
+    #[serde(skip)]
+    typing: Option<Typing>,
+    /// Whether the value may have been sent, after which editing it corrects no typo.
+    #[serde(skip)]
+    submitted: bool,
+}
+
+/// A field's value after a keystroke.
+#[derive(Clone, Deserialize)]
+pub struct Typing {
+    /// Tells one field from all others.
+    pub field: String,
+    pub value: String,
+    /// Whether the field is for a password, a one-time code or a card.
+    pub secret: bool,
+}
+
+impl Default for Secrets {
+    fn default() -> Self {
+        Self {
+            salt: Key::digest(&[Uuid::new_v4().as_bytes()]),
+            secrets: VecDeque::new(),
+            values: VecDeque::new(),
+            tokens: VecDeque::new(),
+            addresses: VecDeque::new(),
+            revision: 0,
+        }
+    }
+}
+
+impl Entry {
+    /// A digest of so few characters would give them away, so it is never stored.
+    fn is_short(&self) -> bool {
+        self.typing.as_ref().is_some_and(|it| it.value.chars().count() < MIN_SECRET)
+    }
+
+    fn short_number(&self) -> Option<&String> {
+        let value = &self.typing.as_ref().filter(|it| it.secret)?.value;
+        (value.len() == 3 && value.bytes().all(|byte| byte.is_ascii_digit())).then_some(value)
+    }
+
+    /// Whether this was only a step on the way to `new`. A secret that was replaced or sent is not.
+    fn leads_to(&self, new: &Typing) -> bool {
+        let Some(old) = self.typing.as_ref().filter(|old| old.field == new.field) else { return false };
+        let shortened = old.value.strip_prefix(&new.value).is_some_and(|lost| lost.chars().count() == 1);
+        let edited = new.value.starts_with(&old.value) || shortened;
+        !old.secret || (edited && !self.submitted)
+    }
+}
+
+fn push<T>(list: &mut VecDeque<T>, item: T, limit: usize) {
+    list.drain(..list.len().saturating_sub(limit - 1));
+    list.push_back(item);
+}
+
+impl Secrets {
+    fn digest(&self, text: &str) -> Key {
+        Key::digest(&[&self.salt.0, text.as_bytes()])
+    }
+
+    /// Takes a field's value in place of what it was on the way there.
+    pub fn hear(&mut self, mut new: Typing) {
+        new.value.truncate(new.value.floor_char_boundary(MAX_VALUE));
+        self.secrets.retain(|old| !old.leads_to(&new));
+        self.values.retain(|old| !old.leads_to(&new));
+        let fingerprints = match new.secret && new.value.chars().count() >= MIN_SECRET {
+            true => Fingerprint::of_secret(&self.salt, &new.value),
+            false => Vec::new(),
+        };
+        let digest = self.digest(&new.value);
+        let list = if new.secret { &mut self.secrets } else { &mut self.values };
+        push(list, Entry { digest, fingerprints, typing: Some(new), submitted: false }, MAX_ENTRIES);
+        self.revision += 1;
+    }
+
+    /// Takes a secret that was given whole, outside any field.
+    pub fn add(&mut self, secret: String) {
+        self.hear(Typing { field: Uuid::new_v4().to_string(), value: secret, secret: true });
+    }
+
+    /// The holder has done something that may send a form.
+    pub fn submit(&mut self) {
+        self.secrets.iter_mut().for_each(|entry| entry.submitted = true);
+    }
+
+    /// Takes an address that a person reached, or that followed from what they did.
+    pub fn reach(&mut self, address: &str) {
+        if conceal(address) != address {
+            self.release(address);
+            let digest = self.digest(address);
+            push(&mut self.addresses, digest, MAX_ENTRIES);
+            self.revision += 1;
+        }
+        self.add_tokens(recognise::tokens(address, true));
+    }
+
+    /// Takes an address that an agent's action probably led to, in a tab where a sign-in may still be going on.
+    pub fn pass(&mut self, address: &str) {
+        self.add_tokens(recognise::tokens(address, false));
+    }
+
+    /// Stops concealing an address, because an agent has shown that it knows it.
+    pub fn release(&mut self, address: &str) {
+        let digest = self.digest(address);
+        self.addresses.retain(|it| *it != digest);
+    }
+
+    fn add_tokens(&mut self, tokens: Vec<String>) {
+        for token in tokens {
+            let token = &token[..token.floor_char_boundary(MAX_VALUE)];
+            let digest = self.digest(token);
+            let fingerprints = Fingerprint::of_token(&self.salt, token);
+            self.tokens.retain(|it| it.digest != digest);
+            push(&mut self.tokens, Entry { digest, fingerprints, typing: None, submitted: true }, MAX_TOKENS);
+            self.revision += 1;
+        }
+    }
+
+    /// An address for an agent to read.
+    pub fn screen(&self, address: &str) -> String {
+        let scrubbed = self.scrub(address);
+        if self.addresses.contains(&self.digest(address)) { conceal(&scrubbed) } else { scrubbed }
+    }
+
+    /// Whether a holder typed in this field, or typed what it now holds.
+    pub fn covers(&self, field: &str, value: &str) -> bool {
+        let digest = self.digest(value);
+        let covers = |entry: &Entry| {
+            entry.digest == digest || entry.typing.as_ref().is_some_and(|it| it.field == field)
+        };
+        self.secrets.iter().chain(&self.values).any(covers)
+    }
+
+    /// `text` without any secret.
+    pub fn scrub(&self, text: &str) -> String {
+        self.masker().scrub(text)
+    }
+
+    /// Does the same away from the board, for long texts.
+    pub fn masker(&self) -> Masker {
+        let fingerprints = self.secrets.iter().chain(&self.tokens).flat_map(|entry| &entry.fingerprints);
+        let short_numbers = self.secrets.iter().filter_map(Entry::short_number).cloned().collect();
+        Masker::new(self.salt, fingerprints, short_numbers)
+    }
+
+    /// What may be stored: no values, no short entries and no repeats.
+    fn lasting(&self) -> Self {
+        let lasting = |list: &VecDeque<Entry>| {
+            let mut seen = HashSet::new();
+            let mut kept = VecDeque::new();
+            for entry in list.iter().rev().filter(|it| !it.is_short() && seen.insert(it.digest)) {
+                kept.push_front(Entry { typing: None, ..entry.clone() });
+            }
+            kept
+        };
+        Self {
+            secrets: lasting(&self.secrets),
+            values: lasting(&self.values),
+            tokens: self.tokens.clone(),
+            addresses: self.addresses.clone(),
+            ..*self
+        }
+    }
+
+    /// The browser has ended. Of the values themselves, only those that have no fingerprint stay in memory.
+    pub fn forget_fields(&mut self) {
+        let mut lasting = self.lasting();
+        lasting.secrets.extend(self.secrets.drain(..).filter(|it| it.short_number().is_some()));
+        *self = lasting;
+    }
+}

@@ -1,0 +1,117 @@
+//! Tells which parts of an address may be credentials, and whether a prompt asks for one.
+
+use percent_encoding::percent_decode_str;
+use url::Url;
+
+use super::MASK;
+
+/// Parts of the names of parameters, and of the path segments, that come before a credential.
+const CREDENTIAL_STEMS: &str = "assertion auth callback code confirm credential invit jwt key login magic nonce \
+    otp pass reset saml secret session sig state ticket token verif";
+/// Beginnings of the words with which a prompt asks for a secret, in the client's languages.
+const SECRET_STEMS: &str = "contrase credential passcode passphrase passw secret segredo senha";
+const SECRET_WORDS: &str = "2fa chave clave cvc cvv mfa otp pass pin pwd token totp";
+const SECRET_PHRASES: [&str; 7] =
+    ["access key", "api key", "card number", "license key", "private key", "recovery key", "security key"];
+/// A code is a secret unless one of these words is beside it.
+const PUBLIC_CODES: &str = "area color colour country coupon currency discount language post postal product \
+    promo source zip";
+
+/// Whether the message of a page's `prompt()` asks for a password, a code or the like.
+pub fn asks_for_secret(message: &str) -> bool {
+    let message = message.to_lowercase();
+    let words: Vec<_> = message.split(|c: char| !c.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
+    let is_in = |list: &str, word: &str| list.split(' ').any(|it| it == word);
+    let names_secret = |(index, word): (usize, &&str)| {
+        let mut beside = words.iter().skip(index.saturating_sub(1)).take(3);
+        SECRET_STEMS.split(' ').any(|stem| word.starts_with(stem))
+            || is_in(SECRET_WORDS, word)
+            || (is_in("code codigo código", word) && !beside.any(|it| is_in(PUBLIC_CODES, it)))
+    };
+    words.iter().enumerate().any(names_secret) || SECRET_PHRASES.iter().any(|it| message.contains(it))
+}
+
+/// An address without its user, query and fragment, or any segment of its path that could be a token.
+pub fn conceal(address: &str) -> String {
+    let (head, tail) = address.split_at(address.find(['?', '#']).unwrap_or(address.len()));
+    let mut parts: Vec<_> = head.split('/').map(String::from).collect();
+    if let [scheme, _, authority, path @ ..] = &mut parts[..]
+        && scheme.starts_with("http")
+    {
+        if let Some((_, host)) = authority.rsplit_once('@') {
+            *authority = format!("{MASK}@{host}");
+        }
+        let mut after_name = false;
+        for segment in path {
+            let plain = percent_decode_str(segment).decode_utf8_lossy().into_owned();
+            if could_be_token(&plain) || (after_name && is_opaque(&plain)) {
+                *segment = MASK.into();
+            }
+            after_name = names_credential(&plain);
+        }
+    }
+    let head = parts.join("/");
+    match tail.get(..1) {
+        Some(sign) => format!("{head}{sign}{MASK}"),
+        None => head,
+    }
+}
+
+/// The values in an address that are very likely credentials, and so are hidden wherever a page repeats them.
+/// A random path segment counts only with `any_segment`, since most are the ids of documents.
+pub fn tokens(address: &str, any_segment: bool) -> Vec<String> {
+    let Some(url) = Url::parse(address).ok().filter(|url| url.scheme().starts_with("http")) else {
+        return Vec::new();
+    };
+    let mut found = Vec::new();
+    // Single-page applications keep a path and a query in the fragment.
+    let fragment = url.fragment().unwrap_or_default();
+    for part in [url.path(), url.query().unwrap_or_default(), fragment] {
+        for (name, value) in part.split(['?', '&', ';']).filter_map(|pair| pair.split_once('=')) {
+            let plain = percent_decode_str(value).decode_utf8_lossy();
+            let is_address = plain.starts_with('/') || plain.contains("://");
+            if !is_address && ((names_credential(name) && is_opaque(&plain)) || is_random(&plain)) {
+                found.push(value.to_owned());
+            }
+        }
+    }
+    for path in [url.path(), fragment] {
+        let segments: Vec<_> = path.split(['?', ';']).next().unwrap_or_default().split('/').collect();
+        for (before, segment) in segments.iter().zip(&segments[1..]) {
+            if (names_credential(before) && is_opaque(segment)) || (any_segment && is_random(segment)) {
+                found.push(segment.to_string());
+            }
+        }
+    }
+    found
+}
+
+fn names_credential(name: &str) -> bool {
+    let name = name.to_lowercase();
+    CREDENTIAL_STEMS.split(' ').any(|stem| name.contains(stem))
+}
+
+fn has_digit(text: &str) -> bool {
+    text.contains(|c: char| c.is_ascii_digit())
+}
+
+/// Whether it is no ordinary word or phrase.
+fn is_opaque(text: &str) -> bool {
+    let capitals = text.chars().skip(1).filter(char::is_ascii_uppercase).count();
+    let is_long_word = text.len() >= 16 && text.chars().all(|c| c.is_ascii_alphabetic());
+    text.len() >= 6 && !text.contains(' ') && (has_digit(text) || capitals >= 3 || is_long_word)
+}
+
+/// Errs towards yes, since the answer hides one segment of one address.
+fn could_be_token(segment: &str) -> bool {
+    segment.split(|c: char| !c.is_ascii_alphanumeric()).any(is_opaque)
+        || (segment.len() >= 16 && is_opaque(segment))
+}
+
+/// Whether capitals, small letters and digits alternate as they do in generated text, and not in names.
+fn is_random(text: &str) -> bool {
+    let class = |c: char| (c.is_ascii_uppercase(), c.is_ascii_digit());
+    let classes: Vec<_> = text.chars().filter(char::is_ascii_alphanumeric).map(class).collect();
+    let changes = classes.windows(2).filter(|pair| pair[0] != pair[1]).count();
+    classes.len() >= 12 && classes.contains(&(true, false)) && changes * 20 >= classes.len() * 9
+}
