@@ -33,6 +33,7 @@ export default function OtherTab({ edits, here, other: latest, onClose }: Props)
         </button>
         <button
           className="button primary"
+          data-guarded
           onClick={() => {
             edits.adopt(other);
             onClose();
