@@ -3,6 +3,7 @@
 import type {
   BrowserInput,
   ChangeMethods,
+  CommandInput,
   DuplexMethods,
   FeedMethods,
   QueryMethods,
@@ -28,6 +29,7 @@ export type Input<M extends DuplexMethod> = {
   "browser.input": BrowserInput;
   "browser.upload": never;
   "browser.watch": WatchInput;
+  "command.run": CommandInput;
   "log.export": never;
   "terminal.attach": TerminalInput;
   "transfer.write": UploadInput;
