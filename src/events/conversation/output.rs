@@ -101,7 +101,7 @@ impl Draft<Conversation> {
             Notice::Garbled => "The agent printed something that is not ACP.",
             Notice::Warning => "Something that was asked for could not be done.",
             Notice::ContextLost => {
-                "The agent's context could not be resumed. It starts afresh, with a recap of the turns above."
+                "The agent could not resume its context. It starts afresh, with a recap of the turns above."
             }
             Notice::ContextCleared => "The agent cleared its context, and does not remember the turns above.",
             Notice::Info => "The agent sent a notice.",

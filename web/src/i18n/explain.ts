@@ -69,6 +69,8 @@ export function explainStanding({ state, detail }: HubStanding): string {
 export function explainNotice(reason: Notice, text: string): string {
   // The agent's own words, which no sentence of ours explains.
   if (reason === "info") return text;
+  // Earlier releases stored this notice too, and gave no recap.
+  if (reason === "context_lost" && text.includes("recap")) return t("notice.recapped");
   const key = `notice.${reason}` as const;
   return TOLD.includes(reason) && text && text !== t(key, { lng: "en" }) ? detailed(t(key), text) : t(key);
 }

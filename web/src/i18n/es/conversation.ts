@@ -107,8 +107,8 @@ export const conversation: Translation<typeof english> = {
     interrupted: "Este turno se interrumpió al caerse el host y no se volvió a ejecutar.",
     warning: "Algo no salió como se pidió.",
     garbled: "El agente emitió algo que no se pudo leer.",
-    context_lost:
-      "No se pudo recuperar el contexto del agente. Empieza de cero, con un resumen de los turnos anteriores.",
+    context_lost: "El agente no pudo recuperar su contexto y no recuerda los turnos anteriores.",
+    recapped: "El agente no pudo recuperar su contexto. Empieza de cero, con un resumen de los turnos anteriores.",
     context_cleared: "El agente borró su contexto y no recuerda los turnos anteriores.",
     hub_revoked: "Este host fue revocado en su hub, así que se canceló el trabajo iniciado a través del hub.",
   },
