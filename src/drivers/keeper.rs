@@ -2,11 +2,12 @@
 //!
 //! The child reads the keeper's standard input, a pipe from the host. When that pipe closes, for any
 //! reason including `kill -9`, or when the child exits, the keeper ends every descendant.
+//! The one exception is a child that is run with [`END_MARK`].
 
 use std::{
     collections::HashSet,
     ffi::OsStr,
-    io,
+    io::{self, Write},
     os::{
         fd::{AsFd, BorrowedFd},
         unix::{net::UnixStream, process::ExitStatusExt},
@@ -37,6 +38,11 @@ pub const LAST_WORDS: usize = 8 << 10;
 
 /// With this variable set, the child gets no input, so a prompt fails rather than waits.
 pub const NO_INPUT: &str = "DAYMARK_KEEPER_NO_INPUT";
+
+/// With this variable set, a child that exits by itself may leave processes running, such as git's credential
+/// cache. They can hold its pipes open, so the keeper ends each output with the exit code, as three digits,
+/// and the variable's value. `ssh/keeper.sh` does the same.
+pub const END_MARK: &str = "DAYMARK_KEEPER_END_MARK";
 
 /// A command that runs `argv` under a keeper. Dropping the child's standard input ends it.
 pub fn command(argv: &[impl AsRef<OsStr>]) -> tokio::process::Command {
@@ -75,13 +81,20 @@ pub fn keep(mut child: std::process::Command) -> io::Result<u8> {
     if std::env::var_os(NO_INPUT).is_some() {
         child.stdin(Stdio::null()).env_remove(NO_INPUT);
     }
-    let child = child.spawn()?.id();
+    let child = child.env_remove(END_MARK).spawn()?.id();
     while keeping.exit_of(child).is_none() && !keeping.is_stopped() {
         let mut waits =
             [PollFd::new(&input, PollFlags::HUP), PollFd::from_borrowed_fd(keeping.signals(), PollFlags::IN)];
         if poll(&mut waits, Some(&TICK)).is_ok() && !waits[0].revents().is_empty() {
             break;
         }
+    }
+    if let (Some(code), Ok(mark)) = (keeping.exit, std::env::var(END_MARK)) {
+        let ending = format!("{code:03}{mark}");
+        // The host may have stopped reading.
+        let _ = io::stderr().write_all(ending.as_bytes());
+        let _ = io::stdout().write_all(ending.as_bytes()).and_then(|()| io::stdout().flush());
+        return Ok(code);
     }
     Ok(keeping.end_all(child, Signal::Term))
 }

@@ -49,18 +49,31 @@ keep() {
     mkfifo "$input" || exit
   fi
   shift 3
+  end_mark=$(variables && printf %s "${DAYMARK_KEEPER_END_MARK-}")
   ready
   exec 3<&0
   watch_over &
+  watcher=$!
   (
     export "DAYMARK_RUN=${run##*/}"
     variables
+    unset DAYMARK_KEEPER_END_MARK
     exec "$@"
   ) <"$input" 3<&-
   code=$?
-  release "$run"
+  if [ -n "$end_mark" ]; then leave_running; else release "$run"; fi
   # 255 is how ssh says that it has failed.
   exit $((code == 255 ? 254 : code))
+}
+
+# Ends a run but not what its program has left running, and marks the end of the program's output.
+leave_running() {
+  exec 4>&2 2>/dev/null
+  kill "$watcher"
+  release "$run"
+  rm -rf "$run"
+  printf %03d%s "$code" "$end_mark" >&4
+  printf %03d%s "$code" "$end_mark"
 }
 
 # Passes the input on, and when that stops ends the program and all that it started.

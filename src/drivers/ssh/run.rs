@@ -80,11 +80,10 @@ impl Link {
     ) -> Result<(Child, Run)> {
         let script = with_variables(Script::from(KEEPER), env)?;
         let folder = format!("{}/{}", self.scratch, Uuid::new_v4().simple());
-        let mut words = vec!["keep", &folder, text(dir.as_os_str())?, if fed { "true" } else { "false" }];
-        for word in argv {
-            words.push(text(word)?);
-        }
-        let keeper = self.session(script.call(words)?).await?;
+        let keep = ["keep", &folder, text(dir.as_os_str())?, if fed { "true" } else { "false" }];
+        let words: Vec<_> =
+            keep.into_iter().map(OsStr::new).chain(argv.iter().map(OsString::as_os_str)).collect();
+        let keeper = self.session(script.call_os(words)?).await?;
         Ok((keeper, Run { link: self.clone(), folder, fed }))
     }
 

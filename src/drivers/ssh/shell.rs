@@ -1,6 +1,6 @@
 //! Shells that wait on the far machine, so that a small job takes one round trip. `shell.sh` is their end.
 
-use std::{fmt, io, time::Duration};
+use std::{ffi::OsStr, fmt, io, os::unix::ffi::OsStrExt, time::Duration};
 
 use memchr::memmem;
 use tokio::{
@@ -36,6 +36,20 @@ impl Script {
     /// Adds a command.
     pub fn call<'a>(mut self, words: impl IntoIterator<Item = &'a str>) -> Result<Self> {
         self.0 += &quote(words)?;
+        self.0.push('\n');
+        Ok(self)
+    }
+
+    /// Adds a command whose words need not be UTF-8, such as names of files.
+    pub fn call_os<'a>(mut self, words: impl IntoIterator<Item = &'a OsStr>) -> Result<Self> {
+        for word in words {
+            self.0 += "''";
+            for chunk in word.as_bytes().utf8_chunks() {
+                self.0 += &quote([chunk.valid()])?;
+                self.0.extend(chunk.invalid().iter().map(|byte| format!(r#""$(printf '\{byte:o}')""#)));
+            }
+            self.0.push(' ');
+        }
         self.0.push('\n');
         Ok(self)
     }

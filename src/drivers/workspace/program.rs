@@ -1,8 +1,13 @@
 //! A program to run in a workspace, and running one to its end.
 
-use std::{ffi::OsString, path::PathBuf, sync::Arc, time::Duration};
+use std::{ffi::OsString, io, path::PathBuf, sync::Arc, time::Duration};
 
-use tokio::{io::AsyncReadExt, process::Child};
+use memchr::memmem;
+use tokio::{
+    io::{AsyncRead, AsyncReadExt},
+    process::Child,
+};
+use uuid::Uuid;
 
 use super::Result;
 use crate::{
@@ -17,6 +22,8 @@ use crate::{
 
 /// Long enough for a slow push or an install.
 const PATIENCE: Duration = Duration::from_secs(20 * 60);
+/// The digits of the exit code that a keeper prints before an end mark.
+const CODE_DIGITS: usize = 3;
 
 pub struct Program {
     pub argv: Vec<OsString>,
@@ -65,31 +72,48 @@ impl Program {
         self.argv.first().map(|name| name.display().to_string()).unwrap_or_default()
     }
 
-    /// Giving up the wait ends the program.
+    /// Runs it to its end, and then ends all that it started. Giving up the wait ends the program.
     pub async fn finish(self, limit: usize) -> Result<Finished> {
+        self.run_to_end(limit, None).await
+    }
+
+    /// As [`Self::finish`], except that what the program leaves running when it exits goes on.
+    pub async fn finish_leaving_children(self, limit: usize) -> Result<Finished> {
+        let mark = Uuid::new_v4().simple().to_string();
+        self.with([(keeper::END_MARK, &mark)]).run_to_end(limit, Some(&mark)).await
+    }
+
+    async fn run_to_end(self, limit: usize, mark: Option<&str>) -> Result<Finished> {
         let name = self.name();
-        let (mut child, far) = self.start(false).await?;
+        let (mut child, mut far) = self.start(false).await?;
         let work = async {
-            let (input, output, errors) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-            let read = async {
-                let mut stdout = Vec::new();
-                output
-                    .ok_or(std::io::ErrorKind::BrokenPipe)?
-                    .take(limit as u64 + 1)
-                    .read_to_end(&mut stdout)
-                    .await?;
-                drop(input);
-                Ok(stdout)
+            let input = child.stdin.take();
+            let mut output = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
+            let mut errors = child.stderr.take().ok_or(io::ErrorKind::BrokenPipe)?;
+            let read = async move {
+                let (stdout, code) = read_to_mark(&mut output, mark, Keep::First(limit)).await?;
+                // Closing the pipes ends a program that has not exited.
+                Ok((stdout, code.map(|_| (input, output))))
             };
-            let (mut stdout, stderr) = tokio::try_join!(read, keeper::last_words(errors))?;
+            let ((mut stdout, pipes), (stderr, code)) =
+                tokio::try_join!(read, read_to_mark(&mut errors, mark, Keep::Last(LAST_WORDS)))?;
             let cut = stdout.len() > limit;
             stdout.truncate(limit);
-            std::io::Result::Ok(Finished {
-                code: keeper::wait(child).await.and_then(|status| status.code()),
-                stdout,
-                cut,
-                stderr,
-            })
+            let code = if code.is_some() && (pipes.is_some() || cut) {
+                // What was left running would die of SIGPIPE if it printed to a closed pipe.
+                let far = far.take();
+                tokio::spawn(async move {
+                    let (input, output) = pipes.unzip();
+                    tokio::join!(discard(output), discard(Some(errors)));
+                    drop(input);
+                    keeper::wait(child).await;
+                    drop(far);
+                });
+                code
+            } else {
+                keeper::wait(child).await.and_then(|status| status.code())
+            };
+            io::Result::Ok(Finished { code, stdout, cut, stderr: String::from_utf8_lossy(&stderr).into() })
         };
         let late = |_| {
             Code::TimedOut
@@ -106,14 +130,67 @@ impl Program {
     }
 }
 
-fn cannot_run(name: &str, error: std::io::Error) -> Failure {
+/// How many bytes of an output to keep.
+#[derive(Clone, Copy)]
+enum Keep {
+    /// Reading stops once there are more than this.
+    First(usize),
+    Last(usize),
+}
+
+/// Reads an output to its end, or to a keeper's end mark. Returns it with the exit code that came with the mark.
+async fn read_to_mark(
+    source: &mut (impl AsyncRead + Unpin),
+    mark: Option<&str>,
+    keep: Keep,
+) -> io::Result<(Vec<u8>, Option<i32>)> {
+    let ending = mark.map_or(0, |mark| CODE_DIGITS + mark.len());
+    let mut bytes = Vec::new();
+    let code = loop {
+        let searched = bytes.len().saturating_sub(ending);
+        bytes.reserve(64 << 10);
+        if source.read_buf(&mut bytes).await? == 0 {
+            break None;
+        }
+        if let Some(found) = mark.and_then(|mark| memmem::find(&bytes[searched..], mark.as_bytes())) {
+            bytes.truncate(searched + found);
+            let digits = bytes.split_off(bytes.len().saturating_sub(CODE_DIGITS));
+            break String::from_utf8_lossy(&digits).parse().ok();
+        }
+        match keep {
+            Keep::First(limit) if bytes.len() > limit + ending => break None,
+            Keep::First(_) => {}
+            Keep::Last(count) => drop(bytes.drain(..bytes.len().saturating_sub(count + ending))),
+        }
+    };
+    if let Keep::Last(count) = keep {
+        bytes.drain(..bytes.len().saturating_sub(count));
+    }
+    Ok((bytes, code))
+}
+
+async fn discard(source: Option<impl AsyncRead + Unpin>) {
+    if let Some(mut source) = source {
+        let _ = tokio::io::copy(&mut source, &mut tokio::io::sink()).await;
+    }
+}
+
+fn cannot_run(name: &str, error: io::Error) -> Failure {
     Code::Internal.because(format!("Cannot run {name}: {error}."))
 }
 
 impl Finished {
-    /// The end of all that it printed.
+    /// The end of all that it printed, as plain text.
     pub fn said(&self) -> String {
         let stdout = String::from_utf8_lossy(&self.stdout[self.stdout.len().saturating_sub(LAST_WORDS)..]);
-        format!("{}\n{}", stdout.trim(), self.stderr.trim()).trim().into()
+        format!("{}\n{}", plain(&stdout).trim(), plain(&self.stderr).trim()).trim().into()
     }
+}
+
+/// Removes colours and other escape sequences, and keeps only the last state of a line that was redrawn.
+fn plain(printed: &str) -> String {
+    // Stripping would remove tabs too.
+    let strip = |text: &str| strip_ansi_escapes::strip_str(text.replace('\t', "    "));
+    let last_state = |line: &str| line.rsplit('\r').map(strip).find(|it| !it.is_empty()).unwrap_or_default();
+    printed.lines().map(last_state).collect::<Vec<_>>().join("\n")
 }
