@@ -30,9 +30,18 @@ impl Workspaces {
     pub async fn open(&self, id: WorkspaceId) -> Result<Arc<dyn Workspace>, Failure> {
         let (connection, path) =
             self.catalogue.borrow().get(id).map(|it| (it.connection.clone(), it.path.clone()))?;
+        self.open_folder(connection.as_deref(), &path).await
+    }
+
+    /// Opens a folder that need not be in the catalogue.
+    pub async fn open_folder(
+        &self,
+        connection: Option<&str>,
+        path: &str,
+    ) -> Result<Arc<dyn Workspace>, Failure> {
         match connection {
-            Some(name) => far::open(&self.ssh, &name, &path, &self.local).await,
-            None => self.local.open(&path).await,
+            Some(name) => far::open(&self.ssh, name, path, &self.local).await,
+            None => self.local.open(path).await,
         }
     }
 

@@ -1,7 +1,13 @@
 //! Wire types for git. Paths are relative to the workspace, which may be a folder within a repository.
+//! In a path, U+FFFD and two hexadecimal digits stand for a byte that is not UTF-8.
+
+use std::collections::BTreeMap;
 
 use super::{admin::Workspace, wire};
 use crate::events::Time;
+
+/// By path, the version of each changed file as it was shown.
+pub type Versions = BTreeMap<String, String>;
 
 wire! {
     #[derive(Default)]
@@ -31,6 +37,26 @@ wire! {
         pub change: FileChange,
         /// The former path of a renamed file. Give both to stage, unstage or diff it.
         pub from: Option<String>,
+        /// Changes whenever the file or its staged copy does. Only the unstaged files of `git.status` have one.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(test, ts(optional))]
+        pub version: Option<String>,
+        /// Set for an unstaged change that is a whole repository rather than a file.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(test, ts(optional))]
+        pub nested: Option<Nested>,
+    }
+
+    #[derive(Copy)]
+    pub enum Nested {
+        /// A repository that is not a submodule. It can be neither staged nor discarded.
+        Repository,
+        /// A submodule that is on another commit.
+        Moved,
+        /// A submodule with uncommitted changes of its own. They can be neither staged nor discarded from outside.
+        Dirty,
+        /// Both. The other commit can be staged.
+        MovedAndDirty,
     }
 
     #[derive(Copy)]
@@ -57,6 +83,8 @@ wire! {
     pub struct Patch {
         pub text: String,
         pub cut: bool,
+        /// For an unstaged change, the version of the file that this shows.
+        pub version: Option<String>,
     }
 
     pub struct Branch {
@@ -80,7 +108,39 @@ wire! {
 
     pub struct NewWorktree {
         pub workspace: Workspace,
-        /// The end of the set-up command's output, if it failed. The worktree is there all the same.
+        /// The end of the output of a hook, a submodule's checkout or the set-up command, if one failed.
+        /// The worktree is there all the same.
         pub setup_failure: Option<String>,
+    }
+
+    pub struct Merged {
+        pub output: String,
+        /// How many commits the base branch lacked. With 0, nothing was merged.
+        pub commits: u64,
+    }
+
+    /// What removing a worktree would destroy or end. Paths are relative to the top of the worktree.
+    #[derive(Default)]
+    pub struct Losses {
+        pub uncommitted: Paths,
+        /// A folder ends with a slash.
+        pub ignored: Paths,
+        /// Submodules with commits or a stash that no remote has.
+        pub unpushed: Paths,
+        /// It is on no branch, so its commits may be on none.
+        pub detached: bool,
+        pub agent: bool,
+        pub terminal: bool,
+        /// git no longer knows the folder as a worktree, so removing only takes it off the list.
+        pub folder_stays: bool,
+        /// Changes whenever the paths do, or `detached`.
+        pub version: String,
+    }
+
+    #[derive(Default)]
+    pub struct Paths {
+        /// Up to 100, those nearest the top first.
+        pub first: Vec<String>,
+        pub total: u64,
     }
 }

@@ -125,6 +125,7 @@ methods! {
     "workspace.watch": Feed, anyone, WorkspaceWatch {} -> Vec<Workspace>;
     /// The path is absolute, or begins with `~`.
     "workspace.add": Change, Admin, WorkspaceAdd { path: String, connection: Option<String> } -> Workspace;
+    /// Fails while it has worktrees.
     "workspace.remove": Change, Admin, WorkspaceRemove { workspace: WorkspaceId } -> ();
     /// Up to 50 files whose paths hold the query, relative to the workspace.
     "workspace.find": Query, Read, WorkspaceFind { workspace: WorkspaceId, query: String } -> Vec<String>;
@@ -304,11 +305,28 @@ methods! {
     "git.log": Query, Read, GitLog { workspace: WorkspaceId, skip: Option<u32> } -> Vec<Commit>;
     "git.branches": Query, Read, GitBranches { workspace: WorkspaceId } -> Vec<Branch>;
     /// The path "" stands for everything. Staging a conflicted file marks it resolved.
-    "git.stage": Change, Write, GitStage { workspace: WorkspaceId, paths: Vec<String> } -> ();
+    "git.stage": Change, Write, GitStage {
+        workspace: WorkspaceId,
+        paths: Vec<String>,
+        /// Mark a file resolved although it still has conflict markers.
+        allow_markers: Option<bool>,
+    } -> ();
     "git.unstage": Change, Write, GitUnstage { workspace: WorkspaceId, paths: Vec<String> } -> ();
     /// Throws away the unstaged changes of these files, and removes those that are untracked.
-    "git.discard": Change, Write, GitDiscard { workspace: WorkspaceId, paths: Vec<String> } -> ();
-    "git.commit": Change, Write, GitCommit { workspace: WorkspaceId, message: String } -> Said;
+    "git.discard": Change, Write, GitDiscard {
+        workspace: WorkspaceId,
+        paths: Vec<String>,
+        /// By path. Fails with `changed`, and discards nothing, unless every file is at the version given here.
+        versions: Option<Versions>,
+    } -> ();
+    "git.commit": Change, Write, GitCommit {
+        workspace: WorkspaceId,
+        message: String,
+        /// Fails with `changed` if any other file is staged.
+        paths: Option<Vec<String>>,
+        /// Commit although that adds conflict markers.
+        allow_markers: Option<bool>,
+    } -> Said;
     "git.switch": Change, Write, GitSwitch { workspace: WorkspaceId, branch: String, create: Option<bool> } -> Said;
     /// A branch with no upstream gets one.
     "git.push": Change, Write, GitPush { workspace: WorkspaceId } -> Said;
@@ -319,9 +337,20 @@ methods! {
     /// A new branch from the current one, in a new workspace. Returns after the set-up command.
     "worktree.create": Change, Write, WorktreeCreate { workspace: WorkspaceId, branch: String } -> NewWorktree;
     /// Merges its commits into the base branch, in its parent. A conflict fails, and leaves the parent as it was.
-    "worktree.merge": Change, Write, WorktreeMerge { workspace: WorkspaceId } -> Said;
-    /// Uncommitted work needs `force`. Its branch stays, unless it has been merged.
-    "worktree.remove": Change, Write, WorktreeRemove { workspace: WorkspaceId, force: Option<bool> } -> Said;
+    "worktree.merge": Change, Write, WorktreeMerge {
+        workspace: WorkspaceId,
+        /// Fails with `changed` unless the worktree is on this branch. The default is the one that it was made with.
+        branch: Option<String>,
+    } -> Merged;
+    /// What removing it would destroy or end. Fails if it cannot be removed at all.
+    "worktree.losses": Query, Write, WorktreeLosses { workspace: WorkspaceId } -> Losses;
+    /// Any loss needs `force`. Its branch stays, unless it has been merged into its base.
+    "worktree.remove": Change, Write, WorktreeRemove {
+        workspace: WorkspaceId,
+        force: Option<bool>,
+        /// From `worktree.losses`. Fails with `changed` if other things would be lost by now.
+        version: Option<String>,
+    } -> Said;
 
     /// What is open in a workspace's browser and who has it, and again after each change.
     "browser.status": Feed, Browser, BrowserStatus { workspace: WorkspaceId } -> BrowserState;

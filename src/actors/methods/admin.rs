@@ -170,6 +170,7 @@ impl Answer for WorkspaceAdd {
 
 impl Answer for WorkspaceRemove {
     async fn answer(self, call: &Call) -> Result {
+        call.check_no_worktrees(self.workspace)?;
         let remove = catalogue::Command::Remove { id: self.workspace };
         call.host.catalogue_actors.get(StreamId::CATALOGUE).ask(remove, call.cause).await?;
         call.host.vacate(self.workspace, call.cause).await

@@ -22,6 +22,7 @@ mod ssh;
 mod terminals;
 mod transcript;
 mod transfers;
+mod worktrees;
 
 use std::{panic::AssertUnwindSafe, sync::Arc};
 

@@ -16,6 +16,7 @@ impl Git {
             "log",
             "-z",
             "--no-show-signature",
+            "--encoding=UTF-8",
             "--format=%H%n%at%n%aN%n%s",
             &count,
             &skip,

@@ -1,215 +1,144 @@
-//! Diffs, and moving changes between the files, the index and a commit.
+//! Moving changes between the files, the index and a commit.
 
-use std::path::Path;
+use std::{collections::HashSet, ffi::OsString, path::Path};
 
-use super::{Git, MAX_OUTPUT, Result, failed, refused, status::change};
+use super::{BATCH, Git, MAX_OUTPUT, Result, diffs::PLAIN, failed, names, refused};
 use crate::{
     drivers::workspace::relative,
-    protocol::{Code, files::FileKind, git::*},
+    protocol::{Code, Failure, git::*},
 };
 
-const MAX_PATCH: usize = 2 << 20;
 const MAX_MESSAGE: usize = 64 << 10;
-/// Paths on one command line.
-const BATCH: usize = 200;
-/// So that neither the user's settings nor the repository's change the form, or run a program.
-const PLAIN: [&str; 7] = [
-    "--no-ext-diff",
-    "--no-textconv",
-    "--no-color",
-    "--relative",
-    "--find-renames",
-    "--src-prefix=a/",
-    "--dst-prefix=b/",
-];
-
-fn literal(path: &str) -> String {
-    format!(":(literal){path}")
-}
+/// A line that begins, divides or ends a conflict. A row of `=` alone also underlines headings, so it does not count.
+const MARKER: &str = "^(<{7,}|[|]{7,}|>{7,}) ";
 
 impl Git {
-    /// `base` is the base branch, if the workspace is a worktree.
-    pub async fn files(&self, compare: &Comparison, base: Option<&str>) -> Result<Vec<ChangedFile>> {
-        let mut files = match compare {
-            Comparison::Unstaged => return Ok(self.repository().await?.unstaged),
-            Comparison::Staged => return Ok(self.repository().await?.staged),
-            Comparison::Base => self.repository().await?.unstaged,
-            Comparison::Commit { .. } => Vec::new(),
-        };
-        files.retain(|file| file.change == FileChange::Untracked);
-        let listed =
-            self.compare(compare, base, &["--name-status", "-z"], &[".".into()], MAX_OUTPUT).await?.text;
-        let mut fields = listed.split('\0');
-        while let Some(letter) = fields.next().and_then(|status| status.chars().next()) {
-            let from = matches!(letter, 'R' | 'C').then(|| fields.next()).flatten().map(String::from);
-            files.extend(fields.next().zip(change(letter)).map(|(path, change)| ChangedFile {
-                path: path.into(),
-                change,
-                from,
-            }));
+    pub async fn stage(&self, paths: &[String], allow_markers: bool) -> Result {
+        let (left, files): (Vec<_>, Vec<_>) = select(&self.repository().await?.unstaged, paths)?
+            .into_iter()
+            .partition(|file| matches!(file.nested, Some(Nested::Repository | Nested::Dirty)));
+        // As with `git add`, staging a folder takes what can be staged in it.
+        if let Some(file) = left.iter().find(|file| files.is_empty() || paths.contains(&file.path)) {
+            return Err(refuse_nested(file));
         }
-        files.retain(|file| !self.0.hides(&file.path));
-        files.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok(files)
-    }
-
-    /// Only of a file that the comparison lists, which is also what keeps it inside the workspace.
-    pub async fn diff(
-        &self,
-        compare: &Comparison,
-        base: Option<&str>,
-        path: &str,
-        from: Option<String>,
-    ) -> Result<Patch> {
-        let (path, files) = (relative(path)?, self.files(compare, base).await?);
-        let Some(file) = files.into_iter().find(|file| file.path == path) else {
-            return Ok(Patch { text: String::new(), cut: false });
-        };
-        let paths: Vec<_> = [Some(file.path), file.from.filter(|_| from.is_some())]
-            .iter()
-            .flatten()
-            .map(|path| literal(path))
-            .collect();
-        match (file.change, compare) {
-            (FileChange::Untracked, _) => {
-                self.patch(
-                    &[&["diff", "--no-index"], &PLAIN[..], &["--", "/dev/null", &format!("./{path}")]]
-                        .concat(),
-                    MAX_PATCH,
-                )
-                .await
-            }
-            (FileChange::Conflicted, Comparison::Unstaged) => {
-                self.compare(compare, base, &["HEAD"], &paths, MAX_PATCH).await
-            }
-            _ => self.compare(compare, base, &[], &paths, MAX_PATCH).await,
+        if !allow_markers {
+            let conflicted = files.iter().filter(|file| file.change == FileChange::Conflicted);
+            self.check_markers(&[], pathspecs(conflicted)).await?;
         }
-    }
-
-    async fn compare(
-        &self,
-        compare: &Comparison,
-        base: Option<&str>,
-        options: &[&str],
-        paths: &[String],
-        limit: usize,
-    ) -> Result<Patch> {
-        let fork;
-        let command = match compare {
-            Comparison::Unstaged => vec!["diff"],
-            Comparison::Staged => vec!["diff", "--cached"],
-            Comparison::Base => {
-                let base = base.ok_or_else(|| refused("Only a worktree has a base branch."))?;
-                fork = self.read(&["merge-base", &format!("refs/heads/{base}"), "HEAD"]).await?;
-                vec!["diff", &fork]
-            }
-            Comparison::Commit { commit }
-                if (4..=64).contains(&commit.len())
-                    && commit.bytes().all(|byte| byte.is_ascii_hexdigit()) =>
-            {
-                fork = format!("{commit}^{{commit}}");
-                vec!["show", "--format=", "--no-show-signature", "--first-parent", "-m", &fork]
-            }
-            Comparison::Commit { .. } => {
-                return Err(Code::BadRequest.because("A commit is named by its hexadecimal id."));
-            }
-        };
-        let paths = paths.iter().map(String::as_str).collect::<Vec<_>>();
-        self.patch(&[&command, &PLAIN[..], options, &["--"], &paths].concat(), limit).await
-    }
-
-    async fn patch(&self, args: &[&str], limit: usize) -> Result<Patch> {
-        let finished = self.attempt(args, limit).await?;
-        match finished.code {
-            // With `--no-index`, 1 means that there is a difference.
-            code if finished.cut || matches!(code, Some(0 | 1)) => {
-                Ok(Patch { text: String::from_utf8_lossy(&finished.stdout).into(), cut: finished.cut })
-            }
-            _ => Err(failed(args, &finished)),
-        }
-    }
-
-    pub async fn stage(&self, paths: &[String]) -> Result {
-        self.each(&["add", "--all"], under(self.repository().await?.unstaged, paths)?).await
+        // `add` would also take the files of a folder that now has a deleted file's name.
+        let (deleted, present): (Vec<_>, Vec<_>) =
+            files.iter().partition(|file| file.change == FileChange::Deleted);
+        let deleted = deleted.iter().map(|file| &file.path).chain(present.iter().flat_map(|file| &file.from));
+        let deleted = deleted.map(|path| names::decode(path)).collect();
+        self.each(&["update-index", "--force-remove"], deleted).await?;
+        let present = present.iter().map(|file| names::pathspec(&file.path)).collect();
+        self.each(&["add", "--all"], present).await
     }
 
     /// Unlike `restore`, `reset` works before the first commit.
     pub async fn unstage(&self, paths: &[String]) -> Result {
-        self.each(&["reset", "--quiet"], under(self.repository().await?.staged, paths)?).await
+        let files = select(&self.repository().await?.staged, paths)?;
+        self.each(&["reset", "--quiet"], pathspecs(&files)).await
     }
 
-    pub async fn discard(&self, paths: &[String]) -> Result {
-        let files = under(self.repository().await?.unstaged, paths)?;
-        if let Some(file) = files.iter().find(|file| file.change == FileChange::Conflicted) {
-            return Err(refused(format!(
-                "{:?} has a conflict. Resolve it, or abort the operation.",
-                file.path
-            )));
-        }
-        for file in files.iter().filter(|file| file.change == FileChange::Deleted) {
-            self.check_vacant(&file.path).await?;
-        }
-        let (untracked, tracked) = files.into_iter().partition(|file| file.change == FileChange::Untracked);
-        self.each(&["restore", "--worktree"], tracked).await?;
-        self.each(&["clean", "--force"], untracked).await
-    }
-
-    /// To bring a deleted file back, git would remove whatever has taken its place, or a folder's above it.
-    async fn check_vacant(&self, path: &str) -> Result {
-        for above in Path::new(path).ancestors().filter_map(Path::to_str) {
-            match self.0.stat(above).await {
-                Ok(there) if above != path && there.kind == FileKind::Folder && !there.link => break,
-                Ok(_) => {
-                    return Err(refused(format!(
-                        "Bringing back {path:?} would destroy what is now at {above:?}. Move that first."
-                    )));
-                }
-                Err(failure) if failure.code == Code::SshFailed => return Err(failure),
-                Err(_) => {}
-            }
-        }
-        Ok(())
-    }
-
-    pub async fn commit(&self, message: &str) -> Result<Said> {
+    /// With `shown`, it commits no file but those.
+    pub async fn commit(&self, message: &str, shown: Option<&[String]>, allow_markers: bool) -> Result<Said> {
         if message.trim().is_empty() || message.len() > MAX_MESSAGE || message.contains('\0') {
             return Err(Code::BadRequest.because("A commit needs a message, of at most 64 KiB."));
         }
-        let staged = ["diff", "--cached", "--name-only", "--no-renames", "-z"];
-        let (all, own) =
-            ([&staged[..], &["--no-relative"]].concat(), [&staged[..], &["--relative"]].concat());
-        let (all, own) = tokio::try_join!(self.read(&all), self.read(&own))?;
-        if all.matches('\0').count() > own.matches('\0').count() {
+        let staged = [&["diff", "--cached", "--name-only", "-z"], &PLAIN[..]].concat();
+        let marker_changed = format!("-G{MARKER}");
+        let all = [&staged[..], &["--no-renames", "--no-relative"]].concat();
+        let own = [&staged[..], &["--no-renames"]].concat();
+        let suspect = [&staged[..], &["--text", &marker_changed]].concat();
+        let (all, own, suspect) =
+            tokio::try_join!(self.read_paths(&all), self.read_paths(&own), self.read_paths(&suspect))?;
+
+        let own: Vec<_> = own.split_terminator('\0').filter(|path| !self.workspace.hides(path)).collect();
+        if all.matches('\0').count() > own.len() {
             return Err(refused(
-                "Files outside this workspace are staged too, and would be committed unseen. Commit or unstage those first.",
+                "Files outside this workspace, or Daymark's own, are staged too, and would be committed unseen. \
+                 Commit or unstage those in a terminal first.",
             ));
+        }
+        if let Some(shown) = shown {
+            let shown: HashSet<_> = shown.iter().map(String::as_str).collect();
+            let others: Vec<_> =
+                own.into_iter().filter(|path| !shown.contains(path)).map(String::from).collect();
+            if !others.is_empty() {
+                let others = names::listed(&others, others.len());
+                return Err(Code::Changed.because(format!(
+                    "Nothing was committed, because more has been staged meanwhile: {others}."
+                )));
+            }
+        }
+        if !allow_markers {
+            let suspect = suspect.split_terminator('\0').map(names::pathspec).collect();
+            self.check_markers(&["--cached"], suspect).await?;
         }
         self.tell(&["commit", "--cleanup=whitespace", &format!("--message={message}")]).await
     }
 
-    async fn each(&self, command: &[&str], files: Vec<ChangedFile>) -> Result {
-        let paths: Vec<_> = files
-            .iter()
-            .flat_map(|file| file.from.iter().chain([&file.path]))
-            .map(|path| literal(path))
-            .collect();
+    /// Fails if any of the files holds a conflict marker.
+    async fn check_markers(&self, options: &[&str], paths: Vec<OsString>) -> Result {
+        let grep =
+            ["grep", "-l", "-z", "--text", "--no-color", "--no-recurse-submodules", "-E", "-e", MARKER];
+        let args = [&grep, options, &["--"]].concat();
+        let mut marked = Vec::new();
         for batch in paths.chunks(BATCH) {
-            self.run(&[command, &["--"], &batch.iter().map(String::as_str).collect::<Vec<_>>()].concat())
-                .await?;
+            let found = self.attempt(&args, batch, MAX_OUTPUT).await?;
+            if !matches!(found.code, Some(0 | 1)) {
+                return Err(failed(&args, &found));
+            }
+            marked.extend(names::encode(&found.stdout).split_terminator('\0').map(String::from));
         }
-        Ok(())
+        if marked.is_empty() {
+            return Ok(());
+        }
+        let marked = names::listed(&marked, marked.len());
+        Err(Code::NeedsConfirmation.because(format!("There are still conflict markers in {marked}.")))
     }
 }
 
-/// The files that are at or under one of `paths`. Naming each keeps git away from what is hidden.
-fn under(mut files: Vec<ChangedFile>, paths: &[String]) -> Result<Vec<ChangedFile>> {
-    let paths = paths.iter().map(|path| relative(path)).collect::<Result<std::collections::HashSet<_>>>()?;
-    // A name that is not UTF-8 cannot be given back to git, and would fail all the others with it.
-    files.retain(|file| !file.path.contains(char::REPLACEMENT_CHARACTER));
-    files.retain(|file| {
-        Path::new(&file.path)
-            .ancestors()
-            .any(|above| above.to_str().is_some_and(|above| paths.contains(above)))
-    });
-    Ok(files)
+/// Both names of a renamed file, and the one name of any other.
+fn pathspecs<'a>(files: impl IntoIterator<Item = &'a ChangedFile>) -> Vec<OsString> {
+    let paths = files.into_iter().flat_map(|file| file.from.iter().chain([&file.path]));
+    paths.map(|path| names::pathspec(path)).collect()
+}
+
+/// The files that `paths` name, and those in the folders that they name. Giving git each file by its
+/// name keeps it away from what is hidden.
+pub(super) fn select(files: &[ChangedFile], paths: &[String]) -> Result<Vec<ChangedFile>> {
+    let paths = paths.iter().map(|path| relative(path)).collect::<Result<HashSet<_>>>()?;
+    for file in files.iter().filter(|file| file.nested.is_some()) {
+        if paths.iter().any(|path| *path != file.path && Path::new(path).starts_with(&file.path)) {
+            return Err(refused(format!(
+                "{:?} is a repository of its own. Add it as a workspace to work on its files.",
+                file.path
+            )));
+        }
+    }
+    // The name of a deleted file does not also stand for a folder that has taken its place.
+    let listed: HashSet<_> =
+        files.iter().flat_map(|file| file.from.iter().chain([&file.path])).map(String::as_str).collect();
+    let is_wanted = |file: &&ChangedFile| {
+        let mut folders = Path::new(&file.path).ancestors().skip(1).filter_map(Path::to_str);
+        paths.contains(&file.path) || folders.any(|folder| paths.contains(folder) && !listed.contains(folder))
+    };
+    Ok(files.iter().filter(is_wanted).cloned().collect())
+}
+
+/// Why a nested repository, or the changes inside a submodule, cannot be staged or discarded.
+pub(super) fn refuse_nested(file: &ChangedFile) -> Failure {
+    let path = &file.path;
+    refused(match file.nested {
+        Some(Nested::Repository) => format!(
+            "{path:?} is a repository of its own, so nothing was changed. \
+             Add it with `git submodule add`, ignore it, or delete it in Files."
+        ),
+        _ => format!(
+            "The submodule {path:?} has uncommitted changes of its own, so nothing was changed. \
+             Add it as a workspace to commit or discard them."
+        ),
+    })
 }

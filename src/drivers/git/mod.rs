@@ -3,48 +3,87 @@
 
 mod branches;
 mod changes;
+mod diffs;
+mod discard;
+mod merge;
+mod names;
+mod removal;
+mod stamps;
 mod status;
+mod submodules;
 mod worktrees;
 
-use std::sync::Arc;
+use std::{
+    ffi::{OsStr, OsString},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use super::workspace::{Finished, Result, Workspace};
 use crate::protocol::{Code, Failure, git::Said};
+pub use {removal::Checkout, status::cap};
 
 /// Of a list of files or branches.
 const MAX_OUTPUT: usize = 64 << 20;
+/// Paths on one command line.
+const BATCH: usize = 200;
 
 /// Left to itself, git overwrites an ignored file, such as `.env`, without a word.
 const KEEP_IGNORED: &str = "--no-overwrite-ignore";
 
-pub struct Git(pub Arc<dyn Workspace>);
+/// These override the user's settings that change the form of what git prints.
+const SETTINGS: [&str; 10] = [
+    "core.quotePath=false",
+    "color.ui=never",
+    "color.status=never",
+    "status.displayCommentPrefix=false",
+    "diff.suppressBlankEmpty=false",
+    "diff.autoRefreshIndex=true",
+    "grep.fullName=false",
+    "log.showRoot=true",
+    "log.follow=false",
+    "log.diffMerges=separate",
+];
+
+const ENVIRONMENT: [(&str, &str); 6] = [
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GIT_EDITOR", "true"),
+    ("GIT_OPTIONAL_LOCKS", "0"),
+    ("GIT_LITERAL_PATHSPECS", "0"),
+    ("GIT_ICASE_PATHSPECS", "0"),
+    ("LANGUAGE", "en"),
+];
+
+pub struct Git {
+    workspace: Arc<dyn Workspace>,
+    /// Where git runs: absolute, or relative to the workspace.
+    folder: PathBuf,
+}
 
 impl Git {
-    async fn attempt(&self, args: &[&str], limit: usize) -> Result<Finished> {
-        // The keeper would end a clean-up that git left running behind it.
-        let settings = [
-            "git",
-            "-c",
-            "gc.autoDetach=false",
-            "-c",
-            "maintenance.autoDetach=false",
-            "-c",
-            "core.quotePath=false",
-            "-c",
-            "color.ui=never",
-        ];
-        let program = self.0.program(settings.iter().chain(args).map(Into::into).collect()).await?;
-        let unattended = [
-            ("GIT_TERMINAL_PROMPT", "0"),
-            ("GIT_EDITOR", "true"),
-            ("GIT_OPTIONAL_LOCKS", "0"),
-            ("LANGUAGE", "en"),
-        ];
-        program.with(unattended).finish(limit).await
+    pub fn new(workspace: Arc<dyn Workspace>) -> Self {
+        Self { workspace, folder: PathBuf::new() }
+    }
+
+    /// git in another folder of the same machine, such as a submodule or a worktree.
+    fn at(&self, folder: impl AsRef<Path>) -> Self {
+        Self { workspace: self.workspace.clone(), folder: self.folder.join(folder) }
+    }
+
+    /// `operands` follow `args`, and need not be UTF-8.
+    async fn attempt(&self, args: &[&str], operands: &[OsString], limit: usize) -> Result<Finished> {
+        let mut argv: Vec<OsString> = vec!["git".into(), "-C".into(), self.folder.clone().into()];
+        argv.extend(SETTINGS.iter().flat_map(|setting| ["-c".into(), setting.into()]));
+        argv.extend(args.iter().map(OsString::from).chain(operands.iter().cloned()));
+        self.workspace.program(argv).await?.with(ENVIRONMENT).finish_leaving_children(limit).await
     }
 
     async fn run(&self, args: &[&str]) -> Result<Finished> {
-        let finished = self.attempt(args, MAX_OUTPUT).await?;
+        self.run_on(args, &[]).await
+    }
+
+    async fn run_on(&self, args: &[&str], operands: &[OsString]) -> Result<Finished> {
+        let finished = self.attempt(args, operands, MAX_OUTPUT).await?;
         match finished.code {
             _ if finished.cut => {
                 Err(refused("git printed over 64 MiB, and was ended. Run it in a terminal."))
@@ -52,6 +91,35 @@ impl Git {
             Some(0) => Ok(finished),
             _ => Err(failed(args, &finished)),
         }
+    }
+
+    /// Runs a command on any number of paths, and on none does nothing.
+    async fn each(&self, command: &[&str], paths: Vec<OsString>) -> Result {
+        for batch in paths.chunks(BATCH) {
+            self.run_on(&[command, &["--"]].concat(), batch).await?;
+        }
+        Ok(())
+    }
+
+    /// For a command that answers yes or no by its exit code.
+    async fn test(&self, args: &[&str]) -> Result<bool> {
+        let finished = self.attempt(args, &[], MAX_OUTPUT).await?;
+        match finished.code {
+            Some(code @ (0 | 1)) => Ok(code == 0),
+            _ => Err(failed(args, &finished)),
+        }
+    }
+
+    /// Runs a tool other than git, such as `mkdir`, on an absolute path.
+    async fn tool(&self, command: &[&str], path: impl AsRef<OsStr>) -> Result<Finished> {
+        let argv = command.iter().map(OsString::from).chain([path.as_ref().into()]).collect();
+        let finished = self.workspace.program(argv).await?.finish(MAX_OUTPUT).await?;
+        if finished.code == Some(0) { Ok(finished) } else { Err(refused(finished.said())) }
+    }
+
+    /// For output that holds paths, which it gives as the protocol does.
+    async fn read_paths(&self, args: &[&str]) -> Result<String> {
+        Ok(names::encode(&self.run(args).await?.stdout))
     }
 
     async fn read(&self, args: &[&str]) -> Result<String> {

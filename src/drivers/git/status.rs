@@ -1,41 +1,80 @@
 //! The state of a repository, from git's porcelain status.
 
-use super::{Git, MAX_OUTPUT, Result, failed, refused};
+use std::collections::HashMap;
+
+use super::{Git, MAX_OUTPUT, Result, failed, names, refused};
 use crate::protocol::git::*;
 
+/// Changed files in one reply.
+const MAX_FILES: usize = 5000;
+/// The mode of a submodule in the index.
+pub(super) const GITLINK: &str = "160000";
+
+#[derive(Default)]
+pub(super) struct Status {
+    /// With every change, however many, and no versions.
+    pub repository: Repository,
+    /// By path, what the index holds for each tracked file that has changed.
+    pub index: HashMap<String, Indexed>,
+}
+
+pub(super) struct Indexed {
+    pub id: String,
+    pub is_submodule: bool,
+}
+
+/// Cuts a list to what one reply may hold. Returns whether any files were left out.
+pub fn cap(files: &mut Vec<ChangedFile>) -> bool {
+    files.drain(files.len().min(MAX_FILES)..).len() > 0
+}
+
 impl Git {
-    /// With every change, however many. `None` outside a repository.
-    pub async fn status(&self) -> Result<Option<Repository>> {
-        let args = ["rev-parse", "--show-prefix"];
-        let found = self.attempt(&args, MAX_OUTPUT).await?;
-        let prefix = match found.code {
-            Some(0) => String::from_utf8_lossy(found.stdout.strip_suffix(b"\n").unwrap_or_default()),
-            _ if found.stderr.contains("not a git repository") => return Ok(None),
-            _ => return Err(failed(&args, &found)),
-        };
-        let (porcelain, prose) = tokio::try_join!(
-            self.read(&["status", "--porcelain=v2", "--branch", "-z", "--untracked-files=all", "--", "."]),
-            // Only the form for people says what git has stopped in.
-            self.read(&[
-                "-c",
-                "status.displayCommentPrefix=false",
-                "status",
-                "--long",
-                "--untracked-files=no",
-                "--",
-                ".git"
-            ]),
-        )?;
-        let mut repository = parse(&porcelain, &prefix);
-        repository.operation = prose.lines().find_map(operation);
-        for files in [&mut repository.staged, &mut repository.unstaged] {
-            files.retain(|file| !self.0.hides(&file.path));
+    /// The status as a controller gets it. `None` outside a repository.
+    pub async fn overview(&self) -> Result<Option<Repository>> {
+        let Some(mut status) = self.find_status().await? else { return Ok(None) };
+        status.repository.more = cap(&mut status.repository.staged) | cap(&mut status.repository.unstaged);
+        let versions = self.versions(&status, &status.repository.unstaged).await?;
+        for (file, version) in status.repository.unstaged.iter_mut().zip(versions) {
+            file.version = Some(version);
         }
-        Ok(Some(repository))
+        Ok(Some(status.repository))
+    }
+
+    pub(super) async fn status(&self) -> Result<Status> {
+        self.find_status().await?.ok_or_else(|| refused("This workspace is not in a git repository."))
     }
 
     pub(super) async fn repository(&self) -> Result<Repository> {
-        self.status().await?.ok_or_else(|| refused("This workspace is not in a git repository."))
+        Ok(self.status().await?.repository)
+    }
+
+    async fn find_status(&self) -> Result<Option<Status>> {
+        let args = ["rev-parse", "--show-prefix"];
+        let found = self.attempt(&args, &[], MAX_OUTPUT).await?;
+        let prefix = match found.code {
+            Some(0) => names::encode(found.stdout.strip_suffix(b"\n").unwrap_or_default()),
+            _ if found.stderr.contains("not a git repository") => return Ok(None),
+            _ => return Err(failed(&args, &found)),
+        };
+        let porcelain = [
+            "status",
+            "--porcelain=v2",
+            "--branch",
+            "-z",
+            "--untracked-files=all",
+            "--find-renames",
+            "--",
+            ".",
+        ];
+        // Only the form for people says what git has stopped in.
+        let prose = ["status", "--long", "--untracked-files=no", "--", ".git"];
+        let (porcelain, prose) = tokio::try_join!(self.read_paths(&porcelain), self.read(&prose))?;
+        let mut status = parse(&porcelain, &prefix);
+        status.repository.operation = prose.lines().find_map(operation);
+        for files in [&mut status.repository.staged, &mut status.repository.unstaged] {
+            files.retain(|file| !self.workspace.hides(&file.path));
+        }
+        Ok(Some(status))
     }
 }
 
@@ -63,35 +102,58 @@ pub(super) fn change(letter: char) -> Option<FileChange> {
 }
 
 /// Paths come from the top of the repository, and `prefix` leads from there to the workspace.
-fn parse(porcelain: &str, prefix: &str) -> Repository {
-    let (mut it, mut entries) = (Repository::default(), porcelain.split('\0'));
+fn parse(porcelain: &str, prefix: &str) -> Status {
+    let mut status = Status::default();
+    let mut entries = porcelain.split('\0');
     let inside = |path: &str| path.strip_prefix(prefix).map(|path| path.trim_end_matches('/').to_owned());
     while let Some((kind, rest)) = entries.next().and_then(|entry| entry.split_once(' ')) {
-        let (fields, from) = match kind {
+        let (count, from) = match kind {
             "1" => (8, None),
             "2" => (9, entries.next()),
             "u" => (10, None),
             "?" => (1, None),
             _ => {
-                header(&mut it, rest);
+                header(&mut status.repository, rest);
                 continue;
             }
         };
-        let Some(path) = rest.splitn(fields, ' ').last().and_then(inside) else { continue };
-        let [staged, unstaged] = match kind {
-            "u" => [None, Some(FileChange::Conflicted)],
-            "?" => [None, Some(FileChange::Untracked)],
-            _ => [0, 1].map(|side| rest.chars().nth(side).and_then(change)),
+        let fields: Vec<_> = rest.splitn(count, ' ').collect();
+        let Some(path) = fields.last().copied().and_then(inside) else { continue };
+        let (staged, unstaged, nested) = match (kind, &fields[..]) {
+            ("u", _) => (None, Some(FileChange::Conflicted), None),
+            // git lists every untracked file by itself, except those in another repository.
+            ("?", _) => {
+                (None, Some(FileChange::Untracked), rest.ends_with('/').then_some(Nested::Repository))
+            }
+            (_, &[letters, submodule, _, index_mode, disk_mode, _, id, ..]) => {
+                let is_submodule = index_mode == GITLINK;
+                status.index.insert(path.clone(), Indexed { id: id.into(), is_submodule });
+                let [staged, unstaged] = [0, 1].map(|side| letters.chars().nth(side).and_then(change));
+                (staged, unstaged, (disk_mode == GITLINK).then(|| nested(is_submodule, submodule)))
+            }
+            _ => continue,
         };
-        let file = |change| ChangedFile {
+        let file = |change, nested| ChangedFile {
             path: path.clone(),
             change,
             from: from.filter(|_| change == FileChange::Renamed).and_then(inside),
+            version: None,
+            nested,
         };
-        it.staged.extend(staged.map(file));
-        it.unstaged.extend(unstaged.map(file));
+        status.repository.staged.extend(staged.map(|change| file(change, None)));
+        status.repository.unstaged.extend(unstaged.map(|change| file(change, nested)));
     }
-    it
+    status
+}
+
+/// `state` is `S` and three flags: another commit, modified files, and untracked files.
+fn nested(is_submodule: bool, state: &str) -> Nested {
+    match state {
+        _ if !is_submodule => Nested::Repository,
+        "SC.." => Nested::Moved,
+        _ if state.starts_with("SC") => Nested::MovedAndDirty,
+        _ => Nested::Dirty,
+    }
 }
 
 fn header(repository: &mut Repository, line: &str) {
@@ -117,7 +179,7 @@ fn fuzz_porcelain() {
     );
     crate::fuzz::Fuzz { cases: 3000, memory: 1 << 20, samples: vec![sample] }.run(|input| {
         let porcelain = String::from_utf8_lossy(&input.join(&0)).into_owned();
-        let Repository { staged, unstaged, .. } = parse(&porcelain, "app/");
+        let Repository { staged, unstaged, .. } = parse(&porcelain, "app/").repository;
         assert!(staged.iter().chain(&unstaged).all(|file| porcelain.contains(&format!("app/{}", file.path))));
         (staged.len(), unstaged.len()) == (1, 3)
     });

@@ -1,88 +1,133 @@
-//! Worktrees. Those of a repository are kept in a folder beside it, named `REPOSITORY.worktrees`.
+//! Creating worktrees. Those of a repository are kept in a folder beside it, named `REPOSITORY.worktrees`.
 
-use super::{Git, KEEP_IGNORED, Result, refused};
-use crate::protocol::git::*;
+use std::path::Path;
+
+use super::{Git, Result, refused};
+use crate::protocol::{Code, git::*};
+
+/// Ends the name of the folder that holds a repository's worktrees.
+pub(super) const CONTAINER_SUFFIX: &str = ".worktrees";
+/// Names to try for a worktree's folder: `NAME`, `NAME-2` and so on.
+const MAX_NAMES: usize = 100;
+
+/// A new branch and an empty folder for it. Both are new, so [`Git::undo_worktree`] may remove them.
+pub struct Reserved {
+    pub branch: String,
+    /// The branch that it began from.
+    pub base: String,
+    /// The path of the new workspace, which is `folder` or inside it.
+    pub path: String,
+    folder: String,
+    /// The top of the checkout that it is made from.
+    parent: String,
+}
+
+/// A line of `git worktree list`.
+pub(super) struct Listed {
+    pub folder: String,
+    pub locked: bool,
+}
 
 impl Git {
-    /// Returns the new workspace's path, and the branch that it began from.
-    pub async fn add_worktree(&self, branch: &str) -> Result<(String, String)> {
+    /// The main worktree comes first.
+    pub(super) async fn worktrees(&self) -> Result<Vec<Listed>> {
+        let entry = |record: &str| {
+            let folder = record.lines().next()?.strip_prefix("worktree ")?.into();
+            Some(Listed { folder, locked: record.lines().any(|line| line.starts_with("locked")) })
+        };
+        Ok(self.read(&["worktree", "list", "--porcelain"]).await?.split("\n\n").filter_map(entry).collect())
+    }
+
+    /// The folder of the repository's main worktree.
+    pub async fn main_folder(&self) -> Result<String> {
+        let main = self.worktrees().await?.into_iter().next();
+        main.map(|it| it.folder).ok_or_else(|| refused("git lists no worktree."))
+    }
+
+    pub async fn reserve_worktree(&self, branch: &str) -> Result<Reserved> {
         self.check_name(branch).await?;
-        let Repository { branch: Some(base), head: Some(_), .. } = self.repository().await? else {
+        let Repository { branch: Some(base), head: Some(head), .. } = self.repository().await? else {
             return Err(refused(
                 "A worktree begins from a branch with a commit. Make a commit, or switch to a branch.",
             ));
         };
-        let (top, prefix) = tokio::try_join!(
+        let (parent, prefix) = tokio::try_join!(
             self.read(&["rev-parse", "--show-toplevel"]),
             self.read(&["rev-parse", "--show-prefix"])
         )?;
-        let folder = format!("{top}.worktrees/{}", branch.replace('/', "-"));
-        self.run(&["worktree", "add", "--no-track", "-b", branch, "--", &folder]).await?;
-        Ok((format!("{folder}/{prefix}").trim_end_matches('/').into(), base))
-    }
-
-    /// Whether anything in the whole worktree has yet to be committed.
-    async fn is_dirty(&self) -> Result<bool> {
-        Ok(!self.read(&["status", "--porcelain", "--untracked-files=normal"]).await?.is_empty())
-    }
-
-    pub async fn merge_worktree(&self, worktree: &Self, base: &str) -> Result<Said> {
-        let (own, other) = tokio::try_join!(self.repository(), worktree.repository())?;
-        if own.operation.is_some() || own.branch.as_deref() != Some(base) {
+        if !prefix.is_empty() && self.read(&["ls-tree", "HEAD"]).await?.is_empty() {
             return Err(refused(format!(
-                "{} must be on the branch {base}, and not in the middle of anything.",
-                self.0.root()
+                "Nothing in {prefix:?} is committed, so a worktree would not have that folder. Commit it first."
             )));
         }
-        let tip =
-            other.branch.map(|branch| format!("refs/heads/{branch}")).or(other.head).unwrap_or_default();
-        let mut merged = self.tell(&["merge", "--no-edit", KEEP_IGNORED, "--", &tip]).await;
-        if let Err(failure) = &mut merged
-            && self.abort().await.is_ok()
-        {
-            failure.message += &format!(
-                "\nNothing was merged. Merge {base} into the worktree, resolve it there, and try again."
-            );
+        let folder = self.make_folder(&parent, branch).await?;
+        if let Err(failure) = self.run(&["branch", "--no-track", "--", branch, &head]).await {
+            let _ = self.tool(&["rmdir"], &folder).await;
+            self.remove_container(&folder).await;
+            return Err(failure);
         }
-        if let Ok(said) = &mut merged
-            && worktree.is_dirty().await?
-        {
-            said.output +=
-                "\nThe worktree also has changes that are not committed, and these were not merged.";
-        }
-        merged
+        let path = format!("{folder}/{prefix}").trim_end_matches('/').into();
+        Ok(Reserved { branch: branch.into(), base, path, folder, parent })
     }
 
-    /// What removing this worktree would lose, if anything.
-    pub async fn at_stake(&self) -> Result<Option<&'static str>> {
-        let (repository, submodules) =
-            tokio::try_join!(self.repository(), self.read(&["submodule", "status"]))?;
-        Ok(if self.is_dirty().await? {
-            Some("This worktree has changes that are not committed.")
-        } else if repository.branch.is_none() || repository.operation.is_some() {
-            Some("This worktree is on no branch, or in the middle of something, so commits may be lost.")
-        } else {
-            submodules
-                .lines()
-                .any(|line| !line.starts_with('-'))
-                .then_some("This worktree has submodules, with repositories of their own.")
-        })
+    /// Makes a folder with a free name. `feat/b` and `feat-b` would otherwise both want `feat-b`.
+    async fn make_folder(&self, parent: &str, branch: &str) -> Result<String> {
+        let container = format!("{parent}{CONTAINER_SUFFIX}");
+        let name = format!("{container}/{}", branch.replace('/', "-"));
+        let known = self.worktrees().await?;
+        self.tool(&["mkdir", "-p"], &container).await?;
+        for number in 1..=MAX_NAMES {
+            let folder = if number == 1 { name.clone() } else { format!("{name}-{number}") };
+            // git keeps the name of a worktree whose folder was deleted.
+            if known.iter().any(|it| it.folder == folder) {
+                continue;
+            }
+            match self.tool(&["mkdir"], &folder).await {
+                Ok(_) => return Ok(folder),
+                Err(_) if self.exists(&folder).await? => {}
+                Err(failure) => return Err(failure),
+            }
+        }
+        Err(refused(format!(
+            "{name:?} and the next {} names are taken. Choose another branch name.",
+            MAX_NAMES - 1
+        )))
     }
 
-    /// `path` is that of the worktree's workspace, which may be gone already.
-    pub async fn remove_worktree(&self, path: &str, branch: &str, force: bool) -> Result<Said> {
-        let prefix = self.read(&["rev-parse", "--show-prefix"]).await?;
-        let top = path.strip_suffix(prefix.trim_end_matches('/')).unwrap_or(path);
-        let removed =
-            self.run(&["worktree", "remove", if force { "--force" } else { "--no-force" }, "--", top]).await;
-        // git no longer knows one that was removed outside Daymark.
-        removed.map(drop).or_else(|failure| {
-            if failure.message.contains("is not a working tree") { Ok(()) } else { Err(failure) }
-        })?;
-        let output = match self.run(&["branch", "--delete", "--", branch]).await {
-            Ok(_) => format!("Removed the worktree and its branch {branch}."),
-            Err(_) => format!("Removed the worktree. Its branch {branch} is not merged, and stays."),
-        };
-        Ok(Said { output })
+    /// Returns what went wrong, if the worktree is usable all the same.
+    pub async fn check_out_worktree(&self, reserved: &Reserved) -> Result<Option<String>> {
+        let Reserved { branch, folder, parent, .. } = reserved;
+        let worktree = self.at(folder);
+        let mut problems = Vec::new();
+        if let Err(failure) = self.run(&["worktree", "add", "--quiet", "--", folder, branch]).await {
+            // git removes a checkout that fails. One that is still there is whole, and only its hook failed.
+            if failure.code != Code::GitFailed || !worktree.exists(".git").await? {
+                return Err(failure);
+            }
+            problems.push(format!("The post-checkout hook failed.\n{}", failure.message));
+        }
+        match worktree.copy_submodules(&self.at(parent)).await {
+            Ok(()) => {}
+            Err(failure) if failure.code == Code::SshFailed => return Err(failure),
+            Err(failure) => problems.push(format!("A submodule was not checked out.\n{}", failure.message)),
+        }
+        Ok((!problems.is_empty()).then(|| problems.join("\n\n")))
+    }
+
+    /// Removes whatever exists of a worktree that could not be finished.
+    pub async fn undo_worktree(&self, Reserved { branch, folder, .. }: &Reserved) -> Result {
+        self.tool(&["rm", "-rf"], folder).await?;
+        // This fails if git never knew it. The second `--force` is for the lock of an unfinished checkout.
+        let _ = self.run(&["worktree", "remove", "--force", "--force", "--", folder]).await;
+        self.remove_container(folder).await;
+        self.run(&["branch", "--delete", "--force", "--", branch]).await.map(drop)
+    }
+
+    /// Removes the folder that held a worktree, unless it holds anything else.
+    pub(super) async fn remove_container(&self, folder: &str) {
+        let container = Path::new(folder).parent().and_then(Path::to_str);
+        if let Some(container) = container.filter(|it| it.ends_with(CONTAINER_SUFFIX)) {
+            let _ = self.tool(&["rmdir"], container).await;
+        }
     }
 }

@@ -52,7 +52,7 @@ export interface ChangeMethods {
   "git.pull": { scope: "write", params: GitPull, output: Said },
   "git.abort": { scope: "write", params: GitAbort, output: Said },
   "worktree.create": { scope: "write", params: WorktreeCreate, output: NewWorktree },
-  "worktree.merge": { scope: "write", params: WorktreeMerge, output: Said },
+  "worktree.merge": { scope: "write", params: WorktreeMerge, output: Merged },
   "worktree.remove": { scope: "write", params: WorktreeRemove, output: Said },
   "browser.take": { scope: "browser", params: BrowserTake, output: null },
   "browser.release": { scope: "browser", params: BrowserRelease, output: null },
@@ -144,6 +144,7 @@ export interface QueryMethods {
   "git.diff": { scope: "read", params: GitDiff, output: Patch },
   "git.log": { scope: "read", params: GitLog, output: Array<Commit> },
   "git.branches": { scope: "read", params: GitBranches, output: Array<Branch> },
+  "worktree.losses": { scope: "write", params: WorktreeLosses, output: Losses },
   "log.streams": { scope: "admin", params: LogStreams, output: StreamPage },
   "log.state": { scope: "admin", params: LogState, output: StreamState },
   "log.diff": { scope: "admin", params: LogDiff, output: Array<StateChange> },
@@ -420,7 +421,15 @@ export type ChangedFile = { path: string, change: FileChange,
 /**
  * The former path of a renamed file. Give both to stage, unstage or diff it.
  */
-from: string | null, };
+from: string | null, 
+/**
+ * Changes whenever the file or its staged copy does. Only the unstaged files of `git.status` have one.
+ */
+version?: string, 
+/**
+ * Set for an unstaged change that is a whole repository rather than a file.
+ */
+nested?: Nested, };
 
 export type ChangedFiles = { files: Array<ChangedFile>, more: boolean, };
 
@@ -820,7 +829,15 @@ export type GitAbort = { workspace: WorkspaceId, };
 
 export type GitBranches = { workspace: WorkspaceId, };
 
-export type GitCommit = { workspace: WorkspaceId, message: string, };
+export type GitCommit = { workspace: WorkspaceId, message: string, 
+/**
+ * Fails with `changed` if any other file is staged.
+ */
+paths?: Array<string> | null, 
+/**
+ * Commit although that adds conflict markers.
+ */
+allow_markers?: boolean | null, };
 
 /**
  * Of one file, and the path that it was renamed `from`.
@@ -830,7 +847,11 @@ export type GitDiff = { workspace: WorkspaceId, compare: Comparison, path: strin
 /**
  * Throws away the unstaged changes of these files, and removes those that are untracked.
  */
-export type GitDiscard = { workspace: WorkspaceId, paths: Array<string>, };
+export type GitDiscard = { workspace: WorkspaceId, paths: Array<string>, 
+/**
+ * By path. Fails with `changed`, and discards nothing, unless every file is at the version given here.
+ */
+versions?: { [key in string]: string } | null, };
 
 export type GitFiles = { workspace: WorkspaceId, compare: Comparison, };
 
@@ -852,7 +873,11 @@ export type GitPush = { workspace: WorkspaceId, };
 /**
  * The path "" stands for everything. Staging a conflicted file marks it resolved.
  */
-export type GitStage = { workspace: WorkspaceId, paths: Array<string>, };
+export type GitStage = { workspace: WorkspaceId, paths: Array<string>, 
+/**
+ * Mark a file resolved although it still has conflict markers.
+ */
+allow_markers?: boolean | null, };
 
 /**
  * Null if the workspace is in no repository.
@@ -1188,6 +1213,31 @@ origin: CommandId | null, device: Key | null,
  */
 relayed: boolean, type: string, data: JsonValue, };
 
+/**
+ * What removing a worktree would destroy or end. Paths are relative to the top of the worktree.
+ */
+export type Losses = { uncommitted: Paths, 
+/**
+ * A folder ends with a slash.
+ */
+ignored: Paths, 
+/**
+ * Submodules with commits or a stash that no remote has.
+ */
+unpushed: Paths, 
+/**
+ * It is on no branch, so its commits may be on none.
+ */
+detached: boolean, agent: boolean, terminal: boolean, 
+/**
+ * git no longer knows the folder as a worktree, so removing only takes it off the list.
+ */
+folder_stays: boolean, 
+/**
+ * Changes whenever the paths do, or `detached`.
+ */
+version: string, };
+
 export type MachineEnable = { host: Key, enabled: boolean, };
 
 export type MachineInfo = { host: Key, name: string, enabled: boolean, 
@@ -1199,6 +1249,12 @@ online: boolean, enrolled: string, };
 export type MachineList = Record<symbol, never>;
 
 export type MachineRevoke = { host: Key, };
+
+export type Merged = { output: string, 
+/**
+ * How many commits the base branch lacked. With 0, nothing was merged.
+ */
+commits: number, };
 
 export type Message = { id: MessageId, state: Delivery, 
 /**
@@ -1214,9 +1270,12 @@ export type MessageId = string;
  */
 export type Modifier = "alt" | "control" | "meta" | "shift" | "alt_graph";
 
+export type Nested = "repository" | "moved" | "dirty" | "moved_and_dirty";
+
 export type NewWorktree = { workspace: Workspace, 
 /**
- * The end of the set-up command's output, if it failed. The worktree is there all the same.
+ * The end of the output of a hook, a submodule's checkout or the set-up command, if one failed.
+ * The worktree is there all the same.
  */
 setup_failure: string | null, };
 
@@ -1286,7 +1345,17 @@ export type PasskeyRemove = { passkey: Key, };
 /**
  * A unified diff as git prints it, cut at 2 MiB.
  */
-export type Patch = { text: string, cut: boolean, };
+export type Patch = { text: string, cut: boolean, 
+/**
+ * For an unstaged change, the version of the file that this shows.
+ */
+version: string | null, };
+
+export type Paths = { 
+/**
+ * Up to 100, those nearest the top first.
+ */
+first: Array<string>, total: number, };
 
 export type PendingAsk = { id: AskId, conversation: ConversationId, kind: AskKind, title: string, 
 /**
@@ -1841,6 +1910,9 @@ export type WorkspaceFind = { workspace: WorkspaceId, query: string, };
 
 export type WorkspaceId = string;
 
+/**
+ * Fails while it has worktrees.
+ */
 export type WorkspaceRemove = { workspace: WorkspaceId, };
 
 /**
@@ -1863,11 +1935,24 @@ base: string, };
 export type WorktreeCreate = { workspace: WorkspaceId, branch: string, };
 
 /**
- * Merges its commits into the base branch, in its parent. A conflict fails, and leaves the parent as it was.
+ * What removing it would destroy or end. Fails if it cannot be removed at all.
  */
-export type WorktreeMerge = { workspace: WorkspaceId, };
+export type WorktreeLosses = { workspace: WorkspaceId, };
 
 /**
- * Uncommitted work needs `force`. Its branch stays, unless it has been merged.
+ * Merges its commits into the base branch, in its parent. A conflict fails, and leaves the parent as it was.
  */
-export type WorktreeRemove = { workspace: WorkspaceId, force?: boolean | null, };
+export type WorktreeMerge = { workspace: WorkspaceId, 
+/**
+ * Fails with `changed` unless the worktree is on this branch. The default is the one that it was made with.
+ */
+branch?: string | null, };
+
+/**
+ * Any loss needs `force`. Its branch stays, unless it has been merged into its base.
+ */
+export type WorktreeRemove = { workspace: WorkspaceId, force?: boolean | null, 
+/**
+ * From `worktree.losses`. Fails with `changed` if other things would be lost by now.
+ */
+version?: string | null, };

@@ -1,5 +1,11 @@
 //! The system's git, with a bare repository for a remote.
 
+mod background;
+mod changes;
+mod worktrees;
+
+use std::os::unix::fs::PermissionsExt;
+
 use daymark::Controller;
 use serde_json::{Value, json};
 
@@ -44,6 +50,22 @@ async fn repository(location: Location, config: &str) -> (Rig, Workspace) {
     commit(&rig, "work", "first\n");
     let work = rig.workspace().await;
     (rig, work)
+}
+
+fn hook(rig: &Rig, name: &str, script: &str) {
+    let path = format!("work/.git/hooks/{name}");
+    rig.write(&path, &format!("#!/bin/sh\n{script}\n"));
+    std::fs::set_permissions(rig.path(&path), PermissionsExt::from_mode(0o755)).unwrap();
+}
+
+/// Makes the repository `name`, and commits it as a submodule of the one in `folder`.
+fn add_submodule(rig: &Rig, folder: &str, name: &str) {
+    if !rig.path(name).exists() {
+        git(rig, ".", &format!("init {name}"));
+        commit(rig, name, "library\n");
+    }
+    git(rig, folder, &format!("-c protocol.file.allow=always submodule add ../{name} {name}"));
+    git(rig, folder, "commit -m Submodule");
 }
 
 fn gist(files: &Value) -> Vec<String> {

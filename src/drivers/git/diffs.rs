@@ -1,0 +1,131 @@
+//! Which files differ between two states, and how.
+
+use std::ffi::OsString;
+
+use super::{Git, MAX_OUTPUT, Result, failed, names, refused, status::change};
+use crate::{
+    drivers::workspace::{Finished, relative},
+    protocol::{Code, git::*},
+};
+
+const MAX_PATCH: usize = 2 << 20;
+/// So that neither the user's settings nor the repository's change the form, or run a program.
+pub(super) const PLAIN: [&str; 9] = [
+    "--no-ext-diff",
+    "--no-textconv",
+    "--no-color",
+    "--relative",
+    "--find-renames",
+    "--submodule=short",
+    "--ignore-submodules=none",
+    "--src-prefix=a/",
+    "--dst-prefix=b/",
+];
+
+impl Git {
+    /// `base` is the base branch, if the workspace is a worktree.
+    pub async fn files(&self, compare: &Comparison, base: Option<&str>) -> Result<Vec<ChangedFile>> {
+        let mut files = match compare {
+            Comparison::Unstaged => return Ok(self.repository().await?.unstaged),
+            Comparison::Staged => return Ok(self.repository().await?.staged),
+            Comparison::Base => self.repository().await?.unstaged,
+            Comparison::Commit { .. } => Vec::new(),
+        };
+        files.retain(|file| file.change == FileChange::Untracked);
+        let listed = self.compare(compare, base, &["--name-status", "-z"], &[".".into()], MAX_OUTPUT).await?;
+        let listed = names::encode(&listed.stdout);
+        let mut fields = listed.split('\0');
+        while let Some(letter) = fields.next().and_then(|status| status.chars().next()) {
+            let from = matches!(letter, 'R' | 'C').then(|| fields.next()).flatten().map(String::from);
+            files.extend(fields.next().zip(change(letter)).map(|(path, change)| ChangedFile {
+                path: path.into(),
+                change,
+                from,
+                version: None,
+                nested: None,
+            }));
+        }
+        files.retain(|file| !self.workspace.hides(&file.path));
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(files)
+    }
+
+    /// Only of a file that the comparison lists, which is also what keeps it inside the workspace.
+    pub async fn diff(
+        &self,
+        compare: &Comparison,
+        base: Option<&str>,
+        path: &str,
+        from: Option<String>,
+    ) -> Result<Patch> {
+        let path = relative(path)?;
+        let status = if *compare == Comparison::Unstaged { Some(self.status().await?) } else { None };
+        let listed = |file: &ChangedFile| file.path == path;
+        let file = match &status {
+            Some(status) => status.repository.unstaged.iter().find(|file| listed(file)).cloned(),
+            None => self.files(compare, base).await?.into_iter().find(listed),
+        };
+        let Some(file) = file else {
+            return Ok(Patch { text: String::new(), cut: false, version: None });
+        };
+        // Taken before the text, so that an edit in between outdates the version rather than hiding behind it.
+        let version = match &status {
+            Some(status) => self.versions(status, std::slice::from_ref(&file)).await?.pop(),
+            None => None,
+        };
+        let mut paths = vec![names::pathspec(&path)];
+        paths.extend(from.and(file.from).as_deref().map(names::pathspec));
+        let printed = match (file.change, compare) {
+            (FileChange::Untracked, _) => {
+                let args = [&["diff", "--no-index"], &PLAIN[..], &["--", "/dev/null"]].concat();
+                self.patch(&args, &[names::decode(&format!("./{path}"))], MAX_PATCH).await?
+            }
+            (FileChange::Conflicted, Comparison::Unstaged) => {
+                self.compare(compare, base, &["HEAD"], &paths, MAX_PATCH).await?
+            }
+            _ => self.compare(compare, base, &[], &paths, MAX_PATCH).await?,
+        };
+        Ok(Patch { text: String::from_utf8_lossy(&printed.stdout).into(), cut: printed.cut, version })
+    }
+
+    async fn compare(
+        &self,
+        compare: &Comparison,
+        base: Option<&str>,
+        options: &[&str],
+        paths: &[OsString],
+        limit: usize,
+    ) -> Result<Finished> {
+        let fork;
+        let command = match compare {
+            Comparison::Unstaged => vec!["diff"],
+            Comparison::Staged => vec!["diff", "--cached"],
+            Comparison::Base => {
+                let base = base.ok_or_else(|| refused("Only a worktree has a base branch."))?;
+                fork = self.read(&["merge-base", &format!("refs/heads/{base}"), "HEAD"]).await?;
+                vec!["diff", &fork]
+            }
+            Comparison::Commit { commit }
+                if (4..=64).contains(&commit.len())
+                    && commit.bytes().all(|byte| byte.is_ascii_hexdigit()) =>
+            {
+                fork = format!("{commit}^{{commit}}");
+                vec!["show", "--format=", "--no-show-signature", "--first-parent", "-m", &fork]
+            }
+            Comparison::Commit { .. } => {
+                return Err(Code::BadRequest.because("A commit is named by its hexadecimal id."));
+            }
+        };
+        self.patch(&[&command, &PLAIN[..], options, &["--"]].concat(), paths, limit).await
+    }
+
+    async fn patch(&self, args: &[&str], paths: &[OsString], limit: usize) -> Result<Finished> {
+        let finished = self.attempt(args, paths, limit).await?;
+        // With `--no-index`, 1 means that there is a difference.
+        if finished.cut || matches!(finished.code, Some(0 | 1)) {
+            Ok(finished)
+        } else {
+            Err(failed(args, &finished))
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Throwing unstaged changes away. Every check comes before the first change, so a refusal loses nothing.
+
+use std::{
+    collections::HashMap,
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
+
+use super::{
+    Git, KEEP_IGNORED, Result,
+    changes::{refuse_nested, select},
+    names, refused,
+    status::Status,
+};
+use crate::protocol::{Code, git::*};
+
+impl Git {
+    pub async fn discard(&self, paths: &[String], shown: Option<&Versions>) -> Result {
+        let status = self.status().await?;
+        let files = select(&status.repository.unstaged, paths)?;
+        for file in &files {
+            self.check_discardable(file).await?;
+        }
+        let deleted: Vec<_> = files.iter().filter_map(deleted_path).collect();
+        self.check_vacant(&deleted).await?;
+        // The last check, to leave the least time for another edit.
+        if let Some(shown) = shown {
+            self.check_versions(&status, &files, shown).await?;
+        }
+
+        let of_kind = |kinds: &[FileChange]| -> Vec<OsString> {
+            let chosen = files.iter().filter(|file| file.nested.is_none() && kinds.contains(&file.change));
+            chosen.map(|file| names::pathspec(&file.path)).collect()
+        };
+        let mut restored = of_kind(&[FileChange::Modified]);
+        restored.extend(deleted.iter().map(|path| names::pathspec(path)));
+        self.each(&["restore", "--worktree", "--no-recurse-submodules"], restored).await?;
+        self.each(&["clean", "--force"], of_kind(&[FileChange::Untracked])).await?;
+        // Only a file from `git add --intent-to-add` is added or renamed without being staged.
+        self.each(&["rm", "--force"], of_kind(&[FileChange::Added, FileChange::Renamed])).await?;
+        for file in &files {
+            self.restore_submodule(&status, file).await?;
+        }
+        self.check_discarded(&files).await
+    }
+
+    async fn check_discardable(&self, file: &ChangedFile) -> Result {
+        let path = &file.path;
+        match file.nested {
+            None if file.change == FileChange::Conflicted => {
+                Err(refused(format!("{path:?} has a conflict. Resolve it, or abort the operation.")))
+            }
+            None => Ok(()),
+            Some(Nested::Moved) => {
+                let submodule = self.at(names::decode(path));
+                if submodule.read(&["for-each-ref", "--count=1", "--contains=HEAD"]).await?.is_empty() {
+                    return Err(refused(format!(
+                        "The submodule {path:?} is on a commit that no branch has, and going back would lose it. \
+                         Make a branch there first."
+                    )));
+                }
+                Ok(())
+            }
+            Some(_) => Err(refuse_nested(file)),
+        }
+    }
+
+    /// To bring a deleted file back, git would remove whatever has taken its place, or a folder's above it.
+    async fn check_vacant(&self, deleted: &[&str]) -> Result {
+        let mut places = HashMap::new();
+        for &path in deleted {
+            let above = Path::new(path).ancestors().filter_map(Path::to_str).filter(|it| !it.is_empty());
+            places.extend(above.map(|place| (place, path)));
+        }
+        let places = Vec::from_iter(places);
+        let stamps = self
+            .stamps(places.iter().map(|(place, _)| PathBuf::from(names::decode(place))).collect())
+            .await?;
+        for ((place, path), stamp) in places.into_iter().zip(stamps) {
+            if stamp.is_some_and(|there| place == path || !there.is_folder) {
+                return Err(refused(format!(
+                    "Bringing back {path:?} would destroy what is now at {place:?}. Move that first."
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    async fn check_versions(&self, status: &Status, files: &[ChangedFile], shown: &Versions) -> Result {
+        let versions = self.versions(status, files).await?;
+        let stale = files.iter().zip(&versions).filter(|(file, now)| shown.get(&file.path) != Some(now));
+        let stale: Vec<_> = stale.map(|(file, _)| file.path.clone()).collect();
+        if stale.is_empty() {
+            return Ok(());
+        }
+        let stale = names::listed(&stale, stale.len());
+        Err(Code::Changed
+            .because(format!("Nothing was discarded, because {stale} changed after being shown.")))
+    }
+
+    /// Puts a submodule that has moved or been deleted back on the commit that the index has for it.
+    async fn restore_submodule(&self, status: &Status, file: &ChangedFile) -> Result {
+        let Some(indexed) = status.index.get(&file.path).filter(|it| it.is_submodule) else { return Ok(()) };
+        if file.nested.is_none() {
+            let update = ["submodule", "update", "--checkout", "--recursive", "--no-fetch"];
+            return self.each(&update, vec![names::pathspec(&file.path)]).await;
+        }
+        let submodule = self.at(names::decode(&file.path));
+        submodule.run(&["switch", "--detach", KEEP_IGNORED, &indexed.id]).await.map(drop)
+    }
+
+    /// git can succeed and leave a file changed, as when a filter or line ends make it differ from itself.
+    async fn check_discarded(&self, files: &[ChangedFile]) -> Result {
+        let before: HashMap<_, _> = files.iter().map(|file| (&file.path, file.change)).collect();
+        let mut left = self.repository().await?.unstaged;
+        left.retain(|file| before.contains_key(&file.path));
+        // A file that was deleted after `git add --intent-to-add` has come back empty.
+        let came_back = |file: &mut ChangedFile| {
+            file.change == FileChange::Added && before.get(&file.path) == Some(&FileChange::Deleted)
+        };
+        let empty = left.extract_if(.., came_back).map(|file| names::pathspec(&file.path)).collect();
+        self.each(&["rm", "--force"], empty).await?;
+        if left.is_empty() {
+            return Ok(());
+        }
+        let left: Vec<_> = left.into_iter().map(|file| file.path).collect();
+        Err(refused(format!(
+            "The changes were discarded, but git still lists {} as changed. \
+             Something wrote there again, or the repository's attributes or submodules make it differ.",
+            names::listed(&left, left.len())
+        )))
+    }
+}
+
+/// The path that discarding this change brings back.
+fn deleted_path(file: &ChangedFile) -> Option<&str> {
+    if file.change == FileChange::Deleted { Some(&file.path) } else { file.from.as_deref() }
+}

@@ -1,0 +1,186 @@
+//! Removing a worktree, and finding what that would destroy. All of it runs from another checkout of the repository.
+
+use std::path::Path;
+
+use super::{Git, Result, names, refused, worktrees::CONTAINER_SUFFIX};
+use crate::{
+    events::Key,
+    protocol::{Code, git::*},
+};
+
+/// Of each kind of loss, in a reply.
+const MAX_PATHS: usize = 100;
+
+/// A worktree that git knows, and all that only it holds.
+#[derive(Default)]
+pub struct Checkout {
+    folder: String,
+    uncommitted: Vec<String>,
+    ignored: Vec<String>,
+    unpushed: Vec<String>,
+    detached: bool,
+    has_submodules: bool,
+}
+
+impl Checkout {
+    pub fn losses(&self) -> Losses {
+        let paths = |all: &[String]| {
+            let mut first = all.to_vec();
+            first.sort_by_key(|path| path.trim_end_matches('/').matches('/').count());
+            first.truncate(MAX_PATHS);
+            Paths { first, total: all.len() as u64 }
+        };
+        let facts = format!("{:?}", (&self.uncommitted, &self.ignored, &self.unpushed, self.detached));
+        Losses {
+            uncommitted: paths(&self.uncommitted),
+            ignored: paths(&self.ignored),
+            unpushed: paths(&self.unpushed),
+            detached: self.detached,
+            version: format!("{:.16}", Key::digest(&[facts.as_bytes()])),
+            ..Losses::default()
+        }
+    }
+}
+
+impl Losses {
+    /// A sentence for each kind of loss. With none, removing needs no confirmation.
+    pub fn sentences(&self) -> Vec<String> {
+        let lists = [
+            ("It has changes that are not committed", &self.uncommitted),
+            ("It has ignored files, of which git keeps no copy", &self.ignored),
+            ("It has submodules with commits that are not pushed", &self.unpushed),
+        ];
+        let flags = [
+            ("It is on no branch, so commits may be lost.", self.detached),
+            ("An agent is still working in it.", self.agent),
+            ("A terminal is still running in it.", self.terminal),
+        ];
+        let lists = lists.into_iter().filter(|(_, paths)| paths.total > 0);
+        lists
+            .map(|(what, paths)| format!("{what}: {}.", names::listed(&paths.first, paths.total as usize)))
+            .chain(flags.into_iter().filter(|(_, holds)| *holds).map(|(what, _)| what.into()))
+            .collect()
+    }
+}
+
+impl Git {
+    /// The worktree that holds the workspace at `path`, unless git no longer knows it.
+    pub async fn examine_worktree(&self, path: &str) -> Result<Option<Checkout>> {
+        // A worktree further up, with other worktrees between it and the path, is another one.
+        let holds = |folder: &str| {
+            let below = Path::new(path).strip_prefix(folder);
+            below.is_ok_and(|below| {
+                !below.iter().any(|name| name.to_string_lossy().ends_with(CONTAINER_SUFFIX))
+            })
+        };
+        let linked = self.worktrees().await?.into_iter().skip(1);
+        let Some(found) = linked.filter(|it| holds(&it.folder)).max_by_key(|it| it.folder.len()) else {
+            return Ok(None);
+        };
+        if found.locked {
+            return Err(refused(
+                "This worktree is locked. Unlock it with `git worktree unlock`, and try again.",
+            ));
+        }
+        let worktree = self.at(&found.folder);
+        let mut checkout = Checkout { folder: found.folder, ..Checkout::default() };
+        if worktree.exists(".git").await? {
+            checkout.detached = !worktree.test(&["symbolic-ref", "--quiet", "HEAD"]).await?;
+            worktree.find_losses("", &mut checkout).await?;
+        } else if self.exists(&checkout.folder).await? {
+            return Ok(None);
+        }
+        Ok(Some(checkout))
+    }
+
+    /// Adds the losses of one repository, and those of its submodules. `prefix` leads to it from the worktree's top.
+    async fn find_losses(&self, prefix: &str, checkout: &mut Checkout) -> Result {
+        let status = [
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "--untracked-files=all",
+            "--ignored=matching",
+            // Each submodule is looked into below.
+            "--ignore-submodules=dirty",
+        ];
+        let (status, tracked) = tokio::try_join!(self.read_paths(&status), self.tracked())?;
+        for (letters, path) in status.split('\0').filter_map(|entry| entry.split_at_checked(3)) {
+            let list = if letters == "!! " { &mut checkout.ignored } else { &mut checkout.uncommitted };
+            list.push(format!("{prefix}{path}"));
+        }
+
+        let unwatched: Vec<_> = tracked.iter().filter(|it| it.unwatched).map(|it| &it.path).collect();
+        let stamps = self.stamps(unwatched.iter().map(|path| names::decode(path).into()).collect()).await?;
+        let present = unwatched.into_iter().zip(stamps).filter(|(_, stamp)| stamp.is_some());
+        checkout.uncommitted.extend(present.map(|(path, _)| format!("{prefix}{path}")));
+
+        for entry in tracked.iter().filter(|it| it.is_submodule) {
+            checkout.has_submodules = true;
+            let path = format!("{prefix}{}", entry.path);
+            let submodule = self.at(names::decode(&entry.path));
+            if !self.is_checked_out(&entry.path).await? {
+                // The status omits files in the folder of a submodule that is not checked out.
+                if self.exists(&submodule.folder).await?
+                    && !self.tool(&["ls", "-A"], &submodule.folder).await?.stdout.is_empty()
+                {
+                    checkout.uncommitted.push(format!("{path}/"));
+                }
+                continue;
+            }
+            let own = [
+                "rev-list",
+                "-1",
+                "--ignore-missing",
+                "HEAD",
+                "refs/stash",
+                "--branches",
+                "--not",
+                "--remotes",
+                "--",
+            ];
+            if !submodule.read(&own).await?.is_empty() {
+                checkout.unpushed.push(path.clone());
+            }
+            Box::pin(submodule.find_losses(&format!("{path}/"), checkout)).await?;
+        }
+        Ok(())
+    }
+
+    /// Fails only if git refused and the worktree is still one. Returns whether its folder is wholly gone.
+    pub async fn remove_worktree(&self, checkout: &Checkout, force: bool) -> Result<bool> {
+        // git removes no worktree with submodules unless forced, even if they hold nothing of their own.
+        let force = if force || checkout.has_submodules { "--force" } else { "--no-force" };
+        match self.run(&["worktree", "remove", force, "--", &checkout.folder]).await {
+            Ok(_) => Ok(true),
+            Err(failure) if failure.code != Code::GitFailed => Err(failure),
+            Err(failure) if self.worktrees().await?.iter().any(|it| it.folder == checkout.folder) => {
+                Err(failure)
+            }
+            Err(_) => Ok(false),
+        }
+    }
+
+    /// Deletes what git could not, such as read-only folders and what a running program wrote meanwhile.
+    pub async fn remove_remains(&self, checkout: &Checkout) -> Result {
+        let _ = self.tool(&["chmod", "-R", "u+w"], &checkout.folder).await;
+        self.tool(&["rm", "-rf"], &checkout.folder).await.map(drop)
+    }
+
+    /// Deletes a removed worktree's branch if `base` has all of its commits. Returns a sentence about it, if it was there.
+    pub async fn tidy_after(&self, checkout: &Checkout, branch: &str, base: &str) -> Result<Option<String>> {
+        self.remove_container(&checkout.folder).await;
+        let tip = format!("refs/heads/{branch}");
+        if !self.test(&["show-ref", "--quiet", "--verify", &tip]).await? {
+            return Ok(None);
+        }
+        // `git branch --delete` would compare it with its upstream, and so delete one that is only pushed.
+        let merged = self.test(&["merge-base", "--is-ancestor", &tip, &format!("refs/heads/{base}")]).await;
+        if merged != Ok(true) {
+            return Ok(Some(format!("Its branch {branch} is not merged into {base}, and stays.")));
+        }
+        self.run(&["branch", "--delete", "--force", "--", branch]).await?;
+        Ok(Some(format!("Its branch {branch} was merged, and is deleted.")))
+    }
+}
