@@ -1,54 +1,13 @@
-// The Changes panel and worktrees, against real git.
+// The Changes panel, against real git.
 
-import { execFileSync } from "node:child_process";
-import * as fs from "node:fs";
-import { join } from "node:path";
 import { expect, PHONE, test } from "./rig";
-import type { Host } from "./rig/host";
+import { commit, commitAs, git, group, init, publish, tides } from "./rig/git";
 import { inspect } from "./rig/inspect";
 import type { Tab } from "./rig/tab";
 
-const tides = (hour: number) => `/// The next high water at a port, by the clock that the harbour master keeps.
-pub fn next_high(table: &TideTable, port: Port) -> Time {
-    let noon = Time::at(${hour}, 0);
-    table.after(port, noon)
-}
-`;
-
-function git(host: Host, folder: string, ...args: string[]): string {
-  const env = { PATH: process.env.PATH, HOME: join(host.root, "home") };
-  return execFileSync("git", args, { cwd: join(host.root, folder), env, encoding: "utf8", stdio: "pipe" }).trim();
-}
-
-function init(host: Host) {
-  host.write("home/.gitconfig", "[user]\nname = Ada\nemail = ada@example.com\n");
-  git(host, "harbour", "init", "-b", "main");
-}
-
-function commit(host: Host, folder: string, path: string, text: string, subject: string) {
-  host.write(`${folder}/${path}`, text);
-  git(host, folder, "add", "-A");
-  git(host, folder, "commit", "-m", subject);
-}
-
-/** A repository with one commit, pushed to a bare one beside it. */
-function publish(host: Host) {
-  init(host);
-  commit(host, "harbour", "src/tides.rs", tides(11), "Read the tide table");
-  git(host, "", "init", "--bare", "-b", "main", "origin.git");
-  git(host, "harbour", "remote", "add", "origin", "../origin.git");
-  git(host, "harbour", "push", "-u", "origin", "main");
-}
-
-const group = ({ page }: Tab, name: string) => page.getByRole("region", { name, exact: true });
 const lines = ({ page }: Tab, kind: string) => page.locator(`.diff-line[data-kind="${kind}"]`);
 const back = (tab: Tab) => tab.button("Back to the list").click();
 const focus = ({ page }: Tab) => page.evaluate(() => dispatchEvent(new Event("focus")));
-
-async function commitAs(tab: Tab, message: string, button: string) {
-  await tab.page.getByLabel("Commit message").fill(message);
-  await tab.button(button).click();
-}
 
 for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
   test.describe(`on a ${size}`, () => {
@@ -130,6 +89,44 @@ test("a folder becomes a repository, with a first commit and branches", async ({
   expect(git(host, "harbour", "branch")).toBe("* main\n  new-buoys");
 });
 
+test("discarding and committing take only what was shown", async ({ newDevice, host }) => {
+  publish(host);
+  git(host, "harbour", "clone", "../origin.git", "vendor");
+  host.write("harbour/src/tides.rs", tides(12));
+  host.write("harbour/notes.txt", "<<<<<<< ours\n");
+  const tab = await newDevice(PHONE);
+  await tab.openTool("Changes");
+  await tab.button("vendor, New").click();
+  await expect(tab.page.getByText("can’t be staged or discarded here")).toBeVisible();
+  await back(tab);
+  await tab.button("src/tides.rs, Modified").click();
+  await expect(lines(tab, "added")).toContainText("12");
+  await back(tab);
+
+  // The list learns of this edit, but the diff that was read did not have it.
+  host.write("harbour/src/tides.rs", tides(13));
+  host.write("harbour/listed.txt", "listed\n");
+  await expect(tab.button("listed.txt, New")).toBeVisible();
+  await tab.button("Discard all").click();
+  await expect(tab.dialog.getByRole("group")).toHaveText("src/tides.rs listed.txt notes.txt");
+  await inspect(tab, "phone-discard");
+  await tab.button("Discard", tab.dialog).click();
+  await expect(tab.page.getByRole("alert")).toContainText("Nothing was discarded");
+  await inspect(tab, "phone-discard-refused");
+  expect(host.read("harbour/src/tides.rs")).toBe(tides(13));
+
+  // A hidden page does not poll, so the list stays as it is.
+  await tab.page.evaluate(() => Object.defineProperty(document, "hidden", { value: true }));
+  await tab.page.getByLabel("Commit message").fill("Listed");
+  await tab.button("Stage all and commit").click({ trial: true });
+  host.write("harbour/unlisted.txt", "secret\n");
+  await tab.button("Stage all and commit").click();
+  await expect(tab.dialog).toContainText('conflict markers in "notes.txt"');
+  await tab.button("Commit anyway").click();
+  await expect(tab.dialog).toBeHidden();
+  expect(git(host, "harbour", "ls-tree", "-r", "--name-only", "HEAD")).toBe("listed.txt\nnotes.txt\nsrc/tides.rs");
+});
+
 test("a pull that conflicts is aborted, and then resolved", async ({ newDevice, host }) => {
   publish(host);
   git(host, "", "clone", "origin.git", "theirs");
@@ -150,60 +147,13 @@ test("a pull that conflicts is aborted, and then resolved", async ({ newDevice, 
   await pull.click();
   await tab.button("src/tides.rs, Conflicted").click();
   await expect(lines(tab, "added").first()).toContainText("<<<<<<<");
+  await tab.button("Mark as resolved").click();
+  await expect(tab.dialog).toContainText('conflict markers in "src/tides.rs"');
+  await inspect(tab, "phone-conflict-markers");
+  await tab.button("Cancel", tab.dialog).click();
   host.write("harbour/src/tides.rs", tides(10));
   await tab.button("Mark as resolved").click();
   await commitAs(tab, "Meet halfway", "Commit 1 file");
   await expect(tab.heading("Nothing to commit")).toBeVisible();
   expect(git(host, "harbour", "log", "--merges", "--format=%s")).toBe("Meet halfway");
 });
-
-for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
-  test.describe(`on a ${size}`, () => {
-    // The set-up waits to be let go, notes where it ran, leaves a file behind and fails.
-    const script = `read go < "$HOME/go"; pwd > "$HOME/where"; echo 1 > made.txt; echo no charts found; exit 1`;
-    test.use({ ...options, setUp: { change: (host) => (host.settings.worktree_setup = ["sh", "-c", script]) } });
-
-    test("a conversation's worktree is set up, reviewed, merged and removed", async ({ tab, host }) => {
-      publish(host);
-      execFileSync("mkfifo", [join(host.root, "home/go")]);
-      await tab.go("#/new");
-      await tab.page.getByLabel("Begin in a new worktree").check();
-      await tab.page.getByLabel("New branch").fill("noon");
-      await tab.button("Start").click();
-      await expect(tab.page.getByText("running its set-up")).toBeVisible();
-      await fs.promises.writeFile(join(host.root, "home/go"), "\n");
-      await expect(tab.page.getByLabel("Output of the set-up command")).toContainText("no charts found");
-      await inspect(tab, `${size}-worktree-setup`);
-      await tab.button("Start in it anyway").click();
-      await tab.send("say Noon it is");
-      await expect(tab.records("agent")).toContainText("Noon it is");
-
-      const worktree = host.read("home/where")?.trim() ?? "";
-      fs.writeFileSync(join(worktree, "src/tides.rs"), tides(12));
-      await tab.button("Tools").click();
-      await tab.page.getByRole("tab", { name: "Changes" }).click();
-      await tab.button("Stage src/tides.rs").click();
-      await commitAs(tab, "Move noon", "Commit 1 file");
-      await expect(group(tab, "Staged")).toBeHidden();
-      await tab.button("Worktree").click();
-      await expect(group(tab, "Changed since main").getByRole("button")).toHaveCount(2);
-      await inspect(tab, `${size}-worktree`);
-      await tab.button("Merge into main").click();
-      await expect(tab.dialog).toContainText("not committed");
-      await tab.button("Merge").click();
-      await expect(tab.dialog).toBeHidden();
-      expect(host.read("harbour/src/tides.rs")).toBe(tides(12));
-
-      await tab.button("Remove worktree").click();
-      await tab.button("Remove").click();
-      await expect(tab.dialog).toContainText("destroys that work");
-      expect(fs.existsSync(join(worktree, "made.txt"))).toBe(true);
-      await tab.button("Destroy it anyway").click();
-      await expect(tab.page.getByText("workspace has been removed")).toBeVisible();
-      await expect.poll(() => fs.existsSync(worktree)).toBe(false);
-      await tab.page.reload();
-      await expect(tab.records("agent")).toContainText("Noon it is");
-      await expect(tab.page.getByText("workspace has been removed")).toBeVisible();
-    });
-  });
-}

@@ -9,6 +9,7 @@ import { Command } from "../ui/Copy";
 import { IconButton } from "../ui/IconButton";
 import { Empty } from "../ui/Page";
 import { Segments } from "../ui/Segments";
+import { Confirm } from "../ui/Sheet";
 import { Awaited, Split } from "../ui/Split";
 import { BranchBar } from "./BranchBar";
 import { FileDiff } from "./FileDiff";
@@ -28,7 +29,7 @@ export default function ChangesPanel({
   workspace: Workspace;
   conversation?: ConversationId;
 }) {
-  const { git, error, busy, failure, dismiss, refresh } = useGit(workspace.id);
+  const { git, error, busy, failure, markers, dismiss, refresh } = useGit(workspace.id);
   const [view, setView] = useState<View>("uncommitted");
   const [chosen, setOpened] = useState<Opened>();
 
@@ -83,6 +84,16 @@ export default function ChangesPanel({
         {view === "review" && worktree && <Review {...list} worktree={worktree} />}
         {view === "history" && <History key={git.status.head} {...list} />}
       </Split>
+      {markers && (
+        <Confirm
+          title={t("changes.markers.title")}
+          verb={t(`changes.markers.${markers.action}`)}
+          act={() => git.attempt(() => markers.work(true))}
+          onClose={dismiss}
+        >
+          {explain(markers.refusal)}
+        </Confirm>
+      )}
     </div>
   );
 }

@@ -3,13 +3,12 @@
 import { Check, Minus, Plus, Undo2 } from "lucide-react";
 import { useState } from "react";
 import { useChange } from "../app/host";
-import { nameOf } from "../files/path";
 import { t } from "../i18n";
 import type { ChangedFile } from "../protocol/types";
 import { IconButton } from "../ui/IconButton";
 import { legible } from "../ui/legible";
-import { Confirm } from "../ui/Sheet";
-import { isConflicted, pathsOf, type Git } from "./git";
+import { Discard } from "./Discard";
+import { canDiscard, canStage, isConflicted, pathsOf, type Git } from "./git";
 
 const ICONS = { stage: Plus, unstage: Minus, resolve: Check };
 
@@ -23,20 +22,24 @@ interface Props {
 
 export function FileActions({ git, file, staged, worded }: Props) {
   const [[discarding, setDiscarding], change] = [useState(false), useChange()];
-  if (!git.writes) return null;
+  if (!git.writes || !canStage(file)) return null;
   const [name, verb] = [legible(file.path), staged ? "unstage" : isConflicted(file) ? "resolve" : "stage"] as const;
   const params = { workspace: git.workspace, paths: pathsOf([file]) };
   const move = {
     disabled: git.blocked,
-    onClick: () => git.run(() => change(staged ? "git.unstage" : "git.stage", params)),
+    onClick: () =>
+      staged
+        ? git.run(() => change("git.unstage", params))
+        : git.runCheckingMarkers("resolve", (allow_markers) => change("git.stage", { ...params, allow_markers })),
   };
+  const discards = !staged && canDiscard(file);
   const discard = { disabled: git.blocked, onClick: () => setDiscarding(true) };
   return (
     <>
       {worded ? (
-        <div className="actions fill">
-          {verb === "stage" && (
-            <button className="button danger" {...discard}>
+        <div className="actions fill" data-guarded>
+          {discards && (
+            <button className="button danger" data-guarded={git.reviewed.get(file.path) ?? ""} {...discard}>
               {t("changes.discard")}
             </button>
           )}
@@ -46,28 +49,16 @@ export function FileActions({ git, file, staged, worded }: Props) {
         </div>
       ) : (
         <>
-          {verb === "stage" && <IconButton icon={Undo2} label={t("changes.discardNamed", { name })} {...discard} />}
-          <IconButton icon={ICONS[verb]} label={t(`changes.${verb}Named`, { name })} {...move} />
+          {discards && <IconButton icon={Undo2} label={t("changes.discardNamed", { name })} {...discard} />}
+          <IconButton
+            icon={ICONS[verb]}
+            label={t(`changes.${verb}Named`, { name })}
+            data-guarded={verb === "resolve" || undefined}
+            {...move}
+          />
         </>
       )}
       {discarding && <Discard git={git} files={[file]} onClose={() => setDiscarding(false)} />}
     </>
-  );
-}
-
-export function Discard({ git, files, onClose }: { git: Git; files: ChangedFile[]; onClose: () => void }) {
-  const change = useChange();
-  const paths = files.map(({ path }) => path);
-  const untracked = files.filter((file) => file.change === "untracked").length;
-  return (
-    <Confirm
-      title={t("changes.discardTitle", { count: files.length, name: legible(nameOf(paths[0] ?? "")) })}
-      verb={t("changes.discard")}
-      act={() => git.attempt(() => change("git.discard", { workspace: git.workspace, paths }))}
-      onClose={onClose}
-    >
-      {untracked > 0 && `${t("changes.discardUntracked", { count: untracked })} `}
-      {t("changes.discardHint")}
-    </Confirm>
   );
 }

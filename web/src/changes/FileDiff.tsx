@@ -1,7 +1,7 @@
 // One file's diff, from which lines can be quoted into the conversation.
 
 import { ChevronDown, ChevronUp, TextQuote } from "lucide-react";
-import { useMemo, useState } from "react";
+import { useEffect, useMemo, useState } from "react";
 import { useCan, useQuery } from "../app/host";
 import { quote } from "../composer/quotes";
 import { folderOf, nameOf } from "../files/path";
@@ -12,7 +12,7 @@ import { legible } from "../ui/legible";
 import { Awaited, DetailBar } from "../ui/Split";
 import { Diff } from "./Diff";
 import { FileActions } from "./FileActions";
-import type { Git, Opened } from "./git";
+import { canStage, type Git, type Opened } from "./git";
 import { parsePatch, type ParsedPatch } from "./patch";
 import { quotation, withLine, type Picked } from "./quotation";
 
@@ -31,9 +31,16 @@ export function FileDiff({ git, opened, conversation, onOpen }: Props) {
   const { path, from } = file;
   const params = { workspace: git.workspace, compare, path, from };
   const [polled, setPolled] = useState(false);
-  const version = compare.type === "commit" ? 0 : git.version + (polled ? git.polls : 0);
+  // A long diff is fetched again only when the status shows that the file has changed.
+  const [listed, setListed] = useState({ version: file.version, changes: 0 });
+  if (listed.version !== file.version) setListed({ version: file.version, changes: listed.changes + 1 });
+  const version = compare.type === "commit" ? 0 : git.version + listed.changes + (polled ? git.polls : 0);
   const { value, error } = useQuery("git.diff", params, version);
   if (value && polled !== value.text.length <= MAX_POLLED) setPolled(!polled);
+  const { noteReviewed } = git;
+  useEffect(() => {
+    if (value?.version) noteReviewed(path, value.version);
+  }, [noteReviewed, path, value]);
   const text = value?.text;
   const patch = useMemo(() => (text === undefined ? undefined : parsePatch(text)), [text]);
   const quotes = useCan("chat.send", "agent") && conversation;
@@ -54,7 +61,7 @@ export function FileDiff({ git, opened, conversation, onOpen }: Props) {
     compare.type === "staged" ? t("changes.group.staged") : t(`changes.kind.${file.change}`),
     legible(folderOf(path)),
   ];
-  const acts = git.writes && (compare.type === "staged" || compare.type === "unstaged");
+  const acts = git.writes && canStage(file) && (compare.type === "staged" || compare.type === "unstaged");
   const hasLines = Boolean(patch?.lines.length);
 
   return (
@@ -64,10 +71,13 @@ export function FileDiff({ git, opened, conversation, onOpen }: Props) {
         {among.length > 1 && <IconButton icon={ChevronDown} label={t("diff.next")} {...step(1)} />}
       </DetailBar>
       {from && <p className="diff-fact soft">{t("changes.from", { path: legible(from) })}</p>}
+      {file.nested && <p className="diff-fact soft">{t(`changes.nestedHint.${file.nested}`)}</p>}
       {patch?.mode && <p className="diff-fact soft">{t("diff.mode", patch.mode)}</p>}
       {value?.cut && <p className="caution split-notice">{t("diff.cut")}</p>}
       {!patch && <Awaited error={error} />}
-      {patch && !hasLines && <p className="split-note">{t(patch.binary ? "diff.binary" : "diff.same")}</p>}
+      {patch && !hasLines && !file.nested && (
+        <p className="split-note">{t(patch.binary ? "diff.binary" : "diff.same")}</p>
+      )}
       {patch && hasLines && <Diff lines={patch.lines} picked={picked} onPick={quotes ? onPick : undefined} />}
       {(acts || (quotes && hasLines)) && (
         <div className="split-foot">

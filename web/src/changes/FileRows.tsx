@@ -24,6 +24,11 @@ interface Props extends Omit<ListProps, "git"> {
   actions?: (file: ChangedFile) => ReactNode;
 }
 
+function hintOf({ from, nested }: ChangedFile): string | undefined {
+  if (nested) return t(`changes.nested.${nested}`);
+  return from ? t("changes.from", { path: legible(from) }) : undefined;
+}
+
 export function FileRows({ compare, files, more, opened, onOpen, actions }: Props) {
   const [shown, setShown] = useState(STEP);
   const current = JSON.stringify(opened?.compare) === JSON.stringify(compare) ? opened?.file.path : undefined;
@@ -40,7 +45,7 @@ export function FileRows({ compare, files, more, opened, onOpen, actions }: Prop
             <span className="letter" data-change={file.change} title={t(`changes.kind.${file.change}`)}>
               {t(`changes.letter.${file.change}`)}
             </span>
-            <PathName path={file.path} hint={file.from ? t("changes.from", { path: legible(file.from) }) : undefined} />
+            <PathName path={file.path} hint={hintOf(file)} />
           </button>
           {actions?.(file)}
         </div>

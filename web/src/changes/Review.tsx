@@ -58,14 +58,22 @@ interface Props {
 
 function Merge({ git, worktree, onClose }: Props) {
   const [change, { run, busy, error }] = [useChange(), useAction()];
+  // An agent may have switched or renamed the branch. The sheet names the one that is there, and only that is merged.
+  const [branch] = useState(git.status.branch ?? worktree.branch);
+  const names = { branch, base: worktree.base };
   async function merge() {
-    await git.attempt(() => change("worktree.merge", { workspace: git.workspace }));
-    toast(t("worktree.merged", worktree));
+    await git.attempt(async () => {
+      const { commits } = await change("worktree.merge", { workspace: git.workspace, branch });
+      toast(t(commits ? "worktree.merged" : "worktree.nothingMerged", names));
+    });
     onClose();
   }
   return (
-    <Sheet title={t("worktree.mergeTitle", worktree)} onClose={onClose}>
-      <p>{t("worktree.mergeHint", worktree)}</p>
+    <Sheet title={t("worktree.mergeTitle", names)} onClose={onClose}>
+      <p>{t("worktree.mergeHint", names)}</p>
+      {branch !== worktree.branch && (
+        <p className="caution">{t("worktree.otherBranch", { branch, own: worktree.branch })}</p>
+      )}
       {git.status.staged.length + git.status.unstaged.length > 0 && <p className="caution">{t("worktree.leftOut")}</p>}
       <Problem error={error} />
       <button className="button primary" data-guarded disabled={busy} onClick={() => run(merge)}>

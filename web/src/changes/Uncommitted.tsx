@@ -8,11 +8,14 @@ import type { ChangedFile } from "../protocol/types";
 import { Form } from "../ui/Form";
 import { Empty } from "../ui/Page";
 import { useTabText } from "../ui/useTabText";
-import { Discard, FileActions } from "./FileActions";
+import { Discard } from "./Discard";
+import { FileActions } from "./FileActions";
 import { FileRows, type ListProps } from "./FileRows";
-import { isConflicted, pathsOf, type Git } from "./git";
+import { canDiscard, canStage, isConflicted, pathsOf, type Git } from "./git";
 
 const MAX_MESSAGE = 64 << 10;
+/** The most files that the host lists in a group. */
+const MAX_LISTED = 5_000;
 
 export function Uncommitted({ git, ...list }: ListProps) {
   const { workspace, writes, blocked, status } = git;
@@ -21,29 +24,30 @@ export function Uncommitted({ git, ...list }: ListProps) {
   const unstaged = status.unstaged.filter((file) => !isConflicted(file));
   const clean = !status.staged.length && !status.unstaged.length;
 
-  const bulk = (label: string, act: () => void) => (
-    <button key={label} className="button small quiet" disabled={blocked} onClick={act}>
-      {label}
-    </button>
-  );
-  // "Everything" would mark conflicts as resolved too, or forget that they were conflicts.
-  const all = (method: "git.stage" | "git.unstage", files: ChangedFile[]) =>
-    git.run(() => change(method, { workspace, paths: conflicted.length ? pathsOf(files) : [""] }));
+  // Each acts on the files that are listed, and not on any that have appeared since.
+  const bulk = (label: string, files: ChangedFile[], act: (files: ChangedFile[]) => void) =>
+    files.length > 0 && (
+      <button key={label} className="button small quiet" disabled={blocked} onClick={() => act(files)}>
+        {label}
+      </button>
+    );
+  const move = (method: "git.stage" | "git.unstage") => (files: ChangedFile[]) =>
+    git.run(() => change(method, { workspace, paths: pathsOf(files) }));
   const groups = [
     { name: "conflicted", type: "unstaged", files: conflicted, buttons: [] },
     {
       name: "staged",
       type: "staged",
       files: status.staged,
-      buttons: [bulk(t("changes.unstageAll"), () => all("git.unstage", status.staged))],
+      buttons: [bulk(t("changes.unstageAll"), status.staged, move("git.unstage"))],
     },
     {
       name: "unstaged",
       type: "unstaged",
       files: unstaged,
       buttons: [
-        bulk(t("changes.discardAll"), () => setDoomed(unstaged)),
-        bulk(t("changes.stageAll"), () => all("git.stage", unstaged)),
+        bulk(t("changes.discardAll"), unstaged.filter(canDiscard), setDoomed),
+        bulk(t("changes.stageAll"), unstaged.filter(canStage), move("git.stage")),
       ],
     },
   ] as const;
@@ -89,17 +93,25 @@ function CommitForm({ git }: { git: Git }) {
   const [[message, setMessage], change] = [useTabText(`commit.${workspace}`), useChange()];
   const [sending, setSending] = useState(false);
   const stages = !status.staged.length && !status.operation;
-  const ready = !git.blocked && message.trim() !== "";
+  const paths = pathsOf(stages ? status.unstaged.filter(canStage) : status.staged);
+  // The list says so when more is staged than it can show.
+  const overflows = status.more && status.staged.length >= MAX_LISTED;
+  const ready = !git.blocked && message.trim() !== "" && (!stages || paths.length > 0);
 
-  async function commit() {
+  async function commit(allow_markers: boolean) {
     setSending(true);
-    if (stages) await change("git.stage", { workspace, paths: [""] });
-    await change("git.commit", { workspace, message });
-    setMessage("");
+    try {
+      // When markers are allowed, the first attempt has staged the files already.
+      if (stages && !allow_markers) await change("git.stage", { workspace, paths });
+      await change("git.commit", { workspace, message, paths: overflows ? null : paths, allow_markers });
+      setMessage("");
+    } finally {
+      setSending(false);
+    }
   }
 
   return (
-    <Form className="split-foot" submit={() => ready && git.run(() => commit().finally(() => setSending(false)))}>
+    <Form className="split-foot" submit={() => ready && git.runCheckingMarkers("commit", commit)}>
       <textarea
         className="input commit-message"
         rows={1}
@@ -113,7 +125,7 @@ function CommitForm({ git }: { git: Git }) {
           if (key === "Enter" && (ctrlKey || metaKey)) currentTarget.form?.requestSubmit();
         }}
       />
-      <button className="button primary" data-guarded disabled={!ready}>
+      <button className="button primary" data-guarded={paths.join()} disabled={!ready}>
         {stages ? t("changes.commitAll") : t("changes.commit", { count: status.staged.length })}
       </button>
     </Form>

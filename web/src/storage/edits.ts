@@ -24,6 +24,11 @@ export async function unsavedPaths(storage: Storage, host: Key, workspace: Works
   return [...new Set(edits.map(({ path }) => path))];
 }
 
+/** Removes all of a workspace's unsaved text. */
+export async function dropEdits({ database }: Storage, host: Key, workspace: WorkspaceId): Promise<void> {
+  await database.delete("edits", under(host, workspace));
+}
+
 export class EditRecords {
   constructor(
     private readonly storage: Storage,
