@@ -24,6 +24,7 @@ mod holds;
 mod hub;
 mod import;
 mod inspect;
+mod keystrokes;
 mod limits;
 mod locations;
 mod push;

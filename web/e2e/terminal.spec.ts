@@ -73,16 +73,24 @@ test("keys arrive once and in order across cuts, and are never stored", async ({
   expect((await tab.requests("terminal.attach")).at(-1)?.params.after).toBeGreaterThan(0);
 });
 
-test("a shell outlives a SIGKILL of the host, and runs nothing twice", async ({ tab, host }) => {
+test("a shell outlives a SIGKILL of the host, and loses and doubles no key", async ({ tab, host, network }) => {
   const terminal = await Terminal.open(tab);
   await terminal.run("tide=high; echo once >> ran");
   const before = await terminal.ask("$$ $tide");
+  // The host takes the first keys without confirming them, and the others are typed while it is down.
+  network.dropReplies();
+  await terminal.type("echo ta");
+  await terminal.run("ken >> ran");
+  await terminal.type("echo half");
+  await expect.poll(() => host.read("harbour/ran")).toBe("once\ntaken\n");
   await host.stop("SIGKILL");
+  network.cut();
   await terminal.is("attaching");
+  await terminal.run(" and half >> ran");
   await host.start();
   await terminal.is("live");
   expect(await terminal.ask("$$ $tide")).toBe(before);
-  expect(host.read("harbour/ran")).toBe("once\n");
+  expect(host.read("harbour/ran")).toBe("once\ntaken\nhalf and half\n");
 });
 
 test("Ctrl-C gets through a flood", async ({ tab }) => {
@@ -161,7 +169,10 @@ test.describe("on a phone, over plain HTTP", () => {
         visualViewport?.dispatchEvent(new Event("resize"));
       }, height);
     const bottom = async () => {
-      const boxes = [await terminal.screen.locator(".xterm-cursor").boundingBox(), await tab.button("Esc").boundingBox()];
+      const boxes = [
+        await terminal.screen.locator(".xterm-cursor").boundingBox(),
+        await tab.button("Esc").boundingBox(),
+      ];
       return Math.max(...boxes.map((box) => (box ? box.y + box.height : NaN)));
     };
     await leave(480);

@@ -13,6 +13,7 @@ mod storage;
 #[cfg(test)]
 mod tests;
 mod viewer;
+mod writers;
 
 use std::{
     collections::HashMap,
@@ -21,7 +22,6 @@ use std::{
     sync::{Arc, OnceLock, Weak, atomic::Ordering},
 };
 
-use indexmap::IndexMap;
 use parking_lot::Mutex;
 use tokio::io::Interest;
 use uuid::Uuid;
@@ -30,6 +30,7 @@ use super::{ready, workspace::Program};
 use crate::events::{TerminalId, terminal::Size};
 use keeper::Handover;
 use output::Output;
+use writers::Writers;
 pub use {
     escapes::RESTORE,
     output::kept,
@@ -39,8 +40,6 @@ pub use {
 
 /// In the data folder.
 const FOLDER: &str = "terminals";
-/// Past this many, the writer that came first is forgotten.
-const MAX_WRITERS: usize = 256;
 
 pub struct Terminals {
     dir: PathBuf,
@@ -54,10 +53,7 @@ pub struct Terminals {
 pub struct Session {
     pub output: Arc<Output>,
     handover: Option<Arc<Handover>>,
-    /// For each writer, its latest attachment and how many of its bytes have been typed.
-    writers: Mutex<IndexMap<Uuid, (u64, u64)>>,
-    /// An earlier host started it, and may have typed what this one has not counted.
-    inherited: bool,
+    writers: Mutex<Writers>,
     /// The thread of the tunnels, once one has attached.
     tunnels: OnceLock<actix::ArbiterHandle>,
 }
@@ -104,8 +100,7 @@ impl Session {
         let session = Arc::new(Self {
             output,
             handover: keeper::adopt(&dir).map(Arc::new),
-            writers: Mutex::default(),
-            inherited,
+            writers: Mutex::new(Writers::open(&dir, !inherited)),
             tunnels: OnceLock::new(),
         });
         pump::start(session.clone(), dir);
@@ -119,16 +114,8 @@ impl Session {
 
     /// Also returns how much of this writer's input has been typed, if the writer is known.
     pub fn keyboard(self: &Arc<Self>, writer: Uuid) -> (Keyboard, Option<u64>) {
-        let mut writers = self.writers.lock();
-        let known = writers.shift_remove(&writer);
-        let (attachment, typed) = known.map_or((0, 0), |(attachment, typed)| (attachment + 1, typed));
-        let excess = writers.len().saturating_sub(MAX_WRITERS - 1);
-        writers.drain(..excess);
-        writers.insert(writer, (attachment, typed));
-        (
-            Keyboard { session: self.clone(), writer, attachment },
-            known.map(|_| typed).filter(|typed| *typed > 0 || !self.inherited),
-        )
+        let (attachment, typed) = self.writers.lock().attach(writer);
+        (Keyboard { session: self.clone(), writer, attachment }, typed)
     }
 
     fn resize(&self, Size { cols, rows }: Size) {
@@ -163,17 +150,18 @@ impl Keyboard {
     /// Takes off `keys` what the PTY has room for. What is typed at a program that has ended goes nowhere.
     fn write(&self, keys: &mut &[u8]) -> Option<u64> {
         let mut writers = self.session.writers.lock();
-        let (_, typed) = writers.get_mut(&self.writer).filter(|(latest, _)| *latest == self.attachment)?;
+        let typed = writers.typed(self.writer, self.attachment)?;
         if keys.is_empty() {
-            return Some(*typed);
+            return Some(typed);
         }
         self.session.output.pressed.store(true, Ordering::Relaxed);
-        let taken = match self.session.handover.as_ref().map(|it| (&it.pty).write(keys)) {
+        let write = || match self.session.handover.as_ref().map(|it| (&it.pty).write(keys)) {
             Some(Ok(taken)) => taken,
             Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => 0,
             Some(Err(_)) | None => keys.len(),
         };
-        (*typed, *keys) = (*typed + taken as u64, &keys[taken..]);
-        Some(*typed)
+        let taken = writers.count(self.writer, write);
+        *keys = &keys[taken..];
+        Some(typed + taken as u64)
     }
 }

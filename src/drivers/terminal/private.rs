@@ -17,7 +17,7 @@ const WINDOW: u64 = 4 << 20;
 pub struct PrivateTerminal {
     pub id: TerminalId,
     pub session: Arc<Session>,
-    /// Holds only the keeper's address and the exit code.
+    /// Holds only the keeper's address, the counts of typed bytes and the exit code.
     _folder: tempfile::TempDir,
 }
 

@@ -9,7 +9,6 @@ function typed(sent: string, unsent = "") {
   keys.add(encode(sent));
   keys.take();
   keys.add(encode(unsent));
-  keys.attaching();
   return keys;
 }
 
@@ -25,7 +24,6 @@ test("a host that lost count gets nothing twice, nor the tail of a command", () 
   expect(keys.attached(null)).toBe(true);
   keys.add(encode("ls"));
   expect(decode(keys.take())).toBe("ls");
-  keys.attaching();
   keys.attached(1);
   expect(decode(keys.take())).toBe("s");
 });
@@ -37,11 +35,10 @@ test("keys typed offline go to a host that lost count, if nothing before them is
   expect(decode(keys.take())).toBe("pwd\r");
 });
 
-test("a count of 0 is not believed after an answer was missed", () => {
+test("a host that got none of the keys gets them all", () => {
   const keys = typed("ls\r");
-  keys.attaching();
-  keys.attached(0);
-  expect(keys.take()).toHaveLength(0);
+  expect(keys.attached(0)).toBe(false);
+  expect(decode(keys.take())).toBe("ls\r");
 });
 
 test("a paste that does not fit is refused whole", () => {

@@ -10,8 +10,6 @@ export class Keystrokes {
   private confirmed = 0;
   /** How many of `held` have been sent. */
   private sent = 0;
-  /** Attachments asked for since the host last answered one. */
-  private unanswered = 0;
 
   /** Takes all of them or, if there is no room, none. */
   add(bytes: Uint8Array): boolean {
@@ -34,21 +32,16 @@ export class Keystrokes {
     this.sent -= count;
   }
 
-  attaching(): void {
-    this.unanswered++;
-  }
-
   /** Goes on from the host's count. Returns whether keys that were never sent had to be dropped. */
   attached(typed: number | null): boolean {
-    // A 0 may be a fresh count, begun by an attachment whose null never got here.
-    const trusted = typed !== null && typed >= this.confirmed && (typed > 0 || this.unanswered < 2);
+    const trusted = typed !== null && typed >= this.confirmed;
     // The end of a command whose beginning may be lost could be another command.
     const doubtful = !trusted && this.sent > 0;
     const dropped = doubtful && this.held.length > this.sent;
     if (trusted) this.confirm(typed);
     if (doubtful) this.held = new Uint8Array();
     this.confirmed = typed ?? 0;
-    this.sent = this.unanswered = 0;
+    this.sent = 0;
     return dropped;
   }
 }

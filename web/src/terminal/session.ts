@@ -92,7 +92,6 @@ export class Session {
     const params = { terminal: this.terminal, after: this.cursor, writer: this.writer, size: this.wanted };
     const duplex = new Duplex(link, { method: "terminal.attach", params }, signal);
     this.claiming = false;
-    this.keys.attaching();
     try {
       for await (const item of duplex) {
         if (item instanceof Uint8Array) {
