@@ -63,6 +63,33 @@ for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
   });
 }
 
+test("with a filter on, the state and the transcript are still those at the scrubber", async ({ tab, host }) => {
+  const [id, timeline] = [await host.chat("say Ebb", "say Flood"), new Timeline(tab)];
+  const stream = `conversation/${id}`;
+  const [ended] = await host.cli<LoggedEvent>("replay", stream, "--type", "TurnEnded");
+  for (const [address, unit] of [
+    [stream, "revision"],
+    ["all", "position"],
+  ] as const) {
+    await tab.go(`#/timeline/${address}?types=TurnStarted`);
+    await timeline.seek(ended?.[unit] ?? 0);
+    await timeline.show("State");
+    await expect(timeline.field("records")).toHaveText("records 2");
+    await timeline.show("Transcript");
+    await expect(tab.records()).toHaveText(["say Ebb", "Ebb"]);
+    await inspect(tab, `desktop-timeline-filtered-${unit}`);
+    await tab.button("Previous event").click();
+    await expect(tab.records()).toHaveText(["say Ebb"]);
+
+    // Before the first event that matches.
+    await timeline.seek(1);
+    await timeline.show("State");
+    await expect(timeline.field("records")).toHaveText("records 0");
+    await tab.button("Next event").click();
+    await expect(timeline.field("records")).toHaveText("records 1");
+  }
+});
+
 test("the whole log is filtered, and a long stream is read a window at a time", async ({ tab, host }) => {
   const [id, timeline] = [await host.chat("many 600"), new Timeline(tab)];
   const [accepted] = await host.cli<LoggedEvent>("replay", "--type", "MessageAccepted");

@@ -45,7 +45,7 @@ function counts(node: ReactNode, ...marks: string[]): number[] {
 
 function pastState(changes: StateChange[]) {
   vi.mocked(useLatest).mockReturnValue({ value: { state: {}, changes }, stale: false });
-  return <PastState event={EVENT} />;
+  return <PastState moment={EVENT} />;
 }
 
 test.for([0, 1])("100 branches, with %i too many", (over) => {

@@ -15,15 +15,18 @@ const CONTEXT = 96;
 
 interface Props {
   around: Around;
+  /** Where the scrubber is, which with a filter on may be between two events. */
+  at: number;
   whole: boolean;
   onChoose: (event: LoggedEvent) => void;
   /** The current one was chosen again. */
   onOpen: () => void;
 }
 
-export function EventList({ around: { events, current, earlier, later }, whole, onChoose, onOpen }: Props) {
+export function EventList({ around: { events, current, earlier, later }, at, whole, onChoose, onOpen }: Props) {
   const list = useRef<HTMLDivElement>(null);
   const index = current ? events.indexOf(current) : 0;
+  const placeOf = (event: LoggedEvent) => (whole ? event.position : event.revision);
 
   // Rows come and go above the current one, and it must not jump when they do.
   const seen = useRef({ scrollTop: 0, tops: new Map<string | undefined, number>(), current });
@@ -58,7 +61,7 @@ export function EventList({ around: { events, current, earlier, later }, whole, 
   function choose({ target }: MouseEvent) {
     const position = Number((target as Element).closest<HTMLElement>(".event")?.dataset.position);
     const event = events.find((it) => it.position === position);
-    if (event === current) onOpen();
+    if (event && placeOf(event) === at) onOpen();
     else if (event) onChoose(event);
   }
   const edge = (label: string, event?: LoggedEvent) => (
@@ -78,22 +81,29 @@ export function EventList({ around: { events, current, earlier, later }, whole, 
       onScroll={({ currentTarget }) => (seen.current.scrollTop = currentTarget.scrollTop)}
     >
       {earlier && edge(t("timeline.earlier"), events[0])}
-      {events.map((event, at) => (
-        <Row key={event.position} event={event} whole={whole} when={Math.sign(at - index)} />
+      {events.map((event) => (
+        <Row key={event.position} event={event} whole={whole} current={event === current} ahead={placeOf(event) > at} />
       ))}
       {later && edge(t("timeline.later"), events.at(-1))}
     </div>
   );
 }
 
-const Row = memo(function Row({ event, whole, when }: { event: LoggedEvent; whole: boolean; when: number }) {
+interface RowProps {
+  event: LoggedEvent;
+  whole: boolean;
+  current: boolean;
+  ahead: boolean;
+}
+
+const Row = memo(function Row({ event, whole, current, ahead }: RowProps) {
   return (
     <button
       className="event"
       data-position={event.position}
-      data-ahead={when > 0}
-      aria-current={when === 0}
-      tabIndex={when === 0 ? 0 : -1}
+      data-ahead={ahead}
+      aria-current={current}
+      tabIndex={current ? 0 : -1}
     >
       <EventLine event={event} whole={whole} />
       <ChevronRight />

@@ -12,13 +12,17 @@ import { Details } from "./Details";
 import type { Filters } from "./filters";
 import { PastState } from "./PastState";
 import { PastTranscript } from "./PastTranscript";
+import type { Moment } from "./useMoment";
 
 const Playback = lazy(() => import("./Playback"));
 
 export type Pane = "events" | "state" | "transcript" | "output" | "details" | "cause";
 
 interface Props {
+  /** The event that is marked in the list. */
   event: LoggedEvent;
+  /** Its stream where the scrubber is, once that is known. */
+  moment?: Moment;
   /** None for the whole log. */
   stream?: string;
   /** Nothing has happened to its stream since. */
@@ -30,7 +34,7 @@ interface Props {
   children: ReactNode;
 }
 
-export function Panes({ event, stream, newest, pane, onPane, onFilter, children }: Props) {
+export function Panes({ event, moment, stream, newest, pane, onPane, onFilter, children }: Props) {
   const kind = kindOf(event.stream);
   const [two, three] = [useWider(1040), useWider(1340) && kind === "conversation" && stream !== undefined];
   const offered: (Pane | false)[] = [
@@ -43,11 +47,12 @@ export function Panes({ event, stream, newest, pane, onPane, onFilter, children 
   ];
   const tabs = offered.filter((it) => it !== false);
   const chosen = tabs.find((it) => it === pane) ?? tabs[0] ?? "state";
+  const waiting = <Awaited error={undefined} />;
   const content = {
     events: children,
-    state: <PastState key={event.stream} event={event} />,
-    transcript: <PastTranscript key={event.stream} event={event} />,
-    output: <Playback event={event} newest={newest} />,
+    state: moment ? <PastState key={moment.stream} moment={moment} /> : waiting,
+    transcript: moment ? <PastTranscript key={moment.stream} moment={moment} /> : waiting,
+    output: moment ? <Playback moment={moment} newest={newest} /> : waiting,
     details: <Details event={event} onFilter={onFilter} />,
     cause: <Chain key={event.position} event={event} />,
   };
@@ -69,7 +74,7 @@ export function Panes({ event, stream, newest, pane, onPane, onFilter, children 
           onChoose={onPane}
         />
         <div className="pane" role="tabpanel" aria-label={t(`pane.${chosen}`)}>
-          <Suspense fallback={<Awaited error={undefined} />}>{content[chosen]}</Suspense>
+          <Suspense fallback={waiting}>{content[chosen]}</Suspense>
         </div>
       </div>
       {three && column("transcript")}

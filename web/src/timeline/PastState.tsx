@@ -3,7 +3,7 @@
 import { Pin, Search } from "lucide-react";
 import { useState } from "react";
 import { t } from "../i18n";
-import type { JsonValue, LoggedEvent, StateChange } from "../protocol/types";
+import type { JsonValue, StateChange } from "../protocol/types";
 import { query } from "../tunnel/calls";
 import { IconButton } from "../ui/IconButton";
 import { Problem } from "../ui/Page";
@@ -12,15 +12,17 @@ import { JsonTree } from "../workbench/JsonTree";
 import { shortId } from "../workbench/names";
 import { useLatest } from "../workbench/useLatest";
 import { Find, type Sought } from "./Find";
+import type { Moment } from "./useMoment";
 
 const MAX_CHANGES = 200;
 /** Characters of a value in the list of changes. The tree has all of it. */
 const MAX_VALUE = 120;
 
-export function PastState({ event: { stream, revision } }: { event: LoggedEvent }) {
+export function PastState({ moment: { stream, revision } }: { moment: Moment }) {
   const [base, setBase] = useState("");
   const [sought, setSought] = useState<Sought>();
-  const from = base ? Number(base) : revision - 1;
+  const previous = Math.max(revision - 1, 0);
+  const from = base ? Number(base) : previous;
   const { value, error, stale } = useLatest({ stream, from, to: revision }, async (connection, asked, signal) => {
     const [{ state }, diff] = await Promise.all([
       query(connection, "log.state", { stream: asked.stream, to: asked.to }, signal),
@@ -39,7 +41,7 @@ export function PastState({ event: { stream, revision } }: { event: LoggedEvent 
           <input
             className="input small"
             inputMode="numeric"
-            placeholder={String(revision - 1)}
+            placeholder={String(previous)}
             value={base}
             onChange={({ target }) => setBase(target.value.replace(/\D/g, "").slice(0, 15))}
           />

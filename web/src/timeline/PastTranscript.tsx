@@ -2,7 +2,7 @@
 
 import { memo, useState } from "react";
 import { t } from "../i18n";
-import type { LoggedEvent, TranscriptRecord } from "../protocol/types";
+import type { TranscriptRecord } from "../protocol/types";
 import { entryOf } from "../sync/entry";
 import { Reading, ReadingContext } from "../transcript/context";
 import { RecordRow } from "../transcript/RecordRow";
@@ -10,11 +10,12 @@ import { query } from "../tunnel/calls";
 import { Awaited } from "../ui/Split";
 import { idOf } from "../workbench/names";
 import { useLatest } from "../workbench/useLatest";
+import type { Moment } from "./useMoment";
 
 /** Few enough to draw again at each move of the scrubber. */
 const MAX_RECORDS = 40;
 
-export function PastTranscript({ event: { stream, revision } }: { event: LoggedEvent }) {
+export function PastTranscript({ moment: { stream, revision } }: { moment: Moment }) {
   const conversation = idOf(stream);
   const [reading] = useState(() => new Reading(conversation));
   const [before, setBefore] = useState<number>();

@@ -6,7 +6,6 @@ import { useStore } from "zustand";
 import { useHost } from "../app/host";
 import { t } from "../i18n";
 import { size } from "../i18n/format";
-import type { LoggedEvent } from "../protocol/types";
 import { query } from "../tunnel/calls";
 import { isRefusal } from "../tunnel/failure";
 import { IconButton } from "../ui/IconButton";
@@ -16,8 +15,9 @@ import { idOf } from "../workbench/names";
 import { useLatest } from "../workbench/useLatest";
 import { SPEEDS } from "./player";
 import { playbackScreen } from "./screen";
+import type { Moment } from "./useMoment";
 
-export default function Playback({ event: { stream, revision }, newest }: { event: LoggedEvent; newest: boolean }) {
+export default function Playback({ moment: { stream, revision }, newest }: { moment: Moment; newest: boolean }) {
   const { connection } = useHost();
   const [{ player, mount }] = useState(() => playbackScreen(connection, idOf(stream)));
   const { kept, cursor, drawn, playing, speed, error } = useStore(player.state);

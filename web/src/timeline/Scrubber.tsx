@@ -21,8 +21,10 @@ interface Props {
 
 export function Scrubber({ unit, place: { at, first, last }, events, current, busy, following, go }: Props) {
   const [typed, setTyped] = useState<string>();
-  const index = current ? events.indexOf(current) : 0;
-  const [previous, next] = [events[index - 1], events[index + 1]];
+  const previous = events.findLast((event) => event[unit] < at);
+  const next = events.find((event) => event[unit] > at);
+  // A filter may hide the event at the scrubber. While the list catches up, the last one stays.
+  const here = busy || current?.[unit] === at ? current : undefined;
   function jump() {
     if (Number(typed) > 0) go(Math.floor(Number(typed)));
     setTyped(undefined);
@@ -44,7 +46,7 @@ export function Scrubber({ unit, place: { at, first, last }, events, current, bu
           />
         </label>
         <span className="soft">{t("timeline.of", { last: number(last) })}</span>
-        {current && <time className="soft clip">{instant(current.time)}</time>}
+        {here && <time className="soft clip">{instant(here.time)}</time>}
       </Form>
       <button className="button small follow" aria-pressed={following} onClick={() => go(following ? at : undefined)}>
         <Radio />
@@ -60,7 +62,7 @@ export function Scrubber({ unit, place: { at, first, last }, events, current, bu
         <input
           type="range"
           aria-label={t("timeline.scrubber")}
-          aria-valuetext={[number(at), current?.type].join(" ")}
+          aria-valuetext={[number(at), here?.type].join(" ")}
           min={first}
           max={last}
           value={at}

@@ -20,6 +20,7 @@ import { Panes, type Pane } from "./Panes";
 import { Reel } from "./reel";
 import { Scrubber } from "./Scrubber";
 import { useExtent } from "./useExtent";
+import { useMoment } from "./useMoment";
 import { usePlace } from "./usePlace";
 
 interface Props {
@@ -43,6 +44,8 @@ export function StreamView({ route, pane, onPane }: Props) {
     ),
   );
   const { current, events = [] } = around.value ?? {};
+  const at = around.question?.at;
+  const moment = useMoment(current, at, !stream);
   const filter = (next: Filters) =>
     location.assign(href({ page: "timeline", stream: stream ?? EVERYTHING, at: wanted, filters: writeFilters(next) }));
 
@@ -53,14 +56,16 @@ export function StreamView({ route, pane, onPane }: Props) {
     return (
       <Panes
         event={current}
+        moment={moment}
         stream={stream}
-        newest={wanted === undefined || current.revision === extent?.last}
+        newest={wanted === undefined || at === extent?.last}
         pane={pane}
         onPane={onPane}
         onFilter={(more) => filter({ ...filters, ...more })}
       >
         <EventList
           around={around.value}
+          at={at ?? current[unit]}
           whole={!stream}
           onChoose={(event) => go(event[unit])}
           onOpen={() => onPane("details")}
