@@ -20,6 +20,7 @@ export class Scroller {
   readonly atEnd = createStore(() => true);
   private attached?: { element: HTMLElement; list: VirtualizerHandle };
   private lastTop = 0;
+  private lastSize = "";
   private lastInput = -Infinity;
   private lastLeft = -Infinity;
   /** Frames to go until the list has finished making up for rows that changed their height. */
@@ -104,6 +105,7 @@ export class Scroller {
     if (this.atEnd.getState()) element.scrollTop = element.scrollHeight;
     else if (element.scrollHeight <= element.clientHeight) this.atEnd.setState(true);
     this.lastTop = element.scrollTop;
+    this.lastSize = sizeOf(element);
     const countDown = () => --this.settling > 0 && requestAnimationFrame(countDown);
     if (this.settling === 0) requestAnimationFrame(countDown);
     this.settling = SETTLING_FRAMES;
@@ -113,7 +115,9 @@ export class Scroller {
   private scrolled(element: HTMLElement): void {
     const { scrollTop, scrollHeight, clientHeight } = element;
     const [rose, away] = [scrollTop < this.lastTop, scrollHeight - scrollTop - clientHeight > SLACK];
-    const byPerson = this.settling === 0 || performance.now() - this.lastInput < INPUT_LASTS;
+    // When a card below closes, the browser scrolls the taller list up, and says so before it reports the resize.
+    const steady = this.settling === 0 && sizeOf(element) === this.lastSize;
+    const byPerson = steady || performance.now() - this.lastInput < INPUT_LASTS;
     const returned = scrollTop > this.lastTop && performance.now() - this.lastLeft > INPUT_LASTS;
     if (!away && returned) this.atEnd.setState(true);
     else if (away && rose && byPerson) this.atEnd.setState(false);
@@ -122,6 +126,8 @@ export class Scroller {
     this.report();
   }
 }
+
+const sizeOf = ({ clientHeight, scrollHeight }: HTMLElement) => `${clientHeight} of ${scrollHeight}`;
 
 function topOf(list: VirtualizerHandle) {
   const index = list.findItemIndex(list.scrollOffset + 1);
