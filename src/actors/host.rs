@@ -115,6 +115,7 @@ pub struct Host {
     pub(super) commands: Semaphore,
     /// One import at a time, so that two cannot adopt one session twice.
     pub(super) importing: Mutex<()>,
+    pub(super) deletions: super::methods::Deletions,
     /// Held from counting the terminals until a new one counts among them.
     pub(super) opening_terminal: Mutex<()>,
     /// The same for uploads, so that two calls for one file also find one upload.
@@ -226,6 +227,7 @@ impl Host {
             connections: TaskTracker::new(),
             commands: Semaphore::new(MAX_COMMANDS),
             importing: Mutex::new(()),
+            deletions: Default::default(),
             opening_terminal: Mutex::new(()),
             opening_upload: Mutex::new(()),
             told_to_stop: SetOnce::new(),

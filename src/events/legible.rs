@@ -7,7 +7,7 @@ use super::{
     access::Access,
     account::Account,
     catalogue::Catalogue,
-    conversation::{self, Conversation, Report, Status},
+    conversation::{self, Conversation, Deleted, Report, Status},
     hold::Hold,
     relay::Relay,
     retention::Retention,
@@ -30,6 +30,9 @@ pub trait Legible: Machine {
     fn derived_status(&self) -> Option<Status> {
         None
     }
+
+    /// Hides what a past state holds of records that have been deleted since.
+    fn hide(&mut self, _deleted: &Deleted) {}
 
     /// Ids and sizes only, never anyone's text.
     fn summary(_command: &Self::Command) -> String {
@@ -66,6 +69,10 @@ impl Legible for Conversation {
         Some(self.status())
     }
 
+    fn hide(&mut self, deleted: &Deleted) {
+        deleted.hide_in_state(self);
+    }
+
     fn summary(command: &conversation::Command) -> String {
         use conversation::Command::*;
         match command {
@@ -75,7 +82,7 @@ impl Legible for Conversation {
             Unqueue { id } | SendNow { id, .. } => format!("message {id}"),
             Rename { title: text } | Import { text, .. } => counted(text.len(), "byte"),
             Attach { id, data, .. } => format!("attachment {id}, {}", counted(data.0.len(), "byte")),
-            DeleteRecord { order } => format!("record {order}"),
+            DeleteRecord { order, .. } => format!("record {order}"),
             Answer { ask, .. } => format!("ask {ask}"),
             Raise { ask, .. } => format!("ask {}", ask.id),
             Disown { device } => format!("device {device:.12}"),

@@ -231,7 +231,11 @@ methods! {
         part: Part,
         offset: u64,
     } -> Slice;
+    /// A title that was made from the record is replaced by one from the first prompt that remains.
     "transcript.delete": Change, Agent, TranscriptDelete { conversation: ConversationId, order: Order } -> ();
+    /// The last deletion of a record after each of up to 1,000 cursors, and then each new one in any conversation.
+    /// A copy of a transcript from before such a revision holds deleted text.
+    "transcript.deletions": Feed, Read, TranscriptDeletions { after: Vec<TranscriptCursor> } -> TranscriptCursor;
     /// Up to 100 records that hold the query, in any case, from the latest conversation on.
     "transcript.search": Feed, Read, TranscriptSearch { query: String } -> Hit;
     /// The transcript as Markdown, in pieces.

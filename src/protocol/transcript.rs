@@ -44,7 +44,7 @@ wire! {
         Notice { reason: Notice },
         /// An image or another file in the agent's output. `attachment.get` has its content.
         File { attachment: Attachment },
-        /// The marker that a deleted record leaves. It has no text.
+        /// The marker that a deleted record leaves. It has no text, and stands for the record at earlier revisions too.
         Deleted,
     }
 
@@ -79,6 +79,12 @@ wire! {
         pub text: String,
         /// Of the whole text.
         pub length: u64,
+    }
+
+    /// A revision of one conversation's transcript.
+    pub struct TranscriptCursor {
+        pub conversation: ConversationId,
+        pub revision: Revision,
     }
 
     pub struct Hit {

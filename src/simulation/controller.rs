@@ -78,7 +78,7 @@ impl Controller {
             (8, Some(id), _) => Rc::new(move || Command::SendNow { id, stop: flag }),
             (9, ..) => {
                 let order = dice.random.u64(..=story.records.len() as u64);
-                Rc::new(move || Command::DeleteRecord { order })
+                Rc::new(move || Command::DeleteRecord { order, retitle: None })
             }
             (10, ..) => Rc::new(move || Command::Delegate { by: (!flag).then_some(by) }),
             (11, ..) => {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Error, Result, Store, redact::Redactor, replay::describe, scan::Scan};
+use super::{Error, Result, Store, deleted::Concealer, redact::Redactor, replay::describe, scan::Scan};
 use crate::{
     events::{Key, Sha256, Time},
     protocol::{log::*, noise::Keypair},
@@ -44,6 +44,7 @@ pub(super) struct End {
 }
 
 pub struct Export {
+    store: Store,
     scan: Scan,
     redactor: Option<Redactor>,
     /// Taken by the last line.
@@ -55,7 +56,14 @@ pub struct Export {
 impl Export {
     pub async fn new(store: &Store, redacted: bool, host_key: Option<Keypair>) -> Result<Self> {
         let (scan, redactor) = (Scan::whole(store).await?, redacted.then(Redactor::new));
-        let mut export = Self { scan, redactor, sum: Some(Sha256::default()), unsent: Vec::new(), events: 0 };
+        let mut export = Self {
+            store: store.clone(),
+            scan,
+            redactor,
+            sum: Some(Sha256::default()),
+            unsent: Vec::new(),
+            events: 0,
+        };
         let (version, time) = (env!("CARGO_PKG_VERSION").into(), chrono::Utc::now());
         export.write(&Header {
             daymark_log: VERSION,
@@ -70,6 +78,7 @@ impl Export {
 
     /// The next piece of the file.
     pub async fn next(&mut self) -> Result<Option<Vec<u8>>> {
+        let mut concealer = Concealer::default();
         while self.unsent.len() < PIECE && self.sum.is_some() {
             let Some(recorded) = self.scan.next().await? else {
                 let sha256 = self.sum.take().unwrap_or_default().finish();
@@ -78,6 +87,7 @@ impl Export {
                 )?;
                 break;
             };
+            let recorded = concealer.conceal(&self.store, recorded).await?;
             let recorded = match &self.redactor {
                 Some(redactor) => redactor.redact(recorded)?,
                 None => recorded,

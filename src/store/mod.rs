@@ -3,6 +3,7 @@
 mod blobs;
 pub mod codec;
 mod commit;
+mod deleted;
 mod derive;
 mod disk;
 mod envelope;
@@ -133,6 +134,7 @@ struct Shared {
     grown: watch::Sender<()>,
     /// The position that the last group with a tombstone reached.
     last_erasure: AtomicU64,
+    deleted: Mutex<deleted::Cache>,
 }
 
 impl Store {
@@ -148,6 +150,7 @@ impl Store {
             blobs,
             grown: watch::Sender::new(()),
             last_erasure: AtomicU64::new(0),
+            deleted: Mutex::default(),
             disk: RwLock::new(disk),
             reserve,
             watchers: Mutex::default(),

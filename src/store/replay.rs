@@ -8,6 +8,7 @@ use tokio::sync::watch;
 
 use super::{
     Error, Fold, Recorded, Result, Store, View,
+    deleted::Concealer,
     envelope::Envelope,
     keys::{self, Table},
     scan::Scan,
@@ -105,11 +106,13 @@ impl Replay {
     /// A follower is given one empty batch, when it has first caught up.
     pub async fn next(&mut self) -> Result<Option<Vec<LoggedEvent>>> {
         let (mut batch, mut bytes) = (Vec::new(), 0);
+        let mut concealer = Concealer::default();
         while self.left > 0 {
             if !batch.is_empty() && (bytes > BATCH_BYTES || self.scan.is_drained()) {
                 break;
             }
             if let Some(recorded) = self.scan.find(|envelope| self.sieve.admits(envelope)).await? {
+                let recorded = concealer.conceal(&self.store, recorded).await?;
                 let types = self.sieve.filter.types.as_ref();
                 match describe(&recorded) {
                     Ok(event) if types.is_some_and(|types| !types.contains(&event.r#type)) => {}
@@ -127,6 +130,7 @@ impl Replay {
                     return Ok(Some(batch));
                 }
                 let _ = grown.changed().await;
+                concealer = Concealer::default();
                 self.reach_head().await?;
             } else {
                 break;

@@ -5,11 +5,12 @@ use serde_json::Value;
 
 use super::{
     Fold, Log, Result, Store, View,
+    deleted::Concealer,
     replay::{describe, json},
     view::BATCH_BYTES,
 };
 use crate::{
-    events::{Legible, Revision, StreamId, with_machine},
+    events::{Legible, Revision, StreamId, conversation::Deleted, with_machine},
     protocol::{Code, Failure, log::*, methods::*},
 };
 
@@ -19,6 +20,15 @@ pub fn present(state: &impl Legible) -> Result<Value> {
         fields.insert("status".into(), json(&status)?);
     }
     Ok(value)
+}
+
+fn present_past<M: Legible>(fold: &Fold<M>, deleted: &Deleted) -> Result<Value> {
+    if !deleted.affects(fold.revision) {
+        return present(&fold.state);
+    }
+    let mut state = fold.state.clone();
+    state.hide(deleted);
+    present(&state)
 }
 
 impl Store {
@@ -31,7 +41,8 @@ impl Store {
         with_machine!(stream.kind, M => {
             let first = if fresh == Some(true) { Fold::<M>::new(stream) } else { self.near(stream, to).await? };
             let fold = self.advance(first, to).await?;
-            Ok(StreamState { stream: stream.to_string(), revision: fold.revision, state: present(&fold.state)? })
+            let deleted = self.deleted(stream).await?;
+            Ok(StreamState { stream: stream.to_string(), revision: fold.revision, state: present_past(&fold, &deleted)? })
         })
     }
 
@@ -60,7 +71,8 @@ impl Store {
         let before = find.from.unwrap_or(0).saturating_sub(1);
         let head = self.read(move |view| view.head(stream)).await?;
         let mut fold = self.advance(self.near::<M>(stream, before).await?, before).await?;
-        let mut state = present(&fold.state)?;
+        let deleted = self.deleted(stream).await?;
+        let mut state = present_past(&fold, &deleted)?;
         let top = find.field.split('.').next().unwrap_or_default();
         // A state that is an enum has other fields at each revision.
         if let Some(fields) = state.as_object().filter(|fields| fields.len() > 1 && !fields.contains_key(top))
@@ -75,9 +87,10 @@ impl Store {
         {
             for recorded in batch {
                 fold.apply(recorded)?;
-                state = present(&fold.state)?;
+                state = present_past(&fold, &deleted)?;
                 if is(state.pointer(&pointer).unwrap_or(&Value::Null), &find.value) {
-                    return Ok(Some(describe(recorded)?));
+                    let shown = Concealer::default().conceal(self, recorded.clone()).await?;
+                    return Ok(Some(describe(&shown)?));
                 }
             }
         }

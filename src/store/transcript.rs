@@ -1,4 +1,5 @@
-//! Records, pages and live updates, put together from pieces. All can be read as of any revision.
+//! Records, pages and live updates, put together from pieces. All can be read as of any revision,
+//! except that a deleted record is a marker at every revision.
 
 use super::{
     Error, Result, View,
@@ -130,12 +131,11 @@ impl Transcript<'_> {
 
     /// `None` if the record did not exist at revision `at`, or has been deleted since.
     pub fn slice(&self, order: Order, at: Revision, part: Part, offset: u64) -> Result<Option<Slice>> {
-        let gone = matches!(self.piece_before(order, Revision::MAX)?, Some((_, Piece::Deleted)));
         let outline = self.outline(order, at)?;
         let slice = || {
             Ok(Slice { text: self.read(&outline, part, offset, MAX_SLICE)?, length: outline.length(part) })
         };
-        (outline.opened > 0 && !gone).then(slice).transpose()
+        (outline.opened > 0 && !outline.deleted).then(slice).transpose()
     }
 
     /// The record as of revision `at`, cut to fit in a page by itself.
@@ -186,6 +186,9 @@ impl Transcript<'_> {
         Ok(match change {
             Change::Put => Update::Put { record: self.record(order, revision)? },
             Change::Delete => Update::Delete { order, revision },
+            Change::Append { .. } if self.deletion(order)?.is_some() => {
+                Update::Put { record: self.record(order, revision)? }
+            }
             Change::Append { offset, mut text } => {
                 let length = offset.saturating_add(text.len() as u64);
                 let follows = self.piece_before(order, first)?.map_or(0, |(revision, _)| revision);
@@ -232,10 +235,19 @@ impl Transcript<'_> {
                     spans.truncate(if offset == 0 { 0 } else { spans.len() });
                     spans.push(Span { revision, offset, length });
                 }
-                Piece::Deleted => (outline.deleted, outline.spans) = (true, Default::default()),
+                Piece::Deleted => {}
             }
         }
+        if let Some(last) = self.deletion(order)? {
+            outline = Outline { last, deleted: true, spans: Default::default(), ..outline };
+        }
         Ok(outline)
+    }
+
+    /// The revision at which a record was deleted, if it has been.
+    fn deletion(&self, order: Order) -> Result<Option<Revision>> {
+        let last = self.piece_before(order, Revision::MAX)?;
+        Ok(last.filter(|(_, piece)| matches!(piece, Piece::Deleted)).map(|(revision, _)| revision))
     }
 
     /// Up to `limit` bytes of a text, loading only the events that hold them.

@@ -151,6 +151,15 @@ async fn search_and_export_read_whole_records() {
 }
 
 #[tokio::test]
+async fn an_export_closes_a_code_block_that_a_reply_left_open() {
+    let rig = Rig::start("");
+    let chat = rig.chat().await;
+    chat.turn("say ````rust\\nfn main() {").await;
+    chat.turn("say Next").await;
+    assert_says(&rig.text(&["chat", "export", &chat.id]), &["\n````rust\nfn main() {\n````\n\n## You\n"]);
+}
+
+#[tokio::test]
 async fn follow_prints_a_reply_as_it_grows() {
     let rig = Rig::start("");
     let chat = rig.chat().await;

@@ -12,6 +12,7 @@ mod browser_secrets;
 mod commands;
 mod crashes;
 mod delegation;
+mod deletion;
 mod encrypted_backups;
 mod environment;
 mod expiry;

@@ -34,7 +34,6 @@ commands! {
     ChatArchive { archived } => Command::Archive { archived };
     ChatSee {} => Command::See;
     ChatDelete {} => Command::Delete;
-    TranscriptDelete { order } => Command::DeleteRecord { order };
 }
 
 impl Call {

@@ -74,13 +74,17 @@ enum Known {
 
 impl Answer for ChatSessions {
     async fn answer(self, call: &Call) -> Result<Vec<Session>> {
-        let sessions =
+        let mut sessions =
             history::list(call.launch(self.workspace, &self.agent).await?).await.map_err(unavailable)?;
         let adopted = call.adopted(self.workspace, &self.agent).await?;
-        Ok(sessions
-            .into_iter()
-            .map(|it| Session { conversation: adopted.get(&it.session).copied(), ..it })
-            .collect())
+        for session in &mut sessions {
+            session.conversation = adopted.get(&session.session).copied();
+            // The agent's own title may quote a prompt that has been deleted here.
+            if let Some(id) = session.conversation {
+                session.title = call.listing(id).await?.title;
+            }
+        }
+        Ok(sessions)
     }
 }
 
@@ -187,7 +191,10 @@ fn merge(
                 .strip_prefix(own.trim())
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with(['\n', '['])),
         };
-        if let Some(Known::Ran(_)) = known.iter().position(same).map(|index| known.remove(index)) {
+        // A log that was restored from a backup no longer has the text of a deleted prompt.
+        let deleted = || matches!(known.first(), Some(Known::Ran(own)) if own == DELETED).then_some(0);
+        let found = known.iter().position(same).or_else(deleted);
+        if let Some(Known::Ran(_)) = found.map(|index| known.remove(index)) {
             continue;
         }
         // The agent may have written or reworded the prompt, as Claude does to carry out a plan.

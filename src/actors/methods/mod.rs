@@ -6,6 +6,7 @@ mod browser;
 mod call;
 mod chat;
 mod commands;
+mod deletions;
 mod devices;
 mod failures;
 mod files;
@@ -14,6 +15,7 @@ mod import;
 mod inspect;
 mod lists;
 mod log;
+mod markdown;
 mod push;
 mod queue;
 mod receipts;
@@ -40,7 +42,7 @@ use crate::{
 };
 pub use call::{Call, Caller};
 use call::{Replies, Requests};
-pub use {commands::MAX_COMMANDS, log::Reader, receipts::Receipts};
+pub use {commands::MAX_COMMANDS, deletions::Deletions, log::Reader, receipts::Receipts};
 
 /// Room for a whole attachment in base64, and for a prompt however JSON escapes it.
 const MAX_REQUEST: usize = 16 << 20;

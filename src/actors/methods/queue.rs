@@ -50,6 +50,14 @@ fn no_attachment() -> Failure {
     Code::NotFound.because("This conversation has no such attachment. Attach the file again.")
 }
 
+impl Call {
+    /// An attachment goes with the last record that has it.
+    async fn refuse_deleted(&self, conversation: ConversationId, attachment: AttachmentId) -> Result {
+        let deleted = self.host.store.deleted(conversation.into()).await?;
+        if deleted.has_attachment(attachment) { Err(no_attachment()) } else { Ok(()) }
+    }
+}
+
 impl Answer for ChatSend {
     async fn answer(self, call: &Call) -> Result<Sent> {
         let Self { conversation, text, attachments, mentions, now } = self;
@@ -57,6 +65,7 @@ impl Answer for ChatSend {
         for id in attachments.into_iter().flatten().take(MAX_ATTACHMENTS + 1) {
             let found = call.read(conversation, move |view, _| view.attachment(conversation, id)).await?;
             extras.attachments.push(found.ok_or_else(no_attachment)?.0);
+            call.refuse_deleted(conversation, id).await?;
         }
         let (id, by) = (MessageId(call.id()), call.device);
         let events = call
@@ -107,9 +116,10 @@ impl Answer for AttachmentPut {
 
 impl Answer for AttachmentGet {
     async fn answer(self, call: &Call) -> Result<AttachedFile> {
-        call.read(self.conversation, move |view, _| view.file(self.conversation, self.attachment))
-            .await?
-            .ok_or_else(no_attachment)
+        let Self { conversation, attachment } = self;
+        let file = call.read(conversation, move |view, _| view.file(conversation, attachment)).await?;
+        call.refuse_deleted(conversation, attachment).await?;
+        file.ok_or_else(no_attachment)
     }
 }
 

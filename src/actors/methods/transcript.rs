@@ -1,6 +1,6 @@
 //! Handlers that read transcripts. A feed holds only its cursor: what it has yet to send stays in the log.
 
-use super::{Answer, Call, Feed, Replies, Result, bad, failures::internal};
+use super::{Answer, Call, Feed, Replies, Result, bad, failures::internal, markdown::markdown};
 use crate::{
     events::{ConversationId, conversation::*, label},
     protocol::{methods::*, transcript::*},
@@ -123,26 +123,8 @@ impl Feed for TranscriptExport {
                 let now = if let Body::User { .. } = record.body { "You" } else { &listing.agent };
                 let heading =
                     if speaker.replace(now) == Some(now) { String::new() } else { format!("\n## {now}\n") };
-                replies.send(&format!("{heading}\n{}\n", markdown(&record).trim_end())).await?;
+                replies.send(&format!("{heading}\n{}\n", markdown(&record))).await?;
             }
-        }
-    }
-}
-
-fn markdown(record: &TranscriptRecord) -> String {
-    let block = |text: &str, language| {
-        if text.is_empty() { String::new() } else { format!("{}\n\n", fenced(text, language)) }
-    };
-    match &record.body {
-        Body::User { .. } | Body::Agent | Body::Plan { .. } | Body::File { .. } => {
-            format!("{}\n\n{}", record.text, record.heading()).trim().into()
-        }
-        Body::Tool { title, status, input, diff, .. } => {
-            let input = block(if input.is_empty() { title } else { input }, if *diff { "diff" } else { "" });
-            format!("**Tool call, {status}**\n\n{input}{}", block(&record.text, ""))
-        }
-        Body::Thought | Body::Answer { .. } | Body::Notice { .. } | Body::Deleted => {
-            record.heading().lines().chain(record.text.lines()).map(|line| format!("> {line}\n")).collect()
         }
     }
 }

@@ -28,6 +28,7 @@ pub enum Command {
     Delete,
     DeleteRecord {
         order: Order,
+        retitle: Option<Retitle>,
     },
     Adopt {
         session: String,
@@ -119,6 +120,12 @@ pub enum Command {
     Recover,
     /// The log has come from a backup, since which anything queued may have run.
     Restore,
+}
+
+/// Replaces a title that was made from a deleted prompt, unless it has been changed meanwhile.
+pub struct Retitle {
+    pub from: String,
+    pub to: String,
 }
 
 /// A person's answer to an ask.

@@ -170,7 +170,7 @@ impl Conversation {
                 });
             }
             Event::RecordIdentified { .. } => {}
-            Event::RecordDeleted { order } => self.writable.retain(|record| record.order != *order),
+            Event::RecordDeleted { order } => self.forget(*order),
 
             Event::AskOpened { ask, .. } => {
                 self.asks.push(OpenAsk { ask: ask.clone(), opened: revision, mark: None });
@@ -213,6 +213,15 @@ impl Conversation {
             _ => false,
         });
         self.writable.push(Writable { order, head: head.clone(), lengths: [0; 2] });
+    }
+
+    /// The last notice's text is also the reason for how the work ended.
+    fn forget(&mut self, order: Order) {
+        let is_notice = |record: &Writable| record.order == order && matches!(record.head, Head::Notice(_));
+        if let Some((_, detail)) = self.ending.as_mut().filter(|_| self.writable.iter().any(is_notice)) {
+            detail.clear();
+        }
+        self.writable.retain(|record| record.order != order);
     }
 
     fn revise(&mut self, order: Order, change: impl FnOnce(&mut Writable)) {

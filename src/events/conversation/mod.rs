@@ -6,6 +6,7 @@ mod asks;
 mod command;
 mod context;
 mod delegation;
+mod deleted;
 mod event;
 mod evolve;
 mod lease;
@@ -27,6 +28,7 @@ use super::{
 pub use {
     asks::{DONE, fenced, with_note},
     command::*,
+    deleted::{CopyFinder, DELETED, Deleted},
     event::*,
     values::*,
 };
@@ -264,7 +266,7 @@ impl Machine for Conversation {
             Command::See if it.unread => it.emit(Event::ConversationSeen),
             Command::See => {}
             Command::Delete => it.emit(Event::ConversationDeleted { through: it.revision() }),
-            Command::DeleteRecord { order } => it.delete_record(order)?,
+            Command::DeleteRecord { order, retitle } => it.delete_record(order, retitle)?,
             Command::Adopt { session, title } => it.adopt(session, &title),
             Command::Import { head, input, text, message, data } => {
                 it.import(head, &input, &text, message, data)?

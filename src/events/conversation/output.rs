@@ -75,12 +75,15 @@ impl Draft<Conversation> {
     }
 
     /// A record of the running turn stays until the turn is over, since the agent may write to it.
-    pub(super) fn delete_record(&mut self, order: Order) -> Result<(), Rejection> {
+    pub(super) fn delete_record(&mut self, order: Order, retitle: Option<Retitle>) -> Result<(), Rejection> {
         if !(1..=self.records).contains(&order) {
             return Err(Rejection::NoSuchRecord);
         }
         if self.turn.is_some() && order >= self.prompt {
             return Err(Rejection::Busy);
+        }
+        if let Some(Retitle { to, .. }) = retitle.filter(|retitle| retitle.from == self.title) {
+            self.emit(Event::ConversationRenamed { title: to });
         }
         self.emit(Event::RecordDeleted { order });
         Ok(())

@@ -14,7 +14,7 @@ fn random_command(random: &mut fastrand::Rng, state: &Conversation) -> Command {
     let report = match (&state.process, random.u8(..12)) {
         (Process::Off, _) | (_, 0) => return send(random_text(random)),
         (Process::Starting { .. }, _) => Report::Ready { session: "session".into(), resumed: true },
-        (_, 1) => return Command::DeleteRecord { order: random.u64(..=state.records) },
+        (_, 1) => return Command::DeleteRecord { order: random.u64(..=state.records), retitle: None },
         (_, 2) => Report::Finished { outcome: Outcome::Completed, detail: String::new(), exited: false },
         (_, 3..7) => {
             let status = [ToolStatus::Running, ToolStatus::Completed][random.usize(..2)];

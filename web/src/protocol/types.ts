@@ -82,6 +82,7 @@ export interface FeedMethods {
   "chat.watch": { scope: "read", params: ChatWatch, output: ChatState },
   "ask.watch": { scope: "read", params: AskWatch, output: Array<PendingAsk> },
   "transcript.watch": { scope: "read", params: TranscriptWatch, output: TranscriptEvent },
+  "transcript.deletions": { scope: "read", params: TranscriptDeletions, output: TranscriptCursor },
   "transcript.search": { scope: "read", params: TranscriptSearch, output: Hit },
   "transcript.export": { scope: "read", params: TranscriptExport, output: string },
   "terminal.list": { scope: "terminal", params: TerminalList, output: Array<Terminal> },
@@ -1739,7 +1740,21 @@ export type ToolKind = "read" | "edit" | "delete" | "move" | "search" | "execute
 
 export type ToolStatus = "pending" | "running" | "completed" | "failed" | "cancelled";
 
+/**
+ * A revision of one conversation's transcript.
+ */
+export type TranscriptCursor = { conversation: ConversationId, revision: number, };
+
+/**
+ * A title that was made from the record is replaced by one from the first prompt that remains.
+ */
 export type TranscriptDelete = { conversation: ConversationId, order: number, };
+
+/**
+ * The last deletion of a record after each of up to 1,000 cursors, and then each new one in any conversation.
+ * A copy of a transcript from before such a revision holds deleted text.
+ */
+export type TranscriptDeletions = { after: Array<TranscriptCursor>, };
 
 export type TranscriptEvent = { "type": "updates", after: number, revision: number, updates: Array<Update>, live: boolean, } | { "type": "reset" };
 

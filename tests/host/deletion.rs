@@ -1,0 +1,183 @@
+//! A deleted record is served nowhere.
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use crate::rig::*;
+
+/// "hunter2 file" in base64.
+const FILE: &str = "aHVudGVyMiBmaWxl";
+
+/// Everything that the host will say about a conversation, by where it says it.
+async fn everything(rig: &Rig, chat: &Chat) -> Vec<(String, String)> {
+    let stream = format!("conversation/{}", chat.id);
+    let state = chat.rest().await;
+    let head = state["revision"].as_u64().unwrap();
+    let mut said = vec![("chat.watch".to_owned(), state.to_string())];
+    for args in [
+        &["chat", "list"][..],
+        &["chat", "export", &chat.id],
+        &["chat", "search", "hunter"],
+        &["chat", "import", "--agent", "scripted", "--workspace", "work", "--list"],
+        &["--json", "replay"],
+        &["--json", "replay", "--streams"],
+        &["--json", "inspect", &stream],
+        &["log", "export"],
+    ] {
+        said.push((args.join(" "), rig.text(args)));
+    }
+    for revision in 0..=head {
+        let feed = first(&chat.host, "transcript.watch", chat.with(json!({"after": revision}))).await;
+        said.push((format!("a feed from {revision}"), feed.to_string()));
+        for (method, params) in [
+            ("transcript.page", chat.with(json!({"revision": revision}))),
+            ("log.transcript", chat.with(json!({"revision": revision}))),
+            ("log.state", json!({"stream": stream, "to": revision})),
+            ("log.find", json!({"stream": stream, "field": "life", "value": "Live", "from": revision})),
+            ("log.diff", json!({"stream": stream, "from": revision})),
+        ] {
+            let answer: Value = chat.host.call(method, params).await.unwrap();
+            said.push((format!("{method} at {revision}"), answer.to_string()));
+        }
+    }
+    said
+}
+
+async fn assert_hidden(rig: &Rig, chat: &Chat) {
+    let said = everything(rig, chat).await;
+    let leaks = said.iter().filter(|(_, text)| text.contains("hunter2") || text.contains(FILE));
+    assert_eq!(Vec::from_iter(leaks.map(|(place, _)| place)), [""; 0]);
+}
+
+async fn delete(chat: &Chat, order: u64) {
+    chat.call("transcript.delete", json!({"order": order})).await.unwrap();
+}
+
+async fn attach(chat: &Chat, name: &str) -> Value {
+    let file = json!({"name": name, "mime": "text/plain", "data": FILE});
+    chat.call("attachment.put", file).await.unwrap()["id"].take()
+}
+
+#[tokio::test]
+async fn no_kind_of_deleted_record_is_served_by_any_method_or_backup() {
+    let mut rig = Rig::start("");
+    let chat = rig.chat().await;
+    let file = attach(&chat, "hunter2.txt").await;
+    rig.write("work/hunter2.md", "");
+    let plan = json!({"sessionUpdate": "plan", "entries": [{"content": "hunter2", "status": "pending"}]});
+    let script =
+        format!("think hunter2\nsay hunter2\nnotify {plan}\nrun echo hunter2\nquestion\nfail hunter2");
+    chat.call("chat.send", json!({"text": script, "attachments": [file], "mentions": ["hunter2.md"]}))
+        .await
+        .unwrap();
+    chat.answer(json!({"option": "yes"})).await;
+    until(&chat.host, "ask.watch", json!({}), |asks| asks[0]["kind"] == "question").await;
+    chat.answer(json!({"fields": {"colour": ["red"], "remark": ["hunter2"]}})).await;
+    chat.until(|chat| chat["state"] == "failed").await;
+    let records = chat.records().await;
+    assert_eq!(
+        pluck(&records, "kind"),
+        ["user", "thought", "agent", "plan", "tool", "answer", "agent", "notice"]
+    );
+    // Reading first fills whatever the host remembers about this conversation.
+    assert_says(&rig.text(&["log", "export"]), &["hunter2", FILE]);
+
+    for order in 1..=records.len() as u64 {
+        delete(&chat, order).await;
+    }
+    assert_hidden(&rig, &chat).await;
+    for (method, params) in [
+        ("attachment.get", json!({"attachment": file})),
+        ("chat.send", json!({"text": "say Again", "attachments": [file]})),
+    ] {
+        assert_eq!(chat.call(method, params).await.unwrap_err().code(), "not_found");
+    }
+
+    chat.turn("say Kept").await;
+    rig.stop(Signal::KILL);
+    rig.serve();
+    let chat = chat.on(rig.controller().await);
+    assert_hidden(&rig, &chat).await;
+    rig.cli(&["log", "verify"]);
+
+    let mut restored = Rig::prepare("");
+    restored.write("backup", &rig.text(&["log", "export"]));
+    restored.cli(&["log", "restore", "backup"]);
+    restored.serve();
+    restored.cli(&["log", "verify"]);
+    assert_eq!(chat.on(restored.controller().await).story().await, chat.story().await);
+    assert_eq!(restored.field(&["chat", "list"], "title"), "say Kept");
+}
+
+#[tokio::test]
+async fn a_title_follows_the_first_remaining_prompt_unless_a_person_chose_it() {
+    let rig = Rig::start("");
+    let chat = rig.chat().await;
+    rig.write("agent/start", "hang");
+    let message = chat.send("think hunter2").await;
+    chat.call("chat.edit", json!({"message": message, "text": "say One"})).await.unwrap();
+    rig.write("agent/start", "");
+    for text in ["say Two", "say Three", "say Four"] {
+        chat.turn(text).await;
+    }
+    for (order, title) in [(2, "think hunter2"), (1, "say Two"), (3, "say Three")] {
+        delete(&chat, order).await;
+        assert_eq!(rig.field(&["chat", "list"], "title"), title);
+    }
+    assert_hidden(&rig, &chat).await;
+    let log = rig.text(&["log", "export"]);
+    assert!(!log.contains("say Two") && log.contains("say Three"));
+
+    rig.cli(&["chat", "rename", &chat.id, "Mine"]);
+    delete(&chat, 5).await;
+    assert_eq!(rig.field(&["chat", "list"], "title"), "Mine");
+}
+
+#[tokio::test]
+async fn an_imported_prompt_leaves_the_title_too() {
+    let rig = Rig::start("");
+    let said = |text| json!({"sessionUpdate": "user_message_chunk", "content": {"type": "text", "text": text}, "messageId": text});
+    let reply = json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": "Yes"}});
+    rig.write("agent/outside.session", &format!("{}\n{reply}\n{}\n{reply}\n", said("hunter2"), said("Next")));
+    let id = rig.field(&["chat", "import", "--agent", "scripted", "--workspace", "work"], "id");
+    let chat = Chat { host: rig.controller().await, id };
+    delete(&chat, 1).await;
+    assert_eq!(rig.field(&["chat", "list"], "title"), "Next");
+    assert_hidden(&rig, &chat).await;
+}
+
+#[tokio::test]
+async fn an_attachment_stays_while_another_record_has_it() {
+    let rig = Rig::start("");
+    let chat = rig.chat().await;
+    let file = attach(&chat, "shared.txt").await;
+    for _ in 0..2 {
+        chat.call("chat.send", json!({"text": "say Seen", "attachments": [file]})).await.unwrap();
+        chat.rest().await;
+    }
+    for (order, served) in [(1, true), (3, false)] {
+        delete(&chat, order).await;
+        assert_eq!(chat.call("attachment.get", json!({"attachment": file})).await.is_ok(), served);
+    }
+}
+
+#[tokio::test]
+async fn a_controller_learns_which_of_its_copies_hold_a_deleted_record() {
+    let rig = Rig::start("");
+    let chat = rig.chat().await;
+    let revision = chat.turn("many 2").await["revision"].as_u64().unwrap();
+    let cursor = |revision: u64| json!({"conversation": chat.id, "revision": revision});
+    delete(&chat, 2).await;
+
+    let mut after = vec![cursor(revision + 1); 999];
+    after.push(cursor(revision));
+    let mut feed = chat.host.watch::<Value>("transcript.deletions", json!({"after": after})).await.unwrap();
+    assert_eq!(feed.next().await.unwrap(), Some(cursor(revision + 1)));
+    delete(&chat, 3).await;
+    assert_eq!(feed.next().await.unwrap(), Some(cursor(revision + 2)));
+
+    after.push(cursor(0));
+    let mut refused =
+        chat.host.watch::<Value>("transcript.deletions", json!({"after": after})).await.unwrap();
+    assert_eq!(refused.next().await.unwrap_err().code(), "bad_request");
+}
