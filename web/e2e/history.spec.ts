@@ -1,6 +1,7 @@
 // Transcripts: paging, catching up and the cache.
 
-import { expect, test } from "./rig";
+import { expect, PHONE, test } from "./rig";
+import { inspect } from "./rig/inspect";
 
 test("a long conversation opens at its end, fills in quietly, and scrolls to its start", async ({ tab, host }) => {
   await tab.open(await host.chat("many 1500"));
@@ -62,10 +63,43 @@ test("a deleted record goes from every tab, and from one that was away", async (
   network.down();
   await other.button("Message actions", other.record(2)).click();
   await other.button("Delete").click();
+  await expect(other.dialog).toContainText(/Delete this message\?.*Secret/);
+  expect(await other.requests("transcript.delete")).toEqual([]);
+  await other.button("Delete").click();
   await expect(other.records("agent")).toHaveText(["Public"]);
   network.up();
   for (const each of [tab, second]) await expect(each.records("agent")).toHaveText(["Public"]);
   await expect.poll(async () => (await tab.stored("records"))[1]).toMatchObject({ kind: "deleted", text: "" });
+});
+
+test("a deleted prompt leaves the title, and the cache of a device that does not open it again", async ({
+  tab,
+  host,
+  newDevice,
+  network,
+}) => {
+  const id = await host.chat("think hunter2", "say Public");
+  const phone = await newDevice(PHONE);
+  const cached = async () => JSON.stringify([await tab.stored("records"), await tab.stored("lists")]);
+  await phone.open(id);
+  for (const [order, gone, away] of [
+    [1, "think hunter2", true],
+    [3, "say Public", false],
+  ] as const) {
+    await tab.open(id);
+    await expect.poll(() => tab.cachedRange()).toMatchObject({ last: 4 });
+    await tab.go("#/inbox");
+    expect(await cached()).toContain(gone);
+    if (away) network.down();
+    await phone.button("Message actions", phone.record(order)).click();
+    await phone.button("Delete").click();
+    await expect(phone.heading("Delete this message?")).toBeVisible();
+    if (away) await inspect(phone, "phone-delete-record");
+    await phone.button("Delete").click();
+    await expect(phone.page.locator("body")).not.toContainText(gone);
+    network.up();
+    await expect.poll(cached).not.toContain(gone);
+  }
 });
 
 test("a reopened profile reads its cached conversations while the host is away", async ({ launch, host }) => {

@@ -13,8 +13,11 @@ import { Cache } from "./storage/cache";
 import { Storage } from "./storage/database";
 import type { Draft } from "./storage/shapes";
 import type { DraftEditor } from "./sync/draft";
+import type { Entry } from "./sync/entry";
 import { Host } from "./sync/host";
+import type { Transcript } from "./sync/transcript";
 import { Keystrokes } from "./terminal/keystrokes";
+import { fetchWhole } from "./transcript/whole";
 import { HOST, Peer, welcome } from "./testing/peer";
 import { said } from "./testing/records";
 import { several } from "./testing/several";
@@ -69,6 +72,14 @@ test.each([0, 1])("a holder's text, %i over", (over) => {
 
 test.each([0, 1])("a block of Markdown, %i over", (over) => {
   expect(new Pieces().of("x".repeat((16 << 10) + over))).toHaveLength(1 + over);
+});
+
+test.each([0, 1])("a text that is copied, %i over", async (over) => {
+  const transcript = { wholeText: () => Promise.resolve("whole") } as unknown as Transcript;
+  const entry = { record: { length: (64 << 20) + over } } as Entry;
+  expect(await fetchWhole(transcript, entry).catch((error: unknown) => error)).toEqual(
+    over ? expect.objectContaining({ code: "too_large" }) : "whole",
+  );
 });
 
 test("requests and calls", () => {

@@ -3,35 +3,56 @@
 import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import { Fragment, memo, useState, type ReactNode } from "react";
 import { t } from "../i18n";
-import { CopyButton } from "../ui/Copy";
+import { CodeBlock, CutBlock, cutBlock } from "./CodeBlock";
 import { Pieces } from "./pieces";
 import "./markdown.css";
 
 const SAFE_LINK = /^(https?:\/\/|mailto:)/i;
 const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', "#39": "'", nbsp: "\u00a0" };
 
-/** `text` may only grow. Give it a new key when it is replaced. Without `breaks`, a paragraph's lines run on. */
-export function Markdown({ text, breaks = true }: { text: string; breaks?: boolean }) {
+interface Props {
+  /** It may only grow. Give the component a new key when it is replaced. */
+  text: string;
+  /** Without these, a paragraph's lines run on. */
+  breaks?: boolean;
+  /** Given while `text` is only the beginning. `whole` fetches all of it, where that is possible. */
+  cut?: { whole?: () => Promise<string> };
+}
+
+export function Markdown({ text, breaks = true, cut }: Props) {
   const [pieces] = useState(() => new Pieces());
+  const sources = pieces.of(text);
+  const last = sources.length - 1;
+  const whole = cut?.whole;
+  const wholePiece = whole && (async () => new Pieces().of(await whole())[last] ?? "");
   return (
     <div className="markdown">
-      {pieces.of(text).map((source, index) => (
-        <Piece key={index} source={source} breaks={breaks} />
+      {sources.map((source, index) => (
+        <Piece
+          key={index}
+          text={source}
+          breaks={breaks}
+          cut={cut && index === last ? { whole: wholePiece } : undefined}
+        />
       ))}
     </div>
   );
 }
 
-const Piece = memo(function Piece({ source, breaks }: { source: string; breaks: boolean }) {
-  return parse(source, breaks);
+const Piece = memo(function Piece({ text, breaks, cut }: Props) {
+  const parsed = parse(text, breaks);
+  if (!parsed) return <p className="verbatim">{text}</p>;
+  const { tokens, nodes } = parsed;
+  return <CutBlock value={cut && cutBlock(tokens, cut.whole)}>{nodes}</CutBlock>;
 });
 
-function parse(source: string, breaks: boolean): ReactNode {
+function parse(source: string, breaks?: boolean): { tokens: Token[]; nodes: ReactNode } | undefined {
   try {
-    return all(Lexer.lex(source, { gfm: true, breaks }));
+    const tokens = Lexer.lex(source, { gfm: true, breaks });
+    return { tokens, nodes: all(tokens) };
   } catch {
     // Thousands of nested quotations overflow the parser's stack.
-    return <p className="verbatim">{source}</p>;
+    return undefined;
   }
 }
 
@@ -80,7 +101,7 @@ function one(token: MarkedToken): ReactNode {
     case "image":
       return link(token.href, t("transcript.image", { alt: token.text || token.href }));
     case "code":
-      return code(token);
+      return <CodeBlock token={token} />;
     case "table":
       return table(token);
     case "html":
@@ -99,39 +120,36 @@ function link(href: string, children: ReactNode) {
   );
 }
 
-function code({ text, lang }: Tokens.Code) {
-  return (
-    <div className="code">
-      <header>
-        <span className="clip">{lang}</span>
-        <CopyButton text={text} />
-      </header>
-      <pre role="group" aria-label={t("transcript.code")} tabIndex={0}>
-        <code>{text}</code>
-      </pre>
-    </div>
-  );
-}
-
 function table({ header, rows }: Tokens.Table) {
-  const cells = (Cell: "th" | "td", row: Tokens.TableCell[]) =>
-    row.map(({ tokens, align }, index) => (
-      <Cell key={index} style={{ textAlign: align ?? "start" }}>
-        {all(tokens)}
-      </Cell>
-    ));
   return (
     <div className="table" role="group" aria-label={t("transcript.table")} tabIndex={0}>
       <table>
         <thead>
-          <tr>{cells("th", header)}</tr>
+          <Row Cell="th" cells={header} />
         </thead>
         <tbody>
           {rows.map((row, index) => (
-            <tr key={index}>{cells("td", row)}</tr>
+            <Row key={index} Cell="td" cells={row} />
           ))}
         </tbody>
       </table>
     </div>
   );
 }
+
+/** A growing table is parsed again at each append, but only the rows that changed are drawn again. */
+const Row = memo(
+  function Row({ Cell, cells }: { Cell: "th" | "td"; cells: Tokens.TableCell[] }) {
+    return (
+      <tr>
+        {cells.map(({ tokens, align }, index) => (
+          <Cell key={index} style={{ textAlign: align ?? "start" }}>
+            {all(tokens)}
+          </Cell>
+        ))}
+      </tr>
+    );
+  },
+  ({ cells: a }, { cells: b }) =>
+    a.length === b.length && a.every(({ text, align }, index) => text === b[index]?.text && align === b[index].align),
+);

@@ -42,10 +42,42 @@ test.each([
   expect(new Pieces().of(text)).toEqual(before);
 });
 
-test("a gap inside a code block is no place to cut, and a forced cut opens the block again", () => {
-  const block = (lines: number) => "```rust\n" + "# code\n\n".repeat(lines) + "```\n\nAfter.\n";
-  expect(html(block(500)).match(/<pre/g)).toHaveLength(1);
-  expect(html(block(5000)).match(/<pre/g)).toHaveLength(3);
-  expect(html(block(5000))).not.toContain("heading");
-  expect(html(block(5000))).toContain("<p>After.</p>");
+const lines = (line: string) => `${line}\n`.repeat(3000);
+
+/** The pieces that a text is in after arriving in small appends. */
+function streamed(text: string): string[] {
+  const pieces = new Pieces();
+  for (let length = 0; length < text.length; length += 997) pieces.of(text.slice(0, length));
+  return pieces.of(text);
+}
+
+test.each([
+  ["with gaps", "```rust\n" + lines("# code\n") + "```\n"],
+  ["with CRLF", "```\r\n" + lines("# code\r\n\r") + "```\r\n"],
+  ["with fences inside", "~~~md\n" + lines("```\n> ~~~\n    ~~~\n\n# code") + "~~~\n"],
+  ["in a list", "1. Step\n\n    ```\n" + lines("    # code\n") + "    ```\n"],
+  ["that begins an item", "- ```\n" + lines("  # code\n") + "  ```\n"],
+  ["that ends with its item", "- ```\n" + lines("  # code\n")],
+  ["in a quotation", "> ```\n" + lines("> # code\n>") + "> ```\n"],
+  ["that is indented", lines("    # code\n")],
+])("a long code block %s stays one block", (_, block) => {
+  const text = `${block}\n${lines("After it.\n")}`;
+  const shown = html(text);
+  expect(shown.match(/<pre/g)).toHaveLength(1);
+  expect(/<pre.*<\/pre>/s.exec(shown)?.[0].match(/# code/g)).toHaveLength(3000);
+  expect(shown.match(/<p>After it/g)).toHaveLength(3000);
+  expect(streamed(text)).toEqual(new Pieces().of(text));
+  expect(streamed(text).at(-1)?.length).toBeLessThan(MAX_PIECE);
+});
+
+test.each([0, MAX_PIECE - 12, MAX_PIECE - 4])("a long table after %i characters stays one table", (before) => {
+  const text = `${"x".repeat(before)}\n| a | b |\n|---|--:|\n${lines("| one | two |")}\nAfter.`;
+  const shown = html(text);
+  expect([/<table/g, /<th /g, /<td/g].map((tag) => shown.match(tag)?.length)).toEqual([1, 2, 6000]);
+  expect(streamed(text)).toEqual(new Pieces().of(text));
+});
+
+test("a code block whose rest cannot be fetched has no Copy button", () => {
+  const shown = renderToStaticMarkup(<Markdown text={"```\nwhole\n```\n\n```\nthe beginn"} cut={{}} />);
+  expect(shown.match(/<button/g)).toHaveLength(1);
 });

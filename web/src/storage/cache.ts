@@ -1,7 +1,7 @@
 // Copies of the host's lists and transcripts, for a quick start and for reading offline.
 
 import { is, parse } from "valibot";
-import type { ConversationId, Key, TranscriptRecord } from "../protocol/types";
+import type { ConversationId, Key, TranscriptCursor, TranscriptRecord } from "../protocol/types";
 import { beginning } from "../protocol/utf8";
 import { under, type Storage } from "./database";
 import { hasEnded, putList } from "./ending";
@@ -92,8 +92,18 @@ export class Cache {
     if (count > MAX_CACHED_TRANSCRIPTS) await this.prune(() => true);
   }
 
+  /** The revision that each cached transcript has reached. */
+  async cursors(): Promise<TranscriptCursor[]> {
+    const { store } = await this.storage.database.transaction("ranges");
+    const [keys, ranges] = await Promise.all([store.getAllKeys(under(this.host)), store.getAll(under(this.host))]);
+    return keys.flatMap(([, conversation], index) => {
+      const range = ranges[index];
+      return is(shapes.range, range) ? [{ conversation, revision: range.cursor }] : [];
+    });
+  }
+
   /** Drops the transcripts that are not `wanted`, and the least recently saved beyond the limit. */
-  async prune(wanted: (id: ConversationId, epoch: string) => boolean): Promise<void> {
+  async prune(wanted: (id: ConversationId, epoch: string, cursor: number) => boolean): Promise<void> {
     const transaction = await this.storage.database.transaction(["ranges", "records"], "readwrite");
     const [ranges, records] = [transaction.objectStore("ranges"), transaction.objectStore("records")];
     const drop = async () => {
@@ -102,7 +112,9 @@ export class Cache {
         const range = values[index];
         return is(shapes.range, range) && !this.damaged.has(id) ? [{ id, ...range }] : [];
       });
-      const kept = cached.filter(({ id, epoch }) => wanted(id, epoch)).sort((a, b) => b.saved - a.saved);
+      const kept = cached
+        .filter(({ id, epoch, cursor }) => wanted(id, epoch, cursor))
+        .sort((a, b) => b.saved - a.saved);
       const doomed = cached.filter((it) => !kept.slice(0, MAX_CACHED_TRANSCRIPTS).includes(it));
       await Promise.all(
         doomed.flatMap(({ id }) => [ranges.delete([this.host, id]), records.delete(under(this.host, id))]),

@@ -5,6 +5,7 @@ import { Cache } from "../storage/cache";
 import type { Storage } from "../storage/database";
 import { Connection } from "../tunnel/connection";
 import type { Dial } from "../tunnel/dial";
+import { followDeletions } from "./deletions";
 import { FormDrafts } from "./formDrafts";
 import { Outbox } from "./outbox";
 import { Overview } from "./overview";
@@ -35,6 +36,7 @@ export class Host {
       this.overview.start(),
       this.outbox.start(),
       this.formDrafts.start(),
+      followDeletions(this.connection, this.cache, this.storage),
       () => this.connection.disconnect(),
     ];
     return () => stops.forEach((stop) => stop());

@@ -2,10 +2,12 @@
 
 import { createStore } from "zustand/vanilla";
 import type { ConversationId, Part, TranscriptEvent } from "../protocol/types";
+import { byteLength } from "../protocol/utf8";
 import type { Cache } from "../storage/cache";
 import type { Storage } from "../storage/database";
-import { online, query } from "../tunnel/calls";
+import { call, online, query } from "../tunnel/calls";
 import type { Connection } from "../tunnel/connection";
+import { Lost } from "../tunnel/failure";
 import { follow, type Feed } from "../tunnel/feed";
 import { MAX_HELD, missing, orderOf, type Entry } from "./entry";
 import { MARGIN, nextPage, type Span } from "./paging";
@@ -74,6 +76,25 @@ export class Transcript {
     const { text } = await query(this.host.connection, "transcript.text", params, this.work.signal);
     replica.addText(asked, part, text);
     this.publish();
+  }
+
+  /** All of a record's text as of `asked`. What is fetched is kept too, as far as it fits. */
+  async wholeText(asked: Entry): Promise<string> {
+    const { replica, conversation } = this;
+    const { order, revision, length } = asked.record;
+    let { text } = asked.record;
+    for (let offset = asked.held.text; offset < length;) {
+      const { link } = this.host.connection.state.getState();
+      if (!link) throw new Lost("disconnected");
+      const params = { conversation, order, part: "text", revision, offset } as const;
+      const slice = await call(link, { method: "transcript.text", params });
+      if (!slice.text) break;
+      replica?.addText({ ...asked, held: { ...asked.held, text: offset } }, "text", slice.text);
+      text += slice.text;
+      offset += byteLength(slice.text);
+    }
+    this.publish();
+    return text;
   }
 
   private async restore(): Promise<void> {

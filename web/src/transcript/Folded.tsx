@@ -18,11 +18,11 @@ import {
   X,
 } from "lucide-react";
 import { t } from "../i18n";
-import { Markdown } from "../markdown/Markdown";
 import type { TranscriptRecord } from "../protocol/types";
 import type { Entry } from "../sync/entry";
 import { Listing } from "../ui/Listing";
 import { useFold } from "./context";
+import { Prose } from "./Prose";
 import { RecordMenu } from "./RecordMenu";
 import { Rest } from "./Rest";
 
@@ -60,7 +60,7 @@ export function ToolCall({ entry, record }: { entry: Entry; record: Extract<Tran
           <Rest entry={entry} part="input" />
           {record.text && <Listing text={record.text} label={t("transcript.output")} />}
           <Rest entry={entry} part="text" />
-          <RecordMenu record={record} />
+          <RecordMenu entry={entry} />
         </div>
       )}
     </div>
@@ -80,9 +80,8 @@ export function Thought({ entry }: { entry: Entry }) {
       </button>
       {open && (
         <div className="unfolded">
-          <Markdown key={entry.base} text={record.text} />
-          <Rest entry={entry} part="text" />
-          <RecordMenu record={record} />
+          <Prose entry={entry} />
+          <RecordMenu entry={entry} />
         </div>
       )}
     </div>

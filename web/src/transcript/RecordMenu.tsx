@@ -5,16 +5,18 @@ import { useState } from "react";
 import { useCan, useChange, useOnline } from "../app/host";
 import { t } from "../i18n";
 import { moment } from "../i18n/format";
-import type { TranscriptRecord } from "../protocol/types";
+import { beginning } from "../protocol/utf8";
+import { missing, type Entry } from "../sync/entry";
 import { copy } from "../ui/Copy";
 import { IconButton } from "../ui/IconButton";
 import { MenuItem } from "../ui/MenuItem";
 import { Problem } from "../ui/Page";
-import { Sheet } from "../ui/Sheet";
+import { Confirm, Sheet } from "../ui/Sheet";
 import { useAction } from "../ui/useAction";
 import { useReading } from "./context";
+import { fetchWhole } from "./whole";
 
-export function RecordMenu({ record }: { record: TranscriptRecord }) {
+export function RecordMenu({ entry }: { entry: Entry }) {
   const [open, setOpen] = useState(false);
   if (!useReading().transcript) return null;
   return (
@@ -25,31 +27,57 @@ export function RecordMenu({ record }: { record: TranscriptRecord }) {
         label={t("transcript.actions")}
         onClick={() => setOpen(true)}
       />
-      {open && <Actions record={record} onClose={() => setOpen(false)} />}
+      {open && <Actions entry={entry} onClose={() => setOpen(false)} />}
     </>
   );
 }
 
-function Actions({ record, onClose }: { record: TranscriptRecord; onClose: () => void }) {
-  const { conversation } = useReading();
-  const [online, change, { run, busy, error }] = [useOnline(), useChange(), useAction()];
+/** Characters of a record that are shown before it is deleted. */
+const MAX_EXCERPT = 160;
+
+function Actions({ entry, onClose }: { entry: Entry; onClose: () => void }) {
+  const { record } = entry;
+  const { conversation, transcript } = useReading();
+  const online = useOnline();
+  const change = useChange();
+  const { run, busy, error } = useAction();
   const deletes = useCan("transcript.delete", "agent");
-  const remove = () => change("transcript.delete", { conversation, order: record.order });
+  const [confirming, setConfirming] = useState(false);
+
+  if (confirming) {
+    const excerpt = beginning("title" in record ? record.title : record.text, MAX_EXCERPT);
+    return (
+      <Confirm
+        title={t("transcript.deleteTitle")}
+        verb={t("action.delete")}
+        act={() => change("transcript.delete", { conversation, order: record.order })}
+        more={excerpt && <blockquote className="excerpt soft">{excerpt}</blockquote>}
+        onClose={onClose}
+      >
+        {t("transcript.deleteHint")}
+      </Confirm>
+    );
+  }
+  const text = transcript && missing(entry, "text") > 0 ? () => fetchWhole(transcript, entry) : record.text;
   return (
     <Sheet title={moment(record.time)} onClose={onClose}>
       <div className="card">
-        <MenuItem icon={Copy} label={t("action.copy")} onClick={() => run(() => copy(record.text).then(onClose))} />
+        <MenuItem
+          icon={Copy}
+          label={t("action.copy")}
+          disabled={busy || !record.length}
+          onClick={() => run(() => copy(text).then(onClose))}
+        />
         {deletes && (
           <MenuItem
             icon={Trash2}
             label={t("action.delete")}
             danger
             disabled={!online || busy}
-            onClick={() => run(remove)}
+            onClick={() => setConfirming(true)}
           />
         )}
       </div>
-      {deletes && <p className="soft">{t("transcript.deleteHint")}</p>}
       <Problem error={error} />
     </Sheet>
   );

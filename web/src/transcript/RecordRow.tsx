@@ -4,19 +4,23 @@ import { Circle, CircleCheck, CircleDot, Info, Reply, TriangleAlert } from "luci
 import { memo } from "react";
 import { t } from "../i18n";
 import { explainNotice } from "../i18n/explain";
-import { Markdown } from "../markdown/Markdown";
 import type { Notice, Step } from "../protocol/types";
 import type { Entry } from "../sync/entry";
 import { Attached } from "./Attached";
 import { Thought, ToolCall } from "./Folded";
+import { Prose } from "./Prose";
 import { RecordMenu } from "./RecordMenu";
 import { Rest } from "./Rest";
+
+/** The kinds whose menu follows them. A prompt has it in front, and a folded record inside. */
+const MENU_BESIDE = ["agent", "plan", "answer", "notice"];
 
 export const RecordRow = memo(function RecordRow({ entry, found }: { entry: Entry; found: boolean }) {
   const { kind, order } = entry.record;
   return (
     <div className="record" data-kind={kind} data-order={order} data-found={found}>
       <Body entry={entry} />
+      {MENU_BESIDE.includes(kind) && <RecordMenu entry={entry} />}
     </div>
   );
 });
@@ -27,7 +31,7 @@ function Body({ entry }: { entry: Entry }) {
     case "user":
       return (
         <>
-          <RecordMenu record={record} />
+          <RecordMenu entry={entry} />
           <article className="bubble" aria-label={t("transcript.you")}>
             {record.attachments.map((attachment) => (
               <Attached key={attachment.id} attachment={attachment} />
@@ -39,13 +43,9 @@ function Body({ entry }: { entry: Entry }) {
       );
     case "agent":
       return (
-        <>
-          <article className="grow">
-            <Markdown key={entry.base} text={record.text} />
-            <Rest entry={entry} part="text" />
-          </article>
-          <RecordMenu record={record} />
-        </>
+        <article className="grow">
+          <Prose entry={entry} />
+        </article>
       );
     case "file":
       return (

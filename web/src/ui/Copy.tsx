@@ -3,10 +3,15 @@
 import { Check, Copy } from "lucide-react";
 import { useState } from "react";
 import { t } from "../i18n";
+import { explain } from "../i18n/explain";
 import { IconButton } from "./IconButton";
 import { toast } from "./Toasts";
 
-export async function copy(text: string): Promise<void> {
+/** A text, or a function that fetches it. */
+type Copied = string | (() => Promise<string>);
+
+export async function copy(text: Copied): Promise<void> {
+  if (typeof text !== "string") return copyFetched(text());
   if (isSecureContext) return navigator.clipboard.writeText(text);
   const [field, focused] = [document.createElement("textarea"), document.activeElement];
   field.className = "unseen";
@@ -22,17 +27,25 @@ export async function copy(text: string): Promise<void> {
   if (!copied) throw new DOMException(t("action.copyFailed"));
 }
 
-export function CopyButton({ text }: { text: string }) {
+/** Safari takes a write only during the tap, so the write begins at once and waits for its text. */
+async function copyFetched(text: Promise<string>): Promise<void> {
+  if (!isSecureContext || !("ClipboardItem" in window)) return copy(await text);
+  const blob = text.then((whole) => new Blob([whole], { type: "text/plain" }));
+  await Promise.all([blob, navigator.clipboard.write([new ClipboardItem({ "text/plain": blob })])]);
+}
+
+export function CopyButton({ text }: { text: Copied }) {
   const [copied, setCopied] = useState(false);
   function confirm() {
     setCopied(true);
     setTimeout(() => setCopied(false), 1500);
   }
+  const refuse = (error: unknown) => toast(error instanceof DOMException ? t("action.copyFailed") : explain(error));
   return (
     <IconButton
       icon={copied ? Check : Copy}
       label={t(copied ? "action.copied" : "action.copy")}
-      onClick={() => void copy(text).then(confirm, () => toast(t("action.copyFailed")))}
+      onClick={() => void copy(text).then(confirm, refuse)}
     />
   );
 }

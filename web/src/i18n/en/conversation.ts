@@ -73,7 +73,10 @@ export const conversation = {
     plan: "Plan",
     progress: "{{done}} of {{total}}",
     actions: "Message actions",
-    deleteHint: "Deleting takes it out of the transcript on every device. The agent still remembers it.",
+    partial: "Only part of this text is on this device. Connect to the host to copy all of it.",
+    deleteTitle: "Delete this message?",
+    deleteHint:
+      "It goes from every device, from search and from new exports, and cannot be brought back. The agent still remembers it.",
     image: "Image: {{alt}}",
     code: "Code",
     table: "Table",

@@ -82,7 +82,10 @@ export const conversation: Translation<typeof english> = {
     plan: "Plan",
     progress: "{{done}} de {{total}}",
     actions: "Acciones del mensaje",
-    deleteHint: "Al eliminarlo, sale de la transcripción en todos los dispositivos. El agente aún lo recuerda.",
+    partial: "Solo una parte de este texto está en este dispositivo. Conéctate al host para copiarlo entero.",
+    deleteTitle: "¿Eliminar este mensaje?",
+    deleteHint:
+      "Desaparece de todos los dispositivos, de la búsqueda y de las nuevas exportaciones, y no se puede recuperar. El agente aún lo recuerda.",
     image: "Imagen: {{alt}}",
     code: "Código",
     table: "Tabla",

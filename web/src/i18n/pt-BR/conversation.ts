@@ -81,7 +81,10 @@ export const conversation: Translation<typeof english> = {
     plan: "Plano",
     progress: "{{done}} de {{total}}",
     actions: "Ações da mensagem",
-    deleteHint: "Excluir tira a mensagem da transcrição em todos os dispositivos. O agente ainda se lembra dela.",
+    partial: "Só uma parte deste texto está neste dispositivo. Conecte-se ao host para copiá-lo inteiro.",
+    deleteTitle: "Excluir esta mensagem?",
+    deleteHint:
+      "Ela some de todos os dispositivos, da busca e das novas exportações, e não pode ser recuperada. O agente ainda se lembra dela.",
     image: "Imagem: {{alt}}",
     code: "Código",
     table: "Tabela",

@@ -1,0 +1,37 @@
+// Drops a cached transcript once one of its records has been deleted, even if the conversation is never opened again.
+
+import type { TranscriptCursor } from "../protocol/types";
+import type { Cache } from "../storage/cache";
+import type { Storage } from "../storage/database";
+import type { Connection } from "../tunnel/connection";
+import { follow, type Feed } from "../tunnel/feed";
+
+/** Returns what stops it. */
+export function followDeletions(connection: Connection, cache: Cache, storage: Storage): () => void {
+  let feed: Feed | undefined;
+  let stopped = false;
+
+  function drop({ conversation, revision }: TranscriptCursor) {
+    storage.attempt(cache.prune((id, _, cursor) => id !== conversation || cursor >= revision));
+  }
+
+  /** Each link starts from the cursors as they are then, since any tab may have cached more. */
+  async function restart() {
+    feed?.stop();
+    const { link } = connection.state.getState();
+    if (!link) return;
+    const after = await cache.cursors();
+    if (stopped || connection.state.getState().link !== link) return;
+    feed = follow(connection, { method: "transcript.deletions", params: () => ({ after }), value: drop });
+  }
+
+  const unsubscribe = connection.state.subscribe(
+    (now, before) => now.link !== before.link && storage.attempt(restart()),
+  );
+  storage.attempt(restart());
+  return () => {
+    stopped = true;
+    unsubscribe();
+    feed?.stop();
+  };
+}
