@@ -117,7 +117,7 @@ async fn read(
         after = records.last().map_or(fold.state.records, |last| last.order);
         for mut record in records {
             match record.body {
-                Body::User { .. } => {
+                Body::User { .. } | Body::Deleted if record.turn == record.order => {
                     let next = Reply { prompt: label(&record.text, FIRST_TITLE), ..Reply::default() };
                     replies
                         .extend(Some(std::mem::replace(&mut current, next)).filter(|it| !it.text.is_empty()));
