@@ -76,7 +76,7 @@ export const conversation = {
     partial: "Only part of this text is on this device. Connect to the host to copy all of it.",
     deleteTitle: "Delete this message?",
     deleteHint:
-      "It goes from every device, from search and from new exports, and cannot be brought back. The agent still remembers it.",
+      "It is removed from every device, from search and from new exports. This cannot be undone. The agent still remembers it.",
     image: "Image: {{alt}}",
     code: "Code",
     table: "Table",
