@@ -45,7 +45,7 @@ impl Concealer {
         if deleted.affects(recorded.revision)
             && let Ok(mut event) = recorded.event::<Event>()
         {
-            deleted.hide_in_event(&mut event);
+            deleted.hide_in_event(&mut event, recorded.revision);
             recorded.payload = codec::encode(&event)?;
         }
         Ok(recorded)
@@ -118,7 +118,7 @@ impl Store {
         let finder = CopyFinder::new(orders, before);
         let observe = move |finder: &mut CopyFinder, view: &View, revision| {
             let recorded = view.recorded(stream, revision)?;
-            finder.observe(recorded.event()?);
+            finder.observe(recorded.event()?, recorded.stamp());
             Ok(recorded.payload.len() as u64)
         };
         Ok(self.visit(stream, 0, before - 1, finder, observe).await?.finish())

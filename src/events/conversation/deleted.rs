@@ -18,7 +18,9 @@ pub struct Deleted {
     orders: BTreeSet<Order>,
     /// The revision of the last deletion. Nothing after it is a copy.
     through: Revision,
+    /// Messages whose extras are hidden, and the revisions of their hidden texts.
     messages: HashSet<MessageId>,
+    texts: HashSet<Revision>,
     attachments: HashSet<AttachmentId>,
     asks: HashSet<AskId>,
     /// Titles made from deleted prompts, and the texts of deleted notices.
@@ -31,8 +33,13 @@ pub struct Deleted {
 #[derive(Default)]
 pub struct CopyFinder {
     found: Deleted,
-    queued: HashMap<MessageId, Prompt>,
-    /// What remaining records also hold, and so stays visible.
+    /// The state so far. A message that a signed-out agent refused is both a record and back in the queue.
+    state: Conversation,
+    /// Each text that a message has had, by its revision, as the title that it would give.
+    versions: HashMap<MessageId, BTreeMap<Revision, String>>,
+    /// What remaining records and queued messages also hold, and so stays visible.
+    kept_messages: HashSet<MessageId>,
+    kept_texts: HashSet<Revision>,
     kept_phrases: HashSet<String>,
     kept_attachments: HashSet<AttachmentId>,
     /// The titles of the deleted tool calls that are in progress.
@@ -42,33 +49,25 @@ pub struct CopyFinder {
     opened: Option<(Order, Head)>,
 }
 
-#[derive(Default)]
-struct Prompt {
-    /// One for each version of its text, the latest last.
-    titles: Vec<String>,
-    attachments: Vec<AttachmentId>,
-}
-
 impl CopyFinder {
     pub fn new(orders: BTreeSet<Order>, through: Revision) -> Self {
         Self { found: Deleted { orders, through, ..Deleted::default() }, ..Self::default() }
     }
 
-    pub fn observe(&mut self, event: Event) {
+    pub fn observe(&mut self, event: Event, stamp: Stamp) {
+        self.state.apply(&event, stamp);
         let deleted = event.record().is_some_and(|order| self.found.orders.contains(&order));
         match event {
-            Event::MessageAccepted { id, text, extras, .. } => {
-                let attachments = extras.attachments.iter().map(|file| file.id).collect();
-                self.queued.insert(id, Prompt { titles: vec![label(&text, FIRST_TITLE)], attachments });
+            Event::MessageAccepted { id, text, .. } | Event::MessageEdited { id, text, .. } => {
+                self.versions.entry(id).or_default().insert(stamp.revision, label(&text, FIRST_TITLE));
             }
-            Event::MessageEdited { id, text, .. } => {
-                self.queued.entry(id).or_default().titles.push(label(&text, FIRST_TITLE));
-            }
-            Event::MessageUnqueued { id } => drop(self.queued.remove(&id)),
-            Event::TurnStarted { message, .. } => {
-                let prompt = self.queued.remove(&message).unwrap_or_default();
-                self.found.messages.extend(deleted.then_some(message));
-                self.note_prompt(prompt, deleted);
+            Event::TurnStarted { message, text, extras, .. } => {
+                if deleted {
+                    self.hide_message(message, &extras);
+                } else {
+                    let title = self.keep_message(message, text, &extras);
+                    self.offer_title(title);
+                }
                 self.open_tools.clear();
             }
             Event::RecordOpened { order, head: Head::Tool(tool) }
@@ -81,9 +80,13 @@ impl CopyFinder {
             }
             Event::RecordOpened { order, head } => self.opened = Some((order, head)),
             Event::TextWritten { order, text, .. } => match self.opened.take_if(|it| it.0 == order) {
+                Some((_, Head::User { .. })) if deleted => {
+                    self.found.phrases.insert(label(&text, FIRST_TITLE));
+                }
                 Some((_, Head::User { .. })) => {
-                    let imported = Prompt { titles: vec![label(&text, FIRST_TITLE)], ..Prompt::default() };
-                    self.note_prompt(imported, deleted);
+                    let title = label(&text, FIRST_TITLE);
+                    self.kept_phrases.insert(title.clone());
+                    self.offer_title(title);
                 }
                 Some((_, Head::Notice(_))) if deleted => drop(self.found.phrases.insert(text)),
                 Some((_, Head::Notice(_))) => drop(self.kept_phrases.insert(text)),
@@ -100,24 +103,40 @@ impl CopyFinder {
     }
 
     pub fn finish(mut self) -> Deleted {
-        self.kept_attachments.extend(self.queued.into_values().flat_map(|prompt| prompt.attachments));
+        for queued in std::mem::take(&mut self.state.queue) {
+            self.keep_message(queued.id, queued.text, &queued.extras);
+        }
+        self.found.messages.retain(|id| !self.kept_messages.contains(id));
+        self.found.texts.retain(|revision| !self.kept_texts.contains(revision));
         self.found.attachments.retain(|id| !self.kept_attachments.contains(id));
         self.found.phrases.retain(|phrase| !phrase.is_empty() && !self.kept_phrases.contains(phrase));
         self.found
     }
 
-    fn note_prompt(&mut self, Prompt { mut titles, attachments }: Prompt, deleted: bool) {
-        if deleted {
-            self.found.phrases.extend(titles);
-            self.found.attachments.extend(attachments);
-            return;
+    fn hide_message(&mut self, id: MessageId, extras: &Extras) {
+        self.found.messages.insert(id);
+        self.found.attachments.extend(extras.attachments.iter().map(|file| file.id));
+        for (revision, title) in self.versions.get(&id).into_iter().flatten() {
+            self.found.texts.insert(*revision);
+            self.found.phrases.insert(title.clone());
         }
-        let title = titles.pop().unwrap_or_default();
+    }
+
+    /// Returns the title that the message would give.
+    fn keep_message(&mut self, id: MessageId, text: Quote, extras: &Extras) -> String {
+        let title =
+            self.versions.get(&id).and_then(|all| all.get(&text.revision)).cloned().unwrap_or_default();
+        self.kept_messages.insert(id);
+        self.kept_texts.insert(text.revision);
+        self.kept_phrases.insert(title.clone());
+        self.kept_attachments.extend(extras.attachments.iter().map(|file| file.id));
+        title
+    }
+
+    fn offer_title(&mut self, title: String) {
         if self.found.remaining_title.is_empty() {
-            self.found.remaining_title.clone_from(&title);
+            self.found.remaining_title = title;
         }
-        self.kept_phrases.insert(title);
-        self.kept_attachments.extend(attachments);
     }
 }
 
@@ -137,7 +156,12 @@ impl Deleted {
     }
 
     /// Lengths and offsets are changed to match, so that an export can still be replayed and restored.
-    pub fn hide_in_event(&self, event: &mut Event) {
+    pub fn hide_in_event(&self, event: &mut Event, revision: Revision) {
+        if let Event::MessageAccepted { text, .. } | Event::MessageEdited { text, .. } = event
+            && self.texts.contains(&revision)
+        {
+            *text = DELETED.into();
+        }
         let own = event.record().is_some_and(|order| self.orders.contains(&order));
         match event {
             Event::ConversationRenamed { title: phrase }
@@ -147,11 +171,8 @@ impl Deleted {
                 hide_attachment(attachment);
                 *data = Data(Default::default());
             }
-            Event::MessageAccepted { id, text, extras, .. } if self.messages.contains(id) => {
-                *text = DELETED.into();
-                hide_extras(extras);
-            }
-            Event::MessageEdited { id, text, .. } if self.messages.contains(id) => *text = DELETED.into(),
+            Event::MessageAccepted { id, extras, .. } if self.messages.contains(id) => hide_extras(extras),
+            Event::MentionsDropped { id, paths } if self.messages.contains(id) => paths.clear(),
             Event::TurnStarted { text, extras, .. } if own => {
                 text.length = DELETED.len() as u64;
                 hide_extras(extras);
@@ -175,7 +196,10 @@ impl Deleted {
         if let Some((_, detail)) = &mut state.ending {
             self.hide_phrase(detail);
         }
-        for message in state.queue.iter_mut().filter(|message| self.messages.contains(&message.id)) {
+        let running = state.turn.as_mut().and_then(|turn| turn.returnable.as_mut());
+        for message in
+            state.queue.iter_mut().chain(running).filter(|message| self.messages.contains(&message.id))
+        {
             hide_extras(&mut message.extras);
         }
         for open in state.asks.iter_mut().filter(|open| self.asks.contains(&open.ask.id)) {
@@ -218,5 +242,31 @@ fn hide_ask(ask: &mut Ask) {
     ask.fields.clear();
     for option in &mut ask.options {
         option.name = option.effect.to_string();
+    }
+}
+
+#[test]
+fn a_message_that_went_back_to_the_queue_keeps_only_its_present_text() {
+    let (id, by) = Default::default();
+    let accepted =
+        |text: &str| Event::MessageAccepted { id, by, text: text.into(), extras: Extras::default() };
+    let text = Quote { revision: 1, length: 6 };
+    let refused = [
+        accepted("secret"),
+        Event::TurnStarted { message: id, order: 1, text, extras: Extras::default() },
+        Event::AgentSignedOut,
+    ];
+    for (then, shown) in [
+        (Event::ConversationSeen, "secret"),
+        (Event::MessageEdited { id, by, text: "public".into() }, DELETED),
+        (Event::MessageUnqueued { id }, DELETED),
+    ] {
+        let mut finder = CopyFinder::new([1].into(), 5);
+        for (event, revision) in refused.iter().cloned().chain([then]).zip(1..) {
+            finder.observe(event, Stamp { revision, ..Stamp::default() });
+        }
+        let mut first = accepted("secret");
+        finder.finish().hide_in_event(&mut first, 1);
+        assert_eq!(first, accepted(shown));
     }
 }
