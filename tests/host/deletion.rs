@@ -134,9 +134,27 @@ async fn a_title_follows_the_first_remaining_prompt_unless_a_person_chose_it() {
 }
 
 #[tokio::test]
+async fn an_agents_title_and_picture_go_with_their_records() {
+    let rig = Rig::start("");
+    let chat = rig.chat().await;
+    let title = json!({"sessionUpdate": "session_info_update", "title": "About hunter2"});
+    let image = json!({"type": "image", "mimeType": "image/png", "data": FILE});
+    let picture = json!({"sessionUpdate": "agent_message_chunk", "content": image});
+    assert_eq!(chat.turn(&format!("notify {title}\nnotify {picture}")).await["title"], "About hunter2");
+    let file = chat.records().await[1]["attachment"]["id"].take();
+    delete(&chat, 1).await;
+    delete(&chat, 2).await;
+    assert_hidden(&rig, &chat).await;
+    assert_eq!(
+        chat.call("attachment.get", json!({"attachment": file})).await.unwrap_err().code(),
+        "not_found"
+    );
+}
+
+#[tokio::test]
 async fn an_imported_prompt_leaves_the_title_too() {
     let rig = Rig::start("");
-    let said = |text| json!({"sessionUpdate": "user_message_chunk", "content": {"type": "text", "text": text}, "messageId": text});
+    let said = |text| json!({"sessionUpdate": "user_message_chunk", "content": {"type": "text", "text": text}, "messageId": uuid::Uuid::new_v4()});
     let reply = json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": "Yes"}});
     rig.write("agent/outside.session", &format!("{}\n{reply}\n{}\n{reply}\n", said("hunter2"), said("Next")));
     let id = rig.field(&["chat", "import", "--agent", "scripted", "--workspace", "work"], "id");

@@ -45,7 +45,7 @@ pub struct CopyFinder {
     /// The titles of the deleted tool calls that are in progress.
     open_tools: BTreeMap<Order, String>,
     last_closed_ask: Option<AskId>,
-    /// The last record that was opened, until its first text is written.
+    /// The last record that was given a head, until its next text is written.
     opened: Option<(Order, Head)>,
 }
 
@@ -61,14 +61,23 @@ impl CopyFinder {
             Event::MessageAccepted { id, text, .. } | Event::MessageEdited { id, text, .. } => {
                 self.versions.entry(id).or_default().insert(stamp.revision, label(&text, FIRST_TITLE));
             }
-            Event::TurnStarted { message, text, extras, .. } => {
-                if deleted {
-                    self.hide_message(message, &extras);
-                } else {
-                    let title = self.keep_message(message, text, &extras);
-                    self.offer_title(title);
-                }
-                self.open_tools.clear();
+            Event::TurnStarted { message, extras, .. } | Event::TurnSteered { message, extras, .. }
+                if deleted =>
+            {
+                self.hide_message(message, &extras);
+            }
+            Event::TurnStarted { message, text, extras, .. }
+            | Event::TurnSteered { message, text, extras, .. } => {
+                let title = self.keep_message(message, text, &extras);
+                self.offer_title(title);
+            }
+            Event::TurnEnded { .. } => self.open_tools.clear(),
+            // An agent makes its title from the prompts so far.
+            Event::TitleSuggested { title } if !self.found.messages.is_empty() => {
+                self.found.phrases.insert(title);
+            }
+            Event::RecordOpened { head: Head::File(file), .. } if deleted => {
+                self.found.attachments.insert(file.id);
             }
             Event::RecordOpened { order, head: Head::Tool(tool) }
             | Event::RecordRevised { order, head: Head::Tool(tool) } => {
@@ -78,9 +87,12 @@ impl CopyFinder {
             Event::RecordOpened { head: Head::Answer { .. }, .. } if deleted => {
                 self.found.asks.extend(self.last_closed_ask);
             }
-            Event::RecordOpened { order, head } => self.opened = Some((order, head)),
+            Event::RecordOpened { order, head } | Event::RecordRevised { order, head } => {
+                self.opened = Some((order, head))
+            }
             Event::TextWritten { order, text, .. } => match self.opened.take_if(|it| it.0 == order) {
-                Some((_, Head::User { .. })) if deleted => {
+                Some((_, Head::User { message, .. })) if deleted => {
+                    self.found.messages.insert(message);
                     self.found.phrases.insert(label(&text, FIRST_TITLE));
                 }
                 Some((_, Head::User { .. })) => {
@@ -165,6 +177,7 @@ impl Deleted {
         let own = event.record().is_some_and(|order| self.orders.contains(&order));
         match event {
             Event::ConversationRenamed { title: phrase }
+            | Event::TitleSuggested { title: phrase }
             | Event::TurnEnded { detail: phrase, .. }
             | Event::LaunchAbandoned { detail: phrase, .. } => self.hide_phrase(phrase),
             Event::AttachmentAdded { attachment, data } if self.has_attachment(attachment.id) => {
@@ -173,7 +186,7 @@ impl Deleted {
             }
             Event::MessageAccepted { id, extras, .. } if self.messages.contains(id) => hide_extras(extras),
             Event::MentionsDropped { id, paths } if self.messages.contains(id) => paths.clear(),
-            Event::TurnStarted { text, extras, .. } if own => {
+            Event::TurnStarted { text, extras, .. } | Event::TurnSteered { text, extras, .. } if own => {
                 text.length = DELETED.len() as u64;
                 hide_extras(extras);
             }
@@ -221,6 +234,7 @@ fn hide_head(head: &mut Head) {
     match head {
         Head::User { extras, .. } => hide_extras(extras),
         Head::Tool(Tool { title, .. }) | Head::Answer { title, .. } => *title = DELETED.into(),
+        Head::File(attachment) => hide_attachment(attachment),
         Head::Plan { steps } => steps.clear(),
         Head::Agent | Head::Thought | Head::Notice(_) => {}
     }

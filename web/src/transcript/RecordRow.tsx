@@ -13,7 +13,7 @@ import { RecordMenu } from "./RecordMenu";
 import { Rest } from "./Rest";
 
 /** The kinds whose menu follows them. A prompt has it in front, and a folded record inside. */
-const MENU_BESIDE = ["agent", "plan", "answer", "notice"];
+const MENU_BESIDE = ["agent", "file", "plan", "answer", "notice"];
 
 export const RecordRow = memo(function RecordRow({ entry, found }: { entry: Entry; found: boolean }) {
   const { kind, order } = entry.record;
@@ -49,12 +49,9 @@ function Body({ entry }: { entry: Entry }) {
       );
     case "file":
       return (
-        <>
-          <div className="grow">
-            <Attached attachment={record.attachment} />
-          </div>
-          <RecordMenu record={record} />
-        </>
+        <div className="grow">
+          <Attached attachment={record.attachment} />
+        </div>
       );
     case "thought":
       return <Thought entry={entry} />;
