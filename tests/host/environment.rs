@@ -2,6 +2,7 @@
 
 use std::{fs, os::unix::fs::symlink};
 
+use rustix::process::Signal;
 use serde_json::json;
 
 use crate::{locations::local_and_ssh, rig::*, screen::Screen};
@@ -99,20 +100,23 @@ async fn the_environment_is_read_through_what_people_put_in_their_profiles(locat
 }
 
 #[tokio::test]
-async fn an_ssh_agent_that_the_profile_starts_lasts_as_long_as_the_host_and_displaces_none() {
-    let profile = "eval $(ssh-agent -s)";
+async fn an_ssh_agent_that_the_profile_starts_is_used_unless_the_host_has_one() {
+    let profile = "eval $(ssh-agent -s); echo $SSH_AGENT_PID > ~/pid";
+    let agent = |rig: &Rig| rig.read("home/pid").trim().parse::<i32>().unwrap();
     let mut first = prepare(Location::Local, "", profile);
     first.serve();
     assert_says(&sh(&first, "ssh-add -l || :"), &["no identities"]);
     let socket = sh(&first, "echo $SSH_AUTH_SOCK");
-    let agent = sh(&first, "echo $SSH_AGENT_PID").parse().unwrap();
+    let used = agent(&first);
+    scopeguard::defer! { kill(used) }
+    first.stop(Signal::TERM);
 
     let mut second = prepare(Location::Local, "", profile);
     second.env.push(("SSH_AUTH_SOCK", socket.clone()));
     second.serve();
     assert_eq!(sh(&second, "echo $SSH_AUTH_SOCK"), socket);
-    drop(first);
-    eventually("the agent has ended", || !is_alive(agent)).await;
+    eventually("the unused agent has ended", || !is_alive(agent(&second))).await;
+    assert_says(&sh(&second, "ssh-add -l || :"), &["no identities"]);
 }
 
 async fn a_terminal_with_no_locale_erases_whole_characters(location: Location) {

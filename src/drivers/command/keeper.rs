@@ -8,7 +8,7 @@ use std::{
     process::Stdio,
 };
 
-use rustix::event::{PollFd, PollFlags, poll};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use sysinfo::Signal;
 
 use crate::drivers::{
@@ -52,18 +52,21 @@ impl Keep {
 
         let output = io::stdout();
         loop {
-            if let Some(code) = keeping.exit_of(child) {
-                return Ok(code);
-            }
+            // The output is checked after an exit too: a command that died of losing its reader did not finish.
+            let exit = keeping.exit_of(child);
+            let wait = if exit.is_some() { Timespec::default() } else { TICK };
             // A pipe has no priority data, but macOS reports a lost reader only when it is asked for some event.
             let mut waits = [
                 PollFd::new(&output, PollFlags::RDBAND),
                 PollFd::from_borrowed_fd(keeping.signals(), PollFlags::IN),
             ];
             if keeping.is_stopped()
-                || (poll(&mut waits, Some(&TICK)).is_ok() && !waits[0].revents().is_empty())
+                || (poll(&mut waits, Some(&wait)).is_ok() && !waits[0].revents().is_empty())
             {
                 return Ok(keeping.end_all(child, Signal::Term));
+            }
+            if let Some(code) = exit {
+                return Ok(code);
             }
         }
     }

@@ -12,19 +12,21 @@ use std::{
     ffi::OsString,
     path::{Path, PathBuf},
     process::Stdio,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
 use anyhow::{Context, Result};
-use parking_lot::Mutex;
 use tokio::{
     process::{Child, Command},
-    sync::OnceCell,
+    sync::{Mutex, OnceCell},
     time::{Instant, timeout},
 };
 
-use super::{binary, keeper};
+use super::{binary, command::keeper};
 use cache::{Cache, Shell};
 use probe::Mode;
 
@@ -42,13 +44,13 @@ pub struct Login {
     cache: Cache,
     locales: OnceCell<String>,
     /// When the PATH was last read again. It is locked meanwhile.
-    refreshed: tokio::sync::Mutex<Option<Instant>>,
+    refreshed: Mutex<Option<Instant>>,
 }
 
 #[derive(Default)]
 struct LocalShell {
-    /// The keeper of the first interactive shell that answered. What its profile started lasts as long as this.
-    session: Mutex<Option<Child>>,
+    /// An interactive shell has given its environment.
+    answered: AtomicBool,
 }
 
 impl Login {
@@ -58,7 +60,7 @@ impl Login {
             shell: (login_shell && env::var_os("SHELL").is_some()).then(Arc::default),
             cache: Cache::default(),
             locales: OnceCell::new(),
-            refreshed: tokio::sync::Mutex::default(),
+            refreshed: Mutex::default(),
         });
         let early = login.clone();
         tokio::spawn(async move { early.get().await });
@@ -108,9 +110,7 @@ impl Login {
         found.extend(env::join_paths(merged).map(|path| ("PATH".into(), path)));
 
         // A profile's `eval $(ssh-agent)` starts an empty agent, and the user's keys are in the one that the host was given.
-        if found.get("SSH_AGENT_PID") != env::var_os("SSH_AGENT_PID").as_ref()
-            && env::var_os("SSH_AUTH_SOCK").is_some_and(|socket| Path::new(&socket).exists())
-        {
+        if host_has_ssh_agent() && has_new_ssh_agent(&found) {
             found.retain(|name, _| !matches!(name.as_str(), "SSH_AUTH_SOCK" | "SSH_AGENT_PID"));
         }
 
@@ -140,11 +140,33 @@ impl Shell for LocalShell {
         let mut keeper = command.stderr(Stdio::null()).spawn()?;
         let output = keeper.stdout.as_mut().context("it has no output")?;
         let found = probe::read_report(output, parse_report).await?;
-        if found.is_some() && !matches!(mode, Mode::Batch) {
-            self.session.lock().get_or_insert(keeper);
-        }
+        let is_used =
+            found.is_some() && !matches!(mode, Mode::Batch) && !self.answered.swap(true, Ordering::Relaxed);
+        let spare = is_used && !host_has_ssh_agent() && found.as_ref().is_some_and(has_new_ssh_agent);
+        tokio::spawn(end_probe(keeper, spare));
         Ok(found)
     }
+}
+
+/// Ends all that the profile has started, or with `spare` leaves it running as a login does. It is not kept until
+/// the host stops, because by then someone may be working in a tmux server that is among it.
+async fn end_probe(mut keeper: Child, spare: bool) {
+    // The script exits when its input closes. If its output closes first, the keeper ends everything.
+    let mut input = keeper.stdin.take();
+    if spare {
+        input.take();
+    } else {
+        keeper.stdout.take();
+    }
+    let _ = timeout(LocalShell::WAIT, keeper.wait()).await;
+}
+
+fn host_has_ssh_agent() -> bool {
+    env::var_os("SSH_AUTH_SOCK").is_some_and(|socket| Path::new(&socket).exists())
+}
+
+fn has_new_ssh_agent(found: &Environment) -> bool {
+    found.get("SSH_AGENT_PID").is_some_and(|pid| Some(pid) != env::var_os("SSH_AGENT_PID").as_ref())
 }
 
 async fn installed_locales() -> String {

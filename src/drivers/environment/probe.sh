@@ -32,5 +32,5 @@ if [ "$1" = guarded ]; then
 fi
 printf '\ndaymark-shell-ended\n'
 
-# Until its input closes, what the profile has started stays, such as an SSH agent.
-exec cat >/dev/null
+# This gives the host time to decide whether what the profile has started may stay.
+read -r line
