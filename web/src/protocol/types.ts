@@ -1542,6 +1542,17 @@ message: string, };
 
 export type SignInMethod = "passkey" | "github" | "email" | "approval";
 
+/**
+ * Starts the agent, to ask how it can sign in.
+ */
+export type SignInMethods = { workspace: WorkspaceId, agent: string, };
+
+export type SignInOption = { id: string, 
+/**
+ * In the agent's words. Null for its usual sign-in command, which `description` then holds.
+ */
+name: string | null, description: string, };
+
 export type SignInPrompt = { id: string, 
 /**
  * Who gets the credentials.
@@ -1555,17 +1566,6 @@ realm: string, proxy: boolean,
  * The last credentials were not accepted.
  */
 refused: boolean, };
-
-/**
- * Starts the agent, to ask how it can sign in.
- */
-export type SignInMethods = { workspace: WorkspaceId, agent: string, };
-
-export type SignInOption = { id: string, 
-/**
- * In the agent's words. Null for its usual sign-in command, which `description` then holds.
- */
-name: string | null, description: string, };
 
 /**
  * Signs the agent in on the workspace's machine. Afterwards, the messages that waited for that run.
