@@ -2,6 +2,7 @@
 
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import "../testing/browser";
+import type { TranscriptRecord } from "../protocol/types";
 import { HOST, welcome } from "../testing/peer";
 import { run, said } from "../testing/records";
 import { Cache } from "./cache";
@@ -24,6 +25,44 @@ test("records outside the new range go with the old one", async () => {
   await save(10);
   await save(12, run(6, 12));
   expect(await cache.loadTranscript("c")).toMatchObject({ cursor: 12, first: 6, last: 12, records: run(6, 12) });
+});
+
+test("a record of every kind is read back", async () => {
+  const head = (order: number) => ({
+    id: `r${order}`,
+    order,
+    revision: order,
+    turn: 1,
+    time: "",
+    text: "a",
+    length: 1,
+  });
+  const attachment = { id: "a", name: "chart.png", mime: "image/png", size: 3 };
+  // With this type, a new kind fails the type check until it has an example here.
+  const examples: { [K in TranscriptRecord["kind"]]: Extract<TranscriptRecord, { kind: K }> } = {
+    user: { ...head(1), kind: "user", message: "m", attachments: [attachment], mentions: ["a.txt"] },
+    agent: { ...head(2), kind: "agent", agent_message: "reply" },
+    thought: { ...head(3), kind: "thought" },
+    tool: {
+      ...head(4),
+      kind: "tool",
+      title: "Read",
+      tool: "read",
+      status: "completed",
+      input: "",
+      input_length: 0,
+      diff: false,
+    },
+    plan: { ...head(5), kind: "plan", steps: [{ text: "Look", status: "pending" }] },
+    answer: { ...head(6), kind: "answer", title: "Run", verdict: "allowed" },
+    notice: { ...head(7), kind: "notice", reason: "context_cleared" },
+    file: { ...head(8), kind: "file", attachment },
+    deleted: { ...head(9), kind: "deleted" },
+  };
+  const records = Object.values(examples);
+  await save(records.length, records);
+  expect((await cache.loadTranscript("c"))?.records).toEqual(records);
+  expect(storage.troubles.getState()).toEqual([]);
 });
 
 test("once access has ended, no tab caches the host until it is let in again", async () => {

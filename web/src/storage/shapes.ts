@@ -147,7 +147,16 @@ export const range = v.object({
   saved: count,
 });
 
-const head = { id: text, order: count, revision: count, turn: count, time: text, text, length: count };
+const head = {
+  id: text,
+  order: count,
+  revision: count,
+  turn: count,
+  time: text,
+  text,
+  length: count,
+  agent_message: v.optional(text),
+};
 const step = v.object({ text, status: word<Field<"plan", "steps">[0]["status"]>() });
 
 export const record: v.GenericSchema<TranscriptRecord> = v.variant("kind", [
@@ -172,4 +181,5 @@ export const record: v.GenericSchema<TranscriptRecord> = v.variant("kind", [
   v.object({ ...head, kind: v.literal("plan"), steps: v.array(step) }),
   v.object({ ...head, kind: v.literal("answer"), title: text, verdict: word<Field<"answer", "verdict">>() }),
   v.object({ ...head, kind: v.literal("notice"), reason: word<Field<"notice", "reason">>() }),
+  v.object({ ...head, kind: v.literal("file"), attachment }),
 ]);
