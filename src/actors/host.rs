@@ -137,6 +137,7 @@ impl Host {
             config.browser.clone(),
             login.clone(),
             data_dir.join("browsers"),
+            &keys.secret,
             url.clone(),
             [port, local.port_or_known_default().unwrap_or_default()],
         );

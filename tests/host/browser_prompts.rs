@@ -39,6 +39,43 @@ async fn a_holder_answers_http_authentication() {
     assert_eq!(page.matches("[hidden]").count(), 2, "{page}");
 }
 
+#[tokio::test]
+async fn a_script_on_the_default_port_gets_http_authentication_only_from_a_holder() {
+    let page = format!(
+        "{ROWS}<button onclick=\"fetch('/private').then((it) => tell('fetch ' + it.status))\">Fetch</button>\
+        <button onclick=\"const it = new XMLHttpRequest(); it.onloadend = () => tell('xhr ' + it.status); it.open('GET', '/private'); it.send()\">Request</button>"
+    );
+    let site = Site::serve(&[("/", &page)]);
+    // The address names no port, and the browser connects to the site's own on loopback.
+    let rules = format!("MAP dock.test:80 127.0.0.1:{}, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", site.port);
+    let rig = Rig::start(&format!(
+        "[browser]\nask_first_visit = false\nargs = ['--no-proxy-server', '--host-resolver-rules={rules}']"
+    ));
+    let chat = rig.chat().await;
+    let page = chat.tool("browser_open", json!({"url": "http://dock.test/"})).await;
+    let mut alone = chat.tool("browser_click", json!({"ref": reference(&page, "Fetch")})).await;
+    site.told("fetch 401").await;
+    alone += &chat.tool("browser_look", json!({})).await;
+    assert_says(&alone, &["Part of the page was not loaded: http://dock.test asks for a sign-in."]);
+
+    let watcher = Watcher::of(&rig, &chat).await;
+    let mut holder = watcher.take().await.unwrap();
+    holder.click_row(1).await;
+    let first = desk(&watcher, "sign_in", Value::is_object).await;
+    assert_eq!(first["origin"], "http://dock.test");
+    holder.apply(json!({"type": "dismiss", "id": first["id"]})).await;
+    site.told("xhr 401").await;
+
+    holder.click_row(0).await;
+    let second = desk(&watcher, "sign_in", |it| it.is_object() && it["id"] != first["id"]).await;
+    holder
+        .apply(
+            json!({"type": "sign_in", "id": second["id"], "username": "ana", "password": PRIVATE_PASSWORD}),
+        )
+        .await;
+    site.told("fetch 200").await;
+}
+
 /// Sends the files as one piece, with `extra` after them.
 async fn upload(
     watcher: &Watcher,

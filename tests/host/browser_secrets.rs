@@ -51,16 +51,36 @@ async fn a_password_stays_hidden_when_escaped_and_after_a_restart() {
     assert_says(&chat.tool("browser_screenshot", json!({})).await, &["Failed:", "shows a secret"]);
 
     rig.stop(Signal::TERM);
-    let list = files(&rig.path("data/browsers")).into_iter().find(|it| it.ends_with("hidden.json")).unwrap();
-    assert!(!std::fs::read_to_string(&list).unwrap().contains("Qx7v"));
+    let list = files(&rig.path("data/browsers")).into_iter().find(|it| it.ends_with("hidden.enc")).unwrap();
+    let stored = String::from_utf8_lossy(&std::fs::read(&list).unwrap()).into_owned();
+    assert!(!["Qx7v", "salt", "length", "digest"].iter().any(|it| stored.contains(it)), "{stored}");
     std::fs::write(list, "{").unwrap();
     rig.serve();
     let refusal = chat.on(rig.controller().await).tool("browser_open", open).await;
-    assert_says(&refusal, &["Failed:", "hidden.json cannot be read"]);
+    assert_says(&refusal, &["Failed:", "hidden.enc cannot be read"]);
 }
 
 #[tokio::test]
-async fn a_password_stays_hidden_after_the_browser_has_idled() {
+async fn a_key_given_to_a_prompt_is_hidden_everywhere_and_another_answer_in_fields() {
+    let page = format!(
+        "{ROWS}<button onclick=\"said.textContent = `(${{prompt('OPENAI_API_KEY')}})`; boat.value = prompt('Which boat?'); tell('done')\">Ask</button>\
+        <input id=boat aria-label=Boat><p id=said></p>"
+    );
+    let (rig, chat, site, _) = start("", &[("/", &page)]).await;
+    let watcher = Watcher::of(&rig, &chat).await;
+    let mut holder = watcher.take().await.unwrap();
+    holder.click_row(0).await;
+    for (question, answer) in [("OPENAI_API_KEY", "Qx7vZk29"), ("Which boat?", "Petrel")] {
+        watcher.work.browser(|it| it["desks"][0]["dialog"]["message"] == question).await;
+        holder.apply(json!({"type": "dialog", "accept": true, "text": answer})).await;
+    }
+    site.told("done").await;
+    watcher.work.call("browser.release", json!({})).await;
+    assert_says(&chat.tool("browser_look", json!({})).await, &["Boat = [hidden]", "([hidden])"]);
+}
+
+#[tokio::test]
+async fn a_pin_stays_hidden_after_the_browser_has_idled() {
     let page = format!(
         "{ROWS}<input type=password oninput='localStorage.word = value'><script>document.write(`(${{localStorage.word}})`)</script>"
     );
@@ -71,7 +91,7 @@ async fn a_password_stays_hidden_after_the_browser_has_idled() {
     holder.apply(json!({"type": "open", "url": site.url("/")})).await;
     watcher.work.browser(|it| it["desks"][0]["tabs"][0]["loading"] == false).await;
     holder.click_row(0).await;
-    holder.apply(json!({"type": "text", "text": "Qx7vZk29"})).await;
+    holder.apply(json!({"type": "text", "text": "739184"})).await;
     watcher.work.call("browser.release", json!({})).await;
     watcher.work.browser(|it| it["phase"] == "off").await;
     assert_says(&chat.tool("browser_open", json!({"url": site.url("/")})).await, &["([hidden])"]);
@@ -101,7 +121,46 @@ async fn a_sign_in_that_ends_after_the_hand_back_shows_its_code_only_to_the_owne
     assert_says(&next, &["/list?page=2>"]);
     assert_says(&chat.tool("browser_back", json!({})).await, &["/s/[hidden]?[hidden]>"]);
     let own = chat.tool("browser_open", json!({"url": site.url("/to?/list?code=own123")})).await;
-    assert_says(&own, &["/list?code=own123>"]);
+    // Until that page arrives, the owner's page may still be the one that redirects.
+    assert_says(&own, &["/list?code=[hidden]>"]);
+    let own = chat.tool("browser_open", json!({"url": site.url("/to?/list?code=own456")})).await;
+    assert_says(&own, &["/list?code=own456>"]);
     let log = json!(rig.cli(&["replay"])).to_string();
     assert!(!log.contains("Hx40mq") && !log.contains("Zq8kT3vN1xW7"));
+}
+
+#[tokio::test]
+async fn a_sign_in_that_ends_in_one_tab_stays_hidden_while_the_agent_acts_in_another() {
+    let form = format!(
+        "{ROWS}<button onclick=\"fetch('/held?/ok').then(() => location = 'http://localhost:PORT/callback?code=Hx40mq&c=plain')\">Sign in</button>"
+    );
+    for tool in ["browser_open", "browser_click"] {
+        let site = Site::serve(&[("/", &form), ("/callback", "Welcome.")]);
+        let other = Site::serve(&[("/", "<a href='/held?/list?page=2'>Next</a>"), ("/list", "A list.")]);
+        let rig = Rig::start(&format!("{BROWSER}allowed_sites = {}", json!([site.url(""), other.url("")])));
+        let chat = rig.chat().await;
+        chat.tool("browser_open", json!({"url": site.url("/")})).await;
+        let watcher = Watcher::of(&rig, &chat).await;
+        watcher.take().await.unwrap().click_row(0).await;
+        eventually("the sign-in has begun", || !site.got("/held").is_empty()).await;
+        watcher.work.call("browser.release", json!({})).await;
+
+        let page = chat.tool("browser_open", json!({"url": other.url("/"), "new_tab": true})).await;
+        let input = match tool {
+            "browser_open" => json!({"url": other.url("/held?/list?page=2")}),
+            _ => json!({"ref": reference(&page, "Next")}),
+        };
+        chat.begin(tool, input).await;
+        eventually("the agent's action is under way", || !other.got("/held").is_empty()).await;
+        site.release();
+        let callback = format!("http://localhost:{}/callback", site.port);
+        assert_eq!(chat.ask().await["detail"], format!("{callback}?[hidden]"), "{tool}");
+        chat.answer(json!({"option": "allow"})).await;
+        let landing = format!("{callback}?code=Hx40mq&c=plain");
+        watcher.work.browser(|it| it["desks"][0]["tabs"][0]["url"] == landing).await;
+        other.release();
+
+        assert_says(&chat.result().await, &["/callback?[hidden]>", "/list?page=2>"]);
+        assert!(!json!(rig.cli(&["replay"])).to_string().contains("Hx40mq"), "{tool}");
+    }
 }

@@ -8,7 +8,12 @@ use std::{
 
 use uuid::Uuid;
 
-use super::{Browser, secrets::Secrets, tab::Tab, uploads::Chooser};
+use super::{
+    Browser,
+    secrets::Secrets,
+    tab::{Load, Tab},
+    uploads::Chooser,
+};
 use crate::{
     events::{ConversationId, HoldId, hold::Holder, label},
     protocol::{
@@ -67,13 +72,14 @@ pub struct Desk {
     pub last_ref: u64,
     /// Held while the owner is asked about a site.
     pub asking: Arc<tokio::sync::Mutex<()>>,
-    pub acting: Option<Acting>,
+    /// The id of the tab that the agent is acting in, and how.
+    pub acting: Option<(u32, Acting)>,
     /// The last downloads that a person began, until they dismiss them.
     pub downloads: VecDeque<BrowserDownload>,
     pub problem: Option<BrowserProblem>,
 }
 
-/// An agent's action that is under way, and so is taken to be the cause of a navigation.
+/// An agent's action that is under way, and so is taken to be the cause of a navigation in its tab.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Acting {
     /// It is opening an address of its own.
@@ -143,14 +149,27 @@ impl Board {
         desk.tabs.iter_mut().for_each(|tab| tab.handed_over = true);
     }
 
+    /// What the agent is doing in this tab. Its action in another tab explains nothing that happens here.
+    pub(super) fn acting_in(&self, seat: Seat, tab: u32) -> Option<Acting> {
+        let (id, acting) = self.desks.get(&seat)?.acting?;
+        (id == tab).then_some(acting)
+    }
+
+    /// Counts a tab's next navigations as the agent's, unless one that a person began may still be loading.
+    pub(super) fn claim(&mut self, tab: &Tab, acting: Acting) {
+        let is_pending = tab.handed_over && tab.load == Load::Requested;
+        if !is_pending && !self.is_attended(tab.seat) {
+            self.desk(tab.seat).acting = Some((tab.id, acting));
+        }
+    }
+
     /// Decides how much an agent may see of an address that a tab requests or shows.
     pub(super) fn learn_address(&mut self, tab: u32, address: &str) {
         let Some(&mut Tab { seat, handed_over, .. }) = self.tab(|it| it.id == tab) else { return };
-        let acting = self.desk(seat).acting;
-        match acting {
+        match self.acting_in(seat, tab) {
             _ if self.is_attended(seat) => self.secrets.reach(address),
             None if handed_over => self.secrets.reach(address),
-            Some(Acting::InPage) if handed_over => self.secrets.pass(address),
+            Some(_) if handed_over => self.secrets.pass(address),
             _ => {}
         }
     }

@@ -214,7 +214,7 @@ impl Board {
                     tab.title.clear();
                 }
                 // A page that the agent chose has replaced whatever a person began.
-                if self.desk(seat).acting == Some(Acting::Opening) && self.current(seat)?.id == id {
+                if self.acting_in(seat, id) == Some(Acting::Opening) {
                     self.tab(|tab| tab.id == id)?.handed_over = false;
                 }
             }

@@ -34,12 +34,13 @@ struct Request {
     url: String,
 }
 
-/// Pauses documents, files, and whatever may name a port. Only these can ask for HTTP authentication.
+/// Pauses every request for a document, a file or an HTTP address. The browser reports a demand for HTTP
+/// authentication only for a request that it has paused.
 pub fn interception() -> fetch::Enable {
     let documents = RequestPattern { resource_type: Some(ResourceType::Document), ..Default::default() };
     let matching = |url: &str| RequestPattern { url_pattern: Some(url.into()), ..Default::default() };
     fetch::Enable {
-        patterns: Some(vec![documents, matching("file:*"), matching("*://*:*")]),
+        patterns: Some(vec![documents, matching("file:*"), matching("http:*"), matching("https:*")]),
         handle_auth_requests: Some(true),
     }
 }
@@ -144,9 +145,11 @@ impl Browser {
             let verdict = async {
                 let url = Url::parse(&request.url).map_err(bad)?;
                 browser.admit(&url).await?;
-                match (&visit, site(&url)) {
-                    (Some((seat, false, present)), Some(site)) if present.as_ref() != Some(&site) => {
-                        browser.consent(*seat, &site, &url).await
+                match (&visit, navigating, site(&url)) {
+                    (Some((seat, false, present)), Some(tab), Some(site))
+                        if present.as_ref() != Some(&site) =>
+                    {
+                        browser.consent(*seat, tab, &site, &url).await
                     }
                     _ => Ok(()),
                 }
@@ -175,7 +178,7 @@ impl Browser {
         Some(())
     }
 
-    async fn consent(self: &Arc<Self>, seat: Seat, site: &str, url: &Url) -> Result {
+    async fn consent(self: &Arc<Self>, seat: Seat, tab: u32, site: &str, url: &Url) -> Result {
         let config = &self.shared.config;
         let configured = |typed: &String| {
             address(typed).ok().and_then(|url| self::site(&url)).is_some_and(|it| it == site)
@@ -192,7 +195,7 @@ impl Browser {
         // The ask is stored, and an address that no agent's action led to may carry a person's credential.
         let address = self.change(|board| {
             let screened = board.secrets.screen(url.as_str());
-            if board.desk(seat).acting.is_some() { screened } else { conceal(&screened) }
+            if board.acting_in(seat, tab).is_some() { screened } else { conceal(&screened) }
         });
         let _turn = turn.lock().await;
         if self.around.allows(site) { Ok(()) } else { self.around.ask(conversation, site, &address).await }

@@ -10,10 +10,10 @@ use uuid::Uuid;
 
 use super::{
     Browser, Result, Seat, bad,
+    board::Acting,
     cdp::Session,
     guard,
     keys::{Key, mask},
-    secrets::asks_for_secret,
     tab::{Load, SIZE, Tab},
 };
 use crate::{
@@ -214,10 +214,8 @@ impl Browser {
             }
             BrowserInput::Dialog { accept, text } => {
                 let tab = tab()?;
-                if let Some((secret, dialog)) = text.as_ref().zip(tab.dialog.as_ref())
-                    && asks_for_secret(&dialog.message)
-                {
-                    self.change(|board| board.secrets.add(secret.clone()));
+                if let Some((answer, dialog)) = text.as_ref().zip(tab.dialog.as_ref()) {
+                    self.change(|board| board.secrets.hear_answer(&dialog.message, answer));
                     self.save_secrets().await;
                 }
                 tab.answer(accept, text).await
@@ -284,6 +282,7 @@ impl Browser {
         self.change(|board| {
             if !board.is_driven(seat) {
                 board.secrets.release(url.as_str());
+                board.claim(&tab, Acting::Opening);
             } else if let Some(password) = url.password() {
                 board.secrets.add(percent_decode_str(password).decode_utf8_lossy().into());
             }

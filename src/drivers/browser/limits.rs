@@ -49,7 +49,8 @@ impl Bench {
     async fn new() -> Self {
         let (dir, consent) = (tempfile::tempdir().unwrap(), Arc::new(Semaphore::new(0)));
         let (config, own) = (Config::default().browser, "http://127.0.0.1:1".parse().unwrap());
-        let browsers = Browsers::new(config, Login::new(false), dir.path().into(), own, [1, 1]);
+        let browsers =
+            Browsers::new(config, Login::new(false), dir.path().into(), &Default::default(), own, [1, 1]);
         let browser = browsers.of(WorkspaceId::default(), || Owner(consent.clone()));
         browser.change(|board| (board.phase, board.opening) = (BrowserPhase::Running, Some(seat())));
 

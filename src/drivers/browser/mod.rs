@@ -41,7 +41,7 @@ use url::Url;
 use super::{environment::Login, workspace::Workspace};
 use crate::{
     config::BrowserConfig,
-    events::{ConversationId, WorkspaceId},
+    events::{ConversationId, Key, WorkspaceId},
     protocol::{Code, Failure},
 };
 pub use {
@@ -70,6 +70,8 @@ pub struct Browsers {
     config: BrowserConfig,
     login: Arc<Login>,
     folder: PathBuf,
+    /// Encrypts each browser's list of what to hide from agents.
+    secrets_key: Key,
     /// The address at which others reach the host.
     public_url: Url,
     /// The host's, and those of every driver and of the browser that it started.
@@ -102,12 +104,14 @@ impl Browsers {
         config: BrowserConfig,
         login: Arc<Login>,
         folder: PathBuf,
+        host_secret: &Key,
         public_url: Url,
         ports: [u16; 2],
     ) -> Arc<Self> {
         let (ports, slots) = (Mutex::new(ports.into()), Arc::new(Semaphore::new(MAX_BROWSERS)));
         let (all, lives, stopping) = Default::default();
-        Arc::new(Self { config, login, folder, public_url, ports, all, slots, lives, stopping })
+        let secrets_key = secrets::file_key(host_secret);
+        Arc::new(Self { config, login, folder, secrets_key, public_url, ports, all, slots, lives, stopping })
     }
 
     pub fn of<S: Surroundings + 'static>(

@@ -123,21 +123,20 @@ impl Visit {
         }
     }
 
-    /// Until the result is dropped, navigations count as the agent's. One that a person left loading does not.
+    /// Until the result is dropped, navigations in the tab that the action is for count as the agent's.
     fn claim_navigations(&self, action: &Action) -> Option<impl Send + use<>> {
         let seat = self.seat();
-        let is_pending = self.tab().is_ok_and(|tab| tab.handed_over && tab.load == Load::Requested);
-        let acting = match action {
+        match action {
             Action::Look { .. } | Action::Screenshot | Action::Scroll { .. } | Action::Close { .. } => {
                 return None;
             }
-            _ if is_pending => return None,
-            Action::Open { new_tab, .. } if !new_tab || !self.tab().is_ok_and(|tab| tab.handed_over) => {
-                Acting::Opening
+            // Its tab may not exist yet, so `Browser::open` makes the claim.
+            Action::Open { .. } => {}
+            _ => {
+                let tab = self.tab().ok()?;
+                self.browser.change(|board| board.claim(&tab, Acting::InPage));
             }
-            _ => Acting::InPage,
-        };
-        self.browser.change(|board| board.desk(seat).acting = Some(acting));
+        }
         Some(scopeguard::guard(self.browser.clone(), move |browser| {
             browser.change(|board| board.desk(seat).acting = None);
         }))

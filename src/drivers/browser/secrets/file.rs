@@ -3,7 +3,10 @@
 
 use std::{io::ErrorKind, time::Duration};
 
-use super::Secrets;
+use super::{
+    Secrets,
+    cipher::{decrypt, encrypt},
+};
 use crate::{
     drivers::browser::{Browser, Result, failed},
     protocol::Code,
@@ -11,7 +14,7 @@ use crate::{
 };
 
 /// In the browser's own folder.
-const FILE: &str = "hidden.json";
+const FILE: &str = "hidden.enc";
 /// Between two writes while someone types.
 const PAUSE: Duration = Duration::from_millis(200);
 
@@ -25,7 +28,9 @@ impl Browser {
         let file = self.folder.join(FILE);
         let read = match tokio::fs::read(&file).await {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Secrets::default()),
-            bytes => bytes.and_then(|bytes| Ok(serde_json::from_slice::<Secrets>(&bytes)?)),
+            bytes => bytes
+                .and_then(|bytes| decrypt(&self.shared.secrets_key, bytes))
+                .and_then(|json| Ok(serde_json::from_slice::<Secrets>(&json)?)),
         };
         let secrets = read.map_err(|error| {
             failed(format!(
@@ -50,8 +55,10 @@ impl Browser {
             (board.secrets.revision, board.secrets.lasting())
         };
         let file = self.folder.join(FILE);
+        let key = self.shared.secrets_key;
         let write = tokio::task::spawn_blocking(move || {
-            write_durably(&file, &serde_json::to_vec(&lasting)?).map(|()| *saved = Some(revision))
+            write_durably(&file, &encrypt(&key, serde_json::to_vec(&lasting)?)?)
+                .map(|()| *saved = Some(revision))
         });
         if let Ok(Err(error)) = write.await {
             tracing::warn!(%error, "cannot save what a browser hides from agents");

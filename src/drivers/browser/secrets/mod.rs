@@ -1,7 +1,9 @@
 //! What is kept from agents: the values that holders have typed, and the addresses that they reached.
 //!
-//! A value itself stays in memory only while its browser runs. What lasts is its fingerprints.
+//! A value itself stays in memory only while its browser runs. What lasts is its fingerprints, and those
+//! of a number only until the host stops.
 
+mod cipher;
 mod escapes;
 mod file;
 mod masker;
@@ -16,7 +18,8 @@ use uuid::Uuid;
 
 use crate::events::Key;
 use masker::{Fingerprint, Masker};
-pub use recognise::{asks_for_secret, conceal};
+use recognise::asks_for_secret;
+pub use {cipher::file_key, recognise::conceal};
 
 pub const MASK: &str = "[hidden]";
 /// Of secrets, of other values, and of addresses. Each has its own list, so that none pushes out a password.
@@ -53,6 +56,10 @@ struct Entry {
     /// Whether the value may have been sent, after which editing it corrects no typo.
     #[serde(skip)]
     submitted: bool,
+    /// Whether it is a typed number, such as a PIN or a card's. Trying every number against a digest takes
+    /// moments, so it is never stored.
+    #[serde(skip)]
+    is_number: bool,
 }
 
 /// A field's value after a keystroke.
@@ -98,6 +105,11 @@ impl Entry {
     }
 }
 
+/// Whether it has only digits, and the signs that group them.
+fn is_number(value: &str) -> bool {
+    value.chars().all(|c| c.is_numeric() || c.is_whitespace() || matches!(c, '-' | '.' | '/'))
+}
+
 fn push<T>(list: &mut VecDeque<T>, item: T, limit: usize) {
     list.drain(..list.len().saturating_sub(limit - 1));
     list.push_back(item);
@@ -119,13 +131,26 @@ impl Secrets {
         };
         let digest = self.digest(&new.value);
         let list = if new.secret { &mut self.secrets } else { &mut self.values };
-        push(list, Entry { digest, fingerprints, typing: Some(new), submitted: false }, MAX_ENTRIES);
+        let is_number = is_number(&new.value);
+        push(
+            list,
+            Entry { digest, fingerprints, typing: Some(new), submitted: false, is_number },
+            MAX_ENTRIES,
+        );
         self.revision += 1;
     }
 
     /// Takes a secret that was given whole, outside any field.
     pub fn add(&mut self, secret: String) {
         self.hear(Typing { field: Uuid::new_v4().to_string(), value: secret, secret: true });
+    }
+
+    /// Takes the answer to a page's `prompt()`. One that is no secret is still hidden in fields.
+    pub fn hear_answer(&mut self, question: &str, answer: &str) {
+        if !answer.is_empty() {
+            let field = Uuid::new_v4().to_string();
+            self.hear(Typing { field, value: answer.into(), secret: asks_for_secret(question) });
+        }
     }
 
     /// The holder has done something that may send a form.
@@ -161,7 +186,8 @@ impl Secrets {
             let digest = self.digest(token);
             let fingerprints = Fingerprint::of_token(&self.salt, token);
             self.tokens.retain(|it| it.digest != digest);
-            push(&mut self.tokens, Entry { digest, fingerprints, typing: None, submitted: true }, MAX_TOKENS);
+            let entry = Entry { digest, fingerprints, typing: None, submitted: true, is_number: false };
+            push(&mut self.tokens, entry, MAX_TOKENS);
             self.revision += 1;
         }
     }
@@ -193,9 +219,17 @@ impl Secrets {
         Masker::new(self.salt, fingerprints, short_numbers)
     }
 
-    /// What may be stored: no values, no short entries and no repeats.
+    /// What may be stored.
     fn lasting(&self) -> Self {
-        let lasting = |list: &VecDeque<Entry>| {
+        let mut lasting = self.without_values();
+        lasting.secrets.retain(|it| !it.is_number);
+        lasting.values.retain(|it| !it.is_number);
+        lasting
+    }
+
+    /// A copy with no values, no short entries and no repeats.
+    fn without_values(&self) -> Self {
+        let strip = |list: &VecDeque<Entry>| {
             let mut seen = HashSet::new();
             let mut kept = VecDeque::new();
             for entry in list.iter().rev().filter(|it| !it.is_short() && seen.insert(it.digest)) {
@@ -204,8 +238,8 @@ impl Secrets {
             kept
         };
         Self {
-            secrets: lasting(&self.secrets),
-            values: lasting(&self.values),
+            secrets: strip(&self.secrets),
+            values: strip(&self.values),
             tokens: self.tokens.clone(),
             addresses: self.addresses.clone(),
             ..*self
@@ -214,8 +248,8 @@ impl Secrets {
 
     /// The browser has ended. Of the values themselves, only those that have no fingerprint stay in memory.
     pub fn forget_fields(&mut self) {
-        let mut lasting = self.lasting();
-        lasting.secrets.extend(self.secrets.drain(..).filter(|it| it.short_number().is_some()));
-        *self = lasting;
+        let mut kept = self.without_values();
+        kept.secrets.extend(self.secrets.drain(..).filter(|it| it.short_number().is_some()));
+        *self = kept;
     }
 }

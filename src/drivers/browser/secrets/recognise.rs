@@ -8,27 +8,64 @@ use super::MASK;
 /// Parts of the names of parameters, and of the path segments, that come before a credential.
 const CREDENTIAL_STEMS: &str = "assertion auth callback code confirm credential invit jwt key login magic nonce \
     otp pass reset saml secret session sig state ticket token verif";
-/// Beginnings of the words with which a prompt asks for a secret, in the client's languages.
-const SECRET_STEMS: &str = "contrase credential passcode passphrase passw secret segredo senha";
-const SECRET_WORDS: &str = "2fa chave clave cvc cvv mfa otp pass pin pwd token totp";
-const SECRET_PHRASES: [&str; 7] =
-    ["access key", "api key", "card number", "license key", "private key", "recovery key", "security key"];
+/// Beginnings of the words with which a prompt asks for a secret.
+const SECRET_STEMS: &str = "apikey contrase credenc credential geheim hasło kennwort lösenord mnemonic passcode \
+    passkey passphrase passw schlüssel secret segredo senha wachtwoord парол";
+const SECRET_WORDS: &str =
+    "2fa chave chiave clave cle clé cvc cvv jeton mfa otp pass pin pwd token totp ключ";
+/// These are looked for anywhere, since some languages put no spaces between words.
+const SECRET_PHRASES: [&str; 10] = [
+    "card number",
+    "mot de passe",
+    "recovery phrase",
+    "seed phrase",
+    "密码",
+    "密碼",
+    "密钥",
+    "验证码",
+    "パスワード",
+    "비밀번호",
+];
 /// A code is a secret unless one of these words is beside it.
 const PUBLIC_CODES: &str = "area color colour country coupon currency discount language post postal product \
     promo source zip";
+/// The same for a key.
+const PUBLIC_KEYS: &str = "cache foreign issue partition public shortcut sort translation";
 
-/// Whether the message of a page's `prompt()` asks for a password, a code or the like.
+/// Whether the message of a page's `prompt()` asks for a password, a code, a key or the like.
 pub fn asks_for_secret(message: &str) -> bool {
+    names_secret(message) || names_secret(&split_camel_case(message))
+}
+
+fn names_secret(message: &str) -> bool {
     let message = message.to_lowercase();
     let words: Vec<_> = message.split(|c: char| !c.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
     let is_in = |list: &str, word: &str| list.split(' ').any(|it| it == word);
-    let names_secret = |(index, word): (usize, &&str)| {
-        let mut beside = words.iter().skip(index.saturating_sub(1)).take(3);
+    let is_secret = |(index, word): (usize, &&str)| {
+        let beside = &words[index.saturating_sub(1)..words.len().min(index + 2)];
+        let is_beside = |list: &str| beside.iter().any(|it| is_in(list, it));
         SECRET_STEMS.split(' ').any(|stem| word.starts_with(stem))
             || is_in(SECRET_WORDS, word)
-            || (is_in("code codigo código", word) && !beside.any(|it| is_in(PUBLIC_CODES, it)))
+            || (is_in("code codigo código", word) && !is_beside(PUBLIC_CODES))
+            || (is_in("key keys", word) && !is_beside(PUBLIC_KEYS))
     };
-    words.iter().enumerate().any(names_secret) || SECRET_PHRASES.iter().any(|it| message.contains(it))
+    let spaced = words.join(" ");
+    words.iter().enumerate().any(is_secret) || SECRET_PHRASES.iter().any(|it| spaced.contains(it))
+}
+
+/// Puts a space before each word of a name such as `apiKey` or `SSHKey`.
+fn split_camel_case(text: &str) -> String {
+    let mut split = String::new();
+    let mut letters = text.chars().peekable();
+    while let Some(letter) = letters.next() {
+        let begins_word =
+            split.ends_with(char::is_lowercase) || letters.peek().is_some_and(|it| it.is_lowercase());
+        if letter.is_uppercase() && begins_word {
+            split.push(' ');
+        }
+        split.push(letter);
+    }
+    split
 }
 
 /// An address without its user, query and fragment, or any segment of its path that could be a token.

@@ -99,6 +99,42 @@ fn three_digits_outlast_the_browser_but_are_never_stored() {
 }
 
 #[test]
+fn numbers_outlast_the_browser_but_are_never_stored() {
+    let mut secrets = knowing(&["7391", "4000 0566 5566 5556", "Qx7vZk29"]);
+    secrets.hear(Typing { field: "a".into(), value: "078-05-1120".into(), secret: false });
+    for _ in 0..2 {
+        secrets.forget_fields();
+        assert_eq!(secrets.scrub("7391, 4000056655665556, Qx7vZk29"), "[hidden], [hidden], [hidden]");
+        assert!(secrets.covers("b", "078-05-1120"));
+        let stored = restarted(&secrets);
+        assert_eq!((stored.secrets.len(), stored.values.len()), (1, 0));
+        assert_eq!(stored.scrub("Qx7vZk29"), MASK);
+    }
+}
+
+#[test]
+fn the_stored_list_opens_only_whole_and_with_its_hosts_key() {
+    let key = file_key(&Key([1; 32]));
+    let sealed = cipher::encrypt(&key, b"list".to_vec()).unwrap();
+    assert_eq!(cipher::decrypt(&key, sealed.clone()).unwrap(), b"list");
+    assert_ne!(cipher::encrypt(&key, b"list".to_vec()).unwrap(), sealed);
+    assert!(cipher::decrypt(&file_key(&Key([2; 32])), sealed.clone()).is_err());
+    for length in 0..sealed.len() {
+        assert!(cipher::decrypt(&key, sealed[..length].to_vec()).is_err(), "{length}");
+    }
+}
+
+#[test]
+fn an_answer_that_is_no_secret_is_hidden_only_in_fields() {
+    let mut secrets = Secrets::default();
+    secrets.hear_answer("Name the folder", "Charts");
+    secrets.hear_answer("Name the file", "");
+    secrets.hear_answer("apiKey", "Qx7vZk29");
+    assert_eq!(secrets.scrub("Charts Qx7vZk29"), "Charts [hidden]");
+    assert!(secrets.covers("a", "Charts") && !secrets.covers("a", ""));
+}
+
+#[test]
 fn an_address_that_a_person_reached_shows_no_credential() {
     for (reached, shown) in [
         ("/back?code=Hx40mq&tab=1", "/back?[hidden]"),
@@ -129,10 +165,36 @@ fn tokens_are_hidden_in_pages_and_ordinary_values_are_not() {
 
 #[test]
 fn only_some_prompts_ask_for_a_secret() {
-    for message in ["Password:", "Enter the code we sent", "Your PIN?", "API key", "Digite a senha"] {
+    for message in [
+        "Password:",
+        "Enter the code we sent",
+        "Your PIN?",
+        "API key",
+        "Digite a senha",
+        "OPENAI_API_KEY",
+        "apiKey",
+        "SSHKey",
+        "accessToken",
+        "Enter your key",
+        "Encryption key",
+        "Mot de passe",
+        "card_number",
+        "请输入密码",
+    ] {
         assert!(asks_for_secret(message), "{message}");
     }
-    for message in ["Name the folder", "Zip code", "Código postal", "Card title", "Shipping note", ""] {
+    for message in [
+        "Name the folder",
+        "Zip code",
+        "Código postal",
+        "Card title",
+        "Shipping note",
+        "Sort key",
+        "zipCode",
+        "Keyword",
+        "Monkey",
+        "",
+    ] {
         assert!(!asks_for_secret(message), "{message}");
     }
 }
