@@ -133,7 +133,7 @@ wire! {
         pub terminal: bool,
         /// git no longer knows the folder as a worktree, so removing only takes it off the list.
         pub folder_stays: bool,
-        /// Changes whenever the paths do, or `detached`.
+        /// Changes whenever the paths do, or `detached`, `agent` or `terminal`.
         pub version: String,
     }
 

@@ -78,13 +78,16 @@ impl Call {
             Some(git) => git.examine_worktree(&path).await?.map(|checkout| (git, checkout)),
             None => None,
         };
-        let mut losses = target.as_ref().map(|(_, checkout)| checkout.losses()).unwrap_or_default();
-        losses.folder_stays = target.is_none() && self.open(id).await.is_ok();
+        let folder_stays = target.is_none() && self.open(id).await.is_ok();
         let working = |status| matches!(status, Status::Starting | Status::Running | Status::Asking);
-        losses.agent =
+        let agent =
             !self.host.store.listings(|it| it.workspace == id && working(it.status)).await?.is_empty();
         let terminals = self.host.list_terminals().await?;
-        losses.terminal = terminals.iter().any(|it| it.workspace == id && it.state == TerminalState::Running);
+        let terminal = terminals.iter().any(|it| it.workspace == id && it.state == TerminalState::Running);
+        let losses = match &target {
+            Some((_, checkout)) => checkout.losses(agent, terminal),
+            None => Losses { folder_stays, ..Checkout::default().losses(agent, terminal) },
+        };
         Ok((losses, target))
     }
 }

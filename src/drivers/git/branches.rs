@@ -79,15 +79,6 @@ impl Git {
         self.tell(&["push", "--set-upstream", "--", remote, "HEAD"]).await
     }
 
-    /// git will not join branches that have diverged until it has been told how.
-    pub async fn pull(&self) -> Result<Said> {
-        let own = format!("branch.{}.rebase", self.repository().await?.branch.unwrap_or_default());
-        let keys = self.read(&["config", "--list", "--name-only"]).await?;
-        let configured = keys.lines().any(|key| ["pull.rebase", "pull.ff", &own].contains(&key));
-        self.tell(if configured { &["pull", "--no-edit"] } else { &["pull", "--no-edit", "--no-rebase"] })
-            .await
-    }
-
     pub async fn abort(&self) -> Result<Said> {
         let operation = self
             .repository()

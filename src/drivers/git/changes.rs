@@ -14,7 +14,10 @@ const MARKER: &str = "^(<{7,}|[|]{7,}|>{7,}) ";
 
 impl Git {
     pub async fn stage(&self, paths: &[String], allow_markers: bool) -> Result {
-        let (left, files): (Vec<_>, Vec<_>) = select(&self.repository().await?.unstaged, paths)?
+        let repository = self.repository().await?;
+        let selected = select(&repository.unstaged, paths)?;
+        check_matched(paths, &[&selected, &repository.staged])?;
+        let (left, files): (Vec<_>, Vec<_>) = selected
             .into_iter()
             .partition(|file| matches!(file.nested, Some(Nested::Repository | Nested::Dirty)));
         // As with `git add`, staging a folder takes what can be staged in it.
@@ -126,6 +129,26 @@ pub(super) fn select(files: &[ChangedFile], paths: &[String]) -> Result<Vec<Chan
         paths.contains(&file.path) || folders.any(|folder| paths.contains(folder) && !listed.contains(folder))
     };
     Ok(files.iter().filter(is_wanted).cloned().collect())
+}
+
+/// Fails unless each of `paths` names a file in one of the `lists`, or a folder that holds one.
+fn check_matched(paths: &[String], lists: &[&[ChangedFile]]) -> Result {
+    let changed = lists.iter().copied().flatten().flat_map(|file| file.from.iter().chain([&file.path]));
+    let places: HashSet<_> = changed.flat_map(|path| Path::new(path).ancestors()).collect();
+    let mut unmatched = Vec::new();
+    for path in paths {
+        if !places.contains(Path::new(&relative(path)?)) {
+            unmatched.push(path.clone());
+        }
+    }
+    if unmatched.is_empty() {
+        return Ok(());
+    }
+    Err(Code::NotFound.because(format!(
+        "Nothing was staged, because git lists no change at {}. \
+         The path may be ignored, misspelt or committed already.",
+        names::listed(&unmatched, unmatched.len())
+    )))
 }
 
 /// Why a nested repository, or the changes inside a submodule, cannot be staged or discarded.

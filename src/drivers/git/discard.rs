@@ -1,7 +1,7 @@
 //! Throwing unstaged changes away. Every check comes before the first change, so a refusal loses nothing.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     ffi::OsString,
     path::{Path, PathBuf},
 };
@@ -12,7 +12,10 @@ use super::{
     names, refused,
     status::Status,
 };
-use crate::protocol::{Code, git::*};
+use crate::{
+    drivers::workspace::relative,
+    protocol::{Code, git::*},
+};
 
 impl Git {
     pub async fn discard(&self, paths: &[String], shown: Option<&Versions>) -> Result {
@@ -25,7 +28,7 @@ impl Git {
         self.check_vacant(&deleted).await?;
         // The last check, to leave the least time for another edit.
         if let Some(shown) = shown {
-            self.check_versions(&status, &files, shown).await?;
+            self.check_versions(&status, paths, &files, shown).await?;
         }
 
         let of_kind = |kinds: &[FileChange]| -> Vec<OsString> {
@@ -86,10 +89,24 @@ impl Git {
         Ok(())
     }
 
-    async fn check_versions(&self, status: &Status, files: &[ChangedFile], shown: &Versions) -> Result {
+    async fn check_versions(
+        &self,
+        status: &Status,
+        paths: &[String],
+        files: &[ChangedFile],
+        shown: &Versions,
+    ) -> Result {
         let versions = self.versions(status, files).await?;
         let stale = files.iter().zip(&versions).filter(|(file, now)| shown.get(&file.path) != Some(now));
-        let stale: Vec<_> = stale.map(|(file, _)| file.path.clone()).collect();
+        let mut stale: Vec<_> = stale.map(|(file, _)| file.path.clone()).collect();
+        // A file that was staged or committed since it was shown is no longer listed.
+        let requested = paths.iter().map(|path| relative(path)).collect::<Result<HashSet<_>>>()?;
+        let listed: HashSet<_> = status.repository.unstaged.iter().map(|file| &file.path).collect();
+        for path in shown.keys().filter(|path| !listed.contains(path)) {
+            if Path::new(path).ancestors().filter_map(Path::to_str).any(|place| requested.contains(place)) {
+                stale.push(path.clone());
+            }
+        }
         if stale.is_empty() {
             return Ok(());
         }

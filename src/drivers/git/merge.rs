@@ -33,6 +33,7 @@ impl Git {
     }
 
     async fn merge(&self, tip: &str, base: &str) -> Result<String> {
+        self.check_merge(tip).await?;
         // With the user's settings, git could succeed without committing, or leave a stash in conflict.
         let merge =
             ["merge", "--no-edit", "--commit", "--no-squash", "--no-autostash", KEEP_IGNORED, "--", tip];

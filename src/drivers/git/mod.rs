@@ -7,14 +7,18 @@ mod diffs;
 mod discard;
 mod merge;
 mod names;
+mod obstacles;
+mod pull;
 mod removal;
 mod stamps;
 mod status;
 mod submodules;
+mod unpushed;
 mod worktrees;
 
 use std::{
     ffi::{OsStr, OsString},
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -28,7 +32,8 @@ const MAX_OUTPUT: usize = 64 << 20;
 /// Paths on one command line.
 const BATCH: usize = 200;
 
-/// Left to itself, git overwrites an ignored file, such as `.env`, without a word.
+/// Left to itself, git overwrites an ignored file, such as `.env`, without a word. This protects it in a
+/// switch and a fast-forward. Other merges need the check in [`obstacles`].
 const KEEP_IGNORED: &str = "--no-overwrite-ignore";
 
 /// These override the user's settings that change the form of what git prints.
@@ -113,6 +118,10 @@ impl Git {
     /// Runs a tool other than git, such as `mkdir`, on an absolute path.
     async fn tool(&self, command: &[&str], path: impl AsRef<OsStr>) -> Result<Finished> {
         let argv = command.iter().map(OsString::from).chain([path.as_ref().into()]).collect();
+        self.run_tool(argv).await
+    }
+
+    async fn run_tool(&self, argv: Vec<OsString>) -> Result<Finished> {
         let finished = self.workspace.program(argv).await?.finish(MAX_OUTPUT).await?;
         if finished.code == Some(0) { Ok(finished) } else { Err(refused(finished.said())) }
     }
@@ -120,6 +129,34 @@ impl Git {
     /// For output that holds paths, which it gives as the protocol does.
     async fn read_paths(&self, args: &[&str]) -> Result<String> {
         Ok(names::encode(&self.run(args).await?.stdout))
+    }
+
+    /// For output that is one path.
+    async fn read_path(&self, args: &[&str]) -> Result<PathBuf> {
+        let printed = self.run(args).await?.stdout;
+        Ok(OsStr::from_bytes(printed.strip_suffix(b"\n").unwrap_or(&printed)).into())
+    }
+
+    /// The absolute path of `.git`, or of the folder that it points to.
+    async fn git_folder(&self) -> Result<PathBuf> {
+        self.read_path(&["rev-parse", "--absolute-git-dir"]).await
+    }
+
+    /// One of the user's settings, if it is set. Every spelling of a boolean reads `true` or `false`.
+    async fn setting(&self, key: &str) -> Result<Option<String>> {
+        if !self.test(&["config", "--get", key]).await? {
+            return Ok(None);
+        }
+        match self.read(&["config", "--bool", "--get", key]).await {
+            Err(failure) if failure.code == Code::GitFailed => {
+                self.read(&["config", "--get", key]).await.map(Some)
+            }
+            boolean => boolean.map(Some),
+        }
+    }
+
+    async fn flag(&self, key: &str) -> Result<Option<bool>> {
+        Ok(self.setting(key).await?.map(|value| value == "true"))
     }
 
     async fn read(&self, args: &[&str]) -> Result<String> {
@@ -134,7 +171,8 @@ impl Git {
 }
 
 fn failed(args: &[&str], finished: &Finished) -> Failure {
-    refused(format!("git {} failed: {}", args.first().unwrap_or(&""), finished.said()))
+    let command = args.iter().find(|arg| !arg.starts_with('-')).unwrap_or(&"");
+    refused(format!("git {command} failed: {}", finished.said()))
 }
 
 fn refused(why: impl ToString) -> Failure {

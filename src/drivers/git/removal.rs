@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Git, Result, names, refused, worktrees::CONTAINER_SUFFIX};
+use super::{Git, Result, names, refused, unpushed::Submodules, worktrees::CONTAINER_SUFFIX};
 use crate::{
     events::Key,
     protocol::{Code, git::*},
@@ -17,25 +17,29 @@ pub struct Checkout {
     folder: String,
     uncommitted: Vec<String>,
     ignored: Vec<String>,
-    unpushed: Vec<String>,
+    submodules: Submodules,
     detached: bool,
-    has_submodules: bool,
 }
 
 impl Checkout {
-    pub fn losses(&self) -> Losses {
+    /// `agent` and `terminal` say whether one is running in it.
+    pub fn losses(&self, agent: bool, terminal: bool) -> Losses {
         let paths = |all: &[String]| {
             let mut first = all.to_vec();
             first.sort_by_key(|path| path.trim_end_matches('/').matches('/').count());
             first.truncate(MAX_PATHS);
             Paths { first, total: all.len() as u64 }
         };
-        let facts = format!("{:?}", (&self.uncommitted, &self.ignored, &self.unpushed, self.detached));
+        let unpushed = &self.submodules.unpushed;
+        let facts =
+            format!("{:?}", (&self.uncommitted, &self.ignored, unpushed, self.detached, agent, terminal));
         Losses {
             uncommitted: paths(&self.uncommitted),
             ignored: paths(&self.ignored),
-            unpushed: paths(&self.unpushed),
+            unpushed: paths(unpushed),
             detached: self.detached,
+            agent,
+            terminal,
             version: format!("{:.16}", Key::digest(&[facts.as_bytes()])),
             ..Losses::default()
         }
@@ -89,6 +93,8 @@ impl Git {
             worktree.find_losses("", &mut checkout).await?;
         } else if self.exists(&checkout.folder).await? {
             return Ok(None);
+        } else if let Some(git_folder) = self.git_folder_of_deleted(&checkout.folder).await? {
+            self.find_stored(&git_folder, "", &mut checkout.submodules).await?;
         }
         Ok(Some(checkout))
     }
@@ -117,7 +123,7 @@ impl Git {
         checkout.uncommitted.extend(present.map(|(path, _)| format!("{prefix}{path}")));
 
         for entry in tracked.iter().filter(|it| it.is_submodule) {
-            checkout.has_submodules = true;
+            checkout.submodules.any = true;
             let path = format!("{prefix}{}", entry.path);
             let submodule = self.at(names::decode(&entry.path));
             if !self.is_checked_out(&entry.path).await? {
@@ -129,29 +135,16 @@ impl Git {
                 }
                 continue;
             }
-            let own = [
-                "rev-list",
-                "-1",
-                "--ignore-missing",
-                "HEAD",
-                "refs/stash",
-                "--branches",
-                "--not",
-                "--remotes",
-                "--",
-            ];
-            if !submodule.read(&own).await?.is_empty() {
-                checkout.unpushed.push(path.clone());
-            }
+            self.find_unpushed(&submodule.git_folder().await?, &path, &mut checkout.submodules).await?;
             Box::pin(submodule.find_losses(&format!("{path}/"), checkout)).await?;
         }
-        Ok(())
+        self.find_stored(&self.git_folder().await?, prefix, &mut checkout.submodules).await
     }
 
     /// Fails only if git refused and the worktree is still one. Returns whether its folder is wholly gone.
     pub async fn remove_worktree(&self, checkout: &Checkout, force: bool) -> Result<bool> {
         // git removes no worktree with submodules unless forced, even if they hold nothing of their own.
-        let force = if force || checkout.has_submodules { "--force" } else { "--no-force" };
+        let force = if force || checkout.submodules.any { "--force" } else { "--no-force" };
         match self.run(&["worktree", "remove", force, "--", &checkout.folder]).await {
             Ok(_) => Ok(true),
             Err(failure) if failure.code != Code::GitFailed => Err(failure),

@@ -74,4 +74,9 @@ async fn the_credential_cache_spares_a_second_sign_in(location: Location) {
     }
     git(&rig, "work", "credential-cache exit");
     assert_eq!(rig.read("sign-ins"), "once\n");
+
+    // Without the cache, a pull signs in once, although it fetches and merges in separate steps.
+    git(&rig, "work", "config --unset credential.helper ^cache");
+    work.call("git.pull", json!({})).await;
+    assert_eq!(rig.read("sign-ins"), "once\nonce\n");
 }

@@ -9,6 +9,7 @@ use crate::{locations::local_and_ssh, rig::*};
 
 local_and_ssh! {
     a_discard_and_a_commit_take_only_what_was_shown,
+    a_path_that_is_no_longer_listed_or_never_was_is_refused,
     conflict_markers_need_confirming,
     submodules_and_nested_repositories_are_handled_or_refused,
     intended_files_and_names_that_are_not_utf8,
@@ -47,6 +48,34 @@ async fn a_discard_and_a_commit_take_only_what_was_shown(location: Location) {
     work.call("git.unstage", json!({"paths": ["file/unlisted"]})).await;
     work.call("git.commit", shown).await;
     assert_eq!(git(&rig, "work", "show --format= --name-status"), "D\tfile\n");
+}
+
+async fn a_path_that_is_no_longer_listed_or_never_was_is_refused(location: Location) {
+    let (rig, work) = repository(location, "").await;
+    rig.write("work/.git/info/exclude", ".env\n");
+    ["file", "new", ".env"].iter().for_each(|name| rig.write(&format!("work/{name}"), "shown\n"));
+    let listed = unstaged(&work).await;
+    let versions = json!({"file": listed[0]["version"], "new": listed[1]["version"]});
+    for meanwhile in ["add file", "commit -m Second"] {
+        git(&rig, "work", meanwhile);
+        for paths in [json!(["file"]), json!(["file", "new"]), json!([""])] {
+            let discard = json!({"paths": paths, "versions": versions});
+            assert_says(&work.refuses("git.discard", discard, "changed").await, &["\"file\""]);
+        }
+    }
+    assert_eq!([rig.read("work/file"), rig.read("work/new")], ["shown\n", "shown\n"]);
+    work.call("git.discard", json!({"paths": ["new"], "versions": versions})).await;
+
+    rig.write("work/new", "again\n");
+    for path in [".env", "misspelt", "file"] {
+        assert_says(&work.refuses("git.stage", json!({"paths": ["new", path]}), "not_found").await, &[path]);
+    }
+    assert_eq!(git(&rig, "work", "status --short"), "?? new\n");
+    // Staging what is staged already is no error.
+    for path in ["./new", "new", ""] {
+        work.call("git.stage", json!({"paths": [path]})).await;
+    }
+    assert_eq!(git(&rig, "work", "status --short"), "A  new\n");
 }
 
 async fn conflict_markers_need_confirming(location: Location) {

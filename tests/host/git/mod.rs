@@ -2,6 +2,7 @@
 
 mod background;
 mod changes;
+mod merging;
 mod worktrees;
 
 use std::os::unix::fs::PermissionsExt;

@@ -10,12 +10,14 @@ use crate::{locations::local_and_ssh, rig::*};
 local_and_ssh! {
     creating_leaves_a_listed_worktree_or_nothing,
     submodules_are_checked_out_as_the_parent_has_them,
+    removing_finds_commits_in_submodules_that_are_not_checked_out,
+    removing_notices_a_turn_or_terminal_that_started_since_it_was_shown,
     a_merge_says_what_it_took,
     removing_names_ignored_files_and_keeps_a_pushed_branch,
     a_refused_removal_ends_nothing_and_no_worktree_is_stranded,
 }
 
-async fn create(parent: &Workspace, branch: &str) -> Workspace {
+pub(super) async fn create(parent: &Workspace, branch: &str) -> Workspace {
     let mut created = parent.call("worktree.create", json!({"branch": branch})).await;
     assert_eq!(created["setup_failure"], Value::Null);
     Workspace { id: created["workspace"]["id"].take(), host: parent.host.clone() }
@@ -94,6 +96,63 @@ async fn submodules_are_checked_out_as_the_parent_has_them(location: Location) {
     tree.call("worktree.remove", json!({"force": true})).await;
     assert_eq!(git(&rig, "work", "status --short"), "");
     assert_eq!(rig.read("work/lib/inner/file"), "library\n");
+}
+
+async fn removing_finds_commits_in_submodules_that_are_not_checked_out(location: Location) {
+    let (rig, work) = repository(location, "").await;
+    git(&rig, ".", "init lib");
+    commit(&rig, "lib", "library\n");
+    add_submodule(&rig, "lib", "inner");
+    add_submodule(&rig, "work", "lib");
+    git(&rig, "work", "-c protocol.file.allow=always submodule update --init --recursive");
+
+    let clean = create(&work, "clean").await;
+    git(&rig, "work.worktrees/clean", "rm lib");
+    git(&rig, "work.worktrees/clean", "commit -m Removed");
+    clean.call("worktree.remove", json!({})).await;
+
+    let tree = create(&work, "try").await;
+    let folder = "work.worktrees/try";
+    commit(&rig, "work.worktrees/try/lib/inner", "only\n");
+    git(&rig, "work.worktrees/try/lib", "commit -am Pointer");
+    git(&rig, folder, "commit -am Pointer");
+    let assert_refused = async || {
+        let losses = tree.call("worktree.losses", json!({})).await;
+        assert_eq!(losses["unpushed"]["first"], json!(["lib", "lib/inner"]));
+        assert_says(&tree.refuses("worktree.remove", json!({}), "needs_confirmation").await, &["not pushed"]);
+    };
+    assert_refused().await;
+    git(&rig, folder, "submodule deinit -f lib");
+    assert!(!rig.path("work.worktrees/try/lib/file").exists());
+    assert_refused().await;
+    git(&rig, folder, "rm lib");
+    git(&rig, folder, "commit -m Removed");
+    assert!(!rig.path("work.worktrees/try/lib").exists());
+    assert_refused().await;
+    fs::remove_dir_all(rig.path(folder)).unwrap();
+    assert_refused().await;
+    tree.call("worktree.remove", json!({"force": true})).await;
+}
+
+async fn removing_notices_a_turn_or_terminal_that_started_since_it_was_shown(location: Location) {
+    let (rig, work) = repository(location, "").await;
+    let tree = create(&work, "try").await;
+    rig.write("work.worktrees/try/draft", "text");
+    let as_shown = async || {
+        let losses = tree.call("worktree.losses", json!({})).await;
+        json!({"force": true, "version": losses["version"]})
+    };
+    let shown = as_shown().await;
+    tree.terminal("sleep 600").await;
+    assert_says(&tree.refuses("worktree.remove", shown, "changed").await, &["terminal"]);
+
+    let shown = as_shown().await;
+    let id = string(&tree.call("chat.new", json!({"agent": "scripted"})).await["id"]);
+    let chat = Chat { id, host: tree.host.clone() };
+    chat.send("run true").await;
+    chat.ask().await;
+    assert_says(&tree.refuses("worktree.remove", shown, "changed").await, &["agent"]);
+    tree.call("worktree.remove", as_shown().await).await;
 }
 
 async fn a_merge_says_what_it_took(location: Location) {

@@ -1235,7 +1235,7 @@ detached: boolean, agent: boolean, terminal: boolean,
  */
 folder_stays: boolean, 
 /**
- * Changes whenever the paths do, or `detached`.
+ * Changes whenever the paths do, or `detached`, `agent` or `terminal`.
  */
 version: string, };
 
