@@ -1,5 +1,6 @@
 // What a browser keeps, shows and sends once its access has ended.
 
+import type { KnownHost } from "../src/storage/shapes";
 import { test as direct } from "./rig";
 import { expect, test } from "./rig/hubbed";
 import type { Tab } from "./rig/tab";
@@ -66,6 +67,37 @@ test("the next account on a browser sees nothing of the last, which keeps what i
   await owner.open(id);
   await expect(owner.records("agent")).toHaveText("Private");
   await expect(owner.composer).toHaveValue("Half a thought");
+});
+
+test("a host stored with no account is shown only to the account that has it", async ({ owner, desk, mail }) => {
+  await owner.pair(desk);
+  const id = await desk.chat("say Private");
+  await owner.open(id);
+  await expect.poll(() => cached(owner)).toHaveLength(3);
+  const [known] = await owner.stored<KnownHost>("hosts");
+  const storeAsReleased = (tab: Tab) =>
+    tab.page.evaluate(
+      async (row) => {
+        const opening = indexedDB.open("daymark");
+        await new Promise((opened) => (opening.onsuccess = opened));
+        const transaction = opening.result.transaction("hosts", "readwrite");
+        transaction.objectStore("hosts").put(row, row.key);
+        await new Promise((done) => (transaction.oncomplete = done));
+        sessionStorage.clear();
+      },
+      { key: known?.key, welcome: known?.welcome, seen: 1, listed: "desk" },
+    );
+  await storeAsReleased(owner);
+  await owner.page.reload();
+  await expect(owner.records("agent")).toHaveText("Private");
+
+  await owner.signOut();
+  await owner.signInByMail(mail);
+  await expect(owner.page.getByText("No machine is enrolled yet.")).toBeVisible();
+  await storeAsReleased(owner);
+  await owner.page.reload();
+  await expect(owner.page.getByText("No machine is enrolled yet.")).toBeVisible();
+  expect((await owner.stored<KnownHost>("hosts")).map((it) => it.account)).toEqual([undefined]);
 });
 
 test("a GitHub account follows a change of login, and closes when sign_up lacks it", async ({ visit, github, hub }) => {

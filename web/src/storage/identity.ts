@@ -41,8 +41,12 @@ export const rememberHost = (storage: Storage, key: Key, welcome: Welcome, route
     ended: false,
   }));
 
+/** Earlier versions did not store whether a host was reached directly, or through which hub and account. */
+export const lacksRoute = ({ hub }: shapes.KnownHost) => hub === undefined;
+
+/** A route that a welcome has set meanwhile stays. */
 export const rememberAccount = (storage: Storage, key: Key, hub: string, account: string) =>
-  changeHost(storage, key, (saved) => saved && { ...saved, hub, account });
+  changeHost(storage, key, (saved) => (saved && lacksRoute(saved) ? { ...saved, hub, account } : undefined));
 
 export const rememberListing = (storage: Storage, key: Key, listed: string, namesakes: Key[]) =>
   changeHost(storage, key, (saved) => saved && { ...saved, listed, namesakes });

@@ -108,7 +108,7 @@ export class Startup {
     const storage = await this.storage;
     const token = (await this.hub?.read())?.token;
     this.leave?.();
-    if (this.hub) await followSignIn(storage, this.hub.url, token ?? null);
+    if (this.hub) await followSignIn(storage, this.hub, token ?? null);
     const account = token ? accountOf(token) : undefined;
     const [secret, all] = await Promise.all([deviceSecret(storage), knownHosts(storage)]);
     const known = all.filter((it) => it.account === account);
