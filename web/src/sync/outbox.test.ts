@@ -97,6 +97,28 @@ test("under a changed epoch, nothing is sent until a person says so", async () =
   expect((await peer.next("chat.send")).id).toBe(first.id);
 });
 
+test("a message that names no pairing is held if the device was paired after it was written", async () => {
+  host.connection.disconnect();
+  await add("hello");
+  expect((await saved())[0]?.paired).toBeUndefined();
+  peer.paired = new Date(Date.now() + 1000).toISOString();
+  host.connection.connect();
+  const message = await held();
+  expect(message).toMatchObject({ text: "hello", held: { code: "access" } });
+  peer.expectMethods([]);
+  await host.outbox.release(message);
+  expect((await peer.next("chat.send")).id).toBe(message.id);
+});
+
+test("a message that names no pairing is sent if the device was paired before it was written", async () => {
+  host.connection.disconnect();
+  peer.paired = new Date(Date.now() - 1000).toISOString();
+  await add("hello");
+  expect((await saved())[0]?.paired).toBeUndefined();
+  host.connection.connect();
+  expect((await peer.next("chat.send")).params).toMatchObject({ text: "hello" });
+});
+
 test("a refused message is kept with the reason, and only then can be taken back", async () => {
   await add("hello");
   const send = await peer.next("chat.send");

@@ -23,6 +23,15 @@ export const canTakeBack = ({ tried, held }: Outgoing) => !tried || held !== nul
 /** A message that waits behind one on hold goes by itself, once that one is resumed, removed or started. */
 export const isBehindHold = ({ held }: Outgoing) => held?.code === "behind";
 
+/** The first 48 bits of a version 7 UUID are the time when it was made, in milliseconds. */
+const writtenAt = (id: MessageId) => parseInt(id.replace("-", "").slice(0, 12), 16);
+
+/** A message from an earlier version, or one written under that version's cached welcome, names no pairing. */
+function predatesPairing({ id, paired }: Outgoing, current?: string | null): boolean {
+  if (paired) return paired !== current;
+  return !!current && Date.parse(current) > writtenAt(id);
+}
+
 interface Options {
   now?: boolean;
   fromDraft?: boolean;
@@ -146,12 +155,12 @@ export class Outbox {
 
   /** False if nobody knows yet what became of the message. */
   private async settle(link: Link, epoch: string, message: Outgoing): Promise<boolean> {
-    const { place, epoch: written, paired } = message;
+    const { place, epoch: written } = message;
     const hold = (code: string, message = "") => this.revise(place, (saved) => ({ ...saved, held: { code, message } }));
     try {
       if (written !== epoch) await hold("epoch");
       // The device has been revoked and paired again, so whoever wrote this may have had no right to.
-      else if (paired && paired !== this.paired) await hold("access");
+      else if (predatesPairing(message, this.paired)) await hold("access");
       else if (!(await this.followsHold(link, message))) await this.deliver(link, place);
       else if (!message.held) await hold("behind");
     } catch (error) {

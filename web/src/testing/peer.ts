@@ -32,6 +32,7 @@ interface Call extends Request {
 
 export class Peer {
   epoch = "first";
+  paired?: string;
   dials = 0;
   /** Every request so far, on any link. */
   readonly calls: Call[] = [];
@@ -64,7 +65,7 @@ export class Peer {
     };
     const link = new Link({ send, buffered: () => 0, close: () => undefined }, (reason) => outcome.closed(reason));
     this.link = link;
-    queueMicrotask(() => outcome.opened(link, welcome(this.epoch)));
+    queueMicrotask(() => outcome.opened(link, { ...welcome(this.epoch), paired: this.paired }));
     return (reason) => link.close(reason);
   };
 
