@@ -35,7 +35,11 @@ impl Location {
         let own = identity(&file);
         let invoked = env::args_os().next().and_then(|name| which::which(name).ok());
         let on_path = which::which_all(NAME).into_iter().flatten();
-        let candidates = invoked.into_iter().chain(on_path).chain(through_version_links(&file));
+        let (links, others): (Vec<_>, Vec<_>) =
+            invoked.into_iter().chain(on_path).partition(|path| path.is_symlink());
+        // A path that is not itself a link may only be another spelling of the versioned one, through `..` or a
+        // linked home folder. It still comes before the file, because its folder may be the link that is repointed.
+        let candidates = links.into_iter().chain(through_version_links(&file)).chain(others);
         let installed = candidates
             .filter_map(|path| std::path::absolute(path).ok())
             .find(|path| *path != file && identity(path) == own)

@@ -151,6 +151,21 @@ async fn a_host_outlasts_an_upgrade_that_removes_its_folder() {
     sh("ln -s 1.0 latest");
     rig.launcher = Some(r#"shift; exec ~/1.0/daymark "$@""#);
     assert_says(&rig.text(&service), &["/home/latest/daymark"]);
+    // Other spellings of the versioned path are no better than it.
+    sh("ln -s home ../linked-home; mkdir 1.0/share");
+    for launcher in [
+        r#"shift; HOME=$PWD/linked-home; exec ~/1.0/daymark "$@""#,
+        r#"shift; PATH=$PWD/linked-home/1.0:$PATH; exec daymark "$@""#,
+        r#"shift; cd ~/1.0/share; exec ../daymark "$@""#,
+    ] {
+        rig.launcher = Some(launcher);
+        assert_says(&rig.text(&service), &["/home/latest/daymark"]);
+    }
+    // With no link of a known name, a linked folder is the best path.
+    sh("mv latest profile");
+    rig.launcher = Some(r#"shift; exec ~/profile/daymark "$@""#);
+    assert_says(&rig.text(&service), &["/home/profile/daymark"]);
+    sh("mv profile latest");
     rig.launcher = Some(r#"shift; PATH=~/bin:$PATH; exec daymark "$@""#);
     assert_says(&rig.text(&service), &["/home/bin/daymark"]);
     rig.launcher = Some(r#"shift; exec home/bin/daymark "$@""#);
