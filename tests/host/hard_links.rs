@@ -53,6 +53,49 @@ async fn a_save_and_a_copy_reach_every_name(location: Location) {
     assert_eq!(rig.read("near twin"), "downloaded");
 }
 
+#[tokio::test]
+async fn a_repeated_download_does_not_resume_from_a_target_that_was_edited() {
+    let mut rig = Rig::start("");
+    let source = format!(":{}", rig.place("work/source"));
+    let copy = ["cp", "--force", &source, "near/file"];
+    rig.write("work/source", "the new text");
+    fs::create_dir(rig.path("near")).unwrap();
+    // A copy that may write no byte leaves its staging folder, whose name the repeated copy will look for.
+    rig.launcher = Some(r#"ulimit -c 0 -f 0; exec "$@""#);
+    assert!(!rig.run(&copy, b"").status.success());
+    rig.launcher = None;
+    let staging = fs::read_dir(rig.path("near")).unwrap().next().unwrap().unwrap().path();
+    fs::remove_dir_all(&staging).unwrap();
+
+    for has_linked in [true, false] {
+        rig.write("near/file", "the old text");
+        fs::hard_link(rig.path("near/file"), rig.path("near/twin")).unwrap();
+        fs::create_dir(&staging).unwrap();
+
+        // What a kill leaves while the other name is written, or just after recovery has given that name up.
+        fs::write(staging.join("old"), "the old text").unwrap();
+        fs::write(staging.join("new.part"), "the new text").unwrap();
+        if has_linked {
+            fs::hard_link(rig.path("near/twin"), staging.join("linked")).unwrap();
+        }
+        fs::remove_file(rig.path("near/file")).unwrap();
+        fs::hard_link(staging.join("new.part"), rig.path("near/file")).unwrap();
+        rig.write("near/file", "an edit");
+
+        // A copy that is still running keeps its folder.
+        let running = fs::File::open(staging.join("new.part")).unwrap();
+        running.lock().unwrap();
+        rig.fails(&copy, &["Another copy"]);
+        running.unlock().unwrap();
+
+        rig.cli(&copy);
+        assert_eq!(rig.read("near/file"), "the new text");
+        assert_eq!(rig.read("near/twin"), if has_linked { "the new text" } else { "the old text" });
+        assert!(!staging.exists());
+        fs::remove_file(rig.path("near/twin")).unwrap();
+    }
+}
+
 async fn a_save_that_is_killed_is_finished_by_the_next_host(location: Location) {
     let mut rig = Rig::start_at(location, "");
     let work = rig.workspace().await;

@@ -2,7 +2,7 @@
 
 use std::{
     ffi::OsStr,
-    fs::TryLockError,
+    fs::{File, TryLockError},
     io::{Seek, SeekFrom, Write},
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
@@ -67,7 +67,18 @@ impl Download {
             .with_context(|| format!("Cannot write in {}", folder.display()))
     }
 
-    /// Makes the part for this version, unless it is there. Parts of other versions are of no more use, and are removed.
+    /// The lock lasts until the part is closed.
+    fn lock(&self, part: &File) -> Result<()> {
+        ensure!(
+            !matches!(part.try_lock(), Err(TryLockError::WouldBlock)),
+            "Another copy to {} is under way.",
+            self.target.display()
+        );
+        Ok(())
+    }
+
+    /// Makes the part for this version, unless there is one to resume. The target's other parts are removed: those of
+    /// other versions, and one that a killed copy had begun to put in place.
     fn begin(&self, version: &str, mode: u32) -> Result<Uuid> {
         let half = |key: Key| key.0.first_chunk().copied().map_or(0, u64::from_be_bytes);
         let target = half(Key::digest(&[self.name().as_encoded_bytes()]));
@@ -76,8 +87,14 @@ impl Download {
         let folder = self.folder()?;
         for entry in folder.entries()?.flatten() {
             let other = entry.file_name().to_str().and_then(staging::id_of);
-            if let Some(other) = other.filter(|other| *other != id && other.as_u64_pair().0 == target) {
-                Staging::open(&folder, other)?.remove(Some(self.name()))?;
+            let Some(other) = other.filter(|other| other.as_u64_pair().0 == target) else { continue };
+            let staging = Staging::open(&folder, other)?;
+            if other != id || staging.was_being_placed() {
+                let part = staging.read_part();
+                if let Ok(part) = &part {
+                    self.lock(part)?;
+                }
+                staging.remove(Some(self.name()))?;
             }
         }
         let mode = self.target.metadata().map_or(mode, |old| old.mode());
@@ -103,11 +120,7 @@ impl Download {
         let unwritable = || format!("Cannot write {}, which is untouched", self.target.display());
         let staging = Staging::open(&self.folder()?, id).with_context(unwritable)?;
         let mut file = staging.write_part().with_context(unwritable)?;
-        ensure!(
-            !matches!(file.try_lock(), Err(TryLockError::WouldBlock)),
-            "Another copy to {} is under way.",
-            self.target.display()
-        );
+        self.lock(&file)?;
         let (mut offset, mut syncing) = (file.seek(SeekFrom::End(0))?, None);
         let mut feed = host.follow(self.request(Some(offset), Some(version))).await?;
         feed.widen();

@@ -112,6 +112,12 @@ impl Staging {
         writable(&self.dir, PART.as_ref())
     }
 
+    /// Whether `place` was interrupted. The part may then be the target's own inode, with any edits made since.
+    pub fn was_being_placed(&self) -> bool {
+        let part = self.read_part().and_then(|part| part.metadata());
+        self.dir.is_file(LINKED) || part.is_ok_and(|part| part.nlink() > 1)
+    }
+
     /// How long ago the part was last written.
     pub fn age(&self) -> Option<Duration> {
         let metadata = self.dir.metadata(PART).or_else(|_| self.dir.dir_metadata()).ok()?;
