@@ -5,6 +5,7 @@ use std::{
     process::{Child, Output, Stdio},
 };
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -77,6 +78,42 @@ async fn every_byte_passes_both_ways_at_the_pace_of_its_reader(location: Locatio
     let output = cat.wait_with_output().unwrap();
     writer.join().unwrap();
     assert!(output.status.success() && output.stdout == block.repeat(32), "{} bytes", output.stdout.len());
+}
+
+#[tokio::test]
+async fn json_lines_carry_every_byte_of_a_piped_command() {
+    let rig = Rig::start("");
+    let work = rig.place("work");
+    let run = |script: &str, input: &[u8]| -> Vec<Value> {
+        let ran = rig.run(&["--json", "shell", "--workspace", &work, "--", "sh", "-c", script], input);
+        let (code, output, errors) = outcome(ran);
+        let mut lines: Vec<Value> = output.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        let last = lines.pop().unwrap();
+        assert_eq!((code, &*errors), (7, ""));
+        assert_eq!(last, json!({"id": string(&last["id"]), "state": "ended", "code": 7}));
+        assert!(lines.iter().all(|line| line["id"] == last["id"] && line["state"] == "running"));
+        lines
+    };
+    let text = |lines: &[Value], stream: &str| -> String {
+        lines.iter().filter(|line| line["stream"] == stream).map(|line| string(&line["output"])).collect()
+    };
+
+    // The test reads nothing until the input is written, and the pieces end in the middle of characters.
+    let long = ["€😀\n".repeat(100_000), "€".repeat(1 << 20)].concat();
+    let lines = run("[ -t 1 ] || cat > input; cat input; echo warning >&2; exit 7", long.as_bytes());
+    assert!(text(&lines, "stdout") == long && lines.iter().all(|line| line["base64"].is_null()));
+    assert_eq!(text(&lines, "stderr"), "warning\n");
+
+    let binary = b"a\xff\0b\xe2\x82";
+    let bytes = |line: &Value| match line["base64"].as_str() {
+        Some(encoded) => BASE64_STANDARD.decode(encoded).unwrap(),
+        None => string(&line["output"]).into_bytes(),
+    };
+    assert_eq!(run("cat; exit 7", binary).iter().flat_map(bytes).collect::<Vec<_>>(), binary);
+
+    assert!(rig.cli(&["shell", "--list"]).is_empty());
+    let in_terminal = rig.cli(&["shell", "--tty", "--workspace", &work, "--", "test", "-t", "1"]);
+    assert_eq!(in_terminal[0]["id"], rig.field(&["shell", "--list"], "id"));
 }
 
 async fn a_command_ends_with_its_caller_its_workspace_or_the_host(location: Location) {

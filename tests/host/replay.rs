@@ -180,3 +180,17 @@ async fn a_stopped_hosts_log_is_served_to_one_browser_and_only_for_reading() {
     assert_eq!(Controller::pair(&link, "Second").await.err().unwrap().code(), "not_paired");
     assert!(rig.stop(Signal::INT).success());
 }
+
+/// The log's viewer is such a host, as is a version from before commands had pipes.
+#[tokio::test]
+async fn a_host_that_cannot_pipe_a_command_is_reported_with_the_way_around() {
+    let mut rig = Rig::start("");
+    rig.stop(Signal::TERM);
+    let viewer = rig.command(&["replay", "--web", "--json"]).stdout(Stdio::piped()).spawn().unwrap();
+    let output = rig.process.insert(viewer).stdout.take().unwrap();
+    let ready: Value =
+        serde_json::from_str(&BufReader::new(output).lines().next().unwrap().unwrap()).unwrap();
+    let laptop = Rig::prepare("");
+    laptop.cli(&["connect", &string(&ready["invitation"]), "--name", "desk"]);
+    laptop.fails(&["--host", "desk", "shell", "--", "true"], &["Upgrade the host", "--tty"]);
+}

@@ -2,6 +2,7 @@
 
 mod attachment;
 mod console;
+mod json_lines;
 mod keyboard;
 mod pipes;
 
@@ -54,9 +55,7 @@ pub struct Shell {
 
 impl Shell {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
-        // The JSON lines are about a terminal, and give its id.
-        let wants_terminal =
-            self.tty || context.out.json || (io::stdin().is_terminal() && io::stdout().is_terminal());
+        let wants_terminal = self.tty || (io::stdin().is_terminal() && io::stdout().is_terminal());
         if !self.command.is_empty() && !wants_terminal {
             return Ok(pipes::run(context, self.workspace.as_deref().unwrap_or("."), self.command).await);
         }

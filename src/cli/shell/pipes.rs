@@ -6,11 +6,11 @@ use std::{
     thread,
 };
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use rustix::io::Errno;
 use tokio::sync::{mpsc, oneshot};
 
-use super::console::Blocking;
+use super::{console::Blocking, json_lines::JsonLines};
 use crate::{
     cli::{Context, output::printable},
     client::{self, Feed, Piece, Sender},
@@ -43,11 +43,16 @@ pub async fn run(context: &Context, workspace: &str, command: Vec<String>) -> Ex
 
 async fn converse(context: &Context, workspace: &str, command: Vec<String>) -> Result<u8> {
     let host = context.connect().await?;
+    ensure!(
+        host.welcome().capabilities.iter().any(|method| method == CommandRun::NAME),
+        "This host cannot give a command pipes, which it needs when input or output is redirected. \
+         Upgrade the host, or pass --tty to run the command in a terminal."
+    );
     let workspace = context.workspace(&host, workspace).await?.id;
     let (sender, feed) = host.duplex(CommandRun::NAME, CommandRun { workspace, command }).await?;
     tokio::select! {
         Err(error) = send_input(sender) => Err(error),
-        code = show_output(feed) => code,
+        code = show_output(feed, context.out.json) => code,
     }
 }
 
@@ -79,13 +84,21 @@ async fn send_input(mut sender: Sender) -> Result<()> {
 }
 
 /// A thread writes the output, so that the tunnel stays alive however long a reader pauses.
-async fn show_output(mut feed: Feed<CommandEvent>) -> Result<u8> {
+async fn show_output(mut feed: Feed<CommandEvent>, json: bool) -> Result<u8> {
     let (queue, mut pieces) = mpsc::channel::<(CommandEvent, Vec<u8>)>(WAITING);
     let mut write = move || {
-        while let Some((stream, bytes)) = pieces.blocking_recv() {
-            match stream {
+        if json {
+            let mut lines = JsonLines::new(Blocking(io::stdout()));
+            while let Some((event, bytes)) = pieces.blocking_recv() {
+                lines.write(&event, &bytes)?;
+            }
+            return lines.flush();
+        }
+        while let Some((event, bytes)) = pieces.blocking_recv() {
+            match event {
                 CommandEvent::Stderr => drop(Blocking(io::stderr()).write_all(&bytes)),
-                _ => Blocking(io::stdout()).write_all(&bytes)?,
+                CommandEvent::Stdout => Blocking(io::stdout()).write_all(&bytes)?,
+                CommandEvent::Ended { .. } => {}
             }
         }
         io::Result::Ok(())
@@ -99,7 +112,10 @@ async fn show_output(mut feed: Feed<CommandEvent>) -> Result<u8> {
         loop {
             match feed.piece().await?.ok_or_else(|| client::Error::from(disconnected()))? {
                 Piece::Bytes(bytes) => drop(queue.send((stream.clone(), bytes)).await),
-                Piece::Reply(CommandEvent::Ended { code }) => return anyhow::Ok(code),
+                Piece::Reply(CommandEvent::Ended { code }) => {
+                    let _ = queue.send((CommandEvent::Ended { code }, Vec::new())).await;
+                    return anyhow::Ok(code);
+                }
                 Piece::Reply(next) => stream = next,
             }
         }
