@@ -31,6 +31,7 @@ mod locations;
 mod push;
 mod queue;
 mod real_agents;
+mod real_days;
 mod replay;
 mod rig;
 mod screen;
