@@ -23,7 +23,7 @@ use crate::{
         ssh,
     },
     events::{
-        AskId, ConversationId, Revision,
+        AskId, ConversationId, MessageId, Revision,
         access::{Grant, Scope},
         conversation::*,
     },
@@ -108,8 +108,8 @@ impl Behaviour for ConversationActor {
                 (self.agent, self.equipment) = (None, None);
                 self.env.supplies.browsers.forget(ConversationId(self.me.stream.id));
             }
-            Event::TurnStarted { order, text, extras, .. } => {
-                let recap_before = state.recap_due.then_some(*order);
+            Event::TurnStarted { message, order, text, extras } => {
+                let recap_before = state.recap_due.then_some((*order, *message));
                 self.instruct(Instruction::Prompt(self.prompt(*text, extras.clone(), recap_before)));
             }
             Event::SteeringBegan { message } => {
@@ -150,12 +150,12 @@ impl ConversationActor {
         self.agent.as_ref().map(|(instructions, _)| instructions.send(instruction));
     }
 
-    /// With `recap_before`, the prompt comes with a recap of the records before that order.
+    /// With `recap_before`, the prompt comes with a recap of the records before that message's.
     fn prompt(
         &self,
         text: Quote,
         extras: Extras,
-        recap_before: Option<Order>,
+        recap_before: Option<(Order, MessageId)>,
     ) -> BoxFuture<'static, anyhow::Result<Prompt>> {
         let store = self.env.store.clone();
         let id = ConversationId(self.me.stream.id);
@@ -167,8 +167,8 @@ impl ConversationActor {
             let text = store.read(move |view| view.text(id, text.revision)).await?;
             let mut prompt = Prompt { text, files, mentions: extras.mentions, recap: None };
             // A slash command would take the recap for its arguments, so the next prompt gets it.
-            if let Some(before) = recap_before.filter(|_| !prompt.is_command()) {
-                prompt.recap = Some(recap::write(&store, id, before).await?);
+            if let Some((before, message)) = recap_before.filter(|_| !prompt.is_command()) {
+                prompt.recap = Some(recap::write(&store, id, before, message).await?);
             }
             Ok(prompt)
         })

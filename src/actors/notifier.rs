@@ -20,7 +20,7 @@ use crate::{
     events::{
         AskId, ConversationId, DeviceId, Key,
         access::{Access, Scope},
-        conversation::{Conversation, Event, Outcome},
+        conversation::{AskMark, Conversation, Event, Outcome},
         label,
     },
     protocol::{
@@ -74,8 +74,10 @@ impl Notifier {
         oldest: &mut Option<AskId>,
     ) {
         let (news, ask) = match *event {
-            Event::AskOpened { .. } | Event::AskClosed { .. } => {
-                let first = state.asks.first().map(|open| &open.ask);
+            Event::AskOpened { .. } | Event::AskMarked { .. } | Event::AskClosed { .. } => {
+                // A question that the agent does not wait for must not hide an ask that it does wait for.
+                let first = state.asks.iter().min_by_key(|open| open.mark == Some(AskMark::Lasting));
+                let first = first.map(|open| &open.ask);
                 let before = std::mem::replace(oldest, first.map(|ask| ask.id));
                 let Some(ask) = first.filter(|_| *oldest != before) else { return };
                 (News::Asked { title: label(&ask.title, 200) }, Some(ask.id))

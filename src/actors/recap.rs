@@ -1,7 +1,7 @@
 //! A recap of a transcript, for an agent's session that was started in place of a lost one.
 
 use crate::{
-    events::{ConversationId, conversation::Order},
+    events::{ConversationId, MessageId, conversation::Order},
     protocol::transcript::{Body, PAGE_RECORDS, TranscriptRecord},
     store::{self, Store},
 };
@@ -12,7 +12,13 @@ const MAX_RECAP: usize = 64 << 10;
 const MAX_ENTRY: usize = 8 << 10;
 
 /// The prompts, replies, answers and tool calls before the record `before`, oldest first.
-pub async fn write(store: &Store, id: ConversationId, mut before: Order) -> store::Result<String> {
+/// It leaves out `message`, the one being sent, which a signed-out agent may have refused once already.
+pub async fn write(
+    store: &Store,
+    id: ConversationId,
+    mut before: Order,
+    message: MessageId,
+) -> store::Result<String> {
     let mut entries = Vec::new();
     let mut size = 0;
     while before > 1 && size <= MAX_RECAP {
@@ -22,7 +28,8 @@ pub async fn write(store: &Store, id: ConversationId, mut before: Order) -> stor
             break;
         }
         for record in records.iter().rev() {
-            let entry = entry(record);
+            let is_being_sent = matches!(record.body, Body::User { message: its, .. } if its == message);
+            let entry = entry(record).filter(|_| !is_being_sent);
             size += entry.as_ref().map_or(0, String::len);
             if size > MAX_RECAP {
                 break;

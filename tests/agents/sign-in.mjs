@@ -1,7 +1,8 @@
 // An ACP agent that is signed out until FOLDER/credentials exists. It offers the sign-in methods of the real agents,
 // in their bytes. Usage: node sign-in.mjs FOLDER [login]
 //
-// Like Claude, it opens a session while it is signed out, and refuses the prompt. `tool` runs a tool first.
+// Like Claude, it opens a session while it is signed out, refuses the prompt, and may not keep that session.
+// The prompt `tool` runs a tool first.
 // With `login` it is the sign-in for a terminal: it takes the code "open sesame".
 // Its link is confirmed when FOLDER/confirmed exists. FOLDER/link replaces the link's address.
 import fs from "node:fs";
@@ -45,8 +46,11 @@ const methods = {
     return {};
   },
   "session/new": () => ({ sessionId: "one" }),
-  "session/resume": () => ({}),
-  "session/prompt"({ prompt: [{ text }] }) {
+  "session/resume"() {
+    throw { code: -32002, message: "Resource not found" };
+  },
+  "session/prompt"({ prompt }) {
+    const text = prompt.map((block) => block.text).join();
     if (text === "tool") update({ sessionUpdate: "tool_call", toolCallId: "1", title: "Work", status: "completed" });
     if (!fs.existsSync(file("credentials"))) throw { code: -32000, message: "Authentication required" };
     update({ sessionUpdate: "agent_message_chunk", content: { type: "text", text: `You said: ${text}` } });

@@ -49,6 +49,7 @@ impl Day {
         self.rig.workspace().await.call("sign_in.end", json!({"agent": self.agent, "signed_in": true})).await;
         assert_eq!(self.chat.rest().await["state"], "idle");
         assert_eq!(self.chat.reply().await, "Good morning");
+        assert!(!self.chat.story().await.contains(&"notice: context_lost".into()));
     }
 
     async fn allow_and_deny(&self) {

@@ -41,16 +41,27 @@ impl Call {
         Ok(adopted)
     }
 
-    /// The turns that a conversation already has, in order, and the agent's ids for the replies that were heard here.
-    async fn known_turns(&self, id: ConversationId) -> Result<(Vec<Known>, HashSet<String>)> {
+    /// The turns of `session` that a conversation already has, in order, and the agent's ids for the replies that were heard here.
+    async fn known_turns(&self, id: ConversationId, session: &str) -> Result<(Vec<Known>, HashSet<String>)> {
         let (mut turns, mut after) = (Vec::new(), 0);
         let mut heard = HashSet::new();
+        let mut in_session = false;
+        let mut latest_prompt = None;
         while let batch @ [.., last] = &self.host.store.events(id.into(), after).await?[..] {
             after = last.revision;
             for recorded in batch {
                 match recorded.event()? {
-                    Event::TurnStarted { text, .. } | Event::TurnSteered { text, .. } => turns
-                        .push(Known::Ran(self.read(id, move |view, _| view.text(id, text.revision)).await?)),
+                    Event::AgentReady { session: current } => in_session = current == session,
+                    Event::TurnStarted { text, .. } | Event::TurnSteered { text, .. } => {
+                        let prompt = self.read(id, move |view, _| view.text(id, text.revision)).await?;
+                        turns.extend(in_session.then(|| Known::Ran(prompt.clone())));
+                        latest_prompt = Some(prompt);
+                    }
+                    // The turn that moved it may be in the history of either session.
+                    Event::SessionMoved { session: current } => {
+                        in_session = current == session;
+                        turns.extend(latest_prompt.take().filter(|_| in_session).map(Known::Ran));
+                    }
                     Event::RecordOpened { head: Head::User { message, .. }, .. } => {
                         turns.push(Known::Imported(message.0))
                     }
@@ -124,11 +135,11 @@ impl Answer for ChatImport {
             conversation
                 .ask(Command::Create { workspace, agent, choices: Choices::new(), parent: None }, call.cause)
                 .await?;
-            conversation.ask(Command::Adopt { session, title }, call.cause.then()).await?;
+            conversation.ask(Command::Adopt { session: session.clone(), title }, call.cause.then()).await?;
         }
 
         let mut added = 0;
-        let (known, heard) = call.known_turns(id).await?;
+        let (known, heard) = call.known_turns(id, &session).await?;
         for (record_id, PastRecord { head, input, text, message, data }) in merge(id, turns, known, heard) {
             // One digest for all: a record that reads differently now is still the same record.
             let cause = Cause {

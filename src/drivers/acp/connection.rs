@@ -345,11 +345,12 @@ impl Connection {
 }
 
 impl RpcError {
-    /// opencode has no code for it, only words.
+    /// opencode, Gemini and Qwen pass on their provider's words. A key that lacks a permission is still signed in.
     pub fn wants_sign_in(&self) -> bool {
         let said = self.reason().to_lowercase();
         let worded = ["api key", "unauthorized", "authenticat"].iter().any(|sign| said.contains(sign));
-        self.code == AUTH_REQUIRED || (worded && !self.is_rate_limit())
+        let is_denied = ["permission", "forbidden"].iter().any(|sign| said.contains(sign));
+        self.code == AUTH_REQUIRED || (worded && !is_denied && !self.is_rate_limit())
     }
 }
 

@@ -74,7 +74,7 @@ impl Prompt {
                 spilled.push(folder);
             }
         }
-        if let Some(recap) = self.recap {
+        if let Some(recap) = self.recap.filter(|recap| !recap.is_empty()) {
             let text = format!("{RECAP_START}\n{RECAP_PREFACE}\n\n{recap}\n</earlier_conversation>");
             blocks.push(json!({"type": "text", "text": text}));
         }

@@ -55,7 +55,12 @@ pub struct Updates {
 impl Updates {
     /// Whether the agent has said that it or a subagent is at work. Not every agent says so.
     pub fn is_busy(&self) -> bool {
-        self.working || !self.tasks.is_empty() || self.subagents.running().next().is_some()
+        self.working || self.has_tasks() || self.subagents.running().next().is_some()
+    }
+
+    /// Whether it has a task in the background that a cancel does not reach.
+    pub fn has_tasks(&self) -> bool {
+        !self.tasks.is_empty()
     }
 
     pub fn begin_turn(&mut self) {

@@ -138,7 +138,13 @@ impl Conversation {
             }
             Event::TurnReopened => {
                 let Turn { message, relayed, .. } = self.last_turn;
-                self.turn = Some(Turn { message, relayed, reopened: true, ..Turn::default() });
+                self.turn = Some(Turn {
+                    message,
+                    relayed,
+                    reopened: true,
+                    steerable: self.steerable,
+                    ..Turn::default()
+                });
                 self.ending = None;
                 self.active = time;
                 // What it says now is a new record.

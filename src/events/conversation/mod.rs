@@ -162,7 +162,7 @@ pub struct Turn {
 pub struct OpenAsk {
     pub ask: Ask,
     pub opened: Revision,
-    mark: Option<AskMark>,
+    pub mark: Option<AskMark>,
 }
 
 /// `launch` is the revision that launched the process, which tells its reports from an older one's.

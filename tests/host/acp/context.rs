@@ -197,3 +197,22 @@ fn an_import_reads_past_empty_pages_and_takes_only_this_workspaces_sessions() {
     rig.fails(&[&command[..], &["elsewhere"]].concat(), &["not found", "this workspace"]);
     assert!(rig.cli(&["chat", "list"]).is_empty());
 }
+
+#[tokio::test]
+async fn an_import_takes_a_prompt_that_repeats_one_from_a_former_session() {
+    let rig = Rig::start("");
+    let chat = rig.chat().await;
+    chat.turn("say Continue").await;
+    end_agent(&chat).await;
+    answers(&rig, json!({"session/resume": internal("Session not found")}));
+    chat.turn("say Afresh").await;
+    end_agent(&chat).await;
+    answers(&rig, json!({}));
+
+    let history = format!("agent/{}.session", string(&rig.prompts()[1]["session"]));
+    let typed =
+        json!({"sessionUpdate": "user_message_chunk", "content": text("say Continue"), "messageId": "typed"});
+    rig.write(&history, &format!("{}{typed}\n", rig.read(&history)));
+    import(&rig, "scripted");
+    assert_eq!(chat.story().await.pop().unwrap(), "user: say Continue");
+}

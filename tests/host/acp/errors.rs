@@ -82,3 +82,25 @@ async fn an_agent_that_says_it_retries_is_quoted_once() {
         ["A request to the model failed, and is being tried again: stream closed"]
     );
 }
+
+#[tokio::test]
+async fn an_agent_that_has_lost_its_session_is_started_again() {
+    let rig = Rig::start("");
+    let chat = rig.chat().await;
+    for reason in ["The Claude Agent process exited unexpectedly.", "Session not found"] {
+        let failed = chat.turn(&format!("fail {reason}")).await;
+        assert_eq!(failed["state"], "failed");
+        assert_eq!(failed["process"], "off");
+    }
+    chat.turn("recall").await;
+    assert_says(&chat.reply().await, &["exited unexpectedly", "Session not found"]);
+}
+
+#[tokio::test]
+async fn a_key_that_lacks_a_permission_is_not_signed_out() {
+    let rig = Rig::start("");
+    let chat = rig.chat().await;
+    let failed = chat.turn("fail Your API key does not have permission to use the specified resource.").await;
+    assert_eq!(failed["needs_sign_in"], false);
+    assert_eq!(failed["process"], "ready");
+}

@@ -157,3 +157,47 @@ async fn at_the_limit_the_longest_idle_agent_gives_up_its_place() {
     assert_eq!(chats[1].reply().await, r#"Earlier prompts: ["say Longest idle"]"#);
     assert_eq!(chats[2].rest().await["process"], "off");
 }
+
+#[tokio::test]
+async fn an_open_asynchronous_question_does_not_silence_a_later_permission() {
+    let (mut service, rig) = Service::start(60).await;
+    service.subscribe(&rig.controller().await, 201).await;
+    let chat = rig.chat().await;
+    let schema = json!({"type": "object", "properties": {"question_0": {"type": "string"}}});
+    let meta = json!({"codex": {"delivery": "async"}});
+    let question = json!({"mode": "form", "message": "Which?", "requestedSchema": schema, "_meta": meta});
+    chat.send(&format!("later elicitation/create {question}\nwait go\nrun echo tide")).await;
+    assert_eq!(service.next().await["news"]["title"], "Which?");
+    rig.write("work/go", "");
+    assert_eq!(service.next().await["news"]["title"], "echo tide");
+}
+
+#[tokio::test]
+async fn stop_ends_the_agent_if_its_background_task_goes_on() {
+    let rig = Rig::start("");
+    let chat = rig.chat().await;
+    let content = json!([{"type": "content", "content": text("Background agent launched")}]);
+    let meta = json!({"toolName": "agent"});
+    let call =
+        json!({"toolCallId": "1", "title": "Look", "status": "completed", "content": content, "_meta": meta});
+    chat.send(&format!("{}\nwait never", notify("tool_call", call))).await;
+    chat.until_record("title", "Look").await;
+    rig.cli(&["chat", "cancel", &chat.id]);
+    let stopped = chat.rest().await;
+    assert_eq!(stopped["state"], "stopped");
+    assert_eq!(stopped["process"], "off");
+}
+
+#[tokio::test]
+async fn send_now_steers_work_that_had_no_prompt() {
+    let rig = Rig::start("");
+    rig.write("agent/start", "steers");
+    let chat = rig.chat().await;
+    chat.turn(&format!("respond\nwait go\n{}\nwait never", codex_status("active"))).await;
+    rig.write("work/go", "");
+    chat.until(|chat| chat["state"] == "running").await;
+    chat.call("chat.send", json!({"text": "Left a bit", "now": true})).await.unwrap();
+    chat.until_record("text", "Left a bit").await;
+    assert_says(&rig.read("agent/steers.jsonl"), &["Left a bit"]);
+    assert!(notices(&chat).await.is_empty());
+}

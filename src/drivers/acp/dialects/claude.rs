@@ -69,6 +69,11 @@ pub fn may_deny_session(agent: &str) -> bool {
     agent.ends_with("claude-agent-acp")
 }
 
+/// The adapter outlives Claude's own process, and does not start it again.
+pub fn has_lost_process(reason: &str) -> bool {
+    reason.contains("process exited unexpectedly") || reason.contains("Please start a new session")
+}
+
 /// The result of starting a background subagent is meant for the model, yet comes as the subagent's message.
 pub fn is_launch_receipt(text: &str) -> bool {
     text.starts_with("Async agent launched")

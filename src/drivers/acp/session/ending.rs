@@ -6,6 +6,7 @@ use tokio::time::Instant;
 use super::{Phase, Session};
 use crate::{
     drivers::acp::{
+        dialects::claude,
         errors::{MAX_REASON, resets_in, says_rate_limit},
         schema::Stopped,
     },
@@ -23,7 +24,11 @@ impl Session<'_> {
         let (outcome, detail) = match (ending, self.updates.fault.take()) {
             // A new process will find the new credentials.
             (Err(refusal), _) if refusal.wants_sign_in() => return Err(self.agent.refused(&refusal)),
-            (Err(refusal), _) => self.failed(&refusal.reason(), refusal.is_rate_limit()),
+            (Err(refusal), _) => {
+                // This process would refuse every later prompt too. A new one resumes the session.
+                exited |= refusal.says_missing(&self.id) || claude::has_lost_process(&refusal.reason());
+                self.failed(&refusal.reason(), refusal.is_rate_limit())
+            }
             (Ok(_), Some(fault)) => self.failed(&fault, says_rate_limit(&fault)),
             (Ok(Stopped { stop_reason }), None) => match stop_reason.as_str() {
                 "cancelled" => (Outcome::Stopped, String::new()),

@@ -408,6 +408,13 @@ impl Session<'_> {
                 self.phase = Phase::Unprompted(Unprompted::new(true));
                 Ok(())
             }
+            // The task is ended with the agent, unless it ends first.
+            Phase::Trailing { .. } if self.turn.cancelled && self.updates.has_tasks() => {
+                let mut work = Unprompted::new(true);
+                work.cancel(Instant::now() + CANCEL_GRACE);
+                self.phase = Phase::Unprompted(work);
+                Ok(())
+            }
             Phase::Trailing { .. } | Phase::Unprompted(_) | Phase::Prompting { .. } => {
                 self.finish(false).await
             }
@@ -416,7 +423,8 @@ impl Session<'_> {
 
     /// The conversation ends an idle agent unless it has an open ask.
     async fn offer_to_end(&mut self) -> Result<()> {
-        if self.agent.has_background_command().await? { Ok(()) } else { (self.report)(Report::Idle).await }
+        let is_working = self.updates.has_tasks() || self.agent.has_background_command().await?;
+        if is_working { Ok(()) } else { (self.report)(Report::Idle).await }
     }
 
     fn rest(&mut self) {

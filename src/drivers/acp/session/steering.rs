@@ -16,7 +16,7 @@ use crate::{
 impl Session<'_> {
     pub(super) async fn steer(&mut self, prompt: Prompt) -> Result<()> {
         // Agents run a slash command only as a prompt of its own.
-        if !matches!(self.phase, Phase::Prompting { .. }) || prompt.is_command() {
+        if !matches!(self.phase, Phase::Prompting { .. } | Phase::Unprompted(_)) || prompt.is_command() {
             return (self.report)(Report::Steered { taken: false }).await;
         }
         self.updates.note_prompt(&prompt.text);
