@@ -199,3 +199,14 @@ async fn a_controller_learns_which_of_its_copies_hold_a_deleted_record() {
         chat.host.watch::<Value>("transcript.deletions", json!({"after": after})).await.unwrap();
     assert_eq!(refused.next().await.unwrap_err().code(), "bad_request");
 }
+
+#[tokio::test]
+async fn an_agent_cannot_bring_a_deleted_prompt_back_as_a_title() {
+    let rig = Rig::start("");
+    let chat = rig.chat().await;
+    chat.turn("say First").await;
+    chat.turn("say hunter2").await;
+    delete(&chat, 3).await;
+    let title = json!({"sessionUpdate": "session_info_update", "title": "About hunter2"});
+    assert_eq!(chat.turn(&format!("notify {title}")).await["title"], "say First");
+}

@@ -20,7 +20,7 @@ impl Conversation {
             }
             Event::ConversationRenamed { title } => {
                 self.title = title.clone();
-                self.renamed = true;
+                self.title_is_fixed = true;
             }
             Event::TitleSuggested { title } => self.title = title.clone(),
             Event::ConversationArchived { archived } => self.archived = *archived,
@@ -176,7 +176,11 @@ impl Conversation {
                 });
             }
             Event::RecordIdentified { .. } => {}
-            Event::RecordDeleted { order } => self.forget(*order),
+            Event::RecordDeleted { order } => {
+                self.forget(*order);
+                // The agent still has the record, and could quote it in a later title.
+                self.title_is_fixed = true;
+            }
 
             Event::AskOpened { ask, .. } => {
                 self.asks.push(OpenAsk { ask: ask.clone(), opened: revision, mark: None });

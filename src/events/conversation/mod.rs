@@ -53,8 +53,8 @@ pub struct Conversation {
     pub workspace: WorkspaceId,
     pub agent: String,
     pub title: String,
-    /// A person chose the title, so the agent's suggestions do not replace it.
-    renamed: bool,
+    /// The agent may no longer change the title.
+    title_is_fixed: bool,
     pub archived: bool,
     /// Work has ended since anyone last looked.
     pub unread: bool,

@@ -121,7 +121,7 @@ impl Draft<Conversation> {
     /// A title that only repeats more of the first prompt is no improvement.
     fn suggest_title(&mut self, title: String) {
         let repeats = self.title.strip_suffix('…').is_some_and(|start| title.starts_with(start));
-        if !self.renamed && !repeats && title != self.title {
+        if !self.title_is_fixed && !repeats && title != self.title {
             self.emit(Event::TitleSuggested { title });
         }
     }
