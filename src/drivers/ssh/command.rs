@@ -42,8 +42,9 @@ impl FarCommand {
     pub async fn confirm(self, code: u8) -> Result<u8> {
         if code == u8::MAX {
             let marker = format!("{}.255", self.folder);
-            if self.link.ask(Script::default().call(["rm", &marker])?).await?.is_err() {
-                self.end().await?;
+            if !matches!(self.link.ask(Script::default().call(["rm", &marker])?).await, Ok(Ok(_))) {
+                // Over a link that is still broken this fails, and the next connection ends the command.
+                let _ = self.end().await;
                 return Err(self.link.lost().await.into());
             }
         }
