@@ -125,6 +125,7 @@ impl Laptop {
 #[tokio::test]
 async fn a_gibibyte_resumes_across_a_cut_and_a_kill_in_little_memory() {
     let mut rig = Rig::start("");
+    let idle = rig.memory();
     let laptop = Laptop::pair(&mut rig, 300 * MIB, 600 * MIB);
     numbered(&laptop.rig.path("big"), 1024);
     let (mut copy, mut peak) = (laptop.cp("big", &remote(&rig, "work/")), 0f64);
@@ -142,7 +143,8 @@ async fn a_gibibyte_resumes_across_a_cut_and_a_kill_in_little_memory() {
     }
     assert!(killed && copy.wait().unwrap().success() && same(&laptop.rig.path("big"), &rig.path("work/big")));
     assert!(laptop.passed.load(Ordering::Relaxed) < 1140 * MIB, "little was sent twice");
-    assert!(peak < 100.0 && parts(&rig, "work").is_empty(), "{peak} MiB");
+    assert!(peak - idle < 31.0, "{peak} MiB against {idle} MiB");
+    assert!(parts(&rig, "work").is_empty());
     rig.cli(&["log", "verify"]);
 }
 
