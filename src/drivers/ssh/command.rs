@@ -43,7 +43,7 @@ impl FarCommand {
         if code == u8::MAX {
             let marker = format!("{}.255", self.folder);
             if !matches!(self.link.ask(Script::default().call(["rm", &marker])?).await, Ok(Ok(_))) {
-                // Over a link that is still broken this fails, and the next connection ends the command.
+                // Over a link that is still broken this fails, and that machine ends the command once it notices.
                 let _ = self.end().await;
                 return Err(self.link.lost().await.into());
             }
