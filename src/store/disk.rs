@@ -1,10 +1,13 @@
 //! sled, made to survive a power cut.
 
 use std::{
+    cell::Cell,
     fs::{self, File, TryLockError},
     io::Write,
     os::unix::fs::{DirBuilderExt, FileExt},
+    panic::{self, AssertUnwindSafe},
     path::{Path, PathBuf},
+    sync::Once,
     time::{Duration, Instant},
 };
 
@@ -84,8 +87,8 @@ impl Disk {
     pub fn reopen(&mut self) -> Result<()> {
         if self.open.is_none() {
             // With no flusher of its own, sled reaches the disk only in commits, and idles without waking.
-            let db =
-                sled::Config::new().path(&self.dir).cache_capacity(self.cache).flush_every_ms(None).open()?;
+            let config = sled::Config::new().path(&self.dir).cache_capacity(self.cache).flush_every_ms(None);
+            let db = recover(&config)?;
             // Opening holds the table of pages twice, and glibc would keep the memory of the first.
             #[cfg(target_env = "gnu")]
             // SAFETY: it takes no pointer, and locks each heap that it trims.
@@ -150,6 +153,29 @@ impl Disk {
         let epoch = Uuid::new_v4();
         self.write(vec![(Table::Epoch.key(), Some(codec::encode(&epoch)?))])?;
         Ok(epoch)
+    }
+}
+
+/// Opens the database. sled panics on some damage that it meets while it recovers, which is reported as damage.
+fn recover(config: &sled::Config) -> Result<sled::Db> {
+    thread_local!(static RECOVERING: Cell<bool> = const { Cell::new(false) });
+    static QUIET_HOOK: Once = Once::new();
+    QUIET_HOOK.call_once(|| {
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !RECOVERING.get() {
+                report(panic);
+            }
+        }));
+    });
+    RECOVERING.set(true);
+    let opened = panic::catch_unwind(AssertUnwindSafe(|| config.open()));
+    RECOVERING.set(false);
+    match opened {
+        Err(_) | Ok(Err(sled::Error::Corruption { .. })) => {
+            Err(Error::Damaged("its database does not open, so no position in it can be read".into()))
+        }
+        Ok(opened) => Ok(opened?),
     }
 }
 
