@@ -440,9 +440,10 @@ async fn a_program_that_gives_the_mouse_back_leaves_the_shell_its_keypad() {
 async fn when_a_phone_leaves_the_desktop_regains_its_size(location: Location) {
     let rig = Rig::start_at(location, "");
     let workspace = rig.workspace().await;
-    let id = workspace
-        .terminal("trap 'echo painted $(stty size)' WINCH; echo ready; while :; do sleep .05; done")
-        .await;
+    // bash loses a signal that comes while its trap runs, so the trap only sets a flag.
+    let paint = "[ -z $resized ] || { resized=; echo painted $(stty size); }";
+    let script = format!("trap resized=1 WINCH; echo ready; while :; do {paint}; sleep .05; done");
+    let id = workspace.terminal(&script).await;
     let mut desktop = Screen::attach(&workspace.host, &id, json!({"size": {"cols": 80, "rows": 24}})).await;
     desktop.shows("ready").await;
     let phone = Screen::attach(&rig.controller().await, &id, json!({"size": {"cols": 40, "rows": 20}})).await;
