@@ -24,8 +24,9 @@ test("the list shows running, needs-you and unread live, and seeing clears unrea
   await expect(tab.listed("Recent")).not.toContainText("Unread");
 });
 
-test("rename, export, archive and delete show in the other tab", async ({ tab, host, newTab }) => {
-  const [id, second] = [await host.chat("say Low water at **noon**"), await newTab()];
+test("rename, export, archive and delete show on another device", async ({ tab, host, newDevice }) => {
+  const id = await host.chat("say Low water at **noon**");
+  const second = await newDevice();
   for (const each of [second, tab]) await each.open(id);
   await second.composer.fill("Half a thought");
   await tab.page.bringToFront();
