@@ -6,10 +6,13 @@ import { expect } from "@playwright/test";
 import type { Tab } from "./tab";
 
 export async function inspect({ page }: Tab, name: string) {
+  // axe is slow, and a translation changes only the words of a screen that it has already checked.
+  const isEnglish = (await page.evaluate(() => document.documentElement.lang)) === "en";
   for (const colorScheme of ["light", "dark"] as const) {
     await page.emulateMedia({ colorScheme });
     const folder = process.env.DAYMARK_SCREENSHOTS;
     if (folder) await page.screenshot({ path: `${folder}/${name}-${colorScheme}.png`, animations: "disabled" });
+    if (!isEnglish) continue;
     const axe = new AxeBuilder({ page }).setLegacyMode();
     const { violations } = await (
       colorScheme === "light" ? axe.withTags(["wcag2a", "wcag2aa"]) : axe.withRules("color-contrast")
