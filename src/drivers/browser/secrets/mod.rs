@@ -29,6 +29,8 @@ const MAX_TOKENS: usize = 128;
 const MAX_VALUE: usize = 16 << 10;
 /// Hiding shorter text wherever it occurs would garble pages, and so give it away.
 const MIN_SECRET: usize = 4;
+/// The lengths of payment card numbers.
+const CARD_DIGITS: std::ops::RangeInclusive<usize> = 13..=19;
 
 /// Each list has its newest entry last.
 #[derive(Serialize, Deserialize)]
@@ -56,10 +58,9 @@ struct Entry {
     /// Whether the value may have been sent, after which editing it corrects no typo.
     #[serde(skip)]
     submitted: bool,
-    /// Whether it is a typed number, such as a PIN or a card's. Trying every number against a digest takes
-    /// moments, so it is never stored.
+    /// See [`is_memory_only`].
     #[serde(skip)]
-    is_number: bool,
+    memory_only: bool,
 }
 
 /// A field's value after a keystroke.
@@ -105,9 +106,14 @@ impl Entry {
     }
 }
 
-/// Whether it has only digits, and the signs that group them.
-fn is_number(value: &str) -> bool {
-    value.chars().all(|c| c.is_numeric() || c.is_whitespace() || matches!(c, '-' | '.' | '/'))
+/// Whether a value is never stored. Whoever has the host's key could recover a number from its hash by trying every
+/// one, so a number is stored only if it may be a password, which must stay masked after a restart.
+fn is_memory_only(Typing { value, secret, .. }: &Typing) -> bool {
+    let is_number =
+        value.chars().all(|c| c.is_numeric() || c.is_whitespace() || matches!(c, '-' | '.' | '/'));
+    let digits = value.chars().filter(|c| c.is_numeric()).count();
+    let may_be_password = *secret && digits >= MIN_SECRET && !CARD_DIGITS.contains(&digits);
+    is_number && !may_be_password
 }
 
 fn push<T>(list: &mut VecDeque<T>, item: T, limit: usize) {
@@ -131,10 +137,10 @@ impl Secrets {
         };
         let digest = self.digest(&new.value);
         let list = if new.secret { &mut self.secrets } else { &mut self.values };
-        let is_number = is_number(&new.value);
+        let memory_only = is_memory_only(&new);
         push(
             list,
-            Entry { digest, fingerprints, typing: Some(new), submitted: false, is_number },
+            Entry { digest, fingerprints, typing: Some(new), submitted: false, memory_only },
             MAX_ENTRIES,
         );
         self.revision += 1;
@@ -186,7 +192,7 @@ impl Secrets {
             let digest = self.digest(token);
             let fingerprints = Fingerprint::of_token(&self.salt, token);
             self.tokens.retain(|it| it.digest != digest);
-            let entry = Entry { digest, fingerprints, typing: None, submitted: true, is_number: false };
+            let entry = Entry { digest, fingerprints, typing: None, submitted: true, memory_only: false };
             push(&mut self.tokens, entry, MAX_TOKENS);
             self.revision += 1;
         }
@@ -222,8 +228,8 @@ impl Secrets {
     /// What may be stored.
     fn lasting(&self) -> Self {
         let mut lasting = self.without_values();
-        lasting.secrets.retain(|it| !it.is_number);
-        lasting.values.retain(|it| !it.is_number);
+        lasting.secrets.retain(|it| !it.memory_only);
+        lasting.values.retain(|it| !it.memory_only);
         lasting
     }
 

@@ -99,7 +99,7 @@ fn three_digits_outlast_the_browser_but_are_never_stored() {
 }
 
 #[test]
-fn numbers_outlast_the_browser_but_are_never_stored() {
+fn a_number_is_stored_only_if_it_may_be_a_password() {
     let mut secrets = knowing(&["7391", "4000 0566 5566 5556", "Qx7vZk29"]);
     secrets.hear(Typing { field: "a".into(), value: "078-05-1120".into(), secret: false });
     for _ in 0..2 {
@@ -107,8 +107,8 @@ fn numbers_outlast_the_browser_but_are_never_stored() {
         assert_eq!(secrets.scrub("7391, 4000056655665556, Qx7vZk29"), "[hidden], [hidden], [hidden]");
         assert!(secrets.covers("b", "078-05-1120"));
         let stored = restarted(&secrets);
-        assert_eq!((stored.secrets.len(), stored.values.len()), (1, 0));
-        assert_eq!(stored.scrub("Qx7vZk29"), MASK);
+        assert_eq!((stored.secrets.len(), stored.values.len()), (2, 0));
+        assert_eq!(stored.scrub("7391, 4000056655665556, Qx7vZk29"), "[hidden], 4000056655665556, [hidden]");
     }
 }
 
