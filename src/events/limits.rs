@@ -115,7 +115,7 @@ fn prompts_and_the_text_of_a_form() {
         now: false,
     };
     size(&conversation(), 1 << 20, prompt, too_large());
-    let edit = |bytes| Command::Edit { id: queued, by, text: "x".repeat(bytes) };
+    let edit = |bytes| Command::Edit { id: queued, by, text: "x".repeat(bytes), mentions: Vec::new() };
     size(&after(conversation(), [prompt(1)]), 1 << 20, edit, too_large());
 
     let (title, description, choices) = Default::default();

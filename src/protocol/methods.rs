@@ -159,8 +159,10 @@ methods! {
     } -> Sent;
     /// What became of a message.
     "chat.message": Query, Read, ChatMessage { conversation: ConversationId, message: MessageId } -> Message;
-    /// The message keeps the mentions that its new text still has as `@path`.
-    "chat.edit": Change, Agent, ChatEdit { conversation: ConversationId, message: MessageId, text: String } -> ();
+    /// The message keeps the mentions that its new text still has as `@path`, and gains `mentions`.
+    "chat.edit": Change, Agent, ChatEdit {
+        conversation: ConversationId, message: MessageId, text: String, mentions: Option<Vec<String>>,
+    } -> ();
     "chat.unqueue": Change, Agent, ChatUnqueue { conversation: ConversationId, message: MessageId } -> ();
     /// Steers the running turn if its agent can, or else ends it after its tool call. With `stop`, it ends it at once.
     "chat.send_now": Change, Agent, ChatSendNow {

@@ -73,7 +73,9 @@ impl Controller {
             (3, ..) => return Some(Request::HandBack),
             (4, ..) => Rc::new(|| Command::Cancel),
             (5, Some(_), _) => Rc::new(|| Command::Resume),
-            (6, Some(id), _) => Rc::new(move || Command::Edit { id, by, text: text.clone() }),
+            (6, Some(id), _) => {
+                Rc::new(move || Command::Edit { id, by, text: text.clone(), mentions: Vec::new() })
+            }
             (7, Some(id), _) => Rc::new(move || Command::Unqueue { id }),
             (8, Some(id), _) => Rc::new(move || Command::SendNow { id, stop: flag }),
             (9, ..) => {

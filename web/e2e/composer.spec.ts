@@ -53,4 +53,13 @@ test("Enter sends a word that begins with @, and a message mentions the files th
     [],
     [{ name: "notes.md" }, { name: "tide table.rs" }],
   ]);
+
+  await tab.send("wait go");
+  await tab.send("say @notes.md");
+  await tab.button("Edit", tab.queue.filter({ hasText: "notes.md" })).click();
+  await tab.dialog.getByRole("textbox").fill("say @src/types.ts");
+  await tab.button("Save").click();
+  await expect(tab.dialog).toBeHidden();
+  host.write("harbour/go", "");
+  await expect.poll(() => host.received()[3]?.prompt.slice(1)).toMatchObject([{ name: "src/types.ts" }]);
 });

@@ -125,8 +125,8 @@ impl Answer for AttachmentGet {
 
 impl Answer for ChatEdit {
     async fn answer(self, call: &Call) -> Result {
-        call.command(self.conversation, Command::Edit { id: self.message, by: call.device, text: self.text })
-            .await
-            .map(drop)
+        let Self { conversation, message: id, text, mentions } = self;
+        let mentions = mentions.unwrap_or_default();
+        call.command(conversation, Command::Edit { id, by: call.device, text, mentions }).await.map(drop)
     }
 }

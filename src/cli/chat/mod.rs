@@ -151,6 +151,7 @@ impl Chat {
                     conversation,
                     message,
                     text,
+                    mentions: None,
                 })
                 .await
             }

@@ -62,6 +62,8 @@ pub enum Command {
         id: MessageId,
         by: DeviceId,
         text: String,
+        /// Those to add. The others last while the text names them.
+        mentions: Vec<String>,
     },
     Unqueue {
         id: MessageId,

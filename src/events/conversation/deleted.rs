@@ -185,7 +185,7 @@ impl Deleted {
                 *data = Data(Default::default());
             }
             Event::MessageAccepted { id, extras, .. } if self.messages.contains(id) => hide_extras(extras),
-            Event::MentionsDropped { id, paths } if self.messages.contains(id) => paths.clear(),
+            Event::MentionsEdited { id, paths } if self.messages.contains(id) => paths.clear(),
             Event::TurnStarted { text, extras, .. } | Event::TurnSteered { text, extras, .. } if own => {
                 text.length = DELETED.len() as u64;
                 hide_extras(extras);

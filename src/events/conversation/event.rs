@@ -156,8 +156,8 @@ pub enum Event {
     ParentNamed {
         parent: ConversationId,
     },
-    /// An edit took these mentions out of a queued message's text.
-    MentionsDropped {
+    /// After an edit, these are all of a queued message's mentions.
+    MentionsEdited {
         id: MessageId,
         paths: Vec<String>,
     },

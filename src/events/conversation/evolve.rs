@@ -59,9 +59,9 @@ impl Conversation {
                     .filter(|it| it.id == *id)
                     .for_each(|it| (it.text, it.by, it.relayed) = (quote(text), *by, relayed));
             }
-            Event::MentionsDropped { id, paths } => {
+            Event::MentionsEdited { id, paths } => {
                 for message in self.queue.iter_mut().filter(|it| it.id == *id) {
-                    message.extras.mentions.retain(|path| !paths.contains(path));
+                    message.extras.mentions.clone_from(paths);
                 }
             }
             Event::MessageUnqueued { id } => self.queue.retain(|message| message.id != *id),

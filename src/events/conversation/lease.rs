@@ -65,13 +65,15 @@ impl Draft<Conversation> {
         Ok(())
     }
 
-    pub(super) fn edit(&mut self, id: MessageId, by: DeviceId, text: String) -> Decision {
-        let extras = &self.queued(id)?.extras;
-        check_prompt(&text, extras)?;
-        let paths: Vec<_> = extras.mentions.iter().filter(|path| !names(&text, path)).cloned().collect();
+    pub(super) fn edit(&mut self, id: MessageId, by: DeviceId, text: String, added: Vec<String>) -> Decision {
+        let before = self.queued(id)?.extras.clone();
+        let mut extras = before.clone();
+        extras.mentions.retain(|path| names(&text, path) && !added.contains(path));
+        extras.mentions.extend(added);
+        check_prompt(&text, &extras)?;
         self.emit(Event::MessageEdited { id, by, text });
-        if !paths.is_empty() {
-            self.emit(Event::MentionsDropped { id, paths });
+        if extras != before {
+            self.emit(Event::MentionsEdited { id, paths: extras.mentions });
         }
         Ok(())
     }

@@ -274,7 +274,7 @@ impl Machine for Conversation {
 
             Command::Attach { id, name, mime, data } => it.attach(id, &name, &mime, data)?,
             Command::Send { id, by, text, extras, now } => it.send(id, by, text, extras, now)?,
-            Command::Edit { id, by, text } => it.edit(id, by, text)?,
+            Command::Edit { id, by, text, mentions } => it.edit(id, by, text, mentions)?,
             Command::Unqueue { id } => it.unqueue(id)?,
             Command::SendNow { id, stop } => it.send_now(id, stop)?,
             Command::Resume => it.resume(),

@@ -189,7 +189,7 @@ fn editing_and_unqueueing_lose_the_race_with_dispatch() {
     running()
         .when(Command::Unqueue { id: A })
         .then_rejected(Rejection::AlreadyStarted)
-        .when(Command::Edit { id: A, by: PHONE, text: "Other".into() })
+        .when(Command::Edit { id: A, by: PHONE, text: "Other".into(), mentions: Vec::new() })
         .then_rejected(Rejection::AlreadyStarted)
         .when(Command::Unqueue { id: B })
         .then([Event::MessageUnqueued { id: B }])
@@ -341,13 +341,18 @@ fn limits_hold_just_under_and_just_over() {
 }
 
 #[test]
-fn an_edit_drops_the_mentions_that_its_text_no_longer_names() {
+fn an_edit_adds_mentions_and_drops_those_that_its_text_no_longer_names() {
     let mentions = ["a.ts", "tide table.rs", "b", ".env"].map(String::from).into();
     let extras = Extras { attachments: Vec::new(), mentions };
-    let chat = created()
-        .and(Command::Send { id: A, by: PHONE, text: "See".into(), extras, now: false })
-        .and(Command::Edit { id: A, by: PHONE, text: "See @a.tsx (@tide table.rs), me@b".into() });
-    assert_eq!(chat.state.queue[0].extras.mentions, ["tide table.rs"]);
+    let chat = created().and(Command::Send { id: A, by: PHONE, text: "See".into(), extras, now: false }).and(
+        Command::Edit {
+            id: A,
+            by: PHONE,
+            text: "See @a.tsx (@tide table.rs), me@b".into(),
+            mentions: vec!["a.tsx".into()],
+        },
+    );
+    assert_eq!(chat.state.queue[0].extras.mentions, ["tide table.rs", "a.tsx"]);
 }
 
 #[test]
@@ -393,7 +398,7 @@ fn late_news_of_a_tool_call_opens_no_record_in_the_next_turn() {
 fn an_edit_makes_a_message_the_editors() {
     let editor = Key([9; 32]);
     running()
-        .and(Command::Edit { id: B, by: editor, text: "Mine".into() })
+        .and(Command::Edit { id: B, by: editor, text: "Mine".into(), mentions: Vec::new() })
         .and(Command::Disown { device: editor })
         .then_runs(Some(A), &[(B, Some(Block::Revoked))]);
 }

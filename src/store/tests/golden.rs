@@ -297,7 +297,7 @@ fn later_conversation() -> Vec<Event> {
     let message = MessageId(UUID);
     let file = Attachment { id: AttachmentId(UUID), name: "name".into(), mime: "mime".into(), size: 300 };
     vec![
-        MentionsDropped { id: message, paths: vec!["path".into()] },
+        MentionsEdited { id: message, paths: vec!["path".into()] },
         AgentSignedOut,
         AgentSignedIn,
         SessionMoved { session: "moved".into() },

@@ -448,9 +448,9 @@ export type ChatDelegate = { conversation: ConversationId, enabled: boolean, };
 export type ChatDelete = { conversation: ConversationId, };
 
 /**
- * The message keeps the mentions that its new text still has as `@path`.
+ * The message keeps the mentions that its new text still has as `@path`, and gains `mentions`.
  */
-export type ChatEdit = { conversation: ConversationId, message: MessageId, text: string, };
+export type ChatEdit = { conversation: ConversationId, message: MessageId, text: string, mentions?: Array<string> | null, };
 
 export type ChatImport = { workspace: WorkspaceId, agent: string, session: string, };
 

@@ -1,9 +1,11 @@
 // Edits a queued message. The edit is a draft until it is saved, and the host refuses it if the message starts first.
 
 import { useState } from "react";
-import { useChange, useHost, useQuery } from "../app/host";
+import { useChange, useConnection, useHost, useOverview, useQuery } from "../app/host";
 import { t } from "../i18n";
 import type { ConversationId, QueuedMessage } from "../protocol/types";
+import { BLANK } from "../storage/drafts";
+import { withTypedMentions } from "../sync/mentions";
 import { Form } from "../ui/Form";
 import { Problem } from "../ui/Page";
 import { Sheet } from "../ui/Sheet";
@@ -20,6 +22,8 @@ interface Props {
 export function EditQueued({ conversation, message, gone, onClose }: Props) {
   const { formDrafts } = useHost();
   const change = useChange();
+  const { link } = useConnection();
+  const workspace = useOverview().conversations?.find(({ id }) => id === conversation)?.workspace;
   const { run, busy, error } = useAction();
   const target = { conversation, message: message.id };
   const whole = useQuery("chat.message", message.cut ? target : null);
@@ -39,9 +43,15 @@ export function EditQueued({ conversation, message, gone, onClose }: Props) {
     onClose();
   }
 
+  async function save(text: string) {
+    const mentions = link && workspace ? await withTypedMentions(link, workspace, { ...BLANK, text }) : [];
+    await change("chat.edit", { ...target, text, mentions });
+    finish();
+  }
+
   return (
     <Sheet title={t("queue.editTitle")} onClose={onClose}>
-      <Form submit={() => text !== undefined && run(() => change("chat.edit", { ...target, text }).then(finish))}>
+      <Form submit={() => text !== undefined && run(() => save(text))}>
         <textarea
           className="input"
           rows={6}
