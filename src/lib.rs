@@ -4,6 +4,7 @@
 //! Rust. `docs/architecture.md` is the map of the rest.
 
 mod actors;
+mod api;
 mod cli;
 mod client;
 mod config;
@@ -11,9 +12,12 @@ mod drivers;
 mod events;
 #[cfg(test)]
 mod fuzz;
+mod host;
 mod http;
 mod hub;
+mod mcp;
 mod protocol;
+mod runtime;
 #[cfg(test)]
 mod simulation;
 mod store;

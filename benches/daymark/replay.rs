@@ -1,7 +1,7 @@
 //! Folding a long log, reaching a past state, and what a mailbox's record costs.
 
 #[allow(dead_code, reason = "the host uses the rest")]
-#[path = "../../src/actors/runtime/mailbox.rs"]
+#[path = "../../src/runtime/mailbox.rs"]
 mod mailbox;
 
 use std::{collections::VecDeque, hint::black_box, time::Instant};

@@ -6,17 +6,14 @@ use futures_util::future::try_join_all;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{
-    catalogue::Workspaces,
-    conversation::ConversationActor,
-    runtime::{Behaviour, Handle, Priority, Registry, Silent},
-};
+use super::{catalogue::Workspaces, conversation::ConversationActor};
 use crate::{
     events::{
         DeviceId, Revision, StreamId,
         access::{Access, Command, Event, Scope},
         conversation,
     },
+    runtime::{Behaviour, Handle, Priority, Registry, Silent},
     store::{Cause, Store, projections::Listing},
 };
 

@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use tokio::sync::watch;
 
-use super::runtime::{Behaviour, Handle, Priority, Silent};
 use crate::{
     drivers::{
         ssh::{Link, Ssh},
-        workspace::{Local, Workspace, far},
+        workspace::{Local, Workspace, remote},
     },
     events::{
         WorkspaceId,
@@ -16,6 +15,7 @@ use crate::{
         catalogue::{Catalogue, Command},
     },
     protocol::Failure,
+    runtime::{Behaviour, Handle, Priority, Silent},
 };
 
 /// The published catalogue, and the way into each workspace in it.
@@ -40,7 +40,7 @@ impl Workspaces {
         path: &str,
     ) -> Result<Arc<dyn Workspace>, Failure> {
         match connection {
-            Some(name) => far::open(&self.ssh, name, path, &self.local).await,
+            Some(name) => remote::open(&self.ssh, name, path, &self.local).await,
             None => self.local.open(path).await,
         }
     }

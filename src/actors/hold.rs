@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use tokio_util::task::AbortOnDropHandle;
 
-use super::runtime::{Behaviour, Handle, Priority, Silent};
 use crate::{
     drivers::browser::Browsers,
     events::{
         WorkspaceId,
         hold::{Command, Hold, Reason},
     },
+    runtime::{Behaviour, Handle, Priority, Silent},
 };
 
 pub struct HoldActor {

@@ -7,10 +7,6 @@ use chrono::Utc;
 use futures_util::TryStreamExt;
 use tokio::time::sleep;
 
-use super::{
-    Host,
-    runtime::{Behaviour, Handle, Priority, Silent},
-};
 use crate::{
     events::{
         Key, Kind, Machine, StreamId, Time, TransferId, hold,
@@ -19,6 +15,8 @@ use crate::{
         transfer::{self, Transfer},
         tunnel::Tunnel,
     },
+    host::Host,
+    runtime::{Behaviour, Handle, Priority, Silent},
     store::Fold,
 };
 
@@ -45,7 +43,7 @@ impl Behaviour for RetentionActor {
 }
 
 impl Host {
-    pub(super) async fn expire_uploads(self: Arc<Self>) {
+    pub async fn expire_uploads(self: Arc<Self>) {
         let life = self.config.upload_expiry_seconds;
         loop {
             for (id, _) in
@@ -58,7 +56,7 @@ impl Host {
         }
     }
 
-    pub(super) async fn expire_streams(self: Arc<Self>) {
+    pub async fn expire_streams(self: Arc<Self>) {
         let life = self.config.stream_expiry_seconds;
         sleep(life.min(FIRST_STREAM_CHECK)).await;
         loop {

@@ -10,13 +10,11 @@ use futures_util::{
 use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{
-    catalogue::Workspaces,
-    runtime::{Behaviour, Handle, Priority},
-};
+use super::catalogue::Workspaces;
 use crate::{
     drivers::terminal::{Session, Terminals},
     events::{Revision, TerminalId, WorkspaceId, terminal::*},
+    runtime::{Behaviour, Handle, Priority},
 };
 
 /// How long a terminal that is being ended waits for another machine to end what it started there.

@@ -7,14 +7,12 @@ use tokio_util::{
     task::AbortOnDropHandle,
 };
 
-use super::{
-    catalogue::Workspaces,
-    runtime::{Behaviour, Handle, Priority},
-};
+use super::catalogue::Workspaces;
 use crate::{
     drivers::workspace::{Part, Replacing},
     events::{Revision, transfer::*},
     protocol::{Code, Failure},
+    runtime::{Behaviour, Handle, Priority},
 };
 
 #[derive(strum::IntoStaticStr)]

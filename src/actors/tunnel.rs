@@ -10,13 +10,13 @@ use tokio_util::{
     task::AbortOnDropHandle,
 };
 
-use super::runtime::{Behaviour, Handle, Priority};
 use crate::{
     events::{
         Revision,
         tunnel::{Command, Event, Tunnel},
     },
     protocol::{Failure, Welcome, channel::Channel, link::Link, noise::Secure},
+    runtime::{Behaviour, Handle, Priority},
 };
 
 /// The connection of a device that has been let in.

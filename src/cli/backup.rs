@@ -13,8 +13,8 @@ use tempfile::{NamedTempFile, TempDir};
 use super::{
     Context,
     encryption::{Decryption, Encryption},
-    litter::remove_at_signal,
     meter::Meter,
+    temp_cleanup::remove_at_signal,
 };
 use crate::{
     drivers::workspace::staging::ignored_temp_dir,

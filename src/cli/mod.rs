@@ -15,7 +15,6 @@ mod enroll;
 mod hub;
 mod inspect;
 mod launcher;
-mod litter;
 mod log;
 mod meter;
 mod output;
@@ -30,6 +29,7 @@ mod source;
 mod start;
 mod status;
 mod stop;
+mod temp_cleanup;
 mod workspace;
 
 use std::{

@@ -11,10 +11,10 @@ use super::{
     server::{Bound, listen, prepare_process},
 };
 use crate::{
-    actors::{Host, Setup, Stop},
     config,
     drivers::{binary, folders::resolve_folder},
     events::{InvitationId, access::Grant},
+    host::{Host, Setup, Stop},
     http,
     store::{Cause, Store, folder::Rendezvous},
 };

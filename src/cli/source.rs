@@ -6,10 +6,10 @@ use std::{path::PathBuf, sync::Arc};
 use anyhow::{Result, bail, ensure};
 use tempfile::TempDir;
 
-use super::{Context, encryption::Decryption, litter::remove_at_signal, meter::Meter};
+use super::{Context, encryption::Decryption, meter::Meter, temp_cleanup::remove_at_signal};
 use crate::{
-    actors::Archive,
     client::Controller,
+    host::Archive,
     protocol::noise::Wire,
     store::{Store, folder::DataDir, rebuild::Offline},
 };

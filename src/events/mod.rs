@@ -10,9 +10,9 @@ pub mod catalogue;
 pub mod conversation;
 pub mod hold;
 mod ids;
-mod legible;
+mod inspect;
 #[cfg(test)]
-mod limits;
+mod limit_tests;
 pub mod relay;
 pub mod retention;
 mod stream;
@@ -26,7 +26,7 @@ use chrono::{DateTime, Utc};
 use serde::{Serialize, de::DeserializeOwned};
 
 pub use ids::*;
-pub use legible::Legible;
+pub use inspect::Legible;
 pub use stream::{Kind, StreamId};
 
 /// An event's place in its stream. The first is 1, and 0 means "before any".

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use actix_web::{HttpRequest, HttpResponse, web};
 
 use super::{Site, assets, mcp, socket};
-use crate::actors::{Archive, Host, Via};
+use crate::host::{Archive, Host, Via};
 
 impl Site for Host {
     async fn route(

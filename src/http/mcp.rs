@@ -13,7 +13,7 @@ use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
 };
 
-use crate::actors::Host;
+use crate::host::Host;
 
 /// Room for a prompt to a child, however JSON escapes it.
 const MAX_BODY: usize = 8 << 20;

@@ -16,12 +16,12 @@ use super::{
     routes::{ForMember, Member},
 };
 use crate::{
-    actors::runtime::{Behaviour, Handle, Priority, Silent},
     events::{AccountId, Key, SessionId, account::*},
     protocol::{
         Code, Failure,
         hub::{calls::*, *},
     },
+    runtime::{Behaviour, Handle, Priority, Silent},
 };
 
 /// An account as it is now, for as long as anything has to do with it.

@@ -3,9 +3,9 @@
 use async_trait::async_trait;
 
 use crate::{
-    actors::runtime::{Behaviour, Command, Error, Event, Handle, Rejection},
     events::StreamId,
     protocol::{Code, Failure},
+    runtime::{Behaviour, Command, Error, Event, Handle, Rejection},
     store::{self, Log, Recorded, Result, Store, scan::Scan},
 };
 

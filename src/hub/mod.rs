@@ -27,11 +27,11 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use url::Url;
 
 use crate::{
-    actors::runtime::Registry,
     config::hub::HubConfig,
     drivers::net::Net,
     events::Key,
     protocol::{Failure, noise::Wire},
+    runtime::Registry,
 };
 use {
     accounts::{AccountActor, Presences},

@@ -23,7 +23,6 @@ use super::{
     routes::{ForMember, Member},
 };
 use crate::{
-    actors::runtime::{Behaviour, Handle, Priority, Silent},
     events::{Key, Kind, Revision, StreamId, relay::*},
     protocol::{
         Code, Failure,
@@ -31,6 +30,7 @@ use crate::{
         link::MAX_SILENCE,
         noise::{Drain, Packet, Source, Wire, disconnected},
     },
+    runtime::{Behaviour, Handle, Priority, Silent},
 };
 
 /// For a host to connect after it is called.

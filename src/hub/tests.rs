@@ -9,7 +9,6 @@ use async_trait::async_trait;
 
 use super::{Alone, Hub, Ledger, Peers, accounts::AccountActor, ledger};
 use crate::{
-    actors::runtime::Registry,
     config::hub::HubConfig,
     drivers::net::Net,
     events::{
@@ -18,6 +17,7 @@ use crate::{
         testing::scratch,
     },
     protocol::Code,
+    runtime::Registry,
     store::{Commit, Error, Log, Receipt, Recorded, Result, Snapshot, Store},
 };
 

@@ -8,16 +8,15 @@ use parking_lot::Mutex;
 
 use super::log::{Disk, Gate};
 use crate::{
-    actors::{
-        ConversationActor, HoldActor, Receipts,
-        runtime::{Behaviour, Handle, Outcome, Priority, Registry, Rejection, Silent},
-    },
+    actors::{ConversationActor, HoldActor},
+    api::Receipts,
     events::{
         CommandId, DeviceId, HoldId, Key, Kind, Revision, StreamId,
         conversation::{Command, Conversation, Event, Process, Report},
         hold::{self, Hold, Holder},
     },
     protocol::Failure,
+    runtime::{Behaviour, Handle, Outcome, Priority, Registry, Rejection, Silent},
     store::Cause,
 };
 

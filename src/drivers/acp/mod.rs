@@ -10,7 +10,7 @@ mod errors;
 mod fuzz;
 pub mod history;
 #[cfg(test)]
-mod limits;
+mod limit_tests;
 mod lines;
 mod prompt;
 mod schema;

@@ -9,12 +9,12 @@ mod cdp;
 mod downloads;
 mod events;
 mod guard;
-mod hands;
+mod input;
 mod keys;
 pub mod launch;
 mod life;
 #[cfg(test)]
-mod limits;
+mod limit_tests;
 mod page;
 mod profile;
 mod secrets;
@@ -92,7 +92,7 @@ pub struct Browser {
     /// Held by the process that has the profile open.
     profile: tokio::sync::Mutex<()>,
     /// Held for each input of a holder and each action of an agent, so that none is mixed with another.
-    hands: tokio::sync::Mutex<hands::Pressed>,
+    hands: tokio::sync::Mutex<input::Pressed>,
     /// The revision of the board's secrets that is on disk, once they have been loaded.
     saved_secrets: Arc<tokio::sync::Mutex<Option<u64>>>,
     /// Held while files for a page arrive.

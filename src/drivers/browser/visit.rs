@@ -12,7 +12,7 @@ use tokio::{
 use super::{
     Board, Browser, Result, Seat, bad,
     board::{Acting, Busy, shorten_dialog},
-    hands::Pressed,
+    input::Pressed,
     keys::Key,
     tab::{Load, SIZE, Tab},
 };

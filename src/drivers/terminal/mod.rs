@@ -4,7 +4,7 @@
 mod escapes;
 pub mod keeper;
 #[cfg(test)]
-mod limits;
+mod limit_tests;
 mod output;
 mod private;
 mod pump;

@@ -2,12 +2,12 @@
 //! Git, terminals and agents are programs. Paths are relative, and never lead outside.
 
 mod confine;
-pub mod far;
 mod listing;
 mod local;
 mod order;
 mod parents;
 mod program;
+pub mod remote;
 pub mod staging;
 pub mod text;
 

@@ -12,11 +12,11 @@ use uuid::Uuid;
 
 use super::database::Database;
 use crate::{
-    actors::runtime,
     config::hub::ClusterConfig,
     drivers::net::Net,
     events::{AccountId, StreamId},
     hub::Hub,
+    runtime,
     store::{Error, Result},
 };
 

@@ -2,8 +2,8 @@
 
 mod browser;
 mod device;
-mod far;
 mod hub;
+mod remote;
 
 use std::{
     fs,
@@ -19,7 +19,7 @@ use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-pub use {browser::*, device::*, far::*, hub::*};
+pub use {browser::*, device::*, hub::*, remote::*};
 
 /// Only a test that has failed waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(90);

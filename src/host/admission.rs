@@ -5,12 +5,10 @@ use std::{sync::Arc, time::Duration};
 use futures_util::FutureExt;
 use tokio::{sync::oneshot, time::timeout};
 
-use super::{
-    Host,
-    methods::{self, Caller},
-    tunnel::{Admitted, Signal},
-};
+use super::Host;
 use crate::{
+    actors::tunnel::{Admitted, Signal},
+    api::{self, Caller},
     events::{
         DeviceId, Key, Kind, SessionId, StreamId, Time,
         access::{Command, Grant},
@@ -45,7 +43,7 @@ impl Via {
 
 /// What a device that is let in is told of its access.
 #[derive(Default)]
-pub(super) struct Admission {
+pub struct Admission {
     pub grant: Grant,
     pub paired: Time,
     pub unused_invitation: Option<UnusedInvitation>,
@@ -117,7 +115,7 @@ impl Host {
         Ok(())
     }
 
-    pub(super) async fn open(self: &Arc<Self>, secure: Secure, admission: Admission, via: Via) {
+    pub async fn open(self: &Arc<Self>, secure: Secure, admission: Admission, via: Via) {
         let Admission { grant, paired, unused_invitation } = admission;
         let Via { relayed, sign_in } = via;
         let (device, (over, ended)) = (secure.peer, oneshot::channel());
@@ -136,7 +134,7 @@ impl Host {
         let caller = Arc::new(caller);
         let (tunnel, cause) = (caller.tunnel, Cause { device: Some(device), relayed, ..Cause::default() });
         let (until, thread) = (caller.clone().dismissal().boxed(), actix::Arbiter::current());
-        let serve = Box::new(move |channel| drop(actix::spawn(methods::serve(caller.clone(), channel))));
+        let serve = Box::new(move |channel| drop(actix::spawn(api::serve(caller.clone(), channel))));
 
         self.count(device, 1);
         let _counted = scopeguard::guard((), |()| {

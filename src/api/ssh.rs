@@ -2,9 +2,9 @@
 
 use super::{Answer, Call, Result};
 use crate::{
-    actors::Host,
-    drivers::workspace::far,
+    drivers::workspace::remote,
     events::catalogue::Worktree,
+    host::Host,
     protocol::{admin::Workspace, methods::*},
     store::Cause,
 };
@@ -19,7 +19,7 @@ impl Host {
         cause: Cause,
     ) -> Result<Workspace> {
         let Some(name) = &connection else { return self.register(path.as_ref(), worktree, cause).await };
-        let path = far::resolve_folder(&*self.workspaces.ssh.link(name).await?, path).await?;
+        let path = remote::resolve_folder(&*self.workspaces.ssh.link(name).await?, path).await?;
         self.enter_in_catalogue(connection, path, worktree, cause).await
     }
 }

@@ -19,6 +19,7 @@ mod markdown;
 mod push;
 mod queue;
 mod receipts;
+pub mod saves;
 mod sign_in;
 mod ssh;
 mod terminals;

@@ -10,7 +10,7 @@ use url::Url;
 
 use super::{
     Host, Setup,
-    gate::{Admission, Via},
+    admission::{Admission, Via},
 };
 use crate::{
     config::Config,

@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use tokio::{task::spawn_blocking, time::timeout};
 use uuid::Uuid;
 
-use super::catalogue::Workspaces;
 use crate::{
+    actors::catalogue::Workspaces,
     drivers::workspace::Part,
     events::WorkspaceId,
     protocol::{Code, Failure},

@@ -11,11 +11,9 @@ use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
 use uuid::Uuid;
 
-use super::{
-    catalogue::Workspaces,
-    push_order::{Position, PushOrder},
-};
+use super::push_order::{Position, PushOrder};
 use crate::{
+    actors::catalogue::Workspaces,
     drivers::push::Push,
     events::{
         AskId, ConversationId, DeviceId, Key,

@@ -1,5 +1,8 @@
 //! The conversation actor: it owns the agent process, and turns events into instructions for it.
 
+pub mod agent_resources;
+mod recap;
+
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use anyhow::anyhow;
@@ -8,14 +11,7 @@ use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
-use super::{
-    catalogue::Workspaces,
-    equipment::{Equipment, Supplies},
-    notifier::Notifier,
-    recap,
-    runtime::{Behaviour, Error, Handle, Priority, Silent},
-    turns::Turns,
-};
+use super::{catalogue::Workspaces, turns::Turns};
 use crate::{
     drivers::{
         acp::{self, Instruction, Prompt, Reporter, Start},
@@ -27,8 +23,11 @@ use crate::{
         access::{Grant, Scope},
         conversation::*,
     },
+    host::notifier::Notifier,
+    runtime::{Behaviour, Error, Handle, Priority, Silent},
     store::{Cause, Store},
 };
+use agent_resources::{Equipment, Supplies};
 
 #[derive(Clone)]
 pub struct Env {

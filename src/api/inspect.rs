@@ -4,9 +4,9 @@ use std::{sync::Arc, time::Duration};
 
 use super::{Answer, Call, Feed, Replies, Result, bad, failures::internal};
 use crate::{
-    actors::runtime::{Actors, absent},
     events::{Kind, StreamId},
     protocol::{Code, inspect::*, methods::*},
+    runtime::{Actors, absent},
 };
 
 const WATCH_EVERY: Duration = Duration::from_millis(500);

@@ -23,7 +23,7 @@ use url::Url;
 
 use super::{
     Host,
-    gate::{MAX_HANDSHAKES, Via},
+    admission::{MAX_HANDSHAKES, Via},
 };
 use crate::{
     drivers::net::Net,
@@ -83,7 +83,7 @@ impl Uplink {
 
 impl Host {
     /// Takes up the enrollment in the data folder, in place of any before it.
-    pub(super) fn enlist(self: &Arc<Self>) -> anyhow::Result<()> {
+    pub fn enlist(self: &Arc<Self>) -> anyhow::Result<()> {
         let (uplink, ended) = (&self.uplink, self.stopping.child_token());
         let enrollment = uplink.data.load::<Enrollment>()?;
         *uplink.current.lock() = Some(ended.clone().drop_guard());
@@ -260,7 +260,7 @@ impl Line {
 fn a_host_dials_for_256_calls_at_once() {
     use futures_util::FutureExt;
 
-    super::limits::with_host(async |host, _| {
+    super::limit_tests::with_host(async |host, _| {
         let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}/", silent.local_addr().unwrap()).parse().unwrap();
         let enrollment = Enrollment { url, token: hub::Token::new(uuid::Uuid::nil()), name: None };

@@ -9,7 +9,6 @@ use uuid::Uuid;
 
 use super::{Result, browser::Presence};
 use crate::{
-    actors::Host,
     drivers::workspace,
     events::{
         ConversationId, DeviceId, SessionId, WorkspaceId,
@@ -17,6 +16,7 @@ use crate::{
         catalogue::Workspace,
         conversation::{Command, Event, Rejection},
     },
+    host::Host,
     protocol::{
         Code, Failure, Reply,
         channel::{Inbound, Outbound, Received},

@@ -22,7 +22,7 @@ struct Around {
 }
 
 impl Host {
-    pub(super) fn browser(self: &Arc<Self>, workspace: WorkspaceId) -> Arc<Browser> {
+    pub fn browser(self: &Arc<Self>, workspace: WorkspaceId) -> Arc<Browser> {
         self.browsers.of(workspace, || Around { host: self.clone(), workspace })
     }
 

@@ -5,11 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use tokio::time::timeout;
 
-use super::{
-    gate::HANDSHAKE_TIME,
-    methods::{self, Reader},
-};
+use super::admission::HANDSHAKE_TIME;
 use crate::{
+    api::{self, Reader},
     events::{
         DeviceId, Key,
         access::{Grant, Scope},
@@ -63,7 +61,7 @@ impl Archive {
             unused_invitation: None,
         };
         if secure.greet(&welcome).await.is_ok() {
-            Link::new(secure, |channel| drop(tokio::spawn(methods::serve_log(self.reader.clone(), channel))))
+            Link::new(secure, |channel| drop(tokio::spawn(api::serve_log(self.reader.clone(), channel))))
                 .1
                 .await;
         }

@@ -5,7 +5,7 @@ use parking_lot::Mutex;
 
 use super::Result;
 use crate::{
-    actors::methods::{Answer, Call},
+    api::{Answer, Call},
     events::{
         ConversationId,
         conversation::{Conversation, FIRST_TITLE, Notice, Order},

@@ -2,15 +2,13 @@
 
 use std::sync::Arc;
 
-use super::{
-    hold::HoldActor,
-    runtime::Registry,
-    tools::{Issued, Kit, Passes},
-};
 use crate::{
+    actors::hold::HoldActor,
     drivers::{acp::ToolServer, browser::Browsers},
     events::{ConversationId, StreamId, WorkspaceId, conversation::*, hold},
+    mcp::{Issued, Kit, Passes},
     protocol::browser::Hand,
+    runtime::Registry,
 };
 
 #[derive(Clone)]

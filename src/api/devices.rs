@@ -6,12 +6,12 @@ use url::Url;
 
 use super::{Answer, Call, Feed, Replies, Result, failures::internal};
 use crate::{
-    actors::Host,
     config::is_loopback,
     events::{
         DeviceId, InvitationId, Key, StreamId,
         access::{self, Grant},
     },
+    host::Host,
     protocol::{Code, InvitationLink, admin::*, methods::*},
     store::Cause,
 };

@@ -1,9 +1,9 @@
 //! The stable code of each refusal.
 
 use crate::{
-    actors::runtime::Error,
     events::{access, catalogue, conversation, hold, terminal, transfer},
     protocol::{Code, Failure},
+    runtime::Error,
 };
 
 impl<R: Into<Failure> + std::error::Error> From<Error<R>> for Failure {

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::{Answer, Call, Feed, Replies, Result, failures::unavailable};
 use crate::{
-    actors::Host,
     drivers::sign_in::{Account, Request},
     events::{
         WorkspaceId,
         conversation::{Command, Status},
     },
+    host::Host,
     protocol::{methods::*, sign_in::*},
 };
 

@@ -1,5 +1,15 @@
 //! The host: the log, the actors on it, and their start and end.
 
+mod admission;
+mod archive;
+pub mod browser_host;
+#[cfg(test)]
+mod limit_tests;
+pub mod notifier;
+mod push_order;
+pub mod requests;
+pub mod uplink;
+
 use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::Result;
@@ -15,36 +25,35 @@ use tokio::{
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use url::Url;
 
-use super::{
-    access::{self, AccessActor},
-    catalogue::{CatalogueActor, Workspaces},
-    conversation::{self, ConversationActor},
-    equipment::Supplies,
-    gate::MAX_HANDSHAKES,
-    hold::HoldActor,
-    methods::{MAX_COMMANDS, Receipts},
-    notifier::{MAX_PENDING, Notifier},
-    requests::Requests,
-    retention::RetentionActor,
-    runtime::{Actors, Registry},
-    saves::Saves,
-    terminal::{self, TerminalActor},
-    tools::Passes,
-    transfer::TransferActor,
-    tunnel::TunnelActor,
-    turns::Turns,
-    uplink::Uplink,
-};
 use crate::{
+    actors::{
+        access::{self, AccessActor},
+        catalogue::{CatalogueActor, Workspaces},
+        conversation::{self, ConversationActor, agent_resources::Supplies},
+        hold::HoldActor,
+        retention::RetentionActor,
+        terminal::{self, TerminalActor},
+        transfer::TransferActor,
+        tunnel::TunnelActor,
+        turns::Turns,
+    },
+    api::{MAX_COMMANDS, Receipts, saves::Saves},
     config::Config,
     drivers::{
         agents::Agents, browser::Browsers, environment::Login, net::Net, push::Push, sign_in::SignIns,
         ssh::Ssh, terminal::Terminals, workspace::Local,
     },
     events::{self, DeviceId, Kind, StreamId, access::Access, catalogue::Catalogue},
+    mcp::Passes,
     protocol::{noise::Keypair, terminal::TerminalState},
+    runtime::{Actors, Registry},
     store::{Log, Store, folder::DataDir},
 };
+use admission::MAX_HANDSHAKES;
+use notifier::{MAX_PENDING, Notifier};
+use requests::Requests;
+use uplink::Uplink;
+pub use {admission::Via, archive::Archive};
 
 /// For each step of shutting down. Whatever is left is recovered by the next start.
 const SHUTDOWN_STEP: Duration = Duration::from_secs(3);
@@ -75,54 +84,54 @@ pub enum Stop {
 }
 
 pub struct Host {
-    pub(super) config: Config,
-    pub(super) chosen_config: Option<PathBuf>,
+    pub config: Config,
+    pub chosen_config: Option<PathBuf>,
     /// The name that it was enrolled under, or else its machine's.
-    pub(super) name: watch::Sender<String>,
+    pub name: watch::Sender<String>,
     /// The address that invitations point at.
-    pub(super) url: Url,
-    pub(super) keys: Keypair,
-    pub(super) store: Store,
-    pub(super) data: DataDir,
-    pub(super) agents: Arc<Agents>,
-    pub(super) sign_ins: SignIns,
-    pub(super) browsers: Arc<Browsers>,
-    pub(super) passes: Arc<Passes>,
-    pub(super) notifier: Arc<Notifier>,
-    pub(super) uplink: Uplink,
-    pub(super) turns: Turns,
+    pub url: Url,
+    pub keys: Keypair,
+    pub store: Store,
+    pub data: DataDir,
+    pub agents: Arc<Agents>,
+    pub sign_ins: SignIns,
+    pub browsers: Arc<Browsers>,
+    pub passes: Arc<Passes>,
+    pub notifier: Arc<Notifier>,
+    pub uplink: Uplink,
+    pub turns: Turns,
 
-    pub(super) access_actors: Arc<Registry<AccessActor>>,
-    pub(super) catalogue_actors: Arc<Registry<CatalogueActor>>,
-    pub(super) conversations: Arc<Registry<ConversationActor>>,
-    pub(super) holds: Arc<Registry<HoldActor>>,
-    pub(super) retention: Arc<Registry<RetentionActor>>,
-    pub(super) terminals: Arc<Registry<TerminalActor>>,
-    pub(super) transfers: Arc<Registry<TransferActor>>,
-    pub(super) tunnels: Arc<Registry<TunnelActor>>,
+    pub access_actors: Arc<Registry<AccessActor>>,
+    pub catalogue_actors: Arc<Registry<CatalogueActor>>,
+    pub conversations: Arc<Registry<ConversationActor>>,
+    pub holds: Arc<Registry<HoldActor>>,
+    pub retention: Arc<Registry<RetentionActor>>,
+    pub terminals: Arc<Registry<TerminalActor>>,
+    pub transfers: Arc<Registry<TransferActor>>,
+    pub tunnels: Arc<Registry<TunnelActor>>,
 
-    pub(super) access: watch::Receiver<Access>,
-    pub(super) workspaces: Workspaces,
-    pub(super) saves: Saves,
-    pub(super) receipts: Receipts,
+    pub access: watch::Receiver<Access>,
+    pub workspaces: Workspaces,
+    pub saves: Saves,
+    pub receipts: Receipts,
     /// How many tunnels each device has open.
-    pub(super) online: watch::Sender<HashMap<DeviceId, usize>>,
-    pub(super) requests: Requests,
+    pub online: watch::Sender<HashMap<DeviceId, usize>>,
+    pub requests: Requests,
     /// For direct connections and for relayed ones, so that a hub cannot keep the others out.
-    pub(super) handshakes: [Semaphore; 2],
-    pub(super) connections: TaskTracker,
+    pub handshakes: [Semaphore; 2],
+    pub connections: TaskTracker,
     /// One permit for each command that runs without a terminal.
-    pub(super) commands: Semaphore,
+    pub commands: Semaphore,
     /// One import at a time, so that two cannot adopt one session twice.
-    pub(super) importing: Mutex<()>,
-    pub(super) deletions: super::methods::Deletions,
+    pub importing: Mutex<()>,
+    pub deletions: crate::api::Deletions,
     /// Held from counting the terminals until a new one counts among them.
-    pub(super) opening_terminal: Mutex<()>,
+    pub opening_terminal: Mutex<()>,
     /// The same for uploads, so that two calls for one file also find one upload.
-    pub(super) opening_upload: Mutex<()>,
+    pub opening_upload: Mutex<()>,
     /// Set by a controller, for whoever runs the host to act on.
     pub told_to_stop: SetOnce<Stop>,
-    pub(super) stopping: CancellationToken,
+    pub stopping: CancellationToken,
 }
 
 impl Host {
@@ -280,7 +289,7 @@ impl Host {
     }
 
     /// `None` for a kind that only a hub has.
-    pub(super) fn actors(&self, kind: Kind) -> Option<Arc<dyn Actors>> {
+    pub fn actors(&self, kind: Kind) -> Option<Arc<dyn Actors>> {
         Some(match kind {
             Kind::Access => self.access_actors.clone(),
             Kind::Catalogue => self.catalogue_actors.clone(),

@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use super::{Entry, Kit, Result, Tool, Toolbox, bad, entry, replies};
 use crate::{
-    actors::methods::{Answer, Call, Caller},
+    api::{Answer, Call, Caller},
     events::{CommandId, ConversationId, Key, access::Scope, conversation::*},
     protocol::{Code, methods::*},
     store::Cause,

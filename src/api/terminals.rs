@@ -7,12 +7,13 @@ use tokio::sync::{oneshot, watch};
 
 use super::{Answer, Call, Duplex, Feed, Replies, Requests, Result, failures::internal};
 use crate::{
-    actors::{Host, terminal::Signal},
+    actors::terminal::Signal,
     drivers::terminal::{Seen, Session, Viewer},
     events::{
         Kind, TerminalId,
         terminal::{self, Command, Phase, Rejection},
     },
+    host::Host,
     protocol::{Code, channel::Received, methods::*, terminal::*},
 };
 
@@ -36,7 +37,7 @@ fn describe(
 
 impl Host {
     /// Those that have not been closed, oldest first.
-    pub(in crate::actors) async fn list_terminals(&self) -> Result<Vec<Terminal>> {
+    pub async fn list_terminals(&self) -> Result<Vec<Terminal>> {
         let listed = self.store.read(|view| view.listed(Kind::Terminal)).await?;
         let mut terminals: Vec<_> =
             listed.into_iter().map(|(id, state)| describe(TerminalId(id), state)).collect();

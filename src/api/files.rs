@@ -4,7 +4,7 @@ use super::{Answer, Call, Result, bad, failures::internal};
 use crate::{
     drivers::{
         folders,
-        workspace::{far, relative, text, with_parents},
+        workspace::{relative, remote, text, with_parents},
     },
     protocol::{files::*, methods::*},
 };
@@ -60,7 +60,7 @@ impl Answer for HostBrowse {
     async fn answer(self, call: &Call) -> Result<HostFolder> {
         let path = self.path.unwrap_or("~".into());
         if let Some(name) = self.connection {
-            return far::browse(&*call.host.workspaces.ssh.link(&name).await?, &path).await;
+            return remote::browse(&*call.host.workspaces.ssh.link(&name).await?, &path).await;
         }
         let browse = move || folders::browse(path.as_ref());
         tokio::task::spawn_blocking(browse)

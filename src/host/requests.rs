@@ -70,7 +70,7 @@ impl Requests {
 }
 
 impl Host {
-    pub(super) fn open_requests(&self) -> Vec<AccessRequest> {
+    pub fn open_requests(&self) -> Vec<AccessRequest> {
         let (all, access) = (self.requests.all.borrow(), self.access.borrow());
         all.iter()
             .filter(|(id, it)| !it.denied && it.until > Instant::now() && !access.devices.contains_key(id))
@@ -83,7 +83,7 @@ impl Host {
     }
 
     /// Returns once the device is paired. Its request outlasts the connection, for a phone that has been put down.
-    pub(super) async fn await_approval(&self, secure: &mut Secure, name: &str) -> Result<(), Failure> {
+    pub async fn await_approval(&self, secure: &mut Secure, name: &str) -> Result<(), Failure> {
         let (device, mut access, mut all) = (secure.peer, self.access.clone(), self.requests.all.subscribe());
         let _place =
             self.requests.places.try_acquire().ok().filter(|_| self.requests.file(device, name)).ok_or_else(

@@ -4,7 +4,6 @@ use std::{path::Path, sync::Arc};
 
 use super::{Answer, Call, Feed, Replies, Result, bad, failures::internal};
 use crate::{
-    actors::{Host, Stop},
     config::Config,
     drivers::{binary, folders},
     events::{
@@ -12,6 +11,7 @@ use crate::{
         catalogue::{self, Catalogue},
         conversation, terminal,
     },
+    host::{Host, Stop},
     protocol::{Code, admin::*, methods::*},
     store::Cause,
 };

@@ -11,9 +11,9 @@ use tokio::sync::OnceCell;
 
 use super::{Result, failures::internal};
 use crate::{
-    actors::runtime::Error,
     events::{CommandId, Key},
     protocol::Failure,
+    runtime::Error,
 };
 
 const REMEMBERED: usize = 1024;

@@ -22,8 +22,10 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep};
 
-use super::Host;
-use crate::protocol::{Code, Failure};
+use crate::{
+    host::Host,
+    protocol::{Code, Failure},
+};
 pub use passes::{Issued, Kit, Passes};
 use passes::{MAX_CALLS, Pass};
 
