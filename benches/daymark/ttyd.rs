@@ -8,7 +8,7 @@ use std::{
 
 use tokio_tungstenite::tungstenite::{self, ClientRequestBuilder, WebSocket, protocol::WebSocketConfig};
 
-use crate::{rig::PATIENCE, terminals::Seat};
+use crate::{rig::TIMEOUT, terminals::Seat};
 
 /// The first byte of a message of keys, and of one of output.
 const DATA: u8 = b'0';
@@ -28,7 +28,7 @@ impl Ttyd {
         let stream = loop {
             match TcpStream::connect(address) {
                 Ok(stream) => break stream,
-                Err(error) => assert!(began.elapsed() < PATIENCE, "ttyd does not listen: {error}"),
+                Err(error) => assert!(began.elapsed() < TIMEOUT, "ttyd does not listen: {error}"),
             }
             std::thread::sleep(Duration::from_millis(10));
         };

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// How long a terminal that is being ended waits for another machine to end what it started there.
-const FAR_PATIENCE: Duration = Duration::from_secs(2);
+const REMOTE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// `None` only after a panic.
 pub type Pending = Shared<BoxFuture<'static, Option<Arc<Session>>>>;
@@ -136,7 +136,7 @@ impl TerminalActor {
             let session = session.await?;
             if let Some(name) = connection.filter(|_| session.output.progress.borrow().ended.is_none()) {
                 let ending = tokio::spawn(async move { ssh.link(&name).await?.end_terminal(id).await });
-                let _ = tokio::time::timeout(FAR_PATIENCE, ending).await;
+                let _ = tokio::time::timeout(REMOTE_TIMEOUT, ending).await;
             }
             session.end();
             Some(session)

@@ -19,7 +19,7 @@ use crate::{
     },
 };
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 pub struct Stop {
@@ -66,7 +66,7 @@ impl Stop {
             && data.rendezvous()?.is_none_or(|it| it.pid == before.pid)
         {
             ensure!(
-                began.elapsed() < PATIENCE,
+                began.elapsed() < TIMEOUT,
                 "The host (pid {}) was told to stop, and has not within 30 seconds.",
                 before.pid
             );

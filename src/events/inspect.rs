@@ -16,7 +16,7 @@ use super::{
     tunnel::Tunnel,
 };
 
-pub trait Legible: Machine {
+pub trait Inspect: Machine {
     /// A few words by which a person knows this stream from others of its kind.
     fn caption(&self) -> String {
         String::new()
@@ -45,18 +45,18 @@ fn counted<N: Display + PartialEq + From<u8>>(count: N, noun: &str) -> String {
     format!("{count} {noun}{plural}")
 }
 
-impl Legible for Access {}
-impl Legible for Catalogue {}
-impl Legible for Relay {}
-impl Legible for Retention {}
+impl Inspect for Access {}
+impl Inspect for Catalogue {}
+impl Inspect for Relay {}
+impl Inspect for Retention {}
 
-impl Legible for Account {
+impl Inspect for Account {
     fn caption(&self) -> String {
         self.name.clone()
     }
 }
 
-impl Legible for Conversation {
+impl Inspect for Conversation {
     fn caption(&self) -> String {
         self.title.clone()
     }
@@ -98,7 +98,7 @@ impl Legible for Conversation {
     }
 }
 
-impl Legible for Hold {
+impl Inspect for Hold {
     fn caption(&self) -> String {
         self.holder.as_ref().map(|holder| holder.name.clone()).unwrap_or_default()
     }
@@ -108,7 +108,7 @@ impl Legible for Hold {
     }
 }
 
-impl Legible for Terminal {
+impl Inspect for Terminal {
     fn caption(&self) -> String {
         self.title.clone()
     }
@@ -123,7 +123,7 @@ impl Legible for Terminal {
     }
 }
 
-impl Legible for Transfer {
+impl Inspect for Transfer {
     fn caption(&self) -> String {
         self.file.path.clone()
     }
@@ -139,7 +139,7 @@ impl Legible for Transfer {
     }
 }
 
-impl Legible for Tunnel {
+impl Inspect for Tunnel {
     fn caption(&self) -> String {
         match self {
             Self::New => String::new(),

@@ -26,7 +26,7 @@ use chrono::{DateTime, Utc};
 use serde::{Serialize, de::DeserializeOwned};
 
 pub use ids::*;
-pub use inspect::Legible;
+pub use inspect::Inspect;
 pub use stream::{Kind, StreamId};
 
 /// An event's place in its stream. The first is 1, and 0 means "before any".

@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::Host;
 use crate::{
     drivers::{
-        browser::{Browser, Surroundings},
+        browser::{Browser, BrowserHost},
         workspace::Workspace,
     },
     events::{AskId, ConversationId, StreamId, WorkspaceId, catalogue, conversation::*},
@@ -56,7 +56,7 @@ impl Host {
 }
 
 #[async_trait]
-impl Surroundings for Around {
+impl BrowserHost for Around {
     async fn workspace(&self) -> Result<Arc<dyn Workspace>, Failure> {
         self.host.workspaces.open(self.workspace).await
     }

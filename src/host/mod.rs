@@ -44,7 +44,7 @@ use crate::{
         ssh::Ssh, terminal::Terminals, workspace::Local,
     },
     events::{self, DeviceId, Kind, StreamId, access::Access, catalogue::Catalogue},
-    mcp::Passes,
+    mcp::McpTokens,
     protocol::{noise::Keypair, terminal::TerminalState},
     runtime::{Actors, Registry},
     store::{Log, Store, folder::DataDir},
@@ -96,7 +96,7 @@ pub struct Host {
     pub agents: Arc<Agents>,
     pub sign_ins: SignIns,
     pub browsers: Arc<Browsers>,
-    pub passes: Arc<Passes>,
+    pub passes: Arc<McpTokens>,
     pub notifier: Arc<Notifier>,
     pub uplink: Uplink,
     pub turns: Turns,
@@ -151,7 +151,8 @@ impl Host {
             [port, local.port_or_known_default().unwrap_or_default()],
         );
         let (net, data) = (Net::new(config.ca_file.clone()), DataDir(data_dir.clone()));
-        let (passes, holds) = (Passes::new(local.join("mcp")?), Registry::new(log.clone(), browsers.clone()));
+        let (passes, holds) =
+            (McpTokens::new(local.join("mcp")?), Registry::new(log.clone(), browsers.clone()));
         let (published, access) = watch::channel(Access::default());
         let (catalogued, catalogue) = watch::channel(Catalogue::default());
         let workspaces = Workspaces {

@@ -36,7 +36,7 @@ use crate::{
 /// For a host to connect after it is called.
 const ANSWER_TIME: Duration = Duration::from_secs(15);
 /// For a host to say something, and for either end to take a frame. A host closes a silent device's tunnel sooner.
-const PATIENCE: Duration = MAX_SILENCE.saturating_add(Duration::from_secs(15));
+const TIMEOUT: Duration = MAX_SILENCE.saturating_add(Duration::from_secs(15));
 
 /// Who ended a tunnel, and why.
 struct Ending(Party, Failure);
@@ -122,7 +122,7 @@ impl Hub {
         host.close(self.limits.refusal(from, TicketInvalid.into()).code).await;
     }
 
-    /// Passes frames between a host's socket and the node that has the device's, which rules the tunnel.
+    /// McpTokens frames between a host's socket and the node that has the device's, which rules the tunnel.
     async fn bridge(&self, mut host: Wire, mut node: Wire) {
         let _counted = (self.connections.token(), self.metrics.bridges.token());
         let code = match self.tunnels.try_acquire() {
@@ -195,7 +195,7 @@ impl Hub {
     async fn pump(&self, from: Party, source: &mut Source, drain: &mut Drain) -> Result<Infallible, Ending> {
         let (mut pace, to) =
             (Pace::new(&self.config), if from == Party::Host { Party::Device } else { Party::Host });
-        let patience = if from == Party::Host { PATIENCE } else { Duration::MAX };
+        let patience = if from == Party::Host { TIMEOUT } else { Duration::MAX };
         loop {
             let silent = |_| Code::TimedOut.because("The host was silent for 90 seconds.");
             let frame = timeout(patience, source.next())
@@ -207,10 +207,10 @@ impl Hub {
             self.metrics.count_frame(frame.len());
             let stalled = |_| Code::TimedOut.because(format!("The {to} took no frame for 90 seconds."));
             if let Err(reason) =
-                timeout(PATIENCE, drain.send(Packet::Message(frame))).await.map_err(stalled)?
+                timeout(TIMEOUT, drain.send(Packet::Message(frame))).await.map_err(stalled)?
             {
                 // The other direction ends the tunnel, once it has passed on that end's last words.
-                sleep(PATIENCE).await;
+                sleep(TIMEOUT).await;
                 return Err(Ending(to, reason));
             }
         }

@@ -26,8 +26,8 @@ use crate::{
     host::Host,
     protocol::{Code, Failure},
 };
-pub use passes::{Issued, Kit, Passes};
-use passes::{MAX_CALLS, Pass};
+pub use passes::{Issued, Kit, McpTokens};
+use passes::{MAX_CALLS, McpToken};
 
 /// Between signs of life during a call. opencode gives up after a minute without one.
 const PROGRESS: Duration = Duration::from_secs(15);
@@ -37,7 +37,7 @@ type Result<T = ContentBlock, E = Failure> = std::result::Result<T, E>;
 #[derive(Clone)]
 pub struct Toolbox {
     host: Arc<Host>,
-    pass: Arc<Pass>,
+    pass: Arc<McpToken>,
 }
 
 /// A tool's arguments. The comments on their fields are what the agent reads.

@@ -24,7 +24,7 @@ pub enum Kit {
     Delegation(Delegation),
 }
 
-pub struct Pass {
+pub struct McpToken {
     pub(super) conversation: ConversationId,
     pub(super) workspace: WorkspaceId,
     pub(super) kit: Kit,
@@ -37,23 +37,23 @@ pub struct Pass {
     pub(super) revoked: CancellationToken,
 }
 
-pub struct Passes {
+pub struct McpTokens {
     endpoint: Url,
     /// By the digest of the secret.
-    valid: Mutex<HashMap<Key, Arc<Pass>>>,
+    valid: Mutex<HashMap<Key, Arc<McpToken>>>,
     /// It outlasts a pass, since a parent keeps its context from one launch to the next.
     pub(super) collected: Collected,
 }
 
 /// A pass is good until this is dropped.
 pub struct Issued {
-    passes: Arc<Passes>,
+    passes: Arc<McpTokens>,
     digest: Key,
-    pass: Arc<Pass>,
+    pass: Arc<McpToken>,
     pub server: ToolServer,
 }
 
-impl Passes {
+impl McpTokens {
     pub fn new(endpoint: Url) -> Arc<Self> {
         Arc::new(Self { endpoint, valid: Mutex::default(), collected: Collected::default() })
     }
@@ -61,7 +61,7 @@ impl Passes {
     pub fn issue(self: &Arc<Self>, conversation: ConversationId, workspace: WorkspaceId, kit: Kit) -> Issued {
         let (secret, (starting, turn, turn_ended, revoked)) =
             (Uuid::new_v4().simple().to_string(), Default::default());
-        let pass = Arc::new(Pass {
+        let pass = Arc::new(McpToken {
             conversation,
             workspace,
             kit,
@@ -82,7 +82,7 @@ impl Passes {
         }
     }
 
-    pub(super) fn find(&self, secret: &str) -> Option<Arc<Pass>> {
+    pub(super) fn find(&self, secret: &str) -> Option<Arc<McpToken>> {
         self.valid.lock().get(&Key::digest(&[secret.as_bytes()])).cloned()
     }
 }

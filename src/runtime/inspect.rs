@@ -15,7 +15,7 @@ use super::{
     resident::{CAPACITY, Label, Message, Pause, Resident},
 };
 use crate::{
-    events::{Legible, StreamId},
+    events::{Inspect, StreamId},
     protocol::{Code, Failure, inspect::*},
     store::states,
 };
@@ -107,8 +107,8 @@ impl<B: Behaviour> Resident<B> {
         ActorInfo {
             actor: actor.to_string(),
             kind: actor.kind.to_string(),
-            caption: state.map(Legible::caption).unwrap_or_default(),
-            parent: state.and_then(Legible::parent).map(|parent| parent.to_string()),
+            caption: state.map(Inspect::caption).unwrap_or_default(),
+            parent: state.and_then(Inspect::parent).map(|parent| parent.to_string()),
             revision: self.revision(),
             depth: mailbox.queue.len(),
             capacity: CAPACITY,

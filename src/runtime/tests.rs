@@ -13,7 +13,7 @@ use super::{
     resident::{CAPACITY, RESERVE},
 };
 use crate::{
-    events::{CommandId, Draft, Key, Kind, Legible, Machine, Revision, Stamp, StreamId},
+    events::{CommandId, Draft, Inspect, Key, Kind, Machine, Revision, Stamp, StreamId},
     store::{self, Cause, Commit, Log, Projected, Receipt, Recorded, Snapshot},
 };
 
@@ -61,7 +61,7 @@ impl Machine for Counter {
     }
 }
 
-impl Legible for Counter {}
+impl Inspect for Counter {}
 impl Projected for Counter {}
 
 /// Notes each effect that it runs.

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// With this many changes unanswered, a person waits.
-const PATIENCE: usize = 2;
+const TIMEOUT: usize = 2;
 
 pub struct Controller {
     pub device: DeviceId,
@@ -60,7 +60,7 @@ impl Controller {
 
     /// A person picks from what the conversation has had lately, which may be stale by the time it arrives.
     pub fn act(&mut self, stream: StreamId, dice: &mut Dice, judge: &mut Judge) -> Option<Request> {
-        if self.outbox.len() >= PATIENCE {
+        if self.outbox.len() >= TIMEOUT {
             return None;
         }
         let (uuid, by, text, flag) = (dice.id(), self.device, dice.text(), dice.one_in(3));

@@ -7,7 +7,7 @@ use super::{
     disk::{MAX_VALUE, Row},
     keys::{self, Table},
 };
-use crate::events::{CommandId, Key, Legible, Machine, Revision, Stamp, StreamId, Time};
+use crate::events::{CommandId, Inspect, Key, Machine, Revision, Stamp, StreamId, Time};
 
 /// A stream gets a new snapshot each time its revision passes a multiple of this.
 pub(super) const SNAPSHOT_EVERY: Revision = 128;
@@ -17,7 +17,7 @@ pub(super) const ERA: Revision = 4096;
 pub(super) const LAYOUT: u32 = 2;
 
 /// A state machine whose events feed projections.
-pub trait Projected: Legible {
+pub trait Projected: Inspect {
     /// The rows that follow from `event`, which has just been applied.
     fn project(&self, _event: &Self::Event, _stream: StreamId, _revision: Revision) -> Result<Vec<Row>> {
         Ok(Vec::new())

@@ -31,7 +31,7 @@ pub const READING_CACHE: u64 = 2 << 20;
 const ROWS_A_COLLECTION: usize = 128;
 
 pub const LOCK: &str = "lock";
-const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// A value to write, or `None` to remove the key.
 pub type Row = (Key, Option<Vec<u8>>);
@@ -59,8 +59,8 @@ impl Disk {
         let lock = File::create(data_dir.join(LOCK))?;
         // A child that a killed host had just forked holds the lock for a moment.
         let began = Instant::now();
-        while matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) && began.elapsed() < LOCK_PATIENCE {
-            std::thread::sleep(LOCK_PATIENCE / 50);
+        while matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) && began.elapsed() < LOCK_TIMEOUT {
+            std::thread::sleep(LOCK_TIMEOUT / 50);
         }
         lock.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => Error::Locked(data_dir.into()),

@@ -14,7 +14,7 @@ use super::{
     scan::Scan,
 };
 use crate::{
-    events::{CommandId, Kind, Legible, Machine, StreamId, event_types, with_machine},
+    events::{CommandId, Inspect, Kind, Machine, StreamId, event_types, with_machine},
     protocol::{
         Code, Failure,
         log::*,

@@ -10,11 +10,11 @@ use super::{
     view::BATCH_BYTES,
 };
 use crate::{
-    events::{Legible, Revision, StreamId, conversation::Deleted, with_machine},
+    events::{Inspect, Revision, StreamId, conversation::Deleted, with_machine},
     protocol::{Code, Failure, log::*, methods::*},
 };
 
-pub fn present(state: &impl Legible) -> Result<Value> {
+pub fn present(state: &impl Inspect) -> Result<Value> {
     let mut value = json(state)?;
     if let Some((fields, status)) = value.as_object_mut().zip(state.derived_status()) {
         fields.insert("status".into(), json(&status)?);
@@ -22,7 +22,7 @@ pub fn present(state: &impl Legible) -> Result<Value> {
     Ok(value)
 }
 
-fn present_past<M: Legible>(fold: &Fold<M>, deleted: &Deleted) -> Result<Value> {
+fn present_past<M: Inspect>(fold: &Fold<M>, deleted: &Deleted) -> Result<Value> {
     if !deleted.affects(fold.revision) {
         return present(&fold.state);
     }
@@ -63,7 +63,7 @@ impl Store {
         with_machine!(stream.kind, M => self.find_in::<M>(stream, find).await)
     }
 
-    async fn find_in<M: Legible>(
+    async fn find_in<M: Inspect>(
         &self,
         stream: StreamId,
         find: LogFind,
@@ -99,7 +99,7 @@ impl Store {
 
     /// Applies the events up to revision `to`, or as many as there are. Each is applied as it is read, since
     /// handing batches to another thread costs more than folding them.
-    async fn advance<M: Legible>(&self, mut fold: Fold<M>, to: Revision) -> Result<Fold<M>> {
+    async fn advance<M: Inspect>(&self, mut fold: Fold<M>, to: Revision) -> Result<Fold<M>> {
         loop {
             let before = fold.revision;
             let step = move |view: &View| {
@@ -121,7 +121,7 @@ impl Store {
     }
 
     /// The last snapshot at or before a revision.
-    async fn near<M: Legible>(&self, stream: StreamId, revision: Revision) -> Result<Fold<M>> {
+    async fn near<M: Inspect>(&self, stream: StreamId, revision: Revision) -> Result<Fold<M>> {
         Ok(Fold::restore(stream, self.read(move |view| view.snapshot(stream, revision)).await?))
     }
 }

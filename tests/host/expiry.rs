@@ -27,7 +27,7 @@ pub async fn left(host: &Controller, kind: &str, count: usize) {
     let mut tombstones =
         host.watch::<Value>("log.replay", json!({"kinds": ["retention"], "follow": true})).await.unwrap();
     while streams(host, kind).await.len() != count {
-        let next = tokio::time::timeout(2 * PATIENCE, tombstones.next()).await;
+        let next = tokio::time::timeout(2 * TIMEOUT, tombstones.next()).await;
         next.unwrap_or_else(|_| panic!("the {kind} streams never came to {count}")).unwrap();
     }
 }

@@ -37,7 +37,7 @@ impl Screen {
 
     /// Takes one piece without drawing it.
     pub async fn take(&mut self) {
-        let piece = tokio::time::timeout(PATIENCE, self.feed.piece())
+        let piece = tokio::time::timeout(TIMEOUT, self.feed.piece())
             .await
             .unwrap_or_else(|_| panic!("stuck at\n{}", self.text()));
         match piece.unwrap().unwrap_or_else(|| panic!("ended at\n{}", self.text())) {

@@ -105,7 +105,7 @@ async fn nonsense_on_the_socket_is_refused_and_leaves_no_trace() {
         let (mut socket, _) =
             tokio_tungstenite::connect_async(format!("ws://{}/tunnel", rig.address())).await.unwrap();
         socket.send(nonsense).await.unwrap();
-        let answers = tokio::time::timeout(PATIENCE, socket.collect::<Vec<_>>()).await.unwrap();
+        let answers = tokio::time::timeout(TIMEOUT, socket.collect::<Vec<_>>()).await.unwrap();
         assert!(answers.iter().flatten().all(|answer| answer.is_empty() || answer.is_close()));
     }
     let since = rig.cli(&["replay"]).split_off(before);

@@ -6,19 +6,19 @@ use crate::{
     actors::hold::HoldActor,
     drivers::{acp::ToolServer, browser::Browsers},
     events::{ConversationId, StreamId, WorkspaceId, conversation::*, hold},
-    mcp::{Issued, Kit, Passes},
+    mcp::{Issued, Kit, McpTokens},
     protocol::browser::Hand,
     runtime::Registry,
 };
 
 #[derive(Clone)]
 pub struct Supplies {
-    pub passes: Arc<Passes>,
+    pub passes: Arc<McpTokens>,
     pub browsers: Arc<Browsers>,
     pub holds: Arc<Registry<HoldActor>>,
 }
 
-pub struct Equipment {
+pub struct AgentResources {
     supplies: Supplies,
     conversation: ConversationId,
     workspace: WorkspaceId,
@@ -29,7 +29,7 @@ pub struct Equipment {
     in_turn: bool,
 }
 
-impl Equipment {
+impl AgentResources {
     pub fn new(supplies: Supplies, conversation: ConversationId, state: &Conversation) -> Self {
         let issue = |kit| supplies.passes.issue(conversation, state.workspace, kit);
         let (browser, delegation) =
@@ -103,7 +103,7 @@ impl Equipment {
     }
 }
 
-impl Drop for Equipment {
+impl Drop for AgentResources {
     fn drop(&mut self) {
         self.close_hand(None);
     }

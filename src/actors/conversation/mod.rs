@@ -27,7 +27,7 @@ use crate::{
     runtime::{Behaviour, Error, Handle, Priority, Silent},
     store::{Cause, Store},
 };
-use agent_resources::{Equipment, Supplies};
+use agent_resources::{AgentResources, Supplies};
 
 #[derive(Clone)]
 pub struct Env {
@@ -45,7 +45,7 @@ pub struct ConversationActor {
     /// Dropping this ends the process. The instructions are one for each durable event, and wait
     /// only while the agent starts or changes a setting, both of which time out.
     agent: Option<(mpsc::UnboundedSender<Instruction>, AbortOnDropHandle<()>)>,
-    equipment: Option<Equipment>,
+    resources: Option<AgentResources>,
     oldest_ask: Option<AskId>,
 }
 
@@ -55,7 +55,7 @@ impl Behaviour for ConversationActor {
     type Signal = Silent;
 
     fn new(env: &Env, me: Handle<Self>) -> Self {
-        Self { env: env.clone(), me, agent: None, equipment: None, oldest_ask: None }
+        Self { env: env.clone(), me, agent: None, resources: None, oldest_ask: None }
     }
 
     fn priority(command: &Command) -> Priority {
@@ -98,13 +98,13 @@ impl Behaviour for ConversationActor {
     }
 
     fn react(&mut self, event: &Event, revision: Revision, state: &Conversation) {
-        self.equipment.iter_mut().for_each(|equipment| equipment.react(event));
+        self.resources.iter_mut().for_each(|resources| resources.react(event));
         self.env.notifier.hear(ConversationId(self.me.stream.id), event, state, &mut self.oldest_ask);
         match event {
             Event::AgentLaunched => self.launch(revision, state),
-            Event::AgentEnded => (self.agent, self.equipment) = (None, None),
+            Event::AgentEnded => (self.agent, self.resources) = (None, None),
             Event::ConversationDeleted { .. } => {
-                (self.agent, self.equipment) = (None, None);
+                (self.agent, self.resources) = (None, None);
                 self.env.supplies.browsers.forget(ConversationId(self.me.stream.id));
             }
             Event::TurnStarted { message, order, text, extras } => {
@@ -179,8 +179,8 @@ impl ConversationActor {
         let (workspaces, workspace) = (self.env.workspaces.clone(), state.workspace);
         let (name, session, choices) =
             (state.agent.clone(), state.resumable().cloned(), state.choices.clone());
-        let equipment = Equipment::new(self.env.supplies.clone(), ConversationId(me.stream.id), state);
-        let tools = self.equipment.insert(equipment).servers();
+        let resources = AgentResources::new(self.env.supplies.clone(), ConversationId(me.stream.id), state);
+        let tools = self.resources.insert(resources).servers();
         let reporter: Reporter = Box::new({
             let me = me.clone();
             move |report| {

@@ -29,7 +29,7 @@ use tokio::{
 use super::{Result, failed, transport::Transport};
 
 /// How long the browser may take over one command.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 /// Commands that may wait to be written. A page can have a request paused for each of its modules.
 const MAX_UNSENT: usize = 16 << 10;
 
@@ -133,9 +133,8 @@ impl Session {
         });
         async move {
             let _waiting = queued.map(|()| waiting)?;
-            let result = timeout(PATIENCE, result)
-                .await
-                .or(Err(failed("the page has not answered for 30 seconds")))?;
+            let result =
+                timeout(TIMEOUT, result).await.or(Err(failed("the page has not answered for 30 seconds")))?;
             // The error would quote the page, and so perhaps a secret.
             serde_json::from_str(result.or(Err(failed("it has closed")))??.get())
                 .or(Err(failed("its answer cannot be read")))

@@ -29,7 +29,7 @@ const SIDES: std::ops::RangeInclusive<u32> = 200..=3840;
 /// Keys that are down at once, and bytes of a key's name.
 const MAX_KEYS: usize = 32;
 /// For a page to take an input, and for one that did not take the last in time.
-const PATIENCE: [Duration; 2] = [Duration::from_secs(2), Duration::from_millis(20)];
+const TIMEOUT: [Duration; 2] = [Duration::from_secs(2), Duration::from_millis(20)];
 
 /// What is down, and in which tab.
 #[derive(Default)]
@@ -264,7 +264,7 @@ impl Browser {
         pressed: &mut Pressed,
         input: impl Future<Output = Result>,
     ) -> Result {
-        let taken = timeout(PATIENCE[usize::from(pressed.sluggish)], self.unless_blocked(seat, input)).await;
+        let taken = timeout(TIMEOUT[usize::from(pressed.sluggish)], self.unless_blocked(seat, input)).await;
         pressed.sluggish = taken.is_err();
         taken.unwrap_or(Ok(()))
     }

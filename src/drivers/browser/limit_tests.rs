@@ -17,7 +17,7 @@ use crate::{
 struct Owner(Arc<Semaphore>);
 
 #[async_trait]
-impl Surroundings for Owner {
+impl BrowserHost for Owner {
     async fn workspace(&self) -> Result<Arc<dyn Workspace>> {
         Err(bad("There is no workspace."))
     }

@@ -51,13 +51,13 @@ pub use {
 
 const MAX_BROWSERS: usize = 4;
 /// For a browser that has been told to close to free its place.
-const SLOT_PATIENCE: Duration = Duration::from_secs(10);
+const SLOT_TIMEOUT: Duration = Duration::from_secs(10);
 
 type Result<T = (), E = Failure> = std::result::Result<T, E>;
 
 /// What a workspace's browser needs of the rest of the host.
 #[async_trait]
-pub trait Surroundings: Send + Sync {
+pub trait BrowserHost: Send + Sync {
     async fn workspace(&self) -> Result<Arc<dyn Workspace>>;
     /// Whether agents may visit a site without asking.
     fn allows(&self, site: &str) -> bool;
@@ -85,7 +85,7 @@ pub struct Browsers {
 /// One workspace's browser, whether or not it runs.
 pub struct Browser {
     shared: Arc<Browsers>,
-    around: Box<dyn Surroundings>,
+    around: Box<dyn BrowserHost>,
     folder: PathBuf,
     board: watch::Sender<Board>,
     life: Mutex<Option<life::Life>>,
@@ -114,7 +114,7 @@ impl Browsers {
         Arc::new(Self { config, login, folder, secrets_key, public_url, ports, all, slots, lives, stopping })
     }
 
-    pub fn of<S: Surroundings + 'static>(
+    pub fn of<S: BrowserHost + 'static>(
         self: &Arc<Self>,
         workspace: WorkspaceId,
         around: impl FnOnce() -> S,
@@ -158,7 +158,7 @@ impl Browsers {
         if self.slots.available_permits() == 0
             && self.all.lock().values().any(|browser| browser.stop_if_unused(Duration::ZERO))
         {
-            let _ = tokio::time::timeout(SLOT_PATIENCE, self.slots.acquire()).await;
+            let _ = tokio::time::timeout(SLOT_TIMEOUT, self.slots.acquire()).await;
         }
         self.slots.clone().try_acquire_owned().map_err(|_| {
             Code::Overloaded.because(format!("The host already runs {MAX_BROWSERS} browsers, for other workspaces. Close the tabs of one, or wait until it has been idle long enough to close."))

@@ -16,7 +16,7 @@ use super::{Result, Script, failed};
 use crate::{config::ssh::SshConfig, drivers::environment::Environment, events::label, protocol::Failure};
 
 /// For connecting, signing in and the far shell's start-up files together.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const TIMEOUT: Duration = Duration::from_secs(60);
 /// Of what is printed before a script begins.
 const MAX_GREETING: usize = 8 << 10;
 
@@ -106,7 +106,7 @@ impl Client {
                 skip_to(&mark, errors, &mut said)
             )
         };
-        match tokio::time::timeout(PATIENCE, begun).await {
+        match tokio::time::timeout(TIMEOUT, begun).await {
             Ok((Ok(()), true, true)) => Ok(child),
             Ok(_) => {
                 Err(self.explain(&String::from_utf8_lossy(if said.is_empty() { &printed } else { &said })))
@@ -114,7 +114,7 @@ impl Client {
             Err(_) => Err(failed(format!(
                 "{} did not start a shell within {} seconds. Check that ssh gets there from the host without a prompt.",
                 self.name,
-                PATIENCE.as_secs()
+                TIMEOUT.as_secs()
             ))),
         }
     }

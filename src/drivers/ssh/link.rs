@@ -17,7 +17,7 @@ use uuid::Uuid;
 
 use super::{
     Client, Result, Script,
-    client::{Keeper, PATIENCE},
+    client::{Keeper, TIMEOUT},
     failed,
     run::KEEPER,
     shell::{MAX_SHELLS, Shell},
@@ -100,7 +100,7 @@ impl Link {
         let mut output = BufReader::new(master.stdout.take().ok_or_else(mute)?);
         let mut fact = async || {
             let mut bytes = Vec::new();
-            timeout(PATIENCE, (&mut output).take(MAX_FACT + 1).read_until(0, &mut bytes)).await.ok()?.ok()?;
+            timeout(TIMEOUT, (&mut output).take(MAX_FACT + 1).read_until(0, &mut bytes)).await.ok()?.ok()?;
             bytes.pop_if(|last| *last == 0).and(String::from_utf8(bytes).ok())
         };
         let (Some(home), Some(bare_path), Some(scratch)) = (fact().await, fact().await, fact().await) else {
@@ -199,7 +199,7 @@ impl Link {
                 ["ssh", "-F", "/dev/null", "-S", &self.socket, "-O", "forward", "-R", &route, "master"];
             let mut child = self.client.command(keeper::command, &argv.map(Into::into)).spawn().ok()?;
             let _input = child.stdin.take();
-            let output = timeout(PATIENCE, child.wait_with_output()).await.ok()?.ok()?;
+            let output = timeout(TIMEOUT, child.wait_with_output()).await.ok()?.ok()?;
             str::from_utf8(&output.stdout).ok()?.trim().parse::<u16>().ok()
         };
         let refused = || {

@@ -17,7 +17,7 @@ pub const MAX_SHELLS: usize = 3;
 /// Of what one job prints.
 const MAX_REPLY: usize = 64 << 20;
 /// Long enough for the digest of a very large file.
-const PATIENCE: Duration = Duration::from_secs(20 * 60);
+const TIMEOUT: Duration = Duration::from_secs(20 * 60);
 
 /// Text for `sh`: Daymark's own, and commands in which every word is quoted.
 #[derive(Default)]
@@ -91,7 +91,7 @@ impl Link {
             Some(shell) => shell,
             None => self.new_shell().await?,
         };
-        match tokio::time::timeout(PATIENCE, shell.run(job, input)).await {
+        match tokio::time::timeout(TIMEOUT, shell.run(job, input)).await {
             Ok(Ok(reply)) => {
                 self.idle_shells.lock().push(shell);
                 Ok(reply)

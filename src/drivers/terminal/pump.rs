@@ -109,7 +109,7 @@ impl Pump {
         Some(())
     }
 
-    /// Passes on small reads, without ever waiting for room, until there is anything else to do.
+    /// McpTokens on small reads, without ever waiting for room, until there is anything else to do.
     async fn trickle(&mut self) -> io::Result<()> {
         let (pty, keeper) = (
             ready::watch(&self.handover.pty, Interest::READABLE)?,
@@ -136,7 +136,7 @@ impl Pump {
         Ok(())
     }
 
-    /// Passes on what there is to read, and says how much. `None` if nothing has the PTY open.
+    /// McpTokens on what there is to read, and says how much. `None` if nothing has the PTY open.
     fn pass_on(&mut self, buffer: &mut [u8]) -> Option<usize> {
         let (mut pty, began, mut filled) = (&self.handover.pty, Instant::now(), 0);
         let open = loop {

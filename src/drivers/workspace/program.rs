@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// Long enough for a slow push or an install.
-const PATIENCE: Duration = Duration::from_secs(20 * 60);
+const TIMEOUT: Duration = Duration::from_secs(20 * 60);
 /// The digits of the exit code that a keeper prints before an end mark.
 const CODE_DIGITS: usize = 3;
 
@@ -119,7 +119,7 @@ impl Program {
             Code::TimedOut
                 .because(format!("{name} took over 20 minutes, and was ended. Run it in a terminal."))
         };
-        let finished = tokio::time::timeout(PATIENCE, work).await.map_err(late)?;
+        let finished = tokio::time::timeout(TIMEOUT, work).await.map_err(late)?;
         let finished = finished.map_err(|error| cannot_run(&name, error))?;
         if let Some(run) = far.filter(|_| !finished.cut)
             && let Some(lost) = run.lost(finished.code).await

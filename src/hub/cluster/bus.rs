@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// For NATS to take a message, or a node to answer one that needs no work.
-pub const PATIENCE: Duration = Duration::from_secs(10);
+pub const TIMEOUT: Duration = Duration::from_secs(10);
 /// A server that misses three is left.
 const PING_EVERY: Duration = Duration::from_secs(5);
 /// Messages that may wait on one subscription. More are lost.
@@ -116,7 +116,7 @@ impl Bus {
     /// Waits until the server has acted on all that was sent so far, or is out of reach. The client's `flush` does
     /// not wait for the server, whereas a request to no one is refused by it, in its turn.
     pub async fn settle(&self) {
-        let _ = self.request("daymark.nobody".into(), Vec::new(), PATIENCE).await;
+        let _ = self.request("daymark.nobody".into(), Vec::new(), TIMEOUT).await;
     }
 
     pub fn report(&self, to: &mut Report) {

@@ -14,7 +14,7 @@ use crate::{
 
 const FORMAT: i32 = 1;
 /// For a connection, and again for an answer.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Database(Pool);
 
@@ -27,7 +27,7 @@ impl Database {
         })?;
         let tls =
             MakeRustlsConnect::new((*net.tls_config(config.get_ssl_mode() != SslMode::Disable)?).clone());
-        let timeouts = Timeouts { wait: Some(PATIENCE), create: Some(PATIENCE), recycle: None };
+        let timeouts = Timeouts { wait: Some(TIMEOUT), create: Some(TIMEOUT), recycle: None };
         let pool = Pool::builder(Manager::new(config, tls)).max_size(connections).timeouts(timeouts);
         Ok(Self(pool.runtime(Runtime::Tokio1).build()?))
     }
@@ -58,7 +58,7 @@ impl Database {
     pub async fn query(&self, sql: &str, params: &[&(dyn ToSql + Sync)]) -> Result<Vec<Row>> {
         let client = self.client().await?;
         let work = async { client.query(&client.prepare_cached(sql).await?, params).await };
-        let Ok(rows) = tokio::time::timeout(PATIENCE, work).await else {
+        let Ok(rows) = tokio::time::timeout(TIMEOUT, work).await else {
             // Whoever had the connection next would wait behind this statement.
             drop(Object::take(client));
             return Err(Error::Io("PostgreSQL did not answer within 10 seconds".into()));

@@ -13,7 +13,7 @@ use tokio::{sync::Semaphore, time::timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    bus::{Bus, PATIENCE, apart},
+    bus::{Bus, TIMEOUT, apart},
     pipe::End,
     watch::Watch,
 };
@@ -66,7 +66,7 @@ impl Node {
             Err(_) => Err(Code::UnknownMethod.because("The hub's nodes run versions that do not agree.")),
         };
         if let Ok(json) = serde_json::to_vec(&outcome) {
-            let _ = timeout(PATIENCE, self.bus.client.publish(asker, json.into())).await;
+            let _ = timeout(TIMEOUT, self.bus.client.publish(asker, json.into())).await;
         }
     }
 
@@ -105,14 +105,14 @@ impl Peers for Node {
     async fn claim(&self, place: Place) -> Claim {
         let (subscribed, subscribing) = tokio::sync::oneshot::channel();
         let claim = AbortOnDropHandle::new(tokio::spawn(self.me.upgrade()?.listen(place, subscribed)));
-        if self.bus.is_connected() && timeout(PATIENCE, subscribing).await.is_ok() {
+        if self.bus.is_connected() && timeout(TIMEOUT, subscribing).await.is_ok() {
             self.bus.settle().await;
         }
         Some(claim)
     }
 
     async fn ask(&self, place: Place, request: Request) -> Result<Option<String>> {
-        let patience = if let Request::Call(_) = request { CALL_TIME } else { PATIENCE };
+        let patience = if let Request::Call(_) = request { CALL_TIME } else { TIMEOUT };
         let json = serde_json::to_vec(&request).map_err(|error| Code::Internal.because(error))?;
         let reply = self.bus.request(subject(place), json, patience).await?;
         reply.map(|reply| serde_json::from_slice(&reply).unwrap_or_else(|_| Err(apart()))).transpose()

@@ -17,7 +17,7 @@ use tokio::{
 };
 use uuid::Uuid;
 
-use super::bus::{Bus, PATIENCE, apart};
+use super::bus::{Bus, TIMEOUT, apart};
 use crate::{
     hub::Result,
     protocol::{
@@ -68,7 +68,7 @@ impl End {
         let (subject, mut breaks) =
             (Subject::from(format!("daymark.pipe.{}", Uuid::new_v4().simple())), bus.breaks.clone());
         breaks.mark_unchanged();
-        let inbox = timeout(PATIENCE, bus.client.subscribe(subject.clone())).await;
+        let inbox = timeout(TIMEOUT, bus.client.subscribe(subject.clone())).await;
         Ok(Self { inbox: inbox.ok().and_then(Result::ok).ok_or_else(apart)?, bus, subject, breaks })
     }
 
@@ -140,7 +140,7 @@ impl Pipe {
             self.end.subject.clone(),
             message.into(),
         );
-        Box::pin(timeout(PATIENCE, publish)).await.ok().and_then(Result::ok).ok_or_else(apart)
+        Box::pin(timeout(TIMEOUT, publish)).await.ok().and_then(Result::ok).ok_or_else(apart)
     }
 
     fn receive(&mut self, Message { payload, .. }: Message) -> Result<Option<Bytes>> {

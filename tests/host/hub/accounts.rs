@@ -128,7 +128,7 @@ async fn strangers_are_refused_and_then_limited_while_members_go_on() {
         http().post(format!("{}/api/hub.info", hub.url)).header("origin", "https://other.example");
     assert_eq!(from_elsewhere.send().await.unwrap().status(), 403);
     for socket in [&mut idle, &mut unfinished] {
-        tokio::time::timeout(PATIENCE, socket.read_to_end(&mut Vec::new())).await.unwrap().unwrap();
+        tokio::time::timeout(TIMEOUT, socket.read_to_end(&mut Vec::new())).await.unwrap().unwrap();
     }
 }
 

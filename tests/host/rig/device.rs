@@ -3,7 +3,7 @@
 use daymark::{Controller, Error};
 use serde_json::{Value, json};
 
-use super::{PATIENCE, list, string};
+use super::{TIMEOUT, list, string};
 
 /// A workspace, as one device sees it.
 #[derive(Clone)]
@@ -138,7 +138,7 @@ pub async fn first(host: &Controller, feed: &str, params: Value) -> Value {
 /// The first reply of a feed that is `wanted`.
 pub async fn until(host: &Controller, feed: &str, params: Value, wanted: impl Fn(&Value) -> bool) -> Value {
     let (mut replies, mut last) = (host.watch(feed, params).await.unwrap(), Value::Null);
-    let deadline = tokio::time::Instant::now() + PATIENCE;
+    let deadline = tokio::time::Instant::now() + TIMEOUT;
     loop {
         let next = tokio::time::timeout_at(deadline, replies.next()).await;
         last = next.unwrap_or_else(|_| panic!("{feed} stayed at {last}")).unwrap().unwrap();

@@ -11,7 +11,7 @@ use std::{
 use daymark::Controller;
 use serde_json::{Value, json};
 
-use super::{PATIENCE, Rig, http, string, until};
+use super::{Rig, TIMEOUT, http, string, until};
 
 pub const METRICS: &str = "metrics_token = 'sixteen-letters!'";
 
@@ -67,7 +67,7 @@ impl Hub {
     /// The flow, and the code that was sent.
     pub async fn ask_code(&self, address: &str) -> (Value, String) {
         let flow = self.call("email.begin", json!({"address": address})).await["flow"].take();
-        (flow, self.mail.recv_timeout(PATIENCE).unwrap().split_once("Your code is ").unwrap().1[..8].into())
+        (flow, self.mail.recv_timeout(TIMEOUT).unwrap().split_once("Your code is ").unwrap().1[..8].into())
     }
 
     pub async fn sign_in(&self, address: &str) -> String {
@@ -110,7 +110,7 @@ impl Hub {
     pub async fn until_metric(&self, series: &str, value: u64) {
         let began = Instant::now();
         while self.metric(series).await != value {
-            assert!(began.elapsed() < PATIENCE, "still waiting until {series} is {value}");
+            assert!(began.elapsed() < TIMEOUT, "still waiting until {series} is {value}");
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
     }

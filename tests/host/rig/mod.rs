@@ -22,7 +22,7 @@ use tempfile::TempDir;
 pub use {browser::*, device::*, hub::*, remote::*};
 
 /// Only a test that has failed waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(90);
+pub const TIMEOUT: Duration = Duration::from_secs(90);
 pub const AGENTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/agents");
 
 pub struct Rig {
@@ -34,7 +34,7 @@ pub struct Rig {
     /// A bash script that ends by running its arguments, which are the binary and its own.
     pub launcher: Option<&'static str>,
     /// The machine that the workspace is on, unless that is the host.
-    pub far: Option<Far>,
+    pub far: Option<Remote>,
     root: PathBuf,
     _dir: TempDir,
     /// Ends the run if a test hangs where it has no deadline of its own.
@@ -229,7 +229,7 @@ impl Rig {
 fn watchdog() -> mpsc::Sender<()> {
     let ((alive, ended), test) = (mpsc::channel(), std::thread::current());
     std::thread::spawn(move || {
-        let silence = std::iter::repeat_with(|| ended.recv_timeout(4 * PATIENCE)).find_map(Result::err);
+        let silence = std::iter::repeat_with(|| ended.recv_timeout(4 * TIMEOUT)).find_map(Result::err);
         if silence == Some(mpsc::RecvTimeoutError::Timeout) {
             // Past the test harness, which would keep the words for a report that never comes.
             let _ = writeln!(std::io::stderr(), "{} hangs", test.name().unwrap());
@@ -256,7 +256,7 @@ impl Drop for Rig {
 pub async fn eventually(what: &str, condition: impl Fn() -> bool) {
     let began = Instant::now();
     while !condition() {
-        assert!(began.elapsed() < PATIENCE, "still waiting until {what}");
+        assert!(began.elapsed() < TIMEOUT, "still waiting until {what}");
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
 }

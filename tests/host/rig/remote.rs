@@ -28,7 +28,7 @@ pub enum Location {
 /// Every connection so far. `None` once the machine is gone.
 type Lines = Arc<Mutex<Option<Vec<(TcpStream, Child)>>>>;
 
-pub struct Far {
+pub struct Remote {
     pub port: u16,
     dir: TempDir,
     lines: Lines,
@@ -73,7 +73,7 @@ impl Drop for TtyGroup {
     }
 }
 
-impl Far {
+impl Remote {
     fn start(home: &Path) -> Self {
         let sshd = which::which_in("sshd", Some("/usr/sbin:/usr/local/sbin:/usr/bin"), "/")
             .expect("these tests need OpenSSH's sshd");
@@ -190,7 +190,7 @@ impl Far {
     }
 }
 
-impl Drop for Far {
+impl Drop for Remote {
     fn drop(&mut self) {
         self.cut();
         let lines = self.lines.lock().take();
@@ -206,7 +206,7 @@ impl Drop for Far {
 impl Rig {
     pub fn prepare_at(location: Location, config: &str) -> Self {
         let mut rig = Self::prepare("");
-        rig.far = (location == Location::Ssh).then(|| Far::start(&rig.path("home")));
+        rig.far = (location == Location::Ssh).then(|| Remote::start(&rig.path("home")));
         rig.configure(config);
         rig
     }
@@ -217,7 +217,7 @@ impl Rig {
         rig
     }
 
-    pub fn far(&self) -> &Far {
+    pub fn far(&self) -> &Remote {
         self.far.as_ref().unwrap()
     }
 

@@ -46,7 +46,7 @@ async fn reach(laptop: &Rig) -> daymark::Controller {
     loop {
         match laptop.desk().await {
             Ok(tunnel) => return tunnel,
-            Err(error) => assert!(began.elapsed() < PATIENCE, "{error}"),
+            Err(error) => assert!(began.elapsed() < TIMEOUT, "{error}"),
         }
         tokio::time::sleep(std::time::Duration::from_millis(100)).await;
     }
