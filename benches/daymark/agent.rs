@@ -64,7 +64,8 @@ impl Agent {
     /// As fast as the host takes them.
     fn records(&mut self, count: usize) {
         for _ in 0..count {
-            let (text, id) = (prose(80, &mut self.random), self.random.u64(..).to_string());
+            let text = prose(80, &mut self.random);
+            let id = self.random.u64(..).to_string();
             self.update("agent_message_chunk", json!({"content": block(&text), "messageId": id}));
         }
     }
@@ -73,7 +74,8 @@ impl Agent {
     fn work(&mut self) {
         self.stream("agent_thought_chunk", 400);
         for bytes in [100, 400, 1_000, 2_500, 6_000, 14_000] {
-            let (id, input) = (self.random.u64(..).to_string(), prose(120, &mut self.random));
+            let id = self.random.u64(..).to_string();
+            let input = prose(120, &mut self.random);
             let input = json!({"command": input});
             self.update("tool_call", json!({"toolCallId": id, "title": "Run", "rawInput": input}));
             self.pause(100);

@@ -23,7 +23,8 @@ pub async fn run() {
 
     let mut watcher = Watcher::of(&rig, &chat).await;
     watcher.frame().await;
-    let (began, mut sizes) = (Instant::now(), Vec::new());
+    let began = Instant::now();
+    let mut sizes = Vec::new();
     while began.elapsed() < Duration::from_secs(10) {
         sizes.push(watcher.frame().await.1.len() as f64 / 1000.0);
     }
@@ -36,7 +37,9 @@ pub async fn run() {
     report("  a frame (median)", percentile(&sizes, 0.5), "kB");
 
     chat.tool("browser_open", json!({"url": site.url("/still")})).await;
-    let (mut holder, mut last, mut delays) = (watcher.take().await.unwrap(), Vec::new(), Vec::new());
+    let mut holder = watcher.take().await.unwrap();
+    let mut last = Vec::new();
+    let mut delays = Vec::new();
     for _ in 0..100 {
         while let Ok((_, jpeg)) = tokio::time::timeout(Duration::from_millis(200), watcher.frame()).await {
             last = jpeg;

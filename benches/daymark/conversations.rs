@@ -26,7 +26,8 @@ pub async fn open() {
     for (chat, records) in chats.iter().zip([1_000, 100_000]) {
         chat.turn(&format!("many {}", records - 1)).await;
     }
-    let (mut cold, mut warm) = ([Vec::new(), Vec::new()], [Vec::new(), Vec::new()]);
+    let mut cold = [Vec::new(), Vec::new()];
+    let mut warm = [Vec::new(), Vec::new()];
     for round in 0..20 {
         rig.stop(rustix::process::Signal::TERM);
         rig.serve();
@@ -39,7 +40,8 @@ pub async fn open() {
         }
     }
     for (when, [short, long]) in [("after a restart", cold), ("again", warm)] {
-        let (short, long) = (percentile(&short, 0.5), percentile(&long, 0.5));
+        let short = percentile(&short, 0.5);
+        let long = percentile(&long, 0.5);
         report(&format!("open 1,000 records {when} (median)"), short, "ms");
         report(&format!("open 100,000 records {when} (median)"), long, "ms");
         at_most("  ratio", long / short, "", 1.5);
@@ -54,7 +56,8 @@ pub async fn output() {
 /// From an agent's printing to each controller's having it.
 async fn delays(controllers: usize) -> Vec<f64> {
     let rig = Rig::start("");
-    let (chat, mut feeds) = (rig.chat().await, Vec::new());
+    let chat = rig.chat().await;
+    let mut feeds = Vec::new();
     for _ in 0..controllers {
         let watch = chat.with(json!({"after": 0}));
         feeds.push(rig.controller().await.watch::<Value>("transcript.watch", watch).await.unwrap());

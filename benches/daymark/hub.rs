@@ -9,7 +9,9 @@ const TUNNELS: usize = 5000;
 const HOSTS: usize = 3;
 
 pub async fn throughput() {
-    let (hub, host, mut bytes) = (Hub::start("").await, Rig::start(""), vec![0; SIZE]);
+    let hub = Hub::start("").await;
+    let host = Rig::start("");
+    let mut bytes = vec![0; SIZE];
     hub.enroll(&host).await;
     let laptop = hub.laptop(&host).await;
     fastrand::Rng::with_seed(1).fill(&mut bytes);
@@ -17,8 +19,9 @@ pub async fn throughput() {
     std::fs::write(&source, &bytes).unwrap();
 
     for (direction, [from, to]) in [("upload", ["", ":"]), ("download", [":", ""])] {
-        let (mut rates, from, to) =
-            ([Vec::new(), Vec::new()], format!("{from}{source}"), format!("{to}{target}"));
+        let mut rates = [Vec::new(), Vec::new()];
+        let from = format!("{from}{source}");
+        let to = format!("{to}{target}");
         for _ in 0..5 {
             let commands =
                 [laptop.command(&["--host", "desk", "cp", &from, &to]), host.command(&["cp", &from, &to])];
@@ -43,8 +46,8 @@ pub async fn idle() {
         rustix::process::Rlimit { current: limit.maximum, ..limit },
     )
     .unwrap();
-    let (hub, mut pairs) =
-        (Hub::start("attempts_per_minute = 100000\nmax_account_tunnels = 10000").await, Vec::new());
+    let hub = Hub::start("attempts_per_minute = 100000\nmax_account_tunnels = 10000").await;
+    let mut pairs = Vec::new();
     for host in [(); HOSTS].map(|()| Rig::start("")) {
         hub.enroll(&host).await;
         pairs.push((hub.laptop(&host).await, host));

@@ -22,9 +22,11 @@ async fn rates(group: f64, work: impl AsyncFn(&Chat)) -> [f64; 4] {
     for _ in 0..3 {
         let mut rig = agent::host("");
         let chats = agent::chats(&rig, 64).await;
-        let (before, began) = (events(&rig).await, Instant::now());
+        let before = events(&rig).await;
+        let began = Instant::now();
         join_all(chats.iter().map(|chat| work(chat))).await;
-        let (took, all) = (millis(began), events(&rig).await);
+        let took = millis(began);
+        let all = events(&rig).await;
         samples[3].push(rig.memory());
         rig.stop(Signal::TERM);
         let groups = Groups::of(&rig, (all / group) as usize);
@@ -55,7 +57,8 @@ pub async fn throughput() {
 
 pub async fn send() {
     const SENDS: usize = 1000;
-    let (mut rig, mut times) = (agent::host(""), Vec::new());
+    let mut rig = agent::host("");
+    let mut times = Vec::new();
     let chat = agent::chats(&rig, 1).await.remove(0);
     for _ in 0..SENDS {
         let began = Instant::now();
@@ -74,7 +77,8 @@ pub async fn send() {
 pub async fn size() {
     for conversations in [1_000, 10_000] {
         let mut rig = agent::host("agent_idle_seconds = 1\nmax_agents = 1000");
-        let (host, began) = (rig.controller().await, Instant::now());
+        let host = rig.controller().await;
+        let began = Instant::now();
         let converse =
             |_| async { drop(Chat::new(host.clone(), agent::NAME).await.turn("records 47").await) };
         stream::iter(0..conversations).for_each_concurrent(16, converse).await;
@@ -89,13 +93,16 @@ pub async fn size() {
         rig.stop(Signal::KILL);
         report("  ready after a crash", start::until_it_answers(&mut rig).await, "ms");
 
-        let (mut ready, mut memory, mut listed) = (Vec::new(), Vec::new(), Vec::new());
+        let mut ready = Vec::new();
+        let mut memory = Vec::new();
+        let mut listed = Vec::new();
         for _ in 0..5 {
             rig.stop(Signal::TERM);
             ready.push(start::until_it_answers(&mut rig).await);
             tokio::time::sleep(Duration::from_secs(1)).await;
             memory.push(rig.memory());
-            let (host, began) = (rig.controller().await, Instant::now());
+            let host = rig.controller().await;
+            let began = Instant::now();
             until(&host, "chat.list", json!({}), |update| update["synced"] == true).await;
             listed.push(millis(began));
         }
@@ -113,7 +120,8 @@ pub async fn disk() {
         for _ in 0..10 {
             chat.turn(&agent::prose(200, &mut random)).await;
         }
-        let (mut text, mut page) = (0.0, json!({"after": 0}));
+        let mut text = 0.0;
+        let mut page = json!({"after": 0});
         loop {
             let records = list(&chat.call("transcript.page", page).await.unwrap()["records"]);
             let Some(last) = records.last() else { return text };

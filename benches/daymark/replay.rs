@@ -30,9 +30,12 @@ pub async fn run() {
     rig.launcher = None;
 
     rig.serve();
-    let (host, mut random, mut times) = (rig.controller().await, fastrand::Rng::with_seed(1), Vec::new());
+    let host = rig.controller().await;
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut times = Vec::new();
     for _ in 0..300 {
-        let (to, began) = (random.u64(1..=events), Instant::now());
+        let to = random.u64(1..=events);
+        let began = Instant::now();
         let state: Value = host.call("log.state", json!({"stream": stream, "to": to})).await.unwrap();
         times.push(millis(began));
         assert_eq!(state["revision"], to);
@@ -46,7 +49,8 @@ pub async fn run() {
 
 pub fn record() {
     const MESSAGES: u64 = 5_000_000;
-    let (mut plain, mut recorded) = (VecDeque::new(), mailbox::Mailbox::new());
+    let mut plain = VecDeque::new();
+    let mut recorded = mailbox::Mailbox::new();
     let each = |pass: &mut dyn FnMut(u64)| {
         let began = Instant::now();
         (0..MESSAGES).for_each(pass);

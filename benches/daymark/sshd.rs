@@ -27,7 +27,9 @@ impl Sshd {
             );
         }
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let (host_key, user_key, known) = (path("host_key"), path("user_key"), path("known_hosts"));
+        let host_key = path("host_key");
+        let user_key = path("user_key");
+        let known = path("known_hosts");
         rig.write("known_hosts", &format!("[127.0.0.1]:{port} {}", rig.read("host_key.pub")));
         rig.write("sshd_config", &format!("ListenAddress 127.0.0.1:{port}\nHostKey {host_key}\nAuthorizedKeysFile {user_key}.pub\nStrictModes no\nPidFile none\nPermitUserRC no\nSetEnv HOME={}\nSubsystem sftp internal-sftp\n", path("home")));
         rig.write("ssh_config", &format!("Host peer\nHostName 127.0.0.1\nPort {port}\nIdentityFile {user_key}\nIdentitiesOnly yes\nUserKnownHostsFile {known}\nBatchMode yes\nLogLevel ERROR\n"));

@@ -15,7 +15,8 @@ pub async fn until_it_answers(rig: &mut Rig) -> f64 {
 }
 
 pub async fn run() {
-    let (mut fresh, mut again) = (Vec::new(), Vec::new());
+    let mut fresh = Vec::new();
+    let mut again = Vec::new();
     for _ in 0..15 {
         let mut rig = Rig::prepare("");
         fresh.push(until_it_answers(&mut rig).await);

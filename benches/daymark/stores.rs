@@ -42,7 +42,8 @@ impl Groups {
     pub fn through_sled(&self, rig: &Rig) -> f64 {
         let dir = tempfile::tempdir_in(rig.path("")).unwrap();
         let db = sled::Config::new().path(&dir).cache_capacity(32 << 20).flush_every_ms(None).open().unwrap();
-        let (file, began) = (File::open(dir.path().join("db")).unwrap(), Instant::now());
+        let file = File::open(dir.path().join("db")).unwrap();
+        let began = Instant::now();
         for group in &self.0 {
             let mut batch = sled::Batch::default();
             group.iter().for_each(|(key, value)| batch.insert(key, value));

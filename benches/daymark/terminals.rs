@@ -50,7 +50,8 @@ impl Seat for Terminal {
     }
 
     fn read_to(&mut self, mark: u8) -> usize {
-        let (mut buffer, mut total) = ([0; 16 << 10], 0);
+        let mut buffer = [0; 16 << 10];
+        let mut total = 0;
         loop {
             let read = self.screen.read(&mut buffer).unwrap();
             assert!(read > 0, "the client has ended");
@@ -90,9 +91,11 @@ fn compare(
             Box::new(Terminal::run(shell))
         },
     ];
-    let (mut samples, mut random) = (seats.map(|_| Vec::new()), fastrand::Rng::with_seed(1));
+    let mut samples = seats.map(|_| Vec::new());
+    let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..rounds {
-        let (mut taken, mut order) = (seats.map(|_| None), [0, 1, 2, 3]);
+        let mut taken = seats.map(|_| None);
+        let mut order = [0, 1, 2, 3];
         random.shuffle(&mut order);
         rig.note_progress();
         for which in order.into_iter().cycle().take(turns * seats.len()) {

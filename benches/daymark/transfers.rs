@@ -27,14 +27,16 @@ pub fn sync(files: &[&str]) -> Command {
 }
 
 pub async fn copy() {
-    let (rig, mut bytes) = (Rig::start(""), vec![0; SIZE]);
+    let rig = Rig::start("");
+    let mut bytes = vec![0; SIZE];
     let sshd = Sshd::start(&rig).await;
     fastrand::Rng::with_seed(1).fill(&mut bytes);
     let [source, target] = ["work/source", "work/target"].map(|name| rig.path(name).display().to_string());
     std::fs::write(&source, &bytes).unwrap();
 
     for (direction, [from, to]) in [("upload", ["", ":"]), ("download", [":", ""])] {
-        let (mut own, mut scp) = (Vec::new(), Vec::new());
+        let mut own = Vec::new();
+        let mut scp = Vec::new();
         let check_and_clear = || {
             assert!(std::fs::read(&target).unwrap() == bytes);
             std::fs::remove_file(&target).unwrap();
@@ -42,7 +44,8 @@ pub async fn copy() {
         };
         rate([sync(&[])]);
         for _ in 0..5 {
-            let (from, to) = (format!("{from}{source}"), format!("{to}{target}"));
+            let from = format!("{from}{source}");
+            let to = format!("{to}{target}");
             own.push(rate([rig.command(&["cp", &from, &to])]));
             check_and_clear();
             scp.push(rate([
@@ -51,7 +54,8 @@ pub async fn copy() {
             ]));
             check_and_clear();
         }
-        let (own, scp) = (percentile(&own, 0.5), percentile(&scp, 0.5));
+        let own = percentile(&own, 0.5);
+        let scp = percentile(&scp, 0.5);
         report(&format!("cp of 256 MiB, {direction} (median)"), own, "MB/s");
         report(&format!("scp and sync, {direction} (median)"), scp, "MB/s");
         at_least("  ratio", own / scp, "", 1.5);
@@ -70,7 +74,9 @@ pub async fn echo_during_upload() {
         work.call("transfer.upload", json!({"path": "target", "size": 4u64 << 30, "source": "bench"})).await;
     let (mut sender, mut progress) =
         work.host.duplex::<Value>("transfer.write", json!({"transfer": upload["id"]})).await.unwrap();
-    let (mut delays, mut sent, began) = (Vec::new(), 0, Instant::now());
+    let mut delays = Vec::new();
+    let mut sent = 0;
+    let began = Instant::now();
     let uploading = async {
         while sent < 4 << 30 {
             sender.bytes(vec![7; 1 << 20]).await.unwrap();

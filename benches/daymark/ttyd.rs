@@ -24,7 +24,8 @@ impl Ttyd {
         let mut ttyd = Command::new("ttyd");
         ttyd.args(["--once", "--writable", "-i", "127.0.0.1", "-p", &address.port().to_string()]);
         let server = ttyd.args(["sh", "-c", script]).stderr(Stdio::null()).spawn();
-        let (server, began) = (server.expect("this benchmark needs ttyd"), Instant::now());
+        let server = server.expect("this benchmark needs ttyd");
+        let began = Instant::now();
         let stream = loop {
             match TcpStream::connect(address) {
                 Ok(stream) => break stream,

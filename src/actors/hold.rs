@@ -37,7 +37,9 @@ impl Behaviour for HoldActor {
         let Some(browser) = self.browsers.find(WorkspaceId(self.me.stream.id)) else { return };
         browser.set_holder(holder.clone());
         self.vigil = holder.as_ref().map(|holder| {
-            let (me, id, endings) = (self.me.clone(), Some(holder.id), browser.board().borrow().endings);
+            let me = self.me.clone();
+            let id = Some(holder.id);
+            let endings = browser.board().borrow().endings;
             AbortOnDropHandle::new(tokio::spawn(async move {
                 browser.until(|board| (board.endings > endings).then_some(())).await;
                 drop(me.tell(Command::Release { id, reason: Reason::BrowserEnded }));

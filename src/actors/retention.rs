@@ -77,7 +77,8 @@ impl Host {
 
     /// `is_over` must hold only for a state that no command changes.
     async fn expire<M: Machine>(&self, before: Time, is_over: fn(&M) -> bool) -> Result<()> {
-        let (mut idle, mut through) = (self.store.idle(M::KIND, before), BTreeMap::new());
+        let mut idle = self.store.idle(M::KIND, before);
+        let mut through = BTreeMap::new();
         let bury = |through| {
             self.retention.get(StreamId::RETENTION).tell(Command::Expire { kind: M::KIND, through })
         };

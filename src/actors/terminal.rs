@@ -87,7 +87,8 @@ type Start = (WorkspaceId, Vec<String>, Size);
 
 impl TerminalActor {
     fn session(&mut self, start: Option<Start>) -> Pending {
-        let (Env { terminals, workspaces }, id) = (self.env.clone(), TerminalId(self.me.stream.id));
+        let Env { terminals, workspaces } = self.env.clone();
+        let id = TerminalId(self.me.stream.id);
         let find = async move {
             let start = match start {
                 Some((workspace, command, size)) => {
@@ -108,7 +109,8 @@ impl TerminalActor {
     }
 
     fn watch(&mut self, start: Option<Start>) {
-        let (session, me) = (self.session(start), self.me.clone());
+        let session = self.session(start);
+        let me = self.me.clone();
         self.watcher = Some(AbortOnDropHandle::new(tokio::spawn(async move {
             let Some(session) = session.await else {
                 return drop(me.tell(Command::Exit { code: None, cursor: 0 }));
@@ -130,8 +132,10 @@ impl TerminalActor {
 
     /// Ends the program and all that it started.
     fn end(&mut self) -> impl Future<Output = Option<Arc<Session>>> + use<> {
-        let (session, ssh) = (self.session(None), self.env.workspaces.ssh.clone());
-        let (connection, id) = (self.connection.clone(), TerminalId(self.me.stream.id));
+        let session = self.session(None);
+        let ssh = self.env.workspaces.ssh.clone();
+        let connection = self.connection.clone();
+        let id = TerminalId(self.me.stream.id);
         async move {
             let session = session.await?;
             if let Some(name) = connection.filter(|_| session.output.progress.borrow().ended.is_none()) {
@@ -144,7 +148,9 @@ impl TerminalActor {
     }
 
     fn close(&mut self) {
-        let (ended, me, terminals) = (self.end(), self.me.clone(), self.env.terminals.clone());
+        let ended = self.end();
+        let me = self.me.clone();
+        let terminals = self.env.terminals.clone();
         self.watcher = Some(AbortOnDropHandle::new(tokio::spawn(async move {
             if let Some(session) = ended.await {
                 let _ =

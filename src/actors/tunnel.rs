@@ -66,7 +66,8 @@ impl Behaviour for TunnelActor {
         match event {
             Event::TunnelOpened { .. } => {
                 let Some(admitted) = self.admitted.take() else { return };
-                let (thread, stop) = (admitted.thread.clone(), CancellationToken::new());
+                let thread = admitted.thread.clone();
+                let stop = CancellationToken::new();
                 let work = run(admitted, self.me.clone()).boxed();
                 thread.spawn(stop.clone().run_until_cancelled_owned(work).map(drop));
                 self.link = Some(stop.drop_guard());

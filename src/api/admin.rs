@@ -146,7 +146,8 @@ impl Answer for HubRefresh {
 
 impl Feed for WorkspaceWatch {
     async fn feed(self, call: &Call, mut replies: Replies<'_, Vec<Workspace>>) -> Result {
-        let (mut catalogue, mut last) = (call.host.workspaces.catalogue.clone(), None);
+        let mut catalogue = call.host.workspaces.catalogue.clone();
+        let mut last = None;
         loop {
             let all =
                 catalogue.borrow_and_update().workspaces.iter().map(|(&id, it)| describe(id, it)).collect();

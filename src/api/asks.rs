@@ -24,7 +24,8 @@ fn pending(
     let recorded = view.recorded(conversation.into(), revision)?;
     let Event::AskOpened { ask, detail } = recorded.event()? else { return Ok(None) };
     let conversation::Ask { id, kind, title, diff, options, fields } = ask;
-    let (cut, detail) = (detail.len() > limit, detail[..detail.floor_char_boundary(limit)].into());
+    let cut = detail.len() > limit;
+    let detail = detail[..detail.floor_char_boundary(limit)].into();
     let marked = Event::AskMarked { id, mark: AskMark::Plan };
     let plan = view.head(conversation.into())? > revision
         && view.event::<Event>(conversation.into(), revision + 1)? == marked;
@@ -45,7 +46,8 @@ fn pending(
 
 impl Feed for AskWatch {
     async fn feed(self, call: &Call, mut replies: Replies<'_, Vec<PendingAsk>>) -> Result {
-        let (mut changes, mut last) = (call.host.store.watch_listings(), None::<Vec<PendingAsk>>);
+        let mut changes = call.host.store.watch_listings();
+        let mut last = None::<Vec<PendingAsk>>;
         if let Some(id) = self.conversation {
             call.listing(id).await?;
         }
@@ -91,7 +93,9 @@ impl Answer for AskGet {
 impl Answer for AskAnswer {
     async fn answer(self, call: &Call) -> Result {
         let Self { conversation, ask, option, note, edit, fields } = self;
-        let (by, message, fields) = (call.device, MessageId(call.id()), fields.unwrap_or_default());
+        let by = call.device;
+        let message = MessageId(call.id());
+        let fields = fields.unwrap_or_default();
         let answer = conversation::Answer { by, message, option, note, edit, fields };
         call.command(conversation, Command::Answer { ask, answer }).await.map(drop)
     }

@@ -48,7 +48,8 @@ impl Call {
 impl Feed for BrowserStatus {
     async fn feed(self, call: &Call, mut replies: Replies<'_, BrowserState>) -> Result {
         let mut catalogue = call.host.workspaces.catalogue.clone();
-        let (mut changes, mut last) = (call.browser(self.workspace)?.board(), None);
+        let mut changes = call.browser(self.workspace)?.board();
+        let mut last = None;
         loop {
             let sites = catalogue.borrow_and_update().get(self.workspace)?.sites.iter().cloned().collect();
             let state = {
@@ -76,8 +77,10 @@ impl Duplex for BrowserWatch {
         mut replies: Replies<'_, WatchEvent>,
         mut requests: Requests<'_, WatchInput>,
     ) -> Result {
-        let (Self { workspace, conversation }, watches) = (self, &call.presence.watches);
-        let (mut frames, mut ahead) = (call.browser(workspace)?.frames(conversation), 0);
+        let Self { workspace, conversation } = self;
+        let watches = &call.presence.watches;
+        let mut frames = call.browser(workspace)?.frames(conversation);
+        let mut ahead = 0;
         if let Some(id) = conversation
             && call.listing(id).await?.workspace != workspace
         {
@@ -110,8 +113,10 @@ impl Duplex for BrowserWatch {
 
 impl Answer for BrowserTake {
     async fn answer(self, call: &Call) -> Result {
-        let (Self { workspace, conversation, resume }, id) = (self, HoldId(call.id()));
-        let (browser, mut watches) = (call.browser(workspace)?, call.presence.watches.subscribe());
+        let Self { workspace, conversation, resume } = self;
+        let id = HoldId(call.id());
+        let browser = call.browser(workspace)?;
+        let mut watches = call.presence.watches.subscribe();
         if !watches.borrow().contains(&(workspace, conversation)) {
             return Err(
                 Code::NotWatching.because("Watch these tabs with browser.watch before you take them.")
@@ -166,7 +171,8 @@ impl Duplex for BrowserDrive {
         let hold = call.own_hold(&browser).ok_or_else(not_holder)?.id;
         let is_move = |input: &Result<_>| matches!(input, Ok(BrowserInput::Move { .. }));
         let drive = async {
-            let (mut count, mut ahead) = (0, None);
+            let mut count = 0;
+            let mut ahead = None;
             loop {
                 let next = if let Some(next) = ahead.take() { next } else { read(&mut requests).await? };
                 let Some(mut input) = next else { return Ok(()) };
@@ -226,7 +232,9 @@ impl Answer for BrowserRelease {
         let holder = call.own_hold(&browser).ok_or_else(not_holder)?;
         let hand = browser.board().borrow().hand(holder.conversation).map(|hand| hand.ask);
         if let Some((id, ask)) = holder.conversation.zip(hand).filter(|_| self.done == Some(true)) {
-            let (by, message, option) = (call.device, MessageId(call.id()), Some(conversation::DONE.into()));
+            let by = call.device;
+            let message = MessageId(call.id());
+            let option = Some(conversation::DONE.into());
             let answer = conversation::Answer { by, message, option, ..Default::default() };
             match call.command(id, conversation::Command::Answer { ask, answer }).await {
                 Err(failure) if failure.code != Code::AskClosed => return Err(failure),

@@ -44,7 +44,8 @@ impl Call {
 
     /// A setting's value, once the agent has answered what was chosen for it.
     async fn settled_choice(&self, id: ConversationId, setting: &str) -> Result<Option<String>> {
-        let (mut changed, mut fold) = (self.host.store.watch(id.into()), self.conversation(id).await?);
+        let mut changed = self.host.store.watch(id.into());
+        let mut fold = self.conversation(id).await?;
         while fold.state.wanted.contains_key(setting) {
             changed.changed().await.map_err(internal)?;
             fold.catch_up(&self.host.store).await?;
@@ -80,8 +81,9 @@ impl Feed for ChatWatch {
     async fn feed(self, call: &Call, mut replies: Replies<'_, ChatState>) -> Result {
         let id = self.conversation;
         let mut changed = call.host.store.watch(id.into());
-        let (mut fold, mut previews, mut last) =
-            (call.conversation(id).await?, HashMap::new(), None::<ChatState>);
+        let mut fold = call.conversation(id).await?;
+        let mut previews = HashMap::new();
+        let mut last = None::<ChatState>;
         loop {
             let it = &fold.state;
             let silent_in = it.quiet_since().map(|since| {

@@ -79,8 +79,10 @@ async fn pass_output(
     replies: &mut Replies<'_, CommandEvent>,
 ) -> Result {
     let mut current = CommandEvent::Stdout;
-    let (mut output_open, mut errors_open) = (true, true);
-    let (mut output, mut errors) = (BytesMut::new(), BytesMut::new());
+    let mut output_open = true;
+    let mut errors_open = true;
+    let mut output = BytesMut::new();
+    let mut errors = BytesMut::new();
     loop {
         output.reserve(READ);
         errors.reserve(READ);

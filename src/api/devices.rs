@@ -32,8 +32,8 @@ impl Host {
         let [access::Event::InvitationMade { expires, .. }] = events[..] else {
             return Err(internal("No invitation was made."));
         };
-        let (reachable, link) =
-            (!is_loopback(&base), InvitationLink { base, host: self.keys.public, secret });
+        let reachable = !is_loopback(&base);
+        let link = InvitationLink { base, host: self.keys.public, secret };
         Ok(Invitation { id, url: link.to_string(), expires, reachable })
     }
 }
@@ -87,12 +87,14 @@ impl Answer for InvitationRevoke {
 
 impl Feed for DeviceWatch {
     async fn feed(self, call: &Call, mut replies: Replies<'_, Devices>) -> Result {
-        let (mut access, mut online, mut last) =
-            (call.host.access.clone(), call.host.online.subscribe(), None);
+        let mut access = call.host.access.clone();
+        let mut online = call.host.online.subscribe();
+        let mut last = None;
         let mut requests = call.host.requests.all.subscribe();
         loop {
-            let (state, present, now) =
-                (access.borrow_and_update().clone(), online.borrow_and_update().clone(), chrono::Utc::now());
+            let state = access.borrow_and_update().clone();
+            let present = online.borrow_and_update().clone();
+            let now = chrono::Utc::now();
             let device = |(id, access::Device { name, grant, paired })| Device {
                 id,
                 name,

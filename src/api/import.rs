@@ -43,7 +43,8 @@ impl Call {
 
     /// The turns of `session` that a conversation already has, in order, and the agent's ids for the replies that were heard here.
     async fn known_turns(&self, id: ConversationId, session: &str) -> Result<(Vec<Known>, HashSet<String>)> {
-        let (mut turns, mut after) = (Vec::new(), 0);
+        let mut turns = Vec::new();
+        let mut after = 0;
         let mut heard = HashSet::new();
         let mut in_session = false;
         let mut latest_prompt = None;
@@ -191,7 +192,8 @@ fn merge(
         }
         move |id| uses.get(id) == Some(&1)
     });
-    let (mut namer, mut records) = (Namer::default(), Vec::new());
+    let mut namer = Namer::default();
+    let mut records = Vec::new();
     for PastTurn { prompt, message, records: replies } in turns {
         let turn = namer.peek(conversation.0, &prompt);
         let same = |known: &Known| match known {

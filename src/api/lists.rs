@@ -37,10 +37,11 @@ impl Feed for ChatList {
             let listings = call.listings().await?;
             // Only a row that this device has seen is named when it goes.
             let mut shown: BTreeSet<_> = listings.iter().map(|(id, _)| *id).collect();
-            let (mut rows, mut reset) =
-                (listings.into_iter().map(|(id, listing)| summary(id, listing)), true);
+            let mut rows = listings.into_iter().map(|(id, listing)| summary(id, listing));
+            let mut reset = true;
             while reset || rows.len() > 0 {
-                let (put, reset) = (rows.by_ref().take(PART).collect(), std::mem::take(&mut reset));
+                let put = rows.by_ref().take(PART).collect();
+                let reset = std::mem::take(&mut reset);
                 replies
                     .send(&ListUpdate { reset, put, removed: Vec::new(), synced: rows.len() == 0 })
                     .await?;

@@ -140,7 +140,8 @@ impl Reader {
     ) -> Result {
         let redact = redact == Some(true);
         let key = self.key.clone().filter(|_| key == Some(true) && !redact);
-        let (host_key, mut export) = (key.is_some(), Export::new(&self.store, redact, key).await?);
+        let host_key = key.is_some();
+        let mut export = Export::new(&self.store, redact, key).await?;
         while let Some(piece) = export.next().await? {
             replies.bytes(piece.into()).await?;
             replies.send(&LogWork::Progress(export.progress())).await?;

@@ -177,7 +177,8 @@ async fn run<M: Method>(
     };
     drop(request);
 
-    let (closed, expired) = (channel.closed(), caller.expiry());
+    let closed = channel.closed();
+    let expired = caller.expiry();
     if command.is_some() && caller.expiry().now_or_never().is_none() {
         let _running = (caller.changes.token(), caller.relayed.then(|| caller.host.uplink.changes.token()));
         return handler(params, &call, channel).await;

@@ -39,7 +39,8 @@ impl Answer for PushUnsubscribe {
 impl Answer for PushTest {
     async fn answer(self, call: &Call) -> Result {
         let off = || Code::NotFound.because("Notifications are off for this device. Turn them on first.");
-        let (notifier, to) = (&call.host.notifier, call.subscription().await?.ok_or_else(off)?);
+        let notifier = &call.host.notifier;
+        let to = call.subscription().await?.ok_or_else(off)?;
         let sent = notifier.push.send(&to, &notifier.message(None, String::new(), News::Test)).await;
         sent.map_err(|failure| Code::PushFailed.because(failure))
     }

@@ -18,7 +18,8 @@ pub(super) async fn queued(
     state: &Conversation,
     previews: &mut HashMap<Revision, String>,
 ) -> Result<Vec<QueuedMessage>> {
-    let (mut known, mut queue) = (std::mem::take(previews), Vec::new());
+    let mut known = std::mem::take(previews);
+    let mut queue = Vec::new();
     for message in &state.queue {
         let Quote { revision, length } = message.text;
         let text = match known.remove(&revision) {
@@ -67,7 +68,8 @@ impl Answer for ChatSend {
             extras.attachments.push(found.ok_or_else(no_attachment)?.0);
             call.refuse_deleted(conversation, id).await?;
         }
-        let (id, by) = (MessageId(call.id()), call.device);
+        let id = MessageId(call.id());
+        let by = call.device;
         let events = call
             .command(conversation, Command::Send { id, by, text, extras, now: now.unwrap_or(false) })
             .await?;

@@ -58,7 +58,8 @@ impl Saves {
         save: impl FnOnce(Part) -> F,
     ) -> Result<T, Failure> {
         let record = Record { id: Uuid::new_v4(), workspace, path: path.into() };
-        let (saves, stored) = (self.clone(), record.clone());
+        let saves = self.clone();
+        let stored = record.clone();
         // A full data disk does not stop a save to another disk. Its part would still expire.
         if let Ok(Err(error)) = spawn_blocking(move || saves.store(&stored)).await {
             tracing::warn!("cannot record a save in {}: {error}", self.folder.display());

@@ -72,7 +72,8 @@ impl Call {
 
 impl Feed for TerminalList {
     async fn feed(self, call: &Call, mut replies: Replies<'_, Vec<Terminal>>) -> Result {
-        let (mut changes, mut last) = (call.host.store.watch_listings(), None);
+        let mut changes = call.host.store.watch_listings();
+        let mut last = None;
         loop {
             let mut terminals = call.host.list_terminals().await?;
             terminals.retain(|terminal| call.reaches(terminal.workspace));
@@ -95,14 +96,12 @@ impl Answer for TerminalOpen {
         for old in ended.iter().rev().skip(MAX_ENDED - 1) {
             drop(call.host.terminals.get(old.id).tell(Command::Close));
         }
-        let (id, open) = (
-            TerminalId(call.id()),
-            Command::Open {
-                workspace: self.workspace,
-                command: self.command.unwrap_or_default(),
-                size: self.size,
-            },
-        );
+        let id = TerminalId(call.id());
+        let open = Command::Open {
+            workspace: self.workspace,
+            command: self.command.unwrap_or_default(),
+            size: self.size,
+        };
         call.host.terminals.get(id).ask(open, call.cause).await?;
         call.terminal(id).await
     }
@@ -135,12 +134,13 @@ impl Duplex for TerminalAttach {
         mut requests: Requests<'_, TerminalInput>,
     ) -> Result {
         let session = call.session(self.terminal).await?;
-        let ((keyboard, typed), viewer) =
-            (session.keyboard(self.writer), Viewer::attach(session, self.after));
+        let (keyboard, typed) = session.keyboard(self.writer);
+        let viewer = Viewer::attach(session, self.after);
         self.size.map(|size| size.checked().map(|size| viewer.resize(size))).transpose()?;
         replies.send(&TerminalEvent::Attached { typed }).await?;
 
-        let ((count, counted), tapped) = (watch::channel(0), keyboard.clone());
+        let (count, counted) = watch::channel(0);
+        let tapped = keyboard.clone();
         requests.tap(call, move |keys| tapped.try_press(keys));
         let typing = async {
             while let Some(request) = requests.next().await? {
@@ -158,7 +158,8 @@ impl Duplex for TerminalAttach {
             Ok(())
         };
         let showing = async {
-            let (mut reading, mut confirmations) = (viewer.read(), pin!(confirmations(counted)));
+            let mut reading = viewer.read();
+            let mut confirmations = pin!(confirmations(counted));
             loop {
                 let event = tokio::select! {
                     biased;

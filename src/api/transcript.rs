@@ -35,7 +35,8 @@ impl Answer for TranscriptText {
 impl Feed for TranscriptWatch {
     async fn feed(self, call: &Call, mut replies: Replies<'_, TranscriptEvent>) -> Result {
         let Self { conversation: id, after } = self;
-        let (mut changed, mut follower) = (call.host.store.watch(id.into()), Follower::new(id, after));
+        let mut changed = call.host.store.watch(id.into());
+        let mut follower = Follower::new(id, after);
         loop {
             changed.mark_unchanged();
             let event;

@@ -56,8 +56,9 @@ async fn back_off(since: Instant) {
 
 impl Answer for TransferUpload {
     async fn answer(self, call: &Call) -> Result<Upload> {
-        let (Self { workspace, size, .. }, path, overwrite) =
-            (self.clone(), relative(&self.path)?, self.overwrite.unwrap_or(false));
+        let Self { workspace, size, .. } = self.clone();
+        let path = relative(&self.path)?;
+        let overwrite = self.overwrite.unwrap_or(false);
         let source = Key::digest(&[
             &serde_json::to_vec(&(workspace, &path, size, &self.source, overwrite)).map_err(internal)?
         ]);
@@ -79,8 +80,8 @@ impl Answer for TransferUpload {
             )));
         }
         target?;
-        let (id, file) =
-            (TransferId(call.id()), File { workspace, path: path.clone(), size, mode: self.mode });
+        let id = TransferId(call.id());
+        let file = File { workspace, path: path.clone(), size, mode: self.mode };
         call.host.transfers.get(id).ask(Command::Upload { file, overwrite, source }, call.cause).await?;
         Ok(Upload { id, workspace, path, size, offset: 0 })
     }
@@ -108,8 +109,10 @@ impl Duplex for TransferWrite {
         mut replies: Replies<'_, UploadEvent>,
         mut requests: Requests<'_, UploadInput>,
     ) -> Result {
-        let (id, mut changed) = (self.transfer, call.host.store.watch(self.transfer.into()));
-        let (mut fold, (reply, claim)) = (call.upload(id).await?, oneshot::channel());
+        let id = self.transfer;
+        let mut changed = call.host.store.watch(self.transfer.into());
+        let mut fold = call.upload(id).await?;
+        let (reply, claim) = oneshot::channel();
         call.host.transfers.get(id).signal(Signal::Claim(reply));
         let claim = claim.await.map_err(internal)?;
         fold.catch_up(&call.host.store).await?;
@@ -147,9 +150,10 @@ async fn receive(
 ) -> Result {
     let File { path: target, mode, .. } = transfer.file.clone();
     let actor = call.host.transfers.get(id);
-    let (part, cause) = (Part { target, id: id.0, mode }, Cause { command: None, ..call.cause });
-    let ((written, mut unsynced), (stored, synced)) =
-        (watch::channel(transfer.offset), watch::channel(transfer.offset));
+    let part = Part { target, id: id.0, mode };
+    let cause = Cause { command: None, ..call.cause };
+    let (written, mut unsynced) = watch::channel(transfer.offset);
+    let (stored, synced) = watch::channel(transfer.offset);
     // Each sync covers all the chunks that were written during the one before.
     let storing = async {
         let stored = stored;
@@ -216,7 +220,8 @@ async fn write(
 
 /// A chunk, and the digest if the controller has finished.
 async fn gather(requests: &mut Requests<'_, UploadInput>) -> Result<(Bytes, Option<Key>)> {
-    let (mut chunk, mut due) = (Vec::with_capacity(CHUNK), None);
+    let mut chunk = Vec::with_capacity(CHUNK);
+    let mut due = None;
     while chunk.len() + usize::from(u16::MAX) <= CHUNK {
         let next = match due {
             Some(due) => timeout_at(due, requests.next()).await,
@@ -267,7 +272,8 @@ impl Duplex for TransferDownload {
         };
         let mut source = workspace.open(&self.path).await?;
         let mut offset = self.offset.unwrap_or(0);
-        let (size, version) = (source.size(), source.version());
+        let size = source.size();
+        let version = source.version();
         if self.version.as_ref().is_some_and(|known| *known != version) || offset > size {
             return Err(changed(&self.path));
         }

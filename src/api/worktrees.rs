@@ -113,7 +113,8 @@ impl Answer for WorktreeCreate {
                 // Opening the parent again replaces an SSH connection that was lost.
                 let undo = async { call.git(parent).await?.undo_worktree(&reserved).await };
                 if let Err(stuck) = undo.await {
-                    let (branch, path) = (&reserved.branch, &reserved.path);
+                    let branch = &reserved.branch;
+                    let path = &reserved.path;
                     failure.message +=
                         &format!("\nThe branch {branch} and {path} may be left behind: {stuck}");
                 }

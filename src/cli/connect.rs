@@ -55,7 +55,9 @@ impl Connect {
             (Err(_), Some(url)) => (url, None),
             (Err(not_a_link), None) => return Err(anyhow::Error::new(not_a_link)),
         };
-        let (net, name, known) = (context.net()?, &self.name, context.data.pairing(&self.name)?);
+        let net = context.net()?;
+        let name = &self.name;
+        let known = context.data.pairing(&self.name)?;
         let label = self
             .label
             .clone()
@@ -99,7 +101,8 @@ impl Connect {
         invitation: Option<(Key, Key)>,
         known: Option<Pairing>,
     ) -> Result<()> {
-        let (name, known_host) = (&self.name, known.as_ref().map(|known| known.host));
+        let name = &self.name;
+        let known_host = known.as_ref().map(|known| known.host);
         let host = match (invitation, known_host.filter(|_| self.machine.is_none())) {
             (Some((host, _)), _) | (None, Some(host)) => host,
             (None, None) => self.choose(hub).await?,
@@ -107,8 +110,8 @@ impl Connect {
         ensure!(known_host.is_none_or(|known| known == host), self.taken());
         let renewed = known.as_ref().is_some_and(|known| known.url == *hub.url);
         let own = known.map_or_else(Keypair::generate, |known| Ok(known.own))?;
-        let (words, pairing) =
-            (fingerprint(&[host, own.public]), Pairing { hub: hub.token, url: hub.url.clone(), host, own });
+        let words = fingerprint(&[host, own.public]);
+        let pairing = Pairing { hub: hub.token, url: hub.url.clone(), host, own };
         if renewed {
             context.data.save_pairing(name, &pairing)?;
         }
@@ -153,7 +156,8 @@ impl Connect {
     }
 
     async fn choose(&self, hub: &HubClient<'_>) -> Result<Key> {
-        let (all, wanted) = (hub.call(MachineList {}).await?, self.machine.as_ref().unwrap_or(&self.name));
+        let all = hub.call(MachineList {}).await?;
+        let wanted = self.machine.as_ref().unwrap_or(&self.name);
         let names: Vec<_> = all.iter().map(|it| format!("{} ({:.8})", it.name, it.host)).collect();
         let has_key = |host: Key| wanted.len() >= 8 && host.to_string().starts_with(wanted);
         let is_only = all.len() == 1 && self.machine.is_none();

@@ -52,10 +52,8 @@ impl Context {
                 path.to_str().map_or(path.clone(), |text| shellexpand::tilde(text).into_owned().into()),
             )
         };
-        let (data, config) = (
-            DataDir(whole(data_dir.map_or_else(config::default_data_dir, Ok)?)?),
-            config.map(whole).transpose()?,
-        );
+        let data = DataDir(whole(data_dir.map_or_else(config::default_data_dir, Ok)?)?);
+        let config = config.map(whole).transpose()?;
         Ok(Self { data, out: Output { json }, remote: host, config })
     }
 
@@ -75,7 +73,8 @@ impl Context {
     /// After `error`, connects again if the tunnel was merely lost. Gives up after a minute.
     pub async fn reconnect(&self, error: anyhow::Error) -> Result<Controller> {
         let passing = |error: &anyhow::Error| error.downcast_ref().is_some_and(client::Error::is_passing);
-        let (began, mut outcome) = (Instant::now(), Err(error));
+        let began = Instant::now();
+        let mut outcome = Err(error);
         while outcome.as_ref().is_err_and(passing) && began.elapsed() < RECONNECT_TIME {
             tokio::time::sleep(
                 (began.elapsed() / 4).clamp(Duration::from_millis(50), Duration::from_secs(2)),

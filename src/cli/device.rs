@@ -97,7 +97,8 @@ impl GrantArgs {
 
 impl Device {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let (host, out) = (context.connect().await?, &context.out);
+        let host = context.connect().await?;
+        let out = &context.out;
         let admin::Devices { devices, requests, .. } = host.ask(DeviceWatch {}).await?;
         let asking = |prefix: Option<String>| match (prefix, &requests[..]) {
             (None, [only]) => Ok(only),
@@ -135,7 +136,8 @@ impl Device {
                 })
             }
             Self::Approve { id, grant, fingerprint } => {
-                let (request, grant) = (asking(id)?, grant.first(context, &host).await?);
+                let request = asking(id)?;
+                let grant = grant.first(context, &host).await?;
                 compare(request, &grant, fingerprint)?;
                 host.ask(DeviceApprove { device: request.id, grant: grant.clone() }).await?;
                 let done = format!("{} now has: {}.", request.name, scopes(&grant));
@@ -163,7 +165,8 @@ fn compare(request: &admin::AccessRequest, grant: &Grant, given: Option<String>)
     let same = match given {
         Some(words) => words.to_lowercase().split_whitespace().eq(fingerprint.split(' ')),
         None if stdin().is_terminal() => {
-            let (name, warning) = (printable(name), warning(grant));
+            let name = printable(name);
+            let warning = warning(grant);
             eprint!(
                 "{name} asks for access.\n\n  {fingerprint}\n\n{warning}Does it show exactly these words? [y/N] "
             );

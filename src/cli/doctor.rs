@@ -54,8 +54,8 @@ pub async fn run(context: &Context) -> Result<()> {
         context.out.item(&Finding { check, state, detail }, line)
     };
 
-    let (loaded, file) =
-        (context.config(), context.config.clone().or_else(config::usual_file).unwrap_or_default());
+    let loaded = context.config();
+    let file = context.config.clone().or_else(config::usual_file).unwrap_or_default();
     report(
         "config",
         match &loaded {
@@ -64,8 +64,9 @@ pub async fn run(context: &Context) -> Result<()> {
             Ok(_) => (State::Ok, format!("The defaults apply, since there is no {}", file.display())),
         },
     )?;
-    let (config, host, scratch) =
-        (loaded.unwrap_or_default(), context.connect().await.ok(), tempfile::tempdir()?);
+    let config = loaded.unwrap_or_default();
+    let host = context.connect().await.ok();
+    let scratch = tempfile::tempdir()?;
     let info = match &host {
         Some(host) => Some(host.ask(HostStatus {}).await?),
         None => None,
@@ -97,7 +98,8 @@ pub async fn run(context: &Context) -> Result<()> {
 }
 
 fn data(context: &Context, config: &Config, running: bool) -> Result<Verdict> {
-    let (folder, shown) = (&context.data.0, context.data.0.display());
+    let folder = &context.data.0;
+    let shown = context.data.0.display();
     let nearest = folder.ancestors().find(|it| it.exists()).unwrap_or(folder);
     if let Err(error) = tempfile::tempfile_in(nearest) {
         anyhow::bail!(

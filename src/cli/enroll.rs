@@ -46,7 +46,8 @@ impl Enroll {
         };
         let typed = if typed.contains("://") { typed } else { format!("https://{}", typed.trim()) };
         let url = parse_base_url(&typed).context("Give the hub's address, such as https://hub.example.")?;
-        let (net, (keys, _)) = (context.net()?, context.data.keys()?);
+        let net = context.net()?;
+        let (keys, _) = context.data.keys()?;
         let name = self.name.unwrap_or_else(|| gethostname::gethostname().to_string_lossy().into());
         let approved = approval::obtain(
             context,

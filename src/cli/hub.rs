@@ -73,7 +73,9 @@ impl Hub {
 }
 
 async fn serve(context: &Context, data: &DataDir, address: Option<String>) -> Result<()> {
-    let (all, net, token) = (context.config()?, context.net()?, Token::new(Uuid::nil()));
+    let all = context.config()?;
+    let net = context.net()?;
+    let token = Token::new(Uuid::nil());
     let config = all.hub;
     let signalled = prepare_process(config.max_connections() as u64 + SPARE_DESCRIPTORS, None)?;
     let (ledger, peers) = open(data, &config, &net, u64::from(all.disk_reserve_mib) << 20).await?;
@@ -91,7 +93,8 @@ async fn serve(context: &Context, data: &DataDir, address: Option<String>) -> Re
         Err(failure) => return Err(failure.into()),
     };
     let server = http::serve(listeners, hub.clone(), Some(url.clone()))?;
-    let (control, mut server) = (server.handle(), actix_web::rt::spawn(server));
+    let control = server.handle();
+    let mut server = actix_web::rt::spawn(server);
 
     data.keep(&HubRendezvous { url: local, token })?;
     let url = url.as_str().trim_end_matches('/');
@@ -222,7 +225,8 @@ async fn print_audit(context: &Context, data: &DataDir) -> Result<()> {
             opened => Some(Arc::new(opened?)),
         },
     };
-    let (mut next, mut names) = (Some(0), HashMap::new());
+    let mut next = Some(0);
+    let mut names = HashMap::new();
     while let Some(after) = next {
         let page = match &ledger {
             Some(ledger) => audit::page(&**ledger, after).await?,

@@ -50,8 +50,9 @@ pub struct Inspect {
 
 impl Inspect {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let (host, out, actor) =
-            (context.connect().await?, &context.out, self.actor.clone().unwrap_or_default());
+        let host = context.connect().await?;
+        let out = &context.out;
+        let actor = self.actor.clone().unwrap_or_default();
         if self.pause {
             pause(&host, actor, out).await
         } else if self.step {
@@ -83,8 +84,8 @@ impl Inspect {
     }
 
     async fn watch(&self, host: &Controller, out: &Output) -> Result<()> {
-        let (mut feed, mut last) =
-            (host.follow(ActorWatch { actor: self.actor.clone() }).await?, HashMap::new());
+        let mut feed = host.follow(ActorWatch { actor: self.actor.clone() }).await?;
+        let mut last = HashMap::new();
         loop {
             let actors = feed.expect().await?;
             let overview = top(&actors, &last);
@@ -189,7 +190,9 @@ fn top(actors: &[ActorInfo], last: &HashMap<String, ActorInfo>) -> String {
         ]
     });
     let count = |which: fn(&ActorInfo) -> bool| actors.iter().filter(|it| which(it)).count();
-    let (stuck, saturated, paused) = (count(|it| it.stuck), count(|it| it.saturated), count(|it| it.paused));
+    let stuck = count(|it| it.stuck);
+    let saturated = count(|it| it.saturated);
+    let paused = count(|it| it.paused);
     let rows = table(["ACTOR", "DEPTH", "NEW", "WAIT", "RUN", "NOW", "ABOUT"], rows);
     format!("{} actors: {stuck} stuck, {saturated} saturated, {paused} paused\n\n{rows}", actors.len())
 }

@@ -37,7 +37,8 @@ pub struct Pair {
 
 impl Pair {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let (host, out) = (context.connect().await?, &context.out);
+        let host = context.connect().await?;
+        let out = &context.out;
         if self.list {
             let open = host.ask(DeviceWatch {}).await?.invitations;
             return out.table(&open, "No invitation is open.", ["ID", "EXPIRES", "SCOPES"], |it| {
@@ -69,7 +70,8 @@ pub fn describe(invitation: &Invitation, grant: &Grant) -> Result<String> {
         (true, true) => format!("{}\n\n{PLAIN_HTTP}", qr_code(&invitation.url)?),
         (false, _) => ONLY_HERE.into(),
     };
-    let (url, warning) = (&invitation.url, warning(grant));
+    let url = &invitation.url;
+    let warning = warning(grant);
     Ok(format!(
         "Open this link to pair a browser. It works once, for 10 minutes.\n\n  {url}\n\n{warning}{phone}"
     ))

@@ -77,7 +77,8 @@ impl Serve {
     }
 
     async fn serve(&self, context: &Context, signalled: impl Future<Output = ()>) -> Result<()> {
-        let (config, Place { listen: chosen, lan, folders }) = (context.config()?, &self.place);
+        let config = context.config()?;
+        let Place { listen: chosen, lan, folders } = &self.place;
         folders.iter().try_for_each(|folder| resolve_folder(folder).map(drop))?;
         binary::locate();
 
@@ -93,8 +94,8 @@ impl Serve {
         );
         // A restart keeps a port that was left to chance, and otherwise reads the config afresh.
         let pinned = (chosen.is_some() || config.listen.port() == 0).then(|| address.to_string());
-        let (url, (keys, owner)) =
-            (config.public_url.clone().filter(|_| !lan).unwrap_or(shared), context.data.keys()?);
+        let url = config.public_url.clone().filter(|_| !lan).unwrap_or(shared);
+        let (keys, owner) = context.data.keys()?;
         let rendezvous = Rendezvous {
             pid: std::process::id(),
             machine: gethostname::gethostname().to_string_lossy().into_owned(),
@@ -111,7 +112,8 @@ impl Serve {
             .chain(config.tls.iter().map(|tls| tls.key.clone()))
             .map(std::path::absolute)
             .collect::<Result<_, _>>()?;
-        let (data_dir, public_url) = (context.data.0.canonicalize()?, config.public_url.clone());
+        let data_dir = context.data.0.canonicalize()?;
+        let public_url = config.public_url.clone();
         let host = Host::start(Setup {
             store,
             config,
@@ -131,7 +133,8 @@ impl Serve {
                 &format!("Workspace: {}\n", host.register(folder, None, Cause::default()).await?.path);
         }
         let server = http::serve(listeners, host.clone(), public_url)?;
-        let (control, mut server) = (server.handle(), actix_web::rt::spawn(server));
+        let control = server.handle();
+        let mut server = actix_web::rt::spawn(server);
 
         let shown = url.as_str().trim_end_matches('/');
         // A host whose output is closed is still a host.
@@ -145,7 +148,8 @@ impl Serve {
             let nowhere = File::options().write(true).open("/dev/null")?;
             rustix::stdio::dup2_stdout(&nowhere).and_then(|()| rustix::stdio::dup2_stderr(&nowhere))?;
         } else {
-            let (id, grant) = (InvitationId(Uuid::new_v4()), Grant::everything());
+            let id = InvitationId(Uuid::new_v4());
+            let grant = Grant::everything();
             let invitation =
                 host.invite(id, grant.clone(), owner.public, url.clone(), Cause::default()).await?;
             let how = pair::describe(&invitation, &grant)?;

@@ -42,14 +42,15 @@ pub fn prepare_process(
     let filter = std::env::var("DAYMARK_LOG").unwrap_or("warn,daymark=info".into());
     let filter: Targets =
         filter.parse().context("DAYMARK_LOG should read like `debug` or `warn,daymark=debug`")?;
-    let (colour, mut writer) =
-        (traces.is_none() && std::io::stderr().is_terminal(), BoxMakeWriter::new(std::io::stderr));
+    let colour = traces.is_none() && std::io::stderr().is_terminal();
+    let mut writer = BoxMakeWriter::new(std::io::stderr);
     if let Some(file) = traces {
         file.parent()
             .map(create_private)
             .transpose()
             .with_context(|| format!("Cannot write {}", file.display()))?;
-        let (kept, limit) = (AppendCount::new(TRACE_FILES), ContentLimit::BytesSurpassed(TRACE_BYTES));
+        let kept = AppendCount::new(TRACE_FILES);
+        let limit = ContentLimit::BytesSurpassed(TRACE_BYTES);
         writer = BoxMakeWriter::new(Mutex::new(FileRotate::new(file, kept, limit, Compression::None, None)));
         std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
     }
@@ -65,14 +66,16 @@ pub fn prepare_process(
 
 /// Ends at SIGINT or SIGTERM.
 pub fn signals() -> Result<impl Future<Output = ()>> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     Ok(async move {
         tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
     })
 }
 
 pub fn listen(address: &str, tls: Option<&TlsConfig>) -> Result<Bound> {
-    let (tls, listener) = (tls.map(http::tls).transpose()?, bind(address)?);
+    let tls = tls.map(http::tls).transpose()?;
+    let listener = bind(address)?;
     let address = listener.local_addr()?;
     let listeners = match tls {
         Some(tls) => Listeners { plain: bind("127.0.0.1:0")?, secure: Some((listener, tls)) },

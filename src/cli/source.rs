@@ -47,7 +47,8 @@ impl From {
                 Err(_) => {}
             }
         }
-        let (Opened { archive, flaw, copy }, (near, far)) = (self.open(context, true)?, Wire::pair());
+        let Opened { archive, flaw, copy } = self.open(context, true)?;
+        let (near, far) = Wire::pair();
         tokio::spawn(archive.clone().serve(far));
         let log = Controller::over(near, archive.keys.public, archive.secret).await?;
         Ok(Source { log, running: false, flaw, _copy: copy })
@@ -55,8 +56,8 @@ impl From {
 
     pub fn open(&self, context: &Context, with_key: bool) -> Result<Opened> {
         let Some(file) = &self.file else {
-            let (data, store) =
-                (context.data.clone(), Store::start(Offline::open_to_read(context.stopped_log()?)?, 0)?);
+            let data = context.data.clone();
+            let store = Store::start(Offline::open_to_read(context.stopped_log()?)?, 0)?;
             let key = if with_key { data.host_key()? } else { None };
             return Ok(Opened {
                 archive: Archive::new("A stopped host".into(), store, data, key)?,
@@ -66,7 +67,8 @@ impl From {
         };
         ensure!(context.remote.is_none(), "Give --file or --host, not both.");
         let text = self.decryption.open(file)?;
-        let (copy, mut meter) = (TempDir::with_prefix("daymark-")?, Meter::new("Reading"));
+        let copy = TempDir::with_prefix("daymark-")?;
+        let mut meter = Meter::new("Reading");
         remove_at_signal(copy.path())?;
         let mut log = Offline::open(copy.path())?;
         let flaw = log.import(text, |progress| meter.show(progress))?.flaw();

@@ -60,7 +60,8 @@ impl Stop {
         }
 
         // The lock goes last, with the process.
-        let (began, data) = (Instant::now(), &context.data);
+        let began = Instant::now();
+        let data = &context.data;
         while context.remote.is_none()
             && data.is_open()
             && data.rendezvous()?.is_none_or(|it| it.pid == before.pid)
@@ -82,7 +83,8 @@ impl Stop {
         restart: bool,
         context: &Context,
     ) -> Result<(Vec<RunningTurn>, Option<File>)> {
-        let (mut feed, mut named) = (host.follow(HostTurns {}).await?, Vec::new());
+        let mut feed = host.follow(HostTurns {}).await?;
+        let mut named = Vec::new();
         loop {
             let turns = feed.expect().await?;
             if self.when_idle && !turns.is_empty() {

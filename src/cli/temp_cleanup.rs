@@ -10,7 +10,8 @@ use signal_hook::{
 
 /// From now on, a signal that ends this process removes this file or folder first.
 pub fn remove_at_signal(path: &Path) -> std::io::Result<()> {
-    let (mut signals, path) = (Signals::new([SIGINT, SIGTERM, SIGHUP])?, path.to_owned());
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+    let path = path.to_owned();
     let wait = move || {
         let signal = signals.forever().next().unwrap_or(SIGTERM);
         // Files may still be appearing in a folder, but not once it has another name.

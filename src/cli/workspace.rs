@@ -22,7 +22,8 @@ pub enum Workspace {
 
 impl Workspace {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let (host, out) = (context.connect().await?, &context.out);
+        let host = context.connect().await?;
+        let out = &context.out;
         match self {
             Self::Add { folder } => {
                 let (connection, path) = address::split(&folder);

@@ -28,8 +28,8 @@ impl HubClient<'_> {
             request = request.bearer_auth(token);
         }
         let response = request.send().await.map_err(|why| unreachable(url, why))?;
-        let (status, body) =
-            (response.status(), response.bytes().await.map_err(|why| unreachable(url, why))?);
+        let status = response.status();
+        let body = response.bytes().await.map_err(|why| unreachable(url, why))?;
         let read = if status.is_success() {
             serde_json::from_slice(&body).map(Ok)
         } else {

@@ -111,7 +111,8 @@ impl Controller {
     pub async fn local(data_dir: &Path) -> Result<Self> {
         let data = DataDir(data_dir.into());
         let absent = || {
-            let (folder, here) = (data_dir.display(), gethostname::gethostname());
+            let folder = data_dir.display();
+            let here = gethostname::gethostname();
             Code::Disconnected.because(match data.rendezvous() {
                 Ok(Some(Rendezvous { machine, .. })) if *machine != here && data.is_open() => {
                     format!("The host of {folder} runs on the machine {machine}. Use it there, or give this machine a --data-dir of its own.")
@@ -160,7 +161,8 @@ impl Controller {
         name: &str,
         standing: Standing<'_>,
     ) -> Result<Self> {
-        let (&Pairing { ref url, host, ref own, hub: token }, name) = (pairing, name.into());
+        let &Pairing { ref url, host, ref own, hub: token } = pairing;
+        let name = name.into();
         let replace_grant = matches!(standing, Standing::Invited { replace_grant: true, .. }).then_some(true);
         let (invitation, mut requesting) = match standing {
             Standing::Paired => (None, None),

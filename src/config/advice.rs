@@ -19,7 +19,8 @@ const KINDS: [(&str, &str); 9] = [
 pub fn explain(text: &str, error: &toml::de::Error) -> String {
     let number =
         error.span().and_then(|span| text.get(..span.start)).unwrap_or_default().matches('\n').count();
-    let (line, message) = (text.lines().nth(number).unwrap_or_default(), error.message().trim());
+    let line = text.lines().nth(number).unwrap_or_default();
+    let message = error.message().trim();
     let advice = match message.strip_prefix("unknown field ") {
         // Every other name that it quotes is a key that would be known here.
         Some(names) => unknown(names.split('`').skip(1).step_by(2).collect()),

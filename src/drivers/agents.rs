@@ -138,7 +138,9 @@ impl Agents {
         let mut agents = Vec::new();
         for (name, agent) in &self.known {
             let path = self.locate(agent, link).await?.map(|path| path.display().to_string());
-            let (name, title, install) = (name.clone(), agent.title.clone(), agent.install.clone());
+            let name = name.clone();
+            let title = agent.title.clone();
+            let install = agent.install.clone();
             agents.push(Agent { name, title, available: path.is_some(), path, install });
         }
         agents.sort_by_key(|agent| !agent.available);
@@ -147,7 +149,8 @@ impl Agents {
 
     /// The program of an agent, or why there is none and how to get it.
     pub async fn find(&self, name: &str, link: Option<&Arc<Link>>) -> Result<PathBuf> {
-        let (agent, machine) = (self.definition(name)?, link.map_or("the host", |link| link.name()));
+        let agent = self.definition(name)?;
+        let machine = link.map_or("the host", |link| link.name());
         if link.is_none() && self.locate(agent, link).await?.is_none() {
             self.login.refresh_path().await;
         }
@@ -161,7 +164,8 @@ impl Agents {
     }
 
     pub async fn launch(&self, name: &str, workspace: &dyn Workspace) -> Result<Launch> {
-        let (agent, program) = (self.definition(name)?, self.find(name, workspace.link()).await?);
+        let agent = self.definition(name)?;
+        let program = self.find(name, workspace.link()).await?;
         let slot = self.slots.take().await.with_context(|| {
             let limit = self.config.max_agents;
             format!("The host already runs {limit} agents, and none is idle. Stop or archive a conversation, or raise max_agents in its config.")
@@ -176,7 +180,8 @@ impl Agents {
         let env: BTreeMap<_, _> =
             agent.env.iter().map(|(name, value)| (name.clone(), expand(value))).collect();
         let program = workspace.program(argv).await?.with(&env);
-        let (patience, idle) = (self.config.agent_start_seconds, self.config.agent_idle_seconds);
+        let patience = self.config.agent_start_seconds;
+        let idle = self.config.agent_idle_seconds;
         Ok(Launch {
             program,
             title: agent.title.clone(),

@@ -20,7 +20,8 @@ pub fn resolve_folder(path: &Path) -> Result<String> {
 }
 
 pub fn browse(path: &Path) -> Result<HostFolder> {
-    let (path, mut chooser) = (resolve_folder(path)?, Chooser::default());
+    let path = resolve_folder(path)?;
+    let mut chooser = Chooser::default();
     for entry in std::fs::read_dir(&path).with_context(|| format!("Cannot read the folder {path}"))?.flatten()
     {
         if let Some(name) = entry.file_name().into_string().ok().filter(|_| entry.path().is_dir()) {

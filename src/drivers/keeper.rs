@@ -58,8 +58,8 @@ pub fn command(argv: &[impl AsRef<OsStr>]) -> tokio::process::Command {
 
 /// Waits for a keeper. One that was itself killed has ended nothing, so its group is ended here.
 pub async fn wait(mut keeper: tokio::process::Child) -> Option<ExitStatus> {
-    let (group, status) =
-        (keeper.id().and_then(|id| process::Pid::from_raw(id as i32)), keeper.wait().await.ok());
+    let group = keeper.id().and_then(|id| process::Pid::from_raw(id as i32));
+    let status = keeper.wait().await.ok();
     if let Some(group) = group.filter(|_| status.is_some_and(|status| status.signal().is_some())) {
         let _ = process::kill_process_group(group, process::Signal::KILL);
     }
@@ -68,7 +68,8 @@ pub async fn wait(mut keeper: tokio::process::Child) -> Option<ExitStatus> {
 
 /// Reads a child's output to its end, and keeps the last of it.
 pub async fn last_words(source: Option<impl AsyncRead + Unpin>) -> io::Result<String> {
-    let (mut source, mut kept) = (source.ok_or(io::ErrorKind::BrokenPipe)?, Vec::new());
+    let mut source = source.ok_or(io::ErrorKind::BrokenPipe)?;
+    let mut kept = Vec::new();
     while source.read_buf(&mut kept).await? > 0 {
         kept.drain(..kept.len().saturating_sub(LAST_WORDS));
     }
@@ -77,7 +78,8 @@ pub async fn last_words(source: Option<impl AsyncRead + Unpin>) -> io::Result<St
 
 /// The keeper's whole life. Returns the exit code to pass on.
 pub fn keep(mut child: std::process::Command) -> io::Result<u8> {
-    let (mut keeping, input) = (Keeping::begin()?, io::stdin());
+    let mut keeping = Keeping::begin()?;
+    let input = io::stdin();
     if std::env::var_os(NO_INPUT).is_some() {
         child.stdin(Stdio::null()).env_remove(NO_INPUT);
     }
@@ -116,7 +118,8 @@ impl Keeping {
         let _ = process::setsid();
         #[cfg(target_os = "linux")]
         process::set_child_subreaper(Some(process::getpid()))?;
-        let (stopped, (signals, bell)) = (Arc::<AtomicBool>::default(), UnixStream::pair()?);
+        let stopped = Arc::<AtomicBool>::default();
+        let (signals, bell) = UnixStream::pair()?;
         signals.set_nonblocking(true)?;
         for signal in [SIGTERM, SIGINT, SIGHUP, SIGCHLD] {
             if signal != SIGCHLD {
@@ -223,7 +226,8 @@ impl Family {
 /// start their shell commands, or an orphan. Its other children are its own helpers.
 pub fn has_background_command(keeper: u32) -> bool {
     let Ok(mut family) = Family::of(keeper) else { return false };
-    let (members, keeper) = (family.look(), Some(Pid::from_u32(keeper)));
+    let members = family.look();
+    let keeper = Some(Pid::from_u32(keeper));
     members.iter().any(|process| process.session_id() != keeper)
         || members.iter().filter(|process| process.parent() == keeper).count() > 1
 }

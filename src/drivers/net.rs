@@ -163,8 +163,8 @@ impl Net {
 }
 
 async fn connect(base: &Url) -> std::io::Result<BufReader<TcpStream>> {
-    let (host, port) =
-        (base.host_str().unwrap_or_default(), base.port_or_known_default().unwrap_or_default());
+    let host = base.host_str().unwrap_or_default();
+    let port = base.port_or_known_default().unwrap_or_default();
     let stream = TcpStream::connect(format!("{host}:{port}")).await?;
     stream.set_nodelay(true)?;
     Ok(BufReader::with_capacity(READ_BUFFER, stream))

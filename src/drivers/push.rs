@@ -195,7 +195,8 @@ impl Push {
     }
 
     async fn change(&self, change: impl FnOnce(&mut BTreeMap<DeviceId, Subscription>)) -> Result {
-        let (_alone, before) = (self.writing.lock().await, self.subscriptions().await?);
+        let _alone = self.writing.lock().await;
+        let before = self.subscriptions().await?;
         let mut after = before.clone();
         change(&mut after.0);
         if after == before { Ok(()) } else { self.on_disk(move |data| data.keep(&after)).await }

@@ -182,7 +182,8 @@ impl Machine for Account {
     type Rejection = Rejection;
 
     fn decide(account: &mut Draft<Self>, command: Command) -> Result<(), Rejection> {
-        let (now, short) = (account.now(), |name: String| label(&name, MAX_NAME));
+        let now = account.now();
+        let short = |name: String| label(&name, MAX_NAME);
         let event = match command {
             Command::Create { method, name } if !account.exists() => {
                 Event::AccountCreated { method, name: label(&name, MAX_ACCOUNT_NAME) }

@@ -77,7 +77,8 @@ fn conversation() -> Conversation {
 
 #[test]
 fn attachments_and_mentions() {
-    let (chat, (id, name, mime)) = (conversation(), <(AttachmentId, String, String)>::default());
+    let chat = conversation();
+    let (id, name, mime) = <(AttachmentId, String, String)>::default();
     let attach = |size| Command::Attach {
         id,
         name: name.clone(),
@@ -106,7 +107,9 @@ fn titles_and_reasons_are_cut() {
 
 #[test]
 fn prompts_and_the_text_of_a_form() {
-    let (queued, by, too_large) = (MessageId(uuid(1)), key(0), || Rejection::PromptTooLarge((1 << 20) + 1));
+    let queued = MessageId(uuid(1));
+    let by = key(0);
+    let too_large = || Rejection::PromptTooLarge((1 << 20) + 1);
     let prompt = |bytes| Command::Send {
         id: queued,
         by,
@@ -177,7 +180,8 @@ fn open_asks_and_their_notes() {
 #[test]
 fn open_tool_calls() {
     let call = |number: usize| {
-        let (kind, status) = (ToolKind::Execute, ToolStatus::Running);
+        let kind = ToolKind::Execute;
+        let status = ToolStatus::Running;
         let tool = Tool { call: number.to_string(), title: String::new(), kind, status, diff: false };
         report(Report::Output(vec![Output::Tool { tool, new: true, input: None, output: None }]))
     };
@@ -299,7 +303,8 @@ fn an_accounts_sign_ins_links_and_names() {
     let check = |millis| linked.check_link(key(0), Time::default() + TimeDelta::milliseconds(millis));
     assert_eq!([599_999, 600_000].map(check), [Ok(()), Err(LinkInvalid)]);
 
-    let (id, credential) = (key(0), String::new);
+    let id = key(0);
+    let credential = String::new;
     cut(254, |name| named(name).name);
     cut(100, |device| after(new(), [sign_in(0, device)]).sessions[0].device.clone());
     cut(100, |name| after(new(), [Enroll { host: id, name, digest: id }]).machines[&id].name.clone());

@@ -131,7 +131,8 @@ impl Machine for Transfer {
 
     fn decide(transfer: &mut Draft<Self>, command: Command) -> Result<(), Rejection> {
         use Phase::*;
-        let (size, sent) = (transfer.file.size, transfer.offset);
+        let size = transfer.file.size;
+        let sent = transfer.offset;
         let event = match (transfer.phase, command) {
             (Unbegun, Command::Upload { file, overwrite, source }) => {
                 Event::UploadBegan { file, overwrite, source }

@@ -30,7 +30,9 @@ impl Fuzz {
         self.samples
             .iter()
             .for_each(|sample| assert!(target(sample), "a sample is refused:\n{}", show(sample)));
-        let (mut outcomes, mut failures, mut most) = ([0; 2], Vec::new(), 0);
+        let mut outcomes = [0; 2];
+        let mut failures = Vec::new();
+        let mut most = 0;
         for case in 0..self.cases * times {
             let input = Mutator::new(case, &self.samples).input();
             let outcome = catch_unwind(AssertUnwindSafe(|| {

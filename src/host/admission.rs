@@ -118,7 +118,8 @@ impl Host {
     pub async fn open(self: &Arc<Self>, secure: Secure, admission: Admission, via: Via) {
         let Admission { grant, paired, unused_invitation } = admission;
         let Via { relayed, sign_in } = via;
-        let (device, (over, ended)) = (secure.peer, oneshot::channel());
+        let device = secure.peer;
+        let (over, ended) = oneshot::channel();
         let welcome = Welcome {
             device,
             grant: grant.clone(),
@@ -132,8 +133,10 @@ impl Host {
         let mut caller = Caller::new(self.clone(), device, grant, relayed);
         caller.sign_in = sign_in;
         let caller = Arc::new(caller);
-        let (tunnel, cause) = (caller.tunnel, Cause { device: Some(device), relayed, ..Cause::default() });
-        let (until, thread) = (caller.clone().dismissal().boxed(), actix::Arbiter::current());
+        let tunnel = caller.tunnel;
+        let cause = Cause { device: Some(device), relayed, ..Cause::default() };
+        let until = caller.clone().dismissal().boxed();
+        let thread = actix::Arbiter::current();
         let serve = Box::new(move |channel| drop(actix::spawn(api::serve(caller.clone(), channel))));
 
         self.count(device, 1);

@@ -31,7 +31,8 @@ pub struct Archive {
 impl Archive {
     /// `key` is the host's, for a backup.
     pub fn new(name: String, store: Store, data: DataDir, key: Option<Keypair>) -> anyhow::Result<Arc<Self>> {
-        let (reader, keys) = (Reader { store, data, key }, Keypair::generate()?);
+        let reader = Reader { store, data, key };
+        let keys = Keypair::generate()?;
         Ok(Arc::new(Self { reader, name, keys, secret: fresh_secret(), guest: OnceLock::new() }))
     }
 

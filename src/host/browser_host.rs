@@ -33,9 +33,10 @@ impl Host {
         ask: Ask,
         detail: String,
     ) -> Result<(Verdict, Values, Cause), Failure> {
-        let (stream, raised) = (conversation.into(), ask.id);
-        let (mut changed, mut after) =
-            (self.store.watch(stream), self.store.read(move |view| view.head(stream)).await?);
+        let stream = conversation.into();
+        let raised = ask.id;
+        let mut changed = self.store.watch(stream);
+        let mut after = self.store.read(move |view| view.head(stream)).await?;
         self.conversations.get(stream).tell(Command::Raise { ask, detail }).await?;
         loop {
             let events = self.store.events(stream, after).await?;

@@ -31,7 +31,8 @@ use crate::{
 
 /// The test is given the keys of the host's owner.
 pub fn with_host(test: impl AsyncFnOnce(Arc<Host>, Keypair)) {
-    let (dir, [keys, owner]) = (scratch(), [(); 2].map(|()| Keypair::generate().unwrap()));
+    let dir = scratch();
+    let [keys, owner] = [(); 2].map(|()| Keypair::generate().unwrap());
     let mut config = Config::default();
     (config.login_shell, config.keep_awake, config.ssh_config) = (false, false, Some("/dev/null".into()));
     config.agents.insert("shell".into(), toml::from_str("command = '/bin/sh'").unwrap());
@@ -82,9 +83,11 @@ async fn approve(host: &Host, device: DeviceId) {
 #[test]
 fn tunnels() {
     with_host(async |host, owner| {
-        let (connection, stranger) = (connections(&host, &owner).await, Keypair::generate().unwrap());
+        let connection = connections(&host, &owner).await;
+        let stranger = Keypair::generate().unwrap();
         let open = |_| {
-            let ((mut near, far), host) = (connection(), host.clone());
+            let (mut near, far) = connection();
+            let host = host.clone();
             actix::spawn(async move {
                 host.open(far, Admission { grant: Grant::everything(), ..Admission::default() }, Via::DIRECT)
                     .await
@@ -124,7 +127,8 @@ fn handshakes_through_a_hub_leave_room_for_direct_ones() {
 
         waiting.pop();
         pause();
-        let (began, (serving, _near)) = (Instant::now(), silent().unwrap());
+        let began = Instant::now();
+        let (serving, _near) = silent().unwrap();
         serving.await;
         assert_eq!(began.elapsed().as_secs(), 20);
     });
@@ -133,7 +137,8 @@ fn handshakes_through_a_hub_leave_room_for_direct_ones() {
 #[test]
 fn connections_that_wait_for_access() {
     with_host(async |host, _| {
-        let (connection, host) = (connections(&host, &Keypair::generate().unwrap()).await, &*host);
+        let connection = connections(&host, &Keypair::generate().unwrap()).await;
+        let host = &*host;
         pause();
         let (mut ends, began): (Vec<_>, _) = ((0..129).map(|_| connection()).collect(), Instant::now());
         let waits =
@@ -161,7 +166,8 @@ fn the_requests_of_a_tunnel_together() {
             let Ok(Some(Received::Message(reply))) = feed.inbound.receive(|_| Ok(())).await else { panic!() };
             (serde_json::from_slice::<Value>(&reply).unwrap()["error"]["code"].clone(), feed)
         };
-        let (large, mut feeds) = (request((2 << 20) - 1), Vec::new());
+        let large = request((2 << 20) - 1);
+        let mut feeds = Vec::new();
         for _ in 0..128 {
             feeds.push(watch(&large).await);
         }
@@ -176,8 +182,8 @@ fn the_requests_of_a_tunnel_together() {
 #[test]
 fn notifications_on_their_way() {
     with_host(async |host, _| {
-        let (notifier, ended) =
-            (&host.notifier, Event::TurnEnded { outcome: Outcome::Completed, detail: String::new() });
+        let notifier = &host.notifier;
+        let ended = Event::TurnEnded { outcome: Outcome::Completed, detail: String::new() };
         // Each that is on its way holds the notifier, and none moves until this thread waits.
         let taken = |count| {
             let before = Arc::strong_count(notifier);
@@ -195,7 +201,8 @@ fn notifications_on_their_way() {
 #[test]
 fn agent_processes() {
     with_host(async |host, _| {
-        let (dir, mut launches) = (scratch(), Vec::new());
+        let dir = scratch();
+        let mut launches = Vec::new();
         let workspace = host.workspaces.local.open(dir.path().to_str().unwrap()).await.unwrap();
         for _ in 0..128 {
             launches.push(host.agents.launch("shell", &*workspace).await.unwrap());

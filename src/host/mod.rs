@@ -150,9 +150,10 @@ impl Host {
             url.clone(),
             [port, local.port_or_known_default().unwrap_or_default()],
         );
-        let (net, data) = (Net::new(config.ca_file.clone()), DataDir(data_dir.clone()));
-        let (passes, holds) =
-            (McpTokens::new(local.join("mcp")?), Registry::new(log.clone(), browsers.clone()));
+        let net = Net::new(config.ca_file.clone());
+        let data = DataDir(data_dir.clone());
+        let passes = McpTokens::new(local.join("mcp")?);
+        let holds = Registry::new(log.clone(), browsers.clone());
         let (published, access) = watch::channel(Access::default());
         let (catalogued, catalogue) = watch::channel(Catalogue::default());
         let workspaces = Workspaces {

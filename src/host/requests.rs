@@ -71,7 +71,8 @@ impl Requests {
 
 impl Host {
     pub fn open_requests(&self) -> Vec<AccessRequest> {
-        let (all, access) = (self.requests.all.borrow(), self.access.borrow());
+        let all = self.requests.all.borrow();
+        let access = self.access.borrow();
         all.iter()
             .filter(|(id, it)| !it.denied && it.until > Instant::now() && !access.devices.contains_key(id))
             .map(|(&id, it)| AccessRequest {
@@ -84,7 +85,9 @@ impl Host {
 
     /// Returns once the device is paired. Its request outlasts the connection, for a phone that has been put down.
     pub async fn await_approval(&self, secure: &mut Secure, name: &str) -> Result<(), Failure> {
-        let (device, mut access, mut all) = (secure.peer, self.access.clone(), self.requests.all.subscribe());
+        let device = secure.peer;
+        let mut access = self.access.clone();
+        let mut all = self.requests.all.subscribe();
         let _place =
             self.requests.places.try_acquire().ok().filter(|_| self.requests.file(device, name)).ok_or_else(
                 || {
@@ -116,7 +119,8 @@ impl Host {
 
 #[test]
 fn there_is_room_for_32_devices_which_may_ask_again() {
-    let (requests, device) = (Requests::default(), |number| crate::events::Key([number; 32]));
+    let requests = Requests::default();
+    let device = |number| crate::events::Key([number; 32]);
     assert!((0..32).chain([0]).all(|number| requests.file(device(number), "Phone")));
     assert!(!requests.file(device(32), "Phone"));
 }

@@ -84,7 +84,8 @@ impl Uplink {
 impl Host {
     /// Takes up the enrollment in the data folder, in place of any before it.
     pub fn enlist(self: &Arc<Self>) -> anyhow::Result<()> {
-        let (uplink, ended) = (&self.uplink, self.stopping.child_token());
+        let uplink = &self.uplink;
+        let ended = self.stopping.child_token();
         let enrollment = uplink.data.load::<Enrollment>()?;
         *uplink.current.lock() = Some(ended.clone().drop_guard());
         self.rename(enrollment.as_ref().and_then(|it| it.name.as_deref()));
@@ -158,7 +159,8 @@ impl Line {
 
     /// One connection, to its end.
     async fn attend(&self) -> Result<Infallible, Failure> {
-        let (Enrollment { url, token, .. }, key) = (&self.enrollment, self.host.keys.public);
+        let Enrollment { url, token, .. } = &self.enrollment;
+        let key = self.host.keys.public;
         let silent = || Code::TimedOut.because(format!("The hub at {url} has stopped answering."));
         let connect = async {
             let mut wire =
@@ -187,7 +189,8 @@ impl Line {
         self.host.notifier.push.pause_relayed(false);
 
         let period = Duration::from_secs(heartbeat_seconds.clamp(1, 3600));
-        let (mut beats, mut heard) = (interval(period), Instant::now());
+        let mut beats = interval(period);
+        let mut heard = Instant::now();
         loop {
             tokio::select! {
                 _ = beats.tick() => timeout(period, wire.send(&hub::Uplink::Beat)).await.map_err(|_| silent())??,
@@ -206,7 +209,8 @@ impl Line {
     }
 
     async fn answer(self, ticket: Key, sign_in: Option<SessionId>) {
-        let (uplink, route) = (&self.host.uplink, format!("answer?ticket={ticket}"));
+        let uplink = &self.host.uplink;
+        let route = format!("answer?ticket={ticket}");
         let Ok(place) = uplink.dialling.try_acquire() else { return };
         let Ok(Ok(Wire { source, drain })) =
             timeout(CONNECT_TIME, uplink.net.dial(&self.enrollment.url, &route, None)).await
@@ -215,7 +219,8 @@ impl Line {
         };
         drop(place);
         // A host that is stopping tells its tunnels so itself.
-        let (ended, stopping) = (self.ended.clone(), self.host.stopping.clone());
+        let ended = self.ended.clone();
+        let stopping = self.host.stopping.clone();
         let left = async move {
             ended.cancelled().await;
             if stopping.is_cancelled() {

@@ -16,7 +16,8 @@ pub fn serve(path: &str, request: &HttpRequest) -> HttpResponse {
     if !matches!(*request.method(), Method::GET | Method::HEAD) {
         return HttpResponse::MethodNotAllowed().finish();
     }
-    let (path, mut response) = (if path.is_empty() { PAGE } else { path }, HttpResponse::Ok());
+    let path = if path.is_empty() { PAGE } else { path };
+    let mut response = HttpResponse::Ok();
     let accepted = super::header(request, header::ACCEPT_ENCODING).unwrap_or_default();
     let gzipped =
         accepted.split(',').any(|encoding| encoding.trim() == "gzip").then(|| read(&format!("{path}.gz")));

@@ -61,9 +61,13 @@ pub fn upgrade<F: Future<Output = ()> + 'static>(
     mut body: web::Payload,
     serve: impl FnOnce(Wire) -> F,
 ) -> actix_web::Result<HttpResponse> {
-    let ((inbound, source), (drain, outbound)) = (mpsc::unbounded(), mpsc::channel(QUEUE));
-    let (backlog, socket) = (Arc::new(Backlog::default()), Rc::new(request.conn_data::<Socket>().copied()));
-    let (gate, taken, open) = (backlog.clone(), backlog.clone(), Rc::downgrade(&socket));
+    let (inbound, source) = mpsc::unbounded();
+    let (drain, outbound) = mpsc::channel(QUEUE);
+    let backlog = Arc::new(Backlog::default());
+    let socket = Rc::new(request.conn_data::<Socket>().copied());
+    let gate = backlog.clone();
+    let taken = backlog.clone();
+    let open = Rc::downgrade(&socket);
     let body = poll_fn(move |context| {
         gate.reader.register(context.waker());
         if gate.count.load(Ordering::Acquire) < QUEUE { body.poll_next_unpin(context) } else { Poll::Pending }
@@ -168,13 +172,15 @@ fn four_messages_wait_each_way() {
         let headers = [("upgrade", "websocket"), ("connection", "upgrade"), ("sec-websocket-version", "13")];
         let request = headers.into_iter().fold(TestRequest::get(), TestRequest::insert_header);
         let request = request.insert_header(("sec-websocket-key", "key")).to_http_request();
-        let ((client, chunks), mut wire) = (mpsc::unbounded(), None);
+        let (client, chunks) = mpsc::unbounded();
+        let mut wire = None;
         let mut body = Payload::Stream { payload: chunks.map(Ok).boxed_local() };
         let body = web::Payload::from_request(&request, &mut body).await.unwrap();
         let response =
             upgrade(&request, body, |given| std::future::ready(wire.replace(given)).map(drop)).unwrap();
         // The socket moves only when this is polled.
-        let (mut socket, mut wire) = (to_bytes(response.into_body()).boxed_local(), wire.unwrap());
+        let mut socket = to_bytes(response.into_body()).boxed_local();
+        let mut wire = wire.unwrap();
 
         let sent = [(); 5].map(|()| wire.drain.send(Packet::Message(Bytes::new())).now_or_never().is_some());
         assert_eq!(sent, [true, true, true, true, false]);

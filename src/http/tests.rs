@@ -32,7 +32,8 @@ fn a_connection_past_the_limit_waits_for_another_to_close() {
         let plain = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = plain.local_addr().unwrap();
         let server = serve(Listeners { plain, secure: None }, Arc::new(Small), None).unwrap();
-        let (handle, mut sockets) = (server.handle(), Vec::new());
+        let handle = server.handle();
+        let mut sockets = Vec::new();
         actix::spawn(server);
         for _ in 0..5 {
             let mut socket = TcpStream::connect(address).await.unwrap();

@@ -134,7 +134,8 @@ impl Hub {
     pub(super) async fn sign_in(&self, account: AccountId, method: Method, device: String) -> Result<SignIn> {
         let known = self.account(account).await?.ok_or(Rejection::NoSuchAccount)?;
         self.check_open(&known)?;
-        let (token, id) = (Token::new(account.0), SessionId(Uuid::new_v4()));
+        let token = Token::new(account.0);
+        let id = SessionId(Uuid::new_v4());
         match self.tell(account, Command::SignIn { id, digest: token.digest(), device, method }).await?[..] {
             [.., Event::SignedIn { expires, .. }] => Ok(SignIn { token, expires }),
             _ => Err(Code::Internal.because("No sign-in was made.")),

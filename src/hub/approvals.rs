@@ -52,9 +52,10 @@ impl Hub {
 
 impl ForAnyone for ApprovalBegin {
     async fn answer(self, hub: &Hub, _: Option<&str>) -> Result<ApprovalCode> {
-        let (code, about) =
-            (code(LETTERS, 8), Approval { name: label(&self.name, MAX_NAME), host: self.host });
-        let (shown, (answering, answer)) = (format!("{}-{}", &code[..4], &code[4..]), Default::default());
+        let code = code(LETTERS, 8);
+        let about = Approval { name: label(&self.name, MAX_NAME), host: self.host };
+        let shown = format!("{}-{}", &code[..4], &code[4..]);
+        let (answering, answer) = Default::default();
         let _claim = hub.peers.claim(Place::code(&code)).await;
         let flow =
             hub.approvals.begin(hub, Arc::new(Asked { code, about, answering, answer, _claim })).await?;

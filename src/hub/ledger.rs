@@ -43,7 +43,8 @@ impl Ledger for Store {
 
     async fn page(&self, after: u64) -> Result<(Vec<Recorded>, Option<u64>)> {
         let end = self.read(|view| view.position()).await?.min(after.saturating_add(PAGE));
-        let (mut scan, mut events) = (Scan::new(self, None, after, end), Vec::new());
+        let mut scan = Scan::new(self, None, after, end);
+        let mut events = Vec::new();
         while let Some(recorded) = scan.next().await? {
             events.push(recorded);
         }

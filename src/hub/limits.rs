@@ -116,7 +116,8 @@ impl Pace {
     }
 
     pub async fn admit(&mut self, bytes: usize) {
-        let (now, cost) = (Instant::now(), self.prices[1].max(self.prices[0] * bytes as f64));
+        let now = Instant::now();
+        let cost = self.prices[1].max(self.prices[0] * bytes as f64);
         self.paid_until = self.paid_until.max(now) + Duration::from_secs_f64(cost);
         if self.paid_until > now + BURST {
             tokio::time::sleep_until(self.paid_until - BURST).await;
@@ -129,7 +130,8 @@ async fn a_tunnel_is_slowed_by_bytes_or_by_frames_after_a_burst() {
     let config =
         HubConfig { tunnel_kib_per_second: 64, tunnel_frames_per_second: 10, ..HubConfig::default() };
     for (bytes, frames, seconds) in [(65_536, 11, 10), (1, 110, 10), (1, 10, 0)] {
-        let (mut pace, began) = (Pace::new(&config), Instant::now());
+        let mut pace = Pace::new(&config);
+        let began = Instant::now();
         for _ in 0..frames {
             pace.admit(bytes).await;
         }
@@ -157,7 +159,8 @@ fn an_address_has_60_attempts_a_minute_and_an_account_600_calls() {
     let tries: [(u128, &dyn Fn() -> Result); 2] =
         [(60, &|| limits.attempt(Ipv6Addr::LOCALHOST.into())), (600, &|| limits.call(AccountId::default()))];
     for (a_minute, attempt) in tries {
-        let (began, mut taken) = (Instant::now(), 0);
+        let began = Instant::now();
+        let mut taken = 0;
         while attempt().is_ok() {
             taken += 1;
             // Each is allowed again as the minute passes, however slowly this runs.

@@ -73,9 +73,12 @@ impl Hub {
         host: Key,
         wire: &mut Wire,
     ) -> Result<Infallible> {
-        let (period, (line, mut calls)) = (self.config.heartbeat_seconds, mpsc::channel(MAX_CALLS));
-        let (mut state, mut heard, own, mut line) =
-            (account.state.subscribe(), Instant::now(), line.downgrade(), Some(line));
+        let period = self.config.heartbeat_seconds;
+        let (line, mut calls) = mpsc::channel(MAX_CALLS);
+        let mut state = account.state.subscribe();
+        let mut heard = Instant::now();
+        let own = line.downgrade();
+        let mut line = Some(line);
         let _offline = scopeguard::guard((), |()| {
             account.uplinks.lock().retain(|_, line| own.upgrade().is_none_or(|own| !own.same_channel(line)));
         });

@@ -74,8 +74,8 @@ impl Hub {
             let wrong = Code::Forbidden.because("Metrics need hub.metrics_token as a bearer token.");
             return Err(self.limits.refusal(from, wrong));
         }
-        let (Metrics { uplinks, tunnels, bridges, frames, bytes, closed, calls }, mut report) =
-            (&self.metrics, Report::default());
+        let Metrics { uplinks, tunnels, bridges, frames, bytes, closed, calls } = &self.metrics;
+        let mut report = Report::default();
         report.add("uplinks", "Hosts that are connected.", uplinks.len() as u64);
         report.add("tunnels", "Open tunnels whose device is connected here.", tunnels.len() as u64);
         report.add("bridges", "Open tunnels whose host alone is connected here.", bridges.len() as u64);

@@ -37,7 +37,8 @@ impl<T> Pending<T> {
     pub async fn begin(&self, hub: &Hub, value: T) -> Result<Key> {
         let secret = fresh_secret();
         let _claim = hub.peers.claim(Place::secret(secret)).await;
-        let (mut all, now) = (self.0.lock(), Instant::now());
+        let mut all = self.0.lock();
+        let now = Instant::now();
         all.retain(|_, it| it.until > now);
         if all.len() >= MAX_PENDING {
             return Err(Code::Overloaded

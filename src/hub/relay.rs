@@ -80,8 +80,8 @@ impl ForMember for TicketCreate {
         if !hub.is_online(&account, self.host).await {
             return Err(closure(Code::MachineOffline));
         }
-        let (ticket, route) =
-            (Token::new(Uuid::now_v7()), Route { account: account.id, session, host: self.host });
+        let ticket = Token::new(Uuid::now_v7());
+        let route = Route { account: account.id, session, host: self.host };
         match ledger::tell(&hub.relay_of(ticket), Command::Issue { route, digest: ticket.digest() }).await?[..]
         {
             [Event::TicketIssued { expires, .. }] => Ok(Ticket { ticket, expires }),
@@ -93,7 +93,8 @@ impl ForMember for TicketCreate {
 impl Hub {
     /// Serves a device's socket to its end.
     pub(super) async fn relay(self: Arc<Self>, ticket: Option<Token>, from: IpAddr, mut device: Wire) {
-        let (_counted, mut host) = (self.connections.token(), None);
+        let _counted = self.connections.token();
+        let mut host = None;
         let (actor, route) = match Box::pin(self.redeem(ticket)).await {
             Ok(opened) => opened,
             Err(refusal) => return device.close(self.limits.refusal(from, refusal).code).await,
@@ -159,7 +160,8 @@ impl Hub {
     ) -> Result<Infallible, Ending> {
         let account = Box::pin(self.account(route.account)).await?.filter(|it| self.is_open(it));
         let account = account.ok_or_else(|| closure(Code::SignedOut))?;
-        let (counted, place) = (account.tunnels.clone(), self.tunnels.try_acquire());
+        let counted = account.tunnels.clone();
+        let place = self.tunnels.try_acquire();
         if place.is_err() || Arc::strong_count(&counted) - 1 > self.config.max_account_tunnels as usize {
             return Err(closure(Code::Overloaded).into());
         }
@@ -178,7 +180,8 @@ impl Hub {
     }
 
     async fn call(&self, account: &Presence, route: Route) -> Result<Wire> {
-        let (offline, (caller, answer)) = (|| closure(Code::MachineOffline), oneshot::channel());
+        let offline = || closure(Code::MachineOffline);
+        let (caller, answer) = oneshot::channel();
         let ticket = self.calls.begin(self, caller).await?;
         let _forgotten = scopeguard::guard((), |()| drop(self.calls.take(ticket)));
         self.ring(account, route.host, Caller { ticket, sign_in: Some(route.session) }).await?;
@@ -193,8 +196,8 @@ impl Hub {
     }
 
     async fn pump(&self, from: Party, source: &mut Source, drain: &mut Drain) -> Result<Infallible, Ending> {
-        let (mut pace, to) =
-            (Pace::new(&self.config), if from == Party::Host { Party::Device } else { Party::Host });
+        let mut pace = Pace::new(&self.config);
+        let to = if from == Party::Host { Party::Device } else { Party::Host };
         let patience = if from == Party::Host { TIMEOUT } else { Duration::MAX };
         loop {
             let silent = |_| Code::TimedOut.because("The host was silent for 90 seconds.");

@@ -73,8 +73,8 @@ impl Site for Hub {
         request: &HttpRequest,
         body: web::Payload,
     ) -> actix_web::Result<HttpResponse> {
-        let (from, token) =
-            (self.limits.address(request), http::bearer(request).and_then(|it| it.parse().ok()));
+        let from = self.limits.address(request);
+        let token = http::bearer(request).and_then(|it| it.parse().ok());
         // A socket is refused after its upgrade, because a browser can read only the reason for a close.
         match (path, path.strip_prefix("api/")) {
             ("tunnel", _) => {
@@ -180,7 +180,8 @@ impl Visit<'_> {
     }
 
     async fn member<C: ForMember>(&self) -> Result<String> {
-        let (limits, Call { from, token, .. }) = (&self.hub.limits, &self.call);
+        let limits = &self.hub.limits;
+        let Call { from, token, .. } = &self.call;
         let member = self.hub.member(*token).await.map_err(|failure| limits.refusal(*from, failure))?;
         limits.call(member.account.id)?;
         if C::GUESSES {

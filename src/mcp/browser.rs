@@ -142,7 +142,8 @@ impl Tool for AskOwner {
         you are never told the secret. Open the page first. If it says that it is still waiting, call it again.";
 
     async fn run(self, toolbox: &Toolbox) -> Result {
-        let (Toolbox { host, pass }, task) = (toolbox, self.task.trim());
+        let Toolbox { host, pass } = toolbox;
+        let task = self.task.trim();
         if !(1..=MAX_TASK).contains(&task.chars().count()) {
             return Err(bad(format!("Say what the owner should do, in 1 to {MAX_TASK} characters.")));
         }
@@ -157,7 +158,8 @@ impl Tool for AskOwner {
 
 impl Toolbox {
     async fn visit(&self, action: Action) -> Result {
-        let (browser, conversation) = (self.host.browser(self.pass.workspace), self.pass.conversation);
+        let browser = self.host.browser(self.pass.workspace);
+        let conversation = self.pass.conversation;
         let next = |acted| {
             if acted { "Your action was taken: do not repeat it, call browser_look." } else { "Call again." }
         };

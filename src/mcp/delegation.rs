@@ -62,7 +62,8 @@ impl Tool for Message {
         check(&self.text)?;
         let call = toolbox.act()?;
         let (parent, child) = toolbox.family(&call, &self.child).await?;
-        let (own, its) = (parent.choices, call.conversation(child).await?.state.choices);
+        let own = parent.choices;
+        let its = call.conversation(child).await?.state.choices;
         let settings = ChatOffers { conversation: child }.answer(&call).await?.settings;
         if let Some(it) =
             settings.iter().find(|it| it.kind != SettingKind::Model && own.get(&it.id) != its.get(&it.id))
@@ -84,9 +85,12 @@ impl Tool for Collect {
         not yet had, or else its last one. If it says that it is still waiting, call it again.";
 
     async fn run(self, toolbox: &Toolbox) -> Result {
-        let (call, store, deadline) = (toolbox.act()?, &toolbox.host.store, toolbox.deadline());
+        let call = toolbox.act()?;
+        let store = &toolbox.host.store;
+        let deadline = toolbox.deadline();
         let (_, child) = toolbox.family(&call, &self.child).await?;
-        let (mut changed, mut fold) = (store.watch(child.into()), call.conversation(child).await?);
+        let mut changed = store.watch(child.into());
+        let mut fold = call.conversation(child).await?;
         while let status @ (Status::Starting | Status::Running | Status::Asking) = fold.state.status() {
             if !matches!(timeout_at(deadline, changed.changed()).await, Ok(Ok(()))) {
                 let doing =
@@ -168,7 +172,9 @@ impl Toolbox {
     }
 
     async fn start(self, Start { task, worktree }: Start) -> Result {
-        let (_alone, call, parent) = (self.pass.starting.lock().await, self.act()?, self.pass.conversation);
+        let _alone = self.pass.starting.lock().await;
+        let call = self.act()?;
+        let parent = self.pass.conversation;
         if !worktree.is_empty() && !call.grant.scopes.contains(&Scope::Write) {
             return Err(Code::Forbidden.because(
                 "A worktree needs the `write` scope, which the device that enabled delegation lacks.",
@@ -176,7 +182,8 @@ impl Toolbox {
         }
         let Conversation { mut workspace, agent, choices, children, .. } =
             call.conversation(parent).await?.state;
-        let (child, mut gone) = (ConversationId(call.id()), Vec::new());
+        let child = ConversationId(call.id());
+        let mut gone = Vec::new();
         for id in children {
             gone.extend(
                 self.host

@@ -59,8 +59,8 @@ impl McpTokens {
     }
 
     pub fn issue(self: &Arc<Self>, conversation: ConversationId, workspace: WorkspaceId, kit: Kit) -> Issued {
-        let (secret, (starting, turn, turn_ended, revoked)) =
-            (Uuid::new_v4().simple().to_string(), Default::default());
+        let secret = Uuid::new_v4().simple().to_string();
+        let (starting, turn, turn_ended, revoked) = Default::default();
         let pass = Arc::new(McpToken {
             conversation,
             workspace,

@@ -82,13 +82,13 @@ pub(super) struct Entry {
 
 impl Channel {
     pub(super) fn new(id: ChannelId, link: Link) -> (Self, Entry) {
-        let ((inbox, pieces), credit, closed) =
-            (mpsc::unbounded_channel(), Arc::new(Semaphore::new(WINDOW)), CancellationToken::new());
+        let (inbox, pieces) = mpsc::unbounded_channel();
+        let credit = Arc::new(Semaphore::new(WINDOW));
+        let closed = CancellationToken::new();
         let end = Arc::new(End { id, link, closed: closed.clone() });
-        let (outbound, inbound) = (
-            Outbound { end: end.clone(), credit: credit.clone() },
-            Inbound { end, pieces, partial: Vec::new(), window: Window::new(), returned: false, tap: None },
-        );
+        let outbound = Outbound { end: end.clone(), credit: credit.clone() };
+        let inbound =
+            Inbound { end, pieces, partial: Vec::new(), window: Window::new(), returned: false, tap: None };
         (Self { outbound, inbound }, Entry { inbox, tap: None, allowance: WINDOW, credit, closed })
     }
 

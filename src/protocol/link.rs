@@ -38,7 +38,8 @@ struct Shared {
 impl Link {
     /// The link, and the work that runs it until it closes. `accept` gets each channel that the peer opens.
     pub fn new(secure: Secure, accept: impl FnMut(Channel)) -> (Self, impl Future<Output = Failure>) {
-        let (Secure { reader, writer, .. }, (channels, last_opened, reason)) = (secure, Default::default());
+        let Secure { reader, writer, .. } = secure;
+        let (channels, last_opened, reason) = Default::default();
         let link = Self(Arc::new(Shared { channels, last_opened, outbox: Outbox::new(writer), reason }));
         // If the work is dropped halfway, the channels must still learn that they are closed, and the wire must go.
         let own = scopeguard::guard(link.clone(), |link| {

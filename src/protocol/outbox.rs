@@ -113,8 +113,8 @@ impl State {
 
     /// Tells when the wire has taken the frame that was pushed last.
     fn receipt(&mut self, small: bool) -> oneshot::Receiver<()> {
-        let (queue, (sent, taken)) =
-            (if small { &mut self.small } else { &mut self.large }, oneshot::channel());
+        let queue = if small { &mut self.small } else { &mut self.large };
+        let (sent, taken) = oneshot::channel();
         if let Some((_, waiter)) = queue.back_mut().or(self.unflushed.as_mut()) {
             *waiter = Some(sent);
         }

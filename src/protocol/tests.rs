@@ -19,7 +19,8 @@ const FAITHFUL: Meddle = |_, message| vec![message];
 
 /// `meddle` gets each message to the host, with its number.
 fn wires(meddle: Meddle) -> (Wire, Wire) {
-    let ((to_host, at_host), (to_device, at_device)) = (mpsc::channel(0), mpsc::channel(0));
+    let (to_host, at_host) = mpsc::channel(0);
+    let (to_device, at_device) = mpsc::channel(0);
     let messages = |packet| {
         futures_util::stream::iter(match packet {
             Packet::Message(message) => Some(Ok(message)),
@@ -39,8 +40,9 @@ fn wires(meddle: Meddle) -> (Wire, Wire) {
 }
 
 async fn handshake(meddle: Meddle) -> (Secure, Secure) {
-    let ((device_wire, host_wire), device, host) =
-        (wires(meddle), Keypair::generate().unwrap(), Keypair::generate().unwrap());
+    let (device_wire, host_wire) = wires(meddle);
+    let device = Keypair::generate().unwrap();
+    let host = Keypair::generate().unwrap();
     let (near, far) =
         tokio::try_join!(device_wire.initiate(&device, host.public), host_wire.respond(&host)).unwrap();
     assert_eq!(far.peer, device.public);
@@ -74,8 +76,9 @@ async fn text(channel: &mut Channel) -> String {
 
 #[tokio::test]
 async fn the_wrong_host_key_fails_at_both_ends() {
-    let ((device_wire, host_wire), device, host) =
-        (wires(FAITHFUL), Keypair::generate().unwrap(), Keypair::generate().unwrap());
+    let (device_wire, host_wire) = wires(FAITHFUL);
+    let device = Keypair::generate().unwrap();
+    let host = Keypair::generate().unwrap();
     let (near, far) = tokio::join!(device_wire.initiate(&device, device.public), host_wire.respond(&host));
     assert_eq!(
         [near, far].map(|end| end.err().map(|failure| failure.code)),
@@ -87,7 +90,8 @@ async fn the_wrong_host_key_fails_at_both_ends() {
 async fn a_tap_overtakes_nothing_and_what_it_takes_is_not_read_again() {
     let (near, _host, mut accepted) = connect(FAITHFUL).await;
     let mut near = run(near).open().unwrap();
-    let (mut far, (taken, tapped)) = (accepted.next().await.unwrap(), mpsc::unbounded());
+    let mut far = accepted.next().await.unwrap();
+    let (taken, tapped) = mpsc::unbounded();
     far.inbound.tap(std::sync::Arc::new(move |bytes| taken.unbounded_send(bytes[0]).map_or(0, |()| 1)));
     let idle = || tokio::time::sleep(std::time::Duration::from_secs(1));
     // Gives up at once if nothing has come, which leaves the reader as one that waits.
@@ -121,9 +125,12 @@ async fn a_tap_overtakes_nothing_and_what_it_takes_is_not_read_again() {
 #[tokio::test(start_paused = true)]
 async fn an_unread_channel_holds_up_only_itself() {
     let (near, _host, mut accepted) = connect(FAITHFUL).await;
-    let (device, bulk) = (run(near), "x".repeat(3 << 20));
-    let (mut upload, mut keys) = (device.open().unwrap(), device.open().unwrap());
-    let (mut far_upload, mut far_keys) = (accepted.next().await.unwrap(), accepted.next().await.unwrap());
+    let device = run(near);
+    let bulk = "x".repeat(3 << 20);
+    let mut upload = device.open().unwrap();
+    let mut keys = device.open().unwrap();
+    let mut far_upload = accepted.next().await.unwrap();
+    let mut far_keys = accepted.next().await.unwrap();
 
     let mut sending = upload.outbound.send(&bulk).boxed();
     assert!(
@@ -137,7 +144,8 @@ async fn an_unread_channel_holds_up_only_itself() {
 
 #[tokio::test]
 async fn a_small_frame_waits_for_no_other_task_and_overtakes_no_opening() {
-    let ((near, far), keys) = (Wire::pair(), Keypair::generate().unwrap());
+    let (near, far) = Wire::pair();
+    let keys = Keypair::generate().unwrap();
     let (near, mut far) = tokio::try_join!(near.initiate(&keys, keys.public), far.respond(&keys)).unwrap();
     let (link, work) = Link::new(near, drop);
     let mut work = work.boxed();
@@ -188,7 +196,8 @@ async fn channels_on_many_threads_each_keep_their_order() {
         });
     }
     for seed in 0..4 {
-        let (mut channel, mut came) = (accepted.next().await.unwrap(), Vec::new());
+        let mut channel = accepted.next().await.unwrap();
+        let mut came = Vec::new();
         while let Some(Received::Bytes(piece)) = channel.inbound.receive(|_| Ok(())).await.unwrap() {
             came.push(piece);
         }
@@ -258,7 +267,8 @@ async fn a_link_closes_past_8192_unsent_frames() {
 #[tokio::test]
 async fn a_controller_takes_a_reply_of_256_mebibytes() {
     const PIECE: usize = 32 << 10;
-    let ((device_wire, host_wire), keys) = (wires(FAITHFUL), Keypair::generate().unwrap());
+    let (device_wire, host_wire) = wires(FAITHFUL);
+    let keys = Keypair::generate().unwrap();
     let greet = async {
         let mut far = host_wire.respond(&keys).await.unwrap();
         far.greeting::<Hello>().await.unwrap();
@@ -279,13 +289,15 @@ async fn a_controller_takes_a_reply_of_256_mebibytes() {
     };
     let (controller, mut far) =
         tokio::join!(crate::Controller::over(device_wire, keys.public, keys.public), greet);
-    let (controller, filling) = (controller.unwrap(), Bytes::from("x".repeat(PIECE)));
+    let controller = controller.unwrap();
+    let filling = Bytes::from("x".repeat(PIECE));
     for (channel, over, code) in [(1, 0, None), (2, 1, Some("too_large".into()))] {
         let reply = async {
             while !matches!(far.reader.receive().await.unwrap(), Frame::Data(..)) {}
             let mut pieces = vec![filling.clone(); (256 << 20) / PIECE];
             pieces[0] = format!("{:x<1$}", r#"{"ok":""#, PIECE - 2 + over).into();
-            let (pieces, mut credit) = (pieces.into_iter().map(|it| (it, Content::More)), window::WINDOW);
+            let pieces = pieces.into_iter().map(|it| (it, Content::More));
+            let mut credit = window::WINDOW;
             for (piece, content) in pieces.chain([(r#""}"#.into(), Content::Last)]) {
                 while credit < piece.len() + link::OVERHEAD {
                     if let Frame::Credit(_, more) = far.reader.receive().await.unwrap() {
@@ -357,8 +369,8 @@ fn fuzz_the_link() {
     let (near, far) = runtime.block_on(handshake(FAITHFUL));
     let converse = async |frames: Vec<Frame>| {
         let (device_wire, host_wire) = wires(FAITHFUL);
-        let (Secure { mut reader, mut writer, .. }, (host, accepted)) =
-            (near.over(device_wire), serve(far.over(host_wire)));
+        let Secure { mut reader, mut writer, .. } = near.over(device_wire);
+        let (host, accepted) = serve(far.over(host_wire));
         let say = async {
             for frame in frames.iter().chain([&Frame::Bye(Code::ShuttingDown.because("Bye."))]) {
                 let _ = writer.send(frame).await;

@@ -33,7 +33,8 @@ impl Module {
         self.visit::<M>();
         self.visit::<M::Output>();
         let scope = serde_json::to_string(&M::SCOPE).unwrap();
-        let (params, output) = (M::name(&config()), M::Output::name(&config()));
+        let params = M::name(&config());
+        let output = M::Output::name(&config());
         let line = format!("  \"{}\": {{ scope: {scope}, params: {params}, output: {output} }},\n", M::NAME);
         self.sorts.entry(format!("{:?}Methods", M::SORT)).or_default().push(line);
     }
@@ -41,7 +42,8 @@ impl Module {
     pub fn hub_call<C: calls::HubCall<Output: TS> + TS>(&mut self) {
         self.visit::<C>();
         self.visit::<C::Output>();
-        let (params, output) = (C::name(&config()), C::Output::name(&config()));
+        let params = C::name(&config());
+        let output = C::Output::name(&config());
         let line = format!("  \"{}\": {{ params: {params}, output: {output} }},\n", C::NAME);
         self.sorts.entry("HubCalls".into()).or_default().push(line);
     }

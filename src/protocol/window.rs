@@ -49,7 +49,8 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn it_widens_on_a_fast_link_narrows_on_a_slow_one_and_never_starves_its_writer() {
         const PIECE: usize = 64 << 10;
-        let (mut window, mut credit) = (Window::new(), WINDOW);
+        let mut window = Window::new();
+        let mut credit = WINDOW;
         window.widen();
         for (millis, size) in [(0, MAX_WINDOW), (500, WINDOW), (1, MAX_WINDOW)] {
             for _ in 0..100 {

@@ -110,7 +110,8 @@ impl<B: Behaviour> Handle<B> {
         message: Message<B>,
         outcome: oneshot::Receiver<Outcome<B>>,
     ) -> impl Future<Output = Outcome<B>> + use<B> {
-        let (posted, stream) = (self.post(message), self.stream);
+        let posted = self.post(message);
+        let stream = self.stream;
         async move { if posted { outcome.await.unwrap_or(Err(Error::Crashed)) } else { Err(Error::Full(stream)) } }
     }
 

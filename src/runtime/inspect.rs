@@ -47,7 +47,8 @@ impl<B: Behaviour> Actors for Registry<B> {
     fn examine(&self, actor: StreamId) -> Option<ActorInfo> {
         let actors = self.actors.lock();
         let resident = actors.get(&actor)?;
-        let (mut info, fold) = (resident.outline(actor), resident.fold.clone());
+        let mut info = resident.outline(actor);
+        let fold = resident.fold.clone();
         info.recent = resident.mailbox.recent.iter().map(Into::into).collect();
         for (message, label, since) in &resident.mailbox.queue {
             let mut letter = label.letter(since);
@@ -65,7 +66,8 @@ impl<B: Behaviour> Actors for Registry<B> {
     }
 
     fn pause(&self, actor: StreamId) -> Result<CancellationToken, Failure> {
-        let (mut actors, over) = (self.actors.lock(), CancellationToken::new());
+        let mut actors = self.actors.lock();
+        let over = CancellationToken::new();
         let resident = actors.get_mut(&actor).ok_or_else(|| absent(actor))?;
         if resident.pause.is_some() {
             return Err(Code::Busy.because(format!("{actor} is paused already.")));
@@ -75,7 +77,8 @@ impl<B: Behaviour> Actors for Registry<B> {
     }
 
     fn step(&self, actor: StreamId) -> Result<oneshot::Receiver<Handling>, Failure> {
-        let (mut actors, (stepper, handled)) = (self.actors.lock(), oneshot::channel());
+        let mut actors = self.actors.lock();
+        let (stepper, handled) = oneshot::channel();
         let resident = actors.get_mut(&actor).ok_or_else(|| absent(actor))?;
         let refusal = match &mut resident.pause {
             None => "is not paused",
@@ -102,7 +105,8 @@ impl<B: Behaviour> Actors for Registry<B> {
 
 impl<B: Behaviour> Resident<B> {
     fn outline(&self, actor: StreamId) -> ActorInfo {
-        let (mailbox, totals) = (&self.mailbox, &self.mailbox.totals);
+        let mailbox = &self.mailbox;
+        let totals = &self.mailbox.totals;
         let state = self.fold.as_ref().map(|fold| &fold.state);
         ActorInfo {
             actor: actor.to_string(),

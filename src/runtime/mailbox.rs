@@ -53,19 +53,22 @@ impl<M, L> Mailbox<M, L> {
 
     /// False if `room` messages are waiting already.
     pub fn put(&mut self, message: M, label: L, room: usize, revision: u64) -> bool {
-        let (now, fits) = (Instant::now(), self.queue.len() < room);
+        let now = Instant::now();
+        let fits = self.queue.len() < room;
         if fits {
             self.queue.push_back((message, label, now));
             self.totals.high_water = self.totals.high_water.max(self.queue.len());
         } else {
-            let (fate, (waited, ran)) = (Fate::Dead("The mailbox was full.".into()), Default::default());
+            let fate = Fate::Dead("The mailbox was full.".into());
+            let (waited, ran) = Default::default();
             self.note(Past { label, waited, ran, ended: now, fate, revision });
         }
         fits
     }
 
     pub fn take(&mut self) -> Option<M> {
-        let ((message, label, posted), now) = (self.queue.pop_front()?, Instant::now());
+        let (message, label, posted) = self.queue.pop_front()?;
+        let now = Instant::now();
         self.in_hand = Some((label, now - posted, now));
         Some(message)
     }

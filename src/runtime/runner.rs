@@ -84,8 +84,8 @@ impl<B: Behaviour> Runner<B> {
             Aftermath::Broken(Duration::ZERO)
         };
         let cause = if let Message::Command(_, cause, _) = &message { cause.then().origin } else { None };
-        let (revision, cause) =
-            (self.core.as_ref().map(|core| core.fold.revision), cause.map(tracing::field::display));
+        let revision = self.core.as_ref().map(|core| core.fold.revision);
+        let cause = cause.map(tracing::field::display);
         let span = tracing::info_span!("actor", actor = %self.me.stream, revision, cause);
         let work = AssertUnwindSafe(receive(self.me.clone(), self.core.take(), message).instrument(span));
         context.spawn(work.catch_unwind().into_actor(self).map(|aftermath, runner, context| {

@@ -182,7 +182,8 @@ fn a_command_runs_after_its_caller_has_left() {
 #[test]
 fn a_stuck_actor_shows_its_mailbox_and_keeps_room_for_cancels() {
     scenario(async |log, counter| {
-        let (gate, inspect) = (log.gate.lock().await, || counter.registry.examine(counter.stream).unwrap());
+        let gate = log.gate.lock().await;
+        let inspect = || counter.registry.examine(counter.stream).unwrap();
         let mut waiting = vec![counter.tell(Command::Add(1))];
         until(|| inspect().in_hand.is_some()).await;
         waiting.extend((0..CAPACITY).map(|_| counter.tell(Command::Add(1))));
@@ -271,7 +272,8 @@ fn an_idle_actor_leaves_memory_and_no_message_is_lost_to_that() {
 #[test]
 fn a_paused_actor_stays_in_memory_and_takes_one_message_a_step() {
     scenario(async |_, counter| {
-        let (actors, actor) = (&counter.registry, counter.stream);
+        let actors = &counter.registry;
+        let actor = counter.stream;
         counter.rouse().await.unwrap();
         let first = actors.pause(actor).unwrap();
         tokio::time::sleep(20 * Counting::LINGER).await;

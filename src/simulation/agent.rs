@@ -115,8 +115,8 @@ impl Work {
         match dice.below(8) {
             0 => Output::Thought(dice.text()),
             1..4 => {
-                let (new, status) =
-                    (self.call.is_none(), dice.pick(&[ToolStatus::Running, ToolStatus::Completed]));
+                let new = self.call.is_none();
+                let status = dice.pick(&[ToolStatus::Running, ToolStatus::Completed]);
                 let call = self.call.take().unwrap_or_else(|| dice.id().to_string());
                 self.call = status.is_open().then(|| call.clone());
                 let tool = Tool { call, title: "Tool".into(), kind: ToolKind::Other, status, diff: false };

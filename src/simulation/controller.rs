@@ -63,8 +63,12 @@ impl Controller {
         if self.outbox.len() >= TIMEOUT {
             return None;
         }
-        let (uuid, by, text, flag) = (dice.id(), self.device, dice.text(), dice.one_in(3));
-        let (new, story) = (MessageId(uuid), judge.story(stream));
+        let uuid = dice.id();
+        let by = self.device;
+        let text = dice.text();
+        let flag = dice.one_in(3);
+        let new = MessageId(uuid);
+        let story = judge.story(stream);
         let command: Rc<dyn Fn() -> Command> = match (dice.below(22), story.last_queued(), story.ask) {
             (0..3, ..) => {
                 let resume = self.hold.replace(HoldId(uuid));
@@ -89,7 +93,8 @@ impl Controller {
             (12..19, _, Some(ask)) => {
                 let option = dice.pick(&["allow", "refuse"]);
                 Rc::new(move || {
-                    let (option, note) = (Some(option.into()), flag.then(|| text.clone()));
+                    let option = Some(option.into());
+                    let note = flag.then(|| text.clone());
                     Command::Answer {
                         ask,
                         answer: Answer { by, message: new, option, note, ..Answer::default() },

@@ -80,7 +80,8 @@ impl Host {
         let system = actix::System::with_tokio_rt(|| {
             tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap()
         });
-        let (gate, post) = (Arc::new(Gate::new(disk.store.clone())), Post::default());
+        let gate = Arc::new(Gate::new(disk.store.clone()));
+        let post = Post::default();
         let (conversations, holds) = system.block_on(async {
             (Registry::new(gate.clone(), post.clone()), Registry::new(gate.clone(), post.clone()))
         });
@@ -105,8 +106,9 @@ impl Host {
     }
 
     pub fn change(&self, tunnel: usize, device: DeviceId, id: CommandId, stream: StreamId, command: Command) {
-        let (actor, receipts, post) =
-            (self.conversations.get(stream), self.receipts.clone(), self.post.clone());
+        let actor = self.conversations.get(stream);
+        let receipts = self.receipts.clone();
+        let post = self.post.clone();
         self.spawn(async move {
             let change = async { post.outcome(actor.ask(command, cause(device, id)).await) };
             News::Answered { tunnel, id, result: receipts.once((id, Key::default()), change).await.map(drop) }
@@ -114,8 +116,10 @@ impl Host {
     }
 
     pub fn take(&self, tunnel: usize, stream: StreamId, holder: Holder, resume: Option<HoldId>) {
-        let (id, post) = (CommandId(holder.id.0), self.post.clone());
-        let (actor, cause) = (self.holds.get(stream), cause(holder.device, id));
+        let id = CommandId(holder.id.0);
+        let post = self.post.clone();
+        let actor = self.holds.get(stream);
+        let cause = cause(holder.device, id);
         let outcome = actor.ask(hold::Command::Take { holder, resume }, cause);
         self.spawn(async move { News::Answered { tunnel, id, result: post.outcome(outcome.await) } });
     }

@@ -28,7 +28,8 @@ pub struct Disk {
 
 impl Disk {
     pub fn new() -> Self {
-        let (dir, runtime) = (scratch(), tokio::runtime::Builder::new_current_thread().build().unwrap());
+        let dir = scratch();
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
         Self { store: Store::open(dir.path(), 0).unwrap(), runtime, runs: 0, _dir: dir }
     }
 
@@ -92,7 +93,8 @@ impl Gate {
         purpose: Purpose,
         work: impl FnOnce(Store) -> F,
     ) -> Result<T> {
-        let ((done, result), (release, released)) = (oneshot::channel(), oneshot::channel());
+        let (done, result) = oneshot::channel();
+        let (release, released) = oneshot::channel();
         let work = work(self.store.clone()).map(|it| drop(done.send(it.expect("the store itself is sound"))));
         self.waiting.lock().push(Operation { stream, purpose, work: Some(work.boxed()), release });
         released.await.expect("an operation is dropped only with its host")?;

@@ -44,7 +44,8 @@ fn seeds() -> Range<u64> {
 
 #[test]
 fn the_invariants_hold_for_every_seed() {
-    let (mut disk, mut tally) = (Disk::new(), Tally::new());
+    let mut disk = Disk::new();
+    let mut tally = Tally::new();
     for seed in seeds() {
         let _rerun = scopeguard::guard_on_unwind((), |()| {
             eprintln!("To run it again: DAYMARK_SEEDS={seed}..{} cargo test --lib every_seed", seed + 1);
@@ -62,7 +63,8 @@ fn the_invariants_hold_for_every_seed() {
 #[test]
 fn the_invariants_hold_for_a_crash_at_every_step() {
     use Situation::*;
-    let (mut disk, mut tally) = (Disk::new(), Tally::new());
+    let mut disk = Disk::new();
+    let mut tally = Tally::new();
     for steps in 0..80 {
         run(&mut disk, 1, &mut tally, |world| {
             world.work(steps);

@@ -32,7 +32,8 @@ impl Blobs {
         if !is_bulky(&bytes) {
             return Ok(Payload::Inline(bytes));
         }
-        let (dir, digest) = (self.dir(stream), Key::digest(&[&bytes]));
+        let dir = self.dir(stream);
+        let digest = Key::digest(&[&bytes]);
         fs::create_dir_all(&dir)?;
         disk::write_durably(&dir.join(digest.to_string()), &bytes)?;
         disk::sync(&self.0)?;

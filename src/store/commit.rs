@@ -67,8 +67,11 @@ pub struct Commit {
 impl<M: Projected> Fold<M> {
     /// The commit that appends `events` here, and the fold as it will be once that is stored.
     pub fn commit(&self, events: &[M::Event], time: Time, cause: Cause) -> Result<(Commit, Self)> {
-        let (stream, expected) = (self.stream, self.revision);
-        let (mut next, mut rows, mut erases) = (self.clone(), Vec::new(), None);
+        let stream = self.stream;
+        let expected = self.revision;
+        let mut next = self.clone();
+        let mut rows = Vec::new();
+        let mut erases = None;
         let mut origins = Vec::new();
         for event in events {
             let at_work = next.state.at_work(stream).filter(|_| cause.command.is_none());

@@ -112,7 +112,8 @@ impl Disk {
 
     /// Writes all of `rows` or none. After an error, which of the two is unknown.
     pub fn write(&mut self, rows: Vec<Row>) -> Result<()> {
-        let (mut batch, count) = (sled::Batch::default(), rows.len());
+        let mut batch = sled::Batch::default();
+        let count = rows.len();
         for (key, value) in rows {
             match value {
                 Some(value) => batch.insert(key.as_ref(), value),

@@ -48,11 +48,13 @@ impl Store {
 impl View<'_> {
     /// Also where to go on from.
     fn idle(&self, kind: Kind, mut from: Key, before: Time) -> Result<(Vec<Head>, Option<Key>)> {
-        let (mut found, end) = (Vec::new(), Table::Events.key().and([kind as u8]).end());
+        let mut found = Vec::new();
+        let end = Table::Events.key().and([kind as u8]).end();
         for _ in 0..STEP {
             let Some(key) = self.db.range(from..end.clone()).keys().next() else { return Ok((found, None)) };
             let stream = keys::stream_of(&key?)?;
-            let (head, erased) = (self.head(stream)?, self.erased(stream)?);
+            let head = self.head(stream)?;
+            let erased = self.erased(stream)?;
             if (erased == 0 || head > erased + 1)
                 && self.envelope(stream, head).is_ok_and(|last| last.time < before)
             {

@@ -55,7 +55,8 @@ pub struct Export {
 
 impl Export {
     pub async fn new(store: &Store, redacted: bool, host_key: Option<Keypair>) -> Result<Self> {
-        let (scan, redactor) = (Scan::whole(store).await?, redacted.then(Redactor::new));
+        let scan = Scan::whole(store).await?;
+        let redactor = redacted.then(Redactor::new);
         let mut export = Self {
             store: store.clone(),
             scan,
@@ -64,7 +65,8 @@ impl Export {
             unsent: Vec::new(),
             events: 0,
         };
-        let (version, time) = (env!("CARGO_PKG_VERSION").into(), chrono::Utc::now());
+        let version = env!("CARGO_PKG_VERSION").into();
+        let time = chrono::Utc::now();
         export.write(&Header {
             daymark_log: VERSION,
             version,

@@ -169,7 +169,8 @@ impl DataDir {
     }
 
     fn write(&self, name: impl AsRef<Path>, value: &impl Serialize) -> Result<()> {
-        let (path, bytes) = (self.0.join(name), serde_json::to_vec(value)?);
+        let path = self.0.join(name);
+        let bytes = serde_json::to_vec(value)?;
         let written = path
             .parent()
             .map_or(Ok(()), disk::create_private)

@@ -134,7 +134,10 @@ impl Offline {
             }
             None => bail!("it is not the first line of a file from `daymark log export` or `log backup`"),
         };
-        let (mut heads, mut position, mut events, mut sealed) = (HashMap::new(), 0, 0, false);
+        let mut heads = HashMap::new();
+        let mut position = 0;
+        let mut events = 0;
+        let mut sealed = false;
         let mut faults = Vec::new();
         while let Some(mut line) = lines.next()? {
             ensure!(!sealed, "it comes after the line that ends the file");
@@ -164,8 +167,8 @@ impl Offline {
     fn store(&mut self, Line { event, digest }: Line, heads: &mut HashMap<StreamId, Revision>) -> Result<()> {
         let LoggedEvent { position, stream, revision, time, command, origin, device, relayed, r#type, data } =
             event;
-        let (stream, unit) =
-            (stream.parse::<StreamId>()?, data.as_object().is_some_and(|fields| fields.is_empty()));
+        let stream = stream.parse::<StreamId>()?;
+        let unit = data.as_object().is_some_and(|fields| fields.is_empty());
         let event = if unit { r#type.into() } else { json!({r#type: data}) };
         let (payload, erases) = with_machine!(stream.kind, M => {
             let event = <M as Machine>::Event::deserialize(event)?;

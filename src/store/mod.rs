@@ -144,7 +144,8 @@ impl Store {
     }
 
     pub fn start(mut log: rebuild::Offline, reserve: u64) -> Result<Self> {
-        let (epoch, ends) = (log.disk.epoch()?, (log.view()?.position()?, log.disk.witnessed()));
+        let epoch = log.disk.epoch()?;
+        let ends = (log.view()?.position()?, log.disk.witnessed());
         let rebuild::Offline { disk, blobs, .. } = log;
         let shared = Arc::new(Shared {
             blobs,
@@ -216,8 +217,9 @@ impl Log for Store {
     }
 
     async fn append(&self, mut commit: Commit) -> Result<()> {
-        let (shared, stream, events) =
-            (self.shared.clone(), commit.stream, std::mem::take(&mut commit.events));
+        let shared = self.shared.clone();
+        let stream = commit.stream;
+        let events = std::mem::take(&mut commit.events);
         if !commit.essential && shared.blobs.free_space()? < shared.reserve {
             return Err(Error::DiskFull);
         }

@@ -39,7 +39,8 @@ impl Segments {
 
     /// As `read`, onto the end of `bytes`. After an error, they have what there was.
     pub fn read_onto(&self, range: Range<u64>, bytes: &mut Vec<u8>) -> io::Result<()> {
-        let (mut file, offset) = (File::open(self.path(range.start / SEGMENT))?, range.start % SEGMENT);
+        let mut file = File::open(self.path(range.start / SEGMENT))?;
+        let offset = range.start % SEGMENT;
         let length = (range.end - range.start).min(SEGMENT - offset);
         file.seek(SeekFrom::Start(offset))?;
         bytes.reserve(length as usize);
@@ -64,7 +65,8 @@ impl Segments {
 impl Appender {
     pub fn write(&mut self, mut cursor: u64, mut bytes: &[u8]) -> io::Result<()> {
         while !bytes.is_empty() {
-            let (number, offset) = (cursor / SEGMENT, cursor % SEGMENT);
+            let number = cursor / SEGMENT;
+            let offset = cursor % SEGMENT;
             let file = match self.open.take().filter(|(open, _)| *open == number) {
                 Some((_, file)) => file,
                 None => File::options()

@@ -136,7 +136,8 @@ impl Store {
         &self,
         wanted: impl Fn(&Listing) -> bool,
     ) -> Result<Vec<(ConversationId, Listing)>> {
-        let (mut found, mut after) = (Vec::new(), None);
+        let mut found = Vec::new();
+        let mut after = None;
         loop {
             let batch = self.read(move |view| view.listings(after, 1000)).await?;
             let Some(&(last, _)) = batch.last() else { return Ok(found) };

@@ -60,8 +60,11 @@ impl Offline {
 
     /// A stream that cannot be read is reported, and left as it is.
     pub fn rebuild(&mut self, mut progress: impl FnMut(Progress)) -> Result<LogReport> {
-        let (total, mut faults) = (self.view()?.position()?, Faults::default());
-        let (mut done, mut streams, mut previous) = (0, 0, None);
+        let total = self.view()?.position()?;
+        let mut faults = Faults::default();
+        let mut done = 0;
+        let mut streams = 0;
+        let mut previous = None;
         while let Some(stream) = self.view()?.stream_after(previous)? {
             previous = Some(stream);
             if self.view()?.is_empty(stream)? {
@@ -98,7 +101,8 @@ impl Offline {
 
     /// From the first event. A failure comes with the position after the last good one.
     pub(super) fn fold<M: Projected>(&self, stream: StreamId) -> Result<Fold<M>, (u64, Error)> {
-        let (mut fold, mut position) = (Fold::new(stream), 0);
+        let mut fold = Fold::new(stream);
+        let mut position = 0;
         let mut apply = || {
             let view = self.view()?;
             for envelope in view.envelopes(stream, 0)? {
@@ -129,7 +133,8 @@ impl Offline {
             }
         }
 
-        let (mut derivation, head) = (Derivation::<M>::new(stream), self.view()?.head(stream)?);
+        let mut derivation = Derivation::<M>::new(stream);
+        let head = self.view()?.head(stream)?;
         while let batch @ [_, ..] = &self.view()?.events(stream, derivation.fold.revision, BATCH_BYTES)?[..] {
             for recorded in batch {
                 self.write(derivation.step(recorded)?)?;

@@ -88,8 +88,8 @@ impl Redactor {
 
 impl<'a> Field<'a> {
     fn entries(self) -> MapDeserializer<'static, impl Iterator<Item = (Self, Self)>, Error> {
-        let (redactor, fields) =
-            (self.redactor, if let Value::Object(fields) = self.value { fields } else { Default::default() });
+        let redactor = self.redactor;
+        let fields = if let Value::Object(fields) = self.value { fields } else { Default::default() };
         MapDeserializer::new(fields.into_iter().map(move |(name, value)| {
             (
                 Self { redactor, name: String::new(), value: name.clone().into() },

@@ -105,7 +105,8 @@ impl Replay {
 
     /// A follower is given one empty batch, when it has first caught up.
     pub async fn next(&mut self) -> Result<Option<Vec<LoggedEvent>>> {
-        let (mut batch, mut bytes) = (Vec::new(), 0);
+        let mut batch = Vec::new();
+        let mut bytes = 0;
         let mut concealer = Concealer::default();
         while self.left > 0 {
             if !batch.is_empty() && (bytes > BATCH_BYTES || self.scan.is_drained()) {
@@ -144,7 +145,8 @@ impl Replay {
     }
 
     async fn reach_head(&mut self) -> Result<()> {
-        let (stream, LogReplay { to, positions, .. }) = (self.stream, &self.sieve.filter);
+        let stream = self.stream;
+        let LogReplay { to, positions, .. } = &self.sieve.filter;
         let to = to.filter(|_| stream == self.sieve.stream);
         let last = positions
             .filter(|_| stream.is_none())
@@ -175,9 +177,10 @@ impl Store {
         &self,
         LogStreams { stream, kind: only, before }: LogStreams,
     ) -> Result<StreamPage, Failure> {
-        let (position, only) =
-            (self.read(|view| view.position()).await?, only.as_deref().map(kind).transpose()?);
-        let (mut found, mut next) = (Vec::new(), Some(before.unwrap_or(u64::MAX)));
+        let position = self.read(|view| view.position()).await?;
+        let only = only.as_deref().map(kind).transpose()?;
+        let mut found = Vec::new();
+        let mut next = Some(before.unwrap_or(u64::MAX));
         if let Some(name) = stream {
             (found, next) = (vec![(self.existing(&name).await?, 0)], None);
         }
@@ -249,7 +252,8 @@ impl View<'_> {
     /// Every stream of a kind, with the position of its last event, unless there are many. Going back
     /// through the log would take long to find a few.
     fn few(&self, kind: Kind) -> Result<Option<Vec<(StreamId, u64)>>> {
-        let (mut found, table) = (Vec::new(), Table::Events.key().and([kind as u8]));
+        let mut found = Vec::new();
+        let table = Table::Events.key().and([kind as u8]);
         let mut before = table.clone().end();
         while let Some(last) = self.db.range(table.clone()..before).next_back() {
             let (key, sealed) = last?;
@@ -271,7 +275,9 @@ impl View<'_> {
         before: u64,
         room: usize,
     ) -> Result<(Vec<(StreamId, u64)>, Option<u64>)> {
-        let (table, mut found, mut seen) = (Table::Positions.key(), Vec::new(), HashSet::new());
+        let table = Table::Positions.key();
+        let mut found = Vec::new();
+        let mut seen = HashSet::new();
         for (step, row) in self.scan::<(StreamId, u64)>(table.clone()..table.number(before)).rev().enumerate()
         {
             let (key, (stream, revision)) = row?;

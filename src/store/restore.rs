@@ -66,7 +66,8 @@ pub fn restore(
     role: Role,
     progress: impl FnMut(Progress),
 ) -> Result<Restored> {
-    let (folder, staging) = (&data.0, data.0.join(STAGING));
+    let folder = &data.0;
+    let staging = data.0.join(STAGING);
     create_private(folder).with_context(|| format!("Cannot create {}", folder.display()))?;
     ensure!(
         fs::read_dir(folder)?.flatten().all(|entry| entry.file_name() == STAGING),
@@ -98,7 +99,8 @@ pub fn restore(
         _ => {}
     }
 
-    let (mut blocked, mut devices) = (0, Vec::new());
+    let mut blocked = 0;
+    let mut devices = Vec::new();
     for stream in imported.streams {
         if stream == StreamId::ACCESS {
             let Access { devices: all, owner, .. } = log.settle(stream, access::Command::Restore)?;
@@ -120,7 +122,8 @@ pub fn restore(
     imported.header.host_key.iter().try_for_each(|key| data.adopt_key(key))?;
     fs::rename(staging.join("log"), folder.join("log"))?;
     disk::sync(folder)?;
-    let (made, host_key) = (imported.header.time, imported.header.host_key.is_some());
+    let made = imported.header.time;
+    let host_key = imported.header.host_key.is_some();
     Ok(Restored { events: imported.events, epoch, made, host_key, blocked, devices, faults: imported.faults })
 }
 

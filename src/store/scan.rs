@@ -157,7 +157,8 @@ impl Scan {
 impl View<'_> {
     /// Some of the events between two positions, and the position that they reach.
     fn entries(&self, after: u64, end: u64) -> Result<(VecDeque<Entry>, u64)> {
-        let (table, mut entries) = (Table::Positions.key(), VecDeque::new());
+        let table = Table::Positions.key();
+        let mut entries = VecDeque::new();
         for row in self.scan(table.clone().number(after + 1)..table.number(end).end()) {
             let (key, (stream, revision)) = row?;
             let position = keys::last_number(&key)?;
@@ -177,7 +178,8 @@ impl View<'_> {
 
     /// Some of a stream's events between two revisions, and the revision that they reach.
     fn entries_of(&self, stream: StreamId, after: Revision, end: Revision) -> Result<(VecDeque<Entry>, u64)> {
-        let (mut entries, mut reached) = (VecDeque::new(), after.max(self.erased(stream)?));
+        let mut entries = VecDeque::new();
+        let mut reached = after.max(self.erased(stream)?);
         for envelope in
             self.envelopes(stream, reached)?.take(BATCH_EVENTS.min(end.saturating_sub(reached) as usize))
         {

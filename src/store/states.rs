@@ -33,7 +33,8 @@ fn present_past<M: Inspect>(fold: &Fold<M>, deleted: &Deleted) -> Result<Value> 
 
 impl Store {
     pub async fn state(&self, LogState { stream, to, fresh }: LogState) -> Result<StreamState, Failure> {
-        let (stream, to) = (self.existing(&stream).await?, to.unwrap_or(Revision::MAX));
+        let stream = self.existing(&stream).await?;
+        let to = to.unwrap_or(Revision::MAX);
         let erased = self.read(move |view| view.erased(stream)).await?;
         if (1..=erased).contains(&to) {
             return Err(Code::NotFound.because(format!("Revisions 1 to {erased} of {stream} were erased.")));
@@ -48,7 +49,8 @@ impl Store {
 
     pub async fn diff(&self, LogDiff { stream, from, to }: LogDiff) -> Result<Vec<StateChange>, Failure> {
         let at = |to| self.state(LogState { stream: stream.clone(), to, fresh: None });
-        let (before, mut changes) = (at(Some(from)).await?, Vec::new());
+        let before = at(Some(from)).await?;
+        let mut changes = Vec::new();
         if before.revision < from {
             return Err(
                 Code::NotFound.because(format!("{} ends at revision {}.", before.stream, before.revision))

@@ -21,7 +21,8 @@ pub(super) fn tombstone(stream: StreamId, through: Revision) -> Result<[Row; 2]>
 impl View<'_> {
     /// Removes some blobs, and gives the rows that complete the step. None when all is swept.
     pub(super) fn sweep(&self) -> Result<Vec<Row>> {
-        let (mut rows, mut streams) = (Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut streams = Vec::new();
         for key in self.db.scan_prefix(Table::Sweeping.key()).keys() {
             let stream = keys::stream_of(&key?)?;
             streams.push(stream);
@@ -42,8 +43,9 @@ impl View<'_> {
 
     /// The next removals that a stream's tombstone calls for.
     fn erasable(&self, stream: StreamId) -> Result<Vec<Row>> {
-        let (through, events, receipts) =
-            (self.erased(stream)?, Table::Events.at(stream), Table::Receipts.at(stream));
+        let through = self.erased(stream)?;
+        let events = Table::Events.at(stream);
+        let receipts = Table::Receipts.at(stream);
         let mut rows = Vec::new();
         for entry in self.db.range(events.clone()..=events.clone().number(through)).take(STEP) {
             let (key, sealed) = entry?;

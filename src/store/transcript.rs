@@ -90,7 +90,8 @@ impl Transcript<'_> {
         let last = self.last_order(revision)?;
         let mut orders =
             after.unwrap_or(0).saturating_add(1)..before.unwrap_or(Order::MAX).min(last.saturating_add(1));
-        let (mut records, mut spent) = (Vec::new(), 0);
+        let mut records = Vec::new();
+        let mut spent = 0;
         while records.len() < limit.min(PAGE_RECORDS)
             && let Some(order) = if after.is_some() { orders.next() } else { orders.next_back() }
         {
@@ -117,9 +118,11 @@ impl Transcript<'_> {
             }
         }
 
-        let (mut updates, mut spent) = (Vec::new(), 0);
+        let mut updates = Vec::new();
+        let mut spent = 0;
         for run in runs {
-            let (first, update) = (run.first, self.update(run)?);
+            let first = run.first;
+            let update = self.update(run)?;
             spent += weight(&update) + 1;
             if !updates.is_empty() && (spent > BUDGET || updates.len() == PAGE_RECORDS) {
                 return Ok((updates, first - 1));
@@ -152,8 +155,8 @@ impl Transcript<'_> {
             Head::Agent => Body::Agent,
             Head::Thought => Body::Thought,
             Head::Tool(Tool { title, kind, status, diff, .. }) => {
-                let (mut input, input_length) =
-                    (self.read(&outline, Part::Input, 0, BUDGET)?, outline.length(Part::Input));
+                let mut input = self.read(&outline, Part::Input, 0, BUDGET)?;
+                let input_length = outline.length(Part::Input);
                 let for_text = (outline.length(Part::Text) as usize).saturating_add(1024);
                 fit(&mut input, BUDGET.saturating_sub(for_text).max(INPUT_SHARE));
                 Body::Tool { title, tool: kind, status, input, input_length, diff }
@@ -163,7 +166,9 @@ impl Transcript<'_> {
             Head::Notice(reason) => Body::Notice { reason },
             Head::File(attachment) => Body::File { attachment },
         };
-        let (revision, turn, length) = (outline.last, outline.turn, outline.length(Part::Text));
+        let revision = outline.last;
+        let turn = outline.turn;
+        let length = outline.length(Part::Text);
         let agent_message = outline.agent_message.clone().filter(|_| !outline.deleted);
         let mut record = TranscriptRecord {
             id,
@@ -202,7 +207,8 @@ impl Transcript<'_> {
     /// The last record's order, as of revision `at`.
     fn last_order(&self, at: Revision) -> Result<Order> {
         let newest = self.view.db.scan_prefix(self.pieces()).keys().next_back().transpose()?;
-        let (mut low, mut high) = (0, newest.map_or(Ok(0), |key| keys::first_number(&key))?);
+        let mut low = 0;
+        let mut high = newest.map_or(Ok(0), |key| keys::first_number(&key))?;
         // Records are opened in order, and the usual answer is the newest.
         let mut guess = high;
         while low < high {
@@ -217,7 +223,8 @@ impl Transcript<'_> {
     }
 
     fn outline(&self, order: Order, at: Revision) -> Result<Outline> {
-        let (mut outline, record) = (Outline::default(), self.pieces().number(order));
+        let mut outline = Outline::default();
+        let record = self.pieces().number(order);
         for entry in self.view.scan(record.clone()..record.number(at).end()) {
             let (key, piece) = entry?;
             let revision = keys::last_number(&key)?;

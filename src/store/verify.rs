@@ -28,13 +28,16 @@ impl Store {
     /// Every event must be reachable by position, pass its checksum, have its blob, decode, and follow the
     /// one before it. Every stream's snapshots and projections must equal what its events give.
     pub async fn verify(&self, progress: impl Fn(Progress)) -> Result<LogReport> {
-        let (mut scan, mut events) = (Scan::whole(self).await?, 0);
+        let mut scan = Scan::whole(self).await?;
+        let mut events = 0;
         while let Some(Recorded { position, .. }) = scan.next().await? {
             events += 1;
             progress(Progress { done: position, total: 2 * scan.end });
         }
 
-        let (streams, mut done, mut previous) = (scan.streams(), scan.end, None);
+        let streams = scan.streams();
+        let mut done = scan.end;
+        let mut previous = None;
         loop {
             let stream = match self.read(move |view| view.stream_after(previous)).await {
                 Ok(Some(stream)) => stream,
@@ -109,7 +112,8 @@ impl Store {
 impl<M: Projected> Audit<M> {
     /// Checks one batch of events and, if that reaches the head, all that depends on the head. True once it has.
     fn proceed(&mut self, view: &View, stored: usize) -> Result<bool> {
-        let (stream, after) = (self.derivation.fold.stream, self.derivation.fold.revision);
+        let stream = self.derivation.fold.stream;
+        let after = self.derivation.fold.revision;
         if view.is_empty(stream)? {
             return Ok(true);
         }
@@ -136,7 +140,8 @@ impl<M: Projected> Audit<M> {
             }
         }
 
-        let (revision, erased) = (self.derivation.fold.revision, view.erased(stream)?);
+        let revision = self.derivation.fold.revision;
+        let erased = view.erased(stream)?;
         if revision < view.head(stream)? && !batch.is_empty() {
             return Ok(false);
         }

@@ -59,7 +59,8 @@ impl View<'_> {
         stream: StreamId,
         after: Revision,
     ) -> Result<impl Iterator<Item = Result<Envelope>> + use<>> {
-        let (table, first) = (Table::Events.at(stream), after.max(self.erased(stream)?).saturating_add(1));
+        let table = Table::Events.at(stream);
+        let first = after.max(self.erased(stream)?).saturating_add(1);
         Ok(self.db.range(table.clone().number(first)..table.end()).map(move |entry| {
             let (key, sealed) = entry?;
             open(stream, keys::last_number(&key)?, &sealed)

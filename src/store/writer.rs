@@ -71,7 +71,8 @@ pub fn start(shared: Arc<Shared>, mut jobs: mpsc::Receiver<Job>) -> Result<()> {
 
 /// Takes one group from what waits, and no job beyond it.
 fn gather<T>(mut waiting: impl Iterator<Item = T>, events_in: impl Fn(&T) -> usize) -> Vec<T> {
-    let (mut group, mut events) = (Vec::new(), 0);
+    let mut group = Vec::new();
+    let mut events = 0;
     while events < GROUP_EVENTS
         && let Some(job) = waiting.next()
     {
@@ -86,13 +87,16 @@ impl Shared {
     fn commit(&self, disk: &mut Disk, group: &mut [Job]) -> Vec<Result<()>> {
         let mut write = || {
             let view = View { db: disk.db()?, blobs: &self.blobs };
-            let (mut rows, mut streams, mut position) = (Vec::new(), HashSet::new(), view.position()?);
+            let mut rows = Vec::new();
+            let mut streams = HashSet::new();
+            let mut position = view.position()?;
             let stage = |job: &mut Job| {
                 let Commit { stream, expected, .. } = job.commit;
                 if view.head(stream)? != expected || !streams.insert(stream) {
                     return Err(Error::Conflict { stream, expected });
                 }
-                let (count, expiry) = (job.payloads.len() as u64, view.expire(&job.expired)?);
+                let count = job.payloads.len() as u64;
+                let expiry = view.expire(&job.expired)?;
                 rows.extend(view.stage(&mut job.commit, std::mem::take(&mut job.payloads), position)?);
                 rows.extend(expiry);
                 position += count;
@@ -142,7 +146,9 @@ impl View<'_> {
         let Commit { stream, expected, time, cause, erases, .. } = *commit;
         let mut rows = std::mem::take(&mut commit.rows);
         for ((payload, &origin), step) in payloads.into_iter().zip(&commit.origins).zip(1..) {
-            let (position, revision, cause) = (position + step, expected + step, Cause { origin, ..cause });
+            let position = position + step;
+            let revision = expected + step;
+            let cause = Cause { origin, ..cause };
             rows.extend(Envelope { position, stream, revision, time, cause, payload }.to_rows()?);
         }
         if let Some(snapshot) = &commit.snapshot {

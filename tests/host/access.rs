@@ -12,7 +12,9 @@ async fn pair(rig: &Rig, options: &[&str]) -> Controller {
 
 #[tokio::test]
 async fn a_command_line_pairs_once_by_a_link() {
-    let (rig, laptop, other) = (Rig::start(""), Rig::prepare(""), Rig::prepare(""));
+    let rig = Rig::start("");
+    let laptop = Rig::prepare("");
+    let other = Rig::prepare("");
     let link = string(&rig.ready["invitation"]);
     let device = laptop.field(&["connect", &link, "--name", "desk"], "device");
     assert_eq!(laptop.cli(&["--host", "desk", "status"])[0]["pid"], rig.ready["pid"]);
@@ -32,7 +34,8 @@ async fn an_invitation_can_be_withdrawn_and_its_secret_is_never_stored() {
     rig.env.push(("DAYMARK_LOG", "daymark=trace".into()));
     rig.serve();
     let invitation = rig.cli(&["pair"]).remove(0);
-    let (link, id) = (string(&invitation["url"]), string(&invitation["id"]));
+    let link = string(&invitation["url"]);
+    let id = string(&invitation["id"]);
     assert!(pluck(&rig.cli(&["pair", "--list"]), "id").contains(&id));
     rig.cli(&["pair", "--revoke", &id]);
     assert_eq!(Controller::pair(&link, "Thief").await.err().unwrap().code(), "invitation_invalid");
@@ -113,7 +116,8 @@ async fn a_grant_can_be_changed_after_one_of_its_workspaces_is_removed() {
 
 #[test]
 fn a_link_widens_a_paired_command_line_or_says_why_not() {
-    let (rig, laptop) = (Rig::start(""), Rig::prepare(""));
+    let rig = Rig::start("");
+    let laptop = Rig::prepare("");
     rig.cli(&["workspace", "add", "home"]);
     let link = |scope, folder| rig.field(&["pair", "--scope", scope, "--workspace", folder], "url");
     let reached = || pluck(&laptop.cli(&["--host", "desk", "workspace", "list"]), "name");
@@ -134,7 +138,8 @@ fn a_link_widens_a_paired_command_line_or_says_why_not() {
 #[tokio::test]
 async fn a_reduction_ends_open_feeds_at_once() {
     let rig = Rig::start("");
-    let (chat, phone) = (rig.chat().await, pair(&rig, &[]).await);
+    let chat = rig.chat().await;
+    let phone = pair(&rig, &[]).await;
     let mut feed = phone.watch::<Value>("transcript.watch", chat.with(json!({"after": 0}))).await.unwrap();
     feed.next().await.unwrap();
     assert_eq!(
@@ -167,7 +172,9 @@ async fn revoking_blocks_a_devices_messages_and_voids_its_invitations() {
 #[tokio::test]
 async fn a_device_is_online_while_it_has_a_tunnel() {
     let rig = Rig::start("");
-    let (owner, phone, _twin) = (rig.controller().await, pair(&rig, &[]).await, pair(&rig, &[]).await);
+    let owner = rig.controller().await;
+    let phone = pair(&rig, &[]).await;
+    let _twin = pair(&rig, &[]).await;
     let rows = rig.cli(&["device", "list"]);
     assert_eq!(pluck(&rows[1..], "name"), ["Phone", "Phone"]);
     assert!(rows.iter().all(|row| row["online"] == true));
@@ -194,7 +201,8 @@ async fn a_removed_workspace_starts_no_agent_until_it_is_back() {
 #[tokio::test]
 async fn losing_the_agent_scope_blocks_queued_messages_too() {
     let rig = Rig::start("");
-    let (chat, phone) = (rig.chat().await, pair(&rig, &[]).await);
+    let chat = rig.chat().await;
+    let phone = pair(&rig, &[]).await;
     chat.send("wait go").await;
     chat.on(phone.clone()).send("say From the phone").await;
     rig.cli(&["device", "grant", &phone.device(), "--scope", "read,agent"]);

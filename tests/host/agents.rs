@@ -145,12 +145,13 @@ async fn an_agent_that_dies_mid_turn_keeps_its_output_and_its_context() {
 #[tokio::test]
 async fn a_line_may_be_32_mebibytes_and_no_more() {
     let rig = Rig::start("");
-    let (id, content) =
-        (uuid::Uuid::nil(), json!([{"type": "content", "content": {"type": "text", "text": ""}}]));
+    let id = uuid::Uuid::nil();
+    let content = json!([{"type": "content", "content": {"type": "text", "text": ""}}]);
     let update = json!({"sessionUpdate": "tool_call_update", "toolCallId": id, "status": "completed", "content": content});
     let around =
         json!({"jsonrpc": "2.0", "method": "session/update", "params": {"sessionId": id, "update": update}});
-    let (chat, under) = (rig.chat().await, (32 << 20) - around.to_string().len());
+    let chat = rig.chat().await;
+    let under = (32 << 20) - around.to_string().len();
     assert_eq!(chat.turn(&format!("big {under}")).await["state"], "idle");
     assert_eq!(chat.records().await.last().unwrap()["length"], under);
     assert_says(&string(&chat.turn(&format!("big {}", under + 1)).await["detail"]), &["32 MiB"]);
@@ -213,7 +214,9 @@ async fn model_and_mode_survive_a_resume_and_become_the_workspaces_default() {
 #[tokio::test]
 async fn an_idle_agent_ends_unless_it_has_a_background_command() {
     let rig = Rig::start("agent_idle_seconds = 1");
-    let (detached, orphaned, plain) = (rig.chat().await, rig.chat().await, rig.chat().await);
+    let detached = rig.chat().await;
+    let orphaned = rig.chat().await;
+    let plain = rig.chat().await;
     detached.turn("setsid detached").await;
     orphaned.turn("daemon orphaned").await;
     // Two idle periods pass for this one, so the others have had their chance to end.

@@ -63,7 +63,8 @@ async fn a_note_or_an_edit_follows_a_rejection_and_blocks_nothing() {
 #[tokio::test]
 async fn a_permission_shows_the_whole_diff_or_command() {
     let rig = Rig::start("");
-    let (edit, long) = (rig.chat().await, rig.chat().await);
+    let edit = rig.chat().await;
+    let long = rig.chat().await;
     edit.send("edit notes.txt").await;
     let ask = edit.ask().await;
     assert!(

@@ -52,7 +52,8 @@ async fn start_detaches_and_two_at_once_give_one_host() {
     let phone = Controller::pair(&string(&both[1]["invitation"]), "Phone").await.unwrap();
     let chat = Chat::new(phone, "scripted").await;
     chat.send("wait go\nsay Done alone").await;
-    let (id, terminal) = (chat.id.clone(), rig.workspace().await.terminal("exec sleep 600").await);
+    let id = chat.id.clone();
+    let terminal = rig.workspace().await.terminal("exec sleep 600").await;
     drop(chat);
     rig.write("work/go", "");
     rig.cli(&["chat", "wait", &id]);
@@ -88,8 +89,8 @@ fn a_stale_rendezvous_harms_no_one_and_a_later_ones_is_left_alone() {
     let address = rig.address();
     rig.stop(Signal::KILL);
     // Its pid is now another program's, and its port is one that never answers.
-    let (mut other, silent) =
-        (Command::new("cat").stdin(Stdio::piped()).spawn().unwrap(), TcpListener::bind(address));
+    let mut other = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
+    let silent = TcpListener::bind(address);
     stale["pid"] = other.id().into();
     rig.write("data/host.json", &stale.to_string());
     rig.fails(&["stop"], &["No host is running"]);
@@ -195,7 +196,8 @@ async fn a_turn_holds_off_sleep_until_it_or_the_host_ends() {
         stand_in(&mut rig, name, r#"echo "$*" > "$0.held"; cat; rm "$0.held""#);
     }
     rig.serve();
-    let (chat, held) = (rig.chat().await, rig.path("bin/systemd-inhibit.held"));
+    let chat = rig.chat().await;
+    let held = rig.path("bin/systemd-inhibit.held");
     let is_held = || fs::read_to_string(&held).is_ok_and(|args| args.contains("--what=idle"));
     assert!(!held.exists());
     chat.send("wait go").await;

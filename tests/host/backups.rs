@@ -28,7 +28,9 @@ fn flip(rig: &Rig, text: &str) {
 #[tokio::test]
 async fn a_backup_taken_under_load_restores_the_same_transcripts() {
     let rig = Rig::start("");
-    let (quiet, doomed, busy) = (rig.chat().await, rig.chat().await, [rig.chat().await, rig.chat().await]);
+    let quiet = rig.chat().await;
+    let doomed = rig.chat().await;
+    let busy = [rig.chat().await, rig.chat().await];
     quiet.turn(&format!("say {}\nmany 300\nusage", "é🧭".repeat(3000))).await;
     doomed.turn("many 20").await;
     doomed.call("chat.delete", json!({})).await.unwrap();
@@ -62,7 +64,9 @@ async fn a_backup_taken_under_load_restores_the_same_transcripts() {
 async fn restoring_repeats_no_work_and_readmits_no_one_unnoticed() {
     let mut rig = Rig::start("");
     let phone = Controller::pair(&string(&rig.ready["invitation"]), "Old phone").await.unwrap();
-    let (chat, invitation, id) = (rig.chat().await, rig.field(&["pair"], "url"), uuid::Uuid::new_v4());
+    let chat = rig.chat().await;
+    let invitation = rig.field(&["pair"], "url");
+    let id = uuid::Uuid::new_v4();
     rig.cli(&["chat", "delegate", &chat.id]);
     chat.turn("run true").await;
     let send = chat.with(json!({"text": "say Once"}));
@@ -100,7 +104,8 @@ async fn restoring_repeats_no_work_and_readmits_no_one_unnoticed() {
 async fn a_file_is_read_as_people_save_it_and_refused_if_it_is_altered() {
     let rig = Rig::start("");
     rig.chat().await.turn("say Harbour").await;
-    let (clean, empty) = (rig.text(&["log", "export"]), Rig::prepare(""));
+    let clean = rig.text(&["log", "export"]);
+    let empty = Rig::prepare("");
     let lines: Vec<_> = clean.lines().collect();
     empty.write("file", &format!("\u{feff}{}\r\n\r\n", lines.join("\r\n")));
     assert_eq!(empty.cli(&["log", "verify", "--file", "file"])[0]["events"], lines.len() - 2);
@@ -129,7 +134,8 @@ async fn a_file_is_read_as_people_save_it_and_refused_if_it_is_altered() {
 async fn a_redacted_export_has_no_one_in_it_and_replays_alike() {
     let rig = Rig::start("");
     let phone = Controller::pair(&string(&rig.ready["invitation"]), "Secret phone").await.unwrap();
-    let (chat, workspace) = (rig.chat().await, rig.workspace().await);
+    let chat = rig.chat().await;
+    let workspace = rig.workspace().await;
     chat.turn("say Secret é\nedit secret.txt").await;
     chat.answer(json!({"option": "allow_once"})).await;
     chat.rest().await;
@@ -193,7 +199,8 @@ async fn a_host_does_not_carry_on_from_a_log_that_has_lost_its_end() {
 #[tokio::test]
 async fn an_unreadable_stream_is_reported_and_the_rest_go_on() {
     let mut rig = Rig::start("");
-    let (harmed, sound) = (rig.chat().await, rig.chat().await);
+    let harmed = rig.chat().await;
+    let sound = rig.chat().await;
     harmed.turn(&format!("say Short\nthink {}", "long ".repeat(5000))).await;
     sound.turn("say Fine").await;
     let position = rig.cli(&["replay", "--type", "MessageAccepted"])[0]["position"].clone();

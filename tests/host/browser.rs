@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use crate::rig::*;
 
 pub async fn start(config: &str, pages: &[(&str, &str)]) -> (Rig, Chat, Site, String) {
-    let (rig, site) =
-        (Rig::start(&format!("{BROWSER}ask_first_visit = false\n{config}")), Site::serve(pages));
+    let rig = Rig::start(&format!("{BROWSER}ask_first_visit = false\n{config}"));
+    let site = Site::serve(pages);
     let chat = rig.chat().await;
     let page = chat.tool("browser_open", json!({"url": site.url("/")})).await;
     assert_says(&page, &["Tab 1 (current)"]);
@@ -100,7 +100,8 @@ async fn conversations_share_a_profile_that_outlasts_the_host_but_not_their_tabs
         ("/who", "<script>document.write(document.cookie)</script>"),
     ];
     let (mut rig, chat, site, _) = start("", &pages).await;
-    let (other, who) = (rig.chat().await, json!({"url": site.url("/who"), "new_tab": true}));
+    let other = rig.chat().await;
+    let who = json!({"url": site.url("/who"), "new_tab": true});
     assert_says(&other.tool("browser_look", json!({"tab": 1})).await, &["Failed: There is no tab 1"]);
     for _ in 0..6 {
         assert_says(&other.tool("browser_open", who.clone()).await, &["berth=14"]);
@@ -179,8 +180,10 @@ async fn a_configured_driver_starts_the_browser_and_their_ports_are_refused() {
 
 #[tokio::test]
 async fn the_first_visit_to_a_site_asks_the_owner() {
-    let (rig, site) = (Rig::start(BROWSER), Site::serve(&[("/", "Home.")]));
-    let (chat, home) = (rig.chat().await, json!({"url": site.url("/")}));
+    let rig = Rig::start(BROWSER);
+    let site = Site::serve(&[("/", "Home.")]);
+    let chat = rig.chat().await;
+    let home = json!({"url": site.url("/")});
     chat.begin("browser_open", home.clone()).await;
     assert_eq!(chat.ask().await["kind"], "site");
     chat.answer(json!({"option": "refuse", "note": "Use the docs"})).await;
@@ -196,7 +199,8 @@ async fn the_first_visit_to_a_site_asks_the_owner() {
     chat.begin("browser_open", json!({"url": site.url(&format!("/to?{elsewhere}"))})).await;
     assert_eq!(chat.ask().await["detail"], elsewhere);
 
-    let (work, name) = (rig.workspace().await, format!("127.0.0.1:{}", site.port));
+    let work = rig.workspace().await;
+    let name = format!("127.0.0.1:{}", site.port);
     work.browser(|it| it["sites"] == json!([name])).await;
     work.call("browser.forget", json!({"site": name})).await;
     work.browser(|it| it["sites"] == json!([])).await;

@@ -56,14 +56,17 @@ impl Sender {
 
 #[tokio::test]
 async fn kills_at_random_moments_lose_and_repeat_nothing() {
-    let (mut rig, mut random) = (Rig::start(""), fastrand::Rng::with_seed(2));
+    let mut rig = Rig::start("");
+    let mut random = fastrand::Rng::with_seed(2);
     let chats = [rig.chat().await, rig.chat().await, rig.chat().await];
     let mut senders: [Sender; 6] = Default::default();
 
     for round in 0..16 {
-        let (host, delivered) = (rig.controller().await, rig.read("agent/prompts.jsonl").len());
+        let host = rig.controller().await;
+        let delivered = rig.read("agent/prompts.jsonl").len();
         let sending = join_all(senders.iter_mut().zip(chats.iter().cycle()).map(async |(sender, chat)| {
-            let (chat, mut pace) = (chat.on(host.clone()), fastrand::Rng::with_seed(round));
+            let chat = chat.on(host.clone());
+            let mut pace = fastrand::Rng::with_seed(round);
             let _ = chat.call("chat.resume", json!({})).await;
             for _ in 0..20 {
                 sender.send(&chat).await?;

@@ -10,7 +10,8 @@ const SOON: &str = "stream_expiry_seconds = 1";
 
 /// The names of the log's streams of a kind.
 pub async fn streams(host: &Controller, kind: &str) -> Vec<String> {
-    let (mut names, mut before) = (Vec::new(), Value::Null);
+    let mut names = Vec::new();
+    let mut before = Value::Null;
     loop {
         let mut page: Value =
             host.call("log.streams", json!({"kind": kind, "before": before})).await.unwrap();
@@ -36,7 +37,8 @@ pub async fn left(host: &Controller, kind: &str, count: usize) {
 async fn what_is_over_expires_and_the_log_is_as_good_as_before() {
     let mut rig = Rig::start(SOON);
     let work = rig.workspace().await;
-    let (host, chat) = (&work.host, Chat::new(work.host.clone(), "scripted").await);
+    let host = &work.host;
+    let chat = Chat::new(work.host.clone(), "scripted").await;
     chat.turn("say Kept").await;
     let running = work.terminal("exec cat").await;
     let unsent = work.call("transfer.upload", json!({"path": "unsent", "size": 9, "source": ""})).await;
@@ -83,8 +85,8 @@ async fn what_is_over_expires_and_the_log_is_as_good_as_before() {
 
 #[tokio::test]
 async fn a_browser_can_be_taken_again_once_its_holds_have_expired() {
-    let (rig, site) =
-        (Rig::start(&format!("{SOON}\n{BROWSER}ask_first_visit = false")), Site::serve(&[("/", "Harbour")]));
+    let rig = Rig::start(&format!("{SOON}\n{BROWSER}ask_first_visit = false"));
+    let site = Site::serve(&[("/", "Harbour")]);
     let chat = rig.chat().await;
     chat.tool("browser_open", json!({"url": site.url("/")})).await;
     let watcher = Watcher::of(&rig, &chat).await;

@@ -63,7 +63,8 @@ impl Drop for Disk {
 #[tokio::test]
 #[ignore = "needs root: run scripts/faults"]
 async fn power_cuts_lose_nothing_that_was_acknowledged() {
-    let (mut rig, mut random) = (Rig::prepare(""), fastrand::Rng::with_seed(3));
+    let mut rig = Rig::prepare("");
+    let mut random = fastrand::Rng::with_seed(3);
     let disk = Disk::under(&rig, 400);
     rig.write("data/unsynced", "lost");
     disk.cut();
@@ -76,10 +77,13 @@ async fn power_cuts_lose_nothing_that_was_acknowledged() {
         old.turn("many 5000").await;
         old.call("chat.delete", json!({})).await.unwrap();
     }
-    let (chats, mut senders) = ([rig.chat().await, rig.chat().await], <[Sender; 2]>::default());
-    let (mut deleted, mut seen) = (HashSet::new(), 0);
+    let chats = [rig.chat().await, rig.chat().await];
+    let mut senders = <[Sender; 2]>::default();
+    let mut deleted = HashSet::new();
+    let mut seen = 0;
     for _ in 0..CUTS {
-        let (host, doomed) = (rig.controller().await, rig.chat().await);
+        let host = rig.controller().await;
+        let doomed = rig.chat().await;
         let sending = join_all(senders.iter_mut().zip(&chats).map(async |(sender, chat)| {
             for _ in 0..9 {
                 sender.send(&chat.on(host.clone())).await?;
@@ -195,7 +199,8 @@ async fn a_save_to_hard_links_on_a_full_disk_is_whole_or_not_made() {
         let _mounted = scopeguard::guard((), |()| run(&format!("umount -l {folder}")));
         rig.serve();
         let work = rig.workspace().await;
-        let (old, new) = ("o".repeat(100 << 10), "n".repeat(200 << 10));
+        let old = "o".repeat(100 << 10);
+        let new = "n".repeat(200 << 10);
         rig.write("work/file", &old);
         fs::hard_link(rig.path("work/file"), rig.path("work/twin")).unwrap();
         let read = work.call("file.read", json!({"path": "file"})).await;

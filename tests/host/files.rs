@@ -92,7 +92,8 @@ async fn odd_names_are_only_names(location: Location) {
     let work = rig.workspace().await;
     for name in ["two words", "café", "line\nbreak", "-rf", "$(touch x)", "*", "it's \\ \"あ\"", "-", "end\n"]
     {
-        let (inner, moved) = (format!("{name}/{name}"), format!("{name}/{name}!"));
+        let inner = format!("{name}/{name}");
+        let moved = format!("{name}/{name}!");
         work.call("file.create", json!({"path": name, "folder": true})).await;
         work.call("file.create", json!({"path": inner})).await;
         work.refuses("file.create", json!({"path": inner}), "exists").await;
@@ -207,7 +208,8 @@ async fn assert_out_of_reach(work: &Workspace, path: &str) {
 
 async fn no_path_leaves_the_workspace(location: Location) {
     let rig = Rig::start_at(location, "");
-    let (work, secret) = (rig.workspace().await, rig.path("home/secret"));
+    let work = rig.workspace().await;
+    let secret = rig.path("home/secret");
     rig.write("home/secret", "secret");
     rig.write("work/own", "");
     symlink("../home", rig.path("work/up")).unwrap();

@@ -99,7 +99,8 @@ async fn a_repeated_download_does_not_resume_from_a_target_that_was_edited() {
 async fn a_save_that_is_killed_is_finished_by_the_next_host(location: Location) {
     let mut rig = Rig::start_at(location, "");
     let work = rig.workspace().await;
-    let (old, new) = ("o".repeat(2 << 20), "n".repeat(3 << 20));
+    let old = "o".repeat(2 << 20);
+    let new = "n".repeat(3 << 20);
     link(&rig, &old);
     let save = save_of(&work, &new).await;
     let saving = tokio::spawn(async move { work.host.call::<Value>("file.save", save).await.is_ok() });

@@ -14,7 +14,8 @@ async fn pages_are_bounded_and_a_large_record_comes_cut() {
     let rig = Rig::start("");
     let chat = rig.chat().await;
     chat.turn("big 700000\nmany 450").await;
-    let (mut before, mut sizes) = (Value::Null, Vec::new());
+    let mut before = Value::Null;
+    let mut sizes = Vec::new();
     while before != 1 {
         let page = chat.call("transcript.page", json!({"before": before, "limit": 1000})).await.unwrap();
         assert!(json!({"ok": page}).to_string().len() <= 96 << 10);
@@ -33,7 +34,9 @@ async fn a_long_reply_costs_its_length_on_the_wire_and_in_the_log() {
     let mut feed =
         chat.host.watch::<Value>("transcript.watch", chat.with(json!({"after": 0}))).await.unwrap();
     chat.send("stream 1000 1 300\ngrow 300\nthink Done").await;
-    let (mut cursor, mut wire, mut appends) = (json!(0), String::new(), 0);
+    let mut cursor = json!(0);
+    let mut wire = String::new();
+    let mut appends = 0;
     while !wire.contains("\"thought\"") {
         let batch = feed.next().await.unwrap().unwrap();
         assert_eq!(batch["after"], std::mem::replace(&mut cursor, batch["revision"].clone()));
@@ -131,7 +134,8 @@ async fn the_list_is_live() {
 #[tokio::test]
 async fn search_and_export_read_whole_records() {
     let rig = Rig::start("");
-    let (chat, other) = (rig.chat().await, rig.chat().await);
+    let chat = rig.chat().await;
+    let other = rig.chat().await;
     chat.turn("stream 500 0 300\nsay Café (needle)\nrun echo '```'").await;
     chat.answer(json!({"option": "yes"})).await;
     chat.rest().await;

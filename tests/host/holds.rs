@@ -54,8 +54,9 @@ async fn a_holder_types_selects_drags_and_scrolls() {
 #[tokio::test]
 async fn one_watcher_holds_at_a_time_and_bad_input_is_refused() {
     let (rig, chat, site, _) = start("", &[("/", PAGE)]).await;
-    let (first, second, work) =
-        (Watcher::of(&rig, &chat).await, Watcher::of(&rig, &chat).await, rig.workspace().await);
+    let first = Watcher::of(&rig, &chat).await;
+    let second = Watcher::of(&rig, &chat).await;
+    let work = rig.workspace().await;
     work.refuses("browser.take", json!({"conversation": chat.id}), "not_watching").await;
     let mut holder = first.take().await.unwrap();
     let name = string(&work.browser(|it| it["holder"].is_object()).await["holder"]["name"]);
@@ -114,7 +115,9 @@ async fn an_ask_outlasts_a_lost_hold_and_the_secret_is_nowhere() {
         Rig::prepare(&format!("tool_call_seconds = 2\n{BROWSER}ask_first_visit = false\nidle_seconds = 4"));
     rig.env.push(("DAYMARK_LOG", "trace".into()));
     rig.serve();
-    let (chat, site, work) = (rig.chat().await, Site::serve(&[("/", PAGE)]), rig.workspace().await);
+    let chat = rig.chat().await;
+    let site = Site::serve(&[("/", PAGE)]);
+    let work = rig.workspace().await;
     let open = json!({"url": site.url("/")});
     chat.send(&format!("mcp browser_open {open}\nmcp browser_ask_owner {{\"task\": \"Sign in\"}}")).await;
     let ask = chat.ask().await;

@@ -111,7 +111,8 @@ async fn the_inspector_needs_admin_and_cannot_pause_what_it_needs() {
 #[tokio::test]
 async fn every_kind_of_actor_has_the_state_that_its_events_give() {
     let (rig, chat, _site, _) = browser::start("", &[("/", "Harbour")]).await;
-    let (watcher, workspace) = (Watcher::of(&rig, &chat).await, rig.workspace().await);
+    let watcher = Watcher::of(&rig, &chat).await;
+    let workspace = rig.workspace().await;
     let _holder = watcher.take().await.unwrap();
     chat.turn("many 300\nplan 1\nusage").await;
     chat.turn("run true").await;
@@ -149,9 +150,10 @@ async fn every_kind_of_actor_has_the_state_that_its_events_give() {
 #[tokio::test]
 async fn a_message_that_waited_in_a_mailbox_does_not_run_once_its_device_is_revoked() {
     let rig = Rig::start("");
-    let (phone, chat) =
-        (Controller::pair(&string(&rig.ready["invitation"]), "Phone").await.unwrap(), rig.chat().await);
-    let (actor, sender) = (format!("conversation/{}", chat.id), chat.on(phone.clone()));
+    let phone = Controller::pair(&string(&rig.ready["invitation"]), "Phone").await.unwrap();
+    let chat = rig.chat().await;
+    let actor = format!("conversation/{}", chat.id);
+    let sender = chat.on(phone.clone());
     let pauser = pause(&rig, &actor);
     tokio::spawn(async move { sender.call("chat.send", json!({"text": "say Too late"})).await });
     until(&chat.host, "actor.watch", json!({"actor": actor}), |it| it[0]["depth"] == 1).await;

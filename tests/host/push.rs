@@ -72,7 +72,8 @@ async fn an_ask_and_a_finished_turn_each_send_one_notification_to_those_who_may_
     let asked = service.next().await;
     assert!(asked["conversation"] == chat.id && asked["title"] == "run echo tide", "{asked}");
     assert_eq!(asked["news"], json!({"type": "asked", "title": "echo tide"}));
-    let (vapid, status) = (&asked["vapid"], chat.host.call::<Value>("push.status", json!({})).await.unwrap());
+    let vapid = &asked["vapid"];
+    let status = chat.host.call::<Value>("push.status", json!({})).await.unwrap();
     assert!(vapid["signer"] == status["key"] && vapid["aud"] == service.subscription["origin"], "{vapid}");
     assert!(asked["headers"]["content-encoding"] == "aes128gcm" && asked["headers"]["ttl"].is_string());
 
@@ -86,7 +87,8 @@ async fn an_ask_and_a_finished_turn_each_send_one_notification_to_those_who_may_
 #[tokio::test]
 async fn a_conversation_in_use_is_quiet_until_an_ask_has_waited() {
     let (mut service, rig) = Service::start(5).await;
-    let (chat, phone) = (rig.chat().await, rig.controller().await);
+    let chat = rig.chat().await;
+    let phone = rig.controller().await;
     service.subscribe(&phone, 201).await;
     chat.turn("say Away").await;
     assert_eq!(service.next().await["news"]["type"], "ended");

@@ -29,7 +29,8 @@ fn queued_prompts_run_in_order_with_no_one_connected() {
 #[tokio::test]
 async fn a_message_id_is_delivered_once() {
     let rig = Rig::start("");
-    let (chat, id) = (rig.chat().await, Uuid::new_v4());
+    let chat = rig.chat().await;
+    let id = Uuid::new_v4();
     let status = async || chat.call("chat.message", json!({"message": id})).await.unwrap()["state"].take();
     assert_eq!(status().await, "unknown");
 
@@ -50,7 +51,8 @@ async fn a_message_id_is_delivered_once() {
 #[tokio::test]
 async fn conversations_run_side_by_side() {
     let rig = Rig::start("");
-    let (slow, quick) = (rig.chat().await, rig.chat().await);
+    let slow = rig.chat().await;
+    let quick = rig.chat().await;
     slow.send("wait go").await;
     slow.send("say Slow").await;
     quick.turn("say Quick").await;
@@ -164,7 +166,8 @@ async fn a_bad_ending_blocks_the_queue_until_it_is_resumed() {
 #[tokio::test]
 async fn a_prompt_of_one_mebibyte_arrives_whole() {
     let rig = Rig::start("");
-    let (chat, prompt) = (rig.chat().await, "é\u{1}\"".repeat(1 << 18));
+    let chat = rig.chat().await;
+    let prompt = "é\u{1}\"".repeat(1 << 18);
     chat.send("wait go").await;
     let over = rig.run(&["chat", "send", &chat.id, "-"], format!("{prompt}x").as_bytes());
     assert_says(&String::from_utf8_lossy(&over.stderr), &["1 MiB"]);

@@ -105,8 +105,8 @@ async fn each_filter_narrows_and_follow_goes_on() {
 #[tokio::test]
 async fn a_cause_is_followed_through_every_stream_that_it_touched() {
     let rig = Rig::start("");
-    let (phone, parent) =
-        (Controller::pair(&string(&rig.ready["invitation"]), "Phone").await.unwrap(), rig.chat().await);
+    let phone = Controller::pair(&string(&rig.ready["invitation"]), "Phone").await.unwrap();
+    let parent = rig.chat().await;
     rig.cli(&["chat", "delegate", &parent.id]);
     parent.turn("say Before").await;
     let message = parent.send(r#"mcp delegate_start {"task": "say From the child"}"#).await;
@@ -155,7 +155,8 @@ async fn a_cause_is_followed_through_every_stream_that_it_touched() {
 #[tokio::test]
 async fn a_stopped_hosts_log_is_served_to_one_browser_and_only_for_reading() {
     let mut rig = Rig::start("");
-    let (chat, workspace) = (rig.chat().await, rig.workspace().await);
+    let chat = rig.chat().await;
+    let workspace = rig.workspace().await;
     chat.turn("say One").await;
     let then = chat.call("transcript.page", json!({})).await.unwrap();
     chat.turn("say Two").await;

@@ -22,8 +22,8 @@ impl Screen {
         params["terminal"] = terminal.into();
         params["writer"] = params.get("writer").cloned().unwrap_or(json!(Uuid::new_v4()));
         let (sender, mut feed) = host.duplex("terminal.attach", &params).await.unwrap();
-        let (events, cursor) =
-            (vec![feed.next().await.unwrap().unwrap()], params["after"].as_u64().unwrap_or(0));
+        let events = vec![feed.next().await.unwrap().unwrap()];
+        let cursor = params["after"].as_u64().unwrap_or(0);
         Self { sender, feed, emulator: avt::Terminal::new(80, 24).unwrap(), raw: Vec::new(), cursor, events }
     }
 

@@ -14,7 +14,8 @@ use tokio_tungstenite::tungstenite::Message;
 use crate::rig::*;
 
 fn get(rig: &Rig, path: &str, headers: &str) -> String {
-    let (mut socket, mut response) = (TcpStream::connect(rig.address()).unwrap(), String::new());
+    let mut socket = TcpStream::connect(rig.address()).unwrap();
+    let mut response = String::new();
     write!(socket, "GET {path} HTTP/1.1\r\n{headers}\r\nConnection: close\r\n\r\n").unwrap();
     socket.read_to_string(&mut response).unwrap();
     response
@@ -151,8 +152,8 @@ async fn a_nearly_full_disk_refuses_work_but_not_reading_or_deleting() {
 
 #[tokio::test]
 async fn over_tls_a_private_authority_is_trusted_only_once_it_is_named() {
-    let (mut rig, laptop) =
-        (Rig::prepare("tls = { certificate = 'leaf.crt', key = 'leaf.key' }"), Rig::prepare(""));
+    let mut rig = Rig::prepare("tls = { certificate = 'leaf.crt', key = 'leaf.key' }");
+    let laptop = Rig::prepare("");
     rig.fails(&["serve", "--listen", "127.0.0.1:0"], &["Cannot read", "leaf.key"]);
     let leaf =
         "-CA ca.crt -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";

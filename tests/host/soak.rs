@@ -37,11 +37,14 @@ const FIGURES: [(&str, f64); 6] = [
 async fn a_host_in_steady_use_stays_the_same_size() {
     let rig = Rig::start("stream_expiry_seconds = 30");
     let work = rig.workspace().await;
-    let (mut chats, mut shells, mut samples) = (Vec::new(), Vec::new(), Vec::new());
+    let mut chats = Vec::new();
+    let mut shells = Vec::new();
+    let mut samples = Vec::new();
     rig.write("cargo", &"x".repeat(100_000));
     println!("{:>8}{}", "seconds", FIGURES.map(|(name, _)| format!("{name:>13}")).concat());
 
-    let (mut pace, began) = (tokio::time::interval(ROUND), std::time::Instant::now());
+    let mut pace = tokio::time::interval(ROUND);
+    let began = std::time::Instant::now();
     for round in 0..ROUNDS {
         pace.tick().await;
         rig.note_progress();
@@ -83,7 +86,8 @@ async fn a_host_in_steady_use_stays_the_same_size() {
     let quarters: Vec<_> = samples.chunks(ROUNDS / 4).collect();
     let grown = FIGURES.iter().enumerate().filter(|&(figure, &(name, allowed))| {
         let mean = |of: &[[f64; 6]]| of.iter().map(|it| it[figure]).sum::<f64>() / of.len() as f64;
-        let (early, late) = (mean(quarters[1]), mean(quarters[3]));
+        let early = mean(quarters[1]);
+        let late = mean(quarters[3]);
         println!("{name}: {early:.1} in the second quarter, {late:.1} in the last");
         late > early * allowed
     });
@@ -98,7 +102,8 @@ async fn converse(chat: &Chat, round: usize) {
 /// A new device pairs, follows the list and a transcript, types in some terminals, and is revoked with all that open.
 async fn visit(rig: &Rig, work: &Workspace, chat: &Chat, shells: &[String], round: usize) {
     let device = Controller::pair(&rig.field(&["pair"], "url"), "Visitor").await.unwrap();
-    let (mut feeds, mut screens) = (Vec::new(), Vec::new());
+    let mut feeds = Vec::new();
+    let mut screens = Vec::new();
     for (method, params) in [("chat.list", json!({})), ("transcript.watch", chat.with(json!({"after": 0})))] {
         let mut feed = device.watch::<Value>(method, params).await.unwrap();
         feed.next().await.unwrap();
@@ -120,7 +125,8 @@ async fn close(host: &Controller, shells: impl IntoIterator<Item = String>) {
 }
 
 async fn sample(rig: &Rig, host: &Controller) -> [f64; 6] {
-    let (pid, mut expiring) = (rig.ready["pid"].to_string(), 0);
+    let pid = rig.ready["pid"].to_string();
+    let mut expiring = 0;
     for kind in EXPIRING {
         expiring += streams(host, kind).await.len();
     }

@@ -70,7 +70,8 @@ async fn shell_runs_a_command_and_exits_with_its_code(location: Location) {
 
 #[tokio::test]
 async fn shell_waits_for_streams_that_another_program_left_non_blocking() {
-    let (rig, (mut ours, theirs)) = (Rig::start(""), UnixStream::pair().unwrap());
+    let rig = Rig::start("");
+    let (mut ours, theirs) = UnixStream::pair().unwrap();
     theirs.set_nonblocking(true).unwrap();
     let script = "touch ready; read last; seq $last; touch flooded; exit 7";
     let mut shell = rig
@@ -90,7 +91,8 @@ async fn shell_waits_for_streams_that_another_program_left_non_blocking() {
 #[tokio::test]
 async fn shell_in_a_real_terminal_resizes_detaches_and_leaves_no_mode_behind() {
     // The outer terminal is one of another host's.
-    let (rig, outer) = (Rig::start(""), Rig::start(""));
+    let rig = Rig::start("");
+    let outer = Rig::start("");
     let (_, _, mut screen) = shell(&outer).await;
     let daymark = format!("{} --data-dir {}", env!("CARGO_BIN_EXE_daymark"), rig.path("data").display());
     screen
@@ -122,7 +124,8 @@ async fn shell_in_a_real_terminal_resizes_detaches_and_leaves_no_mode_behind() {
 
 #[tokio::test]
 async fn shell_in_a_real_terminal_takes_a_large_paste_whole() {
-    let (rig, outer) = (Rig::start(""), Rig::start(""));
+    let rig = Rig::start("");
+    let outer = Rig::start("");
     let paste = String::from_iter((0..100_000).map(|n| format!("{n} ")));
     let command = format!(
         "exec {} --data-dir {} shell --workspace {} -- sh -c 'stty raw -echo; echo ready; head -c {} > pasted; echo whole'",
@@ -263,10 +266,8 @@ async fn a_newcomer_sees_vim_and_htop_as_they_are(location: Location) {
             )
         };
         while early.cursor != late.cursor {
-            let (goal, behind) = (
-                early.cursor.max(late.cursor),
-                if early.cursor < late.cursor { &mut early } else { &mut late },
-            );
+            let goal = early.cursor.max(late.cursor);
+            let behind = if early.cursor < late.cursor { &mut early } else { &mut late };
             behind.until(|it| it.cursor >= goal).await;
         }
         assert!(cells(&early) == cells(&late), "{}\n{}", early.text(), late.text());
@@ -308,10 +309,8 @@ async fn keystrokes_are_counted_for_a_reconnect_and_never_stored(location: Locat
     rig.env.push(("DAYMARK_LOG", "daymark=trace".into()));
     rig.serve();
     let workspace = rig.workspace().await;
-    let (id, writer) = (
-        workspace.terminal("stty -echo; echo Password; read line; echo got ${#line}; sleep 600").await,
-        json!({"writer": uuid::Uuid::new_v4()}),
-    );
+    let id = workspace.terminal("stty -echo; echo Password; read line; echo got ${#line}; sleep 600").await;
+    let writer = json!({"writer": uuid::Uuid::new_v4()});
     let mut first = Screen::attach(&workspace.host, &id, writer.clone()).await;
     assert_eq!(first.events[0], json!({"type": "attached", "typed": null}));
     first.shows("Password").await;
@@ -339,7 +338,8 @@ async fn a_fast_viewer_gets_every_byte_beside_a_stalled_one_and_the_window_stays
     let workspace = rig.workspace().await;
     let id = workspace.terminal("read; seq 5000000").await;
     let mut stalled = Screen::attach(&rig.controller().await, &id, json!({"after": 0})).await;
-    let (mut fast, before) = (Screen::attach(&workspace.host, &id, json!({"after": 0})).await, rig.memory());
+    let mut fast = Screen::attach(&workspace.host, &id, json!({"after": 0})).await;
+    let before = rig.memory();
     fast.press("\r").await;
     while fast.had("ended").is_none() {
         fast.take().await;
@@ -376,7 +376,8 @@ async fn a_query_reaches_one_viewer_and_no_replay(location: Location) {
     let workspace = rig.workspace().await;
     let id = workspace.terminal("read; printf 'a\\033[c\\033]11;?\\007b'; sleep 600").await;
     let attach = async || Screen::attach(&workspace.host, &id, json!({"after": 0})).await;
-    let (mut older, mut latest) = (attach().await, attach().await);
+    let mut older = attach().await;
+    let mut latest = attach().await;
     latest.press("\r").await;
     latest.shows("ab").await;
     older.shows("ab").await;
@@ -468,7 +469,8 @@ async fn shell_carries_on_through_a_crash_of_the_host(location: Location) {
     ]);
     let mut shell =
         command.stdin(std::process::Stdio::piped()).stdout(std::process::Stdio::piped()).spawn().unwrap();
-    let (mut output, mut line) = (shell.stdout.take().unwrap(), [0; 5]);
+    let mut output = shell.stdout.take().unwrap();
+    let mut line = [0; 5];
     output.read_exact(&mut line).unwrap();
     rig.stop(Signal::KILL);
     rig.write("work/go", "");

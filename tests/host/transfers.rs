@@ -63,16 +63,17 @@ struct Laptop {
 impl Laptop {
     fn pair(host: &mut Rig, cut: u64, hold: u64) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (near, far) = (listener.local_addr().unwrap().to_string(), host.address());
+        let near = listener.local_addr().unwrap().to_string();
+        let far = host.address();
         let laptop = Self { rig: Rig::prepare(""), passed: Arc::default(), hold: Arc::new(hold.into()) };
-        let (passed, hold, link) = (
-            laptop.passed.clone(),
-            laptop.hold.clone(),
-            string(&host.ready["invitation"]).replace(&far, &near),
-        );
+        let passed = laptop.passed.clone();
+        let hold = laptop.hold.clone();
+        let link = string(&host.ready["invitation"]).replace(&far, &near);
         host.listen = far.clone();
         let pipe = move |mut from: TcpStream, mut to: TcpStream| {
-            let (passed, hold, mut buffer) = (passed.clone(), hold.clone(), vec![0; 64 << 10]);
+            let passed = passed.clone();
+            let hold = hold.clone();
+            let mut buffer = vec![0; 64 << 10];
             std::thread::spawn(move || {
                 while let Ok(read @ 1..) = from.read(&mut buffer) {
                     let before = passed.fetch_add(read as u64, Ordering::Relaxed);
@@ -128,7 +129,8 @@ async fn a_gibibyte_resumes_across_a_cut_and_a_kill_in_little_memory() {
     let idle = rig.memory();
     let laptop = Laptop::pair(&mut rig, 300 * MIB, 600 * MIB);
     numbered(&laptop.rig.path("big"), 1024);
-    let (mut copy, mut peak) = (laptop.cp("big", &remote(&rig, "work/")), 0f64);
+    let mut copy = laptop.cp("big", &remote(&rig, "work/"));
+    let mut peak = 0f64;
     let mut killed = false;
     while copy.try_wait().unwrap().is_none() {
         peak = peak.max(rig.memory());
@@ -155,7 +157,8 @@ async fn running_cp_again_resumes_and_ctrl_c_cancels() {
     {
         let mut rig = Rig::start("");
         let laptop = Laptop::pair(&mut rig, 5 * MIB, 120 * MIB);
-        let (near, far) = (laptop.rig.path("work/file"), rig.path("work/file"));
+        let near = laptop.rig.path("work/file");
+        let far = rig.path("work/file");
         numbered(if upload { &near } else { &far }, 200);
         let [here, there] = ["work/file".to_owned(), remote(&rig, "work/file")];
         let cp = || if upload { laptop.cp(&here, &there) } else { laptop.cp(&there, &here) };
@@ -180,7 +183,8 @@ async fn running_cp_again_resumes_and_ctrl_c_cancels() {
 async fn cp_in_a_terminal_shows_its_progress_and_rate() {
     let rig = Rig::start("");
     numbered(&rig.path("work/chart"), 3);
-    let (workspace, there) = (rig.workspace().await, remote(&rig, "work/sent"));
+    let workspace = rig.workspace().await;
+    let there = remote(&rig, "work/sent");
     let cp = format!("{} --data-dir {} cp", env!("CARGO_BIN_EXE_daymark"), rig.path("data").display());
     let id = workspace.terminal(&format!("{cp} chart {there} && {cp} {there} back && echo both")).await;
     let mut screen = Screen::attach(&workspace.host, &id, json!({"after": 0})).await;
@@ -361,7 +365,8 @@ async fn cp_goes_on_by_itself_when_the_ssh_connection_drops() {
     for upload in [false, true] {
         let mut rig = Rig::start_at(Location::Ssh, "");
         let laptop = Laptop::pair(&mut rig, u64::MAX, 10 * MIB);
-        let (near, far) = (laptop.rig.path("file"), rig.path("work/file"));
+        let near = laptop.rig.path("file");
+        let far = rig.path("work/file");
         numbered(if upload { &near } else { &far }, 60);
         let there = remote(&rig, "work/file");
         let copy = if upload { laptop.cp("file", &there) } else { laptop.cp(&there, "file") };

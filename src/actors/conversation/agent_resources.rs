@@ -32,8 +32,8 @@ pub struct AgentResources {
 impl AgentResources {
     pub fn new(supplies: Supplies, conversation: ConversationId, state: &Conversation) -> Self {
         let issue = |kit| supplies.passes.issue(conversation, state.workspace, kit);
-        let (browser, delegation) =
-            (issue(Kit::Browser), state.delegation.map(|it| issue(Kit::Delegation(it))));
+        let browser = issue(Kit::Browser);
+        let delegation = state.delegation.map(|it| issue(Kit::Delegation(it)));
         Self {
             supplies,
             conversation,

@@ -121,7 +121,8 @@ impl Behaviour for ConversationActor {
                 self.instruct(Instruction::Choose { setting: setting.clone(), value: value.clone() });
             }
             Event::AskClosed { id, verdict, option, values } => {
-                let (option, values) = (option.clone(), values.clone());
+                let option = option.clone();
+                let values = values.clone();
                 self.instruct(Instruction::Answer { ask: *id, verdict: *verdict, option, values });
             }
             _ => {}
@@ -174,11 +175,14 @@ impl ConversationActor {
     }
 
     fn launch(&mut self, launch: Revision, state: &Conversation) {
-        let (me, agents, (instructions, inbox)) =
-            (self.me.clone(), self.env.agents.clone(), mpsc::unbounded_channel());
-        let (workspaces, workspace) = (self.env.workspaces.clone(), state.workspace);
-        let (name, session, choices) =
-            (state.agent.clone(), state.resumable().cloned(), state.choices.clone());
+        let me = self.me.clone();
+        let agents = self.env.agents.clone();
+        let (instructions, inbox) = mpsc::unbounded_channel();
+        let workspaces = self.env.workspaces.clone();
+        let workspace = state.workspace;
+        let name = state.agent.clone();
+        let session = state.resumable().cloned();
+        let choices = state.choices.clone();
         let resources = AgentResources::new(self.env.supplies.clone(), ConversationId(me.stream.id), state);
         let tools = self.resources.insert(resources).servers();
         let reporter: Reporter = Box::new({

@@ -14,7 +14,8 @@ use crate::{
 };
 
 pub async fn summaries(chat: &Session<'_>) -> Result<Vec<Summary>> {
-    let (mut feed, mut all) = (chat.host.follow(ChatList {}).await?, Vec::new());
+    let mut feed = chat.host.follow(ChatList {}).await?;
+    let mut all = Vec::new();
     loop {
         let update = feed.expect().await?;
         all.extend(update.put);
@@ -60,7 +61,8 @@ fn remark(state: &ChatState) -> Option<String> {
 }
 
 pub async fn search(chat: &Session<'_>, query: String) -> Result<()> {
-    let (mut feed, mut hits) = (chat.host.follow(TranscriptSearch { query }).await?, Vec::new());
+    let mut feed = chat.host.follow(TranscriptSearch { query }).await?;
+    let mut hits = Vec::new();
     while let Some(hit) = feed.next().await? {
         hits.push(hit);
     }

@@ -34,8 +34,10 @@ pub struct Send {
 
 impl Send {
     pub async fn run(self, chat: &Session<'_>) -> Result<()> {
-        let (conversation, text) = (chat.find(&self.id).await?, read_text(self.text)?);
-        let (id, mut attachments) = (self.message_id.unwrap_or_else(Uuid::new_v4), None::<Vec<_>>);
+        let conversation = chat.find(&self.id).await?;
+        let text = read_text(self.text)?;
+        let id = self.message_id.unwrap_or_else(Uuid::new_v4);
+        let mut attachments = None::<Vec<_>>;
         for (index, path) in self.attach.iter().enumerate() {
             let data = std::fs::File::open(path)
                 .map_err(Into::into)

@@ -121,7 +121,8 @@ impl Download {
         let staging = Staging::open(&self.folder()?, id).with_context(unwritable)?;
         let mut file = staging.write_part().with_context(unwritable)?;
         self.lock(&file)?;
-        let (mut offset, mut syncing) = (file.seek(SeekFrom::End(0))?, None);
+        let mut offset = file.seek(SeekFrom::End(0))?;
+        let mut syncing = None;
         let mut feed = host.follow(self.request(Some(offset), Some(version))).await?;
         feed.widen();
         loop {

@@ -64,8 +64,8 @@ impl Cp {
                 copy(upload::Upload::new(self.from.as_ref(), remote, self.force)?, context, host).await?
             }
             (Some((connection, from)), None) => {
-                let (remote, mut target) =
-                    (locate(context, &host, connection, from).await?, PathBuf::from(&self.to));
+                let remote = locate(context, &host, connection, from).await?;
+                let mut target = PathBuf::from(&self.to);
                 if self.to.ends_with('/') || target.is_dir() {
                     target.push(name(from)?);
                 }

@@ -28,10 +28,8 @@ impl Progress {
         if (offset == self.total || self.drawn.is_none_or(|drawn| drawn.elapsed() > REDRAW))
             && stderr().is_terminal()
         {
-            let (percent, rate) = (
-                offset * 100 / self.total.max(1),
-                offset.saturating_sub(self.start.1) as f64 / self.start.0.elapsed().as_secs_f64(),
-            );
+            let percent = offset * 100 / self.total.max(1);
+            let rate = offset.saturating_sub(self.start.1) as f64 / self.start.0.elapsed().as_secs_f64();
             eprint!(
                 "\r{percent:3}%  {:.1} of {:.1} MiB  {:.1} MiB/s\x1b[K",
                 offset as f64 / MIB,

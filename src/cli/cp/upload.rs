@@ -135,7 +135,8 @@ impl Copying for Upload {
 async fn attempts_that_are_cut_short_add_up_to_the_digest() {
     use futures_util::FutureExt;
 
-    let (file, mut bytes) = (tempfile::NamedTempFile::new().unwrap(), vec![0; 4 * BLOCK as usize + 5]);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let mut bytes = vec![0; 4 * BLOCK as usize + 5];
     fastrand::Rng::with_seed(1).fill(&mut bytes);
     std::fs::write(&file, &bytes).unwrap();
     let remote = Remote { workspace: Default::default(), path: String::new() };

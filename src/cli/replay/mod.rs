@@ -83,11 +83,13 @@ impl Replay {
         if instead.web {
             return web::serve(context, &source).await;
         }
-        let (source, out) = (source.connect(context).await?, &context.out);
+        let source = source.connect(context).await?;
+        let out = &context.out;
         if let Some(flaw) = &source.flaw {
             eprintln!("daymark: {}", printable(flaw));
         }
-        let (log, name) = (&source.log, stream.clone().unwrap_or_default());
+        let log = &source.log;
+        let name = stream.clone().unwrap_or_default();
         if instead.state {
             let state = log.ask(LogState { stream: name, to, fresh: Some(fresh) }).await?;
             out.item(&state, format!("{} at revision {}\n{:#}", state.stream, state.revision, state.state))
@@ -151,7 +153,8 @@ async fn play(log: &Controller, stream: String, out: &Output) -> Result<()> {
     let found = log.ask(LogStreams { stream: Some(stream), kind: None, before: None }).await?.streams;
     let stream: StreamId = found.first().map_or("", |it| &it.stream).parse()?;
     ensure!(stream.kind == Kind::Terminal, "Only a terminal has output to play, and {stream} is none.");
-    let (mut from, mut end) = (None, u64::MAX);
+    let mut from = None;
+    let mut end = u64::MAX;
     while from.is_none_or(|from| from < end) {
         let KeptOutput { cursor, data, end: head, .. } =
             log.ask(LogOutput { terminal: TerminalId(stream.id), from }).await?;

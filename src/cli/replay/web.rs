@@ -18,7 +18,8 @@ pub async fn serve(context: &Context, source: &From) -> Result<()> {
         source.file.is_some() || (context.remote.is_none() && context.connect().await.is_err()),
         "A running host has the timeline in its own web client. Open that, with `daymark open`."
     );
-    let (opened, signalled) = (source.open(context, false)?, signals()?);
+    let opened = source.open(context, false)?;
+    let signalled = signals()?;
     let Bound { listeners, local, .. } = listen("127.0.0.1:0", None)?;
     let link = InvitationLink {
         base: local.clone(),

@@ -79,7 +79,8 @@ async fn install(context: &Context, place: &Place, file: PathBuf, print: bool) -
         return context.out.item(&json!({"file": file, "text": text}), text.trim_end());
     }
 
-    let (running, before) = (context.connect().await.is_ok(), fs::read(&file).ok());
+    let running = context.connect().await.is_ok();
+    let before = fs::read(&file).ok();
     file.parent().map(fs::create_dir_all).transpose()?;
     fs::write(&file, text).with_context(|| format!("Cannot write {}", file.display()))?;
     let caveat = enable(&file, running).inspect_err(|_| {

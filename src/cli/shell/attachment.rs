@@ -56,10 +56,8 @@ impl Attachment {
             _ => self.start_over()?,
         }
 
-        let (
-            Self { cursor, console, keyboard: Keyboard { waiting, detach, sent }, mid_line, .. },
-            mut resized,
-        ) = (self, signal(SignalKind::window_change())?);
+        let Self { cursor, console, keyboard: Keyboard { waiting, detach, sent }, mid_line, .. } = self;
+        let mut resized = signal(SignalKind::window_change())?;
         scopeguard::defer! { sent.lock().channel = None }
         let typing = async {
             // A send that fails has lost the channel, and the feed says why.

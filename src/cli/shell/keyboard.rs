@@ -67,8 +67,9 @@ impl Sent {
 impl Keyboard {
     /// Only a person can detach. The end of input is not passed on: to a shell it would mean the end of everything.
     pub fn start(interactive: bool) -> io::Result<Self> {
-        let ((queue, waiting), detach, sent) =
-            (mpsc::channel(UNSENT_READS), CancellationToken::new(), Arc::default());
+        let (queue, waiting) = mpsc::channel(UNSENT_READS);
+        let detach = CancellationToken::new();
+        let sent = Arc::default();
         let keyboard = Self { waiting, detach: detach.clone(), sent: Arc::clone(&sent) };
         let work = move || {
             let mut buffer = [0; READ];

@@ -59,7 +59,8 @@ impl Shell {
         if !self.command.is_empty() && !wants_terminal {
             return Ok(pipes::run(context, self.workspace.as_deref().unwrap_or("."), self.command).await);
         }
-        let (host, out) = (context.connect().await?, &context.out);
+        let host = context.connect().await?;
+        let out = &context.out;
         if self.list {
             out.table(
                 &host.ask(TerminalList {}).await?,
@@ -110,9 +111,11 @@ pub async fn attach(
     cursor: Option<u64>,
 ) -> Result<ExitCode> {
     let out = &context.out;
-    let (mut terminated, console) = (signal(SignalKind::terminate())?, Console::take(id, out.json)?);
+    let mut terminated = signal(SignalKind::terminate())?;
+    let console = Console::take(id, out.json)?;
     let keyboard = Keyboard::start(console.is_interactive())?;
-    let (detach, mut attachment) = (keyboard.detach.clone(), Attachment::new(id, cursor, console, keyboard));
+    let detach = keyboard.detach.clone();
+    let mut attachment = Attachment::new(id, cursor, console, keyboard);
     let context = context.clone();
     // As a task, it is woken by the tunnel's without a turn of the event loop between them.
     let mut task = tokio::spawn(async move {

@@ -182,7 +182,8 @@ impl Connection {
         params: Value,
         mut on_update: impl FnMut(Box<Update>),
     ) -> Result<Result<T, RpcError>> {
-        let (asked, patience) = (self.request(method, params)?, self.patience);
+        let asked = self.request(method, params)?;
+        let patience = self.patience;
         match self.listen(Some(asked), patience, &mut on_update).await? {
             Some(Ok(result)) => self.parse(method, &result).map(Ok),
             Some(Err(refusal)) => Ok(Err(refusal)),
@@ -332,8 +333,8 @@ impl Connection {
     }
 
     fn last_words(&self) -> String {
-        let (stderr, mut words) =
-            (label(&String::from_utf8_lossy(&self.stderr.lock()), 2 * LAST_WORDS), String::new());
+        let stderr = label(&String::from_utf8_lossy(&self.stderr.lock()), 2 * LAST_WORDS);
+        let mut words = String::new();
         if self.garbage.1 > 0 {
             words += &format!(" It printed “{}”, which is not valid ACP (JSON-RPC).", self.garbage.0);
         }

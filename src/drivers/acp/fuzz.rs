@@ -131,7 +131,8 @@ fn lines_from_an_agent() {
         CALLS.into(),
     ];
     Fuzz { cases: 500, memory: 32 << 20, samples: samples.map(|it| lines(&it)).into() }.run(|input| {
-        let (mut listener, mut understood) = (Listener::new(), true);
+        let mut listener = Listener::new();
+        let mut understood = true;
         for batch in input.chunks(3) {
             batch.iter().for_each(|line| understood &= listener.hear(line).is_some());
             listener.flush();

@@ -42,7 +42,8 @@ impl Prompt {
         scratch: &Path,
         spilled: &mut Vec<TempDir>,
     ) -> Result<Vec<Value>> {
-        let (takes, workspace) = (&agent.capabilities.prompt_capabilities, &agent.folder);
+        let takes = &agent.capabilities.prompt_capabilities;
+        let workspace = &agent.folder;
         let link = |path: &Path, name: &str| {
             let uri = Url::from_file_path(path).ok().context("a workspace's path is absolute")?;
             anyhow::Ok(json!({"type": "resource_link", "uri": uri, "name": name}))

@@ -22,7 +22,8 @@ impl Settings {
             self.replace(options);
         } else if state.models.is_some() || state.modes.is_some() {
             let option = |id: &str, name: &str, menu: Option<Menu>| {
-                let (name, category) = (super::schema::Text(name.into()), Some(id.into()));
+                let name = super::schema::Text(name.into());
+                let category = Some(id.into());
                 menu.map(|it| ConfigOption {
                     id: id.into(),
                     name,
@@ -46,7 +47,8 @@ impl Settings {
             // Only a choice among values can be shown.
             let Value::String(current) = option.current_value else { continue };
             let kind = option.category.and_then(|kind| kind.parse().ok()).unwrap_or(SettingKind::Other);
-            let (id, name) = (option.id, label(&option.name, MAX_TITLE));
+            let id = option.id;
+            let name = label(&option.name, MAX_TITLE);
             self.current.insert(id.clone(), current);
             self.offered.push(Setting { id, name, kind, choices: choices(option.options) });
         }

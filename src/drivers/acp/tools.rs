@@ -152,7 +152,8 @@ impl Call {
 
         let content: Vec<ToolContent> = shaped(&update.content).unwrap_or_default();
         let input = self.new_input(update, &content).inspect(|input| self.input.clone_from(input));
-        let (input, output) = (self.write(Part::Input, input), self.new_output(update, content));
+        let input = self.write(Part::Input, input);
+        let output = self.new_output(update, content);
         if !self.tool.status.is_open() {
             self.input = String::new();
         }
@@ -208,7 +209,8 @@ impl Call {
     }
 
     fn write(&mut self, part: Part, text: Option<String>) -> Option<Write> {
-        let (written, held) = (&mut self.written[part as usize], &mut self.held[part as usize]);
+        let written = &mut self.written[part as usize];
+        let held = &mut self.held[part as usize];
         // A record keeps its text through an empty one, so that must not count as written.
         let text = text.filter(|text| !text.is_empty()).or(held.take())?;
         if self.tool.status.is_open() && written.length > CHEAP && written.rest_of(&text).is_none() {
@@ -234,7 +236,8 @@ impl Written {
 }
 
 fn diff(change: &ToolContent, deadline: Instant) -> String {
-    let (old, path) = (change.old_text.as_deref(), label(&change.path, 4096));
+    let old = change.old_text.as_deref();
+    let path = label(&change.path, 4096);
     let diff = similar::TextDiff::configure()
         .deadline(deadline)
         .diff_lines(old.unwrap_or_default(), &*change.new_text);

@@ -89,7 +89,8 @@ impl Tuned {
         }
         self.frames.changed().await.ok()?;
         let Frame { data, metadata, .. } = self.frames.borrow_and_update().clone()?;
-        let (jpeg, tab) = (BASE64_STANDARD.decode(&*data).ok()?, self.tab.id);
+        let jpeg = BASE64_STANDARD.decode(&*data).ok()?;
+        let tab = self.tab.id;
         self.shown = imagesize::blob_size(&jpeg).ok().map(|it| (it.width as u32, it.height as u32));
         let (width, height) = (metadata.device_width as u32, metadata.device_height as u32);
         Some((WatchEvent::Frame { tab, width, height, size: jpeg.len() }, jpeg.into()))

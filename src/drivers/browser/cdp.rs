@@ -119,7 +119,8 @@ impl Session {
         method: &str,
         params: Value,
     ) -> impl Future<Output = Result<T>> + use<T> {
-        let (id, (caller, result)) = (self.socket.last.fetch_add(1, Ordering::Relaxed), oneshot::channel());
+        let id = self.socket.last.fetch_add(1, Ordering::Relaxed);
+        let (caller, result) = oneshot::channel();
         let mut command = json!({"id": id, "method": method, "params": params});
         if let Some(session) = &self.id {
             command["sessionId"] = session.clone().into();

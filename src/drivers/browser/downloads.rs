@@ -97,7 +97,9 @@ impl Downloads {
                 self.cancel(browser, event, guid, "it is over the limit of 1 GiB")
             }
             "completed" => {
-                let (download, file, browser) = (self.open.remove(&guid)?, file(), browser.clone());
+                let download = self.open.remove(&guid)?;
+                let file = file();
+                let browser = browser.clone();
                 tokio::spawn(async move {
                     let Download { seat, name, .. } = &download;
                     let kept = async { keep(&*browser.around.workspace().await?, &file, name, guid).await };
@@ -157,10 +159,8 @@ async fn keep(workspace: &dyn Workspace, file: &Path, name: &str, id: Uuid) -> R
         workspace.write_part(&ignore, 0, "*\n".into()).await?;
         workspace.place_part(&ignore, Replacing::Nothing).await?;
     }
-    let (mut source, mut part) = (
-        tokio::fs::File::open(file).await.map_err(failed)?,
-        Part { target: format!("{HOME}/{name}"), id, mode: None },
-    );
+    let mut source = tokio::fs::File::open(file).await.map_err(failed)?;
+    let mut part = Part { target: format!("{HOME}/{name}"), id, mode: None };
     let copy = async {
         let mut offset = 0;
         loop {

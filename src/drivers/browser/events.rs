@@ -93,10 +93,8 @@ impl Board {
         match method {
             "Target.attachedToTarget" => self.adopt(root.sibling(it.session_id), it.target_info),
             "Target.targetInfoChanged" => {
-                let (tab, url) = (
-                    self.tab(|tab| tab.target == it.target_info.target_id)?,
-                    without_password(it.target_info.url),
-                );
+                let tab = self.tab(|tab| tab.target == it.target_info.target_id)?;
+                let url = without_password(it.target_info.url);
                 let id = tab.id;
                 if std::mem::replace(&mut tab.url, url.clone()) != url {
                     self.learn_address(id, &url);
@@ -131,7 +129,8 @@ impl Board {
         let chosen = self.size.filter(|(hold, _)| {
             self.holder.as_ref().is_some_and(|it| (it.id, it.conversation) == (*hold, seat))
         });
-        let (id, size) = (self.last_tab, chosen.map_or(SIZE, |(_, size)| size));
+        let id = self.last_tab;
+        let size = chosen.map_or(SIZE, |(_, size)| size);
         let (remote, worlds, owners, cast) = Default::default();
         let load = if opener.is_some() && url != "about:blank" { Load::Requested } else { Load::Done };
         let mut tab = Tab {
@@ -172,7 +171,9 @@ impl Board {
 
     fn hear_page(&mut self, method: &str, session: &Session, it: Params) -> Option<()> {
         let tab = self.tab(|tab| tab.has(session))?;
-        let (seat, id, main) = (tab.seat, tab.id, it.frame_id == tab.target || it.frame.id == tab.target);
+        let seat = tab.seat;
+        let id = tab.id;
+        let main = it.frame_id == tab.target || it.frame.id == tab.target;
         match method {
             "Target.attachedToTarget" => {
                 let frame = session.sibling(it.session_id.clone());

@@ -95,7 +95,8 @@ impl Browser {
     /// The rules that bind agents and holders alike.
     pub(super) async fn admit(&self, url: &Url) -> Result {
         if url.scheme() == "file" {
-            let (workspace, path) = (self.around.workspace().await?, url.to_file_path().unwrap_or_default());
+            let workspace = self.around.workspace().await?;
+            let path = url.to_file_path().unwrap_or_default();
             // The browser would read the host's own file of that path.
             if let Some(link) = workspace.link() {
                 return Err(Code::Forbidden.because(format!(
@@ -125,8 +126,8 @@ impl Browser {
 
     /// Lets a paused request go on, or fails it.
     pub(super) fn judge(self: &Arc<Self>, event: &Event) -> Option<()> {
-        let (Paused { request_id, request, frame_id, resource_type }, root) =
-            (event.read()?, event.session.clone());
+        let Paused { request_id, request, frame_id, resource_type } = event.read()?;
+        let root = event.session.clone();
         let board = self.board.borrow();
         let tab = board.tabs().find(|tab| tab.target == frame_id && resource_type == "Document");
         // A person who leaves an agent on a site has shown it that site.
@@ -190,8 +191,8 @@ impl Browser {
         } else if self.board.borrow().count(seat, Busy::Asking) >= MAX_ASKING {
             return Err(Code::Overloaded.because("Too many visits are waiting for the owner."));
         }
-        let (_asking, turn) =
-            (self.begin(seat, Busy::Asking), self.change(|board| board.desk(seat).asking.clone()));
+        let _asking = self.begin(seat, Busy::Asking);
+        let turn = self.change(|board| board.desk(seat).asking.clone());
         // The ask is stored, and an address that no agent's action led to may carry a person's credential.
         let address = self.change(|board| {
             let screened = board.secrets.screen(url.as_str());

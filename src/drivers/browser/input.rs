@@ -110,7 +110,8 @@ impl Pressed {
             }
             BrowserInput::Down { x, y, button, clicks, modifiers }
             | BrowserInput::Up { x, y, button, clicks, modifiers } => {
-                let (point, button) = (point(x, y)?, button.unwrap_or(Button::Left));
+                let point = point(x, y)?;
+                let button = button.unwrap_or(Button::Left);
                 self.buttons.retain(|(_, other)| *other != button);
                 self.buttons.extend(down.then(|| (tab.session.clone(), button)));
                 let mut event = self.pointer(

@@ -45,7 +45,8 @@ impl Browser {
     /// Starts the browser unless it runs. The start goes on if the caller leaves.
     pub(super) async fn start(self: &Arc<Self>) -> Result<Session> {
         let begin = || {
-            let ((report, ready), stop) = (oneshot::channel(), self.shared.stopping.child_token());
+            let (report, ready) = oneshot::channel();
+            let stop = self.shared.stopping.child_token();
             self.shared.lives.spawn(self.clone().live(report, stop.clone()));
             Life { ready: ready.shared(), stop }
         };
@@ -140,15 +141,17 @@ impl Browser {
 
     async fn launch(&self) -> Result<(Process, Transport, OwnedSemaphorePermit)> {
         self.load_secrets().await?;
-        let (config, env, folder) =
-            (self.shared.config.clone(), self.shared.login.get().await, self.folder.clone());
+        let config = self.shared.config.clone();
+        let env = self.shared.login.get().await;
+        let folder = self.folder.clone();
         let programs = tokio::task::spawn_blocking(move || {
             create_private(&folder).map_err(failed)?;
             discard_leftovers(&folder);
             let programs = Programs::find(&config, env)?;
             profile::write_preferences(&folder).map_err(failed).map(|()| programs)
         });
-        let (programs, slot) = (programs.await.map_err(failed)??, self.shared.slot().await?);
+        let programs = programs.await.map_err(failed)??;
+        let slot = self.shared.slot().await?;
         let (process, transport) = programs.start(&self.shared.config, &self.folder).await?;
         Ok((process, transport, slot))
     }

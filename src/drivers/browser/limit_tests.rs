@@ -47,8 +47,10 @@ fn seat() -> Seat {
 
 impl Bench {
     async fn new() -> Self {
-        let (dir, consent) = (tempfile::tempdir().unwrap(), Arc::new(Semaphore::new(0)));
-        let (config, own) = (Config::default().browser, "http://127.0.0.1:1".parse().unwrap());
+        let dir = tempfile::tempdir().unwrap();
+        let consent = Arc::new(Semaphore::new(0));
+        let config = Config::default().browser;
+        let own = "http://127.0.0.1:1".parse().unwrap();
         let browsers =
             Browsers::new(config, Login::new(false), dir.path().into(), &Default::default(), own, [1, 1]);
         let browser = browsers.of(WorkspaceId::default(), || Owner(consent.clone()));
@@ -56,8 +58,8 @@ impl Bench {
 
         let (near, far) = tokio::io::duplex(1 << 20);
         let [near, mut far] = [near, far].map(tokio::io::split).map(|(from, to)| Transport::pipes(from, to));
-        let ((messages, mut unsent), (heard, commands)) =
-            (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        let (messages, mut unsent) = mpsc::unbounded_channel();
+        let (heard, commands) = mpsc::unbounded_channel();
         tokio::spawn(async move {
             loop {
                 let message = tokio::select! {
@@ -149,7 +151,8 @@ fn cut(bytes: usize, over: usize) -> String {
 #[tokio::test]
 async fn browsers_and_popups() {
     let mut bench = Bench::new().await;
-    let (browsers, mut slots) = (bench.browser.shared.clone(), Vec::new());
+    let browsers = bench.browser.shared.clone();
+    let mut slots = Vec::new();
     for _ in 0..4 {
         slots.push(browsers.slot().await.unwrap());
     }
@@ -308,7 +311,8 @@ async fn downloads_in_one_run_and_their_names() {
 #[tokio::test]
 async fn a_holders_keys_and_answers() {
     let mut bench = Bench::new().await;
-    let (browser, id) = (bench.browser.clone(), HoldId::default());
+    let browser = bench.browser.clone();
+    let id = HoldId::default();
     let holder = Holder { id, device: Default::default(), name: String::new(), conversation: seat() };
     let apply = |input| browser.apply(id, serde_json::from_value(input).unwrap());
     for over in [0, 1] {

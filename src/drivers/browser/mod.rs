@@ -108,7 +108,8 @@ impl Browsers {
         public_url: Url,
         ports: [u16; 2],
     ) -> Arc<Self> {
-        let (ports, slots) = (Mutex::new(ports.into()), Arc::new(Semaphore::new(MAX_BROWSERS)));
+        let ports = Mutex::new(ports.into());
+        let slots = Arc::new(Semaphore::new(MAX_BROWSERS));
         let (all, lives, stopping) = Default::default();
         let secrets_key = secrets::file_key(host_secret);
         Arc::new(Self { config, login, folder, secrets_key, public_url, ports, all, slots, lives, stopping })

@@ -86,7 +86,8 @@ impl Tab {
 impl Browser {
     /// The caller has `hands`, so no one else is giving out references.
     pub(super) async fn read(&self, tab: &Tab) -> Result<Reading> {
-        let (mut reading, mut owners) = (Reading::default(), Owners::new());
+        let mut reading = Reading::default();
+        let mut owners = Owners::new();
         let Document { title, parts, .. } = self.document(tab, tab.main_world()?).await?;
         let mut links = Vec::new();
         let mut open = vec![(&tab.target, tab.main_world()?, parts.into_iter())];

@@ -88,10 +88,8 @@ impl Visit {
     pub async fn perform(&self, action: Action) -> Result<Sight> {
         let _calling = self.browser.begin(self.seat(), Busy::Calling);
         let offset = if let Action::Look { offset, .. } = action { offset } else { 0 };
-        let (shoot, acted) = (
-            matches!(action, Action::Screenshot),
-            !matches!(action, Action::Look { .. } | Action::Screenshot),
-        );
+        let shoot = matches!(action, Action::Screenshot);
+        let acted = !matches!(action, Action::Look { .. } | Action::Screenshot);
         let hands = match self.unparked(false).await {
             Ok(hands) => hands,
             Err(waiting) => return Ok(waiting),
@@ -157,7 +155,8 @@ impl Visit {
 
     /// Waits until no person has the browser or is being asked, and keeps them from it meanwhile.
     async fn unparked(&self, acted: bool) -> Result<MutexGuard<'_, Pressed>, Sight> {
-        let (Self { browser, deadline, .. }, seat) = (self, self.seat());
+        let Self { browser, deadline, .. } = self;
+        let seat = self.seat();
         loop {
             if !browser.board.borrow().parks(seat) {
                 let hands = browser.hands.lock().await;
@@ -188,7 +187,8 @@ impl Visit {
     }
 
     async fn act(&self, action: Action) -> Result {
-        let (browser, seat) = (&self.browser, self.seat());
+        let browser = &self.browser;
+        let seat = self.seat();
         let no_such = |tab| bad(format!("There is no tab {tab}. browser_look lists the tabs."));
         match action {
             Action::Look { tab: Some(tab), .. } => {
@@ -226,7 +226,8 @@ impl Visit {
 
     /// Until the page has loaded and gone quiet, or has had its time, or a person is needed.
     async fn settle(&self) {
-        let (browser, seat) = (&self.browser, self.seat());
+        let browser = &self.browser;
+        let seat = self.seat();
         let past = |stage: &'static [Load]| {
             move |board: &Board| {
                 let waits =
@@ -255,7 +256,9 @@ impl Visit {
     }
 
     async fn describe(&self, offset: usize) -> Result<String> {
-        let (browser, seat, tab) = (&self.browser, self.seat(), self.tab().ok());
+        let browser = &self.browser;
+        let seat = self.seat();
+        let tab = self.tab().ok();
         let (title, body) = match &tab {
             None => (String::new(), "No page is open.".into()),
             Some(Tab { dialog: Some(dialog), .. }) => {
@@ -366,7 +369,8 @@ async fn answer_dialog(tab: &Tab, action: Action) -> Result {
 }
 
 fn piece(text: &str, offset: usize) -> String {
-    let (length, shown) = (text.chars().count(), text.chars().skip(offset).take(PIECE).collect::<String>());
+    let length = text.chars().count();
+    let shown = text.chars().skip(offset).take(PIECE).collect::<String>();
     match offset.saturating_add(PIECE) {
         end if end < length => format!(
             "{shown}\n\n(The page has {length} characters. For more, call browser_look with offset {end}.)"

@@ -11,7 +11,8 @@ const LOG_PAGE: usize = 50;
 
 impl Git {
     pub async fn log(&self, skip: u32) -> Result<Vec<Commit>> {
-        let (count, skip) = (format!("--max-count={LOG_PAGE}"), format!("--skip={skip}"));
+        let count = format!("--max-count={LOG_PAGE}");
+        let skip = format!("--skip={skip}");
         let args = [
             "log",
             "-z",
@@ -26,8 +27,8 @@ impl Git {
         ];
         let commit = |entry: &str| {
             let mut lines = entry.splitn(4, '\n');
-            let (id, time) =
-                (lines.next()?.into(), chrono::DateTime::from_timestamp(lines.next()?.parse().ok()?, 0)?);
+            let id = lines.next()?.into();
+            let time = chrono::DateTime::from_timestamp(lines.next()?.parse().ok()?, 0)?;
             Some(Commit { id, time, author: label(lines.next()?, 200), subject: label(lines.next()?, 500) })
         };
         Ok(self.read(&args).await?.split('\0').filter_map(commit).collect())

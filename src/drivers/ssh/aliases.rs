@@ -18,7 +18,9 @@ const MAX_BYTES: u64 = 4 << 20;
 /// A file that was `chosen` must exist. The usual one need not, and nor need any that is included.
 pub fn read(chosen: Option<&Path>, home: &Path) -> Result<BTreeSet<String>> {
     let first = chosen.map_or_else(|| home.join(".ssh/config"), Path::to_owned);
-    let (mut names, mut seen, mut files) = (BTreeSet::new(), HashSet::new(), vec![first.clone()]);
+    let mut names = BTreeSet::new();
+    let mut seen = HashSet::new();
+    let mut files = vec![first.clone()];
     while let Some(file) = files.pop().filter(|_| seen.len() < MAX_FILES) {
         if !seen.insert(file.canonicalize().unwrap_or(file.clone())) {
             continue;

@@ -98,7 +98,8 @@ impl Client {
         let Child { stdin: Some(input), stdout: Some(output), stderr: Some(errors), .. } = &mut child else {
             return Err(failed("ssh was started without pipes."));
         };
-        let (mut printed, mut said) = (Vec::new(), Vec::new());
+        let mut printed = Vec::new();
+        let mut said = Vec::new();
         let begun = async {
             tokio::join!(
                 input.write_all(script.as_bytes()),

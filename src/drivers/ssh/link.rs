@@ -87,7 +87,8 @@ impl Link {
     ) -> Result<Weak<Self>> {
         let id = Uuid::new_v4().simple().to_string();
         let line = Uuid::new_v5(&owner, client.name.as_bytes()).simple().to_string();
-        let (socket, script) = (format!("ssh-{id}"), Script::from(KEEPER).call(["attend", &line, &id])?);
+        let socket = format!("ssh-{id}");
+        let script = Script::from(KEEPER).call(["attend", &line, &id])?;
         let mut master =
             client.start(keeper::command, &["-oControlMaster=yes", "-S", &socket], script).await?;
 
@@ -191,7 +192,8 @@ impl Link {
 
     /// The address at which programs there reach `url`, which is the host's own.
     pub async fn forward(&self, url: &Url) -> Result<Url> {
-        let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(80));
+        let host = url.host_str().unwrap_or_default();
+        let port = url.port_or_known_default().unwrap_or(80);
         let open = async || {
             let route = format!("127.0.0.1:0:{host}:{port}");
             // With the user's config, ssh would also ask for each forwarding in that.

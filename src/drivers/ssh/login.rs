@@ -56,7 +56,8 @@ impl Link {
     pub async fn locate(self: &Arc<Self>, command: &str, path: Option<&str>) -> Result<Option<PathBuf>> {
         let environment = self.environment().await?;
         let login = environment.get("PATH").and_then(|path| path.to_str());
-        let (command, path) = (self.expand(command), path.or(login).unwrap_or_default());
+        let command = self.expand(command);
+        let path = path.or(login).unwrap_or_default();
         let folders = if command.contains('/') { vec![""] } else { path.split(':').collect() };
         let places: Vec<_> = folders.iter().map(|it| Path::new(&self.home).join(it).join(&command)).collect();
         let words = ["first_program"].into_iter().chain(places.iter().filter_map(|place| place.to_str()));

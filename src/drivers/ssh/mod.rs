@@ -94,7 +94,8 @@ impl Ssh {
                  ~/.ssh/config, or choose one from `daymark workspace connections`."
             )));
         }
-        let (own, env) = (self.configured.get(name), self.login.get().await);
+        let own = self.configured.get(name);
+        let env = self.login.get().await;
         let dialling = {
             let mut links = self.links.lock();
             if let Some(Ok(open)) = links.get(name).and_then(|known| known.clone().now_or_never())

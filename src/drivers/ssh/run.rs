@@ -104,8 +104,8 @@ impl Link {
             [] => r#""${SHELL:-sh}" -l"#.into(),
             _ => quote(argv.iter().map(|word| text(word)).collect::<Result<Vec<_>>>()?)?,
         };
-        let (cd, export) =
-            (quote(["cd", text(dir.as_os_str())?])?, quote(exported.iter().map(String::as_str))?);
+        let cd = quote(["cd", text(dir.as_os_str())?])?;
+        let export = quote(exported.iter().map(String::as_str))?;
         let line = for_any_shell(&format!("{cd} && {export} && exec {program}"))?;
         let mut own = self.client.env.clone();
         own.extend(env.get_key_value("TERM").map(|(name, value)| (name.clone(), value.clone())));

@@ -129,7 +129,8 @@ impl Shell {
         to.write_all(format!("{mark} {}\n{job}{mark}\n", input.len()).as_bytes()).await?;
         to.write_all(input).await?;
 
-        let (end, mut output) = (format!("{mark}."), Vec::new());
+        let end = format!("{mark}.");
+        let mut output = Vec::new();
         let most = MAX_REPLY + format!("{mark}0 {end}").len();
         while !output.ends_with(end.as_bytes()) {
             output.reserve(64 << 10);

@@ -50,7 +50,8 @@ pub fn skippable(bytes: &[u8]) -> usize {
         return 0;
     }
     // Where the colours were last reset, and whether they were touched at all.
-    let (mut reset, mut coloured) = (0, false);
+    let mut reset = 0;
+    let mut coloured = false;
     for at in memchr::memchr_iter(0x1b, bytes) {
         let [b'[', rest @ ..] = &bytes[at + 1..] else { return 0 };
         match rest.split_at(rest.iter().take_while(|byte| (b'0'..=b';').contains(byte)).count()) {
@@ -201,7 +202,9 @@ mod tests {
             "\x1b[?1006;1000h\n\x1b=\x1b[>4;2m\n\x1b[>1u\x1b[2 q\n\x1b[31mcafé\x1b[m\n\x1b[6n\x1b]11;?\x07\n\x1bP+q54\x1b\\",
         );
         crate::fuzz::Fuzz { cases: 3000, memory: 8 << 20, samples: vec![sample] }.run(|input| {
-            let (mut bytes, mut modes, mut restored) = (input.concat(), Modes::default(), Modes::default());
+            let mut bytes = input.concat();
+            let mut modes = Modes::default();
+            let mut restored = Modes::default();
             assert!(input.iter().all(|piece| skippable(piece).max(whole(piece)) <= piece.len()));
             modes.scan(&bytes);
             restored.scan(modes.dump().as_bytes());

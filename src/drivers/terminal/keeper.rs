@@ -110,7 +110,8 @@ pub fn adopt(dir: &Path) -> Option<Handover> {
 fn receive(dir: &Path) -> io::Result<Handover> {
     let keeper = UnixStream::connect(fs::read_to_string(dir.join(ADDRESS))?)?;
     keeper.set_read_timeout(Some(HANDOVER_TIMEOUT))?;
-    let (mut pid, mut space) = ([0; 4], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
+    let mut pid = [0; 4];
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut rights = net::RecvAncillaryBuffer::new(&mut space);
     #[cfg(target_os = "linux")]
     let flags = net::RecvFlags::CMSG_CLOEXEC;
@@ -142,7 +143,8 @@ impl Keep {
         rustix::stdio::dup2_stderr(File::options().write(true).open("/dev/null")?)?;
         std::env::set_current_dir("/")?;
 
-        let (mut host, mut spooling) = (None::<UnixStream>, true);
+        let mut host = None::<UnixStream>;
+        let mut spooling = true;
         let private = self.spool == NO_SPOOL;
         if private {
             // A program that ends at once must not end before the host can read what it printed.
@@ -219,8 +221,8 @@ impl Keep {
         let Ok(mut spool) = File::options().append(true).create(true).open(self.dir.join(SPOOL)) else {
             return false;
         };
-        let (mut room, mut buffer) =
-            (limit.saturating_sub(spool.metadata().map_or(0, |it| it.len())), [0; 4096]);
+        let mut room = limit.saturating_sub(spool.metadata().map_or(0, |it| it.len()));
+        let mut buffer = [0; 4096];
         // A little at a time, so that a flood cannot keep a host waiting.
         let pause = room.saturating_sub(LAST_WORDS);
         while room > pause {
@@ -248,7 +250,8 @@ fn listen(address: &Path) -> io::Result<(UnixListener, tempfile::TempDir)> {
 }
 
 fn hand_over(host: UnixStream, pty: BorrowedFd) -> io::Result<UnixStream> {
-    let (descriptors, mut space) = ([pty], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
+    let descriptors = [pty];
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut rights = net::SendAncillaryBuffer::new(&mut space);
     rights.push(SendAncillaryMessage::ScmRights(&descriptors));
     net::sendmsg(
@@ -262,7 +265,8 @@ fn hand_over(host: UnixStream, pty: BorrowedFd) -> io::Result<UnixStream> {
 
 #[test]
 fn with_no_host_output_is_taken_until_the_window_is_full() {
-    let (dir, flood) = (tempfile::tempdir().unwrap(), File::open("/dev/zero").unwrap());
+    let dir = tempfile::tempdir().unwrap();
+    let flood = File::open("/dev/zero").unwrap();
     let keep = Keep { dir: dir.path().into(), cols: 80, rows: 24, spool: 16 << 20, argv: Vec::new() };
     let spool = File::create(dir.path().join(SPOOL)).unwrap();
     for (held, grows) in [(keep.spool - 1, true), (keep.spool, false)] {

@@ -13,7 +13,8 @@ fn output_kept() {
     let dir = tempfile::tempdir().unwrap();
     let output =
         Output::open(dir.path().into(), u64::from(Config::default().terminal_window_mib) * MIB, None);
-    let (mut writer, half) = (output.writer(), format!("{:62}\r\n", "line").repeat(8 << 10));
+    let mut writer = output.writer();
+    let half = format!("{:62}\r\n", "line").repeat(8 << 10);
     (0..31).for_each(|_| writer.write(half.as_bytes()));
     // Nothing goes before the screen has been worked out from it.
     output.snapshot();
@@ -35,9 +36,11 @@ fn history_with_a_screen() {
 
 #[test]
 fn a_viewer_holds_the_program_for_a_while() {
-    let (mut pace, before) = (Pace::default(), Instant::now());
+    let mut pace = Pace::default();
+    let before = Instant::now();
     pace.review(MIB);
-    let (head, after) = (MIB + 1, Instant::now());
+    let head = MIB + 1;
+    let after = Instant::now();
     assert_eq!([MIB, head].map(|head| pace.holds(head, before).is_some()), [false, true]);
     let moments = [before + Duration::from_millis(799), after + Duration::from_millis(800)];
     assert_eq!(moments.map(|now| pace.holds(head, now).is_some()), [true, false]);

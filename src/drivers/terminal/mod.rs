@@ -76,7 +76,8 @@ impl Terminals {
         if let Some(known) = self.sessions.lock().get(&id).and_then(Weak::upgrade) {
             return known;
         }
-        let (dir, size) = (self.dir.join(id.to_string()), start.as_ref().map(|(_, size)| *size));
+        let dir = self.dir.join(id.to_string());
+        let size = start.as_ref().map(|(_, size)| *size);
         let launched = start.map(|(program, size)| keeper::launch(id, &dir, program, size, self.window));
         launched
             .and_then(Result::err)

@@ -121,7 +121,8 @@ impl Output {
 
     pub(super) fn with_storage(segments: Storage, window: u64, size: Option<Size>) -> Arc<Self> {
         let saved = segments.folder().and_then(Snapshot::saved);
-        let (kept, mut checkpoint) = (segments.kept(), saved.unwrap_or_default());
+        let kept = segments.kept();
+        let mut checkpoint = saved.unwrap_or_default();
         checkpoint.size = size.unwrap_or(checkpoint.size).checked().unwrap_or(USUAL_SIZE);
         // A power cut may have taken some of either.
         checkpoint.cursor = checkpoint.cursor.clamp(kept.start, kept.end);
@@ -160,7 +161,8 @@ impl Output {
     }
 
     pub(super) fn resize(self: &Arc<Self>, state: &mut State, size: Size) {
-        let (head, crowded) = (state.kept.end, state.resizes.len() >= MAX_RESIZES);
+        let head = state.kept.end;
+        let crowded = state.resizes.len() >= MAX_RESIZES;
         state.resizes.pop_if(|(cursor, _)| *cursor == head || crowded);
         state.resizes.push((head, size));
         state.size = size;
@@ -187,8 +189,9 @@ impl Output {
             let mut state = self.state.lock();
             (state.kept.end, state.size, std::mem::take(&mut state.resizes))
         };
-        let (mut screen, mut read, mut unfed) =
-            (Screen::new(checkpoint.size, &checkpoint.screen), checkpoint.cursor, Vec::new());
+        let mut screen = Screen::new(checkpoint.size, &checkpoint.screen);
+        let mut read = checkpoint.cursor;
+        let mut unfed = Vec::new();
         for (until, size) in resizes.into_iter().chain([(head, size)]) {
             while read < until {
                 // What a full disk has lost is passed over.
@@ -276,7 +279,8 @@ impl Writer {
 
     /// Returns the new head.
     fn show(&self, bytes: &[u8], unstored: u64) -> u64 {
-        let (output, mut state) = (&self.output, self.output.state.lock());
+        let output = &self.output;
+        let mut state = self.output.state.lock();
         state.kept.end += bytes.len() as u64;
         state.unstored = unstored;
         output.pressed.store(false, Ordering::Relaxed);
@@ -291,7 +295,8 @@ impl Writer {
 
     /// May wait, and so hold the program: briefly for a viewer, or for the screen to be worked out.
     pub fn make_room(&self) {
-        let (output, mut state) = (&self.output, self.output.state.lock());
+        let output = &self.output;
+        let mut state = self.output.state.lock();
         let head = state.kept.end;
         loop {
             if head - state.checkpointed > output.window / 2 {

@@ -32,7 +32,8 @@ const GATHER: Duration = Duration::from_millis(2);
 const CALM: Duration = Duration::from_millis(50);
 
 pub fn start(session: Arc<Session>, dir: PathBuf) {
-    let (output, name) = (session.output.clone(), "terminal".to_owned());
+    let output = session.output.clone();
+    let name = "terminal".to_owned();
     let work = move || {
         let mut writer = session.output.writer();
         take_spool(&dir, &mut writer);
@@ -76,7 +77,9 @@ struct Pump {
 impl Pump {
     /// Until the keeper has gone and the PTY is empty.
     fn run(mut self, session: &Session) -> Option<()> {
-        let (handover, mut buffer, mut busy_until) = (self.handover.clone(), vec![0; BATCH], Instant::now());
+        let handover = self.handover.clone();
+        let mut buffer = vec![0; BATCH];
+        let mut busy_until = Instant::now();
         self.note_grabber(0);
         // A PTY whose program has closed it is always ready, with an error.
         let mut open = true;
@@ -111,11 +114,10 @@ impl Pump {
 
     /// McpTokens on small reads, without ever waiting for room, until there is anything else to do.
     async fn trickle(&mut self) -> io::Result<()> {
-        let (pty, keeper) = (
-            ready::watch(&self.handover.pty, Interest::READABLE)?,
-            ready::watch(&self.handover.keeper, Interest::READABLE)?,
-        );
-        let (mut buffer, mut total) = ([0; BUSY], 0);
+        let pty = ready::watch(&self.handover.pty, Interest::READABLE)?;
+        let keeper = ready::watch(&self.handover.keeper, Interest::READABLE)?;
+        let mut buffer = [0; BUSY];
+        let mut total = 0;
         while total < BATCH {
             let mut ready = tokio::select! {
                 biased;
@@ -138,7 +140,9 @@ impl Pump {
 
     /// McpTokens on what there is to read, and says how much. `None` if nothing has the PTY open.
     fn pass_on(&mut self, buffer: &mut [u8]) -> Option<usize> {
-        let (mut pty, began, mut filled) = (&self.handover.pty, Instant::now(), 0);
+        let mut pty = &self.handover.pty;
+        let began = Instant::now();
+        let mut filled = 0;
         let open = loop {
             match pty.read(&mut buffer[filled..]) {
                 Ok(read @ 1..) => filled += read,

@@ -64,7 +64,8 @@ impl Screen {
 
     /// Clears a terminal of the same size, and then draws the history and the screen.
     pub fn dump(&self) -> String {
-        let (primary, mut dump) = (self.terminal.primary_screen(), format!("{RESTORE}\x1b[H\x1b[2J\x1b[3J"));
+        let primary = self.terminal.primary_screen();
+        let mut dump = format!("{RESTORE}\x1b[H\x1b[2J\x1b[3J");
         let rows = self.terminal.size().1;
         let history = primary.all_rows().count().saturating_sub(rows);
         for (index, row) in primary.all_rows().take(history).enumerate() {

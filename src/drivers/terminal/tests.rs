@@ -27,7 +27,8 @@ fn the_screen_after_a_flood_is_the_same_wherever_its_segments_end() {
 #[tokio::test]
 async fn only_an_echo_is_shown_before_it_is_stored_and_a_reader_waits_for_it() {
     for (pressed, size, stored) in [(true, 16, 0), (true, 17, 17), (false, 1, 1)] {
-        let (dir, bytes) = (tempfile::tempdir().unwrap(), vec![b'k'; size as usize]);
+        let dir = tempfile::tempdir().unwrap();
+        let bytes = vec![b'k'; size as usize];
         let output = Output::open(dir.path().into(), 16 * SEGMENT, Some(SIZE));
         output.pressed.store(pressed, Ordering::Relaxed);
         let mut writer = output.writer();

@@ -115,7 +115,8 @@ impl Viewer {
     /// With no cursor, it begins with the screen.
     pub fn attach(session: Arc<Session>, after: Option<u64>) -> Self {
         session.tunnels.get_or_init(actix::Arbiter::current);
-        let (id, mut state) = (next_number(), session.output.state.lock());
+        let id = next_number();
+        let mut state = session.output.state.lock();
         let awaited = state.viewers.remove(&0).is_some_and(|pace| !pace.is_overdue());
         let after =
             after.filter(|after| !session.output.doubtful.as_ref().is_some_and(|it| it.contains(after)));
@@ -156,7 +157,8 @@ impl Viewer {
 
     /// `screen` is the size of the screen that it is skipped to, if it is.
     fn move_to(&self, cursor: u64, screen: Option<Size>) {
-        let (output, now) = (&self.session.output, Instant::now());
+        let output = &self.session.output;
+        let now = Instant::now();
         let mut state = output.state.lock();
         let head = state.kept.end;
         if let Some(pace) = state.viewers.get_mut(&self.id) {
@@ -230,7 +232,8 @@ impl Reading<'_> {
         let ended = session.output.progress.borrow().ended;
         let mut state = session.output.state.lock();
         let Some(pace) = state.viewers.get(id) else { return Step::Wait };
-        let (from, head) = (pace.cursor, state.kept.end);
+        let from = pace.cursor;
+        let head = state.kept.end;
 
         if !(state.kept.start..=head).contains(&from) || pace.is_slow(Instant::now()) {
             Step::Skip { after: pace.skipped.map(|skipped| skipped + SKIP_EVERY) }

@@ -20,10 +20,12 @@ const SEARCH_TIME: Duration = Duration::from_secs(2);
 impl Confined {
     /// Reads all names, but keeps and examines only a page of them.
     pub fn list(&self, path: &str, after: Option<String>, part_life: Duration) -> io::Result<FolderPage> {
-        let (folder, mut pager) = (self.resolve(path)?, Pager::after(after));
+        let folder = self.resolve(path)?;
+        let mut pager = Pager::after(after);
         for entry in self.dir.read_dir(&folder)? {
             let entry = entry?;
-            let (kind, inside) = (entry.file_type()?, folder.join(entry.file_name()));
+            let kind = entry.file_type()?;
+            let inside = folder.join(entry.file_name());
             if self.hides(&inside) {
                 // A folder that was renamed under an upload keeps a part that nothing else knows of.
                 if let Some(id) = entry.file_name().to_str().and_then(staging::id_of)
@@ -66,7 +68,8 @@ impl Confined {
 
     /// Files whose paths hold `query` in any case, best first. Follows no link, and skips what git ignores.
     pub fn find(&self, query: &str) -> Vec<String> {
-        let (mut finder, began) = (Finder::new(query), Instant::now());
+        let mut finder = Finder::new(query);
+        let began = Instant::now();
         let walk = ignore::WalkBuilder::new(&self.root)
             .hidden(false)
             .filter_entry(|entry| entry.file_name() != ".git")

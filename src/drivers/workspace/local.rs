@@ -44,7 +44,8 @@ struct Folder {
 
 impl Local {
     pub async fn open(&self, root: &str) -> Result<Arc<dyn Workspace>> {
-        let (path, hidden) = (PathBuf::from(root), self.hidden.clone());
+        let path = PathBuf::from(root);
+        let hidden = self.hidden.clone();
         let gone = |_| {
             Code::NotFound
                 .because(format!("The workspace's folder {root} is gone. Put it back, and try again."))
@@ -71,7 +72,8 @@ impl Folder {
         path: &str,
         work: impl FnOnce(&Confined, &str) -> io::Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (confined, owned) = (self.confined.clone(), path.to_owned());
+        let confined = self.confined.clone();
+        let owned = path.to_owned();
         blocking(path, move || work(&confined, &owned)).await
     }
 
@@ -250,7 +252,8 @@ pub(super) fn sync(dir: &Dir) -> io::Result<()> {
 }
 
 pub(super) fn digest(mut file: File) -> io::Result<Key> {
-    let (mut hash, mut buffer) = (Sha256::default(), vec![0; 256 << 10]);
+    let mut hash = Sha256::default();
+    let mut buffer = vec![0; 256 << 10];
     while let read @ 1.. = file.read(&mut buffer)? {
         hash.update(&buffer[..read]);
     }

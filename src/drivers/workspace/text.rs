@@ -89,14 +89,16 @@ fn plain(raw: &str) -> String {
 fn restyle(old: &str, text: &str) -> String {
     let (bom, body) = old.strip_prefix(BOM).map_or((None, old), |body| (Some(BOM), body));
     let ends: Vec<_> = body.split_inclusive('\n').map(|line| line.ends_with("\r\n")).collect();
-    let (windows, all) = (ends.iter().filter(|&&crlf| crlf).count(), body.matches('\n').count());
+    let windows = ends.iter().filter(|&&crlf| crlf).count();
+    let all = body.matches('\n').count();
     let mut styled = String::from_iter(bom);
     let mut write = |line: &str, crlf: bool| match line.strip_suffix('\n').filter(|_| crlf) {
         Some(line) => styled.extend([line, "\r\n"]),
         None => styled.push_str(line),
     };
 
-    let (before, after) = (plain(old), text.split_inclusive('\n').collect::<Vec<_>>());
+    let before = plain(old);
+    let after = text.split_inclusive('\n').collect::<Vec<_>>();
     if windows == 0 || windows == all {
         after.iter().for_each(|line| write(line, windows > 0));
     } else {

@@ -26,7 +26,8 @@ fn enroll(digest: Key) -> Command {
 
 #[test]
 fn a_sign_in_lasts_30_days_or_until_it_is_ended() {
-    let (signed_in, last) = (owner().and(sign_in(SESSION)), Time::default() + SESSION_LIFE);
+    let signed_in = owner().and(sign_in(SESSION));
+    let last = Time::default() + SESSION_LIFE;
     assert!(signed_in.state.session(SECRET, last - TimeDelta::seconds(1)).is_some());
     assert!(
         signed_in.state.session(SECRET, last).or(signed_in.state.session(OTHER, Time::default())).is_none()

@@ -163,7 +163,8 @@ impl Ask {
         if let Some(key) = answer.fields.keys().find(|key| self.fields.iter().all(|field| field.key != **key))
         {
             let keys: Vec<_> = self.fields.iter().map(|field| field.key.as_str()).collect();
-            let (key, keys) = (label(key, MAX_TITLE), keys.join(", "));
+            let key = label(key, MAX_TITLE);
+            let keys = keys.join(", ");
             return Err(Rejection::BadAnswer(format!("This form has no field `{key}`. It has: {keys}.")));
         }
         let mut values = Values::new();

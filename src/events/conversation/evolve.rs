@@ -46,7 +46,8 @@ impl Conversation {
                     self.title = label(text, FIRST_TITLE);
                 }
                 (self.archived, self.active) = (false, time);
-                let (text, extras) = (quote(text), extras.clone());
+                let text = quote(text);
+                let extras = extras.clone();
                 let message =
                     Queued { id: *id, by: *by, text, extras, blocked: None, urgent: false, relayed };
                 // It runs ahead of blocked messages, and the queue is kept in the order of running.

@@ -28,7 +28,9 @@ impl Draft<Conversation> {
                 self.emit(Event::AgentLaunched);
             }
             (None, Process::Ready { .. }) => {
-                let (message, text, extras) = (next.id, next.text, next.extras.clone());
+                let message = next.id;
+                let text = next.text;
+                let extras = next.extras.clone();
                 self.cancel_asks_where(|open| open.ask.kind == AskKind::Hand);
                 self.emit(Event::TurnStarted { message, order: self.next_order(), text, extras });
             }

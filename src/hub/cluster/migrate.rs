@@ -34,11 +34,13 @@ pub async fn migrate(store: &Store, config: &ClusterConfig, net: &Net) -> Result
         "The database already holds a hub, and is unchanged. Migrate into an empty one, before any node starts."
     );
 
-    let (rows, mut scan) =
-        (BinaryCopyInWriter::new(copy.copy_in(COPY).await?, &COLUMNS), Scan::whole(store).await?);
+    let rows = BinaryCopyInWriter::new(copy.copy_in(COPY).await?, &COLUMNS);
+    let mut scan = Scan::whole(store).await?;
     pin_mut!(rows);
     while let Some(Recorded { position, stream, revision, time, cause, payload }) = scan.next().await? {
-        let (stream, time, cause) = (stream.to_string(), SystemTime::from(time), codec::encode(&cause)?);
+        let stream = stream.to_string();
+        let time = SystemTime::from(time);
+        let cause = codec::encode(&cause)?;
         rows.as_mut()
             .write(&[&stream, &signed(revision), &signed(position), &time, &cause, &payload])
             .await?;

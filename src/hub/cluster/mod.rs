@@ -21,7 +21,8 @@ use {bus::Bus, log::Postgres, node::Node, watch::Watch};
 
 /// Must run in an actix system.
 pub async fn join(config: &ClusterConfig, net: &Net) -> Result<(Arc<dyn Ledger>, Arc<dyn Peers>)> {
-    let (log, bus) = (Postgres::open(config, net).await?, Bus::connect(&config.nats, net).await?);
+    let log = Postgres::open(config, net).await?;
+    let bus = Bus::connect(&config.nats, net).await?;
     let watch = Watch::begin(config, net, log.node).await?;
     Ok((Arc::new(log), Node::new(bus, watch)))
 }

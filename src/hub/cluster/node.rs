@@ -46,7 +46,9 @@ pub struct Node {
 
 impl Node {
     pub fn new(bus: Bus, watch: Watch) -> Arc<Self> {
-        let (bus, thread, calls) = (Arc::new(bus), actix::Arbiter::current(), Semaphore::new(MAX_CALLS));
+        let bus = Arc::new(bus);
+        let thread = actix::Arbiter::current();
+        let calls = Semaphore::new(MAX_CALLS);
         Arc::new_cyclic(|me| Self { me: me.clone(), bus, watch, hub: OnceLock::new(), thread, calls })
     }
 
@@ -80,7 +82,8 @@ impl Node {
                 return Visit { hub, call, forwarded: true }.answer().await;
             }
             Request::Answer { ticket, pipe } => {
-                let (caller, end) = (hub.calls.take(ticket)?, End::open(self.bus.clone()).await?);
+                let caller = hub.calls.take(ticket)?;
+                let end = End::open(self.bus.clone()).await?;
                 let own = end.subject.to_string();
                 return caller.send(end.join(pipe)).map(|()| own).map_err(|_| closure(Code::TicketInvalid));
             }

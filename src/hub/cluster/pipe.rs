@@ -65,16 +65,17 @@ struct Count {
 
 impl End {
     pub async fn open(bus: Arc<Bus>) -> Result<Self> {
-        let (subject, mut breaks) =
-            (Subject::from(format!("daymark.pipe.{}", Uuid::new_v4().simple())), bus.breaks.clone());
+        let subject = Subject::from(format!("daymark.pipe.{}", Uuid::new_v4().simple()));
+        let mut breaks = bus.breaks.clone();
         breaks.mark_unchanged();
         let inbox = timeout(TIMEOUT, bus.client.subscribe(subject.clone())).await;
         Ok(Self { inbox: inbox.ok().and_then(Result::ok).ok_or_else(apart)?, bus, subject, breaks })
     }
 
     pub fn join(self, other: String) -> Wire {
-        let ((deliver, source), (drain, outbox), (reading, read)) =
-            (mpsc::unbounded(), mpsc::channel(0), watch::channel(0));
+        let (deliver, source) = mpsc::unbounded();
+        let (drain, outbox) = mpsc::channel(0);
+        let (reading, read) = watch::channel(0);
         let [sent, received] =
             [(); 2].map(|()| Count { messages: 0, frames: 0, read: 0, last: Instant::now() });
         let mut pipe = Pipe { end: self, other: other.into(), sent, received, read };
@@ -100,7 +101,8 @@ impl Pipe {
         mut outbox: mpsc::Receiver<Packet>,
     ) -> Result<Infallible> {
         loop {
-            let (beat, silence) = (self.sent.last + BEAT, self.received.last + MAX_SILENCE);
+            let beat = self.sent.last + BEAT;
+            let silence = self.received.last + MAX_SILENCE;
             tokio::select! {
                 biased;
                 message = self.end.inbox.next() => {

@@ -24,7 +24,8 @@ mod services;
 
 #[tokio::test]
 async fn postgres_keeps_the_contract_and_a_later_format_is_refused() {
-    let (server, net) = (services::Service::postgres(), Net::default());
+    let server = services::Service::postgres();
+    let net = Net::default();
     let config =
         ClusterConfig { postgres: server.url.clone(), nats: Vec::new(), grace_seconds: Duration::ZERO };
     let (log, _) = tokio::try_join!(Postgres::open(&config, &net), Postgres::open(&config, &net)).unwrap();
@@ -44,7 +45,8 @@ async fn a_pipe_sends_16_frames_ahead_of_its_reader() {
     let bus = Arc::new(connect(&nats).await.unwrap());
     let (near, far) = tokio::try_join!(End::open(bus.clone()), End::open(bus)).unwrap();
     let subjects = (near.subject.to_string(), far.subject.to_string());
-    let (mut near, mut far) = (near.join(subjects.1), far.join(subjects.0));
+    let mut near = near.join(subjects.1);
+    let mut far = far.join(subjects.0);
     for frame in 0..16 {
         near.send(&frame).await.unwrap();
     }
@@ -62,9 +64,10 @@ async fn a_pipe_sends_16_frames_ahead_of_its_reader() {
 async fn a_pipe_closes_at_a_17th_unread_frame() {
     let nats = services::Service::nats();
     let bus = Arc::new(connect(&nats).await.unwrap());
-    let (mut other, end) =
-        (bus.client.subscribe("other").await.unwrap(), End::open(bus.clone()).await.unwrap());
-    let (subject, wire) = (end.subject.clone(), end.join("other".into()));
+    let mut other = bus.client.subscribe("other").await.unwrap();
+    let end = End::open(bus.clone()).await.unwrap();
+    let subject = end.subject.clone();
+    let wire = end.join("other".into());
     for number in 0..17_u64 {
         let frame = [&b"f"[..], &number.to_be_bytes(), &[0; 8]].concat();
         bus.client.publish(subject.clone(), frame.into()).await.unwrap();
@@ -78,8 +81,8 @@ async fn a_pipe_closes_at_a_17th_unread_frame() {
 async fn a_subscription_holds_1024_messages() {
     let nats = services::Service::nats();
     let Bus { client, .. } = connect(&nats).await.unwrap();
-    let (mut full, mut after) =
-        (client.subscribe("full").await.unwrap(), client.subscribe("after").await.unwrap());
+    let mut full = client.subscribe("full").await.unwrap();
+    let mut after = client.subscribe("after").await.unwrap();
     for subject in ["full"; 1025].into_iter().chain(["after"]) {
         client.publish(subject, "".into()).await.unwrap();
     }
@@ -90,7 +93,8 @@ async fn a_subscription_holds_1024_messages() {
 
 #[tokio::test]
 async fn nats_must_take_messages_of_256_kibibytes() {
-    let (mut nats, config) = (services::Service::nats(), tempfile::NamedTempFile::new().unwrap());
+    let mut nats = services::Service::nats();
+    let config = tempfile::NamedTempFile::new().unwrap();
     for (bytes, refused) in [(256 << 10, None), ((256 << 10) - 1, Some(true))] {
         std::fs::write(&config, format!("max_payload: {bytes}\n")).unwrap();
         nats.restart(&["-c", config.path().to_str().unwrap()]);
@@ -100,7 +104,9 @@ async fn nats_must_take_messages_of_256_kibibytes() {
 
 #[test]
 fn a_node_answers_4096_calls_of_the_others_at_once() {
-    let (postgres, nats, net) = (services::Service::postgres(), services::Service::nats(), Net::default());
+    let postgres = services::Service::postgres();
+    let nats = services::Service::nats();
+    let net = Net::default();
     let config = ClusterConfig {
         postgres: postgres.url.clone(),
         nats: Vec::new(),
@@ -114,7 +120,9 @@ fn a_node_answers_4096_calls_of_the_others_at_once() {
             HubConfig { attempts_per_minute: NonZeroU32::new(1_000_000).unwrap(), ..HubConfig::default() };
         let hub = start(Arc::new(log), node.clone(), config).await;
         let call = |name: &str, params: Value| {
-            let (name, from, body) = (name.into(), Ipv4Addr::LOCALHOST.into(), params.to_string());
+            let name = name.into();
+            let from = Ipv4Addr::LOCALHOST.into();
+            let body = params.to_string();
             node.answer(&hub, Request::Call(Call { name, from, token: None, origin: None, body }))
                 .boxed_local()
         };

@@ -88,7 +88,9 @@ impl Watch {
     }
 
     async fn follow(&self, hub: &Hub) {
-        let (mut cursor, mut last, mut failing) = (self.start.clone(), Instant::now(), false);
+        let mut cursor = self.start.clone();
+        let mut last = Instant::now();
+        let mut failing = false;
         loop {
             let round = async {
                 loop {

@@ -27,8 +27,11 @@ struct Machine {
 
 impl Machine {
     async fn new(hub: &Arc<Hub>) -> Self {
-        let (id, host, method) = (AccountId(Uuid::new_v4()), Key::default(), Method::Passkey);
-        let (token, name) = (Token::new(id.0), || "Name".to_owned());
+        let id = AccountId(Uuid::new_v4());
+        let host = Key::default();
+        let method = Method::Passkey;
+        let token = Token::new(id.0);
+        let name = || "Name".to_owned();
         hub.tell(id, account::Command::Create { method, name: name() }).await.unwrap();
         hub.tell(id, account::Command::Enroll { host, name: name(), digest: token.digest() }).await.unwrap();
         let signed_in = hub.sign_in(id, method, name()).await.unwrap();
@@ -43,7 +46,9 @@ impl Machine {
 
     /// The device's end and the host's, or why there is no tunnel.
     async fn tunnel(&mut self) -> Result<[Wire; 2], Code> {
-        let ((device, mut far), hub, route) = (Wire::pair(), self.hub.clone(), self.route);
+        let (device, mut far) = Wire::pair();
+        let hub = self.hub.clone();
+        let route = self.route;
         let carrying = actix::spawn(async move { hub.carry(route, &mut far, &mut None).await });
         tokio::select! {
             Ok(Err(Ending(_, refusal))) = carrying => Err(refusal.code),
@@ -59,7 +64,8 @@ impl Machine {
 #[test]
 fn an_account_has_512_tunnels_and_a_hub_10_000() {
     with_hub(async |hub| {
-        let (mut machines, mut open) = (Vec::new(), Vec::new());
+        let mut machines = Vec::new();
+        let mut open = Vec::new();
         for _ in 0..20 {
             machines.push(Machine::new(&hub).await);
         }
@@ -78,14 +84,16 @@ fn an_account_has_512_tunnels_and_a_hub_10_000() {
 #[test]
 fn a_host_has_256_calls_waiting_and_15_seconds_for_each() {
     with_hub(async |hub| {
-        let (busy, idle) = (Machine::new(&hub).await, Machine::new(&hub).await);
+        let busy = Machine::new(&hub).await;
+        let idle = Machine::new(&hub).await;
         pause();
         // None is sent until this thread waits.
         let caller = Caller { ticket: Key::default(), sign_in: None };
         let ring = || busy.account.ring(busy.route.host, caller).map_err(|refusal| refusal.code);
         assert_eq!(((0..256).try_for_each(|_| ring()), ring()), (Ok(()), Err(Code::Overloaded)));
 
-        let (began, outcome) = (Instant::now(), hub.call(&idle.account, idle.route).await);
+        let began = Instant::now();
+        let outcome = hub.call(&idle.account, idle.route).await;
         assert_eq!((outcome.err().unwrap().code, began.elapsed().as_secs()), (Code::MachineOffline, 15));
     });
 }
@@ -95,7 +103,8 @@ fn a_silent_host_and_a_device_that_takes_nothing_have_90_seconds() {
     with_hub(async |hub| {
         pause();
         for (talks, reason) in [(false, "silent"), (true, "took no frame")] {
-            let ((_device, mut near), (mut host, mut far)) = (Wire::pair(), Wire::pair());
+            let (_device, mut near) = Wire::pair();
+            let (mut host, mut far) = Wire::pair();
             let talk = async { while talks && host.send(&0).await.is_ok() {} };
             let began = Instant::now();
             let Err(Ending(_, failure)) = tokio::select! {

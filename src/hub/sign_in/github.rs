@@ -54,8 +54,8 @@ impl Hub {
 
 impl ForAnyone for GithubBegin {
     async fn answer(self, hub: &Hub, _: Option<&str>) -> Result<Redirect> {
-        let (config, [state, verifier]) =
-            (hub.github_config()?, [(); 2].map(|()| fresh_secret().to_string()));
+        let config = hub.github_config()?;
+        let [state, verifier] = [(); 2].map(|()| fresh_secret().to_string());
         let mut url = config.url.join("login/oauth/authorize").map_err(failed)?;
         url.query_pairs_mut().extend_pairs([
             ("client_id", &*config.client_id),
@@ -74,7 +74,8 @@ impl ForAnyone for GithubFinish {
     }
 
     async fn answer(self, hub: &Hub, _: Option<&str>) -> Result<SignIn> {
-        let (config, Begun { state, verifier }) = (hub.github_config()?, hub.github.begun.take(self.flow)?);
+        let config = hub.github_config()?;
+        let Begun { state, verifier } = hub.github.begun.take(self.flow)?;
         if state != self.state {
             return Err(failed("GitHub's answer is for a sign-in that this browser did not begin."));
         }

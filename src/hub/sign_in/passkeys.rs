@@ -70,7 +70,8 @@ impl Passkeys {
 
 impl ForAnyone for PasskeyOffer {
     async fn answer(self, hub: &Hub, origin: Option<&str>) -> Result<Ceremony> {
-        let (webauthn, link) = (hub.passkeys.at(origin)?, self.link.map(|link| link.digest()));
+        let webauthn = hub.passkeys.at(origin)?;
+        let link = self.link.map(|link| link.digest());
         let (account, name, known) = match (self.link, label(&self.name.unwrap_or_default(), MAX_NAME)) {
             (Some(link), _) => {
                 let account = hub.account(AccountId(link.id)).await?.ok_or(Rejection::LinkInvalid)?;
@@ -113,7 +114,8 @@ impl ForAnyone for PasskeyAdd {
             .at(origin)?
             .finish_passkey_registration(&shown(self.credential)?, &state)
             .map_err(refused)?;
-        let (id, credential) = (Key::digest(&[passkey.cred_id()]), json(&passkey)?.to_string());
+        let id = Key::digest(&[passkey.cred_id()]);
+        let credential = json(&passkey)?.to_string();
         hub.tell(account, Command::Create { method: Method::Passkey, name }).await?;
         hub.tell(account, Command::AddPasskey { link, id, device: self.device.clone(), credential }).await?;
         hub.sign_in(account, Method::Passkey, self.device).await
@@ -137,11 +139,12 @@ impl ForAnyone for PasskeyProve {
     }
 
     async fn answer(self, hub: &Hub, origin: Option<&str>) -> Result<SignIn> {
-        let (state, webauthn, proof) =
-            (hub.passkeys.challenges.take(self.flow)?, hub.passkeys.at(origin)?, shown(self.credential)?);
+        let state = hub.passkeys.challenges.take(self.flow)?;
+        let webauthn = hub.passkeys.at(origin)?;
+        let proof = shown(self.credential)?;
         let (account, id) = webauthn.identify_discoverable_authentication(&proof).map_err(refused)?;
-        let (account, id) =
-            (hub.account(AccountId(account)).await?.ok_or(Rejection::NoSuchPasskey)?, Key::digest(&[id]));
+        let account = hub.account(AccountId(account)).await?.ok_or(Rejection::NoSuchPasskey)?;
+        let id = Key::digest(&[id]);
         let mut passkey =
             stored(&account.state.borrow().passkeys.get(&id).ok_or(Rejection::NoSuchPasskey)?.credential)?;
         let used =

@@ -91,8 +91,8 @@ impl<'a> World<'a> {
         for _ in 0..steps {
             let possible = self.possible();
             if possible.is_empty() || self.dice.one_in(12) {
-                let (who, stream) =
-                    (self.dice.below(self.controllers.len()), self.dice.pick(&self.conversations));
+                let who = self.dice.below(self.controllers.len());
+                let stream = self.dice.pick(&self.conversations);
                 let request = self.controllers[who].act(stream, &mut self.dice, &mut self.judge);
                 self.send(who, request);
                 self.now += 1;
@@ -287,7 +287,8 @@ impl<'a> World<'a> {
 
     /// Sets each controller's copy against the host's pages, and those against the events.
     fn compare(&mut self, stream: StreamId) {
-        let (id, mut pages) = (ConversationId(stream.id), Vec::new());
+        let id = ConversationId(stream.id);
+        let mut pages = Vec::new();
         loop {
             let after = Some(pages.len() as Order);
             let page = self.disk.read(move |view| view.transcript(id).page(None, after, usize::MAX, None));

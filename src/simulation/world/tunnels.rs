@@ -32,8 +32,8 @@ impl World<'_> {
     /// The host takes one request.
     pub(super) fn receive(&mut self, id: usize) {
         let tunnel = self.tunnels.get_mut(&id).expect("it is open");
-        let (place, device) =
-            (self.dice.below(tunnel.requests.len()), self.controllers[tunnel.controller].device);
+        let place = self.dice.below(tunnel.requests.len());
+        let device = self.controllers[tunnel.controller].device;
         let request = tunnel.requests.remove(place);
         self.dice.note(format!(
             "tunnel {id} brings {}",
@@ -67,7 +67,8 @@ impl World<'_> {
                 self.release(holds, Reason::HandedBack);
             }
             Request::Page { stream, before, at } => {
-                let (conversation, limit) = (ConversationId(stream.id), 4 + self.dice.below(60));
+                let conversation = ConversationId(stream.id);
+                let limit = 4 + self.dice.below(60);
                 let page =
                     self.disk.read(move |view| view.transcript(conversation).page(before, None, limit, at));
                 tunnel.replies.push_back(Reply::Page(stream, page));

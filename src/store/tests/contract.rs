@@ -73,10 +73,13 @@ async fn all(log: &dyn Log, chat: &Chat) -> Vec<Recorded> {
 }
 
 async fn events_come_back_as_they_were_written(log: &dyn Log) {
-    let (chat, other) = (run(log, fresh(), [create()]).await, fresh());
+    let chat = run(log, fresh(), [create()]).await;
+    let other = fresh();
     let (commit, next) = commit(&chat, send("é\0".repeat(50_000)));
-    let (events, time, cause, id) =
-        (commit.events.clone(), commit.time, commit.cause, commit.cause.id().unwrap());
+    let events = commit.events.clone();
+    let time = commit.time;
+    let cause = commit.cause;
+    let id = commit.cause.id().unwrap();
     assert!(events.len() > 1);
     log.append(commit).await.unwrap();
 
@@ -113,9 +116,11 @@ async fn of_many_appends_at_one_revision_one_wins(log: &dyn Log) {
 async fn an_append_at_another_revision_stores_nothing(log: &dyn Log) {
     let behind = run(log, fresh(), [create()]).await;
     let now = run(log, behind.clone(), [rename()]).await;
-    let (ahead, unborn) = (commit(&now, rename()).1, commit(&fresh(), create()).1);
+    let ahead = commit(&now, rename()).1;
+    let unborn = commit(&fresh(), create()).1;
     for chat in [behind, ahead, unborn] {
-        let (before, outcome) = (all(log, &chat).await, log.append(commit(&chat, Command::Delete).0).await);
+        let before = all(log, &chat).await;
+        let outcome = log.append(commit(&chat, Command::Delete).0).await;
         assert!(matches!(outcome, Err(Error::Conflict { expected, .. }) if expected == chat.revision));
         assert_eq!(all(log, &chat).await, before);
     }
@@ -126,7 +131,8 @@ async fn a_long_stream_is_read_whole_with_or_without_its_snapshot(log: &dyn Log)
     let outputs = (0..600).flat_map(|_| [Output::Break, Output::Said("text".into())]).collect();
     let reports = [Report::Ready { session: "session".into(), resumed: false }, Report::Output(outputs)];
     let chat = run(log, chat, reports.map(|report| Command::Report { launch: 3, report })).await;
-    let (snapshot, chat) = (chat.revision, run(log, chat, [rename()]).await);
+    let snapshot = chat.revision;
+    let chat = run(log, chat, [rename()]).await;
     assert!(snapshot > 600);
     assert_eq!(log.snapshot(chat.stream).await.unwrap().unwrap().revision, snapshot);
 

@@ -76,7 +76,8 @@ async fn a_stream_that_has_moved_on_is_not_expired() {
 #[tokio::test]
 async fn a_crash_between_two_steps_shows_nothing_of_the_stream_and_the_next_start_goes_on() {
     let bench = Bench::new().await;
-    let (head, fold) = (bench.closed(terminal(1), 2500).await, bench.fold.clone());
+    let head = bench.closed(terminal(1), 2500).await;
+    let fold = bench.fold.clone();
     let (mut log, dir) = offline(bench);
     for step in [|view: View, head| view.expire(&[head]), |view: View, _| view.sweep()] {
         let rows = step(log.view().unwrap(), head).unwrap();
@@ -105,7 +106,8 @@ async fn an_expiry_during_an_export_leaves_no_half_of_a_stream_even_if_its_id_is
     }
     assert_eq!(export.report().faults, []);
 
-    let (dir, path) = (TempDir::new().unwrap(), bench.dir.path().join("export"));
+    let dir = TempDir::new().unwrap();
+    let path = bench.dir.path().join("export");
     std::fs::write(&path, file).unwrap();
     let mut log = Offline::open(dir.path()).unwrap();
     assert_eq!(

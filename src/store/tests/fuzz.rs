@@ -85,7 +85,8 @@ fn keys_and_the_names_of_streams() {
     let key = Table::Pieces.at(stream).number(3).number(300).as_ref().to_vec();
     Fuzz { cases: 5000, memory: 1 << 20, samples: each([key, stream.to_string().into(), "access".into()]) }
         .run(|input| {
-            let (key, name) = (&input[0], String::from_utf8_lossy(&input[0]));
+            let key = &input[0];
+            let name = String::from_utf8_lossy(&input[0]);
             let _ = (keys::first_number(key), keys::last_number(key));
             let keyed =
                 keys::stream_of(key).map(|it| assert_eq!(Table::Pieces.at(it).as_ref()[1..], key[1..18]));
@@ -152,9 +153,10 @@ fn events() {
 
 /// The file that `log export` writes of one stream. Its first line is fixed, and its last is removed as for editing.
 async fn exported<M: Projected>(events: &[M::Event]) -> Input {
-    let (dir, cause) = (scratch(), Cause { command: Some(Default::default()), ..Cause::default() });
-    let (store, fold) =
-        (Store::open(dir.path(), 0).unwrap(), Fold::<M>::new(StreamId { kind: M::KIND, id: ID.0 }));
+    let dir = scratch();
+    let cause = Cause { command: Some(Default::default()), ..Cause::default() };
+    let store = Store::open(dir.path(), 0).unwrap();
+    let fold = Fold::<M>::new(StreamId { kind: M::KIND, id: ID.0 });
     store.append(fold.commit(events, Time::default(), cause).unwrap().0).await.unwrap();
     let mut file = export(&store).await;
     let header =
@@ -164,7 +166,8 @@ async fn exported<M: Projected>(events: &[M::Event]) -> Input {
 }
 
 async fn export(store: &Store) -> Input {
-    let (mut export, mut file) = (Export::new(store, false, None).await.unwrap(), Vec::new());
+    let mut export = Export::new(store, false, None).await.unwrap();
+    let mut file = Vec::new();
     while let Some(piece) = export.next().await.unwrap() {
         file.extend(piece);
     }
@@ -174,7 +177,8 @@ async fn export(store: &Store) -> Input {
 }
 
 fn sealed(mut file: Input) -> Input {
-    let (events, sha256) = (file.len() - 1, Key::digest(&[&file.concat()]));
+    let events = file.len() - 1;
+    let sha256 = Key::digest(&[&file.concat()]);
     file.push(
         json!({"end": {"events": events, "position": events, "sha256": sha256, "faults": []}})
             .to_string()
@@ -197,7 +201,8 @@ fn renumbered(file: &Input) -> Input {
 
 /// A file that is taken gives a log that verifies, exports as many events, and can be read and carried on.
 async fn import(file: &Input) -> anyhow::Result<()> {
-    let (dir, name) = (scratch(), "export.jsonl");
+    let dir = scratch();
+    let name = "export.jsonl";
     std::fs::write(dir.path().join(name), file.join(&b'\n')).unwrap();
     let mut log = Offline::open(dir.path()).unwrap();
     let imported = log.import(crate::store::ExportFile::open(&dir.path().join(name))?, drop)?;
@@ -233,10 +238,12 @@ fn exports() {
 
 #[tokio::test]
 async fn no_order_or_offset_in_an_edited_export_overflows() {
-    let (file, mut edits) = (exported::<Conversation>(&turn_events()).await, 0);
+    let file = exported::<Conversation>(&turn_events()).await;
+    let mut edits = 0;
     for (place, line) in file.iter().enumerate() {
         for (field, number) in [("order", 0), ("order", u64::MAX), ("offset", u64::MAX)] {
-            let (mut edited, mut event) = (file.clone(), serde_json::from_slice::<Json>(line).unwrap());
+            let mut edited = file.clone();
+            let mut event = serde_json::from_slice::<Json>(line).unwrap();
             let Some(value) = event.pointer_mut(&format!("/data/{field}")) else { continue };
             *value = number.into();
             edited[place] = event.to_string().into();

@@ -53,7 +53,9 @@ fn access() -> Vec<access::Event> {
         scopes: [access::Scope::Read].into(),
         workspaces: Some([WorkspaceId(UUID)].into()),
     };
-    let (id, device, name) = (InvitationId(UUID), KEY, || "name".to_owned());
+    let id = InvitationId(UUID);
+    let device = KEY;
+    let name = || "name".to_owned();
     vec![
         OwnerAdmitted { device, name: name() },
         InvitationMade { id, digest: Key([1; 32]), grant: grant(), by: device, expires: time() },
@@ -71,7 +73,9 @@ fn access() -> Vec<access::Event> {
 
 fn account() -> Vec<account::Event> {
     use account::{Event::*, Method};
-    let (id, digest, text) = (SessionId(UUID), Key([1; 32]), || "text".to_owned());
+    let id = SessionId(UUID);
+    let digest = Key([1; 32]);
+    let text = || "text".to_owned();
     vec![
         AccountCreated { method: Method::Email, name: text() },
         SignedOut { id },
@@ -178,8 +182,9 @@ fn transfer() -> Vec<transfer::Event> {
 /// In an order that leaves something in every part of the state.
 fn conversation() -> Vec<Event> {
     use Event::*;
-    let (id, text, choices) =
-        (MessageId(UUID), || "text".to_owned(), || Choices::from([("model".into(), "large".into())]));
+    let id = MessageId(UUID);
+    let text = || "text".to_owned();
+    let choices = || Choices::from([("model".into(), "large".into())]);
     let attachment =
         || Attachment { id: AttachmentId(UUID), name: "name".into(), mime: "mime".into(), size: 300 };
     let extras = || Extras { attachments: vec![attachment()], mentions: vec!["path".into()] };

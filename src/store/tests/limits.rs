@@ -102,7 +102,9 @@ async fn a_tools_output_is_followed_for_64_kibibytes() {
     let mut bench = Bench::new().await;
     let report = |report| Command::Report { launch: 3, report };
     let write = |new, bytes| {
-        let (title, kind, status) = (String::new(), ToolKind::Execute, ToolStatus::Running);
+        let title = String::new();
+        let kind = ToolKind::Execute;
+        let status = ToolStatus::Running;
         let tool = Tool { call: "call".into(), title, kind, status, diff: false };
         let output = Some(Write::Append("x".repeat(bytes)));
         report(Report::Output(vec![Output::Tool { tool, new, input: None, output }]))

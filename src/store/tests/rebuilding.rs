@@ -48,7 +48,8 @@ async fn a_past_state_is_the_same_from_a_snapshot_as_from_the_first_event() {
 
 #[tokio::test]
 async fn verify_finds_each_kind_of_wrong_projection_and_rebuild_mends_them() {
-    let (bench, stream) = (long().await, StreamId::from(ID));
+    let bench = long().await;
+    let stream = StreamId::from(ID);
     let before = bench.store.read(|view| Ok(rows(view))).await.unwrap();
     let stale = Snapshot::of(&Fold { revision: 200, ..bench.fold.clone() }).unwrap().to_rows(stream).unwrap();
     // Each comes before the last in the order of checking.
@@ -91,7 +92,8 @@ async fn a_deletion_during_an_export_leaves_no_half_of_a_conversation() {
     }
     assert_eq!(export.report().faults, []);
 
-    let (dir, path) = (TempDir::new().unwrap(), bench.dir.path().join("export"));
+    let dir = TempDir::new().unwrap();
+    let path = bench.dir.path().join("export");
     std::fs::write(&path, file).unwrap();
     let mut log = Offline::open(dir.path()).unwrap();
     assert!(log.import(crate::store::ExportFile::open(&path).unwrap(), drop).unwrap().sealed);

@@ -61,7 +61,8 @@ fn pages(transcript: &transcript::Transcript, at: Revision) -> BTreeMap<Order, T
 #[tokio::test]
 async fn pages_at_any_revision_and_the_updates_since_give_the_transcript() {
     for seed in 0..6 {
-        let (mut bench, mut random) = (Bench::new().await, fastrand::Rng::with_seed(seed));
+        let mut bench = Bench::new().await;
+        let mut random = fastrand::Rng::with_seed(seed);
         for _ in 0..120 {
             bench.run(random_command(&mut random, &bench.fold.state)).await;
         }

@@ -102,7 +102,8 @@ async fn from_no_repository_to_a_first_commit(location: Location) {
     );
     work.call("git.stage", json!({"paths": [""]})).await;
 
-    let (id, commit) = (uuid::Uuid::new_v4(), work.with(json!({"message": "--amend $(touch x)\n\n# Body"})));
+    let id = uuid::Uuid::new_v4();
+    let commit = work.with(json!({"message": "--amend $(touch x)\n\n# Body"}));
     let commit = async || work.host.change::<Value>(id, "git.commit", &commit).await.unwrap();
     assert_eq!(commit().await, commit().await);
     let log = list(&work.call("git.log", json!({})).await);

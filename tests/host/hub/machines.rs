@@ -14,10 +14,8 @@ async fn until_listed(hub: &Hub, online: bool) {
 
 #[tokio::test]
 async fn a_host_enrolls_while_stopped_and_is_online_only_while_it_is_heard() {
-    let (hub, mut host) = (
-        Hub::start("heartbeat_seconds = 1\npublic_url = 'https://hub.example/daymark'").await,
-        Rig::prepare(""),
-    );
+    let hub = Hub::start("heartbeat_seconds = 1\npublic_url = 'https://hub.example/daymark'").await;
+    let mut host = Rig::prepare("");
     let refused = host.begin(&["enroll", &hub.url]);
     hub.call("approval.answer", json!({"code": refused.said["code"], "approve": false})).await;
     assert_says(&refused.finish().await.unwrap_err(), &["refused"]);
@@ -84,10 +82,12 @@ async fn a_disabled_host_works_locally_and_comes_back_by_itself() {
 #[tokio::test]
 async fn revoking_ends_only_the_work_that_came_through_the_hub() {
     let (hub, mut host, key, laptop) = trio("").await;
-    let (far, near) = (workspace(&laptop).await, host.workspace().await);
-    let (theirs, mine) = (Chat::new(far.host.clone(), "scripted").await, host.chat().await);
-    let (their_shell, my_shell) =
-        (far.terminal("sleep 600").await, near.terminal("read; echo still here; sleep 600").await);
+    let far = workspace(&laptop).await;
+    let near = host.workspace().await;
+    let theirs = Chat::new(far.host.clone(), "scripted").await;
+    let mine = host.chat().await;
+    let their_shell = far.terminal("sleep 600").await;
+    let my_shell = near.terminal("read; echo still here; sleep 600").await;
     theirs.call("chat.delegate", json!({"enabled": true})).await.unwrap();
     for chat in [&theirs, &mine] {
         chat.send("wait go").await;
@@ -134,7 +134,8 @@ async fn revoking_ends_only_the_work_that_came_through_the_hub() {
 
 #[tokio::test]
 async fn a_sign_in_grants_nothing_until_the_owner_has_compared_words() {
-    let (hub, mut host) = (Hub::start("").await, Rig::start(""));
+    let hub = Hub::start("").await;
+    let mut host = Rig::start("");
     let former = hub.enroll(&host).await;
     let request = async |laptop: &Rig| {
         let mut connecting = laptop.begin(&["connect", &hub.url, "--name", "desk"]);
@@ -142,7 +143,8 @@ async fn a_sign_in_grants_nothing_until_the_owner_has_compared_words() {
         connecting.read_on();
         connecting
     };
-    let (laptop, stranger) = (Rig::prepare(""), Rig::prepare(""));
+    let laptop = Rig::prepare("");
+    let stranger = Rig::prepare("");
     let unwanted = request(&stranger).await;
     assert_eq!(stranger.desk().await.err().unwrap().code(), "not_paired");
     host.cli(&["device", "deny"]);
@@ -196,7 +198,9 @@ async fn two_machines_may_share_a_name() {
 
 #[tokio::test]
 async fn a_link_does_not_stay_in_the_arguments_of_a_command_that_waits() {
-    let (hub, host, laptop) = (Hub::start("").await, Rig::start(""), Rig::prepare(""));
+    let hub = Hub::start("").await;
+    let host = Rig::start("");
+    let laptop = Rig::prepare("");
     hub.enroll(&host).await;
     let secret = host.field(&["pair"], "url").split_once("#pair=").unwrap().1.to_owned();
     let connecting = laptop.begin(&["connect", &format!("{}/#pair={secret}", hub.url), "--name", "desk"]);

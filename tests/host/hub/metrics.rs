@@ -8,7 +8,8 @@ use super::*;
 async fn metrics_count_tunnels_and_need_their_token() {
     let (mut hub, _host, key, laptop) = trio(METRICS).await;
     hub.until_metric("tunnels", 0).await;
-    let (before, tunnel) = (hub.metric("bytes_total").await, laptop.desk().await.unwrap());
+    let before = hub.metric("bytes_total").await;
+    let tunnel = laptop.desk().await.unwrap();
     assert_eq!([hub.metric("uplinks").await, hub.metric("tunnels").await], [1, 1]);
     assert!(hub.metric("bytes_total").await > before && hub.metric("calls_total{status=\"200\"}").await > 0);
     hub.call("machine.enable", json!({"host": key, "enabled": false})).await;

@@ -19,8 +19,10 @@ use crate::rig::*;
 
 /// A hub, an enrolled host with its key, and a command line that is paired with it through the hub.
 async fn trio(config: &str) -> (Hub, Rig, Value, Rig) {
-    let (hub, host) = (Hub::start(config).await, Rig::start(""));
-    let (key, laptop) = (hub.enroll(&host).await, hub.laptop(&host).await);
+    let hub = Hub::start(config).await;
+    let host = Rig::start("");
+    let key = hub.enroll(&host).await;
+    let laptop = hub.laptop(&host).await;
     (hub, host, key, laptop)
 }
 

@@ -26,7 +26,8 @@ impl Tap {
     /// With its address. It has a thread of its own, since tests block theirs on commands.
     pub fn before(hub: String) -> (Arc<Self>, String) {
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        let (tap, url) = (Arc::new(Self::default()), format!("http://{}", listener.local_addr().unwrap()));
+        let tap = Arc::new(Self::default());
+        let url = format!("http://{}", listener.local_addr().unwrap());
         let serving = tap.clone();
         let serve = async move {
             listener.set_nonblocking(true).unwrap();

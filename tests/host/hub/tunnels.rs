@@ -9,7 +9,8 @@ use super::{tap::*, *};
 use crate::screen::Screen;
 
 async fn tapped() -> (std::sync::Arc<Tap>, Hub, Rig, Rig) {
-    let (mut hub, host) = (Hub::start("").await, Rig::start(""));
+    let mut hub = Hub::start("").await;
+    let host = Rig::start("");
     let tap;
     (tap, hub.url) = Tap::before(hub.rig.listen.clone());
     hub.enroll(&host).await;
@@ -32,7 +33,8 @@ async fn the_hub_sees_no_plaintext_and_keeps_no_frame() {
     laptop.cli(&["--host", "desk", "cp", "file", &format!(":{}", host.path("work/file").display())]);
     assert!(host.read("work/file") == laptop.read("file"));
 
-    let (seen, stored) = (tap.seen.lock().unwrap(), files(&hub.rig.path("data")));
+    let seen = tap.seen.lock().unwrap();
+    let stored = files(&hub.rig.path("data"));
     assert!(seen.len() > 2 * 3_000_000, "the file passes on both sockets");
     for word in [WORD, "chat.send", "workspace", "command line", &work.host.device()] {
         assert_eq!(memchr::memmem::find(&seen, word.as_bytes()), None, "{word}");
@@ -52,8 +54,9 @@ async fn an_altered_repeated_or_dropped_frame_closes_the_tunnel_and_runs_nothing
     ];
     let chat = host.chat().await;
     for (meddle, to_host) in meddlers.into_iter().flat_map(|it| [(it, true), (it, false)]) {
-        let (tunnel, id, message) =
-            (laptop.desk().await.unwrap(), uuid::Uuid::new_v4(), chat.with(json!({"text": "say Once"})));
+        let tunnel = laptop.desk().await.unwrap();
+        let id = uuid::Uuid::new_v4();
+        let message = chat.with(json!({"text": "say Once"}));
         *tap.meddle.lock().unwrap() = Some((to_host, meddle));
         let _ = tunnel.change::<Value>(id, "chat.send", &message).await;
         assert_eq!(closing(&tunnel).await, "malformed");

@@ -106,8 +106,9 @@ async fn searches_slices_attachments_and_garbage() {
     let chat = rig.chat().await;
     for (records, query) in [(100, 500), (1, 501)] {
         chat.turn(&format!("many {records}")).await;
-        let (mut hits, mut found) =
-            (chat.host.watch::<Value>("transcript.search", json!({"query": "Record"})).await.unwrap(), 0);
+        let mut hits =
+            chat.host.watch::<Value>("transcript.search", json!({"query": "Record"})).await.unwrap();
+        let mut found = 0;
         while hits.next().await.unwrap().is_some() {
             found += 1;
         }

@@ -23,7 +23,8 @@ fn raw(object: Value, bytes: usize) -> Box<RawValue> {
 #[tokio::test]
 async fn requests_and_calls() {
     let rig = Rig::start("");
-    let (work, host) = (rig.workspace().await, rig.controller().await);
+    let work = rig.workspace().await;
+    let host = rig.controller().await;
     let around = json!({"method": "host.status", "id": Uuid::nil(), "params": {}}).to_string().len() - 2;
     let status = |bytes| work.host.call::<Value>("host.status", raw(json!({}), bytes - around));
     status(16 << 20).await.unwrap();
@@ -50,7 +51,8 @@ async fn requests_and_calls() {
 #[tokio::test]
 async fn handshakes() {
     let rig = Rig::start("");
-    let (address, mut silent) = (rig.address(), Vec::new());
+    let address = rig.address();
+    let mut silent = Vec::new();
     let upgrade = format!(
         "GET /tunnel HTTP/1.1\r\nHost: {address}\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\
          Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n"
@@ -69,7 +71,8 @@ async fn handshakes() {
 #[tokio::test]
 async fn terminals() {
     let mut rig = Rig::start("");
-    let (work, mut ended) = (rig.workspace().await, Vec::new());
+    let work = rig.workspace().await;
+    let mut ended = Vec::new();
     let listed = async |ids: &[String], state: &str| {
         let shown =
             |all: &Value| pluck(&list(all), "id") == ids && list(all).iter().all(|it| it["state"] == state);

@@ -21,7 +21,8 @@ async fn requests_and_rates() {
 
     let fresh = hub.sign_in("second@example.com").await;
     for (token, status, a_minute) in [("unknown", 401, 4), (&fresh, 200, 40)] {
-        let (began, mut taken) = (Instant::now(), 0);
+        let began = Instant::now();
+        let mut taken = 0;
         while post(token, "{}".into()).await == status {
             taken += 1;
             // Each is allowed again as the minute passes, however slowly this runs.
@@ -33,7 +34,8 @@ async fn requests_and_rates() {
 
 #[tokio::test]
 async fn tunnels() {
-    let (hub, host) = (Hub::start("max_tunnels = 2").await, Rig::start(""));
+    let hub = Hub::start("max_tunnels = 2").await;
+    let host = Rig::start("");
     hub.enroll(&host).await;
     host.until_hub("online").await;
     let laptop = hub.laptop(&host).await;

@@ -26,7 +26,8 @@ const GATE: &str = "[ ! -e ~/closed ] || echo >> ~/entered; while [ -e ~/closed 
 
 /// Of one call more than `limit`, so many reach the gate, and all end well once it opens.
 async fn at_once(rig: &Rig, limit: usize, method: &str, params: impl Fn(usize) -> Value) {
-    let (work, entered) = (rig.workspace().await, || rig.read("home/entered").len());
+    let work = rig.workspace().await;
+    let entered = || rig.read("home/entered").len();
     rig.write("home/closed", "");
     let calls = join_all((0..=limit).map(|number| work.call(method, params(number))));
     let watch = async {

@@ -49,7 +49,8 @@ impl Site {
         let server = site.clone();
         std::thread::spawn(move || {
             for socket in listener.incoming().flatten() {
-                let (server, pages) = (server.clone(), pages.clone());
+                let server = server.clone();
+                let pages = pages.clone();
                 std::thread::spawn(move || server.answer(socket, &pages));
             }
         });
@@ -160,7 +161,8 @@ pub struct Holder {
 
 impl Watcher {
     pub async fn of(rig: &Rig, chat: &Chat) -> Self {
-        let (work, conversation) = (rig.workspace().await, json!({"conversation": chat.id}));
+        let work = rig.workspace().await;
+        let conversation = json!({"conversation": chat.id});
         let (seen, mut frames) =
             work.host.duplex("browser.watch", work.with(conversation.clone())).await.unwrap();
         assert_eq!(frames.next().await.unwrap(), Some(json!({"type": "watching"})));
@@ -169,7 +171,8 @@ impl Watcher {
 
     /// The next frame, and its JPEG.
     pub async fn frame(&mut self) -> (Value, Vec<u8>) {
-        let (frame, mut jpeg) = (self.frames.next().await.unwrap().unwrap(), Vec::new());
+        let frame = self.frames.next().await.unwrap().unwrap();
+        let mut jpeg = Vec::new();
         while frame["size"] != jpeg.len() {
             let Some(Piece::Bytes(bytes)) = self.frames.piece().await.unwrap() else {
                 panic!("a frame is cut")

@@ -137,7 +137,8 @@ pub async fn first(host: &Controller, feed: &str, params: Value) -> Value {
 
 /// The first reply of a feed that is `wanted`.
 pub async fn until(host: &Controller, feed: &str, params: Value, wanted: impl Fn(&Value) -> bool) -> Value {
-    let (mut replies, mut last) = (host.watch(feed, params).await.unwrap(), Value::Null);
+    let mut replies = host.watch(feed, params).await.unwrap();
+    let mut last = Value::Null;
     let deadline = tokio::time::Instant::now() + TIMEOUT;
     loop {
         let next = tokio::time::timeout_at(deadline, replies.next()).await;

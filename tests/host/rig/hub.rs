@@ -90,7 +90,8 @@ impl Hub {
 
     /// A command line that knows `host` as `desk`, through this hub.
     pub async fn laptop(&self, host: &Rig) -> Rig {
-        let (laptop, link) = (Rig::prepare(""), host.field(&["pair"], "url"));
+        let laptop = Rig::prepare("");
+        let link = host.field(&["pair"], "url");
         let link = format!("{}/#{}", self.url, link.split_once('#').unwrap().1);
         let connecting = laptop.begin(&["connect", &link, "--name", "desk"]);
         self.approve(&connecting).await;
@@ -179,14 +180,14 @@ impl Drop for Waiting {
 
 /// Enough of SMTP to take messages. The browser tests use a real server.
 fn mail_server() -> (u16, mpsc::Receiver<String>) {
-    let (listener, (deliver, inbox)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (deliver, inbox) = mpsc::channel();
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || {
         for socket in listener.incoming().flatten() {
             let _ = socket.set_nodelay(true);
-            let (mut lines, say) = (BufReader::new(&socket).lines().map_while(Result::ok), |status| {
-                write!(&socket, "{status} ok\r\n")
-            });
+            let mut lines = BufReader::new(&socket).lines().map_while(Result::ok);
+            let say = |status| write!(&socket, "{status} ok\r\n");
             let _ = say(220);
             while let Some(line) = lines.next() {
                 if line == "DATA" {

@@ -227,7 +227,8 @@ impl Rig {
 }
 
 fn watchdog() -> mpsc::Sender<()> {
-    let ((alive, ended), test) = (mpsc::channel(), std::thread::current());
+    let (alive, ended) = mpsc::channel();
+    let test = std::thread::current();
     std::thread::spawn(move || {
         let silence = std::iter::repeat_with(|| ended.recv_timeout(4 * TIMEOUT)).find_map(Result::err);
         if silence == Some(mpsc::RecvTimeoutError::Timeout) {

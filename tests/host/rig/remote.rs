@@ -82,7 +82,9 @@ impl Remote {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = listener.local_addr().unwrap().port();
         let far = Self { port, dir: TempDir::new().unwrap(), lines: Arc::new(Mutex::new(Some(Vec::new()))) };
-        let (dir, home, path) = (far.dir.path().display(), home.display(), std::env::var("PATH").unwrap());
+        let dir = far.dir.path().display();
+        let home = home.display();
+        let path = std::env::var("PATH").unwrap();
 
         ["host_key", "user_key"].iter().for_each(|key| far.new_key(key));
         fs::copy(far.path("user_key.pub"), far.path("authorized_keys")).unwrap();
@@ -106,7 +108,9 @@ impl Remote {
         );
 
         let namespace = TtyGroup::if_needed();
-        let (lines, config, log) = (far.lines.clone(), far.path("sshd_config"), far.path("log"));
+        let lines = far.lines.clone();
+        let config = far.path("sshd_config");
+        let log = far.path("log");
         std::thread::spawn(move || {
             for line in listener.incoming().flatten() {
                 let mut lines = lines.lock();

@@ -120,7 +120,8 @@ async fn a_dropped_link_interrupts_the_turn_but_an_agent_that_dies_fails_it() {
 #[tokio::test]
 async fn an_idle_agent_is_let_go_unless_it_has_left_a_command_running() {
     let rig = start("agent_idle_seconds = 1");
-    let (busy, idle) = (rig.chat().await, rig.chat().await);
+    let busy = rig.chat().await;
+    let idle = rig.chat().await;
     busy.turn("setsid server").await;
     idle.turn("helper helper").await;
     idle.until(|chat| chat["process"] == "off").await;

@@ -37,7 +37,8 @@ async fn a_controller_only_chooses_among_the_hosts_connections() {
 #[tokio::test]
 async fn a_folder_is_found_and_named_on_its_own_machine() {
     let rig = start("");
-    let (host, folder) = (rig.controller().await, rig.path("home/it's été あ"));
+    let host = rig.controller().await;
+    let folder = rig.path("home/it's été あ");
     fs::create_dir(&folder).unwrap();
     std::os::unix::fs::symlink(&folder, rig.path("home/.link")).unwrap();
     rig.write("home/file", "text");
@@ -69,7 +70,8 @@ async fn a_folder_is_found_and_named_on_its_own_machine() {
 #[test]
 fn the_hosts_config_and_a_jump_host_both_lead_there() {
     let mut rig = Rig::prepare_at(Location::Ssh, "");
-    let (far, key) = (rig.far(), rig.far().path("user_key"));
+    let far = rig.far();
+    let key = rig.far().path("user_key");
     // What an alias does in the user's own sessions must not get in the way.
     far.append(
         "ssh_config",
@@ -90,7 +92,8 @@ fn the_hosts_config_and_a_jump_host_both_lead_there() {
 #[tokio::test]
 async fn a_connection_that_is_gone_never_falls_back_to_the_host() {
     let rig = start("");
-    let (work, chat) = (rig.workspace().await, rig.chat().await);
+    let work = rig.workspace().await;
+    let chat = rig.chat().await;
     rig.write("work/file", "text");
     let config = rig.far().read("ssh_config");
     rig.far().write("ssh_config", &config.replace("Host far", "Host renamed"));
@@ -192,8 +195,8 @@ async fn an_upload_and_a_download_resume_on_a_new_link() {
     rig.far().cut();
     nothing_is_left(rig.far()).await;
     let resume = work.with(json!({"path": "target", "offset": 70_001, "version": version}));
-    let (mut feed, mut got) =
-        (work.host.watch::<Value>("transfer.download", resume).await.unwrap(), Vec::new());
+    let mut feed = work.host.watch::<Value>("transfer.download", resume).await.unwrap();
+    let mut got = Vec::new();
     while let Some(piece) = feed.piece().await.unwrap() {
         if let daymark::Piece::Bytes(more) = piece {
             got.extend_from_slice(&more);

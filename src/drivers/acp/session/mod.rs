@@ -155,7 +155,8 @@ pub async fn run(
     mut instructions: mpsc::UnboundedReceiver<Instruction>,
     report: &Reporter,
 ) -> Result<()> {
-    let (idle, scratch) = (start.launch.idle, start.launch.scratch.clone());
+    let idle = start.launch.idle;
+    let scratch = start.launch.scratch.clone();
     let slots = start.launch.slots.clone();
     let mut session = Session {
         agent: Connection::open(start.launch).await?,

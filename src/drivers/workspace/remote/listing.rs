@@ -49,7 +49,8 @@ pub async fn resolve_folder(link: &Link, path: &str) -> Result<String> {
 }
 
 pub async fn browse(link: &Link, path: &str) -> Result<HostFolder> {
-    let ((path, printed), mut chooser) = (visit(link, path, "folders_here").await?, Chooser::default());
+    let (path, printed) = visit(link, path, "folders_here").await?;
+    let mut chooser = Chooser::default();
     names(&printed).for_each(|name| chooser.offer(name.into()));
     Ok(chooser.of(path))
 }
@@ -60,7 +61,9 @@ impl Confined {
         let folder = self.resolve(path).await?.0.path;
         let printed = self.ask(path, &["entries", &folder]).await?;
         // For each link, whether it may be followed.
-        let (mut pager, mut links, mut has_parts) = (Pager::after(after), HashMap::new(), false);
+        let mut pager = Pager::after(after);
+        let mut links = HashMap::new();
+        let mut has_parts = false;
         let mut fields = fields(&printed).map(String::from_utf8_lossy);
         while let (Some(kind), Some(name), Some(leads)) = (fields.next(), fields.next(), fields.next()) {
             has_parts |= is_staged(&name);
@@ -85,7 +88,8 @@ impl Confined {
         let facts: HashMap<_, _> =
             facts.iter().filter_map(|it| Some((it.path.strip_prefix("./")?, it))).collect();
         Ok(pager.page(|name| {
-            let (facts, link) = (facts.get(name.as_str()).copied(), links.contains_key(&name));
+            let facts = facts.get(name.as_str()).copied();
+            let link = links.contains_key(&name);
             Facts::describe(facts, name, link)
         }))
     }

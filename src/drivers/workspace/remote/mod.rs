@@ -79,7 +79,8 @@ impl Folder {
     }
 
     async fn digest_of(&self, path: &str, command: &[&str]) -> Result<Key> {
-        let (printed, mut digest) = (self.confined.ask(path, command).await?, Key::default());
+        let printed = self.confined.ask(path, command).await?;
+        let mut digest = Key::default();
         hex::decode_to_slice(printed.get(..64).unwrap_or_default(), &mut digest.0)
             .map_err(|_| self.confined.explain(path, io::Error::other("its digest is not SHA-256")))?;
         Ok(digest)
@@ -127,7 +128,8 @@ impl Workspace for Folder {
     }
 
     async fn rename(&self, from: &str, to: &str) -> Result {
-        let (old, new) = (self.confined.whole(from).await?, self.confined.whole(to).await?);
+        let old = self.confined.whole(from).await?;
+        let new = self.confined.whole(to).await?;
         match self.confined.ask(to, &["move", &old, &new]).await {
             Err(failure) if failure.code == Code::NotFound => {
                 Err(self.confined.explain(from, ErrorKind::NotFound))
@@ -157,7 +159,8 @@ impl Workspace for Folder {
         let (target, old) = self.confined.target(&part.target).await?;
         // No more readable on the way than it will be in the end.
         let mode = old.map(|old| old.mode & 0o666).or(part.mode).map_or(0o666, |mode| mode & 0o777 | 0o600);
-        let (path, mode) = (beside(&target, part), mode.to_string());
+        let path = beside(&target, part);
+        let mode = mode.to_string();
         *self.writing.lock() = Some((part.id, path.clone()));
         let commands: [&[&str]; 2] = [&["begin_part", &path, &mode], &["write_part", &path, "0"]];
         self.confined.run(&part.target, &commands, &bytes).await.map(drop)
@@ -186,8 +189,8 @@ impl Workspace for Folder {
             }
             Replacing::Only(expected) => (old, hex::encode(expected.0)),
         };
-        let (path, old) =
-            (beside(&target, part), old.map(|old| (format!("{:o}", old.mode & 0o7777), old.owner)));
+        let path = beside(&target, part);
+        let old = old.map(|old| (format!("{:o}", old.mode & 0o7777), old.owner));
         let inherit = old.as_ref().map(|(mode, owner)| ["inherit", &path, owner, mode]);
         let place = ["place", &path, &target, &over];
         let commands: Vec<&[&str]> = inherit.iter().chain([&place]).map(|command| &command[..]).collect();

@@ -69,7 +69,8 @@ impl Source for Opened {
         let offset = offset.min(self.size());
         let end = self.size().min(offset + length as u64);
         let wanted = |(start, bytes): &(u64, Bytes)| {
-            let (from, to) = (offset.checked_sub(*start)?, end - start);
+            let from = offset.checked_sub(*start)?;
+            let to = end - start;
             Some(bytes.get(usize::try_from(from).ok()?..usize::try_from(to).ok()?)?.to_vec())
         };
         // The read that finds the end always asks, so that a change made by then is seen.

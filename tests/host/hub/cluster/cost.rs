@@ -36,7 +36,8 @@ async fn database_size(postgres: &Service) -> i64 {
 async fn of_a_host_and_a_tunnel() {
     use rustix::process::{Resource::Nofile, Rlimit, getrlimit, setrlimit};
     setrlimit(Nofile, Rlimit { current: getrlimit(Nofile).maximum, ..getrlimit(Nofile) }).unwrap();
-    let (mut cluster, mut hosts) = (Cluster::start("heartbeat_seconds = 3600").await, Vec::new());
+    let mut cluster = Cluster::start("heartbeat_seconds = 3600").await;
+    let mut hosts = Vec::new();
     for n in 0..HOSTS {
         cluster.second.token = cluster.second.sign_in(&format!("{n}@example.com")).await;
         hosts.push((Puppet::enroll(&cluster.second, &cluster.second, n).await, cluster.second.token.clone()));
@@ -44,8 +45,10 @@ async fn of_a_host_and_a_tunnel() {
     // So that what enrolling took is not reused.
     cluster.second.rig.stop(rustix::process::Signal::TERM);
     cluster.second.rig.launch(&["hub", "serve"]);
-    let (mut last, size) = (usage(&cluster), database_size(&cluster.postgres).await);
-    let (mut uplinks, mut tunnels) = (Vec::new(), Vec::new());
+    let mut last = usage(&cluster);
+    let size = database_size(&cluster.postgres).await;
+    let mut uplinks = Vec::new();
+    let mut tunnels = Vec::new();
     for (host, _) in &hosts {
         uplinks.push(host.uplink(&cluster.first).await);
     }

@@ -14,9 +14,12 @@ pub fn before(nats: u16) -> u16 {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     spawn(move || -> io::Result<()> {
-        let (node, mut server) = (listener.accept()?.0, TcpStream::connect(("127.0.0.1", nats))?);
+        let node = listener.accept()?.0;
+        let mut server = TcpStream::connect(("127.0.0.1", nats))?;
         node.set_nodelay(true).and(server.set_nodelay(true))?;
-        let (mut from, mut to, mut node) = (server.try_clone()?, node.try_clone()?, BufReader::new(node));
+        let mut from = server.try_clone()?;
+        let mut to = node.try_clone()?;
+        let mut node = BufReader::new(node);
         spawn(move || io::copy(&mut from, &mut to));
         loop {
             let mut line = String::new();

@@ -27,7 +27,8 @@ fn config(more: &str, postgres: &str, nats: &str) -> String {
 
 impl Cluster {
     async fn start(more: &str) -> Self {
-        let (postgres, nats) = (Service::postgres(), Service::nats());
+        let postgres = Service::postgres();
+        let nats = Service::nats();
         let config = config(more, &postgres.url, &nats.url);
         Self { first: Hub::start(&config).await, second: Hub::start(&config).await, nats, postgres }
     }
@@ -35,7 +36,8 @@ impl Cluster {
     /// A host with its key, and a command line that is paired with it.
     async fn pair(&self) -> (Rig, Value, Rig) {
         let host = Rig::start("");
-        let (key, laptop) = (self.first.enroll(&host).await, self.second.laptop(&host).await);
+        let key = self.first.enroll(&host).await;
+        let laptop = self.second.laptop(&host).await;
         (host, key, laptop)
     }
 }

@@ -15,7 +15,8 @@ fn refuses(rig: &Rig, words: &[&str]) {
 
 #[tokio::test]
 async fn an_embedded_hub_moves_in_with_its_sign_ins_machines_and_audit_log() {
-    let (postgres, nats) = (Service::postgres(), Service::nats());
+    let postgres = Service::postgres();
+    let nats = Service::nats();
     let (mut hub, _host, _, laptop) = trio("").await;
     let _open = laptop.desk().await.unwrap();
     hub.rig.fails(&["hub", "migrate"], &["no [hub.cluster]"]);
@@ -42,7 +43,9 @@ async fn an_embedded_hub_moves_in_with_its_sign_ins_machines_and_audit_log() {
 
 #[test]
 fn a_wrong_address_is_named_without_its_password() {
-    let (mut postgres, mut nats, rig) = (Service::postgres(), Service::nats(), Rig::prepare(""));
+    let mut postgres = Service::postgres();
+    let mut nats = Service::nats();
+    let rig = Rig::prepare("");
     let refused = |postgres: &str, nats: &str, words: &[&str]| {
         rig.configure(&format!("[hub]\n{}", config("", postgres, nats)));
         refuses(&rig, words);
@@ -64,7 +67,9 @@ fn a_wrong_address_is_named_without_its_password() {
 
 #[test]
 fn both_services_are_reached_over_tls_if_their_certificates_are_trusted() {
-    let (mut postgres, mut nats, mut rig) = (Service::postgres(), Service::nats(), Rig::prepare(""));
+    let mut postgres = Service::postgres();
+    let mut nats = Service::nats();
+    let mut rig = Rig::prepare("");
     let certificates = [
         postgres.secure(&["-l", "--ssl_cert_file=../certificate", "--ssl_key_file=../key"]),
         nats.secure(&["--tls", "--tlscert", "certificate", "--tlskey", "key"]),

@@ -21,10 +21,12 @@ async fn killing_a_node_then_nats_then_postgres_mid_turn_and_mid_upload_loses_an
     let stored = || host.cli(&["replay"]).iter().filter(|event| event["type"] == "ChunkStored").count();
 
     for (round, victim) in [DevicesNode, HostsNode, Nats, Postgres].into_iter().enumerate() {
-        let (chat, copy) = (Chat::new(reach(&laptop).await, "scripted").await, format!("work/{victim:?}"));
+        let chat = Chat::new(reach(&laptop).await, "scripted").await;
+        let copy = format!("work/{victim:?}");
         chat.send(&format!("say Before\nwait go{round}\nsay After")).await;
         chat.until_record("text", "Before").await;
-        let (target, before) = (format!(":{}", host.path(&copy).display()), stored());
+        let target = format!(":{}", host.path(&copy).display());
+        let before = stored();
         let mut copying = laptop.command(&["--host", "desk", "cp", "file", &target]).spawn().unwrap();
         eventually("a part has arrived", || stored() > before).await;
 
@@ -76,7 +78,8 @@ async fn killing_a_node_then_nats_then_postgres_mid_turn_and_mid_upload_loses_an
 
 #[tokio::test]
 async fn a_lost_message_closes_its_tunnel_and_nothing_after_it_is_passed_on() {
-    let (postgres, nats) = (Service::postgres(), Service::nats());
+    let postgres = Service::postgres();
+    let nats = Service::nats();
     let lossy = nats.url.replace(&format!(":{}", nats.port), &format!(":{}", lossy::before(nats.port)));
     let first = Hub::start(&config("", &postgres.url, &lossy)).await;
     let second = Hub::start(&config("", &postgres.url, &nats.url)).await;

@@ -70,7 +70,8 @@ async fn calls_follow_the_latest_uplink_and_a_ticket_works_once() {
             Either::Right((refusal, _)) => (refusal, 1),
         };
         assert_eq!(refusal.unwrap().unwrap().into_text().unwrap(), "ticket_invalid");
-        let (mut device, mut host) = (if lost == 0 { other } else { one }, answer(&mut uplink, first).await);
+        let mut device = if lost == 0 { other } else { one };
+        let mut host = answer(&mut uplink, first).await;
         for node in [first, second] {
             assert_eq!(close_reason(dial(node, &route).await).await, "ticket_invalid");
         }
@@ -88,7 +89,8 @@ async fn calls_follow_the_latest_uplink_and_a_ticket_works_once() {
 #[tokio::test]
 async fn disabling_signing_out_and_revoking_reach_the_other_node_without_nats() {
     let mut cluster = Cluster::start("").await;
-    let (first, second) = (&cluster.first, &cluster.second);
+    let first = &cluster.first;
+    let second = &cluster.second;
     let host = Puppet::enroll(first, second, 1).await;
     cluster.nats.kill();
     second.until_metric("nats_up", 0).await;

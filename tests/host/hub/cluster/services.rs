@@ -33,7 +33,8 @@ pub struct Service {
 
 impl Service {
     pub fn postgres() -> Self {
-        let (dir, root) = (TempDir::new().unwrap(), getuid().is_root());
+        let dir = TempDir::new().unwrap();
+        let root = getuid().is_root();
         fs::write(dir.path().join("password"), PASSWORD).unwrap();
         if root {
             chown(dir.path(), Some(NOBODY), None).unwrap();
@@ -74,17 +75,16 @@ impl Service {
         socket.set_reuseaddr(true).and_then(|()| socket.bind((Ipv4Addr::LOCALHOST, 0).into())).unwrap();
         let port = socket.local_addr().unwrap().port();
         command.args(["-p", &port.to_string()]);
-        let (url, _port) = (
-            format!("{scheme}://hub:{PASSWORD}@127.0.0.1:{port}{path}"),
-            cfg!(target_os = "linux").then_some(socket),
-        );
+        let url = format!("{scheme}://hub:{PASSWORD}@127.0.0.1:{port}{path}");
+        let _port = cfg!(target_os = "linux").then_some(socket);
         let mut service = Self { url, port, process: None, command, ready, fatal, dir, _port };
         service.launch();
         service
     }
 
     pub fn launch(&mut self) {
-        let (log, began) = (self.dir.path().join("log"), Instant::now());
+        let log = self.dir.path().join("log");
+        let began = Instant::now();
         let process =
             self.process.insert(self.command.stderr(fs::File::create(&log).unwrap()).spawn().unwrap());
         let said = || fs::read_to_string(&log).unwrap();
