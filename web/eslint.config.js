@@ -6,7 +6,7 @@ import { defineConfig } from "eslint/config";
 import ts from "typescript-eslint";
 
 export default defineConfig(
-  { ignores: ["dist", "test-results", "src/protocol/types.ts"] },
+  { ignores: ["dist", "test-results", "src/core/protocol/types.ts"] },
   js.configs.recommended,
   {
     files: ["**/*.{ts,tsx}"],
@@ -20,14 +20,14 @@ export default defineConfig(
   },
   { files: ["src/**/*.{ts,tsx}"], extends: [hooks.configs.flat.recommended] },
   {
-    files: ["src/{protocol,tunnel,storage,sync}/**"],
+    files: ["src/core/**"],
     rules: { "no-restricted-imports": ["error", "react", "react-dom", "zustand"] },
   },
   // tsc checks this script, and knows the DOM's names.
   { files: ["injected/*.js"], rules: { "no-undef": "off" } },
   { files: ["e2e/readme/agent.mjs"], languageOptions: { globals: { process: false, URL: false } } },
   {
-    files: ["src/offline/service-worker.js"],
+    files: ["src/app/offline/service-worker.js"],
     languageOptions: { globals: { self: false, caches: false, fetch: false, setTimeout: false, BUILD: false } },
   },
 );

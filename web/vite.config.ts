@@ -13,7 +13,7 @@ function serviceWorker(): Plugin {
     generateBundle(_, bundle) {
       const files = ["./", "icon.svg", ...Object.keys(bundle).filter((name) => name.startsWith("assets/"))];
       const id = createHash("sha256").update(files.join()).digest("hex").slice(0, 16);
-      const code = readFileSync(new URL("src/offline/service-worker.js", import.meta.url), "utf8");
+      const code = readFileSync(new URL("src/app/offline/service-worker.js", import.meta.url), "utf8");
       const source = `const BUILD = ${JSON.stringify({ id, files })};\n${code}`;
       this.emitFile({ type: "asset", fileName: "service-worker.js", source });
     },

@@ -72,5 +72,5 @@ fn the_web_client_has_the_current_types() {
         .map(|(sort, lines)| format!("export interface {sort} {{\n{}}}\n", lines.concat()));
     let parts: Vec<_> =
         [header.to_owned()].into_iter().chain(sorts).chain(module.types.into_values()).collect();
-    crate::events::testing::assert_golden("web/src/protocol/types.ts", &parts.join("\n"));
+    crate::events::testing::assert_golden("web/src/core/protocol/types.ts", &parts.join("\n"));
 }

@@ -1,8 +1,8 @@
 // The screens of the browser and of delegation, at each size and in each language: accessible, and fitting.
 
-import { en } from "../src/i18n/en";
-import { es } from "../src/i18n/es";
-import { ptBR } from "../src/i18n/pt-BR";
+import { en } from "../src/core/i18n/en";
+import { es } from "../src/core/i18n/es";
+import { ptBR } from "../src/core/i18n/pt-BR";
 import { expect, PHONE, test } from "./rig";
 import { mcp } from "./rig/host";
 import { inspect, misfits } from "./rig/inspect";

@@ -1,6 +1,6 @@
 // What a browser keeps, shows and sends once its access has ended.
 
-import type { KnownHost } from "../src/storage/shapes";
+import type { KnownHost } from "../src/core/storage/shapes";
 import { test as direct } from "./rig";
 import { expect, test } from "./rig/hubbed";
 import type { Tab } from "./rig/tab";

@@ -1,6 +1,6 @@
 // The Inspector: an actor is paused, its mailbox read, and its messages stepped through.
 
-import type { ActorInfo } from "../src/protocol/types";
+import type { ActorInfo } from "../src/core/protocol/types";
 import { expect, PHONE, test } from "./rig";
 import { inspect, misfits } from "./rig/inspect";
 import { Timeline } from "./rig/timeline";

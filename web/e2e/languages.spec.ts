@@ -1,9 +1,9 @@
 // The client in the browser's language: chosen, fetched, kept for offline, and fitting a phone.
 
 import { execFileSync } from "node:child_process";
-import { en } from "../src/i18n/en";
-import { es } from "../src/i18n/es";
-import { ptBR } from "../src/i18n/pt-BR";
+import { en } from "../src/core/i18n/en";
+import { es } from "../src/core/i18n/es";
+import { ptBR } from "../src/core/i18n/pt-BR";
 import { expect, PHONE, test } from "./rig";
 import type { Host } from "./rig/host";
 import { inspect, misfits } from "./rig/inspect";

@@ -1,7 +1,7 @@
 // The limits of docs/limits.md that only a page can show: at each, and one past it.
 
 import { execFileSync } from "node:child_process";
-import type { LoggedEvent } from "../src/protocol/types";
+import type { LoggedEvent } from "../src/core/protocol/types";
 import { several } from "../src/testing/several";
 import { expect, test } from "./rig";
 import { Terminal } from "./rig/terminal";

@@ -3,8 +3,8 @@
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { chromium, type Page } from "@playwright/test";
-import { es } from "../src/i18n/es";
-import { boot } from "../src/i18n/es/boot";
+import { es } from "../src/core/i18n/es";
+import { boot } from "../src/core/i18n/es/boot";
 import { expect, PHONE, test } from "./rig";
 import { wholeBrowser } from "./rig/chromium";
 import { inspect } from "./rig/inspect";

@@ -1,7 +1,7 @@
 // The Timeline: any stream at any moment, on a running host and from an exported file.
 
 import { readFileSync } from "node:fs";
-import type { LoggedEvent } from "../src/protocol/types";
+import type { LoggedEvent } from "../src/core/protocol/types";
 import { expect, PHONE, test } from "./rig";
 import { inspect, misfits } from "./rig/inspect";
 import { Terminal } from "./rig/terminal";

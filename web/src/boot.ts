@@ -1,9 +1,9 @@
 // The page's first script. It says what is happening, in the reader's language, while the client loads.
 
-import { boot as en } from "./i18n/en/boot";
-import { boot as es } from "./i18n/es/boot";
-import { choose } from "./i18n/language";
-import { boot as ptBR } from "./i18n/pt-BR/boot";
+import { boot as en } from "./core/i18n/en/boot";
+import { boot as es } from "./core/i18n/es/boot";
+import { choose } from "./core/i18n/language";
+import { boot as ptBR } from "./core/i18n/pt-BR/boot";
 
 const { language } = choose(navigator.languages);
 const text = { en, es, "pt-BR": ptBR }[language];

@@ -5,15 +5,15 @@ import "./ui/theme.css";
 import "./ui/controls.css";
 import "./ui/surfaces.css";
 import { App } from "./app/App";
-import { takeInvitation, takeMachine } from "./app/route";
+import { takeInvitation, takeMachine } from "./core/navigation/route";
 import { fitAboveKeyboard } from "./app/viewport";
-import { takeErrands } from "./hub/errands";
-import { onHub } from "./hub/served";
-import { language, speak } from "./i18n";
-import { answerTaps } from "./notifications/taps";
-import { keepPageOffline } from "./offline/register";
-import { deviceName } from "./pairing/deviceName";
-import { Startup } from "./sync/startup";
+import { takeErrands } from "./features/hub/pendingActions";
+import { onHub } from "./features/hub/served";
+import { language, speak } from "./core/i18n";
+import { answerTaps } from "./features/notifications/taps";
+import { keepPageOffline } from "./app/offline/register";
+import { deviceName } from "./features/pairing/deviceName";
+import { Startup } from "./core/sync/startup";
 import { guardControls } from "./ui/guard";
 
 function start() {

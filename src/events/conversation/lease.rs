@@ -250,7 +250,7 @@ fn clip(detail: &str) -> &str {
     &detail[..detail.floor_char_boundary(MAX_DETAIL)]
 }
 
-/// Whether `text` has `@path` as a whole word, punctuation aside. `web/src/sync/mentions.ts` has the same rule.
+/// Whether `text` has `@path` as a whole word, punctuation aside. `web/src/core/sync/mentions.ts` has the same rule.
 fn names(text: &str, path: &str) -> bool {
     const OPENING: &str = "([{\"'`";
     const CLOSING: &str = ".,;:!?)]}\"'`";

@@ -3,7 +3,7 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { LoggedEvent } from "../../src/protocol/types";
+import type { LoggedEvent } from "../../src/core/protocol/types";
 import { expect, PHONE, test } from "../rig";
 import type { Host } from "../rig/host";
 import { REPOSITORY } from "../rig/server";

@@ -2,23 +2,23 @@
 
 import { lazy, Suspense } from "react";
 import { useStore } from "zustand";
-import { errands } from "../hub/errands";
-import { t } from "../i18n";
-import { explain } from "../i18n/explain";
-import { Admission } from "../pairing/Admission";
-import { Gate } from "../pairing/Gate";
-import { PairForm } from "../pairing/PairForm";
-import { isViewer } from "../protocol/viewer";
-import type { Startup } from "../sync/startup";
+import { errands } from "../features/hub/pendingActions";
+import { t } from "../core/i18n";
+import { explain } from "../core/i18n/explain";
+import { Admission } from "../features/pairing/Admission";
+import { Gate } from "../features/pairing/Gate";
+import { PairForm } from "../features/pairing/PairForm";
+import { isViewer } from "../core/protocol/viewer";
+import type { Startup } from "../core/sync/startup";
 import { Toasts } from "../ui/Toasts";
 import { Troubles } from "./Banners";
-import { Boundary, ReloadButton } from "./Boundary";
-import { HostContext, useConnection } from "./host";
-import { useRoute } from "./route";
+import { Boundary, ReloadButton } from "../ui/Boundary";
+import { HostContext, useConnection } from "../features/host/hooks";
+import { useRoute } from "../core/navigation/route";
 import { Shell } from "./Shell";
 import { Viewer } from "./Viewer";
 
-const HubScreen = lazy(() => import("../hub/HubScreen"));
+const HubScreen = lazy(() => import("../features/hub/HubScreen"));
 
 export function App({ startup }: { startup: Startup }) {
   return (

@@ -3,14 +3,14 @@
 import { CloudOff, Pause, TriangleAlert, Unplug } from "lucide-react";
 import { useState } from "react";
 import { useStore } from "zustand";
-import { t } from "../i18n";
-import { explainOutage } from "../i18n/explain";
-import { pausesOf } from "../inspector/pauses";
-import { isViewer } from "../protocol/viewer";
-import type { Storage, Trouble } from "../storage/database";
-import { reconnect } from "../sync/startup";
-import { useConnection, useHost } from "./host";
-import { href, type Route } from "./route";
+import { t } from "../core/i18n";
+import { explainOutage } from "../core/i18n/explain";
+import { pausesOf } from "../debug/inspector/pauses";
+import { isViewer } from "../core/protocol/viewer";
+import type { Storage, Trouble } from "../core/storage/database";
+import { reconnect } from "../core/sync/startup";
+import { useConnection, useHost } from "../features/host/hooks";
+import { href, type Route } from "../core/navigation/route";
 
 export function ConnectionBanner() {
   const host = useHost();

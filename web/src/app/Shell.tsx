@@ -1,28 +1,28 @@
 // The frame: the list beside the open page on a wide screen, and one of the two on a phone.
 
 import { lazy, Suspense, useEffect, useRef } from "react";
-import { Inbox } from "../asks/Inbox";
-import { useMovedNotice } from "../composer/useMovedNotice";
-import { Conversation } from "../conversation/Conversation";
-import { Devices } from "../devices/Devices";
-import { t } from "../i18n";
-import { Sidebar } from "../list/Sidebar";
-import { standing } from "../list/standing";
-import { useRenewal } from "../notifications/useRenewal";
-import { HostPage } from "../settings/HostPage";
-import { Start } from "../start/Start";
-import { Beside } from "../tools/Beside";
-import { WorkspacePage } from "../tools/WorkspacePage";
-import { TransferList } from "../transfers/TransferList";
+import { Inbox } from "../features/asks/Inbox";
+import { useMovedNotice } from "../features/composer/useMovedNotice";
+import { Conversation } from "../features/conversation/Conversation";
+import { Devices } from "../features/devices/Devices";
+import { t } from "../core/i18n";
+import { Sidebar } from "../features/list/Sidebar";
+import { standing } from "../features/list/standing";
+import { useRenewal } from "../features/notifications/useRenewal";
+import { HostPage } from "../features/settings/HostPage";
+import { Start } from "../features/start/Start";
+import { Beside } from "../features/tools/Beside";
+import { WorkspacePage } from "../features/tools/WorkspacePage";
+import { TransferList } from "../features/transfers/TransferList";
 import { Denied, Loading, Page } from "../ui/Page";
 import { ConnectionBanner, PauseBanner, Troubles } from "./Banners";
-import { Boundary } from "./Boundary";
-import { useCan, useHost, useOverview } from "./host";
-import { pageOf, useRoute, type Route } from "./route";
+import { Boundary } from "../ui/Boundary";
+import { useCan, useHost, useOverview } from "../features/host/hooks";
+import { pageOf, useRoute, type Route } from "../core/navigation/route";
 import { TimelinePage } from "./Viewer";
 import "./shell.css";
 
-const InspectorPage = lazy(() => import("../inspector/InspectorPage"));
+const InspectorPage = lazy(() => import("../debug/inspector/InspectorPage"));
 
 export function Shell() {
   const route = useRoute();

@@ -3,9 +3,9 @@
 import { lazy, Suspense } from "react";
 import { Loading } from "../ui/Page";
 import { ConnectionBanner } from "./Banners";
-import { useRoute } from "./route";
+import { useRoute } from "../core/navigation/route";
 
-export const TimelinePage = lazy(() => import("../timeline/TimelinePage"));
+export const TimelinePage = lazy(() => import("../debug/timeline/TimelinePage"));
 
 const STREAMS = { page: "timeline" } as const;
 

@@ -1,13 +1,13 @@
 // The far end of a real Link, played by the test.
 
 import { expect, vi } from "vitest";
-import type { Method, Output, Params, Request } from "../protocol/methods";
-import type { Code, Welcome } from "../protocol/types";
-import { decode, encode } from "../protocol/utf8";
-import type { Dial } from "../tunnel/dial";
-import { Lost } from "../tunnel/failure";
-import { frame, type Frame } from "../tunnel/frame";
-import { Link } from "../tunnel/link";
+import type { Method, Output, Params, Request } from "../core/protocol/methods";
+import type { Code, Welcome } from "../core/protocol/types";
+import { decode, encode } from "../core/protocol/utf8";
+import type { Dial } from "../core/tunnel/dial";
+import { Lost } from "../core/tunnel/failure";
+import { frame, type Frame } from "../core/tunnel/frame";
+import { Link } from "../core/tunnel/link";
 
 export const HOST = "ab".repeat(32);
 

@@ -1,7 +1,7 @@
 // Records for tests.
 
-import type { TranscriptRecord } from "../protocol/types";
-import { byteLength } from "../protocol/utf8";
+import type { TranscriptRecord } from "../core/protocol/types";
+import { byteLength } from "../core/protocol/utf8";
 
 export function said(order: number, revision: number, text = `Record ${order}`): TranscriptRecord {
   return { id: `r${order}`, order, revision, turn: 0, time: "", kind: "agent", text, length: byteLength(text) };

@@ -2,8 +2,8 @@
 
 import { Check, Copy } from "lucide-react";
 import { useState } from "react";
-import { t } from "../i18n";
-import { explain } from "../i18n/explain";
+import { t } from "../core/i18n";
+import { explain } from "../core/i18n/explain";
 import { IconButton } from "./IconButton";
 import { toast } from "./Toasts";
 

@@ -1,7 +1,7 @@
 // A command, a diff or a tool's output, shown exactly.
 
 import { memo } from "react";
-import { reveal } from "./legible";
+import { reveal } from "./visibleControls";
 import "./listing.css";
 
 /** A diff with more changes of colour than this shows the remainder plain. */

@@ -2,9 +2,9 @@
 
 import { ChevronLeft } from "lucide-react";
 import type { ReactNode } from "react";
-import { href, type Route } from "../app/route";
-import { t } from "../i18n";
-import { explain } from "../i18n/explain";
+import { href, type Route } from "../core/navigation/route";
+import { t } from "../core/i18n";
+import { explain } from "../core/i18n/explain";
 import { Beacon } from "./Beacon";
 
 /** The way to a list is `narrow`: hidden on a wide screen, where the list is in view. */

@@ -2,7 +2,7 @@
 
 import { X } from "lucide-react";
 import { useId, useLayoutEffect, useRef, useState, type ReactNode } from "react";
-import { t } from "../i18n";
+import { t } from "../core/i18n";
 import { IconButton } from "./IconButton";
 import { Problem } from "./Page";
 import { useAction } from "./useAction";

@@ -2,7 +2,7 @@
 
 import { ChevronLeft } from "lucide-react";
 import { useEffect, useRef, type ReactNode } from "react";
-import { t } from "../i18n";
+import { t } from "../core/i18n";
 import { IconButton } from "./IconButton";
 import { Problem } from "./Page";
 import "./split.css";

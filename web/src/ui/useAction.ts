@@ -1,7 +1,7 @@
 // Tracks something that a person asked for, until it has worked or failed.
 
 import { useState } from "react";
-import { explain } from "../i18n/explain";
+import { explain } from "../core/i18n/explain";
 import { toast } from "./Toasts";
 
 /** With `"toast"`, a failure is announced, for controls that may be gone by then. */

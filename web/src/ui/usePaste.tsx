@@ -1,7 +1,7 @@
 // Pasting by a button, where there is no field to press and hold.
 
 import { useState, type ReactNode } from "react";
-import { t } from "../i18n";
+import { t } from "../core/i18n";
 import { Form } from "./Form";
 import { Sheet } from "./Sheet";
 

@@ -1,7 +1,7 @@
 // Text that lasts through this tab's reloads.
 
 import { useState } from "react";
-import { tab } from "../storage/tab";
+import { tab } from "../core/storage/tab";
 
 export function useTabText(name: Parameters<typeof tab.get>[0]) {
   const [text, setText] = useState(() => tab.get(name) ?? "");

@@ -1,0 +1,47 @@
+// A registration holds one subscription, and each host signs with its own key. So each host gets a registration
+// of its own, and to have one is to want its notifications.
+
+import type { ConversationId, Key } from "../protocol/types";
+import script from "../../features/notifications/worker/push.ts?worker&url";
+
+const scopeOf = (host: Key) => new URL(`push/${host}/`, document.baseURI).href;
+
+async function all(): Promise<ServiceWorkerRegistration[]> {
+  if (!("serviceWorker" in navigator)) return [];
+  const under = new URL("push/", document.baseURI).href;
+  return (await navigator.serviceWorker.getRegistrations()).filter(({ scope }) => scope.startsWith(under));
+}
+
+export const registered = async (host: Key) => (await all()).find(({ scope }) => scope === scopeOf(host));
+
+/** Resolves once the worker is active, which subscribing needs. */
+export async function register(host: Key): Promise<ServiceWorkerRegistration> {
+  const registration = await navigator.serviceWorker.register(script, { scope: scopeOf(host) });
+  const worker = registration.installing ?? registration.waiting;
+  while (worker && !registration.active && worker.state !== "redundant") {
+    await new Promise((changed) => worker.addEventListener("statechange", changed, { once: true }));
+  }
+  return registration;
+}
+
+/** Each host hears of it from the push service, when it next sends. */
+export async function silenceAll(): Promise<void> {
+  await Promise.all((await all()).map(unregister));
+}
+
+export async function silence(host: Key): Promise<void> {
+  const registration = await registered(host);
+  if (registration) await unregister(registration);
+}
+
+async function unregister(registration: ServiceWorkerRegistration): Promise<void> {
+  const shown = await registration.getNotifications().catch(() => []);
+  shown.forEach((notification) => notification.close());
+  await registration.unregister();
+}
+
+/** Closes the notification about a conversation, or all of the host's. */
+export async function dismiss(host: Key, conversation?: ConversationId): Promise<void> {
+  const shown = await (await registered(host))?.getNotifications({ tag: conversation });
+  shown?.forEach((notification) => notification.close());
+}

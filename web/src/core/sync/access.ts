@@ -1,0 +1,61 @@
+// Notices that this browser's access to a host has ended: the host or the hub refused it, or the sign-in is over.
+
+import type { Hub } from "../hub/hub";
+import { dismiss, silence } from "../push/registrations";
+import type { Code, Key } from "../protocol/types";
+import type { Storage } from "../storage/database";
+import { endAccess } from "../storage/ending";
+import { knownHosts, lacksRoute, rememberAccount } from "../storage/identity";
+import type { KnownHost } from "../storage/shapes";
+import { accountOf } from "../storage/signIn";
+import { tab } from "../storage/tab";
+import { finalReason } from "../tunnel/connection";
+
+/** A failed handshake is the one final refusal that anyone on the path could cause. */
+export const endsAccess = (code?: Code) => finalReason(code) !== undefined && code !== "handshake_failed";
+
+export async function leaveHost(storage: Storage, key: Key): Promise<void> {
+  await endAccess(storage, key);
+  silence(key).catch(() => undefined);
+}
+
+/** A host with no stored route may be paired directly, under another prefix of this origin, unless a hub has named it. */
+const wasListed = (known: KnownHost) => lacksRoute(known) && known.listed !== undefined;
+
+/** Ends the access to each of a hub's hosts that was not reached through the account that is signed in now. */
+export async function followSignIn(storage: Storage, hub: Hub, token: string | null): Promise<void> {
+  const account = token && accountOf(token);
+  const all = await knownHosts(storage);
+  if (!account) {
+    for (const known of all.filter((it) => it.hub === hub.url || wasListed(it))) {
+      await endAccess(storage, known.key);
+      // The host sends no more. The registration stays, so that notifications resume if the same account returns.
+      dismiss(known.key).catch(() => undefined);
+    }
+    return;
+  }
+  for (const known of all) {
+    if (known.hub === hub.url && known.account !== account) await leaveHost(storage, known.key);
+  }
+  if ((tab.get("account") ?? account) !== account) tab.clear("host");
+  tab.set("account", account);
+  if (!all.some(lacksRoute)) return;
+  const adopting = adoptListedHosts(storage, hub, account);
+  // An account that already has a host to show does not wait for the hub.
+  if (all.some((it) => it.account === account)) storage.attempt(adopting);
+  else await adopting;
+}
+
+/**
+ * Gives the account each host with no stored route whose key the hub lists for it. If the hub does not answer, they
+ * stay hidden until the next start, or until the host's welcome sets the route.
+ */
+async function adoptListedHosts(storage: Storage, hub: Hub, account: string): Promise<void> {
+  const machines = await hub.call("machine.list", {}).catch(() => undefined);
+  const { token } = await hub.read();
+  if (!machines || !token || accountOf(token) !== account) return;
+  for (const known of (await knownHosts(storage)).filter(lacksRoute)) {
+    if (machines.some(({ host }) => host === known.key)) await rememberAccount(storage, known.key, hub.url, account);
+    else if (wasListed(known)) await leaveHost(storage, known.key);
+  }
+}

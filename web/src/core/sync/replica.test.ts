@@ -1,0 +1,128 @@
+// Property: any order of pages, updates and deletions converges on the host's transcript.
+
+import { expect, test } from "vitest";
+import type { Page, TranscriptRecord, Update } from "../protocol/types";
+import { byteLength, decode, encode } from "../protocol/utf8";
+import { said } from "../../testing/records";
+import { seeded } from "../../testing/seeded";
+import { missing } from "./entry";
+import { Replica, type Batch } from "./replica";
+
+const WORDS = ["a", "é", "水", "🌊", "\ufeff", "tide "];
+
+/** A host that keeps every revision, and cuts texts at random. */
+class Model {
+  readonly history: TranscriptRecord[][] = [[]];
+  private readonly updates: Update[] = [];
+
+  constructor(private readonly random: (limit: number) => number) {}
+
+  get revision() {
+    return this.updates.length;
+  }
+
+  step() {
+    const [records, revision] = [[...this.at(this.revision)], this.revision + 1];
+    const [old, action] = [records[this.random(records.length)], this.random(8)];
+    const text = Array.from({ length: 1 + this.random(4) }, () => WORDS[this.random(WORDS.length)]).join("");
+    const order = !old || old.kind === "deleted" || action < 2 ? records.length + 1 : old.order;
+    if (order !== old?.order || action === 2) {
+      records[order - 1] = said(order, revision, text);
+      this.updates.push({ type: "put", record: this.cut(said(order, revision, text)) });
+    } else if (action === 3) {
+      records[order - 1] = { ...said(order, revision, ""), kind: "deleted" };
+      this.updates.push({ type: "delete", order, revision });
+    } else {
+      records[order - 1] = said(order, revision, old.text + text);
+      const lengths = { offset: old.length, length: old.length + byteLength(text) };
+      this.updates.push({ type: "append", order, revision, follows: old.revision, ...this.cut({ text }), ...lengths });
+    }
+    this.history.push(records);
+  }
+
+  at(revision: number) {
+    return this.history[revision] ?? [];
+  }
+
+  page(from: number, count: number): Page {
+    const all = this.at(this.revision);
+    const records = all.slice(from - 1, from - 1 + count).map((record) => this.cut(record));
+    return { records, revision: this.revision, last: all.length };
+  }
+
+  batch(after: number): Batch {
+    const revision = Math.min(after + 1 + this.random(6), this.revision);
+    return { type: "updates", after, revision, updates: this.updates.slice(after, revision), live: true };
+  }
+
+  /** What delivers the rest of a record's text, as of now. */
+  rest(replica: Replica, order: number) {
+    const asked = replica.at(order);
+    if (!asked) return () => undefined;
+    const whole = this.at(asked.record.revision)[order - 1]?.text ?? "";
+    return () => replica.addText(asked, "text", decode(encode(whole).subarray(asked.held.text)));
+  }
+
+  private cut<T extends { text: string }>(whole: T): T {
+    return this.random(4) ? whole : { ...whole, text: Array.from(whole.text).slice(0, this.random(3)).join("") };
+  }
+}
+
+function simulate(seed: number) {
+  const random = seeded(seed);
+  const host = new Model(random);
+  for (let n = random(20); n > 0; n--) host.step();
+  const anyOrder = () => 1 + random(host.at(host.revision).length);
+  const replica = new Replica(host.page(anyOrder(), 5), 1 + random(30));
+  const network: (() => unknown)[] = [];
+
+  for (let n = 0; n < 250; n++) {
+    const action = random(12);
+    const page = host.page(random(2) ? anyOrder() : Math.max(1, replica.first - 3), 1 + random(8));
+    const batch = host.batch(random(4) ? replica.cursor : random(host.revision));
+    if (action < 3) host.step();
+    else if (action < 5) network.push(() => replica.apply(batch));
+    else if (action === 5) network.push(() => replica.addPage(page));
+    else if (action === 6) network.push(host.rest(replica, anyOrder()));
+    else if (action === 7) replica.trim(page.last, page.last, 4 + random(30), Infinity);
+    else if (action === 8) network[random(network.length)]?.();
+    else network.splice(random(network.length), 1)[0]?.();
+
+    // No record is ever older than the cursor, and each is the beginning of one that the host really had.
+    for (const [index, { record }] of replica.entries.entries()) {
+      const order = replica.first + index;
+      const [then, atCursor] = [host.at(record.revision)[order - 1], host.at(replica.cursor)[order - 1]];
+      const real = record.order === order && then?.text.startsWith(record.text) && then.length === record.length;
+      if (!real || record.revision < (atCursor?.revision ?? 0)) expect.fail(`Seed ${seed}: record ${order} is wrong.`);
+    }
+  }
+
+  while (replica.cursor < host.revision) replica.apply(host.batch(replica.cursor));
+  for (const late of network) late();
+  while (replica.first > 1) replica.addPage(host.page(replica.first - 1, 1));
+  while (replica.last < replica.end) replica.addPage(host.page(replica.last + 1, 5));
+  for (const entry of [...replica.entries]) if (missing(entry, "text")) host.rest(replica, entry.record.order)();
+  return { held: replica.entries.map(({ record }) => record), truth: host.at(host.revision) };
+}
+
+test("any order of pages, updates and deletions converges on the host's transcript", { timeout: 30_000 }, () => {
+  for (let seed = 1; seed <= 500; seed++) {
+    const { held, truth } = simulate(seed);
+    expect(held, `seed ${seed}`).toEqual(truth);
+  }
+});
+
+test("a late page neither brings back a deleted record nor undoes an edit", () => {
+  const replica = new Replica({ records: [said(3, 3)], revision: 3, last: 3 });
+  const updates: Update[] = [
+    { type: "delete", order: 1, revision: 4 },
+    { type: "put", record: said(2, 5, "Edited") },
+  ];
+  replica.apply({ type: "updates", after: 3, revision: 5, updates, live: true });
+  replica.addPage({ records: [said(1, 1), said(2, 2)], revision: 3, last: 3 });
+  expect(replica.entries.map(({ record }) => record)).toMatchObject([
+    { kind: "deleted" },
+    { text: "Edited" },
+    said(3, 3),
+  ]);
+});

@@ -1,0 +1,190 @@
+// Chooses this tab's host: the one it was invited to, else its last, else the profile's last.
+// On a hub, that waits for a sign-in.
+
+import { x25519 } from "@noble/curves/ed25519.js";
+import { hex } from "@scure/base";
+import { createStore } from "zustand/vanilla";
+import { Hub } from "../hub/hub";
+import { listMachines } from "../hub/listing";
+import { dialThrough } from "../hub/relay";
+import { readInvitation } from "../protocol/invitation";
+import type { Key } from "../protocol/types";
+import { Storage, StorageError } from "../storage/database";
+import { deviceSecret, knownHosts, rememberHost } from "../storage/identity";
+import { accountOf } from "../storage/signIn";
+import { tab } from "../storage/tab";
+import { dial, socketUrl, type Dial } from "../tunnel/dial";
+import { keepVigil, onWake } from "../tunnel/pageLifecycle";
+import { endsAccess, followSignIn, leaveHost } from "./access";
+import { Host } from "./host";
+
+type Stage =
+  | { name: "starting" }
+  | { name: "broken"; error: StorageError }
+  | { name: "signed_out" }
+  | { name: "unpaired"; storage: Storage; badLink: boolean }
+  /**
+   * `device` is this profile's public key. `fallback` says that it knows another host, should this one refuse.
+   * `choice` differs for each `Host`, even of the same key.
+   */
+  | { name: "host"; host: Host; choice: number; device: Key; fallback: boolean };
+
+export class Startup {
+  readonly stage = createStore<Stage>(() => ({ name: "starting" }));
+  readonly hub?: Hub;
+  private readonly tabs = new BroadcastChannel("daymark.hosts");
+  private readonly storage = Storage.open();
+  private choices = 0;
+  private leave?: () => void;
+  /** Choices run one after another, so that only one host is ever open. */
+  private choosing = Promise.resolve();
+
+  constructor(
+    private readonly deviceName: string,
+    onHub: boolean,
+  ) {
+    this.tabs.onmessage = ({ data }: MessageEvent<Key>) => this.awaits(data) && this.begin();
+    if (!onHub) return;
+    const hub = (this.hub = new Hub(new URL(".", document.baseURI).href, this.storage, deviceName));
+    hub.token.subscribe((_, before) => before !== undefined && this.begin());
+    onWake(() => hub.wake());
+    hub.wake();
+  }
+
+  get host(): Host | undefined {
+    const stage = this.stage.getState();
+    return stage.name === "host" ? stage.host : undefined;
+  }
+
+  /** A link is kept for this tab until the host answers it, so that a reload on a bad network loses nothing. */
+  begin(link?: string): void {
+    this.choosing = this.choosing
+      .then(() => this.choose(link))
+      .catch((cause: unknown) => {
+        const error = cause instanceof StorageError ? cause : new StorageError("unavailable", cause);
+        this.stage.setState({ name: "broken", error }, true);
+      });
+  }
+
+  /** Turns this tab, and no other, to a host. */
+  open(key: Key): void {
+    const { host } = this;
+    tab.set("host", key);
+    if (!this.secretFor(key)) tab.clear("invitation");
+    const phase = host?.key === key && host.connection.state.getState().phase;
+    if (phase && phase !== "refused" && phase !== "disconnected") return host.connection.wake();
+    tab.clear("disconnected");
+    // The address already names a page of the new host, which the old one must not be asked for.
+    this.stage.setState({ name: "starting" }, true);
+    this.begin();
+  }
+
+  /** The tab goes on asking, through reloads and lost links, until the host answers. */
+  requestAccess(key: Key): void {
+    tab.set("request", key);
+    this.open(key);
+  }
+
+  /** Takes the grant of the tab's invitation in place of the one that this device has. */
+  replaceGrant(): void {
+    tab.set("replaceGrant", "yes");
+    this.begin();
+  }
+
+  dropInvitation(): void {
+    tab.clear("invitation");
+  }
+
+  isInvitedTo(key: Key): boolean {
+    return this.secretFor(key) !== null;
+  }
+
+  private async choose(link?: string): Promise<void> {
+    if (link && readInvitation(link)) {
+      tab.set("invitation", link);
+      tab.clear("replaceGrant");
+      tab.clear("disconnected");
+    }
+    const storage = await this.storage;
+    const token = (await this.hub?.read())?.token;
+    this.leave?.();
+    if (this.hub) await followSignIn(storage, this.hub, token ?? null);
+    const account = token ? accountOf(token) : undefined;
+    const [secret, all] = await Promise.all([deviceSecret(storage), knownHosts(storage)]);
+    const known = all.filter((it) => it.account === account);
+    const [invitation, last] = [readInvitation(tab.get("invitation") ?? ""), tab.get("host")];
+    // Only a hub can lead to a host that this profile has not paired with.
+    const own = this.hub || known.some((it) => it.key === last) ? last : undefined;
+    const key = invitation?.host ?? own ?? known[0]?.key;
+    if (token === null) return this.stage.setState({ name: "signed_out" }, true);
+    if (!key) return this.stage.setState({ name: "unpaired", storage, badLink: link !== undefined }, true);
+
+    // Without the last welcome, nothing of the host is shown until it has let this browser in.
+    const lastWelcome = known.find((it) => it.key === key && !it.ended)?.welcome;
+    const host = new Host(key, storage, this.dialer(key, secret), lastWelcome);
+    await host.overview.restore();
+    const stops = [this.recordOutcomes(host, account), host.start(), keepVigil(host.connection)];
+    this.leave = () => stops.splice(0).forEach((stop) => stop());
+    if (!tab.get("disconnected")) host.connection.connect();
+    const device = hex.encode(x25519.getPublicKey(hex.decode(secret)));
+    const fallback = known.some((it) => it.key !== key);
+    this.stage.setState({ name: "host", host, choice: ++this.choices, device, fallback }, true);
+  }
+
+  private dialer(host: Key, secret: Key): Dial {
+    return (outcome) => {
+      const invitation = this.secretFor(host);
+      const request = tab.get("request") === host || undefined;
+      const replace_grant = (invitation !== null && tab.get("replaceGrant") !== undefined) || undefined;
+      const to = { host, secret, hello: { name: this.deviceName, invitation, request, replace_grant } };
+      if (!this.hub) return dial({ ...to, url: socketUrl("tunnel", document.baseURI) }, outcome);
+      return dialThrough(this.hub, to, outcome);
+    };
+  }
+
+  private secretFor(host: Key): Key | null {
+    const invitation = readInvitation(tab.get("invitation") ?? "");
+    return invitation?.host === host ? invitation.secret : null;
+  }
+
+  /** Whether this tab should follow another that has just been let in by that host. */
+  private awaits(key: Key): boolean {
+    if (!this.hub) return this.stage.getState().name === "unpaired";
+    return this.host?.key === key && this.host.connection.state.getState().reason?.code === "not_paired";
+  }
+
+  private recordOutcomes({ key, storage, connection }: Host, account?: string): () => void {
+    const invitation = tab.get("invitation");
+    // A link that has been opened since belongs to the next connection.
+    const spendInvitation = () => tab.get("invitation") === invitation && tab.clear("invitation");
+    return connection.state.subscribe(({ phase, welcome, reason }, before) => {
+      if (phase === "refused" || phase === "online") tab.clear("request");
+      // The host has not seen the invitation if the wrong account is signed in.
+      if (phase === "refused" && reason?.code !== "machine_unknown") spendInvitation();
+      if (phase === "refused" && phase !== before.phase && endsAccess(reason?.code))
+        storage.attempt(leaveHost(storage, key));
+      if (!welcome || welcome === before.welcome) return;
+      tab.set("host", key);
+      const remember = async () => {
+        await rememberHost(storage, key, welcome, { hub: this.hub?.url ?? null, account });
+        // An invitation that the user may still choose to take stays until they have answered.
+        if (this.secretFor(key) && !welcome.unused_invitation?.open) spendInvitation();
+        this.tabs.postMessage(key);
+        // This notes the name under which the hub lists the key. Failing that, the Machines page will.
+        if (this.hub && !before.welcome) await listMachines(this.hub).catch(() => undefined);
+      };
+      storage.attempt(remember());
+    });
+  }
+}
+
+/** Both last through a reload of this tab, and touch no other. */
+export function disconnect({ connection }: Host): void {
+  tab.set("disconnected", "yes");
+  connection.disconnect();
+}
+
+export function reconnect({ connection }: Host): void {
+  tab.clear("disconnected");
+  connection.connect();
+}

@@ -1,0 +1,90 @@
+// Reconnecting, and what happens to calls meanwhile.
+
+import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { Peer } from "../../testing/peer";
+import { change } from "./calls";
+import { Connection } from "./connection";
+import { closure } from "./failure";
+import { follow } from "./feed";
+
+let peer: Peer;
+let connection: Connection;
+
+beforeEach(async () => {
+  vi.useFakeTimers();
+  peer = new Peer();
+  connection = new Connection(peer.dial);
+  connection.connect();
+  await vi.advanceTimersByTimeAsync(0);
+});
+afterEach(() => void vi.useRealTimers());
+
+test("a changed grant reconnects at once", async () => {
+  peer.cut("grant_changed");
+  await vi.advanceTimersByTimeAsync(0);
+  expect([peer.dials, connection.state.getState().phase]).toEqual([2, "online"]);
+});
+
+test("a revoked device stops trying", async () => {
+  peer.cut("revoked");
+  connection.wake();
+  await vi.advanceTimersByTimeAsync(60_000);
+  expect([peer.dials, connection.state.getState().phase]).toEqual([1, "refused"]);
+});
+
+test("the first reason stays while later attempts fail for no better one", async () => {
+  const reasons = ["hub_stopping", "disconnected", "timed_out", "machine_disabled", "machine_offline"];
+  const failing = new Connection((outcome) => {
+    queueMicrotask(() => outcome.closed(closure(reasons.shift() ?? "")));
+    return vi.fn();
+  });
+  const shown = new Set<string | undefined>();
+  failing.state.subscribe(({ reason }) => shown.add(reason?.code));
+  failing.connect();
+  await vi.advanceTimersByTimeAsync(30_000);
+  expect([...shown]).toEqual([undefined, "hub_stopping", "machine_disabled", "machine_offline"]);
+});
+
+test("a hub is not believed when it gives a reason that only a host can", () => {
+  const claims = ["revoked", "not_paired", "handshake_failed", "invitation_used", "machine_revoked"];
+  expect(claims.map((claim) => closure(claim).code)).toEqual([
+    ...Array<string>(4).fill("disconnected"),
+    "machine_revoked",
+  ]);
+});
+
+test("waking skips the wait between attempts", () => {
+  peer.cut();
+  connection.wake();
+  expect(peer.dials).toBe(2);
+});
+
+test("a feed opens again after a reconnect and after waking, until it is stopped", async () => {
+  const feed = follow(connection, { method: "ask.watch", params: () => ({}), value: vi.fn(), onWake: true });
+  peer.cut();
+  await vi.advanceTimersByTimeAsync(10_000);
+  connection.wake();
+  feed.stop();
+  connection.wake();
+  peer.expectMethods(["ask.watch", "ask.watch", "ask.watch"]);
+});
+
+test("a change whose reply was lost goes again under the same id", async () => {
+  const done = change(connection, "chat.resume", { conversation: "c" });
+  const first = await peer.next("chat.resume");
+  peer.cut();
+  const second = await peer.next("chat.resume");
+  second.reply(null);
+  await done;
+  expect(second.id).toBe(first.id);
+});
+
+test("a change is not repeated under another epoch", async () => {
+  const done = change(connection, "chat.resume", { conversation: "c" }).catch((error: unknown) => error);
+  await peer.next("chat.resume");
+  peer.epoch = "second";
+  peer.cut();
+  await vi.advanceTimersByTimeAsync(1000);
+  expect(await done).toMatchObject({ code: "outcome_unknown" });
+  peer.expectMethods(["chat.resume"]);
+});

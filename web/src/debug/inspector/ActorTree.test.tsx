@@ -1,0 +1,29 @@
+// The tree puts children under their parents, and trouble first.
+
+import { renderToStaticMarkup } from "react-dom/server";
+import { expect, test } from "vitest";
+import type { ActorInfo } from "../../core/protocol/types";
+import { ActorTree } from "./ActorTree";
+
+const actor = (caption: string, more: Partial<ActorInfo> = {}) =>
+  ({ actor: `conversation/${caption}`, kind: "conversation", caption, handled: 0, depth: 0, ...more }) as ActorInfo;
+
+/** Its words, with each list in brackets. */
+const outline = (actors: ActorInfo[]) =>
+  renderToStaticMarkup(<ActorTree actors={actors} open="" />)
+    .replace(/<(\/?)ul.*?>/g, (_, closing) => (closing ? "]" : "["))
+    .replace(/(<.*?>|0 handled)+/g, " ")
+    .replace(/\s+/g, " ")
+    .trim();
+
+test("a child stands under its parent, or by itself once that has left memory", () => {
+  const [child, orphan] = [actor("child", { parent: "conversation/parent" }), actor("orphan", { parent: "gone" })];
+  expect(outline([child, actor("parent"), orphan])).toBe("Conversations 2 [ parent [ child ] orphan ]");
+});
+
+test("a stuck and saturated actor is also listed first, with its depth", () => {
+  const troubled = actor("slow", { stuck: true, saturated: true, depth: 800 });
+  expect(outline([actor("well"), troubled])).toBe(
+    "Flagged [ slow Stuck Saturated 800 ] Conversations 2 [ well slow Stuck Saturated 800 ]",
+  );
+});

@@ -1,0 +1,34 @@
+// The Inspector: the live actors, and one of them or all, as they work.
+
+import { EVERYTHING } from "../../core/navigation/route";
+import { t } from "../../core/i18n";
+import { Awaited } from "../../ui/Split";
+import { BenchRow, Workbench } from "../workbench/Workbench";
+import { ActorTree } from "./ActorTree";
+import { ActorView } from "./ActorView";
+import { Totals } from "./Totals";
+import { useActors } from "./useActors";
+import "./inspector.css";
+
+export default function InspectorPage({ actor }: { actor?: string }) {
+  const { watched, error } = useActors();
+  const shown = actor ?? EVERYTHING;
+  const list = watched ? (
+    <>
+      <BenchRow
+        to={{ page: "inspector", actor: EVERYTHING }}
+        current={shown === EVERYTHING}
+        name={t("inspector.all")}
+        hint={t("inspector.count", { count: watched.actors.length })}
+      />
+      <ActorTree actors={watched.actors} open={shown} />
+    </>
+  ) : (
+    <Awaited error={error} />
+  );
+  return (
+    <Workbench page="inspector" open={Boolean(actor)} list={list}>
+      {shown === EVERYTHING ? watched && <Totals watched={watched} /> : <ActorView key={shown} name={shown} />}
+    </Workbench>
+  );
+}

@@ -1,0 +1,46 @@
+// What happened to some actors between one look at them and the next.
+
+import type { ActorInfo } from "../../core/protocol/types";
+
+/** Milliseconds that the charts span, and the most readings that they keep. */
+export const SPAN = 60_000;
+const MAX_READINGS = 300;
+
+export interface Reading {
+  /** When it began and ended, in milliseconds. */
+  from: number;
+  to: number;
+  depth: number;
+  handled: number;
+  /** Means, in microseconds. */
+  waited: number;
+  ran: number;
+}
+
+export interface Watched {
+  actors: ActorInfo[];
+  time: number;
+  readings: Reading[];
+}
+
+export function advance(before: Watched | undefined, actors: ActorInfo[], time: number): Watched {
+  if (!before) return { actors, time, readings: [] };
+  const earlier = new Map(before.actors.map((it) => [it.actor, it]));
+  const grown = (total: "handled" | "waited_us" | "ran_us") =>
+    actors.reduce((sum, now) => {
+      const was = earlier.get(now.actor);
+      // One that has come back into memory counts from nothing again.
+      return sum + now[total] - (was && was.handled <= now.handled ? was[total] : 0);
+    }, 0);
+  const handled = grown("handled");
+  const reading = {
+    from: before.time,
+    to: time,
+    depth: actors.reduce((sum, { depth }) => sum + depth, 0),
+    handled,
+    waited: handled && grown("waited_us") / handled,
+    ran: handled && grown("ran_us") / handled,
+  };
+  const readings = [...before.readings, reading].filter(({ to }) => to > time - SPAN).slice(-MAX_READINGS);
+  return { actors, time, readings };
+}

@@ -1,0 +1,75 @@
+// All that the log says of one event.
+
+import { Download, ListFilter } from "lucide-react";
+import type { ReactNode } from "react";
+import { useHost } from "../../features/host/hooks";
+import { t } from "../../core/i18n";
+import { instant, number } from "../../core/i18n/format";
+import type { LoggedEvent } from "../../core/protocol/types";
+import { download } from "../../ui/download";
+import { Problem } from "../../ui/Page";
+import { useAction } from "../../ui/useAction";
+import { fieldsOf, JsonTree } from "../workbench/JsonTree";
+import { useDeviceName } from "../workbench/names";
+import { useLatest } from "../workbench/useLatest";
+import { hrefOf, readEvents } from "./events";
+import type { Filters } from "./filters";
+
+/** Characters of each text that are shown. The download has all of it. */
+const MAX_TEXT = 20_000;
+const PATIENCE = 120_000;
+
+const only = ({ stream, revision }: Pick<LoggedEvent, "stream" | "revision">) => ({
+  stream,
+  from: revision,
+  to: revision,
+  limit: 1,
+});
+
+export function Details({ event, onFilter }: { event: LoggedEvent; onFilter: (filters: Filters) => void }) {
+  const [{ connection }, nameOf, { run, busy }] = [useHost(), useDeviceName(), useAction("toast")];
+  const fuller = useLatest({ ...only(event), cut: MAX_TEXT }, readEvents);
+  const data = (fuller.stale ? undefined : fuller.value?.[0]?.data) ?? event.data;
+  async function save() {
+    const [whole] = await readEvents(connection, only(event), AbortSignal.timeout(PATIENCE));
+    download(`event-${event.position}.json`, [JSON.stringify(whole ?? event, null, 2)]);
+  }
+
+  const filter = (text: string, filters: Filters) => (
+    <button title={t("filter.only")} onClick={() => onFilter(filters)}>
+      {text} <ListFilter />
+    </button>
+  );
+  const { type, stream, device, command, origin } = event;
+  const facts: [string, ReactNode][] = [
+    [t("event.type"), filter(type, { types: type })],
+    [t("event.stream"), <a href={hrefOf(event)}>{stream}</a>],
+    [t("timeline.revision"), number(event.revision)],
+    [t("timeline.position"), number(event.position)],
+    [t("event.time"), instant(event.time)],
+    [t("filter.device"), device ? filter(nameOf(device), { device }) : nameOf(null)],
+    [t("event.route"), event.relayed && t("devices.throughHub")],
+    [t("event.command"), command && filter(command, { cause: command })],
+    [t("event.origin"), origin && filter(origin, { cause: origin })],
+  ];
+  return (
+    <div className="pane-scroll">
+      <dl className="event-facts">
+        {facts
+          .filter(([, value]) => Boolean(value))
+          .map(([name, value]) => (
+            <div key={name}>
+              <dt>{name}</dt>
+              <dd>{value}</dd>
+            </div>
+          ))}
+      </dl>
+      {(typeof data !== "object" || fieldsOf(data).length > 0) && <JsonTree label={t("event.data")} value={data} />}
+      <Problem error={fuller.error} />
+      <button className="button small" disabled={busy} onClick={() => run(save)}>
+        <Download />
+        {t("event.download")}
+      </button>
+    </div>
+  );
+}

@@ -1,0 +1,56 @@
+// Saves the log as a file, whole or redacted.
+
+import { useState } from "react";
+import { useOnline } from "../../features/host/hooks";
+import { t } from "../../core/i18n";
+import { chooseDestination } from "../../features/transfers/sinks";
+import { Duplex } from "../../core/tunnel/duplex";
+import { Lost } from "../../core/tunnel/failure";
+import { Option } from "../../ui/Option";
+import { Sheet } from "../../ui/Sheet";
+import { Outcome } from "./Outcome";
+import { useLogWork } from "./useLogWork";
+
+export function Export({ onClose }: { onClose: () => void }) {
+  const [redact, setRedact] = useState(true);
+  const [[standing, start], online] = [useLogWork(), useOnline()];
+  const save = () =>
+    start(async (link, hear, signal) => {
+      const day = new Date().toISOString().slice(0, 10);
+      const file = await chooseDestination(`daymark-${day}${redact ? "-redacted" : ""}.jsonl`);
+      if (!file) return;
+      try {
+        let whole = false;
+        for await (const item of new Duplex(link, { method: "log.export", params: { redact } }, signal)) {
+          if (item instanceof Uint8Array) await file.write(item);
+          else hear(item);
+          whole ||= "events" in item;
+        }
+        if (!whole) throw new Lost("disconnected");
+        await file.keep();
+      } finally {
+        await file.release();
+      }
+    });
+  return (
+    <Sheet title={t("export.title")} onClose={onClose}>
+      <p className="soft">{t("export.hint")}</p>
+      <fieldset className="card" aria-label={t("export.title")} disabled={standing.busy}>
+        {(["redacted", "whole"] as const).map((name) => (
+          <Option
+            key={name}
+            name="export"
+            label={t(`export.${name}`)}
+            hint={t(`export.${name}Hint`)}
+            checked={redact === (name === "redacted")}
+            onChange={() => setRedact(name === "redacted")}
+          />
+        ))}
+      </fieldset>
+      <Outcome standing={standing} done={t("export.done")} />
+      <button className="button primary" disabled={!online || standing.busy} onClick={save}>
+        {t("export.save")}
+      </button>
+    </Sheet>
+  );
+}

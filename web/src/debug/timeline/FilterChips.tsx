@@ -1,0 +1,36 @@
+// The filters that are in force, each of which a press removes.
+
+import { X } from "lucide-react";
+import { t } from "../../core/i18n";
+import { instant } from "../../core/i18n/format";
+import { shortId, useDeviceName } from "../workbench/names";
+import { FILTERS, listOf, type Filters } from "./filters";
+
+export function FilterChips({ filters, onChange }: { filters: Filters; onChange: (filters: Filters) => void }) {
+  const nameOf = useDeviceName();
+  const words: Partial<Record<keyof Filters, (value: string) => string>> = {
+    kinds: (list) => (listOf(list) ?? []).map((kind) => t(`kind.${kind}`, kind)).join(", "),
+    since: instant,
+    until: instant,
+    device: nameOf,
+    cause: (id) => `…${shortId(id)}`,
+  };
+  const chosen = FILTERS.filter((name) => filters[name]);
+  if (!chosen.length) return null;
+  return (
+    <div className="chip-strip" role="group" aria-label={t("filter.title")}>
+      {chosen.map((name) => (
+        <button
+          key={name}
+          className="chip"
+          title={t("filter.remove")}
+          onClick={() => onChange({ ...filters, [name]: "" })}
+        >
+          <span className="soft">{t(`filter.${name}`)}</span>
+          <span className="clip">{(words[name] ?? String)(filters[name] ?? "")}</span>
+          <X />
+        </button>
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,96 @@
+// A stream's state at one revision, and how it differs from that at another.
+
+import { Pin, Search } from "lucide-react";
+import { useState } from "react";
+import { t } from "../../core/i18n";
+import type { JsonValue, StateChange } from "../../core/protocol/types";
+import { query } from "../../core/tunnel/calls";
+import { IconButton } from "../../ui/IconButton";
+import { Problem } from "../../ui/Page";
+import { Awaited } from "../../ui/Split";
+import { JsonTree } from "../workbench/JsonTree";
+import { shortId } from "../workbench/names";
+import { useLatest } from "../workbench/useLatest";
+import { Find, type Sought } from "./Find";
+import type { Moment } from "./useMoment";
+
+const MAX_CHANGES = 200;
+/** Characters of a value in the list of changes. The tree has all of it. */
+const MAX_VALUE = 120;
+
+export function PastState({ moment: { stream, revision } }: { moment: Moment }) {
+  const [base, setBase] = useState("");
+  const [sought, setSought] = useState<Sought>();
+  const previous = Math.max(revision - 1, 0);
+  const from = base ? Number(base) : previous;
+  const { value, error, stale } = useLatest({ stream, from, to: revision }, async (connection, asked, signal) => {
+    const [{ state }, diff] = await Promise.all([
+      query(connection, "log.state", { stream: asked.stream, to: asked.to }, signal),
+      query(connection, "log.diff", asked, signal).then(
+        (changes) => ({ changes, failure: undefined }),
+        (failure: unknown) => ({ changes: [], failure }),
+      ),
+    ]);
+    return { state, ...diff };
+  });
+  return (
+    <>
+      <div className="pane-tools">
+        <label className="grow">
+          {t("timeline.since")}
+          <input
+            className="input small"
+            inputMode="numeric"
+            placeholder={String(previous)}
+            value={base}
+            onChange={({ target }) => setBase(target.value.replace(/\D/g, "").slice(0, 15))}
+          />
+        </label>
+        <IconButton
+          icon={Pin}
+          label={t("timeline.pin")}
+          aria-pressed={base !== ""}
+          onClick={() => setBase(base ? "" : String(revision))}
+        />
+        <IconButton icon={Search} label={t("find.title")} onClick={() => setSought({ field: "", value: "" })} />
+      </div>
+      {value ? (
+        <div className="pane-scroll" aria-busy={stale}>
+          {value.failure ? <Problem error={value.failure} /> : <Changes changes={value.changes} steady={!base} />}
+          <JsonTree
+            label={t("pane.state")}
+            value={value.state}
+            changed={value.changes.slice(0, MAX_CHANGES).map(({ field }) => field)}
+            onPick={(field, picked) => setSought({ field, value: JSON.stringify(picked) })}
+          />
+        </div>
+      ) : (
+        <Awaited error={error} />
+      )}
+      {sought && <Find stream={stream} revision={revision} sought={sought} onClose={() => setSought(undefined)} />}
+    </>
+  );
+}
+
+/** JSON without the quotes around names, and with long ids by their ends. */
+function brief(value: JsonValue): string {
+  const json = JSON.stringify(value)
+    .replace(/"([0-9a-f-]{36}|[0-9a-f]{64})"/g, (_, id: string) => `…${shortId(id)}`)
+    .replace(/([{,])"(\w+)":/g, (_, mark: string, name: string) => `${mark === "," ? ", " : mark}${name}: `);
+  return json.length > MAX_VALUE ? `${json.slice(0, MAX_VALUE)}…` : json;
+}
+
+/** For one event at a time its height is `steady`, so that the tree under it holds still while the scrubber moves. */
+function Changes({ changes, steady }: { changes: StateChange[]; steady: boolean }) {
+  return (
+    <ul className="changed" aria-label={t("timeline.changes")} data-steady={steady} tabIndex={0}>
+      {!changes.length && <li className="json-nothing">{t("timeline.unchanged")}</li>}
+      {changes.slice(0, MAX_CHANGES).map(({ field, before, after }) => (
+        <li key={field}>
+          <b>{field}</b> <del>{brief(before)}</del> → <ins>{brief(after)}</ins>
+        </li>
+      ))}
+      {changes.length > MAX_CHANGES && <li>{t("timeline.moreChanges", { count: changes.length - MAX_CHANGES })}</li>}
+    </ul>
+  );
+}

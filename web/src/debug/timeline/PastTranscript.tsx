@@ -1,0 +1,64 @@
+// A conversation's transcript as it stood at one revision.
+
+import { memo, useState } from "react";
+import { t } from "../../core/i18n";
+import type { TranscriptRecord } from "../../core/protocol/types";
+import { entryOf } from "../../core/sync/entry";
+import { Reading, ReadingContext } from "../../features/transcript/context";
+import { RecordRow } from "../../features/transcript/RecordRow";
+import { query } from "../../core/tunnel/calls";
+import { Awaited } from "../../ui/Split";
+import { idOf } from "../workbench/names";
+import { useLatest } from "../workbench/useLatest";
+import type { Moment } from "./useMoment";
+
+/** Few enough to draw again at each move of the scrubber. */
+const MAX_RECORDS = 40;
+
+export function PastTranscript({ moment: { stream, revision } }: { moment: Moment }) {
+  const conversation = idOf(stream);
+  const [reading] = useState(() => new Reading(conversation));
+  const [before, setBefore] = useState<number>();
+  const { value, error, stale } = useLatest({ conversation, revision, before }, (connection, asked, signal) =>
+    query(connection, "log.transcript", asked, signal),
+  );
+  if (!value) return <Awaited error={error} />;
+  const records = value.records.slice(-MAX_RECORDS);
+  const [first, last] = [records[0]?.order ?? 1, records.at(-1)?.order ?? 0];
+  if (!value.last) return <p className="split-note">{t("timeline.noRecords")}</p>;
+  return (
+    <div
+      key={before}
+      className="past-records"
+      role="group"
+      aria-label={t("transcript.title")}
+      aria-busy={stale}
+      tabIndex={0}
+    >
+      <div>
+        {first > 1 && (
+          <button className="button small quiet" onClick={() => setBefore(first)}>
+            {t("timeline.earlierRecords")}
+          </button>
+        )}
+        <ReadingContext value={reading}>
+          {records.map((record) => (
+            <Row key={record.order} record={record} touched={record.revision === value.revision} />
+          ))}
+        </ReadingContext>
+        {last < value.last && (
+          <button className="button small quiet" onClick={() => setBefore(undefined)}>
+            {t("transcript.latest")}
+          </button>
+        )}
+      </div>
+    </div>
+  );
+}
+
+const Row = memo(
+  function Row({ record, touched }: { record: TranscriptRecord; touched: boolean }) {
+    return <RecordRow entry={entryOf(record)} found={touched} />;
+  },
+  (a, b) => a.touched === b.touched && a.record.revision === b.record.revision && a.record.text === b.record.text,
+);

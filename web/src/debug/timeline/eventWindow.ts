@@ -1,0 +1,67 @@
+// The events around a place in a stream or in the whole log, however long that is.
+
+import type { LoggedEvent } from "../../core/protocol/types";
+
+/** Events that one read brings, and that are kept on each side of the place. */
+export const PAGE = 100;
+/** With fewer than this on one side, more are read. */
+const MARGIN = 30;
+
+export interface Place {
+  at: number;
+  first: number;
+  last: number;
+}
+
+export interface Around {
+  events: LoggedEvent[];
+  /** The last event up to the place or, with none, the first after it. */
+  current?: LoggedEvent;
+  /** Whether there may be events beyond these. */
+  earlier: boolean;
+  later: boolean;
+}
+
+/** The first `limit` events from one place to another, of those that pass the filters. */
+type Read = (from: number, to: number, limit: number) => Promise<LoggedEvent[]>;
+
+export class Reel {
+  /** Every event from `from` to `to`. */
+  private events: LoggedEvent[] = [];
+  private from = 1;
+  private to = 0;
+
+  constructor(private readonly placeOf: (event: LoggedEvent) => number) {}
+
+  /** One call at a time. */
+  async around({ at, first, last }: Place, read: Read): Promise<Around> {
+    if (at < this.from - 1 || at > this.to + PAGE) [this.events, this.from, this.to] = [[], at + 1, at];
+    const behind = () => this.events.filter((event) => this.placeOf(event) <= at).length;
+
+    while (this.to < last && this.events.length - behind() < MARGIN) {
+      const batch = await read(this.to + 1, last, PAGE);
+      const full = batch[PAGE - 1];
+      this.events = [...this.events, ...batch];
+      this.to = full ? this.placeOf(full) : last;
+    }
+    // The log is read forwards only. The stride grows across what filters and erasures have emptied.
+    for (let stride = PAGE; this.from > first && behind() < MARGIN;) {
+      const from = Math.max(first, this.from - stride);
+      const batch = await read(from, this.from - 1, PAGE + 1);
+      if (batch.length > PAGE) {
+        stride = Math.ceil((this.from - from) / 4);
+      } else {
+        [this.events, this.from] = [[...batch, ...this.events], from];
+        stride *= 2;
+      }
+    }
+
+    const count = behind();
+    const current = this.events[Math.max(count - 1, 0)];
+    const [before, after] = [this.events[count - PAGE - 1], this.events[count + PAGE]];
+    if (before) this.from = this.placeOf(before) + 1;
+    if (after) this.to = this.placeOf(after) - 1;
+    this.events = this.events.slice(Math.max(count - PAGE, 0), count + PAGE);
+    return { events: this.events, current, earlier: this.from > first, later: this.to < last };
+  }
+}

@@ -1,0 +1,125 @@
+// Plays a terminal's kept output onto a screen. The log has no timing for it, so it moves by bytes.
+
+import { concatBytes } from "@noble/hashes/utils.js";
+import { base64 } from "@scure/base";
+import { createStore } from "zustand/vanilla";
+import type { KeptOutput, Size } from "../../core/protocol/types";
+import { encode } from "../../core/protocol/utf8";
+import { Latest } from "../workbench/latest";
+
+/** Bytes a second. */
+export const SPEEDS = [128, 1 << 10, 8 << 10, 64 << 10, 512 << 10];
+/** The speed to begin with is the slowest that plays it all in this many seconds. */
+const USUAL_LENGTH = 30;
+/** A jump draws the screen from this far back, in bytes, rounded down to a piece. */
+const RUN_UP = 1 << 20;
+const PIECE = 256 << 10;
+const MAX_PIECES = 8;
+const FRAME = 50;
+/** Ends any unfinished sequence, and resets the terminal. */
+const RESET = encode("\x18\x1bc");
+
+interface PlayerState {
+  kept?: Pick<KeptOutput, "start" | "end" | "size">;
+  /** Where it is going, and what the screen shows. */
+  cursor: number;
+  drawn?: number;
+  playing: boolean;
+  speed?: number;
+  error?: unknown;
+}
+
+interface Screen {
+  draw(bytes: Uint8Array): Promise<void>;
+  resize(size: Size): void;
+}
+
+export class Player {
+  readonly state = createStore<PlayerState>(() => ({ cursor: 0, playing: false }));
+  private pieces: { cursor: number; bytes: Uint8Array }[] = [];
+  private cued?: number;
+  private timer?: ReturnType<typeof setInterval>;
+  private readonly moves = new Latest(
+    (cursor: number, signal) => this.move(cursor, signal),
+    ({ error }) => {
+      if (error) this.pause();
+      this.state.setState({ error });
+    },
+  );
+
+  constructor(
+    private readonly read: (from: number | undefined, signal: AbortSignal) => Promise<KeptOutput>,
+    private readonly screen: Screen,
+  ) {}
+
+  /** `Infinity` is the end, as far as the host has it now. */
+  seek(cursor: number): void {
+    this.state.setState({ cursor });
+    this.moves.ask(cursor);
+  }
+
+  /** As `seek`, but news of more output does not take a person away from where they have gone. */
+  cue(cursor: number): void {
+    const away = cursor === this.cued && cursor !== this.state.getState().cursor;
+    this.cued = cursor;
+    if (!away) this.seek(cursor);
+  }
+
+  play(): void {
+    const { kept, cursor } = this.state.getState();
+    if (!kept) return;
+    if (cursor >= kept.end) this.seek(kept.start);
+    this.state.setState({ playing: true });
+    this.timer ??= setInterval(() => this.advance(), FRAME);
+  }
+
+  pause(): void {
+    clearInterval(this.timer);
+    this.timer = undefined;
+    this.state.setState({ playing: false });
+  }
+
+  stop(): void {
+    this.pause();
+    this.moves.stop();
+  }
+
+  private advance(): void {
+    const { cursor, kept, speed = 0 } = this.state.getState();
+    const { start = 0, end = 0 } = kept ?? {};
+    const next = Math.min(Math.max(cursor, start) + Math.ceil((speed * FRAME) / 1000), end);
+    this.seek(next);
+    if (next === end) this.pause();
+  }
+
+  private async move(wanted: number, signal: AbortSignal): Promise<void> {
+    const known = this.state.getState().kept;
+    const { start, end } = known && wanted <= known.end ? known : await this.fetch(known?.end, signal);
+    const [target, { drawn = Infinity }] = [Math.max(start, Math.min(wanted, end)), this.state.getState()];
+    const afresh = target < drawn || target - drawn > RUN_UP;
+    let at = afresh ? Math.max(start, Math.floor((target - RUN_UP) / PIECE) * PIECE) : drawn;
+    const parts: Uint8Array[] = afresh ? [RESET] : [];
+    while (at < target) {
+      const holding = () => this.pieces.find(({ cursor, bytes }) => cursor <= at && at < cursor + bytes.length);
+      // What was asked for may have gone since, and then the host gives what follows it.
+      if (!holding()) at = Math.max(at, (await this.fetch(at, signal)).cursor);
+      const piece = holding();
+      if (!piece || at >= target) break;
+      const part = piece.bytes.subarray(at - piece.cursor, target - piece.cursor);
+      parts.push(part);
+      at += part.length;
+    }
+    await this.screen.draw(concatBytes(...parts));
+    this.state.setState({ drawn: target });
+  }
+
+  private async fetch(from: number | undefined, signal: AbortSignal): Promise<KeptOutput> {
+    const output = await this.read(from, signal);
+    const { start, end, size, cursor, data } = output;
+    if (data) this.pieces = [...this.pieces, { cursor, bytes: base64.decode(data) }].slice(-MAX_PIECES);
+    this.screen.resize(size);
+    const usual = SPEEDS.find((speed) => speed * USUAL_LENGTH >= end - start) ?? SPEEDS.at(-1);
+    this.state.setState(({ speed = usual }) => ({ kept: { start, end, size }, speed }));
+    return output;
+  }
+}

@@ -1,0 +1,67 @@
+// An agent has reached a page that only a person can pass.
+
+import { useOnline, useOverview } from "../host/hooks";
+import { href, moveOn, useRoute } from "../../core/navigation/route";
+import { useBrowser, whoHasIt } from "../browser/useBrowser";
+import { t } from "../../core/i18n";
+import { useAction } from "../../ui/useAction";
+import { useWholeDetail, type Answering } from "./answering";
+import { Note } from "./Note";
+
+export function Hand({ ask, answer, disabled, draft, setDraft }: Answering) {
+  const [online, route, { detail }] = [useOnline(), useRoute(), useWholeDetail(ask)];
+  const summary = useOverview().conversations?.find(({ id }) => id === ask.conversation);
+  const browser = useBrowser(summary?.workspace, ask.conversation);
+  const { remote, allowed, driving, rival } = browser;
+  const { run, busy } = useAction("toast");
+  const finish = () => (driving ? run(() => remote.handBack(true)) : answer({ option: "done" }));
+
+  function open() {
+    if (!rival) remote.take(ask.conversation);
+    const here = route.page === "conversation" ? route : undefined;
+    const panel = { ...here, page: "conversation", id: ask.conversation, tool: "browser" } as const;
+    if (here?.tool) moveOn(panel);
+    else location.assign(href(panel));
+  }
+
+  return (
+    <>
+      <h2 className="verbatim">{detail}</h2>
+      <p className="soft">
+        <b role="status">{whoHasIt(browser)}</b> {t(allowed || !summary ? "hand.secret" : "hand.noScope")}
+      </p>
+      {draft ? (
+        <Note
+          label={t("hand.noteLabel")}
+          verb={t("hand.refuse")}
+          disabled={disabled}
+          text={draft.text}
+          onType={(text) => setDraft({ kind: "note", text })}
+          onSend={(note) => answer({ option: "refuse", note })}
+          onCancel={() => setDraft()}
+        />
+      ) : (
+        <div className="verdicts">
+          <div className="actions fill">
+            <button className="button" disabled={disabled} onClick={() => setDraft({ kind: "note", text: "" })}>
+              {t("hand.refuse")}
+            </button>
+            <button
+              className={`button ${driving ? "primary" : ""}`}
+              disabled={disabled || busy}
+              data-guarded
+              onClick={finish}
+            >
+              {t(driving ? "browser.done" : "hand.done")}
+            </button>
+            {allowed && !driving && (
+              <button className="button primary" disabled={!online} onClick={open}>
+                {t(rival ? "browser.watch" : "browser.take")}
+              </button>
+            )}
+          </div>
+        </div>
+      )}
+    </>
+  );
+}

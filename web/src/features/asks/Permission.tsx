@@ -1,0 +1,88 @@
+// A permission: allow it, deny it, deny it with a note, or edit it.
+
+import { t } from "../../core/i18n";
+import { optionName } from "../../core/i18n/explain";
+import { Form } from "../../ui/Form";
+import { Listing } from "../../ui/Listing";
+import { Problem } from "../../ui/Page";
+import { useWholeDetail, type Answering } from "./answering";
+import { PlanText } from "./PlanText";
+
+const ORDER = ["reject_always", "reject_once", "allow_always", "allow_once"];
+
+export function Permission({ ask, answer, disabled, draft, setDraft }: Answering) {
+  const { detail, whole, error } = useWholeDetail(ask);
+  const listing = ask.plan ? (
+    <PlanText text={detail} />
+  ) : (
+    detail && <Listing text={detail} diff={ask.diff} label={t("ask.detail")} />
+  );
+
+  if (draft?.kind === "note" || draft?.kind === "edit") {
+    const { kind, text } = draft;
+    return (
+      <Form submit={() => answer({ [kind]: text })}>
+        {kind === "note" && listing}
+        <label className="field">
+          <span className="label">{t(`ask.${kind}Label`)}</span>
+          <textarea
+            className={`input ${kind === "edit" ? "mono" : ""}`}
+            rows={kind === "edit" && ask.diff ? 8 : 3}
+            // A draft that is only being shown again must not raise the keyboard or take the focus.
+            autoFocus={!text || draft.untouched}
+            autoCapitalize={kind === "edit" ? "none" : undefined}
+            spellCheck={kind === "note"}
+            value={text}
+            onChange={(event) => setDraft({ kind, text: event.target.value })}
+          />
+        </label>
+        {kind === "edit" && <p className="soft">{t("ask.editHint")}</p>}
+        <div className="actions fill">
+          <button type="button" className="button" onClick={() => setDraft()} data-guarded>
+            {t("action.cancel")}
+          </button>
+          <button className="button primary" data-guarded disabled={disabled || !text.trim()}>
+            {t(`ask.${kind}Send`)}
+          </button>
+        </div>
+      </Form>
+    );
+  }
+
+  // The same effect is in the same place whichever agent asks, with the usual answer under the thumb.
+  const options = ask.options.toSorted((a, b) => ORDER.indexOf(a.effect) - ORDER.indexOf(b.effect));
+  return (
+    <>
+      {listing}
+      {!whole && !error && <p className="soft">{t("ask.loading")}</p>}
+      <Problem error={error} />
+      <fieldset className="verdicts" disabled={disabled}>
+        <div className="actions">
+          <button className="button small quiet" onClick={() => setDraft({ kind: "note", text: "" })}>
+            {t("ask.note")}
+          </button>
+          <button
+            className="button small quiet"
+            disabled={!whole}
+            onClick={() => setDraft({ kind: "edit", text: detail, untouched: true })}
+          >
+            {t("ask.edit")}
+          </button>
+        </div>
+        <div className="actions fill">
+          {options.map((option) => (
+            <button
+              key={option.id}
+              className={`button ${option.effect === "allow_once" ? "primary" : ""}`}
+              data-guarded={whole}
+              disabled={!whole && option.effect.startsWith("allow")}
+              onClick={() => answer({ option: option.id })}
+            >
+              {optionName(option)}
+            </button>
+          ))}
+        </div>
+      </fieldset>
+    </>
+  );
+}

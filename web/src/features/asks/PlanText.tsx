@@ -1,0 +1,12 @@
+// A plan that an agent asks to carry out.
+
+import { t } from "../../core/i18n";
+import { Markdown } from "../markdown/Markdown";
+
+export function PlanText({ text }: { text: string }) {
+  return (
+    <div className="plan-text" role="group" aria-label={t("transcript.plan")} tabIndex={0}>
+      <Markdown text={text} />
+    </div>
+  );
+}

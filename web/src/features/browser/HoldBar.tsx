@@ -1,0 +1,68 @@
+// Who waits and who drives, with the way to take over or to hand back. It is never scrolled or covered.
+
+import type { ReactNode, Ref } from "react";
+import { useOnline } from "../host/hooks";
+import { t } from "../../core/i18n";
+import { useAction } from "../../ui/useAction";
+import { whoHasIt, type Browser } from "./useBrowser";
+
+interface Props {
+  /** The main button. */
+  ref: Ref<HTMLButtonElement>;
+  browser: Browser;
+  /** The holder's tools. */
+  children: ReactNode;
+}
+
+export function HoldBar({ ref, browser, children }: Props) {
+  const { remote, conversation, status, desk, wanted, driving, rival, uploading } = browser;
+  const [online, { run, busy }] = [useOnline(), useAction("toast")];
+  const hand = desk?.hand;
+  const handBack = (done: boolean) => run(() => remote.handBack(done));
+
+  function standing() {
+    if (!online) return t(wanted ? "browser.reconnecting" : "browser.offline");
+    if (busy) return t("browser.handingBack");
+    if (wanted && !driving) return t("browser.taking");
+    return whoHasIt(browser) || t(conversation && desk?.tabs.length ? "browser.agentDrives" : "browser.free");
+  }
+
+  const main = wanted
+    ? {
+        label: t(hand ? "browser.done" : "browser.handBack"),
+        ready: !uploading && (driving || !hand),
+        act: () => handBack(!!hand),
+      }
+    : { label: t("browser.take"), ready: online && status && !rival && !busy, act: () => remote.take(conversation) };
+  return (
+    <footer className="hold-bar" data-asking={Boolean(hand)}>
+      <div className="hold-standing">
+        <p role="status">{standing()}</p>
+        {hand && (
+          <p className="hold-task verbatim" role="group" aria-label={t("browser.task")} tabIndex={0}>
+            {hand.task}
+          </p>
+        )}
+      </div>
+      {/* Taking the focus would close the keyboard. */}
+      <div className="hold-tools" onMouseDown={(event) => event.preventDefault()}>
+        {wanted && children}
+      </div>
+      {wanted && hand && (
+        <button className="button quiet" data-guarded title={t("browser.pauseHint")} onClick={() => handBack(false)}>
+          {t("browser.pause")}
+        </button>
+      )}
+      {/* One button throughout, so that it keeps the focus. */}
+      <button
+        ref={ref}
+        className={`button ${wanted || hand ? "primary" : ""}`}
+        aria-disabled={!main.ready}
+        data-guarded
+        onClick={() => main.ready && main.act()}
+      >
+        {main.label}
+      </button>
+    </footer>
+  );
+}

@@ -1,0 +1,79 @@
+// A page's file chooser. The files come from this device.
+
+import { useEffect, useId, useRef, useState } from "react";
+import { t } from "../../core/i18n";
+import { size } from "../../core/i18n/format";
+import type { FileChooser } from "../../core/protocol/types";
+import { isUncertain, Refusal } from "../../core/tunnel/failure";
+import { Form } from "../../ui/Form";
+import { Problem } from "../../ui/Page";
+import type { Browser } from "./useBrowser";
+
+const endsWithHold = (error: unknown) =>
+  isUncertain(error) || (error instanceof Refusal && error.code === "not_holder");
+
+export function PageChooser({ chooser, browser: { remote, driving } }: { chooser: FileChooser; browser: Browser }) {
+  const { id, multiple, folder, accept } = chooser;
+  const heading = useId();
+  const input = useRef<HTMLInputElement>(null);
+  const [files, setFiles] = useState<File[]>();
+  const [sent, setSent] = useState(0);
+  const [error, setError] = useState<unknown>();
+
+  // A phone's own chooser hides this page, which ends the hold. The files wait until it has been taken again.
+  useEffect(() => {
+    if (!files || !driving) return;
+    const leaving = new AbortController();
+    remote.upload({ chooser: id, files, signal: leaving.signal, progress: setSent }).catch((failure: unknown) => {
+      if (leaving.signal.aborted || endsWithHold(failure)) return;
+      setFiles(undefined);
+      setError(failure);
+    });
+    return () => leaving.abort();
+  }, [remote, id, files, driving]);
+
+  function choose(field: HTMLInputElement) {
+    if (field.files?.length) setFiles([...field.files]);
+    setSent(0);
+    setError(undefined);
+    // Otherwise the same file, picked again, would be no change.
+    field.value = "";
+  }
+  function cancel() {
+    setFiles(undefined);
+    remote.send({ type: "dismiss", id });
+  }
+
+  const kind = folder ? "folder" : multiple ? "files" : "file";
+  const total = files?.reduce((sum, file) => sum + file.size, 0) ?? 0;
+  const progress = t("transfer.progress", { done: size(sent), size: size(total) });
+  return (
+    <div className="page-dialog" onKeyDown={({ key }) => key === "Escape" && cancel()}>
+      <Form role="alertdialog" aria-labelledby={heading} submit={() => input.current?.click()}>
+        <h2 id={heading} className="heading">
+          {t(`browser.asksFor.${kind}`)}
+        </h2>
+        <p className="soft">{files ? progress : t("browser.chooserHint")}</p>
+        {files && <progress aria-label={t("browser.uploading")} max={total || 1} value={sent} />}
+        <Problem error={error} />
+        <input
+          ref={input}
+          type="file"
+          hidden
+          multiple={multiple}
+          accept={accept}
+          {...(folder && { webkitdirectory: "" })}
+          onChange={({ target }) => choose(target)}
+        />
+        <div className="actions fill" data-guarded>
+          <button type="button" className="button" disabled={!driving} onClick={cancel}>
+            {t("action.cancel")}
+          </button>
+          <button className="button primary" autoFocus disabled={files !== undefined}>
+            {t(files ? "browser.uploading" : "browser.choose")}
+          </button>
+        </div>
+      </Form>
+    </div>
+  );
+}

@@ -1,0 +1,168 @@
+// One desk's page: the picture, what lies over it, and the bar under it.
+
+import { ClipboardPaste, Keyboard as KeyboardIcon, Monitor } from "lucide-react";
+import { useEffect, useRef, useState, type KeyboardEvent } from "react";
+import { useStore } from "zustand";
+import { t } from "../../core/i18n";
+import { MAX_PAGE, MIN_PAGE } from "../../core/protocol/limits";
+import type { BrowserInput } from "../../core/protocol/types";
+import { useToolShown, useToolWatched } from "../tools/shown";
+import { IconButton } from "../../ui/IconButton";
+import { toast } from "../../ui/Toasts";
+import { usePaste } from "../../ui/usePaste";
+import { Downloads } from "./Downloads";
+import { HoldBar } from "./HoldBar";
+import { Keyboard } from "./keyboard";
+import { Keys } from "./keys";
+import { Notices, Placeholder } from "./Notices";
+import { PageChooser } from "./PageChooser";
+import { PageDialog } from "./PageDialog";
+import { PageSignIn } from "./PageSignIn";
+import { Pointer } from "./pointer";
+import type { RemoteBrowser } from "./remote";
+import { isTouchScreen, Screen } from "./screen";
+import type { Browser } from "./useBrowser";
+import { clamp } from "./view";
+
+/** Under this width, a desktop page is too small to read. */
+const NARROW = 860;
+/** A window that is being dragged to a size resizes the page once. */
+const RESIZE_PAUSE = 200;
+
+function equip(remote: RemoteBrowser) {
+  const screen = new Screen();
+  const tooLong = () => remote.state.setState({ trouble: "tooLong" });
+  function point(input: BrowserInput) {
+    if (input.type === "down" && !remote.state.getState().wish) toast(t("browser.watching"));
+    remote.send(input);
+  }
+  return {
+    screen,
+    pointer: new Pointer(screen, point),
+    keyboard: new Keyboard({ send: remote.send, tooLong }, new Keys(isTouchScreen)),
+  };
+}
+
+export function Stage({ browser }: { browser: Browser }) {
+  const { remote, conversation, desk, driving, wanted } = browser;
+  const [{ screen, pointer, keyboard }] = useState(() => equip(remote));
+  const [{ tab, room }, draft] = [useStore(screen.state), useStore(keyboard.draft)];
+  const area = useRef<HTMLDivElement>(null);
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const field = useRef<HTMLTextAreaElement>(null);
+  const handBack = useRef<HTMLButtonElement>(null);
+
+  useEffect(() => {
+    if (!area.current || !canvas.current || !field.current) return;
+    const leaving = new AbortController();
+    const { signal } = leaving;
+    signal.addEventListener("abort", screen.mount(area.current, canvas.current));
+    pointer.listen(area.current, signal);
+    keyboard.listen(field.current, signal);
+    // Whatever is pressed, a word still being composed goes first.
+    document.addEventListener("pointerdown", () => keyboard.commit(), { signal, capture: true });
+    return () => leaving.abort();
+  }, [screen, pointer, keyboard]);
+
+  const [shown, watched, [tries, setTries]] = [useToolShown(), useToolWatched(), useState(0)];
+  useEffect(
+    () => (watched ? remote.watch(conversation, screen.draw) : undefined),
+    [remote, conversation, screen, watched, tries],
+  );
+  useEffect(() => (shown ? () => remote.leave() : undefined), [remote, shown]);
+
+  const [desktop, setDesktop] = useState<boolean>();
+  const fitted = !(desktop ?? (!room || room.width >= NARROW));
+  useEffect(() => {
+    const [width, height] = [room?.width, room?.height].map((side = 0) => clamp(side, MIN_PAGE, MAX_PAGE));
+    const fit = () => remote.fit(fitted && width && height ? { width, height } : undefined);
+    if (!driving) return fit();
+    const timer = setTimeout(fit, RESIZE_PAUSE);
+    return () => clearTimeout(timer);
+  }, [remote, room, fitted, driving]);
+
+  // On a phone the focus brings up the keyboard, so it waits for the button.
+  const [typing, setTyping] = useState(false);
+  const focus = () => field.current?.focus({ preventScroll: true });
+  const open = desk?.current != null;
+  const live = open && tab !== undefined;
+  const usable = driving && live && !desk.dialog && !desk.sign_in && !desk.chooser;
+  useEffect(() => keyboard.clear(), [keyboard, driving, tab]);
+  useEffect(() => {
+    const writing = document.activeElement?.matches("input, textarea");
+    if (usable && !isTouchScreen() && !writing) field.current?.focus({ preventScroll: true });
+  }, [usable]);
+
+  function leave(event: KeyboardEvent) {
+    if (!event.ctrlKey || !event.shiftKey || event.key !== "ArrowUp") return;
+    event.stopPropagation();
+    handBack.current?.focus();
+  }
+
+  const [paste, pasteSheet] = usePaste((text) => keyboard.paste(text));
+  return (
+    <>
+      <div className="browser-stage" onKeyDownCapture={leave}>
+        <div
+          ref={area}
+          className="browser-page"
+          data-live={live}
+          onPointerDown={({ pointerType }) => pointerType === "mouse" && focus()}
+        >
+          <canvas ref={canvas} role="img" aria-label={t("browser.picture")} />
+        </div>
+        <textarea
+          ref={field}
+          className="browser-field"
+          aria-label={t("browser.input")}
+          autoCapitalize="none"
+          autoComplete="off"
+          autoCorrect="off"
+          spellCheck={false}
+          disabled={!wanted || !live}
+          onFocus={() => setTyping(true)}
+          onBlur={() => setTyping(false)}
+          onSelect={({ currentTarget: it }) => draft || pinCaret(it)}
+        />
+        <p className="browser-exit">{t("browser.exit")}</p>
+        {draft && <p className="browser-draft">{draft}</p>}
+        {!live && <Placeholder browser={browser} open={open} />}
+        <Downloads browser={browser} />
+        {wanted && desk?.chooser && <PageChooser key={desk.chooser.id} chooser={desk.chooser} browser={browser} />}
+        <PageSignIn browser={browser} />
+        {desk?.dialog && <PageDialog key={JSON.stringify(desk.dialog)} dialog={desk.dialog} browser={browser} />}
+        <Notices browser={browser} onRetry={() => setTries(tries + 1)} />
+      </div>
+      <HoldBar ref={handBack} browser={browser}>
+        <IconButton
+          className="when-touch"
+          icon={KeyboardIcon}
+          label={t("browser.keyboard")}
+          aria-pressed={typing && wanted && live}
+          disabled={!live}
+          onClick={() => (document.activeElement === field.current ? field.current?.blur() : focus())}
+        />
+        <IconButton
+          className="when-touch"
+          icon={ClipboardPaste}
+          label={t("keys.paste")}
+          disabled={!usable}
+          onClick={paste}
+        />
+        <IconButton
+          icon={Monitor}
+          label={t("browser.desktop")}
+          aria-pressed={!fitted}
+          onClick={() => setDesktop(fitted)}
+        />
+      </HoldBar>
+      {pasteSheet}
+    </>
+  );
+}
+
+/** A swipe on a phone's space bar moves the field's caret, which the page's does not follow. */
+function pinCaret(field: HTMLTextAreaElement): void {
+  const end = field.value.length;
+  if (field.selectionStart === field.selectionEnd && field.selectionEnd < end) field.setSelectionRange(end, end);
+}

@@ -1,0 +1,86 @@
+// What a holder does, on its way to the host. It may be a password, so none of it is kept or sent twice.
+
+import type { BrowserInput, Failure, WorkspaceId } from "../../core/protocol/types";
+import { Duplex } from "../../core/tunnel/duplex";
+import type { Link } from "../../core/tunnel/link";
+
+/** With this many inputs unanswered, moves and turns of the wheel are joined, so that the page stops with the hand. */
+const MAX_AHEAD = 4;
+/** How long handing back waits for the last inputs. */
+const PATIENCE = 5_000;
+
+type Motion = Extract<BrowserInput, { type: "move" | "wheel" }>;
+
+export class Inputs {
+  private readonly duplex;
+  private sent = 0;
+  private handled = 0;
+  /** The count at the last input that a person would miss. */
+  private missable = 0;
+  private motion?: Motion;
+  private readonly waiting: (() => void)[] = [];
+
+  constructor(link: Link, workspace: WorkspaceId, signal: AbortSignal) {
+    this.duplex = new Duplex(link, { method: "browser.input", params: { workspace } }, signal);
+  }
+
+  /** Whether a key or a click has gone unanswered. */
+  get unsure(): boolean {
+    return this.handled < this.missable;
+  }
+
+  /** Reads the host's answers for as long as the hold lasts. */
+  async run(refused: (failure: Failure) => void): Promise<void> {
+    try {
+      for await (const answer of this.duplex) {
+        if (answer instanceof Uint8Array) continue;
+        this.handled = answer.count;
+        if (answer.refused) refused(answer.refused);
+        this.flush();
+        if (this.handled >= this.sent) this.wake();
+      }
+    } finally {
+      this.wake();
+    }
+  }
+
+  send(input: BrowserInput): void {
+    if (this.motion?.type !== input.type) this.flush();
+    if (input.type !== "move" && input.type !== "wheel") {
+      this.write(input);
+      if (!["key_up", "resize"].includes(input.type)) this.missable = this.sent;
+      return;
+    }
+    const before = this.motion;
+    const turning = input.type === "wheel" && before?.type === "wheel";
+    this.motion = turning ? { ...input, dx: before.dx + input.dx, dy: before.dy + input.dy } : input;
+    if (this.sent - this.handled < MAX_AHEAD) this.flush();
+  }
+
+  /** Waits for the host to deal with everything sent. A key or a click that it has not makes this false, once. */
+  async settled(): Promise<boolean> {
+    if (this.handled < this.sent && this.duplex.open) {
+      await new Promise<void>((resolve) => {
+        this.waiting.push(resolve);
+        setTimeout(resolve, PATIENCE);
+      });
+    }
+    const arrived = !this.unsure;
+    this.missable = 0;
+    return arrived;
+  }
+
+  private flush(): void {
+    if (this.motion) this.write(this.motion);
+    this.motion = undefined;
+  }
+
+  private write(input: BrowserInput): void {
+    this.sent++;
+    void this.duplex.send(input);
+  }
+
+  private wake(): void {
+    for (const resolve of this.waiting.splice(0)) resolve();
+  }
+}

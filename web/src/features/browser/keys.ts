@@ -1,0 +1,83 @@
+// Which keys go to the page as keys, and which are left to the field to make text of.
+
+import type { BrowserInput, Modifier } from "../../core/protocol/types";
+
+type Modified = Pick<KeyboardEvent, "altKey" | "ctrlKey" | "metaKey" | "shiftKey" | "getModifierState">;
+export type Stroke = Modified & Pick<KeyboardEvent, "key" | "code" | "isComposing"> & { keyCode: number };
+
+/** What a browser reports for a key that an input method has taken. */
+const TAKEN = 229;
+const UNNAMED = ["Dead", "Process", "Unidentified", "Compose"];
+const MODIFIERS = ["Alt", "AltGraph", "CapsLock", "Control", "Meta", "Shift"];
+
+const isApple = () => /Mac|iPhone|iPad/.test(navigator.userAgent);
+const isCharacter = (key: string) => /^.$/u.test(key);
+
+/** Windows reports AltGr as Control and Alt too, which would make a shortcut of "@". */
+export function modifiersOf(event: Modified, option = false): Modifier[] {
+  const graph = event.getModifierState("AltGraph") || (option && event.altKey && !event.ctrlKey && !event.metaKey);
+  const held = {
+    alt: event.altKey && !graph,
+    control: event.ctrlKey && !graph,
+    meta: event.metaKey,
+    shift: event.shiftKey,
+    alt_graph: graph,
+  };
+  return (Object.keys(held) as Modifier[]).filter((modifier) => held[modifier]);
+}
+
+function isPaste({ key, code }: Stroke, modifiers: Modifier[]): boolean {
+  if (key === "Insert") return modifiers.includes("shift");
+  // A layout without Latin letters has its shortcuts where QWERTY does.
+  const v = /^[ -~]$/.test(key) ? key.toLowerCase() === "v" : code === "KeyV";
+  return v && (modifiers.includes("control") || modifiers.includes("meta"));
+}
+
+export class Keys {
+  /** By code, since the key may have another name by the time it comes up. */
+  private readonly held = new Map<string, string>();
+  private accented = false;
+
+  /** An `onScreen` keyboard edits the field's text, and has to find its own letters there. */
+  constructor(
+    private readonly onScreen: () => boolean,
+    private readonly apple = isApple(),
+  ) {}
+
+  /** Nothing means that the key is the field's. */
+  down(stroke: Stroke): BrowserInput[] {
+    const { key, code } = stroke;
+    const [modifiers, afterAccent, modifier] = [
+      modifiersOf(stroke, this.apple),
+      this.accented,
+      MODIFIERS.includes(key),
+    ];
+    if (!modifier) this.accented = key === "Dead";
+    if (stroke.isComposing || stroke.keyCode === TAKEN || UNNAMED.includes(key) || isPaste(stroke, modifiers))
+      return [];
+    const plain = modifiers.every((it) => it === "shift" || it === "alt_graph");
+    if (plain && isCharacter(key) && afterAccent) return [];
+    if (plain && (isCharacter(key) || key === "Backspace" || key === "Shift") && this.onScreen()) return [];
+
+    const down = { type: "key_down", key, code, modifiers } as const;
+    // A Mac tells of no key coming up while Cmd is down.
+    if (stroke.metaKey && !modifier) return [down, { ...down, type: "key_up" }];
+    this.held.set(code, key);
+    return [down];
+  }
+
+  up(stroke: Stroke): BrowserInput[] {
+    const [{ code }, key] = [stroke, this.held.get(stroke.code)];
+    this.held.delete(code);
+    return key ? [{ type: "key_up", key, code, modifiers: modifiersOf(stroke, this.apple) }] : [];
+  }
+
+  /** For when the focus goes, and their coming up will not be heard. */
+  releaseAll(): BrowserInput[] {
+    const ups = [...this.held].map(([code, key]) => ({ type: "key_up", key, code }) as const);
+    this.held.clear();
+    return ups;
+  }
+}
+
+export const movesCaret = (input: BrowserInput) => input.type === "key_down" && !MODIFIERS.includes(input.key);

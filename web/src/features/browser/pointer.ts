@@ -1,0 +1,113 @@
+// Turns a mouse or fingers on the stage into the page's mouse.
+
+import type { BrowserInput, Button, Modifier } from "../../core/protocol/types";
+import { Clicks, Gestures } from "./gestures";
+import { modifiersOf } from "./keys";
+import type { Screen } from "./screen";
+import { scroll, toPage, zoom, type Point } from "./view";
+
+/** In the order of their bits in `buttons`. */
+const BUTTONS: Button[] = ["left", "right", "middle"];
+/** How far apart the presses of a double click may be. */
+const REACH = { mouse: 4, finger: 24 };
+/** Pixels in a line, for a wheel that counts in lines. */
+const LINE = 40;
+
+export class Pointer {
+  private readonly clicks = new Clicks();
+  /** The buttons that are down on the page, each with its click count. */
+  private readonly down = new Map<Button, number>();
+  private buttons = 0;
+  private readonly gestures = new Gestures({
+    tap: (at) => {
+      this.move(at);
+      this.press(at, "left", REACH.finger);
+      this.lift(at, "left");
+    },
+    scroll: (at, by) => this.scroll(at, by),
+    pinch: (factor, from, to) => this.screen.show(zoom(this.screen.view, factor, from, to)),
+    grab: (at) => {
+      this.move(at);
+      this.press(at, "left", -1);
+    },
+    drag: (at) => this.move(at),
+    drop: (at) => this.lift(at, "left"),
+  });
+
+  constructor(
+    private readonly screen: Screen,
+    private readonly send: (input: BrowserInput) => void,
+  ) {}
+
+  listen(area: HTMLElement, signal: AbortSignal): void {
+    const place = ({ clientX, clientY }: MouseEvent) => {
+      const { left, top } = area.getBoundingClientRect();
+      return { x: clientX - left, y: clientY - top };
+    };
+    const hear = (event: PointerEvent) => {
+      if (event.type === "pointerdown") area.setPointerCapture(event.pointerId);
+      if (event.pointerType === "touch") this.touch(event, place(event));
+      else this.mouse(event, place(event));
+    };
+    for (const type of ["pointerdown", "pointermove", "pointerup", "pointercancel"] as const) {
+      area.addEventListener(type, hear, { signal });
+    }
+    area.addEventListener("wheel", (event) => this.wheel(event, place(event)), { signal, passive: false });
+    // These would take the focus and with it the keyboard, open a menu, or move the client's own page.
+    for (const type of ["mousedown", "contextmenu", "touchmove", "wheel"]) {
+      area.addEventListener(type, (event) => event.preventDefault(), { signal, passive: false });
+    }
+  }
+
+  private touch({ type, pointerId }: PointerEvent, at: Point): void {
+    if (type === "pointerdown") this.gestures.down(pointerId, at);
+    else if (type === "pointermove") this.gestures.move(pointerId, at);
+    else this.gestures.up(pointerId, type === "pointercancel");
+  }
+
+  /** A second button comes as a move, so presses are read from what has changed. */
+  private mouse(event: PointerEvent, at: Point): void {
+    const [modifiers, changed] = [modifiersOf(event), event.buttons ^ this.buttons];
+    this.buttons = event.buttons;
+    if (!changed) this.move(at, modifiers);
+    for (const [bit, button] of BUTTONS.entries()) {
+      if (!(changed & (1 << bit))) continue;
+      if (!(event.buttons & (1 << bit))) this.lift(at, button, modifiers);
+      // A drag that began elsewhere comes in with its button already down.
+      else if (event.button >= 0) this.press(at, button, REACH.mouse, modifiers);
+    }
+  }
+
+  /** A pinch on a touchpad comes as a wheel with Control. */
+  private wheel({ ctrlKey, deltaMode, deltaX, deltaY }: WheelEvent, at: Point): void {
+    const unit = [1, LINE, this.screen.view.stage.height][deltaMode] ?? 1;
+    if (ctrlKey) this.screen.show(zoom(this.screen.view, 2 ** ((-deltaY * unit) / 200), at));
+    else this.scroll(at, { x: deltaX * unit, y: deltaY * unit });
+  }
+
+  private move(at: Point, modifiers?: Modifier[]): void {
+    const { x, y, inside } = toPage(this.screen.view, at);
+    if (inside || this.down.size) this.send({ type: "move", x, y, modifiers });
+  }
+
+  private press(at: Point, button: Button, reach: number, modifiers?: Modifier[]): void {
+    const { x, y, inside } = toPage(this.screen.view, at);
+    if (!inside) return;
+    const clicks = this.clicks.count(at, button, reach);
+    this.down.set(button, clicks);
+    this.screen.pressed = { x, y };
+    this.send({ type: "down", x, y, button, clicks, modifiers });
+  }
+
+  private lift(at: Point, button: Button, modifiers?: Modifier[]): void {
+    const [{ x, y }, clicks] = [toPage(this.screen.view, at), this.down.get(button)];
+    if (this.down.delete(button)) this.send({ type: "up", x, y, button, clicks, modifiers });
+  }
+
+  private scroll(at: Point, by: Point): void {
+    const { view, rest } = scroll(this.screen.view, by);
+    this.screen.show(view);
+    const { x, y } = toPage(view, at);
+    if (Math.hypot(rest.x, rest.y) > 0.01) this.send({ type: "wheel", x, y, dx: rest.x, dy: rest.y });
+  }
+}

@@ -1,0 +1,47 @@
+// One browser for each workspace, shared by the panel, its button and the cards of asks.
+
+import { useEffect } from "react";
+import { useStore } from "zustand";
+import { useCan, useHost, useNames, useOnline, useOverview } from "../host/hooks";
+import { t } from "../../core/i18n";
+import type { ConversationId, WorkspaceId } from "../../core/protocol/types";
+import { shared } from "../../core/tunnel/shared";
+import { deskOf, RemoteBrowser } from "./remote";
+
+const browserOf = shared(RemoteBrowser);
+
+export type Browser = ReturnType<typeof useBrowser>;
+
+/** The browser as seen from one desk. Without a workspace or the scope, it has no status. */
+export function useBrowser(workspace: WorkspaceId | undefined, conversation?: ConversationId) {
+  const [online, allowed] = [useOnline(), useCan("browser.status", "browser") && workspace !== undefined];
+  const remote = browserOf(useHost().connection, workspace ?? "");
+  useEffect(() => (allowed ? remote.follow() : undefined), [allowed, remote]);
+  const { wish, ...state } = useStore(remote.state);
+  const { agent } = useNames(useOverview().conversations?.find(({ id }) => id === conversation));
+
+  const desk = deskOf(state.status, conversation);
+  const holder = online ? state.status?.holder : undefined;
+  const wanted = wish !== undefined && wish.conversation === conversation;
+  return {
+    ...state,
+    remote,
+    allowed,
+    conversation,
+    desk,
+    /** This tab drives the desk, or will as soon as it can. */
+    wanted,
+    driving: state.driving && wanted,
+    /** Who drives, if it is not this tab. */
+    rival: holder && !holder.yours && !remote.took(holder.hold) ? holder.name : undefined,
+    /** The agent's name, if it waits for a hand or a holder. An ask about a site parks it too, but has its card. */
+    waiter: desk?.hand || (desk?.parked && holder) ? agent || t("browser.agent") : undefined,
+  };
+}
+
+/** Who drives and who waits, in a sentence or two. */
+export function whoHasIt({ driving, rival, waiter, desk }: Browser): string {
+  const driver = driving ? t("browser.youDrive") : rival && t("browser.drives", { name: rival });
+  const wait = desk?.hand ? (driver ? "browser.waits" : "browser.needsHand") : "browser.parked";
+  return [driver, waiter && t(wait, { agent: waiter })].filter(Boolean).join(" ");
+}

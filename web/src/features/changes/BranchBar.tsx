@@ -1,0 +1,49 @@
+// The current branch, and how it stands with its upstream.
+
+import { ArrowDown, ArrowUp, ChevronDown, GitBranch } from "lucide-react";
+import { useState } from "react";
+import { useChange } from "../host/hooks";
+import { t } from "../../core/i18n";
+import { number } from "../../core/i18n/format";
+import { toast } from "../../ui/Toasts";
+import { Branches } from "./Branches";
+import type { Git } from "./git";
+
+/** A worktree's branch is `fixed`, since that is the one which a merge takes. */
+export function BranchBar({ git, fixed }: { git: Git; fixed: boolean }) {
+  const { workspace, writes, blocked, status } = git;
+  const { branch, head, upstream, ahead, behind } = status;
+  const [choosing, setChoosing] = useState(false);
+  const change = useChange();
+  const name = branch ?? t("branches.detached", { commit: head?.slice(0, 7) ?? "" });
+  const exchange = (way: "push" | "pull") =>
+    git.run(() => change(`git.${way}`, { workspace }).then(() => toast(t(`branches.${way}Done`, { branch: name }))));
+  const waits = blocked || status.operation !== null;
+  const standing = writes ? upstream : upstream && t("branches.standing", { upstream, ahead, behind });
+
+  return (
+    <div className="strip">
+      <button className="branch" aria-label={t("branches.current", { name })} onClick={() => setChoosing(true)}>
+        <GitBranch />
+        <span>
+          <strong className="clip">{name}</strong>
+          {branch && <span className="soft clip">{head ? (standing ?? t("branches.local")) : t("history.none")}</span>}
+        </span>
+        <ChevronDown />
+      </button>
+      {writes && branch && upstream && (
+        <button className="button small" data-guarded disabled={waits} onClick={() => exchange("pull")}>
+          <ArrowDown />
+          {t("branches.pull")} {behind > 0 && number(behind)}
+        </button>
+      )}
+      {writes && branch && head && (
+        <button className="button small" data-guarded disabled={waits} onClick={() => exchange("push")}>
+          <ArrowUp />
+          {t("branches.push")} {ahead > 0 && number(ahead)}
+        </button>
+      )}
+      {choosing && <Branches git={git} switches={writes && !fixed} onClose={() => setChoosing(false)} />}
+    </div>
+  );
+}

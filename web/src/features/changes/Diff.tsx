@@ -1,0 +1,69 @@
+// The lines of a diff, wrapped to the width of a phone. Only those in view are drawn.
+
+import { VList } from "virtua";
+import { t } from "../../core/i18n";
+import { beginning } from "../../core/protocol/utf8";
+import { legible } from "../../ui/visibleControls";
+import { SIGNS, type Line } from "./patch";
+import type { Picked } from "./quotation";
+import "./diff.css";
+
+/** The rest of a longer line, such as a minified file's, is left out. */
+const MAX_LINE = 4_000;
+
+interface Props {
+  lines: Line[];
+  picked?: Picked;
+  onPick?: (index: number) => void;
+}
+
+export function Diff({ lines, picked, onPick }: Props) {
+  const digits = String(lines.reduce((most, { number = 0 }) => Math.max(most, number), 0)).length;
+  return (
+    <VList className="diff split-scroll" role="group" aria-label={t("diff.label")} tabIndex={0} data={lines}>
+      {(line, index) => {
+        if (line.number === undefined) {
+          return (
+            <p key={index} className="diff-gap clip" data-kind={line.kind}>
+              {line.kind === "hunk" ? `⋯ ${legible(line.text)}` : t("diff.unended")}
+            </p>
+          );
+        }
+        const isPicked = picked !== undefined && index >= picked[0] && index <= picked[1];
+        const Gutter = onPick ? "button" : "span";
+        return (
+          // The number is the button for a keyboard. A thumb may land anywhere, unless it is selecting text.
+          <div
+            key={index}
+            className="diff-line"
+            data-kind={line.kind}
+            data-picked={onPick && isPicked}
+            onClick={() => getSelection()?.isCollapsed !== false && onPick?.(index)}
+          >
+            <Gutter
+              className="diff-number"
+              style={{ width: `${digits + 2}ch` }}
+              {...(onPick && { "aria-pressed": isPicked, "aria-label": t("diff.pick", { number: line.number }) })}
+            >
+              {line.number}
+            </Gutter>
+            <span className="diff-sign">{SIGNS[line.kind]}</span>
+            <Text line={line} />
+          </div>
+        );
+      }}
+    </VList>
+  );
+}
+
+function Text({ line: { text, changed: [from, to] = [0, 0] } }: { line: Line }) {
+  const shown = beginning(text, MAX_LINE);
+  return (
+    <span className="grow verbatim">
+      {legible(shown.slice(0, from))}
+      {to > from && <mark>{legible(shown.slice(from, to))}</mark>}
+      {legible(shown.slice(to))}
+      {shown !== text && <i> {t("diff.longLine", { count: text.length - shown.length })}</i>}
+    </span>
+  );
+}

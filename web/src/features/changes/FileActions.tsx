@@ -1,0 +1,64 @@
+// Staging, unstaging and discarding.
+
+import { Check, Minus, Plus, Undo2 } from "lucide-react";
+import { useState } from "react";
+import { useChange } from "../host/hooks";
+import { t } from "../../core/i18n";
+import type { ChangedFile } from "../../core/protocol/types";
+import { IconButton } from "../../ui/IconButton";
+import { legible } from "../../ui/visibleControls";
+import { Discard } from "./Discard";
+import { canDiscard, canStage, isConflicted, pathsOf, type Git } from "./git";
+
+const ICONS = { stage: Plus, unstage: Minus, resolve: Check };
+
+interface Props {
+  git: Git;
+  file: ChangedFile;
+  staged: boolean;
+  /** With words, rather than as icons in a row. */
+  worded?: boolean;
+}
+
+export function FileActions({ git, file, staged, worded }: Props) {
+  const [[discarding, setDiscarding], change] = [useState(false), useChange()];
+  if (!git.writes || !canStage(file)) return null;
+  const [name, verb] = [legible(file.path), staged ? "unstage" : isConflicted(file) ? "resolve" : "stage"] as const;
+  const params = { workspace: git.workspace, paths: pathsOf([file]) };
+  const move = {
+    disabled: git.blocked,
+    onClick: () =>
+      staged
+        ? git.run(() => change("git.unstage", params))
+        : git.runCheckingMarkers("resolve", (allow_markers) => change("git.stage", { ...params, allow_markers })),
+  };
+  const discards = !staged && canDiscard(file);
+  const discard = { disabled: git.blocked, onClick: () => setDiscarding(true) };
+  return (
+    <>
+      {worded ? (
+        <div className="actions fill" data-guarded>
+          {discards && (
+            <button className="button danger" data-guarded={git.reviewed.get(file.path) ?? ""} {...discard}>
+              {t("changes.discard")}
+            </button>
+          )}
+          <button className="button" {...move}>
+            {t(`changes.${verb}`)}
+          </button>
+        </div>
+      ) : (
+        <>
+          {discards && <IconButton icon={Undo2} label={t("changes.discardNamed", { name })} {...discard} />}
+          <IconButton
+            icon={ICONS[verb]}
+            label={t(`changes.${verb}Named`, { name })}
+            data-guarded={verb === "resolve" || undefined}
+            {...move}
+          />
+        </>
+      )}
+      {discarding && <Discard git={git} files={[file]} onClose={() => setDiscarding(false)} />}
+    </>
+  );
+}

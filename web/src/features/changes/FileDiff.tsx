@@ -1,0 +1,108 @@
+// One file's diff, from which lines can be quoted into the conversation.
+
+import { ChevronDown, ChevronUp, TextQuote } from "lucide-react";
+import { useEffect, useMemo, useState } from "react";
+import { useCan, useQuery } from "../host/hooks";
+import { quote } from "../composer/quotes";
+import { folderOf, nameOf } from "../files/path";
+import { t } from "../../core/i18n";
+import type { ConversationId } from "../../core/protocol/types";
+import { IconButton } from "../../ui/IconButton";
+import { legible } from "../../ui/visibleControls";
+import { Awaited, DetailBar } from "../../ui/Split";
+import { Diff } from "./Diff";
+import { FileActions } from "./FileActions";
+import { canStage, type Git, type Opened } from "./git";
+import { parsePatch, type ParsedPatch } from "./patch";
+import { quotation, withLine, type Picked } from "./quotation";
+
+/** A longer diff is too dear to fetch again every few seconds. */
+const MAX_POLLED = 32 << 10;
+
+interface Props {
+  git: Git;
+  opened: Opened;
+  conversation?: ConversationId;
+  onOpen: (opened?: Opened) => void;
+}
+
+export function FileDiff({ git, opened, conversation, onOpen }: Props) {
+  const { compare, file, among } = opened;
+  const { path, from } = file;
+  const params = { workspace: git.workspace, compare, path, from };
+  const [polled, setPolled] = useState(false);
+  // A long diff is fetched again only when the status shows that the file has changed.
+  const [listed, setListed] = useState({ version: file.version, changes: 0 });
+  if (listed.version !== file.version) setListed({ version: file.version, changes: listed.changes + 1 });
+  const version = compare.type === "commit" ? 0 : git.version + listed.changes + (polled ? git.polls : 0);
+  const { value, error } = useQuery("git.diff", params, version);
+  if (value && polled !== value.text.length <= MAX_POLLED) setPolled(!polled);
+  const { noteReviewed } = git;
+  useEffect(() => {
+    if (value?.version) noteReviewed(path, value.version);
+  }, [noteReviewed, path, value]);
+  const text = value?.text;
+  const patch = useMemo(() => (text === undefined ? undefined : parsePatch(text)), [text]);
+  const quotes = useCan("chat.send", "agent") && conversation;
+
+  // A pick belongs to the diff that it was made in.
+  const [pick, setPick] = useState<{ patch?: ParsedPatch; range?: Picked }>();
+  const picked = pick?.patch === patch ? pick?.range : undefined;
+  const lines = (picked && patch?.lines.slice(picked[0], picked[1] + 1)) ?? [];
+  const onPick = (index: number) => setPick({ patch, range: withLine(picked, index) });
+
+  const step = (by: number) => {
+    const next = among[among.indexOf(file) + by];
+    return { disabled: !next, onClick: () => next && onOpen({ ...opened, file: next }) };
+  };
+  const count = (kind: string) => patch?.lines.filter((line) => line.kind === kind).length ?? 0;
+  const hint = [
+    patch?.lines.length && `+${count("added")} −${count("removed")}`,
+    compare.type === "staged" ? t("changes.group.staged") : t(`changes.kind.${file.change}`),
+    legible(folderOf(path)),
+  ];
+  const acts = git.writes && canStage(file) && (compare.type === "staged" || compare.type === "unstaged");
+  const hasLines = Boolean(patch?.lines.length);
+
+  return (
+    <>
+      <DetailBar title={legible(nameOf(path))} hint={hint.filter(Boolean).join(" · ")} onClose={() => onOpen()}>
+        {among.length > 1 && <IconButton icon={ChevronUp} label={t("diff.previous")} {...step(-1)} />}
+        {among.length > 1 && <IconButton icon={ChevronDown} label={t("diff.next")} {...step(1)} />}
+      </DetailBar>
+      {from && <p className="diff-fact soft">{t("changes.from", { path: legible(from) })}</p>}
+      {file.nested && <p className="diff-fact soft">{t(`changes.nestedHint.${file.nested}`)}</p>}
+      {patch?.mode && <p className="diff-fact soft">{t("diff.mode", patch.mode)}</p>}
+      {value?.cut && <p className="caution split-notice">{t("diff.cut")}</p>}
+      {!patch && <Awaited error={error} />}
+      {patch && !hasLines && !file.nested && (
+        <p className="split-note">{t(patch.binary ? "diff.binary" : "diff.same")}</p>
+      )}
+      {patch && hasLines && <Diff lines={patch.lines} picked={picked} onPick={quotes ? onPick : undefined} />}
+      {(acts || (quotes && hasLines)) && (
+        <div className="split-foot">
+          {quotes && hasLines && <p className="soft diff-tip">{t(picked ? "diff.extendTip" : "diff.quoteTip")}</p>}
+          {quotes && picked ? (
+            <div className="actions fill">
+              <button className="button" onClick={() => setPick(undefined)}>
+                {t("action.cancel")}
+              </button>
+              <button
+                className="button primary"
+                onClick={() => {
+                  quote(quotes, quotation(legible(path), lines));
+                  setPick(undefined);
+                }}
+              >
+                <TextQuote />
+                {t("diff.quote", { count: lines.filter(({ number }) => number !== undefined).length })}
+              </button>
+            </div>
+          ) : (
+            acts && <FileActions git={git} file={file} staged={compare.type === "staged"} worded />
+          )}
+        </div>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,41 @@
+// Says that git has stopped in the middle of something, and offers the way out.
+
+import { useState } from "react";
+import { useChange } from "../host/hooks";
+import { t } from "../../core/i18n";
+import { Confirm } from "../../ui/Sheet";
+import { isConflicted, type Git } from "./git";
+
+export function Stopped({ git }: { git: Git }) {
+  const { operation, unstaged } = git.status;
+  const [[aborting, setAborting], change] = [useState(false), useChange()];
+  const count = unstaged.filter(isConflicted).length;
+  if (!operation && !count) return null;
+
+  const next = operation === "rebase" ? "changes.thenContinue" : "changes.thenCommit";
+  return (
+    <>
+      <div className="caution split-notice stopped">
+        <p className="grow" role="status">
+          {operation && <strong>{t(`changes.stopped.${operation}`)} </strong>}
+          {count ? t("changes.conflicts", { count }) : t(next)}
+        </p>
+        {operation && git.writes && (
+          <button className="button small" disabled={git.blocked} onClick={() => setAborting(true)}>
+            {t("changes.abort")}
+          </button>
+        )}
+      </div>
+      {aborting && (
+        <Confirm
+          title={t("changes.abortTitle")}
+          verb={t("changes.abort")}
+          act={() => git.attempt(() => change("git.abort", { workspace: git.workspace }))}
+          onClose={() => setAborting(false)}
+        >
+          {t("changes.abortHint")}
+        </Confirm>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,170 @@
+// Where a person writes. It works offline, and while the agent does.
+
+import { ArrowUp, Paperclip, Square, X } from "lucide-react";
+import { useId, useLayoutEffect, useRef, useState, type ClipboardEvent, type KeyboardEvent } from "react";
+import { useStore } from "zustand";
+import { useChange, useOnline, useOverview } from "../host/hooks";
+import { t } from "../../core/i18n";
+import { isWorking } from "../list/standing";
+import type { ChatState, ConversationId, QueuedMessage } from "../../core/protocol/types";
+import { isBlank } from "../../core/storage/drafts";
+import type { DraftEditor } from "../../core/sync/draft";
+import { FilePicker } from "../../ui/FilePicker";
+import { IconButton } from "../../ui/IconButton";
+import { Problem } from "../../ui/Page";
+import { useAction } from "../../ui/useAction";
+import { attachAll, checkSendable } from "./checks";
+import { Choices } from "./Choices";
+import { useQuotes } from "./quotes";
+import { Suggestions } from "./Suggestions";
+import { useOffers } from "./useOffers";
+import { useSuggestions } from "./useSuggestions";
+import "./composer.css";
+
+interface Props {
+  conversation: ConversationId;
+  chat?: ChatState;
+  queue: QueuedMessage[];
+  agent: string;
+  editor: DraftEditor;
+  onSent: () => void;
+}
+
+/** A phone's Enter makes a new line, and its keyboard should not rise unasked. */
+const hasKeyboard = () => matchMedia("(pointer: fine)").matches;
+
+export function Composer({ conversation, chat, queue, agent, editor, onSent }: Props) {
+  const draft = useStore(editor.draft);
+  const [field, listId] = [useRef<HTMLTextAreaElement>(null), useId()];
+  const [caret, setCaret] = useState(0);
+  const [online, change, { run, error }, stop] = [useOnline(), useChange(), useAction(), useAction("toast")];
+  const { offers, wake } = useOffers(chat);
+  const suggestions = useSuggestions({
+    editor,
+    field,
+    caret,
+    setCaret,
+    workspace: chat?.workspace,
+    commands: offers?.commands,
+  });
+  const orphaned = useOverview().workspaces?.every(({ id }) => id !== chat?.workspace) && chat !== undefined;
+  const [working, blank] = [chat !== undefined && isWorking(chat), isBlank(draft)];
+
+  useLayoutEffect(() => {
+    field.current?.style.setProperty("height", "auto");
+    field.current?.style.setProperty("height", `${field.current.scrollHeight}px`);
+  }, [field, draft.text]);
+
+  useQuotes(conversation, editor, field);
+
+  function send(now: boolean) {
+    if (isBlank(editor.draft.getState())) return;
+    onSent();
+    run(async () => {
+      checkSendable(editor.draft.getState());
+      await editor.send(now, now ? undefined : queue.findLast(({ reason }) => !reason)?.id);
+    });
+  }
+
+  function onKeyDown(event: KeyboardEvent) {
+    // Safari ends a composition before the Enter that confirms it, and marks that key only by its code.
+    // eslint-disable-next-line @typescript-eslint/no-deprecated
+    if (event.nativeEvent.isComposing || event.keyCode === 229) return;
+    const now = event.ctrlKey || event.metaKey;
+    if (!now && !event.shiftKey && suggestions.onKey(event.key)) return event.preventDefault();
+    if (event.key !== "Enter" || event.shiftKey || !(now || hasKeyboard())) return;
+    event.preventDefault();
+    send(now);
+  }
+
+  function attach(files: Iterable<File>, event?: { preventDefault(): void }) {
+    const picked = [...files];
+    if (!picked.length) return;
+    event?.preventDefault();
+    run(() => attachAll(editor, picked));
+  }
+
+  function onPaste(event: ClipboardEvent) {
+    const files = [...event.clipboardData.files];
+    const text = event.clipboardData.getData("text/plain");
+    // A file manager copies the files' names as text too. Any other text goes into the field as usual.
+    const onlyNames = text.split(/[\r\n]+/).every((line) => !line || files.some(({ name }) => line === name));
+    attach(files, onlyNames ? event : undefined);
+  }
+
+  // A draft stays in view, so that its text can be taken elsewhere.
+  if (orphaned && blank) return <p className="read-only soft">{t("worktree.gone")}</p>;
+  return (
+    <div
+      className="composer"
+      onDragOver={(event) => event.preventDefault()}
+      onDrop={(event) => attach(event.dataTransfer.files, event)}
+    >
+      <Suggestions id={listId} {...suggestions} />
+      <Problem error={error ?? (orphaned && t("worktree.gone"))} />
+      <div className="paper">
+        <ul className="files">
+          {draft.attachments.map((file) => (
+            <li key={file.id}>
+              <button
+                className="chip"
+                aria-label={t("composer.detach", { name: file.name })}
+                data-guarded
+                onClick={() => editor.detach(file)}
+              >
+                <span className="clip">{file.name}</span>
+                <X />
+              </button>
+            </li>
+          ))}
+        </ul>
+        <textarea
+          ref={field}
+          rows={1}
+          autoFocus={hasKeyboard()}
+          aria-label={t("composer.label")}
+          aria-autocomplete="list"
+          aria-controls={suggestions.items.length ? listId : undefined}
+          aria-activedescendant={suggestions.items[suggestions.active] ? `${listId}-${suggestions.active}` : undefined}
+          placeholder={working ? t("composer.queuePlaceholder") : t("composer.placeholder", { agent })}
+          value={draft.text}
+          onChange={({ target }) => {
+            editor.edit({ text: target.value });
+            setCaret(target.selectionStart);
+            if (target.value.startsWith("/") && !draft.text.startsWith("/")) wake();
+          }}
+          onSelect={({ currentTarget }) => setCaret(currentTarget.selectionStart)}
+          onKeyDown={onKeyDown}
+          onPaste={onPaste}
+        />
+        <div className="tools">
+          <FilePicker icon={Paperclip} label={t("composer.attach")} onFiles={attach} />
+          <div className="grow">{chat && <Choices chat={chat} offers={offers} wake={wake} />}</div>
+          {chat?.running && !blank && (
+            <button className="button small quiet" data-guarded onClick={() => send(true)}>
+              {t("queue.now")}
+            </button>
+          )}
+          {(working || chat?.process === "starting") && (
+            <IconButton
+              className="stop"
+              icon={Square}
+              label={t("composer.stop")}
+              data-guarded
+              disabled={!online || stop.busy}
+              onClick={() => stop.run(() => change("chat.cancel", { conversation }))}
+            />
+          )}
+          <IconButton
+            className="send"
+            icon={ArrowUp}
+            label={t("composer.send")}
+            data-guarded
+            disabled={blank}
+            onClick={() => send(false)}
+          />
+        </div>
+      </div>
+    </div>
+  );
+}

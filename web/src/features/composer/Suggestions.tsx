@@ -1,0 +1,43 @@
+// The list of completions above the composer.
+
+import { t } from "../../core/i18n";
+import type { Suggestion } from "./useSuggestions";
+
+interface Props {
+  id: string;
+  items: Suggestion[];
+  active: number;
+  pick: (item: Suggestion) => void;
+}
+
+function keepInView(element: HTMLElement | null) {
+  element?.scrollIntoView({ block: "nearest" });
+}
+
+export function Suggestions({ id, items, active, pick }: Props) {
+  if (!items.length) return null;
+  return (
+    // Pressing here must leave the focus, and a phone's keyboard, with the text.
+    <ul
+      id={id}
+      className="suggestions"
+      role="listbox"
+      aria-label={t("composer.suggestions")}
+      onMouseDown={(event) => event.preventDefault()}
+    >
+      {items.map((item, index) => (
+        <li
+          key={item.text}
+          id={`${id}-${index}`}
+          ref={index === active ? keepInView : undefined}
+          role="option"
+          aria-selected={index === active}
+          onClick={() => pick(item)}
+        >
+          <code>{item.text}</code> {item.hint && <i className="soft">{item.hint}</i>}
+          {item.description && <p className="soft clip">{item.description}</p>}
+        </li>
+      ))}
+    </ul>
+  );
+}

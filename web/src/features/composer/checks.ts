@@ -1,0 +1,29 @@
+// Refuses what the host would, while the message is still in the composer.
+
+import { t } from "../../core/i18n";
+import { size } from "../../core/i18n/format";
+import { MAX_ATTACHMENT, MAX_ATTACHMENTS, MAX_MENTIONS, MAX_PROMPT } from "../../core/protocol/limits";
+import { byteLength } from "../../core/protocol/utf8";
+import type { Draft } from "../../core/storage/shapes";
+import type { DraftEditor } from "../../core/sync/draft";
+import { mentionsIn } from "../../core/sync/mentions";
+import { OwnRefusal } from "../../core/tunnel/failure";
+
+const tooLarge = (sentence: string) => new OwnRefusal("too_large", sentence);
+
+export function checkSendable(draft: Draft): void {
+  const bytes = byteLength(draft.text);
+  if (bytes > MAX_PROMPT) throw tooLarge(t("composer.tooLong", { size: size(bytes) }));
+  if (draft.attachments.length > MAX_ATTACHMENTS) throw tooLarge(t("composer.tooManyFiles"));
+  if (mentionsIn(draft).length > MAX_MENTIONS) throw tooLarge(t("composer.tooManyMentions"));
+}
+
+/** Attaches every file that fits, and then reports the first that did not. */
+export async function attachAll(editor: DraftEditor, files: File[]): Promise<void> {
+  const fitting = files.filter((it) => it.size <= MAX_ATTACHMENT);
+  const room = Math.max(0, MAX_ATTACHMENTS - editor.draft.getState().attachments.length);
+  await Promise.all(fitting.slice(0, room).map((file) => editor.attach(file)));
+  if (fitting.length > room) throw tooLarge(t("composer.tooManyFiles"));
+  const large = files.find((it) => it.size > MAX_ATTACHMENT);
+  if (large) throw tooLarge(t("composer.fileTooLarge", { name: large.name, size: size(large.size) }));
+}

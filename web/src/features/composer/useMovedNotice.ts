@@ -1,0 +1,12 @@
+// Says so when text that was typed for an ask or a queued message has moved to a composer.
+
+import { useEffect } from "react";
+import { useHost } from "../host/hooks";
+import { t } from "../../core/i18n";
+import { onDraftChange } from "../../core/sync/draftChanges";
+import { toast } from "../../ui/Toasts";
+
+export function useMovedNotice(): void {
+  const { key } = useHost();
+  useEffect(() => onDraftChange(key, ({ form, composer }) => form && composer && toast(t("composer.moved"))), [key]);
+}

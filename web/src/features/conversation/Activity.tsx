@@ -1,0 +1,63 @@
+// What the agent is doing now, or how to go on when its last turn was cut short.
+
+import { Play } from "lucide-react";
+import { useStore } from "zustand";
+import { useCan, useHost } from "../host/hooks";
+import { t } from "../../core/i18n";
+import { explainNotice } from "../../core/i18n/explain";
+import { moment } from "../../core/i18n/format";
+import { Mark } from "../list/Mark";
+import type { ChatState } from "../../core/protocol/types";
+import { BLANK } from "../../core/storage/drafts";
+import { useAction } from "../../ui/useAction";
+import { useNow } from "../../ui/useNow";
+import { ResumeFailed } from "./ResumeFailed";
+
+export function Activity({ chat, agent }: { chat: ChatState; agent: string }) {
+  const { outbox } = useHost();
+  const [writes, { run, busy }] = [useCan("chat.send", "agent"), useAction("toast")];
+  const sending = useStore(outbox.messages).some(({ conversation, held }) => conversation === chat.id && !held);
+
+  if (chat.state === "starting" || chat.state === "running") {
+    return (
+      <p className="activity soft">
+        <Mark signal={chat.state} />
+        {chat.stopping ? t("chat.stopping") : <Progress chat={chat} agent={agent} />}
+      </p>
+    );
+  }
+  if (chat.resume_failed) return <ResumeFailed chat={chat} agent={agent} />;
+  // An agent that failed before any message was waiting leaves no notice in the transcript.
+  if (chat.state === "failed" && chat.detail && !chat.title) {
+    return <p className="problem verbatim">{explainNotice("failed", chat.detail)}</p>;
+  }
+  if (chat.state !== "interrupted" && chat.state !== "rate_limited") return null;
+  if (!writes)
+    return (
+      chat.limit_resets && (
+        <p className="activity soft">
+          <Reset time={chat.limit_resets} />
+        </p>
+      )
+    );
+  const resume = () => outbox.add(chat.id, { ...BLANK, text: t("chat.continueText") });
+  return (
+    <div className="activity soft">
+      <span className="grow">{chat.limit_resets ? <Reset time={chat.limit_resets} /> : t("chat.interrupted")}</span>
+      <button className="button small primary" data-guarded disabled={busy || sending} onClick={() => run(resume)}>
+        <Play />
+        {t("chat.continue")}
+      </button>
+    </div>
+  );
+}
+
+function Progress({ chat, agent }: { chat: ChatState; agent: string }) {
+  const now = useNow();
+  if (!chat.silent_since) return t(chat.state === "starting" ? "chat.starting" : "chat.working", { agent });
+  return t("chat.silent", { agent, count: Math.max(1, Math.floor((now - Date.parse(chat.silent_since)) / 60_000)) });
+}
+
+function Reset({ time }: { time: string }) {
+  return t(Date.parse(time) > useNow() ? "chat.limitResets" : "chat.limitWasReset", { time: moment(time) });
+}

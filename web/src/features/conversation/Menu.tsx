@@ -1,0 +1,107 @@
+// Rename, delegation, archive, export and delete.
+
+import { Archive, ArchiveRestore, Download, Network, Pencil, Trash2 } from "lucide-react";
+import { useState } from "react";
+import { useCan, useChange, useConnection } from "../host/hooks";
+import { moveOn } from "../../core/navigation/route";
+import { t } from "../../core/i18n";
+import { titleOf } from "../list/standing";
+import { MAX_TITLE } from "../../core/protocol/limits";
+import type { Summary } from "../../core/protocol/types";
+import { Form } from "../../ui/Form";
+import { MenuItem } from "../../ui/MenuItem";
+import { Problem } from "../../ui/Page";
+import { Confirm, Sheet } from "../../ui/Sheet";
+import { useAction } from "../../ui/useAction";
+import { WorkbenchLinks } from "../host/WorkbenchLinks";
+import { exportTranscript } from "./export";
+
+interface Props {
+  summary: Summary;
+  onClose: () => void;
+}
+
+export function Menu({
+  summary,
+  onClose,
+  onDelegate,
+  onDeleted,
+}: Props & { onDelegate: () => void; onDeleted: () => void }) {
+  const { id: conversation, archived } = summary;
+  const [step, setStep] = useState<"rename" | "delete">();
+  const [{ link }, change, { run, busy, error }] = [useConnection(), useChange(), useAction()];
+  const [writes, delegates] = [useCan("chat.rename", "agent"), useCan("chat.delegate", "agent") && !summary.parent];
+  const finish = (work: () => Promise<unknown>) => run(() => work().then(onClose));
+  function delegate() {
+    onClose();
+    onDelegate();
+  }
+
+  if (step === "rename") return <Rename summary={summary} onClose={onClose} />;
+  if (step === "delete") {
+    const remove = async () => {
+      await change("chat.delete", { conversation });
+      onDeleted();
+      moveOn({ page: "home" });
+    };
+    return (
+      <Confirm title={t("chat.deleteTitle")} verb={t("action.delete")} act={remove} onClose={onClose}>
+        {t("chat.deleteHint")}
+      </Confirm>
+    );
+  }
+  return (
+    <Sheet title={titleOf(summary)} onClose={onClose}>
+      {/* Revoking waits for the host, so this works offline too. */}
+      {delegates && (
+        <div className="card">
+          <MenuItem icon={Network} label={t("delegation.title")} onClick={delegate} />
+        </div>
+      )}
+      <WorkbenchLinks stream={`conversation/${conversation}`} />
+      <fieldset className="card" disabled={!link || busy}>
+        {writes && (
+          <>
+            <MenuItem icon={Pencil} label={t("chat.rename")} onClick={() => setStep("rename")} />
+            <MenuItem
+              icon={archived ? ArchiveRestore : Archive}
+              label={t(archived ? "chat.unarchive" : "chat.archive")}
+              onClick={() => finish(() => change("chat.archive", { conversation, archived: !archived }))}
+            />
+          </>
+        )}
+        <MenuItem
+          icon={Download}
+          label={t("chat.export")}
+          onClick={() => link && finish(() => exportTranscript(link, summary))}
+        />
+        {writes && <MenuItem icon={Trash2} label={t("action.delete")} danger onClick={() => setStep("delete")} />}
+      </fieldset>
+      <Problem error={error} />
+    </Sheet>
+  );
+}
+
+function Rename({ summary, onClose }: Props) {
+  const [title, setTitle] = useState(summary.title);
+  const [change, { run, busy, error }] = [useChange(), useAction()];
+  return (
+    <Sheet title={t("chat.rename")} onClose={onClose}>
+      <Form submit={() => run(() => change("chat.rename", { conversation: summary.id, title }).then(onClose))}>
+        <input
+          className="input"
+          type="text"
+          aria-label={t("chat.name")}
+          required
+          maxLength={MAX_TITLE}
+          value={title}
+          onChange={(event) => setTitle(event.target.value)}
+        />
+        <Problem error={error} />
+        <button className="button primary" disabled={busy}>
+          {t("action.save")}
+        </button>
+      </Form>
+    </Sheet>
+  );
+}

@@ -1,0 +1,38 @@
+// The choice after an agent could not resume its context: try again, or go on with only a recap.
+
+import { RotateCw } from "lucide-react";
+import { useCan, useChange } from "../host/hooks";
+import { t } from "../../core/i18n";
+import { explainNotice } from "../../core/i18n/explain";
+import type { ChatState } from "../../core/protocol/types";
+import { useAction } from "../../ui/useAction";
+
+export function ResumeFailed({ chat, agent }: { chat: ChatState; agent: string }) {
+  const change = useChange();
+  const { run, busy } = useAction("toast");
+  const writes = useCan("chat.start_afresh", "agent");
+  const target = { conversation: chat.id };
+  // With no message waiting, the agent was only woken, and its failure left no notice in the transcript.
+  const waiting = chat.queue.some(({ reason }) => reason !== "revoked");
+  return (
+    <section className="card resume-failed" aria-label={t("resume.title")}>
+      {!waiting && chat.detail && <p className="problem verbatim">{explainNotice("failed", chat.detail)}</p>}
+      <p className="soft">{t("resume.hint", { agent })}</p>
+      {writes && (
+        <fieldset className="actions fill" disabled={busy}>
+          <button className="button" data-guarded onClick={() => run(() => change("chat.start_afresh", target))}>
+            {t("resume.afresh")}
+          </button>
+          <button
+            className="button primary"
+            data-guarded
+            onClick={() => run(() => change(waiting ? "chat.resume" : "chat.wake", target))}
+          >
+            <RotateCw />
+            {t("resume.retry")}
+          </button>
+        </fieldset>
+      )}
+    </section>
+  );
+}

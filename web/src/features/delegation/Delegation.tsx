@@ -1,0 +1,51 @@
+// The sheet that lets an agent start conversations of its own, and takes that back.
+
+import { useCan } from "../host/hooks";
+import { t } from "../../core/i18n";
+import { Group } from "../list/Rows";
+import type { ChatState, ConversationId } from "../../core/protocol/types";
+import { Problem } from "../../ui/Page";
+import { Sheet } from "../../ui/Sheet";
+import { useDelegation } from "./useDelegation";
+
+interface Props {
+  conversation: ConversationId;
+  chat?: ChatState;
+  onClose: () => void;
+}
+
+export function Delegation({ conversation, chat, onClose }: Props) {
+  const { toggle, standing, error, children } = useDelegation(conversation, chat);
+  const allowed = useCan("chat.delegate", "agent");
+  const enables = standing === "off" || standing === "revoked" || standing === "enabling";
+  const waiting = standing === "enabling" || standing === "revoking";
+  const flip = () => void (enables ? toggle.enable() : toggle.revoke());
+  return (
+    <Sheet title={t("delegation.title")} onClose={onClose}>
+      <p className="soft">{t("delegation.hint")}</p>
+      <div className="card delegation" data-standing={standing}>
+        <p className="line" role="status">
+          <span className="grow">
+            <strong>{t(`delegation.${standing}.title`)}</strong>
+            <span className="soft">{t(`delegation.${standing}.hint`)}</span>
+          </span>
+        </p>
+      </div>
+      <Problem error={error} />
+      {allowed ? (
+        // One button throughout, so that it keeps the focus.
+        <button
+          className={`button ${enables ? "primary" : "danger"}`}
+          aria-disabled={waiting}
+          data-guarded
+          onClick={() => !waiting && flip()}
+        >
+          {t(enables ? "delegation.enable" : "delegation.revoke")}
+        </button>
+      ) : (
+        <p className="soft">{t("chat.readOnly")}</p>
+      )}
+      <Group title={t("delegation.children")} conversations={children} />
+    </Sheet>
+  );
+}

@@ -1,0 +1,45 @@
+// Turns a conversation's delegation on and off, and claims neither before the host has answered.
+
+import { v7 as uuid } from "uuid";
+import { createStore } from "zustand/vanilla";
+import type { ConversationId } from "../../core/protocol/types";
+import { call, change, persist } from "../../core/tunnel/calls";
+import type { Connection } from "../../core/tunnel/connection";
+
+export interface SwitchState {
+  /** What this tab last asked for, and how far that has come. */
+  step?: "enabling" | "revoking" | "revoked";
+  error?: unknown;
+}
+
+export class DelegationSwitch {
+  readonly state = createStore<SwitchState>(() => ({}));
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly conversation: ConversationId,
+  ) {}
+
+  enable(): Promise<void> {
+    const params = { conversation: this.conversation, enabled: true };
+    return this.track("enabling", change(this.connection, "chat.delegate", params));
+  }
+
+  /** Unlike other changes it never gives up, since taking a permission away is still wanted later. */
+  revoke(): Promise<void> {
+    const params = { conversation: this.conversation, enabled: false };
+    const [request, { signal }] = [{ method: "chat.delegate", params, id: uuid() } as const, new AbortController()];
+    const answer = persist(this.connection, signal, (link) => call(link, request));
+    return this.track("revoking", answer, "revoked");
+  }
+
+  private async track(step: SwitchState["step"], answer: Promise<unknown>, next?: SwitchState["step"]): Promise<void> {
+    this.state.setState({ step }, true);
+    try {
+      await answer;
+      this.state.setState({ step: next }, true);
+    } catch (error) {
+      this.state.setState({ error }, true);
+    }
+  }
+}

@@ -1,0 +1,25 @@
+// Where a conversation's delegation stands, and which conversations it has started.
+
+import { useStore } from "zustand";
+import { useHost, useOnline, useOverview } from "../host/hooks";
+import type { ChatState, ConversationId } from "../../core/protocol/types";
+import { shared } from "../../core/tunnel/shared";
+import { DelegationSwitch, type SwitchState } from "./switch";
+
+const switchOf = shared(DelegationSwitch);
+
+type Standing = NonNullable<SwitchState["step"]> | "on" | "off" | "unknown";
+
+/** `enabled` is the host's word, if it is current. */
+function standingOf(step: SwitchState["step"], enabled?: boolean): Standing {
+  if (step === "enabling" || step === "revoking") return step;
+  if (enabled === undefined) return "unknown";
+  return enabled ? "on" : (step ?? "off");
+}
+
+export function useDelegation(conversation: ConversationId, chat?: ChatState) {
+  const [online, toggle] = [useOnline(), switchOf(useHost().connection, conversation)];
+  const { step, error } = useStore(toggle.state);
+  const children = useOverview().conversations?.filter(({ parent }) => parent === conversation) ?? [];
+  return { toggle, error, children, standing: standingOf(step, online ? chat?.delegation : undefined) };
+}

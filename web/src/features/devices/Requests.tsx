@@ -1,0 +1,57 @@
+// Devices that ask for access. One is let in only after its words have been compared.
+
+import { useState } from "react";
+import { useChange, useOnline } from "../host/hooks";
+import { t } from "../../core/i18n";
+import { Words } from "../pairing/Fingerprint";
+import type { AccessRequest } from "../../core/protocol/types";
+import { Sheet } from "../../ui/Sheet";
+import { useAction } from "../../ui/useAction";
+import { FIRST_GRANT, GrantForm } from "./GrantForm";
+import "./devices.css";
+
+export function Requests({ requests }: { requests: AccessRequest[] }) {
+  if (!requests.length) return null;
+  return (
+    <section aria-label={t("requests.title")}>
+      <h2 className="heading">{t("requests.title")}</h2>
+      <ul className="card">
+        {requests.map((request) => (
+          <RequestRow key={request.id} request={request} />
+        ))}
+      </ul>
+    </section>
+  );
+}
+
+function RequestRow({ request: { id, name, fingerprint } }: { request: AccessRequest }) {
+  const [online, change, { run, busy }] = [useOnline(), useChange(), useAction("toast")];
+  const [granting, setGranting] = useState(false);
+  const deny = () => change("device.deny", { device: id });
+  return (
+    <li className="device stack">
+      <div>
+        <strong>{name}</strong>
+        <p className="soft">{t("requests.hint")}</p>
+      </div>
+      <Words words={fingerprint} />
+      <div className="actions fill">
+        <button className="button danger" disabled={!online || busy} onClick={() => run(deny)}>
+          {t("requests.deny")}
+        </button>
+        <button className="button primary" data-guarded disabled={!online || busy} onClick={() => setGranting(true)}>
+          {t("requests.match")}
+        </button>
+      </div>
+      {granting && (
+        <Sheet title={t("devices.grantTitle", { name })} onClose={() => setGranting(false)}>
+          <GrantForm
+            initial={FIRST_GRANT}
+            verb={t("requests.approve")}
+            act={(grant) => change("device.approve", { device: id, grant })}
+          />
+        </Sheet>
+      )}
+    </li>
+  );
+}

@@ -1,0 +1,23 @@
+// Follows the requests for access, on a device that may answer them.
+
+import { useEffect, useState } from "react";
+import { useCan, useHost } from "../host/hooks";
+import type { AccessRequest } from "../../core/protocol/types";
+import { follow } from "../../core/tunnel/feed";
+
+export function useRequests(): AccessRequest[] {
+  const { connection } = useHost();
+  const administers = useCan("device.watch", "admin");
+  const [requests, setRequests] = useState<AccessRequest[]>([]);
+  useEffect(() => {
+    if (!administers) return;
+    const feed = follow(connection, {
+      method: "device.watch",
+      params: () => ({}),
+      // Devices come and go far more often than they ask, and need no redraw here.
+      value: (now) => setRequests((before) => (before.length || now.requests.length ? now.requests : before)),
+    });
+    return feed.stop;
+  }, [connection, administers]);
+  return administers ? requests : [];
+}

@@ -1,0 +1,94 @@
+// CodeMirror, showing the text that it is given.
+
+import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirror/commands";
+import { bracketMatching, indentUnit } from "@codemirror/language";
+import { search, searchKeymap } from "@codemirror/search";
+import { Compartment, EditorState, StateEffect } from "@codemirror/state";
+import { EditorView, highlightSpecialChars, keymap, lineNumbers } from "@codemirror/view";
+import { useEffectEvent, useLayoutEffect, useRef } from "react";
+import { t } from "../../core/i18n";
+import { changedSpan } from "../changes/patch";
+import { legible } from "../../ui/visibleControls";
+import { languageOf } from "./languages";
+import { nameOf } from "./path";
+import "./editor.css";
+
+interface Props {
+  path: string;
+  text: string;
+  readOnly: boolean;
+  onType: (text: string) => void;
+  onSave: () => void;
+}
+
+const lock = new Compartment();
+const undo = new Compartment();
+
+export default function Editor({ path, text, readOnly, onType, onSave }: Props) {
+  const parent = useRef<HTMLDivElement>(null);
+  const view = useRef<EditorView>(null);
+  /** The editor's text, which tells an echo of typing from a new version. */
+  const held = useRef(text);
+  const typed = useEffectEvent(onType);
+  const save = useEffectEvent(onSave);
+
+  useLayoutEffect(() => {
+    const editor = new EditorView({
+      parent: parent.current ?? undefined,
+      doc: held.current,
+      extensions: [
+        // The host restores the file's own line ends. Splitting at a lone "\r" too would rewrite it.
+        EditorState.lineSeparator.of("\n"),
+        EditorView.clipboardInputFilter.of((pasted) => pasted.replaceAll("\r\n", "\n")),
+        EditorState.phrases.of(t("files.editor", { returnObjects: true })),
+        EditorView.contentAttributes.of({ "aria-label": legible(nameOf(path)) }),
+        EditorView.lineWrapping,
+        indentUnit.of(/^(\t| {4}| {2})(?=\S)/m.exec(held.current)?.[1] ?? "  "),
+        lock.of([]),
+        lineNumbers(),
+        highlightSpecialChars(),
+        bracketMatching(),
+        undo.of(history()),
+        search({ top: true }),
+        keymap.of([
+          { key: "Mod-s", run: () => (save(), true) },
+          ...defaultKeymap,
+          ...historyKeymap,
+          ...searchKeymap,
+          indentWithTab,
+        ]),
+        EditorView.updateListener.of(({ docChanged, state }) => {
+          const now = docChanged ? state.doc.toString() : held.current;
+          if (now !== held.current) typed((held.current = now));
+        }),
+      ],
+    });
+    view.current = editor;
+    languageOf(path).then(
+      (language) => editor.dispatch({ effects: StateEffect.appendConfig.of(language) }),
+      // Without its colours, the file can still be edited.
+      () => undefined,
+    );
+    return () => editor.destroy();
+  }, [path]);
+
+  useLayoutEffect(() => {
+    view.current?.dispatch({ effects: lock.reconfigure(EditorState.readOnly.of(readOnly)) });
+  }, [path, readOnly]);
+
+  // Replacing only what differs keeps the caret and the scroll where they are.
+  useLayoutEffect(() => {
+    const before = held.current;
+    if (text === before) return;
+    held.current = text;
+    const { head, tail } = changedSpan(before, text);
+    view.current?.dispatch({
+      changes: { from: head, to: before.length - tail, insert: text.slice(head, text.length - tail) },
+      effects: undo.reconfigure([]),
+    });
+    // The history begins anew. Undoing past this point would remove what someone else wrote, and a save would pass.
+    view.current?.dispatch({ effects: undo.reconfigure(history()) });
+  }, [text]);
+
+  return <div className="editor" ref={parent} />;
+}

@@ -1,0 +1,93 @@
+// Download, rename and delete.
+
+import { Download, Pencil, Trash2, Undo2 } from "lucide-react";
+import { useState } from "react";
+import { useCan, useChange } from "../host/hooks";
+import { t } from "../../core/i18n";
+import type { FileKind, WorkspaceId } from "../../core/protocol/types";
+import { download } from "../transfers";
+import { legible } from "../../ui/visibleControls";
+import { MenuItem } from "../../ui/MenuItem";
+import { Confirm, Sheet } from "../../ui/Sheet";
+import type { Edits } from "./edits";
+import { NameSheet } from "./NameSheet";
+import { nameOf } from "./path";
+
+export interface Target {
+  path: string;
+  kind: FileKind;
+}
+
+interface Props {
+  workspace: WorkspaceId;
+  target: Target;
+  edits: Edits;
+  onRenamed: (to: string) => void;
+  onDeleted: () => void;
+  onClose: () => void;
+}
+
+export function EntryMenu({ workspace, target: { path, kind }, edits, onRenamed, onDeleted, onClose }: Props) {
+  const [step, setStep] = useState<"rename" | "delete" | "revert">();
+  const [writes, change] = [useCan("file.rename", "write"), useChange()];
+  const [name, recursive] = [legible(nameOf(path)), kind === "folder"];
+
+  if (step === "rename") {
+    return (
+      <NameSheet
+        title={t("files.renameTitle", { name })}
+        verb={t("files.rename")}
+        hint={t("files.renameHint")}
+        initial={path}
+        act={(to) => change("file.rename", { workspace, from: path, to }).then(() => onRenamed(to))}
+        onClose={onClose}
+      />
+    );
+  }
+  if (step === "delete") {
+    return (
+      <Confirm
+        title={t("files.deleteTitle", { name })}
+        verb={t("action.delete")}
+        act={() => change("file.delete", { workspace, path, recursive }).then(onDeleted)}
+        onClose={onClose}
+      >
+        {t(recursive ? "files.deleteFolder" : "files.deleteFile")}
+        {edits.within(path).length > 0 && ` ${t("files.deleteUnsaved")}`}
+      </Confirm>
+    );
+  }
+  if (step === "revert") return <Revert path={path} edits={edits} onClose={onClose} />;
+  return (
+    <Sheet title={name} onClose={onClose}>
+      <div className="card">
+        {kind === "file" && (
+          <MenuItem
+            icon={Download}
+            label={t("files.download")}
+            onClick={() => {
+              void download(workspace, path);
+              onClose();
+            }}
+          />
+        )}
+        {writes && <MenuItem icon={Pencil} label={t("files.rename")} onClick={() => setStep("rename")} />}
+        {edits.get(path) && <MenuItem icon={Undo2} label={t("files.revert")} onClick={() => setStep("revert")} />}
+        {writes && <MenuItem icon={Trash2} label={t("action.delete")} danger onClick={() => setStep("delete")} />}
+      </div>
+    </Sheet>
+  );
+}
+
+export function Revert({ path, edits, onClose }: { path: string } & Pick<Props, "edits" | "onClose">) {
+  return (
+    <Confirm
+      title={t("files.revertTitle")}
+      verb={t("files.revert")}
+      act={() => Promise.resolve(edits.drop(path))}
+      onClose={onClose}
+    >
+      {t("files.revertHint", { name: legible(nameOf(path)) })}
+    </Confirm>
+  );
+}

@@ -1,0 +1,162 @@
+// The open file: its text to edit, a preview, or an offer to download it.
+
+import { Code, Ellipsis, Eye } from "lucide-react";
+import { lazy, Suspense, useEffect, useState } from "react";
+import { useStore } from "zustand";
+import { useCan, useHost } from "../host/hooks";
+import { t } from "../../core/i18n";
+import { explain } from "../../core/i18n/explain";
+import { size } from "../../core/i18n/format";
+import type { WorkspaceId } from "../../core/protocol/types";
+import { download } from "../transfers";
+import { IconButton } from "../../ui/IconButton";
+import { legible } from "../../ui/visibleControls";
+import { Empty } from "../../ui/Page";
+import { Awaited, DetailBar } from "../../ui/Split";
+import { useAction } from "../../ui/useAction";
+import { MAX_EDITS, type Edits } from "./edits";
+import { OpenFile } from "./openFile";
+import { folderOf, nameOf } from "./path";
+import { hasRendering, isPicture, Picture, Rendering } from "./Preview";
+import { usePolling } from "./usePolling";
+
+const Editor = lazy(() => import("./Editor"));
+const Conflict = lazy(() => import("./Conflict"));
+const OtherTab = lazy(() => import("./OtherTab"));
+
+const CONFLICT_MARKER = /^(<{7}|>{7}) /m;
+
+interface Props {
+  workspace: WorkspaceId;
+  path: string;
+  edits: Edits;
+  version: number;
+  onSaved: () => void;
+  onCopied: (path: string) => void;
+  onMenu: () => void;
+  onClose: () => void;
+}
+
+export function FileView({ workspace, path, edits, version, onSaved, onCopied, onMenu, onClose }: Props) {
+  const [{ connection }, writes] = [useHost(), useCan("file.save", "write")];
+  const [file] = useState(() => new OpenFile(connection, edits, { workspace, path }));
+  useEffect(() => file.refresh(), [file, version]);
+  useEffect(() => () => file.close(), [file]);
+  usePolling(() => file.poll());
+  const { onHost, version: onDisk, newer, saving, error } = useStore(file.state);
+  const edit = useStore(edits.all, () => edits.get(path));
+  const other = useStore(edits.others, (others) => others.find((it) => it.path === path));
+  const full = useStore(edits.all, (all = []) => all.length >= MAX_EDITS) && !edit;
+  const [source, setSource] = useState(Boolean(edit));
+  const [comparing, setComparing] = useState(false);
+  const [comparingTabs, setComparingTabs] = useState(false);
+  const [merged, setMerged] = useState(false);
+  const { run } = useAction("toast");
+
+  const text = edit?.text ?? (onHost?.kind === "text" ? onHost.text : undefined);
+  const renders = text !== undefined && hasRendering(path, text);
+  // A file that opened as source stays so when typing makes it fit for a preview.
+  if (text !== undefined && !renders && !source) setSource(true);
+  if (comparing && !edit) setComparing(false);
+  if (comparingTabs && !other) setComparingTabs(false);
+  if (merged && !edit) setMerged(false);
+  const marked = edit && CONFLICT_MARKER.test(edit.text);
+  const stale = edit && onHost && !saving && (onHost.kind !== "text" || onHost.sha256 !== edit.sha256);
+  const save = () => run(async () => ((await file.save()) ? onSaved() : setComparing(true)));
+
+  function body() {
+    if (renders && !source) return <Rendering path={path} text={text} />;
+    if (text !== undefined) {
+      return <Editor path={path} text={text} readOnly={!writes || full} onType={(it) => file.type(it)} onSave={save} />;
+    }
+    if (!onHost || onHost.kind === "text") return <Awaited error={error} retry={() => file.refresh()} />;
+    if (onHost.kind === "gone") return <Empty title={t("files.gone")} hint={t("files.goneHint")} />;
+    const offer = (
+      <Empty title={t(`files.${onHost.kind}`)} hint={t("files.downloadHint", { size: size(onHost.size) })}>
+        <button className="button primary" onClick={() => void download(workspace, path)}>
+          {t("files.download")}
+        </button>
+      </Empty>
+    );
+    if (!isPicture(path, onHost.size)) return offer;
+    return <Picture workspace={workspace} path={path} version={onDisk} otherwise={offer} />;
+  }
+
+  const hint = [edit && t("files.unsaved"), !writes && t("files.readOnly"), legible(folderOf(path))];
+  return (
+    <>
+      <DetailBar title={legible(nameOf(path))} hint={hint.filter(Boolean).join(" · ")} onClose={onClose}>
+        {renders && (
+          <IconButton
+            icon={source ? Eye : Code}
+            label={t(source ? "files.preview" : "files.source")}
+            onClick={() => setSource(!source)}
+          />
+        )}
+        {writes && text !== undefined && (source || edit) && (
+          <button className={`button small ${edit ? "primary" : ""}`} disabled={!edit || saving} onClick={save}>
+            {t(saving ? "files.saving" : edit ? "action.save" : "files.saved")}
+          </button>
+        )}
+        <IconButton icon={Ellipsis} label={t("files.actions")} onClick={onMenu} />
+      </DetailBar>
+      {stale && (
+        <Banner
+          text={t(onHost.kind === "gone" ? "conflict.gone" : "conflict.changed")}
+          verb={t("conflict.resolve")}
+          act={() => setComparing(true)}
+        />
+      )}
+      {!stale && onHost && newer && (
+        <Banner text={t("files.outdated")} verb={t("files.showLatest")} act={() => file.refresh()} />
+      )}
+      {Boolean(error) && (onHost ?? edit) && (
+        <Banner
+          text={t("files.unchecked", { why: explain(error) })}
+          verb={t("action.retry")}
+          act={() => file.refresh()}
+        />
+      )}
+      {other && <Banner text={t("otherTab.notice")} verb={t("otherTab.show")} act={() => setComparingTabs(true)} />}
+      {(marked || (merged && !stale)) && (
+        <p className="caution split-notice" role="status">
+          {t(marked ? "conflict.marked" : "conflict.merged")}
+        </p>
+      )}
+      {full && writes && <p className="caution split-notice">{t("files.full", { count: MAX_EDITS })}</p>}
+      <Suspense fallback={<Awaited error={undefined} />}>{body()}</Suspense>
+      {comparing && edit && onHost && (
+        <Suspense>
+          <Conflict
+            file={file}
+            edits={edits}
+            edit={edit}
+            onHost={onHost}
+            onSaved={onSaved}
+            onMerged={() => {
+              setComparing(false);
+              setMerged(true);
+              setSource(true);
+            }}
+            onCopied={onCopied}
+            onClose={() => setComparing(false)}
+          />
+        </Suspense>
+      )}
+      {comparingTabs && other && (
+        <Suspense>
+          <OtherTab edits={edits} here={text ?? ""} other={other} onClose={() => setComparingTabs(false)} />
+        </Suspense>
+      )}
+    </>
+  );
+}
+
+function Banner({ text, verb, act }: { text: string; verb: string; act: () => void }) {
+  return (
+    <p className="banner" role="status">
+      <span>{text}</span>
+      <button onClick={act}>{verb}</button>
+    </p>
+  );
+}

@@ -1,0 +1,32 @@
+// The files of a workspace whose paths hold some text.
+
+import { useQuery } from "../host/hooks";
+import { t } from "../../core/i18n";
+import type { WorkspaceId } from "../../core/protocol/types";
+import { Awaited } from "../../ui/Split";
+import { PathRow } from "./PathRow";
+
+/** The host stops at this many. */
+const MAX_FOUND = 50;
+
+interface Props {
+  workspace: WorkspaceId;
+  query: string;
+  version: number;
+  file: string;
+  onFile: (path: string) => void;
+}
+
+export function Found({ workspace, query, version, file, onFile }: Props) {
+  const { value: paths, error } = useQuery("workspace.find", { workspace, query }, version);
+  if (!paths) return <Awaited error={error} />;
+  if (!paths.length) return <p className="split-note">{t("files.noneFound")}</p>;
+  return (
+    <div className="split-scroll" role="group" aria-label={t("files.found")}>
+      {paths.map((path) => (
+        <PathRow key={path} path={path} current={path === file} onOpen={onFile} />
+      ))}
+      {paths.length >= MAX_FOUND && <p className="split-note">{t("files.moreFound")}</p>}
+    </div>
+  );
+}

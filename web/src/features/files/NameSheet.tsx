@@ -1,0 +1,55 @@
+// Asks for the name of a file or a folder.
+
+import { useState } from "react";
+import { t } from "../../core/i18n";
+import { Form } from "../../ui/Form";
+import { Problem } from "../../ui/Page";
+import { Sheet } from "../../ui/Sheet";
+import { useAction } from "../../ui/useAction";
+
+/** A text field drops line breaks, so they stand in it as their pictures. */
+const pictured = (name: string) => name.replaceAll("\n", "␊").replaceAll("\r", "␍");
+const restored = (name: string) => name.replaceAll("␊", "\n").replaceAll("␍", "\r");
+
+interface Props {
+  title: string;
+  verb: string;
+  hint?: string;
+  initial?: string;
+  /** Whether `initial` can be taken as it is. */
+  suggested?: boolean;
+  act: (name: string) => Promise<unknown>;
+  onClose: () => void;
+}
+
+export function NameSheet({ title, verb, hint, initial = "", suggested, act, onClose }: Props) {
+  const [name, setName] = useState(pictured(initial));
+  const { run, busy, error } = useAction();
+  const untouched = name === pictured(initial);
+  return (
+    <Sheet title={title} onClose={onClose}>
+      <Form submit={() => run(() => act(restored(name)).then(onClose))}>
+        <input
+          className="input"
+          type="text"
+          aria-label={t("files.name")}
+          autoCapitalize="none"
+          autoComplete="off"
+          spellCheck={false}
+          required
+          value={name}
+          onFocus={({ target }) => {
+            const [start, dot] = [name.lastIndexOf("/") + 1, name.lastIndexOf(".")];
+            if (untouched) target.setSelectionRange(start, dot > start ? dot : name.length);
+          }}
+          onChange={(event) => setName(event.target.value)}
+        />
+        {hint && <p className="soft">{hint}</p>}
+        <Problem error={error} />
+        <button className="button primary" disabled={busy || (untouched && !suggested)}>
+          {verb}
+        </button>
+      </Form>
+    </Sheet>
+  );
+}

@@ -1,0 +1,34 @@
+// A file by its name, with its folder under that.
+
+import { File } from "lucide-react";
+import type { ReactNode } from "react";
+import { legible } from "../../ui/visibleControls";
+import { folderOf, nameOf } from "./path";
+
+interface Props {
+  path: string;
+  current: boolean;
+  onOpen: (path: string) => void;
+  children?: ReactNode;
+}
+
+export function PathRow({ path, current, onOpen, children }: Props) {
+  return (
+    <div className="entry">
+      <button className="entry-open" aria-label={legible(path)} aria-current={current} onClick={() => onOpen(path)}>
+        <File />
+        <PathName path={path} />
+        {children}
+      </button>
+    </div>
+  );
+}
+
+export function PathName({ path, hint = legible(folderOf(path)) }: { path: string; hint?: string }) {
+  return (
+    <span className="grow">
+      <span className="clip">{legible(nameOf(path))}</span>
+      {hint && <span className="soft clip">{hint}</span>}
+    </span>
+  );
+}

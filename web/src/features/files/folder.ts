@@ -1,0 +1,76 @@
+// The entries of one folder, fetched a page at a time as a person scrolls.
+
+import { createStore } from "zustand/vanilla";
+import type { FileEntry, WorkspaceId } from "../../core/protocol/types";
+import { query } from "../../core/tunnel/calls";
+import type { Connection } from "../../core/tunnel/connection";
+
+/** The rest of a larger folder is reached by name. */
+export const MAX_ENTRIES = 200_000;
+/** A list that has been scrolled past this many is too dear to fetch again on a guess. */
+const MAX_REFRESHED = 2_000;
+
+interface Listed {
+  entries?: FileEntry[];
+  next?: string | null;
+  total: number;
+  error?: unknown;
+}
+
+export class Folder {
+  readonly state = createStore<Listed>(() => ({ total: 0 }));
+  private fetching?: AbortController;
+  private polling?: AbortController;
+  /** The folder's version at the last poll that led to a fetch. */
+  private version?: string | null;
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly at: { workspace: WorkspaceId; path: string },
+  ) {}
+
+  /** Fetches as many as there were, so that the list keeps its place. */
+  refresh(knownStale: boolean): void {
+    const count = this.state.getState().entries?.length ?? 0;
+    if (knownStale || count <= MAX_REFRESHED) void this.fetch([], null, count);
+  }
+
+  /** Finds what others have added or removed, such as an upload from another device. */
+  async poll(): Promise<void> {
+    if (this.polling) return;
+    const { signal } = (this.polling = new AbortController());
+    const now = await query(this.connection, "file.stat", this.at, signal).catch(() => undefined);
+    this.polling = undefined;
+    if (!now || now.version === this.version || this.fetching) return;
+    this.version = now.version;
+    this.refresh(false);
+  }
+
+  more(): void {
+    const { entries, next } = this.state.getState();
+    if (entries && next && entries.length < MAX_ENTRIES && !this.fetching) void this.fetch(entries, next, 0);
+  }
+
+  close(): void {
+    this.polling?.abort();
+    this.fetching?.abort();
+  }
+
+  private async fetch(entries: FileEntry[], after: string | null, atLeast: number): Promise<void> {
+    this.fetching?.abort();
+    const { signal } = (this.fetching = new AbortController());
+    let listed: Partial<Listed>;
+    try {
+      do {
+        const page = await query(this.connection, "file.list", { ...this.at, after }, signal);
+        [entries, after] = [entries.concat(page.entries), page.next];
+        listed = { ...page, entries, error: undefined };
+      } while (after && entries.length < atLeast);
+    } catch (error) {
+      listed = { entries: undefined, error };
+    }
+    if (signal.aborted) return;
+    this.fetching = undefined;
+    this.state.setState(listed);
+  }
+}

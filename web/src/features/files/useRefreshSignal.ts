@@ -1,0 +1,31 @@
+// Counts the moments at which a workspace's files may have changed, and someone is looking.
+
+import { useEffect, useEffectEvent, useRef, useState } from "react";
+import { useOnline, useOverview } from "../host/hooks";
+import type { WorkspaceId } from "../../core/protocol/types";
+import { useToolShown } from "../tools/shown";
+
+/** Grows when the panel or the page comes into view, the link returns, or an agent there starts, stops or asks. */
+export function useGlances(workspace: WorkspaceId): number {
+  const [count, setCount] = useState(0);
+  const [shown, online] = [useToolShown(), useOnline()];
+  const latest = useOverview().conversations?.find((it) => it.workspace === workspace);
+  const glance = useEffectEvent(() => {
+    if (shown && online && !document.hidden) setCount((before) => before + 1);
+  });
+
+  const situation = [shown, online, latest?.active, latest?.state].join();
+  const seen = useRef(situation);
+  useEffect(() => {
+    if (seen.current !== situation) glance();
+    seen.current = situation;
+  }, [situation]);
+
+  useEffect(() => {
+    const leaving = new AbortController();
+    addEventListener("focus", () => glance(), leaving);
+    document.addEventListener("visibilitychange", () => glance(), leaving);
+    return () => leaving.abort();
+  }, []);
+  return count;
+}

@@ -1,0 +1,69 @@
+// Signing in by e-mail: the address, and then the code that was sent to it.
+
+import { useEffect, useState } from "react";
+import { t } from "../../core/i18n";
+import { Gate } from "../pairing/Gate";
+import type { Key } from "../../core/protocol/types";
+import { tab } from "../../core/storage/tab";
+import { Field } from "../../ui/Field";
+import { Form } from "../../ui/Form";
+import { Problem } from "../../ui/Page";
+import { useAction } from "../../ui/useAction";
+import { useTabText } from "../../ui/useTabText";
+import type { Hub } from "../../core/hub/hub";
+
+interface Sent {
+  address: string;
+  flow: Key;
+}
+
+/** It lasts through a reload, since a phone may drop the page while its owner reads their mail. */
+export function useSent(): [Sent | undefined, (sent?: Sent) => void] {
+  const [text, setText] = useTabText("mailed");
+  useEffect(() => () => tab.clear("mailed"), []);
+  const [, flow, address = ""] = /^(\w+) (.*)/.exec(text) ?? [];
+  return [flow ? { flow, address } : undefined, (sent) => setText(sent ? `${sent.flow} ${sent.address}` : "")];
+}
+
+export function EmailAddress({ hub, onSent }: { hub: Hub; onSent: (sent: Sent) => void }) {
+  const [[address, setAddress], { run, busy, error }] = [useState(""), useAction()];
+  const send = async () => onSent({ address, ...(await hub.ask("email.begin", { address })) });
+  return (
+    <Form submit={() => run(send)}>
+      <Field label={t("email.address")} type="email" autoComplete="email" value={address} onChange={setAddress} />
+      <Problem error={error} />
+      <button className="button" disabled={busy}>
+        {t("email.send")}
+      </button>
+    </Form>
+  );
+}
+
+export function EmailCode({ hub, sent: { address, flow }, onBack }: { hub: Hub; sent: Sent; onBack: () => void }) {
+  const [[code, setCode], { run, busy, error }] = [useState(""), useAction()];
+  async function finish() {
+    const outset = await hub.outset();
+    await hub.adopt(await hub.ask("email.finish", { flow, code, device: hub.device }), outset);
+  }
+  return (
+    <Gate title={t("email.title")} hint={t("email.hint", { address })}>
+      <Form submit={() => run(finish)}>
+        <Field
+          label={t("email.code")}
+          inputMode="numeric"
+          autoComplete="one-time-code"
+          autoFocus
+          value={code}
+          onChange={setCode}
+        />
+        <Problem error={error} />
+        <button className="button primary" disabled={busy}>
+          {t("signIn.title")}
+        </button>
+      </Form>
+      <button className="button quiet" onClick={onBack}>
+        {t("email.again")}
+      </button>
+    </Gate>
+  );
+}

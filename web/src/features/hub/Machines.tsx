@@ -1,0 +1,90 @@
+// The Machines page: an account's hosts, and how to add one.
+
+import { CircleUserRound } from "lucide-react";
+import { useState } from "react";
+import { useStore } from "zustand";
+import { Troubles } from "../../app/Banners";
+import { href, moveOn } from "../../core/navigation/route";
+import { t } from "../../core/i18n";
+import { readInvitation } from "../../core/protocol/invitation";
+import type { Startup } from "../../core/sync/startup";
+import { Beacon } from "../../ui/Beacon";
+import { Command } from "../../ui/Copy";
+import { Field } from "../../ui/Field";
+import { Form } from "../../ui/Form";
+import { Back, Problem } from "../../ui/Page";
+import { Approve } from "./Approve";
+import { errands, setErrand } from "./pendingActions";
+import type { Hub } from "../../core/hub/hub";
+import { MachineRow } from "./MachineRow";
+import { listMachines } from "../../core/hub/listing";
+import { usePolled } from "./usePolled";
+
+export function Machines({ hub, startup }: { hub: Hub; startup: Startup }) {
+  const { value: machines, error, refresh } = usePolled(hub, listMachines);
+  const [stage, { approve }] = [useStore(startup.stage), useStore(errands)];
+  const open = stage.name === "host" ? stage.host.key : undefined;
+  function answered() {
+    moveOn({ page: "machines" });
+    setErrand("approve");
+    refresh();
+  }
+  return (
+    <>
+      <header className="bar">
+        {open ? <Back to={{ page: "home" }} /> : <Beacon size={34} />}
+        <h1 className="clip grow">{t("machines.title")}</h1>
+        <a className="button quiet" href={href({ page: "account" })}>
+          <CircleUserRound />
+          {t("account.title")}
+        </a>
+      </header>
+      {stage.name === "unpaired" && <Troubles storage={stage.storage} />}
+      <div className="page">
+        <div className="stack">
+          <Problem error={error} />
+          {stage.name === "unpaired" && <Problem error={stage.badLink && t("pair.bad")} />}
+          {!machines && !error && <p className="soft">{t("app.loading")}</p>}
+          {machines?.length === 0 && <p>{t("machines.none")}</p>}
+          {machines && machines.length > 0 && (
+            <ul className="card" aria-label={t("machines.title")}>
+              {machines.map((it) => (
+                <MachineRow key={it.host} hub={hub} machine={it} open={it.host === open} onChange={refresh} />
+              ))}
+            </ul>
+          )}
+          <Add hub={hub} startup={startup} />
+        </div>
+      </div>
+      {approve && <Approve key={approve} hub={hub} code={approve} onClose={answered} />}
+    </>
+  );
+}
+
+/** An installed app opens no links, so every link can be pasted here. */
+function Add({ hub, startup }: { hub: Hub; startup: Startup }) {
+  const [[typed, setTyped], [bad, setBad]] = [useState(""), useState(false)];
+  function follow() {
+    const [, kind, value = typed.trim()] = /#(approve|passkey|pair)=([\w.-]*)/.exec(typed) ?? [];
+    setBad(kind === "pair" && !readInvitation(typed));
+    if (kind !== "pair") setErrand(kind === "passkey" ? kind : "approve", value);
+    else if (!readInvitation(typed)) return;
+    else {
+      startup.begin(typed);
+      moveOn({ page: "home" });
+    }
+    setTyped("");
+  }
+  return (
+    <section aria-label={t("machines.add")}>
+      <h2 className="heading">{t("machines.add")}</h2>
+      <Form submit={follow}>
+        <p className="soft">{t("machines.addHint")}</p>
+        <Command text={`daymark enroll ${hub.url.replace(/\/$/, "")}`} />
+        <Field label={t("machines.code")} value={typed} onChange={setTyped} />
+        <Problem error={bad && t("pair.bad")} />
+        <button className="button">{t("machines.continue")}</button>
+      </Form>
+    </section>
+  );
+}

@@ -1,0 +1,33 @@
+// Where a link that adds a passkey leads: at set-up, in recovery, or on another device.
+
+import { KeyRound } from "lucide-react";
+import { useStore } from "zustand";
+import { t } from "../../core/i18n";
+import { Gate } from "../pairing/Gate";
+import { Problem } from "../../ui/Page";
+import { useAction } from "../../ui/useAction";
+import { setErrand } from "./pendingActions";
+import type { Hub } from "../../core/hub/hub";
+import { signInWithNewPasskey } from "./ceremonies";
+
+export function PasskeyLink({ hub, link }: { hub: Hub; link: string }) {
+  const [token, { run, busy, error }] = [useStore(hub.token), useAction()];
+  const leave = () => setErrand("passkey");
+  return (
+    <Gate title={t("passkey.title")} hint={t("passkey.hint")}>
+      {token && !busy && <p className="caution">{t("passkey.replaces")}</p>}
+      <Problem error={error} />
+      <button
+        className="button primary"
+        disabled={busy}
+        onClick={() => run(() => signInWithNewPasskey(hub, { link }).then(leave))}
+      >
+        <KeyRound />
+        {t("passkey.create")}
+      </button>
+      <button className="button quiet" onClick={leave}>
+        {t("action.cancel")}
+      </button>
+    </Gate>
+  );
+}

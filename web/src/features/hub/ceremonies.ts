@@ -1,0 +1,51 @@
+// Making a passkey, and signing in with one.
+
+import {
+  startAuthentication,
+  startRegistration,
+  type PublicKeyCredentialCreationOptionsJSON as CreationOptions,
+  type PublicKeyCredentialRequestOptionsJSON as RequestOptions,
+} from "@simplewebauthn/browser";
+import { t } from "../../core/i18n";
+import type { JsonValue, PasskeyOffer, SignIn } from "../../core/protocol/types";
+import { OwnRefusal } from "../../core/tunnel/failure";
+import type { Hub } from "../../core/hub/hub";
+
+export async function signInWithPasskey(hub: Hub): Promise<void> {
+  const [outset, { flow, options }] = await Promise.all([hub.outset(), hub.ask("passkey.challenge", {})]);
+  const credential = await ceremony(options, (optionsJSON: RequestOptions) => startAuthentication({ optionsJSON }));
+  await hub.adopt(await hub.ask("passkey.prove", { flow, credential, device: hub.device }), outset);
+}
+
+/** Signs in to the link's account, or to a new one, in place of whichever is signed in. */
+export async function signInWithNewPasskey(hub: Hub, offer: PasskeyOffer): Promise<void> {
+  const { signOuts, token } = await hub.read();
+  await hub.adopt(await register(hub, offer), { signOuts, replaces: token });
+}
+
+/** The sign-in that comes with it is the second, so it is ended. */
+export async function addPasskeyHere(hub: Hub): Promise<void> {
+  const [outset, { link }] = await Promise.all([hub.outset(), hub.call("passkey.link", {})]);
+  await hub.adopt(await register(hub, { link }), outset);
+}
+
+async function register(hub: Hub, offer: PasskeyOffer): Promise<SignIn> {
+  const { flow, options } = await hub.ask("passkey.offer", offer);
+  const credential = await ceremony(options, (optionsJSON: CreationOptions) => startRegistration({ optionsJSON }));
+  return hub.ask("passkey.add", { flow, credential, device: hub.device });
+}
+
+/** The hub and the browser agree on the shapes, which only pass through here. */
+async function ceremony(options: unknown, perform: (options: never) => Promise<unknown>): Promise<JsonValue> {
+  if (!("PublicKeyCredential" in window)) {
+    throw new OwnRefusal("sign_in_failed", t(isSecureContext ? "passkey.unsupported" : "passkey.insecure"));
+  }
+  try {
+    return (await perform(options as never)) as JsonValue;
+  } catch (error) {
+    const { name, message } = error as Error;
+    if (name === "NotAllowedError") throw new OwnRefusal("cancelled", t("passkey.cancelled"));
+    if (name === "InvalidStateError") throw new OwnRefusal("exists", t("passkey.exists"));
+    throw new OwnRefusal("sign_in_failed", t("failure.browser", { detail: message }));
+  }
+}

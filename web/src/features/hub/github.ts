@@ -1,0 +1,25 @@
+// The two halves of signing in with GitHub, between which the tab is away.
+
+import { t } from "../../core/i18n";
+import { tab } from "../../core/storage/tab";
+import { OwnRefusal } from "../../core/tunnel/failure";
+import type { Hub } from "../../core/hub/hub";
+
+export async function leaveForGithub(hub: Hub): Promise<void> {
+  const [{ signOuts }, { flow, url }] = await Promise.all([hub.outset(), hub.ask("github.begin", {})]);
+  tab.set("github", [flow, signOuts, location.hash].join(" "));
+  location.assign(url);
+}
+
+export async function returnFromGithub(hub: Hub, callback: string): Promise<void> {
+  const [flow, signOuts, route] = tab.get("github")?.split(" ") ?? [];
+  tab.clear("github");
+  const query = new URLSearchParams(callback);
+  const [code, state] = [query.get("code"), query.get("state") ?? ""];
+  if (!flow) throw new OwnRefusal("sign_in_failed", t("signIn.githubElsewhere"));
+  if (route) location.replace(route);
+  if (!code) throw new OwnRefusal("sign_in_failed", t("signIn.githubRefused"));
+  await hub.adopt(await hub.ask("github.finish", { flow, state, code, device: hub.device }), {
+    signOuts: Number(signOuts),
+  });
+}

@@ -1,0 +1,28 @@
+// What the hub says, kept fresh while the page is in view.
+
+import { useEffect, useState } from "react";
+import type { Hub } from "../../core/hub/hub";
+
+const PERIOD = 3_000;
+
+/** Keeps the last answer through a failure. With `"once"`, it asks only until there is one. */
+export function usePolled<T>(hub: Hub, ask: (hub: Hub) => Promise<T>, until?: "once") {
+  const [answer, setAnswer] = useState<{ value?: T; error?: unknown }>({});
+  const [version, setVersion] = useState(0);
+  const settled = until === "once" && answer.value !== undefined;
+  useEffect(() => {
+    if (settled) return;
+    const leaving = new AbortController();
+    const { signal } = leaving;
+    const again = () => signal.aborted || document.hidden || setVersion((it) => it + 1);
+    void ask(hub)
+      .then(
+        (value) => signal.aborted || setAnswer({ value }),
+        (error: unknown) => signal.aborted || setAnswer(({ value }) => ({ value, error })),
+      )
+      .then(() => setTimeout(again, PERIOD));
+    document.addEventListener("visibilitychange", again, { signal });
+    return () => leaving.abort();
+  }, [hub, ask, version, settled]);
+  return { ...answer, refresh: () => setVersion((it) => it + 1) };
+}

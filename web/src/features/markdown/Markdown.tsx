@@ -1,0 +1,155 @@
+// Markdown as React elements. No HTML is ever built from the text, and nothing remote is loaded.
+
+import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
+import { Fragment, memo, useState, type ReactNode } from "react";
+import { t } from "../../core/i18n";
+import { CodeBlock, CutBlock, cutBlock } from "./CodeBlock";
+import { Pieces } from "./pieces";
+import "./markdown.css";
+
+const SAFE_LINK = /^(https?:\/\/|mailto:)/i;
+const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', "#39": "'", nbsp: "\u00a0" };
+
+interface Props {
+  /** It may only grow. Give the component a new key when it is replaced. */
+  text: string;
+  /** Without these, a paragraph's lines run on. */
+  breaks?: boolean;
+  /** Given while `text` is only the beginning. `whole` fetches all of it, where that is possible. */
+  cut?: { whole?: () => Promise<string> };
+}
+
+export function Markdown({ text, breaks = true, cut }: Props) {
+  const [pieces] = useState(() => new Pieces());
+  const sources = pieces.of(text);
+  const last = sources.length - 1;
+  const whole = cut?.whole;
+  const wholePiece = whole && (async () => new Pieces().of(await whole())[last] ?? "");
+  return (
+    <div className="markdown">
+      {sources.map((source, index) => (
+        <Piece
+          key={index}
+          text={source}
+          breaks={breaks}
+          cut={cut && index === last ? { whole: wholePiece } : undefined}
+        />
+      ))}
+    </div>
+  );
+}
+
+const Piece = memo(function Piece({ text, breaks, cut }: Props) {
+  const parsed = parse(text, breaks);
+  if (!parsed) return <p className="verbatim">{text}</p>;
+  const { tokens, nodes } = parsed;
+  return <CutBlock value={cut && cutBlock(tokens, cut.whole)}>{nodes}</CutBlock>;
+});
+
+function parse(source: string, breaks?: boolean): { tokens: Token[]; nodes: ReactNode } | undefined {
+  try {
+    const tokens = Lexer.lex(source, { gfm: true, breaks });
+    return { tokens, nodes: all(tokens) };
+  } catch {
+    // Thousands of nested quotations overflow the parser's stack.
+    return undefined;
+  }
+}
+
+const all = (tokens: Token[]) =>
+  tokens.map((token, index) => <Fragment key={index}>{one(token as MarkedToken)}</Fragment>);
+
+function one(token: MarkedToken): ReactNode {
+  switch (token.type) {
+    case "space":
+    case "def":
+      return null;
+    case "paragraph":
+      return <p>{all(token.tokens)}</p>;
+    case "heading":
+      return (
+        <p role="heading" aria-level={Math.min(token.depth + 1, 6)}>
+          {all(token.tokens)}
+        </p>
+      );
+    case "text":
+      return token.tokens ? all(token.tokens) : token.text.replace(/&(#?\w+);/g, entity);
+    case "escape":
+      return token.text;
+    case "strong":
+      return <strong>{all(token.tokens)}</strong>;
+    case "em":
+      return <em>{all(token.tokens)}</em>;
+    case "del":
+      return <del>{all(token.tokens)}</del>;
+    case "codespan":
+      return <code>{token.text}</code>;
+    case "br":
+      return <br />;
+    case "hr":
+      return <hr />;
+    case "blockquote":
+      return <blockquote>{all(token.tokens)}</blockquote>;
+    case "list":
+      return token.ordered ? <ol start={Number(token.start)}>{all(token.items)}</ol> : <ul>{all(token.items)}</ul>;
+    case "list_item":
+      return <li>{all(token.tokens)}</li>;
+    case "checkbox":
+      return token.checked ? "☑ " : "☐ ";
+    case "link":
+      return link(token.href, all(token.tokens));
+    case "image":
+      return link(token.href, t("transcript.image", { alt: token.text || token.href }));
+    case "code":
+      return <CodeBlock token={token} />;
+    case "table":
+      return table(token);
+    case "html":
+      return token.block ? <p className="verbatim">{token.raw.trimEnd()}</p> : token.raw;
+  }
+}
+
+const entity = (whole: string, name: string) => (Object.hasOwn(ENTITIES, name) ? ENTITIES[name] : undefined) ?? whole;
+
+function link(href: string, children: ReactNode) {
+  if (!SAFE_LINK.test(href)) return <span title={href}>{children}</span>;
+  return (
+    <a href={href} title={href} target="_blank" rel="noopener noreferrer">
+      {children}
+    </a>
+  );
+}
+
+function table({ header, rows }: Tokens.Table) {
+  return (
+    <div className="table" role="group" aria-label={t("transcript.table")} tabIndex={0}>
+      <table>
+        <thead>
+          <Row Cell="th" cells={header} />
+        </thead>
+        <tbody>
+          {rows.map((row, index) => (
+            <Row key={index} Cell="td" cells={row} />
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+/** A growing table is parsed again at each append, but only the rows that changed are drawn again. */
+const Row = memo(
+  function Row({ Cell, cells }: { Cell: "th" | "td"; cells: Tokens.TableCell[] }) {
+    return (
+      <tr>
+        {cells.map(({ tokens, align }, index) => (
+          <Cell key={index} style={{ textAlign: align ?? "start" }}>
+            {all(tokens)}
+          </Cell>
+        ))}
+      </tr>
+    );
+  },
+  ({ cells: a }, { cells: b }) =>
+    a.length === b.length && a.every(({ text, align }, index) => text === b[index]?.text && align === b[index].align),
+);

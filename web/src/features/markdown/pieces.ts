@@ -1,0 +1,79 @@
+// Splits growing Markdown into pieces that parse alone, so that an append re-parses only the last.
+
+import { beginning } from "../../core/protocol/utf8";
+
+/** A piece ends at the first gap between blocks after this many characters. */
+const MIN_PIECE = 1 << 10;
+/** Prose that runs on past this is broken at a line or a word. A code block or a table is never broken. */
+export const MAX_PIECE = 16 << 10;
+
+/** What comes before a fence in a quotation or a list, the fence, and the rest of its line. */
+const FENCE = /^([\s>]*(?:(?:[-+*]|\d+[.)])\s+)?)(`{3,}(?=[^`]*$)|~{3,})(.*)$/;
+/** A line that could still belong to the list or the quotation above the gap. */
+const CONTINUES = /^(\s|[-+*>]|\d|$)/;
+/** A line that could be in the middle of an indented code block. */
+const INDENTED = /^( {4}|\t|$)/;
+
+interface Fence {
+  prefix: string;
+  marks: string;
+}
+
+const isTableRule = (line: string) => /^[\s>|:-]+$/.test(line) && line.includes("|") && line.includes("-");
+
+/** The code block that is open after `line`. */
+function fenceAfter(line: string, open?: Fence): Fence | undefined {
+  const [, prefix = "", marks, rest] = FENCE.exec(line) ?? [];
+  if (!open || leavesContainer(line, open)) return marks ? { prefix, marks } : undefined;
+  const aligned =
+    prefix.length < open.prefix.length + 4 && (open.prefix.includes(">") ? /^[\s>]*$/ : /^\s*$/).test(prefix);
+  return marks?.startsWith(open.marks) && !rest && aligned ? undefined : open;
+}
+
+/** A code block also ends with the quotation or the list item that it is in. */
+function leavesContainer(line: string, { prefix }: Fence): boolean {
+  if (prefix.includes(">")) return !line.trimStart().startsWith(">");
+  return (prefix.length > 3 || prefix.trim() !== "") && /^\S/.test(line);
+}
+
+/** Where the first piece of `text` ends, if more text cannot change that. */
+function findCut(text: string): number | undefined {
+  let fence: Fence | undefined;
+  let inTable = false;
+  let previous = "";
+  for (let at = 0; at < text.length;) {
+    const end = text.indexOf("\n", at) + 1 || text.length;
+    const line = text.slice(at, end).trimEnd();
+    const complete = text[end - 1] === "\n";
+    // An unfinished line may yet turn out to be a table's rule or row.
+    if (!complete && previous.includes("|") && line.length < MAX_PIECE) return undefined;
+    inTable = !fence && (isTableRule(line) || (inTable && line.includes("|")));
+    if (!fence && !inTable) {
+      if (complete && !previous && at >= MIN_PIECE && !CONTINUES.test(line)) return at;
+      if (end > MAX_PIECE && !INDENTED.test(line)) return at || wordBreak(text);
+    }
+    fence = fenceAfter(line, fence);
+    previous = line;
+    at = end;
+  }
+  return undefined;
+}
+
+function wordBreak(text: string): number {
+  const window = beginning(text, MAX_PIECE);
+  return window.lastIndexOf(" ") + 1 || window.length;
+}
+
+export class Pieces {
+  private readonly settled: string[] = [];
+  private taken = 0;
+
+  /** `text` must begin with the text that was given last. */
+  of(text: string): string[] {
+    for (let cut; (cut = findCut(text.slice(this.taken)));) {
+      this.settled.push(text.slice(this.taken, this.taken + cut));
+      this.taken += cut;
+    }
+    return [...this.settled, text.slice(this.taken)];
+  }
+}

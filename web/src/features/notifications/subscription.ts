@@ -1,0 +1,67 @@
+// Turns a host's notifications on and off for this device, and keeps the host's copy of the subscription good.
+
+import { base64urlnopad } from "@scure/base";
+import type { Host } from "../../core/sync/host";
+import { change, query } from "../../core/tunnel/calls";
+import { register, registered } from "../../core/push/registrations";
+
+const PATIENCE = 30_000;
+
+type Obstacle = "insecure" | "install" | "unsupported" | "denied";
+
+export function obstacle(): Obstacle | undefined {
+  if (!isSecureContext) return "insecure";
+  // Only Safari has `standalone`, and on a phone it offers push only to an app on the Home Screen.
+  if (!("PushManager" in window && "Notification" in window && "serviceWorker" in navigator)) {
+    return "standalone" in navigator && navigator.standalone === false ? "install" : "unsupported";
+  }
+  return Notification.permission === "denied" ? "denied" : undefined;
+}
+
+export const isOn = async ({ key }: Host) =>
+  !obstacle() && Notification.permission === "granted" && (await registered(key)) !== undefined;
+
+/** Call it straight from a tap, or the browser will not ask. */
+export async function turnOn(host: Host): Promise<void> {
+  if ((await Notification.requestPermission()) !== "granted") return;
+  await alone(host, async () => {
+    const registration = await register(host.key);
+    try {
+      await subscribe(host, registration);
+    } catch (error) {
+      await registration.unregister();
+      throw error;
+    }
+  });
+}
+
+/** Unregistering ends the subscription, so it is off even if the host is away. */
+export async function turnOff(host: Host): Promise<void> {
+  await alone(host, async () => (await registered(host.key))?.unregister());
+  change(host.connection, "push.unsubscribe", {}).catch(() => undefined);
+}
+
+/** Subscribes again if notifications are on and the browser or the host has lost the subscription. */
+export async function renew(host: Host): Promise<void> {
+  if (!(await isOn(host))) return;
+  await alone(host, async () => {
+    const registration = await registered(host.key);
+    if (registration) await subscribe(host, registration);
+  });
+}
+
+/** Tabs that connect together would otherwise end each other's subscriptions. */
+const alone = ({ key }: Host, work: () => Promise<unknown>) => navigator.locks.request(`daymark.push.${key}`, work);
+
+async function subscribe({ connection }: Host, { pushManager }: ServiceWorkerRegistration): Promise<void> {
+  const status = await query(connection, "push.status", {}, AbortSignal.timeout(PATIENCE));
+  const current = await pushManager.getSubscription();
+  if (current?.endpoint === status.endpoint) return;
+  // A host drops a subscription when the push service calls it gone, so the old one is not offered again.
+  await current?.unsubscribe();
+  const applicationServerKey = new Uint8Array(base64urlnopad.decode(status.key));
+  const fresh = await pushManager.subscribe({ userVisibleOnly: true, applicationServerKey });
+  const { p256dh = "", auth = "" } = fresh.toJSON().keys ?? {};
+  const page = new URL(".", document.baseURI).href;
+  await change(connection, "push.subscribe", { endpoint: fresh.endpoint, p256dh, auth, page });
+}

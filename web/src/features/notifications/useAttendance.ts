@@ -1,0 +1,43 @@
+// Tells the host while someone is using a conversation here, so that it sends no notification about it.
+
+import { useEffect } from "react";
+import { useCan, useConnection, useHost } from "../host/hooks";
+import type { ConversationId } from "../../core/protocol/types";
+import { call } from "../../core/tunnel/calls";
+import { dismiss } from "../../core/push/registrations";
+
+const AT_MOST_EVERY = 10_000;
+const INPUTS = ["keydown", "pointerdown", "wheel", "input"];
+
+export function useAttendance(id: ConversationId): void {
+  const [{ key }, { link }, able] = [useHost(), useConnection(), useCan("push.attend", "read")];
+  useEffect(() => {
+    if (!link || !able) return;
+    let told: number | undefined;
+    // If either fails, the cost is one notification too many.
+    const tell = (conversation?: ConversationId) =>
+      void call(link, { method: "push.attend", params: { conversation } }).catch(() => undefined);
+    const attend = () => {
+      if (document.hidden || !document.hasFocus() || (told && Date.now() - told < AT_MOST_EVERY)) return;
+      told = Date.now();
+      tell(id);
+      dismiss(key, id).catch(() => undefined);
+    };
+    const leave = () => {
+      if (told) tell();
+      told = undefined;
+    };
+
+    const watching = new AbortController();
+    const { signal } = watching;
+    for (const input of INPUTS) addEventListener(input, attend, { signal, capture: true, passive: true });
+    addEventListener("blur", leave, { signal });
+    document.addEventListener("visibilitychange", () => document.hidden && leave(), { signal });
+    // The tap that opened the conversation counts.
+    if ("userActivation" in navigator && navigator.userActivation.isActive) attend();
+    return () => {
+      watching.abort();
+      leave();
+    };
+  }, [key, link, able, id]);
+}

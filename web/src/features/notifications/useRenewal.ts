@@ -1,0 +1,12 @@
+// Checks the subscription each time that the host is reached.
+
+import { useEffect } from "react";
+import { useCan, useConnection, useHost } from "../host/hooks";
+import { renew } from "./subscription";
+
+export function useRenewal(): void {
+  const [host, { link }, able] = [useHost(), useConnection(), useCan("push.subscribe", "read")];
+  useEffect(() => {
+    if (link && able) renew(host).catch((error: unknown) => console.warn("Notifications may not arrive.", error));
+  }, [host, link, able]);
+}

@@ -1,0 +1,40 @@
+// What a push message says to a person, in their language, and where a tap on it leads.
+
+import { machineHref } from "../../core/navigation/machineHref";
+import { news as en } from "../../core/i18n/en/news";
+import { news as es } from "../../core/i18n/es/news";
+import { choose } from "../../core/i18n/language";
+import { news as ptBR } from "../../core/i18n/pt-BR/news";
+import type { Key, News, PushMessage } from "../../core/protocol/types";
+
+const TEXTS = { en, "pt-BR": ptBR, es };
+
+export interface Target {
+  host: Key;
+  fragment: string;
+}
+
+/** From the worker to a page. */
+export type TapMessage = { type: "which_host" } | { type: "open"; fragment: string };
+
+export function word({ host, host_name, conversation, title, news }: PushMessage, languages: readonly string[]) {
+  const { language } = choose(languages);
+  const text = TEXTS[language];
+  const data: Target = { host, fragment: machineHref(host, conversation) };
+  return {
+    title: conversation ? title || text.untitled : "Daymark",
+    body: `${sentence(news, text)} · ${host_name}`,
+    lang: language,
+    // One for each conversation: a later one takes its place, and is announced again.
+    tag: conversation ?? "test",
+    renotify: true,
+    data,
+  };
+}
+
+/** A newer host may have news that this client lacks. */
+function sentence(news: News, text: typeof es): string {
+  const sentences: Partial<Record<string, string>> = { ...text.ended, test: text.test };
+  if (news.type === "asked") return `${text.asked} ${news.title}`;
+  return sentences[news.type === "ended" ? news.outcome : news.type] ?? text.other;
+}

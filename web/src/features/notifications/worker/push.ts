@@ -1,0 +1,41 @@
+// The service worker that shows one host's notifications. Its scope is `push/HOST/` under the page's.
+
+import type { PushMessage } from "../../../core/protocol/types";
+import { word, type TapMessage, type Target } from "../wording";
+
+declare const self: ServiceWorkerGlobalScope;
+
+/** For a tab to say which host it has open. A frozen one never does. */
+const PATIENCE = 300;
+const PAGE = new URL("../..", self.registration.scope).href;
+
+async function show(message: PushMessage): Promise<void> {
+  const { title, ...options } = word(message, navigator.languages);
+  await self.registration.showNotification(title, { ...options, icon: `${PAGE}icon-192.png` });
+}
+
+function hostOf(tab: Client): Promise<unknown> {
+  return new Promise((resolve) => {
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = ({ data }) => resolve(data);
+    tab.postMessage({ type: "which_host" } satisfies TapMessage, [port2]);
+    setTimeout(resolve, PATIENCE);
+  });
+}
+
+/** In a tab that has that host open, else in the one last used, else in a new one. */
+async function open({ host, fragment }: Target): Promise<unknown> {
+  const windows = await self.clients.matchAll({ type: "window", includeUncontrolled: true });
+  const tabs = windows.filter(({ url }) => new URL(".", url).href === PAGE);
+  const tab = tabs[(await Promise.all(tabs.map(hostOf))).indexOf(host)] ?? tabs[0];
+  if (!tab) return self.clients.openWindow(PAGE + fragment);
+  tab.postMessage({ type: "open", fragment } satisfies TapMessage);
+  return tab.focus();
+}
+
+self.addEventListener("install", (event) => event.waitUntil(self.skipWaiting()));
+self.addEventListener("push", (event) => event.data && event.waitUntil(show(event.data.json() as PushMessage)));
+self.addEventListener("notificationclick", (event) => {
+  event.notification.close();
+  event.waitUntil(open(event.notification.data as Target));
+});

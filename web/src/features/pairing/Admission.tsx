@@ -1,0 +1,93 @@
+// What a tab shows from choosing a host until that host has let it in.
+
+import type { ReactNode } from "react";
+import { useConnection, useHost } from "../host/hooks";
+import { href } from "../../core/navigation/route";
+import { onHub } from "../hub/served";
+import { t } from "../../core/i18n";
+import { explainOutage } from "../../core/i18n/explain";
+import type { Code, Key } from "../../core/protocol/types";
+import type { Startup } from "../../core/sync/startup";
+import { finalReason } from "../../core/tunnel/connection";
+import { Command } from "../../ui/Copy";
+import { Fingerprint } from "./Fingerprint";
+import { Gate } from "./Gate";
+import { PairForm } from "./PairForm";
+import { UnusedInvitation } from "./UnusedInvitation";
+
+/** Reasons after which asking the host's owner may help. */
+const ASKABLE: Code[] = ["not_paired", "expired", "invitation_used", "invitation_expired", "invitation_invalid"];
+
+interface Props {
+  startup: Startup;
+  device: Key;
+  fallback: boolean;
+  children: ReactNode;
+}
+
+export function Admission({ startup, device, fallback, children }: Props) {
+  const [{ key }, { phase, welcome, reason }] = [useHost(), useConnection()];
+  if (phase === "refused") return <Refused startup={startup} code={reason?.code} fallback={fallback} />;
+  if (phase === "waiting") {
+    return (
+      <Gate title={t("access.waiting")} hint={t("access.compare")}>
+        <Fingerprint host={key} device={device} />
+        <p className="soft">{t("access.where")}</p>
+        <Command text="daymark device approve" />
+        <ToMachines />
+      </Gate>
+    );
+  }
+  if (welcome) {
+    return (
+      <>
+        {children}
+        <UnusedInvitation startup={startup} />
+      </>
+    );
+  }
+  const pairing = !onHub && startup.isInvitedTo(key);
+  const outage = pairing ? t("pair.unreachable") : `${explainOutage(reason)} ${t("access.retrying")}`;
+  return (
+    <Gate title={t(pairing ? "pair.pairing" : "phase.connecting")} hint={phase === "offline" ? outage : undefined}>
+      <ToMachines />
+    </Gate>
+  );
+}
+
+function Refused({ startup, code, fallback }: { startup: Startup; code?: Code; fallback: boolean }) {
+  const { key } = useHost();
+  const reason = finalReason(code) ?? "not_paired";
+  const text = onHub && reason === "not_paired" ? "no_access" : reason;
+  const [asks, loud] = [onHub && ASKABLE.includes(reason), reason === "handshake_failed"];
+  return (
+    <Gate title={t(`refused.${text}.title`)} hint={loud ? undefined : t(`refused.${text}.hint`)}>
+      {loud && (
+        <p className="problem" role="alert">
+          {t("refused.handshake_failed.hint")}
+        </p>
+      )}
+      {asks && (
+        <button className="button primary" onClick={() => startup.requestAccess(key)}>
+          {t("access.request")}
+        </button>
+      )}
+      {!reason.startsWith("machine_") && <PairForm startup={startup} secondary={asks} />}
+      {loud && !onHub && (
+        <button className="button quiet" onClick={() => startup.begin()}>
+          {t(fallback ? "pair.back" : "action.retry")}
+        </button>
+      )}
+      <ToMachines />
+    </Gate>
+  );
+}
+
+function ToMachines() {
+  if (!onHub) return null;
+  return (
+    <a className="button quiet" href={href({ page: "machines" })}>
+      {t("machines.title")}
+    </a>
+  );
+}

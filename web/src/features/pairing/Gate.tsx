@@ -1,0 +1,18 @@
+// The frame of the screens before a host has let this browser in.
+
+import type { ReactNode } from "react";
+import { t } from "../../core/i18n";
+import { Beacon } from "../../ui/Beacon";
+import "./gate.css";
+
+export function Gate({ title, hint, children }: { title: string; hint?: string; children?: ReactNode }) {
+  return (
+    <main className="gate stack">
+      <Beacon size={88} />
+      <p className="heading">{t("app.name")}</p>
+      <h1>{title}</h1>
+      {hint && <p>{hint}</p>}
+      {children}
+    </main>
+  );
+}

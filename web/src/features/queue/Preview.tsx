@@ -1,0 +1,23 @@
+// The beginning of a message that has not started, and where it stands.
+
+import { t } from "../../core/i18n";
+import type { Attachment } from "../../core/protocol/types";
+import { beginning } from "../../core/protocol/utf8";
+
+export function Preview({ message, status }: { message: { text: string; attachments: Attachment[] }; status: string }) {
+  const count = message.attachments.length;
+  return (
+    <div className="preview">
+      <p className="verbatim">{beginning(message.text, 500)}</p>
+      <p className="soft">
+        {status}
+        {count > 0 && ` · ${t("queue.files", { count })}`}
+      </p>
+    </div>
+  );
+}
+
+/** The message that a confirmation is about. */
+export function Quoted({ text }: { text: string }) {
+  return text.trim() && <blockquote className="quoted verbatim">{beginning(text, 500)}</blockquote>;
+}

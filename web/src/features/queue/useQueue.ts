@@ -1,0 +1,19 @@
+// A conversation's queue: the host's while it is known, and until then the last one that this device saw.
+
+import { useEffect, useState } from "react";
+import { useConnection, useHost } from "../host/hooks";
+import type { ChatState, ConversationId, QueuedMessage } from "../../core/protocol/types";
+import { loadQueue, saveQueue } from "../../core/storage/queues";
+
+export function useQueue(conversation: ConversationId, chat?: ChatState): QueuedMessage[] {
+  const { storage, key } = useHost();
+  const epoch = useConnection().welcome?.epoch ?? "";
+  const [cached, setCached] = useState<QueuedMessage[]>([]);
+  // Every change to the conversation brings a new array, so only its text tells whether the queue has changed.
+  const json = chat && JSON.stringify(chat.queue);
+  useEffect(() => {
+    if (json) storage.attempt(saveQueue(storage, [key, conversation], epoch, JSON.parse(json) as QueuedMessage[]));
+    else storage.attempt(loadQueue(storage, key, conversation, epoch).then((saved) => setCached(saved ?? [])));
+  }, [storage, key, conversation, epoch, json]);
+  return chat?.queue ?? cached;
+}

@@ -1,0 +1,83 @@
+// Settings: the host, this tab's connection to it, its workspaces, notifications and hub, and an admin's pages.
+
+import { Activity, ChevronRight, History, MonitorSmartphone, Server } from "lucide-react";
+import { useCan, useConnection, useFeed, useHost } from "../host/hooks";
+import { href } from "../../core/navigation/route";
+import { describeGrant } from "../devices/GrantForm";
+import { t } from "../../core/i18n";
+import { Notifications } from "../notifications/Notifications";
+import { disconnect } from "../../core/sync/startup";
+import { Page } from "../../ui/Page";
+import { HubStanding } from "./HubStanding";
+import { Power } from "./Power";
+import { Workspaces } from "./Workspaces";
+
+export function HostPage() {
+  const host = useHost();
+  const { phase, welcome } = useConnection();
+  const administers = useCan("device.watch", "admin");
+  const notifies = useCan("push.subscribe", "read");
+  const [replays, inspects, stops] = [
+    useCan("log.streams", "admin"),
+    useCan("actor.watch", "admin"),
+    useCan("host.stop", "admin"),
+  ];
+  if (!welcome) return null;
+  return (
+    <Page title={t("host.title")}>
+      <div className="card">
+        <div className="line">
+          <Server />
+          <span className="grow">
+            <span className="actions">
+              <strong className="grow">{welcome.host}</strong>
+              <span className={`tag ${phase === "online" ? "good" : ""}`}>{t(`phase.${phase}`)}</span>
+            </span>
+            <span className="soft">{t("host.version", { version: welcome.version })}</span>
+            <span className="soft">{t("host.scopes", { scopes: describeGrant(welcome.grant) })}</span>
+          </span>
+        </div>
+        {administers && <ToDevices />}
+        {replays && <ToWorkbench page="timeline" />}
+        {inspects && <ToWorkbench page="inspector" />}
+      </div>
+      <Workspaces />
+      {notifies && <Notifications />}
+      <HubStanding />
+      {stops && <Power />}
+      {phase !== "disconnected" && (
+        <button className="button danger" onClick={() => disconnect(host)}>
+          {t("host.disconnect")}
+        </button>
+      )}
+    </Page>
+  );
+}
+
+function ToWorkbench({ page }: { page: "timeline" | "inspector" }) {
+  return (
+    <a className="line" href={href({ page })}>
+      {page === "timeline" ? <History /> : <Activity />}
+      <span className="grow">
+        <strong>{t(`${page}.title`)}</strong>
+        <span className="soft">{t(`${page}.hint`)}</span>
+      </span>
+      <ChevronRight />
+    </a>
+  );
+}
+
+function ToDevices() {
+  const count = useFeed("device.watch", {}).value?.requests.length ?? 0;
+  return (
+    <a className="line" href={href({ page: "devices" })}>
+      <MonitorSmartphone />
+      <span className="grow">
+        <strong>{t("devices.title")}</strong>
+        <span className="soft">{count ? t("requests.count", { count }) : t("host.devicesHint")}</span>
+      </span>
+      {count > 0 && <span className="count">{count}</span>}
+      <ChevronRight />
+    </a>
+  );
+}

@@ -1,0 +1,45 @@
+// How the host stands with its hub, or how to give it one.
+
+import { ChevronRight, Cloud, LayoutGrid } from "lucide-react";
+import { useFeed, useOnline } from "../host/hooks";
+import { href } from "../../core/navigation/route";
+import { onHub } from "../hub/served";
+import { t } from "../../core/i18n";
+import { explainStanding } from "../../core/i18n/explain";
+
+export function HubStanding() {
+  const [{ value }, online] = [useFeed("hub.watch", {}), useOnline()];
+  const standing = online ? value : undefined;
+  if (standing === undefined && !onHub) return null;
+  return (
+    <section aria-label={t("host.hub")}>
+      <h2 className="heading">{t("host.hub")}</h2>
+      <div className="card">
+        {standing !== undefined && (
+          <div className="line">
+            <Cloud />
+            <span className="grow">
+              <strong>{standing ? (standing.url ?? t("host.hub")) : t("host.noHub")}</strong>
+              <span className="soft">{standing ? explainStanding(standing) : t("host.noHubHint")}</span>
+            </span>
+            {standing && (
+              <span className={`tag ${standing.state === "online" ? "good" : ""}`}>
+                {t(`hubState.${standing.state}`)}
+              </span>
+            )}
+          </div>
+        )}
+        {onHub && (
+          <a className="line" href={href({ page: "machines" })}>
+            <LayoutGrid />
+            <span className="grow">
+              <strong>{t("machines.title")}</strong>
+              <span className="soft">{t("host.machinesHint")}</span>
+            </span>
+            <ChevronRight />
+          </a>
+        )}
+      </div>
+    </section>
+  );
+}

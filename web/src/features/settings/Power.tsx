@@ -1,0 +1,72 @@
+// Stopping and restarting the host, with the turns that it would interrupt.
+
+import { Power as PowerIcon, RotateCw } from "lucide-react";
+import { useState } from "react";
+import { v7 as uuid } from "uuid";
+import { useConnection, useFeed, useOnline } from "../host/hooks";
+import { t } from "../../core/i18n";
+import type { RunningTurn } from "../../core/protocol/types";
+import { call } from "../../core/tunnel/calls";
+import { Lost } from "../../core/tunnel/failure";
+import { MenuItem } from "../../ui/MenuItem";
+import { Confirm } from "../../ui/Sheet";
+
+type Way = "restart" | "stop";
+
+export function Power() {
+  const [online, [way, setWay]] = [useOnline(), useState<Way>()];
+  return (
+    <>
+      <fieldset className="card" disabled={!online}>
+        <MenuItem icon={RotateCw} label={t("power.restart")} onClick={() => setWay("restart")} />
+        <MenuItem icon={PowerIcon} label={t("power.stop")} danger onClick={() => setWay("stop")} />
+      </fieldset>
+      {way && <Stop way={way} onClose={() => setWay(undefined)} />}
+    </>
+  );
+}
+
+function Stop({ way, onClose }: { way: Way; onClose: () => void }) {
+  const [{ link, welcome }, { value: turns }] = [useConnection(), useFeed("host.turns", {})];
+
+  /** Sent once: repeated after a restart, it would end the new host. The link may go before the answer comes. */
+  async function act() {
+    if (!link) throw new Lost("disconnected");
+    // A person who was told of no turn has agreed to interrupt none.
+    const params = { restart: way === "restart", if_idle: !turns?.length };
+    try {
+      await call(link, { method: "host.stop", params, id: uuid() });
+    } catch (error) {
+      if (!(error instanceof Lost)) throw error;
+      if (error.code !== "shutting_down") throw new Lost("outcome_unknown");
+    }
+  }
+  return (
+    <Confirm
+      title={t(`power.${way}Title`, { host: welcome?.host ?? "" })}
+      verb={t(`power.${way}`)}
+      act={act}
+      more={<Interrupted turns={turns} />}
+      onClose={onClose}
+    >
+      {t(`power.${way}Hint`)}
+    </Confirm>
+  );
+}
+
+function Interrupted({ turns }: { turns?: RunningTurn[] }) {
+  if (!turns?.length) return <p className="soft">{t(turns ? "power.idle" : "app.loading")}</p>;
+  return (
+    <>
+      <p className="caution">{t("power.interrupts", { count: turns.length })}</p>
+      <ul className="card">
+        {turns.map(({ conversation, title, state }) => (
+          <li className="line" key={conversation}>
+            <strong className="grow clip">{title || t("list.untitled")}</strong>
+            <span className="tag">{t(`state.${state}`)}</span>
+          </li>
+        ))}
+      </ul>
+    </>
+  );
+}

@@ -1,0 +1,65 @@
+// The folders that agents may work in.
+
+import { Folder, GitBranch, Trash2 } from "lucide-react";
+import { useState } from "react";
+import { useCan, useChange, useOverview, workspaceName } from "../host/hooks";
+import { RemoveWorktree } from "../changes/RemoveWorktree";
+import { t } from "../../core/i18n";
+import type { Workspace } from "../../core/protocol/types";
+import { IconButton } from "../../ui/IconButton";
+import { Confirm } from "../../ui/Sheet";
+import { AddWorkspace } from "./AddWorkspace";
+
+/** A worktree's path is the host's own affair, and says less than where it came from. */
+export function whereIs({ path, worktree }: Workspace, all: Workspace[]): string {
+  const parent = all.find(({ id }) => id === worktree?.parent)?.name;
+  return worktree && parent ? t("worktree.of", { parent, base: worktree.base }) : path;
+}
+
+export function Workspaces() {
+  const { workspaces = [] } = useOverview();
+  const [administers, change] = [useCan("workspace.add", "admin"), useChange()];
+  const [doomed, setDoomed] = useState<Workspace>();
+  return (
+    <section className="stack">
+      <div>
+        <h2 className="heading">{t("workspaces.title")}</h2>
+        <ul className="card">
+          {!workspaces.length && <li className="line soft">{t("workspaces.none")}</li>}
+          {workspaces.map((workspace) => (
+            <li className="line" key={workspace.id}>
+              {workspace.worktree ? <GitBranch /> : <Folder />}
+              <span className="grow">
+                <strong>{workspaceName(workspace)}</strong>
+                <span className="soft">{whereIs(workspace, workspaces)}</span>
+              </span>
+              {administers && (
+                <IconButton
+                  icon={Trash2}
+                  label={t("workspaces.removeNamed", { name: workspaceName(workspace) })}
+                  onClick={() => setDoomed(workspace)}
+                />
+              )}
+            </li>
+          ))}
+        </ul>
+      </div>
+      {administers && <AddWorkspace />}
+      {doomed?.worktree && (
+        <RemoveWorktree workspace={doomed.id} worktree={doomed.worktree} onClose={() => setDoomed(undefined)} />
+      )}
+      {doomed && !doomed.worktree && (
+        <Confirm
+          title={t("workspaces.removeTitle", { name: workspaceName(doomed) })}
+          verb={t("workspaces.remove")}
+          act={() => change("workspace.remove", { workspace: doomed.id })}
+          onClose={() => setDoomed(undefined)}
+        >
+          {doomed.connection
+            ? t("workspaces.removeHintOn", { machine: doomed.connection })
+            : t("workspaces.removeHint")}
+        </Confirm>
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,173 @@
+// Starts a conversation: where, and with which agent.
+
+import { LoaderCircle } from "lucide-react";
+import { useEffect, useState } from "react";
+import { useCan, useChange, useHost, useOnline, useOverview, workspaceName } from "../host/hooks";
+import { href, moveOn } from "../../core/navigation/route";
+import { t } from "../../core/i18n";
+import type { NewWorktree } from "../../core/protocol/types";
+import { AddWorkspace } from "../settings/AddWorkspace";
+import { whereIs } from "../settings/Workspaces";
+import { Command } from "../../ui/Copy";
+import { Listing } from "../../ui/Listing";
+import { Option } from "../../ui/Option";
+import { Page, Problem } from "../../ui/Page";
+import { useAction } from "../../ui/useAction";
+import { Import } from "./Import";
+import { InWorktree } from "./InWorktree";
+import { MissingAgents } from "./MissingAgents";
+import { useAgents } from "./useAgents";
+import "./start.css";
+
+export function Start() {
+  const { overview } = useHost();
+  const { conversations, workspaces, agents } = useOverview();
+  const [picked, setPicked] = useState<{ workspace?: string; agent?: string; branch?: string }>({});
+  const [made, setMade] = useState<NewWorktree>();
+  const [importing, setImporting] = useState(false);
+  const [online, change, { run, busy, error }] = [useOnline(), useChange(), useAction()];
+  const imports = useCan("chat.import", "agent");
+  const branches = useCan("worktree.create", "write");
+  useEffect(() => void overview.findAgents(), [overview]);
+
+  // Until a person picks, the latest conversation is the best guess.
+  const usualWorkspace = picked.workspace ?? conversations?.[0]?.workspace;
+  const usual = [...(workspaces ?? []), made?.workspace].find((it) => it && it.id === usualWorkspace);
+  // A worktree was made for its own task, so the next one begins from its parent.
+  const parent = picked.workspace ? undefined : workspaces?.find(({ id }) => id === usual?.worktree?.parent);
+  const place = parent ?? usual ?? workspaces?.[0];
+  const [there, machine] = [useAgents(place), place?.connection];
+  if (!workspaces || !agents) return <Page title={t("start.title")}>{t("app.loading")}</Page>;
+
+  const available = there.agents?.filter((it) => it.available) ?? [];
+  const workspace = place?.id;
+  const usualAgent = picked.agent ?? conversations?.find((it) => it.workspace === workspace)?.agent;
+  const agent = (available.find(({ name }) => name === usualAgent) ?? available[0])?.name;
+  const choice = workspace && agent ? { workspace, agent } : undefined;
+
+  const { branch } = picked;
+  const setupFailure = made && made.workspace.id === picked.workspace ? made.setup_failure : null;
+
+  async function start() {
+    if (!choice) return;
+    let { workspace } = choice;
+    if (branch) {
+      setPicked({ ...choice, branch });
+      const worktree = await change("worktree.create", { workspace, branch });
+      workspace = worktree.workspace.id;
+      // From here on it is a workspace like any other, so trying again cannot make a second.
+      setPicked({ ...choice, workspace });
+      setMade(worktree);
+      if (typeof worktree.setup_failure === "string") return;
+    }
+    const { id } = await change("chat.new", { ...choice, workspace });
+    // Only a head start: the first prompt starts the agent too, and reports a failure.
+    change("chat.wake", { conversation: id }).catch(() => undefined);
+    // A set-up can take minutes, and the person may have gone on to something else.
+    if (location.hash === href({ page: "new" })) moveOn({ page: "conversation", id });
+  }
+
+  return (
+    <Page title={t("start.title")}>
+      <fieldset disabled={busy}>
+        <legend className="heading">{t("start.workspace")}</legend>
+        {!workspaces.length && <NoWorkspace />}
+        <div className="card choices">
+          {workspaces.map((it) => (
+            <Option
+              key={it.id}
+              name="workspace"
+              label={workspaceName(it)}
+              hint={whereIs(it, workspaces)}
+              checked={it.id === workspace}
+              onChange={() => setPicked({ agent: picked.agent, workspace: it.id })}
+            />
+          ))}
+        </div>
+      </fieldset>
+      {branches && place && !place.worktree && (
+        <InWorktree
+          key={place.id}
+          workspace={place.id}
+          branch={branch}
+          disabled={busy}
+          onChange={(branch) => setPicked({ ...picked, workspace, branch })}
+        />
+      )}
+      <fieldset disabled={busy}>
+        <legend className="heading">{t("start.agent")}</legend>
+        {there.agents && !available.length && (
+          <p className="caution">{machine ? t("start.noAgentOn", { machine }) : t("start.noAgent")}</p>
+        )}
+        {!there.agents && !there.error && (
+          <p className="soft" role="status">
+            {t("app.loading")}
+          </p>
+        )}
+        {Boolean(there.error) && (
+          <div className="stack">
+            <Problem error={there.error} />
+            <button className="button" onClick={() => void there.lookAgain()}>
+              {t("start.lookAgain")}
+            </button>
+          </div>
+        )}
+        <div className="card choices">
+          {available.map(({ name, title }) => (
+            <Option
+              key={name}
+              name="agent"
+              label={title}
+              checked={name === agent}
+              onChange={() => setPicked({ ...picked, agent: name })}
+            />
+          ))}
+        </div>
+      </fieldset>
+      <MissingAgents
+        agents={there.agents?.filter((it) => !it.available) ?? []}
+        open={!available.length}
+        machine={machine}
+        lookAgain={there.lookAgain}
+      />
+      <div className="launch">
+        <Problem error={error} />
+        {typeof setupFailure === "string" && (
+          <>
+            <Problem error={t("worktree.setupFailed")} />
+            {setupFailure && <Listing text={setupFailure} label={t("worktree.setupOutput")} />}
+          </>
+        )}
+        {busy && branch && (
+          <p className="setting-up soft" role="status">
+            <LoaderCircle className="spin" />
+            {t("worktree.creating")}
+          </p>
+        )}
+        <button
+          className="button primary"
+          disabled={!choice || !online || busy || branch === ""}
+          onClick={() => run(start)}
+        >
+          {t(typeof setupFailure === "string" ? "worktree.startAnyway" : "start.go")}
+        </button>
+        {imports && (
+          <button className="button quiet" disabled={!choice || !online} onClick={() => setImporting(true)}>
+            {t("import.open")}
+          </button>
+        )}
+      </div>
+      {importing && choice && <Import {...choice} onClose={() => setImporting(false)} />}
+    </Page>
+  );
+}
+
+function NoWorkspace() {
+  const adds = useCan("workspace.add", "admin");
+  return (
+    <div className="stack">
+      <p className="caution">{t(adds ? "start.noWorkspace" : "start.noWorkspaceGranted")}</p>
+      {adds ? <AddWorkspace /> : <Command text="daymark workspace add ." />}
+    </div>
+  );
+}

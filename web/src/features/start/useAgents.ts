@@ -1,0 +1,32 @@
+// The agents on the machine that has a workspace.
+
+import { useEffect, useState } from "react";
+import { useHost, useOverview } from "../host/hooks";
+import type { Agent, Workspace } from "../../core/protocol/types";
+import { query } from "../../core/tunnel/calls";
+
+interface Found {
+  /** Missing while they are being looked for, and when the machine cannot be reached. */
+  agents?: Agent[];
+  error?: unknown;
+}
+
+export function useAgents(place?: Workspace): Found & { lookAgain: () => Promise<void> } {
+  const [{ connection, overview }, { agents }] = [useHost(), useOverview()];
+  const [round, setRound] = useState(0);
+  const [found, setFound] = useState<Found & { question: string }>();
+  const workspace = place?.connection ? place.id : undefined;
+  const question = `${workspace} ${round}`;
+  useEffect(() => {
+    if (!workspace) return;
+    const leaving = new AbortController();
+    query(connection, "agent.list", { workspace }, leaving.signal).then(
+      (agents) => setFound({ question, agents }),
+      (error: unknown) => leaving.signal.aborted || setFound({ question, error }),
+    );
+    return () => leaving.abort();
+  }, [connection, workspace, question]);
+
+  if (!workspace) return { agents, lookAgain: () => overview.findAgents() };
+  return { ...(found?.question === question && found), lookAgain: () => Promise.resolve(setRound(round + 1)) };
+}

@@ -1,0 +1,91 @@
+// One terminal's screen, with what a person needs to know about it.
+
+import { useEffect, useEffectEvent, useRef, useState, type Ref, useImperativeHandle } from "react";
+import { useStore } from "zustand";
+import { useHost, useOnline } from "../host/hooks";
+import { t } from "../../core/i18n";
+import { explain } from "../../core/i18n/explain";
+import type { Terminal } from "../../core/protocol/types";
+import { useToolWatched } from "../tools/shown";
+import { Emulator } from "./emulator";
+import { KeyRow } from "./KeyRow";
+import type { Session } from "./session";
+
+interface Props {
+  ref?: Ref<Emulator>;
+  terminal: Pick<Terminal, "id" | "state" | "code">;
+  shown: boolean;
+  onLeave: () => void;
+  onClose: () => void;
+}
+
+export function TerminalView({ ref, terminal, shown, onLeave, onClose }: Props) {
+  const { connection } = useHost();
+  const [emulator] = useState(() => new Emulator(connection, terminal.id));
+  const { phase } = useStore(emulator.session.state);
+  useImperativeHandle(ref, () => emulator, [emulator]);
+
+  const frame = useRef<HTMLDivElement>(null);
+  const leave = useEffectEvent(onLeave);
+  useEffect(() => (frame.current ? emulator.mount(frame.current, () => leave()) : undefined), [emulator]);
+
+  // A phone in a pocket must not keep the terminal at its size.
+  const watched = useToolWatched() && shown;
+  const [tries, setTries] = useState(0);
+  useEffect(() => (watched ? emulator.session.attach() : undefined), [emulator, watched, tries]);
+
+  // On a phone the focus brings up the keyboard, so it waits for a tap.
+  useEffect(() => {
+    if (shown && matchMedia("(pointer: fine)").matches) emulator.focus();
+  }, [emulator, shown]);
+
+  return (
+    <div className="terminal-view" data-phase={phase} hidden={!shown}>
+      <div className="terminal-stage">
+        <div ref={frame} className="terminal-frame" onClick={() => emulator.focus()} />
+        <Notices session={emulator.session} onRetry={() => setTries(tries + 1)} />
+      </div>
+      {terminal.state === "ended" ? (
+        <p className="terminal-end" role="status" data-failed={Boolean(terminal.code)}>
+          <span className="grow">
+            {terminal.code === null ? t("terminal.ended") : t("terminal.exited", { code: terminal.code })}
+          </span>
+          <button className="button small" data-guarded onClick={onClose}>
+            {t("action.close")}
+          </button>
+        </p>
+      ) : (
+        <KeyRow emulator={emulator} />
+      )}
+    </div>
+  );
+}
+
+/** They lie over the screen. If they took room, its size would change, and with that what they say. */
+function Notices({ session, onRetry }: { session: Session; onRetry: () => void }) {
+  const { phase, borrowed, trouble, error } = useStore(session.state);
+  const online = useOnline();
+  return (
+    <div className="terminal-notices" role="status">
+      {!online && phase !== "ended" && <p>{t("terminal.reconnecting")}</p>}
+      {borrowed && (
+        <p>
+          {t("terminal.borrowed")}
+          <button onClick={() => session.claim()}>{t("terminal.claim")}</button>
+        </p>
+      )}
+      {trouble && (
+        <p>
+          {t(`terminal.${trouble}`)}
+          <button onClick={() => session.state.setState({ trouble: undefined })}>{t("action.dismiss")}</button>
+        </p>
+      )}
+      {error !== undefined && (
+        <p>
+          {explain(error)}
+          <button onClick={onRetry}>{t("action.retry")}</button>
+        </p>
+      )}
+    </div>
+  );
+}

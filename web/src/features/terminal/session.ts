@@ -1,0 +1,154 @@
+// One terminal as this tab follows it: output from a cursor, keys in order, and whose size it has.
+
+import { v4 as uuid } from "uuid";
+import { createStore } from "zustand/vanilla";
+import type { Size, TerminalEvent, TerminalId } from "../../core/protocol/types";
+import { encode } from "../../core/protocol/utf8";
+import { persist } from "../../core/tunnel/calls";
+import type { Connection } from "../../core/tunnel/connection";
+import { Duplex } from "../../core/tunnel/duplex";
+import { Lost } from "../../core/tunnel/failure";
+import type { Link } from "../../core/tunnel/link";
+import { Keystrokes } from "./keystrokes";
+
+interface Display {
+  /** Resolves once the bytes are drawn. */
+  draw(bytes: Uint8Array): Promise<void>;
+  resize(size: Size): void;
+}
+
+interface SessionState {
+  phase: "attaching" | "live" | "ended";
+  /** Whether it has the size of another device. */
+  borrowed: boolean;
+  /** Why some keys did not get through. */
+  trouble?: "dropped" | "overflow";
+  error?: unknown;
+}
+
+type Attachment = Duplex<"terminal.attach">;
+
+/** Hides the cursor, and takes the mouse back from a program that can no longer hear it. */
+const AT_REST = "\x1b[?25l\x1b[?1000l";
+
+const same = (a?: Size, b?: Size) => a?.cols === b?.cols && a?.rows === b?.rows;
+
+export class Session {
+  readonly state = createStore<SessionState>(() => ({ phase: "attaching", borrowed: false }));
+  private readonly writer = uuid();
+  private readonly keys = new Keystrokes();
+  private cursor?: number;
+  private wanted?: Size;
+  private claiming = false;
+  /** Set once the host has said where to type on from. */
+  private attachment?: Attachment;
+  private flushing = false;
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly terminal: TerminalId,
+    private readonly display: Display,
+  ) {}
+
+  /** Follows the terminal across links. Returns what stops that, which gives its size back to other devices. */
+  attach(): () => void {
+    const leaving = new AbortController();
+    const { signal } = leaving;
+    this.state.setState({ error: undefined });
+    if (!this.ended) {
+      persist(this.connection, signal, (link) => this.follow(link, signal)).catch(
+        (error: unknown) => signal.aborted || this.state.setState({ error }),
+      );
+    }
+    return () => leaving.abort();
+  }
+
+  type(bytes: Uint8Array): void {
+    if (this.ended) return;
+    if (!this.keys.add(bytes)) this.state.setState({ trouble: "overflow" });
+    void this.flush();
+  }
+
+  /** The room that this device has. */
+  fit(size: Size): void {
+    if (same(size, this.wanted)) return;
+    this.wanted = size;
+    if (this.ended) this.display.resize(size);
+    else this.claim();
+  }
+
+  /** Makes this device's size the terminal's. */
+  claim(): void {
+    this.claiming = true;
+    this.state.setState({ borrowed: false });
+    void this.flush();
+  }
+
+  private get ended(): boolean {
+    return this.state.getState().phase === "ended";
+  }
+
+  private async follow(link: Link, signal: AbortSignal): Promise<void> {
+    const params = { terminal: this.terminal, after: this.cursor, writer: this.writer, size: this.wanted };
+    const duplex = new Duplex(link, { method: "terminal.attach", params }, signal);
+    this.claiming = false;
+    try {
+      for await (const item of duplex) {
+        if (item instanceof Uint8Array) {
+          this.cursor = (this.cursor ?? 0) + item.length;
+          await this.display.draw(item);
+        } else {
+          await this.hear(item, duplex);
+        }
+        if (this.ended) return;
+      }
+      throw new Lost("disconnected");
+    } finally {
+      if (this.attachment === duplex && !this.ended) this.state.setState({ phase: "attaching", borrowed: false });
+    }
+  }
+
+  private async hear(event: TerminalEvent, duplex: Attachment): Promise<void> {
+    switch (event.type) {
+      case "attached":
+        if (this.keys.attached(event.typed)) this.state.setState({ trouble: "dropped" });
+        this.attachment = duplex;
+        this.state.setState({ phase: "live" });
+        return void this.flush();
+      case "typed":
+        return this.keys.confirm(event.typed);
+      case "screen":
+        this.cursor = event.cursor;
+        this.take(event.size);
+        return this.display.draw(encode(event.screen));
+      case "resized":
+        return this.take(event.size);
+      case "ended":
+        if (this.wanted) this.display.resize(this.wanted);
+        this.state.setState({ phase: "ended", borrowed: false });
+        return this.display.draw(encode(AT_REST));
+    }
+  }
+
+  private take(size: Size): void {
+    this.display.resize(size);
+    this.state.setState({ borrowed: !same(size, this.wanted) });
+  }
+
+  /** One piece is on its way at a time, and whatever is typed meanwhile joins the next. */
+  private async flush(): Promise<void> {
+    if (this.flushing) return;
+    this.flushing = true;
+    while (this.attachment?.open) {
+      if (this.claiming && this.wanted) {
+        this.claiming = false;
+        await this.attachment.send({ type: "resize", size: this.wanted });
+        continue;
+      }
+      const bytes = this.keys.take();
+      if (!bytes.length) break;
+      await this.attachment.write(bytes);
+    }
+    this.flushing = false;
+  }
+}

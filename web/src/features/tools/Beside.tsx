@@ -1,0 +1,70 @@
+// Puts the tools beside a conversation, or over it where there is no room for both.
+
+import { ChevronLeft, X } from "lucide-react";
+import { useEffect, useRef, useState, type ReactNode } from "react";
+import { useOverview } from "../host/hooks";
+import { href, moveOn, type Route } from "../../core/navigation/route";
+import { useBrowser } from "../browser/useBrowser";
+import { t } from "../../core/i18n";
+import { IconButton } from "../../ui/IconButton";
+import { useTools } from "./available";
+import { Opener } from "./Opener";
+import { ToolPanel } from "./ToolPanel";
+
+interface Props {
+  route: Extract<Route, { page: "conversation" }>;
+  /** Given the button that opens the tools, if there are any. */
+  children: (opener: ReactNode) => ReactNode;
+}
+
+export function Beside({ route, children }: Props) {
+  const [{ conversations, workspaces }, tools] = [useOverview(), useTools()];
+  const summary = conversations?.find(({ id }) => id === route.id);
+  const workspace = workspaces?.find(({ id }) => id === summary?.workspace);
+  const tool = workspace && tools.find((it) => it === route.tool);
+  const browser = useBrowser(workspace?.id, route.id);
+  const [last, setLast] = useState(tool);
+  if (tool && tool !== last) setLast(tool);
+
+  const button = useRef<HTMLButtonElement>(null);
+  const closed = !tool && last !== undefined;
+  useEffect(() => {
+    if (closed && document.activeElement?.closest(".tool-panel")) button.current?.focus();
+  }, [closed]);
+
+  const next = (browser.rival ?? browser.waiter) ? "browser" : (tools.find((it) => it === last) ?? tools[0]);
+  // Opening makes a history entry, so that a phone's back gesture returns to the conversation.
+  const open = () => location.assign(href({ ...route, tool: next }));
+  const close = () => moveOn({ ...route, tool: undefined });
+  const opener = workspace && tools.length > 0 && (
+    <Opener ref={button} browser={browser} open={Boolean(tool)} onClick={tool ? close : open} />
+  );
+  return (
+    <div className="beside" data-open={Boolean(tool)}>
+      <div className="beside-main">{children(opener)}</div>
+      {workspace && (
+        <ToolPanel
+          workspace={workspace}
+          conversation={route.id}
+          tool={tool}
+          onChoose={(tool) => moveOn({ ...route, tool })}
+          title={
+            <>
+              <IconButton className="when-over" icon={ChevronLeft} label={t("action.back")} onClick={close} />
+              <div className="grow">
+                <h2 className="clip">{workspace.name}</h2>
+                {summary && (
+                  <p className="when-over facts clip" data-signal={summary.state}>
+                    <b>{t(`state.${summary.state}`)}</b>
+                  </p>
+                )}
+              </div>
+            </>
+          }
+        >
+          <IconButton className="when-beside" icon={X} label={t("tools.close")} onClick={close} />
+        </ToolPanel>
+      )}
+    </div>
+  );
+}

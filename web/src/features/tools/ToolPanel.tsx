@@ -1,0 +1,103 @@
+// A workspace's tools, one at a time. Each is fetched when it is first chosen, and then keeps its place.
+
+import { Folder, GitCompareArrows, Globe, SquareTerminal } from "lucide-react";
+import { lazy, Suspense, useEffect, useRef, useState, type ComponentType, type ReactNode } from "react";
+import { Boundary } from "../../ui/Boundary";
+import type { Tool } from "../../core/navigation/route";
+import { useBrowser } from "../browser/useBrowser";
+import { t } from "../../core/i18n";
+import type { ConversationId, Workspace } from "../../core/protocol/types";
+import { Loading } from "../../ui/Page";
+import { Tabs } from "../../ui/Tabs";
+import { useTools } from "./available";
+import { ShownContext } from "./shown";
+import "./tools.css";
+
+interface Subject {
+  workspace: Workspace;
+  conversation?: ConversationId;
+}
+
+const PANELS: Record<Tool, ComponentType<Subject>> = {
+  terminal: lazy(() => import("../terminal/TerminalPanel")),
+  files: lazy(() => import("../files/FilesPanel")),
+  changes: lazy(() => import("../changes/ChangesPanel")),
+  browser: lazy(() => import("../browser/BrowserPanel")),
+};
+
+const ICONS = { terminal: SquareTerminal, files: Folder, changes: GitCompareArrows, browser: Globe };
+
+interface Props extends Subject {
+  /** With none, the panel is hidden. */
+  tool?: Tool;
+  onChoose: (tool: Tool) => void;
+  /** What stands before the tabs, and after them. */
+  title: ReactNode;
+  children?: ReactNode;
+}
+
+export function ToolPanel({ tool, onChoose, title, children, ...subject }: Props) {
+  const tools = useTools();
+  const { rival, waiter } = useBrowser(subject.workspace.id, subject.conversation);
+  const calling = Boolean(rival ?? waiter);
+  const [visited, setVisited] = useState<Tool[]>([]);
+  if (tool && !visited.includes(tool)) setVisited([...visited, tool]);
+
+  // On a phone the panel hides the button that opened it.
+  const panel = useRef<HTMLElement>(null);
+  const open = tool !== undefined;
+  useEffect(() => {
+    if (open && !panel.current?.contains(document.activeElement)) panel.current?.focus();
+  }, [open]);
+
+  if (!visited.length) return null;
+  return (
+    <section ref={panel} className="tool-panel" aria-label={t("tools.title")} tabIndex={-1} hidden={!open}>
+      <header className="bar">
+        {title}
+        <Tabs
+          label={t("tools.title")}
+          className="tool-tabs"
+          tabs={tools.map((id) => ({
+            id,
+            content: <TabName tool={id} calling={id === "browser" && id !== tool && calling} />,
+          }))}
+          chosen={tool}
+          onChoose={onChoose}
+        />
+        {children}
+      </header>
+      {tools
+        .filter((id) => visited.includes(id))
+        .map((id) => (
+          <Slot key={id} tool={id} shown={id === tool} {...subject} />
+        ))}
+    </section>
+  );
+}
+
+function TabName({ tool, calling }: { tool: Tool; calling: boolean }) {
+  const Icon = ICONS[tool];
+  return (
+    <>
+      <Icon />
+      <span>{t(`tools.${tool}`)}</span>
+      {calling && <i />}
+    </>
+  );
+}
+
+function Slot({ tool, shown, ...subject }: Subject & { tool: Tool; shown: boolean }) {
+  const Panel = PANELS[tool];
+  return (
+    <div className="tool-slot" role="tabpanel" aria-label={t(`tools.${tool}`)} hidden={!shown}>
+      <ShownContext value={shown}>
+        <Boundary>
+          <Suspense fallback={<Loading />}>
+            <Panel key={subject.workspace.id} {...subject} />
+          </Suspense>
+        </Boundary>
+      </ShownContext>
+    </div>
+  );
+}

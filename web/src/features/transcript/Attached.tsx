@@ -1,0 +1,48 @@
+// A file that came with a prompt. Only a small picture is fetched unasked.
+
+import { base64 } from "@scure/base";
+import { Image, Paperclip } from "lucide-react";
+import { useState } from "react";
+import { useConnection, useQuery } from "../host/hooks";
+import { size } from "../../core/i18n/format";
+import type { Attachment } from "../../core/protocol/types";
+import { call } from "../../core/tunnel/calls";
+import { download } from "../../ui/download";
+import { Problem } from "../../ui/Page";
+import { useAction } from "../../ui/useAction";
+import { useReading } from "./context";
+
+const MAX_UNASKED = 256 << 10;
+/** Not SVG, which can hold script. */
+const PICTURE = /^image\/(png|jpeg|gif|webp|avif)$/;
+
+export function Attached({ attachment }: { attachment: Attachment }) {
+  const { conversation, transcript } = useReading();
+  const params = { conversation, attachment: attachment.id };
+  const picture = PICTURE.test(attachment.mime);
+  const [wanted, setWanted] = useState(transcript && picture && attachment.size <= MAX_UNASKED);
+  const { value, error } = useQuery("attachment.get", wanted ? params : null);
+  const { link } = useConnection();
+  const { run, busy } = useAction("toast");
+
+  async function save() {
+    const file = value ?? (link && (await call(link, { method: "attachment.get", params })));
+    if (file) download(attachment.name, [base64.decode(file.data) as Uint8Array<ArrayBuffer>]);
+  }
+
+  return (
+    <div className="attached">
+      {value && <img src={`data:${attachment.mime};base64,${value.data}`} alt={attachment.name} />}
+      <button
+        className="chip"
+        disabled={!transcript || busy || (!link && !value)}
+        onClick={() => (picture && !wanted ? setWanted(true) : run(save))}
+      >
+        {picture ? <Image /> : <Paperclip />}
+        <span className="clip">{attachment.name}</span>
+        <span className="soft">{size(attachment.size)}</span>
+      </button>
+      <Problem error={error} />
+    </div>
+  );
+}

@@ -1,0 +1,89 @@
+// Thoughts and tool calls: one line each, until a person wants more.
+
+import {
+  Brain,
+  Check,
+  ChevronRight,
+  CircleSlash,
+  Clock,
+  FilePen,
+  FileText,
+  FolderInput,
+  Globe,
+  LoaderCircle,
+  Search,
+  SquareTerminal,
+  Trash2,
+  Wrench,
+  X,
+} from "lucide-react";
+import { t } from "../../core/i18n";
+import type { TranscriptRecord } from "../../core/protocol/types";
+import type { Entry } from "../../core/sync/entry";
+import { Listing } from "../../ui/Listing";
+import { useFold } from "./context";
+import { Prose } from "./Prose";
+import { RecordMenu } from "./RecordMenu";
+import { Rest } from "./Rest";
+
+const KINDS = {
+  read: FileText,
+  edit: FilePen,
+  delete: Trash2,
+  move: FolderInput,
+  search: Search,
+  execute: SquareTerminal,
+  think: Brain,
+  fetch: Globe,
+  other: Wrench,
+};
+const STATUSES = { pending: Clock, running: LoaderCircle, completed: Check, failed: X, cancelled: CircleSlash };
+
+export function ToolCall({ entry, record }: { entry: Entry; record: Extract<TranscriptRecord, { kind: "tool" }> }) {
+  const [open, toggle] = useFold(record.order);
+  const [Kind, Status] = [KINDS[record.tool], STATUSES[record.status]];
+  return (
+    <div className="tool grow" data-status={record.status}>
+      <button className="fold" aria-expanded={open} onClick={toggle}>
+        <Kind />
+        <span className={`grow ${open ? "verbatim" : "clip"}`}>{record.title}</span>
+        <Status
+          className={`outcome ${record.status === "running" ? "spin" : ""}`}
+          role="img"
+          aria-label={t(`tool.${record.status}`)}
+        />
+        <ChevronRight className="chevron" />
+      </button>
+      {open && (
+        <div className="unfolded">
+          {record.input && <Listing text={record.input} diff={record.diff} label={t("transcript.input")} />}
+          <Rest entry={entry} part="input" />
+          {record.text && <Listing text={record.text} label={t("transcript.output")} />}
+          <Rest entry={entry} part="text" />
+          <RecordMenu entry={entry} />
+        </div>
+      )}
+    </div>
+  );
+}
+
+export function Thought({ entry }: { entry: Entry }) {
+  const { record } = entry;
+  const [open, toggle] = useFold(record.order);
+  return (
+    <div className="thought grow">
+      <button className="fold" aria-expanded={open} onClick={toggle}>
+        <Brain />
+        <span>{t("transcript.thought")}</span>
+        <i className="grow clip">{!open && record.text.slice(0, 200).replaceAll("**", "")}</i>
+        <ChevronRight className="chevron" />
+      </button>
+      {open && (
+        <div className="unfolded">
+          <Prose entry={entry} />
+          <RecordMenu entry={entry} />
+        </div>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,18 @@
+// A reply or a thought as Markdown, with the offer of its rest.
+
+import { Markdown } from "../markdown/Markdown";
+import { missing, type Entry } from "../../core/sync/entry";
+import { useReading } from "./context";
+import { Rest } from "./Rest";
+import { fetchWhole } from "./whole";
+
+export function Prose({ entry }: { entry: Entry }) {
+  const { transcript } = useReading();
+  const cut = missing(entry, "text") > 0 ? { whole: transcript && (() => fetchWhole(transcript, entry)) } : undefined;
+  return (
+    <>
+      <Markdown key={entry.base} text={entry.record.text} cut={cut} />
+      <Rest entry={entry} part="text" />
+    </>
+  );
+}

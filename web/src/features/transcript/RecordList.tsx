@@ -1,0 +1,84 @@
+// The virtual list. It has a row for every order, loaded or not, so a page never moves another row.
+
+import { ArrowDownToLine, ChevronDown, ChevronUp } from "lucide-react";
+import { useEffect, useMemo, useRef, useState, type KeyboardEvent } from "react";
+import { useStore } from "zustand";
+import { Virtualizer, type VirtualizerHandle } from "virtua";
+import { useOnline } from "../host/hooks";
+import { t } from "../../core/i18n";
+import type { Transcript, TranscriptView } from "../../core/sync/transcript";
+import { IconButton } from "../../ui/IconButton";
+import { useReading } from "./context";
+import { RecordRow } from "./RecordRow";
+import { Scroller } from "./scroller";
+
+/** The height of a row that has not been measured, and of one that has not been loaded. */
+const ROW_GUESS = 64;
+
+interface Props {
+  transcript: Transcript;
+  view: TranscriptView;
+  order?: number;
+  sent: number;
+}
+
+export function RecordList({ transcript, view, order, sent }: Props) {
+  const { conversation } = useReading();
+  const [element, list] = [useRef<HTMLDivElement>(null), useRef<VirtualizerHandle>(null)];
+  const [scroller] = useState(() => new Scroller(conversation, transcript));
+  const atEnd = useStore(scroller.atEnd);
+  const online = useOnline();
+  const rows = useMemo(() => ({ length: view.end }), [view.end]);
+
+  const sentBefore = useRef(sent);
+  useEffect(() => {
+    if (sent !== sentBefore.current) scroller.toEnd();
+  }, [scroller, sent]);
+  useEffect(() => {
+    if (element.current && list.current) return scroller.attach(element.current, list.current, order);
+  }, [scroller, element, list, order]);
+
+  function onKeyDown(event: KeyboardEvent) {
+    if (!event.altKey || !["ArrowUp", "ArrowDown"].includes(event.key)) return;
+    event.preventDefault();
+    scroller.toTurn(event.key === "ArrowUp" ? "previous" : "next");
+  }
+
+  return (
+    <>
+      <div
+        className="records"
+        ref={element}
+        role="group"
+        aria-label={t("transcript.title")}
+        tabIndex={0}
+        onKeyDown={onKeyDown}
+      >
+        <Virtualizer
+          ref={list}
+          data={rows}
+          itemSize={ROW_GUESS}
+          bufferSize={500}
+          // The list can drop a very tall row for a frame as it grows, and it would be drawn all over again.
+          keepMounted={[view.end - 1]}
+          onScroll={() => scroller.report()}
+        >
+          {(_, index) => {
+            const entry = view.entries[index + 1 - view.first];
+            if (entry) return <RecordRow key={index} entry={entry} found={index + 1 === order} />;
+            return (
+              <div key={index} className="record unloaded" style={{ height: ROW_GUESS }}>
+                {!online && index + 2 === view.first ? <p className="soft">{t("transcript.uncached")}</p> : <i />}
+              </div>
+            );
+          }}
+        </Virtualizer>
+      </div>
+      <div className="jumps" data-at-end={atEnd}>
+        <IconButton icon={ChevronUp} label={t("transcript.previous")} onClick={() => scroller.toTurn("previous")} />
+        <IconButton icon={ChevronDown} label={t("transcript.next")} onClick={() => scroller.toTurn("next")} />
+        <IconButton icon={ArrowDownToLine} label={t("transcript.latest")} onClick={() => scroller.toEnd()} />
+      </div>
+    </>
+  );
+}

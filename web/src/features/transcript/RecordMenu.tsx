@@ -1,0 +1,84 @@
+// What can be done with one record: copy it, or delete it.
+
+import { Copy, EllipsisVertical, Trash2 } from "lucide-react";
+import { useState } from "react";
+import { useCan, useChange, useOnline } from "../host/hooks";
+import { t } from "../../core/i18n";
+import { moment } from "../../core/i18n/format";
+import { beginning } from "../../core/protocol/utf8";
+import { missing, type Entry } from "../../core/sync/entry";
+import { copy } from "../../ui/Copy";
+import { IconButton } from "../../ui/IconButton";
+import { MenuItem } from "../../ui/MenuItem";
+import { Problem } from "../../ui/Page";
+import { Confirm, Sheet } from "../../ui/Sheet";
+import { useAction } from "../../ui/useAction";
+import { useReading } from "./context";
+import { fetchWhole } from "./whole";
+
+export function RecordMenu({ entry }: { entry: Entry }) {
+  const [open, setOpen] = useState(false);
+  if (!useReading().transcript) return null;
+  return (
+    <>
+      <IconButton
+        className="record-menu"
+        icon={EllipsisVertical}
+        label={t("transcript.actions")}
+        onClick={() => setOpen(true)}
+      />
+      {open && <Actions entry={entry} onClose={() => setOpen(false)} />}
+    </>
+  );
+}
+
+/** Characters of a record that are shown before it is deleted. */
+const MAX_EXCERPT = 160;
+
+function Actions({ entry, onClose }: { entry: Entry; onClose: () => void }) {
+  const { record } = entry;
+  const { conversation, transcript } = useReading();
+  const online = useOnline();
+  const change = useChange();
+  const { run, busy, error } = useAction();
+  const deletes = useCan("transcript.delete", "agent");
+  const [confirming, setConfirming] = useState(false);
+
+  if (confirming) {
+    const excerpt = beginning("title" in record ? record.title : record.text, MAX_EXCERPT);
+    return (
+      <Confirm
+        title={t("transcript.deleteTitle")}
+        verb={t("action.delete")}
+        act={() => change("transcript.delete", { conversation, order: record.order })}
+        more={excerpt && <blockquote className="excerpt soft">{excerpt}</blockquote>}
+        onClose={onClose}
+      >
+        {t("transcript.deleteHint")}
+      </Confirm>
+    );
+  }
+  const text = transcript && missing(entry, "text") > 0 ? () => fetchWhole(transcript, entry) : record.text;
+  return (
+    <Sheet title={moment(record.time)} onClose={onClose}>
+      <div className="card">
+        <MenuItem
+          icon={Copy}
+          label={t("action.copy")}
+          disabled={busy || !record.length}
+          onClick={() => run(() => copy(text).then(onClose))}
+        />
+        {deletes && (
+          <MenuItem
+            icon={Trash2}
+            label={t("action.delete")}
+            danger
+            disabled={!online || busy}
+            onClick={() => setConfirming(true)}
+          />
+        )}
+      </div>
+      <Problem error={error} />
+    </Sheet>
+  );
+}

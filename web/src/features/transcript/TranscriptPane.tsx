@@ -1,0 +1,42 @@
+// Opens a transcript, and shows what stands in for it until it has records.
+
+import { useEffect, useState } from "react";
+import { useStore } from "zustand";
+import { useHost, useOnline } from "../host/hooks";
+import { t } from "../../core/i18n";
+import type { ConversationId } from "../../core/protocol/types";
+import { Transcript } from "../../core/sync/transcript";
+import { Empty, Problem } from "../../ui/Page";
+import { Reading, ReadingContext } from "./context";
+import { RecordList } from "./RecordList";
+import "./transcript.css";
+
+interface Props {
+  conversation: ConversationId;
+  agent: string;
+  /** The record to open at, rather than the end. */
+  order?: number;
+  /** Counts the messages sent from here. Each one brings the end into view. */
+  sent: number;
+}
+
+export function TranscriptPane({ conversation, agent, order, sent }: Props) {
+  const [host, online] = [useHost(), useOnline()];
+  const [transcript] = useState(() => new Transcript(host, conversation));
+  const [reading] = useState(() => new Reading(conversation, transcript));
+  useEffect(() => transcript.start(), [transcript]);
+  const view = useStore(transcript.view);
+
+  return (
+    <section className="transcript" aria-label={t("transcript.title")} aria-busy={!view.loaded}>
+      <Problem error={view.failure} />
+      {!view.loaded && <p className="empty soft">{t(online ? "app.loading" : "transcript.uncached")}</p>}
+      {view.loaded && !view.end && <Empty title={t("transcript.empty", { agent })} hint={t("transcript.emptyHint")} />}
+      {view.end > 0 && (
+        <ReadingContext value={reading}>
+          <RecordList transcript={transcript} view={view} order={order} sent={sent} />
+        </ReadingContext>
+      )}
+    </section>
+  );
+}

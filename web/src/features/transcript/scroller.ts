@@ -1,0 +1,138 @@
+// Where the list is scrolled: it follows the end until a person moves away, and then stays put.
+
+import type { VirtualizerHandle } from "virtua";
+import { createStore } from "zustand/vanilla";
+import type { ConversationId } from "../../core/protocol/types";
+import type { Transcript } from "../../core/sync/transcript";
+
+/** Within this many pixels of a place counts as being there. */
+const SLACK = 8;
+/** How many conversations keep their place while another is open. */
+const MAX_PLACES = 50;
+
+/** A scroll this soon after a finger, a wheel or a key is that person's. */
+const INPUT_LASTS = 300;
+const SETTLING_FRAMES = 4;
+
+const places = new Map<ConversationId, { order: number; offset: number }>();
+
+export class Scroller {
+  readonly atEnd = createStore(() => true);
+  private attached?: { element: HTMLElement; list: VirtualizerHandle };
+  private lastTop = 0;
+  private lastSize = "";
+  private lastInput = -Infinity;
+  private lastLeft = -Infinity;
+  /** Frames to go until the list has finished making up for rows that changed their height. */
+  private settling = 0;
+
+  constructor(
+    private readonly conversation: ConversationId,
+    private readonly transcript: Transcript,
+  ) {}
+
+  /** Opens at `order`, else where it was left, else at the end. Returns what detaches it. */
+  attach(element: HTMLElement, list: VirtualizerHandle, order?: number): () => void {
+    this.attached = { element, list };
+    const place = order ? { order, offset: 0 } : places.get(this.conversation);
+    if (place) this.toOrder(place.order, place.offset);
+
+    const resizes = new ResizeObserver(() => this.resized());
+    for (const box of [element, ...element.children]) resizes.observe(box);
+    const listening = new AbortController();
+    const options = { signal: listening.signal, passive: true };
+    const leave = () => element.scrollTop > 0 && this.leave();
+    element.addEventListener("scroll", () => this.scrolled(element), options);
+    element.addEventListener("wheel", ({ deltaY }) => deltaY < 0 && leave(), options);
+    element.addEventListener("keydown", ({ key }) => ["ArrowUp", "PageUp", "Home"].includes(key) && leave(), options);
+    for (const input of ["touchmove", "pointerdown"]) {
+      element.addEventListener(input, () => (this.lastInput = performance.now()), options);
+    }
+    // What a person opens should stay under their finger, not run off the top.
+    element.addEventListener("click", ({ target }) => opens(target) && leave(), options);
+    return () => {
+      resizes.disconnect();
+      listening.abort();
+    };
+  }
+
+  toEnd(): void {
+    this.atEnd.setState(true);
+    this.resized();
+  }
+
+  toTurn(direction: "previous" | "next"): void {
+    if (!this.attached) return;
+    const { order, offset } = topOf(this.attached.list);
+    const { first, entries, end } = this.transcript.view.getState();
+    if (direction === "previous") {
+      const above = offset > SLACK ? order : order - 1;
+      return this.toOrder(entries[above - first]?.record.turn ?? above);
+    }
+    const prompt = entries.find(({ record }) => record.order > order && record.turn === record.order);
+    const last = first + entries.length - 1;
+    if (prompt || last < end) this.toOrder(prompt?.record.order ?? last);
+    else this.toEnd();
+  }
+
+  /** Tells the transcript what is on screen, and remembers the place. */
+  report(): void {
+    if (!this.attached) return;
+    const { list } = this.attached;
+    const place = topOf(list);
+    places.delete(this.conversation);
+    if (this.atEnd.getState()) return this.transcript.show("end");
+    this.transcript.show({ from: place.order, to: list.findItemIndex(list.scrollOffset + list.viewportSize) + 1 });
+    places.set(this.conversation, place);
+    for (const oldest of [...places.keys()].slice(0, -MAX_PLACES)) places.delete(oldest);
+  }
+
+  private leave(): void {
+    this.lastLeft = performance.now();
+    this.atEnd.setState(false);
+  }
+
+  private toOrder(wanted: number, offset = 0): void {
+    const order = Math.max(1, Math.min(wanted, this.transcript.view.getState().end));
+    this.atEnd.setState(false);
+    this.transcript.show({ from: order, to: order });
+    this.attached?.list.scrollToIndex(order - 1, { align: "start", offset });
+  }
+
+  private resized(): void {
+    if (!this.attached) return;
+    const { element } = this.attached;
+    if (this.atEnd.getState()) element.scrollTop = element.scrollHeight;
+    else if (element.scrollHeight <= element.clientHeight) this.atEnd.setState(true);
+    this.lastTop = element.scrollTop;
+    this.lastSize = sizeOf(element);
+    const countDown = () => --this.settling > 0 && requestAnimationFrame(countDown);
+    if (this.settling === 0) requestAnimationFrame(countDown);
+    this.settling = SETTLING_FRAMES;
+  }
+
+  /** The list scrolls by itself too, which must not be taken for a person leaving the end. */
+  private scrolled(element: HTMLElement): void {
+    const { scrollTop, scrollHeight, clientHeight } = element;
+    const [rose, away] = [scrollTop < this.lastTop, scrollHeight - scrollTop - clientHeight > SLACK];
+    // When a card below closes, the browser scrolls the taller list up, and says so before it reports the resize.
+    const steady = this.settling === 0 && sizeOf(element) === this.lastSize;
+    const byPerson = steady || performance.now() - this.lastInput < INPUT_LASTS;
+    const returned = scrollTop > this.lastTop && performance.now() - this.lastLeft > INPUT_LASTS;
+    if (!away && returned) this.atEnd.setState(true);
+    else if (away && rose && byPerson) this.atEnd.setState(false);
+    else if (away && this.atEnd.getState()) element.scrollTop = scrollHeight;
+    this.lastTop = element.scrollTop;
+    this.report();
+  }
+}
+
+const sizeOf = ({ clientHeight, scrollHeight }: HTMLElement) => `${clientHeight} of ${scrollHeight}`;
+
+function topOf(list: VirtualizerHandle) {
+  const index = list.findItemIndex(list.scrollOffset + 1);
+  return { order: index + 1, offset: list.scrollOffset - list.getItemOffset(index) };
+}
+
+const opens = (target: EventTarget | null) =>
+  target instanceof Element && target.closest(".fold, .rest, .record-menu") !== null;

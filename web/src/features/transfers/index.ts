@@ -1,0 +1,83 @@
+// Uploads, downloads and previews on the host that this tab has open.
+
+import { createStore } from "zustand/vanilla";
+import { t } from "../../core/i18n";
+import type { WorkspaceId } from "../../core/protocol/types";
+import type { Connection } from "../../core/tunnel/connection";
+import { isRefusal } from "../../core/tunnel/failure";
+import { toast } from "../../ui/Toasts";
+import { MAX_TRANSFERS, TransferQueue, type Job } from "./queue";
+import { receive, type Position } from "./receive";
+import { send } from "./send";
+import { BlobSink, chooseDestination } from "./sinks";
+
+export const transfers = new TransferQueue();
+/** How many uploads this tab has finished, for each workspace. */
+export const uploaded = createStore<Partial<Record<WorkspaceId, number>>>(() => ({}));
+let open: Connection | undefined;
+
+/** Returns what ends this, and every transfer with it. */
+export function transferOver(connection: Connection): () => void {
+  open = connection;
+  return () => {
+    open = undefined;
+    transfers.dismissAll();
+  };
+}
+
+function connection(): Connection {
+  if (!open) throw new Error("No host is open.");
+  return open;
+}
+
+async function list(job: Job): Promise<void> {
+  if (transfers.full) toast(t("transfer.full", { limit: MAX_TRANSFERS }));
+  else await transfers.add(job);
+}
+
+/** The list asks before overwriting, and shows failures. */
+export function upload(workspace: WorkspaceId, folder: string, files: Iterable<File>): void {
+  const to = connection();
+  for (const file of files) {
+    const path = folder ? `${folder}/${file.name}` : file.name;
+    void list({
+      direction: "upload",
+      name: file.name,
+      async run({ meter, signal, overwrite }) {
+        await send(to, { workspace, path, overwrite }, file, meter, signal);
+        uploaded.setState((counts) => ({ [workspace]: (counts[workspace] ?? 0) + 1 }));
+      },
+    });
+  }
+}
+
+/** Must be called from a click, which the browser's picker needs. The list shows failures. */
+export async function download(workspace: WorkspaceId, path: string): Promise<void> {
+  const [from, name] = [connection(), path.slice(path.lastIndexOf("/") + 1)];
+  const destination = await chooseDestination(name);
+  if (!destination) return;
+  const position: Position = { offset: 0 };
+  await list({
+    direction: "download",
+    name,
+    // Once its machine is back, it goes on from the same position.
+    canRetry: (error) => isRefusal(error, "ssh_failed"),
+    async run({ meter, signal }) {
+      await receive(from, { workspace, path }, destination, signal, meter, position);
+      await destination.keep();
+    },
+  });
+  await destination.release();
+}
+
+/** A whole file, of no type. One of over `limit` bytes fails with `too_large`. */
+export async function preview(
+  workspace: WorkspaceId,
+  path: string,
+  limit: number,
+  signal = new AbortController().signal,
+): Promise<Blob> {
+  const sink = new BlobSink(limit);
+  await receive(connection(), { workspace, path }, sink, signal);
+  return sink.take();
+}

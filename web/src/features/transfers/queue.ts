@@ -1,0 +1,118 @@
+// This tab's transfers: which may run, what each shows, and what a person can say to it.
+
+import { createStore } from "zustand/vanilla";
+import { isRefusal } from "../../core/tunnel/failure";
+import { Meter, type Progress } from "./meter";
+
+export const MAX_TRANSFERS = 500;
+/** In each direction, so that a long upload holds up no download. */
+const MAX_MOVING = 2;
+const READ_EVERY = 300;
+/** How long a finished transfer stays in the list. A failed one stays until it is dismissed. */
+const LINGER = 5_000;
+
+export type Direction = "upload" | "download";
+
+export interface Transfer extends Progress {
+  id: number;
+  direction: Direction;
+  name: string;
+  /** `asking` waits to hear whether a file may be replaced. */
+  state: "waiting" | "moving" | "asking" | "done" | "failed";
+  error?: unknown;
+  /** Stops it if it has not ended, and takes it off the list. */
+  dismiss: () => void;
+  /** Goes on from `asking` or `failed`. */
+  proceed?: () => void;
+}
+
+export interface Job {
+  direction: Direction;
+  name: string;
+  /** Whether it can be run again after this failure. Without this, it always can. */
+  canRetry?: (error: unknown) => boolean;
+  run: (attempt: { meter: Meter; signal: AbortSignal; overwrite: boolean }) => Promise<void>;
+}
+
+export class TransferQueue {
+  readonly list = createStore<Transfer[]>(() => []);
+  private readonly turns = new Map<number, () => void>();
+  private lastId = 0;
+
+  get full(): boolean {
+    return this.list.getState().filter(({ state }) => state !== "done").length >= MAX_TRANSFERS;
+  }
+
+  /** Resolves once the job is done or is dismissed. */
+  add(job: Job): Promise<void> {
+    const [id, stop] = [++this.lastId, new AbortController()];
+    return new Promise((ended) => {
+      const dismiss = () => {
+        stop.abort();
+        this.turns.delete(id);
+        this.publish(this.list.getState().filter((other) => other.id !== id));
+        ended();
+      };
+      const enqueue = (overwrite: boolean) => {
+        this.turns.set(id, () => void attempt(overwrite));
+        this.update(id, { state: "waiting", error: undefined, proceed: undefined });
+      };
+      const attempt = async (overwrite: boolean) => {
+        try {
+          await this.metered(id, (meter) => job.run({ meter, signal: stop.signal, overwrite }));
+          this.update(id, { state: "done" });
+          setTimeout(dismiss, LINGER);
+          ended();
+        } catch (error) {
+          if (isRefusal(error, "exists") && !overwrite) {
+            return this.update(id, { state: "asking", proceed: () => enqueue(true) });
+          }
+          this.update(id, {
+            state: "failed",
+            error,
+            proceed: job.canRetry?.(error) === false ? undefined : () => enqueue(overwrite),
+          });
+        }
+      };
+      const { direction, name } = job;
+      this.publish([...this.list.getState(), { id, direction, name, state: "waiting", done: 0, dismiss }]);
+      enqueue(false);
+    });
+  }
+
+  /** The last first, so that none gets a turn on the way. */
+  dismissAll(): void {
+    for (const { dismiss } of this.list.getState().toReversed()) dismiss();
+  }
+
+  private async metered(id: number, work: (meter: Meter) => Promise<void>): Promise<void> {
+    const meter = new Meter();
+    const read = () => this.update(id, meter.read(performance.now()));
+    const reading = setInterval(read, READ_EVERY);
+    this.update(id, { state: "moving" });
+    try {
+      await work(meter);
+    } finally {
+      clearInterval(reading);
+      read();
+    }
+  }
+
+  private update(id: number, part: Partial<Transfer>): void {
+    this.publish(this.list.getState().map((it) => (it.id === id ? { ...it, ...part } : it)));
+  }
+
+  /** Starting one publishes again, which starts the next. */
+  private publish(list: Transfer[]): void {
+    this.list.setState(list, true);
+    const moving = list.filter(({ state }) => state === "moving");
+    const hasRoom = (direction: Direction) => moving.filter((it) => it.direction === direction).length < MAX_MOVING;
+    const next = list.find(
+      ({ id, state, direction }) => state === "waiting" && this.turns.has(id) && hasRoom(direction),
+    );
+    if (!next) return;
+    const start = this.turns.get(next.id);
+    this.turns.delete(next.id);
+    start?.();
+  }
+}

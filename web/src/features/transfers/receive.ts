@@ -1,0 +1,47 @@
+// Fetches a file from the host no faster than its sink takes it, going on after each lost link.
+
+import type { WorkspaceId } from "../../core/protocol/types";
+import { persist } from "../../core/tunnel/calls";
+import type { Connection } from "../../core/tunnel/connection";
+import { Duplex } from "../../core/tunnel/duplex";
+import { Lost } from "../../core/tunnel/failure";
+import { Meter } from "./meter";
+import type { Sink } from "./sinks";
+
+interface Source {
+  workspace: WorkspaceId;
+  path: string;
+}
+
+/** How much the sink has, and of which version. The host refuses to go on with a file that has changed. */
+export interface Position {
+  offset: number;
+  version?: string;
+}
+
+export async function receive(
+  from: Connection,
+  source: Source,
+  sink: Sink,
+  signal: AbortSignal,
+  meter = new Meter(),
+  position: Position = { offset: 0 },
+) {
+  await persist(from, signal, async (link) => {
+    const params = { ...source, ...position };
+    for await (const item of new Duplex(link, { method: "transfer.download", params }, signal)) {
+      if (item instanceof Uint8Array) {
+        await sink.write(item);
+        position.offset += item.length;
+        meter.advance(item.length);
+      } else if (item.type === "began") {
+        sink.expect?.(item.size);
+        position.version = item.version;
+        meter.begin(position.offset, item.size);
+      } else {
+        return;
+      }
+    }
+    throw new Lost("disconnected");
+  });
+}

@@ -1,0 +1,94 @@
+// Sends a file to the host, from wherever the host says it has got to.
+
+import { v7 as uuid } from "uuid";
+import type { Key, TransferId, WorkspaceId } from "../../core/protocol/types";
+import { call, change, persist } from "../../core/tunnel/calls";
+import type { Connection } from "../../core/tunnel/connection";
+import { Duplex } from "../../core/tunnel/duplex";
+import { isRefusal, Lost } from "../../core/tunnel/failure";
+import type { Link } from "../../core/tunnel/link";
+import { digest } from "./digest";
+import type { Meter } from "./meter";
+import { slices } from "./slices";
+
+/** How many writes in a row may lose the host's SSH connection without moving the offset. */
+const MAX_STALLS = 5;
+
+interface Target {
+  workspace: WorkspaceId;
+  path: string;
+  overwrite: boolean;
+}
+
+export async function send(to: Connection, target: Target, file: File, meter: Meter, signal: AbortSignal) {
+  // The same file gives the same source after a reload, which is how the host finds its part.
+  const params = { ...target, size: file.size, source: `${file.lastModified} ${file.name}` };
+  const request = { method: "transfer.upload", params, id: uuid() } as const;
+  const { id: transfer } = await persist(to, signal, (link) => call(link, request, signal));
+
+  const over = new AbortController();
+  const sha256 = digest(file, over.signal);
+  // Whoever needs the digest hears of its failure. Until then nobody is waiting.
+  sha256.catch(() => undefined);
+  try {
+    const sending: Sending = { transfer, file, sha256, meter, stalls: 0 };
+    await persist(to, signal, (link) => write(link, sending, signal));
+  } catch (error) {
+    // A part that the host never hears the end of expires by itself.
+    if (signal.aborted) change(to, "transfer.cancel", { transfer }).catch(() => undefined);
+    throw error;
+  } finally {
+    over.abort();
+  }
+}
+
+interface Sending {
+  transfer: TransferId;
+  file: File;
+  sha256: Promise<Key>;
+  meter: Meter;
+  /** Where the last write began, and how many in a row began there. */
+  offset?: number;
+  stalls: number;
+}
+
+/** One try, on one link. */
+async function write(link: Link, sending: Sending, signal: AbortSignal): Promise<void> {
+  const duplex = new Duplex(link, { method: "transfer.write", params: { transfer: sending.transfer } }, signal);
+  let pouring: Promise<void> | undefined;
+  let unread: unknown;
+  try {
+    for await (const event of duplex) {
+      if (event instanceof Uint8Array) continue;
+      if (event.type === "done") return;
+      if (pouring) continue;
+      sending.stalls = event.offset === sending.offset ? sending.stalls + 1 : 1;
+      sending.offset = event.offset;
+      pouring = pour(duplex, sending, event.offset).catch((error: unknown) => {
+        unread = error;
+        duplex.close();
+      });
+    }
+  } catch (error) {
+    // The host connects to the other machine again for the next write.
+    const resumes = pouring && isRefusal(error, "ssh_failed") && sending.stalls < MAX_STALLS;
+    if (!resumes) throw unread ?? error;
+  }
+  throw new Lost("disconnected");
+}
+
+/** Progress is counted in pieces of this size, so that it moves on a slow link too. */
+const STEP = 64 << 10;
+
+async function pour(duplex: Duplex<"transfer.write">, { file, sha256, meter }: Sending, offset: number) {
+  meter.begin(offset, file.size);
+  for await (const slice of slices(file, offset)) {
+    for (let at = 0; at < slice.length; at += STEP) {
+      const piece = slice.subarray(at, at + STEP);
+      await duplex.write(piece);
+      if (!duplex.open) return;
+      meter.advance(piece.length);
+    }
+  }
+  await duplex.send({ type: "finish", sha256: await sha256 });
+}

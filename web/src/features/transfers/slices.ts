@@ -1,0 +1,22 @@
+// Reads a chosen file a slice at a time.
+
+import { t } from "../../core/i18n";
+import { OwnRefusal } from "../../core/tunnel/failure";
+
+/** A few milliseconds of hashing or encrypting. */
+const SLICE = 512 << 10;
+
+export async function* slices(file: Blob, from: number): AsyncGenerator<Uint8Array> {
+  for (let at = from; at < file.size; at += SLICE) {
+    // A browser refuses to read a file that has changed since it was chosen.
+    const slice = await file
+      .slice(at, at + SLICE)
+      .arrayBuffer()
+      .catch(unreadable);
+    yield new Uint8Array(slice);
+  }
+}
+
+function unreadable(): never {
+  throw new OwnRefusal("changed", t("transfer.unreadable"));
+}
