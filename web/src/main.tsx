@@ -7,7 +7,7 @@ import "./ui/surfaces.css";
 import { App } from "./app/App";
 import { takeInvitation, takeMachine } from "./core/navigation/route";
 import { fitAboveKeyboard } from "./app/viewport";
-import { takeErrands } from "./features/hub/pendingActions";
+import { takePendingActions } from "./features/hub/pendingActions";
 import { onHub } from "./features/hub/served";
 import { language, speak } from "./core/i18n";
 import { answerTaps } from "./features/notifications/taps";
@@ -21,7 +21,7 @@ function start() {
   const startup = new Startup(deviceName(navigator.userAgent), onHub);
   /** Whether the address sent the tab to a host. */
   function followAddress(): boolean {
-    if (onHub) takeErrands();
+    if (onHub) takePendingActions();
     const [link, machine] = [takeInvitation(), takeMachine()];
     if (link) startup.begin(link);
     if (machine) startup.open(machine);

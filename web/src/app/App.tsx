@@ -2,7 +2,7 @@
 
 import { lazy, Suspense } from "react";
 import { useStore } from "zustand";
-import { errands } from "../features/hub/pendingActions";
+import { pendingActions } from "../features/hub/pendingActions";
 import { t } from "../core/i18n";
 import { explain } from "../core/i18n/explain";
 import { Admission } from "../features/pairing/Admission";
@@ -11,10 +11,10 @@ import { PairForm } from "../features/pairing/PairForm";
 import { isViewer } from "../core/protocol/viewer";
 import type { Startup } from "../core/sync/startup";
 import { Toasts } from "../ui/Toasts";
-import { Troubles } from "./Banners";
+import { Troubles } from "../features/host/Troubles";
 import { Boundary, ReloadButton } from "../ui/Boundary";
 import { HostContext, useConnection } from "../features/host/hooks";
-import { useRoute } from "../core/navigation/route";
+import { useRoute } from "../ui/useRoute";
 import { Shell } from "./Shell";
 import { Viewer } from "./Viewer";
 
@@ -32,7 +32,7 @@ export function App({ startup }: { startup: Startup }) {
 }
 
 function Stage({ startup }: { startup: Startup }) {
-  const [stage, { approve, passkey }, { page }] = [useStore(startup.stage), useStore(errands), useRoute()];
+  const [stage, { approve, passkey }, { page }] = [useStore(startup.stage), useStore(pendingActions), useRoute()];
   const hubScreen = startup.hub && <HubScreen hub={startup.hub} startup={startup} />;
   switch (stage.name) {
     case "starting":

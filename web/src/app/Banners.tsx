@@ -1,13 +1,11 @@
 // Strips across the top, for what affects every screen.
 
-import { CloudOff, Pause, TriangleAlert, Unplug } from "lucide-react";
-import { useState } from "react";
+import { CloudOff, Pause, Unplug } from "lucide-react";
 import { useStore } from "zustand";
 import { t } from "../core/i18n";
 import { explainOutage } from "../core/i18n/explain";
 import { pausesOf } from "../debug/inspector/pauses";
 import { isViewer } from "../core/protocol/viewer";
-import type { Storage, Trouble } from "../core/storage/database";
 import { reconnect } from "../core/sync/startup";
 import { useConnection, useHost } from "../features/host/hooks";
 import { href, type Route } from "../core/navigation/route";
@@ -49,16 +47,4 @@ export function PauseBanner({ route }: { route: Route }) {
       <button onClick={() => pauses.endAll()}>{t("pause.resume")}</button>
     </p>
   );
-}
-
-export function Troubles({ storage }: { storage: Storage }) {
-  const [dismissed, setDismissed] = useState<Trouble[]>([]);
-  const troubles = useStore(storage.troubles).filter((trouble) => !dismissed.includes(trouble));
-  return troubles.map((trouble) => (
-    <p className="banner" role="alert" key={trouble}>
-      <TriangleAlert />
-      <span>{t(`trouble.${trouble}`)}</span>
-      <button onClick={() => setDismissed([...dismissed, trouble])}>{t("action.dismiss")}</button>
-    </p>
-  ));
 }

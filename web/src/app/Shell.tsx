@@ -15,10 +15,12 @@ import { Beside } from "../features/tools/Beside";
 import { WorkspacePage } from "../features/tools/WorkspacePage";
 import { TransferList } from "../features/transfers/TransferList";
 import { Denied, Loading, Page } from "../ui/Page";
-import { ConnectionBanner, PauseBanner, Troubles } from "./Banners";
+import { ConnectionBanner, PauseBanner } from "./Banners";
+import { Troubles } from "../features/host/Troubles";
 import { Boundary } from "../ui/Boundary";
 import { useCan, useHost, useOverview } from "../features/host/hooks";
-import { pageOf, useRoute, type Route } from "../core/navigation/route";
+import { pageOf, type Route } from "../core/navigation/route";
+import { useRoute } from "../ui/useRoute";
 import { TimelinePage } from "./Viewer";
 import "./shell.css";
 

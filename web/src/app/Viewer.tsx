@@ -3,7 +3,7 @@
 import { lazy, Suspense } from "react";
 import { Loading } from "../ui/Page";
 import { ConnectionBanner } from "./Banners";
-import { useRoute } from "../core/navigation/route";
+import { useRoute } from "../ui/useRoute";
 
 export const TimelinePage = lazy(() => import("../debug/timeline/TimelinePage"));
 

@@ -1,6 +1,5 @@
 // Routes live in the address's fragment, so that each tab has its own and any path prefix works.
 
-import { useMemo, useSyncExternalStore } from "react";
 import type { ConversationId, Key, WorkspaceId } from "../protocol/types";
 
 const PAGES = ["inbox", "new", "host", "devices", "machines", "account"] as const;
@@ -38,7 +37,7 @@ export function pageOf(route: Route): string {
   return href("tool" in route ? { ...route, tool: undefined } : route);
 }
 
-function parse(hash: string): Route {
+export function parseRoute(hash: string): Route {
   const [, page, stream, at, filters] =
     /^#\/(timeline|inspector)(?:\/([a-z]+(?:\/[0-9a-f-]{36})?))?(?:\/(\d+))?(?:\?(.*))?$/.exec(hash) ?? [];
   if (page === "timeline") return { page, stream, at: Number(at) || undefined, filters };
@@ -57,16 +56,6 @@ export const moveOn = (route: Route) => location.replace(href(route));
 export function rewrite(route: Route): void {
   history.replaceState(null, "", href(route));
   dispatchEvent(new Event("hashchange"));
-}
-
-function subscribe(changed: () => void) {
-  addEventListener("hashchange", changed);
-  return () => removeEventListener("hashchange", changed);
-}
-
-export function useRoute(): Route {
-  const hash = useSyncExternalStore(subscribe, () => location.hash);
-  return useMemo(() => parse(hash), [hash]);
 }
 
 /** An invitation is a secret, so it leaves the address bar and the tab's history at once. */

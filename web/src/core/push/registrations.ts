@@ -2,9 +2,8 @@
 // of its own, and to have one is to want its notifications.
 
 import type { ConversationId, Key } from "../protocol/types";
-import script from "../../features/notifications/worker/push.ts?worker&url";
 
-const scopeOf = (host: Key) => new URL(`push/${host}/`, document.baseURI).href;
+export const scopeOf = (host: Key) => new URL(`push/${host}/`, document.baseURI).href;
 
 async function all(): Promise<ServiceWorkerRegistration[]> {
   if (!("serviceWorker" in navigator)) return [];
@@ -13,16 +12,6 @@ async function all(): Promise<ServiceWorkerRegistration[]> {
 }
 
 export const registered = async (host: Key) => (await all()).find(({ scope }) => scope === scopeOf(host));
-
-/** Resolves once the worker is active, which subscribing needs. */
-export async function register(host: Key): Promise<ServiceWorkerRegistration> {
-  const registration = await navigator.serviceWorker.register(script, { scope: scopeOf(host) });
-  const worker = registration.installing ?? registration.waiting;
-  while (worker && !registration.active && worker.state !== "redundant") {
-    await new Promise((changed) => worker.addEventListener("statechange", changed, { once: true }));
-  }
-  return registration;
-}
 
 /** Each host hears of it from the push service, when it next sends. */
 export async function silenceAll(): Promise<void> {

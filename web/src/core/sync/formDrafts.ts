@@ -2,20 +2,30 @@
 
 import { v7 as uuid } from "uuid";
 import { createStore } from "zustand/vanilla";
-import type { AskAnswer, ConversationId } from "../protocol/types";
+import type { AskAnswer, ConversationId, Key } from "../protocol/types";
+import type { Storage } from "../storage/database";
 import { listFormDrafts, loadFormDraft, moveToComposer, saveFormDraft } from "../storage/formDrafts";
 import type { FormDraft } from "../storage/shapes";
 import { call, change } from "../tunnel/calls";
+import type { Connection } from "../tunnel/connection";
 import { isUncertain } from "../tunnel/failure";
 import { announce, onDraftChange } from "./draftChanges";
-import type { Host } from "./host";
+import type { Overview } from "./overview";
+
+/** The parts of a `Host` that form drafts use. */
+interface HostParts {
+  readonly key: Key;
+  readonly storage: Storage;
+  readonly connection: Connection;
+  readonly overview: Overview;
+}
 
 export class FormDrafts {
   /** By the id of the ask or the message. */
   readonly all = createStore<ReadonlyMap<string, FormDraft>>(() => new Map());
   private readonly writer = uuid();
 
-  constructor(private readonly host: Pick<Host, "key" | "storage" | "connection" | "overview">) {}
+  constructor(private readonly host: HostParts) {}
 
   /** Returns what stops it. */
   start(): () => void {

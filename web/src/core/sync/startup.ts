@@ -14,7 +14,7 @@ import { deviceSecret, knownHosts, rememberHost } from "../storage/identity";
 import { accountOf } from "../storage/signIn";
 import { tab } from "../storage/tab";
 import { dial, socketUrl, type Dial } from "../tunnel/dial";
-import { keepVigil, onWake } from "../tunnel/pageLifecycle";
+import { watchPageLifecycle, onWake } from "../tunnel/pageLifecycle";
 import { endsAccess, followSignIn, leaveHost } from "./access";
 import { Host } from "./host";
 
@@ -123,7 +123,7 @@ export class Startup {
     const lastWelcome = known.find((it) => it.key === key && !it.ended)?.welcome;
     const host = new Host(key, storage, this.dialer(key, secret), lastWelcome);
     await host.overview.restore();
-    const stops = [this.recordOutcomes(host, account), host.start(), keepVigil(host.connection)];
+    const stops = [this.recordOutcomes(host, account), host.start(), watchPageLifecycle(host.connection)];
     this.leave = () => stops.splice(0).forEach((stop) => stop());
     if (!tab.get("disconnected")) host.connection.connect();
     const device = hex.encode(x25519.getPublicKey(hex.decode(secret)));

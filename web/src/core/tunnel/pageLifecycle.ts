@@ -2,7 +2,7 @@
 
 import type { Connection } from "./connection";
 
-export function keepVigil(connection: Connection): () => void {
+export function watchPageLifecycle(connection: Connection): () => void {
   const tick = () => connection.state.getState().link?.tick();
   const pulse = new Worker(new URL("./pulse.worker.ts", import.meta.url));
   pulse.onmessage = tick;

@@ -17,7 +17,7 @@ import { FilterChips } from "./FilterChips";
 import { FilterSheet } from "./FilterSheet";
 import { paramsOf, readFilters, writeFilters, type Filters } from "./filters";
 import { Panes, type Pane } from "./Panes";
-import { Reel } from "./eventWindow";
+import { EventWindow } from "./eventWindow";
 import { Scrubber } from "./Scrubber";
 import { useExtent } from "./useExtent";
 import { useMoment } from "./useMoment";
@@ -36,10 +36,10 @@ export function StreamView({ route, pane, onPane }: Props) {
   const [{ extent, info, error, missing }, [wanted, go]] = [useExtent(stream), usePlace(route)];
   const inspects = useCan("actor.watch", "admin");
 
-  const [reel] = useState(() => new Reel((event) => event[unit]));
+  const [eventWindow] = useState(() => new EventWindow((event) => event[unit]));
   const place = extent && { ...extent, at: Math.max(extent.first, Math.min(wanted ?? Infinity, extent.last)) };
   const around = useLatest(place ?? null, (connection, asked, signal) =>
-    reel.around(asked, (from, to, limit) =>
+    eventWindow.around(asked, (from, to, limit) =>
       readEvents(connection, { ...paramsOf(filters), stream, from, to, limit, cut: BRIEF }, signal),
     ),
   );

@@ -2,12 +2,12 @@
 
 import { expect, test } from "vitest";
 import type { LoggedEvent } from "../../core/protocol/types";
-import { PAGE, Reel } from "./eventWindow";
+import { PAGE, EventWindow } from "./eventWindow";
 
 const MILLION = 1_000_000;
 
 function log(passes: (position: number) => boolean) {
-  const reel = new Reel(({ position }) => position);
+  const eventWindow = new EventWindow(({ position }) => position);
   const cost = { reads: 0, events: 0 };
   function read(from: number, to: number, limit: number) {
     const events: LoggedEvent[] = [];
@@ -19,7 +19,7 @@ function log(passes: (position: number) => boolean) {
     return Promise.resolve(events);
   }
   async function at(at: number, last = MILLION) {
-    const { events, current, ...rest } = await reel.around({ at, first: 1, last }, read);
+    const { events, current, ...rest } = await eventWindow.around({ at, first: 1, last }, read);
     return { positions: events.map(({ position }) => position), current: current?.position, ...rest };
   }
   return { at, cost };

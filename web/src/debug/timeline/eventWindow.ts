@@ -25,7 +25,7 @@ export interface Around {
 /** The first `limit` events from one place to another, of those that pass the filters. */
 type Read = (from: number, to: number, limit: number) => Promise<LoggedEvent[]>;
 
-export class Reel {
+export class EventWindow {
   /** Every event from `from` to `to`. */
   private events: LoggedEvent[] = [];
   private from = 1;

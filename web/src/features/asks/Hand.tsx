@@ -1,7 +1,8 @@
 // An agent has reached a page that only a person can pass.
 
 import { useOnline, useOverview } from "../host/hooks";
-import { href, moveOn, useRoute } from "../../core/navigation/route";
+import { href, moveOn } from "../../core/navigation/route";
+import { useRoute } from "../../ui/useRoute";
 import { useBrowser, whoHasIt } from "../browser/useBrowser";
 import { t } from "../../core/i18n";
 import { useAction } from "../../ui/useAction";

@@ -2,7 +2,15 @@
 
 import { v7 as uuid } from "uuid";
 import { createStore } from "zustand/vanilla";
-import type { AskId, BrowserInput, BrowserState, Code, ConversationId, HoldId, WorkspaceId } from "../../core/protocol/types";
+import type {
+  AskId,
+  BrowserInput,
+  BrowserState,
+  Code,
+  ConversationId,
+  HoldId,
+  WorkspaceId,
+} from "../../core/protocol/types";
 import { tab } from "../../core/storage/tab";
 import { call, change, persist } from "../../core/tunnel/calls";
 import type { Connection } from "../../core/tunnel/connection";

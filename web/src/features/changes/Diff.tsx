@@ -3,7 +3,7 @@
 import { VList } from "virtua";
 import { t } from "../../core/i18n";
 import { beginning } from "../../core/protocol/utf8";
-import { legible } from "../../ui/visibleControls";
+import { visibleControls } from "../../ui/visibleControls";
 import { SIGNS, type Line } from "./patch";
 import type { Picked } from "./quotation";
 import "./diff.css";
@@ -25,7 +25,7 @@ export function Diff({ lines, picked, onPick }: Props) {
         if (line.number === undefined) {
           return (
             <p key={index} className="diff-gap clip" data-kind={line.kind}>
-              {line.kind === "hunk" ? `⋯ ${legible(line.text)}` : t("diff.unended")}
+              {line.kind === "hunk" ? `⋯ ${visibleControls(line.text)}` : t("diff.unended")}
             </p>
           );
         }
@@ -60,9 +60,9 @@ function Text({ line: { text, changed: [from, to] = [0, 0] } }: { line: Line }) 
   const shown = beginning(text, MAX_LINE);
   return (
     <span className="grow verbatim">
-      {legible(shown.slice(0, from))}
-      {to > from && <mark>{legible(shown.slice(from, to))}</mark>}
-      {legible(shown.slice(to))}
+      {visibleControls(shown.slice(0, from))}
+      {to > from && <mark>{visibleControls(shown.slice(from, to))}</mark>}
+      {visibleControls(shown.slice(to))}
       {shown !== text && <i> {t("diff.longLine", { count: text.length - shown.length })}</i>}
     </span>
   );

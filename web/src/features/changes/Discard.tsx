@@ -6,7 +6,7 @@ import { nameOf } from "../files/path";
 import { t } from "../../core/i18n";
 import type { ChangedFile } from "../../core/protocol/types";
 import { isRefusal, OwnRefusal } from "../../core/tunnel/failure";
-import { legible } from "../../ui/visibleControls";
+import { visibleControls } from "../../ui/visibleControls";
 import { Confirm } from "../../ui/Sheet";
 import { isNew, type Git } from "./git";
 import { PathList } from "./PathList";
@@ -33,7 +33,7 @@ export function Discard({ git, files, onClose }: { git: Git; files: ChangedFile[
 
   return (
     <Confirm
-      title={t("changes.discardTitle", { count: files.length, name: legible(nameOf(paths[0] ?? "")) })}
+      title={t("changes.discardTitle", { count: files.length, name: visibleControls(nameOf(paths[0] ?? "")) })}
       verb={t("changes.discard")}
       act={discard}
       more={paths.length > 1 && <PathList title={t("changes.group.unstaged")} first={paths} total={paths.length} />}

@@ -6,7 +6,7 @@ import { useChange } from "../host/hooks";
 import { t } from "../../core/i18n";
 import type { ChangedFile } from "../../core/protocol/types";
 import { IconButton } from "../../ui/IconButton";
-import { legible } from "../../ui/visibleControls";
+import { visibleControls } from "../../ui/visibleControls";
 import { Discard } from "./Discard";
 import { canDiscard, canStage, isConflicted, pathsOf, type Git } from "./git";
 
@@ -23,7 +23,10 @@ interface Props {
 export function FileActions({ git, file, staged, worded }: Props) {
   const [[discarding, setDiscarding], change] = [useState(false), useChange()];
   if (!git.writes || !canStage(file)) return null;
-  const [name, verb] = [legible(file.path), staged ? "unstage" : isConflicted(file) ? "resolve" : "stage"] as const;
+  const [name, verb] = [
+    visibleControls(file.path),
+    staged ? "unstage" : isConflicted(file) ? "resolve" : "stage",
+  ] as const;
   const params = { workspace: git.workspace, paths: pathsOf([file]) };
   const move = {
     disabled: git.blocked,

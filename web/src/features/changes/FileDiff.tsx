@@ -8,7 +8,7 @@ import { folderOf, nameOf } from "../files/path";
 import { t } from "../../core/i18n";
 import type { ConversationId } from "../../core/protocol/types";
 import { IconButton } from "../../ui/IconButton";
-import { legible } from "../../ui/visibleControls";
+import { visibleControls } from "../../ui/visibleControls";
 import { Awaited, DetailBar } from "../../ui/Split";
 import { Diff } from "./Diff";
 import { FileActions } from "./FileActions";
@@ -59,18 +59,18 @@ export function FileDiff({ git, opened, conversation, onOpen }: Props) {
   const hint = [
     patch?.lines.length && `+${count("added")} −${count("removed")}`,
     compare.type === "staged" ? t("changes.group.staged") : t(`changes.kind.${file.change}`),
-    legible(folderOf(path)),
+    visibleControls(folderOf(path)),
   ];
   const acts = git.writes && canStage(file) && (compare.type === "staged" || compare.type === "unstaged");
   const hasLines = Boolean(patch?.lines.length);
 
   return (
     <>
-      <DetailBar title={legible(nameOf(path))} hint={hint.filter(Boolean).join(" · ")} onClose={() => onOpen()}>
+      <DetailBar title={visibleControls(nameOf(path))} hint={hint.filter(Boolean).join(" · ")} onClose={() => onOpen()}>
         {among.length > 1 && <IconButton icon={ChevronUp} label={t("diff.previous")} {...step(-1)} />}
         {among.length > 1 && <IconButton icon={ChevronDown} label={t("diff.next")} {...step(1)} />}
       </DetailBar>
-      {from && <p className="diff-fact soft">{t("changes.from", { path: legible(from) })}</p>}
+      {from && <p className="diff-fact soft">{t("changes.from", { path: visibleControls(from) })}</p>}
       {file.nested && <p className="diff-fact soft">{t(`changes.nestedHint.${file.nested}`)}</p>}
       {patch?.mode && <p className="diff-fact soft">{t("diff.mode", patch.mode)}</p>}
       {value?.cut && <p className="caution split-notice">{t("diff.cut")}</p>}
@@ -90,7 +90,7 @@ export function FileDiff({ git, opened, conversation, onOpen }: Props) {
               <button
                 className="button primary"
                 onClick={() => {
-                  quote(quotes, quotation(legible(path), lines));
+                  quote(quotes, quotation(visibleControls(path), lines));
                   setPick(undefined);
                 }}
               >

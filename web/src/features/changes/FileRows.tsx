@@ -4,7 +4,7 @@ import { useState, type ReactNode } from "react";
 import { PathName } from "../files/PathRow";
 import { t } from "../../core/i18n";
 import type { ChangedFile, Comparison } from "../../core/protocol/types";
-import { legible } from "../../ui/visibleControls";
+import { visibleControls } from "../../ui/visibleControls";
 import type { Git, Opened } from "./git";
 
 /** How many more rows each press shows. */
@@ -26,7 +26,7 @@ interface Props extends Omit<ListProps, "git"> {
 
 function hintOf({ from, nested }: ChangedFile): string | undefined {
   if (nested) return t(`changes.nested.${nested}`);
-  return from ? t("changes.from", { path: legible(from) }) : undefined;
+  return from ? t("changes.from", { path: visibleControls(from) }) : undefined;
 }
 
 export function FileRows({ compare, files, more, opened, onOpen, actions }: Props) {
@@ -38,7 +38,7 @@ export function FileRows({ compare, files, more, opened, onOpen, actions }: Prop
         <div className="entry" key={file.path}>
           <button
             className="entry-open"
-            aria-label={`${legible(file.path)}, ${t(`changes.kind.${file.change}`)}`}
+            aria-label={`${visibleControls(file.path)}, ${t(`changes.kind.${file.change}`)}`}
             aria-current={file.path === current}
             onClick={() => onOpen({ compare, file, among: files })}
           >

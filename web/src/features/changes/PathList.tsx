@@ -2,7 +2,7 @@
 
 import { t } from "../../core/i18n";
 import type { Paths } from "../../core/protocol/types";
-import { legible } from "../../ui/visibleControls";
+import { visibleControls } from "../../ui/visibleControls";
 import { Listing } from "../../ui/Listing";
 import "./paths.css";
 
@@ -11,7 +11,7 @@ export function PathList({ title, first, total }: Paths & { title: string }) {
   return (
     <section className="path-list">
       <h3 className="heading">{title}</h3>
-      <Listing label={title} text={[...first.map(legible), ...rest].join("\n")} />
+      <Listing label={title} text={[...first.map(visibleControls), ...rest].join("\n")} />
     </section>
   );
 }

@@ -2,7 +2,7 @@
 
 import { useCallback, useEffect, useState } from "react";
 import { useCan, useOnline, useQuery } from "../host/hooks";
-import { useGlances } from "../files/useRefreshSignal";
+import { useRefreshSignal } from "../files/useRefreshSignal";
 import type { ChangedFile, Comparison, Repository, WorkspaceId } from "../../core/protocol/types";
 import { useToolShown } from "../tools/shown";
 import { isRefusal } from "../../core/tunnel/failure";
@@ -61,7 +61,7 @@ export function useGit(workspace: WorkspaceId) {
   const [polls, setPolls] = useState(0);
   const [[busy, setBusy], [failure, setFailure]] = [useState(false), useState<unknown>()];
   const [shown, online, writes] = [useToolShown(), useOnline(), useCan("git.stage", "write")];
-  const version = useGlances(workspace) + actions;
+  const version = useRefreshSignal(workspace) + actions;
   const answer = useQuery("git.status", { workspace }, version + polls);
 
   useEffect(() => {

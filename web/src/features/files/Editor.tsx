@@ -8,7 +8,7 @@ import { EditorView, highlightSpecialChars, keymap, lineNumbers } from "@codemir
 import { useEffectEvent, useLayoutEffect, useRef } from "react";
 import { t } from "../../core/i18n";
 import { changedSpan } from "../changes/patch";
-import { legible } from "../../ui/visibleControls";
+import { visibleControls } from "../../ui/visibleControls";
 import { languageOf } from "./languages";
 import { nameOf } from "./path";
 import "./editor.css";
@@ -41,7 +41,7 @@ export default function Editor({ path, text, readOnly, onType, onSave }: Props) 
         EditorState.lineSeparator.of("\n"),
         EditorView.clipboardInputFilter.of((pasted) => pasted.replaceAll("\r\n", "\n")),
         EditorState.phrases.of(t("files.editor", { returnObjects: true })),
-        EditorView.contentAttributes.of({ "aria-label": legible(nameOf(path)) }),
+        EditorView.contentAttributes.of({ "aria-label": visibleControls(nameOf(path)) }),
         EditorView.lineWrapping,
         indentUnit.of(/^(\t| {4}| {2})(?=\S)/m.exec(held.current)?.[1] ?? "  "),
         lock.of([]),

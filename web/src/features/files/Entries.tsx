@@ -9,7 +9,7 @@ import { t } from "../../core/i18n";
 import { number, size } from "../../core/i18n/format";
 import type { FileEntry, WorkspaceId } from "../../core/protocol/types";
 import { IconButton } from "../../ui/IconButton";
-import { legible } from "../../ui/visibleControls";
+import { visibleControls } from "../../ui/visibleControls";
 import { Awaited } from "../../ui/Split";
 import type { Target } from "./EntryMenu";
 import { Folder, MAX_ENTRIES } from "./folder";
@@ -23,7 +23,7 @@ interface Props {
   workspace: WorkspaceId;
   folder: string;
   file: string;
-  glances: number;
+  refreshSignal: number;
   changes: number;
   onFolder: (path: string) => void;
   onFile: (path: string) => void;
@@ -36,7 +36,7 @@ function iconOf({ kind, link }: FileEntry) {
   return <FileX />;
 }
 
-export function Entries({ workspace, folder: path, file, glances, changes, onFolder, onFile, onMenu }: Props) {
+export function Entries({ workspace, folder: path, file, refreshSignal, changes, onFolder, onFile, onMenu }: Props) {
   const [{ connection }, writes] = [useHost(), useCan("file.rename", "write")];
   const [folder] = useState(() => new Folder(connection, { workspace, path }));
   const { entries, next, total, error } = useStore(folder.state);
@@ -45,7 +45,7 @@ export function Entries({ workspace, folder: path, file, glances, changes, onFol
   useEffect(() => {
     folder.refresh(applied.current !== changes);
     applied.current = changes;
-  }, [folder, glances, changes]);
+  }, [folder, refreshSignal, changes]);
   useEffect(() => () => folder.close(), [folder]);
   usePolling(() => void folder.poll());
 
@@ -68,7 +68,7 @@ export function Entries({ workspace, folder: path, file, glances, changes, onFol
       >
         {(entry) => {
           const { kind } = entry;
-          const [at, name] = [join(path, entry.name), legible(entry.name)];
+          const [at, name] = [join(path, entry.name), visibleControls(entry.name)];
           return (
             <div className="entry" key={entry.name}>
               <button

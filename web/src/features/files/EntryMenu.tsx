@@ -6,7 +6,7 @@ import { useCan, useChange } from "../host/hooks";
 import { t } from "../../core/i18n";
 import type { FileKind, WorkspaceId } from "../../core/protocol/types";
 import { download } from "../transfers";
-import { legible } from "../../ui/visibleControls";
+import { visibleControls } from "../../ui/visibleControls";
 import { MenuItem } from "../../ui/MenuItem";
 import { Confirm, Sheet } from "../../ui/Sheet";
 import type { Edits } from "./edits";
@@ -30,7 +30,7 @@ interface Props {
 export function EntryMenu({ workspace, target: { path, kind }, edits, onRenamed, onDeleted, onClose }: Props) {
   const [step, setStep] = useState<"rename" | "delete" | "revert">();
   const [writes, change] = [useCan("file.rename", "write"), useChange()];
-  const [name, recursive] = [legible(nameOf(path)), kind === "folder"];
+  const [name, recursive] = [visibleControls(nameOf(path)), kind === "folder"];
 
   if (step === "rename") {
     return (
@@ -87,7 +87,7 @@ export function Revert({ path, edits, onClose }: { path: string } & Pick<Props, 
       act={() => Promise.resolve(edits.drop(path))}
       onClose={onClose}
     >
-      {t("files.revertHint", { name: legible(nameOf(path)) })}
+      {t("files.revertHint", { name: visibleControls(nameOf(path)) })}
     </Confirm>
   );
 }

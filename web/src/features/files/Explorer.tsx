@@ -8,7 +8,7 @@ import { t } from "../../core/i18n";
 import type { Workspace } from "../../core/protocol/types";
 import { FilePicker } from "../../ui/FilePicker";
 import { IconButton } from "../../ui/IconButton";
-import { legible } from "../../ui/visibleControls";
+import { visibleControls } from "../../ui/visibleControls";
 import { MenuItem } from "../../ui/MenuItem";
 import { Sheet } from "../../ui/Sheet";
 import type { Edits } from "./edits";
@@ -24,7 +24,7 @@ interface Props {
   folder: string;
   file: string;
   edits: Edits;
-  glances: number;
+  refreshSignal: number;
   changes: number;
   onFolder: (path: string) => void;
   onFile: (path: string) => void;
@@ -93,7 +93,10 @@ export function Explorer({ workspace: { id: workspace, name }, edits, onUpload, 
         </section>
       )}
       {adding === "menu" && (
-        <Sheet title={t("files.newIn", { folder: legible(folder || name) })} onClose={() => setAdding(undefined)}>
+        <Sheet
+          title={t("files.newIn", { folder: visibleControls(folder || name) })}
+          onClose={() => setAdding(undefined)}
+        >
           <div className="card">
             <MenuItem icon={FilePlus} label={t("files.newFile")} onClick={() => setAdding("newFile")} />
             <MenuItem icon={FolderPlus} label={t("files.newFolder")} onClick={() => setAdding("newFolder")} />
@@ -124,7 +127,7 @@ function Crumbs({ root, folder, onFolder }: { root: string } & Pick<Props, "fold
         <Fragment key={depth}>
           {depth > 0 && <span aria-hidden>/</span>}
           <button aria-current={depth === names.length} onClick={() => onFolder(names.slice(0, depth).join("/"))}>
-            {legible(name)}
+            {visibleControls(name)}
           </button>
         </Fragment>
       ))}

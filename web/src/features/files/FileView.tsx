@@ -10,7 +10,7 @@ import { size } from "../../core/i18n/format";
 import type { WorkspaceId } from "../../core/protocol/types";
 import { download } from "../transfers";
 import { IconButton } from "../../ui/IconButton";
-import { legible } from "../../ui/visibleControls";
+import { visibleControls } from "../../ui/visibleControls";
 import { Empty } from "../../ui/Page";
 import { Awaited, DetailBar } from "../../ui/Split";
 import { useAction } from "../../ui/useAction";
@@ -82,10 +82,10 @@ export function FileView({ workspace, path, edits, version, onSaved, onCopied, o
     return <Picture workspace={workspace} path={path} version={onDisk} otherwise={offer} />;
   }
 
-  const hint = [edit && t("files.unsaved"), !writes && t("files.readOnly"), legible(folderOf(path))];
+  const hint = [edit && t("files.unsaved"), !writes && t("files.readOnly"), visibleControls(folderOf(path))];
   return (
     <>
-      <DetailBar title={legible(nameOf(path))} hint={hint.filter(Boolean).join(" · ")} onClose={onClose}>
+      <DetailBar title={visibleControls(nameOf(path))} hint={hint.filter(Boolean).join(" · ")} onClose={onClose}>
         {renders && (
           <IconButton
             icon={source ? Eye : Code}

@@ -6,7 +6,7 @@ import { useCan, useHost } from "../host/hooks";
 import { t } from "../../core/i18n";
 import type { Workspace } from "../../core/protocol/types";
 import { upload, uploaded } from "../transfers";
-import { legible } from "../../ui/visibleControls";
+import { visibleControls } from "../../ui/visibleControls";
 import { Split } from "../../ui/Split";
 import { useTabText } from "../../ui/useTabText";
 import { DropZone } from "./DropZone";
@@ -15,7 +15,7 @@ import { EntryMenu, type Target } from "./EntryMenu";
 import { Explorer } from "./Explorer";
 import { FileView } from "./FileView";
 import { isWithin, moved } from "./path";
-import { useGlances } from "./useRefreshSignal";
+import { useRefreshSignal } from "./useRefreshSignal";
 import "./files.css";
 
 export default function FilesPanel({ workspace }: { workspace: Workspace }) {
@@ -28,7 +28,7 @@ export default function FilesPanel({ workspace }: { workspace: Workspace }) {
   const [target, setTarget] = useState<Target>();
   const [ownChanges, setChanges] = useState(0);
   const changes = ownChanges + useStore(uploaded, (counts) => counts[workspace.id] ?? 0);
-  const glances = useGlances(workspace.id);
+  const refreshSignal = useRefreshSignal(workspace.id);
   const changed = () => setChanges((count) => count + 1);
   const send = (files: File[]) => upload(workspace.id, folder, files);
 
@@ -38,7 +38,7 @@ export default function FilesPanel({ workspace }: { workspace: Workspace }) {
       workspace={workspace.id}
       path={file}
       edits={edits}
-      version={glances + changes}
+      version={refreshSignal + changes}
       onSaved={changed}
       onCopied={(copy) => {
         setFile(copy);
@@ -49,14 +49,14 @@ export default function FilesPanel({ workspace }: { workspace: Workspace }) {
     />
   );
   return (
-    <DropZone folder={legible(folder || workspace.name)} onFiles={writes ? send : undefined}>
+    <DropZone folder={visibleControls(folder || workspace.name)} onFiles={writes ? send : undefined}>
       <Split detail={detail} hint={t("files.pick")}>
         <Explorer
           workspace={workspace}
           folder={folder}
           file={file}
           edits={edits}
-          glances={glances}
+          refreshSignal={refreshSignal}
           changes={changes}
           onFolder={setFolder}
           onFile={setFile}

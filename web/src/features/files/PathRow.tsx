@@ -2,7 +2,7 @@
 
 import { File } from "lucide-react";
 import type { ReactNode } from "react";
-import { legible } from "../../ui/visibleControls";
+import { visibleControls } from "../../ui/visibleControls";
 import { folderOf, nameOf } from "./path";
 
 interface Props {
@@ -15,7 +15,12 @@ interface Props {
 export function PathRow({ path, current, onOpen, children }: Props) {
   return (
     <div className="entry">
-      <button className="entry-open" aria-label={legible(path)} aria-current={current} onClick={() => onOpen(path)}>
+      <button
+        className="entry-open"
+        aria-label={visibleControls(path)}
+        aria-current={current}
+        onClick={() => onOpen(path)}
+      >
         <File />
         <PathName path={path} />
         {children}
@@ -24,10 +29,10 @@ export function PathRow({ path, current, onOpen, children }: Props) {
   );
 }
 
-export function PathName({ path, hint = legible(folderOf(path)) }: { path: string; hint?: string }) {
+export function PathName({ path, hint = visibleControls(folderOf(path)) }: { path: string; hint?: string }) {
   return (
     <span className="grow">
-      <span className="clip">{legible(nameOf(path))}</span>
+      <span className="clip">{visibleControls(nameOf(path))}</span>
       {hint && <span className="soft clip">{hint}</span>}
     </span>
   );

@@ -5,7 +5,7 @@ import { t } from "../../core/i18n";
 import { Markdown } from "../markdown/Markdown";
 import type { WorkspaceId } from "../../core/protocol/types";
 import { preview } from "../transfers";
-import { legible } from "../../ui/visibleControls";
+import { visibleControls } from "../../ui/visibleControls";
 import { Awaited } from "../../ui/Split";
 import { extensionOf, nameOf } from "./path";
 
@@ -58,13 +58,13 @@ export function Picture({ workspace, path, version, otherwise }: PictureProps) {
   if (!url) return <Awaited error={undefined} />;
   return (
     <div className="picture">
-      <img src={url} alt={legible(nameOf(path))} onError={() => setFailed(true)} />
+      <img src={url} alt={visibleControls(nameOf(path))} onError={() => setFailed(true)} />
     </div>
   );
 }
 
 export function Rendering({ path, text }: { path: string; text: string }) {
-  if (extensionOf(path) === "svg") return <Drawing key={text} name={legible(nameOf(path))} text={text} />;
+  if (extensionOf(path) === "svg") return <Drawing key={text} name={visibleControls(nameOf(path))} text={text} />;
   return (
     <div className="split-scroll prose" role="group" aria-label={t("files.preview")} tabIndex={0}>
       <Markdown key={text} text={text} breaks={false} />

@@ -6,25 +6,25 @@ import type { WorkspaceId } from "../../core/protocol/types";
 import { useToolShown } from "../tools/shown";
 
 /** Grows when the panel or the page comes into view, the link returns, or an agent there starts, stops or asks. */
-export function useGlances(workspace: WorkspaceId): number {
+export function useRefreshSignal(workspace: WorkspaceId): number {
   const [count, setCount] = useState(0);
   const [shown, online] = [useToolShown(), useOnline()];
   const latest = useOverview().conversations?.find((it) => it.workspace === workspace);
-  const glance = useEffectEvent(() => {
+  const refresh = useEffectEvent(() => {
     if (shown && online && !document.hidden) setCount((before) => before + 1);
   });
 
   const situation = [shown, online, latest?.active, latest?.state].join();
   const seen = useRef(situation);
   useEffect(() => {
-    if (seen.current !== situation) glance();
+    if (seen.current !== situation) refresh();
     seen.current = situation;
   }, [situation]);
 
   useEffect(() => {
     const leaving = new AbortController();
-    addEventListener("focus", () => glance(), leaving);
-    document.addEventListener("visibilitychange", () => glance(), leaving);
+    addEventListener("focus", () => refresh(), leaving);
+    document.addEventListener("visibilitychange", () => refresh(), leaving);
     return () => leaving.abort();
   }, []);
   return count;

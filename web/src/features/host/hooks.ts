@@ -3,7 +3,15 @@
 import { createContext, useContext, useEffect, useEffectEvent, useState } from "react";
 import { useStore } from "zustand";
 import { t } from "../../core/i18n";
-import type { ChangeMethod, FeedMethod, Method, Output, Params, QueryMethod, ScopeOf } from "../../core/protocol/methods";
+import type {
+  ChangeMethod,
+  FeedMethod,
+  Method,
+  Output,
+  Params,
+  QueryMethod,
+  ScopeOf,
+} from "../../core/protocol/methods";
 import type { Summary, Workspace } from "../../core/protocol/types";
 import type { Host } from "../../core/sync/host";
 import { change, query } from "../../core/tunnel/calls";

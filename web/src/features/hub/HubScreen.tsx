@@ -1,10 +1,10 @@
 // Chooses among the screens that only a hub has. They load together, on demand.
 
 import { useStore } from "zustand";
-import { useRoute } from "../../core/navigation/route";
+import { useRoute } from "../../ui/useRoute";
 import type { Startup } from "../../core/sync/startup";
 import { Account } from "./Account";
-import { errands } from "./pendingActions";
+import { pendingActions } from "./pendingActions";
 import type { Hub } from "../../core/hub/hub";
 import { Machines } from "./Machines";
 import { PasskeyLink } from "./PasskeyLink";
@@ -12,7 +12,7 @@ import { SignIn } from "./SignIn";
 import "./hub.css";
 
 export default function HubScreen({ hub, startup }: { hub: Hub; startup: Startup }) {
-  const [token, { passkey, approve }, { page }] = [useStore(hub.token), useStore(errands), useRoute()];
+  const [token, { passkey, approve }, { page }] = [useStore(hub.token), useStore(pendingActions), useRoute()];
   if (passkey) return <PasskeyLink key={passkey} hub={hub} link={passkey} />;
   if (!token) return <SignIn hub={hub} />;
   return (

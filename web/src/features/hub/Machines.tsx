@@ -3,7 +3,7 @@
 import { CircleUserRound } from "lucide-react";
 import { useState } from "react";
 import { useStore } from "zustand";
-import { Troubles } from "../../app/Banners";
+import { Troubles } from "../host/Troubles";
 import { href, moveOn } from "../../core/navigation/route";
 import { t } from "../../core/i18n";
 import { readInvitation } from "../../core/protocol/invitation";
@@ -14,7 +14,7 @@ import { Field } from "../../ui/Field";
 import { Form } from "../../ui/Form";
 import { Back, Problem } from "../../ui/Page";
 import { Approve } from "./Approve";
-import { errands, setErrand } from "./pendingActions";
+import { pendingActions, setPendingAction } from "./pendingActions";
 import type { Hub } from "../../core/hub/hub";
 import { MachineRow } from "./MachineRow";
 import { listMachines } from "../../core/hub/listing";
@@ -22,11 +22,11 @@ import { usePolled } from "./usePolled";
 
 export function Machines({ hub, startup }: { hub: Hub; startup: Startup }) {
   const { value: machines, error, refresh } = usePolled(hub, listMachines);
-  const [stage, { approve }] = [useStore(startup.stage), useStore(errands)];
+  const [stage, { approve }] = [useStore(startup.stage), useStore(pendingActions)];
   const open = stage.name === "host" ? stage.host.key : undefined;
   function answered() {
     moveOn({ page: "machines" });
-    setErrand("approve");
+    setPendingAction("approve");
     refresh();
   }
   return (
@@ -67,7 +67,7 @@ function Add({ hub, startup }: { hub: Hub; startup: Startup }) {
   function follow() {
     const [, kind, value = typed.trim()] = /#(approve|passkey|pair)=([\w.-]*)/.exec(typed) ?? [];
     setBad(kind === "pair" && !readInvitation(typed));
-    if (kind !== "pair") setErrand(kind === "passkey" ? kind : "approve", value);
+    if (kind !== "pair") setPendingAction(kind === "passkey" ? kind : "approve", value);
     else if (!readInvitation(typed)) return;
     else {
       startup.begin(typed);

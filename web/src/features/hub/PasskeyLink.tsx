@@ -6,13 +6,13 @@ import { t } from "../../core/i18n";
 import { Gate } from "../pairing/Gate";
 import { Problem } from "../../ui/Page";
 import { useAction } from "../../ui/useAction";
-import { setErrand } from "./pendingActions";
+import { setPendingAction } from "./pendingActions";
 import type { Hub } from "../../core/hub/hub";
 import { signInWithNewPasskey } from "./ceremonies";
 
 export function PasskeyLink({ hub, link }: { hub: Hub; link: string }) {
   const [token, { run, busy, error }] = [useStore(hub.token), useAction()];
-  const leave = () => setErrand("passkey");
+  const leave = () => setPendingAction("passkey");
   return (
     <Gate title={t("passkey.title")} hint={t("passkey.hint")}>
       {token && !busy && <p className="caution">{t("passkey.replaces")}</p>}

@@ -13,7 +13,7 @@ import { Problem } from "../../ui/Page";
 import { Sheet } from "../../ui/Sheet";
 import { useAction } from "../../ui/useAction";
 import { EmailAddress, EmailCode, useSent } from "./Email";
-import { errands } from "./pendingActions";
+import { pendingActions } from "./pendingActions";
 import { leaveForGithub, returnFromGithub } from "./github";
 import type { Hub } from "../../core/hub/hub";
 import { signInWithNewPasskey, signInWithPasskey } from "./ceremonies";
@@ -23,13 +23,13 @@ const describe = (hub: Hub) => hub.ask("hub.info", {});
 
 export function SignIn({ hub }: { hub: Hub }) {
   const [info, { run, busy, error }] = [usePolled(hub, describe, "once"), useAction()];
-  const { approve, callback } = useStore(errands);
+  const { approve, callback } = useStore(pendingActions);
   const [sent, setSent] = useSent();
   const [joining, setJoining] = useState(false);
   const finish = useEffectEvent((query: string) => run(() => returnFromGithub(hub, query)));
   useEffect(() => {
     if (!callback) return;
-    errands.setState({ callback: undefined });
+    pendingActions.setState({ callback: undefined });
     finish(callback);
   }, [callback]);
 

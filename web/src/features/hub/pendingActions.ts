@@ -3,7 +3,7 @@
 import { createStore } from "zustand/vanilla";
 import { tab } from "../../core/storage/tab";
 
-interface Errands {
+interface PendingActions {
   /** The code of a host or a command line that waits for approval. */
   approve?: string;
   /** The secret of a link that adds a passkey. */
@@ -12,20 +12,23 @@ interface Errands {
   callback?: string;
 }
 
-export const errands = createStore<Errands>(() => ({ approve: tab.get("approve"), passkey: tab.get("passkey") }));
+export const pendingActions = createStore<PendingActions>(() => ({
+  approve: tab.get("approve"),
+  passkey: tab.get("passkey"),
+}));
 
-export function setErrand(name: "approve" | "passkey", value?: string): void {
+export function setPendingAction(name: "approve" | "passkey", value?: string): void {
   if (value) tab.set(name, value);
   else tab.clear(name);
-  errands.setState({ [name]: value });
+  pendingActions.setState({ [name]: value });
 }
 
 /** Each is a secret, so it leaves the address bar and the tab's history at once. */
-export function takeErrands(): void {
+export function takePendingActions(): void {
   const { hash, pathname, search } = location;
   const [, name, value] = /^#(approve|passkey)=([\w.-]*)/.exec(hash) ?? [];
   const returned = /[?&](code|error)=/.test(search);
-  if (name === "approve" || name === "passkey") setErrand(name, value);
-  if (returned) errands.setState({ callback: search });
+  if (name === "approve" || name === "passkey") setPendingAction(name, value);
+  if (returned) pendingActions.setState({ callback: search });
   if (name ?? returned) history.replaceState(null, "", pathname + (name ? "" : hash));
 }

@@ -3,7 +3,8 @@
 import { base64urlnopad } from "@scure/base";
 import type { Host } from "../../core/sync/host";
 import { change, query } from "../../core/tunnel/calls";
-import { register, registered } from "../../core/push/registrations";
+import { registered } from "../../core/push/registrations";
+import { register } from "./register";
 
 const PATIENCE = 30_000;
 

@@ -7,7 +7,7 @@ import { nameOf } from "../files/path";
 import { t } from "../../core/i18n";
 import type { HostFolder } from "../../core/protocol/types";
 import { IconButton } from "../../ui/IconButton";
-import { legible } from "../../ui/visibleControls";
+import { visibleControls } from "../../ui/visibleControls";
 import { Problem } from "../../ui/Page";
 import { Sheet } from "../../ui/Sheet";
 import { useAction } from "../../ui/useAction";
@@ -39,7 +39,7 @@ export function HostFolders({ connection, onClose }: { connection?: string; onCl
               disabled={here.parent === null}
               onClick={() => setPath(here.parent)}
             />
-            <code role="status">{legible(here.path)}</code>
+            <code role="status">{visibleControls(here.path)}</code>
           </div>
           <input
             className="input"
@@ -58,7 +58,7 @@ export function HostFolders({ connection, onClose }: { connection?: string; onCl
                 onClick={() => setPath(`${here.path.replace(/\/$/, "")}/${name}`)}
               >
                 <Folder />
-                <span className="clip">{legible(name)}</span>
+                <span className="clip">{visibleControls(name)}</span>
               </button>
             ))}
             {!found.length && <p className="line soft">{t("browse.none")}</p>}
@@ -73,7 +73,7 @@ export function HostFolders({ connection, onClose }: { connection?: string; onCl
           disabled={busy}
           onClick={() => run(() => change("workspace.add", { path: here.path, connection }).then(onClose))}
         >
-          {t("browse.add", { name: legible(nameOf(here.path) || here.path) })}
+          {t("browse.add", { name: visibleControls(nameOf(here.path) || here.path) })}
         </button>
       )}
     </Sheet>
