@@ -60,7 +60,7 @@ impl BackupArgs {
     /// This may wait for a passphrase, so call it before opening a tunnel that would time out meanwhile.
     pub fn begin(&self) -> Result<Draft> {
         let to = self.to.display();
-        ensure!(self.overwrite || !self.to.exists(), "{to} exists. McpToken --overwrite to replace it.");
+        ensure!(self.overwrite || !self.to.exists(), "{to} exists. Pass --overwrite to replace it.");
         let encryptor = self.encryption.encryptor()?;
         let folder = ignored_temp_dir(self.folder()).with_context(|| self.unwritable())?;
         remove_at_signal(folder.path())?;

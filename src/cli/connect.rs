@@ -138,7 +138,7 @@ impl Connect {
         if let Some(unused) = &welcome.unused_invitation {
             let remedy = match unused.open {
                 true => {
-                    "The link's scopes and workspaces cannot be combined with those. McpToken --replace-grant to take the link's instead."
+                    "The link's scopes and workspaces cannot be combined with those. Pass --replace-grant to take the link's instead."
                 }
                 false => "The link is used, expired or withdrawn. Make a new one with `daymark pair`.",
             };

@@ -192,11 +192,7 @@ fn restore_from(context: &Context, data: &DataDir, restore: &RestoreArgs) -> Res
 }
 
 fn check_used(context: &Context, data: &DataDir) -> Result<()> {
-    ensure!(
-        Store::exists(&data.0),
-        "No hub has run on {}. McpToken its --data-dir.",
-        context.data.0.display()
-    );
+    ensure!(Store::exists(&data.0), "No hub has run on {}. Pass its --data-dir.", context.data.0.display());
     Ok(())
 }
 

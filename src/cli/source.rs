@@ -89,7 +89,7 @@ impl Context {
     pub fn stopped_log(&self) -> Result<&std::path::Path> {
         if !Store::exists(&self.data.0) {
             bail!(
-                "There is no log in {}. McpToken the host's --data-dir, or start one with `daymark start`.",
+                "There is no log in {}. Pass the host's --data-dir, or start one with `daymark start`.",
                 self.data.0.display()
             );
         }

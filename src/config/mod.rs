@@ -220,7 +220,7 @@ pub fn usual_file() -> Option<PathBuf> {
 
 pub fn default_data_dir() -> Result<PathBuf> {
     let data =
-        dirs::data_local_dir().context("There is no home folder to keep data in. McpToken --data-dir DIR")?;
+        dirs::data_local_dir().context("There is no home folder to keep data in. Pass --data-dir DIR")?;
     Ok(data.join("daymark"))
 }
 

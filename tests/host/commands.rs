@@ -144,7 +144,7 @@ async fn a_command_ends_with_its_caller_its_workspace_or_the_host(location: Loca
 
     if location == Location::Ssh {
         let (caller, sleeper) = start(&rig, "cut").await;
-        rig.far().cut();
+        rig.remote().cut();
         ended(caller, sleeper, &["SSH connection", "lost"]).await;
     }
 

@@ -16,7 +16,7 @@ local_and_ssh! {
 fn prepare(location: Location, config: &str, profile: &str) -> Rig {
     let mut rig = Rig::prepare_at(location, config);
     rig.write("home/.profile", profile);
-    match &rig.far {
+    match &rig.remote {
         Some(far) => far.append("rc", "export SHELL=/bin/bash"),
         None => rig.env.push(("SHELL", "/bin/bash".into())),
     }

@@ -33,7 +33,7 @@ local_and_ssh! {
 const MIB: u64 = 1 << 20;
 
 fn remote(rig: &Rig, name: &str) -> String {
-    format!("{}{}", if rig.far.is_some() { "" } else { ":" }, rig.place(name))
+    format!("{}{}", if rig.remote.is_some() { "" } else { ":" }, rig.place(name))
 }
 
 /// Each MiB begins with its number, so that one in the wrong place shows.
@@ -266,7 +266,7 @@ async fn a_bad_upload_leaves_the_target_untouched(location: Location) {
 async fn a_disk_that_fills_midway_fails_the_upload_until_there_is_room(location: Location) {
     // A limit on the size of the host's files stands in for the end of the disk.
     let mut rig = Rig::prepare_at(location, "");
-    match &rig.far {
+    match &rig.remote {
         Some(far) => far.write("rc", "ulimit -f 32768"),
         None => rig.launcher = Some("trap '' XFSZ; ulimit -f 16384; exec \"$@\""),
     }
@@ -279,7 +279,7 @@ async fn a_disk_that_fills_midway_fails_the_upload_until_there_is_room(location:
 
     rig.stop(Signal::TERM);
     rig.launcher = None;
-    rig.far.iter().for_each(|far| far.write("rc", ""));
+    rig.remote.iter().for_each(|far| far.write("rc", ""));
     rig.serve();
     rig.cli(&cp);
     assert!(same(&rig.path("big"), &rig.path("work/big")) && parts(&rig, "work").is_empty());
@@ -373,13 +373,13 @@ async fn cp_goes_on_by_itself_when_the_ssh_connection_drops() {
         laptop.until_held().await;
 
         // The machine also turns the host away for a while.
-        let keys = rig.far().read("authorized_keys");
-        let connections = rig.far().connections();
-        rig.far().write("authorized_keys", "");
-        rig.far().cut();
+        let keys = rig.remote().read("authorized_keys");
+        let connections = rig.remote().connections();
+        rig.remote().write("authorized_keys", "");
+        rig.remote().cut();
         laptop.release();
-        eventually("the host has tried twice", || rig.far().connections() >= connections + 2).await;
-        rig.far().write("authorized_keys", &keys);
+        eventually("the host has tried twice", || rig.remote().connections() >= connections + 2).await;
+        rig.remote().write("authorized_keys", &keys);
 
         let ended = copy.wait_with_output().unwrap();
         assert!(ended.status.success() && same(&near, &far), "{}", String::from_utf8_lossy(&ended.stderr));

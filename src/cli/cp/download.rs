@@ -47,7 +47,7 @@ impl Download {
     fn check_target(&self) -> Result<()> {
         ensure!(
             self.force || self.target.symlink_metadata().is_err(),
-            "{} already exists, and is untouched. McpToken --force to overwrite it.",
+            "{} already exists, and is untouched. Pass --force to overwrite it.",
             self.target.display()
         );
         Ok(())

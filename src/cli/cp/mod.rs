@@ -99,7 +99,7 @@ async fn copy(mut copying: impl Copying, context: &Context, mut host: Controller
             host = context.reconnect(error).await.map_err(|error| {
                 match error.downcast_ref::<crate::client::Error>() {
                     Some(refusal) if refusal.0.code == Code::Exists => {
-                        anyhow::anyhow!("{refusal} McpToken --force to overwrite it.")
+                        anyhow::anyhow!("{refusal} Pass --force to overwrite it.")
                     }
                     _ => error,
                 }

@@ -16,7 +16,7 @@ fn start(tools: &[(&str, &str)], rc: &str) -> Rig {
         rig.write(&path, &format!("#!/bin/sh\n{script}\n"));
         fs::set_permissions(rig.path(&path), PermissionsExt::from_mode(0o755)).unwrap();
     }
-    rig.far().write("rc", &format!("export PATH=$HOME/bin:$PATH\n{rc}\n"));
+    rig.remote().write("rc", &format!("export PATH=$HOME/bin:$PATH\n{rc}\n"));
     rig.serve();
     rig
 }
@@ -34,7 +34,7 @@ async fn at_once(rig: &Rig, limit: usize, method: &str, params: impl Fn(usize) -
         eventually("they have reached the gate", || entered() >= limit).await;
         // A whole connection takes longer than the last call would need to get there.
         let mut ssh = tokio::process::Command::new("ssh");
-        ssh.arg("-F").arg(rig.far().path("ssh_config")).args(["-n", "-oBatchMode=yes", "far", "true"]);
+        ssh.arg("-F").arg(rig.remote().path("ssh_config")).args(["-n", "-oBatchMode=yes", "far", "true"]);
         assert!(ssh.output().await.unwrap().status.success());
         assert_eq!(entered(), limit);
         fs::remove_file(rig.path("home/closed")).unwrap();
@@ -64,9 +64,9 @@ fn what_a_machine_tells_of_itself() {
     rig.launch(&["serve"]);
     let usual = std::env::var("PATH").unwrap() + ":";
     let path = |bytes: usize| format!("PATH='{usual}{}'", "x".repeat(bytes - usual.len()));
-    rig.far().write("rc", &path((64 << 10) + 1));
+    rig.remote().write("rc", &path((64 << 10) + 1));
     rig.fails(&["workspace", "check", "far"], &["PATH", "64 KiB"]);
-    rig.far().write("rc", &path(64 << 10));
+    rig.remote().write("rc", &path(64 << 10));
     rig.cli(&["workspace", "check", "far"]);
 }
 

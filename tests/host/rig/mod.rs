@@ -34,7 +34,7 @@ pub struct Rig {
     /// A bash script that ends by running its arguments, which are the binary and its own.
     pub launcher: Option<&'static str>,
     /// The machine that the workspace is on, unless that is the host.
-    pub far: Option<Remote>,
+    pub remote: Option<Remote>,
     root: PathBuf,
     _dir: TempDir,
     /// Ends the run if a test hangs where it has no deadline of its own.
@@ -78,7 +78,7 @@ impl Rig {
         };
         let args = json!([format!("{AGENTS}/scripted.mjs"), self.path("agent")]);
         let ssh = self
-            .far
+            .remote
             .as_ref()
             .map(|far| format!("ssh_config = {:?}\n", far.path("ssh_config")))
             .unwrap_or_default();
@@ -117,7 +117,7 @@ impl Rig {
     }
 
     pub fn serve(&mut self) {
-        if self.far.is_none() {
+        if self.remote.is_none() {
             return self.launch(&["serve", "work"]);
         }
         self.launch(&["serve"]);

@@ -210,7 +210,7 @@ impl Drop for Remote {
 impl Rig {
     pub fn prepare_at(location: Location, config: &str) -> Self {
         let mut rig = Self::prepare("");
-        rig.far = (location == Location::Ssh).then(|| Remote::start(&rig.path("home")));
+        rig.remote = (location == Location::Ssh).then(|| Remote::start(&rig.path("home")));
         rig.configure(config);
         rig
     }
@@ -221,12 +221,12 @@ impl Rig {
         rig
     }
 
-    pub fn far(&self) -> &Remote {
-        self.far.as_ref().unwrap()
+    pub fn remote(&self) -> &Remote {
+        self.remote.as_ref().unwrap()
     }
 
     /// How the command line names a path at the rig's location.
     pub fn place(&self, name: &str) -> String {
-        format!("{}{}", if self.far.is_some() { "far:" } else { "" }, self.path(name).display())
+        format!("{}{}", if self.remote.is_some() { "far:" } else { "" }, self.path(name).display())
     }
 }

@@ -29,7 +29,7 @@ async fn an_agent_works_there_with_the_hosts_tools_and_is_handed_attachments() {
     chat.rest().await;
     let uri = string(&rig.prompts().last().unwrap()["prompt"][1]["uri"]);
     let handed = url::Url::parse(&uri).unwrap().to_file_path().unwrap();
-    assert!(handed.starts_with(rig.far().path("tmp")) && handed.ends_with("-$(x) 'a'.bin"), "{uri}");
+    assert!(handed.starts_with(rig.remote().path("tmp")) && handed.ends_with("-$(x) 'a'.bin"), "{uri}");
     assert_eq!(fs::read(&handed).unwrap(), b"\0\xff binary");
 
     let import = ["chat", "import", "--agent", "scripted", "--workspace", &rig.place("work")];
@@ -56,9 +56,9 @@ async fn an_agent_is_found_by_the_login_shell_there_and_its_variables_are_in_no_
     fs::set_permissions(rig.path("home/tools/my-agent"), PermissionsExt::from_mode(0o755)).unwrap();
     rig.write("home/.profile", "echo Good morning\nexport PATH=$HOME/tools:$PATH GREETING='two\nlines'\n");
     // Whichever shell the user who runs the tests has.
-    rig.far().append("rc", "export SHELL=/bin/sh");
-    rig.far().cut();
-    nothing_is_left(rig.far()).await;
+    rig.remote().append("rc", "export SHELL=/bin/sh");
+    rig.remote().cut();
+    nothing_is_left(rig.remote()).await;
     let has_it =
         |args: &[&str]| rig.cli(args).iter().any(|it| it["name"] == "mine" && it["available"] == true);
     assert!(has_it(&["agent", "list", "--workspace", &work]) && !has_it(&["agent", "list"]));
@@ -103,7 +103,7 @@ async fn a_dropped_link_interrupts_the_turn_but_an_agent_that_dies_fails_it() {
     let chat = rig.chat().await;
     chat.send("say Working\nwait never").await;
     chat.until_record("text", "Working").await;
-    rig.far().cut();
+    rig.remote().cut();
     let state = chat.rest().await;
     assert_eq!(state["state"], "interrupted");
     assert_says(&string(&state["detail"]), &["connection to far was lost"]);
@@ -133,7 +133,7 @@ async fn an_idle_agent_is_let_go_unless_it_has_left_a_command_running() {
 #[tokio::test]
 async fn where_no_port_is_forwarded_an_agent_works_without_the_tools_and_says_so() {
     let mut rig = Rig::prepare_at(Location::Ssh, "");
-    rig.far().append("sshd_config", "AllowTcpForwarding no");
+    rig.remote().append("sshd_config", "AllowTcpForwarding no");
     rig.serve();
     let chat = rig.chat().await;
     chat.turn("say Hello").await;
@@ -147,7 +147,7 @@ async fn an_agent_that_outlived_a_silent_drop_is_ended_before_the_next_one_start
     let chat = rig.chat().await;
     chat.send("say Working\nwait never").await;
     chat.until_record("text", "Working").await;
-    let _silence = rig.far().cut_silently();
+    let _silence = rig.remote().cut_silently();
     assert_eq!(chat.rest().await["state"], "interrupted");
     assert!(is_alive(rig.starts()[0]));
     chat.turn("say Again").await;

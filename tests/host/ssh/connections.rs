@@ -70,8 +70,8 @@ async fn a_folder_is_found_and_named_on_its_own_machine() {
 #[test]
 fn the_hosts_config_and_a_jump_host_both_lead_there() {
     let mut rig = Rig::prepare_at(Location::Ssh, "");
-    let far = rig.far();
-    let key = rig.far().path("user_key");
+    let far = rig.remote();
+    let key = rig.remote().path("user_key");
     // What an alias does in the user's own sessions must not get in the way.
     far.append(
         "ssh_config",
@@ -84,9 +84,9 @@ fn the_hosts_config_and_a_jump_host_both_lead_there() {
     rig.configure(&format!("[ssh.own]\nhost = \"127.0.0.1\"\nport = {}\nidentity_file = {key:?}", far.port));
     rig.launch(&["serve"]);
     rig.cli(&["workspace", "check", "own"]);
-    assert_eq!(rig.far().connections(), 1);
+    assert_eq!(rig.remote().connections(), 1);
     rig.cli(&["workspace", "check", "behind"]);
-    assert_eq!(rig.far().connections(), 3);
+    assert_eq!(rig.remote().connections(), 3);
 }
 
 #[tokio::test]
@@ -95,8 +95,8 @@ async fn a_connection_that_is_gone_never_falls_back_to_the_host() {
     let work = rig.workspace().await;
     let chat = rig.chat().await;
     rig.write("work/file", "text");
-    let config = rig.far().read("ssh_config");
-    rig.far().write("ssh_config", &config.replace("Host far", "Host renamed"));
+    let config = rig.remote().read("ssh_config");
+    rig.remote().write("ssh_config", &config.replace("Host far", "Host renamed"));
     for (method, params) in [
         ("file.read", json!({"path": "file"})),
         ("file.delete", json!({"path": "file"})),
@@ -110,7 +110,7 @@ async fn a_connection_that_is_gone_never_falls_back_to_the_host() {
     assert_says(&string(&chat.turn("Hello").await["detail"]), &["no SSH connection named far"]);
     assert!(rig.starts().is_empty());
 
-    rig.far().write("ssh_config", &config);
+    rig.remote().write("ssh_config", &config);
     assert_eq!(work.call("file.read", json!({"path": "file"})).await["text"], "text");
     fs::remove_dir_all(rig.path("work")).unwrap();
     assert_says(&work.refuses("git.status", json!({}), "not_found").await, &["is gone from far"]);
@@ -124,7 +124,7 @@ fn a_refused_connection_says_why_and_never_prompts() {
     fs::set_permissions(&askpass, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
     rig.env.extend([("SSH_ASKPASS", askpass.display().to_string()), ("SSH_ASKPASS_REQUIRE", "force".into())]);
     rig.launch(&["serve"]);
-    let (far, check) = (rig.far(), ["workspace", "check", "far"]);
+    let (far, check) = (rig.remote(), ["workspace", "check", "far"]);
 
     let config = far.read("ssh_config");
     far.write("ssh_config", &format!("\u{feff}{config}"));
@@ -162,7 +162,7 @@ async fn a_dropped_link_fails_what_was_under_way_and_the_next_call_reconnects() 
 
     let cut = async {
         let hook = pid(&rig, "hook").await;
-        rig.far().cut();
+        rig.remote().cut();
         hook
     };
     let (said, hook) =
@@ -172,7 +172,7 @@ async fn a_dropped_link_fails_what_was_under_way_and_the_next_call_reconnects() 
     assert_eq!(screen.had("ended").unwrap()["code"], 255);
     let shell = pid(&rig, "shell").await;
     eventually("what ran there has ended", || !is_alive(hook) && !is_alive(shell)).await;
-    nothing_is_left(rig.far()).await;
+    nothing_is_left(rig.remote()).await;
     assert_eq!(work.call("git.status", json!({})).await["branch"], "main");
 }
 
@@ -183,8 +183,8 @@ async fn an_upload_and_a_download_resume_on_a_new_link() {
     let bytes: Vec<_> = std::iter::repeat_with(|| fastrand::u8(..)).take(100_001).collect();
     let transfer = crate::transfers::begin(&work, bytes.len() as u64, false).await;
     crate::transfers::finish(&work, &transfer, &bytes[..70_001], b"").await.unwrap_err();
-    rig.far().cut();
-    nothing_is_left(rig.far()).await;
+    rig.remote().cut();
+    nothing_is_left(rig.remote()).await;
     // Only what is missing is sent, so the beginning can only come from the first try.
     let rest = [&vec![0; 70_001], &bytes[70_001..]].concat();
     crate::transfers::finish(&work, &transfer, &rest, &bytes).await.unwrap();
@@ -192,8 +192,8 @@ async fn an_upload_and_a_download_resume_on_a_new_link() {
 
     let version =
         first(&work.host, "transfer.download", work.with(json!({"path": "target"}))).await["version"].take();
-    rig.far().cut();
-    nothing_is_left(rig.far()).await;
+    rig.remote().cut();
+    nothing_is_left(rig.remote()).await;
     let resume = work.with(json!({"path": "target", "offset": 70_001, "version": version}));
     let mut feed = work.host.watch::<Value>("transfer.download", resume).await.unwrap();
     let mut got = Vec::new();
@@ -212,26 +212,26 @@ async fn calls_share_one_connection_which_ends_with_the_host_or_with_its_use() {
     let lists = (0..20).map(|_| work.call("file.list", json!({"path": ""})));
     futures_util::future::join_all(lists).await;
     work.call("git.status", json!({})).await;
-    assert_eq!((rig.far().connections(), rig.far().open_connections()), (1, 1));
+    assert_eq!((rig.remote().connections(), rig.remote().open_connections()), (1, 1));
     rig.stop(Signal::KILL);
-    nothing_is_left(rig.far()).await;
+    nothing_is_left(rig.remote()).await;
 
     rig.configure("ssh_idle_seconds = 1");
     rig.serve();
-    nothing_is_left(rig.far()).await;
+    nothing_is_left(rig.remote()).await;
     rig.workspace().await.call("file.list", json!({"path": ""})).await;
 }
 
 #[tokio::test]
 async fn past_the_servers_limit_on_sessions_work_goes_on() {
     let mut rig = Rig::prepare_at(Location::Ssh, "");
-    rig.far().append("sshd_config", "MaxSessions 2");
+    rig.remote().append("sshd_config", "MaxSessions 2");
     rig.serve();
     let chat = rig.chat().await;
     assert_says(&chat.tool("browser_look", json!({})).await, &["No page is open."]);
-    assert!(rig.far().connections() > 1);
+    assert!(rig.remote().connections() > 1);
     rig.stop(Signal::KILL);
-    nothing_is_left(rig.far()).await;
+    nothing_is_left(rig.remote()).await;
 }
 
 #[tokio::test]
@@ -245,7 +245,7 @@ async fn a_terminal_runs_the_login_shell_there_and_ends_when_the_host_stops() {
     let shell = pid(&rig, "work/pid").await;
     rig.stop(Signal::TERM);
     eventually("the shell has ended", || !is_alive(shell)).await;
-    nothing_is_left(rig.far()).await;
+    nothing_is_left(rig.remote()).await;
 }
 
 #[tokio::test]
@@ -256,7 +256,7 @@ async fn what_ignores_a_hang_up_survives_a_dropped_link_but_not_the_removal_of_i
         |name| format!("trap '' HUP; set -m; sleep 600 >/dev/null 2>&1 & echo $! > {name}; trap - HUP; wait");
     work.terminal(&script("kept")).await;
     let kept = scopeguard::guard(pid(&rig, "work/kept").await, kill);
-    rig.far().cut();
+    rig.remote().cut();
     until(&work.host, "terminal.list", json!({}), |all| all[0]["state"] == "ended").await;
 
     work.terminal(&script("doomed")).await;

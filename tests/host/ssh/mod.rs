@@ -14,7 +14,7 @@ async fn pid(rig: &Rig, name: &str) -> i32 {
     rig.read(name).trim().parse().unwrap()
 }
 
-async fn nothing_is_left(far: &Remote) {
+async fn nothing_is_left(remote: &Remote) {
     eventually("every connection has closed", || far.open_connections() == 0).await;
     eventually("no file of Daymark's is left", || {
         let mut entries = far.path("tmp").read_dir().unwrap().flatten();
