@@ -100,8 +100,8 @@ async fn depart(
     let involved = |it: &Listing| it.queued + it.blocked > 0 || it.delegator == Some(device);
     let found = env.store.listings(|it| involved(it) && !allowed(it.workspace)).await?;
     // All are told at once, so one that is paused or stuck holds up no other.
-    let disown = |(id, _)| env.conversations.get(id).ask(conversation::Command::Disown { device }, cause);
+    let disown = |(id, _)| env.conversations.get(id).call(conversation::Command::Disown { device }, cause);
     try_join_all(found.into_iter().map(disown)).await?;
-    access.ask(Command::ConfirmDeparture { device }, cause).await?;
+    access.call(Command::ConfirmDeparture { device }, cause).await?;
     Ok(())
 }

@@ -42,7 +42,7 @@ impl Behaviour for HoldActor {
             let endings = browser.board().borrow().endings;
             AbortOnDropHandle::new(tokio::spawn(async move {
                 browser.until(|board| (board.endings > endings).then_some(())).await;
-                drop(me.tell(Command::Release { id, reason: Reason::BrowserEnded }));
+                drop(me.call_as_host(Command::Release { id, reason: Reason::BrowserEnded }));
             }))
         });
     }

@@ -50,7 +50,7 @@ impl Host {
                 self.store.read(|view| view.listed::<Key>(Kind::Transfer)).await.unwrap_or_default()
             {
                 let expire = transfer::Command::Expire { before: Utc::now() - life };
-                let _ = self.transfers.get(TransferId(id)).tell(expire).await;
+                let _ = self.transfers.get(TransferId(id)).call_as_host(expire).await;
             }
             sleep(life.min(UPLOAD_CHECK)).await;
         }
@@ -80,7 +80,7 @@ impl Host {
         let mut idle = self.store.idle(M::KIND, before);
         let mut through = BTreeMap::new();
         let bury = |through| {
-            self.retention.get(StreamId::RETENTION).tell(Command::Expire { kind: M::KIND, through })
+            self.retention.get(StreamId::RETENTION).call_as_host(Command::Expire { kind: M::KIND, through })
         };
         while let Some((stream, head)) = idle.try_next().await? {
             if self.intact(stream).await.as_ref().is_some_and(is_over) {
@@ -101,7 +101,7 @@ impl Host {
         let mut idle = self.store.idle(Kind::Terminal, before);
         while let Some((stream, _)) = idle.try_next().await? {
             if let Some(Terminal { phase: terminal::Phase::Ended(_), .. }) = self.intact(stream).await {
-                self.terminals.get(stream).tell(terminal::Command::Close).await?;
+                self.terminals.get(stream).call_as_host(terminal::Command::Close).await?;
             }
         }
         Ok(())
@@ -112,7 +112,7 @@ impl Host {
         let mut idle = self.store.idle(Kind::Hold, before);
         while let Some((stream, through)) = idle.try_next().await? {
             if self.intact::<hold::Hold>(stream).await.is_some() {
-                self.holds.get(stream).tell(hold::Command::Expire { through }).await?;
+                self.holds.get(stream).call_as_host(hold::Command::Expire { through }).await?;
             }
         }
         Ok(())

@@ -113,14 +113,14 @@ impl TerminalActor {
         let me = self.me.clone();
         self.watcher = Some(AbortOnDropHandle::new(tokio::spawn(async move {
             let Some(session) = session.await else {
-                return drop(me.tell(Command::Exit { code: None, cursor: 0 }));
+                return drop(me.call_as_host(Command::Exit { code: None, cursor: 0 }));
             };
             let mut progress = session.output.progress.subscribe();
             loop {
                 let now = *progress.borrow_and_update();
                 let cursor = now.cursor;
                 let _ = me
-                    .tell(
+                    .call_as_host(
                         now.ended
                             .map_or(Command::Checkpoint { cursor }, |code| Command::Exit { code, cursor }),
                     )
@@ -157,7 +157,7 @@ impl TerminalActor {
                     session.output.progress.subscribe().wait_for(|progress| progress.ended.is_some()).await;
             }
             terminals.erase(TerminalId(me.stream.id)).await;
-            drop(me.tell(Command::ConfirmClosed));
+            drop(me.call_as_host(Command::ConfirmClosed));
         })));
     }
 }

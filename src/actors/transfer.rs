@@ -76,7 +76,7 @@ async fn finish(workspaces: Workspaces, me: Handle<TransferActor>, Transfer { ph
         if let Ok(workspace) = workspaces.open(file.workspace).await {
             let _ = workspace.remove_part(&part).await;
         }
-        return drop(me.tell(Command::ConfirmDiscarded));
+        return drop(me.call_as_host(Command::ConfirmDiscarded));
     };
     let place = || async {
         let workspace = workspaces.open(file.workspace).await?;
@@ -107,5 +107,5 @@ async fn finish(workspaces: Workspaces, me: Handle<TransferActor>, Transfer { ph
             Ending::Failed
         }
     };
-    drop(me.tell(Command::End(ending)));
+    drop(me.call_as_host(Command::End(ending)));
 }

@@ -96,5 +96,5 @@ async fn run(Admitted { mut secure, welcome, serve, until, .. }: Admitted, me: H
         }
     };
     tracing::debug!(actor = %me.stream, code = %reason.code, "closed");
-    drop(me.tell(Command::Close { reason: reason.code.to_string() }));
+    drop(me.call_as_host(Command::Close { reason: reason.code.to_string() }));
 }

@@ -42,7 +42,7 @@ impl Host {
         let id = Catalogue::id_of(connection.as_deref(), &path);
         self.catalogue_actors
             .get(StreamId::CATALOGUE)
-            .ask(catalogue::Command::Add { connection, path, worktree }, cause)
+            .call(catalogue::Command::Add { connection, path, worktree }, cause)
             .await?;
         Ok(describe(id, self.workspaces.catalogue.borrow().get(id)?))
     }
@@ -53,13 +53,13 @@ impl Host {
         let live: Vec<_> = self.conversations.live().iter().map(|actor| actor.stream.id).collect();
         for (id, _) in self.store.listings(|listing| listing.workspace == workspace).await? {
             if live.contains(&id.0) {
-                self.conversations.get(id).ask(conversation::Command::Dismiss, cause.then()).await?;
+                self.conversations.get(id).call(conversation::Command::Dismiss, cause.then()).await?;
             }
         }
         for found in
             self.list_terminals().await?.into_iter().filter(|terminal| terminal.workspace == workspace)
         {
-            self.terminals.get(found.id).ask(terminal::Command::Close, cause.then()).await?;
+            self.terminals.get(found.id).call(terminal::Command::Close, cause.then()).await?;
         }
         Ok(())
     }
@@ -173,7 +173,7 @@ impl Answer for WorkspaceRemove {
     async fn answer(self, call: &Call) -> Result {
         call.check_no_worktrees(self.workspace)?;
         let remove = catalogue::Command::Remove { id: self.workspace };
-        call.host.catalogue_actors.get(StreamId::CATALOGUE).ask(remove, call.cause).await?;
+        call.host.catalogue_actors.get(StreamId::CATALOGUE).call(remove, call.cause).await?;
         call.host.vacate(self.workspace, call.cause).await
     }
 }

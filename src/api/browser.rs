@@ -131,9 +131,9 @@ impl Answer for BrowserTake {
         call.presence.holds.lock().push(id);
         let held = scopeguard::guard((call.caller.clone(), actor.clone()), move |(caller, actor)| {
             caller.presence.holds.lock().retain(|other| *other != id);
-            drop(actor.tell(Command::Release { id: Some(id), reason: Reason::Unwatched }));
+            drop(actor.call_as_host(Command::Release { id: Some(id), reason: Reason::Unwatched }));
         });
-        if actor.ask(Command::Take { holder, resume }, call.cause).await?.repeated {
+        if actor.call(Command::Take { holder, resume }, call.cause).await?.repeated {
             return Err(not_holder());
         }
         tokio::spawn(async move {
@@ -242,7 +242,7 @@ impl Answer for BrowserRelease {
             }
         }
         let release = Command::Release { id: Some(holder.id), reason: Reason::HandedBack };
-        Ok(call.host.holds.get(StreamId::hold(self.workspace)).ask(release, call.cause).await.map(drop)?)
+        Ok(call.host.holds.get(StreamId::hold(self.workspace)).call(release, call.cause).await.map(drop)?)
     }
 }
 
@@ -250,6 +250,6 @@ impl Answer for BrowserForget {
     async fn answer(self, call: &Call) -> Result {
         call.reach(self.workspace)?;
         let forget = catalogue::Command::ForgetSite { id: self.workspace, site: self.site };
-        Ok(call.host.catalogue_actors.get(StreamId::CATALOGUE).ask(forget, call.cause).await.map(drop)?)
+        Ok(call.host.catalogue_actors.get(StreamId::CATALOGUE).call(forget, call.cause).await.map(drop)?)
     }
 }

@@ -180,10 +180,10 @@ impl Call {
             self.listing(id).await?;
         }
         let conversation = self.host.conversations.get(id);
-        let events = conversation.ask(command, self.cause).await?.events;
+        let events = conversation.call(command, self.cause).await?.events;
         // A revocation that came meanwhile may have looked at this queue too early.
         if !self.host.access.borrow().devices.contains_key(&self.device) {
-            conversation.tell(Command::Disown { device: self.device }).await?;
+            conversation.call_as_host(Command::Disown { device: self.device }).await?;
         }
         Ok(events)
     }

@@ -64,7 +64,7 @@ impl Answer for ChatNew {
         call.host
             .conversations
             .get(id)
-            .ask(Command::Create { workspace, agent, choices, parent: None }, call.cause)
+            .call(Command::Create { workspace, agent, choices, parent: None }, call.cause)
             .await?;
         Ok(Created { id })
     }
@@ -184,6 +184,6 @@ impl Answer for ChatChoose {
             return Err(bad(format!("The agent refused to change its {setting} to {value}.")));
         }
         let remember = catalogue::Command::Remember { id, agent, setting, value };
-        Ok(call.host.catalogue_actors.get(StreamId::CATALOGUE).ask(remember, call.cause).await.map(drop)?)
+        Ok(call.host.catalogue_actors.get(StreamId::CATALOGUE).call(remember, call.cause).await.map(drop)?)
     }
 }

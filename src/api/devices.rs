@@ -28,7 +28,7 @@ impl Host {
     ) -> Result<Invitation> {
         let secret = Key::digest(&[b"daymark invitation", &self.keys.secret.0, id.0.as_bytes()]);
         let invite = access::Command::Invite { id, digest: Key::digest(&[&secret.0]), grant, by };
-        let events = self.access_actors.get(StreamId::ACCESS).ask(invite, cause).await?.events;
+        let events = self.access_actors.get(StreamId::ACCESS).call(invite, cause).await?.events;
         let [access::Event::InvitationMade { expires, .. }] = events[..] else {
             return Err(internal("No invitation was made."));
         };
@@ -40,7 +40,7 @@ impl Host {
 
 impl Call {
     async fn access(&self, command: access::Command) -> Result {
-        Ok(self.host.access_actors.get(StreamId::ACCESS).ask(command, self.cause).await.map(drop)?)
+        Ok(self.host.access_actors.get(StreamId::ACCESS).call(command, self.cause).await.map(drop)?)
     }
 
     /// A loss of access stands at once. Its reply also waits for the device's messages to be blocked.

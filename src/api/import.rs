@@ -134,9 +134,9 @@ impl Answer for ChatImport {
         if adopted.is_none() {
             let title = turns.first().map(|turn| label(&turn.prompt, FIRST_TITLE)).unwrap_or_default();
             conversation
-                .ask(Command::Create { workspace, agent, choices: Choices::new(), parent: None }, call.cause)
+                .call(Command::Create { workspace, agent, choices: Choices::new(), parent: None }, call.cause)
                 .await?;
-            conversation.ask(Command::Adopt { session: session.clone(), title }, call.cause.then()).await?;
+            conversation.call(Command::Adopt { session: session.clone(), title }, call.cause.then()).await?;
         }
 
         let mut added = 0;
@@ -150,7 +150,7 @@ impl Answer for ChatImport {
             };
             added += u64::from(
                 !conversation
-                    .ask(Command::Import { head, input, text, message, data }, cause)
+                    .call(Command::Import { head, input, text, message, data }, cause)
                     .await?
                     .repeated,
             );

@@ -24,7 +24,7 @@ impl Call {
         if stream.kind == Kind::Tunnel {
             return Err(absent(stream));
         }
-        actors.clone().rouse(stream).await.map_err(internal)?;
+        actors.clone().load(stream).await.map_err(internal)?;
         Ok((stream, actors))
     }
 

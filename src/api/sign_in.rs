@@ -33,7 +33,7 @@ async fn run_blocked_messages(host: Arc<Host>, account: Account) -> Result {
         })
         .await?;
     for (id, _) in waiting {
-        if let Err(error) = host.conversations.get(id).tell(Command::SignedIn).await {
+        if let Err(error) = host.conversations.get(id).call_as_host(Command::SignedIn).await {
             tracing::warn!("cannot resume conversation {id} after a sign-in: {error}");
         }
     }

@@ -94,7 +94,7 @@ impl Answer for TerminalOpen {
                 .because(format!("The host already runs {MAX_RUNNING} terminals. Close one first.")));
         }
         for old in ended.iter().rev().skip(MAX_ENDED - 1) {
-            drop(call.host.terminals.get(old.id).tell(Command::Close));
+            drop(call.host.terminals.get(old.id).call_as_host(Command::Close));
         }
         let id = TerminalId(call.id());
         let open = Command::Open {
@@ -102,7 +102,7 @@ impl Answer for TerminalOpen {
             command: self.command.unwrap_or_default(),
             size: self.size,
         };
-        call.host.terminals.get(id).ask(open, call.cause).await?;
+        call.host.terminals.get(id).call(open, call.cause).await?;
         call.terminal(id).await
     }
 }
@@ -110,7 +110,7 @@ impl Answer for TerminalOpen {
 impl Answer for TerminalClose {
     async fn answer(self, call: &Call) -> Result {
         call.terminal(self.terminal).await?;
-        Ok(call.host.terminals.get(self.terminal).ask(Command::Close, call.cause).await.map(drop)?)
+        Ok(call.host.terminals.get(self.terminal).call(Command::Close, call.cause).await.map(drop)?)
     }
 }
 

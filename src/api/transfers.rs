@@ -82,7 +82,7 @@ impl Answer for TransferUpload {
         target?;
         let id = TransferId(call.id());
         let file = File { workspace, path: path.clone(), size, mode: self.mode };
-        call.host.transfers.get(id).ask(Command::Upload { file, overwrite, source }, call.cause).await?;
+        call.host.transfers.get(id).call(Command::Upload { file, overwrite, source }, call.cause).await?;
         Ok(Upload { id, workspace, path, size, offset: 0 })
     }
 }
@@ -94,7 +94,7 @@ impl Answer for TransferCancel {
             .host
             .transfers
             .get(self.transfer)
-            .ask(Command::End(Ending::Cancelled), call.cause)
+            .call(Command::End(Ending::Cancelled), call.cause)
             .await
             .map(drop)?)
     }
@@ -160,7 +160,7 @@ async fn receive(
         while unsynced.changed().await.is_ok() {
             let offset = *unsynced.borrow_and_update();
             workspace.sync_part(&part).await?;
-            actor.ask(Command::Store { offset }, cause).await?;
+            actor.call(Command::Store { offset }, cause).await?;
             stored.send_replace(offset);
             replies.send(&UploadEvent::Stored { offset }).await?;
         }
@@ -173,10 +173,10 @@ async fn receive(
         Some(Ok((expected, actual))) => {
             let actual =
                 if let Some(actual) = actual { actual } else { workspace.digest_part(&part).await? };
-            Ok(actor.ask(Command::Verify { expected, actual }, cause).await.map(drop)?)
+            Ok(actor.call(Command::Verify { expected, actual }, cause).await.map(drop)?)
         }
         Some(Err(failure)) if failure.code == Code::NotFound => {
-            Ok(actor.tell(Command::End(Ending::Failed)).await.map(drop)?)
+            Ok(actor.call_as_host(Command::End(Ending::Failed)).await.map(drop)?)
         }
         Some(Err(failure)) => Err(failure),
         None => Ok(()),
@@ -279,7 +279,7 @@ impl Duplex for TransferDownload {
         }
         // However this ends, the stream says so.
         let actor = call.host.transfers.get(TransferId(Uuid::now_v7()));
-        let began = actor.ask(
+        let began = actor.call(
             Command::Download {
                 file: File { workspace: self.workspace, path: self.path.clone(), size, mode: None },
                 offset,
@@ -287,7 +287,7 @@ impl Duplex for TransferDownload {
             call.cause,
         );
         let mut ending =
-            scopeguard::guard(Ending::Cancelled, |ending| drop(actor.tell(Command::End(ending))));
+            scopeguard::guard(Ending::Cancelled, |ending| drop(actor.call_as_host(Command::End(ending))));
         began.await?;
 
         replies.send(&DownloadEvent::Began { size, version, mode: source.mode() }).await?;

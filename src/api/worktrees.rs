@@ -166,7 +166,7 @@ impl Answer for WorktreeRemove {
             None => true,
         };
         let catalogue = call.host.catalogue_actors.get(StreamId::CATALOGUE);
-        catalogue.ask(catalogue::Command::Remove { id }, call.cause).await?;
+        catalogue.call(catalogue::Command::Remove { id }, call.cause).await?;
         call.host.vacate(id, call.cause).await?;
 
         let mut said = vec!["Removed the worktree.".to_owned()];

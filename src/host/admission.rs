@@ -85,7 +85,7 @@ impl Host {
             let redeem = Command::Redeem { digest, device, name, replace_grant: replace_grant == Some(true) };
             self.access_actors
                 .get(StreamId::ACCESS)
-                .ask(redeem, Cause { device: Some(device), relayed, ..Cause::default() })
+                .call(redeem, Cause { device: Some(device), relayed, ..Cause::default() })
                 .await?;
         } else if request == Some(true) && self.admission(device, None).is_none() {
             self.await_approval(secure, &name).await?;
@@ -146,7 +146,7 @@ impl Host {
         });
         let actor = self.tunnels.get(StreamId { kind: Kind::Tunnel, id: tunnel });
         actor.signal(Signal::Attach(Admitted { secure, welcome, serve, thread, until }, over));
-        drop(actor.ask(tunnel::Command::Open { device }, cause));
+        drop(actor.call(tunnel::Command::Open { device }, cause));
         let _ = ended.await;
     }
 

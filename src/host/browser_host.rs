@@ -37,7 +37,7 @@ impl Host {
         let raised = ask.id;
         let mut changed = self.store.watch(stream);
         let mut after = self.store.read(move |view| view.head(stream)).await?;
-        self.conversations.get(stream).tell(Command::Raise { ask, detail }).await?;
+        self.conversations.get(stream).call_as_host(Command::Raise { ask, detail }).await?;
         loop {
             let events = self.store.events(stream, after).await?;
             for recorded in &events {
@@ -75,7 +75,7 @@ impl BrowserHost for Around {
                     .host
                     .catalogue_actors
                     .get(StreamId::CATALOGUE)
-                    .ask(allow, answer.then())
+                    .call(allow, answer.then())
                     .await
                     .map(drop)?)
             }

@@ -77,7 +77,7 @@ async fn connections(host: &Host, keys: &Keypair) -> impl Fn() -> (Secure, Secur
 
 async fn approve(host: &Host, device: DeviceId) {
     let approve = access::Command::Approve { device, name: String::new(), grant: Grant::everything() };
-    host.access_actors.get(StreamId::ACCESS).tell(approve).await.unwrap();
+    host.access_actors.get(StreamId::ACCESS).call_as_host(approve).await.unwrap();
 }
 
 #[test]

@@ -248,8 +248,8 @@ impl Host {
 
         let admit =
             events::access::Command::AdmitOwner { device: owner, name: format!("{machine} (command line)") };
-        host.catalogue_actors.get(StreamId::CATALOGUE).rouse().await?;
-        host.access_actors.get(StreamId::ACCESS).tell(admit).await?;
+        host.catalogue_actors.get(StreamId::CATALOGUE).load().await?;
+        host.access_actors.get(StreamId::ACCESS).call_as_host(admit).await?;
         host.saves.recover().await;
         let unfinished = host.store.read(|view| view.unfinished()).await?;
         stream::iter(unfinished).for_each_concurrent(64, |stream| host.recover(stream)).await;
@@ -272,8 +272,11 @@ impl Host {
         self.stopping.cancel();
         self.connections.close();
         let _ = timeout(SHUTDOWN_STEP, self.connections.wait()).await;
-        let interrupts =
-            self.conversations.live().into_iter().map(|it| it.tell(events::conversation::Command::Recover));
+        let interrupts = self
+            .conversations
+            .live()
+            .into_iter()
+            .map(|it| it.call_as_host(events::conversation::Command::Recover));
         let _ = timeout(SHUTDOWN_STEP, join_all(interrupts)).await;
         if stop == Stop::ForGood {
             let _ = timeout(SHUTDOWN_STEP, self.end_terminals()).await;
@@ -283,7 +286,8 @@ impl Host {
 
     async fn end_terminals(&self) -> Result<()> {
         let mut changes = self.store.watch_listings();
-        join_all(self.terminals.live().iter().map(|it| it.tell(events::terminal::Command::Stop))).await;
+        join_all(self.terminals.live().iter().map(|it| it.call_as_host(events::terminal::Command::Stop)))
+            .await;
         while self.list_terminals().await?.iter().any(|terminal| terminal.state == TerminalState::Running) {
             let _ = changes.recv().await;
         }
@@ -308,7 +312,7 @@ impl Host {
     /// A stream that cannot be read is left as it is, and the others go on.
     async fn recover(&self, stream: StreamId) {
         if let Some(actors) = self.actors(stream.kind)
-            && let Err(error) = actors.rouse(stream).await
+            && let Err(error) = actors.load(stream).await
         {
             tracing::error!("cannot recover {stream}: {error}");
         }

@@ -116,10 +116,10 @@ impl Host {
             it.status.is_busy() || it.queued + it.blocked + it.asks.len() > 0 || it.delegator.is_some()
         };
         // All are told before any is waited for, so one that is paused or stuck holds up no other.
-        let sever = |(id, _)| self.conversations.get(id).tell(conversation::Command::Sever);
+        let sever = |(id, _)| self.conversations.get(id).call_as_host(conversation::Command::Sever);
         let severed = try_join_all(self.store.listings(at_work).await?.into_iter().map(sever));
         let terminals = self.store.read(|view| view.listed::<terminal::Terminal>(Kind::Terminal)).await?;
-        let stop = |(id, _)| self.terminals.get(TerminalId(id)).tell(terminal::Command::Stop);
+        let stop = |(id, _)| self.terminals.get(TerminalId(id)).call_as_host(terminal::Command::Stop);
         try_join_all(terminals.into_iter().filter(|(_, it)| it.relayed).map(stop)).await?;
         severed.await?;
         self.notifier.push.forget(|_, subscription| subscription.relayed).await
@@ -246,7 +246,7 @@ impl Line {
     }
 
     async fn record(&self, command: access::Command) -> Result<(), Failure> {
-        Ok(self.host.access_actors.get(StreamId::ACCESS).tell(command).await.map(drop)?)
+        Ok(self.host.access_actors.get(StreamId::ACCESS).call_as_host(command).await.map(drop)?)
     }
 
     fn report(&self, state: HubState, detail: &str) {

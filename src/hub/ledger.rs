@@ -64,7 +64,7 @@ where
     Rejection<B>: Into<Failure>,
 {
     for _ in 0..MAX_RACES {
-        match actor.tell(command.clone()).await {
+        match actor.call_as_host(command.clone()).await {
             Err(Error::Store(store::Error::Conflict { .. })) => {}
             outcome => return outcome.map(|committed| committed.events).map_err(refusal),
         }

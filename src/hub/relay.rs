@@ -103,7 +103,7 @@ impl Hub {
         self.metrics.count_closed(code);
         let logged = async {
             self.until_informed(true).await;
-            actor.tell(Command::Close { by, code: code.to_string(), reason: message }).await
+            actor.call_as_host(Command::Close { by, code: code.to_string(), reason: message }).await
         };
         // An end gives the other its reason inside the tunnel, unless it broke the socket's own rules.
         let told = if by == Party::Hub || code == Code::Malformed { code } else { Code::Disconnected };

@@ -150,7 +150,7 @@ impl Tool for AskOwner {
         // An answer that came between two calls is for this one, and the owner is not asked twice.
         if !host.browser(pass.workspace).board().borrow().awaits_word(pass.conversation) {
             let raise = Command::Raise { ask: Ask::hand(AskId(Uuid::new_v4()), task), detail: task.into() };
-            host.conversations.get(pass.conversation).tell(raise).await?;
+            host.conversations.get(pass.conversation).call_as_host(raise).await?;
         }
         toolbox.visit(Action::Look { tab: None, offset: 0 }).await
     }

@@ -204,7 +204,7 @@ impl Toolbox {
             workspace = made.workspace.id;
         }
         let create = Command::Create { workspace, agent, choices, parent: Some(parent) };
-        self.host.conversations.get(child).ask(create, call.cause).await?;
+        self.host.conversations.get(child).call(create, call.cause).await?;
         self.send(child, task).await.map(|()| ContentBlock::text(said.trim_end()))
     }
 }

@@ -84,18 +84,18 @@ impl<B: Behaviour> Registry<B> {
 
 impl<B: Behaviour> Handle<B> {
     /// Queues a command at once. It runs whether or not anyone waits for the outcome.
-    pub fn ask(&self, command: Command<B>, cause: Cause) -> impl Future<Output = Outcome<B>> + use<B> {
+    pub fn call(&self, command: Command<B>, cause: Cause) -> impl Future<Output = Outcome<B>> + use<B> {
         let (reply, outcome) = oneshot::channel();
         self.request(Message::Command(command, cause, reply), outcome)
     }
 
     /// A command that the host gives by itself.
-    pub fn tell(&self, command: Command<B>) -> impl Future<Output = Outcome<B>> + use<B> {
-        self.ask(command, Cause::default())
+    pub fn call_as_host(&self, command: Command<B>) -> impl Future<Output = Outcome<B>> + use<B> {
+        self.call(command, Cause::default())
     }
 
     /// Brings the actor into memory, which settles what an earlier life left unfinished.
-    pub fn rouse(&self) -> impl Future<Output = Outcome<B>> + use<B> {
+    pub fn load(&self) -> impl Future<Output = Outcome<B>> + use<B> {
         let (reply, outcome) = oneshot::channel();
         self.request(Message::Rouse(reply), outcome)
     }

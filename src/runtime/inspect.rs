@@ -27,7 +27,7 @@ pub trait Actors: Send + Sync {
     fn list(&self) -> Vec<ActorInfo>;
     /// With its messages and its state.
     fn examine(&self, actor: StreamId) -> Option<ActorInfo>;
-    fn rouse(self: Arc<Self>, actor: StreamId) -> BoxFuture<'static, anyhow::Result<()>>;
+    fn load(self: Arc<Self>, actor: StreamId) -> BoxFuture<'static, anyhow::Result<()>>;
     /// The token is cancelled when the pause ends.
     fn pause(&self, actor: StreamId) -> Result<CancellationToken, Failure>;
     fn step(&self, actor: StreamId) -> Result<oneshot::Receiver<Handling>, Failure>;
@@ -61,8 +61,8 @@ impl<B: Behaviour> Actors for Registry<B> {
         Some(ActorInfo { state: fold.and_then(|fold| states::present(&fold.state).ok()), ..info })
     }
 
-    fn rouse(self: Arc<Self>, actor: StreamId) -> BoxFuture<'static, anyhow::Result<()>> {
-        self.get(actor).rouse().map(|outcome| Ok(outcome.map(drop)?)).boxed()
+    fn load(self: Arc<Self>, actor: StreamId) -> BoxFuture<'static, anyhow::Result<()>> {
+        self.get(actor).load().map(|outcome| Ok(outcome.map(drop)?)).boxed()
     }
 
     fn pause(&self, actor: StreamId) -> Result<CancellationToken, Failure> {

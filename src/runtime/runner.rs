@@ -105,7 +105,7 @@ impl<B: Behaviour> Runner<B> {
             Aftermath::Broken(delay) => {
                 tracing::warn!(actor = %self.me.stream, "rebuilding after a fault");
                 self.me.with_resident(|it| it.restarts += 1);
-                self.timer = Some(context.run_later(delay, |runner, _| drop(runner.me.rouse())));
+                self.timer = Some(context.run_later(delay, |runner, _| drop(runner.me.load())));
             }
             Aftermath::Hopeless => tracing::error!(actor = %self.me.stream, "cannot be rebuilt"),
         }

@@ -162,11 +162,11 @@ async fn until(condition: impl Fn() -> bool) {
 #[test]
 fn an_id_again_gives_the_first_result_and_no_second_effect() {
     scenario(async |_, counter| {
-        counter.ask(Command::Add(5), change(1, 5)).await.unwrap();
-        counter.tell(Command::Add(1)).await.unwrap();
-        let again = counter.ask(Command::Add(5), change(1, 5)).await.unwrap();
+        counter.call(Command::Add(5), change(1, 5)).await.unwrap();
+        counter.call_as_host(Command::Add(1)).await.unwrap();
+        let again = counter.call(Command::Add(5), change(1, 5)).await.unwrap();
         assert_eq!((again.events, again.repeated), (vec![Event::Reached(5)], true));
-        assert!(matches!(counter.ask(Command::Add(9), change(1, 9)).await, Err(Error::Reused)));
+        assert!(matches!(counter.call(Command::Add(9), change(1, 9)).await, Err(Error::Reused)));
         assert_eq!(*counter.registry.env.lock(), [5, 6]);
     });
 }
@@ -174,8 +174,8 @@ fn an_id_again_gives_the_first_result_and_no_second_effect() {
 #[test]
 fn a_command_runs_after_its_caller_has_left() {
     scenario(async |_, counter| {
-        drop(counter.tell(Command::Add(1)));
-        assert_eq!(counter.tell(Command::Add(1)).await.unwrap().events, [2]);
+        drop(counter.call_as_host(Command::Add(1)));
+        assert_eq!(counter.call_as_host(Command::Add(1)).await.unwrap().events, [2]);
     });
 }
 
@@ -184,12 +184,12 @@ fn a_stuck_actor_shows_its_mailbox_and_keeps_room_for_cancels() {
     scenario(async |log, counter| {
         let gate = log.gate.lock().await;
         let inspect = || counter.registry.examine(counter.stream).unwrap();
-        let mut waiting = vec![counter.tell(Command::Add(1))];
+        let mut waiting = vec![counter.call_as_host(Command::Add(1))];
         until(|| inspect().in_hand.is_some()).await;
-        waiting.extend((0..CAPACITY).map(|_| counter.tell(Command::Add(1))));
-        assert!(matches!(counter.tell(Command::Add(1)).await, Err(Error::Full(_))));
-        waiting.extend((0..RESERVE).map(|_| counter.tell(Command::Cancel)));
-        assert!(matches!(counter.tell(Command::Cancel).await, Err(Error::Full(_))));
+        waiting.extend((0..CAPACITY).map(|_| counter.call_as_host(Command::Add(1))));
+        assert!(matches!(counter.call_as_host(Command::Add(1)).await, Err(Error::Full(_))));
+        waiting.extend((0..RESERVE).map(|_| counter.call_as_host(Command::Cancel)));
+        assert!(matches!(counter.call_as_host(Command::Cancel).await, Err(Error::Full(_))));
 
         while !inspect().stuck {
             tokio::time::sleep(Duration::from_millis(100)).await;
@@ -210,15 +210,15 @@ fn a_stop_when_idle_sees_the_command_in_hand_and_refuses_those_that_wait() {
     scenario(async |log, counter| {
         let registry = &counter.registry;
         let gate = log.gate.lock().await;
-        let in_hand = counter.tell(Command::Add(1));
+        let in_hand = counter.call_as_host(Command::Add(1));
         until(|| registry.deciding.try_write().is_err()).await;
         let stop = registry.begin_stopping_if(|| registry.env.lock().is_empty());
         let (stopped, ()) = tokio::join!(biased; stop, async { drop(gate) });
         assert!(!stopped && in_hand.await.is_ok());
 
         registry.pause(counter.stream).unwrap();
-        let work = counter.tell(Command::Add(1));
-        let cancel = counter.tell(Command::Cancel);
+        let work = counter.call_as_host(Command::Add(1));
+        let cancel = counter.call_as_host(Command::Cancel);
         assert!(registry.begin_stopping_if(|| true).await);
         registry.resume(counter.stream, None);
         assert!(matches!(work.await, Err(Error::Stopping)) && cancel.await.is_ok());
@@ -229,9 +229,10 @@ fn a_stop_when_idle_sees_the_command_in_hand_and_refuses_those_that_wait() {
 #[test]
 fn a_panic_costs_one_message() {
     scenario(async |_, counter| {
-        let outcomes =
-            join_all([Command::Add(1), Command::Panic, Command::Add(1)].map(|command| counter.tell(command)))
-                .await;
+        let outcomes = join_all(
+            [Command::Add(1), Command::Panic, Command::Add(1)].map(|command| counter.call_as_host(command)),
+        )
+        .await;
         assert!(matches!(&outcomes[..], [Ok(_), Err(Error::Crashed), Ok(last)] if last.events == [2]));
         assert_eq!(*counter.registry.env.lock(), [1, 2], "rebuilding replays no effect");
         let seen = counter.registry.examine(counter.stream).unwrap();
@@ -246,9 +247,9 @@ fn a_panic_costs_one_message() {
 fn after_an_unknown_outcome_the_log_decides() {
     scenario(async |log, counter| {
         *log.lose_reply.lock() = true;
-        assert!(matches!(counter.ask(Command::Add(5), change(1, 5)).await, Err(Error::Store(_))));
-        assert!(counter.ask(Command::Add(5), change(1, 5)).await.unwrap().repeated);
-        assert_eq!(counter.tell(Command::Add(1)).await.unwrap().events, [6]);
+        assert!(matches!(counter.call(Command::Add(5), change(1, 5)).await, Err(Error::Store(_))));
+        assert!(counter.call(Command::Add(5), change(1, 5)).await.unwrap().repeated);
+        assert_eq!(counter.call_as_host(Command::Add(1)).await.unwrap().events, [6]);
     });
 }
 
@@ -259,13 +260,13 @@ fn an_idle_actor_leaves_memory_and_no_message_is_lost_to_that() {
         // From another thread, at about the pace of the leaving.
         let sending = tokio::task::spawn_blocking(move || {
             for pause in (0..200).map(|step| Duration::from_micros(step * 15)) {
-                drop(sender.tell(Command::Add(1)));
+                drop(sender.call_as_host(Command::Add(1)));
                 std::thread::sleep(pause);
             }
         });
         sending.await.unwrap();
         until(|| counter.registry.list().is_empty()).await;
-        assert_eq!(counter.tell(Command::Add(1)).await.unwrap().events, [201]);
+        assert_eq!(counter.call_as_host(Command::Add(1)).await.unwrap().events, [201]);
     });
 }
 
@@ -274,11 +275,11 @@ fn a_paused_actor_stays_in_memory_and_takes_one_message_a_step() {
     scenario(async |_, counter| {
         let actors = &counter.registry;
         let actor = counter.stream;
-        counter.rouse().await.unwrap();
+        counter.load().await.unwrap();
         let first = actors.pause(actor).unwrap();
         tokio::time::sleep(20 * Counting::LINGER).await;
         assert!(actors.step(actor).is_err_and(|error| error.message.contains("no message")));
-        let waiting = join_all([1, 2, 3].map(|amount| counter.tell(Command::Add(amount))));
+        let waiting = join_all([1, 2, 3].map(|amount| counter.call_as_host(Command::Add(amount))));
         let stepped = actors.step(actor).unwrap().await.unwrap();
         assert_eq!((stepped.revision, stepped.events), (1, vec!["Reached".to_owned()]));
 

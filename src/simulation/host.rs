@@ -90,8 +90,8 @@ impl Host {
 
         let unfinished = disk.read(|view| view.unfinished());
         let of = |kind| unfinished.iter().filter(move |it| it.kind == kind && streams.contains(it));
-        let conversations = join_all(of(Kind::Conversation).map(|&it| host.conversations.get(it).rouse()));
-        let holds = join_all(of(Kind::Hold).map(|&it| host.holds.get(it).rouse()));
+        let conversations = join_all(of(Kind::Conversation).map(|&it| host.conversations.get(it).load()));
+        let holds = join_all(of(Kind::Hold).map(|&it| host.holds.get(it).load()));
         host.spawn(async move {
             drop((conversations.await, holds.await));
             News::Started
@@ -110,7 +110,7 @@ impl Host {
         let receipts = self.receipts.clone();
         let post = self.post.clone();
         self.spawn(async move {
-            let change = async { post.outcome(actor.ask(command, cause(device, id)).await) };
+            let change = async { post.outcome(actor.call(command, cause(device, id)).await) };
             News::Answered { tunnel, id, result: receipts.once((id, Key::default()), change).await.map(drop) }
         });
     }
@@ -120,20 +120,20 @@ impl Host {
         let post = self.post.clone();
         let actor = self.holds.get(stream);
         let cause = cause(holder.device, id);
-        let outcome = actor.ask(hold::Command::Take { holder, resume }, cause);
+        let outcome = actor.call(hold::Command::Take { holder, resume }, cause);
         self.spawn(async move { News::Answered { tunnel, id, result: post.outcome(outcome.await) } });
     }
 
     pub fn release(&self, stream: StreamId, id: HoldId, reason: hold::Reason) {
-        drop(self.holds.get(stream).tell(hold::Command::Release { id: Some(id), reason }));
+        drop(self.holds.get(stream).call_as_host(hold::Command::Release { id: Some(id), reason }));
     }
 
     pub fn tell(&self, stream: StreamId, command: Command) {
-        drop(self.conversations.get(stream).tell(command));
+        drop(self.conversations.get(stream).call_as_host(command));
     }
 
     pub fn report(&self, stream: StreamId, launch: Revision, report: Report) {
-        let outcome = self.conversations.get(stream).tell(Command::Report { launch, report });
+        let outcome = self.conversations.get(stream).call_as_host(Command::Report { launch, report });
         self.spawn(async move { News::Reported { stream, launch, stored: outcome.await.is_ok() } });
     }
 

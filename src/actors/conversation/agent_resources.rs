@@ -96,7 +96,7 @@ impl AgentResources {
             holder.filter(|it| answer.is_some() && it.conversation == Some(self.conversation))
         {
             let release = hold::Command::Release { id: Some(holder.id), reason: hold::Reason::HandedBack };
-            drop(self.supplies.holds.get(StreamId::hold(self.workspace)).tell(release));
+            drop(self.supplies.holds.get(StreamId::hold(self.workspace)).call_as_host(release));
         }
         // After its turn, an answer reaches the agent as a message.
         browser.close_hand(self.conversation, answer.filter(|_| self.in_turn));

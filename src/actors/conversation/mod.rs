@@ -188,7 +188,9 @@ impl ConversationActor {
         let reporter: Reporter = Box::new({
             let me = me.clone();
             move |report| {
-                me.tell(Command::Report { launch, report }).map(|outcome| Ok(outcome.map(drop)?)).boxed()
+                me.call_as_host(Command::Report { launch, report })
+                    .map(|outcome| Ok(outcome.map(drop)?))
+                    .boxed()
             }
         });
         let life = async move {
@@ -215,7 +217,7 @@ impl ConversationActor {
                 };
                 Command::Report { launch, report }
             };
-            while let Err(Error::Full(_)) = me.tell(exited()).await {
+            while let Err(Error::Full(_)) = me.call_as_host(exited()).await {
                 tokio::time::sleep(Duration::from_millis(100)).await;
             }
         };
