@@ -1,5 +1,5 @@
-/** Tells the host what a field holds after a keystroke. The host defines it. */
+/** Reports a field's value to the host after a keystroke. The host defines this function. */
 declare function reportTyping(json: string): void;
 
-/** Tells the host the page's title, since the browser reports no change to it. */
+/** Reports the page's title to the host, because the browser sends no event when it changes. */
 declare function reportTitle(title: string): void;

@@ -1,6 +1,6 @@
-// Runs in every frame of an agent's browser, in a world of its own that the page cannot reach.
-// It reads the frame as text, finds elements again by reference, and knows which fields are secret.
-// The host embeds this file as it is, so its types are in comments.
+// Runs in every frame of an agent's browser, in an isolated world that the page's scripts cannot reach. It
+// renders the frame as text, looks elements up by reference, and detects secret fields. The host embeds this
+// file without compiling it, so its types are JSDoc comments.
 
 /** @typedef {string | {element: string, field: string, value: string, secret: boolean} | {frame: string} | {link: string}} Part */
 /** @typedef {[number, number]} Point */
@@ -21,7 +21,7 @@
   const elements = new Map();
   /** @type {WeakMap<Element, string>} */
   const fields = new WeakMap();
-  /** Kept once removed too: "show password" may swap the field for a plain one with the same value. */
+  /** Secret fields stay here after removal: "show password" may swap in a plain field with the same value. */
   const secrets = /** @type {Set<Element>} */ (new Set());
   const mark = crypto.getRandomValues(new Uint32Array(2)).join("-");
   let counted = 0;
@@ -49,7 +49,7 @@
     return (names.find((name) => name?.trim()) ?? "").replace(/\s+/g, " ").trim();
   }
 
-  /** Once secret, always secret. @param {Element} element */
+  /** A field that was once secret stays secret. @param {Element} element */
   function isSecret(element) {
     const said = (/** @type {string[]} */ ...names) => names.map((name) => element.getAttribute(name)).join(" ");
     const value = valueOf(element);
@@ -79,14 +79,14 @@
     return points(element) && !points(element.parentElement) ? "clickable" : "";
   }
 
-  /** What is drawn inside a node, through shadow roots and slots. @param {Element} element */
+  /** Returns the rendered children, following shadow roots and slots. @param {Element} element */
   function childrenOf(element) {
     if (element instanceof HTMLSlotElement) return element.assignedNodes({ flatten: true });
     if (element.matches("details:not([open])")) return element.querySelectorAll(":scope > summary");
     return (element.shadowRoot ?? element).childNodes;
   }
 
-  /** @param {number} last The last reference that was given out, in any frame. */
+  /** Renders the frame as text. @param {number} last The highest reference assigned so far, in any frame. */
   function read(last) {
     /** @type {Part[]} */
     const parts = [];
@@ -198,7 +198,7 @@
     return found;
   }
 
-  /** Until the next paint, or a moment in a frame that is not being painted. */
+  /** Resolves after the next paint, or after a short timeout if the frame is not being painted. */
   const painted = () =>
     new Promise((resolve) => {
       requestAnimationFrame(() => requestAnimationFrame(resolve));
@@ -226,7 +226,10 @@
     throw new Error(`${reference} ${why}. Call browser_look.`);
   }
 
-  /** A point of an inner frame, in this one. @param {{element: string, point: Point}} inner */
+  /**
+   * Converts a point in a child frame to this frame's coordinates. @param {{element: string, point: Point}}
+   * inner
+   */
   async function through({ element: reference, point: [x, y] }) {
     await painted();
     const frame = element(reference);
@@ -240,7 +243,10 @@
     for (const type of ["input", "change"]) field.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
   }
 
-  /** Selects all that a field holds. False if it takes no typing, and was set. @param {{element: string, text: string}} order */
+  /**
+   * Focuses a field and selects its content, ready for typing. A field that takes no typing, such as a date,
+   * is set directly, and the result is false. @param {{element: string, text: string}} order
+   */
   function fill({ element: reference, text }) {
     const field = element(reference);
     if (field instanceof HTMLInputElement && /range|color|date|time|month|week/.test(field.type)) {
@@ -274,7 +280,7 @@
     changed(list);
   }
 
-  /** Until the document has been still for a moment, or a second has passed. */
+  /** Resolves once the document has not changed for 150 ms, or after a second at most. */
   const quiet = () =>
     new Promise((resolve) => {
       const done = () => resolve(observer.disconnect());
@@ -291,7 +297,7 @@
   const functions = {
     ...{ read, point, through, fill, select, quiet },
     has: (/** @type {string} */ reference) => elements.get(reference)?.deref()?.isConnected ?? false,
-    // The priority tells this from a page's own masking, which is left alone.
+    // The `important` priority distinguishes our masking from the page's own, which is left alone.
     veil(/** @type {string} */ reference) {
       const style = styleOf(reference);
       if (!/disc|circle|square/.test(style.getPropertyValue("-webkit-text-security")))
@@ -318,19 +324,19 @@
       if (oldValue === "password" && target instanceof Element) secrets.add(target);
   }).observe(document, { subtree: true, attributeFilter: ["type"], attributeOldValue: true });
 
-  // These are added before the page's own, so the page cannot keep an event from them.
+  // These listeners are added before the page's own, so the page cannot stop an event from reaching them.
   addEventListener(
     "pointerdown",
     (event) => {
       document.querySelectorAll("input[type=password]").forEach(isSecret);
-      // The system's list of options is a window of its own, which no frame shows.
+      // A native dropdown is a separate window, which does not appear in the captured frames.
       const [target] = event.composedPath();
       if (target instanceof HTMLSelectElement) drawInPage(target);
     },
     true,
   );
   addEventListener("input", hear, true);
-  // Some pages take the key and set the value themselves.
+  // Some pages intercept the key and set the value themselves, which fires no input event.
   addEventListener("keyup", (event) => event.key.length === 1 && hear(event), true);
 
   /** @param {Event} event */
@@ -344,7 +350,7 @@
     hearBoxes(field);
   }
 
-  /** A code that is typed one character to a box is one secret. @param {Element} box */
+  /** Reports a code that is typed one character per box as a single secret. @param {Element} box */
   function hearBoxes(box) {
     const BOX = "input[maxlength='1']";
     if (!box.matches(BOX)) return;

@@ -1,6 +1,6 @@
-// Keeps one build of the page, so that it opens while the host that serves it is away.
+// Caches one build of the client, so that it opens while the host that serves it is unreachable.
 
-/** How long the host gets to serve the page before the kept one is used. */
+/** How long to wait for the host before serving the cached page. */
 const PATIENCE = 3000;
 const PREFIX = `daymark ${self.registration.scope} `;
 const CACHE = PREFIX + BUILD.id;
@@ -18,7 +18,7 @@ async function dropOtherBuilds() {
   await self.clients.claim();
 }
 
-/** The host's page comes first, so that an upgrade shows at once. A proxy's 5xx counts as no answer. */
+/** Tries the network first, so that an upgrade shows at once. A 5xx from a proxy falls back to the cache. */
 async function page(request) {
   const fresh = fetch(request);
   const late = new Promise((resolve) => setTimeout(resolve, PATIENCE));

@@ -1,10 +1,10 @@
-// One call to a hub.
+// Sends one HTTP call to a hub.
 
 import { is, object, string } from "valibot";
 import type { Code, HubCalls } from "../protocol/types";
 import { HubAway, HubRefusal } from "../tunnel/failure";
 
-/** Longer than the hub gives its mail server. */
+/** This is longer than the hub's own timeout for its mail server. */
 const PATIENCE = 30_000;
 
 const failure = object({ code: string(), message: string() });
@@ -13,13 +13,13 @@ export type HubCall = keyof HubCalls;
 export type HubParams<C extends HubCall> = HubCalls[C]["params"];
 export type HubOutput<C extends HubCall> = HubCalls[C]["output"];
 
-/** Whatever does not read as the hub's own answer, such as a proxy's 401, counts as no answer. */
+/** A response that is not in the hub's format, such as a proxy's 401, is treated as an unreachable hub. */
 export async function post<C extends HubCall>(hub: string, name: C, params: HubParams<C>, token?: string) {
   const request = fetch(new URL(`api/${name}`, hub), {
     method: "POST",
     headers: { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }) },
     body: JSON.stringify(params),
-    // Under the page's own policy, some browsers send the origin as "null".
+    // Under the page's own referrer policy, some browsers send the origin as "null".
     referrerPolicy: "same-origin",
     signal: AbortSignal.timeout(PATIENCE),
   });

@@ -1,4 +1,4 @@
-// The sign-in that tabs share, against answers that come late or not from the hub.
+// Tests the sign-in that tabs share, against late responses and responses that are not from the hub.
 
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { Storage } from "../storage/database";

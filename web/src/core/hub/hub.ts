@@ -1,5 +1,5 @@
-// The hub that serves this page, and the sign-in that a profile's tabs share.
-// Storage alone says who is signed in: a tab reads it for every call, and never writes back what it remembers.
+// The client for the hub that serves this page, and the sign-in that a browser profile's tabs share. Storage
+// is the source of truth: a tab reads it for every call, and never writes back a cached value.
 
 import { createStore } from "zustand/vanilla";
 import type { SignIn } from "../protocol/types";
@@ -11,10 +11,10 @@ import { isSignedOut, post, type HubCall, type HubOutput, type HubParams } from 
 
 const RETRY_ENDING = 15_000;
 
-/** How things stood when a sign-in began. */
+/** A snapshot taken when a sign-in begins, used to detect a sign-out or another sign-in in the meantime. */
 interface Outset {
   signOuts: number;
-  /** The sign-in that it is meant to replace. */
+  /** The token that the new sign-in is meant to replace. */
   replaces?: string | null;
 }
 
@@ -27,13 +27,16 @@ export class Hub {
   constructor(
     readonly url: string,
     readonly storage: Promise<Storage>,
-    /** What the account's lists call this browser. */
+    /** This browser's name in the account's lists of sessions and passkeys. */
     readonly device: string,
   ) {
     this.tabs.onmessage = () => void this.read().catch(() => undefined);
   }
 
-  /** Catches up with other tabs, and tells the hub of any sign-out that it has missed. */
+  /**
+   * Rereads the shared sign-in, and ends on the hub any sessions that were signed out here. Retries on
+   * failure.
+   */
   wake(): void {
     clearTimeout(this.retry);
     this.endRetired().catch(() => {
@@ -53,12 +56,12 @@ export class Hub {
     return saved;
   }
 
-  /** A call that needs no sign-in. */
+  /** Makes a call that needs no sign-in. */
   ask<C extends HubCall>(name: C, params: HubParams<C>): Promise<HubOutput<C>> {
     return post(this.url, name, params);
   }
 
-  /** A 401 ends the sign-in that it was about, which may no longer be the current one. */
+  /** Makes a signed-in call. A 401 clears the token only if it is still the one that the call used. */
   async call<C extends HubCall>(name: C, params: HubParams<C>): Promise<HubOutput<C>> {
     const { token } = await this.read();
     if (!token) throw new HubRefusal("signed_out");
@@ -74,7 +77,10 @@ export class Hub {
     return { signOuts: (await this.read()).signOuts };
   }
 
-  /** Of two sign-ins at once the first stays, and one that began before a sign-out comes too late. */
+  /**
+   * Stores a new sign-in. It is ended instead if another sign-in finished first, or if the user signed out
+   * after it began.
+   */
   async adopt({ token }: SignIn, { signOuts, replaces }: Outset): Promise<void> {
     await this.change((now) => {
       const wanted = now.signOuts === signOuts && (now.token === null || now.token === replaces);
@@ -82,7 +88,7 @@ export class Hub {
     });
   }
 
-  /** Takes effect in this profile at once, whether or not the hub can be reached. */
+  /** Signs out of this profile at once, even if the hub is unreachable. */
   signOut(): Promise<void> {
     return this.change((now) => ({ ...retired(now, now.token), token: null, signOuts: now.signOuts + 1 }));
   }

@@ -1,4 +1,4 @@
-// An account's machines, set against the keys that this profile has paired with.
+// Lists an account's machines, and compares their keys with those that this profile has paired with.
 
 import type { Key, MachineInfo } from "../protocol/types";
 import { knownHosts, rememberListing } from "../storage/identity";
@@ -8,7 +8,7 @@ import type { Hub } from "./hub";
 
 export interface Machine extends MachineInfo {
   paired: boolean;
-  /** The key that this profile paired with under the same name, if this machine has taken that one's place. */
+  /** The key that this profile paired with under the same name, if this machine has replaced that one. */
   formerKey?: Key;
 }
 
@@ -33,6 +33,6 @@ export async function listMachines(hub: Hub): Promise<Machine[]> {
   });
 }
 
-/** Two machines that have been listed side by side merely share a name. */
+/** Whether a machine has replaced a known host. Two that were ever listed together only share a name. */
 const replaces = ({ host, name }: MachineInfo, former: KnownHost) =>
   (former.listed ?? former.welcome.host) === name && !former.namesakes?.includes(host);

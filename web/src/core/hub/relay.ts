@@ -1,4 +1,4 @@
-// Opens a tunnel through the hub: a ticket, and then the same handshake as ever.
+// Opens a tunnel through the hub: it gets a ticket, and then performs the usual handshake.
 
 import type { Key } from "../protocol/types";
 import { knownHosts } from "../storage/identity";
@@ -23,7 +23,10 @@ export function dialThrough(hub: Hub, to: Omit<Address, "url">, outcome: Outcome
   return (reason) => hangUp(reason);
 }
 
-/** A key that only the hub vouches for may not take the name of one that this profile has paired with. */
+/**
+ * Whether an unpaired key, known only from the hub, uses the name of a host that this profile has paired
+ * with.
+ */
 async function isImpostor(hub: Hub, key: Key): Promise<boolean> {
   if ((await knownHosts(await hub.storage)).some((known) => known.key === key)) return false;
   return (await listMachines(hub)).some(({ host, formerKey }) => host === key && formerKey);

@@ -1,4 +1,4 @@
-// The tree puts children under their parents, and trouble first.
+// Tests that the tree nests children under their parents and lists flagged actors first.
 
 import { renderToStaticMarkup } from "react-dom/server";
 import { expect, test } from "vitest";
@@ -8,7 +8,7 @@ import { ActorTree } from "./ActorTree";
 const actor = (caption: string, more: Partial<ActorInfo> = {}) =>
   ({ actor: `conversation/${caption}`, kind: "conversation", caption, handled: 0, depth: 0, ...more }) as ActorInfo;
 
-/** Its words, with each list in brackets. */
+/** Renders the tree as text, with each list in brackets. */
 const outline = (actors: ActorInfo[]) =>
   renderToStaticMarkup(<ActorTree actors={actors} open="" />)
     .replace(/<(\/?)ul.*?>/g, (_, closing) => (closing ? "]" : "["))

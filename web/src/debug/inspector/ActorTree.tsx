@@ -1,4 +1,4 @@
-// The actors by kind, each under the one that started it, and first those in trouble.
+// Lists the actors by kind, each nested under its parent. Flagged actors are also listed at the top.
 
 import { useState } from "react";
 import { t } from "../../core/i18n";
@@ -8,7 +8,7 @@ import { KindGroup } from "../workbench/KindGroup";
 import { KIND_NAMES, shortStream, type Kind } from "../workbench/names";
 import { BenchRow } from "../workbench/Workbench";
 
-/** Rows of a list at first, and with each "more". All are drawn twice a second. */
+/** Rows shown at first, and added by each "Show more". It is small because rows render twice a second. */
 const PAGE = 20;
 const FLAGS = { stuck: "bad", saturated: "bad", paused: "wary" } as const;
 

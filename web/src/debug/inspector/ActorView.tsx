@@ -1,4 +1,4 @@
-// One actor: its figures, its mailbox, what it has just done, and its state.
+// Shows one actor: its statistics, mailbox, recent messages and state.
 
 import { History } from "lucide-react";
 import { useState } from "react";

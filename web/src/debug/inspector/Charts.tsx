@@ -1,4 +1,4 @@
-// The last minute of depth, latency and throughput.
+// Charts the last minute of mailbox depth, latency and throughput.
 
 import { t } from "../../core/i18n";
 import { duration, number } from "../../core/i18n/format";
@@ -8,7 +8,7 @@ const HEIGHT = 100;
 
 export function Charts({ watched }: { watched: Watched }) {
   const whole = (value: number) => number(value, { maximumFractionDigits: 0 });
-  // Readings that arrive together were still taken half a second apart.
+  // Readings that arrive together were still taken half a second apart, so that is the shortest interval.
   const rate = ({ handled, from, to }: Reading) => (handled * 1000) / Math.max(to - from, 500);
   return (
     <div className="charts">
@@ -29,7 +29,7 @@ interface Props {
   watched: Watched;
   title: string;
   show: (value: number) => string;
-  /** Stacked, the first at the bottom. */
+  /** The series to stack, with the first at the bottom. */
   parts: ((reading: Reading) => number)[];
   legend?: string[];
 }

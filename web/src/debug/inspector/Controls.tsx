@@ -1,4 +1,4 @@
-// Pause, step and resume.
+// The buttons that pause, step and resume an actor.
 
 import { Pause, Play, StepForward } from "lucide-react";
 import { useState } from "react";

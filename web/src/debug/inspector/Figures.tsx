@@ -1,4 +1,4 @@
-// Numbers at a glance. One that is cause for worry stands out.
+// A grid of labelled numbers. Values that indicate a problem are highlighted.
 
 export type Figure = [name: string, value: string, worrying?: boolean];
 

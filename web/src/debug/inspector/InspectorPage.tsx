@@ -1,4 +1,4 @@
-// The Inspector: the live actors, and one of them or all, as they work.
+// The Inspector page: the list of live actors, with the details of one or the totals of all.
 
 import { EVERYTHING } from "../../core/navigation/route";
 import { t } from "../../core/i18n";

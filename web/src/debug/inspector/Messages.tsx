@@ -1,4 +1,4 @@
-// An actor's messages: those that wait, the one in hand, and what became of the last.
+// Lists an actor's messages: those queued, the one being handled, and the results of recent ones.
 
 import { EVERYTHING, href } from "../../core/navigation/route";
 import { t } from "../../core/i18n";

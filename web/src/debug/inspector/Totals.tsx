@@ -1,4 +1,4 @@
-// All the actors together, and the busiest of them.
+// Shows totals across all actors, and a table of the busiest.
 
 import { href } from "../../core/navigation/route";
 import { t } from "../../core/i18n";

@@ -1,4 +1,5 @@
-// The actors that this tab has paused. A pause is an open feed, and one that ends is never opened again unasked.
+// Tracks the actors that this tab has paused. A pause lasts while its feed is open, and is not restored after
+// a reconnect.
 
 import { createStore } from "zustand/vanilla";
 import { change, stream } from "../../core/tunnel/calls";
@@ -7,12 +8,12 @@ import { Lost } from "../../core/tunnel/failure";
 import { shared } from "../../core/tunnel/shared";
 
 class Pauses {
-  /** Each holds one of the tunnel's channels, which bounds them. */
+  /** The active pauses. Each uses one of the tunnel's channels, which limits their number. */
   readonly held = createStore<{ actor: string; end: () => void }[]>(() => []);
 
   constructor(private readonly connection: Connection) {}
 
-  /** Resolves once the actor is paused. `lost` is called if the pause goes with its link. */
+  /** Resolves once the actor is paused. `lost` is called if a lost link ends the pause. */
   pause(actor: string, lost: () => void): Promise<void> {
     const { link } = this.connection.state.getState();
     if (!link) return Promise.reject(new Lost("disconnected"));
@@ -33,7 +34,7 @@ class Pauses {
     });
   }
 
-  /** Whoever paused it. */
+  /** Resumes an actor, whichever client paused it. */
   async resume(actor: string): Promise<void> {
     await change(this.connection, "actor.resume", { actor });
     for (const pause of this.held.getState()) if (pause.actor === actor) pause.end();
@@ -46,5 +47,5 @@ class Pauses {
 
 const of = shared(Pauses);
 
-/** They outlast the Inspector's page, so that a person can go and send the messages to be stepped through. */
+/** Pauses outlive the Inspector page, so that the user can leave it to send the messages to step through. */
 export const pausesOf = (connection: Connection) => of(connection, "");

@@ -1,4 +1,4 @@
-// The charts' readings, from the totals that the host gives.
+// Tests computing the charts' readings from the host's running totals.
 
 import { expect, test } from "vitest";
 import type { ActorInfo } from "../../core/protocol/types";

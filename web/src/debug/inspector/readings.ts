@@ -1,4 +1,4 @@
-// What happened to some actors between one look at them and the next.
+// Computes the charts' readings from the differences between successive snapshots of the actors.
 
 import type { ActorInfo } from "../../core/protocol/types";
 
@@ -7,12 +7,12 @@ export const SPAN = 60_000;
 const MAX_READINGS = 300;
 
 export interface Reading {
-  /** When it began and ended, in milliseconds. */
+  /** The start and end of the interval, in milliseconds. */
   from: number;
   to: number;
   depth: number;
   handled: number;
-  /** Means, in microseconds. */
+  /** The mean wait and run times, in microseconds. */
   waited: number;
   ran: number;
 }
@@ -29,7 +29,7 @@ export function advance(before: Watched | undefined, actors: ActorInfo[], time: 
   const grown = (total: "handled" | "waited_us" | "ran_us") =>
     actors.reduce((sum, now) => {
       const was = earlier.get(now.actor);
-      // One that has come back into memory counts from nothing again.
+      // An actor that was evicted and loaded again restarts its totals from zero.
       return sum + now[total] - (was && was.handled <= now.handled ? was[total] : 0);
     }, 0);
   const handled = grown("handled");

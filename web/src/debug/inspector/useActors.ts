@@ -1,11 +1,11 @@
-// The live actors, or one of them, with the last minute of readings.
+// Subscribes to all live actors, or to one, and keeps the last minute of readings.
 
 import { useEffect, useState } from "react";
 import { useHost } from "../../features/host/hooks";
 import { follow } from "../../core/tunnel/feed";
 import { advance, type Watched } from "./readings";
 
-/** It begins again when `version` changes. Naming an actor brings it back into memory. */
+/** Resubscribes when `version` changes. Watching an actor by name loads it into memory. */
 export function useActors(actor?: string, version = 0): { watched?: Watched; error?: unknown } {
   const { connection } = useHost();
   const [answer, setAnswer] = useState<{ watched?: Watched; error?: unknown }>({});
@@ -20,7 +20,7 @@ export function useActors(actor?: string, version = 0): { watched?: Watched; err
       },
       value(actors) {
         const time = performance.now();
-        // Nothing was seen while the link was down, and the charts leave that blank.
+        // Add no reading for the time that the link was down, so that the charts show a gap.
         watched = fresh && watched ? { ...watched, actors, time } : advance(watched, actors, time);
         fresh = false;
         setAnswer({ watched });

@@ -1,4 +1,4 @@
-// A change and all that followed from it, through every stream that it touched.
+// Shows the causal chain of a command: its events and all that followed from them, across streams.
 
 import { CornerLeftUp } from "lucide-react";
 import { useState } from "react";
@@ -12,11 +12,11 @@ import { EventLine } from "./EventList";
 import { BRIEF, hrefOf, readEvents } from "./events";
 import { writeFilters } from "./filters";
 
-/** A longer chain goes on in the whole log, with a filter. */
+/** For a longer chain, a link opens the whole log filtered by this cause. */
 const MAX_EVENTS = 200;
 const MAX_INDENT = 4;
 
-/** How many changes lie between the first and each event. */
+/** Returns each event's depth: the number of commands between it and the first. */
 function depths(events: LoggedEvent[]): number[] {
   const known = new Map<CommandId | null, number>();
   return events.map(({ command, origin }) => {

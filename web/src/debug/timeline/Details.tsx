@@ -1,4 +1,4 @@
-// All that the log says of one event.
+// Shows one event's metadata and data.
 
 import { Download, ListFilter } from "lucide-react";
 import type { ReactNode } from "react";
@@ -15,7 +15,7 @@ import { useLatest } from "../workbench/useLatest";
 import { hrefOf, readEvents } from "./events";
 import type { Filters } from "./filters";
 
-/** Characters of each text that are shown. The download has all of it. */
+/** Each string is truncated to this many characters. The download has the full event. */
 const MAX_TEXT = 20_000;
 const PATIENCE = 120_000;
 

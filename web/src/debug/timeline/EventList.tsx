@@ -1,4 +1,4 @@
-// The events around the scrubber. Those that had not yet happened are faint.
+// Lists the events around the scrubber's position. Later events are dimmed.
 
 import { ChevronRight } from "lucide-react";
 import { memo, useLayoutEffect, useRef, type KeyboardEvent, type MouseEvent } from "react";
@@ -15,11 +15,11 @@ const CONTEXT = 96;
 
 interface Props {
   around: Around;
-  /** Where the scrubber is, which with a filter on may be between two events. */
+  /** The scrubber's position. With a filter on, it may be between two listed events. */
   at: number;
   whole: boolean;
   onChoose: (event: LoggedEvent) => void;
-  /** The current one was chosen again. */
+  /** Called when the current event is clicked again. */
   onOpen: () => void;
 }
 
@@ -28,7 +28,7 @@ export function EventList({ around: { events, current, earlier, later }, at, who
   const index = current ? events.indexOf(current) : 0;
   const placeOf = (event: LoggedEvent) => (whole ? event.position : event.revision);
 
-  // Rows come and go above the current one, and it must not jump when they do.
+  // Rows are added and removed above the current one, so adjust the scroll to keep it from jumping.
   const seen = useRef({ scrollTop: 0, tops: new Map<string | undefined, number>(), current });
   useLayoutEffect(() => {
     const element = list.current;

@@ -1,4 +1,4 @@
-// The filters that are in force, each of which a press removes.
+// Shows the active filters as chips. Pressing a chip removes its filter.
 
 import { X } from "lucide-react";
 import { t } from "../../core/i18n";

@@ -1,4 +1,4 @@
-// Choosing which events the Timeline shows.
+// The form for the Timeline's filters.
 
 import { useContext, useId, useState, type ComponentProps } from "react";
 import { t } from "../../core/i18n";
@@ -18,7 +18,7 @@ interface Props {
   onClose: () => void;
 }
 
-/** As a `datetime-local` field wants it: in this device's zone, which it does not name. */
+/** Formats a time for a `datetime-local` input: in this device's time zone, with no offset. */
 function local(time = ""): string {
   const date = new Date(time);
   const shifted = new Date(date.getTime() - date.getTimezoneOffset() * 60_000);

@@ -16,7 +16,7 @@ export interface Sought {
   value: string;
 }
 
-/** A word needs no quotes. */
+/** Parses the value as JSON, or else as a plain string, so that a word needs no quotes. */
 function parse(text: string): JsonValue {
   try {
     return JSON.parse(text) as JsonValue;

@@ -1,4 +1,4 @@
-// The progress of a long operation on the log, and then what it found.
+// Shows the progress of a log verification or export, and then its report.
 
 import { CircleCheck } from "lucide-react";
 import { t } from "../../core/i18n";

@@ -1,4 +1,4 @@
-// The ways of looking at one moment: side by side where there is room, and otherwise as tabs.
+// The Timeline's panes for one moment in the log. They are columns on a wide screen, and otherwise tabs.
 
 import { lazy, Suspense, type ReactNode } from "react";
 import { t } from "../../core/i18n";
@@ -21,11 +21,11 @@ export type Pane = "events" | "state" | "transcript" | "output" | "details" | "c
 interface Props {
   /** The event that is marked in the list. */
   event: LoggedEvent;
-  /** Its stream where the scrubber is, once that is known. */
+  /** The event's stream and its revision at the scrubber's position, once that is known. */
   moment?: Moment;
-  /** None for the whole log. */
+  /** The stream being viewed. It is missing for the whole log. */
   stream?: string;
-  /** Nothing has happened to its stream since. */
+  /** Whether the scrubber is at the latest event. */
   newest: boolean;
   pane?: Pane;
   onPane: (pane: Pane) => void;

@@ -1,4 +1,4 @@
-// A stream's state at one revision, and how it differs from that at another.
+// Shows a stream's state at one revision, and its differences from another revision.
 
 import { Pin, Search } from "lucide-react";
 import { useState } from "react";
@@ -15,7 +15,7 @@ import { Find, type Sought } from "./Find";
 import type { Moment } from "./useMoment";
 
 const MAX_CHANGES = 200;
-/** Characters of a value in the list of changes. The tree has all of it. */
+/** Values in the list of changes are truncated to this many characters. The tree shows them in full. */
 const MAX_VALUE = 120;
 
 export function PastState({ moment: { stream, revision } }: { moment: Moment }) {
@@ -72,7 +72,7 @@ export function PastState({ moment: { stream, revision } }: { moment: Moment }) 
   );
 }
 
-/** JSON without the quotes around names, and with long ids by their ends. */
+/** Formats a value as compact JSON, with unquoted keys and shortened ids. */
 function brief(value: JsonValue): string {
   const json = JSON.stringify(value)
     .replace(/"([0-9a-f-]{36}|[0-9a-f]{64})"/g, (_, id: string) => `…${shortId(id)}`)
@@ -80,7 +80,10 @@ function brief(value: JsonValue): string {
   return json.length > MAX_VALUE ? `${json.slice(0, MAX_VALUE)}…` : json;
 }
 
-/** For one event at a time its height is `steady`, so that the tree under it holds still while the scrubber moves. */
+/**
+ * `steady` fixes the list's height when it shows one event's changes, so that the tree below does not jump
+ * while scrubbing.
+ */
 function Changes({ changes, steady }: { changes: StateChange[]; steady: boolean }) {
   return (
     <ul className="changed" aria-label={t("timeline.changes")} data-steady={steady} tabIndex={0}>

@@ -1,4 +1,4 @@
-// A conversation's transcript as it stood at one revision.
+// Shows a conversation's transcript as it was at one revision.
 
 import { memo, useState } from "react";
 import { t } from "../../core/i18n";
@@ -12,7 +12,7 @@ import { idOf } from "../workbench/names";
 import { useLatest } from "../workbench/useLatest";
 import type { Moment } from "./useMoment";
 
-/** Few enough to draw again at each move of the scrubber. */
+/** This is few enough records to render again at each move of the scrubber. */
 const MAX_RECORDS = 40;
 
 export function PastTranscript({ moment: { stream, revision } }: { moment: Moment }) {

@@ -1,4 +1,4 @@
-// A terminal's kept output, and the controls that play it.
+// Plays back a terminal's recorded output, with playback controls.
 
 import { Pause, Play } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
@@ -24,7 +24,7 @@ export default function Playback({ moment: { stream, revision }, newest }: { mom
   const frame = useRef<HTMLDivElement>(null);
   useEffect(() => (frame.current ? mount(frame.current) : undefined), [mount]);
 
-  // The Timeline's scrubber moves it to as much output as the log had noted by then.
+  // When the Timeline's scrubber moves, seek to the output position that the log recorded at that revision.
   const { value: noted } = useLatest({ revision, newest }, async (to, asked, signal) => {
     if (asked.newest) return { cursor: Infinity };
     const { state } = await query(to, "log.state", { stream, to: asked.revision }, signal);

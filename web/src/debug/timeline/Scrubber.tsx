@@ -1,4 +1,4 @@
-// Moves through time: by dragging, by one event, to a number, or along with the end.
+// The control that moves through the log: drag, step by one event, jump to a number, or follow the end.
 
 import { ChevronLeft, ChevronRight, Radio } from "lucide-react";
 import { useState } from "react";
@@ -23,7 +23,7 @@ export function Scrubber({ unit, place: { at, first, last }, events, current, bu
   const [typed, setTyped] = useState<string>();
   const previous = events.findLast((event) => event[unit] < at);
   const next = events.find((event) => event[unit] > at);
-  // A filter may hide the event at the scrubber. While the list catches up, the last one stays.
+  // A filter may hide the event at the scrubber. While the list is loading, keep showing the previous event.
   const here = busy || current?.[unit] === at ? current : undefined;
   function jump() {
     if (Number(typed) > 0) go(Math.floor(Number(typed)));

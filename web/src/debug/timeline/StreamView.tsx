@@ -1,4 +1,4 @@
-// One stream, or the whole log, as it stood where the scrubber is.
+// Shows one stream, or the whole log, at the scrubber's position.
 
 import { Activity, ListFilter } from "lucide-react";
 import { useState } from "react";

@@ -1,4 +1,4 @@
-// The log's streams by kind, the most recently written first.
+// Lists the log's streams by kind, with the most recently written first.
 
 import { RotateCw } from "lucide-react";
 import { useState } from "react";
@@ -13,7 +13,7 @@ import { KindGroup } from "../workbench/KindGroup";
 import { KIND_NAMES, titleOf, type Kind } from "../workbench/names";
 import { BenchRow } from "../workbench/Workbench";
 
-/** Streams of a kind that are shown until more are asked for. */
+/** How many streams of each kind are shown before "Show more". */
 const FEW = 5;
 
 export function Streams({ open }: { open?: string }) {

@@ -1,4 +1,4 @@
-// The Timeline: the log's streams, and one of them or all, at any moment.
+// The Timeline page: the list of streams, and the history of one stream or of the whole log.
 
 import { Download, ShieldCheck } from "lucide-react";
 import { useState } from "react";

@@ -1,4 +1,4 @@
-// Checks the whole log.
+// The sheet that verifies the whole log.
 
 import { useEffect, useState } from "react";
 import { t } from "../../core/i18n";

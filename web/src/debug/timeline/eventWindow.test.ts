@@ -1,4 +1,4 @@
-// The window on a long log holds the right events, and reads few to find them.
+// Tests that the window on a long log holds the right events, and reads few to find them.
 
 import { expect, test } from "vitest";
 import type { LoggedEvent } from "../../core/protocol/types";

@@ -1,10 +1,10 @@
-// The events around a place in a stream or in the whole log, however long that is.
+// Keeps a bounded window of events around a position in a stream or in the whole log.
 
 import type { LoggedEvent } from "../../core/protocol/types";
 
-/** Events that one read brings, and that are kept on each side of the place. */
+/** The number of events fetched per read, and kept on each side of the position. */
 export const PAGE = 100;
-/** With fewer than this on one side, more are read. */
+/** More events are read when fewer than this remain on either side. */
 const MARGIN = 30;
 
 export interface Place {
@@ -15,25 +15,25 @@ export interface Place {
 
 export interface Around {
   events: LoggedEvent[];
-  /** The last event up to the place or, with none, the first after it. */
+  /** The last event at or before the position, or else the first after it. */
   current?: LoggedEvent;
-  /** Whether there may be events beyond these. */
+  /** Whether there may be events before or after the window. */
   earlier: boolean;
   later: boolean;
 }
 
-/** The first `limit` events from one place to another, of those that pass the filters. */
+/** Reads the first `limit` events between two positions that match the filters. */
 type Read = (from: number, to: number, limit: number) => Promise<LoggedEvent[]>;
 
 export class EventWindow {
-  /** Every event from `from` to `to`. */
+  /** Every matching event from `from` to `to`. */
   private events: LoggedEvent[] = [];
   private from = 1;
   private to = 0;
 
   constructor(private readonly placeOf: (event: LoggedEvent) => number) {}
 
-  /** One call at a time. */
+  /** Moves the window to a position. Calls must not overlap. */
   async around({ at, first, last }: Place, read: Read): Promise<Around> {
     if (at < this.from - 1 || at > this.to + PAGE) [this.events, this.from, this.to] = [[], at + 1, at];
     const behind = () => this.events.filter((event) => this.placeOf(event) <= at).length;
@@ -44,7 +44,8 @@ export class EventWindow {
       this.events = [...this.events, ...batch];
       this.to = full ? this.placeOf(full) : last;
     }
-    // The log is read forwards only. The stride grows across what filters and erasures have emptied.
+    // The log can only be read forwards, so step back by a stride. The stride doubles across ranges that
+    // filters or erasures have emptied.
     for (let stride = PAGE; this.from > first && behind() < MARGIN;) {
       const from = Math.max(first, this.from - stride);
       const batch = await read(from, this.from - 1, PAGE + 1);

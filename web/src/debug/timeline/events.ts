@@ -1,4 +1,4 @@
-// Reads events from the log, and says in a line what one holds.
+// Reads events from the log, and summarises an event in one line.
 
 import { href, type Route } from "../../core/navigation/route";
 import type { JsonValue, LoggedEvent, LogReplay } from "../../core/protocol/types";
@@ -7,14 +7,14 @@ import type { Connection } from "../../core/tunnel/connection";
 import { isRefusal } from "../../core/tunnel/failure";
 import { fieldsOf } from "../workbench/JsonTree";
 
-/** Characters of each text in an event that a list holds. */
+/** Events fetched for a list have each string truncated to this many characters. */
 export const BRIEF = 200;
 const MAX_SUMMARY = 200;
 const ID = /^([0-9a-f-]{36}|[0-9a-f]{64})$/;
 
 export type TimelineRoute = Extract<Route, { page: "timeline" }>;
 
-/** A stream that cannot be read fails the feed at its end, and the events of the others are still good. */
+/** An unreadable stream fails the feed at its end. The other streams' events are valid, and are returned. */
 export function readEvents(connection: Connection, params: LogReplay & { limit: number }, signal: AbortSignal) {
   return persist(connection, signal, async (link) => {
     const events: LoggedEvent[] = [];
@@ -35,7 +35,7 @@ function leaves(value: JsonValue, name: string): [string, JsonValue][] {
   return fieldsOf(value).flatMap(([key, inner]) => leaves(inner, Array.isArray(value) ? name : key));
 }
 
-/** Its text first. Ids and empty fields say nothing at a glance. */
+/** Summarises an event's data, with its text first. Ids and empty fields are omitted. */
 export function summarise({ data }: LoggedEvent): string {
   const telling = leaves(data, "").filter(([, value]) => value && !(typeof value === "string" && ID.test(value)));
   const isText = ([name]: [string, JsonValue]) => name === "text" || name === "title";

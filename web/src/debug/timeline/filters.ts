@@ -1,4 +1,4 @@
-// The Timeline's filters, as they stand in the address and as the host takes them.
+// Converts the Timeline's filters to and from the URL, and into the host's parameters.
 
 import type { LogReplay } from "../../core/protocol/types";
 

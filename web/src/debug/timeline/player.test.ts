@@ -1,4 +1,4 @@
-// Seeking draws exactly the bytes up to a place, from a bounded way back.
+// Tests that seeking draws exactly the bytes up to a position, starting a bounded distance before it.
 
 import { base64 } from "@scure/base";
 import { expect, test, vi } from "vitest";

@@ -1,4 +1,5 @@
-// Plays a terminal's kept output onto a screen. The log has no timing for it, so it moves by bytes.
+// Plays a terminal's recorded output onto a screen. The recording has no timing, so playback advances by
+// bytes.
 
 import { concatBytes } from "@noble/hashes/utils.js";
 import { base64 } from "@scure/base";
@@ -7,11 +8,13 @@ import type { KeptOutput, Size } from "../../core/protocol/types";
 import { encode } from "../../core/protocol/utf8";
 import { Latest } from "../workbench/latest";
 
-/** Bytes a second. */
+/** The playback speeds, in bytes per second. */
 export const SPEEDS = [128, 1 << 10, 8 << 10, 64 << 10, 512 << 10];
-/** The speed to begin with is the slowest that plays it all in this many seconds. */
+/** The default speed is the slowest that plays the whole recording in this many seconds. */
 const USUAL_LENGTH = 30;
-/** A jump draws the screen from this far back, in bytes, rounded down to a piece. */
+/**
+ * A jump redraws the screen starting this many bytes before its target, rounded down to a `PIECE` boundary.
+ */
 const RUN_UP = 1 << 20;
 const PIECE = 256 << 10;
 const MAX_PIECES = 8;
@@ -21,7 +24,7 @@ const RESET = encode("\x18\x1bc");
 
 interface PlayerState {
   kept?: Pick<KeptOutput, "start" | "end" | "size">;
-  /** Where it is going, and what the screen shows. */
+  /** `cursor` is the requested position, and `drawn` is the position that the screen shows. */
   cursor: number;
   drawn?: number;
   playing: boolean;
@@ -52,13 +55,13 @@ export class Player {
     private readonly screen: Screen,
   ) {}
 
-  /** `Infinity` is the end, as far as the host has it now. */
+  /** Moves to a byte position. `Infinity` means the current end of the host's recording. */
   seek(cursor: number): void {
     this.state.setState({ cursor });
     this.moves.ask(cursor);
   }
 
-  /** As `seek`, but news of more output does not take a person away from where they have gone. */
+  /** Like `seek`, but a repeated cue, caused by new output, is ignored if the user has moved elsewhere. */
   cue(cursor: number): void {
     const away = cursor === this.cued && cursor !== this.state.getState().cursor;
     this.cued = cursor;
@@ -101,7 +104,7 @@ export class Player {
     const parts: Uint8Array[] = afresh ? [RESET] : [];
     while (at < target) {
       const holding = () => this.pieces.find(({ cursor, bytes }) => cursor <= at && at < cursor + bytes.length);
-      // What was asked for may have gone since, and then the host gives what follows it.
+      // The requested bytes may have been discarded by now, in which case the host returns those that follow.
       if (!holding()) at = Math.max(at, (await this.fetch(at, signal)).cursor);
       const piece = holding();
       if (!piece || at >= target) break;

@@ -1,4 +1,4 @@
-// xterm.js as a screen that takes no input, joined to a player.
+// Connects a read-only xterm.js screen to a player.
 
 import { Unicode11Addon } from "@xterm/addon-unicode11";
 import { Terminal } from "@xterm/xterm";
@@ -10,11 +10,11 @@ import type { Connection } from "../../core/tunnel/connection";
 import { Player } from "./player";
 import "@xterm/xterm/css/xterm.css";
 
-/** Lines. */
+/** The number of scrollback lines. */
 const SCROLLBACK = 2_000;
-/** The text shrinks until the recorded width fits, and below this the screen scrolls instead. */
+/** The font shrinks until the recorded width fits. Below this size, the screen scrolls instead. */
 const SMALLEST_FONT = 7;
-/** Of a character's width to its font's size. */
+/** The ratio of a character's width to the font size. */
 const ADVANCE = 0.61;
 
 export function playbackScreen(connection: Connection, terminal: TerminalId) {
@@ -26,7 +26,7 @@ export function playbackScreen(connection: Connection, terminal: TerminalId) {
     resize: ({ cols, rows }) => xterm.resize(cols, rows),
   });
 
-  /** Returns what ends it for good. */
+  /** Returns a function that disposes of the screen and stops the player. */
   function mount(frame: HTMLElement): () => void {
     const fit = () => {
       const fitting = Math.floor((frame.clientWidth - 28) / xterm.cols / ADVANCE);

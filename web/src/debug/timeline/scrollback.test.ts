@@ -1,4 +1,4 @@
-// How many lines xterm.js keeps above the screen, in a terminal and in its playback.
+// Tests how many scrollback lines xterm.js keeps, in a terminal and in its playback.
 
 import { base64 } from "@scure/base";
 import { Terminal } from "@xterm/xterm";
@@ -17,7 +17,7 @@ vi.setConfig({ testTimeout: 60_000 });
 const size = { cols: 20, rows: 5 };
 const PATIENT = { timeout: 30_000 };
 
-/** Lines numbered from 1, of which so many do not fit on the screen. */
+/** Returns lines numbered from 1, of which `count` overflow the screen. */
 const overflowing = (count: number) => several(count + size.rows, (n) => n + 1).join("\r\n");
 
 let peer: Peer;

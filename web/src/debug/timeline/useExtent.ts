@@ -1,4 +1,4 @@
-// How far a stream, or the whole log, reaches. It keeps up as that grows.
+// Tracks the first and last positions of a stream, or of the whole log, as it grows.
 
 import { useEffect, useState } from "react";
 import { useHost, useQuery } from "../../features/host/hooks";

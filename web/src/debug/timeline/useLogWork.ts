@@ -1,4 +1,4 @@
-// A long operation on the log: how far it has come, and its report. Leaving ends it.
+// Runs a long operation on the log, and tracks its progress and report. Unmounting cancels it.
 
 import { useCallback, useEffect, useRef, useState } from "react";
 import { useHost } from "../../features/host/hooks";

@@ -1,4 +1,5 @@
-// Which revision of a stream the scrubber stands at. With a filter on, no event in the list need be there.
+// Finds a stream's revision at the scrubber's position. With a filter on, no listed event may be at that
+// position.
 
 import type { LoggedEvent } from "../../core/protocol/types";
 import { query } from "../../core/tunnel/calls";

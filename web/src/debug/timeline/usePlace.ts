@@ -1,4 +1,5 @@
-// Where the scrubber stands. The address follows once it rests, since browsers ration changes to their history.
+// Holds the scrubber's position. Updates to the URL are debounced, because browsers rate-limit history
+// changes.
 
 import { useEffect, useState } from "react";
 import { rewrite } from "../../core/navigation/route";
@@ -6,14 +7,14 @@ import type { TimelineRoute } from "./events";
 
 const REST = 300;
 
-/** With no place, it follows the end. */
+/** An `undefined` position means following the end of the log. */
 export function usePlace(route: TimelineRoute): [at: number | undefined, go: (at?: number) => void] {
   const [moved, setMoved] = useState<{ from: TimelineRoute; at?: number }>();
   const pending = moved?.from === route ? moved : undefined;
   useEffect(() => {
     if (!pending) return;
     const timer = setTimeout(() => rewrite({ ...pending.from, at: pending.at }), REST);
-    // A link that is followed meanwhile wins, even before it has been drawn.
+    // Following a link cancels the pending update, even before the new route has rendered.
     const cancel = () => clearTimeout(timer);
     addEventListener("popstate", cancel);
     return () => {

@@ -1,4 +1,4 @@
-// A state or an event's data, as a tree that folds.
+// Renders a JSON value, such as a state or an event's data, as a collapsible tree.
 
 import { ChevronRight } from "lucide-react";
 import { useState } from "react";
@@ -7,11 +7,11 @@ import type { JsonValue } from "../../core/protocol/types";
 
 /** Fields of one object, or items of one array, that are shown at first and with each "more". */
 const PAGE = 100;
-/** A branch this deep, or with more fields than this, begins folded. */
+/** A branch deeper than this, or with more fields than this, starts collapsed. */
 const [OPEN_DEPTH, OPEN_FIELDS] = [2, 12];
 
 interface Options {
-  /** Fields such as `queue.0.blocked`. They are marked, and the branches above them are opened. */
+  /** Paths such as `queue.0.blocked`. These fields are highlighted, and their ancestors are expanded. */
   changed?: string[];
   onPick?: (field: string, value: JsonValue) => void;
 }

@@ -1,4 +1,4 @@
-// The streams or actors of one kind, under a heading that folds them away.
+// A collapsible group of the streams or actors of one kind.
 
 import { ChevronRight } from "lucide-react";
 import type { ReactNode } from "react";

@@ -1,4 +1,4 @@
-// The frame of the Timeline and the Inspector: a list, and what is opened from it.
+// The layout that the Timeline and the Inspector share: a list, and a view of the selected item.
 
 import type { ReactNode } from "react";
 import { useCan, useConnection, useFeed } from "../../features/host/hooks";
@@ -15,7 +15,7 @@ const NONE: never[] = [];
 
 interface Props {
   page: "timeline" | "inspector";
-  /** Something was chosen, which on a phone covers the list. */
+  /** Whether an item is selected. On a phone its view covers the list. */
   open: boolean;
   list: ReactNode;
   footer?: ReactNode;

@@ -1,4 +1,4 @@
-// Questions that are overtaken are never asked.
+// Tests that superseded requests are never sent.
 
 import { expect, test, vi } from "vitest";
 import { Latest, type Answered } from "./latest";

@@ -1,4 +1,4 @@
-// Asks one question at a time. Of those that come meanwhile, only the last is asked.
+// Runs one request at a time. Of the requests made in the meantime, only the latest is run next.
 
 export interface Answered<Q, A> {
   question: Q;

@@ -1,4 +1,4 @@
-// What to call streams, actors and devices.
+// Display names and icons for streams, actors and devices.
 
 import {
   ArrowUpDown,
@@ -14,7 +14,7 @@ import { createContext, useContext } from "react";
 import { t } from "../../core/i18n";
 import type { Device, Key } from "../../core/protocol/types";
 
-/** In the order in which they are listed. */
+/** The icon of each kind, in display order. */
 export const KINDS = {
   conversation: MessageSquare,
   terminal: SquareTerminal,
@@ -33,11 +33,11 @@ export const KIND_NAMES = Object.keys(KINDS) as Kind[];
 export const kindOf = (stream: string) => stream.split("/")[0] ?? "";
 export const idOf = (stream: string) => stream.split("/")[1] ?? "";
 
-/** A UUID begins with its time, so its end is what tells it from its neighbours. */
+/** Shortens an id to its end, because a UUID starts with a timestamp that neighbouring ids share. */
 export const shortId = (id: string) => id.slice(-6);
 export const shortStream = (stream: string) => (idOf(stream) ? `${kindOf(stream)}/…${shortId(stream)}` : stream);
 
-/** The caption of a tunnel in the log is mostly why it closed, which tells none from another. */
+/** A tunnel's caption is usually just why it closed, so a tunnel is named by its id instead. */
 export const titleOf = (stream: string, caption = "") =>
   (kindOf(stream) !== "tunnel" && caption) || shortStream(stream);
 

@@ -1,11 +1,11 @@
-// An answer that keeps up with a question that changes faster than the host can answer.
+// A query hook for parameters that change faster than the host can answer. It skips superseded requests.
 
 import { useEffect, useEffectEvent, useRef, useState } from "react";
 import { useHost } from "../../features/host/hooks";
 import type { Connection } from "../../core/tunnel/connection";
 import { Latest, type Answered } from "./latest";
 
-/** The last answer stays, `stale`, until the next has come. `null` asks nothing. */
+/** Returns the previous result, marked `stale`, until the next arrives. A `null` request fetches nothing. */
 export function useLatest<Q, A>(
   question: Q | null,
   fetch: (connection: Connection, question: Q, signal: AbortSignal) => Promise<A>,

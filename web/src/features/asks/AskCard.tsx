@@ -1,4 +1,5 @@
-// Something that an agent waits on a person for. The same card serves the conversation and the inbox.
+// The card for an ask: a request that blocks an agent until the user answers. The conversation and the inbox
+// both use it.
 
 import type { ReactNode } from "react";
 import { useStore } from "zustand";

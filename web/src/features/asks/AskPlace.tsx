@@ -1,4 +1,4 @@
-// An ask's place in a list. Once the ask is settled, a notice of the same height stands there.
+// Holds an ask's place in a list. When the ask closes, a notice of the same height replaces its card.
 
 import { useLayoutEffect, useRef, type ReactNode } from "react";
 import { t } from "../../core/i18n";

@@ -1,4 +1,4 @@
-// An agent has reached a page that only a person can pass.
+// The card body for an agent that needs the user to take over the browser, for example to sign in.
 
 import { useOnline, useOverview } from "../host/hooks";
 import { href, moveOn } from "../../core/navigation/route";

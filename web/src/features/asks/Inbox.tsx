@@ -1,4 +1,4 @@
-// Everything that waits on a person, across all conversations.
+// The Inbox page: everything that is waiting for the user, across all conversations.
 
 import { ChevronRight } from "lucide-react";
 import { useStore } from "zustand";

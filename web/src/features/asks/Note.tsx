@@ -1,4 +1,4 @@
-// A refusal, with a few words on why.
+// The form for refusing an ask, with an optional reason.
 
 import { t } from "../../core/i18n";
 import { Form } from "../../ui/Form";

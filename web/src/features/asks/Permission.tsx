@@ -1,4 +1,4 @@
-// A permission: allow it, deny it, deny it with a note, or edit it.
+// The card body for a permission request, which the user can allow, deny, deny with a note, or edit.
 
 import { t } from "../../core/i18n";
 import { optionName } from "../../core/i18n/explain";
@@ -28,7 +28,7 @@ export function Permission({ ask, answer, disabled, draft, setDraft }: Answering
           <textarea
             className={`input ${kind === "edit" ? "mono" : ""}`}
             rows={kind === "edit" && ask.diff ? 8 : 3}
-            // A draft that is only being shown again must not raise the keyboard or take the focus.
+            // A restored draft must not take the focus or open the on-screen keyboard.
             autoFocus={!text || draft.untouched}
             autoCapitalize={kind === "edit" ? "none" : undefined}
             spellCheck={kind === "note"}
@@ -49,7 +49,8 @@ export function Permission({ ask, answer, disabled, draft, setDraft }: Answering
     );
   }
 
-  // The same effect is in the same place whichever agent asks, with the usual answer under the thumb.
+  // Sort by effect, so that the buttons are in the same order for every agent. The usual answer comes last,
+  // nearest the thumb.
   const options = ask.options.toSorted((a, b) => ORDER.indexOf(a.effect) - ORDER.indexOf(b.effect));
   return (
     <>

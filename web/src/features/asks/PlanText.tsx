@@ -1,4 +1,4 @@
-// A plan that an agent asks to carry out.
+// Renders the plan that an agent asks permission to carry out.
 
 import { t } from "../../core/i18n";
 import { Markdown } from "../markdown/Markdown";

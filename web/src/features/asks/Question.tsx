@@ -1,4 +1,4 @@
-// A question, as a form.
+// The card body for an agent's question, shown as a form.
 
 import { t } from "../../core/i18n";
 import type { Field } from "../../core/protocol/types";
@@ -53,7 +53,7 @@ const choicesOf = ({ kind, choices }: Field) =>
       ]
     : choices;
 
-/** The answers so far, one to a line, for the composer to take if the question goes. */
+/** Formats the answers so far, one per line. This text moves to the composer if the question closes. */
 function asMessage(fields: Field[], values: Map<string, string[]>): string {
   const lines = fields.flatMap((field) => {
     const names = values

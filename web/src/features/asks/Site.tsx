@@ -1,4 +1,4 @@
-// An agent's first visit to a site.
+// The card body that asks whether an agent may visit a site for the first time.
 
 import { t } from "../../core/i18n";
 import { Listing } from "../../ui/Listing";

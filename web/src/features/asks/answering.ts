@@ -1,4 +1,4 @@
-// What the body of an ask's card is given.
+// The props and the hook that the bodies of ask cards share.
 
 import { useQuery } from "../host/hooks";
 import type { AskAnswer, PendingAsk } from "../../core/protocol/types";
@@ -8,13 +8,13 @@ export interface Answering {
   ask: PendingAsk;
   answer: (given: Pick<AskAnswer, "option" | "note" | "edit" | "fields">) => void;
   disabled: boolean;
-  /** What has been typed for this ask, in any tab. */
+  /** The text typed for this ask so far, in any tab. */
   draft?: FormDraft;
-  /** Saves it or, given nothing, throws it away. */
+  /** Saves the draft, or discards it when called without one. */
   setDraft: (draft?: Pick<FormDraft, "kind" | "text" | "untouched" | "fields">) => void;
 }
 
-/** The feed cuts a long command or diff. Nobody should approve what they could not read. */
+/** Fetches the full command or diff if the feed truncated it, so that the user can read all they approve. */
 export function useWholeDetail(ask: PendingAsk) {
   const { value, error } = useQuery("ask.get", ask.cut ? { conversation: ask.conversation, ask: ask.id } : null);
   return { detail: (value ?? ask).detail, whole: !ask.cut || value !== undefined, error };

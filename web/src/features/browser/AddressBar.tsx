@@ -1,4 +1,4 @@
-// The parts of a browser that frames leave out: its address, its history and its menu.
+// The remote browser's toolbar: its address field, history buttons and menu.
 
 import { ArrowLeft, ArrowRight, Ellipsis, LoaderCircle, Plus, RotateCw, ShieldCheck, X } from "lucide-react";
 import { useRef, useState } from "react";
@@ -24,7 +24,7 @@ export function AddressBar({ browser }: { browser: Browser }) {
   const tab = desk?.tabs.find(({ id }) => id === desk.current);
   const [free, steers] = [online && !rival, driving && tab !== undefined];
 
-  /** Opening an address takes over, since nobody would type one for any other reason. */
+  /** Sends an input, taking control first if needed: a user who opens an address wants to drive. */
   function act(input: BrowserInput) {
     remote.state.setState({ trouble: undefined });
     if (driving) remote.send(input);

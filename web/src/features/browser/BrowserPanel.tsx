@@ -1,4 +1,5 @@
-// A workspace's browser: one desk of tabs to watch, and to take over.
+// The Browser panel. It shows one desk (a conversation's tabs, or the user's own), which the user can watch
+// or take over.
 
 import { useState } from "react";
 import { useOverview } from "../host/hooks";

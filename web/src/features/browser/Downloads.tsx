@@ -1,4 +1,4 @@
-// The downloads that a holder has begun: how far each has got, and where it went.
+// Lists the downloads started while the user controls the browser, with their progress and saved paths.
 
 import { Download, X } from "lucide-react";
 import { useCan } from "../host/hooks";

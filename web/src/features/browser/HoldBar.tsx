@@ -1,4 +1,5 @@
-// Who waits and who drives, with the way to take over or to hand back. It is never scrolled or covered.
+// The bar that shows who controls the browser and who is waiting, with the button to take over or hand back.
+// It is always visible.
 
 import type { ReactNode, Ref } from "react";
 import { useOnline } from "../host/hooks";
@@ -7,10 +8,10 @@ import { useAction } from "../../ui/useAction";
 import { whoHasIt, type Browser } from "./useBrowser";
 
 interface Props {
-  /** The main button. */
+  /** A ref to the main button. */
   ref: Ref<HTMLButtonElement>;
   browser: Browser;
-  /** The holder's tools. */
+  /** Tool buttons, shown while this tab has or is taking control. */
   children: ReactNode;
 }
 
@@ -44,7 +45,7 @@ export function HoldBar({ ref, browser, children }: Props) {
           </p>
         )}
       </div>
-      {/* Taking the focus would close the keyboard. */}
+      {/* These buttons must not take the focus, which would close the on-screen keyboard. */}
       <div className="hold-tools" onMouseDown={(event) => event.preventDefault()}>
         {wanted && children}
       </div>
@@ -53,7 +54,7 @@ export function HoldBar({ ref, browser, children }: Props) {
           {t("browser.pause")}
         </button>
       )}
-      {/* One button throughout, so that it keeps the focus. */}
+      {/* The same element serves every state, so that it keeps the focus. */}
       <button
         ref={ref}
         className={`button ${wanted || hand ? "primary" : ""}`}

@@ -1,4 +1,4 @@
-// What the stage says when it has no page to show, and when something has gone wrong.
+// The placeholder shown when the browser has no page, and the error notices shown over a page.
 
 import { useOnline } from "../host/hooks";
 import { t } from "../../core/i18n";
@@ -8,7 +8,7 @@ import { MAX_BROWSER_TEXT } from "../../core/protocol/limits";
 import { Empty } from "../../ui/Page";
 import type { Browser } from "./useBrowser";
 
-/** With a tab `open`, its first frame is on the way. */
+/** `open` means that a tab is open and its first frame has not arrived yet. */
 export function Placeholder({ browser: { status, error, conversation }, open }: { browser: Browser; open: boolean }) {
   const online = useOnline();
   const note = (text: string) => <p className="empty soft">{text}</p>;
@@ -24,7 +24,7 @@ export function Placeholder({ browser: { status, error, conversation }, open }: 
   );
 }
 
-/** They lie over the page. If they took room, it would be resized. */
+/** Notices overlay the page, because taking up layout space would resize it. */
 export function Notices({ browser, onRetry }: { browser: Browser; onRetry: () => void }) {
   const { remote, error, trouble, desk, driving } = browser;
   const problem = driving && desk?.problem;

@@ -1,4 +1,4 @@
-// A page's file chooser. The files come from this device.
+// Answers the remote page's file chooser with files from this device.
 
 import { useEffect, useId, useRef, useState } from "react";
 import { t } from "../../core/i18n";
@@ -20,7 +20,8 @@ export function PageChooser({ chooser, browser: { remote, driving } }: { chooser
   const [sent, setSent] = useState(0);
   const [error, setError] = useState<unknown>();
 
-  // A phone's own chooser hides this page, which ends the hold. The files wait until it has been taken again.
+  // A phone's native file picker hides this page, which ends the hold. The upload waits until the hold is
+  // taken again.
   useEffect(() => {
     if (!files || !driving) return;
     const leaving = new AbortController();
@@ -36,7 +37,7 @@ export function PageChooser({ chooser, browser: { remote, driving } }: { chooser
     if (field.files?.length) setFiles([...field.files]);
     setSent(0);
     setError(undefined);
-    // Otherwise the same file, picked again, would be no change.
+    // Clear the field, or picking the same file again would fire no change event.
     field.value = "";
   }
   function cancel() {

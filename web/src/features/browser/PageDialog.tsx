@@ -1,4 +1,5 @@
-// A page's alert, confirm or prompt, which frames never show. It covers the page alone, and leaves handing back free.
+// Shows the remote page's alert, confirm or prompt, which the captured frames do not include. It covers only
+// the page, so the user can still hand control back.
 
 import { useId, useState } from "react";
 import { t } from "../../core/i18n";

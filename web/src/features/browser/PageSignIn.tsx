@@ -1,4 +1,5 @@
-// The prompt for HTTP authentication, which frames never show. What is typed in it is kept nowhere.
+// Shows the HTTP authentication prompt, which the captured frames do not include. The credentials are never
+// stored.
 
 import { useEffect, useId, useRef, useState } from "react";
 import { t } from "../../core/i18n";
@@ -38,7 +39,7 @@ function Prompt({ prompt, browser: { remote, driving, wanted }, suggestion, onSe
   const [username, setUsername] = useState(suggestion);
   const [password, setPassword] = useState("");
   const cancel = () => remote.send({ type: "dismiss", id });
-  // A second tap sends nothing. What was sent under a hold that has been lost can be sent again.
+  // Guards against a double tap. It resets when the hold changes, so that lost credentials can be resent.
   const sent = useRef(false);
   useEffect(() => {
     sent.current = false;

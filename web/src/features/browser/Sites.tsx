@@ -1,4 +1,4 @@
-// The sites that a workspace's agents visit without asking.
+// Lists the sites that a workspace's agents may visit without asking.
 
 import { useChange, useOnline } from "../host/hooks";
 import { t } from "../../core/i18n";

@@ -1,4 +1,4 @@
-// One desk's page: the picture, what lies over it, and the bar under it.
+// Shows a desk's current page on a canvas, with its overlays and the control bar below it.
 
 import { ClipboardPaste, Keyboard as KeyboardIcon, Monitor } from "lucide-react";
 import { useEffect, useRef, useState, type KeyboardEvent } from "react";
@@ -26,7 +26,7 @@ import { clamp } from "./view";
 
 /** Under this width, a desktop page is too small to read. */
 const NARROW = 860;
-/** A window that is being dragged to a size resizes the page once. */
+/** Debounce for resizes, so that dragging the window's edge resizes the remote page once. */
 const RESIZE_PAUSE = 200;
 
 function equip(remote: RemoteBrowser) {
@@ -59,7 +59,7 @@ export function Stage({ browser }: { browser: Browser }) {
     signal.addEventListener("abort", screen.mount(area.current, canvas.current));
     pointer.listen(area.current, signal);
     keyboard.listen(field.current, signal);
-    // Whatever is pressed, a word still being composed goes first.
+    // Before any press, send the word that is still being composed.
     document.addEventListener("pointerdown", () => keyboard.commit(), { signal, capture: true });
     return () => leaving.abort();
   }, [screen, pointer, keyboard]);
@@ -81,7 +81,7 @@ export function Stage({ browser }: { browser: Browser }) {
     return () => clearTimeout(timer);
   }, [remote, room, fitted, driving]);
 
-  // On a phone the focus brings up the keyboard, so it waits for the button.
+  // On a phone, focusing the field opens the keyboard, so only the keyboard button does that.
   const [typing, setTyping] = useState(false);
   const focus = () => field.current?.focus({ preventScroll: true });
   const open = desk?.current != null;
@@ -161,7 +161,10 @@ export function Stage({ browser }: { browser: Browser }) {
   );
 }
 
-/** A swipe on a phone's space bar moves the field's caret, which the page's does not follow. */
+/**
+ * Keeps the hidden field's caret at the end. A swipe on a phone's space bar moves it, and the remote page's
+ * caret would not follow.
+ */
 function pinCaret(field: HTMLTextAreaElement): void {
   const end = field.value.length;
   if (field.selectionStart === field.selectionEnd && field.selectionEnd < end) field.setSelectionRange(end, end);

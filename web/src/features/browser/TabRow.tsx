@@ -1,4 +1,4 @@
-// A browser's tabs. One tab needs no row.
+// The remote browser's tab strip. It is hidden when there is only one tab.
 
 import { X } from "lucide-react";
 import { t } from "../../core/i18n";

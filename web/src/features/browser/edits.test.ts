@@ -1,4 +1,4 @@
-// What the page is sent when a keyboard rewrites the field.
+// Tests the keys sent to the remote page when a keyboard rewrites the hidden field.
 
 import { expect, test } from "vitest";
 import { edits, press } from "./edits";

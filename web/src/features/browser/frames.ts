@@ -1,4 +1,4 @@
-// The pictures of a desk's current tab, put together from their pieces.
+// Receives the JPEG frames of a desk's current tab and reassembles them from their chunks.
 
 import type { Params } from "../../core/protocol/methods";
 import type { WatchEvent } from "../../core/protocol/types";
@@ -8,7 +8,7 @@ import type { Link } from "../../core/tunnel/link";
 
 type Frame = Extract<WatchEvent, { type: "frame" }>;
 
-/** Resolves once the JPEG is drawn. The host sends no faster than that. */
+/** Resolves once the JPEG is drawn. The frame is acknowledged only then, which gives back-pressure. */
 export type Draw = (frame: Frame, jpeg: Blob) => Promise<void>;
 
 export async function watchFrames(

@@ -1,16 +1,16 @@
-// Tells what fingers mean: a tap, a scroll, a pinch, or a long press that drags.
+// Recognises touch gestures: tap, scroll, pinch, and long press to drag.
 
 import { distance, type Point } from "./view";
 
-/** Pixels that a tap may wander. */
+/** How far a finger may move, in pixels, and still count as a tap. */
 const SLOP = 8;
 const LONG_PRESS = 400;
-/** Presses this close in time make a double or triple click. */
+/** Presses within this many milliseconds form a double or triple click. */
 const REPEAT = 400;
 
 interface Meanings {
   tap(at: Point): void;
-  /** `at` is where the finger came down, and so what it scrolls. */
+  /** `at` is where the finger first touched, which decides the element that scrolls. */
   scroll(at: Point, by: Point): void;
   pinch(factor: number, from: Point, to: Point): void;
   grab(at: Point): void;
@@ -61,7 +61,7 @@ export class Gestures {
     }
   }
 
-  /** A touch that the system has taken for itself is `cancelled`, and is no tap. */
+  /** `cancelled` means that the system took over the touch, so it does not count as a tap. */
   up(finger: number, cancelled = false): void {
     const at = this.fingers.get(finger);
     if (!at) return;
@@ -72,11 +72,11 @@ export class Gestures {
   }
 }
 
-/** Counts the presses of a double or triple click, which pointer events do not. */
+/** Counts the presses of a double or triple click, because pointer events carry no click count. */
 export class Clicks {
   private last?: { at: Point; time: number; button: string; count: number };
 
-  /** `reach` is how far apart the presses may be. */
+  /** `reach` is the greatest distance between presses of one multiple click. */
   count(at: Point, button: string, reach: number): number {
     const [{ last }, time] = [this, Date.now()];
     const again = last?.button === button && time - last.time <= REPEAT && distance(last.at, at) <= reach;

@@ -1,12 +1,16 @@
-// What a holder does, on its way to the host. It may be a password, so none of it is kept or sent twice.
+// Sends the user's keyboard and mouse input to the host during a hold. Input may be a password, so it is
+// never stored or resent.
 
 import type { BrowserInput, Failure, WorkspaceId } from "../../core/protocol/types";
 import { Duplex } from "../../core/tunnel/duplex";
 import type { Link } from "../../core/tunnel/link";
 
-/** With this many inputs unanswered, moves and turns of the wheel are joined, so that the page stops with the hand. */
+/**
+ * With this many inputs unacknowledged, moves and wheel events are coalesced, so that the page stops when the
+ * user's hand does.
+ */
 const MAX_AHEAD = 4;
-/** How long handing back waits for the last inputs. */
+/** How long handing back waits for the last inputs to be acknowledged. */
 const PATIENCE = 5_000;
 
 type Motion = Extract<BrowserInput, { type: "move" | "wheel" }>;
@@ -15,7 +19,7 @@ export class Inputs {
   private readonly duplex;
   private sent = 0;
   private handled = 0;
-  /** The count at the last input that a person would miss. */
+  /** The value of `sent` at the last input whose loss the user would notice, such as a key or a click. */
   private missable = 0;
   private motion?: Motion;
   private readonly waiting: (() => void)[] = [];
@@ -24,12 +28,12 @@ export class Inputs {
     this.duplex = new Duplex(link, { method: "browser.input", params: { workspace } }, signal);
   }
 
-  /** Whether a key or a click has gone unanswered. */
+  /** Whether a key or a click is still unacknowledged. */
   get unsure(): boolean {
     return this.handled < this.missable;
   }
 
-  /** Reads the host's answers for as long as the hold lasts. */
+  /** Reads the host's acknowledgements until the hold ends. */
   async run(refused: (failure: Failure) => void): Promise<void> {
     try {
       for await (const answer of this.duplex) {
@@ -57,7 +61,10 @@ export class Inputs {
     if (this.sent - this.handled < MAX_AHEAD) this.flush();
   }
 
-  /** Waits for the host to deal with everything sent. A key or a click that it has not makes this false, once. */
+  /**
+   * Waits for the host to acknowledge everything sent. Returns false if a key or a click may have been lost,
+   * and reports each such loss only once.
+   */
   async settled(): Promise<boolean> {
     if (this.handled < this.sent && this.duplex.open) {
       await new Promise<void>((resolve) => {

@@ -1,4 +1,5 @@
-// Typing into the page through a hidden field, which is what gives it dead keys, input methods and paste.
+// Forwards typing to the remote page through a hidden text field, which provides dead keys, input methods and
+// paste.
 
 import { createStore } from "zustand/vanilla";
 import { MAX_BROWSER_TEXT } from "../../core/protocol/limits";
@@ -6,7 +7,7 @@ import type { BrowserInput } from "../../core/protocol/types";
 import { edits, press } from "./edits";
 import { Keys, movesCaret } from "./keys";
 
-/** An on-screen keyboard says nothing of a Backspace that has nothing to delete. */
+/** The field starts with this text, because an on-screen keyboard reports no Backspace in an empty field. */
 const BLANK = " ";
 
 type Field = Pick<HTMLTextAreaElement, "value" | "addEventListener">;
@@ -17,13 +18,16 @@ interface Page {
 }
 
 export class Keyboard {
-  /** What an input method has not yet settled on, and the page has not been given. */
+  /** Text that an input method is still composing, which has not been sent to the page. */
   readonly draft = createStore(() => "");
   private field?: Field;
-  /** The field's text, as far as the page has been told of it. */
+  /** The field's text as last sent to the page. */
   private told = BLANK;
   private composing = false;
-  /** Android composes every word as it is typed, and people expect to see its letters arrive. */
+  /**
+   * Whether to send text during composition. Android composes every word as it is typed, and users expect
+   * each letter to appear.
+   */
   private eager = false;
 
   constructor(
@@ -74,20 +78,22 @@ export class Keyboard {
     if (text) this.send([{ type: "text", text }]);
   }
 
-  /** Sends what is still being composed, and forgets it all: the page's caret is about to be somewhere else. */
+  /** Sends any text still being composed and clears the field. Call it before the page's caret moves. */
   commit(): void {
     this.catchUp();
     this.clear();
   }
 
-  /** Forgets without sending, for when the page may not have what was typed. */
+  /** Clears the field without sending, for when the page may not have received what was typed. */
   clear(): void {
     if (this.field && this.field.value !== BLANK) this.field.value = BLANK;
     [this.told, this.composing] = [BLANK, false];
     this.draft.setState("");
   }
 
-  /** The text stays in the field until the caret moves, since a suggestion may yet replace it. */
+  /**
+   * The text stays in the field until the caret moves, because a keyboard suggestion may still replace it.
+   */
   private changed(): void {
     if (!this.composing || this.eager) this.catchUp();
     if (!this.composing && !this.told) this.clear();
@@ -96,7 +102,7 @@ export class Keyboard {
   private catchUp(): void {
     const [before, after] = [this.told, this.field?.value ?? BLANK];
     this.told = after;
-    // The page never had what was too long, so nothing there must be deleted in its name.
+    // Text that was too long never reached the page, so later edits must not send Backspaces for it.
     if (!this.send(edits(before, after))) this.clear();
   }
 

@@ -1,4 +1,4 @@
-// Keys as the keyboards of different systems report them.
+// Tests key handling with the events that different systems' keyboards report.
 
 import { expect, test } from "vitest";
 import { Keys, type Stroke } from "./keys";

@@ -1,11 +1,11 @@
-// Which keys go to the page as keys, and which are left to the field to make text of.
+// Decides which keys are sent to the remote page as key events, and which the hidden field turns into text.
 
 import type { BrowserInput, Modifier } from "../../core/protocol/types";
 
 type Modified = Pick<KeyboardEvent, "altKey" | "ctrlKey" | "metaKey" | "shiftKey" | "getModifierState">;
 export type Stroke = Modified & Pick<KeyboardEvent, "key" | "code" | "isComposing"> & { keyCode: number };
 
-/** What a browser reports for a key that an input method has taken. */
+/** The key code that browsers report for a key that an input method has consumed. */
 const TAKEN = 229;
 const UNNAMED = ["Dead", "Process", "Unidentified", "Compose"];
 const MODIFIERS = ["Alt", "AltGraph", "CapsLock", "Control", "Meta", "Shift"];
@@ -13,7 +13,7 @@ const MODIFIERS = ["Alt", "AltGraph", "CapsLock", "Control", "Meta", "Shift"];
 const isApple = () => /Mac|iPhone|iPad/.test(navigator.userAgent);
 const isCharacter = (key: string) => /^.$/u.test(key);
 
-/** Windows reports AltGr as Control and Alt too, which would make a shortcut of "@". */
+/** Windows also reports AltGr as Control and Alt, which would turn typing "@" into a shortcut. */
 export function modifiersOf(event: Modified, option = false): Modifier[] {
   const graph = event.getModifierState("AltGraph") || (option && event.altKey && !event.ctrlKey && !event.metaKey);
   const held = {
@@ -28,23 +28,23 @@ export function modifiersOf(event: Modified, option = false): Modifier[] {
 
 function isPaste({ key, code }: Stroke, modifiers: Modifier[]): boolean {
   if (key === "Insert") return modifiers.includes("shift");
-  // A layout without Latin letters has its shortcuts where QWERTY does.
+  // A layout without Latin letters keeps its shortcuts in the QWERTY positions.
   const v = /^[ -~]$/.test(key) ? key.toLowerCase() === "v" : code === "KeyV";
   return v && (modifiers.includes("control") || modifiers.includes("meta"));
 }
 
 export class Keys {
-  /** By code, since the key may have another name by the time it comes up. */
+  /** The keys that are down, by code, because a key's name may change before it is released. */
   private readonly held = new Map<string, string>();
   private accented = false;
 
-  /** An `onScreen` keyboard edits the field's text, and has to find its own letters there. */
+  /** An on-screen keyboard edits the field's text, so its characters must be left to the field. */
   constructor(
     private readonly onScreen: () => boolean,
     private readonly apple = isApple(),
   ) {}
 
-  /** Nothing means that the key is the field's. */
+  /** Returns no inputs when the hidden field should handle the key. */
   down(stroke: Stroke): BrowserInput[] {
     const { key, code } = stroke;
     const [modifiers, afterAccent, modifier] = [
@@ -60,7 +60,7 @@ export class Keys {
     if (plain && (isCharacter(key) || key === "Backspace" || key === "Shift") && this.onScreen()) return [];
 
     const down = { type: "key_down", key, code, modifiers } as const;
-    // A Mac tells of no key coming up while Cmd is down.
+    // macOS fires no keyup for other keys while Cmd is down.
     if (stroke.metaKey && !modifier) return [down, { ...down, type: "key_up" }];
     this.held.set(code, key);
     return [down];
@@ -72,7 +72,7 @@ export class Keys {
     return key ? [{ type: "key_up", key, code, modifiers: modifiersOf(stroke, this.apple) }] : [];
   }
 
-  /** For when the focus goes, and their coming up will not be heard. */
+  /** Releases every key. It is for when the field loses the focus and will get no keyup events. */
   releaseAll(): BrowserInput[] {
     const ups = [...this.held].map(([code, key]) => ({ type: "key_up", key, code }) as const);
     this.held.clear();

@@ -1,4 +1,4 @@
-// Turns a mouse or fingers on the stage into the page's mouse.
+// Turns mouse and touch events on the stage into mouse input for the remote page.
 
 import type { BrowserInput, Button, Modifier } from "../../core/protocol/types";
 import { Clicks, Gestures } from "./gestures";
@@ -6,11 +6,11 @@ import { modifiersOf } from "./keys";
 import type { Screen } from "./screen";
 import { scroll, toPage, zoom, type Point } from "./view";
 
-/** In the order of their bits in `buttons`. */
+/** The mouse buttons, in the order of their bits in `PointerEvent.buttons`. */
 const BUTTONS: Button[] = ["left", "right", "middle"];
-/** How far apart the presses of a double click may be. */
+/** The greatest distance in pixels between the presses of a double click. */
 const REACH = { mouse: 4, finger: 24 };
-/** Pixels in a line, for a wheel that counts in lines. */
+/** Pixels per line, for wheel events that are measured in lines. */
 const LINE = 40;
 
 export class Pointer {
@@ -53,7 +53,7 @@ export class Pointer {
       area.addEventListener(type, hear, { signal });
     }
     area.addEventListener("wheel", (event) => this.wheel(event, place(event)), { signal, passive: false });
-    // These would take the focus and with it the keyboard, open a menu, or move the client's own page.
+    // By default these events would take the focus (closing the keyboard), open a menu, or scroll the client.
     for (const type of ["mousedown", "contextmenu", "touchmove", "wheel"]) {
       area.addEventListener(type, (event) => event.preventDefault(), { signal, passive: false });
     }
@@ -65,7 +65,7 @@ export class Pointer {
     else this.gestures.up(pointerId, type === "pointercancel");
   }
 
-  /** A second button comes as a move, so presses are read from what has changed. */
+  /** Pressing a second button fires `pointermove`, so presses are detected from changes in `buttons`. */
   private mouse(event: PointerEvent, at: Point): void {
     const [modifiers, changed] = [modifiersOf(event), event.buttons ^ this.buttons];
     this.buttons = event.buttons;
@@ -73,12 +73,12 @@ export class Pointer {
     for (const [bit, button] of BUTTONS.entries()) {
       if (!(changed & (1 << bit))) continue;
       if (!(event.buttons & (1 << bit))) this.lift(at, button, modifiers);
-      // A drag that began elsewhere comes in with its button already down.
+      // Ignore a drag that began elsewhere and enters with its button already down.
       else if (event.button >= 0) this.press(at, button, REACH.mouse, modifiers);
     }
   }
 
-  /** A pinch on a touchpad comes as a wheel with Control. */
+  /** Browsers report a touchpad pinch as a wheel event with Control held. */
   private wheel({ ctrlKey, deltaMode, deltaX, deltaY }: WheelEvent, at: Point): void {
     const unit = [1, LINE, this.screen.view.stage.height][deltaMode] ?? 1;
     if (ctrlKey) this.screen.show(zoom(this.screen.view, 2 ** ((-deltaY * unit) / 200), at));

@@ -1,4 +1,4 @@
-// Taking over and handing back, across lost links.
+// Tests taking over the browser and handing it back, including across lost links.
 
 import { afterEach, expect, test, vi } from "vitest";
 import type { BrowserState, Holder } from "../../core/protocol/types";
@@ -19,7 +19,7 @@ function status(asking: boolean, holder: Holder | null = null): BrowserState {
 let connection: Connection;
 afterEach(() => connection.disconnect());
 
-/** A tab that watches a desk whose agent has asked for a hand, and has asked to take over. */
+/** Sets up a tab that watches a desk whose agent has asked for help, and sends its request to take over. */
 async function taking() {
   const kept = new Map<string, string>();
   vi.stubGlobal("sessionStorage", { getItem: kept.get.bind(kept), setItem: kept.set.bind(kept) });

@@ -1,4 +1,4 @@
-// A workspace's browser as this tab knows it, and this tab's hold on it across lost links.
+// Tracks a workspace's remote browser and this tab's hold (exclusive control) on it, across reconnects.
 
 import { v7 as uuid } from "uuid";
 import { createStore } from "zustand/vanilla";
@@ -22,15 +22,18 @@ import { Inputs } from "./inputs";
 import { upload, type Upload } from "./upload";
 import type { Size } from "./view";
 
-/** The size of a page that no holder has resized. */
+/** The default page size, used until a holder resizes the page. */
 const DESKTOP = { width: 1280, height: 800 };
 
-/** A person's decision to drive a desk. It outlives a hold that ends with a link or with the page being hidden. */
+/**
+ * The user's decision to control a desk. It persists when a lost link or a hidden page ends the hold, so that
+ * the hold is taken again.
+ */
 interface Wish {
   conversation?: ConversationId;
-  /** The ask that they are helping with. Once it is answered, there is nothing to come back to. */
+  /** The ask that the user is helping with. Once it is answered, the hold is not taken again. */
   ask?: AskId;
-  /** What they did that made them take over. */
+  /** The input that triggered the takeover, sent as soon as the hold begins. */
   first?: BrowserInput;
 }
 
@@ -38,26 +41,26 @@ interface Watch {
   link: Link;
   conversation?: ConversationId;
   signal: AbortSignal;
-  /** A hold is being taken or used under it. */
+  /** Whether a hold is being taken or used under this watch. */
   busy?: boolean;
 }
 
 interface RemoteState {
   status?: BrowserState;
-  /** Why it cannot be watched. */
+  /** Why the browser cannot be watched. */
   error?: unknown;
   wish?: Wish;
   driving: boolean;
-  /** Files are on their way to the page, and handing back would lose them. */
+  /** The upload in progress. Handing back now would lose its files. */
   uploading?: Upload;
-  /** Why a take or an input did not work. */
+  /** Why taking control or sending an input failed. */
   trouble?: Error | "dropped" | "tooLong";
 }
 
 export const deskOf = (status?: BrowserState, conversation?: ConversationId) =>
   status?.desks.find((desk) => (desk.conversation ?? undefined) === conversation);
 
-/** Any other failure is thrown. */
+/** Returns whether the call was refused with `code`. Any other failure is thrown. */
 async function refusedAs(code: Code, answer: Promise<unknown>): Promise<boolean> {
   try {
     await answer;
@@ -72,7 +75,9 @@ export class RemoteBrowser {
   readonly state = createStore<RemoteState>(() => ({ driving: false }));
   private followers = 0;
   private unfollow?: () => void;
-  /** The link that the status came over. An older one may have missed an answer. */
+  /**
+   * The link that delivered the status. A status from an older link may not show that an ask was answered.
+   */
   private heardOn?: Link;
   private viewer?: AbortController;
   private watching?: Watch;
@@ -84,7 +89,7 @@ export class RemoteBrowser {
     readonly workspace: WorkspaceId,
   ) {}
 
-  /** Keeps the status current. Returns what stops that. */
+  /** Keeps the status up to date. Returns a function that unsubscribes. */
   follow(): () => void {
     this.followers++;
     this.unfollow ??= follow(this.connection, {
@@ -105,7 +110,10 @@ export class RemoteBrowser {
     };
   }
 
-  /** Draws a desk's frames. Returns what stops that, and with it any hold, once the last inputs are in. */
+  /**
+   * Draws a desk's frames. Returns a function that waits for the last inputs, then stops watching, which also
+   * ends any hold.
+   */
   watch(conversation: ConversationId | undefined, draw: Draw): () => void {
     this.viewer?.abort();
     const viewer = (this.viewer = new AbortController());
@@ -125,7 +133,7 @@ export class RemoteBrowser {
     return () => void this.settled().then(() => viewer.abort());
   }
 
-  /** Takes the browser as soon as this desk is being watched. */
+  /** Takes control as soon as this desk is being watched. */
   take(conversation?: ConversationId, first?: BrowserInput): void {
     const { wish, status } = this.state.getState();
     if (wish && wish.conversation === conversation) return void (wish.first ??= first);
@@ -134,12 +142,18 @@ export class RemoteBrowser {
     this.advance();
   }
 
-  /** The panel is out of view. Coming back to it takes over again only to finish giving a hand. */
+  /**
+   * Called when the panel is hidden. Showing it again retakes control only if the user was helping with an
+   * ask.
+   */
   leave(): void {
     this.state.setState(({ wish }) => ({ wish: wish?.ask ? wish : undefined, trouble: undefined }));
   }
 
-  /** With `done`, this also answers the agent's ask, unless the page may be missing the last of what was typed. */
+  /**
+   * Releases control. With `done` it also answers the agent's ask. If the last input may have been lost,
+   * `done` shows a warning instead.
+   */
   async handBack(done: boolean): Promise<void> {
     const arrived = await this.settled();
     const { driving, wish } = this.state.getState();
@@ -148,16 +162,16 @@ export class RemoteBrowser {
     if (!driving) return;
     const { conversation, ask } = wish ?? {};
     const released = change(this.connection, "browser.release", { workspace: this.workspace, done });
-    // A link that is lost just now takes the hold with it, and what was typed is already in.
+    // If the link dropped just now, the hold has ended but all input arrived, so answer the ask directly.
     if ((await refusedAs("not_holder", released)) && done && conversation && ask) {
       await refusedAs("ask_closed", change(this.connection, "ask.answer", { conversation, ask, option: "done" }));
     }
   }
 
-  /** Without a hold it goes nowhere: a key that arrived later could land in another field. */
+  /** Drops the input when there is no hold: a key delivered later could land in another field. */
   readonly send = (input: BrowserInput): void => this.inputs?.send(input);
 
-  /** Gives files to the page's chooser. It fails if the hold ends first. */
+  /** Sends files to the page's file chooser. Fails if the hold ends first. */
   async upload(uploading: Upload): Promise<void> {
     if (!this.watching) throw new Lost("disconnected");
     this.state.setState({ uploading });
@@ -168,13 +182,16 @@ export class RemoteBrowser {
     }
   }
 
-  /** The size that the page has whenever this tab drives. */
+  /** Sets the page size to use whenever this tab has control. */
   fit(size: Size = DESKTOP): void {
     if (size.width !== this.size.width || size.height !== this.size.height) this.send({ type: "resize", ...size });
     this.size = size;
   }
 
-  /** Whether this tab took that hold, perhaps before a reload, on a tunnel that the host still thinks alive. */
+  /**
+   * Whether this tab took the given hold, perhaps before a reload, on a tunnel that the host still considers
+   * open.
+   */
   took(hold: HoldId): boolean {
     return this.holds.includes(hold);
   }
@@ -204,7 +221,7 @@ export class RemoteBrowser {
     const [{ workspace }, { link, conversation, signal }, id] = [this, watch, uuid()];
     const held = this.state.getState().status?.holder?.hold;
     const resume = held && this.took(held) ? held : undefined;
-    // If the answer is lost, the host has one of these two.
+    // Store both ids: if the reply is lost, the host may have either hold.
     tab.set(`holds.${workspace}`, [id, resume].join(" "));
     watch.busy = true;
     try {

@@ -1,4 +1,4 @@
-// The canvas that frames are drawn on, and how it is zoomed and panned.
+// Draws frames on the canvas, and applies its zoom and pan.
 
 import { createStore } from "zustand/vanilla";
 import type { Draw } from "./frames";
@@ -9,14 +9,14 @@ const NOTHING = { width: 1, height: 1 };
 export const isTouchScreen = () => matchMedia("(pointer: coarse)").matches;
 
 export class Screen {
-  /** `tab` is the one that the canvas shows. */
+  /** `tab` is the id of the tab that the canvas shows. */
   readonly state = createStore<{ tab?: number; room?: Size }>(() => ({}));
   /** The point of the page that was last pressed, which is where typing is likely to go. */
   pressed?: Point;
   private current: View = { page: NOTHING, stage: NOTHING, room: NOTHING, zoom: 1, x: 0, y: 0 };
   private canvas?: HTMLCanvasElement;
 
-  /** Returns what undoes this. */
+  /** Returns a function that unmounts the screen. */
   mount(stage: HTMLElement, canvas: HTMLCanvasElement): () => void {
     this.canvas = canvas;
     const observer = new ResizeObserver(() => this.measure({ width: stage.clientWidth, height: stage.clientHeight }));
@@ -38,7 +38,7 @@ export class Screen {
   }
 
   readonly draw: Draw = async (frame, jpeg) => {
-    // The next frame replaces one that cannot be read.
+    // Skip a frame that cannot be decoded. The next one replaces it.
     const [picture, { canvas }] = [await createImageBitmap(jpeg).catch(() => undefined), this];
     if (!picture || !canvas) return;
     if (canvas.width !== picture.width) canvas.width = picture.width;

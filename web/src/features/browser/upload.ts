@@ -10,7 +10,7 @@ export interface Upload {
   chooser: string;
   files: File[];
   signal: AbortSignal;
-  /** Told the bytes sent so far. */
+  /** Called with the number of bytes sent so far. */
   progress: (sent: number) => void;
 }
 

@@ -1,4 +1,4 @@
-// One browser for each workspace, shared by the panel, its button and the cards of asks.
+// Shares one `RemoteBrowser` per workspace between the panel, its button and the ask cards.
 
 import { useEffect } from "react";
 import { useStore } from "zustand";
@@ -12,7 +12,7 @@ const browserOf = shared(RemoteBrowser);
 
 export type Browser = ReturnType<typeof useBrowser>;
 
-/** The browser as seen from one desk. Without a workspace or the scope, it has no status. */
+/** Returns the browser's state for one desk. It has no status without a workspace or the browser scope. */
 export function useBrowser(workspace: WorkspaceId | undefined, conversation?: ConversationId) {
   const [online, allowed] = [useOnline(), useCan("browser.status", "browser") && workspace !== undefined];
   const remote = browserOf(useHost().connection, workspace ?? "");
@@ -29,17 +29,20 @@ export function useBrowser(workspace: WorkspaceId | undefined, conversation?: Co
     allowed,
     conversation,
     desk,
-    /** This tab drives the desk, or will as soon as it can. */
+    /** Whether this tab controls the desk, or will as soon as it can. */
     wanted,
     driving: state.driving && wanted,
-    /** Who drives, if it is not this tab. */
+    /** The name of the device that has control, unless it is this tab. */
     rival: holder && !holder.yours && !remote.took(holder.hold) ? holder.name : undefined,
-    /** The agent's name, if it waits for a hand or a holder. An ask about a site parks it too, but has its card. */
+    /**
+     * The agent's name, if it is waiting for help or for a holder to finish. An ask about a site also parks
+     * the agent, but has its own card.
+     */
     waiter: desk?.hand || (desk?.parked && holder) ? agent || t("browser.agent") : undefined,
   };
 }
 
-/** Who drives and who waits, in a sentence or two. */
+/** Says who controls the browser and who is waiting, in a sentence or two. */
 export function whoHasIt({ driving, rival, waiter, desk }: Browser): string {
   const driver = driving ? t("browser.youDrive") : rival && t("browser.drives", { name: rival });
   const wait = desk?.hand ? (driver ? "browser.waits" : "browser.needsHand") : "browser.parked";

@@ -1,4 +1,4 @@
-// Points and scrolling on a page that is scaled, zoomed and covered.
+// Tests coordinates and scrolling on a page that is scaled, zoomed or covered by a keyboard.
 
 import { expect, test } from "vitest";
 import { pictured, reveal, roomFor, scaleOf, scroll, settle, toPage, zoom, type View } from "./view";

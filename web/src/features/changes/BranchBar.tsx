@@ -1,4 +1,4 @@
-// The current branch, and how it stands with its upstream.
+// Shows the current branch and how far it is ahead of or behind its upstream, with Pull and Push.
 
 import { ArrowDown, ArrowUp, ChevronDown, GitBranch } from "lucide-react";
 import { useState } from "react";
@@ -9,7 +9,7 @@ import { toast } from "../../ui/Toasts";
 import { Branches } from "./Branches";
 import type { Git } from "./git";
 
-/** A worktree's branch is `fixed`, since that is the one which a merge takes. */
+/** `fixed` forbids switching. It is set for a worktree, because merging a worktree merges its branch. */
 export function BranchBar({ git, fixed }: { git: Git; fixed: boolean }) {
   const { workspace, writes, blocked, status } = git;
   const { branch, head, upstream, ahead, behind } = status;

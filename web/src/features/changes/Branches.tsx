@@ -10,7 +10,7 @@ import { Awaited } from "../../ui/Split";
 import { useAction } from "../../ui/useAction";
 import type { Git } from "./git";
 
-/** The others are reached by typing. */
+/** Branches beyond this many are found by typing. */
 const MAX_SHOWN = 100;
 
 export function Branches({ git, switches, onClose }: { git: Git; switches: boolean; onClose: () => void }) {

@@ -1,4 +1,4 @@
-// A workspace's repository: what has changed, its history, and for a worktree the whole of its work.
+// The Changes panel: a repository's uncommitted changes, its history, and the review of a worktree.
 
 import { X } from "lucide-react";
 import { useState } from "react";
@@ -98,7 +98,10 @@ export default function ChangesPanel({
   );
 }
 
-/** A file that leaves its list, by being staged for example, gives its place to the next. */
+/**
+ * Updates the open file from the latest status. If it has left its list, for example by being staged, the
+ * next file opens instead.
+ */
 function asItStands(opened: Opened, { status }: Git): Opened | undefined {
   const { compare, file, among } = opened;
   if (compare.type !== "staged" && compare.type !== "unstaged") return opened;

@@ -1,4 +1,4 @@
-// The lines of a diff, wrapped to the width of a phone. Only those in view are drawn.
+// Renders a diff as a virtual list of lines that wrap to fit a phone.
 
 import { VList } from "virtua";
 import { t } from "../../core/i18n";
@@ -8,7 +8,7 @@ import { SIGNS, type Line } from "./patch";
 import type { Picked } from "./quotation";
 import "./diff.css";
 
-/** The rest of a longer line, such as a minified file's, is left out. */
+/** Longer lines, such as those of a minified file, are truncated. */
 const MAX_LINE = 4_000;
 
 interface Props {
@@ -32,7 +32,8 @@ export function Diff({ lines, picked, onPick }: Props) {
         const isPicked = picked !== undefined && index >= picked[0] && index <= picked[1];
         const Gutter = onPick ? "button" : "span";
         return (
-          // The number is the button for a keyboard. A thumb may land anywhere, unless it is selecting text.
+          // Keyboard users pick a line with its number button. A tap anywhere on the line picks it too,
+          // unless text is selected.
           <div
             key={index}
             className="diff-line"

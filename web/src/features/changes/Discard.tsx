@@ -13,7 +13,7 @@ import { PathList } from "./PathList";
 
 export function Discard({ git, files, onClose }: { git: Git; files: ChangedFile[]; onClose: () => void }) {
   const change = useChange();
-  // Taken once, because the status goes on updating behind the sheet.
+  // Capture the versions once, because the status keeps updating behind the sheet.
   const [versions] = useState(() =>
     Object.fromEntries(files.map(({ path, version }) => [path, git.reviewed.get(path) ?? version ?? ""])),
   );
@@ -25,7 +25,7 @@ export function Discard({ git, files, onClose }: { git: Git; files: ChangedFile[
       await git.attempt(() => change("git.discard", { workspace: git.workspace, paths, versions }));
     } catch (refusal) {
       if (!isRefusal(refusal, "changed")) throw refusal;
-      // The sheet closes, so that the new changes can be looked at.
+      // Report in the panel and let the sheet close, so that the user can review the new changes.
       git.fail(new OwnRefusal("changed", t("changes.discardOutdated")));
     }
     git.forgetReviewed(paths);

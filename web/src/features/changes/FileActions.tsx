@@ -1,4 +1,4 @@
-// Staging, unstaging and discarding.
+// The buttons that stage, unstage or discard one file.
 
 import { Check, Minus, Plus, Undo2 } from "lucide-react";
 import { useState } from "react";
@@ -16,7 +16,7 @@ interface Props {
   git: Git;
   file: ChangedFile;
   staged: boolean;
-  /** With words, rather than as icons in a row. */
+  /** Shows labelled buttons instead of icons. */
   worded?: boolean;
 }
 

@@ -1,4 +1,4 @@
-// One file's diff, from which lines can be quoted into the conversation.
+// Shows one file's diff, from which the user can quote lines into the conversation.
 
 import { ChevronDown, ChevronUp, TextQuote } from "lucide-react";
 import { useEffect, useMemo, useState } from "react";
@@ -16,7 +16,7 @@ import { canStage, type Git, type Opened } from "./git";
 import { parsePatch, type ParsedPatch } from "./patch";
 import { quotation, withLine, type Picked } from "./quotation";
 
-/** A longer diff is too dear to fetch again every few seconds. */
+/** A longer diff is too expensive to poll. */
 const MAX_POLLED = 32 << 10;
 
 interface Props {
@@ -45,7 +45,7 @@ export function FileDiff({ git, opened, conversation, onOpen }: Props) {
   const patch = useMemo(() => (text === undefined ? undefined : parsePatch(text)), [text]);
   const quotes = useCan("chat.send", "agent") && conversation;
 
-  // A pick belongs to the diff that it was made in.
+  // A selection is valid only for the diff in which it was made.
   const [pick, setPick] = useState<{ patch?: ParsedPatch; range?: Picked }>();
   const picked = pick?.patch === patch ? pick?.range : undefined;
   const lines = (picked && patch?.lines.slice(picked[0], picked[1] + 1)) ?? [];

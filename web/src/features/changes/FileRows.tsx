@@ -1,4 +1,4 @@
-// Changed files, each of which opens its diff.
+// Lists changed files. Each row opens the file's diff.
 
 import { useState, type ReactNode } from "react";
 import { PathName } from "../files/PathRow";
@@ -7,7 +7,7 @@ import type { ChangedFile, Comparison } from "../../core/protocol/types";
 import { visibleControls } from "../../ui/visibleControls";
 import type { Git, Opened } from "./git";
 
-/** How many more rows each press shows. */
+/** How many rows each press of "Show more" adds. */
 const STEP = 200;
 
 export interface ListProps {
@@ -19,7 +19,7 @@ export interface ListProps {
 interface Props extends Omit<ListProps, "git"> {
   compare: Comparison;
   files: ChangedFile[];
-  /** Whether the host left some out. */
+  /** Whether the host truncated the list. */
   more?: boolean;
   actions?: (file: ChangedFile) => ReactNode;
 }

@@ -1,4 +1,4 @@
-// The commits of the current branch, each of which unfolds into its files.
+// Lists the current branch's commits. Each commit expands to show its files.
 
 import { ChevronDown, ChevronRight } from "lucide-react";
 import { useState } from "react";
@@ -11,7 +11,7 @@ import { Awaited } from "../../ui/Split";
 import { useNow } from "../../ui/useNow";
 import { FileRows, type ListProps } from "./FileRows";
 
-/** The host's page. */
+/** The number of commits that the host returns per request. */
 const PAGE = 50;
 const MAX_COMMITS = 2_000;
 
@@ -24,7 +24,7 @@ export function History(list: ListProps) {
   );
 }
 
-/** One page, and then the next once it is asked for. */
+/** Renders one page of commits, and the next page when the user asks for more. */
 export function Commits({ skip, ...list }: ListProps & { skip: number }) {
   const [[tries, setTries], [more, setMore], now] = [useState(0), useState(false), useNow()];
   const { value: commits, error } = useQuery("git.log", { workspace: list.git.workspace, skip }, tries);

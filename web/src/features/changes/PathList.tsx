@@ -1,4 +1,4 @@
-// Names the files that a confirmation is about.
+// Lists the files that a confirmation dialog is about.
 
 import { t } from "../../core/i18n";
 import type { Paths } from "../../core/protocol/types";

@@ -1,4 +1,4 @@
-// Names all that removing a worktree would destroy, and removes it only while that list still holds.
+// Lists everything that removing a worktree would destroy, and removes it only if that list is still current.
 
 import { useEffect, useState } from "react";
 import { useChange, useHost, useQuery } from "../host/hooks";
@@ -51,7 +51,7 @@ export function RemoveWorktree({ workspace, worktree, onClose }: Props) {
     await change("worktree.remove", { workspace, force, version }).catch((refusal: unknown) => {
       throw isRefusal(refusal, "changed", "needs_confirmation") ? outdated() : refusal;
     });
-    // A later worktree in the same folder would otherwise inherit them.
+    // Drop the unsaved edits, or a later worktree in the same folder would inherit them.
     storage.attempt(dropEdits(storage, key, workspace));
     toast(t("worktree.removed", worktree));
     onClose();

@@ -1,4 +1,4 @@
-// All that a worktree has changed since it left its base branch, and how it ends: merged, then removed.
+// Shows a worktree's changes since it left its base branch, with the buttons to merge and remove it.
 
 import { useState } from "react";
 import { useChange, useQuery } from "../host/hooks";
@@ -58,7 +58,8 @@ interface Props {
 
 function Merge({ git, worktree, onClose }: Props) {
   const [change, { run, busy, error }] = [useChange(), useAction()];
-  // An agent may have switched or renamed the branch. The sheet names the one that is there, and only that is merged.
+  // An agent may have switched or renamed the branch. The sheet names the actual branch and merges only that
+  // one.
   const [branch] = useState(git.status.branch ?? worktree.branch);
   const names = { branch, base: worktree.base };
   async function merge() {

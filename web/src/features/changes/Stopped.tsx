@@ -1,4 +1,4 @@
-// Says that git has stopped in the middle of something, and offers the way out.
+// Shows a notice about conflicts or an unfinished git operation, such as a rebase, and offers to abort it.
 
 import { useState } from "react";
 import { useChange } from "../host/hooks";

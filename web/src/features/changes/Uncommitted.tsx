@@ -1,4 +1,4 @@
-// What is staged and what is not, and committing it.
+// Lists the conflicted, staged and unstaged files, with the commit form.
 
 import { useState } from "react";
 import { useChange } from "../host/hooks";
@@ -24,7 +24,7 @@ export function Uncommitted({ git, ...list }: ListProps) {
   const unstaged = status.unstaged.filter((file) => !isConflicted(file));
   const clean = !status.staged.length && !status.unstaged.length;
 
-  // Each acts on the files that are listed, and not on any that have appeared since.
+  // A bulk button acts only on the listed files, not on any that have appeared since.
   const bulk = (label: string, files: ChangedFile[], act: (files: ChangedFile[]) => void) =>
     files.length > 0 && (
       <button key={label} className="button small quiet" disabled={blocked} onClick={() => act(files)}>
@@ -94,7 +94,7 @@ function CommitForm({ git }: { git: Git }) {
   const [sending, setSending] = useState(false);
   const stages = !status.staged.length && !status.operation;
   const paths = pathsOf(stages ? status.unstaged.filter(canStage) : status.staged);
-  // The list says so when more is staged than it can show.
+  // When more files are staged than the list can show, it says so, and the commit names no paths.
   const overflows = status.more && status.staged.length >= MAX_LISTED;
   const ready = !git.blocked && message.trim() !== "" && (!stages || paths.length > 0);
 

@@ -1,4 +1,4 @@
-// What the parts of the Changes panel share: the repository's status, and a way to act on it.
+// The state that the Changes panel shares: the repository's status, and functions that run git actions.
 
 import { useCallback, useEffect, useState } from "react";
 import { useCan, useOnline, useQuery } from "../host/hooks";
@@ -7,28 +7,34 @@ import type { ChangedFile, Comparison, Repository, WorkspaceId } from "../../cor
 import { useToolShown } from "../tools/shown";
 import { isRefusal } from "../../core/tunnel/failure";
 
-/** From one answer to the next question, so that a slow link or a large repository is never asked twice at once. */
+/**
+ * The delay from one status reply to the next request, so that requests never overlap on a slow link or in a
+ * large repository.
+ */
 const POLL = 5_000;
 
 export interface Git {
   workspace: WorkspaceId;
   status: Repository;
-  /** Grows when anything may have changed. */
+  /** Increments whenever the repository may have changed. */
   version: number;
-  /** Grows every few seconds while the panel is in view. For what is cheap to ask again. */
+  /** Increments every few seconds while the panel is visible. Use it to refresh cheap queries. */
   polls: number;
   writes: boolean;
-  /** Whether an action must wait, for another or for the link. */
+  /** Whether actions are disabled, because one is running or the host is offline. */
   blocked: boolean;
-  /** Does something, and then asks for the status. The panel shows a failure. */
+  /** Runs an action and then refreshes the status. The panel shows any failure. */
   run: (work: () => Promise<unknown>) => void;
-  /** The same, for a sheet that shows its own failure. */
+  /** Like `run`, but rejects on failure, for a sheet that shows its own error. */
   attempt: (work: () => Promise<unknown>) => Promise<void>;
-  /** As `run`. If the host finds conflict markers, the panel asks, and may do the work again with them allowed. */
+  /**
+   * Like `run`. If the host finds conflict markers, the panel asks the user whether to retry with them
+   * allowed.
+   */
   runCheckingMarkers: (action: MarkersFound["action"], work: MarkersFound["work"]) => void;
   /** Shows a failure in the panel. */
   fail: (failure: unknown) => void;
-  /** By path, the version of each unstaged file whose diff has been shown. */
+  /** The version of each unstaged file whose diff has been shown, by path. */
   reviewed: ReadonlyMap<string, string>;
   noteReviewed: (path: string, version: string) => void;
   forgetReviewed: (paths: string[]) => void;
@@ -45,7 +51,7 @@ export interface MarkersFound {
 export interface Opened {
   compare: Comparison;
   file: ChangedFile;
-  /** Those listed with it, to step through. */
+  /** The files in the same list, for the previous and next buttons. */
   among: ChangedFile[];
 }
 

@@ -1,4 +1,4 @@
-// Reading diffs, and quoting from them.
+// Tests parsing diffs and quoting from them.
 
 import { expect, test } from "vitest";
 import { changedSpan, parsePatch } from "./patch";

@@ -1,11 +1,11 @@
-// Reads a unified diff of one file into numbered lines.
+// Parses a unified diff of one file into numbered lines.
 
 export interface Line {
   kind: "hunk" | "added" | "removed" | "same" | "unended";
   text: string;
-  /** In the old file for a removed line, and otherwise in the new one. */
+  /** The line number: in the old file for a removed line, and otherwise in the new file. */
   number?: number;
-  /** The part that differs from the line which it replaces, or is replaced by. */
+  /** The range that differs from the paired added or removed line. */
   changed?: [from: number, to: number];
 }
 
@@ -44,7 +44,7 @@ export function parsePatch(patch: string): ParsedPatch {
 
 const isTrail = (text: string, at: number) => (text.charCodeAt(at) & 0xfc00) === 0xdc00;
 
-/** How much two texts share at their start and at their end, without splitting a character. */
+/** Returns the lengths of two texts' common prefix and suffix, without splitting a surrogate pair. */
 export function changedSpan(a: string, b: string) {
   const most = Math.min(a.length, b.length);
   let [head, tail] = [0, 0];
@@ -55,7 +55,10 @@ export function changedSpan(a: string, b: string) {
   return { head, tail };
 }
 
-/** Pairs each run of removed lines with the added ones after it. Lines with little in common stay plain. */
+/**
+ * Pairs each run of removed lines with the added lines after it, and marks the ranges that differ. Pairs with
+ * little in common stay unmarked.
+ */
 function markChanges(lines: Line[]): void {
   let [removed, paired]: [Line[], number] = [[], 0];
   for (const line of lines) {

@@ -1,20 +1,23 @@
-// Picks lines of a diff, and quotes them.
+// Selects a range of lines in a diff, and formats it as a quotation.
 
 import { SIGNS, type Line } from "./patch";
 
-/** The indexes of the first and last lines that are picked. */
+/** The indexes of the first and last selected lines. */
 export type Picked = [first: number, last: number];
 
 const MAX_QUOTED = 200;
 
-/** A line outside the pick extends it, or begins another if that would be too long. One inside it ends it. */
+/**
+ * Updates the selection for a tapped line. A line inside it clears it. A line outside extends it, or starts a
+ * new one if it would be too long.
+ */
 export function withLine(picked: Picked | undefined, index: number): Picked | undefined {
   if (picked && index >= picked[0] && index <= picked[1]) return undefined;
   const [first, last] = [Math.min(index, ...(picked ?? [])), Math.max(index, ...(picked ?? []))];
   return last - first < MAX_QUOTED ? [first, last] : [index, index];
 }
 
-/** Lines as Markdown, under the path and the line numbers that they are from. */
+/** Formats lines as a Markdown code block, headed by their path and line numbers. */
 export function quotation(path: string, lines: Line[]): string {
   const code = lines.filter(({ number }) => number !== undefined);
   const present = code.filter(({ kind }) => kind !== "removed");

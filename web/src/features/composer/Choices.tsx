@@ -1,4 +1,5 @@
-// The agent's mode and model: always in view, since a mode may run commands unasked.
+// The picker for the agent's mode and model. It is always visible, because some modes run commands without
+// asking.
 
 import { SlidersHorizontal } from "lucide-react";
 import { useState } from "react";

@@ -1,4 +1,4 @@
-// Where a person writes. It works offline, and while the agent does.
+// The message composer. It works offline and while the agent is busy.
 
 import { ArrowUp, Paperclip, Square, X } from "lucide-react";
 import { useId, useLayoutEffect, useRef, useState, type ClipboardEvent, type KeyboardEvent } from "react";
@@ -30,7 +30,7 @@ interface Props {
   onSent: () => void;
 }
 
-/** A phone's Enter makes a new line, and its keyboard should not rise unasked. */
+/** Without a physical keyboard, Enter inserts a new line and the field does not take the focus by itself. */
 const hasKeyboard = () => matchMedia("(pointer: fine)").matches;
 
 export function Composer({ conversation, chat, queue, agent, editor, onSent }: Props) {
@@ -67,7 +67,8 @@ export function Composer({ conversation, chat, queue, agent, editor, onSent }: P
   }
 
   function onKeyDown(event: KeyboardEvent) {
-    // Safari ends a composition before the Enter that confirms it, and marks that key only by its code.
+    // Safari ends a composition before the Enter that confirms it, and marks that Enter only with key code
+    // 229.
     // eslint-disable-next-line @typescript-eslint/no-deprecated
     if (event.nativeEvent.isComposing || event.keyCode === 229) return;
     const now = event.ctrlKey || event.metaKey;
@@ -92,7 +93,7 @@ export function Composer({ conversation, chat, queue, agent, editor, onSent }: P
     attach(files, onlyNames ? event : undefined);
   }
 
-  // A draft stays in view, so that its text can be taken elsewhere.
+  // If the workspace is gone, the composer stays while it has a draft, so that the user can copy the text.
   if (orphaned && blank) return <p className="read-only soft">{t("worktree.gone")}</p>;
   return (
     <div

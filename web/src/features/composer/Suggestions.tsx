@@ -17,7 +17,7 @@ function keepInView(element: HTMLElement | null) {
 export function Suggestions({ id, items, active, pick }: Props) {
   if (!items.length) return null;
   return (
-    // Pressing here must leave the focus, and a phone's keyboard, with the text.
+    // A press here must leave the focus in the text field, so that a phone's keyboard stays open.
     <ul
       id={id}
       className="suggestions"

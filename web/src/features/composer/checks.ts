@@ -1,4 +1,4 @@
-// Refuses what the host would, while the message is still in the composer.
+// Checks a message against the host's limits while it is still in the composer.
 
 import { t } from "../../core/i18n";
 import { size } from "../../core/i18n/format";

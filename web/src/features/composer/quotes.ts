@@ -23,7 +23,7 @@ export function useQuotes(id: ConversationId, editor: DraftEditor, field: RefObj
         textarea.scrollTo({ top: textarea.scrollHeight });
       });
     if (getComputedStyle(textarea).visibility === "visible") return void resume();
-    // On a narrow screen, the tools cover the conversation.
+    // On a narrow screen the tool panel covers the conversation, so close it first.
     addEventListener("hashchange", resume, { once: true });
     moveOn({ page: "conversation", id });
   });

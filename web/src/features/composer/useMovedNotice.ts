@@ -1,4 +1,4 @@
-// Says so when text that was typed for an ask or a queued message has moved to a composer.
+// Shows a toast when text typed for an ask or a queued message has been moved to a composer.
 
 import { useEffect } from "react";
 import { useHost } from "../host/hooks";

@@ -1,4 +1,4 @@
-// The settings and commands that a conversation's agent offers.
+// Fetches the settings and slash commands that a conversation's agent offers.
 
 import { useChange, useOnline, useQuery } from "../host/hooks";
 import type { ChatState } from "../../core/protocol/types";
@@ -8,7 +8,10 @@ export function useOffers(chat?: ChatState) {
   const { value } = useQuery("chat.offers", chat?.offers ? { conversation: chat.id } : null, chat?.offers);
   const [online, change, { run, busy }] = [useOnline(), useChange(), useAction("toast")];
 
-  /** An agent costs hundreds of megabytes, so it is started only when someone wants what it has not yet offered. */
+  /**
+   * Starts the agent to learn its offers. An agent uses hundreds of megabytes, so this happens only on
+   * demand.
+   */
   function wake() {
     if (chat?.offers === 0 && chat.process === "off" && online && !busy) {
       run(() => change("chat.wake", { conversation: chat.id }));

@@ -9,7 +9,7 @@ import type { DraftEditor } from "../../core/sync/draft";
 import { mentionsIn } from "../../core/sync/mentions";
 
 const MAX_SUGGESTIONS = 50;
-/** How far back from the caret a word is looked for. */
+/** How many characters before the caret are searched for the current word. */
 const MAX_WORD = 200;
 
 export interface Suggestion {
@@ -40,7 +40,7 @@ export function useSuggestions({ editor, field, caret, setCaret, workspace, comm
   const word = /\S*$/.exec(draft.text.slice(Math.max(0, caret - MAX_WORD), caret))?.[0] ?? "";
   const [start, query] = [caret - word.length, word.slice(1).toLowerCase()];
   const files = useQuery("workspace.find", workspace && word.startsWith("@") ? { workspace, query } : null).value ?? [];
-  // Both the highlight and a dismissal belong to one word, and lapse when it changes.
+  // The highlight and a dismissal apply to one word, and reset when it changes.
   const [choice, setChoice] = useState<Choice>({ word });
   const { chosen, dismissed }: Choice = choice.word === word ? choice : { word };
 
@@ -50,8 +50,8 @@ export function useSuggestions({ editor, field, caret, setCaret, workspace, comm
   const items = dismissed
     ? []
     : found.filter(({ text }) => text.toLowerCase().includes(query)).slice(0, MAX_SUGGESTIONS);
-  // Enter takes the highlighted row, and sends if there is none. A word such as `@types` may be meant as it stands,
-  // so only the beginning of a command is highlighted unasked.
+  // Enter accepts the highlighted row, or sends the message if there is none. A word such as `@types` may be
+  // meant literally, so only a partly typed command is highlighted automatically.
   const begun = items.findIndex(({ text }) => text.startsWith(word));
   const active = chosen ?? (word.startsWith("/") && !items.some(({ text }) => text === word) ? begun : -1);
 
@@ -63,7 +63,7 @@ export function useSuggestions({ editor, field, caret, setCaret, workspace, comm
     setCaret(head.length);
   }
 
-  /** Whether the key was meant for the list. */
+  /** Returns whether the suggestion list handled the key. */
   function onKey(key: string): boolean {
     if (!items.length) return false;
     const item = items[active] ?? (key === "Tab" ? items[0] : undefined);

@@ -1,4 +1,4 @@
-// What the agent is doing now, or how to go on when its last turn was cut short.
+// Shows what the agent is doing, or offers to continue a turn that was interrupted.
 
 import { Play } from "lucide-react";
 import { useStore } from "zustand";

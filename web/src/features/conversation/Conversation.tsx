@@ -1,4 +1,4 @@
-// One conversation: its transcript, then what waits on a person, then the composer.
+// The conversation page: the transcript, then open asks and queued messages, then the composer.
 
 import { useEffect, useState, type ReactNode } from "react";
 import { useCan, useFeed, useHost, useNames, useOnline, useOverview } from "../host/hooks";

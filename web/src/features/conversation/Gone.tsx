@@ -1,4 +1,4 @@
-// What is left of a conversation that was deleted elsewhere: whatever this device had not yet sent.
+// The page for a conversation that was deleted elsewhere. It shows this device's unsent messages and draft.
 
 import { useEffect } from "react";
 import { useStore } from "zustand";

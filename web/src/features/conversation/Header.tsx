@@ -1,4 +1,4 @@
-// A conversation's title, state and cost.
+// The conversation's header: its title, state and cost.
 
 import { ChartPie, Ellipsis } from "lucide-react";
 import { useState, type ReactNode } from "react";
@@ -47,7 +47,7 @@ export function Header({ summary, usage, opener, ...actions }: Props) {
 
 function Gauge({ usage: { used, size, cost } }: { usage: Usage }) {
   const percent = number(used / size, { style: "percent" });
-  // A phone has room for the number alone, or it would have none for the title.
+  // A phone shows only the percentage, to leave room for the title.
   const roomy = useWider(520);
   return (
     <p className="gauge" title={t("chat.tokens", { used: number(used), size: number(size) })}>

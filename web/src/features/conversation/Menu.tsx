@@ -1,4 +1,4 @@
-// Rename, delegation, archive, export and delete.
+// The conversation's menu: delegation, rename, archive, export and delete.
 
 import { Archive, ArchiveRestore, Download, Network, Pencil, Trash2 } from "lucide-react";
 import { useState } from "react";
@@ -52,7 +52,7 @@ export function Menu({
   }
   return (
     <Sheet title={titleOf(summary)} onClose={onClose}>
-      {/* Revoking waits for the host, so this works offline too. */}
+      {/* Delegation stays enabled offline, because a revocation is retried until the host answers. */}
       {delegates && (
         <div className="card">
           <MenuItem icon={Network} label={t("delegation.title")} onClick={delegate} />

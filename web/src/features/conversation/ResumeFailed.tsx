@@ -1,4 +1,4 @@
-// The choice after an agent could not resume its context: try again, or go on with only a recap.
+// Offers a choice after an agent fails to resume its context: retry, or continue with only a recap.
 
 import { RotateCw } from "lucide-react";
 import { useCan, useChange } from "../host/hooks";

@@ -1,4 +1,4 @@
-// Clears a conversation's unread mark while someone can see it.
+// Clears a conversation's unread mark while the conversation is visible.
 
 import { useEffect } from "react";
 import { useHost, useOnline } from "../host/hooks";

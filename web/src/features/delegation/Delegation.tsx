@@ -1,4 +1,4 @@
-// The sheet that lets an agent start conversations of its own, and takes that back.
+// The sheet that grants or revokes an agent's permission to start conversations of its own.
 
 import { useCan } from "../host/hooks";
 import { t } from "../../core/i18n";
@@ -33,7 +33,7 @@ export function Delegation({ conversation, chat, onClose }: Props) {
       </div>
       <Problem error={error} />
       {allowed ? (
-        // One button throughout, so that it keeps the focus.
+        // The same element serves every state, so that it keeps the focus.
         <button
           className={`button ${enables ? "primary" : "danger"}`}
           aria-disabled={waiting}

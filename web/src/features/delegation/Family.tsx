@@ -1,4 +1,5 @@
-// A strip under a conversation's title: whether it may delegate, and links to its parent or its children.
+// The strip under a conversation's title that shows whether it may delegate, and links to its parent or
+// children.
 
 import { CornerLeftUp, Network } from "lucide-react";
 import { useOverview } from "../host/hooks";
@@ -13,7 +14,7 @@ import "./delegation.css";
 export function Family({ summary, chat, onOpen }: { summary: Summary; chat?: ChatState; onOpen: () => void }) {
   const { standing, children } = useDelegation(summary.id, chat);
   const sign = standing === "revoking" ? standing : chat?.delegation && "on";
-  // In the order of their ids, which is that of their starting, so that none moves as it works.
+  // Sort by id, which is creation order, so that the children keep their positions as they work.
   const current = children.filter(({ archived }) => !archived).toSorted((a, b) => a.id.localeCompare(b.id));
   if (!sign && !summary.parent && !current.length) return null;
   return (
@@ -40,7 +41,7 @@ export function Family({ summary, chat, onOpen }: { summary: Summary; chat?: Cha
   );
 }
 
-/** It may have been deleted, or be in a workspace that this device does not reach. */
+/** The parent may have been deleted, or be in a workspace that this device cannot access. */
 function Parent({ id }: { id: ConversationId }) {
   const parent = useOverview().conversations?.find((it) => it.id === id);
   if (!parent) return <span className="chip">{t("delegation.child")}</span>;

@@ -1,4 +1,4 @@
-// Turns a conversation's delegation on and off, and claims neither before the host has answered.
+// Turns a conversation's delegation on and off. A change shows as pending until the host confirms it.
 
 import { v7 as uuid } from "uuid";
 import { createStore } from "zustand/vanilla";
@@ -7,7 +7,7 @@ import { call, change, persist } from "../../core/tunnel/calls";
 import type { Connection } from "../../core/tunnel/connection";
 
 export interface SwitchState {
-  /** What this tab last asked for, and how far that has come. */
+  /** The progress of this tab's last request. */
   step?: "enabling" | "revoking" | "revoked";
   error?: unknown;
 }
@@ -25,7 +25,7 @@ export class DelegationSwitch {
     return this.track("enabling", change(this.connection, "chat.delegate", params));
   }
 
-  /** Unlike other changes it never gives up, since taking a permission away is still wanted later. */
+  /** Unlike other changes, this retries without a timeout, because a late revocation is still wanted. */
   revoke(): Promise<void> {
     const params = { conversation: this.conversation, enabled: false };
     const [request, { signal }] = [{ method: "chat.delegate", params, id: uuid() } as const, new AbortController()];

@@ -1,4 +1,4 @@
-// Where a conversation's delegation stands, and which conversations it has started.
+// Returns a conversation's delegation status and the conversations that it has started.
 
 import { useStore } from "zustand";
 import { useHost, useOnline, useOverview } from "../host/hooks";
@@ -10,7 +10,7 @@ const switchOf = shared(DelegationSwitch);
 
 type Standing = NonNullable<SwitchState["step"]> | "on" | "off" | "unknown";
 
-/** `enabled` is the host's word, if it is current. */
+/** `enabled` is the value that the host reports, or `undefined` if no current value is known. */
 function standingOf(step: SwitchState["step"], enabled?: boolean): Standing {
   if (step === "enabling" || step === "revoking") return step;
   if (enabled === undefined) return "unknown";

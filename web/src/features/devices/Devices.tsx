@@ -1,4 +1,4 @@
-// The Devices page: one row for each key, and the requests and invitations that could still add one.
+// The Devices page: paired devices, pending access requests and open invitations.
 
 import { Plus } from "lucide-react";
 import { useState } from "react";

@@ -1,4 +1,4 @@
-// Chooses what a device may do and where, and says what each scope really gives.
+// The form for choosing a device's scopes and workspaces. It explains what each scope allows.
 
 import { useState, type ReactNode } from "react";
 import { useConnection, useOverview } from "../host/hooks";
@@ -34,7 +34,7 @@ export function GrantForm({
   const [workspaces, setWorkspaces] = useState(initial.workspaces);
   const known = useOverview().workspaces;
   const seesAll = useConnection().welcome?.grant.workspaces === null;
-  // An admin that is limited to some workspaces cannot tell a removed one from one that it does not see.
+  // An admin that is limited to some workspaces cannot distinguish a removed workspace from a hidden one.
   const removed = initial.workspaces?.filter((id) => seesAll && known?.every((it) => it.id !== id)) ?? [];
   const choices = [
     ...(known ?? []),

@@ -1,4 +1,4 @@
-// Devices that ask for access. One is let in only after its words have been compared.
+// Lists the devices that request access. The user compares a device's fingerprint words before approving it.
 
 import { useState } from "react";
 import { useChange, useOnline } from "../host/hooks";

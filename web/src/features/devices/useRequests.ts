@@ -1,4 +1,4 @@
-// Follows the requests for access, on a device that may answer them.
+// Subscribes to pending access requests, if this device may answer them.
 
 import { useEffect, useState } from "react";
 import { useCan, useHost } from "../host/hooks";
@@ -14,7 +14,8 @@ export function useRequests(): AccessRequest[] {
     const feed = follow(connection, {
       method: "device.watch",
       params: () => ({}),
-      // Devices come and go far more often than they ask, and need no redraw here.
+      // The feed also fires whenever a device connects or disconnects. Skip the render while there are no
+      // requests.
       value: (now) => setRequests((before) => (before.length || now.requests.length ? now.requests : before)),
     });
     return feed.stop;

@@ -1,4 +1,4 @@
-// Both versions of a file that changed on the host while it was being edited, and the choice between them.
+// Resolves a conflict between unsaved text and a file that changed on the host during the edit.
 
 import { useState } from "react";
 import { useCan } from "../host/hooks";
@@ -31,7 +31,8 @@ interface Props {
 const identity = (version: OnHost) => (version.kind === "text" ? version.sha256 : version.kind);
 
 export default function Conflict({ file, edits, edit: { path, text, base }, onHost, ...on }: Props) {
-  // Every choice is about this version. It changes only when the person asks, or with a refusal that says so.
+  // Every choice applies to this version. It changes only when the user asks for the latest, or when a save
+  // is refused as outdated.
   const [shown, setShown] = useState(onHost);
   const [step, setStep] = useState<"revert" | "copy">();
   const [again, setAgain] = useState(false);

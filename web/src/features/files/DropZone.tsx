@@ -1,18 +1,20 @@
-// Takes files that are dropped anywhere on the panel.
+// Accepts files that are dropped anywhere on the Files panel.
 
 import { useState, type DragEvent, type ReactNode } from "react";
 import { t } from "../../core/i18n";
 import { toast } from "../../ui/Toasts";
 
 interface Props {
-  /** What to call the place that they will go. */
+  /** The name shown for the destination folder. */
   folder: string;
-  /** Without it, a drop does nothing. */
+  /** Called with the dropped files. If it is missing, a drop does nothing. */
   onFiles?: (files: File[]) => void;
   children: ReactNode;
 }
 
-/** Left alone, the editor would paste a dropped file and the browser would leave the page for it. */
+/**
+ * Intercepts a file drag. By default the editor would paste the file and the browser would navigate to it.
+ */
 function claim(event: DragEvent): boolean {
   if (!event.dataTransfer.types.includes("Files")) return false;
   event.preventDefault();

@@ -1,4 +1,4 @@
-// CodeMirror, showing the text that it is given.
+// A CodeMirror editor whose text is controlled by its props.
 
 import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirror/commands";
 import { bracketMatching, indentUnit } from "@codemirror/language";
@@ -27,7 +27,9 @@ const undo = new Compartment();
 export default function Editor({ path, text, readOnly, onType, onSave }: Props) {
   const parent = useRef<HTMLDivElement>(null);
   const view = useRef<EditorView>(null);
-  /** The editor's text, which tells an echo of typing from a new version. */
+  /**
+   * The editor's current text. It distinguishes an echo of the user's typing from a new version of the file.
+   */
   const held = useRef(text);
   const typed = useEffectEvent(onType);
   const save = useEffectEvent(onSave);
@@ -37,7 +39,7 @@ export default function Editor({ path, text, readOnly, onType, onSave }: Props) 
       parent: parent.current ?? undefined,
       doc: held.current,
       extensions: [
-        // The host restores the file's own line ends. Splitting at a lone "\r" too would rewrite it.
+        // The host restores the file's own line endings. Splitting at a lone "\r" too would change the file.
         EditorState.lineSeparator.of("\n"),
         EditorView.clipboardInputFilter.of((pasted) => pasted.replaceAll("\r\n", "\n")),
         EditorState.phrases.of(t("files.editor", { returnObjects: true })),
@@ -66,7 +68,7 @@ export default function Editor({ path, text, readOnly, onType, onSave }: Props) 
     view.current = editor;
     languageOf(path).then(
       (language) => editor.dispatch({ effects: StateEffect.appendConfig.of(language) }),
-      // Without its colours, the file can still be edited.
+      // If highlighting fails to load, the file can still be edited.
       () => undefined,
     );
     return () => editor.destroy();
@@ -86,7 +88,8 @@ export default function Editor({ path, text, readOnly, onType, onSave }: Props) 
       changes: { from: head, to: before.length - tail, insert: text.slice(head, text.length - tail) },
       effects: undo.reconfigure([]),
     });
-    // The history begins anew. Undoing past this point would remove what someone else wrote, and a save would pass.
+    // Reset the undo history. Undoing past this point would remove someone else's changes, and the save would
+    // report no conflict.
     view.current?.dispatch({ effects: undo.reconfigure(history()) });
   }, [text]);
 

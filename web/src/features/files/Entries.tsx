@@ -1,4 +1,4 @@
-// The rows of one folder. Only those in view are drawn.
+// Renders one folder's entries as a virtual list.
 
 import { Ellipsis, File, FileSymlink, FileX, Folder as FolderIcon, FolderSymlink } from "lucide-react";
 import { useEffect, useRef, useState } from "react";

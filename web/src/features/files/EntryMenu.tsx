@@ -1,4 +1,4 @@
-// Download, rename and delete.
+// The menu for a file or folder: download, rename, revert and delete.
 
 import { Download, Pencil, Trash2, Undo2 } from "lucide-react";
 import { useState } from "react";

@@ -1,4 +1,4 @@
-// The list side of the Files panel: where it is, finding by name, and adding to the folder.
+// The list side of the Files panel: breadcrumbs, search by name, and the buttons that add files.
 
 import { FilePlus, FolderPlus, Plus, Search, Upload } from "lucide-react";
 import { Fragment, useLayoutEffect, useRef, useState } from "react";

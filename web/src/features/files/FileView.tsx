@@ -1,4 +1,4 @@
-// The open file: its text to edit, a preview, or an offer to download it.
+// Shows the open file as an editor, a preview, or an offer to download it.
 
 import { Code, Ellipsis, Eye } from "lucide-react";
 import { lazy, Suspense, useEffect, useState } from "react";
@@ -55,7 +55,7 @@ export function FileView({ workspace, path, edits, version, onSaved, onCopied, o
 
   const text = edit?.text ?? (onHost?.kind === "text" ? onHost.text : undefined);
   const renders = text !== undefined && hasRendering(path, text);
-  // A file that opened as source stays so when typing makes it fit for a preview.
+  // A file that opened as source stays in that view, even if typing makes a preview possible.
   if (text !== undefined && !renders && !source) setSource(true);
   if (comparing && !edit) setComparing(false);
   if (comparingTabs && !other) setComparingTabs(false);

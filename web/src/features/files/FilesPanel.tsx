@@ -1,4 +1,4 @@
-// A workspace's files: a folder, and the file that is open.
+// The Files panel: a folder of the workspace, and the open file.
 
 import { useEffect, useState } from "react";
 import { useStore } from "zustand";

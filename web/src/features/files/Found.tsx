@@ -1,4 +1,4 @@
-// The files of a workspace whose paths hold some text.
+// Lists the workspace's files whose paths match a search.
 
 import { useQuery } from "../host/hooks";
 import { t } from "../../core/i18n";
@@ -6,7 +6,7 @@ import type { WorkspaceId } from "../../core/protocol/types";
 import { Awaited } from "../../ui/Split";
 import { PathRow } from "./PathRow";
 
-/** The host stops at this many. */
+/** The host returns at most this many results. */
 const MAX_FOUND = 50;
 
 interface Props {

@@ -7,7 +7,7 @@ import { Problem } from "../../ui/Page";
 import { Sheet } from "../../ui/Sheet";
 import { useAction } from "../../ui/useAction";
 
-/** A text field drops line breaks, so they stand in it as their pictures. */
+/** A text input drops line breaks, so they are replaced with Unicode control pictures while being edited. */
 const pictured = (name: string) => name.replaceAll("\n", "␊").replaceAll("\r", "␍");
 const restored = (name: string) => name.replaceAll("␊", "\n").replaceAll("␍", "\r");
 
@@ -16,7 +16,7 @@ interface Props {
   verb: string;
   hint?: string;
   initial?: string;
-  /** Whether `initial` can be taken as it is. */
+  /** Whether `initial` may be submitted unchanged. */
   suggested?: boolean;
   act: (name: string) => Promise<unknown>;
   onClose: () => void;

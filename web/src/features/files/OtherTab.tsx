@@ -1,4 +1,4 @@
-// Unsaved text that another tab has for the open file, beside what this tab shows.
+// Compares this tab's text of the open file with another tab's unsaved text.
 
 import { useState } from "react";
 import { t } from "../../core/i18n";

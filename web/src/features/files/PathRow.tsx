@@ -1,4 +1,4 @@
-// A file by its name, with its folder under that.
+// A row that shows a file's name, with its folder underneath.
 
 import { File } from "lucide-react";
 import type { ReactNode } from "react";

@@ -1,4 +1,4 @@
-// Pictures, SVG and Markdown, shown so that nothing in them can run.
+// Previews images, SVG and Markdown without letting any script in them run.
 
 import { useEffect, useRef, useState, type ReactNode } from "react";
 import { t } from "../../core/i18n";
@@ -12,10 +12,10 @@ import { extensionOf, nameOf } from "./path";
 const MAX_PICTURE = 20 << 20;
 /** Longer Markdown or SVG is shown only as source. */
 const MAX_RENDERED = 512 << 10;
-/** An SVG's longer side, in pixels. */
+/** The length of a rendered SVG's longer side, in pixels. */
 const CANVAS = 1600;
 
-/** A blob of one of these types is only ever pixels, even when it is opened in a tab of its own. */
+/** Raster image types. A blob of these types cannot run script, even when opened in its own tab. */
 const PICTURES = new Map([
   ...["png", "jpeg", "gif", "webp", "avif", "bmp"].map((name) => [name, `image/${name}`] as const),
   ["jpg", "image/jpeg"],
@@ -72,7 +72,10 @@ export function Rendering({ path, text }: { path: string; text: string }) {
   );
 }
 
-/** An SVG runs no script as an image, but would in a tab of its own. Drawn on a canvas, it has no address to open. */
+/**
+ * Draws an SVG on a canvas, which has no URL to open. An SVG runs no script as an image, but would if opened
+ * in its own tab.
+ */
 function Drawing({ name, text }: { name: string; text: string }) {
   const canvas = useRef<HTMLCanvasElement>(null);
   const [failed, setFailed] = useState(false);

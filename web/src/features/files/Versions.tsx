@@ -1,4 +1,4 @@
-// Two versions of a text: their difference, or either one whole.
+// Shows two versions of a text, either as a diff or one at a time.
 
 import { structuredPatch } from "diff";
 import { useMemo, useState } from "react";
@@ -8,7 +8,7 @@ import { t } from "../../core/i18n";
 import { Listing } from "../../ui/Listing";
 import { Segments } from "../../ui/Segments";
 
-/** Comparing holds the page, so it gives up after this many milliseconds. */
+/** Diffing blocks the main thread, so it gives up after this many milliseconds. */
 const TIMEOUT = 500;
 
 interface Props {

@@ -1,10 +1,10 @@
-// Which stored text of each file is this tab's own. It lasts through the tab's reloads.
+// Remembers which stored edit of each file belongs to this tab, across reloads.
 
 import * as v from "valibot";
 import type { WorkspaceId } from "../../core/protocol/types";
 import { tab } from "../../core/storage/tab";
 
-/** Past this many files, the oldest is forgotten, and shows the latest text of any tab again. */
+/** Beyond this many files the oldest claim is dropped, and that file shows any tab's latest text again. */
 const MAX_CLAIMS = 200;
 
 const shape = v.pipe(v.string(), v.parseJson(), v.array(v.tuple([v.string(), v.nullable(v.string())])));
@@ -19,7 +19,7 @@ export class Claims {
     this.writers = new Map(stored.success ? stored.output : []);
   }
 
-  /** The writer of this tab's record, or `null` if the tab has saved or discarded its text. */
+  /** Returns the writer id of this tab's record, or `null` if the tab has saved or discarded its text. */
   get(path: string): string | null | undefined {
     return this.writers.get(path);
   }

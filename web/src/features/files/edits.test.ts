@@ -1,4 +1,4 @@
-// Unsaved text in several tabs of one browser.
+// Tests unsaved text across several tabs of one browser.
 
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { Storage } from "../../core/storage/database";

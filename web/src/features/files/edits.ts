@@ -1,8 +1,8 @@
 // The unsaved text of one workspace's files, stored in the browser as it changes.
 //
-// Each tab stores its own text for a file. A tab that has not typed in a file shows the latest text of any other, which
-// is how the text of a closed tab comes back. Typing in that text, or discarding it, removes the other tab's record,
-// and that tab stores it again if it is still open.
+// Each tab stores its own text for a file. A tab that has not edited a file shows the latest text from any
+// other tab, which restores the text of a closed tab. Editing or discarding that text removes the other tab's
+// record. If that tab is still open, it stores its record again.
 
 import { v7 as uuid } from "uuid";
 import { createStore } from "zustand/vanilla";
@@ -14,11 +14,11 @@ import { isWithin, moved } from "./path";
 
 /** With this many files unsaved, others open read-only. Nothing is ever dropped to make room. */
 export const MAX_EDITS = 32;
-/** Longer text is stored at most once in each `PAUSE`, and when the page is hidden, rather than at every key. */
+/** Longer text is stored at most once per `STORE_INTERVAL` and when the page is hidden, not at every key. */
 const LONG = 128 << 10;
 const PAUSE = 1_000;
 
-/** Tells other tabs that a file's records have changed. `saved` is text that the host now has. */
+/** The broadcast that a file's records have changed. `saved` is the text that the host now has. */
 interface News {
   path: string;
   saved?: string;
@@ -27,7 +27,7 @@ interface News {
 const isSame = (a: StoredEdit, b: StoredEdit) => a.path === b.path && a.writer === b.writer && a.text === b.text;
 
 export class Edits {
-  /** What this tab shows, one for each file. `undefined` until the stored ones have been read. */
+  /** The edits that this tab shows, one per file. It is `undefined` until storage has been read. */
   readonly all = createStore<StoredEdit[] | undefined>(() => undefined);
   /** Other tabs' text that differs from what this tab shows. */
   readonly others = createStore<StoredEdit[]>(() => []);
@@ -35,10 +35,10 @@ export class Edits {
   private readonly writer = uuid();
   private readonly records;
   private readonly claims;
-  /** Typed in this tab, perhaps before a reload. */
+  /** The edits typed in this tab, perhaps before a reload. */
   private readonly own = new Map<string, StoredEdit>();
   private foreign: StoredEdit[] = [];
-  /** Records of other writers that go once the text that replaces them is stored. */
+  /** Other writers' records, to be deleted once the text that replaces them is stored. */
   private superseded: StoredEdit[] = [];
   private readonly waiting = new Map<string, ReturnType<typeof setTimeout>>();
   private tabs?: BroadcastChannel;
@@ -51,7 +51,7 @@ export class Edits {
     this.claims = new Claims(workspace);
   }
 
-  /** Returns what stops it. */
+  /** Loads the stored edits and follows other tabs' changes. Returns a function that stops following. */
   start(): () => void {
     const { storage, key } = this.host;
     const tabs = (this.tabs = new BroadcastChannel(`daymark.edits.${key}.${this.workspace}`));
@@ -82,7 +82,7 @@ export class Edits {
     this.replace(edit, this.get(edit.path));
   }
 
-  /** Of a file, or of everything in a folder. */
+  /** Discards the unsaved text of a file, or of every file in a folder. */
   drop(outer: string): void {
     for (const { path } of this.within(outer)) this.forget(path);
   }
@@ -105,7 +105,7 @@ export class Edits {
     }
   }
 
-  /** Shows another tab's text. What was shown until now takes its place among the others. */
+  /** Switches to another tab's text. The text shown until now is kept in `others`. */
   adopt(other: StoredEdit): void {
     this.setAside(other.path);
     this.replace(other, other);
@@ -171,7 +171,7 @@ export class Edits {
     this.host.storage.attempt(write());
   }
 
-  /** Reads the records of one file, or of all. */
+  /** Loads the stored records of one file, or of all files. */
   private async load(only?: string): Promise<void> {
     const stored = await this.records.load(only);
     const isLoaded = ({ path }: Edit) => only === undefined || path === only;

@@ -1,13 +1,13 @@
-// The entries of one folder, fetched a page at a time as a person scrolls.
+// Fetches a folder's entries a page at a time as the user scrolls.
 
 import { createStore } from "zustand/vanilla";
 import type { FileEntry, WorkspaceId } from "../../core/protocol/types";
 import { query } from "../../core/tunnel/calls";
 import type { Connection } from "../../core/tunnel/connection";
 
-/** The rest of a larger folder is reached by name. */
+/** Entries beyond this many are found by searching for their name. */
 export const MAX_ENTRIES = 200_000;
-/** A list that has been scrolled past this many is too dear to fetch again on a guess. */
+/** A longer list is expensive to fetch, so it is refreshed only when it is known to be stale. */
 const MAX_REFRESHED = 2_000;
 
 interface Listed {
@@ -29,13 +29,13 @@ export class Folder {
     private readonly at: { workspace: WorkspaceId; path: string },
   ) {}
 
-  /** Fetches as many as there were, so that the list keeps its place. */
+  /** Fetches as many entries as were loaded before, so that the list keeps its scroll position. */
   refresh(knownStale: boolean): void {
     const count = this.state.getState().entries?.length ?? 0;
     if (knownStale || count <= MAX_REFRESHED) void this.fetch([], null, count);
   }
 
-  /** Finds what others have added or removed, such as an upload from another device. */
+  /** Detects entries that others have added or removed, such as an upload from another device. */
   async poll(): Promise<void> {
     if (this.polling) return;
     const { signal } = (this.polling = new AbortController());

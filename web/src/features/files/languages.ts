@@ -1,4 +1,4 @@
-// Syntax colouring, fetched for the kind of file that is opened.
+// Loads syntax highlighting on demand for the type of the open file.
 
 import { HighlightStyle, StreamLanguage, syntaxHighlighting } from "@codemirror/language";
 import type { Extension } from "@codemirror/state";

@@ -1,4 +1,4 @@
-// The Files panel at the limits of docs/limits.md, and one past them.
+// Tests the Files panel at the limits in docs/limits.md, and one past them.
 
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import type { FileEntry } from "../../core/protocol/types";
@@ -25,7 +25,7 @@ beforeEach(() => {
 });
 afterEach(() => connection.disconnect());
 
-/** A folder of so many entries, which is scrolled for as long as more of them come. */
+/** Opens a folder of `total` entries, and scrolls until no more are fetched. */
 async function scrolled(total: number) {
   peer.serve("file.list", ({ after }) => {
     const to = Math.min(Number(after) + 500, total);

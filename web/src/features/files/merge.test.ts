@@ -1,3 +1,5 @@
+// Tests the three-way merge and the naming of copies.
+
 import { expect, test } from "vitest";
 import { merge } from "./merge";
 import { withSuffix } from "./path";

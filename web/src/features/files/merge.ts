@@ -2,7 +2,7 @@
 
 import { diffArrays } from "diff";
 
-/** Each comparison holds the page, so it gives up after this many milliseconds. */
+/** Diffing blocks the main thread, so each diff gives up after this many milliseconds. */
 const TIMEOUT = 2_000;
 
 /** Lines that replace those of the base from `start` up to `end`. */
@@ -13,7 +13,10 @@ interface Hunk {
   lines: string[];
 }
 
-/** Every line gets its end, so that adding to a text whose last line has none does not change that line. */
+/**
+ * Ends every line with a newline, so that appending to a text without a final newline does not change its
+ * last line.
+ */
 const linesOf = (text: string) => `${text}\n`.split(/(?<=\n)/);
 
 function hunks(base: string[], text: string, side: Hunk["side"]): Hunk[] | undefined {
@@ -47,7 +50,10 @@ function regions(all: Hunk[]) {
   return found;
 }
 
-/** Where both sides changed the same lines, both are kept between markers. Gives nothing if comparing takes too long. */
+/**
+ * Where both sides changed the same lines, keeps both between conflict markers. Returns `undefined` if
+ * diffing times out.
+ */
 export function merge(base: string, mine: string, theirs: string, labels: Record<Hunk["side"], string>) {
   const lines = linesOf(base);
   const myHunks = hunks(lines, mine, "mine");

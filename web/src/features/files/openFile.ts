@@ -1,4 +1,4 @@
-// One open file: what the host has of it, what has been typed since, and saving the one over the other.
+// Tracks one open file: its content on the host, its unsaved edits, and saving them.
 
 import { createStore } from "zustand/vanilla";
 import type { FileContent, Key, WorkspaceId } from "../../core/protocol/types";
@@ -17,7 +17,7 @@ interface State {
   onHost?: OnHost;
   /** The host's version of the file just before `onHost` was read. */
   version?: string | null;
-  /** A later version, which has not been read. */
+  /** A later version on the host, which has not been read yet. */
   newer?: string | null;
   error?: unknown;
   saving: boolean;
@@ -36,7 +36,7 @@ export class OpenFile {
   /** Reads the file if it has changed. */
   refresh(): void {
     const { saving, version } = this.state.getState();
-    // Some disks keep times too coarsely to tell two writes apart, and a small file costs little to read.
+    // Some file systems' timestamps are too coarse to distinguish two writes, so always reread a small file.
     if (!saving) void this.read((now) => now.version !== version || now.size <= MAX_FOLLOWED);
   }
 
@@ -66,7 +66,10 @@ export class OpenFile {
     else this.edits.put({ path, text, sha256: onto.sha256, base: onto.text });
   }
 
-  /** False if the host's file is no longer the one that was edited, or the one given to be replaced. */
+  /**
+   * Returns false on a conflict: the host's file no longer matches the edited version, or `replacing` if
+   * given.
+   */
   async save(replacing?: Key): Promise<boolean> {
     const edit = this.edits.get(this.at.path);
     if (!edit || this.state.getState().saving) return true;
@@ -82,7 +85,7 @@ export class OpenFile {
       if (!isRefusal(error, "changed", "not_found")) throw error;
       const onHost = await this.read();
       if (!onHost) throw error;
-      // A host that restarts forgets that it made this very save.
+      // A retried save can conflict with itself, because a restarted host forgets that it already applied it.
       const landed = onHost.kind === "text" && onHost.text === text;
       if (landed) this.saved(text, onHost.sha256);
       return landed;
@@ -91,7 +94,7 @@ export class OpenFile {
     }
   }
 
-  /** Puts a file that is gone back, with the unsaved text. False if another has taken its place. */
+  /** Recreates a deleted file from the unsaved text. Returns false if another file now has its path. */
   async recreate(): Promise<boolean> {
     try {
       await this.saveAs(this.at.path);
@@ -113,7 +116,7 @@ export class OpenFile {
     this.edits.markSaved(like, text);
   }
 
-  /** Whatever was typed while the save travelled stays unsaved, on top of the new version. */
+  /** Text typed while the save was in flight stays unsaved, based on the new version. */
   private saved(text: string, sha256: Key): void {
     const onHost = { kind: "text", text, sha256 } as const;
     this.state.setState({ onHost, newer: undefined, error: undefined });
@@ -122,7 +125,7 @@ export class OpenFile {
     if (edit) this.rebase(edit.text, onHost);
   }
 
-  /** Gives what the host has, unless that could not be read or was not `wanted`. */
+  /** Returns the host's content, or `undefined` if reading failed or `wanted` returned false. */
   private async read(wanted?: (now: { version: string | null; size: number }) => boolean) {
     this.reading?.abort();
     const reading = (this.reading = new AbortController());
@@ -139,7 +142,7 @@ export class OpenFile {
       return this.show(await query(this.connection, "file.read", this.at, signal), version);
     } catch (error) {
       if (isRefusal(error, "not_found")) return this.show({ kind: "gone" });
-      // `changed` is a file that was being written as it was read, which the next poll reads again.
+      // `changed` means that the file was being written during the read. The next poll reads it again.
       if (!signal.aborted && !isRefusal(error, "changed")) this.state.setState({ error });
       return undefined;
     } finally {

@@ -1,4 +1,4 @@
-// Paths within a workspace, whose root is "".
+// Functions on paths within a workspace. The workspace's root is "".
 
 export const join = (folder: string, name: string) => (folder ? `${folder}/${name}` : name);
 export const nameOf = (path: string) => path.slice(path.lastIndexOf("/") + 1);
@@ -6,10 +6,10 @@ export const folderOf = (path: string) => path.slice(0, Math.max(0, path.lastInd
 export const extensionOf = (path: string) => /\.([^./]+)$/.exec(path)?.[1]?.toLowerCase() ?? "";
 export const isWithin = (path: string, outer: string) => path === outer || path.startsWith(`${outer}/`);
 
-/** Where `path` is once `from` has been renamed `to`. */
+/** Returns the new location of `path` after `from` is renamed to `to`. */
 export const moved = (path: string, from: string, to: string) =>
   isWithin(path, from) ? to + path.slice(from.length) : path;
 
-/** `path` with `suffix` at the end of its name, before the extension. */
+/** Inserts `suffix` at the end of the file's name, before the extension. */
 export const withSuffix = (path: string, suffix: string) =>
   path.replace(/(?<=[^/])(\.[^./]+)?$/, (end) => suffix + end);

@@ -1,4 +1,4 @@
-// Asks at intervals whether something has changed on the host, for as long as someone is looking.
+// Calls a function at intervals while the tool is visible and the host is online.
 
 import { useEffect, useEffectEvent } from "react";
 import { useOnline } from "../host/hooks";

@@ -1,11 +1,14 @@
-// Counts the moments at which a workspace's files may have changed, and someone is looking.
+// A counter that signals when a visible panel should refresh, because the workspace's files may have changed.
 
 import { useEffect, useEffectEvent, useRef, useState } from "react";
 import { useOnline, useOverview } from "../host/hooks";
 import type { WorkspaceId } from "../../core/protocol/types";
 import { useToolShown } from "../tools/shown";
 
-/** Grows when the panel or the page comes into view, the link returns, or an agent there starts, stops or asks. */
+/**
+ * Increments when the panel or page becomes visible, the link reconnects, or an agent in the workspace
+ * starts, stops or asks.
+ */
 export function useRefreshSignal(workspace: WorkspaceId): number {
   const [count, setCount] = useState(0);
   const [shown, online] = [useToolShown(), useOnline()];

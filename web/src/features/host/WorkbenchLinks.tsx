@@ -1,4 +1,4 @@
-// The part of a menu that leads an admin to a stream in the Timeline, and to its actor in the Inspector.
+// Menu links that take an admin to a stream in the Timeline, and to its actor in the Inspector.
 
 import { Activity, History } from "lucide-react";
 import { useCan } from "./hooks";

@@ -1,4 +1,4 @@
-// The Account page: where it is signed in, its passkeys, and the way out.
+// The Account page: the account's sessions, its passkeys, and signing out.
 
 import { CircleUserRound } from "lucide-react";
 import { moveOn } from "../../core/navigation/route";

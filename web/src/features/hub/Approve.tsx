@@ -1,4 +1,4 @@
-// Answers a code: from a host that wants to enroll, or from a command line that wants to sign in.
+// Approves or denies a code from a host that wants to enroll, or from a command line that wants to sign in.
 
 import { useEffect, useState } from "react";
 import { t } from "../../core/i18n";

@@ -1,4 +1,4 @@
-// Signing in by e-mail: the address, and then the code that was sent to it.
+// The two forms for signing in by e-mail: the address, and then the code that was sent to it.
 
 import { useEffect, useState } from "react";
 import { t } from "../../core/i18n";
@@ -17,7 +17,9 @@ interface Sent {
   flow: Key;
 }
 
-/** It lasts through a reload, since a phone may drop the page while its owner reads their mail. */
+/**
+ * The pending sign-in survives a reload, because a phone may unload the page while the user reads their mail.
+ */
 export function useSent(): [Sent | undefined, (sent?: Sent) => void] {
   const [text, setText] = useTabText("mailed");
   useEffect(() => () => tab.clear("mailed"), []);

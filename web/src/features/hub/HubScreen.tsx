@@ -1,4 +1,4 @@
-// Chooses among the screens that only a hub has. They load together, on demand.
+// Routes between the screens that only a hub has. They are loaded together, on demand.
 
 import { useStore } from "zustand";
 import { useRoute } from "../../ui/useRoute";

@@ -1,4 +1,4 @@
-// One machine: how it stands, and what can be done to it.
+// One machine's row on the Machines page: its status and actions.
 
 import { useState } from "react";
 import { machineHref } from "../../core/navigation/machineHref";
@@ -13,7 +13,7 @@ import type { Machine } from "../../core/hub/listing";
 interface Props {
   hub: Hub;
   machine: Machine;
-  /** It is this tab's host. */
+  /** Whether this tab has the machine open. */
   open: boolean;
   onChange: () => void;
 }

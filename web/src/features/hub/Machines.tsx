@@ -61,7 +61,7 @@ export function Machines({ hub, startup }: { hub: Hub; startup: Startup }) {
   );
 }
 
-/** An installed app opens no links, so every link can be pasted here. */
+/** An installed web app cannot be opened by a link, so this field also accepts any pasted link. */
 function Add({ hub, startup }: { hub: Hub; startup: Startup }) {
   const [[typed, setTyped], [bad, setBad]] = [useState(""), useState(false)];
   function follow() {

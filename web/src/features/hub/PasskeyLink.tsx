@@ -1,4 +1,4 @@
-// Where a link that adds a passkey leads: at set-up, in recovery, or on another device.
+// The page opened by a link that adds a passkey: during set-up, for recovery, or on another device.
 
 import { KeyRound } from "lucide-react";
 import { useStore } from "zustand";

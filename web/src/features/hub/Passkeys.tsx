@@ -1,4 +1,4 @@
-// An account's passkeys, and the two ways to add one.
+// Lists an account's passkeys, and adds one on this device or on another.
 
 import { useState } from "react";
 import { t } from "../../core/i18n";

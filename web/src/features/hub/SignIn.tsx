@@ -1,4 +1,4 @@
-// Signing in, by whichever ways the hub offers.
+// The hub's sign-in page, with the methods that the hub offers.
 
 import { KeyRound } from "lucide-react";
 import { useEffect, useEffectEvent, useState } from "react";
@@ -63,7 +63,7 @@ export function SignIn({ hub }: { hub: Hub }) {
   );
 }
 
-/** Passkeys and GitHub are bound to the hub's configured address. */
+/** Warns when the hub's address is unsuitable: passkeys and GitHub work only at its configured address. */
 function Address({ info }: { info: HubInfo }) {
   if (!info.passkeys) return <p className="caution">{t("signIn.needsName")}</p>;
   if (new URL(info.url).origin === location.origin) return null;

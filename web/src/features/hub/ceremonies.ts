@@ -1,4 +1,4 @@
-// Making a passkey, and signing in with one.
+// The WebAuthn ceremonies: creating a passkey, and signing in with one.
 
 import {
   startAuthentication,
@@ -17,13 +17,15 @@ export async function signInWithPasskey(hub: Hub): Promise<void> {
   await hub.adopt(await hub.ask("passkey.prove", { flow, credential, device: hub.device }), outset);
 }
 
-/** Signs in to the link's account, or to a new one, in place of whichever is signed in. */
+/** Signs in to the link's account, or to a new account, replacing any current sign-in. */
 export async function signInWithNewPasskey(hub: Hub, offer: PasskeyOffer): Promise<void> {
   const { signOuts, token } = await hub.read();
   await hub.adopt(await register(hub, offer), { signOuts, replaces: token });
 }
 
-/** The sign-in that comes with it is the second, so it is ended. */
+/**
+ * Registering a passkey also creates a session. This browser already has one, so `adopt` ends the new one.
+ */
 export async function addPasskeyHere(hub: Hub): Promise<void> {
   const [outset, { link }] = await Promise.all([hub.outset(), hub.call("passkey.link", {})]);
   await hub.adopt(await register(hub, { link }), outset);
@@ -35,7 +37,7 @@ async function register(hub: Hub, offer: PasskeyOffer): Promise<SignIn> {
   return hub.ask("passkey.add", { flow, credential, device: hub.device });
 }
 
-/** The hub and the browser agree on the shapes, which only pass through here. */
+/** The options and the credential only pass between the hub and the browser, so they are not typed here. */
 async function ceremony(options: unknown, perform: (options: never) => Promise<unknown>): Promise<JsonValue> {
   if (!("PublicKeyCredential" in window)) {
     throw new OwnRefusal("sign_in_failed", t(isSecureContext ? "passkey.unsupported" : "passkey.insecure"));

@@ -1,4 +1,4 @@
-// The two halves of signing in with GitHub, between which the tab is away.
+// Signs in with GitHub in two steps: redirecting to GitHub, and handling the redirect back.
 
 import { t } from "../../core/i18n";
 import { tab } from "../../core/storage/tab";

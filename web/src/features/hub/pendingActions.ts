@@ -1,4 +1,5 @@
-// What a link has sent this tab to do on the hub. It lasts through a reload, and through a visit to GitHub.
+// The actions that a link has asked this tab to perform on the hub. They survive a reload and the redirect to
+// GitHub.
 
 import { createStore } from "zustand/vanilla";
 import { tab } from "../../core/storage/tab";
@@ -8,7 +9,7 @@ interface PendingActions {
   approve?: string;
   /** The secret of a link that adds a passkey. */
   passkey?: string;
-  /** The query with which GitHub sent the browser back. */
+  /** The query string of GitHub's OAuth redirect. */
   callback?: string;
 }
 
@@ -23,7 +24,7 @@ export function setPendingAction(name: "approve" | "passkey", value?: string): v
   pendingActions.setState({ [name]: value });
 }
 
-/** Each is a secret, so it leaves the address bar and the tab's history at once. */
+/** Reads the actions from the URL. They are secrets, so they are removed from the address bar and history. */
 export function takePendingActions(): void {
   const { hash, pathname, search } = location;
   const [, name, value] = /^#(approve|passkey)=([\w.-]*)/.exec(hash) ?? [];

@@ -1,11 +1,11 @@
-// What the hub says, kept fresh while the page is in view.
+// Polls the hub while the page is visible.
 
 import { useEffect, useState } from "react";
 import type { Hub } from "../../core/hub/hub";
 
 const PERIOD = 3_000;
 
-/** Keeps the last answer through a failure. With `"once"`, it asks only until there is one. */
+/** Keeps the last value when a request fails. With `"once"`, polling stops after the first success. */
 export function usePolled<T>(hub: Hub, ask: (hub: Hub) => Promise<T>, until?: "once") {
   const [answer, setAnswer] = useState<{ value?: T; error?: unknown }>({});
   const [version, setVersion] = useState(0);

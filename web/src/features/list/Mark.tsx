@@ -1,4 +1,4 @@
-// A conversation's state as a topmark. Like those at sea, each has its own shape as well as its colour.
+// The icon for a conversation's state. States differ in shape as well as in colour.
 
 import type { Signal } from "./standing";
 

@@ -1,4 +1,4 @@
-// The list of conversations, with those that need a person first.
+// The sidebar: the list of conversations, with those that need the user first.
 
 import { History, Inbox, LayoutGrid, Plus, Search, Settings } from "lucide-react";
 import { useState } from "react";
@@ -80,7 +80,7 @@ export function Sidebar({ route }: { route: Route }) {
 
 function Groups({ open }: { open?: ConversationId }) {
   const { conversations } = useOverview();
-  // A wide screen has it in the Inbox, beside this.
+  // A wide screen shows the first-run guide in the Inbox, beside the sidebar.
   const [firstRun, wide] = [useFirstRun(), useWider(860)];
   if (firstRun && !wide) return <FirstRun />;
   if (!conversations) return <p className="soft aside">{t("list.uncached")}</p>;

@@ -1,4 +1,4 @@
-// The way from the sidebar to each workspace's tools.
+// The sidebar's links to each workspace's tools.
 
 import { Folder, GitBranch } from "lucide-react";
 import { useOverview, workspaceName } from "../host/hooks";

@@ -1,4 +1,4 @@
-// Answers "which agent needs me?" for one conversation.
+// Derives a conversation's sidebar group, status icon and title from its summary.
 
 import { t } from "../../core/i18n";
 import type { Summary } from "../../core/protocol/types";
@@ -10,7 +10,7 @@ export const isWorking = ({ state }: Summary) => state === "starting" || state =
 
 const hasStalled = ({ state }: Summary) => state === "failed" || state === "rate_limited" || state === "interrupted";
 
-/** An open ask counts even when archived. A failure counts until it has been seen. */
+/** An open ask needs the user even in an archived conversation. A failure does until it has been seen. */
 export function standing(summary: Summary): Standing {
   if (summary.state === "asking") return "needs";
   if (isWorking(summary)) return "working";

@@ -1,23 +1,23 @@
-// A code block, whose Copy button gives all of it, even when only the beginning of its reply has been fetched.
+// Renders a code block. Its Copy button copies the whole block, even if the reply is only partly fetched.
 
 import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import { createContext, useContext } from "react";
 import { t } from "../../core/i18n";
 import { CopyButton } from "../../ui/Copy";
 
-/** Characters after which a block goes on in a new element, so that an append lays out only the last. */
+/** A block is split into elements of about this many characters, so that an append lays out only the last. */
 const RUN = 16 << 10;
 
 interface Cut {
   token: Tokens.Code;
-  /** Missing where the rest cannot be fetched. */
+  /** Fetches the block's full text. It is missing when the rest cannot be fetched. */
   whole?: () => Promise<string>;
 }
 
-/** The code block that a cut text ends in. */
+/** The code block in which a truncated text ends. */
 export const CutBlock = createContext<Cut | undefined>(undefined);
 
-/** The blocks in order, with lists and quotations replaced by what is in them. */
+/** Flattens lists and quotations into the blocks that they contain, in order. */
 function leaves(tokens: Token[]): MarkedToken[] {
   return (tokens as MarkedToken[]).flatMap((token) => {
     if (token.type === "list") return leaves(token.items);
@@ -28,7 +28,7 @@ function leaves(tokens: Token[]): MarkedToken[] {
 
 const codeBlocks = (tokens: Token[]) => leaves(tokens).filter((token) => token.type === "code");
 
-/** `source` fetches the whole of the Markdown that `tokens` are the beginning of. */
+/** `tokens` are from the start of a Markdown text, and `source` fetches the full text. */
 export function cutBlock(tokens: Token[], source?: () => Promise<string>): Cut | undefined {
   const token = leaves(tokens).at(-1);
   if (token?.type !== "code") return undefined;

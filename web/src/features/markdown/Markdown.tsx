@@ -1,4 +1,4 @@
-// Markdown as React elements. No HTML is ever built from the text, and nothing remote is loaded.
+// Renders Markdown as React elements. It never builds HTML from the text, and loads nothing remote.
 
 import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import { Fragment, memo, useState, type ReactNode } from "react";
@@ -11,11 +11,11 @@ const SAFE_LINK = /^(https?:\/\/|mailto:)/i;
 const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', "#39": "'", nbsp: "\u00a0" };
 
 interface Props {
-  /** It may only grow. Give the component a new key when it is replaced. */
+  /** The text may only be appended to. Give the component a new key to replace it. */
   text: string;
-  /** Without these, a paragraph's lines run on. */
+  /** Whether a single newline in a paragraph is a line break. */
   breaks?: boolean;
-  /** Given while `text` is only the beginning. `whole` fetches all of it, where that is possible. */
+  /** Set while `text` is truncated. `whole` fetches the full text, where that is possible. */
   cut?: { whole?: () => Promise<string> };
 }
 
@@ -137,7 +137,7 @@ function table({ header, rows }: Tokens.Table) {
   );
 }
 
-/** A growing table is parsed again at each append, but only the rows that changed are drawn again. */
+/** A growing table is parsed again at each append, so rows are memoised to render only those that changed. */
 const Row = memo(
   function Row({ Cell, cells }: { Cell: "th" | "td"; cells: Tokens.TableCell[] }) {
     return (

@@ -1,4 +1,4 @@
-// Markdown stays text, and costs no more per append as it grows.
+// Tests that Markdown cannot inject HTML, and that the cost of an append does not grow with the text.
 
 import { renderToStaticMarkup } from "react-dom/server";
 import { expect, test } from "vitest";
@@ -44,7 +44,7 @@ test.each([
 
 const lines = (line: string) => `${line}\n`.repeat(3000);
 
-/** The pieces that a text is in after arriving in small appends. */
+/** Returns the pieces of a text that arrived in small appends. */
 function streamed(text: string): string[] {
   const pieces = new Pieces();
   for (let length = 0; length < text.length; length += 997) pieces.of(text.slice(0, length));

@@ -1,13 +1,13 @@
-// Splits growing Markdown into pieces that parse alone, so that an append re-parses only the last.
+// Splits streamed Markdown into pieces that parse independently, so that an append re-parses only the last.
 
 import { beginning } from "../../core/protocol/utf8";
 
 /** A piece ends at the first gap between blocks after this many characters. */
 const MIN_PIECE = 1 << 10;
-/** Prose that runs on past this is broken at a line or a word. A code block or a table is never broken. */
+/** Longer prose is split at a line or a word. A code block or a table is never split. */
 export const MAX_PIECE = 16 << 10;
 
-/** What comes before a fence in a quotation or a list, the fence, and the rest of its line. */
+/** Captures a code fence's quotation or list prefix, the fence itself, and the rest of its line. */
 const FENCE = /^([\s>]*(?:(?:[-+*]|\d+[.)])\s+)?)(`{3,}(?=[^`]*$)|~{3,})(.*)$/;
 /** A line that could still belong to the list or the quotation above the gap. */
 const CONTINUES = /^(\s|[-+*>]|\d|$)/;
@@ -21,7 +21,7 @@ interface Fence {
 
 const isTableRule = (line: string) => /^[\s>|:-]+$/.test(line) && line.includes("|") && line.includes("-");
 
-/** The code block that is open after `line`. */
+/** Returns the fence that is still open after `line`, if any. */
 function fenceAfter(line: string, open?: Fence): Fence | undefined {
   const [, prefix = "", marks, rest] = FENCE.exec(line) ?? [];
   if (!open || leavesContainer(line, open)) return marks ? { prefix, marks } : undefined;
@@ -36,7 +36,7 @@ function leavesContainer(line: string, { prefix }: Fence): boolean {
   return (prefix.length > 3 || prefix.trim() !== "") && /^\S/.test(line);
 }
 
-/** Where the first piece of `text` ends, if more text cannot change that. */
+/** Returns where the first piece of `text` ends, or `undefined` if more text could still change that. */
 function findCut(text: string): number | undefined {
   let fence: Fence | undefined;
   let inTable = false;
@@ -68,7 +68,7 @@ export class Pieces {
   private readonly settled: string[] = [];
   private taken = 0;
 
-  /** `text` must begin with the text that was given last. */
+  /** `text` must start with the text of the previous call. */
   of(text: string): string[] {
     for (let cut; (cut = findCut(text.slice(this.taken)));) {
       this.settled.push(text.slice(this.taken, this.taken + cut));

@@ -1,4 +1,5 @@
-// Turns a host's notifications on and off for this device, and keeps the host's copy of the subscription good.
+// Turns a host's notifications on and off for this device, and keeps the host's copy of the subscription
+// valid.
 
 import { base64urlnopad } from "@scure/base";
 import type { Host } from "../../core/sync/host";
@@ -22,7 +23,7 @@ export function obstacle(): Obstacle | undefined {
 export const isOn = async ({ key }: Host) =>
   !obstacle() && Notification.permission === "granted" && (await registered(key)) !== undefined;
 
-/** Call it straight from a tap, or the browser will not ask. */
+/** Call this directly from a tap, or the browser will not show its permission prompt. */
 export async function turnOn(host: Host): Promise<void> {
   if ((await Notification.requestPermission()) !== "granted") return;
   await alone(host, async () => {
@@ -36,7 +37,7 @@ export async function turnOn(host: Host): Promise<void> {
   });
 }
 
-/** Unregistering ends the subscription, so it is off even if the host is away. */
+/** Unregistering ends the subscription, so notifications stop even if the host is unreachable. */
 export async function turnOff(host: Host): Promise<void> {
   await alone(host, async () => (await registered(host.key))?.unregister());
   change(host.connection, "push.unsubscribe", {}).catch(() => undefined);
@@ -51,14 +52,18 @@ export async function renew(host: Host): Promise<void> {
   });
 }
 
-/** Tabs that connect together would otherwise end each other's subscriptions. */
+/**
+ * Runs `work` under a lock shared by tabs. Tabs that connect together would otherwise end each other's
+ * subscriptions.
+ */
 const alone = ({ key }: Host, work: () => Promise<unknown>) => navigator.locks.request(`daymark.push.${key}`, work);
 
 async function subscribe({ connection }: Host, { pushManager }: ServiceWorkerRegistration): Promise<void> {
   const status = await query(connection, "push.status", {}, AbortSignal.timeout(PATIENCE));
   const current = await pushManager.getSubscription();
   if (current?.endpoint === status.endpoint) return;
-  // A host drops a subscription when the push service calls it gone, so the old one is not offered again.
+  // A host drops a subscription that the push service reports as gone, so replace the old one instead of
+  // resending it.
   await current?.unsubscribe();
   const applicationServerKey = new Uint8Array(base64urlnopad.decode(status.key));
   const fresh = await pushManager.subscribe({ userVisibleOnly: true, applicationServerKey });

@@ -1,4 +1,5 @@
-// The page's side of a tap on a notification. A worker cannot navigate a page outside its scope, so it asks.
+// Handles the push worker's messages when a notification is tapped. The worker cannot navigate a page outside
+// its scope, so it asks the page to.
 
 import type { Key } from "../../core/protocol/types";
 import type { TapMessage } from "./wording";

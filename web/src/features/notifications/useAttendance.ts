@@ -1,4 +1,4 @@
-// Tells the host while someone is using a conversation here, so that it sends no notification about it.
+// Tells the host while the user is active in a conversation, so that it sends no notification about it.
 
 import { useEffect } from "react";
 import { useCan, useConnection, useHost } from "../host/hooks";
@@ -14,7 +14,7 @@ export function useAttendance(id: ConversationId): void {
   useEffect(() => {
     if (!link || !able) return;
     let told: number | undefined;
-    // If either fails, the cost is one notification too many.
+    // Failures here are ignored: the worst result is one extra notification.
     const tell = (conversation?: ConversationId) =>
       void call(link, { method: "push.attend", params: { conversation } }).catch(() => undefined);
     const attend = () => {
@@ -33,7 +33,7 @@ export function useAttendance(id: ConversationId): void {
     for (const input of INPUTS) addEventListener(input, attend, { signal, capture: true, passive: true });
     addEventListener("blur", leave, { signal });
     document.addEventListener("visibilitychange", () => document.hidden && leave(), { signal });
-    // The tap that opened the conversation counts.
+    // The tap that opened the conversation counts as activity.
     if ("userActivation" in navigator && navigator.userActivation.isActive) attend();
     return () => {
       watching.abort();

@@ -1,4 +1,4 @@
-// Checks the subscription each time that the host is reached.
+// Renews the push subscription, if needed, each time the host connects.
 
 import { useEffect } from "react";
 import { useCan, useConnection, useHost } from "../host/hooks";

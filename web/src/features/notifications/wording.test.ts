@@ -1,4 +1,4 @@
-// A push message in words.
+// Tests the text and the link of a notification.
 
 import { expect, test } from "vitest";
 import type { News, PushMessage } from "../../core/protocol/types";

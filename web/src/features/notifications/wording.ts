@@ -1,4 +1,4 @@
-// What a push message says to a person, in their language, and where a tap on it leads.
+// Turns a push message into a notification: its text in the user's language, and the link that it opens.
 
 import { machineHref } from "../../core/navigation/machineHref";
 import { news as en } from "../../core/i18n/en/news";
@@ -14,7 +14,7 @@ export interface Target {
   fragment: string;
 }
 
-/** From the worker to a page. */
+/** A message from the push worker to a page. */
 export type TapMessage = { type: "which_host" } | { type: "open"; fragment: string };
 
 export function word({ host, host_name, conversation, title, news }: PushMessage, languages: readonly string[]) {
@@ -25,14 +25,14 @@ export function word({ host, host_name, conversation, title, news }: PushMessage
     title: conversation ? title || text.untitled : "Daymark",
     body: `${sentence(news, text)} · ${host_name}`,
     lang: language,
-    // One for each conversation: a later one takes its place, and is announced again.
+    // One notification per conversation: a later one replaces the earlier one and alerts again.
     tag: conversation ?? "test",
     renotify: true,
     data,
   };
 }
 
-/** A newer host may have news that this client lacks. */
+/** Falls back to generic text, because a newer host may send a type that this client does not know. */
 function sentence(news: News, text: typeof es): string {
   const sentences: Partial<Record<string, string>> = { ...text.ended, test: text.test };
   if (news.type === "asked") return `${text.asked} ${news.title}`;

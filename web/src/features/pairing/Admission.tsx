@@ -1,4 +1,4 @@
-// What a tab shows from choosing a host until that host has let it in.
+// The screens shown between choosing a host and being admitted by it.
 
 import type { ReactNode } from "react";
 import { useConnection, useHost } from "../host/hooks";
@@ -15,7 +15,7 @@ import { Gate } from "./Gate";
 import { PairForm } from "./PairForm";
 import { UnusedInvitation } from "./UnusedInvitation";
 
-/** Reasons after which asking the host's owner may help. */
+/** Refusals after which the user may request access from the host's owner. */
 const ASKABLE: Code[] = ["not_paired", "expired", "invitation_used", "invitation_expired", "invitation_invalid"];
 
 interface Props {

@@ -1,4 +1,4 @@
-// Words for a person to compare between two screens.
+// Shows a key fingerprint as words, for the user to compare between two screens.
 
 import { lazy, Suspense } from "react";
 import { t } from "../../core/i18n";
@@ -14,13 +14,13 @@ export function Words({ words }: { words: string }) {
   );
 }
 
-/** The list of words is large and seldom needed. */
+/** Loaded on demand, because the word list is large and seldom needed. */
 const Computed = lazy(async () => {
   const { fingerprint } = await import("../../core/protocol/fingerprint");
   return { default: ({ keys }: { keys: Key[] }) => <Words words={fingerprint(...keys)} /> };
 });
 
-/** Worked out here from the keys in use, so that nobody in between can choose the words. */
+/** The words are computed locally from the keys in use, so that a man in the middle cannot choose them. */
 export function Fingerprint({ host, device }: { host: Key; device?: Key }) {
   return (
     <Suspense fallback={<p className="soft">{t("app.loading")}</p>}>

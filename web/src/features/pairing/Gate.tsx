@@ -1,4 +1,4 @@
-// The frame of the screens before a host has let this browser in.
+// The layout of the pairing and sign-in screens, shown before a host admits this browser.
 
 import type { ReactNode } from "react";
 import { t } from "../../core/i18n";

@@ -1,4 +1,4 @@
-// Takes the link of an invitation.
+// The form for pasting an invitation link.
 
 import { useState } from "react";
 import { t } from "../../core/i18n";
@@ -12,7 +12,7 @@ import { Problem } from "../../ui/Page";
 interface Props {
   startup: Startup;
   badLink?: boolean;
-  /** The screen offers another way in first. */
+  /** Whether the screen offers another way to get access first. */
   secondary?: boolean;
 }
 

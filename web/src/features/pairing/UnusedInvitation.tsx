@@ -1,4 +1,5 @@
-// Tells a paired device why the link that it opened has not widened its grant, and lets it switch to the link's.
+// Explains why an invitation link did not change an already paired device's grant, and offers to switch to
+// the link's grant.
 
 import { useState } from "react";
 import { useConnection } from "../host/hooks";

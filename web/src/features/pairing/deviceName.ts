@@ -1,8 +1,8 @@
-// The label that this browser offers when it pairs.
+// Derives the device name that this browser proposes when it pairs.
 
 import { t } from "../../core/i18n";
 
-// In this order, because each browser also claims to be the later ones.
+// The order matters, because a browser's user agent also names the later browsers.
 const BROWSERS = { Edge: /Edg/, Firefox: /Firefox|FxiOS/, Chrome: /Chrome|CriOS/, Safari: /Safari/ };
 const SYSTEMS = { iPhone: /iPhone/, iPad: /iPad/, Android: /Android/, Mac: /Mac/, Windows: /Windows/, Linux: /Linux/ };
 

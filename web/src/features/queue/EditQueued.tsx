@@ -1,4 +1,5 @@
-// Edits a queued message. The edit is a draft until it is saved, and the host refuses it if the message starts first.
+// Edits a queued message. The edit is kept as a draft until it is saved. The host refuses it if the message
+// has started.
 
 import { useState } from "react";
 import { useChange, useConnection, useHost, useOverview, useQuery } from "../host/hooks";
@@ -28,7 +29,7 @@ export function EditQueued({ conversation, message, gone, onClose }: Props) {
   const target = { conversation, message: message.id };
   const whole = useQuery("chat.message", message.cut ? target : null);
   const [typed, setTyped] = useState(() => formDrafts.all.getState().get(message.id)?.text);
-  // Saving a cut text would lose the rest of it.
+  // A truncated message is editable only once fully fetched, because saving it would lose the rest.
   const original = (message.cut ? whole.value?.text : message.text) ?? undefined;
   const text = typed ?? original;
 

@@ -1,4 +1,4 @@
-// The beginning of a message that has not started, and where it stands.
+// Shows the start of a queued or unsent message, with its status.
 
 import { t } from "../../core/i18n";
 import type { Attachment } from "../../core/protocol/types";
@@ -17,7 +17,7 @@ export function Preview({ message, status }: { message: { text: string; attachme
   );
 }
 
-/** The message that a confirmation is about. */
+/** Quotes the message that a confirmation dialog is about. */
 export function Quoted({ text }: { text: string }) {
   return text.trim() && <blockquote className="quoted verbatim">{beginning(text, 500)}</blockquote>;
 }

@@ -1,4 +1,4 @@
-// The messages that the host has accepted and not yet started.
+// Lists the messages that the host has accepted and not yet started.
 
 import { Pencil, Play, X } from "lucide-react";
 import { useEffect, useEffectEvent, useState } from "react";
@@ -16,12 +16,12 @@ import "./queue.css";
 interface Props {
   conversation: ConversationId;
   queue: QueuedMessage[];
-  /** Missing until the host has answered. The queue is then the last one seen. */
+  /** Missing until the host has answered. Until then, `queue` is the cached one. */
   chat?: ChatState;
 }
 
 export function Queue({ conversation, queue, chat }: Props) {
-  // Kept here, so that an open sheet outlives its message's place in the queue.
+  // This state lives above the rows, so that an open sheet stays when its message leaves the queue.
   const [editing, setEditing] = useState<QueuedMessage>();
   const [removing, setRemoving] = useState<QueuedMessage>();
   const [online, change, { run, busy }] = [useOnline(), useChange(), useAction("toast")];

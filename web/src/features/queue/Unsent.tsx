@@ -1,4 +1,4 @@
-// The messages that are still only on this device.
+// Lists the outbox messages that the host has not yet accepted.
 
 import { Pencil, Trash2 } from "lucide-react";
 import { useEffect, useState } from "react";
@@ -20,18 +20,18 @@ import { Preview, Quoted } from "./Preview";
 
 interface Props {
   conversation: ConversationId;
-  /** Without a composer to go back to, a message can be copied instead. */
+  /** The composer's draft. Without it, a message offers Copy instead of moving back to the composer. */
   editor?: DraftEditor;
   chat?: ChatState;
 }
 
 export function Unsent({ conversation, editor, chat }: Props) {
-  // The queue can show a message a moment before the reply that takes it out of the outbox.
+  // The queue can show a message just before the reply that removes it from the outbox.
   const accepted = (id: string) => chat?.running === id || chat?.queue.some((queued) => queued.id === id);
   const { outbox } = useHost();
   const messages = useStore(outbox.messages).filter((it) => it.conversation === conversation && !accepted(it.id));
   const waits = messages.some(isBehindHold);
-  // The outbox would find out by itself that the queue has been resumed, but only after some seconds.
+  // Flush at once when the queue is resumed. The outbox's own retry would take several seconds.
   useEffect(() => {
     if (waits) outbox.flush();
   }, [outbox, waits, chat?.blocked]);
@@ -47,7 +47,7 @@ export function Unsent({ conversation, editor, chat }: Props) {
 
 function statusOf({ held, tried, epoch }: Outgoing, online: boolean, hostEpoch?: string): string {
   if (!held) return t(online ? "outbox.sending" : tried ? "outbox.unsure" : "outbox.waiting");
-  // A new log also ends the access, and the warning that the message may have run matters more.
+  // A new log also ends the device's access. Prefer the warning that the message may already have run.
   if (held.code === "access" && epoch !== hostEpoch) return t("outbox.epoch");
   if (held.code === "epoch" || held.code === "access" || held.code === "file" || held.code === "behind")
     return t(`outbox.${held.code}`);

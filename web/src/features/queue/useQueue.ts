@@ -1,4 +1,4 @@
-// A conversation's queue: the host's while it is known, and until then the last one that this device saw.
+// Returns a conversation's queue from the host, or this device's cached copy until the host answers.
 
 import { useEffect, useState } from "react";
 import { useConnection, useHost } from "../host/hooks";
@@ -9,7 +9,7 @@ export function useQueue(conversation: ConversationId, chat?: ChatState): Queued
   const { storage, key } = useHost();
   const epoch = useConnection().welcome?.epoch ?? "";
   const [cached, setCached] = useState<QueuedMessage[]>([]);
-  // Every change to the conversation brings a new array, so only its text tells whether the queue has changed.
+  // Every update to the conversation has a new array, so compare its JSON to detect a real change.
   const json = chat && JSON.stringify(chat.queue);
   useEffect(() => {
     if (json) storage.attempt(saveQueue(storage, [key, conversation], epoch, JSON.parse(json) as QueuedMessage[]));

@@ -1,4 +1,4 @@
-// Search results: titles at once from the list, and transcripts as the host finds them.
+// Search results: title matches from the local list, and transcript matches streamed from the host.
 
 import { useEffect, useState } from "react";
 import { useConnection, useOverview } from "../host/hooks";
@@ -10,7 +10,7 @@ import type { ConversationId, Hit } from "../../core/protocol/types";
 import { stream } from "../../core/tunnel/calls";
 import { Problem } from "../../ui/Page";
 
-/** A pause in typing this long starts a search. */
+/** Debounce between typing and starting a search. */
 const PAUSE = 250;
 
 export function Results({ query, open }: { query: string; open?: ConversationId }) {

@@ -1,4 +1,4 @@
-// Walks the folders of the host, or of a machine that it reaches over SSH, to choose one as a workspace.
+// Browses the folders of the host, or of a machine that it reaches over SSH, to choose one as a workspace.
 
 import { CornerLeftUp, Folder } from "lucide-react";
 import { useState } from "react";
@@ -18,7 +18,7 @@ export function HostFolders({ connection, onClose }: { connection?: string; onCl
   const [filter, setFilter] = useState("");
   const [change, { run, busy, error }] = [useChange(), useAction()];
   const answer = useQuery("host.browse", { path, connection });
-  // A folder that cannot be read leaves the last one in view, with the reason.
+  // If a folder cannot be read, the previous one stays visible along with the error.
   const [here, setHere] = useState<HostFolder>();
   if (answer.value && answer.value !== here) {
     setHere(answer.value);

@@ -1,4 +1,4 @@
-// Settings: the host, this tab's connection to it, its workspaces, notifications and hub, and an admin's pages.
+// The Settings page: the host and its connection, workspaces, notifications, hub, and links to admin pages.
 
 import { Activity, ChevronRight, History, MonitorSmartphone, Server } from "lucide-react";
 import { useCan, useConnection, useFeed, useHost } from "../host/hooks";

@@ -1,4 +1,4 @@
-// How the host stands with its hub, or how to give it one.
+// Shows the host's connection to its hub, or how to enroll it with one.
 
 import { ChevronRight, Cloud, LayoutGrid } from "lucide-react";
 import { useFeed, useOnline } from "../host/hooks";

@@ -1,4 +1,4 @@
-// Chooses the host, or one of the machines that it reaches over SSH. With none of those, there is nothing to choose.
+// Chooses between the host and the machines that it reaches over SSH. It is hidden if there are none.
 
 import { useCan, useQuery } from "../host/hooks";
 import { t } from "../../core/i18n";

@@ -1,4 +1,4 @@
-// Stopping and restarting the host, with the turns that it would interrupt.
+// Stops or restarts the host, after listing the turns that this would interrupt.
 
 import { Power as PowerIcon, RotateCw } from "lucide-react";
 import { useState } from "react";
@@ -29,10 +29,13 @@ export function Power() {
 function Stop({ way, onClose }: { way: Way; onClose: () => void }) {
   const [{ link, welcome }, { value: turns }] = [useConnection(), useFeed("host.turns", {})];
 
-  /** Sent once: repeated after a restart, it would end the new host. The link may go before the answer comes. */
+  /**
+   * The request is never retried, because a retry after a restart would stop the new process. The link may
+   * close before the reply.
+   */
   async function act() {
     if (!link) throw new Lost("disconnected");
-    // A person who was told of no turn has agreed to interrupt none.
+    // If the dialog listed no turns, the user has not agreed to interrupt any.
     const params = { restart: way === "restart", if_idle: !turns?.length };
     try {
       await call(link, { method: "host.stop", params, id: uuid() });

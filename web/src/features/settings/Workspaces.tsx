@@ -1,4 +1,4 @@
-// The folders that agents may work in.
+// Lists the workspaces, the folders that agents may work in, and lets an admin add or remove them.
 
 import { Folder, GitBranch, Trash2 } from "lucide-react";
 import { useState } from "react";
@@ -10,7 +10,10 @@ import { IconButton } from "../../ui/IconButton";
 import { Confirm } from "../../ui/Sheet";
 import { AddWorkspace } from "./AddWorkspace";
 
-/** A worktree's path is the host's own affair, and says less than where it came from. */
+/**
+ * Describes a workspace by its path. A worktree's path is internal to the host, so its origin is shown
+ * instead.
+ */
 export function whereIs({ path, worktree }: Workspace, all: Workspace[]): string {
   const parent = all.find(({ id }) => id === worktree?.parent)?.name;
   return worktree && parent ? t("worktree.of", { parent, base: worktree.base }) : path;

@@ -1,4 +1,4 @@
-// Tells that a conversation's agent is signed out, and opens its sign-in.
+// Shows that a conversation's agent is signed out, with a button to sign it in.
 
 import { LogIn } from "lucide-react";
 import { lazy, Suspense, useState } from "react";
@@ -10,7 +10,7 @@ const SignInSheet = lazy(() => import("./SignInSheet"));
 
 interface Props {
   chat: ChatState;
-  /** What people call the agent. */
+  /** The agent's display name. */
   agent: string;
 }
 
@@ -29,7 +29,7 @@ function Opener({ chat, agent }: Props) {
   const account = { workspace: chat.workspace, agent: chat.agent };
   const { value } = useFeed("sign_in.watch", account);
   const [open, setOpen] = useState(false);
-  // An attempt that succeeded belongs to an earlier time, since the agent is signed out now.
+  // Ignore an attempt that succeeded: the agent is signed out now, so that attempt is an old one.
   const attempt = value && value.state !== "done" ? value : undefined;
   return (
     <>

@@ -1,4 +1,4 @@
-// An agent's own sign-in: a choice of its methods, then its terminal or its link.
+// Runs an agent's own sign-in: the user chooses a method, and then gets a terminal or a link.
 // The attempt lives on the host, so closing the sheet or reloading the page does not end it.
 
 import { ExternalLink } from "lucide-react";
@@ -13,7 +13,7 @@ import { useAction } from "../../ui/useAction";
 import "../terminal/terminal.css";
 import "./signIn.css";
 
-/** The terminal fits itself to the sheet as soon as it is shown. */
+/** The initial size only. The terminal resizes to fit the sheet as soon as it is shown. */
 const FIRST_SIZE = { cols: 80, rows: 24 };
 /** A device code, such as WXYZ-1234, at the end of the agent's message. */
 const CODE = /\b[A-Z0-9]{4,}(?:-[A-Z0-9]{4,})+$/;

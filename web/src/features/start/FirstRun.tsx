@@ -1,4 +1,5 @@
-// The first screen of a host that has no agent: how to get one, and what works meanwhile.
+// The first screen of a host with no agent installed: how to install one, and the tools that work without
+// one.
 
 import { Folder, SquareTerminal } from "lucide-react";
 import { useState } from "react";

@@ -1,4 +1,4 @@
-// Adopts a conversation that began in an agent's own command line.
+// Imports a session that was started in an agent's own command line.
 
 import { useChange, useQuery } from "../host/hooks";
 import { moveOn } from "../../core/navigation/route";

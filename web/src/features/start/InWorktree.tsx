@@ -1,4 +1,4 @@
-// The choice to begin in a new worktree, and the name of its branch.
+// The option to start a conversation in a new worktree, and the field for its branch name.
 
 import { useQuery } from "../host/hooks";
 import { t } from "../../core/i18n";

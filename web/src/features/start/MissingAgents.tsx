@@ -1,4 +1,4 @@
-// The agents that a machine lacks, each with the command that installs it.
+// Lists the agents that are not installed on a machine, each with its install command.
 
 import { useOnline } from "../host/hooks";
 import { t } from "../../core/i18n";
@@ -9,7 +9,7 @@ import { useAction } from "../../ui/useAction";
 interface Props {
   agents: Agent[];
   open: boolean;
-  /** Unless it is the host. */
+  /** The SSH machine's name. It is missing for the host itself. */
   machine?: string | null;
   lookAgain: () => Promise<void>;
 }

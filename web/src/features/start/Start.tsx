@@ -1,4 +1,4 @@
-// Starts a conversation: where, and with which agent.
+// The page that starts a conversation, with the choice of workspace and agent.
 
 import { LoaderCircle } from "lucide-react";
 import { useEffect, useState } from "react";
@@ -30,10 +30,10 @@ export function Start() {
   const branches = useCan("worktree.create", "write");
   useEffect(() => void overview.findAgents(), [overview]);
 
-  // Until a person picks, the latest conversation is the best guess.
+  // Default to the workspace of the latest conversation.
   const usualWorkspace = picked.workspace ?? conversations?.[0]?.workspace;
   const usual = [...(workspaces ?? []), made?.workspace].find((it) => it && it.id === usualWorkspace);
-  // A worktree was made for its own task, so the next one begins from its parent.
+  // A worktree belongs to one task, so default to its parent for the next.
   const parent = picked.workspace ? undefined : workspaces?.find(({ id }) => id === usual?.worktree?.parent);
   const place = parent ?? usual ?? workspaces?.[0];
   const [there, machine] = [useAgents(place), place?.connection];
@@ -55,15 +55,15 @@ export function Start() {
       setPicked({ ...choice, branch });
       const worktree = await change("worktree.create", { workspace, branch });
       workspace = worktree.workspace.id;
-      // From here on it is a workspace like any other, so trying again cannot make a second.
+      // Select the new worktree as an ordinary workspace, so that a retry does not create a second one.
       setPicked({ ...choice, workspace });
       setMade(worktree);
       if (typeof worktree.setup_failure === "string") return;
     }
     const { id } = await change("chat.new", { ...choice, workspace });
-    // Only a head start: the first prompt starts the agent too, and reports a failure.
+    // Start the agent early. Errors are ignored: the first prompt also starts it, and reports any failure.
     change("chat.wake", { conversation: id }).catch(() => undefined);
-    // A set-up can take minutes, and the person may have gone on to something else.
+    // Worktree set-up can take minutes, so navigate only if the user is still on this page.
     if (location.hash === href({ page: "new" })) moveOn({ page: "conversation", id });
   }
 

@@ -1,4 +1,4 @@
-// The agents on the machine that has a workspace.
+// Lists the agents on a workspace's machine, which is the host or an SSH machine.
 
 import { useEffect, useState } from "react";
 import { useHost, useOverview } from "../host/hooks";
@@ -6,7 +6,7 @@ import type { Agent, Workspace } from "../../core/protocol/types";
 import { query } from "../../core/tunnel/calls";
 
 interface Found {
-  /** Missing while they are being looked for, and when the machine cannot be reached. */
+  /** Missing while the request is in flight, and when the machine is unreachable. */
   agents?: Agent[];
   error?: unknown;
 }

@@ -1,4 +1,4 @@
-// The keys that a phone's keyboard lacks.
+// A row of buttons for the terminal keys that a phone's keyboard lacks.
 
 import { ArrowDown, ArrowLeft, ArrowRight, ArrowUp, ClipboardPaste } from "lucide-react";
 import { useStore } from "zustand";
@@ -24,7 +24,7 @@ export function KeyRow({ emulator }: { emulator: Emulator }) {
 
   return (
     <>
-      {/* Taking the focus would close the keyboard. */}
+      {/* These buttons must not take the focus, which would close the on-screen keyboard. */}
       <div className="key-row" role="group" aria-label={t("keys.title")} onMouseDown={(it) => it.preventDefault()}>
         <button onClick={() => emulator.press("escape")}>{t("keys.escape")}</button>
         <button onClick={() => emulator.press("tab")}>{t("keys.tab")}</button>

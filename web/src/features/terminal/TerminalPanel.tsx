@@ -1,4 +1,4 @@
-// A workspace's terminals, as tabs.
+// The Terminal panel, which shows a workspace's terminals as tabs.
 
 import { History, Plus, TextSelect, Trash2 } from "lucide-react";
 import { useRef, useState } from "react";
@@ -18,7 +18,7 @@ import { TerminalView } from "./TerminalView";
 import { TextSheet } from "./TextSheet";
 import "./terminal.css";
 
-/** The most recently shown keep their emulator. Any other starts again from the host's screen. */
+/** How many recently shown terminals keep their emulator. Others are redrawn from the host's screen. */
 const MAX_KEPT = 8;
 
 export default function TerminalPanel({ workspace }: { workspace: Workspace }) {
@@ -27,7 +27,7 @@ export default function TerminalPanel({ workspace }: { workspace: Workspace }) {
   const terminals = value?.filter((terminal) => terminal.workspace === workspace.id) ?? [];
   const [chosen, setChosen] = useState(() => tab.get("terminal"));
   const [kept, setKept] = useState<TerminalId[]>([]);
-  // The one in view stays there, whatever another device opens.
+  // The visible terminal stays selected when another device opens a new one.
   const find = (wanted?: TerminalId) => terminals.find(({ id }) => id === wanted);
   const current = find(chosen) ?? find(kept.at(-1)) ?? terminals.at(-1);
   if (current && kept.at(-1) !== current.id) {

@@ -1,4 +1,4 @@
-// One terminal's screen, with what a person needs to know about it.
+// Shows one terminal's screen, with its notices and exit status.
 
 import { useEffect, useEffectEvent, useRef, useState, type Ref, useImperativeHandle } from "react";
 import { useStore } from "zustand";
@@ -29,12 +29,12 @@ export function TerminalView({ ref, terminal, shown, onLeave, onClose }: Props) 
   const leave = useEffectEvent(onLeave);
   useEffect(() => (frame.current ? emulator.mount(frame.current, () => leave()) : undefined), [emulator]);
 
-  // A phone in a pocket must not keep the terminal at its size.
+  // Detach while hidden, so that a phone in a pocket does not keep the terminal at its size.
   const watched = useToolWatched() && shown;
   const [tries, setTries] = useState(0);
   useEffect(() => (watched ? emulator.session.attach() : undefined), [emulator, watched, tries]);
 
-  // On a phone the focus brings up the keyboard, so it waits for a tap.
+  // On a phone, focusing opens the keyboard, so wait for a tap.
   useEffect(() => {
     if (shown && matchMedia("(pointer: fine)").matches) emulator.focus();
   }, [emulator, shown]);
@@ -61,7 +61,10 @@ export function TerminalView({ ref, terminal, shown, onLeave, onClose }: Props) 
   );
 }
 
-/** They lie over the screen. If they took room, its size would change, and with that what they say. */
+/**
+ * Notices overlay the screen. Taking up layout space would resize the terminal, which would change the
+ * notices.
+ */
 function Notices({ session, onRetry }: { session: Session; onRetry: () => void }) {
   const { phase, borrowed, trouble, error } = useStore(session.state);
   const online = useOnline();

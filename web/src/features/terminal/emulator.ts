@@ -1,4 +1,4 @@
-// xterm.js, joined to a session and fitted to its place on the page.
+// Connects xterm.js to a terminal session and fits it to its container.
 
 import { FitAddon } from "@xterm/addon-fit";
 import { Unicode11Addon } from "@xterm/addon-unicode11";
@@ -18,9 +18,9 @@ import { Session } from "./session";
 import { scrollByTouch } from "./touch";
 import "@xterm/xterm/css/xterm.css";
 
-/** Lines. */
+/** The number of scrollback lines. */
 const SCROLLBACK = 10_000;
-/** xterm.js says these by itself, so they are no sign that a person is here. */
+/** xterm.js sends these focus reports by itself, so they do not count as user activity. */
 const FOCUS_REPORTS = ["\x1b[I", "\x1b[O"];
 
 const allowed = ({ cols, rows }: Size): Size => ({
@@ -28,7 +28,7 @@ const allowed = ({ cols, rows }: Size): Size => ({
   rows: Math.max(1, Math.min(Math.floor(rows), MAX_ROWS)),
 });
 
-/** Near enough for a program to start in, before there is an emulator to measure. */
+/** Estimates the size for a new terminal, before there is an emulator to measure. */
 export const roughSize = ({ clientWidth, clientHeight }: Element) =>
   allowed({ cols: (clientWidth - 18) / (FONT_SIZE * 0.6), rows: clientHeight / (FONT_SIZE * 1.4) });
 
@@ -46,7 +46,10 @@ export class Emulator {
     });
   }
 
-  /** Returns what ends it for good. `leave` moves the focus out, since Tab belongs to the program. */
+  /**
+   * Returns a function that disposes of the emulator. `leave` moves the focus out, since Tab goes to the
+   * program.
+   */
   mount(frame: HTMLElement, leave: () => void): () => void {
     const { xterm, session } = this;
     const unmounting = new AbortController();
@@ -83,7 +86,7 @@ export class Emulator {
     this.xterm.input(key === "escape" ? "\x1b" : key === "tab" ? "\t" : arrow(key, modes));
   }
 
-  /** Bracketed, if the program has asked for that. */
+  /** Pastes text, as a bracketed paste if the program has enabled that mode. */
   paste(text: string): void {
     this.control.setState(false);
     this.xterm.paste(text);
@@ -106,7 +109,7 @@ export class Emulator {
     this.session.type(encode(held ? withControl(text) : text));
   }
 
-  /** Whether a key is the program's. */
+  /** Handles the client's own shortcuts. Returns whether the key should go to the program. */
   private passes(event: KeyboardEvent, leave: () => void): boolean {
     if (!event.ctrlKey || !event.shiftKey || !["ArrowUp", "C"].includes(event.key)) return true;
     event.preventDefault();
@@ -128,7 +131,10 @@ export class Emulator {
     return { width: parseFloat(style?.width ?? "") / cols, height: parseFloat(style?.height ?? "") / rows };
   }
 
-  /** The screen is larger than its frame while another device has the size, or the host has yet to hear of ours. */
+  /**
+   * Scrolls the cursor into view. The screen can be larger than its frame while another device sets the size,
+   * or before the host applies ours.
+   */
   private revealCursor(frame: HTMLElement): void {
     const { cursorX, cursorY } = this.xterm.buffer.active;
     const { width, height } = this.cell;

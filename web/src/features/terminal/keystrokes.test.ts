@@ -1,4 +1,4 @@
-// What is sent again after a reconnect, and what never is.
+// Tests which keystrokes are resent after a reconnect.
 
 import { expect, test } from "vitest";
 import { decode, encode } from "../../core/protocol/utf8";

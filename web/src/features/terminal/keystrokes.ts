@@ -1,4 +1,5 @@
-// What has been typed and is not yet known to have arrived. It lives in memory only, for it may be a password.
+// Buffers keystrokes until the host acknowledges them. The buffer is in memory only, because it may hold a
+// password.
 
 import { concatBytes } from "@noble/hashes/utils.js";
 
@@ -6,19 +7,19 @@ export const MAX_HELD = 1 << 20;
 
 export class Keystrokes {
   private held: Uint8Array = new Uint8Array();
-  /** How many bytes the host has confirmed, which are those before `held`. */
+  /** The number of bytes that the host has acknowledged. They all precede `held`. */
   private confirmed = 0;
-  /** How many of `held` have been sent. */
+  /** How many bytes of `held` have been sent. */
   private sent = 0;
 
-  /** Takes all of them or, if there is no room, none. */
+  /** Buffers all the bytes, or none of them and returns false if they do not fit. */
   add(bytes: Uint8Array): boolean {
     if (this.held.length + bytes.length > MAX_HELD) return false;
     this.held = concatBytes(this.held, bytes);
     return true;
   }
 
-  /** All that is still to be sent, as one piece. */
+  /** Returns all unsent bytes and marks them as sent. */
   take(): Uint8Array {
     const unsent = this.held.subarray(this.sent);
     this.sent = this.held.length;
@@ -32,10 +33,10 @@ export class Keystrokes {
     this.sent -= count;
   }
 
-  /** Goes on from the host's count. Returns whether keys that were never sent had to be dropped. */
+  /** Resumes from the host's byte count after attaching. Returns whether unsent keys had to be dropped. */
   attached(typed: number | null): boolean {
     const trusted = typed !== null && typed >= this.confirmed;
-    // The end of a command whose beginning may be lost could be another command.
+    // If the start of a command may be lost, drop the rest too: on its own it could be a different command.
     const doubtful = !trusted && this.sent > 0;
     const dropped = doubtful && this.held.length > this.sent;
     if (trusted) this.confirm(typed);

@@ -1,4 +1,4 @@
-// A terminal's type and colours, from the page's own where it has one.
+// A terminal's font and colours, taken from the app's theme where it defines them.
 
 import type { ITerminalOptions, ITheme } from "@xterm/xterm";
 

@@ -1,4 +1,5 @@
-// One terminal as this tab follows it: output from a cursor, keys in order, and whose size it has.
+// This tab's session with one terminal. It resumes output from a cursor, sends keys in order, and tracks
+// which device sets the size.
 
 import { v4 as uuid } from "uuid";
 import { createStore } from "zustand/vanilla";
@@ -19,16 +20,16 @@ interface Display {
 
 interface SessionState {
   phase: "attaching" | "live" | "ended";
-  /** Whether it has the size of another device. */
+  /** Whether another device has set the terminal's size. */
   borrowed: boolean;
-  /** Why some keys did not get through. */
+  /** Why some keystrokes were not delivered. */
   trouble?: "dropped" | "overflow";
   error?: unknown;
 }
 
 type Attachment = Duplex<"terminal.attach">;
 
-/** Hides the cursor, and takes the mouse back from a program that can no longer hear it. */
+/** Hides the cursor and turns off mouse reporting, once the program has ended. */
 const AT_REST = "\x1b[?25l\x1b[?1000l";
 
 const same = (a?: Size, b?: Size) => a?.cols === b?.cols && a?.rows === b?.rows;
@@ -40,7 +41,7 @@ export class Session {
   private cursor?: number;
   private wanted?: Size;
   private claiming = false;
-  /** Set once the host has said where to type on from. */
+  /** Set once the host has reported how many typed bytes it has, so that typing can resume. */
   private attachment?: Attachment;
   private flushing = false;
 
@@ -50,7 +51,10 @@ export class Session {
     private readonly display: Display,
   ) {}
 
-  /** Follows the terminal across links. Returns what stops that, which gives its size back to other devices. */
+  /**
+   * Attaches, and reattaches after each reconnect. Returns a function that detaches, which lets other devices
+   * set the size.
+   */
   attach(): () => void {
     const leaving = new AbortController();
     const { signal } = leaving;
@@ -69,7 +73,7 @@ export class Session {
     void this.flush();
   }
 
-  /** The room that this device has. */
+  /** Sets the size that fits on this device. */
   fit(size: Size): void {
     if (same(size, this.wanted)) return;
     this.wanted = size;
@@ -77,7 +81,7 @@ export class Session {
     else this.claim();
   }
 
-  /** Makes this device's size the terminal's. */
+  /** Resizes the terminal to this device's size. */
   claim(): void {
     this.claiming = true;
     this.state.setState({ borrowed: false });
@@ -135,7 +139,7 @@ export class Session {
     this.state.setState({ borrowed: !same(size, this.wanted) });
   }
 
-  /** One piece is on its way at a time, and whatever is typed meanwhile joins the next. */
+  /** Sends one batch at a time. Keys typed in the meantime join the next batch. */
   private async flush(): Promise<void> {
     if (this.flushing) return;
     this.flushing = true;

@@ -1,10 +1,10 @@
-// Scrolling with a finger, which xterm.js leaves out.
+// Adds touch scrolling, which xterm.js lacks.
 
 import type { Terminal } from "@xterm/xterm";
 
-/** Pixels that a tap may wander. */
+/** How far a finger may move, in pixels, and still count as a tap. */
 const SLOP = 8;
-/** Rows that a program with the mouse moves for one notch of the wheel, by custom. */
+/** The rows that a program with mouse tracking conventionally scrolls per wheel notch. */
 const NOTCH = 3;
 
 export function scrollByTouch(xterm: Terminal, area: HTMLElement, rowHeight: () => number, signal: AbortSignal): void {
@@ -23,14 +23,14 @@ export function scrollByTouch(xterm: Terminal, area: HTMLElement, rowHeight: () 
     const step = rowHeight() * (tracking ? NOTCH : 1);
     const steps = dragging ? Math.trunc((from - event.clientY) / step) : 0;
     if (!steps) return;
-    // Redrawing removes the text that the finger came down on, and its events with it.
+    // Capture the pointer: redrawing removes the touched element, which would end its events.
     area.setPointerCapture(event.pointerId);
     from -= steps * step;
     if (xterm.buffer.active.type === "normal" && !tracking) xterm.scrollLines(steps);
     else turnWheel(steps, event);
   }
 
-  /** A full-screen program does its own scrolling, and xterm.js knows how to tell it of a wheel. */
+  /** A full-screen program scrolls by itself, so send wheel events, which xterm.js forwards to it. */
   function turnWheel(notches: number, { clientX, clientY }: PointerEvent) {
     const notch = {
       clientX,
@@ -42,7 +42,7 @@ export function scrollByTouch(xterm: Terminal, area: HTMLElement, rowHeight: () 
     for (let left = Math.abs(notches); left > 0; left--) xterm.element?.dispatchEvent(new WheelEvent("wheel", notch));
   }
 
-  /** Otherwise Chromium starts a fling that moves nothing, and spends the next tap on stopping it. */
+  /** Without this, Chromium starts a fling that scrolls nothing, and uses up the next tap to stop it. */
   function keep(event: TouchEvent) {
     if (dragging && event.touches.length === 1) event.preventDefault();
   }

@@ -1,4 +1,4 @@
-// Puts the tools beside a conversation, or over it where there is no room for both.
+// Lays out the tool panel beside a conversation, or over it when there is no room for both.
 
 import { ChevronLeft, X } from "lucide-react";
 import { useEffect, useRef, useState, type ReactNode } from "react";
@@ -13,7 +13,7 @@ import { ToolPanel } from "./ToolPanel";
 
 interface Props {
   route: Extract<Route, { page: "conversation" }>;
-  /** Given the button that opens the tools, if there are any. */
+  /** Renders the conversation. It receives the button that opens the tools, if any tool is available. */
   children: (opener: ReactNode) => ReactNode;
 }
 

@@ -1,4 +1,5 @@
-// The button that opens the tools. While they are closed, it says who drives the browser or waits for it.
+// The button that opens the tool panel. While the panel is closed, it shows who controls or waits for the
+// browser.
 
 import { PanelRight } from "lucide-react";
 import type { ComponentProps } from "react";

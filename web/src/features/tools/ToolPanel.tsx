@@ -1,4 +1,4 @@
-// A workspace's tools, one at a time. Each is fetched when it is first chosen, and then keeps its place.
+// Shows a workspace's tools, one at a time. Each tool is loaded when first chosen, and then stays mounted.
 
 import { Folder, GitCompareArrows, Globe, SquareTerminal } from "lucide-react";
 import { lazy, Suspense, useEffect, useRef, useState, type ComponentType, type ReactNode } from "react";
@@ -28,10 +28,10 @@ const PANELS: Record<Tool, ComponentType<Subject>> = {
 const ICONS = { terminal: SquareTerminal, files: Folder, changes: GitCompareArrows, browser: Globe };
 
 interface Props extends Subject {
-  /** With none, the panel is hidden. */
+  /** The selected tool. Without one, the panel is hidden. */
   tool?: Tool;
   onChoose: (tool: Tool) => void;
-  /** What stands before the tabs, and after them. */
+  /** `title` is rendered before the tabs, and `children` after them. */
   title: ReactNode;
   children?: ReactNode;
 }
@@ -43,7 +43,7 @@ export function ToolPanel({ tool, onChoose, title, children, ...subject }: Props
   const [visited, setVisited] = useState<Tool[]>([]);
   if (tool && !visited.includes(tool)) setVisited([...visited, tool]);
 
-  // On a phone the panel hides the button that opened it.
+  // Move the focus into the panel, because on a phone it covers the button that opened it.
   const panel = useRef<HTMLElement>(null);
   const open = tool !== undefined;
   useEffect(() => {

@@ -1,4 +1,4 @@
-// A workspace's tools on a page of their own, with no conversation and no need of an agent.
+// Shows a workspace's tools on their own page, which needs no conversation or agent.
 
 import { useOverview, workspaceName } from "../host/hooks";
 import { moveOn, type Tool } from "../../core/navigation/route";

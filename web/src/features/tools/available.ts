@@ -1,4 +1,4 @@
-// Which tools this device may use on this host.
+// Lists the tools that this device may use on this host.
 
 import { useCan } from "../host/hooks";
 import { TOOLS, type Tool } from "../../core/navigation/route";

@@ -1,4 +1,4 @@
-// Tells a tool whether it is in view. It stays mounted when it is not, so that it keeps its place.
+// Tells a tool whether it is visible. A hidden tool stays mounted, so that it keeps its state.
 
 import { createContext, useContext } from "react";
 import { useVisible } from "../../ui/useVisible";
@@ -7,7 +7,7 @@ export const ShownContext = createContext(true);
 
 export const useToolShown = () => useContext(ShownContext);
 
-/** Whether it is shown in a page that is itself in view. */
+/** Whether the tool is shown and the browser tab is visible. */
 export function useToolWatched(): boolean {
   const shown = useToolShown();
   return useVisible() && shown;

@@ -1,4 +1,4 @@
-// A file that came with a prompt. Only a small picture is fetched unasked.
+// Shows an attachment in the transcript. Only a small image is fetched automatically.
 
 import { base64 } from "@scure/base";
 import { Image, Paperclip } from "lucide-react";
@@ -13,7 +13,7 @@ import { useAction } from "../../ui/useAction";
 import { useReading } from "./context";
 
 const MAX_UNASKED = 256 << 10;
-/** Not SVG, which can hold script. */
+/** SVG is excluded, because it can contain script. */
 const PICTURE = /^image\/(png|jpeg|gif|webp|avif)$/;
 
 export function Attached({ attachment }: { attachment: Attachment }) {

@@ -1,4 +1,4 @@
-// Thoughts and tool calls: one line each, until a person wants more.
+// Renders thoughts and tool calls as single lines that the user can expand.
 
 import {
   Brain,

@@ -1,4 +1,4 @@
-// A reply or a thought as Markdown, with the offer of its rest.
+// Renders a reply or a thought as Markdown, with a button to load the rest if it is truncated.
 
 import { Markdown } from "../markdown/Markdown";
 import { missing, type Entry } from "../../core/sync/entry";

@@ -1,4 +1,5 @@
-// The virtual list. It has a row for every order, loaded or not, so a page never moves another row.
+// The transcript's virtual list. Every record has a row, loaded or not, so loading a page never shifts other
+// rows' indexes.
 
 import { ArrowDownToLine, ChevronDown, ChevronUp } from "lucide-react";
 import { useEffect, useMemo, useRef, useState, type KeyboardEvent } from "react";
@@ -59,7 +60,8 @@ export function RecordList({ transcript, view, order, sent }: Props) {
           data={rows}
           itemSize={ROW_GUESS}
           bufferSize={500}
-          // The list can drop a very tall row for a frame as it grows, and it would be drawn all over again.
+          // The list can unmount a very tall row for a frame as it grows, which would render it again from
+          // scratch.
           keepMounted={[view.end - 1]}
           onScroll={() => scroller.report()}
         >

@@ -1,4 +1,4 @@
-// What can be done with one record: copy it, or delete it.
+// The menu that copies or deletes one transcript record.
 
 import { Copy, EllipsisVertical, Trash2 } from "lucide-react";
 import { useState } from "react";
@@ -32,7 +32,7 @@ export function RecordMenu({ entry }: { entry: Entry }) {
   );
 }
 
-/** Characters of a record that are shown before it is deleted. */
+/** How many characters of a record the delete confirmation shows. */
 const MAX_EXCERPT = 160;
 
 function Actions({ entry, onClose }: { entry: Entry; onClose: () => void }) {

@@ -1,4 +1,4 @@
-// One record, by its kind.
+// Renders one transcript record according to its kind.
 
 import { Circle, CircleCheck, CircleDot, Info, Reply, TriangleAlert } from "lucide-react";
 import { memo } from "react";
@@ -12,7 +12,10 @@ import { Prose } from "./Prose";
 import { RecordMenu } from "./RecordMenu";
 import { Rest } from "./Rest";
 
-/** The kinds whose menu follows them. A prompt has it in front, and a folded record inside. */
+/**
+ * The kinds whose menu comes after the record. A prompt has its menu before it, and a folded record inside
+ * it.
+ */
 const MENU_BESIDE = ["agent", "file", "plan", "answer", "notice"];
 
 export const RecordRow = memo(function RecordRow({ entry, found }: { entry: Entry; found: boolean }) {

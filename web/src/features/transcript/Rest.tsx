@@ -1,4 +1,4 @@
-// Offers the rest of a text that arrived cut.
+// The button that loads the rest of a truncated text.
 
 import { useOnline } from "../host/hooks";
 import { t } from "../../core/i18n";

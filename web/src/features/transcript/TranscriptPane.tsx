@@ -1,4 +1,4 @@
-// Opens a transcript, and shows what stands in for it until it has records.
+// Opens a transcript, and shows a placeholder until it has records.
 
 import { useEffect, useState } from "react";
 import { useStore } from "zustand";
@@ -16,7 +16,7 @@ interface Props {
   agent: string;
   /** The record to open at, rather than the end. */
   order?: number;
-  /** Counts the messages sent from here. Each one brings the end into view. */
+  /** The number of messages sent from this page. Each increment scrolls to the end. */
   sent: number;
 }
 

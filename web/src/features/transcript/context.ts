@@ -1,10 +1,10 @@
-// What every record of the open transcript shares.
+// The React context that all records of the open transcript share.
 
 import { createContext, useContext, useState } from "react";
 import type { ConversationId } from "../../core/protocol/types";
 import type { Transcript } from "../../core/sync/transcript";
 
-/** How many unfolded records are remembered while they are scrolled out of the page. */
+/** How many expanded records are remembered, since the virtual list unmounts those out of view. */
 const MAX_UNFOLDED = 200;
 
 export class Reading {
@@ -12,7 +12,7 @@ export class Reading {
 
   constructor(
     readonly conversation: ConversationId,
-    /** None for a transcript of the past, which can only be looked at. */
+    /** Missing for a past transcript in the Timeline, which is read-only. */
     readonly transcript?: Transcript,
   ) {}
 

@@ -1,16 +1,16 @@
-// Where the list is scrolled: it follows the end until a person moves away, and then stays put.
+// Controls the transcript's scroll position. It follows the end until the user scrolls away.
 
 import type { VirtualizerHandle } from "virtua";
 import { createStore } from "zustand/vanilla";
 import type { ConversationId } from "../../core/protocol/types";
 import type { Transcript } from "../../core/sync/transcript";
 
-/** Within this many pixels of a place counts as being there. */
+/** The tolerance, in pixels, when comparing scroll positions. */
 const SLACK = 8;
-/** How many conversations keep their place while another is open. */
+/** How many conversations have their scroll position remembered. */
 const MAX_PLACES = 50;
 
-/** A scroll this soon after a finger, a wheel or a key is that person's. */
+/** A scroll within this many milliseconds of touch, wheel or key input is attributed to the user. */
 const INPUT_LASTS = 300;
 const SETTLING_FRAMES = 4;
 
@@ -23,7 +23,7 @@ export class Scroller {
   private lastSize = "";
   private lastInput = -Infinity;
   private lastLeft = -Infinity;
-  /** Frames to go until the list has finished making up for rows that changed their height. */
+  /** The frames left until the list has finished compensating for rows that changed height. */
   private settling = 0;
 
   constructor(
@@ -31,7 +31,10 @@ export class Scroller {
     private readonly transcript: Transcript,
   ) {}
 
-  /** Opens at `order`, else where it was left, else at the end. Returns what detaches it. */
+  /**
+   * Scrolls to `order`, or else to the remembered position, or else to the end. Returns a function that
+   * detaches.
+   */
   attach(element: HTMLElement, list: VirtualizerHandle, order?: number): () => void {
     this.attached = { element, list };
     const place = order ? { order, offset: 0 } : places.get(this.conversation);
@@ -48,7 +51,7 @@ export class Scroller {
     for (const input of ["touchmove", "pointerdown"]) {
       element.addEventListener(input, () => (this.lastInput = performance.now()), options);
     }
-    // What a person opens should stay under their finger, not run off the top.
+    // Stop following the end when the user expands a record, so that it stays under their finger.
     element.addEventListener("click", ({ target }) => opens(target) && leave(), options);
     return () => {
       resizes.disconnect();
@@ -75,7 +78,7 @@ export class Scroller {
     else this.toEnd();
   }
 
-  /** Tells the transcript what is on screen, and remembers the place. */
+  /** Reports the visible range to the transcript, and remembers the position. */
   report(): void {
     if (!this.attached) return;
     const { list } = this.attached;
@@ -111,11 +114,11 @@ export class Scroller {
     this.settling = SETTLING_FRAMES;
   }
 
-  /** The list scrolls by itself too, which must not be taken for a person leaving the end. */
+  /** The list also scrolls by itself, which must not be mistaken for the user leaving the end. */
   private scrolled(element: HTMLElement): void {
     const { scrollTop, scrollHeight, clientHeight } = element;
     const [rose, away] = [scrollTop < this.lastTop, scrollHeight - scrollTop - clientHeight > SLACK];
-    // When a card below closes, the browser scrolls the taller list up, and says so before it reports the resize.
+    // When a card below closes, the browser scrolls the taller list up, and fires `scroll` before the resize.
     const steady = this.settling === 0 && sizeOf(element) === this.lastSize;
     const byPerson = steady || performance.now() - this.lastInput < INPUT_LASTS;
     const returned = scrollTop > this.lastTop && performance.now() - this.lastLeft > INPUT_LASTS;

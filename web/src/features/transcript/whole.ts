@@ -1,4 +1,4 @@
-// Fetches all of a text that arrived cut, to copy it.
+// Fetches the full text of a truncated record, for copying.
 
 import { t } from "../../core/i18n";
 import { size } from "../../core/i18n/format";

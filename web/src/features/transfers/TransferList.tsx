@@ -1,4 +1,4 @@
-// The strip under every page that shows transfers, and takes the answers to their questions.
+// The strip under every page that shows transfers, and asks before overwriting or retrying.
 
 import { Check, Download, TriangleAlert, Upload, X } from "lucide-react";
 import { memo, useEffect, useLayoutEffect } from "react";
@@ -12,12 +12,12 @@ import { IconButton } from "../../ui/IconButton";
 import type { Transfer } from "./queue";
 import "./transfers.css";
 
-/** What needs a person comes first. */
+/** Transfers that need the user come first. */
 const ORDER: Transfer["state"][] = ["asking", "failed", "moving", "waiting", "done"];
 
 export function TransferList() {
   const { connection } = useHost();
-  // Before any effect that asks for a preview.
+  // A layout effect, so that it runs before any effect that requests a preview.
   useLayoutEffect(() => transferOver(connection), [connection]);
   const list = useStore(transfers.list);
   useLeavingWarning(list.some(({ state }) => state === "moving"));

@@ -1,4 +1,4 @@
-// The SHA-256 of a file, worked out in slices so that the page goes on answering.
+// Computes a file's SHA-256 in slices, so that the page stays responsive.
 
 import { sha256 } from "@noble/hashes/sha2.js";
 import { hex } from "@scure/base";

@@ -16,7 +16,7 @@ export const transfers = new TransferQueue();
 export const uploaded = createStore<Partial<Record<WorkspaceId, number>>>(() => ({}));
 let open: Connection | undefined;
 
-/** Returns what ends this, and every transfer with it. */
+/** Sets the connection that transfers use. Returns a function that clears it and cancels every transfer. */
 export function transferOver(connection: Connection): () => void {
   open = connection;
   return () => {
@@ -35,7 +35,7 @@ async function list(job: Job): Promise<void> {
   else await transfers.add(job);
 }
 
-/** The list asks before overwriting, and shows failures. */
+/** Queues uploads. The transfer list asks before overwriting, and shows failures. */
 export function upload(workspace: WorkspaceId, folder: string, files: Iterable<File>): void {
   const to = connection();
   for (const file of files) {
@@ -51,7 +51,7 @@ export function upload(workspace: WorkspaceId, folder: string, files: Iterable<F
   }
 }
 
-/** Must be called from a click, which the browser's picker needs. The list shows failures. */
+/** Call this from a click, which the browser's file picker requires. The transfer list shows failures. */
 export async function download(workspace: WorkspaceId, path: string): Promise<void> {
   const [from, name] = [connection(), path.slice(path.lastIndexOf("/") + 1)];
   const destination = await chooseDestination(name);
@@ -60,7 +60,7 @@ export async function download(workspace: WorkspaceId, path: string): Promise<vo
   await list({
     direction: "download",
     name,
-    // Once its machine is back, it goes on from the same position.
+    // After an SSH failure, a retry resumes from the same position.
     canRetry: (error) => isRefusal(error, "ssh_failed"),
     async run({ meter, signal }) {
       await receive(from, { workspace, path }, destination, signal, meter, position);
@@ -70,7 +70,7 @@ export async function download(workspace: WorkspaceId, path: string): Promise<vo
   await destination.release();
 }
 
-/** A whole file, of no type. One of over `limit` bytes fails with `too_large`. */
+/** Fetches a whole file as an untyped Blob. A file over `limit` bytes fails with `too_large`. */
 export async function preview(
   workspace: WorkspaceId,
   path: string,

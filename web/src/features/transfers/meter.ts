@@ -1,4 +1,4 @@
-// How far a transfer has got, and how fast. It has no clock: it is told the time.
+// Measures a transfer's progress and rate. The caller supplies the time.
 
 /** The rate is an average over this many readings. */
 const MAX_READINGS = 10;
@@ -15,7 +15,7 @@ export class Meter {
   private size?: number;
   private readings: { time: number; done: number }[] = [];
 
-  /** What an earlier try moved does not count towards the rate. */
+  /** Starts an attempt. Bytes moved by earlier attempts do not count towards the rate. */
   begin(offset: number, size: number): void {
     this.done = offset;
     this.size = size;

@@ -1,11 +1,11 @@
-// This tab's transfers: which may run, what each shows, and what a person can say to it.
+// The queue of this tab's transfers. It limits how many run at once, and tracks each one's state and actions.
 
 import { createStore } from "zustand/vanilla";
 import { isRefusal } from "../../core/tunnel/failure";
 import { Meter, type Progress } from "./meter";
 
 export const MAX_TRANSFERS = 500;
-/** In each direction, so that a long upload holds up no download. */
+/** The limit applies per direction, so that long uploads do not block downloads. */
 const MAX_MOVING = 2;
 const READ_EVERY = 300;
 /** How long a finished transfer stays in the list. A failed one stays until it is dismissed. */
@@ -17,19 +17,19 @@ export interface Transfer extends Progress {
   id: number;
   direction: Direction;
   name: string;
-  /** `asking` waits to hear whether a file may be replaced. */
+  /** `asking` means waiting for the user to confirm overwriting a file. */
   state: "waiting" | "moving" | "asking" | "done" | "failed";
   error?: unknown;
-  /** Stops it if it has not ended, and takes it off the list. */
+  /** Cancels the transfer if it has not ended, and removes it from the list. */
   dismiss: () => void;
-  /** Goes on from `asking` or `failed`. */
+  /** Confirms the overwrite when `asking`, or retries when `failed`. */
   proceed?: () => void;
 }
 
 export interface Job {
   direction: Direction;
   name: string;
-  /** Whether it can be run again after this failure. Without this, it always can. */
+  /** Whether the job can be retried after this failure. By default it always can. */
   canRetry?: (error: unknown) => boolean;
   run: (attempt: { meter: Meter; signal: AbortSignal; overwrite: boolean }) => Promise<void>;
 }
@@ -80,7 +80,7 @@ export class TransferQueue {
     });
   }
 
-  /** The last first, so that none gets a turn on the way. */
+  /** Dismisses in reverse order, so that no waiting transfer starts in the meantime. */
   dismissAll(): void {
     for (const { dismiss } of this.list.getState().toReversed()) dismiss();
   }
@@ -102,7 +102,10 @@ export class TransferQueue {
     this.publish(this.list.getState().map((it) => (it.id === id ? { ...it, ...part } : it)));
   }
 
-  /** Starting one publishes again, which starts the next. */
+  /**
+   * Publishes the list and starts the next waiting transfer. Starting it publishes again, until no slot is
+   * free.
+   */
   private publish(list: Transfer[]): void {
     this.list.setState(list, true);
     const moving = list.filter(({ state }) => state === "moving");

@@ -1,4 +1,4 @@
-// Fetches a file from the host no faster than its sink takes it, going on after each lost link.
+// Downloads a file from the host with back-pressure from its sink, and resumes after each lost link.
 
 import type { WorkspaceId } from "../../core/protocol/types";
 import { persist } from "../../core/tunnel/calls";
@@ -13,7 +13,7 @@ interface Source {
   path: string;
 }
 
-/** How much the sink has, and of which version. The host refuses to go on with a file that has changed. */
+/** How many bytes the sink has, and of which version. The host refuses to resume if the file has changed. */
 export interface Position {
   offset: number;
   version?: string;

@@ -1,4 +1,4 @@
-// Sends a file to the host, from wherever the host says it has got to.
+// Uploads a file to the host, resuming from the offset that the host reports.
 
 import { v7 as uuid } from "uuid";
 import type { Key, TransferId, WorkspaceId } from "../../core/protocol/types";
@@ -21,20 +21,20 @@ interface Target {
 }
 
 export async function send(to: Connection, target: Target, file: File, meter: Meter, signal: AbortSignal) {
-  // The same file gives the same source after a reload, which is how the host finds its part.
+  // The same file has the same `source` after a reload, which lets the host find its partial upload.
   const params = { ...target, size: file.size, source: `${file.lastModified} ${file.name}` };
   const request = { method: "transfer.upload", params, id: uuid() } as const;
   const { id: transfer } = await persist(to, signal, (link) => call(link, request, signal));
 
   const over = new AbortController();
   const sha256 = digest(file, over.signal);
-  // Whoever needs the digest hears of its failure. Until then nobody is waiting.
+  // Avoid an unhandled rejection. The code that awaits the digest later still sees the failure.
   sha256.catch(() => undefined);
   try {
     const sending: Sending = { transfer, file, sha256, meter, stalls: 0 };
     await persist(to, signal, (link) => write(link, sending, signal));
   } catch (error) {
-    // A part that the host never hears the end of expires by itself.
+    // If the cancellation does not arrive, the partial upload expires on the host.
     if (signal.aborted) change(to, "transfer.cancel", { transfer }).catch(() => undefined);
     throw error;
   } finally {
@@ -47,12 +47,12 @@ interface Sending {
   file: File;
   sha256: Promise<Key>;
   meter: Meter;
-  /** Where the last write began, and how many in a row began there. */
+  /** The offset at which the last write began, and how many consecutive writes began there. */
   offset?: number;
   stalls: number;
 }
 
-/** One try, on one link. */
+/** Makes one upload attempt on one link. */
 async function write(link: Link, sending: Sending, signal: AbortSignal): Promise<void> {
   const duplex = new Duplex(link, { method: "transfer.write", params: { transfer: sending.transfer } }, signal);
   let pouring: Promise<void> | undefined;
@@ -70,7 +70,7 @@ async function write(link: Link, sending: Sending, signal: AbortSignal): Promise
       });
     }
   } catch (error) {
-    // The host connects to the other machine again for the next write.
+    // After an SSH failure, retry: the host reconnects to the remote machine for the next write.
     const resumes = pouring && isRefusal(error, "ssh_failed") && sending.stalls < MAX_STALLS;
     if (!resumes) throw unread ?? error;
   }

@@ -1,11 +1,11 @@
-// Where a download goes: to a file that the person picks, or else to a Blob.
+// Destinations for a download: a file that the user picks, or else a Blob.
 
 import { t } from "../../core/i18n";
 import { size } from "../../core/i18n/format";
 import { OwnRefusal } from "../../core/tunnel/failure";
 import { download } from "../../ui/download";
 
-/** Browsers keep only so much in Blobs, and fail without a reason beyond it. */
+/** Browsers limit Blob storage, and give no useful error beyond the limit. */
 const MAX_BLOB = 2 * 2 ** 30;
 /** Bytes become a Blob in parts of this size, which the browser may move to disk. */
 const PART = 4 << 20;
@@ -18,7 +18,7 @@ export interface Sink {
 
 interface Destination extends Sink {
   keep(): Promise<void> | void;
-  /** Throws away whatever has not been kept. */
+  /** Discards the data, unless `keep` has saved it. */
   release(): Promise<void> | void;
 }
 
@@ -40,7 +40,7 @@ export class BlobSink implements Sink {
     if (this.length >= (this.parts.length + 1) * PART) this.parts.push(new Blob(this.loose.splice(0)));
   }
 
-  /** Leaves it empty. */
+  /** Returns the content and empties the sink. */
   take(): Blob {
     return new Blob([...this.parts.splice(0), ...this.loose.splice(0)]);
   }
@@ -52,19 +52,19 @@ declare global {
   }
 }
 
-/** Gives nothing if the person closes the picker. */
+/** Returns `undefined` if the user cancels the picker. */
 export async function chooseDestination(name: string): Promise<Destination | undefined> {
   try {
     const handle = await window.showSaveFilePicker?.({ suggestedName: name });
     if (handle) return onDisk(await handle.createWritable());
   } catch (error) {
-    // Any other failure is a picker that the browser has turned off.
+    // Any other failure means that the browser has disabled the picker, so fall back to a Blob.
     if (error instanceof DOMException && error.name === "AbortError") return undefined;
   }
   return inBrowser(name);
 }
 
-/** The browser writes beside the file, and replaces it only when the stream is closed. */
+/** The browser writes to a temporary file, and replaces the real one only when the stream is closed. */
 function onDisk(stream: FileSystemWritableFileStream): Destination {
   return {
     write: (bytes) => stream.write(bytes.slice()),

@@ -3,7 +3,7 @@
 import { t } from "../../core/i18n";
 import { OwnRefusal } from "../../core/tunnel/failure";
 
-/** A few milliseconds of hashing or encrypting. */
+/** A slice of this size takes a few milliseconds to hash or encrypt. */
 const SLICE = 512 << 10;
 
 export async function* slices(file: Blob, from: number): AsyncGenerator<Uint8Array> {

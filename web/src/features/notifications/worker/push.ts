@@ -5,7 +5,7 @@ import { word, type TapMessage, type Target } from "../wording";
 
 declare const self: ServiceWorkerGlobalScope;
 
-/** For a tab to say which host it has open. A frozen one never does. */
+/** How long a tab gets to report which host it has open. A frozen tab never replies. */
 const PATIENCE = 300;
 const PAGE = new URL("../..", self.registration.scope).href;
 
@@ -23,7 +23,7 @@ function hostOf(tab: Client): Promise<unknown> {
   });
 }
 
-/** In a tab that has that host open, else in the one last used, else in a new one. */
+/** Opens the target in a tab that has its host open, or else in the last used tab, or else in a new one. */
 async function open({ host, fragment }: Target): Promise<unknown> {
   const windows = await self.clients.matchAll({ type: "window", includeUncontrolled: true });
   const tabs = windows.filter(({ url }) => new URL(".", url).href === PAGE);
