@@ -8,7 +8,7 @@ use super::{Answer, Call, Duplex, Feed, Replies, Requests, Result, failures::int
 use crate::{
     drivers::terminal,
     protocol::{Code, Request, channel::Channel, log::*, methods::*, noise::Keypair, transcript::*},
-    store::{Store, export::Export, folder::DataDir, replay::Replay},
+    store::{Store, audit::replay::Replay, backup::export::Export, folder::DataDir},
 };
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(200);

@@ -4,7 +4,7 @@ use super::{Answer, Call, Feed, Replies, Result, bad, failures::internal, markdo
 use crate::{
     events::{ConversationId, conversation::*, label},
     protocol::{methods::*, transcript::*},
-    store::transcript::Follower,
+    store::projections::transcript::Follower,
 };
 
 const MAX_HITS: usize = 100;

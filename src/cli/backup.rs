@@ -21,8 +21,8 @@ use crate::{
     protocol::log::LogReport,
     store::{
         self,
+        backup::restore::{Restored, Role, restore},
         folder::DataDir,
-        restore::{Restored, Role, restore},
     },
 };
 

@@ -25,9 +25,8 @@ use crate::{
     },
     store::{
         self, Store,
-        export::Export,
+        backup::{export::Export, restore::Role},
         folder::{DataDir, HubRendezvous},
-        restore::Role,
     },
 };
 

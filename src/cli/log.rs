@@ -14,7 +14,7 @@ use super::{
 use crate::{
     client::{Feed, Piece},
     protocol::{log::*, methods::*, noise::disconnected},
-    store::{rebuild::Offline, restore::Role},
+    store::{backup::restore::Role, projections::rebuild::Offline},
 };
 
 #[derive(clap::Subcommand)]

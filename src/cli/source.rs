@@ -11,7 +11,7 @@ use crate::{
     client::Controller,
     host::Archive,
     protocol::noise::Wire,
-    store::{Store, folder::DataDir, rebuild::Offline},
+    store::{Store, folder::DataDir, projections::rebuild::Offline},
 };
 
 #[derive(Default, clap::Args)]

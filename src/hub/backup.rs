@@ -7,7 +7,7 @@ use crate::{
         Code, fresh_secret,
         hub::{ExportPiece, calls::ShellExport},
     },
-    store::export::Export,
+    store::backup::export::Export,
 };
 
 /// The export that is under way, with its id. A new one replaces it, so an abandoned one blocks nothing.

@@ -6,7 +6,7 @@ use crate::{
     events::StreamId,
     protocol::{Code, Failure},
     runtime::{Behaviour, Command, Error, Event, Handle, Rejection},
-    store::{self, Log, Recorded, Result, Store, scan::Scan},
+    store::{self, Log, Recorded, Result, Store, log::scan::Scan},
 };
 
 /// Events on one page, at most.

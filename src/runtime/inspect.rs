@@ -17,7 +17,7 @@ use super::{
 use crate::{
     events::{Inspect, StreamId},
     protocol::{Code, Failure, inspect::*},
-    store::states,
+    store::audit::states,
 };
 
 const STUCK_AFTER: Duration = Duration::from_secs(5);

@@ -11,7 +11,7 @@ use crate::{
         Failure,
         transcript::{Page, TranscriptEvent},
     },
-    store::transcript::Follower,
+    store::projections::transcript::Follower,
 };
 
 /// Replies that may be on their way before a feed has to wait.

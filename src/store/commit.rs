@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Cause, Fold, Result, codec,
-    disk::{MAX_VALUE, Row},
-    keys::{self, Table},
+    log::disk::{MAX_VALUE, Row},
+    projections::keys::{self, Table},
 };
 use crate::events::{CommandId, Inspect, Key, Machine, Revision, Stamp, StreamId, Time};
 

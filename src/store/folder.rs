@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use url::Url;
 use uuid::Uuid;
 
-use super::disk;
+use super::log::disk;
 use crate::{
     events::Key,
     protocol::{hub::Token, noise::Keypair},

@@ -1,33 +1,17 @@
 //! The event log on sled, and what is derived from it. `docs/log.md` describes the format.
 
-mod blobs;
+pub mod audit;
+pub mod backup;
 pub mod codec;
 mod commit;
-mod deleted;
-mod derive;
-mod disk;
-mod envelope;
-mod expiry;
-pub mod export;
 mod fold;
 pub mod folder;
-mod import;
-mod keys;
+pub mod log;
 pub mod output;
 pub mod projections;
-pub mod rebuild;
-mod redact;
-pub mod replay;
-pub mod restore;
-pub mod scan;
-pub mod states;
-mod sweep;
 #[cfg(test)]
 pub mod tests;
-pub mod transcript;
-mod verify;
 mod view;
-mod writer;
 
 use std::{
     collections::HashMap,
@@ -49,12 +33,16 @@ use crate::{
     protocol::{Code, Failure},
 };
 pub use {
+    backup::import::ExportFile,
     commit::{Commit, Projected, Receipt, Snapshot},
-    disk::{create_private, sync, write_durably},
-    envelope::{Cause, Recorded},
     fold::Fold,
-    import::ExportFile,
+    log::disk::{create_private, sync, write_durably},
+    log::envelope::{Cause, Recorded},
     view::View,
+};
+use {
+    log::{blobs, disk, expiry, writer},
+    projections::{deleted, keys, rebuild},
 };
 
 /// Commits that may wait for the writer. Each actor has at most one, and waits for room.

@@ -5,12 +5,10 @@ use std::ops::Range;
 use serde::de::DeserializeOwned;
 
 use super::{
-    Error, Recorded, Result, Snapshot,
-    blobs::Blobs,
-    codec,
+    Error, Recorded, Result, Snapshot, codec,
     commit::ERA,
-    envelope::Envelope,
-    keys::{self, Key, Table},
+    log::{blobs::Blobs, envelope::Envelope},
+    projections::keys::{self, Key, Table},
 };
 use crate::events::{Revision, Stored, StreamId};
 

@@ -11,7 +11,7 @@ use crate::{
     config::hub::ClusterConfig,
     drivers::net::Net,
     hub::Ledger,
-    store::{Recorded, Store, codec, scan::Scan},
+    store::{Recorded, Store, codec, log::scan::Scan},
 };
 
 const COPY: &str = "copy daymark.events (stream, revision, position, time, cause, payload) from stdin binary";

@@ -12,7 +12,7 @@ use crate::{
         log::name,
         network::{Feed, Reply, Request, Tunnel},
     },
-    store::transcript::Follower,
+    store::projections::transcript::Follower,
 };
 
 impl World<'_> {

@@ -9,7 +9,7 @@ use crate::{
         retention::{self, MAX_NAMED, Retention},
         terminal::{self, Terminal},
     },
-    store::{expiry::Head, export::Export, rebuild::Offline},
+    store::{backup::export::Export, log::expiry::Head, projections::rebuild::Offline},
 };
 
 fn terminal(number: u128) -> StreamId {

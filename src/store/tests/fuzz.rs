@@ -6,7 +6,7 @@ use super::*;
 use crate::{
     events::{Key, Kind, Machine, Named, Stored, Time, testing::scratch, with_machine},
     fuzz::{Fuzz, Input, each, lines},
-    store::{envelope::Envelope, export::Export, rebuild::Offline},
+    store::{backup::export::Export, log::envelope::Envelope, projections::rebuild::Offline},
 };
 
 /// A length is believed up to the codec's limit of 128 MiB.
@@ -139,7 +139,7 @@ fn fold_any<M: Projected>(sample: &[M::Event], cases: u64) {
         let fold = Fold::<M>::new(StreamId { kind: M::KIND, id: ID.0 });
         let (_, Fold { state, revision, .. }) =
             fold.commit(&events, Time::default(), Cause::default()).unwrap();
-        let _ = (states::present(&state), state.caption());
+        let _ = (audit::states::present(&state), state.caption());
         state.recovery().map(|command| decide(&state, command, Stamp { revision, ..Stamp::default() }));
         events.len() == input.len()
     });

@@ -6,8 +6,16 @@ use std::fmt::Debug;
 use strum::{VariantArray, VariantNames};
 use uuid::Uuid;
 
-use super::super::{codec, commit::LAYOUT, envelope::*, keys::Table, projections::*, *};
-use crate::events::{conversation::*, testing::assert_golden, *};
+use crate::{
+    events::{conversation::*, testing::assert_golden, *},
+    store::{
+        codec,
+        commit::LAYOUT,
+        log::envelope::*,
+        projections::{keys::Table, *},
+        *,
+    },
+};
 
 const UUID: Uuid = Uuid::from_u128(0x0102_0304_0506_0708_090a_0b0c_0d0e_0f10);
 const KEY: Key = Key([0xab; 32]);

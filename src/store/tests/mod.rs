@@ -11,7 +11,7 @@ mod transcripts;
 use tempfile::TempDir;
 use uuid::Uuid;
 
-use super::{keys::Table, *};
+use super::{projections::keys::Table, *};
 use crate::events::{ConversationId, MessageId, Stamp, conversation::*, decide};
 
 const ID: ConversationId = ConversationId(Uuid::from_u128(7));

@@ -3,7 +3,7 @@
 use super::*;
 use crate::{
     protocol::methods::LogState,
-    store::{export::Export, rebuild::Offline},
+    store::{backup::export::Export, projections::rebuild::Offline},
 };
 
 /// A conversation that is longer than an era.

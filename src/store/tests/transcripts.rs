@@ -37,7 +37,10 @@ fn random_command(random: &mut fastrand::Rng, state: &Conversation) -> Command {
     Command::Report { launch: 3, report }
 }
 
-fn complete(transcript: &transcript::Transcript, mut record: TranscriptRecord) -> TranscriptRecord {
+fn complete(
+    transcript: &projections::transcript::Transcript,
+    mut record: TranscriptRecord,
+) -> TranscriptRecord {
     while let Some(missing) = record.missing(ID) {
         let slice = transcript.slice(missing.order, missing.revision, missing.part, missing.offset).unwrap();
         record.fill(missing.part, slice.unwrap()).unwrap();
@@ -45,7 +48,10 @@ fn complete(transcript: &transcript::Transcript, mut record: TranscriptRecord) -
     record
 }
 
-fn pages(transcript: &transcript::Transcript, at: Revision) -> BTreeMap<Order, TranscriptRecord> {
+fn pages(
+    transcript: &projections::transcript::Transcript,
+    at: Revision,
+) -> BTreeMap<Order, TranscriptRecord> {
     let mut records = BTreeMap::new();
     loop {
         let page = transcript.page(records.keys().next().copied(), None, PAGE_RECORDS, Some(at)).unwrap();

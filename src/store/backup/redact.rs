@@ -14,10 +14,10 @@ use serde::{
 use serde_json::{Error, Value};
 use uuid::Uuid;
 
-use super::{Recorded, codec, replay::json};
 use crate::{
     events::{CommandId, Key, Machine, Time, with_machine},
     protocol::{Code, fresh_secret},
+    store::{Recorded, audit::replay::json, codec},
 };
 
 /// Letters of a name's stand-in that tell it from other names.
@@ -37,7 +37,7 @@ impl Redactor {
         Self(fresh_secret())
     }
 
-    pub fn redact(&self, mut recorded: Recorded) -> super::Result<Recorded> {
+    pub fn redact(&self, mut recorded: Recorded) -> crate::store::Result<Recorded> {
         recorded.payload = with_machine!(recorded.stream.kind, M => {
             codec::encode(&self.event(&recorded.event::<<M as Machine>::Event>()?)?)?
         });
@@ -49,12 +49,12 @@ impl Redactor {
         Ok(recorded)
     }
 
-    pub(super) fn event<E: serde::Serialize + for<'de> Deserialize<'de>>(
+    pub(in crate::store) fn event<E: serde::Serialize + for<'de> Deserialize<'de>>(
         &self,
         event: &E,
-    ) -> super::Result<E> {
+    ) -> crate::store::Result<E> {
         E::deserialize(Field { redactor: self, name: String::new(), value: json(event)? })
-            .map_err(|error| super::Error::Io(format!("an event cannot be redacted: {error}")))
+            .map_err(|error| crate::store::Error::Io(format!("an event cannot be redacted: {error}")))
     }
 
     /// A digest would confirm a guess at what it was made from.

@@ -7,11 +7,13 @@ use std::{
 };
 
 use super::{
-    Error, Result,
     disk::{self, MAX_VALUE},
     envelope::{self, Payload},
 };
-use crate::events::{Key, StreamId};
+use crate::{
+    events::{Key, StreamId},
+    store::{Error, Result},
+};
 
 pub struct Blobs(PathBuf);
 

@@ -3,15 +3,11 @@
 
 use serde_json::Value;
 
-use super::{
-    Fold, Log, Result, Store, View,
-    deleted::Concealer,
-    replay::{describe, json},
-    view::BATCH_BYTES,
-};
+use super::replay::{describe, json};
 use crate::{
     events::{Inspect, Revision, StreamId, conversation::Deleted, with_machine},
     protocol::{Code, Failure, log::*, methods::*},
+    store::{Fold, Log, Result, Store, View, projections::deleted::Concealer, view::BATCH_BYTES},
 };
 
 pub fn present(state: &impl Inspect) -> Result<Value> {

@@ -4,16 +4,18 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::{
-    Error, Recorded, Result, Store, View,
     envelope::{Envelope, Payload},
     expiry::expired_by,
-    fold::check_sequence,
-    keys::{self, Table},
-    view::BATCH_EVENTS,
 };
 use crate::{
     events::{Machine, Revision, StreamId, with_machine},
     protocol::log::{Fault, LogReport},
+    store::{
+        Error, Recorded, Result, Store, View,
+        fold::check_sequence,
+        projections::keys::{self, Table},
+        view::BATCH_EVENTS,
+    },
 };
 
 const MAX_FAULTS: usize = 100;

@@ -2,13 +2,13 @@
 //! except that a deleted record is a marker at every revision.
 
 use super::{
-    Error, Result, View,
+    Piece,
     keys::{self, Table},
-    projections::Piece,
 };
 use crate::{
     events::{ConversationId, Revision, conversation::*},
     protocol::transcript::*,
+    store::{Error, Result, View},
 };
 
 /// A page's bytes, less what the reply wraps its records in.

@@ -2,13 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Error, Result, codec,
-    commit::row,
-    disk::{FORMAT, Row},
-    keys::Table,
+use super::disk::{FORMAT, Row};
+use crate::{
+    events::{CommandId, DeviceId, Key, Revision, Stamp, Stored, StreamId, Time},
+    store::{Error, Result, codec, commit::row, projections::keys::Table},
 };
-use crate::events::{CommandId, DeviceId, Key, Revision, Stamp, Stored, StreamId, Time};
 
 /// More than an envelope ever adds to its payload.
 pub const MAX_OVERHEAD: usize = 208;
@@ -63,7 +61,7 @@ impl Envelope {
         Ok([&crc32fast::hash(&body).to_be_bytes()[..], &body].concat())
     }
 
-    pub(super) fn to_rows(&self) -> Result<[Row; 2]> {
+    pub(in crate::store) fn to_rows(&self) -> Result<[Row; 2]> {
         let Self { position, stream, revision, .. } = *self;
         let index = row(Table::Positions.key().number(position), &(stream, revision))?;
         Ok([(Table::Events.at(stream).number(revision), Some(self.seal()?)), index])
@@ -98,12 +96,12 @@ impl Recorded {
 }
 
 impl Error {
-    pub(super) fn missing(stream: StreamId, revision: Revision) -> Self {
+    pub(in crate::store) fn missing(stream: StreamId, revision: Revision) -> Self {
         Self::Damaged("the event is missing".into()).at(stream, revision)
     }
 
     /// Says where the damage is.
-    pub(super) fn at(self, stream: StreamId, revision: Revision) -> Self {
+    pub(in crate::store) fn at(self, stream: StreamId, revision: Revision) -> Self {
         match self {
             Self::Damaged(what) => Self::Damaged(format!("at revision {revision} of {stream}, {what}")),
             other => other,

@@ -1,8 +1,11 @@
 //! Works out again, event by event, what a stream's commits derived. Verifying compares that with what
 //! is stored, and rebuilding writes it.
 
-use super::{Fold, Projected, Receipt, Recorded, Result, commit::row, disk::Row, keys::Table};
-use crate::events::{CommandId, StreamId};
+use super::keys::Table;
+use crate::{
+    events::{CommandId, StreamId},
+    store::{Fold, Projected, Receipt, Recorded, Result, commit::row, log::disk::Row},
+};
 
 /// The tables that gain rows with a stream's events.
 pub const GROWING: [Table; 4] = [Table::Receipts, Table::Pieces, Table::Messages, Table::Attachments];

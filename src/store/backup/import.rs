@@ -11,20 +11,17 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{
-    Cause, Recorded, codec,
-    commit::row,
-    envelope::Envelope,
-    expiry::expired_by,
-    export::{End, Header, Line, VERSION},
-    fold::check_sequence,
-    keys::Table,
-    rebuild::Offline,
-    sweep::tombstone,
-};
+use super::export::{End, Header, Line, VERSION};
 use crate::{
     events::{Machine, Revision, Sha256, StreamId, with_machine},
     protocol::log::{Fault, LoggedEvent, Progress},
+    store::{
+        Cause, Recorded, codec,
+        commit::row,
+        fold::check_sequence,
+        log::{envelope::Envelope, expiry::expired_by, sweep::tombstone},
+        projections::{keys::Table, rebuild::Offline},
+    },
 };
 
 /// Above the largest event, however JSON escapes it.

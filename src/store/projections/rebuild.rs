@@ -3,18 +3,22 @@
 use std::path::Path;
 
 use super::{
-    Error, Fold, Projected, Result, Snapshot, View,
-    blobs::Blobs,
-    commit::{ERA, SNAPSHOT_EVERY, row},
     derive::{Derivation, GROWING},
-    disk::{CACHE, Disk, READING_CACHE, Row},
     keys::Table,
-    scan::Faults,
-    view::BATCH_BYTES,
 };
 use crate::{
     events::{StreamId, with_machine},
     protocol::log::{LogReport, Progress},
+    store::{
+        Error, Fold, Projected, Result, Snapshot, View,
+        commit::{ERA, SNAPSHOT_EVERY, row},
+        log::{
+            blobs::Blobs,
+            disk::{CACHE, Disk, READING_CACHE, Row},
+            scan::Faults,
+        },
+        view::BATCH_BYTES,
+    },
 };
 
 /// Rows that are written with one sync.
@@ -22,8 +26,8 @@ const WRITE_STEP: usize = 8192;
 
 /// The log with no writer thread. Its methods block.
 pub struct Offline {
-    pub(super) disk: Disk,
-    pub(super) blobs: Blobs,
+    pub(in crate::store) disk: Disk,
+    pub(in crate::store) blobs: Blobs,
     unwritten: Vec<Row>,
 }
 
@@ -79,28 +83,28 @@ impl Offline {
                 Err((position, error)) => faults.note(position, Some(stream), error)?,
             });
         }
-        if let Err(lost) = super::check_end(total, self.disk.witnessed()) {
+        if let Err(lost) = crate::store::check_end(total, self.disk.witnessed()) {
             faults.note(total + 1, None, lost)?;
         }
         self.flush().map(|()| faults.report(done, streams))
     }
 
-    pub(super) fn view(&self) -> Result<View<'_>> {
+    pub(in crate::store) fn view(&self) -> Result<View<'_>> {
         Ok(View { db: self.disk.db()?, blobs: &self.blobs })
     }
 
     /// Rows reach the disk in order, and are not seen before a flush.
-    pub(super) fn write(&mut self, rows: impl IntoIterator<Item = Row>) -> Result<()> {
+    pub(in crate::store) fn write(&mut self, rows: impl IntoIterator<Item = Row>) -> Result<()> {
         self.unwritten.extend(rows);
         if self.unwritten.len() >= WRITE_STEP { self.flush() } else { Ok(()) }
     }
 
-    pub(super) fn flush(&mut self) -> Result<()> {
+    pub(in crate::store) fn flush(&mut self) -> Result<()> {
         if self.unwritten.is_empty() { Ok(()) } else { self.disk.write(std::mem::take(&mut self.unwritten)) }
     }
 
     /// From the first event. A failure comes with the position after the last good one.
-    pub(super) fn fold<M: Projected>(&self, stream: StreamId) -> Result<Fold<M>, (u64, Error)> {
+    pub(in crate::store) fn fold<M: Projected>(&self, stream: StreamId) -> Result<Fold<M>, (u64, Error)> {
         let mut fold = Fold::new(stream);
         let mut position = 0;
         let mut apply = || {
@@ -115,7 +119,7 @@ impl Offline {
         apply().map_err(|error| (position + 1, error)).map(|()| fold)
     }
 
-    pub(super) fn remake<M: Projected>(
+    pub(in crate::store) fn remake<M: Projected>(
         &mut self,
         stream: StreamId,
         advance: &mut impl FnMut(u64),

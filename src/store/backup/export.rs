@@ -3,10 +3,13 @@
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Error, Result, Store, deleted::Concealer, redact::Redactor, replay::describe, scan::Scan};
+use super::redact::Redactor;
 use crate::{
     events::{Key, Sha256, Time},
     protocol::{log::*, noise::Keypair},
+    store::{
+        Error, Result, Store, audit::replay::describe, log::scan::Scan, projections::deleted::Concealer,
+    },
 };
 
 /// Raise this when a file could no longer be read as before.
@@ -25,7 +28,7 @@ pub struct Header {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Line {
+pub(in crate::store) struct Line {
     #[serde(flatten)]
     pub event: LoggedEvent,
     /// Of the content of the change that `command` names.
@@ -33,7 +36,7 @@ pub(super) struct Line {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct End {
+pub(in crate::store) struct End {
     pub events: u64,
     /// The last that the log had given out.
     pub position: u64,

@@ -13,9 +13,9 @@ use std::{
 
 use uuid::Uuid;
 
-use super::{
+use crate::store::{
     Error, Result, codec,
-    keys::{Key, Table},
+    projections::keys::{Key, Table},
 };
 
 /// The version of everything under `log/`.

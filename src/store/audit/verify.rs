@@ -2,16 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::{
-    Error, Projected, Recorded, Result, Store, View, codec,
-    derive::{Derivation, GROWING},
-    keys::{Key, Table},
-    scan::Scan,
-    view::{BATCH_BYTES, BATCH_EVENTS},
-};
 use crate::{
     events::{Revision, StreamId, with_machine},
     protocol::log::{LogReport, Progress},
+    store::{
+        Error, Projected, Recorded, Result, Store, View, codec,
+        log::scan::Scan,
+        projections::{
+            derive::{Derivation, GROWING},
+            keys::{Key, Table},
+        },
+        view::{BATCH_BYTES, BATCH_EVENTS},
+    },
 };
 
 /// One stream's audit so far.

@@ -8,14 +8,6 @@ use chrono::{SubsecRound, Utc};
 use serde::Serialize;
 use uuid::Uuid;
 
-use super::{
-    Cause, ExportFile, Fold, Projected,
-    commit::row,
-    disk::{self, create_private},
-    folder::DataDir,
-    keys::Table,
-    rebuild::Offline,
-};
 use crate::{
     events::{
         DeviceId, Kind, Stamp, StreamId, Time,
@@ -25,6 +17,13 @@ use crate::{
         decide,
     },
     protocol::log::{Fault, Progress},
+    store::{
+        Cause, ExportFile, Fold, Projected,
+        commit::row,
+        folder::DataDir,
+        log::disk::{self, create_private},
+        projections::{keys::Table, rebuild::Offline},
+    },
 };
 
 /// Where the log is put together, so that the data folder gets all of it or none.

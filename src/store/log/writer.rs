@@ -9,13 +9,15 @@ use std::{
 use tokio::sync::{mpsc, oneshot};
 
 use super::{
-    Cause, Commit, Error, Result, Shared, View,
-    commit::{ERA, row},
     disk::{Disk, MAX_VALUE, Row},
     envelope::{Envelope, Payload},
     expiry::Head,
-    keys::Table,
     sweep::tombstone,
+};
+use crate::store::{
+    Cause, Commit, Error, Result, Shared, View,
+    commit::{ERA, row},
+    projections::keys::Table,
 };
 
 /// A group takes no further commit once it has this many events. sled copies a page for each row, and keeps
@@ -137,7 +139,7 @@ impl Shared {
 
 impl View<'_> {
     /// The rows that store a commit after `position`.
-    pub(super) fn stage(
+    pub(in crate::store) fn stage(
         &self,
         commit: &mut Commit,
         payloads: Vec<Payload>,

@@ -8,24 +8,26 @@ use std::{
 
 use indexmap::IndexMap;
 
-use super::{
-    Error, Recorded, Result, Store, View, codec,
-    envelope::Payload,
-    view::{BATCH_BYTES, BATCH_EVENTS},
-};
-use crate::events::{
-    ConversationId, Kind, Revision, StreamId,
-    conversation::{CopyFinder, Deleted, Event, Order},
+use crate::{
+    events::{
+        ConversationId, Kind, Revision, StreamId,
+        conversation::{CopyFinder, Deleted, Event, Order},
+    },
+    store::{
+        Error, Recorded, Result, Store, View, codec,
+        log::envelope::Payload,
+        view::{BATCH_BYTES, BATCH_EVENTS},
+    },
 };
 
 /// Conversations whose deletions are kept in memory. The least recently used is worked out again when needed.
 const MAX_CACHED: usize = 256;
 
-pub(super) type Cache = IndexMap<StreamId, Known>;
+pub(in crate::store) type Cache = IndexMap<StreamId, Known>;
 
 /// A conversation's deletions up to revision `head`.
 #[derive(Clone, Default)]
-pub(super) struct Known {
+pub(in crate::store) struct Known {
     head: Revision,
     orders: BTreeSet<Order>,
     deleted: Arc<Deleted>,
@@ -33,7 +35,7 @@ pub(super) struct Known {
 
 /// Hides deleted content in the events of one batch. A new one sees later deletions.
 #[derive(Default)]
-pub(super) struct Concealer(HashMap<StreamId, Arc<Deleted>>);
+pub(in crate::store) struct Concealer(HashMap<StreamId, Arc<Deleted>>);
 
 impl Concealer {
     pub async fn conceal(&mut self, store: &Store, mut recorded: Recorded) -> Result<Recorded> {

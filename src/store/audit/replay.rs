@@ -6,19 +6,20 @@ use serde::Serialize;
 use serde_json::Value;
 use tokio::sync::watch;
 
-use super::{
-    Error, Fold, Recorded, Result, Store, View,
-    deleted::Concealer,
-    envelope::Envelope,
-    keys::{self, Table},
-    scan::Scan,
-};
 use crate::{
     events::{CommandId, Inspect, Kind, Machine, StreamId, event_types, with_machine},
     protocol::{
         Code, Failure,
         log::*,
         methods::{LogReplay, LogStreams},
+    },
+    store::{
+        Error, Fold, Recorded, Result, Store, View,
+        log::{envelope::Envelope, scan::Scan},
+        projections::{
+            deleted::Concealer,
+            keys::{self, Table},
+        },
     },
 };
 
@@ -320,7 +321,7 @@ fn kind(name: &str) -> Result<Kind, Failure> {
     })
 }
 
-pub(super) fn describe(recorded: &Recorded) -> Result<LoggedEvent> {
+pub(in crate::store) fn describe(recorded: &Recorded) -> Result<LoggedEvent> {
     let event = with_machine!(recorded.stream.kind, M => json(&recorded.event::<<M as Machine>::Event>()?)?);
     let (r#type, data) = match event {
         Value::Object(variant) => variant.into_iter().next().unwrap_or_default(),
@@ -341,6 +342,6 @@ pub(super) fn describe(recorded: &Recorded) -> Result<LoggedEvent> {
     })
 }
 
-pub(super) fn json(value: &impl Serialize) -> Result<Value> {
+pub(in crate::store) fn json(value: &impl Serialize) -> Result<Value> {
     serde_json::to_value(value).map_err(|error| Error::Damaged(error.to_string()))
 }

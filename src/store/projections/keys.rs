@@ -3,8 +3,10 @@
 
 use uuid::Uuid;
 
-use super::{Error, Result};
-use crate::events::{Kind, StreamId};
+use crate::{
+    events::{Kind, StreamId},
+    store::{Error, Result},
+};
 
 #[derive(Clone, Copy)]
 #[repr(u8)]

@@ -1,27 +1,36 @@
 //! What is derived from each kind of stream, in the same batch as its events. Rows point at events
 //! rather than copy their text.
 
+pub(super) mod deleted;
+pub(super) mod derive;
+pub(super) mod keys;
+pub mod rebuild;
+pub mod transcript;
+
 use serde::{Deserialize, Serialize};
 
 use super::{
     Projected, Result, Store, View, codec,
     commit::row,
-    disk::Row,
-    keys::{self, Table},
+    log::disk::Row,
+    projections::keys::{self, Table},
 };
-use crate::events::{
-    AskId, AttachmentId, ConversationId, DeviceId, Kind, MessageId, Revision, StreamId, Time, WorkspaceId,
-    access::Access,
-    account::Account,
-    catalogue::Catalogue,
-    conversation::*,
-    hold::Hold,
-    relay::Relay,
-    terminal::{self, Terminal},
-    transfer::{self, Transfer},
-    tunnel::Tunnel,
+use crate::{
+    events::{
+        AskId, AttachmentId, ConversationId, DeviceId, Kind, MessageId, Revision, StreamId, Time,
+        WorkspaceId,
+        access::Access,
+        account::Account,
+        catalogue::Catalogue,
+        conversation::*,
+        hold::Hold,
+        relay::Relay,
+        terminal::{self, Terminal},
+        transfer::{self, Transfer},
+        tunnel::Tunnel,
+    },
+    protocol::chat::AttachedFile,
 };
-use crate::protocol::chat::AttachedFile;
 
 /// A conversation's row in the list. A deleted one has none.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,7 +54,7 @@ pub struct Listing {
 
 /// What one event did to one record.
 #[derive(Serialize, Deserialize)]
-pub(super) enum Piece {
+pub(in crate::store) enum Piece {
     Opened { turn: Order, text: Option<Quote> },
     Revised,
     Written { part: Part, offset: u64, length: u64 },

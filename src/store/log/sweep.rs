@@ -1,26 +1,27 @@
 //! Erasing. A tombstone's commit hides events at once, and they are then removed in short steps, which
 //! go on after a crash.
 
-use super::{
-    Receipt, Result, View,
-    commit::row,
-    disk::Row,
-    envelope::Envelope,
-    keys::{self, Key, Table},
+use super::{disk::Row, envelope::Envelope};
+use crate::{
+    events::{Revision, StreamId},
+    store::{
+        Receipt, Result, View,
+        commit::row,
+        projections::keys::{self, Key, Table},
+    },
 };
-use crate::events::{Revision, StreamId};
 
 /// Keys of one table that a step removes.
 const STEP: usize = 2048;
 
 /// With these rows, readers skip the erased events.
-pub(super) fn tombstone(stream: StreamId, through: Revision) -> Result<[Row; 2]> {
+pub(in crate::store) fn tombstone(stream: StreamId, through: Revision) -> Result<[Row; 2]> {
     Ok([row(Table::Erased.at(stream), &through)?, row(Table::Sweeping.at(stream), &())?])
 }
 
 impl View<'_> {
     /// Removes some blobs, and gives the rows that complete the step. None when all is swept.
-    pub(super) fn sweep(&self) -> Result<Vec<Row>> {
+    pub(in crate::store) fn sweep(&self) -> Result<Vec<Row>> {
         let mut rows = Vec::new();
         let mut streams = Vec::new();
         for key in self.db.scan_prefix(Table::Sweeping.key()).keys() {
@@ -65,7 +66,7 @@ impl View<'_> {
         Ok(rows)
     }
 
-    pub(super) fn removals(&self, prefix: Key, limit: usize) -> Result<Vec<Row>> {
+    pub(in crate::store) fn removals(&self, prefix: Key, limit: usize) -> Result<Vec<Row>> {
         self.db.scan_prefix(prefix).keys().take(limit).map(|key| Ok((key?.as_ref().into(), None))).collect()
     }
 }

@@ -5,15 +5,16 @@ use futures_util::{
     stream::{self, BoxStream},
 };
 
-use super::{
-    Error, Projected, Result, Store, View, codec,
-    disk::Row,
-    keys::{self, Key, Table},
-    sweep::tombstone,
-};
-use crate::events::{
-    Kind, Revision, StreamId, Time,
-    retention::{Event, Retention},
+use super::{disk::Row, sweep::tombstone};
+use crate::{
+    events::{
+        Kind, Revision, StreamId, Time,
+        retention::{Event, Retention},
+    },
+    store::{
+        Error, Projected, Result, Store, View, codec,
+        projections::keys::{self, Key, Table},
+    },
 };
 
 /// Streams that one read looks at.
@@ -25,7 +26,7 @@ pub type Head = (StreamId, Revision);
 impl Projected for Retention {}
 
 /// What an event of `stream` expires.
-pub(super) fn expired_by(stream: StreamId, event: &[u8]) -> Result<Vec<Head>> {
+pub(in crate::store) fn expired_by(stream: StreamId, event: &[u8]) -> Result<Vec<Head>> {
     if stream != StreamId::RETENTION {
         return Ok(Vec::new());
     }
@@ -66,7 +67,7 @@ impl View<'_> {
     }
 
     /// The rows with which whole streams are gone. None may have an event that its tombstone does not name.
-    pub(super) fn expire(&self, streams: &[Head]) -> Result<Vec<Row>> {
+    pub(in crate::store) fn expire(&self, streams: &[Head]) -> Result<Vec<Row>> {
         let mut rows = Vec::new();
         for &(stream, expected) in streams {
             if self.head(stream)? != expected {
