@@ -113,7 +113,7 @@ impl Hub {
             return Ok(None);
         }
         let presence = self.presences.of(id);
-        self.accounts.get(id).rouse().await.map_err(ledger::refusal)?;
+        self.accounts.get(id).load().await.map_err(ledger::refusal)?;
         Ok(Some(presence))
     }
 

@@ -133,7 +133,7 @@ impl Hub {
     /// Logs the end of the tunnels whose process died.
     async fn recover(&self) -> crate::store::Result<()> {
         let abandoned = stream::iter(self.ledger.abandoned().await?);
-        abandoned.map(|relay| self.relays.get(relay).rouse()).buffer_unordered(256).count().await;
+        abandoned.map(|relay| self.relays.get(relay).load()).buffer_unordered(256).count().await;
         Ok(())
     }
 

@@ -124,7 +124,7 @@ impl Watch {
         let changed =
             row.try_get::<_, Vec<&str>>(1)?.into_iter().filter_map(|it| it.parse::<StreamId>().ok());
         let in_use: Vec<_> = changed.filter(|it| hub.presences.find(AccountId(it.id)).is_some()).collect();
-        let reads = stream::iter(in_use).map(|account| hub.accounts.get(account).rouse());
+        let reads = stream::iter(in_use).map(|account| hub.accounts.get(account).load());
         let mut reads = reads.buffer_unordered(MAX_REFRESHES);
         while let Some(read) = reads.next().await {
             // One account must not hold up the rest. If its mailbox is full, each message there reads it again.
