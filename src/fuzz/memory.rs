@@ -1,4 +1,4 @@
-//! The allocator of the library's tests, which counts what each thread holds.
+//! The allocator for the library's tests. It counts the bytes that each thread has allocated.
 
 use std::{
     alloc::{GlobalAlloc, Layout, System},
@@ -11,7 +11,7 @@ struct Counting;
 static ALLOCATOR: Counting = Counting;
 
 thread_local! {
-    /// Bytes now, and at the most. With no destructor, it can be used for as long as its thread runs.
+    /// Current and peak bytes. The cell has no destructor, so it stays usable while its thread exits.
     static HELD: Cell<(isize, isize)> = const { Cell::new((0, 0)) };
 }
 
@@ -43,7 +43,7 @@ unsafe impl GlobalAlloc for Counting {
     }
 }
 
-/// Also gives the most that `work` held at once.
+/// Runs `work`, and returns its result with its peak allocation in bytes.
 pub fn peak<T>(work: impl FnOnce() -> T) -> (T, usize) {
     HELD.set((0, 0));
     (work(), HELD.get().1 as usize)

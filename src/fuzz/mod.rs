@@ -14,7 +14,7 @@ pub type Input = Vec<Vec<u8>>;
 const MAX_FAILURES: usize = 5;
 
 pub struct Fuzz {
-    /// In an ordinary run. `DAYMARK_FUZZ` multiplies it.
+    /// The number of cases in an ordinary run. `DAYMARK_FUZZ` multiplies it.
     pub cases: u64,
     /// The most bytes that one case may hold at once, on the test's thread.
     pub memory: usize,
@@ -61,7 +61,7 @@ pub fn lines(text: &str) -> Input {
     text.lines().map(Into::into).collect()
 }
 
-/// For a parser that takes one piece at a time.
+/// Makes each piece an input of its own, for a parser that takes one piece at a time.
 pub fn each<P: Into<Vec<u8>>>(pieces: impl IntoIterator<Item = P>) -> Vec<Input> {
     pieces.into_iter().map(|piece| vec![piece.into()]).collect()
 }

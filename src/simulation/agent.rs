@@ -1,5 +1,5 @@
-//! An agent process together with its driver: it takes instructions in order, and waits for each report
-//! to be stored.
+//! A simulated agent process and its driver. It takes instructions in order, and waits for each report to be
+//! stored before it sends the next.
 
 use std::collections::VecDeque;
 
@@ -13,11 +13,11 @@ use crate::events::{AskId, ConversationId, MessageId, Revision, StreamId, conver
 #[derive(Default)]
 pub struct Agent {
     pub launch: Revision,
-    /// The events that it has yet to act on.
+    /// The events that the agent has not acted on yet.
     pub inbox: VecDeque<Event>,
-    /// Its last report has yet to be answered.
+    /// The host has not answered the agent's last report yet.
     pub waiting: bool,
-    /// A report of its was refused, which ends it.
+    /// The host refused one of the agent's reports, so the agent exits at its next step.
     pub doomed: bool,
     ready: bool,
     exited: bool,
@@ -46,7 +46,7 @@ impl Agent {
         self.is_free() && (self.doomed || !self.ready || self.turn.is_some() || !self.inbox.is_empty())
     }
 
-    /// With `calm`, it only brings its work to a good end.
+    /// Takes one step. With `calm`, the agent starts nothing new and completes its turn.
     pub fn act(
         &mut self,
         stream: StreamId,

@@ -1,5 +1,5 @@
-//! A device, and the person at it. It repeats a change under its id until it has an answer, and keeps a
-//! copy of each transcript from pages and updates.
+//! A simulated device and its user. It retries a command under the same id until it gets an answer, and
+//! keeps a copy of each transcript, built from pages and updates.
 
 use std::{collections::BTreeMap, rc::Rc};
 
@@ -13,15 +13,15 @@ use crate::{
     protocol::{Code, transcript::*},
 };
 
-/// With this many changes unanswered, a person waits.
-const TIMEOUT: usize = 2;
+/// The user sends nothing more while this many commands are unanswered.
+const MAX_UNANSWERED: usize = 2;
 
 pub struct Controller {
     pub device: DeviceId,
     pub tunnel: Option<usize>,
     pub replicas: BTreeMap<StreamId, Replica>,
     outbox: Vec<Change>,
-    /// The last that it asked for.
+    /// The last browser hold that this controller asked for.
     hold: Option<HoldId>,
 }
 
@@ -38,7 +38,7 @@ impl Controller {
         Self { device: Key([number; 32]), tunnel: None, replicas, outbox: Vec::new(), hold: None }
     }
 
-    /// What it says first on a new tunnel. Now and then it has lost its cache.
+    /// The first requests on a new tunnel. One time in four, the controller has lost its cache.
     pub fn greet(&mut self, dice: &mut Dice) -> Vec<Request> {
         let mut requests = self.repeat(dice);
         for (&stream, replica) in &mut self.replicas {
@@ -58,9 +58,9 @@ impl Controller {
         self.outbox.iter().cloned().map(Request::Change).collect()
     }
 
-    /// A person picks from what the conversation has had lately, which may be stale by the time it arrives.
+    /// Picks a user action from the conversation's recent state, which may be stale when the action arrives.
     pub fn act(&mut self, stream: StreamId, dice: &mut Dice, judge: &mut Judge) -> Option<Request> {
-        if self.outbox.len() >= TIMEOUT {
+        if self.outbox.len() >= MAX_UNANSWERED {
             return None;
         }
         let uuid = dice.id();

@@ -1,16 +1,16 @@
-//! A run's only source of chance, and its record of what came of it.
+//! A run's only source of randomness, with its trace and a count of the situations that it covered.
 
 use std::collections::BTreeMap;
 
 use uuid::Uuid;
 
-/// What the runs must meet, for their passing to mean anything.
+/// The situations that the runs must cover between them. Otherwise passing would prove little.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::VariantArray)]
 pub enum Situation {
     RequestLost,
     ReplyLost,
     RequestOvertaken,
-    /// It came over a tunnel that its controller had given up.
+    /// The request arrived over a tunnel that its controller had abandoned.
     RequestLate,
     RequestRepeated,
     RepeatAnsweredFromLog,
@@ -24,7 +24,7 @@ pub enum Situation {
     CrashInRecovery,
     ReadFailed,
     CommitFailed,
-    /// It was stored, and reported as failed.
+    /// The commit was stored, but reported as failed.
     CommitUnconfirmed,
     DiskFull,
     SnapshotLoaded,
@@ -69,13 +69,13 @@ impl Dice {
         among[self.below(among.len())]
     }
 
-    /// They count up, which keeps a trace readable.
+    /// Ids are sequential, which keeps a trace readable.
     pub fn id(&mut self) -> Uuid {
         self.ids += 1;
         Uuid::from_u128(self.ids)
     }
 
-    /// Unlike any other. A few are large enough for a blob, and fewer too large for a page.
+    /// A unique text. A few are large enough for a blob, and fewer are too large for a page.
     pub fn text(&mut self) -> String {
         let filling = match self.below(600) {
             0 => "\u{1}".repeat(17_000),

@@ -1,5 +1,5 @@
-//! One life of a host: the real runtime on a clock that stands still, with behaviours that only say what
-//! they are told. Dropping it is a crash.
+//! One run of a host: the real runtime on a paused clock, with behaviours that only report their effects.
+//! Dropping the host simulates a crash.
 
 use std::{sync::Arc, time::Duration};
 
@@ -20,16 +20,16 @@ use crate::{
     store::Cause,
 };
 
-/// What the world outside sees of a host.
+/// Something that the host did, as seen from outside.
 pub enum News {
     /// Recovery is over, and tunnels may open.
     Started,
     Effect(StreamId, Revision, Event),
-    /// The browser is told who has it.
+    /// The host told the browser who holds it.
     Holder(Option<Holder>),
-    /// An actor has lost what it had in memory, and its agent with that.
+    /// An actor lost its in-memory state, and with it its agent.
     Gone(StreamId),
-    /// The runtime would hide it.
+    /// An actor panicked. The runtime catches panics, so the simulation has to be told.
     Panicked,
     /// A repeat was answered from the log.
     Recalled,
@@ -75,7 +75,7 @@ pub struct Host {
 }
 
 impl Host {
-    /// Rouses those of `streams` that the store has as unfinished.
+    /// Starts a host, and recovers those of `streams` that the store marks unfinished.
     pub fn start(disk: &Disk, streams: &[StreamId]) -> Self {
         let system = actix::System::with_tokio_rt(|| {
             tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap()
@@ -99,7 +99,7 @@ impl Host {
         host
     }
 
-    /// A still clock moves only when no task can run, so by the end all that could happen has.
+    /// Runs the host for `time`. A paused clock advances only when no task can run, so all pending work is done.
     pub fn run_for(&self, time: Duration) -> Vec<News> {
         self.system.block_on(async { tokio::time::sleep(time).await });
         std::mem::take(&mut self.post.0.lock())
@@ -147,7 +147,7 @@ fn cause(device: DeviceId, id: CommandId) -> Cause {
     Cause { device: Some(device), command: Some((id, Key::default())), ..Cause::default() }
 }
 
-/// Stands in for the behaviour of machine `M`, and has its priorities.
+/// A stand-in for the behaviour of machine `M`. It uses the real behaviour's priorities.
 struct Probe<M> {
     stream: StreamId,
     post: Post,

@@ -1,5 +1,5 @@
-//! The invariants. The judge sets what became durable against what agents and controllers saw, and keeps
-//! its own account of both, so that it shares no mistake with the machines.
+//! The invariants. The checker compares what became durable with what agents and controllers saw. It keeps its
+//! own model of both, so that it cannot share a bug with the state machines.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -55,14 +55,14 @@ impl Judge {
     }
 }
 
-/// One conversation.
+/// The checker's model of one conversation.
 #[derive(Default)]
 pub struct Story {
     // What is durable.
     pub revision: Revision,
     pub turn: Option<MessageId>,
     pub ask: Option<AskId>,
-    /// The text of each.
+    /// The text of each record.
     pub records: BTreeMap<Order, String>,
     messages: BTreeMap<MessageId, (Stage, String)>,
     changes: BTreeSet<CommandId>,
@@ -139,7 +139,7 @@ impl Story {
 
     pub fn acknowledged(&self, id: CommandId, command: &Command) {
         use Command::*;
-        // These may find nothing to do.
+        // These commands may succeed without writing an event.
         if !matches!(command, Cancel | Resume | Wake | SendNow { .. } | Delegate { .. }) {
             Delivery.requires(self.changes.contains(&id), "a change was acknowledged, and is not stored");
         }
@@ -149,7 +149,7 @@ impl Story {
         Honesty.requires(revision <= self.revision, "an effect ran before its event was stored");
     }
 
-    /// An agent has read a prompt, `busy` with another or not.
+    /// Records that an agent read a prompt. `busy` says whether it was still working on another.
     pub fn prompted(&mut self, message: MessageId, text: &str, busy: bool) {
         OneTurn.requires(!busy, "an agent got a prompt while it worked on another");
         Delivery.requires(self.delivered.insert(message), "a message was delivered twice");
@@ -176,14 +176,14 @@ impl Story {
         }
     }
 
-    /// Once nothing happens any more, whatever has not run must be waiting for a person, where they can see it.
+    /// Checks the idle state: each message that has not run must be shown to the user as blocked.
     pub fn at_rest(&self, listing: &Listing) {
         Honesty.requires(self.turn.is_none(), "a turn is shown as running, and no agent is at work");
         let shown = (listing.queued, listing.blocked) == (0, self.queued().count());
         Delivery.requires(shown, "a message neither runs nor is shown as blocked");
     }
 
-    /// After the queue was resumed, with nothing going wrong.
+    /// Checks the final state, after the queue was resumed and ran with no faults.
     pub fn at_end(&self, transcript: &[TranscriptRecord]) {
         Delivery.requires(self.queued().count() == 0, "a message never ran");
         let texts = transcript.iter().map(|record| (&record.order, &record.text));
@@ -194,7 +194,7 @@ impl Story {
         self.messages.iter().filter(|(_, (stage, _))| *stage == Stage::Queued).map(|(id, _)| *id)
     }
 
-    /// Returns its text.
+    /// Moves a queued message to another stage, and returns its text.
     fn advance(&mut self, id: MessageId, to: Stage) -> &mut String {
         let Some((stage @ Stage::Queued, text)) = self.messages.get_mut(&id) else {
             Delivery.broken("a message that is not in the queue was started, edited or removed")
@@ -233,7 +233,7 @@ impl Story {
     }
 }
 
-/// One workspace's browser.
+/// The checker's model of one workspace's browser.
 #[derive(Default)]
 pub struct Browser {
     pub holder: Option<Holder>,
@@ -268,7 +268,7 @@ impl Browser {
         OneHolder.requires(*holder == self.holder, "the browser obeys another holder than the log's");
     }
 
-    /// With every tunnel closed.
+    /// Checks the final state, when every tunnel is closed.
     pub fn at_end(&self) {
         OneHolder.requires(self.holder.is_none(), "a hold outlived its tunnel");
     }

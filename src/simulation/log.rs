@@ -1,5 +1,5 @@
-//! The real store, behind a gate at which each operation waits for its step. Only one runs at a time,
-//! so the store's threads add no chance of their own.
+//! The real store, wrapped so that each operation waits until the scheduler runs it. Only one operation runs
+//! at a time, so the store's threads add no randomness.
 
 use std::sync::atomic::{AtomicI64, Ordering};
 
@@ -18,7 +18,7 @@ use crate::{
 /// A store is slow to open, so this many runs share one.
 const RUNS_A_STORE: u64 = 10;
 
-/// What outlasts a crash.
+/// The state that survives a crash.
 pub struct Disk {
     pub store: Store,
     runtime: Runtime,
@@ -68,9 +68,9 @@ pub struct Gate {
 pub struct Operation {
     pub stream: StreamId,
     pub purpose: Purpose,
-    /// Taken when it is carried out.
+    /// The real store operation. It is `None` once it has run.
     pub work: Option<BoxFuture<'static, ()>>,
-    /// Lets the caller have the result, or an error in its place.
+    /// Returns the result to the caller, or an injected error in its place.
     pub release: oneshot::Sender<Result<()>>,
 }
 

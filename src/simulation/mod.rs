@@ -19,7 +19,7 @@ use log::Disk;
 use world::World;
 
 const SEEDS: Range<u64> = 0..200;
-/// Steps in which things go wrong. After them the world is left to come to rest.
+/// The number of steps during which faults are injected. The simulation then runs until it is idle.
 const STEPS: usize = 250;
 
 /// Returns the trace, and prints it if an invariant breaks.

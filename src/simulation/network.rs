@@ -1,4 +1,4 @@
-//! Tunnels, and what travels in them. A tunnel loses nothing until it closes, and then all that it holds.
+//! Simulated tunnels and their messages. A tunnel is reliable until it closes, and then drops all in flight.
 
 use std::{collections::VecDeque, rc::Rc};
 
@@ -14,10 +14,10 @@ use crate::{
     store::projections::transcript::Follower,
 };
 
-/// Replies that may be on their way before a feed has to wait.
+/// How many replies may be in flight before a feed has to wait.
 const CREDIT: usize = 3;
 
-/// It makes its command anew each time that it arrives.
+/// A command that can be sent more than once. Commands are not `Clone`, so it is built on each arrival.
 #[derive(Clone)]
 pub struct Change {
     pub id: CommandId,
@@ -43,22 +43,22 @@ pub enum Reply {
 #[derive(Default)]
 pub struct Tunnel {
     pub controller: usize,
-    /// Each has a channel of its own, so one can overtake another.
+    /// Each request has its own channel, so one can overtake another.
     pub requests: Vec<Request>,
     pub replies: VecDeque<Reply>,
     /// The step before which nothing gets through.
     pub stalled_until: usize,
-    /// Its controller has given it up, and the host has yet to notice.
+    /// The controller has abandoned the tunnel, and the host has not noticed yet.
     pub abandoned: bool,
     pub feeds: Vec<Feed>,
-    /// Those that were asked for through it, which end with it.
+    /// The holds that were requested through this tunnel. They end when it closes.
     pub holds: Vec<HoldId>,
 }
 
 pub struct Feed {
     pub stream: StreamId,
     pub follower: Follower,
-    /// The stream's head when it last read.
+    /// The stream's revision when the feed last read it.
     pub head: Revision,
 }
 

@@ -20,10 +20,10 @@ use crate::{
 };
 
 const CONTROLLERS: u8 = 3;
-/// A world that takes more steps than this to come to rest never will.
+/// A simulation that is not idle after this many steps is taken to be livelocked.
 const MAX_SETTLING: usize = 20_000;
 const INSTANT: Duration = Duration::from_millis(1);
-/// Longer than an actor waits to be rebuilt, and longer than it lingers.
+/// The first is longer than an actor's restart delay, and the second longer than its idle timeout.
 const PAUSES: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(61)];
 
 pub struct World<'a> {
@@ -35,14 +35,14 @@ pub struct World<'a> {
     tunnels: BTreeMap<usize, Tunnel>,
     hold: StreamId,
     now: usize,
-    /// Operations that the store carries out before it fails one.
+    /// How many more store operations succeed before one fails.
     failure_in: Option<usize>,
     conversations: Vec<StreamId>,
     agents: BTreeMap<StreamId, Agent>,
     calm: bool,
 }
 
-/// What happens sooner or later, by itself.
+/// A step that is bound to happen eventually, unlike a fault or a user's action.
 #[derive(Clone, Copy)]
 enum Step {
     Store(usize),
@@ -86,7 +86,7 @@ impl<'a> World<'a> {
         }
     }
 
-    /// Steps in which only people and agents are unpredictable.
+    /// Runs `steps` steps with no faults. Only users and agents act at random.
     pub fn work(&mut self, steps: usize) {
         for _ in 0..steps {
             let possible = self.possible();
@@ -103,7 +103,8 @@ impl<'a> World<'a> {
         }
     }
 
-    /// Each run has its own rate for each fault, since one that is frequent would hide the others.
+    /// Runs `steps` steps with faults. Each run picks its own rate for each fault, because a frequent fault
+    /// would hide the others.
     pub fn suffer(&mut self, steps: usize) {
         let faults: [fn(&mut Self); 7] = [
             Self::crash,
@@ -130,7 +131,7 @@ impl<'a> World<'a> {
         }
     }
 
-    /// Ends the faults, and checks what must hold at rest.
+    /// Stops injecting faults, runs until idle, and checks the final invariants.
     pub fn end(&mut self) {
         self.dice.note("nothing more goes wrong".into());
         (self.calm, self.failure_in) = (true, None);
@@ -175,7 +176,7 @@ impl<'a> World<'a> {
         (0..gone).for_each(|_| self.dice.meet(Situation::ActorLeftMemory));
     }
 
-    /// One that has work dies, and one that has none says that it is idle.
+    /// Kills an agent that has work, or makes one with no work report that it is idle.
     fn upset_agent(&mut self) {
         let stream = self.dice.pick(&self.conversations);
         if let Some(agent) = self.agents.get_mut(&stream).filter(|agent| agent.is_free()) {
@@ -184,7 +185,7 @@ impl<'a> World<'a> {
         }
     }
 
-    /// The host goes first, so feeds also meet long backlogs.
+    /// Runs until nothing can happen. The host's steps go first, so that feeds also get long backlogs.
     fn settle(&mut self) {
         for _ in 0..MAX_SETTLING {
             if self.possible().is_empty() {
@@ -247,7 +248,7 @@ impl<'a> World<'a> {
         }
     }
 
-    /// Lets the host run, and passes on what it did. Returns how many actors lost their memory.
+    /// Runs the host, and passes its outputs on. Returns how many actors left memory.
     fn listen(&mut self, time: Duration) -> usize {
         let mut gone = 0;
         for news in self.host.run_for(time) {
@@ -285,7 +286,7 @@ impl<'a> World<'a> {
         gone
     }
 
-    /// Sets each controller's copy against the host's pages, and those against the events.
+    /// Compares each controller's copy with the host's pages, and the pages with the events.
     fn compare(&mut self, stream: StreamId) {
         let id = ConversationId(stream.id);
         let mut pages = Vec::new();

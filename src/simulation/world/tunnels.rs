@@ -158,7 +158,7 @@ impl World<'_> {
         }
     }
 
-    /// A controller takes its tunnel for dead. What is in it still reaches the host, later.
+    /// A controller times out and abandons its tunnel. Requests in flight still reach the host later.
     pub(super) fn abandon(&mut self) {
         let who = self.dice.below(self.controllers.len());
         if let Some(tunnel) = self.controllers[who].tunnel.take().and_then(|id| self.tunnels.get_mut(&id)) {
@@ -167,7 +167,7 @@ impl World<'_> {
         }
     }
 
-    /// A controller tires of waiting.
+    /// A controller retries its unanswered commands.
     pub(super) fn repeat(&mut self) {
         let who = self.dice.below(self.controllers.len());
         let requests = self.controllers[who].repeat(&mut self.dice);
