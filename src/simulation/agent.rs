@@ -4,9 +4,9 @@
 use std::collections::VecDeque;
 
 use super::{
-    dice::{Dice, Situation},
-    judge::Judge,
+    checker::Checker,
     log::Disk,
+    random::{Random, Situation},
 };
 use crate::events::{AskId, ConversationId, MessageId, Revision, StreamId, conversation::*};
 
@@ -18,7 +18,7 @@ pub struct Agent {
     /// The host has not answered the agent's last report yet.
     pub waiting: bool,
     /// The host refused one of the agent's reports, so the agent exits at its next step.
-    pub doomed: bool,
+    pub must_exit: bool,
     ready: bool,
     exited: bool,
     turn: Option<Work>,
@@ -43,7 +43,7 @@ impl Agent {
     }
 
     pub fn has_work(&self) -> bool {
-        self.is_free() && (self.doomed || !self.ready || self.turn.is_some() || !self.inbox.is_empty())
+        self.is_free() && (self.must_exit || !self.ready || self.turn.is_some() || !self.inbox.is_empty())
     }
 
     /// Takes one step. With `calm`, the agent starts nothing new and completes its turn.
@@ -52,22 +52,22 @@ impl Agent {
         stream: StreamId,
         calm: bool,
         disk: &Disk,
-        dice: &mut Dice,
-        judge: &mut Judge,
+        random: &mut Random,
+        checker: &mut Checker,
     ) -> Option<Report> {
-        if self.doomed {
+        if self.must_exit {
             self.exited = true;
-            dice.meet(Situation::AgentDied);
+            random.cover(Situation::AgentDied);
             let detail = String::new();
-            return Some(if dice.one_in(4) { Report::Lost { detail } } else { Report::Exited { detail } });
+            return Some(if random.one_in(4) { Report::Lost { detail } } else { Report::Exited { detail } });
         }
         if !std::mem::replace(&mut self.ready, true) {
-            return Some(Report::Ready { session: "session".into(), resumed: !dice.one_in(8) });
+            return Some(Report::Ready { session: "session".into(), resumed: !random.one_in(8) });
         }
         match (self.inbox.pop_front(), &mut self.turn) {
             (Some(Event::TurnStarted { message, text, .. }), turn) => {
                 let text = disk.read(move |view| view.text(ConversationId(stream.id), text.revision));
-                judge.story(stream).prompted(message, &text, turn.is_some());
+                checker.conversation(stream).prompted(message, &text, turn.is_some());
                 *turn = Some(Work { message, ..Work::default() });
             }
             (Some(Event::TurnStopping { .. }), Some(work)) => work.cancelled = true,
@@ -76,16 +76,16 @@ impl Agent {
             }
             (Some(_), _) => {}
             (None, None) => return Some(Report::Idle),
-            (None, Some(work)) if !calm && !work.ends(dice) => return work.proceed(dice),
+            (None, Some(work)) if !calm && !work.ends(random) => return work.proceed(random),
             (None, Some(work)) => {
-                let outcome = match dice.below(12) {
+                let outcome = match random.below(12) {
                     _ if calm => Outcome::Completed,
                     0 => Outcome::Failed,
                     1..9 if work.cancelled || work.denied => Outcome::Stopped,
                     _ => Outcome::Completed,
                 };
-                judge.story(stream).finished(work.message, outcome);
-                (self.turn, self.exited) = (None, !calm && dice.one_in(10));
+                checker.conversation(stream).finished(work.message, outcome);
+                (self.turn, self.exited) = (None, !calm && random.one_in(10));
                 return Some(Report::Finished { outcome, detail: String::new(), exited: self.exited });
             }
         }
@@ -94,36 +94,36 @@ impl Agent {
 }
 
 impl Work {
-    fn ends(&self, dice: &mut Dice) -> bool {
-        dice.one_in(if self.cancelled { 2 } else { 5 }) && (self.ask.is_none() || dice.one_in(4))
+    fn ends(&self, random: &mut Random) -> bool {
+        random.one_in(if self.cancelled { 2 } else { 5 }) && (self.ask.is_none() || random.one_in(4))
     }
 
-    fn proceed(&mut self, dice: &mut Dice) -> Option<Report> {
+    fn proceed(&mut self, random: &mut Random) -> Option<Report> {
         if self.ask.is_some() {
             return None;
         }
-        if dice.one_in(6) {
-            let ask = Ask { kind: AskKind::Permission, ..Ask::site(AskId(dice.id()), "Run it?") };
+        if random.one_in(6) {
+            let ask = Ask { kind: AskKind::Permission, ..Ask::site(AskId(random.id()), "Run it?") };
             self.ask = Some(ask.id);
-            return Some(Report::Asked { ask, detail: dice.text(), mark: None });
+            return Some(Report::Asked { ask, detail: random.text(), mark: None });
         }
-        let count = if dice.one_in(40) { 60 } else { 1 + dice.below(2) };
-        Some(Report::Output((0..count).map(|_| self.output(dice)).collect()))
+        let count = if random.one_in(40) { 60 } else { 1 + random.below(2) };
+        Some(Report::Output((0..count).map(|_| self.output(random)).collect()))
     }
 
-    fn output(&mut self, dice: &mut Dice) -> Output {
-        match dice.below(8) {
-            0 => Output::Thought(dice.text()),
+    fn output(&mut self, random: &mut Random) -> Output {
+        match random.below(8) {
+            0 => Output::Thought(random.text()),
             1..4 => {
                 let new = self.call.is_none();
-                let status = dice.pick(&[ToolStatus::Running, ToolStatus::Completed]);
-                let call = self.call.take().unwrap_or_else(|| dice.id().to_string());
+                let status = random.pick(&[ToolStatus::Running, ToolStatus::Completed]);
+                let call = self.call.take().unwrap_or_else(|| random.id().to_string());
                 self.call = status.is_open().then(|| call.clone());
                 let tool = Tool { call, title: "Tool".into(), kind: ToolKind::Other, status, diff: false };
-                let output = Some(dice.pick(&[Write::Append, Write::Replace])(dice.text()));
-                Output::Tool { tool, new, input: new.then(|| Write::Append(dice.text())), output }
+                let output = Some(random.pick(&[Write::Append, Write::Replace])(random.text()));
+                Output::Tool { tool, new, input: new.then(|| Write::Append(random.text())), output }
             }
-            _ => Output::Said(dice.text()),
+            _ => Output::Said(random.text()),
         }
     }
 }

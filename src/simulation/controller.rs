@@ -4,9 +4,9 @@
 use std::{collections::BTreeMap, rc::Rc};
 
 use super::{
-    dice::{Dice, Situation},
-    judge::{Invariant, Judge},
+    checker::{Checker, Invariant},
     network::{Change, Reply, Request},
+    random::{Random, Situation},
 };
 use crate::{
     events::{CommandId, DeviceId, HoldId, Key, MessageId, Revision, StreamId, conversation::*},
@@ -39,37 +39,37 @@ impl Controller {
     }
 
     /// The first requests on a new tunnel. One time in four, the controller has lost its cache.
-    pub fn greet(&mut self, dice: &mut Dice) -> Vec<Request> {
-        let mut requests = self.repeat(dice);
+    pub fn first_requests(&mut self, random: &mut Random) -> Vec<Request> {
+        let mut requests = self.repeat(random);
         for (&stream, replica) in &mut self.replicas {
-            if dice.one_in(4) {
+            if random.one_in(4) {
                 *replica = Replica::default();
             }
             requests.push(replica.next_request(stream));
             if let Some(Request::Watch { after: 2.., .. }) = requests.last() {
-                dice.meet(Situation::FeedResumed);
+                random.cover(Situation::FeedResumed);
             }
         }
         requests
     }
 
-    pub fn repeat(&self, dice: &mut Dice) -> Vec<Request> {
-        self.outbox.iter().for_each(|_| dice.meet(Situation::RequestRepeated));
+    pub fn repeat(&self, random: &mut Random) -> Vec<Request> {
+        self.outbox.iter().for_each(|_| random.cover(Situation::RequestRepeated));
         self.outbox.iter().cloned().map(Request::Change).collect()
     }
 
     /// Picks a user action from the conversation's recent state, which may be stale when the action arrives.
-    pub fn act(&mut self, stream: StreamId, dice: &mut Dice, judge: &mut Judge) -> Option<Request> {
+    pub fn act(&mut self, stream: StreamId, random: &mut Random, checker: &mut Checker) -> Option<Request> {
         if self.outbox.len() >= MAX_UNANSWERED {
             return None;
         }
-        let uuid = dice.id();
+        let uuid = random.id();
         let by = self.device;
-        let text = dice.text();
-        let flag = dice.one_in(3);
+        let text = random.text();
+        let flag = random.one_in(3);
         let new = MessageId(uuid);
-        let story = judge.story(stream);
-        let command: Rc<dyn Fn() -> Command> = match (dice.below(22), story.last_queued(), story.ask) {
+        let model = checker.conversation(stream);
+        let command: Rc<dyn Fn() -> Command> = match (random.below(22), model.last_queued(), model.ask) {
             (0..3, ..) => {
                 let resume = self.hold.replace(HoldId(uuid));
                 return Some(Request::Take { id: HoldId(uuid), resume });
@@ -83,7 +83,7 @@ impl Controller {
             (7, Some(id), _) => Rc::new(move || Command::Unqueue { id }),
             (8, Some(id), _) => Rc::new(move || Command::SendNow { id, stop: flag }),
             (9, ..) => {
-                let order = dice.random.u64(..=story.records.len() as u64);
+                let order = random.rng.u64(..=model.records.len() as u64);
                 Rc::new(move || Command::DeleteRecord { order, retitle: None })
             }
             (10, ..) => Rc::new(move || Command::Delegate { by: (!flag).then_some(by) }),
@@ -91,7 +91,7 @@ impl Controller {
                 Rc::new(move || if flag { Command::Wake } else { Command::Archive { archived: true } })
             }
             (12..19, _, Some(ask)) => {
-                let option = dice.pick(&["allow", "refuse"]);
+                let option = random.pick(&["allow", "refuse"]);
                 Rc::new(move || {
                     let option = Some(option.into());
                     let note = flag.then(|| text.clone());
@@ -114,17 +114,17 @@ impl Controller {
         Some(Request::Change(change))
     }
 
-    pub fn hear(&mut self, reply: Reply, dice: &mut Dice, judge: &mut Judge) -> Option<Request> {
+    pub fn receive(&mut self, reply: Reply, random: &mut Random, checker: &mut Checker) -> Option<Request> {
         match reply {
             Reply::Answer(id, result) => {
                 let place = self.outbox.iter().position(|change| change.id == id)?;
                 if result.as_ref().is_err_and(|failure| failure.code == Code::OutcomeUnknown) {
-                    dice.meet(Situation::RequestRepeated);
+                    random.cover(Situation::RequestRepeated);
                     return Some(Request::Change(self.outbox[place].clone()));
                 }
                 let Change { stream, command, .. } = self.outbox.remove(place);
                 if result.is_ok() {
-                    judge.story(stream).acknowledged(id, &command());
+                    checker.conversation(stream).acknowledged(id, &command());
                 }
                 None
             }

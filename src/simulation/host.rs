@@ -6,7 +6,7 @@ use std::{sync::Arc, time::Duration};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 
-use super::log::{Disk, Gate};
+use super::log::{Disk, SteppedLog};
 use crate::{
     actors::{ConversationActor, HoldActor},
     api::Receipts,
@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// Something that the host did, as seen from outside.
-pub enum News {
+pub enum HostOutput {
     /// Recovery is over, and tunnels may open.
     Started,
     Effect(StreamId, Revision, Event),
@@ -46,11 +46,11 @@ pub enum News {
 }
 
 #[derive(Clone, Default)]
-pub struct Post(Arc<Mutex<Vec<News>>>);
+pub struct Outputs(Arc<Mutex<Vec<HostOutput>>>);
 
-impl Post {
-    fn send(&self, news: News) {
-        self.0.lock().push(news);
+impl Outputs {
+    fn send(&self, output: HostOutput) {
+        self.0.lock().push(output);
     }
 
     fn outcome<B: Behaviour>(&self, outcome: Outcome<B>) -> Result<(), Failure>
@@ -58,7 +58,7 @@ impl Post {
         Rejection<B>: Into<Failure>,
     {
         if outcome.as_ref().is_ok_and(|committed| committed.repeated) {
-            self.send(News::Recalled);
+            self.send(HostOutput::Recalled);
         }
         Ok(outcome.map(drop)?)
     }
@@ -66,12 +66,12 @@ impl Post {
 
 pub struct Host {
     system: actix::SystemRunner,
-    pub gate: Arc<Gate>,
+    pub log: Arc<SteppedLog>,
     pub started: bool,
     conversations: Arc<Registry<Probe<Conversation>>>,
     holds: Arc<Registry<Probe<Hold>>>,
     receipts: Arc<Receipts>,
-    post: Post,
+    outputs: Outputs,
 }
 
 impl Host {
@@ -80,13 +80,13 @@ impl Host {
         let system = actix::System::with_tokio_rt(|| {
             tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap()
         });
-        let gate = Arc::new(Gate::new(disk.store.clone()));
-        let post = Post::default();
+        let log = Arc::new(SteppedLog::new(disk.store.clone()));
+        let outputs = Outputs::default();
         let (conversations, holds) = system.block_on(async {
-            (Registry::new(gate.clone(), post.clone()), Registry::new(gate.clone(), post.clone()))
+            (Registry::new(log.clone(), outputs.clone()), Registry::new(log.clone(), outputs.clone()))
         });
         let host =
-            Self { system, gate, started: false, conversations, holds, receipts: Arc::default(), post };
+            Self { system, log, started: false, conversations, holds, receipts: Arc::default(), outputs };
 
         let unfinished = disk.read(|view| view.unfinished());
         let of = |kind| unfinished.iter().filter(move |it| it.kind == kind && streams.contains(it));
@@ -94,52 +94,58 @@ impl Host {
         let holds = join_all(of(Kind::Hold).map(|&it| host.holds.get(it).load()));
         host.spawn(async move {
             drop((conversations.await, holds.await));
-            News::Started
+            HostOutput::Started
         });
         host
     }
 
     /// Runs the host for `time`. A paused clock advances only when no task can run, so all pending work is done.
-    pub fn run_for(&self, time: Duration) -> Vec<News> {
+    pub fn run_for(&self, time: Duration) -> Vec<HostOutput> {
         self.system.block_on(async { tokio::time::sleep(time).await });
-        std::mem::take(&mut self.post.0.lock())
+        std::mem::take(&mut self.outputs.0.lock())
     }
 
     pub fn change(&self, tunnel: usize, device: DeviceId, id: CommandId, stream: StreamId, command: Command) {
         let actor = self.conversations.get(stream);
         let receipts = self.receipts.clone();
-        let post = self.post.clone();
+        let outputs = self.outputs.clone();
         self.spawn(async move {
-            let change = async { post.outcome(actor.call(command, cause(device, id)).await) };
-            News::Answered { tunnel, id, result: receipts.once((id, Key::default()), change).await.map(drop) }
+            let change = async { outputs.outcome(actor.call(command, cause(device, id)).await) };
+            HostOutput::Answered {
+                tunnel,
+                id,
+                result: receipts.once((id, Key::default()), change).await.map(drop),
+            }
         });
     }
 
     pub fn take(&self, tunnel: usize, stream: StreamId, holder: Holder, resume: Option<HoldId>) {
         let id = CommandId(holder.id.0);
-        let post = self.post.clone();
+        let outputs = self.outputs.clone();
         let actor = self.holds.get(stream);
         let cause = cause(holder.device, id);
         let outcome = actor.call(hold::Command::Take { holder, resume }, cause);
-        self.spawn(async move { News::Answered { tunnel, id, result: post.outcome(outcome.await) } });
+        self.spawn(
+            async move { HostOutput::Answered { tunnel, id, result: outputs.outcome(outcome.await) } },
+        );
     }
 
     pub fn release(&self, stream: StreamId, id: HoldId, reason: hold::Reason) {
         drop(self.holds.get(stream).call_as_host(hold::Command::Release { id: Some(id), reason }));
     }
 
-    pub fn tell(&self, stream: StreamId, command: Command) {
+    pub fn send_command(&self, stream: StreamId, command: Command) {
         drop(self.conversations.get(stream).call_as_host(command));
     }
 
     pub fn report(&self, stream: StreamId, launch: Revision, report: Report) {
         let outcome = self.conversations.get(stream).call_as_host(Command::Report { launch, report });
-        self.spawn(async move { News::Reported { stream, launch, stored: outcome.await.is_ok() } });
+        self.spawn(async move { HostOutput::Reported { stream, launch, stored: outcome.await.is_ok() } });
     }
 
-    fn spawn(&self, work: impl Future<Output = News> + 'static) {
-        let post = self.post.clone();
-        self.system.runtime().spawn(async move { post.send(work.await) });
+    fn spawn(&self, work: impl Future<Output = HostOutput> + 'static) {
+        let outputs = self.outputs.clone();
+        self.system.runtime().spawn(async move { outputs.send(work.await) });
     }
 }
 
@@ -150,17 +156,17 @@ fn cause(device: DeviceId, id: CommandId) -> Cause {
 /// A stand-in for the behaviour of machine `M`. It uses the real behaviour's priorities.
 struct Probe<M> {
     stream: StreamId,
-    post: Post,
+    outputs: Outputs,
     state: M,
 }
 
 impl Behaviour for Probe<Conversation> {
     type Machine = Conversation;
-    type Env = Post;
+    type Env = Outputs;
     type Signal = Silent;
 
-    fn new(post: &Post, me: Handle<Self>) -> Self {
-        Self { stream: me.stream, post: post.clone(), state: Conversation::default() }
+    fn new(outputs: &Outputs, me: Handle<Self>) -> Self {
+        Self { stream: me.stream, outputs: outputs.clone(), state: Conversation::default() }
     }
 
     fn priority(command: &Command) -> Priority {
@@ -169,7 +175,7 @@ impl Behaviour for Probe<Conversation> {
 
     fn react(&mut self, event: &Event, revision: Revision, state: &Conversation) {
         self.state.process = state.process.clone();
-        self.post.send(News::Effect(self.stream, revision, event.clone()));
+        self.outputs.send(HostOutput::Effect(self.stream, revision, event.clone()));
     }
 
     fn is_live(&self) -> bool {
@@ -179,11 +185,11 @@ impl Behaviour for Probe<Conversation> {
 
 impl Behaviour for Probe<Hold> {
     type Machine = Hold;
-    type Env = Post;
+    type Env = Outputs;
     type Signal = Silent;
 
-    fn new(post: &Post, me: Handle<Self>) -> Self {
-        Self { stream: me.stream, post: post.clone(), state: Hold::default() }
+    fn new(outputs: &Outputs, me: Handle<Self>) -> Self {
+        Self { stream: me.stream, outputs: outputs.clone(), state: Hold::default() }
     }
 
     fn priority(command: &hold::Command) -> Priority {
@@ -192,7 +198,7 @@ impl Behaviour for Probe<Hold> {
 
     fn publish(&mut self, state: &Hold) {
         self.state = state.clone();
-        self.post.send(News::Holder(state.holder.clone()));
+        self.outputs.send(HostOutput::Holder(state.holder.clone()));
     }
 
     fn is_live(&self) -> bool {
@@ -202,6 +208,10 @@ impl Behaviour for Probe<Hold> {
 
 impl<M> Drop for Probe<M> {
     fn drop(&mut self) {
-        self.post.send(if std::thread::panicking() { News::Panicked } else { News::Gone(self.stream) });
+        self.outputs.send(if std::thread::panicking() {
+            HostOutput::Panicked
+        } else {
+            HostOutput::Gone(self.stream)
+        });
     }
 }

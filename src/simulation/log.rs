@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// A store is slow to open, so this many runs share one.
-const RUNS_A_STORE: u64 = 10;
+const RUNS_PER_STORE: u64 = 10;
 
 /// The state that survives a crash.
 pub struct Disk {
@@ -34,7 +34,7 @@ impl Disk {
     }
 
     pub fn begin_run(&mut self) {
-        if self.runs == RUNS_A_STORE {
+        if self.runs == RUNS_PER_STORE {
             *self = Self::new();
         }
         self.runs += 1;
@@ -59,7 +59,7 @@ pub fn name(stream: StreamId) -> String {
     format!("{}/{}", stream.kind, stream.id.as_u64_pair().1)
 }
 
-pub struct Gate {
+pub struct SteppedLog {
     store: Store,
     pub waiting: Mutex<Vec<Operation>>,
     milliseconds: AtomicI64,
@@ -82,12 +82,12 @@ pub enum Purpose {
     Append { cause: Cause, events: Vec<Vec<u8>>, essential: bool },
 }
 
-impl Gate {
+impl SteppedLog {
     pub fn new(store: Store) -> Self {
         Self { store, waiting: Mutex::default(), milliseconds: AtomicI64::new(0) }
     }
 
-    async fn pass<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
+    async fn step<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
         &self,
         stream: StreamId,
         purpose: Purpose,
@@ -103,26 +103,26 @@ impl Gate {
 }
 
 #[async_trait]
-impl Log for Gate {
+impl Log for SteppedLog {
     fn now(&self) -> Time {
         Time::from_timestamp_millis(self.milliseconds.fetch_add(1, Ordering::Relaxed)).unwrap()
     }
 
     async fn snapshot(&self, stream: StreamId) -> Result<Option<Snapshot>> {
-        self.pass(stream, Purpose::Snapshot, |store| async move { store.snapshot(stream).await }).await
+        self.step(stream, Purpose::Snapshot, |store| async move { store.snapshot(stream).await }).await
     }
 
     async fn events(&self, stream: StreamId, after: Revision) -> Result<Vec<Recorded>> {
-        self.pass(stream, Purpose::Events, |store| async move { store.events(stream, after).await }).await
+        self.step(stream, Purpose::Events, |store| async move { store.events(stream, after).await }).await
     }
 
     async fn receipt(&self, stream: StreamId, id: CommandId) -> Result<Option<Receipt>> {
-        self.pass(stream, Purpose::Receipt, |store| async move { store.receipt(stream, id).await }).await
+        self.step(stream, Purpose::Receipt, |store| async move { store.receipt(stream, id).await }).await
     }
 
     async fn append(&self, commit: Commit) -> Result<()> {
         let Commit { stream, cause, essential, .. } = commit;
         let purpose = Purpose::Append { cause, events: commit.events.clone(), essential };
-        self.pass(stream, purpose, |store| async move { store.append(commit).await }).await
+        self.step(stream, purpose, |store| async move { store.append(commit).await }).await
     }
 }

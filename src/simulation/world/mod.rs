@@ -7,12 +7,12 @@ use std::{collections::BTreeMap, time::Duration};
 
 use super::{
     agent::Agent,
+    checker::{Checker, Invariant},
     controller::Controller,
-    dice::{Dice, Situation},
-    host::{Host, News},
-    judge::{Invariant, Judge},
+    host::{Host, HostOutput},
     log::{Disk, name},
     network::Tunnel,
+    random::{Random, Situation},
 };
 use crate::{
     events::{ConversationId, Kind, Named, StreamId, conversation::*},
@@ -21,15 +21,15 @@ use crate::{
 
 const CONTROLLERS: u8 = 3;
 /// A simulation that is not idle after this many steps is taken to be livelocked.
-const MAX_SETTLING: usize = 20_000;
+const MAX_STEPS_TO_IDLE: usize = 20_000;
 const INSTANT: Duration = Duration::from_millis(1);
 /// The first is longer than an actor's restart delay, and the second longer than its idle timeout.
 const PAUSES: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(61)];
 
 pub struct World<'a> {
     disk: &'a Disk,
-    pub dice: Dice,
-    judge: Judge,
+    pub random: Random,
+    checker: Checker,
     host: Host,
     controllers: Vec<Controller>,
     tunnels: BTreeMap<usize, Tunnel>,
@@ -56,13 +56,13 @@ enum Step {
 
 impl<'a> World<'a> {
     pub fn new(disk: &'a Disk, seed: u64) -> Self {
-        let mut dice = Dice::new(seed);
+        let mut random = Random::new(seed);
         let conversations: Vec<_> =
-            (1..=dice.pick(&[1, 1, 2])).map(|number| disk.stream(Kind::Conversation, number)).collect();
+            (1..=random.pick(&[1, 1, 2])).map(|number| disk.stream(Kind::Conversation, number)).collect();
         Self {
             disk,
-            dice,
-            judge: Judge::default(),
+            random,
+            checker: Checker::default(),
             host: Host::start(disk, &[]),
             controllers: (0..CONTROLLERS).map(|number| Controller::new(number, &conversations)).collect(),
             tunnels: BTreeMap::new(),
@@ -78,10 +78,10 @@ impl<'a> World<'a> {
     pub fn begin(&mut self) {
         for &stream in &self.conversations {
             let (workspace, agent, choices) = Default::default();
-            self.host.tell(stream, Command::Create { workspace, agent, choices, parent: None });
+            self.host.send_command(stream, Command::Create { workspace, agent, choices, parent: None });
         }
-        self.listen(INSTANT);
-        while !self.host.gate.waiting.lock().is_empty() {
+        self.run_host(INSTANT);
+        while !self.host.log.waiting.lock().is_empty() {
             self.take(Step::Store(0));
         }
     }
@@ -90,14 +90,14 @@ impl<'a> World<'a> {
     pub fn work(&mut self, steps: usize) {
         for _ in 0..steps {
             let possible = self.possible();
-            if possible.is_empty() || self.dice.one_in(12) {
-                let who = self.dice.below(self.controllers.len());
-                let stream = self.dice.pick(&self.conversations);
-                let request = self.controllers[who].act(stream, &mut self.dice, &mut self.judge);
+            if possible.is_empty() || self.random.one_in(12) {
+                let who = self.random.below(self.controllers.len());
+                let stream = self.random.pick(&self.conversations);
+                let request = self.controllers[who].act(stream, &mut self.random, &mut self.checker);
                 self.send(who, request);
                 self.now += 1;
             } else {
-                let step = self.dice.pick(&possible);
+                let step = self.random.pick(&possible);
                 self.take(step);
             }
         }
@@ -105,7 +105,7 @@ impl<'a> World<'a> {
 
     /// Runs `steps` steps with faults. Each run picks its own rate for each fault, because a frequent fault
     /// would hide the others.
-    pub fn suffer(&mut self, steps: usize) {
+    pub fn run_with_faults(&mut self, steps: usize) {
         let faults: [fn(&mut Self); 7] = [
             Self::crash,
             Self::cut,
@@ -113,18 +113,18 @@ impl<'a> World<'a> {
             Self::abandon,
             Self::repeat,
             Self::pause,
-            Self::upset_agent,
+            Self::disturb_agent,
         ];
-        let faults = faults.map(|fault| (fault, self.dice.pick(&[60, 200, 200, 100_000])));
-        let soundness = self.dice.pick(&[20, 80, 80, 100_000]);
+        let faults = faults.map(|fault| (fault, self.random.pick(&[60, 200, 200, 100_000])));
+        let store_failure_interval = self.random.pick(&[20, 80, 80, 100_000]);
         for _ in 0..steps {
-            self.failure_in.get_or_insert_with(|| self.dice.below(soundness));
+            self.failure_in.get_or_insert_with(|| self.random.below(store_failure_interval));
             for (fault, rarity) in faults {
-                if self.dice.one_in(rarity) {
+                if self.random.one_in(rarity) {
                     fault(self);
                 }
             }
-            if !self.host.started && self.dice.one_in(40) {
+            if !self.host.started && self.random.one_in(40) {
                 self.crash();
             }
             self.work(1);
@@ -133,63 +133,63 @@ impl<'a> World<'a> {
 
     /// Stops injecting faults, runs until idle, and checks the final invariants.
     pub fn end(&mut self) {
-        self.dice.note("nothing more goes wrong".into());
+        self.random.log("nothing more goes wrong".into());
         (self.calm, self.failure_in) = (true, None);
         self.tunnels.values_mut().for_each(|tunnel| tunnel.stalled_until = 0);
-        self.settle();
+        self.run_until_idle();
         for &stream in &self.conversations {
             let listing = self.disk.read(move |view| view.listing(ConversationId(stream.id)));
-            self.judge.story(stream).at_rest(&listing.expect("the conversation is listed"));
-            self.host.tell(stream, Command::Resume);
+            self.checker.conversation(stream).check_idle(&listing.expect("the conversation is listed"));
+            self.host.send_command(stream, Command::Resume);
         }
-        self.settle();
+        self.run_until_idle();
         self.conversations.clone().into_iter().for_each(|stream| self.compare(stream));
 
         self.tunnels.values_mut().for_each(|tunnel| tunnel.abandoned = true);
         self.controllers.clear();
-        self.settle();
-        self.judge.browser.at_end();
+        self.run_until_idle();
+        self.checker.browser.check_end();
     }
 
     pub fn crash(&mut self) {
-        self.dice.note("the host crashes".into());
+        self.random.log("the host crashes".into());
         self.interrupt_store();
         if !self.host.started {
-            self.dice.meet(Situation::CrashInRecovery);
+            self.random.cover(Situation::CrashInRecovery);
         }
-        if self.judge.stories.values().any(|story| story.turn.is_some()) {
-            self.dice.meet(Situation::CrashInTurn);
+        if self.checker.conversations.values().any(|model| model.turn.is_some()) {
+            self.random.cover(Situation::CrashInTurn);
         }
         while let Some(&tunnel) = self.tunnels.keys().next() {
             self.lose(tunnel);
         }
         self.agents.clear();
-        self.judge.browser.orphaned();
+        self.checker.browser.orphaned();
         self.host = Host::start(self.disk, &[&self.conversations[..], &[self.hold]].concat());
-        self.listen(INSTANT);
+        self.run_host(INSTANT);
     }
 
     fn pause(&mut self) {
-        let time = self.dice.pick(&PAUSES);
-        self.dice.note(format!("{time:?} pass"));
-        let gone = self.listen(time);
-        (0..gone).for_each(|_| self.dice.meet(Situation::ActorLeftMemory));
+        let time = self.random.pick(&PAUSES);
+        self.random.log(format!("{time:?} pass"));
+        let gone = self.run_host(time);
+        (0..gone).for_each(|_| self.random.cover(Situation::ActorLeftMemory));
     }
 
     /// Kills an agent that has work, or makes one with no work report that it is idle.
-    fn upset_agent(&mut self) {
-        let stream = self.dice.pick(&self.conversations);
+    fn disturb_agent(&mut self) {
+        let stream = self.random.pick(&self.conversations);
         if let Some(agent) = self.agents.get_mut(&stream).filter(|agent| agent.is_free()) {
-            agent.doomed = agent.has_work();
+            agent.must_exit = agent.has_work();
             self.take(Step::Agent(stream));
         }
     }
 
     /// Runs until nothing can happen. The host's steps go first, so that feeds also get long backlogs.
-    fn settle(&mut self) {
-        for _ in 0..MAX_SETTLING {
+    fn run_until_idle(&mut self) {
+        for _ in 0..MAX_STEPS_TO_IDLE {
             if self.possible().is_empty() {
-                self.listen(PAUSES[0]);
+                self.run_host(PAUSES[0]);
             }
             let Some(&step) = self.possible().first() else { return };
             self.take(step);
@@ -198,7 +198,7 @@ impl<'a> World<'a> {
     }
 
     fn possible(&self) -> Vec<Step> {
-        let operations = (0..self.host.gate.waiting.lock().len()).map(Step::Store);
+        let operations = (0..self.host.log.waiting.lock().len()).map(Step::Store);
         let agents =
             self.agents.iter().filter(|(_, it)| it.has_work()).map(|(&stream, _)| Step::Agent(stream));
         // A host is quicker than a network.
@@ -207,7 +207,7 @@ impl<'a> World<'a> {
         steps.extend(offline.filter(|_| self.host.started).map(|(who, _)| Step::Connect(who)));
         for (&id, tunnel) in &self.tunnels {
             let due = tunnel.feeds.iter().enumerate().filter(|(_, feed)| {
-                !feed.follower.is_live() || feed.head < self.judge.stories[&feed.stream].revision
+                !feed.follower.is_live() || feed.head < self.checker.conversations[&feed.stream].revision
             });
             steps.extend(due.filter(|_| tunnel.has_credit()).map(|(feed, _)| Step::Feed(id, feed)));
             if tunnel.stalled_until <= self.now {
@@ -230,48 +230,48 @@ impl<'a> World<'a> {
             Step::Store(place) => self.operate(place),
             Step::Agent(stream) => self.run_agent(stream),
         }
-        self.listen(INSTANT);
+        self.run_host(INSTANT);
     }
 
     fn run_agent(&mut self, stream: StreamId) {
         let agent = self.agents.get_mut(&stream).expect("it has work");
-        let report = agent.act(stream, self.calm, self.disk, &mut self.dice, &mut self.judge);
-        self.dice.note(format!(
+        let report = agent.act(stream, self.calm, self.disk, &mut self.random, &mut self.checker);
+        self.random.log(format!(
             "the agent of {}: {}",
             name(stream),
             report.as_ref().map_or("-", Named::name)
         ));
         if let Some(report) = report {
             agent.waiting = true;
-            self.judge.story(stream).reported(agent.launch, &report);
+            self.checker.conversation(stream).reported(agent.launch, &report);
             self.host.report(stream, agent.launch, report);
         }
     }
 
     /// Runs the host, and passes its outputs on. Returns how many actors left memory.
-    fn listen(&mut self, time: Duration) -> usize {
+    fn run_host(&mut self, time: Duration) -> usize {
         let mut gone = 0;
-        for news in self.host.run_for(time) {
-            match news {
-                News::Started => self.host.started = true,
-                News::Panicked => panic!("an actor panicked"),
-                News::Recalled => self.dice.meet(Situation::RepeatAnsweredFromLog),
-                News::Holder(holder) => self.judge.browser.told(&holder),
-                News::Answered { tunnel, id, result } => self.answer(tunnel, id, result),
-                News::Gone(stream) => {
+        for output in self.host.run_for(time) {
+            match output {
+                HostOutput::Started => self.host.started = true,
+                HostOutput::Panicked => panic!("an actor panicked"),
+                HostOutput::Recalled => self.random.cover(Situation::RepeatAnsweredFromLog),
+                HostOutput::Holder(holder) => self.checker.browser.told(&holder),
+                HostOutput::Answered { tunnel, id, result } => self.answer(tunnel, id, result),
+                HostOutput::Gone(stream) => {
                     gone += 1;
                     self.agents.remove(&stream);
                     if stream == self.hold {
-                        self.judge.browser.orphaned();
+                        self.checker.browser.orphaned();
                     }
                 }
-                News::Reported { stream, launch, stored } => {
+                HostOutput::Reported { stream, launch, stored } => {
                     if let Some(agent) = self.agents.get_mut(&stream).filter(|it| it.launch == launch) {
-                        (agent.waiting, agent.doomed) = (false, !stored);
+                        (agent.waiting, agent.must_exit) = (false, !stored);
                     }
                 }
-                News::Effect(stream, revision, event) => {
-                    self.judge.story(stream).acted_on(revision);
+                HostOutput::Effect(stream, revision, event) => {
+                    self.checker.conversation(stream).acted_on(revision);
                     match event {
                         Event::AgentLaunched => drop(self.agents.insert(stream, Agent::new(revision))),
                         Event::AgentEnded => drop(self.agents.remove(&stream)),
@@ -300,7 +300,7 @@ impl<'a> World<'a> {
         }
         let mut whole = |mut record: TranscriptRecord| {
             while let Some(it) = record.missing(id) {
-                self.dice.meet(Situation::TextCut);
+                self.random.cover(Situation::TextCut);
                 let slice = self
                     .disk
                     .read(move |view| view.transcript(id).slice(it.order, it.revision, it.part, it.offset));
@@ -309,7 +309,7 @@ impl<'a> World<'a> {
             record
         };
         let transcript: Vec<_> = pages.into_iter().map(&mut whole).collect();
-        self.judge.story(stream).at_end(&transcript);
+        self.checker.conversation(stream).check_end(&transcript);
         for controller in &self.controllers {
             let copy: Vec<_> =
                 controller.replicas[&stream].records.values().cloned().map(&mut whole).collect();

@@ -4,8 +4,8 @@ use super::World;
 use crate::{
     events::{Named, StreamId, conversation, hold},
     simulation::{
-        dice::Situation,
         log::{Operation, Purpose, name},
+        random::Situation,
     },
     store::{Cause, Error, Log, codec},
 };
@@ -13,41 +13,45 @@ use crate::{
 impl World<'_> {
     /// A read takes one step. An append takes two, so that anything can come between its commit and its effects.
     pub(super) fn operate(&mut self, place: usize) {
-        let mut operation = self.host.gate.waiting.lock().remove(place);
-        self.dice.note(format!("the store: {} of {}", operation.purpose.name(), name(operation.stream)));
+        let mut operation = self.host.log.waiting.lock().remove(place);
+        self.random.log(format!("the store: {} of {}", operation.purpose.name(), name(operation.stream)));
         let fails = operation.work.is_some() && self.failure_in.take_if(|left| *left == 0).is_some();
         let (situation, error) = match operation.purpose {
             Purpose::Append { .. } if !fails && operation.work.is_some() => {
                 self.carry_out(&mut operation);
-                return self.host.gate.waiting.lock().push(operation);
+                return self.host.log.waiting.lock().push(operation);
             }
             _ if !fails => {
                 self.carry_out(&mut operation);
                 return drop(operation.release.send(Ok(())));
             }
-            Purpose::Append { essential: false, .. } if self.dice.one_in(3) => {
+            Purpose::Append { essential: false, .. } if self.random.one_in(3) => {
                 (Situation::DiskFull, Error::DiskFull)
             }
-            Purpose::Append { .. } if self.dice.one_in(2) => {
+            Purpose::Append { .. } if self.random.one_in(2) => {
                 self.carry_out(&mut operation);
                 (Situation::CommitUnconfirmed, Error::Io("on purpose".into()))
             }
             Purpose::Append { .. } => (Situation::CommitFailed, Error::Io("on purpose".into())),
             _ => (Situation::ReadFailed, Error::Io("on purpose".into())),
         };
-        self.dice.meet(situation);
+        self.random.cover(situation);
         drop(operation.release.send(Err(error)));
     }
 
     /// At a crash, an append that is under way may or may not reach the disk.
     pub(super) fn interrupt_store(&mut self) {
-        let waiting = std::mem::take(&mut *self.host.gate.waiting.lock());
+        let waiting = std::mem::take(&mut *self.host.log.waiting.lock());
         for mut append in waiting.into_iter().filter(|it| matches!(it.purpose, Purpose::Append { .. })) {
-            if self.dice.one_in(4) {
+            if self.random.one_in(4) {
                 self.carry_out(&mut append);
             }
             let stored = append.work.is_none();
-            self.dice.meet(if stored { Situation::CrashBeforeEffect } else { Situation::CrashBeforeCommit });
+            self.random.cover(if stored {
+                Situation::CrashBeforeEffect
+            } else {
+                Situation::CrashBeforeCommit
+            });
         }
     }
 
@@ -56,30 +60,30 @@ impl World<'_> {
         self.disk.wait(work);
         self.failure_in = self.failure_in.map(|left| left.saturating_sub(1));
         match purpose {
-            Purpose::Append { cause, events, .. } => self.witness(*stream, *cause, events),
+            Purpose::Append { cause, events, .. } => self.check_commit(*stream, *cause, events),
             Purpose::Snapshot if self.disk.wait(self.disk.store.snapshot(*stream)).unwrap().is_some() => {
-                self.dice.meet(Situation::SnapshotLoaded);
+                self.random.cover(Situation::SnapshotLoaded);
             }
             _ => {}
         }
     }
 
-    fn witness(&mut self, stream: StreamId, cause: Cause, events: &[Vec<u8>]) {
+    fn check_commit(&mut self, stream: StreamId, cause: Cause, events: &[Vec<u8>]) {
         if stream != self.hold {
-            self.judge.story(stream).committed(cause);
+            self.checker.conversation(stream).committed(cause);
         }
         for bytes in events {
-            let mut note = |name| self.dice.note(format!("  {name} {:08x}", crc32fast::hash(bytes)));
+            let mut note = |name| self.random.log(format!("  {name} {:08x}", crc32fast::hash(bytes)));
             let situation = if stream == self.hold {
                 let event: hold::Event = codec::decode(bytes).unwrap();
                 note(event.name());
-                self.judge.browser.stored(event, cause)
+                self.checker.browser.stored(event, cause)
             } else {
                 let event: conversation::Event = codec::decode(bytes).unwrap();
                 note(event.name());
-                self.judge.story(stream).stored(event, cause)
+                self.checker.conversation(stream).stored(event, cause)
             };
-            situation.inspect(|&situation| self.dice.meet(situation));
+            situation.inspect(|&situation| self.random.cover(situation));
         }
     }
 }

@@ -8,17 +8,17 @@ use crate::{
     },
     protocol::{Code, Failure, transcript::weight},
     simulation::{
-        dice::Situation,
         log::name,
         network::{Feed, Reply, Request, Tunnel},
+        random::Situation,
     },
     store::projections::transcript::Follower,
 };
 
 impl World<'_> {
     pub(super) fn connect(&mut self, who: usize) {
-        self.dice.note(format!("controller {who} opens tunnel {}", self.now));
-        let requests = self.controllers[who].greet(&mut self.dice);
+        self.random.log(format!("controller {who} opens tunnel {}", self.now));
+        let requests = self.controllers[who].first_requests(&mut self.random);
         self.controllers[who].tunnel = Some(self.now);
         self.tunnels.insert(self.now, Tunnel { controller: who, requests, ..Tunnel::default() });
     }
@@ -32,10 +32,10 @@ impl World<'_> {
     /// The host takes one request.
     pub(super) fn receive(&mut self, id: usize) {
         let tunnel = self.tunnels.get_mut(&id).expect("it is open");
-        let place = self.dice.below(tunnel.requests.len());
+        let place = self.random.below(tunnel.requests.len());
         let device = self.controllers[tunnel.controller].device;
         let request = tunnel.requests.remove(place);
-        self.dice.note(format!(
+        self.random.log(format!(
             "tunnel {id} brings {}",
             match &request {
                 Request::Change(it) =>
@@ -46,10 +46,10 @@ impl World<'_> {
         match request {
             Request::Change(change) => {
                 if place > 0 {
-                    self.dice.meet(Situation::RequestOvertaken);
+                    self.random.cover(Situation::RequestOvertaken);
                 }
                 if tunnel.abandoned {
-                    self.dice.meet(Situation::RequestLate);
+                    self.random.cover(Situation::RequestLate);
                 }
                 self.host.change(id, device, change.id, change.stream, (change.command)());
             }
@@ -68,7 +68,7 @@ impl World<'_> {
             }
             Request::Page { stream, before, at } => {
                 let conversation = ConversationId(stream.id);
-                let limit = 4 + self.dice.below(60);
+                let limit = 4 + self.random.below(60);
                 let page =
                     self.disk.read(move |view| view.transcript(conversation).page(before, None, limit, at));
                 tunnel.replies.push_back(Reply::Page(stream, page));
@@ -85,17 +85,17 @@ impl World<'_> {
 
     pub(super) fn answer(&mut self, tunnel: usize, id: CommandId, result: Result<(), Failure>) {
         let code = result.as_ref().err().map(|failure| failure.code);
-        self.dice.note(format!(
+        self.random.log(format!(
             "  {} is answered: {}",
             id.0.as_u128(),
             code.map_or("ok".into(), |it| it.to_string())
         ));
         if code == Some(Code::Held) {
-            self.dice.meet(Situation::HoldRefused);
+            self.random.cover(Situation::HoldRefused);
         }
         match self.tunnels.get_mut(&tunnel) {
             Some(tunnel) => tunnel.replies.push_back(Reply::Answer(id, result)),
-            None => self.dice.meet(Situation::ReplyLost),
+            None => self.random.cover(Situation::ReplyLost),
         }
     }
 
@@ -105,8 +105,8 @@ impl World<'_> {
         let mut follower = feed.follower;
         let (event, follower) = self.disk.read(move |view| Ok((follower.advance(view)?, follower)));
         feed.follower = follower;
-        feed.head = self.judge.story(feed.stream).revision;
-        self.dice.note(format!("tunnel {id} is fed {} bytes of {}", weight(&event), name(feed.stream)));
+        feed.head = self.checker.conversation(feed.stream).revision;
+        self.random.log(format!("tunnel {id} is fed {} bytes of {}", weight(&event), name(feed.stream)));
         tunnel.replies.extend(event.map(|event| Reply::Feed(feed.stream, event)));
     }
 
@@ -114,11 +114,11 @@ impl World<'_> {
     pub(super) fn deliver(&mut self, id: usize) {
         let tunnel = self.tunnels.get_mut(&id).expect("it is open");
         let reply = tunnel.replies.pop_front().expect("one is on its way");
-        self.dice.note(format!("tunnel {id} delivers a reply"));
-        tunnel.requests.extend(self.controllers[tunnel.controller].hear(
+        self.random.log(format!("tunnel {id} delivers a reply"));
+        tunnel.requests.extend(self.controllers[tunnel.controller].receive(
             reply,
-            &mut self.dice,
-            &mut self.judge,
+            &mut self.random,
+            &mut self.checker,
         ));
     }
 
@@ -130,12 +130,12 @@ impl World<'_> {
 
     pub(super) fn lose(&mut self, id: usize) -> Tunnel {
         let tunnel = self.tunnels.remove(&id).expect("it is open");
-        self.dice.note(format!("tunnel {id} closes"));
+        self.random.log(format!("tunnel {id} closes"));
         if tunnel.requests.iter().any(|request| matches!(request, Request::Change(_))) {
-            self.dice.meet(Situation::RequestLost);
+            self.random.cover(Situation::RequestLost);
         }
         if tunnel.replies.iter().any(|reply| matches!(reply, Reply::Answer(..))) {
-            self.dice.meet(Situation::ReplyLost);
+            self.random.cover(Situation::ReplyLost);
         }
         if !tunnel.abandoned {
             self.controllers[tunnel.controller].tunnel = None;
@@ -144,39 +144,39 @@ impl World<'_> {
     }
 
     pub(super) fn cut(&mut self) {
-        if let Some(&id) = self.dice.random.choice(self.tunnels.keys()) {
+        if let Some(&id) = self.random.rng.choice(self.tunnels.keys()) {
             self.close(id);
-            self.listen(INSTANT);
+            self.run_host(INSTANT);
         }
     }
 
     pub(super) fn stall(&mut self) {
-        if let Some((id, tunnel)) = self.dice.random.choice(self.tunnels.iter_mut()) {
-            tunnel.stalled_until = self.now + self.dice.below(150);
-            self.dice.note(format!("tunnel {id} stalls until step {}", tunnel.stalled_until));
-            self.dice.meet(Situation::LinkStalled);
+        if let Some((id, tunnel)) = self.random.rng.choice(self.tunnels.iter_mut()) {
+            tunnel.stalled_until = self.now + self.random.below(150);
+            self.random.log(format!("tunnel {id} stalls until step {}", tunnel.stalled_until));
+            self.random.cover(Situation::LinkStalled);
         }
     }
 
     /// A controller times out and abandons its tunnel. Requests in flight still reach the host later.
     pub(super) fn abandon(&mut self) {
-        let who = self.dice.below(self.controllers.len());
+        let who = self.random.below(self.controllers.len());
         if let Some(tunnel) = self.controllers[who].tunnel.take().and_then(|id| self.tunnels.get_mut(&id)) {
-            (tunnel.abandoned, tunnel.stalled_until) = (true, self.now + self.dice.below(150));
-            self.dice.note(format!("controller {who} gives up its tunnel"));
+            (tunnel.abandoned, tunnel.stalled_until) = (true, self.now + self.random.below(150));
+            self.random.log(format!("controller {who} gives up its tunnel"));
         }
     }
 
     /// A controller retries its unanswered commands.
     pub(super) fn repeat(&mut self) {
-        let who = self.dice.below(self.controllers.len());
-        let requests = self.controllers[who].repeat(&mut self.dice);
+        let who = self.random.below(self.controllers.len());
+        let requests = self.controllers[who].repeat(&mut self.random);
         self.send(who, requests);
     }
 
     fn release(&mut self, holds: Vec<HoldId>, reason: Reason) {
         for id in holds {
-            self.judge.browser.let_go.insert(id);
+            self.checker.browser.released.insert(id);
             self.host.release(self.hold, id, reason);
         }
     }

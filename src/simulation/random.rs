@@ -43,18 +43,18 @@ pub enum Situation {
     HoldResumed,
 }
 
-pub type Tally = BTreeMap<Situation, u64>;
+pub type Coverage = BTreeMap<Situation, u64>;
 
-pub struct Dice {
-    pub random: fastrand::Rng,
+pub struct Random {
+    pub rng: fastrand::Rng,
     pub trace: Vec<String>,
-    pub met: Tally,
+    pub covered: Coverage,
     ids: u128,
 }
 
-impl Dice {
+impl Random {
     pub fn new(seed: u64) -> Self {
-        Self { random: fastrand::Rng::with_seed(seed), trace: Vec::new(), met: Tally::new(), ids: 0 }
+        Self { rng: fastrand::Rng::with_seed(seed), trace: Vec::new(), covered: Coverage::new(), ids: 0 }
     }
 
     pub fn one_in(&mut self, times: usize) -> bool {
@@ -62,7 +62,7 @@ impl Dice {
     }
 
     pub fn below(&mut self, end: usize) -> usize {
-        self.random.usize(..end)
+        self.rng.usize(..end)
     }
 
     pub fn pick<T: Copy>(&mut self, among: &[T]) -> T {
@@ -85,12 +85,12 @@ impl Dice {
         format!("{}{filling}", self.id().as_u128())
     }
 
-    pub fn note(&mut self, line: String) {
+    pub fn log(&mut self, line: String) {
         self.trace.push(line);
     }
 
-    pub fn meet(&mut self, situation: Situation) {
-        self.note(format!("  ({situation:?})"));
-        *self.met.entry(situation).or_default() += 1;
+    pub fn cover(&mut self, situation: Situation) {
+        self.log(format!("  ({situation:?})"));
+        *self.covered.entry(situation).or_default() += 1;
     }
 }

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::dice::Situation;
+use super::random::Situation;
 use crate::{
     events::{
         AskId, CommandId, HoldId, MessageId, Revision, StreamId,
@@ -26,7 +26,7 @@ pub enum Invariant {
     #[strum(to_string = "controllers converge on the host's transcript")]
     Convergence,
     #[strum(to_string = "nothing unobserved is reported as done")]
-    Honesty,
+    ObservedOnly,
 }
 
 impl Invariant {
@@ -44,20 +44,20 @@ impl Invariant {
 }
 
 #[derive(Default)]
-pub struct Judge {
-    pub stories: BTreeMap<StreamId, Story>,
+pub struct Checker {
+    pub conversations: BTreeMap<StreamId, ConversationModel>,
     pub browser: Browser,
 }
 
-impl Judge {
-    pub fn story(&mut self, conversation: StreamId) -> &mut Story {
-        self.stories.entry(conversation).or_default()
+impl Checker {
+    pub fn conversation(&mut self, conversation: StreamId) -> &mut ConversationModel {
+        self.conversations.entry(conversation).or_default()
     }
 }
 
 /// The checker's model of one conversation.
 #[derive(Default)]
-pub struct Story {
+pub struct ConversationModel {
     // What is durable.
     pub revision: Revision,
     pub turn: Option<MessageId>,
@@ -82,7 +82,7 @@ enum Stage {
     Started,
 }
 
-impl Story {
+impl ConversationModel {
     pub fn last_queued(&self) -> Option<MessageId> {
         self.queued().last()
     }
@@ -128,7 +128,7 @@ impl Story {
             Event::AskOpened { ask, .. } => self.ask = Some(ask.id),
             Event::AskClosed { verdict: Verdict::Cancelled, .. } => self.ask = None,
             Event::AskClosed { .. } => {
-                Honesty.requires(cause.device.is_some(), "an ask was answered by no one");
+                ObservedOnly.requires(cause.device.is_some(), "an ask was answered by no one");
                 Delivery.requires(self.ask.take().is_some(), "an ask was answered twice");
                 return Some(Situation::AskAnswered);
             }
@@ -146,7 +146,7 @@ impl Story {
     }
 
     pub fn acted_on(&self, revision: Revision) {
-        Honesty.requires(revision <= self.revision, "an effect ran before its event was stored");
+        ObservedOnly.requires(revision <= self.revision, "an effect ran before its event was stored");
     }
 
     /// Records that an agent read a prompt. `busy` says whether it was still working on another.
@@ -177,14 +177,14 @@ impl Story {
     }
 
     /// Checks the idle state: each message that has not run must be shown to the user as blocked.
-    pub fn at_rest(&self, listing: &Listing) {
-        Honesty.requires(self.turn.is_none(), "a turn is shown as running, and no agent is at work");
+    pub fn check_idle(&self, listing: &Listing) {
+        ObservedOnly.requires(self.turn.is_none(), "a turn is shown as running, and no agent is at work");
         let shown = (listing.queued, listing.blocked) == (0, self.queued().count());
         Delivery.requires(shown, "a message neither runs nor is shown as blocked");
     }
 
     /// Checks the final state, after the queue was resumed and ran with no faults.
-    pub fn at_end(&self, transcript: &[TranscriptRecord]) {
+    pub fn check_end(&self, transcript: &[TranscriptRecord]) {
         Delivery.requires(self.queued().count() == 0, "a message never ran");
         let texts = transcript.iter().map(|record| (&record.order, &record.text));
         Convergence.requires(texts.eq(&self.records), "the host's pages differ from its events");
@@ -210,7 +210,8 @@ impl Story {
 
     fn check_call(&self, head: &Head) {
         if let Head::Tool(Tool { call, status: ToolStatus::Completed, .. }) = head {
-            Honesty.requires(self.completed_calls.contains(call), "a tool call that was open is completed");
+            ObservedOnly
+                .requires(self.completed_calls.contains(call), "a tool call that was open is completed");
         }
     }
 
@@ -222,7 +223,7 @@ impl Story {
             Outcome::Completed => said == Some(&Outcome::Completed),
             _ => said.is_some() || self.exited.contains(&self.launch),
         };
-        Honesty.requires(seen, &format!("a turn is {outcome}, and its agent never said so"));
+        ObservedOnly.requires(seen, &format!("a turn is {outcome}, and its agent never said so"));
         match outcome {
             Outcome::Completed => Some(Situation::TurnCompleted),
             Outcome::Stopped => Some(Situation::TurnStopped),
@@ -238,7 +239,7 @@ impl Story {
 pub struct Browser {
     pub holder: Option<Holder>,
     /// Holds that were handed back, or whose tunnel or actor is gone.
-    pub let_go: BTreeSet<HoldId>,
+    pub released: BTreeSet<HoldId>,
 }
 
 impl Browser {
@@ -253,7 +254,7 @@ impl Browser {
                     OneHolder.broken("a hold ended that was not the holder's")
                 };
                 let resumed = reason == Reason::Resumed && cause.device == Some(holder.device);
-                OneHolder.requires(resumed || self.let_go.contains(&id), "it was freed under its holder");
+                OneHolder.requires(resumed || self.released.contains(&id), "it was freed under its holder");
                 resumed.then_some(Situation::HoldResumed)
             }
             hold::Event::HoldsExpired { .. } => None,
@@ -261,7 +262,7 @@ impl Browser {
     }
 
     pub fn orphaned(&mut self) {
-        self.let_go.extend(self.holder.as_ref().map(|holder| holder.id));
+        self.released.extend(self.holder.as_ref().map(|holder| holder.id));
     }
 
     pub fn told(&self, holder: &Option<Holder>) {
@@ -269,7 +270,7 @@ impl Browser {
     }
 
     /// Checks the final state, when every tunnel is closed.
-    pub fn at_end(&self) {
+    pub fn check_end(&self) {
         OneHolder.requires(self.holder.is_none(), "a hold outlived its tunnel");
     }
 }
