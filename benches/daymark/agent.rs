@@ -1,4 +1,4 @@
-//! This program as an ACP agent. The tests' one is too slow to start 10,000 times, or to keep a host busy.
+//! Makes this program an ACP agent. The tests' agent is too slow to start 10,000 times or to keep a host busy.
 
 use std::{
     io::{BufWriter, StdoutLock, Write},
@@ -12,7 +12,7 @@ use crate::rig::*;
 /// The argument that makes this program an agent, and the agent's name.
 pub const NAME: &str = "brisk";
 
-/// A host that has this agent.
+/// Starts a host that is configured with this agent.
 pub fn host(config: &str) -> Rig {
     let program = std::env::current_exe().unwrap();
     Rig::start(&format!("{config}\n[agents.{NAME}]\ncommand = {program:?}\nargs = [{NAME:?}]"))
@@ -61,7 +61,7 @@ pub fn run() {
 }
 
 impl Agent {
-    /// As fast as the host takes them.
+    /// Emits `count` records as fast as the host takes them.
     fn records(&mut self, count: usize) {
         for _ in 0..count {
             let text = prose(80, &mut self.random);
@@ -88,7 +88,7 @@ impl Agent {
         self.stream("agent_message_chunk", 1_000);
     }
 
-    /// At about 75 tokens a second.
+    /// Streams text at about 75 tokens a second.
     fn stream(&mut self, kind: &str, bytes: usize) {
         for _ in 0..bytes / 20 {
             let text = prose(20, &mut self.random);

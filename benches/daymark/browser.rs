@@ -1,4 +1,4 @@
-//! An agent's browser as its owner gets it: frames, and the wait between a click and its picture.
+//! The live browser as a viewer sees it: the frame rate, and the latency from a click to its frame.
 
 use std::time::{Duration, Instant};
 

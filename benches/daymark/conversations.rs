@@ -53,7 +53,7 @@ pub async fn output() {
     at_most("agent output to 200 controllers (p99)", percentile(&delays(200).await, 0.99), "ms", 100.0);
 }
 
-/// From an agent's printing to each controller's having it.
+/// The latency from the agent printing a chunk to each controller receiving it.
 async fn delays(controllers: usize) -> Vec<f64> {
     let rig = Rig::start("");
     let chat = rig.chat().await;

@@ -5,7 +5,7 @@ use futures_util::{StreamExt, stream};
 use crate::{at_least, at_most, percentile, report, rig::*, transfers::*};
 
 const TUNNELS: usize = 5000;
-/// A host takes 2,048.
+/// One host accepts at most 2,048 tunnels, so they are spread over several.
 const HOSTS: usize = 3;
 
 pub async fn throughput() {
@@ -55,7 +55,7 @@ pub async fn idle() {
     report("a hub with no tunnel", hub.rig.memory(), "MiB");
     let opening = stream::iter(0..TUNNELS).map(async |n| pairs[n % HOSTS].0.desk().await.unwrap());
     let tunnels: Vec<_> = opening.buffer_unordered(32).collect().await;
-    // Long enough for each to have pinged.
+    // Long enough for every tunnel to have sent a ping.
     tokio::time::sleep(std::time::Duration::from_secs(30)).await;
     at_most("a hub with 5,000 idle tunnels", hub.rig.memory(), "MiB", 300.0);
     for tunnel in tunnels {

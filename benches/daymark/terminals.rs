@@ -10,8 +10,8 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 
 use crate::{at_least, at_most, millis, percentile, report, rig::Rig, sshd::Sshd, ttyd::Ttyd};
 
-/// Where a person would sit.
-pub trait Seat {
+/// A terminal session as its user sees it: keys go in, and output comes out.
+pub trait Session {
     fn press(&mut self, key: u8);
 
     /// Returns how many bytes came.
@@ -44,7 +44,7 @@ impl Terminal {
     }
 }
 
-impl Seat for Terminal {
+impl Session for Terminal {
     fn press(&mut self, key: u8) {
         self.keys.write_all(&[key]).unwrap();
     }
@@ -77,11 +77,11 @@ fn compare(
     sshd: &Sshd,
     script: &str,
     (rounds, turns): (usize, usize),
-    measure: impl Fn(&mut dyn Seat) -> Vec<f64>,
+    measure: impl Fn(&mut dyn Session) -> Vec<f64>,
 ) -> [f64; 4] {
     let work = rig.path("work").display().to_string();
     let there = format!("cd {work}; {script}");
-    let seats: [&dyn Fn() -> Box<dyn Seat>; 4] = [
+    let sessions: [&dyn Fn() -> Box<dyn Session>; 4] = [
         &|| Box::new(Terminal::run(rig.command(&["shell", "--workspace", &work, "--", "sh", "-c", script]))),
         &|| Box::new(Terminal::run(sshd.client("ssh", &["-tt", "peer", &there]))),
         &|| Box::new(Ttyd::run(&there)),
@@ -91,20 +91,20 @@ fn compare(
             Box::new(Terminal::run(shell))
         },
     ];
-    let mut samples = seats.map(|_| Vec::new());
+    let mut samples = sessions.map(|_| Vec::new());
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..rounds {
-        let mut taken = seats.map(|_| None);
+        let mut taken = sessions.map(|_| None);
         let mut order = [0, 1, 2, 3];
         random.shuffle(&mut order);
-        rig.note_progress();
-        for which in order.into_iter().cycle().take(turns * seats.len()) {
-            let seat = taken[which].get_or_insert_with(|| {
-                let mut seat = seats[which]();
-                seat.read_to(b'>');
-                seat
+        rig.reset_watchdog();
+        for which in order.into_iter().cycle().take(turns * sessions.len()) {
+            let session = taken[which].get_or_insert_with(|| {
+                let mut session = sessions[which]();
+                session.read_to(b'>');
+                session
             });
-            samples[which].extend(measure(&mut **seat));
+            samples[which].extend(measure(&mut **session));
         }
     }
     samples.map(|samples| percentile(&samples, 0.5))
@@ -121,16 +121,17 @@ pub async fn run() {
     let rig = Rig::start("");
     let sshd = Sshd::start(&rig).await;
 
-    let times @ [own, ssh, ..] = compare(&rig, &sshd, "stty raw -echo; printf '>'; cat", (10, 10), |seat| {
-        let press = |_| {
-            std::thread::sleep(Duration::from_millis(5));
-            let began = Instant::now();
-            seat.press(b'k');
-            seat.read_to(b'k');
-            millis(began)
-        };
-        (0..20).map(press).collect()
-    });
+    let times @ [own, ssh, ..] =
+        compare(&rig, &sshd, "stty raw -echo; printf '>'; cat", (10, 10), |session| {
+            let press = |_| {
+                std::thread::sleep(Duration::from_millis(5));
+                let began = Instant::now();
+                session.press(b'k');
+                session.read_to(b'k');
+                millis(began)
+            };
+            (0..20).map(press).collect()
+        });
     show("key echo", "ms", times);
     at_most("  ratio to ssh", own / ssh, "", 1.0);
 
@@ -145,10 +146,10 @@ pub async fn run() {
         rig.write("work/text", &text);
         rustix::fs::sync();
         let rates @ [own, ssh, ..] =
-            compare(&rig, &sshd, "printf '>'; read x; cat text; printf '#'; read x", (25, 1), |seat| {
+            compare(&rig, &sshd, "printf '>'; read x; cat text; printf '#'; read x", (25, 1), |session| {
                 let began = Instant::now();
-                seat.press(b'\r');
-                let bytes = seat.read_to(b'#');
+                session.press(b'\r');
+                let bytes = session.read_to(b'#');
                 assert!(bytes >= text.len() + 700_000, "every byte came");
                 vec![bytes as f64 / millis(began) / 1000.0]
             });

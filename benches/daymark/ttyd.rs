@@ -8,9 +8,9 @@ use std::{
 
 use tokio_tungstenite::tungstenite::{self, ClientRequestBuilder, WebSocket, protocol::WebSocketConfig};
 
-use crate::{rig::TIMEOUT, terminals::Seat};
+use crate::{rig::TIMEOUT, terminals::Session};
 
-/// The first byte of a message of keys, and of one of output.
+/// The first byte of ttyd's input and output messages.
 const DATA: u8 = b'0';
 
 pub struct Ttyd {
@@ -44,7 +44,7 @@ impl Ttyd {
     }
 }
 
-impl Seat for Ttyd {
+impl Session for Ttyd {
     fn press(&mut self, key: u8) {
         self.socket.send(vec![DATA, key].into()).unwrap();
     }

@@ -24,7 +24,7 @@ const TOKENS: [&[u8]; 16] = [
     b"\x1b",
     b"99999999999999999999",
 ];
-/// A piece or a value this long is made no longer.
+/// A piece or a value of this length is not grown further.
 const LONG: usize = 16 << 10;
 
 pub struct Mutator<'a> {
@@ -77,7 +77,7 @@ impl<'a> Mutator<'a> {
         piece.splice(range, replacement);
     }
 
-    /// Mostly keeps a value's type, since that gets past the parser to what trusts it.
+    /// Usually keeps a value's type, so that the input gets past the parser to the code that trusts it.
     fn json(&mut self, root: &mut Value, may_grow: bool) {
         let value = self.node(root);
         *value = match (value.take(), self.random.u8(..6)) {
@@ -109,7 +109,7 @@ impl<'a> Mutator<'a> {
         };
     }
 
-    /// Favours what is nested, so that the fields around a payload do not take most of the cases.
+    /// Prefers nested values, so that the fields around a payload do not take most of the cases.
     fn node<'v>(&mut self, value: &'v mut Value) -> &'v mut Value {
         if !is_nested(value) || self.random.u8(..12) == 0 {
             return value;

@@ -121,7 +121,7 @@ async fn garbage_and_unknown_requests_do_not_end_a_turn() {
     let rig = Rig::start("");
     let chat = rig.chat().await;
     assert_eq!(chat.turn("garbage\nunknown\nhalf").await["state"], "idle");
-    let story = chat.story().await;
+    let story = chat.summary().await;
     assert_eq!(story[1], "notice: garbled");
     assert!(story[2].starts_with("agent: Code -32601cut \u{fffd}"), "{story:?}");
 }
@@ -137,7 +137,7 @@ async fn an_agent_that_dies_mid_turn_keeps_its_output_and_its_context() {
     chat.turn("recall").await;
     let recalled = r#"agent: Earlier prompts: ["think Hm\nsay Half\ndie"]"#;
     assert_eq!(
-        chat.story().await[1..],
+        chat.summary().await[1..],
         ["thought: Hm", "agent: Half", "notice: failed", "user: recall", recalled]
     );
 }
@@ -175,7 +175,7 @@ async fn after_a_restart_the_context_is_resumed_or_the_transcript_says_not() {
             "agent: Earlier prompts: []"
         };
         assert_eq!(
-            chat.story().await,
+            chat.summary().await,
             [&["user: say One", "agent: One"], expected, &["user: recall", recalled]].concat()
         );
     }
@@ -263,7 +263,7 @@ async fn a_refused_setting_is_reported_and_not_shown_as_taken() {
     rig.write("agent/start", "fixed");
     rig.fails(&["chat", "set", &chat.id, "mode", "auto"], &["refused"]);
     assert_eq!(
-        (chat.rest().await["choices"]["mode"].take(), chat.story().await.remove(2)),
+        (chat.rest().await["choices"]["mode"].take(), chat.summary().await.remove(2)),
         (json!("ask"), "notice: warning".into())
     );
 }

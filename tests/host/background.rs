@@ -24,7 +24,8 @@ fn background(config: &str) -> impl std::ops::DerefMut<Target = Rig> + use<> {
 /// Puts a shell script first on the PATH, in place of a program that would act on this machine's own session.
 fn stand_in(rig: &mut Rig, name: &str, script: &str) {
     fs::create_dir_all(rig.path("bin")).unwrap();
-    // Written by another process: a file that this one has open may still be, in a child that it is forking.
+    // Another process writes the script. If this one did, a child forked by another test could inherit the
+    // open file, and running it would fail with ETXTBSY.
     let write = Command::new("sh")
         .args(["-c", r#"printf '#!/bin/sh\n%s\n' "$1" > "$0" && chmod +x "$0""#])
         .arg(rig.path("bin").join(name))
@@ -88,7 +89,7 @@ fn a_stale_rendezvous_harms_no_one_and_a_later_ones_is_left_alone() {
     let mut stale: Value = serde_json::from_str(&rig.read("data/host.json")).unwrap();
     let address = rig.address();
     rig.stop(Signal::KILL);
-    // Its pid is now another program's, and its port is one that never answers.
+    // The recorded pid now belongs to another program, and the recorded port never answers.
     let mut other = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
     let silent = TcpListener::bind(address);
     stale["pid"] = other.id().into();

@@ -28,13 +28,13 @@ async fn the_turn_reads_interrupted_and_nothing_outlives_the_host() {
     assert_eq!(rig.field(&["chat", "queue", &chat.id], "state"), "blocked");
     assert_eq!(rig.cli(&["chat", "asks"]), Vec::<Value>::new());
     assert_eq!(
-        chat.on(rig.controller().await).story().await[1..],
+        chat.on(rig.controller().await).summary().await[1..],
         ["tool: cancelled", "notice: interrupted"]
     );
     assert_eq!((rig.prompts().len(), rig.starts().len()), (1, 1));
 }
 
-/// One sender. What it has not seen acknowledged, it sends again under the same id.
+/// A client that retries each unacknowledged message under the same id.
 #[derive(Default)]
 pub struct Sender {
     pub acknowledged: Vec<String>,

@@ -105,7 +105,7 @@ async fn no_kind_of_deleted_record_is_served_by_any_method_or_backup() {
     restored.cli(&["log", "restore", "backup"]);
     restored.serve();
     restored.cli(&["log", "verify"]);
-    assert_eq!(chat.on(restored.controller().await).story().await, chat.story().await);
+    assert_eq!(chat.on(restored.controller().await).summary().await, chat.summary().await);
     assert_eq!(restored.field(&["chat", "list"], "title"), "say Kept");
 }
 

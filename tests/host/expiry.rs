@@ -69,7 +69,7 @@ async fn what_is_over_expires_and_the_log_is_as_good_as_before() {
     rig.cli(&["log", "backup", "saved"]);
     rig.write("redacted", &rig.text(&["log", "export", "--redact"]));
     assert_eq!(rig.cli(&["replay", "--file", "redacted", "retention"])[0], tombstones[0]);
-    let story = chat.story().await;
+    let story = chat.summary().await;
     rig.stop(Signal::TERM);
     assert_eq!(rig.cli(&["log", "rebuild"])[0]["faults"], json!([]));
 
@@ -79,7 +79,7 @@ async fn what_is_over_expires_and_the_log_is_as_good_as_before() {
         assert_eq!(rig.cli(&["log", "verify"])[0]["faults"], json!([]));
         assert_eq!(rig.cli(&["replay", "retention"])[..tombstones.len()], tombstones);
         rig.serve();
-        assert_eq!(chat.on(rig.controller().await).story().await, story);
+        assert_eq!(chat.on(rig.controller().await).summary().await, story);
     }
 }
 

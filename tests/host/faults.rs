@@ -147,7 +147,7 @@ async fn a_full_disk_refuses_work_keeps_reading_and_recovers() {
             chat.call("chat.send", json!({"text": "say Refused"})).await.unwrap_err().code(),
             "disk_full"
         );
-        assert_eq!(chat.story().await, ["user: say Before", "agent: Before"]);
+        assert_eq!(chat.summary().await, ["user: say Before", "agent: Before"]);
     }
     // These may use the reserve, so they go on until a write really fails.
     let invite =
@@ -159,7 +159,10 @@ async fn a_full_disk_refuses_work_keeps_reading_and_recovers() {
         tokio::time::sleep(Duration::from_millis(100)).await;
     }
     chat.turn("say After").await;
-    assert_eq!(chat.story().await, ["user: say Before", "agent: Before", "user: say After", "agent: After"]);
+    assert_eq!(
+        chat.summary().await,
+        ["user: say Before", "agent: Before", "user: say After", "agent: After"]
+    );
     rig.cli(&["log", "verify"]);
     rig.stop(Signal::TERM);
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::{browser::start, rig::*};
 
-/// A field at 100, 20 and a password at 100, 60. It tells what happens to it.
+/// A page with a text field at (100, 20) and a password field at (100, 60). It reports the input that it gets.
 const PAGE: &str = "<style>input { position: absolute; left: 0; top: 0; width: 300px; height: 40px }</style>\
     <input id=field value='old words' oninput='tell(value)'><input type=password style='top: 45px' oninput='echo.textContent = value'>\
     <p id=echo style='margin-top: 100px; height: 3000px'></p><script>\

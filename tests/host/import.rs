@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::rig::*;
 
 /// Adds to a session as the agent's own command line would.
-fn happen(rig: &Rig, updates: &[(&str, &str)]) {
+fn add_history(rig: &Rig, updates: &[(&str, &str)]) {
     let mut file =
         std::fs::File::options().create(true).append(true).open(rig.path("agent/outside.session")).unwrap();
     for (who, text) in updates {
@@ -20,17 +20,17 @@ fn happen(rig: &Rig, updates: &[(&str, &str)]) {
 async fn importing_again_merges_and_overwrites_nothing() {
     let rig = Rig::start("");
     let import = || rig.cli(&["chat", "import", "--agent", "scripted", "--workspace", "work"]).remove(0);
-    happen(&rig, &[("user", "Go on"), ("agent", "First"), ("user", "Go on"), ("agent", "Second")]);
+    add_history(&rig, &[("user", "Go on"), ("agent", "First"), ("user", "Go on"), ("agent", "Second")]);
     let imported = import();
     assert_eq!(imported["added"], 4);
     let chat = Chat { host: rig.controller().await, id: string(&imported["id"]) };
 
     rig.cli(&["chat", "rename", &chat.id, "Mine"]);
     chat.call("transcript.delete", json!({"order": 2})).await.unwrap();
-    happen(&rig, &[("agent", "Second, continued")]);
+    add_history(&rig, &[("agent", "Second, continued")]);
     assert_eq!(import(), json!({"id": chat.id, "added": 1}));
     chat.turn("recall").await;
-    happen(&rig, &[("user", "Go on"), ("agent", "Third")]);
+    add_history(&rig, &[("user", "Go on"), ("agent", "Third")]);
     assert_eq!((import()["added"].take(), import()["added"].take()), (json!(2), json!(0)));
 
     let recalled = r#"agent: Earlier prompts: ["Go on","Go on"]"#;
@@ -45,7 +45,7 @@ async fn importing_again_merges_and_overwrites_nothing() {
         "user: Go on",
         "agent: Third",
     ];
-    assert_eq!(chat.story().await, expected);
+    assert_eq!(chat.summary().await, expected);
     assert_eq!(rig.field(&["chat", "list"], "title"), "Mine");
 }
 
@@ -63,7 +63,7 @@ fn an_unknown_session_makes_no_conversation() {
 async fn a_prompt_used_in_both_places_is_not_doubled_and_nothing_new_ends_no_agent() {
     let rig = Rig::start("");
     let import = || rig.cli(&["chat", "import", "--agent", "scripted", "--workspace", "work"]).remove(0);
-    happen(&rig, &[("user", "big 5"), ("agent", "Outside")]);
+    add_history(&rig, &[("user", "big 5"), ("agent", "Outside")]);
     let chat = Chat { host: rig.controller().await, id: string(&import()["id"]) };
     chat.turn("big 5").await;
     assert_eq!(import()["added"], 0);

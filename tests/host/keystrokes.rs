@@ -24,7 +24,7 @@ async fn the_next_host_knows_how_much_each_controller_had_typed() {
 #[tokio::test]
 async fn shell_loses_and_doubles_no_key_through_a_crash_and_a_restart() {
     let mut rig = Rig::start("");
-    // The person's terminal is one of another host's.
+    // A second host provides the terminal in which the user types.
     let outer = Rig::start("");
     let command = format!(
         "exec {} --data-dir {} shell --workspace {} -- sh -c 'stty raw -echo; echo ready; tee typed'",

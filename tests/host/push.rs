@@ -165,7 +165,7 @@ async fn notifications_end_with_the_sign_in_that_they_were_turned_on_under() {
     let sent = service.next().await;
     assert!(sent["path"] == "/202" && sent["host_name"] == "desk", "{sent}");
 
-    // A disabled host would not hear of the next sign-out, so it notifies only its direct devices.
+    // A disabled host would not learn of the next sign-out, so it notifies only its direct devices.
     hub.call("machine.enable", json!({"host": key, "enabled": false})).await;
     rig.until_hub("disabled").await;
     let chat = rig.chat().await;

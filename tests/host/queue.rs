@@ -44,7 +44,7 @@ async fn a_message_id_is_delivered_once() {
         results[..1]
     );
     rig.fails(&["chat", "send", &chat.id, "say Twice", "--message-id", &id.to_string()], &["already used"]);
-    assert_eq!(chat.story().await, ["user: say Once", "agent: Once"]);
+    assert_eq!(chat.summary().await, ["user: say Once", "agent: Once"]);
     assert_eq!(rig.prompts().len(), 1);
 }
 
@@ -58,8 +58,8 @@ async fn conversations_run_side_by_side() {
     quick.turn("say Quick").await;
     rig.write("work/go", "");
     slow.rest().await;
-    assert_eq!(quick.story().await, ["user: say Quick", "agent: Quick"]);
-    assert_eq!(slow.story().await, ["user: wait go", "user: say Slow", "agent: Slow"]);
+    assert_eq!(quick.summary().await, ["user: say Quick", "agent: Quick"]);
+    assert_eq!(slow.summary().await, ["user: wait go", "user: say Slow", "agent: Slow"]);
 }
 
 #[tokio::test]
@@ -75,7 +75,7 @@ async fn queued_text_can_change_until_it_starts() {
     rig.fails(&["chat", "edit", &chat.id, &running, "Other"], &["already started"]);
     rig.write("work/go", "");
     chat.rest().await;
-    assert_eq!(chat.story().await, ["user: wait go", "user: say Final", "agent: Final"]);
+    assert_eq!(chat.summary().await, ["user: wait go", "user: say Final", "agent: Final"]);
     assert_eq!(chat.call("chat.message", json!({"message": removed})).await.unwrap()["state"], "removed");
 }
 
@@ -102,7 +102,7 @@ async fn send_now_waits_for_the_tool_and_opens_its_own_turn() {
         "user: say Later",
         "agent: Later",
     ];
-    assert_eq!(chat.story().await[1..], expected);
+    assert_eq!(chat.summary().await[1..], expected);
     assert_eq!(
         chat.records().await.iter().map(|record| record["turn"].as_u64().unwrap()).collect::<Vec<_>>(),
         [1, 1, 1, 1, 5, 5, 7, 7]
@@ -118,7 +118,7 @@ async fn stop_and_send_closes_the_tool_call() {
     rig.cli(&["chat", "send-now", &chat.id, &chat.send("say Now").await, "--stop"]);
     chat.rest().await;
     assert_eq!(
-        chat.story().await[1..],
+        chat.summary().await[1..],
         ["tool: cancelled", "notice: superseded", "user: say Now", "agent: Now"]
     );
 }
@@ -151,7 +151,7 @@ async fn a_bad_ending_blocks_the_queue_until_it_is_resumed() {
         rig.cli(&["chat", "resume", &chat.id]);
         chat.rest().await;
         assert_eq!(
-            chat.story().await[1..],
+            chat.summary().await[1..],
             [
                 &format!("notice: {reason}"),
                 "user: say Ahead",

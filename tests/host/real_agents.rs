@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::rig::*;
 
-/// Each takes hundreds of megabytes and seconds of processor to start.
+/// Each real agent takes hundreds of megabytes and seconds of CPU time to start.
 pub static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
 
 /// The scripted model's server. It ends when its input closes.

@@ -1,4 +1,4 @@
-//! A day in small with each real agent, against the scripted model.
+//! A short version of a day's use with each real agent, against the scripted model.
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -22,7 +22,7 @@ impl Day {
         Self { rig, model, agent, chat }
     }
 
-    /// The agent has its key afterwards.
+    /// Restarts the host, this time with the agent's API key.
     async fn restart_host(&mut self, settings: Value) {
         self.rig.stop(Signal::TERM);
         self.model.configure(&self.rig, self.agent, &[], settings);
@@ -49,7 +49,7 @@ impl Day {
         self.rig.workspace().await.call("sign_in.end", json!({"agent": self.agent, "signed_in": true})).await;
         assert_eq!(self.chat.rest().await["state"], "idle");
         assert_eq!(self.chat.reply().await, "Good morning");
-        assert!(!self.chat.story().await.contains(&"notice: context_lost".into()));
+        assert!(!self.chat.summary().await.contains(&"notice: context_lost".into()));
     }
 
     async fn allow_and_deny(&self) {
@@ -59,7 +59,7 @@ impl Day {
         chat.answer(json!({"option": "allow_once"})).await;
         assert_eq!(chat.rest().await["state"], "idle");
         assert_eq!(rig.read("work/made"), "made\n");
-        assert!(chat.story().await.contains(&"tool: completed".into()));
+        assert!(chat.summary().await.contains(&"tool: completed".into()));
         assert_says(&chat.reply().await, &["**finished**"]);
 
         chat.send(&format!("write {} denied", rig.path("work/denied").display())).await;
@@ -102,11 +102,11 @@ impl Day {
 
     /// The model answers `recall` with the prompts that it was sent as context.
     async fn assert_recalls(&self, prompt: &str) {
-        let before = self.chat.story().await;
+        let before = self.chat.summary().await;
         let choices = self.chat.rest().await["choices"].take();
         assert!(choices["model"].is_string() && choices["mode"].is_string(), "{choices}");
         assert_eq!(self.chat.turn("recall").await["choices"], choices);
-        let story = self.chat.story().await;
+        let story = self.chat.summary().await;
         assert_eq!(story[..story.len() - 1], [before, vec!["user: recall".into()]].concat());
         let recalled = self.chat.reply().await;
         assert_eq!(recalled.matches(prompt).count(), 1, "{recalled}");
@@ -117,7 +117,7 @@ impl Day {
         assert_eq!(import(), [json!({"id": self.chat.id, "added": 0})], "all of it ran here");
         self.rig.cli(&["chat", "delete", &self.chat.id]);
         let adopted = Chat { id: string(&import()[0]["id"]), ..self.chat.clone() };
-        let story = adopted.story().await;
+        let story = adopted.summary().await;
         let morning = ["user: say Good morning", "agent: Good morning", "user: run echo made | tee made"];
         assert!(story.windows(3).any(|records| records == morning), "{story:?}");
     }

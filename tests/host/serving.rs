@@ -1,4 +1,4 @@
-//! Starting, stopping, HTTP, and what the host does with nonsense.
+//! Starting, stopping, HTTP, and how the host handles malformed input.
 
 use std::{
     io::{Read, Write},

@@ -16,7 +16,7 @@ const CONVERSATIONS: usize = 50;
 const TERMINALS: usize = 20;
 const ROUND: Duration = Duration::from_secs(20);
 const ROUNDS: usize = 60;
-/// Of the conversations and of the terminals, how many are replaced in a round, and how many never are.
+/// How many conversations and terminals are replaced in each round, and how many are never replaced.
 const REPLACED: usize = 4;
 const LASTING: usize = 4;
 const VISITORS: usize = 5;
@@ -47,7 +47,7 @@ async fn a_host_in_steady_use_stays_the_same_size() {
     let began = std::time::Instant::now();
     for round in 0..ROUNDS {
         pace.tick().await;
-        rig.note_progress();
+        rig.reset_watchdog();
         while chats.len() < CONVERSATIONS {
             chats.push(Chat::new(work.host.clone(), "scripted").await);
         }

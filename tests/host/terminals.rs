@@ -90,7 +90,7 @@ async fn shell_waits_for_streams_that_another_program_left_non_blocking() {
 
 #[tokio::test]
 async fn shell_in_a_real_terminal_resizes_detaches_and_leaves_no_mode_behind() {
-    // The outer terminal is one of another host's.
+    // A second host provides the outer terminal.
     let rig = Rig::start("");
     let outer = Rig::start("");
     let (_, _, mut screen) = shell(&outer).await;

@@ -61,7 +61,7 @@ async fn starting_afresh_gives_one_recap_without_deleted_records() {
     assert!(!given.contains("secret") && !given.contains("Next"), "{given}");
     chat.turn("say Last").await;
     assert_eq!(recap(&rig), None);
-    assert_eq!(chat.story().await.iter().filter(|line| *line == "notice: context_lost").count(), 1);
+    assert_eq!(chat.summary().await.iter().filter(|line| *line == "notice: context_lost").count(), 1);
     let known = json!({"id": chat.id, "added": 0});
     assert_eq!(import(&rig, "scripted"), [known.clone(), known], "both sessions are this conversation's");
 }
@@ -137,7 +137,7 @@ async fn a_load_takes_the_place_of_a_missing_resume_and_its_replay_is_not_shown_
         end_agent(&chat).await;
         chat.turn("recall").await;
         let recalled = r#"agent: Earlier prompts: ["say One"]"#;
-        assert_eq!(chat.story().await, ["user: say One", "agent: One", "user: recall", recalled]);
+        assert_eq!(chat.summary().await, ["user: say One", "agent: One", "user: recall", recalled]);
     }
 }
 
@@ -214,5 +214,5 @@ async fn an_import_takes_a_prompt_that_repeats_one_from_a_former_session() {
         json!({"sessionUpdate": "user_message_chunk", "content": text("say Continue"), "messageId": "typed"});
     rig.write(&history, &format!("{}{typed}\n", rig.read(&history)));
     import(&rig, "scripted");
-    assert_eq!(chat.story().await.pop().unwrap(), "user: say Continue");
+    assert_eq!(chat.summary().await.pop().unwrap(), "user: say Continue");
 }

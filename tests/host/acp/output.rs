@@ -17,7 +17,7 @@ async fn notices_and_changes_of_mode_are_not_replies() {
         "say [MODE_UPDATE] auto".into(),
     ];
     assert_eq!(chat.turn(&script.join("\n")).await["choices"]["mode"], "auto");
-    assert_eq!(chat.story().await[1..], ["notice: warning", "notice: info", "notice: warning"]);
+    assert_eq!(chat.summary().await[1..], ["notice: warning", "notice: info", "notice: warning"]);
     assert_eq!(
         notices(&chat).await,
         ["A hook blocked this prompt", "Model rerouted\nTo a small one.", &"x".repeat(16 << 10)]
@@ -120,7 +120,7 @@ async fn compactions_and_subagents_are_shown_apart_from_the_reply() {
     ];
     assert_eq!(chat.turn(&script.join("\n")).await["choices"], json!({"model": "small", "mode": "ask"}));
     assert_eq!(
-        chat.story().await[1..],
+        chat.summary().await[1..],
         ["tool: completed", "tool: failed", "tool: completed", "agent: Done"]
     );
     let records = chat.records().await;
@@ -158,7 +158,7 @@ async fn send_now_steers_the_turn_or_else_ends_it() {
     chat.until_record("text", "Use blue").await;
     rig.write("work/go", "");
     chat.rest().await;
-    assert_eq!(chat.story().await[1..], ["tool: completed", "user: Use blue", "agent: Done"]);
+    assert_eq!(chat.summary().await[1..], ["tool: completed", "user: Use blue", "agent: Done"]);
     assert_eq!((rig.read("agent/steers.jsonl"), rig.prompts().len()), ("\"Use blue\"\n".into(), 1));
     assert_eq!(chat.call("chat.message", json!({"message": sent["id"]})).await.unwrap()["state"], "started");
     assert_eq!(import(&rig, "scripted")[0]["added"], 0);
@@ -168,7 +168,7 @@ async fn send_now_steers_the_turn_or_else_ends_it() {
     chat.until_record("text", "Busy").await;
     chat.call("chat.send", json!({"text": "say Instead", "now": true})).await.unwrap();
     chat.rest().await;
-    assert_eq!(chat.story().await[6..], ["notice: superseded", "user: say Instead", "agent: Instead"]);
+    assert_eq!(chat.summary().await[6..], ["notice: superseded", "user: say Instead", "agent: Instead"]);
 }
 
 #[tokio::test]

@@ -34,7 +34,7 @@ async fn steer(rig: &Rig, chat: &Chat) {
     rig.write("work/steered", "");
     chat.until_record("kind", "agent").await;
     assert_eq!(chat.rest().await["state"], "idle");
-    let story = chat.story().await;
+    let story = chat.summary().await;
     assert!(
         story.contains(&"agent: Steered".into()) && !story.contains(&"notice: superseded".into()),
         "{story:?}"
@@ -51,7 +51,7 @@ async fn lose_history(rig: &Rig, chat: &Chat, folder: &str) {
     end_agent(chat).await;
     eventually("its history is gone", || std::fs::remove_dir_all(rig.path(folder)).is_ok()).await;
     assert_eq!(chat.turn("say Afresh").await["state"], "idle");
-    assert!(chat.story().await.contains(&"notice: context_lost".into()));
+    assert!(chat.summary().await.contains(&"notice: context_lost".into()));
     assert_eq!(chat.reply().await, "Afresh");
 }
 
@@ -68,7 +68,7 @@ async fn claude_works_after_its_turn_and_through_subagents() {
     let before = chat.rest().await["active"].take();
     rig.write("work/built", "");
     chat.until(|chat| chat["active"] != before && chat["state"] == "idle").await;
-    assert!(chat.story().await.ends_with(&["agent: Called Bash.".into(), "agent: Called Bash.".into()]));
+    assert!(chat.summary().await.ends_with(&["agent: Called Bash.".into(), "agent: Called Bash.".into()]));
 
     let task = |prompt| json!({"description": "Look", "prompt": prompt, "subagent_type": "general-purpose"});
     allowing(&chat, &format!("call Agent {}", task("say Found it"))).await;
@@ -93,7 +93,7 @@ async fn claude_works_after_its_turn_and_through_subagents() {
     rig.write("work/tested", "");
     let again = chat.until(|chat| chat["active"] != limited["active"] && chat["running"].is_null()).await;
     assert_eq!(again["state"], "rate_limited");
-    assert!(chat.story().await.ends_with(&["notice: rate_limited".into(), "notice: rate_limited".into()]));
+    assert!(chat.summary().await.ends_with(&["notice: rate_limited".into(), "notice: rate_limited".into()]));
     assert_eq!(rig.text(&["chat", "show", &chat.id]).matches("Rate limit reached").count(), 2);
     lose_history(&rig, &chat, "home/.claude/projects").await;
 }
@@ -114,7 +114,7 @@ async fn claude_is_resumed_after_a_plan_that_cleared_its_context() {
     chat.answer(json!({"option": clear["id"]})).await;
     chat.rest().await;
     chat.turn("say After").await;
-    assert!(chat.story().await.contains(&"notice: context_cleared".into()));
+    assert!(chat.summary().await.contains(&"notice: context_cleared".into()));
 
     end_agent(&chat).await;
     chat.turn("recall").await;
@@ -170,7 +170,7 @@ async fn codex_asks_without_waiting_and_has_subagents() {
     chat.answer(json!({"fields": {"question_0": ["Blue"]}})).await;
     chat.until(|chat| chat["active"] != ended["active"] && chat["state"] == "idle").await;
     let called = "agent: Called request_user_input_async.".to_owned();
-    assert!(chat.story().await.ends_with(&["answer: answered".into(), called]));
+    assert!(chat.summary().await.ends_with(&["answer: answered".into(), called]));
 
     let task = json!({"task_name": "look", "message": "Look around", "fork_turns": "none"});
     assert_eq!(chat.turn(&format!("call collaboration.spawn_agent {task}")).await["state"], "idle");
@@ -204,10 +204,10 @@ async fn gemini_has_its_tools_in_a_worktree_of_a_trusted_folder() {
     allowing(&chat, r#"tools [["browser_look", {}]]"#).await;
     assert_says(&chat.reply().await, &["No page is open."]);
 
-    let before = chat.story().await;
+    let before = chat.summary().await;
     rig.cli(&["chat", "set", &chat.id, "mode", "autoEdit"]);
     assert_eq!(
-        (chat.rest().await["choices"]["mode"].take(), chat.story().await),
+        (chat.rest().await["choices"]["mode"].take(), chat.summary().await),
         (json!("autoEdit"), before)
     );
     rig.fails(&["chat", "import", "--agent", "gemini", "--workspace", &tree], &["Gemini cannot list"]);

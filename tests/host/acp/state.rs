@@ -1,4 +1,4 @@
-//! The state shown is the true one.
+//! The status of a conversation matches what its agent is really doing.
 
 use super::*;
 use crate::push::Service;
@@ -37,7 +37,10 @@ async fn unprompted_work_notifies_at_its_end() {
     assert_eq!(service.next().await["news"], completed);
     assert_eq!(service.next().await["news"], completed, "one for the work, and one for the message");
     chat.rest().await;
-    assert_eq!(chat.story().await[1..], ["tool: completed", "agent: Built", "user: say Next", "agent: Next"]);
+    assert_eq!(
+        chat.summary().await[1..],
+        ["tool: completed", "agent: Built", "user: say Next", "agent: Next"]
+    );
 }
 
 #[tokio::test]
@@ -83,7 +86,7 @@ async fn what_is_printed_in_front_of_a_message_does_not_hide_it() {
     {
         let print = format!("print {}", json!(printed));
         assert_eq!(chat.turn(&format!("{print}\nsay Hi\n{print}")).await["state"], "idle");
-        assert_eq!(chat.story().await.pop().unwrap(), "agent: Hi");
+        assert_eq!(chat.summary().await.pop().unwrap(), "agent: Hi");
     }
     assert!(notices(&chat).await.is_empty());
 }

@@ -228,7 +228,7 @@ async fn a_worktree_from_start_to_finish(location: Location) {
     tree.refuses("worktree.remove", json!({}), "needs_confirmation").await;
     tree.call("worktree.remove", json!({"force": true})).await;
     assert!(!rig.path("work.worktrees/fix-it").exists() && git(&rig, "work", "branch") == "* main\n");
-    assert_eq!((chat.rest().await["process"].take(), chat.story().await.len()), (json!("off"), 2));
+    assert_eq!((chat.rest().await["process"].take(), chat.summary().await.len()), (json!("off"), 2));
     work.refuses("worktree.remove", json!({"force": true}), "bad_request").await;
 }
 

@@ -6,12 +6,12 @@ use tokio_tungstenite::tungstenite::protocol::frame::{
     coding::{Data, OpCode},
 };
 
-use super::{puppet::Puppet, *};
+use super::{fake_host::FakeHost, *};
 
 #[tokio::test]
 async fn a_frame_is_65_535_bytes_whole_or_in_fragments() {
     let hub = Hub::start("").await;
-    let puppet = Puppet::enroll(&hub, &hub, 1).await;
+    let puppet = FakeHost::enroll(&hub, &hub, 1).await;
     let mut uplink = puppet.uplink(&hub).await;
     let part = |bytes, data, last| Message::Frame(Frame::message(vec![7; bytes], OpCode::Data(data), last));
     for over in [0, 1] {

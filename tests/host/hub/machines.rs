@@ -82,11 +82,11 @@ async fn a_disabled_host_works_locally_and_comes_back_by_itself() {
 #[tokio::test]
 async fn revoking_ends_only_the_work_that_came_through_the_hub() {
     let (hub, mut host, key, laptop) = trio("").await;
-    let far = workspace(&laptop).await;
+    let remote = workspace(&laptop).await;
     let near = host.workspace().await;
-    let theirs = Chat::new(far.host.clone(), "scripted").await;
+    let theirs = Chat::new(remote.host.clone(), "scripted").await;
     let mine = host.chat().await;
-    let their_shell = far.terminal("sleep 600").await;
+    let their_shell = remote.terminal("sleep 600").await;
     let my_shell = near.terminal("read; echo still here; sleep 600").await;
     theirs.call("chat.delegate", json!({"enabled": true})).await.unwrap();
     for chat in [&theirs, &mine] {
@@ -97,13 +97,13 @@ async fn revoking_ends_only_the_work_that_came_through_the_hub() {
     }
 
     hub.call("machine.revoke", json!({"host": key})).await;
-    assert_eq!(closing(&far.host).await, "machine_revoked");
+    assert_eq!(closing(&remote.host).await, "machine_revoked");
     assert_says(&string(&host.until_hub("revoked").await["detail"]), &["daymark enroll"]);
     let theirs = theirs.on(near.host.clone());
     let rested = theirs.rest().await;
     assert!(rested["blocked"] == 1 && rested["delegation"] == false, "{rested}");
     assert_eq!(
-        theirs.story().await,
+        theirs.summary().await,
         [
             "user: wait go",
             "notice: hub_revoked",
@@ -114,7 +114,7 @@ async fn revoking_ends_only_the_work_that_came_through_the_hub() {
     );
     host.write("work/go", "");
     assert_eq!(mine.rest().await["blocked"], 1);
-    assert!(mine.reply().await == "From here" && !mine.story().await.contains(&"notice: stopped".into()));
+    assert!(mine.reply().await == "From here" && !mine.summary().await.contains(&"notice: stopped".into()));
     Screen::attach(&near.host, &their_shell, json!({})).await.until(|it| it.had("ended").is_some()).await;
     let mut screen = Screen::attach(&near.host, &my_shell, json!({})).await;
     screen.press("\r").await;

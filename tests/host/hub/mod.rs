@@ -3,10 +3,10 @@
 mod accounts;
 #[cfg(feature = "cluster")]
 mod cluster;
+mod fake_host;
 mod limits;
 mod machines;
 mod metrics;
-mod puppet;
 mod tap;
 mod tunnels;
 

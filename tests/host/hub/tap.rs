@@ -1,4 +1,4 @@
-//! Stands in front of a hub, and does what a dishonest one could: keep each frame, or pass on others.
+//! A proxy in front of a hub that does what a dishonest hub could: record frames, or alter them.
 
 use std::sync::{Arc, Mutex};
 
@@ -12,18 +12,18 @@ use tokio_tungstenite::{
     tungstenite::{Message, protocol::Role},
 };
 
-pub type Meddle = fn(Message) -> Vec<Message>;
+pub type Tamper = fn(Message) -> Vec<Message>;
 
 #[derive(Default)]
 pub struct Tap {
     /// Every frame of every socket, unmasked.
     pub seen: Mutex<Vec<u8>>,
-    /// Gets the next frame of a tunnel that goes to a host (true) or to a device (false).
-    pub meddle: Mutex<Option<(bool, Meddle)>>,
+    /// Alters the next tunnel frame that goes to a host (true) or to a device (false).
+    pub tamper: Mutex<Option<(bool, Tamper)>>,
 }
 
 impl Tap {
-    /// With its address. It has a thread of its own, since tests block theirs on commands.
+    /// Starts the proxy, and returns it with its address. It has its own thread, because tests block on commands.
     pub fn before(hub: String) -> (Arc<Self>, String) {
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let tap = Arc::new(Self::default());
@@ -42,23 +42,23 @@ impl Tap {
         (tap, url)
     }
 
-    async fn pass(self: Arc<Self>, mut near: TcpStream, mut far: TcpStream) -> anyhow::Result<()> {
-        let request = pass_head(&mut near, &mut far).await?;
+    async fn pass(self: Arc<Self>, mut near: TcpStream, mut remote: TcpStream) -> anyhow::Result<()> {
+        let request = pass_head(&mut near, &mut remote).await?;
         if !request.starts_with("GET") {
-            return Ok(copy_bidirectional(&mut near, &mut far).await.map(drop)?);
+            return Ok(copy_bidirectional(&mut near, &mut remote).await.map(drop)?);
         }
-        pass_head(&mut far, &mut near).await?;
+        pass_head(&mut remote, &mut near).await?;
         let mut near = WebSocketStream::from_raw_socket(near, Role::Server, None).await;
-        let mut far = WebSocketStream::from_raw_socket(far, Role::Client, None).await;
+        let mut remote = WebSocketStream::from_raw_socket(remote, Role::Client, None).await;
         loop {
             let (up, frame) =
-                tokio::select! { it = near.next() => (true, it), it = far.next() => (false, it) };
+                tokio::select! { it = near.next() => (true, it), it = remote.next() => (false, it) };
             let Some(frame) = frame.transpose()? else { return Ok(()) };
             self.seen.lock().unwrap().extend(frame.clone().into_data());
-            let meddle =
-                self.meddle.lock().unwrap().take_if(|it| it.0 == up && request.starts_with("GET /tunnel"));
-            for frame in meddle.map_or(vec![frame.clone()], |(_, meddle)| meddle(frame)) {
-                if up { &mut far } else { &mut near }.send(frame).await?;
+            let tamper =
+                self.tamper.lock().unwrap().take_if(|it| it.0 == up && request.starts_with("GET /tunnel"));
+            for frame in tamper.map_or(vec![frame.clone()], |(_, tamper)| tamper(frame)) {
+                if up { &mut remote } else { &mut near }.send(frame).await?;
             }
         }
     }

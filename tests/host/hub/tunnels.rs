@@ -47,17 +47,17 @@ async fn the_hub_sees_no_plaintext_and_keeps_no_frame() {
 #[tokio::test]
 async fn an_altered_repeated_or_dropped_frame_closes_the_tunnel_and_runs_nothing_twice() {
     let (tap, hub, host, laptop) = tapped().await;
-    let meddlers: [Meddle; 3] = [
+    let meddlers: [Tamper; 3] = [
         |frame| vec![frame.into_data().iter().map(|byte| byte ^ 1).collect::<Vec<_>>().into()],
         |frame| vec![frame; 2],
         |_| Vec::new(),
     ];
     let chat = host.chat().await;
-    for (meddle, to_host) in meddlers.into_iter().flat_map(|it| [(it, true), (it, false)]) {
+    for (tamper, to_host) in meddlers.into_iter().flat_map(|it| [(it, true), (it, false)]) {
         let tunnel = laptop.desk().await.unwrap();
         let id = uuid::Uuid::new_v4();
         let message = chat.with(json!({"text": "say Once"}));
-        *tap.meddle.lock().unwrap() = Some((to_host, meddle));
+        *tap.tamper.lock().unwrap() = Some((to_host, tamper));
         let _ = tunnel.change::<Value>(id, "chat.send", &message).await;
         assert_eq!(closing(&tunnel).await, "malformed");
         laptop.desk().await.unwrap().change::<Value>(id, "chat.send", &message).await.unwrap();
@@ -73,7 +73,7 @@ async fn an_altered_repeated_or_dropped_frame_closes_the_tunnel_and_runs_nothing
             reason: "revoked".into(),
         }))]
     };
-    *tap.meddle.lock().unwrap() = Some((false, claim));
+    *tap.tamper.lock().unwrap() = Some((false, claim));
     assert_eq!(closing(&tunnel).await, "disconnected", "a hub cannot speak for the host");
 }
 

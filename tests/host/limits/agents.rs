@@ -1,4 +1,4 @@
-//! What an agent says, and what is shown of it.
+//! Limits on an agent's output, and on how much of it is shown.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! An agent's pipes, its past sessions and its environment.
+//! Limits on an agent's pipes, its past sessions and its environment.
 
 use std::process::Command;
 
@@ -45,7 +45,7 @@ async fn an_agents_errors_are_cut() {
 
 #[tokio::test]
 async fn sessions_to_import() {
-    // The first page has so many, and each later one has one.
+    // The first page has `first` sessions, and each later page has one.
     let script = |first: usize| {
         let page = |ids: std::ops::Range<usize>| {
             let next = ids.end.to_string();
@@ -73,7 +73,7 @@ async fn what_the_login_shell_prints() {
     for (over, token) in [(0, "TOKEN=given"), (1, "TOKEN=undefined")] {
         let mut rig = Rig::prepare("");
         rig.write("home/output", &("x".repeat((4 << 20) + over - report.len()) + report.as_str()));
-        // Written by another process: a file that this one has open may still be, in a child that it is forking.
+        // Another process writes the script, so that no forked child holds it open (ETXTBSY).
         let write = r#"printf '#!/bin/sh\ncat ~/output\n' > "$0" && chmod +x "$0""#;
         assert!(Command::new("sh").args(["-c", write]).arg(rig.path("shell")).status().unwrap().success());
         rig.env.push(("SHELL", rig.path("shell").display().to_string()));

@@ -1,4 +1,4 @@
-//! Connections, calls, terminals and uploads.
+//! Limits on connections, calls, terminals and uploads.
 
 use daymark::Controller;
 use futures_util::{

@@ -1,4 +1,4 @@
-//! A hub's requests, rates and tunnels.
+//! Limits on a hub's requests, rates and tunnels.
 
 use std::time::Instant;
 
@@ -25,7 +25,7 @@ async fn requests_and_rates() {
         let mut taken = 0;
         while post(token, "{}".into()).await == status {
             taken += 1;
-            // Each is allowed again as the minute passes, however slowly this runs.
+            // The allowance refills as time passes, so a slow run may get more.
             assert!(taken <= a_minute + began.elapsed().as_millis() * a_minute / 60_000);
         }
         assert!(taken >= a_minute, "{taken}");

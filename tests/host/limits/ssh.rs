@@ -1,4 +1,4 @@
-//! Another machine. Where one of its tools must stop on an edge, a script stands in for it.
+//! Limits of workspaces over SSH. A script replaces a remote tool where it must stop exactly at a limit.
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{git::git, rig::*};
 
-/// Starts a host whose sessions there find these scripts before any other program.
+/// Starts a host whose SSH sessions find these scripts first on their PATH.
 fn start(tools: &[(&str, &str)], rc: &str) -> Rig {
     let mut rig = Rig::prepare_at(Location::Ssh, "");
     fs::create_dir(rig.path("home/bin")).unwrap();
@@ -24,7 +24,7 @@ fn start(tools: &[(&str, &str)], rc: &str) -> Rig {
 /// While `home/closed` exists, whatever runs this is counted and kept waiting.
 const GATE: &str = "[ ! -e ~/closed ] || echo >> ~/entered; while [ -e ~/closed ]; do sleep .05; done";
 
-/// Of one call more than `limit`, so many reach the gate, and all end well once it opens.
+/// Makes `limit + 1` calls, and asserts that only `limit` run at once and that all succeed in the end.
 async fn at_once(rig: &Rig, limit: usize, method: &str, params: impl Fn(usize) -> Value) {
     let work = rig.workspace().await;
     let entered = || rig.read("home/entered").len();
@@ -119,7 +119,7 @@ fn a_terminals_command() {
 
 #[tokio::test]
 async fn paths_that_a_search_reads() {
-    // Its five seconds never run out, so only the size counts.
+    // This `sleep` disables the five-second timeout, so only the size limit applies.
     let rig = start(&[("sleep", "[ \"$1\" != 5 ] && exec /bin/sleep \"$@\"")], "");
     let work = rig.workspace().await;
     // git gives them in order, with one byte between each and the next. The best comes last.

@@ -1,4 +1,4 @@
-//! The agents' tools, and the browser behind them.
+//! Limits of the agents' tools, and of the browser behind them.
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! Folders, git and the SSH config.
+//! Limits on folders, git and the SSH config.
 
 use std::fs;
 
@@ -13,7 +13,7 @@ fn part(reply: &Value, name: &str, more: &str) -> (usize, bool) {
     (list(&reply[name]).len(), reply[more] == true || reply[more].is_string())
 }
 
-/// Brings the files in a folder of the workspace to a number.
+/// Creates files in a folder of the workspace until it has `count`.
 fn fill(rig: &Rig, folder: &str, count: usize) {
     fs::create_dir_all(rig.path(&format!("work/{folder}"))).unwrap();
     (0..count).for_each(|number| rig.write(&format!("work/{folder}/{number}"), ""));
@@ -76,7 +76,7 @@ async fn repositories() {
         let files = work.call("git.files", json!({"compare": {"type": "unstaged"}})).await;
         assert_eq!(part(&files, "files", "more"), (5000, over == 1));
     }
-    // Of branches as old as each other, the last by name is the one left out. It is there all the same.
+    // Among branches of the same age, the last by name is left out of the list. It can still be used.
     assert!(!pluck(&list(&work.call("git.branches", json!({})).await), "name").contains(&"main".into()));
     for branch in ["b0000", "main"] {
         work.call("git.switch", json!({"branch": branch})).await;

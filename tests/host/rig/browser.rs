@@ -1,4 +1,4 @@
-//! A site on loopback for an agent's browser, and the two parties who use that browser.
+//! A test site on loopback, and drivers for the browser's two users: the agent and a person.
 
 use std::{
     collections::HashMap,
@@ -21,7 +21,7 @@ args = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE local
 /// Begins a page whose controls each have a row, for [`Holder::click_row`].
 pub const ROWS: &str = "<style>body { margin: 0 } \
     input, button, a { display: block; box-sizing: border-box; width: 300px; height: 40px; margin: 0 }</style>";
-/// That of the user `ana`, for a site's `/private`.
+/// The password of the user `ana`, for a site's `/private`.
 pub const PRIVATE_PASSWORD: &str = "Qx7v:Zk29";
 
 #[derive(Clone)]

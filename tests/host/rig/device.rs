@@ -75,7 +75,7 @@ impl Chat {
         string(&self.call("chat.send", json!({"text": text})).await.unwrap()["id"])
     }
 
-    /// Sends, and waits for the conversation to rest or ask.
+    /// Sends a message, and waits until the conversation is idle or asks something.
     pub async fn turn(&self, text: &str) -> Value {
         self.send(text).await;
         self.rest().await
@@ -113,7 +113,7 @@ impl Chat {
     }
 
     /// The last page as `kind: text`, with a notice's reason or a tool's status for text.
-    pub async fn story(&self) -> Vec<String> {
+    pub async fn summary(&self) -> Vec<String> {
         let gist = |record: &Value| {
             ["reason", "status", "verdict", "text"]
                 .iter()
@@ -135,7 +135,7 @@ pub async fn first(host: &Controller, feed: &str, params: Value) -> Value {
     until(host, feed, params, |_| true).await
 }
 
-/// The first reply of a feed that is `wanted`.
+/// Returns the first reply of a feed that satisfies `wanted`.
 pub async fn until(host: &Controller, feed: &str, params: Value, wanted: impl Fn(&Value) -> bool) -> Value {
     let mut replies = host.watch(feed, params).await.unwrap();
     let mut last = Value::Null;

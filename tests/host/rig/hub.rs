@@ -17,14 +17,14 @@ pub const METRICS: &str = "metrics_token = 'sixteen-letters!'";
 
 pub struct Hub {
     pub rig: Rig,
-    /// Where hosts and devices are told to find it.
+    /// The hub's public address, as given to hosts and devices.
     pub url: String,
-    /// The sign-in of a first account.
+    /// The session token of the first account.
     pub token: String,
     pub mail: mpsc::Receiver<String>,
 }
 
-/// A command that waits for someone, and says so in its first line.
+/// A running command that waits for approval, and has printed its first line.
 pub struct Waiting {
     pub said: Value,
     process: Child,
@@ -64,7 +64,7 @@ impl Hub {
         string(&self.post(token, name, params).await.1["code"])
     }
 
-    /// The flow, and the code that was sent.
+    /// Starts an email sign-in. Returns the flow, and the code that was mailed.
     pub async fn ask_code(&self, address: &str) -> (Value, String) {
         let flow = self.call("email.begin", json!({"address": address})).await["flow"].take();
         (flow, self.mail.recv_timeout(TIMEOUT).unwrap().split_once("Your code is ").unwrap().1[..8].into())
@@ -99,7 +99,7 @@ impl Hub {
         laptop
     }
 
-    /// One series, on a hub whose config has [`METRICS`]. One that has yet to count anything is 0.
+    /// Reads one metric series from a hub whose config has [`METRICS`]. A missing series is 0.
     pub async fn metric(&self, series: &str) -> u64 {
         let request =
             http().get(format!("http://{}/metrics", self.rig.listen)).bearer_auth("sixteen-letters!");
@@ -139,7 +139,7 @@ impl Rig {
         Controller::named(&self.path("data"), "desk").await
     }
 
-    /// Waits until the host stands so with its hub.
+    /// Waits until the host reports this state for its hub connection.
     pub async fn until_hub(&self, state: &str) -> Value {
         until(&self.controller().await, "hub.watch", json!({}), |hub| hub["state"] == state).await
     }
@@ -151,14 +151,14 @@ impl Waiting {
         self.said = serde_json::from_str(&line.unwrap()).unwrap();
     }
 
-    /// Its command line, as any user of the machine can read it.
+    /// The process's command line, which any user of the machine can read.
     pub fn arguments(&self) -> String {
         let pid = self.process.id().to_string();
         let listed = std::process::Command::new("ps").args(["-ww", "-o", "args=", "-p", &pid]).output();
         String::from_utf8(listed.unwrap().stdout).unwrap()
     }
 
-    /// Its last line, or why it failed.
+    /// Waits for the command to exit. Returns its last line, or its error.
     pub async fn finish(mut self) -> Result<Value, String> {
         let end = move || match self.process.wait().unwrap().success() {
             true => Ok((self.read_on(), self.said.take()).1),

@@ -21,7 +21,7 @@ use tempfile::TempDir;
 
 pub use {browser::*, device::*, hub::*, remote::*};
 
-/// Only a test that has failed waits this long.
+/// The timeout for every wait. Only a failing test reaches it.
 pub const TIMEOUT: Duration = Duration::from_secs(90);
 pub const AGENTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/agents");
 
@@ -31,9 +31,9 @@ pub struct Rig {
     pub ready: Value,
     pub env: Vec<(&'static str, String)>,
     pub listen: String,
-    /// A bash script that ends by running its arguments, which are the binary and its own.
+    /// A bash script that wraps the binary. It gets the binary and its arguments as `"$@"`.
     pub launcher: Option<&'static str>,
-    /// The machine that the workspace is on, unless that is the host.
+    /// The SSH machine that has the workspace, if the workspace is not local.
     pub remote: Option<Remote>,
     root: PathBuf,
     _dir: TempDir,
@@ -42,7 +42,7 @@ pub struct Rig {
 }
 
 impl Rig {
-    /// Not yet started. `config` goes at the top of the config file.
+    /// Prepares a host without starting it. `config` goes at the top of the config file.
     pub fn prepare(config: &str) -> Self {
         let dir = TempDir::new().unwrap();
         let rig = Self {
@@ -70,7 +70,7 @@ impl Rig {
     }
 
     pub fn configure(&self, config: &str) {
-        // Otherwise it would speak to this machine's own session.
+        // Otherwise the host would keep the tester's own machine awake.
         let config = if config.contains("keep_awake") {
             config.into()
         } else {
@@ -88,8 +88,8 @@ impl Rig {
         );
     }
 
-    /// A test that takes long on purpose says so now and then, or it is taken to hang.
-    pub fn note_progress(&self) {
+    /// Resets the watchdog. A deliberately long test must call this now and then.
+    pub fn reset_watchdog(&self) {
         self.watchdog.send(()).unwrap();
     }
 
@@ -209,7 +209,7 @@ impl Rig {
         Workspace { id: first(&host, "workspace.watch", json!({})).await[0]["id"].take(), host }
     }
 
-    /// Every prompt that reached the scripted agent, which never gets two at once.
+    /// Every prompt that reached the scripted agent. Also asserts that it never got two at once.
     pub fn prompts(&self) -> Vec<Value> {
         let prompts: Vec<Value> = self
             .read("agent/prompts.jsonl")
@@ -232,7 +232,7 @@ fn watchdog() -> mpsc::Sender<()> {
     std::thread::spawn(move || {
         let silence = std::iter::repeat_with(|| ended.recv_timeout(4 * TIMEOUT)).find_map(Result::err);
         if silence == Some(mpsc::RecvTimeoutError::Timeout) {
-            // Past the test harness, which would keep the words for a report that never comes.
+            // Write past the test harness, which captures output for a report that it would never print.
             let _ = writeln!(std::io::stderr(), "{} hangs", test.name().unwrap());
             std::process::exit(1);
         }
@@ -253,7 +253,7 @@ impl Drop for Rig {
     }
 }
 
-/// For what no feed tells of, such as files and processes.
+/// Polls for a condition that no feed reports, such as a file or a process.
 pub async fn eventually(what: &str, condition: impl Fn() -> bool) {
     let began = Instant::now();
     while !condition() {
@@ -281,7 +281,7 @@ pub fn list(value: &Value) -> Vec<Value> {
     value.as_array().unwrap().clone()
 }
 
-/// One field of each.
+/// The field `name` of each value.
 pub fn pluck(values: &[Value], name: &str) -> Vec<String> {
     values.iter().map(|value| string(&value[name])).collect()
 }

@@ -1,5 +1,5 @@
 //! Another machine: a real sshd on loopback, with keys of its own, whose sessions have the rig's home folder.
-//! One sshd is started for each connection, as inetd would, so its port is never in doubt and a test can cut the line.
+//! One sshd is started for each connection, as inetd would, so the port is fixed and a test can cut a connection.
 
 use std::{
     fs,
@@ -67,7 +67,7 @@ impl TtyGroup {
 }
 
 impl Drop for TtyGroup {
-    /// Waiting closes its input, which ends it.
+    /// `wait` closes the child's input, which ends it.
     fn drop(&mut self) {
         self.0.wait().unwrap();
     }
@@ -167,7 +167,7 @@ impl Remote {
         lines.iter_mut().flatten().map(|(_, sshd)| sshd.try_wait().unwrap()).filter(Option::is_none).count()
     }
 
-    /// Breaks every connection without this machine noticing, until what this returns is dropped.
+    /// Drops all traffic without closing any connection, until the returned guard is dropped.
     pub fn cut_silently(&self) -> impl Drop + use<> {
         let first: Vec<_> =
             self.lines.lock().iter().flatten().map(|(_, sshd)| sshd.id().to_string()).collect();
@@ -198,7 +198,7 @@ impl Drop for Remote {
     fn drop(&mut self) {
         self.cut();
         let lines = self.lines.lock().take();
-        // This lets the thread that accepts see that it is over.
+        // Wake the accepting thread, so that it exits.
         let _ = TcpStream::connect(("127.0.0.1", self.port));
         lines.into_iter().flatten().for_each(|(_, mut sshd)| drop(sshd.wait()));
         if std::thread::panicking() {

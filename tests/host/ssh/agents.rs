@@ -36,7 +36,7 @@ async fn an_agent_works_there_with_the_hosts_tools_and_is_handed_attachments() {
     rig.cli(&["chat", "delete", &chat.id]);
     eventually("the attachment is gone", || !handed.exists()).await;
     let adopted = Chat { id: rig.field(&import, "id"), ..chat };
-    assert_eq!(adopted.story().await[0], "user: run echo $MACHINE > made");
+    assert_eq!(adopted.summary().await[0], "user: run echo $MACHINE > made");
 }
 
 #[tokio::test]
@@ -85,7 +85,7 @@ async fn an_agent_ends_with_all_that_it_started() {
         match way {
             "archived" => drop(rig.cli(&["chat", "archive", &chat.id])),
             "stuck" => {
-                // With more unread than a pipe holds, the end of its input is out of sight.
+                // With more unread input than a pipe holds, the remote side cannot see the end of input.
                 kill_process(Pid::from_raw(family[0]).unwrap(), Signal::STOP).unwrap();
                 chat.send(&"x".repeat(900_000)).await;
                 chat.until(|chat| chat["state"] == "running").await;

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::*;
 
-/// Each has an account of its own, and one tunnel.
+/// Each host has its own account, and one tunnel.
 const HOSTS: usize = 1000;
 
 /// The resident KiB and the milliseconds of CPU of each node, and of NATS.
@@ -40,9 +40,12 @@ async fn of_a_host_and_a_tunnel() {
     let mut hosts = Vec::new();
     for n in 0..HOSTS {
         cluster.second.token = cluster.second.sign_in(&format!("{n}@example.com")).await;
-        hosts.push((Puppet::enroll(&cluster.second, &cluster.second, n).await, cluster.second.token.clone()));
+        hosts.push((
+            FakeHost::enroll(&cluster.second, &cluster.second, n).await,
+            cluster.second.token.clone(),
+        ));
     }
-    // So that what enrolling took is not reused.
+    // Restart the node, so that memory freed after enrolling does not hide the tunnels' cost.
     cluster.second.rig.stop(rustix::process::Signal::TERM);
     cluster.second.rig.launch(&["hub", "serve"]);
     let mut last = usage(&cluster);
@@ -55,21 +58,21 @@ async fn of_a_host_and_a_tunnel() {
     report(&cluster, &mut last, "a host connects", HOSTS);
     for ((host, token), uplink) in hosts.iter().zip(&mut uplinks) {
         cluster.second.token = token.clone();
-        let (mut device, mut far) = host.tunnel(uplink, &cluster.second, &cluster.first).await;
-        pass(&mut device, &mut far).await;
-        tunnels.push((device, far));
+        let (mut device, mut remote) = host.tunnel(uplink, &cluster.second, &cluster.first).await;
+        pass(&mut device, &mut remote).await;
+        tunnels.push((device, remote));
     }
     report(&cluster, &mut last, "a tunnel opens", HOSTS);
-    for (device, far) in &mut tunnels {
-        pass(far, device).await;
+    for (device, remote) in &mut tunnels {
+        pass(remote, device).await;
     }
     last = usage(&cluster);
     tokio::time::sleep(Duration::from_secs(30)).await;
     report(&cluster, &mut last, "it idles for 30 s", HOSTS);
 
-    let (device, far) = &mut tunnels[0];
+    let (device, remote) = &mut tunnels[0];
     let mut frames = futures_util::stream::repeat(Message::binary(vec![0; 1 << 15])).take(256 << 5).map(Ok);
-    tokio::join!(far.send_all(&mut frames), device.take(256 << 5).count()).0.unwrap();
+    tokio::join!(remote.send_all(&mut frames), device.take(256 << 5).count()).0.unwrap();
     report(&cluster, &mut last, "it carries 1 MiB", 256);
 
     let mut slowest = Duration::ZERO;

@@ -1,4 +1,4 @@
-//! Stands in front of NATS, and loses a message when told to.
+//! A proxy in front of NATS that drops chosen messages.
 
 use std::{
     io::{self, BufRead, BufReader, Read, Write},
@@ -7,9 +7,9 @@ use std::{
 };
 
 /// A message with these bytes is lost.
-pub const DOOMED: &[u8] = b"lose this one";
+pub const DROPPED: &[u8] = b"lose this one";
 
-/// Gives its port. It serves one node.
+/// Starts the proxy for one node, and returns its port.
 pub fn before(nats: u16) -> u16 {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
@@ -30,7 +30,7 @@ pub fn before(nats: u16) -> u16 {
                 line.strip_prefix("PUB ").and_then(|rest| rest.split_whitespace().last()?.parse().ok());
             let mut body = vec![0; length.map_or(0, |length: usize| length + 2)];
             node.read_exact(&mut body)?;
-            if memchr::memmem::find(&body, DOOMED).is_none() {
+            if memchr::memmem::find(&body, DROPPED).is_none() {
                 server.write_all(&[line.as_bytes(), &body].concat())?;
             }
         }

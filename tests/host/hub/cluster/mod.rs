@@ -9,7 +9,7 @@ mod services;
 
 use futures_util::SinkExt;
 
-use super::{puppet::*, *};
+use super::{fake_host::*, *};
 use services::Service;
 
 /// Hosts are given to the first node and devices to the second. Both are signed in to one account.
@@ -42,7 +42,7 @@ impl Cluster {
     }
 }
 
-/// Tries until the way is open again.
+/// Retries until the host can be reached again.
 async fn reach(laptop: &Rig) -> daymark::Controller {
     let began = std::time::Instant::now();
     loop {

@@ -36,7 +36,7 @@ async fn killing_a_node_then_nats_then_postgres_mid_turn_and_mid_upload_loses_an
             HostsNode => drop(cluster.first.rig.stop(Signal::KILL)),
             Nats => cluster.nats.kill(),
             Postgres => {
-                // Tunnels go on for a while without it, in which the upload would end.
+                // Tunnels survive the outage for a while. Suspend the upload, so that it cannot finish in that time.
                 kill_process(Pid::from_child(&copying), Signal::STOP).unwrap();
                 cluster.postgres.kill();
             }
@@ -83,19 +83,19 @@ async fn a_lost_message_closes_its_tunnel_and_nothing_after_it_is_passed_on() {
     let lossy = nats.url.replace(&format!(":{}", nats.port), &format!(":{}", lossy::before(nats.port)));
     let first = Hub::start(&config("", &postgres.url, &lossy)).await;
     let second = Hub::start(&config("", &postgres.url, &nats.url)).await;
-    let host = Puppet::enroll(&first, &second, 1).await;
+    let host = FakeHost::enroll(&first, &second, 1).await;
     let mut uplink = host.uplink(&first).await;
     let (mut bystander, mut its_host) = host.tunnel(&mut uplink, &second, &first).await;
 
-    // With nothing after it, the next beat shows the gap.
-    for frames in [&[lossy::DOOMED, b"next"][..], &[lossy::DOOMED]] {
-        let (mut device, mut far) = host.tunnel(&mut uplink, &second, &first).await;
-        pass(&mut far, &mut device).await;
+    // If no frame follows the lost one, the next heartbeat reveals the gap.
+    for frames in [&[lossy::DROPPED, b"next"][..], &[lossy::DROPPED]] {
+        let (mut device, mut remote) = host.tunnel(&mut uplink, &second, &first).await;
+        pass(&mut remote, &mut device).await;
         for &frame in frames {
-            far.send(Message::binary(frame)).await.unwrap();
+            remote.send(Message::binary(frame)).await.unwrap();
         }
         assert!(device.next().await.unwrap().unwrap().is_close());
-        assert_eq!(close_reason(far).await, "disconnected");
+        assert_eq!(close_reason(remote).await, "disconnected");
     }
     assert_eq!(second.metric("nats_gaps_total").await, 2);
     pass(&mut its_host, &mut bystander).await;

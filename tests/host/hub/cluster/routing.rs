@@ -1,4 +1,4 @@
-//! Any node serves anyone, and what is done at one holds at the other.
+//! Any node can serve any client, and a change made at one node applies at the other.
 
 use futures_util::future::{Either, join_all, select};
 
@@ -32,7 +32,7 @@ async fn a_flow_ends_at_another_node_and_racing_changes_all_land() {
     }
 
     let nodes = [first, second];
-    join_all((0..20).map(|n| Puppet::enroll(nodes[n % 2], nodes[1 - n % 2], n))).await;
+    join_all((0..20).map(|n| FakeHost::enroll(nodes[n % 2], nodes[1 - n % 2], n))).await;
     assert_eq!(list(&first.call("machine.list", json!({})).await).len(), 20);
     assert_eq!(second.audit("enrolled").len(), 20);
 }
@@ -40,7 +40,7 @@ async fn a_flow_ends_at_another_node_and_racing_changes_all_land() {
 #[tokio::test]
 async fn calls_follow_the_latest_uplink_and_a_ticket_works_once() {
     let Cluster { first, second, .. } = &Cluster::start("").await;
-    let host = Puppet::enroll(first, second, 1).await;
+    let host = FakeHost::enroll(first, second, 1).await;
     let earlier = host.uplink(second).await;
     let mut uplink = host.uplink(first).await;
     assert_eq!(close_reason(earlier).await, "conflict");
@@ -91,23 +91,23 @@ async fn disabling_signing_out_and_revoking_reach_the_other_node_without_nats() 
     let mut cluster = Cluster::start("").await;
     let first = &cluster.first;
     let second = &cluster.second;
-    let host = Puppet::enroll(first, second, 1).await;
+    let host = FakeHost::enroll(first, second, 1).await;
     cluster.nats.kill();
     second.until_metric("nats_up", 0).await;
     let session = second.call("account.show", json!({})).await["sessions"][1]["id"].take();
 
     let mut uplink = host.uplink(second).await;
-    let (mut device, mut far) = host.tunnel(&mut uplink, second, second).await;
-    pass(&mut device, &mut far).await;
+    let (mut device, mut remote) = host.tunnel(&mut uplink, second, second).await;
+    pass(&mut device, &mut remote).await;
     first.call("machine.enable", json!({"host": host.key, "enabled": false})).await;
-    for socket in [device, far, uplink] {
+    for socket in [device, remote, uplink] {
         assert_eq!(close_reason(socket).await, "machine_disabled");
     }
 
     first.call("machine.enable", json!({"host": host.key, "enabled": true})).await;
     let mut uplink = host.uplink(second).await;
-    let (mut device, mut far) = host.tunnel(&mut uplink, second, second).await;
-    pass(&mut device, &mut far).await;
+    let (mut device, mut remote) = host.tunnel(&mut uplink, second, second).await;
+    pass(&mut device, &mut remote).await;
     first.call("session.end", json!({"session": session})).await;
     assert_eq!(close_reason(device).await, "signed_out");
 
@@ -119,7 +119,7 @@ async fn disabling_signing_out_and_revoking_reach_the_other_node_without_nats() 
 async fn a_device_that_stops_reading_holds_up_its_host_and_no_other_tunnel() {
     const FRAMES: u32 = 1000;
     let Cluster { first, second, .. } = &Cluster::start("").await;
-    let host = Puppet::enroll(first, second, 1).await;
+    let host = FakeHost::enroll(first, second, 1).await;
     let mut uplink = host.uplink(first).await;
     let (mut stalled, mut flooding) = host.tunnel(&mut uplink, second, first).await;
     let frame = |n: u32| Message::binary([&n.to_be_bytes()[..], &[0; 60_000]].concat());
@@ -135,8 +135,8 @@ async fn a_device_that_stops_reading_holds_up_its_host_and_no_other_tunnel() {
             && !flood.is_finished()
     );
 
-    let (mut device, mut far) = host.tunnel(&mut uplink, second, first).await;
-    pass(&mut far, &mut device).await;
+    let (mut device, mut remote) = host.tunnel(&mut uplink, second, first).await;
+    pass(&mut remote, &mut device).await;
     for n in 0..FRAMES {
         assert!(stalled.next().await.unwrap().unwrap() == frame(n));
     }

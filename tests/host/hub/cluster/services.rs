@@ -22,9 +22,9 @@ pub struct Service {
     pub port: u16,
     pub process: Option<Child>,
     command: Command,
-    /// What it logs once it serves.
+    /// The line that the server logs when it is ready.
     ready: &'static str,
-    /// Ends it at once, with no orderly shutdown.
+    /// The signal that ends the server at once, with no orderly shutdown.
     fatal: Signal,
     dir: TempDir,
     /// Bound and not listening, which on Linux keeps the port from other tests while the server is down.
@@ -53,7 +53,7 @@ impl Service {
         assert!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
         // Killing a process loses nothing that it has written, synced or not.
         let server = command("postgres", "-D data -h 127.0.0.1 -F --unix_socket_directories=");
-        // SIGKILL would leave its children serving. At this one they all exit, and the next start is a crash recovery.
+        // SIGKILL would leave its children serving. SIGQUIT ends them all, and the next start is a crash recovery.
         Self::start(server, "postgres", "/postgres", "ready to accept connections", Signal::QUIT, dir)
     }
 
@@ -94,7 +94,7 @@ impl Service {
         }
     }
 
-    /// Starts it again with these flags, beside a new `key` and `certificate`, which it gives.
+    /// Restarts the server with these flags and a new `key` and `certificate`. Returns the certificate.
     pub fn secure(&mut self, flags: &[&str]) -> String {
         let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out certificate \
             -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE -subj";

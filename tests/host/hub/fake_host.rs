@@ -1,18 +1,18 @@
-//! A host whose sockets a test holds.
+//! A fake host whose sockets the test controls.
 
 use futures_util::SinkExt;
 use tokio_tungstenite::tungstenite::ClientRequestBuilder;
 
 use super::*;
 
-/// A host as far as a hub can tell: a key, a credential and a socket.
-pub struct Puppet {
+/// All that a hub sees of a host: a key, a credential and a socket.
+pub struct FakeHost {
     pub key: Value,
     token: String,
 }
 
-impl Puppet {
-    /// It asks at one node, and is approved at the other.
+impl FakeHost {
+    /// Requests enrollment at one node, and approves it at the other.
     pub async fn enroll(asked: &Hub, approving: &Hub, number: usize) -> Self {
         let key = json!(format!("{number:064x}"));
         let begun = asked.call("approval.begin", json!({"name": "puppet", "host": key})).await;
@@ -28,7 +28,10 @@ impl Puppet {
         let request = request.with_header("authorization", format!("Bearer {}", self.token));
         let mut uplink = connect_async(request).await.unwrap().0;
         uplink.send(Message::binary(r#"{"type": "beat"}"#)).await.unwrap();
-        assert!(hear(&mut uplink).await["type"] == "ready" && hear(&mut uplink).await["type"] == "beat");
+        assert!(
+            next_message(&mut uplink).await["type"] == "ready"
+                && next_message(&mut uplink).await["type"] == "beat"
+        );
         uplink
     }
 
@@ -40,7 +43,7 @@ impl Puppet {
 }
 
 /// The next message that is not about sign-ins.
-pub async fn hear(uplink: &mut Socket) -> Value {
+pub async fn next_message(uplink: &mut Socket) -> Value {
     loop {
         let message: Value =
             serde_json::from_slice(&uplink.next().await.unwrap().unwrap().into_data()).unwrap();
@@ -51,5 +54,5 @@ pub async fn hear(uplink: &mut Socket) -> Value {
 }
 
 pub async fn answer(uplink: &mut Socket, node: &Hub) -> Socket {
-    dial(node, &format!("answer?ticket={}", string(&hear(uplink).await["ticket"]))).await
+    dial(node, &format!("answer?ticket={}", string(&next_message(uplink).await["ticket"]))).await
 }
