@@ -1,4 +1,4 @@
-//! A hub's calls, from Rust.
+//! The client for a hub's HTTP calls.
 
 use url::Url;
 
@@ -51,7 +51,7 @@ impl HubClient<'_> {
     }
 }
 
-/// Adds what to do about a failure to reach the host that is paired under `name`.
+/// Adds advice to a failure to reach the host that is paired under `name`.
 pub async fn advise(
     net: &Net,
     &Pairing { ref url, host, hub: token, .. }: &Pairing,
@@ -70,7 +70,7 @@ pub async fn advise(
             }
             let remedy = "If you set that host up afresh, pair again under a new --name.";
             failure.code.because(match paired {
-                // Two machines may have one name.
+                // Two machines can have the same name, so this need not be an impostor.
                 Some(_) => format!("{} The hub also lists another machine named {known_as}. {remedy}", failure.message),
                 None => format!(
                     "WARNING: the hub lists a host named {known_as} with ANOTHER KEY than the one that was paired with, \

@@ -25,7 +25,7 @@ use crate::{
 pub use hub::{HubClient, advise};
 
 const CONNECT_TIME: Duration = Duration::from_secs(20);
-/// Above the largest reply, which is an ask made from the longest line that an agent may print.
+/// Larger than the largest reply, which is an ask made from the longest line that an agent may print.
 const MAX_REPLY: usize = 256 << 20;
 
 type Result<T> = std::result::Result<T, Error>;
@@ -58,8 +58,8 @@ impl Error {
     }
 }
 
-/// One tunnel to a host. Clones share it, and it closes with the last of them and of their feeds.
-/// It needs a Tokio runtime. `docs/protocol.md` leads to the methods.
+/// One tunnel to a host. Clones share the tunnel, which closes when the last clone and the last feed are
+/// dropped. It needs a Tokio runtime. See `docs/protocol.md` for the methods.
 #[derive(Clone)]
 pub struct Controller(Arc<Tunnel>);
 
@@ -84,18 +84,18 @@ pub struct Sender(Outbound);
 pub enum Piece<T> {
     /// A JSON reply.
     Reply(T),
-    /// Raw bytes. Where one piece ends means nothing.
+    /// Raw bytes. The boundaries between pieces have no meaning.
     Bytes(Vec<u8>),
 }
 
-/// Why a host should let a device in.
+/// The basis on which a device asks a host to admit it.
 pub enum Standing<'a> {
     Paired,
     Invited {
         secret: Key,
         replace_grant: bool,
     },
-    /// Its owner is asked. This is given the host's name once the request stands.
+    /// Asks the host's owner for access. The callback gets the host's name once the request is pending.
     Requesting(&'a (dyn Fn(&str) + Sync)),
 }
 
@@ -107,7 +107,7 @@ enum Greeting {
 }
 
 impl Controller {
-    /// Connects, as its own command line, to the host that runs on a data folder.
+    /// Connects to the host that runs on a data folder, as that host's own command line.
     pub async fn local(data_dir: &Path) -> Result<Self> {
         let data = DataDir(data_dir.into());
         let absent = || {
@@ -121,7 +121,7 @@ impl Controller {
             })
         };
         let pairing = data.local_host().map_err(internal)?.filter(|_| data.is_open()).ok_or_else(absent)?;
-        // A host that was killed leaves its rendezvous behind, and its port to whoever comes next.
+        // A killed host leaves its rendezvous file behind, and another program may now have its port.
         let stale = |error: &Error| matches!(error.0.code, Code::Disconnected | Code::HandshakeFailed);
         Self::connect(&Net::default(), &pairing, "", Standing::Paired)
             .await
@@ -189,7 +189,9 @@ impl Controller {
             match greeting {
                 Greeting::Welcome(welcome) => break *welcome,
                 Greeting::Waiting(Waiting { waiting }) => {
-                    requesting.take().into_iter().for_each(|tell| tell(&waiting))
+                    if let Some(on_pending) = requesting.take() {
+                        on_pending(&waiting);
+                    }
                 }
             }
             greeting = tokio::time::timeout(MAX_SILENCE, secure.greeting()).await.map_err(slow)??;
@@ -197,7 +199,7 @@ impl Controller {
         Ok(Self::run(secure, welcome))
     }
 
-    /// Redeems an invitation over a wire that is already there.
+    /// Redeems an invitation over an existing wire.
     pub(crate) async fn over(wire: Wire, host: Key, secret: Key) -> Result<Self> {
         let mut secure = wire.initiate(&Keypair::generate().map_err(internal)?, host).await?;
         secure
@@ -229,7 +231,7 @@ impl Controller {
         self.change(Uuid::new_v4(), method, params).await
     }
 
-    /// Calls a change under an id. The same id again returns the first result.
+    /// Calls a change with an id. Changes are idempotent: repeating the id returns the first result.
     pub async fn change<T: DeserializeOwned>(
         &self,
         id: Uuid,
@@ -253,13 +255,11 @@ impl Controller {
         self.open(method, None, params).await
     }
 
-    /// The one reply to a method, or the first of a feed.
+    /// Calls a method and returns its reply. For a feed, returns the first reply.
     pub(crate) async fn ask<M: Method>(&self, params: M) -> Result<M::Output> {
-        self.open(M::NAME, (M::SORT == Sort::Change).then(|| CommandId(Uuid::new_v4())), params)
-            .await?
-            .1
-            .expect()
-            .await
+        let id = (M::SORT == Sort::Change).then(|| CommandId(Uuid::new_v4()));
+        let (_, mut replies) = self.open(M::NAME, id, params).await?;
+        replies.expect().await
     }
 
     pub(crate) async fn follow<M: Method>(&self, params: M) -> Result<Feed<M::Output>> {
@@ -281,7 +281,8 @@ impl Controller {
         params: impl Serialize,
     ) -> Result<(Sender, Feed<T>)> {
         let Channel { mut outbound, inbound } = self.0.link.open()?;
-        // A host that refuses a request halfway says why before it closes, and that is read next.
+        // Ignore a closed channel: a host that refuses a request halfway sends its reason first, and the
+        // caller reads that reason from the feed.
         match outbound.send(&Request { method: method.into(), id, params }).await {
             Err(failure) if failure.code == Code::Internal => Err(failure.into()),
             _ => Ok((Sender(outbound), Feed { inbound, _tunnel: self.clone(), replies: PhantomData })),
@@ -306,7 +307,7 @@ impl Sender {
 }
 
 impl<T: DeserializeOwned> Feed<T> {
-    /// The next reply, or `None` at the end of the feed. Raw bytes are passed over.
+    /// The next reply, or `None` at the end of the feed. Raw bytes are skipped.
     pub async fn next(&mut self) -> Result<Option<T>> {
         loop {
             match self.piece().await? {
@@ -317,7 +318,7 @@ impl<T: DeserializeOwned> Feed<T> {
         }
     }
 
-    /// The next reply or bytes of a duplex. Giving up the wait loses nothing.
+    /// The next reply or bytes of a duplex. This method is cancel-safe.
     pub async fn piece(&mut self) -> Result<Option<Piece<T>>> {
         let admit = |size| {
             if size > MAX_REPLY {
@@ -343,7 +344,7 @@ impl<T: DeserializeOwned> Feed<T> {
         self.inbound.widen();
     }
 
-    /// The next reply of a feed that has no end.
+    /// The next reply. The end of the feed counts as a disconnection.
     pub(crate) async fn expect(&mut self) -> Result<T> {
         Ok(self.next().await?.ok_or_else(disconnected)?)
     }

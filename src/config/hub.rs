@@ -1,4 +1,4 @@
-//! A hub's settings, which are the `[hub]` table of the same file.
+//! A hub's settings: the `[hub]` table of the config file.
 
 use std::{
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
@@ -35,7 +35,7 @@ pub struct HubConfig {
     pub cluster: Option<ClusterConfig>,
 }
 
-/// The addresses can hold passwords, so they stay text until they are used, and no error quotes them.
+/// The addresses can contain passwords, so they stay unparsed until they are used, and no error quotes them.
 #[derive(Clone, Debug, Deserialize, PartialEq)]
 #[serde(deny_unknown_fields)]
 pub struct ClusterConfig {
@@ -90,8 +90,8 @@ impl Default for HubConfig {
 }
 
 impl HubConfig {
-    /// Whether the `sign_up` list of a way to sign in has a login or an address: by itself, by its domain or as `*`.
-    /// Accounts that were made with a passkey are on no list, and stay open.
+    /// Whether the method's `sign_up` list allows a login or an address: by name, by domain or with `*`.
+    /// Accounts that were made with a passkey are on no list, and are always allowed.
     pub fn lists(&self, method: Method, name: &str) -> bool {
         let list = match method {
             Method::Github => self.github.as_ref().map(|github| &github.sign_up),
@@ -104,7 +104,7 @@ impl HubConfig {
         })
     }
 
-    /// Two for each tunnel, and the rest for hosts and requests.
+    /// Allows two connections for each tunnel, plus a fixed number for hosts and requests.
     pub fn max_connections(&self) -> usize {
         2 * self.max_tunnels as usize + 25_600
     }
@@ -112,8 +112,9 @@ impl HubConfig {
 
 fn token<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
     let token = String::deserialize(from)?;
-    let fit = token.len() >= 16 && token.bytes().all(|byte| byte.is_ascii_graphic());
-    fit.then_some(Some(token))
+    let valid = token.len() >= 16 && token.bytes().all(|byte| byte.is_ascii_graphic());
+    valid
+        .then_some(Some(token))
         .ok_or_else(|| D::Error::custom("a token needs 16 or more ASCII characters, with no space"))
 }
 

@@ -1,4 +1,4 @@
-//! Settings, from a TOML file in which every key has a default, and the places where things are kept.
+//! The settings in the TOML config file, where every key has a default, and the default paths.
 
 mod advice;
 pub mod hub;
@@ -88,7 +88,7 @@ pub struct BrowserConfig {
     pub park_seconds: Duration,
 }
 
-/// An agent of one's own, or changes to the built-in one of the same name.
+/// A custom agent, or overrides for the built-in agent of the same name.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentConfig {
@@ -145,7 +145,7 @@ impl Default for BrowserConfig {
 }
 
 impl Config {
-    /// A file that was asked for must exist. The usual one need not.
+    /// Loads the `chosen` file, which must exist, or else the default file, which may be missing.
     pub fn load(chosen: Option<&Path>) -> Result<Self> {
         let Some(path) = chosen.map(Path::to_owned).or_else(usual_file) else { return Ok(Self::default()) };
         let text = match std::fs::read_to_string(&path) {
@@ -156,12 +156,13 @@ impl Config {
         };
         let mut config =
             Self::parse(&text).with_context(|| format!("Fix the config file {}", path.display()))?;
-        config.anchor(path.parent().unwrap_or(&path));
+        config.resolve_paths(path.parent().unwrap_or(&path));
         Ok(config)
     }
 
-    /// A relative path is taken from the file's own folder, so it means the same wherever the host is started.
-    fn anchor(&mut self, folder: &Path) {
+    /// Resolves relative paths against the config file's folder, so the host's working folder does not
+    /// matter.
+    fn resolve_paths(&mut self, folder: &Path) {
         let tls = [&mut self.tls, &mut self.hub.tls].into_iter().flatten();
         let tls = tls.flat_map(|tls| [&mut tls.certificate, &mut tls.key]);
         let identities = self.ssh.values_mut().map(|it| &mut it.identity_file);
@@ -176,7 +177,7 @@ impl Config {
 
     /// The command that prepares a new worktree of the workspace at `path`. Empty if there is none.
     pub fn worktree_setup(&self, connection: Option<&str>, path: &str) -> &[String] {
-        let is_it = |folder: &String| match connection {
+        let is_workspace = |folder: &String| match connection {
             Some(name) => Path::new(folder) == Path::new(&format!("{name}:{path}")),
             None => Path::new(&*shellexpand::tilde(folder))
                 .canonicalize()
@@ -185,14 +186,14 @@ impl Config {
         let own = self
             .workspaces
             .iter()
-            .find(|(folder, _)| is_it(folder))
+            .find(|(folder, _)| is_workspace(folder))
             .and_then(|(_, own)| own.worktree_setup.as_ref());
         own.unwrap_or(&self.worktree_setup)
     }
 
     fn parse(text: &str) -> Result<Self> {
         let config: Self = toml::from_str(text).map_err(|error| anyhow!(advice::explain(text, &error)))?;
-        let refuse = |key: &str, why: &str| Err(anyhow!(advice::about(text, key, why)));
+        let refuse = |key: &str, why: &str| Err(anyhow!(advice::at_key(text, key, why)));
         if let Some(name) = config.agents.keys().find(|name| name.len() > 64) {
             return refuse(name, "shorten this agent's name to 64 bytes");
         }
@@ -203,7 +204,7 @@ impl Config {
         if config.terminal_window_mib < 4 {
             return refuse("terminal_window_mib", "terminal_window_mib must be at least 4");
         }
-        // Any slower, and a tunnel's own pings would come too late.
+        // At a lower rate, a tunnel's pings would arrive too late to keep it open.
         if (1..16).contains(&config.hub.tunnel_kib_per_second) {
             return refuse(
                 "tunnel_kib_per_second",
@@ -224,7 +225,7 @@ pub fn default_data_dir() -> Result<PathBuf> {
     Ok(data.join("daymark"))
 }
 
-/// Whether an address means this machine, wherever it is used.
+/// Whether an address is a loopback address, which no other machine can use to reach this one.
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(url::Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
@@ -238,7 +239,7 @@ fn seconds<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
     NonZeroU32::deserialize(from).map(|seconds| Duration::from_secs(seconds.get().into()))
 }
 
-/// Ends in a slash, so that joining a path keeps a proxy's prefix.
+/// Parses an HTTP address and ends it with a slash, so that joining a path keeps a proxy's prefix.
 pub fn parse_base_url(text: &str) -> Option<Url> {
     let url = Url::parse(&format!("{}/", text.trim().trim_end_matches('/'))).ok()?;
     (matches!(url.scheme(), "http" | "https") && url.query().or(url.fragment()).is_none()).then_some(url)

@@ -1,14 +1,14 @@
-//! The machines that the config names, for workspaces over SSH.
+//! The `[ssh]` tables of the config file, which name machines for workspaces over SSH.
 
 use std::{num::NonZeroU16, path::PathBuf};
 
 use serde::Deserialize;
 
-/// What is left out is as OpenSSH's own config has it.
+/// A setting that is left out comes from OpenSSH's own config.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]
 #[serde(default, deny_unknown_fields)]
 pub struct SshConfig {
-    /// The connection's name, unless it is given.
+    /// The machine to connect to. The default is the connection's name.
     pub host: Option<String>,
     pub user: Option<String>,
     pub port: Option<NonZeroU16>,
@@ -16,7 +16,7 @@ pub struct SshConfig {
     pub identity_file: Option<PathBuf>,
 }
 
-/// Whether a connection can have this name, which must not read as an option, a pattern or a path.
+/// Whether `name` is valid for a connection. It must not look like an option, a pattern or a path.
 pub fn is_name(name: &str) -> bool {
     (1..=255).contains(&name.len())
         && !name.starts_with(['-', '.'])

@@ -24,12 +24,12 @@ wire! {
         pub state: Status,
     }
 
-    /// How an enrolled host stands with its hub.
+    /// The state of an enrolled host's connection to its hub.
     pub struct HubStanding {
         pub state: HubState,
-        /// The address at which browsers use the hub, once the hub has told it.
+        /// The hub's address for browsers. Null until the hub has reported it.
         pub url: Option<String>,
-        /// Why it is not online.
+        /// Why the host is not online.
         pub detail: String,
     }
 
@@ -39,7 +39,7 @@ wire! {
 
     pub struct Devices {
         pub devices: Vec<Device>,
-        /// Those that could still be used when this was sent.
+        /// The invitations that were still usable when this reply was sent.
         pub invitations: Vec<OpenInvitation>,
         pub requests: Vec<AccessRequest>,
     }
@@ -48,7 +48,7 @@ wire! {
     pub struct AccessRequest {
         pub id: DeviceId,
         pub name: String,
-        /// The words that the device shows too, unless someone stands between them.
+        /// The device shows the same words, unless someone is intercepting the connection.
         pub fingerprint: String,
     }
 
@@ -58,9 +58,9 @@ wire! {
         #[serde(flatten)]
         pub grant: Grant,
         pub paired: Time,
-        /// Whether it has a tunnel open.
+        /// Whether the device has a tunnel open.
         pub online: bool,
-        /// The host's own command line, whose grant cannot be changed.
+        /// Whether the device is the host's own command line, whose grant cannot be changed.
         pub owner: bool,
     }
 
@@ -73,27 +73,27 @@ wire! {
 
     pub struct Invitation {
         pub id: InvitationId,
-        /// Through the hub, if the host has one.
+        /// The invitation link. It goes through the hub, if the host has one.
         pub url: String,
         pub expires: Time,
-        /// Whether the link's address means anything to another machine.
+        /// Whether the link's address can be used from another machine.
         pub reachable: bool,
     }
 
     pub struct Workspace {
         pub id: WorkspaceId,
-        /// The SSH connection behind which the folder is, unless it is on the host.
+        /// The SSH connection that reaches the folder. Null if the folder is on the host.
         pub connection: Option<String>,
         pub path: String,
         pub name: String,
         pub worktree: Option<Worktree>,
     }
 
-    /// A workspace that is a git worktree of another, whose grants reach it too.
+    /// Marks a workspace as a git worktree of another. Grants for the parent also cover the worktree.
     pub struct Worktree {
         pub parent: WorkspaceId,
         pub branch: String,
-        /// The branch that it began from, and is merged into.
+        /// The branch that the worktree started from and is merged into.
         pub base: String,
     }
 
@@ -101,7 +101,7 @@ wire! {
         pub name: String,
         pub title: String,
         pub available: bool,
-        /// Where it was found.
+        /// The path at which the agent's program was found.
         pub path: Option<String>,
         /// The command that installs a built-in agent.
         pub install: Option<String>,

@@ -1,4 +1,4 @@
-//! Wire types for a workspace's browser: what it shows, who has it, and what they do in it.
+//! Wire types for a workspace's browser: its tabs, who controls it, and their input.
 
 use std::fmt;
 
@@ -8,14 +8,15 @@ use uuid::Uuid;
 use super::{Failure, wire};
 use crate::events::{AskId, ConversationId, HoldId};
 
-/// Characters in one `text` input.
+/// The maximum number of characters in one `text` input.
 pub const MAX_TEXT: usize = 10_000;
 
 wire! {
     pub struct BrowserState {
         pub phase: BrowserPhase,
         pub holder: Option<Holder>,
-        /// Each conversation that has tabs or is waiting, and the tabs that belong to none.
+        /// One entry for each conversation that has tabs or is waiting, and one for tabs without a
+        /// conversation.
         pub desks: Vec<Desk>,
         /// The sites that agents in this workspace visit without asking.
         pub sites: Vec<String>,
@@ -24,21 +25,22 @@ wire! {
     #[derive(Copy, Default)]
     pub enum BrowserPhase { #[default] Off, Starting, Running }
 
+    /// The device that has taken control of the browser.
     pub struct Holder {
         pub hold: HoldId,
         /// The device's name.
         pub name: String,
-        /// Whose tabs are being driven.
+        /// The conversation whose tabs the holder controls.
         pub conversation: Option<ConversationId>,
-        /// Whether the hold is this tunnel's.
+        /// Whether the hold belongs to the tunnel that received this state.
         pub yours: bool,
     }
 
-    /// The tabs of one conversation.
+    /// The tabs of one conversation, with their pending prompts and downloads.
     pub struct Desk {
         pub conversation: Option<ConversationId>,
         pub tabs: Vec<BrowserTab>,
-        /// The tab that is shown and driven.
+        /// The tab that is shown and receives input.
         pub current: Option<u32>,
         /// The dialog that blocks the current tab. Frames never show it.
         pub dialog: Option<Dialog>,
@@ -46,13 +48,13 @@ wire! {
         pub sign_in: Option<SignInPrompt>,
         /// The file chooser that a holder has opened in the current tab.
         pub chooser: Option<FileChooser>,
-        /// The last downloads that a person began, oldest first.
+        /// The latest downloads that a person started, oldest first.
         pub downloads: Vec<BrowserDownload>,
         /// Why something that the holder did in a page had no effect.
         pub problem: Option<BrowserProblem>,
-        /// What the agent has asked a hand with.
+        /// The agent's open request for a person's help.
         pub hand: Option<Hand>,
-        /// The agent has a call waiting for a person.
+        /// Whether one of the agent's tool calls is waiting for a person.
         pub parked: bool,
     }
 
@@ -66,7 +68,7 @@ wire! {
     pub struct Dialog {
         pub kind: DialogKind,
         pub message: String,
-        /// What a prompt suggests.
+        /// The default text of a `prompt` dialog.
         pub suggestion: String,
     }
 
@@ -76,33 +78,33 @@ wire! {
 
     pub struct SignInPrompt {
         pub id: Uuid,
-        /// Who gets the credentials.
+        /// The origin that will receive the credentials.
         pub origin: String,
-        /// The server's name for what they open.
+        /// The server's name for the protected area.
         pub realm: String,
         pub proxy: bool,
-        /// The last credentials were not accepted.
+        /// Whether the last credentials were rejected.
         pub refused: bool,
     }
 
     pub struct FileChooser {
         pub id: Uuid,
         pub multiple: bool,
-        /// It asks for one folder, with all the files in it.
+        /// Whether the page asks for one folder, with all the files in it.
         pub folder: bool,
-        /// The kinds of file that the page wants, as in an HTML input.
+        /// The file types that the page accepts, as in the `accept` attribute of an HTML input.
         pub accept: String,
     }
 
     pub struct ChosenFile {
-        /// For a chooser of a folder, its path, which begins with that folder's name.
+        /// The file's name. When a folder is chosen, the file's path, starting with that folder's name.
         pub name: String,
         pub size: u64,
     }
 
     #[serde(tag = "type")]
     pub enum BrowserUploadEvent {
-        /// The page has the files.
+        /// The page has received the files.
         Done,
     }
 
@@ -125,6 +127,7 @@ wire! {
         pub failure: Failure,
     }
 
+    /// An agent's request that a person do something in the browser.
     pub struct Hand {
         pub ask: AskId,
         pub task: String,
@@ -132,7 +135,7 @@ wire! {
 
     #[serde(tag = "type")]
     pub enum WatchEvent {
-        /// Comes first. From now on this tunnel may take the browser.
+        /// The first event. From now on this tunnel may take control of the browser.
         Watching,
         /// The next `size` bytes are a JPEG of a page that is `width` by `height` page pixels.
         Frame { tab: u32, width: u32, height: u32, size: usize },
@@ -140,27 +143,28 @@ wire! {
 
     #[serde(tag = "type")]
     pub enum WatchInput {
-        /// One for each frame. At most two frames are sent ahead of these, and each is the newest.
+        /// Acknowledges one frame. The host keeps at most two frames unacknowledged, and always sends the
+        /// newest.
         Seen,
     }
 
-    /// Says that the first `count` inputs on the channel have been dealt with.
+    /// Acknowledges the first `count` inputs on the channel.
     pub struct Handled {
         pub count: u64,
-        /// Why the last of them was not applied. The channel goes on.
+        /// Why the last of those inputs was not applied. The channel stays open.
         pub refused: Option<Failure>,
     }
 
     #[derive(Copy)]
     pub enum Button { Left, Middle, Right }
 
-    /// `meta` is Cmd, and does what it does on a Mac whatever the host is. With `alt_graph`, as for
-    /// AltGr and a Mac's Option, a key types its character and is no shortcut.
+    /// `meta` is Cmd, and behaves as on a Mac on every host. `alt_graph` is AltGr or a Mac's Option: with
+    /// it, a key types its character instead of acting as a shortcut.
     #[derive(Copy)]
     pub enum Modifier { Alt, Control, Meta, Shift, AltGraph }
 }
 
-/// What a holder does. Points are in page pixels. `key` and `code` are as in a DOM keyboard event.
+/// Input from the holder. Coordinates are in page pixels. `key` and `code` are as in a DOM keyboard event.
 #[derive(Clone, Serialize, Deserialize, strum::AsRefStr)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -205,7 +209,7 @@ pub enum BrowserInput {
     Text {
         text: String,
     },
-    /// An address as typed, in the current tab or a new one. It starts the browser if need be.
+    /// Opens an address, as typed, in the current tab or a new one. Starts the browser if it is not running.
     Open {
         url: String,
         new_tab: Option<bool>,
@@ -233,14 +237,14 @@ pub enum BrowserInput {
     Dismiss {
         id: Uuid,
     },
-    /// The size of the page until the hold ends: 200 to 3,840 pixels each way.
+    /// Sets the size of the page until the hold ends: 200 to 3,840 pixels each way.
     Resize {
         width: u32,
         height: u32,
     },
 }
 
-/// Held input is secret, so this shows only its kind.
+/// A holder's input can contain passwords, so this prints only the variant's name.
 impl fmt::Debug for BrowserInput {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(self.as_ref())
@@ -248,6 +252,6 @@ impl fmt::Debug for BrowserInput {
 }
 
 #[test]
-fn held_input_shows_only_its_kind() {
+fn debug_output_shows_only_the_kind_of_input() {
     assert_eq!(format!("{:?}", BrowserInput::Text { text: "hunter2".into() }), "Text");
 }

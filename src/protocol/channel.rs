@@ -1,4 +1,4 @@
-//! One call's share of a link. Its two directions can be used at once.
+//! A channel carries one call over a link, with its own flow control. Both directions can be used at once.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ use super::{
 
 const MAX_PAYLOAD: usize = 63 << 10;
 
-/// Dropping both halves closes it.
+/// Dropping both halves closes the channel.
 pub struct Channel {
     pub outbound: Outbound,
     pub inbound: Inbound,
@@ -34,18 +34,19 @@ pub struct Inbound {
     pieces: mpsc::UnboundedReceiver<Piece>,
     partial: Vec<u8>,
     window: Window,
-    /// Credit has been returned, and may still wait to be sent.
+    /// Credit was just returned to the peer, and its frame may still be in the outbox.
     returned: bool,
     tap: Option<Tap>,
 }
 
-/// Takes what it can of some raw bytes, without waiting or using the link, and says how many that was.
+/// A callback that consumes a prefix of some raw bytes and returns its length. It must not block or use
+/// the link.
 pub type Tap = Arc<dyn Fn(&[u8]) -> usize + Send + Sync>;
 
 struct Piece {
     bytes: Bytes,
     content: Content,
-    /// How many of its first bytes a tap has taken.
+    /// How many leading bytes a tap has already consumed.
     tapped: usize,
 }
 
@@ -63,18 +64,19 @@ impl Received<Vec<u8>> {
     }
 }
 
+/// The state that both halves share. Dropping it closes the channel.
 struct End {
     id: ChannelId,
     link: Link,
     closed: CancellationToken,
 }
 
-/// The link's side of a channel. Dropping it wakes whoever waits on the other.
+/// The link's side of a channel. Dropping it wakes every task that waits on the channel.
 pub(super) struct Entry {
     inbox: mpsc::UnboundedSender<Piece>,
-    /// For the next piece alone, and only if the reader is done with all before it.
+    /// Applies to the next piece only. It is set only when the reader has finished all earlier pieces.
     tap: Option<Tap>,
-    /// What the peer may still send, which is what bounds `inbox`.
+    /// How many bytes the peer may still send. This limit bounds `inbox`.
     pub allowance: usize,
     pub credit: Arc<Semaphore>,
     closed: CancellationToken,
@@ -92,7 +94,7 @@ impl Channel {
         (Self { outbound, inbound }, Entry { inbox, tap: None, allowance: WINDOW, credit, closed })
     }
 
-    /// Ends when the peer closes the channel, or the link goes.
+    /// Completes when the peer closes the channel or the link closes.
     pub fn closed(&self) -> impl Future<Output = ()> + use<> {
         self.outbound.end.closed.clone().cancelled_owned()
     }
@@ -108,19 +110,21 @@ impl Outbound {
         self.send_pieces(bytes, |_| Content::Raw).await
     }
 
-    /// Sends a few bytes from any thread, unless that would mean waiting. They may overtake a send that is under way.
+    /// Sends a few bytes from any thread, or returns false if that would mean waiting. The bytes may
+    /// overtake a send that is in progress.
     pub fn offer(&self, bytes: &[u8]) -> bool {
         let End { id, link, .. } = &*self.end;
-        let paid = bytes.len() <= SMALL
+        let has_credit = bytes.len() <= SMALL
             && self.credit.try_acquire_many((bytes.len() + OVERHEAD) as u32).map(|it| it.forget()).is_ok();
-        if paid {
+        if has_credit {
             link.post(Frame::Data(*id, Bytes::copy_from_slice(bytes), Content::Raw));
             link.expect_answer();
         }
-        paid
+        has_credit
     }
 
-    /// Each frame waits for the one before it, which keeps a channel in order and lets channels take turns.
+    /// Each frame waits until the previous one is sent. That keeps a channel in order and shares the link
+    /// fairly between channels.
     async fn send_pieces(&mut self, mut rest: Bytes, content: fn(bool) -> Content) -> Result<(), Failure> {
         let End { id, link, .. } = &*self.end;
         while !rest.is_empty() {
@@ -137,24 +141,25 @@ impl Outbound {
 }
 
 impl Inbound {
-    /// For bulk: the writer gets more credit for as long as the link is fast.
+    /// Lets the window grow while the link is fast. Use it for bulk transfers.
     pub fn widen(&mut self) {
         self.window.widen();
     }
 
-    /// Raw bytes that `receive` is waiting for go to `tap` first, as the link reads them, which spares a key the turn of
-    /// another task. `receive` then gives what is left of them, which may be nothing.
+    /// Passes the raw bytes that `receive` is waiting for to `tap` first, on the link's own task. This saves
+    /// a keystroke one task switch. `receive` then returns the remaining bytes, which may be empty.
     pub fn tap(&mut self, tap: Tap) {
         self.tap = Some(tap);
     }
 
-    /// `None` once the peer has closed the channel. `admit` is told the size of a message so far
-    /// after each piece, and may refuse it. Giving up the wait loses nothing.
+    /// Returns `None` once the peer has closed the channel. After each piece, `admit` gets the size of the
+    /// message so far and may refuse it. This method is cancel-safe.
     pub async fn receive(
         &mut self,
         mut admit: impl FnMut(usize) -> Result<(), Failure>,
     ) -> Result<Option<Received<Vec<u8>>>, Failure> {
-        // Going on through all that has come would leave the writer idle, and then the reader.
+        // Yield so that the returned credit is sent. Reading the whole backlog first would leave the writer
+        // idle, and then the reader.
         if std::mem::take(&mut self.returned) {
             tokio::task::yield_now().await;
         }

@@ -16,13 +16,14 @@ wire! {
         pub blocked: usize,
         pub unread: bool,
         pub archived: bool,
-        /// When a message last came, or work last ended or stopped to ask.
+        /// When a message last arrived, or a turn last ended or stopped to ask something.
         pub active: Time,
         /// The conversation whose agent started this one.
         pub parent: Option<ConversationId>,
     }
 
-    /// The list arrives in parts, from a `reset` until `synced`, and then as changes.
+    /// The list first arrives in parts, from an update with `reset` to one with `synced`. Later updates are
+    /// changes.
     pub struct ListUpdate {
         pub reset: bool,
         pub put: Vec<Summary>,
@@ -30,7 +31,7 @@ wire! {
         pub synced: bool,
     }
 
-    /// All of a conversation but its transcript and its asks.
+    /// The state of a conversation, without its transcript and its asks.
     pub struct ChatState {
         #[serde(flatten)]
         pub summary: Summary,
@@ -38,26 +39,27 @@ wire! {
         pub process: AgentProcess,
         /// The message whose turn is running.
         pub running: Option<MessageId>,
-        /// The running turn has been told to stop.
+        /// Whether the running turn has been told to stop.
         pub stopping: bool,
         /// The reason for the last failure, in the agent's words.
         pub detail: Option<String>,
-        /// That failure was because the agent is not signed in.
+        /// Whether the last failure happened because the agent is not signed in.
         pub needs_sign_in: bool,
-        /// The agent could not resume its session. `chat.resume` tries again, and `chat.start_afresh` gives it up.
+        /// The agent could not resume its session. `chat.resume` retries, and `chat.start_afresh` abandons
+        /// it.
         pub resume_failed: bool,
-        /// When the usage limit resets, if the state is `rate_limited` and the agent has said.
+        /// When the usage limit resets, if the state is `rate_limited` and the agent reported a time.
         pub limit_resets: Option<Time>,
-        /// Since when the running turn has shown no progress, once that is longer than `agent_silence_seconds`.
+        /// When the running turn last showed progress. Set only after `agent_silence_seconds` without any.
         pub silent_since: Option<Time>,
-        /// In the order of running, with blocked messages last.
+        /// The queued messages in the order in which they will run. Blocked messages come last.
         pub queue: Vec<QueuedMessage>,
         pub choices: Choices,
-        /// Changes whenever `chat.offers` would answer differently. 0 while there is nothing.
+        /// Changes whenever the result of `chat.offers` changes. It is 0 while the agent offers nothing.
         pub offers: Revision,
         pub usage: Option<Usage>,
         pub delegation: bool,
-        /// Those that its agent has started. Some may have been deleted since.
+        /// The conversations that this one's agent has started. Some may have been deleted since.
         pub children: Vec<ConversationId>,
     }
 
@@ -67,9 +69,9 @@ wire! {
         pub id: MessageId,
         pub state: Delivery,
         pub reason: Option<Block>,
-        /// Sent with Send now, and waiting for the running turn to give way.
+        /// The message was sent with Send now, and is waiting for the running turn to yield.
         pub urgent: bool,
-        /// When `cut`, only the beginning: `chat.message` has the whole.
+        /// Truncated if `cut` is true. `chat.message` returns the whole text.
         pub text: String,
         pub cut: bool,
         pub attachments: Vec<Attachment>,
@@ -78,7 +80,7 @@ wire! {
     #[derive(Copy, strum::Display)]
     #[strum(serialize_all = "snake_case")]
     pub enum Delivery {
-        /// The host never accepted it.
+        /// The host never accepted the message.
         Unknown,
         Queued,
         Blocked,
@@ -88,14 +90,14 @@ wire! {
 
     pub struct Sent {
         pub id: MessageId,
-        /// As it stood on acceptance.
+        /// The message's state when the host accepted it.
         pub state: Delivery,
     }
 
     pub struct Message {
         pub id: MessageId,
         pub state: Delivery,
-        /// The whole text, while it is in the queue.
+        /// The whole text, while the message is in the queue.
         pub text: Option<String>,
     }
 
@@ -113,12 +115,12 @@ wire! {
         pub data: Data,
     }
 
-    /// A conversation begun in the agent's own command line.
+    /// A conversation that was started in the agent's own command line.
     pub struct Session {
         pub session: String,
         pub title: String,
         pub updated: Option<String>,
-        /// The conversation that already continues it.
+        /// The conversation that already continues this session.
         pub conversation: Option<ConversationId>,
     }
 
@@ -133,14 +135,14 @@ wire! {
         pub conversation: ConversationId,
         pub kind: AskKind,
         pub title: String,
-        /// The command or diff. When `cut`, only the beginning: `ask.get` has the whole.
+        /// The command or diff. Truncated if `cut` is true. `ask.get` returns the whole text.
         pub detail: String,
         pub cut: bool,
         /// Whether `detail` is a unified diff.
         pub diff: bool,
         /// Whether `detail` is a plan, in Markdown.
         pub plan: bool,
-        /// A question has two: one that submits its form and one that declines it.
+        /// A question has two options: one submits its form and one declines it.
         pub options: Vec<AskOption>,
         pub fields: Vec<Field>,
         pub opened: Time,

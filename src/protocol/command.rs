@@ -3,21 +3,22 @@
 use super::wire;
 
 wire! {
-    /// Between these, bytes from the host are the command's output: at first its standard output.
+    /// Raw bytes between these events are the command's output. They are standard output until an event
+    /// says otherwise.
     #[serde(tag = "type")]
     pub enum CommandEvent {
-        /// The bytes that follow are its standard output.
+        /// The bytes that follow are standard output.
         Stdout,
-        /// The bytes that follow are its standard error.
+        /// The bytes that follow are standard error.
         Stderr,
-        /// Comes last, after all output. A signal gives 128 plus its number.
+        /// The last event, after all output. If a signal ended the command, `code` is 128 plus its number.
         Ended { code: u8 },
     }
 
-    /// Before this, bytes from the controller are the command's standard input.
+    /// Raw bytes that the controller sends before this message are the command's standard input.
     #[serde(tag = "type")]
     pub enum CommandInput {
-        /// Closes its standard input.
+        /// Closes the command's standard input.
         End,
     }
 }

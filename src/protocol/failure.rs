@@ -18,53 +18,53 @@ wire! {
         UnknownMethod,
         Forbidden,
         NotFound,
-        /// The id was used before, with other content.
+        /// The id was already used with different content.
         Conflict,
         TooLarge,
-        /// A limit on how many was reached. Nothing was done.
+        /// A limit on the number of something was reached. Nothing was done.
         Overloaded,
-        /// The conversation is running, and this needs it at rest.
+        /// The conversation is running, and the call needs it to be idle.
         Busy,
         /// The message has left the queue.
         NotInQueue,
         AskClosed,
         AgentUnavailable,
         DiskFull,
-        /// Something is there already, and overwriting was not asked for.
+        /// The path already exists, and the caller did not ask to overwrite it.
         Exists,
-        /// The file is no longer as it was read.
+        /// The file has changed since it was read.
         Changed,
         WrongDigest,
         /// The transfer was cancelled or has expired, or another channel has taken it over.
         Cancelled,
-        /// It would destroy work, and needs the method's flag for that.
+        /// The call would destroy work, so it needs the method's confirmation flag.
         NeedsConfirmation,
-        /// The message holds git's own words.
+        /// The message contains git's output.
         GitFailed,
-        /// It is not installed, would not start, or has stopped answering.
+        /// The browser is not installed, would not start, or has stopped answering.
         BrowserFailed,
-        /// Someone else has the browser. The message says who.
+        /// Someone else controls the browser. The message says who.
         Held,
         NotWatching,
         NotHolder,
-        /// The change may or may not have been made. Repeat it under the same id.
+        /// The change may or may not have been made. Retry it with the same id.
         OutcomeUnknown,
         Internal,
         /// The push service refused a notification, or could not be reached.
         PushFailed,
-        /// The workspace's connection is unknown, was refused or was lost. A later call tries it again.
+        /// The workspace's SSH connection is unknown, was refused or was lost. A later call reconnects.
         SshFailed,
 
-        // These come from a hub.
-        /// The token is unknown, expired or revoked. Only this comes with status 401.
+        // A hub returns the following codes.
+        /// The token is unknown, expired or revoked. No other code comes with HTTP status 401.
         SignedOut,
         RateLimited,
         SignUpClosed,
-        /// The passkey, GitHub or the mail server did not bear the sign-in out.
+        /// The passkey, GitHub or the mail server did not confirm the sign-in.
         SignInFailed,
         /// Passkeys work only at the hub's configured host name.
         NeedsHostName,
-        /// The code is not right, and may be tried again.
+        /// The code is wrong. The user may try again.
         WrongCode,
         /// The flow or link is used, expired or unknown. Begin again.
         Expired,
@@ -76,24 +76,24 @@ wire! {
         TicketInvalid,
         HubStopping,
 
-        // The rest close a tunnel.
+        // The remaining codes are reasons for closing a tunnel.
         NotPaired,
         InvitationUsed,
         InvitationExpired,
-        /// Withdrawn, or never made by this host.
+        /// The invitation was withdrawn, or this host never made it.
         InvitationInvalid,
         /// The owner refused a request for access.
         RequestDenied,
         Revoked,
-        /// Connect again, to go on under the new grant.
+        /// The device's grant has changed. Reconnect to continue under the new one.
         GrantChanged,
-        /// The host has another key than the one expected, or speaks another version.
+        /// The host's key is not the expected one, or the host uses another protocol version.
         HandshakeFailed,
         Malformed,
         TimedOut,
         ShuttingDown,
         Disconnected,
-        /// From a newer host.
+        /// A code from a newer host, which this version does not know.
         #[serde(other)]
         Other,
     }

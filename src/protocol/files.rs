@@ -3,7 +3,7 @@
 use super::wire;
 use crate::events::{Key, Time, TransferId, WorkspaceId};
 
-/// The most that the host takes in before it stores it and moves an upload's offset.
+/// The most bytes that the host buffers before it stores them and advances an upload's offset.
 pub const CHUNK: usize = 3 << 20;
 
 wire! {
@@ -19,7 +19,7 @@ wire! {
     /// Up to 500 entries of a folder: folders first, and then by name.
     pub struct FolderPage {
         pub entries: Vec<FileEntry>,
-        /// Gives the next page as `after`.
+        /// Pass this as `after` to get the next page.
         pub next: Option<String>,
         pub total: u64,
     }
@@ -27,11 +27,11 @@ wire! {
     pub struct FileEntry {
         pub name: String,
         pub kind: FileKind,
-        /// Whether it is a symbolic link. The rest then describes its target.
+        /// Whether the entry is a symbolic link. If so, the other fields describe its target.
         pub link: bool,
         pub size: u64,
         pub modified: Option<Time>,
-        /// Changes whenever a file does, and whenever a folder gains or loses an entry.
+        /// Changes whenever a file changes, and whenever a folder gains or loses an entry.
         pub version: Option<String>,
     }
 
@@ -39,17 +39,18 @@ wire! {
     pub enum FileKind {
         Folder,
         File,
-        /// Cannot be opened, such as a socket or a link that leaves the workspace.
+        /// An entry that cannot be opened, such as a socket or a link that leaves the workspace.
         Other,
     }
 
     #[serde(tag = "kind")]
     pub enum FileContent {
-        /// Without a byte order mark, and with "\n" for "\r\n". A save puts both back. A lone "\r" stays.
+        /// `text` has no byte order mark, and "\n" in place of "\r\n". Saving restores both. A lone "\r" is
+        /// kept.
         Text { text: String, sha256: Key },
-        /// Not UTF-8 text. It can be downloaded.
+        /// The file is not UTF-8 text. It can be downloaded.
         Binary { size: u64 },
-        /// Over 5 MiB. It can be downloaded.
+        /// The file is over 5 MiB. It can be downloaded.
         Large { size: u64 },
     }
 
@@ -57,37 +58,38 @@ wire! {
         pub sha256: Key,
     }
 
-    /// An upload that has begun and not ended.
+    /// An upload in progress.
     pub struct Upload {
         pub id: TransferId,
         pub workspace: WorkspaceId,
         pub path: String,
         pub size: u64,
-        /// How much the host has stored.
+        /// How many bytes the host has stored.
         pub offset: u64,
     }
 
     #[serde(tag = "type")]
     pub enum UploadEvent {
-        /// The first says where to send from. Later ones are progress.
+        /// The first of these events gives the offset to send from. Later ones report progress.
         Stored { offset: u64 },
-        /// The file is in place. If it already was, this comes first.
+        /// The file is in place. If the upload had already finished, this is the first event.
         Done,
     }
 
-    /// Before this, bytes from the controller are the file from the first offset on.
+    /// Before this message, the controller sends the file as raw bytes, starting at the first `stored`
+    /// offset.
     #[serde(tag = "type")]
     pub enum UploadInput {
-        /// With the digest of the whole file.
+        /// Ends the upload. `sha256` is the digest of the whole file.
         Finish { sha256: Key },
     }
 
-    /// Between these, bytes from the host are the file from the offset that was asked for.
+    /// Raw bytes between these events are the file, starting at the requested offset.
     #[serde(tag = "type")]
     pub enum DownloadEvent {
-        /// `version` changes whenever the file does.
+        /// `version` changes whenever the file changes.
         Began { size: u64, version: String, mode: u32 },
-        /// Without this, the bytes are not to be trusted.
+        /// Confirms the download. Do not trust the bytes unless this event arrives.
         Done,
     }
 }

@@ -1,4 +1,4 @@
-//! Frames: the plaintext of one Noise message. A type byte, a big-endian channel number, a payload.
+//! A frame is the plaintext of one Noise message: a type byte, a big-endian channel number and a payload.
 
 use bytes::{Buf, BufMut, Bytes};
 
@@ -22,7 +22,9 @@ pub enum Frame {
 pub enum Content {
     /// A piece of a JSON message, with more to come.
     More = 2,
+    /// The last piece of a JSON message.
     Last = 3,
+    /// Raw bytes.
     Raw = 9,
 }
 

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::{admin::Workspace, wire};
 use crate::events::Time;
 
-/// By path, the version of each changed file as it was shown.
+/// Maps the path of each changed file to the version that the user was shown.
 pub type Versions = BTreeMap<String, String>;
 
 wire! {
@@ -19,10 +19,10 @@ wire! {
         pub upstream: Option<String>,
         pub ahead: u64,
         pub behind: u64,
-        /// What git has stopped in the middle of.
+        /// The operation that git has started and not finished.
         pub operation: Option<Operation>,
         pub staged: Vec<ChangedFile>,
-        /// Untracked and conflicted files too.
+        /// Includes untracked and conflicted files.
         pub unstaged: Vec<ChangedFile>,
         /// Whether changes past the first 5,000 were left out.
         pub more: bool,
@@ -35,9 +35,10 @@ wire! {
     pub struct ChangedFile {
         pub path: String,
         pub change: FileChange,
-        /// The former path of a renamed file. Give both to stage, unstage or diff it.
+        /// The former path of a renamed file. Pass both paths to stage, unstage or diff it.
         pub from: Option<String>,
-        /// Changes whenever the file or its staged copy does. Only the unstaged files of `git.status` have one.
+        /// Changes whenever the file or its staged copy changes. Set only for the unstaged files of
+        /// `git.status`.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         #[cfg_attr(test, ts(optional))]
         pub version: Option<String>,
@@ -53,9 +54,10 @@ wire! {
         Repository,
         /// A submodule that is on another commit.
         Moved,
-        /// A submodule with uncommitted changes of its own. They can be neither staged nor discarded from outside.
+        /// A submodule with uncommitted changes of its own. They can be neither staged nor discarded from
+        /// outside.
         Dirty,
-        /// Both. The other commit can be staged.
+        /// A submodule that is both moved and dirty. The move can be staged.
         MovedAndDirty,
     }
 
@@ -65,12 +67,13 @@ wire! {
     /// Which two states of the files to compare.
     #[serde(tag = "type")]
     pub enum Comparison {
-        /// The files with the index. A conflicted file is compared with HEAD, so its markers show as added.
+        /// Compares the files with the index. A conflicted file is compared with HEAD, so its markers show
+        /// as added.
         Unstaged,
         Staged,
-        /// A worktree's files, committed or not, with where it left its base branch.
+        /// Compares a worktree's files, committed or not, with the commit at which it left its base branch.
         Base,
-        /// A commit with its first parent.
+        /// Compares a commit with its first parent.
         Commit { commit: String },
     }
 
@@ -79,18 +82,18 @@ wire! {
         pub more: bool,
     }
 
-    /// A unified diff as git prints it, cut at 2 MiB.
+    /// A unified diff as git prints it, truncated at 2 MiB.
     pub struct Patch {
         pub text: String,
         pub cut: bool,
-        /// For an unstaged change, the version of the file that this shows.
+        /// For an unstaged change, the version of the file that the diff shows.
         pub version: Option<String>,
     }
 
     pub struct Branch {
         pub name: String,
         pub current: bool,
-        /// Switching to it makes a local branch that tracks it.
+        /// Whether this is a remote branch. Switching to one creates a local branch that tracks it.
         pub remote: bool,
     }
 
@@ -101,21 +104,21 @@ wire! {
         pub time: Time,
     }
 
-    /// What git said of something that worked.
+    /// The output of a git command that succeeded.
     pub struct Said {
         pub output: String,
     }
 
     pub struct NewWorktree {
         pub workspace: Workspace,
-        /// The end of the output of a hook, a submodule's checkout or the set-up command, if one failed.
-        /// The worktree is there all the same.
+        /// If a hook, a submodule's checkout or the set-up command failed, the end of its output.
+        /// The worktree exists regardless.
         pub setup_failure: Option<String>,
     }
 
     pub struct Merged {
         pub output: String,
-        /// How many commits the base branch lacked. With 0, nothing was merged.
+        /// How many commits were merged into the base branch. If 0, there was nothing to merge.
         pub commits: u64,
     }
 
@@ -123,23 +126,24 @@ wire! {
     #[derive(Default)]
     pub struct Losses {
         pub uncommitted: Paths,
-        /// A folder ends with a slash.
+        /// The path of a folder ends with a slash.
         pub ignored: Paths,
         /// Submodules with commits or a stash that no remote has.
         pub unpushed: Paths,
-        /// It is on no branch, so its commits may be on none.
+        /// HEAD is detached, so the worktree's commits may not be on any branch.
         pub detached: bool,
         pub agent: bool,
         pub terminal: bool,
-        /// git no longer knows the folder as a worktree, so removing only takes it off the list.
+        /// git no longer knows the folder as a worktree, so removing it only takes it off the list of
+        /// workspaces.
         pub folder_stays: bool,
-        /// Changes whenever the paths do, or `detached`, `agent` or `terminal`.
+        /// Changes whenever the paths, `detached`, `agent` or `terminal` change.
         pub version: String,
     }
 
     #[derive(Default)]
     pub struct Paths {
-        /// Up to 100, those nearest the top first.
+        /// Up to 100 paths, the shallowest first.
         pub first: Vec<String>,
         pub total: u64,
     }

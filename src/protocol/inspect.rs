@@ -7,37 +7,40 @@ wire! {
     pub struct ActorInfo {
         pub actor: String,
         pub kind: String,
-        /// Such as a conversation's title or a tunnel's device. It may be empty.
+        /// A label such as a conversation's title or a tunnel's device. It may be empty.
         pub caption: String,
-        /// The actor that it was started by, which may have left memory.
+        /// The actor that started this one. The parent may no longer be in memory.
         pub parent: Option<String>,
         pub revision: Revision,
-        /// Messages waiting, not counting the one in hand.
+        /// The number of waiting messages, not counting the one being handled.
         pub depth: usize,
         pub capacity: usize,
         pub high_water: usize,
         pub handled: u64,
-        /// Commands that its rules refused.
+        /// The number of commands that the actor's state machine rejected.
         pub rejected: u64,
-        /// Messages that it never dealt with: there was no room, or it failed on them.
+        /// The number of messages that were lost because the mailbox was full or the actor failed on them.
         pub dead_letters: u64,
         pub restarts: u64,
-        /// Totals over all that it has handled. Two readings give the mean between them.
+        /// This and `ran_us` are totals over all handled messages. Subtract two readings to get a recent
+        /// mean.
         pub waited_us: u64,
         pub ran_us: u64,
         pub paused: bool,
         /// False for the actors that the inspector itself needs.
         pub pausable: bool,
-        /// One message has been in hand for 5 seconds.
+        /// Whether the actor has been handling one message for 5 seconds.
         pub stuck: bool,
-        /// Its mailbox is three quarters full.
+        /// Whether the mailbox is three quarters full.
         pub saturated: bool,
+        /// The message being handled.
         pub in_hand: Option<Letter>,
-        /// The next first. This and `recent` are given only for an actor that was asked for by name.
+        /// The waiting messages, next first. This and `recent` are filled only for an actor requested by
+        /// name.
         pub queued: Vec<Letter>,
-        /// The last 32, the oldest first.
+        /// The last 32 handled messages, oldest first.
         pub recent: Vec<Handling>,
-        /// As the actor has it in memory. Also given only by name.
+        /// The actor's state in memory. Set only for an actor requested by name.
         pub state: Option<serde_json::Value>,
     }
 
@@ -46,13 +49,13 @@ wire! {
         pub r#type: String,
         /// Null for the host itself.
         pub sender: Option<DeviceId>,
-        /// How long it has been queued, or in hand.
+        /// How long the message has been queued, or how long the actor has been handling it.
         pub age_ms: u64,
-        /// Ids and sizes, never anyone's text. Empty once it is in hand.
+        /// Ids and sizes, never a user's or an agent's text. Empty once the message is being handled.
         pub summary: String,
     }
 
-    /// What became of a message.
+    /// The outcome of one message.
     pub struct Handling {
         pub r#type: String,
         pub sender: Option<DeviceId>,
@@ -61,11 +64,11 @@ wire! {
         pub waited_us: u64,
         pub ran_us: u64,
         pub result: HandlingResult,
-        /// Why it was rejected or is dead.
+        /// Why the message was rejected or became a dead letter.
         pub detail: String,
         /// The actor's revision afterwards.
         pub revision: Revision,
-        /// The types of the last 16 events that it wrote, which end at `revision`.
+        /// The types of the last 16 events that the message produced. The last one is at `revision`.
         pub events: Vec<String>,
     }
 
@@ -73,7 +76,7 @@ wire! {
     #[strum(serialize_all = "snake_case")]
     pub enum HandlingResult {
         Done,
-        /// Its id had been seen before, so it got the first result again.
+        /// The command's id was a repeat, so the first result was returned again.
         Repeated,
         Rejected,
         Dead,

@@ -7,7 +7,7 @@ use url::Url;
 
 use crate::events::Key;
 
-/// Twelve words, or 128 bits, that stand for a host's key, or for a host's and then a device's.
+/// Twelve words (128 bits) that identify a host's key, or a host's key followed by a device's.
 pub fn fingerprint(keys: &[Key]) -> String {
     let keys: Vec<_> = keys.iter().flat_map(|key| key.0).collect();
     let digest = Key::digest(&[b"daymark fingerprint", &keys]);
@@ -20,7 +20,7 @@ pub fn fresh_secret() -> Key {
     secret
 }
 
-/// The key and the secret are in the fragment, which a browser never sends.
+/// The link that pairs a device. The key and the secret are in the fragment, which a browser never sends.
 pub struct InvitationLink {
     pub base: Url,
     /// The host's public key.

@@ -1,5 +1,5 @@
-//! Channels over one encrypted wire, the same at both ends. Each call or feed has a channel and
-//! each channel its own credit, so a slow reader holds up nothing but itself.
+//! A link multiplexes channels over one encrypted wire, and works the same at both ends. Each call or feed
+//! has its own channel and each channel its own credit, so a slow reader delays no other channel.
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -20,7 +20,7 @@ use super::{
 };
 
 pub const MAX_CHANNELS: usize = 256;
-/// What a data frame costs on top of its payload, so that tiny ones are bounded too.
+/// The credit that a data frame costs on top of its payload, so that the number of tiny frames is bounded.
 pub(super) const OVERHEAD: usize = 64;
 pub const PING_EVERY: Duration = Duration::from_secs(25);
 pub const MAX_SILENCE: Duration = Duration::from_secs(75);
@@ -36,12 +36,17 @@ struct Shared {
 }
 
 impl Link {
-    /// The link, and the work that runs it until it closes. `accept` gets each channel that the peer opens.
+    /// Returns the link and the future that runs it until it closes. `accept` gets each channel that the
+    /// peer opens.
     pub fn new(secure: Secure, accept: impl FnMut(Channel)) -> (Self, impl Future<Output = Failure>) {
         let Secure { reader, writer, .. } = secure;
-        let (channels, last_opened, reason) = Default::default();
-        let link = Self(Arc::new(Shared { channels, last_opened, outbox: Outbox::new(writer), reason }));
-        // If the work is dropped halfway, the channels must still learn that they are closed, and the wire must go.
+        let link = Self(Arc::new(Shared {
+            channels: Mutex::default(),
+            last_opened: Mutex::default(),
+            outbox: Outbox::new(writer),
+            reason: SetOnce::new(),
+        }));
+        // If the future is dropped early, this guard still closes the channels and drops the wire.
         let own = scopeguard::guard(link.clone(), |link| {
             link.close(disconnected());
             link.0.outbox.take_writer();
@@ -49,7 +54,7 @@ impl Link {
         (link, async move {
             let write = async {
                 own.0.outbox.run().await;
-                // A failed write says less than the farewell that may still wait to be read.
+                // After a failed write, the peer's `Bye` may still be unread, and it gives a better reason.
                 timeout(FAREWELL, own.closed()).await.unwrap_or_else(|_| disconnected())
             };
             own.close(
@@ -71,7 +76,7 @@ impl Link {
         Ok(channel)
     }
 
-    /// Only the first reason counts.
+    /// Closes the link. If it is already closed, the first reason is kept.
     pub fn close(&self, reason: Failure) {
         let _ = self.0.reason.set(reason);
         self.0.channels.lock().clear();
@@ -82,7 +87,7 @@ impl Link {
         self.0.reason.wait().await.clone()
     }
 
-    /// A controller runs this to show that it is still there.
+    /// Sends pings until the link closes. A controller runs this so that the host does not time it out.
     pub async fn keep_alive(&self) {
         while timeout(PING_EVERY, self.closed()).await.is_err() {
             self.post(Frame::Ping);
@@ -105,12 +110,13 @@ impl Link {
         Ok(channel)
     }
 
-    /// A turn of the link's task while an answer is on its way puts its code in the processor's cache for that answer.
+    /// Wakes the link's task while an answer is in flight, so that its code is in the CPU cache when the
+    /// answer arrives.
     pub(super) fn expect_answer(&self) {
-        self.0.outbox.rouse();
+        self.0.outbox.wake_runner();
     }
 
-    /// No frame reaches the channel meanwhile.
+    /// Changes a channel's entry under the lock, so no frame is delivered to the channel meanwhile.
     pub(super) fn modify(&self, id: ChannelId, change: impl FnOnce(&mut Entry)) {
         self.0.channels.lock().entry(id).and_modify(change);
     }
@@ -132,7 +138,7 @@ impl Link {
         self.post(Frame::Credit(id, amount as u32));
     }
 
-    /// Returns once the wire has taken it.
+    /// Sends a data frame, and returns once the wire has accepted it.
     pub(super) async fn send(&self, id: ChannelId, payload: Bytes, content: Content) -> Result<(), Failure> {
         self.0.outbox.send(Frame::Data(id, payload, content)).await.map_err(|refusal| self.refused(refusal))
     }
@@ -149,7 +155,7 @@ impl Link {
     }
 
     async fn read(&self, mut reader: Reader, mut accept: impl FnMut(Channel)) -> Result<(), Failure> {
-        // Putting one timer off costs less than making one for each frame.
+        // Resetting one timer is cheaper than creating a timer for each frame.
         let mut silence = std::pin::pin!(sleep(MAX_SILENCE));
         loop {
             let frame = tokio::select! {
@@ -158,7 +164,7 @@ impl Link {
                 () = &mut silence => return Err(Code::TimedOut.because("The other end was silent for 75 seconds.")),
             };
             silence.as_mut().reset(Instant::now() + MAX_SILENCE);
-            // Frames for a channel that this end has closed were sent before the peer knew: no fault.
+            // A frame for a channel that this end has closed is ignored: the peer sent it before it knew.
             match frame {
                 Frame::Open(id) => accept(self.register(id)?),
                 Frame::Data(channel, payload, content) => {

@@ -13,10 +13,10 @@ wire! {
         pub time: Time,
         /// The id of the change that wrote it.
         pub command: Option<CommandId>,
-        /// The id of the earlier change that it follows from.
+        /// The id of the earlier change that caused this one.
         pub origin: Option<CommandId>,
         pub device: Option<DeviceId>,
-        /// It was asked for through a hub.
+        /// Whether the change was requested through a hub.
         pub relayed: bool,
         pub r#type: String,
         pub data: Value,
@@ -24,57 +24,57 @@ wire! {
 
     /// Streams, the most recently written first.
     pub struct StreamPage {
-        /// Of the log's last event.
+        /// The position of the log's last event.
         pub position: u64,
         pub streams: Vec<StreamInfo>,
-        /// The `before` of the next page.
+        /// Pass this as `before` to get the next page.
         pub next: Option<u64>,
     }
 
     pub struct StreamInfo {
         pub stream: String,
         pub kind: String,
-        /// Such as a conversation's title or a transfer's path. It may be empty.
+        /// A label such as a conversation's title or a transfer's path. It may be empty.
         pub caption: String,
         /// The first revision that has not been erased.
         pub first: Revision,
         pub revision: Revision,
-        /// Of its last event.
+        /// The position of the stream's last event.
         pub position: u64,
-        /// Null if its last event cannot be read.
+        /// The time of the stream's last event. Null if that event cannot be read.
         pub time: Option<Time>,
-        /// Why its state cannot be worked out.
+        /// Why the stream's state cannot be computed.
         pub fault: Option<String>,
     }
 
-    /// The shape of `state` is for reading, and may change between versions.
+    /// `state` is meant for people to read. Its shape may change between versions.
     pub struct StreamState {
         pub stream: String,
         pub revision: Revision,
         pub state: Value,
     }
 
-    /// A field that is there at only one of the two revisions is null at the other.
+    /// A field that differs between two revisions. If it exists at only one of them, it is null at the other.
     pub struct StateChange {
-        /// Such as `queue.0.blocked`.
+        /// The field's path, such as `queue.0.blocked`.
         pub field: String,
         pub before: Value,
         pub after: Value,
     }
 
-    /// Up to 256 KiB of a terminal's output, with its queries to the terminal muted.
+    /// Up to 256 KiB of a terminal's output. Escape sequences that query the terminal are disabled.
     pub struct KeptOutput {
         /// The cursors between which output is still kept.
         pub start: u64,
         pub end: u64,
         /// The last size that was recorded.
         pub size: Size,
-        /// Of the first byte of `data`.
+        /// The cursor of the first byte of `data`.
         pub cursor: u64,
         pub data: Data,
     }
 
-    /// How far a long operation has come, in units of its own.
+    /// The progress of a long operation. The unit depends on the operation.
     #[derive(Copy, Default)]
     pub struct Progress {
         pub done: u64,
@@ -92,15 +92,15 @@ wire! {
     pub struct LogReport {
         pub events: u64,
         pub streams: u64,
-        /// The first of each stream that has one, in the order of the log. At most 100.
+        /// The first fault of each damaged stream, in log order. At most 100 are listed.
         pub faults: Vec<Fault>,
-        /// Whether an export holds it.
+        /// Whether the export contains the host's key.
         pub host_key: bool,
     }
 
     pub struct Fault {
         pub position: u64,
-        /// Null if not even that can be told.
+        /// Null if the damage hides which stream the event belongs to.
         pub stream: Option<String>,
         pub message: String,
     }

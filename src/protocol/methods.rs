@@ -17,7 +17,7 @@ use crate::events::{
     terminal::Size,
 };
 
-/// The parameters of a method, which stand for the method itself.
+/// A method, identified by the type of its parameters.
 pub trait Method: Serialize + DeserializeOwned + Send + 'static {
     const NAME: &str;
     const SORT: Sort;
@@ -28,13 +28,14 @@ pub trait Method: Serialize + DeserializeOwned + Send + 'static {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Sort {
-    /// One reply, and no change.
+    /// Has one reply, and changes nothing.
     Query,
-    /// One reply. Carries an id, and runs to its end even if the caller leaves.
+    /// Has one reply. It carries an id, and runs to completion even if the caller disconnects.
     Change,
-    /// Any number of replies.
+    /// Has any number of replies.
     Feed,
-    /// Any number of replies, with raw bytes between them. The controller may go on sending both too.
+    /// Has any number of replies, with raw bytes between them. The controller may also send messages and
+    /// bytes.
     Duplex,
 }
 
@@ -63,7 +64,8 @@ macro_rules! methods {
 
         pub const NAMES: &[&str] = &[$($name),*];
 
-        /// Calls a macro with each method's sort and parameters, so that none can be left without a handler.
+        /// Passes each method's sort and parameter type to a macro, so that a missing handler fails to
+        /// compile.
         macro_rules! each_method {
             ($callback:ident) => { $callback! { $($sort $params,)* } };
         }
@@ -78,7 +80,7 @@ macro_rules! methods {
 
 methods! {
     "host.status": Query, anyone, HostStatus {} -> HostInfo;
-    /// Interrupts running turns. Terminals end too, unless the host is to `restart`.
+    /// Stops the host and interrupts running turns. Terminals end too, unless `restart` is set.
     "host.stop": Change, Admin, HostStop {
         restart: Option<bool>,
         /// Fail with `busy` rather than interrupt a turn.
@@ -86,14 +88,14 @@ methods! {
     } -> ();
     /// The turns that a stop would interrupt.
     "host.turns": Feed, Admin, HostTurns {} -> Vec<RunningTurn>;
-    /// The folders in an absolute path, or in the home folder, on the host or behind a connection.
+    /// Lists the folders in an absolute path (by default the home folder), on the host or over a connection.
     "host.browse": Query, Admin, HostBrowse { path: Option<String>, connection: Option<String> } -> HostFolder;
     /// The names of the machines that the host knows how to reach over SSH.
     "connection.list": Query, Admin, ConnectionList {} -> Vec<String>;
-    /// Fails, with the reason, unless a workspace could be used there now.
+    /// Checks that a workspace could be used over the connection now, and fails with the reason if not.
     "connection.check": Query, Admin, ConnectionCheck { connection: String } -> ();
 
-    /// The invitation's id is the change's.
+    /// Creates an invitation, whose id is the id of this change.
     "invitation.create": Change, Admin, InvitationCreate {
         grant: Grant,
         /// Link to the host's own address, even if it has a hub.
@@ -103,7 +105,7 @@ methods! {
     "device.watch": Feed, Admin, DeviceWatch {} -> Devices;
     "device.grant": Change, Admin, DeviceGrant { device: DeviceId, grant: Grant } -> ();
     "device.revoke": Change, Admin, DeviceRevoke { device: DeviceId } -> ();
-    /// Answer a request for access.
+    /// Approves a request for access.
     "device.approve": Change, Admin, DeviceApprove { device: DeviceId, grant: Grant } -> ();
     "device.deny": Change, Admin, DeviceDeny { device: DeviceId } -> ();
 
@@ -112,44 +114,47 @@ methods! {
     /// Reads the enrollment in the data folder again.
     "hub.refresh": Change, Admin, HubRefresh {} -> ();
 
+    /// Returns the host's push key and this device's subscription.
     "push.status": Query, Read, PushStatus {} -> PushState;
-    /// Replaces this device's subscription. The keys are in base64url, and `page` is the web client's address.
+    /// Replaces this device's subscription. The keys are in base64url, and `page` is the web client's
+    /// address.
     "push.subscribe": Change, Read, PushSubscribe { endpoint: String, p256dh: String, auth: String, page: String } -> ();
     "push.unsubscribe": Change, anyone, PushUnsubscribe {} -> ();
-    /// Returns once the push service has taken a notification for this device.
+    /// Sends this device a test notification, and returns once the push service has accepted it.
     "push.test": Change, Read, PushTest {} -> ();
-    /// Someone has just used this conversation here, so for a minute it needs no notification. With none, they have left.
+    /// Reports that the user is active in a conversation, which suppresses its notifications for a minute.
+    /// Without `conversation`, reports that the user has left.
     "push.attend": Query, Read, PushAttend { conversation: Option<ConversationId> } -> ();
 
-    /// Those that the device's grant reaches.
+    /// The workspaces that the device's grant covers.
     "workspace.watch": Feed, anyone, WorkspaceWatch {} -> Vec<Workspace>;
     /// The path is absolute, or begins with `~`.
     "workspace.add": Change, Admin, WorkspaceAdd { path: String, connection: Option<String> } -> Workspace;
-    /// Fails while it has worktrees.
+    /// Fails while the workspace has worktrees.
     "workspace.remove": Change, Admin, WorkspaceRemove { workspace: WorkspaceId } -> ();
-    /// Up to 50 files whose paths hold the query, relative to the workspace.
+    /// Finds up to 50 files whose paths contain the query. Paths are relative to the workspace.
     "workspace.find": Query, Read, WorkspaceFind { workspace: WorkspaceId, query: String } -> Vec<String>;
-    /// Those on the host, or on the machine that has a workspace.
+    /// Lists the agents on the host, or on the machine of `workspace`.
     "agent.list": Query, anyone, AgentList { workspace: Option<WorkspaceId> } -> Vec<Agent>;
     /// Starts the agent, to ask how it can sign in.
     "sign_in.methods": Query, Terminal, SignInMethods { workspace: WorkspaceId, agent: String } -> Vec<SignInOption>;
-    /// Signs the agent in on the workspace's machine. Afterwards, the messages that waited for that run.
+    /// Signs the agent in on the workspace's machine. Messages that were waiting for the sign-in then run.
     "sign_in.start": Change, Terminal, SignInStart { workspace: WorkspaceId, agent: String, method: String, size: Size } -> ();
     /// Null while there is no attempt.
     "sign_in.watch": Feed, Terminal, SignInWatch { workspace: WorkspaceId, agent: String } -> Option<SignInAttempt>;
-    /// Ends the attempt. `signed_in` says that it worked, for a program that goes on running afterwards.
+    /// Ends the attempt. Set `signed_in` if the sign-in worked but its program keeps running.
     "sign_in.end": Change, Terminal, SignInEnd { workspace: WorkspaceId, agent: String, signed_in: bool } -> ();
 
     "chat.list": Feed, Read, ChatList {} -> ListUpdate;
-    /// The conversation's id is the change's.
+    /// Creates a conversation, whose id is the id of this change.
     "chat.new": Change, Agent, ChatNew { workspace: WorkspaceId, agent: String } -> Created;
     /// Fails with `not_found` when the conversation is deleted.
     "chat.watch": Feed, Read, ChatWatch { conversation: ConversationId } -> ChatState;
-    /// Starts the agent, unless it runs, so that it offers its settings and commands.
+    /// Starts the agent if it is not running, so that it offers its settings and commands.
     "chat.wake": Change, Agent, ChatWake { conversation: ConversationId } -> ();
     "chat.offers": Query, Read, ChatOffers { conversation: ConversationId } -> Offers;
     "chat.choose": Change, Agent, ChatChoose { conversation: ConversationId, setting: String, value: String } -> ();
-    /// The message's id is the change's. `now` does `chat.send_now` in the same step.
+    /// Sends a message, whose id is the id of this change. `now` also does `chat.send_now`, atomically.
     "chat.send": Change, Agent, ChatSend {
         conversation: ConversationId,
         text: String,
@@ -157,14 +162,16 @@ methods! {
         mentions: Option<Vec<String>>,
         now: Option<bool>,
     } -> Sent;
-    /// What became of a message.
+    /// Returns the delivery state of a message.
     "chat.message": Query, Read, ChatMessage { conversation: ConversationId, message: MessageId } -> Message;
-    /// The message keeps the mentions that its new text still has as `@path`, and gains `mentions`.
+    /// Edits a queued message. It keeps the mentions that are still in the text as `@path`, and gains
+    /// `mentions`.
     "chat.edit": Change, Agent, ChatEdit {
         conversation: ConversationId, message: MessageId, text: String, mentions: Option<Vec<String>>,
     } -> ();
     "chat.unqueue": Change, Agent, ChatUnqueue { conversation: ConversationId, message: MessageId } -> ();
-    /// Steers the running turn if its agent can, or else ends it after its tool call. With `stop`, it ends it at once.
+    /// Steers the running turn if the agent supports that, and otherwise ends the turn after its tool call.
+    /// With `stop`, ends the turn at once.
     "chat.send_now": Change, Agent, ChatSendNow {
         conversation: ConversationId,
         message: MessageId,
@@ -172,7 +179,8 @@ methods! {
     } -> ();
     /// Unblocks the queue, except for the messages of revoked devices.
     "chat.resume": Change, Agent, ChatResume { conversation: ConversationId } -> ();
-    /// Gives up a session that the agent could not resume. The queue runs in a new one, which is given a recap.
+    /// Abandons a session that the agent could not resume. The queue runs in a new session, which gets a
+    /// recap.
     "chat.start_afresh": Change, Agent, ChatStartAfresh { conversation: ConversationId } -> ();
     "chat.cancel": Change, Agent, ChatCancel { conversation: ConversationId } -> ();
     "chat.rename": Change, Agent, ChatRename { conversation: ConversationId, title: String } -> ();
@@ -180,12 +188,13 @@ methods! {
     /// Clears `unread`, on every device.
     "chat.see": Change, Read, ChatSee { conversation: ConversationId } -> ();
     "chat.delete": Change, Agent, ChatDelete { conversation: ConversationId } -> ();
-    /// Lets the agent start conversations of its own, from its next turn. Once the reply to disabling has come, it no longer can.
+    /// Lets the agent start conversations of its own, from its next turn. Disabling takes effect before the
+    /// reply.
     "chat.delegate": Change, Agent, ChatDelegate { conversation: ConversationId, enabled: bool } -> ();
     "chat.sessions": Query, Agent, ChatSessions { workspace: WorkspaceId, agent: String } -> Vec<Session>;
     "chat.import": Change, Agent, ChatImport { workspace: WorkspaceId, agent: String, session: String } -> Imported;
 
-    /// The attachment's id is the change's.
+    /// Stores an attachment, whose id is the id of this change.
     "attachment.put": Change, Agent, AttachmentPut {
         conversation: ConversationId,
         name: String,
@@ -197,10 +206,12 @@ methods! {
         attachment: AttachmentId,
     } -> AttachedFile;
 
-    /// Every open ask, or those of one conversation, oldest first, and again after each change.
+    /// Lists all open asks, or those of one conversation, oldest first. Sends the list again after each
+    /// change.
     "ask.watch": Feed, Read, AskWatch { conversation: Option<ConversationId> } -> Vec<PendingAsk>;
     "ask.get": Query, Read, AskGet { conversation: ConversationId, ask: AskId } -> PendingAsk;
-    /// A note or an edit reaches the agent as a message, whose id is the change's. An edit always rejects.
+    /// Answers an ask. A `note` or an `edit` reaches the agent as a message, whose id is the id of this
+    /// change. An `edit` always rejects the ask.
     "ask.answer": Change, Agent, AskAnswer {
         conversation: ConversationId,
         ask: AskId,
@@ -211,21 +222,21 @@ methods! {
         fields: Option<BTreeMap<String, Vec<String>>>,
     } -> ();
 
-    /// The last records, those just `before` an order, or those just `after` one.
+    /// Returns the last records, the records just `before` an order, or the records just `after` one.
     "transcript.page": Query, Read, TranscriptPage {
         conversation: ConversationId,
         before: Option<Order>,
         after: Option<Order>,
         limit: Option<usize>,
-        /// Reads the transcript as it stood then, rather than now.
+        /// Reads the transcript as it was at this revision. The default is the latest.
         revision: Option<Revision>,
     } -> Page;
-    /// Everything after a cursor. The first reply comes at once, even if it holds no updates.
+    /// Sends every update after a cursor. The first reply comes at once, even if it has no updates.
     "transcript.watch": Feed, Read, TranscriptWatch {
         conversation: ConversationId,
         after: Revision,
     } -> TranscriptEvent;
-    /// Up to 512 KiB of a record's text as it stood at `revision`.
+    /// Returns up to 512 KiB of a record's text as it was at `revision`.
     "transcript.text": Query, Read, TranscriptText {
         conversation: ConversationId,
         order: Order,
@@ -233,51 +244,54 @@ methods! {
         part: Part,
         offset: u64,
     } -> Slice;
-    /// A title that was made from the record is replaced by one from the first prompt that remains.
+    /// Deletes a record. If the title was made from it, a new title is made from the first remaining prompt.
     "transcript.delete": Change, Agent, TranscriptDelete { conversation: ConversationId, order: Order } -> ();
-    /// The last deletion of a record after each of up to 1,000 cursors, and then each new one in any conversation.
-    /// A copy of a transcript from before such a revision holds deleted text.
+    /// For each of up to 1,000 cursors, reports the last deletion of a record after it. Then reports each new
+    /// deletion in any conversation. A copy of a transcript from before such a revision contains deleted
+    /// text.
     "transcript.deletions": Feed, Read, TranscriptDeletions { after: Vec<TranscriptCursor> } -> TranscriptCursor;
-    /// Up to 100 records that hold the query, in any case, from the latest conversation on.
+    /// Finds up to 100 records that contain the query, ignoring case, starting with the latest conversation.
     "transcript.search": Feed, Read, TranscriptSearch { query: String } -> Hit;
     /// The transcript as Markdown, in pieces.
     "transcript.export": Feed, Read, TranscriptExport { conversation: ConversationId } -> String;
 
-    /// Every terminal that has not been closed, oldest first, and again after each change.
+    /// Lists the terminals that have not been closed, oldest first. Sends the list again after each change.
     "terminal.list": Feed, Terminal, TerminalList {} -> Vec<Terminal>;
-    /// Runs a command, or else the login shell. The terminal's id is the change's.
+    /// Runs a command, by default the login shell. The terminal's id is the id of this change.
     "terminal.open": Change, Terminal, TerminalOpen { workspace: WorkspaceId, command: Option<Vec<String>>, size: Size } -> Terminal;
-    /// Output from the cursor `after`, or else from the current screen. Takes `TerminalInput`.
+    /// Sends output from the cursor `after`, by default from the current screen. Accepts `TerminalInput`.
     "terminal.attach": Duplex, Terminal, TerminalAttach {
         terminal: TerminalId,
         after: Option<u64>,
-        /// The same on each reconnect, so that the host can say which keystrokes it got.
+        /// Use the same id on each reconnect, so that the host can report which keystrokes it received.
         writer: uuid::Uuid,
         size: Option<Size>,
     } -> TerminalEvent;
-    /// Ends its processes and removes its output.
+    /// Ends the terminal's processes and removes its output.
     "terminal.close": Change, Terminal, TerminalClose { terminal: TerminalId } -> ();
-    /// Runs a command with pipes, and no terminal. Takes `CommandInput`. Closing the channel ends the command.
+    /// Runs a command with pipes instead of a terminal. Accepts `CommandInput`. Closing the channel ends
+    /// the command.
     "command.run": Duplex, Terminal, CommandRun { workspace: WorkspaceId, command: Vec<String> } -> CommandEvent;
 
     "file.list": Query, Read, FileList { workspace: WorkspaceId, path: String, after: Option<String> } -> FolderPage;
     "file.stat": Query, Read, FileStat { workspace: WorkspaceId, path: String } -> FileEntry;
     "file.read": Query, Read, FileRead { workspace: WorkspaceId, path: String } -> FileContent;
-    /// `sha256` is from the read. Fails with `changed` if the file is now another, and with `not_found` if it is gone.
+    /// `sha256` comes from `file.read`. Fails with `changed` if the file differs now, or `not_found` if it
+    /// is gone.
     "file.save": Change, Write, FileSave { workspace: WorkspaceId, path: String, text: String, sha256: Key } -> Saved;
-    /// A file or a folder, and any folder that is missing above it.
+    /// Creates a file or a folder, and any missing parent folders.
     "file.create": Change, Write, FileCreate {
         workspace: WorkspaceId,
         path: String,
         folder: Option<bool>,
-        /// Without it, a file is empty.
+        /// The file's content. The default is empty.
         text: Option<String>,
-        /// The path of a file whose line ends and byte order mark the text takes.
+        /// The path of a file whose line endings and byte order mark the new file should use.
         like: Option<String>,
     } -> ();
-    /// Makes any folder that is missing above `to`.
+    /// Creates any missing parent folders of `to`.
     "file.rename": Change, Write, FileRename { workspace: WorkspaceId, from: String, to: String } -> ();
-    /// A folder with anything in it needs `recursive`.
+    /// A folder that is not empty needs `recursive`.
     "file.delete": Change, Write, FileDelete { workspace: WorkspaceId, path: String, recursive: Option<bool> } -> ();
 
     /// Begins an upload, or finds the open one with the same parameters.
@@ -285,16 +299,17 @@ methods! {
         workspace: WorkspaceId,
         path: String,
         size: u64,
-        /// Anything that tells this file from others and from its own later versions, such as its name and time.
+        /// Any text that identifies this version of this file, such as its name and modification time.
         source: String,
         overwrite: Option<bool>,
-        /// The permission bits, if the file is new. One that is overwritten keeps its own.
+        /// The permission bits of a new file. An overwritten file keeps its own.
         mode: Option<u32>,
     } -> Upload;
-    /// Takes an upload's bytes and then an `UploadInput`. It ends any earlier write of the same upload.
+    /// Accepts an upload's bytes and then an `UploadInput`. Ends any earlier write of the same upload.
     "transfer.write": Duplex, Write, TransferWrite { transfer: TransferId } -> UploadEvent;
     "transfer.cancel": Change, Write, TransferCancel { transfer: TransferId } -> ();
-    /// To resume, give the `offset` and the `version` from the first time. Closing the channel cancels it.
+    /// To resume, pass the `offset` reached and the first attempt's `version`. Closing the channel cancels
+    /// it.
     "transfer.download": Duplex, Read, TransferDownload {
         workspace: WorkspaceId,
         path: String,
@@ -302,10 +317,10 @@ methods! {
         version: Option<String>,
     } -> DownloadEvent;
 
-    /// Null if the workspace is in no repository.
+    /// Null if the workspace is not in a repository.
     "git.status": Query, Read, GitStatus { workspace: WorkspaceId } -> Option<Repository>;
     "git.files": Query, Read, GitFiles { workspace: WorkspaceId, compare: Comparison } -> ChangedFiles;
-    /// Of one file, and the path that it was renamed `from`.
+    /// Returns the diff of one file. For a renamed file, `from` is its former path.
     "git.diff": Query, Read, GitDiff { workspace: WorkspaceId, compare: Comparison, path: String, from: Option<String> } -> Patch;
     /// Up to 50 commits, newest first.
     "git.log": Query, Read, GitLog { workspace: WorkspaceId, skip: Option<u32> } -> Vec<Commit>;
@@ -318,71 +333,77 @@ methods! {
         allow_markers: Option<bool>,
     } -> ();
     "git.unstage": Change, Write, GitUnstage { workspace: WorkspaceId, paths: Vec<String> } -> ();
-    /// Throws away the unstaged changes of these files, and removes those that are untracked.
+    /// Discards the unstaged changes of these files, and removes the untracked ones.
     "git.discard": Change, Write, GitDiscard {
         workspace: WorkspaceId,
         paths: Vec<String>,
-        /// By path. Fails with `changed`, and discards nothing, unless every file is at the version given here.
+        /// Maps paths to versions. If any file is at another version, fails with `changed` and discards
+        /// nothing.
         versions: Option<Versions>,
     } -> ();
     "git.commit": Change, Write, GitCommit {
         workspace: WorkspaceId,
         message: String,
-        /// Fails with `changed` if any other file is staged.
+        /// The files that are expected to be staged. Fails with `changed` if any other file is staged.
         paths: Option<Vec<String>>,
-        /// Commit although that adds conflict markers.
+        /// Commit even if the commit adds conflict markers.
         allow_markers: Option<bool>,
     } -> Said;
     "git.switch": Change, Write, GitSwitch { workspace: WorkspaceId, branch: String, create: Option<bool> } -> Said;
-    /// A branch with no upstream gets one.
+    /// Pushes the current branch, and sets its upstream if it has none.
     "git.push": Change, Write, GitPush { workspace: WorkspaceId } -> Said;
-    /// Merges, unless git is configured otherwise. A conflict fails, and shows in the status.
+    /// Merges, unless git is configured otherwise. On a conflict the call fails and `git.status` shows it.
     "git.pull": Change, Write, GitPull { workspace: WorkspaceId } -> Said;
-    /// Gives up the operation that git has stopped in.
+    /// Aborts the operation that git has started and not finished.
     "git.abort": Change, Write, GitAbort { workspace: WorkspaceId } -> Said;
-    /// A new branch from the current one, in a new workspace. Returns after the set-up command.
+    /// Creates a branch from the current one, in a new workspace. Returns after the set-up command has run.
     "worktree.create": Change, Write, WorktreeCreate { workspace: WorkspaceId, branch: String } -> NewWorktree;
-    /// Merges its commits into the base branch, in its parent. A conflict fails, and leaves the parent as it was.
+    /// Merges the worktree's commits into the base branch, in the parent workspace. On a conflict the call
+    /// fails and leaves the parent unchanged.
     "worktree.merge": Change, Write, WorktreeMerge {
         workspace: WorkspaceId,
-        /// Fails with `changed` unless the worktree is on this branch. The default is the one that it was made with.
+        /// Fails with `changed` unless the worktree is on this branch. The default is its original branch.
         branch: Option<String>,
     } -> Merged;
-    /// What removing it would destroy or end. Fails if it cannot be removed at all.
+    /// Reports what removing the worktree would destroy or end. Fails if it cannot be removed at all.
     "worktree.losses": Query, Write, WorktreeLosses { workspace: WorkspaceId } -> Losses;
-    /// Any loss needs `force`. Its branch stays, unless it has been merged into its base.
+    /// Needs `force` if anything would be lost. The branch is kept, unless it has been merged into its base.
     "worktree.remove": Change, Write, WorktreeRemove {
         workspace: WorkspaceId,
         force: Option<bool>,
-        /// From `worktree.losses`. Fails with `changed` if other things would be lost by now.
+        /// The version from `worktree.losses`. Fails with `changed` if the losses differ now.
         version: Option<String>,
     } -> Said;
 
-    /// What is open in a workspace's browser and who has it, and again after each change.
+    /// Reports what is open in a workspace's browser and who controls it, and again after each change.
     "browser.status": Feed, Browser, BrowserStatus { workspace: WorkspaceId } -> BrowserState;
-    /// Frames of a conversation's current tab or, with none, of the tabs that belong to none. Takes `WatchInput`.
+    /// Sends frames of a conversation's current tab. Without `conversation`, shows the tabs that have no
+    /// conversation. Accepts `WatchInput`.
     "browser.watch": Duplex, Browser, BrowserWatch { workspace: WorkspaceId, conversation: Option<ConversationId> } -> WatchEvent;
-    /// Needs this tunnel's watch of the same tabs, and lasts no longer. The hold's id is the change's.
+    /// Takes control of the browser. This tunnel must be watching the same tabs, and the hold ends with that
+    /// watch. The hold's id is the id of this change.
     "browser.take": Change, Browser, BrowserTake {
         workspace: WorkspaceId,
         conversation: Option<ConversationId>,
-        /// A hold that this controller had on a tunnel that it has lost, which this one replaces.
+        /// The hold that this controller had on a tunnel that it lost. The new hold replaces it.
         resume: Option<HoldId>,
     } -> ();
-    /// Takes `BrowserInput` from the holder, and fails with `not_holder` when the hold ends.
+    /// Accepts `BrowserInput` from the holder, and fails with `not_holder` when the hold ends.
     "browser.input": Duplex, Browser, BrowserDrive { workspace: WorkspaceId } -> Handled;
-    /// Answers a file chooser, for the holder. Takes the bytes of the files, one file after another.
+    /// Answers a file chooser for the holder. Accepts the bytes of the files, one file after another.
     "browser.upload": Duplex, Browser, BrowserUpload { workspace: WorkspaceId, chooser: uuid::Uuid, files: Vec<ChosenFile> } -> BrowserUploadEvent;
-    /// Only with `done` does it answer the agent's ask for a hand.
+    /// Ends the hold. With `done`, also answers the agent's request for help.
     "browser.release": Change, Browser, BrowserRelease { workspace: WorkspaceId, done: Option<bool> } -> ();
     /// Agents must ask again before they visit this site.
     "browser.forget": Change, Browser, BrowserForget { workspace: WorkspaceId, site: String } -> ();
 
-    /// The events that pass every filter given, in batches. If a stream cannot be read, it fails at the end.
+    /// Sends the events that match every filter, in batches. If a stream cannot be read, the feed fails at
+    /// the end.
     #[derive(Default)]
     "log.replay": Feed, Admin, LogReplay {
         stream: Option<String>,
-        /// The first and last revision of the stream or, with no stream, position of the log.
+        /// `from` and `to` are the first and last revision of `stream`. Without `stream` they are log
+        /// positions.
         from: Option<u64>,
         to: Option<u64>,
         /// The first and last position.
@@ -392,38 +413,40 @@ methods! {
         since: Option<Time>,
         until: Option<Time>,
         device: Option<DeviceId>,
-        /// A change's id: what it wrote, and all that followed from that in any stream.
+        /// The id of a change. Selects the events that it wrote and all that they caused, in any stream.
         cause: Option<CommandId>,
         /// Ends after this many events.
         limit: Option<u64>,
-        /// Cuts each text in an event's data to this many characters, and marks the cut with `…`.
+        /// Truncates each text in an event's data to this many characters, and marks the cut with `…`.
         cut: Option<usize>,
-        /// Goes on as the log grows. An empty batch says that it has caught up.
+        /// Keeps sending as the log grows. An empty batch means that the feed has caught up.
         follow: Option<bool>,
     } -> Vec<LoggedEvent>;
-    /// Up to 100 streams whose last event is before a position, or just the one named.
+    /// Lists up to 100 streams whose last event is `before` a position, or only the named `stream`.
     "log.streams": Query, Admin, LogStreams { stream: Option<String>, kind: Option<String>, before: Option<u64> } -> StreamPage;
-    /// `fresh` folds from the first event, and trusts no snapshot.
+    /// Returns a stream's state. `fresh` ignores snapshots and folds from the first event.
     "log.state": Query, Admin, LogState { stream: String, to: Option<Revision>, fresh: Option<bool> } -> StreamState;
     "log.diff": Query, Admin, LogDiff { stream: String, from: Revision, to: Option<Revision> } -> Vec<StateChange>;
-    /// The first event, from revision `from` on, after which a field of the state has a value.
+    /// Finds the first event, from revision `from` on, after which `field` of the state equals `value`.
     "log.find": Query, Admin, LogFind { stream: String, field: String, value: Value, from: Option<Revision> } -> Option<LoggedEvent>;
-    /// The last records, or those before one, as they stood at a revision.
+    /// Returns the last records, or the records `before` an order, as they were at `revision`.
     "log.transcript": Query, Admin, LogTranscript { conversation: ConversationId, revision: Revision, before: Option<Order> } -> Page;
-    /// From a cursor, or from the first byte that is kept. Fails with `not_found` if none is.
+    /// Returns output from a cursor, by default from the first byte kept. Fails with `not_found` if none is
+    /// kept.
     "log.output": Query, Admin, LogOutput { terminal: TerminalId, from: Option<u64> } -> KeptOutput;
     "log.verify": Feed, Admin, LogVerify {} -> LogWork;
-    /// Its raw bytes are the file. Only the host's own command line gets the host's `key` by asking.
+    /// Sends the export file as raw bytes. `key` includes the host's key, but only for the host's own
+    /// command line.
     "log.export": Duplex, Admin, LogExport { redact: Option<bool>, key: Option<bool> } -> LogWork;
 
-    /// The actors in memory. Naming one that has left it brings it back.
+    /// Lists the actors in memory. Naming an actor that is not in memory loads it.
     "actor.list": Query, Admin, ActorList { actor: Option<String> } -> Vec<ActorInfo>;
-    /// The same, twice a second. The list is empty while a named actor is out of memory.
+    /// Sends `actor.list` twice a second. The list is empty while a named actor is not in memory.
     "actor.watch": Feed, Admin, ActorWatch { actor: Option<String> } -> Vec<ActorInfo>;
     /// Replies once. The actor takes no new message until this feed or its tunnel closes, or it is resumed.
     "actor.pause": Feed, Admin, ActorPause { actor: String } -> ();
-    /// Lets a paused actor handle its next message, and says what came of it.
+    /// Lets a paused actor handle its next message, and returns the outcome.
     "actor.step": Change, Admin, ActorStep { actor: String } -> Handling;
-    /// Ends the pause, whoever began it.
+    /// Ends the pause, whichever controller began it.
     "actor.resume": Change, Admin, ActorResume { actor: String } -> ();
 }

@@ -1,5 +1,5 @@
-//! The wire: Noise, frames and channels, and the methods that run over them.
-//! `docs/protocol.md` describes the same for those who write a controller.
+//! The wire protocol: Noise, frames and channels, and the methods that run over them.
+//! `docs/protocol.md` describes it for authors of controllers.
 
 pub mod admin;
 pub mod browser;
@@ -39,7 +39,7 @@ pub use {
     invitation::{InvitationLink, fingerprint, fresh_secret},
 };
 
-/// Declares wire types: JSON for Rust, and the same shapes for TypeScript.
+/// Declares wire types, which serialize as JSON and are exported to TypeScript with their doc comments.
 macro_rules! wire {
     ($($item:item)*) => {$(
         #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -53,19 +53,20 @@ use wire;
 wire! {
     /// A controller's first transport message.
     pub struct Hello {
-        /// What to call this device, should it pair now.
+        /// The name that this device gets if it pairs now.
         pub name: String,
         /// The secret from an invitation link.
         pub invitation: Option<Key>,
-        /// If the host does not know this device: ask its owner for access, and wait.
+        /// If the host does not know this device, ask the host's owner for access and wait for the answer.
         #[cfg_attr(test, ts(optional = nullable))]
         pub request: Option<bool>,
-        /// If this device is paired, and its grant cannot be combined with the invitation's: take the invitation's.
+        /// If this device is paired and its grant cannot be combined with the invitation's, use the
+        /// invitation's.
         #[cfg_attr(test, ts(optional = nullable))]
         pub replace_grant: Option<bool>,
     }
 
-    /// Comes every 25 seconds, ahead of the welcome, while a request for access has no answer.
+    /// The host sends this every 25 seconds, before the welcome, while a request for access is unanswered.
     pub struct Waiting {
         /// The machine's name.
         pub waiting: String,
@@ -75,10 +76,10 @@ wire! {
     pub struct Welcome {
         pub device: DeviceId,
         pub grant: Grant,
-        /// The name that the host was enrolled under, or else its machine's.
+        /// The name that the host was enrolled under, or else the name of its machine.
         pub host: String,
         pub version: String,
-        /// Changes when the log is replaced, which voids every cursor and cached record.
+        /// Changes when the log is replaced, which invalidates every cursor and cached record.
         pub epoch: Uuid,
         /// The methods that this host has.
         pub capabilities: Vec<String>,
@@ -89,10 +90,10 @@ wire! {
         pub unused_invitation: Option<UnusedInvitation>,
     }
 
-    /// The invitation in a paired device's hello, if it offers something that the device has not gained.
+    /// Describes the invitation in a paired device's hello, if it offers access that the device did not gain.
     pub struct UnusedInvitation {
         pub grant: Grant,
-        /// If so, `replace_grant` takes it. If not, it is used, expired or withdrawn.
+        /// If true, `replace_grant` accepts the invitation. If false, it is used, expired or withdrawn.
         pub open: bool,
     }
 }

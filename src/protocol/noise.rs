@@ -20,15 +20,16 @@ use super::{
 use crate::events::Key;
 
 const PATTERN: &str = "Noise_IK_25519_ChaChaPoly_SHA256";
-/// Both ends mix this in, so a handshake between two versions of the protocol fails.
+/// Both ends mix this into the handshake, so that it fails between different versions of the protocol.
 const PROLOGUE: &[u8] = b"daymark/1";
 pub const MAX_MESSAGE: usize = 65_535;
-/// The status of a WebSocket that is closed with a code as its reason.
+/// The WebSocket close status whose reason text is a [`Code`].
 pub const CLOSED: u16 = 4000;
+/// The size of the authentication tag on each encrypted message.
 const TAG: usize = 16;
-/// Room for either handshake message. Neither has a payload.
+/// A buffer size that fits either handshake message. Neither has a payload.
 const HANDSHAKE: usize = 96;
-/// How long a peer gets to take the reason for closing.
+/// The timeout for sending or reading the reason why a connection closes.
 pub const FAREWELL: Duration = Duration::from_secs(1);
 
 pub type Source = BoxStream<'static, Result<Bytes, Failure>>;
@@ -36,11 +37,11 @@ pub type Drain = Pin<Box<dyn Sink<Packet, Error = Failure> + Send>>;
 
 pub enum Packet {
     Message(Bytes),
-    /// Ends the wire. The code is not encrypted, and is what a hub can put in its audit log.
+    /// Closes the wire. The code is not encrypted, so a hub can record it in its audit log.
     Close(Code),
 }
 
-/// Whole messages, in order, in both directions. A tunnel knows no more than this of its transport.
+/// A tunnel's transport: it carries whole messages, in order, in both directions.
 pub struct Wire {
     pub source: Source,
     pub drain: Drain,
@@ -86,15 +87,17 @@ fn builder(own: &Keypair) -> Result<snow::Builder<'_>, snow::Error> {
     snow::Builder::new(PATTERN.parse()?).prologue(PROLOGUE)?.local_private_key(&own.secret.0)
 }
 
-/// Zeros would come from `calloc`, which in glibc passes over the thread's cache and so slows a key's echo.
+/// Allocates a buffer of ones. Zeros would come from `calloc`, which in glibc bypasses the thread's cache
+/// and so slows the echo of a keystroke.
 fn scratch(length: usize) -> Vec<u8> {
     vec![1; length]
 }
 
 impl Wire {
-    /// Two ends within this process.
+    /// Creates two connected ends within this process.
     pub fn pair() -> (Self, Self) {
-        let [(near, theirs), (far, ours)] = [(); 2].map(|()| futures_channel::mpsc::channel(4));
+        let (near_sender, far_receiver) = futures_channel::mpsc::channel(4);
+        let (far_sender, near_receiver) = futures_channel::mpsc::channel(4);
         let end = |drain: futures_channel::mpsc::Sender<Packet>,
                    source: futures_channel::mpsc::Receiver<Packet>| {
             let source = source.map(|packet| match packet {
@@ -106,39 +109,40 @@ impl Wire {
                 drain: Box::pin(drain.with(|packet| std::future::ready(Ok(packet)))),
             }
         };
-        (end(near, ours), end(far, theirs))
+        (end(near_sender, near_receiver), end(far_sender, far_receiver))
     }
 
     /// The controller's side of the handshake.
     pub async fn initiate(mut self, own: &Keypair, host: Key) -> Result<Secure, Failure> {
         let mut noise = builder(own)?.remote_public_key(&host.0)?.build_initiator()?;
-        self.speak(&mut noise).await?;
-        noise.read_message(&self.listen().await?, &mut [])?;
+        self.send_handshake(&mut noise).await?;
+        noise.read_message(&self.next_message().await?, &mut [])?;
         self.secure(noise)
     }
 
-    /// The host's side. The first message can be replayed, so the peer counts as present only once
-    /// its greeting has decrypted.
+    /// The host's side of the handshake. An attacker can replay the first message, so the peer counts as
+    /// present only once its greeting has been decrypted.
     pub async fn respond(mut self, own: &Keypair) -> Result<Secure, Failure> {
-        // Building derives a key, which a connection that says nothing should not cost.
-        let first = self.listen().await;
+        // Building derives a key. Wait for a message first, so that a silent connection costs nothing.
+        let first = self.next_message().await;
         let mut noise = builder(own)?.build_responder()?;
         if let Err(failure) = first.and_then(|first| Ok(noise.read_message(&first, &mut [])?)) {
-            // There is no key to say why under. An empty message tells a refusal from a dropped link.
+            // There is no shared key to encrypt a reason with. An empty message lets the peer tell a refusal
+            // from a dropped connection.
             self.drain.send(Packet::Message(Bytes::new())).await?;
             self.close(failure.code).await;
             return Err(failure);
         }
-        self.speak(&mut noise).await?;
+        self.send_handshake(&mut noise).await?;
         self.secure(noise)
     }
 
-    /// Says why, unless the other end has stopped reading.
+    /// Closes the wire with `code`. Gives up after a timeout if the peer has stopped reading.
     pub async fn close(mut self, code: Code) {
         let _ = tokio::time::timeout(FAREWELL, self.drain.send(Packet::Close(code))).await;
     }
 
-    /// One JSON message, in the clear.
+    /// Sends one JSON message, without Noise encryption.
     pub async fn send(&mut self, message: &impl Serialize) -> Result<(), Failure> {
         let json = serde_json::to_vec(message).map_err(|error| Code::Internal.because(error))?;
         self.drain.send(Packet::Message(json.into())).await
@@ -149,13 +153,13 @@ impl Wire {
         serde_json::from_slice(&json).map_err(|error| malformed(&error.to_string()))
     }
 
-    async fn speak(&mut self, noise: &mut HandshakeState) -> Result<(), Failure> {
+    async fn send_handshake(&mut self, noise: &mut HandshakeState) -> Result<(), Failure> {
         let mut message = [0; HANDSHAKE];
         let length = noise.write_message(&[], &mut message)?;
         self.drain.send(Packet::Message(Bytes::copy_from_slice(&message[..length]))).await
     }
 
-    async fn listen(&mut self) -> Result<Bytes, Failure> {
+    async fn next_message(&mut self) -> Result<Bytes, Failure> {
         self.source.next().await.ok_or_else(disconnected)?
     }
 
@@ -194,7 +198,7 @@ impl Secure {
         }
     }
 
-    /// Waits for the peer to go, while it has nothing to say but pings.
+    /// Waits until the peer disconnects or sends anything other than a ping.
     pub async fn departure(&mut self) -> Failure {
         loop {
             match self.reader.receive().await {
@@ -205,7 +209,7 @@ impl Secure {
         }
     }
 
-    /// The same keys over another wire, for a test that cannot afford a handshake each time.
+    /// Reuses the keys over another wire, for a test that cannot afford a handshake for each case.
     #[cfg(test)]
     pub fn over(&self, Wire { source, drain }: Wire) -> Self {
         let keys = self.reader.keys.clone();
@@ -248,7 +252,7 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    /// Says why, if the peer is still there to be told, and closes the wire.
+    /// Sends the reason, if the peer is still connected, and closes the wire.
     pub async fn close(mut self, reason: Failure) {
         let code = reason.code;
         if self.send(&Frame::Bye(reason)).await.is_ok() {
@@ -262,7 +266,7 @@ impl Writer {
     }
 
     pub fn poll_write(&mut self, context: &mut Context, frame: &Frame) -> Poll<Result<(), Failure>> {
-        // Waiting first means that a send given up halfway spends no nonce.
+        // Wait for room before encrypting, so that a cancelled send does not use up a nonce.
         ready!(self.drain.poll_ready_unpin(context))?;
         let plain = frame.encode();
         let mut sealed = scratch(plain.len() + TAG);

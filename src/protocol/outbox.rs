@@ -1,5 +1,5 @@
-//! The frames that wait for a link's wire. Small ones go first, and from the task that makes them
-//! if the wire has room, so that a key or its echo waits for no other task.
+//! The queue of frames that a link has yet to send. Small frames go first. If the wire has room, the task
+//! that queues one also writes it, so that a keystroke or its echo waits for no other task.
 
 use std::{
     collections::VecDeque,
@@ -14,10 +14,10 @@ use super::{Failure, frame::Frame, link::MAX_CHANNELS, noise::Writer};
 
 /// A frame up to this size is sent ahead of larger ones.
 pub const SMALL: usize = 2 << 10;
-/// Frames that may wait to be sent. Data needs one place a channel, or about 4,000 if it is offered a byte at a time.
+/// The most frames in one queue. A channel's data needs one slot, or about 4,000 if offered a byte at a time.
 const MAX_WAITING: usize = 32 * MAX_CHANNELS;
 
-/// A frame, and who waits for it to be sent.
+/// A frame, and the sender to notify once it has been sent.
 type Outgoing = (Frame, Option<oneshot::Sender<()>>);
 
 pub struct Outbox(Mutex<State>);
@@ -32,9 +32,9 @@ struct State {
     writer: Option<Writer>,
     small: VecDeque<Outgoing>,
     large: VecDeque<Outgoing>,
-    /// The wire has been given this one, and has yet to take all of it.
+    /// The frame that has been written to the wire but not yet flushed.
     unflushed: Option<Outgoing>,
-    /// Of the task in [`Outbox::run`], which goes on with whatever others could not send.
+    /// Wakes the task in [`Outbox::run`], which sends the frames that other tasks could not.
     runner: Option<Waker>,
     stopped: bool,
 }
@@ -44,7 +44,7 @@ impl Outbox {
         Self(Mutex::new(State { writer: Some(writer), ..State::default() }))
     }
 
-    /// Returns once the wire has taken it.
+    /// Queues a frame, and returns once the wire has accepted it.
     pub async fn send(&self, frame: Frame) -> Result<(), Refusal> {
         let taken = {
             let mut state = self.0.lock();
@@ -52,16 +52,17 @@ impl Outbox {
             if state.push(frame, small)? {
                 return Ok(());
             }
-            state.receipt(small)
+            state.notify_when_sent(small)
         };
         taken.await.or(Err(Refusal::Stopped))
     }
 
+    /// Queues a small frame without waiting for it to be sent.
     pub fn post(&self, frame: Frame) -> Result<(), Refusal> {
         self.0.lock().push(frame, true).map(drop)
     }
 
-    /// Sends until it is stopped, or the wire fails.
+    /// Sends frames until the outbox is stopped or the wire fails.
     pub async fn run(&self) {
         poll_fn(|context| {
             let mut state = self.0.lock();
@@ -72,17 +73,17 @@ impl Outbox {
         .await
     }
 
-    /// Gives the task in [`Outbox::run`] a turn.
-    pub fn rouse(&self) {
+    /// Wakes the task in [`Outbox::run`].
+    pub fn wake_runner(&self) {
         self.0.lock().runner.iter().for_each(Waker::wake_by_ref);
     }
 
-    /// Drops what waits, and takes no more.
+    /// Drops the queued frames and refuses new ones.
     pub fn stop(&self) {
         self.0.lock().stop();
     }
 
-    /// Stops, and gives up the wire for a farewell.
+    /// Stops the outbox and returns the writer, so that the caller can send a final `Bye`.
     pub fn take_writer(&self) -> Option<Writer> {
         let mut state = self.0.lock();
         state.stop();
@@ -91,7 +92,7 @@ impl Outbox {
 }
 
 impl State {
-    /// True if the wire has taken it already.
+    /// Queues a frame and tries to send it. Returns true if the wire has already accepted it.
     fn push(&mut self, frame: Frame, small: bool) -> Result<bool, Refusal> {
         let queue = if small { &mut self.small } else { &mut self.large };
         if self.stopped {
@@ -111,8 +112,8 @@ impl State {
         })
     }
 
-    /// Tells when the wire has taken the frame that was pushed last.
-    fn receipt(&mut self, small: bool) -> oneshot::Receiver<()> {
+    /// Returns a receiver that completes when the wire has accepted the frame that was pushed last.
+    fn notify_when_sent(&mut self, small: bool) -> oneshot::Receiver<()> {
         let queue = if small { &mut self.small } else { &mut self.large };
         let (sent, taken) = oneshot::channel();
         if let Some((_, waiter)) = queue.back_mut().or(self.unflushed.as_mut()) {
@@ -121,7 +122,7 @@ impl State {
         taken
     }
 
-    /// Ready once nothing waits.
+    /// Writes queued frames. Ready once none is left.
     fn advance(&mut self, context: &mut Context) -> Poll<()> {
         if ready!(self.write(context)).is_err() {
             self.stop();
@@ -133,7 +134,9 @@ impl State {
         while let Some(writer) = &mut self.writer {
             if self.unflushed.is_some() {
                 ready!(writer.poll_flush(context))?;
-                self.unflushed.take().and_then(|(_, sent)| sent).map(|sent| sent.send(()));
+                if let Some((_, Some(sent))) = self.unflushed.take() {
+                    let _ = sent.send(());
+                }
             }
             let queue = if self.small.is_empty() { &mut self.large } else { &mut self.small };
             let Some((frame, _)) = queue.front() else { break };

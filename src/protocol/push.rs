@@ -7,16 +7,16 @@ wire! {
     pub struct PushState {
         /// The host's VAPID key in base64url, to subscribe with.
         pub key: String,
-        /// Of this device's subscription, if the host has one.
+        /// The endpoint of this device's subscription, if the host has one.
         pub endpoint: Option<String>,
     }
 
-    /// What a push message decrypts to.
+    /// The decrypted content of a push message.
     pub struct PushMessage {
         pub host: Key,
         pub host_name: String,
         pub conversation: Option<ConversationId>,
-        /// The conversation's.
+        /// The conversation's title.
         pub title: String,
         pub news: News,
     }

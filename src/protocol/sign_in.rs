@@ -6,7 +6,8 @@ use crate::events::TerminalId;
 wire! {
     pub struct SignInOption {
         pub id: String,
-        /// In the agent's words. Null for its usual sign-in command, which `description` then holds.
+        /// The agent's name for the option. Null for its usual sign-in command, which is then in
+        /// `description`.
         pub name: Option<String>,
         pub description: String,
     }
@@ -17,7 +18,7 @@ wire! {
         /// The terminal that shows the agent's own sign-in, for `terminal.attach`.
         pub terminal: Option<TerminalId>,
         pub link: Option<SignInLink>,
-        /// Why it failed.
+        /// Why the attempt failed.
         pub detail: Option<String>,
     }
 

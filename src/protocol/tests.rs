@@ -1,4 +1,4 @@
-//! Two ends of a tunnel against each other, in memory.
+//! Tests that run both ends of a tunnel in memory.
 
 use bytes::Bytes;
 use futures_channel::mpsc;
@@ -13,12 +13,12 @@ use super::{
 };
 use crate::fuzz::{Fuzz, each};
 
-type Meddle = fn(usize, Bytes) -> Vec<Bytes>;
+type Tamper = fn(usize, Bytes) -> Vec<Bytes>;
 
-const FAITHFUL: Meddle = |_, message| vec![message];
+const UNCHANGED: Tamper = |_, message| vec![message];
 
-/// `meddle` gets each message to the host, with its number.
-fn wires(meddle: Meddle) -> (Wire, Wire) {
+/// Connects a device's wire to a host's. `tamper` may alter each message to the host, given its number.
+fn wires(tamper: Tamper) -> (Wire, Wire) {
     let (to_host, at_host) = mpsc::channel(0);
     let (to_device, at_device) = mpsc::channel(0);
     let messages = |packet| {
@@ -30,17 +30,17 @@ fn wires(meddle: Meddle) -> (Wire, Wire) {
     let drain = |sender: mpsc::Sender<Bytes>| {
         Box::pin(sender.with_flat_map(messages).with(|packet| std::future::ready(Ok(packet))))
     };
-    let meddled = at_host
+    let tampered = at_host
         .enumerate()
-        .flat_map(move |(number, message)| futures_util::stream::iter(meddle(number, message)));
+        .flat_map(move |(number, message)| futures_util::stream::iter(tamper(number, message)));
     (
         Wire { source: at_device.map(Ok).boxed(), drain: drain(to_host) },
-        Wire { source: meddled.map(Ok).boxed(), drain: drain(to_device) },
+        Wire { source: tampered.map(Ok).boxed(), drain: drain(to_device) },
     )
 }
 
-async fn handshake(meddle: Meddle) -> (Secure, Secure) {
-    let (device_wire, host_wire) = wires(meddle);
+async fn handshake(tamper: Tamper) -> (Secure, Secure) {
+    let (device_wire, host_wire) = wires(tamper);
     let device = Keypair::generate().unwrap();
     let host = Keypair::generate().unwrap();
     let (near, far) =
@@ -49,9 +49,9 @@ async fn handshake(meddle: Meddle) -> (Secure, Secure) {
     (near, far)
 }
 
-/// The device's end, still bare, and the host's link with the channels that it accepts.
-async fn connect(meddle: Meddle) -> (Secure, Link, mpsc::UnboundedReceiver<Channel>) {
-    let (near, far) = handshake(meddle).await;
+/// Returns the device's end without a link, the host's link, and the channels that the host accepts.
+async fn connect(tamper: Tamper) -> (Secure, Link, mpsc::UnboundedReceiver<Channel>) {
+    let (near, far) = handshake(tamper).await;
     let (link, accepted) = serve(far);
     (near, link, accepted)
 }
@@ -76,7 +76,7 @@ async fn text(channel: &mut Channel) -> String {
 
 #[tokio::test]
 async fn the_wrong_host_key_fails_at_both_ends() {
-    let (device_wire, host_wire) = wires(FAITHFUL);
+    let (device_wire, host_wire) = wires(UNCHANGED);
     let device = Keypair::generate().unwrap();
     let host = Keypair::generate().unwrap();
     let (near, far) = tokio::join!(device_wire.initiate(&device, device.public), host_wire.respond(&host));
@@ -88,13 +88,13 @@ async fn the_wrong_host_key_fails_at_both_ends() {
 
 #[tokio::test(start_paused = true)]
 async fn a_tap_overtakes_nothing_and_what_it_takes_is_not_read_again() {
-    let (near, _host, mut accepted) = connect(FAITHFUL).await;
+    let (near, _host, mut accepted) = connect(UNCHANGED).await;
     let mut near = run(near).open().unwrap();
     let mut far = accepted.next().await.unwrap();
     let (taken, tapped) = mpsc::unbounded();
     far.inbound.tap(std::sync::Arc::new(move |bytes| taken.unbounded_send(bytes[0]).map_or(0, |()| 1)));
     let idle = || tokio::time::sleep(std::time::Duration::from_secs(1));
-    // Gives up at once if nothing has come, which leaves the reader as one that waits.
+    // Returns at once if nothing has arrived, which leaves the channel as if a reader were waiting.
     let mut read = || {
         far.inbound.receive(|_| Ok(())).now_or_never().map(|received| match received {
             Ok(Some(Received::Bytes(bytes))) => bytes.to_vec(),
@@ -124,7 +124,7 @@ async fn a_tap_overtakes_nothing_and_what_it_takes_is_not_read_again() {
 
 #[tokio::test(start_paused = true)]
 async fn an_unread_channel_holds_up_only_itself() {
-    let (near, _host, mut accepted) = connect(FAITHFUL).await;
+    let (near, _host, mut accepted) = connect(UNCHANGED).await;
     let device = run(near);
     let bulk = "x".repeat(3 << 20);
     let mut upload = device.open().unwrap();
@@ -143,7 +143,7 @@ async fn an_unread_channel_holds_up_only_itself() {
 }
 
 #[tokio::test]
-async fn a_small_frame_waits_for_no_other_task_and_overtakes_no_opening() {
+async fn a_small_frame_is_sent_without_a_task_switch_and_after_its_open_frame() {
     let (near, far) = Wire::pair();
     let keys = Keypair::generate().unwrap();
     let (near, mut far) = tokio::try_join!(near.initiate(&keys, keys.public), far.respond(&keys)).unwrap();
@@ -167,8 +167,8 @@ async fn a_small_frame_waits_for_no_other_task_and_overtakes_no_opening() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn frames_whose_senders_gave_up_on_a_full_wire_still_go_and_small_ones_first() {
-    let (near, mut far) = handshake(FAITHFUL).await;
+async fn cancelled_sends_on_a_full_wire_are_still_delivered_small_frames_first() {
+    let (near, mut far) = handshake(UNCHANGED).await;
     let device = run(near);
     tokio::task::yield_now().await;
     let data = |(id, size)| Frame::Data(id, vec![0; size].into(), Content::Raw);
@@ -182,7 +182,7 @@ async fn frames_whose_senders_gave_up_on_a_full_wire_still_go_and_small_ones_fir
 
 #[tokio::test]
 async fn channels_on_many_threads_each_keep_their_order() {
-    let (near, _host, mut accepted) = connect(FAITHFUL).await;
+    let (near, _host, mut accepted) = connect(UNCHANGED).await;
     let pieces = |seed| {
         let mut random = fastrand::Rng::with_seed(seed);
         (0..=255).map(move |number| Bytes::from(vec![number; [1, 2048, 2049][random.usize(..3)]]))
@@ -207,13 +207,13 @@ async fn channels_on_many_threads_each_keep_their_order() {
 
 #[tokio::test]
 async fn a_lost_repeated_or_altered_message_closes_the_tunnel() {
-    let meddlers: [Meddle; 3] = [
+    let tamperings: [Tamper; 3] = [
         |number, message| if number == 1 { vec![] } else { vec![message] },
         |number, message| vec![message; if number == 1 { 2 } else { 1 }],
         |number, message| vec![if number == 1 { message.slice(1..) } else { message }],
     ];
-    for meddle in meddlers {
-        let (near, _host, _accepted) = connect(meddle).await;
+    for tamper in tamperings {
+        let (near, _host, _accepted) = connect(tamper).await;
         let device = run(near);
         let _channels = [device.open(), device.open()];
         assert!(device.closed().await.message.contains("did not decrypt"));
@@ -229,7 +229,7 @@ async fn breaking_the_rules_closes_the_tunnel_with_the_rule() {
         (vec![Frame::Open(1), Frame::Open(1)], "in use"),
         ((1..=MAX_CHANNELS as u32 + 1).map(Frame::Open).collect(), "at most 256"),
     ] {
-        let (mut near, _host, _accepted) = connect(FAITHFUL).await;
+        let (mut near, _host, _accepted) = connect(UNCHANGED).await;
         for frame in &frames {
             let _ = near.writer.send(frame).await;
         }
@@ -246,7 +246,7 @@ async fn a_channel_holds_256_kibibytes_unread_and_a_mebibyte_of_credit() {
     for over in [0, 1] {
         let unread = [vec![data(32 << 10); 7], vec![data((32 << 10) + over)]].concat();
         for frames in [unread, vec![Frame::Credit(1, (768 << 10) + over as u32)]] {
-            let (mut near, _host, _accepted) = connect(FAITHFUL).await;
+            let (mut near, _host, _accepted) = connect(UNCHANGED).await;
             for frame in [&[Frame::Open(1)], &frames[..], &[Frame::Ping]].concat() {
                 let _ = near.writer.send(&frame).await;
             }
@@ -257,7 +257,7 @@ async fn a_channel_holds_256_kibibytes_unread_and_a_mebibyte_of_credit() {
 
 #[tokio::test]
 async fn a_link_closes_past_8192_unsent_frames() {
-    let (link, _idle) = Link::new(handshake(FAITHFUL).await.0, drop);
+    let (link, _idle) = Link::new(handshake(UNCHANGED).await.0, drop);
     for (frames, code) in [(8192, None), (1, Some(Code::Overloaded))] {
         (0..frames).for_each(|_| link.post(Frame::Pong));
         assert_eq!(link.reason().map(|reason| reason.code), code);
@@ -267,19 +267,18 @@ async fn a_link_closes_past_8192_unsent_frames() {
 #[tokio::test]
 async fn a_controller_takes_a_reply_of_256_mebibytes() {
     const PIECE: usize = 32 << 10;
-    let (device_wire, host_wire) = wires(FAITHFUL);
+    let (device_wire, host_wire) = wires(UNCHANGED);
     let keys = Keypair::generate().unwrap();
     let greet = async {
         let mut far = host_wire.respond(&keys).await.unwrap();
         far.greeting::<Hello>().await.unwrap();
-        let (device, grant, host, version, epoch, capabilities) = Default::default();
         far.greet(&Welcome {
-            device,
-            grant,
-            host,
-            version,
-            epoch,
-            capabilities,
+            device: Default::default(),
+            grant: Default::default(),
+            host: String::new(),
+            version: String::new(),
+            epoch: Default::default(),
+            capabilities: Vec::new(),
             paired: None,
             unused_invitation: None,
         })
@@ -315,7 +314,7 @@ async fn a_controller_takes_a_reply_of_256_mebibytes() {
 
 #[tokio::test(start_paused = true)]
 async fn pings_keep_a_tunnel_and_75_seconds_of_silence_end_it() {
-    let (near, host, _accepted) = connect(FAITHFUL).await;
+    let (near, host, _accepted) = connect(UNCHANGED).await;
     let device = run(near);
     assert!(tokio::time::timeout(std::time::Duration::from_secs(1001), device.keep_alive()).await.is_err());
     let last_ping = tokio::time::Instant::now() - std::time::Duration::from_secs(1);
@@ -353,7 +352,8 @@ fn fuzz_frames() {
     });
 }
 
-/// The link either hears the peer out or names the rule that it broke, and then every channel ends.
+/// The link either reads all of the peer's frames or reports the rule that was broken. Then every channel
+/// ends.
 #[test]
 fn fuzz_the_link() {
     let runtime =
@@ -366,23 +366,23 @@ fn fuzz_the_link() {
             };
         }
     };
-    let (near, far) = runtime.block_on(handshake(FAITHFUL));
+    let (near, far) = runtime.block_on(handshake(UNCHANGED));
     let converse = async |frames: Vec<Frame>| {
-        let (device_wire, host_wire) = wires(FAITHFUL);
+        let (device_wire, host_wire) = wires(UNCHANGED);
         let Secure { mut reader, mut writer, .. } = near.over(device_wire);
         let (host, accepted) = serve(far.over(host_wire));
-        let say = async {
+        let write = async {
             for frame in frames.iter().chain([&Frame::Bye(Code::ShuttingDown.because("Bye."))]) {
                 let _ = writer.send(frame).await;
             }
         };
-        let hear = async { while reader.receive().await.is_ok() {} };
-        let all = async { tokio::join!(say, hear, accepted.for_each_concurrent(None, echo)) };
+        let read = async { while reader.receive().await.is_ok() {} };
+        let all = async { tokio::join!(write, read, accepted.for_each_concurrent(None, echo)) };
         tokio::time::timeout(link::PING_EVERY, all).await.expect("nothing hangs");
         let reason = host.closed().await;
-        let heard_out = reason.code == Code::ShuttingDown || frames.contains(&Frame::Bye(reason.clone()));
-        assert!(heard_out || reason.code == Code::Malformed, "{reason}");
-        heard_out
+        let read_all = reason.code == Code::ShuttingDown || frames.contains(&Frame::Bye(reason.clone()));
+        assert!(read_all || reason.code == Code::Malformed, "{reason}");
+        read_all
     };
     Fuzz { cases: 1000, memory: 4 << 20, samples: vec![frames()] }.run(|input| {
         let frames = input.iter().filter_map(|bytes| Frame::decode(bytes.clone().into()).ok());

@@ -1,20 +1,21 @@
 //! Wire types for transcripts. Pages and live updates carry the same records.
 //!
-//! Lengths and offsets count bytes of UTF-8. A text shorter than its length was cut, and
-//! `transcript.text` has the rest.
+//! Lengths and offsets count bytes of UTF-8. A text that is shorter than its `length` was truncated, and
+//! `transcript.text` returns the rest.
 
 use super::{Code, Failure, methods::TranscriptText, wire};
 use crate::events::{ConversationId, MessageId, Revision, Time, conversation::*};
 
 pub const PAGE_RECORDS: usize = 200;
-/// Of JSON, for a page and for a batch of updates alike.
+/// The most bytes of JSON in a page or in a batch of updates.
 pub const PAGE_BYTES: usize = 96 << 10;
 
 wire! {
     pub struct TranscriptRecord {
-        /// Never changes. A user record's id is its message's.
+        /// Never changes. A user record has the id of its message.
         pub id: String,
-        /// Its fixed place, by which updates and methods name it. Orders run from 1 without gaps.
+        /// The record's fixed position, which identifies it in updates and methods. Orders run from 1
+        /// without gaps.
         pub order: Order,
         /// The conversation's revision when the record last changed.
         pub revision: Revision,
@@ -23,7 +24,7 @@ wire! {
         pub time: Time,
         pub text: String,
         pub length: u64,
-        /// The agent's id for the message that it belongs to, if the agent gave one.
+        /// The agent's id for the message that the record belongs to, if the agent gave one.
         #[serde(skip_serializing_if = "Option::is_none")]
         #[cfg_attr(test, ts(optional))]
         pub agent_message: Option<String>,
@@ -44,11 +45,12 @@ wire! {
         Notice { reason: Notice },
         /// An image or another file in the agent's output. `attachment.get` has its content.
         File { attachment: Attachment },
-        /// The marker that a deleted record leaves. It has no text, and stands for the record at earlier revisions too.
+        /// The marker that a deleted record leaves. It has no text, and replaces the record at earlier
+        /// revisions too.
         Deleted,
     }
 
-    /// Records with consecutive orders, oldest first, each as it stood at `revision`.
+    /// Records with consecutive orders, oldest first, each as it was at `revision`.
     pub struct Page {
         pub records: Vec<TranscriptRecord>,
         pub revision: Revision,
@@ -59,7 +61,7 @@ wire! {
     #[serde(tag = "type")]
     pub enum TranscriptEvent {
         /// Takes a transcript from revision `after` to `revision`. A controller whose cursor is not
-        /// `after` must not apply it. `live` says that nothing newer was waiting.
+        /// `after` must not apply it. `live` is true if no newer update was waiting.
         Updates { after: Revision, revision: Revision, updates: Vec<Update>, live: bool },
         /// The cursor is beyond the head, or too far behind it. Drop the records and load a page.
         Reset,
@@ -68,8 +70,8 @@ wire! {
     #[serde(tag = "type")]
     pub enum Update {
         Put { record: TranscriptRecord },
-        /// The text, which was `offset` long, is now `length` long. `text` is what was added, or the
-        /// beginning of it. The record must be as of revision `follows`.
+        /// The text grew from `offset` to `length` bytes. `text` is the added text, possibly truncated.
+        /// Apply this only to a record that is at revision `follows`.
         Append { order: Order, follows: Revision, revision: Revision, offset: u64, text: String, length: u64 },
         Delete { order: Order, revision: Revision },
     }
@@ -77,7 +79,7 @@ wire! {
     /// A slice of one of a record's texts.
     pub struct Slice {
         pub text: String,
-        /// Of the whole text.
+        /// The length of the whole text.
         pub length: u64,
     }
 
@@ -90,13 +92,13 @@ wire! {
     pub struct Hit {
         pub conversation: ConversationId,
         pub order: Order,
-        /// The match and what is around it.
+        /// The match with its surrounding text.
         pub excerpt: String,
     }
 }
 
 impl TranscriptRecord {
-    /// The call that fetches the next piece of a cut record.
+    /// Returns the call that fetches the next piece of a truncated record, or `None` if the record is whole.
     pub fn missing(&self, conversation: ConversationId) -> Option<TranscriptText> {
         let (part, held) = match &self.body {
             Body::Tool { input, input_length, .. } if (input.len() as u64) < *input_length => {
@@ -114,6 +116,7 @@ impl TranscriptRecord {
         })
     }
 
+    /// Appends a piece that was fetched with [`Self::missing`].
     pub fn fill(&mut self, part: Part, Slice { text, .. }: Slice) -> Result<(), Failure> {
         match (&mut self.body, part) {
             _ if text.is_empty() => {
@@ -125,7 +128,7 @@ impl TranscriptRecord {
         Ok(())
     }
 
-    /// What the record says besides its text, as plain lines.
+    /// Describes the record, apart from its text, in plain lines.
     pub fn heading(&self) -> String {
         match &self.body {
             Body::User { attachments, .. } => {
@@ -146,7 +149,7 @@ impl TranscriptRecord {
 
 #[cfg(test)]
 impl Update {
-    /// Does what a controller must. False if the update does not follow from `records`.
+    /// Applies the update as a controller must. Returns false if it does not follow from `records`.
     pub fn apply(self, records: &mut std::collections::BTreeMap<Order, TranscriptRecord>) -> bool {
         match self {
             Self::Put { record } => drop(records.insert(record.order, record)),
@@ -157,12 +160,15 @@ impl Update {
                 if record.text.len() as u64 == offset {
                     record.text += &text;
                 }
-                (record.revision, record.length) = (revision, length);
+                record.revision = revision;
+                record.length = length;
             }
             Self::Delete { order, revision } => {
                 let Some(record) = records.get_mut(&order) else { return false };
-                (record.revision, record.body, record.length, record.text) =
-                    (revision, Body::Deleted, 0, String::new());
+                record.revision = revision;
+                record.body = Body::Deleted;
+                record.length = 0;
+                record.text = String::new();
                 record.agent_message = None;
             }
         }
@@ -175,7 +181,7 @@ pub fn weight(value: &(impl serde::Serialize + ?Sized)) -> usize {
     serde_json::to_vec(value).map_or(0, |json| json.len())
 }
 
-/// Cuts `text` so that JSON needs at most `budget` bytes for it.
+/// Truncates `text` so that its JSON form needs at most `budget` bytes.
 pub fn fit(text: &mut String, budget: usize) {
     let mut spent = 0;
     let over = text.bytes().position(|byte| {

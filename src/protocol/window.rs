@@ -1,4 +1,4 @@
-//! A reader's account of the credit that it owes.
+//! The receive window of a channel: tracks how much credit the reader must return to the writer.
 
 use std::time::Duration;
 
@@ -6,16 +6,17 @@ use tokio::time::Instant;
 
 /// The credit that each end of a new channel starts with.
 pub const WINDOW: usize = 256 << 10;
-/// The most credit that a writer may have in hand.
+/// The most unused credit that a writer may hold.
 pub const MAX_WINDOW: usize = 1 << 20;
-/// A window that may widen holds what is read in this long, so a key never waits longer behind it on a slow link.
-const SPAN: Duration = Duration::from_millis(100);
+/// A growing window is sized to what is read in this time. On a slow link, a keystroke therefore never
+/// waits longer than this behind bulk data.
+const TARGET_DELAY: Duration = Duration::from_millis(100);
 
 pub struct Window {
     size: usize,
-    /// Below zero while the window narrows.
+    /// Credit not yet returned. It is negative while the window shrinks.
     owed: isize,
-    /// If it may widen: what has been read since when.
+    /// Set if the window may grow: the bytes read in the current measurement, and when it started.
     pace: Option<(usize, Instant)>,
 }
 
@@ -28,15 +29,16 @@ impl Window {
         self.pace = Some((0, Instant::now()));
     }
 
-    /// Counts a piece as read, and gives the credit if enough is due.
+    /// Counts a piece as read. Returns the credit to send back, once an eighth of the window is owed.
     pub fn release(&mut self, cost: usize) -> Option<usize> {
         self.owed += cost as isize;
         self.pace.iter_mut().for_each(|(read, _)| *read += cost);
         if let Some((read, since)) = self.pace.filter(|(read, _)| *read >= self.size) {
-            let size =
-                ((read as f64 * SPAN.div_duration_f64(since.elapsed())) as usize).clamp(WINDOW, MAX_WINDOW);
+            let read_in_target_delay = read as f64 * TARGET_DELAY.div_duration_f64(since.elapsed());
+            let size = (read_in_target_delay as usize).clamp(WINDOW, MAX_WINDOW);
             self.owed += size as isize - self.size as isize;
-            (self.size, self.pace) = (size, Some((0, Instant::now())));
+            self.size = size;
+            self.pace = Some((0, Instant::now()));
         }
         (self.owed >= self.size as isize / 8).then(|| std::mem::take(&mut self.owed) as usize)
     }

@@ -1,11 +1,11 @@
-//! A hub's calls. Each is a `POST` of JSON to `api/NAME`, with a bearer token: a sign-in's for a `member`,
-//! and the one in the hub's data folder for its `shell`.
+//! The table of a hub's calls. Each is a `POST` of JSON to `api/NAME`. A `member` call needs a sign-in's
+//! bearer token, and a `shell` call needs the token in the hub's data folder.
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::*;
 
-/// The parameters of a call, which stand for the call itself.
+/// A hub call, identified by the type of its parameters.
 pub trait HubCall: Serialize + DeserializeOwned + 'static {
     const NAME: &str;
     type Output: Serialize + DeserializeOwned;
@@ -29,7 +29,8 @@ macro_rules! calls {
             }
         )*
 
-        /// Calls a macro with who may make each call and its parameters, so that none can be left without a handler.
+        /// Passes each call's caller and parameter type to a macro, so that a missing handler fails to
+        /// compile.
         macro_rules! each_call {
             ($callback:ident) => { $callback! { $($who $params,)* } };
         }
@@ -42,31 +43,31 @@ macro_rules! calls {
     };
 }
 
-// `device` names the browser that signs in, for the account's list.
+// `device` is the name of the browser that signs in, as shown in the account's list of sign-ins.
 calls! {
     "hub.info": anyone, HubDescribe {} -> HubInfo;
 
-    /// Begins to add a passkey: to the account of a `link`, or to a new account with this `name`.
+    /// Starts adding a passkey, either to the account that made `link` or to a new account called `name`.
     "passkey.offer": anyone, PasskeyOffer { link: Option<Token>, name: Option<String> } -> Ceremony;
     "passkey.add": anyone, PasskeyAdd { flow: Key, credential: Value, device: String } -> SignIn;
     "passkey.challenge": anyone, PasskeyChallenge {} -> Ceremony;
     "passkey.prove": anyone, PasskeyProve { flow: Key, credential: Value, device: String } -> SignIn;
     "github.begin": anyone, GithubBegin {} -> Redirect;
     "github.finish": anyone, GithubFinish { flow: Key, state: String, code: String, device: String } -> SignIn;
-    /// Sends a code of 8 digits, which is good for 10 minutes and 5 tries.
+    /// Sends an 8-digit code, which is valid for 10 minutes and 5 attempts.
     "email.begin": anyone, EmailBegin { address: String } -> CodeSent;
     "email.finish": anyone, EmailFinish { flow: Key, code: String, device: String } -> SignIn;
 
     "account.show": member, AccountShow {} -> AccountInfo;
-    /// The caller's own, unless it names another. Its tunnels close.
+    /// Ends a sign-in, by default the caller's own, and closes its tunnels.
     "session.end": member, SessionEnd { session: Option<SessionId> } -> ();
-    /// Works once, for 10 minutes.
+    /// Creates a link that adds a passkey. The link works once, within 10 minutes.
     "passkey.link": member, PasskeyInvite {} -> PasskeyLink;
     "passkey.remove": member, PasskeyRemove { passkey: Key } -> ();
 
-    /// Asks to enroll a `host`, or with none to sign a command line in.
+    /// Asks to enroll `host`. Without `host`, asks to sign in a command line.
     "approval.begin": anyone, ApprovalBegin { name: String, host: Option<Key> } -> ApprovalCode;
-    /// Waits up to 20 seconds for the answer, and gives null if there is none yet.
+    /// Waits up to 20 seconds for the answer, and returns null if there is none yet.
     "approval.claim": anyone, ApprovalClaim { flow: Key } -> Option<Approved>;
     "approval.show": member, ApprovalShow { code: String } -> Approval;
     "approval.answer": member, ApprovalAnswer { code: String, approve: bool } -> ();
@@ -78,6 +79,6 @@ calls! {
 
     "shell.recover": shell, ShellRecover {} -> PasskeyLink;
     "shell.audit": shell, ShellAudit { after: u64 } -> AuditPage;
-    /// The next piece of an `export`, or with none the first piece of a new one.
+    /// Returns the next piece of `export`. Without `export`, starts a new export and returns its first piece.
     "shell.export": shell, ShellExport { export: Option<Key> } -> ExportPiece;
 }

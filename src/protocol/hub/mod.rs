@@ -1,4 +1,4 @@
-//! What a hub says and is told: its calls, a host's uplink, and why a relayed tunnel closes.
+//! Wire types for a hub: the results of its calls, a host's uplink, and the reasons for closing a tunnel.
 
 pub mod calls;
 
@@ -12,7 +12,7 @@ use uuid::Uuid;
 use super::{Code, Failure, log::LogReport, wire};
 use crate::events::{AccountId, Key, SessionId, Time, account::Method, relay::Party};
 
-/// A secret, and the id of the stream that holds its digest. In text, `ID.SECRET`.
+/// A secret, with the id of the stream that stores its digest. Its text form is `ID.SECRET`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(type = "string"))]
 #[serde(into = "String", try_from = "String")]
@@ -24,17 +24,17 @@ pub struct Token {
 wire! {
     /// The ways to sign in that a hub offers.
     pub struct HubInfo {
-        /// The address at which browsers use it.
+        /// The hub's address for browsers.
         pub url: String,
         pub version: String,
-        /// False if that address has no host name.
+        /// Whether passkeys work. They do not if `url` has no host name.
         pub passkeys: bool,
         pub passkey_sign_up: bool,
         pub github: bool,
         pub email: bool,
     }
 
-    /// `options` are for `navigator.credentials`, as its `publicKey` in JSON form.
+    /// A WebAuthn ceremony. `options` is the `publicKey` argument of `navigator.credentials`, in JSON form.
     pub struct Ceremony {
         pub flow: Key,
         pub options: Value,
@@ -67,7 +67,7 @@ wire! {
         pub id: SessionId,
         pub device: String,
         pub since: Time,
-        /// Whether it is the caller's.
+        /// Whether this is the caller's own sign-in.
         pub current: bool,
     }
 
@@ -94,7 +94,7 @@ wire! {
 
     pub struct Approval {
         pub name: String,
-        /// The key of a host that wants to enroll. Without one, a command line wants to sign in.
+        /// The key of the host that wants to enroll. Null if a command line wants to sign in.
         pub host: Option<Key>,
     }
 
@@ -108,28 +108,28 @@ wire! {
         pub host: Key,
         pub name: String,
         pub enabled: bool,
-        /// It is connected, and its heartbeat is heard.
+        /// Whether the host is connected and its heartbeats are arriving.
         pub online: bool,
         pub enrolled: Time,
     }
 
-    /// Good for one `tunnel?ticket=TICKET`.
+    /// A ticket opens one tunnel, at `tunnel?ticket=TICKET`.
     pub struct Ticket {
         pub ticket: Token,
         pub expires: Time,
     }
 
     pub struct ExportPiece {
-        /// Asks for the next piece.
+        /// Pass this to get the next piece.
         pub export: Key,
         pub lines: String,
-        /// Comes with the last piece.
+        /// Set in the last piece only.
         pub report: Option<LogReport>,
     }
 
     pub struct AuditPage {
         pub entries: Vec<AuditEntry>,
-        /// The position to go on after.
+        /// Pass this as `after` to get the next page.
         pub next: Option<u64>,
     }
 
@@ -147,7 +147,7 @@ wire! {
         AccountRenamed { name: String },
         SignedIn { session: SessionId, device: String, method: Method },
         SignedOut { session: SessionId },
-        /// With no session if the hub's shell made it.
+        /// `session` is null if the link was made from the hub's shell.
         PasskeyLinkMade { session: Option<SessionId> },
         PasskeyAdded { device: String },
         PasskeyRemoved,
@@ -160,11 +160,11 @@ wire! {
     }
 }
 
-/// From a hub to a host.
+/// A message from a hub to a host.
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Downlink {
-    /// Comes first. `url` is the address at which browsers use the hub.
+    /// The first message. `url` is the hub's address for browsers.
     Ready {
         url: Url,
         heartbeat_seconds: u64,
@@ -190,7 +190,7 @@ pub enum Downlink {
     Other,
 }
 
-/// From a host to a hub.
+/// A message from a host to a hub.
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Uplink {
@@ -199,10 +199,11 @@ pub enum Uplink {
     Other,
 }
 
-/// Heartbeats that may go missing before the other end counts as gone.
+/// How many heartbeats may be missed before the peer counts as disconnected.
 pub const MISSED_BEATS: u32 = 3;
 
-/// The reasons that a hub may give for closing a socket. It cannot speak for a host, so any other is not believed.
+/// Turns the code with which a hub closed a socket into a failure. A hub cannot speak for a host, so any
+/// code that is not listed here becomes a plain disconnection.
 pub fn closure(code: Code) -> Failure {
     code.because(match code {
         Code::MachineOffline => "That host is not connected to the hub.",
@@ -230,7 +231,7 @@ impl Token {
         Self { id, secret: super::fresh_secret() }
     }
 
-    /// All that is stored of it.
+    /// The digest of the secret. The hub stores this, never the secret.
     pub fn digest(&self) -> Key {
         Key::digest(&[&self.secret.0])
     }
