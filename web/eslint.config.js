@@ -1,4 +1,4 @@
-// Type-aware lint rules for the source and the tests alike.
+// Type-aware lint rules for the source and the tests. `src/imports.test.ts` checks the direction of imports.
 
 import js from "@eslint/js";
 import hooks from "eslint-plugin-react-hooks";
@@ -19,10 +19,6 @@ export default defineConfig(
     },
   },
   { files: ["src/**/*.{ts,tsx}"], extends: [hooks.configs.flat.recommended] },
-  {
-    files: ["src/core/**"],
-    rules: { "no-restricted-imports": ["error", "react", "react-dom", "zustand"] },
-  },
   // tsc checks this script, and knows the DOM's names.
   { files: ["injected/*.js"], rules: { "no-undef": "off" } },
   { files: ["e2e/readme/agent.mjs"], languageOptions: { globals: { process: false, URL: false } } },
