@@ -105,13 +105,14 @@ test("each tab has its own conversation, and Disconnect lasts through a reload o
   await tab.is("online");
 });
 
-test("storage from an older version is migrated with its key", async ({ newTab, host }) => {
+test("the first release's storage opens with its key", async ({ newTab, host }) => {
   const [tab, secret] = [await newTab(), "42".repeat(32)];
   await tab.go("health");
   await tab.page.evaluate(async () => {
-    const opening = indexedDB.open("daymark", 1);
+    const opening = indexedDB.open("daymark", 4);
     opening.onupgradeneeded = () => {
-      for (const name of ["device", "hosts", "drafts", "files"]) opening.result.createObjectStore(name);
+      const names = ["device", "hosts", "drafts", "files", "lists", "ranges", "records", "edits", "signIns"];
+      for (const name of names) opening.result.createObjectStore(name);
       opening.result.createObjectStore("outbox", { keyPath: "place", autoIncrement: true });
     };
     (await window.settled(opening)).close();

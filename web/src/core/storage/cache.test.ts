@@ -1,4 +1,4 @@
-// The cached records and the range that describes them.
+// Tests the cache of transcripts and lists.
 
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import "../../testing/browser";
@@ -21,7 +21,7 @@ beforeEach(async () => {
 });
 afterEach(() => void vi.restoreAllMocks());
 
-test("records outside the new range go with the old one", async () => {
+test("saving a new range deletes the records outside it", async () => {
   await save(10);
   await save(12, run(6, 12));
   expect(await cache.loadTranscript("c")).toMatchObject({ cursor: 12, first: 6, last: 12, records: run(6, 12) });
@@ -63,6 +63,18 @@ test("a record of every kind is read back", async () => {
   await save(records.length, records);
   expect((await cache.loadTranscript("c"))?.records).toEqual(records);
   expect(storage.troubles.getState()).toEqual([]);
+});
+
+test("lists are read back with every field, as the first release stored them", async () => {
+const summary = { id: "c", workspace: "w", agent: "a", title: "Tides", state: "idle", active: "", parent: null };
+const conversations = [{ ...summary, queued: 0, blocked: 0, unread: false, archived: false }];
+const workspaces = [
+{ id: "w", connection: null, path: "/w", name: "w", worktree: null },
+{ id: "x", connection: "far", path: "/x", name: "x", worktree: { parent: "w", branch: "b", base: "main" } },
+];
+const lists = { epoch: "e", conversations, workspaces, agents: [] };
+await storage.database.put("lists", lists, HOST);
+expect(await cache.loadLists()).toEqual(lists);
 });
 
 test("once access has ended, no tab caches the host until it is let in again", async () => {

@@ -1,6 +1,6 @@
-// Copies of the host's lists and transcripts, for a quick start and for reading offline.
+// Caches the host's lists and transcripts, for a quick start and for reading offline.
 
-import { is, parse } from "valibot";
+import { is } from "valibot";
 import type { ConversationId, Key, TranscriptCursor, TranscriptRecord } from "../protocol/types";
 import { beginning } from "../protocol/utf8";
 import { under, type Storage } from "./database";
@@ -13,7 +13,7 @@ const MAX_CACHED_SUMMARIES = 1_000;
 const MAX_CACHED_RECORDS = 1_000;
 /** Characters in one cached transcript. */
 const MAX_CACHED_TEXT = 2 << 20;
-/** Characters of one record's text. Cut like a page's, a growing reply costs the same to save at any size. */
+/** Characters cached of one record's text. The cap keeps the cost of saving a growing reply constant. */
 const MAX_CACHED_RECORD = 96 << 10;
 
 /** The end of a transcript, as it stood at `cursor`. */
@@ -24,7 +24,7 @@ interface CachedTranscript {
 }
 
 export class Cache {
-  /** What could not be read is not written over. */
+  /** The keys of entries that could not be read. Those entries are never overwritten. */
   private readonly damaged = new Set<string>();
 
   constructor(
@@ -35,8 +35,7 @@ export class Cache {
   async loadLists(): Promise<shapes.Lists | undefined> {
     const saved = await this.storage.database.get("lists", this.host);
     if (saved === undefined) return undefined;
-    // Parsing fills in the fields that an older version did not write.
-    if (this.storage.readable(shapes.lists, saved, "cache")) return parse(shapes.lists, saved);
+    if (this.storage.readable(shapes.lists, saved, "cache")) return saved;
     this.damaged.add(this.host);
     return undefined;
   }
@@ -66,7 +65,7 @@ export class Cache {
     return undefined;
   }
 
-  /** One transaction, which writes only the records that differ from what any tab saved last. */
+  /** Saves in one transaction, and writes only the records that differ from the last save by any tab. */
   async saveTranscript(id: ConversationId, { epoch, cursor, records: all }: CachedTranscript): Promise<void> {
     if (this.damaged.has(id)) return;
     const records = fitting(all);
@@ -124,13 +123,15 @@ export class Cache {
   }
 }
 
+/** The last records that fit within the limits on text and on count. */
 function fitting(records: TranscriptRecord[]): TranscriptRecord[] {
-  let room = MAX_CACHED_TEXT;
-  const size = (text: string) => Math.min(text.length, MAX_CACHED_RECORD);
-  const overflow = records.findLastIndex(
-    (it) => (room -= size(it.text) + (it.kind === "tool" ? size(it.input) : 0)) < 0,
-  );
-  return records.slice(overflow + 1).slice(-MAX_CACHED_RECORDS);
+let room = MAX_CACHED_TEXT;
+const size = (text: string) => Math.min(text.length, MAX_CACHED_RECORD);
+const overflow = records.findLastIndex((record) => {
+room -= size(record.text) + (record.kind === "tool" ? size(record.input) : 0);
+return room < 0;
+});
+return records.slice(overflow + 1).slice(-MAX_CACHED_RECORDS);
 }
 
 function cut(record: TranscriptRecord): TranscriptRecord {

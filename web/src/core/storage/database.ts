@@ -24,22 +24,20 @@ export type Database = IDBPDatabase<Layout>;
 
 const NAME = "daymark";
 
-/** Step n takes version n to n + 1. Only ever append. */
-export const MIGRATIONS: ((database: Database) => void)[] = [
-  // What exists nowhere else.
-  (database) => {
-    for (const name of ["device", "hosts", "drafts", "files"] as const) database.createObjectStore(name);
-    database.createObjectStore("outbox", { keyPath: "place", autoIncrement: true });
-  },
-  // Copies of what the host has.
-  (database) => {
-    for (const name of ["lists", "ranges", "records"] as const) database.createObjectStore(name);
-  },
-  // Unsaved text in files.
-  (database) => void database.createObjectStore("edits"),
-  // Sign-ins to hubs.
-  (database) => void database.createObjectStore("signIns"),
-];
+/** The version of the first release. Lower versions were never released, and fail to open. */
+const FIRST_VERSION = 4;
+
+/** Step n takes version `FIRST_VERSION + n` to the next version. Only ever append. */
+export const MIGRATIONS: ((database: Database) => void)[] = [];
+
+/** Creates the stores of `FIRST_VERSION`. Do not change this: add a migration instead. */
+function createStores(database: Database): void {
+// Data that exists only in this browser.
+for (const name of ["device", "hosts", "signIns", "drafts", "files", "edits"] as const) database.createObjectStore(name);
+database.createObjectStore("outbox", { keyPath: "place", autoIncrement: true });
+// Cached copies of the host's data.
+for (const name of ["lists", "ranges", "records"] as const) database.createObjectStore(name);
+}
 
 export class StorageError extends Error {
   constructor(
@@ -50,10 +48,11 @@ export class StorageError extends Error {
   }
 }
 
+/** What could not be read, or `unsaved` after a failed write, or `superseded` after another tab's upgrade. */
 export type Trouble = "host" | "message" | "draft" | "edit" | "cache" | "unsaved" | "superseded";
 
 export class Storage {
-  /** Each kind of trouble met so far, once. */
+  /** The warnings reported so far, without duplicates. */
   readonly troubles = createStore<Trouble[]>(() => []);
 
   readonly database: ReopeningDatabase<Layout>;
@@ -65,11 +64,11 @@ export class Storage {
   static async open(migrations = MIGRATIONS): Promise<Storage> {
     const storage = new Storage(migrations);
     await storage.database.open();
-    // iOS can break a background page's connection without any event, so a page that returns takes a new one.
+    // iOS can break a background page's connection without any event, so reconnect when the page returns.
     if ("document" in globalThis) {
       document.addEventListener("visibilitychange", () => document.hidden || storage.database.disconnect());
     }
-    // Otherwise the browser may evict the device's key and unsent text. An insecure origin cannot ask.
+    // Ask the browser not to evict the device's key and unsent text. An insecure origin lacks this API.
     if ("navigator" in globalThis && "storage" in navigator) navigator.storage.persist().catch(() => false);
     return storage;
   }
@@ -78,10 +77,13 @@ export class Storage {
     // Opening again would recreate a database that another tab has deleted.
     if (this.troubles.getState().includes("superseded")) throw new StorageError("newer");
     try {
-      const database = await openDB<Layout>(NAME, migrations.length, {
-        upgrade: (upgrading, from) => migrations.slice(from).forEach((step) => step(upgrading)),
+      const database = await openDB<Layout>(NAME, FIRST_VERSION + migrations.length, {
+      upgrade(upgrading, from) {
+      if (from < FIRST_VERSION) createStores(upgrading);
+      for (const step of migrations.slice(Math.max(from - FIRST_VERSION, 0))) step(upgrading);
+      },
       });
-      // A newer tab cannot migrate until this one lets go.
+      // A tab with a newer client cannot migrate until this connection closes.
       database.addEventListener("versionchange", () => {
         database.close();
         this.report("superseded");
@@ -94,14 +96,14 @@ export class Storage {
     }
   }
 
-  /** Whether `value` has the shape. If not, it is reported, and the caller must leave it as it is. */
+  /** Validates `value`. If it is invalid, this reports a warning, and the caller must not overwrite it. */
   readable<T>(shape: GenericSchema<T>, value: unknown, otherwise: Trouble): value is T {
     if (is(shape, value)) return true;
     this.report(otherwise);
     return false;
   }
 
-  /** For a write that the page can go on without. */
+  /** Runs a write in the background. A failure becomes a warning rather than an exception. */
   attempt(write: Promise<unknown>): void {
     write.catch(() => this.report("unsaved"));
   }
@@ -112,5 +114,5 @@ export class Storage {
   }
 }
 
-/** Every key that begins with these parts. An array sorts after any string or number. */
+/** The range of all keys that begin with these parts. An array sorts after any string or number. */
 export const under = (...parts: string[]) => IDBKeyRange.bound(parts, [...parts, []]);

@@ -1,10 +1,10 @@
-// What stored values must look like to be read. A new field must be optional, or come with a migration.
+// Schemas that validate stored values. A new field must be optional, or come with a migration.
 
 import * as v from "valibot";
 import type { Agent, AskAnswer, QueuedMessage, Summary, TranscriptRecord, Welcome } from "../protocol/types";
 
 const [text, count, flag] = [v.string(), v.number(), v.boolean()];
-/** A newer host may know words that this client does not, and that is no damage. */
+/** Accepts any string for an enum, because a newer host may send values that this client does not know. */
 const word = <T extends string>() => v.custom<T>((value) => typeof value === "string");
 type Field<K extends TranscriptRecord["kind"], F extends keyof Extract<TranscriptRecord, { kind: K }>> = Extract<
   TranscriptRecord,
@@ -27,24 +27,24 @@ export const knownHost = v.object({
   key,
   welcome,
   seen: count,
-  /** The address of the hub that it is reached through, or null if it is reached directly. */
+  /** The URL of the hub that relays to this host, or null if the host is reached directly. */
   hub: v.nullish(text),
   /** The account on that hub. */
   account: v.optional(text),
-  /** The name that the hub gives it. */
+  /** The host's name in the hub's list. */
   listed: v.optional(text),
-  /** Other machines that the hub has listed beside it under that name. */
+  /** Other machines that the hub has listed under the same name at the same time. */
   namesakes: v.optional(v.array(key)),
-  /** This browser has lost its access, and has not been let in since. */
+  /** True if this browser has lost its access, and has not regained it. */
   ended: v.optional(flag),
 });
 export type KnownHost = v.InferOutput<typeof knownHost>;
 
 export const signIn = v.object({
   token: v.nullable(text),
-  /** How often this profile has signed out, which tells a sign-in that began before the last time. */
+  /** Counts this profile's sign-outs, to detect a sign-in that began before the latest one. */
   signOuts: count,
-  /** Tokens that are no longer used, and that the hub has yet to hear the end of. */
+  /** Tokens that are no longer used, and that the hub has not yet been told to revoke. */
   ending: v.array(text),
 });
 export type SignIn = v.InferOutput<typeof signIn>;
@@ -59,33 +59,33 @@ export const formDraft = v.object({
   id: text,
   conversation: text,
   kind: v.picklist(["note", "edit", "question", "queued"]),
-  /** For a question, its fields written out as a message. */
+  /** The typed text. For a question, this is its fields written out as a message. */
   text,
-  /** The text is still what the form began with. */
+  /** True while the text is still the form's initial text. */
   untouched: v.optional(flag),
   fields: v.optional(v.array(v.tuple([text, v.array(text)]))),
-  /** The change that last tried to answer the ask. */
+  /** The latest `ask.answer` request, kept so that it can be repeated under the same id. */
   answer: v.optional(v.object({ id: text, params: v.custom<AskAnswer>((value) => typeof value === "object") })),
 });
 export type FormDraft = v.InferOutput<typeof formDraft>;
 
 export const outgoing = v.object({
   ...draft.entries,
-  /** Its place in the order of sending, across tabs. */
+  /** The auto-incremented key, which orders messages across tabs. */
   place: count,
   id: text,
   host: key,
   conversation: text,
   epoch: text,
-  /** The `paired` of the welcome that it was written under. */
+  /** The welcome's `paired` time when the message was written. */
   paired: v.nullish(text),
   now: flag,
-  /** The queued message that it was written to follow. It waits while that one is on hold. */
+  /** The queued message that this one was written to follow. This one waits while that one is on hold. */
   behind: v.optional(text),
-  /** Set before the first byte leaves: from then on, the host may have it. */
+  /** Set before the first attempt to send. From then on, the host may have the message. */
   tried: flag,
   uploaded: v.array(text),
-  /** Why it waits for a person. */
+  /** Why the message is not being sent, if it is held. */
   held: v.nullable(v.object({ code: text, message: text })),
 });
 export type Outgoing = v.InferOutput<typeof outgoing>;
@@ -101,7 +101,7 @@ const queued: v.GenericSchema<QueuedMessage> = v.object({
 });
 export const queue = v.object({ epoch: text, messages: v.array(queued) });
 
-const summary: v.GenericSchema<unknown, Summary> = v.object({
+const summary: v.GenericSchema<Summary> = v.object({
   id: text,
   workspace: text,
   agent: text,
@@ -112,14 +112,14 @@ const summary: v.GenericSchema<unknown, Summary> = v.object({
   unread: flag,
   archived: flag,
   active: text,
-  parent: v.nullish(text, null),
+  parent: v.nullable(text),
 });
 const workspace = v.object({
   id: text,
-  connection: v.nullish(text, null),
+  connection: v.nullable(text),
   path: text,
   name: text,
-  worktree: v.nullish(v.object({ parent: text, branch: text, base: text })),
+  worktree: v.nullable(v.object({ parent: text, branch: text, base: text })),
 });
 const agent: v.GenericSchema<Agent> = v.object({
   name: text,
@@ -137,7 +137,7 @@ export const lists = v.object({
 });
 export type Lists = v.InferOutput<typeof lists>;
 
-/** `revisions` has one entry for each record from `first` to `last`. */
+/** Describes a cached transcript. `revisions` has one entry for each record from `first` to `last`. */
 export const range = v.object({
   epoch: text,
   cursor: count,

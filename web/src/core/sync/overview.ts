@@ -1,4 +1,4 @@
-// What every screen knows of a host: its conversations, open asks, workspaces and agents.
+// The lists that every screen uses: a host's conversations, open asks, workspaces and agents.
 
 import { createStore } from "zustand/vanilla";
 import type { Agent, ConversationId, ListUpdate, PendingAsk, Summary, Workspace } from "../protocol/types";
@@ -9,10 +9,10 @@ import type { Connection } from "../tunnel/connection";
 import { follow } from "../tunnel/feed";
 
 const SAVE_EVERY = 500;
-/** The most recently active are kept. */
+/** Beyond this limit, the least recently active conversations are dropped. */
 const MAX_CONVERSATIONS = 20_000;
 
-/** A part is `undefined` until the host or the cache has told of it. */
+/** A field is `undefined` until it has been loaded from the host or the cache. */
 interface OverviewState {
   /** The most recently active first. */
   conversations?: Summary[];
@@ -38,11 +38,11 @@ export class Overview {
   async restore(): Promise<void> {
     const cached = await this.cache.loadLists();
     if (!cached || cached.epoch !== this.epoch) return;
-    const workspaces = cached.workspaces.map((it) => ({ ...it, worktree: it.worktree ?? null }));
-    this.state.setState({ conversations: cached.conversations, workspaces, agents: cached.agents });
+    const { conversations, workspaces, agents } = cached;
+    this.state.setState({ conversations, workspaces, agents });
   }
 
-  /** Returns what stops it. */
+  /** Returns a function that stops it. */
   start(): () => void {
     const { connection } = this;
     const params = () => ({});
@@ -61,7 +61,7 @@ export class Overview {
     return () => stops.forEach((stop) => stop());
   }
 
-  /** If the link goes first, the next one asks again. */
+  /** Fetches the list of agents. If the link is lost first, the next link fetches it again. */
   async findAgents(): Promise<void> {
     const { link, welcome } = this.connection.state.getState();
     if (!link || !welcome?.capabilities.includes("agent.list")) return;
@@ -73,13 +73,13 @@ export class Overview {
     return this.connection.state.getState().welcome?.epoch ?? "";
   }
 
-  /** A device that may no longer read keeps no copy. */
+  /** Clears the conversations and asks, because a device that may no longer read must keep no copy. */
   private forget(): void {
     this.hear({ reset: true, put: [], removed: [], synced: true });
     this.state.setState({ asks: [] });
   }
 
-  /** The old list stays on screen until the new one is whole. */
+  /** After a reset, the old list stays on screen until the new one is complete. */
   private hear({ reset, put, removed, synced }: ListUpdate): void {
     if (reset) this.summaries.clear();
     for (const summary of put) this.summaries.set(summary.id, summary);
