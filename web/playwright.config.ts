@@ -1,4 +1,4 @@
-// Browser tests: the system's Chromium against the real host.
+// Configures the browser tests, which run the system's Chromium against the real host.
 
 import { defineConfig } from "@playwright/test";
 import { launchOptions } from "./e2e/rig/chromium";
@@ -9,7 +9,7 @@ export default defineConfig({
   testDir: "e2e",
   fullyParallel: true,
   forbidOnly: true,
-  // One of them spends most of the run waiting out the host's 75 seconds of patience.
+  // One worker spends most of the run waiting for the host's 75-second timeout for a silent device.
   workers: 3,
   timeout: 90_000,
   expect: { timeout: 20_000 },

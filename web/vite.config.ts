@@ -1,11 +1,11 @@
-// Builds the client with relative addresses, so that it works under any path prefix.
+// Builds the client with relative URLs, so that it works under any path prefix.
 
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import type { Plugin } from "vite";
 import { defineConfig } from "vitest/config";
 
-/** Emits the service worker at a fixed name, headed by the files of this build. */
+/** Emits the service worker under a fixed name, with the list of this build's files prepended. */
 function serviceWorker(): Plugin {
   return {
     name: "service-worker",
@@ -20,7 +20,7 @@ function serviceWorker(): Plugin {
   };
 }
 
-/** Puts `boot.ts` ahead of the client. Vite would make one file of two scripts in the page. */
+/** Adds `boot.ts` to the page ahead of the client. Vite would merge the two if both were in `index.html`. */
 function boot(): Plugin {
   return {
     name: "boot",
@@ -41,7 +41,7 @@ export default defineConfig({
   base: "./",
   plugins: [boot(), serviceWorker()],
   worker: {
-    // A service worker is updated by its address, and may have a scope only below its own folder.
+    // The push worker needs a fixed path: browsers update it by its URL, and limit its scope to its folder.
     rolldownOptions: {
       output: { entryFileNames: ({ name }) => (name === "push" ? "push-worker.js" : "assets/[name]-[hash].js") },
     },
@@ -50,7 +50,7 @@ export default defineConfig({
     chunkSizeWarningLimit: 800,
     rolldownOptions: {
       input: { main: "index.html", boot: "src/boot.ts" },
-      // "use client" means something only to server rendering, which this client has none of.
+      // Ignore "use client" directives. They matter only for server rendering, which is not used here.
       onLog: (level, log, print) => (log.code === "MODULE_LEVEL_DIRECTIVE" ? undefined : print(level, log)),
     },
   },

@@ -1,4 +1,4 @@
-// A hub's sign-in grants nothing on a host: requests for access, and keys that change.
+// Tests requests for access, and host keys that change. A sign-in to a hub grants nothing on a host.
 
 import { expect, test } from "./rig/hubbed";
 
@@ -21,7 +21,8 @@ test("a device asks, and is let in from the host's shell or by an admin, after c
   await owner.link("Settings").click();
 
   const ask = async () => {
-    const [[recovery], guest] = [await hub.cli<{ url: string }>("recover"), await visit({})];
+    const [recovery] = await hub.cli<{ url: string }>("recover");
+    const guest = await visit({});
     await guest.takePasskey(new URL(recovery?.url ?? "").hash);
     await guest.openMachine("desk");
     await guest.button("Request access").click();
@@ -103,7 +104,8 @@ test("a command line signs in only after a warning, and a code survives signing 
   desk,
   newHost,
 }) => {
-  const [laptop, link] = [await newHost(), owner.base + (await desk.invite())];
+  const laptop = await newHost();
+  const link = owner.base + (await desk.invite());
   const { said, done } = await laptop.begin("connect", link, "--name", "desk");
   await owner.signOut();
   await owner.page.goto(said.url);

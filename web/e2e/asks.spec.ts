@@ -1,4 +1,4 @@
-// Permissions and questions.
+// Tests an agent's permission requests and questions.
 
 import { expect, test } from "./rig";
 
@@ -24,7 +24,8 @@ test("the first answer wins, and a device that answered too late is told", async
   newDevice,
   network,
 }) => {
-  const [id, other] = [await host.chat("run touch ran"), await newDevice()];
+  const id = await host.chat("run touch ran");
+  const other = await newDevice();
   for (const each of [tab, other]) await each.open(id);
   await expect(tab.asks).toBeVisible();
   network.dropReplies();

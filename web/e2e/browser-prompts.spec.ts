@@ -1,4 +1,4 @@
-// What an agent's browser asks of its holder outside the page: credentials, files, and where a download went.
+// Tests the prompts that an agent's browser shows outside the page: credentials, file choosers and downloads.
 
 import { readFile } from "node:fs/promises";
 import { expect, PHONE, test } from "./rig";
@@ -25,7 +25,7 @@ test("a holder signs in over HTTP, uploads files and saves a download", async ({
   await expect(prompt).toContainText("were not accepted");
   await prompt.getByLabel("Password").fill(ACCOUNT.password);
   await inspect(tab, "phone-http-sign-in");
-  // The password manager is another app.
+  // Opening a password manager switches to another app.
   await tab.setHidden(true);
   await expect(panel.button("Sign in")).toBeDisabled();
   await tab.setHidden(false);
@@ -38,7 +38,7 @@ test("a holder signs in over HTTP, uploads files and saves a download", async ({
   await inspect(tab, "phone-chooser");
   const chooser = page.waitForEvent("filechooser");
   await panel.button("Choose…").tap();
-  // So is the phone's chooser.
+  // The phone's file chooser is another app too.
   await tab.setHidden(true);
   await expect(panel.button("Cancel")).toBeDisabled();
   const papers = { "licence.txt": "A licence. ".repeat(200_000), "note.txt": "A note." };

@@ -1,4 +1,4 @@
-// The screens of the browser and of delegation, at each size and in each language: accessible, and fitting.
+// Checks accessibility and overflow on the browser and delegation screens, at each size and in each language.
 
 import { en } from "../src/core/i18n/en";
 import { es } from "../src/core/i18n/es";

@@ -1,4 +1,4 @@
-// Who has an agent's browser: its asks, taking over, and handing back.
+// Tests who controls an agent's browser: the agent's asks, taking over, and handing back.
 
 import { expect, PHONE, test } from "./rig";
 import { mcp, type Host } from "./rig/host";
@@ -12,7 +12,7 @@ const DRIVING = "You are driving. scripted is waiting.";
 
 test.describe.configure({ timeout: 150_000 });
 
-/** Opens a conversation whose agent is on the probe, and has asked for a hand. */
+/** Opens a conversation whose agent has opened the probe page and asked the user for help. */
 async function askForAHand(tab: Tab, host: Host, site: Site) {
   const id = await host.chat(
     `${mcp("browser_open", { url: site.url("probe") })}\n${mcp("browser_ask_owner", { task: TASK })}`,
@@ -27,7 +27,8 @@ test("a first visit is asked about until it is allowed, and again once it is for
   host,
   site,
 }) => {
-  const [open, panel] = [mcp("browser_open", { url: site.url("login") }), new Panel(tab)];
+  const open = mcp("browser_open", { url: site.url("login") });
+  const panel = new Panel(tab);
   const id = await host.chat(open);
   await tab.open(id);
   await expect(tab.asks).toContainText(`Let the agent visit ${site.name}?`);
@@ -77,8 +78,9 @@ test.describe("with every site allowed", () => {
     await panel.says("The agent has the browser.");
   });
 
-  test("an agent's look is parked until the browser is handed back", async ({ tab, host, site }) => {
-    const [id, panel] = [await host.chat(mcp("browser_open", { url: site.url("probe") })), new Panel(tab)];
+  test("an agent's request to see the page waits until the browser is handed back", async ({ tab, host, site }) => {
+    const id = await host.chat(mcp("browser_open", { url: site.url("probe") }));
+    const panel = new Panel(tab);
     await tab.go(`#/c/${id}/browser`);
     await panel.shows("probe");
     await panel.click(SPOTS.blank);
@@ -99,7 +101,8 @@ test.describe("with every site allowed", () => {
   test("a second device is told who drives, and can take over after them", async ({ tab, host, site, newDevice }) => {
     const id = await askForAHand(tab, host, site);
     const other = await newDevice(PHONE);
-    const [first, second] = [new Panel(tab), new Panel(other)];
+    const first = new Panel(tab);
+    const second = new Panel(other);
     await other.open(id);
     await expect(other.button("Tools. scripted is waiting for you.")).toContainText("is waiting");
     await tab.button("Take over").click();
@@ -121,7 +124,8 @@ test.describe("with every site allowed", () => {
   });
 
   test("a workspace's own page reaches each conversation's tabs", async ({ tab, host, site }) => {
-    const [id, panel] = [await askForAHand(tab, host, site), new Panel(tab)];
+    const id = await askForAHand(tab, host, site);
+    const panel = new Panel(tab);
     await tab.openTool("Browser");
     await expect(tab.heading("No page is open")).toBeVisible();
     const desks = tab.page.getByRole("combobox", { name: "Tabs of" });
@@ -148,7 +152,7 @@ test.describe("with every site allowed", () => {
     await expect(tab.records("agent").last()).toContainText("Open a popup");
   });
 
-  test("switching apps lets go and leaves the ask open, and coming back takes over again", async ({
+  test("switching apps releases the hold and leaves the ask open, and coming back takes over again", async ({
     tab,
     host,
     site,

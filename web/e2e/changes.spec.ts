@@ -67,7 +67,7 @@ test("a folder becomes a repository, with a first commit and branches", async ({
   init(host);
   await focus(tab);
   await expect(tab.heading("An empty repository")).toBeVisible();
-  // Nothing prompts this one but the poll.
+  // Only polling can notice this change.
   host.write("harbour/first.txt", "first\n");
 
   const reader = await newDevice({ scope: "read" });

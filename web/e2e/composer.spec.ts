@@ -7,7 +7,8 @@ test("a second tab shares the draft, and a paste and an immediate Enter send bot
   host,
   newTab,
 }) => {
-  const [id, second] = [await host.chat(), await newTab()];
+  const id = await host.chat();
+  const second = await newTab();
   for (const each of [second, tab]) await each.open(id);
   await tab.composer.fill("half a thought");
   await expect(second.composer).toHaveValue("half a thought");
@@ -20,7 +21,7 @@ test("a second tab shares the draft, and a paste and an immediate Enter send bot
     await navigator.clipboard.write([
       new ClipboardItem({ "text/plain": "say Seen", "image/png": canvas.convertToBlob() }),
     ]);
-    // Reading the file lasts until after Enter.
+    // Delay reading the file until after Enter.
     const entered = new Promise((resolve) => addEventListener("keyup", ({ key }) => key === "Enter" && resolve(null)));
     File.prototype.arrayBuffer = function () {
       return entered.then(() => new Response(this).arrayBuffer());

@@ -1,4 +1,4 @@
-// Delegation: turning it on, the children that come of it, and revoking it.
+// Tests delegation: turning it on, the child conversations that it starts, and revoking it.
 
 import { expect, test } from "./rig";
 import { mcp } from "./rig/host";
@@ -45,8 +45,14 @@ test("a child is an ordinary conversation, linked both ways, that can't delegate
   await expect(tab.dialog.getByRole("link")).toContainText("Count the buoys");
 });
 
-test("it says revoked only once the host has confirmed it", async ({ tab, host, network, newDevice }) => {
-  const [id, other] = [await host.chat("Survey the harbour"), await newDevice({ scope: "read" })];
+test("delegation is shown as revoked only once the host has confirmed it", async ({
+  tab,
+  host,
+  network,
+  newDevice,
+}) => {
+  const id = await host.chat("Survey the harbour");
+  const other = await newDevice({ scope: "read" });
   await Promise.all([tab.open(id), other.open(id)]);
   await turnOn(tab);
   await other.button("Delegation on").click();
@@ -68,7 +74,8 @@ test("it says revoked only once the host has confirmed it", async ({ tab, host, 
 });
 
 test("a revocation whose answer is lost is not called done", async ({ tab, host, network, newDevice }) => {
-  const [id, other] = [await host.chat("Survey the harbour"), await newDevice()];
+  const id = await host.chat("Survey the harbour");
+  const other = await newDevice();
   await Promise.all([tab.open(id), other.open(id)]);
   await turnOn(tab);
   await expect(strip(other)).toHaveText("Delegation on");

@@ -10,7 +10,8 @@ test("a silent device goes offline 75 s after its last ping, and a tab with no t
   network,
 }) => {
   test.setTimeout(150_000);
-  const [admin, hidden] = [await newDevice(), await newDevice({ scope: "read" })];
+  const admin = await newDevice();
+  const hidden = await newDevice({ scope: "read" });
   await admin.go("#/devices");
   // Harsher than any browser's throttling: the page's own timers never fire again.
   await hidden.setHidden(true);
@@ -32,7 +33,8 @@ test("a silent device goes offline 75 s after its last ping, and a tab with no t
 });
 
 test("there is one row for each key, however many tabs or equal labels", async ({ tab, newTab, newDevice }) => {
-  const [second, twin] = [await newTab(), await newDevice()];
+  const second = await newTab();
+  const twin = await newDevice();
   await second.go("#/devices");
   await expect(second.device("Chrome on")).toContainText([/Online/, /Online/]);
   await tab.page.close();
@@ -125,7 +127,8 @@ test("a link widens a paired device's grant or asks first, and the grant outlast
 });
 
 test("a withdrawn invitation does not pair", async ({ newDevice, newTab, host }) => {
-  const [admin, link] = [await newDevice(), await host.invite("--scope", "browser")];
+  const admin = await newDevice();
+  const link = await host.invite("--scope", "browser");
   await admin.go("#/devices");
   const invitation = admin.page.getByRole("listitem").filter({ hasText: /^browser ·/ });
   await admin.button("Withdraw", invitation).click();

@@ -1,4 +1,4 @@
-// Driving a page from the browser panel: keys, mouse and fingers, and what the page makes of them.
+// Tests keyboard, mouse and touch input from the browser panel, by what the remote page receives.
 
 import { expect, PHONE, test } from "./rig";
 import { Panel } from "./rig/panel";
@@ -25,7 +25,8 @@ test("typing works as in any field: keys, select-all, accents, an input method a
   site,
   context,
 }) => {
-  const [panel, { keyboard }] = [await Panel.onProbe(tab, site), tab.page];
+  const panel = await Panel.onProbe(tab, site);
+  const { keyboard } = tab.page;
   await panel.click(SPOTS.field);
   await keyboard.type("Low tide!");
   for (const key of ["Backspace", "Home", "Delete", "N"]) await keyboard.press(key);
@@ -59,7 +60,8 @@ test("typing works as in any field: keys, select-all, accents, an input method a
 });
 
 test("the mouse clicks, double-clicks, drags and scrolls, at any size", async ({ tab, site }) => {
-  const [panel, { mouse }] = [await Panel.onProbe(tab, site), tab.page];
+  const panel = await Panel.onProbe(tab, site);
+  const { mouse } = tab.page;
   const far = { x: 1200, y: 740 };
   expect((await panel.picture.boundingBox())?.width).toBeLessThan(1200);
   await panel.click(far, 2);
@@ -123,10 +125,8 @@ test.describe("on a phone", () => {
     await panel.tap(SPOTS.blank);
     await felt(site, 1.5, ["down", SPOTS.blank], ["up", SPOTS.blank]);
 
-    const [from, to] = [
-      { x: 60, y: 420 },
-      { x: 300, y: 460 },
-    ];
+    const from = { x: 60, y: 420 };
+    const to = { x: 300, y: 460 };
     await panel.touch("touchStart", await panel.place(from));
     await felt(site, 1.5, ["down", from]);
     await panel.touch("touchMove", await panel.place(to));
@@ -162,7 +162,8 @@ test.describe("on a phone", () => {
   });
 
   test("the keyboard composes, corrects and deletes, and leaves the page its size", async ({ tab, site }) => {
-    const [panel, { keyboard }] = [await Panel.onProbe(tab, site), tab.page];
+    const panel = await Panel.onProbe(tab, site);
+    const { keyboard } = tab.page;
     await panel.fitted();
     const { height } = await panel.picture.evaluate(({ height }: HTMLCanvasElement) => ({ height }));
     await panel.tap(SPOTS.field);

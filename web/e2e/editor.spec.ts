@@ -8,7 +8,7 @@ import type { Tab } from "./rig/tab";
 const editor = ({ page }: Tab) => page.locator(".cm-content");
 const lines = ({ page }: Tab) => page.locator(".cm-line");
 const notice = ({ page }: Tab, text: string) => page.getByRole("status").filter({ hasText: text });
-/** What a person's return to the page does. */
+/** Fires the focus event that a user's return to the page would. */
 const glance = ({ page }: Tab) => page.evaluate(() => dispatchEvent(new Event("focus")));
 
 async function append(tab: Tab, text: string) {
@@ -23,7 +23,7 @@ async function open(tab: Tab, name: string) {
   await tab.button(name).click();
 }
 
-/** A picture of one row of pixels. Each width up to four gives a file of the same size. */
+/** Builds an image of one row of pixels. Every width up to four gives a file of the same size. */
 function bitmap(width: number): Buffer {
   const bytes = Buffer.alloc(300 << 10);
   bytes.write("BM");
@@ -34,7 +34,7 @@ function bitmap(width: number): Buffer {
 
 test.use(PHONE);
 
-test("a conflict is settled only against the version shown", async ({ tab, host }) => {
+test("a conflict is resolved only against the version shown", async ({ tab, host }) => {
   const write = (first: string, last = "") => host.write("harbour/tides.txt", `${first}\r\nlow\r\n${last}`);
   write("high");
   await open(tab, "tides.txt");

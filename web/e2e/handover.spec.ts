@@ -1,4 +1,4 @@
-// The handover, whole: the real opencode asks for a hand, a phone signs in for it, and nothing keeps the password.
+// Tests a whole handover: the real opencode asks for help, a phone signs in for it, and no password is stored.
 
 import { readdirSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
@@ -10,7 +10,7 @@ import { ACCOUNT, SPOTS } from "./rig/site";
 
 const TASK = "Sign in to the harbour office";
 const SIGNED_IN = "Berth 14 is yours until Friday.";
-/** The password's end. It has no accent, so it reads the same in JSON, in an address and in Latin-1. */
+/** The end of the password. It is ASCII, so it is the same in JSON, in a URL and in Latin-1. */
 const TAIL = "-Qx7vZk29";
 
 const opencode = withOpencode();
@@ -52,7 +52,8 @@ test("a phone signs in for opencode across a lost connection, and the password i
   site,
 }) => {
   test.setTimeout(300_000);
-  const [{ page }, panel] = [tab, new Panel(tab)];
+  const { page } = tab;
+  const panel = new Panel(tab);
   await page.getByRole("link", { name: "New conversation" }).tap();
   await page.getByRole("radio", { name: "opencode" }).check();
   await tab.button("Start").tap();
@@ -113,12 +114,12 @@ test("a phone signs in for opencode across a lost connection, and the password i
   await host.stop();
   const files = filesIn(host.root);
 
-  // The search is worth something only if it finds what is there.
+  // Check that the search does find text that is there.
   expect(holding(SIGNED_IN, records)).toEqual(Object.keys(records));
   expect(holding(SIGNED_IN, files)).toContainEqual(expect.stringMatching(/^data\/log\//));
   expect(host.log).toMatch(/\bTRACE\b/);
   expect(ACCOUNT.password).toContain(TAIL);
   expect(holding(TAIL, { ...records, ...files, inspector, phone, trace: host.log })).toEqual([]);
-  // Keys that were traced one by one would not spell it.
+  // A trace of single keys would leak the password without containing it as a string.
   expect(host.log.match(/.*(key_down|dispatchKeyEvent|insertText).*/)?.[0]).toBeUndefined();
 });

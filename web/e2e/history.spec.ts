@@ -58,7 +58,8 @@ test("a deleted record goes from every tab, and from one that was away", async (
   network,
 }) => {
   const id = await host.chat("say Secret", "say Public");
-  const [second, other] = [await newTab(), await newDevice()];
+  const second = await newTab();
+  const other = await newDevice();
   for (const each of [tab, second, other]) await each.open(id);
   network.down();
   await other.button("Message actions", other.record(2)).click();
@@ -134,7 +135,8 @@ test("a tab that crashes mid-stream leaves a cache whose records and range agree
   const next = await newTab();
   await next.go("health");
   network.down();
-  const [range, records] = [await next.cachedRange(), await next.stored<{ order: number }>("records")];
+  const range = await next.cachedRange();
+  const records = await next.stored<{ order: number }>("records");
   expect(records.map(({ order }) => order)).toEqual(Array.from({ length: range?.last ?? 0 }, (_, n) => n + 1));
   network.up();
   host.write("harbour/go");
@@ -144,7 +146,8 @@ test("a tab that crashes mid-stream leaves a cache whose records and range agree
 
 test("huge tool output arrives cut, with the rest on demand and no reconnect", async ({ tab, host }) => {
   await tab.open(await host.chat("big 400000\nbig 3000000\nbig 400000"));
-  const [last, output] = [tab.record(4), tab.record(4).getByRole("group", { name: "Output" })];
+  const last = tab.record(4);
+  const output = tab.record(4).getByRole("group", { name: "Output" });
   await last.getByRole("button", { name: "Big output" }).click();
   expect((await output.textContent())?.length).toBeLessThan(96 << 10);
   await last.getByRole("button", { name: "Show more" }).click();

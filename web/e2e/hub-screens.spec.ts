@@ -1,5 +1,5 @@
-// A hub's screens, light and dark: accessible, and nothing off the side.
-// They are one column at any width, so the desktop is visited only for DAYMARK_SCREENSHOTS.
+// Checks accessibility and overflow on a hub's screens, in light and dark.
+// They are one column at any width, so the desktop size runs only with DAYMARK_SCREENSHOTS.
 
 import { PHONE } from "./rig";
 import { expect, test } from "./rig/hubbed";
@@ -13,7 +13,9 @@ for (const [size, options] of Object.entries(SIZES)) {
 
     test("every screen of a hub is accessible and fits", async ({ visit, hub, mail, newHost }) => {
       test.setTimeout(180_000);
-      const [tab, guest, desk] = [await visit(), await visit(options), await newHost()];
+      const tab = await visit();
+      const guest = await visit(options);
+      const desk = await newHost();
       const look = async (name: string, text: string | RegExp, at = tab) => {
         await expect(at.page.getByText(text).filter({ visible: true }).first()).toBeVisible();
         await inspect(at, `${size}-hub-${name}`);

@@ -12,7 +12,8 @@ import { Terminal } from "./rig/terminal";
 import type { Visitor } from "./rig/visitor";
 
 async function upload(tab: Visitor, host: Host) {
-  const [buffer, path] = [randomBytes(3 << 20), join(host.workspace, "chart.bin")];
+  const buffer = randomBytes(3 << 20);
+  const path = join(host.workspace, "chart.bin");
   await tab.openTool("Files");
   const chooser = tab.page.getByRole("tabpanel", { name: "Files" }).locator("input[type=file]");
   await chooser.setInputFiles({ name: "chart.bin", mimeType: "application/octet-stream", buffer });
@@ -20,7 +21,8 @@ async function upload(tab: Visitor, host: Host) {
 }
 
 test("two hosts enroll, and each tab keeps to its own", async ({ owner, desk, newHost, visit }) => {
-  const [loft, second] = [await newHost(), await visit()];
+  const loft = await newHost();
+  const second = await visit();
   const { said, done } = await loft.begin("enroll", owner.base, "--name", "loft");
   for (const code of ["BBBB-BBBB", said.code.toLowerCase()]) {
     await owner.page.bringToFront();
@@ -105,7 +107,8 @@ test.describe("behind nginx, under a prefix", () => {
 
 test("a hub that is killed mid-turn loses nothing", async ({ owner, desk, hub }) => {
   await owner.pair(desk);
-  const [id, prompt] = [await desk.chat(), "say Before\nwait go\nstream 200 0"];
+  const id = await desk.chat();
+  const prompt = "say Before\nwait go\nstream 200 0";
   await owner.open(id);
   await owner.send(prompt);
   await expect(owner.records("agent")).toContainText("Before");
@@ -127,7 +130,8 @@ test("Disable cuts a host off until Enable, and Revoke cancels what came through
   visit,
   hub,
 }) => {
-  const [tab, { page }] = [await visit(), await visit({})];
+  const tab = await visit();
+  const { page } = await visit({});
   const local = new Tab(page, `http://localhost:${desk.port}/`);
   await local.go(await desk.invite());
   await local.is("online");

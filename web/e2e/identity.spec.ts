@@ -7,7 +7,9 @@ test.describe("on an insecure origin", () => {
   test.use({ setUp: { change: (host, network) => (host.publicUrl = `http://${INSECURE_NAME}:${network.port}/`) } });
 
   test("two tabs that pair at the same instant, with no Web Locks, are one device", async ({ newTab, host }) => {
-    const [first, second, link] = [await newTab(), await newTab(), await host.invite()];
+    const first = await newTab();
+    const second = await newTab();
+    const link = await host.invite();
     await Promise.all([first.go(link), second.go(link)]);
     for (const each of [first, second]) await each.is("online");
     expect(await first.page.evaluate(() => "locks" in navigator)).toBe(false);
@@ -66,7 +68,9 @@ test("the page that `daymark open` gives the browser pairs it", async ({ newTab,
 });
 
 test("an unpaired browser takes a pasted link, and its other tab follows", async ({ newTab, host, address }) => {
-  const [tab, second, link] = [await newTab(), await newTab(), address + (await host.invite())];
+  const tab = await newTab();
+  const second = await newTab();
+  const link = address + (await host.invite());
   for (const each of [tab, second]) await each.go();
   await tab.page.getByLabel("Invitation link").fill(link.slice(0, -5));
   await tab.button("Pair").click();
@@ -106,7 +110,8 @@ test("each tab has its own conversation, and Disconnect lasts through a reload o
 });
 
 test("the first release's storage opens with its key", async ({ newTab, host }) => {
-  const [tab, secret] = [await newTab(), "42".repeat(32)];
+  const tab = await newTab();
+  const secret = "42".repeat(32);
   await tab.go("health");
   await tab.page.evaluate(async () => {
     const opening = indexedDB.open("daymark", 4);

@@ -11,7 +11,8 @@ for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
 
     test("a paused actor is stepped to its event, and the pause ends with the link", async ({ tab, host, network }) => {
       const id = await host.chat();
-      const [actor, { page }] = [`conversation/${id}`, tab];
+      const actor = `conversation/${id}`;
+      const { page } = tab;
       const letters = (name: string) => page.getByRole("region", { name }).getByRole("listitem");
       const paused = async () => (await host.cli<ActorInfo>("inspect", actor))[0]?.paused;
 

@@ -1,4 +1,4 @@
-// The client in the browser's language: chosen, fetched, kept for offline, and fitting a phone.
+// Tests that the browser's language is chosen, fetched and cached for offline use, and that it fits a phone.
 
 import { execFileSync } from "node:child_process";
 import { en } from "../src/core/i18n/en";
@@ -51,7 +51,7 @@ test.describe("in Portuguese", () => {
     await expect(tab.page.getByText("O host não responde. Reconectando")).toBeVisible();
   });
 
-  test("a text that can't be fetched leaves English, not a blank page", async ({ newTab }) => {
+  test("a translation that cannot be fetched falls back to English", async ({ newTab }) => {
     const tab = await newTab();
     await tab.page.route(TEXT_CHUNK, (route) => route.abort());
     await tab.go();

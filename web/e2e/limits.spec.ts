@@ -1,4 +1,4 @@
-// The limits of docs/limits.md that only a page can show: at each, and one past it.
+// Tests the limits of docs/limits.md that need a real page: at each limit, and one past it.
 
 import { execFileSync } from "node:child_process";
 import type { LoggedEvent } from "../src/core/protocol/types";
@@ -25,7 +25,8 @@ test("a diff shows 4,000 characters of a line", async ({ tab, host }) => {
 
 test("32 files can be unsaved, and the next opens read-only", async ({ tab, host }) => {
   for (const name of ["last", "over"]) host.write(`harbour/${name}.txt`, name);
-  const [editor, { page }] = [tab.page.locator(".cm-content"), tab];
+  const editor = tab.page.locator(".cm-content");
+  const { page } = tab;
   const unsaved = page.locator(".unsaved .entry");
   async function append(file: string, text: string) {
     await tab.button(file).first().click();
@@ -34,10 +35,8 @@ test("32 files can be unsaved, and the next opens read-only", async ({ tab, host
     await page.keyboard.insertText(text);
   }
 
-  const [[workspace], [known]] = [
-    await host.cli<{ id: string }>("workspace", "list"),
-    await tab.stored<{ key: string }>("hosts"),
-  ];
+  const [workspace] = await host.cli<{ id: string }>("workspace", "list");
+  const [known] = await tab.stored<{ key: string }>("hosts");
   for (const path of several(31, (n) => `${n}.txt`)) {
     await tab.store("edits", { path, text: "", sha256: "0".repeat(64) }, [known?.key ?? "", workspace?.id ?? "", path]);
   }
@@ -56,7 +55,8 @@ test("32 files can be unsaved, and the next opens read-only", async ({ tab, host
 
 test("the Timeline's Details shows 20,000 characters of a text, and a search takes 200", async ({ tab, host }) => {
   const text = `say ${"é".repeat(19_996)}`;
-  const [id, timeline] = [await host.chat(), new Timeline(tab)];
+  const id = await host.chat();
+  const timeline = new Timeline(tab);
   const search = tab.page.getByRole("searchbox");
   await search.fill("x".repeat(201));
   await expect(search).toHaveValue("x".repeat(200));
@@ -99,7 +99,8 @@ test("the Timeline shows 40 records of a past transcript at a time", async ({ ta
 });
 
 test("8 terminals keep their screens in the page", async ({ tab }) => {
-  const [terminal, views] = [await Terminal.open(tab), tab.page.locator(".terminal-view")];
+  const terminal = await Terminal.open(tab);
+  const views = tab.page.locator(".terminal-view");
   for (let count = 2; count <= 9; count++) {
     await terminal.add();
     await expect(views).toHaveCount(Math.min(count, 8));

@@ -8,7 +8,8 @@ test("the list shows running, needs-you and unread live, and seeing clears unrea
   host,
   newDevice,
 }) => {
-  const [id, other] = [await host.chat(), await newDevice()];
+  const id = await host.chat();
+  const other = await newDevice();
   await host.send(id, "wait go\nrun true");
   await expect(tab.listed("Working")).toContainText("wait go");
   host.write("harbour/go");

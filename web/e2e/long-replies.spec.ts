@@ -35,7 +35,7 @@ test("a long code block, table or reply is shown as one and copied whole", async
   await expect(reply.locator("table")).toHaveCount(1);
   await expect(reply.locator("tbody tr")).toHaveCount(600);
 
-  // A reply that was not watched as it came is fetched only as far as one page holds.
+  // A reply that was not watched live is fetched only up to the size of one page.
   await tab.page.reload();
   await tab.open(ids[2] ?? "");
   await expect(reply.locator(".rest")).toBeVisible();
@@ -46,7 +46,7 @@ test("a long code block, table or reply is shown as one and copied whole", async
   await tab.button("Copy", tab.dialog).click();
   await expect.poll(() => clipboard(tab)).toBe(replies[2]);
 
-  // A part is never passed off as the whole.
+  // A truncated reply is never copied as if it were complete.
   await expect.poll(() => tab.cachedRange()).toBeDefined();
   await tab.page.reload();
   await tab.button("Message actions", reply).click();

@@ -1,4 +1,4 @@
-// Notifications: from the host, through a push service, to the worker that shows them and the tab that a tap opens.
+// Tests notifications from the host, through a push service and the service worker, to the tab that a tap opens.
 
 import { test as direct } from "./rig";
 import { INSECURE_NAME } from "./rig/chromium";
@@ -8,7 +8,7 @@ import type { Tab } from "./rig/tab";
 
 const test = hubbed.extend<{ push: PushService }>({
   serviceWorkers: "allow",
-  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads the dependencies from this pattern.
   async push({}, use) {
     const push = new PushService();
     await push.listen();
@@ -24,7 +24,7 @@ const shown = ({ page }: Tab) =>
     return all.flat().map(({ title, body }) => `${title} | ${body.replace(/ · .*/, "")}`);
   });
 
-/** No protocol taps a notification, so this raises the event in the worker that showed it. */
+/** DevTools cannot tap a notification, so this dispatches the event in the worker that showed it. */
 async function tap({ page }: Tab, conversation: string) {
   const script = `registration.getNotifications({ tag: "${conversation}" }).then((shown) => {
     for (const notification of shown) dispatchEvent(new NotificationEvent("notificationclick", { notification }));
@@ -47,7 +47,8 @@ test("each host notifies once for a conversation, and a tap opens it on that hos
   await push.serve(owner.page);
   await owner.page.reload();
   const start = () => newHost((host) => (host.settings.push_services = [push.origin]));
-  const [desk, loft] = [await start(), await start()];
+  const desk = await start();
+  const loft = await start();
   for (const [name, host] of Object.entries({ desk, loft })) {
     await owner.enroll(host, name);
     await owner.pair(host);
@@ -63,7 +64,7 @@ test("each host notifies once for a conversation, and a tap opens it on that hos
   await expect(owner.asks).toContainText("make charts");
   expect([owner.page.url(), await shown(owner)]).toEqual([`${owner.base}#/c/${id}`, []]);
 
-  // Of two tabs, it is the one that has that host open.
+  // Of the two tabs, the tap goes to the one that has that host open.
   const second = await visit();
   await second.openMachine("loft");
   await second.is("online");
@@ -134,7 +135,8 @@ test("notifications stop when a sign-in is ended elsewhere, and resume with the 
   await desk.chat("Tides");
   await expect.poll(() => shown(owner)).toEqual(["Tides | Finished"]);
 
-  const [[recovery], laptop] = [await hub.cli<{ url: string }>("recover"), await visit({})];
+  const [recovery] = await hub.cli<{ url: string }>("recover");
+  const laptop = await visit({});
   await laptop.takePasskey(new URL(recovery?.url ?? "").hash);
   await laptop.link("Account").click();
   await laptop.button("End").click();

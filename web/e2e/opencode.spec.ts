@@ -1,4 +1,4 @@
-// The main job, with the real opencode talking to a scripted model.
+// Tests the main workflow with the real opencode, which talks to a scripted model.
 
 import { expect, test } from "./rig";
 import { INSECURE_NAME } from "./rig/chromium";
@@ -51,7 +51,7 @@ for (const name of ["localhost", INSECURE_NAME]) {
       await tab.is("online");
       await expect(tab.records()).toHaveText(transcript);
 
-      // A profile with nothing cached shows that it is the host that remembers.
+      // Use a profile with an empty cache, to show that the transcript comes from the host.
       const fresh = await newTab(await browser.newContext());
       await fresh.go(await host.invite());
       await fresh.listed("Recent").click();

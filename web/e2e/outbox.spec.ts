@@ -1,4 +1,4 @@
-// Sending on a bad network: never gone, never doubled.
+// Tests that a message sent on a bad network is never lost or duplicated.
 
 import { rmSync } from "node:fs";
 import { expect, test } from "./rig";
@@ -39,7 +39,8 @@ test("a link that dies silently is noticed within seconds, and the message goes 
 });
 
 test("two tabs share what was written offline, and send it once, in order", async ({ tab, host, newTab, network }) => {
-  const [id, second] = [await host.chat(), await newTab()];
+  const id = await host.chat();
+  const second = await newTab();
   for (const each of [tab, second]) await each.open(id);
   network.down();
   for (const each of [tab, second]) await each.is("offline");

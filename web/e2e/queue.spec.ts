@@ -7,7 +7,8 @@ test("devices share one queue, which can be edited and runs with nobody connecte
   host,
   newDevice,
 }) => {
-  const [id, other] = [await host.chat(), await newDevice()];
+  const id = await host.chat();
+  const other = await newDevice();
   for (const each of [tab, other]) await each.open(id);
   for (const text of ["wait go", "say one", "say two", "say three", "say four"]) await tab.send(text);
   await expect(other.records("user")).toHaveText(["wait go"]);
@@ -164,7 +165,8 @@ test("a prompt sent while the agent starts arrives, and one that hangs can be st
 });
 
 test("queued messages and drafts stay with their conversation, through a reload too", async ({ tab, host }) => {
-  const [first, second] = [await host.chat(), await host.chat()];
+  const first = await host.chat();
+  const second = await host.chat();
   await tab.open(first);
   await tab.send("wait go");
   await tab.send("say Only here");

@@ -1,4 +1,4 @@
-// Every screen, on a phone and on a desktop, light and dark: accessible, and nothing off the side.
+// Checks accessibility and overflow on every screen, on a phone and a desktop, in light and dark.
 
 import { expect, PHONE, test } from "./rig";
 import type { Host } from "./rig/host";

@@ -1,11 +1,11 @@
-// Signing in to a hub by each method, and what a profile's tabs make of it.
+// Tests each method of signing in to a hub, and how a profile's tabs share the sign-in.
 
 import { join } from "node:path";
 import { chromium, type Route } from "@playwright/test";
 import { expect, test } from "./rig/hubbed";
 import type { Visitor } from "./rig/visitor";
 
-/** Lets the hub answer the next such call, and keeps that answer from the page until it is released. */
+/** Lets the hub answer the next such call, but withholds the response from the page until it is released. */
 async function holdAnswer({ page }: Visitor, call: string) {
   await page.evaluate((name) => {
     const fetch = window.fetch.bind(window);
@@ -49,7 +49,8 @@ test("a link adds a passkey on another device, and the hub's shell recovers the 
   await expect(owner.alert).toContainText("already has a passkey");
   await owner.button("Add one on another device").click();
   await expect(owner.dialog.getByRole("img", { name: /QR code/ })).toBeVisible();
-  const [phone, spare] = [await visit({}), await visit({})];
+  const phone = await visit({});
+  const spare = await visit({});
   await phone.takePasskey(new URL(await owner.dialog.locator("code").innerText()).hash);
   await owner.button("Close").click();
   await expect(owner.rows("Passkeys")).toHaveCount(2);
@@ -83,13 +84,15 @@ test.describe("on a hub that is open to all", () => {
   });
 });
 
-test("GitHub signs in those it may, and an invitation survives the redirect", async ({
+test("GitHub signs in the allowed users, and an invitation survives the redirect", async ({
   visit,
   newHost,
   github,
   hub,
 }) => {
-  const [first, second, host] = [await visit(), await visit({}), await newHost()];
+  const first = await visit();
+  const second = await visit({});
+  const host = await newHost();
   const answer = async (tab: Visitor, choice: string) => {
     await tab.button("Sign in with GitHub").click();
     await tab.link(choice).click();
@@ -156,7 +159,10 @@ test("two tabs that sign in at once share one sign-in, and a third follows", asy
 });
 
 test("signing out holds against a tab that slept and an answer that comes late", async ({ visit, mail, hub }) => {
-  const [late, sleeper, tab, other] = [await visit(), await visit(), await visit(), await visit({})];
+  const late = await visit();
+  const sleeper = await visit();
+  const tab = await visit();
+  const other = await visit({});
   await sleeper.page.addInitScript(() => Object.defineProperty(BroadcastChannel.prototype, "onmessage", { set() {} }));
   for (const each of [late, tab, other]) await each.go();
   await other.signInByMail(mail);

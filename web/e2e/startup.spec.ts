@@ -1,4 +1,4 @@
-// The first moments: what loads, what is said meanwhile, a host with no agent, and stopping the host.
+// Tests start-up: what loads, the status shown meanwhile, a host with no agent, and stopping the host.
 
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
@@ -50,7 +50,7 @@ test.describe("in Spanish, whose text is the longest to load", () => {
     expect(loaded.join()).toMatch(MAIN);
     expect(loaded.join()).not.toMatch(/Terminal|xterm|Editor|Timeline|Inspector/);
 
-    // The list that it has kept shows at once, and is not taken for a connection.
+    // The cached list shows at once, but the page does not claim to be connected.
     await expect.poll(() => tab.stored("hosts")).toHaveLength(1);
     await page.reload();
     await expect(page.locator(".presence")).toHaveText(es.phase.connecting);
@@ -59,7 +59,7 @@ test.describe("in Spanish, whose text is the longest to load", () => {
   });
 });
 
-test("Chromium finds nothing against installing it as an app", async ({ host, address }) => {
+test("Chromium reports no obstacle to installing the client as an app", async ({ host, address }) => {
   const profile = await chromium.launchPersistentContext(join(host.root, "profile"), wholeBrowser);
   try {
     const page = await profile.newPage();
@@ -95,7 +95,7 @@ test.describe("with no agent installed", () => {
   });
 });
 
-test("an admin restarts and stops the host, told which turns that interrupts", async ({ tab, host, newDevice }) => {
+test("an admin restarts and stops the host, and sees which turns it interrupts", async ({ tab, host, newDevice }) => {
   await host.send(await host.chat("Dredge the channel"), "tool dredged");
   const guest = await newDevice({ scope: "read,agent" });
   await guest.go("#/host");

@@ -1,9 +1,9 @@
-// A tap does only what the user saw.
+// Tests that a tap cannot land on a control that has just appeared, moved or changed.
 
 import type { Locator } from "@playwright/test";
 import { expect, PHONE, test } from "./rig";
 
-/** Where a control is, once it takes input. */
+/** Returns a control's position, once it accepts input. */
 async function aim(control: Locator) {
   await control.click({ trial: true });
   const box = await control.boundingBox();
@@ -12,7 +12,7 @@ async function aim(control: Locator) {
 }
 
 /**
- * Has the page click on that spot in the first frame in which a button with that name has newly come to lie there.
+ * Makes the page click that spot in the first frame in which a new button with that name lies there.
  * A click from the test's own process could come too late on a busy machine.
  */
 async function clickOnArrival(body: Locator, spot: readonly [number, number], name: string) {
@@ -40,7 +40,8 @@ test("an ask that slides under the finger is not approved, whoever answered the 
 }) => {
   const ids = [];
   for (const name of ["a", "b", "c"]) ids.push(await host.chat(`run touch ${name}`));
-  const [tab, other] = [await newDevice(PHONE), await newDevice()];
+  const tab = await newDevice(PHONE);
+  const other = await newDevice();
   const body = tab.page.locator("body");
   await tab.go("#/inbox");
   await expect(tab.asks).toHaveCount(3);

@@ -125,7 +125,7 @@ test("queries are answered live, and never on replay", async ({ tab, host, netwo
   await expect.poll(() => host.read("harbour/answers")).toBe(`${answers}12`);
 });
 
-test("a phone borrows the size, and gives it back when it leaves", async ({ tab, host, newDevice }) => {
+test("a phone resizes the terminal, and the size is restored when it leaves", async ({ tab, host, newDevice }) => {
   host.write("harbour/size.sh", `trap 'stty size > size' WINCH\nstty size > size\nwhile :; do sleep 0.05; done\n`);
   const columns = () => Number(host.read("harbour/size")?.split(" ")[1]);
   const desktop = await Terminal.open(tab);
@@ -216,7 +216,7 @@ test.describe("on a phone, over plain HTTP", () => {
     await terminal.type("half a line");
     await terminal.shows("half a line");
     const cursor = terminal.screen.locator(".xterm-cursor");
-    // The host never hears of the new size, so the page has to manage alone.
+    // The host never receives the new size, so the page must keep the line visible by itself.
     network.down();
     await tab.page.setViewportSize({ width: 390, height: 480 });
     await expect(cursor).toBeInViewport({ ratio: 0.9 });

@@ -16,10 +16,12 @@ for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
 
     test("a conversation is scrubbed, compared, searched and followed", async ({ tab, host }) => {
       const id = await host.chat(`say Ebb ${MARKUP}`, "say High tide");
-      const [stream, timeline] = [`conversation/${id}`, new Timeline(tab)];
+      const stream = `conversation/${id}`;
+      const timeline = new Timeline(tab);
       const events = await host.cli<LoggedEvent>("replay", stream);
       const those = (type: string) => events.filter((it) => it.type === type).map(({ revision }) => revision);
-      const [[began = 0], [ended = 0]] = [those("TurnStarted"), those("TurnEnded")];
+      const [began = 0] = those("TurnStarted");
+      const [ended = 0] = those("TurnEnded");
 
       await tab.open(id);
       await tab.button("Conversation actions").click();
@@ -64,7 +66,8 @@ for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
 }
 
 test("with a filter on, the state and the transcript are still those at the scrubber", async ({ tab, host }) => {
-  const [id, timeline] = [await host.chat("say Ebb", "say Flood"), new Timeline(tab)];
+  const id = await host.chat("say Ebb", "say Flood");
+  const timeline = new Timeline(tab);
   const stream = `conversation/${id}`;
   const [ended] = await host.cli<LoggedEvent>("replay", stream, "--type", "TurnEnded");
   for (const [address, unit] of [
@@ -91,7 +94,8 @@ test("with a filter on, the state and the transcript are still those at the scru
 });
 
 test("the whole log is filtered, and a long stream is read a window at a time", async ({ tab, host }) => {
-  const [id, timeline] = [await host.chat("many 600"), new Timeline(tab)];
+  const id = await host.chat("many 600");
+  const timeline = new Timeline(tab);
   const [accepted] = await host.cli<LoggedEvent>("replay", "--type", "MessageAccepted");
   await tab.page.getByRole("link", { name: "Timeline" }).click();
   await tab.button("Filters").click();
@@ -111,7 +115,9 @@ test("the whole log is filtered, and a long stream is read a window at a time", 
   await expect(tab.page).toHaveURL(new RegExp(id));
   await expect(tab.records("agent").last()).toHaveText("Record 600");
   const box = await timeline.scrubber.boundingBox();
-  const [y, left, width] = [(box?.y ?? 0) + 20, box?.x ?? 0, box?.width ?? 0];
+  const y = (box?.y ?? 0) + 20;
+  const left = box?.x ?? 0;
+  const width = box?.width ?? 0;
   await tab.page.mouse.move(left + width - 8, y);
   await tab.page.mouse.down();
   await tab.page.mouse.move(left + width / 2, y, { steps: 10 });
@@ -133,7 +139,8 @@ test.describe("on a phone", () => {
     await tab.button("Replay or inspect").click();
     await tab.page.getByRole("link", { name: "Show in the Timeline" }).click();
     await new Timeline(tab).show("Output");
-    const [screen, seek] = [tab.page.locator(".playback .xterm-rows"), tab.page.getByLabel("Output so far")];
+    const screen = tab.page.locator(".playback .xterm-rows");
+    const seek = tab.page.getByLabel("Output so far");
     await expect(screen).toContainText(/ebb.*flood/s);
     await inspect(tab, "phone-timeline-output");
     const attached = await tab.requests("terminal.attach");

@@ -1,4 +1,4 @@
-// The tool panel: where it stands, what it loads, and who sees which tab.
+// Tests the tool panel: its layout, what it loads, and which tabs each device sees.
 
 import { expect, PHONE, test } from "./rig";
 import { inspect } from "./rig/inspect";

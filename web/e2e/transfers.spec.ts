@@ -1,4 +1,4 @@
-// Uploads and downloads: whole, once, and never over something without asking.
+// Tests that uploads and downloads arrive complete and once, and never overwrite a file without asking.
 
 import { createHash, randomBytes } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
@@ -56,7 +56,7 @@ test("an upload goes on from the host's offset after a cut, and after a reload",
 });
 
 test("a download streams to the picked file across a cut", async ({ tab, host, network }) => {
-  // No test can work the browser's own dialog, so this picks a real file in the origin's storage.
+  // A test cannot operate the browser's file picker, so this returns a real file in the origin's storage.
   await tab.page.evaluate(() => {
     window.showSaveFilePicker = async ({ suggestedName }) =>
       (await navigator.storage.getDirectory()).getFileHandle(suggestedName, { create: true });

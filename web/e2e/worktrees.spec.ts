@@ -9,7 +9,7 @@ import { inspect } from "./rig/inspect";
 
 for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
   test.describe(`on a ${size}`, () => {
-    // The set-up waits to be let go, notes where it ran, leaves a file behind and fails.
+    // The set-up script waits for the test, records where it ran, leaves a file behind and fails.
     const script = `read go < "$HOME/go"; pwd > "$HOME/where"; echo 1 > made.txt; echo no charts found; exit 1`;
     test.use({ ...options, setUp: { change: (host) => (host.settings.worktree_setup = ["sh", "-c", script]) } });
 

@@ -1,4 +1,4 @@
-// The page's first script. It says what is happening, in the reader's language, while the client loads.
+// The page's first script. It shows a translated status while the client loads, or a button if loading fails.
 
 import { boot as en } from "./core/i18n/en/boot";
 import { boot as es } from "./core/i18n/es/boot";

@@ -1,12 +1,7 @@
-// The client at the limits of docs/limits.md, and one past them.
+// Tests the client's logic at each limit in docs/limits.md, and one past it.
 
 import { expect, onTestFinished, test, vi } from "vitest";
 import "./testing/browser";
-import { Keyboard } from "./features/browser/keyboard";
-import { Keys } from "./features/browser/keys";
-import { attachAll, checkSendable } from "./features/composer/checks";
-import { exportTranscript } from "./features/conversation/export";
-import { Pieces } from "./features/markdown/pieces";
 import type { Summary } from "./core/protocol/types";
 import { encode } from "./core/protocol/utf8";
 import { Cache } from "./core/storage/cache";
@@ -16,16 +11,21 @@ import type { DraftEditor } from "./core/sync/draft";
 import type { Entry } from "./core/sync/entry";
 import { Host } from "./core/sync/host";
 import type { Transcript } from "./core/sync/transcript";
-import { Keystrokes } from "./features/terminal/keystrokes";
-import { fetchWhole } from "./features/transcript/whole";
-import { HOST, Peer, welcome } from "./testing/peer";
-import { said } from "./testing/records";
-import { several } from "./testing/several";
-import { TransferQueue, type Direction } from "./features/transfers/queue";
-import { chooseDestination } from "./features/transfers/sinks";
 import type { Dial } from "./core/tunnel/dial";
 import { frame } from "./core/tunnel/frame";
 import { Link, type Listener } from "./core/tunnel/link";
+import { Keyboard } from "./features/browser/keyboard";
+import { Keys } from "./features/browser/keys";
+import { attachAll, checkSendable } from "./features/composer/checks";
+import { exportTranscript } from "./features/conversation/export";
+import { Pieces } from "./features/markdown/pieces";
+import { Keystrokes } from "./features/terminal/keystrokes";
+import { fetchWhole } from "./features/transcript/whole";
+import { TransferQueue, type Direction } from "./features/transfers/queue";
+import { chooseDestination } from "./features/transfers/sinks";
+import { HOST, Peer, welcome } from "./testing/peer";
+import { said } from "./testing/records";
+import { several } from "./testing/several";
 import { download } from "./ui/download";
 
 vi.mock("./ui/download");
@@ -94,7 +94,8 @@ test("requests and calls", () => {
 
 test("a reply", () => {
   const link = new Link({ send: vi.fn(), buffered: () => 0, close: vi.fn() }, vi.fn());
-  const [piece, lengths] = [encode("x".repeat(32 << 10)), [] as number[]];
+  const piece = encode("x".repeat(32 << 10));
+  const lengths = [] as number[];
   const listener = { value: (text: string) => lengths.push(text.length), end: vi.fn() };
   link.open({ method: "transcript.export", params: { conversation: "c" } }, listener);
   const reply = (length: number) => () => {
@@ -170,7 +171,8 @@ test("the list", async () => {
   const host = new Host(HOST, await Storage.open(), dial, listing);
   const stop = host.overview.start();
   host.connection.connect();
-  const [feed, all] = [await peer.next("chat.list"), several(20_001, summary)];
+  const feed = await peer.next("chat.list");
+  const all = several(20_001, summary);
   while (all.length) feed.reply({ reset: false, put: all.splice(0, 200), removed: [], synced: !all.length });
   await expect.poll(() => host.overview.state.getState().conversations?.at(-1)?.id, { timeout: 30_000 }).toBe("19999");
   stop();

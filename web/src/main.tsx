@@ -5,24 +5,25 @@ import "./ui/theme.css";
 import "./ui/controls.css";
 import "./ui/surfaces.css";
 import { App } from "./app/App";
-import { takeInvitation, takeMachine } from "./core/navigation/route";
+import { keepPageOffline } from "./app/offline/register";
 import { fitAboveKeyboard } from "./app/viewport";
+import { language, speak } from "./core/i18n";
+import { takeInvitation, takeMachine } from "./core/navigation/route";
+import { Startup } from "./core/sync/startup";
 import { takePendingActions } from "./features/hub/pendingActions";
 import { onHub } from "./features/hub/served";
-import { language, speak } from "./core/i18n";
 import { answerTaps } from "./features/notifications/taps";
-import { keepPageOffline } from "./app/offline/register";
 import { deviceName } from "./features/pairing/deviceName";
-import { Startup } from "./core/sync/startup";
 import { guardControls } from "./ui/guard";
 
 function start() {
   document.documentElement.lang = language;
   const startup = new Startup(deviceName(navigator.userAgent), onHub);
-  /** Whether the address sent the tab to a host. */
+  /** Acts on an invitation or a machine in the URL. Returns true if there was one. */
   function followAddress(): boolean {
     if (onHub) takePendingActions();
-    const [link, machine] = [takeInvitation(), takeMachine()];
+    const link = takeInvitation();
+    const machine = takeMachine();
     if (link) startup.begin(link);
     if (machine) startup.open(machine);
     return Boolean(link ?? machine);

@@ -1,31 +1,31 @@
-// What components draw at the limits of docs/limits.md, and one past them. The host's answers are already in.
+// Tests what components render at each limit in docs/limits.md, and one past it. Host queries are mocked.
 
 import type { ReactNode } from "react";
 import { renderToStaticMarkup } from "react-dom/server";
 import { expect, test, vi } from "vitest";
-import { useConnection, useQuery } from "./features/host/hooks";
-import { Branches } from "./features/changes/Branches";
-import { FileDiff } from "./features/changes/FileDiff";
-import type { Git, Opened } from "./features/changes/git";
-import { Commits } from "./features/changes/History";
-import { useSuggestions } from "./features/composer/useSuggestions";
-import { Mailbox } from "./debug/inspector/Messages";
-import { Totals } from "./debug/inspector/Totals";
 import type { ActorInfo, LoggedEvent, StateChange } from "./core/protocol/types";
 import { Storage } from "./core/storage/database";
 import { DraftEditor } from "./core/sync/draft";
 import { Host } from "./core/sync/host";
 import { Transcript } from "./core/sync/transcript";
+import { Mailbox } from "./debug/inspector/Messages";
+import { Totals } from "./debug/inspector/Totals";
+import { Branches } from "./features/changes/Branches";
+import { FileDiff } from "./features/changes/FileDiff";
+import type { Git, Opened } from "./features/changes/git";
+import { Commits } from "./features/changes/History";
+import { useSuggestions } from "./features/composer/useSuggestions";
+import { useConnection, useQuery } from "./features/host/hooks";
 import "./testing/browser";
-import { HOST, Peer } from "./testing/peer";
-import { several } from "./testing/several";
 import { Chain } from "./debug/timeline/Chain";
 import { summarise } from "./debug/timeline/events";
 import { PastState } from "./debug/timeline/PastState";
+import { useLatest } from "./debug/workbench/useLatest";
 import { Attached } from "./features/transcript/Attached";
 import { Reading, ReadingContext } from "./features/transcript/context";
+import { HOST, Peer } from "./testing/peer";
+import { several } from "./testing/several";
 import { Listing } from "./ui/Listing";
-import { useLatest } from "./debug/workbench/useLatest";
 
 vi.mock("./features/host/hooks");
 vi.mock("./debug/workbench/useLatest");
@@ -37,7 +37,7 @@ const GIT = { workspace: "w", version: 0, polls: 1 } as Git;
 const host = async () => new Host(HOST, await Storage.open(), new Peer().dial);
 const answer = (value: unknown) => vi.mocked(useQuery).mockReturnValue({ value } as never);
 
-/** How many times it draws each of these. */
+/** Counts how often each of `marks` occurs in the rendered HTML. */
 function counts(node: ReactNode, ...marks: string[]): number[] {
   const html = renderToStaticMarkup(node);
   return marks.map((mark) => html.split(mark).length - 1);
@@ -115,7 +115,7 @@ test.for([0, 1])("the 15 busiest actors, with %i too many", (over) => {
 test.for([0, 1])("50 suggestions, with %i too many", async (over) => {
   answer(undefined);
   const editor = new DraftEditor(await host(), "c");
-  // A static rendering reads a store as it began.
+  // Static rendering reads a store's initial state.
   vi.spyOn(editor.draft, "getInitialState").mockReturnValue({ text: "/", mentions: [], attachments: [] });
   const commands = several(50 + over, (n) => ({ name: `c${n}`, description: "", hint: "" }));
   const source = { editor, field: { current: null }, caret: 1, setCaret: vi.fn(), commands };

@@ -1,4 +1,4 @@
-// An ACP agent that acts out the conversations in the README's pictures. Each prompt has its scene.
+// An ACP agent that plays the conversations in the README's screenshots. Each prompt selects one scene.
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import readline from "node:readline";
@@ -58,7 +58,8 @@ readline.createInterface({ input: process.stdin }).on("line", async (line) => {
   if (method === "initialize") write({ id, result: { protocolVersion: 1, agentCapabilities: {} } });
   if (method === "session/new") write({ id, result: { sessionId: "scene" } });
   if (method !== "session/prompt") return;
-  const [, scene = () => say("Done.")] = Object.entries(scenes).find(([cue]) => params.prompt[0].text.startsWith(cue)) ?? [];
+  const [, scene = () => say("Done.")] =
+    Object.entries(scenes).find(([cue]) => params.prompt[0].text.startsWith(cue)) ?? [];
   await scene();
   write({ id, result: { stopReason: "end_turn" } });
 });

@@ -1,4 +1,4 @@
-// The README's pictures, of the real host and client. `scripts/screenshots` runs this.
+// Takes the README's screenshots of the real host and client. `scripts/screenshots` runs this.
 
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
@@ -69,7 +69,7 @@ test("the README's pictures", async ({ tab, host, newDevice }) => {
   await expect(tab.button("Resume")).toBeEnabled();
   const mailbox = page.getByRole("region", { name: "Mailbox" }).getByRole("listitem");
   const sent: Promise<void>[] = [];
-  // The charts span a minute, so this takes most of one.
+  // The charts span a minute, so this loop runs for most of one to fill them.
   let waiting = 0;
   for (const move of "++-+++--+-++++---+--++-+--+++-") {
     if (move === "+") sent.push(host.send(working, `Then check the importer against port ${sent.length + 1}`));

@@ -1,4 +1,4 @@
-// Runs the README's pictures as a test of their own, which the suite leaves out.
+// Runs `pictures.ts` as a Playwright test, apart from the test suite.
 
 import { defineConfig } from "@playwright/test";
 import suite from "../../playwright.config";

@@ -18,7 +18,7 @@ export class Authority {
     this.issue("localhost", "-CA", "ca.crt", "-CAkey", "ca.key", ...extensions);
   }
 
-  /** Has Chromium accept this one certificate. Merely ignoring errors would turn passkeys and service workers off. */
+  /** Makes Chromium trust this one certificate. Ignoring all errors would disable passkeys and service workers. */
   get chromiumFlag(): string {
     const key = new X509Certificate(fs.readFileSync(this.certificate)).publicKey.export({
       type: "spki",

@@ -3,16 +3,19 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 
-/** Not a loopback name, so the browser treats it as insecure, yet mapped to loopback. */
+/** A name that resolves to loopback, but that the browser treats as an insecure origin. */
 export const INSECURE_NAME = "daymark.test";
 
 function find(name: string) {
-  const path = (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, name)).find(existsSync);
+  const path = (process.env.PATH ?? "")
+    .split(delimiter)
+    .map((folder) => join(folder, name))
+    .find(existsSync);
   if (!path) throw new Error(`No ${name} is on PATH: install it, with \`apt install ${name}\` for example.`);
   return path;
 }
 
-/** The shell draws no window around a page, which takes a third off the run. */
+/** Uses the headless shell, which draws no window around a page and makes the run a third shorter. */
 export const launchOptions = {
   executablePath: find("chromium-headless-shell"),
   args: [
@@ -23,5 +26,5 @@ export const launchOptions = {
   ],
 };
 
-/** For what the shell lacks: passkeys, notifications, and being an agent's browser. */
+/** The full browser, for what the headless shell lacks: passkeys, notifications, and use by an agent. */
 export const wholeBrowser = { ...launchOptions, executablePath: find("chromium") };

@@ -28,7 +28,7 @@ export function commit(host: Host, folder: string, path: string, text: string, s
   git(host, folder, "commit", "-m", subject);
 }
 
-/** A repository with one commit, pushed to a bare one beside it. */
+/** Creates a repository with one commit, and pushes it to a bare repository beside it. */
 export function publish(host: Host) {
   init(host);
   commit(host, "harbour", "src/tides.rs", tides(11), "Read the tide table");

@@ -1,4 +1,4 @@
-// The real binary, with a data folder, a workspace and a scripted agent of its own.
+// Runs the real binary as a host, with its own data folder, workspace and scripted agent.
 
 import { execFile } from "node:child_process";
 import { once } from "node:events";
@@ -24,7 +24,7 @@ interface Waiting {
   fingerprint: string;
 }
 
-/** The step in which the scripted agent calls one of the host's tools. */
+/** Builds the prompt step that makes the scripted agent call one of the host's MCP tools. */
 export const mcp = (tool: string, input: object = {}) => `mcp ${tool} ${JSON.stringify(input)}`;
 
 export const lines = <T>(text: string) =>
@@ -47,9 +47,9 @@ export class Host extends Server {
     scripted: { command: process.execPath, args: [join(AGENTS, "scripted.mjs"), join(this.root, "agent")] },
   };
   folders = [this.workspace];
-  /** More of the config file's top level. */
+  /** Extra top-level settings for the config file. */
   settings: Record<string, unknown> = {};
-  /** The config of the agents' browser, which stays on loopback as the test's own does. */
+  /** The config of the agents' browser. Like the test's own browser, it can reach only loopback. */
   browser: Record<string, unknown> = { command: wholeBrowser.executablePath, args: wholeBrowser.args };
   publicUrl?: string;
   port = 0;
@@ -59,10 +59,10 @@ export class Host extends Server {
     for (const name of ["harbour", "agent"]) fs.mkdirSync(join(this.root, name));
   }
 
-  /** After a stop, it comes back on the same port. */
+  /** Starts the host. After a stop, it starts again on the same port. */
   async start(): Promise<void> {
     fs.writeFileSync(this.config, this.toml());
-    // With a public address, the host prints that one and not the port that it took.
+    // With a public URL, the host prints that URL rather than its port, so choose the port here.
     if (this.publicUrl) this.port ||= await freePort();
     const { url } = await this.launch<{ url: string }>("serve", "--listen", `127.0.0.1:${this.port}`, ...this.folders);
     this.port ||= Number(new URL(url).port);
@@ -73,7 +73,7 @@ export class Host extends Server {
     return lines<T>(stdout);
   }
 
-  /** A command that says something and then waits for a person, such as `enroll`. */
+  /** Starts a command that prints a line and then waits for approval, such as `enroll`. */
   async begin(...args: string[]): Promise<{ said: Waiting; done: Promise<{ stdout: string }> }> {
     const done = promisify(execFile)(BINARY, this.args(...args), { env: this.env, timeout: 60_000 });
     const [line] = (await Promise.race([once(done.child.stdout ?? done.child, "data"), done.then(() => [""])])) as [
@@ -82,13 +82,13 @@ export class Host extends Server {
     return { said: JSON.parse(line) as Waiting, done };
   }
 
-  /** The `#pair=…` of a new invitation. */
+  /** Creates an invitation, and returns its `#pair=…` fragment. */
   async invite(...options: string[]): Promise<string> {
     const [invitation] = await this.cli<{ url: string }>("pair", ...options);
     return new URL(invitation?.url ?? "").hash;
   }
 
-  /** A conversation in which these prompts have run, up to any ask. */
+  /** Creates a conversation, sends the prompts, and waits until they have run or the agent asks something. */
   async chat(...prompts: string[]): Promise<string> {
     const [created] = await this.cli<{ id: string }>(
       "chat",
@@ -129,7 +129,12 @@ export class Host extends Server {
       `env = { ${pairs(env).join(", ")} }`,
     ]);
     return [
-      ...pairs({ login_shell: false, keep_awake: false, ...this.settings, ...(this.publicUrl && { public_url: this.publicUrl }) }),
+      ...pairs({
+        login_shell: false,
+        keep_awake: false,
+        ...this.settings,
+        ...(this.publicUrl && { public_url: this.publicUrl }),
+      }),
       "[browser]",
       ...pairs(this.browser),
       ...agents,

@@ -1,4 +1,4 @@
-// The real binary as a hub, serving TLS unless a proxy does.
+// Runs the real binary as a hub. It serves TLS itself unless it is behind a proxy.
 
 import { execFile } from "node:child_process";
 import * as fs from "node:fs";
@@ -38,7 +38,7 @@ export class Hub extends Server {
     return lines<T>((await promisify(execFile)(BINARY, this.args("hub", command), { env: this.env })).stdout);
   }
 
-  /** Sign-ins that the audit log has seen begin and not end. */
+  /** Counts the sign-ins in the audit log: all that began, and those that have not ended. */
   readonly signIns = async () => {
     const types = (await this.cli<{ type: string }>("audit")).map(({ type }) => type);
     const count = (type: string) => types.filter((it) => it === type).length;

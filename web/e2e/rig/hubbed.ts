@@ -1,4 +1,4 @@
-// What a test of the hub is given: a hub over TLS, the services that it signs people in with, hosts and browsers.
+// Fixtures for tests of the hub: a hub over TLS, its sign-in services, hosts and browsers.
 
 import type { BrowserContext, BrowserContextOptions } from "@playwright/test";
 import { expect, test as base } from ".";
@@ -15,14 +15,14 @@ export { expect };
 
 interface Fixtures {
   behindNginx: boolean;
-  /** More of the hub's config. */
+  /** Extra settings for the hub's config. */
   hubSettings: Record<string, unknown>;
   github: Github;
   mail: Mail;
   hub: Hub;
   /** Starts a host that trusts the hub's certificate, and is not enrolled. */
   newHost: (change?: (host: Host) => void) => Promise<Host>;
-  /** Opens a tab of the test's main profile, of another, or of a new one with these options. */
+  /** Opens a tab in the test's main profile, in the given profile, or in a new one with these options. */
   visit: (profile?: BrowserContext | BrowserContextOptions) => Promise<Visitor>;
   /** A tab of the main profile, signed in with the owner's passkey. */
   owner: Visitor;
@@ -31,13 +31,13 @@ interface Fixtures {
 }
 
 export const test = base.extend<Fixtures, { authority: Authority }>({
-  // Each new profile would fetch the whole build over TLS, and `route` does not reach past a service worker.
+  // Each new profile would cache the whole build over TLS, and `route` cannot intercept a worker's requests.
   serviceWorkers: "block",
   behindNginx: [false, { option: true }],
   hubSettings: [{}, { option: true }],
 
   authority: [
-    // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+    // eslint-disable-next-line no-empty-pattern -- Playwright reads the dependencies from this pattern.
     async ({}, use) => {
       const authority = new Authority();
       await use(authority);
@@ -51,7 +51,7 @@ export const test = base.extend<Fixtures, { authority: Authority }>({
     { scope: "worker" },
   ],
 
-  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads the dependencies from this pattern.
   async github({}, use) {
     const github = new Github();
     await github.listen();
@@ -59,7 +59,7 @@ export const test = base.extend<Fixtures, { authority: Authority }>({
     github.close();
   },
 
-  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads the dependencies from this pattern.
   async mail({}, use) {
     const mail = new Mail();
     await mail.listen();
@@ -96,7 +96,7 @@ export const test = base.extend<Fixtures, { authority: Authority }>({
     expect(log).not.toContain("panicked");
   },
 
-  // No host serves these tabs, so none is started for them.
+  // The hub serves these tabs. Overriding this fixture keeps the default host from starting.
   address: ({ hub }, use) => use(hub.url),
 
   async visit({ browser, context, newTab }, use) {

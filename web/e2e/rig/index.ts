@@ -1,4 +1,4 @@
-// What each test is given: a host, a bad network in front of it, and browsers.
+// Fixtures for every test: a host, an unreliable network in front of it, and browsers.
 
 import { join } from "node:path";
 import { chromium, expect, test as base, type BrowserContext, type BrowserContextOptions } from "@playwright/test";
@@ -19,11 +19,11 @@ interface Fixtures {
   host: Host;
   /** Pages for an agent's browser to visit. */
   site: Site;
-  /** The host's address, through the bad network. */
+  /** The host's URL through the unreliable network. */
   address: string;
   /** Opens an unpaired tab. It belongs to the test's main profile unless another is named. */
   newTab: (profile?: BrowserContext, address?: string) => Promise<Tab>;
-  /** A paired tab of the main profile, behind the bad network. */
+  /** A paired tab of the main profile, behind the unreliable network. */
   tab: Tab;
   /** Pairs another profile, which reaches the host directly. */
   newDevice: (options?: BrowserContextOptions & { scope?: string }) => Promise<Tab>;
@@ -34,7 +34,7 @@ interface Fixtures {
 export const test = base.extend<Fixtures>({
   setUp: [{}, { option: true }],
 
-  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads the dependencies from this pattern.
   async network({}, use) {
     const network = new Network();
     await network.listen();
@@ -42,7 +42,7 @@ export const test = base.extend<Fixtures>({
     network.close();
   },
 
-  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads the dependencies from this pattern.
   async site({}, use) {
     const site = new Site();
     await site.listen();

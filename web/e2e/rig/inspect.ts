@@ -1,5 +1,5 @@
-// Checks a screen, light and dark: accessible, and nothing off the side.
-// With DAYMARK_SCREENSHOTS set to a folder, it leaves a picture of each there.
+// Checks a screen for accessibility and horizontal overflow, in light and dark.
+// If DAYMARK_SCREENSHOTS names a folder, it also saves a screenshot of each there.
 
 import { AxeBuilder } from "@axe-core/playwright";
 import { expect } from "@playwright/test";
@@ -23,7 +23,7 @@ export async function inspect({ page }: Tab, name: string) {
   expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), name).toBe(page.viewportSize()?.width);
 }
 
-/** Controls that reach past the side of the screen, or whose words do not fit in them. */
+/** Lists the controls that reach past the side of the screen, or whose text overflows them. */
 export const misfits = ({ page }: Tab) =>
   page
     .locator(".button, .tag, .menu-item, [role=tab], h2")

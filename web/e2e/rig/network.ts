@@ -1,4 +1,4 @@
-// A bad network on loopback, between the browser and the host.
+// An unreliable network: a TCP proxy on loopback that can drop, stall or cut the browser's connections.
 
 import { once } from "node:events";
 import { connect, createServer, type AddressInfo, type Socket } from "node:net";
@@ -14,7 +14,7 @@ export class Network {
   target = 0;
   /** Serves the host under this path and nowhere else, as a reverse proxy would. */
   prefix = "";
-  /** Bytes so far, in both directions. */
+  /** The bytes carried so far, in both directions. */
   carried = 0;
   private trap?: { at: number; sprung: () => void };
   private reachable = true;
@@ -34,12 +34,12 @@ export class Network {
     for (const pair of this.pairs) pair.drops = { replies: true };
   }
 
-  /** The connections that are open now go dead, and neither end is told. */
+  /** Drops all traffic on the connections that are open now, without closing them. */
   stall(): void {
     for (const pair of this.pairs) pair.drops = { requests: true, replies: true };
   }
 
-  /** Stalls once this many more bytes have passed, which catches a transfer in the middle. */
+  /** Stalls after this many more bytes, to interrupt a transfer in the middle. */
   stallAfter(bytes: number): Promise<void> {
     return new Promise((sprung) => (this.trap = { at: this.carried + bytes, sprung }));
   }

@@ -1,4 +1,4 @@
-// nginx in front of a hub: it ends TLS, and serves the hub under a path prefix.
+// Runs nginx in front of a hub. It terminates TLS, and serves the hub under a path prefix.
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -10,9 +10,10 @@ import type { Authority } from "./authority";
 import { freePort } from "./host";
 import type { Hub } from "./hub";
 
-/** Sets up a hub that has not started yet. Returns what stops nginx. */
+/** Call this before the hub starts, since it changes the hub's config. Returns a function that stops nginx. */
 export async function proxy(hub: Hub, { certificate, key }: Authority): Promise<() => Promise<unknown>> {
-  const [port, config] = [await freePort(), join(hub.root, "nginx.conf")];
+  const port = await freePort();
+  const config = join(hub.root, "nginx.conf");
   hub.url = `https://localhost:${port}/tools/daymark/`;
   delete hub.settings.tls;
   const folders = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((it) => `${it}_temp_path ${it};`);
@@ -46,5 +47,8 @@ export async function proxy(hub: Hub, { certificate, key }: Authority): Promise<
     await once(socket, "connect");
     socket.destroy();
   }, "nginx listens").toPass({ timeout: 10_000 });
-  return () => (nginx.kill(), exited);
+  return () => {
+    nginx.kill();
+    return exited;
+  };
 }

@@ -26,7 +26,7 @@ export function withOpencode() {
     addTo(host: Host) {
       host.agents = { opencode: realAgent("opencode", join(host.root, "opencode"), model.url) };
     },
-    /** All that the model has been sent. */
+    /** Every request that the model has received. */
     requests: () => model.requests,
   };
 }

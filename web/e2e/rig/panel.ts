@@ -1,4 +1,4 @@
-// The browser panel in a tab, with the fingers and keyboards that Playwright lacks.
+// Page object for the browser panel, with the multi-touch and input-method events that Playwright lacks.
 
 import { expect, type CDPSession } from "@playwright/test";
 import { BACKGROUNDS, type Site } from "./site";
@@ -14,7 +14,7 @@ export class Panel {
 
   constructor(readonly tab: Tab) {}
 
-  /** Opens the probe by its address on the first workspace's page, which takes over. */
+  /** Opens the site's probe page in the first workspace's Browser tool, which takes over the browser. */
   static async onProbe(tab: Tab, site: Site): Promise<Panel> {
     const panel = new Panel(tab);
     await tab.openTool("Browser");
@@ -51,7 +51,7 @@ export class Panel {
     await expect(this.bar.getByRole("status")).toHaveText(standing);
   }
 
-  /** Waits for a frame of that page, which may have to wait for the browser to start. */
+  /** Waits for a frame of the named page. The timeout is long because the browser may have to start first. */
   async shows(name: keyof typeof BACKGROUNDS): Promise<void> {
     const difference = () =>
       this.picture.evaluate((canvas: HTMLCanvasElement, wanted) => {
@@ -62,16 +62,17 @@ export class Panel {
     await expect(this.picture).toBeVisible();
   }
 
-  /** Waits for a frame of a page that has the panel's own size. */
+  /** Waits for a frame whose size matches the panel's. */
   async fitted(): Promise<void> {
     const misfit = ({ width, height, parentElement: stage }: HTMLCanvasElement) => {
-      const [page, panel] = [`${width}x${height}`, [stage?.clientWidth, stage?.clientHeight].join("x")];
+      const page = `${width}x${height}`;
+      const panel = [stage?.clientWidth, stage?.clientHeight].join("x");
       return page === panel ? undefined : { page, panel };
     };
     await expect.poll(() => this.picture.evaluate(misfit), { message: "a page of the panel's size" }).toBeUndefined();
   }
 
-  /** Where a pixel of the page is on the screen. */
+  /** Converts a point on the remote page to a point on the screen. */
   place(point: Point): Promise<Point> {
     return this.picture.evaluate((canvas: HTMLCanvasElement, { x, y }) => {
       const box = canvas.getBoundingClientRect();
@@ -94,23 +95,23 @@ export class Panel {
     await this.tab.page.touchscreen.tap(x, y);
   }
 
-  /** The fingers that are on the screen from now on. */
+  /** Sends a touch event. `fingers` lists every finger that is on the screen after it. */
   async touch(type: "touchStart" | "touchMove" | "touchEnd", ...fingers: Point[]): Promise<void> {
     const touchPoints = fingers.map((finger, id) => ({ ...finger, id }));
     await (await this.devTools()).send("Input.dispatchTouchEvent", { type, touchPoints });
   }
 
-  /** Takes each finger from one place on the screen to another. */
+  /** Moves each finger from one point on the screen to another. */
   async swipe(...paths: [Point, Point][]): Promise<void> {
     const along = (part: number) =>
       paths.map(([a, b]) => ({ x: a.x + (b.x - a.x) * part, y: a.y + (b.y - a.y) * part }));
-    // Sent together, so that a slow machine can't make a long press of it.
+    // Send all steps at once, so that a slow machine cannot turn the swipe into a long press.
     const moves = [0.25, 0.5, 0.75, 1].map((part) => ["touchMove", along(part)] as const);
     const steps = [["touchStart", along(0)], ...moves, ["touchEnd", []]] as const;
     await Promise.all(steps.map(([type, fingers]) => this.touch(type, ...fingers)));
   }
 
-  /** Shows each draft, and settles on `text`. Android names every key "Unidentified". */
+  /** Composes each draft with an input method, then commits `text`. Android names every key "Unidentified". */
   async compose(key: "Dead" | "Process" | "Unidentified", drafts: string[], text?: string): Promise<void> {
     const devTools = await this.devTools();
     const strike = () =>

@@ -1,5 +1,5 @@
-// A push service on loopback. The browser's own needs Google, so this takes its place on both sides:
-// it gives the page a subscription, decrypts what the host sends (RFC 8291), and hands that to the real worker.
+// A push service on loopback, in place of Chromium's, which needs Google. It gives the page a subscription,
+// decrypts what the host sends (RFC 8291), and delivers that to the real service worker.
 
 import { createDecipheriv, createECDH, hkdfSync, randomBytes } from "node:crypto";
 import { once } from "node:events";
@@ -9,9 +9,9 @@ import { buffer } from "node:stream/consumers";
 import type { Page } from "@playwright/test";
 
 export class PushService {
-  /** The scope of the registration that each subscription was made for. Its place is its endpoint's path. */
+  /** The registration scope of each subscription. A subscription's index is the path of its endpoint. */
   readonly subscriptions: string[] = [];
-  /** Subscriptions for which it answers 410. */
+  /** The indexes of the subscriptions that get 410 Gone. */
   readonly gone = new Set<number>();
   readonly delivered: string[] = [];
   private readonly keys = createECDH("prime256v1");
@@ -41,7 +41,7 @@ export class PushService {
     this.server.close().closeAllConnections();
   }
 
-  /** Serves this page's profile, from the next time that a page loads. */
+  /** Becomes the push service of this page's profile, from the next page load. */
   async serve(page: Page): Promise<void> {
     const profile = page.context();
     await profile.grantPermissions(["notifications"]);
@@ -52,7 +52,8 @@ export class PushService {
     }));
     await profile.addInitScript(replaceSubscriptions);
 
-    const [devTools, ids] = [await profile.newCDPSession(page), new Map<string, string>()];
+    const devTools = await profile.newCDPSession(page);
+    const ids = new Map<string, string>();
     devTools.on("ServiceWorker.workerRegistrationUpdated", ({ registrations }) => {
       for (const it of registrations) if (!it.isDeleted) ids.set(it.scopeURL, it.registrationId);
     });
@@ -66,7 +67,9 @@ export class PushService {
   }
 
   private decrypt(body: Buffer): string {
-    const [salt, sender, sealed] = [body.subarray(0, 16), body.subarray(21, 86), body.subarray(86)];
+    const salt = body.subarray(0, 16);
+    const sender = body.subarray(21, 86);
+    const sealed = body.subarray(86);
     const derive = (from: Buffer, salt: Buffer, info: Buffer | string, length: number) =>
       Buffer.from(hkdfSync("sha256", from, salt, info, length));
     const info = Buffer.concat([Buffer.from("WebPush: info\0"), this.keys.getPublicKey(), sender]);

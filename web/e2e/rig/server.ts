@@ -1,4 +1,4 @@
-// The real binary as a process that serves, with a folder of its own.
+// The base of `Host` and `Hub`: runs the real binary as a server, in its own temporary folder.
 
 import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
@@ -14,10 +14,10 @@ export class Server {
   readonly root = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "daymark-")));
   readonly data = join(this.root, "data");
   protected readonly config = join(this.root, "config.toml");
-  /** What it traces to `log`. */
+  /** The `DAYMARK_LOG` filter. The output is collected in `log`. */
   tracing?: string;
   log = "";
-  /** Where it looks for programs. */
+  /** The server's `PATH`. */
   path = "/usr/bin:/bin";
   private process?: ChildProcess;
 
@@ -41,16 +41,17 @@ export class Server {
     fs.rmSync(this.root, { recursive: true, force: true, maxRetries: 5 });
   }
 
-  /** Gives the line that it prints once it listens. */
+  /** Starts the server, and returns the JSON line that it prints once it listens. */
   protected async launch<Ready>(...command: string[]): Promise<Ready> {
-    const child = (this.process = spawn(BINARY, this.args(...command), { env: this.env }));
+    const child = spawn(BINARY, this.args(...command), { env: this.env });
+    this.process = child;
     child.stderr.on("data", (text) => (this.log += String(text)));
     const ready = await createInterface(child.stdout)[Symbol.asyncIterator]().next();
     if (ready.done) throw new Error(`\`daymark ${command.join(" ")}\` did not start:\n${this.log}`);
     return JSON.parse(ready.value) as Ready;
   }
 
-  /** Agents inherit this, so it holds nothing of the person who runs the tests. */
+  /** Agents inherit this environment, so it leaves out the tester's own variables. */
   protected get env() {
     const { DAYMARK_WEB_DIR } = process.env;
     // `daymark open` must not start the tester's own browser.

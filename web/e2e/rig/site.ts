@@ -1,4 +1,4 @@
-// A small site on loopback for an agent's browser: a login form, and a page that tells what is done to it.
+// A small site on loopback for an agent's browser: a login form, and a probe page that reports its input.
 
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
@@ -20,7 +20,7 @@ export const SPOTS = {
   blank: { x: 120, y: 320 },
 };
 
-/** Each page has its own, by which a test knows it in a picture. */
+/** Each page has its own background colour, by which a test recognises it in a frame. */
 export const BACKGROUNDS = { login: [224, 236, 250], account: [200, 240, 205], probe: [250, 232, 200] };
 
 export interface Seen {
@@ -28,7 +28,7 @@ export interface Seen {
   height: number;
   scrolled: number;
   value: string;
-  /** What its prompt was answered with. */
+  /** The answer to the page's `prompt()` dialog. */
   answer?: string | null;
   keysDown: string[];
   mouse: { type: string; x: number; y: number; clicks: number }[];
@@ -68,15 +68,15 @@ const PROBE = `<input ${at("field")} id="field" placeholder="Field">
     for (const type of "load resize scrollend input keydown keyup mousedown mouseup".split(" ")) addEventListener(type, tell);
   </script>`;
 
-/** Behind HTTP authentication. */
+/** A page behind HTTP authentication. */
 const PAPERS = `<input ${at("upload")} type="file" multiple
     onchange="for (const file of files) fetch('/papers/' + file.name, { method: 'PUT', body: file })">
   <a ${at("download")} href="/tides.csv">Tide table</a>`;
 
 export class Site {
-  /** The latest word from the probe. */
+  /** The probe page's latest report. */
   seen?: Seen;
-  /** The address in the login form, once it is whole. */
+  /** The e-mail address in the login form, once it has been typed in full. */
   email?: string;
   /** The text of each uploaded file, by name. */
   readonly papers: Record<string, string> = {};
@@ -86,7 +86,7 @@ export class Site {
     this.answer(request, response).catch(() => response.destroy());
   });
 
-  /** As the owner is asked about it. */
+  /** The site's name as it appears in a first-visit ask. */
   get name(): string {
     return `127.0.0.1:${(this.server.address() as AddressInfo).port}`;
   }
@@ -105,7 +105,8 @@ export class Site {
   }
 
   private async answer(request: IncomingMessage, response: ServerResponse): Promise<unknown> {
-    const [route, body] = [`${request.method ?? ""} ${request.url ?? ""}`, await text(request)];
+    const route = `${request.method ?? ""} ${request.url ?? ""}`;
+    const body = await text(request);
     const show = (html: string) => {
       this.visits.push(request.url ?? "");
       response.writeHead(200, { "content-type": "text/html", "cache-control": "no-store" }).end(html);

@@ -1,4 +1,4 @@
-// Another machine for a host: a real sshd on loopback, known to it as "skiff". One is started for each connection.
+// A remote machine named "skiff": a real sshd on loopback, started in inetd mode for each connection.
 
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
@@ -20,13 +20,13 @@ export class Sshd {
 
   constructor(private readonly host: Host) {}
 
-  /** Its sessions have the home folder `skiff/home`. The host must be started after this. */
+  /** Call this before the host starts. SSH sessions get the home folder `skiff/home`. */
   async listen(): Promise<void> {
     await once(this.server.listen(0, "127.0.0.1"), "listening");
     const { port } = this.server.address() as AddressInfo;
     const write = (name: string, ...lines: string[]) => this.host.write(`skiff/${name}`, lines.join("\n"));
     fs.mkdirSync(this.path("home"), { recursive: true });
-    // Run as root, sshd wants this folder, which its service would make.
+    // As root, sshd needs this folder, which its system service would normally create.
     if (process.getuid?.() === 0) fs.mkdirSync("/run/sshd", { recursive: true });
     for (const key of ["host_key", "user_key"]) {
       execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", this.path(key)]);

@@ -1,4 +1,4 @@
-// One tab of the client, in the words of the person who uses it.
+// Page object for one tab of the client. It finds controls by the roles and names that a user sees.
 
 import { expect, type Locator, type Page } from "@playwright/test";
 
@@ -53,7 +53,7 @@ export class Tab {
     await expect(this.page.getByRole("region", { name: "Transcript" })).toHaveAttribute("aria-busy", "false");
   }
 
-  /** A tool of the first workspace, on its own page. */
+  /** Opens a tool on the first workspace's page. */
   async openTool(name: "Terminal" | "Files" | "Changes" | "Browser"): Promise<void> {
     await this.page.getByRole("list", { name: "Workspaces" }).getByRole("link").first().click();
     await this.page.getByRole("tab", { name, exact: true }).click();
@@ -64,13 +64,13 @@ export class Tab {
   }
 
   async send(text: string): Promise<void> {
-    // A tab behind another draws once a second, and a click waits for it to draw.
+    // A background tab renders only once a second, and a click waits for a render.
     await this.page.bringToFront();
     await this.composer.fill(text);
     await this.button("Send").click();
   }
 
-  /** Headless Chromium shows every tab, so a page has to be told that it is hidden. */
+  /** Fakes the page's visibility, because headless Chromium reports every tab as visible. */
   async setHidden(hidden: boolean): Promise<void> {
     await this.page.evaluate((value) => {
       Object.defineProperty(document, "hidden", { value, configurable: true });
@@ -78,7 +78,7 @@ export class Tab {
     }, hidden);
   }
 
-  /** The requests of this page since it loaded. */
+  /** The requests with these methods that the page has sent since it loaded. */
   async requests(...methods: string[]) {
     const all = await this.page.evaluate(() => window.requests);
     return all.filter(({ method }) => methods.includes(method));
@@ -91,7 +91,7 @@ export class Tab {
       try {
         return (await window.settled(database.transaction(name).objectStore(name).getAll())) as T[];
       } finally {
-        // Left open, it would keep the client from migrating.
+        // An open connection would block the client's migrations.
         database.close();
       }
     }, store);
@@ -122,7 +122,7 @@ declare global {
   }
 }
 
-/** Runs in each page before the client. The wire is encrypted, so requests are noted as they are serialised. */
+/** Runs in each page before the client. The wire is encrypted, so it records requests in `JSON.stringify`. */
 export function instrument(): void {
   const stringify = JSON.stringify.bind(JSON);
   window.requests = [];

@@ -1,4 +1,4 @@
-// The terminal in view in a tab.
+// Page object for the terminal that a tab shows.
 
 import { expect } from "@playwright/test";
 import type { Tab } from "./tab";
@@ -53,7 +53,7 @@ export class Terminal {
     await this.tab.page.keyboard.press("Enter");
   }
 
-  /** What the shell expands these words to. */
+  /** Returns what the shell expands these words to. */
   async ask(words: string): Promise<string> {
     const question = ++this.questions;
     const answer = new RegExp(`A${question}<(.*?)>`);

@@ -1,4 +1,4 @@
-// The Timeline in a tab.
+// Page object for the Timeline.
 
 import { expect } from "@playwright/test";
 import type { Tab } from "./tab";
@@ -21,7 +21,7 @@ export class Timeline {
 
   readonly field = (name: string) => this.tab.page.locator(`.json [data-field="${name}"]`);
 
-  /** A wide screen may have it in view already, with no tab. */
+  /** Shows a pane. On a wide screen it may already be in view, and have no tab. */
   async show(name: string): Promise<void> {
     const { page } = this.tab;
     const tab = page.getByRole("tab", { name, exact: true });

@@ -1,9 +1,9 @@
-// `daymark replay --web`, on an exported file.
+// Runs `daymark replay --web` on an exported file.
 
 import { Server } from "./server";
 
 export class Viewer extends Server {
-  /** Gives its invitation link. */
+  /** Starts the viewer, and returns its invitation link. */
   async open(file: string): Promise<string> {
     return (await this.launch<{ invitation: string }>("replay", "--web", "--file", file)).invitation;
   }

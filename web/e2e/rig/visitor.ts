@@ -1,4 +1,4 @@
-// One tab on a hub, in the words of the person who uses it.
+// Page object for one tab on a hub.
 
 import { expect } from "@playwright/test";
 import type { Host } from "./host";
@@ -22,7 +22,7 @@ export class Visitor extends Tab {
     await expect(this.heading(heading)).toBeVisible();
   }
 
-  /** Gives this tab a platform authenticator, whose owner agrees to everything. */
+  /** Gives this tab a virtual platform authenticator that approves every request. */
   async addAuthenticator(): Promise<void> {
     const devTools = await this.page.context().newCDPSession(this.page);
     await devTools.send("WebAuthn.enable");
@@ -37,7 +37,7 @@ export class Visitor extends Tab {
     });
   }
 
-  /** Follows a `#passkey=…` with a new authenticator. */
+  /** Opens a `#passkey=…` link with a new authenticator. */
   async takePasskey(link: string): Promise<void> {
     await this.addAuthenticator();
     await this.go(link);
@@ -45,7 +45,7 @@ export class Visitor extends Tab {
     await this.sees("Machines");
   }
 
-  /** Stops short of pressing Sign in. */
+  /** Requests a code by e-mail and types it in, but does not press Sign in. */
   async typeMailedCode(mail: Mail, address = "ada@harbour.test"): Promise<void> {
     await this.page.bringToFront();
     await this.page.getByLabel("E-mail address").fill(address);

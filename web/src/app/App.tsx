@@ -1,19 +1,19 @@
-// The root: what to show before there is a host to talk to.
+// The root component. It picks the screen for each start-up stage: loading, sign-in, pairing or a host.
 
 import { lazy, Suspense } from "react";
 import { useStore } from "zustand";
-import { pendingActions } from "../features/hub/pendingActions";
 import { t } from "../core/i18n";
 import { explain } from "../core/i18n/explain";
+import { isViewer } from "../core/protocol/viewer";
+import type { Startup } from "../core/sync/startup";
+import { HostContext, useConnection } from "../features/host/hooks";
+import { Troubles } from "../features/host/Troubles";
+import { pendingActions } from "../features/hub/pendingActions";
 import { Admission } from "../features/pairing/Admission";
 import { Gate } from "../features/pairing/Gate";
 import { PairForm } from "../features/pairing/PairForm";
-import { isViewer } from "../core/protocol/viewer";
-import type { Startup } from "../core/sync/startup";
-import { Toasts } from "../ui/Toasts";
-import { Troubles } from "../features/host/Troubles";
 import { Boundary, ReloadButton } from "../ui/Boundary";
-import { HostContext, useConnection } from "../features/host/hooks";
+import { Toasts } from "../ui/Toasts";
 import { useRoute } from "../ui/useRoute";
 import { Shell } from "./Shell";
 import { Viewer } from "./Viewer";
@@ -32,7 +32,9 @@ export function App({ startup }: { startup: Startup }) {
 }
 
 function Stage({ startup }: { startup: Startup }) {
-  const [stage, { approve, passkey }, { page }] = [useStore(startup.stage), useStore(pendingActions), useRoute()];
+  const stage = useStore(startup.stage);
+  const { approve, passkey } = useStore(pendingActions);
+  const { page } = useRoute();
   const hubScreen = startup.hub && <HubScreen hub={startup.hub} startup={startup} />;
   switch (stage.name) {
     case "starting":

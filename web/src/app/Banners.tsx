@@ -1,14 +1,14 @@
-// Strips across the top, for what affects every screen.
+// Banners above every screen: the state of the connection, and actors that the Inspector has paused.
 
 import { CloudOff, Pause, Unplug } from "lucide-react";
 import { useStore } from "zustand";
 import { t } from "../core/i18n";
 import { explainOutage } from "../core/i18n/explain";
-import { pausesOf } from "../debug/inspector/pauses";
+import { href, type Route } from "../core/navigation/route";
 import { isViewer } from "../core/protocol/viewer";
 import { reconnect } from "../core/sync/startup";
+import { pausesOf } from "../debug/inspector/pauses";
 import { useConnection, useHost } from "../features/host/hooks";
-import { href, type Route } from "../core/navigation/route";
 
 export function ConnectionBanner() {
   const host = useHost();
@@ -33,7 +33,7 @@ export function ConnectionBanner() {
   );
 }
 
-/** A paused actor looks like a broken host from every page but its own. */
+/** Shown everywhere but on the paused actor's Inspector page, because a pause looks like a broken host. */
 export function PauseBanner({ route }: { route: Route }) {
   const pauses = pausesOf(useHost().connection);
   const held = useStore(pauses.held);

@@ -1,11 +1,14 @@
-// The frame: the list beside the open page on a wide screen, and one of the two on a phone.
+// The main layout: the conversation list beside the open page on a wide screen, or one of them on a phone.
 
 import { lazy, Suspense, useEffect, useRef } from "react";
+import { t } from "../core/i18n";
+import { pageOf, type Route } from "../core/navigation/route";
 import { Inbox } from "../features/asks/Inbox";
 import { useMovedNotice } from "../features/composer/useMovedNotice";
 import { Conversation } from "../features/conversation/Conversation";
 import { Devices } from "../features/devices/Devices";
-import { t } from "../core/i18n";
+import { useCan, useHost, useOverview } from "../features/host/hooks";
+import { Troubles } from "../features/host/Troubles";
 import { Sidebar } from "../features/list/Sidebar";
 import { standing } from "../features/list/standing";
 import { useRenewal } from "../features/notifications/useRenewal";
@@ -14,13 +17,10 @@ import { Start } from "../features/start/Start";
 import { Beside } from "../features/tools/Beside";
 import { WorkspacePage } from "../features/tools/WorkspacePage";
 import { TransferList } from "../features/transfers/TransferList";
-import { Denied, Loading, Page } from "../ui/Page";
-import { ConnectionBanner, PauseBanner } from "./Banners";
-import { Troubles } from "../features/host/Troubles";
 import { Boundary } from "../ui/Boundary";
-import { useCan, useHost, useOverview } from "../features/host/hooks";
-import { pageOf, type Route } from "../core/navigation/route";
+import { Denied, Loading, Page } from "../ui/Page";
 import { useRoute } from "../ui/useRoute";
+import { ConnectionBanner, PauseBanner } from "./Banners";
 import { TimelinePage } from "./Viewer";
 import "./shell.css";
 
@@ -37,7 +37,7 @@ export function Shell() {
   useRenewal();
   useMovedNotice();
 
-  // The link that led here may now be hidden, and a screen reader would be left on nothing.
+  // Move the focus to the new page. The link that led here may now be hidden, which strands a screen reader.
   const main = useRef<HTMLElement>(null);
   useEffect(() => {
     if (route.page !== "home" && !main.current?.contains(document.activeElement)) main.current?.focus();
@@ -64,13 +64,11 @@ export function Shell() {
 }
 
 function Routed({ route }: { route: Route }) {
-  const [reads, starts, administers, replays, inspects] = [
-    useCan("chat.list", "read"),
-    useCan("chat.new", "agent"),
-    useCan("device.watch", "admin"),
-    useCan("log.streams", "admin"),
-    useCan("actor.watch", "admin"),
-  ];
+  const canRead = useCan("chat.list", "read");
+  const canStart = useCan("chat.new", "agent");
+  const canManageDevices = useCan("device.watch", "admin");
+  const canReplay = useCan("log.streams", "admin");
+  const canInspect = useCan("actor.watch", "admin");
   const denied = (title: string, scope: string) => (
     <Page title={title}>
       <Denied scope={scope} />
@@ -81,22 +79,22 @@ function Routed({ route }: { route: Route }) {
     case "inbox":
     case "machines":
     case "account":
-      return reads ? <Inbox /> : denied(t("inbox.title"), "read");
+      return canRead ? <Inbox /> : denied(t("inbox.title"), "read");
     case "conversation":
-      if (!reads) return denied(t("list.title"), "read");
+      if (!canRead) return denied(t("list.title"), "read");
       return (
         <Beside route={route}>{(opener) => <Conversation id={route.id} order={route.order} opener={opener} />}</Beside>
       );
     case "workspace":
       return <WorkspacePage id={route.id} tool={route.tool} />;
     case "new":
-      return starts ? <Start /> : denied(t("start.title"), "agent");
+      return canStart ? <Start /> : denied(t("start.title"), "agent");
     case "devices":
-      return administers ? <Devices /> : denied(t("devices.title"), "admin");
+      return canManageDevices ? <Devices /> : denied(t("devices.title"), "admin");
     case "timeline":
-      return replays ? <TimelinePage route={route} /> : denied(t("timeline.title"), "admin");
+      return canReplay ? <TimelinePage route={route} /> : denied(t("timeline.title"), "admin");
     case "inspector":
-      return inspects ? <InspectorPage actor={route.actor} /> : denied(t("inspector.title"), "admin");
+      return canInspect ? <InspectorPage actor={route.actor} /> : denied(t("inspector.title"), "admin");
     case "host":
       return <HostPage />;
   }

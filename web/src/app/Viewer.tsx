@@ -1,9 +1,9 @@
-// The frame for a log that no host is running on: the Timeline, and nothing else.
+// The layout for `daymark replay --web`, which serves a log without a host. It shows only the Timeline.
 
 import { lazy, Suspense } from "react";
 import { Loading } from "../ui/Page";
-import { ConnectionBanner } from "./Banners";
 import { useRoute } from "../ui/useRoute";
+import { ConnectionBanner } from "./Banners";
 
 export const TimelinePage = lazy(() => import("../debug/timeline/TimelinePage"));
 

@@ -1,4 +1,4 @@
-// Safari lays its on-screen keyboard over the page. This sizes the app to what is left.
+// Sizes the app to the space above the on-screen keyboard, which Safari draws over the page.
 
 export function fitAboveKeyboard(): void {
   const viewport = window.visualViewport;

@@ -1,4 +1,4 @@
-// An empty IndexedDB for each test.
+// Gives each test an empty in-memory IndexedDB.
 
 import "fake-indexeddb/auto";
 import { IDBFactory } from "fake-indexeddb";

@@ -1,4 +1,4 @@
-// The far end of a real Link, played by the test.
+// A fake host at the other end of a real `Link`. The test inspects its requests and scripts its replies.
 
 import { expect, vi } from "vitest";
 import type { Method, Output, Params, Request } from "../core/protocol/methods";
@@ -20,7 +20,7 @@ export const welcome = (epoch = "first"): Welcome => ({
   capabilities: ["ask.watch", "browser.status", "transcript.watch"],
 });
 
-/** Waits until all that needs no timer has happened, such as a served request and its answer. */
+/** Waits for all work that needs no timer, such as a served request and its reply. */
 export const settle = () => new Promise((resolve) => setImmediate(resolve));
 
 interface Call extends Request {
@@ -45,7 +45,8 @@ export class Peer {
     const opened = new Map<number, Call>();
     const send = ({ type, channel, payload }: Frame) => {
       if (type !== "last") return;
-      const [message, known] = [JSON.parse(decode(payload)) as unknown, opened.get(channel)];
+      const message = JSON.parse(decode(payload)) as unknown;
+      const known = opened.get(channel);
       if (known) return void known.said.push(message);
       const answer = (body: unknown) => link.receive(frame("last", channel, encode(JSON.stringify(body))));
       const call: Call = {

@@ -1,4 +1,4 @@
-// Records for tests.
+// Builds transcript records for tests.
 
 import type { TranscriptRecord } from "../core/protocol/types";
 import { byteLength } from "../core/protocol/utf8";

@@ -1,4 +1,4 @@
-// The daymark itself: a banded tower with a topmark, standing in water.
+// The Daymark logo: a banded tower standing in water.
 
 export function Beacon({ size }: { size: number }) {
   return (

@@ -1,4 +1,4 @@
-// Shows a way out, rather than a blank page, when rendering throws.
+// An error boundary that shows a Reload button, rather than a blank page, when rendering throws.
 
 import { Component, type ReactNode } from "react";
 import { t } from "../core/i18n";

@@ -1,4 +1,4 @@
-// Copying to the clipboard, on plain HTTP too.
+// Copies text to the clipboard, with a fallback for plain HTTP.
 
 import { Check, Copy } from "lucide-react";
 import { useState } from "react";
@@ -13,11 +13,12 @@ type Copied = string | (() => Promise<string>);
 export async function copy(text: Copied): Promise<void> {
   if (typeof text !== "string") return copyFetched(text());
   if (isSecureContext) return navigator.clipboard.writeText(text);
-  const [field, focused] = [document.createElement("textarea"), document.activeElement];
+  const field = document.createElement("textarea");
+  const focused = document.activeElement;
   field.className = "unseen";
   field.readOnly = true;
   field.value = text;
-  // Outside an open dialog, nothing can be selected.
+  // While a modal dialog is open, only elements inside it can be selected.
   (document.querySelector("dialog[open]") ?? document.body).append(field);
   field.select();
   // eslint-disable-next-line @typescript-eslint/no-deprecated -- An insecure origin has nothing else.
@@ -27,7 +28,7 @@ export async function copy(text: Copied): Promise<void> {
   if (!copied) throw new DOMException(t("action.copyFailed"));
 }
 
-/** Safari takes a write only during the tap, so the write begins at once and waits for its text. */
+/** Safari allows a clipboard write only during the tap, so start it at once with a promise of the text. */
 async function copyFetched(text: Promise<string>): Promise<void> {
   if (!isSecureContext || !("ClipboardItem" in window)) return copy(await text);
   const blob = text.then((whole) => new Blob([whole], { type: "text/plain" }));

@@ -1,4 +1,4 @@
-// A labelled line of text that must be given, and that a phone's keyboard leaves as it is typed.
+// A labelled, required text input, with automatic capitals and spell checking turned off.
 
 import type { ComponentProps } from "react";
 

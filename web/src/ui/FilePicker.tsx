@@ -21,7 +21,7 @@ export function FilePicker({ onFiles, ...button }: Props) {
         hidden
         onChange={({ target }) => {
           onFiles([...(target.files ?? [])]);
-          // Otherwise the same file, picked again, would be no change.
+          // Clear the input, so that picking the same file again fires another change event.
           target.value = "";
         }}
       />

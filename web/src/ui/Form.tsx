@@ -1,4 +1,4 @@
-// A form that stays on the page.
+// A form that calls `submit` instead of navigating.
 
 import type { ComponentProps } from "react";
 

@@ -1,4 +1,4 @@
-// A button or a link that shows only an icon, and says what it does to everyone else.
+// A button and a link that show only an icon, with a label for screen readers and tooltips.
 
 import type { LucideIcon } from "lucide-react";
 import type { ComponentProps } from "react";

@@ -1,17 +1,19 @@
-// A command, a diff or a tool's output, shown exactly.
+// Shows a command, a diff or a tool's output verbatim.
 
 import { memo } from "react";
 import { reveal } from "./visibleControls";
 import "./listing.css";
 
-/** A diff with more changes of colour than this shows the remainder plain. */
+/** After this many changes of colour, the rest of a diff is shown uncoloured. */
 const MAX_RUNS = 5_000;
 const TONES: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
 
+/** Groups a diff's consecutive lines of the same colour. */
 function runs(diff: string) {
   const found: { tone?: string; text: string }[] = [];
   for (const line of diff.split(/(?<=\n)/)) {
-    const tone = found.length >= MAX_RUNS ? undefined : /^(\+\+\+|---) /.test(line) ? "hunk" : TONES[line.charAt(0)];
+    const lineTone = /^(\+\+\+|---) /.test(line) ? "hunk" : TONES[line.charAt(0)];
+    const tone = found.length < MAX_RUNS ? lineTone : undefined;
     const last = found.at(-1);
     if (last && last.tone === tone) last.text += line;
     else found.push({ tone, text: line });

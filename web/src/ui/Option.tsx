@@ -1,4 +1,4 @@
-// A radio button or a checkbox, as a row that a thumb can hit.
+// A radio button or a checkbox, as a row large enough to tap.
 
 import type { ComponentProps } from "react";
 

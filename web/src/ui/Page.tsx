@@ -1,13 +1,13 @@
-// The parts that pages are made of.
+// The building blocks of a page: its header, and its empty, loading, denied and error states.
 
 import { ChevronLeft } from "lucide-react";
 import type { ReactNode } from "react";
-import { href, type Route } from "../core/navigation/route";
 import { t } from "../core/i18n";
 import { explain } from "../core/i18n/explain";
+import { href, type Route } from "../core/navigation/route";
 import { Beacon } from "./Beacon";
 
-/** The way to a list is `narrow`: hidden on a wide screen, where the list is in view. */
+/** A `narrow` Back link is hidden on a wide screen, where the list that it leads to is already in view. */
 export function Back({ to, narrow = !to }: { to?: Route; narrow?: boolean }) {
   return (
     <a

@@ -1,4 +1,4 @@
-// A modal dialog: a sheet under the thumb on a phone, and centred on a wide screen.
+// A modal dialog: a bottom sheet on a phone, and centred on a wide screen.
 
 import { X } from "lucide-react";
 import { useId, useLayoutEffect, useRef, useState, type ReactNode } from "react";
@@ -24,7 +24,7 @@ export function Sheet({ title, onClose, children }: Props) {
     const element = dialog.current;
     element?.showModal();
     element?.querySelector<HTMLElement>(TEXT_FIELDS)?.focus();
-    // Closing before removal is what returns the focus to where it was.
+    // Closing the dialog before it is removed returns the focus to where it was.
     return () => element?.close();
   }, []);
   return (
@@ -51,7 +51,7 @@ export function Sheet({ title, onClose, children }: Props) {
 interface ConfirmProps extends Props {
   verb: string;
   act: () => Promise<unknown>;
-  /** What follows the sentence. */
+  /** Extra content below the sentence. */
   more?: ReactNode;
 }
 

@@ -1,4 +1,4 @@
-// A list and the thing opened from it: side by side where there is room, and otherwise one over the other.
+// A list and the item opened from it: side by side where there is room, and otherwise one at a time.
 
 import { ChevronLeft } from "lucide-react";
 import { useEffect, useRef, type ReactNode } from "react";
@@ -25,7 +25,7 @@ interface BarProps {
 
 export function DetailBar({ title, hint, onClose, children }: BarProps) {
   const bar = useRef<HTMLElement>(null);
-  // The row that led here may now be hidden, and a keyboard would be left on nothing.
+  // Move the focus here from the list, because the row that led here may now be hidden.
   useEffect(() => {
     const from = document.activeElement;
     if (!(from instanceof HTMLElement) || !from.closest(".split-list")) return;
@@ -44,7 +44,7 @@ export function DetailBar({ title, hint, onClose, children }: BarProps) {
   );
 }
 
-/** Stands in for an answer that has not come. */
+/** A placeholder for a result that is still loading, or that failed to load. */
 export function Awaited({ error, retry }: { error: unknown; retry?: () => void }) {
   return (
     <div className="split-note">

@@ -1,4 +1,4 @@
-// Short messages that go away by themselves.
+// Toasts: short messages that disappear after a few seconds.
 
 import { create } from "zustand";
 

@@ -1,8 +1,8 @@
-// Makes a control that approves or destroys ignore input for a moment after it appears, moves or changes its meaning,
-// so that a tap meant for something else cannot land on it.
+// Makes a control that approves or destroys ignore input for a moment after it appears, moves or changes its
+// meaning, so that a tap meant for something else cannot land on it.
 //
-// To guard a control, or a group of controls, give it `data-guarded`. Buttons of the class `danger` are guarded already.
-// Where the same control may come to act on something else, name that thing: `data-guarded={version}`.
+// To guard a control, or a group of controls, give it `data-guarded`. Buttons of the class `danger` are
+// guarded already. If a control's target can change, name the target: `data-guarded={version}`.
 
 import { isCovered, placementOf, scrolled, shift, type Placement } from "./placement";
 
@@ -11,11 +11,11 @@ const GUARDED = "[data-guarded], button.danger";
 const DELAY = 500;
 /** A control that has moved fewer pixels than this is still where the user aimed. */
 const TOLERANCE = 12;
-/** How often to look for movement that no change to the document announces, such as that of a picture loading. */
+/** How often to poll for movement that causes no DOM mutation, such as an image loading. */
 const POLL_INTERVAL = 125;
 /**
- * The guard's value for `aria-disabled`. ARIA ignores case and CSS selectors do not, so the control is not dimmed,
- * and a `"true"` that its component has set is never mistaken for the guard's and removed.
+ * The guard's value for `aria-disabled`. ARIA ignores case and CSS selectors do not, so the control is not
+ * dimmed, and a `"true"` that its component has set is never mistaken for the guard's and removed.
  */
 const IGNORING = "TRUE";
 
@@ -25,14 +25,14 @@ interface Sighting {
   meaning: string;
   /** Pixels moved since the delay last began. */
   drift: number;
-  /** When it takes input again, on the clock of `performance.now()`. */
+  /** When the control accepts input again, on the clock of `performance.now()`. */
   readyAt: number;
 }
 
 let sightings = new Map<Element, Sighting>();
 let frame: number | undefined;
 let poll: ReturnType<typeof setTimeout> | undefined;
-/** The latest press of a finger, mouse button or key on a guarded control. It decides the click that follows. */
+/** The latest touch, mouse or key press on a guarded control. It decides whether the next click counts. */
 let press: { control: Element; meaning?: string; accepted: boolean } | undefined;
 
 function observe(control: Element, before?: Sighting): Sighting {
@@ -74,7 +74,7 @@ function surveyBeforePaint(): void {
   });
 }
 
-/** Judges by the event's own time, since a busy page may handle a tap long after it was made. */
+/** Decides by the event's own timestamp, because a busy page may handle a tap long after it was made. */
 function judge({ target, timeStamp }: Event): typeof press {
   const control = target instanceof Element && target.closest(GUARDED);
   if (!control) return undefined;
@@ -94,12 +94,14 @@ function onClick(event: MouseEvent): void {
   const began = press;
   press = undefined;
   if (!click) return;
-  if (began?.control === click.control ? began.accepted && began.meaning === click.meaning : click.accepted) return;
+  const pressedHere = began?.control === click.control;
+  const accepted = pressedHere ? began.accepted && began.meaning === click.meaning : click.accepted;
+  if (accepted) return;
   event.preventDefault();
   event.stopPropagation();
 }
 
-/** Watches the whole document from now on. */
+/** Starts guarding controls in the whole document. */
 export function guardControls(): void {
   new MutationObserver(surveyBeforePaint).observe(document.body, {
     subtree: true,
@@ -112,7 +114,7 @@ export function guardControls(): void {
   addEventListener("pointercancel", () => (press = undefined), true);
   addEventListener("keydown", onKeyDown, true);
   addEventListener("click", onClick, true);
-  // To someone who returns to the page, every control has just appeared.
+  // When the user returns to the page, treat every control as if it had just appeared.
   document.addEventListener("visibilitychange", () => {
     for (const sighting of sightings.values()) sighting.placement = undefined;
     survey();

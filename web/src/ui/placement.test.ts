@@ -1,3 +1,5 @@
+// Tests how far a control counts as having moved while its list scrolls or changes.
+
 import { expect, test } from "vitest";
 import { shift, type Placement } from "./placement";
 

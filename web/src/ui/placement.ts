@@ -3,7 +3,7 @@
 interface Scroller {
   left: number;
   top: number;
-  /** The size of its box and of its content. When that changes, the browser may scroll it unasked. */
+  /** The size of the box and of its content. When that changes, the browser may scroll by itself. */
   extent: string;
 }
 
@@ -13,7 +13,7 @@ export interface Placement {
   scrollers: Scroller[];
 }
 
-/** Nothing, for an element that is hidden. */
+/** Returns `undefined` for a hidden element. */
 export function placementOf(element: Element): Placement | undefined {
   const box = element.getBoundingClientRect();
   if (!box.width || getComputedStyle(element).visibility !== "visible") return undefined;

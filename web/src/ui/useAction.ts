@@ -1,10 +1,10 @@
-// Tracks something that a person asked for, until it has worked or failed.
+// Tracks the busy and error state of an asynchronous action that the user started.
 
 import { useState } from "react";
 import { explain } from "../core/i18n/explain";
 import { toast } from "./Toasts";
 
-/** With `"toast"`, a failure is announced, for controls that may be gone by then. */
+/** Pass `"toast"` to also show a failure as a toast, for a control that may be gone by then. */
 export function useAction(report?: "toast") {
   const [state, setState] = useState<{ busy: boolean; error?: unknown }>({ busy: false });
   function run(work: () => Promise<unknown>): void {

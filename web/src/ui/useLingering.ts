@@ -1,4 +1,4 @@
-// Keeps an item in its place for a moment after it has left a list, so that the next one does not slide under a finger.
+// Keeps a removed list item in place for a moment, so that the next item does not slide under a finger.
 
 import { useEffect, useState } from "react";
 
@@ -24,7 +24,7 @@ function merged<T extends { id: string }>(before: Entry<T>[], items: T[]): Entry
 export function useLingering<T extends { id: string }>(items: T[] | undefined): Entry<T>[] {
   const [state, setState] = useState({ items, entries: merged<T>([], items ?? []) });
   if (state.items !== items) setState({ items, entries: merged(state.entries, items ?? []) });
-  // Each departure begins the wait again, so nothing moves while a person works down the list.
+  // Each removal restarts the timer, so nothing moves while the user works down the list.
   const leaving = state.entries.filter(({ gone }) => gone).length;
   useEffect(() => {
     if (!leaving) return;

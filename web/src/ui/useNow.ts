@@ -1,4 +1,4 @@
-// The time, for labels such as "5m ago".
+// The current time, refreshed periodically, for labels such as "5m ago".
 
 import { useEffect, useState } from "react";
 

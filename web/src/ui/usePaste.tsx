@@ -1,18 +1,18 @@
-// Pasting by a button, where there is no field to press and hold.
+// Pasting with a button, for screens that have no text field to long-press.
 
 import { useState, type ReactNode } from "react";
 import { t } from "../core/i18n";
 import { Form } from "./Form";
 import { Sheet } from "./Sheet";
 
-/** Gives what the button does, and a sheet to show. */
+/** Returns the button's handler, and a fallback sheet for the caller to render. */
 export function usePaste(onPaste: (text: string) => void): [() => void, ReactNode] {
   const [asking, setAsking] = useState(false);
   async function paste() {
     try {
       onPaste(await navigator.clipboard.readText());
     } catch {
-      // An insecure origin has no clipboard, and a person may refuse it.
+      // An insecure origin has no clipboard API, and the user may deny the permission.
       setAsking(true);
     }
   }

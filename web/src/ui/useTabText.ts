@@ -1,4 +1,4 @@
-// Text that lasts through this tab's reloads.
+// Text state that survives a reload of this tab.
 
 import { useState } from "react";
 import { tab } from "../core/storage/tab";

@@ -1,4 +1,4 @@
-// Whether the window has a width, for layouts that change what is mounted.
+// Whether the window is at least a given width, for layouts that mount different components.
 
 import { useSyncExternalStore } from "react";
 

@@ -1,13 +1,13 @@
-// Caches one build of the client, so that it opens while the host that serves it is unreachable.
+// Caches one build of the client, so that the page opens while its host is unreachable.
 
-/** How long to wait for the host before serving the cached page. */
-const PATIENCE = 3000;
+/** Timeout for the host to serve the page. After it, the cached page is used. */
+const PAGE_TIMEOUT = 3000;
 const PREFIX = `daymark ${self.registration.scope} `;
 const CACHE = PREFIX + BUILD.id;
 
-const kept = (request) => caches.match(request, { cacheName: CACHE, ignoreVary: true });
+const cached = (request) => caches.match(request, { cacheName: CACHE, ignoreVary: true });
 
-async function keepThisBuild() {
+async function cacheThisBuild() {
   await (await caches.open(CACHE)).addAll(BUILD.files);
   await self.skipWaiting();
 }
@@ -18,19 +18,19 @@ async function dropOtherBuilds() {
   await self.clients.claim();
 }
 
-/** Tries the network first, so that an upgrade shows at once. A 5xx from a proxy falls back to the cache. */
+/** Tries the network first, so that an upgrade shows at once. A proxy's 5xx counts as no answer. */
 async function page(request) {
   const fresh = fetch(request);
-  const late = new Promise((resolve) => setTimeout(resolve, PATIENCE));
+  const late = new Promise((resolve) => setTimeout(resolve, PAGE_TIMEOUT));
   const answer = await Promise.race([fresh.catch(() => undefined), late]);
-  return answer && answer.status < 500 ? answer : ((await kept("./")) ?? fresh);
+  return answer && answer.status < 500 ? answer : ((await cached("./")) ?? fresh);
 }
 
-self.addEventListener("install", (event) => event.waitUntil(keepThisBuild()));
+self.addEventListener("install", (event) => event.waitUntil(cacheThisBuild()));
 self.addEventListener("activate", (event) => event.waitUntil(dropOtherBuilds()));
 self.addEventListener("fetch", (event) => {
   const { request } = event;
   if (request.method !== "GET") return;
   if (request.url.split(/[?#]/)[0] === self.registration.scope) event.respondWith(page(request));
-  else event.respondWith(kept(request).then((response) => response ?? fetch(request)));
+  else event.respondWith(cached(request).then((response) => response ?? fetch(request)));
 });

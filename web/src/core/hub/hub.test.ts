@@ -28,7 +28,8 @@ async function signedIn(token: string): Promise<Hub> {
 }
 
 beforeEach(() => {
-  [tabs, ended] = [[], []];
+  tabs = [];
+  ended = [];
   vi.stubGlobal("fetch", async (url: URL, { headers }: RequestInit) => {
     if (!url.href.endsWith("session.end")) return answer();
     ended.push(new Headers(headers).get("authorization")?.replace("Bearer ", "") ?? "");
@@ -38,7 +39,8 @@ beforeEach(() => {
 afterEach(() => tabs.forEach((tab) => tab.close()));
 
 test("of two sign-ins at once, both tabs keep the first, and the second is ended", async () => {
-  const [first, second] = [newTab(), newTab()];
+  const first = newTab();
+  const second = newTab();
   const outset = await first.outset();
   await second.read();
   await Promise.all([first.adopt(signIn("a"), outset), second.adopt(signIn("b"), outset)]);

@@ -1,11 +1,11 @@
-// Turns anything that was thrown, or that the host said in English, into a sentence for a person.
+// Turns errors, and the host's English messages, into sentences in the user's language.
 
 import type { AskOption, Code, HubStanding, Notice } from "../protocol/types";
 import { StorageError } from "../storage/database";
 import { Failure, HubAway, HubRefusal, Lost, OwnRefusal } from "../tunnel/failure";
 import { language, t } from ".";
 
-/** Codes to which the host's sentence adds nothing. */
+/** Codes for which the host's message adds nothing to the translation. */
 const PLAIN: Code[] = [
   "not_in_queue",
   "wrong_digest",
@@ -15,7 +15,7 @@ const PLAIN: Code[] = [
   "grant_changed",
   "shutting_down",
 ];
-/** Codes whose sentence is about the hub. The others speak of the host. */
+/** Codes whose translation is about the hub. All other translations are about the host. */
 const OF_THE_HUB: Code[] = [
   "signed_out",
   "rate_limited",
@@ -31,7 +31,7 @@ const OF_THE_HUB: Code[] = [
   "ticket_invalid",
   "hub_stopping",
 ];
-/** Reasons for a closed tunnel that are worth naming while it is tried again. */
+/** Reasons for a closed tunnel that are shown while the client reconnects. */
 const OUTAGES: Code[] = [...OF_THE_HUB, "overloaded", "shutting_down"];
 /** Notices whose text says more than their reason does. */
 const TOLD: Notice[] = ["failed", "rate_limited", "garbled", "warning"];
@@ -52,7 +52,7 @@ export function explain(error: unknown): string {
 export function explainRefusal(code: Code, message: string): string {
   // A newer host may have codes that this client lacks.
   const sentence = t([`code.${code}`, "code.other"]);
-  // A refusal by the link has only its code.
+  // A refusal made by `Link` has no message, only a code.
   if (message === code) return code === "too_large" ? t("failure.tooLarge") : sentence;
   if (code === "ask_closed" || (language !== "en" && PLAIN.includes(code))) return sentence;
   return detailed(sentence, message);
@@ -67,18 +67,18 @@ export function explainStanding({ state, detail }: HubStanding): string {
 }
 
 export function explainNotice(reason: Notice, text: string): string {
-  // The agent's own words, which no sentence of ours explains.
+  // An info notice is the agent's own text, so there is nothing to translate.
   if (reason === "info") return text;
-  // Earlier releases stored this notice too, and gave no recap.
+  // Earlier releases stored this notice without giving the agent a recap, so check the text.
   if (reason === "context_lost" && text.includes("recap")) return t("notice.recapped");
   const key = `notice.${reason}` as const;
   return TOLD.includes(reason) && text && text !== t(key, { lng: "en" }) ? detailed(t(key), text) : t(key);
 }
 
-/** An agent names its options. Only the stock names are translated, since any other may say more than its effect. */
+/** Translates only the standard option names. An agent's custom name may say more than its effect does. */
 export const optionName = ({ name, effect }: AskOption) =>
   language !== "en" && STOCK_OPTION.test(name) ? t(`effect.${effect}`) : name;
 
-/** The host's own words name the cause and the remedy, so in English they stand alone. */
+/** In English, the host's message is shown alone, since it names the cause and the remedy. */
 const detailed = (sentence: string, detail: string) =>
   language === "en" ? detail : t("failure.detailed", { sentence, detail });

@@ -1,4 +1,4 @@
-// Sizes, times and money in the reader's language.
+// Formats sizes, times and money for the user's locale.
 
 import type { Cost } from "../protocol/types";
 import { locale, t } from ".";
@@ -49,7 +49,7 @@ const PRECISE = {
 } as const;
 let ticks: Intl.DateTimeFormat | undefined;
 
-/** To the millisecond. Lists call this for every row, and making a format is slow. */
+/** The time of day, to the millisecond. The format is cached: it is slow to build, and every row uses it. */
 export const tick = (time: string) => (ticks ??= new Intl.DateTimeFormat(locale, PRECISE)).format(new Date(time));
 
 export const instant = (time: string) =>

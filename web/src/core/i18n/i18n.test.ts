@@ -1,4 +1,4 @@
-// Every language says all that the English does, and the right one is chosen.
+// Tests that every translation is complete, and that the right language is chosen.
 
 import { afterEach, describe, expect, test } from "vitest";
 import type { Code } from "../protocol/types";
@@ -22,7 +22,8 @@ const placeholders = (text = "") => text.match(/{{.*?}}|\$/g)?.sort() ?? [];
 afterEach(() => speak(["en"]));
 
 describe.each(Object.entries({ "pt-BR": ptBR, es }))("%s", (language, text) => {
-  const [english, translated] = [new Map(flatten(en)), new Map(flatten(text))];
+  const english = new Map(flatten(en));
+  const translated = new Map(flatten(text));
 
   test("has every key, in each of its plural forms, and no other", () => {
     const forms = new Intl.PluralRules(language).resolvedOptions().pluralCategories;

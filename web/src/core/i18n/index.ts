@@ -10,7 +10,7 @@ declare module "i18next" {
   }
 }
 
-/** English is built in, so that there are words to show when another language can't be fetched. */
+/** English is bundled, as the fallback when another language cannot be fetched. */
 const TEXTS = {
   en: () => Promise.resolve(en),
   "pt-BR": async () => (await import("./pt-BR")).ptBR,
@@ -26,11 +26,11 @@ void i18next.init({
   interpolation: { escapeValue: false },
 });
 
-/** Not for a module's top level, which runs before the language has loaded. */
+/** Do not call this at a module's top level, which runs before the language has loaded. */
 export const t = i18next.t;
 export let { language, locale } = ENGLISH;
 
-/** Loads and turns to the first of these languages that there is a text for. */
+/** Loads the first supported language in `wanted`, and switches to it. */
 export async function speak(wanted: readonly string[]): Promise<void> {
   const choice = choose(wanted);
   try {

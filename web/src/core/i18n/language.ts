@@ -10,7 +10,7 @@ const BY_SUBTAG = new Map<string, Language>([
 
 interface Choice {
   language: Language;
-  /** For dates and numbers. It keeps the reader's region: Mexico writes 1.5 where Spain writes 1,5. */
+  /** The locale for dates and numbers. It keeps the region: Mexico writes 1.5 where Spain writes 1,5. */
   locale: string;
 }
 

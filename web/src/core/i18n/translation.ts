@@ -1,4 +1,4 @@
-// What the compiler asks of a language: every key of the English, and no other.
+// The type of a translation: it must have exactly the keys of the English text.
 
 /** Portuguese and Spanish have one more plural form than English, for whole millions. */
 type Forms<Key> = Key extends `${infer Stem}_other` ? Key | `${Stem}_many` : Key;

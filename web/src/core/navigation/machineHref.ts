@@ -1,4 +1,4 @@
-// The address that has a tab turn to a host, and perhaps to one of its conversations.
+// Builds the link that switches a tab to a host, and optionally opens one of its conversations.
 
 import type { ConversationId, Key } from "../protocol/types";
 

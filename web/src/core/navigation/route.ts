@@ -1,4 +1,4 @@
-// Routes live in the address's fragment, so that each tab has its own and any path prefix works.
+// Parses and builds routes. They live in the URL fragment, so each tab has its own and any path prefix works.
 
 import type { ConversationId, Key, WorkspaceId } from "../protocol/types";
 
@@ -15,7 +15,7 @@ export type Route =
   | { page: "timeline"; stream?: string; at?: number; filters?: string }
   | { page: "inspector"; actor?: string };
 
-/** In the place of a stream or an actor: the whole log, or all the actors. */
+/** Used in place of a stream or an actor to mean the whole log, or all actors. */
 export const EVERYTHING = "all";
 
 const address = (...parts: (string | number | undefined)[]) => `#/${parts.filter(Boolean).join("/")}`;
@@ -31,7 +31,7 @@ export function href(route: Route): string {
   return route.page === "home" ? address() : address(route.page);
 }
 
-/** The same for routes that differ only in their tool, or in what the Timeline or the Inspector shows. */
+/** Identifies a route's page, ignoring the open tool and what the Timeline or the Inspector shows. */
 export function pageOf(route: Route): string {
   if (route.page === "timeline" || route.page === "inspector") return route.page;
   return href("tool" in route ? { ...route, tool: undefined } : route);
@@ -49,16 +49,16 @@ export function parseRoute(hash: string): Route {
   return { page: PAGES.find((page) => hash === `#/${page}`) ?? "home" };
 }
 
-/** Leaves no history entry for the page that was left, which has done its job. */
+/** Navigates without leaving a history entry, so that Back skips the current page. */
 export const moveOn = (route: Route) => location.replace(href(route));
 
-/** As `moveOn`, but in force before it returns. */
+/** Like `replaceRoute`, but notifies listeners synchronously. */
 export function rewrite(route: Route): void {
   history.replaceState(null, "", href(route));
   dispatchEvent(new Event("hashchange"));
 }
 
-/** An invitation is a secret, so it leaves the address bar and the tab's history at once. */
+/** Returns the URL's invitation. It is a secret, so this removes it from the address bar and the history. */
 export function takeInvitation(): string | undefined {
   const { hash, pathname, search } = location;
   if (!hash.startsWith("#pair=")) return undefined;
@@ -66,7 +66,7 @@ export function takeInvitation(): string | undefined {
   return hash;
 }
 
-/** The host that a `machineHref` names. The route within that host stays in the address. */
+/** Returns the host that a `machineHref` link names, and leaves only the route in the URL. */
 export function takeMachine(): Key | undefined {
   const [, host, route = "/"] = /^#machine=([0-9a-f]{64})(\/.*)?$/.exec(location.hash) ?? [];
   if (host) history.replaceState(null, "", `#${route}`);

@@ -1,4 +1,4 @@
-// The twelve words that stand for a host's key, or for a host's and then a device's.
+// Computes the twelve-word fingerprint of a host's key, or of a host's key followed by a device's.
 
 import { sha256 } from "@noble/hashes/sha2.js";
 import { hex } from "@scure/base";

@@ -8,7 +8,7 @@ interface InvitationCode {
   secret: Key;
 }
 
-/** Takes a whole link or its fragment, with whatever a chat app has put around it. */
+/** Accepts a whole link or its fragment, and ignores any text that a chat app has put around it. */
 export function readInvitation(link: string): InvitationCode | undefined {
   const code = /#pair=([\w-]{86})(?![\w-])/.exec(link)?.[1];
   if (!code) return undefined;

@@ -1,4 +1,4 @@
-// What the host refuses, known here so that a person hears of it before anything is sent.
+// Copies of the host's limits, so that the client can report a problem before it sends anything.
 
 export const MAX_PROMPT = 1 << 20;
 export const MAX_ATTACHMENT = 10 << 20;

@@ -39,6 +39,6 @@ export type Input<M extends DuplexMethod> = {
 export interface Request<M extends Method = Method> {
   method: M;
   params: Params<M>;
-  /** Only a change has one. */
+  /** The idempotency key. Only change methods have one. */
   id?: string;
 }

@@ -1,14 +1,14 @@
-// The host counts text in bytes of UTF-8, and JavaScript does not.
+// UTF-8 conversions. The host measures text in UTF-8 bytes, while JavaScript uses UTF-16 code units.
 
 const encoder = new TextEncoder();
-// A byte order mark at the start of a piece is text like any other.
+// Keep a leading byte order mark: at the start of a piece, it is part of the text.
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
 export const encode = (text: string) => encoder.encode(text);
 export const decode = (bytes: Uint8Array) => decoder.decode(bytes);
 export const byteLength = (text: string) => encode(text).length;
 
-/** At most `units` code units, never ending in half a character. */
+/** Cuts `text` to at most `units` code units, without splitting a surrogate pair. */
 export function beginning(text: string, units: number): string {
   if (text.length <= units) return text;
   const splitsPair = (text.codePointAt(units - 1) ?? 0) > 0xffff;

@@ -1,4 +1,4 @@
-// Tells a host from the viewer that `daymark replay --web` serves, which has a log and nothing else.
+// Detects the viewer that `daymark replay --web` serves, which offers only the `log.*` methods.
 
 import type { Welcome } from "./types";
 

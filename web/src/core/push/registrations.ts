@@ -1,5 +1,6 @@
-// A registration holds one subscription, and each host signs with its own key. So each host gets a registration
-// of its own, and to have one is to want its notifications.
+// Finds and removes the service worker registrations for push notifications.
+// Each host has its own, because a registration holds one subscription and each host signs with its own key.
+// A host's notifications are on exactly when its registration exists.
 
 import type { ConversationId, Key } from "../protocol/types";
 
@@ -13,7 +14,7 @@ async function all(): Promise<ServiceWorkerRegistration[]> {
 
 export const registered = async (host: Key) => (await all()).find(({ scope }) => scope === scopeOf(host));
 
-/** Each host hears of it from the push service, when it next sends. */
+/** Turns off all hosts' notifications. A host learns of it from the push service when it next sends. */
 export async function silenceAll(): Promise<void> {
   await Promise.all((await all()).map(unregister));
 }

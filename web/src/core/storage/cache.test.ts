@@ -2,9 +2,9 @@
 
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import "../../testing/browser";
-import type { TranscriptRecord } from "../protocol/types";
 import { HOST, welcome } from "../../testing/peer";
 import { run, said } from "../../testing/records";
+import type { TranscriptRecord } from "../protocol/types";
 import { Cache } from "./cache";
 import { Storage } from "./database";
 import { endAccess } from "./ending";
@@ -66,15 +66,15 @@ test("a record of every kind is read back", async () => {
 });
 
 test("lists are read back with every field, as the first release stored them", async () => {
-const summary = { id: "c", workspace: "w", agent: "a", title: "Tides", state: "idle", active: "", parent: null };
-const conversations = [{ ...summary, queued: 0, blocked: 0, unread: false, archived: false }];
-const workspaces = [
-{ id: "w", connection: null, path: "/w", name: "w", worktree: null },
-{ id: "x", connection: "far", path: "/x", name: "x", worktree: { parent: "w", branch: "b", base: "main" } },
-];
-const lists = { epoch: "e", conversations, workspaces, agents: [] };
-await storage.database.put("lists", lists, HOST);
-expect(await cache.loadLists()).toEqual(lists);
+  const summary = { id: "c", workspace: "w", agent: "a", title: "Tides", state: "idle", active: "", parent: null };
+  const conversations = [{ ...summary, queued: 0, blocked: 0, unread: false, archived: false }];
+  const workspaces = [
+    { id: "w", connection: null, path: "/w", name: "w", worktree: null },
+    { id: "x", connection: "far", path: "/x", name: "x", worktree: { parent: "w", branch: "b", base: "main" } },
+  ];
+  const lists = { epoch: "e", conversations, workspaces, agents: [] };
+  await storage.database.put("lists", lists, HOST);
+  expect(await cache.loadLists()).toEqual(lists);
 });
 
 test("once access has ended, no tab caches the host until it is let in again", async () => {

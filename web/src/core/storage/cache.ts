@@ -69,9 +69,11 @@ export class Cache {
   async saveTranscript(id: ConversationId, { epoch, cursor, records: all }: CachedTranscript): Promise<void> {
     if (this.damaged.has(id)) return;
     const records = fitting(all);
-    const [first, last] = [records[0]?.order ?? 1, records.at(-1)?.order ?? 0];
+    const first = records[0]?.order ?? 1;
+    const last = records.at(-1)?.order ?? 0;
     const transaction = await this.storage.database.transaction(["hosts", "ranges", "records"], "readwrite");
-    const [ranges, store] = [transaction.objectStore("ranges"), transaction.objectStore("records")];
+    const ranges = transaction.objectStore("ranges");
+    const store = transaction.objectStore("records");
     const write = async () => {
       if (hasEnded(await transaction.objectStore("hosts").get(this.host))) return;
       const saved = await ranges.get([this.host, id]);
@@ -104,7 +106,8 @@ export class Cache {
   /** Drops the transcripts that are not `wanted`, and the least recently saved beyond the limit. */
   async prune(wanted: (id: ConversationId, epoch: string, cursor: number) => boolean): Promise<void> {
     const transaction = await this.storage.database.transaction(["ranges", "records"], "readwrite");
-    const [ranges, records] = [transaction.objectStore("ranges"), transaction.objectStore("records")];
+    const ranges = transaction.objectStore("ranges");
+    const records = transaction.objectStore("records");
     const drop = async () => {
       const [keys, values] = await Promise.all([ranges.getAllKeys(under(this.host)), ranges.getAll(under(this.host))]);
       const cached = keys.flatMap(([, id], index) => {
@@ -125,13 +128,13 @@ export class Cache {
 
 /** The last records that fit within the limits on text and on count. */
 function fitting(records: TranscriptRecord[]): TranscriptRecord[] {
-let room = MAX_CACHED_TEXT;
-const size = (text: string) => Math.min(text.length, MAX_CACHED_RECORD);
-const overflow = records.findLastIndex((record) => {
-room -= size(record.text) + (record.kind === "tool" ? size(record.input) : 0);
-return room < 0;
-});
-return records.slice(overflow + 1).slice(-MAX_CACHED_RECORDS);
+  let room = MAX_CACHED_TEXT;
+  const size = (text: string) => Math.min(text.length, MAX_CACHED_RECORD);
+  const overflow = records.findLastIndex((record) => {
+    room -= size(record.text) + (record.kind === "tool" ? size(record.input) : 0);
+    return room < 0;
+  });
+  return records.slice(overflow + 1).slice(-MAX_CACHED_RECORDS);
 }
 
 function cut(record: TranscriptRecord): TranscriptRecord {

@@ -32,11 +32,12 @@ export const MIGRATIONS: ((database: Database) => void)[] = [];
 
 /** Creates the stores of `FIRST_VERSION`. Do not change this: add a migration instead. */
 function createStores(database: Database): void {
-// Data that exists only in this browser.
-for (const name of ["device", "hosts", "signIns", "drafts", "files", "edits"] as const) database.createObjectStore(name);
-database.createObjectStore("outbox", { keyPath: "place", autoIncrement: true });
-// Cached copies of the host's data.
-for (const name of ["lists", "ranges", "records"] as const) database.createObjectStore(name);
+  // Data that exists only in this browser.
+  for (const name of ["device", "hosts", "signIns", "drafts", "files", "edits"] as const)
+    database.createObjectStore(name);
+  database.createObjectStore("outbox", { keyPath: "place", autoIncrement: true });
+  // Cached copies of the host's data.
+  for (const name of ["lists", "ranges", "records"] as const) database.createObjectStore(name);
 }
 
 export class StorageError extends Error {
@@ -78,10 +79,10 @@ export class Storage {
     if (this.troubles.getState().includes("superseded")) throw new StorageError("newer");
     try {
       const database = await openDB<Layout>(NAME, FIRST_VERSION + migrations.length, {
-      upgrade(upgrading, from) {
-      if (from < FIRST_VERSION) createStores(upgrading);
-      for (const step of migrations.slice(Math.max(from - FIRST_VERSION, 0))) step(upgrading);
-      },
+        upgrade(upgrading, from) {
+          if (from < FIRST_VERSION) createStores(upgrading);
+          for (const step of migrations.slice(Math.max(from - FIRST_VERSION, 0))) step(upgrading);
+        },
       });
       // A tab with a newer client cannot migrate until this connection closes.
       database.addEventListener("versionchange", () => {

@@ -1,4 +1,4 @@
-// What a person has written and not yet sent: one draft for each conversation, and its files.
+// Stores the composer's unsent text, one draft for each conversation, and the files attached to it.
 
 import { is } from "valibot";
 import type { ConversationId, Key } from "../protocol/types";
@@ -17,7 +17,7 @@ export function joined(first: shapes.Draft, second: shapes.Draft): shapes.Draft 
   };
 }
 
-/** `undefined` if there is one that cannot be read, which must then not be saved over. */
+/** Returns `undefined` if the stored draft is unreadable. The caller must then not overwrite it. */
 export async function loadDraft(storage: Storage, host: Key, conversation: ConversationId) {
   const saved = (await storage.database.get("drafts", [host, conversation])) ?? BLANK;
   return storage.readable(shapes.draft, saved, "draft") ? saved : undefined;
@@ -29,13 +29,13 @@ export async function saveDraft({ database }: Storage, host: Key, conversation: 
   const { store, done } = transaction;
   const read = store.get([host, conversation]);
   const write = isBlank(draft) ? store.delete([host, conversation]) : store.put(draft, [host, conversation]);
-  // Without this, the write would wait for the page, which may be closing.
+  // Commit explicitly. An automatic commit waits for the page, which may be closing.
   transaction.commit();
   const [replaced] = await Promise.all([read, write, done]);
   return is(shapes.draft, replaced) ? replaced : BLANK;
 }
 
-/** Bytes rather than a Blob: a picked file may be gone tomorrow, and private windows cannot store Blobs. */
+/** Stores bytes, not a Blob: a picked file may be deleted later, and private windows cannot store Blobs. */
 export async function saveFile({ database }: Storage, id: string, bytes: ArrayBuffer): Promise<void> {
   await database.put("files", bytes, id);
 }

@@ -1,4 +1,4 @@
-// Text that a person has typed into a file and not yet saved to the host.
+// Stores edits to files that the user has not yet saved to the host.
 
 import * as v from "valibot";
 import type { Key, WorkspaceId } from "../protocol/types";
@@ -8,10 +8,10 @@ import { key } from "./shapes";
 const shape = v.object({
   path: v.string(),
   text: v.string(),
-  /** The digest and the text of the file that the typing began from. Earlier versions stored no `base`. */
+  /** The digest and the text of the file when editing began. Earlier versions stored no `base`. */
   sha256: key,
   base: v.optional(v.string()),
-  /** Who stored it, and when. Each tab writes only its own records. Earlier versions stored neither. */
+  /** The tab that stored it, and when. A tab writes only its own records. Earlier versions stored neither. */
   writer: v.optional(v.string()),
   time: v.optional(v.number()),
 });
@@ -36,7 +36,7 @@ export class EditRecords {
     private readonly workspace: WorkspaceId,
   ) {}
 
-  /** Those of one file, or of all. */
+  /** Loads the edits of one file or, without `path`, of the whole workspace. */
   async load(path?: string): Promise<StoredEdit[]> {
     const range = under(this.host, this.workspace, ...(path === undefined ? [] : [path]));
     const saved = await this.storage.database.getAll("edits", range);
@@ -51,7 +51,7 @@ export class EditRecords {
     return this.write(this.key(path, writer));
   }
 
-  /** For another tab's record, which must stay if that tab has typed more. */
+  /** Removes another tab's record, unless that tab has changed the text since `load`. */
   async removeUnlessChanged({ path, writer, text }: StoredEdit): Promise<void> {
     const { store, done } = await this.storage.database.transaction("edits", "readwrite");
     const at = this.key(path, writer);
@@ -69,7 +69,7 @@ export class EditRecords {
   private async write(at: [Key, WorkspaceId, ...string[]], edit?: StoredEdit): Promise<void> {
     const transaction = await this.storage.database.transaction("edits", "readwrite");
     const write = edit ? transaction.store.put(edit, at) : transaction.store.delete(at);
-    // Without this, the write would wait for the page, which may be closing.
+    // Commit explicitly. An automatic commit waits for the page, which may be closing.
     transaction.commit();
     await Promise.all([write, transaction.done]);
   }

@@ -1,12 +1,12 @@
-// What becomes of a host's data in this browser when its access ends. Copies of the host's data are erased.
-// What the user typed is kept, but an unsent message waits until someone sends it again.
+// Cleans up when this browser's access to a host ends. Cached copies of the host's data are erased.
+// Typed text is kept, but unsent messages are held until the user sends them again.
 
 import { is } from "valibot";
 import type { ConversationId, Key } from "../protocol/types";
 import { under, type Storage } from "./database";
 import * as shapes from "./shapes";
 
-/** One transaction, which also marks the host, so that no tab caches it again until it is let back in. */
+/** Runs in one transaction. It marks the host as ended, so that no tab caches it until access returns. */
 export async function endAccess({ database }: Storage, key: Key): Promise<void> {
   const transaction = await database.transaction(["hosts", "lists", "ranges", "records", "outbox"], "readwrite", {
     durability: "strict",
@@ -20,7 +20,7 @@ export async function endAccess({ database }: Storage, key: Key): Promise<void> 
     const outbox = transaction.objectStore("outbox");
     for (const message of await outbox.getAll()) {
       if (!is(shapes.outgoing, message) || message.host !== key) continue;
-      // Only a message that waits behind another could still be sent without anyone asking.
+      // Skip messages that already wait for the user. One held as "behind" would be sent automatically.
       if (message.held && message.held.code !== "behind") continue;
       await outbox.put({ ...message, held: { code: "access", message: "" } });
     }
@@ -36,7 +36,7 @@ export async function endAccess({ database }: Storage, key: Key): Promise<void> 
   ]);
 }
 
-/** Takes a row of the `hosts` store. */
+/** Whether a row of the `hosts` store is marked as ended. */
 export const hasEnded = (known: unknown) => is(shapes.knownHost, known) && known.ended === true;
 
 /** Writes a row of the `lists` store, unless the access to its host has ended. */

@@ -1,11 +1,11 @@
-// What a person has typed into an ask's card, or into the editor of a queued message.
+// Stores text typed into an ask's card, or into the editor of a queued message.
 
 import type { Key } from "../protocol/types";
 import { under, type Storage } from "./database";
 import { BLANK, joined } from "./drafts";
 import * as shapes from "./shapes";
 
-/** They share the store of the composer's drafts, whose keys have only two parts. */
+/** Form drafts share the `drafts` store with the composer's drafts, whose keys have only two parts. */
 const keyOf = (host: Key, id: string): [Key, "form", string] => [host, "form", id];
 
 export async function listFormDrafts(storage: Storage, host: Key): Promise<shapes.FormDraft[]> {
@@ -18,16 +18,16 @@ export async function loadFormDraft(storage: Storage, host: Key, id: string): Pr
   return row !== undefined && storage.readable(shapes.formDraft, row, "draft") ? row : undefined;
 }
 
-/** Without a draft, it removes the one that is there. */
+/** Saves `draft` or, without one, deletes the stored draft. */
 export async function saveFormDraft({ database }: Storage, host: Key, id: string, draft?: shapes.FormDraft) {
   const transaction = await database.transaction("drafts", "readwrite");
   const write = draft ? transaction.store.put(draft, keyOf(host, id)) : transaction.store.delete(keyOf(host, id));
-  // Without this, the write would wait for the page, which may be closing.
+  // Commit explicitly. An automatic commit waits for the page, which may be closing.
   transaction.commit();
   await Promise.all([write, transaction.done]);
 }
 
-/** Appends a form's text to its conversation's draft, once, however many tabs try. Returns whether this call did. */
+/** Moves a form's text to its conversation's draft. If several tabs try, one does it and returns true. */
 export async function moveToComposer(storage: Storage, host: Key, id: string): Promise<boolean> {
   const { store, done } = await storage.database.transaction("drafts", "readwrite");
   const move = async () => {

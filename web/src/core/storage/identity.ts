@@ -1,4 +1,4 @@
-// This profile's key, and the hosts that know it.
+// Stores this browser profile's private key, and the hosts that it has paired with.
 
 import { x25519 } from "@noble/curves/ed25519.js";
 import { hex } from "@scure/base";
@@ -8,7 +8,7 @@ import { StorageError, type Storage } from "./database";
 import { endAccess } from "./ending";
 import * as shapes from "./shapes";
 
-/** Read and made in one transaction, so that tabs that start together agree without a lock. */
+/** Reads or creates the key in one transaction, so that tabs that start together agree without a lock. */
 export async function deviceSecret({ database }: Storage): Promise<Key> {
   const { store, done } = await database.transaction("device", "readwrite", { durability: "strict" });
   const choose = async () => {
@@ -23,7 +23,7 @@ export async function deviceSecret({ database }: Storage): Promise<Key> {
   return secret;
 }
 
-/** The one last connected to comes first. */
+/** Lists the paired hosts, most recently connected first. */
 export async function knownHosts(storage: Storage): Promise<shapes.KnownHost[]> {
   const rows = await storage.database.getAll("hosts");
   return rows.filter((row) => storage.readable(shapes.knownHost, row, "host")).sort((a, b) => b.seen - a.seen);
@@ -44,7 +44,7 @@ export const rememberHost = (storage: Storage, key: Key, welcome: Welcome, route
 /** Earlier versions did not store whether a host was reached directly, or through which hub and account. */
 export const lacksRoute = ({ hub }: shapes.KnownHost) => hub === undefined;
 
-/** A route that a welcome has set meanwhile stays. */
+/** Sets the route of a host that lacks one. A route that a welcome has set meanwhile is kept. */
 export const rememberAccount = (storage: Storage, key: Key, hub: string, account: string) =>
   changeHost(storage, key, (saved) => (saved && lacksRoute(saved) ? { ...saved, hub, account } : undefined));
 

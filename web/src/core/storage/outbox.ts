@@ -1,4 +1,4 @@
-// Messages that the host has not yet been seen to accept. Every tab shares them.
+// Stores messages until the host confirms that it has accepted them. All tabs share this store.
 
 import { is } from "valibot";
 import type { Key } from "../protocol/types";
@@ -13,7 +13,7 @@ export async function listOutgoing(storage: Storage, host: Key): Promise<Outgoin
   return rows.filter((row) => storage.readable(outgoing, row, "message")).filter((row) => row.host === host);
 }
 
-/** A draft goes in the transaction that makes it a message, so its text is in exactly one place. */
+/** Adds the message and deletes its draft in one transaction, so that the text is always in exactly one. */
 export async function addOutgoing({ database }: Storage, message: Omit<Outgoing, "place">, fromDraft: boolean) {
   const transaction = await database.transaction(["outbox", "drafts"], "readwrite", DURABLY);
   const write = async () => {
@@ -21,15 +21,15 @@ export async function addOutgoing({ database }: Storage, message: Omit<Outgoing,
     await transaction.objectStore("outbox").add(message);
     const drafts = transaction.objectStore("drafts");
     const saved = fromDraft && (await drafts.get([message.host, message.conversation]));
-    // Any other text was typed since, or in another tab.
+    // Keep a draft with different text: it was typed after sending, or in another tab.
     if (is(draft, saved) && saved.text === message.text) await drafts.delete([message.host, message.conversation]);
   };
   await Promise.all([write(), transaction.done]);
 }
 
 /**
- * Changes a message as it stands now, whatever another tab has done to it. `null` removes it.
- * Returns it as it stood, or nothing if it was gone.
+ * Atomically updates the stored message, which another tab may have changed. `revise` returns `null` to
+ * delete it. Returns the message as it was before, or `undefined` if it was already gone.
  */
 export async function reviseOutgoing(storage: Storage, place: number, revise: (saved: Outgoing) => Outgoing | null) {
   const { store, done } = await storage.database.transaction("outbox", "readwrite", DURABLY);

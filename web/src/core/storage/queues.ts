@@ -1,5 +1,5 @@
-// The last queue seen in each conversation, to show while the host cannot be reached.
-// They share the store of the host's lists, under keys of two parts.
+// Caches each conversation's last known queue, to show while the host is unreachable.
+// Queues share the `lists` store with the host's lists, under two-part keys.
 
 import type { ConversationId, Key, QueuedMessage } from "../protocol/types";
 import { under, type Storage } from "./database";

@@ -1,8 +1,8 @@
-// A connection to IndexedDB that is opened again after the browser has closed it, as iOS does in the background.
+// Reopens the IndexedDB connection after the browser has closed it, as iOS does in the background.
 
 import type { DBSchema, IDBPDatabase, IDBPTransaction, StoreNames } from "idb";
 
-/** What an operation fails with on a connection that is closed, or whose storage process has gone. */
+/** The errors that an operation gets on a closed connection, or after the storage process has died. */
 const CONNECTION_LOST = ["InvalidStateError", "UnknownError", "AbortError"];
 
 export class ReopeningDatabase<Layout extends DBSchema> {
@@ -36,7 +36,7 @@ export class ReopeningDatabase<Layout extends DBSchema> {
     return this.use((it) => it.transaction(Array.isArray(stores) ? stores : [stores], mode, options));
   }
 
-  /** The connection, opened if there is none. After a failure, the next call tries again. */
+  /** Returns the connection, and opens it if needed. After a failure, the next call tries again. */
   open(): Promise<IDBPDatabase<Layout>> {
     if (this.connection) return this.connection;
     const connection = this.connect();
@@ -63,7 +63,7 @@ export class ReopeningDatabase<Layout extends DBSchema> {
     connection.then((database) => database.close()).catch(() => undefined);
   }
 
-  /** An operation that fails for a lost connection has written nothing, so it is tried once on a new one. */
+  /** Retries once on a new connection if the old one was lost. The failed operation has written nothing. */
   private async use<T>(operation: (database: IDBPDatabase<Layout>) => T | Promise<T>): Promise<T> {
     const connection = this.open();
     try {

@@ -3,7 +3,9 @@
 import * as v from "valibot";
 import type { Agent, AskAnswer, QueuedMessage, Summary, TranscriptRecord, Welcome } from "../protocol/types";
 
-const [text, count, flag] = [v.string(), v.number(), v.boolean()];
+const text = v.string();
+const count = v.number();
+const flag = v.boolean();
 /** Accepts any string for an enum, because a newer host may send values that this client does not know. */
 const word = <T extends string>() => v.custom<T>((value) => typeof value === "string");
 type Field<K extends TranscriptRecord["kind"], F extends keyof Extract<TranscriptRecord, { kind: K }>> = Extract<

@@ -1,4 +1,4 @@
-// This profile's sign-in to a hub. Each change is one transaction, so tabs agree without a lock.
+// Stores this profile's sign-in to a hub. Each change is one transaction, so tabs agree without a lock.
 
 import { is } from "valibot";
 import { StorageError, type Storage } from "./database";
@@ -9,7 +9,7 @@ const NONE: shapes.SignIn = { token: null, signOuts: 0, ending: [] };
 /** A token is its account's id, a dot and a secret. */
 export const accountOf = (token: string) => token.slice(0, token.indexOf("."));
 
-/** `hub` is its address: one origin may have several, under different prefixes. */
+/** `hub` is the hub's URL. One origin may serve several hubs, under different path prefixes. */
 export async function loadSignIn({ database }: Storage, hub: string): Promise<shapes.SignIn> {
   return checked(await database.get("signIns", hub));
 }

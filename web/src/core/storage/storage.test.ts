@@ -17,40 +17,40 @@ test("tabs that start together agree on one key", async () => {
 
 /** Creates the database as the first release did. */
 const createReleased = () =>
-openDB("daymark", 4, {
-upgrade(database) {
-const names = ["device", "hosts", "drafts", "files", "lists", "ranges", "records", "edits", "signIns"];
-for (const name of names) database.createObjectStore(name);
-database.createObjectStore("outbox", { keyPath: "place", autoIncrement: true });
-},
-});
+  openDB("daymark", 4, {
+    upgrade(database) {
+      const names = ["device", "hosts", "drafts", "files", "lists", "ranges", "records", "edits", "signIns"];
+      for (const name of names) database.createObjectStore(name);
+      database.createObjectStore("outbox", { keyPath: "place", autoIncrement: true });
+    },
+  });
 
 async function layoutOf(storage: Storage) {
-const database = await storage.database.open();
-const stores = [...database.objectStoreNames].map((name) => {
-const { keyPath, autoIncrement, indexNames } = database.transaction(name).store;
-return { name, keyPath, autoIncrement, indexes: [...indexNames] };
-});
-return { version: database.version, stores };
+  const database = await storage.database.open();
+  const stores = [...database.objectStoreNames].map((name) => {
+    const { keyPath, autoIncrement, indexNames } = database.transaction(name).store;
+    return { name, keyPath, autoIncrement, indexes: [...indexNames] };
+  });
+  return { version: database.version, stores };
 }
 
 test("the first release's database opens with its data, and has the layout of a new one", async () => {
-const fresh = await layoutOf(await Storage.open());
-globalThis.indexedDB = new IDBFactory();
-const released = await createReleased();
-await released.put("device", HOST, "secret");
-released.close();
-const storage = await Storage.open();
-expect(await deviceSecret(storage)).toBe(HOST);
-expect(await layoutOf(storage)).toEqual(fresh);
+  const fresh = await layoutOf(await Storage.open());
+  globalThis.indexedDB = new IDBFactory();
+  const released = await createReleased();
+  await released.put("device", HOST, "secret");
+  released.close();
+  const storage = await Storage.open();
+  expect(await deviceSecret(storage)).toBe(HOST);
+  expect(await layoutOf(storage)).toEqual(fresh);
 });
 
 test("a migration runs once and keeps the data, and the tab with the old version is told", async () => {
-const old = await Storage.open();
-const secret = await deviceSecret(old);
-const step = vi.fn();
-const current = await Storage.open([...MIGRATIONS, step]);
-expect(await deviceSecret(current)).toBe(secret);
+  const old = await Storage.open();
+  const secret = await deviceSecret(old);
+  const step = vi.fn();
+  const current = await Storage.open([...MIGRATIONS, step]);
+  expect(await deviceSecret(current)).toBe(secret);
   expect(step).toHaveBeenCalledOnce();
   expect(old.troubles.getState()).toEqual(["superseded"]);
   await expect(deviceSecret(old)).rejects.toMatchObject({ problem: "newer" });

@@ -1,4 +1,4 @@
-// What belongs to one tab and lasts through its reloads. The open conversation is in the address.
+// Per-tab state in `sessionStorage`, which survives a reload. The open conversation is in the URL instead.
 
 type Name =
   | "host"

@@ -1,4 +1,4 @@
-// What a sign-in does with the hosts that an earlier version stored, which name no hub and no account.
+// Tests what a sign-in does with hosts that an earlier version stored without a hub or an account.
 
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { Hub } from "../hub/hub";

@@ -1,8 +1,8 @@
-// Notices that this browser's access to a host has ended: the host or the hub refused it, or the sign-in is over.
+// Detects that this browser's access to a host has ended, by a refusal or a sign-out, and cleans up.
 
 import type { Hub } from "../hub/hub";
-import { dismiss, silence } from "../push/registrations";
 import type { Code, Key } from "../protocol/types";
+import { dismiss, silence } from "../push/registrations";
 import type { Storage } from "../storage/database";
 import { endAccess } from "../storage/ending";
 import { knownHosts, lacksRoute, rememberAccount } from "../storage/identity";
@@ -11,7 +11,7 @@ import { accountOf } from "../storage/signIn";
 import { tab } from "../storage/tab";
 import { finalReason } from "../tunnel/connection";
 
-/** A failed handshake is the one final refusal that anyone on the path could cause. */
+/** Every final refusal ends access except a failed handshake, which anyone on the network path can cause. */
 export const endsAccess = (code?: Code) => finalReason(code) !== undefined && code !== "handshake_failed";
 
 export async function leaveHost(storage: Storage, key: Key): Promise<void> {
@@ -19,17 +19,17 @@ export async function leaveHost(storage: Storage, key: Key): Promise<void> {
   silence(key).catch(() => undefined);
 }
 
-/** A host with no stored route may be paired directly, under another prefix of this origin, unless a hub has named it. */
+/** A host with no stored route counts as a hub's only if a hub has listed it. It may be paired directly. */
 const wasListed = (known: KnownHost) => lacksRoute(known) && known.listed !== undefined;
 
-/** Ends the access to each of a hub's hosts that was not reached through the account that is signed in now. */
+/** Ends access to this hub's hosts, except those that belong to the account that is signed in now. */
 export async function followSignIn(storage: Storage, hub: Hub, token: string | null): Promise<void> {
   const account = token && accountOf(token);
   const all = await knownHosts(storage);
   if (!account) {
     for (const known of all.filter((it) => it.hub === hub.url || wasListed(it))) {
       await endAccess(storage, known.key);
-      // The host sends no more. The registration stays, so that notifications resume if the same account returns.
+      // The host stops sending. Keep the registration, so that notifications resume if the account returns.
       dismiss(known.key).catch(() => undefined);
     }
     return;
@@ -47,8 +47,8 @@ export async function followSignIn(storage: Storage, hub: Hub, token: string | n
 }
 
 /**
- * Gives the account each host with no stored route whose key the hub lists for it. If the hub does not answer, they
- * stay hidden until the next start, or until the host's welcome sets the route.
+ * Assigns to the account each host that has no stored route and that the hub lists for it. If the hub does
+ * not answer, those hosts stay hidden until the next start, or until a host's welcome sets its route.
  */
 async function adoptListedHosts(storage: Storage, hub: Hub, account: string): Promise<void> {
   const machines = await hub.call("machine.list", {}).catch(() => undefined);

@@ -1,4 +1,4 @@
-// Drops a cached transcript once one of its records has been deleted, even if the conversation is never opened again.
+// Drops a cached transcript when one of its records is deleted, even if the conversation is never reopened.
 
 import type { TranscriptCursor } from "../protocol/types";
 import type { Cache } from "../storage/cache";
@@ -6,7 +6,7 @@ import type { Storage } from "../storage/database";
 import type { Connection } from "../tunnel/connection";
 import { follow, type Feed } from "../tunnel/feed";
 
-/** Returns what stops it. */
+/** Returns a function that stops it. */
 export function followDeletions(connection: Connection, cache: Cache, storage: Storage): () => void {
   let feed: Feed | undefined;
   let stopped = false;
@@ -15,7 +15,7 @@ export function followDeletions(connection: Connection, cache: Cache, storage: S
     storage.attempt(cache.prune((id, _, cursor) => id !== conversation || cursor >= revision));
   }
 
-  /** Each link starts from the cursors as they are then, since any tab may have cached more. */
+  /** Rereads the cursors for each new link, because any tab may have cached more since the last one. */
   async function restart() {
     feed?.stop();
     const { link } = connection.state.getState();

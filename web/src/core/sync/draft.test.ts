@@ -1,4 +1,4 @@
-// What was typed is kept until it is sent or thrown away.
+// Tests that typed text is kept until it is sent or discarded.
 
 import { expect, onTestFinished, test, vi } from "vitest";
 import type { PendingAsk } from "../protocol/types";
@@ -11,7 +11,7 @@ import { HOST, Peer, welcome } from "../../testing/peer";
 import { DraftEditor } from "./draft";
 import { Host } from "./host";
 
-/** A tab that is `asleep` hears nothing of the others. */
+/** A tab that is `asleep` receives no broadcasts from the other tabs. */
 async function openTab({ asleep = false } = {}) {
   const peer = new Peer();
   const host = new Host(HOST, await Storage.open(), peer.dial, welcome());
@@ -37,7 +37,8 @@ function slowFile() {
 }
 
 test("tabs show one draft, and a message sent from one leaves both", async () => {
-  const [first, second] = [await openTab(), await openTab()];
+  const first = await openTab();
+  const second = await openTab();
   for (const text of ["h", "he", "hello"]) first.editor.edit({ text });
   await expect.poll(second.text).toBe("hello");
   await second.editor.send(false);
@@ -46,7 +47,8 @@ test("tabs show one draft, and a message sent from one leaves both", async () =>
 });
 
 test("a tab that has not heard of another's draft destroys it neither by typing nor by sending", async () => {
-  const [first, second] = [await openTab(), await openTab({ asleep: true })];
+  const first = await openTab();
+  const second = await openTab({ asleep: true });
   first.editor.edit({ text: "from the first" });
   await expect.poll(first.stored).toBe("from the first");
   second.editor.edit({ text: "say hi" });

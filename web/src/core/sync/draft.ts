@@ -1,4 +1,4 @@
-// The message being written in one conversation: saved as it changes, and the same in every tab.
+// The draft of one conversation's next message. It is saved on every change, and synchronised across tabs.
 
 import { v7 as uuid } from "uuid";
 import { createStore } from "zustand/vanilla";
@@ -9,7 +9,7 @@ import { announce, onDraftChange } from "./draftChanges";
 import type { Host } from "./host";
 import { mentionsIn } from "./mentions";
 
-/** What a write destroyed without knowing: the part of `replaced` that was neither expected there nor written again. */
+/** Returns what a write overwrote by accident: the part of `replaced` in neither `expected` nor `written`. */
 function overwritten(replaced: Draft, expected: Draft, written: Draft): Draft {
   const added = replaced.text.startsWith(expected.text)
     ? replaced.text.slice(expected.text.length).trim()
@@ -28,7 +28,7 @@ export class DraftEditor {
   /** The stored draft, as this editor last read or wrote it. Nothing is saved until it has been read. */
   private stored?: Draft;
   private writes = 0;
-  /** Messages that have left the field and are not in the outbox yet. They stay in the stored draft until then. */
+  /** Messages on their way from the text field to the outbox. The stored draft keeps them until they arrive. */
   private leaving: Draft[] = [];
   private lastSend: Promise<unknown> = Promise.resolve();
   /** Attachments whose bytes are still being read and stored. */
@@ -39,7 +39,7 @@ export class DraftEditor {
     private readonly conversation: ConversationId,
   ) {}
 
-  /** Loads the draft, and follows what other tabs do to it. Returns what stops that. */
+  /** Loads the draft, and follows other tabs' changes to it. Returns a function that stops following. */
   start(): () => void {
     const load = () => this.host.storage.attempt(this.load());
     load();
@@ -51,7 +51,7 @@ export class DraftEditor {
   async load(): Promise<void> {
     const { writes } = this;
     const saved = await loadDraft(this.host.storage, this.host.key, this.conversation);
-    // If this editor has written meanwhile, that write takes in whatever it replaced.
+    // If this editor has written meanwhile, that write merges in whatever it replaced.
     if (!saved || this.leaving.length || writes !== this.writes) return;
     const typedMeanwhile = this.stored ? BLANK : this.draft.getState();
     this.stored = saved;
@@ -69,7 +69,7 @@ export class DraftEditor {
     this.edit(joined(message, this.draft.getState()));
   }
 
-  /** The file is part of the draft at once, so that a message sent before it has been read still takes it. */
+  /** Adds the file to the draft at once, so that a message sent while the file is being read includes it. */
   async attach(file: File): Promise<void> {
     const attachment = { id: uuid(), name: file.name, mime: file.type || "application/octet-stream", size: file.size };
     const storing = file.arrayBuffer().then((bytes) => saveFile(this.host.storage, attachment.id, bytes));
@@ -79,7 +79,7 @@ export class DraftEditor {
       await storing;
       this.attaching.delete(attachment.id);
     } catch (error) {
-      // A send that waits for this file fails too, and puts its message back first.
+      // A send that waits for this file fails too. Let it restore its message before detaching the file.
       await this.lastSend;
       this.detach(attachment);
       throw error;
@@ -97,7 +97,7 @@ export class DraftEditor {
   }
 
   /**
-   * The field empties at once, so that a second Enter finds nothing, and fills again if saving fails.
+   * Clears the field at once, so that a second Enter sends nothing, and restores it if saving fails.
    * `behind` is the queued message that this one is meant to follow.
    */
   send(now: boolean, behind?: MessageId): Promise<void> {
@@ -137,7 +137,7 @@ export class DraftEditor {
       throw error;
     });
     announce({ host: key, writer: this.writer, composer: this.conversation });
-    // A tab that was asleep can write before it hears of another tab's text. It then keeps both.
+    // A suspended tab can write before it receives another tab's change. In that case, keep both texts.
     const unseen = overwritten(replaced, expected, draft);
     if (!isBlank(unseen)) this.restore(unseen);
   }

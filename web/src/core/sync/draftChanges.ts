@@ -6,11 +6,11 @@ const CHANNEL = "daymark.drafts";
 
 export interface DraftChange {
   host: Key;
-  /** Lets the writer skip its own changes. */
+  /** The writer's id, which lets it skip its own changes. */
   writer: string;
-  /** The conversation whose composer's draft changed. */
+  /** The conversation whose composer draft changed. */
   composer?: ConversationId;
-  /** The ask or queued message whose form's draft changed. With `composer`, its text has moved there. */
+  /** The ask or queued message whose form draft changed. If `composer` is set too, the text moved there. */
   form?: string;
 }
 
@@ -20,7 +20,7 @@ export function announce(change: DraftChange): void {
   channel.close();
 }
 
-/** Returns what stops it. */
+/** Returns a function that stops it. */
 export function onDraftChange(host: Key, listener: (change: DraftChange) => void): () => void {
   const channel = new BroadcastChannel(CHANNEL);
   channel.onmessage = ({ data }: MessageEvent<DraftChange>) => data.host === host && listener(data);

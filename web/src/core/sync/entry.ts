@@ -1,16 +1,16 @@
-// One record as this browser holds it, and what each kind of news does to it.
+// One transcript record as this browser holds it, and how each kind of update changes it.
 
 import type { Part, TranscriptRecord, Update } from "../protocol/types";
 import { byteLength, decode, encode } from "../protocol/utf8";
 
-/** Bytes of one text that a page will hold. An export has all of it. */
+/** The most bytes of one text that the page keeps in memory. An export has the whole text. */
 export const MAX_HELD = 8 << 20;
 
 export interface Entry {
   readonly record: TranscriptRecord;
-  /** Bytes of each text that are here. Fewer than the record's length means that it is cut. */
+  /** The bytes loaded of each text. Fewer than the record's length means that the text is truncated. */
   readonly held: Readonly<Record<Part, number>>;
-  /** The revision at which it last arrived as a record. Since then, its text has only grown. */
+  /** The revision at which the whole record last arrived. Since then, its text has only been appended to. */
   readonly base: number;
 }
 
@@ -19,15 +19,17 @@ export function entryOf(record: TranscriptRecord): Entry {
   return { record, held: { text: byteLength(record.text), input }, base: record.revision };
 }
 
+/** The number of bytes of `part` that are not loaded. */
 export function missing({ record, held }: Entry, part: Part): number {
-  return (part === "text" ? record.length : record.kind === "tool" ? record.input_length : 0) - held[part];
+  if (part === "text") return record.length - held.text;
+  return (record.kind === "tool" ? record.input_length : 0) - held.input;
 }
 
 export const weight = ({ held }: Entry) => held.text + held.input;
 
 export const orderOf = (update: Update) => (update.type === "put" ? update.record.order : update.order);
 
-/** Safe to repeat, and to apply to a copy that is already newer. */
+/** Applies an update. This is idempotent, and safe on an entry that is already newer than the update. */
 export function updated(entry: Entry, update: Update): Entry {
   const { record } = entry;
   if (update.type === "put") return update.record.revision > record.revision ? entryOf(update.record) : entry;
@@ -42,7 +44,7 @@ export function updated(entry: Entry, update: Update): Entry {
   return { ...grown, record: { ...grown.record, revision: update.revision, length: update.length } };
 }
 
-/** Adds what is new in a piece that begins at byte `offset`, unless that would leave a hole. */
+/** Appends the new part of a piece that begins at byte `offset`, unless that would leave a gap. */
 export function extended(entry: Entry, part: Part, offset: number, piece: string): Entry {
   const { record, held } = entry;
   if (offset > held[part] || held[part] >= MAX_HELD) return entry;

@@ -1,4 +1,4 @@
-// Keeps what is typed for an ask or a queued message, and moves it to the composer once that is gone.
+// Keeps text typed for an ask or a queued message. If the ask or message goes, the text moves to the composer.
 
 import { v7 as uuid } from "uuid";
 import { createStore } from "zustand/vanilla";
@@ -21,18 +21,18 @@ interface HostParts {
 }
 
 export class FormDrafts {
-  /** By the id of the ask or the message. */
+  /** The drafts, by the id of their ask or message. */
   readonly all = createStore<ReadonlyMap<string, FormDraft>>(() => new Map());
   private readonly writer = uuid();
 
   constructor(private readonly host: HostParts) {}
 
-  /** Returns what stops it. */
+  /** Returns a function that stops it. */
   start(): () => void {
     const { key, storage, overview } = this.host;
     const stops = [
       onDraftChange(key, ({ writer, form }) => form && writer !== this.writer && storage.attempt(this.reload(form))),
-      // Only a list that has just come from the host can say that an ask is gone.
+      // Only a fresh list from the host can show that an ask is gone.
       overview.state.subscribe((now, before) => now.asks !== before.asks && this.settleAsks()),
     ];
     storage.attempt(this.load());
@@ -51,7 +51,7 @@ export class FormDrafts {
     return [...this.all.getState().values()].filter((draft) => draft.conversation === conversation);
   }
 
-  /** Answers an ask. Its draft stays until the ask is gone and the host has said that this answer was the one. */
+  /** Answers an ask. The draft stays until the ask is gone and the host confirms that this answer closed it. */
   async answer(params: AskAnswer): Promise<void> {
     const draft = this.all.getState().get(params.ask);
     const id = uuid();
@@ -102,7 +102,7 @@ export class FormDrafts {
     }
   }
 
-  /** Repeating a change's id returns its first result, which tells whether this device's answer closed the ask. */
+  /** Changes are idempotent, so repeating the answer reveals whether it was the one that closed the ask. */
   private async settle(draft: FormDraft): Promise<void> {
     const { link } = this.host.connection.state.getState();
     if (!link) return;
@@ -110,7 +110,7 @@ export class FormDrafts {
     try {
       await call(link, { method: "ask.answer", ...draft.answer });
     } catch (error) {
-      // The next link brings a new list of asks, and so another try.
+      // If the outcome is unknown, the next link brings a new list of asks, which triggers a retry.
       if (!isUncertain(error)) await this.moveToComposer(draft);
       return;
     }

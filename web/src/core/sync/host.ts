@@ -1,4 +1,4 @@
-// Everything this tab has of one host. Nothing here is global, so an origin can know several.
+// This tab's connection to one host, and its state. None of it is global, so an origin can have several hosts.
 
 import type { Key, Welcome } from "../protocol/types";
 import { Cache } from "../storage/cache";
@@ -30,7 +30,7 @@ export class Host {
     this.formDrafts = new FormDrafts(this);
   }
 
-  /** Follows the host whenever it is connected. Returns what stops that. */
+  /** Keeps the state in sync whenever the host is connected. Returns a function that stops and disconnects. */
   start(): () => void {
     const stops = [
       this.overview.start(),

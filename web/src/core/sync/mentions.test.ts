@@ -1,4 +1,4 @@
-// Which files a message mentions.
+// Tests which files a message mentions.
 
 import { expect, test } from "vitest";
 import { several } from "../../testing/several";

@@ -1,4 +1,4 @@
-// Which files a message's text mentions, as `@path`.
+// Finds the files that a message mentions as `@path`.
 
 import { MAX_MENTIONS } from "../protocol/limits";
 import type { WorkspaceId } from "../protocol/types";
@@ -7,13 +7,13 @@ import type { Draft } from "../storage/shapes";
 import { call } from "../tunnel/calls";
 import type { Link } from "../tunnel/link";
 
-/** Bytes of a mention that the host takes. */
+/** The longest path that the host accepts in a mention, in bytes. */
 const MAX_PATH = 512;
-/** Paths looked up for one message. */
+/** The most paths looked up for one message. */
 const MAX_LOOKUPS = 64;
-/** Words of a path with spaces in it. */
+/** The most words in a path that contains spaces. */
 const MAX_WORDS = 6;
-/** A workspace that is slow to answer, as over SSH, delays a message no longer than this. */
+/** Timeout for the lookups, so that a slow workspace, such as one over SSH, does not hold up the message. */
 const LOOKUP_TIMEOUT = 3_000;
 
 // The host applies the same rule to a queued message that is edited.
@@ -21,10 +21,10 @@ const START = /(?<=^|[\s([{"'`])@(?=\S)/g;
 const END = /[.,;:!?)\]}"'`]*(?:\s|$)/y;
 const CLOSING = /[.,;:!?)\]}"'`]+$/;
 
-/** Where each name that follows an at sign begins. */
+/** The index at which each name after an `@` begins. */
 const starts = (text: string) => [...text.matchAll(START)].map(({ index }) => index + 1);
 
-/** Those chosen from the suggestions. Each lasts for as long as it stands in the text as a whole word. */
+/** Returns the mentions picked from the suggestions that are still in the text as whole words. */
 export function mentionsIn({ text, mentions }: Draft): string[] {
   const places = mentions.length ? starts(text) : [];
   return mentions.filter((path) =>
@@ -38,16 +38,13 @@ export function mentionsIn({ text, mentions }: Draft): string[] {
 const isInside = (path: string) =>
   byteLength(path) <= MAX_PATH && !/\p{Cc}/u.test(path) && path.split("/").every((it) => !["", ".", ".."].includes(it));
 
-/** What each `@` may name: the word after it or, for a name with spaces, the words up to one with an extension. */
+/** Candidate paths for each `@`: the next word and, for names with spaces, the words up to an extension. */
 export function typedPaths(text: string): string[] {
   const paths = starts(text)
     .slice(0, MAX_LOOKUPS)
     .flatMap((at) => {
-      const words =
-        text
-          .slice(at, at + MAX_PATH + 1)
-          .split(/[^\S ]/, 1)[0]
-          ?.split(" ", MAX_WORDS) ?? [];
+      const [line = ""] = text.slice(at, at + MAX_PATH + 1).split(/[^\S ]/, 1);
+      const words = line.split(" ", MAX_WORDS);
       const last = words.findIndex((word) => /\.\w/.test(word));
       return [words.slice(0, 1), words.slice(0, last + 1)].map((it) => it.join(" ").replace(CLOSING, ""));
     });

@@ -1,4 +1,4 @@
-// A message is never lost and never doubled.
+// Tests that the outbox never loses or duplicates a message.
 
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import type { Delivery } from "../protocol/types";

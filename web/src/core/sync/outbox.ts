@@ -1,4 +1,5 @@
-// Sends each message once: saved before it leaves, and asked after before it leaves again.
+// Sends each message exactly once. A message is stored before it is sent, and before a retry the outbox asks
+// the host whether it already has the message.
 
 import { base64 } from "@scure/base";
 import { v7 as uuid } from "uuid";
@@ -15,18 +16,21 @@ import type { Link } from "../tunnel/link";
 import { withTypedMentions } from "./mentions";
 import type { Overview } from "./overview";
 
-/** How often to look for what a closed tab, or an outcome that the host did not know, left behind. */
+/** How often to retry messages left by a closed tab, or by a send whose outcome was unknown. */
 const SWEEP_EVERY = 5_000;
 
 export const canTakeBack = ({ tried, held }: Outgoing) => !tried || held !== null;
 
-/** A message that waits behind one on hold goes by itself, once that one is resumed, removed or started. */
+/** Such a message is sent automatically once the held message before it is resumed, removed or started. */
 export const isBehindHold = ({ held }: Outgoing) => held?.code === "behind";
 
 /** The first 48 bits of a version 7 UUID are the time when it was made, in milliseconds. */
 const writtenAt = (id: MessageId) => parseInt(id.replace("-", "").slice(0, 12), 16);
 
-/** A message from an earlier version, or one written under that version's cached welcome, names no pairing. */
+/**
+ * Whether the message was written before the device's current pairing. A message has no `paired` if an earlier
+ * version wrote it or cached its welcome. The time in its id decides then.
+ */
 function predatesPairing({ id, paired }: Outgoing, current?: string | null): boolean {
   if (paired) return paired !== current;
   return !!current && Date.parse(current) > writtenAt(id);
@@ -40,7 +44,7 @@ interface Options {
 
 export class Outbox {
   readonly messages = createStore<Outgoing[]>(() => []);
-  /** Conversations with a message under way. Each goes in order, and none waits for another. */
+  /** Conversations with a send in progress. Each sends in order, independently of the others. */
   private readonly sending = new Set<ConversationId>();
   private tabs?: BroadcastChannel;
 
@@ -51,9 +55,10 @@ export class Outbox {
     private readonly overview: Overview,
   ) {}
 
-  /** Returns what stops it. */
+  /** Returns a function that stops it. */
   start(): () => void {
-    const tabs = (this.tabs = new BroadcastChannel("daymark.outbox"));
+    const tabs = new BroadcastChannel("daymark.outbox");
+    this.tabs = tabs;
     tabs.onmessage = () => this.storage.attempt(this.load());
     const unsubscribe = this.connection.state.subscribe(() => this.flush());
     const sweep = setInterval(() => this.flush(), SWEEP_EVERY);
@@ -66,7 +71,7 @@ export class Outbox {
     };
   }
 
-  /** Resolves once the message would survive the browser's death. */
+  /** Resolves once the message is stored durably. */
   async add(
     conversation: ConversationId,
     draft: Draft,
@@ -87,7 +92,7 @@ export class Outbox {
     this.flush();
   }
 
-  /** A person's decision to send a held message after all. It keeps its id, in case the host has it. */
+  /** Sends a held message at the user's request. It keeps its id, in case the host already has it. */
   async release({ place }: Outgoing): Promise<void> {
     await this.revise(place, (saved) => ({
       ...saved,
@@ -100,7 +105,7 @@ export class Outbox {
     this.flush();
   }
 
-  /** False if it is too late, because the host may have it. Its files stay. */
+  /** Removes the message but keeps its files. Returns false if the host may already have the message. */
   async takeBack({ place }: Outgoing): Promise<boolean> {
     const was = await this.revise(place, (saved) => (canTakeBack(saved) ? null : saved));
     return was !== undefined && canTakeBack(was);
@@ -127,7 +132,7 @@ export class Outbox {
     return was;
   }
 
-  /** Sends whatever can go. */
+  /** Sends every message that is ready. */
   flush(): void {
     const lanes = async () => Promise.all((await this.load()).map(({ conversation }) => this.drain(conversation)));
     this.storage.attempt(lanes());
@@ -137,7 +142,7 @@ export class Outbox {
     if (this.sending.has(conversation)) return;
     this.sending.add(conversation);
     try {
-      // Found to be still behind a hold. They are checked again after each delivery, so that none is overtaken.
+      // Messages still behind a hold. They are checked again after each delivery, so that none is overtaken.
       const waiting = new Set<number>();
       const isDue = (it: Outgoing) => !it.held || (isBehindHold(it) && !waiting.has(it.place));
       for (let failed: Link | undefined; ;) {
@@ -153,13 +158,13 @@ export class Outbox {
     }
   }
 
-  /** False if nobody knows yet what became of the message. */
+  /** Delivers or holds one message. Returns false if the outcome is unknown. */
   private async settle(link: Link, epoch: string, message: Outgoing): Promise<boolean> {
     const { place, epoch: written } = message;
     const hold = (code: string, message = "") => this.revise(place, (saved) => ({ ...saved, held: { code, message } }));
     try {
       if (written !== epoch) await hold("epoch");
-      // The device has been revoked and paired again, so whoever wrote this may have had no right to.
+      // The device was revoked and paired again, so the message's author may not have been authorised.
       else if (predatesPairing(message, this.paired)) await hold("access");
       else if (!(await this.followsHold(link, message))) await this.deliver(link, place);
       else if (!message.held) await hold("behind");
@@ -172,7 +177,7 @@ export class Outbox {
     return true;
   }
 
-  /** The host runs a new message ahead of those on hold. That is wrong for one written before they were held. */
+  /** Whether to wait behind a held message. The host would run this one first, against the user's order. */
   private async followsHold(link: Link, { id, conversation, behind, tried }: Outgoing): Promise<boolean> {
     const stateOf = async (message: MessageId) =>
       (await call(link, { method: "chat.message", params: { conversation, message } })).state;

@@ -2,11 +2,11 @@
 
 import type { Replica } from "./replica";
 
-/** Records to have ready on each side of the screen. */
+/** The number of records to keep loaded on each side of the screen. */
 export const MARGIN = 20;
-/** A screen this far from the loaded run starts a new one, rather than wait for all that lies between. */
+/** If the screen is this many records from the loaded range, start a new range rather than fill the gap. */
 const FAR = 100;
-/** How much of the past is fetched before anyone scrolls to it, in records and in bytes. */
+/** How much history is prefetched before the user scrolls to it, in records and in bytes. */
 const QUIET_RECORDS = 1_000;
 const QUIET_WEIGHT = 1 << 20;
 

@@ -1,16 +1,16 @@
 // Property: any order of pages, updates and deletions converges on the host's transcript.
 
 import { expect, test } from "vitest";
-import type { Page, TranscriptRecord, Update } from "../protocol/types";
-import { byteLength, decode, encode } from "../protocol/utf8";
 import { said } from "../../testing/records";
 import { seeded } from "../../testing/seeded";
+import type { Page, TranscriptRecord, Update } from "../protocol/types";
+import { byteLength, decode, encode } from "../protocol/utf8";
 import { missing } from "./entry";
 import { Replica, type Batch } from "./replica";
 
 const WORDS = ["a", "é", "水", "🌊", "\ufeff", "tide "];
 
-/** A host that keeps every revision, and cuts texts at random. */
+/** A model of the host that keeps every revision, and truncates texts at random. */
 class Model {
   readonly history: TranscriptRecord[][] = [[]];
   private readonly updates: Update[] = [];
@@ -22,8 +22,10 @@ class Model {
   }
 
   step() {
-    const [records, revision] = [[...this.at(this.revision)], this.revision + 1];
-    const [old, action] = [records[this.random(records.length)], this.random(8)];
+    const records = [...this.at(this.revision)];
+    const revision = this.revision + 1;
+    const old = records[this.random(records.length)];
+    const action = this.random(8);
     const text = Array.from({ length: 1 + this.random(4) }, () => WORDS[this.random(WORDS.length)]).join("");
     const order = !old || old.kind === "deleted" || action < 2 ? records.length + 1 : old.order;
     if (order !== old?.order || action === 2) {
@@ -55,7 +57,7 @@ class Model {
     return { type: "updates", after, revision, updates: this.updates.slice(after, revision), live: true };
   }
 
-  /** What delivers the rest of a record's text, as of now. */
+  /** Reads the rest of a record's text now, and returns a function that delivers it later. */
   rest(replica: Replica, order: number) {
     const asked = replica.at(order);
     if (!asked) return () => undefined;
@@ -88,10 +90,11 @@ function simulate(seed: number) {
     else if (action === 8) network[random(network.length)]?.();
     else network.splice(random(network.length), 1)[0]?.();
 
-    // No record is ever older than the cursor, and each is the beginning of one that the host really had.
+    // No record is older than the cursor, and each is a prefix of a record that the host really had.
     for (const [index, { record }] of replica.entries.entries()) {
       const order = replica.first + index;
-      const [then, atCursor] = [host.at(record.revision)[order - 1], host.at(replica.cursor)[order - 1]];
+      const then = host.at(record.revision)[order - 1];
+      const atCursor = host.at(replica.cursor)[order - 1];
       const real = record.order === order && then?.text.startsWith(record.text) && then.length === record.length;
       if (!real || record.revision < (atCursor?.revision ?? 0)) expect.fail(`Seed ${seed}: record ${order} is wrong.`);
     }

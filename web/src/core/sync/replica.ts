@@ -1,9 +1,9 @@
-// A run of consecutive records that converges on the host's, in whatever order pages and updates come.
+// A range of consecutive records that converges on the host's, in whatever order pages and updates arrive.
 
 import type { Page, Part, TranscriptEvent, Update } from "../protocol/types";
 import { entryOf, extended, orderOf, updated, weight, type Entry } from "./entry";
 
-/** Batches kept to bring a late page up to date, and the characters in them. */
+/** Limits on the journal, in batches and in characters. The journal brings a late page up to date. */
 const MAX_JOURNAL = 1_000;
 const MAX_JOURNAL_TEXT = 2 << 20;
 
@@ -15,7 +15,7 @@ export class Replica {
   /** The order of the transcript's last record, loaded or not. */
   end = 0;
   cursor: number;
-  /** Every batch since some revision, whether or not its records were loaded. */
+  /** The most recent batches, including updates to records that are not loaded. */
   private readonly journal: { batch: Batch; size: number }[] = [];
   private journalText = 0;
 
@@ -39,7 +39,7 @@ export class Replica {
     return this.entries[order - this.first];
   }
 
-  /** False, with nothing applied, if the batch does not follow the cursor. */
+  /** Returns false, and applies nothing, if the batch does not start at the cursor. */
   apply(batch: Batch): boolean {
     if (batch.after !== this.cursor) return false;
     this.cursor = batch.revision;
@@ -48,7 +48,7 @@ export class Replica {
     return true;
   }
 
-  /** A page that does not touch the run replaces it. False if the page is too old to bring up to date. */
+  /** Merges a page, or replaces the range with one that is not adjacent. Returns false if it is too old. */
   addPage({ records, revision, last }: Page): boolean {
     if (revision < (this.journal[0]?.batch.after ?? this.cursor)) return false;
     this.end = Math.max(this.end, last);
@@ -68,7 +68,7 @@ export class Replica {
     return true;
   }
 
-  /** Adds the rest of a cut text, read as of `asked`, unless the record has been replaced since. */
+  /** Appends more of a truncated text, read at the revision of `asked`, unless the record was replaced. */
   addText(asked: Entry, part: Part, text: string): void {
     const { order, revision } = asked.record;
     const entry = this.at(order);
@@ -77,10 +77,12 @@ export class Replica {
     this.replaySince(revision);
   }
 
-  /** Lets go of what lies furthest from the orders `from` to `to`, which stay whatever they weigh. */
+  /** Evicts the records furthest from the orders `from` to `to`. Those in that span always stay. */
   trim(from: number, to: number, maxRecords: number, maxWeight: number): void {
-    for (let total = this.weight; this.entries.length > 1 && (this.entries.length > maxRecords || total > maxWeight);) {
-      const [above, below] = [from - this.first, this.last - to];
+    let total = this.weight;
+    while (this.entries.length > 1 && (this.entries.length > maxRecords || total > maxWeight)) {
+      const above = from - this.first;
+      const below = this.last - to;
       if (above <= 0 && below <= 0) return;
       const dropped = above >= below ? this.entries.shift() : this.entries.pop();
       if (above >= below) this.first++;

@@ -1,5 +1,5 @@
-// Chooses this tab's host: the one it was invited to, else its last, else the profile's last.
-// On a hub, that waits for a sign-in.
+// Chooses and opens this tab's host: the one in its invitation, else the tab's last, else the profile's last.
+// On a hub, the user must sign in first.
 
 import { x25519 } from "@noble/curves/ed25519.js";
 import { hex } from "@scure/base";
@@ -24,8 +24,8 @@ type Stage =
   | { name: "signed_out" }
   | { name: "unpaired"; storage: Storage; badLink: boolean }
   /**
-   * `device` is this profile's public key. `fallback` says that it knows another host, should this one refuse.
-   * `choice` differs for each `Host`, even of the same key.
+   * `device` is this profile's public key. `fallback` is true if the profile has another host to offer when
+   * this one refuses. `choice` is unique to each `Host` object, even for the same key.
    */
   | { name: "host"; host: Host; choice: number; device: Key; fallback: boolean };
 
@@ -45,7 +45,8 @@ export class Startup {
   ) {
     this.tabs.onmessage = ({ data }: MessageEvent<Key>) => this.awaits(data) && this.begin();
     if (!onHub) return;
-    const hub = (this.hub = new Hub(new URL(".", document.baseURI).href, this.storage, deviceName));
+    const hub = new Hub(new URL(".", document.baseURI).href, this.storage, deviceName);
+    this.hub = hub;
     hub.token.subscribe((_, before) => before !== undefined && this.begin());
     onWake(() => hub.wake());
     hub.wake();
@@ -56,7 +57,7 @@ export class Startup {
     return stage.name === "host" ? stage.host : undefined;
   }
 
-  /** A link is kept for this tab until the host answers it, so that a reload on a bad network loses nothing. */
+  /** Chooses a host. The tab keeps an invitation `link` until the host answers, so a reload does not lose it. */
   begin(link?: string): void {
     this.choosing = this.choosing
       .then(() => this.choose(link))
@@ -66,7 +67,7 @@ export class Startup {
       });
   }
 
-  /** Turns this tab, and no other, to a host. */
+  /** Switches this tab, and no other, to a host. */
   open(key: Key): void {
     const { host } = this;
     tab.set("host", key);
@@ -74,18 +75,18 @@ export class Startup {
     const phase = host?.key === key && host.connection.state.getState().phase;
     if (phase && phase !== "refused" && phase !== "disconnected") return host.connection.wake();
     tab.clear("disconnected");
-    // The address already names a page of the new host, which the old one must not be asked for.
+    // Unmount the old host's pages now, because the URL already names a page of the new host.
     this.stage.setState({ name: "starting" }, true);
     this.begin();
   }
 
-  /** The tab goes on asking, through reloads and lost links, until the host answers. */
+  /** Asks a host for access. The request is repeated after reloads and lost links until the host answers. */
   requestAccess(key: Key): void {
     tab.set("request", key);
     this.open(key);
   }
 
-  /** Takes the grant of the tab's invitation in place of the one that this device has. */
+  /** Replaces this device's grant with the one in the tab's invitation. */
   replaceGrant(): void {
     tab.set("replaceGrant", "yes");
     this.begin();
@@ -112,14 +113,15 @@ export class Startup {
     const account = token ? accountOf(token) : undefined;
     const [secret, all] = await Promise.all([deviceSecret(storage), knownHosts(storage)]);
     const known = all.filter((it) => it.account === account);
-    const [invitation, last] = [readInvitation(tab.get("invitation") ?? ""), tab.get("host")];
+    const invitation = readInvitation(tab.get("invitation") ?? "");
+    const last = tab.get("host");
     // Only a hub can lead to a host that this profile has not paired with.
     const own = this.hub || known.some((it) => it.key === last) ? last : undefined;
     const key = invitation?.host ?? own ?? known[0]?.key;
     if (token === null) return this.stage.setState({ name: "signed_out" }, true);
     if (!key) return this.stage.setState({ name: "unpaired", storage, badLink: link !== undefined }, true);
 
-    // Without the last welcome, nothing of the host is shown until it has let this browser in.
+    // Without a cached welcome, the client shows nothing of the host until the host admits this browser.
     const lastWelcome = known.find((it) => it.key === key && !it.ended)?.welcome;
     const host = new Host(key, storage, this.dialer(key, secret), lastWelcome);
     await host.overview.restore();
@@ -147,7 +149,7 @@ export class Startup {
     return invitation?.host === host ? invitation.secret : null;
   }
 
-  /** Whether this tab should follow another that has just been let in by that host. */
+  /** Whether this tab should start again now that the host `key` has admitted another tab. */
   private awaits(key: Key): boolean {
     if (!this.hub) return this.stage.getState().name === "unpaired";
     return this.host?.key === key && this.host.connection.state.getState().reason?.code === "not_paired";
@@ -155,7 +157,7 @@ export class Startup {
 
   private recordOutcomes({ key, storage, connection }: Host, account?: string): () => void {
     const invitation = tab.get("invitation");
-    // A link that has been opened since belongs to the next connection.
+    // An invitation that was opened since belongs to the next connection, so leave that one alone.
     const spendInvitation = () => tab.get("invitation") === invitation && tab.clear("invitation");
     return connection.state.subscribe(({ phase, welcome, reason }, before) => {
       if (phase === "refused" || phase === "online") tab.clear("request");
@@ -167,10 +169,10 @@ export class Startup {
       tab.set("host", key);
       const remember = async () => {
         await rememberHost(storage, key, welcome, { hub: this.hub?.url ?? null, account });
-        // An invitation that the user may still choose to take stays until they have answered.
+        // Keep an unused invitation until the user has decided whether to take its grant.
         if (this.secretFor(key) && !welcome.unused_invitation?.open) spendInvitation();
         this.tabs.postMessage(key);
-        // This notes the name under which the hub lists the key. Failing that, the Machines page will.
+        // Listing records the hub's name for this key. If it fails, the Machines page records it later.
         if (this.hub && !before.welcome) await listMachines(this.hub).catch(() => undefined);
       };
       storage.attempt(remember());
@@ -178,7 +180,7 @@ export class Startup {
   }
 }
 
-/** Both last through a reload of this tab, and touch no other. */
+/** Disconnects this tab only. The choice survives a reload, until `reconnect`. */
 export function disconnect({ connection }: Host): void {
   tab.set("disconnected", "yes");
   connection.disconnect();

@@ -1,4 +1,4 @@
-// Following a transcript: which requests are made, and when.
+// Tests which requests a transcript makes, and when.
 
 import { afterEach, beforeEach, expect, test } from "vitest";
 import type { Update } from "../protocol/types";

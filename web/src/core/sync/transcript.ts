@@ -1,4 +1,4 @@
-// Keeps one open conversation's records in step with the host and with the cache.
+// Keeps one open conversation's records in sync with the host and with the cache.
 
 import { createStore } from "zustand/vanilla";
 import type { ConversationId, Part, TranscriptEvent } from "../protocol/types";
@@ -13,7 +13,7 @@ import { MAX_HELD, missing, orderOf, type Entry } from "./entry";
 import { MARGIN, nextPage, type Span } from "./paging";
 import { Replica } from "./replica";
 
-/** What stays in memory around the screen, in records and in bytes. */
+/** Limits on what stays in memory around the screen, in records and in bytes. */
 const MAX_RECORDS = 3_000;
 const MAX_WEIGHT = 16 << 20;
 const SAVE_EVERY = 500;
@@ -24,7 +24,7 @@ export interface TranscriptView {
   first: number;
   end: number;
   entries: readonly Entry[];
-  /** Why the host would not give a page. */
+  /** The error from the last failed page fetch. */
   failure?: unknown;
 }
 
@@ -36,7 +36,7 @@ export class Transcript {
   private epoch?: string;
   private feed?: Feed;
   private screen: Span | "end" = "end";
-  /** Ends whatever is being fetched for the current replica. */
+  /** Aborts all fetches for the current replica. */
   private work = new AbortController();
   private fetching?: AbortSignal;
   private saving?: ReturnType<typeof setTimeout>;
@@ -46,7 +46,7 @@ export class Transcript {
     private readonly conversation: ConversationId,
   ) {}
 
-  /** Returns what stops it. */
+  /** Returns a function that stops it. */
   start(): () => void {
     const { state } = this.host.connection;
     const unsubscribe = state.subscribe(({ welcome }) => {
@@ -61,13 +61,13 @@ export class Transcript {
     };
   }
 
-  /** Says which orders are on screen. If a page is already on its way, that is the one waited for. */
+  /** Sets which orders are on screen. A fetch that is in progress finishes before the next begins. */
   show(screen: Span | "end"): void {
     this.screen = screen;
     if (this.replica) void this.fetchPages();
   }
 
-  /** Fetches the next piece of a cut text. */
+  /** Fetches the next piece of a truncated text. */
   async readOn(order: number, part: Part): Promise<void> {
     const { replica, conversation } = this;
     const asked = replica?.at(order);
@@ -78,7 +78,7 @@ export class Transcript {
     this.publish();
   }
 
-  /** All of a record's text as of `asked`. What is fetched is kept too, as far as it fits. */
+  /** Fetches a record's whole text at the revision of `asked`. The replica keeps as much of it as fits. */
   async wholeText(asked: Entry): Promise<string> {
     const { replica, conversation } = this;
     const { order, revision, length } = asked.record;
@@ -126,8 +126,8 @@ export class Transcript {
     if (!replica.apply(event)) return this.feed?.reopen();
     this.publish();
     void this.fetchPages();
-    // A burst too large for one batch must not freeze a reply that someone is watching.
-    // If the rest cannot be had now, it is still offered on demand.
+    // A burst too large for one batch truncates a live reply, so fetch the rest to keep it moving.
+    // If that fails, the user can still load the rest on demand.
     for (const order of whole) if (order > replica.end - MARGIN) this.keepUp(replica, order).catch(() => undefined);
   }
 
@@ -146,7 +146,7 @@ export class Transcript {
     void this.fetchPages();
   }
 
-  /** One page at a time, until the screen has what it needs. */
+  /** Fetches one page at a time, until the screen has what it needs. */
   private async fetchPages(): Promise<void> {
     const { signal } = this.work;
     if (this.fetching === signal || signal.aborted) return;
@@ -183,7 +183,7 @@ export class Transcript {
     this.saving ??= setTimeout(() => this.save(), SAVE_EVERY);
   }
 
-  /** Only a run that reaches the end is cached, since the end is what opens first. */
+  /** Caches the records only if they reach the transcript's end, because a conversation opens at its end. */
   private save(): void {
     clearTimeout(this.saving);
     this.saving = undefined;

@@ -1,4 +1,4 @@
-// Queries and changes, carried across lost links where that is safe.
+// Sends queries and changes, and retries them on a new link where that is safe.
 
 import { v7 as uuid } from "uuid";
 import type { ChangeMethod, Method, Output, Params, QueryMethod, Request } from "../protocol/methods";
@@ -6,11 +6,11 @@ import type { Connection } from "./connection";
 import { isUncertain, Lost } from "./failure";
 import type { Link } from "./link";
 
-/** How long a change waits for a link. Any later, and it may no longer be what the person wants. */
+/** How long a change waits for a link. After that, the user may no longer want it. */
 const CHANGE_PATIENCE = 30_000;
 const RETRY_PAUSE = 250;
 
-/** Every reply to one request on one link. */
+/** Sends one request on one link, and passes each reply to `value`. */
 export function stream<M extends Method>(
   link: Link,
   request: Request<M>,
@@ -33,13 +33,14 @@ export function stream<M extends Method>(
   });
 }
 
-/** The one reply to a request on one link. */
+/** Sends one request on one link, and resolves with its single reply. */
 export function call<M extends ChangeMethod | QueryMethod>(link: Link, request: Request<M>, signal?: AbortSignal) {
   return new Promise<Output<M>>((resolve, reject) => {
     stream(link, request, resolve, signal).then(() => reject(new Lost("disconnected")), reject);
   });
 }
 
+/** Resolves with the link once the connection is online. */
 export function online({ state }: Connection, signal: AbortSignal): Promise<Link> {
   return new Promise((resolve, reject) => {
     const look = () => {
@@ -58,7 +59,7 @@ export function online({ state }: Connection, signal: AbortSignal): Promise<Link
 
 const pause = () => new Promise((resolve) => setTimeout(resolve, RETRY_PAUSE));
 
-/** Tries on one link after another, until it works, the host refuses or the caller leaves. */
+/** Retries `attempt` on each new link until it succeeds, the host refuses, or `signal` aborts. */
 export async function persist<T>(to: Connection, signal: AbortSignal, attempt: (link: Link) => Promise<T>): Promise<T> {
   for (; ; await pause()) {
     const link = await online(to, signal);
@@ -70,15 +71,16 @@ export async function persist<T>(to: Connection, signal: AbortSignal, attempt: (
   }
 }
 
-/** Asks until the host answers or the caller leaves. */
+/** Sends a query, and retries until the host answers or `signal` aborts. */
 export function query<M extends QueryMethod>(to: Connection, method: M, params: Params<M>, signal: AbortSignal) {
   return persist(to, signal, (link) => call(link, { method, params }, signal));
 }
 
-/** Repeats a change under one id, which the host runs once. Another epoch has forgotten the id, so that ends it. */
+/** Retries a change under one id, which makes it idempotent. A new epoch forgets ids, so it ends the retries. */
 export async function change<M extends ChangeMethod>(to: Connection, method: M, params: Params<M>, id = uuid()) {
   const epoch = () => to.state.getState().welcome?.epoch;
-  const [began, patience] = [epoch(), AbortSignal.timeout(CHANGE_PATIENCE)];
+  const began = epoch();
+  const patience = AbortSignal.timeout(CHANGE_PATIENCE);
   for (let sent = false; ; sent = true, await pause()) {
     const link = await online(to, patience).catch(() => undefined);
     if (!link || epoch() !== began) throw new Lost(sent ? "outcome_unknown" : "disconnected");

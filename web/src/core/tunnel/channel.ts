@@ -1,13 +1,13 @@
-// One call's share of a tunnel: what goes out against credit, and the credit for what comes in.
+// One call's channel in a tunnel, with credit-based flow control in both directions.
 
-import { creditFrame, frame, type Frame } from "./frame";
 import { Lost } from "./failure";
+import { creditFrame, frame, type Frame } from "./frame";
 
 /** The credit that each end of a new channel starts with. */
 export const WINDOW = 256 << 10;
-/** The host lends more for an upload while the link is fast. */
+/** The host grants extra credit for an upload while the link is fast, up to this much. */
 const MAX_WINDOW = 1 << 20;
-/** What a piece costs on top of its payload. */
+/** The credit that a piece costs on top of its payload. */
 export const OVERHEAD = 64;
 export const MAX_PIECE = 32 << 10;
 /** The largest reply is an ask that holds a whole line from an agent, 32 MiB, escaped as JSON. */
@@ -19,29 +19,29 @@ export const costOf = ({ payload }: Frame) => payload.length + OVERHEAD;
 
 export class Channel {
   private credit = WINDOW;
-  /** A sender waits for one to leave before it adds the next. */
+  /** The send queue. It stays short because a sender waits for each item to be sent before adding the next. */
   private readonly outgoing: { content: Content; unsent: Uint8Array; left: () => void }[] = [];
   /** Credit that the host has spent and not got back. */
   private spent = 0;
-  /** The part of that which has been earned by reading. */
+  /** The part of `spent` that has been read here, and can be returned. */
   private owed = 0;
   private reply = "";
   private readonly decoder = new TextDecoder();
 
   constructor(readonly id: number) {}
 
-  /** Bytes sent that the host has not yet shown it has read, less what it has lent. */
+  /** Bytes sent that the host has not yet acknowledged, less any extra credit that it has granted. */
   get inFlight(): number {
     return Math.max(0, WINDOW - this.credit);
   }
 
-  /** The size of the piece that could go now, or 0. */
+  /** The size of the next piece, or 0 if there is none or the credit does not cover it. */
   get ready(): number {
     const size = Math.min(this.outgoing[0]?.unsent.length ?? 0, MAX_PIECE);
     return size + OVERHEAD <= this.credit ? size : 0;
   }
 
-  /** Resolves once its last piece has left, or never will. */
+  /** Queues data. Resolves once its last piece is sent, or the channel is abandoned. */
   enqueue(content: Content, unsent: Uint8Array): Promise<void> {
     return new Promise((left) => (unsent.length ? this.outgoing.push({ content, unsent, left }) : left()));
   }
@@ -53,7 +53,8 @@ export class Channel {
     next.unsent = next.unsent.subarray(payload.length);
     this.credit -= payload.length + OVERHEAD;
     if (!next.unsent.length) this.outgoing.shift()?.left();
-    return frame(next.content === "bytes" ? "bytes" : next.unsent.length ? "data" : "last", this.id, payload);
+    if (next.content === "bytes") return frame("bytes", this.id, payload);
+    return frame(next.unsent.length ? "data" : "last", this.id, payload);
   }
 
   abandon(): void {
@@ -65,7 +66,7 @@ export class Channel {
     if (this.credit > MAX_WINDOW) throw new Lost("malformed", "The host gave more than 1 MiB of credit.");
   }
 
-  /** Takes a piece. Gives raw bytes as they are, and a reply once it is whole. */
+  /** Receives a piece. Returns raw bytes at once, and a reply only when it is complete. */
   take(piece: Frame): Uint8Array | string | undefined {
     const { type, payload } = piece;
     this.spent += costOf(piece);
@@ -77,7 +78,7 @@ export class Channel {
     return type === "last" ? reply : undefined;
   }
 
-  /** Counts pieces as read. Gives the credit, if enough is due. */
+  /** Marks pieces as read. Returns a credit frame once a quarter of the window is due. */
   release(cost: number): Frame | undefined {
     this.owed += cost;
     if (this.owed < WINDOW / 4) return undefined;

@@ -1,4 +1,4 @@
-// Reconnecting, and what happens to calls meanwhile.
+// Tests reconnection, and what happens to calls meanwhile.
 
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { Peer } from "../../testing/peer";

@@ -1,4 +1,4 @@
-// Keeps a tunnel to one host open, through any number of lost links.
+// Keeps a tunnel to one host open, and reconnects with exponential backoff when a link is lost.
 
 import { createStore } from "zustand/vanilla";
 import type { Code, Welcome } from "../protocol/types";
@@ -8,9 +8,9 @@ import type { Link } from "./link";
 
 const FIRST_RETRY = 250;
 const LONGEST_RETRY = 8_000;
-/** A link that lasted this long was sound, so the retries after it start afresh. */
+/** A link that lasts this long resets the backoff. */
 const SOUND = 3_000;
-/** Reasons that trying again will not change. */
+/** Reasons for closing that a retry cannot fix. */
 const FINAL = [
   "not_paired",
   "invitation_used",
@@ -26,15 +26,15 @@ const FINAL = [
 
 export const finalReason = (code?: Code) => FINAL.find((known) => known === code);
 
-/** Whether a failure to connect only follows from the reason already known, which then stays on screen. */
+/** Whether a new failure is only a consequence of the known reason, which then stays on screen. */
 const follows = ({ code }: Lost, known: Lost) =>
   code === "machine_offline" ? known.code === "shutting_down" : code === "disconnected" || code === "timed_out";
 
 interface ConnectionState {
-  /** `offline` tries again by itself; `refused` and `disconnected` wait for a person, and `waiting` for the owner. */
+  /** `offline` retries by itself. `refused` and `disconnected` wait for the user, `waiting` for the owner. */
   phase: "connecting" | "waiting" | "online" | "offline" | "refused" | "disconnected";
   link?: Link;
-  /** The latest, which outlives its link. */
+  /** The latest welcome. It is kept after its link closes. */
   welcome?: Welcome;
   reason?: Lost;
   /** Counts the times that the page has come back from being hidden, frozen or off the network. */
@@ -66,7 +66,7 @@ export class Connection {
     this.hangUp?.(new Lost("disconnected"));
   }
 
-  /** A link may have died unnoticed while the page was away, and a dead network may be back. */
+  /** Call this when the page resumes: the link may have died unnoticed, or the network may be back. */
   wake(): void {
     const { phase, link, wakes } = this.state.getState();
     link?.probe();

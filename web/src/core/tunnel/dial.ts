@@ -9,9 +9,9 @@ import { farewell, Link } from "./link";
 import { initiate, type Ciphers } from "./noise";
 
 const HANDSHAKE_PATIENCE = 12_000;
-/** How often a host says that a request for access is still open. */
+/** How often a host confirms that a request for access is still open. */
 const WAITING_EVERY = 25_000;
-/** The status of a close whose reason is a code. */
+/** The WebSocket close status that means that the close reason is a protocol `Code`. */
 const CLOSED = 4000;
 
 export interface Address {
@@ -26,11 +26,11 @@ export interface Outcome {
   /** The host's owner has yet to answer a request for access. */
   waiting(): void;
   opened(link: Link, welcome: Welcome): void;
-  /** Called once, whether or not it opened. */
+  /** Called exactly once, whether or not the link opened. */
   closed(reason: Lost): void;
 }
 
-/** Starts one attempt, and returns what ends it. */
+/** Starts one connection attempt, and returns a function that closes it. */
 export type Dial = (outcome: Outcome) => (reason: Lost) => void;
 
 export const socketUrl = (path: string, base: string) => new URL(path, base).href.replace(/^http/, "ws");

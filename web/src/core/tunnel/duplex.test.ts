@@ -1,4 +1,4 @@
-// Credit and order on a channel that carries raw bytes.
+// Tests flow control and ordering on a channel that carries raw bytes.
 
 import { expect, test, vi } from "vitest";
 import { encode } from "../protocol/utf8";

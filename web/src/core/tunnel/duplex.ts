@@ -1,4 +1,4 @@
-// A call that carries messages and raw bytes both ways, each at the pace of whoever reads them.
+// A call that carries messages and raw bytes in both directions, with back-pressure from each reader.
 
 import { concatBytes } from "@noble/hashes/utils.js";
 import type { DuplexMethod, Input, Output, Request } from "../protocol/methods";
@@ -7,17 +7,17 @@ import { WINDOW } from "./channel";
 import { Lost } from "./failure";
 import type { Link, Pipe } from "./link";
 
-/** Bytes that have piled up are read together, up to this many, while the host fills the rest of the window. */
+/** Queued bytes are read in batches of up to this size, so the host can fill the rest of the window meanwhile. */
 const MAX_BATCH = WINDOW / 4;
 
 interface Arrival<T> {
   item: T | Uint8Array;
-  /** The credit that it holds until it has been read. */
+  /** The credit that the item holds until it has been read. */
   cost: number;
 }
 
 export class Duplex<M extends DuplexMethod> {
-  /** Each holds credit, so the window bounds them. */
+  /** Unread items. Each holds credit, so the window bounds this queue. */
   private readonly inbox: Arrival<Output<M>>[] = [];
   private readonly pipe: Pipe;
   private ending?: { failure?: Error };
@@ -43,7 +43,7 @@ export class Duplex<M extends DuplexMethod> {
     return !this.ending;
   }
 
-  /** Resolves once the bytes have left, or the call has ended. Waiting for that is what bounds a sender. */
+  /** Resolves once the bytes are sent, or the call has ended. Await it to get back-pressure. */
   write(bytes: Uint8Array): Promise<void> {
     return this.pipe.send("bytes", bytes);
   }
@@ -58,7 +58,7 @@ export class Duplex<M extends DuplexMethod> {
     this.end(new Lost("disconnected"));
   };
 
-  /** Asking for the next item is what returns the credit for the last. Leaving the loop closes the call. */
+  /** Requesting the next item returns the previous item's credit. Leaving the loop closes the call. */
   async *[Symbol.asyncIterator](): AsyncGenerator<Output<M> | Uint8Array> {
     try {
       while (this.inbox.length || !this.ending) {

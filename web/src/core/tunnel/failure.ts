@@ -1,4 +1,4 @@
-// The two ways in which a call fails. The difference decides whether it may be tried again.
+// The errors of a call. A refusal is a definite answer, while a lost connection leaves the outcome unknown.
 
 import type { Code } from "../protocol/types";
 
@@ -11,19 +11,19 @@ export class Failure extends Error {
   }
 }
 
-/** The host answered no. */
+/** The host refused the call. */
 export class Refusal extends Failure {}
 
-/** This device said no, and its message is already in the reader's language. */
+/** The client itself refused. The message is already translated. */
 export class OwnRefusal extends Refusal {}
 
-/** The tunnel closed first, so nobody here knows what the host did. */
+/** The tunnel closed before the reply, so the host may or may not have run the call. */
 export class Lost extends Failure {}
 
-/** The hub answered no. */
+/** The hub refused the call. */
 export class HubRefusal extends Refusal {}
 
-/** The hub gave no answer. */
+/** The hub did not answer. */
 export class HubAway extends Lost {}
 
 const CLOSURES: Code[] = [
@@ -41,11 +41,12 @@ const CLOSURES: Code[] = [
   "malformed",
 ];
 
-/** A reason given outside the tunnel. A hub cannot speak for a host, so only those that are its own are believed. */
+/** Parses an unauthenticated close reason. A hub cannot speak for a host, so only hub codes are accepted. */
 export const closure = (claimed: string) => new Lost(CLOSURES.find((code) => code === claimed) ?? "disconnected");
 
 export const isRefusal = (error: unknown, ...codes: Code[]) => error instanceof Refusal && codes.includes(error.code);
 
+/** Whether the call's outcome is unknown, so that it should be retried. */
 export const isUncertain = (error: unknown) =>
   error instanceof Lost || isRefusal(error, "outcome_unknown", "shutting_down");
 

@@ -1,4 +1,4 @@
-// A feed that opens again on every new link.
+// Subscribes to a feed, and subscribes again on every new link.
 
 import type { FeedMethod, Output, Params } from "../protocol/methods";
 import type { Code } from "../protocol/types";
@@ -6,16 +6,16 @@ import type { Connection } from "./connection";
 import { Refusal } from "./failure";
 
 const RETRY = 2_000;
-/** Refusals that stand for as long as the link does. */
+/** Refusals that a retry on the same link cannot fix. */
 const LASTING: Code[] = ["forbidden", "not_found", "unknown_method", "bad_request"];
 
 interface FeedOptions<M extends FeedMethod> {
   method: M;
-  /** Read at each opening, so that it can name the current cursor. */
+  /** Called at each subscription, so that it can give the current cursor. */
   params(): Params<M>;
   value(value: Output<M>): void;
   refused?(refusal: Refusal): void;
-  /** Also opens again when the page wakes. */
+  /** Whether to subscribe again when the page wakes, too. */
   onWake?: boolean;
 }
 

@@ -1,9 +1,9 @@
-// When a link is pinged and when it is given up, in virtual time.
+// Tests, in virtual time, when a link is pinged and when it times out.
 
 import { expect, test, vi } from "vitest";
 import { Heartbeat } from "./heartbeat";
 
-/** The second at which a silent link is given up. */
+/** Returns the second at which a silent link times out. */
 function givenUp(heartbeat: Heartbeat, from = 0, inFlight = 0) {
   let second = from;
   while (heartbeat.tick(second * 1000, inFlight)) second++;
@@ -18,19 +18,21 @@ test("a link that answers is pinged well within the host's limit, and kept", () 
 });
 
 test("silence is noticed sooner when a reply is due, and sooner still on waking", () => {
-  const [idle, asked, woken] = [new Heartbeat(0, vi.fn()), new Heartbeat(0, vi.fn()), new Heartbeat(0, vi.fn())];
+  const idle = new Heartbeat(0, vi.fn());
+  const asked = new Heartbeat(0, vi.fn());
+  const woken = new Heartbeat(0, vi.fn());
   asked.expectReply(0);
   woken.probe(0);
   expect([givenUp(idle), givenUp(asked), givenUp(woken)]).toEqual([21, 8, 6]);
 });
 
-test("a ping behind an upload gets longer", () => {
+test("a ping behind an upload gets a longer timeout", () => {
   const heartbeat = new Heartbeat(0, vi.fn());
   heartbeat.probe(0);
   expect(givenUp(heartbeat, 0, 100_000)).toBe(31);
 });
 
-test("time spent frozen is not held against the link", () => {
+test("time that the page spent frozen does not count towards the timeout", () => {
   const heartbeat = new Heartbeat(0, vi.fn());
   heartbeat.probe(0);
   expect(givenUp(heartbeat, 60)).toBe(66);

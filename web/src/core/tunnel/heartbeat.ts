@@ -1,13 +1,13 @@
-// Decides when to ping and when to give a link up. It has no clock: it is told the time.
+// Decides when to ping a link and when it has timed out. The caller passes in the time.
 
 const PING_EVERY = 15_000;
-/** How long a request may meet with silence before the link is doubted. */
+/** If a request gets no response for this long, the link is pinged. */
 const OVERDUE = 2_000;
-/** How long a ping may meet with silence. */
+/** If a ping gets no response for this long, the link is dead. */
 const PATIENCE = 6_000;
-/** Bytes a millisecond on the slowest link worth keeping. A ping waits its turn behind an upload. */
+/** The slowest supported link, in bytes a millisecond. A ping behind an upload gets extra time at this rate. */
 const SLOWEST = 4;
-/** A longer gap between ticks means that the page was frozen, and could not have heard an answer. */
+/** A longer gap between ticks means that the page was frozen, and could not have received a response. */
 const FROZEN = 5_000;
 
 export class Heartbeat {
@@ -37,7 +37,7 @@ export class Heartbeat {
     this.ping();
   }
 
-  /** Whether the link still counts as alive. */
+  /** Pings if a ping is due. Returns whether the link still counts as alive. */
   tick(now: number, bytesInFlight: number): boolean {
     const frozen = Math.abs(now - this.ticked) > FROZEN;
     this.ticked = now;

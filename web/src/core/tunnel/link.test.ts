@@ -1,4 +1,4 @@
-// Framing, credit and the order of sending.
+// Tests framing, flow control and the order of sending.
 
 import { afterEach, expect, test, vi } from "vitest";
 import { encode } from "../protocol/utf8";
@@ -79,7 +79,7 @@ test("frames for a closed channel are ignored", () => {
   expect(value).not.toHaveBeenCalled();
 });
 
-test("a farewell ends every call with its reason", () => {
+test("a bye frame ends every call with its reason", () => {
   const { link, open } = setUp();
   const { end } = open();
   link.receive(frame("bye", 0, encode('{"code":"revoked","message":"Gone."}')));

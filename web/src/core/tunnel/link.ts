@@ -1,4 +1,4 @@
-// Calls over one open tunnel. It knows frames, and neither the socket nor the cipher under them.
+// Multiplexes calls over one open tunnel. It works on frames, and knows nothing of the socket or the cipher.
 
 import { MAX_REQUEST } from "../protocol/limits";
 import type { Method, Output, Request } from "../protocol/methods";
@@ -12,7 +12,7 @@ import { Heartbeat } from "./heartbeat";
 const MAX_CHANNELS = 256;
 /** A piece up to this size goes ahead of larger ones. */
 const SMALL = 2 << 10;
-/** A WebSocket does not say when it has drained, so a waiting upload looks this often. */
+/** A WebSocket has no drain event, so a blocked upload polls at this interval. */
 const DRAIN_POLL = 10;
 
 interface FrameSink {
@@ -24,17 +24,17 @@ interface FrameSink {
 
 export interface Listener<T> {
   value(value: T): void;
-  /** Without a failure when the host has said all it had to. */
+  /** `failure` is absent when the host finished the call normally. */
   end(failure?: Refusal | Lost): void;
 }
 
 interface Reader<T> extends Pick<Listener<T>, "end"> {
-  /** The host gets `cost` back only when it is released. */
+  /** The host gets the `cost` in credit back only when the reader calls `Pipe.release`. */
   arrived(item: T | Uint8Array, cost: number): void;
 }
 
 export interface Pipe {
-  /** Resolves once the last piece has left, or the channel has closed. */
+  /** Resolves once the last piece is sent, or the channel has closed. */
   send(content: Content, bytes: Uint8Array): Promise<void>;
   release(cost: number): void;
   close: () => void;
@@ -62,7 +62,7 @@ export class Link {
     private readonly onClose: (reason: Lost) => void,
   ) {}
 
-  /** Returns what closes the channel. The listener is never called before this returns. */
+  /** Starts a call, and returns a function that closes it. The listener is never called synchronously. */
   open<M extends Method>(request: Request<M>, listener: Listener<Output<M>>): () => void {
     const pipe = this.openPipe(request, {
       arrived(item, cost) {
@@ -74,7 +74,7 @@ export class Link {
     return pipe.close;
   }
 
-  /** As `open`, for a caller that goes on sending, and says itself when it has read something. */
+  /** Like `open`, but the caller can keep sending, and must release the credit for what it has read. */
   openPipe<M extends Method>(request: Request<M>, reader: Reader<Output<M>>): Pipe {
     const bytes = encode(JSON.stringify(request));
     const failure = this.obstacle(bytes.length);
@@ -123,7 +123,7 @@ export class Link {
     if (!this.heartbeat.tick(Date.now(), inFlight)) this.close(new Lost("timed_out"));
   }
 
-  /** Only the first reason counts. */
+  /** Closes the link and fails its calls. Later calls to this do nothing. */
   close(reason: Lost): void {
     if (this.reason) return;
     this.reason = reason;
@@ -140,7 +140,7 @@ export class Link {
 
   private deliver({ channel, reader }: Call, piece: Frame): void {
     const taken = channel.take(piece);
-    // A reply may be larger than the window, so only its last piece waits to be read.
+    // A reply may be larger than the window, so return credit at once for every piece but its last.
     if (taken === undefined) return this.release(channel, costOf(piece));
     if (taken instanceof Uint8Array) return reader.arrived(taken, costOf(piece));
     const answer = JSON.parse(taken) as { ok: unknown } | { error: wire.Failure };
@@ -168,7 +168,7 @@ export class Link {
     call?.reader.end(failure);
   }
 
-  /** Channels take turns. Large pieces stay out of the socket's buffer, where nothing could pass them. */
+  /** Sends round-robin. Large pieces wait while the socket's buffer is full, so that small ones can overtake. */
   private pump(): void {
     clearTimeout(this.drain);
     const channels = [...this.calls.values()].map(({ channel }) => channel);

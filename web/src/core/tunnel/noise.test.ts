@@ -1,4 +1,4 @@
-// The handshake against a responder in memory. The browser tests run it against the host's own.
+// Tests the handshake against an in-memory responder. The browser tests run it against the real host.
 
 import { x25519 } from "@noble/curves/ed25519.js";
 import { concatBytes } from "@noble/hashes/utils.js";
@@ -6,10 +6,13 @@ import { expect, test } from "vitest";
 import { decode, encode } from "../protocol/utf8";
 import { Handshake, initiate } from "./noise";
 
-const [device, host] = [x25519.keygen(), x25519.keygen()];
+const device = x25519.keygen();
+const host = x25519.keygen();
 
 function respond(message: Uint8Array) {
-  const [state, theirs, ephemeral] = [new Handshake(host.publicKey), message.subarray(0, 32), x25519.keygen()];
+  const state = new Handshake(host.publicKey);
+  const theirs = message.subarray(0, 32);
+  const ephemeral = x25519.keygen();
   state.mixHash(theirs);
   state.mixKey(host.secretKey, theirs);
   const peer = state.open(message.subarray(32, 80));

@@ -7,13 +7,13 @@ import { sha256 } from "@noble/hashes/sha2.js";
 import { concatBytes } from "@noble/hashes/utils.js";
 import { encode } from "../protocol/utf8";
 
-/** Exactly as long as a hash, so it is the first hash as it stands. */
+/** The protocol name. It is exactly as long as a hash, so Noise uses it unhashed as the initial hash. */
 const PATTERN = encode("Noise_IK_25519_ChaChaPoly_SHA256");
 const PROLOGUE = encode("daymark/1");
 const KEY = 32;
 const EMPTY = new Uint8Array();
 
-/** One direction of a tunnel. The nonce is a count, so a dropped or repeated message fails to open. */
+/** Encrypts one direction. The nonce is a counter, so a dropped or replayed message fails to decrypt. */
 class Cipher {
   private count = 0n;
 
@@ -72,7 +72,7 @@ export class Handshake {
     return plain;
   }
 
-  /** As the initiator sees them. */
+  /** Returns the transport ciphers, named from the initiator's side. */
   split(): Ciphers {
     const [outgoing, incoming] = this.derive(EMPTY);
     return { outgoing: new Cipher(outgoing), incoming: new Cipher(incoming) };
@@ -84,7 +84,7 @@ export class Handshake {
   }
 }
 
-/** The first message, and what turns the host's reply into ciphers. `finish` throws on any other reply. */
+/** Returns the first message, and `finish`, which turns the host's reply into ciphers or throws. */
 export function initiate(secret: Uint8Array, host: Uint8Array) {
   const state = new Handshake(host);
   const ephemeral = x25519.keygen();

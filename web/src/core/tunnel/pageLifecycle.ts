@@ -1,4 +1,4 @@
-// Tells a connection what only the page knows: that time passes, and that it has been away.
+// Forwards timer ticks and page visibility to a connection.
 
 import type { Connection } from "./connection";
 
@@ -6,7 +6,7 @@ export function watchPageLifecycle(connection: Connection): () => void {
   const tick = () => connection.state.getState().link?.tick();
   const pulse = new Worker(new URL("./pulse.worker.ts", import.meta.url));
   pulse.onmessage = tick;
-  // The worker is a file of its own, which a bad network may fail to bring.
+  // The worker is a separate file, which may fail to load on a bad network.
   const fallback = setInterval(tick, 2000);
 
   const watching = new AbortController();
@@ -19,6 +19,7 @@ export function watchPageLifecycle(connection: Connection): () => void {
   };
 }
 
+/** Calls `wake` when the page becomes visible or resumes, and when the network changes. */
 export function onWake(wake: () => void, signal?: AbortSignal): void {
   document.addEventListener("visibilitychange", () => document.hidden || wake(), { signal });
   document.addEventListener("resume", wake, { signal });

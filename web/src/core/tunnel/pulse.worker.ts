@@ -1,3 +1,3 @@
-// Ticks once a second. A hidden page's own timers may run only once a minute; a worker's do not slow.
+// Ticks once a second. Browsers throttle a hidden page's timers to once a minute, but not a worker's.
 
 setInterval(() => postMessage(null), 1000);

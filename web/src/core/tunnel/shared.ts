@@ -1,8 +1,8 @@
-// Objects that outlive the screens that use them.
+// Caches objects by connection, so that they outlive the screens that use them.
 
 import type { Connection } from "./connection";
 
-/** Gives the one instance that there is for a connection and an id. */
+/** Returns a getter that creates at most one instance of `Kind` for each connection and id. */
 export function shared<T>(Kind: new (connection: Connection, id: string) => T) {
   const known = new WeakMap<Connection, Map<string, T>>();
   return (connection: Connection, id: string): T => {

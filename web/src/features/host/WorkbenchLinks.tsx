@@ -1,12 +1,13 @@
 // Menu links that take an admin to a stream in the Timeline, and to its actor in the Inspector.
 
 import { Activity, History } from "lucide-react";
-import { useCan } from "./hooks";
-import { href } from "../../core/navigation/route";
 import { t } from "../../core/i18n";
+import { href } from "../../core/navigation/route";
+import { useCan } from "./hooks";
 
 export function WorkbenchLinks({ stream }: { stream: string }) {
-  const [replays, inspects] = [useCan("log.streams", "admin"), useCan("actor.watch", "admin")];
+  const replays = useCan("log.streams", "admin");
+  const inspects = useCan("actor.watch", "admin");
   if (!replays) return null;
   return (
     <div className="card">

@@ -1,4 +1,4 @@
-// How components reach the open host.
+// The React hooks through which components reach the open host.
 
 import { createContext, useContext, useEffect, useEffectEvent, useState } from "react";
 import { useStore } from "zustand";
@@ -29,7 +29,7 @@ export const useConnection = () => useStore(useHost().connection.state);
 export const useOnline = () => useStore(useHost().connection.state, ({ phase }) => phase === "online");
 export const useOverview = () => useStore(useHost().overview.state);
 
-/** Whether the host has the method and this device may call it. The table fixes which scope is named. */
+/** Whether the host has the method and this device may call it. The types ensure that `scope` is right. */
 export function useCan<M extends Method>(method: M, scope: NonNullable<ScopeOf<M>>): boolean {
   const { welcome } = useConnection();
   return Boolean(welcome?.capabilities.includes(method) && welcome.grant.scopes.includes(scope));
@@ -44,7 +44,7 @@ export function useChange() {
 export const workspaceName = ({ name, connection }: Pick<Workspace, "name" | "connection">) =>
   connection ? t("workspaces.named", { name, machine: connection }) : name;
 
-/** What people call a conversation's agent and workspace. */
+/** The display names of a conversation's agent and workspace. */
 export function useNames(summary?: Pick<Summary, "agent" | "workspace">) {
   const { agents, workspaces } = useOverview();
   const workspace = workspaces?.find(({ id }) => id === summary?.workspace);
@@ -59,7 +59,7 @@ interface Answer<T> {
   error?: unknown;
 }
 
-/** Asks again when `params` or `version` change, and keeps the last answer meanwhile. `null` asks nothing. */
+/** Runs a query again when `params` or `version` change, keeping the last result meanwhile. `null` skips it. */
 export function useQuery<M extends QueryMethod>(method: M, params: Params<M> | null, version = 0): Answer<Output<M>> {
   const { connection } = useHost();
   const [answer, setAnswer] = useState<Answer<Output<M>>>({});
@@ -76,7 +76,7 @@ export function useQuery<M extends QueryMethod>(method: M, params: Params<M> | n
   return answer;
 }
 
-/** The latest value of a feed whose every value is whole. `params` must not change. */
+/** The latest value of a feed that sends complete values rather than changes. `params` must not change. */
 export function useFeed<M extends FeedMethod>(method: M, params: Params<M>): Answer<Output<M>> {
   const { connection } = useHost();
   const [answer, setAnswer] = useState<Answer<Output<M>>>({});

@@ -1,4 +1,4 @@
-// What the page says while the rest of the client loads. Only its first script has this.
+// Text shown while the rest of the client loads. Only `boot.ts` imports it.
 
 export const boot = {
   loading: "Loading the app…",

@@ -50,7 +50,7 @@ export const files = {
     downloadHint: "Download it ({{size}}) to open it on this device.",
     gone: "This file is gone",
     goneHint: "It was moved or deleted on the host.",
-    // CodeMirror looks its own words up by their English.
+    // CodeMirror looks up its phrases by their English text.
     editor: {
       Find: "Find",
       Replace: "Replace with",

@@ -1,4 +1,4 @@
-// What notifications say. Only their service worker loads it.
+// Text for push notifications. Only their service worker imports it.
 
 export const news = {
   untitled: "New conversation",
