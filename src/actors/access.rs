@@ -1,40 +1,56 @@
-//! The access actor. It publishes its state, which every call is checked against.
+//! The access actor. It publishes its state, which every call is checked against, and it ends the work of a
+//! device that has lost access.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::collections::HashMap;
 
-use futures_util::future::try_join_all;
+use anyhow::Context;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{catalogue::Workspaces, conversation::ConversationActor};
+use super::{
+    Services,
+    lifecycle::{self, AllKinds, Commands, ExpiryPolicy, Lifecycle, Revocation, Shutdown},
+};
 use crate::{
+    drivers::workspaces::Workspaces,
     events::{
-        DeviceId, Revision, StreamId,
+        DeviceId, Revision, StreamId, WorkspaceId,
         access::{Access, Command, Event, Scope},
-        conversation,
     },
-    runtime::{Behaviour, Handle, Priority, Registry, Silent},
-    store::{Cause, Store, projections::Listing},
+    runtime::{Behaviour, Handle, NoSignal, Priority, retry_until_done},
+    store::{self, Cause, Store},
 };
 
 #[derive(Clone)]
 pub struct Env {
-    pub published: watch::Sender<Access>,
-    pub store: Store,
-    pub workspaces: Workspaces,
-    pub conversations: Arc<Registry<ConversationActor>>,
+    published: watch::Sender<Access>,
+    store: Store,
+    workspaces: Workspaces,
+    all_kinds: AllKinds,
+}
+
+impl Env {
+    pub(super) fn new(services: &Services, all_kinds: AllKinds) -> Self {
+        Self {
+            published: services.access.clone(),
+            store: services.store.clone(),
+            workspaces: services.workspaces.clone(),
+            all_kinds,
+        }
+    }
 }
 
 pub struct AccessActor {
     env: Env,
     me: Handle<Self>,
+    /// The task that is ending the work of each device in `Access::departing`.
     departures: HashMap<DeviceId, AbortOnDropHandle<()>>,
 }
 
 impl Behaviour for AccessActor {
     type Machine = Access;
     type Env = Env;
-    type Signal = Silent;
+    type Signal = NoSignal;
 
     fn new(env: &Env, me: Handle<Self>) -> Self {
         Self { env: env.clone(), me, departures: HashMap::new() }
@@ -44,22 +60,22 @@ impl Behaviour for AccessActor {
         Priority::Essential
     }
 
-    /// One that is under way went by the grant before this, so it begins again.
+    /// A departure that is already running has read the previous grant, so a new one replaces it.
     fn react(&mut self, event: &Event, revision: Revision, _: &Access) {
         if let Event::GrantChanged { device, .. } | Event::DeviceRevoked { device } = *event {
-            self.departures
-                .insert(device, departure(self.env.clone(), self.me.clone(), device, Some(revision)));
+            let departure = spawn_departure(self.env.clone(), self.me.clone(), device, Some(revision));
+            self.departures.insert(device, departure);
         }
     }
 
-    /// A departure spans streams, so it is driven from the state and begins again after a crash.
+    /// A departure spans streams, so it is started from the state, and starts again after a crash.
     fn publish(&mut self, access: &Access) {
         self.env.published.send_replace(access.clone());
         self.departures.retain(|device, _| access.departing.contains(device));
         for &device in &access.departing {
             self.departures
                 .entry(device)
-                .or_insert_with(|| departure(self.env.clone(), self.me.clone(), device, None));
+                .or_insert_with(|| spawn_departure(self.env.clone(), self.me.clone(), device, None));
         }
     }
 
@@ -68,25 +84,33 @@ impl Behaviour for AccessActor {
     }
 }
 
-/// `since` is the revision that called for it, unless that was before a crash.
-fn departure(
+impl Lifecycle for AccessActor {
+    const EXPIRY: ExpiryPolicy<Access> = ExpiryPolicy::Never;
+    const SHUTDOWN: Shutdown<Command> = Shutdown::Leave;
+
+    /// A revocation begins as an event of this stream, so there is nothing more to do here.
+    async fn on_revocation(_: &Store, _: &Revocation<'_>) -> store::Result<Commands<Self>> {
+        Ok(Vec::new())
+    }
+}
+
+/// `caused_by` is the revision of the event that caused the departure. It is unknown after a crash.
+fn spawn_departure(
     env: Env,
     access: Handle<AccessActor>,
     device: DeviceId,
-    since: Option<Revision>,
+    caused_by: Option<Revision>,
 ) -> AbortOnDropHandle<()> {
     AbortOnDropHandle::new(tokio::spawn(async move {
-        let cause =
-            env.store.read(move |view| since.map(|it| view.recorded(StreamId::ACCESS, it)).transpose());
-        let cause = cause.await.ok().flatten().map(|it| it.cause.then()).unwrap_or_default();
-        while let Err(error) = depart(&env, &access, device, cause).await {
-            tracing::warn!("a revoked device's messages have yet to be blocked: {error:#}");
-            tokio::time::sleep(Duration::from_secs(5)).await;
-        }
+        let event =
+            env.store.read(move |view| caused_by.map(|it| view.recorded(StreamId::ACCESS, it)).transpose());
+        let cause = event.await.ok().flatten().map(|it| it.cause.then()).unwrap_or_default();
+        let pending = "a revoked device's messages have yet to be blocked";
+        retry_until_done(pending, || depart(&env, &access, device, cause)).await;
     }))
 }
 
-/// Blocks the device's messages and ends its delegations, wherever it may no longer send any.
+/// Ends the device's work wherever its grant no longer allows it, and then records that this is done.
 async fn depart(
     env: &Env,
     access: &Handle<AccessActor>,
@@ -95,13 +119,11 @@ async fn depart(
 ) -> anyhow::Result<()> {
     let grant =
         env.published.borrow().devices.get(&device).map(|known| known.grant.clone()).unwrap_or_default();
-    let allowed =
-        |workspace| grant.scopes.contains(&Scope::Agent) && env.workspaces.reached(&grant, workspace);
-    let involved = |it: &Listing| it.queued + it.blocked > 0 || it.delegator == Some(device);
-    let found = env.store.listings(|it| involved(it) && !allowed(it.workspace)).await?;
-    // All are told at once, so one that is paused or stuck holds up no other.
-    let disown = |(id, _)| env.conversations.get(id).call(conversation::Command::Disown { device }, cause);
-    try_join_all(found.into_iter().map(disown)).await?;
+    let allows = |scope: Scope, workspace: WorkspaceId| {
+        grant.scopes.contains(&scope) && env.workspaces.reached(&grant, workspace)
+    };
+    let registries = env.all_kinds.get().context("the host has stopped")?;
+    lifecycle::revoke(registries, &env.store, &Revocation::Device { device, allows: &allows }, cause).await?;
     access.call(Command::ConfirmDeparture { device }, cause).await?;
     Ok(())
 }

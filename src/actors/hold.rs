@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use tokio_util::task::AbortOnDropHandle;
 
+use super::lifecycle::{Commands, Expiry, ExpiryPolicy, Lifecycle, Revocation, Shutdown};
 use crate::{
     drivers::browser::Browsers,
     events::{
         WorkspaceId,
         hold::{Command, Hold, Reason},
     },
-    runtime::{Behaviour, Handle, Priority, Silent},
+    runtime::{Behaviour, Handle, NoSignal, Priority},
+    store::{self, Store},
 };
 
 pub struct HoldActor {
@@ -23,7 +25,7 @@ pub struct HoldActor {
 impl Behaviour for HoldActor {
     type Machine = Hold;
     type Env = Arc<Browsers>;
-    type Signal = Silent;
+    type Signal = NoSignal;
 
     fn new(browsers: &Arc<Browsers>, me: Handle<Self>) -> Self {
         Self { browsers: browsers.clone(), me, vigil: None }
@@ -49,5 +51,17 @@ impl Behaviour for HoldActor {
 
     fn is_live(&self) -> bool {
         self.vigil.is_some()
+    }
+}
+
+impl Lifecycle for HoldActor {
+    /// A hold can be taken again at any moment, so its actor decides, and the stream itself stays.
+    const EXPIRY: ExpiryPolicy<Hold> =
+        ExpiryPolicy::WhenIdle(|_, through| Expiry::Send(Command::Expire { through }));
+    const SHUTDOWN: Shutdown<Command> = Shutdown::Leave;
+
+    /// A hold ends with its tunnel, which a revocation closes.
+    async fn on_revocation(_: &Store, _: &Revocation<'_>) -> store::Result<Commands<Self>> {
+        Ok(Vec::new())
     }
 }

@@ -10,11 +10,18 @@ use futures_util::{
 use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::catalogue::Workspaces;
+use super::{
+    Services,
+    lifecycle::{Commands, Expiry, ExpiryPolicy, Lifecycle, Revocation, Shutdown},
+};
 use crate::{
-    drivers::terminal::{Session, Terminals},
-    events::{Revision, TerminalId, WorkspaceId, terminal::*},
+    drivers::{
+        terminal::{Session, Terminals},
+        workspaces::Workspaces,
+    },
+    events::{Kind, Revision, TerminalId, WorkspaceId, terminal::*},
     runtime::{Behaviour, Handle, Priority},
+    store::{self, Store},
 };
 
 /// How long a terminal that is being ended waits for another machine to end what it started there.
@@ -25,8 +32,14 @@ pub type Pending = Shared<BoxFuture<'static, Option<Arc<Session>>>>;
 
 #[derive(Clone)]
 pub struct Env {
-    pub terminals: Arc<Terminals>,
-    pub workspaces: Workspaces,
+    terminals: Arc<Terminals>,
+    workspaces: Workspaces,
+}
+
+impl Env {
+    pub(super) fn new(services: &Services) -> Self {
+        Self { terminals: services.terminals.clone(), workspaces: services.workspaces.clone() }
+    }
 }
 
 #[derive(strum::IntoStaticStr)]
@@ -80,6 +93,24 @@ impl Behaviour for TerminalActor {
 
     fn is_live(&self) -> bool {
         self.watcher.is_some()
+    }
+}
+
+impl Lifecycle for TerminalActor {
+    const EXPIRY: ExpiryPolicy<Terminal> = ExpiryPolicy::WhenIdle(|terminal, _| match terminal.phase {
+        // Closing removes the output. The stream is erased when it has been idle again.
+        Phase::Ended(_) => Expiry::Send(Command::Close),
+        Phase::Closed => Expiry::Erase,
+        Phase::Unopened | Phase::Running | Phase::Closing => Expiry::Keep,
+    });
+    const SHUTDOWN: Shutdown<Command> = Shutdown::EndUnlessRestarting(|| Command::Stop);
+
+    /// Stops the terminals that were opened through the hub. A revoked device's terminals keep running.
+    async fn on_revocation(store: &Store, revocation: &Revocation<'_>) -> store::Result<Commands<Self>> {
+        let Revocation::Hub = revocation else { return Ok(Vec::new()) };
+        let open = store.read(|view| view.listed::<Terminal>(Kind::Terminal)).await?;
+        let relayed = open.into_iter().filter(|(_, terminal)| terminal.relayed);
+        Ok(relayed.map(|(id, _)| (TerminalId(id).into(), Command::Stop)).collect())
     }
 }
 

@@ -7,12 +7,16 @@ use tokio_util::{
     task::AbortOnDropHandle,
 };
 
-use super::catalogue::Workspaces;
+use super::lifecycle::{Commands, Expiry, ExpiryPolicy, Lifecycle, Revocation, Shutdown};
 use crate::{
-    drivers::workspace::{Part, Replacing},
+    drivers::{
+        workspace::{Part, Replacing},
+        workspaces::Workspaces,
+    },
     events::{Revision, transfer::*},
     protocol::{Code, Failure},
     runtime::{Behaviour, Handle, Priority},
+    store::{self, Store},
 };
 
 #[derive(strum::IntoStaticStr)]
@@ -67,6 +71,19 @@ impl Behaviour for TransferActor {
     /// A channel that has been silent for so long that its actor leaves memory loses its claim, and resumes.
     fn is_live(&self) -> bool {
         self.downloading || self.work.is_some()
+    }
+}
+
+impl Lifecycle for TransferActor {
+    const EXPIRY: ExpiryPolicy<Transfer> = ExpiryPolicy::WhenIdle(|transfer, _| match transfer.phase {
+        Phase::Ended(_) => Expiry::Erase,
+        _ => Expiry::Keep,
+    });
+    const SHUTDOWN: Shutdown<Command> = Shutdown::Leave;
+
+    /// No bytes move without a tunnel, and an abandoned upload expires at its deadline.
+    async fn on_revocation(_: &Store, _: &Revocation<'_>) -> store::Result<Commands<Self>> {
+        Ok(Vec::new())
     }
 }
 

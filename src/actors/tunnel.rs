@@ -10,6 +10,7 @@ use tokio_util::{
     task::AbortOnDropHandle,
 };
 
+use super::lifecycle::{Commands, Expiry, ExpiryPolicy, Lifecycle, Revocation, Shutdown};
 use crate::{
     events::{
         Revision,
@@ -17,6 +18,7 @@ use crate::{
     },
     protocol::{Failure, Welcome, channel::Channel, link::Link, noise::Secure},
     runtime::{Behaviour, Handle, Priority},
+    store::{self, Store},
 };
 
 /// The connection of a device that has been let in.
@@ -82,6 +84,19 @@ impl Behaviour for TunnelActor {
 
     fn is_live(&self) -> bool {
         self.over.is_some()
+    }
+}
+
+impl Lifecycle for TunnelActor {
+    const EXPIRY: ExpiryPolicy<Tunnel> = ExpiryPolicy::WhenIdle(|tunnel, _| match tunnel {
+        Tunnel::Closed { .. } => Expiry::Erase,
+        Tunnel::New | Tunnel::Open { .. } => Expiry::Keep,
+    });
+    const SHUTDOWN: Shutdown<Command> = Shutdown::Leave;
+
+    /// The host closes the affected tunnels itself, through their sockets and `Admitted::until`.
+    async fn on_revocation(_: &Store, _: &Revocation<'_>) -> store::Result<Commands<Self>> {
+        Ok(Vec::new())
     }
 }
 

@@ -15,7 +15,7 @@ impl Call {
     /// An actor by its name, in which the beginning of an id will do. One that has left memory is brought back.
     async fn actor(&self, name: &str) -> Result<(StreamId, Arc<dyn Actors>)> {
         let (first, _) = StreamId::beginning_with(name).map_err(bad)?;
-        let actors = self.host.actors(first.kind).ok_or_else(|| absent(first))?;
+        let actors = self.host.actors.of_kind(first.kind).ok_or_else(|| absent(first))?;
         let live: Vec<_> = actors.list().into_iter().filter(|it| it.actor.starts_with(name)).collect();
         if let [one] = &live[..] {
             return Ok((one.actor.parse().map_err(internal)?, actors));
@@ -36,7 +36,8 @@ impl Call {
     }
 
     fn survey(&self, named: Option<&(StreamId, Arc<dyn Actors>)>) -> Vec<ActorInfo> {
-        let kinds = <Kind as strum::VariantArray>::VARIANTS.iter().filter_map(|&kind| self.host.actors(kind));
+        let kinds =
+            <Kind as strum::VariantArray>::VARIANTS.iter().filter_map(|&kind| self.host.actors.of_kind(kind));
         let mut found: Vec<_> = match named {
             Some((actor, actors)) => actors.examine(*actor).into_iter().collect(),
             None => kinds.flat_map(|actors| actors.list()).collect(),

@@ -14,8 +14,8 @@ use tokio::{task::spawn_blocking, time::timeout};
 use uuid::Uuid;
 
 use crate::{
-    actors::catalogue::Workspaces,
     drivers::workspace::Part,
+    drivers::workspaces::Workspaces,
     events::WorkspaceId,
     protocol::{Code, Failure},
     store::{create_private, sync},

@@ -18,3 +18,4 @@ pub mod slots;
 pub mod ssh;
 pub mod terminal;
 pub mod workspace;
+pub mod workspaces;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::{Draft, Key, Kind, Machine, SessionId, Stamp, Time, label};
+use super::{Deadline, Draft, Key, Kind, Lifetimes, Machine, SessionId, Stamp, Time, label};
 
 pub const SESSION_LIFE: TimeDelta = TimeDelta::days(30);
 const LINK_LIFE: TimeDelta = TimeDelta::minutes(10);
@@ -288,6 +288,19 @@ impl Machine for Account {
                 self.revoked.truncate(REMEMBERED_REVOCATIONS);
             }
         }
+    }
+
+    fn recovery(&self) -> Option<Command> {
+        None
+    }
+
+    fn on_restore() -> Option<Command> {
+        Some(Command::Restore)
+    }
+
+    /// The expiry of a session or a link is checked when it is used.
+    fn deadline(&self, _: Lifetimes) -> Option<Deadline<Command>> {
+        None
     }
 }
 

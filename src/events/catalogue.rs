@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Draft, Kind, Machine, Stamp, WorkspaceId, conversation::Choices};
+use super::{Deadline, Draft, Kind, Lifetimes, Machine, Stamp, WorkspaceId, conversation::Choices};
 
 const MAX_WORKSPACES: usize = 1000;
 const MAX_SITES: usize = 1000;
@@ -139,5 +139,17 @@ impl Machine for Catalogue {
                 self.workspaces.entry(id).and_modify(|it| _ = it.sites.remove(&site));
             }
         }
+    }
+
+    fn recovery(&self) -> Option<Command> {
+        None
+    }
+
+    fn on_restore() -> Option<Command> {
+        None
+    }
+
+    fn deadline(&self, _: Lifetimes) -> Option<Deadline<Command>> {
+        None
     }
 }

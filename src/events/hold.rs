@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommandId, ConversationId, DeviceId, Draft, HoldId, Kind, Machine, Revision, Stamp, StreamId};
+use super::{
+    CommandId, ConversationId, Deadline, DeviceId, Draft, HoldId, Kind, Lifetimes, Machine, Revision, Stamp,
+    StreamId,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Hold {
@@ -97,6 +100,14 @@ impl Machine for Hold {
 
     fn erases(event: &Event) -> bool {
         matches!(event, Event::HoldsExpired { .. })
+    }
+
+    fn on_restore() -> Option<Command> {
+        None
+    }
+
+    fn deadline(&self, _: Lifetimes) -> Option<Deadline<Command>> {
+        None
     }
 }
 

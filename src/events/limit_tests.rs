@@ -215,13 +215,10 @@ fn an_upload_expires_only_after_its_time() {
     let (file, overwrite, source) = Default::default();
     let upload =
         after(transfer::Transfer::default(), [transfer::Command::Upload { file, overwrite, source }]);
-    for late in [0, 1] {
-        let before = Time::default() + TimeDelta::milliseconds(late);
-        assert_eq!(
-            decide(&upload, transfer::Command::Expire { before }, Stamp::default()).unwrap().len(),
-            late as usize
-        );
-    }
+    let day = std::time::Duration::from_secs(24 * 3600);
+    let deadline = upload.deadline(super::Lifetimes { upload: day }).unwrap();
+    assert_eq!(deadline.at, Time::default() + day);
+    assert!(after(upload, [deadline.command]).deadline(super::Lifetimes::UNLIMITED).is_none());
 }
 
 #[test]

@@ -11,6 +11,7 @@ pub mod conversation;
 pub mod hold;
 mod ids;
 mod inspect;
+pub(crate) mod kinds;
 #[cfg(test)]
 mod limit_tests;
 pub mod relay;
@@ -22,12 +23,16 @@ pub mod testing;
 pub mod transfer;
 pub mod tunnel;
 
-use chrono::{DateTime, Utc};
+use std::time::Duration;
+
+use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Serialize, de::DeserializeOwned};
 
 pub use ids::*;
 pub use inspect::Inspect;
-pub use stream::{Kind, StreamId};
+pub(crate) use kinds::with_machine;
+pub use kinds::{HubKind, Kind, Owner};
+pub use stream::StreamId;
 
 /// An event's place in its stream. The first is 1, and 0 means "before any".
 pub type Revision = u64;
@@ -76,13 +81,20 @@ pub trait Machine: Stored + Default {
 
     fn evolve(&mut self, event: &Self::Event, stamp: Stamp);
 
-    /// The command that settles what is in flight, once the process or socket behind it is gone.
-    /// A stream that has one is *unfinished*.
-    fn recovery(&self) -> Option<Self::Command> {
-        None
-    }
+    /// The command that resolves the work in flight, once the process or socket behind it is gone. The runtime
+    /// sends it whenever it loads the actor.
+    fn recovery(&self) -> Option<Self::Command>;
 
-    /// The change whose work is under way. What the host does here by itself follows from it.
+    /// The command for each stream of this kind when the log is restored from a backup. The original host may
+    /// have gone on after the backup was made, so nothing that was waiting may run by itself.
+    fn on_restore() -> Option<Self::Command>;
+
+    /// The next time at which this state needs a command. The command must emit an event that moves or removes
+    /// the deadline, or it is retried. `lifetimes` may change the time, but not whether there is a deadline.
+    fn deadline(&self, lifetimes: Lifetimes) -> Option<Deadline<Self::Command>>;
+
+    /// The id of the command whose work is in progress. It is recorded as the origin of the events that the
+    /// host writes by itself.
     fn at_work(&self, _stream: StreamId) -> Option<CommandId> {
         None
     }
@@ -93,23 +105,37 @@ pub trait Machine: Stored + Default {
     }
 }
 
-/// Evaluates `$body` with `$machine` standing for the state machine of `$kind`.
-macro_rules! with_machine {
-    ($kind:expr, $machine:ident => $body:expr) => {
-        with_machine!($kind, $machine => $body;
-            access::Access, account::Account, catalogue::Catalogue, conversation::Conversation, hold::Hold,
-            relay::Relay, retention::Retention, terminal::Terminal, transfer::Transfer, tunnel::Tunnel)
-    };
-    ($kind:expr, $machine:ident => $body:expr; $($module:ident::$name:ident),*) => {
-        match $kind {
-            $($crate::events::Kind::$name => {
-                type $machine = $crate::events::$module::$name;
-                $body
-            })*
-        }
-    };
+/// Whether a starting host must load a stream's actor, to recover it or to schedule its deadline.
+pub fn is_unfinished(state: &impl Machine) -> bool {
+    state.recovery().is_some() || state.deadline(Lifetimes::UNLIMITED).is_some()
 }
-pub(crate) use with_machine;
+
+/// A command that the runtime sends to an actor once the wall clock reaches `at`.
+#[derive(Debug, PartialEq)]
+pub struct Deadline<C> {
+    pub at: Time,
+    pub command: C,
+}
+
+impl<C> Deadline<C> {
+    /// The deadline `delay` after `since`. A time too far away to represent never comes.
+    pub fn after(since: Time, delay: Duration, command: C) -> Self {
+        let at = TimeDelta::from_std(delay).ok().and_then(|delay| since.checked_add_signed(delay));
+        Self { at: at.unwrap_or(Time::MAX_UTC), command }
+    }
+}
+
+/// The configured durations that deadlines depend on. They are not stored, so a new setting also applies to
+/// work that is already waiting.
+#[derive(Clone, Copy)]
+pub struct Lifetimes {
+    /// How long an upload may be idle.
+    pub upload: Duration,
+}
+
+impl Lifetimes {
+    pub const UNLIMITED: Self = Self { upload: Duration::MAX };
+}
 
 /// The name of every event, of every kind.
 pub fn event_types() -> impl Iterator<Item = &'static str> {

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::{AccountId, Draft, Key, Kind, Machine, SessionId, Stamp, Time};
+use super::{AccountId, Deadline, Draft, Key, Kind, Lifetimes, Machine, SessionId, Stamp, Time};
 
 const TICKET_LIFE: TimeDelta = TimeDelta::seconds(60);
 
@@ -98,6 +98,15 @@ impl Machine for Relay {
             code: "interrupted".into(),
             reason: "The hub ended without closing it.".into(),
         })
+    }
+
+    fn on_restore() -> Option<Command> {
+        None
+    }
+
+    /// A ticket's expiry is checked when it is redeemed.
+    fn deadline(&self, _: Lifetimes) -> Option<Deadline<Command>> {
+        None
     }
 }
 

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, convert::Infallible};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Draft, Kind, Machine, Revision, Stamp};
+use super::{Deadline, Draft, Kind, Lifetimes, Machine, Revision, Stamp};
 
 /// Streams that one tombstone names. With this many, it is still no blob.
 pub const MAX_NAMED: usize = 128;
@@ -41,5 +41,17 @@ impl Machine for Retention {
 
     fn evolve(&mut self, Event::StreamsExpired { through, .. }: &Event, _: Stamp) {
         self.expired += through.len() as u64;
+    }
+
+    fn recovery(&self) -> Option<Command> {
+        None
+    }
+
+    fn on_restore() -> Option<Command> {
+        None
+    }
+
+    fn deadline(&self, _: Lifetimes) -> Option<Deadline<Command>> {
+        None
     }
 }

@@ -5,42 +5,7 @@ use std::{fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{AccountId, ConversationId, TerminalId, TransferId, WorkspaceId};
-
-/// A kind of stream. Its number is part of the stored keys.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumString,
-    strum::FromRepr,
-    strum::VariantArray,
-)]
-#[strum(serialize_all = "snake_case")]
-#[repr(u8)]
-pub enum Kind {
-    Access = 0,
-    Catalogue = 1,
-    Tunnel = 2,
-    Conversation = 3,
-    Terminal = 4,
-    Transfer = 5,
-    /// Its id is the workspace's.
-    Hold = 6,
-    // These are in a hub's log.
-    Account = 7,
-    Relay = 8,
-    /// In a host's log.
-    Retention = 9,
-}
+use super::{AccountId, ConversationId, Kind, TerminalId, TransferId, WorkspaceId, kinds::Streams};
 
 /// `conversation/ID`, or just `access` for a kind that has a single stream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -53,13 +18,17 @@ impl StreamId {
     pub const ACCESS: Self = Self { kind: Kind::Access, id: Uuid::nil() };
     pub const CATALOGUE: Self = Self { kind: Kind::Catalogue, id: Uuid::nil() };
     pub const RETENTION: Self = Self { kind: Kind::Retention, id: Uuid::nil() };
-    const SINGLE: [Self; 3] = [Self::ACCESS, Self::CATALOGUE, Self::RETENTION];
 
+    /// A hold's stream has the id of its workspace.
     pub fn hold(workspace: WorkspaceId) -> Self {
         Self { kind: Kind::Hold, id: workspace.0 }
     }
 
-    /// The first and the last stream that a name could stand for, if its id may be cut short.
+    fn is_singleton(self) -> bool {
+        self.kind.streams() == Streams::One && self.id.is_nil()
+    }
+
+    /// The first and last stream that match a name whose id may be only a prefix.
     pub fn beginning_with(name: &str) -> Result<(Self, Self), NotAStream> {
         let complete = |rest: &str| match name.split_once('/') {
             Some((_, id)) if !id.is_empty() => {
@@ -98,7 +67,7 @@ impl From<TransferId> for StreamId {
 
 impl fmt::Display for StreamId {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if Self::SINGLE.contains(self) { self.kind.fmt(f) } else { write!(f, "{}/{}", self.kind, self.id) }
+        if self.is_singleton() { self.kind.fmt(f) } else { write!(f, "{}/{}", self.kind, self.id) }
     }
 }
 
@@ -113,7 +82,8 @@ impl FromStr for StreamId {
 
     fn from_str(name: &str) -> Result<Self, NotAStream> {
         let many = |(kind, id): (&str, &str)| Some(Self { kind: kind.parse().ok()?, id: id.parse().ok()? });
-        let single = || Self::SINGLE.into_iter().find(|one| one.to_string() == name);
+        let single =
+            || Some(Self { kind: name.parse().ok()?, id: Uuid::nil() }).filter(|it| it.is_singleton());
         name.split_once('/').map_or_else(single, many).ok_or_else(|| NotAStream(name.into()))
     }
 }

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommandId, Draft, Kind, Machine, Stamp, StreamId, Time, WorkspaceId};
+use super::{CommandId, Deadline, Draft, Kind, Lifetimes, Machine, Stamp, StreamId, Time, WorkspaceId};
 
 const MAX_COLS: u16 = 1000;
 const MAX_ROWS: u16 = 500;
@@ -160,6 +160,14 @@ impl Machine for Terminal {
 
     fn recovery(&self) -> Option<Command> {
         matches!(self.phase, Phase::Running | Phase::Closing).then_some(Command::Recover)
+    }
+
+    fn on_restore() -> Option<Command> {
+        None
+    }
+
+    fn deadline(&self, _: Lifetimes) -> Option<Deadline<Command>> {
+        None
     }
 }
 

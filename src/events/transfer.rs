@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommandId, Draft, Key, Kind, Machine, Stamp, StreamId, Time, WorkspaceId};
+use super::{CommandId, Deadline, Draft, Key, Kind, Lifetimes, Machine, Stamp, StreamId, Time, WorkspaceId};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Transfer {
@@ -74,10 +74,8 @@ pub enum Command {
         actual: Key,
     },
     End(Ending),
-    /// Ends an upload that has not moved since then.
-    Expire {
-        before: Time,
-    },
+    /// Ends an upload that has been idle for too long. The runtime sends it at the deadline.
+    Expire,
     ConfirmDiscarded,
     Recover,
 }
@@ -162,9 +160,7 @@ impl Machine for Transfer {
                 return Err(Rejection::Ended(Ending::Completed));
             }
             (Uploading { .. } | Placing { .. }, Command::End(ending)) => Event::UploadAbandoned { ending },
-            (Uploading { .. }, Command::Expire { before }) if transfer.active < before => {
-                Event::UploadAbandoned { ending: Ending::Expired }
-            }
+            (Uploading { .. }, Command::Expire) => Event::UploadAbandoned { ending: Ending::Expired },
             (Discarding(ending), Command::ConfirmDiscarded) => Event::TransferEnded { ending },
             (Discarding(ending), Command::Recover) => Event::UploadAbandoned { ending },
             (Placing { sha256, .. }, Command::Recover) => Event::UploadVerified { sha256 },
@@ -208,6 +204,15 @@ impl Machine for Transfer {
     fn recovery(&self) -> Option<Command> {
         matches!(self.phase, Phase::Downloading | Phase::Placing { .. } | Phase::Discarding(_))
             .then_some(Command::Recover)
+    }
+
+    fn on_restore() -> Option<Command> {
+        None
+    }
+
+    fn deadline(&self, lifetimes: Lifetimes) -> Option<Deadline<Command>> {
+        matches!(self.phase, Phase::Uploading { .. })
+            .then(|| Deadline::after(self.active, lifetimes.upload, Command::Expire))
     }
 }
 

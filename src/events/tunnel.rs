@@ -4,7 +4,7 @@ use std::convert::Infallible;
 
 use serde::{Deserialize, Serialize};
 
-use super::{DeviceId, Draft, Kind, Machine, Stamp};
+use super::{Deadline, DeviceId, Draft, Kind, Lifetimes, Machine, Stamp};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Tunnel {
@@ -55,5 +55,13 @@ impl Machine for Tunnel {
 
     fn recovery(&self) -> Option<Command> {
         matches!(self, Self::Open { .. }).then(|| Command::Close { reason: "interrupted".into() })
+    }
+
+    fn on_restore() -> Option<Command> {
+        None
+    }
+
+    fn deadline(&self, _: Lifetimes) -> Option<Deadline<Command>> {
+        None
     }
 }

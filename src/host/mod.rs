@@ -3,60 +3,51 @@
 mod admission;
 mod archive;
 pub mod browser_host;
+mod expiry;
 #[cfg(test)]
 mod limit_tests;
 pub mod notifier;
 mod push_order;
+mod recovery;
 pub mod requests;
+mod shutdown;
 pub mod uplink;
 
-use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 use anyhow::Result;
-use futures_util::{
-    StreamExt,
-    future::{join, join_all},
-    stream,
-};
-use tokio::{
-    sync::{Mutex, Semaphore, SetOnce, watch},
-    time::timeout,
-};
+use tokio::sync::{Mutex, Semaphore, SetOnce, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use url::Url;
 
 use crate::{
     actors::{
-        access::{self, AccessActor},
-        catalogue::{CatalogueActor, Workspaces},
-        conversation::{self, ConversationActor, agent_resources::Supplies},
+        Registries, Services,
+        access::AccessActor,
+        catalogue::CatalogueActor,
+        conversation::{ConversationActor, tokens::McpTokens, turns::Turns},
         hold::HoldActor,
-        retention::RetentionActor,
-        terminal::{self, TerminalActor},
+        terminal::TerminalActor,
         transfer::TransferActor,
         tunnel::TunnelActor,
-        turns::Turns,
     },
     api::{MAX_COMMANDS, Receipts, saves::Saves},
     config::Config,
     drivers::{
         agents::Agents, browser::Browsers, environment::Login, net::Net, push::Push, sign_in::SignIns,
-        ssh::Ssh, terminal::Terminals, workspace::Local,
+        ssh::Ssh, terminal::Terminals, workspace::Local, workspaces::Workspaces,
     },
-    events::{self, DeviceId, Kind, StreamId, access::Access, catalogue::Catalogue},
-    mcp::McpTokens,
-    protocol::{noise::Keypair, terminal::TerminalState},
-    runtime::{Actors, Registry},
-    store::{Log, Store, folder::DataDir},
+    events::{self, DeviceId, Lifetimes, StreamId, access::Access, catalogue::Catalogue},
+    mcp::Collected,
+    protocol::noise::Keypair,
+    runtime::Registry,
+    store::{Store, folder::DataDir},
 };
 use admission::MAX_HANDSHAKES;
 use notifier::{MAX_PENDING, Notifier};
 use requests::Requests;
 use uplink::Uplink;
 pub use {admission::Via, archive::Archive};
-
-/// For each step of shutting down. Whatever is left is recovered by the next start.
-const SHUTDOWN_STEP: Duration = Duration::from_secs(3);
 
 pub struct Setup {
     pub store: Store,
@@ -97,15 +88,17 @@ pub struct Host {
     pub sign_ins: SignIns,
     pub browsers: Arc<Browsers>,
     pub passes: Arc<McpTokens>,
+    pub collected: Collected,
     pub notifier: Arc<Notifier>,
     pub uplink: Uplink,
     pub turns: Turns,
 
+    pub actors: Registries,
     pub access_actors: Arc<Registry<AccessActor>>,
     pub catalogue_actors: Arc<Registry<CatalogueActor>>,
     pub conversations: Arc<Registry<ConversationActor>>,
     pub holds: Arc<Registry<HoldActor>>,
-    pub retention: Arc<Registry<RetentionActor>>,
+
     pub terminals: Arc<Registry<TerminalActor>>,
     pub transfers: Arc<Registry<TransferActor>>,
     pub tunnels: Arc<Registry<TunnelActor>>,
@@ -139,7 +132,7 @@ impl Host {
     pub async fn start(
         Setup { store, config, keys, owner, url, local, port, data_dir, config_files, chosen_config }: Setup,
     ) -> Result<Arc<Self>> {
-        let (log, login): (Arc<dyn Log>, _) = (Arc::new(store.clone()), Login::new(config.login_shell));
+        let login = Login::new(config.login_shell);
         let agents = Agents::new(&config, login.clone(), data_dir.join("scratch"))?;
         let terminals = Arc::new(Terminals::new(&data_dir, u64::from(config.terminal_window_mib) << 20));
         let browsers = Browsers::new(
@@ -153,7 +146,7 @@ impl Host {
         let net = Net::new(config.ca_file.clone());
         let data = DataDir(data_dir.clone());
         let passes = McpTokens::new(local.join("mcp")?);
-        let holds = Registry::new(log.clone(), browsers.clone());
+
         let (published, access) = watch::channel(Access::default());
         let (catalogued, catalogue) = watch::channel(Catalogue::default());
         let workspaces = Workspaces {
@@ -188,21 +181,19 @@ impl Host {
             pending: Arc::new(Semaphore::new(MAX_PENDING)),
         });
         let turns = Turns::default();
-        let env = conversation::Env {
-            turns: turns.clone(),
-            notifier: notifier.clone(),
+        let actors = Registries::new(&Services {
             store: store.clone(),
+            lifetimes: Lifetimes { upload: config.upload_expiry_seconds },
+            access: published,
+            catalogue: catalogued,
+            workspaces: workspaces.clone(),
             agents: agents.clone(),
-            supplies: Supplies { passes: passes.clone(), browsers: browsers.clone(), holds: holds.clone() },
-            workspaces: workspaces.clone(),
-        };
-        let conversations = Registry::new(log.clone(), env);
-        let env = access::Env {
-            published,
-            store: store.clone(),
-            workspaces: workspaces.clone(),
-            conversations: conversations.clone(),
-        };
+            browsers: browsers.clone(),
+            terminals,
+            tokens: passes.clone(),
+            turns: turns.clone(),
+            observer: notifier.clone(),
+        });
         let host = Self {
             name,
             notifier,
@@ -220,17 +211,15 @@ impl Host {
             agents,
             browsers,
             passes,
-            holds,
-            access_actors: Registry::new(log.clone(), env),
-            catalogue_actors: Registry::new(log.clone(), catalogued),
-            conversations,
-            retention: Registry::new(log.clone(), ()),
-            terminals: Registry::new(
-                log.clone(),
-                terminal::Env { terminals, workspaces: workspaces.clone() },
-            ),
-            transfers: Registry::new(log.clone(), workspaces.clone()),
-            tunnels: Registry::new(log, ()),
+            collected: Default::default(),
+            holds: actors.holds.clone(),
+            access_actors: actors.access.clone(),
+            catalogue_actors: actors.catalogue.clone(),
+            conversations: actors.conversations.clone(),
+            terminals: actors.terminals.clone(),
+            transfers: actors.transfers.clone(),
+            tunnels: actors.tunnels.clone(),
+            actors,
             access,
             workspaces,
             receipts: Receipts::default(),
@@ -251,11 +240,9 @@ impl Host {
         host.catalogue_actors.get(StreamId::CATALOGUE).load().await?;
         host.access_actors.get(StreamId::ACCESS).call_as_host(admit).await?;
         host.saves.recover().await;
-        let unfinished = host.store.read(|view| view.unfinished()).await?;
-        stream::iter(unfinished).for_each_concurrent(64, |stream| host.recover(stream)).await;
+        recovery::run(&host.actors, &host.store).await?;
         let host = Arc::new(host);
-        tokio::spawn(host.clone().expire_uploads());
-        tokio::spawn(host.clone().expire_streams());
+        tokio::spawn(expiry::run(host.actors.clone(), host.store.clone(), host.config.stream_expiry_seconds));
         if host.config.keep_awake {
             tokio::spawn(host.turns.clone().keep_awake());
         }
@@ -263,58 +250,5 @@ impl Host {
             tracing::error!("this host goes on without its hub: {error:#}. Run `daymark enroll` again.");
         }
         Ok(host)
-    }
-
-    /// Closes the tunnels, records each running turn as interrupted, and ends the agents and browsers.
-    pub async fn stop(&self, stop: Stop) {
-        // Closing the tunnels ends every pause, and what waited behind one must not start a turn.
-        self.conversations.begin_stopping();
-        self.stopping.cancel();
-        self.connections.close();
-        let _ = timeout(SHUTDOWN_STEP, self.connections.wait()).await;
-        let interrupts = self
-            .conversations
-            .live()
-            .into_iter()
-            .map(|it| it.call_as_host(events::conversation::Command::Recover));
-        let _ = timeout(SHUTDOWN_STEP, join_all(interrupts)).await;
-        if stop == Stop::ForGood {
-            let _ = timeout(SHUTDOWN_STEP, self.end_terminals()).await;
-        }
-        let _ = timeout(SHUTDOWN_STEP, join(self.agents.drained(), self.browsers.stop())).await;
-    }
-
-    async fn end_terminals(&self) -> Result<()> {
-        let mut changes = self.store.watch_listings();
-        join_all(self.terminals.live().iter().map(|it| it.call_as_host(events::terminal::Command::Stop)))
-            .await;
-        while self.list_terminals().await?.iter().any(|terminal| terminal.state == TerminalState::Running) {
-            let _ = changes.recv().await;
-        }
-        Ok(())
-    }
-
-    /// `None` for a kind that only a hub has.
-    pub fn actors(&self, kind: Kind) -> Option<Arc<dyn Actors>> {
-        Some(match kind {
-            Kind::Access => self.access_actors.clone(),
-            Kind::Catalogue => self.catalogue_actors.clone(),
-            Kind::Conversation => self.conversations.clone(),
-            Kind::Hold => self.holds.clone(),
-            Kind::Retention => self.retention.clone(),
-            Kind::Terminal => self.terminals.clone(),
-            Kind::Transfer => self.transfers.clone(),
-            Kind::Tunnel => self.tunnels.clone(),
-            Kind::Account | Kind::Relay => return None,
-        })
-    }
-
-    /// A stream that cannot be read is left as it is, and the others go on.
-    async fn recover(&self, stream: StreamId) {
-        if let Some(actors) = self.actors(stream.kind)
-            && let Err(error) = actors.load(stream).await
-        {
-            tracing::error!("cannot recover {stream}: {error}");
-        }
     }
 }

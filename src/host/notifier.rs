@@ -13,8 +13,9 @@ use uuid::Uuid;
 
 use super::push_order::{Position, PushOrder};
 use crate::{
-    actors::catalogue::Workspaces,
+    actors::conversation::Observer,
     drivers::push::Push,
+    drivers::workspaces::Workspaces,
     events::{
         AskId, ConversationId, DeviceId, Key,
         access::{Access, Scope},
@@ -54,6 +55,18 @@ struct Notification {
     /// It is sent only while this ask is open.
     ask: Option<AskId>,
     position: Position,
+}
+
+impl Observer for Notifier {
+    fn observe(
+        self: Arc<Self>,
+        conversation: ConversationId,
+        event: &Event,
+        state: &Conversation,
+        oldest_ask: &mut Option<AskId>,
+    ) {
+        self.hear(conversation, event, state, oldest_ask);
+    }
 }
 
 impl Notifier {

@@ -9,7 +9,7 @@ use std::{
 
 use actix::Arbiter;
 use futures_util::StreamExt;
-use futures_util::future::try_join_all;
+
 use parking_lot::Mutex;
 use tokio::{
     sync::{Semaphore, watch},
@@ -27,7 +27,7 @@ use super::{
 };
 use crate::{
     drivers::net::Net,
-    events::{Key, Kind, SessionId, StreamId, TerminalId, access, conversation, label, terminal},
+    events::{Key, SessionId, StreamId, access, label},
     protocol::{
         Code, Failure,
         admin::{HubStanding, HubState},
@@ -35,10 +35,8 @@ use crate::{
         malformed,
         noise::Wire,
     },
-    store::{
-        folder::{DataDir, Enrollment},
-        projections::Listing,
-    },
+    runtime::retry_until_done,
+    store::folder::{DataDir, Enrollment},
 };
 
 const CONNECT_TIME: Duration = Duration::from_secs(20);
@@ -112,16 +110,7 @@ impl Host {
     async fn sever(&self) -> Result<(), Failure> {
         self.uplink.changes.close();
         let _ = timeout(LAST_CHANGES, self.uplink.changes.wait()).await;
-        let at_work = |it: &Listing| {
-            it.status.is_busy() || it.queued + it.blocked + it.asks.len() > 0 || it.delegator.is_some()
-        };
-        // All are told before any is waited for, so one that is paused or stuck holds up no other.
-        let sever = |(id, _)| self.conversations.get(id).call_as_host(conversation::Command::Sever);
-        let severed = try_join_all(self.store.listings(at_work).await?.into_iter().map(sever));
-        let terminals = self.store.read(|view| view.listed::<terminal::Terminal>(Kind::Terminal)).await?;
-        let stop = |(id, _)| self.terminals.get(TerminalId(id)).call_as_host(terminal::Command::Stop);
-        try_join_all(terminals.into_iter().filter(|(_, it)| it.relayed).map(stop)).await?;
-        severed.await?;
+        self.actors.end_relayed_work(&self.store).await?;
         self.notifier.push.forget(|_, subscription| subscription.relayed).await
     }
 }
@@ -149,10 +138,7 @@ impl Line {
                 sleep(pause.mul_f64(0.5 + f64::from(self.host.keys.public.0[0]) / 512.0)).await;
             }
         }
-        while let Err(failure) = self.host.sever().await {
-            tracing::warn!("work that came through the hub has yet to be ended: {failure}");
-            sleep(LAST_CHANGES).await;
-        }
+        retry_until_done("work that came through the hub has yet to be ended", || self.host.sever()).await;
         let why = "The hub revoked this host, so the work that was started through it was ended. To use it again, run `daymark enroll`.";
         self.report(HubState::Revoked, why);
     }

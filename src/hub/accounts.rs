@@ -21,7 +21,7 @@ use crate::{
         Code, Failure,
         hub::{calls::*, *},
     },
-    runtime::{Behaviour, Handle, Priority, Silent},
+    runtime::{Behaviour, Handle, NoSignal, Priority},
 };
 
 /// An account as it is now, for as long as anything has to do with it.
@@ -62,7 +62,7 @@ pub struct AccountActor(Arc<Presence>);
 impl Behaviour for AccountActor {
     type Machine = Account;
     type Env = Arc<Presences>;
-    type Signal = Silent;
+    type Signal = NoSignal;
 
     fn new(presences: &Self::Env, me: Handle<Self>) -> Self {
         Self(presences.of(AccountId(me.stream.id)))

@@ -30,7 +30,7 @@ use crate::{
         link::MAX_SILENCE,
         noise::{Drain, Packet, Source, Wire, disconnected},
     },
-    runtime::{Behaviour, Handle, Priority, Silent},
+    runtime::{Behaviour, Handle, NoSignal, Priority},
 };
 
 /// For a host to connect after it is called.
@@ -49,7 +49,7 @@ pub struct RelayActor {
 impl Behaviour for RelayActor {
     type Machine = Relay;
     type Env = ();
-    type Signal = Silent;
+    type Signal = NoSignal;
 
     const LINGER: Duration = Duration::ZERO;
 

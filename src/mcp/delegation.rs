@@ -99,7 +99,7 @@ impl Tool for Collect {
             }
             fold.catch_up(store).await?;
         }
-        let replies = replies::collect(&call, &toolbox.host.passes.collected, child, &fold).await?;
+        let replies = replies::collect(&call, &toolbox.host.collected, child, &fold).await?;
         Ok(ContentBlock::text(format!("{}\n\n{replies}", standing(&fold.state))))
     }
 }

@@ -2,7 +2,7 @@
 
 mod browser;
 mod delegation;
-mod passes;
+
 mod replies;
 
 use std::{pin::pin, sync::Arc, time::Duration};
@@ -23,11 +23,11 @@ use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep};
 
 use crate::{
+    actors::conversation::tokens::{Kit, MAX_CALLS, McpToken},
     host::Host,
     protocol::{Code, Failure},
 };
-pub use passes::{Issued, Kit, McpTokens};
-use passes::{MAX_CALLS, McpToken};
+pub use replies::Collected;
 
 /// Between signs of life during a call. opencode gives up after a minute without one.
 const PROGRESS: Duration = Duration::from_secs(15);

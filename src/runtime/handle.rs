@@ -14,17 +14,20 @@ use tokio::sync::{RwLock, oneshot};
 
 use super::{
     Behaviour, Command, Error, Outcome,
+    deadlines::Deadlines,
     resident::{Message, Resident},
     runner::Runner,
 };
 use crate::{
-    events::StreamId,
+    events::{Lifetimes, StreamId},
     store::{Cause, Log},
 };
 
 pub struct Registry<B: Behaviour> {
     pub(super) log: Arc<dyn Log>,
     pub(super) env: B::Env,
+    pub(super) lifetimes: Lifetimes,
+    pub(super) deadlines: Deadlines,
     arbiter: ArbiterHandle,
     /// One lock for posting and for leaving memory, so no message is left with an actor that has gone.
     pub(super) actors: Mutex<HashMap<StreamId, Resident<B>>>,
@@ -40,16 +43,24 @@ pub struct Handle<B: Behaviour> {
 }
 
 impl<B: Behaviour> Registry<B> {
-    /// Its actors run on the current arbiter.
+    /// A registry for a kind whose deadlines depend on no setting. The actors run on the current arbiter.
     pub fn new(log: Arc<dyn Log>, env: B::Env) -> Arc<Self> {
-        Arc::new(Self {
+        Self::with_lifetimes(log, env, Lifetimes::UNLIMITED)
+    }
+
+    pub fn with_lifetimes(log: Arc<dyn Log>, env: B::Env, lifetimes: Lifetimes) -> Arc<Self> {
+        let registry = Arc::new(Self {
             log,
             env,
+            lifetimes,
+            deadlines: Deadlines::default(),
             arbiter: actix::Arbiter::current(),
             actors: Mutex::default(),
             deciding: RwLock::default(),
             stopping: AtomicBool::new(false),
-        })
+        });
+        registry.arbiter.spawn(registry.deadlines.timer(Arc::downgrade(&registry)));
+        registry
     }
 
     pub fn get(self: &Arc<Self>, stream: impl Into<StreamId>) -> Handle<B> {
@@ -103,6 +114,13 @@ impl<B: Behaviour> Handle<B> {
     /// False if the mailbox is full.
     pub fn signal(&self, signal: B::Signal) -> bool {
         self.post(Message::Signal(signal))
+    }
+
+    /// Queues a `Deadline` message unless one is waiting, so that retries cannot fill a paused actor's mailbox.
+    pub(super) fn wake_for_deadline(&self) {
+        if self.with_resident(|resident| resident.has_deadline_message()) != Some(true) {
+            self.post(Message::Deadline);
+        }
     }
 
     fn request(

@@ -3,10 +3,12 @@
 //! A kind of actor is a [`Behaviour`]: a state machine and its effects. Its actors live in a
 //! [`Registry`], come into memory with their first message, and are reached through a [`Handle`].
 
+mod deadlines;
 mod handle;
 mod inspect;
 mod mailbox;
 mod resident;
+mod retry;
 mod runner;
 #[cfg(test)]
 mod tests;
@@ -20,6 +22,7 @@ use crate::{
 pub use {
     handle::{Handle, Registry},
     inspect::{Actors, absent},
+    retry::retry_until_done,
 };
 
 pub type Command<B> = <<B as Behaviour>::Machine as Machine>::Command;
@@ -63,10 +66,10 @@ pub trait Behaviour: Send + Sized + Unpin + 'static {
 }
 
 /// The signal of a behaviour that takes none.
-pub enum Silent {}
+pub enum NoSignal {}
 
-impl From<&Silent> for &'static str {
-    fn from(silent: &Silent) -> Self {
+impl From<&NoSignal> for &'static str {
+    fn from(silent: &NoSignal) -> Self {
         match *silent {}
     }
 }

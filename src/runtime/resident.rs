@@ -26,6 +26,8 @@ pub enum Message<B: Behaviour> {
     Signal(B::Signal),
     /// Only brings the actor into memory, which recovers it.
     Rouse(oneshot::Sender<Outcome<B>>),
+    /// Runs the command of the state's deadline, if that is still due.
+    Deadline,
 }
 
 pub struct Label {
@@ -69,12 +71,17 @@ impl<B: Behaviour> Resident<B> {
             }
             Message::Signal(signal) => (signal.name(), Cause::default(), false),
             Message::Rouse(_) => ("Rouse", Cause::default(), true),
+            Message::Deadline => ("Deadline", Cause::default(), true),
         };
         if self.mailbox.is_idle() {
             self.wake();
         }
         let label = Label { name, sender: cause.device, command: cause.id() };
         self.mailbox.put(message, label, CAPACITY + if reserved { RESERVE } else { 0 }, self.revision())
+    }
+
+    pub fn has_deadline_message(&self) -> bool {
+        self.mailbox.queue.iter().any(|(message, ..)| matches!(message, Message::Deadline))
     }
 
     pub fn take(&mut self) -> Option<Message<B>> {

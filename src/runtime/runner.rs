@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 use tracing::Instrument;
 
 use super::{
-    Behaviour, Command, Committed, Error, Handle, Outcome, Priority, Registry, Rejection,
+    Behaviour, Command, Committed, Error, Handle, Outcome, Priority, Registry, Rejection, deadlines,
     mailbox::Fate,
     resident::{Message, Resident},
 };
@@ -130,6 +130,7 @@ async fn receive<B: Behaviour>(me: Handle<B>, core: Option<Core<B>>, message: Me
         Some(core) => Ok(core),
         None => Core::load(&me).await,
     };
+    let for_deadline = matches!(message, Message::Deadline);
     let (core, reply, outcome) = match (core, message) {
         (Ok(mut core), Message::Command(command, cause, reply)) => {
             let outcome = core.execute(&me.registry, command, cause).await;
@@ -139,12 +140,20 @@ async fn receive<B: Behaviour>(me: Handle<B>, core: Option<Core<B>>, message: Me
             core.behaviour.signal(signal);
             (Some(core), None, Ok(Committed::NOTHING))
         }
+        (Ok(mut core), Message::Deadline) => {
+            let outcome = core.run_deadline(&me.registry).await;
+            (Some(core), None, outcome)
+        }
         (Ok(core), Message::Rouse(reply)) => (Some(core), Some(reply), Ok(Committed::NOTHING)),
         (Err(error), Message::Command(_, _, reply) | Message::Rouse(reply)) => {
             (None, Some(reply), Err(error))
         }
-        (Err(error), Message::Signal(_)) => (None, None, Err(error)),
+        (Err(error), Message::Signal(_) | Message::Deadline) => (None, None, Err(error)),
     };
+    if let Some(core) = &core {
+        let stored_events = outcome.as_ref().is_ok_and(|committed| !committed.events.is_empty());
+        core.schedule_deadline(&me.registry, for_deadline && !stored_events);
+    }
     // Recorded before the reply, so that whoever has had one finds it there.
     me.with_resident(|resident| {
         resident.fold = core.as_ref().map(|core| core.fold.clone()).or(resident.fold.take());
@@ -202,6 +211,24 @@ impl<B: Behaviour> Core<B> {
             self.behaviour.publish(&self.fold.state);
         }
         Ok(self)
+    }
+
+    /// The deadline is read again here, because the messages before this one may have moved it.
+    async fn run_deadline(&mut self, registry: &Registry<B>) -> Outcome<B> {
+        let deadline = self.fold.state.deadline(registry.lifetimes);
+        match deadline.filter(|deadline| deadline.at <= registry.log.now()) {
+            Some(deadline) => self.execute(registry, deadline.command, Cause::default()).await,
+            None => Ok(Committed::NOTHING),
+        }
+    }
+
+    /// With `back_off`, a deadline that has passed is postponed, so that a failing command does not spin.
+    fn schedule_deadline(&self, registry: &Registry<B>, back_off: bool) {
+        let at = self.fold.state.deadline(registry.lifetimes).map(|deadline| {
+            let now = registry.log.now();
+            if back_off && deadline.at <= now { now + deadlines::RETRY_DELAY } else { deadline.at }
+        });
+        registry.deadlines.set(self.fold.stream, at);
     }
 
     async fn execute(&mut self, registry: &Registry<B>, command: Command<B>, cause: Cause) -> Outcome<B> {

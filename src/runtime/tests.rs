@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{
-    Actors, Behaviour, Error, Handle, Priority, Registry, Silent,
+    Actors, Behaviour, Error, Handle, NoSignal, Priority, Registry,
     resident::{CAPACITY, RESERVE},
 };
 use crate::{
-    events::{CommandId, Draft, Inspect, Key, Kind, Machine, Revision, Stamp, StreamId},
+    events::{CommandId, Deadline, Draft, Inspect, Key, Kind, Lifetimes, Machine, Revision, Stamp, StreamId},
     store::{self, Cause, Commit, Log, Projected, Receipt, Recorded, Snapshot},
 };
 
@@ -59,6 +59,18 @@ impl Machine for Counter {
     fn evolve(&mut self, Event::Reached(total): &Event, _: Stamp) {
         self.total = *total;
     }
+
+    fn recovery(&self) -> Option<Command> {
+        None
+    }
+
+    fn on_restore() -> Option<Command> {
+        None
+    }
+
+    fn deadline(&self, _: Lifetimes) -> Option<Deadline<Command>> {
+        None
+    }
 }
 
 impl Inspect for Counter {}
@@ -70,7 +82,7 @@ struct Counting(Arc<Mutex<Vec<u64>>>);
 impl Behaviour for Counting {
     type Machine = Counter;
     type Env = Arc<Mutex<Vec<u64>>>;
-    type Signal = Silent;
+    type Signal = NoSignal;
     const LINGER: Duration = Duration::from_millis(1);
 
     fn new(effects: &Self::Env, _: Handle<Self>) -> Self {

@@ -16,7 +16,7 @@ use crate::{
         hold::{self, Hold, Holder},
     },
     protocol::Failure,
-    runtime::{Behaviour, Handle, Outcome, Priority, Registry, Rejection, Silent},
+    runtime::{Behaviour, Handle, NoSignal, Outcome, Priority, Registry, Rejection},
     store::Cause,
 };
 
@@ -163,7 +163,7 @@ struct Probe<M> {
 impl Behaviour for Probe<Conversation> {
     type Machine = Conversation;
     type Env = Outputs;
-    type Signal = Silent;
+    type Signal = NoSignal;
 
     fn new(outputs: &Outputs, me: Handle<Self>) -> Self {
         Self { stream: me.stream, outputs: outputs.clone(), state: Conversation::default() }
@@ -186,7 +186,7 @@ impl Behaviour for Probe<Conversation> {
 impl Behaviour for Probe<Hold> {
     type Machine = Hold;
     type Env = Outputs;
-    type Signal = Silent;
+    type Signal = NoSignal;
 
     fn new(outputs: &Outputs, me: Handle<Self>) -> Self {
         Self { stream: me.stream, outputs: outputs.clone(), state: Hold::default() }

@@ -7,7 +7,7 @@ use super::{
     log::disk::{MAX_VALUE, Row},
     projections::keys::{self, Table},
 };
-use crate::events::{CommandId, Inspect, Key, Machine, Revision, Stamp, StreamId, Time};
+use crate::events::{CommandId, Inspect, Key, Machine, Revision, Stamp, StreamId, Time, is_unfinished};
 
 /// A stream gets a new snapshot each time its revision passes a multiple of this.
 pub(super) const SNAPSHOT_EVERY: Revision = 128;
@@ -88,8 +88,8 @@ impl<M: Projected> Fold<M> {
                 &Receipt { digest, after: expected, through: next.revision },
             )?);
         }
-        let unfinished = next.state.recovery().is_some();
-        if unfinished != self.state.recovery().is_some() {
+        let unfinished = is_unfinished(&next.state);
+        if unfinished != is_unfinished(&self.state) {
             rows.push((Table::Unfinished.at(stream), unfinished.then(Vec::new)));
         }
         let listing = next.state.listing()?;

@@ -1,19 +1,19 @@
-//! What a running agent has of the host besides its process: its passes, and its place in the browser.
+//! What a running agent has of the host besides its process: its tokens, and its place in the browser.
 
 use std::sync::Arc;
 
+use super::tokens::{Issued, Kit, McpTokens};
 use crate::{
     actors::hold::HoldActor,
     drivers::{acp::ToolServer, browser::Browsers},
     events::{ConversationId, StreamId, WorkspaceId, conversation::*, hold},
-    mcp::{Issued, Kit, McpTokens},
     protocol::browser::Hand,
     runtime::Registry,
 };
 
 #[derive(Clone)]
 pub struct Supplies {
-    pub passes: Arc<McpTokens>,
+    pub tokens: Arc<McpTokens>,
     pub browsers: Arc<Browsers>,
     pub holds: Arc<Registry<HoldActor>>,
 }
@@ -31,7 +31,7 @@ pub struct AgentResources {
 
 impl AgentResources {
     pub fn new(supplies: Supplies, conversation: ConversationId, state: &Conversation) -> Self {
-        let issue = |kit| supplies.passes.issue(conversation, state.workspace, kit);
+        let issue = |kit| supplies.tokens.issue(conversation, state.workspace, kit);
         let browser = issue(Kit::Browser);
         let delegation = state.delegation.map(|it| issue(Kit::Delegation(it)));
         Self {
@@ -46,7 +46,7 @@ impl AgentResources {
     }
 
     pub fn servers(&self) -> Vec<ToolServer> {
-        self.passes().map(|pass| pass.server.clone()).collect()
+        self.tokens().map(|token| token.server.clone()).collect()
     }
 
     pub fn react(&mut self, event: &Event) {
@@ -54,11 +54,11 @@ impl AgentResources {
             Event::TurnReopened => self.in_turn = true,
             Event::TurnStarted { message, .. } | Event::TurnSteered { message, .. } => {
                 self.in_turn = true;
-                self.passes().for_each(|pass| pass.begin_turn(*message));
+                self.tokens().for_each(|token| token.begin_turn(*message));
             }
             Event::TurnStopping { .. } | Event::TurnEnded { .. } => {
                 self.in_turn = false;
-                self.passes().for_each(Issued::end_calls);
+                self.tokens().for_each(Issued::end_calls);
                 self.supplies.browsers.find(self.workspace).inspect(|it| it.shelve_answer(self.conversation));
             }
             Event::DelegationEnded => self.delegation = None,
@@ -84,7 +84,7 @@ impl AgentResources {
         }
     }
 
-    fn passes(&self) -> impl Iterator<Item = &Issued> {
+    fn tokens(&self) -> impl Iterator<Item = &Issued> {
         std::iter::once(&self.browser).chain(&self.delegation)
     }
 

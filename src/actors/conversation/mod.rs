@@ -1,42 +1,80 @@
 //! The conversation actor: it owns the agent process, and turns events into instructions for it.
 
-pub mod agent_resources;
+mod agent_resources;
 mod recap;
+pub mod tokens;
+pub mod turns;
 
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use anyhow::anyhow;
 use futures_util::{FutureExt, future::BoxFuture};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
-use super::{catalogue::Workspaces, turns::Turns};
+use super::{
+    Services,
+    hold::HoldActor,
+    lifecycle::{Commands, ExpiryPolicy, Lifecycle, Revocation, Shutdown},
+};
 use crate::{
     drivers::{
         acp::{self, Instruction, Prompt, Reporter, Start},
         agents::Agents,
         ssh,
+        workspaces::Workspaces,
     },
     events::{
         AskId, ConversationId, MessageId, Revision,
-        access::{Grant, Scope},
+        access::{Access, Grant, Scope},
         conversation::*,
     },
-    host::notifier::Notifier,
-    runtime::{Behaviour, Error, Handle, Priority, Silent},
-    store::{Cause, Store},
+    runtime::{Behaviour, Error, Handle, NoSignal, Priority, Registry},
+    store::{self, Cause, Store, projections::Listing},
 };
 use agent_resources::{AgentResources, Supplies};
+use turns::Turns;
+
+/// Receives every durable event of every conversation. The host's notifier implements it.
+pub trait Observer: Send + Sync {
+    /// Must not block. The actor keeps `oldest_ask` for the observer between calls.
+    fn observe(
+        self: Arc<Self>,
+        conversation: ConversationId,
+        event: &Event,
+        state: &Conversation,
+        oldest_ask: &mut Option<AskId>,
+    );
+}
 
 #[derive(Clone)]
 pub struct Env {
-    pub store: Store,
-    pub agents: Arc<Agents>,
-    pub workspaces: Workspaces,
-    pub supplies: Supplies,
-    pub notifier: Arc<Notifier>,
-    pub turns: Turns,
+    store: Store,
+    access: watch::Receiver<Access>,
+    agents: Arc<Agents>,
+    workspaces: Workspaces,
+    supplies: Supplies,
+    observer: Arc<dyn Observer>,
+    turns: Turns,
+}
+
+impl Env {
+    pub(super) fn new(services: &Services, holds: Arc<Registry<HoldActor>>) -> Self {
+        Self {
+            store: services.store.clone(),
+            access: services.access.subscribe(),
+            agents: services.agents.clone(),
+            workspaces: services.workspaces.clone(),
+            supplies: Supplies {
+                tokens: services.tokens.clone(),
+                browsers: services.browsers.clone(),
+                holds,
+            },
+            observer: services.observer.clone(),
+            turns: services.turns.clone(),
+        }
+    }
 }
 
 pub struct ConversationActor {
@@ -52,7 +90,7 @@ pub struct ConversationActor {
 impl Behaviour for ConversationActor {
     type Machine = Conversation;
     type Env = Env;
-    type Signal = Silent;
+    type Signal = NoSignal;
 
     fn new(env: &Env, me: Handle<Self>) -> Self {
         Self { env: env.clone(), me, agent: None, resources: None, oldest_ask: None }
@@ -89,7 +127,7 @@ impl Behaviour for ConversationActor {
                 | Delegate { by: Some(_) }
         );
         let Some(device) = device.filter(|_| works && state.life == Life::Live) else { return true };
-        let access = self.env.notifier.access.borrow();
+        let access = self.env.access.borrow();
         let allows = |grant: &Grant| {
             grant.scopes.contains(&Scope::Agent) && self.env.workspaces.reached(grant, state.workspace)
         };
@@ -99,7 +137,12 @@ impl Behaviour for ConversationActor {
 
     fn react(&mut self, event: &Event, revision: Revision, state: &Conversation) {
         self.resources.iter_mut().for_each(|resources| resources.react(event));
-        self.env.notifier.hear(ConversationId(self.me.stream.id), event, state, &mut self.oldest_ask);
+        self.env.observer.clone().observe(
+            ConversationId(self.me.stream.id),
+            event,
+            state,
+            &mut self.oldest_ask,
+        );
         match event {
             Event::AgentLaunched => self.launch(revision, state),
             Event::AgentEnded => (self.agent, self.resources) = (None, None),
@@ -135,6 +178,34 @@ impl Behaviour for ConversationActor {
 
     fn is_live(&self) -> bool {
         self.agent.is_some()
+    }
+}
+
+impl Lifecycle for ConversationActor {
+    const EXPIRY: ExpiryPolicy<Conversation> = ExpiryPolicy::Never;
+    const SHUTDOWN: Shutdown<Command> = Shutdown::Interrupt(|| Command::Recover);
+
+    /// Blocks the messages and ends the delegation of a device, or all the work that came through the hub.
+    async fn on_revocation(store: &Store, revocation: &Revocation<'_>) -> store::Result<Commands<Self>> {
+        Ok(match *revocation {
+            Revocation::Hub => {
+                let has_work = |it: &Listing| {
+                    it.status.is_busy()
+                        || it.queued + it.blocked + it.asks.len() > 0
+                        || it.delegator.is_some()
+                };
+                let found = store.listings(has_work).await?;
+                found.into_iter().map(|(id, _)| (id.into(), Command::Sever)).collect()
+            }
+            Revocation::Device { device, allows } => {
+                let is_affected = |it: &Listing| {
+                    let is_involved = it.queued + it.blocked > 0 || it.delegator == Some(device);
+                    is_involved && !allows(Scope::Agent, it.workspace)
+                };
+                let found = store.listings(is_affected).await?;
+                found.into_iter().map(|(id, _)| (id.into(), Command::Disown { device })).collect()
+            }
+        })
     }
 }
 

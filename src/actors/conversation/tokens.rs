@@ -8,15 +8,14 @@ use tokio_util::sync::CancellationToken;
 use url::Url;
 use uuid::Uuid;
 
-use super::replies::Collected;
 use crate::{
     drivers::acp::ToolServer,
     events::{ConversationId, Key, MessageId, WorkspaceId, conversation::Delegation},
 };
 
-pub(super) const MAX_CALLS: usize = 16;
+pub const MAX_CALLS: usize = 16;
 
-/// Which tools a pass is for.
+/// Which tools a token is for.
 #[derive(Clone, Copy)]
 pub enum Kit {
     Browser,
@@ -25,43 +24,41 @@ pub enum Kit {
 }
 
 pub struct McpToken {
-    pub(super) conversation: ConversationId,
-    pub(super) workspace: WorkspaceId,
-    pub(super) kit: Kit,
-    pub(super) calls: Semaphore,
+    pub conversation: ConversationId,
+    pub workspace: WorkspaceId,
+    pub kit: Kit,
+    pub calls: Semaphore,
     /// One child is started at a time, so that one that is not yet there is not taken for gone.
-    pub(super) starting: tokio::sync::Mutex<()>,
+    pub starting: tokio::sync::Mutex<()>,
     /// The message whose turn it is, or last was.
-    pub(super) turn: Mutex<Option<MessageId>>,
-    pub(super) turn_ended: Notify,
-    pub(super) revoked: CancellationToken,
+    pub turn: Mutex<Option<MessageId>>,
+    pub turn_ended: Notify,
+    pub revoked: CancellationToken,
 }
 
 pub struct McpTokens {
     endpoint: Url,
     /// By the digest of the secret.
     valid: Mutex<HashMap<Key, Arc<McpToken>>>,
-    /// It outlasts a pass, since a parent keeps its context from one launch to the next.
-    pub(super) collected: Collected,
 }
 
-/// A pass is good until this is dropped.
+/// A token is good until this is dropped.
 pub struct Issued {
-    passes: Arc<McpTokens>,
+    tokens: Arc<McpTokens>,
     digest: Key,
-    pass: Arc<McpToken>,
+    token: Arc<McpToken>,
     pub server: ToolServer,
 }
 
 impl McpTokens {
     pub fn new(endpoint: Url) -> Arc<Self> {
-        Arc::new(Self { endpoint, valid: Mutex::default(), collected: Collected::default() })
+        Arc::new(Self { endpoint, valid: Mutex::default() })
     }
 
     pub fn issue(self: &Arc<Self>, conversation: ConversationId, workspace: WorkspaceId, kit: Kit) -> Issued {
         let secret = Uuid::new_v4().simple().to_string();
         let (starting, turn, turn_ended, revoked) = Default::default();
-        let pass = Arc::new(McpToken {
+        let token = Arc::new(McpToken {
             conversation,
             workspace,
             kit,
@@ -72,35 +69,35 @@ impl McpTokens {
             revoked,
         });
         let digest = Key::digest(&[secret.as_bytes()]);
-        self.valid.lock().insert(digest, pass.clone());
+        self.valid.lock().insert(digest, token.clone());
         let name = if let Kit::Browser = kit { "daymark" } else { "daymark_team" };
         Issued {
-            passes: self.clone(),
+            tokens: self.clone(),
             digest,
-            pass,
+            token,
             server: ToolServer { name, url: self.endpoint.clone(), secret },
         }
     }
 
-    pub(super) fn find(&self, secret: &str) -> Option<Arc<McpToken>> {
+    pub fn find(&self, secret: &str) -> Option<Arc<McpToken>> {
         self.valid.lock().get(&Key::digest(&[secret.as_bytes()])).cloned()
     }
 }
 
 impl Issued {
     pub fn begin_turn(&self, message: MessageId) {
-        *self.pass.turn.lock() = Some(message);
+        *self.token.turn.lock() = Some(message);
     }
 
     /// Not every agent hangs up on its calls when it is stopped, and none may act later.
     pub fn end_calls(&self) {
-        self.pass.turn_ended.notify_waiters();
+        self.token.turn_ended.notify_waiters();
     }
 }
 
 impl Drop for Issued {
     fn drop(&mut self) {
-        self.passes.valid.lock().remove(&self.digest);
-        self.pass.revoked.cancel();
+        self.tokens.valid.lock().remove(&self.digest);
+        self.token.revoked.cancel();
     }
 }

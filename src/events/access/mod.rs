@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::{DeviceId, Draft, InvitationId, Key, Kind, Machine, Stamp, Time, WorkspaceId, label};
+use super::{
+    Deadline, DeviceId, Draft, InvitationId, Key, Kind, Lifetimes, Machine, Stamp, Time, WorkspaceId, label,
+};
 
 pub const INVITATION_LIFE: TimeDelta = TimeDelta::minutes(10);
 /// Spent invitations are remembered, to say why they fail. Past this many, the oldest is forgotten.
@@ -331,6 +333,19 @@ impl Machine for Access {
                 self.hub = Some(Hub { enrollment, url: None, revoked: true })
             }
         }
+    }
+
+    fn recovery(&self) -> Option<Command> {
+        None
+    }
+
+    fn on_restore() -> Option<Command> {
+        Some(Command::Restore)
+    }
+
+    /// An invitation's expiry is checked when it is used.
+    fn deadline(&self, _: Lifetimes) -> Option<Deadline<Command>> {
+        None
     }
 }
 

@@ -22,8 +22,8 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CommandId, ConversationId, DeviceId, Draft, Key, Kind, Machine, MessageId, Revision, Stamp, StreamId,
-    Time, WorkspaceId, label,
+    CommandId, ConversationId, Deadline, DeviceId, Draft, Key, Kind, Lifetimes, Machine, MessageId, Revision,
+    Stamp, StreamId, Time, WorkspaceId, label,
 };
 pub use {
     asks::{DONE, fenced, with_note},
@@ -326,6 +326,14 @@ impl Machine for Conversation {
 
     fn erases(event: &Event) -> bool {
         matches!(event, Event::ConversationDeleted { .. })
+    }
+
+    fn on_restore() -> Option<Command> {
+        Some(Command::Restore)
+    }
+
+    fn deadline(&self, _: Lifetimes) -> Option<Deadline<Command>> {
+        None
     }
 }
 

@@ -3,7 +3,7 @@
 
 use super::keys::Table;
 use crate::{
-    events::{CommandId, StreamId},
+    events::{CommandId, StreamId, is_unfinished},
     store::{Fold, Projected, Receipt, Recorded, Result, commit::row, log::disk::Row},
 };
 
@@ -45,7 +45,7 @@ impl<M: Projected> Derivation<M> {
         let Fold { stream, state, .. } = &self.fold;
         Ok([
             (Table::Listings.at(*stream), state.listing()?),
-            (Table::Unfinished.at(*stream), state.recovery().map(|_| Vec::new())),
+            (Table::Unfinished.at(*stream), is_unfinished(state).then(Vec::new)),
         ])
     }
 }
