@@ -90,13 +90,17 @@
   function read(last) {
     /** @type {Part[]} */
     const parts = [];
-    let [text, total, words, inside] = ["", 0, 0, 0];
+    let text = "";
+let total = 0;
+let words = 0;
+let inside = 0;
     const write = (/** @type {string} */ more) => {
       text += more.slice(0, Math.max(0, MAX_CHARACTERS - total - text.length));
     };
     const put = (/** @type {Part} */ part) => {
       parts.push(text.toWellFormed(), part);
-      [total, text] = [total + text.length, ""];
+      total = total + text.length;
+text = "";
     };
     let spaced = true;
     const part = (/** @type {string} */ gap) => {
@@ -233,7 +237,8 @@
   async function through({ element: reference, point: [x, y] }) {
     await painted();
     const frame = element(reference);
-    const [box, style] = [frame.getBoundingClientRect(), getComputedStyle(frame)];
+    const box = frame.getBoundingClientRect();
+const style = getComputedStyle(frame);
     const left = box.left + frame.clientLeft + parseFloat(style.paddingLeft);
     return [left + x, box.top + frame.clientTop + parseFloat(style.paddingTop) + y];
   }

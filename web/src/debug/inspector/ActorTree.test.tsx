@@ -17,7 +17,8 @@ const outline = (actors: ActorInfo[]) =>
     .trim();
 
 test("a child stands under its parent, or by itself once that has left memory", () => {
-  const [child, orphan] = [actor("child", { parent: "conversation/parent" }), actor("orphan", { parent: "gone" })];
+  const child = actor("child", { parent: "conversation/parent" });
+const orphan = actor("orphan", { parent: "gone" });
   expect(outline([child, actor("parent"), orphan])).toBe("Conversations 2 [ parent [ child ] orphan ]");
 });
 

@@ -12,7 +12,9 @@ import { pausesOf } from "./pauses";
 
 export function Controls({ actor: { actor, pausable, paused: reported, depth } }: { actor: ActorInfo }) {
   const pauses = pausesOf(useHost().connection);
-  const [online, change, { run, busy }] = [useOnline(), useChange(), useAction("toast")];
+  const online = useOnline();
+const change = useChange();
+const { run, busy } = useAction("toast");
   const [stepped, setStepped] = useState<Handling>();
   const mine = useStore(pauses.held).some((pause) => pause.actor === actor);
   const paused = online && (mine || reported);

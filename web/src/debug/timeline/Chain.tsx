@@ -35,7 +35,8 @@ export function Chain({ event }: { event: LoggedEvent }) {
 
   const events = value.slice(0, MAX_EVENTS);
   const [root = event] = events;
-  const [above, indents] = [root.command === cause && root.origin, depths(events)];
+  const above = root.command === cause && root.origin;
+const indents = depths(events);
   const streams = t("chain.streams", { count: new Set(events.map(({ stream }) => stream)).size });
   return (
     <>

@@ -27,7 +27,9 @@ const only = ({ stream, revision }: Pick<LoggedEvent, "stream" | "revision">) =>
 });
 
 export function Details({ event, onFilter }: { event: LoggedEvent; onFilter: (filters: Filters) => void }) {
-  const [{ connection }, nameOf, { run, busy }] = [useHost(), useDeviceName(), useAction("toast")];
+  const { connection } = useHost();
+const nameOf = useDeviceName();
+const { run, busy } = useAction("toast");
   const fuller = useLatest({ ...only(event), cut: MAX_TEXT }, readEvents);
   const data = (fuller.stale ? undefined : fuller.value?.[0]?.data) ?? event.data;
   async function save() {

@@ -13,7 +13,8 @@ import { useLogWork } from "./useLogWork";
 
 export function Export({ onClose }: { onClose: () => void }) {
   const [redact, setRedact] = useState(true);
-  const [[standing, start], online] = [useLogWork(), useOnline()];
+  const [standing, start] = useLogWork();
+const online = useOnline();
   const save = () =>
     start(async (link, hear, signal) => {
       const day = new Date().toISOString().slice(0, 10);

@@ -27,7 +27,8 @@ function local(time = ""): string {
 
 export function FilterSheet({ filters, whole, events, onChange, onClose }: Props) {
   const [draft, setDraft] = useState({ ...filters, since: local(filters.since), until: local(filters.until) });
-  const [nameOf, types] = [useDeviceName(), useId()];
+  const nameOf = useDeviceName();
+const types = useId();
   const seen = [...useContext(DevicesContext).map(({ id }) => id), ...events.map(({ device }) => device), draft.device];
   const kinds = listOf(draft.kinds) ?? [];
   const toggle = (kind: string) => setDraft({ ...draft, kinds: toggled(kinds, kind).join() });

@@ -33,7 +33,8 @@ interface Props {
 }
 
 export function Find({ stream, revision, sought, onClose }: Props) {
-  const [[field, setField], [value, setValue]] = [useState(sought.field), useState(sought.value)];
+  const [field, setField] = useState(sought.field);
+const [value, setValue] = useState(sought.value);
   const [asked, setAsked] = useState<Sought & { from?: number; attempt: number }>();
   const answer = useLatest(asked ?? null, async (connection, { field, value, from }, signal) => {
     const found = await query(connection, "log.find", { stream, field, value: parse(value), from }, signal);

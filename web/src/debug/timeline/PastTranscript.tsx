@@ -24,7 +24,8 @@ export function PastTranscript({ moment: { stream, revision } }: { moment: Momen
   );
   if (!value) return <Awaited error={error} />;
   const records = value.records.slice(-MAX_RECORDS);
-  const [first, last] = [records[0]?.order ?? 1, records.at(-1)?.order ?? 0];
+  const first = records[0]?.order ?? 1;
+const last = records.at(-1)?.order ?? 0;
   if (!value.last) return <p className="split-note">{t("timeline.noRecords")}</p>;
   return (
     <div

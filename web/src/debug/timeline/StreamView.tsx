@@ -32,8 +32,10 @@ interface Props {
 export function StreamView({ route, pane, onPane }: Props) {
   const stream = route.stream === EVERYTHING ? undefined : route.stream;
   const unit = stream ? "revision" : "position";
-  const [filters, [filtering, setFiltering]] = [readFilters(route.filters), useState(false)];
-  const [{ extent, info, error, missing }, [wanted, go]] = [useExtent(stream), usePlace(route)];
+  const filters = readFilters(route.filters);
+const [filtering, setFiltering] = useState(false);
+  const { extent, info, error, missing } = useExtent(stream);
+const [wanted, go] = usePlace(route);
   const inspects = useCan("actor.watch", "admin");
 
   const [eventWindow] = useState(() => new EventWindow((event) => event[unit]));

@@ -17,7 +17,8 @@ import { BenchRow } from "../workbench/Workbench";
 const FEW = 5;
 
 export function Streams({ open }: { open?: string }) {
-  const [now, [version, setVersion]] = [useNow(), useState(0)];
+  const now = useNow();
+const [version, setVersion] = useState(0);
   return (
     <>
       <div className="whole-log">

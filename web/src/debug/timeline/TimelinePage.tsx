@@ -18,7 +18,8 @@ import "./timeline.css";
 export default function TimelinePage({ route }: { route: TimelineRoute }) {
   const [sheet, setSheet] = useState<"verify" | "export">();
   const [pane, setPane] = useState<Pane>();
-  const [verifies, exports] = [useCan("log.verify", "admin"), useCan("log.export", "admin")];
+  const verifies = useCan("log.verify", "admin");
+const exports = useCan("log.export", "admin");
   const wide = useWider(860);
   const shown = route.stream ?? (wide ? EVERYTHING : undefined);
   const footer = (

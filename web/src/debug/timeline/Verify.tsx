@@ -8,7 +8,8 @@ import { Outcome } from "./Outcome";
 import { useLogWork } from "./useLogWork";
 
 export function Verify({ onClose }: { onClose: () => void }) {
-  const [[standing, start], [tries, setTries]] = [useLogWork(), useState(0)];
+  const [standing, start] = useLogWork();
+const [tries, setTries] = useState(0);
   useEffect(
     () => start((link, hear, signal) => stream(link, { method: "log.verify", params: {} }, hear, signal)),
     [start, tries],

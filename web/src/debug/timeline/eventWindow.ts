@@ -35,7 +35,11 @@ export class EventWindow {
 
   /** Moves the window to a position. Calls must not overlap. */
   async around({ at, first, last }: Place, read: Read): Promise<Around> {
-    if (at < this.from - 1 || at > this.to + PAGE) [this.events, this.from, this.to] = [[], at + 1, at];
+    if (at < this.from - 1 || at > this.to + PAGE) {
+this.events = [];
+this.from = at + 1;
+this.to = at;
+}
     const behind = () => this.events.filter((event) => this.placeOf(event) <= at).length;
 
     while (this.to < last && this.events.length - behind() < MARGIN) {
@@ -52,14 +56,16 @@ export class EventWindow {
       if (batch.length > PAGE) {
         stride = Math.ceil((this.from - from) / 4);
       } else {
-        [this.events, this.from] = [[...batch, ...this.events], from];
+        this.events = [...batch, ...this.events];
+this.from = from;
         stride *= 2;
       }
     }
 
     const count = behind();
     const current = this.events[Math.max(count - 1, 0)];
-    const [before, after] = [this.events[count - PAGE - 1], this.events[count + PAGE]];
+    const before = this.events[count - PAGE - 1];
+const after = this.events[count + PAGE];
     if (before) this.from = this.placeOf(before) + 1;
     if (after) this.to = this.placeOf(after) - 1;
     this.events = this.events.slice(Math.max(count - PAGE, 0), count + PAGE);

@@ -98,7 +98,8 @@ export class Player {
   private async move(wanted: number, signal: AbortSignal): Promise<void> {
     const known = this.state.getState().kept;
     const { start, end } = known && wanted <= known.end ? known : await this.fetch(known?.end, signal);
-    const [target, { drawn = Infinity }] = [Math.max(start, Math.min(wanted, end)), this.state.getState()];
+    const target = Math.max(start, Math.min(wanted, end));
+const { drawn = Infinity } = this.state.getState();
     const afresh = target < drawn || target - drawn > RUN_UP;
     let at = afresh ? Math.max(start, Math.floor((target - RUN_UP) / PIECE) * PIECE) : drawn;
     const parts: Uint8Array[] = afresh ? [RESET] : [];

@@ -25,8 +25,10 @@ export function useLogWork(): [Standing, (work: Work) => void] {
       running.current?.abort();
       const { signal } = (running.current = new AbortController());
       let report: LogReport | undefined;
-      const hear = (news: LogWork) =>
-        news.type === "report" ? (report = news) : setStanding({ busy: true, progress: news });
+      const hear = (news: LogWork) => {
+if (news.type === "report") report = news;
+else setStanding({ busy: true, progress: news });
+};
       online(connection, signal)
         .then((link) => {
           setStanding({ busy: true });

@@ -7,8 +7,10 @@ import type { JsonValue } from "../../core/protocol/types";
 
 /** Fields of one object, or items of one array, that are shown at first and with each "more". */
 const PAGE = 100;
-/** A branch deeper than this, or with more fields than this, starts collapsed. */
-const [OPEN_DEPTH, OPEN_FIELDS] = [2, 12];
+/** A branch deeper than this starts collapsed. */
+const OPEN_DEPTH = 2;
+/** A branch with more fields than this starts collapsed. */
+const OPEN_FIELDS = 12;
 
 interface Options {
   /** Paths such as `queue.0.blocked`. These fields are highlighted, and their ancestors are expanded. */
@@ -48,7 +50,8 @@ function Fields({ value, path, ...options }: Props) {
 function Node(props: Props) {
   const { value, path, changed = [], onPick } = props;
   const [chosen, setChosen] = useState<boolean>();
-  const [field, count] = [path.join("."), fieldsOf(value).length];
+  const field = path.join(".");
+const count = fieldsOf(value).length;
   const line = { className: "json-line", "data-field": field, "data-changed": changed.includes(field) };
   const name = <span className="json-name">{path.at(-1)}</span>;
   if (!count) {

@@ -24,7 +24,8 @@ interface Props {
 
 export function Workbench({ page, open, list, footer, children }: Props) {
   const devices = useFeed("device.watch", {}).value?.devices ?? NONE;
-  const [viewer, inspects] = [isViewer(useConnection().welcome), useCan("actor.watch", "admin")];
+  const viewer = isViewer(useConnection().welcome);
+const inspects = useCan("actor.watch", "admin");
   const other = page === "timeline" ? "inspector" : "timeline";
   return (
     <DevicesContext value={devices}>

@@ -10,7 +10,9 @@ import { useWholeDetail, type Answering } from "./answering";
 import { Note } from "./Note";
 
 export function Hand({ ask, answer, disabled, draft, setDraft }: Answering) {
-  const [online, route, { detail }] = [useOnline(), useRoute(), useWholeDetail(ask)];
+  const online = useOnline();
+const route = useRoute();
+const { detail } = useWholeDetail(ask);
   const summary = useOverview().conversations?.find(({ id }) => id === ask.conversation);
   const browser = useBrowser(summary?.workspace, ask.conversation);
   const { remote, allowed, driving, rival } = browser;

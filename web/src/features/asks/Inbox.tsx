@@ -50,7 +50,8 @@ export function Inbox() {
 
 function AllClear() {
   const { asks, conversations = [] } = useOverview();
-  const [online, starts] = [useOnline(), useCan("chat.new", "agent")];
+  const online = useOnline();
+const starts = useCan("chat.new", "agent");
   const count = conversations.filter(isWorking).length;
   const firstRun = useFirstRun();
   if (!online || !asks) return <p className="empty soft">{t("inbox.unknown")}</p>;

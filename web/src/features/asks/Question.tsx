@@ -12,9 +12,8 @@ export function Question({ ask, answer, disabled, draft, setDraft }: Answering) 
   const values = new Map(draft?.fields);
   const setValues = (next: typeof values) =>
     setDraft({ kind: "question", text: asMessage(ask.fields, next), fields: [...next] });
-  const [accept, decline] = ["allow", "reject"].map((sort) =>
-    ask.options.find(({ effect }) => effect.startsWith(sort)),
-  );
+  const accept = ask.options.find(({ effect }) => effect.startsWith("allow"));
+const decline = ask.options.find(({ effect }) => effect.startsWith("reject"));
   const complete = ask.fields.every(({ key, required }) => !required || values.get(key)?.length);
   return (
     <Form submit={() => answer({ option: accept?.id, fields: Object.fromEntries(values) })}>

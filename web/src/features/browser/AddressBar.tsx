@@ -18,11 +18,13 @@ export const addressOf = (tab?: BrowserTab) => (!tab || tab.url === BLANK ? "" :
 
 export function AddressBar({ browser }: { browser: Browser }) {
   const { remote, desk, driving, rival, conversation, status } = browser;
-  const [online, field] = [useOnline(), useRef<HTMLInputElement>(null)];
+  const online = useOnline();
+const field = useRef<HTMLInputElement>(null);
   const [typed, setTyped] = useState<string>();
   const [sheet, setSheet] = useState<"menu" | "sites">();
   const tab = desk?.tabs.find(({ id }) => id === desk.current);
-  const [free, steers] = [online && !rival, driving && tab !== undefined];
+  const free = online && !rival;
+const steers = driving && tab !== undefined;
 
   /** Sends an input, taking control first if needed: a user who opens an address wants to drive. */
   function act(input: BrowserInput) {

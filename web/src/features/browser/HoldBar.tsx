@@ -17,7 +17,8 @@ interface Props {
 
 export function HoldBar({ ref, browser, children }: Props) {
   const { remote, conversation, status, desk, wanted, driving, rival, uploading } = browser;
-  const [online, { run, busy }] = [useOnline(), useAction("toast")];
+  const online = useOnline();
+const { run, busy } = useAction("toast");
   const hand = desk?.hand;
   const handBack = (done: boolean) => run(() => remote.handBack(done));
 

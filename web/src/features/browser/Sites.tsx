@@ -8,7 +8,9 @@ import { Sheet } from "../../ui/Sheet";
 import { useAction } from "../../ui/useAction";
 
 export function Sites({ workspace, sites, onClose }: { workspace: WorkspaceId; sites: string[]; onClose: () => void }) {
-  const [online, change, { run, busy, error }] = [useOnline(), useChange(), useAction()];
+  const online = useOnline();
+const change = useChange();
+const { run, busy, error } = useAction();
   return (
     <Sheet title={t("browser.sites")} onClose={onClose}>
       <p className="soft">{t(sites.length ? "browser.sitesHint" : "browser.noSites")}</p>

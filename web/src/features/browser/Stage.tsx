@@ -46,7 +46,8 @@ function equip(remote: RemoteBrowser) {
 export function Stage({ browser }: { browser: Browser }) {
   const { remote, conversation, desk, driving, wanted } = browser;
   const [{ screen, pointer, keyboard }] = useState(() => equip(remote));
-  const [{ tab, room }, draft] = [useStore(screen.state), useStore(keyboard.draft)];
+  const { tab, room } = useStore(screen.state);
+const draft = useStore(keyboard.draft);
   const area = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const field = useRef<HTMLTextAreaElement>(null);
@@ -64,7 +65,9 @@ export function Stage({ browser }: { browser: Browser }) {
     return () => leaving.abort();
   }, [screen, pointer, keyboard]);
 
-  const [shown, watched, [tries, setTries]] = [useToolShown(), useToolWatched(), useState(0)];
+  const shown = useToolShown();
+const watched = useToolWatched();
+const [tries, setTries] = useState(0);
   useEffect(
     () => (watched ? remote.watch(conversation, screen.draw) : undefined),
     [remote, conversation, screen, watched, tries],
@@ -72,9 +75,11 @@ export function Stage({ browser }: { browser: Browser }) {
   useEffect(() => (shown ? () => remote.leave() : undefined), [remote, shown]);
 
   const [desktop, setDesktop] = useState<boolean>();
-  const fitted = !(desktop ?? (!room || room.width >= NARROW));
+  const narrow = room !== undefined && room.width < NARROW;
+const fitted = desktop === undefined ? narrow : !desktop;
   useEffect(() => {
-    const [width, height] = [room?.width, room?.height].map((side = 0) => clamp(side, MIN_PAGE, MAX_PAGE));
+    const width = clamp(room?.width ?? 0, MIN_PAGE, MAX_PAGE);
+const height = clamp(room?.height ?? 0, MIN_PAGE, MAX_PAGE);
     const fit = () => remote.fit(fitted && width && height ? { width, height } : undefined);
     if (!driving) return fit();
     const timer = setTimeout(fit, RESIZE_PAUSE);

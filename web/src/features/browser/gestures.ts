@@ -30,7 +30,8 @@ export class Gestures {
 
   down(finger: number, at: Point): void {
     if (!this.fingers.size) {
-      [this.phase, this.start] = ["undecided", at];
+      this.phase = "undecided";
+this.start = at;
       this.timer = setTimeout(() => {
         this.phase = "dragging";
         this.means.grab(at);
@@ -78,7 +79,8 @@ export class Clicks {
 
   /** `reach` is the greatest distance between presses of one multiple click. */
   count(at: Point, button: string, reach: number): number {
-    const [{ last }, time] = [this, Date.now()];
+    const { last } = this;
+const time = Date.now();
     const again = last?.button === button && time - last.time <= REPEAT && distance(last.at, at) <= reach;
     this.last = { at, time, button, count: again ? (last.count % 3) + 1 : 1 };
     return this.last.count;

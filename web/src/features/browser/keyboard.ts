@@ -87,7 +87,8 @@ export class Keyboard {
   /** Clears the field without sending, for when the page may not have received what was typed. */
   clear(): void {
     if (this.field && this.field.value !== BLANK) this.field.value = BLANK;
-    [this.told, this.composing] = [BLANK, false];
+    this.told = BLANK;
+this.composing = false;
     this.draft.setState("");
   }
 
@@ -100,7 +101,8 @@ export class Keyboard {
   }
 
   private catchUp(): void {
-    const [before, after] = [this.told, this.field?.value ?? BLANK];
+    const before = this.told;
+const after = this.field?.value ?? BLANK;
     this.told = after;
     // Text that was too long never reached the page, so later edits must not send Backspaces for it.
     if (!this.send(edits(before, after))) this.clear();

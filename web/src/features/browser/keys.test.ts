@@ -9,7 +9,8 @@ function stroke(key: string, code: string, ...held: string[]): Stroke {
   return { key, code, keyCode: 0, isComposing: false, getModifierState: has, ...modifiers };
 }
 
-const [pc, mac] = [() => new Keys(() => false, false), () => new Keys(() => false, true)];
+const pc = () => new Keys(() => false, false);
+const mac = () => new Keys(() => false, true);
 
 test("AltGr on Windows and Option on a Mac type a character, and are no shortcut", () => {
   const typed = [{ key: "@", modifiers: ["alt_graph"] }];

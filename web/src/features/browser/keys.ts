@@ -47,11 +47,9 @@ export class Keys {
   /** Returns no inputs when the hidden field should handle the key. */
   down(stroke: Stroke): BrowserInput[] {
     const { key, code } = stroke;
-    const [modifiers, afterAccent, modifier] = [
-      modifiersOf(stroke, this.apple),
-      this.accented,
-      MODIFIERS.includes(key),
-    ];
+    const modifiers = modifiersOf(stroke, this.apple);
+const afterAccent = this.accented;
+const modifier = MODIFIERS.includes(key);
     if (!modifier) this.accented = key === "Dead";
     if (stroke.isComposing || stroke.keyCode === TAKEN || UNNAMED.includes(key) || isPaste(stroke, modifiers))
       return [];
@@ -67,7 +65,8 @@ export class Keys {
   }
 
   up(stroke: Stroke): BrowserInput[] {
-    const [{ code }, key] = [stroke, this.held.get(stroke.code)];
+    const { code } = stroke;
+const key = this.held.get(stroke.code);
     this.held.delete(code);
     return key ? [{ type: "key_up", key, code, modifiers: modifiersOf(stroke, this.apple) }] : [];
   }

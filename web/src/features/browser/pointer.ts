@@ -67,7 +67,8 @@ export class Pointer {
 
   /** Pressing a second button fires `pointermove`, so presses are detected from changes in `buttons`. */
   private mouse(event: PointerEvent, at: Point): void {
-    const [modifiers, changed] = [modifiersOf(event), event.buttons ^ this.buttons];
+    const modifiers = modifiersOf(event);
+const changed = event.buttons ^ this.buttons;
     this.buttons = event.buttons;
     if (!changed) this.move(at, modifiers);
     for (const [bit, button] of BUTTONS.entries()) {
@@ -100,7 +101,8 @@ export class Pointer {
   }
 
   private lift(at: Point, button: Button, modifiers?: Modifier[]): void {
-    const [{ x, y }, clicks] = [toPage(this.screen.view, at), this.down.get(button)];
+    const { x, y } = toPage(this.screen.view, at);
+const clicks = this.down.get(button);
     if (this.down.delete(button)) this.send({ type: "up", x, y, button, clicks, modifiers });
   }
 

@@ -6,7 +6,9 @@ import { Peer } from "../../testing/peer";
 import { Connection } from "../../core/tunnel/connection";
 import { RemoteBrowser } from "./remote";
 
-const [WORKSPACE, CHAT, ASK] = ["workspace", "chat", "ask"];
+const WORKSPACE = "workspace";
+const CHAT = "chat";
+const ASK = "ask";
 const TEXT = { type: "text", text: "maré" } as const;
 
 function status(asking: boolean, holder: Holder | null = null): BrowserState {

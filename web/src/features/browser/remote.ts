@@ -136,7 +136,10 @@ export class RemoteBrowser {
   /** Takes control as soon as this desk is being watched. */
   take(conversation?: ConversationId, first?: BrowserInput): void {
     const { wish, status } = this.state.getState();
-    if (wish && wish.conversation === conversation) return void (wish.first ??= first);
+    if (wish && wish.conversation === conversation) {
+wish.first ??= first;
+return;
+}
     const ask = deskOf(status, conversation)?.hand?.ask;
     this.state.setState({ wish: { conversation, ask, first }, trouble: undefined });
     this.advance();
@@ -218,7 +221,9 @@ export class RemoteBrowser {
   }
 
   private async drive(watch: Watch, wish: Wish): Promise<void> {
-    const [{ workspace }, { link, conversation, signal }, id] = [this, watch, uuid()];
+    const { workspace } = this;
+const { link, conversation, signal } = watch;
+const id = uuid();
     const held = this.state.getState().status?.holder?.hold;
     const resume = held && this.took(held) ? held : undefined;
     // Store both ids: if the reply is lost, the host may have either hold.

@@ -39,12 +39,15 @@ export class Screen {
 
   readonly draw: Draw = async (frame, jpeg) => {
     // Skip a frame that cannot be decoded. The next one replaces it.
-    const [picture, { canvas }] = [await createImageBitmap(jpeg).catch(() => undefined), this];
+    const picture = await createImageBitmap(jpeg).catch(() => undefined);
+const { canvas } = this;
     if (!picture || !canvas) return;
     if (canvas.width !== picture.width) canvas.width = picture.width;
     if (canvas.height !== picture.height) canvas.height = picture.height;
     canvas.getContext("2d", { alpha: false })?.drawImage(picture, 0, 0);
-    const [{ tab }, { width, height }, { page }] = [frame, pictured(frame, picture), this.view];
+    const { tab } = frame;
+const { width, height } = pictured(frame, picture);
+const { page } = this.view;
     picture.close();
     if (page.width !== width || page.height !== height) {
       this.show(settle({ ...this.view, page: { width, height }, zoom: 1 }));

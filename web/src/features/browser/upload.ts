@@ -24,7 +24,8 @@ export async function upload(link: Link, workspace: WorkspaceId, { chooser, file
       for await (const slice of slices(file, 0)) {
         await duplex.write(slice);
         if (!duplex.open) return;
-        progress((sent += slice.length));
+        sent += slice.length;
+progress(sent);
       }
     }
   }

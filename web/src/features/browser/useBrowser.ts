@@ -14,7 +14,8 @@ export type Browser = ReturnType<typeof useBrowser>;
 
 /** Returns the browser's state for one desk. It has no status without a workspace or the browser scope. */
 export function useBrowser(workspace: WorkspaceId | undefined, conversation?: ConversationId) {
-  const [online, allowed] = [useOnline(), useCan("browser.status", "browser") && workspace !== undefined];
+  const online = useOnline();
+const allowed = useCan("browser.status", "browser") && workspace !== undefined;
   const remote = browserOf(useHost().connection, workspace ?? "");
   useEffect(() => (allowed ? remote.follow() : undefined), [allowed, remote]);
   const { wish, ...state } = useStore(remote.state);

@@ -37,13 +37,15 @@ export const scaleOf = (view: View) => fitted(view) * view.zoom;
 /** Limits the pan so that no gap shows beside the page. A smaller page is centred at the top. */
 export function settle(view: View): View {
   const { page, stage } = view;
-  const [spareX, spareY] = [stage.width - page.width * scaleOf(view), stage.height - page.height * scaleOf(view)];
+  const spareX = stage.width - page.width * scaleOf(view);
+const spareY = stage.height - page.height * scaleOf(view);
   return { ...view, x: spareX > 0 ? spareX / 2 : clamp(view.x, spareX, 0), y: clamp(view.y, Math.min(spareY, 0), 0) };
 }
 
 /** Converts a stage point to page coordinates. A point off the page maps to the nearest point on it. */
 export function toPage(view: View, at: Point): Point & { inside: boolean } {
-  const [x, y] = [(at.x - view.x) / scaleOf(view), (at.y - view.y) / scaleOf(view)];
+  const x = (at.x - view.x) / scaleOf(view);
+const y = (at.y - view.y) / scaleOf(view);
   const { width, height } = view.page;
   return { x: clamp(x, 0, width - 1), y: clamp(y, 0, height - 1), inside: x >= 0 && x < width && y >= 0 && y < height };
 }

@@ -17,7 +17,8 @@ export function Branches({ git, switches, onClose }: { git: Git; switches: boole
   const { workspace } = git;
   const branches = useQuery("git.branches", { workspace });
   const [typed, setTyped] = useState("");
-  const [change, { run, error }] = [useChange(), useAction()];
+  const change = useChange();
+const { run, error } = useAction();
   const go = (branch: string, create: boolean) =>
     run(() => git.attempt(() => change("git.switch", { workspace, branch, create })).then(onClose));
 

@@ -21,12 +21,12 @@ interface Props {
 }
 
 export function FileActions({ git, file, staged, worded }: Props) {
-  const [[discarding, setDiscarding], change] = [useState(false), useChange()];
+  const [discarding, setDiscarding] = useState(false);
+const change = useChange();
   if (!git.writes || !canStage(file)) return null;
-  const [name, verb] = [
-    visibleControls(file.path),
-    staged ? "unstage" : isConflicted(file) ? "resolve" : "stage",
-  ] as const;
+  const name = visibleControls(file.path);
+const stageVerb = isConflicted(file) ? "resolve" : "stage";
+const verb = staged ? "unstage" : stageVerb;
   const params = { workspace: git.workspace, paths: pathsOf([file]) };
   const move = {
     disabled: git.blocked,

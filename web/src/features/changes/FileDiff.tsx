@@ -36,7 +36,8 @@ export function FileDiff({ git, opened, conversation, onOpen }: Props) {
   if (listed.version !== file.version) setListed({ version: file.version, changes: listed.changes + 1 });
   const version = compare.type === "commit" ? 0 : git.version + listed.changes + (polled ? git.polls : 0);
   const { value, error } = useQuery("git.diff", params, version);
-  if (value && polled !== value.text.length <= MAX_POLLED) setPolled(!polled);
+  const smallEnough = value ? value.text.length <= MAX_POLLED : polled;
+if (polled !== smallEnough) setPolled(smallEnough);
   const { noteReviewed } = git;
   useEffect(() => {
     if (value?.version) noteReviewed(path, value.version);

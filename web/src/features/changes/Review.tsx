@@ -57,7 +57,8 @@ interface Props {
 }
 
 function Merge({ git, worktree, onClose }: Props) {
-  const [change, { run, busy, error }] = [useChange(), useAction()];
+  const change = useChange();
+const { run, busy, error } = useAction();
   // An agent may have switched or renamed the branch. The sheet names the actual branch and merges only that
   // one.
   const [branch] = useState(git.status.branch ?? worktree.branch);

@@ -8,7 +8,8 @@ import { isConflicted, type Git } from "./git";
 
 export function Stopped({ git }: { git: Git }) {
   const { operation, unstaged } = git.status;
-  const [[aborting, setAborting], change] = [useState(false), useChange()];
+  const [aborting, setAborting] = useState(false);
+const change = useChange();
   const count = unstaged.filter(isConflicted).length;
   if (!operation && !count) return null;
 

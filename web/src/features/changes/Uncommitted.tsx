@@ -19,7 +19,8 @@ const MAX_LISTED = 5_000;
 
 export function Uncommitted({ git, ...list }: ListProps) {
   const { workspace, writes, blocked, status } = git;
-  const [[doomed, setDoomed], change] = [useState<ChangedFile[]>(), useChange()];
+  const [doomed, setDoomed] = useState<ChangedFile[]>();
+const change = useChange();
   const conflicted = status.unstaged.filter(isConflicted);
   const unstaged = status.unstaged.filter((file) => !isConflicted(file));
   const clean = !status.staged.length && !status.unstaged.length;
@@ -90,7 +91,8 @@ export function Uncommitted({ git, ...list }: ListProps) {
 
 function CommitForm({ git }: { git: Git }) {
   const { workspace, status } = git;
-  const [[message, setMessage], change] = [useTabText(`commit.${workspace}`), useChange()];
+  const [message, setMessage] = useTabText(`commit.${workspace}`);
+const change = useChange();
   const [sending, setSending] = useState(false);
   const stages = !status.staged.length && !status.operation;
   const paths = pathsOf(stages ? status.unstaged.filter(canStage) : status.staged);

@@ -65,8 +65,11 @@ export const canDiscard = (file: ChangedFile) => !isConflicted(file) && (!file.n
 export function useGit(workspace: WorkspaceId) {
   const [actions, setActions] = useState(0);
   const [polls, setPolls] = useState(0);
-  const [[busy, setBusy], [failure, setFailure]] = [useState(false), useState<unknown>()];
-  const [shown, online, writes] = [useToolShown(), useOnline(), useCan("git.stage", "write")];
+  const [busy, setBusy] = useState(false);
+const [failure, setFailure] = useState<unknown>();
+  const shown = useToolShown();
+const online = useOnline();
+const writes = useCan("git.stage", "write");
   const version = useRefreshSignal(workspace) + actions;
   const answer = useQuery("git.status", { workspace }, version + polls);
 

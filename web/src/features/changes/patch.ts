@@ -18,12 +18,19 @@ export interface ParsedPatch {
 const HUNK = /^@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@ ?(.*)/s;
 
 export function parsePatch(patch: string): ParsedPatch {
-  const [lines, headers]: [Line[], string[]] = [[], []];
-  let [before, after, inHunk] = [0, 0, false];
+  const lines: Line[] = [];
+const headers: string[] = [];
+  let before = 0;
+let after = 0;
+let inHunk = false;
   for (const row of patch.split("\n")) {
-    const [hunk, sign, text] = [HUNK.exec(row), row.charAt(0), row.slice(1).replace(/\r$/, "")];
+    const hunk = HUNK.exec(row);
+const sign = row.charAt(0);
+const text = row.slice(1).replace(/\r$/, "");
     if (hunk) {
-      [before, after, inHunk] = [Number(hunk[1]), Number(hunk[2]), true];
+      before = Number(hunk[1]);
+after = Number(hunk[2]);
+inHunk = true;
       lines.push({ kind: "hunk", text: hunk[3] ?? "" });
     } else if (!inHunk || row.startsWith("diff ")) {
       inHunk = false;
@@ -38,7 +45,8 @@ export function parsePatch(patch: string): ParsedPatch {
   }
   markChanges(lines);
   const header = (start: string) => headers.find((row) => row.startsWith(start))?.slice(start.length);
-  const [from, to] = [header("old mode "), header("new mode ")];
+  const from = header("old mode ");
+const to = header("new mode ");
   return { lines, binary: Boolean(header("Binary files ")), mode: from && to ? { from, to } : undefined };
 }
 
@@ -47,7 +55,8 @@ const isTrail = (text: string, at: number) => (text.charCodeAt(at) & 0xfc00) ===
 /** Returns the lengths of two texts' common prefix and suffix, without splitting a surrogate pair. */
 export function changedSpan(a: string, b: string) {
   const most = Math.min(a.length, b.length);
-  let [head, tail] = [0, 0];
+  let head = 0;
+let tail = 0;
   while (head < most && a[head] === b[head]) head++;
   if (head && isTrail(a, head)) head--;
   while (tail < most - head && a[a.length - 1 - tail] === b[b.length - 1 - tail]) tail++;
@@ -60,7 +69,8 @@ export function changedSpan(a: string, b: string) {
  * little in common stay unmarked.
  */
 function markChanges(lines: Line[]): void {
-  let [removed, paired]: [Line[], number] = [[], 0];
+  let removed: Line[] = [];
+let paired: number = 0;
   for (const line of lines) {
     if (line.kind === "added") {
       const old = removed[paired++];
@@ -69,7 +79,10 @@ function markChanges(lines: Line[]): void {
       if (3 * (head + tail) < Math.max(old.text.length, line.text.length)) continue;
       for (const side of [old, line]) side.changed = [head, side.text.length - tail];
     } else if (line.kind !== "unended") {
-      if (paired || line.kind !== "removed") [removed, paired] = [[], 0];
+      if (paired || line.kind !== "removed") {
+removed = [];
+paired = 0;
+}
       if (line.kind === "removed") removed.push(line);
     }
   }

@@ -13,7 +13,8 @@ const MAX_QUOTED = 200;
  */
 export function withLine(picked: Picked | undefined, index: number): Picked | undefined {
   if (picked && index >= picked[0] && index <= picked[1]) return undefined;
-  const [first, last] = [Math.min(index, ...(picked ?? [])), Math.max(index, ...(picked ?? []))];
+  const first = Math.min(index, ...(picked ?? []));
+const last = Math.max(index, ...(picked ?? []));
   return last - first < MAX_QUOTED ? [first, last] : [index, index];
 }
 

@@ -35,9 +35,13 @@ const hasKeyboard = () => matchMedia("(pointer: fine)").matches;
 
 export function Composer({ conversation, chat, queue, agent, editor, onSent }: Props) {
   const draft = useStore(editor.draft);
-  const [field, listId] = [useRef<HTMLTextAreaElement>(null), useId()];
+  const field = useRef<HTMLTextAreaElement>(null);
+const listId = useId();
   const [caret, setCaret] = useState(0);
-  const [online, change, { run, error }, stop] = [useOnline(), useChange(), useAction(), useAction("toast")];
+  const online = useOnline();
+const change = useChange();
+const { run, error } = useAction();
+const stop = useAction("toast");
   const { offers, wake } = useOffers(chat);
   const suggestions = useSuggestions({
     editor,
@@ -48,7 +52,8 @@ export function Composer({ conversation, chat, queue, agent, editor, onSent }: P
     commands: offers?.commands,
   });
   const orphaned = useOverview().workspaces?.every(({ id }) => id !== chat?.workspace) && chat !== undefined;
-  const [working, blank] = [chat !== undefined && isWorking(chat), isBlank(draft)];
+  const working = chat !== undefined && isWorking(chat);
+const blank = isBlank(draft);
 
   useLayoutEffect(() => {
     field.current?.style.setProperty("height", "auto");

@@ -6,7 +6,9 @@ import { useAction } from "../../ui/useAction";
 
 export function useOffers(chat?: ChatState) {
   const { value } = useQuery("chat.offers", chat?.offers ? { conversation: chat.id } : null, chat?.offers);
-  const [online, change, { run, busy }] = [useOnline(), useChange(), useAction("toast")];
+  const online = useOnline();
+const change = useChange();
+const { run, busy } = useAction("toast");
 
   /**
    * Starts the agent to learn its offers. An agent uses hundreds of megabytes, so this happens only on

@@ -38,7 +38,8 @@ interface Source {
 export function useSuggestions({ editor, field, caret, setCaret, workspace, commands = [] }: Source) {
   const draft = useStore(editor.draft);
   const word = /\S*$/.exec(draft.text.slice(Math.max(0, caret - MAX_WORD), caret))?.[0] ?? "";
-  const [start, query] = [caret - word.length, word.slice(1).toLowerCase()];
+  const start = caret - word.length;
+const query = word.slice(1).toLowerCase();
   const files = useQuery("workspace.find", workspace && word.startsWith("@") ? { workspace, query } : null).value ?? [];
   // The highlight and a dismissal apply to one word, and reset when it changes.
   const [choice, setChoice] = useState<Choice>({ word });

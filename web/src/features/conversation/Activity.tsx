@@ -15,7 +15,8 @@ import { ResumeFailed } from "./ResumeFailed";
 
 export function Activity({ chat, agent }: { chat: ChatState; agent: string }) {
   const { outbox } = useHost();
-  const [writes, { run, busy }] = [useCan("chat.send", "agent"), useAction("toast")];
+  const writes = useCan("chat.send", "agent");
+const { run, busy } = useAction("toast");
   const sending = useStore(outbox.messages).some(({ conversation, held }) => conversation === chat.id && !held);
 
   if (chat.state === "starting" || chat.state === "running") {

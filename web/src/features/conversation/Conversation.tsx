@@ -31,7 +31,9 @@ interface Props {
 }
 
 export function Conversation({ id, order, opener }: Props) {
-  const [host, online, writes] = [useHost(), useOnline(), useCan("chat.send", "agent")];
+  const host = useHost();
+const online = useOnline();
+const writes = useCan("chat.send", "agent");
   const { conversations, asks } = useOverview();
   const { value: chat, error } = useFeed("chat.watch", { conversation: id });
   const summary = chat ?? conversations?.find((it) => it.id === id);

@@ -29,8 +29,11 @@ export function Menu({
 }: Props & { onDelegate: () => void; onDeleted: () => void }) {
   const { id: conversation, archived } = summary;
   const [step, setStep] = useState<"rename" | "delete">();
-  const [{ link }, change, { run, busy, error }] = [useConnection(), useChange(), useAction()];
-  const [writes, delegates] = [useCan("chat.rename", "agent"), useCan("chat.delegate", "agent") && !summary.parent];
+  const { link } = useConnection();
+const change = useChange();
+const { run, busy, error } = useAction();
+  const writes = useCan("chat.rename", "agent");
+const delegates = useCan("chat.delegate", "agent") && !summary.parent;
   const finish = (work: () => Promise<unknown>) => run(() => work().then(onClose));
   function delegate() {
     onClose();
@@ -84,7 +87,8 @@ export function Menu({
 
 function Rename({ summary, onClose }: Props) {
   const [title, setTitle] = useState(summary.title);
-  const [change, { run, busy, error }] = [useChange(), useAction()];
+  const change = useChange();
+const { run, busy, error } = useAction();
   return (
     <Sheet title={t("chat.rename")} onClose={onClose}>
       <Form submit={() => run(() => change("chat.rename", { conversation: summary.id, title }).then(onClose))}>

@@ -11,7 +11,8 @@ import { download } from "../../ui/download";
 const MAX_EXPORT = 256 << 20;
 
 export async function exportTranscript(link: Link, summary: Summary): Promise<void> {
-  const [parts, overflow] = [[] as Blob[], new AbortController()];
+  const parts = [] as Blob[];
+const overflow = new AbortController();
   let size = 0;
   function add(piece: string) {
     const part = new Blob([piece]);

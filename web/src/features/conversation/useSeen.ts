@@ -7,7 +7,8 @@ import { change } from "../../core/tunnel/calls";
 import { useVisible } from "../../ui/useVisible";
 
 export function useSeen(chat?: ChatState): void {
-  const [{ connection }, online] = [useHost(), useOnline()];
+  const { connection } = useHost();
+const online = useOnline();
   const visible = useVisible();
   const conversation = chat?.unread && visible && online ? chat.id : undefined;
   const active = chat?.active;

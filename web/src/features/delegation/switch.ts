@@ -28,7 +28,8 @@ export class DelegationSwitch {
   /** Unlike other changes, this retries without a timeout, because a late revocation is still wanted. */
   revoke(): Promise<void> {
     const params = { conversation: this.conversation, enabled: false };
-    const [request, { signal }] = [{ method: "chat.delegate", params, id: uuid() } as const, new AbortController()];
+    const request = { method: "chat.delegate", params, id: uuid() } as const;
+const { signal } = new AbortController();
     const answer = persist(this.connection, signal, (link) => call(link, request));
     return this.track("revoking", answer, "revoked");
   }

@@ -18,7 +18,8 @@ function standingOf(step: SwitchState["step"], enabled?: boolean): Standing {
 }
 
 export function useDelegation(conversation: ConversationId, chat?: ChatState) {
-  const [online, toggle] = [useOnline(), switchOf(useHost().connection, conversation)];
+  const online = useOnline();
+const toggle = switchOf(useHost().connection, conversation);
   const { step, error } = useStore(toggle.state);
   const children = useOverview().conversations?.filter(({ parent }) => parent === conversation) ?? [];
   return { toggle, error, children, standing: standingOf(step, online ? chat?.delegation : undefined) };

@@ -18,7 +18,8 @@ import "./devices.css";
 export function Devices() {
   const { value, error } = useFeed("device.watch", {});
   const [inviting, setInviting] = useState(false);
-  const [online, now] = [useOnline(), useNow()];
+  const online = useOnline();
+const now = useNow();
   const invitations = value?.invitations.filter(({ expires }) => Date.parse(expires) > now) ?? [];
   return (
     <Page title={t("devices.title")} parent={{ page: "host" }}>
@@ -53,7 +54,8 @@ export function Devices() {
 
 function DeviceRow({ device }: { device: Device }) {
   const [sheet, setSheet] = useState<"grant" | "revoke">();
-  const [online, change] = [useOnline(), useChange()];
+  const online = useOnline();
+const change = useChange();
   const mine = useConnection().welcome?.device === device.id;
   const { id, name } = device;
   const close = () => setSheet(undefined);
@@ -107,7 +109,9 @@ function DeviceRow({ device }: { device: Device }) {
 }
 
 function InvitationRow({ invitation }: { invitation: OpenInvitation }) {
-  const [online, change, { run, busy }] = [useOnline(), useChange(), useAction("toast")];
+  const online = useOnline();
+const change = useChange();
+const { run, busy } = useAction("toast");
   const withdraw = () => change("invitation.revoke", { invitation: invitation.id });
   return (
     <li className="line">

@@ -12,7 +12,8 @@ import { Sheet } from "../../ui/Sheet";
 import { FIRST_GRANT, GrantForm } from "./GrantForm";
 
 export function Invite({ onClose }: { onClose: () => void }) {
-  const [change, hub] = [useChange(), useFeed("hub.watch", {}).value];
+  const change = useChange();
+const hub = useFeed("hub.watch", {}).value;
   const [invitation, setInvitation] = useState<Invitation>();
   const [direct, setDirect] = useState(false);
   return (

@@ -25,7 +25,9 @@ export function Requests({ requests }: { requests: AccessRequest[] }) {
 }
 
 function RequestRow({ request: { id, name, fingerprint } }: { request: AccessRequest }) {
-  const [online, change, { run, busy }] = [useOnline(), useChange(), useAction("toast")];
+  const online = useOnline();
+const change = useChange();
+const { run, busy } = useAction("toast");
   const [granting, setGranting] = useState(false);
   const deny = () => change("device.deny", { device: id });
   return (

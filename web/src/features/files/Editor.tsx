@@ -53,7 +53,10 @@ export default function Editor({ path, text, readOnly, onType, onSave }: Props) 
         undo.of(history()),
         search({ top: true }),
         keymap.of([
-          { key: "Mod-s", run: () => (save(), true) },
+          { key: "Mod-s", run() {
+save();
+return true;
+} },
           ...defaultKeymap,
           ...historyKeymap,
           ...searchKeymap,
@@ -61,7 +64,9 @@ export default function Editor({ path, text, readOnly, onType, onSave }: Props) 
         ]),
         EditorView.updateListener.of(({ docChanged, state }) => {
           const now = docChanged ? state.doc.toString() : held.current;
-          if (now !== held.current) typed((held.current = now));
+          if (now === held.current) return;
+held.current = now;
+typed(now);
         }),
       ],
     });

@@ -37,7 +37,8 @@ function iconOf({ kind, link }: FileEntry) {
 }
 
 export function Entries({ workspace, folder: path, file, refreshSignal, changes, onFolder, onFile, onMenu }: Props) {
-  const [{ connection }, writes] = [useHost(), useCan("file.rename", "write")];
+  const { connection } = useHost();
+const writes = useCan("file.rename", "write");
   const [folder] = useState(() => new Folder(connection, { workspace, path }));
   const { entries, next, total, error } = useStore(folder.state);
   const list = useRef<VListHandle>(null);
@@ -68,7 +69,8 @@ export function Entries({ workspace, folder: path, file, refreshSignal, changes,
       >
         {(entry) => {
           const { kind } = entry;
-          const [at, name] = [join(path, entry.name), visibleControls(entry.name)];
+          const at = join(path, entry.name);
+const name = visibleControls(entry.name);
           return (
             <div className="entry" key={entry.name}>
               <button

@@ -29,8 +29,10 @@ interface Props {
 
 export function EntryMenu({ workspace, target: { path, kind }, edits, onRenamed, onDeleted, onClose }: Props) {
   const [step, setStep] = useState<"rename" | "delete" | "revert">();
-  const [writes, change] = [useCan("file.rename", "write"), useChange()];
-  const [name, recursive] = [visibleControls(nameOf(path)), kind === "folder"];
+  const writes = useCan("file.rename", "write");
+const change = useChange();
+  const name = visibleControls(nameOf(path));
+const recursive = kind === "folder";
 
   if (step === "rename") {
     return (

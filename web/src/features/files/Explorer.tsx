@@ -35,7 +35,8 @@ interface Props {
 
 export function Explorer({ workspace: { id: workspace, name }, edits, onUpload, onChanged, ...place }: Props) {
   const { folder, file, onFolder, onFile } = place;
-  const [writes, change] = [useCan("file.create", "write"), useChange()];
+  const writes = useCan("file.create", "write");
+const change = useChange();
   const [query, setQuery] = useState("");
   const [adding, setAdding] = useState<"menu" | "newFile" | "newFolder">();
   const shown = useStore(edits.all) ?? [];

@@ -38,7 +38,8 @@ interface Props {
 }
 
 export function FileView({ workspace, path, edits, version, onSaved, onCopied, onMenu, onClose }: Props) {
-  const [{ connection }, writes] = [useHost(), useCan("file.save", "write")];
+  const { connection } = useHost();
+const writes = useCan("file.save", "write");
   const [file] = useState(() => new OpenFile(connection, edits, { workspace, path }));
   useEffect(() => file.refresh(), [file, version]);
   useEffect(() => () => file.close(), [file]);

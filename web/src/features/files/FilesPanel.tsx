@@ -19,7 +19,8 @@ import { useRefreshSignal } from "./useRefreshSignal";
 import "./files.css";
 
 export default function FilesPanel({ workspace }: { workspace: Workspace }) {
-  const [host, writes] = [useHost(), useCan("transfer.upload", "write")];
+  const host = useHost();
+const writes = useCan("transfer.upload", "write");
   const [edits] = useState(() => new Edits(host, workspace.id));
   useEffect(() => edits.start(), [edits]);
   const loaded = useStore(edits.all, Boolean);

@@ -39,7 +39,8 @@ export function NameSheet({ title, verb, hint, initial = "", suggested, act, onC
           required
           value={name}
           onFocus={({ target }) => {
-            const [start, dot] = [name.lastIndexOf("/") + 1, name.lastIndexOf(".")];
+            const start = name.lastIndexOf("/") + 1;
+const dot = name.lastIndexOf(".");
             if (untouched) target.setSelectionRange(start, dot > start ? dot : name.length);
           }}
           onChange={(event) => setName(event.target.value)}

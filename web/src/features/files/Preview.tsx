@@ -84,7 +84,8 @@ function Drawing({ name, text }: { name: string; text: string }) {
     image.onerror = () => setFailed(true);
     image.onload = () => {
       if (!canvas.current) return;
-      const [wide, high] = [image.naturalWidth || CANVAS, image.naturalHeight || CANVAS];
+      const wide = image.naturalWidth || CANVAS;
+const high = image.naturalHeight || CANVAS;
       const scale = CANVAS / Math.max(wide, high);
       Object.assign(canvas.current, { width: Math.ceil(wide * scale), height: Math.ceil(high * scale) });
       canvas.current.getContext("2d")?.drawImage(image, 0, 0, wide * scale, high * scale);

@@ -63,7 +63,8 @@ export class Folder {
     try {
       do {
         const page = await query(this.connection, "file.list", { ...this.at, after }, signal);
-        [entries, after] = [entries.concat(page.entries), page.next];
+        entries = entries.concat(page.entries);
+after = page.next;
         listed = { ...page, entries, error: undefined };
       } while (after && entries.length < atLeast);
     } catch (error) {

@@ -49,7 +49,8 @@ test.each([
   [2_000, true],
   [2_001, false],
 ])("a list of %i entries is fetched again on a guess: %s", async (total, again) => {
-  const [folder, before] = [await scrolled(total), peer.calls.length];
+  const folder = await scrolled(total);
+const before = peer.calls.length;
   folder.refresh(false);
   await settle();
   expect(peer.calls.length > before).toBe(again);

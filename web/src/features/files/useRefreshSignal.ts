@@ -11,7 +11,8 @@ import { useToolShown } from "../tools/shown";
  */
 export function useRefreshSignal(workspace: WorkspaceId): number {
   const [count, setCount] = useState(0);
-  const [shown, online] = [useToolShown(), useOnline()];
+  const shown = useToolShown();
+const online = useOnline();
   const latest = useOverview().conversations?.find((it) => it.workspace === workspace);
   const refresh = useEffectEvent(() => {
     if (shown && online && !document.hidden) setCount((before) => before + 1);

@@ -15,7 +15,8 @@ import { usePolled } from "./usePolled";
 const show = (hub: Hub) => hub.call("account.show", {});
 
 export function Account({ hub }: { hub: Hub }) {
-  const [{ value: account, error, refresh }, { run, busy }] = [usePolled(hub, show), useAction("toast")];
+  const { value: account, error, refresh } = usePolled(hub, show);
+const { run, busy } = useAction("toast");
   async function signOut() {
     await hub.signOut();
     moveOn({ page: "machines" });

@@ -28,7 +28,8 @@ export function useSent(): [Sent | undefined, (sent?: Sent) => void] {
 }
 
 export function EmailAddress({ hub, onSent }: { hub: Hub; onSent: (sent: Sent) => void }) {
-  const [[address, setAddress], { run, busy, error }] = [useState(""), useAction()];
+  const [address, setAddress] = useState("");
+const { run, busy, error } = useAction();
   const send = async () => onSent({ address, ...(await hub.ask("email.begin", { address })) });
   return (
     <Form submit={() => run(send)}>
@@ -42,7 +43,8 @@ export function EmailAddress({ hub, onSent }: { hub: Hub; onSent: (sent: Sent) =
 }
 
 export function EmailCode({ hub, sent: { address, flow }, onBack }: { hub: Hub; sent: Sent; onBack: () => void }) {
-  const [[code, setCode], { run, busy, error }] = [useState(""), useAction()];
+  const [code, setCode] = useState("");
+const { run, busy, error } = useAction();
   async function finish() {
     const outset = await hub.outset();
     await hub.adopt(await hub.ask("email.finish", { flow, code, device: hub.device }), outset);

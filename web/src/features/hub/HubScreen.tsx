@@ -12,7 +12,9 @@ import { SignIn } from "./SignIn";
 import "./hub.css";
 
 export default function HubScreen({ hub, startup }: { hub: Hub; startup: Startup }) {
-  const [token, { passkey, approve }, { page }] = [useStore(hub.token), useStore(pendingActions), useRoute()];
+  const token = useStore(hub.token);
+const { passkey, approve } = useStore(pendingActions);
+const { page } = useRoute();
   if (passkey) return <PasskeyLink key={passkey} hub={hub} link={passkey} />;
   if (!token) return <SignIn hub={hub} />;
   return (

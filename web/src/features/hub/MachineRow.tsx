@@ -20,7 +20,8 @@ interface Props {
 
 export function MachineRow({ hub, machine, open, onChange }: Props) {
   const { host, name, enabled, online, paired, formerKey } = machine;
-  const [[sheet, setSheet], { run, busy }] = [useState<"revoke" | "forget">(), useAction("toast")];
+  const [sheet, setSheet] = useState<"revoke" | "forget">();
+const { run, busy } = useAction("toast");
   const close = () => setSheet(undefined);
   const toggle = () => hub.call("machine.enable", { host, enabled: !enabled }).then(onChange);
   const standing = !enabled ? "disabled" : online ? "online" : "offline";

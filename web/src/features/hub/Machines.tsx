@@ -22,7 +22,8 @@ import { usePolled } from "./usePolled";
 
 export function Machines({ hub, startup }: { hub: Hub; startup: Startup }) {
   const { value: machines, error, refresh } = usePolled(hub, listMachines);
-  const [stage, { approve }] = [useStore(startup.stage), useStore(pendingActions)];
+  const stage = useStore(startup.stage);
+const { approve } = useStore(pendingActions);
   const open = stage.name === "host" ? stage.host.key : undefined;
   function answered() {
     moveOn({ page: "machines" });
@@ -63,7 +64,8 @@ export function Machines({ hub, startup }: { hub: Hub; startup: Startup }) {
 
 /** An installed web app cannot be opened by a link, so this field also accepts any pasted link. */
 function Add({ hub, startup }: { hub: Hub; startup: Startup }) {
-  const [[typed, setTyped], [bad, setBad]] = [useState(""), useState(false)];
+  const [typed, setTyped] = useState("");
+const [bad, setBad] = useState(false);
   function follow() {
     const [, kind, value = typed.trim()] = /#(approve|passkey|pair)=([\w.-]*)/.exec(typed) ?? [];
     setBad(kind === "pair" && !readInvitation(typed));

@@ -11,7 +11,8 @@ import type { Hub } from "../../core/hub/hub";
 import { signInWithNewPasskey } from "./ceremonies";
 
 export function PasskeyLink({ hub, link }: { hub: Hub; link: string }) {
-  const [token, { run, busy, error }] = [useStore(hub.token), useAction()];
+  const token = useStore(hub.token);
+const { run, busy, error } = useAction();
   const leave = () => setPendingAction("passkey");
   return (
     <Gate title={t("passkey.title")} hint={t("passkey.hint")}>

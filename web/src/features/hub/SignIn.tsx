@@ -22,7 +22,8 @@ import { usePolled } from "./usePolled";
 const describe = (hub: Hub) => hub.ask("hub.info", {});
 
 export function SignIn({ hub }: { hub: Hub }) {
-  const [info, { run, busy, error }] = [usePolled(hub, describe, "once"), useAction()];
+  const info = usePolled(hub, describe, "once");
+const { run, busy, error } = useAction();
   const { approve, callback } = useStore(pendingActions);
   const [sent, setSent] = useSent();
   const [joining, setJoining] = useState(false);
@@ -75,7 +76,8 @@ function Address({ info }: { info: HubInfo }) {
 }
 
 function Join({ hub, onClose }: { hub: Hub; onClose: () => void }) {
-  const [[name, setName], { run, busy, error }] = [useState(""), useAction()];
+  const [name, setName] = useState("");
+const { run, busy, error } = useAction();
   return (
     <Sheet title={t("signIn.join")} onClose={onClose}>
       <Form submit={() => run(() => signInWithNewPasskey(hub, { name }))}>

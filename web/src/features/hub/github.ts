@@ -15,7 +15,8 @@ export async function returnFromGithub(hub: Hub, callback: string): Promise<void
   const [flow, signOuts, route] = tab.get("github")?.split(" ") ?? [];
   tab.clear("github");
   const query = new URLSearchParams(callback);
-  const [code, state] = [query.get("code"), query.get("state") ?? ""];
+  const code = query.get("code");
+const state = query.get("state") ?? "";
   if (!flow) throw new OwnRefusal("sign_in_failed", t("signIn.githubElsewhere"));
   if (route) location.replace(route);
   if (!code) throw new OwnRefusal("sign_in_failed", t("signIn.githubRefused"));

@@ -23,7 +23,8 @@ import "./list.css";
 export function Sidebar({ route }: { route: Route }) {
   const { phase, welcome } = useConnection();
   const [search, setSearch] = useState("");
-  const [reads, starts] = [useCan("chat.list", "read"), useCan("chat.new", "agent")];
+  const reads = useCan("chat.list", "read");
+const starts = useCan("chat.new", "agent");
   const replays = useCan("log.streams", "admin");
   const held = useStore(useHost().outbox.messages).filter((message) => message.held).length;
   const waiting = (useOverview().asks?.length ?? 0) + held + useRequests().length;
@@ -81,7 +82,8 @@ export function Sidebar({ route }: { route: Route }) {
 function Groups({ open }: { open?: ConversationId }) {
   const { conversations } = useOverview();
   // A wide screen shows the first-run guide in the Inbox, beside the sidebar.
-  const [firstRun, wide] = [useFirstRun(), useWider(860)];
+  const firstRun = useFirstRun();
+const wide = useWider(860);
   if (firstRun && !wide) return <FirstRun />;
   if (!conversations) return <p className="soft aside">{t("list.uncached")}</p>;
   if (!conversations.length) return <Empty title={t("list.empty")} hint={t("list.emptyHint")} />;

@@ -8,7 +8,8 @@ import type { WorkspaceId } from "../../core/protocol/types";
 import { useTools } from "../tools/available";
 
 export function Workspaces({ open }: { open?: WorkspaceId }) {
-  const [{ workspaces }, tools] = [useOverview(), useTools()];
+  const { workspaces } = useOverview();
+const tools = useTools();
   if (!workspaces?.length || !tools.length) return null;
   return (
     <ul className="workspace-links" aria-label={t("tools.workspaces")}>

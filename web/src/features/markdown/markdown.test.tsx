@@ -30,7 +30,8 @@ test.each([
   ["one list", "- item\n"],
 ])("a long reply of %s re-parses a bounded piece at each append", (_, unit) => {
   const pieces = new Pieces();
-  let [text, before] = ["", [] as string[]];
+  let text = "";
+let before = [] as string[];
   while (text.length < 200_000) {
     text += unit.repeat(100);
     const now = pieces.of(text);

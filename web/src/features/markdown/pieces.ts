@@ -70,7 +70,7 @@ export class Pieces {
 
   /** `text` must start with the text of the previous call. */
   of(text: string): string[] {
-    for (let cut; (cut = findCut(text.slice(this.taken)));) {
+    for (let cut = findCut(text.slice(this.taken)); cut; cut = findCut(text.slice(this.taken))) {
       this.settled.push(text.slice(this.taken, this.taken + cut));
       this.taken += cut;
     }

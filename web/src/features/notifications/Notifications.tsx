@@ -10,7 +10,10 @@ import { useAction } from "../../ui/useAction";
 import { isOn, obstacle, renew, turnOff, turnOn } from "./subscription";
 
 export function Notifications() {
-  const [host, online, change, { run, busy, error }] = [useHost(), useOnline(), useChange(), useAction()];
+  const host = useHost();
+const online = useOnline();
+const change = useChange();
+const { run, busy, error } = useAction();
   const [on, setOn] = useState<boolean>();
   useEffect(() => {
     if (!busy) isOn(host).then(setOn, () => setOn(false));

@@ -10,7 +10,9 @@ const AT_MOST_EVERY = 10_000;
 const INPUTS = ["keydown", "pointerdown", "wheel", "input"];
 
 export function useAttendance(id: ConversationId): void {
-  const [{ key }, { link }, able] = [useHost(), useConnection(), useCan("push.attend", "read")];
+  const { key } = useHost();
+const { link } = useConnection();
+const able = useCan("push.attend", "read");
   useEffect(() => {
     if (!link || !able) return;
     let told: number | undefined;

@@ -5,7 +5,9 @@ import { useCan, useConnection, useHost } from "../host/hooks";
 import { renew } from "./subscription";
 
 export function useRenewal(): void {
-  const [host, { link }, able] = [useHost(), useConnection(), useCan("push.subscribe", "read")];
+  const host = useHost();
+const { link } = useConnection();
+const able = useCan("push.subscribe", "read");
   useEffect(() => {
     if (link && able) renew(host).catch((error: unknown) => console.warn("Notifications may not arrive.", error));
   }, [host, link, able]);

@@ -26,7 +26,8 @@ interface Props {
 }
 
 export function Admission({ startup, device, fallback, children }: Props) {
-  const [{ key }, { phase, welcome, reason }] = [useHost(), useConnection()];
+  const { key } = useHost();
+const { phase, welcome, reason } = useConnection();
   if (phase === "refused") return <Refused startup={startup} code={reason?.code} fallback={fallback} />;
   if (phase === "waiting") {
     return (
@@ -59,7 +60,8 @@ function Refused({ startup, code, fallback }: { startup: Startup; code?: Code; f
   const { key } = useHost();
   const reason = finalReason(code) ?? "not_paired";
   const text = onHub && reason === "not_paired" ? "no_access" : reason;
-  const [asks, loud] = [onHub && ASKABLE.includes(reason), reason === "handshake_failed"];
+  const asks = onHub && ASKABLE.includes(reason);
+const loud = reason === "handshake_failed";
   return (
     <Gate title={t(`refused.${text}.title`)} hint={loud ? undefined : t(`refused.${text}.hint`)}>
       {loud && (

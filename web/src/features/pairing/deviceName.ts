@@ -8,6 +8,7 @@ const SYSTEMS = { iPhone: /iPhone/, iPad: /iPad/, Android: /Android/, Mac: /Mac/
 
 export function deviceName(userAgent: string): string {
   const match = (names: Record<string, RegExp>) => Object.entries(names).find(([, sign]) => sign.test(userAgent))?.[0];
-  const [browser = t("pair.browser"), system] = [match(BROWSERS), match(SYSTEMS)];
+  const browser = match(BROWSERS) ?? t("pair.browser");
+const system = match(SYSTEMS);
   return system ? t("pair.device", { browser, system }) : browser;
 }

@@ -24,7 +24,9 @@ export function Queue({ conversation, queue, chat }: Props) {
   // This state lives above the rows, so that an open sheet stays when its message leaves the queue.
   const [editing, setEditing] = useState<QueuedMessage>();
   const [removing, setRemoving] = useState<QueuedMessage>();
-  const [online, change, { run, busy }] = [useOnline(), useChange(), useAction("toast")];
+  const online = useOnline();
+const change = useChange();
+const { run, busy } = useAction("toast");
   const writes = useCan("chat.edit", "agent");
   const live = online && chat !== undefined;
   const resumable = queue.some(({ reason }) => reason && reason !== "revoked");
@@ -109,7 +111,9 @@ function Remove({ conversation, message, onClose }: RowProps & { onClose: () => 
 
 function Queued(props: RowProps & { chat?: ChatState; onEdit: () => void; onRemove: () => void }) {
   const { conversation, chat, message, onEdit, onRemove } = props;
-  const [online, change, { run, busy }] = [useOnline(), useChange(), useAction("toast")];
+  const online = useOnline();
+const change = useChange();
+const { run, busy } = useAction("toast");
   const writes = useCan("chat.edit", "agent");
   const unsaved = useStore(useHost().formDrafts.all, (all) => all.has(message.id));
   const { reason } = message;

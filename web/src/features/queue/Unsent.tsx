@@ -56,7 +56,8 @@ function statusOf({ held, tried, epoch }: Outgoing, online: boolean, hostEpoch?:
 
 function Row({ message, editor }: { message: Outgoing; editor?: DraftEditor }) {
   const { outbox, storage } = useHost();
-  const [online, { run, busy }] = [useOnline(), useAction("toast")];
+  const online = useOnline();
+const { run, busy } = useAction("toast");
   const { welcome } = useConnection();
   const [discarding, setDiscarding] = useState(false);
   const takeBack = async (then: () => unknown) =>

@@ -33,7 +33,10 @@ function Hits({ query }: { query: string }) {
     if (!link) return;
     const leaving = new AbortController();
     let hits: Hit[] = [];
-    const add = (hit: Hit) => setFound({ hits: (hits = [...hits, hit]) });
+    const add = (hit: Hit) => {
+hits = [...hits, hit];
+setFound({ hits });
+};
     const timer = setTimeout(() => {
       stream(link, { method: "transcript.search", params: { query } }, add, leaving.signal).then(
         () => setFound({ hits, done: true }),

@@ -13,8 +13,11 @@ import { MachineChoice } from "./MachineChoice";
 export function AddWorkspace() {
   const [path, setPath] = useState("");
   const [connection, setConnection] = useState<string>();
-  const [online, change, { run, busy, error }] = [useOnline(), useChange(), useAction()];
-  const [[browsing, setBrowsing], browses] = [useState(false), useCan("host.browse", "admin")];
+  const online = useOnline();
+const change = useChange();
+const { run, busy, error } = useAction();
+  const [browsing, setBrowsing] = useState(false);
+const browses = useCan("host.browse", "admin");
   return (
     <>
       <Form

@@ -16,7 +16,8 @@ import "./settings.css";
 export function HostFolders({ connection, onClose }: { connection?: string; onClose: () => void }) {
   const [path, setPath] = useState<string | null>(null);
   const [filter, setFilter] = useState("");
-  const [change, { run, busy, error }] = [useChange(), useAction()];
+  const change = useChange();
+const { run, busy, error } = useAction();
   const answer = useQuery("host.browse", { path, connection });
   // If a folder cannot be read, the previous one stays visible along with the error.
   const [here, setHere] = useState<HostFolder>();

@@ -17,11 +17,9 @@ export function HostPage() {
   const { phase, welcome } = useConnection();
   const administers = useCan("device.watch", "admin");
   const notifies = useCan("push.subscribe", "read");
-  const [replays, inspects, stops] = [
-    useCan("log.streams", "admin"),
-    useCan("actor.watch", "admin"),
-    useCan("host.stop", "admin"),
-  ];
+  const replays = useCan("log.streams", "admin");
+const inspects = useCan("actor.watch", "admin");
+const stops = useCan("host.stop", "admin");
   if (!welcome) return null;
   return (
     <Page title={t("host.title")}>

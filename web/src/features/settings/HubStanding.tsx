@@ -8,7 +8,8 @@ import { t } from "../../core/i18n";
 import { explainStanding } from "../../core/i18n/explain";
 
 export function HubStanding() {
-  const [{ value }, online] = [useFeed("hub.watch", {}), useOnline()];
+  const { value } = useFeed("hub.watch", {});
+const online = useOnline();
   const standing = online ? value : undefined;
   if (standing === undefined && !onHub) return null;
   return (

@@ -14,7 +14,8 @@ import { Confirm } from "../../ui/Sheet";
 type Way = "restart" | "stop";
 
 export function Power() {
-  const [online, [way, setWay]] = [useOnline(), useState<Way>()];
+  const online = useOnline();
+const [way, setWay] = useState<Way>();
   return (
     <>
       <fieldset className="card" disabled={!online}>
@@ -27,7 +28,8 @@ export function Power() {
 }
 
 function Stop({ way, onClose }: { way: Way; onClose: () => void }) {
-  const [{ link, welcome }, { value: turns }] = [useConnection(), useFeed("host.turns", {})];
+  const { link, welcome } = useConnection();
+const { value: turns } = useFeed("host.turns", {});
 
   /**
    * The request is never retried, because a retry after a restart would stop the new process. The link may

@@ -21,7 +21,8 @@ export function whereIs({ path, worktree }: Workspace, all: Workspace[]): string
 
 export function Workspaces() {
   const { workspaces = [] } = useOverview();
-  const [administers, change] = [useCan("workspace.add", "admin"), useChange()];
+  const administers = useCan("workspace.add", "admin");
+const change = useChange();
   const [doomed, setDoomed] = useState<Workspace>();
   return (
     <section className="stack">

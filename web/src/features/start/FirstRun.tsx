@@ -21,9 +21,13 @@ export function useFirstRun(): boolean {
 }
 
 export function FirstRun() {
-  const [{ agents = [], workspaces = [] }, tools] = [useOverview(), useTools()];
-  const [[workspace], [chosen, setChosen]] = [workspaces, useState<string>()];
-  const [{ overview }, online, { run, busy }] = [useHost(), useOnline(), useAction()];
+  const { agents = [], workspaces = [] } = useOverview();
+const tools = useTools();
+  const [workspace] = workspaces;
+const [chosen, setChosen] = useState<string>();
+  const { overview } = useHost();
+const online = useOnline();
+const { run, busy } = useAction();
   const agent = agents.find(({ name }) => name === chosen) ?? agents[0];
   return (
     <section className="first-run stack" aria-label={t("firstRun.title")}>

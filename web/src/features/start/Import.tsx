@@ -12,7 +12,8 @@ import { useAction } from "../../ui/useAction";
 
 export function Import({ workspace, agent, onClose }: ChatSessions & { onClose: () => void }) {
   const sessions = useQuery("chat.sessions", { workspace, agent });
-  const [change, { run, busy, error }] = [useChange(), useAction()];
+  const change = useChange();
+const { run, busy, error } = useAction();
 
   async function adopt(session: string) {
     const { id, added } = await change("chat.import", { workspace, agent, session });

@@ -16,7 +16,8 @@ interface Props {
 
 export function MissingAgents({ agents, open, machine, lookAgain }: Props) {
   const notFound = machine ? t("start.notFoundOn", { machine }) : t("start.notFound");
-  const [online, { run, busy }] = [useOnline(), useAction()];
+  const online = useOnline();
+const { run, busy } = useAction();
   if (!agents.length) return null;
   return (
     <details className="missing" open={open}>

@@ -25,7 +25,9 @@ export function Start() {
   const [picked, setPicked] = useState<{ workspace?: string; agent?: string; branch?: string }>({});
   const [made, setMade] = useState<NewWorktree>();
   const [importing, setImporting] = useState(false);
-  const [online, change, { run, busy, error }] = [useOnline(), useChange(), useAction()];
+  const online = useOnline();
+const change = useChange();
+const { run, busy, error } = useAction();
   const imports = useCan("chat.import", "agent");
   const branches = useCan("worktree.create", "write");
   useEffect(() => void overview.findAgents(), [overview]);
@@ -36,7 +38,8 @@ export function Start() {
   // A worktree belongs to one task, so default to its parent for the next.
   const parent = picked.workspace ? undefined : workspaces?.find(({ id }) => id === usual?.worktree?.parent);
   const place = parent ?? usual ?? workspaces?.[0];
-  const [there, machine] = [useAgents(place), place?.connection];
+  const there = useAgents(place);
+const machine = place?.connection;
   if (!workspaces || !agents) return <Page title={t("start.title")}>{t("app.loading")}</Page>;
 
   const available = there.agents?.filter((it) => it.available) ?? [];

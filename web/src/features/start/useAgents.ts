@@ -12,7 +12,8 @@ interface Found {
 }
 
 export function useAgents(place?: Workspace): Found & { lookAgain: () => Promise<void> } {
-  const [{ connection, overview }, { agents }] = [useHost(), useOverview()];
+  const { connection, overview } = useHost();
+const { agents } = useOverview();
   const [round, setRound] = useState(0);
   const [found, setFound] = useState<Found & { question: string }>();
   const workspace = place?.connection ? place.id : undefined;

@@ -22,7 +22,10 @@ import "./terminal.css";
 const MAX_KEPT = 8;
 
 export default function TerminalPanel({ workspace }: { workspace: Workspace }) {
-  const [shown, change, opening, closing] = [useToolShown(), useChange(), useAction("toast"), useAction("toast")];
+  const shown = useToolShown();
+const change = useChange();
+const opening = useAction("toast");
+const closing = useAction("toast");
   const { value, error } = useFeed("terminal.list", {});
   const terminals = value?.filter((terminal) => terminal.workspace === workspace.id) ?? [];
   const [chosen, setChosen] = useState(() => tab.get("terminal"));
@@ -34,9 +37,11 @@ export default function TerminalPanel({ workspace }: { workspace: Workspace }) {
     setKept([...kept.filter((id) => id !== current.id), current.id].slice(-MAX_KEPT));
   }
   const [doomed, setDoomed] = useState<Terminal>();
-  const [replays, [linking, setLinking]] = [useCan("log.streams", "admin"), useState(false)];
+  const replays = useCan("log.streams", "admin");
+const [linking, setLinking] = useState(false);
   const [text, setText] = useState<string>();
-  const [panel, emulator] = [useRef<HTMLDivElement>(null), useRef<Emulator>(null)];
+  const panel = useRef<HTMLDivElement>(null);
+const emulator = useRef<Emulator>(null);
 
   const nameOf = ({ id, title }: Terminal) =>
     title || t("terminal.shell", { number: terminals.findIndex((other) => other.id === id) + 1 });

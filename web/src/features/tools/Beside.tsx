@@ -18,7 +18,8 @@ interface Props {
 }
 
 export function Beside({ route, children }: Props) {
-  const [{ conversations, workspaces }, tools] = [useOverview(), useTools()];
+  const { conversations, workspaces } = useOverview();
+const tools = useTools();
   const summary = conversations?.find(({ id }) => id === route.id);
   const workspace = workspaces?.find(({ id }) => id === summary?.workspace);
   const tool = workspace && tools.find((it) => it === route.tool);

@@ -9,7 +9,8 @@ import { useTools } from "./available";
 import { ToolPanel } from "./ToolPanel";
 
 export function WorkspacePage({ id, tool }: { id: WorkspaceId; tool?: Tool }) {
-  const [{ workspaces }, tools] = [useOverview(), useTools()];
+  const { workspaces } = useOverview();
+const tools = useTools();
   const workspace = workspaces?.find((it) => it.id === id);
   if (!workspace || !tools.length) {
     return (

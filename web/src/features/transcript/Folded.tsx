@@ -41,7 +41,8 @@ const STATUSES = { pending: Clock, running: LoaderCircle, completed: Check, fail
 
 export function ToolCall({ entry, record }: { entry: Entry; record: Extract<TranscriptRecord, { kind: "tool" }> }) {
   const [open, toggle] = useFold(record.order);
-  const [Kind, Status] = [KINDS[record.tool], STATUSES[record.status]];
+  const Kind = KINDS[record.tool];
+const Status = STATUSES[record.status];
   return (
     <div className="tool grow" data-status={record.status}>
       <button className="fold" aria-expanded={open} onClick={toggle}>

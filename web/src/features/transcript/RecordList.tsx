@@ -25,7 +25,8 @@ interface Props {
 
 export function RecordList({ transcript, view, order, sent }: Props) {
   const { conversation } = useReading();
-  const [element, list] = [useRef<HTMLDivElement>(null), useRef<VirtualizerHandle>(null)];
+  const element = useRef<HTMLDivElement>(null);
+const list = useRef<VirtualizerHandle>(null);
   const [scroller] = useState(() => new Scroller(conversation, transcript));
   const atEnd = useStore(scroller.atEnd);
   const online = useOnline();

@@ -10,7 +10,8 @@ import { useReading } from "./context";
 
 export function Rest({ entry, part }: { entry: Entry; part: Part }) {
   const { transcript } = useReading();
-  const [online, { run, busy }] = [useOnline(), useAction("toast")];
+  const online = useOnline();
+const { run, busy } = useAction("toast");
   const left = missing(entry, part);
   if (left <= 0) return null;
   if (!transcript) return <p className="soft">{t("timeline.cut", { size: size(left) })}</p>;

@@ -21,7 +21,8 @@ interface Props {
 }
 
 export function TranscriptPane({ conversation, agent, order, sent }: Props) {
-  const [host, online] = [useHost(), useOnline()];
+  const host = useHost();
+const online = useOnline();
   const [transcript] = useState(() => new Transcript(host, conversation));
   const [reading] = useState(() => new Reading(conversation, transcript));
   useEffect(() => transcript.start(), [transcript]);

@@ -117,7 +117,8 @@ export class Scroller {
   /** The list also scrolls by itself, which must not be mistaken for the user leaving the end. */
   private scrolled(element: HTMLElement): void {
     const { scrollTop, scrollHeight, clientHeight } = element;
-    const [rose, away] = [scrollTop < this.lastTop, scrollHeight - scrollTop - clientHeight > SLACK];
+    const rose = scrollTop < this.lastTop;
+const away = scrollHeight - scrollTop - clientHeight > SLACK;
     // When a card below closes, the browser scrolls the taller list up, and fires `scroll` before the resize.
     const steady = this.settling === 0 && sizeOf(element) === this.lastSize;
     const byPerson = steady || performance.now() - this.lastInput < INPUT_LASTS;

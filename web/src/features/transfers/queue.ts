@@ -45,7 +45,8 @@ export class TransferQueue {
 
   /** Resolves once the job is done or is dismissed. */
   add(job: Job): Promise<void> {
-    const [id, stop] = [++this.lastId, new AbortController()];
+    const id = ++this.lastId;
+const stop = new AbortController();
     return new Promise((ended) => {
       const dismiss = () => {
         stop.abort();
