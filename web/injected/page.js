@@ -23,11 +23,12 @@
   const fields = new WeakMap();
   /** Secret fields stay here after removal: "show password" may swap in a plain field with the same value. */
   const secrets = /** @type {Set<Element>} */ (new Set());
-  const mark = crypto.getRandomValues(new Uint32Array(2)).join("-");
-  let counted = 0;
+  const fieldPrefix = crypto.getRandomValues(new Uint32Array(2)).join("-");
+  let fieldCount = 0;
 
   /** @param {Element} element */
-  const fieldOf = (element) => fields.get(element) ?? fields.set(element, `${mark}-${++counted}`).get(element) ?? "";
+  const fieldOf = (element) =>
+    fields.get(element) ?? fields.set(element, `${fieldPrefix}-${++fieldCount}`).get(element) ?? "";
 
   /** @param {Element} element */
   function valueOf(element) {
@@ -51,12 +52,12 @@
 
   /** A field that was once secret stays secret. @param {Element} element */
   function isSecret(element) {
-    const said = (/** @type {string[]} */ ...names) => names.map((name) => element.getAttribute(name)).join(" ");
+    const attributes = (/** @type {string[]} */ ...names) => names.map((name) => element.getAttribute(name)).join(" ");
     const value = valueOf(element);
     const secret =
       secrets.has(element) ||
-      SECRET_PURPOSE.test(said("type", "autocomplete")) ||
-      SECRET_NAME.test(`${said("name", "id")} ${nameOf(element)}`) ||
+      SECRET_PURPOSE.test(attributes("type", "autocomplete")) ||
+      SECRET_NAME.test(`${attributes("name", "id")} ${nameOf(element)}`) ||
       /disc|circle|square/.test(getComputedStyle(element).getPropertyValue("-webkit-text-security")) ||
       (value !== "" && [...secrets].some((other) => valueOf(other) === value));
     if (secret) secrets.add(element);
@@ -75,8 +76,8 @@
     if (CONTROLS.test(role)) return role;
     if (element.matches("a[href]")) return "link";
     if (element.matches("button, summary, [onclick]")) return "button";
-    const points = (/** @type {Element | null} */ it) => it && getComputedStyle(it).cursor === "pointer";
-    return points(element) && !points(element.parentElement) ? "clickable" : "";
+    const hasPointerCursor = (/** @type {Element | null} */ it) => it && getComputedStyle(it).cursor === "pointer";
+    return hasPointerCursor(element) && !hasPointerCursor(element.parentElement) ? "clickable" : "";
   }
 
   /** Returns the rendered children, following shadow roots and slots. @param {Element} element */
@@ -91,29 +92,29 @@
     /** @type {Part[]} */
     const parts = [];
     let text = "";
-let total = 0;
-let words = 0;
-let inside = 0;
+    let total = 0;
+    let words = 0;
+    let controlDepth = 0;
     const write = (/** @type {string} */ more) => {
       text += more.slice(0, Math.max(0, MAX_CHARACTERS - total - text.length));
     };
-    const put = (/** @type {Part} */ part) => {
+    const pushPart = (/** @type {Part} */ part) => {
       parts.push(text.toWellFormed(), part);
-      total = total + text.length;
-text = "";
+      total += text.length;
+      text = "";
     };
-    let spaced = true;
-    const part = (/** @type {string} */ gap) => {
-      if (gap === "\n" || !spaced) write(gap);
-      spaced = true;
+    let endsWithSpace = true;
+    const separate = (/** @type {string} */ gap) => {
+      if (gap === "\n" || !endsWithSpace) write(gap);
+      endsWithSpace = true;
     };
-    const say = (/** @type {string} */ more) => {
+    const writeText = (/** @type {string} */ more) => {
       write(more);
-      spaced = more.endsWith(" ");
+      endsWithSpace = more.endsWith(" ");
     };
 
     /** @param {Element} element */
-    function refer(element) {
+    function referenceOf(element) {
       const reference = references.get(element) ?? `e${++last}`;
       references.set(element, reference);
       elements.set(reference, new WeakRef(element));
@@ -125,35 +126,37 @@ text = "";
       const on = (/** @type {string} */ state) =>
         element.getAttribute(`aria-${state}`) === "true" ||
         (/checked|disabled/.test(state) && element.matches(`:${state}`));
-      part(" ");
-      say(`[${[refer(element), role, ...STATES.filter(on)].join(" ")}: `);
+      separate(" ");
+      writeText(`[${[referenceOf(element), role, ...STATES.filter(on)].join(" ")}: `);
       if (element.matches("input, textarea, select, :read-write")) {
         const value = valueOf(element).slice(0, MAX_CHARACTERS).toWellFormed();
-        say(role === "button" ? value || nameOf(element) : nameOf(element));
+        writeText(role === "button" ? value || nameOf(element) : nameOf(element));
         if (!/button|checkbox|radio/.test(role)) {
           const secret = isSecret(element);
-          say(value ? " = " : ' = ""');
-          if (value) put({ element: refer(element), field: fieldOf(element), value, secret });
+          writeText(value ? " = " : ' = ""');
+          if (value) pushPart({ element: referenceOf(element), field: fieldOf(element), value, secret });
           total += value.length;
         }
         if (element instanceof HTMLSelectElement) {
           const labels = [...element.options].map((option) => option.label);
-          say(`; options: ${labels.slice(0, MAX_OPTIONS).join(" | ")}${labels.length > MAX_OPTIONS ? " | …" : ""}`);
+          writeText(
+            `; options: ${labels.slice(0, MAX_OPTIONS).join(" | ")}${labels.length > MAX_OPTIONS ? " | …" : ""}`,
+          );
         }
       } else {
         const before = words;
-        inside++;
+        controlDepth++;
         childrenOf(element).forEach((child) => visit(child, element));
-        inside--;
-        if (words === before) say(nameOf(element));
+        controlDepth--;
+        if (words === before) writeText(nameOf(element));
         const address = element.getAttribute("href") ?? "";
         if (address.length < 300 && /^(?!#$|javascript:)./.test(address)) {
-          put({ link: address.toWellFormed() });
+          pushPart({ link: address.toWellFormed() });
           total += address.length;
         }
       }
-      say("]");
-      part(" ");
+      writeText("]");
+      separate(" ");
     }
 
     /** @param {Node} node @param {Element} parent */
@@ -163,9 +166,9 @@ text = "";
         const { visibility, whiteSpace } = getComputedStyle(parent);
         const shown = whiteSpace.startsWith("pre") ? node.data : node.data.replace(/\s+/g, " ");
         if (visibility !== "visible") return;
-        if (shown.startsWith(" ") && !whiteSpace.startsWith("pre")) part(" ");
+        if (shown.startsWith(" ") && !whiteSpace.startsWith("pre")) separate(" ");
         if (shown.trim()) words++;
-        if (shown !== " ") say(whiteSpace.startsWith("pre") ? shown : shown.trimStart());
+        if (shown !== " ") writeText(whiteSpace.startsWith("pre") ? shown : shown.trimStart());
         return;
       }
       if (!(node instanceof Element)) return;
@@ -173,21 +176,21 @@ text = "";
       if (display !== "contents" && !node.checkVisibility()) return;
       const block = node.matches("br") || !/^(inline|contents|ruby|table-cell)/.test(display);
       const role = visibility === "visible" ? roleOf(node) : "";
-      if (block) part(inside ? " " : "\n");
-      if (display === "table-cell") say(spaced ? "| " : " | ");
-      if (/^H[1-6]$/.test(node.tagName)) say(`${"#".repeat(Number(node.tagName[1]))} `);
-      if (display === "list-item" && !role) say("- ");
+      if (block) separate(controlDepth ? " " : "\n");
+      if (display === "table-cell") writeText(endsWithSpace ? "| " : " | ");
+      if (/^H[1-6]$/.test(node.tagName)) writeText(`${"#".repeat(Number(node.tagName[1]))} `);
+      if (display === "list-item" && !role) writeText("- ");
 
       if (role) control(node, role);
       else if (node.matches("iframe, frame")) {
         if (visibility !== "visible") return;
-        say(`\n(frame ${nameOf(node)})\n`);
-        put({ frame: refer(node) });
-        say("\n(end of frame)\n");
+        writeText(`\n(frame ${nameOf(node)})\n`);
+        pushPart({ frame: referenceOf(node) });
+        writeText("\n(end of frame)\n");
       } else if (node.matches("img, svg, canvas, video")) {
-        if (nameOf(node) || node.matches("canvas, video")) say(`(${node.localName} ${nameOf(node)})`);
+        if (nameOf(node) || node.matches("canvas, video")) writeText(`(${node.localName} ${nameOf(node)})`);
       } else childrenOf(node).forEach((child) => visit(child, node));
-      if (block) part(inside ? " " : "\n");
+      if (block) separate(controlDepth ? " " : "\n");
     }
 
     for (const [reference, element] of elements) if (!element.deref()) elements.delete(reference);
@@ -238,13 +241,13 @@ text = "";
     await painted();
     const frame = element(reference);
     const box = frame.getBoundingClientRect();
-const style = getComputedStyle(frame);
+    const style = getComputedStyle(frame);
     const left = box.left + frame.clientLeft + parseFloat(style.paddingLeft);
     return [left + x, box.top + frame.clientTop + parseFloat(style.paddingTop) + y];
   }
 
   /** @param {Element} field */
-  function changed(field) {
+  function dispatchChange(field) {
     for (const type of ["input", "change"]) field.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
   }
 
@@ -258,7 +261,7 @@ const style = getComputedStyle(frame);
       field.value = text;
       if (text && !field.value)
         throw new Error(`${reference} takes a ${field.type} in ISO form, such as 2030-01-31 or 09:30.`);
-      changed(field);
+      dispatchChange(field);
       return false;
     }
     if (!(field instanceof HTMLElement && field.matches(":read-write")))
@@ -282,7 +285,7 @@ const style = getComputedStyle(frame);
       return found;
     });
     for (const option of list.options) option.selected = chosen.includes(option);
-    changed(list);
+    dispatchChange(list);
   }
 
   /** Resolves once the document has not changed for 150 ms, or after a second at most. */
@@ -336,27 +339,27 @@ const style = getComputedStyle(frame);
       document.querySelectorAll("input[type=password]").forEach(isSecret);
       // A native dropdown is a separate window, which does not appear in the captured frames.
       const [target] = event.composedPath();
-      if (target instanceof HTMLSelectElement) drawInPage(target);
+      if (target instanceof HTMLSelectElement) drawDropdownInPage(target);
     },
     true,
   );
-  addEventListener("input", hear, true);
+  addEventListener("input", reportInput, true);
   // Some pages intercept the key and set the value themselves, which fires no input event.
-  addEventListener("keyup", (event) => event.key.length === 1 && hear(event), true);
+  addEventListener("keyup", (event) => event.key.length === 1 && reportInput(event), true);
 
   /** @param {Event} event */
-  function hear(event) {
+  function reportInput(event) {
     const [field] = event.composedPath();
     if (!event.isTrusted || !(field instanceof Element)) return;
     if (roleOf(field) !== "textbox" && !/date|time|month|week|number/.test(field.getAttribute("type") ?? "")) return;
     reportTyping(
       JSON.stringify({ field: fieldOf(field), value: valueOf(field).toWellFormed(), secret: isSecret(field) }),
     );
-    hearBoxes(field);
+    reportCodeBoxes(field);
   }
 
   /** Reports a code that is typed one character per box as a single secret. @param {Element} box */
-  function hearBoxes(box) {
+  function reportCodeBoxes(box) {
     const BOX = "input[maxlength='1']";
     if (!box.matches(BOX)) return;
     let group = box.parentElement;
@@ -367,23 +370,24 @@ const style = getComputedStyle(frame);
   }
 
   if (window === top) {
-    const tell = () => reportTitle(document.title.slice(0, 2000).toWellFormed());
-    addEventListener("pageshow", tell);
+    const sendTitle = () => reportTitle(document.title.slice(0, 2000).toWellFormed());
+    addEventListener("pageshow", sendTitle);
     addEventListener("DOMContentLoaded", () => {
-      tell();
+      sendTitle();
       const head = document.querySelector("head");
-      if (head) new MutationObserver(tell).observe(head, { subtree: true, childList: true, characterData: true });
+      if (head) new MutationObserver(sendTitle).observe(head, { subtree: true, childList: true, characterData: true });
     });
   }
 
   /** @param {HTMLSelectElement} list */
-  function drawInPage(list) {
+  function drawDropdownInPage(list) {
     const sheet = new CSSStyleSheet();
     sheet.replaceSync(
       "select:active, select:focus, select:open, ::picker(select) { appearance: base-select !important }",
     );
-    if (!drawn.has(list)) /** @type {Document | ShadowRoot} */ (list.getRootNode()).adoptedStyleSheets.push(sheet);
-    drawn.add(list);
+    if (!styledDropdowns.has(list))
+      /** @type {Document | ShadowRoot} */ (list.getRootNode()).adoptedStyleSheets.push(sheet);
+    styledDropdowns.add(list);
   }
-  const drawn = new WeakSet();
+  const styledDropdowns = new WeakSet();
 }

@@ -20,7 +20,7 @@ import { attachAll, checkSendable } from "./features/composer/checks";
 import { exportTranscript } from "./features/conversation/export";
 import { Pieces } from "./features/markdown/pieces";
 import { Keystrokes } from "./features/terminal/keystrokes";
-import { fetchWhole } from "./features/transcript/whole";
+import { fetchWhole } from "./features/transcript/fullText";
 import { TransferQueue, type Direction } from "./features/transfers/queue";
 import { chooseDestination } from "./features/transfers/sinks";
 import { HOST, Peer, welcome } from "./testing/peer";

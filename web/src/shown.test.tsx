@@ -22,7 +22,7 @@ import { summarise } from "./debug/timeline/events";
 import { PastState } from "./debug/timeline/PastState";
 import { useLatest } from "./debug/workbench/useLatest";
 import { Attached } from "./features/transcript/Attached";
-import { Reading, ReadingContext } from "./features/transcript/context";
+import { TranscriptContext, TranscriptScope } from "./features/transcript/context";
 import { HOST, Peer } from "./testing/peer";
 import { several } from "./testing/several";
 import { Listing } from "./ui/Listing";
@@ -50,7 +50,7 @@ function pastState(changes: StateChange[]) {
 
 test.for([0, 1])("100 branches, with %i too many", (over) => {
   answer(several(100 + over, (n) => ({ name: `b${n}` })));
-  const branches = <Branches git={GIT} switches onClose={vi.fn()} />;
+  const branches = <Branches git={GIT} canSwitch onClose={vi.fn()} />;
   expect(counts(branches, "menu-item", "There are more.")).toEqual([100, over]);
 });
 
@@ -66,7 +66,7 @@ test.for([
 test.for([0, 1])("a diff of 32 Ki characters that keeps up with its file, with %i too many", (over) => {
   answer({ text: "x".repeat((32 << 10) + over) });
   const file = { path: "a", change: "modified", from: null } as const;
-  const opened: Opened = { compare: { type: "unstaged" }, file, among: [] };
+  const opened: Opened = { compare: { type: "unstaged" }, file, siblings: [] };
   counts(<FileDiff git={GIT} opened={opened} onOpen={vi.fn()} />);
   expect(useQuery).toHaveBeenLastCalledWith("git.diff", expect.anything(), over ? GIT.version : GIT.polls);
 });
@@ -108,7 +108,7 @@ test.for([0, 1])("50 queued messages, with %i too many", (over) => {
 test.for([0, 1])("the 15 busiest actors, with %i too many", (over) => {
   const figures = { high_water: 0, handled: 0, ran_us: 0 };
   const actors = several(15 + over, (depth) => ({ ...figures, actor: `a${depth}`, depth }) as ActorInfo);
-  const totals = <Totals watched={{ actors, time: 0, readings: [] }} />;
+  const totals = <Totals history={{ actors, time: 0, readings: [] }} />;
   expect(counts(totals, "#/inspector/a", ">a0<")).toEqual([15, 1 - over]);
 });
 
@@ -127,9 +127,9 @@ test.for([0, 1])("a picture of 256 KiB that is fetched unasked, with %i too many
   vi.mocked(useConnection).mockReturnValue({} as never);
   vi.mocked(useQuery).mockImplementation((_, params) => ({ value: params && { data: "" } }) as never);
   const attached = (
-    <ReadingContext value={new Reading("c", new Transcript(await host(), "c"))}>
+    <TranscriptContext value={new TranscriptScope("c", new Transcript(await host(), "c"))}>
       <Attached attachment={{ id: "a", name: "", mime: "image/png", size: (256 << 10) + over }} />
-    </ReadingContext>
+    </TranscriptContext>
   );
   expect(counts(attached, "<img")).toEqual([1 - over]);
 });

@@ -10,7 +10,7 @@ import { Devices } from "../features/devices/Devices";
 import { useCan, useHost, useOverview } from "../features/host/hooks";
 import { Troubles } from "../features/host/Troubles";
 import { Sidebar } from "../features/list/Sidebar";
-import { standing } from "../features/list/standing";
+import { groupOf } from "../features/list/status";
 import { useRenewal } from "../features/notifications/useRenewal";
 import { HostPage } from "../features/settings/HostPage";
 import { Start } from "../features/start/Start";
@@ -29,7 +29,7 @@ const InspectorPage = lazy(() => import("../debug/inspector/InspectorPage"));
 export function Shell() {
   const route = useRoute();
   const { storage } = useHost();
-  const waiting = useOverview().conversations?.filter((it) => standing(it) === "needs").length;
+  const waiting = useOverview().conversations?.filter((it) => groupOf(it) === "needs").length;
   useEffect(() => {
     document.title = waiting ? t("app.title", { waiting }) : t("app.name");
     return () => void (document.title = t("app.name"));

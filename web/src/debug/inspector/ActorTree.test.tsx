@@ -16,9 +16,9 @@ const outline = (actors: ActorInfo[]) =>
     .replace(/\s+/g, " ")
     .trim();
 
-test("a child stands under its parent, or by itself once that has left memory", () => {
+test("a child is nested under its parent, or at the top level once the parent is evicted", () => {
   const child = actor("child", { parent: "conversation/parent" });
-const orphan = actor("orphan", { parent: "gone" });
+  const orphan = actor("orphan", { parent: "gone" });
   expect(outline([child, actor("parent"), orphan])).toBe("Conversations 2 [ parent [ child ] orphan ]");
 });
 

@@ -22,14 +22,14 @@ import { useActors } from "./useActors";
 
 export function ActorView({ name }: { name: string }) {
   const [wakes, setWakes] = useState(0);
-  const { watched, error } = useActors(name, wakes);
-  const actor = watched?.actors[0];
+  const { history, error } = useActors(name, wakes);
+  const actor = history?.actors[0];
   const timeline = href({ page: "timeline", stream: name });
 
   function body() {
     const gone = isRefusal(error, "not_found");
-    if (!watched && !gone) return <Awaited error={error} />;
-    if (!watched || !actor) {
+    if (!history && !gone) return <Awaited error={error} />;
+    if (!history || !actor) {
       return (
         <Empty title={t("inspector.away")} hint={t(gone ? "inspector.goneHint" : "inspector.awayHint")}>
           {!gone && (
@@ -54,7 +54,7 @@ export function ActorView({ name }: { name: string }) {
           <Figures figures={figuresOf(actor)} />
           <div className="actor-columns">
             <Mailbox actor={actor} />
-            <Charts watched={watched} />
+            <Charts history={history} />
             <Recent actor={actor} />
             <State actor={actor} />
           </div>

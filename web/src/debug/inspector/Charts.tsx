@@ -2,31 +2,31 @@
 
 import { t } from "../../core/i18n";
 import { duration, number } from "../../core/i18n/format";
-import { SPAN, type Reading, type Watched } from "./readings";
+import { SPAN, type Reading, type ActorHistory } from "./readings";
 
 const HEIGHT = 100;
 
-export function Charts({ watched }: { watched: Watched }) {
+export function Charts({ history }: { history: ActorHistory }) {
   const whole = (value: number) => number(value, { maximumFractionDigits: 0 });
   // Readings that arrive together were still taken half a second apart, so that is the shortest interval.
   const rate = ({ handled, from, to }: Reading) => (handled * 1000) / Math.max(to - from, 500);
   return (
     <div className="charts">
-      <Chart watched={watched} title={t("chart.depth")} show={whole} parts={[({ depth }) => depth]} />
+      <Chart history={history} title={t("chart.depth")} show={whole} parts={[({ depth }) => depth]} />
       <Chart
-        watched={watched}
+        history={history}
         title={t("chart.latency")}
         show={duration}
         parts={[({ ran }) => ran, ({ waited }) => waited]}
         legend={[t("inspector.ran"), t("inspector.waited")]}
       />
-      <Chart watched={watched} title={t("chart.rate")} show={whole} parts={[rate]} />
+      <Chart history={history} title={t("chart.rate")} show={whole} parts={[rate]} />
     </div>
   );
 }
 
 interface Props {
-  watched: Watched;
+  history: ActorHistory;
   title: string;
   show: (value: number) => string;
   /** The series to stack, with the first at the bottom. */
@@ -34,7 +34,7 @@ interface Props {
   legend?: string[];
 }
 
-function Chart({ watched: { readings, time }, title, show, parts, legend = [] }: Props) {
+function Chart({ history: { readings, time }, title, show, parts, legend = [] }: Props) {
   const sum = (reading: Reading, count = parts.length) =>
     parts.slice(0, count).reduce((all, part) => all + part(reading), 0);
   const peak = Math.max(0, ...readings.map((reading) => sum(reading)));

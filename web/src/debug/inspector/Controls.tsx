@@ -13,13 +13,13 @@ import { pausesOf } from "./pauses";
 export function Controls({ actor: { actor, pausable, paused: reported, depth } }: { actor: ActorInfo }) {
   const pauses = pausesOf(useHost().connection);
   const online = useOnline();
-const change = useChange();
-const { run, busy } = useAction("toast");
+  const change = useChange();
+  const { run, busy } = useAction("toast");
   const [stepped, setStepped] = useState<Handling>();
   const mine = useStore(pauses.held).some((pause) => pause.actor === actor);
   const paused = online && (mine || reported);
 
-  function standing() {
+  function statusText() {
     if (!pausable) return t("pause.never");
     if (!paused) return t("pause.hint");
     if (stepped) return t("pause.stepped", { type: stepped.type, result: t(`handling.${stepped.result}`) });
@@ -31,7 +31,7 @@ const { run, busy } = useAction("toast");
   }
   return (
     <footer className="actor-controls" data-paused={paused}>
-      <p role="status">{standing()}</p>
+      <p role="status">{statusText()}</p>
       {pausable && (
         <div className="actions fill">
           <button className="button" disabled={!online || busy} onClick={toggle}>

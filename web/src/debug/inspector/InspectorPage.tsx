@@ -11,24 +11,24 @@ import { useActors } from "./useActors";
 import "./inspector.css";
 
 export default function InspectorPage({ actor }: { actor?: string }) {
-  const { watched, error } = useActors();
+  const { history, error } = useActors();
   const shown = actor ?? EVERYTHING;
-  const list = watched ? (
+  const list = history ? (
     <>
       <BenchRow
         to={{ page: "inspector", actor: EVERYTHING }}
         current={shown === EVERYTHING}
         name={t("inspector.all")}
-        hint={t("inspector.count", { count: watched.actors.length })}
+        hint={t("inspector.count", { count: history.actors.length })}
       />
-      <ActorTree actors={watched.actors} open={shown} />
+      <ActorTree actors={history.actors} open={shown} />
     </>
   ) : (
     <Awaited error={error} />
   );
   return (
     <Workbench page="inspector" open={Boolean(actor)} list={list}>
-      {shown === EVERYTHING ? watched && <Totals watched={watched} /> : <ActorView key={shown} name={shown} />}
+      {shown === EVERYTHING ? history && <Totals history={history} /> : <ActorView key={shown} name={shown} />}
     </Workbench>
   );
 }

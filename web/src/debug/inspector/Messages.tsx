@@ -17,9 +17,9 @@ export function Mailbox({ actor: { in_hand, queued, depth } }: { actor: ActorInf
       <div className="card" tabIndex={0}>
         {!in_hand && !depth && <p className="actor-message soft">{t("inspector.empty")}</p>}
         <ol className="actor-messages">
-          {in_hand && <Waiting letter={in_hand} inHand />}
+          {in_hand && <MailboxItem letter={in_hand} inHand />}
           {shown.map((letter, index) => (
-            <Waiting key={index} letter={letter} />
+            <MailboxItem key={index} letter={letter} />
           ))}
         </ol>
         {depth > shown.length && (
@@ -30,7 +30,7 @@ export function Mailbox({ actor: { in_hand, queued, depth } }: { actor: ActorInf
   );
 }
 
-function Waiting({ letter: { type, sender, age_ms, summary }, inHand }: { letter: Letter; inHand?: boolean }) {
+function MailboxItem({ letter: { type, sender, age_ms, summary }, inHand }: { letter: Letter; inHand?: boolean }) {
   const nameOf = useDeviceName();
   return (
     <li className="actor-message">

@@ -8,12 +8,12 @@ import { BenchBar } from "../workbench/Workbench";
 import { Flags, isFlagged, nameOf } from "./ActorTree";
 import { Charts } from "./Charts";
 import { Figures } from "./Figures";
-import type { Watched } from "./readings";
+import type { ActorHistory } from "./readings";
 
 const MAX_BUSIEST = 15;
 
-export function Totals({ watched }: { watched: Watched }) {
-  const { actors } = watched;
+export function Totals({ history }: { history: ActorHistory }) {
+  const { actors } = history;
   const total = (name: "depth" | "handled" | "rejected" | "dead_letters" | "restarts") =>
     actors.reduce((sum, actor) => sum + actor[name], 0);
   const flagged = actors.filter(isFlagged).length;
@@ -32,7 +32,7 @@ export function Totals({ watched }: { watched: Watched }) {
             [t("inspector.restarts"), number(total("restarts")), total("restarts") > 0],
           ]}
         />
-        <Charts watched={watched} />
+        <Charts history={history} />
         <section>
           <h3 className="heading">{t("inspector.busiest")}</h3>
           <table className="busiest">

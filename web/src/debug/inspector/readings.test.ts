@@ -7,7 +7,7 @@ import { advance } from "./readings";
 const actor = (actor: string, handled: number, waited_us: number, depth = 0) =>
   ({ actor, handled, waited_us, ran_us: handled * 10, depth }) as ActorInfo;
 
-test("latency is the mean since the last look, whoever has come, gone or begun again", () => {
+test("latency is the mean since the last snapshot, as actors start, stop and restart", () => {
   const first = advance(undefined, [actor("stays", 5, 500), actor("leaves", 9, 9), actor("returns", 7, 7)], 0);
   const { readings } = advance(
     first,
@@ -26,7 +26,7 @@ test.each([
 });
 
 test.each([300, 301])("of %i readings in a burst, the last 300 are kept", (count) => {
-  let watched = advance(undefined, [], 0);
-  for (let time = 1; time <= count; time++) watched = advance(watched, [], time);
-  expect([watched.readings.length, watched.readings[0]?.to]).toEqual([300, count - 299]);
+  let history = advance(undefined, [], 0);
+  for (let time = 1; time <= count; time++) history = advance(history, [], time);
+  expect([history.readings.length, history.readings[0]?.to]).toEqual([300, count - 299]);
 });

@@ -17,29 +17,29 @@ export interface Reading {
   ran: number;
 }
 
-export interface Watched {
+export interface ActorHistory {
   actors: ActorInfo[];
   time: number;
   readings: Reading[];
 }
 
-export function advance(before: Watched | undefined, actors: ActorInfo[], time: number): Watched {
+export function advance(before: ActorHistory | undefined, actors: ActorInfo[], time: number): ActorHistory {
   if (!before) return { actors, time, readings: [] };
   const earlier = new Map(before.actors.map((it) => [it.actor, it]));
-  const grown = (total: "handled" | "waited_us" | "ran_us") =>
+  const increase = (total: "handled" | "waited_us" | "ran_us") =>
     actors.reduce((sum, now) => {
       const was = earlier.get(now.actor);
       // An actor that was evicted and loaded again restarts its totals from zero.
       return sum + now[total] - (was && was.handled <= now.handled ? was[total] : 0);
     }, 0);
-  const handled = grown("handled");
+  const handled = increase("handled");
   const reading = {
     from: before.time,
     to: time,
     depth: actors.reduce((sum, { depth }) => sum + depth, 0),
     handled,
-    waited: handled && grown("waited_us") / handled,
-    ran: handled && grown("ran_us") / handled,
+    waited: handled && increase("waited_us") / handled,
+    ran: handled && increase("ran_us") / handled,
   };
   const readings = [...before.readings, reading].filter(({ to }) => to > time - SPAN).slice(-MAX_READINGS);
   return { actors, time, readings };

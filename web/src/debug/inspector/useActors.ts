@@ -3,14 +3,14 @@
 import { useEffect, useState } from "react";
 import { useHost } from "../../features/host/hooks";
 import { follow } from "../../core/tunnel/feed";
-import { advance, type Watched } from "./readings";
+import { advance, type ActorHistory } from "./readings";
 
 /** Resubscribes when `version` changes. Watching an actor by name loads it into memory. */
-export function useActors(actor?: string, version = 0): { watched?: Watched; error?: unknown } {
+export function useActors(actor?: string, version = 0): { history?: ActorHistory; error?: unknown } {
   const { connection } = useHost();
-  const [answer, setAnswer] = useState<{ watched?: Watched; error?: unknown }>({});
+  const [answer, setAnswer] = useState<{ history?: ActorHistory; error?: unknown }>({});
   useEffect(() => {
-    let watched: Watched | undefined;
+    let history: ActorHistory | undefined;
     let fresh = true;
     return follow(connection, {
       method: "actor.watch",
@@ -21,9 +21,9 @@ export function useActors(actor?: string, version = 0): { watched?: Watched; err
       value(actors) {
         const time = performance.now();
         // Add no reading for the time that the link was down, so that the charts show a gap.
-        watched = fresh && watched ? { ...watched, actors, time } : advance(watched, actors, time);
+        history = fresh && history ? { ...history, actors, time } : advance(history, actors, time);
         fresh = false;
-        setAnswer({ watched });
+        setAnswer({ history });
       },
       refused: (error) => setAnswer({ error }),
     }).stop;

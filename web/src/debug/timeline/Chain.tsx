@@ -9,7 +9,7 @@ import { Awaited } from "../../ui/Split";
 import { useDeviceName } from "../workbench/names";
 import { useLatest } from "../workbench/useLatest";
 import { EventLine } from "./EventList";
-import { BRIEF, hrefOf, readEvents } from "./events";
+import { PREVIEW_LENGTH, hrefOf, readEvents } from "./events";
 import { writeFilters } from "./filters";
 
 /** For a longer chain, a link opens the whole log filtered by this cause. */
@@ -28,7 +28,10 @@ function depths(events: LoggedEvent[]): number[] {
 
 export function Chain({ event }: { event: LoggedEvent }) {
   const [cause, setCause] = useState(event.command ?? event.origin);
-  const { value, error, stale } = useLatest(cause ? { cause, limit: MAX_EVENTS + 1, cut: BRIEF } : null, readEvents);
+  const { value, error, stale } = useLatest(
+    cause ? { cause, limit: MAX_EVENTS + 1, cut: PREVIEW_LENGTH } : null,
+    readEvents,
+  );
   const nameOf = useDeviceName();
   if (!cause) return <p className="split-note">{t("chain.none")}</p>;
   if (!value || stale) return <Awaited error={!stale && error} />;
@@ -36,7 +39,7 @@ export function Chain({ event }: { event: LoggedEvent }) {
   const events = value.slice(0, MAX_EVENTS);
   const [root = event] = events;
   const above = root.command === cause && root.origin;
-const indents = depths(events);
+  const indents = depths(events);
   const streams = t("chain.streams", { count: new Set(events.map(({ stream }) => stream)).size });
   return (
     <>

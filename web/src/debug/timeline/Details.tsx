@@ -17,7 +17,7 @@ import type { Filters } from "./filters";
 
 /** Each string is truncated to this many characters. The download has the full event. */
 const MAX_TEXT = 20_000;
-const PATIENCE = 120_000;
+const DOWNLOAD_TIMEOUT = 120_000;
 
 const only = ({ stream, revision }: Pick<LoggedEvent, "stream" | "revision">) => ({
   stream,
@@ -28,12 +28,12 @@ const only = ({ stream, revision }: Pick<LoggedEvent, "stream" | "revision">) =>
 
 export function Details({ event, onFilter }: { event: LoggedEvent; onFilter: (filters: Filters) => void }) {
   const { connection } = useHost();
-const nameOf = useDeviceName();
-const { run, busy } = useAction("toast");
+  const nameOf = useDeviceName();
+  const { run, busy } = useAction("toast");
   const fuller = useLatest({ ...only(event), cut: MAX_TEXT }, readEvents);
   const data = (fuller.stale ? undefined : fuller.value?.[0]?.data) ?? event.data;
   async function save() {
-    const [whole] = await readEvents(connection, only(event), AbortSignal.timeout(PATIENCE));
+    const [whole] = await readEvents(connection, only(event), AbortSignal.timeout(DOWNLOAD_TIMEOUT));
     download(`event-${event.position}.json`, [JSON.stringify(whole ?? event, null, 2)]);
   }
 

@@ -13,10 +13,10 @@ import { useLogWork } from "./useLogWork";
 
 export function Export({ onClose }: { onClose: () => void }) {
   const [redact, setRedact] = useState(true);
-  const [standing, start] = useLogWork();
-const online = useOnline();
+  const [status, start] = useLogWork();
+  const online = useOnline();
   const save = () =>
-    start(async (link, hear, signal) => {
+    start(async (link, onUpdate, signal) => {
       const day = new Date().toISOString().slice(0, 10);
       const file = await chooseDestination(`daymark-${day}${redact ? "-redacted" : ""}.jsonl`);
       if (!file) return;
@@ -24,7 +24,7 @@ const online = useOnline();
         let whole = false;
         for await (const item of new Duplex(link, { method: "log.export", params: { redact } }, signal)) {
           if (item instanceof Uint8Array) await file.write(item);
-          else hear(item);
+          else onUpdate(item);
           whole ||= "events" in item;
         }
         if (!whole) throw new Lost("disconnected");
@@ -36,7 +36,7 @@ const online = useOnline();
   return (
     <Sheet title={t("export.title")} onClose={onClose}>
       <p className="soft">{t("export.hint")}</p>
-      <fieldset className="card" aria-label={t("export.title")} disabled={standing.busy}>
+      <fieldset className="card" aria-label={t("export.title")} disabled={status.busy}>
         {(["redacted", "whole"] as const).map((name) => (
           <Option
             key={name}
@@ -48,8 +48,8 @@ const online = useOnline();
           />
         ))}
       </fieldset>
-      <Outcome standing={standing} done={t("export.done")} />
-      <button className="button primary" disabled={!online || standing.busy} onClick={save}>
+      <Outcome status={status} done={t("export.done")} />
+      <button className="button primary" disabled={!online || status.busy} onClick={save}>
         {t("export.save")}
       </button>
     </Sheet>

@@ -28,7 +28,7 @@ function local(time = ""): string {
 export function FilterSheet({ filters, whole, events, onChange, onClose }: Props) {
   const [draft, setDraft] = useState({ ...filters, since: local(filters.since), until: local(filters.until) });
   const nameOf = useDeviceName();
-const types = useId();
+  const types = useId();
   const seen = [...useContext(DevicesContext).map(({ id }) => id), ...events.map(({ device }) => device), draft.device];
   const kinds = listOf(draft.kinds) ?? [];
   const toggle = (kind: string) => setDraft({ ...draft, kinds: toggled(kinds, kind).join() });
@@ -45,11 +45,11 @@ const types = useId();
     onClose();
     onChange(next);
   }
-  const universal = (time: string) => time && new Date(time).toISOString();
+  const toUtc = (time: string) => time && new Date(time).toISOString();
 
   return (
     <Sheet title={t("filter.title")} onClose={onClose}>
-      <Form submit={() => apply({ ...draft, since: universal(draft.since), until: universal(draft.until) })}>
+      <Form submit={() => apply({ ...draft, since: toUtc(draft.since), until: toUtc(draft.until) })}>
         {whole && (
           <fieldset>
             <legend className="label">{t("filter.kinds")}</legend>

@@ -11,7 +11,7 @@ import { Sheet } from "../../ui/Sheet";
 import { useLatest } from "../workbench/useLatest";
 import { hrefOf } from "./events";
 
-export interface Sought {
+export interface FindQuery {
   field: string;
   value: string;
 }
@@ -28,14 +28,14 @@ function parse(text: string): JsonValue {
 interface Props {
   stream: string;
   revision: number;
-  sought: Sought;
+  search: FindQuery;
   onClose: () => void;
 }
 
-export function Find({ stream, revision, sought, onClose }: Props) {
-  const [field, setField] = useState(sought.field);
-const [value, setValue] = useState(sought.value);
-  const [asked, setAsked] = useState<Sought & { from?: number; attempt: number }>();
+export function Find({ stream, revision, search, onClose }: Props) {
+  const [field, setField] = useState(search.field);
+  const [value, setValue] = useState(search.value);
+  const [asked, setAsked] = useState<FindQuery & { from?: number; attempt: number }>();
   const answer = useLatest(asked ?? null, async (connection, { field, value, from }, signal) => {
     const found = await query(connection, "log.find", { stream, field, value: parse(value), from }, signal);
     if (!found) return null;

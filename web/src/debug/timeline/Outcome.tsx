@@ -5,9 +5,9 @@ import { t } from "../../core/i18n";
 import { number } from "../../core/i18n/format";
 import { Problem } from "../../ui/Page";
 import { shortStream } from "../workbench/names";
-import type { Standing } from "./useLogWork";
+import type { Status } from "./useLogWork";
 
-export function Outcome({ standing: { busy, progress, report, error }, done }: { standing: Standing; done: string }) {
+export function Outcome({ status: { busy, progress, report, error }, done }: { status: Status; done: string }) {
   const share = progress?.total ? progress.done / progress.total : undefined;
   if (busy) return <progress className="log-progress" aria-label={t("verify.progress")} value={share} />;
   if (!report) return <Problem error={error} />;
@@ -15,7 +15,7 @@ export function Outcome({ standing: { busy, progress, report, error }, done }: {
   const counts = `${t("timeline.count", { count: events })} · ${t("chain.streams", { count: streams })}`;
   if (!faults.length) {
     return (
-      <p className="card line log-sound" role="status">
+      <p className="card line log-valid" role="status">
         <CircleCheck />
         <span className="grow">
           <strong>{done}</strong>

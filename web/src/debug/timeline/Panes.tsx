@@ -37,7 +37,7 @@ interface Props {
 export function Panes({ event, moment, stream, newest, pane, onPane, onFilter, children }: Props) {
   const kind = kindOf(event.stream);
   const two = useWider(1040);
-const three = useWider(1340) && kind === "conversation" && stream !== undefined;
+  const three = useWider(1340) && kind === "conversation" && stream !== undefined;
   const offered: (Pane | false)[] = [
     !two && "events",
     kind === "terminal" && stream !== undefined && "output",

@@ -11,7 +11,7 @@ import { Awaited } from "../../ui/Split";
 import { JsonTree } from "../workbench/JsonTree";
 import { shortId } from "../workbench/names";
 import { useLatest } from "../workbench/useLatest";
-import { Find, type Sought } from "./Find";
+import { Find, type FindQuery } from "./Find";
 import type { Moment } from "./useMoment";
 
 const MAX_CHANGES = 200;
@@ -20,7 +20,7 @@ const MAX_VALUE = 120;
 
 export function PastState({ moment: { stream, revision } }: { moment: Moment }) {
   const [base, setBase] = useState("");
-  const [sought, setSought] = useState<Sought>();
+  const [search, setSearch] = useState<FindQuery>();
   const previous = Math.max(revision - 1, 0);
   const from = base ? Number(base) : previous;
   const { value, error, stale } = useLatest({ stream, from, to: revision }, async (connection, asked, signal) => {
@@ -52,7 +52,7 @@ export function PastState({ moment: { stream, revision } }: { moment: Moment }) 
           aria-pressed={base !== ""}
           onClick={() => setBase(base ? "" : String(revision))}
         />
-        <IconButton icon={Search} label={t("find.title")} onClick={() => setSought({ field: "", value: "" })} />
+        <IconButton icon={Search} label={t("find.title")} onClick={() => setSearch({ field: "", value: "" })} />
       </div>
       {value ? (
         <div className="pane-scroll" aria-busy={stale}>
@@ -61,13 +61,13 @@ export function PastState({ moment: { stream, revision } }: { moment: Moment }) 
             label={t("pane.state")}
             value={value.state}
             changed={value.changes.slice(0, MAX_CHANGES).map(({ field }) => field)}
-            onPick={(field, picked) => setSought({ field, value: JSON.stringify(picked) })}
+            onPick={(field, picked) => setSearch({ field, value: JSON.stringify(picked) })}
           />
         </div>
       ) : (
         <Awaited error={error} />
       )}
-      {sought && <Find stream={stream} revision={revision} sought={sought} onClose={() => setSought(undefined)} />}
+      {search && <Find stream={stream} revision={revision} search={search} onClose={() => setSearch(undefined)} />}
     </>
   );
 }

@@ -4,7 +4,7 @@ import { memo, useState } from "react";
 import { t } from "../../core/i18n";
 import type { TranscriptRecord } from "../../core/protocol/types";
 import { entryOf } from "../../core/sync/entry";
-import { Reading, ReadingContext } from "../../features/transcript/context";
+import { TranscriptScope, TranscriptContext } from "../../features/transcript/context";
 import { RecordRow } from "../../features/transcript/RecordRow";
 import { query } from "../../core/tunnel/calls";
 import { Awaited } from "../../ui/Split";
@@ -17,7 +17,7 @@ const MAX_RECORDS = 40;
 
 export function PastTranscript({ moment: { stream, revision } }: { moment: Moment }) {
   const conversation = idOf(stream);
-  const [reading] = useState(() => new Reading(conversation));
+  const [scope] = useState(() => new TranscriptScope(conversation));
   const [before, setBefore] = useState<number>();
   const { value, error, stale } = useLatest({ conversation, revision, before }, (connection, asked, signal) =>
     query(connection, "log.transcript", asked, signal),
@@ -25,7 +25,7 @@ export function PastTranscript({ moment: { stream, revision } }: { moment: Momen
   if (!value) return <Awaited error={error} />;
   const records = value.records.slice(-MAX_RECORDS);
   const first = records[0]?.order ?? 1;
-const last = records.at(-1)?.order ?? 0;
+  const last = records.at(-1)?.order ?? 0;
   if (!value.last) return <p className="split-note">{t("timeline.noRecords")}</p>;
   return (
     <div
@@ -42,11 +42,11 @@ const last = records.at(-1)?.order ?? 0;
             {t("timeline.earlierRecords")}
           </button>
         )}
-        <ReadingContext value={reading}>
+        <TranscriptContext value={scope}>
           {records.map((record) => (
             <Row key={record.order} record={record} touched={record.revision === value.revision} />
           ))}
-        </ReadingContext>
+        </TranscriptContext>
         {last < value.last && (
           <button className="button small quiet" onClick={() => setBefore(undefined)}>
             {t("transcript.latest")}

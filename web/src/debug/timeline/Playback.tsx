@@ -25,12 +25,12 @@ export default function Playback({ moment: { stream, revision }, newest }: { mom
   useEffect(() => (frame.current ? mount(frame.current) : undefined), [mount]);
 
   // When the Timeline's scrubber moves, seek to the output position that the log recorded at that revision.
-  const { value: noted } = useLatest({ revision, newest }, async (to, asked, signal) => {
+  const { value: recorded } = useLatest({ revision, newest }, async (to, asked, signal) => {
     if (asked.newest) return { cursor: Infinity };
     const { state } = await query(to, "log.state", { stream, to: asked.revision }, signal);
     return { cursor: Number(fieldsOf(state).find(([name]) => name === "cursor")?.[1] ?? 0) };
   });
-  useEffect(() => noted && player.cue(noted.cursor), [player, noted]);
+  useEffect(() => recorded && player.cue(recorded.cursor), [player, recorded]);
 
   const gone = isRefusal(error, "not_found");
   const at = kept ? Math.max(kept.start, Math.min(cursor, kept.end)) : 0;

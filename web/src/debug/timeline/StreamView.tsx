@@ -12,7 +12,7 @@ import { titleOf } from "../workbench/names";
 import { useLatest } from "../workbench/useLatest";
 import { BenchBar } from "../workbench/Workbench";
 import { EventList } from "./EventList";
-import { BRIEF, readEvents, type TimelineRoute } from "./events";
+import { PREVIEW_LENGTH, readEvents, type TimelineRoute } from "./events";
 import { FilterChips } from "./FilterChips";
 import { FilterSheet } from "./FilterSheet";
 import { paramsOf, readFilters, writeFilters, type Filters } from "./filters";
@@ -33,16 +33,16 @@ export function StreamView({ route, pane, onPane }: Props) {
   const stream = route.stream === EVERYTHING ? undefined : route.stream;
   const unit = stream ? "revision" : "position";
   const filters = readFilters(route.filters);
-const [filtering, setFiltering] = useState(false);
+  const [filtering, setFiltering] = useState(false);
   const { extent, info, error, missing } = useExtent(stream);
-const [wanted, go] = usePlace(route);
-  const inspects = useCan("actor.watch", "admin");
+  const [wanted, go] = usePlace(route);
+  const canInspect = useCan("actor.watch", "admin");
 
   const [eventWindow] = useState(() => new EventWindow((event) => event[unit]));
   const place = extent && { ...extent, at: Math.max(extent.first, Math.min(wanted ?? Infinity, extent.last)) };
   const around = useLatest(place ?? null, (connection, asked, signal) =>
     eventWindow.around(asked, (from, to, limit) =>
-      readEvents(connection, { ...paramsOf(filters), stream, from, to, limit, cut: BRIEF }, signal),
+      readEvents(connection, { ...paramsOf(filters), stream, from, to, limit, cut: PREVIEW_LENGTH }, signal),
     ),
   );
   const { current, events = [] } = around.value ?? {};
@@ -83,7 +83,7 @@ const [wanted, go] = usePlace(route);
         title={stream ? titleOf(stream, info?.caption) : t("timeline.whole")}
         hint={stream ?? t("timeline.wholeHint")}
       >
-        {stream && inspects && (
+        {stream && canInspect && (
           <IconLink icon={Activity} label={t("inspector.open")} href={href({ page: "inspector", actor: stream })} />
         )}
         <IconButton icon={ListFilter} label={t("filter.title")} onClick={() => setFiltering(true)} />

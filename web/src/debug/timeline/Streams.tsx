@@ -14,11 +14,11 @@ import { KIND_NAMES, titleOf, type Kind } from "../workbench/names";
 import { BenchRow } from "../workbench/Workbench";
 
 /** How many streams of each kind are shown before "Show more". */
-const FEW = 5;
+const INITIAL_STREAMS = 5;
 
 export function Streams({ open }: { open?: string }) {
   const now = useNow();
-const [version, setVersion] = useState(0);
+  const [version, setVersion] = useState(0);
   return (
     <>
       <div className="whole-log">
@@ -43,7 +43,7 @@ function OfKind({ kind, open, now, version }: { kind: Kind; open?: string; now: 
   const { value, error } = useQuery("log.streams", { kind, before }, version);
   if (!value || (!value.streams.length && !before)) return <Problem error={error} />;
   const { streams, next } = value;
-  const shown = streams.filter(({ stream }, index) => all || index < FEW || stream === open);
+  const shown = streams.filter(({ stream }, index) => all || index < INITIAL_STREAMS || stream === open);
   const more = (label: string, act: () => void) => (
     <button className="button small quiet" onClick={act}>
       {label}

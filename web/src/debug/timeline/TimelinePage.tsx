@@ -18,19 +18,19 @@ import "./timeline.css";
 export default function TimelinePage({ route }: { route: TimelineRoute }) {
   const [sheet, setSheet] = useState<"verify" | "export">();
   const [pane, setPane] = useState<Pane>();
-  const verifies = useCan("log.verify", "admin");
-const exports = useCan("log.export", "admin");
+  const canVerify = useCan("log.verify", "admin");
+  const canExport = useCan("log.export", "admin");
   const wide = useWider(860);
   const shown = route.stream ?? (wide ? EVERYTHING : undefined);
   const footer = (
     <>
-      {verifies && (
+      {canVerify && (
         <button className="button small" onClick={() => setSheet("verify")}>
           <ShieldCheck />
           {t("verify.open")}
         </button>
       )}
-      {exports && (
+      {canExport && (
         <button className="button small" onClick={() => setSheet("export")}>
           <Download />
           {t("export.open")}

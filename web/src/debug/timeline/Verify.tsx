@@ -8,17 +8,17 @@ import { Outcome } from "./Outcome";
 import { useLogWork } from "./useLogWork";
 
 export function Verify({ onClose }: { onClose: () => void }) {
-  const [standing, start] = useLogWork();
-const [tries, setTries] = useState(0);
+  const [status, start] = useLogWork();
+  const [tries, setTries] = useState(0);
   useEffect(
-    () => start((link, hear, signal) => stream(link, { method: "log.verify", params: {} }, hear, signal)),
+    () => start((link, onUpdate, signal) => stream(link, { method: "log.verify", params: {} }, onUpdate, signal)),
     [start, tries],
   );
   return (
     <Sheet title={t("verify.title")} onClose={onClose}>
       <p className="soft">{t("verify.hint")}</p>
-      <Outcome standing={standing} done={t("verify.sound")} />
-      {Boolean(standing.error) && (
+      <Outcome status={status} done={t("verify.sound")} />
+      {Boolean(status.error) && (
         <button className="button" onClick={() => setTries(tries + 1)}>
           {t("action.retry")}
         </button>

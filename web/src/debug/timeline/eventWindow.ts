@@ -36,10 +36,10 @@ export class EventWindow {
   /** Moves the window to a position. Calls must not overlap. */
   async around({ at, first, last }: Place, read: Read): Promise<Around> {
     if (at < this.from - 1 || at > this.to + PAGE) {
-this.events = [];
-this.from = at + 1;
-this.to = at;
-}
+      this.events = [];
+      this.from = at + 1;
+      this.to = at;
+    }
     const behind = () => this.events.filter((event) => this.placeOf(event) <= at).length;
 
     while (this.to < last && this.events.length - behind() < MARGIN) {
@@ -57,7 +57,7 @@ this.to = at;
         stride = Math.ceil((this.from - from) / 4);
       } else {
         this.events = [...batch, ...this.events];
-this.from = from;
+        this.from = from;
         stride *= 2;
       }
     }
@@ -65,7 +65,7 @@ this.from = from;
     const count = behind();
     const current = this.events[Math.max(count - 1, 0)];
     const before = this.events[count - PAGE - 1];
-const after = this.events[count + PAGE];
+    const after = this.events[count + PAGE];
     if (before) this.from = this.placeOf(before) + 1;
     if (after) this.to = this.placeOf(after) - 1;
     this.events = this.events.slice(Math.max(count - PAGE, 0), count + PAGE);

@@ -8,7 +8,7 @@ import { isRefusal } from "../../core/tunnel/failure";
 import { fieldsOf } from "../workbench/JsonTree";
 
 /** Events fetched for a list have each string truncated to this many characters. */
-export const BRIEF = 200;
+export const PREVIEW_LENGTH = 200;
 const MAX_SUMMARY = 200;
 const ID = /^([0-9a-f-]{36}|[0-9a-f]{64})$/;
 
@@ -37,9 +37,9 @@ function leaves(value: JsonValue, name: string): [string, JsonValue][] {
 
 /** Summarises an event's data, with its text first. Ids and empty fields are omitted. */
 export function summarise({ data }: LoggedEvent): string {
-  const telling = leaves(data, "").filter(([, value]) => value && !(typeof value === "string" && ID.test(value)));
+  const informative = leaves(data, "").filter(([, value]) => value && !(typeof value === "string" && ID.test(value)));
   const isText = ([name]: [string, JsonValue]) => name === "text" || name === "title";
-  const words = [...telling.filter(isText), ...telling.filter((it) => !isText(it))].map((leaf) => {
+  const words = [...informative.filter(isText), ...informative.filter((it) => !isText(it))].map((leaf) => {
     const [name, value] = leaf;
     const shown = typeof value === "string" ? value : JSON.stringify(value);
     return isText(leaf) ? `“${shown}”` : name ? `${name}=${shown}` : shown;

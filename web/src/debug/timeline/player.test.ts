@@ -9,7 +9,7 @@ const RESET = "\x18\x1bc";
 
 function playing(text: string, start = 0) {
   const draws = [] as string[];
-const end = start + text.length;
+  const end = start + text.length;
   const read = (from = 0) => {
     const cursor = Math.max(from, start);
     const data = base64.encode(encode(text.slice(cursor - start, cursor - start + (256 << 10))));

@@ -11,14 +11,14 @@ import { Latest } from "../workbench/latest";
 /** The playback speeds, in bytes per second. */
 export const SPEEDS = [128, 1 << 10, 8 << 10, 64 << 10, 512 << 10];
 /** The default speed is the slowest that plays the whole recording in this many seconds. */
-const USUAL_LENGTH = 30;
+const DEFAULT_DURATION = 30;
 /**
  * A jump redraws the screen starting this many bytes before its target, rounded down to a `PIECE` boundary.
  */
-const RUN_UP = 1 << 20;
+const REDRAW_DISTANCE = 1 << 20;
 const PIECE = 256 << 10;
 const MAX_PIECES = 8;
-const FRAME = 50;
+const FRAME_INTERVAL = 50;
 /** Ends any unfinished sequence, and resets the terminal. */
 const RESET = encode("\x18\x1bc");
 
@@ -73,7 +73,7 @@ export class Player {
     if (!kept) return;
     if (cursor >= kept.end) this.seek(kept.start);
     this.state.setState({ playing: true });
-    this.timer ??= setInterval(() => this.advance(), FRAME);
+    this.timer ??= setInterval(() => this.advance(), FRAME_INTERVAL);
   }
 
   pause(): void {
@@ -90,7 +90,7 @@ export class Player {
   private advance(): void {
     const { cursor, kept, speed = 0 } = this.state.getState();
     const { start = 0, end = 0 } = kept ?? {};
-    const next = Math.min(Math.max(cursor, start) + Math.ceil((speed * FRAME) / 1000), end);
+    const next = Math.min(Math.max(cursor, start) + Math.ceil((speed * FRAME_INTERVAL) / 1000), end);
     this.seek(next);
     if (next === end) this.pause();
   }
@@ -99,10 +99,10 @@ export class Player {
     const known = this.state.getState().kept;
     const { start, end } = known && wanted <= known.end ? known : await this.fetch(known?.end, signal);
     const target = Math.max(start, Math.min(wanted, end));
-const { drawn = Infinity } = this.state.getState();
-    const afresh = target < drawn || target - drawn > RUN_UP;
-    let at = afresh ? Math.max(start, Math.floor((target - RUN_UP) / PIECE) * PIECE) : drawn;
-    const parts: Uint8Array[] = afresh ? [RESET] : [];
+    const { drawn = Infinity } = this.state.getState();
+    const redraw = target < drawn || target - drawn > REDRAW_DISTANCE;
+    let at = redraw ? Math.max(start, Math.floor((target - REDRAW_DISTANCE) / PIECE) * PIECE) : drawn;
+    const parts: Uint8Array[] = redraw ? [RESET] : [];
     while (at < target) {
       const holding = () => this.pieces.find(({ cursor, bytes }) => cursor <= at && at < cursor + bytes.length);
       // The requested bytes may have been discarded by now, in which case the host returns those that follow.
@@ -122,7 +122,7 @@ const { drawn = Infinity } = this.state.getState();
     const { start, end, size, cursor, data } = output;
     if (data) this.pieces = [...this.pieces, { cursor, bytes: base64.decode(data) }].slice(-MAX_PIECES);
     this.screen.resize(size);
-    const usual = SPEEDS.find((speed) => speed * USUAL_LENGTH >= end - start) ?? SPEEDS.at(-1);
+    const usual = SPEEDS.find((speed) => speed * DEFAULT_DURATION >= end - start) ?? SPEEDS.at(-1);
     this.state.setState(({ speed = usual }) => ({ kept: { start, end, size }, speed }));
     return output;
   }

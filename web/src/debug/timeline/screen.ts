@@ -4,7 +4,7 @@ import { Unicode11Addon } from "@xterm/addon-unicode11";
 import { Terminal } from "@xterm/xterm";
 import { t } from "../../core/i18n";
 import type { TerminalId } from "../../core/protocol/types";
-import { appearance, darkness, FONT_SIZE, palette } from "../../features/terminal/palette";
+import { appearance, darkScheme, FONT_SIZE, palette } from "../../features/terminal/palette";
 import { query } from "../../core/tunnel/calls";
 import type { Connection } from "../../core/tunnel/connection";
 import { Player } from "./player";
@@ -15,7 +15,7 @@ const SCROLLBACK = 2_000;
 /** The font shrinks until the recorded width fits. Below this size, the screen scrolls instead. */
 const SMALLEST_FONT = 7;
 /** The ratio of a character's width to the font size. */
-const ADVANCE = 0.61;
+const CHARACTER_WIDTH_RATIO = 0.61;
 
 export function playbackScreen(connection: Connection, terminal: TerminalId) {
   const xterm = new Terminal({ ...appearance(), disableStdin: true, scrollback: SCROLLBACK });
@@ -29,7 +29,7 @@ export function playbackScreen(connection: Connection, terminal: TerminalId) {
   /** Returns a function that disposes of the screen and stops the player. */
   function mount(frame: HTMLElement): () => void {
     const fit = () => {
-      const fitting = Math.floor((frame.clientWidth - 28) / xterm.cols / ADVANCE);
+      const fitting = Math.floor((frame.clientWidth - 28) / xterm.cols / CHARACTER_WIDTH_RATIO);
       xterm.options.fontSize = Math.max(SMALLEST_FONT, Math.min(fitting, FONT_SIZE));
     };
     const recolour = () => (xterm.options.theme = palette());
@@ -40,9 +40,9 @@ export function playbackScreen(connection: Connection, terminal: TerminalId) {
     xterm.onResize(fit);
     const observer = new ResizeObserver(fit);
     observer.observe(frame);
-    darkness.addEventListener("change", recolour);
+    darkScheme.addEventListener("change", recolour);
     return () => {
-      darkness.removeEventListener("change", recolour);
+      darkScheme.removeEventListener("change", recolour);
       observer.disconnect();
       player.stop();
       xterm.dispose();

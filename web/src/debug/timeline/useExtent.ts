@@ -10,7 +10,7 @@ export function useExtent(stream?: string) {
   const { value, error } = useQuery("log.streams", { stream });
   const info = stream ? value?.streams[0] : undefined;
   const opened = stream ? info?.revision : value?.position;
-  const [heard, setHeard] = useState(0);
+  const [latest, setLatest] = useState(0);
 
   useEffect(() => {
     if (opened === undefined) return;
@@ -20,11 +20,11 @@ export function useExtent(stream?: string) {
       params: () => ({ stream, from: last + 1, follow: true, cut: 0 }),
       value(batch) {
         last = batch.at(-1)?.[stream ? "revision" : "position"] ?? last;
-        setHeard(last);
+        setLatest(last);
       },
     }).stop;
   }, [connection, stream, opened]);
 
-  const extent = opened === undefined ? undefined : { first: info?.first ?? 1, last: Math.max(opened, heard) };
+  const extent = opened === undefined ? undefined : { first: info?.first ?? 1, last: Math.max(opened, latest) };
   return { extent, info, error, missing: isRefusal(error, "not_found") };
 }

@@ -6,18 +6,18 @@ import type { LogReport, LogWork, Progress } from "../../core/protocol/types";
 import { online } from "../../core/tunnel/calls";
 import type { Link } from "../../core/tunnel/link";
 
-export interface Standing {
+export interface Status {
   busy?: boolean;
   progress?: Progress;
   report?: LogReport;
   error?: unknown;
 }
 
-type Work = (link: Link, hear: (news: LogWork) => void, signal: AbortSignal) => Promise<void>;
+type Work = (link: Link, onUpdate: (update: LogWork) => void, signal: AbortSignal) => Promise<void>;
 
-export function useLogWork(): [Standing, (work: Work) => void] {
+export function useLogWork(): [Status, (work: Work) => void] {
   const { connection } = useHost();
-  const [standing, setStanding] = useState<Standing>({});
+  const [status, setStatus] = useState<Status>({});
   const running = useRef<AbortController>(undefined);
   useEffect(() => () => running.current?.abort(), []);
   const start = useCallback(
@@ -25,21 +25,21 @@ export function useLogWork(): [Standing, (work: Work) => void] {
       running.current?.abort();
       const { signal } = (running.current = new AbortController());
       let report: LogReport | undefined;
-      const hear = (news: LogWork) => {
-if (news.type === "report") report = news;
-else setStanding({ busy: true, progress: news });
-};
+      const onUpdate = (update: LogWork) => {
+        if (update.type === "report") report = update;
+        else setStatus({ busy: true, progress: update });
+      };
       online(connection, signal)
         .then((link) => {
-          setStanding({ busy: true });
-          return work(link, hear, signal);
+          setStatus({ busy: true });
+          return work(link, onUpdate, signal);
         })
         .then(
-          () => setStanding({ report }),
-          (error: unknown) => signal.aborted || setStanding({ error }),
+          () => setStatus({ report }),
+          (error: unknown) => signal.aborted || setStatus({ error }),
         );
     },
     [connection],
   );
-  return [standing, start];
+  return [status, start];
 }

@@ -5,7 +5,7 @@ import { useEffect, useState } from "react";
 import { rewrite } from "../../core/navigation/route";
 import type { TimelineRoute } from "./events";
 
-const REST = 300;
+const URL_DEBOUNCE = 300;
 
 /** An `undefined` position means following the end of the log. */
 export function usePlace(route: TimelineRoute): [at: number | undefined, go: (at?: number) => void] {
@@ -13,7 +13,7 @@ export function usePlace(route: TimelineRoute): [at: number | undefined, go: (at
   const pending = moved?.from === route ? moved : undefined;
   useEffect(() => {
     if (!pending) return;
-    const timer = setTimeout(() => rewrite({ ...pending.from, at: pending.at }), REST);
+    const timer = setTimeout(() => rewrite({ ...pending.from, at: pending.at }), URL_DEBOUNCE);
     // Following a link cancels the pending update, even before the new route has rendered.
     const cancel = () => clearTimeout(timer);
     addEventListener("popstate", cancel);

@@ -51,7 +51,7 @@ function Node(props: Props) {
   const { value, path, changed = [], onPick } = props;
   const [chosen, setChosen] = useState<boolean>();
   const field = path.join(".");
-const count = fieldsOf(value).length;
+  const count = fieldsOf(value).length;
   const line = { className: "json-line", "data-field": field, "data-changed": changed.includes(field) };
   const name = <span className="json-name">{path.at(-1)}</span>;
   if (!count) {

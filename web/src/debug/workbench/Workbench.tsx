@@ -25,7 +25,7 @@ interface Props {
 export function Workbench({ page, open, list, footer, children }: Props) {
   const devices = useFeed("device.watch", {}).value?.devices ?? NONE;
   const viewer = isViewer(useConnection().welcome);
-const inspects = useCan("actor.watch", "admin");
+  const canInspect = useCan("actor.watch", "admin");
   const other = page === "timeline" ? "inspector" : "timeline";
   return (
     <DevicesContext value={devices}>
@@ -35,7 +35,7 @@ const inspects = useCan("actor.watch", "admin");
             {viewer ? <Beacon size={34} /> : <Back to={{ page: "home" }} />}
             <h1 className="grow clip">{t(`${page}.title`)}</h1>
             {viewer && <span className="tag">{t("timeline.readOnly")}</span>}
-            {inspects && (
+            {canInspect && (
               <a className="button small quiet" href={href({ page: other })}>
                 {t(`${other}.title`)}
               </a>

@@ -3,7 +3,7 @@
 import { expect, test, vi } from "vitest";
 import { Latest, type Answered } from "./latest";
 
-test("of the questions that come during another, only the last is asked, even after a failure", async () => {
+test("of the requests made while one is running, only the last is run, even after a failure", async () => {
   const answers: Answered<number, number>[] = [];
   const halve = vi.fn((n: number) => (n % 2 ? Promise.reject(new Error("odd")) : Promise.resolve(n / 2)));
   const latest = new Latest(halve, (answer) => answers.push(answer));

@@ -7,7 +7,7 @@ export interface Answered<Q, A> {
 }
 
 export class Latest<Q, A> {
-  private readonly leaving = new AbortController();
+  private readonly controller = new AbortController();
   private next?: { question: Q };
   private busy = false;
 
@@ -21,10 +21,10 @@ export class Latest<Q, A> {
     if (!this.busy) void this.work();
   }
 
-  readonly stop = (): void => this.leaving.abort();
+  readonly stop = (): void => this.controller.abort();
 
   private async work(): Promise<void> {
-    const { signal } = this.leaving;
+    const { signal } = this.controller;
     this.busy = true;
     while (this.next) {
       const { question } = this.next;

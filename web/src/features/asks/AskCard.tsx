@@ -8,7 +8,7 @@ import { t } from "../../core/i18n";
 import { Mark } from "../list/Mark";
 import type { AskAnswer, PendingAsk } from "../../core/protocol/types";
 import { useAction } from "../../ui/useAction";
-import type { Answering } from "./answering";
+import type { AskBodyProps } from "./askBody";
 import { Hand } from "./Hand";
 import { Permission } from "./Permission";
 import { Question } from "./Question";
@@ -22,12 +22,12 @@ export function AskCard({ ask, children }: { ask: PendingAsk; children?: ReactNo
   const online = useOnline();
   const { run, busy } = useAction("toast");
   const draft = useStore(formDrafts.all, (all) => all.get(ask.id));
-  const answers = useCan("ask.answer", "agent");
+  const canAnswer = useCan("ask.answer", "agent");
   const Body = BODIES[ask.kind];
-  const titled = (ask.kind === "permission" || ask.kind === "question") && ask.title !== ask.detail;
+  const showsTitle = (ask.kind === "permission" || ask.kind === "question") && ask.title !== ask.detail;
   const answer = (given: Partial<AskAnswer>) =>
     run(() => formDrafts.answer({ ...given, conversation: ask.conversation, ask: ask.id }));
-  const setDraft: Answering["setDraft"] = (typed) =>
+  const setDraft: AskBodyProps["setDraft"] = (typed) =>
     typed ? formDrafts.save({ ...typed, id: ask.id, conversation: ask.conversation }) : formDrafts.discard(ask.id);
   return (
     <article className="ask" aria-label={t(`ask.${ask.kind}`)}>
@@ -36,9 +36,9 @@ export function AskCard({ ask, children }: { ask: PendingAsk; children?: ReactNo
         <span className="heading">{t(`ask.${ask.kind}`)}</span>
         {children}
       </header>
-      {titled && <h2 className="verbatim">{ask.title}</h2>}
-      <Body ask={ask} answer={answer} disabled={!online || busy || !answers} draft={draft} setDraft={setDraft} />
-      {!answers && <p className="soft">{t("chat.readOnly")}</p>}
+      {showsTitle && <h2 className="verbatim">{ask.title}</h2>}
+      <Body ask={ask} answer={answer} disabled={!online || busy || !canAnswer} draft={draft} setDraft={setDraft} />
+      {!canAnswer && <p className="soft">{t("chat.readOnly")}</p>}
     </article>
   );
 }

@@ -3,16 +3,16 @@
 import { useLayoutEffect, useRef, type ReactNode } from "react";
 import { t } from "../../core/i18n";
 
-export function AskPlace({ settled, children }: { settled: boolean; children: ReactNode }) {
+export function AskPlace({ closed, children }: { closed: boolean; children: ReactNode }) {
   const place = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
     const element = place.current;
-    if (!element || settled) return;
+    if (!element || closed) return;
     const observer = new ResizeObserver(() =>
       element.style.setProperty("--card-height", `${element.getBoundingClientRect().height}px`),
     );
     observer.observe(element);
     return () => observer.disconnect();
-  }, [settled]);
-  return <div ref={place}>{settled ? <p className="settled soft">{t("ask.settled")}</p> : children}</div>;
+  }, [closed]);
+  return <div ref={place}>{closed ? <p className="ask-closed soft">{t("ask.settled")}</p> : children}</div>;
 }

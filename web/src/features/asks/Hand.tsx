@@ -3,24 +3,24 @@
 import { useOnline, useOverview } from "../host/hooks";
 import { href, moveOn } from "../../core/navigation/route";
 import { useRoute } from "../../ui/useRoute";
-import { useBrowser, whoHasIt } from "../browser/useBrowser";
+import { useBrowser, describeControl } from "../browser/useBrowser";
 import { t } from "../../core/i18n";
 import { useAction } from "../../ui/useAction";
-import { useWholeDetail, type Answering } from "./answering";
-import { Note } from "./Note";
+import { useWholeDetail, type AskBodyProps } from "./askBody";
+import { RefusalNote } from "./RefusalNote";
 
-export function Hand({ ask, answer, disabled, draft, setDraft }: Answering) {
+export function Hand({ ask, answer, disabled, draft, setDraft }: AskBodyProps) {
   const online = useOnline();
-const route = useRoute();
-const { detail } = useWholeDetail(ask);
+  const route = useRoute();
+  const { detail } = useWholeDetail(ask);
   const summary = useOverview().conversations?.find(({ id }) => id === ask.conversation);
   const browser = useBrowser(summary?.workspace, ask.conversation);
-  const { remote, allowed, driving, rival } = browser;
+  const { remote, allowed, driving, otherHolder } = browser;
   const { run, busy } = useAction("toast");
   const finish = () => (driving ? run(() => remote.handBack(true)) : answer({ option: "done" }));
 
   function open() {
-    if (!rival) remote.take(ask.conversation);
+    if (!otherHolder) remote.take(ask.conversation);
     const here = route.page === "conversation" ? route : undefined;
     const panel = { ...here, page: "conversation", id: ask.conversation, tool: "browser" } as const;
     if (here?.tool) moveOn(panel);
@@ -31,10 +31,10 @@ const { detail } = useWholeDetail(ask);
     <>
       <h2 className="verbatim">{detail}</h2>
       <p className="soft">
-        <b role="status">{whoHasIt(browser)}</b> {t(allowed || !summary ? "hand.secret" : "hand.noScope")}
+        <b role="status">{describeControl(browser)}</b> {t(allowed || !summary ? "hand.secret" : "hand.noScope")}
       </p>
       {draft ? (
-        <Note
+        <RefusalNote
           label={t("hand.noteLabel")}
           verb={t("hand.refuse")}
           disabled={disabled}
@@ -59,7 +59,7 @@ const { detail } = useWholeDetail(ask);
             </button>
             {allowed && !driving && (
               <button className="button primary" disabled={!online} onClick={open}>
-                {t(rival ? "browser.watch" : "browser.take")}
+                {t(otherHolder ? "browser.watch" : "browser.take")}
               </button>
             )}
           </div>

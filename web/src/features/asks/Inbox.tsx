@@ -8,7 +8,7 @@ import { Requests } from "../devices/Requests";
 import { useRequests } from "../devices/useRequests";
 import { t } from "../../core/i18n";
 import { Group } from "../list/Rows";
-import { isWorking, standing, titleOf } from "../list/standing";
+import { isWorking, groupOf, titleOf } from "../list/status";
 import type { ConversationId } from "../../core/protocol/types";
 import { Unsent } from "../queue/Unsent";
 import { FirstRun, useFirstRun } from "../start/FirstRun";
@@ -22,13 +22,13 @@ export function Inbox() {
   const cards = useLingering(asks);
   const unsent = new Set(useStore(useHost().outbox.messages).map(({ conversation }) => conversation));
   const requests = useRequests();
-  const stalled = conversations.filter((it) => standing(it) === "needs" && it.state !== "asking");
+  const stalled = conversations.filter((it) => groupOf(it) === "needs" && it.state !== "asking");
   return (
     <Page title={t("inbox.title")}>
       {cards.map(({ item, gone }) => (
-        <AskPlace key={item.id} settled={gone}>
+        <AskPlace key={item.id} closed={gone}>
           <AskCard ask={item}>
-            <Source id={item.conversation} />
+            <ConversationLink id={item.conversation} />
           </AskCard>
         </AskPlace>
       ))}
@@ -38,7 +38,7 @@ export function Inbox() {
         <section key={id}>
           <header className="actions">
             <h2 className="heading">{t("inbox.unsent")}</h2>
-            <Source id={id} />
+            <ConversationLink id={id} />
           </header>
           <Unsent conversation={id} />
         </section>
@@ -51,14 +51,14 @@ export function Inbox() {
 function AllClear() {
   const { asks, conversations = [] } = useOverview();
   const online = useOnline();
-const starts = useCan("chat.new", "agent");
+  const canStart = useCan("chat.new", "agent");
   const count = conversations.filter(isWorking).length;
   const firstRun = useFirstRun();
   if (!online || !asks) return <p className="empty soft">{t("inbox.unknown")}</p>;
   if (firstRun) return <FirstRun />;
   return (
     <Empty title={t("inbox.clear")} hint={count ? t("inbox.working", { count }) : t("inbox.resting")}>
-      {starts && (
+      {canStart && (
         <a className="button" href={href({ page: "new" })}>
           {t("inbox.start")}
         </a>
@@ -67,7 +67,7 @@ const starts = useCan("chat.new", "agent");
   );
 }
 
-function Source({ id }: { id: ConversationId }) {
+function ConversationLink({ id }: { id: ConversationId }) {
   const { conversations, workspaces } = useOverview();
   const summary = conversations?.find((it) => it.id === id);
   const workspace = workspaces?.find((it) => it.id === summary?.workspace);

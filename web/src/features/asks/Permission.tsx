@@ -5,12 +5,12 @@ import { optionName } from "../../core/i18n/explain";
 import { Form } from "../../ui/Form";
 import { Listing } from "../../ui/Listing";
 import { Problem } from "../../ui/Page";
-import { useWholeDetail, type Answering } from "./answering";
+import { useWholeDetail, type AskBodyProps } from "./askBody";
 import { PlanText } from "./PlanText";
 
 const ORDER = ["reject_always", "reject_once", "allow_always", "allow_once"];
 
-export function Permission({ ask, answer, disabled, draft, setDraft }: Answering) {
+export function Permission({ ask, answer, disabled, draft, setDraft }: AskBodyProps) {
   const { detail, whole, error } = useWholeDetail(ask);
   const listing = ask.plan ? (
     <PlanText text={detail} />

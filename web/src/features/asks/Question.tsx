@@ -5,15 +5,15 @@ import type { Field } from "../../core/protocol/types";
 import { Form } from "../../ui/Form";
 import { Option } from "../../ui/Option";
 import { toggled } from "../../ui/toggled";
-import { useWholeDetail, type Answering } from "./answering";
+import { useWholeDetail, type AskBodyProps } from "./askBody";
 
-export function Question({ ask, answer, disabled, draft, setDraft }: Answering) {
+export function Question({ ask, answer, disabled, draft, setDraft }: AskBodyProps) {
   const { detail } = useWholeDetail(ask);
   const values = new Map(draft?.fields);
   const setValues = (next: typeof values) =>
     setDraft({ kind: "question", text: asMessage(ask.fields, next), fields: [...next] });
   const accept = ask.options.find(({ effect }) => effect.startsWith("allow"));
-const decline = ask.options.find(({ effect }) => effect.startsWith("reject"));
+  const decline = ask.options.find(({ effect }) => effect.startsWith("reject"));
   const complete = ask.fields.every(({ key, required }) => !required || values.get(key)?.length);
   return (
     <Form submit={() => answer({ option: accept?.id, fields: Object.fromEntries(values) })}>

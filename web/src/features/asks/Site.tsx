@@ -2,10 +2,10 @@
 
 import { t } from "../../core/i18n";
 import { Listing } from "../../ui/Listing";
-import { useWholeDetail, type Answering } from "./answering";
-import { Note } from "./Note";
+import { useWholeDetail, type AskBodyProps } from "./askBody";
+import { RefusalNote } from "./RefusalNote";
 
-export function Site({ ask, answer, disabled, draft, setDraft }: Answering) {
+export function Site({ ask, answer, disabled, draft, setDraft }: AskBodyProps) {
   const { detail, whole } = useWholeDetail(ask);
   return (
     <>
@@ -13,7 +13,7 @@ export function Site({ ask, answer, disabled, draft, setDraft }: Answering) {
       <Listing text={detail} label={t("site.address")} />
       <p className="soft">{t("site.hint")}</p>
       {draft ? (
-        <Note
+        <RefusalNote
           label={t("ask.noteLabel")}
           verb={t("ask.noteSend")}
           disabled={disabled}

@@ -17,44 +17,49 @@ const BLANK = "about:blank";
 export const addressOf = (tab?: BrowserTab) => (!tab || tab.url === BLANK ? "" : tab.url);
 
 export function AddressBar({ browser }: { browser: Browser }) {
-  const { remote, desk, driving, rival, conversation, status } = browser;
+  const { remote, desk, driving, otherHolder, conversation, status } = browser;
   const online = useOnline();
-const field = useRef<HTMLInputElement>(null);
+  const field = useRef<HTMLInputElement>(null);
   const [typed, setTyped] = useState<string>();
   const [sheet, setSheet] = useState<"menu" | "sites">();
   const tab = desk?.tabs.find(({ id }) => id === desk.current);
-  const free = online && !rival;
-const steers = driving && tab !== undefined;
+  const canOpen = online && !otherHolder;
+  const canNavigate = driving && tab !== undefined;
 
   /** Sends an input, taking control first if needed: a user who opens an address wants to drive. */
   function act(input: BrowserInput) {
-    remote.state.setState({ trouble: undefined });
+    remote.state.setState({ warning: undefined });
     if (driving) remote.send(input);
     else remote.take(conversation, input);
     setSheet(undefined);
   }
   function open() {
     const url = (typed ?? addressOf(tab)).trim();
-    if (!url || !free) return;
+    if (!url || !canOpen) return;
     act({ type: "open", url });
     field.current?.blur();
   }
 
   const closeTab = () => tab && act({ type: "close_tab", tab: tab.id });
   const items = [
-    [ArrowRight, "forward", steers, () => act({ type: "forward" })],
-    [Plus, "newTab", free, () => act({ type: "open", url: BLANK, new_tab: true })],
-    [X, "closeTab", steers, closeTab],
+    [ArrowRight, "forward", canNavigate, () => act({ type: "forward" })],
+    [Plus, "newTab", canOpen, () => act({ type: "open", url: BLANK, new_tab: true })],
+    [X, "closeTab", canNavigate, closeTab],
     [ShieldCheck, "sites", status !== undefined, () => setSheet("sites")],
   ] as const;
   return (
     <div className="browser-bar">
-      <IconButton icon={ArrowLeft} label={t("browser.back")} disabled={!steers} onClick={() => act({ type: "back" })} />
+      <IconButton
+        icon={ArrowLeft}
+        label={t("browser.back")}
+        disabled={!canNavigate}
+        onClick={() => act({ type: "back" })}
+      />
       <IconButton
         icon={tab?.loading ? LoaderCircle : RotateCw}
         className={tab?.loading ? "loading" : ""}
         label={t("browser.reload")}
-        disabled={!steers}
+        disabled={!canNavigate}
         onClick={() => act({ type: "reload" })}
       />
       <Form className="grow" submit={open}>
@@ -69,7 +74,7 @@ const steers = driving && tab !== undefined;
           autoComplete="off"
           autoCorrect="off"
           spellCheck={false}
-          readOnly={!free}
+          readOnly={!canOpen}
           value={typed ?? addressOf(tab)}
           onChange={({ target }) => setTyped(target.value)}
           onFocus={({ target }) => target.select()}

@@ -4,7 +4,7 @@
 import { useState } from "react";
 import { useOverview } from "../host/hooks";
 import { t } from "../../core/i18n";
-import { titleOf } from "../list/standing";
+import { titleOf } from "../list/status";
 import type { ConversationId, Desk, Workspace } from "../../core/protocol/types";
 import { AddressBar } from "./AddressBar";
 import { Stage } from "./Stage";

@@ -10,7 +10,7 @@ import { download } from "../transfers";
 import { IconButton } from "../../ui/IconButton";
 import type { Browser } from "./useBrowser";
 
-function standingOf(state: DownloadState): string {
+function describeState(state: DownloadState): string {
   if (state.type === "saved") return t("browser.savedIn", { path: state.path });
   if (state.type === "failed") return explainRefusal(state.failure.code, state.failure.message);
   const done = size(state.received);
@@ -27,7 +27,7 @@ export function Downloads({ browser: { remote, desk, driving, wanted } }: { brow
           <div className="grow">
             <p className="clip">{name}</p>
             <p className="soft verbatim" aria-hidden={state.type === "running"}>
-              {standingOf(state)}
+              {describeState(state)}
             </p>
           </div>
           {state.type === "saved" && canRead && (

@@ -5,7 +5,7 @@ import type { ReactNode, Ref } from "react";
 import { useOnline } from "../host/hooks";
 import { t } from "../../core/i18n";
 import { useAction } from "../../ui/useAction";
-import { whoHasIt, type Browser } from "./useBrowser";
+import { describeControl, type Browser } from "./useBrowser";
 
 interface Props {
   /** A ref to the main button. */
@@ -16,17 +16,17 @@ interface Props {
 }
 
 export function HoldBar({ ref, browser, children }: Props) {
-  const { remote, conversation, status, desk, wanted, driving, rival, uploading } = browser;
+  const { remote, conversation, status, desk, wanted, driving, otherHolder, uploading } = browser;
   const online = useOnline();
-const { run, busy } = useAction("toast");
+  const { run, busy } = useAction("toast");
   const hand = desk?.hand;
   const handBack = (done: boolean) => run(() => remote.handBack(done));
 
-  function standing() {
+  function statusText() {
     if (!online) return t(wanted ? "browser.reconnecting" : "browser.offline");
     if (busy) return t("browser.handingBack");
     if (wanted && !driving) return t("browser.taking");
-    return whoHasIt(browser) || t(conversation && desk?.tabs.length ? "browser.agentDrives" : "browser.free");
+    return describeControl(browser) || t(conversation && desk?.tabs.length ? "browser.agentDrives" : "browser.free");
   }
 
   const main = wanted
@@ -35,11 +35,15 @@ const { run, busy } = useAction("toast");
         ready: !uploading && (driving || !hand),
         act: () => handBack(!!hand),
       }
-    : { label: t("browser.take"), ready: online && status && !rival && !busy, act: () => remote.take(conversation) };
+    : {
+        label: t("browser.take"),
+        ready: online && status && !otherHolder && !busy,
+        act: () => remote.take(conversation),
+      };
   return (
     <footer className="hold-bar" data-asking={Boolean(hand)}>
-      <div className="hold-standing">
-        <p role="status">{standing()}</p>
+      <div className="hold-status">
+        <p role="status">{statusText()}</p>
         {hand && (
           <p className="hold-task verbatim" role="group" aria-label={t("browser.task")} tabIndex={0}>
             {hand.task}

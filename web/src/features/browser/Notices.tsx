@@ -26,17 +26,17 @@ export function Placeholder({ browser: { status, error, conversation }, open }: 
 
 /** Notices overlay the page, because taking up layout space would resize it. */
 export function Notices({ browser, onRetry }: { browser: Browser; onRetry: () => void }) {
-  const { remote, error, trouble, desk, driving } = browser;
+  const { remote, error, warning, desk, driving } = browser;
   const problem = driving && desk?.problem;
   const limit = number(MAX_BROWSER_TEXT);
   return (
     <div className="browser-notices" role="alert">
-      {trouble && (
+      {warning && (
         <p>
           <span className="verbatim">
-            {typeof trouble === "string" ? t(`browser.${trouble}`, { limit }) : explain(trouble)}
+            {typeof warning === "string" ? t(`browser.${warning}`, { limit }) : explain(warning)}
           </span>
-          <button onClick={() => remote.state.setState({ trouble: undefined })}>{t("action.dismiss")}</button>
+          <button onClick={() => remote.state.setState({ warning: undefined })}>{t("action.dismiss")}</button>
         </p>
       )}
       {problem && (

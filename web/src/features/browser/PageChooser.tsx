@@ -24,13 +24,13 @@ export function PageChooser({ chooser, browser: { remote, driving } }: { chooser
   // taken again.
   useEffect(() => {
     if (!files || !driving) return;
-    const leaving = new AbortController();
-    remote.upload({ chooser: id, files, signal: leaving.signal, progress: setSent }).catch((failure: unknown) => {
-      if (leaving.signal.aborted || endsWithHold(failure)) return;
+    const controller = new AbortController();
+    remote.upload({ chooser: id, files, signal: controller.signal, progress: setSent }).catch((failure: unknown) => {
+      if (controller.signal.aborted || endsWithHold(failure)) return;
       setFiles(undefined);
       setError(failure);
     });
-    return () => leaving.abort();
+    return () => controller.abort();
   }, [remote, id, files, driving]);
 
   function choose(field: HTMLInputElement) {

@@ -9,8 +9,8 @@ import type { Browser } from "./useBrowser";
 
 export function PageDialog({ dialog, browser: { remote, driving } }: { dialog: Dialog; browser: Browser }) {
   const [text, setText] = useState(dialog.suggestion);
-const heading = useId();
-const message = useId();
+  const heading = useId();
+  const message = useId();
   const prompts = dialog.kind === "prompt";
   const answer = (accept: boolean) => remote.send({ type: "dialog", accept, text: accept && prompts ? text : null });
   return (

@@ -9,8 +9,8 @@ import { useAction } from "../../ui/useAction";
 
 export function Sites({ workspace, sites, onClose }: { workspace: WorkspaceId; sites: string[]; onClose: () => void }) {
   const online = useOnline();
-const change = useChange();
-const { run, busy, error } = useAction();
+  const change = useChange();
+  const { run, busy, error } = useAction();
   return (
     <Sheet title={t("browser.sites")} onClose={onClose}>
       <p className="soft">{t(sites.length ? "browser.sitesHint" : "browser.noSites")}</p>

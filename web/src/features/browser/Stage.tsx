@@ -6,7 +6,7 @@ import { useStore } from "zustand";
 import { t } from "../../core/i18n";
 import { MAX_PAGE, MIN_PAGE } from "../../core/protocol/limits";
 import type { BrowserInput } from "../../core/protocol/types";
-import { useToolShown, useToolWatched } from "../tools/shown";
+import { useToolShown, useToolWatched } from "../tools/visibility";
 import { IconButton } from "../../ui/IconButton";
 import { toast } from "../../ui/Toasts";
 import { usePaste } from "../../ui/usePaste";
@@ -27,13 +27,13 @@ import { clamp } from "./view";
 /** Under this width, a desktop page is too small to read. */
 const NARROW = 860;
 /** Debounce for resizes, so that dragging the window's edge resizes the remote page once. */
-const RESIZE_PAUSE = 200;
+const RESIZE_DEBOUNCE = 200;
 
-function equip(remote: RemoteBrowser) {
+function createControls(remote: RemoteBrowser) {
   const screen = new Screen();
-  const tooLong = () => remote.state.setState({ trouble: "tooLong" });
+  const tooLong = () => remote.state.setState({ warning: "tooLong" });
   function point(input: BrowserInput) {
-    if (input.type === "down" && !remote.state.getState().wish) toast(t("browser.watching"));
+    if (input.type === "down" && !remote.state.getState().intent) toast(t("browser.watching"));
     remote.send(input);
   }
   return {
@@ -45,9 +45,9 @@ function equip(remote: RemoteBrowser) {
 
 export function Stage({ browser }: { browser: Browser }) {
   const { remote, conversation, desk, driving, wanted } = browser;
-  const [{ screen, pointer, keyboard }] = useState(() => equip(remote));
+  const [{ screen, pointer, keyboard }] = useState(() => createControls(remote));
   const { tab, room } = useStore(screen.state);
-const draft = useStore(keyboard.draft);
+  const draft = useStore(keyboard.draft);
   const area = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const field = useRef<HTMLTextAreaElement>(null);
@@ -55,19 +55,19 @@ const draft = useStore(keyboard.draft);
 
   useEffect(() => {
     if (!area.current || !canvas.current || !field.current) return;
-    const leaving = new AbortController();
-    const { signal } = leaving;
+    const controller = new AbortController();
+    const { signal } = controller;
     signal.addEventListener("abort", screen.mount(area.current, canvas.current));
     pointer.listen(area.current, signal);
     keyboard.listen(field.current, signal);
     // Before any press, send the word that is still being composed.
     document.addEventListener("pointerdown", () => keyboard.commit(), { signal, capture: true });
-    return () => leaving.abort();
+    return () => controller.abort();
   }, [screen, pointer, keyboard]);
 
   const shown = useToolShown();
-const watched = useToolWatched();
-const [tries, setTries] = useState(0);
+  const watched = useToolWatched();
+  const [tries, setTries] = useState(0);
   useEffect(
     () => (watched ? remote.watch(conversation, screen.draw) : undefined),
     [remote, conversation, screen, watched, tries],
@@ -76,13 +76,13 @@ const [tries, setTries] = useState(0);
 
   const [desktop, setDesktop] = useState<boolean>();
   const narrow = room !== undefined && room.width < NARROW;
-const fitted = desktop === undefined ? narrow : !desktop;
+  const fitted = desktop === undefined ? narrow : !desktop;
   useEffect(() => {
     const width = clamp(room?.width ?? 0, MIN_PAGE, MAX_PAGE);
-const height = clamp(room?.height ?? 0, MIN_PAGE, MAX_PAGE);
+    const height = clamp(room?.height ?? 0, MIN_PAGE, MAX_PAGE);
     const fit = () => remote.fit(fitted && width && height ? { width, height } : undefined);
     if (!driving) return fit();
-    const timer = setTimeout(fit, RESIZE_PAUSE);
+    const timer = setTimeout(fit, RESIZE_DEBOUNCE);
     return () => clearTimeout(timer);
   }, [remote, room, fitted, driving]);
 

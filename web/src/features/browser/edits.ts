@@ -27,7 +27,7 @@ function insert(text: string): BrowserInput[] {
 /** Assumes that the remote page's caret is at the end of `before`. */
 export function edits(before: string, after: string): BrowserInput[] {
   const old = units(before);
-const now = units(after);
+  const now = units(after);
   let kept = 0;
   while (kept < old.length && old[kept] === now[kept]) kept++;
   return [...old.slice(kept).flatMap(() => press("Backspace", "Backspace")), ...insert(now.slice(kept).join(""))];

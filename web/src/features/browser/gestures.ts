@@ -3,12 +3,12 @@
 import { distance, type Point } from "./view";
 
 /** How far a finger may move, in pixels, and still count as a tap. */
-const SLOP = 8;
+const TAP_TOLERANCE = 8;
 const LONG_PRESS = 400;
 /** Presses within this many milliseconds form a double or triple click. */
-const REPEAT = 400;
+const MULTI_CLICK_INTERVAL = 400;
 
-interface Meanings {
+interface GestureHandlers {
   tap(at: Point): void;
   /** `at` is where the finger first touched, which decides the element that scrolls. */
   scroll(at: Point, by: Point): void;
@@ -18,7 +18,7 @@ interface Meanings {
   drop(at: Point): void;
 }
 
-const between = (a: Point, b: Point) => ({ x: (a.x + b.x) / 2, y: (a.y + b.y) / 2 });
+const midpoint = (a: Point, b: Point) => ({ x: (a.x + b.x) / 2, y: (a.y + b.y) / 2 });
 
 export class Gestures {
   private readonly fingers = new Map<number, Point>();
@@ -26,15 +26,15 @@ export class Gestures {
   private start: Point = { x: 0, y: 0 };
   private timer?: ReturnType<typeof setTimeout>;
 
-  constructor(private readonly means: Meanings) {}
+  constructor(private readonly handlers: GestureHandlers) {}
 
   down(finger: number, at: Point): void {
     if (!this.fingers.size) {
       this.phase = "undecided";
-this.start = at;
+      this.start = at;
       this.timer = setTimeout(() => {
         this.phase = "dragging";
-        this.means.grab(at);
+        this.handlers.grab(at);
       }, LONG_PRESS);
     } else if (this.phase === "dragging" || this.fingers.size > 1) {
       return;
@@ -49,16 +49,16 @@ this.start = at;
     const from = this.fingers.get(finger);
     if (!from) return;
     if (this.phase === "undecided") {
-      if (distance(from, at) <= SLOP) return;
+      if (distance(from, at) <= TAP_TOLERANCE) return;
       clearTimeout(this.timer);
       this.phase = "scrolling";
     }
     this.fingers.set(finger, at);
     const [, other] = [...this.fingers].find(([id]) => id !== finger) ?? [];
-    if (this.phase === "dragging") this.means.drag(at);
-    if (this.phase === "scrolling") this.means.scroll(this.start, { x: from.x - at.x, y: from.y - at.y });
+    if (this.phase === "dragging") this.handlers.drag(at);
+    if (this.phase === "scrolling") this.handlers.scroll(this.start, { x: from.x - at.x, y: from.y - at.y });
     if (other && distance(from, other) > 0) {
-      this.means.pinch(distance(at, other) / distance(from, other), between(from, other), between(at, other));
+      this.handlers.pinch(distance(at, other) / distance(from, other), midpoint(from, other), midpoint(at, other));
     }
   }
 
@@ -68,8 +68,8 @@ this.start = at;
     if (!at) return;
     this.fingers.delete(finger);
     clearTimeout(this.timer);
-    if (this.phase === "dragging") this.means.drop(at);
-    if (this.phase === "undecided" && !cancelled) this.means.tap(at);
+    if (this.phase === "dragging") this.handlers.drop(at);
+    if (this.phase === "undecided" && !cancelled) this.handlers.tap(at);
   }
 }
 
@@ -80,8 +80,8 @@ export class Clicks {
   /** `reach` is the greatest distance between presses of one multiple click. */
   count(at: Point, button: string, reach: number): number {
     const { last } = this;
-const time = Date.now();
-    const again = last?.button === button && time - last.time <= REPEAT && distance(last.at, at) <= reach;
+    const time = Date.now();
+    const again = last?.button === button && time - last.time <= MULTI_CLICK_INTERVAL && distance(last.at, at) <= reach;
     this.last = { at, time, button, count: again ? (last.count % 3) + 1 : 1 };
     return this.last.count;
   }

@@ -9,9 +9,9 @@ import type { Link } from "../../core/tunnel/link";
  * With this many inputs unacknowledged, moves and wheel events are coalesced, so that the page stops when the
  * user's hand does.
  */
-const MAX_AHEAD = 4;
+const MAX_UNACKNOWLEDGED = 4;
 /** How long handing back waits for the last inputs to be acknowledged. */
-const PATIENCE = 5_000;
+const DRAIN_TIMEOUT = 5_000;
 
 type Motion = Extract<BrowserInput, { type: "move" | "wheel" }>;
 
@@ -20,7 +20,7 @@ export class Inputs {
   private sent = 0;
   private handled = 0;
   /** The value of `sent` at the last input whose loss the user would notice, such as a key or a click. */
-  private missable = 0;
+  private lastImportantInput = 0;
   private motion?: Motion;
   private readonly waiting: (() => void)[] = [];
 
@@ -29,8 +29,8 @@ export class Inputs {
   }
 
   /** Whether a key or a click is still unacknowledged. */
-  get unsure(): boolean {
-    return this.handled < this.missable;
+  get hasUnconfirmedInput(): boolean {
+    return this.handled < this.lastImportantInput;
   }
 
   /** Reads the host's acknowledgements until the hold ends. */
@@ -41,10 +41,10 @@ export class Inputs {
         this.handled = answer.count;
         if (answer.refused) refused(answer.refused);
         this.flush();
-        if (this.handled >= this.sent) this.wake();
+        if (this.handled >= this.sent) this.resolveWaiters();
       }
     } finally {
-      this.wake();
+      this.resolveWaiters();
     }
   }
 
@@ -52,28 +52,28 @@ export class Inputs {
     if (this.motion?.type !== input.type) this.flush();
     if (input.type !== "move" && input.type !== "wheel") {
       this.write(input);
-      if (!["key_up", "resize"].includes(input.type)) this.missable = this.sent;
+      if (!["key_up", "resize"].includes(input.type)) this.lastImportantInput = this.sent;
       return;
     }
     const before = this.motion;
     const turning = input.type === "wheel" && before?.type === "wheel";
     this.motion = turning ? { ...input, dx: before.dx + input.dx, dy: before.dy + input.dy } : input;
-    if (this.sent - this.handled < MAX_AHEAD) this.flush();
+    if (this.sent - this.handled < MAX_UNACKNOWLEDGED) this.flush();
   }
 
   /**
    * Waits for the host to acknowledge everything sent. Returns false if a key or a click may have been lost,
    * and reports each such loss only once.
    */
-  async settled(): Promise<boolean> {
+  async drain(): Promise<boolean> {
     if (this.handled < this.sent && this.duplex.open) {
       await new Promise<void>((resolve) => {
         this.waiting.push(resolve);
-        setTimeout(resolve, PATIENCE);
+        setTimeout(resolve, DRAIN_TIMEOUT);
       });
     }
-    const arrived = !this.unsure;
-    this.missable = 0;
+    const arrived = !this.hasUnconfirmedInput;
+    this.lastImportantInput = 0;
     return arrived;
   }
 
@@ -87,7 +87,7 @@ export class Inputs {
     void this.duplex.send(input);
   }
 
-  private wake(): void {
+  private resolveWaiters(): void {
     for (const resolve of this.waiting.splice(0)) resolve();
   }
 }

@@ -22,7 +22,7 @@ export class Keyboard {
   readonly draft = createStore(() => "");
   private field?: Field;
   /** The field's text as last sent to the page. */
-  private told = BLANK;
+  private sentText = BLANK;
   private composing = false;
   /**
    * Whether to send text during composition. Android composes every word as it is typed, and users expect
@@ -38,8 +38,8 @@ export class Keyboard {
   listen(field: Field, signal: AbortSignal): void {
     this.field = field;
     this.clear();
-    const on = <K extends keyof HTMLElementEventMap>(type: K, hear: (event: HTMLElementEventMap[K]) => void) =>
-      field.addEventListener(type, hear, { signal });
+    const on = <K extends keyof HTMLElementEventMap>(type: K, listener: (event: HTMLElementEventMap[K]) => void) =>
+      field.addEventListener(type, listener, { signal });
 
     on("keydown", (event) => {
       this.eager = event.key === "Unidentified";
@@ -80,15 +80,15 @@ export class Keyboard {
 
   /** Sends any text still being composed and clears the field. Call it before the page's caret moves. */
   commit(): void {
-    this.catchUp();
+    this.sendChanges();
     this.clear();
   }
 
   /** Clears the field without sending, for when the page may not have received what was typed. */
   clear(): void {
     if (this.field && this.field.value !== BLANK) this.field.value = BLANK;
-    this.told = BLANK;
-this.composing = false;
+    this.sentText = BLANK;
+    this.composing = false;
     this.draft.setState("");
   }
 
@@ -96,14 +96,14 @@ this.composing = false;
    * The text stays in the field until the caret moves, because a keyboard suggestion may still replace it.
    */
   private changed(): void {
-    if (!this.composing || this.eager) this.catchUp();
-    if (!this.composing && !this.told) this.clear();
+    if (!this.composing || this.eager) this.sendChanges();
+    if (!this.composing && !this.sentText) this.clear();
   }
 
-  private catchUp(): void {
-    const before = this.told;
-const after = this.field?.value ?? BLANK;
-    this.told = after;
+  private sendChanges(): void {
+    const before = this.sentText;
+    const after = this.field?.value ?? BLANK;
+    this.sentText = after;
     // Text that was too long never reached the page, so later edits must not send Backspaces for it.
     if (!this.send(edits(before, after))) this.clear();
   }

@@ -6,7 +6,7 @@ type Modified = Pick<KeyboardEvent, "altKey" | "ctrlKey" | "metaKey" | "shiftKey
 export type Stroke = Modified & Pick<KeyboardEvent, "key" | "code" | "isComposing"> & { keyCode: number };
 
 /** The key code that browsers report for a key that an input method has consumed. */
-const TAKEN = 229;
+const IME_KEY_CODE = 229;
 const UNNAMED = ["Dead", "Process", "Unidentified", "Compose"];
 const MODIFIERS = ["Alt", "AltGraph", "CapsLock", "Control", "Meta", "Shift"];
 
@@ -48,10 +48,10 @@ export class Keys {
   down(stroke: Stroke): BrowserInput[] {
     const { key, code } = stroke;
     const modifiers = modifiersOf(stroke, this.apple);
-const afterAccent = this.accented;
-const modifier = MODIFIERS.includes(key);
+    const afterAccent = this.accented;
+    const modifier = MODIFIERS.includes(key);
     if (!modifier) this.accented = key === "Dead";
-    if (stroke.isComposing || stroke.keyCode === TAKEN || UNNAMED.includes(key) || isPaste(stroke, modifiers))
+    if (stroke.isComposing || stroke.keyCode === IME_KEY_CODE || UNNAMED.includes(key) || isPaste(stroke, modifiers))
       return [];
     const plain = modifiers.every((it) => it === "shift" || it === "alt_graph");
     if (plain && isCharacter(key) && afterAccent) return [];
@@ -66,7 +66,7 @@ const modifier = MODIFIERS.includes(key);
 
   up(stroke: Stroke): BrowserInput[] {
     const { code } = stroke;
-const key = this.held.get(stroke.code);
+    const key = this.held.get(stroke.code);
     this.held.delete(code);
     return key ? [{ type: "key_up", key, code, modifiers: modifiersOf(stroke, this.apple) }] : [];
   }

@@ -22,7 +22,7 @@ export class Pointer {
     tap: (at) => {
       this.move(at);
       this.press(at, "left", REACH.finger);
-      this.lift(at, "left");
+      this.release(at, "left");
     },
     scroll: (at, by) => this.scroll(at, by),
     pinch: (factor, from, to) => this.screen.show(zoom(this.screen.view, factor, from, to)),
@@ -31,7 +31,7 @@ export class Pointer {
       this.press(at, "left", -1);
     },
     drag: (at) => this.move(at),
-    drop: (at) => this.lift(at, "left"),
+    drop: (at) => this.release(at, "left"),
   });
 
   constructor(
@@ -44,13 +44,13 @@ export class Pointer {
       const { left, top } = area.getBoundingClientRect();
       return { x: clientX - left, y: clientY - top };
     };
-    const hear = (event: PointerEvent) => {
+    const listener = (event: PointerEvent) => {
       if (event.type === "pointerdown") area.setPointerCapture(event.pointerId);
       if (event.pointerType === "touch") this.touch(event, place(event));
       else this.mouse(event, place(event));
     };
     for (const type of ["pointerdown", "pointermove", "pointerup", "pointercancel"] as const) {
-      area.addEventListener(type, hear, { signal });
+      area.addEventListener(type, listener, { signal });
     }
     area.addEventListener("wheel", (event) => this.wheel(event, place(event)), { signal, passive: false });
     // By default these events would take the focus (closing the keyboard), open a menu, or scroll the client.
@@ -68,12 +68,12 @@ export class Pointer {
   /** Pressing a second button fires `pointermove`, so presses are detected from changes in `buttons`. */
   private mouse(event: PointerEvent, at: Point): void {
     const modifiers = modifiersOf(event);
-const changed = event.buttons ^ this.buttons;
+    const changed = event.buttons ^ this.buttons;
     this.buttons = event.buttons;
     if (!changed) this.move(at, modifiers);
     for (const [bit, button] of BUTTONS.entries()) {
       if (!(changed & (1 << bit))) continue;
-      if (!(event.buttons & (1 << bit))) this.lift(at, button, modifiers);
+      if (!(event.buttons & (1 << bit))) this.release(at, button, modifiers);
       // Ignore a drag that began elsewhere and enters with its button already down.
       else if (event.button >= 0) this.press(at, button, REACH.mouse, modifiers);
     }
@@ -100,9 +100,9 @@ const changed = event.buttons ^ this.buttons;
     this.send({ type: "down", x, y, button, clicks, modifiers });
   }
 
-  private lift(at: Point, button: Button, modifiers?: Modifier[]): void {
+  private release(at: Point, button: Button, modifiers?: Modifier[]): void {
     const { x, y } = toPage(this.screen.view, at);
-const clicks = this.down.get(button);
+    const clicks = this.down.get(button);
     if (this.down.delete(button)) this.send({ type: "up", x, y, button, clicks, modifiers });
   }
 

@@ -32,13 +32,13 @@ async function taking() {
   remote.follow();
   remote.watch(CHAT, () => Promise.resolve());
 
-  async function greet(state: BrowserState) {
+  async function answerFeeds(state: BrowserState) {
     (await peer.next("browser.watch")).reply({ type: "watching" });
     (await peer.next("browser.status")).reply(state);
   }
-  await greet(status(true));
+  await answerFeeds(status(true));
   remote.take(CHAT);
-  return { peer, remote, greet, take: await peer.next("browser.take") };
+  return { peer, remote, answerFeeds, take: await peer.next("browser.take") };
 }
 
 async function driving() {
@@ -50,30 +50,30 @@ async function driving() {
 test("a refused take says why, and is not tried again", async () => {
   const { remote, take } = await taking();
   take.refuse("held");
-  await expect.poll(remote.state.getState).toMatchObject({ wish: undefined, trouble: { code: "held" } });
+  await expect.poll(remote.state.getState).toMatchObject({ intent: undefined, warning: { code: "held" } });
 });
 
 test("a lost link resumes the hold, and nothing typed is sent twice or late", async () => {
-  const { peer, remote, greet, take, inputs } = await driving();
+  const { peer, remote, answerFeeds, take, inputs } = await driving();
   remote.send(TEXT);
   expect(inputs.said).toEqual([TEXT]);
   peer.cut();
   remote.send(TEXT);
-  await greet(status(true, { hold: take.id ?? "", name: "Phone", conversation: CHAT, yours: false }));
+  await answerFeeds(status(true, { hold: take.id ?? "", name: "Phone", conversation: CHAT, yours: false }));
 
   const again = await peer.next("browser.take");
   expect(again.params).toMatchObject({ resume: take.id });
   expect(again.id).not.toBe(take.id);
   again.reply(null);
   expect((await peer.next("browser.input")).said).toEqual([]);
-  expect(remote.state.getState()).toMatchObject({ driving: true, trouble: "dropped" });
+  expect(remote.state.getState()).toMatchObject({ driving: true, warning: "dropped" });
 });
 
-test("an ask that was answered meanwhile is not come back to", async () => {
-  const { peer, remote, greet } = await driving();
+test("the hold is not retaken if its ask was answered during the outage", async () => {
+  const { peer, remote, answerFeeds } = await driving();
   peer.cut();
-  await greet(status(false));
-  await expect.poll(remote.state.getState).toMatchObject({ wish: undefined, driving: false });
+  await answerFeeds(status(false));
+  await expect.poll(remote.state.getState).toMatchObject({ intent: undefined, driving: false });
   expect(peer.calls.filter(({ method }) => method === "browser.take")).toHaveLength(1);
 });
 
@@ -90,13 +90,13 @@ test("Done waits for the last inputs", async () => {
   await handed;
 });
 
-test("Done answers nothing if the last inputs may be lost", async () => {
+test("Done does not answer the ask if the last inputs may be lost", async () => {
   const { peer, remote, inputs } = await driving();
   remote.send(TEXT);
   const handed = remote.handBack(true);
   peer.cut();
   await handed;
-  expect(remote.state.getState()).toMatchObject({ wish: { ask: ASK }, trouble: "dropped" });
+  expect(remote.state.getState()).toMatchObject({ intent: { ask: ASK }, warning: "dropped" });
   expect(peer.calls.at(-1)).toBe(inputs);
 });
 
@@ -110,7 +110,7 @@ test("Done still answers when the hold ends just before it", async () => {
   await handed;
 });
 
-test("letting go of a hold that has just ended answers nothing", async () => {
+test("releasing a hold that has just ended does not answer the ask", async () => {
   const { peer, remote } = await driving();
   const handed = remote.handBack(false);
   const release = await peer.next("browser.release");
@@ -119,7 +119,7 @@ test("letting go of a hold that has just ended answers nothing", async () => {
   expect(peer.calls.at(-1)).toBe(release);
 });
 
-test("turns of the wheel are added up while the host is behind, and stay ahead of a key", async () => {
+test("wheel events are coalesced while the host lags, and are sent before a later key", async () => {
   const { remote, inputs } = await driving();
   const wheel = (dy: number) => ({ type: "wheel", x: 1, y: 1, dx: 0, dy }) as const;
   for (let turn = 0; turn < 10; turn++) remote.send(wheel(5));

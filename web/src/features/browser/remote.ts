@@ -29,7 +29,7 @@ const DESKTOP = { width: 1280, height: 800 };
  * The user's decision to control a desk. It persists when a lost link or a hidden page ends the hold, so that
  * the hold is taken again.
  */
-interface Wish {
+interface Intent {
   conversation?: ConversationId;
   /** The ask that the user is helping with. Once it is answered, the hold is not taken again. */
   ask?: AskId;
@@ -49,19 +49,19 @@ interface RemoteState {
   status?: BrowserState;
   /** Why the browser cannot be watched. */
   error?: unknown;
-  wish?: Wish;
+  intent?: Intent;
   driving: boolean;
   /** The upload in progress. Handing back now would lose its files. */
   uploading?: Upload;
   /** Why taking control or sending an input failed. */
-  trouble?: Error | "dropped" | "tooLong";
+  warning?: Error | "dropped" | "tooLong";
 }
 
 export const deskOf = (status?: BrowserState, conversation?: ConversationId) =>
   status?.desks.find((desk) => (desk.conversation ?? undefined) === conversation);
 
 /** Returns whether the call was refused with `code`. Any other failure is thrown. */
-async function refusedAs(code: Code, answer: Promise<unknown>): Promise<boolean> {
+async function isRefusedWith(code: Code, answer: Promise<unknown>): Promise<boolean> {
   try {
     await answer;
     return false;
@@ -78,7 +78,7 @@ export class RemoteBrowser {
   /**
    * The link that delivered the status. A status from an older link may not show that an ask was answered.
    */
-  private heardOn?: Link;
+  private statusLink?: Link;
   private viewer?: AbortController;
   private watching?: Watch;
   private inputs?: Inputs;
@@ -96,16 +96,16 @@ export class RemoteBrowser {
       method: "browser.status",
       params: () => ({ workspace: this.workspace }),
       value: (status) => {
-        this.heardOn = this.connection.state.getState().link;
+        this.statusLink = this.connection.state.getState().link;
         this.state.setState({ status });
-        this.advance();
+        this.takeIfReady();
       },
       refused: (error) => this.state.setState({ error }),
     }).stop;
     return () => {
       if (--this.followers) return;
       this.unfollow?.();
-      this.unfollow = this.heardOn = undefined;
+      this.unfollow = this.statusLink = undefined;
       this.state.setState({ status: undefined });
     };
   }
@@ -124,25 +124,25 @@ export class RemoteBrowser {
       viewer.signal.addEventListener("abort", () => ended.abort(), { signal });
       const watching = () => {
         this.watching = { link, conversation, signal };
-        this.advance();
+        this.takeIfReady();
       };
       await watchFrames(link, { workspace: this.workspace, conversation }, signal, { watching, draw }).finally(() =>
         ended.abort(),
       );
-    }).catch((error: unknown) => viewer.signal.aborted || this.state.setState({ error, wish: undefined }));
-    return () => void this.settled().then(() => viewer.abort());
+    }).catch((error: unknown) => viewer.signal.aborted || this.state.setState({ error, intent: undefined }));
+    return () => void this.drain().then(() => viewer.abort());
   }
 
   /** Takes control as soon as this desk is being watched. */
   take(conversation?: ConversationId, first?: BrowserInput): void {
-    const { wish, status } = this.state.getState();
-    if (wish && wish.conversation === conversation) {
-wish.first ??= first;
-return;
-}
+    const { intent, status } = this.state.getState();
+    if (intent && intent.conversation === conversation) {
+      intent.first ??= first;
+      return;
+    }
     const ask = deskOf(status, conversation)?.hand?.ask;
-    this.state.setState({ wish: { conversation, ask, first }, trouble: undefined });
-    this.advance();
+    this.state.setState({ intent: { conversation, ask, first }, warning: undefined });
+    this.takeIfReady();
   }
 
   /**
@@ -150,7 +150,7 @@ return;
    * ask.
    */
   leave(): void {
-    this.state.setState(({ wish }) => ({ wish: wish?.ask ? wish : undefined, trouble: undefined }));
+    this.state.setState(({ intent }) => ({ intent: intent?.ask ? intent : undefined, warning: undefined }));
   }
 
   /**
@@ -158,16 +158,16 @@ return;
    * `done` shows a warning instead.
    */
   async handBack(done: boolean): Promise<void> {
-    const arrived = await this.settled();
-    const { driving, wish } = this.state.getState();
-    if (done && !(arrived && driving)) return this.state.setState({ trouble: "dropped" });
-    this.state.setState({ wish: undefined, trouble: undefined });
+    const arrived = await this.drain();
+    const { driving, intent } = this.state.getState();
+    if (done && !(arrived && driving)) return this.state.setState({ warning: "dropped" });
+    this.state.setState({ intent: undefined, warning: undefined });
     if (!driving) return;
-    const { conversation, ask } = wish ?? {};
+    const { conversation, ask } = intent ?? {};
     const released = change(this.connection, "browser.release", { workspace: this.workspace, done });
     // If the link dropped just now, the hold has ended but all input arrived, so answer the ask directly.
-    if ((await refusedAs("not_holder", released)) && done && conversation && ask) {
-      await refusedAs("ask_closed", change(this.connection, "ask.answer", { conversation, ask, option: "done" }));
+    if ((await isRefusedWith("not_holder", released)) && done && conversation && ask) {
+      await isRefusedWith("ask_closed", change(this.connection, "ask.answer", { conversation, ask, option: "done" }));
     }
   }
 
@@ -199,31 +199,31 @@ return;
     return this.holds.includes(hold);
   }
 
-  private settled(): Promise<boolean> {
-    return this.inputs?.settled() ?? Promise.resolve(true);
+  private drain(): Promise<boolean> {
+    return this.inputs?.drain() ?? Promise.resolve(true);
   }
 
   private get holds(): HoldId[] {
     return tab.get(`holds.${this.workspace}`)?.split(" ") ?? [];
   }
 
-  private advance(): void {
-    const { wish, status, driving } = this.state.getState();
+  private takeIfReady(): void {
+    const { intent, status, driving } = this.state.getState();
     const watch = this.watching;
-    if (!wish || !watch || watch.signal.aborted) return;
-    if (watch.link !== this.heardOn || watch.conversation !== wish.conversation) return;
-    const ask = deskOf(status, wish.conversation)?.hand?.ask;
-    if (driving) wish.ask = ask ?? wish.ask;
+    if (!intent || !watch || watch.signal.aborted) return;
+    if (watch.link !== this.statusLink || watch.conversation !== intent.conversation) return;
+    const ask = deskOf(status, intent.conversation)?.hand?.ask;
+    if (driving) intent.ask = ask ?? intent.ask;
     if (watch.busy) return;
-    if (wish.ask && wish.ask !== ask) return this.state.setState({ wish: undefined, trouble: undefined });
-    wish.ask = ask;
-    void this.drive(watch, wish);
+    if (intent.ask && intent.ask !== ask) return this.state.setState({ intent: undefined, warning: undefined });
+    intent.ask = ask;
+    void this.drive(watch, intent);
   }
 
-  private async drive(watch: Watch, wish: Wish): Promise<void> {
+  private async drive(watch: Watch, intent: Intent): Promise<void> {
     const { workspace } = this;
-const { link, conversation, signal } = watch;
-const id = uuid();
+    const { link, conversation, signal } = watch;
+    const id = uuid();
     const held = this.state.getState().status?.holder?.hold;
     const resume = held && this.took(held) ? held : undefined;
     // Store both ids: if the reply is lost, the host may have either hold.
@@ -231,28 +231,28 @@ const id = uuid();
     watch.busy = true;
     try {
       await call(link, { method: "browser.take", params: { workspace, conversation, resume }, id }, signal);
-      if (this.state.getState().wish === wish) await this.operate(watch, wish);
+      if (this.state.getState().intent === intent) await this.forwardInputs(watch, intent);
       else await call(link, { method: "browser.release", params: { workspace }, id: uuid() }, signal);
     } catch (error) {
       if (signal.aborted || isUncertain(error)) return;
-      if (error instanceof Refusal && error.code !== "not_holder") this.state.setState({ trouble: error });
+      if (error instanceof Refusal && error.code !== "not_holder") this.state.setState({ warning: error });
     } finally {
       watch.busy = false;
     }
-    if (this.state.getState().wish === wish) this.state.setState({ wish: undefined });
-    this.advance();
+    if (this.state.getState().intent === intent) this.state.setState({ intent: undefined });
+    this.takeIfReady();
   }
 
-  private async operate({ link, signal }: Watch, wish: Wish): Promise<void> {
+  private async forwardInputs({ link, signal }: Watch, intent: Intent): Promise<void> {
     const inputs = (this.inputs = new Inputs(link, this.workspace, signal));
     if (this.size !== DESKTOP) inputs.send({ type: "resize", ...this.size });
-    if (wish.first) inputs.send(wish.first);
-    wish.first = undefined;
+    if (intent.first) inputs.send(intent.first);
+    intent.first = undefined;
     this.state.setState({ driving: true });
     try {
-      await inputs.run(({ code, message }) => this.state.setState({ trouble: new Refusal(code, message) }));
+      await inputs.run(({ code, message }) => this.state.setState({ warning: new Refusal(code, message) }));
     } catch (error) {
-      if (inputs.unsure && isUncertain(error)) this.state.setState({ trouble: "dropped" });
+      if (inputs.hasUnconfirmedInput && isUncertain(error)) this.state.setState({ warning: "dropped" });
       throw error;
     } finally {
       if (this.inputs === inputs) {

@@ -2,7 +2,7 @@
 
 import { createStore } from "zustand/vanilla";
 import type { Draw } from "./frames";
-import { pictured, reveal, roomFor, scaleOf, settle, type Point, type Size, type View } from "./view";
+import { pageSizeOf, reveal, roomFor, scaleOf, constrainPan, type Point, type Size, type View } from "./view";
 
 const NOTHING = { width: 1, height: 1 };
 
@@ -40,17 +40,17 @@ export class Screen {
   readonly draw: Draw = async (frame, jpeg) => {
     // Skip a frame that cannot be decoded. The next one replaces it.
     const picture = await createImageBitmap(jpeg).catch(() => undefined);
-const { canvas } = this;
+    const { canvas } = this;
     if (!picture || !canvas) return;
     if (canvas.width !== picture.width) canvas.width = picture.width;
     if (canvas.height !== picture.height) canvas.height = picture.height;
     canvas.getContext("2d", { alpha: false })?.drawImage(picture, 0, 0);
     const { tab } = frame;
-const { width, height } = pictured(frame, picture);
-const { page } = this.view;
+    const { width, height } = pageSizeOf(frame, picture);
+    const { page } = this.view;
     picture.close();
     if (page.width !== width || page.height !== height) {
-      this.show(settle({ ...this.view, page: { width, height }, zoom: 1 }));
+      this.show(constrainPan({ ...this.view, page: { width, height }, zoom: 1 }));
     }
     if (tab !== this.state.getState().tab) this.state.setState({ tab });
   };
@@ -59,7 +59,7 @@ const { page } = this.view;
     if (!stage.width || !stage.height) return;
     const typing = isTouchScreen() && Boolean(document.activeElement?.matches("input, textarea"));
     const room = roomFor(stage, this.view.room, typing);
-    const view = settle({ ...this.view, stage, room });
+    const view = constrainPan({ ...this.view, stage, room });
     this.show(room !== stage && this.pressed ? reveal(view, this.pressed) : view);
     this.state.setState({ room });
   }

@@ -25,7 +25,7 @@ export async function upload(link: Link, workspace: WorkspaceId, { chooser, file
         await duplex.write(slice);
         if (!duplex.open) return;
         sent += slice.length;
-progress(sent);
+        progress(sent);
       }
     }
   }

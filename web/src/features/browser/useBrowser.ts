@@ -15,15 +15,15 @@ export type Browser = ReturnType<typeof useBrowser>;
 /** Returns the browser's state for one desk. It has no status without a workspace or the browser scope. */
 export function useBrowser(workspace: WorkspaceId | undefined, conversation?: ConversationId) {
   const online = useOnline();
-const allowed = useCan("browser.status", "browser") && workspace !== undefined;
+  const allowed = useCan("browser.status", "browser") && workspace !== undefined;
   const remote = browserOf(useHost().connection, workspace ?? "");
   useEffect(() => (allowed ? remote.follow() : undefined), [allowed, remote]);
-  const { wish, ...state } = useStore(remote.state);
+  const { intent, ...state } = useStore(remote.state);
   const { agent } = useNames(useOverview().conversations?.find(({ id }) => id === conversation));
 
   const desk = deskOf(state.status, conversation);
   const holder = online ? state.status?.holder : undefined;
-  const wanted = wish !== undefined && wish.conversation === conversation;
+  const wanted = intent !== undefined && intent.conversation === conversation;
   return {
     ...state,
     remote,
@@ -34,18 +34,18 @@ const allowed = useCan("browser.status", "browser") && workspace !== undefined;
     wanted,
     driving: state.driving && wanted,
     /** The name of the device that has control, unless it is this tab. */
-    rival: holder && !holder.yours && !remote.took(holder.hold) ? holder.name : undefined,
+    otherHolder: holder && !holder.yours && !remote.took(holder.hold) ? holder.name : undefined,
     /**
      * The agent's name, if it is waiting for help or for a holder to finish. An ask about a site also parks
      * the agent, but has its own card.
      */
-    waiter: desk?.hand || (desk?.parked && holder) ? agent || t("browser.agent") : undefined,
+    waitingAgent: desk?.hand || (desk?.parked && holder) ? agent || t("browser.agent") : undefined,
   };
 }
 
 /** Says who controls the browser and who is waiting, in a sentence or two. */
-export function whoHasIt({ driving, rival, waiter, desk }: Browser): string {
-  const driver = driving ? t("browser.youDrive") : rival && t("browser.drives", { name: rival });
+export function describeControl({ driving, otherHolder, waitingAgent, desk }: Browser): string {
+  const driver = driving ? t("browser.youDrive") : otherHolder && t("browser.drives", { name: otherHolder });
   const wait = desk?.hand ? (driver ? "browser.waits" : "browser.needsHand") : "browser.parked";
-  return [driver, waiter && t(wait, { agent: waiter })].filter(Boolean).join(" ");
+  return [driver, waitingAgent && t(wait, { agent: waitingAgent })].filter(Boolean).join(" ");
 }

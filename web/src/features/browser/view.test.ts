@@ -1,7 +1,7 @@
 // Tests coordinates and scrolling on a page that is scaled, zoomed or covered by a keyboard.
 
 import { expect, test } from "vitest";
-import { pictured, reveal, roomFor, scaleOf, scroll, settle, toPage, zoom, type View } from "./view";
+import { pageSizeOf, reveal, roomFor, scaleOf, scroll, constrainPan, toPage, zoom, type View } from "./view";
 
 const PHONE = { width: 320, height: 600 };
 const whole: View = { page: { width: 1280, height: 800 }, stage: PHONE, room: PHONE, zoom: 1, x: 0, y: 0 };
@@ -12,7 +12,7 @@ test("a point beside the page is outside, and maps to its edge", () => {
 });
 
 test("a small page is centred, and not enlarged", () => {
-  const view = settle({ ...whole, page: { width: 200, height: 200 } });
+  const view = constrainPan({ ...whole, page: { width: 200, height: 200 } });
   expect(toPage(view, { x: 70, y: 10 })).toEqual({ x: 10, y: 10, inside: true });
 });
 
@@ -28,7 +28,7 @@ test("scrolling pans a zoomed page to its end, and leaves the rest in page pixel
   expect(rest).toEqual({ x: 0, y: 100 });
 });
 
-test("a keyboard leaves the page its scale, and what was pressed in view", () => {
+test("an on-screen keyboard keeps the page's scale, and the last pressed point visible", () => {
   const stage = { width: 320, height: 200 };
   const view = reveal({ ...whole, page: PHONE, stage, room: roomFor(stage, PHONE, true) }, { x: 0, y: 450 });
   expect(toPage(view, { x: 10, y: 100 })).toEqual({ x: 10, y: 450, inside: true });
@@ -37,7 +37,7 @@ test("a keyboard leaves the page its scale, and what was pressed in view", () =>
   expect(roomFor(underATallerBar, PHONE, true)).toBe(underATallerBar);
 });
 
-test("a picture from before a resize is not stretched, and a smaller copy stands for its page", () => {
-  expect(pictured(whole.page, PHONE)).toEqual(PHONE);
-  expect(pictured(whole.page, { width: 641, height: 400 })).toEqual(whole.page);
+test("a picture from before a resize is not stretched, and a scaled-down picture keeps the page's size", () => {
+  expect(pageSizeOf(whole.page, PHONE)).toEqual(PHONE);
+  expect(pageSizeOf(whole.page, { width: 641, height: 400 })).toEqual(whole.page);
 });

@@ -35,17 +35,17 @@ const fitted = ({ page, room }: View) => Math.min(room.width / page.width, room.
 export const scaleOf = (view: View) => fitted(view) * view.zoom;
 
 /** Limits the pan so that no gap shows beside the page. A smaller page is centred at the top. */
-export function settle(view: View): View {
+export function constrainPan(view: View): View {
   const { page, stage } = view;
   const spareX = stage.width - page.width * scaleOf(view);
-const spareY = stage.height - page.height * scaleOf(view);
+  const spareY = stage.height - page.height * scaleOf(view);
   return { ...view, x: spareX > 0 ? spareX / 2 : clamp(view.x, spareX, 0), y: clamp(view.y, Math.min(spareY, 0), 0) };
 }
 
 /** Converts a stage point to page coordinates. A point off the page maps to the nearest point on it. */
 export function toPage(view: View, at: Point): Point & { inside: boolean } {
   const x = (at.x - view.x) / scaleOf(view);
-const y = (at.y - view.y) / scaleOf(view);
+  const y = (at.y - view.y) / scaleOf(view);
   const { width, height } = view.page;
   return { x: clamp(x, 0, width - 1), y: clamp(y, 0, height - 1), inside: x >= 0 && x < width && y >= 0 && y < height };
 }
@@ -54,33 +54,39 @@ const y = (at.y - view.y) / scaleOf(view);
 export function zoom(view: View, factor: number, from: Point, to = from): View {
   const next = clamp(view.zoom * factor, 1, MAX_SCALE / fitted(view));
   const grown = next / view.zoom;
-  return settle({ ...view, zoom: next, x: to.x - (from.x - view.x) * grown, y: to.y - (from.y - view.y) * grown });
+  return constrainPan({
+    ...view,
+    zoom: next,
+    x: to.x - (from.x - view.x) * grown,
+    y: to.y - (from.y - view.y) * grown,
+  });
 }
 
 /** Pans the view first, and returns the remaining distance, in page pixels, for the page to scroll. */
 export function scroll(view: View, by: Point): { view: View; rest: Point } {
-  const next = settle({ ...view, x: view.x - by.x, y: view.y - by.y });
+  const next = constrainPan({ ...view, x: view.x - by.x, y: view.y - by.y });
   const scale = scaleOf(view);
   return { view: next, rest: { x: (by.x - (view.x - next.x)) / scale, y: (by.y - (view.y - next.y)) / scale } };
 }
 
 /** Pans so that a point of the page is as near as possible to the stage's vertical centre. */
-export const reveal = (view: View, { y }: Point) => settle({ ...view, y: view.stage.height / 2 - y * scaleOf(view) });
+export const reveal = (view: View, { y }: Point) =>
+  constrainPan({ ...view, y: view.stage.height / 2 - y * scaleOf(view) });
 
 /**
  * The least height of an on-screen keyboard. The bars around the stage grow by less when their text changes.
  */
-const KEYBOARD = 120;
+const MIN_KEYBOARD_HEIGHT = 120;
 
 /** Keeps the previous size if the stage shrank by a keyboard's height during typing, as that is temporary. */
 export const roomFor = (stage: Size, room: Size, typing: boolean): Size =>
-  typing && stage.width === room.width && stage.height < room.height - KEYBOARD ? room : stage;
+  typing && stage.width === room.width && stage.height < room.height - MIN_KEYBOARD_HEIGHT ? room : stage;
 
 /**
  * Returns the size of the page that a picture shows. Just after a resize, the browser reports the new size
  * with an old picture, so the picture's own size is used when the shapes differ.
  */
-export function pictured(said: Size, { width, height }: Size): Size {
-  const sameShape = Math.abs((said.height * width) / said.width - height) <= 2;
-  return sameShape ? { width: said.width, height: said.height } : { width, height };
+export function pageSizeOf(reported: Size, { width, height }: Size): Size {
+  const sameShape = Math.abs((reported.height * width) / reported.width - height) <= 2;
+  return sameShape ? { width: reported.width, height: reported.height } : { width, height };
 }

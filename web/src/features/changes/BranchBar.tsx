@@ -11,15 +11,15 @@ import type { Git } from "./git";
 
 /** `fixed` forbids switching. It is set for a worktree, because merging a worktree merges its branch. */
 export function BranchBar({ git, fixed }: { git: Git; fixed: boolean }) {
-  const { workspace, writes, blocked, status } = git;
+  const { workspace, canWrite, blocked, status } = git;
   const { branch, head, upstream, ahead, behind } = status;
   const [choosing, setChoosing] = useState(false);
   const change = useChange();
   const name = branch ?? t("branches.detached", { commit: head?.slice(0, 7) ?? "" });
-  const exchange = (way: "push" | "pull") =>
+  const pushOrPull = (way: "push" | "pull") =>
     git.run(() => change(`git.${way}`, { workspace }).then(() => toast(t(`branches.${way}Done`, { branch: name }))));
-  const waits = blocked || status.operation !== null;
-  const standing = writes ? upstream : upstream && t("branches.standing", { upstream, ahead, behind });
+  const syncBlocked = blocked || status.operation !== null;
+  const upstreamText = canWrite ? upstream : upstream && t("branches.standing", { upstream, ahead, behind });
 
   return (
     <div className="strip">
@@ -27,23 +27,25 @@ export function BranchBar({ git, fixed }: { git: Git; fixed: boolean }) {
         <GitBranch />
         <span>
           <strong className="clip">{name}</strong>
-          {branch && <span className="soft clip">{head ? (standing ?? t("branches.local")) : t("history.none")}</span>}
+          {branch && (
+            <span className="soft clip">{head ? (upstreamText ?? t("branches.local")) : t("history.none")}</span>
+          )}
         </span>
         <ChevronDown />
       </button>
-      {writes && branch && upstream && (
-        <button className="button small" data-guarded disabled={waits} onClick={() => exchange("pull")}>
+      {canWrite && branch && upstream && (
+        <button className="button small" data-guarded disabled={syncBlocked} onClick={() => pushOrPull("pull")}>
           <ArrowDown />
           {t("branches.pull")} {behind > 0 && number(behind)}
         </button>
       )}
-      {writes && branch && head && (
-        <button className="button small" data-guarded disabled={waits} onClick={() => exchange("push")}>
+      {canWrite && branch && head && (
+        <button className="button small" data-guarded disabled={syncBlocked} onClick={() => pushOrPull("push")}>
           <ArrowUp />
           {t("branches.push")} {ahead > 0 && number(ahead)}
         </button>
       )}
-      {choosing && <Branches git={git} switches={writes && !fixed} onClose={() => setChoosing(false)} />}
+      {choosing && <Branches git={git} canSwitch={canWrite && !fixed} onClose={() => setChoosing(false)} />}
     </div>
   );
 }

@@ -13,36 +13,36 @@ import type { Git } from "./git";
 /** Branches beyond this many are found by typing. */
 const MAX_SHOWN = 100;
 
-export function Branches({ git, switches, onClose }: { git: Git; switches: boolean; onClose: () => void }) {
+export function Branches({ git, canSwitch, onClose }: { git: Git; canSwitch: boolean; onClose: () => void }) {
   const { workspace } = git;
   const branches = useQuery("git.branches", { workspace });
   const [typed, setTyped] = useState("");
   const change = useChange();
-const { run, error } = useAction();
+  const { run, error } = useAction();
   const go = (branch: string, create: boolean) =>
     run(() => git.attempt(() => change("git.switch", { workspace, branch, create })).then(onClose));
 
   const wanted = typed.trim().replace(/\s+/g, "-");
   const found = branches.value?.filter(({ name }) => name.toLowerCase().includes(wanted.toLowerCase()));
-  const creates = switches && wanted && found?.every(({ name }) => name !== wanted);
+  const canCreate = canSwitch && wanted && found?.every(({ name }) => name !== wanted);
   return (
     <Sheet title={t("branches.title")} onClose={onClose}>
       <input
         className="input"
         type="search"
-        aria-label={t(switches ? "branches.findOrCreate" : "branches.find")}
-        placeholder={t(switches ? "branches.findOrCreate" : "branches.find")}
+        aria-label={t(canSwitch ? "branches.findOrCreate" : "branches.find")}
+        placeholder={t(canSwitch ? "branches.findOrCreate" : "branches.find")}
         autoCapitalize="none"
         spellCheck={false}
         value={typed}
         onChange={(event) => setTyped(event.target.value)}
       />
-      {git.writes && !switches && <p className="soft">{t("worktree.fixed")}</p>}
+      {git.canWrite && !canSwitch && <p className="soft">{t("worktree.fixed")}</p>}
       <Problem error={error} />
       {!found && <Awaited error={branches.error} />}
       <fieldset className="card branches" data-guarded disabled={git.blocked}>
         {found?.slice(0, MAX_SHOWN).map(({ name, current, remote }) => {
-          const Row = switches && !current ? "button" : "div";
+          const Row = canSwitch && !current ? "button" : "div";
           return (
             <Row
               key={`${String(remote)} ${name}`}
@@ -56,7 +56,7 @@ const { run, error } = useAction();
             </Row>
           );
         })}
-        {creates && (
+        {canCreate && (
           <button className="menu-item" onClick={() => go(wanted, true)}>
             <Plus />
             <span className="grow clip">{t("branches.create", { name: wanted })}</span>

@@ -47,7 +47,7 @@ export default function ChangesPanel({
   if (worktree) views.push(["review", t("worktree.review")]);
   views.push(["history", t("history.title")]);
 
-  const opened = chosen && asItStands(chosen, git);
+  const opened = chosen && refreshOpened(chosen, git);
   if (chosen && !opened) setOpened(undefined);
   const list = { git, opened, onOpen: setOpened };
   const detail = opened && (
@@ -102,11 +102,11 @@ export default function ChangesPanel({
  * Updates the open file from the latest status. If it has left its list, for example by being staged, the
  * next file opens instead.
  */
-function asItStands(opened: Opened, { status }: Git): Opened | undefined {
-  const { compare, file, among } = opened;
+function refreshOpened(opened: Opened, { status }: Git): Opened | undefined {
+  const { compare, file, siblings } = opened;
   if (compare.type !== "staged" && compare.type !== "unstaged") return opened;
   const now = new Map(status[compare.type].map((it) => [it.path, it]));
-  const next = among.slice(among.indexOf(file)).find(({ path }) => now.has(path));
+  const next = siblings.slice(siblings.indexOf(file)).find(({ path }) => now.has(path));
   const current = next && now.get(next.path);
-  return current && { compare, file: current, among: status[compare.type] };
+  return current && { compare, file: current, siblings: status[compare.type] };
 }

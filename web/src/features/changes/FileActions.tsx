@@ -17,16 +17,16 @@ interface Props {
   file: ChangedFile;
   staged: boolean;
   /** Shows labelled buttons instead of icons. */
-  worded?: boolean;
+  labelled?: boolean;
 }
 
-export function FileActions({ git, file, staged, worded }: Props) {
+export function FileActions({ git, file, staged, labelled }: Props) {
   const [discarding, setDiscarding] = useState(false);
-const change = useChange();
-  if (!git.writes || !canStage(file)) return null;
+  const change = useChange();
+  if (!git.canWrite || !canStage(file)) return null;
   const name = visibleControls(file.path);
-const stageVerb = isConflicted(file) ? "resolve" : "stage";
-const verb = staged ? "unstage" : stageVerb;
+  const stageVerb = isConflicted(file) ? "resolve" : "stage";
+  const verb = staged ? "unstage" : stageVerb;
   const params = { workspace: git.workspace, paths: pathsOf([file]) };
   const move = {
     disabled: git.blocked,
@@ -35,13 +35,13 @@ const verb = staged ? "unstage" : stageVerb;
         ? git.run(() => change("git.unstage", params))
         : git.runCheckingMarkers("resolve", (allow_markers) => change("git.stage", { ...params, allow_markers })),
   };
-  const discards = !staged && canDiscard(file);
+  const showsDiscard = !staged && canDiscard(file);
   const discard = { disabled: git.blocked, onClick: () => setDiscarding(true) };
   return (
     <>
-      {worded ? (
+      {labelled ? (
         <div className="actions fill" data-guarded>
-          {discards && (
+          {showsDiscard && (
             <button className="button danger" data-guarded={git.reviewed.get(file.path) ?? ""} {...discard}>
               {t("changes.discard")}
             </button>
@@ -52,7 +52,7 @@ const verb = staged ? "unstage" : stageVerb;
         </div>
       ) : (
         <>
-          {discards && <IconButton icon={Undo2} label={t("changes.discardNamed", { name })} {...discard} />}
+          {showsDiscard && <IconButton icon={Undo2} label={t("changes.discardNamed", { name })} {...discard} />}
           <IconButton
             icon={ICONS[verb]}
             label={t(`changes.${verb}Named`, { name })}

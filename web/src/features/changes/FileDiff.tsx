@@ -27,7 +27,7 @@ interface Props {
 }
 
 export function FileDiff({ git, opened, conversation, onOpen }: Props) {
-  const { compare, file, among } = opened;
+  const { compare, file, siblings } = opened;
   const { path, from } = file;
   const params = { workspace: git.workspace, compare, path, from };
   const [polled, setPolled] = useState(false);
@@ -37,14 +37,14 @@ export function FileDiff({ git, opened, conversation, onOpen }: Props) {
   const version = compare.type === "commit" ? 0 : git.version + listed.changes + (polled ? git.polls : 0);
   const { value, error } = useQuery("git.diff", params, version);
   const smallEnough = value ? value.text.length <= MAX_POLLED : polled;
-if (polled !== smallEnough) setPolled(smallEnough);
-  const { noteReviewed } = git;
+  if (polled !== smallEnough) setPolled(smallEnough);
+  const { markReviewed } = git;
   useEffect(() => {
-    if (value?.version) noteReviewed(path, value.version);
-  }, [noteReviewed, path, value]);
+    if (value?.version) markReviewed(path, value.version);
+  }, [markReviewed, path, value]);
   const text = value?.text;
   const patch = useMemo(() => (text === undefined ? undefined : parsePatch(text)), [text]);
-  const quotes = useCan("chat.send", "agent") && conversation;
+  const quoteTarget = useCan("chat.send", "agent") && conversation;
 
   // A selection is valid only for the diff in which it was made.
   const [pick, setPick] = useState<{ patch?: ParsedPatch; range?: Picked }>();
@@ -53,7 +53,7 @@ if (polled !== smallEnough) setPolled(smallEnough);
   const onPick = (index: number) => setPick({ patch, range: withLine(picked, index) });
 
   const step = (by: number) => {
-    const next = among[among.indexOf(file) + by];
+    const next = siblings[siblings.indexOf(file) + by];
     return { disabled: !next, onClick: () => next && onOpen({ ...opened, file: next }) };
   };
   const count = (kind: string) => patch?.lines.filter((line) => line.kind === kind).length ?? 0;
@@ -62,14 +62,14 @@ if (polled !== smallEnough) setPolled(smallEnough);
     compare.type === "staged" ? t("changes.group.staged") : t(`changes.kind.${file.change}`),
     visibleControls(folderOf(path)),
   ];
-  const acts = git.writes && canStage(file) && (compare.type === "staged" || compare.type === "unstaged");
+  const canAct = git.canWrite && canStage(file) && (compare.type === "staged" || compare.type === "unstaged");
   const hasLines = Boolean(patch?.lines.length);
 
   return (
     <>
       <DetailBar title={visibleControls(nameOf(path))} hint={hint.filter(Boolean).join(" · ")} onClose={() => onOpen()}>
-        {among.length > 1 && <IconButton icon={ChevronUp} label={t("diff.previous")} {...step(-1)} />}
-        {among.length > 1 && <IconButton icon={ChevronDown} label={t("diff.next")} {...step(1)} />}
+        {siblings.length > 1 && <IconButton icon={ChevronUp} label={t("diff.previous")} {...step(-1)} />}
+        {siblings.length > 1 && <IconButton icon={ChevronDown} label={t("diff.next")} {...step(1)} />}
       </DetailBar>
       {from && <p className="diff-fact soft">{t("changes.from", { path: visibleControls(from) })}</p>}
       {file.nested && <p className="diff-fact soft">{t(`changes.nestedHint.${file.nested}`)}</p>}
@@ -79,11 +79,11 @@ if (polled !== smallEnough) setPolled(smallEnough);
       {patch && !hasLines && !file.nested && (
         <p className="split-note">{t(patch.binary ? "diff.binary" : "diff.same")}</p>
       )}
-      {patch && hasLines && <Diff lines={patch.lines} picked={picked} onPick={quotes ? onPick : undefined} />}
-      {(acts || (quotes && hasLines)) && (
+      {patch && hasLines && <Diff lines={patch.lines} picked={picked} onPick={quoteTarget ? onPick : undefined} />}
+      {(canAct || (quoteTarget && hasLines)) && (
         <div className="split-foot">
-          {quotes && hasLines && <p className="soft diff-tip">{t(picked ? "diff.extendTip" : "diff.quoteTip")}</p>}
-          {quotes && picked ? (
+          {quoteTarget && hasLines && <p className="soft diff-tip">{t(picked ? "diff.extendTip" : "diff.quoteTip")}</p>}
+          {quoteTarget && picked ? (
             <div className="actions fill">
               <button className="button" onClick={() => setPick(undefined)}>
                 {t("action.cancel")}
@@ -91,7 +91,7 @@ if (polled !== smallEnough) setPolled(smallEnough);
               <button
                 className="button primary"
                 onClick={() => {
-                  quote(quotes, quotation(visibleControls(path), lines));
+                  quote(quoteTarget, quotation(visibleControls(path), lines));
                   setPick(undefined);
                 }}
               >
@@ -100,7 +100,7 @@ if (polled !== smallEnough) setPolled(smallEnough);
               </button>
             </div>
           ) : (
-            acts && <FileActions git={git} file={file} staged={compare.type === "staged"} worded />
+            canAct && <FileActions git={git} file={file} staged={compare.type === "staged"} labelled />
           )}
         </div>
       )}

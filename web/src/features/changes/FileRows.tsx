@@ -40,7 +40,7 @@ export function FileRows({ compare, files, more, opened, onOpen, actions }: Prop
             className="entry-open"
             aria-label={`${visibleControls(file.path)}, ${t(`changes.kind.${file.change}`)}`}
             aria-current={file.path === current}
-            onClick={() => onOpen({ compare, file, among: files })}
+            onClick={() => onOpen({ compare, file, siblings: files })}
           >
             <span className="letter" data-change={file.change} title={t(`changes.kind.${file.change}`)}>
               {t(`changes.letter.${file.change}`)}

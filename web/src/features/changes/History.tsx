@@ -27,8 +27,8 @@ export function History(list: ListProps) {
 /** Renders one page of commits, and the next page when the user asks for more. */
 export function Commits({ skip, ...list }: ListProps & { skip: number }) {
   const [tries, setTries] = useState(0);
-const [more, setMore] = useState(false);
-const now = useNow();
+  const [more, setMore] = useState(false);
+  const now = useNow();
   const { value: commits, error } = useQuery("git.log", { workspace: list.git.workspace, skip }, tries);
   if (!commits) return <Awaited error={error} retry={() => setTries(tries + 1)} />;
 

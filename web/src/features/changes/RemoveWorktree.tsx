@@ -25,7 +25,7 @@ export function RemoveWorktree({ workspace, worktree, onClose }: Props) {
   const { run, busy, error } = useAction();
   const [checks, setChecks] = useState(0);
   const recheck = () => setChecks(checks + 1);
-  const { value: losses, error: obstacle } = useQuery("worktree.losses", { workspace }, checks);
+  const { value: losses, error: lossesError } = useQuery("worktree.losses", { workspace }, checks);
   const [unsaved, setUnsaved] = useState<string[]>([]);
   useEffect(
     () => storage.attempt(unsavedPaths(storage, key, workspace).then(setUnsaved)),
@@ -59,7 +59,7 @@ export function RemoveWorktree({ workspace, worktree, onClose }: Props) {
 
   return (
     <Sheet title={t("worktree.removeTitle", worktree)} onClose={onClose}>
-      {!losses && <Awaited error={obstacle} retry={recheck} />}
+      {!losses && <Awaited error={lossesError} retry={recheck} />}
       {losses && (
         <>
           <p>{t(losses.folder_stays ? "worktree.folderStays" : "worktree.removeHint", worktree)}</p>

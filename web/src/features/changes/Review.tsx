@@ -32,7 +32,7 @@ export function Review({ git, worktree, ...list }: ListProps & { worktree: Workt
           <FileRows compare={compare} {...value} {...list} />
         </section>
       )}
-      {git.writes && (
+      {git.canWrite && (
         <div className="split-foot">
           <div className="actions fill">
             <button className="button danger" disabled={git.blocked} onClick={() => setStep("remove")}>
@@ -58,7 +58,7 @@ interface Props {
 
 function Merge({ git, worktree, onClose }: Props) {
   const change = useChange();
-const { run, busy, error } = useAction();
+  const { run, busy, error } = useAction();
   // An agent may have switched or renamed the branch. The sheet names the actual branch and merges only that
   // one.
   const [branch] = useState(git.status.branch ?? worktree.branch);

@@ -9,7 +9,7 @@ import { isConflicted, type Git } from "./git";
 export function Stopped({ git }: { git: Git }) {
   const { operation, unstaged } = git.status;
   const [aborting, setAborting] = useState(false);
-const change = useChange();
+  const change = useChange();
   const count = unstaged.filter(isConflicted).length;
   if (!operation && !count) return null;
 
@@ -21,7 +21,7 @@ const change = useChange();
           {operation && <strong>{t(`changes.stopped.${operation}`)} </strong>}
           {count ? t("changes.conflicts", { count }) : t(next)}
         </p>
-        {operation && git.writes && (
+        {operation && git.canWrite && (
           <button className="button small" disabled={git.blocked} onClick={() => setAborting(true)}>
             {t("changes.abort")}
           </button>

@@ -18,9 +18,9 @@ const MAX_MESSAGE = 64 << 10;
 const MAX_LISTED = 5_000;
 
 export function Uncommitted({ git, ...list }: ListProps) {
-  const { workspace, writes, blocked, status } = git;
-  const [doomed, setDoomed] = useState<ChangedFile[]>();
-const change = useChange();
+  const { workspace, canWrite, blocked, status } = git;
+  const [toRemove, setToRemove] = useState<ChangedFile[]>();
+  const change = useChange();
   const conflicted = status.unstaged.filter(isConflicted);
   const unstaged = status.unstaged.filter((file) => !isConflicted(file));
   const clean = !status.staged.length && !status.unstaged.length;
@@ -47,7 +47,7 @@ const change = useChange();
       type: "unstaged",
       files: unstaged,
       buttons: [
-        bulk(t("changes.discardAll"), unstaged.filter(canDiscard), setDoomed),
+        bulk(t("changes.discardAll"), unstaged.filter(canDiscard), setToRemove),
         bulk(t("changes.stageAll"), unstaged.filter(canStage), move("git.stage")),
       ],
     },
@@ -70,7 +70,7 @@ const change = useChange();
                   <h2 className="heading grow">
                     {t(`changes.group.${name}`)} · {number(files.length)}
                   </h2>
-                  {writes && buttons}
+                  {canWrite && buttons}
                 </header>
                 <FileRows
                   {...list}
@@ -83,8 +83,8 @@ const change = useChange();
           {status.more && <p className="split-note">{t("changes.more")}</p>}
         </div>
       )}
-      {writes && !conflicted.length && (!clean || status.operation === "merge") && <CommitForm git={git} />}
-      {doomed && <Discard git={git} files={doomed} onClose={() => setDoomed(undefined)} />}
+      {canWrite && !conflicted.length && (!clean || status.operation === "merge") && <CommitForm git={git} />}
+      {toRemove && <Discard git={git} files={toRemove} onClose={() => setToRemove(undefined)} />}
     </>
   );
 }
@@ -92,19 +92,19 @@ const change = useChange();
 function CommitForm({ git }: { git: Git }) {
   const { workspace, status } = git;
   const [message, setMessage] = useTabText(`commit.${workspace}`);
-const change = useChange();
+  const change = useChange();
   const [sending, setSending] = useState(false);
-  const stages = !status.staged.length && !status.operation;
-  const paths = pathsOf(stages ? status.unstaged.filter(canStage) : status.staged);
+  const stagesAll = !status.staged.length && !status.operation;
+  const paths = pathsOf(stagesAll ? status.unstaged.filter(canStage) : status.staged);
   // When more files are staged than the list can show, it says so, and the commit names no paths.
   const overflows = status.more && status.staged.length >= MAX_LISTED;
-  const ready = !git.blocked && message.trim() !== "" && (!stages || paths.length > 0);
+  const ready = !git.blocked && message.trim() !== "" && (!stagesAll || paths.length > 0);
 
   async function commit(allow_markers: boolean) {
     setSending(true);
     try {
       // When markers are allowed, the first attempt has staged the files already.
-      if (stages && !allow_markers) await change("git.stage", { workspace, paths });
+      if (stagesAll && !allow_markers) await change("git.stage", { workspace, paths });
       await change("git.commit", { workspace, message, paths: overflows ? null : paths, allow_markers });
       setMessage("");
     } finally {
@@ -128,7 +128,7 @@ const change = useChange();
         }}
       />
       <button className="button primary" data-guarded={paths.join()} disabled={!ready}>
-        {stages ? t("changes.commitAll") : t("changes.commit", { count: status.staged.length })}
+        {stagesAll ? t("changes.commitAll") : t("changes.commit", { count: status.staged.length })}
       </button>
     </Form>
   );

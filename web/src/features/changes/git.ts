@@ -4,14 +4,14 @@ import { useCallback, useEffect, useState } from "react";
 import { useCan, useOnline, useQuery } from "../host/hooks";
 import { useRefreshSignal } from "../files/useRefreshSignal";
 import type { ChangedFile, Comparison, Repository, WorkspaceId } from "../../core/protocol/types";
-import { useToolShown } from "../tools/shown";
+import { useToolShown } from "../tools/visibility";
 import { isRefusal } from "../../core/tunnel/failure";
 
 /**
  * The delay from one status reply to the next request, so that requests never overlap on a slow link or in a
  * large repository.
  */
-const POLL = 5_000;
+const POLL_INTERVAL = 5_000;
 
 export interface Git {
   workspace: WorkspaceId;
@@ -20,7 +20,7 @@ export interface Git {
   version: number;
   /** Increments every few seconds while the panel is visible. Use it to refresh cheap queries. */
   polls: number;
-  writes: boolean;
+  canWrite: boolean;
   /** Whether actions are disabled, because one is running or the host is offline. */
   blocked: boolean;
   /** Runs an action and then refreshes the status. The panel shows any failure. */
@@ -36,7 +36,7 @@ export interface Git {
   fail: (failure: unknown) => void;
   /** The version of each unstaged file whose diff has been shown, by path. */
   reviewed: ReadonlyMap<string, string>;
-  noteReviewed: (path: string, version: string) => void;
+  markReviewed: (path: string, version: string) => void;
   forgetReviewed: (paths: string[]) => void;
 }
 
@@ -52,7 +52,7 @@ export interface Opened {
   compare: Comparison;
   file: ChangedFile;
   /** The files in the same list, for the previous and next buttons. */
-  among: ChangedFile[];
+  siblings: ChangedFile[];
 }
 
 export const pathsOf = (files: ChangedFile[]) => files.flatMap(({ path, from }) => (from ? [path, from] : [path]));
@@ -66,16 +66,16 @@ export function useGit(workspace: WorkspaceId) {
   const [actions, setActions] = useState(0);
   const [polls, setPolls] = useState(0);
   const [busy, setBusy] = useState(false);
-const [failure, setFailure] = useState<unknown>();
+  const [failure, setFailure] = useState<unknown>();
   const shown = useToolShown();
-const online = useOnline();
-const writes = useCan("git.stage", "write");
+  const online = useOnline();
+  const canWrite = useCan("git.stage", "write");
   const version = useRefreshSignal(workspace) + actions;
   const answer = useQuery("git.status", { workspace }, version + polls);
 
   useEffect(() => {
     if (!shown || busy) return;
-    const timer = setTimeout(() => document.hidden || setPolls((count) => count + 1), POLL);
+    const timer = setTimeout(() => document.hidden || setPolls((count) => count + 1), POLL_INTERVAL);
     return () => clearTimeout(timer);
   }, [answer, shown, busy]);
 
@@ -99,7 +99,7 @@ const writes = useCan("git.stage", "write");
     );
 
   const [reviewed, setReviewed] = useState<Git["reviewed"]>(new Map());
-  const noteReviewed = useCallback(
+  const markReviewed = useCallback(
     (path: string, seen: string) => setReviewed((all) => new Map(all).set(path, seen)),
     [],
   );
@@ -112,14 +112,14 @@ const writes = useCan("git.stage", "write");
     status,
     version,
     polls,
-    writes,
+    canWrite,
     blocked: busy || !online,
     run,
     attempt,
     runCheckingMarkers,
     fail: setFailure,
     reviewed,
-    noteReviewed,
+    markReviewed,
     forgetReviewed,
   };
   const dismiss = () => {

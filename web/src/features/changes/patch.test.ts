@@ -31,12 +31,12 @@ test("a change with no lines says what it is", () => {
   expect(parsePatch(patch)).toEqual({ lines: [], binary: true, mode: { from: "100644", to: "100755" } });
 });
 
-test("a quotation's fence outlasts any in its lines", () => {
+test("a quotation's fence is longer than any fence in its lines", () => {
   const quoted = quotation("q.sql", parsePatch(PATCH).lines.slice(2));
   expect(quoted).toBe("q.sql:10-11\n````diff\n--- high tide\n+++ high tide\n ```\n````\n");
 });
 
-test("a pick grows to 200 lines either way, and a line further off begins another", () => {
+test("a selection extends to 200 lines either way, and a more distant line starts a new one", () => {
   const picks = [399, 400, 1, 0, 200].map((index) => withLine([200, 200], index));
   expect(picks).toEqual([[200, 399], [400, 400], [1, 200], [0, 0], undefined]);
 });

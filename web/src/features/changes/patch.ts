@@ -19,18 +19,18 @@ const HUNK = /^@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@ ?(.*)/s;
 
 export function parsePatch(patch: string): ParsedPatch {
   const lines: Line[] = [];
-const headers: string[] = [];
+  const headers: string[] = [];
   let before = 0;
-let after = 0;
-let inHunk = false;
+  let after = 0;
+  let inHunk = false;
   for (const row of patch.split("\n")) {
     const hunk = HUNK.exec(row);
-const sign = row.charAt(0);
-const text = row.slice(1).replace(/\r$/, "");
+    const sign = row.charAt(0);
+    const text = row.slice(1).replace(/\r$/, "");
     if (hunk) {
       before = Number(hunk[1]);
-after = Number(hunk[2]);
-inHunk = true;
+      after = Number(hunk[2]);
+      inHunk = true;
       lines.push({ kind: "hunk", text: hunk[3] ?? "" });
     } else if (!inHunk || row.startsWith("diff ")) {
       inHunk = false;
@@ -46,21 +46,21 @@ inHunk = true;
   markChanges(lines);
   const header = (start: string) => headers.find((row) => row.startsWith(start))?.slice(start.length);
   const from = header("old mode ");
-const to = header("new mode ");
+  const to = header("new mode ");
   return { lines, binary: Boolean(header("Binary files ")), mode: from && to ? { from, to } : undefined };
 }
 
-const isTrail = (text: string, at: number) => (text.charCodeAt(at) & 0xfc00) === 0xdc00;
+const isLowSurrogate = (text: string, at: number) => (text.charCodeAt(at) & 0xfc00) === 0xdc00;
 
 /** Returns the lengths of two texts' common prefix and suffix, without splitting a surrogate pair. */
 export function changedSpan(a: string, b: string) {
   const most = Math.min(a.length, b.length);
   let head = 0;
-let tail = 0;
+  let tail = 0;
   while (head < most && a[head] === b[head]) head++;
-  if (head && isTrail(a, head)) head--;
+  if (head && isLowSurrogate(a, head)) head--;
   while (tail < most - head && a[a.length - 1 - tail] === b[b.length - 1 - tail]) tail++;
-  if (tail && isTrail(a, a.length - tail)) tail--;
+  if (tail && isLowSurrogate(a, a.length - tail)) tail--;
   return { head, tail };
 }
 
@@ -70,7 +70,7 @@ let tail = 0;
  */
 function markChanges(lines: Line[]): void {
   let removed: Line[] = [];
-let paired: number = 0;
+  let paired: number = 0;
   for (const line of lines) {
     if (line.kind === "added") {
       const old = removed[paired++];
@@ -80,9 +80,9 @@ let paired: number = 0;
       for (const side of [old, line]) side.changed = [head, side.text.length - tail];
     } else if (line.kind !== "unended") {
       if (paired || line.kind !== "removed") {
-removed = [];
-paired = 0;
-}
+        removed = [];
+        paired = 0;
+      }
       if (line.kind === "removed") removed.push(line);
     }
   }

@@ -14,7 +14,7 @@ const MAX_QUOTED = 200;
 export function withLine(picked: Picked | undefined, index: number): Picked | undefined {
   if (picked && index >= picked[0] && index <= picked[1]) return undefined;
   const first = Math.min(index, ...(picked ?? []));
-const last = Math.max(index, ...(picked ?? []));
+  const last = Math.max(index, ...(picked ?? []));
   return last - first < MAX_QUOTED ? [first, last] : [index, index];
 }
 

@@ -14,8 +14,8 @@ import { useAction } from "../../ui/useAction";
 export function Choices({ chat, offers, wake }: { chat: ChatState; offers?: Offers; wake: () => void }) {
   const [open, setOpen] = useState(false);
   const online = useOnline();
-const change = useChange();
-const { run, error } = useAction();
+  const change = useChange();
+  const { run, error } = useAction();
   const settings = ["mode", "model", "other"].flatMap(
     (kind) => offers?.settings.filter((it) => it.kind === kind) ?? [],
   );

@@ -5,7 +5,7 @@ import { useId, useLayoutEffect, useRef, useState, type ClipboardEvent, type Key
 import { useStore } from "zustand";
 import { useChange, useOnline, useOverview } from "../host/hooks";
 import { t } from "../../core/i18n";
-import { isWorking } from "../list/standing";
+import { isWorking } from "../list/status";
 import type { ChatState, ConversationId, QueuedMessage } from "../../core/protocol/types";
 import { isBlank } from "../../core/storage/drafts";
 import type { DraftEditor } from "../../core/sync/draft";
@@ -36,12 +36,12 @@ const hasKeyboard = () => matchMedia("(pointer: fine)").matches;
 export function Composer({ conversation, chat, queue, agent, editor, onSent }: Props) {
   const draft = useStore(editor.draft);
   const field = useRef<HTMLTextAreaElement>(null);
-const listId = useId();
+  const listId = useId();
   const [caret, setCaret] = useState(0);
   const online = useOnline();
-const change = useChange();
-const { run, error } = useAction();
-const stop = useAction("toast");
+  const change = useChange();
+  const { run, error } = useAction();
+  const stop = useAction("toast");
   const { offers, wake } = useOffers(chat);
   const suggestions = useSuggestions({
     editor,
@@ -53,7 +53,7 @@ const stop = useAction("toast");
   });
   const orphaned = useOverview().workspaces?.every(({ id }) => id !== chat?.workspace) && chat !== undefined;
   const working = chat !== undefined && isWorking(chat);
-const blank = isBlank(draft);
+  const blank = isBlank(draft);
 
   useLayoutEffect(() => {
     field.current?.style.setProperty("height", "auto");

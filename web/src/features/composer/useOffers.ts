@@ -7,8 +7,8 @@ import { useAction } from "../../ui/useAction";
 export function useOffers(chat?: ChatState) {
   const { value } = useQuery("chat.offers", chat?.offers ? { conversation: chat.id } : null, chat?.offers);
   const online = useOnline();
-const change = useChange();
-const { run, busy } = useAction("toast");
+  const change = useChange();
+  const { run, busy } = useAction("toast");
 
   /**
    * Starts the agent to learn its offers. An agent uses hundreds of megabytes, so this happens only on

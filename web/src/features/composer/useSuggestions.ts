@@ -39,7 +39,7 @@ export function useSuggestions({ editor, field, caret, setCaret, workspace, comm
   const draft = useStore(editor.draft);
   const word = /\S*$/.exec(draft.text.slice(Math.max(0, caret - MAX_WORD), caret))?.[0] ?? "";
   const start = caret - word.length;
-const query = word.slice(1).toLowerCase();
+  const query = word.slice(1).toLowerCase();
   const files = useQuery("workspace.find", workspace && word.startsWith("@") ? { workspace, query } : null).value ?? [];
   // The highlight and a dismissal apply to one word, and reset when it changes.
   const [choice, setChoice] = useState<Choice>({ word });
@@ -53,8 +53,8 @@ const query = word.slice(1).toLowerCase();
     : found.filter(({ text }) => text.toLowerCase().includes(query)).slice(0, MAX_SUGGESTIONS);
   // Enter accepts the highlighted row, or sends the message if there is none. A word such as `@types` may be
   // meant literally, so only a partly typed command is highlighted automatically.
-  const begun = items.findIndex(({ text }) => text.startsWith(word));
-  const active = chosen ?? (word.startsWith("/") && !items.some(({ text }) => text === word) ? begun : -1);
+  const firstMatch = items.findIndex(({ text }) => text.startsWith(word));
+  const active = chosen ?? (word.startsWith("/") && !items.some(({ text }) => text === word) ? firstMatch : -1);
 
   function pick({ text, mention }: Suggestion) {
     const head = `${draft.text.slice(0, start)}${text} `;

@@ -15,8 +15,8 @@ import { ResumeFailed } from "./ResumeFailed";
 
 export function Activity({ chat, agent }: { chat: ChatState; agent: string }) {
   const { outbox } = useHost();
-  const writes = useCan("chat.send", "agent");
-const { run, busy } = useAction("toast");
+  const canWrite = useCan("chat.send", "agent");
+  const { run, busy } = useAction("toast");
   const sending = useStore(outbox.messages).some(({ conversation, held }) => conversation === chat.id && !held);
 
   if (chat.state === "starting" || chat.state === "running") {
@@ -33,7 +33,7 @@ const { run, busy } = useAction("toast");
     return <p className="problem verbatim">{explainNotice("failed", chat.detail)}</p>;
   }
   if (chat.state !== "interrupted" && chat.state !== "rate_limited") return null;
-  if (!writes)
+  if (!canWrite)
     return (
       chat.limit_resets && (
         <p className="activity soft">

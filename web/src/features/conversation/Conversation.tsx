@@ -32,8 +32,8 @@ interface Props {
 
 export function Conversation({ id, order, opener }: Props) {
   const host = useHost();
-const online = useOnline();
-const writes = useCan("chat.send", "agent");
+  const online = useOnline();
+  const canWrite = useCan("chat.send", "agent");
   const { conversations, asks } = useOverview();
   const { value: chat, error } = useFeed("chat.watch", { conversation: id });
   const summary = chat ?? conversations?.find((it) => it.id === id);
@@ -67,7 +67,7 @@ const writes = useCan("chat.send", "agent");
       <TranscriptPane conversation={id} agent={agent} order={order} sent={sent} />
       <div className="dock">
         {cards.map(({ item, gone }) => (
-          <AskPlace key={item.id} settled={gone}>
+          <AskPlace key={item.id} closed={gone}>
             <AskCard ask={item} />
           </AskPlace>
         ))}
@@ -76,7 +76,7 @@ const writes = useCan("chat.send", "agent");
         <Queue conversation={id} queue={queue} chat={chat} />
         <Unsent conversation={id} editor={editor} chat={chat} />
       </div>
-      {writes ? (
+      {canWrite ? (
         <Composer
           conversation={id}
           chat={chat}

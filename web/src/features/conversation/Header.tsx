@@ -5,7 +5,7 @@ import { useState, type ReactNode } from "react";
 import { useNames } from "../host/hooks";
 import { t } from "../../core/i18n";
 import { money, number } from "../../core/i18n/format";
-import { titleOf } from "../list/standing";
+import { titleOf } from "../list/status";
 import type { Summary, Usage } from "../../core/protocol/types";
 import { IconButton } from "../../ui/IconButton";
 import { Back } from "../../ui/Page";
@@ -37,7 +37,7 @@ export function Header({ summary, usage, opener, ...actions }: Props) {
           </p>
         )}
       </div>
-      {usage && <Gauge usage={usage} />}
+      {usage && <UsageMeter usage={usage} />}
       {opener}
       {summary && <IconButton icon={Ellipsis} label={t("chat.actions")} onClick={() => setMenu(true)} />}
       {summary && menu && <Menu summary={summary} {...actions} onClose={() => setMenu(false)} />}
@@ -45,16 +45,16 @@ export function Header({ summary, usage, opener, ...actions }: Props) {
   );
 }
 
-function Gauge({ usage: { used, size, cost } }: { usage: Usage }) {
+function UsageMeter({ usage: { used, size, cost } }: { usage: Usage }) {
   const percent = number(used / size, { style: "percent" });
   // A phone shows only the percentage, to leave room for the title.
-  const roomy = useWider(520);
+  const wide = useWider(520);
   return (
     <p className="gauge" title={t("chat.tokens", { used: number(used), size: number(size) })}>
       {cost && <span>{money(cost)}</span>}
       {size > 0 && (
         <span>
-          {roomy ? (
+          {wide ? (
             t("chat.context", { percent })
           ) : (
             <>

@@ -5,7 +5,7 @@ import { useState } from "react";
 import { useCan, useChange, useConnection } from "../host/hooks";
 import { moveOn } from "../../core/navigation/route";
 import { t } from "../../core/i18n";
-import { titleOf } from "../list/standing";
+import { titleOf } from "../list/status";
 import { MAX_TITLE } from "../../core/protocol/limits";
 import type { Summary } from "../../core/protocol/types";
 import { Form } from "../../ui/Form";
@@ -30,10 +30,10 @@ export function Menu({
   const { id: conversation, archived } = summary;
   const [step, setStep] = useState<"rename" | "delete">();
   const { link } = useConnection();
-const change = useChange();
-const { run, busy, error } = useAction();
-  const writes = useCan("chat.rename", "agent");
-const delegates = useCan("chat.delegate", "agent") && !summary.parent;
+  const change = useChange();
+  const { run, busy, error } = useAction();
+  const canWrite = useCan("chat.rename", "agent");
+  const canDelegate = useCan("chat.delegate", "agent") && !summary.parent;
   const finish = (work: () => Promise<unknown>) => run(() => work().then(onClose));
   function delegate() {
     onClose();
@@ -56,14 +56,14 @@ const delegates = useCan("chat.delegate", "agent") && !summary.parent;
   return (
     <Sheet title={titleOf(summary)} onClose={onClose}>
       {/* Delegation stays enabled offline, because a revocation is retried until the host answers. */}
-      {delegates && (
+      {canDelegate && (
         <div className="card">
           <MenuItem icon={Network} label={t("delegation.title")} onClick={delegate} />
         </div>
       )}
       <WorkbenchLinks stream={`conversation/${conversation}`} />
       <fieldset className="card" disabled={!link || busy}>
-        {writes && (
+        {canWrite && (
           <>
             <MenuItem icon={Pencil} label={t("chat.rename")} onClick={() => setStep("rename")} />
             <MenuItem
@@ -78,7 +78,7 @@ const delegates = useCan("chat.delegate", "agent") && !summary.parent;
           label={t("chat.export")}
           onClick={() => link && finish(() => exportTranscript(link, summary))}
         />
-        {writes && <MenuItem icon={Trash2} label={t("action.delete")} danger onClick={() => setStep("delete")} />}
+        {canWrite && <MenuItem icon={Trash2} label={t("action.delete")} danger onClick={() => setStep("delete")} />}
       </fieldset>
       <Problem error={error} />
     </Sheet>
@@ -88,7 +88,7 @@ const delegates = useCan("chat.delegate", "agent") && !summary.parent;
 function Rename({ summary, onClose }: Props) {
   const [title, setTitle] = useState(summary.title);
   const change = useChange();
-const { run, busy, error } = useAction();
+  const { run, busy, error } = useAction();
   return (
     <Sheet title={t("chat.rename")} onClose={onClose}>
       <Form submit={() => run(() => change("chat.rename", { conversation: summary.id, title }).then(onClose))}>

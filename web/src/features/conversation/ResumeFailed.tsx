@@ -10,7 +10,7 @@ import { useAction } from "../../ui/useAction";
 export function ResumeFailed({ chat, agent }: { chat: ChatState; agent: string }) {
   const change = useChange();
   const { run, busy } = useAction("toast");
-  const writes = useCan("chat.start_afresh", "agent");
+  const canWrite = useCan("chat.start_afresh", "agent");
   const target = { conversation: chat.id };
   // With no message waiting, the agent was only woken, and its failure left no notice in the transcript.
   const waiting = chat.queue.some(({ reason }) => reason !== "revoked");
@@ -18,7 +18,7 @@ export function ResumeFailed({ chat, agent }: { chat: ChatState; agent: string }
     <section className="card resume-failed" aria-label={t("resume.title")}>
       {!waiting && chat.detail && <p className="problem verbatim">{explainNotice("failed", chat.detail)}</p>}
       <p className="soft">{t("resume.hint", { agent })}</p>
-      {writes && (
+      {canWrite && (
         <fieldset className="actions fill" disabled={busy}>
           <button className="button" data-guarded onClick={() => run(() => change("chat.start_afresh", target))}>
             {t("resume.afresh")}

@@ -1,7 +1,7 @@
 // Saves a transcript as a Markdown file.
 
 import { t } from "../../core/i18n";
-import { titleOf } from "../list/standing";
+import { titleOf } from "../list/status";
 import type { Summary } from "../../core/protocol/types";
 import { stream } from "../../core/tunnel/calls";
 import { OwnRefusal } from "../../core/tunnel/failure";
@@ -12,7 +12,7 @@ const MAX_EXPORT = 256 << 20;
 
 export async function exportTranscript(link: Link, summary: Summary): Promise<void> {
   const parts = [] as Blob[];
-const overflow = new AbortController();
+  const overflow = new AbortController();
   let size = 0;
   function add(piece: string) {
     const part = new Blob([piece]);

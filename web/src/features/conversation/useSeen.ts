@@ -8,7 +8,7 @@ import { useVisible } from "../../ui/useVisible";
 
 export function useSeen(chat?: ChatState): void {
   const { connection } = useHost();
-const online = useOnline();
+  const online = useOnline();
   const visible = useVisible();
   const conversation = chat?.unread && visible && online ? chat.id : undefined;
   const active = chat?.active;

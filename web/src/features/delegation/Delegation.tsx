@@ -15,19 +15,19 @@ interface Props {
 }
 
 export function Delegation({ conversation, chat, onClose }: Props) {
-  const { toggle, standing, error, children } = useDelegation(conversation, chat);
+  const { toggle, status, error, children } = useDelegation(conversation, chat);
   const allowed = useCan("chat.delegate", "agent");
-  const enables = standing === "off" || standing === "revoked" || standing === "enabling";
-  const waiting = standing === "enabling" || standing === "revoking";
+  const enables = status === "off" || status === "revoked" || status === "enabling";
+  const waiting = status === "enabling" || status === "revoking";
   const flip = () => void (enables ? toggle.enable() : toggle.revoke());
   return (
     <Sheet title={t("delegation.title")} onClose={onClose}>
       <p className="soft">{t("delegation.hint")}</p>
-      <div className="card delegation" data-standing={standing}>
+      <div className="card delegation" data-status={status}>
         <p className="line" role="status">
           <span className="grow">
-            <strong>{t(`delegation.${standing}.title`)}</strong>
-            <span className="soft">{t(`delegation.${standing}.hint`)}</span>
+            <strong>{t(`delegation.${status}.title`)}</strong>
+            <span className="soft">{t(`delegation.${status}.hint`)}</span>
           </span>
         </p>
       </div>

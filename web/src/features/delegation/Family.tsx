@@ -6,24 +6,24 @@ import { useOverview } from "../host/hooks";
 import { href } from "../../core/navigation/route";
 import { t } from "../../core/i18n";
 import { Mark } from "../list/Mark";
-import { signalOf, titleOf } from "../list/standing";
+import { signalOf, titleOf } from "../list/status";
 import type { ChatState, ConversationId, Summary } from "../../core/protocol/types";
 import { useDelegation } from "./useDelegation";
 import "./delegation.css";
 
 export function Family({ summary, chat, onOpen }: { summary: Summary; chat?: ChatState; onOpen: () => void }) {
-  const { standing, children } = useDelegation(summary.id, chat);
-  const sign = standing === "revoking" ? standing : chat?.delegation && "on";
+  const { status, children } = useDelegation(summary.id, chat);
+  const badge = status === "revoking" ? status : chat?.delegation && "on";
   // Sort by id, which is creation order, so that the children keep their positions as they work.
   const current = children.filter(({ archived }) => !archived).toSorted((a, b) => a.id.localeCompare(b.id));
-  if (!sign && !summary.parent && !current.length) return null;
+  if (!badge && !summary.parent && !current.length) return null;
   return (
     <div className="chip-strip family" role="group" aria-label={t("delegation.title")}>
       {summary.parent && <Parent id={summary.parent} />}
-      {sign && (
-        <button className="chip" data-standing={sign} onClick={onOpen}>
+      {badge && (
+        <button className="chip" data-status={badge} onClick={onOpen}>
           <Network />
-          {t(`delegation.sign.${sign}`)}
+          {t(`delegation.sign.${badge}`)}
         </button>
       )}
       {current.map((child) => (

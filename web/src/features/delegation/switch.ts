@@ -29,7 +29,7 @@ export class DelegationSwitch {
   revoke(): Promise<void> {
     const params = { conversation: this.conversation, enabled: false };
     const request = { method: "chat.delegate", params, id: uuid() } as const;
-const { signal } = new AbortController();
+    const { signal } = new AbortController();
     const answer = persist(this.connection, signal, (link) => call(link, request));
     return this.track("revoking", answer, "revoked");
   }

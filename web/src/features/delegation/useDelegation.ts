@@ -8,10 +8,10 @@ import { DelegationSwitch, type SwitchState } from "./switch";
 
 const switchOf = shared(DelegationSwitch);
 
-type Standing = NonNullable<SwitchState["step"]> | "on" | "off" | "unknown";
+type Status = NonNullable<SwitchState["step"]> | "on" | "off" | "unknown";
 
 /** `enabled` is the value that the host reports, or `undefined` if no current value is known. */
-function standingOf(step: SwitchState["step"], enabled?: boolean): Standing {
+function statusOf(step: SwitchState["step"], enabled?: boolean): Status {
   if (step === "enabling" || step === "revoking") return step;
   if (enabled === undefined) return "unknown";
   return enabled ? "on" : (step ?? "off");
@@ -19,8 +19,8 @@ function standingOf(step: SwitchState["step"], enabled?: boolean): Standing {
 
 export function useDelegation(conversation: ConversationId, chat?: ChatState) {
   const online = useOnline();
-const toggle = switchOf(useHost().connection, conversation);
+  const toggle = switchOf(useHost().connection, conversation);
   const { step, error } = useStore(toggle.state);
   const children = useOverview().conversations?.filter(({ parent }) => parent === conversation) ?? [];
-  return { toggle, error, children, standing: standingOf(step, online ? chat?.delegation : undefined) };
+  return { toggle, error, children, status: statusOf(step, online ? chat?.delegation : undefined) };
 }

@@ -19,7 +19,7 @@ export function Devices() {
   const { value, error } = useFeed("device.watch", {});
   const [inviting, setInviting] = useState(false);
   const online = useOnline();
-const now = useNow();
+  const now = useNow();
   const invitations = value?.invitations.filter(({ expires }) => Date.parse(expires) > now) ?? [];
   return (
     <Page title={t("devices.title")} parent={{ page: "host" }}>
@@ -55,7 +55,7 @@ const now = useNow();
 function DeviceRow({ device }: { device: Device }) {
   const [sheet, setSheet] = useState<"grant" | "revoke">();
   const online = useOnline();
-const change = useChange();
+  const change = useChange();
   const mine = useConnection().welcome?.device === device.id;
   const { id, name } = device;
   const close = () => setSheet(undefined);
@@ -110,8 +110,8 @@ const change = useChange();
 
 function InvitationRow({ invitation }: { invitation: OpenInvitation }) {
   const online = useOnline();
-const change = useChange();
-const { run, busy } = useAction("toast");
+  const change = useChange();
+  const { run, busy } = useAction("toast");
   const withdraw = () => change("invitation.revoke", { invitation: invitation.id });
   return (
     <li className="line">

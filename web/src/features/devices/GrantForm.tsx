@@ -12,7 +12,7 @@ import { useAction } from "../../ui/useAction";
 
 const SCOPES: Scope[] = ["read", "agent", "write", "terminal", "browser", "admin"];
 
-export const FIRST_GRANT: Grant = { scopes: ["read", "agent"], workspaces: null };
+export const DEFAULT_GRANT: Grant = { scopes: ["read", "agent"], workspaces: null };
 
 export function describeGrant({ scopes, workspaces }: Grant): string {
   const where = workspaces ? t("grant.some", { count: workspaces.length }) : t("grant.all");

@@ -9,11 +9,11 @@ import { Command } from "../../ui/Copy";
 import { Option } from "../../ui/Option";
 import { QrCode } from "../../ui/QrCode";
 import { Sheet } from "../../ui/Sheet";
-import { FIRST_GRANT, GrantForm } from "./GrantForm";
+import { DEFAULT_GRANT, GrantForm } from "./GrantForm";
 
 export function Invite({ onClose }: { onClose: () => void }) {
   const change = useChange();
-const hub = useFeed("hub.watch", {}).value;
+  const hub = useFeed("hub.watch", {}).value;
   const [invitation, setInvitation] = useState<Invitation>();
   const [direct, setDirect] = useState(false);
   return (
@@ -30,7 +30,7 @@ const hub = useFeed("hub.watch", {}).value;
         </>
       ) : (
         <GrantForm
-          initial={FIRST_GRANT}
+          initial={DEFAULT_GRANT}
           verb={t("devices.create")}
           act={(grant) => change("invitation.create", { grant, direct }).then(setInvitation)}
         >

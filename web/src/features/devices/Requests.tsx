@@ -7,7 +7,7 @@ import { Words } from "../pairing/Fingerprint";
 import type { AccessRequest } from "../../core/protocol/types";
 import { Sheet } from "../../ui/Sheet";
 import { useAction } from "../../ui/useAction";
-import { FIRST_GRANT, GrantForm } from "./GrantForm";
+import { DEFAULT_GRANT, GrantForm } from "./GrantForm";
 import "./devices.css";
 
 export function Requests({ requests }: { requests: AccessRequest[] }) {
@@ -26,8 +26,8 @@ export function Requests({ requests }: { requests: AccessRequest[] }) {
 
 function RequestRow({ request: { id, name, fingerprint } }: { request: AccessRequest }) {
   const online = useOnline();
-const change = useChange();
-const { run, busy } = useAction("toast");
+  const change = useChange();
+  const { run, busy } = useAction("toast");
   const [granting, setGranting] = useState(false);
   const deny = () => change("device.deny", { device: id });
   return (
@@ -48,7 +48,7 @@ const { run, busy } = useAction("toast");
       {granting && (
         <Sheet title={t("devices.grantTitle", { name })} onClose={() => setGranting(false)}>
           <GrantForm
-            initial={FIRST_GRANT}
+            initial={DEFAULT_GRANT}
             verb={t("requests.approve")}
             act={(grant) => change("device.approve", { device: id, grant })}
           />

@@ -7,10 +7,10 @@ import { follow } from "../../core/tunnel/feed";
 
 export function useRequests(): AccessRequest[] {
   const { connection } = useHost();
-  const administers = useCan("device.watch", "admin");
+  const isAdmin = useCan("device.watch", "admin");
   const [requests, setRequests] = useState<AccessRequest[]>([]);
   useEffect(() => {
-    if (!administers) return;
+    if (!isAdmin) return;
     const feed = follow(connection, {
       method: "device.watch",
       params: () => ({}),
@@ -19,6 +19,6 @@ export function useRequests(): AccessRequest[] {
       value: (now) => setRequests((before) => (before.length || now.requests.length ? now.requests : before)),
     });
     return feed.stop;
-  }, [connection, administers]);
-  return administers ? requests : [];
+  }, [connection, isAdmin]);
+  return isAdmin ? requests : [];
 }

@@ -36,7 +36,7 @@ export default function Conflict({ file, edits, edit: { path, text, base }, onHo
   const [shown, setShown] = useState(onHost);
   const [step, setStep] = useState<"revert" | "copy">();
   const [again, setAgain] = useState(false);
-  const writes = useCan("file.save", "write");
+  const canWrite = useCan("file.save", "write");
   const { run, busy, error } = useAction();
 
   function showLatest(refused: boolean) {
@@ -81,7 +81,7 @@ export default function Conflict({ file, edits, edit: { path, text, base }, onHo
       )}
       <Problem error={error ?? (again && !isOutdated && t("conflict.again"))} />
       <div className="actions fill">
-        {writes && shown.kind === "text" && base !== undefined && (
+        {canWrite && shown.kind === "text" && base !== undefined && (
           <button
             className="button primary"
             data-guarded={shown.sha256}
@@ -91,12 +91,12 @@ export default function Conflict({ file, edits, edit: { path, text, base }, onHo
             {t("conflict.merge")}
           </button>
         )}
-        {writes && shown.kind === "gone" && (
+        {canWrite && shown.kind === "gone" && (
           <button className="button primary" data-guarded disabled={busy} onClick={() => keep(() => file.recreate())}>
             {t("conflict.recreate")}
           </button>
         )}
-        {writes && (
+        {canWrite && (
           <button className="button" disabled={busy} onClick={() => setStep("copy")}>
             {t("conflict.copy")}
           </button>
@@ -107,7 +107,7 @@ export default function Conflict({ file, edits, edit: { path, text, base }, onHo
         <button className="button danger" disabled={busy} onClick={() => setStep("revert")}>
           {t("conflict.discard")}
         </button>
-        {writes && shown.kind === "text" && (
+        {canWrite && shown.kind === "text" && (
           <button
             className="button danger"
             data-guarded={shown.sha256}

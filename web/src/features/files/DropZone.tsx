@@ -15,7 +15,7 @@ interface Props {
 /**
  * Intercepts a file drag. By default the editor would paste the file and the browser would navigate to it.
  */
-function claim(event: DragEvent): boolean {
+function interceptFiles(event: DragEvent): boolean {
   if (!event.dataTransfer.types.includes("Files")) return false;
   event.preventDefault();
   event.stopPropagation();
@@ -27,7 +27,7 @@ export function DropZone({ folder, onFiles, children }: Props) {
 
   function drop(event: DragEvent) {
     setOver(false);
-    if (!claim(event) || !onFiles) return;
+    if (!interceptFiles(event) || !onFiles) return;
     const items = [...event.dataTransfer.items];
     const plain = items.filter((item) => !item.webkitGetAsEntry()?.isDirectory);
     if (plain.length < items.length) toast(t("files.noFolders"));
@@ -37,7 +37,7 @@ export function DropZone({ folder, onFiles, children }: Props) {
   return (
     <div
       className="explorer"
-      onDragOverCapture={(event) => setOver(claim(event))}
+      onDragOverCapture={(event) => setOver(interceptFiles(event))}
       onDragLeave={() => setOver(false)}
       onDropCapture={drop}
     >

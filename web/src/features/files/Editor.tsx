@@ -30,14 +30,14 @@ export default function Editor({ path, text, readOnly, onType, onSave }: Props) 
   /**
    * The editor's current text. It distinguishes an echo of the user's typing from a new version of the file.
    */
-  const held = useRef(text);
+  const currentText = useRef(text);
   const typed = useEffectEvent(onType);
   const save = useEffectEvent(onSave);
 
   useLayoutEffect(() => {
     const editor = new EditorView({
       parent: parent.current ?? undefined,
-      doc: held.current,
+      doc: currentText.current,
       extensions: [
         // The host restores the file's own line endings. Splitting at a lone "\r" too would change the file.
         EditorState.lineSeparator.of("\n"),
@@ -45,7 +45,7 @@ export default function Editor({ path, text, readOnly, onType, onSave }: Props) 
         EditorState.phrases.of(t("files.editor", { returnObjects: true })),
         EditorView.contentAttributes.of({ "aria-label": visibleControls(nameOf(path)) }),
         EditorView.lineWrapping,
-        indentUnit.of(/^(\t| {4}| {2})(?=\S)/m.exec(held.current)?.[1] ?? "  "),
+        indentUnit.of(/^(\t| {4}| {2})(?=\S)/m.exec(currentText.current)?.[1] ?? "  "),
         lock.of([]),
         lineNumbers(),
         highlightSpecialChars(),
@@ -53,20 +53,23 @@ export default function Editor({ path, text, readOnly, onType, onSave }: Props) 
         undo.of(history()),
         search({ top: true }),
         keymap.of([
-          { key: "Mod-s", run() {
-save();
-return true;
-} },
+          {
+            key: "Mod-s",
+            run() {
+              save();
+              return true;
+            },
+          },
           ...defaultKeymap,
           ...historyKeymap,
           ...searchKeymap,
           indentWithTab,
         ]),
         EditorView.updateListener.of(({ docChanged, state }) => {
-          const now = docChanged ? state.doc.toString() : held.current;
-          if (now === held.current) return;
-held.current = now;
-typed(now);
+          const now = docChanged ? state.doc.toString() : currentText.current;
+          if (now === currentText.current) return;
+          currentText.current = now;
+          typed(now);
         }),
       ],
     });
@@ -85,9 +88,9 @@ typed(now);
 
   // Replacing only what differs keeps the caret and the scroll where they are.
   useLayoutEffect(() => {
-    const before = held.current;
+    const before = currentText.current;
     if (text === before) return;
-    held.current = text;
+    currentText.current = text;
     const { head, tail } = changedSpan(before, text);
     view.current?.dispatch({
       changes: { from: head, to: before.length - tail, insert: text.slice(head, text.length - tail) },

@@ -17,7 +17,7 @@ import { join } from "./path";
 import { usePolling } from "./usePolling";
 
 /** The next page is fetched this many pixels before the end. */
-const AHEAD = 6_000;
+const PREFETCH_DISTANCE = 6_000;
 
 interface Props {
   workspace: WorkspaceId;
@@ -38,7 +38,7 @@ function iconOf({ kind, link }: FileEntry) {
 
 export function Entries({ workspace, folder: path, file, refreshSignal, changes, onFolder, onFile, onMenu }: Props) {
   const { connection } = useHost();
-const writes = useCan("file.rename", "write");
+  const canWrite = useCan("file.rename", "write");
   const [folder] = useState(() => new Folder(connection, { workspace, path }));
   const { entries, next, total, error } = useStore(folder.state);
   const list = useRef<VListHandle>(null);
@@ -54,7 +54,7 @@ const writes = useCan("file.rename", "write");
   if (!entries.length) return <p className="split-note">{t("files.empty")}</p>;
 
   function onScroll(offset: number) {
-    if (list.current && offset + list.current.viewportSize + AHEAD > list.current.scrollSize) folder.more();
+    if (list.current && offset + list.current.viewportSize + PREFETCH_DISTANCE > list.current.scrollSize) folder.more();
   }
 
   return (
@@ -70,7 +70,7 @@ const writes = useCan("file.rename", "write");
         {(entry) => {
           const { kind } = entry;
           const at = join(path, entry.name);
-const name = visibleControls(entry.name);
+          const name = visibleControls(entry.name);
           return (
             <div className="entry" key={entry.name}>
               <button
@@ -84,7 +84,7 @@ const name = visibleControls(entry.name);
                 <span className="grow clip">{name}</span>
                 {kind === "file" && <span className="soft">{size(entry.size)}</span>}
               </button>
-              {(writes || kind === "file") && (
+              {(canWrite || kind === "file") && (
                 <IconButton
                   icon={Ellipsis}
                   label={t("files.actionsFor", { name })}

@@ -29,10 +29,10 @@ interface Props {
 
 export function EntryMenu({ workspace, target: { path, kind }, edits, onRenamed, onDeleted, onClose }: Props) {
   const [step, setStep] = useState<"rename" | "delete" | "revert">();
-  const writes = useCan("file.rename", "write");
-const change = useChange();
+  const canWrite = useCan("file.rename", "write");
+  const change = useChange();
   const name = visibleControls(nameOf(path));
-const recursive = kind === "folder";
+  const recursive = kind === "folder";
 
   if (step === "rename") {
     return (
@@ -73,9 +73,9 @@ const recursive = kind === "folder";
             }}
           />
         )}
-        {writes && <MenuItem icon={Pencil} label={t("files.rename")} onClick={() => setStep("rename")} />}
+        {canWrite && <MenuItem icon={Pencil} label={t("files.rename")} onClick={() => setStep("rename")} />}
         {edits.get(path) && <MenuItem icon={Undo2} label={t("files.revert")} onClick={() => setStep("revert")} />}
-        {writes && <MenuItem icon={Trash2} label={t("action.delete")} danger onClick={() => setStep("delete")} />}
+        {canWrite && <MenuItem icon={Trash2} label={t("action.delete")} danger onClick={() => setStep("delete")} />}
       </div>
     </Sheet>
   );

@@ -14,7 +14,7 @@ import { Sheet } from "../../ui/Sheet";
 import type { Edits } from "./edits";
 import { Entries } from "./Entries";
 import type { Target } from "./EntryMenu";
-import { Found } from "./Found";
+import { FileMatches } from "./FileMatches";
 import { NameSheet } from "./NameSheet";
 import { join } from "./path";
 import { PathRow } from "./PathRow";
@@ -35,8 +35,8 @@ interface Props {
 
 export function Explorer({ workspace: { id: workspace, name }, edits, onUpload, onChanged, ...place }: Props) {
   const { folder, file, onFolder, onFile } = place;
-  const writes = useCan("file.create", "write");
-const change = useChange();
+  const canWrite = useCan("file.create", "write");
+  const change = useChange();
   const [query, setQuery] = useState("");
   const [adding, setAdding] = useState<"menu" | "newFile" | "newFolder">();
   const shown = useStore(edits.all) ?? [];
@@ -52,7 +52,7 @@ const change = useChange();
   return (
     <div className="explorer">
       <div className="strip">
-        <Crumbs
+        <Breadcrumbs
           root={name}
           folder={folder}
           onFolder={(path) => {
@@ -60,7 +60,7 @@ const change = useChange();
             onFolder(path);
           }}
         />
-        {writes && (
+        {canWrite && (
           <>
             <FilePicker icon={Upload} label={t("files.upload")} onFiles={onUpload} />
             <IconButton icon={Plus} label={t("files.new")} onClick={() => setAdding("menu")} />
@@ -80,7 +80,7 @@ const change = useChange();
         />
       </label>
       {query.trim() ? (
-        <Found workspace={workspace} query={query.trim()} version={place.changes} file={file} onFile={onFile} />
+        <FileMatches workspace={workspace} query={query.trim()} version={place.changes} file={file} onFile={onFile} />
       ) : (
         <Entries key={folder} workspace={workspace} {...place} />
       )}
@@ -116,7 +116,7 @@ const change = useChange();
   );
 }
 
-function Crumbs({ root, folder, onFolder }: { root: string } & Pick<Props, "folder" | "onFolder">) {
+function Breadcrumbs({ root, folder, onFolder }: { root: string } & Pick<Props, "folder" | "onFolder">) {
   const row = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
     row.current?.scrollTo({ left: row.current.scrollWidth });

@@ -39,7 +39,7 @@ interface Props {
 
 export function FileView({ workspace, path, edits, version, onSaved, onCopied, onMenu, onClose }: Props) {
   const { connection } = useHost();
-const writes = useCan("file.save", "write");
+  const canWrite = useCan("file.save", "write");
   const [file] = useState(() => new OpenFile(connection, edits, { workspace, path }));
   useEffect(() => file.refresh(), [file, version]);
   useEffect(() => () => file.close(), [file]);
@@ -68,7 +68,9 @@ const writes = useCan("file.save", "write");
   function body() {
     if (renders && !source) return <Rendering path={path} text={text} />;
     if (text !== undefined) {
-      return <Editor path={path} text={text} readOnly={!writes || full} onType={(it) => file.type(it)} onSave={save} />;
+      return (
+        <Editor path={path} text={text} readOnly={!canWrite || full} onType={(it) => file.type(it)} onSave={save} />
+      );
     }
     if (!onHost || onHost.kind === "text") return <Awaited error={error} retry={() => file.refresh()} />;
     if (onHost.kind === "gone") return <Empty title={t("files.gone")} hint={t("files.goneHint")} />;
@@ -83,7 +85,7 @@ const writes = useCan("file.save", "write");
     return <Picture workspace={workspace} path={path} version={onDisk} otherwise={offer} />;
   }
 
-  const hint = [edit && t("files.unsaved"), !writes && t("files.readOnly"), visibleControls(folderOf(path))];
+  const hint = [edit && t("files.unsaved"), !canWrite && t("files.readOnly"), visibleControls(folderOf(path))];
   return (
     <>
       <DetailBar title={visibleControls(nameOf(path))} hint={hint.filter(Boolean).join(" · ")} onClose={onClose}>
@@ -94,7 +96,7 @@ const writes = useCan("file.save", "write");
             onClick={() => setSource(!source)}
           />
         )}
-        {writes && text !== undefined && (source || edit) && (
+        {canWrite && text !== undefined && (source || edit) && (
           <button className={`button small ${edit ? "primary" : ""}`} disabled={!edit || saving} onClick={save}>
             {t(saving ? "files.saving" : edit ? "action.save" : "files.saved")}
           </button>
@@ -124,7 +126,7 @@ const writes = useCan("file.save", "write");
           {t(marked ? "conflict.marked" : "conflict.merged")}
         </p>
       )}
-      {full && writes && <p className="caution split-notice">{t("files.full", { count: MAX_EDITS })}</p>}
+      {full && canWrite && <p className="caution split-notice">{t("files.full", { count: MAX_EDITS })}</p>}
       <Suspense fallback={<Awaited error={undefined} />}>{body()}</Suspense>
       {comparing && edit && onHost && (
         <Suspense>

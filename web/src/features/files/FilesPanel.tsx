@@ -20,7 +20,7 @@ import "./files.css";
 
 export default function FilesPanel({ workspace }: { workspace: Workspace }) {
   const host = useHost();
-const writes = useCan("transfer.upload", "write");
+  const canWrite = useCan("transfer.upload", "write");
   const [edits] = useState(() => new Edits(host, workspace.id));
   useEffect(() => edits.start(), [edits]);
   const loaded = useStore(edits.all, Boolean);
@@ -50,7 +50,7 @@ const writes = useCan("transfer.upload", "write");
     />
   );
   return (
-    <DropZone folder={visibleControls(folder || workspace.name)} onFiles={writes ? send : undefined}>
+    <DropZone folder={visibleControls(folder || workspace.name)} onFiles={canWrite ? send : undefined}>
       <Split detail={detail} hint={t("files.pick")}>
         <Explorer
           workspace={workspace}

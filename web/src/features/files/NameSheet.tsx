@@ -8,8 +8,8 @@ import { Sheet } from "../../ui/Sheet";
 import { useAction } from "../../ui/useAction";
 
 /** A text input drops line breaks, so they are replaced with Unicode control pictures while being edited. */
-const pictured = (name: string) => name.replaceAll("\n", "␊").replaceAll("\r", "␍");
-const restored = (name: string) => name.replaceAll("␊", "\n").replaceAll("␍", "\r");
+const escapeLineBreaks = (name: string) => name.replaceAll("\n", "␊").replaceAll("\r", "␍");
+const unescapeLineBreaks = (name: string) => name.replaceAll("␊", "\n").replaceAll("␍", "\r");
 
 interface Props {
   title: string;
@@ -23,12 +23,12 @@ interface Props {
 }
 
 export function NameSheet({ title, verb, hint, initial = "", suggested, act, onClose }: Props) {
-  const [name, setName] = useState(pictured(initial));
+  const [name, setName] = useState(escapeLineBreaks(initial));
   const { run, busy, error } = useAction();
-  const untouched = name === pictured(initial);
+  const untouched = name === escapeLineBreaks(initial);
   return (
     <Sheet title={title} onClose={onClose}>
-      <Form submit={() => run(() => act(restored(name)).then(onClose))}>
+      <Form submit={() => run(() => act(unescapeLineBreaks(name)).then(onClose))}>
         <input
           className="input"
           type="text"
@@ -40,7 +40,7 @@ export function NameSheet({ title, verb, hint, initial = "", suggested, act, onC
           value={name}
           onFocus={({ target }) => {
             const start = name.lastIndexOf("/") + 1;
-const dot = name.lastIndexOf(".");
+            const dot = name.lastIndexOf(".");
             if (untouched) target.setSelectionRange(start, dot > start ? dot : name.length);
           }}
           onChange={(event) => setName(event.target.value)}

@@ -39,8 +39,8 @@ export function Picture({ workspace, path, version, otherwise }: PictureProps) {
   const [url, setUrl] = useState<string>();
   const [failed, setFailed] = useState(false);
   useEffect(() => {
-    const leaving = new AbortController();
-    const { signal } = leaving;
+    const controller = new AbortController();
+    const { signal } = controller;
     preview(workspace, path, MAX_PICTURE, signal).then(
       (bytes) => {
         if (signal.aborted) return;
@@ -51,7 +51,7 @@ export function Picture({ workspace, path, version, otherwise }: PictureProps) {
       },
       () => signal.aborted || setFailed(true),
     );
-    return () => leaving.abort();
+    return () => controller.abort();
   }, [workspace, path, version]);
 
   if (failed) return otherwise;
@@ -64,7 +64,7 @@ export function Picture({ workspace, path, version, otherwise }: PictureProps) {
 }
 
 export function Rendering({ path, text }: { path: string; text: string }) {
-  if (extensionOf(path) === "svg") return <Drawing key={text} name={visibleControls(nameOf(path))} text={text} />;
+  if (extensionOf(path) === "svg") return <SvgCanvas key={text} name={visibleControls(nameOf(path))} text={text} />;
   return (
     <div className="split-scroll prose" role="group" aria-label={t("files.preview")} tabIndex={0}>
       <Markdown key={text} text={text} breaks={false} />
@@ -76,7 +76,7 @@ export function Rendering({ path, text }: { path: string; text: string }) {
  * Draws an SVG on a canvas, which has no URL to open. An SVG runs no script as an image, but would if opened
  * in its own tab.
  */
-function Drawing({ name, text }: { name: string; text: string }) {
+function SvgCanvas({ name, text }: { name: string; text: string }) {
   const canvas = useRef<HTMLCanvasElement>(null);
   const [failed, setFailed] = useState(false);
   useEffect(() => {
@@ -85,7 +85,7 @@ function Drawing({ name, text }: { name: string; text: string }) {
     image.onload = () => {
       if (!canvas.current) return;
       const wide = image.naturalWidth || CANVAS;
-const high = image.naturalHeight || CANVAS;
+      const high = image.naturalHeight || CANVAS;
       const scale = CANVAS / Math.max(wide, high);
       Object.assign(canvas.current, { width: Math.ceil(wide * scale), height: Math.ceil(high * scale) });
       canvas.current.getContext("2d")?.drawImage(image, 0, 0, wide * scale, high * scale);

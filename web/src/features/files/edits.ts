@@ -15,11 +15,11 @@ import { isWithin, moved } from "./path";
 /** With this many files unsaved, others open read-only. Nothing is ever dropped to make room. */
 export const MAX_EDITS = 32;
 /** Longer text is stored at most once per `STORE_INTERVAL` and when the page is hidden, not at every key. */
-const LONG = 128 << 10;
-const PAUSE = 1_000;
+const LONG_TEXT = 128 << 10;
+const STORE_INTERVAL = 1_000;
 
 /** The broadcast that a file's records have changed. `saved` is the text that the host now has. */
-interface News {
+interface EditsChanged {
   path: string;
   saved?: string;
 }
@@ -55,7 +55,7 @@ export class Edits {
   start(): () => void {
     const { storage, key } = this.host;
     const tabs = (this.tabs = new BroadcastChannel(`daymark.edits.${key}.${this.workspace}`));
-    tabs.onmessage = ({ data: { path, saved } }: MessageEvent<News>) => {
+    tabs.onmessage = ({ data: { path, saved } }: MessageEvent<EditsChanged>) => {
       if (saved !== undefined && this.own.get(path)?.text === saved) this.forget(path);
       storage.attempt(this.load(path));
     };
@@ -126,8 +126,8 @@ export class Edits {
     if (before) this.supersede(before);
     this.own.set(path, { ...edit, writer: this.writer, time: Date.now() });
     this.publish();
-    if (text.length <= LONG) return this.store({ path });
-    this.waiting.set(path, this.waiting.get(path) ?? setTimeout(() => this.store({ path }), PAUSE));
+    if (text.length <= LONG_TEXT) return this.store({ path });
+    this.waiting.set(path, this.waiting.get(path) ?? setTimeout(() => this.store({ path }), STORE_INTERVAL));
   }
 
   private forget(path: string, saved?: string): void {
@@ -154,8 +154,8 @@ export class Edits {
     this.foreign = this.foreign.filter((other) => !isSame(other, edit));
   }
 
-  private store(news: News): void {
-    const { path } = news;
+  private store(message: EditsChanged): void {
+    const { path } = message;
     clearTimeout(this.waiting.get(path));
     this.waiting.delete(path);
     const own = this.own.get(path);
@@ -166,7 +166,7 @@ export class Edits {
       await (isMine ? this.records.put(own) : this.records.remove(path, this.writer));
       await Promise.all(gone.map((edit) => this.records.removeUnlessChanged(edit)));
       this.superseded = this.superseded.filter((edit) => !gone.includes(edit));
-      this.tabs?.postMessage(news);
+      this.tabs?.postMessage(message);
     };
     this.host.storage.attempt(write());
   }

@@ -64,7 +64,7 @@ export class Folder {
       do {
         const page = await query(this.connection, "file.list", { ...this.at, after }, signal);
         entries = entries.concat(page.entries);
-after = page.next;
+        after = page.next;
         listed = { ...page, entries, error: undefined };
       } while (after && entries.length < atLeast);
     } catch (error) {

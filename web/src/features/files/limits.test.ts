@@ -48,9 +48,9 @@ test.each([200_000, 200_001])("of a folder of %i entries, 200,000 are listed", {
 test.each([
   [2_000, true],
   [2_001, false],
-])("a list of %i entries is fetched again on a guess: %s", async (total, again) => {
+])("a list of %i entries is refreshed when it may be stale: %s", async (total, again) => {
   const folder = await scrolled(total);
-const before = peer.calls.length;
+  const before = peer.calls.length;
   folder.refresh(false);
   await settle();
   expect(peer.calls.length > before).toBe(again);
@@ -59,7 +59,7 @@ const before = peer.calls.length;
 test.each([
   [256 << 10, [1, 2, 3, 3, 3]],
   [(256 << 10) + 1, [1, 1, 1, 2, 2]],
-])("a file of %i bytes that changes twice and then rests has been read %j times", async (size, expected) => {
+])("a file of %i bytes that changes twice and then stays the same is read %j times", async (size, expected) => {
   const file = new OpenFile(connection, new Edits({ key: HOST, storage: await Storage.open() }, "w"), AT);
   peer.serve("file.read", () => ({ kind: "binary", size }));
   const reads = [];

@@ -8,7 +8,7 @@ import { isRefusal } from "../../core/tunnel/failure";
 import type { Edits } from "./edits";
 
 /** Polling fetches a larger file only once it has stopped changing. Until then it is shown as outdated. */
-const MAX_FOLLOWED = 256 << 10;
+const MAX_AUTO_RELOAD = 256 << 10;
 
 export type OnHost = FileContent | { kind: "gone" };
 export type HostText = Extract<FileContent, { kind: "text" }>;
@@ -37,13 +37,13 @@ export class OpenFile {
   refresh(): void {
     const { saving, version } = this.state.getState();
     // Some file systems' timestamps are too coarse to distinguish two writes, so always reread a small file.
-    if (!saving) void this.read((now) => now.version !== version || now.size <= MAX_FOLLOWED);
+    if (!saving) void this.read((now) => now.version !== version || now.size <= MAX_AUTO_RELOAD);
   }
 
   poll(): void {
     const { saving, version, newer } = this.state.getState();
     if (saving || this.reading) return;
-    void this.read((now) => now.version !== version && (now.size <= MAX_FOLLOWED || now.version === newer));
+    void this.read((now) => now.version !== version && (now.size <= MAX_AUTO_RELOAD || now.version === newer));
   }
 
   close(): void {
@@ -86,9 +86,9 @@ export class OpenFile {
       const onHost = await this.read();
       if (!onHost) throw error;
       // A retried save can conflict with itself, because a restarted host forgets that it already applied it.
-      const landed = onHost.kind === "text" && onHost.text === text;
-      if (landed) this.saved(text, onHost.sha256);
-      return landed;
+      const alreadySaved = onHost.kind === "text" && onHost.text === text;
+      if (alreadySaved) this.saved(text, onHost.sha256);
+      return alreadySaved;
     } finally {
       this.state.setState({ saving: false });
     }

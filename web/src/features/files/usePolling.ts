@@ -2,7 +2,7 @@
 
 import { useEffect, useEffectEvent } from "react";
 import { useOnline } from "../host/hooks";
-import { useToolWatched } from "../tools/shown";
+import { useToolWatched } from "../tools/visibility";
 
 const INTERVAL = 3_000;
 

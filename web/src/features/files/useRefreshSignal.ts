@@ -3,7 +3,7 @@
 import { useEffect, useEffectEvent, useRef, useState } from "react";
 import { useOnline, useOverview } from "../host/hooks";
 import type { WorkspaceId } from "../../core/protocol/types";
-import { useToolShown } from "../tools/shown";
+import { useToolShown } from "../tools/visibility";
 
 /**
  * Increments when the panel or page becomes visible, the link reconnects, or an agent in the workspace
@@ -12,7 +12,7 @@ import { useToolShown } from "../tools/shown";
 export function useRefreshSignal(workspace: WorkspaceId): number {
   const [count, setCount] = useState(0);
   const shown = useToolShown();
-const online = useOnline();
+  const online = useOnline();
   const latest = useOverview().conversations?.find((it) => it.workspace === workspace);
   const refresh = useEffectEvent(() => {
     if (shown && online && !document.hidden) setCount((before) => before + 1);
@@ -26,10 +26,10 @@ const online = useOnline();
   }, [situation]);
 
   useEffect(() => {
-    const leaving = new AbortController();
-    addEventListener("focus", () => refresh(), leaving);
-    document.addEventListener("visibilitychange", () => refresh(), leaving);
-    return () => leaving.abort();
+    const controller = new AbortController();
+    addEventListener("focus", () => refresh(), controller);
+    document.addEventListener("visibilitychange", () => refresh(), controller);
+    return () => controller.abort();
   }, []);
   return count;
 }

@@ -6,16 +6,16 @@ import { href } from "../../core/navigation/route";
 import { useCan } from "./hooks";
 
 export function WorkbenchLinks({ stream }: { stream: string }) {
-  const replays = useCan("log.streams", "admin");
-  const inspects = useCan("actor.watch", "admin");
-  if (!replays) return null;
+  const canReplay = useCan("log.streams", "admin");
+  const canInspect = useCan("actor.watch", "admin");
+  if (!canReplay) return null;
   return (
     <div className="card">
       <a className="menu-item" href={href({ page: "timeline", stream })}>
         <History />
         {t("timeline.open")}
       </a>
-      {inspects && (
+      {canInspect && (
         <a className="menu-item" href={href({ page: "inspector", actor: stream })}>
           <Activity />
           {t("inspector.open")}

@@ -66,12 +66,12 @@ export function useQuery<M extends QueryMethod>(method: M, params: Params<M> | n
   const json = params && JSON.stringify(params);
   useEffect(() => {
     if (!json) return;
-    const leaving = new AbortController();
-    query(connection, method, JSON.parse(json) as Params<M>, leaving.signal).then(
+    const controller = new AbortController();
+    query(connection, method, JSON.parse(json) as Params<M>, controller.signal).then(
       (value) => setAnswer({ value }),
-      (error: unknown) => leaving.signal.aborted || setAnswer({ error }),
+      (error: unknown) => controller.signal.aborted || setAnswer({ error }),
     );
-    return () => leaving.abort();
+    return () => controller.abort();
   }, [connection, method, json, version]);
   return answer;
 }

@@ -16,7 +16,7 @@ const show = (hub: Hub) => hub.call("account.show", {});
 
 export function Account({ hub }: { hub: Hub }) {
   const { value: account, error, refresh } = usePolled(hub, show);
-const { run, busy } = useAction("toast");
+  const { run, busy } = useAction("toast");
   async function signOut() {
     await hub.signOut();
     moveOn({ page: "machines" });

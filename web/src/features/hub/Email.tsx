@@ -12,7 +12,7 @@ import { useAction } from "../../ui/useAction";
 import { useTabText } from "../../ui/useTabText";
 import type { Hub } from "../../core/hub/hub";
 
-interface Sent {
+interface PendingEmail {
   address: string;
   flow: Key;
 }
@@ -20,16 +20,16 @@ interface Sent {
 /**
  * The pending sign-in survives a reload, because a phone may unload the page while the user reads their mail.
  */
-export function useSent(): [Sent | undefined, (sent?: Sent) => void] {
+export function usePendingEmail(): [PendingEmail | undefined, (sent?: PendingEmail) => void] {
   const [text, setText] = useTabText("mailed");
   useEffect(() => () => tab.clear("mailed"), []);
   const [, flow, address = ""] = /^(\w+) (.*)/.exec(text) ?? [];
   return [flow ? { flow, address } : undefined, (sent) => setText(sent ? `${sent.flow} ${sent.address}` : "")];
 }
 
-export function EmailAddress({ hub, onSent }: { hub: Hub; onSent: (sent: Sent) => void }) {
+export function EmailAddress({ hub, onSent }: { hub: Hub; onSent: (sent: PendingEmail) => void }) {
   const [address, setAddress] = useState("");
-const { run, busy, error } = useAction();
+  const { run, busy, error } = useAction();
   const send = async () => onSent({ address, ...(await hub.ask("email.begin", { address })) });
   return (
     <Form submit={() => run(send)}>
@@ -42,9 +42,17 @@ const { run, busy, error } = useAction();
   );
 }
 
-export function EmailCode({ hub, sent: { address, flow }, onBack }: { hub: Hub; sent: Sent; onBack: () => void }) {
+export function EmailCode({
+  hub,
+  sent: { address, flow },
+  onBack,
+}: {
+  hub: Hub;
+  sent: PendingEmail;
+  onBack: () => void;
+}) {
   const [code, setCode] = useState("");
-const { run, busy, error } = useAction();
+  const { run, busy, error } = useAction();
   async function finish() {
     const outset = await hub.outset();
     await hub.adopt(await hub.ask("email.finish", { flow, code, device: hub.device }), outset);

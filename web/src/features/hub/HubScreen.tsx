@@ -13,8 +13,8 @@ import "./hub.css";
 
 export default function HubScreen({ hub, startup }: { hub: Hub; startup: Startup }) {
   const token = useStore(hub.token);
-const { passkey, approve } = useStore(pendingActions);
-const { page } = useRoute();
+  const { passkey, approve } = useStore(pendingActions);
+  const { page } = useRoute();
   if (passkey) return <PasskeyLink key={passkey} hub={hub} link={passkey} />;
   if (!token) return <SignIn hub={hub} />;
   return (

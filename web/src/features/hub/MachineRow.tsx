@@ -21,16 +21,16 @@ interface Props {
 export function MachineRow({ hub, machine, open, onChange }: Props) {
   const { host, name, enabled, online, paired, formerKey } = machine;
   const [sheet, setSheet] = useState<"revoke" | "forget">();
-const { run, busy } = useAction("toast");
+  const { run, busy } = useAction("toast");
   const close = () => setSheet(undefined);
   const toggle = () => hub.call("machine.enable", { host, enabled: !enabled }).then(onChange);
-  const standing = !enabled ? "disabled" : online ? "online" : "offline";
+  const status = !enabled ? "disabled" : online ? "online" : "offline";
   return (
     <li className="device">
       <div className="actions">
         <strong>{name}</strong>
         {open && <span className="tag">{t("machines.thisTab")}</span>}
-        <span className={`tag status ${online ? "good" : ""}`}>{t(`hubState.${standing}`)}</span>
+        <span className={`tag status ${online ? "good" : ""}`}>{t(`hubState.${status}`)}</span>
       </div>
       <p className="soft">{t(paired ? "machines.paired" : "machines.unpaired")}</p>
       <p className="soft">

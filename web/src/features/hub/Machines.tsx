@@ -23,7 +23,7 @@ import { usePolled } from "./usePolled";
 export function Machines({ hub, startup }: { hub: Hub; startup: Startup }) {
   const { value: machines, error, refresh } = usePolled(hub, listMachines);
   const stage = useStore(startup.stage);
-const { approve } = useStore(pendingActions);
+  const { approve } = useStore(pendingActions);
   const open = stage.name === "host" ? stage.host.key : undefined;
   function answered() {
     moveOn({ page: "machines" });
@@ -54,7 +54,7 @@ const { approve } = useStore(pendingActions);
               ))}
             </ul>
           )}
-          <Add hub={hub} startup={startup} />
+          <AddMachine hub={hub} startup={startup} />
         </div>
       </div>
       {approve && <Approve key={approve} hub={hub} code={approve} onClose={answered} />}
@@ -63,9 +63,9 @@ const { approve } = useStore(pendingActions);
 }
 
 /** An installed web app cannot be opened by a link, so this field also accepts any pasted link. */
-function Add({ hub, startup }: { hub: Hub; startup: Startup }) {
+function AddMachine({ hub, startup }: { hub: Hub; startup: Startup }) {
   const [typed, setTyped] = useState("");
-const [bad, setBad] = useState(false);
+  const [bad, setBad] = useState(false);
   function follow() {
     const [, kind, value = typed.trim()] = /#(approve|passkey|pair)=([\w.-]*)/.exec(typed) ?? [];
     setBad(kind === "pair" && !readInvitation(typed));

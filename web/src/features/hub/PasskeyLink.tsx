@@ -12,7 +12,7 @@ import { signInWithNewPasskey } from "./ceremonies";
 
 export function PasskeyLink({ hub, link }: { hub: Hub; link: string }) {
   const token = useStore(hub.token);
-const { run, busy, error } = useAction();
+  const { run, busy, error } = useAction();
   const leave = () => setPendingAction("passkey");
   return (
     <Gate title={t("passkey.title")} hint={t("passkey.hint")}>

@@ -16,7 +16,7 @@ export function Passkeys({ hub, account, onChange }: { hub: Hub; account: Accoun
   const { passkeys, method } = account;
   const onlyWayIn = method === "passkey" && passkeys.length === 1;
   const [link, setLink] = useState<PasskeyLink>();
-  const [doomed, setDoomed] = useState<PasskeyInfo>();
+  const [toRemove, setToRemove] = useState<PasskeyInfo>();
   const { run, busy, error } = useAction();
   return (
     <section aria-label={t("passkey.list")}>
@@ -31,7 +31,7 @@ export function Passkeys({ hub, account, onChange }: { hub: Hub; account: Accoun
                   <span className="soft">{t("passkey.added", { when: moment(passkey.added) })}</span>
                 </span>
                 {!onlyWayIn && (
-                  <button className="button small danger" onClick={() => setDoomed(passkey)}>
+                  <button className="button small danger" onClick={() => setToRemove(passkey)}>
                     {t("workspaces.remove")}
                   </button>
                 )}
@@ -60,12 +60,12 @@ export function Passkeys({ hub, account, onChange }: { hub: Hub; account: Accoun
           <p className="soft">{t("passkey.linkHint", { when: clock(link.expires) })}</p>
         </Sheet>
       )}
-      {doomed && (
+      {toRemove && (
         <Confirm
-          title={t("passkey.removeTitle", { name: doomed.device })}
+          title={t("passkey.removeTitle", { name: toRemove.device })}
           verb={t("workspaces.remove")}
-          act={() => hub.call("passkey.remove", { passkey: doomed.id }).then(onChange)}
-          onClose={() => setDoomed(undefined)}
+          act={() => hub.call("passkey.remove", { passkey: toRemove.id }).then(onChange)}
+          onClose={() => setToRemove(undefined)}
         >
           {t("passkey.removeHint")}
         </Confirm>

@@ -12,7 +12,7 @@ import { Form } from "../../ui/Form";
 import { Problem } from "../../ui/Page";
 import { Sheet } from "../../ui/Sheet";
 import { useAction } from "../../ui/useAction";
-import { EmailAddress, EmailCode, useSent } from "./Email";
+import { EmailAddress, EmailCode, usePendingEmail } from "./Email";
 import { pendingActions } from "./pendingActions";
 import { leaveForGithub, returnFromGithub } from "./github";
 import type { Hub } from "../../core/hub/hub";
@@ -23,10 +23,10 @@ const describe = (hub: Hub) => hub.ask("hub.info", {});
 
 export function SignIn({ hub }: { hub: Hub }) {
   const info = usePolled(hub, describe, "once");
-const { run, busy, error } = useAction();
+  const { run, busy, error } = useAction();
   const { approve, callback } = useStore(pendingActions);
-  const [sent, setSent] = useSent();
-  const [joining, setJoining] = useState(false);
+  const [sent, setSent] = usePendingEmail();
+  const [signingUp, setSigningUp] = useState(false);
   const finish = useEffectEvent((query: string) => run(() => returnFromGithub(hub, query)));
   useEffect(() => {
     if (!callback) return;
@@ -54,12 +54,12 @@ const { run, busy, error } = useAction();
       )}
       {offers?.email && <EmailAddress hub={hub} onSent={setSent} />}
       {offers?.passkeys && offers.passkey_sign_up && (
-        <button className="button quiet" onClick={() => setJoining(true)}>
+        <button className="button quiet" onClick={() => setSigningUp(true)}>
           {t("signIn.join")}
         </button>
       )}
       {offers?.passkeys && <p className="soft">{t("signIn.noPasskey")}</p>}
-      {joining && <Join hub={hub} onClose={() => setJoining(false)} />}
+      {signingUp && <SignUp hub={hub} onClose={() => setSigningUp(false)} />}
     </Gate>
   );
 }
@@ -75,9 +75,9 @@ function Address({ info }: { info: HubInfo }) {
   );
 }
 
-function Join({ hub, onClose }: { hub: Hub; onClose: () => void }) {
+function SignUp({ hub, onClose }: { hub: Hub; onClose: () => void }) {
   const [name, setName] = useState("");
-const { run, busy, error } = useAction();
+  const { run, busy, error } = useAction();
   return (
     <Sheet title={t("signIn.join")} onClose={onClose}>
       <Form submit={() => run(() => signInWithNewPasskey(hub, { name }))}>

@@ -16,7 +16,7 @@ export async function returnFromGithub(hub: Hub, callback: string): Promise<void
   tab.clear("github");
   const query = new URLSearchParams(callback);
   const code = query.get("code");
-const state = query.get("state") ?? "";
+  const state = query.get("state") ?? "";
   if (!flow) throw new OwnRefusal("sign_in_failed", t("signIn.githubElsewhere"));
   if (route) location.replace(route);
   if (!code) throw new OwnRefusal("sign_in_failed", t("signIn.githubRefused"));

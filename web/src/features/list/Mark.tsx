@@ -1,6 +1,6 @@
 // The icon for a conversation's state. States differ in shape as well as in colour.
 
-import type { Signal } from "./standing";
+import type { Signal } from "./status";
 
 const TRIANGLE = <path d="M8 1.5l7 12.5H1z" fill="currentColor" />;
 const DIAMOND = <path d="M8 1l7 7-7 7-7-7z" fill="currentColor" />;

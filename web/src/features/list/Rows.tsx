@@ -8,7 +8,7 @@ import { ago } from "../../core/i18n/format";
 import type { ConversationId, Summary } from "../../core/protocol/types";
 import { useNow } from "../../ui/useNow";
 import { Mark } from "./Mark";
-import { signalOf, titleOf } from "./standing";
+import { signalOf, titleOf } from "./status";
 
 /** Rows shown at first, and added by each "Show more". */
 const BATCH = 50;
@@ -63,7 +63,7 @@ function Row({ summary, current, now }: { summary: Summary; current: boolean; no
           {signal !== "idle" && <b data-signal={signal}>{t(ask ? `ask.${ask.kind}` : `state.${signal}`)} · </b>}
           {facts.filter(Boolean).join(" · ")}
         </span>
-        {ask && <span className="wish clip">{ask.title}</span>}
+        {ask && <span className="row-ask clip">{ask.title}</span>}
       </a>
     </li>
   );

@@ -16,16 +16,16 @@ import { IconLink } from "../../ui/IconButton";
 import { Denied, Empty } from "../../ui/Page";
 import { useWider } from "../../ui/useWider";
 import { Group, Rows } from "./Rows";
-import { standing, type Standing } from "./standing";
+import { groupOf, type GroupName } from "./status";
 import { Workspaces } from "./Workspaces";
 import "./list.css";
 
 export function Sidebar({ route }: { route: Route }) {
   const { phase, welcome } = useConnection();
   const [search, setSearch] = useState("");
-  const reads = useCan("chat.list", "read");
-const starts = useCan("chat.new", "agent");
-  const replays = useCan("log.streams", "admin");
+  const canRead = useCan("chat.list", "read");
+  const canStart = useCan("chat.new", "agent");
+  const canReplay = useCan("log.streams", "admin");
   const held = useStore(useHost().outbox.messages).filter((message) => message.held).length;
   const waiting = (useOverview().asks?.length ?? 0) + held + useRequests().length;
   const open = route.page === "conversation" ? route.id : undefined;
@@ -39,10 +39,10 @@ const starts = useCan("chat.new", "agent");
         <span className="presence soft clip" data-phase={phase} title={t(`phase.${phase}`)}>
           {phase === "online" ? welcome?.host : t(`phase.${phase}`)}
         </span>
-        {replays && <IconLink icon={History} label={t("timeline.title")} href={href({ page: "timeline" })} />}
+        {canReplay && <IconLink icon={History} label={t("timeline.title")} href={href({ page: "timeline" })} />}
         {onHub && <IconLink icon={LayoutGrid} label={t("machines.title")} href={href({ page: "machines" })} />}
       </header>
-      {reads && (
+      {canRead && (
         <label className="search">
           <Search />
           <input
@@ -57,7 +57,7 @@ const starts = useCan("chat.new", "agent");
       )}
       {!query && <Workspaces open={route.page === "workspace" ? route.id : undefined} />}
       <div className="groups">
-        {!reads ? <Denied scope="read" /> : query ? <Results query={query} open={open} /> : <Groups open={open} />}
+        {!canRead ? <Denied scope="read" /> : query ? <Results query={query} open={open} /> : <Groups open={open} />}
       </div>
       <footer>
         <a className="button" href={href({ page: "inbox" })}>
@@ -65,7 +65,7 @@ const starts = useCan("chat.new", "agent");
           <span className="clip">{t("inbox.title")}</span>
           {waiting > 0 && <span className="count">{waiting}</span>}
         </a>
-        {starts && (
+        {canStart && (
           <a className="button primary" href={href({ page: "new" })} aria-label={t("start.title")}>
             <Plus />
             {t("start.short")}
@@ -83,20 +83,20 @@ function Groups({ open }: { open?: ConversationId }) {
   const { conversations } = useOverview();
   // A wide screen shows the first-run guide in the Inbox, beside the sidebar.
   const firstRun = useFirstRun();
-const wide = useWider(860);
+  const wide = useWider(860);
   if (firstRun && !wide) return <FirstRun />;
   if (!conversations) return <p className="soft aside">{t("list.uncached")}</p>;
   if (!conversations.length) return <Empty title={t("list.empty")} hint={t("list.emptyHint")} />;
-  const those = (wanted: Standing) => conversations.filter((summary) => standing(summary) === wanted);
+  const inGroup = (wanted: GroupName) => conversations.filter((summary) => groupOf(summary) === wanted);
   return (
     <>
       {(["needs", "working", "recent"] as const).map((group) => (
-        <Group key={group} title={t(`list.${group}`)} conversations={those(group)} open={open} />
+        <Group key={group} title={t(`list.${group}`)} conversations={inGroup(group)} open={open} />
       ))}
-      {those("archived").length > 0 && (
+      {inGroup("archived").length > 0 && (
         <details className="group">
           <summary className="heading">{t("list.archived")}</summary>
-          <Rows conversations={those("archived")} open={open} />
+          <Rows conversations={inGroup("archived")} open={open} />
         </details>
       )}
     </>

@@ -9,7 +9,7 @@ import { useTools } from "../tools/available";
 
 export function Workspaces({ open }: { open?: WorkspaceId }) {
   const { workspaces } = useOverview();
-const tools = useTools();
+  const tools = useTools();
   if (!workspaces?.length || !tools.length) return null;
   return (
     <ul className="workspace-links" aria-label={t("tools.workspaces")}>

@@ -49,39 +49,39 @@ const Piece = memo(function Piece({ text, breaks, cut }: Props) {
 function parse(source: string, breaks?: boolean): { tokens: Token[]; nodes: ReactNode } | undefined {
   try {
     const tokens = Lexer.lex(source, { gfm: true, breaks });
-    return { tokens, nodes: all(tokens) };
+    return { tokens, nodes: renderTokens(tokens) };
   } catch {
     // Thousands of nested quotations overflow the parser's stack.
     return undefined;
   }
 }
 
-const all = (tokens: Token[]) =>
-  tokens.map((token, index) => <Fragment key={index}>{one(token as MarkedToken)}</Fragment>);
+const renderTokens = (tokens: Token[]) =>
+  tokens.map((token, index) => <Fragment key={index}>{renderToken(token as MarkedToken)}</Fragment>);
 
-function one(token: MarkedToken): ReactNode {
+function renderToken(token: MarkedToken): ReactNode {
   switch (token.type) {
     case "space":
     case "def":
       return null;
     case "paragraph":
-      return <p>{all(token.tokens)}</p>;
+      return <p>{renderTokens(token.tokens)}</p>;
     case "heading":
       return (
         <p role="heading" aria-level={Math.min(token.depth + 1, 6)}>
-          {all(token.tokens)}
+          {renderTokens(token.tokens)}
         </p>
       );
     case "text":
-      return token.tokens ? all(token.tokens) : token.text.replace(/&(#?\w+);/g, entity);
+      return token.tokens ? renderTokens(token.tokens) : token.text.replace(/&(#?\w+);/g, entity);
     case "escape":
       return token.text;
     case "strong":
-      return <strong>{all(token.tokens)}</strong>;
+      return <strong>{renderTokens(token.tokens)}</strong>;
     case "em":
-      return <em>{all(token.tokens)}</em>;
+      return <em>{renderTokens(token.tokens)}</em>;
     case "del":
-      return <del>{all(token.tokens)}</del>;
+      return <del>{renderTokens(token.tokens)}</del>;
     case "codespan":
       return <code>{token.text}</code>;
     case "br":
@@ -89,15 +89,19 @@ function one(token: MarkedToken): ReactNode {
     case "hr":
       return <hr />;
     case "blockquote":
-      return <blockquote>{all(token.tokens)}</blockquote>;
+      return <blockquote>{renderTokens(token.tokens)}</blockquote>;
     case "list":
-      return token.ordered ? <ol start={Number(token.start)}>{all(token.items)}</ol> : <ul>{all(token.items)}</ul>;
+      return token.ordered ? (
+        <ol start={Number(token.start)}>{renderTokens(token.items)}</ol>
+      ) : (
+        <ul>{renderTokens(token.items)}</ul>
+      );
     case "list_item":
-      return <li>{all(token.tokens)}</li>;
+      return <li>{renderTokens(token.tokens)}</li>;
     case "checkbox":
       return token.checked ? "☑ " : "☐ ";
     case "link":
-      return link(token.href, all(token.tokens));
+      return link(token.href, renderTokens(token.tokens));
     case "image":
       return link(token.href, t("transcript.image", { alt: token.text || token.href }));
     case "code":
@@ -144,7 +148,7 @@ const Row = memo(
       <tr>
         {cells.map(({ tokens, align }, index) => (
           <Cell key={index} style={{ textAlign: align ?? "start" }}>
-            {all(tokens)}
+            {renderTokens(tokens)}
           </Cell>
         ))}
       </tr>

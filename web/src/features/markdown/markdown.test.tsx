@@ -31,7 +31,7 @@ test.each([
 ])("a long reply of %s re-parses a bounded piece at each append", (_, unit) => {
   const pieces = new Pieces();
   let text = "";
-let before = [] as string[];
+  let before = [] as string[];
   while (text.length < 200_000) {
     text += unit.repeat(100);
     const now = pieces.of(text);

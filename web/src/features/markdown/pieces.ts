@@ -65,15 +65,15 @@ function wordBreak(text: string): number {
 }
 
 export class Pieces {
-  private readonly settled: string[] = [];
+  private readonly finished: string[] = [];
   private taken = 0;
 
   /** `text` must start with the text of the previous call. */
   of(text: string): string[] {
     for (let cut = findCut(text.slice(this.taken)); cut; cut = findCut(text.slice(this.taken))) {
-      this.settled.push(text.slice(this.taken, this.taken + cut));
+      this.finished.push(text.slice(this.taken, this.taken + cut));
       this.taken += cut;
     }
-    return [...this.settled, text.slice(this.taken)];
+    return [...this.finished, text.slice(this.taken)];
   }
 }

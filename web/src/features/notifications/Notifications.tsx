@@ -7,13 +7,13 @@ import { t } from "../../core/i18n";
 import { Problem } from "../../ui/Page";
 import { toast } from "../../ui/Toasts";
 import { useAction } from "../../ui/useAction";
-import { isOn, obstacle, renew, turnOff, turnOn } from "./subscription";
+import { isOn, unavailableReason, renew, turnOff, turnOn } from "./subscription";
 
 export function Notifications() {
   const host = useHost();
-const online = useOnline();
-const change = useChange();
-const { run, busy, error } = useAction();
+  const online = useOnline();
+  const change = useChange();
+  const { run, busy, error } = useAction();
   const [on, setOn] = useState<boolean>();
   useEffect(() => {
     if (!busy) isOn(host).then(setOn, () => setOn(false));
@@ -23,7 +23,7 @@ const { run, busy, error } = useAction();
     await change("push.test", {});
     toast(t("push.sent"));
   }
-  const why = obstacle();
+  const why = unavailableReason();
   return (
     <section aria-label={t("push.title")}>
       <h2 className="heading">{t("push.title")}</h2>

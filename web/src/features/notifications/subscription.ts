@@ -7,11 +7,11 @@ import { change, query } from "../../core/tunnel/calls";
 import { registered } from "../../core/push/registrations";
 import { register } from "./register";
 
-const PATIENCE = 30_000;
+const REPLY_TIMEOUT = 30_000;
 
-type Obstacle = "insecure" | "install" | "unsupported" | "denied";
+type UnavailableReason = "insecure" | "install" | "unsupported" | "denied";
 
-export function obstacle(): Obstacle | undefined {
+export function unavailableReason(): UnavailableReason | undefined {
   if (!isSecureContext) return "insecure";
   // Only Safari has `standalone`, and on a phone it offers push only to an app on the Home Screen.
   if (!("PushManager" in window && "Notification" in window && "serviceWorker" in navigator)) {
@@ -21,12 +21,12 @@ export function obstacle(): Obstacle | undefined {
 }
 
 export const isOn = async ({ key }: Host) =>
-  !obstacle() && Notification.permission === "granted" && (await registered(key)) !== undefined;
+  !unavailableReason() && Notification.permission === "granted" && (await registered(key)) !== undefined;
 
 /** Call this directly from a tap, or the browser will not show its permission prompt. */
 export async function turnOn(host: Host): Promise<void> {
   if ((await Notification.requestPermission()) !== "granted") return;
-  await alone(host, async () => {
+  await withLock(host, async () => {
     const registration = await register(host.key);
     try {
       await subscribe(host, registration);
@@ -39,14 +39,14 @@ export async function turnOn(host: Host): Promise<void> {
 
 /** Unregistering ends the subscription, so notifications stop even if the host is unreachable. */
 export async function turnOff(host: Host): Promise<void> {
-  await alone(host, async () => (await registered(host.key))?.unregister());
+  await withLock(host, async () => (await registered(host.key))?.unregister());
   change(host.connection, "push.unsubscribe", {}).catch(() => undefined);
 }
 
 /** Subscribes again if notifications are on and the browser or the host has lost the subscription. */
 export async function renew(host: Host): Promise<void> {
   if (!(await isOn(host))) return;
-  await alone(host, async () => {
+  await withLock(host, async () => {
     const registration = await registered(host.key);
     if (registration) await subscribe(host, registration);
   });
@@ -56,10 +56,10 @@ export async function renew(host: Host): Promise<void> {
  * Runs `work` under a lock shared by tabs. Tabs that connect together would otherwise end each other's
  * subscriptions.
  */
-const alone = ({ key }: Host, work: () => Promise<unknown>) => navigator.locks.request(`daymark.push.${key}`, work);
+const withLock = ({ key }: Host, work: () => Promise<unknown>) => navigator.locks.request(`daymark.push.${key}`, work);
 
 async function subscribe({ connection }: Host, { pushManager }: ServiceWorkerRegistration): Promise<void> {
-  const status = await query(connection, "push.status", {}, AbortSignal.timeout(PATIENCE));
+  const status = await query(connection, "push.status", {}, AbortSignal.timeout(REPLY_TIMEOUT));
   const current = await pushManager.getSubscription();
   if (current?.endpoint === status.endpoint) return;
   // A host drops a subscription that the push service reports as gone, so replace the old one instead of

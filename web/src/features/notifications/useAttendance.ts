@@ -6,28 +6,29 @@ import type { ConversationId } from "../../core/protocol/types";
 import { call } from "../../core/tunnel/calls";
 import { dismiss } from "../../core/push/registrations";
 
-const AT_MOST_EVERY = 10_000;
+const REPORT_INTERVAL = 10_000;
 const INPUTS = ["keydown", "pointerdown", "wheel", "input"];
 
 export function useAttendance(id: ConversationId): void {
   const { key } = useHost();
-const { link } = useConnection();
-const able = useCan("push.attend", "read");
+  const { link } = useConnection();
+  const allowed = useCan("push.attend", "read");
   useEffect(() => {
-    if (!link || !able) return;
-    let told: number | undefined;
+    if (!link || !allowed) return;
+    let lastReported: number | undefined;
     // Failures here are ignored: the worst result is one extra notification.
-    const tell = (conversation?: ConversationId) =>
+    const report = (conversation?: ConversationId) =>
       void call(link, { method: "push.attend", params: { conversation } }).catch(() => undefined);
     const attend = () => {
-      if (document.hidden || !document.hasFocus() || (told && Date.now() - told < AT_MOST_EVERY)) return;
-      told = Date.now();
-      tell(id);
+      if (document.hidden || !document.hasFocus() || (lastReported && Date.now() - lastReported < REPORT_INTERVAL))
+        return;
+      lastReported = Date.now();
+      report(id);
       dismiss(key, id).catch(() => undefined);
     };
     const leave = () => {
-      if (told) tell();
-      told = undefined;
+      if (lastReported) report();
+      lastReported = undefined;
     };
 
     const watching = new AbortController();
@@ -41,5 +42,5 @@ const able = useCan("push.attend", "read");
       watching.abort();
       leave();
     };
-  }, [key, link, able, id]);
+  }, [key, link, allowed, id]);
 }

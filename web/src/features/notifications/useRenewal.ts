@@ -6,9 +6,9 @@ import { renew } from "./subscription";
 
 export function useRenewal(): void {
   const host = useHost();
-const { link } = useConnection();
-const able = useCan("push.subscribe", "read");
+  const { link } = useConnection();
+  const allowed = useCan("push.subscribe", "read");
   useEffect(() => {
-    if (link && able) renew(host).catch((error: unknown) => console.warn("Notifications may not arrive.", error));
-  }, [host, link, able]);
+    if (link && allowed) renew(host).catch((error: unknown) => console.warn("Notifications may not arrive.", error));
+  }, [host, link, allowed]);
 }

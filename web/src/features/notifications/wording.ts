@@ -17,7 +17,10 @@ export interface Target {
 /** A message from the push worker to a page. */
 export type TapMessage = { type: "which_host" } | { type: "open"; fragment: string };
 
-export function word({ host, host_name, conversation, title, news }: PushMessage, languages: readonly string[]) {
+export function toNotification(
+  { host, host_name, conversation, title, news }: PushMessage,
+  languages: readonly string[],
+) {
   const { language } = choose(languages);
   const text = TEXTS[language];
   const data: Target = { host, fragment: machineHref(host, conversation) };

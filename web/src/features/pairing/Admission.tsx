@@ -16,7 +16,7 @@ import { PairForm } from "./PairForm";
 import { UnusedInvitation } from "./UnusedInvitation";
 
 /** Refusals after which the user may request access from the host's owner. */
-const ASKABLE: Code[] = ["not_paired", "expired", "invitation_used", "invitation_expired", "invitation_invalid"];
+const REQUESTABLE: Code[] = ["not_paired", "expired", "invitation_used", "invitation_expired", "invitation_invalid"];
 
 interface Props {
   startup: Startup;
@@ -27,7 +27,7 @@ interface Props {
 
 export function Admission({ startup, device, fallback, children }: Props) {
   const { key } = useHost();
-const { phase, welcome, reason } = useConnection();
+  const { phase, welcome, reason } = useConnection();
   if (phase === "refused") return <Refused startup={startup} code={reason?.code} fallback={fallback} />;
   if (phase === "waiting") {
     return (
@@ -60,22 +60,22 @@ function Refused({ startup, code, fallback }: { startup: Startup; code?: Code; f
   const { key } = useHost();
   const reason = finalReason(code) ?? "not_paired";
   const text = onHub && reason === "not_paired" ? "no_access" : reason;
-  const asks = onHub && ASKABLE.includes(reason);
-const loud = reason === "handshake_failed";
+  const canRequest = onHub && REQUESTABLE.includes(reason);
+  const handshakeFailed = reason === "handshake_failed";
   return (
-    <Gate title={t(`refused.${text}.title`)} hint={loud ? undefined : t(`refused.${text}.hint`)}>
-      {loud && (
+    <Gate title={t(`refused.${text}.title`)} hint={handshakeFailed ? undefined : t(`refused.${text}.hint`)}>
+      {handshakeFailed && (
         <p className="problem" role="alert">
           {t("refused.handshake_failed.hint")}
         </p>
       )}
-      {asks && (
+      {canRequest && (
         <button className="button primary" onClick={() => startup.requestAccess(key)}>
           {t("access.request")}
         </button>
       )}
-      {!reason.startsWith("machine_") && <PairForm startup={startup} secondary={asks} />}
-      {loud && !onHub && (
+      {!reason.startsWith("machine_") && <PairForm startup={startup} secondary={canRequest} />}
+      {handshakeFailed && !onHub && (
         <button className="button quiet" onClick={() => startup.begin()}>
           {t(fallback ? "pair.back" : "action.retry")}
         </button>

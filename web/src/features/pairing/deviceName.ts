@@ -9,6 +9,6 @@ const SYSTEMS = { iPhone: /iPhone/, iPad: /iPad/, Android: /Android/, Mac: /Mac/
 export function deviceName(userAgent: string): string {
   const match = (names: Record<string, RegExp>) => Object.entries(names).find(([, sign]) => sign.test(userAgent))?.[0];
   const browser = match(BROWSERS) ?? t("pair.browser");
-const system = match(SYSTEMS);
+  const system = match(SYSTEMS);
   return system ? t("pair.device", { browser, system }) : browser;
 }

@@ -25,9 +25,9 @@ export function Queue({ conversation, queue, chat }: Props) {
   const [editing, setEditing] = useState<QueuedMessage>();
   const [removing, setRemoving] = useState<QueuedMessage>();
   const online = useOnline();
-const change = useChange();
-const { run, busy } = useAction("toast");
-  const writes = useCan("chat.edit", "agent");
+  const change = useChange();
+  const { run, busy } = useAction("toast");
+  const canWrite = useCan("chat.edit", "agent");
   const live = online && chat !== undefined;
   const resumable = queue.some(({ reason }) => reason && reason !== "revoked");
   useOrphanedEdits(chat, editing);
@@ -48,7 +48,7 @@ const { run, busy } = useAction("toast");
               />
             ))}
           </ol>
-          {resumable && writes && (
+          {resumable && canWrite && (
             <button
               className="button quiet"
               data-guarded
@@ -112,9 +112,9 @@ function Remove({ conversation, message, onClose }: RowProps & { onClose: () => 
 function Queued(props: RowProps & { chat?: ChatState; onEdit: () => void; onRemove: () => void }) {
   const { conversation, chat, message, onEdit, onRemove } = props;
   const online = useOnline();
-const change = useChange();
-const { run, busy } = useAction("toast");
-  const writes = useCan("chat.edit", "agent");
+  const change = useChange();
+  const { run, busy } = useAction("toast");
+  const canWrite = useCan("chat.edit", "agent");
   const unsaved = useStore(useHost().formDrafts.all, (all) => all.has(message.id));
   const { reason } = message;
   const waitsForTurn = message.urgent && !reason && chat?.running !== null;
@@ -124,7 +124,7 @@ const { run, busy } = useAction("toast");
   return (
     <li className="waiting" data-held={reason !== null || unsaved}>
       <Preview message={message} status={unsaved ? `${status} · ${t("queue.unsaved")}` : status} />
-      {writes && (
+      {canWrite && (
         <fieldset disabled={!online || !chat || busy}>
           {!nextAnyway && (
             <button className="button small quiet" data-guarded onClick={() => run(sendNow)}>

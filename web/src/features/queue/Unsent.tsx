@@ -57,7 +57,7 @@ function statusOf({ held, tried, epoch }: Outgoing, online: boolean, hostEpoch?:
 function Row({ message, editor }: { message: Outgoing; editor?: DraftEditor }) {
   const { outbox, storage } = useHost();
   const online = useOnline();
-const { run, busy } = useAction("toast");
+  const { run, busy } = useAction("toast");
   const { welcome } = useConnection();
   const [discarding, setDiscarding] = useState(false);
   const takeBack = async (then: () => unknown) =>

@@ -5,13 +5,13 @@ import { useConnection, useOverview } from "../host/hooks";
 import { href } from "../../core/navigation/route";
 import { t } from "../../core/i18n";
 import { Group } from "../list/Rows";
-import { titleOf } from "../list/standing";
+import { titleOf } from "../list/status";
 import type { ConversationId, Hit } from "../../core/protocol/types";
 import { stream } from "../../core/tunnel/calls";
 import { Problem } from "../../ui/Page";
 
 /** Debounce between typing and starting a search. */
-const PAUSE = 250;
+const SEARCH_DEBOUNCE = 250;
 
 export function Results({ query, open }: { query: string; open?: ConversationId }) {
   const { conversations = [] } = useOverview();
@@ -31,21 +31,21 @@ function Hits({ query }: { query: string }) {
 
   useEffect(() => {
     if (!link) return;
-    const leaving = new AbortController();
+    const controller = new AbortController();
     let hits: Hit[] = [];
     const add = (hit: Hit) => {
-hits = [...hits, hit];
-setFound({ hits });
-};
+      hits = [...hits, hit];
+      setFound({ hits });
+    };
     const timer = setTimeout(() => {
-      stream(link, { method: "transcript.search", params: { query } }, add, leaving.signal).then(
+      stream(link, { method: "transcript.search", params: { query } }, add, controller.signal).then(
         () => setFound({ hits, done: true }),
-        (error: unknown) => leaving.signal.aborted || setFound({ hits, done: true, error }),
+        (error: unknown) => controller.signal.aborted || setFound({ hits, done: true, error }),
       );
-    }, PAUSE);
+    }, SEARCH_DEBOUNCE);
     return () => {
       clearTimeout(timer);
-      leaving.abort();
+      controller.abort();
     };
   }, [link, query]);
 

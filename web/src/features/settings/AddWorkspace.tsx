@@ -14,10 +14,10 @@ export function AddWorkspace() {
   const [path, setPath] = useState("");
   const [connection, setConnection] = useState<string>();
   const online = useOnline();
-const change = useChange();
-const { run, busy, error } = useAction();
+  const change = useChange();
+  const { run, busy, error } = useAction();
   const [browsing, setBrowsing] = useState(false);
-const browses = useCan("host.browse", "admin");
+  const canBrowse = useCan("host.browse", "admin");
   return (
     <>
       <Form
@@ -40,7 +40,7 @@ const browses = useCan("host.browse", "admin");
         </label>
         <Problem error={error} />
         <div className="actions fill">
-          {browses && (
+          {canBrowse && (
             <button type="button" className="button" disabled={!online} onClick={() => setBrowsing(true)}>
               <FolderSearch />
               {t("browse.open")}

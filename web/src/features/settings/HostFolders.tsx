@@ -17,7 +17,7 @@ export function HostFolders({ connection, onClose }: { connection?: string; onCl
   const [path, setPath] = useState<string | null>(null);
   const [filter, setFilter] = useState("");
   const change = useChange();
-const { run, busy, error } = useAction();
+  const { run, busy, error } = useAction();
   const answer = useQuery("host.browse", { path, connection });
   // If a folder cannot be read, the previous one stays visible along with the error.
   const [here, setHere] = useState<HostFolder>();
@@ -33,7 +33,7 @@ const { run, busy, error } = useAction();
       {!here && !answer.error && <p role="status">{t("app.loading")}</p>}
       {here && (
         <>
-          <div className="whereabouts">
+          <div className="current-folder">
             <IconButton
               icon={CornerLeftUp}
               label={t("browse.up")}

@@ -8,18 +8,18 @@ import { t } from "../../core/i18n";
 import { Notifications } from "../notifications/Notifications";
 import { disconnect } from "../../core/sync/startup";
 import { Page } from "../../ui/Page";
-import { HubStanding } from "./HubStanding";
+import { HubStatus } from "./HubStatus";
 import { Power } from "./Power";
 import { Workspaces } from "./Workspaces";
 
 export function HostPage() {
   const host = useHost();
   const { phase, welcome } = useConnection();
-  const administers = useCan("device.watch", "admin");
-  const notifies = useCan("push.subscribe", "read");
-  const replays = useCan("log.streams", "admin");
-const inspects = useCan("actor.watch", "admin");
-const stops = useCan("host.stop", "admin");
+  const isAdmin = useCan("device.watch", "admin");
+  const canSubscribe = useCan("push.subscribe", "read");
+  const canReplay = useCan("log.streams", "admin");
+  const canInspect = useCan("actor.watch", "admin");
+  const canStop = useCan("host.stop", "admin");
   if (!welcome) return null;
   return (
     <Page title={t("host.title")}>
@@ -35,14 +35,14 @@ const stops = useCan("host.stop", "admin");
             <span className="soft">{t("host.scopes", { scopes: describeGrant(welcome.grant) })}</span>
           </span>
         </div>
-        {administers && <ToDevices />}
-        {replays && <ToWorkbench page="timeline" />}
-        {inspects && <ToWorkbench page="inspector" />}
+        {isAdmin && <ToDevices />}
+        {canReplay && <ToWorkbench page="timeline" />}
+        {canInspect && <ToWorkbench page="inspector" />}
       </div>
       <Workspaces />
-      {notifies && <Notifications />}
-      <HubStanding />
-      {stops && <Power />}
+      {canSubscribe && <Notifications />}
+      <HubStatus />
+      {canStop && <Power />}
       {phase !== "disconnected" && (
         <button className="button danger" onClick={() => disconnect(host)}>
           {t("host.disconnect")}

@@ -11,25 +11,25 @@ import { Lost } from "../../core/tunnel/failure";
 import { MenuItem } from "../../ui/MenuItem";
 import { Confirm } from "../../ui/Sheet";
 
-type Way = "restart" | "stop";
+type PowerAction = "restart" | "stop";
 
 export function Power() {
   const online = useOnline();
-const [way, setWay] = useState<Way>();
+  const [action, setAction] = useState<PowerAction>();
   return (
     <>
       <fieldset className="card" disabled={!online}>
-        <MenuItem icon={RotateCw} label={t("power.restart")} onClick={() => setWay("restart")} />
-        <MenuItem icon={PowerIcon} label={t("power.stop")} danger onClick={() => setWay("stop")} />
+        <MenuItem icon={RotateCw} label={t("power.restart")} onClick={() => setAction("restart")} />
+        <MenuItem icon={PowerIcon} label={t("power.stop")} danger onClick={() => setAction("stop")} />
       </fieldset>
-      {way && <Stop way={way} onClose={() => setWay(undefined)} />}
+      {action && <Stop action={action} onClose={() => setAction(undefined)} />}
     </>
   );
 }
 
-function Stop({ way, onClose }: { way: Way; onClose: () => void }) {
+function Stop({ action, onClose }: { action: PowerAction; onClose: () => void }) {
   const { link, welcome } = useConnection();
-const { value: turns } = useFeed("host.turns", {});
+  const { value: turns } = useFeed("host.turns", {});
 
   /**
    * The request is never retried, because a retry after a restart would stop the new process. The link may
@@ -38,7 +38,7 @@ const { value: turns } = useFeed("host.turns", {});
   async function act() {
     if (!link) throw new Lost("disconnected");
     // If the dialog listed no turns, the user has not agreed to interrupt any.
-    const params = { restart: way === "restart", if_idle: !turns?.length };
+    const params = { restart: action === "restart", if_idle: !turns?.length };
     try {
       await call(link, { method: "host.stop", params, id: uuid() });
     } catch (error) {
@@ -48,13 +48,13 @@ const { value: turns } = useFeed("host.turns", {});
   }
   return (
     <Confirm
-      title={t(`power.${way}Title`, { host: welcome?.host ?? "" })}
-      verb={t(`power.${way}`)}
+      title={t(`power.${action}Title`, { host: welcome?.host ?? "" })}
+      verb={t(`power.${action}`)}
       act={act}
       more={<Interrupted turns={turns} />}
       onClose={onClose}
     >
-      {t(`power.${way}Hint`)}
+      {t(`power.${action}Hint`)}
     </Confirm>
   );
 }

@@ -14,16 +14,16 @@ import { AddWorkspace } from "./AddWorkspace";
  * Describes a workspace by its path. A worktree's path is internal to the host, so its origin is shown
  * instead.
  */
-export function whereIs({ path, worktree }: Workspace, all: Workspace[]): string {
+export function describeLocation({ path, worktree }: Workspace, all: Workspace[]): string {
   const parent = all.find(({ id }) => id === worktree?.parent)?.name;
   return worktree && parent ? t("worktree.of", { parent, base: worktree.base }) : path;
 }
 
 export function Workspaces() {
   const { workspaces = [] } = useOverview();
-  const administers = useCan("workspace.add", "admin");
-const change = useChange();
-  const [doomed, setDoomed] = useState<Workspace>();
+  const isAdmin = useCan("workspace.add", "admin");
+  const change = useChange();
+  const [toRemove, setToRemove] = useState<Workspace>();
   return (
     <section className="stack">
       <div>
@@ -35,32 +35,32 @@ const change = useChange();
               {workspace.worktree ? <GitBranch /> : <Folder />}
               <span className="grow">
                 <strong>{workspaceName(workspace)}</strong>
-                <span className="soft">{whereIs(workspace, workspaces)}</span>
+                <span className="soft">{describeLocation(workspace, workspaces)}</span>
               </span>
-              {administers && (
+              {isAdmin && (
                 <IconButton
                   icon={Trash2}
                   label={t("workspaces.removeNamed", { name: workspaceName(workspace) })}
-                  onClick={() => setDoomed(workspace)}
+                  onClick={() => setToRemove(workspace)}
                 />
               )}
             </li>
           ))}
         </ul>
       </div>
-      {administers && <AddWorkspace />}
-      {doomed?.worktree && (
-        <RemoveWorktree workspace={doomed.id} worktree={doomed.worktree} onClose={() => setDoomed(undefined)} />
+      {isAdmin && <AddWorkspace />}
+      {toRemove?.worktree && (
+        <RemoveWorktree workspace={toRemove.id} worktree={toRemove.worktree} onClose={() => setToRemove(undefined)} />
       )}
-      {doomed && !doomed.worktree && (
+      {toRemove && !toRemove.worktree && (
         <Confirm
-          title={t("workspaces.removeTitle", { name: workspaceName(doomed) })}
+          title={t("workspaces.removeTitle", { name: workspaceName(toRemove) })}
           verb={t("workspaces.remove")}
-          act={() => change("workspace.remove", { workspace: doomed.id })}
-          onClose={() => setDoomed(undefined)}
+          act={() => change("workspace.remove", { workspace: toRemove.id })}
+          onClose={() => setToRemove(undefined)}
         >
-          {doomed.connection
-            ? t("workspaces.removeHintOn", { machine: doomed.connection })
+          {toRemove.connection
+            ? t("workspaces.removeHintOn", { machine: toRemove.connection })
             : t("workspaces.removeHint")}
         </Confirm>
       )}

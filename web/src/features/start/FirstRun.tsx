@@ -22,12 +22,12 @@ export function useFirstRun(): boolean {
 
 export function FirstRun() {
   const { agents = [], workspaces = [] } = useOverview();
-const tools = useTools();
+  const tools = useTools();
   const [workspace] = workspaces;
-const [chosen, setChosen] = useState<string>();
+  const [chosen, setChosen] = useState<string>();
   const { overview } = useHost();
-const online = useOnline();
-const { run, busy } = useAction();
+  const online = useOnline();
+  const { run, busy } = useAction();
   const agent = agents.find(({ name }) => name === chosen) ?? agents[0];
   return (
     <section className="first-run stack" aria-label={t("firstRun.title")}>

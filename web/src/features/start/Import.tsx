@@ -13,7 +13,7 @@ import { useAction } from "../../ui/useAction";
 export function Import({ workspace, agent, onClose }: ChatSessions & { onClose: () => void }) {
   const sessions = useQuery("chat.sessions", { workspace, agent });
   const change = useChange();
-const { run, busy, error } = useAction();
+  const { run, busy, error } = useAction();
 
   async function adopt(session: string) {
     const { id, added } = await change("chat.import", { workspace, agent, session });

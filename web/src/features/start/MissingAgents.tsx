@@ -17,7 +17,7 @@ interface Props {
 export function MissingAgents({ agents, open, machine, lookAgain }: Props) {
   const notFound = machine ? t("start.notFoundOn", { machine }) : t("start.notFound");
   const online = useOnline();
-const { run, busy } = useAction();
+  const { run, busy } = useAction();
   if (!agents.length) return null;
   return (
     <details className="missing" open={open}>

@@ -7,7 +7,7 @@ import { href, moveOn } from "../../core/navigation/route";
 import { t } from "../../core/i18n";
 import type { NewWorktree } from "../../core/protocol/types";
 import { AddWorkspace } from "../settings/AddWorkspace";
-import { whereIs } from "../settings/Workspaces";
+import { describeLocation } from "../settings/Workspaces";
 import { Command } from "../../ui/Copy";
 import { Listing } from "../../ui/Listing";
 import { Option } from "../../ui/Option";
@@ -23,33 +23,33 @@ export function Start() {
   const { overview } = useHost();
   const { conversations, workspaces, agents } = useOverview();
   const [picked, setPicked] = useState<{ workspace?: string; agent?: string; branch?: string }>({});
-  const [made, setMade] = useState<NewWorktree>();
+  const [created, setCreated] = useState<NewWorktree>();
   const [importing, setImporting] = useState(false);
   const online = useOnline();
-const change = useChange();
-const { run, busy, error } = useAction();
-  const imports = useCan("chat.import", "agent");
-  const branches = useCan("worktree.create", "write");
+  const change = useChange();
+  const { run, busy, error } = useAction();
+  const canImport = useCan("chat.import", "agent");
+  const canCreateWorktree = useCan("worktree.create", "write");
   useEffect(() => void overview.findAgents(), [overview]);
 
   // Default to the workspace of the latest conversation.
   const usualWorkspace = picked.workspace ?? conversations?.[0]?.workspace;
-  const usual = [...(workspaces ?? []), made?.workspace].find((it) => it && it.id === usualWorkspace);
+  const usual = [...(workspaces ?? []), created?.workspace].find((it) => it && it.id === usualWorkspace);
   // A worktree belongs to one task, so default to its parent for the next.
   const parent = picked.workspace ? undefined : workspaces?.find(({ id }) => id === usual?.worktree?.parent);
   const place = parent ?? usual ?? workspaces?.[0];
-  const there = useAgents(place);
-const machine = place?.connection;
+  const machineAgents = useAgents(place);
+  const machine = place?.connection;
   if (!workspaces || !agents) return <Page title={t("start.title")}>{t("app.loading")}</Page>;
 
-  const available = there.agents?.filter((it) => it.available) ?? [];
+  const available = machineAgents.agents?.filter((it) => it.available) ?? [];
   const workspace = place?.id;
   const usualAgent = picked.agent ?? conversations?.find((it) => it.workspace === workspace)?.agent;
   const agent = (available.find(({ name }) => name === usualAgent) ?? available[0])?.name;
   const choice = workspace && agent ? { workspace, agent } : undefined;
 
   const { branch } = picked;
-  const setupFailure = made && made.workspace.id === picked.workspace ? made.setup_failure : null;
+  const setupFailure = created && created.workspace.id === picked.workspace ? created.setup_failure : null;
 
   async function start() {
     if (!choice) return;
@@ -60,7 +60,7 @@ const machine = place?.connection;
       workspace = worktree.workspace.id;
       // Select the new worktree as an ordinary workspace, so that a retry does not create a second one.
       setPicked({ ...choice, workspace });
-      setMade(worktree);
+      setCreated(worktree);
       if (typeof worktree.setup_failure === "string") return;
     }
     const { id } = await change("chat.new", { ...choice, workspace });
@@ -81,14 +81,14 @@ const machine = place?.connection;
               key={it.id}
               name="workspace"
               label={workspaceName(it)}
-              hint={whereIs(it, workspaces)}
+              hint={describeLocation(it, workspaces)}
               checked={it.id === workspace}
               onChange={() => setPicked({ agent: picked.agent, workspace: it.id })}
             />
           ))}
         </div>
       </fieldset>
-      {branches && place && !place.worktree && (
+      {canCreateWorktree && place && !place.worktree && (
         <InWorktree
           key={place.id}
           workspace={place.id}
@@ -99,18 +99,18 @@ const machine = place?.connection;
       )}
       <fieldset disabled={busy}>
         <legend className="heading">{t("start.agent")}</legend>
-        {there.agents && !available.length && (
+        {machineAgents.agents && !available.length && (
           <p className="caution">{machine ? t("start.noAgentOn", { machine }) : t("start.noAgent")}</p>
         )}
-        {!there.agents && !there.error && (
+        {!machineAgents.agents && !machineAgents.error && (
           <p className="soft" role="status">
             {t("app.loading")}
           </p>
         )}
-        {Boolean(there.error) && (
+        {Boolean(machineAgents.error) && (
           <div className="stack">
-            <Problem error={there.error} />
-            <button className="button" onClick={() => void there.lookAgain()}>
+            <Problem error={machineAgents.error} />
+            <button className="button" onClick={() => void machineAgents.lookAgain()}>
               {t("start.lookAgain")}
             </button>
           </div>
@@ -128,10 +128,10 @@ const machine = place?.connection;
         </div>
       </fieldset>
       <MissingAgents
-        agents={there.agents?.filter((it) => !it.available) ?? []}
+        agents={machineAgents.agents?.filter((it) => !it.available) ?? []}
         open={!available.length}
         machine={machine}
-        lookAgain={there.lookAgain}
+        lookAgain={machineAgents.lookAgain}
       />
       <div className="launch">
         <Problem error={error} />
@@ -154,7 +154,7 @@ const machine = place?.connection;
         >
           {t(typeof setupFailure === "string" ? "worktree.startAnyway" : "start.go")}
         </button>
-        {imports && (
+        {canImport && (
           <button className="button quiet" disabled={!choice || !online} onClick={() => setImporting(true)}>
             {t("import.open")}
           </button>
@@ -166,11 +166,11 @@ const machine = place?.connection;
 }
 
 function NoWorkspace() {
-  const adds = useCan("workspace.add", "admin");
+  const canAdd = useCan("workspace.add", "admin");
   return (
     <div className="stack">
-      <p className="caution">{t(adds ? "start.noWorkspace" : "start.noWorkspaceGranted")}</p>
-      {adds ? <AddWorkspace /> : <Command text="daymark workspace add ." />}
+      <p className="caution">{t(canAdd ? "start.noWorkspace" : "start.noWorkspaceGranted")}</p>
+      {canAdd ? <AddWorkspace /> : <Command text="daymark workspace add ." />}
     </div>
   );
 }

@@ -13,19 +13,19 @@ interface Found {
 
 export function useAgents(place?: Workspace): Found & { lookAgain: () => Promise<void> } {
   const { connection, overview } = useHost();
-const { agents } = useOverview();
+  const { agents } = useOverview();
   const [round, setRound] = useState(0);
   const [found, setFound] = useState<Found & { question: string }>();
   const workspace = place?.connection ? place.id : undefined;
   const question = `${workspace} ${round}`;
   useEffect(() => {
     if (!workspace) return;
-    const leaving = new AbortController();
-    query(connection, "agent.list", { workspace }, leaving.signal).then(
+    const controller = new AbortController();
+    query(connection, "agent.list", { workspace }, controller.signal).then(
       (agents) => setFound({ question, agents }),
-      (error: unknown) => leaving.signal.aborted || setFound({ question, error }),
+      (error: unknown) => controller.signal.aborted || setFound({ question, error }),
     );
-    return () => leaving.abort();
+    return () => controller.abort();
   }, [connection, workspace, question]);
 
   if (!workspace) return { agents, lookAgain: () => overview.findAgents() };

@@ -6,26 +6,26 @@ import { useCan, useChange, useFeed } from "../host/hooks";
 import { t } from "../../core/i18n";
 import type { Terminal, TerminalId, Workspace } from "../../core/protocol/types";
 import { tab } from "../../core/storage/tab";
-import { useToolShown } from "../tools/shown";
+import { useToolShown } from "../tools/visibility";
 import { IconButton } from "../../ui/IconButton";
 import { Empty, Problem } from "../../ui/Page";
 import { Confirm, Sheet } from "../../ui/Sheet";
 import { Tabs } from "../../ui/Tabs";
 import { useAction } from "../../ui/useAction";
 import { WorkbenchLinks } from "../host/WorkbenchLinks";
-import { roughSize, type Emulator } from "./emulator";
+import { estimateSize, type Emulator } from "./emulator";
 import { TerminalView } from "./TerminalView";
 import { TextSheet } from "./TextSheet";
 import "./terminal.css";
 
 /** How many recently shown terminals keep their emulator. Others are redrawn from the host's screen. */
-const MAX_KEPT = 8;
+const MAX_EMULATORS = 8;
 
 export default function TerminalPanel({ workspace }: { workspace: Workspace }) {
   const shown = useToolShown();
-const change = useChange();
-const opening = useAction("toast");
-const closing = useAction("toast");
+  const change = useChange();
+  const opening = useAction("toast");
+  const closing = useAction("toast");
   const { value, error } = useFeed("terminal.list", {});
   const terminals = value?.filter((terminal) => terminal.workspace === workspace.id) ?? [];
   const [chosen, setChosen] = useState(() => tab.get("terminal"));
@@ -34,26 +34,26 @@ const closing = useAction("toast");
   const find = (wanted?: TerminalId) => terminals.find(({ id }) => id === wanted);
   const current = find(chosen) ?? find(kept.at(-1)) ?? terminals.at(-1);
   if (current && kept.at(-1) !== current.id) {
-    setKept([...kept.filter((id) => id !== current.id), current.id].slice(-MAX_KEPT));
+    setKept([...kept.filter((id) => id !== current.id), current.id].slice(-MAX_EMULATORS));
   }
-  const [doomed, setDoomed] = useState<Terminal>();
-  const replays = useCan("log.streams", "admin");
-const [linking, setLinking] = useState(false);
+  const [toClose, setToClose] = useState<Terminal>();
+  const canReplay = useCan("log.streams", "admin");
+  const [linking, setLinking] = useState(false);
   const [text, setText] = useState<string>();
   const panel = useRef<HTMLDivElement>(null);
-const emulator = useRef<Emulator>(null);
+  const emulator = useRef<Emulator>(null);
 
   const nameOf = ({ id, title }: Terminal) =>
     title || t("terminal.shell", { number: terminals.findIndex((other) => other.id === id) + 1 });
   const remove = ({ id }: Terminal) => change("terminal.close", { terminal: id });
-  const close = (it: Terminal) => (it.state === "ended" ? closing.run(() => remove(it)) : setDoomed(it));
+  const close = (it: Terminal) => (it.state === "ended" ? closing.run(() => remove(it)) : setToClose(it));
   const leave = () => panel.current?.querySelector<HTMLElement>("[aria-selected=true]")?.focus();
   function choose(id: TerminalId) {
     tab.set("terminal", id);
     setChosen(id);
   }
   function open() {
-    const size = roughSize(panel.current ?? document.body);
+    const size = estimateSize(panel.current ?? document.body);
     opening.run(async () => choose((await change("terminal.open", { workspace: workspace.id, size })).id));
   }
 
@@ -79,7 +79,7 @@ const emulator = useRef<Emulator>(null);
           />
           <IconButton icon={Plus} label={t("terminal.new")} disabled={opening.busy} onClick={open} />
           <span className="grow" />
-          {replays && <IconButton icon={History} label={t("terminal.history")} onClick={() => setLinking(true)} />}
+          {canReplay && <IconButton icon={History} label={t("terminal.history")} onClick={() => setLinking(true)} />}
           <IconButton icon={TextSelect} label={t("terminal.text")} onClick={() => setText(emulator.current?.text())} />
           <IconButton
             icon={Trash2}
@@ -107,12 +107,12 @@ const emulator = useRef<Emulator>(null);
           <WorkbenchLinks stream={`terminal/${current.id}`} />
         </Sheet>
       )}
-      {doomed && find(doomed.id) && (
+      {toClose && find(toClose.id) && (
         <Confirm
-          title={t("terminal.closeTitle", { name: nameOf(doomed) })}
+          title={t("terminal.closeTitle", { name: nameOf(toClose) })}
           verb={t("terminal.close")}
-          act={() => remove(doomed)}
-          onClose={() => setDoomed(undefined)}
+          act={() => remove(toClose)}
+          onClose={() => setToClose(undefined)}
         >
           {t("terminal.closeHint")}
         </Confirm>

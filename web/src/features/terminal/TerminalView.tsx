@@ -6,7 +6,7 @@ import { useHost, useOnline } from "../host/hooks";
 import { t } from "../../core/i18n";
 import { explain } from "../../core/i18n/explain";
 import type { Terminal } from "../../core/protocol/types";
-import { useToolWatched } from "../tools/shown";
+import { useToolWatched } from "../tools/visibility";
 import { Emulator } from "./emulator";
 import { KeyRow } from "./KeyRow";
 import type { Session } from "./session";
@@ -66,21 +66,21 @@ export function TerminalView({ ref, terminal, shown, onLeave, onClose }: Props) 
  * notices.
  */
 function Notices({ session, onRetry }: { session: Session; onRetry: () => void }) {
-  const { phase, borrowed, trouble, error } = useStore(session.state);
+  const { phase, sizedElsewhere, warning, error } = useStore(session.state);
   const online = useOnline();
   return (
     <div className="terminal-notices" role="status">
       {!online && phase !== "ended" && <p>{t("terminal.reconnecting")}</p>}
-      {borrowed && (
+      {sizedElsewhere && (
         <p>
           {t("terminal.borrowed")}
-          <button onClick={() => session.claim()}>{t("terminal.claim")}</button>
+          <button onClick={() => session.claimSize()}>{t("terminal.claim")}</button>
         </p>
       )}
-      {trouble && (
+      {warning && (
         <p>
-          {t(`terminal.${trouble}`)}
-          <button onClick={() => session.state.setState({ trouble: undefined })}>{t("action.dismiss")}</button>
+          {t(`terminal.${warning}`)}
+          <button onClick={() => session.state.setState({ warning: undefined })}>{t("action.dismiss")}</button>
         </p>
       )}
       {error !== undefined && (

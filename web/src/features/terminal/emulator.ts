@@ -13,7 +13,7 @@ import type { Connection } from "../../core/tunnel/connection";
 import { copy } from "../../ui/Copy";
 import { toast } from "../../ui/Toasts";
 import { arrow, withControl, type Arrow } from "./keys";
-import { appearance, darkness, FONT_SIZE, palette } from "./palette";
+import { appearance, darkScheme, FONT_SIZE, palette } from "./palette";
 import { Session } from "./session";
 import { scrollByTouch } from "./touch";
 import "@xterm/xterm/css/xterm.css";
@@ -23,14 +23,14 @@ const SCROLLBACK = 10_000;
 /** xterm.js sends these focus reports by itself, so they do not count as user activity. */
 const FOCUS_REPORTS = ["\x1b[I", "\x1b[O"];
 
-const allowed = ({ cols, rows }: Size): Size => ({
+const clampSize = ({ cols, rows }: Size): Size => ({
   cols: Math.max(2, Math.min(Math.floor(cols), MAX_COLS)),
   rows: Math.max(1, Math.min(Math.floor(rows), MAX_ROWS)),
 });
 
 /** Estimates the size for a new terminal, before there is an emulator to measure. */
-export const roughSize = ({ clientWidth, clientHeight }: Element) =>
-  allowed({ cols: (clientWidth - 18) / (FONT_SIZE * 0.6), rows: clientHeight / (FONT_SIZE * 1.4) });
+export const estimateSize = ({ clientWidth, clientHeight }: Element) =>
+  clampSize({ cols: (clientWidth - 18) / (FONT_SIZE * 0.6), rows: clientHeight / (FONT_SIZE * 1.4) });
 
 export class Emulator {
   readonly session;
@@ -58,12 +58,12 @@ export class Emulator {
     xterm.unicode.activeVersion = "11";
     xterm.open(frame);
     xterm.textarea?.setAttribute("aria-label", t("terminal.input"));
-    xterm.textarea?.addEventListener("focus", () => session.claim(), { signal });
-    xterm.attachCustomKeyEventHandler((event) => this.passes(event, leave));
+    xterm.textarea?.addEventListener("focus", () => session.claimSize(), { signal });
+    xterm.attachCustomKeyEventHandler((event) => this.handleShortcut(event, leave));
     xterm.onData((text) => this.input(text));
     xterm.onBinary((text) => session.type(Uint8Array.from(text, (byte) => byte.charCodeAt(0))));
     xterm.onRender(() => this.revealCursor(frame));
-    darkness.addEventListener("change", () => (xterm.options.theme = palette()), { signal });
+    darkScheme.addEventListener("change", () => (xterm.options.theme = palette()), { signal });
     scrollByTouch(xterm, frame, () => this.cell.height, signal);
 
     const observer = new ResizeObserver(() => this.fit(frame));
@@ -103,14 +103,14 @@ export class Emulator {
   }
 
   private input(text: string): void {
-    if (this.session.state.getState().borrowed && !FOCUS_REPORTS.includes(text)) this.session.claim();
+    if (this.session.state.getState().sizedElsewhere && !FOCUS_REPORTS.includes(text)) this.session.claimSize();
     const held = this.control.getState() && !text.startsWith("\x1b");
     if (held) this.control.setState(false);
     this.session.type(encode(held ? withControl(text) : text));
   }
 
   /** Handles the client's own shortcuts. Returns whether the key should go to the program. */
-  private passes(event: KeyboardEvent, leave: () => void): boolean {
+  private handleShortcut(event: KeyboardEvent, leave: () => void): boolean {
     if (!event.ctrlKey || !event.shiftKey || !["ArrowUp", "C"].includes(event.key)) return true;
     event.preventDefault();
     if (event.type !== "keydown") return false;
@@ -121,7 +121,7 @@ export class Emulator {
 
   private fit(frame: HTMLElement): void {
     const size = frame.clientHeight ? this.fitter.proposeDimensions() : undefined;
-    if (size?.cols && size.rows) this.session.fit(allowed(size));
+    if (size?.cols && size.rows) this.session.fit(clampSize(size));
     this.revealCursor(frame);
   }
 

@@ -2,7 +2,7 @@
 
 import type { ITerminalOptions, ITheme } from "@xterm/xterm";
 
-export const darkness = matchMedia("(prefers-color-scheme: dark)");
+export const darkScheme = matchMedia("(prefers-color-scheme: dark)");
 
 const NAMES = ["Black", "Red", "Green", "Yellow", "Blue", "Magenta", "Cyan", "White"];
 const LIGHT = "#14283a #ab2437 #1c7040 #835c00 #175d8f #86409a #0f6e78 #d9d4c7";
@@ -27,14 +27,14 @@ export const appearance = () =>
 export function palette(): ITheme {
   const style = getComputedStyle(document.documentElement);
   const page = (name: string) => style.getPropertyValue(name).trim();
-  const [plain, bright] = (darkness.matches ? [DARK, DARK_BRIGHT] : [LIGHT, LIGHT_BRIGHT]).map((it) => it.split(" "));
+  const [plain, bright] = (darkScheme.matches ? [DARK, DARK_BRIGHT] : [LIGHT, LIGHT_BRIGHT]).map((it) => it.split(" "));
   const theme: Record<string, string | undefined> = {
     background: page("--paper"),
     foreground: page("--ink"),
     cursor: page("--ink"),
     cursorAccent: page("--paper"),
     overviewRulerBorder: page("--paper"),
-    selectionBackground: darkness.matches ? "#8cc4ec4d" : "#175d8f38",
+    selectionBackground: darkScheme.matches ? "#8cc4ec4d" : "#175d8f38",
   };
   NAMES.forEach((name, index) => {
     theme[name.toLowerCase()] = plain?.[index];

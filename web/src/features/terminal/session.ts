@@ -21,21 +21,21 @@ interface Display {
 interface SessionState {
   phase: "attaching" | "live" | "ended";
   /** Whether another device has set the terminal's size. */
-  borrowed: boolean;
+  sizedElsewhere: boolean;
   /** Why some keystrokes were not delivered. */
-  trouble?: "dropped" | "overflow";
+  warning?: "dropped" | "overflow";
   error?: unknown;
 }
 
 type Attachment = Duplex<"terminal.attach">;
 
 /** Hides the cursor and turns off mouse reporting, once the program has ended. */
-const AT_REST = "\x1b[?25l\x1b[?1000l";
+const RESET_ON_EXIT = "\x1b[?25l\x1b[?1000l";
 
 const same = (a?: Size, b?: Size) => a?.cols === b?.cols && a?.rows === b?.rows;
 
 export class Session {
-  readonly state = createStore<SessionState>(() => ({ phase: "attaching", borrowed: false }));
+  readonly state = createStore<SessionState>(() => ({ phase: "attaching", sizedElsewhere: false }));
   private readonly writer = uuid();
   private readonly keys = new Keystrokes();
   private cursor?: number;
@@ -56,20 +56,20 @@ export class Session {
    * set the size.
    */
   attach(): () => void {
-    const leaving = new AbortController();
-    const { signal } = leaving;
+    const controller = new AbortController();
+    const { signal } = controller;
     this.state.setState({ error: undefined });
     if (!this.ended) {
       persist(this.connection, signal, (link) => this.follow(link, signal)).catch(
         (error: unknown) => signal.aborted || this.state.setState({ error }),
       );
     }
-    return () => leaving.abort();
+    return () => controller.abort();
   }
 
   type(bytes: Uint8Array): void {
     if (this.ended) return;
-    if (!this.keys.add(bytes)) this.state.setState({ trouble: "overflow" });
+    if (!this.keys.add(bytes)) this.state.setState({ warning: "overflow" });
     void this.flush();
   }
 
@@ -78,13 +78,13 @@ export class Session {
     if (same(size, this.wanted)) return;
     this.wanted = size;
     if (this.ended) this.display.resize(size);
-    else this.claim();
+    else this.claimSize();
   }
 
   /** Resizes the terminal to this device's size. */
-  claim(): void {
+  claimSize(): void {
     this.claiming = true;
-    this.state.setState({ borrowed: false });
+    this.state.setState({ sizedElsewhere: false });
     void this.flush();
   }
 
@@ -102,20 +102,20 @@ export class Session {
           this.cursor = (this.cursor ?? 0) + item.length;
           await this.display.draw(item);
         } else {
-          await this.hear(item, duplex);
+          await this.handleEvent(item, duplex);
         }
         if (this.ended) return;
       }
       throw new Lost("disconnected");
     } finally {
-      if (this.attachment === duplex && !this.ended) this.state.setState({ phase: "attaching", borrowed: false });
+      if (this.attachment === duplex && !this.ended) this.state.setState({ phase: "attaching", sizedElsewhere: false });
     }
   }
 
-  private async hear(event: TerminalEvent, duplex: Attachment): Promise<void> {
+  private async handleEvent(event: TerminalEvent, duplex: Attachment): Promise<void> {
     switch (event.type) {
       case "attached":
-        if (this.keys.attached(event.typed)) this.state.setState({ trouble: "dropped" });
+        if (this.keys.attached(event.typed)) this.state.setState({ warning: "dropped" });
         this.attachment = duplex;
         this.state.setState({ phase: "live" });
         return void this.flush();
@@ -123,20 +123,20 @@ export class Session {
         return this.keys.confirm(event.typed);
       case "screen":
         this.cursor = event.cursor;
-        this.take(event.size);
+        this.applySize(event.size);
         return this.display.draw(encode(event.screen));
       case "resized":
-        return this.take(event.size);
+        return this.applySize(event.size);
       case "ended":
         if (this.wanted) this.display.resize(this.wanted);
-        this.state.setState({ phase: "ended", borrowed: false });
-        return this.display.draw(encode(AT_REST));
+        this.state.setState({ phase: "ended", sizedElsewhere: false });
+        return this.display.draw(encode(RESET_ON_EXIT));
     }
   }
 
-  private take(size: Size): void {
+  private applySize(size: Size): void {
     this.display.resize(size);
-    this.state.setState({ borrowed: !same(size, this.wanted) });
+    this.state.setState({ sizedElsewhere: !same(size, this.wanted) });
   }
 
   /** Sends one batch at a time. Keys typed in the meantime join the next batch. */

@@ -3,9 +3,9 @@
 import type { Terminal } from "@xterm/xterm";
 
 /** How far a finger may move, in pixels, and still count as a tap. */
-const SLOP = 8;
+const TAP_TOLERANCE = 8;
 /** The rows that a program with mouse tracking conventionally scrolls per wheel notch. */
-const NOTCH = 3;
+const ROWS_PER_NOTCH = 3;
 
 export function scrollByTouch(xterm: Terminal, area: HTMLElement, rowHeight: () => number, signal: AbortSignal): void {
   let from = 0;
@@ -18,9 +18,9 @@ export function scrollByTouch(xterm: Terminal, area: HTMLElement, rowHeight: () 
 
   function move(event: PointerEvent) {
     if (event.pointerType !== "touch" || !event.isPrimary) return;
-    dragging ||= Math.abs(from - event.clientY) > SLOP;
+    dragging ||= Math.abs(from - event.clientY) > TAP_TOLERANCE;
     const tracking = xterm.modes.mouseTrackingMode !== "none";
-    const step = rowHeight() * (tracking ? NOTCH : 1);
+    const step = rowHeight() * (tracking ? ROWS_PER_NOTCH : 1);
     const steps = dragging ? Math.trunc((from - event.clientY) / step) : 0;
     if (!steps) return;
     // Capture the pointer: redrawing removes the touched element, which would end its events.
@@ -43,11 +43,11 @@ export function scrollByTouch(xterm: Terminal, area: HTMLElement, rowHeight: () 
   }
 
   /** Without this, Chromium starts a fling that scrolls nothing, and uses up the next tap to stop it. */
-  function keep(event: TouchEvent) {
+  function preventFling(event: TouchEvent) {
     if (dragging && event.touches.length === 1) event.preventDefault();
   }
 
-  area.addEventListener("touchmove", keep, { signal, passive: false });
+  area.addEventListener("touchmove", preventFling, { signal, passive: false });
   area.addEventListener("pointerdown", start, { signal });
   area.addEventListener("pointermove", move, { signal });
 }

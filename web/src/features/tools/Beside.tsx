@@ -19,7 +19,7 @@ interface Props {
 
 export function Beside({ route, children }: Props) {
   const { conversations, workspaces } = useOverview();
-const tools = useTools();
+  const tools = useTools();
   const summary = conversations?.find(({ id }) => id === route.id);
   const workspace = workspaces?.find(({ id }) => id === summary?.workspace);
   const tool = workspace && tools.find((it) => it === route.tool);
@@ -33,7 +33,8 @@ const tools = useTools();
     if (closed && document.activeElement?.closest(".tool-panel")) button.current?.focus();
   }, [closed]);
 
-  const next = (browser.rival ?? browser.waiter) ? "browser" : (tools.find((it) => it === last) ?? tools[0]);
+  const next =
+    (browser.otherHolder ?? browser.waitingAgent) ? "browser" : (tools.find((it) => it === last) ?? tools[0]);
   // Opening makes a history entry, so that a phone's back gesture returns to the conversation.
   const open = () => location.assign(href({ ...route, tool: next }));
   const close = () => moveOn({ ...route, tool: undefined });

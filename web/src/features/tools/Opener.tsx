@@ -3,17 +3,17 @@
 
 import { PanelRight } from "lucide-react";
 import type { ComponentProps } from "react";
-import { whoHasIt, type Browser } from "../browser/useBrowser";
+import { describeControl, type Browser } from "../browser/useBrowser";
 import { t } from "../../core/i18n";
 
 export function Opener({ browser, open, ...button }: { browser: Browser; open: boolean } & ComponentProps<"button">) {
-  const { rival, waiter } = browser;
-  const name = open ? undefined : (rival ?? waiter);
-  const label = name ? t("browser.opener", { standing: whoHasIt(browser) }) : t("tools.title");
+  const { otherHolder, waitingAgent } = browser;
+  const name = open ? undefined : (otherHolder ?? waitingAgent);
+  const label = name ? t("browser.opener", { standing: describeControl(browser) }) : t("tools.title");
   return (
     <button
       className={name ? "opener" : "icon-button"}
-      data-driven={Boolean(rival)}
+      data-driven={Boolean(otherHolder)}
       aria-label={label}
       aria-expanded={open}
       title={label}
@@ -23,7 +23,7 @@ export function Opener({ browser, open, ...button }: { browser: Browser; open: b
       {name && (
         <span>
           <b className="clip">{name}</b>
-          {t(rival ? "browser.isDriving" : "browser.isWaiting")}
+          {t(otherHolder ? "browser.isDriving" : "browser.isWaiting")}
         </span>
       )}
     </button>

@@ -10,7 +10,7 @@ import type { ConversationId, Workspace } from "../../core/protocol/types";
 import { Loading } from "../../ui/Page";
 import { Tabs } from "../../ui/Tabs";
 import { useTools } from "./available";
-import { ShownContext } from "./shown";
+import { ShownContext } from "./visibility";
 import "./tools.css";
 
 interface Subject {
@@ -38,8 +38,8 @@ interface Props extends Subject {
 
 export function ToolPanel({ tool, onChoose, title, children, ...subject }: Props) {
   const tools = useTools();
-  const { rival, waiter } = useBrowser(subject.workspace.id, subject.conversation);
-  const calling = Boolean(rival ?? waiter);
+  const { otherHolder, waitingAgent } = useBrowser(subject.workspace.id, subject.conversation);
+  const needsAttention = Boolean(otherHolder ?? waitingAgent);
   const [visited, setVisited] = useState<Tool[]>([]);
   if (tool && !visited.includes(tool)) setVisited([...visited, tool]);
 
@@ -60,7 +60,7 @@ export function ToolPanel({ tool, onChoose, title, children, ...subject }: Props
           className="tool-tabs"
           tabs={tools.map((id) => ({
             id,
-            content: <TabName tool={id} calling={id === "browser" && id !== tool && calling} />,
+            content: <TabName tool={id} needsAttention={id === "browser" && id !== tool && needsAttention} />,
           }))}
           chosen={tool}
           onChoose={onChoose}
@@ -76,13 +76,13 @@ export function ToolPanel({ tool, onChoose, title, children, ...subject }: Props
   );
 }
 
-function TabName({ tool, calling }: { tool: Tool; calling: boolean }) {
+function TabName({ tool, needsAttention }: { tool: Tool; needsAttention: boolean }) {
   const Icon = ICONS[tool];
   return (
     <>
       <Icon />
       <span>{t(`tools.${tool}`)}</span>
-      {calling && <i />}
+      {needsAttention && <i />}
     </>
   );
 }

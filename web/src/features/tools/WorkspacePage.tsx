@@ -10,7 +10,7 @@ import { ToolPanel } from "./ToolPanel";
 
 export function WorkspacePage({ id, tool }: { id: WorkspaceId; tool?: Tool }) {
   const { workspaces } = useOverview();
-const tools = useTools();
+  const tools = useTools();
   const workspace = workspaces?.find((it) => it.id === id);
   if (!workspace || !tools.length) {
     return (

@@ -10,17 +10,17 @@ import { call } from "../../core/tunnel/calls";
 import { download } from "../../ui/download";
 import { Problem } from "../../ui/Page";
 import { useAction } from "../../ui/useAction";
-import { useReading } from "./context";
+import { useTranscriptScope } from "./context";
 
-const MAX_UNASKED = 256 << 10;
+const MAX_AUTO_FETCH = 256 << 10;
 /** SVG is excluded, because it can contain script. */
 const PICTURE = /^image\/(png|jpeg|gif|webp|avif)$/;
 
 export function Attached({ attachment }: { attachment: Attachment }) {
-  const { conversation, transcript } = useReading();
+  const { conversation, transcript } = useTranscriptScope();
   const params = { conversation, attachment: attachment.id };
   const picture = PICTURE.test(attachment.mime);
-  const [wanted, setWanted] = useState(transcript && picture && attachment.size <= MAX_UNASKED);
+  const [wanted, setWanted] = useState(transcript && picture && attachment.size <= MAX_AUTO_FETCH);
   const { value, error } = useQuery("attachment.get", wanted ? params : null);
   const { link } = useConnection();
   const { run, busy } = useAction("toast");

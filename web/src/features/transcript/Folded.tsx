@@ -24,7 +24,7 @@ import { Listing } from "../../ui/Listing";
 import { useFold } from "./context";
 import { Prose } from "./Prose";
 import { RecordMenu } from "./RecordMenu";
-import { Rest } from "./Rest";
+import { LoadRest } from "./LoadRest";
 
 const KINDS = {
   read: FileText,
@@ -42,7 +42,7 @@ const STATUSES = { pending: Clock, running: LoaderCircle, completed: Check, fail
 export function ToolCall({ entry, record }: { entry: Entry; record: Extract<TranscriptRecord, { kind: "tool" }> }) {
   const [open, toggle] = useFold(record.order);
   const Kind = KINDS[record.tool];
-const Status = STATUSES[record.status];
+  const Status = STATUSES[record.status];
   return (
     <div className="tool grow" data-status={record.status}>
       <button className="fold" aria-expanded={open} onClick={toggle}>
@@ -58,9 +58,9 @@ const Status = STATUSES[record.status];
       {open && (
         <div className="unfolded">
           {record.input && <Listing text={record.input} diff={record.diff} label={t("transcript.input")} />}
-          <Rest entry={entry} part="input" />
+          <LoadRest entry={entry} part="input" />
           {record.text && <Listing text={record.text} label={t("transcript.output")} />}
-          <Rest entry={entry} part="text" />
+          <LoadRest entry={entry} part="text" />
           <RecordMenu entry={entry} />
         </div>
       )}

@@ -2,17 +2,17 @@
 
 import { Markdown } from "../markdown/Markdown";
 import { missing, type Entry } from "../../core/sync/entry";
-import { useReading } from "./context";
-import { Rest } from "./Rest";
-import { fetchWhole } from "./whole";
+import { useTranscriptScope } from "./context";
+import { LoadRest } from "./LoadRest";
+import { fetchWhole } from "./fullText";
 
 export function Prose({ entry }: { entry: Entry }) {
-  const { transcript } = useReading();
+  const { transcript } = useTranscriptScope();
   const cut = missing(entry, "text") > 0 ? { whole: transcript && (() => fetchWhole(transcript, entry)) } : undefined;
   return (
     <>
       <Markdown key={entry.base} text={entry.record.text} cut={cut} />
-      <Rest entry={entry} part="text" />
+      <LoadRest entry={entry} part="text" />
     </>
   );
 }

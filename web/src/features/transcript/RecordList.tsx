@@ -9,12 +9,12 @@ import { useOnline } from "../host/hooks";
 import { t } from "../../core/i18n";
 import type { Transcript, TranscriptView } from "../../core/sync/transcript";
 import { IconButton } from "../../ui/IconButton";
-import { useReading } from "./context";
+import { useTranscriptScope } from "./context";
 import { RecordRow } from "./RecordRow";
 import { Scroller } from "./scroller";
 
 /** The height of a row that has not been measured, and of one that has not been loaded. */
-const ROW_GUESS = 64;
+const ESTIMATED_ROW_HEIGHT = 64;
 
 interface Props {
   transcript: Transcript;
@@ -24,9 +24,9 @@ interface Props {
 }
 
 export function RecordList({ transcript, view, order, sent }: Props) {
-  const { conversation } = useReading();
+  const { conversation } = useTranscriptScope();
   const element = useRef<HTMLDivElement>(null);
-const list = useRef<VirtualizerHandle>(null);
+  const list = useRef<VirtualizerHandle>(null);
   const [scroller] = useState(() => new Scroller(conversation, transcript));
   const atEnd = useStore(scroller.atEnd);
   const online = useOnline();
@@ -59,7 +59,7 @@ const list = useRef<VirtualizerHandle>(null);
         <Virtualizer
           ref={list}
           data={rows}
-          itemSize={ROW_GUESS}
+          itemSize={ESTIMATED_ROW_HEIGHT}
           bufferSize={500}
           // The list can unmount a very tall row for a frame as it grows, which would render it again from
           // scratch.
@@ -70,7 +70,7 @@ const list = useRef<VirtualizerHandle>(null);
             const entry = view.entries[index + 1 - view.first];
             if (entry) return <RecordRow key={index} entry={entry} found={index + 1 === order} />;
             return (
-              <div key={index} className="record unloaded" style={{ height: ROW_GUESS }}>
+              <div key={index} className="record unloaded" style={{ height: ESTIMATED_ROW_HEIGHT }}>
                 {!online && index + 2 === view.first ? <p className="soft">{t("transcript.uncached")}</p> : <i />}
               </div>
             );

@@ -13,12 +13,12 @@ import { MenuItem } from "../../ui/MenuItem";
 import { Problem } from "../../ui/Page";
 import { Confirm, Sheet } from "../../ui/Sheet";
 import { useAction } from "../../ui/useAction";
-import { useReading } from "./context";
-import { fetchWhole } from "./whole";
+import { useTranscriptScope } from "./context";
+import { fetchWhole } from "./fullText";
 
 export function RecordMenu({ entry }: { entry: Entry }) {
   const [open, setOpen] = useState(false);
-  if (!useReading().transcript) return null;
+  if (!useTranscriptScope().transcript) return null;
   return (
     <>
       <IconButton
@@ -37,11 +37,11 @@ const MAX_EXCERPT = 160;
 
 function Actions({ entry, onClose }: { entry: Entry; onClose: () => void }) {
   const { record } = entry;
-  const { conversation, transcript } = useReading();
+  const { conversation, transcript } = useTranscriptScope();
   const online = useOnline();
   const change = useChange();
   const { run, busy, error } = useAction();
-  const deletes = useCan("transcript.delete", "agent");
+  const canDelete = useCan("transcript.delete", "agent");
   const [confirming, setConfirming] = useState(false);
 
   if (confirming) {
@@ -68,7 +68,7 @@ function Actions({ entry, onClose }: { entry: Entry; onClose: () => void }) {
           disabled={busy || !record.length}
           onClick={() => run(() => copy(text).then(onClose))}
         />
-        {deletes && (
+        {canDelete && (
           <MenuItem
             icon={Trash2}
             label={t("action.delete")}

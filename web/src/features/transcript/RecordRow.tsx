@@ -10,7 +10,7 @@ import { Attached } from "./Attached";
 import { Thought, ToolCall } from "./Folded";
 import { Prose } from "./Prose";
 import { RecordMenu } from "./RecordMenu";
-import { Rest } from "./Rest";
+import { LoadRest } from "./LoadRest";
 
 /**
  * The kinds whose menu comes after the record. A prompt has its menu before it, and a folded record inside
@@ -40,7 +40,7 @@ function Body({ entry }: { entry: Entry }) {
               <Attached key={attachment.id} attachment={attachment} />
             ))}
             <p className="verbatim">{record.text}</p>
-            <Rest entry={entry} part="text" />
+            <LoadRest entry={entry} part="text" />
           </article>
         </>
       );
@@ -69,7 +69,7 @@ function Body({ entry }: { entry: Entry }) {
           <div className="verbatim">
             <strong>{t(`verdict.${record.verdict}`)}</strong> {record.title}
             {record.text && <p>{record.text}</p>}
-            <Rest entry={entry} part="text" />
+            <LoadRest entry={entry} part="text" />
           </div>
         </div>
       );
@@ -81,10 +81,10 @@ function Body({ entry }: { entry: Entry }) {
 }
 
 function NoticeLine({ reason, text }: { reason: Notice; text: string }) {
-  const grave = !["stopped", "superseded", "info", "context_cleared"].includes(reason);
+  const serious = !["stopped", "superseded", "info", "context_cleared"].includes(reason);
   return (
-    <div className={`remark ${grave ? (reason === "failed" ? "problem" : "caution") : ""}`}>
-      {grave ? <TriangleAlert /> : <Info />}
+    <div className={`remark ${serious ? (reason === "failed" ? "problem" : "caution") : ""}`}>
+      {serious ? <TriangleAlert /> : <Info />}
       <p className="verbatim">{explainNotice(reason, text)}</p>
     </div>
   );

@@ -7,7 +7,7 @@ import { t } from "../../core/i18n";
 import type { ConversationId } from "../../core/protocol/types";
 import { Transcript } from "../../core/sync/transcript";
 import { Empty, Problem } from "../../ui/Page";
-import { Reading, ReadingContext } from "./context";
+import { TranscriptScope, TranscriptContext } from "./context";
 import { RecordList } from "./RecordList";
 import "./transcript.css";
 
@@ -22,9 +22,9 @@ interface Props {
 
 export function TranscriptPane({ conversation, agent, order, sent }: Props) {
   const host = useHost();
-const online = useOnline();
+  const online = useOnline();
   const [transcript] = useState(() => new Transcript(host, conversation));
-  const [reading] = useState(() => new Reading(conversation, transcript));
+  const [scope] = useState(() => new TranscriptScope(conversation, transcript));
   useEffect(() => transcript.start(), [transcript]);
   const view = useStore(transcript.view);
 
@@ -34,9 +34,9 @@ const online = useOnline();
       {!view.loaded && <p className="empty soft">{t(online ? "app.loading" : "transcript.uncached")}</p>}
       {view.loaded && !view.end && <Empty title={t("transcript.empty", { agent })} hint={t("transcript.emptyHint")} />}
       {view.end > 0 && (
-        <ReadingContext value={reading}>
+        <TranscriptContext value={scope}>
           <RecordList transcript={transcript} view={view} order={order} sent={sent} />
-        </ReadingContext>
+        </TranscriptContext>
       )}
     </section>
   );

@@ -7,7 +7,7 @@ import type { Transcript } from "../../core/sync/transcript";
 /** How many expanded records are remembered, since the virtual list unmounts those out of view. */
 const MAX_UNFOLDED = 200;
 
-export class Reading {
+export class TranscriptScope {
   private unfolded: number[] = [];
 
   constructor(
@@ -25,19 +25,19 @@ export class Reading {
   }
 }
 
-export const ReadingContext = createContext<Reading | undefined>(undefined);
+export const TranscriptContext = createContext<TranscriptScope | undefined>(undefined);
 
-export function useReading(): Reading {
-  const reading = useContext(ReadingContext);
-  if (!reading) throw new Error("No transcript is open.");
-  return reading;
+export function useTranscriptScope(): TranscriptScope {
+  const scope = useContext(TranscriptContext);
+  if (!scope) throw new Error("No transcript is open.");
+  return scope;
 }
 
 export function useFold(order: number): [open: boolean, toggle: () => void] {
-  const reading = useReading();
-  const [open, setOpen] = useState(reading.isUnfolded(order));
+  const scope = useTranscriptScope();
+  const [open, setOpen] = useState(scope.isUnfolded(order));
   function toggle() {
-    reading.fold(order, !open);
+    scope.fold(order, !open);
     setOpen(!open);
   }
   return [open, toggle];

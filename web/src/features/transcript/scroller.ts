@@ -6,12 +6,12 @@ import type { ConversationId } from "../../core/protocol/types";
 import type { Transcript } from "../../core/sync/transcript";
 
 /** The tolerance, in pixels, when comparing scroll positions. */
-const SLACK = 8;
+const TOLERANCE = 8;
 /** How many conversations have their scroll position remembered. */
 const MAX_PLACES = 50;
 
 /** A scroll within this many milliseconds of touch, wheel or key input is attributed to the user. */
-const INPUT_LASTS = 300;
+const INPUT_WINDOW = 300;
 const SETTLING_FRAMES = 4;
 
 const places = new Map<ConversationId, { order: number; offset: number }>();
@@ -52,7 +52,7 @@ export class Scroller {
       element.addEventListener(input, () => (this.lastInput = performance.now()), options);
     }
     // Stop following the end when the user expands a record, so that it stays under their finger.
-    element.addEventListener("click", ({ target }) => opens(target) && leave(), options);
+    element.addEventListener("click", ({ target }) => isExpander(target) && leave(), options);
     return () => {
       resizes.disconnect();
       listening.abort();
@@ -69,7 +69,7 @@ export class Scroller {
     const { order, offset } = topOf(this.attached.list);
     const { first, entries, end } = this.transcript.view.getState();
     if (direction === "previous") {
-      const above = offset > SLACK ? order : order - 1;
+      const above = offset > TOLERANCE ? order : order - 1;
       return this.toOrder(entries[above - first]?.record.turn ?? above);
     }
     const prompt = entries.find(({ record }) => record.order > order && record.turn === record.order);
@@ -117,14 +117,14 @@ export class Scroller {
   /** The list also scrolls by itself, which must not be mistaken for the user leaving the end. */
   private scrolled(element: HTMLElement): void {
     const { scrollTop, scrollHeight, clientHeight } = element;
-    const rose = scrollTop < this.lastTop;
-const away = scrollHeight - scrollTop - clientHeight > SLACK;
+    const movedUp = scrollTop < this.lastTop;
+    const away = scrollHeight - scrollTop - clientHeight > TOLERANCE;
     // When a card below closes, the browser scrolls the taller list up, and fires `scroll` before the resize.
     const steady = this.settling === 0 && sizeOf(element) === this.lastSize;
-    const byPerson = steady || performance.now() - this.lastInput < INPUT_LASTS;
-    const returned = scrollTop > this.lastTop && performance.now() - this.lastLeft > INPUT_LASTS;
+    const byUser = steady || performance.now() - this.lastInput < INPUT_WINDOW;
+    const returned = scrollTop > this.lastTop && performance.now() - this.lastLeft > INPUT_WINDOW;
     if (!away && returned) this.atEnd.setState(true);
-    else if (away && rose && byPerson) this.atEnd.setState(false);
+    else if (away && movedUp && byUser) this.atEnd.setState(false);
     else if (away && this.atEnd.getState()) element.scrollTop = scrollHeight;
     this.lastTop = element.scrollTop;
     this.report();
@@ -138,5 +138,5 @@ function topOf(list: VirtualizerHandle) {
   return { order: index + 1, offset: list.scrollOffset - list.getItemOffset(index) };
 }
 
-const opens = (target: EventTarget | null) =>
+const isExpander = (target: EventTarget | null) =>
   target instanceof Element && target.closest(".fold, .rest, .record-menu") !== null;

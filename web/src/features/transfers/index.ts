@@ -54,7 +54,7 @@ export function upload(workspace: WorkspaceId, folder: string, files: Iterable<F
 /** Call this from a click, which the browser's file picker requires. The transfer list shows failures. */
 export async function download(workspace: WorkspaceId, path: string): Promise<void> {
   const from = connection();
-const name = path.slice(path.lastIndexOf("/") + 1);
+  const name = path.slice(path.lastIndexOf("/") + 1);
   const destination = await chooseDestination(name);
   if (!destination) return;
   const position: Position = { offset: 0 };

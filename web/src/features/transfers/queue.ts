@@ -6,10 +6,10 @@ import { Meter, type Progress } from "./meter";
 
 export const MAX_TRANSFERS = 500;
 /** The limit applies per direction, so that long uploads do not block downloads. */
-const MAX_MOVING = 2;
-const READ_EVERY = 300;
+const MAX_ACTIVE = 2;
+const PROGRESS_INTERVAL = 300;
 /** How long a finished transfer stays in the list. A failed one stays until it is dismissed. */
-const LINGER = 5_000;
+const DONE_VISIBLE_FOR = 5_000;
 
 export type Direction = "upload" | "download";
 
@@ -36,7 +36,7 @@ export interface Job {
 
 export class TransferQueue {
   readonly list = createStore<Transfer[]>(() => []);
-  private readonly turns = new Map<number, () => void>();
+  private readonly starters = new Map<number, () => void>();
   private lastId = 0;
 
   get full(): boolean {
@@ -46,23 +46,23 @@ export class TransferQueue {
   /** Resolves once the job is done or is dismissed. */
   add(job: Job): Promise<void> {
     const id = ++this.lastId;
-const stop = new AbortController();
+    const stop = new AbortController();
     return new Promise((ended) => {
       const dismiss = () => {
         stop.abort();
-        this.turns.delete(id);
+        this.starters.delete(id);
         this.publish(this.list.getState().filter((other) => other.id !== id));
         ended();
       };
       const enqueue = (overwrite: boolean) => {
-        this.turns.set(id, () => void attempt(overwrite));
+        this.starters.set(id, () => void attempt(overwrite));
         this.update(id, { state: "waiting", error: undefined, proceed: undefined });
       };
       const attempt = async (overwrite: boolean) => {
         try {
           await this.metered(id, (meter) => job.run({ meter, signal: stop.signal, overwrite }));
           this.update(id, { state: "done" });
-          setTimeout(dismiss, LINGER);
+          setTimeout(dismiss, DONE_VISIBLE_FOR);
           ended();
         } catch (error) {
           if (isRefusal(error, "exists") && !overwrite) {
@@ -89,7 +89,7 @@ const stop = new AbortController();
   private async metered(id: number, work: (meter: Meter) => Promise<void>): Promise<void> {
     const meter = new Meter();
     const read = () => this.update(id, meter.read(performance.now()));
-    const reading = setInterval(read, READ_EVERY);
+    const reading = setInterval(read, PROGRESS_INTERVAL);
     this.update(id, { state: "moving" });
     try {
       await work(meter);
@@ -110,13 +110,13 @@ const stop = new AbortController();
   private publish(list: Transfer[]): void {
     this.list.setState(list, true);
     const moving = list.filter(({ state }) => state === "moving");
-    const hasRoom = (direction: Direction) => moving.filter((it) => it.direction === direction).length < MAX_MOVING;
+    const hasRoom = (direction: Direction) => moving.filter((it) => it.direction === direction).length < MAX_ACTIVE;
     const next = list.find(
-      ({ id, state, direction }) => state === "waiting" && this.turns.has(id) && hasRoom(direction),
+      ({ id, state, direction }) => state === "waiting" && this.starters.has(id) && hasRoom(direction),
     );
     if (!next) return;
-    const start = this.turns.get(next.id);
-    this.turns.delete(next.id);
+    const start = this.starters.get(next.id);
+    this.starters.delete(next.id);
     start?.();
   }
 }

@@ -26,8 +26,8 @@ export async function send(to: Connection, target: Target, file: File, meter: Me
   const request = { method: "transfer.upload", params, id: uuid() } as const;
   const { id: transfer } = await persist(to, signal, (link) => call(link, request, signal));
 
-  const over = new AbortController();
-  const sha256 = digest(file, over.signal);
+  const hashing = new AbortController();
+  const sha256 = digest(file, hashing.signal);
   // Avoid an unhandled rejection. The code that awaits the digest later still sees the failure.
   sha256.catch(() => undefined);
   try {
@@ -38,7 +38,7 @@ export async function send(to: Connection, target: Target, file: File, meter: Me
     if (signal.aborted) change(to, "transfer.cancel", { transfer }).catch(() => undefined);
     throw error;
   } finally {
-    over.abort();
+    hashing.abort();
   }
 }
 
@@ -55,24 +55,24 @@ interface Sending {
 /** Makes one upload attempt on one link. */
 async function write(link: Link, sending: Sending, signal: AbortSignal): Promise<void> {
   const duplex = new Duplex(link, { method: "transfer.write", params: { transfer: sending.transfer } }, signal);
-  let pouring: Promise<void> | undefined;
-  let unread: unknown;
+  let writing: Promise<void> | undefined;
+  let readError: unknown;
   try {
     for await (const event of duplex) {
       if (event instanceof Uint8Array) continue;
       if (event.type === "done") return;
-      if (pouring) continue;
+      if (writing) continue;
       sending.stalls = event.offset === sending.offset ? sending.stalls + 1 : 1;
       sending.offset = event.offset;
-      pouring = pour(duplex, sending, event.offset).catch((error: unknown) => {
-        unread = error;
+      writing = writeFrom(duplex, sending, event.offset).catch((error: unknown) => {
+        readError = error;
         duplex.close();
       });
     }
   } catch (error) {
     // After an SSH failure, retry: the host reconnects to the remote machine for the next write.
-    const resumes = pouring && isRefusal(error, "ssh_failed") && sending.stalls < MAX_STALLS;
-    if (!resumes) throw unread ?? error;
+    const resumes = writing && isRefusal(error, "ssh_failed") && sending.stalls < MAX_STALLS;
+    if (!resumes) throw readError ?? error;
   }
   throw new Lost("disconnected");
 }
@@ -80,7 +80,7 @@ async function write(link: Link, sending: Sending, signal: AbortSignal): Promise
 /** Progress is counted in pieces of this size, so that it moves on a slow link too. */
 const STEP = 64 << 10;
 
-async function pour(duplex: Duplex<"transfer.write">, { file, sha256, meter }: Sending, offset: number) {
+async function writeFrom(duplex: Duplex<"transfer.write">, { file, sha256, meter }: Sending, offset: number) {
   meter.begin(offset, file.size);
   for await (const slice of slices(file, offset)) {
     for (let at = 0; at < slice.length; at += STEP) {

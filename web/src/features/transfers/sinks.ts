@@ -24,7 +24,7 @@ interface Destination extends Sink {
 
 export class BlobSink implements Sink {
   private parts: Blob[] = [];
-  private loose: Uint8Array<ArrayBuffer>[] = [];
+  private chunks: Uint8Array<ArrayBuffer>[] = [];
   private length = 0;
 
   constructor(private readonly limit: number) {}
@@ -36,13 +36,13 @@ export class BlobSink implements Sink {
   write(bytes: Uint8Array): void {
     this.expect(this.length + bytes.length);
     this.length += bytes.length;
-    this.loose.push(bytes.slice());
-    if (this.length >= (this.parts.length + 1) * PART) this.parts.push(new Blob(this.loose.splice(0)));
+    this.chunks.push(bytes.slice());
+    if (this.length >= (this.parts.length + 1) * PART) this.parts.push(new Blob(this.chunks.splice(0)));
   }
 
   /** Returns the content and empties the sink. */
   take(): Blob {
-    return new Blob([...this.parts.splice(0), ...this.loose.splice(0)]);
+    return new Blob([...this.parts.splice(0), ...this.chunks.splice(0)]);
   }
 }
 

@@ -1,16 +1,16 @@
 // The service worker that shows one host's notifications. Its scope is `push/HOST/` under the page's.
 
 import type { PushMessage } from "../../../core/protocol/types";
-import { word, type TapMessage, type Target } from "../wording";
+import { toNotification, type TapMessage, type Target } from "../wording";
 
 declare const self: ServiceWorkerGlobalScope;
 
 /** How long a tab gets to report which host it has open. A frozen tab never replies. */
-const PATIENCE = 300;
+const REPLY_TIMEOUT = 300;
 const PAGE = new URL("../..", self.registration.scope).href;
 
 async function show(message: PushMessage): Promise<void> {
-  const { title, ...options } = word(message, navigator.languages);
+  const { title, ...options } = toNotification(message, navigator.languages);
   await self.registration.showNotification(title, { ...options, icon: `${PAGE}icon-192.png` });
 }
 
@@ -19,7 +19,7 @@ function hostOf(tab: Client): Promise<unknown> {
     const { port1, port2 } = new MessageChannel();
     port1.onmessage = ({ data }) => resolve(data);
     tab.postMessage({ type: "which_host" } satisfies TapMessage, [port2]);
-    setTimeout(resolve, PATIENCE);
+    setTimeout(resolve, REPLY_TIMEOUT);
   });
 }
 

@@ -13,7 +13,7 @@ interface Props {
   onCancel: () => void;
 }
 
-export function Note({ label, verb, disabled, text, onType, onSend, onCancel }: Props) {
+export function RefusalNote({ label, verb, disabled, text, onType, onSend, onCancel }: Props) {
   return (
     <Form submit={() => onSend(text.trim() || undefined)}>
       <label className="field">

@@ -17,7 +17,7 @@ interface Props {
   onFile: (path: string) => void;
 }
 
-export function Found({ workspace, query, version, file, onFile }: Props) {
+export function FileMatches({ workspace, query, version, file, onFile }: Props) {
   const { value: paths, error } = useQuery("workspace.find", { workspace, query }, version);
   if (!paths) return <Awaited error={error} />;
   if (!paths.length) return <p className="split-note">{t("files.noneFound")}</p>;

@@ -4,7 +4,7 @@ import { useQuery } from "../host/hooks";
 import type { AskAnswer, PendingAsk } from "../../core/protocol/types";
 import type { FormDraft } from "../../core/storage/shapes";
 
-export interface Answering {
+export interface AskBodyProps {
   ask: PendingAsk;
   answer: (given: Pick<AskAnswer, "option" | "note" | "edit" | "fields">) => void;
   disabled: boolean;

@@ -6,12 +6,12 @@ import { size } from "../../core/i18n/format";
 import type { Part } from "../../core/protocol/types";
 import { MAX_HELD, missing, type Entry } from "../../core/sync/entry";
 import { useAction } from "../../ui/useAction";
-import { useReading } from "./context";
+import { useTranscriptScope } from "./context";
 
-export function Rest({ entry, part }: { entry: Entry; part: Part }) {
-  const { transcript } = useReading();
+export function LoadRest({ entry, part }: { entry: Entry; part: Part }) {
+  const { transcript } = useTranscriptScope();
   const online = useOnline();
-const { run, busy } = useAction("toast");
+  const { run, busy } = useAction("toast");
   const left = missing(entry, part);
   if (left <= 0) return null;
   if (!transcript) return <p className="soft">{t("timeline.cut", { size: size(left) })}</p>;

@@ -7,26 +7,24 @@ import { onHub } from "../hub/served";
 import { t } from "../../core/i18n";
 import { explainStanding } from "../../core/i18n/explain";
 
-export function HubStanding() {
+export function HubStatus() {
   const { value } = useFeed("hub.watch", {});
-const online = useOnline();
-  const standing = online ? value : undefined;
-  if (standing === undefined && !onHub) return null;
+  const online = useOnline();
+  const status = online ? value : undefined;
+  if (status === undefined && !onHub) return null;
   return (
     <section aria-label={t("host.hub")}>
       <h2 className="heading">{t("host.hub")}</h2>
       <div className="card">
-        {standing !== undefined && (
+        {status !== undefined && (
           <div className="line">
             <Cloud />
             <span className="grow">
-              <strong>{standing ? (standing.url ?? t("host.hub")) : t("host.noHub")}</strong>
-              <span className="soft">{standing ? explainStanding(standing) : t("host.noHubHint")}</span>
+              <strong>{status ? (status.url ?? t("host.hub")) : t("host.noHub")}</strong>
+              <span className="soft">{status ? explainStanding(status) : t("host.noHubHint")}</span>
             </span>
-            {standing && (
-              <span className={`tag ${standing.state === "online" ? "good" : ""}`}>
-                {t(`hubState.${standing.state}`)}
-              </span>
+            {status && (
+              <span className={`tag ${status.state === "online" ? "good" : ""}`}>{t(`hubState.${status.state}`)}</span>
             )}
           </div>
         )}

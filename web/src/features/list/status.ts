@@ -3,7 +3,7 @@
 import { t } from "../../core/i18n";
 import type { Summary } from "../../core/protocol/types";
 
-export type Standing = "needs" | "working" | "recent" | "archived";
+export type GroupName = "needs" | "working" | "recent" | "archived";
 export type Signal = Summary["state"] | "blocked" | "unread";
 
 export const isWorking = ({ state }: Summary) => state === "starting" || state === "running" || state === "asking";
@@ -11,7 +11,7 @@ export const isWorking = ({ state }: Summary) => state === "starting" || state =
 const hasStalled = ({ state }: Summary) => state === "failed" || state === "rate_limited" || state === "interrupted";
 
 /** An open ask needs the user even in an archived conversation. A failure does until it has been seen. */
-export function standing(summary: Summary): Standing {
+export function groupOf(summary: Summary): GroupName {
   if (summary.state === "asking") return "needs";
   if (isWorking(summary)) return "working";
   if (summary.archived) return "archived";
