@@ -2,15 +2,7 @@
 
 import { v7 as uuid } from "uuid";
 import { createStore } from "zustand/vanilla";
-import type {
-  AskId,
-  BrowserInput,
-  BrowserState,
-  Code,
-  ConversationId,
-  HoldId,
-  WorkspaceId,
-} from "../../core/protocol/types";
+import type { BrowserInput, Code, ConversationId, HoldId, WorkspaceId } from "../../core/protocol/types";
 import { tab } from "../../core/storage/tab";
 import { call, change, persist } from "../../core/tunnel/calls";
 import type { Connection } from "../../core/tunnel/connection";
@@ -19,23 +11,12 @@ import { follow } from "../../core/tunnel/feed";
 import type { Link } from "../../core/tunnel/link";
 import { watchFrames, type Draw } from "./frames";
 import { Inputs } from "./inputs";
+import { deskOf, type Intent, type RemoteState } from "./state";
 import { upload, type Upload } from "./upload";
 import type { Size } from "./view";
 
 /** The default page size, used until a holder resizes the page. */
 const DESKTOP = { width: 1280, height: 800 };
-
-/**
- * The user's decision to control a desk. It persists when a lost link or a hidden page ends the hold, so that
- * the hold is taken again.
- */
-interface Intent {
-  conversation?: ConversationId;
-  /** The ask that the user is helping with. Once it is answered, the hold is not taken again. */
-  ask?: AskId;
-  /** The input that triggered the takeover, sent as soon as the hold begins. */
-  first?: BrowserInput;
-}
 
 interface Watch {
   link: Link;
@@ -44,21 +25,6 @@ interface Watch {
   /** Whether a hold is being taken or used under this watch. */
   busy?: boolean;
 }
-
-interface RemoteState {
-  status?: BrowserState;
-  /** Why the browser cannot be watched. */
-  error?: unknown;
-  intent?: Intent;
-  driving: boolean;
-  /** The upload in progress. Handing back now would lose its files. */
-  uploading?: Upload;
-  /** Why taking control or sending an input failed. */
-  warning?: Error | "dropped" | "tooLong";
-}
-
-export const deskOf = (status?: BrowserState, conversation?: ConversationId) =>
-  status?.desks.find((desk) => (desk.conversation ?? undefined) === conversation);
 
 /** Returns whether the call was refused with `code`. Any other failure is thrown. */
 async function isRefusedWith(code: Code, answer: Promise<unknown>): Promise<boolean> {

@@ -6,7 +6,8 @@ import { useCan, useHost, useNames, useOnline, useOverview } from "../host/hooks
 import { t } from "../../core/i18n";
 import type { ConversationId, WorkspaceId } from "../../core/protocol/types";
 import { shared } from "../../core/tunnel/shared";
-import { deskOf, RemoteBrowser } from "./remote";
+import { RemoteBrowser } from "./remote";
+import { deskOf } from "./state";
 
 const browserOf = shared(RemoteBrowser);
 
