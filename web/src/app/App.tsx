@@ -10,7 +10,7 @@ import { HostContext, useConnection } from "../features/host/hooks";
 import { Troubles } from "../features/host/Troubles";
 import { pendingActions } from "../features/hub/pendingActions";
 import { Admission } from "../features/pairing/Admission";
-import { Gate } from "../features/pairing/Gate";
+import { AdmissionLayout } from "../features/pairing/AdmissionLayout";
 import { PairForm } from "../features/pairing/PairForm";
 import { Boundary, ReloadButton } from "../ui/Boundary";
 import { Toasts } from "../ui/Toasts";
@@ -23,7 +23,7 @@ const HubScreen = lazy(() => import("../features/hub/HubScreen"));
 export function App({ startup }: { startup: Startup }) {
   return (
     <Boundary>
-      <Suspense fallback={<Gate title={t("app.loading")} />}>
+      <Suspense fallback={<AdmissionLayout title={t("app.loading")} />}>
         <Stage startup={startup} />
       </Suspense>
       <Toasts />
@@ -38,22 +38,22 @@ function Stage({ startup }: { startup: Startup }) {
   const hubScreen = startup.hub && <HubScreen hub={startup.hub} startup={startup} />;
   switch (stage.name) {
     case "starting":
-      return <Gate title={t("app.starting")} />;
+      return <AdmissionLayout title={t("app.starting")} />;
     case "broken":
       return (
-        <Gate title={t("storage.title")} hint={explain(stage.error)}>
+        <AdmissionLayout title={t("storage.title")} hint={explain(stage.error)}>
           <ReloadButton />
-        </Gate>
+        </AdmissionLayout>
       );
     case "signed_out":
       return hubScreen;
     case "unpaired":
       return (
         hubScreen ?? (
-          <Gate title={t("pair.title")}>
+          <AdmissionLayout title={t("pair.title")}>
             <Troubles storage={stage.storage} />
             <PairForm key={String(stage.badLink)} startup={startup} badLink={stage.badLink} />
-          </Gate>
+          </AdmissionLayout>
         )
       );
     case "host":

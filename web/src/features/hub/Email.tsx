@@ -2,7 +2,7 @@
 
 import { useEffect, useState } from "react";
 import { t } from "../../core/i18n";
-import { Gate } from "../pairing/Gate";
+import { AdmissionLayout } from "../pairing/AdmissionLayout";
 import type { Key } from "../../core/protocol/types";
 import { tab } from "../../core/storage/tab";
 import { Field } from "../../ui/Field";
@@ -58,7 +58,7 @@ export function EmailCode({
     await hub.adopt(await hub.ask("email.finish", { flow, code, device: hub.device }), outset);
   }
   return (
-    <Gate title={t("email.title")} hint={t("email.hint", { address })}>
+    <AdmissionLayout title={t("email.title")} hint={t("email.hint", { address })}>
       <Form submit={() => run(finish)}>
         <Field
           label={t("email.code")}
@@ -76,6 +76,6 @@ export function EmailCode({
       <button className="button quiet" onClick={onBack}>
         {t("email.again")}
       </button>
-    </Gate>
+    </AdmissionLayout>
   );
 }

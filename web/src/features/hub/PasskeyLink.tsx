@@ -3,7 +3,7 @@
 import { KeyRound } from "lucide-react";
 import { useStore } from "zustand";
 import { t } from "../../core/i18n";
-import { Gate } from "../pairing/Gate";
+import { AdmissionLayout } from "../pairing/AdmissionLayout";
 import { Problem } from "../../ui/Page";
 import { useAction } from "../../ui/useAction";
 import { setPendingAction } from "./pendingActions";
@@ -15,7 +15,7 @@ export function PasskeyLink({ hub, link }: { hub: Hub; link: string }) {
   const { run, busy, error } = useAction();
   const leave = () => setPendingAction("passkey");
   return (
-    <Gate title={t("passkey.title")} hint={t("passkey.hint")}>
+    <AdmissionLayout title={t("passkey.title")} hint={t("passkey.hint")}>
       {token && !busy && <p className="caution">{t("passkey.replaces")}</p>}
       <Problem error={error} />
       <button
@@ -29,6 +29,6 @@ export function PasskeyLink({ hub, link }: { hub: Hub; link: string }) {
       <button className="button quiet" onClick={leave}>
         {t("action.cancel")}
       </button>
-    </Gate>
+    </AdmissionLayout>
   );
 }

@@ -4,7 +4,7 @@ import { KeyRound } from "lucide-react";
 import { useEffect, useEffectEvent, useState } from "react";
 import { useStore } from "zustand";
 import { t } from "../../core/i18n";
-import { Gate } from "../pairing/Gate";
+import { AdmissionLayout } from "../pairing/AdmissionLayout";
 import type { HubInfo } from "../../core/protocol/types";
 import { tab } from "../../core/storage/tab";
 import { Field } from "../../ui/Field";
@@ -38,7 +38,7 @@ export function SignIn({ hub }: { hub: Hub }) {
   const purpose = approve ? "approve" : tab.get("invitation") ? "pair" : "reach";
   const offers = info.value;
   return (
-    <Gate title={t("signIn.title")} hint={t(`signIn.to.${purpose}`)}>
+    <AdmissionLayout title={t("signIn.title")} hint={t(`signIn.to.${purpose}`)}>
       <Problem error={error ?? info.error} />
       {offers && <Address info={offers} />}
       {offers?.passkeys && (
@@ -60,7 +60,7 @@ export function SignIn({ hub }: { hub: Hub }) {
       )}
       {offers?.passkeys && <p className="soft">{t("signIn.noPasskey")}</p>}
       {signingUp && <SignUp hub={hub} onClose={() => setSigningUp(false)} />}
-    </Gate>
+    </AdmissionLayout>
   );
 }
 

@@ -11,7 +11,7 @@ import type { Startup } from "../../core/sync/startup";
 import { finalReason } from "../../core/tunnel/connection";
 import { Command } from "../../ui/Copy";
 import { Fingerprint } from "./Fingerprint";
-import { Gate } from "./Gate";
+import { AdmissionLayout } from "./AdmissionLayout";
 import { PairForm } from "./PairForm";
 import { UnusedInvitation } from "./UnusedInvitation";
 
@@ -31,12 +31,12 @@ export function Admission({ startup, device, fallback, children }: Props) {
   if (phase === "refused") return <Refused startup={startup} code={reason?.code} fallback={fallback} />;
   if (phase === "waiting") {
     return (
-      <Gate title={t("access.waiting")} hint={t("access.compare")}>
+      <AdmissionLayout title={t("access.waiting")} hint={t("access.compare")}>
         <Fingerprint host={key} device={device} />
         <p className="soft">{t("access.where")}</p>
         <Command text="daymark device approve" />
         <ToMachines />
-      </Gate>
+      </AdmissionLayout>
     );
   }
   if (welcome) {
@@ -50,9 +50,12 @@ export function Admission({ startup, device, fallback, children }: Props) {
   const pairing = !onHub && startup.isInvitedTo(key);
   const outage = pairing ? t("pair.unreachable") : `${explainOutage(reason)} ${t("access.retrying")}`;
   return (
-    <Gate title={t(pairing ? "pair.pairing" : "phase.connecting")} hint={phase === "offline" ? outage : undefined}>
+    <AdmissionLayout
+      title={t(pairing ? "pair.pairing" : "phase.connecting")}
+      hint={phase === "offline" ? outage : undefined}
+    >
       <ToMachines />
-    </Gate>
+    </AdmissionLayout>
   );
 }
 
@@ -63,7 +66,7 @@ function Refused({ startup, code, fallback }: { startup: Startup; code?: Code; f
   const canRequest = onHub && REQUESTABLE.includes(reason);
   const handshakeFailed = reason === "handshake_failed";
   return (
-    <Gate title={t(`refused.${text}.title`)} hint={handshakeFailed ? undefined : t(`refused.${text}.hint`)}>
+    <AdmissionLayout title={t(`refused.${text}.title`)} hint={handshakeFailed ? undefined : t(`refused.${text}.hint`)}>
       {handshakeFailed && (
         <p className="problem" role="alert">
           {t("refused.handshake_failed.hint")}
@@ -81,7 +84,7 @@ function Refused({ startup, code, fallback }: { startup: Startup; code?: Code; f
         </button>
       )}
       <ToMachines />
-    </Gate>
+    </AdmissionLayout>
   );
 }
 

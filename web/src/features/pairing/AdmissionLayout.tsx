@@ -3,11 +3,11 @@
 import type { ReactNode } from "react";
 import { t } from "../../core/i18n";
 import { Beacon } from "../../ui/Beacon";
-import "./gate.css";
+import "./admission.css";
 
-export function Gate({ title, hint, children }: { title: string; hint?: string; children?: ReactNode }) {
+export function AdmissionLayout({ title, hint, children }: { title: string; hint?: string; children?: ReactNode }) {
   return (
-    <main className="gate stack">
+    <main className="admission stack">
       <Beacon size={88} />
       <p className="heading">{t("app.name")}</p>
       <h1>{title}</h1>
