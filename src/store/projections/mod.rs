@@ -9,12 +9,7 @@ pub mod transcript;
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Projected, Result, Store, View, codec,
-    commit::row,
-    log::disk::Row,
-    projections::keys::{self, Table},
-};
+use super::{Projected, Result, Store, View, codec, commit::row, log::disk::Row, projections::keys::Table};
 use crate::{
     events::{
         AskId, AttachmentId, ConversationId, DeviceId, Kind, MessageId, Revision, StreamId, Time,

@@ -38,7 +38,7 @@ fn events<E: Stored + Debug + VariantNames>(examples: &[E]) -> String {
     for example in examples {
         let json = serde_json::to_string(example).unwrap();
         assert_eq!(serde_json::from_str::<E>(&json).unwrap(), *example, "an export must give it back");
-        let redacted = redact::Redactor::new().event(example).unwrap();
+        let redacted = crate::store::backup::redact::Redactor::new().event(example).unwrap();
         let texts =
             |event| format!("{event:?}").split('"').skip(1).step_by(2).map(String::from).collect::<Vec<_>>();
         assert!(
