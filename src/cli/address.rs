@@ -8,7 +8,7 @@ use crate::{
     protocol::{admin::Workspace, methods::HostBrowse},
 };
 
-/// The connection, if one is named, and the path.
+/// Splits an address into its connection, if it names one, and its path.
 pub fn split(address: &str) -> (Option<&str>, &str) {
     match address.split_once(':') {
         Some((name, path)) if is_name(name) && path.starts_with(['/', '~']) => (Some(name), path),
@@ -16,7 +16,7 @@ pub fn split(address: &str) -> (Option<&str>, &str) {
     }
 }
 
-/// `path` with a leading `~` as the home folder behind a connection.
+/// Replaces a leading `~` in `path` with the home folder on the connection's machine.
 pub async fn expand(host: &Controller, connection: Option<&str>, path: &str) -> Result<String> {
     let Some((name, rest)) = connection.zip(path.strip_prefix('~')) else { return Ok(path.into()) };
     let home = host.ask(HostBrowse { path: None, connection: Some(name.into()) }).await;

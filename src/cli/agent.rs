@@ -1,4 +1,4 @@
-//! `daymark agent`
+//! `daymark agent`: lists the agents and signs them in.
 
 use anyhow::Result;
 
@@ -13,7 +13,7 @@ pub enum Agent {
         #[arg(long, value_name = "FOLDER")]
         workspace: Option<String>,
     },
-    /// Run an agent's own sign-in, and then the messages that waited for it
+    /// Run an agent's own sign-in. Messages that were waiting for it then run
     SignIn(super::sign_in::SignInArgs),
 }
 

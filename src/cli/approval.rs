@@ -1,4 +1,4 @@
-//! Has a person approve this program in a browser that is signed in to a hub.
+//! Asks a person to approve this program in a browser that is signed in to a hub.
 
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use crate::{
     },
 };
 
-/// Enrolls `host`, or with none signs this command line in.
+/// Waits for approval to enroll `host` or, without `host`, to sign in this command line.
 pub async fn obtain(
     context: &Context,
     hub: &HubClient<'_>,

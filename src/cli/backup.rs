@@ -44,7 +44,7 @@ pub struct RestoreArgs {
     decryption: Decryption,
 }
 
-/// A temporary file beside the backup, which only its owner can read.
+/// An unfinished backup: a temporary file beside the target, which only its owner can read.
 pub struct Draft {
     file: DraftFile,
     /// Keeps the file out of git, and is removed with the draft.
@@ -74,7 +74,7 @@ impl BackupArgs {
         Ok(Draft { file, _folder: folder })
     }
 
-    /// Gives the draft its name, and prints the result with `note` after it.
+    /// Moves the draft to the target path, and prints the result followed by `note`.
     pub fn finish(&self, context: &Context, draft: Draft, report: &LogReport, note: &str) -> Result<()> {
         let to = self.to.display();
         if self.to.exists() {

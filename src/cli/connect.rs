@@ -1,4 +1,4 @@
-//! `daymark connect`
+//! `daymark connect`: pairs this command line with a host, by an invitation or through a hub.
 
 use std::{
     io::{BufRead, IsTerminal, Read, stdin},
@@ -23,20 +23,20 @@ const MAX_LINK: u64 = 8192;
 
 #[derive(clap::Args)]
 pub struct Connect {
-    /// A hub's address to request access through, or an invitation link. A link is a secret: leave this out to be
-    /// asked for it, or to give it on standard input
+    /// An invitation link, or the address of a hub through which to request access. A link is a secret: omit
+    /// this argument to enter the link at a prompt or on standard input
     #[arg(env = LINK_VARIABLE, hide_env_values = true)]
     url: Option<String>,
-    /// What to call the host here, as in --host NAME
+    /// The local name for the host, to use with --host NAME
     #[arg(long)]
     name: String,
-    /// What to call this device on the host [default: this machine's name]
+    /// The name that this device has on the host [default: this machine's name]
     #[arg(long)]
     label: Option<String>,
-    /// The host's name on the hub or the beginning of its key, if the account has several [default: --name]
+    /// The host's name on the hub, or a prefix of its key, if the account has several [default: --name]
     #[arg(long)]
     machine: Option<String>,
-    /// Take the link's grant in place of the one that this device has, if the two cannot be combined
+    /// Replace this device's grant with the link's, if the two cannot be combined
     #[arg(long)]
     replace_grant: bool,
 }
@@ -76,7 +76,7 @@ impl Connect {
                 hub.token = Some(approval::obtain(context, &hub, label.clone(), None).await?.token);
                 signed_in = true;
             }
-            // A host has no such call.
+            // The address is a host's, since only a hub has this call.
             Err(failure) if failure.code == Code::UnknownMethod && invitation.is_some() => hub.token = None,
             Err(failure) if failure.code == Code::UnknownMethod => {
                 bail!(
@@ -86,7 +86,7 @@ impl Connect {
             Err(failure) => return Err(failure.into()),
         }
         let paired = self.pair(context, &hub, &label, invitation, known).await;
-        // A sign-in that nothing has kept would stand unused for 30 days.
+        // End a sign-in whose token was not saved, or it would stay valid for 30 days.
         if signed_in && context.data.pairing(name)?.is_none_or(|kept| kept.hub != hub.token) {
             let _ = hub.call(SessionEnd { session: None }).await;
         }
@@ -117,7 +117,7 @@ impl Connect {
         }
 
         let waiting = |host: &str| {
-            // The request outlasts this command, and so must the key that it is for.
+            // The request stays pending after this command exits, so save the key that it was made for.
             let _ = context.data.save_pairing(name, &pairing);
             let _ = context.out.item(
                 &json!({"state": "requested", "device": pairing.own.public, "fingerprint": words}),
@@ -186,8 +186,8 @@ fn read_link() -> Result<String> {
     Ok(link.into())
 }
 
-/// Every user of the machine can read a program's arguments, and through a hub this command may wait ten minutes
-/// before it uses the link. So if the link is an argument, the command runs again with it in the environment.
+/// If the link is an argument, runs this command again with the link in the environment instead. Every user
+/// of the machine can read a program's arguments, and through a hub the link may stay unused for ten minutes.
 fn remove_from_arguments(link: &str) -> Result<()> {
     if std::env::args_os().all(|argument| argument != link) {
         return Ok(());

@@ -1,4 +1,4 @@
-//! The options that every command takes, and the host or log that they lead to.
+//! The options that every command takes, and the connection to the host that they select.
 
 use std::{
     fmt::Display,
@@ -22,13 +22,13 @@ const RECONNECT_TIME: Duration = Duration::from_secs(60);
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Globals {
-    /// Where the log and the keys are kept
+    /// The folder that holds the log and the keys
     #[arg(long, global = true, env = "DAYMARK_DATA_DIR", value_name = "DIR")]
     data_dir: Option<PathBuf>,
     /// The host's settings, in TOML
     #[arg(long, global = true, env = "DAYMARK_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Print one JSON object a line
+    /// Print one JSON object per line
     #[arg(long, global = true)]
     json: bool,
     /// Use a host that `connect` paired with, instead of the local one
@@ -46,7 +46,7 @@ pub struct Context {
 
 impl Context {
     pub fn new(Globals { data_dir, config, json, host }: Globals) -> Result<Self> {
-        // A shell leaves `~` alone in a variable and after `=`.
+        // A shell does not expand `~` in a variable or after `=`.
         let whole = |path: PathBuf| {
             std::path::absolute(
                 path.to_str().map_or(path.clone(), |text| shellexpand::tilde(text).into_owned().into()),
@@ -70,7 +70,7 @@ impl Context {
         Ok(Controller::recall(&self.net()?, &self.data, name).await?)
     }
 
-    /// After `error`, connects again if the tunnel was merely lost. Gives up after a minute.
+    /// Reconnects if `error` means that the tunnel was lost, and otherwise returns it. Retries for a minute.
     pub async fn reconnect(&self, error: anyhow::Error) -> Result<Controller> {
         let passing = |error: &anyhow::Error| error.downcast_ref().is_some_and(client::Error::is_passing);
         let began = Instant::now();
@@ -85,7 +85,7 @@ impl Context {
         outcome
     }
 
-    /// A workspace, by its folder or else by its id or name.
+    /// Finds a workspace by its folder, id or name.
     pub async fn workspace(&self, host: &Controller, folder: &str) -> Result<Workspace> {
         let (connection, path) = address::split(folder);
         let is_here = self.remote.is_none() && connection.is_none();
@@ -109,7 +109,7 @@ impl Context {
     }
 }
 
-/// The one of `ids` that begins with `prefix`.
+/// Finds the only id that begins with `prefix`. `what` and `listed_by` are for the error message.
 pub fn by_prefix<T: Display>(
     ids: impl IntoIterator<Item = T>,
     prefix: &str,

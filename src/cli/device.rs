@@ -1,4 +1,4 @@
-//! `daymark device`
+//! `daymark device`: lists devices, answers their requests for access, and changes or revokes their grants.
 
 use std::{
     collections::BTreeSet,
@@ -23,34 +23,34 @@ pub enum Device {
     /// Replace a device's scopes, its workspaces, or both
     #[command(group = clap::ArgGroup::new("change").args(["scope", "workspace", "all_workspaces"]).required(true).multiple(true))]
     Grant {
-        /// The device's id, or the beginning of it
+        /// The device's id, or a prefix of it
         id: String,
         #[command(flatten)]
         grant: GrantArgs,
-        /// Lift a limit to some workspaces
+        /// Give the device access to all workspaces
         #[arg(long, conflicts_with = "workspace")]
         all_workspaces: bool,
     },
     /// Take away all of a device's access, and block its queued messages
     Revoke {
-        /// The device's id, or the beginning of it
+        /// The device's id, or a prefix of it
         id: String,
     },
-    /// List the devices that ask for access, each with its fingerprint
+    /// List the pending requests for access, each with its fingerprint
     Requests,
-    /// Let in a device that asks for access, after comparing fingerprints
+    /// Approve a request for access, after comparing fingerprints
     Approve {
-        /// The device's id, or the beginning of it [default: the only one that asks]
+        /// The device's id, or a prefix of it [default: the only pending request]
         id: Option<String>,
         #[command(flatten)]
         grant: GrantArgs,
-        /// The words that the device shows, instead of being asked whether they match
+        /// The words that the device shows. Without this, you are asked to compare them
         #[arg(long, value_name = "WORDS")]
         fingerprint: Option<String>,
     },
-    /// Refuse a device that asks for access
+    /// Deny a request for access
     Deny {
-        /// The device's id, or the beginning of it [default: the only one that asks]
+        /// The device's id, or a prefix of it [default: the only pending request]
         id: Option<String>,
     },
 }
@@ -60,7 +60,7 @@ pub struct GrantArgs {
     /// What the device may do
     #[arg(long, value_delimiter = ',', value_name = "A,B", value_parser = scope_parser())]
     scope: Vec<Scope>,
-    /// Limit it to this workspace (may be repeated)
+    /// Limit the device to this workspace (may be repeated)
     #[arg(long, value_name = "FOLDER")]
     workspace: Vec<String>,
 }
@@ -70,17 +70,17 @@ fn scope_parser() -> impl TypedValueParser<Value = Scope> {
 }
 
 impl GrantArgs {
-    /// For a new device: everything, unless told otherwise.
+    /// The grant for a new device. The default is full access.
     pub async fn first(self, context: &Context, host: &Controller) -> Result<Grant> {
         let mut everything = Grant::everything();
-        // An admin could undo a limit to some workspaces, so that takes asking for.
+        // An admin could lift its own limit to some workspaces, so that scope must be requested explicitly.
         if !self.workspace.is_empty() {
             everything.scopes.remove(&Scope::Admin);
         }
         self.apply(everything, context, host).await
     }
 
-    /// `grant`, with the parts that were given replaced.
+    /// Returns `grant` with the scopes and workspaces replaced, where the options give them.
     async fn apply(self, mut grant: Grant, context: &Context, host: &Controller) -> Result<Grant> {
         if !self.scope.is_empty() {
             grant.scopes = self.scope.into_iter().collect();
@@ -189,7 +189,7 @@ pub fn scopes(grant: &Grant) -> String {
     grant.scopes.iter().map(Scope::to_string).collect::<Vec<_>>().join(",")
 }
 
-/// A line on what a grant really amounts to, where that is more than it seems.
+/// A warning for a grant that gives more access than its scopes suggest. Empty for other grants.
 pub fn warning(grant: &Grant) -> &'static str {
     if [Scope::Agent, Scope::Terminal, Scope::Admin].iter().any(|scope| grant.scopes.contains(scope)) {
         "That device can run commands, which amounts to your whole account on the host.\n"

@@ -1,4 +1,4 @@
-//! `daymark doctor`
+//! `daymark doctor`: checks this machine's set-up, and says how to fix each problem.
 
 mod agents;
 
@@ -22,14 +22,14 @@ use crate::{
     store::{Store, folder::Enrollment},
 };
 
-/// The first with `git switch`.
+/// The first version that has `git switch`.
 const OLDEST_GIT: (u32, u32) = (2, 23);
 
 #[derive(Serialize)]
 struct Finding {
     check: &'static str,
     state: State,
-    /// With the remedy, unless all is well.
+    /// What was found. For a warning or a problem, it includes the fix.
     detail: String,
 }
 
@@ -38,7 +38,7 @@ struct Finding {
 #[strum(serialize_all = "snake_case")]
 enum State {
     Ok,
-    /// The host runs, less some feature.
+    /// The host can run, but some feature will not work.
     Warning,
     Problem,
 }
@@ -179,13 +179,13 @@ fn git(env: &Environment) -> Verdict {
     }
 }
 
-/// Only the machines that hold a workspace are dialled.
+/// Checks the SSH client, and connects only to the machines that have a workspace.
 async fn ssh(
     known: Result<Vec<String>, crate::protocol::Failure>,
     env: &Environment,
     host: Option<&Controller>,
 ) -> Result<Verdict> {
-    let (Some((_, name)), known) = (version("ssh".as_ref(), "-V", env), known) else {
+    let Some((_, name)) = version("ssh".as_ref(), "-V", env) else {
         return Ok((
             State::Warning,
             "It was not found, so a workspace cannot be on another machine. Install OpenSSH's client.".into(),
@@ -226,7 +226,7 @@ async fn hub(context: &Context, host: Option<&HostInfo>) -> Verdict {
     }
 }
 
-/// The first two numbers of a program's version, and the words up to it.
+/// Returns a program's major and minor version, and its output up to the end of the version number.
 fn version(program: &std::ffi::OsStr, flag: &str, env: &Environment) -> Option<((u32, u32), String)> {
     let output = Command::new(program).arg(flag).envs(env).output().ok().filter(|it| it.status.success())?;
     let said =

@@ -13,12 +13,12 @@ use anyhow::{Context as _, Result, anyhow, bail, ensure};
 
 use crate::store::ExportFile;
 
-/// How every age file begins.
+/// The first bytes of every age file.
 const MAGIC: &[u8] = b"age-encryption.org/";
-/// The base-2 logarithm of scrypt's cost. The library would choose it by timing, which weakens a backup that is
-/// made on a busy machine, and can refuse one that is restored on a slow machine.
+/// The base-2 logarithm of scrypt's cost. The library would choose it by timing, which weakens a backup
+/// that is made on a busy machine, and can refuse one that is restored on a slow machine.
 const WORK_FACTOR: u8 = 18;
-/// A file that asks for more would need over 4 GiB of memory.
+/// A higher work factor would need over 4 GiB of memory.
 const MAX_WORK_FACTOR: u8 = 22;
 const MAX_PASSPHRASE: usize = 4096;
 
@@ -43,7 +43,7 @@ pub struct Decryption {
 }
 
 impl Encryption {
-    /// `None` if the options name no way to encrypt, and no passphrase is typed in a terminal.
+    /// Returns `None` if the options give no passphrase or recipient and none is typed in a terminal.
     pub fn encryptor(&self) -> Result<Option<Encryptor>> {
         let recipients = match &self.passphrase_file {
             Some(file) => vec![passphrase_recipient(read_passphrase(file)?)],
@@ -152,7 +152,8 @@ fn choose_passphrase() -> Result<Option<SecretString>> {
     Ok(Some(passphrase.into()))
 }
 
-/// The first line, without its line end or a byte order mark, so that typing it gives the same passphrase.
+/// Reads the first line, without its line ending or a byte order mark, so that typing it gives the same
+/// passphrase.
 fn read_passphrase(path: &Path) -> Result<SecretString> {
     let name = path.display();
     let mut line = String::new();
@@ -171,7 +172,7 @@ fn passphrase_recipient(passphrase: SecretString) -> Box<dyn Recipient> {
     Box::new(recipient)
 }
 
-/// The error does not repeat the text, which may be a private key given by mistake.
+/// The error does not quote `key`, which may be a private key given by mistake.
 #[expect(deprecated, reason = "most keys that people have are X25519")]
 fn parse_recipient(key: &str) -> Result<Box<dyn Recipient>> {
     if let Ok(recipient) = key.trim().parse::<age::x25519::Recipient>() {

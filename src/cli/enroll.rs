@@ -1,4 +1,4 @@
-//! `daymark enroll`
+//! `daymark enroll`: adds this host to an account on a hub, or leaves the hub.
 
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ use crate::{
     store::folder::Enrollment,
 };
 
-/// For a running host to reach the hub.
+/// How long to wait for a running host to connect to the hub.
 const CONNECT_TIME: Duration = Duration::from_secs(25);
 
 #[derive(clap::Args)]
@@ -24,7 +24,7 @@ pub struct Enroll {
     /// The hub's address, such as https://hub.example
     #[arg(required_unless_present = "leave")]
     url: Option<String>,
-    /// What to call this host on the hub [default: this machine's name]
+    /// The name that this host has on the hub [default: this machine's name]
     #[arg(long)]
     name: Option<String>,
     /// Stop using the hub, instead of joining one
@@ -70,7 +70,8 @@ impl Enroll {
     }
 }
 
-/// Has the host, if it runs, act on the data folder's enrollment, and says how that went.
+/// If the host is running, makes it reload its enrollment and returns the resulting state of its hub
+/// connection.
 async fn take_up(context: &Context) -> Result<Option<HubStanding>> {
     let Ok(host) = context.connect().await else { return Ok(None) };
     host.ask(HubRefresh {}).await?;

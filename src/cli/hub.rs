@@ -1,4 +1,4 @@
-//! `daymark hub`
+//! `daymark hub`: runs a hub, and administers it from its own machine.
 
 use std::{collections::HashMap, io::Write, sync::Arc};
 
@@ -30,7 +30,7 @@ use crate::{
     },
 };
 
-/// Beside those of its connections: for the log, and for the services that it calls.
+/// File descriptors needed beyond the hub's connections: for the log, and for the services that it calls.
 const SPARE_DESCRIPTORS: u64 = 1024;
 
 #[derive(clap::Subcommand)]
@@ -80,7 +80,7 @@ async fn serve(context: &Context, data: &DataDir, address: Option<String>) -> Re
     let (ledger, peers) = open(data, &config, &net, u64::from(all.disk_reserve_mib) << 20).await?;
     let Bound { listeners, address, local, mut shared } =
         listen(&address.unwrap_or(config.listen.to_string()), config.tls.as_ref())?;
-    // Passkeys need a name, and this one needs no setting up.
+    // Passkeys need a host name, and `localhost` works without any set-up.
     if is_loopback(&shared) {
         shared.set_host(Some("localhost"))?;
     }
@@ -110,7 +110,7 @@ async fn serve(context: &Context, data: &DataDir, address: Option<String>) -> Re
     data.discard::<HubRendezvous>().and(ended)
 }
 
-/// The hub's log, and its other nodes.
+/// Opens the hub's log, and joins its cluster if it has one.
 async fn open(
     data: &DataDir,
     config: &HubConfig,
@@ -152,7 +152,7 @@ async fn back_up(context: &Context, data: &DataDir, backup: &BackupArgs) -> Resu
     check_used(context, data)?;
     let mut draft = backup.begin()?;
     let report = match Store::open(&data.0, 0) {
-        // Only one process can open the log, so while the hub runs it is asked instead.
+        // Only one process can open the log, so ask the running hub for the export.
         Err(store::Error::Locked(_)) => export_running(data, draft.writer()).await?,
         opened => export_stopped(&opened?, draft.writer()).await?,
     };
@@ -202,6 +202,7 @@ fn describe(PasskeyLink { url, .. }: &PasskeyLink) -> Result<String> {
     ))
 }
 
+/// Makes a `shell` call to the hub that runs on this data folder.
 async fn shell<C: HubCall>(data: &DataDir, call: C) -> Result<C::Output> {
     let absent = || format!("No hub is running on {}. Start it with `daymark hub serve`.", data.0.display());
     let HubRendezvous { url, token } = data.load()?.with_context(absent)?;
@@ -215,7 +216,7 @@ async fn print_audit(context: &Context, data: &DataDir) -> Result<()> {
     let ledger: Option<Arc<dyn Ledger>> = match context.config()?.hub.cluster {
         Some(services) => Some(cluster::ledger(&services, &context.net()?).await?),
         None => match check_used(context, data).map(|()| Store::open(&data.0, 0))? {
-            // Only one process can open the log, so while the hub runs it is asked instead.
+            // Only one process can open the log, so ask the running hub for the entries.
             Err(store::Error::Locked(_)) => None,
             opened => Some(Arc::new(opened?)),
         },
@@ -233,7 +234,7 @@ async fn print_audit(context: &Context, data: &DataDir) -> Result<()> {
     Ok(())
 }
 
-/// `names` are those of the accounts, sign-ins and hosts so far, by their ids.
+/// Formats one entry. `names` maps the ids of the accounts, sign-ins and hosts seen so far to their names.
 fn line(AuditEntry { time, account, what, .. }: &AuditEntry, names: &mut HashMap<String, String>) -> String {
     use Audited::*;
     names.extend(match what {

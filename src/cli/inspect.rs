@@ -1,4 +1,4 @@
-//! `daymark inspect`
+//! `daymark inspect`: shows the live actors and their mailboxes, and pauses or steps one.
 
 use std::{
     collections::HashMap,
@@ -19,7 +19,7 @@ use crate::{
     protocol::{inspect::*, methods::*},
 };
 
-/// Queued messages that people are shown. `--json` has all.
+/// How many queued messages the text output shows. `--json` has all of them.
 const SHOWN: usize = 20;
 
 #[derive(clap::Args)]
@@ -29,9 +29,9 @@ Examples:
   daymark inspect conversation/3f2a
   daymark inspect conversation/3f2a --pause")]
 pub struct Inspect {
-    /// Such as conversation/ID, to see its messages too. The beginning of an id will do
+    /// An actor to show with its messages, such as conversation/ID. A prefix of the id is enough
     actor: Option<String>,
-    /// Keep looking, twice a second, with the busiest first
+    /// Refresh twice a second, with the busiest actors first
     #[arg(long, short, group = "act")]
     watch: bool,
     /// Hold the actor's messages for as long as this command runs. Enter lets one through
@@ -40,7 +40,7 @@ pub struct Inspect {
     /// Let a paused actor handle one message
     #[arg(long, group = "act", requires = "actor")]
     step: bool,
-    /// End a pause, whoever began it
+    /// Resume a paused actor, whoever paused it
     #[arg(long, group = "act", requires = "actor")]
     resume: bool,
     /// Show the actor's state too
@@ -135,11 +135,11 @@ async fn step(host: &Controller, actor: String, out: &Output) -> Result<()> {
     )
 }
 
-/// Each actor under the one that started it.
+/// A table of the actors, each indented under the one that started it.
 fn tree(actors: &[ActorInfo]) -> String {
     let is_root = |it: &&ActorInfo| !actors.iter().any(|other| it.parent.as_ref() == Some(&other.actor));
-    let (mut pending, mut rows): (Vec<_>, Vec<_>) =
-        (actors.iter().filter(is_root).map(|it| (it, 0usize)).rev().collect(), Vec::new());
+    let mut pending: Vec<_> = actors.iter().filter(is_root).map(|it| (it, 0usize)).rev().collect();
+    let mut rows = Vec::new();
     while let Some((it, depth)) = pending.pop() {
         let name = format!(
             "{}{}{}",
@@ -147,13 +147,12 @@ fn tree(actors: &[ActorInfo]) -> String {
             if depth > 0 { "└ " } else { "" },
             it.actor
         );
-        let counts = [it.revision, it.handled].map(|count| count.to_string());
         rows.push([
             name,
-            counts[0].clone(),
+            it.revision.to_string(),
             it.depth.to_string(),
             it.high_water.to_string(),
-            counts[1].clone(),
+            it.handled.to_string(),
             standing(it),
             label(&it.caption, 40),
         ]);
@@ -168,7 +167,7 @@ fn tree(actors: &[ActorInfo]) -> String {
     table(["ACTOR", "REVISION", "DEPTH", "PEAK", "HANDLED", "NOW", "ABOUT"], rows)
 }
 
-/// The troubled and the busy first, with the means since the `last` reading.
+/// A table with stuck, paused and busy actors first. Its means cover the time since the `last` reading.
 fn top(actors: &[ActorInfo], last: &HashMap<String, ActorInfo>) -> String {
     let since = |it: &ActorInfo, total: fn(&ActorInfo) -> u64| {
         total(it).saturating_sub(last.get(&it.actor).map_or(0, total))

@@ -12,7 +12,7 @@ use url::Url;
 
 use crate::store::folder::DataDir;
 
-/// The next `open` replaces it. Its link is spent by then, or expires.
+/// The name of the redirect file. The next `open` replaces it. Its link works only once, and expires.
 const PAGE: &str = "daymark-open.html";
 
 pub fn open(data: &DataDir, link: &str) -> Result<()> {
@@ -38,7 +38,8 @@ fn redirect(link: &str) -> String {
     )
 }
 
-/// The browser's own folder, if it is a snap, as on Ubuntu. A snap cannot read hidden folders such as the data folder.
+/// Returns the browser's own folder if the browser is a snap, as on Ubuntu. A snap cannot read hidden folders
+/// such as the data folder.
 fn snap_folder() -> Option<PathBuf> {
     let snaps = dirs::home_dir().map(|home| home.join("snap")).filter(|snaps| snaps.is_dir())?;
     let browser = std::env::var("BROWSER").ok().filter(|it| !it.is_empty()).or_else(default_browser)?;

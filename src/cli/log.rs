@@ -1,4 +1,4 @@
-//! `daymark log`
+//! `daymark log`: verifies, rebuilds, exports, backs up and restores the host's log.
 
 use std::io::{IsTerminal, Write, stdout};
 
@@ -19,9 +19,9 @@ use crate::{
 
 #[derive(clap::Subcommand)]
 pub enum Log {
-    /// Check every event, and that all which is derived from the events agrees with them
+    /// Check every event, and check that all derived data agrees with the events
     Verify(From),
-    /// Remake the transcripts, lists and snapshots from the events. The host must be stopped
+    /// Rebuild the transcripts, lists and snapshots from the events. The host must be stopped
     Rebuild,
     /// Write the log to standard output, as JSON Lines
     Export {
@@ -31,7 +31,8 @@ pub enum Log {
         #[command(flatten)]
         from: From,
     },
-    /// Save the log to a file, whether or not the host is running. Only an encrypted backup holds the host's key
+    /// Save the log to a file, whether or not the host is running. Only an encrypted backup holds the
+    /// host's key
     Backup {
         #[command(flatten)]
         backup: BackupArgs,
@@ -81,7 +82,8 @@ impl Log {
     }
 }
 
-/// Follows a long operation to its report, passing on the bytes that it makes.
+/// Follows a long operation until its report, and writes its bytes to `to`. An empty `doing` hides the
+/// progress.
 async fn finish(mut feed: Feed<LogWork>, doing: &'static str, to: &mut dyn Write) -> Result<LogReport> {
     let mut meter = Meter::new(doing);
     loop {

@@ -44,7 +44,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::drivers::{command, environment, keeper, terminal};
 use context::{Context, Globals};
 
-/// Reads of the log that actors may have under way at once.
+/// The size of the blocking pool, which limits how many reads of the log run at once.
 const BLOCKING_THREADS: usize = 16;
 
 /// Keeps coding agents running on your own machine, driven from any browser or shell.
@@ -67,7 +67,7 @@ struct Cli {
     role: Role,
 }
 
-/// All but the commands need no runtime and no data folder. The host runs the hidden ones for its own ends.
+/// Only `Command` needs an async runtime and a data folder. The hidden roles are the host's helper processes.
 #[derive(Subcommand)]
 enum Role {
     #[command(flatten)]
@@ -89,7 +89,7 @@ enum Role {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Open the web client, already paired, after starting the host if need be
+    /// Open the web client, already paired. Starts the host if it is not running
     Open(start::Open),
     /// Run the host in the background, and print an invitation
     Start(serve::Place),
@@ -99,12 +99,12 @@ enum Command {
     Status,
     /// Stop the host. Running turns are interrupted, and terminals end
     Stop(stop::Stop),
-    /// Restart the host, which reads its config again. Running turns are interrupted, and terminals go on
+    /// Restart the host and reload its config. Running turns are interrupted, and terminals keep running
     Restart(stop::Stop),
-    /// Have the system run the host, after a logout or a reboot too
+    /// Run the host as a service, which survives a logout or a reboot
     #[command(subcommand)]
     Service(service::Service),
-    /// Check the set-up, and say how to mend what is wrong
+    /// Check the set-up, and say how to fix any problem
     Doctor,
     /// Make an invitation for another device
     Pair(pair::Pair),
@@ -124,16 +124,16 @@ enum Command {
     Chat(chat::Chat),
     /// Use a terminal on the host in this one, or run a command there. Ctrl-] detaches
     Shell(shell::Shell),
-    /// Copy a file to or from the host, resuming where an earlier try stopped
+    /// Copy a file to or from the host, resuming an interrupted copy
     Cp(cp::Cp),
-    /// Show the log's events and the states that they give, whether or not the host is running
+    /// Show the log's events and the states derived from them, whether or not the host is running
     Replay(Box<replay::Replay>),
     /// Show the live actors and their mailboxes, or pause one
     Inspect(inspect::Inspect),
     /// Check, export, back up and restore the log
     #[command(subcommand)]
     Log(log::Log),
-    /// Run a hub, through which hosts with no open port are reached
+    /// Run a hub, which relays connections to hosts that have no open port
     #[command(subcommand)]
     Hub(hub::Hub),
     /// Join this host to a hub
@@ -144,7 +144,7 @@ enum Command {
 pub fn main() -> ExitCode {
     match run(Cli::parse()) {
         Ok(code) => code,
-        // Whoever reads the output, such as `head`, has seen enough.
+        // The reader of the output, such as `head`, has closed the pipe. That is not a failure.
         Err(error)
             if error
                 .downcast_ref::<std::io::Error>()
@@ -177,9 +177,10 @@ fn run(Cli { globals, role }: Cli) -> Result<ExitCode> {
         Role::KeepTerminal(keep) => keep.run()?,
         Role::Environment => println!("{}", environment::report()?),
         Role::Command(command) => {
-            // glibc gives each new thread a heap of its own, and each keeps megabytes after a terminal's flood or a replay.
+            // glibc gives each new thread its own arena, and each arena keeps megabytes after a burst of
+            // terminal output or a replay.
             #[cfg(target_env = "gnu")]
-            // SAFETY: it takes no pointer, and no other thread is allocating yet.
+            // SAFETY: `mallopt` takes no pointer, and no other thread is allocating yet.
             unsafe {
                 libc::mallopt(libc::M_ARENA_MAX, 2)
             };

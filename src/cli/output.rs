@@ -11,13 +11,13 @@ pub struct Output {
 }
 
 impl Output {
-    /// One result.
+    /// Prints one result: `value` with `--json`, and otherwise `text`.
     pub fn item(&self, value: &impl Serialize, text: impl AsRef<str>) -> Result<()> {
         let line = if self.json { serde_json::to_string(value)? } else { printable(text.as_ref()) };
         Ok(writeln!(stdout(), "{line}")?)
     }
 
-    /// Text for people only, as it comes.
+    /// Prints text at once, without adding a newline. Prints nothing with `--json`.
     pub fn text(&self, text: &str) -> Result<()> {
         if !self.json {
             stdout().write_all(printable(text).as_bytes())?;
@@ -25,7 +25,8 @@ impl Output {
         Ok(stdout().flush()?)
     }
 
-    /// A list. With nothing in it, people get `empty` and programs get nothing.
+    /// Prints a list, as a table or as one JSON line per item. An empty list prints `empty`, or nothing
+    /// with `--json`.
     pub fn table<T: Serialize, const N: usize>(
         &self,
         items: &[T],
@@ -53,7 +54,8 @@ pub fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item =
     rows.iter().map(line).collect()
 }
 
-/// Agents and other devices write much of what is printed, and must not get to drive the terminal.
+/// Replaces control characters. Much of the output comes from agents and other devices, which must not be
+/// able to send escape sequences to the user's terminal.
 pub fn printable(text: &str) -> String {
     text.replace("\r\n", "\n").replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
 }

@@ -1,4 +1,4 @@
-//! `daymark pair`
+//! `daymark pair`: creates, lists and withdraws invitations.
 
 use anyhow::Result;
 use qrcode::{EcLevel, QrCode, render::unicode::Dense1x2};
@@ -79,6 +79,6 @@ pub fn describe(invitation: &Invitation, grant: &Grant) -> Result<String> {
 
 pub fn qr_code(url: &str) -> Result<String> {
     let code = QrCode::with_error_correction_level(url, EcLevel::L)?;
-    // Blocks are drawn in the colour of text, which most terminals make the light one.
+    // Invert the colours: blocks are drawn in the text colour, which is light in most terminals.
     Ok(code.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build())
 }

@@ -1,4 +1,4 @@
-//! `daymark serve`
+//! `daymark serve`: runs the host in this process, until it stops or restarts.
 
 use std::{ffi::OsString, fs::File, net::Ipv4Addr, os::unix::process::CommandExt, path::PathBuf};
 
@@ -19,10 +19,11 @@ use crate::{
     store::{Cause, Store, folder::Rendezvous},
 };
 
-/// Each tunnel and each agent takes a few, and the usual limit is 256 or 1,024. macOS allows no more than this.
+/// The limit on open files. Each tunnel and each agent needs a few, and the default is only 256 or 1,024.
+/// macOS allows no more than this.
 const DESCRIPTORS: u64 = 10_240;
 
-/// Where a host listens, and what it works in.
+/// Where a host listens, and the folders that it works in.
 #[derive(clap::Args)]
 pub struct Place {
     /// The address and port to listen on [default: 127.0.0.1:7433]
@@ -40,13 +41,13 @@ pub struct Place {
 pub struct Serve {
     #[command(flatten)]
     place: Place,
-    /// Leave the terminal, print no invitation, and write traces to the data folder
+    /// Detach from the terminal, print no invitation, and write traces to the data folder
     #[arg(long)]
     unattended: bool,
 }
 
 impl Place {
-    /// The arguments that run the same host again, wherever they are given.
+    /// The arguments that run the same host again, from any working folder.
     fn arguments(&self, context: &Context) -> Vec<OsString> {
         let mut arguments = vec!["serve".into(), "--data-dir".into(), context.data.0.clone().into()];
         arguments.extend(context.config.iter().flat_map(|file| ["--config".into(), file.into()]));
@@ -64,7 +65,7 @@ impl Serve {
     pub async fn run(self, context: &Context) -> Result<()> {
         ensure!(context.remote.is_none(), "`serve` runs a host on this machine, and takes no --host.");
         if self.unattended {
-            // It fails under a service manager, which has done the same already.
+            // This fails under a service manager, which has already started a new session.
             let _ = rustix::process::setsid();
         }
         let signalled = prepare_process(DESCRIPTORS, self.unattended.then(|| context.data.trace_file()))?;
@@ -87,12 +88,13 @@ impl Serve {
         let usual = if *lan { (Ipv4Addr::UNSPECIFIED, config.listen.port()).into() } else { config.listen };
         let Bound { listeners, address, local, shared } =
             listen(&chosen.clone().unwrap_or(usual.to_string()), config.tls.as_ref())?;
-        // A service may start before the network does, and is then still of use on this machine.
+        // A service may start before the network is up. It must still start, for use on this machine.
         ensure!(
             !(*lan && config::is_loopback(&shared)) || (self.unattended && address.ip().is_unspecified()),
             "With --lan, a phone could not reach {address}: it is loopback, or this machine is on no network."
         );
-        // A restart keeps a port that was left to chance, and otherwise reads the config afresh.
+        // A restart keeps an address from --listen or a randomly assigned port. Otherwise it uses the
+        // config's.
         let pinned = (chosen.is_some() || config.listen.port() == 0).then(|| address.to_string());
         let url = config.public_url.clone().filter(|_| !lan).unwrap_or(shared);
         let (keys, owner) = context.data.keys()?;
@@ -137,7 +139,7 @@ impl Serve {
         let mut server = actix_web::rt::spawn(server);
 
         let shown = url.as_str().trim_end_matches('/');
-        // A host whose output is closed is still a host.
+        // Errors in printing are ignored: the host keeps running even if its output is closed.
         if self.unattended {
             context.data.announce(&rendezvous)?;
             tracing::info!("running at {shown}");
@@ -173,7 +175,7 @@ impl Serve {
         if ended? == Stop::ForGood {
             return Ok(());
         }
-        // The next host replaces this process, so that whatever watches over it sees no end.
+        // The next host replaces this process with `exec`, so that a service manager sees no exit.
         let place = Place { listen: pinned, lan: *lan, folders: Vec::new() };
         let mut next = std::process::Command::new(binary::installed());
         next.args(if self.unattended { place.unattended(context) } else { place.arguments(context) });

@@ -1,4 +1,4 @@
-//! What running a host and running a hub share: the process, the listeners and the signals.
+//! The set-up that a host and a hub share: tracing, the limit on open files, listeners and signals.
 
 use std::{
     io::{ErrorKind, IsTerminal},
@@ -23,18 +23,19 @@ use crate::{
 pub struct Bound {
     pub listeners: Listeners,
     pub address: SocketAddr,
-    /// For programs on this machine. It is never TLS, whose certificate would name another address.
+    /// The address for programs on this machine. It never uses TLS, because the certificate names another
+    /// address.
     pub local: Url,
-    /// For others.
+    /// The address for other machines.
     pub shared: Url,
 }
 
-/// A file of traces is set aside past this size, and this many of those are kept.
+/// The trace file is rotated at `TRACE_BYTES`, and `TRACE_FILES` old files are kept.
 const TRACE_BYTES: usize = 4 << 20;
 const TRACE_FILES: usize = 3;
 
-/// Sets up tracing, to a file or else to standard error, and room for `descriptors`. Gives a future that ends
-/// at SIGINT or SIGTERM.
+/// Sends tracing to the `traces` file or to standard error, and raises the limit on open files to
+/// `descriptors`. Returns a future that completes at SIGINT or SIGTERM.
 pub fn prepare_process(
     descriptors: u64,
     traces: Option<PathBuf>,
@@ -64,7 +65,7 @@ pub fn prepare_process(
     signals()
 }
 
-/// Ends at SIGINT or SIGTERM.
+/// Returns a future that completes at SIGINT or SIGTERM.
 pub fn signals() -> Result<impl Future<Output = ()>> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
@@ -104,7 +105,7 @@ fn network_address() -> Option<IpAddr> {
     let usable = interfaces
         .iter()
         .filter(|it| it.is_oper_up() && !it.is_loopback() && !it.is_link_local() && it.ip().is_ipv4());
-    // Containers and virtual machines bring networks that no phone is on.
+    // Prefer a real interface: a phone cannot reach the networks of containers and virtual machines.
     let virtual_bridge = |name: &str| {
         ["docker", "br-", "virbr", "veth", "bridge"].iter().any(|prefix| name.starts_with(prefix))
     };

@@ -1,4 +1,4 @@
-//! `daymark agent sign-in`
+//! `daymark agent sign-in`: runs an agent's own sign-in on the host, and shows it here.
 
 use anyhow::{Context as _, Result, bail};
 

@@ -1,5 +1,5 @@
-//! The log that a command reads: a running host's, a stopped one's, or an exported file's. Only one
-//! process can open a log, so while a host runs it is asked instead.
+//! Opens the log that a command reads: a running host's, a stopped host's, or an exported file. Only one
+//! process can open a log, so a running host's log is read through that host.
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -26,12 +26,12 @@ pub struct From {
 pub struct Source {
     pub log: Controller,
     pub running: bool,
-    /// Why a file may hold less than its log did.
+    /// Why the file is incomplete, if it is.
     pub flaw: Option<String>,
     _copy: Option<TempDir>,
 }
 
-/// A log that this process has open. A file's is a copy, which goes with this.
+/// A log that this process has opened. A file is imported into a temporary folder, which is removed on drop.
 pub struct Opened {
     pub archive: Arc<Archive>,
     flaw: Option<String>,
@@ -79,13 +79,14 @@ impl From {
 }
 
 impl Source {
+    /// Fails if the file is incomplete.
     pub fn whole(&self) -> Result<()> {
         self.flaw.clone().map_or(Ok(()), |flaw| Err(anyhow::Error::msg(flaw)))
     }
 }
 
 impl Context {
-    /// The data folder, if it has a log.
+    /// Returns the data folder, or fails if it has no log.
     pub fn stopped_log(&self) -> Result<&std::path::Path> {
         if !Store::exists(&self.data.0) {
             bail!(

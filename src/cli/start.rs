@@ -1,4 +1,4 @@
-//! `daymark start` and `daymark open`
+//! `daymark start` and `daymark open`: start the host in the background and make an invitation.
 
 use std::{
     io::{BufRead, BufReader, Read},
@@ -60,7 +60,8 @@ impl Open {
         let direct = Some(context.remote.is_none());
         let mut link: InvitationLink =
             host.ask(InvitationCreate { grant: Grant::everything(), direct }).await?.url.parse()?;
-        // Loopback counts as secure, so only there can a page over plain HTTP be installed as an app.
+        // Use the loopback address: browsers treat it as secure, so the page can be installed as an app
+        // over HTTP.
         let local = context.data.local_host()?.filter(|_| context.remote.is_none()).map(|it| it.url);
         let same = |local: &Url| (local.scheme(), local.port()) == (link.base.scheme(), link.base.port());
         link.base = local.filter(same).unwrap_or(link.base);
@@ -77,18 +78,18 @@ impl Open {
     }
 }
 
-/// A host that answers and has the folders, and whether it had to be started.
+/// Starts the host unless it is running, and registers the folders. The flag is true if it was started.
 async fn ensure_host(context: &Context, place: &Place) -> Result<(Controller, HostInfo, bool)> {
     ensure!(context.remote.is_none(), "`start` runs a host on this machine, and takes no --host.");
     let folders: Vec<_> = place.folders.iter().map(|folder| resolve_folder(folder)).collect::<Result<_>>()?;
-    // Of two that start at once, the second waits here and then finds the first one's host.
+    // If two commands start at once, the second waits for this lock and then finds the first one's host.
     let turn = context.data.take_turn()?;
 
     let (host, started) = match context.connect().await {
         Ok(host) => (host, false),
         Err(_) => match launch(context, place) {
             Ok(()) => (context.connect().await?, true),
-            // One that was started some other way may have got there first.
+            // A host that was started some other way may have won the race.
             Err(error) => (context.connect().await.or(Err(error))?, false),
         },
     };
@@ -99,7 +100,7 @@ async fn ensure_host(context: &Context, place: &Place) -> Result<(Controller, Ho
     Ok((host.clone(), host.ask(HostStatus {}).await?, started))
 }
 
-/// Blocks until the new host says that it is ready, or why it is not.
+/// Starts a host in the background, and blocks until it reports that it is ready or why it failed.
 fn launch(context: &Context, place: &Place) -> Result<()> {
     let mut command = Command::new(binary::installed());
     command

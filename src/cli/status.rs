@@ -1,4 +1,4 @@
-//! `daymark status`
+//! `daymark status`: reports whether the host answers, and the state of its hub connection.
 
 use anyhow::Result;
 

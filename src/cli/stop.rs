@@ -1,4 +1,4 @@
-//! `daymark stop` and `daymark restart`
+//! `daymark stop` and `daymark restart`, which can ask or wait before they interrupt running turns.
 
 use std::{
     fs::File,
@@ -40,7 +40,7 @@ struct Stopped {
 
 impl Stop {
     pub async fn run(self, context: &Context, restart: bool) -> Result<()> {
-        // A start or a restart that is under way comes first.
+        // Wait for any start or restart that is in progress.
         drop(turn(context)?);
         let host = context.connect().await?;
         let before = host.ask(HostStatus {}).await?;
@@ -59,7 +59,7 @@ impl Stop {
             return context.out.item(&Stopped { host, interrupted }, said);
         }
 
-        // The lock goes last, with the process.
+        // Wait for the lock on the data folder, which is released only when the process exits.
         let began = Instant::now();
         let data = &context.data;
         while context.remote.is_none()
@@ -76,7 +76,7 @@ impl Stop {
         context.out.item(&Stopped { host: before, interrupted }, format!("The host has stopped.{said}"))
     }
 
-    /// Returns the turns that this interrupts.
+    /// Asks the host to stop. Returns the turns that this interrupts, and the start lock.
     async fn tell(
         &self,
         host: &Controller,
@@ -109,7 +109,8 @@ impl Stop {
             }
             let turn = turn(context)?;
             match host.ask(HostStop { restart: Some(restart), if_idle: Some(self.when_idle) }).await {
-                // A turn has begun since, and may be over before the feed would tell of it.
+                // A turn has just begun, and may end before the old feed reports it. A new feed always
+                // replies.
                 Err(error) if error.0.code == Code::Busy => feed = host.follow(HostTurns {}).await?,
                 told => return Ok(told.map(|()| (turns, turn))?),
             }

@@ -1,4 +1,4 @@
-//! A temporary copy of the log is private and large, and no destructor runs at Ctrl-C.
+//! Removes temporary copies of the log at Ctrl-C, when no destructor runs. They are private and large.
 
 use std::{fs, path::Path};
 
@@ -14,7 +14,7 @@ pub fn remove_at_signal(path: &Path) -> std::io::Result<()> {
     let path = path.to_owned();
     let wait = move || {
         let signal = signals.forever().next().unwrap_or(SIGTERM);
-        // Files may still be appearing in a folder, but not once it has another name.
+        // Rename first, so that no new file can be created in the folder while it is being removed.
         let aside = path.with_added_extension("gone");
         let _ = fs::rename(&path, &aside)
             .and_then(|()| fs::remove_dir_all(&aside).or_else(|_| fs::remove_file(&aside)));

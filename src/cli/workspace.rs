@@ -1,4 +1,4 @@
-//! `daymark workspace`
+//! `daymark workspace`: adds, lists and removes workspaces, and checks SSH connections.
 
 use anyhow::Result;
 use serde_json::json;
@@ -16,7 +16,7 @@ pub enum Workspace {
     Remove { folder: String },
     /// List the machines that the host knows how to reach over SSH
     Connections,
-    /// Succeed only if the host can work on one of them now
+    /// Succeed only if the host can use this SSH connection now
     Check { connection: String },
 }
 

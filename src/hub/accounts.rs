@@ -1,4 +1,4 @@
-//! The account actor, what it publishes, and the calls about a person's own account.
+//! The account actor, the live view of an account that it publishes, and the calls about one's own account.
 
 use std::{
     collections::HashMap,
@@ -24,14 +24,14 @@ use crate::{
     runtime::{Behaviour, Handle, NoSignal, Priority},
 };
 
-/// An account as it is now, for as long as anything has to do with it.
+/// The current state of an account and its connections. It stays in memory while anything refers to it.
 #[derive(Default)]
 pub struct Presence {
     pub id: AccountId,
     pub state: watch::Sender<Account>,
-    /// The hosts that are online, each with the way to call it.
+    /// The hosts that are online on this node, each with the queue of devices that wait for it.
     pub uplinks: Mutex<HashMap<Key, mpsc::Sender<Caller>>>,
-    /// Each of its tunnels holds a clone.
+    /// Counts the account's tunnels: each one holds a clone.
     pub tunnels: Arc<()>,
 }
 
@@ -81,7 +81,7 @@ impl Behaviour for AccountActor {
     }
 }
 
-/// The account that a way of signing in leads to.
+/// Derives an account's id from a sign-in method and the user's identity under that method.
 pub fn account_of(method: Method, identity: &str) -> AccountId {
     AccountId(Uuid::new_v5(&Uuid::nil(), format!("{method}:{identity}").as_bytes()))
 }
@@ -93,7 +93,8 @@ pub fn not_listed(name: &str) -> Failure {
 }
 
 impl Hub {
-    /// An account is closed while the config does not list it. Nothing of it is erased, so listing it again reopens it.
+    /// An account is closed while the config does not list it. Nothing is erased, so listing it again
+    /// reopens it.
     pub(super) fn is_open(&self, account: &Presence) -> bool {
         let state = account.state.borrow();
         self.config.lists(state.method, &state.name)
@@ -103,7 +104,7 @@ impl Hub {
         if self.is_open(account) { Ok(()) } else { Err(not_listed(&account.state.borrow().name)) }
     }
 
-    /// As it is in the log now. None if there is no such account, in which case no actor is started for it.
+    /// Loads an account's current state. Returns `None`, and starts no actor, if there is no such account.
     pub(super) async fn account(&self, id: AccountId) -> Result<Option<Arc<Presence>>> {
         if !*self.informed.borrow() {
             return Err(ledger::unavailable());
@@ -142,7 +143,7 @@ impl Hub {
         }
     }
 
-    /// A link for the owner's first passkey, unless there is one.
+    /// Creates a link for the owner's first passkey. Returns `None` if the owner already has a passkey.
     pub async fn set_up(&self) -> Result<Option<PasskeyLink>> {
         let owner = self.owner().await?;
         let done = self.account(owner).await?.is_some_and(|it| !it.state.borrow().passkeys.is_empty());

@@ -1,5 +1,5 @@
-//! A program with no browser shows a code, and a signed-in person approves it: that enrolls a host, or
-//! signs a command line in.
+//! Approvals: a program without a browser shows a code, and a signed-in person approves it. That enrolls a
+//! host or signs in a command line.
 
 use std::{sync::Arc, time::Duration};
 
@@ -22,9 +22,9 @@ use crate::{
     },
 };
 
-/// Without vowels it spells no word, and has nothing to mistake for a digit.
+/// The alphabet of a code. Without vowels it spells no word, and has no letter that looks like a digit.
 const LETTERS: &[u8] = b"BCDFGHJKLMNPQRSTVWXZ";
-/// Under the time after which proxies give up on a request.
+/// How long a claim waits for the answer. It is shorter than the request timeout of proxies.
 const CLAIM_TIME: Duration = Duration::from_secs(20);
 
 pub type Approvals = Pending<Arc<Asked>>;
@@ -32,9 +32,9 @@ pub type Approvals = Pending<Arc<Asked>>;
 pub struct Asked {
     code: String,
     about: Approval,
-    /// Held while it is being answered.
+    /// Locked while an answer is being processed, so that only one answer takes effect.
     answering: tokio::sync::Mutex<()>,
-    /// None if it was refused.
+    /// Holds `None` if the request was refused.
     answer: SetOnce<Option<Approved>>,
     _claim: Claim,
 }
@@ -55,10 +55,9 @@ impl ForAnyone for ApprovalBegin {
         let code = code(LETTERS, 8);
         let about = Approval { name: label(&self.name, MAX_NAME), host: self.host };
         let shown = format!("{}-{}", &code[..4], &code[4..]);
-        let (answering, answer) = Default::default();
         let _claim = hub.peers.claim(Place::code(&code)).await;
-        let flow =
-            hub.approvals.begin(hub, Arc::new(Asked { code, about, answering, answer, _claim })).await?;
+        let request = Asked { code, about, answering: Default::default(), answer: SetOnce::new(), _claim };
+        let flow = hub.approvals.begin(hub, Arc::new(request)).await?;
         Ok(ApprovalCode {
             flow,
             url: format!("{}#approve={shown}", hub.url),
@@ -103,7 +102,7 @@ impl ForMember for ApprovalAnswer {
 
     async fn answer(self, hub: &Hub, Member { account, .. }: Member) -> Result {
         let asked = hub.asked(&self.code)?;
-        let _alone = asked.answering.lock().await;
+        let _answer_guard = asked.answering.lock().await;
         let token = match hub.asked(&self.code)?.about.clone() {
             _ if !self.approve => None,
             Approval { name, host: Some(host) } => {

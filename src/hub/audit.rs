@@ -10,7 +10,7 @@ use crate::{
     store::{Recorded, Result},
 };
 
-/// Some of the entries after a position. The last page has no `next`.
+/// Returns a page of the entries after a position. The last page has no `next`.
 pub async fn page(ledger: &dyn Ledger, after: u64) -> Result<AuditPage> {
     let (events, next) = ledger.page(after).await?;
     let entries = events.iter().filter_map(|recorded| entry(recorded).transpose()).collect::<Result<_>>()?;

@@ -10,7 +10,7 @@ use crate::{
     store::backup::export::Export,
 };
 
-/// The export that is under way, with its id. A new one replaces it, so an abandoned one blocks nothing.
+/// The export in progress, with its id. A new export replaces it, so an abandoned one blocks nothing.
 pub type CurrentExport = tokio::sync::Mutex<Option<(Key, Export)>>;
 
 impl ForShell for ShellExport {

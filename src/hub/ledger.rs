@@ -1,4 +1,5 @@
-//! A hub's log, on sled or in a cluster's PostgreSQL, and what callers are told when it fails.
+//! The interface to a hub's log, on sled or in a cluster's PostgreSQL, and the mapping of its errors to
+//! failures.
 
 use async_trait::async_trait;
 
@@ -9,20 +10,21 @@ use crate::{
     store::{self, Log, Recorded, Result, Store, log::scan::Scan},
 };
 
-/// Events on one page, at most.
+/// The most events on one page.
 pub const PAGE: u64 = 1024;
-/// Times that one command may lose the race for its stream to other nodes.
+/// How many times a command is tried when other nodes keep writing to its stream first.
 const MAX_RACES: usize = 64;
 
-/// What a hub needs of its log, beyond what its actors do.
+/// The operations that a hub needs from its log, in addition to those that its actors use.
 #[async_trait]
 pub trait Ledger: Log {
     async fn has(&self, stream: StreamId) -> Result<bool>;
 
-    /// The streams that a process which has ended left with work in flight.
+    /// The streams that a dead process left with unfinished work.
     async fn abandoned(&self) -> Result<Vec<StreamId>>;
 
-    /// Some of the events after a position, and the position to go on after, unless that was the end.
+    /// Returns a page of the events after a position, and the position to continue after, or `None` at the
+    /// end.
     async fn page(&self, after: u64) -> Result<(Vec<Recorded>, Option<u64>)>;
 
     /// The embedded log, which a cluster does not have.
@@ -57,7 +59,7 @@ impl Ledger for Store {
     }
 }
 
-/// Gives a command, which is decided afresh whenever another node has written to the stream first.
+/// Sends a command to an actor, and retries it whenever another node has written to the stream first.
 pub async fn tell<B: Behaviour>(actor: &Handle<B>, command: Command<B>) -> Result<Vec<Event<B>>, Failure>
 where
     Command<B>: Clone,
@@ -80,7 +82,7 @@ pub fn failure(error: store::Error) -> Failure {
     if let store::Error::Io(_) = error { unavailable() } else { error.into() }
 }
 
-/// Its code is one that devices and hosts try again after.
+/// The failure for an unreachable log. Its code makes devices and hosts retry.
 pub fn unavailable() -> Failure {
     Code::Disconnected.because("The hub cannot use its log just now. Try again in a moment.")
 }

@@ -1,4 +1,4 @@
-//! How often a caller may try things, and how fast a tunnel may send.
+//! Rate limits: how often a caller may make requests, and how fast a tunnel may send.
 
 use std::{
     net::{IpAddr, Ipv6Addr},
@@ -17,11 +17,11 @@ use crate::{
     protocol::{Code, Failure},
 };
 
-/// An account may make this many times as many calls as a stranger.
+/// An account's rate limit is this multiple of an anonymous address's.
 const TRUST: NonZeroU32 = NonZeroU32::new(10).unwrap();
-/// Each code brings 5 guesses and a message in someone's inbox.
+/// E-mail codes per address. Each code allows 5 guesses and puts a message in someone's inbox.
 const CODES_AN_HOUR: NonZeroU32 = NonZeroU32::new(6).unwrap();
-/// How much of its rate a quiet tunnel may use at once.
+/// An idle tunnel may burst as much as its rate allows in this time.
 const BURST: Duration = Duration::from_secs(1);
 
 pub struct Limits {
@@ -43,7 +43,8 @@ impl Limits {
         }
     }
 
-    /// Where a request comes from. One IPv6 customer has a whole /64.
+    /// Returns the client's address, behind any trusted proxies. IPv6 is cut to the /64 that one customer
+    /// has.
     pub fn address(&self, request: &HttpRequest) -> IpAddr {
         let mut address =
             request.peer_addr().map_or(Ipv6Addr::UNSPECIFIED.into(), |peer| peer.ip().to_canonical());
@@ -61,14 +62,15 @@ impl Limits {
         }
     }
 
-    /// Counts something that anyone may try.
+    /// Counts an anonymous request against its address's limit.
     pub fn attempt(&self, address: IpAddr) -> Result {
         self.strangers.check_key(&address).map_err(|_| slow_down("from this address"))
     }
 
-    /// Counts a credential that was refused. Good ones are never held up by their neighbours' bad ones.
+    /// Counts a refused credential against its address's limit. Valid credentials are not counted, so
+    /// failures from the same address never block them.
     pub fn refusal(&self, address: IpAddr, failure: Failure) -> Failure {
-        // This one is the hub's own fault.
+        // A disconnection is the hub's fault, not the caller's.
         if failure.code == Code::Disconnected {
             failure
         } else {
@@ -100,24 +102,25 @@ fn slow_down(whose: &str) -> Failure {
 
 /// Slows one direction of one tunnel to the configured rates.
 pub struct Pace {
-    /// What a byte and a frame cost, in seconds.
-    prices: [f64; 2],
+    /// The time that a byte and a frame each use up, in seconds. Zero means no limit.
+    seconds_per_byte: f64,
+    seconds_per_frame: f64,
     paid_until: Instant,
 }
 
 impl Pace {
     pub fn new(config: &HubConfig) -> Self {
-        let rates =
-            [f64::from(config.tunnel_kib_per_second) * 1024.0, config.tunnel_frames_per_second.into()];
+        let seconds_each = |rate: f64| if rate > 0.0 { rate.recip() } else { 0.0 };
         Self {
-            prices: rates.map(|rate| if rate > 0.0 { rate.recip() } else { 0.0 }),
+            seconds_per_byte: seconds_each(f64::from(config.tunnel_kib_per_second) * 1024.0),
+            seconds_per_frame: seconds_each(config.tunnel_frames_per_second.into()),
             paid_until: Instant::now(),
         }
     }
 
     pub async fn admit(&mut self, bytes: usize) {
         let now = Instant::now();
-        let cost = self.prices[1].max(self.prices[0] * bytes as f64);
+        let cost = self.seconds_per_frame.max(self.seconds_per_byte * bytes as f64);
         self.paid_until = self.paid_until.max(now) + Duration::from_secs_f64(cost);
         if self.paid_until > now + BURST {
             tokio::time::sleep_until(self.paid_until - BURST).await;
@@ -163,7 +166,7 @@ fn an_address_has_60_attempts_a_minute_and_an_account_600_calls() {
         let mut taken = 0;
         while attempt().is_ok() {
             taken += 1;
-            // Each is allowed again as the minute passes, however slowly this runs.
+            // The limiter refills as time passes, so the bound allows for a slow run.
             assert!(taken <= a_minute + (began.elapsed().as_millis() + 1) * a_minute / 60_000);
         }
         assert!(taken >= a_minute, "{taken}");

@@ -27,9 +27,9 @@ use crate::{
     },
 };
 
-/// Calls that may wait to be sent to one host.
+/// How many devices may be queued for one host's uplink.
 const MAX_CALLS: usize = 256;
-/// Hosts that one listing asks other nodes about at once.
+/// How many hosts one listing probes concurrently on other nodes.
 const MAX_PROBES: usize = 64;
 
 /// A device that waits for its host to answer.
@@ -40,9 +40,10 @@ pub struct Caller {
 }
 
 impl Hub {
-    /// Serves one uplink to its end.
+    /// Serves one uplink until it closes.
     pub(super) async fn uplink(self: Arc<Self>, claim: Option<(Token, Key)>, from: IpAddr, mut wire: Wire) {
-        let _counted = (self.connections.token(), self.metrics.uplinks.token());
+        let _connection = self.connections.token();
+        let _uplink = self.metrics.uplinks.token();
         let reason = match self.recognise(claim).await {
             Ok((account, digest, host)) => tokio::select! {
                 Err(reason) = self.attend(&account, digest, host, &mut wire) => reason,
@@ -53,6 +54,7 @@ impl Hub {
         wire.close(reason.code).await;
     }
 
+    /// Checks a host's credential. Returns its account, the credential's digest and the host's key.
     async fn recognise(&self, claim: Option<(Token, Key)>) -> Result<(Arc<Presence>, Key, Key)> {
         let unknown = || closure(Code::MachineUnknown);
         let (token, host) = claim.ok_or_else(unknown)?;
@@ -65,7 +67,8 @@ impl Hub {
         }
     }
 
-    /// A host is online from its first heartbeat. Of two uplinks with one credential, the later stays.
+    /// Exchanges heartbeats with a host and forwards its callers. The host is online from its first
+    /// heartbeat. If two uplinks use one credential, the later one replaces the earlier.
     async fn attend(
         &self,
         account: &Presence,
@@ -94,11 +97,13 @@ impl Hub {
         let mut _claim = None;
         loop {
             state.borrow_and_update().check_credential(host, digest)?;
-            // As with a disabled host, it keeps trying, and is back once the config lists its account again.
+            // Treat it like a disabled host, which keeps retrying. It reconnects once the config lists its
+            // account.
             if !self.is_open(account) {
                 return Err(closure(Code::MachineDisabled));
             }
-            // Heartbeats bring the loop here, so the host also hears of a sign-in that has merely expired.
+            // This runs at every heartbeat, so the host also learns of a sign-in that has expired without
+            // an event.
             let live = live_sign_ins(&state.borrow());
             let update = (live != told).then(|| Downlink::SignIns { sign_ins: live.clone() });
             told = live;
@@ -116,16 +121,17 @@ impl Hub {
                     if let Some(line) = line.take() {
                         _claim = Box::pin(self.take_calls(account, host, line)).await;
                     }
-                    (heard, next) = (Instant::now(), Some(Downlink::Beat));
+                    heard = Instant::now();
+                    next = Some(Downlink::Beat);
                 },
             }
         }
     }
 
-    /// From now on the host's calls go down this line, from whichever node they come.
+    /// Registers this uplink as the one that receives the host's callers, from every node.
     async fn take_calls(&self, account: &Presence, host: Key, line: mpsc::Sender<Caller>) -> Claim {
         let place = Place::host(account.id, host);
-        // An earlier uplink that misses this does no harm: each is called, and the first answer is taken.
+        // An earlier uplink that misses this request is harmless: both are called, and the first answer wins.
         let _ = self.peers.ask(place, Request::HangUp { account: account.id, host }).await;
         account.uplinks.lock().insert(host, line);
         self.peers.claim(place).await
@@ -136,7 +142,8 @@ impl Hub {
         here || matches!(self.peers.ask(Place::host(account.id, host), Request::Probe).await, Ok(Some(_)))
     }
 
-    /// Tells a host to answer with this ticket. Other nodes are asked first, since an uplink here may be a dead one.
+    /// Asks a host to connect with the caller's ticket. Other nodes are tried first, because an uplink on
+    /// this node may be stale.
     pub(super) async fn ring(&self, account: &Presence, host: Key, caller: Caller) -> Result {
         let request =
             Request::Ring { account: account.id, host, ticket: caller.ticket, sign_in: caller.sign_in };

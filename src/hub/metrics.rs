@@ -1,4 +1,4 @@
-//! What this process counts, in Prometheus's text format. Nothing in it names an account or a host.
+//! This process's metrics, in Prometheus's text format. They name no account or host.
 
 use std::{
     collections::BTreeMap,
@@ -14,7 +14,7 @@ use crate::{events::Key, protocol::Code};
 
 #[derive(Default)]
 pub struct Metrics {
-    // Each that is open holds a token.
+    // Each open connection holds a token of its tracker.
     pub uplinks: TaskTracker,
     pub tunnels: TaskTracker,
     pub bridges: TaskTracker,
@@ -24,7 +24,7 @@ pub struct Metrics {
     calls: Tally,
 }
 
-/// Counts by the value of a label, of which there are few.
+/// A count for each value of a label that has few values.
 type Tally = Mutex<BTreeMap<String, u64>>;
 
 #[derive(Default)]
@@ -68,7 +68,7 @@ impl Hub {
     pub(super) fn scrape(&self, bearer: Option<&str>, from: IpAddr) -> Result<String> {
         let off =
             || Code::NotFound.because("This hub serves no metrics. Set hub.metrics_token in its config.");
-        // Comparing digests takes a time that says nothing of the token.
+        // Compare digests, so that the timing reveals nothing about the token.
         let digest = |token: &str| Key::digest(&[token.as_bytes()]);
         if Some(digest(self.config.metrics_token.as_ref().ok_or_else(off)?)) != bearer.map(digest) {
             let wrong = Code::Forbidden.because("Metrics need hub.metrics_token as a bearer token.");

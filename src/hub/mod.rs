@@ -50,20 +50,20 @@ pub use {
 };
 
 const SHUTDOWN_TIME: Duration = Duration::from_secs(3);
-/// How often what is remembered of callers who have gone is dropped.
+/// How often unused accounts and rate-limit entries are dropped from memory.
 const TIDY_EVERY: Duration = Duration::from_secs(60);
 
 type Result<T = (), E = Failure> = std::result::Result<T, E>;
 
 pub struct Hub {
     config: HubConfig,
-    /// The address at which browsers use it.
+    /// The hub's address for browsers.
     url: Url,
-    /// The digest of the secret in its data folder, which its shell shows.
+    /// The digest of the token in the hub's data folder, which authorizes `shell` calls.
     shell: Key,
     ledger: Arc<dyn Ledger>,
     peers: Arc<dyn Peers>,
-    /// False while a node of a cluster could be missing a revocation.
+    /// False while this node has lost the cluster's database, and so could be missing a revocation.
     informed: watch::Sender<bool>,
     accounts: Arc<Registry<AccountActor>>,
     relays: Arc<Registry<RelayActor>>,
@@ -73,7 +73,7 @@ pub struct Hub {
     github: Github,
     email: Email,
     approvals: Approvals,
-    /// The tunnels whose hosts have been called and have yet to answer.
+    /// The tunnels that are waiting for their host to connect.
     calls: Pending<oneshot::Sender<Wire>>,
     export: CurrentExport,
 
@@ -123,14 +123,14 @@ impl Hub {
         Ok(hub)
     }
 
-    /// Closes every tunnel and uplink, with the reason.
+    /// Closes every tunnel and uplink with the reason `hub_stopping`.
     pub async fn stop(&self) {
         self.stopping.cancel();
         self.connections.close();
         let _ = tokio::time::timeout(SHUTDOWN_TIME, self.connections.wait()).await;
     }
 
-    /// Logs the end of the tunnels whose process died.
+    /// Records as closed the tunnels that a dead process left open.
     async fn recover(&self) -> crate::store::Result<()> {
         let abandoned = stream::iter(self.ledger.abandoned().await?);
         abandoned.map(|relay| self.relays.get(relay).load()).buffer_unordered(256).count().await;

@@ -1,5 +1,6 @@
-//! The other nodes of a hub. Uplinks and pending flows live in one node's memory: that node claims their
-//! place, and the others ask there. A hub that is [`Alone`] asks too, and finds no one.
+//! The interface to a hub's other nodes. An uplink or a pending flow lives in one node's memory. That node
+//! claims its address, and the others send requests there. A single hub uses [`Alone`], whose requests find
+//! no node.
 
 use std::{fmt, net::IpAddr, sync::Arc};
 
@@ -13,39 +14,29 @@ use crate::{
     protocol::{hub::Token, noise::Wire},
 };
 
-/// The address of something that one node has. It is a digest, since addresses are shown and logged.
+/// The address of an uplink or a pending flow within a cluster. It is a digest, because NATS logs subjects.
 #[derive(Clone, Copy)]
 pub struct Place(Key);
 
-/// Requests for its place come to this node until it is dropped.
+/// Requests for the claimed address come to this node until the claim is dropped.
 pub type Claim = Option<AbortOnDropHandle<()>>;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Request {
-    /// The second half of a flow.
+    /// A forwarded call that continues a flow which began on the receiving node.
     Call(Call),
-    /// Only asks whether anyone is there.
+    /// Checks whether any node has claimed the address.
     Probe,
-    Ring {
-        account: AccountId,
-        host: Key,
-        ticket: Key,
-        sign_in: Option<SessionId>,
-    },
-    /// The host has a later uplink.
-    HangUp {
-        account: AccountId,
-        host: Key,
-    },
-    /// The host that was rung has answered at the asking node, which listens at `pipe`.
-    Answer {
-        ticket: Key,
-        pipe: String,
-    },
+    /// A device is waiting for this host.
+    Ring { account: AccountId, host: Key, ticket: Key, sign_in: Option<SessionId> },
+    /// The host has opened a newer uplink, so the receiving node should close its own.
+    HangUp { account: AccountId, host: Key },
+    /// The host has connected to the asking node, which listens on the subject `pipe`.
+    Answer { ticket: Key, pipe: String },
 }
 
-/// A call, as it came over HTTP.
+/// An HTTP call, in a form that can be forwarded to another node.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Call {
     pub name: String,
@@ -57,15 +48,15 @@ pub struct Call {
 
 #[async_trait]
 pub trait Peers: Send + Sync {
-    /// Begins to answer the others, and to follow what they write. Must run in an actix system.
+    /// Starts answering the other nodes and following their writes. Must run in an actix system.
     fn serve(self: Arc<Self>, hub: Arc<Hub>);
 
     async fn claim(&self, place: Place) -> Claim;
 
-    /// None if no node has claimed the place.
+    /// Sends a request to the node that has claimed the address. Returns `None` if no node has.
     async fn ask(&self, place: Place, request: Request) -> Result<Option<String>>;
 
-    /// A wire to the tunnel that waits for this ticket on another node.
+    /// Opens a wire to the tunnel that waits for this ticket on another node.
     async fn pipe(&self, ticket: Key) -> Option<Wire>;
 
     fn report(&self, to: &mut Report);

@@ -1,5 +1,6 @@
-//! What waits in memory for its second half: a sign-in under way, an approval, a host's answer.
-//! It holds secrets, so it is never stored. In a cluster, the second half is brought to the node that has it.
+//! Flows that wait in memory for their second step: a sign-in, an approval, or a tunnel's wait for its host.
+//! They contain secrets, so they are never stored. A cluster forwards the second step to the node that has
+//! the flow.
 
 use std::{collections::HashMap, time::Duration};
 
@@ -18,7 +19,7 @@ use crate::{
 pub const LIFE: Duration = Duration::from_secs(600);
 const MAX_PENDING: usize = 10_000;
 
-/// By a secret that whoever began it holds.
+/// Pending flows, each found by the secret that its initiator was given.
 pub struct Pending<T>(Mutex<HashMap<Key, Entry<T>>>);
 
 struct Entry<T> {
@@ -48,7 +49,7 @@ impl<T> Pending<T> {
         Ok(secret)
     }
 
-    /// Where to ask for one that is not here.
+    /// Returns the cluster address of a flow that is not on this node.
     pub fn elsewhere(&self, secret: Key) -> Option<Place> {
         (!self.0.lock().contains_key(&secret)).then(|| Place::secret(secret))
     }
@@ -81,14 +82,14 @@ pub fn expired() -> Failure {
         .because("That took over 10 minutes, was already finished, or the hub has restarted. Begin again.")
 }
 
-/// Random characters, for a code that a person types. Bytes that would favour some are passed over.
+/// Generates a random code for a person to type. Bytes that would bias the choice of characters are skipped.
 pub fn code(alphabet: &[u8], length: usize) -> String {
     let bytes = std::iter::repeat_with(|| fresh_secret().0).flatten().map(usize::from);
     let fair = bytes.filter(|byte| *byte < 256 - 256 % alphabet.len());
     fair.take(length).map(|byte| char::from(alphabet[byte % alphabet.len()])).collect()
 }
 
-/// A code without the spaces, dashes and small letters that people type.
+/// Normalizes a typed code: removes spaces and dashes, and converts it to upper case.
 pub fn as_typed(code: &str) -> String {
     code.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_uppercase()
 }

@@ -1,5 +1,5 @@
-//! Tickets, and the relaying of one tunnel between a device's socket and a host's. A frame is read only when
-//! the one before it has been passed on, so nothing overflows and a slow end slows only its own tunnel.
+//! Issues tickets, and relays a tunnel between a device's socket and a host's. A frame is read only after the
+//! previous one was forwarded. This back-pressure bounds memory, and a slow end slows only its own tunnel.
 
 #[cfg(test)]
 mod tests;
@@ -33,15 +33,16 @@ use crate::{
     runtime::{Behaviour, Handle, NoSignal, Priority},
 };
 
-/// For a host to connect after it is called.
+/// Timeout for a host to connect after it is called.
 const ANSWER_TIME: Duration = Duration::from_secs(15);
-/// For a host to say something, and for either end to take a frame. A host closes a silent device's tunnel sooner.
+/// Timeout for a silent host, and for either end to accept a frame. The host itself times out a silent
+/// device.
 const TIMEOUT: Duration = MAX_SILENCE.saturating_add(Duration::from_secs(15));
 
 /// Who ended a tunnel, and why.
 struct Ending(Party, Failure);
 
-/// Stays in memory while a tunnel that it opened is open, since a new life would take that for a crash.
+/// Stays in memory while its tunnel is open, because a reloaded actor would treat an open tunnel as a crash.
 pub struct RelayActor {
     open: bool,
 }
@@ -91,7 +92,7 @@ impl ForMember for TicketCreate {
 }
 
 impl Hub {
-    /// Serves a device's socket to its end.
+    /// Serves a device's socket until it closes.
     pub(super) async fn relay(self: Arc<Self>, ticket: Option<Token>, from: IpAddr, mut device: Wire) {
         let _counted = self.connections.token();
         let mut host = None;
@@ -105,13 +106,14 @@ impl Hub {
             self.until_informed(true).await;
             actor.call_as_host(Command::Close { by, code: code.to_string(), reason: message }).await
         };
-        // An end gives the other its reason inside the tunnel, unless it broke the socket's own rules.
+        // Each end sends the other its reason inside the tunnel, so the hub adds one only if the hub itself
+        // closed the tunnel or an end broke the WebSocket's rules.
         let told = if by == Party::Hub || code == Code::Malformed { code } else { Code::Disconnected };
         let host = OptionFuture::from(host.map(|host: Wire| host.close(told)));
         let _ = Box::pin(async { tokio::join!(logged, device.close(told), host) }).await;
     }
 
-    /// Hands a host's socket to the tunnel that called it.
+    /// Hands a host's socket to the tunnel that is waiting for it.
     pub(super) async fn answer(self: Arc<Self>, ticket: Option<Key>, from: IpAddr, host: Wire) {
         if let Some(ticket) = ticket {
             if let Ok(caller) = self.calls.take(ticket) {
@@ -123,9 +125,11 @@ impl Hub {
         host.close(self.limits.refusal(from, TicketInvalid.into()).code).await;
     }
 
-    /// McpTokens frames between a host's socket and the node that has the device's, which rules the tunnel.
+    /// Forwards frames between a host's socket and the node that has the device's socket and controls the
+    /// tunnel.
     async fn bridge(&self, mut host: Wire, mut node: Wire) {
-        let _counted = (self.connections.token(), self.metrics.bridges.token());
+        let _connection = self.connections.token();
+        let _bridge = self.metrics.bridges.token();
         let code = match self.tunnels.try_acquire() {
             Ok(_place) => tokio::select! {
                 () = self.stopping.cancelled() => Code::HubStopping,
@@ -152,6 +156,7 @@ impl Hub {
         }
     }
 
+    /// Checks the limits, connects the host, and relays frames until the tunnel must end.
     async fn carry(
         &self,
         route: Route,
@@ -179,6 +184,7 @@ impl Hub {
         }
     }
 
+    /// Asks the host to connect, and waits for its socket.
     async fn call(&self, account: &Presence, route: Route) -> Result<Wire> {
         let offline = || closure(Code::MachineOffline);
         let (caller, answer) = oneshot::channel();
@@ -188,6 +194,7 @@ impl Hub {
         timeout(ANSWER_TIME, answer).await.ok().and_then(Result::ok).ok_or_else(offline)
     }
 
+    /// Forwards frames in both directions.
     async fn splice(&self, device: &mut Wire, host: &mut Wire) -> Result<Infallible, Ending> {
         tokio::select! {
             ending = self.pump(Party::Device, &mut device.source, &mut host.drain) => ending,
@@ -212,7 +219,7 @@ impl Hub {
             if let Err(reason) =
                 timeout(TIMEOUT, drain.send(Packet::Message(frame))).await.map_err(stalled)?
             {
-                // The other direction ends the tunnel, once it has passed on that end's last words.
+                // Let the other direction end the tunnel, after it has forwarded that end's last frames.
                 sleep(TIMEOUT).await;
                 return Err(Ending(to, reason));
             }
@@ -220,7 +227,7 @@ impl Hub {
     }
 }
 
-/// Ends the moment that a tunnel may no longer go on.
+/// Fails as soon as the tunnel's machine or sign-in is no longer valid.
 async fn permitted(account: &Presence, route: Route) -> Result<Infallible> {
     let mut state = account.state.subscribe();
     loop {

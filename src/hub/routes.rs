@@ -26,15 +26,15 @@ use crate::{
 const MAX_BODY: usize = 64 << 10;
 const BODY_TIME: Duration = Duration::from_secs(10);
 
-/// Someone who is signed in.
+/// A signed-in caller.
 pub struct Member {
     pub account: Arc<Presence>,
     pub session: SessionId,
 }
 
-/// The handler of a call that needs no sign-in. `origin` is that of the page that calls.
+/// The handler of a call that needs no sign-in. `origin` is the origin of the calling page.
 pub trait ForAnyone: HubCall {
-    /// Where to ask for the first half of this call, if it has one that is not on this node.
+    /// Returns the cluster address to forward this call to, if it continues a flow that is not on this node.
     fn elsewhere(&self, _: &Hub) -> Option<Place> {
         None
     }
@@ -42,8 +42,9 @@ pub trait ForAnyone: HubCall {
     async fn answer(self, hub: &Hub, origin: Option<&str>) -> Result<Self::Output>;
 }
 
+/// The handler of a call that needs a sign-in.
 pub trait ForMember: HubCall {
-    /// Whether it takes a code, and so is limited as a stranger's call is.
+    /// Whether the call takes a code that could be guessed. If so, the anonymous rate limit applies too.
     const GUESSES: bool = false;
 
     /// As for [`ForAnyone::elsewhere`].
@@ -54,15 +55,16 @@ pub trait ForMember: HubCall {
     async fn answer(self, hub: &Hub, member: Member) -> Result<Self::Output>;
 }
 
-/// The handler of a call from whoever can read the hub's data folder.
+/// The handler of a call that needs the token in the hub's data folder.
 pub trait ForShell: HubCall {
     async fn answer(self, hub: &Hub) -> Result<Self::Output>;
 }
 
+/// One call being handled: it is authorized, rate-limited, and then answered or forwarded.
 pub struct Visit<'a> {
     pub hub: &'a Hub,
     pub call: Call,
-    /// Another node has passed it on, so it goes no further.
+    /// Another node forwarded this call, so it must not be forwarded again.
     pub forwarded: bool,
 }
 
@@ -111,7 +113,7 @@ impl Site for Hub {
     }
 }
 
-/// The web client, told that a hub serves it.
+/// The web client's page, with a tag that tells the client that a hub serves it.
 fn page() -> HttpResponse {
     let page = assets::read(assets::PAGE).unwrap_or_default();
     let page = String::from_utf8_lossy(&page).replacen("<head>", r#"<head><meta name="daymark-hub" />"#, 1);
@@ -202,7 +204,7 @@ impl Visit<'_> {
         json(self.params::<C>()?.answer(self.hub).await?)
     }
 
-    /// Comes after the limits, or a right guess would get past them on another node.
+    /// Call this only after the rate limits, or a correct guess would bypass them on another node.
     async fn forward(&self, to: Option<Place>) -> Result<Option<String>> {
         let Some(place) = to.filter(|_| !self.forwarded) else { return Ok(None) };
         self.hub.peers.ask(place, Request::Call(self.call.clone())).await

@@ -1,4 +1,5 @@
-//! A whole hub in this process, and its limits on changes. Those on tunnels are beside the relay.
+//! A hub that runs in the test's process, and the test of its retry limit. `relay/tests.rs` tests tunnel
+//! limits.
 
 use std::sync::{
     Arc,
@@ -26,7 +27,7 @@ pub async fn start(ledger: Arc<dyn Ledger>, peers: Arc<dyn Peers>, config: HubCo
     Hub::start(ledger, peers, config, Net::default(), url, Key::default()).await.unwrap()
 }
 
-/// It is alone, and has the default settings.
+/// Runs a test against a single-node hub with the default settings.
 pub fn with_hub(test: impl AsyncFnOnce(Arc<Hub>)) {
     let dir = scratch();
     let store = Arc::new(Store::open(dir.path(), 0).unwrap());
@@ -34,7 +35,7 @@ pub fn with_hub(test: impl AsyncFnOnce(Arc<Hub>)) {
         .block_on(async { test(start(store, Arc::new(Alone), HubConfig::default()).await).await });
 }
 
-/// An empty log, to which another node comes first so many times.
+/// An empty log whose appends conflict with another node the given number of times.
 struct Contested(AtomicUsize);
 
 #[async_trait]

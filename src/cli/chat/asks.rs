@@ -1,4 +1,4 @@
-//! `daymark chat asks` and `answer`
+//! `daymark chat asks` and `answer`: list and answer what agents are waiting for.
 
 use std::collections::BTreeMap;
 
@@ -12,9 +12,9 @@ use crate::protocol::{chat::PendingAsk, methods::*};
 pub struct Answer {
     id: String,
     ask: String,
-    /// One of the ask's options, or what it means: allow_once, allow_always, reject_once, reject_always
+    /// The id of one of the ask's options, or its kind: allow_once, allow_always, reject_once, reject_always
     option: Option<String>,
-    /// Tell the agent this as well. With no option, the ask is denied
+    /// Also send the agent this message. Without an option, the ask is denied
     #[arg(long, allow_hyphen_values = true)]
     note: Option<String>,
     /// Deny the ask, and tell the agent to run this instead

@@ -1,4 +1,4 @@
-//! `daymark chat import`
+//! `daymark chat import`: imports conversations from an agent's own history.
 
 use anyhow::Result;
 
@@ -14,10 +14,10 @@ pub struct Import {
     agent: String,
     #[arg(long, value_name = "FOLDER", default_value = ".")]
     workspace: String,
-    /// The agent's ids of the conversations [default: all that it has for the workspace]
+    /// The agent's ids for the conversations [default: all of its conversations in the workspace]
     #[arg(value_name = "SESSION")]
     sessions: Vec<String>,
-    /// List what there is, and import nothing
+    /// List the agent's conversations without importing them
     #[arg(long, conflicts_with = "sessions")]
     list: bool,
 }
@@ -46,7 +46,7 @@ impl Import {
             sessions = found.into_iter().map(|found| found.session).collect();
         }
 
-        // One that cannot be imported does not hold up the rest.
+        // A session that fails to import does not stop the others. The first error is returned at the end.
         let mut outcome = Ok(());
         for session in sessions {
             match chat

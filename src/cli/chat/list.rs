@@ -1,4 +1,4 @@
-//! `daymark chat list` and `search`
+//! `daymark chat list` and `search`: find conversations.
 
 use std::collections::HashMap;
 
@@ -33,7 +33,7 @@ pub async fn conversations(chat: &Session<'_>, all: bool) -> Result<()> {
         .iter()
         .filter(|it| !chat.out.json && matches!(it.state, Status::Running | Status::RateLimited))
     {
-        // It may have been deleted since it was listed.
+        // The conversation may have been deleted since it was listed.
         if let Ok(state) = chat.host.ask(ChatWatch { conversation: it.id }).await {
             remarks.extend(remark(&state).map(|remark| (it.id, remark)));
         }

@@ -1,4 +1,4 @@
-//! `daymark chat`
+//! `daymark chat`: the subcommands, and the lookup of conversations and messages by id.
 
 mod asks;
 mod import;
@@ -17,7 +17,7 @@ use crate::{
     protocol::methods::*,
 };
 
-/// Wherever an ID is asked for, the beginning of one will do.
+/// Any ID can be shortened to a unique prefix.
 #[derive(clap::Subcommand)]
 pub enum Chat {
     /// Start a conversation, and print its id
@@ -29,7 +29,7 @@ pub enum Chat {
     },
     /// Send a message. Returns once the host has accepted it
     Send(queue::Send),
-    /// Wait until nothing runs or can start, or an ask is open
+    /// Wait until the conversation is idle or its agent asks something
     Wait { id: String },
     /// Print the transcript, oldest first
     Show(show::Show),
@@ -41,7 +41,8 @@ pub enum Chat {
     Answer(asks::Answer),
     /// Stop the running turn, and block what is queued
     Cancel { id: String },
-    /// Steer the running turn with a queued message or, if the agent cannot, end the turn after its tool call
+    /// Send a queued message into the running turn. If the agent cannot take it, end the turn after its
+    /// tool call
     SendNow {
         id: String,
         message: String,
@@ -62,7 +63,7 @@ pub enum Chat {
     /// Let blocked messages run
     Resume {
         id: String,
-        /// Give up a session that the agent cannot resume, and go on in a new one with a recap
+        /// Abandon a session that the agent cannot resume, and continue in a new one with a recap
         #[arg(long)]
         afresh: bool,
     },
@@ -85,17 +86,17 @@ pub enum Chat {
         #[arg(allow_hyphen_values = true)]
         title: String,
     },
-    /// Put a conversation away, and end its agent
+    /// Archive a conversation, and end its agent
     Archive {
         id: String,
-        /// Bring it back instead
+        /// Unarchive it instead
         #[arg(long)]
         undo: bool,
     },
     /// Let the agent start up to 4 conversations of its own, from its next turn
     Delegate {
         id: String,
-        /// End that instead
+        /// Revoke that permission instead
         #[arg(long)]
         off: bool,
     },
@@ -103,11 +104,11 @@ pub enum Chat {
     Export { id: String },
     /// Erase a conversation from the log
     Delete { id: String },
-    /// Adopt conversations begun in an agent's own command line
+    /// Import conversations that were started in an agent's own command line
     Import(import::Import),
 }
 
-/// A connected `chat` command.
+/// The connection and output that every `chat` subcommand uses.
 pub struct Session<'a> {
     host: Controller,
     context: &'a Context,
@@ -224,7 +225,7 @@ impl Session<'_> {
         by_prefix(queue.iter().map(|it| it.id), message, "queued message", "chat queue")
     }
 
-    /// Makes a change that has no result, and prints the id of the message or conversation that it was to.
+    /// Calls a change that has no result, and prints the id of the affected message or conversation.
     async fn change<M: Method<Output = ()>>(
         &self,
         id: &str,

@@ -1,4 +1,4 @@
-//! `daymark chat send`, `wait` and `queue`
+//! `daymark chat send`, `wait` and `queue`: send messages and follow their delivery.
 
 use std::{io::Read, path::PathBuf};
 
@@ -21,7 +21,7 @@ pub struct Send {
     /// The message, or - for standard input
     #[arg(allow_hyphen_values = true)]
     text: String,
-    /// Sending again under the same id delivers it only once
+    /// Make retries safe: a message that is sent again with the same id is delivered only once
     #[arg(long, value_name = "UUID")]
     message_id: Option<Uuid>,
     /// Attach a file or an image (may be repeated)
@@ -50,7 +50,7 @@ impl Send {
                 mime: mime_guess::from_path(path).first_or_octet_stream().to_string(),
                 data,
             };
-            // Derived from the message's id, so that a repeat is the very same message.
+            // The id is derived from the message's, so that a retry has the same attachment ids.
             let attachment = Uuid::new_v5(&id, index.to_string().as_bytes());
             let attached: <AttachmentPut as Method>::Output =
                 chat.host.change(attachment, AttachmentPut::NAME, put).await?;
@@ -100,7 +100,7 @@ pub async fn wait(chat: &Session<'_>, conversation: ConversationId) -> Result<()
     }
 }
 
-/// How the work ended, and what can be done about it.
+/// Describes how the turn ended, and what the user can do about it.
 fn outcome(state: &ChatState) -> String {
     let mut said = state.summary.state.to_string();
     if let Some(detail) = &state.detail {
@@ -122,7 +122,8 @@ pub async fn list(chat: &Session<'_>, conversation: ConversationId) -> Result<()
     let mut queue = chat.host.ask(ChatWatch { conversation }).await?.queue;
     for queued in queue.iter_mut().filter(|queued| queued.cut && chat.out.json) {
         if let Some(whole) = chat.host.ask(ChatMessage { conversation, message: queued.id }).await?.text {
-            (queued.text, queued.cut) = (whole, false);
+            queued.text = whole;
+            queued.cut = false;
         }
     }
     chat.out.table(&queue, "Nothing is queued.", ["ID", "STATE", "TEXT"], |it| {

@@ -1,4 +1,4 @@
-//! `daymark chat set`
+//! `daymark chat set`: shows or changes an agent's settings.
 
 use anyhow::{Result, bail};
 use serde_json::json;
@@ -9,7 +9,7 @@ use crate::protocol::{chat::AgentProcess, methods::*};
 #[derive(clap::Args)]
 pub struct Set {
     id: String,
-    /// Such as model or mode
+    /// The setting to change, such as model or mode
     #[arg(requires = "value")]
     setting: Option<String>,
     value: Option<String>,
@@ -18,7 +18,7 @@ pub struct Set {
 impl Set {
     pub async fn run(self, chat: &Session<'_>) -> Result<()> {
         let conversation = chat.find(&self.id).await?;
-        // An agent says what it offers only once it has started.
+        // An agent reports its settings only after it has started.
         if chat.host.ask(ChatOffers { conversation }).await?.settings.is_empty() {
             chat.host.ask(ChatWake { conversation }).await?;
             let mut feed = chat.host.follow(ChatWatch { conversation }).await?;
@@ -33,9 +33,10 @@ impl Set {
         }
 
         if let Some((setting, value)) = self.setting.zip(self.value) {
-            let done = (json!({"id": setting, "value": value}), format!("The {setting} is now {value}."));
+            let result = json!({"id": setting, "value": value});
+            let text = format!("The {setting} is now {value}.");
             chat.host.ask(ChatChoose { conversation, setting, value }).await?;
-            return chat.out.item(&done.0, done.1);
+            return chat.out.item(&result, text);
         }
         let chosen = chat.host.ask(ChatWatch { conversation }).await?.choices;
         let settings = chat.host.ask(ChatOffers { conversation }).await?.settings;

@@ -1,4 +1,4 @@
-//! `daymark chat show` and `export`
+//! `daymark chat show` and `export`: print a transcript.
 
 use anyhow::Result;
 use serde_json::json;
@@ -12,7 +12,7 @@ use crate::{
 #[derive(clap::Args)]
 pub struct Show {
     id: String,
-    /// Only the last N records
+    /// Print only the last N records
     #[arg(long, value_name = "N")]
     last: Option<u64>,
     /// Keep printing. With --json, a record is printed again, whole, each time it changes
@@ -23,7 +23,7 @@ pub struct Show {
 struct Printer<'a> {
     chat: &'a Session<'a>,
     conversation: ConversationId,
-    /// The record printed last, which text may still be added to.
+    /// The record that was printed last. Its text may still grow.
     latest: Option<TranscriptRecord>,
     /// The highest order printed.
     reached: Order,
@@ -47,7 +47,8 @@ impl Show {
                     printer.apply(update).await?;
                 }
             }
-            // The feed was reset for falling too far behind, so pages take over from the last record.
+            // The host reset the feed because it fell too far behind. Catch up by pages, from the last
+            // record.
             printer.reached = printer.reached.saturating_sub(1);
             after = printer.print_rest().await?;
         }
@@ -69,7 +70,7 @@ impl Printer<'_> {
             .await?)
     }
 
-    /// The order after which the last `count` records stand, not counting deleted ones.
+    /// Returns the order just before the last `count` records, not counting deleted ones.
     async fn before_last(&self, mut count: u64) -> Result<Order> {
         let mut before = None;
         loop {
@@ -82,7 +83,7 @@ impl Printer<'_> {
         }
     }
 
-    /// Prints to the end as it stands at one revision, and returns that revision.
+    /// Prints the remaining records, all as of one revision, and returns that revision.
     async fn print_rest(&mut self) -> Result<Revision> {
         let mut at = None;
         loop {
@@ -106,8 +107,9 @@ impl Printer<'_> {
             (Update::Append { order, revision, text, length, .. }, Some(mut record))
                 if record.order == order =>
             {
-                (record.text, record.revision, record.length) =
-                    (record.text + text.as_str(), revision, length);
+                record.text += &text;
+                record.revision = revision;
+                record.length = length;
                 self.print(record).await
             }
             (Update::Append { order, revision, .. } | Update::Delete { order, revision }, _) => {

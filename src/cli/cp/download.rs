@@ -1,4 +1,5 @@
-//! A copy from the host. It grows in a staging folder beside its target, whose id holds the source's version.
+//! Copies a file from the host. The partial file is kept in a staging folder beside the target. The folder's
+//! id is derived from the source's version, so a later run can resume.
 
 use std::{
     ffi::OsStr,
@@ -25,19 +26,20 @@ use crate::{
     protocol::{Code, files::DownloadEvent, methods::*, noise::disconnected},
 };
 
+/// A background sync starts each time this many bytes have been written.
 const WRITE_BACK: u64 = 8 << 20;
 
 pub struct Download {
     remote: Remote,
     target: PathBuf,
     force: bool,
-    /// Once begun: the version being fetched, and the id of its staging folder.
+    /// Set once the download has begun: the version being fetched, and the id of its staging folder.
     begun: Option<(String, Uuid)>,
 }
 
 impl Download {
     pub fn new(remote: Remote, target: PathBuf, force: bool) -> Result<Self> {
-        // Through a link, as `cp` does.
+        // Follow a symbolic link, as `cp` does.
         let target = target.canonicalize().unwrap_or(target);
         ensure!(!target.exists() || target.is_file(), "{} is not a regular file.", target.display());
         let download = Self { remote, target, force, begun: None };
@@ -67,7 +69,7 @@ impl Download {
             .with_context(|| format!("Cannot write in {}", folder.display()))
     }
 
-    /// The lock lasts until the part is closed.
+    /// Locks the partial file against other copies, until the file is closed.
     fn lock(&self, part: &File) -> Result<()> {
         ensure!(
             !matches!(part.try_lock(), Err(TryLockError::WouldBlock)),
@@ -77,8 +79,8 @@ impl Download {
         Ok(())
     }
 
-    /// Makes the part for this version, unless there is one to resume. The target's other parts are removed: those of
-    /// other versions, and one that a killed copy had begun to put in place.
+    /// Creates the partial file for this version, unless there is one to resume. Removes the target's other
+    /// partial files: those of other versions, and one that a killed copy had begun to move into place.
     fn begin(&self, version: &str, mode: u32) -> Result<Uuid> {
         let half = |key: Key| key.0.first_chunk().copied().map_or(0, u64::from_be_bytes);
         let target = half(Key::digest(&[self.name().as_encoded_bytes()]));
@@ -133,7 +135,7 @@ impl Download {
                     file.write_all(&bytes).with_context(unwritable)?;
                     offset += bytes.len() as u64;
                     progress.reach(offset);
-                    // Writing back meanwhile leaves little for the last sync to wait for.
+                    // Syncing in the background keeps the final sync short.
                     if offset % WRITE_BACK < bytes.len() as u64
                         && syncing.as_ref().is_none_or(JoinHandle::is_finished)
                     {

@@ -1,4 +1,4 @@
-//! `daymark cp`
+//! `daymark cp`: copies one file to or from the host, and resumes after a lost connection.
 
 mod download;
 mod progress;
@@ -19,19 +19,19 @@ use progress::Progress;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "A lost connection is made again, and running the command again resumes. Ctrl-C cancels."
+    after_help = "A lost connection is retried, and running the command again resumes the copy. Ctrl-C cancels."
 )]
 pub struct Cp {
-    /// A file here, or one on the host, written :/absolute/path, or in a workspace over SSH, NAME:/absolute/path
+    /// The source: a local file, :/absolute/path on the host, or NAME:/absolute/path in a workspace over SSH
     from: String,
-    /// The same. It may be a folder to copy into
+    /// The target, in the same form. It may be a folder to copy into
     to: String,
-    /// Overwrite a file that is there
+    /// Overwrite the target if it exists
     #[arg(short, long, visible_alias = "overwrite")]
     force: bool,
 }
 
-/// One copy, which can be tried again on a new tunnel.
+/// An upload or a download, which can be retried on a new tunnel.
 trait Copying {
     async fn attempt(&mut self, host: &Controller, progress: &mut Progress) -> Result<()>;
     async fn cancel(&mut self, host: &Controller) -> Result<()>;
@@ -83,7 +83,7 @@ impl Cp {
     }
 }
 
-/// The connection and the path, unless it is a file here.
+/// Splits a path on the host into its connection and path. Returns `None` for a local file.
 fn hosted(path: &str) -> Option<(Option<&str>, &str)> {
     match address::split(path) {
         (None, path) => Some((None, path.strip_prefix(':')?)),
@@ -91,7 +91,7 @@ fn hosted(path: &str) -> Option<(Option<&str>, &str)> {
     }
 }
 
-/// Returns the file's size.
+/// Runs the copy, reconnecting as needed, and returns the file's size.
 async fn copy(mut copying: impl Copying, context: &Context, mut host: Controller) -> Result<u64> {
     let mut progress = Progress::new();
     let persist = async {
@@ -116,7 +116,7 @@ async fn copy(mut copying: impl Copying, context: &Context, mut host: Controller
     }
 }
 
-/// The innermost workspace that holds an absolute path on the host, or behind one of its connections.
+/// Finds the innermost workspace that contains an absolute path on the host or on one of its connections.
 async fn locate(
     context: &Context,
     host: &Controller,
@@ -125,7 +125,7 @@ async fn locate(
 ) -> Result<Remote> {
     let path = &address::expand(host, connection, path).await?;
     let is_here = context.remote.is_none() && connection.is_none();
-    // Workspaces are known by their real paths. On this machine, links above one can be followed.
+    // Workspaces are registered by their real paths. On this machine, symbolic links to them can be resolved.
     let real = |above: &Path| is_here.then(|| above.canonicalize().ok()).flatten();
     let mut workspaces = host.ask(WorkspaceWatch {}).await?;
     workspaces.retain(|it| it.connection.as_deref() == connection);

@@ -1,4 +1,4 @@
-//! A copy to the host.
+//! Copies a file to the host.
 
 use std::{
     fs::File,
@@ -16,17 +16,18 @@ use crate::{
     protocol::{Code, files::*, methods::*},
 };
 
-/// Two full frames.
+/// The size of one read, which fills two frames.
 const BLOCK: u64 = 126 << 10;
 const CANCEL_TIME: Duration = Duration::from_secs(10);
-/// How many writes in a row may lose the host's SSH connection without moving the offset.
+/// How many consecutive writes may lose the host's SSH connection without making progress.
 const MAX_STALLS: u32 = 5;
 
 pub struct Upload {
     file: File,
     request: TransferUpload,
     id: Option<TransferId>,
-    /// Of the first `digested` bytes. It outlasts an attempt, since reading them again may take longer than a host waits.
+    /// The digest of the first `digested` bytes. It is kept across attempts, because rereading those bytes
+    /// could take longer than the host's timeout.
     digest: Sha256,
     digested: u64,
 }
@@ -60,7 +61,7 @@ impl Upload {
         Ok(Self { file, request, id: None, digest: Sha256::default(), digested: 0 })
     }
 
-    /// The block at an offset that the digest has reached.
+    /// Reads the block at `at` and adds its new bytes to the digest. `at` must not be past `digested`.
     fn read(&mut self, at: u64) -> Result<Vec<u8>> {
         let mut block = vec![0; BLOCK.min(self.request.size - at) as usize];
         self.file.read_exact_at(&mut block, at).context("The file changed while it was read")?;
@@ -83,7 +84,7 @@ impl Upload {
         self.digest_to(offset).await?;
         for at in (offset..self.request.size).step_by(BLOCK as usize) {
             if sender.bytes(self.read(at)?).await.is_err() {
-                // The feed says why.
+                // The channel has closed, and the feed reports the reason.
                 return Ok(());
             }
         }
@@ -116,7 +117,7 @@ impl Copying for Upload {
                 Ok(())
             };
             match tokio::try_join!(self.send(&mut sender, offset), confirm) {
-                // The host connects again for the next write.
+                // The host reopens its SSH connection for the next write.
                 Err(error) if is_ssh_failure(&error) && stalls < MAX_STALLS => {}
                 written => return written.map(drop),
             }

@@ -17,7 +17,7 @@ use crate::{
 };
 
 pub async fn check(config: &Config, login: Arc<Login>, scratch: &Path) -> Result<Verdict> {
-    // They all start at once, whatever the host's limit is.
+    // All agents start at once, so the host's limit must not apply.
     let mut config = config.clone();
     config.max_agents = u16::MAX;
     let agents = Agents::new(&config, login.clone(), scratch.join("agents"))?;
@@ -52,7 +52,8 @@ async fn try_agent(agents: &Agents, name: &str, workspace: &dyn Workspace) -> Re
     auth::check(launch).await
 }
 
-/// On an old Node, npm installs an old version of the agent without a word, so the agent may well start.
+/// Checks Node's version. On an old Node, npm silently installs an old version of the agent, which may
+/// still start.
 fn check_node(Launch { program, title, oldest_node, .. }: &Launch) -> Result<()> {
     let runs_on_node = program.argv.first().is_some_and(|path| is_node_script(path.as_ref()));
     let Some(oldest) = oldest_node.filter(|_| runs_on_node) else { return Ok(()) };

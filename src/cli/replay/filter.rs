@@ -1,4 +1,4 @@
-//! Which events to replay, as people type it.
+//! The options that select which events to replay, and their parsers.
 
 use anyhow::Result;
 use chrono::{DateTime, Local, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Utc};
@@ -13,10 +13,10 @@ use crate::{
 #[derive(clap::Args)]
 #[command(next_help_heading = "Which events")]
 pub struct Filter {
-    /// Of these kinds of stream, such as conversation,terminal
+    /// Only these kinds of stream, such as conversation,terminal
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     kind: Option<Vec<String>>,
-    /// Of these types, such as TurnStarted,TurnEnded
+    /// Only these types of event, such as TurnStarted,TurnEnded
     #[arg(long = "type", value_name = "A,B", value_delimiter = ',')]
     types: Option<Vec<String>>,
     /// From this time on: 10m (ago), 14:30, 2026-03-01, "2026-03-01 14:30" or RFC 3339
@@ -25,19 +25,20 @@ pub struct Filter {
     /// Up to this time
     #[arg(long, value_name = "TIME", value_parser = time)]
     until: Option<Time>,
-    /// At these positions of the log. Either end may be left open
+    /// Only these positions of the log. Either end may be omitted
     #[arg(long, value_name = "A..B", value_parser = range)]
     position: Option<(u64, u64)>,
-    /// That this device asked for
+    /// Only events that this device caused
     #[arg(long, value_name = "ID")]
     device: Option<String>,
-    /// That a change wrote, and all that followed from it in any stream. A message's id is its change's
+    /// Only events that this change wrote or led to, in any stream. A message's id is also the id of its
+    /// change
     #[arg(long, value_name = "ID")]
     cause: Option<CommandId>,
-    /// No more than this many
+    /// Stop after this many events
     #[arg(long, value_name = "N")]
     limit: Option<u64>,
-    /// Go on as the host writes more
+    /// Keep printing as the host writes more events
     #[arg(long, short)]
     follow: bool,
 }
@@ -65,7 +66,7 @@ impl Filter {
     }
 }
 
-/// All that were ever let in, revoked ones too.
+/// Returns every device that the access stream mentions, including revoked ones.
 async fn devices(log: &Controller) -> Result<std::collections::BTreeSet<crate::events::DeviceId>> {
     let mut feed = log.follow(LogReplay { stream: Some("access".into()), ..Default::default() }).await?;
     let mut devices = std::collections::BTreeSet::new();
@@ -85,7 +86,7 @@ pub fn range(text: &str) -> Result<(u64, u64), &'static str> {
     end(first, 0).ok().zip(end(last, u64::MAX).ok()).ok_or("give a number, or two such as 40..55")
 }
 
-/// A time with no zone is local.
+/// Parses an absolute or relative time. A time without a zone is local.
 fn time(text: &str) -> Result<Time, &'static str> {
     let text = text.trim();
     let ago = || {

@@ -1,4 +1,4 @@
-//! `daymark replay`
+//! `daymark replay`: prints the log's events, or the states and output derived from them.
 
 mod filter;
 mod web;
@@ -21,7 +21,7 @@ use crate::{
 };
 use filter::{Filter, range};
 
-/// Bytes of an event's data on its line.
+/// How many bytes of an event's data its line shows.
 const GLIMPSE: usize = 120;
 
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ Examples:
   daymark replay --cause MESSAGE_ID
   daymark replay --file bug.jsonl --web")]
 pub struct Replay {
-    /// Such as conversation/ID or access. The beginning of an id will do [default: the whole log]
+    /// A stream, such as conversation/ID or access. A prefix of the id is enough [default: the whole log]
     stream: Option<String>,
     /// Begin at this revision of the stream, or at this position of the whole log
     #[arg(long, value_name = "REVISION")]
@@ -48,7 +48,7 @@ pub struct Replay {
     filter: Filter,
     #[command(flatten)]
     instead: Instead,
-    /// With --state: fold from the first event, and trust no snapshot
+    /// With --state: ignore snapshots, and compute the state from the first event
     #[arg(long, requires = "state")]
     fresh: bool,
 }
@@ -57,19 +57,19 @@ pub struct Replay {
 #[group(multiple = false, conflicts_with = "Filter")]
 #[command(next_help_heading = "Instead of events")]
 struct Instead {
-    /// The state that the stream's events give
+    /// Show the stream's state
     #[arg(long, requires = "stream", conflicts_with = "from")]
     state: bool,
-    /// How the state differs between two revisions, or what one revision changed
+    /// Show how the state differs between two revisions, or what one revision changed
     #[arg(long, value_name = "A..B", value_parser = range, requires = "stream", conflicts_with_all = ["from", "to"])]
     diff: Option<(u64, u64)>,
-    /// The first event after which a field of the state has a value
+    /// Show the first event after which a field of the state has this value
     #[arg(long, value_name = "FIELD=VALUE", requires = "stream", conflicts_with = "to")]
     find: Option<String>,
-    /// A terminal's output, as far as it is kept
+    /// Print the output that is still kept for a terminal
     #[arg(long, requires = "stream", conflicts_with_all = ["from", "to"])]
     output: bool,
-    /// The streams, the most recently written first
+    /// List the streams, the most recently written first
     #[arg(long, conflicts_with_all = ["from", "to"])]
     streams: bool,
     /// Serve the timeline of a stopped host or of a file, to a browser on this machine
@@ -158,7 +158,8 @@ async fn play(log: &Controller, stream: String, out: &Output) -> Result<()> {
     while from.is_none_or(|from| from < end) {
         let KeptOutput { cursor, data, end: head, .. } =
             log.ask(LogOutput { terminal: TerminalId(stream.id), from }).await?;
-        (from, end) = (Some(cursor + data.0.len() as u64), end.min(head));
+        from = Some(cursor + data.0.len() as u64);
+        end = end.min(head);
         if out.json {
             out.item(&json!({"cursor": cursor, "data": data}), "")?
         } else {
@@ -173,14 +174,14 @@ async fn play(log: &Controller, stream: String, out: &Output) -> Result<()> {
 
 fn line(LoggedEvent { position, stream, revision, time, r#type, data, .. }: &LoggedEvent) -> String {
     let time = time.with_timezone(&chrono::Local).format("%F %T%.3f");
-    // Enough to name a stream by. The first 8 digits of some ids are only the minute in which they were made.
+    // 13 characters are enough to identify a stream. The first 8 digits of some ids are only a timestamp.
     let stream = stream.split_once('/').map_or(stream.clone(), |(kind, id)| format!("{kind}/{id:.13}"));
     let line =
         format!("{position:>6}  {time}  {stream}@{revision}  {type}  {}", label(&glimpse(data), GLIMPSE));
     line.trim_end().into()
 }
 
-/// The fields that have something in them, with keys cut short.
+/// Formats the fields that are not empty on one line, with keys and digests shortened.
 fn glimpse(value: &Value) -> String {
     let empty = |it: &Value| it.is_null() || *it == json!([]) || *it == "";
     match value {

@@ -1,4 +1,4 @@
-//! `daymark replay --web`
+//! `daymark replay --web`: serves the timeline of a stopped host or of a file.
 
 use anyhow::{Result, ensure};
 use serde_json::json;

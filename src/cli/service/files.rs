@@ -4,10 +4,10 @@
 pub const LABEL: &str = "local.daymark.host";
 
 pub fn unit(argv: &[String]) -> String {
-    let quote = |(place, word): (usize, &String)| {
+    let quote = |(index, word): (usize, &String)| {
         let word = word.replace('\\', r"\\").replace('"', r#"\""#).replace('%', "%%");
-        // Variables are expanded in the arguments, and not in the program's path.
-        format!("\"{}\"", if place == 0 { word } else { word.replace('$', "$$") })
+        // systemd expands variables in the arguments, but not in the program's path.
+        format!("\"{}\"", if index == 0 { word } else { word.replace('$', "$$") })
     };
     let line = argv.iter().enumerate().map(quote).collect::<Vec<_>>().join(" ");
     format!(

@@ -1,4 +1,4 @@
-//! `daymark service`
+//! `daymark service`: installs or removes the host as a systemd user unit or a launchd agent.
 
 mod files;
 
@@ -42,7 +42,7 @@ impl Service {
             }
             Self::Uninstall => {
                 if cfg!(target_os = "macos") {
-                    // It fails if the agent is not loaded, which is as good.
+                    // This fails if the agent is not loaded, and then there is nothing to stop.
                     let _ = run(&["launchctl", "bootout", &format!("{}/{}", domain(), files::LABEL)]);
                     fs::remove_file(&file)?;
                 } else {
@@ -115,7 +115,7 @@ async fn install(context: &Context, place: &Place, file: PathBuf, print: bool) -
     context.out.item(&json!({"file": file, "started": !running, "caveat": caveat}), said.trim_end())
 }
 
-/// Returns what falls short, if anything does.
+/// Enables the service. Returns a caveat for the user if it will not survive a logout.
 fn enable(file: &std::path::Path, running: bool) -> Result<Option<String>> {
     if cfg!(target_os = "macos") {
         if !running {

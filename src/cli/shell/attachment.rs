@@ -1,4 +1,4 @@
-//! This terminal joined to one on the host, through any number of tunnels.
+//! Attaches the local terminal to one on the host. The attachment survives reconnects.
 
 use anyhow::{Result, ensure};
 use tokio::signal::unix::{SignalKind, signal};
@@ -27,9 +27,9 @@ pub struct Attachment {
     writer: Uuid,
     cursor: Option<u64>,
     console: Console,
-    /// What is typed while there is no tunnel waits here.
+    /// Also buffers what is typed while there is no tunnel.
     keyboard: Keyboard,
-    /// The beginning of a line may be lost, so the rest of it must not run.
+    /// The beginning of the current line may have been lost, so input is dropped until the line ends.
     mid_line: bool,
 }
 
@@ -60,9 +60,10 @@ impl Attachment {
         let mut resized = signal(SignalKind::window_change())?;
         scopeguard::defer! { sent.lock().channel = None }
         let typing = async {
-            // A send that fails has lost the channel, and the feed says why.
-            let again = Vec::from(sent.lock().bytes.clone());
-            let (_, mut more) = (sender.bytes(again).await, true);
+            // Failed sends are ignored: the channel has closed, and the feed reports the reason.
+            let unconfirmed = Vec::from(sent.lock().bytes.clone());
+            let _ = sender.bytes(unconfirmed).await;
+            let mut more = true;
             loop {
                 sent.lock().channel = (!*mid_line).then(|| sender.share());
                 let size = || console::size().unwrap_or(console::USUAL_SIZE);
@@ -105,12 +106,16 @@ impl Attachment {
         };
         tokio::select! {
             ending = showing => ending,
-            // Calls are taken in order, so this one sees the last keys off before the tunnel closes.
-            () = typing => Ok((host.ask(HostStatus {}).await, Ending::Detached).1),
+            // The host handles calls in order, so this reply means that it has received the last keys.
+            () = typing => {
+                let _ = host.ask(HostStatus {}).await;
+                Ok(Ending::Detached)
+            }
         }
     }
 
-    /// A host that does not know this writer may have typed what is unconfirmed, or may not.
+    /// Handles a host that does not know this writer. The unconfirmed keys may or may not have been
+    /// delivered.
     fn start_over(&mut self) -> Result<()> {
         let Some(mut last) = self.keyboard.sent.lock().forget() else { return Ok(()) };
         ensure!(

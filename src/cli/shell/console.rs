@@ -22,8 +22,9 @@ pub const USUAL_SIZE: Size = Size { cols: 80, rows: 24 };
 
 pub struct Console {
     output: Blocking<Stdout>,
+    /// The terminal's settings from before raw mode. `None` if standard input is not a terminal.
     cooked: Option<Termios>,
-    /// Output goes out as JSON lines about this terminal.
+    /// With `--json`, the terminal's id for the JSON lines.
     json: Option<TerminalId>,
 }
 
@@ -62,7 +63,7 @@ impl Console {
         }
     }
 
-    /// What was above it in this terminal is the user's, and stays.
+    /// Draws a screen, without its code for clearing the scrollback, which holds the user's earlier output.
     pub fn show_screen(&mut self, screen: &str, skipped: bool) -> io::Result<()> {
         if skipped && !self.output.0.is_terminal() {
             self.warn("output came faster than it was read, and some was skipped");
@@ -72,7 +73,7 @@ impl Console {
 }
 
 impl Drop for Console {
-    /// Whatever ran there may have left the mouse on, or the cursor hidden.
+    /// Restores the terminal. The remote program may have left mouse reporting on or the cursor hidden.
     fn drop(&mut self) {
         if self.output.0.is_terminal() {
             let _ = self.output.write_all(RESTORE.as_bytes());
@@ -81,7 +82,7 @@ impl Drop for Console {
     }
 }
 
-/// A standard stream, unbuffered. It is shared with other programs, which may have left it non-blocking.
+/// Blocking, unbuffered I/O on a standard stream, which another program may have left non-blocking.
 pub struct Blocking<T>(pub T);
 
 impl<T: AsFd> Blocking<T> {

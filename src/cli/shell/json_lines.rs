@@ -1,4 +1,4 @@
-//! A piped command's output as the JSON lines that `--json shell` prints for a terminal.
+//! Prints a piped command's output as the same JSON lines that `--json shell` prints for a terminal.
 
 use std::io::{self, Write};
 
@@ -10,7 +10,7 @@ use crate::protocol::command::CommandEvent;
 
 pub struct JsonLines<W> {
     writer: W,
-    /// Names this run in its lines. The host has no terminal with this id.
+    /// Identifies this run in its lines. The host has no terminal with this id.
     id: Uuid,
     /// For standard output and standard error: the start of a character whose end has not arrived.
     unfinished: [Vec<u8>; 2],

@@ -1,5 +1,5 @@
-//! What is typed at `daymark shell`, from when it is read until the host confirms it. A thread reads it,
-//! and sends it too while nothing waits, which spares each key the event loop.
+//! Keeps the input of `daymark shell` from when it is read until the host confirms it. A thread reads the
+//! input. When nothing is queued it also sends it, which saves each key a pass through the event loop.
 
 use std::{
     collections::VecDeque,
@@ -17,24 +17,24 @@ use crate::protocol::channel::Outbound;
 /// Ctrl-], as it is sent plainly and by the two extended keyboard protocols.
 const DETACH: [&[u8]; 3] = [b"\x1d", b"\x1b[93;5u", b"\x1b[27;5;93~"];
 const READ: usize = 4 << 10;
-/// Reads that may wait for a program that takes no input.
+/// How many reads may be queued while the remote program accepts no input.
 const UNSENT_READS: usize = 2048;
 
 pub struct Keyboard {
-    /// What the thread could not send. The detach key ends it.
+    /// The input that the thread could not send at once. The detach key closes this queue.
     pub waiting: mpsc::Receiver<Vec<u8>>,
-    /// Told apart from the keys, so that it works behind a stuck paste.
+    /// Signals the detach key separately from the queue, so that it works even behind a stuck paste.
     pub detach: CancellationToken,
     pub sent: Arc<Mutex<Sent>>,
 }
 
-/// What the host has yet to confirm.
+/// The input that has been sent and that the host has not yet confirmed.
 #[derive(Default)]
 pub struct Sent {
-    /// How many bytes came before these.
+    /// How many bytes the host has confirmed.
     from: u64,
     pub bytes: VecDeque<u8>,
-    /// While the thread may send.
+    /// Set while the thread may send directly.
     pub channel: Option<Outbound>,
     /// Reads that have been put in `waiting`, and are not yet sent or dropped. No key may overtake them.
     pub ahead: usize,
@@ -46,13 +46,13 @@ impl Sent {
         self.from = typed;
     }
 
-    /// Counts from 0 again. Returns the last key that was unconfirmed.
+    /// Resets the count to 0 and drops the unconfirmed input. Returns its last byte.
     pub fn forget(&mut self) -> Option<u8> {
         self.from = 0;
         std::mem::take(&mut self.bytes).pop_back()
     }
 
-    /// If it fails, the keys must be put in `waiting`.
+    /// Tries to send at once. If this returns false, the caller must put the keys in `waiting`.
     fn send(&mut self, keys: &[u8]) -> bool {
         let sent = self.ahead == 0 && self.channel.as_ref().is_some_and(|channel| channel.offer(keys));
         if sent {
@@ -65,7 +65,8 @@ impl Sent {
 }
 
 impl Keyboard {
-    /// Only a person can detach. The end of input is not passed on: to a shell it would mean the end of everything.
+    /// Starts the reading thread. The detach key works only if `interactive`. The end of input is not
+    /// forwarded, because it would make the remote shell exit.
     pub fn start(interactive: bool) -> io::Result<Self> {
         let (queue, waiting) = mpsc::channel(UNSENT_READS);
         let detach = CancellationToken::new();

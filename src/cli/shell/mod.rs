@@ -1,4 +1,4 @@
-//! `daymark shell`
+//! `daymark shell`: opens, attaches to, lists and closes terminals on the host.
 
 mod attachment;
 mod console;
@@ -27,7 +27,7 @@ use attachment::{Attachment, Ending};
 use console::Console;
 use keyboard::Keyboard;
 
-/// How long a detach waits for the keys before it to get out.
+/// How long a detach waits for the keys that were typed before it to be sent.
 const LAST_KEYS: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
@@ -36,7 +36,7 @@ pub struct Shell {
     /// Open a terminal in this workspace [default: the current folder]
     #[arg(long, value_name = "FOLDER")]
     workspace: Option<String>,
-    /// Go back to a terminal
+    /// Reattach to a terminal
     #[arg(long, value_name = "ID")]
     attach: Option<String>,
     /// List the terminals
@@ -48,7 +48,8 @@ pub struct Shell {
     /// Give the command a terminal, even if input or output is redirected
     #[arg(long, short, conflicts_with_all = ["attach", "list", "close"])]
     tty: bool,
-    /// Run this instead of the login shell, and exit with its code. If input or output is redirected, it gets pipes
+    /// Run this instead of the login shell, and exit with its code. If input or output is redirected, it
+    /// gets pipes
     #[arg(last = true, conflicts_with_all = ["attach", "list", "close"])]
     command: Vec<String>,
 }
@@ -103,7 +104,7 @@ pub fn size() -> Size {
     console::size().unwrap_or(console::USUAL_SIZE)
 }
 
-/// Shows a terminal until it ends or the person detaches. With no cursor, it begins with the screen.
+/// Shows a terminal until it ends or the user detaches. Without a cursor, it starts from the current screen.
 pub async fn attach(
     context: &Context,
     mut host: Controller,
@@ -117,7 +118,7 @@ pub async fn attach(
     let detach = keyboard.detach.clone();
     let mut attachment = Attachment::new(id, cursor, console, keyboard);
     let context = context.clone();
-    // As a task, it is woken by the tunnel's without a turn of the event loop between them.
+    // In a spawned task, the tunnel's task wakes the attachment without a pass through the event loop.
     let mut task = tokio::spawn(async move {
         loop {
             match attachment.run(&host).await {
@@ -132,7 +133,7 @@ pub async fn attach(
         _ = terminated.recv() => None,
     };
     if ended.is_none() {
-        // The terminal is put back as it was when the task is dropped.
+        // Dropping the task's console restores the local terminal.
         task.abort();
         let _ = task.await;
     }

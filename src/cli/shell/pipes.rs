@@ -17,15 +17,15 @@ use crate::{
     protocol::{command::*, methods::*, noise::disconnected},
 };
 
-/// As with ssh, for a failure that is not the command's.
+/// The exit code for a failure that is not the command's own, as in ssh.
 const FAILED: u8 = 255;
-/// What a shell reports of a program whose reader has gone.
+/// The exit code that a shell reports for a program killed by SIGPIPE.
 const BROKEN_PIPE: u8 = 128 + 13;
 const READ: usize = 63 << 10;
-/// Pieces that wait between a standard stream and the tunnel.
+/// How many pieces may be queued between a standard stream and the tunnel.
 const WAITING: usize = 4;
 
-/// Runs the command in a workspace, and gives the code to exit with.
+/// Runs the command in a workspace, and returns the code to exit with.
 pub async fn run(context: &Context, workspace: &str, command: Vec<String>) -> ExitCode {
     match converse(context, workspace, command).await {
         Ok(code) => code.into(),
@@ -56,7 +56,7 @@ async fn converse(context: &Context, workspace: &str, command: Vec<String>) -> R
     }
 }
 
-/// A send that fails has lost the channel, and the feed says why.
+/// Forwards standard input. A failed send is not an error here: the feed reports why the channel closed.
 async fn send_input(mut sender: Sender) -> Result<()> {
     let (queue, mut pieces) = mpsc::channel(WAITING);
     let read = move || {
@@ -64,7 +64,7 @@ async fn send_input(mut sender: Sender) -> Result<()> {
         loop {
             let piece = match Blocking(io::stdin()).read(&mut buffer) {
                 Ok(0) => return,
-                // This is the input that `nohup` leaves.
+                // `nohup` leaves standard input unreadable. Treat that as the end of input.
                 Err(error) if Errno::from_io_error(&error) == Some(Errno::BADF) => return,
                 read => read.map(|length| buffer[..length].to_vec()),
             };
@@ -120,7 +120,8 @@ async fn show_output(mut feed: Feed<CommandEvent>, json: bool) -> Result<u8> {
             }
         }
     };
-    // The writer stops early only when it fails. Otherwise it writes all that has come, even if the tunnel was lost.
+    // The writer stops early only if it fails. Otherwise it writes all received output, even if the tunnel
+    // was lost.
     let (code, written) = tokio::select! {
         code = receive => (code, written.await?),
         failed = &mut written => (Ok(FAILED), failed?),

@@ -1,4 +1,4 @@
-//! Stands for the cluster in a build without it.
+//! Replaces the `cluster` module in a build without that feature. Every function fails with an explanation.
 
 use std::sync::Arc;
 

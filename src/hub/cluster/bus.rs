@@ -1,4 +1,5 @@
-//! The connection to core NATS, which keeps nothing: a subject leads to a node only while that node subscribes.
+//! The connection to core NATS, which stores nothing: a message reaches a node only while that node
+//! subscribes.
 
 use std::{
     sync::atomic::{AtomicU64, Ordering::Relaxed},
@@ -17,20 +18,20 @@ use crate::{
     protocol::{Code, Failure},
 };
 
-/// For NATS to take a message, or a node to answer one that needs no work.
+/// Timeout for NATS to accept a message, and for a node to answer a request that needs no work.
 pub const TIMEOUT: Duration = Duration::from_secs(10);
-/// A server that misses three is left.
+/// The client disconnects from a server that misses three pings.
 const PING_EVERY: Duration = Duration::from_secs(5);
-/// Messages that may wait on one subscription. More are lost.
+/// How many messages may be queued on one subscription. Further messages are lost.
 const BACKLOG: usize = 1024;
-/// Room for a call of 64 KiB within JSON.
+/// The smallest `max_payload` that fits a call of 64 KiB escaped in JSON.
 const MIN_PAYLOAD: usize = 256 << 10;
 
 pub struct Bus {
     pub client: Client,
     /// Counts the times that the connection was lost.
     pub breaks: watch::Receiver<u64>,
-    /// Pipes that were closed for a missing message.
+    /// Counts the pipes that were closed because a message was lost.
     pub gaps: AtomicU64,
 }
 
@@ -72,8 +73,9 @@ impl Bus {
                 (token, None) => options.token(plain(token)),
                 (name, Some(password)) => options.user_and_password(plain(name), plain(password)),
             };
-            // The client traces the addresses that it is given.
-            let _ = (url.set_username(""), url.set_password(None));
+            // Remove the credentials, because the client logs the addresses that it is given.
+            let _ = url.set_username("");
+            let _ = url.set_password(None);
             servers.push(ServerAddr::from_url(url).context(FORM)?);
         }
         ensure!(!servers.is_empty(), FORM);
@@ -91,7 +93,7 @@ impl Bus {
         self.client.connection_state() == State::Connected
     }
 
-    /// None if no one subscribes to the subject.
+    /// Sends a request and waits for the reply. Returns `None` if the subject has no subscriber.
     pub async fn request(
         &self,
         subject: String,
@@ -113,8 +115,9 @@ impl Bus {
         }
     }
 
-    /// Waits until the server has acted on all that was sent so far, or is out of reach. The client's `flush` does
-    /// not wait for the server, whereas a request to no one is refused by it, in its turn.
+    /// Waits until the server has processed everything sent so far, or is unreachable. The client's `flush`
+    /// does not wait for the server, so this sends a request that has no subscriber, which the server
+    /// refuses in order.
     pub async fn settle(&self) {
         let _ = self.request("daymark.nobody".into(), Vec::new(), TIMEOUT).await;
     }

@@ -1,4 +1,4 @@
-//! Connections to PostgreSQL, and the making of its tables.
+//! The pool of connections to PostgreSQL, and the creation of its tables.
 
 use std::time::Duration;
 
@@ -13,15 +13,15 @@ use crate::{
 };
 
 const FORMAT: i32 = 1;
-/// For a connection, and again for an answer.
+/// Timeout for getting a connection, and separately for a query.
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Database(Pool);
 
 impl Database {
-    /// Connects only when it is used.
+    /// Creates the pool, which connects lazily.
     pub fn new(address: &str, net: &Net, connections: usize) -> anyhow::Result<Self> {
-        // The parser's own complaint can quote a part of the password.
+        // Drop the parser's error, which can quote part of the password.
         let config: Config = address.parse().map_err(|_| {
             anyhow!("hub.cluster.postgres should read like postgres://NAME:PASSWORD@db.example/daymark?sslmode=require")
         })?;
@@ -32,12 +32,12 @@ impl Database {
         Ok(Self(pool.runtime(Runtime::Tokio1).build()?))
     }
 
-    /// Makes the tables, unless they are there.
+    /// Creates the tables if they do not exist, and checks their format.
     pub async fn prepare(&self) -> anyhow::Result<()> {
         let prepare = async {
             let mut client = self.0.get().await.map_err(|error| anyhow!(unpooled(error)))?;
             let setup = client.transaction().await?;
-            // Nodes may start together.
+            // Take a lock, because several nodes may start at once.
             setup.batch_execute("select pg_advisory_xact_lock(hashtext('daymark'))").await?;
             let exists = "select from pg_tables where schemaname = 'daymark' and tablename = 'format'";
             if setup.query_opt(exists, &[]).await?.is_none() {
@@ -54,12 +54,12 @@ impl Database {
         self.0.get().await.map_err(|error| Error::Io(unpooled(error)))
     }
 
-    /// One statement, which is a transaction of its own.
+    /// Runs one statement in a transaction of its own.
     pub async fn query(&self, sql: &str, params: &[&(dyn ToSql + Sync)]) -> Result<Vec<Row>> {
         let client = self.client().await?;
         let work = async { client.query(&client.prepare_cached(sql).await?, params).await };
         let Ok(rows) = tokio::time::timeout(TIMEOUT, work).await else {
-            // Whoever had the connection next would wait behind this statement.
+            // Remove the connection from the pool, or its next user would wait behind this statement.
             drop(Object::take(client));
             return Err(Error::Io("PostgreSQL did not answer within 10 seconds".into()));
         };
@@ -74,7 +74,7 @@ fn unpooled(error: PoolError) -> String {
     }
 }
 
-/// With its causes, on one line.
+/// Formats an error and its causes on one line.
 fn explain(error: tokio_postgres::Error) -> String {
     match error.as_db_error() {
         Some(refusal) => format!("PostgreSQL says: {}", refusal.message()),

@@ -17,7 +17,8 @@ use crate::{
 
 const CONNECTIONS: usize = 8;
 
-/// Everything hangs on `head`, which has a row only if the stream was at the expected revision.
+/// Appends atomically. Every step depends on `head`, which has a row only if the stream was at the expected
+/// revision.
 const APPEND: &str = "
     with head as (
         insert into daymark.streams as old (stream, revision, snapshot, holder)
@@ -43,7 +44,7 @@ const APPEND: &str = "
 
 pub struct Postgres {
     pub database: Database,
-    /// This run of this process.
+    /// This node's id, which is new each time the process starts.
     pub node: Uuid,
 }
 
@@ -123,7 +124,7 @@ impl Ledger for Postgres {
         self.database.query(sql, &[&self.node]).await?.iter().map(stream_of).collect()
     }
 
-    /// Appends may commit out of the order of their positions, so one that is under way can be passed over.
+    /// Appends may commit out of position order, so a page can miss an append that is still in progress.
     async fn page(&self, after: u64) -> Result<(Vec<Recorded>, Option<u64>)> {
         let sql = "select * from daymark.events where position > $1 order by position limit $2";
         let rows = self.database.query(sql, &[&signed(after), &signed(PAGE)]).await?;

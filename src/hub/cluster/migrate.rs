@@ -16,14 +16,14 @@ use crate::{
 
 const COPY: &str = "copy daymark.events (stream, revision, position, time, cause, payload) from stdin binary";
 const COLUMNS: [Type; 6] = [Type::TEXT, Type::INT8, Type::INT8, Type::TIMESTAMPTZ, Type::BYTEA, Type::BYTEA];
-/// Snapshots are left behind, and are made again as the streams grow.
+/// Fills the table of streams. Snapshots are not copied: they are made again as the streams grow.
 const DERIVE: &str = "
     insert into daymark.streams (stream, revision) select stream, max(revision) from daymark.events group by stream;
     select setval(pg_get_serial_sequence('daymark.events', 'position'), max(position)) from daymark.events";
-/// No node has such an id, so the first to start closes the tunnels that a crash left open.
+/// Gives open tunnels a holder that is no node, so the first node to start records them as closed.
 const ABANDON: &str = "update daymark.streams set holder = gen_random_uuid() where stream = any($1)";
 
-/// Gives the number of events.
+/// Returns the number of events that were copied.
 pub async fn migrate(store: &Store, config: &ClusterConfig, net: &Net) -> Result<u64> {
     let log = Postgres::open(config, net).await?;
     let mut client = log.database.client().await?;

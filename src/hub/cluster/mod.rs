@@ -27,7 +27,7 @@ pub async fn join(config: &ClusterConfig, net: &Net) -> Result<(Arc<dyn Ledger>,
     Ok((Arc::new(log), Node::new(bus, watch)))
 }
 
-/// The log alone, to read.
+/// Opens only the log, for reading, without joining the cluster.
 pub async fn ledger(config: &ClusterConfig, net: &Net) -> Result<Arc<dyn Ledger>> {
     Ok(Arc::new(Postgres::open(config, net).await?))
 }

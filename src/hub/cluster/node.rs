@@ -1,4 +1,4 @@
-//! This node among the others: what it asks of them over NATS, and how it answers.
+//! One node of a cluster: sends requests to the other nodes over NATS, and answers theirs.
 
 use std::{
     sync::{Arc, OnceLock, Weak},
@@ -29,9 +29,9 @@ use crate::{
     protocol::{Code, hub::closure, noise::Wire},
 };
 
-/// For another node to answer a call. A claim of an approval waits there for 20 seconds.
+/// Timeout for a forwarded call. It allows for `approval.claim`, which waits up to 20 seconds.
 const CALL_TIME: Duration = Duration::from_secs(25);
-/// Calls that other nodes may have under way here.
+/// How many calls from other nodes may be in progress on this one.
 const MAX_CALLS: usize = 4096;
 
 pub struct Node {
@@ -39,7 +39,7 @@ pub struct Node {
     bus: Arc<Bus>,
     watch: Watch,
     hub: OnceLock<Arc<Hub>>,
-    /// Requests are answered here, because a call's handler cannot move between threads.
+    /// The thread that answers requests. A call's handler is not `Send`.
     thread: ArbiterHandle,
     calls: Semaphore,
 }
@@ -104,7 +104,8 @@ impl Peers for Node {
         actix::spawn(async move { self.watch.keep(hub).await });
     }
 
-    /// Does not wait while NATS is away, so that what needs no other node goes on. It takes effect once NATS is back.
+    /// While NATS is disconnected this returns at once, so that work which needs no other node continues. The
+    /// claim then takes effect when NATS reconnects.
     async fn claim(&self, place: Place) -> Claim {
         let (subscribed, subscribing) = tokio::sync::oneshot::channel();
         let claim = AbortOnDropHandle::new(tokio::spawn(self.me.upgrade()?.listen(place, subscribed)));

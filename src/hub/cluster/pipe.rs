@@ -1,5 +1,6 @@
-//! A wire between two nodes. NATS may lose a message and has no back-pressure, so each message is numbered, a gap
-//! ends the wire, and frames are sent only against credit. Nothing is sent twice: controllers resume by themselves.
+//! A wire between two nodes. NATS may lose a message and has no back-pressure, so messages are numbered, a
+//! gap closes the wire, and frames are sent only against credit. Nothing is retransmitted: controllers
+//! reconnect.
 
 use std::{
     convert::Infallible,
@@ -26,18 +27,19 @@ use crate::{
     },
 };
 
-/// Frames that may be on their way or unread, in each direction.
+/// How many frames may be in flight or unread, in each direction.
 const WINDOW: u64 = 16;
-/// An end that has nothing to say repeats its credit, which shows up a lost last message or a node that has died.
+/// An idle end repeats its credit at this interval, which reveals a lost last message or a dead node.
 const BEAT: Duration = Duration::from_secs(5);
 const MAX_SILENCE: Duration = Duration::from_secs(30);
 
-// A message is one of these bytes, its number, how many frames its sender has read, and a body.
+// A message is one of these bytes, a sequence number, the count of frames that its sender has read, and a
+// body.
 const FRAME: u8 = b'f';
 const CREDIT: u8 = b'c';
 const CLOSE: u8 = b'x';
 
-/// An end that listens, and does not yet know the other.
+/// One end of a pipe, subscribed to its own subject but not yet joined to the other end.
 pub struct End {
     bus: Arc<Bus>,
     pub subject: Subject,
@@ -50,15 +52,15 @@ struct Pipe {
     other: Subject,
     sent: Count,
     received: Count,
-    /// Frames that this end's reader has taken.
+    /// How many frames this end's reader has consumed.
     read: watch::Receiver<u64>,
 }
 
-/// Of the messages in one direction.
+/// The counters for one direction of a pipe.
 struct Count {
     messages: u64,
     frames: u64,
-    /// As the last of them said.
+    /// The count of read frames that the latest message reported.
     read: u64,
     last: Instant,
 }
@@ -76,9 +78,8 @@ impl End {
         let (deliver, source) = mpsc::unbounded();
         let (drain, outbox) = mpsc::channel(0);
         let (reading, read) = watch::channel(0);
-        let [sent, received] =
-            [(); 2].map(|()| Count { messages: 0, frames: 0, read: 0, last: Instant::now() });
-        let mut pipe = Pipe { end: self, other: other.into(), sent, received, read };
+        let count = || Count { messages: 0, frames: 0, read: 0, last: Instant::now() };
+        let mut pipe = Pipe { end: self, other: other.into(), sent: count(), received: count(), read };
         tokio::spawn(async move {
             let Err(reason) = pipe.run(&deliver, outbox).await;
             let code = reason.code.to_string();
@@ -136,7 +137,7 @@ impl Pipe {
         let read = *self.read.borrow();
         let message = [&[kind][..], &self.sent.messages.to_be_bytes(), &read.to_be_bytes(), body].concat();
         self.sent.note(kind, read);
-        // Given an address for replies, the server says so there if the other end has gone.
+        // With a reply subject, the server tells this end if the other has unsubscribed.
         let publish = self.end.bus.client.publish_with_reply(
             self.other.clone(),
             self.end.subject.clone(),
@@ -146,7 +147,7 @@ impl Pipe {
     }
 
     fn receive(&mut self, Message { payload, .. }: Message) -> Result<Option<Bytes>> {
-        // The server's word that no one is there has no payload.
+        // The server's "no responders" message has no payload, so it fails to parse.
         let (kind, number, read, body) = parse(&payload).ok_or_else(apart)?;
         if number != self.received.messages {
             self.end.bus.gaps.fetch_add(1, Relaxed);

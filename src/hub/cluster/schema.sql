@@ -8,7 +8,7 @@ create table daymark.streams (
     stream text collate "C" primary key,
     revision bigint not null,
     snapshot bytea,
-    -- The node that has its work in flight.
+    -- The node that is running the stream's unfinished work.
     holder uuid,
     written xid8 not null default pg_current_xact_id()
 );
@@ -32,5 +32,5 @@ create table daymark.receipts (
     primary key (stream, command)
 );
 
--- A node that is not here has ended. This settles the audit log, and has no part in routing.
+-- The running nodes. Used only to record a dead node's tunnels as closed in the audit log, never for routing.
 create table daymark.nodes (node uuid primary key, until timestamptz not null);

@@ -44,14 +44,14 @@ async fn a_pipe_sends_16_frames_ahead_of_its_reader() {
     let nats = services::Service::nats();
     let bus = Arc::new(connect(&nats).await.unwrap());
     let (near, far) = tokio::try_join!(End::open(bus.clone()), End::open(bus)).unwrap();
-    let subjects = (near.subject.to_string(), far.subject.to_string());
-    let mut near = near.join(subjects.1);
-    let mut far = far.join(subjects.0);
+    let near_subject = near.subject.to_string();
+    let mut near = near.join(far.subject.to_string());
+    let mut far = far.join(near_subject);
     for frame in 0..16 {
         near.send(&frame).await.unwrap();
     }
     assert!(near.send(&16).now_or_never().is_none());
-    // A frame the other way gives the pipe its turn.
+    // Wait for a frame in the other direction, so that the pipe's task has run.
     far.send(&0).await.unwrap();
     near.receive::<u8>().await.unwrap();
     assert!(futures_util::SinkExt::flush(&mut near.drain).now_or_never().is_none());

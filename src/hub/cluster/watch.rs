@@ -1,5 +1,5 @@
-//! A node's watch on PostgreSQL: for the accounts that other nodes change, and for nodes that have ended.
-//! NATS has no part in it, so nothing that NATS loses can hide a revocation.
+//! Polls PostgreSQL for accounts that other nodes have changed, and for nodes that have died.
+//! It does not use NATS, so a message that NATS loses cannot hide a revocation.
 
 use std::{sync::Arc, time::Duration};
 
@@ -23,13 +23,13 @@ use crate::{
 const POLL_EVERY: Duration = Duration::from_millis(500);
 const RENEW_EVERY: Duration = Duration::from_secs(2);
 const RECOVER_EVERY: Duration = Duration::from_secs(60);
-/// A silent node counts as ended this long after it would have closed its tunnels.
+/// A silent node counts as dead this long after it would have closed its own tunnels.
 const MARGIN: Duration = Duration::from_secs(5);
-/// Accounts that are read again at once.
+/// How many accounts are reloaded concurrently.
 const MAX_REFRESHES: usize = 64;
 
-/// The cursor is a snapshot, since transactions commit in no order that a number could follow.
-/// The upper bound keeps out the transaction ids of a server that the rows were restored from.
+/// The cursor is a PostgreSQL snapshot, because transactions do not commit in the order of their ids.
+/// The upper bound excludes transaction ids from another server, which restored rows can carry.
 const CHANGES: &str = "
     select pg_current_snapshot()::text, array(
         select stream from daymark.streams
@@ -43,11 +43,11 @@ const RENEW: &str = "
 const EXPIRE: &str = "delete from daymark.nodes where until < now() and node <> $1 returning node";
 
 pub struct Watch {
-    /// Its own connections, so that a crowd of calls does not hold it up.
+    /// A separate pool, so that a burst of calls cannot delay the polling.
     database: Database,
     node: Uuid,
     grace: Duration,
-    /// The cursor as of before any account was read.
+    /// The initial cursor, taken before any account was read.
     start: String,
 }
 
@@ -65,13 +65,14 @@ impl Watch {
         let renewing = async {
             loop {
                 sleep(RENEW_EVERY).await;
-                // Following the accounts tells of any trouble.
+                // Errors are ignored here, because `follow` reports them.
                 if let Ok(true) = self.renew().await {
                     ended.notify_one();
                 }
             }
         };
-        // Also now and then, in case the node that saw another end did not live to do it.
+        // Recovery also runs periodically, in case the node that noticed a dead one died before recovering
+        // it.
         let recovering = async {
             loop {
                 let _ = timeout(RECOVER_EVERY, ended.notified()).await;
@@ -81,7 +82,7 @@ impl Watch {
         tokio::join!(self.follow(&hub), renewing, recovering);
     }
 
-    /// Says that this node runs. True if another has ended.
+    /// Renews this node's lease and removes expired ones. Returns true if another node has died.
     async fn renew(&self) -> Result<bool> {
         self.database.query(RENEW, &[&self.node, &(self.grace + MARGIN).as_secs_f64()]).await?;
         Ok(!self.database.query(EXPIRE, &[&self.node]).await?.is_empty())
@@ -117,7 +118,7 @@ impl Watch {
         }
     }
 
-    /// Reads again each account that has changed and is in use here. Gives the next cursor.
+    /// Reloads each account that has changed and is in use on this node. Returns the next cursor.
     async fn refresh(&self, hub: &Hub, cursor: &str) -> anyhow::Result<String> {
         let rows = self.database.query(CHANGES, &[&cursor]).await?;
         let [row] = &rows[..] else { anyhow::bail!("PostgreSQL gave no snapshot") };
@@ -127,7 +128,8 @@ impl Watch {
         let reads = stream::iter(in_use).map(|account| hub.accounts.get(account).load());
         let mut reads = reads.buffer_unordered(MAX_REFRESHES);
         while let Some(read) = reads.next().await {
-            // One account must not hold up the rest. If its mailbox is full, each message there reads it again.
+            // One account's failure must not block the others. If its mailbox is full, each queued message
+            // reloads it.
             if let Err(runtime::Error::Store(error @ Error::Io(_))) = read {
                 return Err(error.into());
             }

@@ -1,5 +1,5 @@
-//! Tunnels at the limits of `docs/limits.md`, and one past them. The wires are in memory, so thousands take no
-//! descriptors.
+//! Tests of tunnels at the limits in `docs/limits.md`, and one past them. The wires are in memory, so
+//! thousands of them need no file descriptors.
 
 use std::net::Ipv4Addr;
 
@@ -17,7 +17,7 @@ use crate::{
 
 const FROM: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 
-/// The one machine of a new account, which is online.
+/// An online machine, the only one of a new account.
 struct Machine {
     hub: Arc<Hub>,
     account: Arc<Presence>,
@@ -44,7 +44,7 @@ impl Machine {
         Self { hub: hub.clone(), account, route: Route { account: id, session, host }, uplink }
     }
 
-    /// The device's end and the host's, or why there is no tunnel.
+    /// Opens a tunnel. Returns the device's end and the host's, or the code of the refusal.
     async fn tunnel(&mut self) -> Result<[Wire; 2], Code> {
         let (device, mut far) = Wire::pair();
         let hub = self.hub.clone();
@@ -87,7 +87,7 @@ fn a_host_has_256_calls_waiting_and_15_seconds_for_each() {
         let busy = Machine::new(&hub).await;
         let idle = Machine::new(&hub).await;
         pause();
-        // None is sent until this thread waits.
+        // The uplink cannot drain its queue until this task awaits.
         let caller = Caller { ticket: Key::default(), sign_in: None };
         let ring = || busy.account.ring(busy.route.host, caller).map_err(|refusal| refusal.code);
         assert_eq!(((0..256).try_for_each(|_| ring()), ring()), (Ok(()), Err(Code::Overloaded)));

@@ -25,7 +25,7 @@ struct Begun {
     verifier: String,
 }
 
-/// A refusal too comes with status 200.
+/// GitHub's answer to the code exchange. A refusal also has status 200.
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Exchange {
@@ -35,7 +35,7 @@ enum Exchange {
 
 #[derive(Deserialize)]
 struct User {
-    /// Unlike the login, it is never given to someone else.
+    /// Unlike the login, the id is never reassigned to someone else.
     id: u64,
     login: String,
 }
@@ -55,7 +55,8 @@ impl Hub {
 impl ForAnyone for GithubBegin {
     async fn answer(self, hub: &Hub, _: Option<&str>) -> Result<Redirect> {
         let config = hub.github_config()?;
-        let [state, verifier] = [(); 2].map(|()| fresh_secret().to_string());
+        let state = fresh_secret().to_string();
+        let verifier = fresh_secret().to_string();
         let mut url = config.url.join("login/oauth/authorize").map_err(failed)?;
         url.query_pairs_mut().extend_pairs([
             ("client_id", &*config.client_id),
@@ -79,7 +80,8 @@ impl ForAnyone for GithubFinish {
         if state != self.state {
             return Err(failed("GitHub's answer is for a sign-in that this browser did not begin."));
         }
-        let [exchange, user] = [config.url.join("login/oauth/access_token"), config.api_url.join("user")];
+        let exchange = config.url.join("login/oauth/access_token");
+        let user = config.api_url.join("user");
         let exchange =
             hub.github.net.http(&config.url, REQUEST_TIME)?.post(exchange.map_err(failed)?).form(&[
                 ("client_id", &*config.client_id),

@@ -1,4 +1,4 @@
-//! The three ways to prove who one is. Each leads to accounts of its own.
+//! The three ways to sign in: passkeys, GitHub and e-mail. Each has its own accounts.
 
 mod email;
 mod github;
@@ -15,8 +15,8 @@ use crate::{
 pub use {email::Email, github::Github, passkeys::Passkeys};
 
 impl Hub {
-    /// Whether `identity` may have an account. A GitHub user who has changed their login may still be listed under
-    /// the one that their account has.
+    /// Checks that `identity` may have an account. A GitHub user who has changed their login may still be
+    /// listed under the old login, which their account has.
     async fn check_welcome(&self, method: Method, identity: &str, name: &str) -> Result {
         if self.config.lists(method, name)
             || self.account(account_of(method, identity)).await?.is_some_and(|it| self.is_open(&it))
@@ -26,6 +26,7 @@ impl Hub {
         Err(not_listed(name))
     }
 
+    /// Signs in, after creating the account if it does not exist.
     async fn welcome(&self, method: Method, identity: &str, name: String, device: String) -> Result<SignIn> {
         let account = account_of(method, identity);
         self.tell(account, Command::Create { method, name: name.clone() }).await?;

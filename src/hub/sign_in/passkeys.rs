@@ -1,4 +1,4 @@
-//! Adding passkeys, and signing in with one. A passkey names its own account, so no one types a name.
+//! Adding passkeys, and signing in with one. A passkey identifies its account, so the user types no name.
 
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -28,7 +28,7 @@ use crate::{
 
 pub struct Passkeys {
     url: Url,
-    /// None if the hub's address has no host name.
+    /// `None` if the hub's address has no host name.
     webauthn: Option<Webauthn>,
     offers: Pending<Offer>,
     challenges: Pending<DiscoverableAuthentication>,
@@ -37,7 +37,7 @@ pub struct Passkeys {
 struct Offer {
     account: AccountId,
     name: String,
-    /// The digest of the link. A new account has none.
+    /// The digest of the link that authorized this offer. `None` for a new account.
     link: Option<Key>,
     state: PasskeyRegistration,
 }
@@ -46,16 +46,15 @@ impl Passkeys {
     pub fn new(url: &Url) -> Self {
         let origin = url.join("/").ok();
         let build = |(name, origin)| WebauthnBuilder::new(name, origin).ok()?.rp_name("Daymark").build().ok();
-        let (offers, challenges) = Default::default();
         Self {
             url: url.clone(),
             webauthn: url.domain().zip(origin.as_ref()).and_then(build),
-            offers,
-            challenges,
+            offers: Pending::default(),
+            challenges: Pending::default(),
         }
     }
 
-    /// For a page of this origin.
+    /// Returns the WebAuthn verifier, or fails if passkeys cannot work for a page of this origin.
     pub fn at(&self, origin: Option<&str>) -> Result<&Webauthn> {
         let why = match &self.webauthn {
             None => "Passkeys need a host name, and this hub's address is an IP address. Set hub.public_url in its config to a name.".into(),
@@ -92,7 +91,7 @@ impl ForAnyone for PasskeyOffer {
         let (offer, state) =
             webauthn.start_passkey_registration(account.0, &name, &name, Some(known)).map_err(refused)?;
         let mut options = json(&offer.public_key)?;
-        // webauthn-rs asks for a key that the browser can find by itself only together with attestation.
+        // Require a discoverable credential. webauthn-rs asks for one only together with attestation.
         options["authenticatorSelection"]["residentKey"] = "required".into();
         options["authenticatorSelection"]["requireResidentKey"] = true.into();
         Ok(Ceremony {
