@@ -128,7 +128,7 @@ impl Feed for HostTurns {
 }
 
 impl Feed for HubWatch {
-    async fn feed(self, call: &Call, mut replies: Replies<'_, Option<HubStanding>>) -> Result {
+    async fn feed(self, call: &Call, mut replies: Replies<'_, Option<HubStatus>>) -> Result {
         let mut standing = call.host.uplink.standing.subscribe();
         loop {
             let now = standing.borrow_and_update().clone();

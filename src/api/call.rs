@@ -20,7 +20,7 @@ use crate::{
     protocol::{
         Code, Failure, Reply,
         channel::{Inbound, Outbound, Received},
-        hub::closure,
+        hub::close_reason,
     },
     store::{self, Cause, View, projections::Listing},
 };
@@ -98,7 +98,7 @@ impl Caller {
         let access = self.host.access.borrow();
         Some(match access.devices.get(&self.device) {
             _ if self.relayed && access.hub.as_ref().is_some_and(|hub| hub.revoked) => {
-                closure(Code::MachineRevoked)
+                close_reason(Code::MachineRevoked)
             }
             _ if self.host.stopping.is_cancelled() => {
                 Code::ShuttingDown.because("The host is shutting down.")

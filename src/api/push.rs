@@ -41,7 +41,7 @@ impl Answer for PushTest {
         let off = || Code::NotFound.because("Notifications are off for this device. Turn them on first.");
         let notifier = &call.host.notifier;
         let to = call.subscription().await?.ok_or_else(off)?;
-        let sent = notifier.push.send(&to, &notifier.message(None, String::new(), News::Test)).await;
+        let sent = notifier.push.send(&to, &notifier.message(None, String::new(), PushEvent::Test)).await;
         sent.map_err(|failure| Code::PushFailed.because(failure))
     }
 }

@@ -145,7 +145,7 @@ impl Answer for WorktreeLosses {
 }
 
 impl Answer for WorktreeRemove {
-    async fn answer(self, call: &Call) -> Result<Said> {
+    async fn answer(self, call: &Call) -> Result<GitOutput> {
         let id = self.workspace;
         let force = self.force.unwrap_or(false);
         let worktree = call.worktree(id)?;
@@ -181,6 +181,6 @@ impl Answer for WorktreeRemove {
             let branch = git.tidy_after(checkout, &worktree.branch, &worktree.base).await;
             said.extend(branch.unwrap_or_else(|failure| Some(format!("Its branch stays: {failure}"))));
         }
-        Ok(Said { output: said.join(" ") })
+        Ok(GitOutput { output: said.join(" ") })
     }
 }

@@ -10,7 +10,7 @@ use crate::{
     client::HubClient,
     config::parse_base_url,
     protocol::{
-        admin::{HubStanding, HubState},
+        admin::{HubState, HubStatus},
         methods::*,
     },
     store::folder::Enrollment,
@@ -72,7 +72,7 @@ impl Enroll {
 
 /// If the host is running, makes it reload its enrollment and returns the resulting state of its hub
 /// connection.
-async fn take_up(context: &Context) -> Result<Option<HubStanding>> {
+async fn take_up(context: &Context) -> Result<Option<HubStatus>> {
     let Ok(host) = context.connect().await else { return Ok(None) };
     host.ask(HubRefresh {}).await?;
     let mut feed = host.follow(HubWatch {}).await?;

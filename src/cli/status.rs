@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Context;
 use crate::protocol::{
-    admin::{HubStanding, HubState},
+    admin::{HubState, HubStatus},
     methods::HostStatus,
 };
 
@@ -18,7 +18,7 @@ pub async fn run(context: &Context) -> Result<()> {
     )
 }
 
-pub fn describe(HubStanding { state, url, detail }: &HubStanding) -> String {
+pub fn describe(HubStatus { state, url, detail }: &HubStatus) -> String {
     match state {
         HubState::Online => format!("It is online at {}.", url.as_deref().unwrap_or("its hub")),
         HubState::Connecting => "It is connecting to its hub.".into(),

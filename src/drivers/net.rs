@@ -28,7 +28,7 @@ use url::Url;
 
 use crate::protocol::{
     Code, Failure,
-    hub::{Token, closure},
+    hub::{Token, close_reason},
     noise::{CLOSED, MAX_MESSAGE, Packet, Wire, disconnected},
 };
 
@@ -130,7 +130,7 @@ impl Net {
                 Ok(Message::Binary(bytes)) => Some(Ok(bytes)),
                 Ok(Message::Ping(_) | Message::Pong(_)) => None,
                 Ok(Message::Close(Some(frame))) => {
-                    Some(Err(closure(frame.reason.parse().unwrap_or(Code::Other))))
+                    Some(Err(close_reason(frame.reason.parse().unwrap_or(Code::Other))))
                 }
                 _ => Some(Err(disconnected())),
             })

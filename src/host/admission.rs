@@ -17,7 +17,7 @@ use crate::{
     protocol::{
         Code, Failure, Hello, UnusedInvitation, Welcome,
         methods::NAMES,
-        noise::{FAREWELL, Secure, Wire},
+        noise::{CLOSE_TIMEOUT, Secure, Wire},
     },
     store::Cause,
 };
@@ -72,7 +72,7 @@ impl Host {
         drop(place);
         match async { self.identify(&mut secure, hello?, relayed).await }.await {
             Ok(admission) => Ok((secure, admission)),
-            Err(refusal) => Err((timeout(FAREWELL, secure.refuse(refusal.clone())).await, refusal).1),
+            Err(refusal) => Err((timeout(CLOSE_TIMEOUT, secure.refuse(refusal.clone())).await, refusal).1),
         }
     }
 

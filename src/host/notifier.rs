@@ -24,7 +24,7 @@ use crate::{
     },
     protocol::{
         Code, Failure,
-        push::{News, PushMessage},
+        push::{PushEvent, PushMessage},
     },
     store::{Store, projections::Listing},
 };
@@ -51,7 +51,7 @@ pub struct Notifier {
 
 struct Notification {
     conversation: ConversationId,
-    news: News,
+    news: PushEvent,
     /// It is sent only while this ask is open.
     ask: Option<AskId>,
     position: Position,
@@ -91,7 +91,7 @@ impl Notifier {
                 let first = first.map(|open| &open.ask);
                 let before = std::mem::replace(oldest, first.map(|ask| ask.id));
                 let Some(ask) = first.filter(|_| *oldest != before) else { return };
-                (News::Asked { title: label(&ask.title, 200) }, Some(ask.id))
+                (PushEvent::Asked { title: label(&ask.title, 200) }, Some(ask.id))
             }
             // A person brought these about, and a child's reply is for its parent.
             Event::TurnEnded {
@@ -100,7 +100,7 @@ impl Notifier {
             | Event::LaunchAbandoned { outcome: Outcome::Stopped, .. } => return,
             Event::TurnEnded { outcome: Outcome::Completed, .. } if state.parent.is_some() => return,
             Event::TurnEnded { outcome, .. } | Event::LaunchAbandoned { outcome, .. } => {
-                (News::Ended { outcome }, None)
+                (PushEvent::Ended { outcome }, None)
             }
             _ => return,
         };
@@ -124,7 +124,12 @@ impl Notifier {
         });
     }
 
-    pub fn message(&self, conversation: Option<ConversationId>, title: String, news: News) -> PushMessage {
+    pub fn message(
+        &self,
+        conversation: Option<ConversationId>,
+        title: String,
+        news: PushEvent,
+    ) -> PushMessage {
         PushMessage { host: self.host, host_name: self.host_name.borrow().clone(), conversation, title, news }
     }
 

@@ -104,7 +104,7 @@ impl Host {
                 let waiting = self.name.borrow().clone();
                 secure.greet(&Waiting { waiting }).await?;
                 tokio::select! {
-                    gone = secure.departure() => return Err(gone),
+                    gone = secure.wait_for_disconnect() => return Err(gone),
                     () = sleep(PING_EVERY) => {}
                     _ = access.changed() => {}
                     _ = all.changed() => {}

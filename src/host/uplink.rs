@@ -30,7 +30,7 @@ use crate::{
     events::{Key, SessionId, StreamId, access, label},
     protocol::{
         Code, Failure,
-        admin::{HubStanding, HubState},
+        admin::{HubState, HubStatus},
         hub::{self, Downlink, MISSED_BEATS},
         malformed,
         noise::Wire,
@@ -49,7 +49,7 @@ const MAX_URL: usize = 2048;
 pub struct Uplink {
     net: Net,
     data: DataDir,
-    pub standing: watch::Sender<Option<HubStanding>>,
+    pub standing: watch::Sender<Option<HubStatus>>,
     /// The changes in hand that came through the hub.
     pub changes: TaskTracker,
     /// Dropping this ends the present enrollment's connections.
@@ -237,7 +237,7 @@ impl Line {
 
     fn report(&self, state: HubState, detail: &str) {
         let standing =
-            Some(HubStanding { state, url: self.told().and_then(|hub| hub.url), detail: detail.into() });
+            Some(HubStatus { state, url: self.told().and_then(|hub| hub.url), detail: detail.into() });
         let changed = self.host.uplink.standing.send_if_modified(|last| {
             !self.ended.is_cancelled() && std::mem::replace(last, standing.clone()) != standing
         });

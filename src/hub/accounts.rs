@@ -123,13 +123,13 @@ impl Hub {
     }
 
     pub(super) async fn member(&self, token: Option<Token>) -> Result<Member> {
-        let token = token.ok_or_else(|| closure(Code::SignedOut))?;
+        let token = token.ok_or_else(|| close_reason(Code::SignedOut))?;
         let member =
             self.account(AccountId(token.id)).await?.filter(|it| self.is_open(it)).and_then(|account| {
                 let session = account.state.borrow().session(token.digest(), Utc::now())?.id;
                 Some(Member { account, session })
             });
-        member.ok_or_else(|| closure(Code::SignedOut))
+        member.ok_or_else(|| close_reason(Code::SignedOut))
     }
 
     pub(super) async fn sign_in(&self, account: AccountId, method: Method, device: String) -> Result<SignIn> {

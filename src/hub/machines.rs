@@ -47,7 +47,7 @@ impl Hub {
         let reason = match self.recognise(claim).await {
             Ok((account, digest, host)) => tokio::select! {
                 Err(reason) = self.attend(&account, digest, host, &mut wire) => reason,
-                () = self.stopping.cancelled() => closure(Code::HubStopping),
+                () = self.stopping.cancelled() => close_reason(Code::HubStopping),
             },
             Err(unknown) => self.limits.refusal(from, unknown),
         };
@@ -56,7 +56,7 @@ impl Hub {
 
     /// Checks a host's credential. Returns its account, the credential's digest and the host's key.
     async fn recognise(&self, claim: Option<(Token, Key)>) -> Result<(Arc<Presence>, Key, Key)> {
-        let unknown = || closure(Code::MachineUnknown);
+        let unknown = || close_reason(Code::MachineUnknown);
         let (token, host) = claim.ok_or_else(unknown)?;
         let account = self.account(AccountId(token.id)).await?.ok_or_else(unknown)?;
         let standing = account.state.borrow().check_credential(host, token.digest()).map_err(Failure::from);
@@ -100,7 +100,7 @@ impl Hub {
             // Treat it like a disabled host, which keeps retrying. It reconnects once the config lists its
             // account.
             if !self.is_open(account) {
-                return Err(closure(Code::MachineDisabled));
+                return Err(close_reason(Code::MachineDisabled));
             }
             // This runs at every heartbeat, so the host also learns of a sign-in that has expired without
             // an event.
@@ -108,13 +108,13 @@ impl Hub {
             let update = (live != told).then(|| Downlink::SignIns { sign_ins: live.clone() });
             told = live;
             for message in next.take().into_iter().chain(update) {
-                timeout(period, wire.send(&message)).await.or(Err(closure(Code::TimedOut)))??;
+                timeout(period, wire.send(&message)).await.or(Err(close_reason(Code::TimedOut)))??;
             }
             tokio::select! {
                 _ = state.changed() => {}
-                () = sleep_until(heard + MISSED_BEATS * period) => return Err(closure(Code::TimedOut)),
+                () = sleep_until(heard + MISSED_BEATS * period) => return Err(close_reason(Code::TimedOut)),
                 caller = calls.recv() => {
-                    let Caller { ticket, sign_in } = caller.ok_or_else(|| closure(Code::Conflict))?;
+                    let Caller { ticket, sign_in } = caller.ok_or_else(|| close_reason(Code::Conflict))?;
                     next = Some(Downlink::Call { ticket, sign_in });
                 }
                 message = wire.receive() => if let Uplink::Beat = message? {
@@ -162,8 +162,8 @@ fn live_sign_ins(account: &Account) -> Vec<SessionId> {
 impl Presence {
     pub fn ring(&self, host: Key, caller: Caller) -> Result {
         let uplinks = self.uplinks.lock();
-        let line = uplinks.get(&host).ok_or_else(|| closure(Code::MachineOffline))?;
-        line.try_send(caller).map_err(|_| closure(Code::Overloaded))
+        let line = uplinks.get(&host).ok_or_else(|| close_reason(Code::MachineOffline))?;
+        line.try_send(caller).map_err(|_| close_reason(Code::Overloaded))
     }
 }
 

@@ -79,7 +79,7 @@ impl ForMember for TicketCreate {
     async fn answer(self, hub: &Hub, Member { account, session }: Member) -> Result<Ticket> {
         account.state.borrow().check_machine(self.host)?;
         if !hub.is_online(&account, self.host).await {
-            return Err(closure(Code::MachineOffline));
+            return Err(close_reason(Code::MachineOffline));
         }
         let ticket = Token::new(Uuid::now_v7());
         let route = Route { account: account.id, session, host: self.host };
@@ -164,11 +164,11 @@ impl Hub {
         host: &mut Option<Wire>,
     ) -> Result<Infallible, Ending> {
         let account = Box::pin(self.account(route.account)).await?.filter(|it| self.is_open(it));
-        let account = account.ok_or_else(|| closure(Code::SignedOut))?;
+        let account = account.ok_or_else(|| close_reason(Code::SignedOut))?;
         let counted = account.tunnels.clone();
         let place = self.tunnels.try_acquire();
         if place.is_err() || Arc::strong_count(&counted) - 1 > self.config.max_account_tunnels as usize {
-            return Err(closure(Code::Overloaded).into());
+            return Err(close_reason(Code::Overloaded).into());
         }
         let _counted = self.metrics.tunnels.token();
         let work = async {
@@ -178,7 +178,7 @@ impl Hub {
         tokio::select! {
             biased;
             Err(reason) = permitted(&account, route) => Err(reason.into()),
-            () = self.stopping.cancelled() => Err(closure(Code::HubStopping).into()),
+            () = self.stopping.cancelled() => Err(close_reason(Code::HubStopping).into()),
             () = self.until_informed(false) => Err(ledger::unavailable().into()),
             ending = work => ending,
         }
@@ -186,7 +186,7 @@ impl Hub {
 
     /// Asks the host to connect, and waits for its socket.
     async fn call(&self, account: &Presence, route: Route) -> Result<Wire> {
-        let offline = || closure(Code::MachineOffline);
+        let offline = || close_reason(Code::MachineOffline);
         let (caller, answer) = oneshot::channel();
         let ticket = self.calls.begin(self, caller).await?;
         let _forgotten = scopeguard::guard((), |()| drop(self.calls.take(ticket)));
@@ -237,7 +237,7 @@ async fn permitted(account: &Presence, route: Route) -> Result<Infallible> {
             let session = state.sessions.iter().find(|session| session.id == route.session);
             session
                 .and_then(|it| (it.expires - Utc::now()).to_std().ok())
-                .ok_or_else(|| closure(Code::SignedOut))?
+                .ok_or_else(|| close_reason(Code::SignedOut))?
         };
         let _ = timeout(left, state.changed()).await;
     }
@@ -251,6 +251,6 @@ impl From<Failure> for Ending {
 
 impl From<TicketInvalid> for Failure {
     fn from(_: TicketInvalid) -> Self {
-        closure(Code::TicketInvalid)
+        close_reason(Code::TicketInvalid)
     }
 }

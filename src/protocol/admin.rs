@@ -14,7 +14,7 @@ wire! {
         pub name: String,
         pub version: String,
         pub epoch: Uuid,
-        pub hub: Option<HubStanding>,
+        pub hub: Option<HubStatus>,
     }
 
     /// A turn that is starting, running or waiting for an answer.
@@ -25,7 +25,7 @@ wire! {
     }
 
     /// The state of an enrolled host's connection to its hub.
-    pub struct HubStanding {
+    pub struct HubStatus {
         pub state: HubState,
         /// The hub's address for browsers. Null until the hub has reported it.
         pub url: Option<String>,

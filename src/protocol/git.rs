@@ -105,7 +105,7 @@ wire! {
     }
 
     /// The output of a git command that succeeded.
-    pub struct Said {
+    pub struct GitOutput {
         pub output: String,
     }
 

@@ -34,10 +34,10 @@ wire! {
         /// Whether the mailbox is three quarters full.
         pub saturated: bool,
         /// The message being handled.
-        pub in_hand: Option<Letter>,
+        pub in_hand: Option<MailboxMessage>,
         /// The waiting messages, next first. This and `recent` are filled only for an actor requested by
         /// name.
-        pub queued: Vec<Letter>,
+        pub queued: Vec<MailboxMessage>,
         /// The last 32 handled messages, oldest first.
         pub recent: Vec<Handling>,
         /// The actor's state in memory. Set only for an actor requested by name.
@@ -45,7 +45,7 @@ wire! {
     }
 
     /// A message in a mailbox.
-    pub struct Letter {
+    pub struct MailboxMessage {
         pub r#type: String,
         /// Null for the host itself.
         pub sender: Option<DeviceId>,

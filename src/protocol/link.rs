@@ -14,7 +14,7 @@ use super::{
     Code, Failure,
     channel::{Channel, Entry},
     frame::{ChannelId, Content, Frame, malformed},
-    noise::{FAREWELL, Reader, Secure, disconnected},
+    noise::{CLOSE_TIMEOUT, Reader, Secure, disconnected},
     outbox::{Outbox, Refusal},
     window::MAX_WINDOW,
 };
@@ -55,14 +55,14 @@ impl Link {
             let write = async {
                 own.0.outbox.run().await;
                 // After a failed write, the peer's `Bye` may still be unread, and it gives a better reason.
-                timeout(FAREWELL, own.closed()).await.unwrap_or_else(|_| disconnected())
+                timeout(CLOSE_TIMEOUT, own.closed()).await.unwrap_or_else(|_| disconnected())
             };
             own.close(
                 tokio::select! { reason = write => reason, Err(reason) = own.read(reader, accept) => reason },
             );
             let reason = own.closed().await;
             if let Some(writer) = own.0.outbox.take_writer() {
-                let _ = timeout(FAREWELL, writer.close(reason.clone())).await;
+                let _ = timeout(CLOSE_TIMEOUT, writer.close(reason.clone())).await;
             }
             reason
         })

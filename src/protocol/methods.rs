@@ -110,7 +110,7 @@ methods! {
     "device.deny": Change, Admin, DeviceDeny { device: DeviceId } -> ();
 
     /// Null while the host is not enrolled.
-    "hub.watch": Feed, anyone, HubWatch {} -> Option<HubStanding>;
+    "hub.watch": Feed, anyone, HubWatch {} -> Option<HubStatus>;
     /// Reads the enrollment in the data folder again.
     "hub.refresh": Change, Admin, HubRefresh {} -> ();
 
@@ -348,14 +348,14 @@ methods! {
         paths: Option<Vec<String>>,
         /// Commit even if the commit adds conflict markers.
         allow_markers: Option<bool>,
-    } -> Said;
-    "git.switch": Change, Write, GitSwitch { workspace: WorkspaceId, branch: String, create: Option<bool> } -> Said;
+    } -> GitOutput;
+    "git.switch": Change, Write, GitSwitch { workspace: WorkspaceId, branch: String, create: Option<bool> } -> GitOutput;
     /// Pushes the current branch, and sets its upstream if it has none.
-    "git.push": Change, Write, GitPush { workspace: WorkspaceId } -> Said;
+    "git.push": Change, Write, GitPush { workspace: WorkspaceId } -> GitOutput;
     /// Merges, unless git is configured otherwise. On a conflict the call fails and `git.status` shows it.
-    "git.pull": Change, Write, GitPull { workspace: WorkspaceId } -> Said;
+    "git.pull": Change, Write, GitPull { workspace: WorkspaceId } -> GitOutput;
     /// Aborts the operation that git has started and not finished.
-    "git.abort": Change, Write, GitAbort { workspace: WorkspaceId } -> Said;
+    "git.abort": Change, Write, GitAbort { workspace: WorkspaceId } -> GitOutput;
     /// Creates a branch from the current one, in a new workspace. Returns after the set-up command has run.
     "worktree.create": Change, Write, WorktreeCreate { workspace: WorkspaceId, branch: String } -> NewWorktree;
     /// Merges the worktree's commits into the base branch, in the parent workspace. On a conflict the call
@@ -373,7 +373,7 @@ methods! {
         force: Option<bool>,
         /// The version from `worktree.losses`. Fails with `changed` if the losses differ now.
         version: Option<String>,
-    } -> Said;
+    } -> GitOutput;
 
     /// Reports what is open in a workspace's browser and who controls it, and again after each change.
     "browser.status": Feed, Browser, BrowserStatus { workspace: WorkspaceId } -> BrowserState;

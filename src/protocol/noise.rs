@@ -30,7 +30,7 @@ const TAG: usize = 16;
 /// A buffer size that fits either handshake message. Neither has a payload.
 const HANDSHAKE: usize = 96;
 /// The timeout for sending or reading the reason why a connection closes.
-pub const FAREWELL: Duration = Duration::from_secs(1);
+pub const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub type Source = BoxStream<'static, Result<Bytes, Failure>>;
 pub type Drain = Pin<Box<dyn Sink<Packet, Error = Failure> + Send>>;
@@ -139,7 +139,7 @@ impl Wire {
 
     /// Closes the wire with `code`. Gives up after a timeout if the peer has stopped reading.
     pub async fn close(mut self, code: Code) {
-        let _ = tokio::time::timeout(FAREWELL, self.drain.send(Packet::Close(code))).await;
+        let _ = tokio::time::timeout(CLOSE_TIMEOUT, self.drain.send(Packet::Close(code))).await;
     }
 
     /// Sends one JSON message, without Noise encryption.
@@ -199,7 +199,7 @@ impl Secure {
     }
 
     /// Waits until the peer disconnects or sends anything other than a ping.
-    pub async fn departure(&mut self) -> Failure {
+    pub async fn wait_for_disconnect(&mut self) -> Failure {
         loop {
             match self.reader.receive().await {
                 Ok(Frame::Ping) => {}

@@ -18,11 +18,11 @@ wire! {
         pub conversation: Option<ConversationId>,
         /// The conversation's title.
         pub title: String,
-        pub news: News,
+        pub news: PushEvent,
     }
 
     #[serde(tag = "type")]
-    pub enum News {
+    pub enum PushEvent {
         Asked { title: String },
         Ended { outcome: Outcome },
         Test,

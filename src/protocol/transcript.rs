@@ -177,12 +177,12 @@ impl Update {
 }
 
 /// The size of `value` as JSON.
-pub fn weight(value: &(impl serde::Serialize + ?Sized)) -> usize {
+pub fn json_size(value: &(impl serde::Serialize + ?Sized)) -> usize {
     serde_json::to_vec(value).map_or(0, |json| json.len())
 }
 
 /// Truncates `text` so that its JSON form needs at most `budget` bytes.
-pub fn fit(text: &mut String, budget: usize) {
+pub fn truncate_for_json(text: &mut String, budget: usize) {
     let mut spent = 0;
     let over = text.bytes().position(|byte| {
         spent += match byte {

@@ -136,9 +136,9 @@ impl<B: Behaviour> Resident<B> {
 }
 
 impl Label {
-    fn letter(&self, since: &Instant) -> Letter {
+    fn letter(&self, since: &Instant) -> MailboxMessage {
         let age_ms = since.elapsed().as_millis() as u64;
-        Letter { r#type: self.name.into(), sender: self.sender, age_ms, summary: String::new() }
+        MailboxMessage { r#type: self.name.into(), sender: self.sender, age_ms, summary: String::new() }
     }
 }
 

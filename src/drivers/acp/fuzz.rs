@@ -16,7 +16,7 @@ use crate::{
         testing::{Scenario, given},
     },
     fuzz::{Fuzz, lines},
-    protocol::transcript::{PAGE_BYTES, weight},
+    protocol::transcript::{PAGE_BYTES, json_size},
 };
 
 const TALK: &str = r#"{"sessionUpdate":"user_message_chunk","messageId":"u","content":{"type":"text","text":"Go","annotations":{"audience":["user"]}}}
@@ -140,7 +140,7 @@ fn lines_from_an_agent() {
         listener.history.end_turn();
         listener.updates.end_turn();
         listener.flush();
-        let fits = |head: Head| weight(&head) < PAGE_BYTES - 1024;
+        let fits = |head: Head| json_size(&head) < PAGE_BYTES - 1024;
         assert!(
             listener.events.into_iter().filter_map(Event::head).all(fits),
             "a record is larger than a page"

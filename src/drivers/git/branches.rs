@@ -50,7 +50,7 @@ impl Git {
         Ok(self.read(&args).await?.lines().filter_map(branch).collect())
     }
 
-    pub async fn switch(&self, name: &str, create: bool) -> Result<Said> {
+    pub async fn switch(&self, name: &str, create: bool) -> Result<GitOutput> {
         if create {
             self.check_name(name).await?;
             return self.tell(&["switch", &format!("--create={name}")]).await;
@@ -69,7 +69,7 @@ impl Git {
         }
     }
 
-    pub async fn push(&self) -> Result<Said> {
+    pub async fn push(&self) -> Result<GitOutput> {
         if self.repository().await?.upstream.is_some() {
             return self.tell(&["push"]).await;
         }
@@ -80,7 +80,7 @@ impl Git {
         self.tell(&["push", "--set-upstream", "--", remote, "HEAD"]).await
     }
 
-    pub async fn abort(&self) -> Result<Said> {
+    pub async fn abort(&self) -> Result<GitOutput> {
         let operation = self
             .repository()
             .await?

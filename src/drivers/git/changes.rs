@@ -45,7 +45,12 @@ impl Git {
     }
 
     /// With `shown`, it commits no file but those.
-    pub async fn commit(&self, message: &str, shown: Option<&[String]>, allow_markers: bool) -> Result<Said> {
+    pub async fn commit(
+        &self,
+        message: &str,
+        shown: Option<&[String]>,
+        allow_markers: bool,
+    ) -> Result<GitOutput> {
         if message.trim().is_empty() || message.len() > MAX_MESSAGE || message.contains('\0') {
             return Err(Code::BadRequest.because("A commit needs a message, of at most 64 KiB."));
         }

@@ -24,7 +24,7 @@ use std::{
 };
 
 use super::workspace::{Finished, Result, Workspace};
-use crate::protocol::{Code, Failure, git::Said};
+use crate::protocol::{Code, Failure, git::GitOutput};
 pub use {removal::Checkout, status::cap};
 
 /// Of a list of files or branches.
@@ -165,8 +165,8 @@ impl Git {
         Ok(text)
     }
 
-    async fn tell(&self, args: &[&str]) -> Result<Said> {
-        Ok(Said { output: self.run(args).await?.said() })
+    async fn tell(&self, args: &[&str]) -> Result<GitOutput> {
+        Ok(GitOutput { output: self.run(args).await?.said() })
     }
 }
 

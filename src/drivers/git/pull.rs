@@ -5,7 +5,7 @@ use super::{Git, KEEP_IGNORED, Result, refused};
 use crate::protocol::git::*;
 
 impl Git {
-    pub async fn pull(&self) -> Result<Said> {
+    pub async fn pull(&self) -> Result<GitOutput> {
         let Some(branch) = self.repository().await?.branch else {
             return Err(refused("There is no branch to pull into. Switch to one first."));
         };
@@ -57,7 +57,7 @@ impl Git {
             let how = if rebase.is_some() { "--rebase" } else { "--checkout" };
             said.push(self.tell(&["submodule", "update", "--recursive", how]).await?.output);
         }
-        Ok(Said { output: said.join("\n").trim().into() })
+        Ok(GitOutput { output: said.join("\n").trim().into() })
     }
 
     /// The commits that the last fetch marked for merging. The others have `not-for-merge` between the tabs.

@@ -26,7 +26,7 @@ use crate::{
         peers::{Claim, Peers, Place, Request},
         routes::Visit,
     },
-    protocol::{Code, hub::closure, noise::Wire},
+    protocol::{Code, hub::close_reason, noise::Wire},
 };
 
 /// Timeout for a forwarded call. It allows for `approval.claim`, which waits up to 20 seconds.
@@ -73,7 +73,8 @@ impl Node {
     }
 
     pub(super) async fn answer(&self, hub: &Hub, request: Request) -> Result<String> {
-        let presence = |account| hub.presences.find(account).ok_or_else(|| closure(Code::MachineOffline));
+        let presence =
+            |account| hub.presences.find(account).ok_or_else(|| close_reason(Code::MachineOffline));
         match request {
             Request::Call(call) => {
                 let busy =
@@ -85,7 +86,10 @@ impl Node {
                 let caller = hub.calls.take(ticket)?;
                 let end = End::open(self.bus.clone()).await?;
                 let own = end.subject.to_string();
-                return caller.send(end.join(pipe)).map(|()| own).map_err(|_| closure(Code::TicketInvalid));
+                return caller
+                    .send(end.join(pipe))
+                    .map(|()| own)
+                    .map_err(|_| close_reason(Code::TicketInvalid));
             }
             Request::Probe => {}
             Request::Ring { account, host, ticket, sign_in } => {

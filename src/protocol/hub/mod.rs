@@ -204,7 +204,7 @@ pub const MISSED_BEATS: u32 = 3;
 
 /// Turns the code with which a hub closed a socket into a failure. A hub cannot speak for a host, so any
 /// code that is not listed here becomes a plain disconnection.
-pub fn closure(code: Code) -> Failure {
+pub fn close_reason(code: Code) -> Failure {
     code.because(match code {
         Code::MachineOffline => "That host is not connected to the hub.",
         Code::MachineDisabled => {

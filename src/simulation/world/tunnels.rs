@@ -6,7 +6,7 @@ use crate::{
         CommandId, ConversationId, HoldId, Named,
         hold::{Holder, Reason},
     },
-    protocol::{Code, Failure, transcript::weight},
+    protocol::{Code, Failure, transcript::json_size},
     simulation::{
         log::name,
         network::{Feed, Reply, Request, Tunnel},
@@ -106,7 +106,7 @@ impl World<'_> {
         let (event, follower) = self.disk.read(move |view| Ok((follower.advance(view)?, follower)));
         feed.follower = follower;
         feed.head = self.checker.conversation(feed.stream).revision;
-        self.random.log(format!("tunnel {id} is fed {} bytes of {}", weight(&event), name(feed.stream)));
+        self.random.log(format!("tunnel {id} is fed {} bytes of {}", json_size(&event), name(feed.stream)));
         tunnel.replies.extend(event.map(|event| Reply::Feed(feed.stream, event)));
     }
 

@@ -96,7 +96,7 @@ impl Transcript<'_> {
             && let Some(order) = if after.is_some() { orders.next() } else { orders.next_back() }
         {
             let record = self.record(order, revision)?;
-            spent += weight(&record) + 1;
+            spent += json_size(&record) + 1;
             if spent > BUDGET && !records.is_empty() {
                 break;
             }
@@ -123,7 +123,7 @@ impl Transcript<'_> {
         for run in runs {
             let first = run.first;
             let update = self.update(run)?;
-            spent += weight(&update) + 1;
+            spent += json_size(&update) + 1;
             if !updates.is_empty() && (spent > BUDGET || updates.len() == PAGE_RECORDS) {
                 return Ok((updates, first - 1));
             }
@@ -158,7 +158,7 @@ impl Transcript<'_> {
                 let mut input = self.read(&outline, Part::Input, 0, BUDGET)?;
                 let input_length = outline.length(Part::Input);
                 let for_text = (outline.length(Part::Text) as usize).saturating_add(1024);
-                fit(&mut input, BUDGET.saturating_sub(for_text).max(INPUT_SHARE));
+                truncate_for_json(&mut input, BUDGET.saturating_sub(for_text).max(INPUT_SHARE));
                 Body::Tool { title, tool: kind, status, input, input_length, diff }
             }
             Head::Plan { steps } => Body::Plan { steps },
@@ -181,9 +181,9 @@ impl Transcript<'_> {
             agent_message,
             body,
         };
-        let room = BUDGET.saturating_sub(weight(&record));
+        let room = BUDGET.saturating_sub(json_size(&record));
         record.text = self.read(&outline, Part::Text, 0, room)?;
-        fit(&mut record.text, room);
+        truncate_for_json(&mut record.text, room);
         Ok(record)
     }
 
@@ -198,7 +198,7 @@ impl Transcript<'_> {
                 let length = offset.saturating_add(text.len() as u64);
                 let follows = self.piece_before(order, first)?.map_or(0, |(revision, _)| revision);
                 let withheld = offset >= LIVE_OUTPUT && self.is_tool(order)?;
-                fit(&mut text, if withheld { 0 } else { BUDGET - 256 });
+                truncate_for_json(&mut text, if withheld { 0 } else { BUDGET - 256 });
                 Update::Append { order, follows, revision, offset, text, length }
             }
         })

@@ -85,7 +85,7 @@ async fn a_page_and_a_batch_have_200_records() {
 
 #[tokio::test]
 async fn a_page_has_96_kibibytes_with_its_wrapping() {
-    let around = weight(&last_page(&replies([10_000]).await).await.records[0]) - 10_000;
+    let around = json_size(&last_page(&replies([10_000]).await).await.records[0]) - 10_000;
     let room = (96 << 10) - 256 - around;
     for over in [0, 1] {
         let alone = last_page(&replies([room + over]).await).await;
@@ -93,7 +93,7 @@ async fn a_page_has_96_kibibytes_with_its_wrapping() {
         // Each of several is counted with a comma.
         let shared = last_page(&replies([10_000, room - 10_000 - around - 2 + over]).await).await;
         assert_eq!(shared.records.len(), 2 - over);
-        assert!(weight(&alone).max(weight(&shared)) <= 96 << 10);
+        assert!(json_size(&alone).max(json_size(&shared)) <= 96 << 10);
     }
 }
 

@@ -55,7 +55,7 @@ fn pages(
     let mut records = BTreeMap::new();
     loop {
         let page = transcript.page(records.keys().next().copied(), None, PAGE_RECORDS, Some(at)).unwrap();
-        assert!(weight(&page) <= PAGE_BYTES);
+        assert!(json_size(&page) <= PAGE_BYTES);
         if page.records.is_empty() {
             assert_eq!(records.len() as u64, page.last);
             return records;
@@ -84,7 +84,7 @@ async fn pages_at_any_revision_and_the_updates_since_give_the_transcript() {
                 let mut records = pages(&transcript, cursor);
                 while cursor < head {
                     let (updates, revision) = transcript.updates(cursor)?;
-                    assert!(weight(&updates) <= PAGE_BYTES - 128 && revision > cursor);
+                    assert!(json_size(&updates) <= PAGE_BYTES - 128 && revision > cursor);
                     assert!(updates.into_iter().all(|update| update.apply(&mut records)));
                     cursor = revision;
                 }

@@ -1,6 +1,6 @@
 // Turns errors, and the host's English messages, into sentences in the user's language.
 
-import type { AskOption, Code, HubStanding, Notice } from "../protocol/types";
+import type { AskOption, Code, HubStatus, Notice } from "../protocol/types";
 import { StorageError } from "../storage/database";
 import { Failure, HubAway, HubRefusal, Lost, OwnRefusal } from "../tunnel/failure";
 import { language, t } from ".";
@@ -61,7 +61,7 @@ export function explainRefusal(code: Code, message: string): string {
 export const explainOutage = (reason?: Lost) =>
   reason && OUTAGES.includes(reason.code) ? t(`code.${reason.code}`) : t("failure.unreachable");
 
-export function explainStanding({ state, detail }: HubStanding): string {
+export function explainStanding({ state, detail }: HubStatus): string {
   const sentence = t(`hubStanding.${state}`);
   return state === "offline" && detail ? detailed(sentence, detail) : sentence;
 }

@@ -46,14 +46,14 @@ export interface ChangeMethods {
   "git.stage": { scope: "write", params: GitStage, output: null },
   "git.unstage": { scope: "write", params: GitUnstage, output: null },
   "git.discard": { scope: "write", params: GitDiscard, output: null },
-  "git.commit": { scope: "write", params: GitCommit, output: Said },
-  "git.switch": { scope: "write", params: GitSwitch, output: Said },
-  "git.push": { scope: "write", params: GitPush, output: Said },
-  "git.pull": { scope: "write", params: GitPull, output: Said },
-  "git.abort": { scope: "write", params: GitAbort, output: Said },
+  "git.commit": { scope: "write", params: GitCommit, output: GitOutput },
+  "git.switch": { scope: "write", params: GitSwitch, output: GitOutput },
+  "git.push": { scope: "write", params: GitPush, output: GitOutput },
+  "git.pull": { scope: "write", params: GitPull, output: GitOutput },
+  "git.abort": { scope: "write", params: GitAbort, output: GitOutput },
   "worktree.create": { scope: "write", params: WorktreeCreate, output: NewWorktree },
   "worktree.merge": { scope: "write", params: WorktreeMerge, output: Merged },
-  "worktree.remove": { scope: "write", params: WorktreeRemove, output: Said },
+  "worktree.remove": { scope: "write", params: WorktreeRemove, output: GitOutput },
   "browser.take": { scope: "browser", params: BrowserTake, output: null },
   "browser.release": { scope: "browser", params: BrowserRelease, output: null },
   "browser.forget": { scope: "browser", params: BrowserForget, output: null },
@@ -75,7 +75,7 @@ export interface DuplexMethods {
 export interface FeedMethods {
   "host.turns": { scope: "admin", params: HostTurns, output: Array<RunningTurn> },
   "device.watch": { scope: "admin", params: DeviceWatch, output: Devices },
-  "hub.watch": { scope: null, params: HubWatch, output: HubStanding | null },
+  "hub.watch": { scope: null, params: HubWatch, output: HubStatus | null },
   "workspace.watch": { scope: null, params: WorkspaceWatch, output: Array<Workspace> },
   "sign_in.watch": { scope: "terminal", params: SignInWatch, output: SignInAttempt | null },
   "chat.list": { scope: "read", params: ChatList, output: ListUpdate },
@@ -206,11 +206,11 @@ stuck: boolean,
 /**
  * Its mailbox is three quarters full.
  */
-saturated: boolean, in_hand: Letter | null, 
+saturated: boolean, in_hand: MailboxMessage | null, 
 /**
  * The next first. This and `recent` are given only for an actor that was asked for by name.
  */
-queued: Array<Letter>, 
+queued: Array<MailboxMessage>, 
 /**
  * The last 32, the oldest first.
  */
@@ -989,7 +989,7 @@ export type HostFolder = { path: string, parent: string | null,
  */
 folders: Array<string>, more: boolean, };
 
-export type HostInfo = { pid: number, url: string, name: string, version: string, epoch: string, hub: HubStanding | null, };
+export type HostInfo = { pid: number, url: string, name: string, version: string, epoch: string, hub: HubStatus | null, };
 
 export type HostStatus = Record<symbol, never>;
 
@@ -1030,7 +1030,7 @@ export type HubRefresh = Record<symbol, never>;
 /**
  * How an enrolled host stands with its hub.
  */
-export type HubStanding = { state: HubState, 
+export type HubStatus = { state: HubState, 
 /**
  * The address at which browsers use the hub, once the hub has told it.
  */
@@ -1103,7 +1103,7 @@ export type Key = string;
 /**
  * A message in a mailbox.
  */
-export type Letter = { type: string, 
+export type MailboxMessage = { type: string, 
 /**
  * Null for the host itself.
  */
@@ -1280,7 +1280,7 @@ export type NewWorktree = { workspace: Workspace,
  */
 setup_failure: string | null, };
 
-export type News = { "type": "asked", title: string, } | { "type": "ended", outcome: Outcome, } | { "type": "test" };
+export type PushEvent = { "type": "asked", title: string, } | { "type": "ended", outcome: Outcome, } | { "type": "test" };
 
 /**
  * What a notice in the transcript is about.
@@ -1393,7 +1393,7 @@ export type PushMessage = { host: Key, host_name: string, conversation: Conversa
 /**
  * The conversation's.
  */
-title: string, news: News, };
+title: string, news: PushEvent, };
 
 export type PushState = { 
 /**
@@ -1464,7 +1464,7 @@ export type RunningTurn = { conversation: ConversationId, title: string, state: 
 /**
  * What git said of something that worked.
  */
-export type Said = { output: string, };
+export type GitOutput = { output: string, };
 
 export type Saved = { sha256: Key, };
 

@@ -3,7 +3,7 @@
 import { EVERYTHING, href } from "../../core/navigation/route";
 import { t } from "../../core/i18n";
 import { duration, tick } from "../../core/i18n/format";
-import type { ActorInfo, Handling, Letter } from "../../core/protocol/types";
+import type { ActorInfo, Handling, MailboxMessage } from "../../core/protocol/types";
 import { useDeviceName } from "../workbench/names";
 
 const MAX_QUEUED = 50;
@@ -30,7 +30,13 @@ export function Mailbox({ actor: { in_hand, queued, depth } }: { actor: ActorInf
   );
 }
 
-function MailboxItem({ letter: { type, sender, age_ms, summary }, inHand }: { letter: Letter; inHand?: boolean }) {
+function MailboxItem({
+  letter: { type, sender, age_ms, summary },
+  inHand,
+}: {
+  letter: MailboxMessage;
+  inHand?: boolean;
+}) {
   const nameOf = useDeviceName();
   return (
     <li className="actor-message">

@@ -1,10 +1,16 @@
 // Tests the text and the link of a notification.
 
 import { expect, test } from "vitest";
-import type { News, PushMessage } from "../../core/protocol/types";
+import type { PushEvent, PushMessage } from "../../core/protocol/types";
 import { toNotification } from "./wording";
 
-const message = (news: News): PushMessage => ({ host: "ab", host_name: "desk", conversation: "c1", title: "", news });
+const message = (news: PushEvent): PushMessage => ({
+  host: "ab",
+  host_name: "desk",
+  conversation: "c1",
+  title: "",
+  news,
+});
 
 test("a notification uses the device's language, and links to its conversation on its host", () => {
   expect(toNotification(message({ type: "asked", title: "git push" }), ["de", "pt-PT"])).toMatchObject({
@@ -17,5 +23,5 @@ test("a notification uses the device's language, and links to its conversation o
 });
 
 test("news from a newer host is still shown", () => {
-  expect(toNotification(message({ type: "newer" } as unknown as News), []).body).toBe("There is news · desk");
+  expect(toNotification(message({ type: "newer" } as unknown as PushEvent), []).body).toBe("There is news · desk");
 });

@@ -5,7 +5,7 @@ import { news as en } from "../../core/i18n/en/news";
 import { news as es } from "../../core/i18n/es/news";
 import { choose } from "../../core/i18n/language";
 import { news as ptBR } from "../../core/i18n/pt-BR/news";
-import type { Key, News, PushMessage } from "../../core/protocol/types";
+import type { Key, PushEvent, PushMessage } from "../../core/protocol/types";
 
 const TEXTS = { en, "pt-BR": ptBR, es };
 
@@ -36,7 +36,7 @@ export function toNotification(
 }
 
 /** Falls back to generic text, because a newer host may send a type that this client does not know. */
-function sentence(news: News, text: typeof es): string {
+function sentence(news: PushEvent, text: typeof es): string {
   const sentences: Partial<Record<string, string>> = { ...text.ended, test: text.test };
   if (news.type === "asked") return `${text.asked} ${news.title}`;
   return sentences[news.type === "ended" ? news.outcome : news.type] ?? text.other;
