@@ -30,12 +30,12 @@ impl Agent {
         };
         let agents = host.ask(AgentList { workspace }).await?;
         context.out.table(&agents, "", ["NAME", "STATE", "WHERE"], |agent| {
-            let (state, place) = match (&agent.path, &agent.install) {
+            let (state, location) = match (&agent.path, &agent.install) {
                 (Some(path), _) => ("available", path.clone()),
                 (None, Some(install)) => ("missing", format!("install with `{install}`")),
                 (None, None) => ("missing", format!("fix [agents.{}] in the config", agent.name)),
             };
-            [agent.name.clone(), state.into(), place]
+            [agent.name.clone(), state.into(), location]
         })
     }
 }

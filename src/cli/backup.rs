@@ -13,7 +13,7 @@ use tempfile::{NamedTempFile, TempDir};
 use super::{
     Context,
     encryption::{Decryption, Encryption},
-    meter::Meter,
+    progress::Meter,
     temp_cleanup::remove_at_signal,
 };
 use crate::{
@@ -99,8 +99,8 @@ impl BackupArgs {
             "host_key": report.host_key,
             "faults": report.faults,
         });
-        let said = format!("Saved {} events to {to}. {protection} {note}", report.events);
-        context.out.item(&summary, said.trim_end())?;
+        let text = format!("Saved {} events to {to}. {protection} {note}", report.events);
+        context.out.item(&summary, text.trim_end())?;
         report.check().context("The backup lacks what could not be read")
     }
 

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::{Context, approval, device::scopes};
 use crate::{
-    client::{Controller, HubClient, Standing, advise},
+    client::{AccessMode, Controller, HubClient, add_advice},
     config::parse_base_url,
     events::Key,
     protocol::{Code, InvitationLink, fingerprint, hub::calls::*, noise::Keypair},
@@ -64,7 +64,7 @@ impl Connect {
             .unwrap_or_else(|| format!("{} (command line)", gethostname::gethostname().display()));
         ensure!(
             known.as_ref().zip(invitation).is_none_or(|(known, (host, _))| known.host == host),
-            self.taken()
+            self.name_taken_message()
         );
 
         let token = known.as_ref().filter(|known| known.url == url).and_then(|known| known.hub);
@@ -107,7 +107,7 @@ impl Connect {
             (Some((host, _)), _) | (None, Some(host)) => host,
             (None, None) => self.choose(hub).await?,
         };
-        ensure!(known_host.is_none_or(|known| known == host), self.taken());
+        ensure!(known_host.is_none_or(|known| known == host), self.name_taken_message());
         let renewed = known.as_ref().is_some_and(|known| known.url == *hub.url);
         let own = known.map_or_else(Keypair::generate, |known| Ok(known.own))?;
         let words = fingerprint(&[host, own.public]);
@@ -124,13 +124,13 @@ impl Connect {
                 format!("Connected to {host}, with no access yet. Approve there with `daymark device approve`, if it shows:\n\n  {words}\n"),
             );
         };
-        let standing = match invitation {
-            Some((_, secret)) => Standing::Invited { secret, replace_grant: self.replace_grant },
-            None => Standing::Requesting(&waiting),
+        let access_mode = match invitation {
+            Some((_, secret)) => AccessMode::Invited { secret, replace_grant: self.replace_grant },
+            None => AccessMode::Requesting(&waiting),
         };
-        let controller = match Controller::connect(hub.net, &pairing, label, standing).await {
+        let controller = match Controller::connect(hub.net, &pairing, label, access_mode).await {
             Ok(controller) => controller,
-            Err(error) => bail!(advise(hub.net, &pairing, name, error.0).await),
+            Err(error) => bail!(add_advice(hub.net, &pairing, name, error.0).await),
         };
         context.data.save_pairing(name, &pairing)?;
 
@@ -151,7 +151,7 @@ impl Connect {
         context.out.item(&json!({"state": "paired", "device": controller.device(), "name": name}), paired)
     }
 
-    fn taken(&self) -> String {
+    fn name_taken_message(&self) -> String {
         format!("The name {} already stands for a host with another key. Choose another --name.", self.name)
     }
 
@@ -161,8 +161,8 @@ impl Connect {
         let names: Vec<_> = all.iter().map(|it| format!("{} ({:.8})", it.name, it.host)).collect();
         let has_key = |host: Key| wanted.len() >= 8 && host.to_string().starts_with(wanted);
         let is_only = all.len() == 1 && self.machine.is_none();
-        let mut meant = all.iter().filter(|it| it.name == *wanted || has_key(it.host) || is_only);
-        let only = meant.next().filter(|_| meant.next().is_none()).map(|it| it.host);
+        let mut matches = all.iter().filter(|it| it.name == *wanted || has_key(it.host) || is_only);
+        let only = matches.next().filter(|_| matches.next().is_none()).map(|it| it.host);
         only.with_context(|| {
             format!(
                 "The account has no one machine named {wanted}. Give the name or the key of one of [{}] as --machine.",

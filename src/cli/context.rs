@@ -17,7 +17,7 @@ use crate::{
     store::folder::DataDir,
 };
 
-const RECONNECT_TIME: Duration = Duration::from_secs(60);
+const RECONNECT_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -47,13 +47,13 @@ pub struct Context {
 impl Context {
     pub fn new(Globals { data_dir, config, json, host }: Globals) -> Result<Self> {
         // A shell does not expand `~` in a variable or after `=`.
-        let whole = |path: PathBuf| {
+        let absolute = |path: PathBuf| {
             std::path::absolute(
                 path.to_str().map_or(path.clone(), |text| shellexpand::tilde(text).into_owned().into()),
             )
         };
-        let data = DataDir(whole(data_dir.map_or_else(config::default_data_dir, Ok)?)?);
-        let config = config.map(whole).transpose()?;
+        let data = DataDir(absolute(data_dir.map_or_else(config::default_data_dir, Ok)?)?);
+        let config = config.map(absolute).transpose()?;
         Ok(Self { data, out: Output { json }, remote: host, config })
     }
 
@@ -67,15 +67,16 @@ impl Context {
 
     pub async fn connect(&self) -> Result<Controller> {
         let Some(name) = &self.remote else { return Ok(Controller::local(&self.data.0).await?) };
-        Ok(Controller::recall(&self.net()?, &self.data, name).await?)
+        Ok(Controller::connect_named(&self.net()?, &self.data, name).await?)
     }
 
     /// Reconnects if `error` means that the tunnel was lost, and otherwise returns it. Retries for a minute.
     pub async fn reconnect(&self, error: anyhow::Error) -> Result<Controller> {
-        let passing = |error: &anyhow::Error| error.downcast_ref().is_some_and(client::Error::is_passing);
+        let is_transient =
+            |error: &anyhow::Error| error.downcast_ref().is_some_and(client::Error::is_transient);
         let began = Instant::now();
         let mut outcome = Err(error);
-        while outcome.as_ref().is_err_and(passing) && began.elapsed() < RECONNECT_TIME {
+        while outcome.as_ref().is_err_and(is_transient) && began.elapsed() < RECONNECT_TIMEOUT {
             tokio::time::sleep(
                 (began.elapsed() / 4).clamp(Duration::from_millis(50), Duration::from_secs(2)),
             )
@@ -92,13 +93,13 @@ impl Context {
         let here = is_here.then(|| resolve_folder(folder.as_ref()).ok()).flatten();
         let path = here.unwrap_or(address::expand(host, connection, path).await?);
         let named = connection.map_or(path.clone(), |name| format!("{name}:{path}"));
-        let meant = |it: &Workspace| {
+        let matches = |it: &Workspace| {
             address::of(it).trim_end_matches('/') == named.trim_end_matches('/')
                 || it.id.to_string() == path
                 || it.name == path
         };
         let mut found = host.ask(WorkspaceWatch {}).await?;
-        found.retain(meant);
+        found.retain(matches);
         match found.len() {
             0 => bail!(
                 "{named} is not a workspace that this device can use. Add it with `daymark workspace add`."

@@ -71,7 +71,7 @@ fn scope_parser() -> impl TypedValueParser<Value = Scope> {
 
 impl GrantArgs {
     /// The grant for a new device. The default is full access.
-    pub async fn first(self, context: &Context, host: &Controller) -> Result<Grant> {
+    pub async fn for_new_device(self, context: &Context, host: &Controller) -> Result<Grant> {
         let mut everything = Grant::everything();
         // An admin could lift its own limit to some workspaces, so that scope must be requested explicitly.
         if !self.workspace.is_empty() {
@@ -137,7 +137,7 @@ impl Device {
             }
             Self::Approve { id, grant, fingerprint } => {
                 let request = asking(id)?;
-                let grant = grant.first(context, &host).await?;
+                let grant = grant.for_new_device(context, &host).await?;
                 compare(request, &grant, fingerprint)?;
                 host.ask(DeviceApprove { device: request.id, grant: grant.clone() }).await?;
                 let done = format!("{} now has: {}.", request.name, scopes(&grant));

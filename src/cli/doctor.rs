@@ -55,7 +55,7 @@ pub async fn run(context: &Context) -> Result<()> {
     };
 
     let loaded = context.config();
-    let file = context.config.clone().or_else(config::usual_file).unwrap_or_default();
+    let file = context.config.clone().or_else(config::default_file).unwrap_or_default();
     report(
         "config",
         match &loaded {
@@ -212,10 +212,12 @@ async fn ssh(
 
 async fn hub(context: &Context, host: Option<&HostInfo>) -> Verdict {
     match (context.data.load::<Enrollment>(), host.and_then(|host| host.hub.as_ref())) {
-        (_, Some(standing)) if standing.state == HubState::Online => (State::Ok, status::describe(standing)),
-        (_, Some(standing)) => (
+        (_, Some(hub_status)) if hub_status.state == HubState::Online => {
+            (State::Ok, status::describe(hub_status))
+        }
+        (_, Some(hub_status)) => (
             State::Problem,
-            format!("{} Check that the hub runs, or `daymark enroll` again.", status::describe(standing)),
+            format!("{} Check that the hub runs, or `daymark enroll` again.", status::describe(hub_status)),
         ),
         (Ok(None), None) => (State::Ok, "Not enrolled. `daymark enroll URL` joins a hub".into()),
         (Ok(Some(it)), None) => (
@@ -229,9 +231,9 @@ async fn hub(context: &Context, host: Option<&HostInfo>) -> Verdict {
 /// Returns a program's major and minor version, and its output up to the end of the version number.
 fn version(program: &std::ffi::OsStr, flag: &str, env: &Environment) -> Option<((u32, u32), String)> {
     let output = Command::new(program).arg(flag).envs(env).output().ok().filter(|it| it.status.success())?;
-    let said =
+    let text =
         String::from_utf8_lossy(if output.stdout.is_empty() { &output.stderr } else { &output.stdout })
             .into_owned();
-    let found = regex::Regex::new(r"(?-u)([0-9]+)\.([0-9]+)[.0-9a-z]*").ok()?.captures(&said)?;
-    Some(((found[1].parse().ok()?, found[2].parse().ok()?), label(&said[..found.get(0)?.end()], 100)))
+    let found = regex::Regex::new(r"(?-u)([0-9]+)\.([0-9]+)[.0-9a-z]*").ok()?.captures(&text)?;
+    Some(((found[1].parse().ok()?, found[2].parse().ok()?), label(&text[..found.get(0)?.end()], 100)))
 }

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// How long to wait for a running host to connect to the hub.
-const CONNECT_TIME: Duration = Duration::from_secs(25);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(25);
 
 #[derive(clap::Args)]
 pub struct Enroll {
@@ -38,7 +38,7 @@ impl Enroll {
         let Some(typed) = self.url else {
             context.data.load::<Enrollment>()?.context("This host is not enrolled with a hub.")?;
             context.data.discard::<Enrollment>()?;
-            take_up(context).await?;
+            reload_enrollment(context).await?;
             return context.out.item(
                 &json!({"state": "left"}),
                 "This host has left its hub. Work that was started through it goes on, and its devices stay paired.",
@@ -58,10 +58,11 @@ impl Enroll {
         .await?;
         context.data.keep(&Enrollment { url, token: approved.token, name: Some(name) })?;
 
-        let standing = take_up(context).await?;
-        let next = standing.as_ref().map_or("Start the host with `daymark serve`.".into(), status::describe);
+        let hub_status = reload_enrollment(context).await?;
+        let next =
+            hub_status.as_ref().map_or("Start the host with `daymark serve`.".into(), status::describe);
         context.out.item(
-            &json!({"state": "enrolled", "host": keys.public, "account": approved.account, "hub": standing}),
+            &json!({"state": "enrolled", "host": keys.public, "account": approved.account, "hub": hub_status}),
             format!(
                 "Enrolled in the account of {}. {next} `daymark pair` then makes links through the hub.",
                 approved.account
@@ -72,15 +73,15 @@ impl Enroll {
 
 /// If the host is running, makes it reload its enrollment and returns the resulting state of its hub
 /// connection.
-async fn take_up(context: &Context) -> Result<Option<HubStatus>> {
+async fn reload_enrollment(context: &Context) -> Result<Option<HubStatus>> {
     let Ok(host) = context.connect().await else { return Ok(None) };
     host.ask(HubRefresh {}).await?;
     let mut feed = host.follow(HubWatch {}).await?;
-    let mut standing = feed.expect().await?;
-    while standing.as_ref().is_some_and(|it| it.state == HubState::Connecting)
-        && let Ok(next) = tokio::time::timeout(CONNECT_TIME, feed.expect()).await
+    let mut hub_status = feed.expect().await?;
+    while hub_status.as_ref().is_some_and(|it| it.state == HubState::Connecting)
+        && let Ok(next) = tokio::time::timeout(CONNECT_TIMEOUT, feed.expect()).await
     {
-        standing = next?;
+        hub_status = next?;
     }
-    Ok(standing)
+    Ok(hub_status)
 }

@@ -17,7 +17,7 @@ use crate::{
     config::{hub::HubConfig, is_loopback},
     drivers::net::Net,
     http,
-    hub::{self, Alone, Ledger, Peers, audit, cluster},
+    hub::{self, HubLog, Peers, SingleNode, audit, cluster},
     protocol::{
         Code,
         hub::{calls::*, *},
@@ -77,7 +77,7 @@ async fn serve(context: &Context, data: &DataDir, address: Option<String>) -> Re
     let token = Token::new(Uuid::nil());
     let config = all.hub;
     let signalled = prepare_process(config.max_connections() as u64 + SPARE_DESCRIPTORS, None)?;
-    let (ledger, peers) = open(data, &config, &net, u64::from(all.disk_reserve_mib) << 20).await?;
+    let (hub_log, peers) = open(data, &config, &net, u64::from(all.disk_reserve_mib) << 20).await?;
     let Bound { listeners, address, local, mut shared } =
         listen(&address.unwrap_or(config.listen.to_string()), config.tls.as_ref())?;
     // Passkeys need a host name, and `localhost` works without any set-up.
@@ -85,7 +85,7 @@ async fn serve(context: &Context, data: &DataDir, address: Option<String>) -> Re
         shared.set_host(Some("localhost"))?;
     }
     let url = config.public_url.clone().unwrap_or(shared);
-    let hub = hub::Hub::start(ledger, peers, config, net, url.clone(), token.digest()).await?;
+    let hub = hub::Hub::start(hub_log, peers, config, net, url.clone(), token.digest()).await?;
     let (set_up, advice) = match hub.set_up().await {
         Ok(link) => (link.as_ref().map(|link| link.url.clone()), link.as_ref().map(describe).transpose()?),
         Err(failure) if failure.code == Code::NeedsHostName => (None, Some(failure.message)),
@@ -116,23 +116,23 @@ async fn open(
     config: &HubConfig,
     net: &Net,
     reserve: u64,
-) -> Result<(Arc<dyn Ledger>, Arc<dyn Peers>)> {
+) -> Result<(Arc<dyn HubLog>, Arc<dyn Peers>)> {
     let Some(services) = &config.cluster else {
         let store = Store::open(&data.0, reserve)?;
         store.is_whole()?;
-        return Ok((Arc::new(store), Arc::new(Alone)));
+        return Ok((Arc::new(store), Arc::new(SingleNode)));
     };
-    let (ledger, peers) = cluster::join(services, net).await?;
+    let (hub_log, peers) = cluster::join(services, net).await?;
     ensure!(
         config.public_url.is_some(),
         "The nodes of a cluster share one address. Set hub.public_url to it."
     );
     ensure!(
-        !Store::exists(&data.0) || ledger.page(0).await?.1.is_some(),
+        !Store::exists(&data.0) || hub_log.page(0).await?.1.is_some(),
         "The database is empty, and {} holds a hub's accounts. Move them in with `daymark hub migrate`, or start afresh with another --data-dir.",
         data.0.display()
     );
-    Ok((ledger, peers))
+    Ok((hub_log, peers))
 }
 
 async fn migrate(context: &Context, data: &DataDir) -> Result<()> {
@@ -213,8 +213,8 @@ async fn shell<C: HubCall>(data: &DataDir, call: C) -> Result<C::Output> {
 }
 
 async fn print_audit(context: &Context, data: &DataDir) -> Result<()> {
-    let ledger: Option<Arc<dyn Ledger>> = match context.config()?.hub.cluster {
-        Some(services) => Some(cluster::ledger(&services, &context.net()?).await?),
+    let hub_log: Option<Arc<dyn HubLog>> = match context.config()?.hub.cluster {
+        Some(services) => Some(cluster::hub_log(&services, &context.net()?).await?),
         None => match check_used(context, data).map(|()| Store::open(&data.0, 0))? {
             // Only one process can open the log, so ask the running hub for the entries.
             Err(store::Error::Locked(_)) => None,
@@ -224,8 +224,8 @@ async fn print_audit(context: &Context, data: &DataDir) -> Result<()> {
     let mut next = Some(0);
     let mut names = HashMap::new();
     while let Some(after) = next {
-        let page = match &ledger {
-            Some(ledger) => audit::page(&**ledger, after).await?,
+        let page = match &hub_log {
+            Some(hub_log) => audit::page(&**hub_log, after).await?,
             None => shell(data, ShellAudit { after }).await?,
         };
         page.entries.iter().try_for_each(|entry| context.out.item(entry, line(entry, &mut names)))?;

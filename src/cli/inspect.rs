@@ -112,8 +112,8 @@ impl Inspect {
 async fn pause(host: &Controller, actor: String, out: &Output) -> Result<()> {
     let mut pause = host.follow(ActorPause { actor: actor.clone() }).await?;
     pause.expect().await?;
-    let said = format!("{actor} is paused. Enter lets one message through, and Ctrl-C resumes.");
-    out.item(&json!({"actor": actor, "paused": true}), said)?;
+    let text = format!("{actor} is paused. Enter lets one message through, and Ctrl-C resumes.");
+    out.item(&json!({"actor": actor, "paused": true}), text)?;
     let (entered, mut steps) = tokio::sync::mpsc::channel(1);
     std::thread::spawn(move || {
         std::io::stdin().lines().map_while(Result::ok).try_for_each(|_| entered.blocking_send(()))
@@ -131,7 +131,7 @@ async fn step(host: &Controller, actor: String, out: &Output) -> Result<()> {
     let it = host.ask(ActorStep { actor }).await?;
     out.item(
         &it,
-        format!("{} from {}, in {}: {}", it.r#type, sender(it.sender), span(it.ran_us), result(&it)),
+        format!("{} from {}, in {}: {}", it.r#type, sender(it.sender), format_micros(it.ran_us), result(&it)),
     )
 }
 
@@ -153,7 +153,7 @@ fn tree(actors: &[ActorInfo]) -> String {
             it.depth.to_string(),
             it.high_water.to_string(),
             it.handled.to_string(),
-            standing(it),
+            activity(it),
             label(&it.caption, 40),
         ]);
         pending.extend(
@@ -176,7 +176,7 @@ fn top(actors: &[ActorInfo], last: &HashMap<String, ActorInfo>) -> String {
     actors.sort_by_key(|it| std::cmp::Reverse((it.stuck, it.paused, it.depth, since(it, |it| it.ran_us))));
     let rows = actors.iter().map(|it| {
         let handled = since(it, |it| it.handled);
-        let mean = |total| since(it, total).checked_div(handled).map_or("-".into(), span);
+        let mean = |total| since(it, total).checked_div(handled).map_or("-".into(), format_micros);
         let name = it.actor.split_once('/').map_or(it.actor.clone(), |(kind, id)| format!("{kind}/{id:.13}"));
         [
             name,
@@ -184,7 +184,7 @@ fn top(actors: &[ActorInfo], last: &HashMap<String, ActorInfo>) -> String {
             handled.to_string(),
             mean(|it| it.waited_us),
             mean(|it| it.ran_us),
-            standing(it),
+            activity(it),
             label(&it.caption, 40),
         ]
     });
@@ -214,14 +214,12 @@ fn detail(it: &ActorInfo, with_state: bool) -> String {
         "{}\nNow: {}, at revision {revision}\nMailbox: {depth} of {capacity}, at most {high_water} so far\n\
          Handled {handled}, rejected {rejected}, dead letters {dead_letters}, restarts {restarts}\n",
         format!("{actor}  {caption}").trim_end(),
-        standing(it)
+        activity(it)
     );
     if !it.queued.is_empty() {
-        let rows = it
-            .queued
-            .iter()
-            .take(SHOWN)
-            .map(|it| [it.r#type.clone(), sender(it.sender), span(it.age_ms * 1000), it.summary.clone()]);
+        let rows = it.queued.iter().take(SHOWN).map(|it| {
+            [it.r#type.clone(), sender(it.sender), format_micros(it.age_ms * 1000), it.summary.clone()]
+        });
         let _ = write!(page, "\n{}", table(["QUEUED", "FROM", "AGE", "SUMMARY"], rows));
         if *depth > SHOWN {
             let _ = writeln!(page, "and {} more", depth - SHOWN);
@@ -229,7 +227,13 @@ fn detail(it: &ActorInfo, with_state: bool) -> String {
     }
     if !it.recent.is_empty() {
         let rows = it.recent.iter().rev().map(|it| {
-            [it.r#type.clone(), sender(it.sender), span(it.waited_us), span(it.ran_us), result(it)]
+            [
+                it.r#type.clone(),
+                sender(it.sender),
+                format_micros(it.waited_us),
+                format_micros(it.ran_us),
+                result(it),
+            ]
         });
         let _ = write!(page, "\n{}", table(["LATEST FIRST", "FROM", "WAITED", "RAN", "RESULT"], rows));
     }
@@ -239,11 +243,13 @@ fn detail(it: &ActorInfo, with_state: bool) -> String {
     page
 }
 
-fn standing(it: &ActorInfo) -> String {
+fn activity(it: &ActorInfo) -> String {
     let flags = [(it.stuck, "STUCK"), (it.saturated, "SATURATED"), (it.paused, "paused")];
     let flags = flags.into_iter().filter(|(raised, _)| *raised).map(|(_, flag)| flag.to_owned());
-    let in_hand =
-        it.in_hand.as_ref().map(|letter| format!("{} for {}", letter.r#type, span(letter.age_ms * 1000)));
+    let in_hand = it
+        .in_hand
+        .as_ref()
+        .map(|message| format!("{} for {}", message.r#type, format_micros(message.age_ms * 1000)));
     flags.chain(in_hand).reduce(|all, one| format!("{all}, {one}")).unwrap_or("idle".into())
 }
 
@@ -263,6 +269,6 @@ fn sender(device: Option<DeviceId>) -> String {
     device.map_or("host".into(), |device| format!("{device:.12}"))
 }
 
-fn span(micros: u64) -> String {
+fn format_micros(micros: u64) -> String {
     format!("{:.*?}", usize::from(micros >= 1000), std::time::Duration::from_micros(micros))
 }

@@ -8,8 +8,8 @@ use super::{
     Context,
     backup::{self, BackupArgs, RestoreArgs},
     device::scopes,
-    meter::Meter,
-    source::From,
+    progress::Meter,
+    source::SourceArgs,
 };
 use crate::{
     client::{Feed, Piece},
@@ -20,7 +20,7 @@ use crate::{
 #[derive(clap::Subcommand)]
 pub enum Log {
     /// Check every event, and check that all derived data agrees with the events
-    Verify(From),
+    Verify(SourceArgs),
     /// Rebuild the transcripts, lists and snapshots from the events. The host must be stopped
     Rebuild,
     /// Write the log to standard output, as JSON Lines
@@ -29,7 +29,7 @@ pub enum Log {
         #[arg(long)]
         redact: bool,
         #[command(flatten)]
-        from: From,
+        from: SourceArgs,
     },
     /// Save the log to a file, whether or not the host is running. Only an encrypted backup holds the
     /// host's key
@@ -51,10 +51,10 @@ impl Log {
         match self {
             Self::Verify(from) => {
                 let source = from.connect(context).await?;
-                source.whole()?;
+                source.check_complete()?;
                 let report =
                     finish(source.log.follow(LogVerify {}).await?, "Verifying", &mut std::io::sink()).await?;
-                conclude(context, &report, "The log is sound")
+                print_report(context, &report, "The log is sound")
             }
             Self::Rebuild => {
                 ensure!(
@@ -65,11 +65,11 @@ impl Log {
                 let report =
                     Offline::open(context.stopped_log()?)?.rebuild(|progress| meter.show(progress))?;
                 drop(meter);
-                conclude(context, &report, "Rebuilt")
+                print_report(context, &report, "Rebuilt")
             }
             Self::Export { redact, from } => {
                 let source = from.connect(context).await?;
-                source.whole()?;
+                source.check_complete()?;
                 let feed = source.log.follow(LogExport { redact: Some(redact), key: None }).await?;
                 let report =
                     finish(feed, if stdout().is_terminal() { "" } else { "Exporting" }, &mut stdout())
@@ -96,7 +96,7 @@ async fn finish(mut feed: Feed<LogWork>, doing: &'static str, to: &mut dyn Write
     }
 }
 
-fn conclude(context: &Context, report: &LogReport, verdict: &str) -> Result<()> {
+fn print_report(context: &Context, report: &LogReport, verdict: &str) -> Result<()> {
     let faults: Vec<_> =
         report.faults.iter().map(|it| format!("Position {}: {}.", it.position, it.message)).collect();
     let sound = format!("{verdict}: {} events in {} streams.", report.events, report.streams);
@@ -108,7 +108,7 @@ fn conclude(context: &Context, report: &LogReport, verdict: &str) -> Result<()> 
 
 async fn back_up(context: &Context, backup: &BackupArgs, with_key: bool) -> Result<()> {
     let mut draft = backup.begin()?;
-    let source = From::default().connect(context).await?;
+    let source = SourceArgs::default().connect(context).await?;
     let key = Some(with_key && draft.is_encrypted());
     let feed = source.log.follow(LogExport { redact: None, key }).await?;
     let report = finish(feed, "Backing up", draft.writer()).await?;

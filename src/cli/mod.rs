@@ -16,9 +16,9 @@ mod hub;
 mod inspect;
 mod launcher;
 mod log;
-mod meter;
 mod output;
 mod pair;
+mod progress;
 mod replay;
 mod serve;
 mod server;
@@ -92,7 +92,7 @@ enum Command {
     /// Open the web client, already paired. Starts the host if it is not running
     Open(start::Open),
     /// Run the host in the background, and print an invitation
-    Start(serve::Place),
+    Start(serve::HostArgs),
     /// Run the host in the foreground, and print an invitation
     Serve(serve::Serve),
     /// Succeed only if the host answers
@@ -201,7 +201,7 @@ async fn dispatch(command: Command, context: &Context) -> Result<ExitCode> {
         Command::Shell(command) => return command.run(context).await,
         Command::Cp(command) => command.run(context).await,
         Command::Open(command) => command.run(context).await,
-        Command::Start(place) => start::start(context, &place).await,
+        Command::Start(host_args) => start::start(context, &host_args).await,
         Command::Stop(command) => command.run(context, false).await,
         Command::Restart(command) => command.run(context, true).await,
         Command::Service(command) => command.run(context).await,

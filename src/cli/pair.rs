@@ -57,7 +57,7 @@ impl Pair {
             return out.item(&json!({"id": invitation}), "The invitation is withdrawn.");
         }
 
-        let grant = self.grant.first(context, &host).await?;
+        let grant = self.grant.for_new_device(context, &host).await?;
         let invitation =
             host.ask(InvitationCreate { grant: grant.clone(), direct: Some(self.direct) }).await?;
         out.item(&invitation, describe(&invitation, &grant)?)

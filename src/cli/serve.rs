@@ -25,7 +25,7 @@ const DESCRIPTORS: u64 = 10_240;
 
 /// Where a host listens, and the folders that it works in.
 #[derive(clap::Args)]
-pub struct Place {
+pub struct HostArgs {
     /// The address and port to listen on [default: 127.0.0.1:7433]
     #[arg(long, value_name = "ADDR")]
     pub listen: Option<String>,
@@ -40,13 +40,13 @@ pub struct Place {
 #[derive(clap::Args)]
 pub struct Serve {
     #[command(flatten)]
-    place: Place,
+    host_args: HostArgs,
     /// Detach from the terminal, print no invitation, and write traces to the data folder
     #[arg(long)]
     unattended: bool,
 }
 
-impl Place {
+impl HostArgs {
     /// The arguments that run the same host again, from any working folder.
     fn arguments(&self, context: &Context) -> Vec<OsString> {
         let mut arguments = vec!["serve".into(), "--data-dir".into(), context.data.0.clone().into()];
@@ -79,7 +79,7 @@ impl Serve {
 
     async fn serve(&self, context: &Context, signalled: impl Future<Output = ()>) -> Result<()> {
         let config = context.config()?;
-        let Place { listen: chosen, lan, folders } = &self.place;
+        let HostArgs { listen: chosen, lan, folders } = &self.host_args;
         folders.iter().try_for_each(|folder| resolve_folder(folder).map(drop))?;
         binary::locate();
 
@@ -110,7 +110,7 @@ impl Serve {
             .config
             .iter()
             .cloned()
-            .chain(config::usual_file())
+            .chain(config::default_file())
             .chain(config.tls.iter().map(|tls| tls.key.clone()))
             .map(std::path::absolute)
             .collect::<Result<_, _>>()?;
@@ -176,9 +176,9 @@ impl Serve {
             return Ok(());
         }
         // The next host replaces this process with `exec`, so that a service manager sees no exit.
-        let place = Place { listen: pinned, lan: *lan, folders: Vec::new() };
+        let host_args = HostArgs { listen: pinned, lan: *lan, folders: Vec::new() };
         let mut next = std::process::Command::new(binary::installed());
-        next.args(if self.unattended { place.unattended(context) } else { place.arguments(context) });
+        next.args(if self.unattended { host_args.unattended(context) } else { host_args.arguments(context) });
         Err(next.args(context.out.json.then_some("--json")).exec()).context("Cannot restart")
     }
 }

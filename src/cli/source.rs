@@ -6,7 +6,7 @@ use std::{path::PathBuf, sync::Arc};
 use anyhow::{Result, bail, ensure};
 use tempfile::TempDir;
 
-use super::{Context, encryption::Decryption, meter::Meter, temp_cleanup::remove_at_signal};
+use super::{Context, encryption::Decryption, progress::Meter, temp_cleanup::remove_at_signal};
 use crate::{
     client::Controller,
     host::Archive,
@@ -15,7 +15,7 @@ use crate::{
 };
 
 #[derive(Default, clap::Args)]
-pub struct From {
+pub struct SourceArgs {
     /// Read a file from `log export` or `log backup`, instead of the host's log
     #[arg(long, value_name = "FILE")]
     pub file: Option<PathBuf>,
@@ -38,7 +38,7 @@ pub struct Opened {
     copy: Option<TempDir>,
 }
 
-impl From {
+impl SourceArgs {
     pub async fn connect(&self, context: &Context) -> Result<Source> {
         if self.file.is_none() {
             match context.connect().await {
@@ -80,7 +80,7 @@ impl From {
 
 impl Source {
     /// Fails if the file is incomplete.
-    pub fn whole(&self) -> Result<()> {
+    pub fn check_complete(&self) -> Result<()> {
         self.flaw.clone().map_or(Ok(()), |flaw| Err(anyhow::Error::msg(flaw)))
     }
 }

@@ -9,7 +9,7 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 use serde_json::json;
 use url::Url;
 
-use super::{Context, launcher, pair, serve::Place};
+use super::{Context, launcher, pair, serve::HostArgs};
 use crate::{
     client::Controller,
     drivers::{binary, folders::resolve_folder},
@@ -20,28 +20,30 @@ use crate::{
 #[derive(clap::Args)]
 pub struct Open {
     #[command(flatten)]
-    place: Place,
+    host_args: HostArgs,
     /// Only print the link, and start no browser
     #[arg(long)]
     print: bool,
 }
 
-pub async fn start(context: &Context, place: &Place) -> Result<()> {
-    let (host, info, started) = ensure_host(context, place).await?;
-    let direct = Some(place.lan);
+pub async fn start(context: &Context, host_args: &HostArgs) -> Result<()> {
+    let (host, info, started) = ensure_host(context, host_args).await?;
+    let direct = Some(host_args.lan);
     let invitation = host.ask(InvitationCreate { grant: Grant::everything(), direct }).await?;
-    let standing = match started {
-        true if place.lan && !invitation.reachable => {
+    let status_line = match started {
+        true if host_args.lan && !invitation.reachable => {
             format!("Daymark is running at {}, but this machine is on no network.", info.url)
         }
         true => format!("Daymark is running in the background at {}. `daymark stop` stops it.", info.url),
-        false if place.lan || place.listen.is_some() => {
+        false if host_args.lan || host_args.listen.is_some() => {
             format!("Daymark was running already, at {}. To listen elsewhere, stop it first.", info.url)
         }
         false => format!("Daymark was running already, at {}.", info.url),
     };
     let ready = json!({"pid": info.pid, "url": info.url, "invitation": invitation.url, "started": started});
-    context.out.item(&ready, format!("{standing}\n\n{}", pair::describe(&invitation, &Grant::everything())?))
+    context
+        .out
+        .item(&ready, format!("{status_line}\n\n{}", pair::describe(&invitation, &Grant::everything())?))
 }
 
 impl Open {
@@ -49,13 +51,13 @@ impl Open {
         let (host, info) = match context.remote {
             Some(_) => {
                 ensure!(
-                    self.place.folders.is_empty(),
+                    self.host_args.folders.is_empty(),
                     "Add a folder to another host with `daymark workspace add`."
                 );
                 let host = context.connect().await?;
                 (host.clone(), host.ask(HostStatus {}).await?)
             }
-            None => ensure_host(context, &self.place).await.map(|(host, info, _)| (host, info))?,
+            None => ensure_host(context, &self.host_args).await.map(|(host, info, _)| (host, info))?,
         };
         let direct = Some(context.remote.is_none());
         let mut link: InvitationLink =
@@ -79,21 +81,22 @@ impl Open {
 }
 
 /// Starts the host unless it is running, and registers the folders. The flag is true if it was started.
-async fn ensure_host(context: &Context, place: &Place) -> Result<(Controller, HostInfo, bool)> {
+async fn ensure_host(context: &Context, host_args: &HostArgs) -> Result<(Controller, HostInfo, bool)> {
     ensure!(context.remote.is_none(), "`start` runs a host on this machine, and takes no --host.");
-    let folders: Vec<_> = place.folders.iter().map(|folder| resolve_folder(folder)).collect::<Result<_>>()?;
+    let folders: Vec<_> =
+        host_args.folders.iter().map(|folder| resolve_folder(folder)).collect::<Result<_>>()?;
     // If two commands start at once, the second waits for this lock and then finds the first one's host.
-    let turn = context.data.take_turn()?;
+    let start_lock = context.data.take_turn()?;
 
     let (host, started) = match context.connect().await {
         Ok(host) => (host, false),
-        Err(_) => match launch(context, place) {
+        Err(_) => match launch(context, host_args) {
             Ok(()) => (context.connect().await?, true),
             // A host that was started some other way may have won the race.
             Err(error) => (context.connect().await.or(Err(error))?, false),
         },
     };
-    drop(turn);
+    drop(start_lock);
     for path in folders {
         host.ask(WorkspaceAdd { path, connection: None }).await?;
     }
@@ -101,21 +104,21 @@ async fn ensure_host(context: &Context, place: &Place) -> Result<(Controller, Ho
 }
 
 /// Starts a host in the background, and blocks until it reports that it is ready or why it failed.
-fn launch(context: &Context, place: &Place) -> Result<()> {
+fn launch(context: &Context, host_args: &HostArgs) -> Result<()> {
     let mut command = Command::new(binary::installed());
     command
-        .args(place.unattended(context))
+        .args(host_args.unattended(context))
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());
     let mut child = command.spawn().context("Cannot start the host")?;
-    let (said, mut complaints) =
+    let (said, mut stderr) =
         child.stdout.take().zip(child.stderr.take()).context("The host has no output")?;
     if BufReader::new(said).lines().next().is_some() {
         return Ok(());
     }
     let mut why = String::new();
-    complaints.read_to_string(&mut why)?;
+    stderr.read_to_string(&mut why)?;
     let ended = child.wait()?;
     Err(match why.trim() {
         "" => anyhow!("The host ended as it started ({ended}). See {}.", context.data.trace_file().display()),

@@ -41,12 +41,12 @@ struct Stopped {
 impl Stop {
     pub async fn run(self, context: &Context, restart: bool) -> Result<()> {
         // Wait for any start or restart that is in progress.
-        drop(turn(context)?);
+        drop(start_lock(context)?);
         let host = context.connect().await?;
         let before = host.ask(HostStatus {}).await?;
-        let (interrupted, _turn) = self.tell(&host, restart, context).await?;
+        let (interrupted, _start_lock) = self.request_stop(&host, restart, context).await?;
         let closed = host.closed().await;
-        let said = if interrupted.is_empty() {
+        let text = if interrupted.is_empty() {
             String::new()
         } else {
             format!(" It interrupted:\n{}", list(&interrupted))
@@ -55,8 +55,8 @@ impl Stop {
             let gone =
                 "The host has not come back. Its terminal, or traces/host.log in its data folder, says why";
             let host = context.reconnect(closed.into()).await.context(gone)?.ask(HostStatus {}).await?;
-            let said = format!("The host is running again at {}.{said}", host.url);
-            return context.out.item(&Stopped { host, interrupted }, said);
+            let text = format!("The host is running again at {}.{text}", host.url);
+            return context.out.item(&Stopped { host, interrupted }, text);
         }
 
         // Wait for the lock on the data folder, which is released only when the process exits.
@@ -73,11 +73,11 @@ impl Stop {
             );
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
-        context.out.item(&Stopped { host: before, interrupted }, format!("The host has stopped.{said}"))
+        context.out.item(&Stopped { host: before, interrupted }, format!("The host has stopped.{text}"))
     }
 
     /// Asks the host to stop. Returns the turns that this interrupts, and the start lock.
-    async fn tell(
+    async fn request_stop(
         &self,
         host: &Controller,
         restart: bool,
@@ -107,18 +107,18 @@ impl Stop {
                     "The host goes on. --when-idle waits for the turns to end."
                 );
             }
-            let turn = turn(context)?;
+            let start_lock = start_lock(context)?;
             match host.ask(HostStop { restart: Some(restart), if_idle: Some(self.when_idle) }).await {
                 // A turn has just begun, and may end before the old feed reports it. A new feed always
                 // replies.
                 Err(error) if error.0.code == Code::Busy => feed = host.follow(HostTurns {}).await?,
-                told => return Ok(told.map(|()| (turns, turn))?),
+                stopped => return Ok(stopped.map(|()| (turns, start_lock))?),
             }
         }
     }
 }
 
-fn turn(context: &Context) -> Result<Option<File>> {
+fn start_lock(context: &Context) -> Result<Option<File>> {
     (context.remote.is_none() && context.data.0.exists()).then(|| context.data.take_turn()).transpose()
 }
 

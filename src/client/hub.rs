@@ -52,7 +52,7 @@ impl HubClient<'_> {
 }
 
 /// Adds advice to a failure to reach the host that is paired under `name`.
-pub async fn advise(
+pub async fn add_advice(
     net: &Net,
     &Pairing { ref url, host, hub: token, .. }: &Pairing,
     name: &str,

@@ -22,9 +22,9 @@ use crate::{
     store::folder::{DataDir, Pairing, Rendezvous},
 };
 
-pub use hub::{HubClient, advise};
+pub use hub::{HubClient, add_advice};
 
-const CONNECT_TIME: Duration = Duration::from_secs(20);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// Larger than the largest reply, which is an ask made from the longest line that an agent may print.
 const MAX_REPLY: usize = 256 << 20;
 
@@ -37,7 +37,7 @@ pub struct Error(#[from] pub(crate) Failure);
 
 impl Error {
     /// Whether the tunnel was lost, so that connecting again may help.
-    pub(crate) fn is_passing(&self) -> bool {
+    pub(crate) fn is_transient(&self) -> bool {
         use Code::*;
         matches!(
             self.0.code,
@@ -89,7 +89,7 @@ pub enum Piece<T> {
 }
 
 /// The basis on which a device asks a host to admit it.
-pub enum Standing<'a> {
+pub enum AccessMode<'a> {
     Paired,
     Invited {
         secret: Key,
@@ -123,7 +123,7 @@ impl Controller {
         let pairing = data.local_host().map_err(internal)?.filter(|_| data.is_open()).ok_or_else(absent)?;
         // A killed host leaves its rendezvous file behind, and another program may now have its port.
         let stale = |error: &Error| matches!(error.0.code, Code::Disconnected | Code::HandshakeFailed);
-        Self::connect(&Net::default(), &pairing, "", Standing::Paired)
+        Self::connect(&Net::default(), &pairing, "", AccessMode::Paired)
             .await
             .map_err(|error| if stale(&error) { absent().into() } else { error })
     }
@@ -133,24 +133,24 @@ impl Controller {
         let InvitationLink { base, host, secret } =
             link.parse().map_err(|error| Code::BadRequest.because(error))?;
         let pairing = Pairing { url: base, host, own: Keypair::generate().map_err(internal)?, hub: None };
-        Self::connect(&Net::default(), &pairing, name, Standing::Invited { secret, replace_grant: false })
+        Self::connect(&Net::default(), &pairing, name, AccessMode::Invited { secret, replace_grant: false })
             .await
     }
 
     /// Connects to the host that `daymark connect` paired with under `name`, through its hub if it has one.
     pub async fn named(data_dir: &Path, name: &str) -> Result<Self> {
-        Self::recall(&Net::default(), &DataDir(data_dir.into()), name).await
+        Self::connect_named(&Net::default(), &DataDir(data_dir.into()), name).await
     }
 
-    pub(crate) async fn recall(net: &Net, data: &DataDir, name: &str) -> Result<Self> {
+    pub(crate) async fn connect_named(net: &Net, data: &DataDir, name: &str) -> Result<Self> {
         let unknown = || {
             Code::NotFound.because(format!(
                 "No host is paired under the name {name}. Pair with `daymark connect URL --name {name}`."
             ))
         };
         let pairing = data.pairing(name).map_err(internal)?.ok_or_else(unknown)?;
-        match Self::connect(net, &pairing, "", Standing::Paired).await {
-            Err(Error(failure)) => Err(hub::advise(net, &pairing, name, failure).await.into()),
+        match Self::connect(net, &pairing, "", AccessMode::Paired).await {
+            Err(Error(failure)) => Err(hub::add_advice(net, &pairing, name, failure).await.into()),
             connected => connected,
         }
     }
@@ -159,15 +159,16 @@ impl Controller {
         net: &Net,
         pairing: &Pairing,
         name: &str,
-        standing: Standing<'_>,
+        access_mode: AccessMode<'_>,
     ) -> Result<Self> {
         let &Pairing { ref url, host, ref own, hub: token } = pairing;
         let name = name.into();
-        let replace_grant = matches!(standing, Standing::Invited { replace_grant: true, .. }).then_some(true);
-        let (invitation, mut requesting) = match standing {
-            Standing::Paired => (None, None),
-            Standing::Invited { secret, .. } => (Some(secret), None),
-            Standing::Requesting(waiting) => (None, Some(waiting)),
+        let replace_grant =
+            matches!(access_mode, AccessMode::Invited { replace_grant: true, .. }).then_some(true);
+        let (invitation, mut requesting) = match access_mode {
+            AccessMode::Paired => (None, None),
+            AccessMode::Invited { secret, .. } => (Some(secret), None),
+            AccessMode::Requesting(waiting) => (None, Some(waiting)),
         };
         let greet = async {
             let route = match token {
@@ -184,7 +185,8 @@ impl Controller {
             Ok::<_, Failure>((secure.greeting().await?, secure))
         };
         let slow = |_| Code::TimedOut.because(format!("The host at {url} did not answer in time."));
-        let (mut greeting, mut secure) = tokio::time::timeout(CONNECT_TIME, greet).await.map_err(slow)??;
+        let (mut greeting, mut secure) =
+            tokio::time::timeout(CONNECT_TIMEOUT, greet).await.map_err(slow)??;
         let welcome = loop {
             match greeting {
                 Greeting::Welcome(welcome) => break *welcome,

@@ -92,7 +92,7 @@ impl Default for HubConfig {
 impl HubConfig {
     /// Whether the method's `sign_up` list allows a login or an address: by name, by domain or with `*`.
     /// Accounts that were made with a passkey are on no list, and are always allowed.
-    pub fn lists(&self, method: Method, name: &str) -> bool {
+    pub fn allows(&self, method: Method, name: &str) -> bool {
         let list = match method {
             Method::Github => self.github.as_ref().map(|github| &github.sign_up),
             Method::Email => self.email.as_ref().map(|email| &email.sign_up),

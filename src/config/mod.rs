@@ -147,7 +147,7 @@ impl Default for BrowserConfig {
 impl Config {
     /// Loads the `chosen` file, which must exist, or else the default file, which may be missing.
     pub fn load(chosen: Option<&Path>) -> Result<Self> {
-        let Some(path) = chosen.map(Path::to_owned).or_else(usual_file) else { return Ok(Self::default()) };
+        let Some(path) = chosen.map(Path::to_owned).or_else(default_file) else { return Ok(Self::default()) };
         let text = match std::fs::read_to_string(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound && chosen.is_none() => String::new(),
             text => {
@@ -215,7 +215,7 @@ impl Config {
     }
 }
 
-pub fn usual_file() -> Option<PathBuf> {
+pub fn default_file() -> Option<PathBuf> {
     Some(dirs::config_dir()?.join("daymark/config.toml"))
 }
 

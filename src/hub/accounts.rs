@@ -11,7 +11,7 @@ use tokio::sync::{mpsc, watch};
 use uuid::Uuid;
 
 use super::{
-    Hub, Result, ledger,
+    Hub, Result, hub_log,
     machines::Caller,
     routes::{ForMember, Member},
 };
@@ -26,7 +26,7 @@ use crate::{
 
 /// The current state of an account and its connections. It stays in memory while anything refers to it.
 #[derive(Default)]
-pub struct Presence {
+pub struct LiveAccount {
     pub id: AccountId,
     pub state: watch::Sender<Account>,
     /// The hosts that are online on this node, each with the queue of devices that wait for it.
@@ -36,36 +36,36 @@ pub struct Presence {
 }
 
 #[derive(Default)]
-pub struct Presences(Mutex<HashMap<AccountId, Weak<Presence>>>);
+pub struct LiveAccounts(Mutex<HashMap<AccountId, Weak<LiveAccount>>>);
 
-impl Presences {
-    fn of(&self, id: AccountId) -> Arc<Presence> {
+impl LiveAccounts {
+    fn of(&self, id: AccountId) -> Arc<LiveAccount> {
         let mut all = self.0.lock();
         all.get(&id).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let presence = Arc::new(Presence { id, ..Presence::default() });
-            all.insert(id, Arc::downgrade(&presence));
-            presence
+            let live_account = Arc::new(LiveAccount { id, ..LiveAccount::default() });
+            all.insert(id, Arc::downgrade(&live_account));
+            live_account
         })
     }
 
-    pub fn find(&self, id: AccountId) -> Option<Arc<Presence>> {
+    pub fn find(&self, id: AccountId) -> Option<Arc<LiveAccount>> {
         self.0.lock().get(&id)?.upgrade()
     }
 
-    pub fn tidy(&self) {
-        self.0.lock().retain(|_, presence| presence.strong_count() > 0);
+    pub fn prune(&self) {
+        self.0.lock().retain(|_, live_account| live_account.strong_count() > 0);
     }
 }
 
-pub struct AccountActor(Arc<Presence>);
+pub struct AccountActor(Arc<LiveAccount>);
 
 impl Behaviour for AccountActor {
     type Machine = Account;
-    type Env = Arc<Presences>;
+    type Env = Arc<LiveAccounts>;
     type Signal = NoSignal;
 
-    fn new(presences: &Self::Env, me: Handle<Self>) -> Self {
-        Self(presences.of(AccountId(me.stream.id)))
+    fn new(live_accounts: &Self::Env, me: Handle<Self>) -> Self {
+        Self(live_accounts.of(AccountId(me.stream.id)))
     }
 
     fn priority(command: &Command) -> Priority {
@@ -95,31 +95,31 @@ pub fn not_listed(name: &str) -> Failure {
 impl Hub {
     /// An account is closed while the config does not list it. Nothing is erased, so listing it again
     /// reopens it.
-    pub(super) fn is_open(&self, account: &Presence) -> bool {
+    pub(super) fn is_open(&self, account: &LiveAccount) -> bool {
         let state = account.state.borrow();
-        self.config.lists(state.method, &state.name)
+        self.config.allows(state.method, &state.name)
     }
 
-    pub(super) fn check_open(&self, account: &Presence) -> Result {
+    pub(super) fn check_open(&self, account: &LiveAccount) -> Result {
         if self.is_open(account) { Ok(()) } else { Err(not_listed(&account.state.borrow().name)) }
     }
 
     /// Loads an account's current state. Returns `None`, and starts no actor, if there is no such account.
-    pub(super) async fn account(&self, id: AccountId) -> Result<Option<Arc<Presence>>> {
-        if !*self.informed.borrow() {
-            return Err(ledger::unavailable());
+    pub(super) async fn account(&self, id: AccountId) -> Result<Option<Arc<LiveAccount>>> {
+        if !*self.in_sync.borrow() {
+            return Err(hub_log::unavailable());
         }
-        let known = self.presences.find(id).is_some_and(|it| it.state.borrow().exists());
-        if !known && !self.ledger.has(id.into()).await.map_err(ledger::failure)? {
+        let known = self.live_accounts.find(id).is_some_and(|it| it.state.borrow().exists());
+        if !known && !self.hub_log.has(id.into()).await.map_err(hub_log::failure)? {
             return Ok(None);
         }
-        let presence = self.presences.of(id);
-        self.accounts.get(id).load().await.map_err(ledger::refusal)?;
-        Ok(Some(presence))
+        let live_account = self.live_accounts.of(id);
+        self.accounts.get(id).load().await.map_err(hub_log::refusal)?;
+        Ok(Some(live_account))
     }
 
-    pub(super) async fn tell(&self, account: AccountId, command: Command) -> Result<Vec<Event>> {
-        ledger::tell(&self.accounts.get(account), command).await
+    pub(super) async fn execute(&self, account: AccountId, command: Command) -> Result<Vec<Event>> {
+        hub_log::execute(&self.accounts.get(account), command).await
     }
 
     pub(super) async fn member(&self, token: Option<Token>) -> Result<Member> {
@@ -137,7 +137,8 @@ impl Hub {
         self.check_open(&known)?;
         let token = Token::new(account.0);
         let id = SessionId(Uuid::new_v4());
-        match self.tell(account, Command::SignIn { id, digest: token.digest(), device, method }).await?[..] {
+        match self.execute(account, Command::SignIn { id, digest: token.digest(), device, method }).await?[..]
+        {
             [.., Event::SignedIn { expires, .. }] => Ok(SignIn { token, expires }),
             _ => Err(Code::Internal.because("No sign-in was made.")),
         }
@@ -152,14 +153,14 @@ impl Hub {
 
     pub(super) async fn owner(&self) -> Result<AccountId> {
         let owner = account_of(Method::Passkey, "owner");
-        self.tell(owner, Command::Create { method: Method::Passkey, name: "Owner".into() })
+        self.execute(owner, Command::Create { method: Method::Passkey, name: "Owner".into() })
             .await
             .map(|_| owner)
     }
 
     pub(super) async fn link(&self, account: AccountId, by: Option<SessionId>) -> Result<PasskeyLink> {
         let link = self.passkeys.at(None).map(|_| Token::new(account.0))?;
-        match self.tell(account, Command::MakeLink { digest: link.digest(), by }).await?[..] {
+        match self.execute(account, Command::MakeLink { digest: link.digest(), by }).await?[..] {
             [Event::LinkMade { expires, .. }] => {
                 Ok(PasskeyLink { link, url: format!("{}#passkey={link}", self.url), expires })
             }
@@ -194,7 +195,7 @@ impl ForMember for AccountShow {
 
 impl ForMember for SessionEnd {
     async fn answer(self, hub: &Hub, Member { account, session }: Member) -> Result {
-        hub.tell(account.id, Command::SignOut { id: self.session.unwrap_or(session) }).await.map(drop)
+        hub.execute(account.id, Command::SignOut { id: self.session.unwrap_or(session) }).await.map(drop)
     }
 }
 
@@ -206,7 +207,7 @@ impl ForMember for PasskeyInvite {
 
 impl ForMember for PasskeyRemove {
     async fn answer(self, hub: &Hub, Member { account, .. }: Member) -> Result {
-        hub.tell(account.id, Command::RemovePasskey { id: self.passkey }).await.map(drop)
+        hub.execute(account.id, Command::RemovePasskey { id: self.passkey }).await.map(drop)
     }
 }
 

@@ -7,8 +7,8 @@ use tokio::{sync::SetOnce, time::timeout};
 
 use super::{
     Hub, Result,
-    peers::{Claim, Place},
-    pending::{LIFE, Pending, as_typed, code},
+    peers::{Claim, ClusterAddress},
+    pending::{LIFETIME, Pending, code, normalize_code},
     routes::{ForAnyone, ForMember, Member},
 };
 use crate::{
@@ -25,11 +25,11 @@ use crate::{
 /// The alphabet of a code. Without vowels it spells no word, and has no letter that looks like a digit.
 const LETTERS: &[u8] = b"BCDFGHJKLMNPQRSTVWXZ";
 /// How long a claim waits for the answer. It is shorter than the request timeout of proxies.
-const CLAIM_TIME: Duration = Duration::from_secs(20);
+const CLAIM_TIMEOUT: Duration = Duration::from_secs(20);
 
-pub type Approvals = Pending<Arc<Asked>>;
+pub type Approvals = Pending<Arc<PendingApproval>>;
 
-pub struct Asked {
+pub struct PendingApproval {
     code: String,
     about: Approval,
     /// Locked while an answer is being processed, so that only one answer takes effect.
@@ -40,8 +40,8 @@ pub struct Asked {
 }
 
 impl Hub {
-    fn asked(&self, typed: &str) -> Result<Arc<Asked>> {
-        let code = as_typed(typed);
+    fn pending_approval(&self, typed: &str) -> Result<Arc<PendingApproval>> {
+        let code = normalize_code(typed);
         let found =
             self.approvals.find(|it| (it.code == code && !it.answer.initialized()).then(|| it.clone()));
         found.ok_or_else(|| {
@@ -55,26 +55,27 @@ impl ForAnyone for ApprovalBegin {
         let code = code(LETTERS, 8);
         let about = Approval { name: label(&self.name, MAX_NAME), host: self.host };
         let shown = format!("{}-{}", &code[..4], &code[4..]);
-        let _claim = hub.peers.claim(Place::code(&code)).await;
-        let request = Asked { code, about, answering: Default::default(), answer: SetOnce::new(), _claim };
+        let _claim = hub.peers.claim(ClusterAddress::code(&code)).await;
+        let request =
+            PendingApproval { code, about, answering: Default::default(), answer: SetOnce::new(), _claim };
         let flow = hub.approvals.begin(hub, Arc::new(request)).await?;
         Ok(ApprovalCode {
             flow,
             url: format!("{}#approve={shown}", hub.url),
             code: shown,
-            expires: chrono::Utc::now() + LIFE,
+            expires: chrono::Utc::now() + LIFETIME,
         })
     }
 }
 
 impl ForAnyone for ApprovalClaim {
-    fn elsewhere(&self, hub: &Hub) -> Option<Place> {
-        hub.approvals.elsewhere(self.flow)
+    fn forward_to(&self, hub: &Hub) -> Option<ClusterAddress> {
+        hub.approvals.forward_to(self.flow)
     }
 
     async fn answer(self, hub: &Hub, _: Option<&str>) -> Result<Option<Approved>> {
-        let asked = hub.approvals.with(self.flow, |asked| asked.clone())?;
-        match timeout(CLAIM_TIME, asked.answer.wait()).await {
+        let pending_approval = hub.approvals.with(self.flow, |pending_approval| pending_approval.clone())?;
+        match timeout(CLAIM_TIMEOUT, pending_approval.answer.wait()).await {
             Ok(None) => Err(Code::RequestDenied.because("It was refused in the browser.")),
             answer => Ok(answer.ok().cloned().flatten()),
         }
@@ -82,39 +83,39 @@ impl ForAnyone for ApprovalClaim {
 }
 
 impl ForMember for ApprovalShow {
-    const GUESSES: bool = true;
+    const TAKES_CODE: bool = true;
 
-    fn elsewhere(&self, hub: &Hub) -> Option<Place> {
-        hub.asked(&self.code).is_err().then(|| Place::code(&as_typed(&self.code)))
+    fn forward_to(&self, hub: &Hub) -> Option<ClusterAddress> {
+        hub.pending_approval(&self.code).is_err().then(|| ClusterAddress::code(&normalize_code(&self.code)))
     }
 
     async fn answer(self, hub: &Hub, _: Member) -> Result<Approval> {
-        Ok(hub.asked(&self.code)?.about.clone())
+        Ok(hub.pending_approval(&self.code)?.about.clone())
     }
 }
 
 impl ForMember for ApprovalAnswer {
-    const GUESSES: bool = true;
+    const TAKES_CODE: bool = true;
 
-    fn elsewhere(&self, hub: &Hub) -> Option<Place> {
-        hub.asked(&self.code).is_err().then(|| Place::code(&as_typed(&self.code)))
+    fn forward_to(&self, hub: &Hub) -> Option<ClusterAddress> {
+        hub.pending_approval(&self.code).is_err().then(|| ClusterAddress::code(&normalize_code(&self.code)))
     }
 
     async fn answer(self, hub: &Hub, Member { account, .. }: Member) -> Result {
-        let asked = hub.asked(&self.code)?;
-        let _answer_guard = asked.answering.lock().await;
-        let token = match hub.asked(&self.code)?.about.clone() {
+        let pending_approval = hub.pending_approval(&self.code)?;
+        let _answer_guard = pending_approval.answering.lock().await;
+        let token = match hub.pending_approval(&self.code)?.about.clone() {
             _ if !self.approve => None,
             Approval { name, host: Some(host) } => {
                 let token = Token::new(account.id.0);
-                hub.tell(account.id, Command::Enroll { host, name, digest: token.digest() }).await?;
+                hub.execute(account.id, Command::Enroll { host, name, digest: token.digest() }).await?;
                 Some(token)
             }
             Approval { name, host: None } => {
                 Some(hub.sign_in(account.id, Method::Approval, name).await?.token)
             }
         };
-        let _ = asked
+        let _ = pending_approval
             .answer
             .set(token.map(|token| Approved { token, account: account.state.borrow().name.clone() }));
         Ok(())

@@ -1,6 +1,6 @@
 //! The audit log: a hub's events, without their digests and credentials.
 
-use super::{Hub, Ledger, routes::ForShell};
+use super::{Hub, HubLog, routes::ForShell};
 use crate::{
     events::{AccountId, Kind, account, relay},
     protocol::{
@@ -11,8 +11,8 @@ use crate::{
 };
 
 /// Returns a page of the entries after a position. The last page has no `next`.
-pub async fn page(ledger: &dyn Ledger, after: u64) -> Result<AuditPage> {
-    let (events, next) = ledger.page(after).await?;
+pub async fn page(hub_log: &dyn HubLog, after: u64) -> Result<AuditPage> {
+    let (events, next) = hub_log.page(after).await?;
     let entries = events.iter().filter_map(|recorded| entry(recorded).transpose()).collect::<Result<_>>()?;
     Ok(AuditPage { entries, next })
 }
@@ -53,6 +53,6 @@ fn entry(recorded: &Recorded) -> Result<Option<AuditEntry>> {
 
 impl ForShell for ShellAudit {
     async fn answer(self, hub: &Hub) -> Result<AuditPage, Failure> {
-        Ok(page(&*hub.ledger, self.after).await?)
+        Ok(page(&*hub.hub_log, self.after).await?)
     }
 }

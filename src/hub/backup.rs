@@ -20,7 +20,9 @@ impl ForShell for ShellExport {
         let mut current = hub.export.lock().await;
         let (id, mut export) = match self.export {
             Some(wanted) => current.take_if(|(id, _)| *id == wanted).ok_or_else(replaced)?,
-            None => (fresh_secret(), Export::new(hub.ledger.store().ok_or_else(shared)?, false, None).await?),
+            None => {
+                (fresh_secret(), Export::new(hub.hub_log.store().ok_or_else(shared)?, false, None).await?)
+            }
         };
         let Some(piece) = export.next().await? else {
             return Ok(ExportPiece { export: id, lines: String::new(), report: Some(export.report()) });

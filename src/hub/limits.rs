@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// An account's rate limit is this multiple of an anonymous address's.
-const TRUST: NonZeroU32 = NonZeroU32::new(10).unwrap();
+const ACCOUNT_MULTIPLIER: NonZeroU32 = NonZeroU32::new(10).unwrap();
 /// E-mail codes per address. Each code allows 5 guesses and puts a message in someone's inbox.
 const CODES_AN_HOUR: NonZeroU32 = NonZeroU32::new(6).unwrap();
 /// An idle tunnel may burst as much as its rate allows in this time.
@@ -26,7 +26,7 @@ const BURST: Duration = Duration::from_secs(1);
 
 pub struct Limits {
     trusted_proxies: Vec<IpAddr>,
-    strangers: DefaultKeyedRateLimiter<IpAddr>,
+    anonymous: DefaultKeyedRateLimiter<IpAddr>,
     accounts: DefaultKeyedRateLimiter<AccountId>,
     mailboxes: DefaultKeyedRateLimiter<AccountId>,
 }
@@ -35,9 +35,9 @@ impl Limits {
     pub fn new(HubConfig { attempts_per_minute, trusted_proxies, .. }: &HubConfig) -> Self {
         Self {
             trusted_proxies: trusted_proxies.clone(),
-            strangers: DefaultKeyedRateLimiter::keyed(Quota::per_minute(*attempts_per_minute)),
+            anonymous: DefaultKeyedRateLimiter::keyed(Quota::per_minute(*attempts_per_minute)),
             accounts: DefaultKeyedRateLimiter::keyed(Quota::per_minute(
-                attempts_per_minute.saturating_mul(TRUST),
+                attempts_per_minute.saturating_mul(ACCOUNT_MULTIPLIER),
             )),
             mailboxes: DefaultKeyedRateLimiter::keyed(Quota::per_hour(CODES_AN_HOUR)),
         }
@@ -64,7 +64,7 @@ impl Limits {
 
     /// Counts an anonymous request against its address's limit.
     pub fn attempt(&self, address: IpAddr) -> Result {
-        self.strangers.check_key(&address).map_err(|_| slow_down("from this address"))
+        self.anonymous.check_key(&address).map_err(|_| rate_limited("from this address"))
     }
 
     /// Counts a refused credential against its address's limit. Valid credentials are not counted, so
@@ -79,7 +79,7 @@ impl Limits {
     }
 
     pub fn call(&self, account: AccountId) -> Result {
-        self.accounts.check_key(&account).map_err(|_| slow_down("from this account"))
+        self.accounts.check_key(&account).map_err(|_| rate_limited("from this account"))
     }
 
     pub fn mail(&self, account: AccountId) -> Result {
@@ -89,26 +89,26 @@ impl Limits {
         self.mailboxes.check_key(&account).map_err(enough)
     }
 
-    pub fn tidy(&self) {
-        self.strangers.retain_recent();
+    pub fn prune(&self) {
+        self.anonymous.retain_recent();
         self.accounts.retain_recent();
         self.mailboxes.retain_recent();
     }
 }
 
-fn slow_down(whose: &str) -> Failure {
+fn rate_limited(whose: &str) -> Failure {
     Code::RateLimited.because(format!("The hub has had too many attempts {whose}. Wait a minute."))
 }
 
 /// Slows one direction of one tunnel to the configured rates.
-pub struct Pace {
+pub struct Throttle {
     /// The time that a byte and a frame each use up, in seconds. Zero means no limit.
     seconds_per_byte: f64,
     seconds_per_frame: f64,
     paid_until: Instant,
 }
 
-impl Pace {
+impl Throttle {
     pub fn new(config: &HubConfig) -> Self {
         let seconds_each = |rate: f64| if rate > 0.0 { rate.recip() } else { 0.0 };
         Self {
@@ -133,10 +133,10 @@ async fn a_tunnel_is_slowed_by_bytes_or_by_frames_after_a_burst() {
     let config =
         HubConfig { tunnel_kib_per_second: 64, tunnel_frames_per_second: 10, ..HubConfig::default() };
     for (bytes, frames, seconds) in [(65_536, 11, 10), (1, 110, 10), (1, 10, 0)] {
-        let mut pace = Pace::new(&config);
+        let mut throttle = Throttle::new(&config);
         let began = Instant::now();
         for _ in 0..frames {
-            pace.admit(bytes).await;
+            throttle.admit(bytes).await;
         }
         assert_eq!(began.elapsed().as_secs(), seconds);
     }
@@ -150,8 +150,8 @@ async fn a_tunnel_may_spend_a_second_of_its_rate_at_once() {
         ..HubConfig::default()
     };
     for (config, bytes, frames) in [(rates(64, 0), 1024, 64), (rates(0, 10), 65_535, 10)] {
-        let mut pace = Pace::new(&config);
-        let mut at_once = |bytes| futures_util::FutureExt::now_or_never(pace.admit(bytes)).is_some();
+        let mut throttle = Throttle::new(&config);
+        let mut at_once = |bytes| futures_util::FutureExt::now_or_never(throttle.admit(bytes)).is_some();
         assert!((0..frames).all(|_| at_once(bytes)) && !at_once(1));
     }
 }

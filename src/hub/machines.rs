@@ -11,8 +11,8 @@ use tokio::{
 
 use super::{
     Hub, Result,
-    accounts::Presence,
-    peers::{Claim, Place, Request},
+    accounts::LiveAccount,
+    peers::{Claim, ClusterAddress, Request},
     routes::{ForMember, Member},
 };
 use crate::{
@@ -44,9 +44,9 @@ impl Hub {
     pub(super) async fn uplink(self: Arc<Self>, claim: Option<(Token, Key)>, from: IpAddr, mut wire: Wire) {
         let _connection = self.connections.token();
         let _uplink = self.metrics.uplinks.token();
-        let reason = match self.recognise(claim).await {
+        let reason = match self.authenticate_host(claim).await {
             Ok((account, digest, host)) => tokio::select! {
-                Err(reason) = self.attend(&account, digest, host, &mut wire) => reason,
+                Err(reason) = self.serve_uplink(&account, digest, host, &mut wire) => reason,
                 () = self.stopping.cancelled() => close_reason(Code::HubStopping),
             },
             Err(unknown) => self.limits.refusal(from, unknown),
@@ -55,12 +55,12 @@ impl Hub {
     }
 
     /// Checks a host's credential. Returns its account, the credential's digest and the host's key.
-    async fn recognise(&self, claim: Option<(Token, Key)>) -> Result<(Arc<Presence>, Key, Key)> {
+    async fn authenticate_host(&self, claim: Option<(Token, Key)>) -> Result<(Arc<LiveAccount>, Key, Key)> {
         let unknown = || close_reason(Code::MachineUnknown);
         let (token, host) = claim.ok_or_else(unknown)?;
         let account = self.account(AccountId(token.id)).await?.ok_or_else(unknown)?;
-        let standing = account.state.borrow().check_credential(host, token.digest()).map_err(Failure::from);
-        if standing.is_err_and(|it| it.code == Code::MachineUnknown) {
+        let checked = account.state.borrow().check_credential(host, token.digest()).map_err(Failure::from);
+        if checked.is_err_and(|it| it.code == Code::MachineUnknown) {
             Err(unknown())
         } else {
             Ok((account, token.digest(), host))
@@ -69,30 +69,33 @@ impl Hub {
 
     /// Exchanges heartbeats with a host and forwards its callers. The host is online from its first
     /// heartbeat. If two uplinks use one credential, the later one replaces the earlier.
-    async fn attend(
+    async fn serve_uplink(
         &self,
-        account: &Presence,
+        account: &LiveAccount,
         digest: Key,
         host: Key,
         wire: &mut Wire,
     ) -> Result<Infallible> {
         let period = self.config.heartbeat_seconds;
-        let (line, mut calls) = mpsc::channel(MAX_CALLS);
+        let (callers, mut calls) = mpsc::channel(MAX_CALLS);
         let mut state = account.state.subscribe();
-        let mut heard = Instant::now();
-        let own = line.downgrade();
-        let mut line = Some(line);
+        let mut last_beat = Instant::now();
+        let own = callers.downgrade();
+        let mut callers = Some(callers);
         let _offline = scopeguard::guard((), |()| {
-            account.uplinks.lock().retain(|_, line| own.upgrade().is_none_or(|own| !own.same_channel(line)));
+            account
+                .uplinks
+                .lock()
+                .retain(|_, callers| own.upgrade().is_none_or(|own| !own.same_channel(callers)));
         });
-        let mut told = live_sign_ins(&state.borrow());
+        let mut last_sent = live_sign_ins(&state.borrow());
         let revoked = state.borrow().revocations(host);
         let mut next = Some(Downlink::Ready {
             url: self.url.clone(),
             heartbeat_seconds: period.as_secs(),
             revoked,
             name: state.borrow().machines.get(&host).map(|machine| machine.name.clone()),
-            sign_ins: Some(told.clone()),
+            sign_ins: Some(last_sent.clone()),
         });
         let mut _claim = None;
         loop {
@@ -105,23 +108,23 @@ impl Hub {
             // This runs at every heartbeat, so the host also learns of a sign-in that has expired without
             // an event.
             let live = live_sign_ins(&state.borrow());
-            let update = (live != told).then(|| Downlink::SignIns { sign_ins: live.clone() });
-            told = live;
+            let update = (live != last_sent).then(|| Downlink::SignIns { sign_ins: live.clone() });
+            last_sent = live;
             for message in next.take().into_iter().chain(update) {
                 timeout(period, wire.send(&message)).await.or(Err(close_reason(Code::TimedOut)))??;
             }
             tokio::select! {
                 _ = state.changed() => {}
-                () = sleep_until(heard + MISSED_BEATS * period) => return Err(close_reason(Code::TimedOut)),
+                () = sleep_until(last_beat + MISSED_BEATS * period) => return Err(close_reason(Code::TimedOut)),
                 caller = calls.recv() => {
                     let Caller { ticket, sign_in } = caller.ok_or_else(|| close_reason(Code::Conflict))?;
                     next = Some(Downlink::Call { ticket, sign_in });
                 }
                 message = wire.receive() => if let Uplink::Beat = message? {
-                    if let Some(line) = line.take() {
-                        _claim = Box::pin(self.take_calls(account, host, line)).await;
+                    if let Some(callers) = callers.take() {
+                        _claim = Box::pin(self.register_uplink(account, host, callers)).await;
                     }
-                    heard = Instant::now();
+                    last_beat = Instant::now();
                     next = Some(Downlink::Beat);
                 },
             }
@@ -129,27 +132,40 @@ impl Hub {
     }
 
     /// Registers this uplink as the one that receives the host's callers, from every node.
-    async fn take_calls(&self, account: &Presence, host: Key, line: mpsc::Sender<Caller>) -> Claim {
-        let place = Place::host(account.id, host);
+    async fn register_uplink(
+        &self,
+        account: &LiveAccount,
+        host: Key,
+        callers: mpsc::Sender<Caller>,
+    ) -> Claim {
+        let address = ClusterAddress::host(account.id, host);
         // An earlier uplink that misses this request is harmless: both are called, and the first answer wins.
-        let _ = self.peers.ask(place, Request::HangUp { account: account.id, host }).await;
-        account.uplinks.lock().insert(host, line);
-        self.peers.claim(place).await
+        let _ = self.peers.ask(address, Request::HangUp { account: account.id, host }).await;
+        account.uplinks.lock().insert(host, callers);
+        self.peers.claim(address).await
     }
 
-    pub(super) async fn is_online(&self, account: &Presence, host: Key) -> bool {
+    pub(super) async fn is_online(&self, account: &LiveAccount, host: Key) -> bool {
         let here = account.uplinks.lock().contains_key(&host);
-        here || matches!(self.peers.ask(Place::host(account.id, host), Request::Probe).await, Ok(Some(_)))
+        here || matches!(
+            self.peers.ask(ClusterAddress::host(account.id, host), Request::Probe).await,
+            Ok(Some(_))
+        )
     }
 
     /// Asks a host to connect with the caller's ticket. Other nodes are tried first, because an uplink on
     /// this node may be stale.
-    pub(super) async fn ring(&self, account: &Presence, host: Key, caller: Caller) -> Result {
+    pub(super) async fn request_connection(
+        &self,
+        account: &LiveAccount,
+        host: Key,
+        caller: Caller,
+    ) -> Result {
         let request =
             Request::Ring { account: account.id, host, ticket: caller.ticket, sign_in: caller.sign_in };
-        match self.peers.ask(Place::host(account.id, host), request).await {
+        match self.peers.ask(ClusterAddress::host(account.id, host), request).await {
             Ok(Some(_)) => Ok(()),
-            _ => account.ring(host, caller),
+            _ => account.request_connection(host, caller),
         }
     }
 }
@@ -159,11 +175,11 @@ fn live_sign_ins(account: &Account) -> Vec<SessionId> {
     account.sessions.iter().filter(|session| session.expires > now).map(|session| session.id).collect()
 }
 
-impl Presence {
-    pub fn ring(&self, host: Key, caller: Caller) -> Result {
+impl LiveAccount {
+    pub fn request_connection(&self, host: Key, caller: Caller) -> Result {
         let uplinks = self.uplinks.lock();
-        let line = uplinks.get(&host).ok_or_else(|| close_reason(Code::MachineOffline))?;
-        line.try_send(caller).map_err(|_| close_reason(Code::Overloaded))
+        let callers = uplinks.get(&host).ok_or_else(|| close_reason(Code::MachineOffline))?;
+        callers.try_send(caller).map_err(|_| close_reason(Code::Overloaded))
     }
 }
 
@@ -183,12 +199,12 @@ impl ForMember for MachineList {
 
 impl ForMember for MachineEnable {
     async fn answer(self, hub: &Hub, Member { account, .. }: Member) -> Result {
-        hub.tell(account.id, Command::Enable { host: self.host, enabled: self.enabled }).await.map(drop)
+        hub.execute(account.id, Command::Enable { host: self.host, enabled: self.enabled }).await.map(drop)
     }
 }
 
 impl ForMember for MachineRevoke {
     async fn answer(self, hub: &Hub, Member { account, .. }: Member) -> Result {
-        hub.tell(account.id, Command::Revoke { host: self.host }).await.map(drop)
+        hub.execute(account.id, Command::Revoke { host: self.host }).await.map(drop)
     }
 }

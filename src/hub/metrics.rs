@@ -47,18 +47,18 @@ impl Metrics {
 
 impl Report {
     pub fn add(&mut self, name: &str, help: &str, value: u64) {
-        self.introduce(name, help);
+        self.write_header(name, help);
         self.0 += &format!("daymark_hub_{name} {value}\n");
     }
 
     fn add_tally(&mut self, name: &str, help: &str, label: &str, tally: &Tally) {
-        self.introduce(name, help);
+        self.write_header(name, help);
         for (key, value) in &*tally.lock() {
             self.0 += &format!("daymark_hub_{name}{{{label}=\"{key}\"}} {value}\n");
         }
     }
 
-    fn introduce(&mut self, name: &str, help: &str) {
+    fn write_header(&mut self, name: &str, help: &str) {
         let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
         self.0 += &format!("# HELP daymark_hub_{name} {help}\n# TYPE daymark_hub_{name} {kind}\n");
     }

@@ -7,7 +7,7 @@ pub mod audit;
 mod backup;
 #[cfg_attr(not(feature = "cluster"), path = "cluster/absent.rs")]
 pub mod cluster;
-mod ledger;
+mod hub_log;
 mod limits;
 mod machines;
 mod metrics;
@@ -34,7 +34,7 @@ use crate::{
     runtime::Registry,
 };
 use {
-    accounts::{AccountActor, Presences},
+    accounts::{AccountActor, LiveAccounts},
     approvals::Approvals,
     backup::CurrentExport,
     limits::Limits,
@@ -45,13 +45,13 @@ use {
 };
 
 pub use {
-    ledger::Ledger,
-    peers::{Alone, Peers},
+    hub_log::HubLog,
+    peers::{Peers, SingleNode},
 };
 
-const SHUTDOWN_TIME: Duration = Duration::from_secs(3);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(3);
 /// How often unused accounts and rate-limit entries are dropped from memory.
-const TIDY_EVERY: Duration = Duration::from_secs(60);
+const PRUNE_EVERY: Duration = Duration::from_secs(60);
 
 type Result<T = (), E = Failure> = std::result::Result<T, E>;
 
@@ -61,13 +61,13 @@ pub struct Hub {
     url: Url,
     /// The digest of the token in the hub's data folder, which authorizes `shell` calls.
     shell: Key,
-    ledger: Arc<dyn Ledger>,
+    hub_log: Arc<dyn HubLog>,
     peers: Arc<dyn Peers>,
     /// False while this node has lost the cluster's database, and so could be missing a revocation.
-    informed: watch::Sender<bool>,
+    in_sync: watch::Sender<bool>,
     accounts: Arc<Registry<AccountActor>>,
     relays: Arc<Registry<RelayActor>>,
-    presences: Arc<Presences>,
+    live_accounts: Arc<LiveAccounts>,
 
     passkeys: Passkeys,
     github: Github,
@@ -87,25 +87,25 @@ pub struct Hub {
 impl Hub {
     /// Must run in an actix system.
     pub async fn start(
-        ledger: Arc<dyn Ledger>,
+        hub_log: Arc<dyn HubLog>,
         peers: Arc<dyn Peers>,
         config: HubConfig,
         net: Net,
         url: Url,
         shell: Key,
     ) -> anyhow::Result<Arc<Self>> {
-        let presences = Arc::<Presences>::default();
+        let live_accounts = Arc::<LiveAccounts>::default();
         let hub = Arc::new(Self {
-            accounts: Registry::new(ledger.clone(), presences.clone()),
-            relays: Registry::new(ledger.clone(), ()),
-            presences,
+            accounts: Registry::new(hub_log.clone(), live_accounts.clone()),
+            relays: Registry::new(hub_log.clone(), ()),
+            live_accounts,
             passkeys: Passkeys::new(&url),
             github: Github::new(net),
             email: Email::new(config.email.as_ref(), &url)?,
             approvals: Approvals::default(),
             calls: Pending::default(),
             export: CurrentExport::default(),
-            informed: watch::Sender::new(true),
+            in_sync: watch::Sender::new(true),
             limits: Limits::new(&config),
             metrics: Metrics::default(),
             tunnels: Semaphore::new(config.max_tunnels as usize),
@@ -114,12 +114,12 @@ impl Hub {
             config,
             url,
             shell,
-            ledger,
+            hub_log,
             peers,
         });
         hub.recover().await?;
         hub.peers.clone().serve(hub.clone());
-        tokio::spawn(hub.clone().tidy());
+        tokio::spawn(hub.clone().prune());
         Ok(hub)
     }
 
@@ -127,21 +127,21 @@ impl Hub {
     pub async fn stop(&self) {
         self.stopping.cancel();
         self.connections.close();
-        let _ = tokio::time::timeout(SHUTDOWN_TIME, self.connections.wait()).await;
+        let _ = tokio::time::timeout(SHUTDOWN_TIMEOUT, self.connections.wait()).await;
     }
 
     /// Records as closed the tunnels that a dead process left open.
     async fn recover(&self) -> crate::store::Result<()> {
-        let abandoned = stream::iter(self.ledger.abandoned().await?);
+        let abandoned = stream::iter(self.hub_log.abandoned().await?);
         abandoned.map(|relay| self.relays.get(relay).load()).buffer_unordered(256).count().await;
         Ok(())
     }
 
-    async fn tidy(self: Arc<Self>) {
+    async fn prune(self: Arc<Self>) {
         loop {
-            tokio::time::sleep(TIDY_EVERY).await;
-            self.presences.tidy();
-            self.limits.tidy();
+            tokio::time::sleep(PRUNE_EVERY).await;
+            self.live_accounts.prune();
+            self.limits.prune();
         }
     }
 }

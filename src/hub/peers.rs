@@ -1,5 +1,5 @@
 //! The interface to a hub's other nodes. An uplink or a pending flow lives in one node's memory. That node
-//! claims its address, and the others send requests there. A single hub uses [`Alone`], whose requests find
+//! claims its address, and the others send requests there. A single hub uses [`SingleNode`], whose requests find
 //! no node.
 
 use std::{fmt, net::IpAddr, sync::Arc};
@@ -16,7 +16,7 @@ use crate::{
 
 /// The address of an uplink or a pending flow within a cluster. It is a digest, because NATS logs subjects.
 #[derive(Clone, Copy)]
-pub struct Place(Key);
+pub struct ClusterAddress(Key);
 
 /// Requests for the claimed address come to this node until the claim is dropped.
 pub type Claim = Option<AbortOnDropHandle<()>>;
@@ -51,10 +51,10 @@ pub trait Peers: Send + Sync {
     /// Starts answering the other nodes and following their writes. Must run in an actix system.
     fn serve(self: Arc<Self>, hub: Arc<Hub>);
 
-    async fn claim(&self, place: Place) -> Claim;
+    async fn claim(&self, address: ClusterAddress) -> Claim;
 
     /// Sends a request to the node that has claimed the address. Returns `None` if no node has.
-    async fn ask(&self, place: Place, request: Request) -> Result<Option<String>>;
+    async fn ask(&self, address: ClusterAddress, request: Request) -> Result<Option<String>>;
 
     /// Opens a wire to the tunnel that waits for this ticket on another node.
     async fn pipe(&self, ticket: Key) -> Option<Wire>;
@@ -62,17 +62,17 @@ pub trait Peers: Send + Sync {
     fn report(&self, to: &mut Report);
 }
 
-pub struct Alone;
+pub struct SingleNode;
 
 #[async_trait]
-impl Peers for Alone {
+impl Peers for SingleNode {
     fn serve(self: Arc<Self>, _: Arc<Hub>) {}
 
-    async fn claim(&self, _: Place) -> Claim {
+    async fn claim(&self, _: ClusterAddress) -> Claim {
         None
     }
 
-    async fn ask(&self, _: Place, _: Request) -> Result<Option<String>> {
+    async fn ask(&self, _: ClusterAddress, _: Request) -> Result<Option<String>> {
         Ok(None)
     }
 
@@ -83,7 +83,7 @@ impl Peers for Alone {
     fn report(&self, _: &mut Report) {}
 }
 
-impl Place {
+impl ClusterAddress {
     pub fn host(account: AccountId, host: Key) -> Self {
         Self(Key::digest(&[b"host", account.0.as_bytes(), &host.0]))
     }
@@ -97,7 +97,7 @@ impl Place {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for ClusterAddress {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.0.fmt(f)
     }

@@ -9,14 +9,14 @@ use tokio::time::Instant;
 
 use super::{
     Hub, Result,
-    peers::{Claim, Place},
+    peers::{Claim, ClusterAddress},
 };
 use crate::{
     events::Key,
     protocol::{Code, Failure, fresh_secret},
 };
 
-pub const LIFE: Duration = Duration::from_secs(600);
+pub const LIFETIME: Duration = Duration::from_secs(600);
 const MAX_PENDING: usize = 10_000;
 
 /// Pending flows, each found by the secret that its initiator was given.
@@ -37,7 +37,7 @@ impl<T> Default for Pending<T> {
 impl<T> Pending<T> {
     pub async fn begin(&self, hub: &Hub, value: T) -> Result<Key> {
         let secret = fresh_secret();
-        let _claim = hub.peers.claim(Place::secret(secret)).await;
+        let _claim = hub.peers.claim(ClusterAddress::secret(secret)).await;
         let mut all = self.0.lock();
         let now = Instant::now();
         all.retain(|_, it| it.until > now);
@@ -45,13 +45,13 @@ impl<T> Pending<T> {
             return Err(Code::Overloaded
                 .because("The hub has too many requests under way. Try again in a few minutes."));
         }
-        all.insert(secret, Entry { value, until: now + LIFE, _claim });
+        all.insert(secret, Entry { value, until: now + LIFETIME, _claim });
         Ok(secret)
     }
 
     /// Returns the cluster address of a flow that is not on this node.
-    pub fn elsewhere(&self, secret: Key) -> Option<Place> {
-        (!self.0.lock().contains_key(&secret)).then(|| Place::secret(secret))
+    pub fn forward_to(&self, secret: Key) -> Option<ClusterAddress> {
+        (!self.0.lock().contains_key(&secret)).then(|| ClusterAddress::secret(secret))
     }
 
     pub fn take(&self, secret: Key) -> Result<T> {
@@ -90,7 +90,7 @@ pub fn code(alphabet: &[u8], length: usize) -> String {
 }
 
 /// Normalizes a typed code: removes spaces and dashes, and converts it to upper case.
-pub fn as_typed(code: &str) -> String {
+pub fn normalize_code(code: &str) -> String {
     code.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_uppercase()
 }
 
@@ -99,7 +99,7 @@ fn ten_thousand_may_wait_for_ten_minutes() {
     super::tests::with_hub(async |hub| {
         tokio::time::pause();
         let pending = Pending::default();
-        let entry = |_| (fresh_secret(), Entry { value: (), until: Instant::now() + LIFE, _claim: None });
+        let entry = |_| (fresh_secret(), Entry { value: (), until: Instant::now() + LIFETIME, _claim: None });
         pending.0.lock().extend((0..9999).map(entry));
         let last = pending.begin(&hub, ()).await.unwrap();
         for (millis, waits) in [(599_999, true), (1, false)] {

@@ -16,9 +16,9 @@ use uuid::Uuid;
 
 use super::{
     Hub, Result,
-    accounts::Presence,
-    ledger,
-    limits::Pace,
+    accounts::LiveAccount,
+    hub_log,
+    limits::Throttle,
     machines::Caller,
     routes::{ForMember, Member},
 };
@@ -34,7 +34,7 @@ use crate::{
 };
 
 /// Timeout for a host to connect after it is called.
-const ANSWER_TIME: Duration = Duration::from_secs(15);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(15);
 /// Timeout for a silent host, and for either end to accept a frame. The host itself times out a silent
 /// device.
 const TIMEOUT: Duration = MAX_SILENCE.saturating_add(Duration::from_secs(15));
@@ -83,7 +83,8 @@ impl ForMember for TicketCreate {
         }
         let ticket = Token::new(Uuid::now_v7());
         let route = Route { account: account.id, session, host: self.host };
-        match ledger::tell(&hub.relay_of(ticket), Command::Issue { route, digest: ticket.digest() }).await?[..]
+        match hub_log::execute(&hub.relay_of(ticket), Command::Issue { route, digest: ticket.digest() })
+            .await?[..]
         {
             [Event::TicketIssued { expires, .. }] => Ok(Ticket { ticket, expires }),
             _ => Err(Code::Internal.because("No ticket was made.")),
@@ -100,17 +101,17 @@ impl Hub {
             Ok(opened) => opened,
             Err(refusal) => return device.close(self.limits.refusal(from, refusal).code).await,
         };
-        let Err(Ending(by, Failure { code, message })) = self.carry(route, &mut device, &mut host).await;
+        let Err(Ending(by, Failure { code, message })) = self.run_tunnel(route, &mut device, &mut host).await;
         self.metrics.count_closed(code);
         let logged = async {
-            self.until_informed(true).await;
+            self.until_in_sync(true).await;
             actor.call_as_host(Command::Close { by, code: code.to_string(), reason: message }).await
         };
         // Each end sends the other its reason inside the tunnel, so the hub adds one only if the hub itself
         // closed the tunnel or an end broke the WebSocket's rules.
-        let told = if by == Party::Hub || code == Code::Malformed { code } else { Code::Disconnected };
-        let host = OptionFuture::from(host.map(|host: Wire| host.close(told)));
-        let _ = Box::pin(async { tokio::join!(logged, device.close(told), host) }).await;
+        let close_code = if by == Party::Hub || code == Code::Malformed { code } else { Code::Disconnected };
+        let host = OptionFuture::from(host.map(|host: Wire| host.close(close_code)));
+        let _ = Box::pin(async { tokio::join!(logged, device.close(close_code), host) }).await;
     }
 
     /// Hands a host's socket to the tunnel that is waiting for it.
@@ -131,7 +132,7 @@ impl Hub {
         let _connection = self.connections.token();
         let _bridge = self.metrics.bridges.token();
         let code = match self.tunnels.try_acquire() {
-            Ok(_place) => tokio::select! {
+            Ok(_permit) => tokio::select! {
                 () = self.stopping.cancelled() => Code::HubStopping,
                 Err(Ending(_, reason)) = self.splice(&mut node, &mut host) => reason.code,
             },
@@ -140,8 +141,8 @@ impl Hub {
         Box::pin(async { tokio::join!(node.close(code), host.close(code)) }).await;
     }
 
-    async fn until_informed(&self, wanted: bool) {
-        let _ = self.informed.subscribe().wait_for(|informed| *informed == wanted).await;
+    async fn until_in_sync(&self, wanted: bool) {
+        let _ = self.in_sync.subscribe().wait_for(|in_sync| *in_sync == wanted).await;
     }
 
     fn relay_of(&self, ticket: Token) -> Handle<RelayActor> {
@@ -150,14 +151,15 @@ impl Hub {
 
     async fn redeem(&self, ticket: Option<Token>) -> Result<(Handle<RelayActor>, Route)> {
         let ticket = ticket.ok_or(TicketInvalid)?;
-        match ledger::tell(&self.relay_of(ticket), Command::Redeem { digest: ticket.digest() }).await?[..] {
+        match hub_log::execute(&self.relay_of(ticket), Command::Redeem { digest: ticket.digest() }).await?[..]
+        {
             [Event::RelayOpened { route }] => Ok((self.relay_of(ticket), route)),
             _ => Err(TicketInvalid.into()),
         }
     }
 
     /// Checks the limits, connects the host, and relays frames until the tunnel must end.
-    async fn carry(
+    async fn run_tunnel(
         &self,
         route: Route,
         device: &mut Wire,
@@ -166,8 +168,8 @@ impl Hub {
         let account = Box::pin(self.account(route.account)).await?.filter(|it| self.is_open(it));
         let account = account.ok_or_else(|| close_reason(Code::SignedOut))?;
         let counted = account.tunnels.clone();
-        let place = self.tunnels.try_acquire();
-        if place.is_err() || Arc::strong_count(&counted) - 1 > self.config.max_account_tunnels as usize {
+        let permit = self.tunnels.try_acquire();
+        if permit.is_err() || Arc::strong_count(&counted) - 1 > self.config.max_account_tunnels as usize {
             return Err(close_reason(Code::Overloaded).into());
         }
         let _counted = self.metrics.tunnels.token();
@@ -177,21 +179,21 @@ impl Hub {
         };
         tokio::select! {
             biased;
-            Err(reason) = permitted(&account, route) => Err(reason.into()),
+            Err(reason) = fail_when_revoked(&account, route) => Err(reason.into()),
             () = self.stopping.cancelled() => Err(close_reason(Code::HubStopping).into()),
-            () = self.until_informed(false) => Err(ledger::unavailable().into()),
+            () = self.until_in_sync(false) => Err(hub_log::unavailable().into()),
             ending = work => ending,
         }
     }
 
     /// Asks the host to connect, and waits for its socket.
-    async fn call(&self, account: &Presence, route: Route) -> Result<Wire> {
+    async fn call(&self, account: &LiveAccount, route: Route) -> Result<Wire> {
         let offline = || close_reason(Code::MachineOffline);
         let (caller, answer) = oneshot::channel();
         let ticket = self.calls.begin(self, caller).await?;
         let _forgotten = scopeguard::guard((), |()| drop(self.calls.take(ticket)));
-        self.ring(account, route.host, Caller { ticket, sign_in: Some(route.session) }).await?;
-        timeout(ANSWER_TIME, answer).await.ok().and_then(Result::ok).ok_or_else(offline)
+        self.request_connection(account, route.host, Caller { ticket, sign_in: Some(route.session) }).await?;
+        timeout(ANSWER_TIMEOUT, answer).await.ok().and_then(Result::ok).ok_or_else(offline)
     }
 
     /// Forwards frames in both directions.
@@ -203,17 +205,17 @@ impl Hub {
     }
 
     async fn pump(&self, from: Party, source: &mut Source, drain: &mut Drain) -> Result<Infallible, Ending> {
-        let mut pace = Pace::new(&self.config);
+        let mut throttle = Throttle::new(&self.config);
         let to = if from == Party::Host { Party::Device } else { Party::Host };
-        let patience = if from == Party::Host { TIMEOUT } else { Duration::MAX };
+        let time_limit = if from == Party::Host { TIMEOUT } else { Duration::MAX };
         loop {
             let silent = |_| Code::TimedOut.because("The host was silent for 90 seconds.");
-            let frame = timeout(patience, source.next())
+            let frame = timeout(time_limit, source.next())
                 .await
                 .map_err(silent)?
                 .unwrap_or_else(|| Err(disconnected()));
             let frame = frame.map_err(|reason| Ending(from, reason))?;
-            pace.admit(frame.len()).await;
+            throttle.admit(frame.len()).await;
             self.metrics.count_frame(frame.len());
             let stalled = |_| Code::TimedOut.because(format!("The {to} took no frame for 90 seconds."));
             if let Err(reason) =
@@ -228,7 +230,7 @@ impl Hub {
 }
 
 /// Fails as soon as the tunnel's machine or sign-in is no longer valid.
-async fn permitted(account: &Presence, route: Route) -> Result<Infallible> {
+async fn fail_when_revoked(account: &LiveAccount, route: Route) -> Result<Infallible> {
     let mut state = account.state.subscribe();
     loop {
         let left = {

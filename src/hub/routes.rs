@@ -11,8 +11,8 @@ use futures_util::FutureExt;
 
 use super::{
     Hub, Result,
-    accounts::Presence,
-    peers::{Call, Place, Request},
+    accounts::LiveAccount,
+    peers::{Call, ClusterAddress, Request},
 };
 use crate::{
     events::SessionId,
@@ -24,18 +24,18 @@ use crate::{
 };
 
 const MAX_BODY: usize = 64 << 10;
-const BODY_TIME: Duration = Duration::from_secs(10);
+const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A signed-in caller.
 pub struct Member {
-    pub account: Arc<Presence>,
+    pub account: Arc<LiveAccount>,
     pub session: SessionId,
 }
 
 /// The handler of a call that needs no sign-in. `origin` is the origin of the calling page.
 pub trait ForAnyone: HubCall {
     /// Returns the cluster address to forward this call to, if it continues a flow that is not on this node.
-    fn elsewhere(&self, _: &Hub) -> Option<Place> {
+    fn forward_to(&self, _: &Hub) -> Option<ClusterAddress> {
         None
     }
 
@@ -45,10 +45,10 @@ pub trait ForAnyone: HubCall {
 /// The handler of a call that needs a sign-in.
 pub trait ForMember: HubCall {
     /// Whether the call takes a code that could be guessed. If so, the anonymous rate limit applies too.
-    const GUESSES: bool = false;
+    const TAKES_CODE: bool = false;
 
     /// As for [`ForAnyone::elsewhere`].
-    fn elsewhere(&self, _: &Hub) -> Option<Place> {
+    fn forward_to(&self, _: &Hub) -> Option<ClusterAddress> {
         None
     }
 
@@ -61,7 +61,7 @@ pub trait ForShell: HubCall {
 }
 
 /// One call being handled: it is authorized, rate-limited, and then answered or forwarded.
-pub struct Visit<'a> {
+pub struct CallContext<'a> {
     pub hub: &'a Hub,
     pub call: Call,
     /// Another node forwarded this call, so it must not be forwarded again.
@@ -93,7 +93,7 @@ impl Site for Hub {
                 let call = async {
                     let origin = http::header(request, header::ORIGIN).map(Into::into);
                     let call = Call { name: name.into(), from, token, origin, body: read(body).await? };
-                    Visit { hub: &self, call, forwarded: false }.answer().await
+                    CallContext { hub: &self, call, forwarded: false }.answer().await
                 };
                 let response = respond(Box::pin(call).await);
                 self.metrics.count_call(response.status().as_u16());
@@ -129,7 +129,7 @@ fn query<T: FromStr>(request: &HttpRequest, name: &str) -> Option<T> {
 }
 
 async fn read(body: web::Payload) -> Result<String> {
-    let read = tokio::time::timeout(BODY_TIME, body.to_bytes_limited(MAX_BODY)).await;
+    let read = tokio::time::timeout(BODY_TIMEOUT, body.to_bytes_limited(MAX_BODY)).await;
     let read =
         read.map_err(|_| Code::TimedOut.because("The request's body did not come within 10 seconds."))?;
     let read = read.map_err(|_| Code::TooLarge.because("A request to a hub is at most 64 KiB."))?;
@@ -157,7 +157,7 @@ fn respond(outcome: Result<String>) -> HttpResponse {
     }
 }
 
-impl Visit<'_> {
+impl CallContext<'_> {
     pub async fn answer(&self) -> Result<String> {
         macro_rules! dispatch {
             ($($who:ident $call:ident,)*) => {
@@ -175,7 +175,7 @@ impl Visit<'_> {
             self.hub.limits.attempt(self.call.from)?;
         }
         let params = self.params::<C>()?;
-        match self.forward(params.elsewhere(self.hub)).await? {
+        match self.forward(params.forward_to(self.hub)).await? {
             Some(answer) => Ok(answer),
             None => json(params.answer(self.hub, self.call.origin.as_deref()).await?),
         }
@@ -186,11 +186,11 @@ impl Visit<'_> {
         let Call { from, token, .. } = &self.call;
         let member = self.hub.member(*token).await.map_err(|failure| limits.refusal(*from, failure))?;
         limits.call(member.account.id)?;
-        if C::GUESSES {
+        if C::TAKES_CODE {
             limits.attempt(*from)?;
         }
         let params = self.params::<C>()?;
-        match self.forward(params.elsewhere(self.hub)).await? {
+        match self.forward(params.forward_to(self.hub)).await? {
             Some(answer) => Ok(answer),
             None => json(params.answer(self.hub, member).await?),
         }
@@ -205,9 +205,9 @@ impl Visit<'_> {
     }
 
     /// Call this only after the rate limits, or a correct guess would bypass them on another node.
-    async fn forward(&self, to: Option<Place>) -> Result<Option<String>> {
-        let Some(place) = to.filter(|_| !self.forwarded) else { return Ok(None) };
-        self.hub.peers.ask(place, Request::Call(self.call.clone())).await
+    async fn forward(&self, to: Option<ClusterAddress>) -> Result<Option<String>> {
+        let Some(address) = to.filter(|_| !self.forwarded) else { return Ok(None) };
+        self.hub.peers.ask(address, Request::Call(self.call.clone())).await
     }
 
     fn params<C: HubCall>(&self) -> Result<C> {

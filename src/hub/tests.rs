@@ -8,7 +8,7 @@ use std::sync::{
 
 use async_trait::async_trait;
 
-use super::{Alone, Hub, Ledger, Peers, accounts::AccountActor, ledger};
+use super::{Hub, HubLog, Peers, SingleNode, accounts::AccountActor, hub_log};
 use crate::{
     config::hub::HubConfig,
     drivers::net::Net,
@@ -22,9 +22,9 @@ use crate::{
     store::{Commit, Error, Log, Receipt, Recorded, Result, Snapshot, Store},
 };
 
-pub async fn start(ledger: Arc<dyn Ledger>, peers: Arc<dyn Peers>, config: HubConfig) -> Arc<Hub> {
+pub async fn start(hub_log: Arc<dyn HubLog>, peers: Arc<dyn Peers>, config: HubConfig) -> Arc<Hub> {
     let url = "http://localhost/".parse().unwrap();
-    Hub::start(ledger, peers, config, Net::default(), url, Key::default()).await.unwrap()
+    Hub::start(hub_log, peers, config, Net::default(), url, Key::default()).await.unwrap()
 }
 
 /// Runs a test against a single-node hub with the default settings.
@@ -32,7 +32,7 @@ pub fn with_hub(test: impl AsyncFnOnce(Arc<Hub>)) {
     let dir = scratch();
     let store = Arc::new(Store::open(dir.path(), 0).unwrap());
     actix::System::new()
-        .block_on(async { test(start(store, Arc::new(Alone), HubConfig::default()).await).await });
+        .block_on(async { test(start(store, Arc::new(SingleNode), HubConfig::default()).await).await });
 }
 
 /// An empty log whose appends conflict with another node the given number of times.
@@ -67,7 +67,7 @@ fn a_change_is_tried_64_times() {
         for (lost, code) in [(63, None), (64, Some(Code::Overloaded))] {
             let accounts = Registry::<AccountActor>::new(Arc::new(Contested(lost.into())), Arc::default());
             let create = Command::Create { method: Method::Email, name: "Owner".into() };
-            let outcome = ledger::tell(&accounts.get(AccountId::default()), create).await;
+            let outcome = hub_log::execute(&accounts.get(AccountId::default()), create).await;
             assert_eq!(outcome.err().map(|refusal| refusal.code), code);
         }
     });

@@ -102,20 +102,20 @@ pub async fn wait(chat: &Session<'_>, conversation: ConversationId) -> Result<()
 
 /// Describes how the turn ended, and what the user can do about it.
 fn outcome(state: &ChatState) -> String {
-    let mut said = state.summary.state.to_string();
+    let mut text = state.summary.state.to_string();
     if let Some(detail) = &state.detail {
-        said += &format!(": {detail}");
+        text += &format!(": {detail}");
     }
     if let Some(resets) = state.limit_resets {
-        said += &format!("\nThe limit resets at {}.", resets.with_timezone(&chrono::Local).format("%F %R"));
+        text += &format!("\nThe limit resets at {}.", resets.with_timezone(&chrono::Local).format("%F %R"));
     }
     if state.resume_failed {
         let id = state.summary.id;
-        said += &format!(
+        text += &format!(
             "\nTry again with `daymark chat resume {id}`, or add --afresh to go on with only a recap."
         );
     }
-    said
+    text
 }
 
 pub async fn list(chat: &Session<'_>, conversation: ConversationId) -> Result<()> {

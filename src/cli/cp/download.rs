@@ -15,7 +15,7 @@ use futures_util::future::OptionFuture;
 use tokio::task::{JoinHandle, spawn_blocking};
 use uuid::Uuid;
 
-use super::{Copying, Progress, Remote};
+use super::{Progress, Remote, Transfer};
 use crate::{
     client::{self, Controller, Piece},
     drivers::workspace::{
@@ -160,7 +160,7 @@ impl Download {
     }
 }
 
-impl Copying for Download {
+impl Transfer for Download {
     async fn attempt(&mut self, host: &Controller, progress: &mut Progress) -> Result<()> {
         let fetched = self.fetch(host, progress).await;
         if fetched.as_ref().is_err_and(|error| {

@@ -32,7 +32,7 @@ pub struct Cp {
 }
 
 /// An upload or a download, which can be retried on a new tunnel.
-trait Copying {
+trait Transfer {
     async fn attempt(&mut self, host: &Controller, progress: &mut Progress) -> Result<()>;
     async fn cancel(&mut self, host: &Controller) -> Result<()>;
 }
@@ -53,7 +53,7 @@ impl Cp {
                 .map(String::from)
                 .with_context(|| format!("{path} names no file."))
         };
-        let bytes = match (hosted(&self.from), hosted(&self.to)) {
+        let bytes = match (parse_remote(&self.from), parse_remote(&self.to)) {
             (None, Some((connection, to))) => {
                 let mut remote = locate(context, &host, connection, to).await?;
                 let there =
@@ -84,7 +84,7 @@ impl Cp {
 }
 
 /// Splits a path on the host into its connection and path. Returns `None` for a local file.
-fn hosted(path: &str) -> Option<(Option<&str>, &str)> {
+fn parse_remote(path: &str) -> Option<(Option<&str>, &str)> {
     match address::split(path) {
         (None, path) => Some((None, path.strip_prefix(':')?)),
         far => Some(far),
@@ -92,10 +92,10 @@ fn hosted(path: &str) -> Option<(Option<&str>, &str)> {
 }
 
 /// Runs the copy, reconnecting as needed, and returns the file's size.
-async fn copy(mut copying: impl Copying, context: &Context, mut host: Controller) -> Result<u64> {
+async fn copy(mut transfer: impl Transfer, context: &Context, mut host: Controller) -> Result<u64> {
     let mut progress = Progress::new();
     let persist = async {
-        while let Err(error) = copying.attempt(&host, &mut progress).await {
+        while let Err(error) = transfer.attempt(&host, &mut progress).await {
             host = context.reconnect(error).await.map_err(|error| {
                 match error.downcast_ref::<crate::client::Error>() {
                     Some(refusal) if refusal.0.code == Code::Exists => {
@@ -110,7 +110,7 @@ async fn copy(mut copying: impl Copying, context: &Context, mut host: Controller
     tokio::select! {
         done = persist => done.map(|()| progress.total),
         _ = tokio::signal::ctrl_c() => {
-            copying.cancel(&host).await.context("Stopped, but the copy could not be cancelled")?;
+            transfer.cancel(&host).await.context("Stopped, but the copy could not be cancelled")?;
             bail!("Cancelled. The target is untouched.")
         }
     }

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Copying, Progress, Remote};
+use super::{Progress, Remote, Transfer};
 use crate::{
     client::{self, Controller, Sender},
     events::{Sha256, TransferId},
@@ -18,7 +18,7 @@ use crate::{
 
 /// The size of one read, which fills two frames.
 const BLOCK: u64 = 126 << 10;
-const CANCEL_TIME: Duration = Duration::from_secs(10);
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(10);
 /// How many consecutive writes may lose the host's SSH connection without making progress.
 const MAX_STALLS: u32 = 5;
 
@@ -97,7 +97,7 @@ impl Upload {
     }
 }
 
-impl Copying for Upload {
+impl Transfer for Upload {
     async fn attempt(&mut self, host: &Controller, progress: &mut Progress) -> Result<()> {
         let transfer = match self.id {
             Some(id) => id,
@@ -126,7 +126,7 @@ impl Copying for Upload {
 
     async fn cancel(&mut self, host: &Controller) -> Result<()> {
         let Some(transfer) = self.id else { return Ok(()) };
-        Ok(tokio::time::timeout(CANCEL_TIME, host.ask(TransferCancel { transfer }))
+        Ok(tokio::time::timeout(CANCEL_TIMEOUT, host.ask(TransferCancel { transfer }))
             .await
             .context("the host did not answer")??)
     }

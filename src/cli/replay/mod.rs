@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{
     Context,
     output::{Output, printable},
-    source::From,
+    source::SourceArgs,
 };
 use crate::{
     client::Controller,
@@ -22,7 +22,7 @@ use crate::{
 use filter::{Filter, range};
 
 /// How many bytes of an event's data its line shows.
-const GLIMPSE: usize = 120;
+const MAX_SUMMARY: usize = 120;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -43,11 +43,11 @@ pub struct Replay {
     #[arg(long, value_name = "REVISION")]
     to: Option<u64>,
     #[command(flatten)]
-    source: From,
+    source: SourceArgs,
     #[command(flatten)]
     filter: Filter,
     #[command(flatten)]
-    instead: Instead,
+    view: ViewArgs,
     /// With --state: ignore snapshots, and compute the state from the first event
     #[arg(long, requires = "state")]
     fresh: bool,
@@ -56,7 +56,7 @@ pub struct Replay {
 #[derive(clap::Args)]
 #[group(multiple = false, conflicts_with = "Filter")]
 #[command(next_help_heading = "Instead of events")]
-struct Instead {
+struct ViewArgs {
     /// Show the stream's state
     #[arg(long, requires = "stream", conflicts_with = "from")]
     state: bool,
@@ -79,8 +79,8 @@ struct Instead {
 
 impl Replay {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let Self { stream, from, to, source, filter, instead, fresh } = self;
-        if instead.web {
+        let Self { stream, from, to, source, filter, view, fresh } = self;
+        if view.web {
             return web::serve(context, &source).await;
         }
         let source = source.connect(context).await?;
@@ -90,10 +90,10 @@ impl Replay {
         }
         let log = &source.log;
         let name = stream.clone().unwrap_or_default();
-        if instead.state {
+        if view.state {
             let state = log.ask(LogState { stream: name, to, fresh: Some(fresh) }).await?;
             out.item(&state, format!("{} at revision {}\n{:#}", state.stream, state.revision, state.state))
-        } else if let Some((from, to)) = instead.diff {
+        } else if let Some((from, to)) = view.diff {
             let from = if from == to { to.saturating_sub(1) } else { from };
             let changes = log.ask(LogDiff { stream: name, from, to: Some(to) }).await?;
             if changes.is_empty() {
@@ -102,7 +102,7 @@ impl Replay {
             changes
                 .iter()
                 .try_for_each(|it| out.item(it, format!("{}: {} -> {}", it.field, it.before, it.after)))
-        } else if let Some(find) = instead.find {
+        } else if let Some(find) = view.find {
             let (field, value) =
                 find.split_once('=').context("--find takes FIELD=VALUE, such as status=failed")?;
             let wanted = value.parse().unwrap_or_else(|_| Value::from(value));
@@ -110,13 +110,13 @@ impl Replay {
                 Some(event) => out.item(&event, line(&event)),
                 None => bail!("At no revision of {name} is {field} {value}."),
             }
-        } else if instead.output {
+        } else if view.output {
             play(log, name, out).await
-        } else if instead.streams {
+        } else if view.streams {
             list(log, stream, out).await
         } else {
             let mut params = LogReplay { stream, from, to, ..filter.resolve(log).await? };
-            params.cut = (!out.json).then_some(GLIMPSE);
+            params.cut = (!out.json).then_some(MAX_SUMMARY);
             params.follow.take_if(|_| !source.running);
             let mut feed = log.follow(params).await?;
             while let Some(batch) = feed.next().await? {
@@ -176,18 +176,20 @@ fn line(LoggedEvent { position, stream, revision, time, r#type, data, .. }: &Log
     let time = time.with_timezone(&chrono::Local).format("%F %T%.3f");
     // 13 characters are enough to identify a stream. The first 8 digits of some ids are only a timestamp.
     let stream = stream.split_once('/').map_or(stream.clone(), |(kind, id)| format!("{kind}/{id:.13}"));
-    let line =
-        format!("{position:>6}  {time}  {stream}@{revision}  {type}  {}", label(&glimpse(data), GLIMPSE));
+    let line = format!(
+        "{position:>6}  {time}  {stream}@{revision}  {type}  {}",
+        label(&summarize(data), MAX_SUMMARY)
+    );
     line.trim_end().into()
 }
 
 /// Formats the fields that are not empty on one line, with keys and digests shortened.
-fn glimpse(value: &Value) -> String {
+fn summarize(value: &Value) -> String {
     let empty = |it: &Value| it.is_null() || *it == json!([]) || *it == "";
     match value {
         Value::Object(fields) => {
             let shown =
-                fields.iter().filter(|(_, it)| !empty(it)).filter_map(|(name, it)| match glimpse(it) {
+                fields.iter().filter(|(_, it)| !empty(it)).filter_map(|(name, it)| match summarize(it) {
                     inner if inner.is_empty() => None,
                     inner if it.is_object() => Some(format!("{name}={{{inner}}}")),
                     inner => Some(format!("{name}={inner}")),

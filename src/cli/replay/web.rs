@@ -7,13 +7,13 @@ use crate::{
     cli::{
         Context,
         server::{Bound, listen, signals},
-        source::From,
+        source::SourceArgs,
     },
     http,
     protocol::InvitationLink,
 };
 
-pub async fn serve(context: &Context, source: &From) -> Result<()> {
+pub async fn serve(context: &Context, source: &SourceArgs) -> Result<()> {
     ensure!(
         source.file.is_some() || (context.remote.is_none() && context.connect().await.is_err()),
         "A running host has the timeline in its own web client. Open that, with `daymark open`."

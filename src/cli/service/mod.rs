@@ -7,7 +7,7 @@ use std::{fs, path::PathBuf, process::Command, time::Duration};
 use anyhow::{Context as _, Result, bail, ensure};
 use serde_json::json;
 
-use super::{Context, serve::Place};
+use super::{Context, serve::HostArgs};
 use crate::{
     drivers::{binary, folders::resolve_folder},
     events::label,
@@ -15,14 +15,14 @@ use crate::{
 };
 
 const UNIT: &str = "daymark.service";
-const START_TIME: Duration = Duration::from_secs(30);
+const START_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(clap::Subcommand)]
 pub enum Service {
     /// Run the host from now on, as a systemd user unit or a launchd agent
     Install {
         #[command(flatten)]
-        place: Place,
+        host_args: HostArgs,
         /// Only print the file that would be installed
         #[arg(long)]
         print: bool,
@@ -36,7 +36,7 @@ impl Service {
         ensure!(context.remote.is_none(), "`service` works on this machine, and takes no --host.");
         let file = file()?;
         match self {
-            Self::Install { place, print } => install(context, &place, file, print).await,
+            Self::Install { host_args, print } => install(context, &host_args, file, print).await,
             Self::Uninstall if !file.exists() => {
                 context.out.item(&json!({"file": file, "removed": false}), "No service is installed.")
             }
@@ -62,10 +62,11 @@ impl Service {
     }
 }
 
-async fn install(context: &Context, place: &Place, file: PathBuf, print: bool) -> Result<()> {
+async fn install(context: &Context, host_args: &HostArgs, file: PathBuf, print: bool) -> Result<()> {
     context.config()?;
-    let folders: Vec<_> = place.folders.iter().map(|folder| resolve_folder(folder)).collect::<Result<_>>()?;
-    let argv = [binary::installed().into()].into_iter().chain(place.unattended(context));
+    let folders: Vec<_> =
+        host_args.folders.iter().map(|folder| resolve_folder(folder)).collect::<Result<_>>()?;
+    let argv = [binary::installed().into()].into_iter().chain(host_args.unattended(context));
     let argv: Vec<_> = argv
         .map(|word: std::ffi::OsString| word.into_string().ok())
         .collect::<Option<_>>()
@@ -101,18 +102,19 @@ async fn install(context: &Context, place: &Place, file: PathBuf, print: bool) -
             context.data.trace_file().display()
         )
     };
-    let host = tokio::time::timeout(START_TIME, answered).await.ok().with_context(late)?;
+    let host = tokio::time::timeout(START_TIMEOUT, answered).await.ok().with_context(late)?;
     for path in folders {
         host.ask(WorkspaceAdd { path, connection: None }).await?;
     }
-    let standing = match running {
+    let status_line = match running {
         true => {
             "The host that is running now goes on, and the service takes over when the machine next starts."
         }
         false => "The host is running, and `daymark open` opens it.",
     };
-    let said = format!("Installed {}. {standing} {}", file.display(), caveat.as_deref().unwrap_or_default());
-    context.out.item(&json!({"file": file, "started": !running, "caveat": caveat}), said.trim_end())
+    let text =
+        format!("Installed {}. {status_line} {}", file.display(), caveat.as_deref().unwrap_or_default());
+    context.out.item(&json!({"file": file, "started": !running, "caveat": caveat}), text.trim_end())
 }
 
 /// Enables the service. Returns a caveat for the user if it will not survive a logout.

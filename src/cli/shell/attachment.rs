@@ -66,7 +66,7 @@ impl Attachment {
             let mut more = true;
             loop {
                 sent.lock().channel = (!*mid_line).then(|| sender.share());
-                let size = || console::size().unwrap_or(console::USUAL_SIZE);
+                let size = || console::size().unwrap_or(console::DEFAULT_SIZE);
                 let _ = tokio::select! {
                     keys = waiting.recv(), if more => match keys {
                         Some(keys) => {

@@ -18,7 +18,7 @@ use crate::{
     events::{TerminalId, terminal::Size},
 };
 
-pub const USUAL_SIZE: Size = Size { cols: 80, rows: 24 };
+pub const DEFAULT_SIZE: Size = Size { cols: 80, rows: 24 };
 
 pub struct Console {
     output: Blocking<Stdout>,
@@ -86,7 +86,7 @@ impl Drop for Console {
 pub struct Blocking<T>(pub T);
 
 impl<T: AsFd> Blocking<T> {
-    fn when(
+    fn retry_when_ready(
         &self,
         ready: PollFlags,
         mut attempt: impl FnMut(&T) -> rustix::io::Result<usize>,
@@ -104,13 +104,13 @@ impl<T: AsFd> Blocking<T> {
 
 impl<T: AsFd> Read for Blocking<T> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.when(PollFlags::IN, |stream| rustix::io::read(stream, &mut *buffer))
+        self.retry_when_ready(PollFlags::IN, |stream| rustix::io::read(stream, &mut *buffer))
     }
 }
 
 impl<T: AsFd> Write for Blocking<T> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.when(PollFlags::OUT, |stream| rustix::io::write(stream, bytes))
+        self.retry_when_ready(PollFlags::OUT, |stream| rustix::io::write(stream, bytes))
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -25,12 +25,12 @@ pub struct Keyboard {
     pub waiting: mpsc::Receiver<Vec<u8>>,
     /// Signals the detach key separately from the queue, so that it works even behind a stuck paste.
     pub detach: CancellationToken,
-    pub sent: Arc<Mutex<Sent>>,
+    pub sent: Arc<Mutex<Unconfirmed>>,
 }
 
 /// The input that has been sent and that the host has not yet confirmed.
 #[derive(Default)]
-pub struct Sent {
+pub struct Unconfirmed {
     /// How many bytes the host has confirmed.
     from: u64,
     pub bytes: VecDeque<u8>,
@@ -40,7 +40,7 @@ pub struct Sent {
     pub ahead: usize,
 }
 
-impl Sent {
+impl Unconfirmed {
     pub fn confirm(&mut self, typed: u64) {
         self.bytes.drain(..(typed.saturating_sub(self.from) as usize).min(self.bytes.len()));
         self.from = typed;

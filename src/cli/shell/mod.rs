@@ -28,7 +28,7 @@ use console::Console;
 use keyboard::Keyboard;
 
 /// How long a detach waits for the keys that were typed before it to be sent.
-const LAST_KEYS: Duration = Duration::from_secs(1);
+const DETACH_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("what").args(["workspace", "attach", "list", "close"]))]
@@ -101,7 +101,7 @@ impl Shell {
 
 /// The size for a new terminal.
 pub fn size() -> Size {
-    console::size().unwrap_or(console::USUAL_SIZE)
+    console::size().unwrap_or(console::DEFAULT_SIZE)
 }
 
 /// Shows a terminal until it ends or the user detaches. Without a cursor, it starts from the current screen.
@@ -129,7 +129,7 @@ pub async fn attach(
     });
     let ended = tokio::select! {
         ending = &mut task => Some(ending??),
-        () = detach.cancelled().then(|()| tokio::time::sleep(LAST_KEYS)) => None,
+        () = detach.cancelled().then(|()| tokio::time::sleep(DETACH_TIMEOUT)) => None,
         _ = terminated.recv() => None,
     };
     if ended.is_none() {

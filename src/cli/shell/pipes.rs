@@ -27,7 +27,7 @@ const WAITING: usize = 4;
 
 /// Runs the command in a workspace, and returns the code to exit with.
 pub async fn run(context: &Context, workspace: &str, command: Vec<String>) -> ExitCode {
-    match converse(context, workspace, command).await {
+    match run_command(context, workspace, command).await {
         Ok(code) => code.into(),
         Err(error)
             if error.downcast_ref().is_some_and(|io: &io::Error| io.kind() == ErrorKind::BrokenPipe) =>
@@ -41,7 +41,7 @@ pub async fn run(context: &Context, workspace: &str, command: Vec<String>) -> Ex
     }
 }
 
-async fn converse(context: &Context, workspace: &str, command: Vec<String>) -> Result<u8> {
+async fn run_command(context: &Context, workspace: &str, command: Vec<String>) -> Result<u8> {
     let host = context.connect().await?;
     ensure!(
         host.welcome().capabilities.iter().any(|method| method == CommandRun::NAME),

@@ -30,7 +30,7 @@ const MIN_PAYLOAD: usize = 256 << 10;
 pub struct Bus {
     pub client: Client,
     /// Counts the times that the connection was lost.
-    pub breaks: watch::Receiver<u64>,
+    pub disconnects: watch::Receiver<u64>,
     /// Counts the pipes that were closed because a message was lost.
     pub gaps: AtomicU64,
 }
@@ -38,7 +38,7 @@ pub struct Bus {
 impl Bus {
     pub async fn connect(addresses: &[String], net: &Net) -> anyhow::Result<Self> {
         const FORM: &str = "hub.cluster.nats should read like [\"tls://NAME:PASSWORD@nats.example:4222\"]";
-        let (broken, breaks) = watch::channel(0);
+        let (broken, disconnects) = watch::channel(0);
         let mut options = ConnectOptions::new()
             .name("daymark hub")
             .ping_interval(PING_EVERY)
@@ -86,7 +86,7 @@ impl Bus {
         let client =
             connected.map_err(|why| anyhow::anyhow!("Cannot use the server of hub.cluster.nats: {why}"))?;
         ensure!(client.max_payload() >= MIN_PAYLOAD, "The NATS server needs a max_payload of 256KB or more.");
-        Ok(Self { client, breaks, gaps: AtomicU64::new(0) })
+        Ok(Self { client, disconnects, gaps: AtomicU64::new(0) })
     }
 
     pub fn is_connected(&self) -> bool {
@@ -98,37 +98,41 @@ impl Bus {
         &self,
         subject: String,
         body: Vec<u8>,
-        patience: Duration,
+        time_limit: Duration,
     ) -> Result<Option<bytes::Bytes>> {
-        let mut breaks = self.breaks.clone();
-        breaks.mark_unchanged();
+        let mut disconnects = self.disconnects.clone();
+        disconnects.mark_unchanged();
         if !self.is_connected() {
-            return Err(apart());
+            return Err(nodes_unreachable());
         }
         tokio::select! {
-            reply = timeout(patience, self.client.request(subject, body.into())) => match reply {
+            reply = timeout(time_limit, self.client.request(subject, body.into())) => match reply {
                 Ok(Ok(reply)) => Ok(Some(reply.payload)),
                 Ok(Err(error)) if error.kind() == RequestErrorKind::NoResponders => Ok(None),
-                _ => Err(apart()),
+                _ => Err(nodes_unreachable()),
             },
-            _ = breaks.changed() => Err(apart()),
+            _ = disconnects.changed() => Err(nodes_unreachable()),
         }
     }
 
     /// Waits until the server has processed everything sent so far, or is unreachable. The client's `flush`
     /// does not wait for the server, so this sends a request that has no subscriber, which the server
     /// refuses in order.
-    pub async fn settle(&self) {
+    pub async fn wait_for_server(&self) {
         let _ = self.request("daymark.nobody".into(), Vec::new(), TIMEOUT).await;
     }
 
     pub fn report(&self, to: &mut Report) {
         to.add("nats_up", "Whether NATS is connected.", self.is_connected().into());
-        to.add("nats_breaks_total", "Times that the connection to NATS was lost.", *self.breaks.borrow());
+        to.add(
+            "nats_breaks_total",
+            "Times that the connection to NATS was lost.",
+            *self.disconnects.borrow(),
+        );
         to.add("nats_gaps_total", "Tunnels closed because NATS lost a message.", self.gaps.load(Relaxed));
     }
 }
 
-pub fn apart() -> Failure {
+pub fn nodes_unreachable() -> Failure {
     Code::Disconnected.because("Two nodes of the hub cannot reach each other just now.")
 }

@@ -35,7 +35,7 @@ impl Database {
     /// Creates the tables if they do not exist, and checks their format.
     pub async fn prepare(&self) -> anyhow::Result<()> {
         let prepare = async {
-            let mut client = self.0.get().await.map_err(|error| anyhow!(unpooled(error)))?;
+            let mut client = self.0.get().await.map_err(|error| anyhow!(explain_pool_error(error)))?;
             let setup = client.transaction().await?;
             // Take a lock, because several nodes may start at once.
             setup.batch_execute("select pg_advisory_xact_lock(hashtext('daymark'))").await?;
@@ -51,7 +51,7 @@ impl Database {
     }
 
     pub async fn client(&self) -> Result<Object> {
-        self.0.get().await.map_err(|error| Error::Io(unpooled(error)))
+        self.0.get().await.map_err(|error| Error::Io(explain_pool_error(error)))
     }
 
     /// Runs one statement in a transaction of its own.
@@ -67,7 +67,7 @@ impl Database {
     }
 }
 
-fn unpooled(error: PoolError) -> String {
+fn explain_pool_error(error: PoolError) -> String {
     match error {
         PoolError::Backend(error) => explain(error),
         _ => "PostgreSQL gave no connection within 10 seconds".into(),

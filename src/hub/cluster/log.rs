@@ -11,7 +11,7 @@ use crate::{
     config::hub::ClusterConfig,
     drivers::net::Net,
     events::{CommandId, Revision, StreamId},
-    hub::ledger::{Ledger, PAGE},
+    hub::hub_log::{HubLog, PAGE},
     store::{Cause, Commit, Error, Log, Receipt, Recorded, Result, Snapshot, codec},
 };
 
@@ -112,7 +112,7 @@ impl Log for Postgres {
 }
 
 #[async_trait]
-impl Ledger for Postgres {
+impl HubLog for Postgres {
     async fn has(&self, stream: StreamId) -> Result<bool> {
         let sql = "select from daymark.streams where stream = $1";
         Ok(!self.database.query(sql, &[&stream.to_string()]).await?.is_empty())

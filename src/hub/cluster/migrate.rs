@@ -10,7 +10,7 @@ use super::log::{Postgres, signed};
 use crate::{
     config::hub::ClusterConfig,
     drivers::net::Net,
-    hub::Ledger,
+    hub::HubLog,
     store::{Recorded, Store, codec, log::scan::Scan},
 };
 

@@ -13,9 +13,9 @@ use tokio::{sync::Semaphore, time::timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    bus::{Bus, TIMEOUT, apart},
+    bus::{Bus, TIMEOUT, nodes_unreachable},
     pipe::End,
-    watch::Watch,
+    poller::Poller,
 };
 use crate::{
     events::Key,
@@ -23,21 +23,21 @@ use crate::{
         Hub, Result,
         machines::Caller,
         metrics::Report,
-        peers::{Claim, Peers, Place, Request},
-        routes::Visit,
+        peers::{Claim, ClusterAddress, Peers, Request},
+        routes::CallContext,
     },
     protocol::{Code, hub::close_reason, noise::Wire},
 };
 
 /// Timeout for a forwarded call. It allows for `approval.claim`, which waits up to 20 seconds.
-const CALL_TIME: Duration = Duration::from_secs(25);
+const CALL_TIMEOUT: Duration = Duration::from_secs(25);
 /// How many calls from other nodes may be in progress on this one.
 const MAX_CALLS: usize = 4096;
 
 pub struct Node {
     me: Weak<Self>,
     bus: Arc<Bus>,
-    watch: Watch,
+    poller: Poller,
     hub: OnceLock<Arc<Hub>>,
     /// The thread that answers requests. A call's handler is not `Send`.
     thread: ArbiterHandle,
@@ -45,15 +45,15 @@ pub struct Node {
 }
 
 impl Node {
-    pub fn new(bus: Bus, watch: Watch) -> Arc<Self> {
+    pub fn new(bus: Bus, poller: Poller) -> Arc<Self> {
         let bus = Arc::new(bus);
         let thread = actix::Arbiter::current();
         let calls = Semaphore::new(MAX_CALLS);
-        Arc::new_cyclic(|me| Self { me: me.clone(), bus, watch, hub: OnceLock::new(), thread, calls })
+        Arc::new_cyclic(|me| Self { me: me.clone(), bus, poller, hub: OnceLock::new(), thread, calls })
     }
 
-    async fn listen(self: Arc<Self>, place: Place, subscribed: tokio::sync::oneshot::Sender<()>) {
-        let Ok(mut inbox) = Box::pin(self.bus.client.subscribe(subject(place))).await else { return };
+    async fn listen(self: Arc<Self>, address: ClusterAddress, subscribed: tokio::sync::oneshot::Sender<()>) {
+        let Ok(mut inbox) = Box::pin(self.bus.client.subscribe(subject(address))).await else { return };
         drop(subscribed);
         while let Some(message) = inbox.next().await {
             let node = self.clone();
@@ -73,14 +73,14 @@ impl Node {
     }
 
     pub(super) async fn answer(&self, hub: &Hub, request: Request) -> Result<String> {
-        let presence =
-            |account| hub.presences.find(account).ok_or_else(|| close_reason(Code::MachineOffline));
+        let live_account =
+            |account| hub.live_accounts.find(account).ok_or_else(|| close_reason(Code::MachineOffline));
         match request {
             Request::Call(call) => {
                 let busy =
                     |_| Code::Overloaded.because("The hub has too many requests under way. Try again.");
                 let _place = self.calls.try_acquire().map_err(busy)?;
-                return Visit { hub, call, forwarded: true }.answer().await;
+                return CallContext { hub, call, forwarded: true }.answer().await;
             }
             Request::Answer { ticket, pipe } => {
                 let caller = hub.calls.take(ticket)?;
@@ -93,9 +93,9 @@ impl Node {
             }
             Request::Probe => {}
             Request::Ring { account, host, ticket, sign_in } => {
-                presence(account)?.ring(host, Caller { ticket, sign_in })?
+                live_account(account)?.request_connection(host, Caller { ticket, sign_in })?
             }
-            Request::HangUp { account, host } => drop(presence(account)?.uplinks.lock().remove(&host)),
+            Request::HangUp { account, host } => drop(live_account(account)?.uplinks.lock().remove(&host)),
         }
         Ok(String::new())
     }
@@ -105,40 +105,42 @@ impl Node {
 impl Peers for Node {
     fn serve(self: Arc<Self>, hub: Arc<Hub>) {
         let _ = self.hub.set(hub.clone());
-        actix::spawn(async move { self.watch.keep(hub).await });
+        actix::spawn(async move { self.poller.run(hub).await });
     }
 
     /// While NATS is disconnected this returns at once, so that work which needs no other node continues. The
     /// claim then takes effect when NATS reconnects.
-    async fn claim(&self, place: Place) -> Claim {
+    async fn claim(&self, address: ClusterAddress) -> Claim {
         let (subscribed, subscribing) = tokio::sync::oneshot::channel();
-        let claim = AbortOnDropHandle::new(tokio::spawn(self.me.upgrade()?.listen(place, subscribed)));
+        let claim = AbortOnDropHandle::new(tokio::spawn(self.me.upgrade()?.listen(address, subscribed)));
         if self.bus.is_connected() && timeout(TIMEOUT, subscribing).await.is_ok() {
-            self.bus.settle().await;
+            self.bus.wait_for_server().await;
         }
         Some(claim)
     }
 
-    async fn ask(&self, place: Place, request: Request) -> Result<Option<String>> {
-        let patience = if let Request::Call(_) = request { CALL_TIME } else { TIMEOUT };
+    async fn ask(&self, address: ClusterAddress, request: Request) -> Result<Option<String>> {
+        let time_limit = if let Request::Call(_) = request { CALL_TIMEOUT } else { TIMEOUT };
         let json = serde_json::to_vec(&request).map_err(|error| Code::Internal.because(error))?;
-        let reply = self.bus.request(subject(place), json, patience).await?;
-        reply.map(|reply| serde_json::from_slice(&reply).unwrap_or_else(|_| Err(apart()))).transpose()
+        let reply = self.bus.request(subject(address), json, time_limit).await?;
+        reply
+            .map(|reply| serde_json::from_slice(&reply).unwrap_or_else(|_| Err(nodes_unreachable())))
+            .transpose()
     }
 
     async fn pipe(&self, ticket: Key) -> Option<Wire> {
         let end = End::open(self.bus.is_connected().then(|| self.bus.clone())?).await.ok()?;
         let request = Request::Answer { ticket, pipe: end.subject.to_string() };
-        Some(end.join(self.ask(Place::secret(ticket), request).await.ok()??))
+        Some(end.join(self.ask(ClusterAddress::secret(ticket), request).await.ok()??))
     }
 
     fn report(&self, to: &mut Report) {
-        let informed = self.hub.get().is_some_and(|hub| *hub.informed.borrow());
-        to.add("postgres_up", "Whether PostgreSQL has answered within grace_seconds.", informed.into());
+        let in_sync = self.hub.get().is_some_and(|hub| *hub.in_sync.borrow());
+        to.add("postgres_up", "Whether PostgreSQL has answered within grace_seconds.", in_sync.into());
         self.bus.report(to);
     }
 }
 
-fn subject(place: Place) -> String {
-    format!("daymark.place.{place}")
+fn subject(address: ClusterAddress) -> String {
+    format!("daymark.place.{address}")
 }

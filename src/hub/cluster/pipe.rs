@@ -18,7 +18,7 @@ use tokio::{
 };
 use uuid::Uuid;
 
-use super::bus::{Bus, TIMEOUT, apart};
+use super::bus::{Bus, TIMEOUT, nodes_unreachable};
 use crate::{
     hub::Result,
     protocol::{
@@ -44,7 +44,7 @@ pub struct End {
     bus: Arc<Bus>,
     pub subject: Subject,
     inbox: Subscriber,
-    breaks: watch::Receiver<u64>,
+    disconnects: watch::Receiver<u64>,
 }
 
 struct Pipe {
@@ -68,10 +68,15 @@ struct Count {
 impl End {
     pub async fn open(bus: Arc<Bus>) -> Result<Self> {
         let subject = Subject::from(format!("daymark.pipe.{}", Uuid::new_v4().simple()));
-        let mut breaks = bus.breaks.clone();
-        breaks.mark_unchanged();
+        let mut disconnects = bus.disconnects.clone();
+        disconnects.mark_unchanged();
         let inbox = timeout(TIMEOUT, bus.client.subscribe(subject.clone())).await;
-        Ok(Self { inbox: inbox.ok().and_then(Result::ok).ok_or_else(apart)?, bus, subject, breaks })
+        Ok(Self {
+            inbox: inbox.ok().and_then(Result::ok).ok_or_else(nodes_unreachable)?,
+            bus,
+            subject,
+            disconnects,
+        })
     }
 
     pub fn join(self, other: String) -> Wire {
@@ -107,11 +112,11 @@ impl Pipe {
             tokio::select! {
                 biased;
                 message = self.end.inbox.next() => {
-                    if let Some(frame) = self.receive(message.ok_or_else(apart)?)? {
+                    if let Some(frame) = self.receive(message.ok_or_else(nodes_unreachable)?)? {
                         let _ = deliver.unbounded_send(Ok(frame));
                     }
                 }
-                _ = self.end.breaks.changed() => return Err(apart()),
+                _ = self.end.disconnects.changed() => return Err(nodes_unreachable()),
                 packet = outbox.next(), if self.sent.frames < self.received.read + WINDOW => match packet {
                     Some(Packet::Message(frame)) => self.send(FRAME, &frame).await?,
                     Some(Packet::Close(code)) => return Err(closed(code)),
@@ -125,7 +130,7 @@ impl Pipe {
                 }
                 () = sleep_until(beat.min(silence)) => {
                     if silence < beat {
-                        return Err(apart());
+                        return Err(nodes_unreachable());
                     }
                     self.send(CREDIT, &[]).await?;
                 }
@@ -136,24 +141,24 @@ impl Pipe {
     async fn send(&mut self, kind: u8, body: &[u8]) -> Result {
         let read = *self.read.borrow();
         let message = [&[kind][..], &self.sent.messages.to_be_bytes(), &read.to_be_bytes(), body].concat();
-        self.sent.note(kind, read);
+        self.sent.record(kind, read);
         // With a reply subject, the server tells this end if the other has unsubscribed.
         let publish = self.end.bus.client.publish_with_reply(
             self.other.clone(),
             self.end.subject.clone(),
             message.into(),
         );
-        Box::pin(timeout(TIMEOUT, publish)).await.ok().and_then(Result::ok).ok_or_else(apart)
+        Box::pin(timeout(TIMEOUT, publish)).await.ok().and_then(Result::ok).ok_or_else(nodes_unreachable)
     }
 
     fn receive(&mut self, Message { payload, .. }: Message) -> Result<Option<Bytes>> {
         // The server's "no responders" message has no payload, so it fails to parse.
-        let (kind, number, read, body) = parse(&payload).ok_or_else(apart)?;
+        let (kind, number, read, body) = parse(&payload).ok_or_else(nodes_unreachable)?;
         if number != self.received.messages {
             self.end.bus.gaps.fetch_add(1, Relaxed);
             return Err(Code::Disconnected.because("A message between two nodes of the hub was lost."));
         }
-        self.received.note(kind, read.min(self.sent.frames));
+        self.received.record(kind, read.min(self.sent.frames));
         match kind {
             FRAME if self.received.frames <= self.sent.read + WINDOW => Ok(Some(payload.slice_ref(body))),
             CREDIT => Ok(None),
@@ -166,7 +171,7 @@ impl Pipe {
 }
 
 impl Count {
-    fn note(&mut self, kind: u8, read: u64) {
+    fn record(&mut self, kind: u8, read: u64) {
         let frames = self.frames + u64::from(kind == FRAME);
         *self = Self { messages: self.messages + 1, frames, read, last: Instant::now() };
     }

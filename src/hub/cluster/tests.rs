@@ -6,7 +6,7 @@ use std::{net::Ipv4Addr, num::NonZeroU32, sync::Arc, time::Duration};
 use futures_util::{FutureExt, StreamExt};
 use serde_json::{Value, json};
 
-use super::{bus::Bus, log::Postgres, node::Node, pipe::End, watch::Watch};
+use super::{bus::Bus, log::Postgres, node::Node, pipe::End, poller::Poller};
 use crate::{
     config::hub::{ClusterConfig, HubConfig},
     drivers::net::Net,
@@ -115,7 +115,7 @@ fn a_node_answers_4096_calls_of_the_others_at_once() {
     actix::System::new().block_on(async {
         let log = Postgres::open(&config, &net).await.unwrap();
         let node =
-            Node::new(connect(&nats).await.unwrap(), Watch::begin(&config, &net, log.node).await.unwrap());
+            Node::new(connect(&nats).await.unwrap(), Poller::begin(&config, &net, log.node).await.unwrap());
         let config =
             HubConfig { attempts_per_minute: NonZeroU32::new(1_000_000).unwrap(), ..HubConfig::default() };
         let hub = start(Arc::new(log), node.clone(), config).await;

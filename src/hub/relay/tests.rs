@@ -20,7 +20,7 @@ const FROM: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 /// An online machine, the only one of a new account.
 struct Machine {
     hub: Arc<Hub>,
-    account: Arc<Presence>,
+    account: Arc<LiveAccount>,
     route: Route,
     uplink: Wire,
 }
@@ -32,8 +32,10 @@ impl Machine {
         let method = Method::Passkey;
         let token = Token::new(id.0);
         let name = || "Name".to_owned();
-        hub.tell(id, account::Command::Create { method, name: name() }).await.unwrap();
-        hub.tell(id, account::Command::Enroll { host, name: name(), digest: token.digest() }).await.unwrap();
+        hub.execute(id, account::Command::Create { method, name: name() }).await.unwrap();
+        hub.execute(id, account::Command::Enroll { host, name: name(), digest: token.digest() })
+            .await
+            .unwrap();
         let signed_in = hub.sign_in(id, method, name()).await.unwrap();
         let Member { account, session } = hub.member(Some(signed_in.token)).await.unwrap();
 
@@ -49,7 +51,7 @@ impl Machine {
         let (device, mut far) = Wire::pair();
         let hub = self.hub.clone();
         let route = self.route;
-        let carrying = actix::spawn(async move { hub.carry(route, &mut far, &mut None).await });
+        let carrying = actix::spawn(async move { hub.run_tunnel(route, &mut far, &mut None).await });
         tokio::select! {
             Ok(Err(Ending(_, refusal))) = carrying => Err(refusal.code),
             Ok(Downlink::Call { ticket, .. }) = self.uplink.receive() => {
@@ -89,8 +91,12 @@ fn a_host_has_256_calls_waiting_and_15_seconds_for_each() {
         pause();
         // The uplink cannot drain its queue until this task awaits.
         let caller = Caller { ticket: Key::default(), sign_in: None };
-        let ring = || busy.account.ring(busy.route.host, caller).map_err(|refusal| refusal.code);
-        assert_eq!(((0..256).try_for_each(|_| ring()), ring()), (Ok(()), Err(Code::Overloaded)));
+        let request_connection =
+            || busy.account.request_connection(busy.route.host, caller).map_err(|refusal| refusal.code);
+        assert_eq!(
+            ((0..256).try_for_each(|_| request_connection()), request_connection()),
+            (Ok(()), Err(Code::Overloaded))
+        );
 
         let began = Instant::now();
         let outcome = hub.call(&idle.account, idle.route).await;

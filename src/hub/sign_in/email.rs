@@ -16,8 +16,8 @@ use crate::{
     config::hub::EmailConfig,
     events::account::Method,
     hub::{
-        peers::Place,
-        pending::{Pending, as_typed, code},
+        peers::ClusterAddress,
+        pending::{Pending, code, normalize_code},
         routes::ForAnyone,
     },
     protocol::{
@@ -27,10 +27,10 @@ use crate::{
 };
 
 const TRIES: u8 = 5;
-const SEND_TIME: Duration = Duration::from_secs(20);
+const SEND_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Email {
-    post: Option<(AsyncSmtpTransport<Tokio1Executor>, Mailbox)>,
+    mailer: Option<(AsyncSmtpTransport<Tokio1Executor>, Mailbox)>,
     sent: Pending<Sent>,
 }
 
@@ -42,7 +42,7 @@ struct Sent {
 
 impl Email {
     pub fn new(config: Option<&EmailConfig>, hub: &Url) -> anyhow::Result<Self> {
-        let post = |EmailConfig { smtp, from, .. }: &EmailConfig| {
+        let mailer = |EmailConfig { smtp, from, .. }: &EmailConfig| {
             let server = AsyncSmtpTransport::<Tokio1Executor>::from_url(smtp)
                 .context("hub.email.smtp should read like smtps://NAME:PASSWORD@mail.example")?;
             let name = hub.domain().map_or_else(ClientId::default, |name| ClientId::Domain(name.into()));
@@ -51,19 +51,19 @@ impl Email {
                 from.parse().context("hub.email.from is not an e-mail address")?,
             ))
         };
-        Ok(Self { post: config.map(post).transpose()?, sent: Pending::default() })
+        Ok(Self { mailer: config.map(mailer).transpose()?, sent: Pending::default() })
     }
 }
 
 impl ForAnyone for EmailBegin {
     async fn answer(self, hub: &Hub, _: Option<&str>) -> Result<CodeSent> {
         let (server, from) =
-            hub.email.post.as_ref().ok_or_else(|| failed("This hub is not set up to send e-mail."))?;
+            hub.email.mailer.as_ref().ok_or_else(|| failed("This hub is not set up to send e-mail."))?;
         let address = self.address.trim().to_lowercase();
         let to: Address = address
             .parse()
             .map_err(|why| Code::BadRequest.because(format!("That is not an e-mail address: {why}.")))?;
-        hub.check_welcome(Method::Email, &address, &address).await?;
+        hub.check_allowed(Method::Email, &address, &address).await?;
         hub.limits.mail(account_of(Method::Email, &address))?;
 
         let code = code(b"0123456789", 8);
@@ -78,7 +78,7 @@ impl ForAnyone for EmailBegin {
                 hub.url
             ))
             .map_err(failed)?;
-        let sent = tokio::time::timeout(SEND_TIME, server.send(message)).await;
+        let sent = tokio::time::timeout(SEND_TIMEOUT, server.send(message)).await;
         if let Err(why) =
             sent.map_err(|late| late.to_string()).and_then(|sent| sent.map_err(|why| why.to_string()))
         {
@@ -90,14 +90,14 @@ impl ForAnyone for EmailBegin {
 }
 
 impl ForAnyone for EmailFinish {
-    fn elsewhere(&self, hub: &Hub) -> Option<Place> {
-        hub.email.sent.elsewhere(self.flow)
+    fn forward_to(&self, hub: &Hub) -> Option<ClusterAddress> {
+        hub.email.sent.forward_to(self.flow)
     }
 
     async fn answer(self, hub: &Hub, _: Option<&str>) -> Result<SignIn> {
         let (right, tries) = hub.email.sent.with(self.flow, |sent| {
             sent.tries += 1;
-            (as_typed(&self.code) == sent.code, sent.tries)
+            (normalize_code(&self.code) == sent.code, sent.tries)
         })?;
         if !right && tries < TRIES {
             return Err(Code::WrongCode.because("That is not the code that was sent."));
@@ -108,6 +108,6 @@ impl ForAnyone for EmailFinish {
                 Code::Expired.because(format!("The code was wrong {TRIES} times. Ask for a new one."))
             );
         }
-        hub.welcome(Method::Email, &address, address.clone(), self.device).await
+        hub.create_and_sign_in(Method::Email, &address, address.clone(), self.device).await
     }
 }

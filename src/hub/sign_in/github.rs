@@ -8,7 +8,7 @@ use crate::{
     config::hub::GithubConfig,
     drivers::net::{Net, REQUEST_TIME},
     events::{Key, account::Method, label},
-    hub::{peers::Place, pending::Pending, routes::ForAnyone},
+    hub::{peers::ClusterAddress, pending::Pending, routes::ForAnyone},
     protocol::{
         fresh_secret,
         hub::{calls::*, *},
@@ -70,8 +70,8 @@ impl ForAnyone for GithubBegin {
 }
 
 impl ForAnyone for GithubFinish {
-    fn elsewhere(&self, hub: &Hub) -> Option<Place> {
-        hub.github.begun.elsewhere(self.flow)
+    fn forward_to(&self, hub: &Hub) -> Option<ClusterAddress> {
+        hub.github.begun.forward_to(self.flow)
     }
 
     async fn answer(self, hub: &Hub, _: Option<&str>) -> Result<SignIn> {
@@ -103,8 +103,8 @@ impl ForAnyone for GithubFinish {
             .get(user.map_err(failed)?)
             .bearer_auth(token))
         .await?;
-        hub.check_welcome(Method::Github, &id.to_string(), &login).await?;
-        hub.welcome(Method::Github, &id.to_string(), login, self.device).await
+        hub.check_allowed(Method::Github, &id.to_string(), &login).await?;
+        hub.create_and_sign_in(Method::Github, &id.to_string(), login, self.device).await
     }
 }
 

@@ -17,8 +17,8 @@ pub use {email::Email, github::Github, passkeys::Passkeys};
 impl Hub {
     /// Checks that `identity` may have an account. A GitHub user who has changed their login may still be
     /// listed under the old login, which their account has.
-    async fn check_welcome(&self, method: Method, identity: &str, name: &str) -> Result {
-        if self.config.lists(method, name)
+    async fn check_allowed(&self, method: Method, identity: &str, name: &str) -> Result {
+        if self.config.allows(method, name)
             || self.account(account_of(method, identity)).await?.is_some_and(|it| self.is_open(&it))
         {
             return Ok(());
@@ -27,11 +27,17 @@ impl Hub {
     }
 
     /// Signs in, after creating the account if it does not exist.
-    async fn welcome(&self, method: Method, identity: &str, name: String, device: String) -> Result<SignIn> {
+    async fn create_and_sign_in(
+        &self,
+        method: Method,
+        identity: &str,
+        name: String,
+        device: String,
+    ) -> Result<SignIn> {
         let account = account_of(method, identity);
-        self.tell(account, Command::Create { method, name: name.clone() }).await?;
-        if self.config.lists(method, &name) {
-            self.tell(account, Command::Rename { name }).await?;
+        self.execute(account, Command::Create { method, name: name.clone() }).await?;
+        if self.config.allows(method, &name) {
+            self.execute(account, Command::Rename { name }).await?;
         }
         self.sign_in(account, method, device).await
     }

@@ -16,7 +16,7 @@ use crate::{
         label,
     },
     hub::{
-        peers::Place,
+        peers::ClusterAddress,
         pending::Pending,
         routes::{ForAnyone, ForShell},
     },
@@ -77,7 +77,8 @@ impl ForAnyone for PasskeyOffer {
                 hub.check_open(&account)?;
                 let state = account.state.borrow();
                 state.check_link(link.digest(), chrono::Utc::now())?;
-                let known = state.passkeys.values().map(|it| Ok(stored(&it.credential)?.cred_id().clone()));
+                let known =
+                    state.passkeys.values().map(|it| Ok(parse_stored(&it.credential)?.cred_id().clone()));
                 (account.id, state.name.clone(), known.collect::<Result<_>>()?)
             }
             (None, _) if !hub.config.passkey_sign_up => {
@@ -102,8 +103,8 @@ impl ForAnyone for PasskeyOffer {
 }
 
 impl ForAnyone for PasskeyAdd {
-    fn elsewhere(&self, hub: &Hub) -> Option<Place> {
-        hub.passkeys.offers.elsewhere(self.flow)
+    fn forward_to(&self, hub: &Hub) -> Option<ClusterAddress> {
+        hub.passkeys.offers.forward_to(self.flow)
     }
 
     async fn answer(self, hub: &Hub, origin: Option<&str>) -> Result<SignIn> {
@@ -111,12 +112,13 @@ impl ForAnyone for PasskeyAdd {
         let passkey = hub
             .passkeys
             .at(origin)?
-            .finish_passkey_registration(&shown(self.credential)?, &state)
+            .finish_passkey_registration(&parse_credential(self.credential)?, &state)
             .map_err(refused)?;
         let id = Key::digest(&[passkey.cred_id()]);
         let credential = json(&passkey)?.to_string();
-        hub.tell(account, Command::Create { method: Method::Passkey, name }).await?;
-        hub.tell(account, Command::AddPasskey { link, id, device: self.device.clone(), credential }).await?;
+        hub.execute(account, Command::Create { method: Method::Passkey, name }).await?;
+        hub.execute(account, Command::AddPasskey { link, id, device: self.device.clone(), credential })
+            .await?;
         hub.sign_in(account, Method::Passkey, self.device).await
     }
 }
@@ -133,23 +135,24 @@ impl ForAnyone for PasskeyChallenge {
 }
 
 impl ForAnyone for PasskeyProve {
-    fn elsewhere(&self, hub: &Hub) -> Option<Place> {
-        hub.passkeys.challenges.elsewhere(self.flow)
+    fn forward_to(&self, hub: &Hub) -> Option<ClusterAddress> {
+        hub.passkeys.challenges.forward_to(self.flow)
     }
 
     async fn answer(self, hub: &Hub, origin: Option<&str>) -> Result<SignIn> {
         let state = hub.passkeys.challenges.take(self.flow)?;
         let webauthn = hub.passkeys.at(origin)?;
-        let proof = shown(self.credential)?;
+        let proof = parse_credential(self.credential)?;
         let (account, id) = webauthn.identify_discoverable_authentication(&proof).map_err(refused)?;
         let account = hub.account(AccountId(account)).await?.ok_or(Rejection::NoSuchPasskey)?;
         let id = Key::digest(&[id]);
-        let mut passkey =
-            stored(&account.state.borrow().passkeys.get(&id).ok_or(Rejection::NoSuchPasskey)?.credential)?;
+        let mut passkey = parse_stored(
+            &account.state.borrow().passkeys.get(&id).ok_or(Rejection::NoSuchPasskey)?.credential,
+        )?;
         let used =
             webauthn.finish_discoverable_authentication_v2(&proof, state, &passkey).map_err(refused)?;
         if passkey.update_credential(&used) == Some(true) {
-            hub.tell(account.id, Command::UpdatePasskey { id, credential: json(&passkey)?.to_string() })
+            hub.execute(account.id, Command::UpdatePasskey { id, credential: json(&passkey)?.to_string() })
                 .await?;
         }
         hub.sign_in(account.id, Method::Passkey, self.device).await
@@ -162,13 +165,13 @@ impl ForShell for ShellRecover {
     }
 }
 
-fn shown<T: DeserializeOwned>(credential: Value) -> Result<T> {
+fn parse_credential<T: DeserializeOwned>(credential: Value) -> Result<T> {
     serde_json::from_value(credential).map_err(|why| {
         Code::BadRequest.because(format!("The credential is malformed: {:.300}.", why.to_string()))
     })
 }
 
-fn stored(credential: &str) -> Result<Passkey> {
+fn parse_stored(credential: &str) -> Result<Passkey> {
     serde_json::from_str(credential)
         .map_err(|why| Code::Internal.because(format!("A stored passkey cannot be read: {why}.")))
 }

@@ -13,11 +13,11 @@ use crate::{
 /// The most events on one page.
 pub const PAGE: u64 = 1024;
 /// How many times a command is tried when other nodes keep writing to its stream first.
-const MAX_RACES: usize = 64;
+const MAX_ATTEMPTS: usize = 64;
 
 /// The operations that a hub needs from its log, in addition to those that its actors use.
 #[async_trait]
-pub trait Ledger: Log {
+pub trait HubLog: Log {
     async fn has(&self, stream: StreamId) -> Result<bool>;
 
     /// The streams that a dead process left with unfinished work.
@@ -34,7 +34,7 @@ pub trait Ledger: Log {
 }
 
 #[async_trait]
-impl Ledger for Store {
+impl HubLog for Store {
     async fn has(&self, stream: StreamId) -> Result<bool> {
         Ok(self.read(move |view| view.head(stream)).await? > 0)
     }
@@ -60,12 +60,12 @@ impl Ledger for Store {
 }
 
 /// Sends a command to an actor, and retries it whenever another node has written to the stream first.
-pub async fn tell<B: Behaviour>(actor: &Handle<B>, command: Command<B>) -> Result<Vec<Event<B>>, Failure>
+pub async fn execute<B: Behaviour>(actor: &Handle<B>, command: Command<B>) -> Result<Vec<Event<B>>, Failure>
 where
     Command<B>: Clone,
     Rejection<B>: Into<Failure>,
 {
-    for _ in 0..MAX_RACES {
+    for _ in 0..MAX_ATTEMPTS {
         match actor.call_as_host(command.clone()).await {
             Err(Error::Store(store::Error::Conflict { .. })) => {}
             outcome => return outcome.map(|committed| committed.events).map_err(refusal),

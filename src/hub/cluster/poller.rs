@@ -42,7 +42,7 @@ const RENEW: &str = "
     on conflict (node) do update set until = excluded.until";
 const EXPIRE: &str = "delete from daymark.nodes where until < now() and node <> $1 returning node";
 
-pub struct Watch {
+pub struct Poller {
     /// A separate pool, so that a burst of calls cannot delay the polling.
     database: Database,
     node: Uuid,
@@ -51,7 +51,7 @@ pub struct Watch {
     start: String,
 }
 
-impl Watch {
+impl Poller {
     pub async fn begin(config: &ClusterConfig, net: &Net, node: Uuid) -> anyhow::Result<Self> {
         let database = Database::new(&config.postgres, net, 2)?;
         let start = database.client().await?.query_one("select pg_current_snapshot()::text", &[]).await?;
@@ -60,7 +60,7 @@ impl Watch {
         Ok(watch)
     }
 
-    pub async fn keep(&self, hub: Arc<Hub>) {
+    pub async fn run(&self, hub: Arc<Hub>) {
         let ended = Notify::new();
         let renewing = async {
             loop {
@@ -106,12 +106,12 @@ impl Watch {
             let lapse = async {
                 sleep_until(last + self.grace).await;
                 tracing::error!("PostgreSQL is out of reach, so tunnels are closed until it is back");
-                hub.informed.send_replace(false);
+                hub.in_sync.send_replace(false);
                 std::future::pending().await
             };
             cursor = tokio::select! { biased; next = round => next, never = lapse => never };
             last = Instant::now();
-            hub.informed.send_if_modified(|informed| !std::mem::replace(informed, true));
+            hub.in_sync.send_if_modified(|in_sync| !std::mem::replace(in_sync, true));
             if std::mem::take(&mut failing) {
                 tracing::info!("PostgreSQL is back");
             }
@@ -124,7 +124,8 @@ impl Watch {
         let [row] = &rows[..] else { anyhow::bail!("PostgreSQL gave no snapshot") };
         let changed =
             row.try_get::<_, Vec<&str>>(1)?.into_iter().filter_map(|it| it.parse::<StreamId>().ok());
-        let in_use: Vec<_> = changed.filter(|it| hub.presences.find(AccountId(it.id)).is_some()).collect();
+        let in_use: Vec<_> =
+            changed.filter(|it| hub.live_accounts.find(AccountId(it.id)).is_some()).collect();
         let reads = stream::iter(in_use).map(|account| hub.accounts.get(account).load());
         let mut reads = reads.buffer_unordered(MAX_REFRESHES);
         while let Some(read) = reads.next().await {
