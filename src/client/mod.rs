@@ -1,5 +1,6 @@
 //! The Rust controller. The command line, the tests and the benchmarks all drive a host through it.
 
+mod feed;
 mod hub;
 
 use std::{marker::PhantomData, path::Path, sync::Arc, time::Duration};
@@ -12,21 +13,20 @@ use crate::{
     drivers::net::Net,
     events::{CommandId, Key},
     protocol::{
-        Code, Failure, Hello, InvitationLink, Reply, Request, Waiting, Welcome,
-        channel::{Channel, Inbound, Outbound, Received},
+        Code, Failure, Hello, InvitationLink, Request, Waiting, Welcome,
+        channel::Channel,
         hub::calls::TicketCreate,
         link::{Link, MAX_SILENCE},
         methods::{Method, Sort},
-        noise::{Keypair, Secure, Wire, disconnected},
+        noise::{Keypair, Secure, Wire},
     },
     store::folder::{DataDir, Pairing, Rendezvous},
 };
 
+pub use feed::{Feed, Piece, Sender};
 pub use hub::{HubClient, add_advice};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
-/// Larger than the largest reply, which is an ask made from the longest line that an agent may print.
-const MAX_REPLY: usize = 256 << 20;
 
 type Result<T> = std::result::Result<T, Error>;
 
@@ -67,25 +67,6 @@ struct Tunnel {
     link: Link,
     welcome: Welcome,
     _work: (AbortOnDropHandle<Failure>, AbortOnDropHandle<()>),
-}
-
-/// The replies of a feed. Dropping it ends the feed.
-pub struct Feed<T> {
-    inbound: Inbound,
-    _tunnel: Controller,
-    replies: PhantomData<fn() -> T>,
-}
-
-/// A controller's side of a duplex.
-pub struct Sender(Outbound);
-
-/// What a host sends on a duplex.
-#[derive(Debug)]
-pub enum Piece<T> {
-    /// A JSON reply.
-    Reply(T),
-    /// Raw bytes. The boundaries between pieces have no meaning.
-    Bytes(Vec<u8>),
 }
 
 /// The basis on which a device asks a host to admit it.
@@ -289,66 +270,6 @@ impl Controller {
             Err(failure) if failure.code == Code::Internal => Err(failure.into()),
             _ => Ok((Sender(outbound), Feed { inbound, _tunnel: self.clone(), replies: PhantomData })),
         }
-    }
-}
-
-impl Sender {
-    /// Sends a JSON message. If the channel has closed, the feed says why.
-    pub async fn message(&mut self, message: &impl Serialize) -> Result<()> {
-        Ok(self.0.send(message).await?)
-    }
-
-    /// Sends raw bytes, as fast as the host takes them.
-    pub async fn bytes(&mut self, bytes: Vec<u8>) -> Result<()> {
-        Ok(self.0.send_bytes(bytes.into()).await?)
-    }
-
-    pub(crate) fn share(&self) -> Outbound {
-        self.0.clone()
-    }
-}
-
-impl<T: DeserializeOwned> Feed<T> {
-    /// The next reply, or `None` at the end of the feed. Raw bytes are skipped.
-    pub async fn next(&mut self) -> Result<Option<T>> {
-        loop {
-            match self.piece().await? {
-                Some(Piece::Bytes(_)) => {}
-                Some(Piece::Reply(reply)) => return Ok(Some(reply)),
-                None => return Ok(None),
-            }
-        }
-    }
-
-    /// The next reply or bytes of a duplex. This method is cancel-safe.
-    pub async fn piece(&mut self) -> Result<Option<Piece<T>>> {
-        let admit = |size| {
-            if size > MAX_REPLY {
-                Err(Code::TooLarge.because("The host's reply is over 256 MiB."))
-            } else {
-                Ok(())
-            }
-        };
-        match self.inbound.receive(admit).await? {
-            None => Ok(None),
-            Some(Received::Bytes(bytes)) => Ok(Some(Piece::Bytes(bytes.into()))),
-            Some(Received::Message(json)) => match serde_json::from_slice(&json) {
-                Ok(Reply::Ok(reply)) => Ok(Some(Piece::Reply(reply))),
-                Ok(Reply::Error(failure)) => Err(failure.into()),
-                Err(error) => Err(Code::Malformed
-                    .because(format!("The host's reply makes no sense to this version: {error}."))
-                    .into()),
-            },
-        }
-    }
-
-    pub(crate) fn widen(&mut self) {
-        self.inbound.widen();
-    }
-
-    /// The next reply. The end of the feed counts as a disconnection.
-    pub(crate) async fn expect(&mut self) -> Result<T> {
-        Ok(self.next().await?.ok_or_else(disconnected)?)
     }
 }
 

@@ -1,6 +1,8 @@
 //! `daymark hub`: runs a hub, and administers it from its own machine.
 
-use std::{collections::HashMap, io::Write, sync::Arc};
+mod audit;
+
+use std::{io::Write, sync::Arc};
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use serde_json::json;
@@ -17,7 +19,7 @@ use crate::{
     config::{hub::HubConfig, is_loopback},
     drivers::net::Net,
     http,
-    hub::{self, HubLog, Peers, SingleNode, audit, cluster},
+    hub::{self, HubLog, Peers, SingleNode, cluster},
     protocol::{
         Code,
         hub::{calls::*, *},
@@ -63,7 +65,7 @@ impl Hub {
                 let link = shell(&data, ShellRecover {}).await?;
                 context.out.item(&json!({"url": link.url, "expires": link.expires}), describe(&link)?)
             }
-            Self::Audit => print_audit(context, &data).await,
+            Self::Audit => audit::print(context, &data).await,
             Self::Backup(backup) => back_up(context, &data, &backup).await,
             Self::Restore(restore) => restore_from(context, &data, &restore),
             Self::Migrate => migrate(context, &data).await,
@@ -210,60 +212,4 @@ async fn shell<C: HubCall>(data: &DataDir, call: C) -> Result<C::Output> {
         Err(failure) if failure.code == Code::Disconnected => Err(anyhow!(absent())),
         answer => Ok(answer?),
     }
-}
-
-async fn print_audit(context: &Context, data: &DataDir) -> Result<()> {
-    let hub_log: Option<Arc<dyn HubLog>> = match context.config()?.hub.cluster {
-        Some(services) => Some(cluster::hub_log(&services, &context.net()?).await?),
-        None => match check_used(context, data).map(|()| Store::open(&data.0, 0))? {
-            // Only one process can open the log, so ask the running hub for the entries.
-            Err(store::Error::Locked(_)) => None,
-            opened => Some(Arc::new(opened?)),
-        },
-    };
-    let mut next = Some(0);
-    let mut names = HashMap::new();
-    while let Some(after) = next {
-        let page = match &hub_log {
-            Some(hub_log) => audit::page(&**hub_log, after).await?,
-            None => shell(data, ShellAudit { after }).await?,
-        };
-        page.entries.iter().try_for_each(|entry| context.out.item(entry, line(entry, &mut names)))?;
-        next = page.next;
-    }
-    Ok(())
-}
-
-/// Formats one entry. `names` maps the ids of the accounts, sign-ins and hosts seen so far to their names.
-fn line(AuditEntry { time, account, what, .. }: &AuditEntry, names: &mut HashMap<String, String>) -> String {
-    use Audited::*;
-    names.extend(match what {
-        AccountCreated { name, .. } | AccountRenamed { name } => Some((account.to_string(), name.clone())),
-        SignedIn { session, device, .. } => Some((session.to_string(), device.clone())),
-        Enrolled { host, name } => Some((host.to_string(), name.clone())),
-        _ => None,
-    });
-    let name = |id: &dyn ToString| names.get(&id.to_string()).cloned().unwrap_or_else(|| id.to_string());
-    let text = match what {
-        AccountCreated { method, .. } => format!("account created ({method})"),
-        AccountRenamed { .. } => "account renamed".into(),
-        SignedIn { device, method, .. } => format!("signed in on {device} ({method})"),
-        SignedOut { session } => format!("signed out on {}", name(session)),
-        PasskeyLinkMade { session } => {
-            format!("passkey link made on {}", session.map_or("the hub's shell".into(), |it| name(&it)))
-        }
-        PasskeyAdded { device } => format!("passkey added on {device}"),
-        PasskeyRemoved => "passkey removed".into(),
-        Enrolled { host, .. } => format!("enrolled {}", name(host)),
-        Enabled { host } => format!("enabled {}", name(host)),
-        Disabled { host } => format!("disabled {}", name(host)),
-        Revoked { host } => format!("revoked {}", name(host)),
-        TunnelOpened { host, session, .. } => {
-            format!("tunnel opened from {} to {}", name(session), name(host))
-        }
-        TunnelClosed { host, by, code, reason, .. } => {
-            format!("tunnel to {} closed by the {by} ({code}). {reason}", name(host))
-        }
-    };
-    format!("{}  {}  {text}", time.with_timezone(&chrono::Local).format("%F %T"), name(account))
 }
