@@ -15,7 +15,7 @@ use futures_util::future::OptionFuture;
 use tokio::task::{JoinHandle, spawn_blocking};
 use uuid::Uuid;
 
-use super::{Progress, Remote, Transfer};
+use super::{CopyProgress, Remote, Transfer};
 use crate::{
     client::{self, Controller, Piece},
     drivers::workspace::{
@@ -106,7 +106,7 @@ impl Download {
         Ok(id)
     }
 
-    async fn fetch(&mut self, host: &Controller, progress: &mut Progress) -> Result<()> {
+    async fn fetch(&mut self, host: &Controller, progress: &mut CopyProgress) -> Result<()> {
         let (version, id) = match self.begun.clone() {
             Some(begun) => begun,
             None => {
@@ -134,7 +134,7 @@ impl Download {
                 Piece::Bytes(bytes) => {
                     file.write_all(&bytes).with_context(unwritable)?;
                     offset += bytes.len() as u64;
-                    progress.reach(offset);
+                    progress.advance_to(offset);
                     // Syncing in the background keeps the final sync short.
                     if offset % WRITE_BACK < bytes.len() as u64
                         && syncing.as_ref().is_none_or(JoinHandle::is_finished)
@@ -161,7 +161,7 @@ impl Download {
 }
 
 impl Transfer for Download {
-    async fn attempt(&mut self, host: &Controller, progress: &mut Progress) -> Result<()> {
+    async fn attempt(&mut self, host: &Controller, progress: &mut CopyProgress) -> Result<()> {
         let fetched = self.fetch(host, progress).await;
         if fetched.as_ref().is_err_and(|error| {
             error.downcast_ref::<client::Error>().is_some_and(|it| it.0.code == Code::Changed)

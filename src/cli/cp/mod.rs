@@ -1,7 +1,6 @@
 //! `daymark cp`: copies one file to or from the host, and resumes after a lost connection.
 
 mod download;
-mod progress;
 mod upload;
 
 use std::path::{Path, PathBuf};
@@ -9,13 +8,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, bail};
 use serde_json::json;
 
-use super::{Context, address};
+use super::{Context, address, progress::CopyProgress};
 use crate::{
     client::Controller,
     events::WorkspaceId,
     protocol::{Code, files::FileKind, methods::*},
 };
-use progress::Progress;
 
 #[derive(clap::Args)]
 #[command(
@@ -33,7 +31,7 @@ pub struct Cp {
 
 /// An upload or a download, which can be retried on a new tunnel.
 trait Transfer {
-    async fn attempt(&mut self, host: &Controller, progress: &mut Progress) -> Result<()>;
+    async fn attempt(&mut self, host: &Controller, progress: &mut CopyProgress) -> Result<()>;
     async fn cancel(&mut self, host: &Controller) -> Result<()>;
 }
 
@@ -93,7 +91,7 @@ fn parse_remote(path: &str) -> Option<(Option<&str>, &str)> {
 
 /// Runs the copy, reconnecting as needed, and returns the file's size.
 async fn copy(mut transfer: impl Transfer, context: &Context, mut host: Controller) -> Result<u64> {
-    let mut progress = Progress::new();
+    let mut progress = CopyProgress::default();
     let persist = async {
         while let Err(error) = transfer.attempt(&host, &mut progress).await {
             host = context.reconnect(error).await.map_err(|error| {
@@ -108,7 +106,7 @@ async fn copy(mut transfer: impl Transfer, context: &Context, mut host: Controll
         anyhow::Ok(())
     };
     tokio::select! {
-        done = persist => done.map(|()| progress.total),
+        done = persist => done.map(|()| progress.total()),
         _ = tokio::signal::ctrl_c() => {
             transfer.cancel(&host).await.context("Stopped, but the copy could not be cancelled")?;
             bail!("Cancelled. The target is untouched.")

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Progress, Remote, Transfer};
+use super::{CopyProgress, Remote, Transfer};
 use crate::{
     client::{self, Controller, Sender},
     events::{Sha256, TransferId},
@@ -98,7 +98,7 @@ impl Upload {
 }
 
 impl Transfer for Upload {
-    async fn attempt(&mut self, host: &Controller, progress: &mut Progress) -> Result<()> {
+    async fn attempt(&mut self, host: &Controller, progress: &mut CopyProgress) -> Result<()> {
         let transfer = match self.id {
             Some(id) => id,
             None => *self.id.insert(host.ask(self.request.clone()).await?.id),
@@ -112,7 +112,7 @@ impl Transfer for Upload {
             progress.begin(offset, self.request.size);
             let confirm = async {
                 while let UploadEvent::Stored { offset } = feed.expect().await? {
-                    progress.reach(offset);
+                    progress.advance_to(offset);
                 }
                 Ok(())
             };
