@@ -69,7 +69,7 @@ pub fn record() {
             message,
         );
         black_box(recorded.take());
-        recorded.finish(mailbox::Fate::Done(black_box(vec!["MessageAccepted"])), message);
+        recorded.finish(mailbox::Disposition::Done(black_box(vec!["MessageAccepted"])), message);
     });
     at_most("what the mailbox's record adds to a message", with - without, "ns", 1000.0);
 }

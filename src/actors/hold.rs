@@ -1,4 +1,4 @@
-//! The hold actor: it tells a workspace's browser who has it, and lets go when the browser ends.
+//! The hold actor. It tells a workspace's browser who holds it, and releases the hold when the browser exits.
 
 use std::sync::Arc;
 
@@ -18,8 +18,8 @@ use crate::{
 pub struct HoldActor {
     browsers: Arc<Browsers>,
     me: Handle<Self>,
-    /// While there is a holder, waits for the browser's end.
-    vigil: Option<AbortOnDropHandle<()>>,
+    /// While there is a holder, this task waits for the browser to exit.
+    exit_watcher: Option<AbortOnDropHandle<()>>,
 }
 
 impl Behaviour for HoldActor {
@@ -28,7 +28,7 @@ impl Behaviour for HoldActor {
     type Signal = NoSignal;
 
     fn new(browsers: &Arc<Browsers>, me: Handle<Self>) -> Self {
-        Self { browsers: browsers.clone(), me, vigil: None }
+        Self { browsers: browsers.clone(), me, exit_watcher: None }
     }
 
     fn priority(command: &Command) -> Priority {
@@ -38,7 +38,7 @@ impl Behaviour for HoldActor {
     fn publish(&mut self, Hold { holder }: &Hold) {
         let Some(browser) = self.browsers.find(WorkspaceId(self.me.stream.id)) else { return };
         browser.set_holder(holder.clone());
-        self.vigil = holder.as_ref().map(|holder| {
+        self.exit_watcher = holder.as_ref().map(|holder| {
             let me = self.me.clone();
             let id = Some(holder.id);
             let endings = browser.board().borrow().endings;
@@ -50,7 +50,7 @@ impl Behaviour for HoldActor {
     }
 
     fn is_live(&self) -> bool {
-        self.vigil.is_some()
+        self.exit_watcher.is_some()
     }
 }
 

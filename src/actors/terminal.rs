@@ -1,5 +1,5 @@
-//! The terminal actor: it starts or finds the keeper, and records how far the output gets and how it ends.
-//! Keystrokes and output go straight between a tunnel and the session, and never near the log.
+//! The terminal actor. It starts or finds the keeper, and records the output's progress and the exit.
+//! Keystrokes and output pass directly between a tunnel and the session, and are never logged.
 
 use std::{io, sync::Arc, time::Duration};
 
@@ -24,11 +24,11 @@ use crate::{
     store::{self, Store},
 };
 
-/// How long a terminal that is being ended waits for another machine to end what it started there.
+/// How long to wait for a remote machine to end the processes that a terminal started there.
 const REMOTE_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// `None` only after a panic.
-pub type Pending = Shared<BoxFuture<'static, Option<Arc<Session>>>>;
+/// A session that is being started or found. It resolves to `None` only after a panic.
+pub type PendingSession = Shared<BoxFuture<'static, Option<Arc<Session>>>>;
 
 #[derive(Clone)]
 pub struct Env {
@@ -44,14 +44,15 @@ impl Env {
 
 #[derive(strum::IntoStaticStr)]
 pub enum Signal {
-    Attach(oneshot::Sender<Pending>),
+    Attach(oneshot::Sender<PendingSession>),
 }
 
 pub struct TerminalActor {
     env: Env,
     me: Handle<Self>,
-    session: Option<Pending>,
-    /// The SSH connection that it runs behind. The catalogue forgets that before it closes a workspace's terminals.
+    session: Option<PendingSession>,
+    /// The workspace's SSH connection. It is remembered here because the catalogue forgets a removed
+    /// workspace before its terminals are closed.
     connection: Option<String>,
     watcher: Option<AbortOnDropHandle<()>>,
 }
@@ -65,7 +66,7 @@ impl Behaviour for TerminalActor {
         Self { env: env.clone(), me, session: None, connection: None, watcher: None }
     }
 
-    /// A terminal is how someone far away frees a full disk, so even opening one may use the reserve.
+    /// A remote user needs a terminal to free a full disk, so even opening one may use the reserve.
     fn priority(_: &Command) -> Priority {
         Priority::Essential
     }
@@ -82,7 +83,10 @@ impl Behaviour for TerminalActor {
             Event::TerminalStopping => drop(tokio::spawn(self.end())),
             Event::TerminalClosing => self.close(),
             Event::TerminalEnded { .. } => self.watcher = None,
-            Event::TerminalClosed => (self.session, self.watcher) = (None, None),
+            Event::TerminalClosed => {
+                self.session = None;
+                self.watcher = None;
+            }
             Event::OutputCheckpointed { .. } => {}
         }
     }
@@ -117,7 +121,7 @@ impl Lifecycle for TerminalActor {
 type Start = (WorkspaceId, Vec<String>, Size);
 
 impl TerminalActor {
-    fn session(&mut self, start: Option<Start>) -> Pending {
+    fn session(&mut self, start: Option<Start>) -> PendingSession {
         let Env { terminals, workspaces } = self.env.clone();
         let id = TerminalId(self.me.stream.id);
         let find = async move {
@@ -150,18 +154,17 @@ impl TerminalActor {
             loop {
                 let now = *progress.borrow_and_update();
                 let cursor = now.cursor;
-                let _ = me
-                    .call_as_host(
-                        now.ended
-                            .map_or(Command::Checkpoint { cursor }, |code| Command::Exit { code, cursor }),
-                    )
-                    .await;
+                let command = match now.ended {
+                    Some(code) => Command::Exit { code, cursor },
+                    None => Command::Checkpoint { cursor },
+                };
+                let _ = me.call_as_host(command).await;
                 let _ = progress.changed().await;
             }
         })));
     }
 
-    /// Ends the program and all that it started.
+    /// Ends the program and every process that it started.
     fn end(&mut self) -> impl Future<Output = Option<Arc<Session>>> + use<> {
         let session = self.session(None);
         let ssh = self.env.workspaces.ssh.clone();

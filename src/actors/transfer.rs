@@ -1,5 +1,5 @@
-//! The transfer actor: it lets one channel at a time carry the bytes, and puts an upload's part in
-//! place or removes it. Both are safe to do again after a crash.
+//! The transfer actor. It lets one channel at a time carry the bytes, and renames an upload's partial file
+//! into place or removes it. Both steps are idempotent, so recovery can repeat them.
 
 use tokio::sync::oneshot;
 use tokio_util::{
@@ -21,7 +21,8 @@ use crate::{
 
 #[derive(strum::IntoStaticStr)]
 pub enum Signal {
-    /// The token is cancelled when another claim comes, or the upload is given up.
+    /// Claims the upload for a channel. The token is cancelled by the next claim, or when the upload takes no
+    /// more bytes.
     Claim(oneshot::Sender<CancellationToken>),
 }
 
@@ -55,9 +56,13 @@ impl Behaviour for TransferActor {
             Event::DownloadBegan { .. } => self.downloading = true,
             Event::UploadVerified { .. } | Event::UploadAbandoned { .. } => {
                 let work = finish(self.workspaces.clone(), self.me.clone(), state.clone());
-                (self.work, self.claim) = (Some(AbortOnDropHandle::new(tokio::spawn(work))), None);
+                self.work = Some(AbortOnDropHandle::new(tokio::spawn(work)));
+                self.claim = None;
             }
-            Event::TransferEnded { .. } => (self.work, self.downloading) = (None, false),
+            Event::TransferEnded { .. } => {
+                self.work = None;
+                self.downloading = false;
+            }
             Event::UploadBegan { .. } | Event::ChunkStored { .. } => {}
         }
     }
@@ -68,7 +73,8 @@ impl Behaviour for TransferActor {
         let _ = reply.send(token);
     }
 
-    /// A channel that has been silent for so long that its actor leaves memory loses its claim, and resumes.
+    /// A claim does not keep the actor in memory. A channel that is silent until the eviction loses its
+    /// claim, and the controller resumes the upload.
     fn is_live(&self) -> bool {
         self.downloading || self.work.is_some()
     }
@@ -101,7 +107,7 @@ async fn finish(workspaces: Workspaces, me: Handle<TransferActor>, Transfer { ph
             .place_part(&part, if overwrite { Replacing::Anything } else { Replacing::Nothing })
             .await
         {
-            // The part is gone because it was renamed, just before a crash.
+            // The partial file is gone because it was renamed just before a crash.
             Err(Failure { code: Code::NotFound, .. })
                 if workspace.digest(&part.target).await == Ok(sha256) =>
             {
@@ -112,7 +118,7 @@ async fn finish(workspaces: Workspaces, me: Handle<TransferActor>, Transfer { ph
         }
     };
     let placed = match place().await {
-        // A whole upload is worth a new connection.
+        // The upload is complete, so retry once on a new connection.
         Err(Failure { code: Code::SshFailed, .. }) => place().await,
         placed => placed,
     };

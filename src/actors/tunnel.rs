@@ -21,28 +21,28 @@ use crate::{
     store::{self, Store},
 };
 
-/// The connection of a device that has been let in.
+/// The connection of an admitted device.
 pub struct Admitted {
     pub secure: Secure,
     pub welcome: Welcome,
     /// Starts to serve the call on a channel.
     pub serve: Box<dyn Fn(Channel) + Send + Sync>,
-    /// The thread of its socket. Running there, among its local tasks, spares each keystroke two hand-offs
-    /// and its echo a call to the kernel.
+    /// The socket's thread. Running the link there, as a local task, saves two thread switches for each
+    /// keystroke and a system call for its echo.
     pub thread: ArbiterHandle,
-    /// Gives the reason when the host wants the tunnel closed.
+    /// Resolves to the reason when the host wants the tunnel closed.
     pub until: BoxFuture<'static, Failure>,
 }
 
 #[derive(strum::IntoStaticStr)]
 pub enum Signal {
-    /// Comes just before `Open`. The sender is dropped once the tunnel is over.
+    /// Sent just before `Open`. The actor drops the sender when the tunnel has closed.
     Attach(Admitted, oneshot::Sender<()>),
 }
 
 pub struct TunnelActor {
     me: Handle<Self>,
-    /// Waits here until the opening is durable.
+    /// Holds the connection until `TunnelOpened` is durable.
     admitted: Option<Admitted>,
     link: Option<DropGuard>,
     over: Option<oneshot::Sender<()>>,
@@ -53,8 +53,8 @@ impl Behaviour for TunnelActor {
     type Env = ();
     type Signal = Signal;
 
-    /// Nothing comes for a tunnel that has closed.
-    const LINGER: Duration = Duration::ZERO;
+    /// A closed tunnel gets no more messages.
+    const IDLE_TIMEOUT: Duration = Duration::ZERO;
 
     fn new((): &(), me: Handle<Self>) -> Self {
         Self { me, admitted: None, link: None, over: None }
@@ -74,12 +74,16 @@ impl Behaviour for TunnelActor {
                 thread.spawn(stop.clone().run_until_cancelled_owned(work).map(drop));
                 self.link = Some(stop.drop_guard());
             }
-            Event::TunnelClosed { .. } => (self.link, self.over) = (None, None),
+            Event::TunnelClosed { .. } => {
+                self.link = None;
+                self.over = None;
+            }
         }
     }
 
     fn signal(&mut self, Signal::Attach(admitted, over): Signal) {
-        (self.admitted, self.over) = (Some(admitted), Some(over));
+        self.admitted = Some(admitted);
+        self.over = Some(over);
     }
 
     fn is_live(&self) -> bool {
@@ -105,7 +109,7 @@ async fn run(Admitted { mut secure, welcome, serve, until, .. }: Admitted, me: H
         Err(reason) => reason,
         Ok(()) => {
             let (link, work) = Link::new(secure, serve);
-            // As a task of its own, it is not looked at again for every frame.
+            // A separate task avoids polling this future for every frame.
             let _dismissal = AbortOnDropHandle::new(tokio::spawn(async move { link.close(until.await) }));
             work.await
         }

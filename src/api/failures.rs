@@ -12,7 +12,7 @@ impl<R: Into<Failure> + std::error::Error> From<Error<R>> for Failure {
             Error::Rejected(rejection) => rejection.into(),
             Error::Store(error) => error.into(),
             Error::Reused => Code::Conflict.because(error),
-            Error::Disowned => Code::Forbidden.because(error),
+            Error::AccessLost => Code::Forbidden.because(error),
             Error::Stopping => Code::ShuttingDown.because(error),
             Error::Full(_) => Code::Overloaded.because(error),
             Error::Crashed => Code::OutcomeUnknown.because(error),

@@ -9,12 +9,12 @@ use super::{Deadline, Draft, Key, Kind, Lifetimes, Machine, SessionId, Stamp, Ti
 
 pub const SESSION_LIFE: TimeDelta = TimeDelta::days(30);
 const LINK_LIFE: TimeDelta = TimeDelta::minutes(10);
-/// Past this many sign-ins or links, the oldest ends.
+/// Past `MAX_SESSIONS` sign-ins or `MAX_LINKS` links, the oldest one ends.
 const MAX_SESSIONS: usize = 256;
 const MAX_LINKS: usize = 16;
 const MAX_PASSKEYS: usize = 64;
 const MAX_MACHINES: usize = 1000;
-/// Revoked credentials are remembered, to tell a host that was away.
+/// Revoked credentials are remembered, so that a host that was offline learns of its revocation.
 const REMEMBERED_REVOCATIONS: usize = 1000;
 pub const MAX_NAME: usize = 100;
 /// The longest e-mail address.
@@ -35,17 +35,17 @@ pub enum Method {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Account {
-    /// Empty until it is created.
+    /// Empty until the account is created.
     pub name: String,
     pub method: Method,
     /// Oldest first.
     pub sessions: Vec<Session>,
-    /// By the digest of the credential's id.
+    /// Keyed by the digest of the credential's id.
     pub passkeys: BTreeMap<Key, Passkey>,
     links: VecDeque<Link>,
-    /// By the host's public key.
+    /// Keyed by the host's public key.
     pub machines: BTreeMap<Key, Enrolled>,
-    /// The key and the credential's digest of each.
+    /// The host key and the credential's digest of each revoked enrollment, newest first.
     revoked: VecDeque<(Key, Key)>,
 }
 
@@ -61,16 +61,16 @@ pub struct Session {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Passkey {
     pub device: String,
-    /// Its public key and counter, in the JSON of webauthn-rs.
+    /// The passkey's public key and counter, in the JSON format of webauthn-rs.
     pub credential: String,
     pub added: Time,
 }
 
-/// Adds one passkey.
+/// A single-use link that lets its holder add a passkey.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Link {
     digest: Key,
-    /// None if it came from the hub's shell.
+    /// The session that made the link, or `None` if it was made from the hub's command line.
     by: Option<SessionId>,
     expires: Time,
 }
@@ -131,7 +131,7 @@ pub enum Command {
     Rename {
         name: String,
     },
-    /// The log has come from a backup, since which any sign-in may have been ended.
+    /// The log was restored from a backup. Any session may have been ended since, so all are signed out.
     Restore,
 }
 
@@ -251,7 +251,10 @@ impl Machine for Account {
 
     fn evolve(&mut self, event: &Event, Stamp { time, .. }: Stamp) {
         match event.clone() {
-            Event::AccountCreated { method, name } => (self.method, self.name) = (method, name),
+            Event::AccountCreated { method, name } => {
+                self.method = method;
+                self.name = name;
+            }
             Event::AccountRenamed { name } => self.name = name,
             Event::SignedIn { id, digest, device, expires, .. } => {
                 self.sessions.retain(|session| session.expires > time);
@@ -266,7 +269,8 @@ impl Machine for Account {
                 self.links.truncate(MAX_LINKS);
             }
             Event::PasskeyAdded { link, id, device, credential } => {
-                // Each start prints a set-up link until one is used, and the others must not outlive it.
+                // Every start of the hub prints a new set-up link. Once a passkey is added, all of those stop
+                // working.
                 self.links.retain(|it| Some(it.digest) != link && it.by.is_some());
                 self.passkeys.insert(id, Passkey { device, credential, added: time });
             }
@@ -318,12 +322,12 @@ impl Account {
         good.then_some(()).ok_or(Rejection::LinkInvalid)
     }
 
-    /// Whether devices may reach a host.
+    /// Checks that devices may reach a host.
     pub fn check_machine(&self, host: Key) -> Result<(), Rejection> {
         self.machine(host)?.enabled.then_some(()).ok_or(Rejection::Disabled)
     }
 
-    /// Whether a host may connect with the credential of this digest.
+    /// Checks that a host may connect with the credential that has this digest.
     pub fn check_credential(&self, host: Key, digest: Key) -> Result<(), Rejection> {
         match self.machines.get(&host) {
             _ if self.revoked.iter().any(|(_, revoked)| *revoked == digest) => Err(Rejection::Revoked),

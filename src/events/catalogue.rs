@@ -12,19 +12,20 @@ const MAX_SITES: usize = 1000;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Catalogue {
     pub workspaces: BTreeMap<WorkspaceId, Workspace>,
-    /// Of every worktree, removed ones too, so that a grant still reaches their conversations.
+    /// The parent of every worktree. Removed worktrees stay, so that a grant still covers their
+    /// conversations.
     parents: BTreeMap<WorkspaceId, WorkspaceId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Workspace {
-    /// The SSH connection behind which it is, unless it is on the host.
+    /// The name of the workspace's SSH connection, or `None` if it is on the host.
     pub connection: Option<String>,
     pub path: String,
-    /// By agent, the model and mode last chosen here. New conversations start with them.
+    /// The model and mode last chosen here, for each agent. New conversations start with them.
     pub choices: BTreeMap<String, Choices>,
     pub worktree: Option<Worktree>,
-    /// Those that the owner has let agents visit.
+    /// The sites that the owner has allowed agents to visit.
     pub sites: BTreeSet<String>,
 }
 
@@ -62,13 +63,13 @@ pub enum Rejection {
 }
 
 impl Catalogue {
-    /// The id follows from the place, so a folder that is added again gets its conversations back.
+    /// The id is derived from the location, so a folder that is added again gets its conversations back.
     pub fn id_of(connection: Option<&str>, path: &str) -> WorkspaceId {
         let url = connection.map_or_else(|| format!("file://{path}"), |name| format!("ssh://{name}{path}"));
         WorkspaceId(uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_URL, url.as_bytes()))
     }
 
-    /// A workspace, and then each that it is a worktree of.
+    /// Yields a workspace, then the workspace that it is a worktree of, and so on.
     pub fn lineage(&self, id: WorkspaceId) -> impl Iterator<Item = WorkspaceId> {
         std::iter::successors(Some(id), |id| self.parents.get(id).copied()).take(self.parents.len() + 1)
     }

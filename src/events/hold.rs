@@ -1,4 +1,5 @@
-//! The hold on one workspace's browser: who has it, and why they let go. What they do never comes here.
+//! The hold on one workspace's browser: who has control, and why it was released. Their input is never
+//! logged.
 
 use serde::{Deserialize, Serialize};
 
@@ -16,9 +17,9 @@ pub struct Hold {
 pub struct Holder {
     pub id: HoldId,
     pub device: DeviceId,
-    /// The device's name, for telling the next.
+    /// The device's name, which is shown to another device that tries to take the hold.
     pub name: String,
-    /// Whose tabs are being driven.
+    /// The conversation whose tabs are being controlled.
     pub conversation: Option<ConversationId>,
 }
 
@@ -35,11 +36,12 @@ pub enum Reason {
 
 #[derive(strum::IntoStaticStr)]
 pub enum Command {
-    /// `resume` names a hold of the same device, whose tunnel the host may not yet know to be dead.
+    /// `resume` names an earlier hold of the same device, whose dead tunnel the host may not have noticed
+    /// yet.
     Take { holder: Holder, resume: Option<HoldId> },
-    /// Ends that hold, or with no `id` any.
+    /// Releases the hold `id`, or any hold if there is no `id`.
     Release { id: Option<HoldId>, reason: Reason },
-    /// Erases the past holds, unless one lasts or the stream has moved on from that revision.
+    /// Erases the past holds, unless a hold is active or the stream has grown past `through`.
     Expire { through: Revision },
 }
 
@@ -90,7 +92,7 @@ impl Machine for Hold {
         };
     }
 
-    fn at_work(&self, _: StreamId) -> Option<CommandId> {
+    fn active_command(&self, _: StreamId) -> Option<CommandId> {
         self.holder.as_ref().map(|holder| CommandId(holder.id.0))
     }
 

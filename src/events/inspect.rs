@@ -1,4 +1,4 @@
-//! What an inspector is told of each kind of state and command.
+//! How the inspector describes a state and a command.
 
 use std::fmt::Display;
 
@@ -17,7 +17,7 @@ use super::{
 };
 
 pub trait Inspect: Machine {
-    /// A few words by which a person knows this stream from others of its kind.
+    /// A short caption that distinguishes this stream from others of its kind.
     fn caption(&self) -> String {
         String::new()
     }
@@ -26,15 +26,15 @@ pub trait Inspect: Machine {
         None
     }
 
-    /// Shown among the fields of the state, although it is worked out from them.
+    /// A status that is derived from the state, and is shown as if it were one of its fields.
     fn derived_status(&self) -> Option<Status> {
         None
     }
 
-    /// Hides what a past state holds of records that have been deleted since.
+    /// Removes from a past state the content of records that have since been deleted.
     fn hide(&mut self, _deleted: &Deleted) {}
 
-    /// Ids and sizes only, never anyone's text.
+    /// Summarizes a queued command. It must give only ids and sizes, never anyone's text.
     fn summary(_command: &Self::Command) -> String {
         String::new()
     }

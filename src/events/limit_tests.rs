@@ -1,4 +1,4 @@
-//! Each machine at the limits of `docs/limits.md`, and one past them.
+//! Tests each machine at the limits of `docs/limits.md`, and one past them.
 
 use std::fmt::Debug;
 
@@ -14,7 +14,7 @@ use super::{
     *,
 };
 
-/// Unlike `given`, it does not put each state through the codec, which a thousand commands would make slow.
+/// Applies commands. Unlike `given`, it skips the codec, which would be slow for a thousand commands.
 fn after<M: Machine>(mut state: M, commands: impl IntoIterator<Item = M::Command>) -> M {
     for command in commands {
         for event in decide(&state, command, Stamp::default()).unwrap() {
@@ -24,7 +24,7 @@ fn after<M: Machine>(mut state: M, commands: impl IntoIterator<Item = M::Command
     state
 }
 
-/// `command(limit)` is taken, and `command(limit + 1)` is not.
+/// Asserts that `command(limit)` is accepted and `command(limit + 1)` is rejected.
 #[track_caller]
 fn size<M: Machine<Event: Debug, Rejection: PartialEq>>(
     state: &M,
@@ -36,7 +36,7 @@ fn size<M: Machine<Event: Debug, Rejection: PartialEq>>(
     assert_eq!((at, over), (None, Some(rejection)));
 }
 
-/// So many commands are taken, and the next is not.
+/// Asserts that `limit` commands are accepted and the next is rejected.
 #[track_caller]
 fn count<M: Machine<Rejection: PartialEq>>(
     state: M,
@@ -65,7 +65,7 @@ fn report(report: Report) -> Command {
     Command::Report { launch: 0, report }
 }
 
-/// A turn is running.
+/// A conversation with a running turn.
 fn conversation() -> Conversation {
     let (workspace, agent, choices, parent) = Default::default();
     let ready = report(Report::Ready { session: "session".into(), resumed: true });
@@ -134,7 +134,7 @@ fn prompts_and_the_text_of_a_form() {
     size(&asking, 1 << 20, fill, Rejection::BadAnswer("The field `key` takes at most 1 MiB.".into()));
 }
 
-/// `name` gives a text back whole at the limit, and cut one past it.
+/// Asserts that `name` returns a text of `limit` bytes whole, and truncates a longer one.
 #[track_caller]
 fn cut(limit: usize, name: impl Fn(String) -> String) {
     let names = [limit, limit + 1].map(|bytes| name("x".repeat(bytes)));

@@ -1,8 +1,8 @@
 //! Pure state machines, one per kind of stream. Nothing here does I/O, reads a clock or draws a
 //! random number, so folding a stream's events always gives the same state.
 //!
-//! Events are stored with bincode, which knows fields and variants only by their place. A released
-//! event never changes: add a variant at the end instead, with its golden bytes.
+//! Events are stored with bincode, which identifies fields and variants only by position. A released event
+//! never changes: add a variant at the end instead, with its golden bytes.
 
 pub mod access;
 pub mod account;
@@ -34,12 +34,12 @@ pub(crate) use kinds::with_machine;
 pub use kinds::{HubKind, Kind, Owner};
 pub use stream::StreamId;
 
-/// An event's place in its stream. The first is 1, and 0 means "before any".
+/// An event's position in its stream. The first is 1, and 0 means "before any".
 pub type Revision = u64;
 
 pub type Time = DateTime<Utc>;
 
-/// Where in its stream an event stands, when it happened, and whether it was asked for through a hub.
+/// An event's revision and time, and whether its command came through a hub.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Stamp {
     pub revision: Revision,
@@ -47,7 +47,7 @@ pub struct Stamp {
     pub relayed: bool,
 }
 
-/// What can be written to the log and read back.
+/// A value that can be written to the log and read back.
 pub trait Stored: Serialize + DeserializeOwned + Clone + PartialEq + Send + Sync + 'static {}
 
 impl<T: Serialize + DeserializeOwned + Clone + PartialEq + Send + Sync + 'static> Stored for T {}
@@ -95,11 +95,11 @@ pub trait Machine: Stored + Default {
 
     /// The id of the command whose work is in progress. It is recorded as the origin of the events that the
     /// host writes by itself.
-    fn at_work(&self, _stream: StreamId) -> Option<CommandId> {
+    fn active_command(&self, _stream: StreamId) -> Option<CommandId> {
         None
     }
 
-    /// Whether `event` is a tombstone, which erases all that came before it.
+    /// Whether `event` is a tombstone, which erases every earlier event of its stream.
     fn erases(_event: &Self::Event) -> bool {
         false
     }
@@ -143,8 +143,8 @@ pub fn event_types() -> impl Iterator<Item = &'static str> {
     <Kind as strum::VariantArray>::VARIANTS.iter().flat_map(of).copied()
 }
 
-/// A decision in the making. It reads as the state that its events so far would give, so each rule
-/// sees what the rule before it did.
+/// A decision in progress. It dereferences to the state after the events emitted so far, so each rule sees
+/// the result of the rule before it.
 pub struct Draft<M: Machine> {
     state: M,
     stamp: Stamp,
@@ -163,7 +163,7 @@ impl<M: Machine> Draft<M> {
         self.stamp.time
     }
 
-    /// Work that began now would be interrupted at once.
+    /// Whether the host is shutting down, so that new work would be interrupted at once.
     pub fn host_is_stopping(&self) -> bool {
         self.host_is_stopping
     }
@@ -187,7 +187,8 @@ impl<M: Machine> std::ops::Deref for Draft<M> {
     }
 }
 
-/// The events that `command` leads to from `state`, given the stream's head and the time in `stamp`.
+/// Returns the events that `command` leads to from `state`. `stamp` has the stream's last revision and the
+/// time.
 pub fn decide<M: Machine>(
     state: &M,
     command: M::Command,
@@ -205,7 +206,7 @@ pub fn decide_while_stopping<M: Machine>(
     Draft { state: state.clone(), stamp, events: Vec::new(), host_is_stopping: true }.decide(command)
 }
 
-/// `text` on one line of at most `limit` bytes, for titles and names.
+/// Shortens `text` to one line of at most `limit` bytes, for a title or a name.
 pub fn label(text: &str, limit: usize) -> String {
     let text = text.trim();
     let cut = text.len() > limit;

@@ -1,4 +1,4 @@
-//! One tunnel through a hub: its ticket, that it opened, and who closed it. No frame comes here.
+//! One tunnel through a hub: its ticket, its opening, and who closed it. Frames are never logged.
 
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
@@ -7,7 +7,7 @@ use super::{AccountId, Deadline, Draft, Key, Kind, Lifetimes, Machine, SessionId
 
 const TICKET_LIFE: TimeDelta = TimeDelta::seconds(60);
 
-/// Who may reach which host.
+/// The session that may use a ticket, and the host that the ticket leads to.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Route {
     pub account: AccountId,

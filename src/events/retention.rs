@@ -1,4 +1,4 @@
-//! The tombstones of expired streams. Nothing else is left of those.
+//! The tombstones of expired streams, which are all that remains of those streams.
 
 use std::{collections::BTreeMap, convert::Infallible};
 
@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::{Deadline, Draft, Kind, Lifetimes, Machine, Revision, Stamp};
 
-/// Streams that one tombstone names. With this many, it is still no blob.
+/// The most streams that one tombstone names. At this size the event is still stored inline, not as a blob.
 pub const MAX_NAMED: usize = 128;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -23,7 +23,7 @@ pub enum Command {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 pub enum Event {
-    /// `through` has the id and the last revision of each.
+    /// `through` maps the id of each expired stream to its last revision.
     StreamsExpired { kind: Kind, through: BTreeMap<Uuid, Revision> },
 }
 

@@ -1,5 +1,4 @@
-//! A terminal: that it was opened, how far its output got, and how it ended. What is typed and
-//! what is printed never come here.
+//! A terminal: its opening, the progress of its output, and its exit. Input and output are never logged.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,10 +6,10 @@ use super::{CommandId, Deadline, Draft, Kind, Lifetimes, Machine, Stamp, StreamI
 
 const MAX_COLS: u16 = 1000;
 const MAX_ROWS: u16 = 500;
-/// Bytes of a command line.
+/// The most bytes in a command line.
 pub const MAX_COMMAND: usize = 128 << 10;
 
-/// In characters.
+/// A terminal's size in characters.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Size {
@@ -31,7 +30,7 @@ pub struct Terminal {
     pub workspace: WorkspaceId,
     pub title: String,
     pub opened: Time,
-    /// It was opened through a hub.
+    /// Whether the terminal was opened through a hub.
     pub relayed: bool,
     /// Bytes of output, as of the last checkpoint.
     pub cursor: u64,
@@ -42,9 +41,9 @@ pub enum Phase {
     #[default]
     Unopened,
     Running,
-    /// With no code if its end was not seen, as after a reboot.
+    /// Holds the exit code, or `None` if the exit was not seen, as after a reboot.
     Ended(Option<u8>),
-    /// Someone closed it, and its process and output have yet to go.
+    /// The terminal was closed, and its process and output have yet to be removed.
     Closing,
     Closed,
 }
@@ -79,7 +78,7 @@ pub enum Event {
         command: Vec<String>,
         size: Size,
     },
-    /// A new life of the actor looks for the keeper. It never starts the command again.
+    /// A newly loaded actor looks for the keeper. It never starts the command again.
     TerminalSought,
     OutputCheckpointed {
         cursor: u64,
@@ -147,14 +146,17 @@ impl Machine for Terminal {
             }
             Event::TerminalSought | Event::TerminalStopping => {}
             Event::OutputCheckpointed { cursor } => self.cursor = cursor,
-            Event::TerminalEnded { code, cursor } => (self.phase, self.cursor) = (Phase::Ended(code), cursor),
+            Event::TerminalEnded { code, cursor } => {
+                self.phase = Phase::Ended(code);
+                self.cursor = cursor;
+            }
             Event::TerminalClosing => self.phase = Phase::Closing,
             Event::TerminalClosed => self.phase = Phase::Closed,
         }
     }
 
-    /// The change that opened it gave the stream its id.
-    fn at_work(&self, stream: StreamId) -> Option<CommandId> {
+    /// The stream's id is the id of the command that opened the terminal.
+    fn active_command(&self, stream: StreamId) -> Option<CommandId> {
         Some(CommandId(stream.id))
     }
 

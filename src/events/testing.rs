@@ -1,4 +1,4 @@
-//! Given, when, then for state machines. Every event and state also goes through the codec.
+//! A given/when/then harness for state machines. It also round-trips every event and state through the codec.
 
 use std::fmt::Debug;
 
@@ -10,7 +10,7 @@ use crate::store::codec;
 pub struct Scenario<M: Machine> {
     pub state: M,
     stamp: Stamp,
-    /// What the last command gave.
+    /// The result of the last command.
     outcome: Result<Vec<M::Event>, M::Rejection>,
 }
 
@@ -46,7 +46,7 @@ impl<M: Machine<Event: Debug, Rejection: PartialEq> + Debug> Scenario<M> {
         self
     }
 
-    /// What a new host does with this stream.
+    /// Runs the recovery command, as a new host would.
     pub fn restart(self) -> Self {
         let recovery = self.state.recovery();
         recovery.into_iter().fold(self, Self::and)

@@ -1,4 +1,4 @@
-//! One upload or download. The host owns an upload's offset: it moves only once the bytes are on disk.
+//! One upload or download. An upload's offset advances only once the bytes are on the host's disk.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +9,7 @@ pub struct Transfer {
     pub phase: Phase,
     pub file: File,
     pub offset: u64,
-    /// When it last moved.
+    /// The time of the last event.
     pub active: Time,
 }
 
@@ -26,18 +26,19 @@ pub struct File {
 pub enum Phase {
     #[default]
     Unbegun,
-    /// `source` is the digest of what the controller calls the file that it sends.
+    /// `source` is a digest that identifies the controller's file, so that sending it again resumes this
+    /// upload.
     Uploading {
         overwrite: bool,
         source: Key,
     },
-    /// All is there and checked, and is about to be renamed into place, or has just been.
+    /// The upload is complete and verified. It is about to be renamed into place, or just has been.
     Placing {
         overwrite: bool,
         sha256: Key,
     },
     Downloading,
-    /// An upload has failed, and its part has yet to be removed.
+    /// The upload has failed, and its partial file has yet to be removed.
     Discarding(Ending),
     Ended(Ending),
 }
@@ -111,8 +112,8 @@ pub enum Rejection {
 }
 
 impl Transfer {
-    /// Why an upload can take no more, if it cannot.
-    fn open(&self) -> Result<(), Rejection> {
+    /// Fails, with the reason, if the upload accepts no more data.
+    fn check_accepts_data(&self) -> Result<(), Rejection> {
         match self.phase {
             Phase::Uploading { .. } | Phase::Placing { .. } => Ok(()),
             Phase::Discarding(ending) | Phase::Ended(ending) => Err(Rejection::Ended(ending)),
@@ -151,7 +152,7 @@ impl Machine for Transfer {
             (Uploading { .. }, Command::Verify { .. }) => {
                 Event::UploadAbandoned { ending: Ending::WrongDigest }
             }
-            (_, Command::Store { .. } | Command::Verify { .. }) => return transfer.open(),
+            (_, Command::Store { .. } | Command::Verify { .. }) => return transfer.check_accepts_data(),
 
             (Placing { .. }, Command::End(ending @ Ending::Completed))
             | (Downloading, Command::End(ending)) => Event::TransferEnded { ending },
@@ -175,10 +176,13 @@ impl Machine for Transfer {
         self.active = stamp.time;
         match event.clone() {
             Event::UploadBegan { file, overwrite, source } => {
-                (self.phase, self.file) = (Phase::Uploading { overwrite, source }, file)
+                self.phase = Phase::Uploading { overwrite, source };
+                self.file = file;
             }
             Event::DownloadBegan { file, offset } => {
-                (self.phase, self.file, self.offset) = (Phase::Downloading, file, offset)
+                self.phase = Phase::Downloading;
+                self.file = file;
+                self.offset = offset;
             }
             Event::ChunkStored { offset } => self.offset = offset,
             Event::UploadVerified { sha256 } => {
@@ -195,12 +199,12 @@ impl Machine for Transfer {
         }
     }
 
-    /// An upload that is still coming needs none: it waits on disk for its controller.
-    /// The change that began an upload gave the stream its id.
-    fn at_work(&self, stream: StreamId) -> Option<CommandId> {
+    /// The stream's id is the id of the command that began the upload.
+    fn active_command(&self, stream: StreamId) -> Option<CommandId> {
         Some(CommandId(stream.id))
     }
 
+    /// An upload that is still receiving needs no recovery. It waits on disk for its controller.
     fn recovery(&self) -> Option<Command> {
         matches!(self.phase, Phase::Downloading | Phase::Placing { .. } | Phase::Discarding(_))
             .then_some(Command::Recover)

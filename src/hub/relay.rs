@@ -52,7 +52,7 @@ impl Behaviour for RelayActor {
     type Env = ();
     type Signal = NoSignal;
 
-    const LINGER: Duration = Duration::ZERO;
+    const IDLE_TIMEOUT: Duration = Duration::ZERO;
 
     fn new((): &(), _: Handle<Self>) -> Self {
         Self { open: false }

@@ -3,7 +3,7 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
-    sync::Weak,
+    sync::{Arc, Weak},
     time::Duration,
 };
 
@@ -44,16 +44,7 @@ impl Deadlines {
         let mut queue = self.0.subscribe();
         async move {
             while queue.wait_for(|queue| queue.earliest().is_some()).await.is_ok() {
-                let Some(wait) = registry.upgrade().map(|registry| {
-                    let now = registry.log.now();
-                    for stream in registry.deadlines.take_due(now) {
-                        registry.get(stream).wake_for_deadline();
-                    }
-                    let next = queue.borrow_and_update().earliest();
-                    next.and_then(|next| (next - now).to_std().ok()).unwrap_or_default()
-                }) else {
-                    return;
-                };
+                let Some(wait) = registry.upgrade().map(|registry| wake_due(&registry)) else { return };
                 let _ = timeout(wait.min(CLOCK_CHECK), queue.changed()).await;
             }
         }
@@ -72,6 +63,16 @@ impl Deadlines {
         });
         due
     }
+}
+
+/// Wakes the actors whose deadline has passed, and returns the time until the next deadline.
+fn wake_due<B: Behaviour>(registry: &Arc<Registry<B>>) -> Duration {
+    let now = registry.log.now();
+    for stream in registry.deadlines.take_due(now) {
+        registry.get(stream).wake_for_deadline();
+    }
+    let next = registry.deadlines.0.borrow().earliest();
+    next.and_then(|next| (next - now).to_std().ok()).unwrap_or_default()
 }
 
 impl Queue {

@@ -1,4 +1,4 @@
-//! The actors of one kind, and the handle that is the only way to reach one.
+//! The registry of one kind's actors, and the handle through which an actor is reached.
 
 use std::{
     collections::HashMap,
@@ -29,14 +29,15 @@ pub struct Registry<B: Behaviour> {
     pub(super) lifetimes: Lifetimes,
     pub(super) deadlines: Deadlines,
     arbiter: ArbiterHandle,
-    /// One lock for posting and for leaving memory, so no message is left with an actor that has gone.
+    /// The actors in memory. Posting and eviction share this lock, so that no message is lost with an evicted
+    /// actor.
     pub(super) actors: Mutex<HashMap<StreamId, Resident<B>>>,
     /// Each actor holds this for reading, from deciding a command until it has published the result.
     pub(super) deciding: RwLock<()>,
     stopping: AtomicBool,
 }
 
-/// Names an actor, whether or not it is in memory.
+/// The address of an actor, whether or not it is in memory.
 pub struct Handle<B: Behaviour> {
     pub(super) registry: Arc<Registry<B>>,
     pub stream: StreamId,
@@ -72,13 +73,13 @@ impl<B: Behaviour> Registry<B> {
         self.actors.lock().keys().map(|&stream| self.get(stream)).collect()
     }
 
-    /// From now on its actors refuse new work, including what already waits in their mailboxes.
+    /// Makes the actors refuse new work from now on, including work that is already in their mailboxes.
     pub fn begin_stopping(&self) {
         self.stopping.store(true, Ordering::SeqCst);
     }
 
-    /// Begins stopping if `is_idle` says so, and returns its answer. It is asked while no actor is in the
-    /// middle of a command, so no work can begin between the answer and the stop.
+    /// Begins stopping if `is_idle` returns true, and returns that result. `is_idle` runs while no actor is
+    /// in the middle of a command, so no work can begin between the check and the stop.
     pub async fn begin_stopping_if(&self, is_idle: impl FnOnce() -> bool) -> bool {
         let _exclusive = self.deciding.write().await;
         let idle = is_idle();
@@ -94,24 +95,25 @@ impl<B: Behaviour> Registry<B> {
 }
 
 impl<B: Behaviour> Handle<B> {
-    /// Queues a command at once. It runs whether or not anyone waits for the outcome.
+    /// Queues a command at once, and returns a future of its outcome. The command runs even if that is
+    /// dropped.
     pub fn call(&self, command: Command<B>, cause: Cause) -> impl Future<Output = Outcome<B>> + use<B> {
         let (reply, outcome) = oneshot::channel();
         self.request(Message::Command(command, cause, reply), outcome)
     }
 
-    /// A command that the host gives by itself.
+    /// Like [`Self::call`], for a command that no device caused.
     pub fn call_as_host(&self, command: Command<B>) -> impl Future<Output = Outcome<B>> + use<B> {
         self.call(command, Cause::default())
     }
 
-    /// Brings the actor into memory, which settles what an earlier life left unfinished.
+    /// Loads the actor, which runs its recovery and schedules its deadline.
     pub fn load(&self) -> impl Future<Output = Outcome<B>> + use<B> {
         let (reply, outcome) = oneshot::channel();
-        self.request(Message::Rouse(reply), outcome)
+        self.request(Message::Load(reply), outcome)
     }
 
-    /// False if the mailbox is full.
+    /// Queues a signal. Returns false if the mailbox is full.
     pub fn signal(&self, signal: B::Signal) -> bool {
         self.post(Message::Signal(signal))
     }
@@ -146,8 +148,8 @@ impl<B: Behaviour> Handle<B> {
         self.registry.actors.lock().get_mut(&self.stream).map(work)
     }
 
-    /// Takes the actor out of the registry, unless it is paused or a message has come meanwhile.
-    pub(super) fn leave(&self) -> bool {
+    /// Removes the actor from the registry and returns true, unless it is paused or has a message.
+    pub(super) fn evict_if_idle(&self) -> bool {
         let mut actors = self.registry.actors.lock();
         let idle = actors.get(&self.stream).is_some_and(|it| it.mailbox.is_idle() && it.pause.is_none());
         idle && actors.remove(&self.stream).is_some()

@@ -1,4 +1,4 @@
-//! Looking into the actors of one kind, and pausing one. Nothing here waits for an actor or the log.
+//! Inspects, pauses and steps the actors of one kind. Only `load` waits for an actor or the log.
 
 use std::{
     sync::Arc,
@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Behaviour, Registry,
-    mailbox::{Fate, Past},
+    mailbox::{Disposition, Handled},
     resident::{CAPACITY, Label, Message, Pause, Resident},
 };
 use crate::{
@@ -22,16 +22,16 @@ use crate::{
 
 const STUCK_AFTER: Duration = Duration::from_secs(5);
 
-/// A registry, whatever its kind.
+/// The inspector's view of a registry of any kind.
 pub trait Actors: Send + Sync {
     fn list(&self) -> Vec<ActorInfo>;
-    /// With its messages and its state.
+    /// Describes one actor, with its messages and its state.
     fn examine(&self, actor: StreamId) -> Option<ActorInfo>;
     fn load(self: Arc<Self>, actor: StreamId) -> BoxFuture<'static, anyhow::Result<()>>;
-    /// The token is cancelled when the pause ends.
+    /// Pauses an actor. The returned token is cancelled when the pause ends.
     fn pause(&self, actor: StreamId) -> Result<CancellationToken, Failure>;
     fn step(&self, actor: StreamId) -> Result<oneshot::Receiver<Handling>, Failure>;
-    /// Ends the pause that has this token or, with none, any.
+    /// Ends the pause that has this token, or any pause if none is given.
     fn resume(&self, actor: StreamId, pause: Option<&CancellationToken>);
 }
 
@@ -41,17 +41,17 @@ pub fn absent(actor: StreamId) -> Failure {
 
 impl<B: Behaviour> Actors for Registry<B> {
     fn list(&self) -> Vec<ActorInfo> {
-        self.actors.lock().iter().map(|(&actor, resident)| resident.outline(actor)).collect()
+        self.actors.lock().iter().map(|(&actor, resident)| resident.summary(actor)).collect()
     }
 
     fn examine(&self, actor: StreamId) -> Option<ActorInfo> {
         let actors = self.actors.lock();
         let resident = actors.get(&actor)?;
-        let mut info = resident.outline(actor);
+        let mut info = resident.summary(actor);
         let fold = resident.fold.clone();
         info.recent = resident.mailbox.recent.iter().map(Into::into).collect();
         for (message, label, since) in &resident.mailbox.queue {
-            let mut letter = label.letter(since);
+            let mut letter = label.describe(since);
             if let Message::Command(command, ..) = message {
                 letter.summary = B::Machine::summary(command);
             }
@@ -72,7 +72,7 @@ impl<B: Behaviour> Actors for Registry<B> {
         if resident.pause.is_some() {
             return Err(Code::Busy.because(format!("{actor} is paused already.")));
         }
-        resident.pause = Some(Pause { step: None, _over: over.clone().drop_guard() });
+        resident.pause = Some(Pause { step: None, _ended: over.clone().drop_guard() });
         Ok(over)
     }
 
@@ -95,7 +95,7 @@ impl<B: Behaviour> Actors for Registry<B> {
 
     fn resume(&self, actor: StreamId, pause: Option<&CancellationToken>) {
         let mut actors = self.actors.lock();
-        // A pause that has ended may have been followed by another, which is not its to end.
+        // A cancelled token belongs to an earlier pause, and must not end the current one.
         if let Some(resident) = actors.get_mut(&actor).filter(|_| pause.is_none_or(|it| !it.is_cancelled())) {
             resident.pause = None;
             resident.wake();
@@ -104,7 +104,7 @@ impl<B: Behaviour> Actors for Registry<B> {
 }
 
 impl<B: Behaviour> Resident<B> {
-    fn outline(&self, actor: StreamId) -> ActorInfo {
+    fn summary(&self, actor: StreamId) -> ActorInfo {
         let mailbox = &self.mailbox;
         let totals = &self.mailbox.totals;
         let state = self.fold.as_ref().map(|fold| &fold.state);
@@ -125,9 +125,9 @@ impl<B: Behaviour> Resident<B> {
             ran_us: totals.ran.as_micros() as u64,
             paused: self.pause.is_some(),
             pausable: true,
-            stuck: mailbox.in_hand.as_ref().is_some_and(|(.., since)| since.elapsed() >= STUCK_AFTER),
+            stuck: mailbox.current.as_ref().is_some_and(|(.., since)| since.elapsed() >= STUCK_AFTER),
             saturated: mailbox.queue.len() >= CAPACITY / 4 * 3,
-            in_hand: mailbox.in_hand.as_ref().map(|(label, _, since)| label.letter(since)),
+            in_hand: mailbox.current.as_ref().map(|(label, _, since)| label.describe(since)),
             queued: Vec::new(),
             recent: Vec::new(),
             state: None,
@@ -136,19 +136,19 @@ impl<B: Behaviour> Resident<B> {
 }
 
 impl Label {
-    fn letter(&self, since: &Instant) -> MailboxMessage {
+    fn describe(&self, since: &Instant) -> MailboxMessage {
         let age_ms = since.elapsed().as_millis() as u64;
         MailboxMessage { r#type: self.name.into(), sender: self.sender, age_ms, summary: String::new() }
     }
 }
 
-impl From<&Past<Label>> for Handling {
-    fn from(Past { label, waited, ran, ended, fate, revision }: &Past<Label>) -> Self {
-        let (result, detail, events) = match fate {
-            Fate::Done(events) => (HandlingResult::Done, "", &events[..]),
-            Fate::Repeated => (HandlingResult::Repeated, "", &[][..]),
-            Fate::Rejected(why) => (HandlingResult::Rejected, &why[..], &[][..]),
-            Fate::Dead(why) => (HandlingResult::Dead, &why[..], &[][..]),
+impl From<&Handled<Label>> for Handling {
+    fn from(Handled { label, waited, ran, ended, disposition, revision }: &Handled<Label>) -> Self {
+        let (result, detail, events) = match disposition {
+            Disposition::Done(events) => (HandlingResult::Done, "", &events[..]),
+            Disposition::Repeated => (HandlingResult::Repeated, "", &[][..]),
+            Disposition::Rejected(why) => (HandlingResult::Rejected, &why[..], &[][..]),
+            Disposition::Dead(why) => (HandlingResult::Dead, &why[..], &[][..]),
         };
         Self {
             r#type: label.name.into(),

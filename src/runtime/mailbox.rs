@@ -1,21 +1,21 @@
-//! A bounded queue that keeps a record of its messages, which can be read while its actor is stuck.
-//! actix's own mailbox does neither, and skips a message whose sender has left.
+//! A bounded queue with a history of its messages, which can be read while its actor is stuck. actix's own
+//! mailbox has neither, and skips a message whose sender has gone.
 //!
-//! It names nothing else in the crate, so that a benchmark can include it.
+//! This file imports nothing from the crate, so that a benchmark can include it.
 
 use std::{
     collections::VecDeque,
     time::{Duration, Instant},
 };
 
-const RECENT: usize = 32;
+const HISTORY_LENGTH: usize = 32;
 
-/// Holds messages `M`. What outlasts a message is its label `L`.
+/// A queue of messages `M`. Each has a label `L`, which is kept after the message has been handled.
 pub struct Mailbox<M, L> {
     pub queue: VecDeque<(M, L, Instant)>,
-    /// With how long it had waited, and when it was taken.
-    pub in_hand: Option<(L, Duration, Instant)>,
-    pub recent: VecDeque<Past<L>>,
+    /// The message being handled: its label, how long it waited, and when it was taken.
+    pub current: Option<(L, Duration, Instant)>,
+    pub recent: VecDeque<Handled<L>>,
     pub totals: Totals,
 }
 
@@ -29,17 +29,17 @@ pub struct Totals {
     pub ran: Duration,
 }
 
-pub struct Past<L> {
+pub struct Handled<L> {
     pub label: L,
     pub waited: Duration,
     pub ran: Duration,
     pub ended: Instant,
-    pub fate: Fate,
+    pub disposition: Disposition,
     pub revision: u64,
 }
 
-pub enum Fate {
-    /// With the names of the last events that it wrote.
+pub enum Disposition {
+    /// Holds the names of the last events that the message wrote.
     Done(Vec<&'static str>),
     Repeated,
     Rejected(String),
@@ -48,20 +48,27 @@ pub enum Fate {
 
 impl<M, L> Mailbox<M, L> {
     pub fn new() -> Self {
-        Self { queue: VecDeque::new(), in_hand: None, recent: VecDeque::new(), totals: Totals::default() }
+        Self { queue: VecDeque::new(), current: None, recent: VecDeque::new(), totals: Totals::default() }
     }
 
-    /// False if `room` messages are waiting already.
-    pub fn put(&mut self, message: M, label: L, room: usize, revision: u64) -> bool {
+    /// Queues a message. Returns false if `capacity` messages are already waiting.
+    pub fn put(&mut self, message: M, label: L, capacity: usize, revision: u64) -> bool {
         let now = Instant::now();
-        let fits = self.queue.len() < room;
+        let fits = self.queue.len() < capacity;
         if fits {
             self.queue.push_back((message, label, now));
             self.totals.high_water = self.totals.high_water.max(self.queue.len());
         } else {
-            let fate = Fate::Dead("The mailbox was full.".into());
-            let (waited, ran) = Default::default();
-            self.note(Past { label, waited, ran, ended: now, fate, revision });
+            let disposition = Disposition::Dead("The mailbox was full.".into());
+
+            self.record(Handled {
+                label,
+                waited: Duration::ZERO,
+                ran: Duration::ZERO,
+                ended: now,
+                disposition,
+                revision,
+            });
         }
         fits
     }
@@ -69,30 +76,30 @@ impl<M, L> Mailbox<M, L> {
     pub fn take(&mut self) -> Option<M> {
         let (message, label, posted) = self.queue.pop_front()?;
         let now = Instant::now();
-        self.in_hand = Some((label, now - posted, now));
+        self.current = Some((label, now - posted, now));
         Some(message)
     }
 
-    /// Lets go of the message in hand.
-    pub fn finish(&mut self, fate: Fate, revision: u64) {
-        let Some((label, waited, taken)) = self.in_hand.take() else { return };
+    /// Moves the current message to the history.
+    pub fn finish(&mut self, disposition: Disposition, revision: u64) {
+        let Some((label, waited, taken)) = self.current.take() else { return };
         let ended = Instant::now();
         self.totals.handled += 1;
-        self.note(Past { label, waited, ran: ended - taken, ended, fate, revision });
+        self.record(Handled { label, waited, ran: ended - taken, ended, disposition, revision });
     }
 
     pub fn is_idle(&self) -> bool {
-        self.queue.is_empty() && self.in_hand.is_none()
+        self.queue.is_empty() && self.current.is_none()
     }
 
-    fn note(&mut self, past: Past<L>) {
-        self.totals.rejected += u64::from(matches!(past.fate, Fate::Rejected(_)));
-        self.totals.dead += u64::from(matches!(past.fate, Fate::Dead(_)));
-        self.totals.waited += past.waited;
-        self.totals.ran += past.ran;
-        if self.recent.len() == RECENT {
+    fn record(&mut self, handled: Handled<L>) {
+        self.totals.rejected += u64::from(matches!(handled.disposition, Disposition::Rejected(_)));
+        self.totals.dead += u64::from(matches!(handled.disposition, Disposition::Dead(_)));
+        self.totals.waited += handled.waited;
+        self.totals.ran += handled.ran;
+        if self.recent.len() == HISTORY_LENGTH {
             self.recent.pop_front();
         }
-        self.recent.push_back(past);
+        self.recent.push_back(handled);
     }
 }

@@ -1,7 +1,7 @@
-//! The loop that every actor runs, written once: decide, append, evolve, then effects and the reply.
+//! The loop that every actor runs: decide, append, evolve, then run effects and reply.
 //!
-//! A kind of actor is a [`Behaviour`]: a state machine and its effects. Its actors live in a
-//! [`Registry`], come into memory with their first message, and are reached through a [`Handle`].
+//! A kind of actor is a [`Behaviour`]: a state machine and its effects. Its actors live in a [`Registry`],
+//! are loaded by their first message, and are reached through a [`Handle`].
 
 mod deadlines;
 mod handle;
@@ -34,38 +34,39 @@ pub type Outcome<B> = Result<Committed<B>, Error<Rejection<B>>>;
 /// work is started here, and its outcome comes back as a command.
 pub trait Behaviour: Send + Sized + Unpin + 'static {
     type Machine: Projected + Unpin;
-    /// What all actors of the kind share.
+    /// The services that all actors of the kind share.
     type Env: Send + Sync;
-    /// A message that skips the log. Its variant's name is all that an inspector sees of it.
+    /// A message that is not logged. The inspector sees only its variant's name.
     type Signal: Named + Send;
 
     /// How long an actor with no live resource stays in memory after its last message.
-    const LINGER: Duration = Duration::from_secs(60);
+    const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 
     fn new(env: &Self::Env, me: Handle<Self>) -> Self;
 
     fn priority(command: &Command<Self>) -> Priority;
 
-    /// Whether its sender may still give a command, which may have waited since their call was checked.
-    fn admits(&self, _command: &Command<Self>, _cause: Cause, _state: &Self::Machine) -> bool {
+    /// Checks the sender's access again, because the command may have waited since its call was authorized.
+    fn is_authorized(&self, _command: &Command<Self>, _cause: Cause, _state: &Self::Machine) -> bool {
         true
     }
 
     /// Runs the effects of a durable event. `state` is as of the end of its commit.
     fn react(&mut self, _event: &Event<Self>, _revision: Revision, _state: &Self::Machine) {}
 
-    /// Is given the state once loaded and after each commit, before the reply.
+    /// Receives the state after loading and after each commit, before the reply is sent.
     fn publish(&mut self, _state: &Self::Machine) {}
 
     fn signal(&mut self, _signal: Self::Signal) {}
 
-    /// Whether it holds something that the log could not give back.
+    /// Whether the actor holds a resource that the log cannot restore, such as a process. If so, it stays in
+    /// memory.
     fn is_live(&self) -> bool {
         false
     }
 }
 
-/// The signal of a behaviour that takes none.
+/// The signal type of a behaviour that has no signals.
 pub enum NoSignal {}
 
 impl From<&NoSignal> for &'static str {
@@ -78,16 +79,16 @@ impl From<&NoSignal> for &'static str {
 pub enum Priority {
     /// New work, which a full mailbox, a nearly full disk or a stopping host refuses.
     Work,
-    /// Output of work under way. It has reserved room in the mailbox.
+    /// Output of work in progress. It may use the mailbox's reserve.
     Output,
-    /// Connects, ends or takes away. It has that room, and the disk's reserve too.
+    /// A command that connects, ends or removes something. It may use the mailbox's reserve and the disk's.
     Essential,
 }
 
 /// The reply to a command.
 pub struct Committed<B: Behaviour> {
     pub events: Vec<Event<B>>,
-    /// The command's id was seen before, and these are the events that it wrote then.
+    /// True if the command's id was seen before. `events` are then those of the first time.
     pub repeated: bool,
 }
 
@@ -98,7 +99,7 @@ pub enum Error<R> {
     #[error("That id was already used for something else. Use a new id.")]
     Reused,
     #[error("This device lost its access while the request waited, so nothing was done.")]
-    Disowned,
+    AccessLost,
     #[error("The host is shutting down, so nothing was done. Try again once it is running.")]
     Stopping,
     #[error("Too many requests are waiting for {0}. Try again in a moment.")]

@@ -1,4 +1,4 @@
-//! An actor in memory, as its registry has it: its mailbox, its last state, and any pause.
+//! The registry's entry for an actor in memory: its mailbox, its last state, and any pause.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use tokio_util::sync::DropGuard;
 
 use super::{
     Behaviour, Command, Outcome, Priority,
-    mailbox::{Fate, Mailbox},
+    mailbox::{Disposition, Mailbox},
     runner::{Runner, Wake},
 };
 use crate::{
@@ -18,14 +18,14 @@ use crate::{
 };
 
 pub const CAPACITY: usize = 1024;
-/// Room past the capacity, for all but new work.
+/// Extra mailbox slots, which new work and signals may not use.
 pub const RESERVE: usize = 256;
 
 pub enum Message<B: Behaviour> {
     Command(Command<B>, Cause, oneshot::Sender<Outcome<B>>),
     Signal(B::Signal),
-    /// Only brings the actor into memory, which recovers it.
-    Rouse(oneshot::Sender<Outcome<B>>),
+    /// Only loads the actor, which runs its recovery.
+    Load(oneshot::Sender<Outcome<B>>),
     /// Runs the command of the state's deadline, if that is still due.
     Deadline,
 }
@@ -39,19 +39,19 @@ pub struct Label {
 pub struct Resident<B: Behaviour> {
     runner: Addr<Runner<B>>,
     pub mailbox: Mailbox<Message<B>, Label>,
-    /// As of the last message that it finished.
+    /// The state after the last message that was handled.
     pub fold: Option<Arc<Fold<B::Machine>>>,
     pub restarts: u64,
     pub pause: Option<Pause>,
-    /// Waits to hear what becomes of the message in hand.
+    /// The inspector that stepped the current message, and waits for its result.
     stepper: Option<oneshot::Sender<Handling>>,
 }
 
 pub struct Pause {
     /// Lets one message through.
     pub step: Option<oneshot::Sender<Handling>>,
-    /// Tells whoever began the pause that it is over.
-    pub _over: DropGuard,
+    /// Cancels the pause's token when the pause is dropped.
+    pub _ended: DropGuard,
 }
 
 impl<B: Behaviour> Resident<B> {
@@ -63,14 +63,14 @@ impl<B: Behaviour> Resident<B> {
         self.fold.as_ref().map_or(0, |fold| fold.revision)
     }
 
-    /// False if there is no room.
+    /// Queues a message. Returns false if the mailbox is full.
     pub fn put(&mut self, message: Message<B>) -> bool {
         let (name, cause, reserved) = match &message {
             Message::Command(command, cause, _) => {
                 (command.name(), *cause, B::priority(command) != Priority::Work)
             }
             Message::Signal(signal) => (signal.name(), Cause::default(), false),
-            Message::Rouse(_) => ("Rouse", Cause::default(), true),
+            Message::Load(_) => ("Rouse", Cause::default(), true),
             Message::Deadline => ("Deadline", Cause::default(), true),
         };
         if self.mailbox.is_idle() {
@@ -91,10 +91,10 @@ impl<B: Behaviour> Resident<B> {
         self.mailbox.take()
     }
 
-    pub fn finish(&mut self, fate: Fate) {
-        self.mailbox.finish(fate, self.revision());
-        if let Some((stepper, past)) = self.stepper.take().zip(self.mailbox.recent.back()) {
-            let _ = stepper.send(past.into());
+    pub fn finish(&mut self, disposition: Disposition) {
+        self.mailbox.finish(disposition, self.revision());
+        if let Some((stepper, handled)) = self.stepper.take().zip(self.mailbox.recent.back()) {
+            let _ = stepper.send(handled.into());
         }
     }
 

@@ -8,7 +8,7 @@ use tracing::Instrument;
 
 use super::{
     Behaviour, Command, Committed, Error, Handle, Outcome, Priority, Registry, Rejection, deadlines,
-    mailbox::Fate,
+    mailbox::Disposition,
     resident::{Message, Resident},
 };
 use crate::{
@@ -16,36 +16,36 @@ use crate::{
     store::{self, Cause, Fold, Log, Receipt},
 };
 
-/// Between attempts to rebuild an actor while the log cannot be used.
-const RETRY: Duration = Duration::from_secs(1);
-/// Of the events of one message, how many its record names.
-const NAMED_EVENTS: usize = 16;
+/// Delay between attempts to rebuild an actor while the log is unavailable.
+const REBUILD_DELAY: Duration = Duration::from_secs(1);
+/// The most event names that the history keeps for one message.
+const MAX_EVENT_NAMES: usize = 16;
 
 pub struct Runner<B: Behaviour> {
     me: Handle<B>,
-    /// `None` until loaded, after a fault, and while lent to the message in hand.
-    core: Option<Core<B>>,
+    /// `None` until loaded, after a fault, and while the current message's future owns it.
+    instance: Option<Instance<B>>,
     busy: bool,
-    /// For leaving memory, or for trying again after a fault.
+    /// The timer for eviction, or for the rebuild after a fault.
     timer: Option<SpawnHandle>,
 }
 
-/// All that a fault costs.
-struct Core<B: Behaviour> {
+/// A loaded actor. A fault drops it, and a new one is built from the stream.
+struct Instance<B: Behaviour> {
     fold: Arc<Fold<B::Machine>>,
     behaviour: B,
 }
 
-/// What is left of an actor after a message.
-enum Aftermath<B: Behaviour> {
-    Sound(Core<B>),
-    /// To be rebuilt from its stream after this long.
-    Broken(Duration),
-    /// Rebuilding would fail again, so it waits until it is next needed.
-    Hopeless,
+/// The condition of an actor after a message.
+enum Health<B: Behaviour> {
+    Healthy(Instance<B>),
+    /// The actor is rebuilt from its stream after this delay.
+    Faulted(Duration),
+    /// Rebuilding would fail again, so the next attempt waits for the next message.
+    Failed,
 }
 
-/// Says that the mailbox is no longer empty.
+/// Tells the runner that a message may be ready.
 pub struct Wake;
 
 impl actix::Message for Wake {
@@ -68,54 +68,53 @@ impl<B: Behaviour> Handler<Wake> for Runner<B> {
 
 impl<B: Behaviour> Runner<B> {
     pub fn new(me: Handle<B>) -> Self {
-        Self { me, core: None, busy: false, timer: None }
+        Self { me, instance: None, busy: false, timer: None }
     }
 
     fn next(&mut self, context: &mut Context<Self>) {
         let Some(message) = self.me.with_resident(Resident::take).flatten() else {
-            return self.rest(context);
+            return self.schedule_eviction(context);
         };
         self.timer.take().map(|timer| context.cancel_future(timer));
         self.busy = true;
 
-        let after_panic = if let Message::Rouse(_) = message {
-            Aftermath::Hopeless
-        } else {
-            Aftermath::Broken(Duration::ZERO)
-        };
+        let after_panic =
+            if let Message::Load(_) = message { Health::Failed } else { Health::Faulted(Duration::ZERO) };
         let cause = if let Message::Command(_, cause, _) = &message { cause.then().origin } else { None };
-        let revision = self.core.as_ref().map(|core| core.fold.revision);
+        let revision = self.instance.as_ref().map(|instance| instance.fold.revision);
         let cause = cause.map(tracing::field::display);
         let span = tracing::info_span!("actor", actor = %self.me.stream, revision, cause);
-        let work = AssertUnwindSafe(receive(self.me.clone(), self.core.take(), message).instrument(span));
-        context.spawn(work.catch_unwind().into_actor(self).map(|aftermath, runner, context| {
+        let work = AssertUnwindSafe(receive(self.me.clone(), self.instance.take(), message).instrument(span));
+        context.spawn(work.catch_unwind().into_actor(self).map(|health, runner, context| {
             runner.busy = false;
-            let aftermath = aftermath.unwrap_or_else(|_| {
-                runner.me.with_resident(|it| it.finish(Fate::Dead("The actor panicked.".into())));
+            let health = health.unwrap_or_else(|_| {
+                runner.me.with_resident(|it| it.finish(Disposition::Dead("The actor panicked.".into())));
                 after_panic
             });
-            runner.settle(aftermath, context);
+            runner.apply_health(health, context);
             runner.next(context);
         }));
     }
 
-    fn settle(&mut self, aftermath: Aftermath<B>, context: &mut Context<Self>) {
-        match aftermath {
-            Aftermath::Sound(core) => self.core = Some(core),
-            Aftermath::Broken(delay) => {
+    fn apply_health(&mut self, health: Health<B>, context: &mut Context<Self>) {
+        match health {
+            Health::Healthy(instance) => self.instance = Some(instance),
+            Health::Faulted(delay) => {
                 tracing::warn!(actor = %self.me.stream, "rebuilding after a fault");
                 self.me.with_resident(|it| it.restarts += 1);
                 self.timer = Some(context.run_later(delay, |runner, _| drop(runner.me.load())));
             }
-            Aftermath::Hopeless => tracing::error!(actor = %self.me.stream, "cannot be rebuilt"),
+            Health::Failed => tracing::error!(actor = %self.me.stream, "cannot be rebuilt"),
         }
     }
 
-    fn rest(&mut self, context: &mut Context<Self>) {
-        if self.timer.is_none() && !self.core.as_ref().is_some_and(|core| core.behaviour.is_live()) {
-            self.timer = Some(context.run_later(B::LINGER, |runner, context| {
+    fn schedule_eviction(&mut self, context: &mut Context<Self>) {
+        if self.timer.is_none()
+            && !self.instance.as_ref().is_some_and(|instance| instance.behaviour.is_live())
+        {
+            self.timer = Some(context.run_later(B::IDLE_TIMEOUT, |runner, context| {
                 runner.timer = None;
-                if runner.me.leave() {
+                if runner.me.evict_if_idle() {
                     context.stop();
                 }
             }));
@@ -123,88 +122,91 @@ impl<B: Behaviour> Runner<B> {
     }
 }
 
-async fn receive<B: Behaviour>(me: Handle<B>, core: Option<Core<B>>, message: Message<B>) -> Aftermath<B> {
+async fn receive<B: Behaviour>(
+    me: Handle<B>,
+    instance: Option<Instance<B>>,
+    message: Message<B>,
+) -> Health<B> {
     let log = &*me.registry.log;
-    let core = match core {
-        Some(core) if log.is_shared() => core.catch_up(log).await,
-        Some(core) => Ok(core),
-        None => Core::load(&me).await,
+    let instance = match instance {
+        Some(instance) if log.is_shared() => instance.catch_up(log).await,
+        Some(instance) => Ok(instance),
+        None => Instance::load(&me).await,
     };
     let for_deadline = matches!(message, Message::Deadline);
-    let (core, reply, outcome) = match (core, message) {
-        (Ok(mut core), Message::Command(command, cause, reply)) => {
-            let outcome = core.execute(&me.registry, command, cause).await;
-            (Some(core), Some(reply), outcome)
+    let (instance, reply, outcome) = match (instance, message) {
+        (Ok(mut instance), Message::Command(command, cause, reply)) => {
+            let outcome = instance.execute(&me.registry, command, cause).await;
+            (Some(instance), Some(reply), outcome)
         }
-        (Ok(mut core), Message::Signal(signal)) => {
-            core.behaviour.signal(signal);
-            (Some(core), None, Ok(Committed::NOTHING))
+        (Ok(mut instance), Message::Signal(signal)) => {
+            instance.behaviour.signal(signal);
+            (Some(instance), None, Ok(Committed::NOTHING))
         }
-        (Ok(mut core), Message::Deadline) => {
-            let outcome = core.run_deadline(&me.registry).await;
-            (Some(core), None, outcome)
+        (Ok(mut instance), Message::Deadline) => {
+            let outcome = instance.run_deadline(&me.registry).await;
+            (Some(instance), None, outcome)
         }
-        (Ok(core), Message::Rouse(reply)) => (Some(core), Some(reply), Ok(Committed::NOTHING)),
-        (Err(error), Message::Command(_, _, reply) | Message::Rouse(reply)) => {
-            (None, Some(reply), Err(error))
-        }
+        (Ok(instance), Message::Load(reply)) => (Some(instance), Some(reply), Ok(Committed::NOTHING)),
+        (Err(error), Message::Command(_, _, reply) | Message::Load(reply)) => (None, Some(reply), Err(error)),
         (Err(error), Message::Signal(_) | Message::Deadline) => (None, None, Err(error)),
     };
-    if let Some(core) = &core {
+    if let Some(instance) = &instance {
         let stored_events = outcome.as_ref().is_ok_and(|committed| !committed.events.is_empty());
-        core.schedule_deadline(&me.registry, for_deadline && !stored_events);
+        instance.schedule_deadline(&me.registry, for_deadline && !stored_events);
     }
-    // Recorded before the reply, so that whoever has had one finds it there.
+    // This is recorded before the reply, so that a caller who has the reply also finds it in the inspector.
     me.with_resident(|resident| {
-        resident.fold = core.as_ref().map(|core| core.fold.clone()).or(resident.fold.take());
-        resident.finish(fate(&outcome));
+        resident.fold = instance.as_ref().map(|instance| instance.fold.clone()).or(resident.fold.take());
+        resident.finish(disposition(&outcome));
     });
-    let aftermath = match (core, &outcome) {
-        // Another process came first. Nothing was stored, and the next message catches up.
-        (Some(core), Err(Error::Store(store::Error::Conflict { .. }))) if log.is_shared() => {
-            Aftermath::Sound(core)
+    let health = match (instance, &outcome) {
+        // Another process appended first. Nothing was stored, and the next message catches up.
+        (Some(instance), Err(Error::Store(store::Error::Conflict { .. }))) if log.is_shared() => {
+            Health::Healthy(instance)
         }
         // Whether the commit happened is unknown, so the state in memory cannot be trusted.
         (_, Err(Error::Store(error @ (store::Error::Io(_) | store::Error::Conflict { .. })))) => {
             tracing::error!("{error}");
-            Aftermath::Broken(RETRY)
+            Health::Faulted(REBUILD_DELAY)
         }
-        (Some(core), _) => Aftermath::Sound(core),
-        (None, _) => Aftermath::Hopeless,
+        (Some(instance), _) => Health::Healthy(instance),
+        (None, _) => Health::Failed,
     };
     reply.map(|reply| reply.send(outcome));
-    aftermath
+    health
 }
 
-fn fate<B: Behaviour>(outcome: &Outcome<B>) -> Fate {
+fn disposition<B: Behaviour>(outcome: &Outcome<B>) -> Disposition {
     match outcome {
-        Ok(Committed { repeated: true, .. }) => Fate::Repeated,
-        Ok(Committed { events, .. }) => {
-            Fate::Done(events[events.len().saturating_sub(NAMED_EVENTS)..].iter().map(Named::name).collect())
+        Ok(Committed { repeated: true, .. }) => Disposition::Repeated,
+        Ok(Committed { events, .. }) => Disposition::Done(
+            events[events.len().saturating_sub(MAX_EVENT_NAMES)..].iter().map(Named::name).collect(),
+        ),
+        Err(error @ (Error::Rejected(_) | Error::Reused | Error::AccessLost | Error::Stopping)) => {
+            Disposition::Rejected(error.to_string())
         }
-        Err(error @ (Error::Rejected(_) | Error::Reused | Error::Disowned | Error::Stopping)) => {
-            Fate::Rejected(error.to_string())
-        }
-        Err(error) => Fate::Dead(error.to_string()),
+        Err(error) => Disposition::Dead(error.to_string()),
     }
 }
 
-impl<B: Behaviour> Core<B> {
-    /// A new life has none of the last one's processes or sockets, so it begins with recovery.
+impl<B: Behaviour> Instance<B> {
+    /// Builds the actor from its stream. It has none of the previous instance's processes or sockets, so it
+    /// begins with recovery.
     async fn load(me: &Handle<B>) -> Result<Self, Error<Rejection<B>>> {
         let log = &*me.registry.log;
         let fold = Arc::new(Fold::<B::Machine>::load(log, me.stream).await?);
-        let mut core = Self { fold, behaviour: B::new(&me.registry.env, me.clone()) };
-        core.behaviour.publish(&core.fold.state);
-        if let Some(recovery) = core.fold.state.recovery()
+        let mut instance = Self { fold, behaviour: B::new(&me.registry.env, me.clone()) };
+        instance.behaviour.publish(&instance.fold.state);
+        if let Some(recovery) = instance.fold.state.recovery()
             && !log.is_held(me.stream).await?
         {
-            core.execute(&me.registry, recovery, Cause::default()).await?;
+            instance.execute(&me.registry, recovery, Cause::default()).await?;
         }
-        Ok(core)
+        Ok(instance)
     }
 
-    /// Takes in what other processes have appended. The effects of that are theirs to run.
+    /// Applies the events that other processes have appended. Those processes run the effects.
     async fn catch_up(mut self, log: &dyn Log) -> Result<Self, Error<Rejection<B>>> {
         if !log.events(self.fold.stream, self.fold.revision).await?.is_empty() {
             Arc::make_mut(&mut self.fold).catch_up(log).await?;
@@ -244,8 +246,8 @@ impl<B: Behaviour> Core<B> {
             };
         }
 
-        if !self.behaviour.admits(&command, cause, &self.fold.state) {
-            return Err(Error::Disowned);
+        if !self.behaviour.is_authorized(&command, cause, &self.fold.state) {
+            return Err(Error::AccessLost);
         }
 
         let _deciding = registry.deciding.read().await;

@@ -1,4 +1,4 @@
-//! The runtime, on a counter and a log in memory that can be held up or made to fail.
+//! Tests of the runtime, with a counter and an in-memory log that can be blocked or made to fail.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -76,14 +76,14 @@ impl Machine for Counter {
 impl Inspect for Counter {}
 impl Projected for Counter {}
 
-/// Notes each effect that it runs.
+/// Records each effect that it runs.
 struct Counting(Arc<Mutex<Vec<u64>>>);
 
 impl Behaviour for Counting {
     type Machine = Counter;
     type Env = Arc<Mutex<Vec<u64>>>;
     type Signal = NoSignal;
-    const LINGER: Duration = Duration::from_millis(1);
+    const IDLE_TIMEOUT: Duration = Duration::from_millis(1);
 
     fn new(effects: &Self::Env, _: Handle<Self>) -> Self {
         Self(effects.clone())
@@ -172,7 +172,7 @@ async fn until(condition: impl Fn() -> bool) {
 }
 
 #[test]
-fn an_id_again_gives_the_first_result_and_no_second_effect() {
+fn a_repeated_id_returns_the_first_result_and_runs_no_effect() {
     scenario(async |_, counter| {
         counter.call(Command::Add(5), change(1, 5)).await.unwrap();
         counter.call_as_host(Command::Add(1)).await.unwrap();
@@ -218,7 +218,7 @@ fn a_stuck_actor_shows_its_mailbox_and_keeps_room_for_cancels() {
 }
 
 #[test]
-fn a_stop_when_idle_sees_the_command_in_hand_and_refuses_those_that_wait() {
+fn a_stop_when_idle_waits_for_the_current_command_and_refuses_queued_ones() {
     scenario(async |log, counter| {
         let registry = &counter.registry;
         let gate = log.gate.lock().await;
@@ -239,7 +239,7 @@ fn a_stop_when_idle_sees_the_command_in_hand_and_refuses_those_that_wait() {
 }
 
 #[test]
-fn a_panic_costs_one_message() {
+fn a_panic_fails_only_its_own_message() {
     scenario(async |_, counter| {
         let outcomes = join_all(
             [Command::Add(1), Command::Panic, Command::Add(1)].map(|command| counter.call_as_host(command)),
@@ -266,10 +266,10 @@ fn after_an_unknown_outcome_the_log_decides() {
 }
 
 #[test]
-fn an_idle_actor_leaves_memory_and_no_message_is_lost_to_that() {
+fn an_idle_actor_is_evicted_without_losing_a_message() {
     scenario(async |_, counter| {
         let sender = counter.clone();
-        // From another thread, at about the pace of the leaving.
+        // Sends from another thread, at intervals close to the eviction timeout.
         let sending = tokio::task::spawn_blocking(move || {
             for pause in (0..200).map(|step| Duration::from_micros(step * 15)) {
                 drop(sender.call_as_host(Command::Add(1)));
@@ -289,7 +289,7 @@ fn a_paused_actor_stays_in_memory_and_takes_one_message_a_step() {
         let actor = counter.stream;
         counter.load().await.unwrap();
         let first = actors.pause(actor).unwrap();
-        tokio::time::sleep(20 * Counting::LINGER).await;
+        tokio::time::sleep(20 * Counting::IDLE_TIMEOUT).await;
         assert!(actors.step(actor).is_err_and(|error| error.message.contains("no message")));
         let waiting = join_all([1, 2, 3].map(|amount| counter.call_as_host(Command::Add(amount))));
         let stepped = actors.step(actor).unwrap().await.unwrap();

@@ -74,7 +74,7 @@ impl<M: Projected> Fold<M> {
         let mut erases = None;
         let mut origins = Vec::new();
         for event in events {
-            let at_work = next.state.at_work(stream).filter(|_| cause.command.is_none());
+            let at_work = next.state.active_command(stream).filter(|_| cause.command.is_none());
             origins.push(cause.origin.or(at_work));
             erases = erases.or(M::erases(event).then_some(next.revision));
             next.revision += 1;

@@ -1,4 +1,4 @@
-//! What a running agent has of the host besides its process: its tokens, and its place in the browser.
+//! The resources of a running agent besides its process: its MCP tokens, and its use of the browser.
 
 use std::sync::Arc;
 
@@ -12,30 +12,30 @@ use crate::{
 };
 
 #[derive(Clone)]
-pub struct Supplies {
+pub struct ResourceSources {
     pub tokens: Arc<McpTokens>,
     pub browsers: Arc<Browsers>,
     pub holds: Arc<Registry<HoldActor>>,
 }
 
 pub struct AgentResources {
-    supplies: Supplies,
+    sources: ResourceSources,
     conversation: ConversationId,
     workspace: WorkspaceId,
     browser: Issued,
     delegation: Option<Issued>,
-    /// The open ask for a hand.
+    /// The open ask for a person's help in the browser.
     hand: Option<Ask>,
     in_turn: bool,
 }
 
 impl AgentResources {
-    pub fn new(supplies: Supplies, conversation: ConversationId, state: &Conversation) -> Self {
-        let issue = |kit| supplies.tokens.issue(conversation, state.workspace, kit);
+    pub fn new(sources: ResourceSources, conversation: ConversationId, state: &Conversation) -> Self {
+        let issue = |kit| sources.tokens.issue(conversation, state.workspace, kit);
         let browser = issue(Kit::Browser);
         let delegation = state.delegation.map(|it| issue(Kit::Delegation(it)));
         Self {
-            supplies,
+            sources,
             conversation,
             workspace: state.workspace,
             browser,
@@ -59,16 +59,13 @@ impl AgentResources {
             Event::TurnStopping { .. } | Event::TurnEnded { .. } => {
                 self.in_turn = false;
                 self.tokens().for_each(Issued::end_calls);
-                self.supplies.browsers.find(self.workspace).inspect(|it| it.shelve_answer(self.conversation));
+                self.sources.browsers.find(self.workspace).inspect(|it| it.shelve_answer(self.conversation));
             }
             Event::DelegationEnded => self.delegation = None,
             Event::AskOpened { ask, detail } if ask.kind == AskKind::Hand => {
                 self.hand = Some(ask.clone());
                 let hand = Hand { ask: ask.id, task: detail.clone() };
-                self.supplies
-                    .browsers
-                    .find(self.workspace)
-                    .inspect(|it| it.ask_hand(self.conversation, hand));
+                self.sources.browsers.find(self.workspace).inspect(|it| it.ask_hand(self.conversation, hand));
             }
             Event::AskClosed { id, verdict, values, .. } => {
                 let Some(Ask { title, .. }) = self.hand.take_if(|hand| hand.id == *id) else { return };
@@ -88,17 +85,18 @@ impl AgentResources {
         std::iter::once(&self.browser).chain(&self.delegation)
     }
 
-    /// An answer also hands the browser back, wherever it was given.
+    /// Closes the request for help. An answer also releases the hold on the browser, whichever device gave
+    /// it.
     fn close_hand(&mut self, answer: Option<String>) {
-        let Some(browser) = self.supplies.browsers.find(self.workspace) else { return };
+        let Some(browser) = self.sources.browsers.find(self.workspace) else { return };
         let holder = browser.board().borrow().holder.clone();
         if let Some(holder) =
             holder.filter(|it| answer.is_some() && it.conversation == Some(self.conversation))
         {
             let release = hold::Command::Release { id: Some(holder.id), reason: hold::Reason::HandedBack };
-            drop(self.supplies.holds.get(StreamId::hold(self.workspace)).call_as_host(release));
+            drop(self.sources.holds.get(StreamId::hold(self.workspace)).call_as_host(release));
         }
-        // After its turn, an answer reaches the agent as a message.
+        // Once the turn is over, the answer reaches the agent as a message instead.
         browser.close_hand(self.conversation, answer.filter(|_| self.in_turn));
     }
 }

@@ -33,7 +33,7 @@ use crate::{
     runtime::{Behaviour, Error, Handle, NoSignal, Priority, Registry},
     store::{self, Cause, Store, projections::Listing},
 };
-use agent_resources::{AgentResources, Supplies};
+use agent_resources::{AgentResources, ResourceSources};
 use turns::Turns;
 
 /// Receives every durable event of every conversation. The host's notifier implements it.
@@ -54,7 +54,7 @@ pub struct Env {
     access: watch::Receiver<Access>,
     agents: Arc<Agents>,
     workspaces: Workspaces,
-    supplies: Supplies,
+    sources: ResourceSources,
     observer: Arc<dyn Observer>,
     turns: Turns,
 }
@@ -66,7 +66,7 @@ impl Env {
             access: services.access.subscribe(),
             agents: services.agents.clone(),
             workspaces: services.workspaces.clone(),
-            supplies: Supplies {
+            sources: ResourceSources {
                 tokens: services.tokens.clone(),
                 browsers: services.browsers.clone(),
                 holds,
@@ -80,8 +80,9 @@ impl Env {
 pub struct ConversationActor {
     env: Env,
     me: Handle<Self>,
-    /// Dropping this ends the process. The instructions are one for each durable event, and wait
-    /// only while the agent starts or changes a setting, both of which time out.
+    /// The agent's instruction queue and its task. Dropping the task ends the process. The queue needs no
+    /// bound: each instruction comes from a durable event, and they wait only while the agent starts or
+    /// changes a setting, both of which time out.
     agent: Option<(mpsc::UnboundedSender<Instruction>, AbortOnDropHandle<()>)>,
     resources: Option<AgentResources>,
     oldest_ask: Option<AskId>,
@@ -112,8 +113,13 @@ impl Behaviour for ConversationActor {
         }
     }
 
-    /// Only what sets an agent to work is checked again.
-    fn admits(&self, command: &Command, Cause { device, relayed, .. }: Cause, state: &Conversation) -> bool {
+    /// Only the commands that give an agent work are checked again.
+    fn is_authorized(
+        &self,
+        command: &Command,
+        Cause { device, relayed, .. }: Cause,
+        state: &Conversation,
+    ) -> bool {
         use Command::*;
         let works = matches!(
             command,
@@ -145,10 +151,14 @@ impl Behaviour for ConversationActor {
         );
         match event {
             Event::AgentLaunched => self.launch(revision, state),
-            Event::AgentEnded => (self.agent, self.resources) = (None, None),
+            Event::AgentEnded => {
+                self.agent = None;
+                self.resources = None;
+            }
             Event::ConversationDeleted { .. } => {
-                (self.agent, self.resources) = (None, None);
-                self.env.supplies.browsers.forget(ConversationId(self.me.stream.id));
+                self.agent = None;
+                self.resources = None;
+                self.env.sources.browsers.forget(ConversationId(self.me.stream.id));
             }
             Event::TurnStarted { message, order, text, extras } => {
                 let recap_before = state.recap_due.then_some((*order, *message));
@@ -173,7 +183,7 @@ impl Behaviour for ConversationActor {
     }
 
     fn publish(&mut self, state: &Conversation) {
-        self.env.turns.note(ConversationId(self.me.stream.id), Some(state));
+        self.env.turns.update(ConversationId(self.me.stream.id), Some(state));
     }
 
     fn is_live(&self) -> bool {
@@ -211,17 +221,18 @@ impl Lifecycle for ConversationActor {
 
 impl Drop for ConversationActor {
     fn drop(&mut self) {
-        self.env.turns.note(ConversationId(self.me.stream.id), None);
+        self.env.turns.update(ConversationId(self.me.stream.id), None);
     }
 }
 
 impl ConversationActor {
-    /// An agent that has gone is about to report it, which settles what this was for.
+    /// A failed send is ignored. The agent's exit is about to be reported, which ends the work that this was
+    /// for.
     fn instruct(&self, instruction: Instruction) {
         self.agent.as_ref().map(|(instructions, _)| instructions.send(instruction));
     }
 
-    /// With `recap_before`, the prompt comes with a recap of the records before that message's.
+    /// Reads a prompt from the log. With `recap_before`, it adds a recap of the records before that message.
     fn prompt(
         &self,
         text: Quote,
@@ -254,7 +265,7 @@ impl ConversationActor {
         let name = state.agent.clone();
         let session = state.resumable().cloned();
         let choices = state.choices.clone();
-        let resources = AgentResources::new(self.env.supplies.clone(), ConversationId(me.stream.id), state);
+        let resources = AgentResources::new(self.env.sources.clone(), ConversationId(me.stream.id), state);
         let tools = self.resources.insert(resources).servers();
         let reporter: Reporter = Box::new({
             let me = me.clone();

@@ -1,4 +1,4 @@
-//! A recap of a transcript, for an agent's session that was started in place of a lost one.
+//! Writes a recap of a transcript, for an agent session that replaces a lost one.
 
 use crate::{
     events::{ConversationId, MessageId, conversation::Order},
@@ -6,13 +6,13 @@ use crate::{
     store::{self, Store},
 };
 
-/// Bytes of the latest records. Older ones are left out, except for the first prompt.
+/// The most bytes of recent records. Older records are left out, except for the first prompt.
 const MAX_RECAP: usize = 64 << 10;
-/// Bytes of one record. A longer one loses its middle.
+/// The most bytes of one record. A longer record loses its middle.
 const MAX_ENTRY: usize = 8 << 10;
 
-/// The prompts, replies, answers and tool calls before the record `before`, oldest first.
-/// It leaves out `message`, the one being sent, which a signed-out agent may have refused once already.
+/// Returns the prompts, replies, answers and tool calls before the record `before`, oldest first. It leaves
+/// out `message`, which is being sent, and is already a record if a signed-out agent refused it once.
 pub async fn write(
     store: &Store,
     id: ConversationId,

@@ -1,4 +1,4 @@
-//! The credentials with which agents reach the host's tools. Each is good for one launch of one conversation.
+//! The tokens with which agents call the host's MCP tools. Each is valid for one launch of one conversation.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -15,11 +15,11 @@ use crate::{
 
 pub const MAX_CALLS: usize = 16;
 
-/// Which tools a token is for.
+/// The set of tools that a token gives access to.
 #[derive(Clone, Copy)]
 pub enum Kit {
     Browser,
-    /// In the name of the device that enabled it.
+    /// These tools act in the name of the device that enabled delegation.
     Delegation(Delegation),
 }
 
@@ -28,9 +28,10 @@ pub struct McpToken {
     pub workspace: WorkspaceId,
     pub kit: Kit,
     pub calls: Semaphore,
-    /// One child is started at a time, so that one that is not yet there is not taken for gone.
+    /// Held while a child is started, so that a child which is still being created is not mistaken for a
+    /// deleted one.
     pub starting: tokio::sync::Mutex<()>,
-    /// The message whose turn it is, or last was.
+    /// The message of the running turn, or of the last turn.
     pub turn: Mutex<Option<MessageId>>,
     pub turn_ended: Notify,
     pub revoked: CancellationToken,
@@ -38,11 +39,11 @@ pub struct McpToken {
 
 pub struct McpTokens {
     endpoint: Url,
-    /// By the digest of the secret.
+    /// The valid tokens, by the digest of their secret.
     valid: Mutex<HashMap<Key, Arc<McpToken>>>,
 }
 
-/// A token is good until this is dropped.
+/// Keeps a token valid until it is dropped.
 pub struct Issued {
     tokens: Arc<McpTokens>,
     digest: Key,
@@ -57,16 +58,16 @@ impl McpTokens {
 
     pub fn issue(self: &Arc<Self>, conversation: ConversationId, workspace: WorkspaceId, kit: Kit) -> Issued {
         let secret = Uuid::new_v4().simple().to_string();
-        let (starting, turn, turn_ended, revoked) = Default::default();
+
         let token = Arc::new(McpToken {
             conversation,
             workspace,
             kit,
             calls: Semaphore::new(MAX_CALLS),
-            starting,
-            turn,
-            turn_ended,
-            revoked,
+            starting: Default::default(),
+            turn: Mutex::default(),
+            turn_ended: Notify::new(),
+            revoked: CancellationToken::new(),
         });
         let digest = Key::digest(&[secret.as_bytes()]);
         self.valid.lock().insert(digest, token.clone());
@@ -89,7 +90,8 @@ impl Issued {
         *self.token.turn.lock() = Some(message);
     }
 
-    /// Not every agent hangs up on its calls when it is stopped, and none may act later.
+    /// Cancels the calls in progress. Some agents leave theirs open when stopped, and those must not act
+    /// later.
     pub fn end_calls(&self) {
         self.token.turn_ended.notify_waiters();
     }

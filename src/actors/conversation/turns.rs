@@ -1,4 +1,4 @@
-//! The turns that are under way, which keep the machine awake and which a stop would interrupt.
+//! The running turns, which keep the machine awake and which a shutdown would interrupt.
 
 use std::collections::BTreeMap;
 
@@ -14,8 +14,9 @@ use crate::{
 pub struct Turns(watch::Sender<BTreeMap<ConversationId, RunningTurn>>);
 
 impl Turns {
-    /// A turn that waits for an answer counts, since a sleeping machine could not take one.
-    pub fn note(&self, id: ConversationId, state: Option<&Conversation>) {
+    /// Records whether a conversation has a running turn. A turn that waits for an answer counts, because a
+    /// sleeping machine could not receive the answer.
+    pub fn update(&self, id: ConversationId, state: Option<&Conversation>) {
         let running = state.filter(|it| it.turn.is_some() || it.status().is_busy());
         let turn =
             running.map(|it| RunningTurn { conversation: id, title: it.title.clone(), state: it.status() });

@@ -10,7 +10,8 @@ use super::{
 };
 
 pub const INVITATION_LIFE: TimeDelta = TimeDelta::minutes(10);
-/// Spent invitations are remembered, to say why they fail. Past this many, the oldest is forgotten.
+/// The most invitations that are kept. Used ones are kept too, so that an error can say why they no longer
+/// work.
 const REMEMBERED_INVITATIONS: usize = 256;
 const MAX_DEVICES: usize = 1000;
 pub const MAX_NAME: usize = 100;
@@ -60,7 +61,7 @@ impl Grant {
         self.workspaces.as_ref().is_none_or(|some| some.contains(&workspace))
     }
 
-    /// Whether this allows all that `other` does.
+    /// Whether this grant allows everything that `other` does.
     pub fn covers(&self, other: &Self) -> bool {
         self.scopes.is_superset(&other.scopes)
             && match &other.workspaces {
@@ -90,20 +91,20 @@ impl Grant {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Access {
     pub devices: BTreeMap<DeviceId, Device>,
-    /// The command line of whoever can read the data folder.
+    /// The device key of the host's own command line, which anyone who can read the data folder may use.
     pub owner: Option<DeviceId>,
     pub invitations: VecDeque<Invitation>,
-    /// Devices that have lost access, some or all, and whose queued messages have yet to be blocked.
+    /// Devices that were revoked or whose grant changed, and whose queued messages have yet to be blocked.
     pub departing: BTreeSet<DeviceId>,
     pub hub: Option<Hub>,
 }
 
-/// What a hub has told this host.
+/// The state of this host's enrollment, as its hub last reported it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hub {
-    /// The digest of the credential that it was told under.
+    /// The digest of the enrollment's credential.
     pub enrollment: Key,
-    /// The address at which browsers use it.
+    /// The hub's public address, which browsers use.
     pub url: Option<String>,
     pub revoked: bool,
 }
@@ -118,16 +119,16 @@ pub struct Device {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Invitation {
     pub id: InvitationId,
-    /// Of the secret, which is never stored.
+    /// The digest of the secret. The secret itself is never stored.
     pub digest: Key,
     pub grant: Grant,
     pub by: DeviceId,
     pub expires: Time,
-    pub standing: Standing,
+    pub standing: InvitationStatus,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Standing {
+pub enum InvitationStatus {
     Open,
     Used,
     Voided,
@@ -136,10 +137,10 @@ pub enum Standing {
 impl Invitation {
     pub fn usable(&self, now: Time) -> Result<(), Rejection> {
         match self.standing {
-            Standing::Used => Err(Rejection::InvitationUsed),
-            Standing::Voided => Err(Rejection::InvitationVoided),
-            Standing::Open if now >= self.expires => Err(Rejection::InvitationExpired),
-            Standing::Open => Ok(()),
+            InvitationStatus::Used => Err(Rejection::InvitationUsed),
+            InvitationStatus::Voided => Err(Rejection::InvitationVoided),
+            InvitationStatus::Open if now >= self.expires => Err(Rejection::InvitationExpired),
+            InvitationStatus::Open => Ok(()),
         }
     }
 }
@@ -163,7 +164,7 @@ pub enum Command {
         digest: Key,
         device: DeviceId,
         name: String,
-        /// A paired device gives up its grant for the invitation's, if the two cannot be combined.
+        /// Replaces a paired device's grant with the invitation's, if the two cannot be combined.
         replace_grant: bool,
     },
     ChangeGrant {
@@ -188,7 +189,7 @@ pub enum Command {
     LoseHub {
         enrollment: Key,
     },
-    /// The log has come from a backup, since which any invitation may have been used.
+    /// The log was restored from a backup. Any open invitation may have been used since, so all are voided.
     Restore,
 }
 
@@ -253,16 +254,16 @@ impl Machine for Access {
             Command::Redeem { digest, device, name, replace_grant } => match access.devices.get(&device) {
                 Some(known) => {
                     let held = known.grant.clone();
-                    access.widen(digest, device, &held, replace_grant)
+                    access.redeem_as_paired(digest, device, &held, replace_grant)
                 }
                 None => access.pair(digest, device, &name)?,
             },
             Command::ChangeGrant { device, grant } => {
-                access.guest(device)?;
+                access.check_not_owner(device)?;
                 access.change_grant(device, grant);
             }
             Command::Revoke { device } => {
-                access.guest(device)?;
+                access.check_not_owner(device)?;
                 access.void_invitations(|it| it.by == device);
                 access.emit(Event::DeviceRevoked { device });
             }
@@ -302,14 +303,14 @@ impl Machine for Access {
                     grant,
                     by,
                     expires,
-                    standing: Standing::Open,
+                    standing: InvitationStatus::Open,
                 });
                 self.invitations.truncate(REMEMBERED_INVITATIONS);
             }
-            Event::InvitationVoided { id } => self.spend(id, Standing::Voided),
-            Event::InvitationUsed { id, .. } => self.spend(id, Standing::Used),
+            Event::InvitationVoided { id } => self.set_invitation_status(id, InvitationStatus::Voided),
+            Event::InvitationUsed { id, .. } => self.set_invitation_status(id, InvitationStatus::Used),
             Event::DevicePaired { device, name, grant, invitation } => {
-                self.spend(invitation, Standing::Used);
+                self.set_invitation_status(invitation, InvitationStatus::Used);
                 self.devices.insert(device, Device { name, grant, paired: stamp.time });
             }
             Event::GrantChanged { device, grant } => {
@@ -358,14 +359,14 @@ impl Access {
         self.invitations.iter().find(wanted).ok_or(Rejection::NoSuchInvitation)
     }
 
-    fn guest(&self, device: DeviceId) -> Result<&Device, Rejection> {
+    fn check_not_owner(&self, device: DeviceId) -> Result<&Device, Rejection> {
         if self.owner == Some(device) {
             return Err(Rejection::IsOwner);
         }
         self.devices.get(&device).ok_or(Rejection::NoSuchDevice)
     }
 
-    fn spend(&mut self, id: InvitationId, standing: Standing) {
+    fn set_invitation_status(&mut self, id: InvitationId, standing: InvitationStatus) {
         self.invitations.iter_mut().filter(|it| it.id == id).for_each(|it| it.standing = standing);
     }
 }
@@ -375,14 +376,15 @@ impl Draft<Access> {
         if self.devices.len() >= MAX_DEVICES {
             return Err(Rejection::TooManyDevices);
         }
-        let (invitation, grant) = self.offer(digest)?;
+        let (invitation, grant) = self.usable_invitation(digest)?;
         self.emit(Event::DevicePaired { device, name: label(name, MAX_NAME), grant, invitation });
         Ok(())
     }
 
-    /// A paired device gets in whatever link it opens, and loses nothing by it unless it asks to `replace` its grant.
-    fn widen(&mut self, digest: Key, device: DeviceId, held: &Grant, replace: bool) {
-        let Ok((id, offered)) = self.offer(digest) else { return };
+    /// Redeems an invitation for a device that is already paired. The device is admitted even if the
+    /// invitation is invalid, and loses no access unless it asks to `replace` its grant.
+    fn redeem_as_paired(&mut self, digest: Key, device: DeviceId, held: &Grant, replace: bool) {
+        let Ok((id, offered)) = self.usable_invitation(digest) else { return };
         // A narrower invitation was meant for another device, and stays open for that one.
         if held.covers(&offered) && *held != offered {
             return;
@@ -394,7 +396,7 @@ impl Draft<Access> {
         }
     }
 
-    fn offer(&self, digest: Key) -> Result<(InvitationId, Grant), Rejection> {
+    fn usable_invitation(&self, digest: Key) -> Result<(InvitationId, Grant), Rejection> {
         let invitation = self.invitation(|it| it.digest == digest)?;
         invitation.usable(self.now()).map(|()| (invitation.id, invitation.grant.clone()))
     }

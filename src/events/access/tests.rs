@@ -122,7 +122,7 @@ fn a_link_that_cannot_be_combined_replaces_a_grant_only_on_request() {
 }
 
 #[test]
-fn a_device_takes_its_invitations_with_it() {
+fn a_device_that_loses_access_has_its_invitations_voided() {
     let admin = || invited(Grant::everything()).and(redeem(1, PHONE)).and(invite(2, read_only(), PHONE));
     admin()
         .when(Command::Revoke { device: PHONE })

@@ -1,13 +1,13 @@
-//! Asks: what an agent waits on a person for, and what an answer does.
+//! Asks, which are an agent's requests for a person's decision, and the effect of each answer.
 
 use super::*;
 use crate::events::AskId;
 
 /// An ask past this many is cancelled at once.
 const MAX_OPEN_ASKS: usize = 32;
-/// The value in which one of the host's own tools finds the note that came with its answer.
+/// The key under which the host's own tools find the note that came with an answer.
 const NOTE: &str = "note";
-/// The option that says that the owner has lent a hand.
+/// The option with which the owner reports having finished helping in the browser.
 pub const DONE: &str = "done";
 
 impl Draft<Conversation> {
@@ -43,8 +43,8 @@ impl Draft<Conversation> {
         }
     }
 
-    /// The first answer wins. No agent takes a note or an edit with an answer, so these follow as
-    /// its next instruction, and what was edited is rejected.
+    /// The first answer wins. No agent accepts a note or an edit with an answer, so those are sent as its
+    /// next message, and the original of an edit is rejected.
     pub(super) fn answer(&mut self, id: AskId, answer: Answer) -> Result<(), Rejection> {
         let OpenAsk { ask, mark, .. } =
             self.asks.iter().find(|open| open.ask.id == id).ok_or(Rejection::AskClosed)?.clone();
@@ -75,7 +75,8 @@ impl Draft<Conversation> {
         }
     }
 
-    /// The host's own tools put the note in their result. With the turn over, a message takes the place of that.
+    /// Answers an ask from one of the host's own tools, which puts the note in its result. If the turn is
+    /// over, the answer is sent as a message instead.
     fn answer_tool(
         &mut self,
         ask: &Ask,
@@ -131,8 +132,8 @@ impl Ask {
         Self { id, kind, title: label(title, 300), diff: false, options, fields: Vec::new() }
     }
 
-    /// The option meant, by its id or by its effect. A note or an edit alone means a rejection, which
-    /// stands even if the agent offered none.
+    /// Finds the chosen option by its id or its effect. A note or an edit alone means a rejection, even if
+    /// the agent offered no such option.
     fn option_for(&self, answer: &Answer) -> Result<Option<&AskOption>, Rejection> {
         let with = |effect: Effect| self.options.iter().find(|option| option.effect == effect);
         let unknown = || {
@@ -230,7 +231,7 @@ impl Field {
     }
 }
 
-/// What one of the host's own tools says of an answer, followed by the note that came with it.
+/// Appends the answer's note, if it has one, to a tool's result.
 pub fn with_note(said: String, values: &Values) -> String {
     if let Some(Value::Text(note)) = values.get(NOTE) { format!("{said} Their note: {note}") } else { said }
 }

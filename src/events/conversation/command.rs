@@ -1,4 +1,4 @@
-//! What can be asked of a conversation, and why it may say no.
+//! A conversation's commands, the reports of its agent, and its rejections.
 
 use std::collections::BTreeMap;
 
@@ -62,7 +62,7 @@ pub enum Command {
         id: MessageId,
         by: DeviceId,
         text: String,
-        /// Those to add. The others last while the text names them.
+        /// The mentions to add. Existing mentions stay for as long as the text names them.
         mentions: Vec<String>,
     },
     Unqueue {
@@ -76,12 +76,12 @@ pub enum Command {
     Resume,
     /// Someone has signed the agent in.
     SignedIn,
-    /// Gives up a session that could not be resumed, and lets the queue run in a new one.
+    /// Abandons a session that could not be resumed, and lets the queue run in a new one.
     StartAfresh,
     Cancel,
-    /// Stops all work and ends the agent at once, because its workspace is going.
+    /// Stops all work and ends the agent at once, because the workspace is being removed.
     Dismiss,
-    /// Blocks a device's messages and ends the delegation that it enabled, now that it may not be here.
+    /// Blocks a device's messages and ends the delegation that it enabled, because it has lost access.
     Disown {
         device: DeviceId,
     },
@@ -98,11 +98,11 @@ pub enum Command {
         detail: String,
     },
 
-    /// Enables delegation in a device's name, or with none ends it.
+    /// Enables delegation in a device's name, or ends it if `by` is `None`.
     Delegate {
         by: Option<DeviceId>,
     },
-    /// Takes a place for a child, after freeing those of the children that are `gone`.
+    /// Reserves a slot for a child, after freeing the slots of the children that are `gone`.
     StartChild {
         child: ConversationId,
         gone: Vec<ConversationId>,
@@ -114,13 +114,13 @@ pub enum Command {
         setting: String,
         value: String,
     },
-    /// From the agent process that was launched at revision `launch`.
+    /// A report from the agent process that was launched at revision `launch`.
     Report {
         launch: Revision,
         report: Report,
     },
     Recover,
-    /// The log has come from a backup, since which anything queued may have run.
+    /// The log was restored from a backup. Any queued message may have run since, so all are blocked.
     Restore,
 }
 
@@ -139,14 +139,14 @@ pub struct Answer {
     pub option: Option<String>,
     pub note: Option<String>,
     pub edit: Option<String>,
-    /// As typed. A field that takes several values has several.
+    /// The form's values as they were typed. A multiple-choice field can have several.
     pub fields: BTreeMap<String, Vec<String>>,
 }
 
 /// What an agent process did.
 #[derive(Debug, PartialEq, strum::IntoStaticStr)]
 pub enum Report {
-    /// `resumed` if it has the context of the earlier turns.
+    /// `resumed` is true if the session has the context of the earlier turns.
     Ready {
         session: String,
         resumed: bool,
@@ -160,26 +160,27 @@ pub enum Report {
     AskWithdrawn {
         id: AskId,
     },
-    /// `exited` if the process is gone too, and must not be given the next message.
+    /// The turn ended. `exited` is true if the process ended too, and must not be given the next message.
     Finished {
         outcome: Outcome,
         detail: String,
         exited: bool,
     },
-    /// It has gone back to work without a prompt.
+    /// The agent has gone back to work without a prompt.
     Reopened,
-    /// That work is over. Unlike `Finished`, this never ends the turn of a message that has started since.
+    /// The unprompted work is over. Unlike `Finished`, this never ends the turn of a message that has started
+    /// since.
     Rested {
         outcome: Outcome,
         detail: String,
     },
-    /// It takes messages in the middle of a turn. Comes before `Ready`.
+    /// The agent accepts messages in the middle of a turn. This comes before `Ready`.
     Steerable,
     Steered {
         taken: bool,
     },
     ResumeFailed,
-    /// It has answered a prompt that came with a recap.
+    /// The agent has answered a prompt that came with a recap.
     Recapped,
     Moved {
         session: String,
@@ -187,16 +188,16 @@ pub enum Report {
     Chose {
         setting: String,
     },
-    /// It has nothing to do, and its time is up or another agent needs its place.
+    /// The agent is idle, and either its idle timeout has passed or another agent needs its slot.
     Idle,
     Exited {
         detail: String,
     },
-    /// It ended because it is not signed in.
+    /// The agent exited because it is not signed in.
     SignedOut {
         detail: String,
     },
-    /// The connection to its machine broke, so what became of its work was never seen.
+    /// The connection to the agent's machine broke, so the outcome of its work is unknown.
     Lost {
         detail: String,
     },
@@ -206,16 +207,16 @@ pub enum Report {
 pub enum Output {
     Said(String),
     Thought(String),
-    /// What is said next is a new message.
+    /// The next text starts a new message.
     Break,
     /// The agent's id for the message that the next `Said` or `Thought` belongs to.
     Message(String),
-    /// The last reply was only the reason for a failure, and becomes the notice of it.
+    /// The last reply was only an error message, so its record becomes a notice.
     Recast(Notice),
     File(Attachment, Data),
     Title(String),
     LimitResets(Option<Time>),
-    /// `new` unless it changes a call that was reported before.
+    /// `new` is false if this updates a call that was reported before.
     Tool {
         tool: Tool,
         new: bool,

@@ -1,4 +1,4 @@
-//! The agent's session: which one is resumed, and when it is given up for a new one with a recap.
+//! The agent's session: which one is resumed, and when it is replaced by a new one with a recap.
 
 use super::*;
 

@@ -34,8 +34,9 @@ impl Draft<Conversation> {
         }
     }
 
-    /// An agent learns of its tools only as it starts.
-    pub(super) fn lacks_tools(&self) -> bool {
+    /// Whether the agent was launched before delegation was enabled. An agent learns its tools only at
+    /// launch.
+    pub(super) fn lacks_delegation_tools(&self) -> bool {
         self.delegation.zip(self.launch()).is_some_and(|(delegation, launch)| launch < delegation.since)
     }
 }

@@ -12,7 +12,7 @@ use crate::events::{AskId, AttachmentId, Data};
 /// Shown in place of a hidden text.
 pub const DELETED: &str = "[deleted]";
 
-/// What to hide in one conversation.
+/// The content to hide in one conversation.
 #[derive(Default)]
 pub struct Deleted {
     orders: BTreeSet<Order>,
@@ -35,9 +35,9 @@ pub struct CopyFinder {
     found: Deleted,
     /// The state so far. A message that a signed-out agent refused is both a record and back in the queue.
     state: Conversation,
-    /// Each text that a message has had, by its revision, as the title that it would give.
+    /// The title that each version of a message's text would give, by the revision of that version.
     versions: HashMap<MessageId, BTreeMap<Revision, String>>,
-    /// What remaining records and queued messages also hold, and so stays visible.
+    /// Content that remaining records and queued messages also hold, and that therefore stays visible.
     kept_messages: HashSet<MessageId>,
     kept_texts: HashSet<Revision>,
     kept_phrases: HashSet<String>,

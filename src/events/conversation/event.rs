@@ -1,4 +1,4 @@
-//! What can happen in a conversation.
+//! A conversation's events.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::values::*;
 use crate::events::{AskId, ConversationId, Data, DeviceId, MessageId, Revision, Time, WorkspaceId};
 
-/// A record's fixed place in its transcript. The first is 1.
+/// A record's fixed position in its transcript. The first is 1.
 pub type Order = u64;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
@@ -51,7 +51,7 @@ pub enum Event {
     MessageUnqueued {
         id: MessageId,
     },
-    /// Send now: the message goes to the front, and a running turn will give way to it.
+    /// Send now: the message moves to the front of the queue, and steers or stops a running turn.
     MessagePromoted {
         id: MessageId,
     },
@@ -68,7 +68,7 @@ pub enum Event {
     AgentEnded,
     /// The agent refused, exited or hung when asked to resume its session.
     ResumeFailed,
-    /// Work could not begin. The messages that waited for it are blocked, not spent.
+    /// Work could not begin. The messages that waited for it are blocked, and stay in the queue.
     LaunchAbandoned {
         outcome: Outcome,
         detail: String,
@@ -80,7 +80,7 @@ pub enum Event {
         setting: String,
         value: String,
     },
-    /// The agent has taken or refused the choice.
+    /// The agent has accepted or refused the choice.
     SettingAnswered {
         setting: String,
     },
@@ -118,7 +118,7 @@ pub enum Event {
         order: Order,
         head: Head,
     },
-    /// Offset 0 starts the text afresh; any other is its length so far, in bytes.
+    /// An offset of 0 replaces the text. Any other offset is the text's length so far, in bytes.
     TextWritten {
         order: Order,
         part: Part,
@@ -148,7 +148,7 @@ pub enum Event {
     ChildStarted {
         child: ConversationId,
     },
-    /// The child was archived or deleted, and its place is free.
+    /// The child was archived or deleted, which frees its slot.
     ChildDropped {
         child: ConversationId,
     },
@@ -185,7 +185,7 @@ pub enum Event {
         id: AskId,
         mark: AskMark,
     },
-    /// When the usage limit that the agent has reached or is near resets.
+    /// The agent is at or near a usage limit, and reported when that limit resets.
     LimitReported {
         resets: Option<Time>,
     },
@@ -209,7 +209,7 @@ pub enum Event {
     },
 }
 
-/// What comes with a message besides its text.
+/// A message's attachments and mentions.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Extras {
     pub attachments: Vec<Attachment>,
@@ -217,14 +217,14 @@ pub struct Extras {
     pub mentions: Vec<String>,
 }
 
-/// Points at the text of an earlier event, which is therefore stored once.
+/// A reference to the text of an earlier event, so that the text is stored only once.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Quote {
     pub revision: Revision,
     pub length: u64,
 }
 
-/// All of a record except its texts. Always small.
+/// A record without its texts. A head is always small.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Head {
     User {
@@ -257,7 +257,7 @@ pub struct Tool {
     pub diff: bool,
 }
 
-/// All of an ask except the command or diff that it is about.
+/// An ask without the command or diff that it is about.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ask {
     pub id: AskId,

@@ -2,7 +2,7 @@
 
 use super::*;
 
-/// Finished tool calls that stay writable, for updates that come after the final status.
+/// How many records a finished tool call stays writable for, since updates can follow its final status.
 const RECENT_TOOLS: usize = 8;
 
 impl Conversation {
@@ -15,8 +15,11 @@ impl Conversation {
         }
         match event {
             Event::ConversationCreated { workspace, agent, choices } => {
-                (self.life, self.active) = (Life::Live, time);
-                (self.workspace, self.agent, self.choices) = (*workspace, agent.clone(), choices.clone());
+                self.life = Life::Live;
+                self.active = time;
+                self.workspace = *workspace;
+                self.agent = agent.clone();
+                self.choices = choices.clone();
             }
             Event::ConversationRenamed { title } => {
                 self.title = title.clone();
@@ -45,20 +48,22 @@ impl Conversation {
                 if self.title.is_empty() {
                     self.title = label(text, FIRST_TITLE);
                 }
-                (self.archived, self.active) = (false, time);
+                self.archived = false;
+                self.active = time;
                 let text = quote(text);
                 let extras = extras.clone();
                 let message =
                     Queued { id: *id, by: *by, text, extras, blocked: None, urgent: false, relayed };
-                // It runs ahead of blocked messages, and the queue is kept in the order of running.
+                // A new message runs ahead of blocked ones, and the queue is kept in running order.
                 let place = self.queue.iter().take_while(|message| message.blocked.is_none()).count();
                 self.queue.insert(place, message);
             }
             Event::MessageEdited { id, by, text } => {
-                self.queue
-                    .iter_mut()
-                    .filter(|it| it.id == *id)
-                    .for_each(|it| (it.text, it.by, it.relayed) = (quote(text), *by, relayed));
+                for message in self.queue.iter_mut().filter(|it| it.id == *id) {
+                    message.text = quote(text);
+                    message.by = *by;
+                    message.relayed = relayed;
+                }
             }
             Event::MentionsEdited { id, paths } => {
                 for message in self.queue.iter_mut().filter(|it| it.id == *id) {
@@ -75,7 +80,8 @@ impl Conversation {
             }
             Event::MessagesBlocked { ids, reason } => {
                 for message in self.queue.iter_mut().filter(|message| ids.contains(&message.id)) {
-                    (message.blocked, message.urgent) = (Some(*reason), false);
+                    message.blocked = Some(*reason);
+                    message.urgent = false;
                 }
                 self.queue.make_contiguous().sort_by_key(|message| message.blocked.is_some());
             }
@@ -120,7 +126,7 @@ impl Conversation {
                 let returnable = self.queue.iter().find(|queued| queued.id == *message).cloned();
                 let relayed = returnable.as_ref().is_some_and(|queued| queued.relayed);
                 self.queue.retain(|queued| queued.id != *message);
-                // Send now was meant for the turn that ran then. The others keep their place, and wait.
+                // Send now applied to the previous turn. Other urgent messages keep their position, and wait.
                 self.queue.iter_mut().for_each(|queued| queued.urgent = false);
                 self.turn = Some(Turn {
                     message: *message,
@@ -130,7 +136,9 @@ impl Conversation {
                     ..Turn::default()
                 });
                 self.limit_resets.take_if(|resets| *resets <= time);
-                (self.records, self.prompt, self.ending) = (*order, *order, None);
+                self.records = *order;
+                self.prompt = *order;
+                self.ending = None;
                 self.writable.clear();
                 // Agents forget a session that never had a prompt, so only now is it worth resuming.
                 if let Process::Ready { session, .. } = &self.process {
@@ -148,7 +156,7 @@ impl Conversation {
                 });
                 self.ending = None;
                 self.active = time;
-                // What it says now is a new record.
+                // The agent's next text starts a new record.
                 self.writable.retain(|record| matches!(record.head, Head::Tool(_) | Head::Plan { .. }));
             }
             Event::SteeringOffered => self.steerable = true,
@@ -166,7 +174,8 @@ impl Conversation {
                     self.last_turn = Turn { returnable: None, ..turn };
                 }
                 self.ending = Some((*outcome, detail.clone()));
-                (self.unread, self.active) = (true, time);
+                self.unread = true;
+                self.active = time;
             }
 
             Event::RecordOpened { order, head } => self.open(*order, head),
@@ -226,7 +235,7 @@ impl Conversation {
         self.writable.push(Writable { order, head: head.clone(), lengths: [0; 2] });
     }
 
-    /// The last notice's text is also the reason for how the work ended.
+    /// Stops tracking a deleted record. If it is the last notice, its text is also cleared from `ending`.
     fn forget(&mut self, order: Order) {
         let is_notice = |record: &Writable| record.order == order && matches!(record.head, Head::Notice(_));
         if let Some((_, detail)) = self.ending.as_mut().filter(|_| self.writable.iter().any(is_notice)) {

@@ -7,22 +7,22 @@ use crate::events::{AttachmentId, Data};
 
 type Decision = Result<(), Rejection>;
 
-/// Bytes of an agent's reason for failing.
+/// The most bytes that are kept of an agent's reason for failing.
 const MAX_DETAIL: usize = 2000;
 
 impl Draft<Conversation> {
-    /// Runs after every command: takes the one step that the lease allows, if there is one.
-    /// A message stays in the queue until its agent is ready, so a failed launch spends nothing.
+    /// Runs after every command, and takes the next step that the lease allows, if any. A message stays in
+    /// the queue until its agent is ready, so a failed launch loses no message.
     pub(super) fn advance(&mut self) {
         // A message that the agent may have taken must not also start a turn.
         let Some(next) = self.next().filter(|_| self.steering.is_none()) else { return };
         match (&self.turn, &self.process) {
-            (Some(_), _) if next.urgent => self.make_way(next.id),
+            (Some(_), _) if next.urgent => self.steer_or_stop(next.id),
             (Some(_), _) | (None, Process::Starting { .. }) => {}
             (None, Process::Off) => self.emit(Event::AgentLaunched),
             // The message stays in the queue, where recovery blocks it.
             (None, Process::Ready { .. }) if self.host_is_stopping() => {}
-            (None, Process::Ready { .. }) if self.lacks_tools() => {
+            (None, Process::Ready { .. }) if self.lacks_delegation_tools() => {
                 self.cancel_asks();
                 self.end_agent();
                 self.emit(Event::AgentLaunched);
@@ -70,7 +70,7 @@ impl Draft<Conversation> {
     pub(super) fn edit(&mut self, id: MessageId, by: DeviceId, text: String, added: Vec<String>) -> Decision {
         let before = self.queued(id)?.extras.clone();
         let mut extras = before.clone();
-        extras.mentions.retain(|path| names(&text, path) && !added.contains(path));
+        extras.mentions.retain(|path| mentions_path(&text, path) && !added.contains(path));
         extras.mentions.extend(added);
         check_prompt(&text, &extras)?;
         self.emit(Event::MessageEdited { id, by, text });
@@ -80,7 +80,7 @@ impl Draft<Conversation> {
         Ok(())
     }
 
-    /// Takes a message out of the queue. One that has started can only be cancelled.
+    /// Removes a message from the queue. A message that has started can only be cancelled.
     pub(super) fn unqueue(&mut self, id: MessageId) -> Decision {
         self.queued(id)?;
         self.emit(Event::MessageUnqueued { id });
@@ -110,13 +110,13 @@ impl Draft<Conversation> {
             self.block(Block::Stopped, |message| message.blocked.is_none());
             self.stop_turn(Outcome::Stopped);
         } else if let Process::Starting { .. } = self.process {
-            self.lose_agent(Outcome::Stopped, "");
+            self.end_agent_and_work(Outcome::Stopped, "");
         } else {
             self.cancel_asks();
         }
     }
 
-    /// Unlike a cancel, it lets the other messages run.
+    /// Ends the work that came through a hub. Unlike a cancel, this lets the other messages run.
     pub(super) fn sever(&mut self) {
         let before = self.revision();
         self.block(Block::Revoked, |message| message.relayed);
@@ -139,10 +139,10 @@ impl Draft<Conversation> {
         }
     }
 
-    pub(super) fn hear(&mut self, report: Report) {
+    pub(super) fn apply_report(&mut self, report: Report) {
         match report {
             Report::Ready { session, resumed } => self.agent_ready(session, resumed),
-            Report::Output(outputs) => self.transcribe(outputs),
+            Report::Output(outputs) => self.record_output(outputs),
             Report::Asked { ask, detail, mark } => self.open_ask(ask, detail, mark),
             Report::AskWithdrawn { id } => self.cancel_ask(id),
             Report::Finished { outcome, detail, exited } => {
@@ -163,23 +163,23 @@ impl Draft<Conversation> {
             Report::Recapped => self.emit(Event::RecapGiven),
             Report::Moved { session } => self.move_session(session),
             Report::Chose { setting } => self.emit(Event::SettingAnswered { setting }),
-            Report::Idle if self.at_rest().is_ok() => self.end_agent(),
+            Report::Idle if self.check_idle().is_ok() => self.end_agent(),
             Report::Idle => {}
-            Report::Exited { detail } => self.lose_agent(Outcome::Failed, &detail),
+            Report::Exited { detail } => self.end_agent_and_work(Outcome::Failed, &detail),
             Report::SignedOut { detail } => self.signed_out(&detail),
-            Report::Lost { detail } => self.lose_agent(Outcome::Interrupted, &detail),
+            Report::Lost { detail } => self.end_agent_and_work(Outcome::Interrupted, &detail),
         }
     }
 
-    /// Settles whatever depended on the agent process.
-    pub(super) fn lose_agent(&mut self, outcome: Outcome, detail: &str) {
+    /// Ends everything that depended on the agent process.
+    pub(super) fn end_agent_and_work(&mut self, outcome: Outcome, detail: &str) {
         let starting = matches!(self.process, Process::Starting { .. });
         let awaited = self.turn.is_none() && self.next().is_some();
         if awaited {
-            self.settle(outcome, detail, true);
+            self.record_ending(outcome, detail, true);
         }
         if awaited || (starting && outcome == Outcome::Failed) {
-            self.emit(Event::LaunchAbandoned { outcome, detail: clip(detail).into() });
+            self.emit(Event::LaunchAbandoned { outcome, detail: truncate_detail(detail).into() });
         }
         self.end_turn(outcome, detail);
         self.cancel_asks();
@@ -204,22 +204,23 @@ impl Draft<Conversation> {
         let Some(Turn { stopping, denied, .. }) = self.turn else { return };
         let (outcome, detail) = match (seen, stopping) {
             (Outcome::Interrupted, _) => (seen, detail),
-            // Agents answer a cancel in many ways, an error or an exit among them.
+            // Agents respond to a cancel in many ways, including an error or an exit.
             (_, Some(intended)) => (intended, ""),
             // Some agents report a turn that they left after a denial as cancelled.
             (Outcome::Stopped, None) if denied => (Outcome::Denied, ""),
             _ => (seen, detail),
         };
-        // An agent may tire of waiting for a hand, or never wait for an answer. The answer then sets it to work again.
+        // Two kinds of ask outlive a completed turn: a request for help in the browser, which the agent may
+        // stop waiting for, and a question that it never waits for. Answering one starts a new turn.
         let lasts = |open: &OpenAsk| open.ask.kind == AskKind::Hand || open.mark == Some(AskMark::Lasting);
         self.cancel_asks_where(|open| !lasts(open) || outcome != Outcome::Completed);
         self.close_tools();
-        self.settle(outcome, detail, stopping != Some(outcome));
-        self.emit(Event::TurnEnded { outcome, detail: clip(detail).into() });
+        self.record_ending(outcome, detail, stopping != Some(outcome));
+        self.emit(Event::TurnEnded { outcome, detail: truncate_detail(detail).into() });
     }
 
-    /// Says in the transcript how work ended and, unless that was `unforeseen`, lets the queue run.
-    fn settle(&mut self, outcome: Outcome, detail: &str, unforeseen: bool) {
+    /// Adds a notice of how the work ended. If the ending was `unforeseen`, it also blocks the queue.
+    fn record_ending(&mut self, outcome: Outcome, detail: &str, unforeseen: bool) {
         let (notice, block) = match outcome {
             Outcome::Completed | Outcome::Denied => return,
             Outcome::Superseded => return self.notice(Notice::Superseded, ""),
@@ -228,7 +229,7 @@ impl Draft<Conversation> {
             Outcome::RateLimited => (Notice::RateLimited, Block::RateLimited),
             Outcome::Interrupted => (Notice::Interrupted, Block::Interrupted),
         };
-        self.notice(notice, clip(detail));
+        self.notice(notice, truncate_detail(detail));
         if unforeseen {
             self.block(block, |message| message.blocked.is_none());
         }
@@ -246,12 +247,12 @@ impl Draft<Conversation> {
     }
 }
 
-fn clip(detail: &str) -> &str {
+fn truncate_detail(detail: &str) -> &str {
     &detail[..detail.floor_char_boundary(MAX_DETAIL)]
 }
 
 /// Whether `text` has `@path` as a whole word, punctuation aside. `web/src/core/sync/mentions.ts` has the same rule.
-fn names(text: &str, path: &str) -> bool {
+fn mentions_path(text: &str, path: &str) -> bool {
     const OPENING: &str = "([{\"'`";
     const CLOSING: &str = ".,;:!?)]}\"'`";
     text.match_indices(&format!("@{path}")).any(|(at, found)| {

@@ -40,11 +40,11 @@ const MAX_MENTIONS: usize = 32;
 const MAX_MENTION: usize = 512;
 const MAX_QUEUE: usize = 1000;
 const MAX_CHILDREN: usize = 4;
-/// Bytes of an agent's id for a session.
+/// The most bytes in an agent's session id.
 pub const MAX_SESSION_ID: usize = 1024;
-/// Bytes of a title or a file's name.
+/// The most bytes in a title or a file name.
 pub const MAX_TITLE: usize = 200;
-/// Bytes of the prompt that stand in for a title.
+/// The most bytes of the first prompt that are used as a title.
 pub const FIRST_TITLE: usize = 80;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -58,7 +58,7 @@ pub struct Conversation {
     pub archived: bool,
     /// Work has ended since anyone last looked.
     pub unread: bool,
-    /// When a message last came, or work last ended or stopped to ask.
+    /// When a message last arrived, or work last ended or raised an ask.
     pub active: Time,
 
     pub queue: VecDeque<Queued>,
@@ -81,14 +81,14 @@ pub struct Conversation {
     /// The agent's id for the context of the turns so far.
     pub session: Option<String>,
     resumption: Resumption,
-    /// The running or next session has yet to be told of the turns before it.
+    /// The running or next session has yet to receive a recap of the earlier turns.
     pub recap_due: bool,
-    /// The sessions that it had before, latest last. An import leaves them alone.
+    /// The conversation's earlier sessions, oldest first. An import skips them.
     pub former_sessions: Vec<String>,
     /// The running agent takes messages in the middle of a turn.
     steerable: bool,
     pub choices: Choices,
-    /// What people have chosen and the running agent has yet to answer.
+    /// Choices that the running agent has yet to accept or refuse.
     pub wanted: Choices,
     pub settings: Option<Offer>,
     pub commands: Option<Offer>,
@@ -130,7 +130,7 @@ pub struct Queued {
     pub blocked: Option<Block>,
     /// Sent with Send now.
     pub urgent: bool,
-    /// It was sent, or last edited or promoted, through a hub.
+    /// The message was sent, or last edited or promoted, through a hub.
     relayed: bool,
 }
 
@@ -147,14 +147,14 @@ enum Resumption {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
     pub message: MessageId,
-    /// The outcome it will have, once it has been told to stop.
+    /// The outcome that the turn will have, once it has been told to stop.
     pub stopping: Option<Outcome>,
     denied: bool,
-    /// The agent began it without a prompt.
+    /// The agent began the turn without a prompt.
     reopened: bool,
     steerable: bool,
     relayed: bool,
-    /// The message, for as long as running it again would repeat no tool call.
+    /// The turn's message, kept until the first tool call. Until then it can safely return to the queue.
     returnable: Option<Queued>,
 }
 
@@ -165,7 +165,8 @@ pub struct OpenAsk {
     pub mark: Option<AskMark>,
 }
 
-/// `launch` is the revision that launched the process, which tells its reports from an older one's.
+/// The agent process. `launch` is the revision that launched it, which distinguishes its reports from those
+/// of an older process.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Process {
     #[default]
@@ -179,7 +180,7 @@ pub enum Process {
     },
 }
 
-/// Points at a long list that the agent repeats at every launch, so that it is stored once.
+/// A reference to a long list that the agent repeats at every launch, so that the list is stored only once.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Offer {
     pub revision: Revision,
@@ -190,7 +191,7 @@ pub struct Offer {
 struct Writable {
     order: Order,
     head: Head,
-    /// Bytes so far, by `Part`.
+    /// The length so far of each `Part`, in bytes.
     lengths: [u64; 2],
 }
 
@@ -208,7 +209,8 @@ impl Conversation {
         }
     }
 
-    /// Since when a running turn has shown no progress. A tool call or an ask accounts for any silence.
+    /// The time since which a running turn has shown no progress. It is `None` while a tool call or an ask
+    /// explains the silence.
     pub fn quiet_since(&self) -> Option<Time> {
         let waits = self.open_tools().next().is_some() || self.waits_for_answer();
         (self.turn.is_some() && !waits).then_some(self.progressed)
@@ -230,7 +232,7 @@ impl Conversation {
         self.queue.iter().find(|message| message.blocked.is_none())
     }
 
-    /// An export that was edited can hold any number.
+    /// Saturates, because an edited export can hold any number.
     fn next_order(&self) -> Order {
         self.records.saturating_add(1)
     }
@@ -281,7 +283,7 @@ impl Machine for Conversation {
             Command::SignedIn => it.signed_in(),
             Command::StartAfresh => it.start_afresh()?,
             Command::Cancel => it.cancel(),
-            Command::Dismiss => it.lose_agent(Outcome::Stopped, ""),
+            Command::Dismiss => it.end_agent_and_work(Outcome::Stopped, ""),
             Command::Disown { device } => it.disown(device),
             Command::Sever => it.sever(),
             Command::Answer { ask, answer } => it.answer(ask, answer)?,
@@ -296,12 +298,12 @@ impl Machine for Conversation {
             Command::Wake if it.process == Process::Off => it.emit(Event::AgentLaunched),
             Command::Wake => {}
             Command::Choose { setting, value } => it.emit(Event::SettingChosen { setting, value }),
-            Command::Report { launch, report } if it.launch() == Some(launch) => it.hear(report),
+            Command::Report { launch, report } if it.launch() == Some(launch) => it.apply_report(report),
             Command::Report { .. } => {}
-            Command::Recover => it.lose_agent(Outcome::Interrupted, ""),
+            Command::Recover => it.end_agent_and_work(Outcome::Interrupted, ""),
             Command::Restore => {
                 it.block(Block::Restored, |message| message.blocked != Some(Block::Revoked));
-                it.lose_agent(Outcome::Interrupted, "");
+                it.end_agent_and_work(Outcome::Interrupted, "");
                 it.delegate(None)?;
             }
         }
@@ -318,8 +320,8 @@ impl Machine for Conversation {
         self.launch().map(|_| Command::Recover)
     }
 
-    /// A message's id is that of the change that sent it.
-    fn at_work(&self, _: StreamId) -> Option<CommandId> {
+    /// A message's id is the id of the command that sent it.
+    fn active_command(&self, _: StreamId) -> Option<CommandId> {
         let message = self.turn.as_ref().map(|turn| turn.message).or(self.next().map(|next| next.id));
         message.map(|id| CommandId(id.0))
     }
@@ -340,7 +342,7 @@ impl Machine for Conversation {
 impl Draft<Conversation> {
     fn archive(&mut self, archived: bool) -> Result<(), Rejection> {
         if archived {
-            self.at_rest()?;
+            self.check_idle()?;
             self.end_agent();
         }
         self.emit(Event::ConversationArchived { archived });
@@ -354,7 +356,7 @@ impl Draft<Conversation> {
         }
     }
 
-    fn at_rest(&self) -> Result<(), Rejection> {
+    fn check_idle(&self) -> Result<(), Rejection> {
         if self.status().is_busy() || !self.asks.is_empty() { Err(Rejection::Busy) } else { Ok(()) }
     }
 }

@@ -9,16 +9,16 @@ const MAX_PIECE: usize = 256 << 10;
 const MAX_OPEN_TOOLS: usize = 256;
 
 impl Draft<Conversation> {
-    pub(super) fn transcribe(&mut self, outputs: Vec<Output>) {
+    pub(super) fn record_output(&mut self, outputs: Vec<Output>) {
         let mut fresh = false;
         let mut message = None;
         for output in outputs {
             match output {
                 Output::Said(text) => {
-                    self.stream(Head::Agent, &text, std::mem::take(&mut fresh), message.take())
+                    self.stream_text(Head::Agent, &text, std::mem::take(&mut fresh), message.take())
                 }
                 Output::Thought(text) => {
-                    self.stream(Head::Thought, &text, std::mem::take(&mut fresh), message.take())
+                    self.stream_text(Head::Thought, &text, std::mem::take(&mut fresh), message.take())
                 }
                 Output::Notice(notice, text) => self.notice(notice, &text),
                 Output::Break => fresh = true,
@@ -37,7 +37,10 @@ impl Draft<Conversation> {
                 Output::LimitResets(resets) => self.emit(Event::LimitReported { resets }),
                 Output::Tool { tool, new, input, output } => self.tool(tool, new, input, output),
                 Output::Plan(steps) => {
-                    self.put(Head::Plan { steps }, self.writable(|head| matches!(head, Head::Plan { .. })));
+                    self.upsert_record(
+                        Head::Plan { steps },
+                        self.writable(|head| matches!(head, Head::Plan { .. })),
+                    );
                 }
                 Output::Settings { settings, choices } => {
                     if !self.settings.is_some_and(|offer| offer.is(&settings)) {
@@ -55,7 +58,7 @@ impl Draft<Conversation> {
         }
     }
 
-    /// A live agent is let go, since its context lacks what was said elsewhere.
+    /// Adds an imported record. A running agent is ended, because its context lacks that record.
     pub(super) fn import(
         &mut self,
         head: Head,
@@ -64,7 +67,7 @@ impl Draft<Conversation> {
         message: Option<String>,
         data: Option<Data>,
     ) -> Result<(), Rejection> {
-        self.at_rest()?;
+        self.check_idle()?;
         self.end_agent();
         if let (Head::File(attachment), Some(data)) = (&head, data) {
             self.emit(Event::AttachmentAdded { attachment: attachment.clone(), data });
@@ -74,7 +77,7 @@ impl Draft<Conversation> {
         Ok(())
     }
 
-    /// A record of the running turn stays until the turn is over, since the agent may write to it.
+    /// A record of the running turn cannot be deleted, because the agent may still write to it.
     pub(super) fn delete_record(&mut self, order: Order, retitle: Option<Retitle>) -> Result<(), Rejection> {
         if !(1..=self.records).contains(&order) {
             return Err(Rejection::NoSuchRecord);
@@ -155,8 +158,8 @@ impl Draft<Conversation> {
         }
     }
 
-    /// Continues the last record if it is of the same sort.
-    fn stream(&mut self, head: Head, text: &str, fresh: bool, message: Option<String>) {
+    /// Appends to the last record if it has the same head, and otherwise opens a new one.
+    fn stream_text(&mut self, head: Head, text: &str, fresh: bool, message: Option<String>) {
         match self.last_record(&head) {
             Some(order) if !fresh => self.append(order, Part::Text, text),
             _ if text.is_empty() => {}
@@ -174,11 +177,11 @@ impl Draft<Conversation> {
 
     fn tool(&mut self, tool: Tool, new: bool, input: Option<Write>, output: Option<Write>) {
         let known = self.writable(|head| matches!(head, Head::Tool(known) if known.call == tool.call));
-        // News of a call from a turn that is over has nowhere to go.
+        // An update to a call from a finished turn has no writable record, and is dropped.
         if !new && known.is_none() {
             return;
         }
-        let order = self.put(Head::Tool(tool), known.filter(|_| !new));
+        let order = self.upsert_record(Head::Tool(tool), known.filter(|_| !new));
         for (part, write) in [(Part::Input, input), (Part::Text, output)] {
             match write {
                 Some(Write::Append(text)) => self.append(order, part, &text),
@@ -195,7 +198,7 @@ impl Draft<Conversation> {
     }
 
     /// Gives `head` to a writable record, or else to a new one.
-    fn put(&mut self, head: Head, order: Option<Order>) -> Order {
+    fn upsert_record(&mut self, head: Head, order: Option<Order>) -> Order {
         let Some(order) = order else { return self.add_record(head, "") };
         if self.writable(|known| *known == head) != Some(order) {
             self.emit(Event::RecordRevised { order, head });
@@ -212,7 +215,8 @@ impl Draft<Conversation> {
         while !text.is_empty() {
             let (piece, rest) = text.split_at(text.floor_char_boundary(MAX_PIECE));
             self.emit(Event::TextWritten { order, part, offset, text: piece.into() });
-            (offset, text) = (offset.saturating_add(piece.len() as u64), rest);
+            offset = offset.saturating_add(piece.len() as u64);
+            text = rest;
         }
     }
 }

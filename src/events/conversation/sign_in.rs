@@ -3,11 +3,12 @@
 use super::*;
 
 impl Draft<Conversation> {
-    /// Blocks the queue. A turn that the agent refused before it ran any tool gives its message back.
+    /// Blocks the queue. If the agent refused the turn before running any tool, its message returns to the
+    /// queue.
     pub(super) fn signed_out(&mut self, detail: &str) {
         self.emit(Event::AgentSignedOut);
         let waiting: Vec<_> = self.queue.iter().filter(|it| it.blocked.is_none()).map(|it| it.id).collect();
-        self.lose_agent(Outcome::Failed, detail);
+        self.end_agent_and_work(Outcome::Failed, detail);
         self.block(Block::SignedOut, |message| waiting.contains(&message.id));
     }
 

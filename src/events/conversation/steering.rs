@@ -1,11 +1,12 @@
-//! Send now during a turn: the turn takes the message in if its agent can steer, and otherwise gives way.
+//! Send now during a turn. The message joins the turn if the agent can be steered, and otherwise stops the
+//! turn.
 
 use super::*;
 
 impl Draft<Conversation> {
-    /// Makes way for the urgent message at the front of the queue.
-    pub(super) fn make_way(&mut self, message: MessageId) {
-        // A turn may be ending after a denial, and would take the message with it.
+    /// Offers the urgent message at the front of the queue to the turn, or stops the turn between tool calls.
+    pub(super) fn steer_or_stop(&mut self, message: MessageId) {
+        // After a denial the turn may be about to end, and the message would be lost with it.
         let steerable = |turn: &Turn| turn.steerable && turn.stopping.is_none() && !turn.denied;
         if self.waits_for_answer() {
             self.stop_turn(Outcome::Superseded);
@@ -32,7 +33,7 @@ impl Draft<Conversation> {
 }
 
 impl Conversation {
-    /// The turn goes on as the new message's. Its open tool calls stay writable.
+    /// The turn continues under the new message. Its open tool calls stay writable.
     pub(super) fn apply_steered(&mut self, message: MessageId, order: Order) {
         let relayed = self.queue.iter().any(|queued| queued.id == message && queued.relayed);
         self.queue.retain(|queued| queued.id != message);

@@ -62,21 +62,21 @@ fn running() -> Chat {
 }
 
 fn asking() -> Chat {
-    running().hears(tool(ToolStatus::Pending)).hears(ask(AskKind::Permission, Vec::new()))
+    running().reports(tool(ToolStatus::Pending)).reports(ask(AskKind::Permission, Vec::new()))
 }
 
 impl Chat {
-    fn hears(self, report: Report) -> Self {
+    fn reports(self, report: Report) -> Self {
         let launch = self.state.launch().unwrap();
         self.and(Command::Report { launch, report })
     }
 
     fn ready(self) -> Self {
-        self.hears(Report::Ready { session: "session".into(), resumed: true })
+        self.reports(Report::Ready { session: "session".into(), resumed: true })
     }
 
     fn finishes(self, outcome: Outcome) -> Self {
-        self.hears(Report::Finished { outcome, detail: String::new(), exited: false })
+        self.reports(Report::Finished { outcome, detail: String::new(), exited: false })
     }
 
     #[track_caller]
@@ -125,10 +125,10 @@ fn a_message_waits_for_an_agent_that_is_launched_once() {
 }
 
 #[test]
-fn a_failed_launch_spends_no_message() {
+fn a_failed_launch_loses_no_message() {
     created()
         .and(send(A))
-        .hears(Report::Exited { detail: "not signed in".into() })
+        .reports(Report::Exited { detail: "not signed in".into() })
         .then_is(Status::Failed)
         .then_runs(None, &[(A, Some(Block::Failed))])
         .and(Command::Resume)
@@ -200,10 +200,10 @@ fn editing_and_unqueueing_lose_the_race_with_dispatch() {
 fn send_now_waits_for_the_tool_call_and_blocks_nothing() {
     running()
         .and(send(C))
-        .hears(tool(ToolStatus::Running))
+        .reports(tool(ToolStatus::Running))
         .when(Command::SendNow { id: C, stop: false })
         .then([Event::MessagePromoted { id: C }])
-        .hears(tool(ToolStatus::Completed))
+        .reports(tool(ToolStatus::Completed))
         .then_has(Event::TurnStopping { outcome: Outcome::Superseded })
         .finishes(Outcome::Stopped)
         .then_runs(Some(C), &[(B, None)]);
@@ -212,7 +212,7 @@ fn send_now_waits_for_the_tool_call_and_blocks_nothing() {
 #[test]
 fn stop_and_send_does_not_wait() {
     running()
-        .hears(tool(ToolStatus::Running))
+        .reports(tool(ToolStatus::Running))
         .and(Command::SendNow { id: B, stop: true })
         .then_has(Event::TurnStopping { outcome: Outcome::Superseded });
 }
@@ -228,7 +228,7 @@ fn send_now_cancels_an_open_ask() {
 fn an_agent_that_dies_while_giving_way_is_started_again() {
     running()
         .and(Command::SendNow { id: B, stop: true })
-        .hears(Report::Exited { detail: "killed".into() })
+        .reports(Report::Exited { detail: "killed".into() })
         .ready()
         .then_runs(Some(B), &[]);
 }
@@ -280,7 +280,7 @@ fn a_form_is_checked_before_it_is_taken() {
     };
     let bad = |why: &str| Rejection::BadAnswer(why.into());
     running()
-        .hears(ask(AskKind::Question, vec![field]))
+        .reports(ask(AskKind::Question, vec![field]))
         .when(choose("yes"))
         .then_rejected(bad("The field `coats` is required."))
         .when(fill("coats", "two"))
@@ -307,7 +307,7 @@ fn a_revoked_devices_messages_survive_resume_blocked() {
 }
 
 #[test]
-fn an_ended_process_is_no_longer_heard() {
+fn reports_from_an_ended_process_are_ignored() {
     let launch = running().state.launch().unwrap();
     let late = Command::Report {
         launch,
@@ -319,8 +319,8 @@ fn an_ended_process_is_no_longer_heard() {
 #[test]
 fn an_idle_agent_is_kept_while_it_asks() {
     let rested = || created().and(send(A)).ready().finishes(Outcome::Completed);
-    rested().hears(ask(AskKind::Question, Vec::new())).hears(Report::Idle).then([]);
-    rested().hears(Report::Idle).then([Event::AgentEnded]);
+    rested().reports(ask(AskKind::Question, Vec::new())).reports(Report::Idle).then([]);
+    rested().reports(Report::Idle).then([Event::AgentEnded]);
 }
 
 #[test]
@@ -380,17 +380,17 @@ fn one_send_now_does_not_cut_another_short() {
 #[test]
 fn the_next_message_is_not_given_to_an_agent_that_exited_with_its_answer() {
     running()
-        .hears(Report::Finished { outcome: Outcome::Completed, detail: String::new(), exited: true })
+        .reports(Report::Finished { outcome: Outcome::Completed, detail: String::new(), exited: true })
         .then_has(Event::AgentLaunched)
         .then_runs(None, &[(B, None)]);
 }
 
 #[test]
-fn late_news_of_a_tool_call_opens_no_record_in_the_next_turn() {
+fn a_late_tool_update_opens_no_record_in_the_next_turn() {
     running()
-        .hears(tool(ToolStatus::Running))
+        .reports(tool(ToolStatus::Running))
         .finishes(Outcome::Completed)
-        .hears(tool(ToolStatus::Completed))
+        .reports(tool(ToolStatus::Completed))
         .then([]);
 }
 
@@ -406,7 +406,9 @@ fn an_edit_makes_a_message_the_editors() {
 #[test]
 fn a_session_that_cannot_be_resumed_is_kept_until_a_person_gives_it_up() {
     let fail = |chat: Chat| {
-        chat.and(Command::Resume).hears(Report::ResumeFailed).hears(Report::Exited { detail: String::new() })
+        chat.and(Command::Resume)
+            .reports(Report::ResumeFailed)
+            .reports(Report::Exited { detail: String::new() })
     };
     let failed = fail(fail(fail(running().restart()))).then_runs(None, &[(B, Some(Block::Failed))]);
     assert!(failed.state.resumable().is_some() && failed.state.resume_failed());
@@ -426,24 +428,24 @@ fn unprompted_work_holds_the_lease() {
         .and(send(A))
         .ready()
         .finishes(Outcome::Completed)
-        .hears(Report::Reopened)
+        .reports(Report::Reopened)
         .and(send(B))
         .then_runs(Some(A), &[(B, None)])
-        .hears(rested)
+        .reports(rested)
         .then_runs(Some(B), &[]);
 }
 
 #[test]
 fn unprompted_work_that_lost_the_race_with_a_message_does_not_end_its_turn() {
     let rested = Report::Rested { outcome: Outcome::Completed, detail: String::new() };
-    running().hears(Report::Reopened).then([]).hears(rested).then([]);
+    running().reports(Report::Reopened).then([]).reports(rested).then([]);
 }
 
 /// B has been offered to A's turn.
 fn steering() -> Chat {
     created()
         .and(send(A))
-        .hears(Report::Steerable)
+        .reports(Report::Steerable)
         .ready()
         .and(send(B))
         .and(Command::SendNow { id: B, stop: false })
@@ -455,14 +457,14 @@ fn a_message_that_steers_leaves_the_queue_once_it_is_taken() {
     steering()
         .when(Command::Unqueue { id: B })
         .then_rejected(Rejection::AlreadyStarted)
-        .hears(Report::Steered { taken: true })
+        .reports(Report::Steered { taken: true })
         .then_runs(Some(B), &[]);
 }
 
 #[test]
 fn a_turn_that_will_not_be_steered_gives_way() {
     steering()
-        .hears(Report::Steered { taken: false })
+        .reports(Report::Steered { taken: false })
         .then_has(Event::TurnStopping { outcome: Outcome::Superseded });
 }
 
@@ -472,6 +474,6 @@ fn a_message_that_may_have_steered_is_not_run_again_unasked() {
     steering()
         .finishes(Outcome::Completed)
         .then_runs(None, &[(B, None)])
-        .hears(Report::Steered { taken: false })
+        .reports(Report::Steered { taken: false })
         .then_runs(Some(B), &[]);
 }

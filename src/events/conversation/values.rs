@@ -1,5 +1,5 @@
-//! The small values that a conversation's events are made of. The wire uses them too, so each one
-//! is bound by both promises: its stored bytes and its JSON stay as they are.
+//! The small values that a conversation's events are made of. The protocol uses them too, so neither their
+//! stored bytes nor their JSON may change.
 
 use std::collections::BTreeMap;
 
