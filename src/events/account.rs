@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::{Deadline, Draft, Key, Kind, Lifetimes, Machine, SessionId, Stamp, Time, label};
+use super::{Deadline, Draft, Inspect, Key, Kind, Lifetimes, Machine, SessionId, Stamp, Time, label};
 
 pub const SESSION_LIFE: TimeDelta = TimeDelta::days(30);
 const LINK_LIFE: TimeDelta = TimeDelta::minutes(10);
@@ -346,6 +346,12 @@ impl Account {
         self.machines
             .get(&host)
             .ok_or_else(|| if revoked() { Rejection::Revoked } else { Rejection::NoSuchMachine })
+    }
+}
+
+impl Inspect for Account {
+    fn caption(&self) -> String {
+        self.name.clone()
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Deadline, Draft, Kind, Lifetimes, Machine, Stamp, WorkspaceId, conversation::Choices};
+use super::{Deadline, Draft, Inspect, Kind, Lifetimes, Machine, Stamp, WorkspaceId, conversation::Choices};
 
 const MAX_WORKSPACES: usize = 1000;
 const MAX_SITES: usize = 1000;
@@ -154,3 +154,5 @@ impl Machine for Catalogue {
         None
     }
 }
+
+impl Inspect for Catalogue {}

@@ -4,8 +4,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CommandId, ConversationId, Deadline, DeviceId, Draft, HoldId, Kind, Lifetimes, Machine, Revision, Stamp,
-    StreamId,
+    CommandId, ConversationId, Deadline, DeviceId, Draft, HoldId, Inspect, Kind, Lifetimes, Machine,
+    Revision, Stamp, StreamId,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -110,6 +110,16 @@ impl Machine for Hold {
 
     fn deadline(&self, _: Lifetimes) -> Option<Deadline<Command>> {
         None
+    }
+}
+
+impl Inspect for Hold {
+    fn caption(&self) -> String {
+        self.holder.as_ref().map(|holder| holder.name.clone()).unwrap_or_default()
+    }
+
+    fn parent(&self) -> Option<StreamId> {
+        self.holder.as_ref()?.conversation.map(Into::into)
     }
 }
 

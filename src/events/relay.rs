@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::{AccountId, Deadline, Draft, Key, Kind, Lifetimes, Machine, SessionId, Stamp, Time};
+use super::{AccountId, Deadline, Draft, Inspect, Key, Kind, Lifetimes, Machine, SessionId, Stamp, Time};
 
 const TICKET_LIFE: TimeDelta = TimeDelta::seconds(60);
 
@@ -109,6 +109,8 @@ impl Machine for Relay {
         None
     }
 }
+
+impl Inspect for Relay {}
 
 #[test]
 fn a_ticket_works_once_for_a_minute_and_a_restart_does_not_renew_it() {

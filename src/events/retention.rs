@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, convert::Infallible};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Deadline, Draft, Kind, Lifetimes, Machine, Revision, Stamp};
+use super::{Deadline, Draft, Inspect, Kind, Lifetimes, Machine, Revision, Stamp};
 
 /// The most streams that one tombstone names. At this size the event is still stored inline, not as a blob.
 pub const MAX_NAMED: usize = 128;
@@ -55,3 +55,5 @@ impl Machine for Retention {
         None
     }
 }
+
+impl Inspect for Retention {}

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommandId, Deadline, Draft, Kind, Lifetimes, Machine, Stamp, StreamId, Time, WorkspaceId};
+use super::{
+    CommandId, Deadline, Draft, Inspect, Kind, Lifetimes, Machine, Stamp, StreamId, Time, WorkspaceId,
+};
 
 const MAX_COLS: u16 = 1000;
 const MAX_ROWS: u16 = 500;
@@ -170,6 +172,21 @@ impl Machine for Terminal {
 
     fn deadline(&self, _: Lifetimes) -> Option<Deadline<Command>> {
         None
+    }
+}
+
+impl Inspect for Terminal {
+    fn caption(&self) -> String {
+        self.title.clone()
+    }
+
+    fn summary(command: &Command) -> String {
+        match command {
+            Command::Checkpoint { cursor } | Command::Exit { cursor, .. } => {
+                format!("cursor {cursor}")
+            }
+            _ => String::new(),
+        }
     }
 }
 

@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommandId, Deadline, Draft, Key, Kind, Lifetimes, Machine, Stamp, StreamId, Time, WorkspaceId};
+use super::{
+    CommandId, Deadline, Draft, Inspect, Key, Kind, Lifetimes, Machine, Stamp, StreamId, Time, WorkspaceId,
+    inspect::counted,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Transfer {
@@ -217,6 +220,22 @@ impl Machine for Transfer {
     fn deadline(&self, lifetimes: Lifetimes) -> Option<Deadline<Command>> {
         matches!(self.phase, Phase::Uploading { .. })
             .then(|| Deadline::after(self.active, lifetimes.upload, Command::Expire))
+    }
+}
+
+impl Inspect for Transfer {
+    fn caption(&self) -> String {
+        self.file.path.clone()
+    }
+
+    fn summary(command: &Command) -> String {
+        use Command::*;
+        match command {
+            Upload { file, .. } | Download { file, .. } => counted(file.size, "byte"),
+            Store { offset } => format!("offset {offset}"),
+            End(ending) => format!("{ending:?}"),
+            _ => String::new(),
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Deadline, DeviceId, Draft, Kind, Lifetimes, Machine, Stamp};
+use super::{Deadline, DeviceId, Draft, Inspect, Kind, Lifetimes, Machine, Stamp};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Tunnel {
@@ -63,5 +63,15 @@ impl Machine for Tunnel {
 
     fn deadline(&self, _: Lifetimes) -> Option<Deadline<Command>> {
         None
+    }
+}
+
+impl Inspect for Tunnel {
+    fn caption(&self) -> String {
+        match self {
+            Self::New => String::new(),
+            Self::Open { device } => format!("{device:.12}"),
+            Self::Closed { reason } => reason.clone(),
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Hub, HubLog, routes::ForShell};
 use crate::{
-    events::{AccountId, Kind, account, relay},
+    events::{AccountId, HubKind, Owner, account, relay},
     protocol::{
         Failure,
         hub::{calls::*, *},
@@ -20,8 +20,9 @@ pub async fn page(hub_log: &dyn HubLog, after: u64) -> Result<AuditPage> {
 fn entry(recorded: &Recorded) -> Result<Option<AuditEntry>> {
     use account::Event::*;
     let mut account = AccountId(recorded.stream.id);
-    let what = match recorded.stream.kind {
-        Kind::Account => match recorded.event()? {
+    let Owner::Hub(kind) = recorded.stream.kind.owner() else { return Ok(None) };
+    let what = match kind {
+        HubKind::Account => match recorded.event()? {
             AccountCreated { method, name } => Audited::AccountCreated { method, name },
             AccountRenamed { name } => Audited::AccountRenamed { name },
             SignedIn { id, device, method, .. } => Audited::SignedIn { session: id, device, method },
@@ -35,7 +36,7 @@ fn entry(recorded: &Recorded) -> Result<Option<AuditEntry>> {
             MachineDisabled { host } => Audited::Disabled { host },
             MachineRevoked { host } => Audited::Revoked { host },
         },
-        Kind::Relay => match (recorded.event()?, recorded.stream.id) {
+        HubKind::Relay => match (recorded.event()?, recorded.stream.id) {
             (relay::Event::TicketIssued { .. }, _) => return Ok(None),
             (relay::Event::RelayOpened { route }, tunnel) => {
                 account = route.account;
@@ -46,7 +47,6 @@ fn entry(recorded: &Recorded) -> Result<Option<AuditEntry>> {
                 Audited::TunnelClosed { tunnel, host: route.host, by, code, reason }
             }
         },
-        _ => return Ok(None),
     };
     Ok(Some(AuditEntry { position: recorded.position, time: recorded.time, account, what }))
 }

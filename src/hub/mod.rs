@@ -21,7 +21,7 @@ mod tests;
 
 use std::{sync::Arc, time::Duration};
 
-use futures_util::{StreamExt, stream};
+use futures_util::{FutureExt, StreamExt, stream};
 use tokio::sync::{Semaphore, oneshot, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use url::Url;
@@ -29,7 +29,7 @@ use url::Url;
 use crate::{
     config::hub::HubConfig,
     drivers::net::Net,
-    events::Key,
+    events::{HubKind, Key, Owner, StreamId},
     protocol::{Failure, noise::Wire},
     runtime::Registry,
 };
@@ -133,7 +133,12 @@ impl Hub {
     /// Records as closed the tunnels that a dead process left open.
     async fn recover(&self) -> crate::store::Result<()> {
         let abandoned = stream::iter(self.hub_log.abandoned().await?);
-        abandoned.map(|relay| self.relays.get(relay).load()).buffer_unordered(256).count().await;
+        let load = |stream: StreamId| match stream.kind.owner() {
+            Owner::Hub(HubKind::Account) => self.accounts.get(stream).load().map(drop).boxed(),
+            Owner::Hub(HubKind::Relay) => self.relays.get(stream).load().map(drop).boxed(),
+            Owner::Host => async {}.boxed(),
+        };
+        abandoned.map(load).buffer_unordered(256).count().await;
         Ok(())
     }
 

@@ -139,7 +139,7 @@ impl<B: Behaviour> Handle<B> {
         let mut actors = self.registry.actors.lock();
         let start = || {
             let me = self.clone();
-            Resident::new(Runner::start_in_arbiter(&self.registry.arbiter, |_| Runner::new(me)))
+            Resident::new(Runner::start_in_arbiter(&self.registry.arbiter, |_| Runner::new(me)).recipient())
         };
         actors.entry(self.stream).or_insert_with(start).put(message)
     }

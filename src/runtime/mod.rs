@@ -3,9 +3,12 @@
 //! A kind of actor is a [`Behaviour`]: a state machine and its effects. Its actors live in a [`Registry`],
 //! are loaded by their first message, and are reached through a [`Handle`].
 
+#[cfg(test)]
+mod deadline_tests;
 mod deadlines;
 mod handle;
 mod inspect;
+mod instance;
 mod mailbox;
 mod resident;
 mod retry;

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use actix::Addr;
+use actix::Recipient;
 use tokio::sync::oneshot;
 use tokio_util::sync::DropGuard;
 
 use super::{
     Behaviour, Command, Outcome, Priority,
     mailbox::{Disposition, Mailbox},
-    runner::{Runner, Wake},
 };
 use crate::{
     events::{CommandId, DeviceId, Named, Revision},
@@ -30,6 +29,13 @@ pub enum Message<B: Behaviour> {
     Deadline,
 }
 
+/// Tells the runner that a message may be ready.
+pub struct Wake;
+
+impl actix::Message for Wake {
+    type Result = ();
+}
+
 pub struct Label {
     pub name: &'static str,
     pub sender: Option<DeviceId>,
@@ -37,7 +43,7 @@ pub struct Label {
 }
 
 pub struct Resident<B: Behaviour> {
-    runner: Addr<Runner<B>>,
+    runner: Recipient<Wake>,
     pub mailbox: Mailbox<Message<B>, Label>,
     /// The state after the last message that was handled.
     pub fold: Option<Arc<Fold<B::Machine>>>,
@@ -55,7 +61,7 @@ pub struct Pause {
 }
 
 impl<B: Behaviour> Resident<B> {
-    pub fn new(runner: Addr<Runner<B>>) -> Self {
+    pub fn new(runner: Recipient<Wake>) -> Self {
         Self { runner, mailbox: Mailbox::new(), fold: None, restarts: 0, pause: None, stepper: None }
     }
 

@@ -13,7 +13,9 @@ use super::{
     resident::{CAPACITY, RESERVE},
 };
 use crate::{
-    events::{CommandId, Deadline, Draft, Inspect, Key, Kind, Lifetimes, Machine, Revision, Stamp, StreamId},
+    events::{
+        CommandId, Deadline, Draft, Inspect, Key, Kind, Lifetimes, Machine, Revision, Stamp, StreamId, Time,
+    },
     store::{self, Cause, Commit, Log, Projected, Receipt, Recorded, Snapshot},
 };
 
@@ -99,17 +101,25 @@ impl Behaviour for Counting {
 }
 
 #[derive(Default)]
-struct Memory {
+pub(super) struct Memory {
     events: Mutex<Vec<Recorded>>,
     receipts: Mutex<HashMap<CommandId, Receipt>>,
     /// Appends wait while a test holds this.
     gate: tokio::sync::Mutex<()>,
     /// The next append is stored, and reported as failed.
     lose_reply: Mutex<bool>,
+    /// This many appends are refused.
+    pub refusals: Mutex<usize>,
+    /// The wall clock, which moves only when a test sets it.
+    pub now: Mutex<Time>,
 }
 
 #[async_trait]
 impl Log for Memory {
+    fn now(&self) -> Time {
+        *self.now.lock()
+    }
+
     async fn snapshot(&self, _: StreamId) -> store::Result<Option<Snapshot>> {
         Ok(None)
     }
@@ -133,6 +143,10 @@ impl Log for Memory {
         Commit { stream, expected, time, cause, events, .. }: Commit,
     ) -> store::Result<()> {
         drop(self.gate.lock().await);
+        if *self.refusals.lock() > 0 {
+            *self.refusals.lock() -= 1;
+            return Err(store::Error::DiskFull);
+        }
         assert_eq!(self.events(stream, 0).await?.len() as u64, expected);
         let through = expected + events.len() as u64;
         self.receipts

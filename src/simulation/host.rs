@@ -80,7 +80,7 @@ impl Host {
         let system = actix::System::with_tokio_rt(|| {
             tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap()
         });
-        let log = Arc::new(SteppedLog::new(disk.store.clone()));
+        let log = Arc::new(SteppedLog::new(disk));
         let outputs = Outputs::default();
         let (conversations, holds) = system.block_on(async {
             (Registry::new(log.clone(), outputs.clone()), Registry::new(log.clone(), outputs.clone()))
@@ -101,6 +101,7 @@ impl Host {
 
     /// Runs the host for `time`. A paused clock advances only when no task can run, so all pending work is done.
     pub fn run_for(&self, time: Duration) -> Vec<HostOutput> {
+        self.log.clock.advance(time);
         self.system.block_on(async { tokio::time::sleep(time).await });
         std::mem::take(&mut self.outputs.0.lock())
     }

@@ -1,7 +1,13 @@
 //! The real store, wrapped so that each operation waits until the scheduler runs it. Only one operation runs
 //! at a time, so the store's threads add no randomness.
 
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering},
+    },
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use futures_util::{FutureExt, future::BoxFuture};
@@ -18,11 +24,22 @@ use crate::{
 /// A store is slow to open, so this many runs share one.
 const RUNS_PER_STORE: u64 = 10;
 
+/// The simulated wall clock, in milliseconds. It keeps its time through a crash.
+#[derive(Clone, Default)]
+pub struct Clock(Arc<AtomicI64>);
+
+impl Clock {
+    pub fn advance(&self, time: Duration) {
+        self.0.fetch_add(time.as_millis() as i64, Ordering::Relaxed);
+    }
+}
+
 /// The state that survives a crash.
 pub struct Disk {
     pub store: Store,
     runtime: Runtime,
     runs: u64,
+    pub clock: Clock,
     _dir: TempDir,
 }
 
@@ -30,7 +47,13 @@ impl Disk {
     pub fn new() -> Self {
         let dir = scratch();
         let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
-        Self { store: Store::open(dir.path(), 0).unwrap(), runtime, runs: 0, _dir: dir }
+        Self {
+            store: Store::open(dir.path(), 0).unwrap(),
+            runtime,
+            runs: 0,
+            clock: Clock::default(),
+            _dir: dir,
+        }
     }
 
     pub fn begin_run(&mut self) {
@@ -38,6 +61,7 @@ impl Disk {
             *self = Self::new();
         }
         self.runs += 1;
+        self.clock = Clock::default();
     }
 
     /// A stream that no other run has.
@@ -62,7 +86,7 @@ pub fn name(stream: StreamId) -> String {
 pub struct SteppedLog {
     store: Store,
     pub waiting: Mutex<Vec<Operation>>,
-    milliseconds: AtomicI64,
+    pub clock: Clock,
 }
 
 pub struct Operation {
@@ -83,8 +107,8 @@ pub enum Purpose {
 }
 
 impl SteppedLog {
-    pub fn new(store: Store) -> Self {
-        Self { store, waiting: Mutex::default(), milliseconds: AtomicI64::new(0) }
+    pub fn new(disk: &Disk) -> Self {
+        Self { store: disk.store.clone(), waiting: Mutex::default(), clock: disk.clock.clone() }
     }
 
     async fn step<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
@@ -105,7 +129,7 @@ impl SteppedLog {
 #[async_trait]
 impl Log for SteppedLog {
     fn now(&self) -> Time {
-        Time::from_timestamp_millis(self.milliseconds.fetch_add(1, Ordering::Relaxed)).unwrap()
+        Time::from_timestamp_millis(self.clock.0.load(Ordering::Relaxed)).unwrap()
     }
 
     async fn snapshot(&self, stream: StreamId) -> Result<Option<Snapshot>> {

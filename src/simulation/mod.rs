@@ -4,6 +4,7 @@
 mod agent;
 mod checker;
 mod controller;
+mod deadline_tests;
 mod host;
 mod log;
 mod network;

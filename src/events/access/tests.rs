@@ -2,7 +2,10 @@ use chrono::TimeDelta;
 use uuid::Uuid;
 
 use super::*;
-use crate::events::testing::{Scenario, given};
+use crate::events::{
+    WorkspaceId,
+    testing::{Scenario, given},
+};
 
 const OWNER: DeviceId = Key([1; 32]);
 const PHONE: DeviceId = Key([2; 32]);

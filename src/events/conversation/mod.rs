@@ -9,6 +9,7 @@ mod delegation;
 mod deleted;
 mod event;
 mod evolve;
+mod inspect;
 mod lease;
 mod output;
 mod sign_in;

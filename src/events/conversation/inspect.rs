@@ -1,0 +1,46 @@
+//! How the inspector describes a conversation and its commands.
+
+use super::{Command, Conversation, Deleted, Report, Status};
+use crate::events::{Inspect, StreamId, inspect::counted};
+
+impl Inspect for Conversation {
+    fn caption(&self) -> String {
+        self.title.clone()
+    }
+
+    fn parent(&self) -> Option<StreamId> {
+        self.parent.map(Into::into)
+    }
+
+    fn derived_status(&self) -> Option<Status> {
+        Some(self.status())
+    }
+
+    fn hide(&mut self, deleted: &Deleted) {
+        deleted.hide_in_state(self);
+    }
+
+    fn summary(command: &Command) -> String {
+        use Command::*;
+        match command {
+            Send { id, text, .. } | Edit { id, text, .. } => {
+                format!("message {id}, {}", counted(text.len(), "byte"))
+            }
+            Unqueue { id } | SendNow { id, .. } => format!("message {id}"),
+            Rename { title: text } | Import { text, .. } => counted(text.len(), "byte"),
+            Attach { id, data, .. } => format!("attachment {id}, {}", counted(data.0.len(), "byte")),
+            DeleteRecord { order, .. } => format!("record {order}"),
+            Answer { ask, .. } => format!("ask {ask}"),
+            Raise { ask, .. } => format!("ask {}", ask.id),
+            Disown { device } => format!("device {device:.12}"),
+            StartChild { child, .. } => format!("child {child}"),
+            Command::Report { launch, report } => match report {
+                self::Report::Output(outputs) => {
+                    format!("{}, launch {launch}", counted(outputs.len(), "output"))
+                }
+                other => format!("{}, launch {launch}", <&str>::from(other)),
+            },
+            _ => String::new(),
+        }
+    }
+}
