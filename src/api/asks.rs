@@ -1,4 +1,5 @@
-//! Handlers for asks. They have their own feed, so none depends on which history a device has loaded.
+//! Handlers for asks: an agent's questions and requests for permission. Asks have their own feed, so a device
+//! sees them whichever part of the transcript it has loaded.
 
 use std::collections::HashMap;
 
@@ -9,11 +10,11 @@ use crate::{
         conversation::{self, AskMark, Command, Event, Rejection},
     },
     protocol::{chat::PendingAsk, methods::*},
-    store::{self, View},
+    store::{self, Store, View},
 };
 
-/// Bytes of an ask's command or diff that go with every change to the feed.
-const PREVIEW: usize = 16 << 10;
+/// How many bytes of an ask's command or diff the feed includes. It resends them with every update.
+const PREVIEW_BYTES: usize = 16 << 10;
 
 fn pending(
     view: &View,
@@ -44,9 +45,9 @@ fn pending(
     }))
 }
 
-impl Feed for AskWatch {
-    async fn feed(self, call: &Call, mut replies: Replies<'_, Vec<PendingAsk>>) -> Result {
-        let mut changes = call.host.store.watch_listings();
+impl Feed<Store> for AskWatch {
+    async fn feed(self, call: &Call, store: &Store, mut replies: Replies<'_, Vec<PendingAsk>>) -> Result {
+        let mut changes = store.watch_listings();
         let mut last = None::<Vec<PendingAsk>>;
         if let Some(id) = self.conversation {
             call.listing(id).await?;
@@ -54,21 +55,21 @@ impl Feed for AskWatch {
         loop {
             let caller = call.caller.clone();
             let mut known: HashMap<_, _> = last.iter().flatten().map(|ask| (ask.id, ask.clone())).collect();
-            // Only a conversation with a live agent can be asking, so this is never a scan of them all.
-            let read = call.host.store.read(move |view| {
+            // Only a conversation with a running agent can have an ask, so the others are not scanned.
+            let read = store.read(move |view| {
                 let live = view.unfinished()?.into_iter().filter(|stream| stream.kind == Kind::Conversation);
                 let mut asks = Vec::new();
-                for id in self
-                    .conversation
-                    .map_or_else(|| live.map(|stream| ConversationId(stream.id)).collect(), |id| vec![id])
-                {
+                let conversations = match self.conversation {
+                    Some(id) => vec![id],
+                    None => live.map(|stream| ConversationId(stream.id)).collect(),
+                };
+                for id in conversations {
                     let listing = view.listing(id)?.filter(|listing| caller.reaches(listing.workspace));
                     for (ask, revision) in listing.into_iter().flat_map(|listing| listing.asks) {
-                        asks.extend(
-                            known
-                                .remove(&ask)
-                                .map_or_else(|| pending(view, id, revision, PREVIEW), |ask| Ok(Some(ask)))?,
-                        );
+                        match known.remove(&ask) {
+                            Some(cached) => asks.push(cached),
+                            None => asks.extend(pending(view, id, revision, PREVIEW_BYTES)?),
+                        }
                     }
                 }
                 asks.sort_by_key(|ask| ask.opened);
@@ -81,7 +82,7 @@ impl Feed for AskWatch {
 }
 
 impl Answer for AskGet {
-    async fn answer(self, call: &Call) -> Result<PendingAsk> {
+    async fn answer(self, call: &Call, (): &()) -> Result<PendingAsk> {
         let read = call.read(self.conversation, move |view, listing| {
             let open = listing.asks.into_iter().find(|(id, _)| *id == self.ask);
             open.map_or(Ok(None), |(_, revision)| pending(view, self.conversation, revision, usize::MAX))
@@ -91,7 +92,7 @@ impl Answer for AskGet {
 }
 
 impl Answer for AskAnswer {
-    async fn answer(self, call: &Call) -> Result {
+    async fn answer(self, call: &Call, (): &()) -> Result {
         let Self { conversation, ask, option, note, edit, fields } = self;
         let by = call.device;
         let message = MessageId(call.id());

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use parking_lot::Mutex;
+
 use serde_json::value::RawValue;
 use tokio::sync::watch;
 
-use super::{Answer, Call, Duplex, Feed, Replies, Requests, Result, bad};
+use super::{Answer, Call, Duplex, Feed, Replies, Requests, Result, bad, browser_host::WorkspaceBrowsers};
 use crate::{
-    drivers::browser::{Board, Browser, Seat},
+    actors::Registries,
+    drivers::browser::{Board, Browser},
     events::{
         HoldId, MessageId, StreamId, WorkspaceId, catalogue, conversation,
         hold::{self, Command, Reason},
@@ -17,38 +18,44 @@ use crate::{
     protocol::{Code, Failure, browser::*, channel::Received, methods::*},
 };
 
-/// Frames that may be on their way to a watcher.
-const FRAMES_AHEAD: usize = 2;
+/// The most frames that may be sent to a watcher before it acknowledges one.
+const MAX_UNACKNOWLEDGED_FRAMES: usize = 2;
 
-/// What one tunnel watches and holds.
-#[derive(Default)]
-pub struct Presence {
-    watches: watch::Sender<Vec<(WorkspaceId, Seat)>>,
-    holds: Mutex<Vec<HoldId>>,
+pub struct BrowserService {
+    pub browsers: WorkspaceBrowsers,
+    pub catalogue: watch::Receiver<catalogue::Catalogue>,
+    pub actors: Registries,
+}
+
+impl BrowserService {
+    fn browser(&self, call: &Call, workspace: WorkspaceId) -> Result<Arc<Browser>> {
+        call.workspace(workspace).map(|_| self.browsers.get(workspace))
+    }
 }
 
 fn not_holder() -> Failure {
     Code::NotHolder.because("This connection does not hold the browser. Take it over first.")
 }
 
-fn lacks(board: &Board, hold: HoldId) -> Option<()> {
+fn hold_ended(board: &Board, hold: HoldId) -> Option<()> {
     board.holder.as_ref().is_none_or(|holder| holder.id != hold).then_some(())
 }
 
 impl Call {
-    fn browser(&self, workspace: WorkspaceId) -> Result<Arc<Browser>> {
-        self.workspace(workspace).map(|_| self.host.browser(workspace))
-    }
-
     fn own_hold(&self, browser: &Browser) -> Option<hold::Holder> {
         browser.board().borrow().holder.clone().filter(|it| self.presence.holds.lock().contains(&it.id))
     }
 }
 
-impl Feed for BrowserStatus {
-    async fn feed(self, call: &Call, mut replies: Replies<'_, BrowserState>) -> Result {
-        let mut catalogue = call.host.workspaces.catalogue.clone();
-        let mut changes = call.browser(self.workspace)?.board();
+impl Feed<BrowserService> for BrowserStatus {
+    async fn feed(
+        self,
+        call: &Call,
+        service: &BrowserService,
+        mut replies: Replies<'_, BrowserState>,
+    ) -> Result {
+        let mut catalogue = service.catalogue.clone();
+        let mut changes = service.browser(call, self.workspace)?.board();
         let mut last = None;
         loop {
             let sites = catalogue.borrow_and_update().get(self.workspace)?.sites.iter().cloned().collect();
@@ -68,19 +75,20 @@ impl Feed for BrowserStatus {
     }
 }
 
-impl Duplex for BrowserWatch {
+impl Duplex<BrowserService> for BrowserWatch {
     type Input = WatchInput;
 
     async fn converse(
         self,
         call: &Call,
+        service: &BrowserService,
         mut replies: Replies<'_, WatchEvent>,
         mut requests: Requests<'_, WatchInput>,
     ) -> Result {
         let Self { workspace, conversation } = self;
         let watches = &call.presence.watches;
-        let mut frames = call.browser(workspace)?.frames(conversation);
-        let mut ahead = 0;
+        let mut frames = service.browser(call, workspace)?.frames(conversation);
+        let mut unacknowledged = 0;
         if let Some(id) = conversation
             && call.listing(id).await?.workspace != workspace
         {
@@ -89,21 +97,21 @@ impl Duplex for BrowserWatch {
         watches.send_modify(|all| all.push((workspace, conversation)));
         let _watching = scopeguard::guard((), |()| {
             watches.send_modify(|all| {
-                all.iter()
-                    .position(|it| *it == (workspace, conversation))
-                    .map(|place| all.swap_remove(place));
+                if let Some(index) = all.iter().position(|it| *it == (workspace, conversation)) {
+                    all.swap_remove(index);
+                }
             });
         });
         replies.send(&WatchEvent::Watching).await?;
         loop {
             tokio::select! {
-                (frame, jpeg) = frames.next(), if ahead < FRAMES_AHEAD => {
-                    ahead += 1;
+                (frame, jpeg) = frames.next(), if unacknowledged < MAX_UNACKNOWLEDGED_FRAMES => {
+                    unacknowledged += 1;
                     replies.send(&frame).await?;
                     replies.bytes(jpeg).await?;
                 }
                 seen = requests.next() => match seen? {
-                    Some(_) => ahead = ahead.saturating_sub(1),
+                    Some(_) => unacknowledged = unacknowledged.saturating_sub(1),
                     None => return Ok(()),
                 },
             }
@@ -111,23 +119,23 @@ impl Duplex for BrowserWatch {
     }
 }
 
-impl Answer for BrowserTake {
-    async fn answer(self, call: &Call) -> Result {
+impl Answer<BrowserService> for BrowserTake {
+    async fn answer(self, call: &Call, service: &BrowserService) -> Result {
         let Self { workspace, conversation, resume } = self;
         let id = HoldId(call.id());
-        let browser = call.browser(workspace)?;
+        let browser = service.browser(call, workspace)?;
         let mut watches = call.presence.watches.subscribe();
         if !watches.borrow().contains(&(workspace, conversation)) {
             return Err(
                 Code::NotWatching.because("Watch these tabs with browser.watch before you take them.")
             );
         }
-        let name = call.host.access.borrow().devices.get(&call.device).map(|it| it.name.clone());
+        let name = call.device_name();
         let holder = hold::Holder { id, device: call.device, name: name.unwrap_or_default(), conversation };
         let resume = call.own_hold(&browser).map(|own| own.id).or(resume);
 
-        // The hold ends with this guard, also when it is unknown whether it began.
-        let actor = call.host.holds.get(StreamId::hold(workspace));
+        // Dropping this guard releases the hold, even if the outcome of taking it is unknown.
+        let actor = service.actors.holds.get(StreamId::hold(workspace));
         call.presence.holds.lock().push(id);
         let held = scopeguard::guard((call.caller.clone(), actor.clone()), move |(caller, actor)| {
             caller.presence.holds.lock().retain(|other| *other != id);
@@ -139,7 +147,7 @@ impl Answer for BrowserTake {
         tokio::spawn(async move {
             tokio::select! {
                 _ = watches.wait_for(|all| !all.contains(&(workspace, conversation))) => {}
-                () = browser.until(|board| lacks(board, id)) => {}
+                () = browser.until(|board| hold_ended(board, id)) => {}
             }
             drop(held);
         });
@@ -147,8 +155,9 @@ impl Answer for BrowserTake {
     }
 }
 
-/// The next input, or why it is none. What is wrong with it is not quoted, since it may be a secret.
-async fn read(requests: &mut Requests<'_, Box<RawValue>>) -> Result<Option<Result<BrowserInput>>> {
+/// Reads the next input. The inner error is for a malformed one, which is not quoted because it may hold a
+/// secret.
+async fn next_input(requests: &mut Requests<'_, Box<RawValue>>) -> Result<Option<Result<BrowserInput>>> {
     let malformed = || {
         bad("That is no browser input: its type is unknown, a field is missing, or a number is not finite.")
     };
@@ -158,32 +167,38 @@ async fn read(requests: &mut Requests<'_, Box<RawValue>>) -> Result<Option<Resul
     }))
 }
 
-impl Duplex for BrowserDrive {
+impl Duplex<BrowserService> for BrowserDrive {
     type Input = Box<RawValue>;
 
     async fn converse(
         self,
         call: &Call,
+        service: &BrowserService,
         mut replies: Replies<'_, Handled>,
         mut requests: Requests<'_, Self::Input>,
     ) -> Result {
-        let browser = call.browser(self.workspace)?;
+        let browser = service.browser(call, self.workspace)?;
         let hold = call.own_hold(&browser).ok_or_else(not_holder)?.id;
         let is_move = |input: &Result<_>| matches!(input, Ok(BrowserInput::Move { .. }));
         let drive = async {
             let mut count = 0;
-            let mut ahead = None;
+            let mut peeked = None;
             loop {
-                let next = if let Some(next) = ahead.take() { next } else { read(&mut requests).await? };
+                let next =
+                    if let Some(next) = peeked.take() { next } else { next_input(&mut requests).await? };
                 let Some(mut input) = next else { return Ok(()) };
                 count += 1;
+                // Of consecutive pointer moves that have already arrived, only the last is applied.
                 while is_move(&input)
-                    && ahead.is_none()
-                    && let Some(next) = read(&mut requests).now_or_never()
+                    && peeked.is_none()
+                    && let Some(next) = next_input(&mut requests).now_or_never()
                 {
                     match next? {
-                        Some(next) if is_move(&next) => (input, count) = (next, count + 1),
-                        other => ahead = Some(other),
+                        Some(next) if is_move(&next) => {
+                            input = next;
+                            count += 1;
+                        }
+                        other => peeked = Some(other),
                     }
                 }
                 let refused = async { browser.apply(hold, input?).await }.await.err();
@@ -192,21 +207,22 @@ impl Duplex for BrowserDrive {
         };
         tokio::select! {
             outcome = drive => outcome,
-            () = browser.until(|board| lacks(board, hold)) => Err(not_holder()),
+            () = browser.until(|board| hold_ended(board, hold)) => Err(not_holder()),
         }
     }
 }
 
-impl Duplex for BrowserUpload {
+impl Duplex<BrowserService> for BrowserUpload {
     type Input = ();
 
     async fn converse(
         self,
         call: &Call,
+        service: &BrowserService,
         mut replies: Replies<'_, BrowserUploadEvent>,
         mut requests: Requests<'_, ()>,
     ) -> Result {
-        let browser = call.browser(self.workspace)?;
+        let browser = service.browser(call, self.workspace)?;
         let hold = call.own_hold(&browser).ok_or_else(not_holder)?.id;
         let receive = async {
             let mut upload = browser.upload(hold, self.chooser, &self.files).await?;
@@ -220,15 +236,15 @@ impl Duplex for BrowserUpload {
         };
         tokio::select! {
             received = receive => received?,
-            () = browser.until(|board| lacks(board, hold)) => return Err(not_holder()),
+            () = browser.until(|board| hold_ended(board, hold)) => return Err(not_holder()),
         }
         replies.send(&BrowserUploadEvent::Done).await
     }
 }
 
-impl Answer for BrowserRelease {
-    async fn answer(self, call: &Call) -> Result {
-        let browser = call.browser(self.workspace)?;
+impl Answer<BrowserService> for BrowserRelease {
+    async fn answer(self, call: &Call, service: &BrowserService) -> Result {
+        let browser = service.browser(call, self.workspace)?;
         let holder = call.own_hold(&browser).ok_or_else(not_holder)?;
         let hand = browser.board().borrow().hand(holder.conversation).map(|hand| hand.ask);
         if let Some((id, ask)) = holder.conversation.zip(hand).filter(|_| self.done == Some(true)) {
@@ -242,14 +258,20 @@ impl Answer for BrowserRelease {
             }
         }
         let release = Command::Release { id: Some(holder.id), reason: Reason::HandedBack };
-        Ok(call.host.holds.get(StreamId::hold(self.workspace)).call(release, call.cause).await.map(drop)?)
+        Ok(service
+            .actors
+            .holds
+            .get(StreamId::hold(self.workspace))
+            .call(release, call.cause)
+            .await
+            .map(drop)?)
     }
 }
 
-impl Answer for BrowserForget {
-    async fn answer(self, call: &Call) -> Result {
+impl Answer<BrowserService> for BrowserForget {
+    async fn answer(self, call: &Call, service: &BrowserService) -> Result {
         call.reach(self.workspace)?;
         let forget = catalogue::Command::ForgetSite { id: self.workspace, site: self.site };
-        Ok(call.host.catalogue_actors.get(StreamId::CATALOGUE).call(forget, call.cause).await.map(drop)?)
+        Ok(service.actors.catalogue.get(StreamId::CATALOGUE).call(forget, call.cause).await.map(drop)?)
     }
 }

@@ -1,46 +1,58 @@
-//! What a handler knows of the device that called, and the checks of its grant.
+//! The device that made a call, and access to workspaces and conversations that is checked against its grant.
 
-use std::{marker::PhantomData, sync::Arc, time::Duration};
+use std::{cmp::Reverse, sync::Arc, time::Duration};
 
-use serde::{Serialize, de::DeserializeOwned};
-use tokio::sync::{Semaphore, SemaphorePermit};
-use tokio_util::task::TaskTracker;
+use parking_lot::Mutex;
+use tokio::sync::{Semaphore, SemaphorePermit, watch};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use uuid::Uuid;
 
-use super::{Result, browser::Presence};
+use super::{Result, bad};
 use crate::{
-    drivers::workspace,
+    actors::conversation::ConversationActor,
+    drivers::{browser::Seat, git::Git, workspace, workspaces::Workspaces},
     events::{
-        ConversationId, DeviceId, SessionId, WorkspaceId,
-        access::Grant,
-        catalogue::Workspace,
-        conversation::{Command, Event, Rejection},
+        ConversationId, DeviceId, HoldId, SessionId, WorkspaceId,
+        access::{Access, Grant},
+        catalogue::{Workspace, Worktree},
+        conversation::{Command, Conversation, Event, Rejection},
     },
-    host::Host,
-    protocol::{
-        Code, Failure, Reply,
-        channel::{Inbound, Outbound, Received},
-        hub::close_reason,
-    },
-    store::{self, Cause, View, projections::Listing},
+    protocol::{Code, Failure, hub::close_reason},
+    runtime::Registry,
+    store::{self, Cause, Fold, Store, View, projections::Listing},
 };
 
-/// Bytes of requests that one tunnel may have in hand.
-const TUNNEL_BUDGET: usize = 256 << 20;
-/// Of a message in a duplex. Bulk goes as bytes.
-const MAX_INPUT: usize = 128 << 10;
-/// How long a closing tunnel waits to answer changes, such as the one that changed its own grant.
-const LAST_REPLIES: Duration = Duration::from_secs(1);
+/// The total size of the requests that one tunnel may have in progress.
+const MAX_REQUEST_BYTES: usize = 256 << 20;
 
-/// A device on one tunnel. Its grant holds for as long as the tunnel does.
+/// How long a closing tunnel waits for running changes to reply, such as one that changed its own grant.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// The state that every call uses. Handlers reach it only through the methods of [`Call`], which check the grant.
+pub struct CallContext {
+    pub access: watch::Receiver<Access>,
+    pub workspaces: Workspaces,
+    pub store: Store,
+    pub conversations: Arc<Registry<ConversationActor>>,
+    pub stopping: CancellationToken,
+}
+
+/// The browser tabs that one tunnel watches, and the holds that it has.
+#[derive(Default)]
+pub(super) struct Presence {
+    pub watches: watch::Sender<Vec<(WorkspaceId, Seat)>>,
+    pub holds: Mutex<Vec<HoldId>>,
+}
+
+/// A device on one tunnel. The grant is fixed: if it changes, the tunnel closes.
 pub struct Caller {
-    pub host: Arc<Host>,
+    context: Arc<CallContext>,
     pub device: DeviceId,
     pub grant: Grant,
     pub tunnel: Uuid,
     /// The tunnel runs through a hub.
     pub relayed: bool,
-    /// The sign-in to that hub that the tunnel was opened under.
+    /// The hub sign-in under which the tunnel was opened.
     pub sign_in: Option<SessionId>,
     pub(super) changes: TaskTracker,
     pub(super) presence: Presence,
@@ -52,55 +64,49 @@ pub struct Call {
     pub cause: Cause,
 }
 
-pub struct Replies<'a, T>(&'a mut Outbound, PhantomData<T>);
-
-/// What the controller of a duplex goes on to send.
-pub struct Requests<'a, T>(&'a mut Inbound, PhantomData<T>);
-
 impl Caller {
-    pub fn new(host: Arc<Host>, device: DeviceId, grant: Grant, relayed: bool) -> Self {
-        let (changes, presence) = Default::default();
+    pub fn new(context: Arc<CallContext>, device: DeviceId, grant: Grant, relayed: bool) -> Self {
         Self {
-            host,
+            context,
             device,
             grant,
             tunnel: Uuid::now_v7(),
             relayed,
             sign_in: None,
-            changes,
-            presence,
-            budget: Semaphore::new(TUNNEL_BUDGET),
+            changes: TaskTracker::new(),
+            presence: Presence::default(),
+            budget: Semaphore::new(MAX_REQUEST_BYTES),
         }
     }
 
-    /// Ends when the tunnel should close, with the reason.
-    pub async fn dismissal(self: Arc<Self>) -> Failure {
-        let reason = self.expiry().await;
+    /// Waits until the tunnel should close, and returns the reason.
+    pub async fn closing_reason(self: Arc<Self>) -> Failure {
+        let reason = self.invalidated().await;
         self.changes.close();
-        let _ = tokio::time::timeout(LAST_REPLIES, self.changes.wait()).await;
+        let _ = tokio::time::timeout(DRAIN_TIMEOUT, self.changes.wait()).await;
         reason
     }
 
-    /// Ends the moment that the grant no longer holds.
-    pub(super) async fn expiry(&self) -> Failure {
-        let mut access = self.host.access.clone();
+    /// Waits until the grant is no longer valid, and returns the reason.
+    pub(super) async fn invalidated(&self) -> Failure {
+        let mut access = self.context.access.clone();
         loop {
             access.mark_unchanged();
-            if let Some(reason) = self.lapse() {
+            if let Some(reason) = self.invalid_reason() {
                 return reason;
             }
-            self.host.stopping.run_until_cancelled(access.changed()).await;
+            self.context.stopping.run_until_cancelled(access.changed()).await;
         }
     }
 
-    /// Why the grant no longer holds, if it does not.
-    fn lapse(&self) -> Option<Failure> {
-        let access = self.host.access.borrow();
+    /// Returns the reason if the grant is no longer valid.
+    pub(super) fn invalid_reason(&self) -> Option<Failure> {
+        let access = self.context.access.borrow();
         Some(match access.devices.get(&self.device) {
             _ if self.relayed && access.hub.as_ref().is_some_and(|hub| hub.revoked) => {
                 close_reason(Code::MachineRevoked)
             }
-            _ if self.host.stopping.is_cancelled() => {
+            _ if self.context.stopping.is_cancelled() => {
                 Code::ShuttingDown.because("The host is shutting down.")
             }
             None => Code::Revoked.because("This device's access was revoked."),
@@ -111,15 +117,24 @@ impl Caller {
         })
     }
 
-    pub(super) fn charge(&self, bytes: usize) -> Result<SemaphorePermit<'_>> {
+    pub(super) fn reserve_bytes(&self, bytes: usize) -> Result<SemaphorePermit<'_>> {
         let over = |_| {
             Code::Overloaded.because("This tunnel has 256 MiB of requests in hand. Wait for some to finish.")
         };
         self.budget.try_acquire_many(bytes as u32).map_err(over)
     }
 
+    pub(super) fn device_name(&self) -> Option<String> {
+        self.context.access.borrow().devices.get(&self.device).map(|it| it.name.clone())
+    }
+
+    /// Whether this is the host's own command line, connected without a hub.
+    pub(super) fn is_local_owner(&self) -> bool {
+        self.context.access.borrow().owner == Some(self.device) && !self.relayed
+    }
+
     pub(super) fn reaches(&self, workspace: WorkspaceId) -> bool {
-        self.host.workspaces.reached(&self.grant, workspace)
+        self.context.workspaces.reached(&self.grant, workspace)
     }
 
     pub(super) fn reach(&self, workspace: WorkspaceId) -> Result {
@@ -138,107 +153,78 @@ impl std::ops::Deref for Call {
 }
 
 impl Call {
-    /// The id of a change, which also names what the change makes.
+    /// The id of the change. Anything that the change creates takes the same id.
     pub fn id(&self) -> Uuid {
         self.cause.command.map_or_else(Uuid::nil, |(id, _)| id.0)
     }
 
-    pub fn workspace(&self, id: WorkspaceId) -> Result<Workspace> {
+    pub(super) fn workspace(&self, id: WorkspaceId) -> Result<Workspace> {
         self.reach(id)?;
-        Ok(self.host.workspaces.catalogue.borrow().get(id)?.clone())
+        Ok(self.context.workspaces.catalogue.borrow().get(id)?.clone())
     }
 
-    pub async fn open(&self, id: WorkspaceId) -> Result<Arc<dyn workspace::Workspace>> {
+    pub(super) async fn open(&self, id: WorkspaceId) -> Result<Arc<dyn workspace::Workspace>> {
         self.reach(id)?;
-        self.host.workspaces.open(id).await
+        self.context.workspaces.open(id).await
+    }
+
+    pub(super) async fn git(&self, workspace: WorkspaceId) -> Result<Git> {
+        self.open(workspace).await.map(Git::new)
+    }
+
+    pub(super) fn worktree(&self, workspace: WorkspaceId) -> Result<Worktree> {
+        self.workspace(workspace)?
+            .worktree
+            .ok_or_else(|| bad("That workspace is not a worktree made by Daymark."))
     }
 
     /// Reads from a conversation that exists and that the grant reaches.
-    pub async fn read<T: Send + 'static>(
+    pub(super) async fn read<T: Send + 'static>(
         &self,
         id: ConversationId,
         read: impl FnOnce(&View, Listing) -> store::Result<T> + Send + 'static,
     ) -> Result<T> {
         let caller = self.caller.clone();
         let checked = move |view: &View| match view.listing(id)? {
-            Some(listing) => caller
-                .reach(listing.workspace)
-                .map(|()| read(view, listing))
-                .map_or_else(|refusal| Ok(Err(refusal)), |read| read.map(Ok)),
+            Some(listing) => match caller.reach(listing.workspace) {
+                Ok(()) => read(view, listing).map(Ok),
+                Err(refusal) => Ok(Err(refusal)),
+            },
             None => Ok(Err(Rejection::NoSuchConversation.into())),
         };
-        self.host.store.read(checked).await?
+        self.context.store.read(checked).await?
     }
 
-    pub async fn listing(&self, id: ConversationId) -> Result<Listing> {
+    pub(super) async fn listing(&self, id: ConversationId) -> Result<Listing> {
         self.read(id, |_, listing| Ok(listing)).await
     }
 
-    /// Gives a command to a conversation that the grant reaches. Whether it exists is the actor's to say.
+    /// Lists the conversations that the grant reaches, most recently active first.
+    pub(super) async fn listings(&self) -> Result<Vec<(ConversationId, Listing)>> {
+        let mut listings = self.context.store.listings(|listing| self.reaches(listing.workspace)).await?;
+        listings.sort_by_key(|(_, listing)| Reverse(listing.active));
+        Ok(listings)
+    }
+
+    /// Loads the state of a conversation that the grant reaches.
+    pub async fn conversation(&self, id: ConversationId) -> Result<Fold<Conversation>> {
+        self.listing(id).await?;
+        Ok(Fold::load(&self.context.store, id.into()).await?)
+    }
+
+    /// Sends a command to a conversation that the grant reaches. The actor checks that the conversation
+    /// exists.
     pub async fn command(&self, id: ConversationId, command: Command) -> Result<Vec<Event>> {
         if self.grant.workspaces.is_some() {
             self.listing(id).await?;
         }
-        let conversation = self.host.conversations.get(id);
+        let conversation = self.context.conversations.get(id);
         let events = conversation.call(command, self.cause).await?.events;
-        // A revocation that came meanwhile may have looked at this queue too early.
-        if !self.host.access.borrow().devices.contains_key(&self.device) {
+        // If the device was revoked meanwhile, the revocation may have checked this queue before the command
+        // added to it.
+        if !self.context.access.borrow().devices.contains_key(&self.device) {
             conversation.call_as_host(Command::Disown { device: self.device }).await?;
         }
         Ok(events)
-    }
-}
-
-impl<'a, T: Serialize + Sync> Replies<'a, T> {
-    pub fn on(channel: &'a mut Outbound) -> Self {
-        Self(channel, PhantomData)
-    }
-
-    /// Waits for the controller to have room, so a feed reads on only as fast as it is read.
-    pub async fn send(&mut self, reply: &T) -> Result {
-        self.0.send(&Reply::Ok(reply)).await
-    }
-
-    pub async fn bytes(&mut self, bytes: bytes::Bytes) -> Result {
-        self.0.send_bytes(bytes).await
-    }
-
-    /// Sends `reply` unless it equals the last one.
-    pub async fn update(&mut self, last: &mut Option<T>, reply: T) -> Result
-    where
-        T: PartialEq,
-    {
-        if last.as_ref() == Some(&reply) { Ok(()) } else { self.send(last.insert(reply)).await }
-    }
-}
-
-impl<'a, T: DeserializeOwned> Requests<'a, T> {
-    pub fn on(channel: &'a mut Inbound) -> Self {
-        Self(channel, PhantomData)
-    }
-
-    pub fn widen(&mut self) {
-        self.0.widen();
-    }
-
-    /// As [`Inbound::tap`], for as long as the grant holds.
-    pub fn tap(&mut self, call: &Call, tap: impl Fn(&[u8]) -> usize + Send + Sync + 'static) {
-        let caller = call.caller.clone();
-        self.0.tap(Arc::new(move |bytes| if caller.lapse().is_none() { tap(bytes) } else { 0 }));
-    }
-
-    pub async fn next(&mut self) -> Result<Option<Received<T>>> {
-        let admit = |size| {
-            if size > MAX_INPUT {
-                Err(Code::TooLarge.because("A message in a duplex is at most 128 KiB."))
-            } else {
-                Ok(())
-            }
-        };
-        let parse = |json: &[u8]| {
-            serde_json::from_slice(json)
-                .map_err(|error| Code::BadRequest.because(format!("A message is malformed: {error}.")))
-        };
-        self.0.receive(admit).await?.map(|received| received.parse(parse)).transpose()
     }
 }

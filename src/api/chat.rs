@@ -1,21 +1,23 @@
 //! Handlers for a conversation as a whole, and for its agent's settings.
 
-use std::{collections::HashMap, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use super::{Answer, Call, Feed, Replies, Result, bad, failures::*, lists::summary, queue::queued};
 use crate::{
+    actors::Registries,
+    drivers::{agents::Agents, workspaces::Workspaces},
     events::{ConversationId, StreamId, catalogue, conversation::*},
-    protocol::{Code, chat::*, methods::*},
-    store::{Fold, projections::Listing},
+    protocol::{Code, admin, chat::*, methods::*},
+    store::{Store, projections::Listing},
 };
 
-const CHOICE_TIME: Duration = Duration::from_secs(30);
+const CHOICE_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Handlers that only pass a command on.
+/// Defines handlers that only forward a command to the conversation.
 macro_rules! commands {
     ($($method:ident { $($field:ident),* } => $command:expr;)*) => {$(
         impl Answer for $method {
-            async fn answer(self, call: &Call) -> Result {
+            async fn answer(self, call: &Call, (): &()) -> Result {
                 let $method { conversation, $($field),* } = self;
                 call.command(conversation, $command).await.map(drop)
             }
@@ -36,32 +38,53 @@ commands! {
     ChatDelete {} => Command::Delete;
 }
 
-impl Call {
-    pub async fn conversation(&self, id: ConversationId) -> Result<Fold<Conversation>> {
-        self.listing(id).await?;
-        Ok(Fold::load(&self.host.store, id.into()).await?)
-    }
+pub struct ChatService {
+    pub store: Store,
+    pub agents: Arc<Agents>,
+    pub workspaces: Workspaces,
+    pub actors: Registries,
+}
 
-    /// A setting's value, once the agent has answered what was chosen for it.
-    async fn settled_choice(&self, id: ConversationId, setting: &str) -> Result<Option<String>> {
-        let mut changed = self.host.store.watch(id.into());
-        let mut fold = self.conversation(id).await?;
+impl ChatService {
+    /// Waits until the agent has accepted or refused the value chosen for a setting. Returns the value in force.
+    async fn confirmed_choice(
+        &self,
+        call: &Call,
+        id: ConversationId,
+        setting: &str,
+    ) -> Result<Option<String>> {
+        let mut changed = self.store.watch(id.into());
+        let mut fold = call.conversation(id).await?;
         while fold.state.wanted.contains_key(setting) {
             changed.changed().await.map_err(internal)?;
-            fold.catch_up(&self.host.store).await?;
+            fold.catch_up(&self.store).await?;
         }
         Ok(fold.state.choices.remove(setting))
     }
 }
 
-impl Answer for ChatNew {
-    async fn answer(self, call: &Call) -> Result<Created> {
+impl Answer<ChatService> for AgentList {
+    async fn answer(self, call: &Call, service: &ChatService) -> Result<Vec<admin::Agent>> {
+        let link = match self.workspace {
+            Some(id) => {
+                call.reach(id)?;
+                service.workspaces.link(id).await?
+            }
+            None => None,
+        };
+        service.agents.list(link.as_ref()).await
+    }
+}
+
+impl Answer<ChatService> for ChatNew {
+    async fn answer(self, call: &Call, service: &ChatService) -> Result<Created> {
         let Self { workspace, agent } = self;
         let choices = call.workspace(workspace)?.choices.remove(&agent).unwrap_or_default();
-        let link = call.host.workspaces.link(workspace).await?;
-        call.host.agents.find(&agent, link.as_ref()).await.map_err(unavailable)?;
+        let link = service.workspaces.link(workspace).await?;
+        service.agents.find(&agent, link.as_ref()).await.map_err(unavailable)?;
         let id = ConversationId(call.id());
-        call.host
+        service
+            .actors
             .conversations
             .get(id)
             .call(Command::Create { workspace, agent, choices, parent: None }, call.cause)
@@ -71,16 +94,16 @@ impl Answer for ChatNew {
 }
 
 impl Answer for ChatDelegate {
-    async fn answer(self, call: &Call) -> Result {
+    async fn answer(self, call: &Call, (): &()) -> Result {
         let by = self.enabled.then_some(call.device);
         call.command(self.conversation, Command::Delegate { by }).await.map(drop)
     }
 }
 
-impl Feed for ChatWatch {
-    async fn feed(self, call: &Call, mut replies: Replies<'_, ChatState>) -> Result {
+impl Feed<ChatService> for ChatWatch {
+    async fn feed(self, call: &Call, service: &ChatService, mut replies: Replies<'_, ChatState>) -> Result {
         let id = self.conversation;
-        let mut changed = call.host.store.watch(id.into());
+        let mut changed = service.store.watch(id.into());
         let mut fold = call.conversation(id).await?;
         let mut previews = HashMap::new();
         let mut last = None::<ChatState>;
@@ -88,11 +111,12 @@ impl Feed for ChatWatch {
             let it = &fold.state;
             let silent_in = it.quiet_since().map(|since| {
                 let elapsed = (chrono::Utc::now() - since).to_std().unwrap_or_default();
-                call.host.agents.silence().saturating_sub(elapsed)
+                service.agents.silence().saturating_sub(elapsed)
             });
             let mut state = ChatState {
                 summary: summary(id, Listing::of(it).ok_or(Rejection::NoSuchConversation)?),
-                // Streamed text moves the revision and nothing else, and is not worth a reply.
+                // Streamed text changes only the revision. The old one is used for comparing, so that causes
+                // no reply.
                 revision: last.as_ref().map_or(0, |last| last.revision),
                 process: match it.process {
                     Process::Off => AgentProcess::Off,
@@ -126,13 +150,13 @@ impl Feed for ChatWatch {
                 changed = changed.changed() => changed.map_err(internal)?,
                 () = tokio::time::sleep(wait.unwrap_or_default()), if wait.is_some() => {}
             }
-            fold.catch_up(&call.host.store).await?;
+            fold.catch_up(&service.store).await?;
         }
     }
 }
 
 impl Answer for ChatOffers {
-    async fn answer(self, call: &Call) -> Result<Offers> {
+    async fn answer(self, call: &Call, (): &()) -> Result<Offers> {
         let Conversation { settings, commands, .. } = call.conversation(self.conversation).await?.state;
         let read = call.read(self.conversation, move |view, _| {
             let mut offers = Offers { settings: Vec::new(), commands: Vec::new() };
@@ -149,10 +173,10 @@ impl Answer for ChatOffers {
     }
 }
 
-impl Answer for ChatChoose {
-    async fn answer(self, call: &Call) -> Result {
+impl Answer<ChatService> for ChatChoose {
+    async fn answer(self, call: &Call, service: &ChatService) -> Result {
         let Self { conversation, setting, value } = self;
-        let offered = ChatOffers { conversation }.answer(call).await?.settings;
+        let offered = ChatOffers { conversation }.answer(call, &()).await?.settings;
         let Some(found) = offered.iter().find(|offered| offered.id == setting) else {
             let ids: Vec<_> = offered.iter().map(|setting| setting.id.as_str()).collect();
             return Err(bad(format!(
@@ -175,15 +199,12 @@ impl Answer for ChatChoose {
             Code::TimedOut
                 .because(format!("The agent has yet to take the new {setting}. It may when its turn ends."))
         };
-        if tokio::time::timeout(CHOICE_TIME, call.settled_choice(conversation, &setting))
-            .await
-            .map_err(late)??
-            .as_ref()
-            != Some(&value)
-        {
+        let confirming = service.confirmed_choice(call, conversation, &setting);
+        let confirmed = tokio::time::timeout(CHOICE_TIMEOUT, confirming).await.map_err(late)??;
+        if confirmed.as_ref() != Some(&value) {
             return Err(bad(format!("The agent refused to change its {setting} to {value}.")));
         }
         let remember = catalogue::Command::Remember { id, agent, setting, value };
-        Ok(call.host.catalogue_actors.get(StreamId::CATALOGUE).call(remember, call.cause).await.map(drop)?)
+        Ok(service.actors.catalogue.get(StreamId::CATALOGUE).call(remember, call.cause).await.map(drop)?)
     }
 }

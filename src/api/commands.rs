@@ -4,25 +4,39 @@ use bytes::BytesMut;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     process::{ChildStderr, ChildStdin, ChildStdout},
+    sync::{Semaphore, watch},
 };
 
 use super::{Call, Duplex, Replies, Requests, Result, bad, failures::internal};
 use crate::{
     drivers::command::Process,
-    events::terminal::MAX_COMMAND,
+    events::{catalogue::Catalogue, terminal::MAX_COMMAND},
     protocol::{Code, channel::Received, command::*, methods::CommandRun},
 };
 
-pub const MAX_COMMANDS: usize = 64;
-/// As much as a pipe usually holds.
-const READ: usize = 64 << 10;
+const MAX_COMMANDS: usize = 64;
+/// The size of one read, which is the usual capacity of a pipe.
+const READ_SIZE: usize = 64 << 10;
 
-impl Duplex for CommandRun {
+pub struct CommandService {
+    catalogue: watch::Receiver<Catalogue>,
+    /// Each running command holds one permit.
+    running: Semaphore,
+}
+
+impl CommandService {
+    pub fn new(catalogue: watch::Receiver<Catalogue>) -> Self {
+        Self { catalogue, running: Semaphore::new(MAX_COMMANDS) }
+    }
+}
+
+impl Duplex<CommandService> for CommandRun {
     type Input = CommandInput;
 
     async fn converse(
         self,
         call: &Call,
+        service: &CommandService,
         mut replies: Replies<'_, CommandEvent>,
         requests: Requests<'_, CommandInput>,
     ) -> Result {
@@ -31,11 +45,11 @@ impl Duplex for CommandRun {
             return Err(bad("A command has 1 byte to 128 KiB, with no NUL in it."));
         }
         let workspace = call.open(self.workspace).await?;
-        let crowded = |_| {
+        let overloaded = |_| {
             Code::Overloaded
                 .because(format!("The host already runs {MAX_COMMANDS} commands. Wait for one to end."))
         };
-        let _place = call.host.commands.try_acquire().map_err(crowded)?;
+        let _permit = service.running.try_acquire().map_err(overloaded)?;
         tracing::info!("device {:.12} runs {:?} in {}", call.device, self.command[0], workspace.root());
 
         let program = workspace.program(self.command.into_iter().map(Into::into).collect()).await?;
@@ -45,21 +59,21 @@ impl Duplex for CommandRun {
                 runtime.spawn(process.end());
             }
         });
-        let mut catalogue = call.host.workspaces.catalogue.clone();
+        let mut catalogue = service.catalogue.clone();
         let removed = async { catalogue.wait_for(|it| it.get(self.workspace).is_err()).await.is_ok() };
         let Process { stdin, stdout, stderr, .. } = &mut *process;
         tokio::select! {
-            Err(failure) = pass_input(requests, stdin) => return Err(failure),
+            Err(failure) = forward_input(requests, stdin) => return Err(failure),
             true = removed => return Err(Code::Cancelled.because("The workspace was removed, so the command was ended.")),
-            passed = pass_output(stdout, stderr, &mut replies) => passed?,
+            forwarded = forward_output(stdout, stderr, &mut replies) => forwarded?,
         }
         let code = process.wait().await?;
         replies.send(&CommandEvent::Ended { code }).await
     }
 }
 
-/// Takes input only as fast as the command reads it, and no more once the command has closed its end.
-async fn pass_input(mut requests: Requests<'_, CommandInput>, stdin: &mut Option<ChildStdin>) -> Result {
+/// Forwards input only as fast as the command reads it, and stops once the command has closed its end.
+async fn forward_input(mut requests: Requests<'_, CommandInput>, stdin: &mut Option<ChildStdin>) -> Result {
     requests.widen();
     while let Some(pipe) = stdin
         && let Some(request) = requests.next().await?
@@ -72,8 +86,8 @@ async fn pass_input(mut requests: Requests<'_, CommandInput>, stdin: &mut Option
     Ok(())
 }
 
-/// Reads only as fast as the controller does, until both streams have ended.
-async fn pass_output(
+/// Forwards output only as fast as the controller reads it, until both streams have ended.
+async fn forward_output(
     stdout: &mut ChildStdout,
     stderr: &mut ChildStderr,
     replies: &mut Replies<'_, CommandEvent>,
@@ -84,8 +98,8 @@ async fn pass_output(
     let mut output = BytesMut::new();
     let mut errors = BytesMut::new();
     loop {
-        output.reserve(READ);
-        errors.reserve(READ);
+        output.reserve(READ_SIZE);
+        errors.reserve(READ_SIZE);
         let (stream, bytes) = tokio::select! {
             read = stdout.read_buf(&mut output), if output_open => {
                 output_open = read.map_err(internal)? > 0;

@@ -1,4 +1,5 @@
-//! Handlers for deleting a record, and for telling controllers that their copy of a transcript holds one.
+//! Handlers for deleting a record, and for telling controllers that their cached transcript has a deleted
+//! record.
 
 use tokio::sync::{Mutex, broadcast};
 
@@ -6,52 +7,59 @@ use super::{Answer, Call, Feed, Replies, Result, bad};
 use crate::{
     events::conversation::*,
     protocol::{Code, methods::*, transcript::*},
+    store::Store,
 };
 
 const MAX_CURSORS: usize = 1000;
-/// Deletions that a feed may fall behind by before it ends.
+/// A feed that falls behind by more deletions than this is ended.
 const MAX_LAG: usize = 1024;
 
-pub struct Deletions {
-    /// One deletion at a time, so that a new title is never made from a prompt that another is deleting.
+pub struct DeletionService {
+    store: Store,
+    /// Allows one deletion at a time, so that a new title is never made from a prompt that is being deleted.
     in_progress: Mutex<()>,
-    /// Each conversation that has had a deletion, with a revision before it.
+    /// Broadcasts each deletion as its conversation and a revision from before it.
     announced: broadcast::Sender<TranscriptCursor>,
 }
 
-impl Default for Deletions {
-    fn default() -> Self {
-        Self { in_progress: Mutex::new(()), announced: broadcast::Sender::new(MAX_LAG) }
+impl DeletionService {
+    pub fn new(store: Store) -> Self {
+        Self { store, in_progress: Mutex::new(()), announced: broadcast::Sender::new(MAX_LAG) }
     }
 }
 
-impl Answer for TranscriptDelete {
-    async fn answer(self, call: &Call) -> Result {
+impl Answer<DeletionService> for TranscriptDelete {
+    async fn answer(self, call: &Call, service: &DeletionService) -> Result {
         let Self { conversation, order } = self;
-        let deletions = &call.host.deletions;
-        let _guard = deletions.in_progress.lock().await;
+
+        let _guard = service.in_progress.lock().await;
         let read = call.read(conversation, move |view, listing| {
             let page = view.transcript(conversation).page(None, Some(order.saturating_sub(1)), 1, None)?;
             Ok((listing.title, page))
         });
         let (title, Page { records, revision, .. }) = read.await?;
         let retitle = if records.iter().any(|record| record.turn == order) {
-            call.host.store.deleted_with(conversation, order).await?.retitle(title)
+            service.store.deleted_with(conversation, order).await?.retitle(title)
         } else {
             None
         };
         call.command(conversation, Command::DeleteRecord { order, retitle }).await?;
-        let _ = deletions.announced.send(TranscriptCursor { conversation, revision });
+        let _ = service.announced.send(TranscriptCursor { conversation, revision });
         Ok(())
     }
 }
 
-impl Feed for TranscriptDeletions {
-    async fn feed(self, call: &Call, mut replies: Replies<'_, TranscriptCursor>) -> Result {
+impl Feed<DeletionService> for TranscriptDeletions {
+    async fn feed(
+        self,
+        call: &Call,
+        service: &DeletionService,
+        mut replies: Replies<'_, TranscriptCursor>,
+    ) -> Result {
         if self.after.len() > MAX_CURSORS {
             return Err(bad(format!("Give at most {MAX_CURSORS} cursors.")));
         }
-        let mut announced = call.host.deletions.announced.subscribe();
+        let mut announced = service.announced.subscribe();
         let mut given = self.after.into_iter();
         loop {
             let lagged = |_| Code::Overloaded.because("This feed fell behind. Open it again.");
@@ -61,7 +69,7 @@ impl Feed for TranscriptDeletions {
             };
             // A conversation that is gone or outside the grant is left out.
             if call.listing(conversation).await.is_ok()
-                && let Some(revision) = call.host.store.last_deletion(conversation, revision).await?
+                && let Some(revision) = service.store.last_deletion(conversation, revision).await?
             {
                 replies.send(&TranscriptCursor { conversation, revision }).await?;
             }

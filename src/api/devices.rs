@@ -1,23 +1,42 @@
 //! Handlers for who may use the host: invitations, requests for access, devices and their grants.
 
-use std::time::Duration;
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use tokio::sync::watch;
 use url::Url;
 
-use super::{Answer, Call, Feed, Replies, Result, failures::internal};
+use super::{
+    Answer, Call, Feed, Replies, Result, access_requests::AccessRequests, failures::internal,
+    uplink::UplinkHandle,
+};
 use crate::{
+    actors::Registries,
     config::is_loopback,
     events::{
         DeviceId, InvitationId, Key, StreamId,
-        access::{self, Grant},
+        access::{self, Access, Grant},
+        catalogue::Catalogue,
     },
-    host::Host,
-    protocol::{Code, InvitationLink, admin::*, methods::*},
+    protocol::{Code, InvitationLink, admin::*, methods::*, noise::Keypair},
     store::Cause,
 };
 
-impl Host {
-    /// The secret follows from the id and the host's key, so a repeat gives the same link though no secret is stored.
+pub struct DeviceService {
+    pub keys: Keypair,
+    /// The host's own address. Invitations point at it unless they go through the hub.
+    pub url: Url,
+    pub uplink: UplinkHandle,
+    pub actors: Registries,
+    pub access: watch::Receiver<Access>,
+    pub catalogue: watch::Receiver<Catalogue>,
+    /// How many tunnels each device has open.
+    pub online: watch::Receiver<HashMap<DeviceId, usize>>,
+    pub requests: Arc<AccessRequests>,
+}
+
+impl DeviceService {
+    /// Creates an invitation. Its secret is derived from the id and the host's key, so repeating the call
+    /// returns the same link although no secret is stored.
     pub async fn invite(
         &self,
         id: InvitationId,
@@ -28,7 +47,7 @@ impl Host {
     ) -> Result<Invitation> {
         let secret = Key::digest(&[b"daymark invitation", &self.keys.secret.0, id.0.as_bytes()]);
         let invite = access::Command::Invite { id, digest: Key::digest(&[&secret.0]), grant, by };
-        let events = self.access_actors.get(StreamId::ACCESS).call(invite, cause).await?.events;
+        let events = self.actors.access.get(StreamId::ACCESS).call(invite, cause).await?.events;
         let [access::Event::InvitationMade { expires, .. }] = events[..] else {
             return Err(internal("No invitation was made."));
         };
@@ -36,61 +55,64 @@ impl Host {
         let link = InvitationLink { base, host: self.keys.public, secret };
         Ok(Invitation { id, url: link.to_string(), expires, reachable })
     }
-}
 
-impl Call {
-    async fn access(&self, command: access::Command) -> Result {
-        Ok(self.host.access_actors.get(StreamId::ACCESS).call(command, self.cause).await.map(drop)?)
+    async fn change_access(&self, call: &Call, command: access::Command) -> Result {
+        self.actors.access.get(StreamId::ACCESS).call(command, call.cause).await?;
+        Ok(())
     }
 
-    /// A loss of access stands at once. Its reply also waits for the device's messages to be blocked.
-    async fn departure(&self, device: DeviceId) -> Result {
-        let mut access = self.host.access.clone();
-        let departed = access.wait_for(|access| !access.departing.contains(&device));
+    fn pending_requests(&self) -> Vec<AccessRequest> {
+        self.requests.pending(&self.access.borrow(), self.keys.public)
+    }
+
+    /// Waits until the queued messages of a device that lost access are blocked. The loss itself is
+    /// immediate.
+    async fn await_messages_blocked(&self, device: DeviceId) -> Result {
+        let mut access = self.access.clone();
+        let blocked = access.wait_for(|access| !access.departing.contains(&device));
         let late = |_| {
             Code::OutcomeUnknown
                 .because("The device has lost its access, but its queued messages are still being blocked.")
         };
-        tokio::time::timeout(Duration::from_secs(30), departed).await.map(drop).map_err(late)
+        tokio::time::timeout(Duration::from_secs(30), blocked).await.map(drop).map_err(late)
     }
 
     fn request(&self, device: DeviceId) -> Result<AccessRequest> {
         let gone = || {
             Code::NotFound.because("That device is not asking for access. A request stands for 10 minutes.")
         };
-        self.host.open_requests().into_iter().find(|request| request.id == device).ok_or_else(gone)
+        self.pending_requests().into_iter().find(|request| request.id == device).ok_or_else(gone)
     }
 
-    fn check(&self, grant: &Grant) -> Result {
-        Ok(grant
-            .workspaces
-            .iter()
-            .flatten()
-            .try_for_each(|&id| self.host.workspaces.catalogue.borrow().get(id).map(drop))?)
-    }
-}
-
-impl Answer for InvitationCreate {
-    async fn answer(self, call: &Call) -> Result<Invitation> {
-        call.check(&self.grant)?;
-        let base =
-            call.host.uplink.url().filter(|_| self.direct != Some(true)).unwrap_or(call.host.url.clone());
-        call.host.invite(InvitationId(call.id()), self.grant, call.device, base, call.cause).await
+    fn check_workspaces_exist(&self, grant: &Grant) -> Result {
+        let catalogue = self.catalogue.borrow();
+        for &id in grant.workspaces.iter().flatten() {
+            catalogue.get(id)?;
+        }
+        Ok(())
     }
 }
 
-impl Answer for InvitationRevoke {
-    async fn answer(self, call: &Call) -> Result {
-        call.access(access::Command::VoidInvitation { id: self.invitation }).await
+impl Answer<DeviceService> for InvitationCreate {
+    async fn answer(self, call: &Call, service: &DeviceService) -> Result<Invitation> {
+        service.check_workspaces_exist(&self.grant)?;
+        let base = service.uplink.url().filter(|_| self.direct != Some(true)).unwrap_or(service.url.clone());
+        service.invite(InvitationId(call.id()), self.grant, call.device, base, call.cause).await
     }
 }
 
-impl Feed for DeviceWatch {
-    async fn feed(self, call: &Call, mut replies: Replies<'_, Devices>) -> Result {
-        let mut access = call.host.access.clone();
-        let mut online = call.host.online.subscribe();
+impl Answer<DeviceService> for InvitationRevoke {
+    async fn answer(self, call: &Call, service: &DeviceService) -> Result {
+        service.change_access(call, access::Command::VoidInvitation { id: self.invitation }).await
+    }
+}
+
+impl Feed<DeviceService> for DeviceWatch {
+    async fn feed(self, _: &Call, service: &DeviceService, mut replies: Replies<'_, Devices>) -> Result {
+        let mut access = service.access.clone();
+        let mut online = service.online.clone();
         let mut last = None;
-        let mut requests = call.host.requests.all.subscribe();
+        let mut requests = service.requests.watch();
         loop {
             let state = access.borrow_and_update().clone();
             let present = online.borrow_and_update().clone();
@@ -109,49 +131,54 @@ impl Feed for DeviceWatch {
             let invitations =
                 open.map(|it| OpenInvitation { id: it.id, grant: it.grant, expires: it.expires }).collect();
             replies
-                .update(&mut last, Devices { devices, invitations, requests: call.host.open_requests() })
+                .update(&mut last, Devices { devices, invitations, requests: service.pending_requests() })
                 .await?;
             tokio::select! {
                 _ = access.changed() => {}
                 _ = online.changed() => {}
                 _ = requests.changed() => {}
-                () = call.host.requests.expiry() => {}
+                () = service.requests.expiry() => {}
             }
         }
     }
 }
 
-impl Answer for DeviceGrant {
-    async fn answer(self, call: &Call) -> Result {
-        // A workspace that has been removed may stay in the grant. It still has conversations, and may come back.
+impl Answer<DeviceService> for DeviceGrant {
+    async fn answer(self, call: &Call, service: &DeviceService) -> Result {
+        // Only added workspaces must exist. A removed one may stay in the grant, because it still has
+        // conversations and may be added again.
         let held =
-            call.host.access.borrow().devices.get(&self.device).and_then(|it| it.grant.workspaces.clone());
+            service.access.borrow().devices.get(&self.device).and_then(|it| it.grant.workspaces.clone());
         let added = self.grant.workspaces.as_ref().map(|wanted| wanted - &held.unwrap_or_default());
-        call.check(&Grant { workspaces: added, ..Grant::default() })?;
-        call.access(access::Command::ChangeGrant { device: self.device, grant: self.grant }).await?;
-        call.departure(self.device).await
+        service.check_workspaces_exist(&Grant { workspaces: added, ..Grant::default() })?;
+        service
+            .change_access(call, access::Command::ChangeGrant { device: self.device, grant: self.grant })
+            .await?;
+        service.await_messages_blocked(self.device).await
     }
 }
 
-impl Answer for DeviceRevoke {
-    async fn answer(self, call: &Call) -> Result {
-        call.access(access::Command::Revoke { device: self.device }).await?;
-        call.departure(self.device).await
+impl Answer<DeviceService> for DeviceRevoke {
+    async fn answer(self, call: &Call, service: &DeviceService) -> Result {
+        service.change_access(call, access::Command::Revoke { device: self.device }).await?;
+        service.await_messages_blocked(self.device).await
     }
 }
 
-impl Answer for DeviceApprove {
-    async fn answer(self, call: &Call) -> Result {
-        call.check(&self.grant)?;
-        let name = call.request(self.device)?.name;
-        call.access(access::Command::Approve { device: self.device, name, grant: self.grant }).await?;
-        call.host.requests.close(self.device);
+impl Answer<DeviceService> for DeviceApprove {
+    async fn answer(self, call: &Call, service: &DeviceService) -> Result {
+        service.check_workspaces_exist(&self.grant)?;
+        let name = service.request(self.device)?.name;
+        service
+            .change_access(call, access::Command::Approve { device: self.device, name, grant: self.grant })
+            .await?;
+        service.requests.close(self.device);
         Ok(())
     }
 }
 
-impl Answer for DeviceDeny {
-    async fn answer(self, call: &Call) -> Result {
-        call.request(self.device).map(|request| call.host.requests.deny(request.id))
+impl Answer<DeviceService> for DeviceDeny {
+    async fn answer(self, _: &Call, service: &DeviceService) -> Result {
+        service.request(self.device).map(|request| service.requests.deny(request.id))
     }
 }

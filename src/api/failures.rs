@@ -1,4 +1,4 @@
-//! The stable code of each refusal.
+//! Maps each rejection and runtime error to its stable error code.
 
 use crate::{
     events::{access, catalogue, conversation, hold, terminal, transfer},

@@ -1,19 +1,20 @@
 //! Handlers for files.
 
-use super::{Answer, Call, Result, bad, failures::internal};
+use super::{Answer, Call, Result, bad, failures::internal, saves::Saves};
 use crate::{
     drivers::{
         folders,
         workspace::{relative, remote, text, with_parents},
+        workspaces::Workspaces,
     },
     protocol::{files::*, methods::*},
 };
 
-/// Handlers that are one call to the workspace.
+/// Defines handlers that open the workspace and make one call to it.
 macro_rules! in_workspace {
     ($($method:ident { $($field:ident),* } => |$workspace:ident| $work:expr;)*) => {$(
         impl Answer for $method {
-            async fn answer(self, call: &Call) -> Result<Self::Output> {
+            async fn answer(self, call: &Call, (): &()) -> Result<Self::Output> {
                 let $method { workspace, $($field),* } = self;
                 let $workspace = call.open(workspace).await?;
                 $work
@@ -32,16 +33,16 @@ in_workspace! {
     FileDelete { path, recursive } => |it| it.delete(&path, recursive.unwrap_or(false)).await;
 }
 
-impl Answer for FileSave {
-    async fn answer(self, call: &Call) -> Result<Saved> {
+impl Answer<Saves> for FileSave {
+    async fn answer(self, call: &Call, saves: &Saves) -> Result<Saved> {
         let workspace = call.open(self.workspace).await?;
         let save = |part| text::save(&*workspace, part, self.text, self.sha256);
-        Ok(Saved { sha256: call.host.saves.run(self.workspace, &relative(&self.path)?, save).await? })
+        Ok(Saved { sha256: saves.run(self.workspace, &relative(&self.path)?, save).await? })
     }
 }
 
-impl Answer for FileCreate {
-    async fn answer(self, call: &Call) -> Result {
+impl Answer<Saves> for FileCreate {
+    async fn answer(self, call: &Call, saves: &Saves) -> Result {
         let workspace = &*call.open(self.workspace).await?;
         let path = &relative(&self.path)?;
         let folder = self.folder.unwrap_or(false);
@@ -50,17 +51,17 @@ impl Answer for FileCreate {
             Some(_) if folder => Err(bad("A folder cannot have text.")),
             Some(text) => {
                 let create = |part| text::create(workspace, part, text.clone(), self.like.as_deref());
-                with_parents(workspace, path, || call.host.saves.run(self.workspace, path, create)).await
+                with_parents(workspace, path, || saves.run(self.workspace, path, create)).await
             }
         }
     }
 }
 
-impl Answer for HostBrowse {
-    async fn answer(self, call: &Call) -> Result<HostFolder> {
+impl Answer<Workspaces> for HostBrowse {
+    async fn answer(self, _: &Call, workspaces: &Workspaces) -> Result<HostFolder> {
         let path = self.path.unwrap_or("~".into());
         if let Some(name) = self.connection {
-            return remote::browse(&*call.host.workspaces.ssh.link(&name).await?, &path).await;
+            return remote::browse(&*workspaces.ssh.link(&name).await?, &path).await;
         }
         let browse = move || folders::browse(path.as_ref());
         tokio::task::spawn_blocking(browse)

@@ -3,7 +3,6 @@
 use super::{Answer, Call, Result, files::in_workspace};
 use crate::{
     drivers::git::{Git, cap},
-    events::WorkspaceId,
     protocol::{git::*, methods::*},
 };
 
@@ -21,14 +20,8 @@ in_workspace! {
     GitAbort {} => |it| Git::new(it).abort().await;
 }
 
-impl Call {
-    pub(super) async fn git(&self, workspace: WorkspaceId) -> Result<Git> {
-        self.open(workspace).await.map(Git::new)
-    }
-}
-
 impl Answer for GitFiles {
-    async fn answer(self, call: &Call) -> Result<ChangedFiles> {
+    async fn answer(self, call: &Call, (): &()) -> Result<ChangedFiles> {
         let base = call.worktree(self.workspace).ok().map(|worktree| worktree.base);
         let mut files = call.git(self.workspace).await?.files(&self.compare, base.as_deref()).await?;
         Ok(ChangedFiles { more: cap(&mut files), files })
@@ -36,7 +29,7 @@ impl Answer for GitFiles {
 }
 
 impl Answer for GitDiff {
-    async fn answer(self, call: &Call) -> Result<Patch> {
+    async fn answer(self, call: &Call, (): &()) -> Result<Patch> {
         let base = call.worktree(self.workspace).ok().map(|worktree| worktree.base);
         call.git(self.workspace).await?.diff(&self.compare, base.as_deref(), &self.path, self.from).await
     }

@@ -1,39 +1,59 @@
-//! Adopting conversations begun in an agent's own command line.
+//! Imports conversations that were begun in an agent's own command line.
 //!
-//! Each imported record is a change whose id follows from where it stands in the agent's history,
-//! so a second import finds the receipts and adds only what is new.
+//! Imports are idempotent. Each record is a change whose id is derived from its position in the agent's
+//! history, so a second import adds only the records that are new.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
+use tokio::sync::Mutex;
 use uuid::Uuid;
 
 use super::{Answer, Call, Result, bad, failures::unavailable};
 use crate::{
+    actors::conversation::ConversationActor,
     drivers::{
         acp::history::{self, PastRecord, PastTurn},
-        agents::Launch,
+        agents::{Agents, Launch},
     },
     events::{CommandId, ConversationId, Key, MessageId, WorkspaceId, conversation::*, label},
     protocol::{Code, chat::*, methods::*},
-    store::{Cause, Log},
+    runtime::Registry,
+    store::{Cause, Log, Store},
 };
 
-impl Call {
-    async fn launch(&self, workspace: WorkspaceId, agent: &str) -> Result<Launch> {
-        self.host.agents.launch(agent, &*self.open(workspace).await?).await.map_err(unavailable)
+pub struct ImportService {
+    store: Store,
+    agents: Arc<Agents>,
+    conversations: Arc<Registry<ConversationActor>>,
+    /// Allows one import at a time, so that two cannot adopt the same session.
+    importing: Mutex<()>,
+}
+
+impl ImportService {
+    pub fn new(store: Store, agents: Arc<Agents>, conversations: Arc<Registry<ConversationActor>>) -> Self {
+        Self { store, agents, conversations, importing: Mutex::new(()) }
     }
 
-    /// By session, the conversation that continues it or that has gone on from it to another.
-    async fn adopted(&self, workspace: WorkspaceId, agent: &str) -> Result<HashMap<String, ConversationId>> {
-        let listings = self
-            .host
-            .store
-            .listings(|listing| listing.workspace == workspace && listing.agent == agent)
-            .await?;
+    async fn launch(&self, call: &Call, workspace: WorkspaceId, agent: &str) -> Result<Launch> {
+        self.agents.launch(agent, &*call.open(workspace).await?).await.map_err(unavailable)
+    }
+
+    /// Maps each session to the conversation that continues it, or that did before moving to another session.
+    async fn adopted(
+        &self,
+        call: &Call,
+        workspace: WorkspaceId,
+        agent: &str,
+    ) -> Result<HashMap<String, ConversationId>> {
+        let listings =
+            self.store.listings(|listing| listing.workspace == workspace && listing.agent == agent).await?;
         let mut adopted = HashMap::new();
         for (id, listing) in listings {
-            // A conversation that is deleted meanwhile or unreadable does not hold up the others.
-            for former in self.conversation(id).await.map(|it| it.state.former_sessions).unwrap_or_default() {
+            // A conversation that is unreadable or was deleted meanwhile does not fail the others.
+            for former in call.conversation(id).await.map(|it| it.state.former_sessions).unwrap_or_default() {
                 adopted.entry(former).or_insert(id);
             }
             adopted.extend(listing.session.map(|session| (session, id)));
@@ -41,54 +61,61 @@ impl Call {
         Ok(adopted)
     }
 
-    /// The turns of `session` that a conversation already has, in order, and the agent's ids for the replies that were heard here.
-    async fn known_turns(&self, id: ConversationId, session: &str) -> Result<(Vec<Known>, HashSet<String>)> {
+    /// Returns the turns of `session` that the conversation already has, in order, and the agent's ids for
+    /// the replies that it streamed to this host.
+    async fn known_turns(
+        &self,
+        call: &Call,
+        id: ConversationId,
+        session: &str,
+    ) -> Result<(Vec<KnownTurn>, HashSet<String>)> {
         let mut turns = Vec::new();
         let mut after = 0;
-        let mut heard = HashSet::new();
+        let mut streamed = HashSet::new();
         let mut in_session = false;
         let mut latest_prompt = None;
-        while let batch @ [.., last] = &self.host.store.events(id.into(), after).await?[..] {
+        while let batch @ [.., last] = &self.store.events(id.into(), after).await?[..] {
             after = last.revision;
             for recorded in batch {
                 match recorded.event()? {
                     Event::AgentReady { session: current } => in_session = current == session,
                     Event::TurnStarted { text, .. } | Event::TurnSteered { text, .. } => {
-                        let prompt = self.read(id, move |view, _| view.text(id, text.revision)).await?;
-                        turns.extend(in_session.then(|| Known::Ran(prompt.clone())));
+                        let prompt = call.read(id, move |view, _| view.text(id, text.revision)).await?;
+                        turns.extend(in_session.then(|| KnownTurn::Ran(prompt.clone())));
                         latest_prompt = Some(prompt);
                     }
-                    // The turn that moved it may be in the history of either session.
+                    // The turn during which the session changed may be in the history of either session.
                     Event::SessionMoved { session: current } => {
                         in_session = current == session;
-                        turns.extend(latest_prompt.take().filter(|_| in_session).map(Known::Ran));
+                        turns.extend(latest_prompt.take().filter(|_| in_session).map(KnownTurn::Ran));
                     }
                     Event::RecordOpened { head: Head::User { message, .. }, .. } => {
-                        turns.push(Known::Imported(message.0))
+                        turns.push(KnownTurn::Imported(message.0))
                     }
-                    // An imported record is a change, and what a running agent reports is not.
+                    // Imported records have a command id. Records from a running agent have none.
                     Event::RecordIdentified { id, .. } if recorded.cause.command.is_none() => {
-                        heard.insert(id);
+                        streamed.insert(id);
                     }
                     _ => {}
                 }
             }
         }
-        Ok((turns, heard))
+        Ok((turns, streamed))
     }
 }
 
-enum Known {
-    /// Its prompt. The agent's history holds this turn too.
+enum KnownTurn {
+    /// A turn that ran on this host, with its prompt. The agent's history has this turn too.
     Ran(String),
     Imported(Uuid),
 }
 
-impl Answer for ChatSessions {
-    async fn answer(self, call: &Call) -> Result<Vec<Session>> {
-        let mut sessions =
-            history::list(call.launch(self.workspace, &self.agent).await?).await.map_err(unavailable)?;
-        let adopted = call.adopted(self.workspace, &self.agent).await?;
+impl Answer<ImportService> for ChatSessions {
+    async fn answer(self, call: &Call, service: &ImportService) -> Result<Vec<Session>> {
+        let mut sessions = history::list(service.launch(call, self.workspace, &self.agent).await?)
+            .await
+            .map_err(unavailable)?;
+        let adopted = service.adopted(call, self.workspace, &self.agent).await?;
         for session in &mut sessions {
             session.conversation = adopted.get(&session.session).copied();
             // The agent's own title may quote a prompt that has been deleted here.
@@ -100,15 +127,15 @@ impl Answer for ChatSessions {
     }
 }
 
-impl Answer for ChatImport {
-    async fn answer(self, call: &Call) -> Result<Imported> {
+impl Answer<ImportService> for ChatImport {
+    async fn answer(self, call: &Call, service: &ImportService) -> Result<Imported> {
         let Self { workspace, agent, session } = self;
         if session.len() > MAX_SESSION_ID {
             return Err(bad(format!("A session's id is at most {MAX_SESSION_ID} bytes.")));
         }
         call.workspace(workspace)?;
-        let _alone = call.host.importing.lock().await;
-        let adopted = call.adopted(workspace, &agent).await?.remove(&session);
+        let _import_guard = service.importing.lock().await;
+        let adopted = service.adopted(call, workspace, &agent).await?.remove(&session);
         if let Some(id) = adopted {
             let listing = call.listing(id).await?;
             if listing.session.as_ref() != Some(&session) {
@@ -118,7 +145,8 @@ impl Answer for ChatImport {
                 return Err(Rejection::Busy.into());
             }
         }
-        let loaded = history::load(call.launch(workspace, &agent).await?, &session, adopted.is_some()).await;
+        let loaded =
+            history::load(service.launch(call, workspace, &agent).await?, &session, adopted.is_some()).await;
         let turns = match (loaded, adopted) {
             // Codex lets only one process at a time have a session.
             (Err(error), Some(id)) if call.conversation(id).await?.state.process != Process::Off => {
@@ -130,7 +158,7 @@ impl Answer for ChatImport {
         };
 
         let id = adopted.unwrap_or(ConversationId(call.id()));
-        let conversation = call.host.conversations.get(id);
+        let conversation = service.conversations.get(id);
         if adopted.is_none() {
             let title = turns.first().map(|turn| label(&turn.prompt, FIRST_TITLE)).unwrap_or_default();
             conversation
@@ -140,30 +168,29 @@ impl Answer for ChatImport {
         }
 
         let mut added = 0;
-        let (known, heard) = call.known_turns(id, &session).await?;
-        for (record_id, PastRecord { head, input, text, message, data }) in merge(id, turns, known, heard) {
-            // One digest for all: a record that reads differently now is still the same record.
+        let (known, streamed) = service.known_turns(call, id, &session).await?;
+        for (record_id, PastRecord { head, input, text, message, data }) in merge(id, turns, known, streamed)
+        {
+            // Every record gets the same digest, so one whose text has changed still counts as a repeat.
             let cause = Cause {
                 command: Some((CommandId(record_id), Key::default())),
                 origin: call.cause.id(),
                 ..call.cause
             };
-            added += u64::from(
-                !conversation
-                    .call(Command::Import { head, input, text, message, data }, cause)
-                    .await?
-                    .repeated,
-            );
+            let import = Command::Import { head, input, text, message, data };
+            if !conversation.call(import, cause).await?.repeated {
+                added += 1;
+            }
         }
         Ok(Imported { id, added })
     }
 }
 
-/// Ids for things that have only a name and a place: the same name again gets the next id.
+/// Derives stable ids from names. Each further use of a name gets the next id in that name's sequence.
 #[derive(Default)]
-struct Namer(HashMap<Uuid, u64>);
+struct StableIds(HashMap<Uuid, u64>);
 
-impl Namer {
+impl StableIds {
     fn peek(&self, within: Uuid, name: &str) -> Uuid {
         let base = Uuid::new_v5(&within, name.as_bytes());
         Uuid::new_v5(&base, &self.0.get(&base).unwrap_or(&0).to_be_bytes())
@@ -176,15 +203,15 @@ impl Namer {
     }
 }
 
-/// The records of the turns that did not run here, each with its lasting id.
+/// Returns the records of the turns that did not run on this host, each with its stable id.
 fn merge(
     conversation: ConversationId,
     turns: Vec<PastTurn>,
-    mut known: Vec<Known>,
-    mut heard: HashSet<String>,
+    mut known: Vec<KnownTurn>,
+    mut streamed: HashSet<String>,
 ) -> Vec<(Uuid, PastRecord)> {
     // An id that the agent uses in several turns identifies none of them.
-    heard.retain({
+    streamed.retain({
         let mut uses = HashMap::<&String, usize>::new();
         for turn in &turns {
             let ids: HashSet<_> = turn.records.iter().filter_map(|record| record.message.as_ref()).collect();
@@ -192,29 +219,29 @@ fn merge(
         }
         move |id| uses.get(id) == Some(&1)
     });
-    let mut namer = Namer::default();
+    let mut stable_ids = StableIds::default();
     let mut records = Vec::new();
     for PastTurn { prompt, message, records: replies } in turns {
-        let turn = namer.peek(conversation.0, &prompt);
-        let same = |known: &Known| match known {
-            Known::Imported(id) => *id == turn,
+        let turn = stable_ids.peek(conversation.0, &prompt);
+        let same = |known: &KnownTurn| match known {
+            KnownTurn::Imported(id) => *id == turn,
             // An agent gives attachments and mentions back as lines after the text.
-            Known::Ran(own) => prompt
+            KnownTurn::Ran(own) => prompt
                 .trim()
                 .strip_prefix(own.trim())
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with(['\n', '['])),
         };
         // A log that was restored from a backup no longer has the text of a deleted prompt.
-        let deleted = || matches!(known.first(), Some(Known::Ran(own)) if own == DELETED).then_some(0);
+        let deleted = || matches!(known.first(), Some(KnownTurn::Ran(own)) if own == DELETED).then_some(0);
         let found = known.iter().position(same).or_else(deleted);
-        if let Some(Known::Ran(_)) = found.map(|index| known.remove(index)) {
+        if let Some(KnownTurn::Ran(_)) = found.map(|index| known.remove(index)) {
             continue;
         }
         // The agent may have written or reworded the prompt, as Claude does to carry out a plan.
-        if replies.iter().filter_map(|reply| reply.message.as_ref()).any(|id| heard.contains(id)) {
+        if replies.iter().filter_map(|reply| reply.message.as_ref()).any(|id| streamed.contains(id)) {
             continue;
         }
-        namer.next(conversation.0, &prompt);
+        stable_ids.next(conversation.0, &prompt);
         let head = Head::User { message: MessageId(turn), extras: Extras::default() };
         records.push((turn, PastRecord { message, ..PastRecord::new(head, prompt) }));
         for record in replies {
@@ -224,7 +251,7 @@ fn merge(
                 Head::File(_) => "file",
                 _ => "reply",
             };
-            records.push((namer.next(turn, name), record));
+            records.push((stable_ids.next(turn, name), record));
         }
     }
     records

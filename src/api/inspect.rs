@@ -1,26 +1,44 @@
-//! Handlers for the live actors. They wait for no actor that is in memory, so they answer while one is stuck.
+//! Handlers for inspecting live actors. They never wait for an actor that is in memory, so they answer even
+//! while one is stuck.
 
 use std::{sync::Arc, time::Duration};
 
+use tokio::sync::watch;
+
 use super::{Answer, Call, Feed, Replies, Result, bad, failures::internal};
 use crate::{
-    events::{Kind, StreamId},
+    actors::Registries,
+    events::{Kind, StreamId, access::Access},
     protocol::{Code, inspect::*, methods::*},
     runtime::{Actors, absent},
+    store::Store,
 };
 
-const WATCH_EVERY: Duration = Duration::from_millis(500);
+const WATCH_INTERVAL: Duration = Duration::from_millis(500);
 
-impl Call {
-    /// An actor by its name, in which the beginning of an id will do. One that has left memory is brought back.
+pub struct InspectService {
+    pub actors: Registries,
+    pub store: Store,
+    pub access: watch::Receiver<Access>,
+}
+
+/// Whether pausing an actor would lock the inspector out. Admitting and revoking devices need the access
+/// actor, and a pause ends when the caller's tunnel does.
+fn is_essential(call: &Call, actor: &str) -> bool {
+    let tunnel = StreamId { kind: Kind::Tunnel, id: call.tunnel };
+    [StreamId::ACCESS, tunnel].iter().any(|it| it.to_string() == actor)
+}
+
+impl InspectService {
+    /// Finds an actor by its name, whose id may be a prefix. An actor that is not in memory is loaded.
     async fn actor(&self, name: &str) -> Result<(StreamId, Arc<dyn Actors>)> {
         let (first, _) = StreamId::beginning_with(name).map_err(bad)?;
-        let actors = self.host.actors.of_kind(first.kind).ok_or_else(|| absent(first))?;
+        let actors = self.actors.of_kind(first.kind).ok_or_else(|| absent(first))?;
         let live: Vec<_> = actors.list().into_iter().filter(|it| it.actor.starts_with(name)).collect();
         if let [one] = &live[..] {
             return Ok((one.actor.parse().map_err(internal)?, actors));
         }
-        let stream = self.host.store.existing(name).await?;
+        let stream = self.store.existing(name).await?;
         if stream.kind == Kind::Tunnel {
             return Err(absent(stream));
         }
@@ -28,28 +46,21 @@ impl Call {
         Ok((stream, actors))
     }
 
-    /// Admitting and revoking go through access, and this tunnel's end is what ends a pause.
-    fn needs(&self, actor: &str) -> bool {
-        [StreamId::ACCESS, StreamId { kind: Kind::Tunnel, id: self.tunnel }]
-            .iter()
-            .any(|it| it.to_string() == actor)
-    }
-
-    fn survey(&self, named: Option<&(StreamId, Arc<dyn Actors>)>) -> Vec<ActorInfo> {
+    fn describe(&self, call: &Call, named: Option<&(StreamId, Arc<dyn Actors>)>) -> Vec<ActorInfo> {
         let kinds =
-            <Kind as strum::VariantArray>::VARIANTS.iter().filter_map(|&kind| self.host.actors.of_kind(kind));
+            <Kind as strum::VariantArray>::VARIANTS.iter().filter_map(|&kind| self.actors.of_kind(kind));
         let mut found: Vec<_> = match named {
             Some((actor, actors)) => actors.examine(*actor).into_iter().collect(),
             None => kinds.flat_map(|actors| actors.list()).collect(),
         };
         found.sort_by(|a, b| a.actor.cmp(&b.actor));
-        let access = self.host.access.borrow();
+        let access = self.access.borrow();
         for it in &mut found {
-            it.pausable = !self.needs(&it.actor);
-            // A tunnel knows its device only by the key.
-            if let Some((_, device)) = (it.kind == Kind::Tunnel.to_string())
-                .then(|| access.devices.iter().find(|(id, _)| format!("{id:.12}") == it.caption))
-                .flatten()
+            it.pausable = !is_essential(call, &it.actor);
+            // A tunnel's caption is its device's key, so it is replaced with the device's name.
+            if it.kind == Kind::Tunnel.to_string()
+                && let Some((_, device)) =
+                    access.devices.iter().find(|(id, _)| format!("{id:.12}") == it.caption)
             {
                 it.caption = device.name.clone();
             }
@@ -63,26 +74,31 @@ impl Call {
     }
 }
 
-impl Answer for ActorList {
-    async fn answer(self, call: &Call) -> Result<Vec<ActorInfo>> {
-        Ok(call.survey(call.named(self.actor).await?.as_ref()))
+impl Answer<InspectService> for ActorList {
+    async fn answer(self, call: &Call, service: &InspectService) -> Result<Vec<ActorInfo>> {
+        Ok(service.describe(call, service.named(self.actor).await?.as_ref()))
     }
 }
 
-impl Feed for ActorWatch {
-    async fn feed(self, call: &Call, mut replies: Replies<'_, Vec<ActorInfo>>) -> Result {
-        let named = call.named(self.actor).await?;
+impl Feed<InspectService> for ActorWatch {
+    async fn feed(
+        self,
+        call: &Call,
+        service: &InspectService,
+        mut replies: Replies<'_, Vec<ActorInfo>>,
+    ) -> Result {
+        let named = service.named(self.actor).await?;
         loop {
-            replies.send(&call.survey(named.as_ref())).await?;
-            tokio::time::sleep(WATCH_EVERY).await;
+            replies.send(&service.describe(call, named.as_ref())).await?;
+            tokio::time::sleep(WATCH_INTERVAL).await;
         }
     }
 }
 
-impl Feed for ActorPause {
-    async fn feed(self, call: &Call, mut replies: Replies<'_, ()>) -> Result {
-        let (actor, actors) = call.actor(&self.actor).await?;
-        if call.needs(&actor.to_string()) {
+impl Feed<InspectService> for ActorPause {
+    async fn feed(self, call: &Call, service: &InspectService, mut replies: Replies<'_, ()>) -> Result {
+        let (actor, actors) = service.actor(&self.actor).await?;
+        if is_essential(call, &actor.to_string()) {
             return Err(
                 Code::Forbidden.because(format!("{actor} cannot be paused: the inspector itself needs it."))
             );
@@ -94,9 +110,9 @@ impl Feed for ActorPause {
     }
 }
 
-impl Answer for ActorStep {
-    async fn answer(self, call: &Call) -> Result<Handling> {
-        let (actor, actors) = call.actor(&self.actor).await?;
+impl Answer<InspectService> for ActorStep {
+    async fn answer(self, _: &Call, service: &InspectService) -> Result<Handling> {
+        let (actor, actors) = service.actor(&self.actor).await?;
         actors
             .step(actor)?
             .await
@@ -104,8 +120,8 @@ impl Answer for ActorStep {
     }
 }
 
-impl Answer for ActorResume {
-    async fn answer(self, call: &Call) -> Result {
-        call.actor(&self.actor).await.map(|(actor, actors)| actors.resume(actor, None))
+impl Answer<InspectService> for ActorResume {
+    async fn answer(self, _: &Call, service: &InspectService) -> Result {
+        service.actor(&self.actor).await.map(|(actor, actors)| actors.resume(actor, None))
     }
 }

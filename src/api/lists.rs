@@ -1,6 +1,6 @@
 //! The live list of conversations.
 
-use std::{cmp::Reverse, collections::BTreeSet};
+use std::collections::BTreeSet;
 
 use tokio::sync::broadcast::Receiver;
 
@@ -8,11 +8,12 @@ use super::{Call, Feed, Replies, Result};
 use crate::{
     events::{ConversationId, StreamId},
     protocol::{chat::*, methods::ChatList},
+    store::Store,
     store::projections::Listing,
 };
 
-/// Rows in one reply.
-const PART: usize = 200;
+/// The most rows in one reply.
+const MAX_ROWS: usize = 200;
 
 pub(super) fn summary(id: ConversationId, listing: Listing) -> Summary {
     let Listing {
@@ -21,26 +22,17 @@ pub(super) fn summary(id: ConversationId, listing: Listing) -> Summary {
     Summary { id, workspace, agent, title, state: status, queued, blocked, unread, archived, active, parent }
 }
 
-impl Call {
-    /// The conversations that the grant reaches, latest first.
-    pub(super) async fn listings(&self) -> Result<Vec<(ConversationId, Listing)>> {
-        let mut listings = self.host.store.listings(|listing| self.reaches(listing.workspace)).await?;
-        listings.sort_by_key(|(_, listing)| Reverse(listing.active));
-        Ok(listings)
-    }
-}
-
-impl Feed for ChatList {
-    async fn feed(self, call: &Call, mut replies: Replies<'_, ListUpdate>) -> Result {
+impl Feed<Store> for ChatList {
+    async fn feed(self, call: &Call, store: &Store, mut replies: Replies<'_, ListUpdate>) -> Result {
         loop {
-            let mut changes = call.host.store.watch_listings();
+            let mut changes = store.watch_listings();
             let listings = call.listings().await?;
-            // Only a row that this device has seen is named when it goes.
+            // A removal is reported only for a row that this device has been sent.
             let mut shown: BTreeSet<_> = listings.iter().map(|(id, _)| *id).collect();
             let mut rows = listings.into_iter().map(|(id, listing)| summary(id, listing));
             let mut reset = true;
             while reset || rows.len() > 0 {
-                let put = rows.by_ref().take(PART).collect();
+                let put = rows.by_ref().take(MAX_ROWS).collect();
                 let reset = std::mem::take(&mut reset);
                 replies
                     .send(&ListUpdate { reset, put, removed: Vec::new(), synced: rows.len() == 0 })
@@ -51,7 +43,7 @@ impl Feed for ChatList {
             while let Some(ids) = changed(&mut changes).await {
                 let mut update =
                     ListUpdate { reset: false, put: Vec::new(), removed: Vec::new(), synced: true };
-                let read = call.host.store.read(|view| {
+                let read = store.read(|view| {
                     ids.into_iter().map(|id| Ok((id, view.listing(id)?))).collect::<Result<Vec<_>, _>>()
                 });
                 for (id, listing) in read.await? {
@@ -69,10 +61,10 @@ impl Feed for ChatList {
     }
 }
 
-/// The next conversations whose rows have changed, or `None` if too many went by unread.
+/// Waits for rows to change, and returns their conversations. Returns `None` if the receiver has lagged.
 pub(super) async fn changed(changes: &mut Receiver<StreamId>) -> Option<BTreeSet<ConversationId>> {
     let mut ids = BTreeSet::from([ConversationId(changes.recv().await.ok()?.id)]);
-    while ids.len() < PART && !changes.is_empty() {
+    while ids.len() < MAX_ROWS && !changes.is_empty() {
         ids.insert(ConversationId(changes.try_recv().ok()?.id));
     }
     Some(ids)

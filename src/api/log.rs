@@ -1,4 +1,4 @@
-//! Handlers that read the log. They need no host, so they also serve a log that none is running on.
+//! Handlers that read the log. They need no actors, so they also serve a log that has no running host.
 
 use std::time::Duration;
 
@@ -11,39 +11,28 @@ use crate::{
     store::{Store, audit::replay::Replay, backup::export::Export, folder::DataDir},
 };
 
-const PROGRESS_EVERY: Duration = Duration::from_millis(200);
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 
 #[derive(Clone)]
 pub struct Reader {
     pub store: Store,
-    /// Where terminals' output is.
+    /// The data folder, which holds the terminals' output.
     pub data: DataDir,
-    /// The host's, if the caller could read it from the data folder anyway.
+    /// The host's key pair, which an export may include.
     pub key: Option<Keypair>,
 }
 
-impl Call {
-    fn reader(&self) -> Reader {
-        let owner = self.host.access.borrow().owner == Some(self.device) && !self.relayed;
-        Reader {
-            store: self.host.store.clone(),
-            data: self.host.data.clone(),
-            key: owner.then(|| self.host.keys.clone()),
-        }
-    }
-}
-
-macro_rules! readings {
-    (queries { $($query:ident: $look:ident),* } feeds { $($feed:ident: $tell:ident),* }) => {
-        $(impl Answer for $query {
-            async fn answer(self, call: &Call) -> Result<Self::Output> {
-                call.reader().$look(self).await
+macro_rules! log_methods {
+    (queries { $($query:ident: $answer:ident),* } feeds { $($feed:ident: $send:ident),* }) => {
+        $(impl Answer<Reader> for $query {
+            async fn answer(self, _: &Call, reader: &Reader) -> Result<Self::Output> {
+                reader.$answer(self).await
             }
         })*
 
-        $(impl Feed for $feed {
-            async fn feed(self, call: &Call, replies: Replies<'_, Self::Output>) -> Result {
-                call.reader().$tell(self, replies).await
+        $(impl Feed<Reader> for $feed {
+            async fn feed(self, _: &Call, reader: &Reader, replies: Replies<'_, Self::Output>) -> Result {
+                reader.$send(self, replies).await
             }
         })*
 
@@ -53,8 +42,8 @@ macro_rules! readings {
             pub(super) async fn answer(&self, request: Request, channel: &mut Channel) -> Result {
                 let to = &mut channel.outbound;
                 match request.method.as_str() {
-                    $($query::NAME => Replies::on(to).send(&self.$look(parameters(&request)?).await?).await,)*
-                    $($feed::NAME => self.$tell(parameters(&request)?, Replies::on(to)).await,)*
+                    $($query::NAME => Replies::on(to).send(&self.$answer(parameters(&request)?).await?).await,)*
+                    $($feed::NAME => self.$send(parameters(&request)?, Replies::on(to)).await,)*
                     LogExport::NAME => self.export(parameters(&request)?, Replies::on(to)).await,
                     other => Err(unknown(other)),
                 }
@@ -63,16 +52,24 @@ macro_rules! readings {
     };
 }
 
-readings! {
+log_methods! {
     queries { LogStreams: streams, LogState: state, LogDiff: diff, LogFind: find, LogTranscript: transcript, LogOutput: output }
     feeds { LogReplay: replay, LogVerify: verify }
 }
 
-impl Duplex for LogExport {
+impl Duplex<Reader> for LogExport {
     type Input = ();
 
-    async fn converse(self, call: &Call, replies: Replies<'_, LogWork>, _: Requests<'_, ()>) -> Result {
-        call.reader().export(self, replies).await
+    async fn converse(
+        self,
+        call: &Call,
+        reader: &Reader,
+        replies: Replies<'_, LogWork>,
+        _: Requests<'_, ()>,
+    ) -> Result {
+        // Only the owner, connected directly, could read the host's key from the data folder anyway.
+        let key = reader.key.clone().filter(|_| call.is_local_owner());
+        Reader { key, ..reader.clone() }.export(self, replies).await
     }
 }
 
@@ -125,7 +122,7 @@ impl Reader {
         let progress = Mutex::new(Progress::default());
         let mut verifying = std::pin::pin!(self.store.verify(|now| *progress.lock() = now));
         loop {
-            let work = match tokio::time::timeout(PROGRESS_EVERY, &mut verifying).await {
+            let work = match tokio::time::timeout(PROGRESS_INTERVAL, &mut verifying).await {
                 Ok(report) => return replies.send(&LogWork::Report(report?)).await,
                 Err(_) => LogWork::Progress(*progress.lock()),
             };

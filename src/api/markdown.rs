@@ -1,10 +1,10 @@
-//! One record as Markdown, for an export.
+//! Renders a transcript record as Markdown, for an export.
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
 use crate::{events::conversation::fenced, protocol::transcript::*};
 
-/// The HTML blocks that a blank line does not end, by how each begins and ends.
+/// The opening and closing marks of the HTML blocks that a blank line does not end.
 const HTML_BLOCKS: [(&str, &str); 8] = [
     ("<!--", "-->"),
     ("<![cdata[", "]]>"),
@@ -22,7 +22,7 @@ pub fn markdown(record: &TranscriptRecord) -> String {
     };
     let whole = match &record.body {
         Body::User { .. } | Body::Agent | Body::Plan { .. } | Body::File { .. } => {
-            format!("{}\n\n{}", closed(record.text.trim()), record.heading())
+            format!("{}\n\n{}", close_last_block(record.text.trim()), record.heading())
         }
         Body::Tool { title, status, input, diff, .. } => {
             let input = block(if input.is_empty() { title } else { input }, if *diff { "diff" } else { "" });
@@ -32,12 +32,13 @@ pub fn markdown(record: &TranscriptRecord) -> String {
             record.heading().lines().chain(record.text.lines()).map(|line| format!("> {line}\n")).collect()
         }
     };
-    closed(whole.trim())
+    close_last_block(whole.trim())
 }
 
-/// `text` with its last block closed, if that block would swallow what follows. A stopped reply often ends in one.
-fn closed(text: &str) -> String {
-    // Markdown takes a lone carriage return for a line end. Offsets are the same after this.
+/// Closes the last block of `text` if it would swallow what follows. A stopped reply often ends inside a
+/// block.
+fn close_last_block(text: &str) -> String {
+    // Markdown treats a lone carriage return as a line end. Replacing it keeps the offsets the same.
     let probe = format!("{}\n\nnext", text.replace('\r', "\n"));
     let open = Parser::new(&probe).into_offset_iter().find(|(_, range)| range.end == probe.len());
     let ending = match open {
@@ -72,6 +73,6 @@ fn only_a_block_that_would_swallow_the_next_record_is_closed() {
         ("<div>", ""),
         ("", ""),
     ] {
-        assert_eq!(closed(text), format!("{text}{added}"));
+        assert_eq!(close_last_block(text), format!("{text}{added}"));
     }
 }

@@ -1,4 +1,4 @@
-//! Handlers for messages and what is attached to them.
+//! Handlers for messages and their attachments.
 
 use std::collections::HashMap;
 
@@ -6,12 +6,13 @@ use super::{Answer, Call, Result, failures::internal};
 use crate::{
     events::{AttachmentId, ConversationId, MessageId, Revision, conversation::*},
     protocol::{Code, Failure, chat::*, methods::*},
+    store::Store,
 };
 
-/// Bytes of a queued message that go with every change to the queue.
-const PREVIEW: usize = 1000;
+/// How many bytes of a queued message the feed includes. It resends them with every update.
+const PREVIEW_BYTES: usize = 1000;
 
-/// The queue for the wire. `previews` keeps the texts from one call to the next, by revision.
+/// Converts the queue to its wire form. `previews` caches the texts between calls, by revision.
 pub(super) async fn queued(
     call: &Call,
     id: ConversationId,
@@ -27,7 +28,7 @@ pub(super) async fn queued(
             None => call
                 .read(id, move |view, _| view.text(id, revision))
                 .await
-                .map(|text| text[..text.floor_char_boundary(PREVIEW)].into())?,
+                .map(|text| text[..text.floor_char_boundary(PREVIEW_BYTES)].into())?,
         };
         previews.insert(revision, text.clone());
         queue.push(QueuedMessage {
@@ -51,22 +52,20 @@ fn no_attachment() -> Failure {
     Code::NotFound.because("This conversation has no such attachment. Attach the file again.")
 }
 
-impl Call {
-    /// An attachment goes with the last record that has it.
-    async fn refuse_deleted(&self, conversation: ConversationId, attachment: AttachmentId) -> Result {
-        let deleted = self.host.store.deleted(conversation.into()).await?;
-        if deleted.has_attachment(attachment) { Err(no_attachment()) } else { Ok(()) }
-    }
+/// An attachment counts as deleted once the last record that has it is deleted.
+async fn refuse_deleted(store: &Store, conversation: ConversationId, attachment: AttachmentId) -> Result {
+    let deleted = store.deleted(conversation.into()).await?;
+    if deleted.has_attachment(attachment) { Err(no_attachment()) } else { Ok(()) }
 }
 
-impl Answer for ChatSend {
-    async fn answer(self, call: &Call) -> Result<Sent> {
+impl Answer<Store> for ChatSend {
+    async fn answer(self, call: &Call, store: &Store) -> Result<Sent> {
         let Self { conversation, text, attachments, mentions, now } = self;
         let mut extras = Extras { attachments: Vec::new(), mentions: mentions.unwrap_or_default() };
         for id in attachments.into_iter().flatten().take(MAX_ATTACHMENTS + 1) {
             let found = call.read(conversation, move |view, _| view.attachment(conversation, id)).await?;
             extras.attachments.push(found.ok_or_else(no_attachment)?.0);
-            call.refuse_deleted(conversation, id).await?;
+            refuse_deleted(store, conversation, id).await?;
         }
         let id = MessageId(call.id());
         let by = call.device;
@@ -81,8 +80,9 @@ impl Answer for ChatSend {
 }
 
 impl Answer for ChatMessage {
-    /// The projection keeps every message that has left the queue, so looking there second cannot miss one.
-    async fn answer(self, call: &Call) -> Result<Message> {
+    /// The queue is read first. The projection keeps every message that has left the queue, so a message that
+    /// leaves between the two reads is still found.
+    async fn answer(self, call: &Call, (): &()) -> Result<Message> {
         let Self { conversation, message: id } = self;
         let waiting =
             call.conversation(conversation).await?.state.queue.into_iter().find(|message| message.id == id);
@@ -102,31 +102,27 @@ impl Answer for ChatMessage {
 }
 
 impl Answer for AttachmentPut {
-    async fn answer(self, call: &Call) -> Result<Attachment> {
+    async fn answer(self, call: &Call, (): &()) -> Result<Attachment> {
         let Self { conversation, name, mime, data } = self;
-        match call
-            .command(conversation, Command::Attach { id: AttachmentId(call.id()), name, mime, data })
-            .await?
-            .into_iter()
-            .next()
-        {
+        let attach = Command::Attach { id: AttachmentId(call.id()), name, mime, data };
+        match call.command(conversation, attach).await?.into_iter().next() {
             Some(Event::AttachmentAdded { attachment, .. }) => Ok(attachment),
             _ => Err(internal("Nothing was attached.")),
         }
     }
 }
 
-impl Answer for AttachmentGet {
-    async fn answer(self, call: &Call) -> Result<AttachedFile> {
+impl Answer<Store> for AttachmentGet {
+    async fn answer(self, call: &Call, store: &Store) -> Result<AttachedFile> {
         let Self { conversation, attachment } = self;
         let file = call.read(conversation, move |view, _| view.file(conversation, attachment)).await?;
-        call.refuse_deleted(conversation, attachment).await?;
+        refuse_deleted(store, conversation, attachment).await?;
         file.ok_or_else(no_attachment)
     }
 }
 
 impl Answer for ChatEdit {
-    async fn answer(self, call: &Call) -> Result {
+    async fn answer(self, call: &Call, (): &()) -> Result {
         let Self { conversation, message: id, text, mentions } = self;
         let mentions = mentions.unwrap_or_default();
         call.command(conversation, Command::Edit { id, by: call.device, text, mentions }).await.map(drop)

@@ -1,5 +1,6 @@
-//! The results of recent changes. The log's receipts cover only changes that wrote events; these also
-//! cover a commit, a rename or a cancel that found nothing to do, for as long as the host runs.
+//! Makes changes idempotent by caching their recent results in memory. The log's receipts cover only changes
+//! that wrote events. This cache also covers a git commit, a rename, or a cancel that found nothing to do,
+//! but it does not survive a restart.
 
 use std::sync::Arc;
 
@@ -16,7 +17,7 @@ use crate::{
     runtime::Error,
 };
 
-const REMEMBERED: usize = 1024;
+const CAPACITY: usize = 1024;
 
 type Slot = (Key, Arc<OnceCell<Box<RawValue>>>);
 
@@ -24,7 +25,8 @@ type Slot = (Key, Arc<OnceCell<Box<RawValue>>>);
 pub struct Receipts(Mutex<IndexMap<CommandId, Slot>>);
 
 impl Receipts {
-    /// Runs `change` unless its id has a result. A repeat that comes while it runs waits for it.
+    /// Runs `change` unless its id already has a result. A repeat that arrives while it runs waits for that
+    /// result.
     pub async fn once<T: Serialize>(
         &self,
         (id, digest): (CommandId, Key),
@@ -32,10 +34,10 @@ impl Receipts {
     ) -> Result<Box<RawValue>> {
         let (known, result) = {
             let mut receipts = self.0.lock();
-            let excess = receipts.len().saturating_sub(REMEMBERED);
+            let excess = receipts.len().saturating_sub(CAPACITY);
             receipts.drain(..excess);
             let slot = receipts.entry(id).or_insert_with(|| (digest, Arc::default()));
-            // An id whose change was refused is free.
+            // The id of a change that failed may be used again for different content.
             if !slot.1.initialized() && Arc::strong_count(&slot.1) == 1 {
                 slot.0 = digest;
             }

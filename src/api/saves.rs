@@ -1,5 +1,5 @@
-//! The saves that are under way. Each has a record in the data folder, so that the next host can clean up after a
-//! crash: it removes the part, and finishes writing a file that has hard links.
+//! Tracks file saves in progress. Each has a record in the data folder, so that the next host can clean up
+//! after a crash: it removes the temporary file (the part), and finishes writing a file that has hard links.
 
 use std::{
     fs::{self, File},
@@ -14,17 +14,16 @@ use tokio::{task::spawn_blocking, time::timeout};
 use uuid::Uuid;
 
 use crate::{
-    drivers::workspace::Part,
-    drivers::workspaces::Workspaces,
+    drivers::{workspace::Part, workspaces::Workspaces},
     events::WorkspaceId,
     protocol::{Code, Failure},
     store::{create_private, sync},
 };
 
-/// How long a start waits for the clean-up, which may need a machine that is away.
+/// How long start-up waits for the clean-up, which may need a machine that is unreachable.
 const START_TIMEOUT: Duration = Duration::from_secs(3);
-/// The pause between tries doubles from the first of these to the second.
-const RETRY_PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(3600)];
+/// The shortest and longest back-off between clean-up attempts. It doubles after each failure.
+const BACKOFF: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(3600)];
 
 #[derive(Clone)]
 pub struct Saves {
@@ -50,7 +49,7 @@ impl Saves {
         Self { folder: data_dir.join("saves"), workspaces }
     }
 
-    /// Runs `save` with a new part for `path`, and sees that nothing is left of the part if it fails.
+    /// Runs `save` with a new part for `path`, and removes the part if the save fails.
     pub async fn run<T, F: Future<Output = Result<T, Failure>>>(
         &self,
         workspace: WorkspaceId,
@@ -60,7 +59,7 @@ impl Saves {
         let record = Record { id: Uuid::new_v4(), workspace, path: path.into() };
         let saves = self.clone();
         let stored = record.clone();
-        // A full data disk does not stop a save to another disk. Its part would still expire.
+        // A full data disk must not stop a save to another disk. An unrecorded part still expires eventually.
         if let Ok(Err(error)) = spawn_blocking(move || saves.store(&stored)).await {
             tracing::warn!("cannot record a save in {}: {error}", self.folder.display());
         }
@@ -82,14 +81,15 @@ impl Saves {
     }
 
     async fn keep_cleaning_up(self, record: Record) {
-        let [mut pause, longest] = RETRY_PAUSES;
+        let [mut pause, longest] = BACKOFF;
         while !self.clean_up(&record).await {
             tokio::time::sleep(pause).await;
             pause = longest.min(2 * pause);
         }
     }
 
-    /// False if it is worth another try: the machine is away, or the hard links cannot be written yet.
+    /// Returns false if it should be retried: the machine is unreachable, or the hard links cannot be written
+    /// yet.
     async fn clean_up(&self, record: &Record) -> bool {
         let removed = match self.workspaces.open(record.workspace).await {
             Ok(workspace) => workspace.remove_part(&record.part()).await,

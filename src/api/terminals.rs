@@ -3,25 +3,29 @@
 use std::{pin::pin, sync::Arc, time::Duration};
 
 use futures_util::{Stream, StreamExt, stream};
-use tokio::sync::{oneshot, watch};
+use tokio::sync::{Mutex, oneshot, watch};
 
 use super::{Answer, Call, Duplex, Feed, Replies, Requests, Result, failures::internal};
 use crate::{
-    actors::terminal::Signal,
-    drivers::terminal::{Seen, Session, Viewer},
+    actors::terminal::{Signal, TerminalActor},
+    drivers::{
+        sign_in::SignIns,
+        terminal::{Seen, Session, Viewer},
+    },
     events::{
         Kind, TerminalId,
         terminal::{self, Command, Phase, Rejection},
     },
-    host::Host,
     protocol::{Code, channel::Received, methods::*, terminal::*},
+    runtime::Registry,
+    store::Store,
 };
 
 const MAX_RUNNING: usize = 64;
-/// Past this many, the oldest ended terminal is closed to make room on disk.
+/// When more terminals than this have ended, the oldest is closed to free its disk space.
 const MAX_ENDED: usize = 16;
-/// Keystrokes are confirmed this often, rather than each by a frame of its own.
-const CONFIRM_EVERY: Duration = Duration::from_millis(500);
+/// Keystrokes are acknowledged in batches at this interval, rather than with a frame each.
+const CONFIRM_INTERVAL: Duration = Duration::from_millis(500);
 
 fn describe(
     id: TerminalId,
@@ -35,47 +39,59 @@ fn describe(
     Terminal { id, workspace, title, state, code, opened }
 }
 
-impl Host {
-    /// Those that have not been closed, oldest first.
-    pub async fn list_terminals(&self) -> Result<Vec<Terminal>> {
-        let listed = self.store.read(|view| view.listed(Kind::Terminal)).await?;
-        let mut terminals: Vec<_> =
-            listed.into_iter().map(|(id, state)| describe(TerminalId(id), state)).collect();
-        terminals.sort_by_key(|terminal| terminal.opened);
-        Ok(terminals)
-    }
+/// Lists the terminals that have not been closed, oldest first.
+pub(super) async fn list_terminals(store: &Store) -> Result<Vec<Terminal>> {
+    let listed = store.read(|view| view.listed(Kind::Terminal)).await?;
+    let mut terminals: Vec<_> =
+        listed.into_iter().map(|(id, state)| describe(TerminalId(id), state)).collect();
+    terminals.sort_by_key(|terminal| terminal.opened);
+    Ok(terminals)
 }
 
-impl Call {
-    async fn terminal(&self, id: TerminalId) -> Result<Terminal> {
-        let found = self
-            .host
-            .list_terminals()
-            .await?
-            .into_iter()
-            .find(|terminal| terminal.id == id)
-            .ok_or(Rejection::NoSuchTerminal)?;
-        self.reach(found.workspace).map(|()| found)
+pub struct TerminalService {
+    store: Store,
+    terminals: Arc<Registry<TerminalActor>>,
+    sign_ins: SignIns,
+    /// Held from counting the terminals until the new one is listed, so that the limit cannot be exceeded.
+    opening: Mutex<()>,
+}
+
+impl TerminalService {
+    pub fn new(store: Store, terminals: Arc<Registry<TerminalActor>>, sign_ins: SignIns) -> Self {
+        Self { store, terminals, sign_ins, opening: Mutex::new(()) }
     }
 
-    /// A sign-in's terminal has no actor, and only `sign_in.watch` tells its id.
-    async fn session(&self, id: TerminalId) -> Result<Arc<Session>> {
-        if let Some(session) = self.host.sign_ins.terminal(id) {
+    async fn terminal(&self, call: &Call, id: TerminalId) -> Result<Terminal> {
+        let terminals = list_terminals(&self.store).await?;
+        let found =
+            terminals.into_iter().find(|terminal| terminal.id == id).ok_or(Rejection::NoSuchTerminal)?;
+        call.reach(found.workspace).map(|()| found)
+    }
+
+    /// Finds a terminal's session. A sign-in's terminal has no actor and needs no grant check here, because
+    /// only `sign_in.watch` reveals its id.
+    async fn session(&self, call: &Call, id: TerminalId) -> Result<Arc<Session>> {
+        if let Some(session) = self.sign_ins.terminal(id) {
             return Ok(session);
         }
-        self.terminal(id).await?;
+        self.terminal(call, id).await?;
         let (reply, pending) = oneshot::channel();
-        self.host.terminals.get(id).signal(Signal::Attach(reply));
+        self.terminals.get(id).signal(Signal::Attach(reply));
         pending.await.map_err(internal)?.await.ok_or_else(|| internal("The host hit a bug in this terminal."))
     }
 }
 
-impl Feed for TerminalList {
-    async fn feed(self, call: &Call, mut replies: Replies<'_, Vec<Terminal>>) -> Result {
-        let mut changes = call.host.store.watch_listings();
+impl Feed<TerminalService> for TerminalList {
+    async fn feed(
+        self,
+        call: &Call,
+        service: &TerminalService,
+        mut replies: Replies<'_, Vec<Terminal>>,
+    ) -> Result {
+        let mut changes = service.store.watch_listings();
         let mut last = None;
         loop {
-            let mut terminals = call.host.list_terminals().await?;
+            let mut terminals = list_terminals(&service.store).await?;
             terminals.retain(|terminal| call.reaches(terminal.workspace));
             replies.update(&mut last, terminals).await?;
             while changes.recv().await.is_ok_and(|stream| stream.kind != Kind::Terminal) {}
@@ -83,18 +99,20 @@ impl Feed for TerminalList {
     }
 }
 
-impl Answer for TerminalOpen {
-    async fn answer(self, call: &Call) -> Result<Terminal> {
+impl Answer<TerminalService> for TerminalOpen {
+    async fn answer(self, call: &Call, service: &TerminalService) -> Result<Terminal> {
         call.open(self.workspace).await?;
-        let _alone = call.host.opening_terminal.lock().await;
-        let (running, ended): (Vec<_>, _) =
-            call.host.list_terminals().await?.into_iter().partition(|it| it.state == TerminalState::Running);
+        let _open_guard = service.opening.lock().await;
+        let (running, ended): (Vec<_>, _) = list_terminals(&service.store)
+            .await?
+            .into_iter()
+            .partition(|it| it.state == TerminalState::Running);
         if running.len() >= MAX_RUNNING {
             return Err(Code::Overloaded
                 .because(format!("The host already runs {MAX_RUNNING} terminals. Close one first.")));
         }
         for old in ended.iter().rev().skip(MAX_ENDED - 1) {
-            drop(call.host.terminals.get(old.id).call_as_host(Command::Close));
+            drop(service.terminals.get(old.id).call_as_host(Command::Close));
         }
         let id = TerminalId(call.id());
         let open = Command::Open {
@@ -102,41 +120,44 @@ impl Answer for TerminalOpen {
             command: self.command.unwrap_or_default(),
             size: self.size,
         };
-        call.host.terminals.get(id).call(open, call.cause).await?;
-        call.terminal(id).await
+        service.terminals.get(id).call(open, call.cause).await?;
+        service.terminal(call, id).await
     }
 }
 
-impl Answer for TerminalClose {
-    async fn answer(self, call: &Call) -> Result {
-        call.terminal(self.terminal).await?;
-        Ok(call.host.terminals.get(self.terminal).call(Command::Close, call.cause).await.map(drop)?)
+impl Answer<TerminalService> for TerminalClose {
+    async fn answer(self, call: &Call, service: &TerminalService) -> Result {
+        service.terminal(call, self.terminal).await?;
+        Ok(service.terminals.get(self.terminal).call(Command::Close, call.cause).await.map(drop)?)
     }
 }
 
-/// The latest count, a while after each change.
+/// Yields the latest count of typed bytes, one `CONFIRM_INTERVAL` after it changes.
 fn confirmations(counted: watch::Receiver<u64>) -> impl Stream<Item = u64> {
     stream::unfold(counted, async |mut counted| {
         counted.changed().await.ok()?;
-        tokio::time::sleep(CONFIRM_EVERY).await;
+        tokio::time::sleep(CONFIRM_INTERVAL).await;
         let typed = *counted.borrow_and_update();
         Some((typed, counted))
     })
 }
 
-impl Duplex for TerminalAttach {
+impl Duplex<TerminalService> for TerminalAttach {
     type Input = TerminalInput;
 
     async fn converse(
         self,
         call: &Call,
+        service: &TerminalService,
         mut replies: Replies<'_, TerminalEvent>,
         mut requests: Requests<'_, TerminalInput>,
     ) -> Result {
-        let session = call.session(self.terminal).await?;
+        let session = service.session(call, self.terminal).await?;
         let (keyboard, typed) = session.keyboard(self.writer);
         let viewer = Viewer::attach(session, self.after);
-        self.size.map(|size| size.checked().map(|size| viewer.resize(size))).transpose()?;
+        if let Some(size) = self.size {
+            viewer.resize(size.checked()?);
+        }
         replies.send(&TerminalEvent::Attached { typed }).await?;
 
         let (count, counted) = watch::channel(0);
@@ -177,7 +198,7 @@ impl Duplex for TerminalAttach {
                 replies.send(&event).await?;
             }
         };
-        // Typing is polled apart from showing, so Ctrl-C never waits behind a flood.
+        // Input is polled separately from output, and first, so Ctrl-C never waits behind a flood of output.
         tokio::select! { biased; ended = typing => ended, ended = showing => ended }
     }
 }

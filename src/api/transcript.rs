@@ -1,19 +1,21 @@
-//! Handlers that read transcripts. A feed holds only its cursor: what it has yet to send stays in the log.
+//! Handlers that read transcripts. A feed keeps only a cursor and buffers nothing: it reads from the log as
+//! it sends.
 
 use super::{Answer, Call, Feed, Replies, Result, bad, failures::internal, markdown::markdown};
 use crate::{
     events::{ConversationId, conversation::*, label},
     protocol::{methods::*, transcript::*},
+    store::Store,
     store::projections::transcript::Follower,
 };
 
 const MAX_HITS: usize = 100;
 const MAX_QUERY: usize = 500;
-/// Bytes on each side of a match.
-const AROUND: usize = 60;
+/// How many bytes an excerpt shows on each side of a match.
+const EXCERPT_CONTEXT: usize = 60;
 
 impl Answer for TranscriptPage {
-    async fn answer(self, call: &Call) -> Result<Page> {
+    async fn answer(self, call: &Call, (): &()) -> Result<Page> {
         let Self { conversation, before, after, limit, revision } = self;
         call.read(conversation, move |view, _| {
             view.transcript(conversation).page(before, after, limit.unwrap_or(PAGE_RECORDS), revision)
@@ -23,7 +25,7 @@ impl Answer for TranscriptPage {
 }
 
 impl Answer for TranscriptText {
-    async fn answer(self, call: &Call) -> Result<Slice> {
+    async fn answer(self, call: &Call, (): &()) -> Result<Slice> {
         let Self { conversation, order, revision, part, offset } = self;
         let slice = call.read(conversation, move |view, _| {
             view.transcript(conversation).slice(order, revision, part, offset)
@@ -32,10 +34,10 @@ impl Answer for TranscriptText {
     }
 }
 
-impl Feed for TranscriptWatch {
-    async fn feed(self, call: &Call, mut replies: Replies<'_, TranscriptEvent>) -> Result {
+impl Feed<Store> for TranscriptWatch {
+    async fn feed(self, call: &Call, store: &Store, mut replies: Replies<'_, TranscriptEvent>) -> Result {
         let Self { conversation: id, after } = self;
-        let mut changed = call.host.store.watch(id.into());
+        let mut changed = store.watch(id.into());
         let mut follower = Follower::new(id, after);
         loop {
             changed.mark_unchanged();
@@ -53,17 +55,20 @@ impl Feed for TranscriptWatch {
     }
 }
 
-impl Call {
-    pub async fn complete(&self, conversation: ConversationId, record: &mut TranscriptRecord) -> Result {
-        while let Some(missing) = record.missing(conversation) {
-            record.fill(missing.part, missing.clone().answer(self).await?)?;
-        }
-        Ok(())
+/// Fills in the text that a page left out of a long record.
+pub async fn complete_record(
+    call: &Call,
+    conversation: ConversationId,
+    record: &mut TranscriptRecord,
+) -> Result {
+    while let Some(missing) = record.missing(conversation) {
+        record.fill(missing.part, missing.clone().answer(call, &()).await?)?;
     }
+    Ok(())
 }
 
 impl Feed for TranscriptSearch {
-    async fn feed(self, call: &Call, mut replies: Replies<'_, Hit>) -> Result {
+    async fn feed(self, call: &Call, (): &(), mut replies: Replies<'_, Hit>) -> Result {
         let query = self.query.trim();
         if !(1..=MAX_QUERY).contains(&query.len()) {
             return Err(bad(format!("Search for 1 to {MAX_QUERY} bytes of text.")));
@@ -72,8 +77,8 @@ impl Feed for TranscriptSearch {
             regex::RegexBuilder::new(&regex::escape(query)).case_insensitive(true).build().map_err(bad)?;
         let excerpt = |text: &str| {
             let found = pattern.find(text)?;
-            let around = text.floor_char_boundary(found.start().saturating_sub(AROUND))
-                ..text.ceil_char_boundary(found.end() + AROUND);
+            let around = text.floor_char_boundary(found.start().saturating_sub(EXCERPT_CONTEXT))
+                ..text.ceil_char_boundary(found.end() + EXCERPT_CONTEXT);
             Some(label(&text[around], usize::MAX))
         };
 
@@ -83,13 +88,13 @@ impl Feed for TranscriptSearch {
             // A conversation that is deleted or unreadable does not end the search of the others.
             while let Ok(page) =
                 (TranscriptPage { conversation, before, after: None, limit: None, revision: None })
-                    .answer(call)
+                    .answer(call, &())
                     .await
                 && let Some(first) = page.records.first()
             {
                 before = Some(first.order);
                 for mut record in page.records.into_iter().rev() {
-                    let _ = call.complete(conversation, &mut record).await;
+                    let _ = complete_record(call, conversation, &mut record).await;
                     let Some(excerpt) = excerpt(&record.text).or_else(|| excerpt(&record.heading())) else {
                         continue;
                     };
@@ -106,7 +111,7 @@ impl Feed for TranscriptSearch {
 }
 
 impl Feed for TranscriptExport {
-    async fn feed(self, call: &Call, mut replies: Replies<'_, String>) -> Result {
+    async fn feed(self, call: &Call, (): &(), mut replies: Replies<'_, String>) -> Result {
         let conversation = self.conversation;
         let listing = call.listing(conversation).await?;
         replies
@@ -116,11 +121,12 @@ impl Feed for TranscriptExport {
             TranscriptPage { conversation, before: None, after: Some(0), limit: None, revision: None };
         let mut speaker = None;
         loop {
-            let Page { records, revision, .. } = page.clone().answer(call).await?;
+            let Page { records, revision, .. } = page.clone().answer(call, &()).await?;
             let Some(last) = records.last() else { return Ok(()) };
-            (page.after, page.revision) = (Some(last.order), Some(revision));
+            page.after = Some(last.order);
+            page.revision = Some(revision);
             for mut record in records.into_iter().filter(|record| record.body != Body::Deleted) {
-                call.complete(conversation, &mut record).await?;
+                complete_record(call, conversation, &mut record).await?;
                 let now = if let Body::User { .. } = record.body { "You" } else { &listing.agent };
                 let heading =
                     if speaker.replace(now) == Some(now) { String::new() } else { format!("\n## {now}\n") };

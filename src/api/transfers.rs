@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use tokio::{
-    sync::{oneshot, watch},
+    sync::{Mutex, oneshot, watch},
     task::spawn_blocking,
     time::{Instant, timeout_at},
 };
@@ -13,40 +13,53 @@ use uuid::Uuid;
 
 use super::{Answer, Call, Duplex, Replies, Requests, Result, bad, failures::internal};
 use crate::{
-    actors::transfer::Signal,
+    actors::transfer::{Signal, TransferActor},
     drivers::workspace::{Part, Source, Workspace, changed, relative},
     events::{Key, Kind, Sha256, TransferId, WorkspaceId, transfer::*},
     protocol::{Code, channel::Received, files::*, methods::*},
-    store::{Cause, Fold},
+    runtime::Registry,
+    store::{Cause, Fold, Store},
 };
 
 const MAX_UPLOADS: usize = 1000;
-/// On a slow link, what has come is stored after this long, so that a cut loses little.
-const CHUNK_TIME: Duration = Duration::from_secs(1);
-/// How far writing may run ahead of the offset, which is how much a crash can cost.
+/// On a slow link, a partial chunk is stored after this long, so that a disconnection loses little.
+const CHUNK_TIMEOUT: Duration = Duration::from_secs(1);
+/// How far writing may run ahead of the synced offset. A crash loses at most this many bytes.
 const MAX_UNSYNCED: u64 = 48 << 20;
-const READ: usize = 512 << 10;
+const READ_SIZE: usize = 512 << 10;
 /// How long a transfer that has begun waits for its workspace's machine to be reachable again.
-const RECONNECT_TIME: Duration = Duration::from_secs(60);
+const RECONNECT_TIMEOUT: Duration = Duration::from_secs(60);
 
-impl Call {
-    async fn upload(&self, id: TransferId) -> Result<Fold<Transfer>> {
-        let fold = Fold::<Transfer>::load(&self.host.store, id.into()).await?;
-        match fold.state.phase {
-            Phase::Unbegun | Phase::Downloading => Err(Rejection::NoSuchUpload.into()),
-            _ => self.reach(fold.state.file.workspace).map(|()| fold),
-        }
+pub struct TransferService {
+    store: Store,
+    transfers: Arc<Registry<TransferActor>>,
+    /// Held from counting the uploads until the new one is listed. That enforces the limit, and makes two
+    /// calls for the same file share one upload.
+    opening: Mutex<()>,
+}
+
+impl TransferService {
+    pub fn new(store: Store, transfers: Arc<Registry<TransferActor>>) -> Self {
+        Self { store, transfers, opening: Mutex::new(()) }
     }
 
-    /// Opens a workspace, trying again while SSH fails, until `RECONNECT_TIME` has passed `since`.
-    async fn reopen(&self, id: WorkspaceId, since: Instant) -> Result<Arc<dyn Workspace>> {
-        loop {
-            match self.open(id).await {
-                Err(failure) if failure.code == Code::SshFailed && since.elapsed() < RECONNECT_TIME => {}
-                opened => return opened,
-            }
-            back_off(since).await;
+    async fn upload(&self, call: &Call, id: TransferId) -> Result<Fold<Transfer>> {
+        let fold = Fold::<Transfer>::load(&self.store, id.into()).await?;
+        match fold.state.phase {
+            Phase::Unbegun | Phase::Downloading => Err(Rejection::NoSuchUpload.into()),
+            _ => call.reach(fold.state.file.workspace).map(|()| fold),
         }
+    }
+}
+
+/// Opens a workspace. SSH failures are retried until `RECONNECT_TIMEOUT` after `since`.
+async fn reopen(call: &Call, id: WorkspaceId, since: Instant) -> Result<Arc<dyn Workspace>> {
+    loop {
+        match call.open(id).await {
+            Err(failure) if failure.code == Code::SshFailed && since.elapsed() < RECONNECT_TIMEOUT => {}
+            opened => return opened,
+        }
+        back_off(since).await;
     }
 }
 
@@ -54,25 +67,26 @@ async fn back_off(since: Instant) {
     tokio::time::sleep((since.elapsed() / 4).clamp(Duration::from_millis(50), Duration::from_secs(5))).await;
 }
 
-impl Answer for TransferUpload {
-    async fn answer(self, call: &Call) -> Result<Upload> {
+impl Answer<TransferService> for TransferUpload {
+    async fn answer(self, call: &Call, service: &TransferService) -> Result<Upload> {
         let Self { workspace, size, .. } = self.clone();
         let path = relative(&self.path)?;
         let overwrite = self.overwrite.unwrap_or(false);
         let source = Key::digest(&[
             &serde_json::to_vec(&(workspace, &path, size, &self.source, overwrite)).map_err(internal)?
         ]);
-        // It may wait for another machine, so it is done before the lock. A resumed upload does not need it.
+        // This check may wait for another machine, so it runs before the lock is taken. A resumed upload
+        // ignores its result.
         let target = call.open(workspace).await?.check_target(&path, size, overwrite).await;
-        let _alone = call.host.opening_upload.lock().await;
-        let open = call.host.store.read(|view| view.listed::<Key>(Kind::Transfer)).await?;
+        let _open_guard = service.opening.lock().await;
+        let open = service.store.read(|view| view.listed::<Key>(Kind::Transfer)).await?;
         if let Some(&(id, _)) = open.iter().find(|(_, known)| *known == source) {
             return Ok(Upload {
                 id: TransferId(id),
                 workspace,
                 path,
                 size,
-                offset: call.upload(TransferId(id)).await?.state.offset,
+                offset: service.upload(call, TransferId(id)).await?.state.offset,
             });
         } else if open.len() >= MAX_UPLOADS {
             return Err(Code::Overloaded.because(format!(
@@ -82,49 +96,46 @@ impl Answer for TransferUpload {
         target?;
         let id = TransferId(call.id());
         let file = File { workspace, path: path.clone(), size, mode: self.mode };
-        call.host.transfers.get(id).call(Command::Upload { file, overwrite, source }, call.cause).await?;
+        service.transfers.get(id).call(Command::Upload { file, overwrite, source }, call.cause).await?;
         Ok(Upload { id, workspace, path, size, offset: 0 })
     }
 }
 
-impl Answer for TransferCancel {
-    async fn answer(self, call: &Call) -> Result {
-        call.upload(self.transfer).await?;
-        Ok(call
-            .host
-            .transfers
-            .get(self.transfer)
-            .call(Command::End(Ending::Cancelled), call.cause)
-            .await
-            .map(drop)?)
+impl Answer<TransferService> for TransferCancel {
+    async fn answer(self, call: &Call, service: &TransferService) -> Result {
+        service.upload(call, self.transfer).await?;
+        service.transfers.get(self.transfer).call(Command::End(Ending::Cancelled), call.cause).await?;
+        Ok(())
     }
 }
 
-impl Duplex for TransferWrite {
+impl Duplex<TransferService> for TransferWrite {
     type Input = UploadInput;
 
     async fn converse(
         self,
         call: &Call,
+        service: &TransferService,
         mut replies: Replies<'_, UploadEvent>,
         mut requests: Requests<'_, UploadInput>,
     ) -> Result {
         let id = self.transfer;
-        let mut changed = call.host.store.watch(self.transfer.into());
-        let mut fold = call.upload(id).await?;
+        let mut changed = service.store.watch(self.transfer.into());
+        let mut fold = service.upload(call, id).await?;
         let (reply, claim) = oneshot::channel();
-        call.host.transfers.get(id).signal(Signal::Claim(reply));
+        service.transfers.get(id).signal(Signal::Claim(reply));
         let claim = claim.await.map_err(internal)?;
-        fold.catch_up(&call.host.store).await?;
+        fold.catch_up(&service.store).await?;
 
         if let Phase::Uploading { .. } = fold.state.phase {
-            let workspace = call.reopen(fold.state.file.workspace, Instant::now()).await?;
+            let workspace = reopen(call, fold.state.file.workspace, Instant::now()).await?;
             replies.send(&UploadEvent::Stored { offset: fold.state.offset }).await?;
             requests.widen();
-            receive(call, &*workspace, (id, &fold.state), &mut replies, &mut requests, &claim).await?;
+            receive(call, service, &*workspace, (id, &fold.state), &mut replies, &mut requests, &claim)
+                .await?;
         }
         loop {
-            fold.catch_up(&call.host.store).await?;
+            fold.catch_up(&service.store).await?;
             match fold.state.phase {
                 Phase::Ended(Ending::Completed) => return replies.send(&UploadEvent::Done).await,
                 Phase::Ended(ending) => return Err(Rejection::Ended(ending).into()),
@@ -139,9 +150,10 @@ impl Duplex for TransferWrite {
     }
 }
 
-/// Takes bytes until the upload is checked or the claim is lost.
+/// Receives bytes until the upload has been verified, or until this channel loses its claim on the upload.
 async fn receive(
     call: &Call,
+    service: &TransferService,
     workspace: &dyn Workspace,
     (id, transfer): (TransferId, &Transfer),
     replies: &mut Replies<'_, UploadEvent>,
@@ -149,7 +161,7 @@ async fn receive(
     claim: &CancellationToken,
 ) -> Result {
     let File { path: target, mode, .. } = transfer.file.clone();
-    let actor = call.host.transfers.get(id);
+    let actor = service.transfers.get(id);
     let part = Part { target, id: id.0, mode };
     let cause = Cause { command: None, ..call.cause };
     let (written, mut unsynced) = watch::channel(transfer.offset);
@@ -183,8 +195,8 @@ async fn receive(
     }
 }
 
-/// Writes each chunk while the next comes in. Returns the digest that the controller gave and, if
-/// every byte came this way, the one that they have.
+/// Writes each chunk while the next is received. Returns the digest that the controller sent and, if every
+/// byte came through this channel, the digest of those bytes.
 async fn write(
     workspace: &dyn Workspace,
     part: &Part,
@@ -194,7 +206,7 @@ async fn write(
 ) -> Result<(Key, Option<Key>)> {
     let mut offset = *written.borrow();
     let mut hash = (offset == 0).then(Sha256::default);
-    let (mut chunk, mut finish) = gather(requests).await?;
+    let (mut chunk, mut finish) = read_chunk(requests).await?;
     loop {
         let from = offset;
         offset += chunk.len() as u64;
@@ -208,8 +220,9 @@ async fn write(
         });
         let writing =
             async { workspace.write_part(part, from, chunk).await.map(|()| written.send_replace(offset)) };
-        let gathering = async { if finish.is_none() { gather(requests).await.map(Some) } else { Ok(None) } };
-        let (_, next) = tokio::try_join!(writing, gathering)?;
+        let reading =
+            async { if finish.is_none() { read_chunk(requests).await.map(Some) } else { Ok(None) } };
+        let (_, next) = tokio::try_join!(writing, reading)?;
         hash = hashing.await.map_err(internal)?;
         match finish {
             Some(expected) => return Ok((expected, hash.map(Sha256::finish))),
@@ -218,8 +231,8 @@ async fn write(
     }
 }
 
-/// A chunk, and the digest if the controller has finished.
-async fn gather(requests: &mut Requests<'_, UploadInput>) -> Result<(Bytes, Option<Key>)> {
+/// Reads one chunk. Also returns the controller's digest if this chunk is the last.
+async fn read_chunk(requests: &mut Requests<'_, UploadInput>) -> Result<(Bytes, Option<Key>)> {
     let mut chunk = Vec::with_capacity(CHUNK);
     let mut due = None;
     while chunk.len() + usize::from(u16::MAX) <= CHUNK {
@@ -232,22 +245,24 @@ async fn gather(requests: &mut Requests<'_, UploadInput>) -> Result<(Bytes, Opti
             Received::Bytes(bytes) => chunk.extend_from_slice(&bytes),
             Received::Message(UploadInput::Finish { sha256 }) => return Ok((chunk.into(), Some(sha256))),
         }
-        due.get_or_insert_with(|| Instant::now() + CHUNK_TIME);
+        due.get_or_insert_with(|| Instant::now() + CHUNK_TIMEOUT);
     }
     Ok((chunk.into(), None))
 }
 
 impl TransferDownload {
-    /// The next bytes. When the SSH connection drops, `source` becomes the same version of the file on a new one.
+    /// Reads the next bytes. If the SSH connection drops, `source` is reopened on a new one, provided that
+    /// the file has not changed.
     async fn read(&self, call: &Call, source: &mut Arc<dyn Source>, offset: u64) -> Result<Vec<u8>> {
-        let mut read = source.clone().read(offset, READ).await;
+        let mut read = source.clone().read(offset, READ_SIZE).await;
         let since = Instant::now();
-        while read.as_ref().is_err_and(|it| it.code == Code::SshFailed) && since.elapsed() < RECONNECT_TIME {
+        while read.as_ref().is_err_and(|it| it.code == Code::SshFailed) && since.elapsed() < RECONNECT_TIMEOUT
+        {
             back_off(since).await;
-            read = match call.reopen(self.workspace, since).await?.open(&self.path).await {
+            read = match reopen(call, self.workspace, since).await?.open(&self.path).await {
                 Ok(again) if again.version() == source.version() => {
                     *source = again;
-                    source.clone().read(offset, READ).await
+                    source.clone().read(offset, READ_SIZE).await
                 }
                 Err(failure) if failure.code != Code::NotFound => Err(failure),
                 _ => Err(changed(&self.path)),
@@ -257,17 +272,18 @@ impl TransferDownload {
     }
 }
 
-impl Duplex for TransferDownload {
+impl Duplex<TransferService> for TransferDownload {
     type Input = ();
 
     async fn converse(
         self,
         call: &Call,
+        service: &TransferService,
         mut replies: Replies<'_, DownloadEvent>,
         _: Requests<'_, ()>,
     ) -> Result {
         let workspace = match self.version {
-            Some(_) => call.reopen(self.workspace, Instant::now()).await?,
+            Some(_) => reopen(call, self.workspace, Instant::now()).await?,
             None => call.open(self.workspace).await?,
         };
         let mut source = workspace.open(&self.path).await?;
@@ -277,8 +293,8 @@ impl Duplex for TransferDownload {
         if self.version.as_ref().is_some_and(|known| *known != version) || offset > size {
             return Err(changed(&self.path));
         }
-        // However this ends, the stream says so.
-        let actor = call.host.transfers.get(TransferId(Uuid::now_v7()));
+        // The guard below records the end of the download in its stream, however this handler ends.
+        let actor = service.transfers.get(TransferId(Uuid::now_v7()));
         let began = actor.call(
             Command::Download {
                 file: File { workspace: self.workspace, path: self.path.clone(), size, mode: None },

@@ -13,10 +13,10 @@ use super::{
 use crate::{
     config,
     drivers::{binary, folders::resolve_folder},
-    events::{InvitationId, access::Grant},
+    events::access::Grant,
     host::{Host, Setup, Stop},
     http,
-    store::{Cause, Store, folder::Rendezvous},
+    store::{Store, folder::Rendezvous},
 };
 
 /// The limit on open files. Each tunnel and each agent needs a few, and the default is only 256 or 1,024.
@@ -131,8 +131,7 @@ impl Serve {
         .await?;
         let mut workspaces = String::new();
         for folder in folders {
-            workspaces +=
-                &format!("Workspace: {}\n", host.register(folder, None, Cause::default()).await?.path);
+            workspaces += &format!("Workspace: {}\n", host.add_workspace(folder).await?.path);
         }
         let server = http::serve(listeners, host.clone(), public_url)?;
         let control = server.handle();
@@ -150,10 +149,8 @@ impl Serve {
             let nowhere = File::options().write(true).open("/dev/null")?;
             rustix::stdio::dup2_stdout(&nowhere).and_then(|()| rustix::stdio::dup2_stderr(&nowhere))?;
         } else {
-            let id = InvitationId(Uuid::new_v4());
             let grant = Grant::everything();
-            let invitation =
-                host.invite(id, grant.clone(), owner.public, url.clone(), Cause::default()).await?;
+            let invitation = host.invite(grant.clone(), owner.public, url.clone()).await?;
             let how = pair::describe(&invitation, &grant)?;
             context.data.announce(&rendezvous)?;
             let ready = json!({"pid": rendezvous.pid, "url": shown, "invitation": invitation.url});
@@ -165,7 +162,7 @@ impl Serve {
 
         let ended = tokio::select! {
             () = signalled => Ok(Stop::ForGood),
-            stop = host.told_to_stop.wait() => Ok(*stop),
+            stop = host.stop_requested() => Ok(stop),
             failed = &mut server => Err(anyhow!("The HTTP server stopped: {failed:?}")),
         };
         tracing::info!("stopping");

@@ -1,39 +1,48 @@
-//! From a new connection to a tunnel: the handshake, then the known key, an invitation or a request.
+//! Turns a new connection into a tunnel. After the handshake, a device is admitted by its known key, by an
+//! invitation, or by a request that the owner approves.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
-use tokio::{sync::oneshot, time::timeout};
+use tokio::{
+    sync::{Semaphore, oneshot, watch},
+    time::{sleep, timeout},
+};
+use tokio_util::task::TaskTracker;
 
-use super::Host;
+use super::notifier::Notifier;
 use crate::{
-    actors::tunnel::{Admitted, Signal},
-    api::{self, Caller},
+    actors::{
+        Registries,
+        tunnel::{Admitted, Signal},
+    },
+    api::{self, AccessRequests, CallContext, Caller, Notifications, REQUEST_LIFETIME, Services},
     events::{
         DeviceId, Key, Kind, SessionId, StreamId, Time,
         access::{Command, Grant},
         tunnel,
     },
     protocol::{
-        Code, Failure, Hello, UnusedInvitation, Welcome,
+        Code, Failure, Hello, UnusedInvitation, Waiting, Welcome,
+        link::PING_EVERY,
         methods::NAMES,
-        noise::{CLOSE_TIMEOUT, Secure, Wire},
+        noise::{CLOSE_TIMEOUT, Keypair, Secure, Wire},
     },
     store::Cause,
 };
 
-/// For the handshake and the hello together, on a bad network too.
-pub const HANDSHAKE_TIME: Duration = Duration::from_secs(20);
-/// Connections that have yet to show a key.
+/// Timeout for the handshake and the hello together. It allows for a bad network.
+pub const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(20);
+/// The most connections that may be in their handshake at once.
 pub const MAX_HANDSHAKES: usize = 256;
 const MAX_TUNNELS: usize = 2048;
 
 /// How a connection reached the host.
 #[derive(Clone, Copy)]
 pub struct Via {
-    /// It came through a hub.
+    /// The connection came through a hub.
     pub relayed: bool,
-    /// The sign-in to that hub that it was opened under.
+    /// The hub sign-in under which the connection was opened.
     pub sign_in: Option<SessionId>,
 }
 
@@ -41,71 +50,128 @@ impl Via {
     pub const DIRECT: Self = Self { relayed: false, sign_in: None };
 }
 
-/// What a device that is let in is told of its access.
+/// The access of an admitted device, as reported in its welcome.
 #[derive(Default)]
-pub struct Admission {
+pub struct GrantedAccess {
     pub grant: Grant,
     pub paired: Time,
     pub unused_invitation: Option<UnusedInvitation>,
 }
 
-impl Host {
-    /// Serves one connection to its end.
+/// Authenticates connections, and serves each that it admits as a tunnel.
+pub struct Admission {
+    pub(super) keys: Keypair,
+    pub(super) host_name: watch::Receiver<String>,
+    pub(super) actors: Registries,
+    pub(super) context: Arc<CallContext>,
+    pub(super) services: Arc<Services>,
+    pub(super) notifier: Arc<Notifier>,
+    pub(super) requests: Arc<AccessRequests>,
+    /// How many tunnels each device has open.
+    pub(super) online: watch::Sender<HashMap<DeviceId, usize>>,
+    /// Direct and relayed connections have a limit each, so that a hub cannot lock direct ones out.
+    pub(super) handshakes: [Semaphore; 2],
+    /// Shutdown waits for these.
+    pub(super) connections: TaskTracker,
+}
+
+impl Admission {
+    /// Serves one connection until it closes.
     pub async fn serve(self: Arc<Self>, wire: Wire, via: Via) {
         let _counted = self.connections.token();
-        match self.stopping.run_until_cancelled(Box::pin(self.admit(wire, via.relayed))).await {
-            Some(Ok((secure, admission))) => self.open(secure, admission, via).await,
+        match self.context.stopping.run_until_cancelled(Box::pin(self.admit(wire, via.relayed))).await {
+            Some(Ok((secure, granted))) => self.open(secure, granted, via).await,
             Some(Err(refusal)) => tracing::debug!(code = %refusal.code, "refused a connection"),
             None => {}
         }
     }
 
-    async fn admit(&self, wire: Wire, relayed: bool) -> Result<(Secure, Admission), Failure> {
-        let crowded = |_| Code::Overloaded.because("Too many handshakes are under way.");
-        let place = self.handshakes[usize::from(relayed)].try_acquire().map_err(crowded)?;
+    async fn admit(&self, wire: Wire, relayed: bool) -> Result<(Secure, GrantedAccess), Failure> {
+        let overloaded = |_| Code::Overloaded.because("Too many handshakes are under way.");
+        let permit = self.handshakes[usize::from(relayed)].try_acquire().map_err(overloaded)?;
         let greet = async {
             let mut secure = wire.respond(&self.keys).await?;
             Ok::<_, Failure>((secure.greeting().await, secure))
         };
         let (hello, mut secure) =
-            timeout(HANDSHAKE_TIME, greet).await.map_err(|late| Code::TimedOut.because(late))??;
-        drop(place);
+            timeout(HANDSHAKE_TIMEOUT, greet).await.map_err(|late| Code::TimedOut.because(late))??;
+        drop(permit);
         match async { self.identify(&mut secure, hello?, relayed).await }.await {
-            Ok(admission) => Ok((secure, admission)),
-            Err(refusal) => Err((timeout(CLOSE_TIMEOUT, secure.refuse(refusal.clone())).await, refusal).1),
+            Ok(granted) => Ok((secure, granted)),
+            Err(refusal) => {
+                let _ = timeout(CLOSE_TIMEOUT, secure.refuse(refusal.clone())).await;
+                Err(refusal)
+            }
         }
     }
 
-    async fn identify(&self, secure: &mut Secure, hello: Hello, relayed: bool) -> Result<Admission, Failure> {
+    async fn identify(
+        &self,
+        secure: &mut Secure,
+        hello: Hello,
+        relayed: bool,
+    ) -> Result<GrantedAccess, Failure> {
         let Hello { name, invitation, request, replace_grant } = hello;
         let device = secure.peer;
         let digest = invitation.map(|secret| Key::digest(&[&secret.0]));
         self.check_room()?;
         if let Some(digest) = digest {
             let redeem = Command::Redeem { digest, device, name, replace_grant: replace_grant == Some(true) };
-            self.access_actors
+            self.actors
+                .access
                 .get(StreamId::ACCESS)
                 .call(redeem, Cause { device: Some(device), relayed, ..Cause::default() })
                 .await?;
-        } else if request == Some(true) && self.admission(device, None).is_none() {
+        } else if request == Some(true) && self.granted_access(device, None).is_none() {
             self.await_approval(secure, &name).await?;
         }
-        // Others may have come in while this one waited.
+        // Other devices may have filled the limit while this one waited.
         self.check_room()?;
-        self.admission(device, digest).ok_or_else(|| {
+        self.granted_access(device, digest).ok_or_else(|| {
             Code::NotPaired.because("This device is not paired with the host, or was revoked. Pair it with a link from `daymark pair`.")
         })
     }
 
-    /// `invitation` is the digest of the secret that the device has shown.
-    fn admission(&self, device: DeviceId, invitation: Option<Key>) -> Option<Admission> {
-        let access = self.access.borrow();
+    /// Records a request for access, and returns once the device is paired. The request outlives the
+    /// connection, so that the owner can still approve a phone that has gone to sleep.
+    pub(super) async fn await_approval(&self, secure: &mut Secure, name: &str) -> Result<(), Failure> {
+        let device = secure.peer;
+        let mut access = self.context.access.clone();
+        let mut requests = self.requests.watch();
+        let Some(_permit) = self.requests.submit(device, name) else {
+            let why = "Too many devices are asking this host for access. Use a link from `daymark pair`.";
+            return Err(Code::Overloaded.because(why));
+        };
+        let answer = async {
+            while !access.borrow_and_update().devices.contains_key(&device) {
+                if requests.borrow_and_update().get(&device).is_some_and(|request| request.denied) {
+                    return Err(Code::RequestDenied.because("The host's owner refused this device."));
+                }
+                let waiting = self.host_name.borrow().clone();
+                secure.greet(&Waiting { waiting }).await?;
+                tokio::select! {
+                    gone = secure.wait_for_disconnect() => return Err(gone),
+                    () = sleep(PING_EVERY) => {}
+                    _ = access.changed() => {}
+                    _ = requests.changed() => {}
+                }
+            }
+            Ok(())
+        };
+        let late = |_| Code::Expired.because("No one answered the request for access within 10 minutes.");
+        timeout(REQUEST_LIFETIME, answer).await.map_err(late)?
+    }
+
+    /// Returns `None` unless the device is paired. `invitation` is the digest of the secret that it
+    /// presented.
+    fn granted_access(&self, device: DeviceId, invitation: Option<Key>) -> Option<GrantedAccess> {
+        let access = self.context.access.borrow();
         let known = access.devices.get(&device)?;
-        let shown = access.invitations.iter().find(|it| Some(it.digest) == invitation);
-        let unused_invitation = shown.filter(|it| !known.grant.covers(&it.grant)).map(|it| {
+        let presented = access.invitations.iter().find(|it| Some(it.digest) == invitation);
+        let unused_invitation = presented.filter(|it| !known.grant.covers(&it.grant)).map(|it| {
             UnusedInvitation { grant: it.grant.clone(), open: it.usable(chrono::Utc::now()).is_ok() }
         });
-        Some(Admission { grant: known.grant.clone(), paired: known.paired, unused_invitation })
+        Some(GrantedAccess { grant: known.grant.clone(), paired: known.paired, unused_invitation })
     }
 
     fn check_room(&self) -> Result<(), Failure> {
@@ -115,42 +181,45 @@ impl Host {
         Ok(())
     }
 
-    pub async fn open(self: &Arc<Self>, secure: Secure, admission: Admission, via: Via) {
-        let Admission { grant, paired, unused_invitation } = admission;
+    pub(super) async fn open(&self, secure: Secure, granted: GrantedAccess, via: Via) {
+        let GrantedAccess { grant, paired, unused_invitation } = granted;
         let Via { relayed, sign_in } = via;
         let device = secure.peer;
-        let (over, ended) = oneshot::channel();
+        let (on_close, closed) = oneshot::channel();
         let welcome = Welcome {
             device,
             grant: grant.clone(),
-            host: self.name.borrow().clone(),
+            host: self.host_name.borrow().clone(),
             version: env!("CARGO_PKG_VERSION").into(),
-            epoch: self.store.epoch,
+            epoch: self.context.store.epoch,
             capabilities: NAMES.iter().map(|&name| name.into()).collect(),
             paired: Some(paired),
             unused_invitation,
         };
-        let mut caller = Caller::new(self.clone(), device, grant, relayed);
+        let mut caller = Caller::new(self.context.clone(), device, grant, relayed);
         caller.sign_in = sign_in;
         let caller = Arc::new(caller);
         let tunnel = caller.tunnel;
         let cause = Cause { device: Some(device), relayed, ..Cause::default() };
-        let until = caller.clone().dismissal().boxed();
+        let until = caller.clone().closing_reason().boxed();
         let thread = actix::Arbiter::current();
-        let serve = Box::new(move |channel| drop(actix::spawn(api::serve(caller.clone(), channel))));
-
-        self.count(device, 1);
-        let _counted = scopeguard::guard((), |()| {
-            self.count(device, -1);
-            self.notifier.attend(tunnel, None);
+        let services = self.services.clone();
+        let serve = Box::new(move |channel| {
+            drop(actix::spawn(api::serve(services.clone(), caller.clone(), channel)))
         });
-        let actor = self.tunnels.get(StreamId { kind: Kind::Tunnel, id: tunnel });
-        actor.signal(Signal::Attach(Admitted { secure, welcome, serve, thread, until }, over));
+
+        self.count_tunnels(device, 1);
+        let _counted = scopeguard::guard((), |()| {
+            self.count_tunnels(device, -1);
+            self.notifier.set_focus(tunnel, None);
+        });
+        let actor = self.actors.tunnels.get(StreamId { kind: Kind::Tunnel, id: tunnel });
+        actor.signal(Signal::Attach(Admitted { secure, welcome, serve, thread, until }, on_close));
         drop(actor.call(tunnel::Command::Open { device }, cause));
-        let _ = ended.await;
+        let _ = closed.await;
     }
 
-    fn count(&self, device: DeviceId, change: isize) {
+    fn count_tunnels(&self, device: DeviceId, change: isize) {
         self.online.send_modify(|online| {
             let tunnels = online.entry(device).or_default();
             *tunnels = tunnels.saturating_add_signed(change);

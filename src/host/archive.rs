@@ -1,11 +1,11 @@
-//! Serves a log that no host is running on, to the one device that has its invitation. It has no actors,
-//! so it can run no effect and write no event.
+//! Serves a log without a running host, to the one device that has its invitation. An archive has no actors,
+//! so it cannot run an effect or write an event.
 
 use std::sync::{Arc, OnceLock};
 
 use tokio::time::timeout;
 
-use super::admission::HANDSHAKE_TIME;
+use super::admission::HANDSHAKE_TIMEOUT;
 use crate::{
     api::{self, Reader},
     events::{
@@ -29,20 +29,20 @@ pub struct Archive {
 }
 
 impl Archive {
-    /// `key` is the host's, for a backup.
+    /// `key` is the host's key pair, which is included if the device asks for a backup.
     pub fn new(name: String, store: Store, data: DataDir, key: Option<Keypair>) -> anyhow::Result<Arc<Self>> {
         let reader = Reader { store, data, key };
         let keys = Keypair::generate()?;
         Ok(Arc::new(Self { reader, name, keys, secret: fresh_secret(), guest: OnceLock::new() }))
     }
 
-    /// Serves one connection to its end.
+    /// Serves one connection until it closes.
     pub async fn serve(self: Arc<Self>, wire: Wire) {
         let greet = async {
             let mut secure = wire.respond(&self.keys).await?;
             Ok::<_, Failure>((secure.greeting::<Hello>().await?, secure))
         };
-        let Ok(Ok((hello, mut secure))) = timeout(HANDSHAKE_TIME, greet).await else { return };
+        let Ok(Ok((hello, mut secure))) = timeout(HANDSHAKE_TIMEOUT, greet).await else { return };
         let digest = |secret: Key| Key::digest(&[&secret.0]);
         if hello.invitation.map(digest) == Some(digest(self.secret)) {
             let _ = self.guest.set(secure.peer);
@@ -62,9 +62,9 @@ impl Archive {
             unused_invitation: None,
         };
         if secure.greet(&welcome).await.is_ok() {
-            Link::new(secure, |channel| drop(tokio::spawn(api::serve_log(self.reader.clone(), channel))))
-                .1
-                .await;
+            let serve = |channel| drop(tokio::spawn(api::serve_log(self.reader.clone(), channel)));
+            let (_link, running) = Link::new(secure, serve);
+            running.await;
         }
     }
 }

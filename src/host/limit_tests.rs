@@ -1,5 +1,5 @@
-//! A whole host at the limits of `docs/limits.md`, and one past them. Its wires are in memory, so thousands
-//! take no descriptors.
+//! Tests a whole host at the limits in `docs/limits.md`, and one past them. The connections are in memory, so
+//! thousands of them use no file descriptors.
 
 use std::{sync::Arc, time::Duration};
 
@@ -10,9 +10,10 @@ use url::Url;
 
 use super::{
     Host, Setup,
-    admission::{Admission, Via},
+    admission::{GrantedAccess, Via},
 };
 use crate::{
+    actors::conversation::Observer,
     config::Config,
     events::{
         ConversationId, DeviceId, StreamId,
@@ -29,14 +30,17 @@ use crate::{
     store::Store,
 };
 
-/// The test is given the keys of the host's owner.
+/// Starts a host, and runs `test` with it and with its owner's keys.
 pub fn with_host(test: impl AsyncFnOnce(Arc<Host>, Keypair)) {
     let dir = scratch();
     let [keys, owner] = [(); 2].map(|()| Keypair::generate().unwrap());
     let mut config = Config::default();
-    (config.login_shell, config.keep_awake, config.ssh_config) = (false, false, Some("/dev/null".into()));
+    config.login_shell = false;
+    config.keep_awake = false;
+    config.ssh_config = Some("/dev/null".into());
     config.agents.insert("shell".into(), toml::from_str("command = '/bin/sh'").unwrap());
-    let (url, data_dir): (Url, _) = ("http://127.0.0.1/".parse().unwrap(), dir.path().join("data"));
+    let url: Url = "http://127.0.0.1/".parse().unwrap();
+    let data_dir = dir.path().join("data");
     actix::System::new().block_on(async {
         let setup = Setup {
             store: Store::open(&data_dir, 0).unwrap(),
@@ -54,52 +58,61 @@ pub fn with_host(test: impl AsyncFnOnce(Arc<Host>, Keypair)) {
     });
 }
 
-/// A device's end of a new connection, and the host's first answer.
+/// Connects as a device. Returns the device's end of the connection and the host's first message.
 async fn connect(host: &Arc<Host>, keys: &Keypair, relayed: bool) -> Result<(Secure, Value), Failure> {
-    let (near, far) = Wire::pair();
-    actix::spawn(host.clone().serve(far, Via { relayed, sign_in: None }));
-    let mut secure = near.initiate(keys, host.keys.public).await?;
+    let (device_end, host_end) = Wire::pair();
+    actix::spawn(host.admission.clone().serve(host_end, Via { relayed, sign_in: None }));
+    let mut secure = device_end.initiate(keys, host.admission.keys.public).await?;
     secure
         .greet(&Hello { name: String::new(), invitation: None, request: Some(true), replace_grant: None })
         .await?;
     secure.greeting().await.map(|greeting| (secure, greeting))
 }
 
-/// Makes both ends of a connection again and again, for the price of one handshake.
+/// Returns a function that makes both ends of a new connection. All of them reuse one handshake, for speed.
 async fn connections(host: &Host, keys: &Keypair) -> impl Fn() -> (Secure, Secure) + use<> {
-    let (near, far) = Wire::pair();
-    let ends = tokio::try_join!(near.initiate(keys, host.keys.public), far.respond(&host.keys)).unwrap();
+    let (device_end, host_end) = Wire::pair();
+    let ends = tokio::try_join!(
+        device_end.initiate(keys, host.admission.keys.public),
+        host_end.respond(&host.admission.keys)
+    )
+    .unwrap();
     move || {
-        let (near, far) = Wire::pair();
-        (ends.0.over(near), ends.1.over(far))
+        let (device_end, host_end) = Wire::pair();
+        (ends.0.over(device_end), ends.1.over(host_end))
     }
 }
 
 async fn approve(host: &Host, device: DeviceId) {
     let approve = access::Command::Approve { device, name: String::new(), grant: Grant::everything() };
-    host.access_actors.get(StreamId::ACCESS).call_as_host(approve).await.unwrap();
+    host.actors.access.get(StreamId::ACCESS).call_as_host(approve).await.unwrap();
 }
 
 #[test]
-fn tunnels() {
+fn a_host_admits_2048_tunnels() {
     with_host(async |host, owner| {
         let connection = connections(&host, &owner).await;
         let stranger = Keypair::generate().unwrap();
         let open = |_| {
-            let (mut near, far) = connection();
+            let (mut device_end, host_end) = connection();
             let host = host.clone();
             actix::spawn(async move {
-                host.open(far, Admission { grant: Grant::everything(), ..Admission::default() }, Via::DIRECT)
+                host.admission
+                    .open(
+                        host_end,
+                        GrantedAccess { grant: Grant::everything(), ..GrantedAccess::default() },
+                        Via::DIRECT,
+                    )
                     .await
             });
-            async move { (near.greeting::<Value>().await.unwrap(), near) }
+            async move { (device_end.greeting::<Value>().await.unwrap(), device_end) }
         };
         let _open = join_all((0..2047).map(open)).await;
         let (mut waiting, _) = connect(&host, &stranger, false).await.unwrap();
         let last = connect(&host, &owner, false).await.unwrap();
         assert!(connect(&host, &owner, false).await.err().unwrap().message.contains("2048 tunnels"));
 
-        // There was room when it began to wait.
+        // There was room when this device began to wait, but there is none now.
         approve(&host, stranger.public).await;
         let mut answer = waiting.greeting::<Value>().await;
         while answer.as_ref().is_ok_and(|it| it["waiting"].is_string()) {
@@ -108,7 +121,12 @@ fn tunnels() {
         assert_eq!(answer.map_err(|refusal| refusal.code), Err(Code::Overloaded));
 
         drop(last);
-        host.online.subscribe().wait_for(|online| online.values().sum::<usize>() == 2047).await.unwrap();
+        host.admission
+            .online
+            .subscribe()
+            .wait_for(|online| online.values().sum::<usize>() == 2047)
+            .await
+            .unwrap();
         connect(&host, &stranger, false).await.unwrap();
     });
 }
@@ -117,9 +135,10 @@ fn tunnels() {
 fn handshakes_through_a_hub_leave_room_for_direct_ones() {
     with_host(async |host, owner| {
         let silent = || {
-            let (near, far) = Wire::pair();
-            let mut serving = host.clone().serve(far, Via { relayed: true, sign_in: None }).boxed_local();
-            (&mut serving).now_or_never().is_none().then_some((serving, near))
+            let (device_end, host_end) = Wire::pair();
+            let mut serving =
+                host.admission.clone().serve(host_end, Via { relayed: true, sign_in: None }).boxed_local();
+            (&mut serving).now_or_never().is_none().then_some((serving, device_end))
         };
         let mut waiting: Vec<_> = std::iter::from_fn(silent).take(257).collect();
         assert_eq!(waiting.len(), 256);
@@ -135,23 +154,30 @@ fn handshakes_through_a_hub_leave_room_for_direct_ones() {
 }
 
 #[test]
-fn connections_that_wait_for_access() {
+fn at_most_128_connections_wait_for_access() {
     with_host(async |host, _| {
         let connection = connections(&host, &Keypair::generate().unwrap()).await;
         let host = &*host;
         pause();
-        let (mut ends, began): (Vec<_>, _) = ((0..129).map(|_| connection()).collect(), Instant::now());
-        let waits =
-            ends.iter_mut().map(|(_, far)| host.await_approval(far, "Phone").map(|it| it.unwrap_err().code));
+        let mut ends: Vec<_> = (0..129).map(|_| connection()).collect();
+        let began = Instant::now();
+        let waits = ends.iter_mut().map(|(_, host_end)| {
+            host.admission.await_approval(host_end, "Phone").map(|it| it.unwrap_err().code)
+        });
         let codes = join_all(waits).await;
         assert_eq!(codes.iter().filter(|&&code| code == Code::Expired).count(), 128);
         assert!(codes.contains(&Code::Overloaded) && began.elapsed().as_secs() == 600);
-        assert!(host.open_requests().is_empty());
+        assert!(
+            host.admission
+                .requests
+                .pending(&access::Access::default(), host.admission.keys.public)
+                .is_empty()
+        );
     });
 }
 
 #[test]
-fn the_requests_of_a_tunnel_together() {
+fn a_tunnel_has_at_most_256_mib_of_requests() {
     with_host(async |host, owner| {
         let (link, work) = Link::new(connect(&host, &owner, false).await.unwrap().0, drop);
         actix::spawn(work);
@@ -180,15 +206,21 @@ fn the_requests_of_a_tunnel_together() {
 }
 
 #[test]
-fn notifications_on_their_way() {
+fn at_most_4096_notifications_are_pending() {
     with_host(async |host, _| {
-        let notifier = &host.notifier;
+        let notifier = &host.admission.notifier;
         let ended = Event::TurnEnded { outcome: Outcome::Completed, detail: String::new() };
-        // Each that is on its way holds the notifier, and none moves until this thread waits.
+        // Each pending notification holds a reference to the notifier, and none can finish until this thread
+        // awaits. The reference count therefore tells how many were accepted.
         let taken = |count| {
             let before = Arc::strong_count(notifier);
             (0..count).for_each(|_| {
-                notifier.hear(ConversationId::default(), &ended, &Conversation::default(), &mut None)
+                notifier.clone().observe(
+                    ConversationId::default(),
+                    &ended,
+                    &Conversation::default(),
+                    &mut None,
+                )
             });
             Arc::strong_count(notifier) - before
         };
@@ -199,11 +231,12 @@ fn notifications_on_their_way() {
 }
 
 #[test]
-fn agent_processes() {
+fn at_most_128_agents_run() {
     with_host(async |host, _| {
         let dir = scratch();
         let mut launches = Vec::new();
-        let workspace = host.workspaces.local.open(dir.path().to_str().unwrap()).await.unwrap();
+        let workspace =
+            host.admission.context.workspaces.local.open(dir.path().to_str().unwrap()).await.unwrap();
         for _ in 0..128 {
             launches.push(host.agents.launch("shell", &*workspace).await.unwrap());
         }

@@ -1,4 +1,4 @@
-//! Which of a conversation's events are worth a notification, and to whom.
+//! Decides which events of a conversation cause a push notification, and which devices receive it.
 
 use std::{
     collections::HashMap,
@@ -14,8 +14,8 @@ use uuid::Uuid;
 use super::push_order::{Position, PushOrder};
 use crate::{
     actors::conversation::Observer,
-    drivers::push::Push,
-    drivers::workspaces::Workspaces,
+    api::Notifications,
+    drivers::{push::Push, workspaces::Workspaces},
     events::{
         AskId, ConversationId, DeviceId, Key,
         access::{Access, Scope},
@@ -29,56 +29,57 @@ use crate::{
     store::{Store, projections::Listing},
 };
 
-/// Notifications that may be waiting or on their way. More are dropped.
-pub const MAX_PENDING: usize = 4096;
-/// Seconds before each further try, while a push service is busy or out of reach.
-const RETRIES: [u64; 3] = [2, 10, 60];
+/// The most notifications that may be waiting or being sent. Further ones are dropped.
+pub(super) const MAX_PENDING: usize = 4096;
+/// Seconds to wait before each retry, while a push service is busy or unreachable.
+const RETRY_DELAYS: [u64; 3] = [2, 10, 60];
 
 pub struct Notifier {
-    pub push: Push,
-    pub host: Key,
-    pub host_name: watch::Receiver<String>,
-    /// How long input counts as attention, and an ask may wait unannounced.
-    pub quiet: Duration,
-    pub store: Store,
-    pub access: watch::Receiver<Access>,
-    pub workspaces: Workspaces,
-    /// By tunnel, the conversation that has its focus, and when it was last used.
-    pub attention: Mutex<HashMap<Uuid, (ConversationId, Instant)>>,
-    pub pending: Arc<Semaphore>,
-    pub order: PushOrder,
+    pub(super) push: Push,
+    pub(super) host: Key,
+    pub(super) host_name: watch::Receiver<String>,
+    /// How long a conversation counts as in use after input, and how long an ask in it is then held back.
+    pub(super) quiet: Duration,
+    pub(super) store: Store,
+    pub(super) access: watch::Receiver<Access>,
+    pub(super) workspaces: Workspaces,
+    /// For each tunnel, the conversation that has the focus and the time when it was last used.
+    pub(super) focus: Mutex<HashMap<Uuid, (ConversationId, Instant)>>,
+    pub(super) pending: Arc<Semaphore>,
+    pub(super) order: PushOrder,
 }
 
 struct Notification {
     conversation: ConversationId,
     news: PushEvent,
-    /// It is sent only while this ask is open.
+    /// If set, the notification is sent only while this ask is open.
     ask: Option<AskId>,
     position: Position,
 }
 
-impl Observer for Notifier {
-    fn observe(
-        self: Arc<Self>,
-        conversation: ConversationId,
-        event: &Event,
-        state: &Conversation,
-        oldest_ask: &mut Option<AskId>,
-    ) {
-        self.hear(conversation, event, state, oldest_ask);
+impl Notifications for Notifier {
+    fn push(&self) -> &Push {
+        &self.push
+    }
+
+    fn set_focus(&self, tunnel: Uuid, conversation: Option<ConversationId>) {
+        let mut focus = self.focus.lock();
+        match conversation {
+            Some(conversation) => focus.insert(tunnel, (conversation, Instant::now())),
+            None => focus.remove(&tunnel),
+        };
+    }
+
+    fn test_message(&self) -> PushMessage {
+        self.message(None, String::new(), PushEvent::Test)
     }
 }
 
-impl Notifier {
-    pub fn attend(&self, tunnel: Uuid, conversation: Option<ConversationId>) {
-        let mut attention = self.attention.lock();
-        attention.remove(&tunnel);
-        attention.extend(conversation.map(|conversation| (tunnel, (conversation, Instant::now()))));
-    }
-
-    /// `oldest` is the conversation's oldest open ask, as last heard. Only that one is announced, so several make one notification.
-    pub fn hear(
-        self: &Arc<Self>,
+impl Observer for Notifier {
+    /// Sends a notification if `event` calls for one. `oldest` remembers the conversation's oldest open ask
+    /// between calls. Only that ask is announced, so several asks make one notification.
+    fn observe(
+        self: Arc<Self>,
         conversation: ConversationId,
         event: &Event,
         state: &Conversation,
@@ -93,7 +94,8 @@ impl Notifier {
                 let Some(ask) = first.filter(|_| *oldest != before) else { return };
                 (PushEvent::Asked { title: label(&ask.title, 200) }, Some(ask.id))
             }
-            // A person brought these about, and a child's reply is for its parent.
+            // A person caused these outcomes and already knows of them. A child's reply is meant for its
+            // parent.
             Event::TurnEnded {
                 outcome: Outcome::Stopped | Outcome::Superseded | Outcome::Denied, ..
             }
@@ -106,35 +108,30 @@ impl Notifier {
         };
         let in_use =
             |(used, when): &(ConversationId, Instant)| *used == conversation && when.elapsed() < self.quiet;
-        let can_wait = self.attention.lock().values().any(in_use) || matches!(event, Event::AskClosed { .. });
-        let Ok(place) = self.pending.clone().try_acquire_owned() else { return };
-        let notifier = self.clone();
+        let can_wait = self.focus.lock().values().any(in_use) || matches!(event, Event::AskClosed { .. });
+        let Ok(permit) = self.pending.clone().try_acquire_owned() else { return };
         tokio::spawn(async move {
             match ask {
                 None if can_wait => return,
-                Some(_) if can_wait => tokio::time::sleep(notifier.quiet).await,
+                Some(_) if can_wait => tokio::time::sleep(self.quiet).await,
                 _ => {}
             }
-            let position = notifier.order.next(conversation);
-            if let Err(failure) = notifier.announce(&Notification { conversation, news, ask, position }).await
-            {
+            let position = self.order.next(conversation);
+            if let Err(failure) = self.announce(&Notification { conversation, news, ask, position }).await {
                 tracing::warn!("a notification was not sent: {failure}");
             }
-            drop(place);
+            drop(permit);
         });
     }
+}
 
-    pub fn message(
-        &self,
-        conversation: Option<ConversationId>,
-        title: String,
-        news: PushEvent,
-    ) -> PushMessage {
+impl Notifier {
+    fn message(&self, conversation: Option<ConversationId>, title: String, news: PushEvent) -> PushMessage {
         PushMessage { host: self.host, host_name: self.host_name.borrow().clone(), conversation, title, news }
     }
 
     async fn announce(&self, notification: &Notification) -> Result<(), Failure> {
-        if self.subject(notification).await?.is_none() {
+        if self.listing_if_current(notification).await?.is_none() {
             return Ok(());
         }
         notification.position.supersede_earlier();
@@ -143,9 +140,9 @@ impl Notifier {
         join_all(devices.map(|device| self.deliver(notification, device))).await.into_iter().collect()
     }
 
-    /// Tries again for over a minute.
+    /// Sends to one device, and retries for over a minute.
     async fn deliver(&self, notification: &Notification, device: DeviceId) -> Result<(), Failure> {
-        for delay in RETRIES {
+        for delay in RETRY_DELAYS {
             match self.attempt(notification, device).await {
                 Err(failure) if failure.code == Code::Overloaded => {
                     tokio::time::sleep(Duration::from_secs(delay)).await
@@ -156,10 +153,10 @@ impl Notifier {
         self.attempt(notification, device).await
     }
 
-    /// Checks everything afresh, since the news or the device's access may have ended after the last attempt.
+    /// Repeats every check, because the ask or the device's access may have ended since the last attempt.
     async fn attempt(&self, notification: &Notification, device: DeviceId) -> Result<(), Failure> {
-        let Some(_turn) = notification.position.turn(device).await else { return Ok(()) };
-        let Some(listing) = self.subject(notification).await? else { return Ok(()) };
+        let Some(_sending) = notification.position.lock_device(device).await else { return Ok(()) };
+        let Some(listing) = self.listing_if_current(notification).await? else { return Ok(()) };
         let Some(subscription) = self.push.live_subscription(device).await? else { return Ok(()) };
         let may_read = self.access.borrow().devices.get(&device).is_some_and(|known| {
             known.grant.scopes.contains(&Scope::Read)
@@ -172,8 +169,8 @@ impl Notifier {
         self.push.send(&subscription, &message).await
     }
 
-    /// The conversation, unless it has been deleted or the ask has been closed.
-    async fn subject(&self, notification: &Notification) -> Result<Option<Listing>, Failure> {
+    /// Returns the conversation's listing, or `None` if it has been deleted or the ask has been closed.
+    async fn listing_if_current(&self, notification: &Notification) -> Result<Option<Listing>, Failure> {
         let Notification { conversation, ask, .. } = *notification;
         let listing = self.store.read(move |view| view.listing(conversation)).await?;
         Ok(listing.filter(|it| ask.is_none_or(|ask| it.asks.iter().any(|(open, _)| *open == ask))))

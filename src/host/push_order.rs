@@ -1,5 +1,5 @@
-//! Keeps each conversation's notifications in order. A push service and a browser both show only the one that
-//! came last, so an older one must never be sent after a newer one.
+//! Keeps each conversation's notifications in order. Push services and browsers both show only the one that
+//! arrived last, so an older notification must never be sent after a newer one.
 
 use std::{
     collections::HashMap,
@@ -11,7 +11,7 @@ use tokio::sync::OwnedMutexGuard;
 
 use crate::events::{ConversationId, DeviceId};
 
-/// The conversations that have a notification on its way.
+/// The sequence of each conversation that has a notification pending.
 #[derive(Default)]
 pub struct PushOrder(Mutex<HashMap<ConversationId, Weak<Mutex<Sequence>>>>);
 
@@ -20,7 +20,7 @@ struct Sequence {
     issued: u64,
     /// The number of the newest notification that is being sent.
     newest: u64,
-    /// Each is locked during a request to that device's push service.
+    /// A device's lock is held during a request to its push service.
     devices: HashMap<DeviceId, Arc<tokio::sync::Mutex<()>>>,
 }
 
@@ -52,10 +52,11 @@ impl Position {
         sequence.newest = sequence.newest.max(self.number);
     }
 
-    /// Waits for any request to the device to end. `None` if a newer notification has superseded this one.
-    pub async fn turn(&self, device: DeviceId) -> Option<OwnedMutexGuard<()>> {
+    /// Waits until no other request to the device is running. Returns `None` if a newer notification has
+    /// superseded this one.
+    pub async fn lock_device(&self, device: DeviceId) -> Option<OwnedMutexGuard<()>> {
         let sending = self.sequence.lock().devices.entry(device).or_default().clone();
-        let turn = sending.lock_owned().await;
-        (self.sequence.lock().newest <= self.number).then_some(turn)
+        let guard = sending.lock_owned().await;
+        (self.sequence.lock().newest <= self.number).then_some(guard)
     }
 }

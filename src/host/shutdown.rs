@@ -15,9 +15,9 @@ impl Host {
     pub async fn stop(&self, stop: Stop) {
         // Closing the tunnels resumes every paused actor, and its queued commands must not start a turn.
         self.actors.refuse_new_work();
-        self.stopping.cancel();
-        self.connections.close();
-        let _ = timeout(STEP_TIMEOUT, self.connections.wait()).await;
+        self.admission.context.stopping.cancel();
+        self.admission.connections.close();
+        let _ = timeout(STEP_TIMEOUT, self.admission.connections.wait()).await;
         let _ = timeout(STEP_TIMEOUT, self.actors.interrupt()).await;
         if stop == Stop::ForGood {
             let _ = timeout(STEP_TIMEOUT, self.actors.end_detached_work(&self.store)).await;

@@ -1,4 +1,4 @@
-//! The web client's files, which `build.rs` puts in the binary, each with a gzipped twin.
+//! Serves the web client's files. `build.rs` embeds each in the binary, along with a gzipped copy.
 
 use std::borrow::Cow;
 
@@ -19,12 +19,12 @@ pub fn serve(path: &str, request: &HttpRequest) -> HttpResponse {
     let path = if path.is_empty() { PAGE } else { path };
     let mut response = HttpResponse::Ok();
     let accepted = super::header(request, header::ACCEPT_ENCODING).unwrap_or_default();
-    let gzipped =
-        accepted.split(',').any(|encoding| encoding.trim() == "gzip").then(|| read(&format!("{path}.gz")));
-    if let Some(Some(_)) = gzipped {
+    let accepts_gzip = accepted.split(',').any(|encoding| encoding.trim() == "gzip");
+    let gzipped = if accepts_gzip { read(&format!("{path}.gz")) } else { None };
+    if gzipped.is_some() {
         response.insert_header((header::CONTENT_ENCODING, "gzip"));
     }
-    let Some(file) = gzipped.flatten().or_else(|| read(path)) else {
+    let Some(file) = gzipped.or_else(|| read(path)) else {
         return HttpResponse::NotFound().finish();
     };
     // Names under assets/ hold a hash of their content.

@@ -1,4 +1,4 @@
-//! Keeps other sites' pages away from a host or a hub, also when their name has been pointed at it.
+//! Refuses requests from other sites' pages to a host or a hub, including through DNS rebinding.
 
 use url::{Host, Url};
 
@@ -13,7 +13,7 @@ const BAD_ORIGIN: &str =
 pub fn check(host: Option<&str>, origin: Option<&str>, public_url: Option<&Url>) -> Result<(), &'static str> {
     let host = host.filter(|host| !host.contains(['@', '/'])).ok_or(BAD_HOST)?;
     let named = Url::parse(&format!("http://{host}")).or(Err(BAD_HOST))?;
-    // Rebinding needs a name that the attacker controls, which an address is not.
+    // DNS rebinding needs a name that the attacker controls, so an IP address is always safe.
     let is_address = matches!(named.host(), Some(Host::Ipv4(_) | Host::Ipv6(_)));
     if !(is_address || is_loopback(&named) || public_url.is_some_and(|url| url.host() == named.host())) {
         return Err(BAD_HOST);

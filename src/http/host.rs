@@ -1,4 +1,4 @@
-//! The routes of a host, and of a log without one. Without a credential they serve the web client, no more.
+//! The routes of a host and of an archived log. Without a credential they serve only the web client.
 
 use std::sync::Arc;
 
@@ -15,8 +15,10 @@ impl Site for Host {
         body: web::Payload,
     ) -> actix_web::Result<HttpResponse> {
         match path {
-            "mcp" => mcp::serve(request, body, &self).await,
-            "tunnel" => socket::upgrade(request, body, |wire| self.serve(wire, Via::DIRECT)),
+            "mcp" => mcp::serve(request, body, &self.tools).await,
+            "tunnel" => {
+                socket::upgrade(request, body, |wire| self.admission.clone().serve(wire, Via::DIRECT))
+            }
             path => Ok(assets::serve(path, request)),
         }
     }

@@ -1,4 +1,4 @@
-//! The agents' MCP endpoint. It keeps no session: each request shows its pass, and is served by rmcp.
+//! The agents' MCP endpoint, served by rmcp. It keeps no sessions: each request carries its token.
 
 use std::sync::Arc;
 
@@ -13,19 +13,19 @@ use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
 };
 
-use crate::host::Host;
+use crate::mcp::Tools;
 
-/// Room for a prompt to a child, however JSON escapes it.
+/// Leaves room for a prompt to a child, however JSON escapes it.
 const MAX_BODY: usize = 8 << 20;
 
 pub async fn serve(
     request: &HttpRequest,
     body: web::Payload,
-    host: &Arc<Host>,
+    tools: &Arc<Tools>,
 ) -> actix_web::Result<HttpResponse> {
     let secret = super::bearer(request);
-    // Not 401, which agents take for the start of a sign-in.
-    let Some(toolbox) = secret.and_then(|secret| host.toolbox(secret)) else {
+    // The status is 403, because agents treat a 401 as the start of a sign-in.
+    let Some(toolbox) = secret.and_then(|secret| tools.toolbox(secret)) else {
         return Ok(HttpResponse::Forbidden()
             .content_type("text/plain")
             .body("This credential is unknown, or has been withdrawn.\n"));
@@ -36,9 +36,9 @@ pub async fn serve(
         .map_err(|_| ErrorPayloadTooLarge("A request is at most 8 MiB.\n"))??;
 
     // actix-web and rmcp use different versions of the `http` crate.
-    let mut asked = http::Request::builder().method(request.method().as_str()).uri(request.path());
+    let mut converted = http::Request::builder().method(request.method().as_str()).uri(request.path());
     for (name, value) in request.headers().iter().filter(|(name, _)| *name != header::AUTHORIZATION) {
-        asked = asked.header(name.as_str(), value.as_bytes());
+        converted = converted.header(name.as_str(), value.as_bytes());
     }
     // The host's own guard has checked `Host` and `Origin`.
     let config = StreamableHttpServerConfig::default()
@@ -51,7 +51,7 @@ pub async fn serve(
         config,
     );
     let (head, body) =
-        service.handle(asked.body(Full::new(body)).map_err(ErrorBadRequest)?).await.into_parts();
+        service.handle(converted.body(Full::new(body)).map_err(ErrorBadRequest)?).await.into_parts();
 
     let mut response =
         HttpResponse::build(StatusCode::from_u16(head.status.as_u16()).map_err(ErrorBadRequest)?);

@@ -1,4 +1,4 @@
-//! What a host and a hub share of HTTP: the listeners, the guard, the web client and WebSockets.
+//! The HTTP server that hosts and hubs share: listeners, the origin guard, the web client and WebSockets.
 
 pub mod assets;
 mod guard;
@@ -31,17 +31,17 @@ use crate::{
 };
 
 /// Agents' text is shown in the page, so the page may load and run nothing but its own files.
-const POLICY: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; \
+const CSP: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; \
     connect-src 'self' ws: wss:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'";
 
-/// Reads of the log and of files that calls may have under way at once.
+/// The most blocking reads of the log and of files that calls may run at once.
 const BLOCKING_THREADS: usize = 32;
-/// Room for every tunnel and handshake of a host, with descriptors left for its log and its agents.
+/// Allows every tunnel and handshake of a host, and leaves file descriptors for its log and its agents.
 const MAX_CONNECTIONS: usize = 8192;
-/// For a TLS handshake, and again for a request's head, on a bad network too.
-const GREETING_TIME: Duration = Duration::from_secs(10);
+/// Timeout for a TLS handshake, and separately for a request's head. It allows for a bad network.
+const HEAD_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Serves the requests that have passed the guard. `path` has no prefix and no first slash.
+/// Serves the requests that have passed the guard. `path` has no proxy prefix and no leading slash.
 pub trait Site: Send + Sync + 'static {
     async fn route(
         self: Arc<Self>,
@@ -50,7 +50,7 @@ pub trait Site: Send + Sync + 'static {
         body: web::Payload,
     ) -> actix_web::Result<HttpResponse>;
 
-    /// Past these, a new one waits to be accepted.
+    /// Beyond this many connections, a new one waits to be accepted.
     fn max_connections(&self) -> usize {
         MAX_CONNECTIONS
     }
@@ -70,20 +70,20 @@ pub fn serve<S: Site>(
     let served = web::Data::new((site, public_url));
     let app = move || {
         let headers = DefaultHeaders::new()
-            .add((header::CONTENT_SECURITY_POLICY, POLICY))
+            .add((header::CONTENT_SECURITY_POLICY, CSP))
             .add((header::X_CONTENT_TYPE_OPTIONS, "nosniff"))
             .add((header::REFERRER_POLICY, "same-origin"));
         App::new().app_data(served.clone()).wrap(headers).default_service(web::to(route::<S>))
     };
-    // One worker is enough: it runs the tunnels and their calls, and whatever takes time goes to a pool.
+    // One worker is enough: it runs the tunnels and their calls, and slow work goes to a thread pool.
     let mut server = HttpServer::new(app)
         .workers(1)
         .max_connections(connections)
         .worker_max_blocking_threads(BLOCKING_THREADS)
-        .client_request_timeout(GREETING_TIME)
-        .tls_handshake_timeout(GREETING_TIME)
+        .client_request_timeout(HEAD_TIMEOUT)
+        .tls_handshake_timeout(HEAD_TIMEOUT)
         .disable_signals()
-        .on_connect(socket::remember)
+        .on_connect(socket::record_socket)
         .listen(listeners.plain)?;
     if let Some((listener, tls)) = listeners.secure {
         server = server.listen_rustls_0_23(listener, tls)?;
@@ -115,13 +115,14 @@ async fn route<S: Site>(
     if !request.headers().contains_key(header::TRANSFER_ENCODING) {
         return guarded(&request, body, &served).await;
     }
-    // actix waits for ever for the rest of a chunked body that was dropped, but hangs up on one that is still held.
+    // actix waits forever for the rest of a chunked body that was dropped, but closes the connection if the
+    // body is still held. So the handler gets a proxy, and the real body is held for a while.
     let held = Rc::new(RefCell::new(body));
-    let lent = held.clone();
-    let payload = poll_fn(move |context| lent.borrow_mut().poll_next_unpin(context)).boxed_local();
+    let shared = held.clone();
+    let payload = poll_fn(move |context| shared.borrow_mut().poll_next_unpin(context)).boxed_local();
     let body = web::Payload::from_request(&request, &mut dev::Payload::Stream { payload }).await?;
     let response = guarded(&request, body, &served).await;
-    actix_web::rt::spawn(async move { (tokio::time::sleep(GREETING_TIME).await, held) });
+    actix_web::rt::spawn(async move { (tokio::time::sleep(HEAD_TIMEOUT).await, held) });
     response
 }
 
@@ -130,13 +131,14 @@ async fn guarded<S: Site>(
     body: web::Payload,
     (site, public_url): &(Arc<S>, Option<Url>),
 ) -> actix_web::Result<HttpResponse> {
-    // HTTP/2 has the name in the address, and no header for it.
+    // HTTP/2 has no `Host` header, and carries the name in the URI.
     let name = header(request, header::HOST).or(request.uri().authority().map(|it| it.as_str()));
     if let Err(why) = guard::check(name, header(request, header::ORIGIN), public_url.as_ref()) {
         return Ok(HttpResponse::Forbidden().content_type("text/plain").body(why));
     }
     // A proxy may pass its path prefix on, or strip it.
-    let (path, prefix) = (request.path(), public_url.as_ref().map_or("/", Url::path));
+    let path = request.path();
+    let prefix = public_url.as_ref().map_or("/", Url::path);
     match path.strip_prefix(prefix).unwrap_or(path.trim_start_matches('/')) {
         "health" => Ok(HttpResponse::Ok().content_type("text/plain").body("ok")),
         _ if prefix.strip_suffix('/') == Some(path)

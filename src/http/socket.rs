@@ -1,7 +1,8 @@
-//! A WebSocket as a wire. The only module that names actix-web-actors, which is deprecated.
+//! Adapts a WebSocket to a [`Wire`]. This is the only module that uses actix-web-actors, which is deprecated.
 //!
-//! A WebSocket actor is no longer polled once its client stops reading, so it can keep no timer and
-//! must not be pushed to. It is a thin pipe between two bounded queues; the tunnel does the rest.
+//! A WebSocket actor is no longer polled once its client stops reading, so it cannot run timers, and messages
+//! pushed to it would pile up. It is therefore only a pipe between two bounded queues, and the tunnel does
+//! the rest.
 
 use std::{
     any::Any,
@@ -30,24 +31,24 @@ use crate::protocol::{
     noise::{CLOSED, MAX_MESSAGE, Packet, Wire, disconnected},
 };
 
-/// Messages in each direction. Few, because a small frame cannot overtake those already here.
+/// The queue length in each direction. It is short, because an urgent frame cannot overtake queued ones.
 const QUEUE: usize = 4;
-/// For the last messages to get out before the socket is shut.
+/// How long the last messages have to get out before the socket is shut down.
 const LINGER: Duration = Duration::from_secs(1);
 
-/// The connection. Shutting it down is the one way to free a stalled actor.
+/// The connection's file descriptor. Shutting it down is the only way to free a stalled actor.
 #[derive(Clone, Copy)]
 struct Socket(RawFd);
 
-/// Messages that have been read and not yet taken. While there are too many, the socket is not read.
-/// Making the actor wait instead would stop its writing too, and two relayed sockets could wait for each other.
+/// Counts the messages that have been read but not yet consumed. While there are too many, the socket is not
+/// read. Blocking the actor instead would stop its writing too, and two relayed sockets could deadlock.
 #[derive(Default)]
 struct Backlog {
     count: AtomicUsize,
     reader: AtomicWaker,
 }
 
-pub fn remember(connection: &dyn Any, data: &mut Extensions) {
+pub fn record_socket(connection: &dyn Any, data: &mut Extensions) {
     let secure = || connection.downcast_ref::<TlsStream<TcpStream>>().map(|tls| tls.get_ref().0);
     if let Some(stream) = connection.downcast_ref::<TcpStream>().or_else(secure) {
         let _ = stream.set_nodelay(true);
@@ -55,7 +56,8 @@ pub fn remember(connection: &dyn Any, data: &mut Extensions) {
     }
 }
 
-/// Gives `serve` the wire. The socket is shut soon after the wire is dropped.
+/// Upgrades a request to a WebSocket, and runs `serve` on it. The socket is shut down soon after the wire is
+/// dropped.
 pub fn upgrade<F: Future<Output = ()> + 'static>(
     request: &HttpRequest,
     mut body: web::Payload,
@@ -65,27 +67,36 @@ pub fn upgrade<F: Future<Output = ()> + 'static>(
     let (drain, outbound) = mpsc::channel(QUEUE);
     let backlog = Arc::new(Backlog::default());
     let socket = Rc::new(request.conn_data::<Socket>().copied());
-    let gate = backlog.clone();
-    let taken = backlog.clone();
+    let unread = backlog.clone();
+    let consumed = backlog.clone();
     let open = Rc::downgrade(&socket);
     let body = poll_fn(move |context| {
-        gate.reader.register(context.waker());
-        if gate.count.load(Ordering::Acquire) < QUEUE { body.poll_next_unpin(context) } else { Poll::Pending }
+        unread.reader.register(context.waker());
+        if unread.count.load(Ordering::Acquire) < QUEUE {
+            body.poll_next_unpin(context)
+        } else {
+            Poll::Pending
+        }
     });
-    // An error would overtake the last messages, which say why the other end went.
+    // A read error just ends the stream. Otherwise it would overtake the last messages, which say why the
+    // other end closed.
     let body = body.take_while(|chunk| std::future::ready(chunk.is_ok()));
     let pipe =
         Pipe { inbound, backlog, outbound: Some(outbound), fragments: BytesMut::new(), _socket: socket };
     let response = ws::WsResponseBuilder::new(pipe, request, body).frame_size(MAX_MESSAGE).start()?;
 
     let source = source.inspect(move |_| {
-        if taken.count.fetch_sub(1, Ordering::AcqRel) == QUEUE {
-            taken.reader.wake();
+        if consumed.count.fetch_sub(1, Ordering::AcqRel) == QUEUE {
+            consumed.reader.wake();
         }
     });
     let (held, dropped) = oneshot::channel::<()>();
-    // Not `sink_map_err`, which panics if it is used after an error.
-    let drain = drain.with(move |packet| std::future::ready(Ok((&held, packet).1)));
+    // The closure owns `held`, so `dropped` resolves when the sink is dropped. `with` also converts the
+    // error, because `sink_map_err` panics if it is used after an error.
+    let drain = drain.with(move |packet| {
+        let _owned = &held;
+        std::future::ready(Ok(packet))
+    });
     actix_web::rt::spawn(serve(Wire { source: source.boxed(), drain: Box::pin(drain) }));
     actix_web::rt::spawn(async move {
         let _ = dropped.await;
@@ -103,7 +114,7 @@ struct Pipe {
     inbound: mpsc::UnboundedSender<Result<Bytes, Failure>>,
     backlog: Arc<Backlog>,
     outbound: Option<mpsc::Receiver<Packet>>,
-    /// A message that the client sent in several frames, so far.
+    /// The frames received so far of a fragmented message.
     fragments: BytesMut,
     _socket: Rc<Option<Socket>>,
 }

@@ -1,3 +1,5 @@
+//! Tests the server's limit on connections.
+
 use futures_util::FutureExt;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -6,7 +8,7 @@ use tokio::{
 
 use super::*;
 
-/// The real limits take more descriptors than a test may have.
+/// A site with a small limit, because the real one needs more file descriptors than a test may have.
 struct Small;
 
 impl Site for Small {

@@ -1,4 +1,5 @@
-//! The delegation tools. They act as the device that enabled them would, through the same handlers.
+//! The tools with which an agent starts and directs child conversations. They call the same handlers as a
+//! controller, with the grant of the device that enabled delegation.
 
 use std::sync::Arc;
 
@@ -16,7 +17,7 @@ use crate::{
     store::Cause,
 };
 
-pub const ADVICE: &str =
+pub const INSTRUCTIONS: &str =
     "Starts up to 4 child conversations that work beside you, and that the owner can see and answer.";
 pub const TOOLS: &[Entry] = &[entry::<Start>(), entry::<Message>(), entry::<Collect>()];
 
@@ -44,30 +45,31 @@ struct Collect {
 
 impl Tool for Start {
     const NAME: &str = "delegate_start";
-    const PURPOSE: &str = "Starts a child conversation with the same agent and settings as yours, gives it a task, and returns \
+    const DESCRIPTION: &str = "Starts a child conversation with the same agent and settings as yours, gives it a task, and returns \
         its id at once. There may be 4. Get its reply with delegate_result.";
 
-    /// A child that has been given its place is started whether or not its parent still waits.
+    /// Runs in a task of its own, so that a child that has been recorded is started even if the call is
+    /// cancelled.
     async fn run(self, toolbox: &Toolbox) -> Result {
-        check(&self.task)?;
+        check_prompt(&self.task)?;
         tokio::spawn(toolbox.clone().start(self)).await.map_err(|error| Code::Internal.because(error))?
     }
 }
 
 impl Tool for Message {
     const NAME: &str = "delegate_send";
-    const PURPOSE: &str = "Sends a message to a child. It runs when the child's current turn has ended.";
+    const DESCRIPTION: &str = "Sends a message to a child. It runs when the child's current turn has ended.";
 
     async fn run(self, toolbox: &Toolbox) -> Result {
-        check(&self.text)?;
-        let call = toolbox.act()?;
-        let (parent, child) = toolbox.family(&call, &self.child).await?;
-        let own = parent.choices;
-        let its = call.conversation(child).await?.state.choices;
-        let settings = ChatOffers { conversation: child }.answer(&call).await?.settings;
-        if let Some(it) =
-            settings.iter().find(|it| it.kind != SettingKind::Model && own.get(&it.id) != its.get(&it.id))
-        {
+        check_prompt(&self.text)?;
+        let call = toolbox.authorize()?;
+        let (parent, child) = toolbox.find_child(&call, &self.child).await?;
+        let parent_choices = parent.choices;
+        let child_choices = call.conversation(child).await?.state.choices;
+        let settings = ChatOffers { conversation: child }.answer(&call, &()).await?.settings;
+        if let Some(it) = settings.iter().find(|it| {
+            it.kind != SettingKind::Model && parent_choices.get(&it.id) != child_choices.get(&it.id)
+        }) {
             let why = format!(
                 "The child's setting `{}` is no longer the same as yours, so only the owner can give it work.",
                 it.name
@@ -81,14 +83,14 @@ impl Tool for Message {
 
 impl Tool for Collect {
     const NAME: &str = "delegate_result";
-    const PURPOSE: &str = "Waits until a child has finished what it was given, and returns the replies that you have \
+    const DESCRIPTION: &str = "Waits until a child has finished what it was given, and returns the replies that you have \
         not yet had, or else its last one. If it says that it is still waiting, call it again.";
 
     async fn run(self, toolbox: &Toolbox) -> Result {
-        let call = toolbox.act()?;
-        let store = &toolbox.host.store;
+        let call = toolbox.authorize()?;
+        let store = &toolbox.tools.context.store;
         let deadline = toolbox.deadline();
-        let (_, child) = toolbox.family(&call, &self.child).await?;
+        let (_, child) = toolbox.find_child(&call, &self.child).await?;
         let mut changed = store.watch(child.into());
         let mut fold = call.conversation(child).await?;
         while let status @ (Status::Starting | Status::Running | Status::Asking) = fold.state.status() {
@@ -99,13 +101,13 @@ impl Tool for Collect {
             }
             fold.catch_up(store).await?;
         }
-        let replies = replies::collect(&call, &toolbox.host.collected, child, &fold).await?;
-        Ok(ContentBlock::text(format!("{}\n\n{replies}", standing(&fold.state))))
+        let replies = replies::collect(&call, &toolbox.tools.collected, child, &fold).await?;
+        Ok(ContentBlock::text(format!("{}\n\n{replies}", describe_progress(&fold.state))))
     }
 }
 
-/// Whether a child that is at rest has done all that it was given.
-fn standing(child: &Conversation) -> String {
+/// Tells the parent whether an idle child has finished everything that it was given.
+fn describe_progress(child: &Conversation) -> String {
     let ending = match &child.ending {
         Some((Outcome::Completed, _)) | None if child.queue.is_empty() => "The child has finished.".into(),
         Some((Outcome::Completed, _)) | None => "The child has not finished.".into(),
@@ -122,8 +124,9 @@ fn standing(child: &Conversation) -> String {
     )
 }
 
-/// A slash command could change what a child may do unasked.
-fn check(text: &str) -> Result<()> {
+/// Checks a prompt for a child. Slash commands are refused, because one could change what the child may do
+/// without asking.
+fn check_prompt(text: &str) -> Result<()> {
     match text.trim() {
         "" => Err(Rejection::Empty.into()),
         _ if text.len() > MAX_PROMPT => Err(Rejection::PromptTooLarge(text.len()).into()),
@@ -135,46 +138,43 @@ fn check(text: &str) -> Result<()> {
 }
 
 impl Toolbox {
-    /// A new call by the device that enabled delegation, under its grant as it is now.
-    fn act(&self) -> Result<Call> {
-        let Kit::Delegation(Delegation { by: device, relayed, .. }) = self.pass.kit else {
+    /// Makes a new call on behalf of the device that enabled delegation, under its current grant.
+    fn authorize(&self) -> Result<Call> {
+        let Kit::Delegation(Delegation { by: device, relayed, .. }) = self.token.kit else {
             return Err(Rejection::NotDelegating.into());
         };
-        let grant = self.host.access.borrow().devices.get(&device).map(|known| known.grant.clone());
+        let grant = self.tools.context.access.borrow().devices.get(&device).map(|known| known.grant.clone());
         let grant =
             grant.filter(|grant| grant.scopes.contains(&Scope::Agent)).ok_or(Rejection::NotDelegating)?;
         let cause = Cause {
             device: Some(device),
             command: Some((CommandId(Uuid::new_v4()), Key::default())),
-            origin: self.pass.turn.lock().map(|message| CommandId(message.0)),
+            origin: self.token.turn.lock().map(|message| CommandId(message.0)),
             relayed,
         };
-        Ok(Call { caller: Arc::new(Caller::new(self.host.clone(), device, grant, relayed)), cause })
+        Ok(Call { caller: Arc::new(Caller::new(self.tools.context.clone(), device, grant, relayed)), cause })
     }
 
-    async fn family(&self, call: &Call, child: &str) -> Result<(Conversation, ConversationId)> {
-        let parent = call.conversation(self.pass.conversation).await?.state;
+    async fn find_child(&self, call: &Call, child: &str) -> Result<(Conversation, ConversationId)> {
+        let parent = call.conversation(self.token.conversation).await?.state;
         let ids: Vec<_> = parent.children.iter().map(ToString::to_string).collect();
         let found = child.trim().parse().ok().filter(|id| parent.children.contains(id));
-        Ok((
-            parent,
-            found.ok_or_else(|| {
-                Code::NotFound.because(format!("You have no such child. Yours are: [{}].", ids.join(", ")))
-            })?,
-        ))
+        let unknown =
+            || Code::NotFound.because(format!("You have no such child. Yours are: [{}].", ids.join(", ")));
+        Ok((parent, found.ok_or_else(unknown)?))
     }
 
     async fn send(&self, conversation: ConversationId, text: String) -> Result<()> {
         ChatSend { conversation, text, attachments: None, mentions: None, now: None }
-            .answer(&self.act()?)
+            .answer(&self.authorize()?, &self.tools.context.store)
             .await
             .map(drop)
     }
 
     async fn start(self, Start { task, worktree }: Start) -> Result {
-        let _alone = self.pass.starting.lock().await;
-        let call = self.act()?;
-        let parent = self.pass.conversation;
+        let _start_guard = self.token.starting.lock().await;
+        let call = self.authorize()?;
+        let parent = self.token.conversation;
         if !worktree.is_empty() && !call.grant.scopes.contains(&Scope::Write) {
             return Err(Code::Forbidden.because(
                 "A worktree needs the `write` scope, which the device that enabled delegation lacks.",
@@ -185,26 +185,24 @@ impl Toolbox {
         let child = ConversationId(call.id());
         let mut gone = Vec::new();
         for id in children {
-            gone.extend(
-                self.host
-                    .store
-                    .read(move |view| view.listing(id))
-                    .await?
-                    .is_none_or(|it| it.archived)
-                    .then_some(id),
-            );
+            let listing = self.tools.context.store.read(move |view| view.listing(id)).await?;
+            if listing.is_none_or(|it| it.archived) {
+                gone.push(id);
+            }
         }
         call.command(parent, Command::StartChild { child, gone }).await?;
 
         let mut said = format!("Started child {child}.");
         if !worktree.is_empty() {
-            let made = WorktreeCreate { workspace, branch: worktree }.answer(&self.act()?).await?;
+            let made = WorktreeCreate { workspace, branch: worktree }
+                .answer(&self.authorize()?, &self.tools.workspaces)
+                .await?;
             said +=
                 &format!(" It works in {}. {}", made.workspace.path, made.setup_failure.unwrap_or_default());
             workspace = made.workspace.id;
         }
         let create = Command::Create { workspace, agent, choices, parent: Some(parent) };
-        self.host.conversations.get(child).call(create, call.cause).await?;
+        self.tools.context.conversations.get(child).call(create, call.cause).await?;
         self.send(child, task).await.map(|()| ContentBlock::text(said.trim_end()))
     }
 }

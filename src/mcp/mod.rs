@@ -1,4 +1,4 @@
-//! The MCP tools that the host offers to agents. A [`Toolbox`] serves the holder of one pass.
+//! The MCP tools that the host offers to agents. A [`Toolbox`] serves the holder of one token.
 
 mod browser;
 mod delegation;
@@ -23,27 +23,41 @@ use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep};
 
 use crate::{
-    actors::conversation::tokens::{Kit, MAX_CALLS, McpToken},
-    host::Host,
+    actors::conversation::tokens::{Kit, MAX_CALLS, McpToken, McpTokens},
+    api::{CallContext, WorkspaceBrowsers, WorkspaceService},
     protocol::{Code, Failure},
 };
-pub use replies::Collected;
 
-/// Between signs of life during a call. opencode gives up after a minute without one.
-const PROGRESS: Duration = Duration::from_secs(15);
+use replies::Collected;
+
+/// The interval between progress notifications during a call. opencode gives up after a minute without one.
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(15);
 
 type Result<T = ContentBlock, E = Failure> = std::result::Result<T, E>;
 
-#[derive(Clone)]
-pub struct Toolbox {
-    host: Arc<Host>,
-    pass: Arc<McpToken>,
+/// The services that the tools use, shared by all agents.
+pub struct Tools {
+    tokens: Arc<McpTokens>,
+    context: Arc<CallContext>,
+    browsers: WorkspaceBrowsers,
+    workspaces: WorkspaceService,
+    /// How long a tool waits before it tells the agent to call again.
+    call_timeout: Duration,
+    /// Kept here rather than with a token, because a parent keeps its context from one launch to the next.
+    collected: Collected,
 }
 
-/// A tool's arguments. The comments on their fields are what the agent reads.
+/// The tools as offered to the holder of one token.
+#[derive(Clone)]
+pub struct Toolbox {
+    tools: Arc<Tools>,
+    token: Arc<McpToken>,
+}
+
+/// A tool, implemented on the type of its arguments. The agent reads the doc comments on that type's fields.
 trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &str;
-    const PURPOSE: &str;
+    const DESCRIPTION: &str;
 
     fn run(self, toolbox: &Toolbox) -> impl Future<Output = Result> + Send;
 }
@@ -57,9 +71,9 @@ struct Entry {
 const fn entry<T: Tool>() -> Entry {
     Entry {
         name: T::NAME,
-        describe: || Ok(model::Tool::new(T::NAME, T::PURPOSE, schema_for_input::<T>()?)),
+        describe: || Ok(model::Tool::new(T::NAME, T::DESCRIPTION, schema_for_input::<T>()?)),
         call: |toolbox, mut arguments| {
-            // Models write null for what they mean to leave out.
+            // Models often send null for an argument that they mean to leave out.
             arguments.retain(|_, value| !value.is_null());
             let wrong = |error: serde_json::Error| {
                 bad(format!("The arguments of {} are wrong: {:.300}.", T::NAME, error.to_string()))
@@ -70,44 +84,57 @@ const fn entry<T: Tool>() -> Entry {
     }
 }
 
-impl Host {
-    /// The tools that a secret is good for, if any.
+impl Tools {
+    pub fn new(
+        tokens: Arc<McpTokens>,
+        context: Arc<CallContext>,
+        browsers: WorkspaceBrowsers,
+        workspaces: WorkspaceService,
+        call_timeout: Duration,
+    ) -> Self {
+        Self { tokens, context, browsers, workspaces, call_timeout, collected: Collected::default() }
+    }
+
+    /// Returns `None` unless `secret` belongs to a valid token.
     pub fn toolbox(self: &Arc<Self>, secret: &str) -> Option<Toolbox> {
-        self.passes.find(secret).map(|pass| Toolbox { host: self.clone(), pass })
+        self.tokens.find(secret).map(|token| Toolbox { tools: self.clone(), token })
     }
 }
 
 impl Toolbox {
     fn entries(&self) -> &'static [Entry] {
-        if let Kit::Browser = self.pass.kit { browser::TOOLS } else { delegation::TOOLS }
+        if let Kit::Browser = self.token.kit { browser::TOOLS } else { delegation::TOOLS }
     }
 
-    /// When a call that begins now stops waiting, and says so.
+    /// The time at which a call that begins now stops waiting and tells the agent to call again.
     fn deadline(&self) -> Instant {
-        Instant::now() + self.host.config.tool_call_seconds
+        Instant::now() + self.tools.call_timeout
     }
 
     async fn call(&self, request: CallToolRequestParams, context: RequestContext<RoleServer>) -> Result {
         let unknown = || bad(format!("There is no tool `{:.100}` here.", request.name));
         let entry = self.entries().iter().find(|entry| entry.name == request.name).ok_or_else(unknown)?;
-        let crowded =
+        let overloaded =
             |_| Code::Overloaded.because(format!("{MAX_CALLS} calls are under way. Wait for them."));
-        let _place = self.pass.calls.try_acquire().map_err(crowded)?;
+        let _permit = self.token.calls.try_acquire().map_err(overloaded)?;
         let mut call = (entry.call)(self, request.arguments.unwrap_or_default());
-        let mut ended = pin!(self.pass.turn_ended.notified());
-        for beat in 1u32.. {
+        let mut ended = pin!(self.token.turn_ended.notified());
+        for progress in 1u32.. {
             tokio::select! {
                 biased;
-                () = self.pass.revoked.cancelled() => return Err(Code::Revoked.because("These tools have been withdrawn.")),
+                () = self.token.revoked.cancelled() => return Err(Code::Revoked.because("These tools have been withdrawn.")),
                 () = &mut ended => break,
                 () = context.ct.cancelled() => break,
                 result = &mut call => return result,
-                () = sleep(PROGRESS.min(self.host.config.tool_call_seconds / 2)) => {}
+                () = sleep(PROGRESS_INTERVAL.min(self.tools.call_timeout / 2)) => {}
             }
-            // Not beside the call: rmcp would let the result overtake it, and no progress may follow a result.
+            // The call is not polled while progress is sent. Otherwise rmcp could let the result overtake the
+            // notification, and MCP allows no progress after a result.
             if let Some(token) = context.meta.get_progress_token() {
-                let _ =
-                    context.peer.notify_progress(ProgressNotificationParam::new(token, beat.into())).await;
+                let _ = context
+                    .peer
+                    .notify_progress(ProgressNotificationParam::new(token, progress.into()))
+                    .await;
             }
         }
         Err(Code::Cancelled.because("The call was cancelled."))
@@ -116,10 +143,11 @@ impl Toolbox {
 
 impl ServerHandler for Toolbox {
     fn get_info(&self) -> ServerConfig {
-        let advice = if let Kit::Browser = self.pass.kit { browser::ADVICE } else { delegation::ADVICE };
+        let instructions =
+            if let Kit::Browser = self.token.kit { browser::INSTRUCTIONS } else { delegation::INSTRUCTIONS };
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("daymark", env!("CARGO_PKG_VERSION")))
-            .with_instructions(advice)
+            .with_instructions(instructions)
     }
 
     async fn list_tools(
@@ -131,7 +159,7 @@ impl ServerHandler for Toolbox {
         tools.map(ListToolsResult::with_all_items).map_err(|why| ErrorData::internal_error(why, None))
     }
 
-    /// A failure is a result, which the model reads and can act on.
+    /// A failure is returned as a tool result, not a protocol error, so that the model can read it and react.
     async fn call_tool(
         &self,
         request: CallToolRequestParams,

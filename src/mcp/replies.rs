@@ -1,11 +1,11 @@
-//! The replies of a child that its parent has yet to collect.
+//! Collects the replies of a child conversation that its parent has not yet read.
 
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 
 use super::Result;
 use crate::{
-    api::{Answer, Call},
+    api::{Answer, Call, complete_record},
     events::{
         ConversationId,
         conversation::{Conversation, FIRST_TITLE, Notice, Order},
@@ -15,7 +15,7 @@ use crate::{
     store::Fold,
 };
 
-/// Bytes of replies in one result. Of a single longer reply the end is kept, which is where the conclusion is.
+/// The most bytes of replies in one result. A single longer reply keeps its end, where the conclusion is.
 const MAX_RESULT: usize = 40_000;
 const REMEMBERED_CHILDREN: usize = 1024;
 
@@ -27,7 +27,7 @@ pub struct Collected(Mutex<IndexMap<ConversationId, Order>>);
 /// What a child said in one turn.
 #[derive(Default)]
 struct Reply {
-    /// The beginning of the message that it answers.
+    /// The beginning of the prompt that this reply answers.
     prompt: String,
     text: String,
     cut: bool,
@@ -75,7 +75,7 @@ impl Reply {
     }
 }
 
-/// The replies that are new to the parent, oldest first, or else the last one again.
+/// Returns the replies that are new to the parent, oldest first. With none, it returns the last one again.
 pub async fn collect(
     call: &Call,
     collected: &Collected,
@@ -100,7 +100,8 @@ pub async fn collect(
     Ok(parts.join("\n\n"))
 }
 
-/// The turns after a record in which the child said something. It stops at the first that is over the limit.
+/// Reads the child's replies after the record `after`. It stops at the first reply that exceeds the size
+/// limit.
 async fn read(
     call: &Call,
     child: ConversationId,
@@ -113,20 +114,22 @@ async fn read(
         let revision = Some(fold.revision);
         let page =
             TranscriptPage { conversation: child, before: None, after: Some(after), limit: None, revision };
-        let records = page.answer(call).await?.records;
+        let records = page.answer(call, &()).await?.records;
         after = records.last().map_or(fold.state.records, |last| last.order);
         for mut record in records {
             match record.body {
                 Body::User { .. } | Body::Deleted if record.turn == record.order => {
                     let next = Reply { prompt: label(&record.text, FIRST_TITLE), ..Reply::default() };
-                    replies
-                        .extend(Some(std::mem::replace(&mut current, next)).filter(|it| !it.text.is_empty()));
+                    let finished = std::mem::replace(&mut current, next);
+                    if !finished.text.is_empty() {
+                        replies.push(finished);
+                    }
                     if replies.len() > 1 && size(&replies) > MAX_RESULT {
                         return Ok(replies);
                     }
                 }
                 Body::Agent => {
-                    call.complete(child, &mut record).await?;
+                    complete_record(call, child, &mut record).await?;
                     current.push(&record.text);
                 }
                 Body::Notice {
@@ -142,7 +145,9 @@ async fn read(
             current.through = record.order;
         }
     }
-    replies.extend(Some(current).filter(|it| !it.text.is_empty()));
+    if !current.text.is_empty() {
+        replies.push(current);
+    }
     Ok(replies)
 }
 

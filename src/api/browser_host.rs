@@ -1,32 +1,44 @@
-//! What the host is to a workspace's browser: its files, its allowed sites, and a way to ask the owner.
+//! Gives a workspace's browser what it needs from the host: the files, the allowed sites, and a way to ask
+//! the owner.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use uuid::Uuid;
 
-use super::Host;
 use crate::{
+    actors::Registries,
     drivers::{
-        browser::{Browser, BrowserHost},
+        browser::{Browser, BrowserHost, Browsers},
         workspace::Workspace,
+        workspaces::Workspaces,
     },
     events::{AskId, ConversationId, StreamId, WorkspaceId, catalogue, conversation::*},
     protocol::{Code, Failure},
-    store::{Cause, Log},
+    store::{Cause, Log, Store},
 };
 
-struct Around {
-    host: Arc<Host>,
+/// Finds or creates the browser of a workspace.
+#[derive(Clone)]
+pub struct WorkspaceBrowsers {
+    pub browsers: Arc<Browsers>,
+    pub workspaces: Workspaces,
+    pub store: Store,
+    pub actors: Registries,
+}
+
+struct WorkspaceHost {
+    host: WorkspaceBrowsers,
     workspace: WorkspaceId,
 }
 
-impl Host {
-    pub fn browser(self: &Arc<Self>, workspace: WorkspaceId) -> Arc<Browser> {
-        self.browsers.of(workspace, || Around { host: self.clone(), workspace })
+impl WorkspaceBrowsers {
+    pub fn get(&self, workspace: WorkspaceId) -> Arc<Browser> {
+        self.browsers.of(workspace, || WorkspaceHost { host: self.clone(), workspace })
     }
 
-    /// Raises an ask, and waits for what becomes of it, and why.
+    /// Raises an ask and waits until it is closed. Returns the verdict, the values, and the cause of the
+    /// closing.
     async fn raise(
         &self,
         conversation: ConversationId,
@@ -37,7 +49,7 @@ impl Host {
         let raised = ask.id;
         let mut changed = self.store.watch(stream);
         let mut after = self.store.read(move |view| view.head(stream)).await?;
-        self.conversations.get(stream).call_as_host(Command::Raise { ask, detail }).await?;
+        self.actors.conversations.get(stream).call_as_host(Command::Raise { ask, detail }).await?;
         loop {
             let events = self.store.events(stream, after).await?;
             for recorded in &events {
@@ -57,7 +69,7 @@ impl Host {
 }
 
 #[async_trait]
-impl BrowserHost for Around {
+impl BrowserHost for WorkspaceHost {
     async fn workspace(&self) -> Result<Arc<dyn Workspace>, Failure> {
         self.host.workspaces.open(self.workspace).await
     }
@@ -71,13 +83,8 @@ impl BrowserHost for Around {
         match self.host.raise(conversation, ask, address.into()).await? {
             (Verdict::Allowed, _, answer) => {
                 let allow = catalogue::Command::AllowSite { id: self.workspace, site: site.into() };
-                Ok(self
-                    .host
-                    .catalogue_actors
-                    .get(StreamId::CATALOGUE)
-                    .call(allow, answer.then())
-                    .await
-                    .map(drop)?)
+                self.host.actors.catalogue.get(StreamId::CATALOGUE).call(allow, answer.then()).await?;
+                Ok(())
             }
             (_, values, _) => Err(Code::Forbidden
                 .because(with_note(format!("The owner did not allow a visit to {site}."), &values))),

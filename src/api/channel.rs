@@ -1,0 +1,73 @@
+//! The two directions of a call's channel, typed by the method.
+
+use std::{marker::PhantomData, sync::Arc};
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::{Call, Result};
+use crate::protocol::{
+    Code, Reply,
+    channel::{Inbound, Outbound, Received},
+};
+
+/// The largest JSON message in a duplex. Bulk data is sent as raw bytes instead.
+const MAX_INPUT: usize = 128 << 10;
+
+pub struct Replies<'a, T>(&'a mut Outbound, PhantomData<T>);
+
+/// The messages that the controller of a duplex sends after its first request.
+pub struct Requests<'a, T>(&'a mut Inbound, PhantomData<T>);
+
+impl<'a, T: Serialize + Sync> Replies<'a, T> {
+    pub fn on(channel: &'a mut Outbound) -> Self {
+        Self(channel, PhantomData)
+    }
+
+    /// Waits until the controller has room. This back-pressure keeps a feed from running ahead of its reader.
+    pub async fn send(&mut self, reply: &T) -> Result {
+        self.0.send(&Reply::Ok(reply)).await
+    }
+
+    pub async fn bytes(&mut self, bytes: bytes::Bytes) -> Result {
+        self.0.send_bytes(bytes).await
+    }
+
+    /// Sends `reply` unless it equals the last one.
+    pub async fn update(&mut self, last: &mut Option<T>, reply: T) -> Result
+    where
+        T: PartialEq,
+    {
+        if last.as_ref() == Some(&reply) { Ok(()) } else { self.send(last.insert(reply)).await }
+    }
+}
+
+impl<'a, T: DeserializeOwned> Requests<'a, T> {
+    pub fn on(channel: &'a mut Inbound) -> Self {
+        Self(channel, PhantomData)
+    }
+
+    pub fn widen(&mut self) {
+        self.0.widen();
+    }
+
+    /// Like [`Inbound::tap`], but the tap takes nothing once the grant is no longer valid.
+    pub fn tap(&mut self, call: &Call, tap: impl Fn(&[u8]) -> usize + Send + Sync + 'static) {
+        let caller = call.caller.clone();
+        self.0.tap(Arc::new(move |bytes| if caller.invalid_reason().is_none() { tap(bytes) } else { 0 }));
+    }
+
+    pub async fn next(&mut self) -> Result<Option<Received<T>>> {
+        let admit = |size| {
+            if size > MAX_INPUT {
+                Err(Code::TooLarge.because("A message in a duplex is at most 128 KiB."))
+            } else {
+                Ok(())
+            }
+        };
+        let parse = |json: &[u8]| {
+            serde_json::from_slice(json)
+                .map_err(|error| Code::BadRequest.because(format!("A message is malformed: {error}.")))
+        };
+        self.0.receive(admit).await?.map(|received| received.parse(parse)).transpose()
+    }
+}

@@ -1,0 +1,55 @@
+//! The services that handlers can ask for. The host builds them at start-up.
+//!
+//! A handler names one service by its type, as in `impl Answer<TerminalService> for TerminalOpen`, and
+//! the dispatcher passes it that service alone. Each type can therefore appear in the table only once.
+
+use super::{
+    BrowserService, ChatService, CommandService, DeletionService, DeviceService, ImportService,
+    InspectService, PushService, Reader, Receipts, Saves, SignInService, StatusService, StopService,
+    TerminalService, TransferService, UplinkHandle, WorkspaceService,
+};
+use crate::{drivers::workspaces::Workspaces, store::Store};
+
+macro_rules! services {
+    ($($field:ident: $type:ty,)*) => {
+        pub struct Services {
+            $(pub $field: $type,)*
+        }
+
+        $(impl AsRef<$type> for Services {
+            fn as_ref(&self) -> &$type {
+                &self.$field
+            }
+        })*
+    };
+}
+
+services! {
+    browser: BrowserService,
+    catalogue: WorkspaceService,
+    chat: ChatService,
+    commands: CommandService,
+    deletions: DeletionService,
+    devices: DeviceService,
+    imports: ImportService,
+    inspect: InspectService,
+    log: Reader,
+    push: PushService,
+    receipts: Receipts,
+    saves: Saves,
+    sign_in: SignInService,
+    status: StatusService,
+    stop: StopService,
+    store: Store,
+    terminals: TerminalService,
+    transfers: TransferService,
+    uplink: UplinkHandle,
+    workspaces: Workspaces,
+}
+
+/// For handlers that need nothing beyond their `Call`.
+impl AsRef<()> for Services {
+    fn as_ref(&self) -> &() {
+        &()
+    }
+}

@@ -1,0 +1,106 @@
+//! Builds the services that handlers use, giving each only the parts of the host that it needs.
+
+use std::{collections::HashMap, path::PathBuf, sync::Arc};
+
+use tokio::sync::watch;
+use url::Url;
+
+use super::notifier::Notifier;
+use crate::{
+    actors::{Registries, conversation::turns::Turns},
+    api::*,
+    config::Config,
+    drivers::{agents::Agents, browser::Browsers, sign_in::SignIns},
+    events::DeviceId,
+    protocol::noise::Keypair,
+    store::folder::DataDir,
+};
+
+/// The parts of a starting host that the services are built from.
+pub struct Parts<'a> {
+    pub config: &'a Arc<Config>,
+    pub chosen_config: Option<PathBuf>,
+    pub name: watch::Receiver<String>,
+    pub url: Url,
+    pub keys: &'a Keypair,
+    pub data: &'a DataDir,
+    pub context: &'a CallContext,
+    pub actors: &'a Registries,
+    pub turns: &'a Turns,
+    pub agents: &'a Arc<Agents>,
+    pub browsers: &'a Arc<Browsers>,
+    pub notifier: Arc<Notifier>,
+    pub uplink: UplinkHandle,
+    pub requests: Arc<AccessRequests>,
+    pub online: watch::Receiver<HashMap<DeviceId, usize>>,
+}
+
+pub fn build(parts: Parts) -> Services {
+    let Parts { keys, data, actors, agents, url, uplink, .. } = parts;
+    let CallContext { store, access, workspaces, .. } = parts.context;
+    let catalogue = &workspaces.catalogue;
+    let sign_ins = SignIns::new(agents.clone());
+    let browsers = WorkspaceBrowsers {
+        browsers: parts.browsers.clone(),
+        workspaces: workspaces.clone(),
+        store: store.clone(),
+        actors: actors.clone(),
+    };
+    Services {
+        browser: BrowserService {
+            browsers: browsers.clone(),
+            catalogue: catalogue.clone(),
+            actors: actors.clone(),
+        },
+        catalogue: WorkspaceService {
+            workspaces: workspaces.clone(),
+            store: store.clone(),
+            actors: actors.clone(),
+            browsers,
+            config: parts.config.clone(),
+        },
+        chat: ChatService {
+            store: store.clone(),
+            agents: agents.clone(),
+            workspaces: workspaces.clone(),
+            actors: actors.clone(),
+        },
+        commands: CommandService::new(catalogue.clone()),
+        deletions: DeletionService::new(store.clone()),
+        devices: DeviceService {
+            keys: keys.clone(),
+            url: url.clone(),
+            uplink: uplink.clone(),
+            actors: actors.clone(),
+            access: access.clone(),
+            catalogue: catalogue.clone(),
+            online: parts.online,
+            requests: parts.requests,
+        },
+        imports: ImportService::new(store.clone(), agents.clone(), actors.conversations.clone()),
+        inspect: InspectService { actors: actors.clone(), store: store.clone(), access: access.clone() },
+        log: Reader { store: store.clone(), data: data.clone(), key: Some(keys.clone()) },
+        push: PushService { notifier: parts.notifier },
+        receipts: Receipts::default(),
+        saves: Saves::new(&data.0, workspaces.clone()),
+        sign_in: SignInService {
+            sign_ins: sign_ins.clone(),
+            agents: agents.clone(),
+            store: store.clone(),
+            catalogue: catalogue.clone(),
+            conversations: actors.conversations.clone(),
+        },
+        status: StatusService { name: parts.name, url, epoch: store.epoch, uplink: uplink.clone() },
+        stop: StopService {
+            chosen_config: parts.chosen_config,
+            turns: parts.turns.clone(),
+            conversations: actors.conversations.clone(),
+            requested: Default::default(),
+        },
+        store: store.clone(),
+        terminals: TerminalService::new(store.clone(), actors.terminals.clone(), sign_ins),
+        transfers: TransferService::new(store.clone(), actors.transfers.clone()),
+        uplink,
+        workspaces: workspaces.clone(),
+    }
+}
