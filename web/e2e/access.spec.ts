@@ -1,6 +1,6 @@
 // Tests requests for access, and host keys that change. A sign-in to a hub grants nothing on a host.
 
-import { expect, test } from "./rig/hubbed";
+import { expect, test } from "./rig/hubFixtures";
 
 test("a device asks, and is let in from the host's shell or by an admin, after comparing words", async ({
   owner,

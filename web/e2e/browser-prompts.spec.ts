@@ -50,7 +50,7 @@ test("a holder signs in over HTTP, uploads files and saves a download", async ({
   await (await chooser).setFiles(files);
   await inspect(tab, "phone-uploading");
   await tab.setHidden(false);
-  await expect.poll(() => Object.entries(papers).every(([name, text]) => site.papers[name] === text)).toBe(true);
+  await expect.poll(() => Object.entries(papers).every(([name, text]) => site.uploads[name] === text)).toBe(true);
   await expect(prompt).toBeHidden();
 
   await panel.fitted();

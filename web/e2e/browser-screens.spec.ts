@@ -5,7 +5,7 @@ import { es } from "../src/core/i18n/es";
 import { ptBR } from "../src/core/i18n/pt-BR";
 import { expect, PHONE, test } from "./rig";
 import { mcp } from "./rig/host";
-import { inspect, misfits } from "./rig/inspect";
+import { inspect, overflowingControls } from "./rig/inspect";
 import { Panel } from "./rig/panel";
 import { SPOTS } from "./rig/site";
 
@@ -27,7 +27,7 @@ for (const [size, text, options] of [
       const visit = async (name: string, words: string) => {
         await expect(tab.page.getByText(words).filter({ visible: true }).first()).toBeVisible();
         await inspect(tab, `${size}-${name}`);
-        expect.soft(await misfits(tab), name).toEqual([]);
+        expect.soft(await overflowingControls(tab), name).toEqual([]);
       };
       const id = await host.chat("Find our berth");
       await tab.go(`#/c/${id}/browser`);

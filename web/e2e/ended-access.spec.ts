@@ -2,7 +2,7 @@
 
 import type { KnownHost } from "../src/core/storage/shapes";
 import { test as direct } from "./rig";
-import { expect, test } from "./rig/hubbed";
+import { expect, test } from "./rig/hubFixtures";
 import type { Tab } from "./rig/tab";
 
 const cached = async (tab: Tab) => [...(await tab.stored("lists")), ...(await tab.stored("records"))];

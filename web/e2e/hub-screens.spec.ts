@@ -2,8 +2,8 @@
 // They are one column at any width, so the desktop size runs only with DAYMARK_SCREENSHOTS.
 
 import { PHONE } from "./rig";
-import { expect, test } from "./rig/hubbed";
-import { inspect, misfits } from "./rig/inspect";
+import { expect, test } from "./rig/hubFixtures";
+import { inspect, overflowingControls } from "./rig/inspect";
 
 const SIZES = { phone: PHONE, ...(process.env.DAYMARK_SCREENSHOTS && { desktop: {} }) };
 
@@ -19,7 +19,7 @@ for (const [size, options] of Object.entries(SIZES)) {
       const look = async (name: string, text: string | RegExp, at = tab) => {
         await expect(at.page.getByText(text).filter({ visible: true }).first()).toBeVisible();
         await inspect(at, `${size}-hub-${name}`);
-        expect.soft(await misfits(at), name).toEqual([]);
+        expect.soft(await overflowingControls(at), name).toEqual([]);
       };
       await tab.go();
       await look("sign-in", "Sign in with GitHub");

@@ -4,7 +4,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { mcp, type Host } from "./rig/host";
-import { expect, test } from "./rig/hubbed";
+import { expect, test } from "./rig/hubFixtures";
 import { Panel } from "./rig/panel";
 import { SPOTS } from "./rig/site";
 import { Tab } from "./rig/tab";

@@ -2,7 +2,7 @@
 
 import type { ActorInfo } from "../src/core/protocol/types";
 import { expect, PHONE, test } from "./rig";
-import { inspect, misfits } from "./rig/inspect";
+import { inspect, overflowingControls } from "./rig/inspect";
 import { Timeline } from "./rig/timeline";
 
 for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
@@ -39,7 +39,7 @@ for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
       await expect(page.locator('.json [data-field="title"]')).toHaveText('title "say a private word"');
       await expect(page.getByRole("img", { name: /^Latency: peak [1-9]/ })).toBeVisible();
       await inspect(tab, `${size}-inspector`);
-      expect.soft(await misfits(tab)).toEqual([]);
+      expect.soft(await overflowingControls(tab)).toEqual([]);
 
       await page.getByRole("link", { name: "2 MessageAccepted" }).click();
       await expect(new Timeline(tab).current).toContainText("say a private word");

@@ -6,7 +6,7 @@ import { es } from "../src/core/i18n/es";
 import { ptBR } from "../src/core/i18n/pt-BR";
 import { expect, PHONE, test } from "./rig";
 import type { Host } from "./rig/host";
-import { inspect, misfits } from "./rig/inspect";
+import { inspect, overflowingControls } from "./rig/inspect";
 import type { Tab } from "./rig/tab";
 
 const TEXT_CHUNK = /assets\/(pt-BR|es)-[\w-]+\.js/;
@@ -79,7 +79,7 @@ for (const [locale, text] of Object.entries({ "pt-BR": ptBR, es })) {
         if (fragment !== undefined) await tab.go(fragment);
         await expect(tab.page.getByText(words).filter({ visible: true }).first()).toBeVisible();
         await inspect(tab, `${locale}-${name}`);
-        expect.soft(await misfits(tab), name).toEqual([]);
+        expect.soft(await overflowingControls(tab), name).toEqual([]);
       };
       await visit("unpaired", "", text.pair.title);
       await visit("empty", await host.invite(), text.list.empty);

@@ -2,11 +2,11 @@
 
 import { test as direct } from "./rig";
 import { INSECURE_NAME } from "./rig/chromium";
-import { expect, test as hubbed } from "./rig/hubbed";
+import { expect, test as hubTest } from "./rig/hubFixtures";
 import { PushService } from "./rig/push";
 import type { Tab } from "./rig/tab";
 
-const test = hubbed.extend<{ push: PushService }>({
+const test = hubTest.extend<{ push: PushService }>({
   serviceWorkers: "allow",
   // eslint-disable-next-line no-empty-pattern -- Playwright reads the dependencies from this pattern.
   async push({}, use) {

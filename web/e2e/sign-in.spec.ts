@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 import { chromium, type Route } from "@playwright/test";
-import { expect, test } from "./rig/hubbed";
+import { expect, test } from "./rig/hubFixtures";
 import type { Visitor } from "./rig/visitor";
 
 /** Lets the hub answer the next such call, but withholds the response from the page until it is released. */

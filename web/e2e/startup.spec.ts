@@ -6,7 +6,7 @@ import { chromium, type Page } from "@playwright/test";
 import { es } from "../src/core/i18n/es";
 import { boot } from "../src/core/i18n/es/boot";
 import { expect, PHONE, test } from "./rig";
-import { wholeBrowser } from "./rig/chromium";
+import { fullBrowser } from "./rig/chromium";
 import { inspect } from "./rig/inspect";
 import { Terminal } from "./rig/terminal";
 
@@ -60,7 +60,7 @@ test.describe("in Spanish, whose text is the longest to load", () => {
 });
 
 test("Chromium reports no obstacle to installing the client as an app", async ({ host, address }) => {
-  const profile = await chromium.launchPersistentContext(join(host.root, "profile"), wholeBrowser);
+  const profile = await chromium.launchPersistentContext(join(host.root, "profile"), fullBrowser);
   try {
     const page = await profile.newPage();
     await page.goto(address);

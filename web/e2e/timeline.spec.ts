@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import type { LoggedEvent } from "../src/core/protocol/types";
 import { expect, PHONE, test } from "./rig";
-import { inspect, misfits } from "./rig/inspect";
+import { inspect, overflowingControls } from "./rig/inspect";
 import { Terminal } from "./rig/terminal";
 import { Timeline } from "./rig/timeline";
 import { Viewer } from "./rig/viewer";
@@ -40,7 +40,7 @@ for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
       await tab.page.getByLabel("Changes since revision").fill("1");
       await expect(timeline.changes).toContainText("records 0 → 2");
       await inspect(tab, `${size}-timeline`);
-      expect.soft(await misfits(tab)).toEqual([]);
+      expect.soft(await overflowingControls(tab)).toEqual([]);
       await expect(tab.page).toHaveURL(new RegExp(`/${ended}$`));
 
       await timeline.field("status").click();

@@ -7,7 +7,7 @@ import "./ui/surfaces.css";
 import { App } from "./app/App";
 import { keepPageOffline } from "./app/offline/register";
 import { fitAboveKeyboard } from "./app/viewport";
-import { language, speak } from "./core/i18n";
+import { language, loadLanguage } from "./core/i18n";
 import { takeInvitation, takeMachine } from "./core/navigation/route";
 import { Startup } from "./core/sync/startup";
 import { takePendingActions } from "./features/hub/pendingActions";
@@ -40,4 +40,4 @@ function start() {
   if (root) createRoot(root).render(<App startup={startup} />);
 }
 
-void speak(navigator.languages).then(start);
+void loadLanguage(navigator.languages).then(start);

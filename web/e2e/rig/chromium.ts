@@ -27,4 +27,4 @@ export const launchOptions = {
 };
 
 /** The full browser, for what the headless shell lacks: passkeys, notifications, and use by an agent. */
-export const wholeBrowser = { ...launchOptions, executablePath: find("chromium") };
+export const fullBrowser = { ...launchOptions, executablePath: find("chromium") };

@@ -6,7 +6,7 @@ import * as fs from "node:fs";
 import { createServer, type AddressInfo } from "node:net";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
-import { wholeBrowser } from "./chromium";
+import { fullBrowser } from "./chromium";
 import { BINARY, REPOSITORY, Server } from "./server";
 
 export const AGENTS = join(REPOSITORY, "tests/agents");
@@ -50,7 +50,7 @@ export class Host extends Server {
   /** Extra top-level settings for the config file. */
   settings: Record<string, unknown> = {};
   /** The config of the agents' browser. Like the test's own browser, it can reach only loopback. */
-  browser: Record<string, unknown> = { command: wholeBrowser.executablePath, args: wholeBrowser.args };
+  browser: Record<string, unknown> = { command: fullBrowser.executablePath, args: fullBrowser.args };
   publicUrl?: string;
   port = 0;
 

@@ -24,7 +24,7 @@ export async function inspect({ page }: Tab, name: string) {
 }
 
 /** Lists the controls that reach past the side of the screen, or whose text overflows them. */
-export const misfits = ({ page }: Tab) =>
+export const overflowingControls = ({ page }: Tab) =>
   page
     .locator(".button, .tag, .menu-item, [role=tab], h2")
     .evaluateAll((elements) =>

@@ -16,7 +16,7 @@ export class Network {
   prefix = "";
   /** The bytes carried so far, in both directions. */
   carried = 0;
-  private trap?: { at: number; sprung: () => void };
+  private pendingStall?: { at: number; sprung: () => void };
   private reachable = true;
   private readonly pairs = new Set<Pair>();
   private readonly server = createServer((browser) => this.accept(browser));
@@ -41,7 +41,7 @@ export class Network {
 
   /** Stalls after this many more bytes, to interrupt a transfer in the middle. */
   stallAfter(bytes: number): Promise<void> {
-    return new Promise((sprung) => (this.trap = { at: this.carried + bytes, sprung }));
+    return new Promise((sprung) => (this.pendingStall = { at: this.carried + bytes, sprung }));
   }
 
   cut(): void {
@@ -82,10 +82,10 @@ export class Network {
 
   private count(bytes: number): void {
     this.carried += bytes;
-    if (!this.trap || this.carried < this.trap.at) return;
+    if (!this.pendingStall || this.carried < this.pendingStall.at) return;
     this.stall();
-    this.trap.sprung();
-    this.trap = undefined;
+    this.pendingStall.sprung();
+    this.pendingStall = undefined;
   }
 
   private unprefixed(bytes: Buffer): Buffer {

@@ -47,8 +47,8 @@ export class Panel {
     await this.address.press("Enter");
   }
 
-  async says(standing: string | RegExp): Promise<void> {
-    await expect(this.bar.getByRole("status")).toHaveText(standing);
+  async says(status: string | RegExp): Promise<void> {
+    await expect(this.bar.getByRole("status")).toHaveText(status);
   }
 
   /** Waits for a frame of the named page. The timeout is long because the browser may have to start first. */
@@ -114,10 +114,10 @@ export class Panel {
   /** Composes each draft with an input method, then commits `text`. Android names every key "Unidentified". */
   async compose(key: "Dead" | "Process" | "Unidentified", drafts: string[], text?: string): Promise<void> {
     const devTools = await this.devTools();
-    const strike = () =>
+    const pressKey = () =>
       devTools.send("Input.dispatchKeyEvent", { type: "rawKeyDown", key, windowsVirtualKeyCode: 229 });
     for (const draft of drafts) {
-      await strike();
+      await pressKey();
       await devTools.send("Input.imeSetComposition", {
         text: draft,
         selectionStart: draft.length,
@@ -125,7 +125,7 @@ export class Panel {
       });
     }
     if (text === undefined) return;
-    await strike();
+    await pressKey();
     await devTools.send("Input.insertText", { text });
   }
 

@@ -23,7 +23,7 @@ export const SPOTS = {
 /** Each page has its own background colour, by which a test recognises it in a frame. */
 export const BACKGROUNDS = { login: [224, 236, 250], account: [200, 240, 205], probe: [250, 232, 200] };
 
-export interface Seen {
+export interface ProbeReport {
   width: number;
   height: number;
   scrolled: number;
@@ -75,11 +75,11 @@ const PAPERS = `<input ${at("upload")} type="file" multiple
 
 export class Site {
   /** The probe page's latest report. */
-  seen?: Seen;
+  seen?: ProbeReport;
   /** The e-mail address in the login form, once it has been typed in full. */
   email?: string;
   /** The text of each uploaded file, by name. */
-  readonly papers: Record<string, string> = {};
+  readonly uploads: Record<string, string> = {};
   readonly visits: string[] = [];
   readonly logins: Record<string, string>[] = [];
   private readonly server = createServer((request, response) => {
@@ -129,9 +129,9 @@ export class Site {
       return response.writeHead(401, { "www-authenticate": 'Basic realm="Harbour <b>papers</b>"' }).end();
     }
     if (route === "GET /tides.csv") return response.writeHead(200, { "content-type": "text/csv" }).end("high,low");
-    if (route.startsWith("PUT /papers/")) this.papers[route.slice("PUT /papers/".length)] = body;
+    if (route.startsWith("PUT /papers/")) this.uploads[route.slice("PUT /papers/".length)] = body;
     if (route === "POST /email") this.email = body;
-    if (route === "POST /seen") this.seen = JSON.parse(body) as Seen;
+    if (route === "POST /seen") this.seen = JSON.parse(body) as ProbeReport;
     return response.writeHead(204).end();
   }
 }

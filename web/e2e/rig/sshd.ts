@@ -9,13 +9,13 @@ import type { Host } from "./host";
 
 export class Sshd {
   private readonly lines: Socket[] = [];
-  private readonly server = createServer({ pauseOnConnect: true, noDelay: true }, (line) => {
-    this.lines.push(line.on("error", () => undefined));
+  private readonly server = createServer({ pauseOnConnect: true, noDelay: true }, (socket) => {
+    this.lines.push(socket.on("error", () => undefined));
     const args = ["-i", "-f", this.path("sshd_config"), "-E", this.path("log")];
     const sshd = spawn("/usr/sbin/sshd", args, { env: {} });
-    line.pipe(sshd.stdin.on("error", () => undefined));
-    sshd.stdout.pipe(line);
-    line.on("close", () => sshd.stdin.end());
+    socket.pipe(sshd.stdin.on("error", () => undefined));
+    sshd.stdout.pipe(socket);
+    socket.on("close", () => sshd.stdin.end());
   });
 
   constructor(private readonly host: Host) {}
@@ -59,7 +59,7 @@ export class Sshd {
   }
 
   cut(): void {
-    for (const line of this.lines) line.destroy();
+    for (const socket of this.lines) socket.destroy();
   }
 
   private path(name: string): string {

@@ -7,7 +7,7 @@ import { explain } from "../core/i18n/explain";
 import { isViewer } from "../core/protocol/viewer";
 import type { Startup } from "../core/sync/startup";
 import { HostContext, useConnection } from "../features/host/hooks";
-import { Troubles } from "../features/host/Troubles";
+import { StorageWarnings } from "../features/host/StorageWarnings";
 import { pendingActions } from "../features/hub/pendingActions";
 import { Admission } from "../features/pairing/Admission";
 import { AdmissionLayout } from "../features/pairing/AdmissionLayout";
@@ -51,7 +51,7 @@ function Stage({ startup }: { startup: Startup }) {
       return (
         hubScreen ?? (
           <AdmissionLayout title={t("pair.title")}>
-            <Troubles storage={stage.storage} />
+            <StorageWarnings storage={stage.storage} />
             <PairForm key={String(stage.badLink)} startup={startup} badLink={stage.badLink} />
           </AdmissionLayout>
         )

@@ -8,7 +8,7 @@ import { useMovedNotice } from "../features/composer/useMovedNotice";
 import { Conversation } from "../features/conversation/Conversation";
 import { Devices } from "../features/devices/Devices";
 import { useCan, useHost, useOverview } from "../features/host/hooks";
-import { Troubles } from "../features/host/Troubles";
+import { StorageWarnings } from "../features/host/StorageWarnings";
 import { Sidebar } from "../features/list/Sidebar";
 import { groupOf } from "../features/list/status";
 import { useRenewal } from "../features/notifications/useRenewal";
@@ -47,7 +47,7 @@ export function Shell() {
     <div className="shell" data-page={route.page}>
       <ConnectionBanner />
       <PauseBanner route={route} />
-      <Troubles storage={storage} />
+      <StorageWarnings storage={storage} />
       <div className="panes">
         <Sidebar route={route} />
         <main ref={main} tabIndex={-1}>

@@ -5,7 +5,7 @@ import type { Method, Output, Params, Request } from "../core/protocol/methods";
 import type { Code, Welcome } from "../core/protocol/types";
 import { decode, encode } from "../core/protocol/utf8";
 import type { Dial } from "../core/tunnel/dial";
-import { Lost } from "../core/tunnel/failure";
+import { ConnectionLost } from "../core/tunnel/failure";
 import { frame, type Frame } from "../core/tunnel/frame";
 import { Link } from "../core/tunnel/link";
 
@@ -21,11 +21,11 @@ export const welcome = (epoch = "first"): Welcome => ({
 });
 
 /** Waits for all work that needs no timer, such as a served request and its reply. */
-export const settle = () => new Promise((resolve) => setImmediate(resolve));
+export const flushTasks = () => new Promise((resolve) => setImmediate(resolve));
 
 interface Call extends Request {
   /** The messages that followed the request, on a duplex. */
-  said: unknown[];
+  messages: unknown[];
   reply(ok: unknown): void;
   refuse(code: Code): void;
 }
@@ -47,11 +47,11 @@ export class Peer {
       if (type !== "last") return;
       const message = JSON.parse(decode(payload)) as unknown;
       const known = opened.get(channel);
-      if (known) return void known.said.push(message);
+      if (known) return void known.messages.push(message);
       const answer = (body: unknown) => link.receive(frame("last", channel, encode(JSON.stringify(body))));
       const call: Call = {
         ...(message as Request),
-        said: [],
+        messages: [],
         reply: (ok) => answer({ ok }),
         refuse: (code) => answer({ error: { code, message: `Refused: ${code}.` } }),
       };
@@ -88,6 +88,6 @@ export class Peer {
   }
 
   cut(code: Code = "disconnected"): void {
-    this.link?.close(new Lost(code));
+    this.link?.close(new ConnectionLost(code));
   }
 }

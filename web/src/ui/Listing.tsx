@@ -1,7 +1,7 @@
 // Shows a command, a diff or a tool's output verbatim.
 
 import { memo } from "react";
-import { reveal } from "./visibleControls";
+import { escapeInvisible } from "./visibleControls";
 import "./listing.css";
 
 /** After this many changes of colour, the rest of a diff is shown uncoloured. */
@@ -24,7 +24,7 @@ function runs(diff: string) {
 export const Listing = memo(function Listing({ text, diff, label }: { text: string; diff?: boolean; label: string }) {
   return (
     <pre className="listing" role="group" aria-label={label} tabIndex={0}>
-      {(diff ? runs(reveal(text)) : [{ text: reveal(text) }]).map((run, index) => (
+      {(diff ? runs(escapeInvisible(text)) : [{ text: escapeInvisible(text) }]).map((run, index) => (
         <span key={index} className={run.tone}>
           {run.text}
         </span>

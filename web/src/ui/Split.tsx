@@ -45,7 +45,7 @@ export function DetailBar({ title, hint, onClose, children }: BarProps) {
 }
 
 /** A placeholder for a result that is still loading, or that failed to load. */
-export function Awaited({ error, retry }: { error: unknown; retry?: () => void }) {
+export function PendingResult({ error, retry }: { error: unknown; retry?: () => void }) {
   return (
     <div className="split-note">
       {error ? <Problem error={error} /> : <p role="status">{t("app.loading")}</p>}

@@ -19,7 +19,7 @@ const POLL_INTERVAL = 125;
  */
 const IGNORING = "TRUE";
 
-interface Sighting {
+interface ControlState {
   placement?: Placement;
   covered: boolean;
   meaning: string;
@@ -29,13 +29,13 @@ interface Sighting {
   readyAt: number;
 }
 
-let sightings = new Map<Element, Sighting>();
+let states = new Map<Element, ControlState>();
 let frame: number | undefined;
 let poll: ReturnType<typeof setTimeout> | undefined;
 /** The latest touch, mouse or key press on a guarded control. It decides whether the next click counts. */
 let press: { control: Element; meaning?: string; accepted: boolean } | undefined;
 
-function observe(control: Element, before?: Sighting): Sighting {
+function observe(control: Element, before?: ControlState): ControlState {
   const placement = placementOf(control);
   const covered = placement !== undefined && isCovered(control, placement);
   const meaning = [
@@ -50,47 +50,47 @@ function observe(control: Element, before?: Sighting): Sighting {
   return uncovered || drift > TOLERANCE ? fresh : { ...fresh, drift, readyAt: before.readyAt };
 }
 
-function announce(control: Element, ignoring: boolean): void {
+function markDisabled(control: Element, ignoring: boolean): void {
   const value = control.getAttribute("aria-disabled");
   if (ignoring && value?.toLowerCase() !== "true") control.setAttribute("aria-disabled", IGNORING);
   if (!ignoring && value === IGNORING) control.removeAttribute("aria-disabled");
 }
 
-function survey(): void {
-  const before = sightings;
-  sightings = new Map([...document.querySelectorAll(GUARDED)].map((it) => [it, observe(it, before.get(it))]));
-  for (const control of new Set([...before.keys(), ...sightings.keys()])) {
-    const sighting = sightings.get(control);
-    announce(control, sighting?.placement !== undefined && performance.now() < sighting.readyAt);
+function scanControls(): void {
+  const before = states;
+  states = new Map([...document.querySelectorAll(GUARDED)].map((it) => [it, observe(it, before.get(it))]));
+  for (const control of new Set([...before.keys(), ...states.keys()])) {
+    const state = states.get(control);
+    markDisabled(control, state?.placement !== undefined && performance.now() < state.readyAt);
   }
   clearTimeout(poll);
-  if (sightings.size) poll = setTimeout(survey, POLL_INTERVAL);
+  if (states.size) poll = setTimeout(scanControls, POLL_INTERVAL);
 }
 
-function surveyBeforePaint(): void {
+function scanBeforePaint(): void {
   frame ??= requestAnimationFrame(() => {
     frame = undefined;
-    survey();
+    scanControls();
   });
 }
 
 /** Decides by the event's own timestamp, because a busy page may handle a tap long after it was made. */
-function judge({ target, timeStamp }: Event): typeof press {
+function evaluatePress({ target, timeStamp }: Event): typeof press {
   const control = target instanceof Element && target.closest(GUARDED);
   if (!control) return undefined;
-  survey();
-  const sighting = sightings.get(control);
-  return { control, meaning: sighting?.meaning, accepted: sighting !== undefined && timeStamp >= sighting.readyAt };
+  scanControls();
+  const state = states.get(control);
+  return { control, meaning: state?.meaning, accepted: state !== undefined && timeStamp >= state.readyAt };
 }
 
 function onKeyDown(event: KeyboardEvent): void {
-  press = event.key === "Enter" || event.key === " " ? judge(event) : undefined;
+  press = event.key === "Enter" || event.key === " " ? evaluatePress(event) : undefined;
   // A key that is held down must not go on to press whichever control gets the focus next.
   if (press && event.repeat) press.accepted = false;
 }
 
 function onClick(event: MouseEvent): void {
-  const click = judge(event);
+  const click = evaluatePress(event);
   const began = press;
   press = undefined;
   if (!click) return;
@@ -103,20 +103,20 @@ function onClick(event: MouseEvent): void {
 
 /** Starts guarding controls in the whole document. */
 export function guardControls(): void {
-  new MutationObserver(surveyBeforePaint).observe(document.body, {
+  new MutationObserver(scanBeforePaint).observe(document.body, {
     subtree: true,
     childList: true,
     characterData: true,
     attributes: true,
   });
-  addEventListener("resize", surveyBeforePaint);
-  addEventListener("pointerdown", (event) => (press = judge(event)), true);
+  addEventListener("resize", scanBeforePaint);
+  addEventListener("pointerdown", (event) => (press = evaluatePress(event)), true);
   addEventListener("pointercancel", () => (press = undefined), true);
   addEventListener("keydown", onKeyDown, true);
   addEventListener("click", onClick, true);
   // When the user returns to the page, treat every control as if it had just appeared.
   document.addEventListener("visibilitychange", () => {
-    for (const sighting of sightings.values()) sighting.placement = undefined;
-    survey();
+    for (const state of states.values()) state.placement = undefined;
+    scanControls();
   });
 }

@@ -2,10 +2,10 @@
 
 import { is, object, string } from "valibot";
 import type { Code, HubCalls } from "../protocol/types";
-import { HubAway, HubRefusal } from "../tunnel/failure";
+import { HubUnreachable, HubRefusal } from "../tunnel/failure";
 
 /** This is longer than the hub's own timeout for its mail server. */
-const PATIENCE = 30_000;
+const REQUEST_TIMEOUT = 30_000;
 
 const failure = object({ code: string(), message: string() });
 
@@ -21,14 +21,14 @@ export async function post<C extends HubCall>(hub: string, name: C, params: HubP
     body: JSON.stringify(params),
     // Under the page's own referrer policy, some browsers send the origin as "null".
     referrerPolicy: "same-origin",
-    signal: AbortSignal.timeout(PATIENCE),
+    signal: AbortSignal.timeout(REQUEST_TIMEOUT),
   });
   const answer = await request
     .then(async (response) => ({ status: response.status, body: (await response.json()) as unknown }))
     .catch(() => undefined);
   if (answer?.status === 200) return answer.body as HubOutput<C>;
   if (!is(failure, answer?.body) || (answer.status === 401) !== (answer.body.code === "signed_out")) {
-    throw new HubAway("disconnected");
+    throw new HubUnreachable("disconnected");
   }
   throw new HubRefusal(answer.body.code as Code, answer.body.message);
 }

@@ -3,7 +3,7 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { Storage } from "../storage/database";
 import "../../testing/browser";
-import { HubAway } from "../tunnel/failure";
+import { HubUnreachable } from "../tunnel/failure";
 import { Hub } from "./hub";
 
 const SIGNED_OUT = () => Response.json({ code: "signed_out", message: "Ended." }, { status: 401 });
@@ -23,7 +23,7 @@ const token = async (tab: Hub) => (await tab.read()).token;
 
 async function signedIn(token: string): Promise<Hub> {
   const tab = newTab();
-  await tab.adopt(signIn(token), await tab.outset());
+  await tab.adopt(signIn(token), await tab.beginSignIn());
   return tab;
 }
 
@@ -41,18 +41,18 @@ afterEach(() => tabs.forEach((tab) => tab.close()));
 test("of two sign-ins at once, both tabs keep the first, and the second is ended", async () => {
   const first = newTab();
   const second = newTab();
-  const outset = await first.outset();
+  const context = await first.beginSignIn();
   await second.read();
-  await Promise.all([first.adopt(signIn("a"), outset), second.adopt(signIn("b"), outset)]);
+  await Promise.all([first.adopt(signIn("a"), context), second.adopt(signIn("b"), context)]);
   expect([await token(first), await token(second)]).toEqual(["a", "a"]);
   await expect.poll(() => [...new Set(ended)]).toEqual(["b"]);
 });
 
 test("a sign-in that began before a sign-out is ended, and a later one is kept", async () => {
   const late = newTab();
-  const outset = await late.outset();
+  const context = await late.beginSignIn();
   await (await signedIn("a")).signOut();
-  await late.adopt(signIn("b"), outset);
+  await late.adopt(signIn("b"), context);
   expect(await token(late)).toBeNull();
   await expect.poll(() => [...new Set(ended)]).toEqual(["a", "b"]);
   expect(await token(await signedIn("c"))).toBe("c");
@@ -79,7 +79,7 @@ test.each([
 ])("%s is no answer, and signs no one out", async (_, reply) => {
   const tab = await signedIn("a");
   answer = reply;
-  await expect(tab.call("machine.list", {})).rejects.toBeInstanceOf(HubAway);
+  await expect(tab.call("machine.list", {})).rejects.toBeInstanceOf(HubUnreachable);
   expect(await token(tab)).toBe("a");
 });
 

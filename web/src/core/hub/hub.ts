@@ -9,10 +9,10 @@ import { changeSignIn, loadSignIn } from "../storage/signIn";
 import { HubRefusal } from "../tunnel/failure";
 import { isSignedOut, post, type HubCall, type HubOutput, type HubParams } from "./calls";
 
-const RETRY_ENDING = 15_000;
+const SIGN_OUT_RETRY = 15_000;
 
 /** A snapshot taken when a sign-in begins, used to detect a sign-out or another sign-in in the meantime. */
-interface Outset {
+interface SignInContext {
   signOuts: number;
   /** The token that the new sign-in is meant to replace. */
   replaces?: string | null;
@@ -41,7 +41,7 @@ export class Hub {
     clearTimeout(this.retry);
     this.endRetired().catch(() => {
       clearTimeout(this.retry);
-      this.retry = setTimeout(() => this.wake(), RETRY_ENDING);
+      this.retry = setTimeout(() => this.wake(), SIGN_OUT_RETRY);
     });
   }
 
@@ -57,7 +57,7 @@ export class Hub {
   }
 
   /** Makes a call that needs no sign-in. */
-  ask<C extends HubCall>(name: C, params: HubParams<C>): Promise<HubOutput<C>> {
+  callAnonymously<C extends HubCall>(name: C, params: HubParams<C>): Promise<HubOutput<C>> {
     return post(this.url, name, params);
   }
 
@@ -73,7 +73,7 @@ export class Hub {
     }
   }
 
-  async outset(): Promise<Outset> {
+  async beginSignIn(): Promise<SignInContext> {
     return { signOuts: (await this.read()).signOuts };
   }
 
@@ -81,7 +81,7 @@ export class Hub {
    * Stores a new sign-in. It is ended instead if another sign-in finished first, or if the user signed out
    * after it began.
    */
-  async adopt({ token }: SignIn, { signOuts, replaces }: Outset): Promise<void> {
+  async adopt({ token }: SignIn, { signOuts, replaces }: SignInContext): Promise<void> {
     await this.change((now) => {
       const wanted = now.signOuts === signOuts && (now.token === null || now.token === replaces);
       return wanted ? { ...retired(now, now.token), token } : retired(now, token);

@@ -3,23 +3,23 @@
 import type { Key } from "../protocol/types";
 import { knownHosts } from "../storage/identity";
 import { dial, socketUrl, type Address, type Dial, type Outcome } from "../tunnel/dial";
-import { closure, Failure, Lost } from "../tunnel/failure";
+import { parseCloseReason, Failure, ConnectionLost } from "../tunnel/failure";
 import type { Hub } from "./hub";
 import { listMachines } from "./listing";
 
 export function dialThrough(hub: Hub, to: Omit<Address, "url">, outcome: Outcome): ReturnType<Dial> {
   let ended = false;
-  let hangUp = (reason: Lost) => {
+  let hangUp = (reason: ConnectionLost) => {
     if (ended) return;
     ended = true;
     outcome.closed(reason);
   };
   const open = async () => {
-    if (!to.hello.invitation && (await isImpostor(hub, to.host))) return hangUp(new Lost("handshake_failed"));
+    if (!to.hello.invitation && (await isImpostor(hub, to.host))) return hangUp(new ConnectionLost("handshake_failed"));
     const { ticket } = await hub.call("ticket.create", { host: to.host });
     if (!ended) hangUp = dial({ ...to, url: socketUrl(`tunnel?ticket=${ticket}`, hub.url) }, outcome);
   };
-  open().catch((error: unknown) => hangUp(closure(error instanceof Failure ? error.code : "")));
+  open().catch((error: unknown) => hangUp(parseCloseReason(error instanceof Failure ? error.code : "")));
   return (reason) => hangUp(reason);
 }
 

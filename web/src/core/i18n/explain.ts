@@ -2,11 +2,11 @@
 
 import type { AskOption, Code, HubStatus, Notice } from "../protocol/types";
 import { StorageError } from "../storage/database";
-import { Failure, HubAway, HubRefusal, Lost, OwnRefusal } from "../tunnel/failure";
+import { Failure, HubUnreachable, HubRefusal, ConnectionLost, LocalRefusal } from "../tunnel/failure";
 import { language, t } from ".";
 
 /** Codes for which the host's message adds nothing to the translation. */
-const PLAIN: Code[] = [
+const SELF_EXPLANATORY: Code[] = [
   "not_in_queue",
   "wrong_digest",
   "not_watching",
@@ -16,7 +16,7 @@ const PLAIN: Code[] = [
   "shutting_down",
 ];
 /** Codes whose translation is about the hub. All other translations are about the host. */
-const OF_THE_HUB: Code[] = [
+const HUB_CODES: Code[] = [
   "signed_out",
   "rate_limited",
   "sign_up_closed",
@@ -32,21 +32,22 @@ const OF_THE_HUB: Code[] = [
   "hub_stopping",
 ];
 /** Reasons for a closed tunnel that are shown while the client reconnects. */
-const OUTAGES: Code[] = [...OF_THE_HUB, "overloaded", "shutting_down"];
+const OUTAGES: Code[] = [...HUB_CODES, "overloaded", "shutting_down"];
 /** Notices whose text says more than their reason does. */
-const TOLD: Notice[] = ["failed", "rate_limited", "garbled", "warning"];
+const DETAILED_NOTICES: Notice[] = ["failed", "rate_limited", "garbled", "warning"];
 const STOCK_OPTION = /^(always )?(allow|reject|deny)( once| always)?$/i;
 
 export function explain(error: unknown): string {
   if (error instanceof StorageError) return t(`storage.${error.problem}`);
-  if (error instanceof HubAway) return t("failure.hubAway");
-  if (error instanceof HubRefusal && !OF_THE_HUB.includes(error.code)) {
+  if (error instanceof HubUnreachable) return t("failure.hubAway");
+  if (error instanceof HubRefusal && !HUB_CODES.includes(error.code)) {
     return detailed(t("failure.hubRefused"), error.message);
   }
-  if (error instanceof Lost) return t(error.code === "outcome_unknown" ? "failure.unknown" : "failure.offline");
+  if (error instanceof ConnectionLost)
+    return t(error.code === "outcome_unknown" ? "failure.unknown" : "failure.offline");
   if (error instanceof DOMException) return t("failure.browser", { detail: error.message || error.name });
   if (!(error instanceof Failure)) return t("failure.unexpected", { detail: String(error) });
-  return error instanceof OwnRefusal ? error.message : explainRefusal(error.code, error.message);
+  return error instanceof LocalRefusal ? error.message : explainRefusal(error.code, error.message);
 }
 
 export function explainRefusal(code: Code, message: string): string {
@@ -54,11 +55,11 @@ export function explainRefusal(code: Code, message: string): string {
   const sentence = t([`code.${code}`, "code.other"]);
   // A refusal made by `Link` has no message, only a code.
   if (message === code) return code === "too_large" ? t("failure.tooLarge") : sentence;
-  if (code === "ask_closed" || (language !== "en" && PLAIN.includes(code))) return sentence;
+  if (code === "ask_closed" || (language !== "en" && SELF_EXPLANATORY.includes(code))) return sentence;
   return detailed(sentence, message);
 }
 
-export const explainOutage = (reason?: Lost) =>
+export const explainOutage = (reason?: ConnectionLost) =>
   reason && OUTAGES.includes(reason.code) ? t(`code.${reason.code}`) : t("failure.unreachable");
 
 export function explainStanding({ state, detail }: HubStatus): string {
@@ -72,7 +73,7 @@ export function explainNotice(reason: Notice, text: string): string {
   // Earlier releases stored this notice without giving the agent a recap, so check the text.
   if (reason === "context_lost" && text.includes("recap")) return t("notice.recapped");
   const key = `notice.${reason}` as const;
-  return TOLD.includes(reason) && text && text !== t(key, { lng: "en" }) ? detailed(t(key), text) : t(key);
+  return DETAILED_NOTICES.includes(reason) && text && text !== t(key, { lng: "en" }) ? detailed(t(key), text) : t(key);
 }
 
 /** Translates only the standard option names. An agent's custom name may say more than its effect does. */

@@ -28,9 +28,9 @@ export function ago(time: string, now: number): string {
   return new Date(time).toLocaleDateString(locale, { day: "numeric", month: "short" });
 }
 
-export const clock = (time: string) => new Date(time).toLocaleTimeString(locale, { timeStyle: "short" });
+export const timeOfDay = (time: string) => new Date(time).toLocaleTimeString(locale, { timeStyle: "short" });
 
-export const moment = (time: string) =>
+export const dateAndTime = (time: string) =>
   new Date(time).toLocaleString(locale, { dateStyle: "medium", timeStyle: "short" });
 
 /** An agent may name any currency, and Intl throws on one that is not three letters. */
@@ -47,12 +47,13 @@ const PRECISE = {
   fractionalSecondDigits: 3,
   hourCycle: "h23",
 } as const;
-let ticks: Intl.DateTimeFormat | undefined;
+let preciseFormat: Intl.DateTimeFormat | undefined;
 
 /** The time of day, to the millisecond. The format is cached: it is slow to build, and every row uses it. */
-export const tick = (time: string) => (ticks ??= new Intl.DateTimeFormat(locale, PRECISE)).format(new Date(time));
+export const preciseTime = (time: string) =>
+  (preciseFormat ??= new Intl.DateTimeFormat(locale, PRECISE)).format(new Date(time));
 
-export const instant = (time: string) =>
+export const preciseDateAndTime = (time: string) =>
   new Date(time).toLocaleString(locale, { year: "numeric", month: "short", day: "numeric", ...PRECISE });
 
 export function duration(microseconds: number): string {

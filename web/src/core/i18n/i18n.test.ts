@@ -2,8 +2,8 @@
 
 import { afterEach, describe, expect, test } from "vitest";
 import type { Code } from "../protocol/types";
-import { OwnRefusal, Refusal } from "../tunnel/failure";
-import { speak, t } from ".";
+import { LocalRefusal, Refusal } from "../tunnel/failure";
+import { loadLanguage, t } from ".";
 import { en } from "./en";
 import { es } from "./es";
 import { explain, explainNotice, optionName } from "./explain";
@@ -19,7 +19,7 @@ const flatten = (text: object, prefix = ""): [string, string][] =>
 /** CodeMirror's placeholder is "$". */
 const placeholders = (text = "") => text.match(/{{.*?}}|\$/g)?.sort() ?? [];
 
-afterEach(() => speak(["en"]));
+afterEach(() => loadLanguage(["en"]));
 
 describe.each(Object.entries({ "pt-BR": ptBR, es }))("%s", (language, text) => {
   const english = new Map(flatten(en));
@@ -54,7 +54,7 @@ test.each([
 });
 
 test("counts, sizes and times follow the reader's region", async () => {
-  await speak(["pt-BR"]);
+  await loadLanguage(["pt-BR"]);
   expect([1, 2000, 1e6].map((count) => t("diff.longLine", { count }))).toEqual([
     "e mais 1 caractere",
     "e mais 2.000 caracteres",
@@ -62,24 +62,24 @@ test("counts, sizes and times follow the reader's region", async () => {
   ]);
   expect(size(1.5 * 2 ** 20)).toBe("1,5 MiB");
   expect(ago("2026-01-01T00:00:00Z", Date.parse("2026-01-03T00:00:00Z"))).toBe("há 2 dias");
-  await speak(["es-MX"]);
+  await loadLanguage(["es-MX"]);
   expect([t("action.save"), size(1.5 * 2 ** 20)]).toEqual(["Guardar", "1.5 MiB"]);
 });
 
 test("the host's English stands alone in English, and is a detail elsewhere", async () => {
   const refusal = new Refusal("not_found", "There is no branch.");
   expect([explain(refusal), explainNotice("failed", "No key.")]).toEqual(["There is no branch.", "No key."]);
-  await speak(["es"]);
+  await loadLanguage(["es"]);
   expect(explain(refusal)).toBe("Eso no se encontró en el host. Detalle: There is no branch.");
   expect(explain(new Refusal("newer" as Code, "No."))).toBe("El host lo rechazó. Detalle: No.");
   expect(explain(new Refusal("revoked", "It was revoked."))).toBe("Este dispositivo fue revocado.");
-  expect(explain(new OwnRefusal("too_large", "Es enorme."))).toBe("Es enorme.");
+  expect(explain(new LocalRefusal("too_large", "Es enorme."))).toBe("Es enorme.");
   expect(explainNotice("failed", "No key.")).toBe("El agente falló. Detalle: No key.");
   expect(explainNotice("failed", "The agent failed.")).toBe("El agente falló.");
 });
 
 test("an agent's option keeps its name if that says more than its effect", async () => {
-  await speak(["pt-BR"]);
+  await loadLanguage(["pt-BR"]);
   const named = (name: string) => optionName({ id: "always", name, effect: "allow_always" });
   expect(["Always Allow", "Allow all edits"].map(named)).toEqual(["Permitir sempre", "Allow all edits"]);
 });

@@ -31,7 +31,7 @@ export const t = i18next.t;
 export let { language, locale } = ENGLISH;
 
 /** Loads the first supported language in `wanted`, and switches to it. */
-export async function speak(wanted: readonly string[]): Promise<void> {
+export async function loadLanguage(wanted: readonly string[]): Promise<void> {
   const choice = choose(wanted);
   try {
     i18next.addResourceBundle(choice.locale, "translation", await TEXTS[choice.language]());

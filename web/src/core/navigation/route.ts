@@ -50,10 +50,10 @@ export function parseRoute(hash: string): Route {
 }
 
 /** Navigates without leaving a history entry, so that Back skips the current page. */
-export const moveOn = (route: Route) => location.replace(href(route));
+export const replaceRoute = (route: Route) => location.replace(href(route));
 
 /** Like `replaceRoute`, but notifies listeners synchronously. */
-export function rewrite(route: Route): void {
+export function replaceRouteNow(route: Route): void {
   history.replaceState(null, "", href(route));
   dispatchEvent(new Event("hashchange"));
 }

@@ -9,7 +9,7 @@ export const decode = (bytes: Uint8Array) => decoder.decode(bytes);
 export const byteLength = (text: string) => encode(text).length;
 
 /** Cuts `text` to at most `units` code units, without splitting a surrogate pair. */
-export function beginning(text: string, units: number): string {
+export function truncateText(text: string, units: number): string {
   if (text.length <= units) return text;
   const splitsPair = (text.codePointAt(units - 1) ?? 0) > 0xffff;
   return text.slice(0, splitsPair ? units - 1 : units);

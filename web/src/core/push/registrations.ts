@@ -15,11 +15,11 @@ async function all(): Promise<ServiceWorkerRegistration[]> {
 export const registered = async (host: Key) => (await all()).find(({ scope }) => scope === scopeOf(host));
 
 /** Turns off all hosts' notifications. A host learns of it from the push service when it next sends. */
-export async function silenceAll(): Promise<void> {
+export async function unregisterAllHosts(): Promise<void> {
   await Promise.all((await all()).map(unregister));
 }
 
-export async function silence(host: Key): Promise<void> {
+export async function unregisterHost(host: Key): Promise<void> {
   const registration = await registered(host);
   if (registration) await unregister(registration);
 }

@@ -3,16 +3,16 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import "../../testing/browser";
 import { HOST, welcome } from "../../testing/peer";
-import { run, said } from "../../testing/records";
+import { agentRecords, agentRecord } from "../../testing/records";
 import type { TranscriptRecord } from "../protocol/types";
 import { Cache } from "./cache";
 import { Storage } from "./database";
-import { endAccess } from "./ending";
+import { endAccess } from "./endAccess";
 import { rememberHost } from "./identity";
 
 let storage: Storage;
 let cache: Cache;
-const save = (cursor: number, records = run(1, cursor), id = "c") =>
+const save = (cursor: number, records = agentRecords(1, cursor), id = "c") =>
   cache.saveTranscript(id, { epoch: "e", cursor, records });
 
 beforeEach(async () => {
@@ -23,8 +23,13 @@ afterEach(() => void vi.restoreAllMocks());
 
 test("saving a new range deletes the records outside it", async () => {
   await save(10);
-  await save(12, run(6, 12));
-  expect(await cache.loadTranscript("c")).toMatchObject({ cursor: 12, first: 6, last: 12, records: run(6, 12) });
+  await save(12, agentRecords(6, 12));
+  expect(await cache.loadTranscript("c")).toMatchObject({
+    cursor: 12,
+    first: 6,
+    last: 12,
+    records: agentRecords(6, 12),
+  });
 });
 
 test("a record of every kind is read back", async () => {
@@ -62,7 +67,7 @@ test("a record of every kind is read back", async () => {
   const records = Object.values(examples);
   await save(records.length, records);
   expect((await cache.loadTranscript("c"))?.records).toEqual(records);
-  expect(storage.troubles.getState()).toEqual([]);
+  expect(storage.warnings.getState()).toEqual([]);
 });
 
 test("lists are read back with every field, as the first release stored them", async () => {
@@ -94,7 +99,7 @@ test("once access has ended, no tab caches the host until it is let in again", a
 test("a tab that is behind does not undo another's save", async () => {
   await save(10);
   await save(5);
-  expect(await cache.loadTranscript("c")).toMatchObject({ cursor: 10, records: run(1, 10) });
+  expect(await cache.loadTranscript("c")).toMatchObject({ cursor: 10, records: agentRecords(1, 10) });
 });
 
 test("a save that dies halfway leaves the previous one whole", async () => {
@@ -105,21 +110,21 @@ test("a save that dies halfway leaves the previous one whole", async () => {
     request.addEventListener("success", () => this.transaction.abort());
     return request;
   });
-  await expect(save(9, run(2, 9))).rejects.toThrow();
-  expect(await cache.loadTranscript("c")).toMatchObject({ cursor: 3, records: run(1, 3) });
+  await expect(save(9, agentRecords(2, 9))).rejects.toThrow();
+  expect(await cache.loadTranscript("c")).toMatchObject({ cursor: 3, records: agentRecords(1, 3) });
 });
 
 test("a growing reply rewrites one record, of bounded size", async () => {
   await save(50);
   const put = vi.spyOn(IDBObjectStore.prototype, "put");
-  const long = said(50, 51, "x".repeat(4 << 20));
-  await save(51, [...run(1, 49), long]);
+  const long = agentRecord(50, 51, "x".repeat(4 << 20));
+  await save(51, [...agentRecords(1, 49), long]);
   expect(put).toHaveBeenCalledTimes(2);
   expect((await cache.loadTranscript("c"))?.records.at(-1)).toEqual({ ...long, text: "x".repeat(96 << 10) });
 });
 
 test("a record is kept whole up to 96 Ki characters", async () => {
-  await save(2, [said(1, 1, "x".repeat(96 << 10)), said(2, 2, "x".repeat((96 << 10) + 1))]);
+  await save(2, [agentRecord(1, 1, "x".repeat(96 << 10)), agentRecord(2, 2, "x".repeat((96 << 10) + 1))]);
   expect((await cache.loadTranscript("c"))?.records.map(({ text }) => text.length)).toEqual([96 << 10, 96 << 10]);
 });
 
@@ -131,7 +136,7 @@ test.each([1_000, 1_001])("of %i records, the last 1,000 are kept", { timeout: 6
 test("the 51st transcript takes the place of the least recently saved", { timeout: 60_000 }, async () => {
   const saveAt = (time: number, id: string) => {
     vi.spyOn(Date, "now").mockReturnValue(time);
-    return save(1, run(1, 1), id);
+    return save(1, agentRecords(1, 1), id);
   };
   const counts = () => Promise.all([storage.database.count("ranges"), storage.database.count("records")]);
   for (let n = 1; n <= 50; n++) await saveAt(n, `c${n}`);
@@ -145,8 +150,8 @@ test("a damaged transcript is reported, and neither saved over nor pruned", asyn
   await save(3);
   await storage.database.put("records", "odd", [HOST, "c", 2]);
   expect(await cache.loadTranscript("c")).toBeUndefined();
-  await save(4, run(3, 4));
+  await save(4, agentRecords(3, 4));
   await cache.prune(() => false);
-  expect(storage.troubles.getState()).toEqual(["cache"]);
-  expect(await storage.database.getAll("records")).toEqual([said(1, 1), "odd", said(3, 3)]);
+  expect(storage.warnings.getState()).toEqual(["cache"]);
+  expect(await storage.database.getAll("records")).toEqual([agentRecord(1, 1), "odd", agentRecord(3, 3)]);
 });

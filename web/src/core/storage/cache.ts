@@ -2,9 +2,9 @@
 
 import { is } from "valibot";
 import type { ConversationId, Key, TranscriptCursor, TranscriptRecord } from "../protocol/types";
-import { beginning } from "../protocol/utf8";
+import { truncateText } from "../protocol/utf8";
 import { under, type Storage } from "./database";
-import { hasEnded, putList } from "./ending";
+import { hasEnded, putList } from "./endAccess";
 import { pruneQueues } from "./queues";
 import * as shapes from "./shapes";
 
@@ -68,7 +68,7 @@ export class Cache {
   /** Saves in one transaction, and writes only the records that differ from the last save by any tab. */
   async saveTranscript(id: ConversationId, { epoch, cursor, records: all }: CachedTranscript): Promise<void> {
     if (this.damaged.has(id)) return;
-    const records = fitting(all);
+    const records = withinLimits(all);
     const first = records[0]?.order ?? 1;
     const last = records.at(-1)?.order ?? 0;
     const transaction = await this.storage.database.transaction(["hosts", "ranges", "records"], "readwrite");
@@ -85,7 +85,7 @@ export class Cache {
       await Promise.all([
         store.delete(IDBKeyRange.bound([this.host, id], [this.host, id, first - 1])),
         store.delete(IDBKeyRange.bound([this.host, id, last + 1], [this.host, id, []])),
-        ...changed.map((record) => store.put(cut(record), [this.host, id, record.order])),
+        ...changed.map((record) => store.put(truncateRecord(record), [this.host, id, record.order])),
         ranges.put({ epoch, cursor, first, last, revisions, saved: Date.now() }, [this.host, id]),
       ]);
     };
@@ -117,9 +117,9 @@ export class Cache {
       const kept = cached
         .filter(({ id, epoch, cursor }) => wanted(id, epoch, cursor))
         .sort((a, b) => b.saved - a.saved);
-      const doomed = cached.filter((it) => !kept.slice(0, MAX_CACHED_TRANSCRIPTS).includes(it));
+      const evicted = cached.filter((it) => !kept.slice(0, MAX_CACHED_TRANSCRIPTS).includes(it));
       await Promise.all(
-        doomed.flatMap(({ id }) => [ranges.delete([this.host, id]), records.delete(under(this.host, id))]),
+        evicted.flatMap(({ id }) => [ranges.delete([this.host, id]), records.delete(under(this.host, id))]),
       );
     };
     await Promise.all([drop(), transaction.done]);
@@ -127,7 +127,7 @@ export class Cache {
 }
 
 /** The last records that fit within the limits on text and on count. */
-function fitting(records: TranscriptRecord[]): TranscriptRecord[] {
+function withinLimits(records: TranscriptRecord[]): TranscriptRecord[] {
   let room = MAX_CACHED_TEXT;
   const size = (text: string) => Math.min(text.length, MAX_CACHED_RECORD);
   const overflow = records.findLastIndex((record) => {
@@ -137,9 +137,9 @@ function fitting(records: TranscriptRecord[]): TranscriptRecord[] {
   return records.slice(overflow + 1).slice(-MAX_CACHED_RECORDS);
 }
 
-function cut(record: TranscriptRecord): TranscriptRecord {
-  const text = beginning(record.text, MAX_CACHED_RECORD);
+function truncateRecord(record: TranscriptRecord): TranscriptRecord {
+  const text = truncateText(record.text, MAX_CACHED_RECORD);
   return record.kind === "tool"
-    ? { ...record, text, input: beginning(record.input, MAX_CACHED_RECORD) }
+    ? { ...record, text, input: truncateText(record.input, MAX_CACHED_RECORD) }
     : { ...record, text };
 }

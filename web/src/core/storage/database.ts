@@ -50,11 +50,11 @@ export class StorageError extends Error {
 }
 
 /** What could not be read, or `unsaved` after a failed write, or `superseded` after another tab's upgrade. */
-export type Trouble = "host" | "message" | "draft" | "edit" | "cache" | "unsaved" | "superseded";
+export type StorageWarning = "host" | "message" | "draft" | "edit" | "cache" | "unsaved" | "superseded";
 
 export class Storage {
   /** The warnings reported so far, without duplicates. */
-  readonly troubles = createStore<Trouble[]>(() => []);
+  readonly warnings = createStore<StorageWarning[]>(() => []);
 
   readonly database: ReopeningDatabase<Layout>;
 
@@ -76,7 +76,7 @@ export class Storage {
 
   private async connect(migrations: typeof MIGRATIONS): Promise<Database> {
     // Opening again would recreate a database that another tab has deleted.
-    if (this.troubles.getState().includes("superseded")) throw new StorageError("newer");
+    if (this.warnings.getState().includes("superseded")) throw new StorageError("newer");
     try {
       const database = await openDB<Layout>(NAME, FIRST_VERSION + migrations.length, {
         upgrade(upgrading, from) {
@@ -98,7 +98,7 @@ export class Storage {
   }
 
   /** Validates `value`. If it is invalid, this reports a warning, and the caller must not overwrite it. */
-  readable<T>(shape: GenericSchema<T>, value: unknown, otherwise: Trouble): value is T {
+  readable<T>(shape: GenericSchema<T>, value: unknown, otherwise: StorageWarning): value is T {
     if (is(shape, value)) return true;
     this.report(otherwise);
     return false;
@@ -109,9 +109,9 @@ export class Storage {
     write.catch(() => this.report("unsaved"));
   }
 
-  report(trouble: Trouble): void {
-    const known = this.troubles.getState();
-    if (!known.includes(trouble)) this.troubles.setState([...known, trouble], true);
+  report(warning: StorageWarning): void {
+    const known = this.warnings.getState();
+    if (!known.includes(warning)) this.warnings.setState([...known, warning], true);
   }
 }
 

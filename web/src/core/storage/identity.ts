@@ -5,7 +5,7 @@ import { hex } from "@scure/base";
 import { is } from "valibot";
 import type { Key, Welcome } from "../protocol/types";
 import { StorageError, type Storage } from "./database";
-import { endAccess } from "./ending";
+import { endAccess } from "./endAccess";
 import * as shapes from "./shapes";
 
 /** Reads or creates the key in one transaction, so that tabs that start together agree without a lock. */

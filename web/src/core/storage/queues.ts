@@ -3,7 +3,7 @@
 
 import type { ConversationId, Key, QueuedMessage } from "../protocol/types";
 import { under, type Storage } from "./database";
-import { putList } from "./ending";
+import { putList } from "./endAccess";
 import * as shapes from "./shapes";
 
 export async function loadQueue(storage: Storage, host: Key, conversation: ConversationId, epoch: string) {

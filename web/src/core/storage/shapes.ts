@@ -7,7 +7,7 @@ const text = v.string();
 const count = v.number();
 const flag = v.boolean();
 /** Accepts any string for an enum, because a newer host may send values that this client does not know. */
-const word = <T extends string>() => v.custom<T>((value) => typeof value === "string");
+const openEnum = <T extends string>() => v.custom<T>((value) => typeof value === "string");
 type Field<K extends TranscriptRecord["kind"], F extends keyof Extract<TranscriptRecord, { kind: K }>> = Extract<
   TranscriptRecord,
   { kind: K }
@@ -17,7 +17,10 @@ export const key = v.pipe(text, v.regex(/^[0-9a-f]{64}$/));
 
 const welcome: v.GenericSchema<Welcome> = v.object({
   device: key,
-  grant: v.object({ scopes: v.array(word<Welcome["grant"]["scopes"][0]>()), workspaces: v.nullable(v.array(text)) }),
+  grant: v.object({
+    scopes: v.array(openEnum<Welcome["grant"]["scopes"][0]>()),
+    workspaces: v.nullable(v.array(text)),
+  }),
   host: text,
   version: text,
   epoch: text,
@@ -94,8 +97,8 @@ export type Outgoing = v.InferOutput<typeof outgoing>;
 
 const queued: v.GenericSchema<QueuedMessage> = v.object({
   id: text,
-  state: word<QueuedMessage["state"]>(),
-  reason: v.nullable(word<NonNullable<QueuedMessage["reason"]>>()),
+  state: openEnum<QueuedMessage["state"]>(),
+  reason: v.nullable(openEnum<NonNullable<QueuedMessage["reason"]>>()),
   urgent: flag,
   text,
   cut: flag,
@@ -108,7 +111,7 @@ const summary: v.GenericSchema<Summary> = v.object({
   workspace: text,
   agent: text,
   title: text,
-  state: word<Summary["state"]>(),
+  state: openEnum<Summary["state"]>(),
   queued: count,
   blocked: count,
   unread: flag,
@@ -159,7 +162,7 @@ const head = {
   length: count,
   agent_message: v.optional(text),
 };
-const step = v.object({ text, status: word<Field<"plan", "steps">[0]["status"]>() });
+const step = v.object({ text, status: openEnum<Field<"plan", "steps">[0]["status"]>() });
 
 export const record: v.GenericSchema<TranscriptRecord> = v.variant("kind", [
   v.object({ ...head, kind: v.picklist(["agent", "thought", "deleted"]) }),
@@ -174,14 +177,14 @@ export const record: v.GenericSchema<TranscriptRecord> = v.variant("kind", [
     ...head,
     kind: v.literal("tool"),
     title: text,
-    tool: word<Field<"tool", "tool">>(),
-    status: word<Field<"tool", "status">>(),
+    tool: openEnum<Field<"tool", "tool">>(),
+    status: openEnum<Field<"tool", "status">>(),
     input: text,
     input_length: count,
     diff: flag,
   }),
   v.object({ ...head, kind: v.literal("plan"), steps: v.array(step) }),
-  v.object({ ...head, kind: v.literal("answer"), title: text, verdict: word<Field<"answer", "verdict">>() }),
-  v.object({ ...head, kind: v.literal("notice"), reason: word<Field<"notice", "reason">>() }),
+  v.object({ ...head, kind: v.literal("answer"), title: text, verdict: openEnum<Field<"answer", "verdict">>() }),
+  v.object({ ...head, kind: v.literal("notice"), reason: openEnum<Field<"notice", "reason">>() }),
   v.object({ ...head, kind: v.literal("file"), attachment }),
 ]);

@@ -52,7 +52,7 @@ test("a migration runs once and keeps the data, and the tab with the old version
   const current = await Storage.open([...MIGRATIONS, step]);
   expect(await deviceSecret(current)).toBe(secret);
   expect(step).toHaveBeenCalledOnce();
-  expect(old.troubles.getState()).toEqual(["superseded"]);
+  expect(old.warnings.getState()).toEqual(["superseded"]);
   await expect(deviceSecret(old)).rejects.toMatchObject({ problem: "newer" });
 });
 
@@ -83,7 +83,7 @@ test("unreadable hosts, messages and drafts are reported and kept", async () => 
   expect(await listOutgoing(storage, HOST)).toEqual([]);
   expect(await loadDraft(storage, HOST, "c")).toBeUndefined();
 
-  expect(storage.troubles.getState()).toEqual(["host", "message", "draft"]);
+  expect(storage.warnings.getState()).toEqual(["host", "message", "draft"]);
   const kept = await Promise.all([database.getAll("hosts"), database.getAll("outbox"), database.getAll("drafts")]);
   expect(kept).toEqual([["odd"], [{ text: 7, place: 1 }], ["odd"]]);
 });
@@ -97,7 +97,7 @@ test("a connection that the browser closes, with or without an event, is opened 
   (await storage.database.open()).close();
   await Promise.all(["first", "last"].map((text) => storage.database.put("files", text, "file")));
   expect(await storage.database.get("files", "file")).toBe("last");
-  expect(storage.troubles.getState()).toEqual([]);
+  expect(storage.warnings.getState()).toEqual([]);
 });
 
 test("a failure to reopen is not final", async () => {

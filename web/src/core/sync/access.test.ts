@@ -11,7 +11,7 @@ import { knownHosts } from "../storage/identity";
 import { addOutgoing, listOutgoing } from "../storage/outbox";
 import "../../testing/browser";
 import { welcome } from "../../testing/peer";
-import { run } from "../../testing/records";
+import { agentRecords } from "../../testing/records";
 import { followSignIn } from "./access";
 
 const ON_HUB = "aa".repeat(32);
@@ -23,7 +23,7 @@ let hub: Hub;
 
 async function storeAsReleased(key: Key, listing: { listed?: string }): Promise<void> {
   await storage.database.put("hosts", { key, welcome: welcome(), seen: 1, ...listing }, key);
-  await new Cache(storage, key).saveTranscript("c", { epoch: "first", cursor: 1, records: run(1, 1) });
+  await new Cache(storage, key).saveTranscript("c", { epoch: "first", cursor: 1, records: agentRecords(1, 1) });
   const message = { ...BLANK, text: "unsent", id: key, host: key, conversation: "c", epoch: "first", now: false };
   await addOutgoing(storage, { ...message, tried: false, uploaded: [], held: null }, false);
 }
@@ -37,7 +37,7 @@ async function signIn(account: string, machines?: Key[]): Promise<void> {
   });
   const token = `${account}.secret`;
   await hub.signOut();
-  await hub.adopt({ token, expires: "" }, await hub.outset());
+  await hub.adopt({ token, expires: "" }, await hub.beginSignIn());
   await followSignIn(storage, hub, token);
 }
 

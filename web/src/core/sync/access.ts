@@ -2,9 +2,9 @@
 
 import type { Hub } from "../hub/hub";
 import type { Code, Key } from "../protocol/types";
-import { dismiss, silence } from "../push/registrations";
+import { dismiss, unregisterHost } from "../push/registrations";
 import type { Storage } from "../storage/database";
-import { endAccess } from "../storage/ending";
+import { endAccess } from "../storage/endAccess";
 import { knownHosts, lacksRoute, rememberAccount } from "../storage/identity";
 import type { KnownHost } from "../storage/shapes";
 import { accountOf } from "../storage/signIn";
@@ -16,7 +16,7 @@ export const endsAccess = (code?: Code) => finalReason(code) !== undefined && co
 
 export async function leaveHost(storage: Storage, key: Key): Promise<void> {
   await endAccess(storage, key);
-  silence(key).catch(() => undefined);
+  unregisterHost(key).catch(() => undefined);
 }
 
 /** A host with no stored route counts as a hub's only if a hub has listed it. It may be paired directly. */

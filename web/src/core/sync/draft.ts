@@ -29,7 +29,7 @@ export class DraftEditor {
   private stored?: Draft;
   private writes = 0;
   /** Messages on their way from the text field to the outbox. The stored draft keeps them until they arrive. */
-  private leaving: Draft[] = [];
+  private submitting: Draft[] = [];
   private lastSend: Promise<unknown> = Promise.resolve();
   /** Attachments whose bytes are still being read and stored. */
   private readonly attaching = new Map<string, Promise<void>>();
@@ -52,7 +52,7 @@ export class DraftEditor {
     const { writes } = this;
     const saved = await loadDraft(this.host.storage, this.host.key, this.conversation);
     // If this editor has written meanwhile, that write merges in whatever it replaced.
-    if (!saved || this.leaving.length || writes !== this.writes) return;
+    if (!saved || this.submitting.length || writes !== this.writes) return;
     const typedMeanwhile = this.stored ? BLANK : this.draft.getState();
     this.stored = saved;
     if (typedMeanwhile === BLANK) this.draft.setState(saved, true);
@@ -103,7 +103,7 @@ export class DraftEditor {
   send(now: boolean, behind?: MessageId): Promise<void> {
     const draft = this.draft.getState();
     this.draft.setState(BLANK, true);
-    this.leaving.push(draft);
+    this.submitting.push(draft);
     const sending = this.lastSend.then(() => this.moveToOutbox(draft, { now, behind }));
     this.lastSend = sending.catch(() => undefined);
     return sending;
@@ -120,7 +120,7 @@ export class DraftEditor {
       this.draft.setState(joined(draft, this.draft.getState()));
       throw error;
     } finally {
-      this.leaving = this.leaving.filter((it) => it !== draft);
+      this.submitting = this.submitting.filter((it) => it !== draft);
       this.host.storage.attempt(this.stored ? this.save() : this.load());
     }
   }
@@ -129,7 +129,7 @@ export class DraftEditor {
     const { storage, key } = this.host;
     const expected = this.stored;
     if (!expected) return;
-    const draft = this.leaving.reduceRight((rest, message) => joined(message, rest), this.draft.getState());
+    const draft = this.submitting.reduceRight((rest, message) => joined(message, rest), this.draft.getState());
     this.stored = draft;
     this.writes++;
     const replaced = await saveDraft(storage, key, this.conversation, draft).catch((error: unknown) => {

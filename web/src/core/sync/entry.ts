@@ -25,7 +25,7 @@ export function missing({ record, held }: Entry, part: Part): number {
   return (record.kind === "tool" ? record.input_length : 0) - held.input;
 }
 
-export const weight = ({ held }: Entry) => held.text + held.input;
+export const loadedBytes = ({ held }: Entry) => held.text + held.input;
 
 export const orderOf = (update: Update) => (update.type === "put" ? update.record.order : update.order);
 

@@ -33,7 +33,7 @@ export class FormDrafts {
     const stops = [
       onDraftChange(key, ({ writer, form }) => form && writer !== this.writer && storage.attempt(this.reload(form))),
       // Only a fresh list from the host can show that an ask is gone.
-      overview.state.subscribe((now, before) => now.asks !== before.asks && this.settleAsks()),
+      overview.state.subscribe((now, before) => now.asks !== before.asks && this.resolveClosedAsks()),
     ];
     storage.attempt(this.load());
     return () => stops.forEach((stop) => stop());
@@ -71,7 +71,7 @@ export class FormDrafts {
   private async load(): Promise<void> {
     const saved = await listFormDrafts(this.host.storage, this.host.key);
     this.all.setState(new Map([...saved.map((draft) => [draft.id, draft] as const), ...this.all.getState()]), true);
-    this.settleAsks();
+    this.resolveClosedAsks();
   }
 
   private async reload(id: string): Promise<void> {
@@ -94,16 +94,16 @@ export class FormDrafts {
     announce({ host: key, writer: this.writer, form: id });
   }
 
-  private settleAsks(): void {
+  private resolveClosedAsks(): void {
     const { asks } = this.host.overview.state.getState();
     for (const draft of this.all.getState().values()) {
       const gone = draft.kind !== "queued" && asks?.every(({ id }) => id !== draft.id);
-      if (gone) this.host.storage.attempt(this.settle(draft));
+      if (gone) this.host.storage.attempt(this.resolveClosedAsk(draft));
     }
   }
 
   /** Changes are idempotent, so repeating the answer reveals whether it was the one that closed the ask. */
-  private async settle(draft: FormDraft): Promise<void> {
+  private async resolveClosedAsk(draft: FormDraft): Promise<void> {
     const { link } = this.host.connection.state.getState();
     if (!link) return;
     if (!draft.answer) return this.moveToComposer(draft);

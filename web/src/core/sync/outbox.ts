@@ -134,8 +134,8 @@ export class Outbox {
 
   /** Sends every message that is ready. */
   flush(): void {
-    const lanes = async () => Promise.all((await this.load()).map(({ conversation }) => this.drain(conversation)));
-    this.storage.attempt(lanes());
+    const drainAll = async () => Promise.all((await this.load()).map(({ conversation }) => this.drain(conversation)));
+    this.storage.attempt(drainAll());
   }
 
   private async drain(conversation: ConversationId): Promise<void> {
@@ -149,7 +149,7 @@ export class Outbox {
         const next = (await this.load()).find((it) => it.conversation === conversation && isDue(it));
         const { link } = this.connection.state.getState();
         if (!next || !link || link === failed) return;
-        if (!(await this.settle(link, this.epoch, next))) failed = link;
+        if (!(await this.deliverOrHold(link, this.epoch, next))) failed = link;
         else if (this.messages.getState().some(({ place }) => place === next.place)) waiting.add(next.place);
         else waiting.clear();
       }
@@ -159,7 +159,7 @@ export class Outbox {
   }
 
   /** Delivers or holds one message. Returns false if the outcome is unknown. */
-  private async settle(link: Link, epoch: string, message: Outgoing): Promise<boolean> {
+  private async deliverOrHold(link: Link, epoch: string, message: Outgoing): Promise<boolean> {
     const { place, epoch: written } = message;
     const hold = (code: string, message = "") => this.revise(place, (saved) => ({ ...saved, held: { code, message } }));
     try {
@@ -193,8 +193,9 @@ export class Outbox {
     }));
     if (!message || (message.held && !isBehindHold(message))) return;
     const { id, conversation, text, attachments, now } = message;
-    const fate = message.tried && (await call(link, { method: "chat.message", params: { conversation, message: id } }));
-    if (!fate || fate.state === "unknown") {
+    const status =
+      message.tried && (await call(link, { method: "chat.message", params: { conversation, message: id } }));
+    if (!status || status.state === "unknown") {
       for (const file of attachments.filter((it) => !message.uploaded.includes(it.id))) {
         const data = base64.encode(await loadFile(this.storage, file.id));
         const params = { conversation, name: file.name, mime: file.mime, data };

@@ -50,11 +50,15 @@ export class Overview {
       connection.state.subscribe((now, before) => {
         if (now.welcome?.epoch !== before.welcome?.epoch) this.state.setState({}, true);
         if (now.link !== before.link) void this.findAgents();
-        if (now.reason !== before.reason && now.reason?.code === "revoked") this.forget();
+        if (now.reason !== before.reason && now.reason?.code === "revoked") this.clearLists();
       }),
       follow(connection, { method: "workspace.watch", params, value: (workspaces) => this.set({ workspaces }) }).stop,
-      follow(connection, { method: "chat.list", params, value: (it) => this.hear(it), refused: () => this.forget() })
-        .stop,
+      follow(connection, {
+        method: "chat.list",
+        params,
+        value: (it) => this.applyListUpdate(it),
+        refused: () => this.clearLists(),
+      }).stop,
       follow(connection, { method: "ask.watch", params, value: (asks) => this.state.setState({ asks }), onWake: true })
         .stop,
     ];
@@ -74,13 +78,13 @@ export class Overview {
   }
 
   /** Clears the conversations and asks, because a device that may no longer read must keep no copy. */
-  private forget(): void {
-    this.hear({ reset: true, put: [], removed: [], synced: true });
+  private clearLists(): void {
+    this.applyListUpdate({ reset: true, put: [], removed: [], synced: true });
     this.state.setState({ asks: [] });
   }
 
   /** After a reset, the old list stays on screen until the new one is complete. */
-  private hear({ reset, put, removed, synced }: ListUpdate): void {
+  private applyListUpdate({ reset, put, removed, synced }: ListUpdate): void {
     if (reset) this.summaries.clear();
     for (const summary of put) this.summaries.set(summary.id, summary);
     for (const id of removed) this.summaries.delete(id);

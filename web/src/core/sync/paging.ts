@@ -5,10 +5,10 @@ import type { Replica } from "./replica";
 /** The number of records to keep loaded on each side of the screen. */
 export const MARGIN = 20;
 /** If the screen is this many records from the loaded range, start a new range rather than fill the gap. */
-const FAR = 100;
+const MAX_GAP = 100;
 /** How much history is prefetched before the user scrolls to it, in records and in bytes. */
-const QUIET_RECORDS = 1_000;
-const QUIET_WEIGHT = 1 << 20;
+const PREFETCH_RECORDS = 1_000;
+const PREFETCH_BYTES = 1 << 20;
 
 export interface Span {
   from: number;
@@ -17,8 +17,8 @@ export interface Span {
 
 export function nextPage(replica: Replica, { from, to }: Span): { before?: number; after?: number } | undefined {
   const { first, last, end, entries } = replica;
-  if (to < first - FAR || from > last + FAR) return to >= end ? {} : { after: Math.max(from - 1, 0) };
+  if (to < first - MAX_GAP || from > last + MAX_GAP) return to >= end ? {} : { after: Math.max(from - 1, 0) };
   if (last < end && to + MARGIN > last) return { after: last };
-  const quiet = last === end && entries.length < QUIET_RECORDS && replica.weight < QUIET_WEIGHT;
-  return first > 1 && (quiet || from - MARGIN < first) ? { before: first } : undefined;
+  const prefetch = last === end && entries.length < PREFETCH_RECORDS && replica.bytes < PREFETCH_BYTES;
+  return first > 1 && (prefetch || from - MARGIN < first) ? { before: first } : undefined;
 }

@@ -1,7 +1,7 @@
 // Property: any order of pages, updates and deletions converges on the host's transcript.
 
 import { expect, test } from "vitest";
-import { said } from "../../testing/records";
+import { agentRecord } from "../../testing/records";
 import { seeded } from "../../testing/seeded";
 import type { Page, TranscriptRecord, Update } from "../protocol/types";
 import { byteLength, decode, encode } from "../protocol/utf8";
@@ -29,13 +29,13 @@ class Model {
     const text = Array.from({ length: 1 + this.random(4) }, () => WORDS[this.random(WORDS.length)]).join("");
     const order = !old || old.kind === "deleted" || action < 2 ? records.length + 1 : old.order;
     if (order !== old?.order || action === 2) {
-      records[order - 1] = said(order, revision, text);
-      this.updates.push({ type: "put", record: this.cut(said(order, revision, text)) });
+      records[order - 1] = agentRecord(order, revision, text);
+      this.updates.push({ type: "put", record: this.cut(agentRecord(order, revision, text)) });
     } else if (action === 3) {
-      records[order - 1] = { ...said(order, revision, ""), kind: "deleted" };
+      records[order - 1] = { ...agentRecord(order, revision, ""), kind: "deleted" };
       this.updates.push({ type: "delete", order, revision });
     } else {
-      records[order - 1] = said(order, revision, old.text + text);
+      records[order - 1] = agentRecord(order, revision, old.text + text);
       const lengths = { offset: old.length, length: old.length + byteLength(text) };
       this.updates.push({ type: "append", order, revision, follows: old.revision, ...this.cut({ text }), ...lengths });
     }
@@ -116,16 +116,16 @@ test("any order of pages, updates and deletions converges on the host's transcri
 });
 
 test("a late page neither brings back a deleted record nor undoes an edit", () => {
-  const replica = new Replica({ records: [said(3, 3)], revision: 3, last: 3 });
+  const replica = new Replica({ records: [agentRecord(3, 3)], revision: 3, last: 3 });
   const updates: Update[] = [
     { type: "delete", order: 1, revision: 4 },
-    { type: "put", record: said(2, 5, "Edited") },
+    { type: "put", record: agentRecord(2, 5, "Edited") },
   ];
   replica.apply({ type: "updates", after: 3, revision: 5, updates, live: true });
-  replica.addPage({ records: [said(1, 1), said(2, 2)], revision: 3, last: 3 });
+  replica.addPage({ records: [agentRecord(1, 1), agentRecord(2, 2)], revision: 3, last: 3 });
   expect(replica.entries.map(({ record }) => record)).toMatchObject([
     { kind: "deleted" },
     { text: "Edited" },
-    said(3, 3),
+    agentRecord(3, 3),
   ]);
 });

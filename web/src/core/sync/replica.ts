@@ -1,7 +1,7 @@
 // A range of consecutive records that converges on the host's, in whatever order pages and updates arrive.
 
 import type { Page, Part, TranscriptEvent, Update } from "../protocol/types";
-import { entryOf, extended, orderOf, updated, weight, type Entry } from "./entry";
+import { entryOf, extended, orderOf, updated, loadedBytes, type Entry } from "./entry";
 
 /** Limits on the journal, in batches and in characters. The journal brings a late page up to date. */
 const MAX_JOURNAL = 1_000;
@@ -31,8 +31,8 @@ export class Replica {
     return this.first + this.entries.length - 1;
   }
 
-  get weight(): number {
-    return this.entries.reduce((sum, entry) => sum + weight(entry), 0);
+  get bytes(): number {
+    return this.entries.reduce((sum, entry) => sum + loadedBytes(entry), 0);
   }
 
   at(order: number): Entry | undefined {
@@ -43,8 +43,8 @@ export class Replica {
   apply(batch: Batch): boolean {
     if (batch.after !== this.cursor) return false;
     this.cursor = batch.revision;
-    for (const update of batch.updates) this.take(update);
-    this.remember(batch);
+    for (const update of batch.updates) this.applyUpdate(update);
+    this.addToJournal(batch);
     return true;
   }
 
@@ -78,19 +78,19 @@ export class Replica {
   }
 
   /** Evicts the records furthest from the orders `from` to `to`. Those in that span always stay. */
-  trim(from: number, to: number, maxRecords: number, maxWeight: number): void {
-    let total = this.weight;
-    while (this.entries.length > 1 && (this.entries.length > maxRecords || total > maxWeight)) {
+  trim(from: number, to: number, maxRecords: number, maxBytes: number): void {
+    let total = this.bytes;
+    while (this.entries.length > 1 && (this.entries.length > maxRecords || total > maxBytes)) {
       const above = from - this.first;
       const below = this.last - to;
       if (above <= 0 && below <= 0) return;
       const dropped = above >= below ? this.entries.shift() : this.entries.pop();
       if (above >= below) this.first++;
-      total -= dropped ? weight(dropped) : 0;
+      total -= dropped ? loadedBytes(dropped) : 0;
     }
   }
 
-  private take(update: Update): void {
+  private applyUpdate(update: Update): void {
     const order = orderOf(update);
     const entry = this.at(order);
     this.end = Math.max(this.end, order);
@@ -100,11 +100,11 @@ export class Replica {
 
   private replaySince(revision: number): void {
     for (const { batch } of this.journal) {
-      if (batch.revision > revision) for (const update of batch.updates) this.take(update);
+      if (batch.revision > revision) for (const update of batch.updates) this.applyUpdate(update);
     }
   }
 
-  private remember(batch: Batch): void {
+  private addToJournal(batch: Batch): void {
     const size = JSON.stringify(batch.updates).length;
     this.journal.push({ batch, size });
     this.journalText += size;

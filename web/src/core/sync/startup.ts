@@ -35,7 +35,7 @@ export class Startup {
   private readonly tabs = new BroadcastChannel("daymark.hosts");
   private readonly storage = Storage.open();
   private choices = 0;
-  private leave?: () => void;
+  private closeHost?: () => void;
   /** Choices run one after another, so that only one host is ever open. */
   private choosing = Promise.resolve();
 
@@ -43,7 +43,7 @@ export class Startup {
     private readonly deviceName: string,
     onHub: boolean,
   ) {
-    this.tabs.onmessage = ({ data }: MessageEvent<Key>) => this.awaits(data) && this.begin();
+    this.tabs.onmessage = ({ data }: MessageEvent<Key>) => this.isWaitingFor(data) && this.begin();
     if (!onHub) return;
     const hub = new Hub(new URL(".", document.baseURI).href, this.storage, deviceName);
     this.hub = hub;
@@ -108,7 +108,7 @@ export class Startup {
     }
     const storage = await this.storage;
     const token = (await this.hub?.read())?.token;
-    this.leave?.();
+    this.closeHost?.();
     if (this.hub) await followSignIn(storage, this.hub, token ?? null);
     const account = token ? accountOf(token) : undefined;
     const [secret, all] = await Promise.all([deviceSecret(storage), knownHosts(storage)]);
@@ -126,7 +126,7 @@ export class Startup {
     const host = new Host(key, storage, this.dialer(key, secret), lastWelcome);
     await host.overview.restore();
     const stops = [this.recordOutcomes(host, account), host.start(), watchPageLifecycle(host.connection)];
-    this.leave = () => stops.splice(0).forEach((stop) => stop());
+    this.closeHost = () => stops.splice(0).forEach((stop) => stop());
     if (!tab.get("disconnected")) host.connection.connect();
     const device = hex.encode(x25519.getPublicKey(hex.decode(secret)));
     const fallback = known.some((it) => it.key !== key);
@@ -150,7 +150,7 @@ export class Startup {
   }
 
   /** Whether this tab should start again now that the host `key` has admitted another tab. */
-  private awaits(key: Key): boolean {
+  private isWaitingFor(key: Key): boolean {
     if (!this.hub) return this.stage.getState().name === "unpaired";
     return this.host?.key === key && this.host.connection.state.getState().reason?.code === "not_paired";
   }

@@ -5,7 +5,7 @@ import type { Update } from "../protocol/types";
 import { Storage } from "../storage/database";
 import "../../testing/browser";
 import { HOST, Peer, welcome } from "../../testing/peer";
-import { run, said } from "../../testing/records";
+import { agentRecords, agentRecord } from "../../testing/records";
 import { entryOf, extended } from "./entry";
 import { Host } from "./host";
 import { Transcript } from "./transcript";
@@ -37,7 +37,7 @@ const batch = (after: number, revision: number, ...updates: Update[]) => ({
 });
 
 async function open(from: number, to: number) {
-  (await peer.next("transcript.page")).reply({ records: run(from, to), revision: to, last: to });
+  (await peer.next("transcript.page")).reply({ records: agentRecords(from, to), revision: to, last: to });
   return peer.next("transcript.watch");
 }
 
@@ -47,7 +47,7 @@ test("the end comes first, and scrolling up joins the fetch under way", async ()
   expect([texts().length, older.params]).toEqual([10, { conversation: "c", before: 11 }]);
   transcript.show({ from: 5, to: 12 });
   transcript.show({ from: 1, to: 8 });
-  older.reply({ records: run(1, 10), revision: 20, last: 20 });
+  older.reply({ records: agentRecords(1, 10), revision: 20, last: 20 });
   await expect.poll(texts).toHaveLength(20);
   peer.expectMethods(["transcript.page", "transcript.watch", "transcript.page"]);
 });
@@ -59,7 +59,7 @@ test("a batch that does not follow the cursor is not applied, and the feed resum
 });
 
 test("a reconnect and a wake both resume from the cursor", async () => {
-  (await open(1, 2)).reply(batch(2, 3, { type: "put", record: said(3, 3) }));
+  (await open(1, 2)).reply(batch(2, 3, { type: "put", record: agentRecord(3, 3) }));
   peer.cut();
   const resumed = await peer.next("transcript.watch");
   resumed.reply(batch(3, 7));
@@ -92,7 +92,8 @@ test.each([
 ])("%s stay in memory, and what one more pushes out is fetched again", { timeout: 60_000 }, async (_, count, text) => {
   (await peer.next("transcript.page")).reply({ records: [], revision: 0, last: 0 });
   const feed = await peer.next("transcript.watch");
-  const put = (n: number, text: string) => feed.reply(batch(n - 1, n, { type: "put", record: said(n, n, text) }));
+  const put = (n: number, text: string) =>
+    feed.reply(batch(n - 1, n, { type: "put", record: agentRecord(n, n, text) }));
   const held = () => [transcript.view.getState().first, texts().length];
   for (let n = 1; n <= count; n++) put(n, text);
   expect(held()).toEqual([1, count]);
@@ -106,6 +107,6 @@ test.each([
   [(8 << 20) - 1, 8 << 20],
   [8 << 20, 8 << 20],
 ])("a text of %i bytes that grows by one is held as %i", (before, after) => {
-  const grown = extended(entryOf(said(1, 1, "x".repeat(before))), "text", before, "y");
+  const grown = extended(entryOf(agentRecord(1, 1, "x".repeat(before))), "text", before, "y");
   expect([grown.held.text, grown.record.text.length]).toEqual([after, after]);
 });

@@ -7,7 +7,7 @@ import type { Cache } from "../storage/cache";
 import type { Storage } from "../storage/database";
 import { call, online, query } from "../tunnel/calls";
 import type { Connection } from "../tunnel/connection";
-import { Lost } from "../tunnel/failure";
+import { ConnectionLost } from "../tunnel/failure";
 import { follow, type Feed } from "../tunnel/feed";
 import { MAX_HELD, missing, orderOf, type Entry } from "./entry";
 import { MARGIN, nextPage, type Span } from "./paging";
@@ -15,9 +15,9 @@ import { Replica } from "./replica";
 
 /** Limits on what stays in memory around the screen, in records and in bytes. */
 const MAX_RECORDS = 3_000;
-const MAX_WEIGHT = 16 << 20;
+const MAX_BYTES = 16 << 20;
 const SAVE_EVERY = 500;
-const RETRY = 3_000;
+const RETRY_DELAY = 3_000;
 
 export interface TranscriptView {
   loaded: boolean;
@@ -68,7 +68,7 @@ export class Transcript {
   }
 
   /** Fetches the next piece of a truncated text. */
-  async readOn(order: number, part: Part): Promise<void> {
+  async fetchMoreText(order: number, part: Part): Promise<void> {
     const { replica, conversation } = this;
     const asked = replica?.at(order);
     if (!replica || !asked) return;
@@ -85,7 +85,7 @@ export class Transcript {
     let { text } = asked.record;
     for (let offset = asked.held.text; offset < length;) {
       const { link } = this.host.connection.state.getState();
-      if (!link) throw new Lost("disconnected");
+      if (!link) throw new ConnectionLost("disconnected");
       const params = { conversation, order, part: "text", revision, offset } as const;
       const slice = await call(link, { method: "transcript.text", params });
       if (!slice.text) break;
@@ -114,13 +114,13 @@ export class Transcript {
     this.feed = follow(this.host.connection, {
       method: "transcript.watch",
       params: () => ({ conversation: this.conversation, after: replica.cursor }),
-      value: (event) => this.hear(replica, event),
+      value: (event) => this.applyEvent(replica, event),
       onWake: true,
     });
     this.publish();
   }
 
-  private hear(replica: Replica, event: TranscriptEvent): void {
+  private applyEvent(replica: Replica, event: TranscriptEvent): void {
     if (event.type === "reset") return this.reset();
     const whole = new Set(event.updates.map(orderOf).filter((order) => !isCutReply(replica.at(order))));
     if (!replica.apply(event)) return this.feed?.reopen();
@@ -128,11 +128,12 @@ export class Transcript {
     void this.fetchPages();
     // A burst too large for one batch truncates a live reply, so fetch the rest to keep it moving.
     // If that fails, the user can still load the rest on demand.
-    for (const order of whole) if (order > replica.end - MARGIN) this.keepUp(replica, order).catch(() => undefined);
+    for (const order of whole)
+      if (order > replica.end - MARGIN) this.fetchRestOfReply(replica, order).catch(() => undefined);
   }
 
-  private async keepUp(replica: Replica, order: number): Promise<void> {
-    while (this.replica === replica && isCutReply(replica.at(order))) await this.readOn(order, "text");
+  private async fetchRestOfReply(replica: Replica, order: number): Promise<void> {
+    while (this.replica === replica && isCutReply(replica.at(order))) await this.fetchMoreText(order, "text");
   }
 
   private reset(): void {
@@ -164,7 +165,7 @@ export class Transcript {
       } catch (failure) {
         if (this.work.signal !== signal || this.work.signal.aborted) return;
         this.view.setState({ failure });
-        await new Promise((resolve) => setTimeout(resolve, RETRY));
+        await new Promise((resolve) => setTimeout(resolve, RETRY_DELAY));
       }
     }
     if (this.fetching === signal) this.fetching = undefined;
@@ -177,7 +178,7 @@ export class Transcript {
   private publish(): void {
     if (!this.replica) return;
     const { from, to } = this.span(this.replica);
-    this.replica.trim(from - MARGIN, to + MARGIN, MAX_RECORDS, MAX_WEIGHT);
+    this.replica.trim(from - MARGIN, to + MARGIN, MAX_RECORDS, MAX_BYTES);
     const { first, end, entries } = this.replica;
     this.view.setState({ loaded: true, first, end, entries: [...entries], failure: undefined });
     this.saving ??= setTimeout(() => this.save(), SAVE_EVERY);

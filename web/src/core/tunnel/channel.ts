@@ -1,6 +1,6 @@
 // One call's channel in a tunnel, with credit-based flow control in both directions.
 
-import { Lost } from "./failure";
+import { ConnectionLost } from "./failure";
 import { creditFrame, frame, type Frame } from "./frame";
 
 /** The credit that each end of a new channel starts with. */
@@ -61,19 +61,19 @@ export class Channel {
     for (const { left } of this.outgoing.splice(0)) left();
   }
 
-  earn(amount: number): void {
+  addCredit(amount: number): void {
     this.credit += amount;
-    if (this.credit > MAX_WINDOW) throw new Lost("malformed", "The host gave more than 1 MiB of credit.");
+    if (this.credit > MAX_WINDOW) throw new ConnectionLost("malformed", "The host gave more than 1 MiB of credit.");
   }
 
   /** Receives a piece. Returns raw bytes at once, and a reply only when it is complete. */
-  take(piece: Frame): Uint8Array | string | undefined {
+  receive(piece: Frame): Uint8Array | string | undefined {
     const { type, payload } = piece;
     this.spent += costOf(piece);
-    if (this.spent > WINDOW) throw new Lost("malformed", "The host overdrew its credit.");
+    if (this.spent > WINDOW) throw new ConnectionLost("malformed", "The host overdrew its credit.");
     if (type === "bytes") return payload;
     const reply = this.reply + this.decoder.decode(payload, { stream: type === "data" });
-    if (reply.length > MAX_REPLY) throw new Lost("too_large", "The host sent a reply of over 64 MiB.");
+    if (reply.length > MAX_REPLY) throw new ConnectionLost("too_large", "The host sent a reply of over 64 MiB.");
     this.reply = type === "last" ? "" : reply;
     return type === "last" ? reply : undefined;
   }

@@ -4,7 +4,7 @@ import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { Peer } from "../../testing/peer";
 import { change } from "./calls";
 import { Connection } from "./connection";
-import { closure } from "./failure";
+import { parseCloseReason } from "./failure";
 import { follow } from "./feed";
 
 let peer: Peer;
@@ -35,7 +35,7 @@ test("a revoked device stops trying", async () => {
 test("the first reason stays while later attempts fail for no better one", async () => {
   const reasons = ["hub_stopping", "disconnected", "timed_out", "machine_disabled", "machine_offline"];
   const failing = new Connection((outcome) => {
-    queueMicrotask(() => outcome.closed(closure(reasons.shift() ?? "")));
+    queueMicrotask(() => outcome.closed(parseCloseReason(reasons.shift() ?? "")));
     return vi.fn();
   });
   const shown = new Set<string | undefined>();
@@ -47,7 +47,7 @@ test("the first reason stays while later attempts fail for no better one", async
 
 test("a hub is not believed when it gives a reason that only a host can", () => {
   const claims = ["revoked", "not_paired", "handshake_failed", "invitation_used", "machine_revoked"];
-  expect(claims.map((claim) => closure(claim).code)).toEqual([
+  expect(claims.map((claim) => parseCloseReason(claim).code)).toEqual([
     ...Array<string>(4).fill("disconnected"),
     "machine_revoked",
   ]);

@@ -3,13 +3,13 @@
 import { createStore } from "zustand/vanilla";
 import type { Code, Welcome } from "../protocol/types";
 import type { Dial } from "./dial";
-import { Lost } from "./failure";
+import { ConnectionLost } from "./failure";
 import type { Link } from "./link";
 
 const FIRST_RETRY = 250;
 const LONGEST_RETRY = 8_000;
 /** A link that lasts this long resets the backoff. */
-const SOUND = 3_000;
+const STABLE_AFTER = 3_000;
 /** Reasons for closing that a retry cannot fix. */
 const FINAL = [
   "not_paired",
@@ -27,7 +27,7 @@ const FINAL = [
 export const finalReason = (code?: Code) => FINAL.find((known) => known === code);
 
 /** Whether a new failure is only a consequence of the known reason, which then stays on screen. */
-const follows = ({ code }: Lost, known: Lost) =>
+const isConsequence = ({ code }: ConnectionLost, known: ConnectionLost) =>
   code === "machine_offline" ? known.code === "shutting_down" : code === "disconnected" || code === "timed_out";
 
 interface ConnectionState {
@@ -36,14 +36,14 @@ interface ConnectionState {
   link?: Link;
   /** The latest welcome. It is kept after its link closes. */
   welcome?: Welcome;
-  reason?: Lost;
+  reason?: ConnectionLost;
   /** Counts the times that the page has come back from being hidden, frozen or off the network. */
   wakes: number;
 }
 
 export class Connection {
   readonly state;
-  private hangUp?: (reason: Lost) => void;
+  private hangUp?: (reason: ConnectionLost) => void;
   private retry?: ReturnType<typeof setTimeout>;
   private failures = 0;
 
@@ -63,7 +63,7 @@ export class Connection {
   disconnect(): void {
     clearTimeout(this.retry);
     this.state.setState({ phase: "disconnected", link: undefined });
-    this.hangUp?.(new Lost("disconnected"));
+    this.hangUp?.(new ConnectionLost("disconnected"));
   }
 
   /** Call this when the page resumes: the link may have died unnoticed, or the network may be back. */
@@ -85,19 +85,19 @@ export class Connection {
       },
       closed: (reason) => {
         this.hangUp = undefined;
-        if (Date.now() - since > SOUND) this.failures = 0;
+        if (Date.now() - since > STABLE_AFTER) this.failures = 0;
         if (this.state.getState().phase !== "disconnected") this.recover(reason);
       },
     });
   }
 
-  private recover(reason: Lost): void {
+  private recover(reason: ConnectionLost): void {
     if (finalReason(reason.code)) return this.state.setState({ phase: "refused", link: undefined, reason });
     const atOnce = reason.code === "grant_changed";
     const delay = Math.min(FIRST_RETRY * 2 ** this.failures++, LONGEST_RETRY) * (0.5 + Math.random() / 2);
     this.retry = setTimeout(() => this.attempt(), atOnce ? 0 : delay);
     const known = this.state.getState().reason;
-    const first = known && follows(reason, known) ? known : reason;
+    const first = known && isConsequence(reason, known) ? known : reason;
     this.state.setState({ phase: atOnce ? "connecting" : "offline", link: undefined, reason: first });
   }
 }

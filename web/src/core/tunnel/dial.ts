@@ -3,12 +3,12 @@
 import { hex } from "@scure/base";
 import type { Hello, Key, Waiting, Welcome } from "../protocol/types";
 import { decode, encode } from "../protocol/utf8";
-import { asLost, closure, Lost } from "./failure";
+import { asConnectionLost, parseCloseReason, ConnectionLost } from "./failure";
 import { decodeFrame, encodeFrame, frame, type Frame } from "./frame";
-import { farewell, Link } from "./link";
+import { parseBye, Link } from "./link";
 import { initiate, type Ciphers } from "./noise";
 
-const HANDSHAKE_PATIENCE = 12_000;
+const HANDSHAKE_TIMEOUT = 12_000;
 /** How often a host confirms that a request for access is still open. */
 const WAITING_EVERY = 25_000;
 /** The WebSocket close status that means that the close reason is a protocol `Code`. */
@@ -27,11 +27,11 @@ export interface Outcome {
   waiting(): void;
   opened(link: Link, welcome: Welcome): void;
   /** Called exactly once, whether or not the link opened. */
-  closed(reason: Lost): void;
+  closed(reason: ConnectionLost): void;
 }
 
 /** Starts one connection attempt, and returns a function that closes it. */
-export type Dial = (outcome: Outcome) => (reason: Lost) => void;
+export type Dial = (outcome: Outcome) => (reason: ConnectionLost) => void;
 
 export const socketUrl = (path: string, base: string) => new URL(path, base).href.replace(/^http/, "ws");
 
@@ -46,22 +46,22 @@ export function dial({ url, host, secret, hello }: Address, outcome: Outcome): R
     if (socket.readyState === WebSocket.OPEN) socket.send(bytes);
   };
   const send = (sent: Frame) => ciphers && write(ciphers.outgoing.seal(encodeFrame(sent)));
-  const close = ({ code }: Lost) => {
+  const close = ({ code }: ConnectionLost) => {
     clearTimeout(expiry);
     socket.onopen = socket.onmessage = socket.onclose = null;
     socket.close(CLOSED, code);
   };
   const link = new Link({ send, close, buffered: () => socket.bufferedAmount }, (reason) => outcome.closed(reason));
-  const expire = () => link.close(new Lost("timed_out"));
-  let expiry = setTimeout(expire, HANDSHAKE_PATIENCE);
+  const expire = () => link.close(new ConnectionLost("timed_out"));
+  let expiry = setTimeout(expire, HANDSHAKE_TIMEOUT);
 
   function receive(received: Frame) {
     if (welcomed) return link.receive(received);
-    if (received.type === "bye") throw farewell(received);
+    if (received.type === "bye") throw parseBye(received);
     const greeting = JSON.parse(decode(received.payload)) as Waiting | Welcome;
     clearTimeout(expiry);
     if ("waiting" in greeting) {
-      expiry = setTimeout(expire, WAITING_EVERY + HANDSHAKE_PATIENCE);
+      expiry = setTimeout(expire, WAITING_EVERY + HANDSHAKE_TIMEOUT);
       return outcome.waiting();
     }
     welcomed = true;
@@ -72,7 +72,7 @@ export function dial({ url, host, secret, hello }: Address, outcome: Outcome): R
     try {
       step();
     } catch (error) {
-      link.close(ciphers ? asLost(error) : new Lost("handshake_failed"));
+      link.close(ciphers ? asConnectionLost(error) : new ConnectionLost("handshake_failed"));
     }
   };
   socket.onopen = () =>
@@ -86,6 +86,6 @@ export function dial({ url, host, secret, hello }: Address, outcome: Outcome): R
       ciphers = handshake?.finish(new Uint8Array(data));
       send(frame("last", 0, encode(JSON.stringify(hello))));
     });
-  socket.onclose = ({ code, reason }) => link.close(closure(code === CLOSED ? reason : ""));
+  socket.onclose = ({ code, reason }) => link.close(parseCloseReason(code === CLOSED ? reason : ""));
   return (reason) => link.close(reason);
 }

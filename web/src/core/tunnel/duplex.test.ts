@@ -4,7 +4,7 @@ import { expect, test, vi } from "vitest";
 import { encode } from "../protocol/utf8";
 import { MAX_PIECE, OVERHEAD, WINDOW } from "./channel";
 import { Duplex } from "./duplex";
-import { Lost } from "./failure";
+import { ConnectionLost } from "./failure";
 import { creditFrame, creditOf, frame, type Frame } from "./frame";
 import { Link } from "./link";
 
@@ -30,7 +30,7 @@ test("credit goes back only for bytes that the reader is done with", async () =>
 });
 
 test("a host that sends beyond its credit is at fault", () => {
-  expect(() => setUp().arrive(WINDOW / MAX_PIECE)).toThrow(Lost);
+  expect(() => setUp().arrive(WINDOW / MAX_PIECE)).toThrow(ConnectionLost);
 });
 
 test("bytes and messages are read in order, and before the loss of the link", async () => {
@@ -38,11 +38,11 @@ test("bytes and messages are read in order, and before the loss of the link", as
   for (const byte of [1, 2]) link.receive(frame("bytes", 1, Uint8Array.of(byte)));
   link.receive(frame("last", 1, encode('{"ok":{"type":"done"}}')));
   link.receive(frame("bytes", 1, Uint8Array.of(3)));
-  link.close(new Lost("disconnected"));
+  link.close(new ConnectionLost("disconnected"));
   for (const item of [Uint8Array.of(1, 2), { type: "done" }, Uint8Array.of(3)]) {
     expect((await items.next()).value).toEqual(item);
   }
-  await expect(items.next()).rejects.toThrow(Lost);
+  await expect(items.next()).rejects.toThrow(ConnectionLost);
 });
 
 test("a write waits for credit, and a later message waits behind it", async () => {

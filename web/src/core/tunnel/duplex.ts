@@ -4,7 +4,7 @@ import { concatBytes } from "@noble/hashes/utils.js";
 import type { DuplexMethod, Input, Output, Request } from "../protocol/methods";
 import { encode } from "../protocol/utf8";
 import { WINDOW } from "./channel";
-import { Lost } from "./failure";
+import { ConnectionLost } from "./failure";
 import type { Link, Pipe } from "./link";
 
 /** Queued bytes are read in batches of up to this size, so the host can fill the rest of the window meanwhile. */
@@ -55,7 +55,7 @@ export class Duplex<M extends DuplexMethod> {
   readonly close = (): void => {
     this.pipe.close();
     this.inbox.length = 0;
-    this.end(new Lost("disconnected"));
+    this.end(new ConnectionLost("disconnected"));
   };
 
   /** Requesting the next item returns the previous item's credit. Leaving the loop closes the call. */

@@ -15,18 +15,18 @@ export class Failure extends Error {
 export class Refusal extends Failure {}
 
 /** The client itself refused. The message is already translated. */
-export class OwnRefusal extends Refusal {}
+export class LocalRefusal extends Refusal {}
 
 /** The tunnel closed before the reply, so the host may or may not have run the call. */
-export class Lost extends Failure {}
+export class ConnectionLost extends Failure {}
 
 /** The hub refused the call. */
 export class HubRefusal extends Refusal {}
 
 /** The hub did not answer. */
-export class HubAway extends Lost {}
+export class HubUnreachable extends ConnectionLost {}
 
-const CLOSURES: Code[] = [
+const HUB_CLOSE_CODES: Code[] = [
   "machine_offline",
   "machine_disabled",
   "machine_revoked",
@@ -42,12 +42,14 @@ const CLOSURES: Code[] = [
 ];
 
 /** Parses an unauthenticated close reason. A hub cannot speak for a host, so only hub codes are accepted. */
-export const closure = (claimed: string) => new Lost(CLOSURES.find((code) => code === claimed) ?? "disconnected");
+export const parseCloseReason = (claimed: string) =>
+  new ConnectionLost(HUB_CLOSE_CODES.find((code) => code === claimed) ?? "disconnected");
 
 export const isRefusal = (error: unknown, ...codes: Code[]) => error instanceof Refusal && codes.includes(error.code);
 
 /** Whether the call's outcome is unknown, so that it should be retried. */
 export const isUncertain = (error: unknown) =>
-  error instanceof Lost || isRefusal(error, "outcome_unknown", "shutting_down");
+  error instanceof ConnectionLost || isRefusal(error, "outcome_unknown", "shutting_down");
 
-export const asLost = (error: unknown) => (error instanceof Lost ? error : new Lost("malformed", String(error)));
+export const asConnectionLost = (error: unknown) =>
+  error instanceof ConnectionLost ? error : new ConnectionLost("malformed", String(error));

@@ -5,9 +5,9 @@ import type { Code } from "../protocol/types";
 import type { Connection } from "./connection";
 import { Refusal } from "./failure";
 
-const RETRY = 2_000;
+const RETRY_DELAY = 2_000;
 /** Refusals that a retry on the same link cannot fix. */
-const LASTING: Code[] = ["forbidden", "not_found", "unknown_method", "bad_request"];
+const PERMANENT_REFUSALS: Code[] = ["forbidden", "not_found", "unknown_method", "bad_request"];
 
 interface FeedOptions<M extends FeedMethod> {
   method: M;
@@ -28,13 +28,13 @@ export function follow<M extends FeedMethod>({ state }: Connection, options: Fee
   let close: (() => void) | undefined;
   let retry: ReturnType<typeof setTimeout> | undefined;
 
-  function shut() {
+  function closeCall() {
     clearTimeout(retry);
     close?.();
   }
 
   function reopen() {
-    shut();
+    closeCall();
     const { link, welcome } = state.getState();
     if (link && !welcome?.capabilities.includes(options.method))
       return options.refused?.(new Refusal("unknown_method"));
@@ -43,8 +43,8 @@ export function follow<M extends FeedMethod>({ state }: Connection, options: Fee
       {
         value: (value) => options.value(value),
         end(failure) {
-          if (failure instanceof Refusal && LASTING.includes(failure.code)) options.refused?.(failure);
-          else retry = setTimeout(reopen, RETRY);
+          if (failure instanceof Refusal && PERMANENT_REFUSALS.includes(failure.code)) options.refused?.(failure);
+          else retry = setTimeout(reopen, RETRY_DELAY);
         },
       },
     );
@@ -60,7 +60,7 @@ export function follow<M extends FeedMethod>({ state }: Connection, options: Fee
     stop() {
       stopped = true;
       unsubscribe();
-      shut();
+      closeCall();
     },
   };
 }

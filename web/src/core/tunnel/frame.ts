@@ -1,6 +1,6 @@
 // Frames: a type byte, a 32-bit big-endian channel, and a payload.
 
-import { Lost } from "./failure";
+import { ConnectionLost } from "./failure";
 
 const TYPES = ["open", "data", "last", "credit", "close", "ping", "pong", "bye", "bytes"] as const;
 const HEADER = 5;
@@ -28,7 +28,7 @@ export function encodeFrame({ type, channel, payload }: Frame): Uint8Array {
 export function decodeFrame(bytes: Uint8Array): Frame {
   const type = TYPES[(bytes[0] ?? 0) - 1];
   if (!type || bytes.length < HEADER || (type === "credit" && bytes.length !== HEADER + 4)) {
-    throw new Lost("malformed", "The host sent a malformed frame.");
+    throw new ConnectionLost("malformed", "The host sent a malformed frame.");
   }
   return { type, channel: view(bytes).getUint32(1), payload: bytes.subarray(HEADER) };
 }

@@ -3,7 +3,7 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { encode } from "../protocol/utf8";
 import { MAX_PIECE, OVERHEAD, WINDOW } from "./channel";
-import { Lost } from "./failure";
+import { ConnectionLost } from "./failure";
 import { creditFrame, creditOf, decodeFrame, encodeFrame, frame, type Frame } from "./frame";
 import { Link } from "./link";
 
@@ -28,7 +28,7 @@ test("frames have the documented bytes", () => {
 });
 
 test.each([[[]], [[1, 0]], [[10, 0, 0, 0, 0]], [[4, 0, 0, 0, 1, 7]]])("the frame %j is malformed", (bytes) => {
-  expect(() => decodeFrame(Uint8Array.from(bytes))).toThrow(Lost);
+  expect(() => decodeFrame(Uint8Array.from(bytes))).toThrow(ConnectionLost);
 });
 
 test("a request stops at the window and goes on with credit", () => {
@@ -44,7 +44,7 @@ test("a request stops at the window and goes on with credit", () => {
 test("credit past the widest window is a fault", () => {
   const { link, open } = setUp();
   open();
-  expect(() => link.receive(creditFrame(1, 4 * WINDOW))).toThrow(Lost);
+  expect(() => link.receive(creditFrame(1, 4 * WINDOW))).toThrow(ConnectionLost);
 });
 
 test("a small request passes an upload that waits for the socket", () => {
@@ -83,8 +83,8 @@ test("a bye frame ends every call with its reason", () => {
   const { link, open } = setUp();
   const { end } = open();
   link.receive(frame("bye", 0, encode('{"code":"revoked","message":"Gone."}')));
-  link.close(new Lost("disconnected"));
-  expect(end).toHaveBeenCalledExactlyOnceWith(new Lost("revoked", "Gone."));
+  link.close(new ConnectionLost("disconnected"));
+  expect(end).toHaveBeenCalledExactlyOnceWith(new ConnectionLost("revoked", "Gone."));
 });
 
 test("a request of over 16 MiB is refused before anything is sent", async () => {

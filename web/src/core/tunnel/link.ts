@@ -5,7 +5,7 @@ import type { Method, Output, Request } from "../protocol/methods";
 import type * as wire from "../protocol/types";
 import { decode, encode } from "../protocol/utf8";
 import { Channel, costOf, MAX_PIECE, type Content } from "./channel";
-import { Lost, Refusal } from "./failure";
+import { ConnectionLost, Refusal } from "./failure";
 import { creditOf, frame, type Frame } from "./frame";
 import { Heartbeat } from "./heartbeat";
 
@@ -19,13 +19,13 @@ interface FrameSink {
   send(frame: Frame): void;
   /** Bytes accepted and not yet on the network. */
   buffered(): number;
-  close(reason: Lost): void;
+  close(reason: ConnectionLost): void;
 }
 
 export interface Listener<T> {
   value(value: T): void;
   /** `failure` is absent when the host finished the call normally. */
-  end(failure?: Refusal | Lost): void;
+  end(failure?: Refusal | ConnectionLost): void;
 }
 
 interface Reader<T> extends Pick<Listener<T>, "end"> {
@@ -45,21 +45,21 @@ interface Call {
   reader: Reader<unknown>;
 }
 
-export function farewell({ payload }: Frame): Lost {
+export function parseBye({ payload }: Frame): ConnectionLost {
   const { code, message } = JSON.parse(decode(payload)) as wire.Failure;
-  return new Lost(code, message);
+  return new ConnectionLost(code, message);
 }
 
 export class Link {
   private readonly calls = new Map<number, Call>();
   private readonly heartbeat = new Heartbeat(Date.now(), () => this.sink.send(frame("ping")));
   private lastOpened = 0;
-  private reason?: Lost;
+  private reason?: ConnectionLost;
   private drain?: ReturnType<typeof setTimeout>;
 
   constructor(
     private readonly sink: FrameSink,
-    private readonly onClose: (reason: Lost) => void,
+    private readonly onClose: (reason: ConnectionLost) => void,
   ) {}
 
   /** Starts a call, and returns a function that closes it. The listener is never called synchronously. */
@@ -77,7 +77,7 @@ export class Link {
   /** Like `open`, but the caller can keep sending, and must release the credit for what it has read. */
   openPipe<M extends Method>(request: Request<M>, reader: Reader<Output<M>>): Pipe {
     const bytes = encode(JSON.stringify(request));
-    const failure = this.obstacle(bytes.length);
+    const failure = this.reasonToRefuse(bytes.length);
     if (failure) {
       const later = setTimeout(() => reader.end(failure));
       return { send: () => Promise.resolve(), release: () => undefined, close: () => clearTimeout(later) };
@@ -98,8 +98,8 @@ export class Link {
 
   /** Throws if the host has broken the protocol. */
   receive(received: Frame): void {
-    this.heartbeat.heard();
-    if (received.type === "bye") return this.close(farewell(received));
+    this.heartbeat.frameReceived();
+    if (received.type === "bye") return this.close(parseBye(received));
     if (received.type === "ping") return this.sink.send(frame("pong"));
     // Frames for a channel that this end has closed were sent before the host knew.
     const call = this.calls.get(received.channel);
@@ -107,7 +107,7 @@ export class Link {
     if (received.type === "close") {
       this.end(received.channel);
     } else if (received.type === "credit") {
-      call.channel.earn(creditOf(received));
+      call.channel.addCredit(creditOf(received));
       this.pump();
     } else if (["data", "last", "bytes"].includes(received.type)) {
       this.deliver(call, received);
@@ -120,11 +120,11 @@ export class Link {
 
   tick(): void {
     const inFlight = [...this.calls.values()].reduce((sum, { channel }) => sum + channel.inFlight, 0);
-    if (!this.heartbeat.tick(Date.now(), inFlight)) this.close(new Lost("timed_out"));
+    if (!this.heartbeat.tick(Date.now(), inFlight)) this.close(new ConnectionLost("timed_out"));
   }
 
   /** Closes the link and fails its calls. Later calls to this do nothing. */
-  close(reason: Lost): void {
+  close(reason: ConnectionLost): void {
     if (this.reason) return;
     this.reason = reason;
     clearTimeout(this.drain);
@@ -133,13 +133,13 @@ export class Link {
     for (const id of [...this.calls.keys()]) this.end(id, reason);
   }
 
-  private obstacle(size: number): Refusal | Lost | undefined {
+  private reasonToRefuse(size: number): Refusal | ConnectionLost | undefined {
     if (size > MAX_REQUEST) return new Refusal("too_large");
     return this.reason ?? (this.calls.size >= MAX_CHANNELS ? new Refusal("overloaded") : undefined);
   }
 
   private deliver({ channel, reader }: Call, piece: Frame): void {
-    const taken = channel.take(piece);
+    const taken = channel.receive(piece);
     // A reply may be larger than the window, so return credit at once for every piece but its last.
     if (taken === undefined) return this.release(channel, costOf(piece));
     if (taken instanceof Uint8Array) return reader.arrived(taken, costOf(piece));
@@ -161,7 +161,7 @@ export class Link {
     await left;
   }
 
-  private end(id: number, failure?: Refusal | Lost): void {
+  private end(id: number, failure?: Refusal | ConnectionLost): void {
     const call = this.calls.get(id);
     this.calls.delete(id);
     call?.channel.abandon();

@@ -4,8 +4,8 @@ import type { Connection } from "./connection";
 
 export function watchPageLifecycle(connection: Connection): () => void {
   const tick = () => connection.state.getState().link?.tick();
-  const pulse = new Worker(new URL("./pulse.worker.ts", import.meta.url));
-  pulse.onmessage = tick;
+  const ticker = new Worker(new URL("./ticker.worker.ts", import.meta.url));
+  ticker.onmessage = tick;
   // The worker is a separate file, which may fail to load on a bad network.
   const fallback = setInterval(tick, 2000);
 
@@ -13,7 +13,7 @@ export function watchPageLifecycle(connection: Connection): () => void {
   onWake(() => connection.wake(), watching.signal);
 
   return () => {
-    pulse.terminate();
+    ticker.terminate();
     clearInterval(fallback);
     watching.abort();
   };

@@ -9,7 +9,7 @@ import type { ActorInfo } from "../../core/protocol/types";
 import { isRefusal } from "../../core/tunnel/failure";
 import { IconLink } from "../../ui/IconButton";
 import { Empty } from "../../ui/Page";
-import { Awaited } from "../../ui/Split";
+import { PendingResult } from "../../ui/Split";
 import { JsonTree } from "../workbench/JsonTree";
 import { shortStream } from "../workbench/names";
 import { BenchBar } from "../workbench/Workbench";
@@ -28,7 +28,7 @@ export function ActorView({ name }: { name: string }) {
 
   function body() {
     const gone = isRefusal(error, "not_found");
-    if (!history && !gone) return <Awaited error={error} />;
+    if (!history && !gone) return <PendingResult error={error} />;
     if (!history || !actor) {
       return (
         <Empty title={t("inspector.away")} hint={t(gone ? "inspector.goneHint" : "inspector.awayHint")}>

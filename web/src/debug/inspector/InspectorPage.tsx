@@ -2,7 +2,7 @@
 
 import { EVERYTHING } from "../../core/navigation/route";
 import { t } from "../../core/i18n";
-import { Awaited } from "../../ui/Split";
+import { PendingResult } from "../../ui/Split";
 import { BenchRow, Workbench } from "../workbench/Workbench";
 import { ActorTree } from "./ActorTree";
 import { ActorView } from "./ActorView";
@@ -24,7 +24,7 @@ export default function InspectorPage({ actor }: { actor?: string }) {
       <ActorTree actors={history.actors} open={shown} />
     </>
   ) : (
-    <Awaited error={error} />
+    <PendingResult error={error} />
   );
   return (
     <Workbench page="inspector" open={Boolean(actor)} list={list}>

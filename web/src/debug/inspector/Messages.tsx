@@ -2,7 +2,7 @@
 
 import { EVERYTHING, href } from "../../core/navigation/route";
 import { t } from "../../core/i18n";
-import { duration, tick } from "../../core/i18n/format";
+import { duration, preciseTime } from "../../core/i18n/format";
 import type { ActorInfo, Handling, MailboxMessage } from "../../core/protocol/types";
 import { useDeviceName } from "../workbench/names";
 
@@ -76,7 +76,7 @@ function Handled({ stream, handling }: { stream: string; handling: Handling }) {
       <p>
         <strong className="clip">{type}</strong>
         {result !== "done" && <span className={`tag ${TONES[result]}`}>{t(`handling.${result}`)}</span>}
-        <time className="soft">{tick(ended)}</time>
+        <time className="soft">{preciseTime(ended)}</time>
       </p>
       <p className="soft">
         {nameOf(sender)} · {times}

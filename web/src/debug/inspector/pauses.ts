@@ -4,7 +4,7 @@
 import { createStore } from "zustand/vanilla";
 import { change, stream } from "../../core/tunnel/calls";
 import type { Connection } from "../../core/tunnel/connection";
-import { Lost } from "../../core/tunnel/failure";
+import { ConnectionLost } from "../../core/tunnel/failure";
 import { shared } from "../../core/tunnel/shared";
 
 class Pauses {
@@ -16,7 +16,7 @@ class Pauses {
   /** Resolves once the actor is paused. `lost` is called if a lost link ends the pause. */
   pause(actor: string, lost: () => void): Promise<void> {
     const { link } = this.connection.state.getState();
-    if (!link) return Promise.reject(new Lost("disconnected"));
+    if (!link) return Promise.reject(new ConnectionLost("disconnected"));
     const ending = new AbortController();
     const pause = { actor, end: () => ending.abort() };
     return new Promise((resolve, reject) => {

@@ -5,7 +5,7 @@ import { useState } from "react";
 import { EVERYTHING, href } from "../../core/navigation/route";
 import { t } from "../../core/i18n";
 import type { CommandId, LoggedEvent } from "../../core/protocol/types";
-import { Awaited } from "../../ui/Split";
+import { PendingResult } from "../../ui/Split";
 import { useDeviceName } from "../workbench/names";
 import { useLatest } from "../workbench/useLatest";
 import { EventLine } from "./EventList";
@@ -34,7 +34,7 @@ export function Chain({ event }: { event: LoggedEvent }) {
   );
   const nameOf = useDeviceName();
   if (!cause) return <p className="split-note">{t("chain.none")}</p>;
-  if (!value || stale) return <Awaited error={!stale && error} />;
+  if (!value || stale) return <PendingResult error={!stale && error} />;
 
   const events = value.slice(0, MAX_EVENTS);
   const [root = event] = events;

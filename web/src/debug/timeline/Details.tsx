@@ -4,7 +4,7 @@ import { Download, ListFilter } from "lucide-react";
 import type { ReactNode } from "react";
 import { useHost } from "../../features/host/hooks";
 import { t } from "../../core/i18n";
-import { instant, number } from "../../core/i18n/format";
+import { preciseDateAndTime, number } from "../../core/i18n/format";
 import type { LoggedEvent } from "../../core/protocol/types";
 import { download } from "../../ui/download";
 import { Problem } from "../../ui/Page";
@@ -48,7 +48,7 @@ export function Details({ event, onFilter }: { event: LoggedEvent; onFilter: (fi
     [t("event.stream"), <a href={hrefOf(event)}>{stream}</a>],
     [t("timeline.revision"), number(event.revision)],
     [t("timeline.position"), number(event.position)],
-    [t("event.time"), instant(event.time)],
+    [t("event.time"), preciseDateAndTime(event.time)],
     [t("filter.device"), device ? filter(nameOf(device), { device }) : nameOf(null)],
     [t("event.route"), event.relayed && t("devices.throughHub")],
     [t("event.command"), command && filter(command, { cause: command })],

@@ -3,7 +3,7 @@
 import { ChevronRight } from "lucide-react";
 import { memo, useLayoutEffect, useRef, type KeyboardEvent, type MouseEvent } from "react";
 import { t } from "../../core/i18n";
-import { tick } from "../../core/i18n/format";
+import { preciseTime } from "../../core/i18n/format";
 import type { LoggedEvent } from "../../core/protocol/types";
 import { shortStream } from "../workbench/names";
 import { summarise } from "./events";
@@ -116,7 +116,7 @@ export function EventLine({ event, whole }: { event: LoggedEvent; whole: boolean
     <>
       <span className="event-number">{whole ? event.position : event.revision}</span>
       <strong className="clip">{event.type}</strong>
-      <time>{tick(event.time)}</time>
+      <time>{preciseTime(event.time)}</time>
       <span className="event-summary clip">
         {whole && <b>{shortStream(event.stream)} </b>}
         {summarise(event)}

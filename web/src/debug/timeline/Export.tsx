@@ -5,7 +5,7 @@ import { useOnline } from "../../features/host/hooks";
 import { t } from "../../core/i18n";
 import { chooseDestination } from "../../features/transfers/sinks";
 import { Duplex } from "../../core/tunnel/duplex";
-import { Lost } from "../../core/tunnel/failure";
+import { ConnectionLost } from "../../core/tunnel/failure";
 import { Option } from "../../ui/Option";
 import { Sheet } from "../../ui/Sheet";
 import { Outcome } from "./Outcome";
@@ -27,7 +27,7 @@ export function Export({ onClose }: { onClose: () => void }) {
           else onUpdate(item);
           whole ||= "events" in item;
         }
-        if (!whole) throw new Lost("disconnected");
+        if (!whole) throw new ConnectionLost("disconnected");
         await file.keep();
       } finally {
         await file.release();

@@ -2,7 +2,7 @@
 
 import { X } from "lucide-react";
 import { t } from "../../core/i18n";
-import { instant } from "../../core/i18n/format";
+import { preciseDateAndTime } from "../../core/i18n/format";
 import { shortId, useDeviceName } from "../workbench/names";
 import { FILTERS, listOf, type Filters } from "./filters";
 
@@ -10,8 +10,8 @@ export function FilterChips({ filters, onChange }: { filters: Filters; onChange:
   const nameOf = useDeviceName();
   const words: Partial<Record<keyof Filters, (value: string) => string>> = {
     kinds: (list) => (listOf(list) ?? []).map((kind) => t(`kind.${kind}`, kind)).join(", "),
-    since: instant,
-    until: instant,
+    since: preciseDateAndTime,
+    until: preciseDateAndTime,
     device: nameOf,
     cause: (id) => `…${shortId(id)}`,
   };

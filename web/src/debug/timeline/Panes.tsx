@@ -3,7 +3,7 @@
 import { lazy, Suspense, type ReactNode } from "react";
 import { t } from "../../core/i18n";
 import type { LoggedEvent } from "../../core/protocol/types";
-import { Awaited } from "../../ui/Split";
+import { PendingResult } from "../../ui/Split";
 import { Tabs } from "../../ui/Tabs";
 import { useWider } from "../../ui/useWider";
 import { kindOf } from "../workbench/names";
@@ -48,7 +48,7 @@ export function Panes({ event, moment, stream, newest, pane, onPane, onFilter, c
   ];
   const tabs = offered.filter((it) => it !== false);
   const chosen = tabs.find((it) => it === pane) ?? tabs[0] ?? "state";
-  const waiting = <Awaited error={undefined} />;
+  const waiting = <PendingResult error={undefined} />;
   const content = {
     events: children,
     state: moment ? <PastState key={moment.stream} moment={moment} /> : waiting,

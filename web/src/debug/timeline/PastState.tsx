@@ -7,7 +7,7 @@ import type { JsonValue, StateChange } from "../../core/protocol/types";
 import { query } from "../../core/tunnel/calls";
 import { IconButton } from "../../ui/IconButton";
 import { Problem } from "../../ui/Page";
-import { Awaited } from "../../ui/Split";
+import { PendingResult } from "../../ui/Split";
 import { JsonTree } from "../workbench/JsonTree";
 import { shortId } from "../workbench/names";
 import { useLatest } from "../workbench/useLatest";
@@ -65,7 +65,7 @@ export function PastState({ moment: { stream, revision } }: { moment: Moment }) 
           />
         </div>
       ) : (
-        <Awaited error={error} />
+        <PendingResult error={error} />
       )}
       {search && <Find stream={stream} revision={revision} search={search} onClose={() => setSearch(undefined)} />}
     </>

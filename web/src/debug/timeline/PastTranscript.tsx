@@ -7,7 +7,7 @@ import { entryOf } from "../../core/sync/entry";
 import { TranscriptScope, TranscriptContext } from "../../features/transcript/context";
 import { RecordRow } from "../../features/transcript/RecordRow";
 import { query } from "../../core/tunnel/calls";
-import { Awaited } from "../../ui/Split";
+import { PendingResult } from "../../ui/Split";
 import { idOf } from "../workbench/names";
 import { useLatest } from "../workbench/useLatest";
 import type { Moment } from "./useMoment";
@@ -22,7 +22,7 @@ export function PastTranscript({ moment: { stream, revision } }: { moment: Momen
   const { value, error, stale } = useLatest({ conversation, revision, before }, (connection, asked, signal) =>
     query(connection, "log.transcript", asked, signal),
   );
-  if (!value) return <Awaited error={error} />;
+  if (!value) return <PendingResult error={error} />;
   const records = value.records.slice(-MAX_RECORDS);
   const first = records[0]?.order ?? 1;
   const last = records.at(-1)?.order ?? 0;

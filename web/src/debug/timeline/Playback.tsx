@@ -9,7 +9,7 @@ import { size } from "../../core/i18n/format";
 import { query } from "../../core/tunnel/calls";
 import { isRefusal } from "../../core/tunnel/failure";
 import { IconButton } from "../../ui/IconButton";
-import { Awaited } from "../../ui/Split";
+import { PendingResult } from "../../ui/Split";
 import { fieldsOf } from "../workbench/JsonTree";
 import { idOf } from "../workbench/names";
 import { useLatest } from "../workbench/useLatest";
@@ -70,7 +70,7 @@ export default function Playback({ moment: { stream, revision }, newest }: { mom
       {gone ? (
         <p className="split-note">{t("playback.gone")}</p>
       ) : (
-        (!kept || Boolean(error)) && <Awaited error={error} />
+        (!kept || Boolean(error)) && <PendingResult error={error} />
       )}
       <div ref={frame} className="playback" data-empty={!kept || gone} aria-busy={drawn !== at} />
     </>

@@ -3,7 +3,7 @@
 import { ChevronLeft, ChevronRight, Radio } from "lucide-react";
 import { useState } from "react";
 import { t } from "../../core/i18n";
-import { instant, number } from "../../core/i18n/format";
+import { preciseDateAndTime, number } from "../../core/i18n/format";
 import type { LoggedEvent } from "../../core/protocol/types";
 import { Form } from "../../ui/Form";
 import { IconButton } from "../../ui/IconButton";
@@ -46,7 +46,7 @@ export function Scrubber({ unit, place: { at, first, last }, events, current, bu
           />
         </label>
         <span className="soft">{t("timeline.of", { last: number(last) })}</span>
-        {here && <time className="soft clip">{instant(here.time)}</time>}
+        {here && <time className="soft clip">{preciseDateAndTime(here.time)}</time>}
       </Form>
       <button className="button small follow" aria-pressed={following} onClick={() => go(following ? at : undefined)}>
         <Radio />

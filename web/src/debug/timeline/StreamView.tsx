@@ -7,7 +7,7 @@ import { EVERYTHING, href } from "../../core/navigation/route";
 import { t } from "../../core/i18n";
 import { IconButton, IconLink } from "../../ui/IconButton";
 import { Empty, Problem } from "../../ui/Page";
-import { Awaited } from "../../ui/Split";
+import { PendingResult } from "../../ui/Split";
 import { titleOf } from "../workbench/names";
 import { useLatest } from "../workbench/useLatest";
 import { BenchBar } from "../workbench/Workbench";
@@ -53,7 +53,7 @@ export function StreamView({ route, pane, onPane }: Props) {
 
   function body() {
     if (missing) return <Empty title={t("timeline.missing")} hint={t("timeline.missingHint")} />;
-    if (!around.value) return <Awaited error={error ?? around.error} />;
+    if (!around.value) return <PendingResult error={error ?? around.error} />;
     if (!current) return <Empty title={t("timeline.noMatch")} hint={t("timeline.noMatchHint")} />;
     return (
       <Panes

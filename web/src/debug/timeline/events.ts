@@ -2,7 +2,7 @@
 
 import { href, type Route } from "../../core/navigation/route";
 import type { JsonValue, LoggedEvent, LogReplay } from "../../core/protocol/types";
-import { persist, stream } from "../../core/tunnel/calls";
+import { retryAcrossLinks, stream } from "../../core/tunnel/calls";
 import type { Connection } from "../../core/tunnel/connection";
 import { isRefusal } from "../../core/tunnel/failure";
 import { fieldsOf } from "../workbench/JsonTree";
@@ -16,7 +16,7 @@ export type TimelineRoute = Extract<Route, { page: "timeline" }>;
 
 /** An unreadable stream fails the feed at its end. The other streams' events are valid, and are returned. */
 export function readEvents(connection: Connection, params: LogReplay & { limit: number }, signal: AbortSignal) {
-  return persist(connection, signal, async (link) => {
+  return retryAcrossLinks(connection, signal, async (link) => {
     const events: LoggedEvent[] = [];
     try {
       await stream(link, { method: "log.replay", params }, (batch) => events.push(...batch), signal);

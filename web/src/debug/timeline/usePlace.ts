@@ -2,7 +2,7 @@
 // changes.
 
 import { useEffect, useState } from "react";
-import { rewrite } from "../../core/navigation/route";
+import { replaceRouteNow } from "../../core/navigation/route";
 import type { TimelineRoute } from "./events";
 
 const URL_DEBOUNCE = 300;
@@ -13,7 +13,7 @@ export function usePlace(route: TimelineRoute): [at: number | undefined, go: (at
   const pending = moved?.from === route ? moved : undefined;
   useEffect(() => {
     if (!pending) return;
-    const timer = setTimeout(() => rewrite({ ...pending.from, at: pending.at }), URL_DEBOUNCE);
+    const timer = setTimeout(() => replaceRouteNow({ ...pending.from, at: pending.at }), URL_DEBOUNCE);
     // Following a link cancels the pending update, even before the new route has rendered.
     const cancel = () => clearTimeout(timer);
     addEventListener("popstate", cancel);

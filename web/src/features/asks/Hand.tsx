@@ -1,7 +1,7 @@
 // The card body for an agent that needs the user to take over the browser, for example to sign in.
 
 import { useOnline, useOverview } from "../host/hooks";
-import { href, moveOn } from "../../core/navigation/route";
+import { href, replaceRoute } from "../../core/navigation/route";
 import { useRoute } from "../../ui/useRoute";
 import { useBrowser, describeControl } from "../browser/useBrowser";
 import { t } from "../../core/i18n";
@@ -23,7 +23,7 @@ export function Hand({ ask, answer, disabled, draft, setDraft }: AskBodyProps) {
     if (!otherHolder) remote.take(ask.conversation);
     const here = route.page === "conversation" ? route : undefined;
     const panel = { ...here, page: "conversation", id: ask.conversation, tool: "browser" } as const;
-    if (here?.tool) moveOn(panel);
+    if (here?.tool) replaceRoute(panel);
     else location.assign(href(panel));
   }
 

@@ -3,7 +3,7 @@
 import type { Params } from "../../core/protocol/methods";
 import type { WatchEvent } from "../../core/protocol/types";
 import { Duplex } from "../../core/tunnel/duplex";
-import { Lost } from "../../core/tunnel/failure";
+import { ConnectionLost } from "../../core/tunnel/failure";
 import type { Link } from "../../core/tunnel/link";
 
 type Frame = Extract<WatchEvent, { type: "frame" }>;
@@ -35,5 +35,5 @@ export async function watchFrames(
       void duplex.send({ type: "seen" });
     }
   }
-  throw new Lost("disconnected");
+  throw new ConnectionLost("disconnected");
 }

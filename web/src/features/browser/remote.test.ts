@@ -56,7 +56,7 @@ test("a refused take says why, and is not tried again", async () => {
 test("a lost link resumes the hold, and nothing typed is sent twice or late", async () => {
   const { peer, remote, answerFeeds, take, inputs } = await driving();
   remote.send(TEXT);
-  expect(inputs.said).toEqual([TEXT]);
+  expect(inputs.messages).toEqual([TEXT]);
   peer.cut();
   remote.send(TEXT);
   await answerFeeds(status(true, { hold: take.id ?? "", name: "Phone", conversation: CHAT, yours: false }));
@@ -65,7 +65,7 @@ test("a lost link resumes the hold, and nothing typed is sent twice or late", as
   expect(again.params).toMatchObject({ resume: take.id });
   expect(again.id).not.toBe(take.id);
   again.reply(null);
-  expect((await peer.next("browser.input")).said).toEqual([]);
+  expect((await peer.next("browser.input")).messages).toEqual([]);
   expect(remote.state.getState()).toMatchObject({ driving: true, warning: "dropped" });
 });
 
@@ -124,5 +124,5 @@ test("wheel events are coalesced while the host lags, and are sent before a late
   const wheel = (dy: number) => ({ type: "wheel", x: 1, y: 1, dx: 0, dy }) as const;
   for (let turn = 0; turn < 10; turn++) remote.send(wheel(5));
   remote.send(TEXT);
-  expect(inputs.said).toEqual([wheel(5), wheel(5), wheel(5), wheel(5), wheel(30), TEXT]);
+  expect(inputs.messages).toEqual([wheel(5), wheel(5), wheel(5), wheel(5), wheel(30), TEXT]);
 });

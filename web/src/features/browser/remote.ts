@@ -4,9 +4,9 @@ import { v7 as uuid } from "uuid";
 import { createStore } from "zustand/vanilla";
 import type { BrowserInput, Code, ConversationId, HoldId, WorkspaceId } from "../../core/protocol/types";
 import { tab } from "../../core/storage/tab";
-import { call, change, persist } from "../../core/tunnel/calls";
+import { call, change, retryAcrossLinks } from "../../core/tunnel/calls";
 import type { Connection } from "../../core/tunnel/connection";
-import { isUncertain, Lost, Refusal } from "../../core/tunnel/failure";
+import { isUncertain, ConnectionLost, Refusal } from "../../core/tunnel/failure";
 import { follow } from "../../core/tunnel/feed";
 import type { Link } from "../../core/tunnel/link";
 import { watchFrames, type Draw } from "./frames";
@@ -84,7 +84,7 @@ export class RemoteBrowser {
     this.viewer?.abort();
     const viewer = (this.viewer = new AbortController());
     this.state.setState({ error: undefined });
-    persist(this.connection, viewer.signal, async (link) => {
+    retryAcrossLinks(this.connection, viewer.signal, async (link) => {
       const ended = new AbortController();
       const { signal } = ended;
       viewer.signal.addEventListener("abort", () => ended.abort(), { signal });
@@ -142,7 +142,7 @@ export class RemoteBrowser {
 
   /** Sends files to the page's file chooser. Fails if the hold ends first. */
   async upload(uploading: Upload): Promise<void> {
-    if (!this.watching) throw new Lost("disconnected");
+    if (!this.watching) throw new ConnectionLost("disconnected");
     this.state.setState({ uploading });
     try {
       await upload(this.watching.link, this.workspace, uploading);

@@ -3,7 +3,7 @@
 import type { WorkspaceId } from "../../core/protocol/types";
 import { slices } from "../transfers/slices";
 import { Duplex } from "../../core/tunnel/duplex";
-import { Lost } from "../../core/tunnel/failure";
+import { ConnectionLost } from "../../core/tunnel/failure";
 import type { Link } from "../../core/tunnel/link";
 
 export interface Upload {
@@ -31,7 +31,7 @@ export async function upload(link: Link, workspace: WorkspaceId, { chooser, file
   }
   async function confirmation(): Promise<void> {
     for await (const event of duplex) if (!(event instanceof Uint8Array)) return;
-    throw new Lost("disconnected");
+    throw new ConnectionLost("disconnected");
   }
   await Promise.all([send(), confirmation()]).finally(duplex.close);
 }

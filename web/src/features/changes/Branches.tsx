@@ -6,7 +6,7 @@ import { useChange, useQuery } from "../host/hooks";
 import { t } from "../../core/i18n";
 import { Problem } from "../../ui/Page";
 import { Sheet } from "../../ui/Sheet";
-import { Awaited } from "../../ui/Split";
+import { PendingResult } from "../../ui/Split";
 import { useAction } from "../../ui/useAction";
 import type { Git } from "./git";
 
@@ -39,7 +39,7 @@ export function Branches({ git, canSwitch, onClose }: { git: Git; canSwitch: boo
       />
       {git.canWrite && !canSwitch && <p className="soft">{t("worktree.fixed")}</p>}
       <Problem error={error} />
-      {!found && <Awaited error={branches.error} />}
+      {!found && <PendingResult error={branches.error} />}
       <fieldset className="card branches" data-guarded disabled={git.blocked}>
         {found?.slice(0, MAX_SHOWN).map(({ name, current, remote }) => {
           const Row = canSwitch && !current ? "button" : "div";

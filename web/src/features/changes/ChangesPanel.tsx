@@ -10,7 +10,7 @@ import { IconButton } from "../../ui/IconButton";
 import { Empty } from "../../ui/Page";
 import { Segments } from "../../ui/Segments";
 import { Confirm } from "../../ui/Sheet";
-import { Awaited, Split } from "../../ui/Split";
+import { PendingResult, Split } from "../../ui/Split";
 import { BranchBar } from "./BranchBar";
 import { FileDiff } from "./FileDiff";
 import { useGit, type Git, type Opened } from "./git";
@@ -33,7 +33,7 @@ export default function ChangesPanel({
   const [view, setView] = useState<View>("uncommitted");
   const [chosen, setOpened] = useState<Opened>();
 
-  if (git === undefined) return <Awaited error={error} retry={refresh} />;
+  if (git === undefined) return <PendingResult error={error} retry={refresh} />;
   if (git === null) {
     return (
       <Empty title={t("changes.noRepository")} hint={t("changes.noRepositoryHint")}>

@@ -2,7 +2,7 @@
 
 import { VList } from "virtua";
 import { t } from "../../core/i18n";
-import { beginning } from "../../core/protocol/utf8";
+import { truncateText } from "../../core/protocol/utf8";
 import { visibleControls } from "../../ui/visibleControls";
 import { SIGNS, type Line } from "./patch";
 import type { Picked } from "./quotation";
@@ -58,7 +58,7 @@ export function Diff({ lines, picked, onPick }: Props) {
 }
 
 function Text({ line: { text, changed: [from, to] = [0, 0] } }: { line: Line }) {
-  const shown = beginning(text, MAX_LINE);
+  const shown = truncateText(text, MAX_LINE);
   return (
     <span className="grow verbatim">
       {visibleControls(shown.slice(0, from))}

@@ -5,7 +5,7 @@ import { useChange } from "../host/hooks";
 import { nameOf } from "../files/path";
 import { t } from "../../core/i18n";
 import type { ChangedFile } from "../../core/protocol/types";
-import { isRefusal, OwnRefusal } from "../../core/tunnel/failure";
+import { isRefusal, LocalRefusal } from "../../core/tunnel/failure";
 import { visibleControls } from "../../ui/visibleControls";
 import { Confirm } from "../../ui/Sheet";
 import { isNew, type Git } from "./git";
@@ -26,7 +26,7 @@ export function Discard({ git, files, onClose }: { git: Git; files: ChangedFile[
     } catch (refusal) {
       if (!isRefusal(refusal, "changed")) throw refusal;
       // Report in the panel and let the sheet close, so that the user can review the new changes.
-      git.fail(new OwnRefusal("changed", t("changes.discardOutdated")));
+      git.fail(new LocalRefusal("changed", t("changes.discardOutdated")));
     }
     git.forgetReviewed(paths);
   }

@@ -9,7 +9,7 @@ import { t } from "../../core/i18n";
 import type { ConversationId } from "../../core/protocol/types";
 import { IconButton } from "../../ui/IconButton";
 import { visibleControls } from "../../ui/visibleControls";
-import { Awaited, DetailBar } from "../../ui/Split";
+import { PendingResult, DetailBar } from "../../ui/Split";
 import { Diff } from "./Diff";
 import { FileActions } from "./FileActions";
 import { canStage, type Git, type Opened } from "./git";
@@ -75,7 +75,7 @@ export function FileDiff({ git, opened, conversation, onOpen }: Props) {
       {file.nested && <p className="diff-fact soft">{t(`changes.nestedHint.${file.nested}`)}</p>}
       {patch?.mode && <p className="diff-fact soft">{t("diff.mode", patch.mode)}</p>}
       {value?.cut && <p className="caution split-notice">{t("diff.cut")}</p>}
-      {!patch && <Awaited error={error} />}
+      {!patch && <PendingResult error={error} />}
       {patch && !hasLines && !file.nested && (
         <p className="split-note">{t(patch.binary ? "diff.binary" : "diff.same")}</p>
       )}

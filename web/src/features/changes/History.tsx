@@ -4,10 +4,10 @@ import { ChevronDown, ChevronRight } from "lucide-react";
 import { useState } from "react";
 import { useQuery } from "../host/hooks";
 import { t } from "../../core/i18n";
-import { ago, moment } from "../../core/i18n/format";
+import { ago, dateAndTime } from "../../core/i18n/format";
 import type { Commit } from "../../core/protocol/types";
 import { Empty } from "../../ui/Page";
-import { Awaited } from "../../ui/Split";
+import { PendingResult } from "../../ui/Split";
 import { useNow } from "../../ui/useNow";
 import { FileRows, type ListProps } from "./FileRows";
 
@@ -30,7 +30,7 @@ export function Commits({ skip, ...list }: ListProps & { skip: number }) {
   const [more, setMore] = useState(false);
   const now = useNow();
   const { value: commits, error } = useQuery("git.log", { workspace: list.git.workspace, skip }, tries);
-  if (!commits) return <Awaited error={error} retry={() => setTries(tries + 1)} />;
+  if (!commits) return <PendingResult error={error} retry={() => setTries(tries + 1)} />;
 
   function rest() {
     if (skip + PAGE >= MAX_COMMITS) return <p className="split-note">{t("history.older")}</p>;
@@ -62,7 +62,7 @@ function CommitRow({ commit, now, git, ...list }: ListProps & { commit: Commit; 
           {open ? <ChevronDown /> : <ChevronRight />}
           <span className="grow">
             <span className={open ? "verbatim" : "clip"}>{commit.subject}</span>
-            <span className="soft clip" title={moment(commit.time)}>
+            <span className="soft clip" title={dateAndTime(commit.time)}>
               {[commit.id.slice(0, 7), commit.author, ago(commit.time, now)].join(" · ")}
             </span>
           </span>
@@ -70,7 +70,7 @@ function CommitRow({ commit, now, git, ...list }: ListProps & { commit: Commit; 
       </div>
       {open && (
         <div className="commit-files">
-          {value ? <FileRows compare={compare} {...value} {...list} /> : <Awaited error={error} />}
+          {value ? <FileRows compare={compare} {...value} {...list} /> : <PendingResult error={error} />}
           {value?.files.length === 0 && <p className="split-note">{t("history.noFiles")}</p>}
         </div>
       )}

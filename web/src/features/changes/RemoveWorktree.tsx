@@ -5,10 +5,10 @@ import { useChange, useHost, useQuery } from "../host/hooks";
 import { t } from "../../core/i18n";
 import type { Paths, WorkspaceId, Worktree } from "../../core/protocol/types";
 import { dropEdits, unsavedPaths } from "../../core/storage/edits";
-import { isRefusal, OwnRefusal } from "../../core/tunnel/failure";
+import { isRefusal, LocalRefusal } from "../../core/tunnel/failure";
 import { Problem } from "../../ui/Page";
 import { Sheet } from "../../ui/Sheet";
-import { Awaited } from "../../ui/Split";
+import { PendingResult } from "../../ui/Split";
 import { toast } from "../../ui/Toasts";
 import { useAction } from "../../ui/useAction";
 import { PathList } from "./PathList";
@@ -45,7 +45,7 @@ export function RemoveWorktree({ workspace, worktree, onClose }: Props) {
   async function remove(version: string) {
     const outdated = () => {
       recheck();
-      return new OwnRefusal("changed", t("worktree.outdated"));
+      return new LocalRefusal("changed", t("worktree.outdated"));
     };
     if ((await unsavedPaths(storage, key, workspace)).some((path) => !unsaved.includes(path))) throw outdated();
     await change("worktree.remove", { workspace, force, version }).catch((refusal: unknown) => {
@@ -59,7 +59,7 @@ export function RemoveWorktree({ workspace, worktree, onClose }: Props) {
 
   return (
     <Sheet title={t("worktree.removeTitle", worktree)} onClose={onClose}>
-      {!losses && <Awaited error={lossesError} retry={recheck} />}
+      {!losses && <PendingResult error={lossesError} retry={recheck} />}
       {losses && (
         <>
           <p>{t(losses.folder_stays ? "worktree.folderStays" : "worktree.removeHint", worktree)}</p>

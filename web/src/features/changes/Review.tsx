@@ -6,7 +6,7 @@ import { t } from "../../core/i18n";
 import type { Worktree } from "../../core/protocol/types";
 import { Empty, Problem } from "../../ui/Page";
 import { Sheet } from "../../ui/Sheet";
-import { Awaited } from "../../ui/Split";
+import { PendingResult } from "../../ui/Split";
 import { toast } from "../../ui/Toasts";
 import { useAction } from "../../ui/useAction";
 import { FileRows, type ListProps } from "./FileRows";
@@ -22,7 +22,7 @@ export function Review({ git, worktree, ...list }: ListProps & { worktree: Workt
   const onClose = () => setStep(undefined);
   return (
     <>
-      {!value && <Awaited error={error} />}
+      {!value && <PendingResult error={error} />}
       {value?.files.length === 0 && <Empty title={t("worktree.same", worktree)} hint={t("worktree.sameHint")} />}
       {value && value.files.length > 0 && (
         <section className="split-scroll" aria-label={t("worktree.against", worktree)}>

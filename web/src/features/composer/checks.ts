@@ -7,9 +7,9 @@ import { byteLength } from "../../core/protocol/utf8";
 import type { Draft } from "../../core/storage/shapes";
 import type { DraftEditor } from "../../core/sync/draft";
 import { mentionsIn } from "../../core/sync/mentions";
-import { OwnRefusal } from "../../core/tunnel/failure";
+import { LocalRefusal } from "../../core/tunnel/failure";
 
-const tooLarge = (sentence: string) => new OwnRefusal("too_large", sentence);
+const tooLarge = (sentence: string) => new LocalRefusal("too_large", sentence);
 
 export function checkSendable(draft: Draft): void {
   const bytes = byteLength(draft.text);

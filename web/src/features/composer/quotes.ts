@@ -1,7 +1,7 @@
 // Carries a quotation from elsewhere on the page to a conversation's composer.
 
 import { useEffect, useEffectEvent, type RefObject } from "react";
-import { moveOn } from "../../core/navigation/route";
+import { replaceRoute } from "../../core/navigation/route";
 import type { ConversationId } from "../../core/protocol/types";
 import type { DraftEditor } from "../../core/sync/draft";
 
@@ -25,7 +25,7 @@ export function useQuotes(id: ConversationId, editor: DraftEditor, field: RefObj
     if (getComputedStyle(textarea).visibility === "visible") return void resume();
     // On a narrow screen the tool panel covers the conversation, so close it first.
     addEventListener("hashchange", resume, { once: true });
-    moveOn({ page: "conversation", id });
+    replaceRoute({ page: "conversation", id });
   });
   useEffect(() => {
     composers.set(id, (quoted) => take(quoted));

@@ -5,7 +5,7 @@ import { useStore } from "zustand";
 import { useCan, useHost } from "../host/hooks";
 import { t } from "../../core/i18n";
 import { explainNotice } from "../../core/i18n/explain";
-import { moment } from "../../core/i18n/format";
+import { dateAndTime } from "../../core/i18n/format";
 import { Mark } from "../list/Mark";
 import type { ChatState } from "../../core/protocol/types";
 import { BLANK } from "../../core/storage/drafts";
@@ -60,5 +60,5 @@ function Progress({ chat, agent }: { chat: ChatState; agent: string }) {
 }
 
 function Reset({ time }: { time: string }) {
-  return t(Date.parse(time) > useNow() ? "chat.limitResets" : "chat.limitWasReset", { time: moment(time) });
+  return t(Date.parse(time) > useNow() ? "chat.limitResets" : "chat.limitWasReset", { time: dateAndTime(time) });
 }

@@ -3,7 +3,7 @@
 import { Archive, ArchiveRestore, Download, Network, Pencil, Trash2 } from "lucide-react";
 import { useState } from "react";
 import { useCan, useChange, useConnection } from "../host/hooks";
-import { moveOn } from "../../core/navigation/route";
+import { replaceRoute } from "../../core/navigation/route";
 import { t } from "../../core/i18n";
 import { titleOf } from "../list/status";
 import { MAX_TITLE } from "../../core/protocol/limits";
@@ -45,7 +45,7 @@ export function Menu({
     const remove = async () => {
       await change("chat.delete", { conversation });
       onDeleted();
-      moveOn({ page: "home" });
+      replaceRoute({ page: "home" });
     };
     return (
       <Confirm title={t("chat.deleteTitle")} verb={t("action.delete")} act={remove} onClose={onClose}>

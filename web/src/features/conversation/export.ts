@@ -4,7 +4,7 @@ import { t } from "../../core/i18n";
 import { titleOf } from "../list/status";
 import type { Summary } from "../../core/protocol/types";
 import { stream } from "../../core/tunnel/calls";
-import { OwnRefusal } from "../../core/tunnel/failure";
+import { LocalRefusal } from "../../core/tunnel/failure";
 import type { Link } from "../../core/tunnel/link";
 import { download } from "../../ui/download";
 
@@ -23,7 +23,7 @@ export async function exportTranscript(link: Link, summary: Summary): Promise<vo
   try {
     await stream(link, { method: "transcript.export", params: { conversation: summary.id } }, add, overflow.signal);
   } catch (error) {
-    throw overflow.signal.aborted ? new OwnRefusal("too_large", t("chat.exportTooLarge")) : error;
+    throw overflow.signal.aborted ? new LocalRefusal("too_large", t("chat.exportTooLarge")) : error;
   }
   download(
     `${titleOf(summary)

@@ -3,7 +3,7 @@
 import { v7 as uuid } from "uuid";
 import { createStore } from "zustand/vanilla";
 import type { ConversationId } from "../../core/protocol/types";
-import { call, change, persist } from "../../core/tunnel/calls";
+import { call, change, retryAcrossLinks } from "../../core/tunnel/calls";
 import type { Connection } from "../../core/tunnel/connection";
 
 export interface SwitchState {
@@ -30,7 +30,7 @@ export class DelegationSwitch {
     const params = { conversation: this.conversation, enabled: false };
     const request = { method: "chat.delegate", params, id: uuid() } as const;
     const { signal } = new AbortController();
-    const answer = persist(this.connection, signal, (link) => call(link, request));
+    const answer = retryAcrossLinks(this.connection, signal, (link) => call(link, request));
     return this.track("revoking", answer, "revoked");
   }
 

@@ -4,7 +4,7 @@ import { Plus } from "lucide-react";
 import { useState } from "react";
 import { useChange, useConnection, useFeed, useOnline } from "../host/hooks";
 import { t } from "../../core/i18n";
-import { clock, moment } from "../../core/i18n/format";
+import { timeOfDay, dateAndTime } from "../../core/i18n/format";
 import type { Device, OpenInvitation } from "../../core/protocol/types";
 import { Page, Problem } from "../../ui/Page";
 import { Confirm, Sheet } from "../../ui/Sheet";
@@ -72,7 +72,7 @@ function DeviceRow({ device }: { device: Device }) {
       </div>
       <p className="soft">{device.owner ? t("devices.owner") : describeGrant(device)}</p>
       <p className="soft">
-        <code>{id.slice(0, 8)}</code> · {t("devices.paired", { when: moment(device.paired) })}
+        <code>{id.slice(0, 8)}</code> · {t("devices.paired", { when: dateAndTime(device.paired) })}
       </p>
       {!device.owner && (
         <div className="actions">
@@ -117,7 +117,7 @@ function InvitationRow({ invitation }: { invitation: OpenInvitation }) {
     <li className="line">
       <span className="grow">
         {describeGrant(invitation)}
-        <span className="soft">{t("devices.expires", { when: clock(invitation.expires) })}</span>
+        <span className="soft">{t("devices.expires", { when: timeOfDay(invitation.expires) })}</span>
       </span>
       <button className="button small danger" disabled={!online || busy} onClick={() => run(withdraw)}>
         {t("devices.withdraw")}

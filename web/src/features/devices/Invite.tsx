@@ -3,7 +3,7 @@
 import { useState } from "react";
 import { useChange, useFeed } from "../host/hooks";
 import { t } from "../../core/i18n";
-import { clock } from "../../core/i18n/format";
+import { timeOfDay } from "../../core/i18n/format";
 import type { Invitation } from "../../core/protocol/types";
 import { Command } from "../../ui/Copy";
 import { Option } from "../../ui/Option";
@@ -26,7 +26,7 @@ export function Invite({ onClose }: { onClose: () => void }) {
             <p className="caution">{t("devices.unreachable")}</p>
           )}
           <Command text={invitation.url} />
-          <p className="soft">{t("devices.expires", { when: clock(invitation.expires) })}</p>
+          <p className="soft">{t("devices.expires", { when: timeOfDay(invitation.expires) })}</p>
         </>
       ) : (
         <GrantForm

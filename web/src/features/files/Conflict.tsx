@@ -4,7 +4,7 @@ import { useState } from "react";
 import { useCan } from "../host/hooks";
 import { t } from "../../core/i18n";
 import type { Edit } from "../../core/storage/edits";
-import { OwnRefusal } from "../../core/tunnel/failure";
+import { LocalRefusal } from "../../core/tunnel/failure";
 import { download } from "../../ui/download";
 import { Problem } from "../../ui/Page";
 import { Sheet } from "../../ui/Sheet";
@@ -47,7 +47,7 @@ export default function Conflict({ file, edits, edit: { path, text, base }, onHo
 
   function mergeInto(theirs: HostText, from: string) {
     const merged = merge(from, text, theirs.text, { mine: t("conflict.mine"), theirs: t("conflict.theirs") });
-    if (!merged) return Promise.reject(new OwnRefusal("too_large", t("conflict.tooDifferent")));
+    if (!merged) return Promise.reject(new LocalRefusal("too_large", t("conflict.tooDifferent")));
     file.rebase(merged.text, theirs);
     return Promise.resolve(on.onMerged());
   }

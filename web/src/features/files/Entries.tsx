@@ -10,7 +10,7 @@ import { number, size } from "../../core/i18n/format";
 import type { FileEntry, WorkspaceId } from "../../core/protocol/types";
 import { IconButton } from "../../ui/IconButton";
 import { visibleControls } from "../../ui/visibleControls";
-import { Awaited } from "../../ui/Split";
+import { PendingResult } from "../../ui/Split";
 import type { Target } from "./EntryMenu";
 import { Folder, MAX_ENTRIES } from "./folder";
 import { join } from "./path";
@@ -50,7 +50,7 @@ export function Entries({ workspace, folder: path, file, refreshSignal, changes,
   useEffect(() => () => folder.close(), [folder]);
   usePolling(() => void folder.poll());
 
-  if (!entries) return <Awaited error={error} retry={() => folder.refresh(true)} />;
+  if (!entries) return <PendingResult error={error} retry={() => folder.refresh(true)} />;
   if (!entries.length) return <p className="split-note">{t("files.empty")}</p>;
 
   function onScroll(offset: number) {

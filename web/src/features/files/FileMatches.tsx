@@ -3,7 +3,7 @@
 import { useQuery } from "../host/hooks";
 import { t } from "../../core/i18n";
 import type { WorkspaceId } from "../../core/protocol/types";
-import { Awaited } from "../../ui/Split";
+import { PendingResult } from "../../ui/Split";
 import { PathRow } from "./PathRow";
 
 /** The host returns at most this many results. */
@@ -19,7 +19,7 @@ interface Props {
 
 export function FileMatches({ workspace, query, version, file, onFile }: Props) {
   const { value: paths, error } = useQuery("workspace.find", { workspace, query }, version);
-  if (!paths) return <Awaited error={error} />;
+  if (!paths) return <PendingResult error={error} />;
   if (!paths.length) return <p className="split-note">{t("files.noneFound")}</p>;
   return (
     <div className="split-scroll" role="group" aria-label={t("files.found")}>

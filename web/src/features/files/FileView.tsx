@@ -12,7 +12,7 @@ import { download } from "../transfers";
 import { IconButton } from "../../ui/IconButton";
 import { visibleControls } from "../../ui/visibleControls";
 import { Empty } from "../../ui/Page";
-import { Awaited, DetailBar } from "../../ui/Split";
+import { PendingResult, DetailBar } from "../../ui/Split";
 import { useAction } from "../../ui/useAction";
 import { MAX_EDITS, type Edits } from "./edits";
 import { OpenFile } from "./openFile";
@@ -72,7 +72,7 @@ export function FileView({ workspace, path, edits, version, onSaved, onCopied, o
         <Editor path={path} text={text} readOnly={!canWrite || full} onType={(it) => file.type(it)} onSave={save} />
       );
     }
-    if (!onHost || onHost.kind === "text") return <Awaited error={error} retry={() => file.refresh()} />;
+    if (!onHost || onHost.kind === "text") return <PendingResult error={error} retry={() => file.refresh()} />;
     if (onHost.kind === "gone") return <Empty title={t("files.gone")} hint={t("files.goneHint")} />;
     const offer = (
       <Empty title={t(`files.${onHost.kind}`)} hint={t("files.downloadHint", { size: size(onHost.size) })}>
@@ -127,7 +127,7 @@ export function FileView({ workspace, path, edits, version, onSaved, onCopied, o
         </p>
       )}
       {full && canWrite && <p className="caution split-notice">{t("files.full", { count: MAX_EDITS })}</p>}
-      <Suspense fallback={<Awaited error={undefined} />}>{body()}</Suspense>
+      <Suspense fallback={<PendingResult error={undefined} />}>{body()}</Suspense>
       {comparing && edit && onHost && (
         <Suspense>
           <Conflict

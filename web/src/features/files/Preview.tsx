@@ -6,7 +6,7 @@ import { Markdown } from "../markdown/Markdown";
 import type { WorkspaceId } from "../../core/protocol/types";
 import { preview } from "../transfers";
 import { visibleControls } from "../../ui/visibleControls";
-import { Awaited } from "../../ui/Split";
+import { PendingResult } from "../../ui/Split";
 import { extensionOf, nameOf } from "./path";
 
 const MAX_PICTURE = 20 << 20;
@@ -55,7 +55,7 @@ export function Picture({ workspace, path, version, otherwise }: PictureProps) {
   }, [workspace, path, version]);
 
   if (failed) return otherwise;
-  if (!url) return <Awaited error={undefined} />;
+  if (!url) return <PendingResult error={undefined} />;
   return (
     <div className="picture">
       <img src={url} alt={visibleControls(nameOf(path))} onError={() => setFailed(true)} />

@@ -4,7 +4,7 @@ import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import type { FileEntry } from "../../core/protocol/types";
 import { Storage } from "../../core/storage/database";
 import "../../testing/browser";
-import { HOST, Peer, settle } from "../../testing/peer";
+import { HOST, Peer, flushTasks } from "../../testing/peer";
 import { Connection } from "../../core/tunnel/connection";
 import { Edits } from "./edits";
 import { Folder } from "./folder";
@@ -33,7 +33,7 @@ async function scrolled(total: number) {
   });
   const folder = new Folder(connection, AT);
   folder.refresh(true);
-  for (let asked = -1; asked < peer.calls.length; await settle()) {
+  for (let asked = -1; asked < peer.calls.length; await flushTasks()) {
     asked = peer.calls.length;
     folder.more();
   }
@@ -52,7 +52,7 @@ test.each([
   const folder = await scrolled(total);
   const before = peer.calls.length;
   folder.refresh(false);
-  await settle();
+  await flushTasks();
   expect(peer.calls.length > before).toBe(again);
 });
 
@@ -67,7 +67,7 @@ test.each([
     peer.serve("file.stat", () => ({ ...ENTRY, size, version }));
     if (reads.length) file.poll();
     else file.refresh();
-    await settle();
+    await flushTasks();
     reads.push(peer.calls.filter(({ method }) => method === "file.read").length);
     const { version: shown, newer } = file.state.getState();
     expect(newer ?? shown).toBe(version);

@@ -1,10 +1,10 @@
 // The Account page: the account's sessions, its passkeys, and signing out.
 
 import { CircleUserRound } from "lucide-react";
-import { moveOn } from "../../core/navigation/route";
+import { replaceRoute } from "../../core/navigation/route";
 import { t } from "../../core/i18n";
-import { moment } from "../../core/i18n/format";
-import { silenceAll } from "../../core/push/registrations";
+import { dateAndTime } from "../../core/i18n/format";
+import { unregisterAllHosts } from "../../core/push/registrations";
 import type { SessionInfo } from "../../core/protocol/types";
 import { Page, Problem } from "../../ui/Page";
 import { useAction } from "../../ui/useAction";
@@ -19,8 +19,8 @@ export function Account({ hub }: { hub: Hub }) {
   const { run, busy } = useAction("toast");
   async function signOut() {
     await hub.signOut();
-    moveOn({ page: "machines" });
-    await silenceAll();
+    replaceRoute({ page: "machines" });
+    await unregisterAllHosts();
   }
   const end = ({ id }: SessionInfo) => hub.call("session.end", { session: id }).then(refresh);
   return (
@@ -45,7 +45,7 @@ export function Account({ hub }: { hub: Hub }) {
                 <li className="line" key={session.id}>
                   <span className="grow">
                     <strong>{session.device}</strong>
-                    <span className="soft">{t("account.since", { when: moment(session.since) })}</span>
+                    <span className="soft">{t("account.since", { when: dateAndTime(session.since) })}</span>
                   </span>
                   {session.current ? (
                     <span className="tag">{t("account.this")}</span>

@@ -30,7 +30,7 @@ export function usePendingEmail(): [PendingEmail | undefined, (sent?: PendingEma
 export function EmailAddress({ hub, onSent }: { hub: Hub; onSent: (sent: PendingEmail) => void }) {
   const [address, setAddress] = useState("");
   const { run, busy, error } = useAction();
-  const send = async () => onSent({ address, ...(await hub.ask("email.begin", { address })) });
+  const send = async () => onSent({ address, ...(await hub.callAnonymously("email.begin", { address })) });
   return (
     <Form submit={() => run(send)}>
       <Field label={t("email.address")} type="email" autoComplete="email" value={address} onChange={setAddress} />
@@ -54,8 +54,8 @@ export function EmailCode({
   const [code, setCode] = useState("");
   const { run, busy, error } = useAction();
   async function finish() {
-    const outset = await hub.outset();
-    await hub.adopt(await hub.ask("email.finish", { flow, code, device: hub.device }), outset);
+    const outset = await hub.beginSignIn();
+    await hub.adopt(await hub.callAnonymously("email.finish", { flow, code, device: hub.device }), outset);
   }
   return (
     <AdmissionLayout title={t("email.title")} hint={t("email.hint", { address })}>

@@ -3,7 +3,7 @@
 import { useState } from "react";
 import { machineHref } from "../../core/navigation/machineHref";
 import { t } from "../../core/i18n";
-import { moment } from "../../core/i18n/format";
+import { dateAndTime } from "../../core/i18n/format";
 import { forgetHost } from "../../core/storage/identity";
 import { Confirm } from "../../ui/Sheet";
 import { useAction } from "../../ui/useAction";
@@ -34,7 +34,7 @@ export function MachineRow({ hub, machine, open, onChange }: Props) {
       </div>
       <p className="soft">{t(paired ? "machines.paired" : "machines.unpaired")}</p>
       <p className="soft">
-        <code>{host.slice(0, 8)}</code> · {t("machines.enrolled", { when: moment(machine.enrolled) })}
+        <code>{host.slice(0, 8)}</code> · {t("machines.enrolled", { when: dateAndTime(machine.enrolled) })}
       </p>
       {formerKey && (
         <p className="problem" role="alert">

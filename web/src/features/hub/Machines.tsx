@@ -3,8 +3,8 @@
 import { CircleUserRound } from "lucide-react";
 import { useState } from "react";
 import { useStore } from "zustand";
-import { Troubles } from "../host/Troubles";
-import { href, moveOn } from "../../core/navigation/route";
+import { StorageWarnings } from "../host/StorageWarnings";
+import { href, replaceRoute } from "../../core/navigation/route";
 import { t } from "../../core/i18n";
 import { readInvitation } from "../../core/protocol/invitation";
 import type { Startup } from "../../core/sync/startup";
@@ -26,7 +26,7 @@ export function Machines({ hub, startup }: { hub: Hub; startup: Startup }) {
   const { approve } = useStore(pendingActions);
   const open = stage.name === "host" ? stage.host.key : undefined;
   function answered() {
-    moveOn({ page: "machines" });
+    replaceRoute({ page: "machines" });
     setPendingAction("approve");
     refresh();
   }
@@ -40,7 +40,7 @@ export function Machines({ hub, startup }: { hub: Hub; startup: Startup }) {
           {t("account.title")}
         </a>
       </header>
-      {stage.name === "unpaired" && <Troubles storage={stage.storage} />}
+      {stage.name === "unpaired" && <StorageWarnings storage={stage.storage} />}
       <div className="page">
         <div className="stack">
           <Problem error={error} />
@@ -73,7 +73,7 @@ function AddMachine({ hub, startup }: { hub: Hub; startup: Startup }) {
     else if (!readInvitation(typed)) return;
     else {
       startup.begin(typed);
-      moveOn({ page: "home" });
+      replaceRoute({ page: "home" });
     }
     setTyped("");
   }

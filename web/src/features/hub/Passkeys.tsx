@@ -2,7 +2,7 @@
 
 import { useState } from "react";
 import { t } from "../../core/i18n";
-import { clock, moment } from "../../core/i18n/format";
+import { timeOfDay, dateAndTime } from "../../core/i18n/format";
 import type { AccountInfo, PasskeyInfo, PasskeyLink } from "../../core/protocol/types";
 import { Command } from "../../ui/Copy";
 import { Problem } from "../../ui/Page";
@@ -28,7 +28,7 @@ export function Passkeys({ hub, account, onChange }: { hub: Hub; account: Accoun
               <li className="line" key={passkey.id}>
                 <span className="grow">
                   <strong>{passkey.device}</strong>
-                  <span className="soft">{t("passkey.added", { when: moment(passkey.added) })}</span>
+                  <span className="soft">{t("passkey.added", { when: dateAndTime(passkey.added) })}</span>
                 </span>
                 {!onlyWayIn && (
                   <button className="button small danger" onClick={() => setToRemove(passkey)}>
@@ -57,7 +57,7 @@ export function Passkeys({ hub, account, onChange }: { hub: Hub; account: Accoun
         <Sheet title={t("passkey.elsewhere")} onClose={() => setLink(undefined)}>
           <QrCode text={link.url} label={t("passkey.qr")} />
           <Command text={link.url} />
-          <p className="soft">{t("passkey.linkHint", { when: clock(link.expires) })}</p>
+          <p className="soft">{t("passkey.linkHint", { when: timeOfDay(link.expires) })}</p>
         </Sheet>
       )}
       {toRemove && (

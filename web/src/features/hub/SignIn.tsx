@@ -19,7 +19,7 @@ import type { Hub } from "../../core/hub/hub";
 import { signInWithNewPasskey, signInWithPasskey } from "./ceremonies";
 import { usePolled } from "./usePolled";
 
-const describe = (hub: Hub) => hub.ask("hub.info", {});
+const describe = (hub: Hub) => hub.callAnonymously("hub.info", {});
 
 export function SignIn({ hub }: { hub: Hub }) {
   const info = usePolled(hub, describe, "once");

@@ -2,11 +2,11 @@
 
 import { t } from "../../core/i18n";
 import { tab } from "../../core/storage/tab";
-import { OwnRefusal } from "../../core/tunnel/failure";
+import { LocalRefusal } from "../../core/tunnel/failure";
 import type { Hub } from "../../core/hub/hub";
 
 export async function leaveForGithub(hub: Hub): Promise<void> {
-  const [{ signOuts }, { flow, url }] = await Promise.all([hub.outset(), hub.ask("github.begin", {})]);
+  const [{ signOuts }, { flow, url }] = await Promise.all([hub.beginSignIn(), hub.callAnonymously("github.begin", {})]);
   tab.set("github", [flow, signOuts, location.hash].join(" "));
   location.assign(url);
 }
@@ -17,10 +17,10 @@ export async function returnFromGithub(hub: Hub, callback: string): Promise<void
   const query = new URLSearchParams(callback);
   const code = query.get("code");
   const state = query.get("state") ?? "";
-  if (!flow) throw new OwnRefusal("sign_in_failed", t("signIn.githubElsewhere"));
+  if (!flow) throw new LocalRefusal("sign_in_failed", t("signIn.githubElsewhere"));
   if (route) location.replace(route);
-  if (!code) throw new OwnRefusal("sign_in_failed", t("signIn.githubRefused"));
-  await hub.adopt(await hub.ask("github.finish", { flow, state, code, device: hub.device }), {
+  if (!code) throw new LocalRefusal("sign_in_failed", t("signIn.githubRefused"));
+  await hub.adopt(await hub.callAnonymously("github.finish", { flow, state, code, device: hub.device }), {
     signOuts: Number(signOuts),
   });
 }

@@ -1,6 +1,6 @@
 // Splits streamed Markdown into pieces that parse independently, so that an append re-parses only the last.
 
-import { beginning } from "../../core/protocol/utf8";
+import { truncateText } from "../../core/protocol/utf8";
 
 /** A piece ends at the first gap between blocks after this many characters. */
 const MIN_PIECE = 1 << 10;
@@ -60,7 +60,7 @@ function findCut(text: string): number | undefined {
 }
 
 function wordBreak(text: string): number {
-  const window = beginning(text, MAX_PIECE);
+  const window = truncateText(text, MAX_PIECE);
   return window.lastIndexOf(" ") + 1 || window.length;
 }
 

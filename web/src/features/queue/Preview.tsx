@@ -2,13 +2,13 @@
 
 import { t } from "../../core/i18n";
 import type { Attachment } from "../../core/protocol/types";
-import { beginning } from "../../core/protocol/utf8";
+import { truncateText } from "../../core/protocol/utf8";
 
 export function Preview({ message, status }: { message: { text: string; attachments: Attachment[] }; status: string }) {
   const count = message.attachments.length;
   return (
     <div className="preview">
-      <p className="verbatim">{beginning(message.text, 500)}</p>
+      <p className="verbatim">{truncateText(message.text, 500)}</p>
       <p className="soft">
         {status}
         {count > 0 && ` · ${t("queue.files", { count })}`}
@@ -19,5 +19,5 @@ export function Preview({ message, status }: { message: { text: string; attachme
 
 /** Quotes the message that a confirmation dialog is about. */
 export function Quoted({ text }: { text: string }) {
-  return text.trim() && <blockquote className="quoted verbatim">{beginning(text, 500)}</blockquote>;
+  return text.trim() && <blockquote className="quoted verbatim">{truncateText(text, 500)}</blockquote>;
 }

@@ -7,7 +7,7 @@ import { useConnection, useFeed, useOnline } from "../host/hooks";
 import { t } from "../../core/i18n";
 import type { RunningTurn } from "../../core/protocol/types";
 import { call } from "../../core/tunnel/calls";
-import { Lost } from "../../core/tunnel/failure";
+import { ConnectionLost } from "../../core/tunnel/failure";
 import { MenuItem } from "../../ui/MenuItem";
 import { Confirm } from "../../ui/Sheet";
 
@@ -36,14 +36,14 @@ function Stop({ action, onClose }: { action: PowerAction; onClose: () => void })
    * close before the reply.
    */
   async function act() {
-    if (!link) throw new Lost("disconnected");
+    if (!link) throw new ConnectionLost("disconnected");
     // If the dialog listed no turns, the user has not agreed to interrupt any.
     const params = { restart: action === "restart", if_idle: !turns?.length };
     try {
       await call(link, { method: "host.stop", params, id: uuid() });
     } catch (error) {
-      if (!(error instanceof Lost)) throw error;
-      if (error.code !== "shutting_down") throw new Lost("outcome_unknown");
+      if (!(error instanceof ConnectionLost)) throw error;
+      if (error.code !== "shutting_down") throw new ConnectionLost("outcome_unknown");
     }
   }
   return (

@@ -1,9 +1,9 @@
 // Imports a session that was started in an agent's own command line.
 
 import { useChange, useQuery } from "../host/hooks";
-import { moveOn } from "../../core/navigation/route";
+import { replaceRoute } from "../../core/navigation/route";
 import { t } from "../../core/i18n";
-import { moment } from "../../core/i18n/format";
+import { dateAndTime } from "../../core/i18n/format";
 import type { ChatSessions } from "../../core/protocol/types";
 import { Problem } from "../../ui/Page";
 import { Sheet } from "../../ui/Sheet";
@@ -18,7 +18,7 @@ export function Import({ workspace, agent, onClose }: ChatSessions & { onClose: 
   async function adopt(session: string) {
     const { id, added } = await change("chat.import", { workspace, agent, session });
     toast(t("import.added", { count: added }));
-    moveOn({ page: "conversation", id });
+    replaceRoute({ page: "conversation", id });
   }
 
   return (
@@ -32,7 +32,7 @@ export function Import({ workspace, agent, onClose }: ChatSessions & { onClose: 
           <li className="line" key={session}>
             <span className="grow">
               <strong>{title || session}</strong>
-              {updated && <span className="soft">{moment(updated)}</span>}
+              {updated && <span className="soft">{dateAndTime(updated)}</span>}
             </span>
             <button className="button small" disabled={busy} onClick={() => run(() => adopt(session))}>
               {t(conversation ? "import.again" : "import.go")}

@@ -3,7 +3,7 @@
 import { LoaderCircle } from "lucide-react";
 import { useEffect, useState } from "react";
 import { useCan, useChange, useHost, useOnline, useOverview, workspaceName } from "../host/hooks";
-import { href, moveOn } from "../../core/navigation/route";
+import { href, replaceRoute } from "../../core/navigation/route";
 import { t } from "../../core/i18n";
 import type { NewWorktree } from "../../core/protocol/types";
 import { AddWorkspace } from "../settings/AddWorkspace";
@@ -67,7 +67,7 @@ export function Start() {
     // Start the agent early. Errors are ignored: the first prompt also starts it, and reports any failure.
     change("chat.wake", { conversation: id }).catch(() => undefined);
     // Worktree set-up can take minutes, so navigate only if the user is still on this page.
-    if (location.hash === href({ page: "new" })) moveOn({ page: "conversation", id });
+    if (location.hash === href({ page: "new" })) replaceRoute({ page: "conversation", id });
   }
 
   return (

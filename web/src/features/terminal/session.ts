@@ -5,10 +5,10 @@ import { v4 as uuid } from "uuid";
 import { createStore } from "zustand/vanilla";
 import type { Size, TerminalEvent, TerminalId } from "../../core/protocol/types";
 import { encode } from "../../core/protocol/utf8";
-import { persist } from "../../core/tunnel/calls";
+import { retryAcrossLinks } from "../../core/tunnel/calls";
 import type { Connection } from "../../core/tunnel/connection";
 import { Duplex } from "../../core/tunnel/duplex";
-import { Lost } from "../../core/tunnel/failure";
+import { ConnectionLost } from "../../core/tunnel/failure";
 import type { Link } from "../../core/tunnel/link";
 import { Keystrokes } from "./keystrokes";
 
@@ -60,7 +60,7 @@ export class Session {
     const { signal } = controller;
     this.state.setState({ error: undefined });
     if (!this.ended) {
-      persist(this.connection, signal, (link) => this.follow(link, signal)).catch(
+      retryAcrossLinks(this.connection, signal, (link) => this.follow(link, signal)).catch(
         (error: unknown) => signal.aborted || this.state.setState({ error }),
       );
     }
@@ -106,7 +106,7 @@ export class Session {
         }
         if (this.ended) return;
       }
-      throw new Lost("disconnected");
+      throw new ConnectionLost("disconnected");
     } finally {
       if (this.attachment === duplex && !this.ended) this.state.setState({ phase: "attaching", sizedElsewhere: false });
     }

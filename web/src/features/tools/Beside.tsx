@@ -3,7 +3,7 @@
 import { ChevronLeft, X } from "lucide-react";
 import { useEffect, useRef, useState, type ReactNode } from "react";
 import { useOverview } from "../host/hooks";
-import { href, moveOn, type Route } from "../../core/navigation/route";
+import { href, replaceRoute, type Route } from "../../core/navigation/route";
 import { useBrowser } from "../browser/useBrowser";
 import { t } from "../../core/i18n";
 import { IconButton } from "../../ui/IconButton";
@@ -37,7 +37,7 @@ export function Beside({ route, children }: Props) {
     (browser.otherHolder ?? browser.waitingAgent) ? "browser" : (tools.find((it) => it === last) ?? tools[0]);
   // Opening makes a history entry, so that a phone's back gesture returns to the conversation.
   const open = () => location.assign(href({ ...route, tool: next }));
-  const close = () => moveOn({ ...route, tool: undefined });
+  const close = () => replaceRoute({ ...route, tool: undefined });
   const opener = workspace && tools.length > 0 && (
     <Opener ref={button} browser={browser} open={Boolean(tool)} onClick={tool ? close : open} />
   );
@@ -49,7 +49,7 @@ export function Beside({ route, children }: Props) {
           workspace={workspace}
           conversation={route.id}
           tool={tool}
-          onChoose={(tool) => moveOn({ ...route, tool })}
+          onChoose={(tool) => replaceRoute({ ...route, tool })}
           title={
             <>
               <IconButton className="when-over" icon={ChevronLeft} label={t("action.back")} onClick={close} />

@@ -1,7 +1,7 @@
 // Shows a workspace's tools on their own page, which needs no conversation or agent.
 
 import { useOverview, workspaceName } from "../host/hooks";
-import { moveOn, type Tool } from "../../core/navigation/route";
+import { replaceRoute, type Tool } from "../../core/navigation/route";
 import { t } from "../../core/i18n";
 import type { WorkspaceId } from "../../core/protocol/types";
 import { Back, Denied, Empty, Loading, Page } from "../../ui/Page";
@@ -25,7 +25,7 @@ export function WorkspacePage({ id, tool }: { id: WorkspaceId; tool?: Tool }) {
     <ToolPanel
       workspace={workspace}
       tool={tools.find((it) => it === tool) ?? tools[0]}
-      onChoose={(tool) => moveOn({ page: "workspace", id, tool })}
+      onChoose={(tool) => replaceRoute({ page: "workspace", id, tool })}
       title={
         <>
           <Back />

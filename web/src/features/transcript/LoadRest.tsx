@@ -20,7 +20,7 @@ export function LoadRest({ entry, part }: { entry: Entry; part: Part }) {
     <button
       className="button small rest"
       disabled={!online || busy}
-      onClick={() => run(() => transcript.readOn(entry.record.order, part))}
+      onClick={() => run(() => transcript.fetchMoreText(entry.record.order, part))}
     >
       {t("transcript.rest", { size: size(left) })}
     </button>

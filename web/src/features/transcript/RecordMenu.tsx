@@ -4,8 +4,8 @@ import { Copy, EllipsisVertical, Trash2 } from "lucide-react";
 import { useState } from "react";
 import { useCan, useChange, useOnline } from "../host/hooks";
 import { t } from "../../core/i18n";
-import { moment } from "../../core/i18n/format";
-import { beginning } from "../../core/protocol/utf8";
+import { dateAndTime } from "../../core/i18n/format";
+import { truncateText } from "../../core/protocol/utf8";
 import { missing, type Entry } from "../../core/sync/entry";
 import { copy } from "../../ui/Copy";
 import { IconButton } from "../../ui/IconButton";
@@ -45,7 +45,7 @@ function Actions({ entry, onClose }: { entry: Entry; onClose: () => void }) {
   const [confirming, setConfirming] = useState(false);
 
   if (confirming) {
-    const excerpt = beginning("title" in record ? record.title : record.text, MAX_EXCERPT);
+    const excerpt = truncateText("title" in record ? record.title : record.text, MAX_EXCERPT);
     return (
       <Confirm
         title={t("transcript.deleteTitle")}
@@ -60,7 +60,7 @@ function Actions({ entry, onClose }: { entry: Entry; onClose: () => void }) {
   }
   const text = transcript && missing(entry, "text") > 0 ? () => fetchWhole(transcript, entry) : record.text;
   return (
-    <Sheet title={moment(record.time)} onClose={onClose}>
+    <Sheet title={dateAndTime(record.time)} onClose={onClose}>
       <div className="card">
         <MenuItem
           icon={Copy}

@@ -4,16 +4,16 @@ import { t } from "../../core/i18n";
 import { size } from "../../core/i18n/format";
 import type { Entry } from "../../core/sync/entry";
 import type { Transcript } from "../../core/sync/transcript";
-import { Lost, OwnRefusal } from "../../core/tunnel/failure";
+import { ConnectionLost, LocalRefusal } from "../../core/tunnel/failure";
 
 const MAX_COPIED = 64 << 20;
 
 export async function fetchWhole(transcript: Transcript, entry: Entry): Promise<string> {
   const excess = entry.record.length - MAX_COPIED;
-  if (excess > 0) throw new OwnRefusal("too_large", t("transcript.tooLong", { size: size(excess) }));
+  if (excess > 0) throw new LocalRefusal("too_large", t("transcript.tooLong", { size: size(excess) }));
   try {
     return await transcript.wholeText(entry);
   } catch (error) {
-    throw error instanceof Lost ? new OwnRefusal("disconnected", t("transcript.partial")) : error;
+    throw error instanceof ConnectionLost ? new LocalRefusal("disconnected", t("transcript.partial")) : error;
   }
 }

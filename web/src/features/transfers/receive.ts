@@ -1,10 +1,10 @@
 // Downloads a file from the host with back-pressure from its sink, and resumes after each lost link.
 
 import type { WorkspaceId } from "../../core/protocol/types";
-import { persist } from "../../core/tunnel/calls";
+import { retryAcrossLinks } from "../../core/tunnel/calls";
 import type { Connection } from "../../core/tunnel/connection";
 import { Duplex } from "../../core/tunnel/duplex";
-import { Lost } from "../../core/tunnel/failure";
+import { ConnectionLost } from "../../core/tunnel/failure";
 import { Meter } from "./meter";
 import type { Sink } from "./sinks";
 
@@ -27,7 +27,7 @@ export async function receive(
   meter = new Meter(),
   position: Position = { offset: 0 },
 ) {
-  await persist(from, signal, async (link) => {
+  await retryAcrossLinks(from, signal, async (link) => {
     const params = { ...source, ...position };
     for await (const item of new Duplex(link, { method: "transfer.download", params }, signal)) {
       if (item instanceof Uint8Array) {
@@ -42,6 +42,6 @@ export async function receive(
         return;
       }
     }
-    throw new Lost("disconnected");
+    throw new ConnectionLost("disconnected");
   });
 }

@@ -2,10 +2,10 @@
 
 import { v7 as uuid } from "uuid";
 import type { Key, TransferId, WorkspaceId } from "../../core/protocol/types";
-import { call, change, persist } from "../../core/tunnel/calls";
+import { call, change, retryAcrossLinks } from "../../core/tunnel/calls";
 import type { Connection } from "../../core/tunnel/connection";
 import { Duplex } from "../../core/tunnel/duplex";
-import { isRefusal, Lost } from "../../core/tunnel/failure";
+import { isRefusal, ConnectionLost } from "../../core/tunnel/failure";
 import type { Link } from "../../core/tunnel/link";
 import { digest } from "./digest";
 import type { Meter } from "./meter";
@@ -24,7 +24,7 @@ export async function send(to: Connection, target: Target, file: File, meter: Me
   // The same file has the same `source` after a reload, which lets the host find its partial upload.
   const params = { ...target, size: file.size, source: `${file.lastModified} ${file.name}` };
   const request = { method: "transfer.upload", params, id: uuid() } as const;
-  const { id: transfer } = await persist(to, signal, (link) => call(link, request, signal));
+  const { id: transfer } = await retryAcrossLinks(to, signal, (link) => call(link, request, signal));
 
   const hashing = new AbortController();
   const sha256 = digest(file, hashing.signal);
@@ -32,7 +32,7 @@ export async function send(to: Connection, target: Target, file: File, meter: Me
   sha256.catch(() => undefined);
   try {
     const sending: Sending = { transfer, file, sha256, meter, stalls: 0 };
-    await persist(to, signal, (link) => write(link, sending, signal));
+    await retryAcrossLinks(to, signal, (link) => write(link, sending, signal));
   } catch (error) {
     // If the cancellation does not arrive, the partial upload expires on the host.
     if (signal.aborted) change(to, "transfer.cancel", { transfer }).catch(() => undefined);
@@ -74,7 +74,7 @@ async function write(link: Link, sending: Sending, signal: AbortSignal): Promise
     const resumes = writing && isRefusal(error, "ssh_failed") && sending.stalls < MAX_STALLS;
     if (!resumes) throw readError ?? error;
   }
-  throw new Lost("disconnected");
+  throw new ConnectionLost("disconnected");
 }
 
 /** Progress is counted in pieces of this size, so that it moves on a slow link too. */

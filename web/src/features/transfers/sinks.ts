@@ -2,7 +2,7 @@
 
 import { t } from "../../core/i18n";
 import { size } from "../../core/i18n/format";
-import { OwnRefusal } from "../../core/tunnel/failure";
+import { LocalRefusal } from "../../core/tunnel/failure";
 import { download } from "../../ui/download";
 
 /** Browsers limit Blob storage, and give no useful error beyond the limit. */
@@ -30,7 +30,7 @@ export class BlobSink implements Sink {
   constructor(private readonly limit: number) {}
 
   expect(length: number): void {
-    if (length > this.limit) throw new OwnRefusal("too_large", t("transfer.tooLarge", { limit: size(this.limit) }));
+    if (length > this.limit) throw new LocalRefusal("too_large", t("transfer.tooLarge", { limit: size(this.limit) }));
   }
 
   write(bytes: Uint8Array): void {

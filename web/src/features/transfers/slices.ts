@@ -1,7 +1,7 @@
 // Reads a chosen file a slice at a time.
 
 import { t } from "../../core/i18n";
-import { OwnRefusal } from "../../core/tunnel/failure";
+import { LocalRefusal } from "../../core/tunnel/failure";
 
 /** A slice of this size takes a few milliseconds to hash or encrypt. */
 const SLICE = 512 << 10;
@@ -18,5 +18,5 @@ export async function* slices(file: Blob, from: number): AsyncGenerator<Uint8Arr
 }
 
 function unreadable(): never {
-  throw new OwnRefusal("changed", t("transfer.unreadable"));
+  throw new LocalRefusal("changed", t("transfer.unreadable"));
 }

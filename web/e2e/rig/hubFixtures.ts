@@ -3,7 +3,7 @@
 import type { BrowserContext, BrowserContextOptions } from "@playwright/test";
 import { expect, test as base } from ".";
 import { Authority } from "./authority";
-import { wholeBrowser } from "./chromium";
+import { fullBrowser } from "./chromium";
 import { Github } from "./github";
 import { freePort, Host } from "./host";
 import { Hub } from "./hub";
@@ -47,7 +47,7 @@ export const test = base.extend<Fixtures, { authority: Authority }>({
   ],
 
   launchOptions: [
-    ({ authority }, use) => use({ ...wholeBrowser, args: [...wholeBrowser.args, authority.chromiumFlag] }),
+    ({ authority }, use) => use({ ...fullBrowser, args: [...fullBrowser.args, authority.chromiumFlag] }),
     { scope: "worker" },
   ],
 
