@@ -1,5 +1,6 @@
 // Renders Markdown as React elements. It never builds HTML from the text, and loads nothing remote.
 
+import { decodeHTMLStrict } from "entities/decode";
 import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import { Fragment, memo, useState, type ReactNode } from "react";
 import { t } from "../../core/i18n";
@@ -8,7 +9,6 @@ import { Pieces } from "./pieces";
 import "./markdown.css";
 
 const SAFE_LINK = /^(https?:\/\/|mailto:)/i;
-const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', "#39": "'", nbsp: "\u00a0" };
 
 interface Props {
   /** The text may only be appended to. Give the component a new key to replace it. */
@@ -73,7 +73,7 @@ function renderToken(token: MarkedToken): ReactNode {
         </p>
       );
     case "text":
-      return token.tokens ? renderTokens(token.tokens) : token.text.replace(/&(#?\w+);/g, entity);
+      return token.tokens ? renderTokens(token.tokens) : decodeHTMLStrict(token.text);
     case "escape":
       return token.text;
     case "strong":
@@ -112,8 +112,6 @@ function renderToken(token: MarkedToken): ReactNode {
       return token.block ? <p className="verbatim">{token.raw.trimEnd()}</p> : token.raw;
   }
 }
-
-const entity = (whole: string, name: string) => (Object.hasOwn(ENTITIES, name) ? ENTITIES[name] : undefined) ?? whole;
 
 function link(href: string, children: ReactNode) {
   if (!SAFE_LINK.test(href)) return <span title={href}>{children}</span>;
