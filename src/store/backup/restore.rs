@@ -10,11 +10,9 @@ use uuid::Uuid;
 
 use crate::{
     events::{
-        DeviceId, Kind, Stamp, StreamId, Time,
-        access::{self, Access, Device},
-        account::{self, Account},
-        conversation::{self, Conversation},
-        decide,
+        ConversationId, DeviceId, Kind, Machine, Owner, Stamp, StreamId, Time,
+        access::{Access, Device},
+        decide, with_machine,
     },
     protocol::log::{Fault, Progress},
     store::{
@@ -87,12 +85,12 @@ pub fn restore(
         backup.display()
     );
 
-    let has = |kind| imported.streams.iter().any(|stream| stream.kind == kind);
+    let is_hosts = |stream: &StreamId| stream.kind.owner() == Owner::Host;
     match role {
-        Role::Host if has(Kind::Account) => {
+        Role::Host if !imported.streams.iter().all(is_hosts) => {
             bail!("{} is a hub's. Use `daymark hub restore`.", backup.display())
         }
-        Role::Hub if has(Kind::Access) => {
+        Role::Hub if imported.streams.iter().any(is_hosts) => {
             bail!("{} is a host's. Use `daymark log restore`.", backup.display())
         }
         _ => {}
@@ -101,8 +99,12 @@ pub fn restore(
     let mut blocked = 0;
     let mut devices = Vec::new();
     for stream in imported.streams {
+        with_machine!(stream.kind, M => if let Some(command) = M::on_restore() {
+            log.settle::<M>(stream, command)?;
+        });
+        // The report lists the devices, and counts the blocked messages.
         if stream == StreamId::ACCESS {
-            let Access { devices: all, owner, .. } = log.settle(stream, access::Command::Restore)?;
+            let Access { devices: all, owner, .. } = log.fold(stream).map_err(|(_, error)| error)?.state;
             // The next start replaces the former command line with this folder's.
             devices.extend(
                 all.into_iter()
@@ -110,9 +112,7 @@ pub fn restore(
                     .map(|(id, device)| Admitted { id, device }),
             );
         } else if stream.kind == Kind::Conversation {
-            blocked += log.settle::<Conversation>(stream, conversation::Command::Restore)?.queue.len();
-        } else if stream.kind == Kind::Account {
-            log.settle::<Account>(stream, account::Command::Restore)?;
+            blocked += log.view()?.listing(ConversationId(stream.id))?.map_or(0, |it| it.queued + it.blocked);
         }
     }
     let epoch = log.disk.epoch()?;
@@ -128,21 +128,21 @@ pub fn restore(
 
 impl Offline {
     /// Commits what a command decides, and runs no effect. A refusal changes nothing.
-    fn settle<M: Projected>(&mut self, stream: StreamId, command: M::Command) -> Result<M> {
+    fn settle<M: Projected>(&mut self, stream: StreamId, command: M::Command) -> Result<()> {
         let (fold, time): (Fold<M>, _) =
             (self.fold(stream).map_err(|(_, error)| error)?, Utc::now().trunc_subsecs(3));
         let events = decide(&fold.state, command, Stamp { revision: fold.revision, time, relayed: false })
             .unwrap_or_default();
         if events.is_empty() {
-            return Ok(fold.state);
+            return Ok(());
         }
-        let (mut commit, next) = fold.commit(&events, time, Cause::default())?;
+        let (mut commit, _) = fold.commit(&events, time, Cause::default())?;
         let payloads =
             commit.events.drain(..).map(|event| self.blobs.stow(stream, event)).collect::<Result<_, _>>()?;
         let position = self.view()?.position()?;
         let rows = self.view()?.stage(&mut commit, payloads, position)?;
         self.write(rows.into_iter().chain([row(Table::Head.key(), &(position + events.len() as u64))?]))?;
         self.flush()?;
-        Ok(next.state)
+        Ok(())
     }
 }
