@@ -9,7 +9,7 @@ use serde::Deserialize;
 use tokio::time::timeout_at;
 use uuid::Uuid;
 
-use super::{Entry, Kit, Result, Tool, Toolbox, bad, entry, replies};
+use super::{Entry, Result, Tool, Toolbox, Toolset, bad, entry, replies};
 use crate::{
     api::{Answer, Call, Caller},
     events::{CommandId, ConversationId, Key, access::Scope, conversation::*},
@@ -140,7 +140,7 @@ fn check_prompt(text: &str) -> Result<()> {
 impl Toolbox {
     /// Makes a new call on behalf of the device that enabled delegation, under its current grant.
     fn authorize(&self) -> Result<Call> {
-        let Kit::Delegation(Delegation { by: device, relayed, .. }) = self.token.kit else {
+        let Toolset::Delegation(Delegation { by: device, relayed, .. }) = self.token.toolset else {
             return Err(Rejection::NotDelegating.into());
         };
         let grant = self.tools.context.access.borrow().devices.get(&device).map(|known| known.grant.clone());

@@ -23,7 +23,7 @@ use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep};
 
 use crate::{
-    actors::conversation::tokens::{Kit, MAX_CALLS, McpToken, McpTokens},
+    actors::conversation::tokens::{MAX_CALLS, McpToken, McpTokens, Toolset},
     api::{CallContext, WorkspaceBrowsers, WorkspaceService},
     protocol::{Code, Failure},
 };
@@ -103,7 +103,7 @@ impl Tools {
 
 impl Toolbox {
     fn entries(&self) -> &'static [Entry] {
-        if let Kit::Browser = self.token.kit { browser::TOOLS } else { delegation::TOOLS }
+        if let Toolset::Browser = self.token.toolset { browser::TOOLS } else { delegation::TOOLS }
     }
 
     /// The time at which a call that begins now stops waiting and tells the agent to call again.
@@ -143,8 +143,11 @@ impl Toolbox {
 
 impl ServerHandler for Toolbox {
     fn get_info(&self) -> ServerConfig {
-        let instructions =
-            if let Kit::Browser = self.token.kit { browser::INSTRUCTIONS } else { delegation::INSTRUCTIONS };
+        let instructions = if let Toolset::Browser = self.token.toolset {
+            browser::INSTRUCTIONS
+        } else {
+            delegation::INSTRUCTIONS
+        };
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("daymark", env!("CARGO_PKG_VERSION")))
             .with_instructions(instructions)

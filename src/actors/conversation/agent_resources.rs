@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::tokens::{Issued, Kit, McpTokens};
+use super::tokens::{Issued, McpTokens, Toolset};
 use crate::{
     actors::hold::HoldActor,
     drivers::{acp::ToolServer, browser::Browsers},
@@ -31,9 +31,9 @@ pub struct AgentResources {
 
 impl AgentResources {
     pub fn new(sources: ResourceSources, conversation: ConversationId, state: &Conversation) -> Self {
-        let issue = |kit| sources.tokens.issue(conversation, state.workspace, kit);
-        let browser = issue(Kit::Browser);
-        let delegation = state.delegation.map(|it| issue(Kit::Delegation(it)));
+        let issue = |toolset| sources.tokens.issue(conversation, state.workspace, toolset);
+        let browser = issue(Toolset::Browser);
+        let delegation = state.delegation.map(|it| issue(Toolset::Delegation(it)));
         Self {
             sources,
             conversation,

@@ -17,7 +17,7 @@ pub const MAX_CALLS: usize = 16;
 
 /// The set of tools that a token gives access to.
 #[derive(Clone, Copy)]
-pub enum Kit {
+pub enum Toolset {
     Browser,
     /// These tools act in the name of the device that enabled delegation.
     Delegation(Delegation),
@@ -26,7 +26,7 @@ pub enum Kit {
 pub struct McpToken {
     pub conversation: ConversationId,
     pub workspace: WorkspaceId,
-    pub kit: Kit,
+    pub toolset: Toolset,
     pub calls: Semaphore,
     /// Held while a child is started, so that a child which is still being created is not mistaken for a
     /// deleted one.
@@ -56,13 +56,18 @@ impl McpTokens {
         Arc::new(Self { endpoint, valid: Mutex::default() })
     }
 
-    pub fn issue(self: &Arc<Self>, conversation: ConversationId, workspace: WorkspaceId, kit: Kit) -> Issued {
+    pub fn issue(
+        self: &Arc<Self>,
+        conversation: ConversationId,
+        workspace: WorkspaceId,
+        toolset: Toolset,
+    ) -> Issued {
         let secret = Uuid::new_v4().simple().to_string();
 
         let token = Arc::new(McpToken {
             conversation,
             workspace,
-            kit,
+            toolset,
             calls: Semaphore::new(MAX_CALLS),
             starting: Default::default(),
             turn: Mutex::default(),
@@ -71,7 +76,7 @@ impl McpTokens {
         });
         let digest = Key::digest(&[secret.as_bytes()]);
         self.valid.lock().insert(digest, token.clone());
-        let name = if let Kit::Browser = kit { "daymark" } else { "daymark_team" };
+        let name = if let Toolset::Browser = toolset { "daymark" } else { "daymark_team" };
         Issued {
             tokens: self.clone(),
             digest,
