@@ -92,7 +92,7 @@ async fn revoking_ends_only_the_work_that_came_through_the_hub() {
     for chat in [&theirs, &mine] {
         chat.send("wait go").await;
         chat.until(|it| it["state"] == "running").await;
-        chat.on(far.host.clone()).send("say From afar").await;
+        chat.on(remote.host.clone()).send("say From afar").await;
         chat.on(near.host.clone()).send("say From here").await;
     }
 

@@ -50,7 +50,7 @@ impl Rig {
             ready: Value::Null,
             env: Vec::new(),
             launcher: None,
-            far: None,
+            remote: None,
             listen: "127.0.0.1:0".into(),
             root: dir.path().canonicalize().unwrap(),
             _dir: dir,

@@ -15,9 +15,9 @@ async fn pid(rig: &Rig, name: &str) -> i32 {
 }
 
 async fn nothing_is_left(remote: &Remote) {
-    eventually("every connection has closed", || far.open_connections() == 0).await;
+    eventually("every connection has closed", || remote.open_connections() == 0).await;
     eventually("no file of Daymark's is left", || {
-        let mut entries = far.path("tmp").read_dir().unwrap().flatten();
+        let mut entries = remote.path("tmp").read_dir().unwrap().flatten();
         !entries.any(|entry| entry.file_name().to_string_lossy().starts_with("daymark"))
     })
     .await;
