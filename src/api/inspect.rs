@@ -10,7 +10,7 @@ use crate::{
     actors::Registries,
     events::{Kind, StreamId, access::Access},
     protocol::{Code, inspect::*, methods::*},
-    runtime::{Actors, absent},
+    runtime::{Actors, no_such_actor},
     store::Store,
 };
 
@@ -33,14 +33,14 @@ impl InspectService {
     /// Finds an actor by its name, whose id may be a prefix. An actor that is not in memory is loaded.
     async fn actor(&self, name: &str) -> Result<(StreamId, Arc<dyn Actors>)> {
         let (first, _) = StreamId::beginning_with(name).map_err(bad)?;
-        let actors = self.actors.of_kind(first.kind).ok_or_else(|| absent(first))?;
+        let actors = self.actors.of_kind(first.kind).ok_or_else(|| no_such_actor(first))?;
         let live: Vec<_> = actors.list().into_iter().filter(|it| it.actor.starts_with(name)).collect();
         if let [one] = &live[..] {
             return Ok((one.actor.parse().map_err(internal)?, actors));
         }
         let stream = self.store.existing(name).await?;
         if stream.kind == Kind::Tunnel {
-            return Err(absent(stream));
+            return Err(no_such_actor(stream));
         }
         actors.clone().load(stream).await.map_err(internal)?;
         Ok((stream, actors))

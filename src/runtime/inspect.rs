@@ -35,7 +35,7 @@ pub trait Actors: Send + Sync {
     fn resume(&self, actor: StreamId, pause: Option<&CancellationToken>);
 }
 
-pub fn absent(actor: StreamId) -> Failure {
+pub fn no_such_actor(actor: StreamId) -> Failure {
     Code::NotFound.because(format!("No actor {actor} is running. `daymark inspect` lists all."))
 }
 
@@ -68,7 +68,7 @@ impl<B: Behaviour> Actors for Registry<B> {
     fn pause(&self, actor: StreamId) -> Result<CancellationToken, Failure> {
         let mut actors = self.actors.lock();
         let over = CancellationToken::new();
-        let resident = actors.get_mut(&actor).ok_or_else(|| absent(actor))?;
+        let resident = actors.get_mut(&actor).ok_or_else(|| no_such_actor(actor))?;
         if resident.pause.is_some() {
             return Err(Code::Busy.because(format!("{actor} is paused already.")));
         }
@@ -79,7 +79,7 @@ impl<B: Behaviour> Actors for Registry<B> {
     fn step(&self, actor: StreamId) -> Result<oneshot::Receiver<Handling>, Failure> {
         let mut actors = self.actors.lock();
         let (stepper, handled) = oneshot::channel();
-        let resident = actors.get_mut(&actor).ok_or_else(|| absent(actor))?;
+        let resident = actors.get_mut(&actor).ok_or_else(|| no_such_actor(actor))?;
         let refusal = match &mut resident.pause {
             None => "is not paused",
             Some(_) if resident.mailbox.queue.is_empty() => "has no message waiting",

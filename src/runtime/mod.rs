@@ -24,7 +24,7 @@ use crate::{
 };
 pub use {
     handle::{Handle, Registry},
-    inspect::{Actors, absent},
+    inspect::{Actors, no_such_actor},
     retry::retry_until_done,
 };
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::tokens::{Issued, McpTokens, Toolset};
+use super::tokens::{IssuedToken, McpTokens, Toolset};
 use crate::{
     actors::hold::HoldActor,
     drivers::{acp::ToolServer, browser::Browsers},
@@ -22,8 +22,8 @@ pub struct AgentResources {
     sources: ResourceSources,
     conversation: ConversationId,
     workspace: WorkspaceId,
-    browser: Issued,
-    delegation: Option<Issued>,
+    browser: IssuedToken,
+    delegation: Option<IssuedToken>,
     /// The open ask for a person's help in the browser.
     hand: Option<Ask>,
     in_turn: bool,
@@ -58,7 +58,7 @@ impl AgentResources {
             }
             Event::TurnStopping { .. } | Event::TurnEnded { .. } => {
                 self.in_turn = false;
-                self.tokens().for_each(Issued::end_calls);
+                self.tokens().for_each(IssuedToken::end_calls);
                 self.sources.browsers.find(self.workspace).inspect(|it| it.shelve_answer(self.conversation));
             }
             Event::DelegationEnded => self.delegation = None,
@@ -81,7 +81,7 @@ impl AgentResources {
         }
     }
 
-    fn tokens(&self) -> impl Iterator<Item = &Issued> {
+    fn tokens(&self) -> impl Iterator<Item = &IssuedToken> {
         std::iter::once(&self.browser).chain(&self.delegation)
     }
 

@@ -44,7 +44,7 @@ pub struct McpTokens {
 }
 
 /// Keeps a token valid until it is dropped.
-pub struct Issued {
+pub struct IssuedToken {
     tokens: Arc<McpTokens>,
     digest: Key,
     token: Arc<McpToken>,
@@ -61,7 +61,7 @@ impl McpTokens {
         conversation: ConversationId,
         workspace: WorkspaceId,
         toolset: Toolset,
-    ) -> Issued {
+    ) -> IssuedToken {
         let secret = Uuid::new_v4().simple().to_string();
 
         let token = Arc::new(McpToken {
@@ -77,7 +77,7 @@ impl McpTokens {
         let digest = Key::digest(&[secret.as_bytes()]);
         self.valid.lock().insert(digest, token.clone());
         let name = if let Toolset::Browser = toolset { "daymark" } else { "daymark_team" };
-        Issued {
+        IssuedToken {
             tokens: self.clone(),
             digest,
             token,
@@ -90,7 +90,7 @@ impl McpTokens {
     }
 }
 
-impl Issued {
+impl IssuedToken {
     pub fn begin_turn(&self, message: MessageId) {
         *self.token.turn.lock() = Some(message);
     }
@@ -102,7 +102,7 @@ impl Issued {
     }
 }
 
-impl Drop for Issued {
+impl Drop for IssuedToken {
     fn drop(&mut self) {
         self.tokens.valid.lock().remove(&self.digest);
         self.token.revoked.cancel();
