@@ -8,7 +8,10 @@ use serde_json::{Value, json};
 
 use crate::{crashes::Sender, rig::*};
 
-const CUTS: u64 = 100;
+/// How many times the power is cut. `scripts/test` asks for a short round.
+fn cuts() -> u64 {
+    std::env::var("DAYMARK_CUTS").map_or(100, |cuts| cuts.parse().expect("DAYMARK_CUTS is a number"))
+}
 
 /// The disk under a rig's data folder.
 struct Disk(PathBuf);
@@ -81,7 +84,7 @@ async fn power_cuts_lose_nothing_that_was_acknowledged() {
     let mut senders = <[Sender; 2]>::default();
     let mut deleted = HashSet::new();
     let mut seen = 0;
-    for _ in 0..CUTS {
+    for _ in 0..cuts() {
         let host = rig.controller().await;
         let doomed = rig.chat().await;
         let sending = join_all(senders.iter_mut().zip(&chats).map(async |(sender, chat)| {
@@ -124,7 +127,11 @@ async fn power_cuts_lose_nothing_that_was_acknowledged() {
     let said: Vec<_> = delivered.iter().filter(|text| text.starts_with("say")).collect();
     assert_eq!(said.iter().collect::<HashSet<_>>().len(), said.len(), "none reached the agent twice");
     let acknowledged: usize = senders.iter().map(|it| it.acknowledged.len()).sum();
-    println!("{CUTS} cuts, {acknowledged} messages and {} deletions acknowledged, none lost", deleted.len());
+    println!(
+        "{} cuts, {acknowledged} messages and {} deletions acknowledged, none lost",
+        cuts(),
+        deleted.len()
+    );
     rig.stop(Signal::TERM);
 }
 

@@ -26,6 +26,7 @@ mod hub;
 mod import;
 mod inspect;
 mod keystrokes;
+mod layout;
 mod limits;
 mod locations;
 mod push;

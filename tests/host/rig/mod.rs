@@ -80,7 +80,7 @@ impl Rig {
         let ssh = self
             .remote
             .as_ref()
-            .map(|far| format!("ssh_config = {:?}\n", far.path("ssh_config")))
+            .map(|remote| format!("ssh_config = {:?}\n", remote.path("ssh_config")))
             .unwrap_or_default();
         self.write(
             "config.toml",
