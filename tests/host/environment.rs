@@ -17,7 +17,7 @@ fn prepare(location: Location, config: &str, profile: &str) -> Rig {
     let mut rig = Rig::prepare_at(location, config);
     rig.write("home/.profile", profile);
     match &rig.remote {
-        Some(far) => far.append("rc", "export SHELL=/bin/bash"),
+        Some(remote) => remote.append("rc", "export SHELL=/bin/bash"),
         None => rig.env.push(("SHELL", "/bin/bash".into())),
     }
     rig

@@ -63,13 +63,13 @@ struct Laptop {
 impl Laptop {
     fn pair(host: &mut Rig, cut: u64, hold: u64) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let near = listener.local_addr().unwrap().to_string();
-        let far = host.address();
+        let local = listener.local_addr().unwrap().to_string();
+        let remote = host.address();
         let laptop = Self { rig: Rig::prepare(""), passed: Arc::default(), hold: Arc::new(hold.into()) };
         let passed = laptop.passed.clone();
         let hold = laptop.hold.clone();
-        let link = string(&host.ready["invitation"]).replace(&far, &near);
-        host.listen = far.clone();
+        let link = string(&host.ready["invitation"]).replace(&remote, &local);
+        host.listen = remote.clone();
         let pipe = move |mut from: TcpStream, mut to: TcpStream| {
             let passed = passed.clone();
             let hold = hold.clone();
@@ -92,7 +92,7 @@ impl Laptop {
             for (client, host) in listener
                 .incoming()
                 .flatten()
-                .filter_map(|client| Some((client, TcpStream::connect(&far).ok()?)))
+                .filter_map(|client| Some((client, TcpStream::connect(&remote).ok()?)))
             {
                 [&client, &host].iter().for_each(|socket| socket.set_nodelay(true).unwrap());
                 pipe(client.try_clone().unwrap(), host.try_clone().unwrap());
@@ -157,9 +157,9 @@ async fn running_cp_again_resumes_and_ctrl_c_cancels() {
     {
         let mut rig = Rig::start("");
         let laptop = Laptop::pair(&mut rig, 5 * MIB, 120 * MIB);
-        let near = laptop.rig.path("work/file");
-        let far = rig.path("work/file");
-        numbered(if upload { &near } else { &far }, 200);
+        let local = laptop.rig.path("work/file");
+        let remote = rig.path("work/file");
+        numbered(if upload { &local } else { &remote }, 200);
         let [here, there] = ["work/file".to_owned(), remote(&rig, "work/file")];
         let cp = || if upload { laptop.cp(&here, &there) } else { laptop.cp(&there, &here) };
 
@@ -167,9 +167,9 @@ async fn running_cp_again_resumes_and_ctrl_c_cancels() {
         laptop.until_held().await;
         kill_process(Pid::from_child(&first), signal).unwrap();
         laptop.release();
-        assert!(!first.wait().unwrap().success() && near.exists() != far.exists());
+        assert!(!first.wait().unwrap().success() && local.exists() != remote.exists());
         if signal == Signal::KILL {
-            assert!(cp().wait().unwrap().success() && same(&near, &far));
+            assert!(cp().wait().unwrap().success() && same(&local, &remote));
             assert!(laptop.passed.load(Ordering::Relaxed) < 280 * MIB);
         }
         eventually("no part is left", || {
@@ -267,7 +267,7 @@ async fn a_disk_that_fills_midway_fails_the_upload_until_there_is_room(location:
     // A limit on the size of the host's files stands in for the end of the disk.
     let mut rig = Rig::prepare_at(location, "");
     match &rig.remote {
-        Some(far) => far.write("rc", "ulimit -f 32768"),
+        Some(remote) => remote.write("rc", "ulimit -f 32768"),
         None => rig.launcher = Some("trap '' XFSZ; ulimit -f 16384; exec \"$@\""),
     }
     rig.serve();
@@ -279,7 +279,7 @@ async fn a_disk_that_fills_midway_fails_the_upload_until_there_is_room(location:
 
     rig.stop(Signal::TERM);
     rig.launcher = None;
-    rig.remote.iter().for_each(|far| far.write("rc", ""));
+    rig.remote.iter().for_each(|remote| remote.write("rc", ""));
     rig.serve();
     rig.cli(&cp);
     assert!(same(&rig.path("big"), &rig.path("work/big")) && parts(&rig, "work").is_empty());
@@ -365,9 +365,9 @@ async fn cp_goes_on_by_itself_when_the_ssh_connection_drops() {
     for upload in [false, true] {
         let mut rig = Rig::start_at(Location::Ssh, "");
         let laptop = Laptop::pair(&mut rig, u64::MAX, 10 * MIB);
-        let near = laptop.rig.path("file");
-        let far = rig.path("work/file");
-        numbered(if upload { &near } else { &far }, 60);
+        let local = laptop.rig.path("file");
+        let remote = rig.path("work/file");
+        numbered(if upload { &local } else { &remote }, 60);
         let there = remote(&rig, "work/file");
         let copy = if upload { laptop.cp("file", &there) } else { laptop.cp(&there, "file") };
         laptop.until_held().await;
@@ -382,7 +382,11 @@ async fn cp_goes_on_by_itself_when_the_ssh_connection_drops() {
         rig.remote().write("authorized_keys", &keys);
 
         let ended = copy.wait_with_output().unwrap();
-        assert!(ended.status.success() && same(&near, &far), "{}", String::from_utf8_lossy(&ended.stderr));
+        assert!(
+            ended.status.success() && same(&local, &remote),
+            "{}",
+            String::from_utf8_lossy(&ended.stderr)
+        );
         assert!(upload || laptop.passed.load(Ordering::Relaxed) < 68 * MIB, "nothing was fetched twice");
     }
 }

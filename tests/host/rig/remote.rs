@@ -25,7 +25,7 @@ pub enum Location {
     Ssh,
 }
 
-/// Every connection so far. `None` once the machine is gone.
+/// Every connection so remote. `None` once the machine is gone.
 type Lines = Arc<Mutex<Option<Vec<(TcpStream, Child)>>>>;
 
 pub struct Remote {
@@ -81,17 +81,18 @@ impl Remote {
         let _ = fs::create_dir("/run/sshd");
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = listener.local_addr().unwrap().port();
-        let far = Self { port, dir: TempDir::new().unwrap(), lines: Arc::new(Mutex::new(Some(Vec::new()))) };
-        let dir = far.dir.path().display();
+        let remote =
+            Self { port, dir: TempDir::new().unwrap(), lines: Arc::new(Mutex::new(Some(Vec::new()))) };
+        let dir = remote.dir.path().display();
         let home = home.display();
         let path = std::env::var("PATH").unwrap();
 
-        ["host_key", "user_key"].iter().for_each(|key| far.new_key(key));
-        fs::copy(far.path("user_key.pub"), far.path("authorized_keys")).unwrap();
-        fs::create_dir(far.path("tmp")).unwrap();
-        far.write("known_hosts", &format!("[127.0.0.1]:{port} {}", far.read("host_key.pub")));
-        far.write("rc", "[ -t 1 ] || { echo Welcome; echo You have mail >&2; }\n");
-        far.write(
+        ["host_key", "user_key"].iter().for_each(|key| remote.new_key(key));
+        fs::copy(remote.path("user_key.pub"), remote.path("authorized_keys")).unwrap();
+        fs::create_dir(remote.path("tmp")).unwrap();
+        remote.write("known_hosts", &format!("[127.0.0.1]:{port} {}", remote.read("host_key.pub")));
+        remote.write("rc", "[ -t 1 ] || { echo Welcome; echo You have mail >&2; }\n");
+        remote.write(
             "sshd_config",
             &format!(
                 "HostKey {dir}/host_key\nAuthorizedKeysFile {dir}/authorized_keys\nStrictModes no\nPermitUserRC no\n\
@@ -99,7 +100,7 @@ impl Remote {
                  ForceCommand exec sh -c '. {dir}/rc; eval \"$SSH_ORIGINAL_COMMAND\"'\n"
             ),
         );
-        far.write(
+        remote.write(
             "ssh_config",
             &format!(
                 "Host far\nHostName 127.0.0.1\nPort {port}\nIdentityFile {dir}/user_key\n\
@@ -108,9 +109,9 @@ impl Remote {
         );
 
         let namespace = TtyGroup::if_needed();
-        let lines = far.lines.clone();
-        let config = far.path("sshd_config");
-        let log = far.path("log");
+        let lines = remote.lines.clone();
+        let config = remote.path("sshd_config");
+        let log = remote.path("log");
         std::thread::spawn(move || {
             for line in listener.incoming().flatten() {
                 let mut lines = lines.lock();
@@ -124,7 +125,7 @@ impl Remote {
                 lines.push((line, process.unwrap()));
             }
         });
-        far
+        remote
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

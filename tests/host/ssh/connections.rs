@@ -63,25 +63,28 @@ async fn a_folder_is_found_and_named_on_its_own_machine() {
     assert_ne!(rig.field(&["workspace", "add", here], "id"), added["id"]);
     let machine =
         |workspace| rig.text(&["shell", "--workspace", workspace, "--", "sh", "-c", "echo on $MACHINE."]);
-    assert_eq!([machine(here), machine("far:~/it's été あ")], ["on .\n", "on far.\n"]);
+    assert_eq!([machine(here), machine("far:~/it's été あ")], ["on .\n", "on remote.\n"]);
     assert_eq!(rig.field(&["workspace", "remove", "far:~/it's été あ"], "id"), added["id"]);
 }
 
 #[test]
 fn the_hosts_config_and_a_jump_host_both_lead_there() {
     let mut rig = Rig::prepare_at(Location::Ssh, "");
-    let far = rig.remote();
+    let remote = rig.remote();
     let key = rig.remote().path("user_key");
     // What an alias does in the user's own sessions must not get in the way.
-    far.append(
+    remote.append(
         "ssh_config",
         &format!(
             "Host behind\nHostName 127.0.0.1\nPort {0}\nIdentityFile {key:?}\nProxyJump far\n\
              RemoteCommand false\nRequestTTY force\nLocalForward {0} 127.0.0.1:{0}\nExitOnForwardFailure yes",
-            far.port
+            remote.port
         ),
     );
-    rig.configure(&format!("[ssh.own]\nhost = \"127.0.0.1\"\nport = {}\nidentity_file = {key:?}", far.port));
+    rig.configure(&format!(
+        "[ssh.own]\nhost = \"127.0.0.1\"\nport = {}\nidentity_file = {key:?}",
+        remote.port
+    ));
     rig.launch(&["serve"]);
     rig.cli(&["workspace", "check", "own"]);
     assert_eq!(rig.remote().connections(), 1);
@@ -124,26 +127,26 @@ fn a_refused_connection_says_why_and_never_prompts() {
     fs::set_permissions(&askpass, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
     rig.env.extend([("SSH_ASKPASS", askpass.display().to_string()), ("SSH_ASKPASS_REQUIRE", "force".into())]);
     rig.launch(&["serve"]);
-    let (far, check) = (rig.remote(), ["workspace", "check", "far"]);
+    let (remote, check) = (rig.remote(), ["workspace", "check", "far"]);
 
-    let config = far.read("ssh_config");
-    far.write("ssh_config", &format!("\u{feff}{config}"));
+    let config = remote.read("ssh_config");
+    remote.write("ssh_config", &format!("\u{feff}{config}"));
     rig.fails(&check, &["byte order mark"]);
-    far.write("ssh_config", &config.replace('\n', "\r\n"));
+    remote.write("ssh_config", &config.replace('\n', "\r\n"));
 
-    far.write("authorized_keys", "");
+    remote.write("authorized_keys", "");
     rig.fails(&check, &["did not let the host in", "password"]);
-    far.write("authorized_keys", &far.read("user_key.pub"));
+    remote.write("authorized_keys", &remote.read("user_key.pub"));
 
-    far.new_key("host_key");
+    remote.new_key("host_key");
     rig.fails(&check, &["host key of far has changed", "ssh-keygen -R", "known_hosts:1"]);
-    far.write("known_hosts", "");
+    remote.write("known_hosts", "");
     rig.fails(&check, &["host key of far is not known"]);
-    far.write("known_hosts", &format!("[127.0.0.1]:{} {}", far.port, far.read("host_key.pub")));
+    remote.write("known_hosts", &format!("[127.0.0.1]:{} {}", remote.port, remote.read("host_key.pub")));
 
-    far.write("rc", "echo This account is currently not available.; exit 1");
+    remote.write("rc", "echo This account is currently not available.; exit 1");
     rig.fails(&check, &["on far", "not available"]);
-    far.write("rc", "");
+    remote.write("rc", "");
     rig.cli(&check);
     assert!(!rig.path("askpass.ran").exists());
 }
