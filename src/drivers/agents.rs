@@ -1,4 +1,4 @@
-//! Which agents there are, and how to start one.
+//! The built-in and configured agents: finding their programs and preparing to launch them.
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
@@ -22,10 +22,10 @@ struct BuiltIn {
     name: &'static str,
     title: &'static str,
     command: &'static str,
-    /// The arguments that make it speak ACP.
+    /// The arguments that start the agent in ACP mode.
     args: &'static [&'static str],
     package: &'static str,
-    /// The oldest major version of Node that it runs on.
+    /// The oldest major version of Node that the agent supports.
     oldest_node: u32,
     sign_in: &'static Recipe,
 }
@@ -74,7 +74,7 @@ impl Definition {
         }
     }
 
-    /// Keeps the configured arguments that come before ACP's, as `npx PACKAGE --acp` needs.
+    /// Builds the sign-in command. It keeps any arguments before the ACP ones, as in `npx PACKAGE --acp`.
     fn sign_in_command(&self, expand: impl Fn(&String) -> String) -> Option<SignInCommand> {
         let BuiltIn { args: acp_args, sign_in: recipe, .. } = self.built_in?;
         let leading = self.args.iter().take_while(|arg| !acp_args.contains(&arg.as_str())).map(expand);
@@ -92,30 +92,32 @@ pub struct Launch {
     pub scratch: PathBuf,
     pub sign_in: Option<SignInCommand>,
     pub oldest_node: Option<u32>,
-    pub patience: Duration,
-    pub idle: Duration,
-    /// Its place among the processes that may run at once.
+    pub start_timeout: Duration,
+    pub idle_timeout: Duration,
+    /// The agent's permit under the limit on concurrent agent processes.
     pub slot: OwnedSemaphorePermit,
     pub slots: Arc<Slots>,
 }
 
 impl Agents {
-    /// `scratch` is emptied, and then holds the files that running agents are handed by path.
+    /// Empties `scratch`, the folder for attachments that are passed to agents by path.
     pub fn new(config: &Config, login: Arc<Login>, scratch: PathBuf) -> Result<Arc<Self>> {
         let mut known: BTreeMap<_, _> =
             BUILT_IN.iter().map(|it| (it.name.into(), Definition::of(it))).collect();
-        for (name, own) in config.agents.clone() {
+        for (name, configured) in config.agents.clone() {
             let agent =
                 known.entry(name.clone()).or_insert(Definition { title: name.clone(), ..Default::default() });
-            if let Some(command) = own.command {
-                (agent.command, agent.install) = (command, None);
+            if let Some(command) = configured.command {
+                agent.command = command;
+                agent.install = None;
             }
             if agent.command.is_empty() {
                 bail!(
                     "Fix the config file: [agents.{name}] needs a line such as `command = \"/path/to/agent\"`"
                 );
             }
-            (agent.args, agent.env) = (own.args.unwrap_or(agent.args.clone()), own.env);
+            agent.args = configured.args.unwrap_or(agent.args.clone());
+            agent.env = configured.env;
         }
 
         let slots = Slots::new(config.max_agents);
@@ -124,17 +126,18 @@ impl Agents {
         Ok(Arc::new(Self { known, config: config.clone(), login, scratch, slots }))
     }
 
-    /// Looks afresh each time, so an agent shows up as soon as it is installed. Without a link, on the host.
+    /// Lists the agents on the linked machine, or on the host if `link` is `None`. The list is not cached,
+    /// so an agent appears as soon as it is installed.
     pub async fn list(&self, link: Option<&Arc<Link>>) -> Result<Vec<Agent>, Failure> {
-        let agents = self.survey(link).await?;
+        let agents = self.locate_all(link).await?;
         if link.is_some() || agents.iter().any(|agent| agent.available) {
             return Ok(agents);
         }
         self.login.refresh_path().await;
-        self.survey(link).await
+        self.locate_all(link).await
     }
 
-    async fn survey(&self, link: Option<&Arc<Link>>) -> Result<Vec<Agent>, Failure> {
+    async fn locate_all(&self, link: Option<&Arc<Link>>) -> Result<Vec<Agent>, Failure> {
         let mut agents = Vec::new();
         for (name, agent) in &self.known {
             let path = self.locate(agent, link).await?.map(|path| path.display().to_string());
@@ -147,7 +150,7 @@ impl Agents {
         Ok(agents)
     }
 
-    /// The program of an agent, or why there is none and how to get it.
+    /// Returns the path of an agent's program. If it is missing, the error says how to install it.
     pub async fn find(&self, name: &str, link: Option<&Arc<Link>>) -> Result<PathBuf> {
         let agent = self.definition(name)?;
         let machine = link.map_or("the host", |link| link.name());
@@ -170,7 +173,7 @@ impl Agents {
             let limit = self.config.max_agents;
             format!("The host already runs {limit} agents, and none is idle. Stop or archive a conversation, or raise max_agents in its config.")
         })?;
-        // On another machine, this one's home folder would mean nothing.
+        // `~` is expanded only on the host, because a remote machine has a different home folder.
         let expand = |text: &String| match workspace.link() {
             None if text.starts_with("~/") => shellexpand::tilde(text).into_owned(),
             _ => text.clone(),
@@ -180,8 +183,8 @@ impl Agents {
         let env: BTreeMap<_, _> =
             agent.env.iter().map(|(name, value)| (name.clone(), expand(value))).collect();
         let program = workspace.program(argv).await?.with(&env);
-        let patience = self.config.agent_start_seconds;
-        let idle = self.config.agent_idle_seconds;
+        let start_timeout = self.config.agent_start_seconds;
+        let idle_timeout = self.config.agent_idle_seconds;
         Ok(Launch {
             program,
             title: agent.title.clone(),
@@ -189,8 +192,8 @@ impl Agents {
             scratch: self.scratch.clone(),
             sign_in: agent.sign_in_command(expand),
             oldest_node: agent.built_in.map(|it| it.oldest_node),
-            patience,
-            idle,
+            start_timeout,
+            idle_timeout,
             slot,
             slots: self.slots.clone(),
         })
@@ -201,7 +204,7 @@ impl Agents {
         self.slots.drained().await;
     }
 
-    /// How long a running agent may show no progress before it reads as silent.
+    /// How long a running agent may make no progress before it is reported as silent.
     pub fn silence(&self) -> Duration {
         self.config.agent_silence_seconds
     }

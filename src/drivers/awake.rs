@@ -1,4 +1,4 @@
-//! Keeps the machine from going to sleep for being idle. Closing the lid still does what it did.
+//! Prevents idle sleep while agents work. Closing the lid is not affected.
 
 use std::process::Stdio;
 
@@ -6,14 +6,14 @@ use tokio::process::{ChildStdin, Command};
 
 const WHY: &str = "An agent is working";
 
-/// Each holds off sleep while it runs `cat`. GNOME heeds only its own.
+/// Commands that inhibit sleep while their child, `cat`, runs. GNOME respects only its own inhibitor.
 const INHIBITORS: [&[&str]; 3] = [
     &["systemd-inhibit", "--what=idle", "--who=Daymark", "--why", WHY],
     &["gnome-session-inhibit", "--inhibit", "suspend", "--app-id", "Daymark", "--reason", WHY],
     &["caffeinate", "-i"],
 ];
 
-/// Lasts until it is dropped or this process ends, however it ends, since either closes `cat`'s input.
+/// Inhibits sleep until it is dropped or this process ends in any way, since both close `cat`'s input.
 pub struct Awake {
     _inputs: Vec<ChildStdin>,
 }

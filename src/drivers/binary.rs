@@ -1,7 +1,7 @@
-//! Where this program's own binary is.
+//! Locates Daymark's own binary.
 //!
 //! Homebrew, Nix and mise keep each version in a folder of its own, and upgrade by repointing a link and
-//! removing the old folder. So the file that is running and the path that leads to the installed version differ.
+//! removing the old folder. The running file and the path to the installed version can therefore differ.
 
 use std::{
     env, fs,
@@ -16,7 +16,7 @@ use anyhow::{Context, Result, ensure};
 use crate::events::label;
 
 const NAME: &str = "daymark";
-/// What version managers call the link, beside the versions' folders, to the one in use.
+/// The names that version managers give to the symlink that points to the current version's folder.
 const VERSION_LINKS: [&str; 2] = ["latest", "current"];
 
 static LOCATION: LazyLock<Location> = LazyLock::new(Location::find);
@@ -25,7 +25,7 @@ struct Location {
     /// The running file, with every link resolved.
     file: PathBuf,
     identity: Option<(u64, u64)>,
-    /// The path to it that an upgrade is most likely to keep.
+    /// The path to the binary that is most likely to survive an upgrade.
     installed: PathBuf,
 }
 
@@ -37,8 +37,8 @@ impl Location {
         let on_path = which::which_all(NAME).into_iter().flatten();
         let (links, others): (Vec<_>, Vec<_>) =
             invoked.into_iter().chain(on_path).partition(|path| path.is_symlink());
-        // A path that is not itself a link may only be another spelling of the versioned one, through `..` or a
-        // linked home folder. It still comes before the file, because its folder may be the link that is repointed.
+        // A path that is not a symlink may be just another spelling of the versioned path, through `..` or
+        // a linked home folder. It is still preferred to `file`, because an upgrade may repoint its folder.
         let candidates = links.into_iter().chain(through_version_links(&file)).chain(others);
         let installed = candidates
             .filter_map(|path| std::path::absolute(path).ok())
@@ -52,7 +52,8 @@ fn identity(path: &Path) -> Option<(u64, u64)> {
     fs::metadata(path).ok().map(|metadata| (metadata.dev(), metadata.ino()))
 }
 
-/// For `tool/1.0/bin/daymark`, such paths as `tool/latest/bin/daymark`. mise runs the versioned path itself.
+/// Maps `tool/1.0/bin/daymark` to candidates such as `tool/latest/bin/daymark`. This is needed because
+/// mise runs the versioned path directly.
 fn through_version_links(file: &Path) -> impl Iterator<Item = PathBuf> {
     let with_link = move |version: &Path, link: &str| {
         Some(version.parent()?.join(link).join(file.strip_prefix(version).ok()?))
@@ -61,19 +62,19 @@ fn through_version_links(file: &Path) -> impl Iterator<Item = PathBuf> {
     folders.flat_map(move |folder| VERSION_LINKS.into_iter().filter_map(move |link| with_link(folder, link)))
 }
 
-/// Looks now, because an upgrade changes the answer.
+/// Resolves and caches the location now, before an upgrade can change it.
 pub fn locate() {
     LazyLock::force(&LOCATION);
 }
 
-/// The path of whichever version is installed: for a service file, and for starting a host.
+/// The path of the installed version, for use in service files and for starting a host.
 pub fn installed() -> PathBuf {
     let known = &LOCATION.installed;
     if known.exists() { known.clone() } else { which::which(NAME).unwrap_or(known.clone()) }
 }
 
-/// A path of the version that is running, which a host's keepers should have too. Once an upgrade has
-/// removed the file, only Linux can still run it. Elsewhere this is then the installed version.
+/// A path to the running version, so that keepers match their host. If an upgrade has removed the file,
+/// only Linux can still run it, and other systems fall back to the installed version.
 pub fn running() -> PathBuf {
     if identity(&LOCATION.file) == LOCATION.identity {
         return LOCATION.file.clone();
@@ -82,14 +83,14 @@ pub fn running() -> PathBuf {
     open.ok().filter(|path| path.exists()).unwrap_or_else(installed)
 }
 
-/// A command that runs the version that is running, under its usual name.
+/// Builds a command for the running version, with the installed path as `argv[0]`.
 pub fn command() -> Command {
     let mut command = Command::new(running());
     command.arg0(&LOCATION.installed);
     command
 }
 
-/// Fails unless the installed version can be run. It blocks.
+/// Checks that the installed version can be run. This call blocks.
 pub fn check_installed() -> Result<()> {
     let path = installed();
     let remedy = "Install Daymark again, or run `daymark stop` and then `daymark start`";

@@ -1,4 +1,4 @@
-//! Folders anywhere on the host, for choosing workspaces among them.
+//! Browses folders anywhere on the host, so that the user can pick one as a workspace.
 
 use std::{
     collections::BTreeSet,
@@ -11,7 +11,7 @@ use crate::protocol::files::HostFolder;
 
 const MAX_FOLDERS: usize = 2000;
 
-/// The one true path of a folder, with `~` and links resolved.
+/// Returns the canonical path of a folder, with `~` and symlinks resolved.
 pub fn resolve_folder(path: &Path) -> Result<String> {
     let path = path.to_str().map_or(path.into(), |text| PathBuf::from(&*shellexpand::tilde(text)));
     let real = path.canonicalize().with_context(|| format!("Cannot use the folder {}", path.display()))?;
@@ -21,30 +21,33 @@ pub fn resolve_folder(path: &Path) -> Result<String> {
 
 pub fn browse(path: &Path) -> Result<HostFolder> {
     let path = resolve_folder(path)?;
-    let mut chooser = Chooser::default();
+    let mut collector = FolderCollector::default();
     for entry in std::fs::read_dir(&path).with_context(|| format!("Cannot read the folder {path}"))?.flatten()
     {
         if let Some(name) = entry.file_name().into_string().ok().filter(|_| entry.path().is_dir()) {
-            chooser.offer(name);
+            collector.offer(name);
         }
     }
-    Ok(chooser.of(path))
+    Ok(collector.finish(path))
 }
 
-/// Is offered the folders in one, and keeps the first by name.
+/// Collects the names of subfolders, and keeps the first `MAX_FOLDERS` in alphabetical order.
 #[derive(Default)]
-pub struct Chooser {
+pub struct FolderCollector {
     names: BTreeSet<(String, String)>,
     more: bool,
 }
 
-impl Chooser {
+impl FolderCollector {
     pub fn offer(&mut self, name: String) {
         self.names.insert((name.to_lowercase(), name));
-        self.more |= self.names.len() > MAX_FOLDERS && self.names.pop_last().is_some();
+        if self.names.len() > MAX_FOLDERS {
+            self.names.pop_last();
+            self.more = true;
+        }
     }
 
-    pub fn of(self, path: String) -> HostFolder {
+    pub fn finish(self, path: String) -> HostFolder {
         let parent = Path::new(&path).parent().map(|parent| parent.display().to_string());
         let folders = self.names.into_iter().map(|(_, name)| name).collect();
         HostFolder { path, parent, folders, more: self.more }

@@ -1,4 +1,5 @@
-//! The outside world: processes, agents, terminals, files and git. Nothing here knows of actors or of the log.
+//! Drivers for the outside world: processes, agents, terminals, the browser, files, SSH and git.
+//! They do not depend on actors or on the log.
 
 pub mod acp;
 pub mod agents;

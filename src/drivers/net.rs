@@ -1,4 +1,4 @@
-//! Outbound connections: WebSockets as wires, and HTTP. Both trust the system's authorities and the configured one.
+//! Outbound WebSocket and HTTP connections. Both trust the system's root certificates and `ca_file`.
 
 use std::{
     path::{Path, PathBuf},
@@ -32,16 +32,16 @@ use crate::protocol::{
     noise::{CLOSED, MAX_MESSAGE, Packet, Wire, disconnected},
 };
 
-/// tungstenite zeroes this much before every read, which shows in the time of a key's echo.
+/// tungstenite zeroes this many bytes before every read, so a large value adds latency to keystrokes.
 const READ_STEP: usize = 1 << 10;
-/// So it reads from a buffer of this size, which is not zeroed.
+/// The size of the buffer under tungstenite, which makes its small reads cheap and is not zeroed.
 const READ_BUFFER: usize = 16 << 10;
 pub const REQUEST_TIME: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Default)]
 pub struct Net {
     ca_file: Option<PathBuf>,
-    /// Reading the system's authorities takes longer than the rest of a start, so it waits until they are needed.
+    /// Loaded lazily, because reading the system's root certificates takes longer than the rest of start-up.
     tls: Arc<OnceLock<Arc<ClientConfig>>>,
 }
 
@@ -68,7 +68,7 @@ impl Sink<Packet> for Outbound {
         self.socket.lock().start_send_unpin(message).map_err(|_| disconnected())
     }
 
-    /// A close waits for the other end's. Hanging up sooner can cost that end what it has yet to read.
+    /// After a close frame, waits for the peer's close. Disconnecting sooner could lose data it has not read.
     fn poll_flush(self: Pin<&mut Self>, context: &mut task::Context) -> Poll<Result<(), Failure>> {
         let mut socket = self.socket.lock();
         task::ready!(socket.poll_flush_unpin(context)).map_err(|_| disconnected())?;
@@ -89,13 +89,13 @@ impl Net {
         Self { ca_file, tls: Arc::default() }
     }
 
-    /// A client for requests to `url`. It follows no redirect.
-    pub fn http(&self, url: &Url, patience: Duration) -> Result<reqwest::Client, Failure> {
+    /// Builds an HTTP client for `url` that does not follow redirects.
+    pub fn http(&self, url: &Url, timeout: Duration) -> Result<reqwest::Client, Failure> {
         reqwest::Client::builder()
             .tls_backend_preconfigured(ClientConfig::clone(&*self.tls(url)?))
             .redirect(reqwest::redirect::Policy::none())
             .user_agent(concat!("daymark/", env!("CARGO_PKG_VERSION")))
-            .timeout(patience)
+            .timeout(timeout)
             .no_proxy()
             .build()
             .map_err(|error| Code::Internal.because(error))
@@ -142,7 +142,7 @@ impl Net {
         self.tls_config(url.scheme() == "https")
     }
 
-    /// Unless it is `needed`, it trusts no one.
+    /// Builds the TLS config. If TLS is not `needed`, no root certificates are loaded.
     pub fn tls_config(&self, needed: bool) -> Result<Arc<ClientConfig>, Failure> {
         let builder = ClientConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions();
         let builder = builder.map_err(|error| Code::Internal.because(error))?;

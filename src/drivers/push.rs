@@ -1,4 +1,4 @@
-//! Web Push: each device's subscription, and messages encrypted for it (RFC 8291) and signed by the host (RFC 8292).
+//! Web Push: stores devices' subscriptions, and sends encrypted (RFC 8291), signed (RFC 8292) messages.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -22,8 +22,8 @@ use crate::{
     store::folder::{DataDir, Kept},
 };
 
-/// The ends of the names of Chrome's, Firefox's, Safari's and Edge's push services.
-const SERVICES: [&str; 5] = [
+/// The domain suffixes of the push services of Chrome, Firefox, Safari and Edge.
+const SERVICE_SUFFIXES: [&str; 5] = [
     ".fcm.googleapis.com",
     ".jmt17.google.com",
     ".push.services.mozilla.com",
@@ -31,8 +31,8 @@ const SERVICES: [&str; 5] = [
     ".notify.windows.com",
 ];
 const MAX_ADDRESS: usize = 4096;
-/// How long a service keeps a message for a phone that is off. A signature may last no longer.
-const LIFE: Duration = Duration::from_secs(12 * 3600);
+/// How long a service keeps a message for an offline device. The signature expires after the same time.
+const TTL: Duration = Duration::from_secs(12 * 3600);
 
 type Result<T = ()> = std::result::Result<T, Failure>;
 
@@ -41,19 +41,19 @@ pub struct Subscription {
     pub endpoint: String,
     pub p256dh: String,
     pub auth: String,
-    /// The web client's address, which push services want as the sender's.
+    /// The web client's URL, which push services require as the sender's identity.
     pub page: String,
     pub relayed: bool,
-    /// The sign-in to the hub that it was made under, and ends with.
+    /// The hub sign-in under which the device subscribed. The subscription ends when that sign-in does.
     pub sign_in: Option<SessionId>,
 }
 
 /// What the host knows of the devices that subscribed through its hub.
 #[derive(Default)]
 pub struct Relayed {
-    /// The account's sign-ins, once the hub has told them.
+    /// The account's active sign-ins, once the hub has reported them.
     sign_ins: Option<Vec<SessionId>>,
-    /// The host has no hub that would tell it when a sign-in ends.
+    /// Set while the host has no hub to tell it when a sign-in ends.
     paused: bool,
 }
 
@@ -64,7 +64,7 @@ impl Relayed {
     }
 }
 
-/// They hold secrets, so they are in a file and not in the log.
+/// Subscriptions contain secrets, so they are stored in a file rather than in the log.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Subscriptions(pub BTreeMap<DeviceId, Subscription>);
 
@@ -77,7 +77,7 @@ pub struct Push {
     pub data: DataDir,
     /// Origins that count as push services, besides the known ones.
     pub services: Vec<Url>,
-    /// The host's secret key, from which its signing key follows.
+    /// The host's secret key, from which the push signing key is derived.
     pub secret: Key,
     /// Held while the file is changed.
     pub writing: tokio::sync::Mutex<()>,
@@ -102,7 +102,7 @@ impl Push {
         self.change(|all| all.retain(|device, subscription| !gone(*device, subscription))).await
     }
 
-    /// Ends the subscriptions that were made through the hub under any other sign-in than these.
+    /// Removes the subscriptions made through the hub whose sign-in is not in `sign_ins`.
     pub async fn keep_sign_ins(&self, sign_ins: Vec<SessionId>) {
         self.relayed.lock().sign_ins = Some(sign_ins);
         if let Err(failure) = self.forget(|_, subscription| self.relayed.lock().has_ended(subscription)).await
@@ -115,18 +115,18 @@ impl Push {
     pub fn pause_relayed(&self, paused: bool) {
         let mut relayed = self.relayed.lock();
         relayed.paused = paused;
-        // The next hub may be another one.
+        // Forget the sign-ins, because the host may connect to a different hub next.
         relayed.sign_ins.take_if(|_| paused);
     }
 
-    /// The device's subscription, if it may be sent to now.
+    /// Returns the device's subscription, unless it has ended or is paused.
     pub async fn live_subscription(&self, device: DeviceId) -> Result<Option<Subscription>> {
         let subscription = self.subscriptions().await?.0.remove(&device);
         let relayed = self.relayed.lock();
         Ok(subscription.filter(|it| !(relayed.has_ended(it) || it.relayed && relayed.paused)))
     }
 
-    /// Fails with `overloaded` if it is worth trying again.
+    /// Sends one message. An `overloaded` failure means that the caller should retry.
     pub async fn send(&self, to: &Subscription, message: &PushMessage) -> Result {
         let (endpoint, recipient) = self.recipient(to)?;
         let sealed = recipient.build(serde_json::to_vec(message).map_err(failed)?).map_err(failed)?;
@@ -135,24 +135,25 @@ impl Push {
             .header("authorization", self.authorization(&endpoint, &to.page)?)
             .header("urgency", "high");
         if let Some(conversation) = message.conversation {
-            // It replaces one about the same conversation that the service still holds.
+            // The topic makes this message replace an undelivered one about the same conversation.
             request = request.header("topic", conversation.0.simple().to_string());
         }
         // The endpoint's path is a secret, and stays out of errors.
         let service = endpoint.host_str().unwrap_or_default();
-        let away = |_| Code::Overloaded.because(format!("The host cannot reach the push service {service}."));
-        let status = request.body(sealed.into_body()).send().await.map_err(away)?.status();
-        let said = format!("The push service {service} answered {status}.");
+        let unreachable =
+            |_| Code::Overloaded.because(format!("The host cannot reach the push service {service}."));
+        let status = request.body(sealed.into_body()).send().await.map_err(unreachable)?.status();
+        let summary = format!("The push service {service} answered {status}.");
         match status {
             _ if status.is_success() => Ok(()),
             StatusCode::NOT_FOUND | StatusCode::GONE => {
                 self.forget(|_, subscription| subscription == to).await?;
-                Err(failed(format!("{said} The subscription has ended: turn notifications on again.")))
+                Err(failed(format!("{summary} The subscription has ended: turn notifications on again.")))
             }
             _ if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
-                Err(Code::Overloaded.because(said))
+                Err(Code::Overloaded.because(summary))
             }
-            _ => Err(failed(said)),
+            _ => Err(failed(summary)),
         }
     }
 
@@ -162,10 +163,12 @@ impl Push {
     ) -> Result<(Url, WebPushBuilder)> {
         let bad = |what| Code::BadRequest.because(format!("The subscription's {what} is not valid."));
         let address = |text: &str| Url::parse(text).ok().filter(|_| text.len() <= MAX_ADDRESS);
-        let (url, _) = (address(endpoint).ok_or(bad("endpoint"))?, address(page).ok_or(bad("page"))?);
+        let url = address(endpoint).ok_or(bad("endpoint"))?;
+        address(page).ok_or(bad("page"))?;
         let name = format!(".{}", url.domain().unwrap_or_default());
-        let known =
-            url.scheme() == "https" && url.port().is_none() && SERVICES.iter().any(|end| name.ends_with(end));
+        let known = url.scheme() == "https"
+            && url.port().is_none()
+            && SERVICE_SUFFIXES.iter().any(|end| name.ends_with(end));
         if !known && !self.services.iter().any(|service| service.origin() == url.origin()) {
             let origin = url.origin().ascii_serialization();
             return Err(Code::Forbidden.because(format!(
@@ -177,11 +180,11 @@ impl Push {
             decode(p256dh).and_then(|key| PublicKey::from_sec1_bytes(&key).ok()).ok_or(bad("p256dh"))?;
         let auth = decode(auth).and_then(Auth::from_exact_iter).ok_or(bad("auth"))?;
         let recipient = WebPushBuilder::new(url.as_str().parse().or(Err(bad("endpoint")))?, key, auth);
-        Ok((url, recipient.with_valid_duration(LIFE)))
+        Ok((url, recipient.with_valid_duration(TTL)))
     }
 
     fn authorization(&self, endpoint: &Url, page: &str) -> Result<String> {
-        let expires = (chrono::Utc::now() + LIFE).timestamp();
+        let expires = (chrono::Utc::now() + TTL).timestamp();
         let claims = json!({"aud": endpoint.origin().ascii_serialization(), "exp": expires, "sub": page});
         let signed = [json!({"typ": "JWT", "alg": "ES256"}), claims]
             .map(|part| BASE64.encode(part.to_string()))
@@ -195,7 +198,7 @@ impl Push {
     }
 
     async fn change(&self, change: impl FnOnce(&mut BTreeMap<DeviceId, Subscription>)) -> Result {
-        let _alone = self.writing.lock().await;
+        let _write_guard = self.writing.lock().await;
         let before = self.subscriptions().await?;
         let mut after = before.clone();
         change(&mut after.0);

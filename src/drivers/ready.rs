@@ -1,4 +1,4 @@
-//! Waiting for a terminal's descriptor to be ready, without a thread.
+//! Waits asynchronously for a terminal's file descriptor to become ready.
 
 use std::{
     io,
@@ -9,6 +9,6 @@ use tokio::io::{Interest, unix::AsyncFd};
 
 pub fn watch(descriptor: impl AsFd, interest: Interest) -> io::Result<AsyncFd<OwnedFd>> {
     let own = descriptor.as_fd().try_clone_to_owned()?;
-    // SAFETY: the `AsyncFd` owns the descriptor, which so stays open and the same until it is dropped.
+    // SAFETY: the `AsyncFd` owns the descriptor, so it stays open and unchanged until that is dropped.
     Ok(unsafe { AsyncFd::register_with_interest(own, interest) }?)
 }

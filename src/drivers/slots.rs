@@ -1,4 +1,4 @@
-//! The limit on agent processes. At the limit, the longest idle agent is asked to give up its place.
+//! Limits the number of agent processes. At the limit, the agent that has been idle longest is evicted.
 
 use std::{sync::Arc, time::Duration};
 
@@ -8,9 +8,9 @@ use tokio::{
     time::{Instant, sleep},
 };
 
-/// An agent that has just been let go takes a moment to free its place.
+/// How long to wait when no agent can be evicted, in case one is already exiting.
 const BRIEF_WAIT: Duration = Duration::from_secs(2);
-/// A keeper gives its processes 10 seconds to end.
+/// How long to wait for an evicted agent's slot. Its keeper gives its processes 10 seconds to exit.
 const EVICTION_WAIT: Duration = Duration::from_secs(15);
 
 pub struct Slots {
@@ -20,15 +20,16 @@ pub struct Slots {
     idle: Mutex<Vec<(Instant, oneshot::Sender<Eviction>)>>,
 }
 
-/// A request to give up a place. It is answered when it is dropped, because an agent that gives way is
-/// ended before it could say so.
+/// A request for an agent to give up its slot. The reply is sent on drop, because the task of an agent
+/// that accepts is aborted before it could reply.
 pub struct Eviction {
     accepted: bool,
     answer: Option<oneshot::Sender<bool>>,
 }
 
 impl Eviction {
-    /// Accepts, unless `leaving` returns: the task of an agent that is let go is aborted while it waits.
+    /// Runs `leaving`, which asks for the agent to be stopped. The eviction is accepted if the task is
+    /// aborted during that wait, and declined if `leaving` returns.
     pub async fn attempt<T>(mut self, leaving: impl Future<Output = T>) -> T {
         self.set_accepted(true);
         let stayed = leaving.await;
@@ -52,7 +53,7 @@ impl Slots {
         Arc::new(Self { permits: Arc::new(Semaphore::new(total.into())), total, idle: Mutex::default() })
     }
 
-    /// A place, unless every agent is in use.
+    /// Acquires a slot, evicting an idle agent if necessary. Returns `None` if every agent is in use.
     pub async fn take(&self) -> Option<OwnedSemaphorePermit> {
         let make_room = async { sleep(if self.evict().await { EVICTION_WAIT } else { BRIEF_WAIT }).await };
         tokio::select! {
@@ -62,7 +63,7 @@ impl Slots {
         }
     }
 
-    /// Lists an agent as idle for as long as it keeps the receiver.
+    /// Registers an agent as idle, and so evictable, until the returned receiver is dropped.
     pub fn offer(&self, since: Instant) -> oneshot::Receiver<Eviction> {
         let (request, requests) = oneshot::channel();
         let mut idle = self.idle.lock();
@@ -71,7 +72,7 @@ impl Slots {
         requests
     }
 
-    /// Waits until every place is free.
+    /// Waits until every slot is free.
     pub async fn drained(&self) {
         drop(self.permits.acquire_many(self.total.into()).await);
     }

@@ -244,7 +244,7 @@ fn at_most_128_agents_run() {
         assert!(
             host.agents.launch("shell", &*workspace).await.err().unwrap().to_string().contains("128 agents")
         );
-        assert_eq!(launches.pop().unwrap().patience, Duration::from_secs(30));
+        assert_eq!(launches.pop().unwrap().start_timeout, Duration::from_secs(30));
         host.agents.launch("shell", &*workspace).await.unwrap();
     });
 }

@@ -1,4 +1,4 @@
-//! An agent's requests for a person, as asks, and their answers back in ACP.
+//! Converts an agent's permission requests and questions to asks, and the user's answers back to ACP.
 
 use anyhow::{Result, bail, ensure};
 use serde_json::{Value as Json, json};
@@ -11,7 +11,7 @@ use super::{
 };
 use crate::events::{AskId, conversation::*, label};
 
-/// An open ask is held in memory and sent whole, so all of it but its detail must be small.
+/// The size limit of an ask, excluding its detail. An open ask is held in memory and sent in one piece.
 const MAX_ASK: usize = 64 << 10;
 const MAX_QUESTION: usize = 2000;
 
@@ -22,15 +22,15 @@ fn new_id() -> AskId {
 #[derive(Debug)]
 pub struct Asked {
     pub ask: Ask,
-    /// The whole command, diff or plan that it is about.
+    /// The full command, diff or plan that the ask is about.
     pub detail: String,
     pub mark: Option<AskMark>,
-    pub reply: Reply,
+    pub reply: ReplyFormat,
 }
 
-/// The form that the agent expects its answer in.
+/// The format in which the agent expects the answer.
 #[derive(Clone, Copy, Debug)]
-pub enum Reply {
+pub enum ReplyFormat {
     Permission,
     Elicitation,
     /// A question that came as a permission request.
@@ -41,7 +41,7 @@ pub fn permission(request: &PermissionRequest, call: &Call) -> Result<Asked> {
     let options = request.options.iter().map(|option| AskOption {
         id: option.option_id.clone(),
         name: label(&option.name, MAX_TITLE),
-        // What is not known to allow is never shown as allowing.
+        // An unknown kind of option is shown as a rejection, never as an approval.
         effect: option.kind.parse().unwrap_or(Effect::RejectOnce),
     });
     let Tool { title, diff, .. } = call.tool.clone();
@@ -59,16 +59,16 @@ pub fn permission(request: &PermissionRequest, call: &Call) -> Result<Asked> {
             Ask { kind: AskKind::Question, title, fields, ..ask },
             "",
             None,
-            Reply::PermissionWithAnswers,
+            ReplyFormat::PermissionWithAnswers,
         );
     }
-    // The title may have been cut, and with nothing else to go on it is the command.
+    // A call with no input has its command in the title, and the ask's own title may be truncated.
     let detail = if call.input.is_empty() {
         request.tool_call.title.as_deref().unwrap_or_default()
     } else {
         &call.input
     };
-    asked(ask, detail, (call.is_plan && !diff).then_some(AskMark::Plan), Reply::Permission)
+    asked(ask, detail, (call.is_plan && !diff).then_some(AskMark::Plan), ReplyFormat::Permission)
 }
 
 pub fn question(request: Elicitation) -> Result<Asked> {
@@ -96,7 +96,7 @@ pub fn question(request: Elicitation) -> Result<Asked> {
         },
         detail,
         codex::is_asynchronous(&request.meta).then_some(AskMark::Lasting),
-        Reply::Elicitation,
+        ReplyFormat::Elicitation,
     )
 }
 
@@ -125,13 +125,13 @@ fn field(required: bool, key: String, schema: Schema) -> Result<Field> {
     })
 }
 
-fn asked(ask: Ask, detail: &str, mark: Option<AskMark>, reply: Reply) -> Result<Asked> {
+fn asked(ask: Ask, detail: &str, mark: Option<AskMark>, reply: ReplyFormat) -> Result<Asked> {
     ensure!(serde_json::to_vec(&ask)?.len() <= MAX_ASK, "its options and fields are over 64 KiB");
     Ok(Asked { ask, detail: detail.into(), mark, reply })
 }
 
-/// The result for the request that an ask came from.
-pub fn result(reply: Reply, verdict: Verdict, option: Option<String>, values: Values) -> Json {
+/// Builds the JSON-RPC result that answers an ask's request.
+pub fn result(reply: ReplyFormat, verdict: Verdict, option: Option<String>, values: Values) -> Json {
     let plain = |value| match value {
         Value::Text(text) => json!(text),
         Value::Number(number) => json!(number),
@@ -140,21 +140,21 @@ pub fn result(reply: Reply, verdict: Verdict, option: Option<String>, values: Va
         Value::List(items) => json!(items),
     };
     match (reply, verdict, option) {
-        (Reply::PermissionWithAnswers, Verdict::Answered, Some(option)) => {
+        (ReplyFormat::PermissionWithAnswers, Verdict::Answered, Some(option)) => {
             json!({"outcome": {"outcome": "selected", "optionId": option}, "answers": qwen::answers(values)})
         }
-        (Reply::Permission | Reply::PermissionWithAnswers, _, Some(option)) => {
+        (ReplyFormat::Permission | ReplyFormat::PermissionWithAnswers, _, Some(option)) => {
             json!({"outcome": {"outcome": "selected", "optionId": option}})
         }
-        (Reply::Permission | Reply::PermissionWithAnswers, _, None) => {
+        (ReplyFormat::Permission | ReplyFormat::PermissionWithAnswers, _, None) => {
             json!({"outcome": {"outcome": "cancelled"}})
         }
-        (Reply::Elicitation, Verdict::Answered, _) => {
+        (ReplyFormat::Elicitation, Verdict::Answered, _) => {
             let content: serde_json::Map<_, _> =
                 values.into_iter().map(|(key, value)| (key, plain(value))).collect();
             json!({"action": "accept", "content": content})
         }
-        (Reply::Elicitation, Verdict::Declined, _) => json!({"action": "decline"}),
+        (ReplyFormat::Elicitation, Verdict::Declined, _) => json!({"action": "decline"}),
         _ => json!({"action": "cancel"}),
     }
 }

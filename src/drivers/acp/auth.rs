@@ -1,7 +1,5 @@
-//! An agent's sign-in over ACP: which ways it offers, whether it needs one, and the kind that shows a link.
+//! Agent sign-in over ACP: listing the methods, checking the status, and signing in through a link.
 //! Daymark passes no credential to an agent, and gets none from it.
-
-use std::collections::BTreeMap;
 
 use anyhow::{Result, anyhow, bail};
 use serde::Deserialize;
@@ -12,31 +10,11 @@ use super::{
     lines::Incoming,
     schema::{RpcError, SessionState},
 };
+pub use super::{errors::SignedOut, schema::AuthMethod};
 use crate::{drivers::agents::Launch, events::label, protocol::sign_in::SignInLink};
 
-/// Bytes of the message that comes with a link, which holds the device code.
+/// The size limit in bytes of the message that comes with a link and holds the device code.
 const MAX_MESSAGE: usize = 1000;
-
-/// The agent cannot work until someone signs it in. The text says how.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct SignedOut(pub String);
-
-#[derive(Clone, Default, Deserialize)]
-#[serde(default)]
-pub struct AuthMethod {
-    pub id: String,
-    pub name: String,
-    pub description: Option<String>,
-    /// `terminal` if the client is to run the agent's program with `args` and `env`.
-    #[serde(rename = "type")]
-    pub kind: Option<String>,
-    pub args: Vec<String>,
-    pub env: BTreeMap<String, String>,
-    /// Agents use it to ask the client for a key or for a gateway's address.
-    #[serde(rename = "_meta")]
-    pub meta: Option<serde::de::IgnoredAny>,
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -57,18 +35,14 @@ struct Status {
     kind: String,
 }
 
-impl Connection {
-    /// The error for a refusal that ends the agent.
-    pub fn refused(&self, refusal: &RpcError) -> anyhow::Error {
-        let reason = self.explain(refusal);
-        if refusal.wants_sign_in() { SignedOut(reason).into() } else { anyhow!(reason) }
-    }
-}
-
-/// An agent lists a way of signing in only to a client that can show it. A conversation's connection does not
-/// offer these, because the agent would then send it the links of its MCP servers too.
+/// Connects with the sign-in capabilities, since an agent lists only methods that the client supports.
+/// Conversations do not advertise these, or the agent would also send its MCP servers' sign-in links.
 async fn connect(launch: Launch) -> Result<Connection> {
-    Connection::open_offering(launch, json!({"auth": {"terminal": true}, "elicitation": {"url": {}}})).await
+    Connection::open_with_capabilities(
+        launch,
+        json!({"auth": {"terminal": true}, "elicitation": {"url": {}}}),
+    )
+    .await
 }
 
 pub async fn methods(launch: Launch) -> Result<Vec<AuthMethod>> {
@@ -83,7 +57,7 @@ pub async fn authenticate(launch: Launch, method: &str, show: impl Fn(SignInLink
         match agent.next().await? {
             Incoming::Response { id, result } if id == request => {
                 let failed =
-                    |refusal: RpcError| anyhow!("{}: {}", agent.title, label(&refusal.reason(), 500));
+                    |rpc_error: RpcError| anyhow!("{}: {}", agent.title, label(&rpc_error.reason(), 500));
                 return result.map(drop).map_err(failed);
             }
             Incoming::Request { id: Some(id), method, params } if method == "elicitation/create" => {
@@ -103,20 +77,21 @@ pub async fn authenticate(launch: Launch, method: &str, show: impl Fn(SignInLink
     }
 }
 
-/// Fails unless the agent starts and can open a session, with [`SignedOut`] if that is why. Sends no prompt.
+/// Checks that the agent starts and can open a session, without sending a prompt. The error is
+/// [`SignedOut`] if the agent needs a sign-in.
 pub async fn check(launch: Launch) -> Result<()> {
     let reports_status = launch.sign_in.as_ref().is_some_and(|it| it.recipe.reports_status);
     let mut agent = Connection::open(launch).await?;
     if reports_status && reported_signed_out(&mut agent).await? {
-        let refusal = serde_json::from_str(r#"{"code": -32000, "message": "Not logged in"}"#)?;
-        return Err(agent.refused(&refusal));
+        let rpc_error = serde_json::from_str(r#"{"code": -32000, "message": "Not logged in"}"#)?;
+        return Err(agent.fatal_error(&rpc_error));
     }
     let params: Value = json!({"cwd": agent.folder, "mcpServers": []});
     agent.require::<SessionState>("session/new", params, drop).await.map(drop)
 }
 
 /// Claude opens a session even when it is signed out, but reports its status soon after it starts.
-/// It gives its own probe 5 seconds, and says nothing if that fails.
+/// Its own status check times out after 5 seconds, and it sends nothing if that check fails.
 async fn reported_signed_out(agent: &mut Connection) -> Result<bool> {
     let report = async {
         loop {

@@ -1,4 +1,4 @@
-//! JSON-RPC with an agent process, a line at a time.
+//! A line-delimited JSON-RPC connection to an agent process.
 
 use std::{path::PathBuf, process::ExitStatus, sync::Arc, time::Duration};
 
@@ -22,9 +22,9 @@ use tokio_util::{
 };
 
 use super::{
-    auth::AuthMethod,
-    lines::{Incoming, interpret, printable},
-    schema::{Capabilities, Initialized, RpcError, Update, shaped},
+    errors::{AUTH_REQUIRED, SignedOut},
+    lines::{Incoming, parse_line, printable},
+    schema::{AuthMethod, Capabilities, Initialized, RpcError, Update, parse_as},
 };
 use crate::{
     drivers::{agents::Launch, keeper, sign_in::recipes::SignInCommand, ssh::Run},
@@ -32,41 +32,42 @@ use crate::{
 };
 
 const MAX_LINE: usize = 32 << 20;
-/// Lines in a row that are not ACP, after which the program is taken for something else.
+/// After this many consecutive invalid lines, the program is assumed not to speak ACP.
 const MAX_GARBAGE: usize = 100;
-/// Messages that may wait for an agent to read them.
+/// The most messages that may be queued for an agent to read.
 const MAX_UNREAD: usize = 256;
-/// How much of the end of its standard error is kept, to explain a failure.
-const LAST_WORDS: usize = 600;
+/// How many bytes are kept from the end of the agent's standard error, to explain a failure.
+const STDERR_TAIL_BYTES: usize = 600;
 /// A replay counts as progress up to this many bytes, so that an endless one still times out.
 const MAX_REPLAY: usize = 1 << 30;
 /// A replay may go on after its response. It is over once the agent has been silent for this long.
 const REPLAY_QUIET: Duration = Duration::from_millis(300);
-const AUTH_REQUIRED: i64 = -32000;
 
 pub struct Connection {
     pub title: String,
     pub folder: PathBuf,
-    /// What the agent calls itself.
+    /// The name that the agent reports in `initialize`.
     pub name: String,
     pub capabilities: Capabilities,
-    /// It offers `_session/steering`.
-    pub steers: bool,
-    pub patience: Duration,
+    /// Whether the agent supports `_session/steering`.
+    pub supports_steering: bool,
+    pub response_timeout: Duration,
     pub auth_methods: Vec<AuthMethod>,
     sign_in: Option<SignInCommand>,
     /// The keeper's pid.
     pub keeper: Option<u32>,
-    /// If it runs on another machine.
-    pub far: Option<Run>,
+    /// The remote process, if the agent runs over SSH.
+    pub remote: Option<Run>,
     exit: Shared<BoxFuture<'static, Option<ExitStatus>>>,
     lines: FramedRead<ChildStdout, AnyDelimiterCodec>,
     outgoing: mpsc::Sender<String>,
     last_id: u64,
-    /// The last line that was not ACP, and how many such have come since one that was.
-    garbage: (String, usize),
+    /// The latest line that was not valid ACP.
+    last_garbage: String,
+    /// The number of invalid lines since the last valid one.
+    garbage_count: usize,
     stderr: Arc<Mutex<Vec<u8>>>,
-    listener: AbortOnDropHandle<()>,
+    stderr_reader: AbortOnDropHandle<()>,
     /// Holds the agent's standard input, so dropping it ends the agent.
     _writer: AbortOnDropHandle<()>,
 }
@@ -74,16 +75,19 @@ pub struct Connection {
 impl Connection {
     /// Starts the agent and exchanges capabilities with it.
     pub async fn open(launch: Launch) -> Result<Self> {
-        // Without `notices`, some agents pass their warnings off as part of a reply.
+        // Without `notices`, some agents send their warnings as part of a reply.
         let session = json!({"notices": {}, "compaction": {}});
-        Self::open_offering(launch, json!({"elicitation": {"form": {}}, "session": session, "subagents": {}}))
-            .await
+        Self::open_with_capabilities(
+            launch,
+            json!({"elicitation": {"form": {}}, "session": session, "subagents": {}}),
+        )
+        .await
     }
 
-    /// As `open`, with these capabilities of the client.
-    pub async fn open_offering(launch: Launch, offered: Value) -> Result<Self> {
-        let Launch { program, title, folder, sign_in, patience, slot, .. } = launch;
-        let (mut keeper, far) =
+    /// Like `open`, but advertises the `offered` client capabilities.
+    pub async fn open_with_capabilities(launch: Launch, offered: Value) -> Result<Self> {
+        let Launch { program, title, folder, sign_in, start_timeout: response_timeout, slot, .. } = launch;
+        let (mut keeper, remote) =
             program.start(true).await.with_context(|| format!("{title} could not be started"))?;
         let (Some(mut input), Some(output), Some(errors)) =
             (keeper.stdin.take(), keeper.stdout.take(), keeper.stderr.take())
@@ -93,7 +97,7 @@ impl Connection {
         let (outgoing, mut queue) = mpsc::channel::<String>(MAX_UNREAD);
         let writer = tokio::spawn(async move {
             while let Some(line) = queue.recv().await {
-                // An agent that has gone is noticed, with its reason, where its output ends.
+                // A write error is ignored, because the reader reports the agent's exit and its reason.
                 let _ = input.write_all(line.as_bytes()).await;
             }
         });
@@ -103,25 +107,30 @@ impl Connection {
             folder,
             name: String::new(),
             capabilities: Capabilities::default(),
-            steers: false,
-            patience,
+            supports_steering: false,
+            response_timeout,
             auth_methods: Vec::new(),
             sign_in,
             keeper: keeper.id(),
-            far,
-            // Outlives the connection: the slot is free only once every descendant has ended.
-            exit: tokio::spawn(async move { (keeper::wait(keeper).await, slot).0 })
-                .map(|ended| ended.ok().flatten())
-                .boxed()
-                .shared(),
+            remote,
+            // This task outlives the connection, to hold the slot until every descendant has exited.
+            exit: tokio::spawn(async move {
+                let status = keeper::wait(keeper).await;
+                drop(slot);
+                status
+            })
+            .map(|ended| ended.ok().flatten())
+            .boxed()
+            .shared(),
             lines: FramedRead::new(
                 output,
                 AnyDelimiterCodec::new_with_max_length(vec![b'\n'], Vec::new(), MAX_LINE),
             ),
             outgoing,
             last_id: 0,
-            garbage: Default::default(),
-            listener: AbortOnDropHandle::new(tokio::spawn(keep_tail(errors, stderr.clone()))),
+            last_garbage: String::new(),
+            garbage_count: 0,
+            stderr_reader: AbortOnDropHandle::new(tokio::spawn(keep_tail(errors, stderr.clone()))),
             stderr,
             _writer: AbortOnDropHandle::new(writer),
         };
@@ -136,7 +145,8 @@ impl Connection {
             agent.title
         );
         agent.name = agent_info.unwrap_or_default().name;
-        agent.steers = shaped::<Value>(&meta).is_some_and(|meta| meta["steering"]["supported"] == true);
+        agent.supports_steering =
+            parse_as::<Value>(&meta).is_some_and(|meta| meta["steering"]["supported"] == true);
         agent.capabilities = agent_capabilities;
         agent.auth_methods = auth_methods;
         Ok(agent)
@@ -158,7 +168,7 @@ impl Connection {
         id.map_or(Ok(()), |id| self.send(json!({"id": id, "error": {"code": code, "message": message}})))
     }
 
-    /// One step of starting. The outer error ends the agent, and the inner one is its refusal.
+    /// Makes a request during start-up. The outer error is fatal, and the inner one is the agent's response.
     pub async fn call<T: DeserializeOwned + Default>(
         &mut self,
         method: &str,
@@ -167,7 +177,7 @@ impl Connection {
     ) -> Result<Result<T, RpcError>> {
         let answer = self.call_once(method, params.clone(), &mut on_update).await?;
         // Codex uses the API key in its environment only after it is told to.
-        if answer.as_ref().is_err_and(|refusal| refusal.code == AUTH_REQUIRED)
+        if answer.as_ref().is_err_and(|rpc_error| rpc_error.code == AUTH_REQUIRED)
             && let Some(key_method) = self.sign_in.as_ref().and_then(|it| it.recipe.key_method)
             && self.call_once::<Value>("authenticate", json!({"methodId": key_method}), drop).await?.is_ok()
         {
@@ -183,16 +193,16 @@ impl Connection {
         mut on_update: impl FnMut(Box<Update>),
     ) -> Result<Result<T, RpcError>> {
         let asked = self.request(method, params)?;
-        let patience = self.patience;
-        match self.listen(Some(asked), patience, &mut on_update).await? {
+        let response_timeout = self.response_timeout;
+        match self.await_response(Some(asked), response_timeout, &mut on_update).await? {
             Some(Ok(result)) => self.parse(method, &result).map(Ok),
-            Some(Err(refusal)) => Ok(Err(refusal)),
+            Some(Err(rpc_error)) => Ok(Err(rpc_error)),
             None => bail!(
                 "{} timed out while starting: it did not answer within {} seconds.{} \
                  Check that it runs in a terminal on {}, or raise agent_start_seconds.",
                 self.title,
-                patience.as_secs(),
-                self.last_words(),
+                response_timeout.as_secs(),
+                self.recent_output(),
                 self.machine(),
             ),
         }
@@ -200,17 +210,17 @@ impl Connection {
 
     /// Reads what is left of a replay after the response to `session/load`.
     pub async fn finish_replay(&mut self, mut on_update: impl FnMut(Box<Update>)) -> Result<()> {
-        self.listen(None, REPLAY_QUIET, &mut on_update).await.map(drop)
+        self.await_response(None, REPLAY_QUIET, &mut on_update).await.map(drop)
     }
 
-    /// Waits for the response to a request. Gives up once the agent has replayed no history for `patience`.
-    async fn listen(
+    /// Waits for the response to `request`. Returns `None` after `quiet_timeout` with no replayed history.
+    async fn await_response(
         &mut self,
         request: Option<u64>,
-        patience: Duration,
+        quiet_timeout: Duration,
         on_update: &mut impl FnMut(Box<Update>),
     ) -> Result<Option<Result<Box<RawValue>, RpcError>>> {
-        let mut deadline = Instant::now() + patience;
+        let mut deadline = Instant::now() + quiet_timeout;
         let mut replayed = 0;
         while let Ok(incoming) = timeout_at(deadline, self.next()).await {
             match incoming? {
@@ -218,7 +228,7 @@ impl Connection {
                 Incoming::Update(update) => {
                     replayed += update.size().max(256);
                     if update.is_history() && replayed <= MAX_REPLAY {
-                        deadline = Instant::now() + patience;
+                        deadline = Instant::now() + quiet_timeout;
                     }
                     on_update(update);
                 }
@@ -229,14 +239,14 @@ impl Connection {
         Ok(None)
     }
 
-    /// A step of starting that must succeed.
+    /// Like `call`, but an error response is fatal too.
     pub async fn require<T: DeserializeOwned + Default>(
         &mut self,
         method: &str,
         params: Value,
         on_update: impl FnMut(Box<Update>),
     ) -> Result<T> {
-        self.call(method, params, on_update).await?.map_err(|refusal| self.refused(&refusal))
+        self.call(method, params, on_update).await?.map_err(|rpc_error| self.fatal_error(&rpc_error))
     }
 
     pub fn parse<T: DeserializeOwned + Default>(&self, method: &str, result: &RawValue) -> Result<T> {
@@ -244,7 +254,7 @@ impl Connection {
         parsed.with_context(|| format!("{}'s answer to {method} is not valid ACP", self.title))
     }
 
-    /// The agent's next message. Giving up on the wait loses nothing.
+    /// Reads the agent's next message. This method is cancel-safe.
     pub async fn next(&mut self) -> Result<Incoming> {
         loop {
             let line = match self.lines.next().await {
@@ -256,53 +266,60 @@ impl Connection {
                         self.title
                     )
                 }
-                Some(Err(_)) | None => return Err(self.epitaph().await),
+                Some(Err(_)) | None => return Err(self.exit_error().await),
             };
             let line = String::from_utf8_lossy(&line);
-            if let Some(incoming) = interpret(&line) {
-                self.garbage.1 = 0;
+            if let Some(incoming) = parse_line(&line) {
+                self.garbage_count = 0;
                 return Ok(incoming);
             }
             let line = printable(&line);
             if line.is_empty() {
                 continue;
             }
-            self.garbage = (label(&line, 200), self.garbage.1 + 1);
+            self.last_garbage = label(&line, 200);
+            self.garbage_count += 1;
             let advice = "Check its command and arguments in the host's config.";
             ensure!(
-                self.garbage.1 < MAX_GARBAGE,
+                self.garbage_count < MAX_GARBAGE,
                 "{} does not speak ACP.{} {advice}",
                 self.title,
-                self.last_words()
+                self.recent_output()
             );
-            let said = format!(
+            let text = format!(
                 "{} printed a line that is not valid ACP, which was skipped: {}",
-                self.title, self.garbage.0
+                self.title, self.last_garbage
             );
-            return Ok(Incoming::Garbage(said));
+            return Ok(Incoming::Garbage(text));
         }
     }
 
-    /// An agent's refusal as a sentence, with the remedy where one is known.
-    pub fn explain(&self, refusal: &RpcError) -> String {
-        let said = refusal.reason();
+    /// Converts an error response to a fatal error, which is [`SignedOut`] if the agent needs a sign-in.
+    pub fn fatal_error(&self, rpc_error: &RpcError) -> anyhow::Error {
+        let reason = self.explain(rpc_error);
+        if rpc_error.needs_sign_in() { SignedOut(reason).into() } else { anyhow!(reason) }
+    }
+
+    /// Describes an error response for the user, with the remedy if one is known.
+    pub fn explain(&self, rpc_error: &RpcError) -> String {
+        let text = rpc_error.reason();
         let machine = self.machine();
         match self.sign_in.as_ref().map(|it| &it.line) {
-            _ if !refusal.wants_sign_in() => format!("{} reported an error: {said}", self.title),
+            _ if !rpc_error.needs_sign_in() => format!("{} reported an error: {text}", self.title),
             Some(command) => format!(
-                "{} is not signed in ({said}). Sign in from the web client, or run `{command}` on {machine}.",
+                "{} is not signed in ({text}). Sign in from the web client, or run `{command}` on {machine}.",
                 self.title
             ),
             None => format!(
-                "{} is not signed in ({said}). Sign in to it on {machine}, then try again.",
+                "{} is not signed in ({text}). Sign in to it on {machine}, then try again.",
                 self.title
             ),
         }
     }
 
-    /// Whether it has left a command running.
+    /// Whether the agent has left a command running.
     pub async fn has_background_command(&self) -> Result<bool> {
-        if let Some(run) = &self.far {
+        if let Some(run) = &self.remote {
             return Ok(run.has_background_command().await);
         }
         let keeper = self.keeper;
@@ -310,16 +327,16 @@ impl Connection {
     }
 
     fn machine(&self) -> &str {
-        self.far.as_ref().map_or("the host", |run| run.link.name())
+        self.remote.as_ref().map_or("the host", |run| run.link.name())
     }
 
-    async fn epitaph(&mut self) -> anyhow::Error {
+    async fn exit_error(&mut self) -> anyhow::Error {
         let ended = timeout(Duration::from_secs(3), self.exit.clone()).await;
-        if !self.listener.is_finished() {
-            let _ = timeout(Duration::from_secs(1), &mut self.listener).await;
+        if !self.stderr_reader.is_finished() {
+            let _ = timeout(Duration::from_secs(1), &mut self.stderr_reader).await;
         }
         let code = ended.ok().flatten().and_then(|status| status.code());
-        if let Some(run) = &self.far
+        if let Some(run) = &self.remote
             && let Some(lost) = run.lost(code).await
         {
             return lost.into();
@@ -329,14 +346,14 @@ impl Connection {
             Some(code) => format!("exited with code {code}"),
             None => "closed its output".into(),
         };
-        anyhow!("{} {how}.{} The next message starts it again.", self.title, self.last_words())
+        anyhow!("{} {how}.{} The next message starts it again.", self.title, self.recent_output())
     }
 
-    fn last_words(&self) -> String {
-        let stderr = label(&String::from_utf8_lossy(&self.stderr.lock()), 2 * LAST_WORDS);
+    fn recent_output(&self) -> String {
+        let stderr = label(&String::from_utf8_lossy(&self.stderr.lock()), 2 * STDERR_TAIL_BYTES);
         let mut words = String::new();
-        if self.garbage.1 > 0 {
-            words += &format!(" It printed “{}”, which is not valid ACP (JSON-RPC).", self.garbage.0);
+        if self.garbage_count > 0 {
+            words += &format!(" It printed “{}”, which is not valid ACP (JSON-RPC).", self.last_garbage);
         }
         if !stderr.is_empty() {
             words += &format!(" Its last error output was “{stderr}”.");
@@ -345,23 +362,13 @@ impl Connection {
     }
 }
 
-impl RpcError {
-    /// opencode, Gemini and Qwen pass on their provider's words. A key that lacks a permission is still signed in.
-    pub fn wants_sign_in(&self) -> bool {
-        let said = self.reason().to_lowercase();
-        let worded = ["api key", "unauthorized", "authenticat"].iter().any(|sign| said.contains(sign));
-        let is_denied = ["permission", "forbidden"].iter().any(|sign| said.contains(sign));
-        self.code == AUTH_REQUIRED || (worded && !is_denied && !self.is_rate_limit())
-    }
-}
-
-/// Agents write to standard error all the time, and stall if no one reads it.
+/// Drains standard error and keeps its tail. An agent would block if nothing read the pipe.
 async fn keep_tail(mut errors: ChildStderr, tail: Arc<Mutex<Vec<u8>>>) {
     let mut buffer = [0; 4096];
     while let Ok(read @ 1..) = errors.read(&mut buffer).await {
         let mut tail = tail.lock();
         tail.extend_from_slice(&buffer[..read]);
-        let excess = tail.len().saturating_sub(LAST_WORDS);
+        let excess = tail.len().saturating_sub(STDERR_TAIL_BYTES);
         tail.drain(..excess);
     }
 }

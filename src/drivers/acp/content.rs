@@ -1,4 +1,4 @@
-//! The blocks of an agent's output: text, or a file such as an image.
+//! Converts the content blocks of an agent's output to text or to file attachments.
 
 use base64::prelude::*;
 
@@ -6,7 +6,7 @@ use super::schema::Block;
 use crate::events::{AttachmentId, Data, conversation::*, label};
 
 impl Block {
-    /// Its text or its link. Any other block is only named.
+    /// Returns the block's text or URI. Any other block becomes a placeholder such as `[audio]`.
     pub fn into_text(self) -> String {
         match (self.r#type.as_str(), self.uri, self.resource) {
             ("text", ..) => self.text.0,
@@ -16,13 +16,13 @@ impl Block {
         }
     }
 
-    /// The block that holds its bytes, if it is an image, audio or a binary resource.
+    /// Returns the block with the binary data, if this is an image, audio or a binary resource.
     pub fn file(&self) -> Option<&Self> {
         let block = self.resource.as_deref().unwrap_or(self);
         block.data.as_ref().is_some_and(|data| !data.is_empty()).then_some(block)
     }
 
-    /// Its bytes as an attachment, or a notice of why they are not kept.
+    /// Converts the block's data to an attachment, or to a warning if it is too large or invalid.
     pub fn file_output(&self) -> Option<Output> {
         let Self { data, mime_type, uri, .. } = self.file()?;
         let mime = label(mime_type.as_deref().unwrap_or("application/octet-stream"), 100);
@@ -42,7 +42,7 @@ impl Block {
     }
 }
 
-/// The texts of some blocks, one a line, unless none has any.
+/// Joins the text of all blocks that are not files, one a line. Returns `None` if there are none.
 pub fn join(blocks: Vec<Block>) -> Option<String> {
     let texts = blocks.into_iter().filter(|block| block.file().is_none()).map(Block::into_text);
     texts.reduce(|all, next| all + "\n" + next.as_str())

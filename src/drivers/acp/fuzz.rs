@@ -1,4 +1,4 @@
-//! Whatever an agent prints becomes records and asks that can be stored and shown, or is skipped.
+//! Fuzz tests: any output of an agent is either skipped or becomes valid records and asks.
 
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use super::{
     asks,
     history::History,
-    lines::{Incoming, interpret},
+    lines::{Incoming, parse_line},
     schema::PermissionRequest,
     updates::Updates,
 };
@@ -60,15 +60,15 @@ fn parse<T: DeserializeOwned>(raw: &RawValue) -> Option<T> {
     serde_json::from_str(raw.get()).ok()
 }
 
-/// A running turn, and what its driver keeps.
-struct Listener {
+/// A conversation with a running turn, and the driver's state for it.
+struct Harness {
     chat: Option<Scenario<Conversation>>,
     updates: Updates,
     history: History,
     events: Vec<Event>,
 }
 
-impl Listener {
+impl Harness {
     fn new() -> Self {
         let (workspace, agent, choices, id, by, extras) = Default::default();
         let chat = given([
@@ -84,17 +84,17 @@ impl Listener {
         }
     }
 
-    fn hear(&mut self, line: &[u8]) -> Option<()> {
-        match interpret(&String::from_utf8_lossy(line))? {
+    fn feed_line(&mut self, line: &[u8]) -> Option<()> {
+        match parse_line(&String::from_utf8_lossy(line))? {
             Incoming::Update(update) => {
-                self.history.hear(&update);
-                self.updates.hear(&update);
+                self.history.apply_update(&update);
+                self.updates.apply_update(&update);
             }
             Incoming::Response { result: Ok(result), .. } => {
-                self.updates.settings.learn(parse(&result)?);
+                self.updates.settings.apply_state(parse(&result)?);
                 self.updates.report_settings();
             }
-            Incoming::Response { result: Err(refusal), .. } => _ = refusal.wants_sign_in(),
+            Incoming::Response { result: Err(rpc_error), .. } => _ = rpc_error.needs_sign_in(),
             Incoming::Request { method, params, .. } => {
                 let asks::Asked { ask, detail, mark, .. } = if method == "elicitation/create" {
                     asks::question(parse(&params)?).ok()?
@@ -114,7 +114,7 @@ impl Listener {
         self.report(Report::Output(outputs));
     }
 
-    /// Each event and state also goes through the codec.
+    /// Applies a report, which also round-trips each event and state through the codec.
     fn report(&mut self, report: Report) {
         self.chat = self.chat.take().map(|chat| chat.and(Command::Report { launch: 3, report }));
         self.events.extend(self.chat.iter().flat_map(Scenario::events).cloned());
@@ -131,18 +131,18 @@ fn lines_from_an_agent() {
         CALLS.into(),
     ];
     Fuzz { cases: 500, memory: 32 << 20, samples: samples.map(|it| lines(&it)).into() }.run(|input| {
-        let mut listener = Listener::new();
+        let mut harness = Harness::new();
         let mut understood = true;
         for batch in input.chunks(3) {
-            batch.iter().for_each(|line| understood &= listener.hear(line).is_some());
-            listener.flush();
+            batch.iter().for_each(|line| understood &= harness.feed_line(line).is_some());
+            harness.flush();
         }
-        listener.history.end_turn();
-        listener.updates.end_turn();
-        listener.flush();
+        harness.history.end_turn();
+        harness.updates.end_turn();
+        harness.flush();
         let fits = |head: Head| json_size(&head) < PAGE_BYTES - 1024;
         assert!(
-            listener.events.into_iter().filter_map(Event::head).all(fits),
+            harness.events.into_iter().filter_map(Event::head).all(fits),
             "a record is larger than a page"
         );
         understood
@@ -151,12 +151,12 @@ fn lines_from_an_agent() {
 
 #[test]
 fn an_empty_output_between_two_others_doubles_nothing() {
-    let mut listener = Listener::new();
+    let mut harness = Harness::new();
     for output in ["one", "", "one two"] {
         let update =
             format!(r#"{{"sessionUpdate":"tool_call_update","toolCallId":"a","rawOutput":"{output}"}}"#);
-        listener.hear(notifications(&update).as_bytes()).unwrap();
-        listener.flush();
+        harness.feed_line(notifications(&update).as_bytes()).unwrap();
+        harness.flush();
     }
-    assert_eq!(listener.events.into_iter().filter_map(Event::into_text).collect::<String>(), "one two");
+    assert_eq!(harness.events.into_iter().filter_map(Event::into_text).collect::<String>(), "one two");
 }

@@ -1,4 +1,4 @@
-//! Conversations that an agent keeps by itself: their list, and the history of one as records.
+//! Lists the sessions that an agent has stored, and loads the history of one for import.
 
 use std::{collections::HashSet, path::Path};
 
@@ -9,7 +9,7 @@ use super::{
     connection::Connection,
     dialects::{claude, gemini, qwen},
     prompt::RECAP_START,
-    schema::{Block, SessionInfo, SessionList, SessionState, Update, shaped},
+    schema::{Block, SessionInfo, SessionList, SessionState, Update, parse_as},
     updates::Updates,
 };
 use crate::{
@@ -21,7 +21,7 @@ use crate::{
 const MAX_SESSIONS: usize = 1000;
 /// Codex filters each page by folder, so many pages may be empty.
 const MAX_PAGES: usize = 10_000;
-/// A history is held whole while it is merged.
+/// The size limit of a history, which is held in memory while it is merged.
 const MAX_HISTORY: usize = 256 << 20;
 
 /// A prompt and what followed it.
@@ -48,7 +48,7 @@ impl PastRecord {
     }
 }
 
-/// The sessions begun in the launch's folder.
+/// Lists the sessions that were started in the launch's folder.
 pub async fn list(launch: Launch) -> Result<Vec<Session>> {
     let mut agent = Connection::open(launch).await?;
     ensure!(
@@ -65,7 +65,8 @@ pub async fn list(launch: Launch) -> Result<Vec<Session>> {
     Ok(agent.sessions(|found| found.len() >= MAX_SESSIONS).await?.into_iter().map(session).collect())
 }
 
-/// Agents load a session from any folder. Unless it is `adopted` already, it must be listed for this one.
+/// Loads a session's history. Agents will load a session from any folder, so this checks that it is listed
+/// for the launch's folder, unless it is already `adopted`.
 pub async fn load(launch: Launch, session: &str, adopted: bool) -> Result<Vec<PastTurn>> {
     let mut agent = Connection::open(launch).await?;
     ensure!(agent.capabilities.load_session, "{} cannot load its earlier conversations.", agent.title);
@@ -78,8 +79,9 @@ pub async fn load(launch: Launch, session: &str, adopted: bool) -> Result<Vec<Pa
     let mut history = History::default();
     history.updates.session = session.into();
     let params = json!({"sessionId": session, "cwd": agent.folder, "mcpServers": []});
-    let _: SessionState = agent.require("session/load", params, |update| history.hear(&update)).await?;
-    agent.finish_replay(|update| history.hear(&update)).await?;
+    let _: SessionState =
+        agent.require("session/load", params, |update| history.apply_update(&update)).await?;
+    agent.finish_replay(|update| history.apply_update(&update)).await?;
     history.finish()
 }
 
@@ -93,7 +95,7 @@ impl Connection {
         Ok(has(&self.sessions(has).await?))
     }
 
-    /// The sessions of the agent's folder, each once, read page by page until there are `enough`.
+    /// Reads the sessions of the agent's folder page by page, without duplicates, until there are `enough`.
     pub(super) async fn sessions(
         &mut self,
         enough: impl Fn(&[SessionInfo]) -> bool,
@@ -106,7 +108,7 @@ impl Connection {
             let page: SessionList = self.require("session/list", params.clone(), drop).await?;
             for info in page.sessions {
                 let is_here = match info.cwd.as_deref().map(Path::new) {
-                    Some(cwd) if cwd != self.folder && self.far.is_none() => {
+                    Some(cwd) if cwd != self.folder && self.remote.is_none() => {
                         tokio::fs::canonicalize(cwd).await.is_ok_and(|real| real == self.folder)
                     }
                     cwd => cwd.is_none_or(|cwd| cwd == self.folder),
@@ -131,29 +133,29 @@ impl Connection {
 pub(super) struct History {
     turns: Vec<PastTurn>,
     updates: Updates,
-    /// The id of the prompt being replayed, which comes in a chunk for each of its blocks.
+    /// The message id of the prompt being replayed. A prompt arrives as one chunk for each content block.
     prompt: Option<Option<String>>,
     bytes: usize,
 }
 
 impl History {
-    pub fn hear(&mut self, update: &Update) {
+    pub fn apply_update(&mut self, update: &Update) {
         self.bytes += update.size();
         if self.bytes > MAX_HISTORY {
             return;
         }
-        let block = shaped::<Block>(&update.content);
+        let block = parse_as::<Block>(&update.content);
         if block.as_ref().is_some_and(|block| is_injected(update, block)) {
             return;
         }
         if update.session_update != "user_message_chunk" || self.updates.is_subagent(update) {
             self.prompt = None;
-            return self.updates.hear(update);
+            return self.updates.apply_update(update);
         }
         let Some(block) = block else { return };
         let file = block.file_output();
         let text = block.into_text();
-        // Some agents give a prompt's blocks back as one text.
+        // Some agents replay a prompt's blocks as one text, so a recap has to be cut off.
         let text = text.split_once(RECAP_START).map_or(&*text, |(typed, _)| typed.trim_end());
         match self.turns.last_mut() {
             Some(turn) if self.prompt.as_ref() == Some(&update.message_id) => {
@@ -187,7 +189,7 @@ impl History {
     }
 }
 
-/// Agents add text of their own to a history, mostly on the user's side.
+/// Detects text that the agent inserted into a history, mostly as user messages.
 fn is_injected(update: &Update, block: &Block) -> bool {
     let audience = block.annotations.as_ref().and_then(|annotations| annotations.audience.as_ref());
     let is_hidden = audience.is_some_and(|audience| audience.iter().all(|role| role != "user"));
@@ -218,7 +220,7 @@ impl PastTurn {
                     self.records.push(record(Head::Tool(tool.clone()), String::new()));
                 }
                 let Some(record) = self.records.iter_mut().rfind(|it| same(it)) else { return };
-                // Whatever was open then is not running here.
+                // A call that the history left open is no longer running.
                 let status = if tool.status.is_open() { ToolStatus::Cancelled } else { tool.status };
                 record.head = Head::Tool(Tool { status, ..tool });
                 for (text, write) in [(&mut record.input, input), (&mut record.text, output)] {

@@ -1,4 +1,4 @@
-//! What an agent sends, at the limits of `docs/limits.md` and one past them.
+//! Tests the limits in `docs/limits.md` on an agent's output, at each limit and just past it.
 
 use serde_json::{Value, json};
 
@@ -22,13 +22,13 @@ fn the_last_512_tool_calls_are_remembered() {
 
 #[test]
 fn a_history_may_be_256_mebibytes() {
-    // A kind that is not kept counts too.
+    // An update of an ignored kind counts towards the limit too.
     let update = |bytes: usize| -> Update { parse(json!({"content": "x".repeat(bytes - 2)})) };
     let mebibyte = update(1 << 20);
     for over in [0, 1] {
         let mut history = History::default();
-        (0..255).for_each(|_| history.hear(&mebibyte));
-        history.hear(&update((1 << 20) + over));
+        (0..255).for_each(|_| history.apply_update(&mebibyte));
+        history.apply_update(&update((1 << 20) + over));
         assert_eq!(
             history.finish().err().map(|it| it.to_string().contains("256 MiB")),
             (over == 1).then_some(true)
@@ -36,9 +36,9 @@ fn a_history_may_be_256_mebibytes() {
     }
 }
 
-/// What `show` makes of a text has all of it at the limit, and is cut one past it.
+/// Asserts that `show` keeps a text of `limit` bytes whole, and truncates a longer one.
 #[track_caller]
-fn cut(limit: usize, show: impl Fn(String) -> String) {
+fn assert_truncated(limit: usize, show: impl Fn(String) -> String) {
     for (over, kept) in [(0, "x".repeat(limit)), (1, "x".repeat(limit - 3) + "…")] {
         let shown = show("x".repeat(limit + over));
         assert!(shown.contains(&format!("\"{kept}\"")), "{shown}");
@@ -47,28 +47,28 @@ fn cut(limit: usize, show: impl Fn(String) -> String) {
 
 #[test]
 fn names_and_descriptions_are_cut() {
-    let heard = |update| {
+    let outputs_for = |update| {
         let mut updates = Updates::default();
-        updates.hear(&parse(update));
+        updates.apply_update(&parse(update));
         format!("{:?}", updates.take())
     };
     let command =
-        |it| heard(json!({"sessionUpdate": "available_commands_update", "availableCommands": [it]}));
+        |it| outputs_for(json!({"sessionUpdate": "available_commands_update", "availableCommands": [it]}));
     let setting = |name, choice| {
         let setting = json!({"name": name, "currentValue": "", "options": [choice]});
-        heard(json!({"sessionUpdate": "config_option_update", "configOptions": [setting]}))
+        outputs_for(json!({"sessionUpdate": "config_option_update", "configOptions": [setting]}))
     };
     let field = |name: &str, text| {
         let form = json!({"requestedSchema": {"properties": {"key": {"type": "string", name: text}}}});
         format!("{:?}", asks::question(parse(form)).unwrap())
     };
-    cut(200, |text| heard(json!({"sessionUpdate": "tool_call", "title": text})));
-    cut(200, |text| command(json!({"name": text})));
-    cut(200, |text| command(json!({"description": text})));
-    cut(200, |text| command(json!({"input": {"hint": text}})));
-    cut(200, |text| setting(text, json!({})));
-    cut(200, |text| setting(String::new(), json!({"name": text})));
-    cut(400, |text| setting(String::new(), json!({"description": text})));
-    cut(2000, |text| field("title", text));
-    cut(2000, |text| field("description", text));
+    assert_truncated(200, |text| outputs_for(json!({"sessionUpdate": "tool_call", "title": text})));
+    assert_truncated(200, |text| command(json!({"name": text})));
+    assert_truncated(200, |text| command(json!({"description": text})));
+    assert_truncated(200, |text| command(json!({"input": {"hint": text}})));
+    assert_truncated(200, |text| setting(text, json!({})));
+    assert_truncated(200, |text| setting(String::new(), json!({"name": text})));
+    assert_truncated(400, |text| setting(String::new(), json!({"description": text})));
+    assert_truncated(2000, |text| field("title", text));
+    assert_truncated(2000, |text| field("description", text));
 }

@@ -1,11 +1,11 @@
-//! Reads one line of an agent's output as a message, whatever plugins have printed around it.
+//! Parses one line of an agent's output as a message, ignoring any text that plugins printed around it.
 
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
 use super::schema::{Notification, RpcError, Update};
 
-/// Places in one line where a message is looked for.
+/// The most positions in one line at which to try parsing a message.
 const MAX_STARTS: usize = 16;
 
 pub enum Incoming {
@@ -14,7 +14,7 @@ pub enum Incoming {
         id: u64,
         result: Result<Box<RawValue>, RpcError>,
     },
-    /// A notification if it has no id.
+    /// A request, or a notification if `id` is `None`.
     Request {
         id: Option<Value>,
         method: String,
@@ -33,7 +33,7 @@ struct Line {
     error: Option<RpcError>,
 }
 
-pub fn interpret(line: &str) -> Option<Incoming> {
+pub fn parse_line(line: &str) -> Option<Incoming> {
     let Line { id, method, params, result, error, .. } =
         serde_json::from_str(line).ok().or_else(|| embedded(line))?;
     let or_null = |raw: Option<Box<RawValue>>| raw.unwrap_or_else(|| RawValue::NULL.to_owned());
@@ -52,7 +52,7 @@ pub fn interpret(line: &str) -> Option<Incoming> {
     })
 }
 
-/// A message that shares its line with what was printed without a newline, such as a terminal title.
+/// Finds a message that shares its line with other output, such as a terminal title sequence.
 fn embedded(line: &str) -> Option<Line> {
     line.match_indices("{\"").take(MAX_STARTS).find_map(|(start, _)| {
         let mut values = serde_json::Deserializer::from_str(&line[start..]).into_iter::<Line>();

@@ -1,4 +1,4 @@
-//! A message as ACP content blocks.
+//! Converts a user's message to ACP content blocks.
 
 use std::path::Path;
 
@@ -10,12 +10,12 @@ use url::Url;
 use super::connection::Connection;
 use crate::protocol::chat::AttachedFile;
 
-/// A larger text file is handed over by path, so that it does not fill the model's context.
+/// A larger text file is passed by path, so that it does not fill the model's context.
 const MAX_EMBEDDED: usize = 256 << 10;
 /// The image types that every model takes.
 const IMAGES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
-const NOT_HANDED: &str = "An attachment could not be handed to the agent";
-/// Begins a recap, and so tells it from the user's own words in the agent's history.
+const ATTACHMENT_ERROR: &str = "An attachment could not be handed to the agent";
+/// Marks the start of a recap, to separate it from the user's own text in the agent's history.
 pub(super) const RECAP_START: &str = "<earlier_conversation>";
 const RECAP_PREFACE: &str = "This conversation began in a session that could not be resumed. Here is a recap of it, \
     as background for the message above. Do not do its work again.";
@@ -35,12 +35,13 @@ impl Prompt {
         name.is_some_and(|name| !name.contains('/'))
     }
 
-    /// A file that the agent cannot take inline is written to its machine: on the host, to a folder that is added to `spilled`.
+    /// Builds the content blocks. A file that the agent cannot take inline is written to the agent's machine.
+    /// On the host it goes in a temporary folder, which is added to `attachment_dirs`.
     pub(super) async fn blocks(
         self,
         agent: &Connection,
         scratch: &Path,
-        spilled: &mut Vec<TempDir>,
+        attachment_dirs: &mut Vec<TempDir>,
     ) -> Result<Vec<Value>> {
         let takes = &agent.capabilities.prompt_capabilities;
         let workspace = &agent.folder;
@@ -64,15 +65,15 @@ impl Prompt {
             } else if let Some(text) = text {
                 let uri = Url::from_file_path(Path::new("/").join(name)).ok();
                 blocks.push(json!({"type": "resource", "resource": {"uri": uri, "mimeType": "text/plain", "text": text}}));
-            } else if let Some(run) = &agent.far {
-                let path = run.hand(name, &data.0).await.context(NOT_HANDED)?;
+            } else if let Some(run) = &agent.remote {
+                let path = run.upload_attachment(name, &data.0).await.context(ATTACHMENT_ERROR)?;
                 blocks.push(link(&path, &attachment.name)?);
             } else {
                 let folder = TempDir::new_in(scratch)?;
                 let path = folder.path().join(name);
-                tokio::fs::write(&path, &data.0).await.context(NOT_HANDED)?;
+                tokio::fs::write(&path, &data.0).await.context(ATTACHMENT_ERROR)?;
                 blocks.push(link(&path, &attachment.name)?);
-                spilled.push(folder);
+                attachment_dirs.push(folder);
             }
         }
         if let Some(recap) = self.recap.filter(|recap| !recap.is_empty()) {

@@ -1,7 +1,7 @@
 //! The parts of ACP's messages that Daymark reads. Agents add fields and kinds faster than any
 //! strict schema follows, so everything here is optional and nothing unknown is an error.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer, de::Visitor};
@@ -20,10 +20,24 @@ lenient! {
     pub struct Initialized {
         pub protocol_version: u32,
         pub agent_capabilities: Capabilities,
-        pub auth_methods: Vec<super::auth::AuthMethod>,
+        pub auth_methods: Vec<AuthMethod>,
         pub agent_info: Option<AgentInfo>,
         #[serde(rename = "_meta")]
         pub meta: Option<Box<RawValue>>,
+    }
+
+    pub struct AuthMethod {
+        pub id: String,
+        pub name: String,
+        pub description: Option<String>,
+        /// `terminal` if the client should run the agent's program with `args` and `env`.
+        #[serde(rename = "type")]
+        pub kind: Option<String>,
+        pub args: Vec<String>,
+        pub env: BTreeMap<String, String>,
+        /// Present when the agent wants a key or a gateway's address from the client.
+        #[serde(rename = "_meta")]
+        pub meta: Option<serde::de::IgnoredAny>,
     }
 
     pub struct AgentInfo {
@@ -75,7 +89,7 @@ lenient! {
         pub available: Vec<Item>,
     }
 
-    /// Something to choose, or a group of such.
+    /// A choice in a setting or a form, or a group of choices.
     pub struct Item {
         #[serde(alias = "id", alias = "modelId", alias = "const")]
         pub value: String,
@@ -162,7 +176,7 @@ lenient! {
         pub text: Text,
         pub uri: Option<String>,
         pub mime_type: Option<String>,
-        /// In base64.
+        /// The content, in base64.
         #[serde(alias = "blob")]
         pub data: Option<String>,
         pub resource: Option<Box<Block>>,
@@ -183,9 +197,9 @@ lenient! {
 
     pub struct ToolInput {
         pub command: Option<Text>,
-        /// What a call that leaves plan mode asks to carry out.
+        /// The plan to approve, in a call that leaves plan mode.
         pub plan: Option<Text>,
-        /// opencode's plan, which it keeps through a tool.
+        /// opencode's plan, which it updates through a tool call.
         pub todos: Option<Vec<PlanEntry>>,
     }
 
@@ -254,15 +268,15 @@ impl Update {
         long.into_iter().flatten().map(|raw| raw.get().len()).sum()
     }
 
-    /// Whether it is part of the transcript, and so of what `session/load` replays.
+    /// Whether the update is part of the transcript, which `session/load` replays.
     pub fn is_history(&self) -> bool {
         let kinds = ["user_", "agent_", "tool_call", "plan", "compaction_", "subagent_", "session_message"];
         kinds.iter().any(|kind| self.session_update.starts_with(kind))
     }
 }
 
-/// A JSON string, even one with half a surrogate pair in it. JavaScript agents make those when they
-/// cut long output, and a `String` would refuse the whole message.
+/// A JSON string that tolerates lone surrogates. JavaScript agents produce them when they truncate long
+/// output, and a `String` field would make the whole message fail to parse.
 #[derive(Clone, Default)]
 pub struct Text(pub String);
 
@@ -292,7 +306,7 @@ impl Visitor<'_> for Text {
     }
 }
 
-/// The value, if it is there and has the shape of a `T`.
-pub fn shaped<T: serde::de::DeserializeOwned>(raw: &Option<Box<RawValue>>) -> Option<T> {
+/// Parses an optional raw value as a `T`. Returns `None` if it is absent or has a different shape.
+pub fn parse_as<T: serde::de::DeserializeOwned>(raw: &Option<Box<RawValue>>) -> Option<T> {
     serde_json::from_str(raw.as_ref()?.get()).ok()
 }

@@ -1,4 +1,4 @@
-//! An agent's models, modes and other settings, in either of the two forms that ACP has had.
+//! Tracks an agent's model, mode and other settings, sent as config options or as ACP's older menus.
 
 use serde_json::{Value, json};
 
@@ -17,7 +17,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn learn(&mut self, state: SessionState) {
+    pub fn apply_state(&mut self, state: SessionState) {
         if let Some(options) = state.config_options.filter(|options| !options.is_empty()) {
             self.replace(options);
         } else if state.models.is_some() || state.modes.is_some() {
@@ -52,7 +52,7 @@ impl Settings {
             self.current.insert(id.clone(), current);
             self.offered.push(Setting { id, name, kind, choices: choices(option.options) });
         }
-        // Which values the others take can depend on the model.
+        // The model goes first, because the valid values of other settings can depend on it.
         self.offered.sort_by_key(|setting| setting.kind != SettingKind::Model);
     }
 
@@ -71,7 +71,7 @@ impl Settings {
         }
     }
 
-    /// The request that gives a setting this value, unless it has it already or cannot take it.
+    /// Builds the request that changes a setting. Returns `None` if the value is current or not offered.
     pub fn request(&self, session: &str, setting: &str, value: &str) -> Option<(&'static str, Value)> {
         let offered = self.offered.iter().find(|offered| offered.id == setting)?;
         let possible = offered.choices.iter().any(|choice| choice.value == value);
@@ -93,7 +93,7 @@ impl Settings {
     }
 }
 
-/// Groups are flattened.
+/// Converts items to choices, flattening groups.
 pub fn choices(items: Vec<Item>) -> Vec<Choice> {
     let flat =
         items.into_iter().flat_map(|item| if item.options.is_empty() { vec![item] } else { item.options });

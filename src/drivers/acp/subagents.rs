@@ -1,18 +1,18 @@
-//! Subagents, which have sessions of their own. Each run of one is shown as a tool call: its task is the
-//! input, and what it says is the output.
+//! Tracks subagents, which have their own sessions. Each run is shown as a tool call, with the task as
+//! its input and the subagent's replies as its output.
 
 use indexmap::IndexMap;
 
 use super::{
     content,
     dialects::claude,
-    schema::{Update, WorkState, shaped},
+    schema::{Update, WorkState, parse_as},
     tools::Patch,
 };
 use crate::events::{conversation::*, label};
 
 /// Past this many, the oldest subagent is forgotten.
-const REMEMBERED: usize = 512;
+const MAX_REMEMBERED: usize = 512;
 
 #[derive(Default)]
 pub struct Subagents(IndexMap<String, Subagent>);
@@ -21,19 +21,19 @@ pub struct Subagents(IndexMap<String, Subagent>);
 struct Subagent {
     title: String,
     running: bool,
-    /// The id of the message that it is streaming, once it has said something in this run.
+    /// The id of the message being streamed, once the subagent has replied in this run.
     message: Option<Option<String>>,
-    /// The checksum of that message. A subagent may also send it whole to its parent.
-    said: crc32fast::Hasher,
+    /// The checksum of that message, to detect when the subagent also sends it whole to its parent.
+    checksum: crc32fast::Hasher,
 }
 
 impl Subagents {
-    /// The sessions of those at work.
+    /// Returns the session ids of the running subagents.
     pub fn running(&self) -> impl Iterator<Item = &String> {
         self.0.iter().filter(|(_, subagent)| subagent.running).map(|(session, _)| session)
     }
 
-    /// Takes a `subagent_update`.
+    /// Handles a `subagent_update`.
     pub fn update(&mut self, update: &Update) -> Option<Patch> {
         let session = update.session_id.as_ref()?;
         let subagent = self.entry(session);
@@ -42,7 +42,7 @@ impl Subagents {
         {
             subagent.title = label(title, MAX_TITLE);
         }
-        let WorkState { state, stop_reason, error } = shaped(&update.state)?;
+        let WorkState { state, stop_reason, error } = parse_as(&update.state)?;
         let status = match (state.as_str(), stop_reason.as_deref()) {
             ("running" | "requires_action", _) => ToolStatus::Running,
             (_, Some("cancelled")) => ToolStatus::Cancelled,
@@ -58,32 +58,32 @@ impl Subagents {
         Some(Patch { status: Some(status), output, ..subagent.patch(session) })
     }
 
-    /// Takes a chunk of a subagent's reply.
+    /// Handles a chunk of a subagent's reply.
     pub fn chunk(&mut self, update: &Update, text: &str) -> Patch {
         let subagent = self.entry(&update.source);
         let mut added = String::new();
         if subagent.message.as_ref() != Some(&update.message_id) {
             added += subagent.separator();
             subagent.message = Some(update.message_id.clone());
-            subagent.said.reset();
+            subagent.checksum.reset();
         }
-        subagent.said.update(text.as_bytes());
+        subagent.checksum.update(text.as_bytes());
         Patch { output: Some(Write::Append(added + text)), ..subagent.patch(&update.source) }
     }
 
-    /// Takes a `session_message`. Both sides report one, and only the subagent's copy is used.
+    /// Handles a `session_message`. Sender and recipient both report it, and only the subagent's copy is used.
     pub fn message(&mut self, update: &Update) -> Option<Patch> {
         let subagent = self.0.get_mut(&update.source)?;
-        let text = content::join(shaped(&update.content)?)?;
+        let text = content::join(parse_as(&update.content)?)?;
         if update.recipient_session_id.as_ref() == Some(&update.source) {
             return Some(Patch { input: Some(text), ..subagent.patch(&update.source) });
         }
-        let is_repeat = subagent.said.clone().finalize() == crc32fast::hash(text.as_bytes());
-        (!is_repeat && !claude::is_launch_receipt(&text)).then(|| self.chunk(update, &text))
+        let is_repeat = subagent.checksum.clone().finalize() == crc32fast::hash(text.as_bytes());
+        (!is_repeat && !claude::is_launch_result(&text)).then(|| self.chunk(update, &text))
     }
 
     fn entry(&mut self, session: &str) -> &mut Subagent {
-        if self.0.len() == REMEMBERED && !self.0.contains_key(session) {
+        if self.0.len() == MAX_REMEMBERED && !self.0.contains_key(session) {
             self.0.shift_remove_index(0);
         }
         self.0.entry(session.into()).or_default()

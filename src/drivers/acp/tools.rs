@@ -1,4 +1,4 @@
-//! Follows an agent's tool calls. An update names only what changed, yet repeats the whole output.
+//! Tracks an agent's tool calls. An update has only the fields that changed, but repeats the whole output.
 
 use std::{
     collections::VecDeque,
@@ -10,17 +10,17 @@ use serde_json::Value;
 use super::{
     content,
     dialects::codex,
-    schema::{Block, Text, ToolContent, ToolInput, Update, shaped},
+    schema::{Block, Text, ToolContent, ToolInput, Update, parse_as},
 };
 use crate::events::{conversation::*, label};
 
 /// Past this many, the oldest call is forgotten.
-const REMEMBERED: usize = 512;
-/// Bytes of text that may be written over again and again.
-const CHEAP: usize = 1024;
-/// After this long an update's diffs are finished roughly rather than well, since all actors wait.
+const MAX_REMEMBERED: usize = 512;
+/// A text of up to this many bytes is cheap enough to rewrite on every update.
+const MAX_REWRITTEN: usize = 1024;
+/// The time limit for an update's diffs, which block all actors. Past it, diffs are approximate.
 const DIFF_TIME: Duration = Duration::from_millis(20);
-/// Files that are kept from one call's output.
+/// The most files that are kept from one call's output.
 const MAX_FILES: usize = 64;
 
 #[derive(Default)]
@@ -34,23 +34,23 @@ pub struct Call {
     pub tool: Tool,
     /// The command, the diff or the arguments. Kept while the call is open, for a permission to show.
     pub input: String,
-    /// By `Part`.
-    written: [Written; 2],
-    /// A text that does not continue the long one that was written. Writing each such would cost
-    /// its square, so only the last is written, when the call ends.
-    held: [Option<String>; 2],
-    /// Its output comes as deltas, which nothing replaces.
+    /// The text written so far, indexed by `Part`.
+    written: [TextSummary; 2],
+    /// A pending replacement for a long text, indexed by `Part`. Writing every replacement would take
+    /// quadratic space, so only the last is written, when the call ends.
+    pending: [Option<String>; 2],
+    /// The output arrives as deltas, so later full outputs are ignored.
     streamed: bool,
     switches_mode: bool,
     /// The input is a plan that the agent asks to carry out.
     pub is_plan: bool,
-    /// The images and other files in its output that have yet to be taken.
+    /// Images and other files from the output, until the caller takes them.
     pub files: Vec<Output>,
     /// Checksums of the files so far, since each update repeats them.
     known_files: Vec<u32>,
 }
 
-/// A change to work that is shown as a tool call although the agent does not report it as one.
+/// An update to a synthetic tool call, such as a subagent's run or a compaction.
 pub struct Patch {
     pub call: String,
     pub title: String,
@@ -59,18 +59,18 @@ pub struct Patch {
     pub output: Option<Write>,
 }
 
-/// Enough about a text to tell whether another continues it.
+/// The length and checksum of a text, which are enough to tell whether another text extends it.
 #[derive(Clone, Copy, Default, PartialEq)]
-struct Written {
+struct TextSummary {
     length: usize,
     sum: u32,
 }
 
 impl Tools {
-    /// Merges an update into its call, and says what changed.
+    /// Merges an update into its call, and returns the change and the call.
     pub fn apply(&mut self, update: &Update) -> (Output, &mut Call) {
         self.has_executed |= update.kind.as_ref().is_some_and(|kind| kind == "execute");
-        // Some providers use an id again, so only an update can be about a call that has ended.
+        // Some providers reuse ids, so only a `tool_call_update` can refer to a call that has ended.
         let (call, new) = self.find(&update.tool_call_id, update.session_update == "tool_call_update");
         (call.apply(update, new), call)
     }
@@ -87,7 +87,7 @@ impl Tools {
         self.calls.iter().map(|call| &call.tool).filter(|tool| tool.status.is_open())
     }
 
-    /// The call with this id, and whether it is new.
+    /// Finds or creates the call with this id. The flag is true if it was created.
     fn find(&mut self, id: &str, may_have_ended: bool) -> (&mut Call, bool) {
         let id = label(id, MAX_TITLE);
         let continues = |call: &Call| call.tool.status.is_open() || may_have_ended;
@@ -97,7 +97,7 @@ impl Tools {
             .rposition(|call| call.tool.call == id)
             .filter(|&index| continues(&self.calls[index]));
         let index = known.unwrap_or_else(|| {
-            self.calls.drain(..self.calls.len().saturating_sub(REMEMBERED - 1));
+            self.calls.drain(..self.calls.len().saturating_sub(MAX_REMEMBERED - 1));
             self.calls.push_back(Call::new(id));
             self.calls.len() - 1
         });
@@ -126,7 +126,7 @@ impl Call {
             tool,
             input: String::new(),
             written: Default::default(),
-            held: Default::default(),
+            pending: Default::default(),
             streamed: false,
             switches_mode: false,
             is_plan: false,
@@ -146,11 +146,11 @@ impl Call {
             Some("in_progress") if self.tool.status.is_open() => ToolStatus::Running,
             Some("completed") => ToolStatus::Completed,
             Some("failed") => ToolStatus::Failed,
-            // A permission request calls its tool pending, whatever was said before.
+            // Ignore `pending`, which a permission request sends even for a call that has started.
             _ => self.tool.status,
         };
 
-        let content: Vec<ToolContent> = shaped(&update.content).unwrap_or_default();
+        let content: Vec<ToolContent> = parse_as(&update.content).unwrap_or_default();
         let input = self.new_input(update, &content).inspect(|input| self.input.clone_from(input));
         let input = self.write(Part::Input, input);
         let output = self.new_output(update, content);
@@ -160,7 +160,7 @@ impl Call {
         Output::Tool { tool: self.tool.clone(), new, input, output }
     }
 
-    /// A diff says more than a command, and a command more than the arguments that hold it.
+    /// Picks the most informative input: the diff, or else the command, or else the raw arguments.
     fn new_input(&mut self, update: &Update, content: &[ToolContent]) -> Option<String> {
         let deadline = Instant::now() + DIFF_TIME;
         let diffs: String =
@@ -170,14 +170,14 @@ impl Call {
             return Some(diffs);
         }
         let arguments = update.raw_input.as_ref().filter(|raw| !self.tool.diff && raw.get() != "{}")?;
-        let ToolInput { command, plan, .. } = shaped(&update.raw_input).unwrap_or_default();
+        let ToolInput { command, plan, .. } = parse_as(&update.raw_input).unwrap_or_default();
         // Any other tool's `plan` is one argument among others, all of which a permission must show.
         self.is_plan = plan.is_some() && self.switches_mode;
         if self.is_plan {
             return plan.map(|plan| plan.0);
         }
         let pretty = || {
-            shaped::<Value>(&update.raw_input).map_or(arguments.get().into(), |value| format!("{value:#}"))
+            parse_as::<Value>(&update.raw_input).map_or(arguments.get().into(), |value| format!("{value:#}"))
         };
         Some(command.filter(|_| self.tool.kind == ToolKind::Execute).map_or_else(pretty, |command| command.0))
     }
@@ -193,8 +193,9 @@ impl Call {
         }
         blocks.iter().for_each(|block| self.keep_file(block));
         // Claude wraps its content in a code fence, and gives the same without one as raw output.
-        let output = shaped::<Text>(&update.raw_output).map(|text| text.0).or_else(|| content::join(blocks));
-        // The content of a request to carry out a plan is that plan again.
+        let output =
+            parse_as::<Text>(&update.raw_output).map(|text| text.0).or_else(|| content::join(blocks));
+        // A request to approve a plan repeats the plan as its content.
         let output = output.filter(|output| !(self.streamed || self.is_plan && *output == self.input));
         self.write(Part::Text, output)
     }
@@ -210,14 +211,17 @@ impl Call {
 
     fn write(&mut self, part: Part, text: Option<String>) -> Option<Write> {
         let written = &mut self.written[part as usize];
-        let held = &mut self.held[part as usize];
-        // A record keeps its text through an empty one, so that must not count as written.
-        let text = text.filter(|text| !text.is_empty()).or(held.take())?;
-        if self.tool.status.is_open() && written.length > CHEAP && written.rest_of(&text).is_none() {
-            *held = Some(text);
+        let pending = &mut self.pending[part as usize];
+        // An empty text leaves the record unchanged, so it must not count as written.
+        let text = text.filter(|text| !text.is_empty()).or(pending.take())?;
+        if self.tool.status.is_open()
+            && written.length > MAX_REWRITTEN
+            && written.appended_text(&text).is_none()
+        {
+            *pending = Some(text);
             return None;
         }
-        match std::mem::replace(written, Written::of(&text)).rest_of(&text) {
+        match std::mem::replace(written, TextSummary::of(&text)).appended_text(&text) {
             Some("") => None,
             Some(rest) => Some(Write::Append(rest.into())),
             None => Some(Write::Replace(text)),
@@ -225,12 +229,12 @@ impl Call {
     }
 }
 
-impl Written {
+impl TextSummary {
     fn of(text: &str) -> Self {
         Self { length: text.len(), sum: crc32fast::hash(text.as_bytes()) }
     }
 
-    fn rest_of(self, text: &str) -> Option<&str> {
+    fn appended_text(self, text: &str) -> Option<&str> {
         text.split_at_checked(self.length).filter(|(start, _)| Self::of(start) == self).map(|(_, rest)| rest)
     }
 }

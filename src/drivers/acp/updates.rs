@@ -1,30 +1,29 @@
-//! Turns an agent's updates into outputs, and gathers them so that a stream of tokens is not a
-//! stream of commits.
+//! Converts an agent's updates to outputs, and batches them so that each token does not cost a commit.
 
 use std::collections::{HashSet, VecDeque};
 
 use super::{
     content,
     dialects::{self, Signal, qwen},
-    errors::{MAX_REASON, readable},
-    schema::{Block, PlanEntry, Text, ToolInput, Update, shaped},
+    errors::{MAX_REASON, provider_message},
+    schema::{Block, PlanEntry, Text, ToolInput, Update, parse_as},
     settings::Settings,
     subagents::Subagents,
     tools::{Call, Patch, Tools},
 };
 use crate::events::{conversation::*, label};
 
-/// With this much gathered, it is time to commit whatever the clock says.
+/// A batch of this size is committed at once, without waiting for the timer.
 const FULL_BYTES: usize = 1 << 20;
 const FULL_OUTPUTS: usize = 256;
 /// These keep a plan within one page.
 const MAX_STEPS: usize = 100;
 const MAX_STEP: usize = 300;
 const MAX_COMMANDS: usize = 1000;
-/// Bytes of a notice.
+/// The size limit of a notice, in bytes.
 const MAX_NOTICE: usize = 16 << 10;
 /// How many prompts, notices of one turn and background tasks are remembered.
-const REMEMBERED: usize = 256;
+const MAX_REMEMBERED: usize = 256;
 
 #[derive(Default)]
 pub struct Updates {
@@ -33,32 +32,32 @@ pub struct Updates {
     pub settings: Settings,
     pub tools: Tools,
     pub subagents: Subagents,
-    gathered: Vec<Output>,
+    batch: Vec<Output>,
     bytes: usize,
     /// The id of the message being streamed.
     message: Option<String>,
     /// The latest reply so far, up to twice the length of a reason for failing.
     pub reply: String,
-    /// Codex says that a turn has failed only in passing, and then streams the reason as a reply.
+    /// The reason why the turn failed. Codex flags the failure in a status, then streams this as a reply.
     pub fault: Option<String>,
     /// The agent has said that it is working.
     working: bool,
     tasks: HashSet<String>,
-    /// The session that the agent last said holds its context, until that is taken.
+    /// The id of the session that now holds the agent's context, until the caller takes it.
     pub context: Option<String>,
-    /// The beginnings of the latest prompts, which agents fall back on for titles.
+    /// The starts of recent prompts, to recognise a title that only repeats a prompt.
     prompts: VecDeque<String>,
     /// Checksums of this turn's notices. Each is shown once.
     notices: HashSet<u32>,
 }
 
 impl Updates {
-    /// Whether the agent has said that it or a subagent is at work. Not every agent says so.
+    /// Whether the agent has reported that it or a subagent is working. Not every agent reports this.
     pub fn is_busy(&self) -> bool {
         self.working || self.has_tasks() || self.subagents.running().next().is_some()
     }
 
-    /// Whether it has a task in the background that a cancel does not reach.
+    /// Whether the agent has a background task, which a cancel does not stop.
     pub fn has_tasks(&self) -> bool {
         !self.tasks.is_empty()
     }
@@ -69,29 +68,29 @@ impl Updates {
         self.notices.clear();
     }
 
-    pub fn note_prompt(&mut self, text: &str) {
-        self.prompts.truncate(REMEMBERED - 1);
+    pub fn remember_prompt(&mut self, text: &str) {
+        self.prompts.truncate(MAX_REMEMBERED - 1);
         self.prompts.push_front(label(text, 2 * MAX_TITLE));
     }
 
-    pub fn hear(&mut self, update: &Update) {
+    pub fn apply_update(&mut self, update: &Update) {
         self.bytes += update.size();
         if self.is_subagent(update) {
-            return self.hear_subagent(update);
+            return self.apply_subagent_update(update);
         }
-        dialects::beside(update).for_each(|signal| self.signal(signal));
+        dialects::signals_in(update).for_each(|signal| self.signal(signal));
         match update.session_update.as_str() {
             "agent_message_chunk" if !qwen::is_from_subagent(update) => self.chunk(update, Output::Said),
             "agent_message_chunk" | "agent_thought_chunk" => self.chunk(update, Output::Thought),
             "tool_call" | "tool_call_update" => drop(self.tool(update)),
-            "subagent_update" => self.hear_subagent(update),
+            "subagent_update" => self.apply_subagent_update(update),
             "compaction_update" | "compaction_summary_chunk" => self.patch(compaction(update)),
             "notice" => {
                 let lines =
                     [&update.title, &update.description].into_iter().flatten().map(|line| line.trim());
-                let is_grave = matches!(update.severity.as_deref(), Some("warning" | "error"));
+                let is_warning = matches!(update.severity.as_deref(), Some("warning" | "error"));
                 self.notice(
-                    if is_grave { Notice::Warning } else { Notice::Info },
+                    if is_warning { Notice::Warning } else { Notice::Info },
                     lines.collect::<Vec<_>>().join("\n"),
                 );
             }
@@ -126,11 +125,11 @@ impl Updates {
         }
     }
 
-    /// Before its first prompt an agent may replay the history and the title, which the conversation already has.
-    pub fn hear_at_start(&mut self, update: &Update) {
+    /// Applies an update from before the first prompt. Skips replayed history and titles, which are stored.
+    pub fn apply_startup_update(&mut self, update: &Update) {
         if !update.is_history() && (update.session_update != "session_info_update" || update.title.is_none())
         {
-            self.hear(update);
+            self.apply_update(update);
         }
     }
 
@@ -138,13 +137,13 @@ impl Updates {
         !self.session.is_empty() && !update.source.is_empty() && update.source != self.session
     }
 
-    /// A subagent's settings, usage, plan and title are not the conversation's.
-    fn hear_subagent(&mut self, update: &Update) {
+    /// Applies a subagent's update. Its settings, usage, plan and title are ignored.
+    fn apply_subagent_update(&mut self, update: &Update) {
         let patch = match update.session_update.as_str() {
             "subagent_update" => self.subagents.update(update),
             "session_message" => self.subagents.message(update),
             "agent_message_chunk" => {
-                shaped(&update.content).map(|it: Block| self.subagents.chunk(update, &it.into_text()))
+                parse_as(&update.content).map(|it: Block| self.subagents.chunk(update, &it.into_text()))
             }
             "tool_call" | "tool_call_update" => {
                 self.tool(update);
@@ -160,7 +159,7 @@ impl Updates {
     pub fn signal(&mut self, signal: Signal) {
         match signal {
             Signal::Busy(working) => self.working = working,
-            Signal::Task { id, running: true } if self.tasks.len() < REMEMBERED => {
+            Signal::Task { id, running: true } if self.tasks.len() < MAX_REMEMBERED => {
                 self.tasks.insert(id);
             }
             Signal::Task { id, .. } => {
@@ -169,7 +168,7 @@ impl Updates {
             Signal::Session(id) => self.context = Some(id),
             Signal::LimitResets(time) => self.push(Output::LimitResets(time)),
             Signal::Retrying(reason) => {
-                let reason = label(&readable(&reason), MAX_REASON);
+                let reason = label(&provider_message(&reason), MAX_REASON);
                 self.notice(
                     Notice::Warning,
                     format!("A request to the model failed, and is being tried again: {reason}"),
@@ -186,24 +185,24 @@ impl Updates {
     }
 
     pub fn tool(&mut self, update: &Update) -> &Call {
-        let todos = shaped::<ToolInput>(&update.raw_input).and_then(|input| input.todos);
+        let todos = parse_as::<ToolInput>(&update.raw_input).and_then(|input| input.todos);
         if let Some(todos) = todos.filter(|_| !self.is_subagent(update)) {
             self.plan(&todos);
         }
         self.reply.clear();
         let (output, call) = self.tools.apply(update);
-        gather(&mut self.gathered, output);
-        self.gathered.append(&mut call.files);
+        push_merged(&mut self.batch, output);
+        self.batch.append(&mut call.files);
         call
     }
 
     fn patch(&mut self, patch: Patch) {
-        gather(&mut self.gathered, self.tools.patch(patch));
+        push_merged(&mut self.batch, self.tools.patch(patch));
     }
 
     fn notice(&mut self, notice: Notice, mut text: String) {
         text.truncate(text.floor_char_boundary(MAX_NOTICE));
-        if self.notices.len() == REMEMBERED {
+        if self.notices.len() == MAX_REMEMBERED {
             self.notices.clear();
         }
         if !text.is_empty() && self.notices.insert(crc32fast::hash(text.as_bytes())) {
@@ -220,32 +219,32 @@ impl Updates {
     }
 
     pub fn report_settings(&mut self) {
-        self.gathered.extend(self.settings.output());
+        self.batch.extend(self.settings.output());
     }
 
     pub fn end_turn(&mut self) {
-        self.gathered.extend(self.tools.finish());
+        self.batch.extend(self.tools.finish());
     }
 
     pub fn push(&mut self, output: Output) {
-        gather(&mut self.gathered, output);
+        push_merged(&mut self.batch, output);
     }
 
     pub fn is_empty(&self) -> bool {
-        self.gathered.is_empty()
+        self.batch.is_empty()
     }
 
     pub fn is_full(&self) -> bool {
-        self.bytes >= FULL_BYTES || self.gathered.len() >= FULL_OUTPUTS
+        self.bytes >= FULL_BYTES || self.batch.len() >= FULL_OUTPUTS
     }
 
     pub fn take(&mut self) -> Vec<Output> {
         self.bytes = 0;
-        std::mem::take(&mut self.gathered)
+        std::mem::take(&mut self.batch)
     }
 
     fn chunk(&mut self, update: &Update, output: fn(String) -> Output) {
-        let Some(block) = shaped::<Block>(&update.content) else { return };
+        let Some(block) = parse_as::<Block>(&update.content) else { return };
         if let Some(file) = block.file_output() {
             return self.push(file);
         }
@@ -257,7 +256,7 @@ impl Updates {
             return self.signal(signal);
         }
         if let Some(fault) = self.fault.as_mut().filter(|_| update.message_id.is_none()) {
-            *fault = label(&format!("{fault} {}", readable(&text)), MAX_REASON);
+            *fault = label(&format!("{fault} {}", provider_message(&text)), MAX_REASON);
             return;
         }
         if update.message_id.is_some() && update.message_id != self.message {
@@ -274,7 +273,7 @@ impl Updates {
             _ => self.reply.clear(),
         }
         let continues =
-            self.gathered.last().map(std::mem::discriminant) == Some(std::mem::discriminant(&output));
+            self.batch.last().map(std::mem::discriminant) == Some(std::mem::discriminant(&output));
         if let Some(id) = update.message_id.as_ref().filter(|id| !continues && id.len() <= MAX_SESSION_ID) {
             self.push(Output::Message(id.clone()));
         }
@@ -296,9 +295,9 @@ impl Updates {
     }
 }
 
-/// Joins an output to the one before it where the two would make one change.
-fn gather(gathered: &mut Vec<Output>, next: Output) {
-    match (gathered.last_mut(), next) {
+/// Appends an output to the batch, merging it with the previous one where possible.
+fn push_merged(batch: &mut Vec<Output>, next: Output) {
+    match (batch.last_mut(), next) {
         (Some(Output::Said(text)), Output::Said(more))
         | (Some(Output::Thought(text)), Output::Thought(more)) => *text += &more,
         (
@@ -316,7 +315,7 @@ fn gather(gathered: &mut Vec<Output>, next: Output) {
                 }
             }
         }
-        (_, next) => gathered.push(next),
+        (_, next) => batch.push(next),
     }
 }
 
@@ -328,10 +327,10 @@ fn compaction(update: &Update) -> Patch {
         "cancelled" => ToolStatus::Cancelled,
         _ => ToolStatus::Completed,
     });
-    let whole = shaped::<Text>(&update.error)
+    let whole = parse_as::<Text>(&update.error)
         .map(|error| error.0)
-        .or_else(|| content::join(shaped(&update.summary)?));
-    let added = shaped(&update.content).map(Block::into_text);
+        .or_else(|| content::join(parse_as(&update.summary)?));
+    let added = parse_as(&update.content).map(Block::into_text);
     let output = whole.map(Write::Replace).or(added.map(Write::Append));
     let call = format!("compaction:{}", update.compaction_id);
     Patch { call, title: "Compact the context".into(), status, input: None, output }

@@ -111,7 +111,7 @@ impl Programs {
         let mut keeper =
             keeper::command(&argv).envs(&self.env).current_dir(folder).spawn().map_err(failed)?;
 
-        let printed = tokio::spawn(keeper::last_words(keeper.stderr.take()));
+        let printed = tokio::spawn(keeper::read_tail(keeper.stderr.take()));
         let pipes = keeper.stdout.take().zip(keeper.stdin.take());
         let (reader, writer) = pipes.ok_or_else(|| failed("it has no pipes"))?;
         let mut transport = Transport::pipes(reader, writer);

@@ -1,5 +1,5 @@
-//! A command's keeper. The end of its input is an ordinary event for a command, so this keeper watches its
-//! output instead: once the host no longer reads that, the command and all that it started are ended.
+//! The keeper for commands. A command may outlive its input, so this keeper watches its output instead.
+//! When the host stops reading that, the keeper terminates the command and its descendants.
 
 use std::{
     ffi::{OsStr, OsString},
@@ -13,7 +13,7 @@ use sysinfo::Signal;
 
 use crate::drivers::{
     binary,
-    keeper::{Keeping, TICK},
+    keeper::{Supervisor, TICK},
 };
 
 #[derive(clap::Args)]
@@ -31,13 +31,13 @@ pub fn command(argv: &[impl AsRef<OsStr>]) -> tokio::process::Command {
 }
 
 impl Keep {
-    /// The keeper's whole life. Returns the exit code to pass on. What a command leaves running when it exits
-    /// by itself goes on, as it does with ssh.
+    /// The keeper's main function. Returns the exit code to pass on. If the command exits by itself, its
+    /// descendants keep running, as they do with ssh.
     pub fn run(self) -> io::Result<u8> {
-        let mut keeping = Keeping::begin()?;
+        let mut supervisor = Supervisor::begin()?;
         let child = match std::process::Command::new(&self.program).args(&self.args).spawn() {
             Ok(child) => child.id(),
-            // A shell gives these codes.
+            // 127 and 126 are the codes that a shell would return.
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 eprintln!("Cannot run {}: it was not found.", self.program.display());
                 return Ok(127);
@@ -47,23 +47,23 @@ impl Keep {
                 return Ok(126);
             }
         };
-        // The host should learn when the command closes its input.
+        // Release the keeper's copy of the pipe, so that the host notices when the command closes its input.
         rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
 
         let output = io::stdout();
         loop {
-            // The output is checked after an exit too: a command that died of losing its reader did not finish.
-            let exit = keeping.exit_of(child);
+            // Check the output after an exit too, because a command that died of a broken pipe did not finish.
+            let exit = supervisor.reap(child);
             let wait = if exit.is_some() { Timespec::default() } else { TICK };
-            // A pipe has no priority data, but macOS reports a lost reader only when it is asked for some event.
+            // A pipe has no priority data, but macOS reports a lost reader only if some event is requested.
             let mut waits = [
                 PollFd::new(&output, PollFlags::RDBAND),
-                PollFd::from_borrowed_fd(keeping.signals(), PollFlags::IN),
+                PollFd::from_borrowed_fd(supervisor.signals(), PollFlags::IN),
             ];
-            if keeping.is_stopped()
+            if supervisor.is_stopped()
                 || (poll(&mut waits, Some(&wait)).is_ok() && !waits[0].revents().is_empty())
             {
-                return Ok(keeping.end_all(child, Signal::Term));
+                return Ok(supervisor.terminate_all(child, Signal::Term));
             }
             if let Some(code) = exit {
                 return Ok(code);

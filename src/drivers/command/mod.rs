@@ -1,4 +1,4 @@
-//! A command that runs with pipes instead of a terminal, as one does under `ssh HOST COMMAND`.
+//! Runs a command with pipes instead of a terminal, like `ssh HOST COMMAND`.
 
 pub mod keeper;
 
@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
 
 use super::{
-    ssh::FarCommand,
+    ssh::RemoteCommand,
     workspace::{Program, Result},
 };
 use crate::protocol::Code;
@@ -17,19 +17,19 @@ use crate::protocol::Code;
 const END_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Process {
-    /// Taking it closes the command's input.
+    /// Drop this to close the command's input.
     pub stdin: Option<ChildStdin>,
     pub stdout: ChildStdout,
     pub stderr: ChildStderr,
     keeper: Child,
-    far: Option<FarCommand>,
+    remote: Option<RemoteCommand>,
 }
 
 impl Process {
     pub async fn start(Program { argv, env, dir, link, .. }: Program) -> Result<Self> {
-        let (mut keeper, far) = match link {
+        let (mut keeper, remote) = match link {
             Some(link) => {
-                link.start_command(&argv, &env, &dir).await.map(|(keeper, far)| (keeper, Some(far)))?
+                link.start_command(&argv, &env, &dir).await.map(|(keeper, remote)| (keeper, Some(remote)))?
             }
             None => {
                 let failed = |error| {
@@ -43,25 +43,25 @@ impl Process {
             .take()
             .zip(keeper.stderr.take())
             .ok_or_else(|| Code::Internal.because("The command was started without pipes."))?;
-        Ok(Self { stdin: keeper.stdin.take(), stdout, stderr, keeper, far })
+        Ok(Self { stdin: keeper.stdin.take(), stdout, stderr, keeper, remote })
     }
 
-    /// Its exit code. Call this once its output has ended.
+    /// Waits for the exit code. Call this once the output has ended.
     pub async fn wait(&mut self) -> Result<u8> {
         let status = self.keeper.wait().await.map_err(|error| Code::Internal.because(error))?;
         let code =
             status.code().or(status.signal().map(|signal| 128 + signal)).map_or(u8::MAX, |code| code as u8);
-        match self.far.take() {
-            Some(far) => far.confirm(code).await,
+        match self.remote.take() {
+            Some(remote) => remote.confirm(code).await,
             None => Ok(code),
         }
     }
 
-    /// Ends the command, and all that it started, unless it has exited. Its input is closed only afterwards,
-    /// so that it does not take part of its input for the whole.
+    /// Terminates the command and its descendants, unless it has exited. The input is closed only afterwards,
+    /// so that the command does not mistake partial input for complete input.
     pub async fn end(mut self) {
-        if let Some(far) = &self.far {
-            let _ = tokio::time::timeout(END_TIMEOUT, far.end()).await;
+        if let Some(remote) = &self.remote {
+            let _ = tokio::time::timeout(END_TIMEOUT, remote.end()).await;
         } else if let Some(keeper) = self.keeper.id().and_then(|id| Pid::from_raw(id as i32)) {
             let _ = kill_process(keeper, Signal::TERM);
         }

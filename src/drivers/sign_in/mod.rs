@@ -1,6 +1,7 @@
-//! Attempts to sign agents in. They live only in memory, so that no code or key reaches the disk, and they
-//! outlast a tunnel, because a phone drops its connection while the person visits the sign-in page.
+//! Runs attempts to sign agents in. Attempts are kept only in memory, so no code or key reaches the disk.
+//! They outlast a tunnel, because a phone drops its connection while the user visits the sign-in page.
 
+mod flows;
 pub mod recipes;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
@@ -20,12 +21,12 @@ use crate::{
     events::{TerminalId, terminal::Size},
     protocol::sign_in::*,
 };
-use recipes::Way;
+use flows::SignInFlow;
 
-/// An attempt ends, and is forgotten, after this long. Device codes expire as soon.
+/// An attempt is ended and forgotten after this long, which is also when device codes expire.
 const TIMEOUT: Duration = Duration::from_secs(15 * 60);
 
-/// An agent is signed in once for each machine.
+/// Identifies a sign-in. An agent is signed in separately on each machine.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Account {
     pub agent: String,
@@ -60,16 +61,16 @@ impl SignIns {
         Self { agents, attempts: watch::Sender::default() }
     }
 
-    /// Starts the agent to ask it.
+    /// Lists the agent's sign-in methods, which requires starting it.
     pub async fn methods(&self, agent: &str, workspace: &dyn Workspace) -> Result<Vec<SignInOption>> {
-        Ok(self.ways(agent, workspace).await?.into_iter().map(|(method, _)| method).collect())
+        Ok(self.flows(agent, workspace).await?.into_iter().map(|(method, _)| method).collect())
     }
 
     pub fn watch(&self) -> watch::Receiver<HashMap<Account, Attempt>> {
         self.attempts.subscribe()
     }
 
-    /// Replaces the account's attempt, unless that is running the same method, as after a second tap.
+    /// Starts an attempt in place of the account's last one. Does nothing if the same method is running.
     pub fn start(&self, request: Request) {
         self.attempts.send_modify(|attempts| {
             let same =
@@ -104,10 +105,10 @@ impl SignIns {
         terminals.find(|terminal| terminal.id == id).map(|terminal| terminal.session.clone())
     }
 
-    async fn ways(&self, agent: &str, workspace: &dyn Workspace) -> Result<Vec<(SignInOption, Way)>> {
+    async fn flows(&self, agent: &str, workspace: &dyn Workspace) -> Result<Vec<(SignInOption, SignInFlow)>> {
         let launch = self.agents.launch(agent, workspace).await?;
         let command = launch.sign_in.clone();
-        Ok(recipes::ways(auth::methods(launch).await?, command.as_ref()))
+        Ok(flows::flows(auth::methods(launch).await?, command.as_ref()))
     }
 
     async fn run(self, request: Request) {
@@ -141,12 +142,12 @@ impl SignIns {
         method: &str,
         size: Size,
     ) -> Result<()> {
-        let ways = self.ways(&account.agent, workspace).await?;
-        let (_, way) = ways.into_iter().find(|(offered, _)| offered.id == method).with_context(|| {
+        let flows = self.flows(&account.agent, workspace).await?;
+        let (_, flow) = flows.into_iter().find(|(offered, _)| offered.id == method).with_context(|| {
             format!("The agent {} has no way of signing in named {method:.64}.", account.agent)
         })?;
         let launch = self.agents.launch(&account.agent, workspace).await?;
-        let Way::Terminal { args, appended, env } = way else {
+        let SignInFlow::Terminal { args, appended, env } = flow else {
             let show = |link| self.update(account, |attempt| attempt.progress.link = Some(link));
             return auth::authenticate(launch, method, show).await;
         };
@@ -156,7 +157,7 @@ impl SignIns {
             program.argv.truncate(1);
         }
         program.argv.extend(args.into_iter().map(Into::into));
-        let program = carry_environment(program.with(env));
+        let program = forward_environment(program.with(env));
         let terminal =
             tokio::task::spawn_blocking(move || PrivateTerminal::start(program, size, &scratch)).await??;
         let mut progress = terminal.session.output.progress.subscribe();
@@ -177,16 +178,16 @@ impl SignIns {
     }
 }
 
-/// A terminal over SSH gets variables only on its command line, where other users can read them. So it is given
-/// just those that find the agent's runtime and say where the agent keeps its credentials.
-fn carry_environment(mut program: Program) -> Program {
+/// Passes variables to a terminal over SSH. They go on the command line, where other users can read them,
+/// so only those that locate the agent's runtime and credentials are included.
+fn forward_environment(mut program: Program) -> Program {
     if program.link.is_none() {
         return program;
     }
-    let is_carried = |name: &str| {
+    let is_forwarded = |name: &str| {
         matches!(name, "PATH" | "HOME" | "NO_BROWSER") || name.ends_with("_HOME") || name.ends_with("_DIR")
     };
-    let variables = program.env.iter().filter(|(name, _)| is_carried(name));
+    let variables = program.env.iter().filter(|(name, _)| is_forwarded(name));
     let assignments = variables.map(|(name, value)| format!("{name}={}", value.display()).into());
     let prefix: Vec<_> = std::iter::once("env".into()).chain(assignments).collect();
     program.argv.splice(..0, prefix);

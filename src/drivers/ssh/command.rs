@@ -12,7 +12,7 @@ use super::{
 use crate::drivers::{command::keeper, environment::Environment};
 
 /// It keeps the link open.
-pub struct FarCommand {
+pub struct RemoteCommand {
     link: Arc<Link>,
     /// Its own, there, for as long as it runs.
     folder: String,
@@ -25,7 +25,7 @@ impl Link {
         argv: &[OsString],
         env: &Environment,
         dir: &Path,
-    ) -> Result<(Child, FarCommand)> {
+    ) -> Result<(Child, RemoteCommand)> {
         let folder = format!("{}/{}", self.scratch, Uuid::new_v4().simple());
         let mut words = vec!["run_command", &folder, text(dir.as_os_str())?];
         for word in argv {
@@ -33,11 +33,11 @@ impl Link {
         }
         let script = with_variables(Script::from(KEEPER).then(include_str!("command.sh")), env)?;
         let keeper = self.session_under(keeper::command, script.call(words)?).await?;
-        Ok((keeper, FarCommand { link: self.clone(), folder }))
+        Ok((keeper, RemoteCommand { link: self.clone(), folder }))
     }
 }
 
-impl FarCommand {
+impl RemoteCommand {
     /// The session's exit code, unless that came from a broken connection rather than from the command.
     pub async fn confirm(self, code: u8) -> Result<u8> {
         if code == u8::MAX {

@@ -137,7 +137,7 @@ impl Link {
         };
         tokio::select! {
             () = unused => {}
-            said = keeper::last_words(master.stderr.take()) => drop(self.closed.set(said.unwrap_or_default())),
+            said = keeper::read_tail(master.stderr.take()) => drop(self.closed.set(said.unwrap_or_default())),
         }
         self.idle_shells.lock().clear();
         // This closes its input, which ends it.

@@ -30,7 +30,7 @@ use crate::{
 };
 use client::Client;
 pub use {
-    command::FarCommand,
+    command::RemoteCommand,
     link::{Link, Lost},
     run::Run,
     shell::{Refusal, Script},

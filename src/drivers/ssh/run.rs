@@ -127,7 +127,7 @@ impl Run {
     }
 
     /// Puts a file where the program can read it, and returns its path.
-    pub async fn hand(&self, name: &OsStr, bytes: &[u8]) -> Result<PathBuf> {
+    pub async fn upload_attachment(&self, name: &OsStr, bytes: &[u8]) -> Result<PathBuf> {
         let folder = format!("{}/{}", self.folder, Uuid::new_v4().simple());
         let kept = self.link.feed(Script::default().call(["hand", &folder, text(name)?])?, bytes).await?;
         kept.map_err(|refusal: Refusal| {

@@ -30,7 +30,7 @@ use rustix::{
 use crate::{
     drivers::{
         binary,
-        keeper::{Keeping, TICK},
+        keeper::{Supervisor, TICK},
         workspace::Program,
     },
     events::{TerminalId, terminal::Size},
@@ -42,7 +42,7 @@ const ADDRESS: &str = "keeper";
 pub const SPOOL: &str = "spool";
 const EXIT: &str = "exit";
 /// More than a PTY still holds when its program has ended.
-pub const LAST_WORDS: u64 = 256 << 10;
+pub const TAIL_BYTES: u64 = 256 << 10;
 /// A keeper with this limit on its spool writes no output to disk, and ends when its first host goes.
 pub const NO_SPOOL: u64 = 0;
 /// How long a host and a keeper wait for each other.
@@ -135,7 +135,7 @@ pub fn exit_code(dir: &Path) -> Option<u8> {
 impl Keep {
     /// The keeper's whole life.
     pub fn run(self) -> anyhow::Result<()> {
-        let mut keeping = Keeping::begin()?;
+        let mut supervisor = Supervisor::begin()?;
         let (pty, child) = self.spawn()?;
         let address = self.dir.join(ADDRESS);
         let (mut listener, mut home) = listen(&address)?;
@@ -152,13 +152,13 @@ impl Keep {
             host = listener.accept().and_then(|(first, _)| hand_over(first, pty.as_fd())).ok();
         }
         let code = loop {
-            if let Some(code) = keeping.exit_of(child) {
+            if let Some(code) = supervisor.reap(child) {
                 break code;
             }
             let ordered = host.as_ref().map(|mut host| host.read(&mut [0]).map_err(|error| error.kind()));
             let abandoned = private && ordered != Some(Err(io::ErrorKind::WouldBlock));
-            if ordered == Some(Ok(1)) || abandoned || keeping.is_stopped() || !address.exists() {
-                break keeping.end_all(child, sysinfo::Signal::Hangup);
+            if ordered == Some(Ok(1)) || abandoned || supervisor.is_stopped() || !address.exists() {
+                break supervisor.terminate_all(child, sysinfo::Signal::Hangup);
             }
             host.take_if(|_| ordered != Some(Err(io::ErrorKind::WouldBlock)));
             // Systems clean /tmp now and then.
@@ -172,7 +172,7 @@ impl Keep {
             }
             spooling &= host.is_some() || self.spool(&pty, self.spool);
             let watched = host.as_ref().map(AsFd::as_fd).or(spooling.then(|| pty.as_fd()));
-            let mut waits: Vec<_> = [listener.as_fd(), keeping.signals()]
+            let mut waits: Vec<_> = [listener.as_fd(), supervisor.signals()]
                 .into_iter()
                 .chain(watched)
                 .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN))
@@ -180,7 +180,7 @@ impl Keep {
             let _ = poll(&mut waits, Some(&TICK));
         };
         if host.is_none() && !private {
-            self.spool(&pty, self.spool + LAST_WORDS);
+            self.spool(&pty, self.spool + TAIL_BYTES);
         }
         fs::write(self.dir.join(EXIT), code.to_string())?;
         Ok(fs::remove_file(address)?)
@@ -224,7 +224,7 @@ impl Keep {
         let mut room = limit.saturating_sub(spool.metadata().map_or(0, |it| it.len()));
         let mut buffer = [0; 4096];
         // A little at a time, so that a flood cannot keep a host waiting.
-        let pause = room.saturating_sub(LAST_WORDS);
+        let pause = room.saturating_sub(TAIL_BYTES);
         while room > pause {
             match (&*pty).read(&mut buffer) {
                 Ok(read @ 1..) if spool.write_all(&buffer[..read]).is_ok() => {

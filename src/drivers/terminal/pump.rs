@@ -19,7 +19,7 @@ use tokio::io::Interest;
 use super::{
     Session,
     escapes::{Modes, RELEASE_INPUT},
-    keeper::{self, Handover, LAST_WORDS, SPOOL},
+    keeper::{self, Handover, SPOOL, TAIL_BYTES},
     output::Writer,
 };
 use crate::drivers::ready;
@@ -105,7 +105,7 @@ impl Pump {
                 self = back.recv().ok()?;
             }
         }
-        let mut left = LAST_WORDS as usize;
+        let mut left = TAIL_BYTES as usize;
         while let Some(read @ 1..) = self.pass_on(&mut buffer).filter(|_| left > 0) {
             left = left.saturating_sub(read);
         }

@@ -13,7 +13,7 @@ use super::Result;
 use crate::{
     drivers::{
         environment::Environment,
-        keeper::{self, LAST_WORDS},
+        keeper::{self, TAIL_BYTES},
         ssh::{Link, Run},
     },
     events::TerminalId,
@@ -85,7 +85,7 @@ impl Program {
 
     async fn run_to_end(self, limit: usize, mark: Option<&str>) -> Result<Finished> {
         let name = self.name();
-        let (mut child, mut far) = self.start(false).await?;
+        let (mut child, mut remote) = self.start(false).await?;
         let work = async {
             let input = child.stdin.take();
             let mut output = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
@@ -96,18 +96,18 @@ impl Program {
                 Ok((stdout, code.map(|_| (input, output))))
             };
             let ((mut stdout, pipes), (stderr, code)) =
-                tokio::try_join!(read, read_to_mark(&mut errors, mark, Keep::Last(LAST_WORDS)))?;
+                tokio::try_join!(read, read_to_mark(&mut errors, mark, Keep::Last(TAIL_BYTES)))?;
             let cut = stdout.len() > limit;
             stdout.truncate(limit);
             let code = if code.is_some() && (pipes.is_some() || cut) {
                 // What was left running would die of SIGPIPE if it printed to a closed pipe.
-                let far = far.take();
+                let remote = remote.take();
                 tokio::spawn(async move {
                     let (input, output) = pipes.unzip();
                     tokio::join!(discard(output), discard(Some(errors)));
                     drop(input);
                     keeper::wait(child).await;
-                    drop(far);
+                    drop(remote);
                 });
                 code
             } else {
@@ -121,7 +121,7 @@ impl Program {
         };
         let finished = tokio::time::timeout(TIMEOUT, work).await.map_err(late)?;
         let finished = finished.map_err(|error| cannot_run(&name, error))?;
-        if let Some(run) = far.filter(|_| !finished.cut)
+        if let Some(run) = remote.filter(|_| !finished.cut)
             && let Some(lost) = run.lost(finished.code).await
         {
             return Err(lost.into());
@@ -182,7 +182,7 @@ fn cannot_run(name: &str, error: io::Error) -> Failure {
 impl Finished {
     /// The end of all that it printed, as plain text.
     pub fn said(&self) -> String {
-        let stdout = String::from_utf8_lossy(&self.stdout[self.stdout.len().saturating_sub(LAST_WORDS)..]);
+        let stdout = String::from_utf8_lossy(&self.stdout[self.stdout.len().saturating_sub(TAIL_BYTES)..]);
         format!("{}\n{}", plain(&stdout).trim(), plain(&self.stderr).trim()).trim().into()
     }
 }

@@ -1,11 +1,11 @@
-//! Claude's adapter. Version 1 of ACP hides when Claude works and which session it is in, so the adapter
-//! is asked to pass on the messages of Claude's SDK that say so.
+//! The extensions of Claude's adapter. ACP version 1 does not report when Claude is working or which
+//! session it is in, so Daymark asks the adapter to forward the SDK messages that do.
 
 use serde_json::{Value, json, value::RawValue};
 
 use super::Signal;
 use crate::{
-    drivers::acp::schema::{Update, lenient, shaped},
+    drivers::acp::schema::{Update, lenient, parse_as},
     events::Time,
 };
 
@@ -21,7 +21,7 @@ pub fn session_meta() -> Value {
     let wanted = json!([
         {"type": "system", "subtype": "session_state_changed"},
         {"type": "system", "subtype": "api_retry"},
-        // The adapter drops this one if the limit is reached before the process's first reply.
+        // The adapter drops this event if the limit is reached before the process's first reply.
         {"type": "rate_limit_event"},
         {"type": "result"},
     ]);
@@ -52,7 +52,7 @@ pub fn in_request(method: &str, params: &RawValue) -> Option<Vec<Signal>> {
 }
 
 pub fn in_update(update: &Update) -> Option<Signal> {
-    (update.session_update == "usage_update").then(|| limit(&shaped::<Meta>(&update.meta)?.rate_limit))?
+    (update.session_update == "usage_update").then(|| limit(&parse_as::<Meta>(&update.meta)?.rate_limit))?
 }
 
 fn limit(info: &Value) -> Option<Signal> {
@@ -64,22 +64,23 @@ pub fn is_rate_limit(data: &Value) -> bool {
     data["errorKind"] == "rate_limit"
 }
 
-/// The adapter also says that a session does not exist when Claude's process ends while opening it.
-pub fn may_deny_session(agent: &str) -> bool {
+/// Whether this is Claude's adapter, which also reports a missing session if Claude exits while opening it.
+pub fn may_misreport_missing_session(agent: &str) -> bool {
     agent.ends_with("claude-agent-acp")
 }
 
-/// The adapter outlives Claude's own process, and does not start it again.
+/// Whether an error means that Claude's own process has exited. The adapter does not restart it.
 pub fn has_lost_process(reason: &str) -> bool {
     reason.contains("process exited unexpectedly") || reason.contains("Please start a new session")
 }
 
-/// The result of starting a background subagent is meant for the model, yet comes as the subagent's message.
-pub fn is_launch_receipt(text: &str) -> bool {
+/// Detects the result of starting a background subagent. It is meant for the model, but arrives as a
+/// message from the subagent.
+pub fn is_launch_result(text: &str) -> bool {
     text.starts_with("Async agent launched")
 }
 
-/// Claude adds this to the user's side of a history.
+/// Detects text that Claude inserts into a history as if the user had written it.
 pub fn is_injected(text: &str) -> bool {
     text.starts_with("[Request interrupted by user")
 }

@@ -1,9 +1,9 @@
-//! Codex's adapter, which puts its thread's state, its commands' output and its errors in `_meta`.
+//! The extensions of Codex's adapter, which puts thread status, command output and errors in `_meta`.
 
 use serde_json::{Value, value::RawValue};
 
 use super::Signal;
-use crate::drivers::acp::schema::{Block, Text, Update, lenient, shaped};
+use crate::drivers::acp::schema::{Block, Text, Update, lenient, parse_as};
 
 lenient! {
     struct Meta {
@@ -40,7 +40,7 @@ lenient! {
 }
 
 fn codex(meta: &Option<Box<RawValue>>) -> Codex {
-    shaped::<Meta>(meta).unwrap_or_default().codex
+    parse_as::<Meta>(meta).unwrap_or_default().codex
 }
 
 pub fn in_update(update: &Update) -> Vec<Signal> {
@@ -51,7 +51,7 @@ pub fn in_update(update: &Update) -> Vec<Signal> {
     match (thread_status.map(|status| status.r#type).as_deref(), error) {
         (Some("systemError"), _) => vec![Signal::Fault, Signal::Busy(false)],
         (Some(status), _) => vec![Signal::Busy(status == "active")],
-        // The message only counts the attempts.
+        // Prefer the details, because the message only counts the attempts.
         (None, Some(error)) if error.will_retry => {
             vec![Signal::Retrying(error.additional_details.unwrap_or(error.message).0)]
         }
@@ -59,14 +59,14 @@ pub fn in_update(update: &Update) -> Vec<Signal> {
     }
 }
 
-/// More of a command's output.
+/// Returns the next piece of a command's output.
 pub fn output_delta(update: &Update) -> Option<String> {
-    Some(shaped::<Meta>(&update.meta)?.output?.data.0)
+    Some(parse_as::<Meta>(&update.meta)?.output?.data.0)
 }
 
 /// The result of an MCP tool, which Codex gives only as raw output.
 pub fn mcp_result(update: &Update) -> Vec<Block> {
-    let McpOutput { result, error } = shaped(&update.raw_output).unwrap_or_default();
+    let McpOutput { result, error } = parse_as(&update.raw_output).unwrap_or_default();
     let error = error.map(|error| Block { r#type: "text".into(), text: error.message, ..Block::default() });
     result.unwrap_or_default().content.into_iter().chain(error).collect()
 }
@@ -75,7 +75,7 @@ pub fn is_secret(field_meta: &Option<Box<RawValue>>) -> bool {
     codex(field_meta).is_secret
 }
 
-/// Codex does not wait for such a question, and starts a turn itself when the answer comes.
+/// Whether Codex continues without waiting for the answer. It then starts a turn when the answer arrives.
 pub fn is_asynchronous(question_meta: &Option<Box<RawValue>>) -> bool {
     codex(question_meta).delivery.is_some_and(|delivery| delivery == "async")
 }
@@ -84,6 +84,6 @@ pub fn is_rate_limit(data: &Value) -> bool {
     matches!(data["codexErrorInfo"].as_str(), Some("usageLimitExceeded" | "rateLimitExceeded"))
 }
 
-pub fn says_missing(reason: &str) -> bool {
+pub fn means_session_missing(reason: &str) -> bool {
     reason.contains("no rollout found for thread id") || reason.contains("thread not found:")
 }

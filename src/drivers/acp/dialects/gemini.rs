@@ -1,4 +1,4 @@
-//! Gemini: its changes of mode come as replies, and it has no tools in a folder that it does not trust.
+//! Gemini's quirks: it reports mode changes as replies, and disables its tools in untrusted folders.
 
 use std::{
     collections::BTreeMap,
@@ -12,7 +12,7 @@ use super::Signal;
 use crate::drivers::{agents::Launch, workspace::Program};
 
 const TRUST_VARIABLE: &str = "GEMINI_CLI_TRUST_WORKSPACE";
-/// Prints Gemini's rules of trust and its settings, with a NUL between them, unless the environment overrides both.
+/// Prints Gemini's trust rules and settings, separated by a NUL, unless the environment overrides both.
 const READ_TRUST: &str = r#"[ -z "$GEMINI_CLI_TRUST_WORKSPACE" ] || exit
 folder=${GEMINI_CLI_HOME:-$HOME}/.gemini
 cat "${GEMINI_CLI_TRUSTED_FOLDERS_PATH:-$folder/trustedFolders.json}"; printf '\0'; cat "$folder/settings.json""#;
@@ -23,11 +23,11 @@ pub fn in_reply(text: &str) -> Option<Signal> {
     (!mode.contains(char::is_whitespace)).then(|| Signal::Mode(mode.into()))
 }
 
-pub fn says_missing(reason: &str) -> bool {
+pub fn means_session_missing(reason: &str) -> bool {
     reason.starts_with("Invalid session identifier \"") || reason.starts_with("No previous sessions found")
 }
 
-/// Gemini adds these to a history: its own preamble, and a placeholder for each tool call and result.
+/// Detects text that Gemini inserts into a history: its preamble, and placeholders for tool calls.
 pub fn is_injected(text: &str) -> bool {
     let placeholder = text.starts_with("[Function Call: ") || text.starts_with("[Function Response: ");
     text.starts_with("<session_context>") || (placeholder && text.ends_with(']'))
@@ -44,7 +44,7 @@ pub async fn inherit_trust(agent: &str, launch: &mut Launch, origin: &str) {
     let is_local = link.is_none();
     let argv = ["sh", "-c", READ_TRUST].map(Into::into).into();
     let read = Program { argv, env: env.clone(), dir: dir.clone(), link: link.clone() }.finish(MAX_FILES);
-    let Ok(Ok(read)) = tokio::time::timeout(launch.patience, read).await else { return };
+    let Ok(Ok(read)) = tokio::time::timeout(launch.start_timeout, read).await else { return };
     let read = String::from_utf8_lossy(&read.stdout);
     let Some((rules, settings)) = read.split_once('\0') else { return };
     if parse::<Value>(settings)["security"]["folderTrust"]["enabled"] == false {
@@ -74,7 +74,7 @@ struct Rule {
     trusts: bool,
 }
 
-/// Gemini's files are JSON with comments. One that cannot be read trusts nothing.
+/// Parses Gemini's JSON with comments. An invalid file gives the default value, which trusts nothing.
 fn parse<T: DeserializeOwned + Default>(text: &str) -> T {
     let Ok(tokens) = regex::Regex::new(r#"(?s)("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/"#) else {
         return T::default();

@@ -1,5 +1,5 @@
-//! What each agent says outside the standard, one module an agent. Messages are told apart by their
-//! shape, so an agent is understood under any name and behind any wrapper.
+//! Agents' extensions to ACP, with one module for each agent. Messages are recognised by their shape,
+//! so an agent works under any name and behind any wrapper.
 
 pub mod claude;
 pub mod codex;
@@ -9,53 +9,53 @@ pub mod qwen;
 
 use serde_json::value::RawValue;
 
-use super::schema::{Block, Update, shaped};
+use super::schema::{Block, Update, parse_as};
 use crate::events::Time;
 
-/// What an agent's extensions mean, in terms common to all agents.
+/// The meaning of an extension message, independent of the agent that sent it.
 pub enum Signal {
-    /// It has begun or finished working, with or without a prompt.
+    /// The agent has started or finished working, with or without a prompt.
     Busy(bool),
-    /// A task that goes on in the background has begun or ended.
+    /// A background task has started or ended.
     Task {
         id: String,
         running: bool,
     },
-    /// The session that holds its context now.
+    /// The id of the session that now holds the agent's context.
     Session(String),
     LimitResets(Option<Time>),
-    /// A request to the model failed for this reason, and will be made again.
+    /// A request to the model failed for this reason, and the agent will retry it.
     Retrying(String),
     /// The turn has failed, and the next reply is the reason.
     Fault,
-    /// A stretch of work has ended, with the reason if it failed and no response will say so.
+    /// The agent has finished some work. Holds the reason for a failure that no response will report.
     Ended(Option<String>),
     Mode(String),
     Notice(String),
 }
 
-/// The signals in an update that also has its usual meaning.
-pub fn beside(update: &Update) -> impl Iterator<Item = Signal> + use<> {
+/// Extracts the signals from an update, which the caller still handles as usual.
+pub fn signals_in(update: &Update) -> impl Iterator<Item = Signal> + use<> {
     claude::in_update(update).into_iter().chain(codex::in_update(update)).chain(qwen::in_update(update))
 }
 
-/// The signal that a chunk of a reply stands for, if it is no reply at all.
+/// Returns a signal if a reply chunk is really a status message rather than part of the reply.
 pub fn instead_of_reply(update: &Update, text: &str) -> Option<Signal> {
     gemini::in_reply(text).or_else(|| qwen::in_reply(update, text))
 }
 
-/// Whether an update is the model's own output, rather than news of a call or something in the guise of a reply.
+/// Whether an update is the model's own output, rather than a tool call's progress or a status message.
 pub fn is_work(update: &Update) -> bool {
     match update.session_update.as_str() {
         "agent_message_chunk" | "agent_thought_chunk" => {
-            let text = shaped(&update.content).map(Block::into_text).unwrap_or_default();
+            let text = parse_as(&update.content).map(Block::into_text).unwrap_or_default();
             !text.is_empty() && instead_of_reply(update, &text).is_none()
         }
         kind => kind == "tool_call",
     }
 }
 
-/// The signals in a method of an agent's own, or `None` if the method is unknown.
+/// Extracts the signals from an agent-specific method. Returns `None` if the method is unknown.
 pub fn in_request(method: &str, params: &RawValue) -> Option<Vec<Signal>> {
     claude::in_request(method, params).or_else(|| qwen::in_request(method))
 }

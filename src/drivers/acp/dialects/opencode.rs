@@ -1,11 +1,11 @@
-//! opencode, which gives one error for every failure of its store of sessions.
+//! opencode's quirks: it returns the same error for every failure of its session store.
 
 use crate::drivers::acp::schema::RpcError;
 
-/// It lists no more than this, so a session that is not in so long a list may still exist.
+/// opencode lists at most this many sessions, so a session that is missing from a full list may exist.
 pub const MAX_LISTED: usize = 100;
 
-/// Whether the error may mean that the session does not exist. Only its list of sessions can tell.
-pub fn may_lack_session(refusal: &RpcError) -> bool {
-    refusal.message.ends_with("OpenCode service failure") && refusal.details()["service"] == "session"
+/// Whether the error may mean that the session does not exist. Only the session list can confirm it.
+pub fn may_lack_session(rpc_error: &RpcError) -> bool {
+    rpc_error.message.ends_with("OpenCode service failure") && rpc_error.details()["service"] == "session"
 }

@@ -1,10 +1,10 @@
-//! Qwen: its questions come as permission requests, and its background tasks as replies.
+//! Qwen's quirks: it sends questions as permission requests, and background task results as replies.
 
 use serde_json::{Value as Json, json};
 
 use super::Signal;
 use crate::{
-    drivers::acp::schema::{Text, Update, lenient, shaped},
+    drivers::acp::schema::{Text, Update, lenient, parse_as},
     events::{conversation::*, label},
 };
 
@@ -39,7 +39,7 @@ lenient! {
 }
 
 fn meta(update: &Update) -> Meta {
-    shaped(&update.meta).unwrap_or_default()
+    parse_as(&update.meta).unwrap_or_default()
 }
 
 pub fn in_request(method: &str) -> Option<Vec<Signal>> {
@@ -50,7 +50,7 @@ pub fn in_request(method: &str) -> Option<Vec<Signal>> {
     }
 }
 
-/// A background subagent is known by the tool call that launched it.
+/// Tracks background subagents, each identified by the tool call that launched it.
 pub fn in_update(update: &Update) -> Option<Signal> {
     let Meta { tool_name, background_task, .. } = meta(update);
     let launched =
@@ -68,7 +68,7 @@ pub fn in_reply(update: &Update, text: &str) -> Option<Signal> {
     is_injected(update).then(|| Signal::Notice(text.into()))
 }
 
-/// Whether Qwen wrote this about a background task, rather than the model or the user.
+/// Whether this is Qwen's own message about a background task, rather than the model's or the user's.
 pub fn is_injected(update: &Update) -> bool {
     matches!(meta(update).source.as_deref(), Some("background_task_completed" | "background_notification"))
 }
@@ -77,11 +77,11 @@ pub fn is_from_subagent(update: &Update) -> bool {
     meta(update).parent_tool_call_id.is_some()
 }
 
-/// The form for the questions in a permission request, if it has any. Each also takes an answer in the user's own words.
+/// Builds a form from the questions in a permission request, if any. Each also gets a free-text field.
 pub fn form(call: &Update, limit: usize) -> Option<Vec<Field>> {
     let Meta { tool_name, mut qwen_questions, .. } = meta(call);
     if qwen_questions.is_empty() && tool_name? == "ask_user_question" {
-        qwen_questions = shaped::<Input>(&call.raw_input)?.questions;
+        qwen_questions = parse_as::<Input>(&call.raw_input)?.questions;
     }
     let fields = qwen_questions.into_iter().enumerate().flat_map(|(index, question)| {
         let choice = |answer: Answer| Choice {
@@ -97,7 +97,7 @@ pub fn form(call: &Update, limit: usize) -> Option<Vec<Field>> {
             required: false,
             choices: question.options.into_iter().map(choice).collect(),
         };
-        let own_words = Field {
+        let free_text = Field {
             key: format!("question_{index}_other"),
             title: "Other".into(),
             description: label(&question.header, MAX_TITLE),
@@ -105,7 +105,7 @@ pub fn form(call: &Update, limit: usize) -> Option<Vec<Field>> {
             required: false,
             choices: Vec::new(),
         };
-        [choices, own_words]
+        [choices, free_text]
     });
     Some(fields.collect::<Vec<_>>()).filter(|fields| !fields.is_empty())
 }

@@ -1,4 +1,5 @@
-//! Ends the commands that a stopped turn has left running, as Codex's do. Those of earlier turns go on.
+//! Terminates the commands that a cancelled turn left running, as Codex does not. Commands from earlier
+//! turns keep running.
 
 use std::collections::HashSet;
 
@@ -7,16 +8,16 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use super::Session;
 use crate::{drivers::keeper, events::conversation::*};
 
-/// The sessions of the processes that were running when the last turn with a command ended.
+/// The process sessions that existed at the end of the last turn that ran a command.
 #[derive(Default)]
 pub struct Commands(Option<JoinHandle<HashSet<u32>>>);
 
 impl Session<'_> {
-    /// Called as a turn ends. False if its commands can be stopped only by ending the agent.
-    pub(super) async fn settle_commands(&mut self) -> bool {
+    /// Runs at the end of a turn. Returns false if its commands can be stopped only by ending the agent.
+    pub(super) async fn clean_up_commands(&mut self) -> bool {
         let is_running = |tool: &Tool| tool.kind == ToolKind::Execute && tool.status == ToolStatus::Running;
         let must_end = self.turn.cancelled && self.updates.tools.open().any(is_running);
-        let Some(keeper) = self.agent.keeper.filter(|_| self.agent.far.is_none()) else {
+        let Some(keeper) = self.agent.keeper.filter(|_| self.agent.remote.is_none()) else {
             return !must_end || !self.agent.has_background_command().await.unwrap_or(false);
         };
         if must_end {

@@ -1,4 +1,4 @@
-//! How a turn ended, and why.
+//! Determines a turn's outcome and reports it.
 
 use anyhow::{Result, bail};
 use tokio::time::Instant;
@@ -7,14 +7,14 @@ use super::{Phase, Session};
 use crate::{
     drivers::acp::{
         dialects::claude,
-        errors::{MAX_REASON, resets_in, says_rate_limit},
+        errors::{MAX_REASON, mentions_rate_limit, resets_in},
         schema::Stopped,
     },
     events::{conversation::*, label},
 };
 
 impl Session<'_> {
-    /// Reports the end of a turn whose prompt has been answered, or that had none.
+    /// Reports the end of a turn whose prompt has been answered, or of an unprompted turn.
     pub(super) async fn finish(&mut self, mut exited: bool) -> Result<()> {
         let ending = match &self.phase {
             Phase::Trailing { ending, .. } => ending.clone(),
@@ -22,14 +22,17 @@ impl Session<'_> {
         };
         let title = self.agent.title.clone();
         let (outcome, detail) = match (ending, self.updates.fault.take()) {
-            // A new process will find the new credentials.
-            (Err(refusal), _) if refusal.wants_sign_in() => return Err(self.agent.refused(&refusal)),
-            (Err(refusal), _) => {
-                // This process would refuse every later prompt too. A new one resumes the session.
-                exited |= refusal.says_missing(&self.id) || claude::has_lost_process(&refusal.reason());
-                self.failed(&refusal.reason(), refusal.is_rate_limit())
+            // End this process, so that the next one picks up the new credentials.
+            (Err(rpc_error), _) if rpc_error.needs_sign_in() => {
+                return Err(self.agent.fatal_error(&rpc_error));
             }
-            (Ok(_), Some(fault)) => self.failed(&fault, says_rate_limit(&fault)),
+            (Err(rpc_error), _) => {
+                // This process would refuse every later prompt too. A new one resumes the session.
+                exited |= rpc_error.means_session_missing(&self.id)
+                    || claude::has_lost_process(&rpc_error.reason());
+                self.failed(&rpc_error.reason(), rpc_error.is_rate_limit())
+            }
+            (Ok(_), Some(fault)) => self.failed(&fault, mentions_rate_limit(&fault)),
             (Ok(Stopped { stop_reason }), None) => match stop_reason.as_str() {
                 "cancelled" => (Outcome::Stopped, String::new()),
                 "refusal" => (Outcome::Failed, format!("{title} refused to go on with this prompt.")),
@@ -39,8 +42,8 @@ impl Session<'_> {
                 _ => (Outcome::Completed, String::new()),
             },
         };
-        exited |= !self.settle_commands().await;
-        self.rest();
+        exited |= !self.clean_up_commands().await;
+        self.become_idle();
         self.updates.end_turn();
         self.flush().await?;
         // An agent may not keep a prompt that failed or was stopped, so the next one brings the recap again.

@@ -1,4 +1,4 @@
-//! Starting or resuming a session, and bringing it to the chosen model and mode.
+//! Starts or resumes a session, and applies the chosen model and mode.
 
 use anyhow::{Result, ensure};
 use serde_json::json;
@@ -11,7 +11,7 @@ use crate::{
 };
 
 impl Session<'_> {
-    pub(super) async fn enter(
+    pub(super) async fn open_session(
         &mut self,
         earlier: Option<String>,
         choices: Choices,
@@ -35,7 +35,7 @@ impl Session<'_> {
             None => {
                 self.updates.session.clear();
                 self.agent
-                    .require("session/new", params, |update| self.updates.hear_at_start(&update))
+                    .require("session/new", params, |update| self.updates.apply_startup_update(&update))
                     .await?
             }
         };
@@ -49,30 +49,32 @@ impl Session<'_> {
         self.context.clone_from(&self.id);
 
         // Not every agent keeps its model and mode through a resume.
-        self.updates.settings.learn(state);
+        self.updates.settings.apply_state(state);
         for (setting, value) in self.updates.settings.ids().iter().filter_map(|id| choices.get_key_value(id))
         {
             if let Some((method, params)) = self.updates.settings.request(&self.id, setting, value) {
-                let answer =
-                    self.agent.call(method, params, |update| self.updates.hear_at_start(&update)).await?;
-                self.chosen(setting, value, answer);
+                let answer = self
+                    .agent
+                    .call(method, params, |update| self.updates.apply_startup_update(&update))
+                    .await?;
+                self.apply_setting_result(setting, value, answer);
             }
         }
         self.updates.report_settings();
         self.flush().await?;
-        if self.agent.steers {
+        if self.agent.supports_steering {
             (self.report)(Report::Steerable).await?;
         }
         self.replaying = resumed;
         self.idle_since = Instant::now();
-        self.rest();
+        self.become_idle();
         (self.report)(Report::Ready { session: self.id.clone(), resumed }).await
     }
 
-    /// The servers that the agent can use, at the addresses that they have from where it runs.
+    /// Returns the MCP servers that the agent can use, with URLs that work from the agent's machine.
     async fn reachable(&mut self, mut tools: Vec<ToolServer>) -> Vec<ToolServer> {
         tools.retain(|_| self.agent.capabilities.mcp_capabilities.http);
-        let Some(link) = self.agent.far.as_ref().map(|run| run.link.clone()) else { return tools };
+        let Some(link) = self.agent.remote.as_ref().map(|run| run.link.clone()) else { return tools };
         for server in &mut tools {
             match link.forward(&server.url).await {
                 Ok(url) => server.url = url,

@@ -1,4 +1,4 @@
-//! What an agent asks of its client.
+//! Handles the agent's requests: permissions, questions and extension methods.
 
 use anyhow::Result;
 use serde_json::{Value as Json, json, value::RawValue};
@@ -14,7 +14,12 @@ use crate::{
 };
 
 impl Session<'_> {
-    pub(super) async fn serve(&mut self, id: Option<Json>, method: &str, params: &RawValue) -> Result<()> {
+    pub(super) async fn handle_request(
+        &mut self,
+        id: Option<Json>,
+        method: &str,
+        params: &RawValue,
+    ) -> Result<()> {
         let asked = match method {
             "session/request_permission" => {
                 self.agent.parse(method, params).and_then(|request: PermissionRequest| {

@@ -1,4 +1,4 @@
-//! `_session/steering`: handing a message to the running turn.
+//! Adds a message to the running turn, through `_session/steering`.
 
 use anyhow::Result;
 use serde_json::{json, value::RawValue};
@@ -19,17 +19,20 @@ impl Session<'_> {
         if !matches!(self.phase, Phase::Prompting { .. } | Phase::Unprompted(_)) || prompt.is_command() {
             return (self.report)(Report::Steered { taken: false }).await;
         }
-        self.updates.note_prompt(&prompt.text);
-        let blocks = prompt.blocks(&self.agent, &self.scratch, &mut self.spilled).await?;
+        self.updates.remember_prompt(&prompt.text);
+        let blocks = prompt.blocks(&self.agent, &self.scratch, &mut self.attachment_dirs).await?;
         // Without this, an agent whose turn has just ended would start one that has no response.
         let meta = json!({"steering": {"idleBehavior": "promptRequired"}});
         let params = json!({"sessionId": self.id, "prompt": blocks, "_meta": meta});
         let request = self.agent.request("_session/steering", params)?;
-        self.steering = Some((request, Instant::now() + self.agent.patience));
+        self.steering = Some((request, Instant::now() + self.agent.response_timeout));
         Ok(())
     }
 
-    pub(super) async fn steered(&mut self, result: Result<Box<RawValue>, RpcError>) -> Result<()> {
+    pub(super) async fn handle_steering_response(
+        &mut self,
+        result: Result<Box<RawValue>, RpcError>,
+    ) -> Result<()> {
         let answer: Option<Steered> = result.ok().and_then(|raw| serde_json::from_str(raw.get()).ok());
         let taken = answer.is_some_and(|it| matches!(it.outcome.as_str(), "injected" | "startedNewTurn"));
         self.flush().await?;

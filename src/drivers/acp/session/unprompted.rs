@@ -1,20 +1,20 @@
-//! Work with no prompt outstanding, as when Claude follows up on a background command.
+//! Detects work that an agent starts without a prompt, as when Claude follows up on a background command.
 //!
-//! Claude, Codex and Qwen say when such work begins and ends. For any other agent it begins with its
-//! output, and ends when that stops.
+//! Claude, Codex and Qwen announce the start and end of such work. For other agents, it is inferred from
+//! when their output starts and stops.
 
 use std::time::Duration;
 
 use anyhow::Result;
 use tokio::time::Instant;
 
-use super::{Phase, Session, TRAILING, TurnNotes};
+use super::{Phase, Session, TRAILING_WAIT, TurnFlags};
 use crate::{
     drivers::acp::{dialects, lines::Incoming, schema::Stopped},
     events::conversation::Report,
 };
 
-/// Output this soon after a turn is the end of that turn, not new work.
+/// Output this soon after a turn belongs to that turn, and does not start a new one.
 const LATE_OUTPUT: Duration = Duration::from_millis(500);
 /// Work whose end the agent does not announce is over after this long without output.
 const QUIET: Duration = Duration::from_secs(5);
@@ -24,7 +24,7 @@ pub struct Unprompted {
     /// The agent said that it was working, so it will say when it has finished.
     announced: bool,
     progressed: Instant,
-    /// When it must have stopped, once it has been told to.
+    /// The deadline for stopping, once the work has been cancelled.
     stop_by: Option<Instant>,
 }
 
@@ -44,12 +44,12 @@ impl Unprompted {
 }
 
 impl Session<'_> {
-    /// When the work is taken to be over, or is ended, unless more is heard.
-    pub(super) fn end_of(&self, work: &Unprompted) -> Option<Instant> {
+    /// When the work counts as finished, or the agent is terminated, if no more output arrives.
+    pub(super) fn work_deadline(&self, work: &Unprompted) -> Option<Instant> {
         let waits = || self.updates.tools.open().next().is_some() || self.asks.values().any(|it| it.blocks);
         let quiet = match work {
             _ if self.updates.is_busy() => None,
-            Unprompted { announced: true, .. } => Some(TRAILING),
+            Unprompted { announced: true, .. } => Some(TRAILING_WAIT),
             Unprompted { stop_by: Some(_), .. } => Some(QUIET_AFTER_CANCEL),
             _ if waits() => None,
             _ => Some(QUIET),
@@ -58,7 +58,7 @@ impl Session<'_> {
     }
 
     /// Whether the turn goes on although its prompt has been answered.
-    pub(super) fn goes_on_after(&self, stopped: &Stopped) -> bool {
+    pub(super) fn continues_after(&self, stopped: &Stopped) -> bool {
         self.updates.is_busy() && stopped.stop_reason == "end_turn" && !self.turn.cancelled
     }
 
@@ -79,7 +79,7 @@ impl Session<'_> {
 
     pub(super) async fn reopen(&mut self) -> Result<()> {
         self.flush().await?;
-        self.begin_turn(TurnNotes { reopened: true, ..TurnNotes::default() });
+        self.begin_turn(TurnFlags { reopened: true, ..TurnFlags::default() });
         self.phase = Phase::Unprompted(Unprompted::new(self.updates.is_busy()));
         (self.report)(Report::Reopened).await
     }
@@ -96,10 +96,10 @@ impl Session<'_> {
         Ok(())
     }
 
-    pub(super) fn note_progress(&mut self) {
+    pub(super) fn record_progress(&mut self) {
         match &mut self.phase {
             Phase::Unprompted(work) => work.progressed = Instant::now(),
-            Phase::Idle { .. } if self.choosing.is_none() => self.rest(),
+            Phase::Idle { .. } if self.pending_setting.is_none() => self.become_idle(),
             _ => {}
         }
     }

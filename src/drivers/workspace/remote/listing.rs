@@ -5,7 +5,7 @@ use std::{collections::HashMap, path::Path, time::Duration};
 use super::paths::{Confined, Facts};
 use crate::{
     drivers::{
-        folders::Chooser,
+        folders::FolderCollector,
         ssh::{Link, Script},
         workspace::{
             Result, is_staged,
@@ -50,9 +50,9 @@ pub async fn resolve_folder(link: &Link, path: &str) -> Result<String> {
 
 pub async fn browse(link: &Link, path: &str) -> Result<HostFolder> {
     let (path, printed) = visit(link, path, "folders_here").await?;
-    let mut chooser = Chooser::default();
-    names(&printed).for_each(|name| chooser.offer(name.into()));
-    Ok(chooser.of(path))
+    let mut collector = FolderCollector::default();
+    names(&printed).for_each(|name| collector.offer(name.into()));
+    Ok(collector.finish(path))
 }
 
 impl Confined {

@@ -1,0 +1,76 @@
+//! Carries out the conversation's instructions: prompts, cancels, answers and changes of setting.
+
+use anyhow::Result;
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::{CANCEL_GRACE, Instruction, OpenRequest, Phase, Session, TurnFlags};
+use crate::{drivers::acp::asks, events::conversation::*};
+
+impl Session<'_> {
+    pub(super) async fn handle_instruction(&mut self, instruction: Instruction) -> Result<()> {
+        match instruction {
+            Instruction::Prompt(_) | Instruction::Choose { .. } if self.pending_setting.is_some() => {
+                self.deferred.push_back(instruction)
+            }
+            Instruction::Prompt(prompt) => {
+                let prompt = prompt.await?;
+                self.begin_turn(TurnFlags { has_recap: prompt.recap.is_some(), ..TurnFlags::default() });
+                self.updates.remember_prompt(&prompt.text);
+                let blocks = prompt.blocks(&self.agent, &self.scratch, &mut self.attachment_dirs).await?;
+                let request =
+                    self.agent.request("session/prompt", json!({"sessionId": self.id, "prompt": blocks}))?;
+                self.phase = Phase::Prompting { request };
+            }
+            Instruction::Steer(prompt) => self.steer(prompt.await?).await?,
+            Instruction::Cancel => {
+                let unsent = self.deferred.iter().position(|it| matches!(it, Instruction::Prompt(_)));
+                self.cancel()?;
+                if let Some(unsent) = unsent {
+                    self.deferred.remove(unsent);
+                    (self.report)(Report::Finished {
+                        outcome: Outcome::Stopped,
+                        detail: String::new(),
+                        exited: false,
+                    })
+                    .await?;
+                }
+            }
+            Instruction::Answer { ask, verdict, option, values } => {
+                if let Some(OpenRequest { id, reply, .. }) = self.asks.remove(&ask) {
+                    self.record_progress();
+                    self.agent
+                        .send(json!({"id": id, "result": asks::result(reply, verdict, option, values)}))?;
+                }
+            }
+            Instruction::Choose { setting, value } => {
+                match self.updates.settings.request(&self.id, &setting, &value) {
+                    Some((method, params)) => {
+                        self.pending_setting = Some((self.agent.request(method, params)?, setting, value));
+                        if let Phase::Idle { .. } = self.phase {
+                            self.become_idle();
+                        }
+                    }
+                    None => (self.report)(Report::Chose { setting }).await?,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn cancel(&mut self) -> Result<()> {
+        let until = Instant::now() + CANCEL_GRACE;
+        match &mut self.phase {
+            Phase::Idle { .. } | Phase::Cancelling { .. } => return Ok(()),
+            Phase::Prompting { request } => self.phase = Phase::Cancelling { request: *request, until },
+            Phase::Unprompted(work) => work.cancel(until),
+            Phase::Trailing { .. } => {}
+        }
+        self.turn.cancelled = true;
+        // A subagent in the background outlives a cancel of its parent.
+        for session in std::iter::once(&self.id).chain(self.updates.subagents.running()) {
+            self.agent.send(json!({"method": "session/cancel", "params": {"sessionId": session}}))?;
+        }
+        Ok(())
+    }
+}
