@@ -23,7 +23,7 @@ pub async fn check(config: &Config, login: Arc<Login>, scratch: &Path) -> Result
     let agents = Agents::new(&config, login.clone(), scratch.join("agents"))?;
     // An empty folder, so that the trial session joins no project's history.
     let folder = tempfile::tempdir_in(scratch)?;
-    let local = Local { login, hidden: Vec::new(), part_life: Duration::MAX };
+    let local = Local { login, hidden: Vec::new(), part_ttl: Duration::MAX };
     let workspace = local.open(&folder.path().to_string_lossy()).await?;
 
     let (installed, missing): (Vec<_>, Vec<_>) =

@@ -1,6 +1,6 @@
-//! Branches, history and remotes.
+//! Git commands for branches, the commit history and pushing.
 
-use super::{Git, KEEP_IGNORED, Result, refused};
+use super::{Git, KEEP_IGNORED, Result, git_failure};
 use crate::{
     events::label,
     protocol::{Code, git::*},
@@ -34,7 +34,7 @@ impl Git {
         Ok(self.read(&args).await?.split('\0').filter_map(commit).collect())
     }
 
-    /// Latest first.
+    /// Lists local and remote branches, most recently committed first.
     pub async fn branches(&self) -> Result<Vec<Branch>> {
         self.list_branches(&[&format!("--count={MAX_BRANCHES}"), "--sort=-committerdate"]).await
     }
@@ -53,31 +53,34 @@ impl Git {
     pub async fn switch(&self, name: &str, create: bool) -> Result<GitOutput> {
         if create {
             self.check_name(name).await?;
-            return self.tell(&["switch", &format!("--create={name}")]).await;
+            return self.run_for_user(&["switch", &format!("--create={name}")]).await;
         }
         let branches = self.list_branches(&[]).await?;
         let local = |name: &str| branches.iter().any(|branch| branch.name == name && !branch.remote);
         match name.split_once('/') {
-            _ if local(name) => self.tell(&["switch", KEEP_IGNORED, "--", name]).await,
+            _ if local(name) => self.run_for_user(&["switch", KEEP_IGNORED, "--", name]).await,
             _ if branches.iter().all(|branch| branch.name != name) => {
                 Err(Code::NotFound.because(format!("There is no branch {name:?}.")))
             }
             Some((_, tracking)) if local(tracking) => {
-                self.tell(&["switch", KEEP_IGNORED, "--", tracking]).await
+                self.run_for_user(&["switch", KEEP_IGNORED, "--", tracking]).await
             }
-            _ => self.tell(&["switch", KEEP_IGNORED, "--track", "--", &format!("refs/remotes/{name}")]).await,
+            _ => {
+                self.run_for_user(&["switch", KEEP_IGNORED, "--track", "--", &format!("refs/remotes/{name}")])
+                    .await
+            }
         }
     }
 
     pub async fn push(&self) -> Result<GitOutput> {
         if self.repository().await?.upstream.is_some() {
-            return self.tell(&["push"]).await;
+            return self.run_for_user(&["push"]).await;
         }
         let remotes = self.read(&["remote"]).await?;
         let remote = remotes.lines().min_by_key(|remote| *remote != "origin");
-        let remote =
-            remote.ok_or_else(|| refused("This repository has no remote. Add one with `git remote add`."))?;
-        self.tell(&["push", "--set-upstream", "--", remote, "HEAD"]).await
+        let remote = remote
+            .ok_or_else(|| git_failure("This repository has no remote. Add one with `git remote add`."))?;
+        self.run_for_user(&["push", "--set-upstream", "--", remote, "HEAD"]).await
     }
 
     pub async fn abort(&self) -> Result<GitOutput> {
@@ -85,8 +88,8 @@ impl Git {
             .repository()
             .await?
             .operation
-            .ok_or_else(|| refused("git is not in the middle of anything."))?;
-        self.tell(&[&operation.to_string(), "--abort"]).await
+            .ok_or_else(|| git_failure("git is not in the middle of anything."))?;
+        self.run_for_user(&[&operation.to_string(), "--abort"]).await
     }
 
     pub(super) async fn check_name(&self, name: &str) -> Result {

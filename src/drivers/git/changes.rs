@@ -1,15 +1,17 @@
-//! Moving changes between the files, the index and a commit.
+//! Staging, unstaging and committing changes.
 
 use std::{collections::HashSet, ffi::OsString, path::Path};
 
-use super::{BATCH, Git, MAX_OUTPUT, Result, diffs::PLAIN, failed, names, refused};
+use super::{
+    Git, MAX_OUTPUT, PATHS_PER_COMMAND, Result, command_failure, diffs::DIFF_OPTIONS, git_failure, names,
+};
 use crate::{
     drivers::workspace::relative,
     protocol::{Code, Failure, git::*},
 };
 
 const MAX_MESSAGE: usize = 64 << 10;
-/// A line that begins, divides or ends a conflict. A row of `=` alone also underlines headings, so it does not count.
+/// Matches a conflict marker. A row of `=` is left out, because it also underlines headings.
 const MARKER: &str = "^(<{7,}|[|]{7,}|>{7,}) ";
 
 impl Git {
@@ -20,41 +22,36 @@ impl Git {
         let (left, files): (Vec<_>, Vec<_>) = selected
             .into_iter()
             .partition(|file| matches!(file.nested, Some(Nested::Repository | Nested::Dirty)));
-        // As with `git add`, staging a folder takes what can be staged in it.
+        // As with `git add`, staging a folder skips what cannot be staged in it.
         if let Some(file) = left.iter().find(|file| files.is_empty() || paths.contains(&file.path)) {
-            return Err(refuse_nested(file));
+            return Err(nested_failure(file));
         }
         if !allow_markers {
             let conflicted = files.iter().filter(|file| file.change == FileChange::Conflicted);
             self.check_markers(&[], pathspecs(conflicted)).await?;
         }
-        // `add` would also take the files of a folder that now has a deleted file's name.
+        // Deletions use `update-index`, because `add` would also stage a folder that has taken the file's name.
         let (deleted, present): (Vec<_>, Vec<_>) =
             files.iter().partition(|file| file.change == FileChange::Deleted);
         let deleted = deleted.iter().map(|file| &file.path).chain(present.iter().flat_map(|file| &file.from));
         let deleted = deleted.map(|path| names::decode(path)).collect();
-        self.each(&["update-index", "--force-remove"], deleted).await?;
+        self.run_batched(&["update-index", "--force-remove"], deleted).await?;
         let present = present.iter().map(|file| names::pathspec(&file.path)).collect();
-        self.each(&["add", "--all"], present).await
+        self.run_batched(&["add", "--all"], present).await
     }
 
-    /// Unlike `restore`, `reset` works before the first commit.
+    /// Uses `reset` because, unlike `restore`, it works before the first commit.
     pub async fn unstage(&self, paths: &[String]) -> Result {
         let files = select(&self.repository().await?.staged, paths)?;
-        self.each(&["reset", "--quiet"], pathspecs(&files)).await
+        self.run_batched(&["reset", "--quiet"], pathspecs(&files)).await
     }
 
-    /// With `shown`, it commits no file but those.
-    pub async fn commit(
-        &self,
-        message: &str,
-        shown: Option<&[String]>,
-        allow_markers: bool,
-    ) -> Result<GitOutput> {
+    /// Commits the index. If `shown` is given, it fails when a file outside that list is staged.
+    pub async fn commit(&self, message: &str, shown: Option<&[String]>, allow_markers: bool) -> Result<GitOutput> {
         if message.trim().is_empty() || message.len() > MAX_MESSAGE || message.contains('\0') {
             return Err(Code::BadRequest.because("A commit needs a message, of at most 64 KiB."));
         }
-        let staged = [&["diff", "--cached", "--name-only", "-z"], &PLAIN[..]].concat();
+        let staged = [&["diff", "--cached", "--name-only", "-z"], &DIFF_OPTIONS[..]].concat();
         let marker_changed = format!("-G{MARKER}");
         let all = [&staged[..], &["--no-renames", "--no-relative"]].concat();
         let own = [&staged[..], &["--no-renames"]].concat();
@@ -64,7 +61,7 @@ impl Git {
 
         let own: Vec<_> = own.split_terminator('\0').filter(|path| !self.workspace.hides(path)).collect();
         if all.matches('\0').count() > own.len() {
-            return Err(refused(
+            return Err(git_failure(
                 "Files outside this workspace, or Daymark's own, are staged too, and would be committed unseen. \
                  Commit or unstage those in a terminal first.",
             ));
@@ -74,7 +71,7 @@ impl Git {
             let others: Vec<_> =
                 own.into_iter().filter(|path| !shown.contains(path)).map(String::from).collect();
             if !others.is_empty() {
-                let others = names::listed(&others, others.len());
+                let others = names::format_list(&others, others.len());
                 return Err(Code::Changed.because(format!(
                     "Nothing was committed, because more has been staged meanwhile: {others}."
                 )));
@@ -84,7 +81,7 @@ impl Git {
             let suspect = suspect.split_terminator('\0').map(names::pathspec).collect();
             self.check_markers(&["--cached"], suspect).await?;
         }
-        self.tell(&["commit", "--cleanup=whitespace", &format!("--message={message}")]).await
+        self.run_for_user(&["commit", "--cleanup=whitespace", &format!("--message={message}")]).await
     }
 
     /// Fails if any of the files holds a conflict marker.
@@ -93,34 +90,34 @@ impl Git {
             ["grep", "-l", "-z", "--text", "--no-color", "--no-recurse-submodules", "-E", "-e", MARKER];
         let args = [&grep, options, &["--"]].concat();
         let mut marked = Vec::new();
-        for batch in paths.chunks(BATCH) {
-            let found = self.attempt(&args, batch, MAX_OUTPUT).await?;
+        for batch in paths.chunks(PATHS_PER_COMMAND) {
+            let found = self.run_unchecked(&args, batch, MAX_OUTPUT).await?;
             if !matches!(found.code, Some(0 | 1)) {
-                return Err(failed(&args, &found));
+                return Err(command_failure(&args, &found));
             }
             marked.extend(names::encode(&found.stdout).split_terminator('\0').map(String::from));
         }
         if marked.is_empty() {
             return Ok(());
         }
-        let marked = names::listed(&marked, marked.len());
+        let marked = names::format_list(&marked, marked.len());
         Err(Code::NeedsConfirmation.because(format!("There are still conflict markers in {marked}.")))
     }
 }
 
-/// Both names of a renamed file, and the one name of any other.
+/// Returns a pathspec for each file, and a second one for the old name of a renamed file.
 fn pathspecs<'a>(files: impl IntoIterator<Item = &'a ChangedFile>) -> Vec<OsString> {
     let paths = files.into_iter().flat_map(|file| file.from.iter().chain([&file.path]));
     paths.map(|path| names::pathspec(path)).collect()
 }
 
-/// The files that `paths` name, and those in the folders that they name. Giving git each file by its
-/// name keeps it away from what is hidden.
+/// Selects the files that `paths` name, directly or by a folder. Git is then given each file by name,
+/// so that it never touches a hidden one.
 pub(super) fn select(files: &[ChangedFile], paths: &[String]) -> Result<Vec<ChangedFile>> {
     let paths = paths.iter().map(|path| relative(path)).collect::<Result<HashSet<_>>>()?;
     for file in files.iter().filter(|file| file.nested.is_some()) {
         if paths.iter().any(|path| *path != file.path && Path::new(path).starts_with(&file.path)) {
-            return Err(refused(format!(
+            return Err(git_failure(format!(
                 "{:?} is a repository of its own. Add it as a workspace to work on its files.",
                 file.path
             )));
@@ -136,7 +133,7 @@ pub(super) fn select(files: &[ChangedFile], paths: &[String]) -> Result<Vec<Chan
     Ok(files.iter().filter(is_wanted).cloned().collect())
 }
 
-/// Fails unless each of `paths` names a file in one of the `lists`, or a folder that holds one.
+/// Fails unless each of `paths` is a file in one of the `lists`, or a folder that contains one.
 fn check_matched(paths: &[String], lists: &[&[ChangedFile]]) -> Result {
     let changed = lists.iter().copied().flatten().flat_map(|file| file.from.iter().chain([&file.path]));
     let places: HashSet<_> = changed.flat_map(|path| Path::new(path).ancestors()).collect();
@@ -152,14 +149,14 @@ fn check_matched(paths: &[String], lists: &[&[ChangedFile]]) -> Result {
     Err(Code::NotFound.because(format!(
         "Nothing was staged, because git lists no change at {}. \
          The path may be ignored, misspelt or committed already.",
-        names::listed(&unmatched, unmatched.len())
+        names::format_list(&unmatched, unmatched.len())
     )))
 }
 
-/// Why a nested repository, or the changes inside a submodule, cannot be staged or discarded.
-pub(super) fn refuse_nested(file: &ChangedFile) -> Failure {
+/// Explains why a nested repository, or the changes inside a submodule, cannot be staged or discarded.
+pub(super) fn nested_failure(file: &ChangedFile) -> Failure {
     let path = &file.path;
-    refused(match file.nested {
+    git_failure(match file.nested {
         Some(Nested::Repository) => format!(
             "{path:?} is a repository of its own, so nothing was changed. \
              Add it with `git submodule add`, ignore it, or delete it in Files."

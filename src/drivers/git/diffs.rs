@@ -1,16 +1,16 @@
-//! Which files differ between two states, and how.
+//! Lists the files that differ between two states, and produces their diffs.
 
 use std::ffi::OsString;
 
-use super::{Git, MAX_OUTPUT, Result, failed, names, refused, status::change};
+use super::{Git, MAX_OUTPUT, Result, command_failure, git_failure, names, status::change};
 use crate::{
     drivers::workspace::{Finished, relative},
     protocol::{Code, git::*},
 };
 
 const MAX_PATCH: usize = 2 << 20;
-/// So that neither the user's settings nor the repository's change the form, or run a program.
-pub(super) const PLAIN: [&str; 9] = [
+/// Diff options that stop the user's or the repository's settings from changing the format or running a program.
+pub(super) const DIFF_OPTIONS: [&str; 9] = [
     "--no-ext-diff",
     "--no-textconv",
     "--no-color",
@@ -50,7 +50,7 @@ impl Git {
         Ok(files)
     }
 
-    /// Only of a file that the comparison lists, which is also what keeps it inside the workspace.
+    /// Returns the diff of one file. The comparison must list the file, which confines it to the workspace.
     pub async fn diff(
         &self,
         compare: &Comparison,
@@ -68,7 +68,7 @@ impl Git {
         let Some(file) = file else {
             return Ok(Patch { text: String::new(), cut: false, version: None });
         };
-        // Taken before the text, so that an edit in between outdates the version rather than hiding behind it.
+        // Read the version before the text, so that an edit in between makes the version stale.
         let version = match &status {
             Some(status) => self.versions(status, std::slice::from_ref(&file)).await?.pop(),
             None => None,
@@ -77,7 +77,7 @@ impl Git {
         paths.extend(from.and(file.from).as_deref().map(names::pathspec));
         let printed = match (file.change, compare) {
             (FileChange::Untracked, _) => {
-                let args = [&["diff", "--no-index"], &PLAIN[..], &["--", "/dev/null"]].concat();
+                let args = [&["diff", "--no-index"], &DIFF_OPTIONS[..], &["--", "/dev/null"]].concat();
                 self.patch(&args, &[names::decode(&format!("./{path}"))], MAX_PATCH).await?
             }
             (FileChange::Conflicted, Comparison::Unstaged) => {
@@ -101,7 +101,7 @@ impl Git {
             Comparison::Unstaged => vec!["diff"],
             Comparison::Staged => vec!["diff", "--cached"],
             Comparison::Base => {
-                let base = base.ok_or_else(|| refused("Only a worktree has a base branch."))?;
+                let base = base.ok_or_else(|| git_failure("Only a worktree has a base branch."))?;
                 fork = self.read(&["merge-base", &format!("refs/heads/{base}"), "HEAD"]).await?;
                 vec!["diff", &fork]
             }
@@ -116,16 +116,16 @@ impl Git {
                 return Err(Code::BadRequest.because("A commit is named by its hexadecimal id."));
             }
         };
-        self.patch(&[&command, &PLAIN[..], options, &["--"]].concat(), paths, limit).await
+        self.patch(&[&command, &DIFF_OPTIONS[..], options, &["--"]].concat(), paths, limit).await
     }
 
     async fn patch(&self, args: &[&str], paths: &[OsString], limit: usize) -> Result<Finished> {
-        let finished = self.attempt(args, paths, limit).await?;
+        let finished = self.run_unchecked(args, paths, limit).await?;
         // With `--no-index`, 1 means that there is a difference.
         if finished.cut || matches!(finished.code, Some(0 | 1)) {
             Ok(finished)
         } else {
-            Err(failed(args, &finished))
+            Err(command_failure(args, &finished))
         }
     }
 }

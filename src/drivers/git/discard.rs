@@ -1,4 +1,4 @@
-//! Throwing unstaged changes away. Every check comes before the first change, so a refusal loses nothing.
+//! Discards unstaged changes. All checks run before the first change, so a refusal loses nothing.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -8,8 +8,8 @@ use std::{
 
 use super::{
     Git, KEEP_IGNORED, Result,
-    changes::{refuse_nested, select},
-    names, refused,
+    changes::{nested_failure, select},
+    git_failure, names,
     status::Status,
 };
 use crate::{
@@ -25,8 +25,8 @@ impl Git {
             self.check_discardable(file).await?;
         }
         let deleted: Vec<_> = files.iter().filter_map(deleted_path).collect();
-        self.check_vacant(&deleted).await?;
-        // The last check, to leave the least time for another edit.
+        self.check_paths_free(&deleted).await?;
+        // This check comes last, to minimise the window for a concurrent edit.
         if let Some(shown) = shown {
             self.check_versions(&status, paths, &files, shown).await?;
         }
@@ -37,10 +37,10 @@ impl Git {
         };
         let mut restored = of_kind(&[FileChange::Modified]);
         restored.extend(deleted.iter().map(|path| names::pathspec(path)));
-        self.each(&["restore", "--worktree", "--no-recurse-submodules"], restored).await?;
-        self.each(&["clean", "--force"], of_kind(&[FileChange::Untracked])).await?;
+        self.run_batched(&["restore", "--worktree", "--no-recurse-submodules"], restored).await?;
+        self.run_batched(&["clean", "--force"], of_kind(&[FileChange::Untracked])).await?;
         // Only a file from `git add --intent-to-add` is added or renamed without being staged.
-        self.each(&["rm", "--force"], of_kind(&[FileChange::Added, FileChange::Renamed])).await?;
+        self.run_batched(&["rm", "--force"], of_kind(&[FileChange::Added, FileChange::Renamed])).await?;
         for file in &files {
             self.restore_submodule(&status, file).await?;
         }
@@ -51,25 +51,26 @@ impl Git {
         let path = &file.path;
         match file.nested {
             None if file.change == FileChange::Conflicted => {
-                Err(refused(format!("{path:?} has a conflict. Resolve it, or abort the operation.")))
+                Err(git_failure(format!("{path:?} has a conflict. Resolve it, or abort the operation.")))
             }
             None => Ok(()),
             Some(Nested::Moved) => {
                 let submodule = self.at(names::decode(path));
                 if submodule.read(&["for-each-ref", "--count=1", "--contains=HEAD"]).await?.is_empty() {
-                    return Err(refused(format!(
+                    return Err(git_failure(format!(
                         "The submodule {path:?} is on a commit that no branch has, and going back would lose it. \
                          Make a branch there first."
                     )));
                 }
                 Ok(())
             }
-            Some(_) => Err(refuse_nested(file)),
+            Some(_) => Err(nested_failure(file)),
         }
     }
 
-    /// To bring a deleted file back, git would remove whatever has taken its place, or a folder's above it.
-    async fn check_vacant(&self, deleted: &[&str]) -> Result {
+    /// Fails if something is now at a deleted file's path, or a file has replaced one of its parent folders.
+    /// Git would remove it to restore the file.
+    async fn check_paths_free(&self, deleted: &[&str]) -> Result {
         let mut places = HashMap::new();
         for &path in deleted {
             let above = Path::new(path).ancestors().filter_map(Path::to_str).filter(|it| !it.is_empty());
@@ -81,7 +82,7 @@ impl Git {
             .await?;
         for ((place, path), stamp) in places.into_iter().zip(stamps) {
             if stamp.is_some_and(|there| place == path || !there.is_folder) {
-                return Err(refused(format!(
+                return Err(git_failure(format!(
                     "Bringing back {path:?} would destroy what is now at {place:?}. Move that first."
                 )));
             }
@@ -110,23 +111,23 @@ impl Git {
         if stale.is_empty() {
             return Ok(());
         }
-        let stale = names::listed(&stale, stale.len());
+        let stale = names::format_list(&stale, stale.len());
         Err(Code::Changed
             .because(format!("Nothing was discarded, because {stale} changed after being shown.")))
     }
 
-    /// Puts a submodule that has moved or been deleted back on the commit that the index has for it.
+    /// Resets a moved or deleted submodule to the commit recorded in the index.
     async fn restore_submodule(&self, status: &Status, file: &ChangedFile) -> Result {
         let Some(indexed) = status.index.get(&file.path).filter(|it| it.is_submodule) else { return Ok(()) };
         if file.nested.is_none() {
             let update = ["submodule", "update", "--checkout", "--recursive", "--no-fetch"];
-            return self.each(&update, vec![names::pathspec(&file.path)]).await;
+            return self.run_batched(&update, vec![names::pathspec(&file.path)]).await;
         }
         let submodule = self.at(names::decode(&file.path));
         submodule.run(&["switch", "--detach", KEEP_IGNORED, &indexed.id]).await.map(drop)
     }
 
-    /// git can succeed and leave a file changed, as when a filter or line ends make it differ from itself.
+    /// Verifies the result. Git can succeed yet leave a file changed, because of a filter or line endings.
     async fn check_discarded(&self, files: &[ChangedFile]) -> Result {
         let before: HashMap<_, _> = files.iter().map(|file| (&file.path, file.change)).collect();
         let mut left = self.repository().await?.unstaged;
@@ -136,20 +137,20 @@ impl Git {
             file.change == FileChange::Added && before.get(&file.path) == Some(&FileChange::Deleted)
         };
         let empty = left.extract_if(.., came_back).map(|file| names::pathspec(&file.path)).collect();
-        self.each(&["rm", "--force"], empty).await?;
+        self.run_batched(&["rm", "--force"], empty).await?;
         if left.is_empty() {
             return Ok(());
         }
         let left: Vec<_> = left.into_iter().map(|file| file.path).collect();
-        Err(refused(format!(
+        Err(git_failure(format!(
             "The changes were discarded, but git still lists {} as changed. \
              Something wrote there again, or the repository's attributes or submodules make it differ.",
-            names::listed(&left, left.len())
+            names::format_list(&left, left.len())
         )))
     }
 }
 
-/// The path that discarding this change brings back.
+/// Returns the path that discarding this change would restore.
 fn deleted_path(file: &ChangedFile) -> Option<&str> {
     if file.change == FileChange::Deleted { Some(&file.path) } else { file.from.as_deref() }
 }

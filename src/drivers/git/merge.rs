@@ -1,14 +1,14 @@
-//! Merging a worktree's branch into its base.
+//! Merges a worktree's branch into its base branch.
 
-use super::{Git, KEEP_IGNORED, Result, refused};
+use super::{Git, KEEP_IGNORED, Result, git_failure};
 use crate::protocol::{Code, git::*};
 
 impl Git {
-    /// Runs in the parent, which must be on `base`. The worktree must be on `branch`.
+    /// Runs in the parent workspace, which must be on `base`. The worktree must be on `branch`.
     pub async fn merge_worktree(&self, worktree: &Self, branch: &str, base: &str) -> Result<Merged> {
         let (own, other) = tokio::try_join!(self.repository(), worktree.repository())?;
         if own.operation.is_some() || own.branch.as_deref() != Some(base) {
-            return Err(refused(format!(
+            return Err(git_failure(format!(
                 "{} must be on the branch {base}, and not in the middle of anything.",
                 self.workspace.root()
             )));
@@ -21,7 +21,7 @@ impl Git {
         }
         let tip = format!("refs/heads/{branch}");
         let commits = self.read(&["rev-list", "--count", &format!("HEAD..{tip}"), "--"]).await?;
-        let commits = commits.parse().map_err(refused)?;
+        let commits = commits.parse().map_err(git_failure)?;
         let mut output = match commits {
             0 => format!("Nothing was merged, because {base} already has every commit of {branch}."),
             _ => self.merge(&tip, base).await?,
@@ -34,10 +34,10 @@ impl Git {
 
     async fn merge(&self, tip: &str, base: &str) -> Result<String> {
         self.check_merge(tip).await?;
-        // With the user's settings, git could succeed without committing, or leave a stash in conflict.
+        // Override user settings that could let git succeed without committing, or leave a stash in conflict.
         let merge =
             ["merge", "--no-edit", "--commit", "--no-squash", "--no-autostash", KEEP_IGNORED, "--", tip];
-        let mut merged = self.tell(&merge).await;
+        let mut merged = self.run_for_user(&merge).await;
         if let Err(failure) = &mut merged
             && self.abort().await.is_ok()
         {

@@ -1,5 +1,5 @@
-//! The system's git, run in a workspace. Whatever a controller gives goes after `--` or `=`, and paths
-//! are literal, so none is ever read as an option or a pattern.
+//! Runs the system's git in a workspace. Input from a controller always follows `--` or `=`, and paths
+//! are literal, so git never reads it as an option or a pattern.
 
 mod branches;
 mod changes;
@@ -27,16 +27,16 @@ use super::workspace::{Finished, Result, Workspace};
 use crate::protocol::{Code, Failure, git::GitOutput};
 pub use {removal::Checkout, status::cap};
 
-/// Of a list of files or branches.
+/// The size limit of a command's output, such as a list of files or branches.
 const MAX_OUTPUT: usize = 64 << 20;
-/// Paths on one command line.
-const BATCH: usize = 200;
+/// The most paths on one command line.
+const PATHS_PER_COMMAND: usize = 200;
 
-/// Left to itself, git overwrites an ignored file, such as `.env`, without a word. This protects it in a
+/// By default git silently overwrites an ignored file, such as `.env`. This option prevents that in a
 /// switch and a fast-forward. Other merges need the check in [`obstacles`].
 const KEEP_IGNORED: &str = "--no-overwrite-ignore";
 
-/// These override the user's settings that change the form of what git prints.
+/// Overrides for the user's settings that change git's output format.
 const SETTINGS: [&str; 10] = [
     "core.quotePath=false",
     "color.ui=never",
@@ -70,13 +70,13 @@ impl Git {
         Self { workspace, folder: PathBuf::new() }
     }
 
-    /// git in another folder of the same machine, such as a submodule or a worktree.
+    /// Returns a `Git` for another folder on the same machine, such as a submodule or a worktree.
     fn at(&self, folder: impl AsRef<Path>) -> Self {
         Self { workspace: self.workspace.clone(), folder: self.folder.join(folder) }
     }
 
-    /// `operands` follow `args`, and need not be UTF-8.
-    async fn attempt(&self, args: &[&str], operands: &[OsString], limit: usize) -> Result<Finished> {
+    /// Runs git without checking its exit code. `operands` follow `args`, and need not be UTF-8.
+    async fn run_unchecked(&self, args: &[&str], operands: &[OsString], limit: usize) -> Result<Finished> {
         let mut argv: Vec<OsString> = vec!["git".into(), "-C".into(), self.folder.clone().into()];
         argv.extend(SETTINGS.iter().flat_map(|setting| ["-c".into(), setting.into()]));
         argv.extend(args.iter().map(OsString::from).chain(operands.iter().cloned()));
@@ -88,50 +88,50 @@ impl Git {
     }
 
     async fn run_on(&self, args: &[&str], operands: &[OsString]) -> Result<Finished> {
-        let finished = self.attempt(args, operands, MAX_OUTPUT).await?;
+        let finished = self.run_unchecked(args, operands, MAX_OUTPUT).await?;
         match finished.code {
             _ if finished.cut => {
-                Err(refused("git printed over 64 MiB, and was ended. Run it in a terminal."))
+                Err(git_failure("git printed over 64 MiB, and was ended. Run it in a terminal."))
             }
             Some(0) => Ok(finished),
-            _ => Err(failed(args, &finished)),
+            _ => Err(command_failure(args, &finished)),
         }
     }
 
-    /// Runs a command on any number of paths, and on none does nothing.
-    async fn each(&self, command: &[&str], paths: Vec<OsString>) -> Result {
-        for batch in paths.chunks(BATCH) {
+    /// Runs a command on the paths in batches. Does nothing if there are no paths.
+    async fn run_batched(&self, command: &[&str], paths: Vec<OsString>) -> Result {
+        for batch in paths.chunks(PATHS_PER_COMMAND) {
             self.run_on(&[command, &["--"]].concat(), batch).await?;
         }
         Ok(())
     }
 
-    /// For a command that answers yes or no by its exit code.
-    async fn test(&self, args: &[&str]) -> Result<bool> {
-        let finished = self.attempt(args, &[], MAX_OUTPUT).await?;
+    /// Runs a command that answers yes or no through its exit code.
+    async fn succeeds(&self, args: &[&str]) -> Result<bool> {
+        let finished = self.run_unchecked(args, &[], MAX_OUTPUT).await?;
         match finished.code {
             Some(code @ (0 | 1)) => Ok(code == 0),
-            _ => Err(failed(args, &finished)),
+            _ => Err(command_failure(args, &finished)),
         }
     }
 
     /// Runs a tool other than git, such as `mkdir`, on an absolute path.
-    async fn tool(&self, command: &[&str], path: impl AsRef<OsStr>) -> Result<Finished> {
+    async fn run_tool_on(&self, command: &[&str], path: impl AsRef<OsStr>) -> Result<Finished> {
         let argv = command.iter().map(OsString::from).chain([path.as_ref().into()]).collect();
         self.run_tool(argv).await
     }
 
     async fn run_tool(&self, argv: Vec<OsString>) -> Result<Finished> {
         let finished = self.workspace.program(argv).await?.finish(MAX_OUTPUT).await?;
-        if finished.code == Some(0) { Ok(finished) } else { Err(refused(finished.said())) }
+        if finished.code == Some(0) { Ok(finished) } else { Err(git_failure(finished.output_tail())) }
     }
 
-    /// For output that holds paths, which it gives as the protocol does.
+    /// Runs a command that prints paths, and encodes them as the protocol requires.
     async fn read_paths(&self, args: &[&str]) -> Result<String> {
         Ok(names::encode(&self.run(args).await?.stdout))
     }
 
-    /// For output that is one path.
+    /// Runs a command that prints one path.
     async fn read_path(&self, args: &[&str]) -> Result<PathBuf> {
         let printed = self.run(args).await?.stdout;
         Ok(OsStr::from_bytes(printed.strip_suffix(b"\n").unwrap_or(&printed)).into())
@@ -142,9 +142,9 @@ impl Git {
         self.read_path(&["rev-parse", "--absolute-git-dir"]).await
     }
 
-    /// One of the user's settings, if it is set. Every spelling of a boolean reads `true` or `false`.
+    /// Reads a git config value, if it is set. Booleans are normalised to `true` or `false`.
     async fn setting(&self, key: &str) -> Result<Option<String>> {
-        if !self.test(&["config", "--get", key]).await? {
+        if !self.succeeds(&["config", "--get", key]).await? {
             return Ok(None);
         }
         match self.read(&["config", "--bool", "--get", key]).await {
@@ -165,16 +165,17 @@ impl Git {
         Ok(text)
     }
 
-    async fn tell(&self, args: &[&str]) -> Result<GitOutput> {
-        Ok(GitOutput { output: self.run(args).await?.said() })
+    /// Runs a command, and returns its output for the user to read.
+    async fn run_for_user(&self, args: &[&str]) -> Result<GitOutput> {
+        Ok(GitOutput { output: self.run(args).await?.output_tail() })
     }
 }
 
-fn failed(args: &[&str], finished: &Finished) -> Failure {
+fn command_failure(args: &[&str], finished: &Finished) -> Failure {
     let command = args.iter().find(|arg| !arg.starts_with('-')).unwrap_or(&"");
-    refused(format!("git {command} failed: {}", finished.said()))
+    git_failure(format!("git {command} failed: {}", finished.output_tail()))
 }
 
-fn refused(why: impl ToString) -> Failure {
+fn git_failure(why: impl ToString) -> Failure {
     Code::GitFailed.because(why)
 }

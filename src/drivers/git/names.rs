@@ -1,10 +1,10 @@
-//! Names of files as text. git's are bytes and the protocol's are UTF-8, so a byte that is not UTF-8
-//! is written as U+FFFD and two hexadecimal digits. So are the bytes of a real U+FFFD.
+//! Encodes file names as text. Git's names are bytes and the protocol's are UTF-8, so an invalid byte is
+//! written as U+FFFD and two hexadecimal digits. The bytes of a real U+FFFD are escaped the same way.
 
 use std::{ffi::OsString, os::unix::ffi::OsStringExt};
 
 const ESCAPE: char = char::REPLACEMENT_CHARACTER;
-/// Names in one sentence.
+/// The most names that a message lists.
 const MAX_NAMED: usize = 10;
 
 pub fn encode(bytes: &[u8]) -> String {
@@ -28,13 +28,13 @@ pub fn decode(name: &str) -> OsString {
     OsString::from_vec(bytes)
 }
 
-/// Matches the name, and is never read as a pattern.
+/// Builds a pathspec that matches the name literally.
 pub fn pathspec(name: &str) -> OsString {
     decode(&format!(":(literal){name}"))
 }
 
-/// For a message: the first few of `total` names.
-pub fn listed(names: &[String], total: usize) -> String {
+/// Formats the first few of `total` names for a message.
+pub fn format_list(names: &[String], total: usize) -> String {
     let first: Vec<_> = names.iter().take(MAX_NAMED).map(|name| format!("{name:?}")).collect();
     match total.saturating_sub(first.len()) {
         0 => first.join(", "),

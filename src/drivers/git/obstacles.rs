@@ -1,18 +1,18 @@
-//! Finding the files that a merge or a rebase would overwrite, and of which git has no copy.
-//! git overwrites an ignored file silently, and `--no-overwrite-ignore` stops only a fast-forward.
+//! Finds the untracked and ignored files that a merge or a rebase would overwrite.
+//! Git overwrites an ignored file silently, and `--no-overwrite-ignore` stops only a fast-forward.
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
     path::{Path, PathBuf},
 };
 
-use super::{BATCH, Git, MAX_OUTPUT, Result, names, refused, status::GITLINK};
+use super::{Git, MAX_OUTPUT, PATHS_PER_COMMAND, Result, git_failure, names, status::GITLINK};
 
 /// Makes `diff-tree` and `log` print a record and a path for each added file.
 const ADDED: [&str; 5] = ["-r", "-z", "--raw", "--no-renames", "--diff-filter=A"];
 
 struct Addition {
-    /// From the top of the repository.
+    /// The path from the top of the repository.
     path: String,
     is_submodule: bool,
 }
@@ -24,7 +24,7 @@ impl Git {
         top.check_unobstructed(&top.added_by_merge(tip).await?).await
     }
 
-    /// A rebase checks out `tip` and replays each commit, so it also writes files that its result lacks.
+    /// Like `check_merge`, for a rebase. It replays each commit, so it also writes files that its result lacks.
     pub(super) async fn check_rebase(&self, tip: &str) -> Result {
         let top = self.top().await?;
         let replayed = format!("{tip}..HEAD");
@@ -35,14 +35,14 @@ impl Git {
     }
 
     pub(super) async fn has_commits(&self) -> Result<bool> {
-        self.test(&["rev-parse", "--quiet", "--verify", "HEAD"]).await
+        self.succeeds(&["rev-parse", "--quiet", "--verify", "HEAD"]).await
     }
 
     pub(super) async fn has_merged(&self, tip: &str) -> Result<bool> {
-        self.test(&["merge-base", "--is-ancestor", tip, "HEAD"]).await
+        self.succeeds(&["merge-base", "--is-ancestor", tip, "HEAD"]).await
     }
 
-    /// A merge changes the whole repository, even if the workspace is only a folder in it.
+    /// Returns a `Git` for the repository's top folder, since a merge also changes files outside the workspace.
     async fn top(&self) -> Result<Self> {
         Ok(self.at(self.read_path(&["rev-parse", "--show-toplevel"]).await?))
     }
@@ -55,8 +55,8 @@ impl Git {
         if self.has_merged(tip).await? {
             return Ok(Vec::new());
         }
-        // A trial merge touches no file, and knows where renamed folders and conflicts put each one.
-        let trial = self.attempt(&["merge-tree", "--write-tree", "HEAD", tip], &[], MAX_OUTPUT).await?;
+        // A trial merge touches no file, and shows where folder renames and conflicts would put each one.
+        let trial = self.run_unchecked(&["merge-tree", "--write-tree", "HEAD", tip], &[], MAX_OUTPUT).await?;
         let printed = String::from_utf8_lossy(&trial.stdout);
         let tree = printed.lines().next().filter(|_| matches!(trial.code, Some(0 | 1)));
         // git before 2.38 has no trial merge. Then every file that only `tip` has counts as added.
@@ -77,7 +77,7 @@ impl Git {
     }
 
     async fn check_unobstructed(&self, added: &[Addition]) -> Result {
-        let places: HashSet<_> = added.iter().flat_map(|it| places_down_to(&it.path)).collect();
+        let places: HashSet<_> = added.iter().flat_map(|it| path_prefixes(&it.path)).collect();
         let places = Vec::from_iter(places);
         let stamps = self.stamps(places.iter().map(|it| PathBuf::from(names::decode(it))).collect()).await?;
         let is_folder: HashMap<_, _> = places
@@ -89,7 +89,7 @@ impl Git {
         let mut files = Vec::new();
         let mut folders = Vec::new();
         for Addition { path, is_submodule } in added {
-            match places_down_to(path).into_iter().find(|place| is_folder.get(place) != Some(&true)) {
+            match path_prefixes(path).into_iter().find(|place| is_folder.get(place) != Some(&true)) {
                 Some(place) if is_folder.contains_key(place) => files.push(place),
                 // A file replaces a folder, but a submodule leaves it as it is.
                 None if !is_submodule => folders.push(names::pathspec(path)),
@@ -97,7 +97,7 @@ impl Git {
             }
         }
         let mut obstacles = self.untracked_among(&files).await?;
-        for batch in folders.chunks(BATCH) {
+        for batch in folders.chunks(PATHS_PER_COMMAND) {
             // With no `--exclude-standard`, this lists ignored files too.
             let inside = self.run_on(&["ls-files", "-z", "--others", "--"], batch).await?;
             obstacles.extend(names::encode(&inside.stdout).split_terminator('\0').map(String::from));
@@ -106,10 +106,10 @@ impl Git {
             return Ok(());
         }
         let obstacles = Vec::from_iter(obstacles);
-        Err(refused(format!(
+        Err(git_failure(format!(
             "Nothing was merged, because that would overwrite untracked or ignored files, \
              of which git keeps no copy: {}. Move those first.",
-            names::listed(&obstacles, obstacles.len())
+            names::format_list(&obstacles, obstacles.len())
         )))
     }
 
@@ -117,7 +117,7 @@ impl Git {
         if files.is_empty() {
             return Ok(BTreeSet::new());
         }
-        // Where the disk ignores case, a tracked `Readme` is also found at the `README` that it is renamed to.
+        // On a case-insensitive disk, a tracked `Readme` is also found under its new name `README`.
         let ignores_case = self.flag("core.ignoreCase").await? == Some(true);
         let key = |path: &str| if ignores_case { path.to_lowercase() } else { path.to_owned() };
         let tracked: HashSet<_> = self.tracked().await?.iter().map(|it| key(&it.path)).collect();
@@ -125,8 +125,8 @@ impl Git {
     }
 }
 
-/// For `a/b/c`: `a`, `a/b` and `a/b/c`.
-fn places_down_to(path: &str) -> Vec<&str> {
+/// Maps `a/b/c` to `a`, `a/b` and `a/b/c`.
+fn path_prefixes(path: &str) -> Vec<&str> {
     let mut places: Vec<_> =
         Path::new(path).ancestors().filter_map(Path::to_str).filter(|it| !it.is_empty()).collect();
     places.reverse();

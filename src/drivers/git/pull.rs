@@ -1,18 +1,18 @@
-//! Pulling, in the steps that `git pull` takes. That command cannot stop between fetching and merging to
-//! check what would be overwritten, and running it after a fetch would sign in to the remote twice.
+//! Reimplements `git pull` step by step. That command cannot pause between fetching and merging to check
+//! what would be overwritten, and running it after a fetch would authenticate to the remote twice.
 
-use super::{Git, KEEP_IGNORED, Result, refused};
+use super::{Git, KEEP_IGNORED, Result, git_failure};
 use crate::protocol::git::*;
 
 impl Git {
     pub async fn pull(&self) -> Result<GitOutput> {
         let Some(branch) = self.repository().await?.branch else {
-            return Err(refused("There is no branch to pull into. Switch to one first."));
+            return Err(git_failure("There is no branch to pull into. Switch to one first."));
         };
-        let fetched = self.tell(&["fetch"]).await?.output;
+        let fetched = self.run_for_user(&["fetch"]).await?.output;
         let tips = self.fetched_tips().await?;
         let Some(tip) = tips.first() else {
-            return Err(refused(format!(
+            return Err(git_failure(format!(
                 "Nothing was pulled, because {branch} has no upstream branch on a remote. Push it first."
             )));
         };
@@ -33,7 +33,7 @@ impl Git {
         let mut args = Vec::new();
         if rebase.is_some() && self.has_commits().await? && !self.has_merged(tip).await? {
             if tips.len() > 1 {
-                return Err(refused(format!(
+                return Err(git_failure(format!(
                     "{branch} has several upstream branches, and cannot rebase on all."
                 )));
             }
@@ -52,21 +52,21 @@ impl Git {
             args.extend(fast_forward.into_iter().chain(stash));
             args.push("FETCH_HEAD");
         }
-        let mut said = vec![fetched, self.tell(&args).await?.output];
+        let mut outputs = vec![fetched, self.run_for_user(&args).await?.output];
         if self.flag("submodule.recurse").await? == Some(true) {
             let how = if rebase.is_some() { "--rebase" } else { "--checkout" };
-            said.push(self.tell(&["submodule", "update", "--recursive", how]).await?.output);
+            outputs.push(self.run_for_user(&["submodule", "update", "--recursive", how]).await?.output);
         }
-        Ok(GitOutput { output: said.join("\n").trim().into() })
+        Ok(GitOutput { output: outputs.join("\n").trim().into() })
     }
 
-    /// The commits that the last fetch marked for merging. The others have `not-for-merge` between the tabs.
+    /// Returns the commits that the last fetch marked for merging. Others have `not-for-merge` between the tabs.
     async fn fetched_tips(&self) -> Result<Vec<String>> {
         let file = self.git_folder().await?.join("FETCH_HEAD");
         if !self.exists(&file).await? {
             return Ok(Vec::new());
         }
-        let lines = self.tool(&["cat"], &file).await?.stdout;
+        let lines = self.run_tool_on(&["cat"], &file).await?.stdout;
         Ok(String::from_utf8_lossy(&lines)
             .lines()
             .filter_map(|it| Some(it.split_once("\t\t")?.0.into()))

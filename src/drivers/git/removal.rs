@@ -1,17 +1,17 @@
-//! Removing a worktree, and finding what that would destroy. All of it runs from another checkout of the repository.
+//! Removes a worktree, after finding what would be lost. Git runs from another checkout of the repository.
 
 use std::path::Path;
 
-use super::{Git, Result, names, refused, unpushed::Submodules, worktrees::CONTAINER_SUFFIX};
+use super::{Git, Result, git_failure, names, unpushed::Submodules, worktrees::CONTAINER_SUFFIX};
 use crate::{
     events::Key,
     protocol::{Code, git::*},
 };
 
-/// Of each kind of loss, in a reply.
+/// The most paths that a reply lists for each kind of loss.
 const MAX_PATHS: usize = 100;
 
-/// A worktree that git knows, and all that only it holds.
+/// A registered worktree, and the data that exists only there.
 #[derive(Default)]
 pub struct Checkout {
     folder: String,
@@ -22,7 +22,7 @@ pub struct Checkout {
 }
 
 impl Checkout {
-    /// `agent` and `terminal` say whether one is running in it.
+    /// Summarises what removal would lose. `agent` and `terminal` say whether one is running in the worktree.
     pub fn losses(&self, agent: bool, terminal: bool) -> Losses {
         let paths = |all: &[String]| {
             let mut first = all.to_vec();
@@ -47,7 +47,7 @@ impl Checkout {
 }
 
 impl Losses {
-    /// A sentence for each kind of loss. With none, removing needs no confirmation.
+    /// Describes each kind of loss in a sentence. If there are none, removal needs no confirmation.
     pub fn sentences(&self) -> Vec<String> {
         let lists = [
             ("It has changes that are not committed", &self.uncommitted),
@@ -61,16 +61,18 @@ impl Losses {
         ];
         let lists = lists.into_iter().filter(|(_, paths)| paths.total > 0);
         lists
-            .map(|(what, paths)| format!("{what}: {}.", names::listed(&paths.first, paths.total as usize)))
+            .map(|(what, paths)| {
+                format!("{what}: {}.", names::format_list(&paths.first, paths.total as usize))
+            })
             .chain(flags.into_iter().filter(|(_, holds)| *holds).map(|(what, _)| what.into()))
             .collect()
     }
 }
 
 impl Git {
-    /// The worktree that holds the workspace at `path`, unless git no longer knows it.
+    /// Examines the worktree that contains the workspace at `path`. Returns `None` if git no longer knows it.
     pub async fn examine_worktree(&self, path: &str) -> Result<Option<Checkout>> {
-        // A worktree further up, with other worktrees between it and the path, is another one.
+        // Skip an outer worktree if a folder of worktrees lies between it and the path.
         let holds = |folder: &str| {
             let below = Path::new(path).strip_prefix(folder);
             below.is_ok_and(|below| {
@@ -82,24 +84,24 @@ impl Git {
             return Ok(None);
         };
         if found.locked {
-            return Err(refused(
+            return Err(git_failure(
                 "This worktree is locked. Unlock it with `git worktree unlock`, and try again.",
             ));
         }
         let worktree = self.at(&found.folder);
         let mut checkout = Checkout { folder: found.folder, ..Checkout::default() };
         if worktree.exists(".git").await? {
-            checkout.detached = !worktree.test(&["symbolic-ref", "--quiet", "HEAD"]).await?;
+            checkout.detached = !worktree.succeeds(&["symbolic-ref", "--quiet", "HEAD"]).await?;
             worktree.find_losses("", &mut checkout).await?;
         } else if self.exists(&checkout.folder).await? {
             return Ok(None);
         } else if let Some(git_folder) = self.git_folder_of_deleted(&checkout.folder).await? {
-            self.find_stored(&git_folder, "", &mut checkout.submodules).await?;
+            self.find_unpushed_in_modules(&git_folder, "", &mut checkout.submodules).await?;
         }
         Ok(Some(checkout))
     }
 
-    /// Adds the losses of one repository, and those of its submodules. `prefix` leads to it from the worktree's top.
+    /// Adds the losses of one repository and its submodules. `prefix` is its path from the worktree's top.
     async fn find_losses(&self, prefix: &str, checkout: &mut Checkout) -> Result {
         let status = [
             "status",
@@ -108,7 +110,7 @@ impl Git {
             "--no-renames",
             "--untracked-files=all",
             "--ignored=matching",
-            // Each submodule is looked into below.
+            // Each submodule is examined separately below.
             "--ignore-submodules=dirty",
         ];
         let (status, tracked) = tokio::try_join!(self.read_paths(&status), self.tracked())?;
@@ -129,7 +131,7 @@ impl Git {
             if !self.is_checked_out(&entry.path).await? {
                 // The status omits files in the folder of a submodule that is not checked out.
                 if self.exists(&submodule.folder).await?
-                    && !self.tool(&["ls", "-A"], &submodule.folder).await?.stdout.is_empty()
+                    && !self.run_tool_on(&["ls", "-A"], &submodule.folder).await?.stdout.is_empty()
                 {
                     checkout.uncommitted.push(format!("{path}/"));
                 }
@@ -138,12 +140,12 @@ impl Git {
             self.find_unpushed(&submodule.git_folder().await?, &path, &mut checkout.submodules).await?;
             Box::pin(submodule.find_losses(&format!("{path}/"), checkout)).await?;
         }
-        self.find_stored(&self.git_folder().await?, prefix, &mut checkout.submodules).await
+        self.find_unpushed_in_modules(&self.git_folder().await?, prefix, &mut checkout.submodules).await
     }
 
-    /// Fails only if git refused and the worktree is still one. Returns whether its folder is wholly gone.
+    /// Returns whether the folder is completely gone. Fails only if git refused and still lists the worktree.
     pub async fn remove_worktree(&self, checkout: &Checkout, force: bool) -> Result<bool> {
-        // git removes no worktree with submodules unless forced, even if they hold nothing of their own.
+        // Git needs `--force` for any worktree with submodules, even if nothing in them would be lost.
         let force = if force || checkout.submodules.any { "--force" } else { "--no-force" };
         match self.run(&["worktree", "remove", force, "--", &checkout.folder]).await {
             Ok(_) => Ok(true),
@@ -156,20 +158,26 @@ impl Git {
     }
 
     /// Deletes what git could not, such as read-only folders and what a running program wrote meanwhile.
-    pub async fn remove_remains(&self, checkout: &Checkout) -> Result {
-        let _ = self.tool(&["chmod", "-R", "u+w"], &checkout.folder).await;
-        self.tool(&["rm", "-rf"], &checkout.folder).await.map(drop)
+    pub async fn remove_leftovers(&self, checkout: &Checkout) -> Result {
+        let _ = self.run_tool_on(&["chmod", "-R", "u+w"], &checkout.folder).await;
+        self.run_tool_on(&["rm", "-rf"], &checkout.folder).await.map(drop)
     }
 
-    /// Deletes a removed worktree's branch if `base` has all of its commits. Returns a sentence about it, if it was there.
-    pub async fn tidy_after(&self, checkout: &Checkout, branch: &str, base: &str) -> Result<Option<String>> {
+    /// Deletes a removed worktree's branch if it is merged into `base`. Returns a message if the branch existed.
+    pub async fn clean_up_branch(
+        &self,
+        checkout: &Checkout,
+        branch: &str,
+        base: &str,
+    ) -> Result<Option<String>> {
         self.remove_container(&checkout.folder).await;
         let tip = format!("refs/heads/{branch}");
-        if !self.test(&["show-ref", "--quiet", "--verify", &tip]).await? {
+        if !self.succeeds(&["show-ref", "--quiet", "--verify", &tip]).await? {
             return Ok(None);
         }
         // `git branch --delete` would compare it with its upstream, and so delete one that is only pushed.
-        let merged = self.test(&["merge-base", "--is-ancestor", &tip, &format!("refs/heads/{base}")]).await;
+        let merged =
+            self.succeeds(&["merge-base", "--is-ancestor", &tip, &format!("refs/heads/{base}")]).await;
         if merged != Ok(true) {
             return Ok(Some(format!("Its branch {branch} is not merged into {base}, and stays.")));
         }

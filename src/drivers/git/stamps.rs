@@ -1,5 +1,5 @@
-//! Versions of changed files. They come from metadata, because the status is polled and hashing
-//! would read every large untracked file each time.
+//! Computes versions of changed files from their metadata. The status is polled, so hashing would read
+//! every large untracked file each time.
 
 use std::{
     collections::HashMap,
@@ -8,23 +8,23 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Git, Result, names, refused, status::Status};
+use super::{Git, Result, git_failure, names, status::Status};
 use crate::{
     drivers::ssh::{Link, Script},
     events::Key,
     protocol::git::ChangedFile,
 };
 
-/// What is at a path. A link is not followed.
+/// The metadata of a path, without following a symlink.
 #[derive(Clone)]
 pub(super) struct Stamp {
     pub is_folder: bool,
-    /// Its mode, inode, size and change time. Any write moves the change time.
+    /// The mode, inode, size and change time. Any write updates the change time.
     identity: String,
 }
 
 impl Git {
-    /// One for each of `files`, which are unstaged changes from `status`.
+    /// Returns a version for each of `files`, which are unstaged changes from `status`.
     pub(super) async fn versions(&self, status: &Status, files: &[ChangedFile]) -> Result<Vec<String>> {
         let stamps = self.stamps(files.iter().map(|file| names::decode(&file.path).into()).collect()).await?;
         let version = |(file, stamp): (&ChangedFile, Option<Stamp>)| {
@@ -39,9 +39,9 @@ impl Git {
         Ok(self.stamps(vec![path.into()]).await?.pop().flatten().is_some())
     }
 
-    /// One for each path, or `None` where nothing is.
+    /// Returns a stamp for each path, or `None` for a path that does not exist.
     pub(super) async fn stamps(&self, paths: Vec<PathBuf>) -> Result<Vec<Option<Stamp>>> {
-        // With "./" before it, no relative path reads as an option.
+        // The "./" prefix stops a relative path from being read as an option.
         let paths: Vec<_> = paths.iter().map(|path| Path::new(".").join(self.folder.join(path))).collect();
         let root = PathBuf::from(self.workspace.root());
         match self.workspace.link() {
@@ -49,7 +49,7 @@ impl Git {
             Some(link) => stamps_over_ssh(link, &root, &paths).await,
             None => {
                 let stamp_all = move || paths.iter().map(|path| local_stamp(&root.join(path))).collect();
-                tokio::task::spawn_blocking(stamp_all).await.map_err(refused)
+                tokio::task::spawn_blocking(stamp_all).await.map_err(git_failure)
             }
         }
     }
@@ -66,7 +66,7 @@ async fn stamps_over_ssh(link: &Link, root: &Path, paths: &[PathBuf]) -> Result<
     words.extend(paths.iter().map(|path| path.as_os_str()));
     let printed = link.ask(Script::from(include_str!("stamps.sh")).call_os(words)?).await?;
     let printed =
-        printed.map_err(|refusal| refused(format!("Cannot look at the files: {}.", refusal.cause())))?;
+        printed.map_err(|refusal| git_failure(format!("Cannot look at the files: {}.", refusal.cause())))?;
     let printed = names::encode(&printed);
     let found: HashMap<_, _> = printed
         .split("//\n")

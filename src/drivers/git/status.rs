@@ -1,20 +1,20 @@
-//! The state of a repository, from git's porcelain status.
+//! Reads the state of a repository from git's porcelain status.
 
 use std::collections::HashMap;
 
-use super::{Git, MAX_OUTPUT, Result, failed, names, refused};
+use super::{Git, MAX_OUTPUT, Result, command_failure, git_failure, names};
 use crate::protocol::git::*;
 
-/// Changed files in one reply.
+/// The most changed files in one list of a reply.
 const MAX_FILES: usize = 5000;
 /// The mode of a submodule in the index.
 pub(super) const GITLINK: &str = "160000";
 
 #[derive(Default)]
 pub(super) struct Status {
-    /// With every change, however many, and no versions.
+    /// The full lists of changes, not truncated and without versions.
     pub repository: Repository,
-    /// By path, what the index holds for each tracked file that has changed.
+    /// The index entry of each changed tracked file, by path.
     pub index: HashMap<String, Indexed>,
 }
 
@@ -23,13 +23,13 @@ pub(super) struct Indexed {
     pub is_submodule: bool,
 }
 
-/// Cuts a list to what one reply may hold. Returns whether any files were left out.
+/// Truncates a list to `MAX_FILES`. Returns whether any files were left out.
 pub fn cap(files: &mut Vec<ChangedFile>) -> bool {
     files.drain(files.len().min(MAX_FILES)..).len() > 0
 }
 
 impl Git {
-    /// The status as a controller gets it. `None` outside a repository.
+    /// Returns the status for a controller, or `None` outside a repository.
     pub async fn overview(&self) -> Result<Option<Repository>> {
         let Some(mut status) = self.find_status().await? else { return Ok(None) };
         status.repository.more = cap(&mut status.repository.staged) | cap(&mut status.repository.unstaged);
@@ -41,7 +41,7 @@ impl Git {
     }
 
     pub(super) async fn status(&self) -> Result<Status> {
-        self.find_status().await?.ok_or_else(|| refused("This workspace is not in a git repository."))
+        self.find_status().await?.ok_or_else(|| git_failure("This workspace is not in a git repository."))
     }
 
     pub(super) async fn repository(&self) -> Result<Repository> {
@@ -50,11 +50,11 @@ impl Git {
 
     async fn find_status(&self) -> Result<Option<Status>> {
         let args = ["rev-parse", "--show-prefix"];
-        let found = self.attempt(&args, &[], MAX_OUTPUT).await?;
+        let found = self.run_unchecked(&args, &[], MAX_OUTPUT).await?;
         let prefix = match found.code {
             Some(0) => names::encode(found.stdout.strip_suffix(b"\n").unwrap_or_default()),
             _ if found.stderr.contains("not a git repository") => return Ok(None),
-            _ => return Err(failed(&args, &found)),
+            _ => return Err(command_failure(&args, &found)),
         };
         let porcelain = [
             "status",
@@ -66,11 +66,12 @@ impl Git {
             "--",
             ".",
         ];
-        // Only the form for people says what git has stopped in.
-        let prose = ["status", "--long", "--untracked-files=no", "--", ".git"];
-        let (porcelain, prose) = tokio::try_join!(self.read_paths(&porcelain), self.read(&prose))?;
+        // Only the human-readable format says which operation is in progress.
+        let long_format = ["status", "--long", "--untracked-files=no", "--", ".git"];
+        let (porcelain, long_format) =
+            tokio::try_join!(self.read_paths(&porcelain), self.read(&long_format))?;
         let mut status = parse(&porcelain, &prefix);
-        status.repository.operation = prose.lines().find_map(operation);
+        status.repository.operation = long_format.lines().find_map(parse_operation);
         for files in [&mut status.repository.staged, &mut status.repository.unstaged] {
             files.retain(|file| !self.workspace.hides(&file.path));
         }
@@ -78,7 +79,7 @@ impl Git {
     }
 }
 
-fn operation(line: &str) -> Option<Operation> {
+fn parse_operation(line: &str) -> Option<Operation> {
     let signs = [
         ("rebase in progress", Operation::Rebase),
         ("interactive rebase in progress", Operation::Rebase),
@@ -101,7 +102,7 @@ pub(super) fn change(letter: char) -> Option<FileChange> {
     })
 }
 
-/// Paths come from the top of the repository, and `prefix` leads from there to the workspace.
+/// Parses porcelain v2. Its paths are relative to the repository's top, and `prefix` is the workspace's path.
 fn parse(porcelain: &str, prefix: &str) -> Status {
     let mut status = Status::default();
     let mut entries = porcelain.split('\0');
@@ -113,7 +114,7 @@ fn parse(porcelain: &str, prefix: &str) -> Status {
             "u" => (10, None),
             "?" => (1, None),
             _ => {
-                header(&mut status.repository, rest);
+                parse_header(&mut status.repository, rest);
                 continue;
             }
         };
@@ -156,7 +157,7 @@ fn nested(is_submodule: bool, state: &str) -> Nested {
     }
 }
 
-fn header(repository: &mut Repository, line: &str) {
+fn parse_header(repository: &mut Repository, line: &str) {
     match line.split_once(' ') {
         Some(("branch.oid", head)) if head != "(initial)" => repository.head = Some(head.into()),
         Some(("branch.head", branch)) if branch != "(detached)" => repository.branch = Some(branch.into()),
@@ -164,7 +165,8 @@ fn header(repository: &mut Repository, line: &str) {
         Some(("branch.ab", counts)) => {
             let mut counts =
                 counts.split(' ').map(|count| count.trim_start_matches(['+', '-']).parse().unwrap_or(0));
-            (repository.ahead, repository.behind) = (counts.next().unwrap_or(0), counts.next().unwrap_or(0));
+            repository.ahead = counts.next().unwrap_or(0);
+            repository.behind = counts.next().unwrap_or(0);
         }
         _ => {}
     }

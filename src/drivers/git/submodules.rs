@@ -1,25 +1,25 @@
-//! Checking out a new worktree's submodules, which `git worktree add` leaves empty.
+//! Checks out a new worktree's submodules, which `git worktree add` leaves empty.
 
 use std::{ffi::OsString, path::Path};
 
 use super::{Git, Result, names, status::GITLINK};
 
 /// An entry of the index.
-pub(super) struct Tracked {
+pub(super) struct IndexEntry {
     pub path: String,
     pub id: String,
     pub is_submodule: bool,
-    /// It is marked `assume-unchanged` or `skip-worktree`, so the status omits its changes.
+    /// The entry is marked `assume-unchanged` or `skip-worktree`, so the status omits its changes.
     pub unwatched: bool,
 }
 
 impl Git {
-    pub(super) async fn tracked(&self) -> Result<Vec<Tracked>> {
+    pub(super) async fn tracked(&self) -> Result<Vec<IndexEntry>> {
         let entry = |line: &str| {
             let (facts, path) = line.split_once('\t')?;
             let [tag, mode, id, _] = facts.split(' ').collect::<Vec<_>>()[..] else { return None };
             let unwatched = matches!(tag, "h" | "s" | "S");
-            Some(Tracked { path: path.into(), id: id.into(), is_submodule: mode == GITLINK, unwatched })
+            Some(IndexEntry { path: path.into(), id: id.into(), is_submodule: mode == GITLINK, unwatched })
         };
         Ok(self
             .read_paths(&["ls-files", "-z", "-v", "--stage"])
@@ -36,7 +36,7 @@ impl Git {
     /// Checks out, at any depth, the submodules that `parent` has checked out. Both are at absolute paths.
     /// Cloning the parent's copies needs no network or sign-in, and finds commits that were never pushed.
     pub(super) async fn copy_submodules(&self, parent: &Self) -> Result {
-        for Tracked { path, id, .. } in self.tracked().await?.into_iter().filter(|it| it.is_submodule) {
+        for IndexEntry { path, id, .. } in self.tracked().await?.into_iter().filter(|it| it.is_submodule) {
             // A hook may have checked it out already.
             if !parent.is_checked_out(&path).await? || self.is_checked_out(&path).await? {
                 continue;
@@ -47,8 +47,8 @@ impl Git {
             self.run_on(&clone, &[source.folder.clone().into(), copy.folder.clone().into()]).await?;
             copy.run(&["checkout", "--quiet", "--detach", "--no-recurse-submodules", &id, "--"]).await?;
             copy.copy_origin(&source).await?;
-            // This moves its repository to the usual place. It works where it is too, so a failure is harmless.
-            let _ = self.each(&["submodule", "absorbgitdirs"], vec![names::pathspec(&path)]).await;
+            // Move the clone's repository to the usual place. It also works where it is, so failure is harmless.
+            let _ = self.run_batched(&["submodule", "absorbgitdirs"], vec![names::pathspec(&path)]).await;
             Box::pin(copy.copy_submodules(&source)).await?;
         }
         Ok(())

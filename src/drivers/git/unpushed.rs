@@ -1,5 +1,5 @@
-//! Finding submodules with commits that no remote has. git keeps a submodule's repository under `modules`
-//! in the worktree's git folder, also after `git submodule deinit` and `git rm`, and deletes it with the worktree.
+//! Finds submodules with unpushed commits. Git keeps a submodule's repository under `modules` in the
+//! worktree's git folder, even after `git submodule deinit` or `git rm`, and deletes it with the worktree.
 
 use std::{
     collections::HashSet,
@@ -12,7 +12,7 @@ use super::{Git, Result, names};
 
 #[derive(Default)]
 pub(super) struct Submodules {
-    /// By path, or by name if they are not checked out.
+    /// The paths of submodules with unpushed commits, or their names if they are not checked out.
     pub unpushed: Vec<String>,
     /// Whether git would refuse to remove the worktree because of submodules.
     pub any: bool,
@@ -21,7 +21,7 @@ pub(super) struct Submodules {
 }
 
 impl Git {
-    /// Notes the repository in `git_folder` as `name`, if it has commits or a stash that no remote has.
+    /// Adds `name` to `found` if the repository in `git_folder` has commits or a stash that no remote has.
     pub(super) async fn find_unpushed(
         &self,
         git_folder: &Path,
@@ -52,7 +52,7 @@ impl Git {
     }
 
     /// Checks every repository that `git_folder` keeps for submodules, at any depth.
-    pub(super) async fn find_stored(
+    pub(super) async fn find_unpushed_in_modules(
         &self,
         git_folder: &Path,
         prefix: &str,
@@ -66,7 +66,7 @@ impl Git {
         // A reflog or a remote's ref can be named HEAD too, but has no objects beside it.
         let folders = self.folders_with(&modules, &["-name", "HEAD", "!", "-type", "d"]).await?;
         let objects = self.stamps(folders.iter().map(|folder| folder.join("objects")).collect()).await?;
-        // Each repository's `modules`, with the start of the names in it. Outer ones come first.
+        // Each repository's `modules` folder, with the prefix for the names in it. Outer ones come first.
         let mut containers = vec![(modules, prefix.to_owned())];
         for (folder, objects) in folders.iter().zip(objects) {
             if !objects.is_some_and(|it| it.is_folder) {
@@ -83,15 +83,15 @@ impl Git {
         Ok(())
     }
 
-    /// The git folder of a worktree whose own folder was deleted. Its file `gitdir` says where that was.
+    /// Finds the git folder of a worktree whose folder was deleted, by the path in its `gitdir` file.
     pub(super) async fn git_folder_of_deleted(&self, worktree: &str) -> Result<Option<PathBuf>> {
         let common = self.read_path(&["rev-parse", "--git-common-dir"]).await?;
         let common = self.at(common).read_path(&["--git-dir=.", "rev-parse", "--absolute-git-dir"]).await?;
         for folder in
             self.folders_with(&common.join("worktrees"), &["-maxdepth", "2", "-name", "gitdir"]).await?
         {
-            let link = self.tool(&["cat"], folder.join("gitdir")).await?.stdout;
-            // With `worktree.useRelativePaths`, it is relative to this folder.
+            let link = self.run_tool_on(&["cat"], folder.join("gitdir")).await?.stdout;
+            // With `worktree.useRelativePaths`, the path is relative to this folder.
             let mut place = PathBuf::new();
             for part in folder.join(OsStr::from_bytes(link.trim_ascii_end())).components() {
                 if part == Component::ParentDir {
@@ -107,7 +107,7 @@ impl Git {
         Ok(None)
     }
 
-    /// In order, the folders under the absolute path `top` that hold a file that passes the `tests` of `find`.
+    /// Returns the sorted folders under the absolute path `top` with a file that passes `find`'s `tests`.
     async fn folders_with(&self, top: &Path, tests: &[&str]) -> Result<Vec<PathBuf>> {
         let mut argv: Vec<OsString> = vec!["find".into(), top.into()];
         argv.extend(tests.iter().chain(&["-print0"]).map(OsString::from));

@@ -1,39 +1,39 @@
-//! Creating worktrees. Those of a repository are kept in a folder beside it, named `REPOSITORY.worktrees`.
+//! Creates worktrees, in a folder named `REPOSITORY.worktrees` beside the repository.
 
 use std::path::Path;
 
-use super::{Git, Result, refused};
+use super::{Git, Result, git_failure};
 use crate::protocol::{Code, git::*};
 
-/// Ends the name of the folder that holds a repository's worktrees.
+/// The suffix of the folder that holds a repository's worktrees.
 pub(super) const CONTAINER_SUFFIX: &str = ".worktrees";
-/// Names to try for a worktree's folder: `NAME`, `NAME-2` and so on.
+/// How many names to try for a worktree's folder: `NAME`, `NAME-2` and so on.
 const MAX_NAMES: usize = 100;
 
 /// A new branch and an empty folder for it. Both are new, so [`Git::undo_worktree`] may remove them.
 pub struct Reserved {
     pub branch: String,
-    /// The branch that it began from.
+    /// The branch that the new branch starts from.
     pub base: String,
     /// The path of the new workspace, which is `folder` or inside it.
     pub path: String,
     folder: String,
-    /// The top of the checkout that it is made from.
+    /// The top folder of the checkout that the worktree is created from.
     parent: String,
 }
 
-/// A line of `git worktree list`.
-pub(super) struct Listed {
+/// An entry of `git worktree list`.
+pub(super) struct WorktreeEntry {
     pub folder: String,
     pub locked: bool,
 }
 
 impl Git {
-    /// The main worktree comes first.
-    pub(super) async fn worktrees(&self) -> Result<Vec<Listed>> {
+    /// Lists the worktrees, with the main one first.
+    pub(super) async fn worktrees(&self) -> Result<Vec<WorktreeEntry>> {
         let entry = |record: &str| {
             let folder = record.lines().next()?.strip_prefix("worktree ")?.into();
-            Some(Listed { folder, locked: record.lines().any(|line| line.starts_with("locked")) })
+            Some(WorktreeEntry { folder, locked: record.lines().any(|line| line.starts_with("locked")) })
         };
         Ok(self.read(&["worktree", "list", "--porcelain"]).await?.split("\n\n").filter_map(entry).collect())
     }
@@ -41,13 +41,13 @@ impl Git {
     /// The folder of the repository's main worktree.
     pub async fn main_folder(&self) -> Result<String> {
         let main = self.worktrees().await?.into_iter().next();
-        main.map(|it| it.folder).ok_or_else(|| refused("git lists no worktree."))
+        main.map(|it| it.folder).ok_or_else(|| git_failure("git lists no worktree."))
     }
 
     pub async fn reserve_worktree(&self, branch: &str) -> Result<Reserved> {
         self.check_name(branch).await?;
         let Repository { branch: Some(base), head: Some(head), .. } = self.repository().await? else {
-            return Err(refused(
+            return Err(git_failure(
                 "A worktree begins from a branch with a commit. Make a commit, or switch to a branch.",
             ));
         };
@@ -56,13 +56,13 @@ impl Git {
             self.read(&["rev-parse", "--show-prefix"])
         )?;
         if !prefix.is_empty() && self.read(&["ls-tree", "HEAD"]).await?.is_empty() {
-            return Err(refused(format!(
+            return Err(git_failure(format!(
                 "Nothing in {prefix:?} is committed, so a worktree would not have that folder. Commit it first."
             )));
         }
         let folder = self.make_folder(&parent, branch).await?;
         if let Err(failure) = self.run(&["branch", "--no-track", "--", branch, &head]).await {
-            let _ = self.tool(&["rmdir"], &folder).await;
+            let _ = self.run_tool_on(&["rmdir"], &folder).await;
             self.remove_container(&folder).await;
             return Err(failure);
         }
@@ -70,37 +70,37 @@ impl Git {
         Ok(Reserved { branch: branch.into(), base, path, folder, parent })
     }
 
-    /// Makes a folder with a free name. `feat/b` and `feat-b` would otherwise both want `feat-b`.
+    /// Creates a folder with an unused name. The branches `feat/b` and `feat-b` would otherwise collide.
     async fn make_folder(&self, parent: &str, branch: &str) -> Result<String> {
         let container = format!("{parent}{CONTAINER_SUFFIX}");
         let name = format!("{container}/{}", branch.replace('/', "-"));
         let known = self.worktrees().await?;
-        self.tool(&["mkdir", "-p"], &container).await?;
+        self.run_tool_on(&["mkdir", "-p"], &container).await?;
         for number in 1..=MAX_NAMES {
             let folder = if number == 1 { name.clone() } else { format!("{name}-{number}") };
             // git keeps the name of a worktree whose folder was deleted.
             if known.iter().any(|it| it.folder == folder) {
                 continue;
             }
-            match self.tool(&["mkdir"], &folder).await {
+            match self.run_tool_on(&["mkdir"], &folder).await {
                 Ok(_) => return Ok(folder),
                 Err(_) if self.exists(&folder).await? => {}
                 Err(failure) => return Err(failure),
             }
         }
-        Err(refused(format!(
+        Err(git_failure(format!(
             "{name:?} and the next {} names are taken. Choose another branch name.",
             MAX_NAMES - 1
         )))
     }
 
-    /// Returns what went wrong, if the worktree is usable all the same.
+    /// Checks out the reserved worktree. Returns a warning if a step failed but the worktree is usable.
     pub async fn check_out_worktree(&self, reserved: &Reserved) -> Result<Option<String>> {
         let Reserved { branch, folder, parent, .. } = reserved;
         let worktree = self.at(folder);
         let mut problems = Vec::new();
         if let Err(failure) = self.run(&["worktree", "add", "--quiet", "--", folder, branch]).await {
-            // git removes a checkout that fails. One that is still there is whole, and only its hook failed.
+            // Git removes a failed checkout. If it is still there, it is complete and only the hook failed.
             if failure.code != Code::GitFailed || !worktree.exists(".git").await? {
                 return Err(failure);
             }
@@ -116,8 +116,8 @@ impl Git {
 
     /// Removes whatever exists of a worktree that could not be finished.
     pub async fn undo_worktree(&self, Reserved { branch, folder, .. }: &Reserved) -> Result {
-        self.tool(&["rm", "-rf"], folder).await?;
-        // This fails if git never knew it. The second `--force` is for the lock of an unfinished checkout.
+        self.run_tool_on(&["rm", "-rf"], folder).await?;
+        // This fails if git never registered it. The second `--force` overrides an unfinished checkout's lock.
         let _ = self.run(&["worktree", "remove", "--force", "--force", "--", folder]).await;
         self.remove_container(folder).await;
         self.run(&["branch", "--delete", "--force", "--", branch]).await.map(drop)
@@ -127,7 +127,7 @@ impl Git {
     pub(super) async fn remove_container(&self, folder: &str) {
         let container = Path::new(folder).parent().and_then(Path::to_str);
         if let Some(container) = container.filter(|it| it.ends_with(CONTAINER_SUFFIX)) {
-            let _ = self.tool(&["rmdir"], container).await;
+            let _ = self.run_tool_on(&["rmdir"], container).await;
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Listing and searching the folders of a local workspace.
+//! Lists and searches the folders of a local workspace.
 
 use std::{
     io,
@@ -8,18 +8,18 @@ use std::{
 
 use super::{
     confine::Confined,
-    local::Version,
+    disk::Version,
     order::{Finder, Pager},
     staging::{self, Staging},
 };
 use crate::protocol::files::*;
 
-/// A search gives what it has by then, since someone is typing.
+/// A search returns partial results after this long, because the user is typing.
 const SEARCH_TIME: Duration = Duration::from_secs(2);
 
 impl Confined {
-    /// Reads all names, but keeps and examines only a page of them.
-    pub fn list(&self, path: &str, after: Option<String>, part_life: Duration) -> io::Result<FolderPage> {
+    /// Lists one page of a folder. It reads all names, but fetches metadata only for that page.
+    pub fn list(&self, path: &str, after: Option<String>, part_ttl: Duration) -> io::Result<FolderPage> {
         let folder = self.resolve(path)?;
         let mut pager = Pager::after(after);
         for entry in self.dir.read_dir(&folder)? {
@@ -27,10 +27,10 @@ impl Confined {
             let kind = entry.file_type()?;
             let inside = folder.join(entry.file_name());
             if self.hides(&inside) {
-                // A folder that was renamed under an upload keeps a part that nothing else knows of.
+                // Remove an expired part. Renaming a folder during an upload leaves one that nothing else tracks.
                 if let Some(id) = entry.file_name().to_str().and_then(staging::id_of)
                     && let Ok(staging) = self.dir.open_dir(&folder).and_then(|dir| Staging::open(&dir, id))
-                    && staging.age().is_some_and(|age| age > part_life)
+                    && staging.age().is_some_and(|age| age > part_ttl)
                 {
                     let _ = staging.remove(None);
                 }
@@ -66,7 +66,7 @@ impl Confined {
         FileEntry { name, kind, link, size, modified, version }
     }
 
-    /// Files whose paths hold `query` in any case, best first. Follows no link, and skips what git ignores.
+    /// Finds files whose paths contain `query`, ignoring case, best first. Skips symlinks and ignored files.
     pub fn find(&self, query: &str) -> Vec<String> {
         let mut finder = Finder::new(query);
         let began = Instant::now();

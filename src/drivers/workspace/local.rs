@@ -2,9 +2,8 @@
 
 use std::{
     ffi::{OsStr, OsString},
-    fmt,
     fs::File,
-    io::{self, ErrorKind, Read},
+    io::{self, ErrorKind},
     os::unix::fs::FileExt,
     path::PathBuf,
     sync::Arc,
@@ -12,19 +11,18 @@ use std::{
 };
 
 use async_trait::async_trait;
-use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
-use rustix::fs::{OFlags, RenameFlags};
+use cap_std::fs::{MetadataExt, OpenOptions};
 
-use super::{confine::*, staging::Staging, *};
-use crate::{drivers::environment::Login, events::Sha256};
+use super::{confine::*, disk::*, staging::Staging, *};
+use crate::drivers::environment::Login;
 
-/// Only this much of a part stays in the page cache once it is durable. A large upload then reuses a few pages,
-/// which is faster than taking new ones, and pushes nothing else out.
+/// Only this much of a part stays in the page cache after a sync. A large upload then reuses a few pages,
+/// which is faster than allocating new ones and evicts nothing else.
 #[cfg(target_os = "linux")]
 const CACHED: u64 = 8 << 20;
 
-/// Between checking what a save replaces and replacing it, no other save may come.
-static PLACING: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
+/// Held from checking a save's target until replacing it, so that no other save comes in between.
+static PLACE_LOCK: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
 
 /// Opens workspaces on this machine.
 #[derive(Clone)]
@@ -32,8 +30,8 @@ pub struct Local {
     pub login: Arc<Login>,
     /// The data folder and the config file.
     pub hidden: Vec<PathBuf>,
-    /// A part that is older than this belongs to no upload.
-    pub part_life: Duration,
+    /// A part older than this is abandoned, and may be removed.
+    pub part_ttl: Duration,
 }
 
 struct Folder {
@@ -63,7 +61,7 @@ async fn blocking<T: Send + 'static>(
         .await
         .map_err(io::Error::other)
         .flatten()
-        .map_err(|error| explain("the host", path, error))
+        .map_err(|error| io_failure("the host", path, error))
 }
 
 impl Folder {
@@ -77,7 +75,7 @@ impl Folder {
         blocking(path, move || work(&confined, &owned)).await
     }
 
-    /// `work` gets the part's staging folder and the target's name.
+    /// Runs `work` with the part's staging folder and the target's name.
     async fn at_part<T: Send + 'static>(
         &self,
         part: &Part,
@@ -85,7 +83,7 @@ impl Folder {
     ) -> Result<T> {
         let id = part.id;
         self.at(&part.target, move |confined, target| {
-            let Place { parent, name, .. } = confined.target(target)?;
+            let Entry { parent, name, .. } = confined.target(target)?;
             work(Staging::open(&parent, id)?, &name)
         })
         .await
@@ -117,8 +115,8 @@ impl Workspace for Folder {
     }
 
     async fn list(&self, path: &str, after: Option<String>) -> Result<FolderPage> {
-        let part_life = self.local.part_life;
-        self.at(path, move |confined, path| confined.list(path, after, part_life)).await
+        let part_ttl = self.local.part_ttl;
+        self.at(path, move |confined, path| confined.list(path, after, part_ttl)).await
     }
 
     async fn stat(&self, path: &str) -> Result<FileEntry> {
@@ -132,13 +130,13 @@ impl Workspace for Folder {
     async fn open(&self, path: &str) -> Result<Arc<dyn Source>> {
         let opened = self.at(path, |confined, path| {
             let file = open_file(&confined.dir, confined.resolve(path)?)?;
-            Ok(Opened { path: path.into(), version: Version::of(&file)?, file })
+            Ok(OpenFile { path: path.into(), version: Version::of(&file)?, file })
         });
         Ok(Arc::new(opened.await?))
     }
 
     async fn create(&self, path: &str, folder: bool) -> Result {
-        let create = move |Place { parent, name, .. }| match folder {
+        let create = move |Entry { parent, name, .. }| match folder {
             true => parent.create_dir(name),
             false => parent.open_with(name, OpenOptions::new().write(true).create_new(true)).map(drop),
         };
@@ -148,27 +146,27 @@ impl Workspace for Folder {
     async fn rename(&self, from: &str, to: &str) -> Result {
         let from = self
             .at(from, |confined, from| {
-                confined.whole(from).and_then(|it| it.parent.symlink_metadata(&it.name).map(|_| it))
+                confined.subtree(from).and_then(|it| it.parent.symlink_metadata(&it.name).map(|_| it))
             })
             .await?;
         self.at(to, move |confined, to| {
-            confined.whole(to).and_then(|to| rename_new(&from.parent, &from.name, &to.parent, &to.name))
+            confined.subtree(to).and_then(|to| rename_new(&from.parent, &from.name, &to.parent, &to.name))
         })
         .await
     }
 
     async fn delete(&self, path: &str, recursive: bool) -> Result {
         let delete =
-            move |Place { parent, name, .. }| match (parent.symlink_metadata(&name)?.is_dir(), recursive) {
+            move |Entry { parent, name, .. }| match (parent.symlink_metadata(&name)?.is_dir(), recursive) {
                 (true, true) => parent.remove_dir_all(name),
                 (true, false) => parent.remove_dir(name),
                 (false, _) => parent.remove_file(name),
             };
-        self.at(path, move |confined, path| delete(confined.whole(path)?)).await
+        self.at(path, move |confined, path| delete(confined.subtree(path)?)).await
     }
 
     async fn check_target(&self, path: &str, size: u64, overwrite: bool) -> Result {
-        let check = move |Place { parent, name, .. }| {
+        let check = move |Entry { parent, name, .. }| {
             let disk = rustix::fs::fstatvfs(&parent)?;
             match parent.symlink_metadata(name) {
                 Ok(there) if there.is_dir() => Err(ErrorKind::IsADirectory.into()),
@@ -185,8 +183,8 @@ impl Workspace for Folder {
         if offset == 0 {
             let id = part.id;
             let fresh = part.mode.map_or(0o666, |mode| mode & 0o777 | 0o600);
-            let begin = move |Place { parent, name, .. }| {
-                // No more readable on the way than it will be in the end.
+            let begin = move |Entry { parent, name, .. }| {
+                // The part must not be more readable than the final file will be.
                 let mode = parent.metadata(name).map_or(fresh, |target| target.mode() & 0o666 | 0o600);
                 Staging::create(&parent, id)?.begin_part(mode)
             };
@@ -216,7 +214,7 @@ impl Workspace for Folder {
 
     async fn place_part(&self, part: &Part, over: Replacing) -> Result {
         let place = move |staging: Staging, target: &OsStr| {
-            let _alone = PLACING.lock();
+            let _place_guard = PLACE_LOCK.lock();
             staging.place(target, over)
         };
         if self.at_part(part, place).await? { Ok(()) } else { Err(changed(&part.target)) }
@@ -224,83 +222,21 @@ impl Workspace for Folder {
 
     async fn remove_part(&self, part: &Part) -> Result {
         let remove = |staging: Staging, target: &OsStr| {
-            let _alone = PLACING.lock();
+            let _place_guard = PLACE_LOCK.lock();
             staging.remove(Some(target))
         };
         self.at_part(part, remove).await
     }
 }
 
-/// Without waiting, since opening a pipe would never return.
-pub(super) fn open_file(dir: &Dir, path: impl AsRef<std::path::Path>) -> io::Result<File> {
-    let file = dir
-        .open_with(path, OpenOptions::new().read(true).custom_flags(OFlags::NONBLOCK.bits() as i32))?
-        .into_std();
-    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a regular file")) }
-}
-
-pub(super) fn rename_new(from: &Dir, old: &OsStr, to: &Dir, new: &OsStr) -> io::Result<()> {
-    match rustix::fs::renameat_with(from, old, to, new, RenameFlags::NOREPLACE) {
-        // Some network file systems lack the flag.
-        Err(rustix::io::Errno::INVAL) if to.symlink_metadata(new).is_err() => from.rename(old, to, new),
-        renamed => Ok(renamed?),
-    }
-}
-
-pub(super) fn sync(dir: &Dir) -> io::Result<()> {
-    dir.open(".")?.sync_all()
-}
-
-pub(super) fn digest(mut file: File) -> io::Result<Key> {
-    let mut hash = Sha256::default();
-    let mut buffer = vec![0; 256 << 10];
-    while let read @ 1.. = file.read(&mut buffer)? {
-        hash.update(&buffer[..read]);
-    }
-    Ok(hash.finish())
-}
-
-struct Opened {
+struct OpenFile {
     path: String,
     file: File,
     version: Version,
 }
 
-/// The change time moves with any write, and also when the file is replaced or removed.
-#[derive(PartialEq)]
-pub(super) struct Version {
-    inode: u64,
-    size: u64,
-    mode: u32,
-    changed: (i64, i64),
-}
-
-impl Version {
-    fn of(file: &File) -> io::Result<Self> {
-        Ok(Self::from(&Metadata::from_file(file)?))
-    }
-}
-
-impl From<&Metadata> for Version {
-    fn from(it: &Metadata) -> Self {
-        Self {
-            inode: it.ino(),
-            size: it.len(),
-            mode: it.mode() & 0o777,
-            changed: (it.ctime(), it.ctime_nsec()),
-        }
-    }
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, to: &mut fmt::Formatter) -> fmt::Result {
-        let Self { inode, size, changed: (seconds, nanos), .. } = self;
-        write!(to, "{inode:x}-{size:x}-{seconds:x}-{nanos:x}")
-    }
-}
-
 #[async_trait]
-impl Source for Opened {
+impl Source for OpenFile {
     fn size(&self) -> u64 {
         self.version.size
     }

@@ -1,7 +1,8 @@
-//! All that the host does in a workspace, behind one interface: files, and running programs.
-//! Git, terminals and agents are programs. Paths are relative, and never lead outside.
+//! The interface to a local or remote workspace: its files, and running programs such as git, shells and
+//! agents in it. Paths are relative, and cannot lead outside the workspace.
 
 mod confine;
+mod disk;
 mod listing;
 mod local;
 mod order;
@@ -38,13 +39,13 @@ pub trait Workspace: Send + Sync {
     /// The absolute path on the machine that has the files.
     fn root(&self) -> &str;
 
-    /// The link to that machine, unless it is the host.
+    /// The SSH link to that machine, or `None` on the host.
     fn link(&self) -> Option<&Arc<Link>>;
 
     /// Whether a path is, or is inside, something that controllers may not reach.
     fn hides(&self, path: &str) -> bool;
 
-    /// How this host runs `argv` in the workspace. With no `argv`, the login shell.
+    /// Prepares to run `argv` in the workspace. An empty `argv` means the login shell.
     async fn program(&self, argv: Vec<OsString>) -> Result<Program>;
 
     async fn list(&self, path: &str, after: Option<String>) -> Result<FolderPage>;
@@ -57,15 +58,15 @@ pub trait Workspace: Send + Sync {
 
     /// Fails unless a file of this size could be put at `path` now.
     async fn check_target(&self, path: &str, size: u64, overwrite: bool) -> Result;
-    /// Offset 0 makes the part.
+    /// Writes bytes to a part. A write at offset 0 creates it.
     async fn write_part(&self, part: &Part, offset: u64, bytes: bytes::Bytes) -> Result;
     /// Makes what has been written durable.
     async fn sync_part(&self, part: &Part) -> Result;
     async fn digest_part(&self, part: &Part) -> Result<Key>;
     async fn digest(&self, path: &str) -> Result<Key>;
-    /// Durably puts the part in the place of its target, which keeps its mode and its hard links.
+    /// Durably replaces the target with the part. The target keeps its mode and its hard links.
     async fn place_part(&self, part: &Part, over: Replacing) -> Result;
-    /// First finishes placing it, if that was interrupted while hard links were written.
+    /// Removes a part. If placing it was interrupted while updating hard links, that is finished first.
     async fn remove_part(&self, part: &Part) -> Result;
 }
 
@@ -73,23 +74,23 @@ pub trait Workspace: Send + Sync {
 #[async_trait]
 pub trait Source: Send + Sync {
     fn size(&self) -> u64;
-    /// Its permission bits.
+    /// The permission bits.
     fn mode(&self) -> u32;
     fn version(&self) -> String;
-    /// Up to `length` bytes. Fails with `changed` once the file is not as it was when opened.
+    /// Reads up to `length` bytes. Fails with `changed` if the file has changed since it was opened.
     async fn read(self: Arc<Self>, offset: u64, length: usize) -> Result<Vec<u8>>;
 }
 
-/// A file in the making, kept in a [staging] folder beside its target.
+/// A partly written file, kept in a [staging] folder beside its target.
 #[derive(Clone)]
 pub struct Part {
     pub target: String,
     pub id: Uuid,
-    /// Its permission bits, unless it replaces a file.
+    /// The permission bits for a new file. A file that is replaced keeps its own.
     pub mode: Option<u32>,
 }
 
-/// What a part may take the place of.
+/// Which existing file a part may replace.
 #[derive(Clone, Copy)]
 pub enum Replacing {
     Nothing,
@@ -103,7 +104,7 @@ fn is_staged(path: &str) -> bool {
     path.split('/').any(|name| staging::id_of(name).is_some())
 }
 
-/// `path` without empty or `.` parts, unless it could lead outside.
+/// Normalises `path` by removing empty and `.` components. Fails if it could lead outside the workspace.
 pub fn relative(path: &str) -> Result<String> {
     let parts: Vec<_> = path.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
     if path.len() > 4096 || path.contains('\0') {
@@ -123,11 +124,11 @@ pub fn changed(path: &str) -> Failure {
     Code::Changed.because(format!("{path:?} has changed since it was read."))
 }
 
-/// `machine` is what people call the one that has the file.
-fn explain(machine: &str, path: &str, error: io::Error) -> Failure {
+/// Converts an I/O error to a failure for the user. `machine` names the machine that has the file.
+fn io_failure(machine: &str, path: &str, error: io::Error) -> Failure {
     match error.kind() {
         _ if error.get_ref().is_some_and(|inner| inner.is::<Failure>()) => error.downcast().unwrap_or_else(|error| Code::Internal.because(error)),
-        // This is how cap-std, rather than the system, says no.
+        // cap-std reports an escape from the folder this way, with no OS error code.
         ErrorKind::PermissionDenied if error.raw_os_error().is_none() => outside(path),
         ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => Code::Forbidden.because(format!("Daymark may not do that to {path:?} on {machine}: {error}.")),
         ErrorKind::NotFound => Code::NotFound.because(format!("{path:?}, or a folder above it, does not exist.")),

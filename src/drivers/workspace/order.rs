@@ -1,4 +1,4 @@
-//! The order of a folder's pages and of a search's results, on whichever machine the names come from.
+//! Sorts and pages folder listings, and ranks search results, for both local and remote workspaces.
 
 use std::collections::BinaryHeap;
 
@@ -7,34 +7,38 @@ use crate::protocol::files::{FileEntry, FolderPage};
 const PAGE: usize = 500;
 const MAX_FOUND: usize = 50;
 
-/// Whether it is no folder, its name in lower case, and its name.
-type Place = (bool, String, String);
+/// Sorts folders first and then by name: whether it is a file, the lower-case name, and the name.
+type SortKey = (bool, String, String);
 
-fn place(is_folder: bool, name: String) -> Place {
+fn sort_key(is_folder: bool, name: String) -> SortKey {
     (!is_folder, name.to_lowercase(), name)
 }
 
-/// Is offered all the names in a folder, and keeps one page of them.
+/// Receives all the names in a folder, and keeps one page of them.
 pub struct Pager {
-    after: Option<Place>,
-    nearest: BinaryHeap<Place>,
+    after: Option<SortKey>,
+    nearest: BinaryHeap<SortKey>,
     total: u64,
     more: bool,
 }
 
 impl Pager {
     pub fn after(after: Option<String>) -> Self {
-        let after = after
-            .and_then(|after| after.split_once('/').map(|(kind, name)| place(kind != "file", name.into())));
+        let after = after.and_then(|after| {
+            after.split_once('/').map(|(kind, name)| sort_key(kind != "file", name.into()))
+        });
         Self { after, nearest: BinaryHeap::new(), total: 0, more: false }
     }
 
     pub fn offer(&mut self, is_folder: bool, name: String) {
-        let place = place(is_folder, name);
+        let key = sort_key(is_folder, name);
         self.total += 1;
-        if self.after.as_ref().is_none_or(|after| place > *after) {
-            self.nearest.push(place);
-            self.more |= self.nearest.len() > PAGE && self.nearest.pop().is_some();
+        if self.after.as_ref().is_none_or(|after| key > *after) {
+            self.nearest.push(key);
+            if self.nearest.len() > PAGE {
+                self.nearest.pop();
+                self.more = true;
+            }
         }
     }
 
@@ -51,7 +55,7 @@ impl Pager {
     }
 }
 
-/// Is offered paths, and keeps the best of those that hold a query in any case.
+/// Receives paths, and keeps the best of those that contain a query, ignoring case.
 pub struct Finder {
     query: String,
     pub found: Vec<String>,

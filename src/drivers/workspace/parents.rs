@@ -1,10 +1,10 @@
-//! Making the folders above a new or renamed file.
+//! Creates the missing parent folders of a new or renamed file.
 
 use super::{Result, Workspace, relative};
 use crate::protocol::Code;
 
-/// Runs `work`, which puts something at `path`, after making any folder that is missing above it.
-/// If it fails, the new folders are removed again.
+/// Runs `work`, which creates something at `path`. If parent folders are missing, this creates them and
+/// retries. If the retry fails, the new folders are removed again.
 pub async fn with_parents<F: Future<Output = Result>>(
     workspace: &dyn Workspace,
     path: &str,

@@ -1,4 +1,4 @@
-//! A program to run in a workspace, and running one to its end.
+//! Describes a program to run in a workspace, and runs it under a keeper.
 
 use std::{ffi::OsString, io, path::PathBuf, sync::Arc, time::Duration};
 
@@ -29,14 +29,14 @@ pub struct Program {
     pub argv: Vec<OsString>,
     pub env: Environment,
     pub dir: PathBuf,
-    /// To the machine that it runs on, unless that is the host.
+    /// The SSH link to the machine that runs the program, or `None` on the host.
     pub link: Option<Arc<Link>>,
 }
 
 pub struct Finished {
     pub code: Option<i32>,
     pub stdout: Vec<u8>,
-    /// It printed more than the limit, and was ended.
+    /// The program printed more than the limit, and was terminated.
     pub cut: bool,
     pub stderr: String,
 }
@@ -50,18 +50,19 @@ impl Program {
         self
     }
 
-    /// Under a keeper, with pipes. Closing its input ends it, and it reads that input only if `fed`.
-    pub async fn start(self, fed: bool) -> Result<(Child, Option<Run>)> {
+    /// Starts the program under a keeper, with pipes. Closing the keeper's input terminates it. The program
+    /// reads that input only if `pass_input` is set.
+    pub async fn start(self, pass_input: bool) -> Result<(Child, Option<Run>)> {
         if let Some(link) = &self.link {
-            let (keeper, run) = link.start(&self.argv, &self.env, &self.dir, fed).await?;
+            let (keeper, run) = link.start(&self.argv, &self.env, &self.dir, pass_input).await?;
             return Ok((keeper, Some(run)));
         }
         let mut command = keeper::command(&self.argv);
-        command.envs(&self.env).envs((!fed).then_some((keeper::NO_INPUT, "1"))).current_dir(&self.dir);
+        command.envs(&self.env).envs((!pass_input).then_some((keeper::NO_INPUT, "1"))).current_dir(&self.dir);
         Ok((command.spawn().map_err(|error| cannot_run(&self.name(), error))?, None))
     }
 
-    /// What to run in a terminal on the host, to have this there.
+    /// Returns the program to run in a terminal on the host. A remote program is wrapped in `ssh`.
     pub fn for_terminal(self, id: TerminalId) -> Result<Self> {
         let Some(link) = &self.link else { return Ok(self) };
         let (argv, env, dir) = link.terminal(&self.argv, &self.env, &self.dir, id)?;
@@ -72,12 +73,12 @@ impl Program {
         self.argv.first().map(|name| name.display().to_string()).unwrap_or_default()
     }
 
-    /// Runs it to its end, and then ends all that it started. Giving up the wait ends the program.
+    /// Runs the program to completion, then terminates its descendants. Dropping the future terminates it.
     pub async fn finish(self, limit: usize) -> Result<Finished> {
         self.run_to_end(limit, None).await
     }
 
-    /// As [`Self::finish`], except that what the program leaves running when it exits goes on.
+    /// Like [`Self::finish`], but processes that the program leaves behind keep running.
     pub async fn finish_leaving_children(self, limit: usize) -> Result<Finished> {
         let mark = Uuid::new_v4().simple().to_string();
         self.with([(keeper::END_MARK, &mark)]).run_to_end(limit, Some(&mark)).await
@@ -100,7 +101,7 @@ impl Program {
             let cut = stdout.len() > limit;
             stdout.truncate(limit);
             let code = if code.is_some() && (pipes.is_some() || cut) {
-                // What was left running would die of SIGPIPE if it printed to a closed pipe.
+                // Keep draining the pipes, or a process left running would die of SIGPIPE when it prints.
                 let remote = remote.take();
                 tokio::spawn(async move {
                     let (input, output) = pipes.unzip();
@@ -138,7 +139,7 @@ enum Keep {
     Last(usize),
 }
 
-/// Reads an output to its end, or to a keeper's end mark. Returns it with the exit code that came with the mark.
+/// Reads an output to its end or to a keeper's end mark. Returns it with the mark's exit code, if any.
 async fn read_to_mark(
     source: &mut (impl AsyncRead + Unpin),
     mark: Option<&str>,
@@ -180,8 +181,8 @@ fn cannot_run(name: &str, error: io::Error) -> Failure {
 }
 
 impl Finished {
-    /// The end of all that it printed, as plain text.
-    pub fn said(&self) -> String {
+    /// Returns the tail of the standard output and the standard error, as plain text.
+    pub fn output_tail(&self) -> String {
         let stdout = String::from_utf8_lossy(&self.stdout[self.stdout.len().saturating_sub(TAIL_BYTES)..]);
         format!("{}\n{}", plain(&stdout).trim(), plain(&self.stderr).trim()).trim().into()
     }

@@ -1,6 +1,6 @@
-//! The hidden folder in which a file is written before it takes its place. The folder is beside the target, so
-//! that placing the file is a rename, and it has its own `.gitignore`, so that git never adds what is in it.
-//! `ssh/staging.sh` does the same on another machine.
+//! The hidden folder in which a file is written before it replaces its target. The folder is beside the
+//! target, so placing the file is a rename. It has its own `.gitignore`, so git never adds its contents.
+//! `ssh/staging.sh` does the same on a remote machine.
 
 use std::{
     ffi::OsStr,
@@ -17,13 +17,14 @@ use uuid::Uuid;
 
 use super::{
     Replacing,
-    local::{digest, open_file, rename_new, sync},
+    disk::{digest, open_file, rename_new, sync},
 };
 use crate::protocol::{Code, Failure};
 
 /// The new content.
 const PART: &str = "new.part";
-/// While a file with hard links is replaced: a copy of its old content, a link to its inode, and a link to the part.
+/// Used while replacing a file with hard links: a copy of its old content, a hard link to its inode, and a
+/// hard link to the part.
 const OLD: &str = "old";
 const LINKED: &str = "linked";
 const NEXT: &str = "next";
@@ -52,7 +53,7 @@ fn hide_from_git(dir: &Dir) -> io::Result<()> {
     if dir.is_file(IGNORE) {
         return Ok(());
     }
-    // Git would add an ignore file that is still empty. It never looks inside `.git`, so the file is written there.
+    // Git would add an ignore file that is still empty. It never looks in `.git`, so write the file there.
     dir.create_dir_all(".git")?;
     let mut file = dir.create(".git/ignore")?;
     file.write_all(b"*\n")?;
@@ -61,7 +62,7 @@ fn hide_from_git(dir: &Dir) -> io::Result<()> {
     dir.remove_dir(".git")
 }
 
-pub fn links_behind() -> Failure {
+pub fn stale_links_failure() -> Failure {
     Code::Internal.because(
         "The file has its new content, but its other hard links could not be written. \
          Check that the disk has room: Daymark will try them again.",
@@ -75,7 +76,7 @@ pub struct Staging {
 }
 
 impl Staging {
-    /// Makes the folder, unless it is there.
+    /// Creates the folder if it does not exist.
     pub fn create(parent: &Dir, id: Uuid) -> io::Result<Self> {
         let name = folder_name(id);
         parent.create_dir_all(&name)?;
@@ -98,7 +99,7 @@ impl Staging {
         Ok(Self { parent: parent.try_clone()?, dir: parent.open_dir(&name)?, name })
     }
 
-    /// Makes an empty part with this mode, unless there is a part.
+    /// Creates an empty part with this mode, unless the part exists.
     pub fn begin_part(&self, mode: u32) -> io::Result<()> {
         self.dir.open_with(PART, OpenOptions::new().write(true).create(true).mode(mode))?;
         sync(&self.dir)
@@ -112,7 +113,7 @@ impl Staging {
         writable(&self.dir, PART.as_ref())
     }
 
-    /// Whether `place` was interrupted. The part may then be the target's own inode, with any edits made since.
+    /// Whether `place` was interrupted. The part may then share the target's inode, and any later edits.
     pub fn was_being_placed(&self) -> bool {
         let part = self.read_part().and_then(|part| part.metadata());
         self.dir.is_file(LINKED) || part.is_ok_and(|part| part.nlink() > 1)
@@ -124,13 +125,13 @@ impl Staging {
         metadata.modified().ok()?.into_std().elapsed().ok()
     }
 
-    /// Durably puts the part in the place of `target`, which keeps its mode and its hard links, and removes the
-    /// folder. Returns false, with nothing changed, if the target does not have the digest that `over` demands.
+    /// Durably replaces `target` with the part, keeping its mode and hard links, and removes the folder.
+    /// Returns false, with nothing changed, if the target does not have the digest that `over` requires.
     pub fn place(self, target: &OsStr, over: Replacing) -> io::Result<bool> {
         let placed = self.recover(Some(target))? || self.replace(target, over)?;
         if placed {
             sync(&self.parent)?;
-            // A folder that stays is removed when it expires.
+            // If this fails, the folder is removed when it expires.
             let _ = self.remove(Some(target));
         }
         Ok(placed)
@@ -139,11 +140,11 @@ impl Staging {
     /// Removes the folder, after finishing a replacement that was interrupted.
     pub fn remove(self, target: Option<&OsStr>) -> io::Result<()> {
         self.recover(target)?;
-        // These go before the ignore file does.
+        // Remove these before the ignore file, so that git never sees them.
         for name in [PART, OLD, NEXT] {
             let _ = self.dir.remove_file(name);
         }
-        // The last write of a cancelled upload can make the part again meanwhile.
+        // Retry once, because the last write of a cancelled upload can recreate the part meanwhile.
         self.parent.remove_dir_all(&self.name).or_else(|_| self.parent.remove_dir_all(&self.name))
     }
 
@@ -161,7 +162,7 @@ impl Staging {
             if expected.is_some() && old.permissions().readonly() {
                 return Err(rustix::io::Errno::ACCESS.into());
             }
-            // Only root may give a file away, and for anyone else it is usually theirs already.
+            // Only root may change the owner, and other users usually own the file already.
             let _ = std::os::unix::fs::fchown(&part, Some(old.uid()), Some(old.gid()));
             part.set_permissions(old.permissions())?;
             // Like `cp -f`, a copy replaces a file that it cannot write, such as a program that is running.
@@ -191,15 +192,15 @@ impl Staging {
         sync(&self.dir)
     }
 
-    /// Hard links share an inode, which can only be written in place. So that the target is never half written, its
-    /// name first moves to the part, and returns to the inode once that has the same content.
+    /// Replaces a file with hard links, whose shared inode must be written in place. To keep the target from
+    /// being half written, its name points to the part until the inode has the new content.
     fn replace_linked(&self, target: &OsStr) -> io::Result<()> {
         self.dir.hard_link(PART, &self.dir, NEXT)?;
         self.dir.rename(NEXT, &self.parent, target)?;
         sync(&self.parent)?;
-        let Err(error) = self.fill_linked(PART) else { return self.rejoin(Some(target), PART) };
-        self.fill_linked(OLD).map_err(|_| io::Error::other(links_behind()))?;
-        self.rejoin(Some(target), OLD)?;
+        let Err(error) = self.fill_linked(PART) else { return self.restore_link(Some(target), PART) };
+        self.fill_linked(OLD).map_err(|_| io::Error::other(stale_links_failure()))?;
+        self.restore_link(Some(target), OLD)?;
         Err(error)
     }
 
@@ -207,8 +208,8 @@ impl Staging {
         overwrite(open_file(&self.dir, source)?, writable(&self.dir, LINKED.as_ref())?)
     }
 
-    /// Gives the target's name back to the inode, unless someone has replaced or written either meanwhile.
-    fn rejoin(&self, target: Option<&OsStr>, source: &str) -> io::Result<()> {
+    /// Points the target's name back at the original inode, unless either was replaced or written meanwhile.
+    fn restore_link(&self, target: Option<&OsStr>, source: &str) -> io::Result<()> {
         let is_whole = self.holds(source)?;
         match target.filter(|target| is_whole && self.is_target(PART, target)) {
             Some(target) => self.dir.rename(LINKED, &self.parent, target)?,
@@ -229,13 +230,13 @@ impl Staging {
             return self.dir.remove_file(LINKED).map(|()| false);
         }
         if self.is_half_written()? {
-            self.fill_linked(PART).map_err(|_| io::Error::other(links_behind()))?;
+            self.fill_linked(PART).map_err(|_| io::Error::other(stale_links_failure()))?;
         }
-        self.rejoin(target, PART).map(|()| true)
+        self.restore_link(target, PART).map(|()| true)
     }
 
-    /// Whether each byte of the inode is the old one, the new one, or the zero that a power cut can leave.
-    /// Anything else is someone's later edit, which must stay.
+    /// Whether each byte of the inode is the old byte, the new byte, or a zero left by a power cut.
+    /// Any other byte comes from a later edit, which must be kept.
     fn is_half_written(&self) -> io::Result<bool> {
         let linked = open_file(&self.dir, LINKED)?;
         let old = open_file(&self.dir, OLD)?;
@@ -270,7 +271,7 @@ fn writable(dir: &Dir, name: &OsStr) -> io::Result<File> {
     Ok(dir.open_with(name, OpenOptions::new().write(true))?.into_std())
 }
 
-/// Truncates last, so that the file keeps its blocks and its old content still fits on a full disk.
+/// Overwrites in place and truncates last. The file keeps its blocks, so its old content fits on a full disk.
 fn overwrite(mut source: File, mut file: File) -> io::Result<()> {
     let length = io::copy(&mut source, &mut file)?;
     file.set_len(length)?;

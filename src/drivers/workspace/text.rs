@@ -1,4 +1,5 @@
-//! Text files for editing. An editor sees plain lines; a save puts back how the file wrote them.
+//! Reads and saves text files for the editor. The editor sees LF line endings and no byte order mark, and
+//! a save restores the file's own.
 
 use std::time::Duration;
 
@@ -14,8 +15,8 @@ const MAX_TEXT: usize = 5 << 20;
 const BOM: char = '\u{feff}';
 
 pub async fn read(workspace: &dyn Workspace, path: &str) -> Result<FileContent> {
-    Ok(match raw(workspace, path).await? {
-        Ok(raw) => FileContent::Text { sha256: Key::digest(&[raw.as_bytes()]), text: plain(&raw) },
+    Ok(match read_raw(workspace, path).await? {
+        Ok(raw) => FileContent::Text { sha256: Key::digest(&[raw.as_bytes()]), text: normalize(&raw) },
         Err(not_text) => not_text,
     })
 }
@@ -24,10 +25,10 @@ pub async fn read(workspace: &dyn Workspace, path: &str) -> Result<FileContent> 
 pub async fn save(workspace: &dyn Workspace, part: Part, text: String, expected: Key) -> Result<Key> {
     check_length(&text)?;
     let path = &part.target;
-    let old = raw(workspace, path).await?.map_err(|_| changed(path))?;
+    let old = read_raw(workspace, path).await?.map_err(|_| changed(path))?;
     let found = Key::digest(&[old.as_bytes()]);
-    // Also when a save is repeated because its reply was lost.
-    if plain(&old) == text {
+    // The file already has this text, as when a save is retried after its reply was lost.
+    if normalize(&old) == text {
         return Ok(found);
     } else if found != expected {
         return Err(changed(path));
@@ -35,11 +36,11 @@ pub async fn save(workspace: &dyn Workspace, part: Part, text: String, expected:
     write(workspace, &part, old, text, Replacing::Only(expected)).await
 }
 
-/// Makes the part's target, with the line ends and byte order mark of the file `like` if that is text.
+/// Creates the part's target, with the line endings and byte order mark of `like` if that is a text file.
 pub async fn create(workspace: &dyn Workspace, part: Part, text: String, like: Option<&str>) -> Result {
     check_length(&text)?;
     let model = match like {
-        Some(like) => raw(workspace, like).await.ok().and_then(|raw| raw.ok()),
+        Some(like) => read_raw(workspace, like).await.ok().and_then(|raw| raw.ok()),
         None => None,
     };
     write(workspace, &part, model.unwrap_or_default(), text, Replacing::Nothing).await.map(drop)
@@ -71,7 +72,7 @@ async fn write(
     Ok(digest)
 }
 
-async fn raw(workspace: &dyn Workspace, path: &str) -> Result<std::result::Result<String, FileContent>> {
+async fn read_raw(workspace: &dyn Workspace, path: &str) -> Result<std::result::Result<String, FileContent>> {
     let source = workspace.open(path).await?;
     let size = source.size();
     if size > MAX_TEXT as u64 {
@@ -81,15 +82,15 @@ async fn raw(workspace: &dyn Workspace, path: &str) -> Result<std::result::Resul
     Ok(text.filter(|text| !text.contains('\0')).ok_or(FileContent::Binary { size }))
 }
 
-fn plain(raw: &str) -> String {
+fn normalize(raw: &str) -> String {
     raw.strip_prefix(BOM).unwrap_or(raw).replace("\r\n", "\n")
 }
 
-/// `text` in the manner of `old`. Where line ends are mixed, a line that stays keeps its own.
+/// Gives `text` the line endings and byte order mark of `old`. With mixed endings, a kept line keeps its own.
 fn restyle(old: &str, text: &str) -> String {
     let (bom, body) = old.strip_prefix(BOM).map_or((None, old), |body| (Some(BOM), body));
     let ends: Vec<_> = body.split_inclusive('\n').map(|line| line.ends_with("\r\n")).collect();
-    let windows = ends.iter().filter(|&&crlf| crlf).count();
+    let crlf_count = ends.iter().filter(|&&crlf| crlf).count();
     let all = body.matches('\n').count();
     let mut styled = String::from_iter(bom);
     let mut write = |line: &str, crlf: bool| match line.strip_suffix('\n').filter(|_| crlf) {
@@ -97,15 +98,15 @@ fn restyle(old: &str, text: &str) -> String {
         None => styled.push_str(line),
     };
 
-    let before = plain(old);
+    let before = normalize(old);
     let after = text.split_inclusive('\n').collect::<Vec<_>>();
-    if windows == 0 || windows == all {
-        after.iter().for_each(|line| write(line, windows > 0));
+    if crlf_count == 0 || crlf_count == all {
+        after.iter().for_each(|line| write(line, crlf_count > 0));
     } else {
         let before: Vec<_> = before.split_inclusive('\n').collect();
         let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_slices(&before, &after);
         for change in diff.iter_all_changes().filter(|change| change.tag() != ChangeTag::Delete) {
-            write(change.value(), change.old_index().map_or(windows * 2 > all, |line| ends[line]));
+            write(change.value(), change.old_index().map_or(crlf_count * 2 > all, |line| ends[line]));
         }
     }
     styled
@@ -116,7 +117,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_save_keeps_the_files_manner() {
+    fn a_save_keeps_line_endings_and_the_byte_order_mark() {
         for (old, text, saved) in [
             ("a\nb", "a\nB", "a\nB"),
             ("\u{feff}a\r\nb\r\n", "a\nnew\nb\n", "\u{feff}a\r\nnew\r\nb\r\n"),
@@ -134,7 +135,7 @@ mod tests {
             let file: String = (0..random.usize(..12))
                 .map(|_| ["a", "\n", "\r", "\r\n", "\u{feff}"][random.usize(..5)])
                 .collect();
-            assert_eq!(restyle(&file, &plain(&file)), file);
+            assert_eq!(restyle(&file, &normalize(&file)), file);
         }
     }
 }

@@ -1,8 +1,8 @@
-//! Listing and searching folders on another machine.
+//! Lists and searches folders on a remote machine.
 
 use std::{collections::HashMap, path::Path, time::Duration};
 
-use super::paths::{Confined, Facts};
+use super::paths::{Confined, FileStat};
 use crate::{
     drivers::{
         folders::FolderCollector,
@@ -15,7 +15,7 @@ use crate::{
     protocol::{Code, files::*},
 };
 
-/// A search gives what it has after so many seconds, or so many bytes of paths.
+/// A search returns partial results after this many seconds, or this many bytes of paths.
 const SEARCH_SECONDS: &str = "5";
 const SEARCH_BYTES: &str = "1048576";
 
@@ -27,8 +27,8 @@ fn names(printed: &[u8]) -> impl Iterator<Item = &str> {
     fields(printed).filter_map(|name| str::from_utf8(name).ok())
 }
 
-/// Runs `then` in a folder anywhere on the machine. Returns the folder's one true path, and what `then` printed.
-async fn visit(link: &Link, path: &str, then: &str) -> Result<(String, Vec<u8>)> {
+/// Runs `then` in any folder of the machine. Returns the folder's canonical path, and the output.
+async fn run_in_folder(link: &Link, path: &str, then: &str) -> Result<(String, Vec<u8>)> {
     let unusable = |why: &dyn std::fmt::Display| {
         Code::BadRequest.because(format!("Cannot use the folder {path:.4096} on {}: {why}.", link.name()))
     };
@@ -43,69 +43,72 @@ async fn visit(link: &Link, path: &str, then: &str) -> Result<(String, Vec<u8>)>
     Ok((real.into(), printed[real.len() + 1..].into()))
 }
 
-/// The one true path of a folder there, with `~` and links resolved.
+/// Returns the canonical path of a remote folder, with `~` and symlinks resolved.
 pub async fn resolve_folder(link: &Link, path: &str) -> Result<String> {
-    Ok(visit(link, path, ":").await?.0)
+    Ok(run_in_folder(link, path, ":").await?.0)
 }
 
 pub async fn browse(link: &Link, path: &str) -> Result<HostFolder> {
-    let (path, printed) = visit(link, path, "folders_here").await?;
+    let (path, printed) = run_in_folder(link, path, "folders_here").await?;
     let mut collector = FolderCollector::default();
     names(&printed).for_each(|name| collector.offer(name.into()));
     Ok(collector.finish(path))
 }
 
 impl Confined {
-    /// Reads all names, but examines only a page of them.
-    pub async fn list(&self, path: &str, after: Option<String>, part_life: Duration) -> Result<FolderPage> {
+    /// Lists one page of a folder. It reads all names, but fetches metadata only for that page.
+    pub async fn list(&self, path: &str, after: Option<String>, part_ttl: Duration) -> Result<FolderPage> {
         let folder = self.resolve(path).await?.0.path;
-        let printed = self.ask(path, &["entries", &folder]).await?;
-        // For each link, whether it may be followed.
+        let printed = self.run_one(path, &["entries", &folder]).await?;
         let mut pager = Pager::after(after);
+        // Maps each symlink's name to whether it may be followed.
         let mut links = HashMap::new();
         let mut has_parts = false;
         let mut fields = fields(&printed).map(String::from_utf8_lossy);
-        while let (Some(kind), Some(name), Some(leads)) = (fields.next(), fields.next(), fields.next()) {
+        while let (Some(kind), Some(name), Some(link_target)) = (fields.next(), fields.next(), fields.next())
+        {
             has_parts |= is_staged(&name);
             if !self.hides(&format!("{folder}/{name}")) {
-                if !leads.is_empty() {
-                    links.insert(name.to_string(), leads != "/" && !self.hides(&leads));
+                if !link_target.is_empty() {
+                    links.insert(name.to_string(), link_target != "/" && !self.hides(&link_target));
                 }
                 pager.offer(kind == "d", name.into());
             }
         }
         if has_parts {
-            // A folder that was renamed under an upload keeps a part that nothing else knows of.
-            let minutes = part_life.as_secs().div_ceil(60).to_string();
-            let _ = self.ask(path, &["expire", &folder, &minutes]).await;
+            // Remove expired parts. Renaming a folder during an upload leaves one that nothing else tracks.
+            let minutes = part_ttl.as_secs().div_ceil(60).to_string();
+            let _ = self.run_one(path, &["expire", &folder, &minutes]).await;
         }
 
         let open = pager.names().filter(|name| links.get(*name) != Some(&false));
         let open: Vec<_> = open.map(|name| format!("./{name}")).collect();
         let command: Vec<_> =
             ["describe", &folder].into_iter().chain(open.iter().map(String::as_str)).collect();
-        let facts = if open.is_empty() { Vec::new() } else { Facts::parse(&self.ask(path, &command).await?) };
-        let facts: HashMap<_, _> =
-            facts.iter().filter_map(|it| Some((it.path.strip_prefix("./")?, it))).collect();
+        let stat =
+            if open.is_empty() { Vec::new() } else { FileStat::parse(&self.run_one(path, &command).await?) };
+        let stat: HashMap<_, _> =
+            stat.iter().filter_map(|it| Some((it.path.strip_prefix("./")?, it))).collect();
         Ok(pager.page(|name| {
-            let facts = facts.get(name.as_str()).copied();
+            let stat = stat.get(name.as_str()).copied();
             let link = links.contains_key(&name);
-            Facts::describe(facts, name, link)
+            FileStat::describe(stat, name, link)
         }))
     }
 
     pub async fn stat(&self, path: &str) -> Result<FileEntry> {
-        let (facts, link) = self.resolve(path).await?;
+        let (stat, link) = self.resolve(path).await?;
         let name = Path::new(path).file_name().unwrap_or_default().to_string_lossy().into();
-        Ok(Facts::describe(Some(&facts), name, link))
+        Ok(FileStat::describe(Some(&stat), name, link))
     }
 
     pub async fn find(&self, query: &str) -> Result<Vec<String>> {
-        // The tools there fold only ASCII, and would read the rest as a pattern. They narrow it, and this decides.
+        // The remote tools ignore case only for ASCII, and would read punctuation as a pattern. So they
+        // search for the longest plain word, and `Finder` applies the whole query.
         let words = query.split(|letter: char| !letter.is_ascii_alphanumeric());
         let word = words.max_by_key(|word| word.len()).unwrap_or_default();
         let printed =
-            self.ask("", &["search", &word[..word.len().min(255)], SEARCH_SECONDS, SEARCH_BYTES]).await?;
+            self.run_one("", &["search", &word[..word.len().min(255)], SEARCH_SECONDS, SEARCH_BYTES]).await?;
         let mut finder = Finder::new(query);
         names(&printed).filter(|path| !self.hides(path)).for_each(|path| finder.offer(path));
         Ok(finder.found)

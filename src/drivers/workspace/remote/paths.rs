@@ -1,5 +1,5 @@
-//! Keeps paths inside a workspace on another machine. Links are followed there, and the result is
-//! used a moment later, so unlike a directory handle this is no proof against a race.
+//! Confines paths to a remote workspace. Symlinks are resolved first and the result is used a moment
+//! later, so unlike a directory handle this does not protect against races.
 
 use std::{
     io::{self, ErrorKind},
@@ -11,7 +11,8 @@ use crate::{
     drivers::{
         ssh::{Link, Refusal, Script},
         workspace::{
-            Result, changed, confine::private, explain, is_staged, outside, relative, staging::links_behind,
+            Result, changed, confine::hidden_error, io_failure, is_staged, outside, relative,
+            staging::stale_links_failure,
         },
     },
     events::Key,
@@ -28,24 +29,24 @@ const USUALLY_HIDDEN: [&str; 3] =
 pub struct Confined {
     pub link: Arc<Link>,
     pub root: String,
-    /// In lower case, since on some disks one file has many spellings.
+    /// The hidden paths in lower case, because some disks are case-insensitive.
     hidden: Vec<PathBuf>,
 }
 
-/// What `stat` says of a file.
+/// A file's metadata, as printed by `stat`.
 #[derive(Clone, PartialEq)]
-pub struct Facts {
+pub struct FileStat {
     pub mode: u32,
     pub size: u64,
     modified: i64,
     pub owner: String,
-    /// Its inode and change time.
+    /// The inode and the change time.
     identity: String,
-    /// As it was asked for, beginning with `.`.
+    /// The path as it was requested, starting with `.`.
     pub path: String,
 }
 
-impl Facts {
+impl FileStat {
     pub fn parse(printed: &[u8]) -> Vec<Self> {
         let one = |record: &str| {
             let mut fields = record.splitn(6, '/');
@@ -73,36 +74,40 @@ impl Facts {
         }
     }
 
-    pub fn describe(facts: Option<&Self>, name: String, link: bool) -> FileEntry {
-        let kind = facts.map_or(FileKind::Other, Self::kind);
-        let size = facts.filter(|_| kind == FileKind::File).map_or(0, |it| it.size);
-        let modified = facts.and_then(|it| chrono::DateTime::from_timestamp(it.modified, 0));
-        FileEntry { name, kind, link, size, modified, version: facts.map(Self::version) }
+    pub fn describe(stat: Option<&Self>, name: String, link: bool) -> FileEntry {
+        let kind = stat.map_or(FileKind::Other, Self::kind);
+        let size = stat.filter(|_| kind == FileKind::File).map_or(0, |it| it.size);
+        let modified = stat.and_then(|it| chrono::DateTime::from_timestamp(it.modified, 0));
+        FileEntry { name, kind, link, size, modified, version: stat.map(Self::version) }
     }
 }
 
-fn folded(path: &Path) -> PathBuf {
+fn lowercase(path: &Path) -> PathBuf {
     path.to_string_lossy().to_lowercase().into()
 }
 
 impl Confined {
-    /// The host's `own` files are hidden there too, since the machine may be the host or share its disk.
+    /// `own` lists the host's private paths. They are hidden too, since the machine may share the host's disk.
     pub fn new(link: Arc<Link>, root: &str, own: &[PathBuf]) -> Self {
         let usual = USUALLY_HIDDEN.map(|path| PathBuf::from(link.expand(path)));
-        Self { hidden: own.iter().chain(&usual).map(|path| folded(path)).collect(), link, root: root.into() }
+        Self {
+            hidden: own.iter().chain(&usual).map(|path| lowercase(path)).collect(),
+            link,
+            root: root.into(),
+        }
     }
 
-    /// By its spelling alone, for paths that have no link in them.
+    /// Whether a path is hidden, judged by its text alone. The path must contain no symlink.
     pub fn hides(&self, path: &str) -> bool {
         let absolute = self.absolute(path);
         self.hidden.iter().any(|hidden| absolute.starts_with(hidden)) || is_staged(path)
     }
 
     fn absolute(&self, path: &str) -> PathBuf {
-        folded(&Path::new(&self.root).join(path))
+        lowercase(&Path::new(&self.root).join(path))
     }
 
-    /// Runs commands of `files.sh` in the workspace. A failure is told as one of `path`.
+    /// Runs commands of `files.sh` in the workspace. An error message refers to `path`.
     pub async fn run(&self, path: &str, commands: &[&[&str]], input: &[u8]) -> Result<Vec<u8>> {
         let mut job = Script::default().call(["enter", &self.root])?;
         for command in commands {
@@ -111,7 +116,7 @@ impl Confined {
         self.link.feed(job, input).await?.map_err(|refusal| self.refused(path, &refusal))
     }
 
-    pub async fn ask(&self, path: &str, command: &[&str]) -> Result<Vec<u8>> {
+    pub async fn run_one(&self, path: &str, command: &[&str]) -> Result<Vec<u8>> {
         self.run(path, &[command], &[]).await
     }
 
@@ -119,69 +124,69 @@ impl Confined {
         match refusal.0.as_str() {
             "outside" => outside(path),
             "changed" => changed(path),
-            "links behind" => links_behind(),
+            "links behind" => stale_links_failure(),
             "gone" => Code::NotFound.because(format!(
                 "The workspace's folder {} is gone from {}. Put it back, and try again.",
                 self.root,
                 self.link.name()
             )),
-            _ => self.explain(path, refusal.cause()),
+            _ => self.io_failure(path, refusal.cause()),
         }
     }
 
-    pub fn explain(&self, path: &str, error: impl Into<io::Error>) -> Failure {
-        explain(self.link.name(), path, error.into())
+    pub fn io_failure(&self, path: &str, error: impl Into<io::Error>) -> Failure {
+        io_failure(self.link.name(), path, error.into())
     }
 
-    /// What a path leads to, through every link, and whether it is itself one.
-    pub async fn resolve(&self, path: &str) -> Result<(Facts, bool)> {
+    /// Resolves a path through all symlinks. Also returns whether the path itself is a symlink.
+    pub async fn resolve(&self, path: &str) -> Result<(FileStat, bool)> {
         let printed =
-            self.ask(path, &["resolve", format!("./{}", relative(path)?).trim_end_matches('/')]).await?;
-        // A path that was altered in the reading would be another than the one that was checked.
+            self.run_one(path, &["resolve", format!("./{}", relative(path)?).trim_end_matches('/')]).await?;
+        // Require valid UTF-8, because a lossy conversion would give a different path from the one checked.
         let found = str::from_utf8(&printed).ok().and_then(|printed| printed.split_at_checked(1));
         let found =
-            found.and_then(|(link, facts)| Some((Facts::parse(facts.as_bytes()).pop()?, link == "l")));
+            found.and_then(|(link, stat)| Some((FileStat::parse(stat.as_bytes()).pop()?, link == "l")));
         let found =
-            found.ok_or_else(|| self.explain(path, io::Error::other("where it leads is not UTF-8")))?;
-        self.admit(path, &found.0.path).map(|()| found)
+            found.ok_or_else(|| self.io_failure(path, io::Error::other("where it leads is not UTF-8")))?;
+        self.check_visible(path, &found.0.path).map(|()| found)
     }
 
-    /// The name itself, even if it is a link or nothing yet.
+    /// Locates a directory entry without following it. The entry may be a symlink, or may not exist yet.
     pub async fn entry(&self, path: &str) -> Result<String> {
         let inside = relative(path)?;
         let (folder, name) = inside.rsplit_once('/').unwrap_or(("", &inside));
         let real = match folder {
             _ if name.is_empty() => {
-                return Err(self.explain(path, io::Error::other("it is the workspace itself")));
+                return Err(self.io_failure(path, io::Error::other("it is the workspace itself")));
             }
             "" => format!("./{name}"),
             _ => match self.resolve(folder).await?.0 {
                 folder if folder.kind() == FileKind::Folder => format!("{}/{name}", folder.path),
-                _ => return Err(self.explain(path, ErrorKind::NotADirectory)),
+                _ => return Err(self.io_failure(path, ErrorKind::NotADirectory)),
             },
         };
-        self.admit(path, &real).map(|()| real)
+        self.check_visible(path, &real).map(|()| real)
     }
 
-    /// Where to write so that a link to the file stays a link, and the file that is there.
-    pub async fn target(&self, path: &str) -> Result<(String, Option<Facts>)> {
+    /// Locates the file to write, following a symlink to preserve it. Also returns any existing file's metadata.
+    pub async fn target(&self, path: &str) -> Result<(String, Option<FileStat>)> {
         match self.resolve(path).await {
-            Ok((facts, _)) if facts.path == "." => Err(self.explain(path, ErrorKind::IsADirectory)),
-            Ok((facts, _)) => Ok((facts.path.clone(), Some(facts).filter(|it| it.kind() == FileKind::File))),
+            Ok((stat, _)) if stat.path == "." => Err(self.io_failure(path, ErrorKind::IsADirectory)),
+            Ok((stat, _)) => Ok((stat.path.clone(), Some(stat).filter(|it| it.kind() == FileKind::File))),
             Err(Failure { code: Code::NotFound, .. }) => Ok((self.entry(path).await?, None)),
             Err(failure) => Err(failure),
         }
     }
 
-    /// For moving or removing, which takes along all that is inside, and for a move's destination.
-    pub async fn whole(&self, path: &str) -> Result<String> {
+    /// Like `entry`, but also fails if a hidden path is inside. Used for deleting, and for both ends of a move.
+    pub async fn subtree(&self, path: &str) -> Result<String> {
         let real = self.entry(path).await?;
         let absolute = self.absolute(&real);
         let holds_hidden = self.hidden.iter().any(|hidden| hidden.starts_with(&absolute));
-        if holds_hidden { Err(self.explain(path, private())) } else { Ok(real) }
+        if holds_hidden { Err(self.io_failure(path, hidden_error())) } else { Ok(real) }
     }
 
-    fn admit(&self, path: &str, real: &str) -> Result {
-        if self.hides(real) { Err(self.explain(path, private())) } else { Ok(()) }
+    fn check_visible(&self, path: &str, real: &str) -> Result {
+        if self.hides(real) { Err(self.io_failure(path, hidden_error())) } else { Ok(()) }
     }
 }

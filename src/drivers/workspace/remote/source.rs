@@ -1,4 +1,4 @@
-//! Reading a file on another machine.
+//! Reads a file on a remote machine, with read-ahead.
 
 use std::{io, sync::Arc};
 
@@ -6,44 +6,44 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use parking_lot::Mutex;
 
-use super::paths::{Confined, Facts};
+use super::paths::{Confined, FileStat};
 use crate::{
     drivers::workspace::{Result, Source, changed},
     protocol::{Code, files::FileKind},
 };
 
 const BLOCK: u64 = 64 << 10;
-/// Each round trip brings at least this much, so that a distant machine is not slow.
+/// The least that one round trip fetches, to keep throughput up on a high-latency link.
 const READ_AHEAD: u64 = 4 << 20;
 
-pub struct Opened {
+pub struct OpenFile {
     confined: Arc<Confined>,
     path: String,
-    facts: Facts,
-    /// What the last round trip brought, and its offset.
-    ahead: Mutex<(u64, Bytes)>,
+    stat: FileStat,
+    /// The offset and the bytes of the last fetch.
+    read_ahead: Mutex<(u64, Bytes)>,
 }
 
-impl Opened {
+impl OpenFile {
     pub async fn open(confined: Arc<Confined>, path: &str) -> Result<Self> {
-        let (facts, _) = confined.resolve(path).await?;
-        if facts.kind() != FileKind::File {
-            return Err(confined.explain(path, io::Error::other("it is not a regular file")));
+        let (stat, _) = confined.resolve(path).await?;
+        if stat.kind() != FileKind::File {
+            return Err(confined.io_failure(path, io::Error::other("it is not a regular file")));
         }
-        Ok(Self { confined, path: path.into(), facts, ahead: Mutex::default() })
+        Ok(Self { confined, path: path.into(), stat, read_ahead: Mutex::default() })
     }
 
-    /// Whole blocks that hold the bytes from `offset` to `end`, and the offset of the first.
+    /// Fetches the whole blocks that cover `offset..end`. Returns the first block's offset and the bytes.
     async fn fetch(&self, offset: u64, end: u64) -> Result<(u64, Bytes)> {
         let first = offset / BLOCK;
         let count = end.max(offset + READ_AHEAD).div_ceil(BLOCK) - first;
         let [size, skip, count] = [BLOCK, first, count].map(|number| number.to_string());
         let read =
-            self.confined.ask(&self.path, &["read_blocks", &self.facts.path, &size, &skip, &count]).await;
+            self.confined.run_one(&self.path, &["read_blocks", &self.stat.path, &size, &skip, &count]).await;
         let mut bytes =
             read.map_err(|it| if it.code == Code::NotFound { changed(&self.path) } else { it })?;
         let after = bytes.split_off(memchr::memrchr(0, &bytes).unwrap_or(0));
-        if Facts::parse(after.get(1..).unwrap_or_default()).first() == Some(&self.facts) {
+        if FileStat::parse(after.get(1..).unwrap_or_default()).first() == Some(&self.stat) {
             Ok((first * BLOCK, bytes.into()))
         } else {
             Err(changed(&self.path))
@@ -52,17 +52,17 @@ impl Opened {
 }
 
 #[async_trait]
-impl Source for Opened {
+impl Source for OpenFile {
     fn size(&self) -> u64 {
-        self.facts.size
+        self.stat.size
     }
 
     fn mode(&self) -> u32 {
-        self.facts.mode & 0o777
+        self.stat.mode & 0o777
     }
 
     fn version(&self) -> String {
-        self.facts.version()
+        self.stat.version()
     }
 
     async fn read(self: Arc<Self>, offset: u64, length: usize) -> Result<Vec<u8>> {
@@ -73,14 +73,14 @@ impl Source for Opened {
             let to = end - start;
             Some(bytes.get(usize::try_from(from).ok()?..usize::try_from(to).ok()?)?.to_vec())
         };
-        // The read that finds the end always asks, so that a change made by then is seen.
-        let known = wanted(&self.ahead.lock()).filter(|bytes| !bytes.is_empty());
+        // A read at the end of the file always fetches, so that it detects any change made by then.
+        let known = wanted(&self.read_ahead.lock()).filter(|bytes| !bytes.is_empty());
         if let Some(bytes) = known {
             return Ok(bytes);
         }
         let fetched = self.fetch(offset, end).await?;
         let bytes = wanted(&fetched).ok_or_else(|| changed(&self.path));
-        *self.ahead.lock() = fetched;
+        *self.read_ahead.lock() = fetched;
         bytes
     }
 }
