@@ -9,7 +9,7 @@ use serde_json::json;
 use tokio::io::AsyncReadExt;
 use uuid::Uuid;
 
-use super::{Board, Browser, Result, Seat, board::Busy, cdp::Event, failed};
+use super::{Board, Browser, Result, Seat, model::Busy, cdp::Event, failed};
 use crate::{
     drivers::workspace::{Part, Replacing, Workspace},
     events::label,

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{
     Board, Browser,
-    board::{Acting, MAX_TABS},
+    model::{Acting, MAX_TABS},
     cdp::{Event, Session},
     downloads::Downloads,
     tab::{self, Load, SIZE, Tab, WORLD, World},

@@ -10,9 +10,9 @@ use uuid::Uuid;
 
 use super::{
     Browser, Result, Seat, bad,
-    board::Acting,
+    model::Acting,
     cdp::Session,
-    guard,
+    url_policy,
     keys::{Key, mask},
     tab::{Load, SIZE, Tab},
 };
@@ -272,7 +272,7 @@ impl Browser {
 
     /// Returns once the page has been asked for. What becomes of that shows on the board.
     pub(super) async fn open(self: &Arc<Self>, seat: Seat, typed: &str, new_tab: bool) -> Result {
-        let url = guard::address(typed)?;
+        let url = url_policy::address(typed)?;
         self.admit(&url).await?;
         let current = self.board.borrow().current(seat).cloned().filter(|_| !new_tab);
         let tab = if let Some(tab) = current { tab } else { self.open_tab(seat).await? };

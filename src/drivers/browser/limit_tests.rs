@@ -216,7 +216,7 @@ async fn visits_that_wait_for_the_owner() {
         let paused = json!({"requestId": number.to_string(), "request": request, "frameId": "0", "resourceType": "Document"});
         bench.tell(None, "Fetch.requestPaused", paused).await;
         let handled =
-            |board: &Board| board.count(seat(), board::Busy::Asking) + board.desks[&seat()].notes.len();
+            |board: &Board| board.count(seat(), model::Busy::Asking) + board.desks[&seat()].notes.len();
         bench.browser.until(|board| (handled(board) > number).then_some(())).await;
     }
     assert_eq!(bench.sent("Fetch.failRequest", "requestId").await, ["6"]);

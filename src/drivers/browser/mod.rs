@@ -3,16 +3,16 @@
 //! Its [`Board`] says what is open and who has it. The browser's events keep the board current, agents
 //! act through a [`Visit`], and a holder through [`Browser::apply`].
 
-mod board;
-mod cast;
+mod model;
+mod frames;
 mod cdp;
 mod downloads;
 mod events;
-mod guard;
+mod url_policy;
 mod input;
 mod keys;
 pub mod launch;
-mod life;
+mod lifecycle;
 #[cfg(test)]
 mod limit_tests;
 mod page;
@@ -22,7 +22,7 @@ mod sign_in;
 mod tab;
 mod transport;
 mod uploads;
-mod visit;
+mod agent_call;
 mod webdriver;
 
 use std::{
@@ -45,8 +45,8 @@ use crate::{
     protocol::{Code, Failure},
 };
 pub use {
-    board::{Board, Seat},
-    visit::{Action, Sight, Visit},
+    model::{Board, Seat},
+    agent_call::{Action, Sight, Visit},
 };
 
 const MAX_BROWSERS: usize = 4;
@@ -88,7 +88,7 @@ pub struct Browser {
     around: Box<dyn BrowserHost>,
     folder: PathBuf,
     board: watch::Sender<Board>,
-    life: Mutex<Option<life::Life>>,
+    life: Mutex<Option<lifecycle::Life>>,
     /// Held by the process that has the profile open.
     profile: tokio::sync::Mutex<()>,
     /// Held for each input of a holder and each action of an agent, so that none is mixed with another.

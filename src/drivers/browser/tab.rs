@@ -6,7 +6,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use thirtyfour::cdp::domains::{emulation::SetDeviceMetricsOverride, page, runtime, target::CloseTarget};
 
-use super::{Result, Seat, bad, cast::Cast, cdp::Session, failed, sign_in::Challenges, uploads::Chooser};
+use super::{Result, Seat, bad, frames::Cast, cdp::Session, failed, sign_in::Challenges, uploads::Chooser};
 use crate::protocol::browser::Dialog;
 
 const SCRIPT: &str = include_str!("../../../web/injected/page.js");

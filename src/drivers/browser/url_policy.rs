@@ -12,7 +12,7 @@ use thirtyfour::cdp::{
 };
 use url::{Host, Url};
 
-use super::{Browser, Result, Seat, bad, board::Busy, cdp::Event, secrets::conceal};
+use super::{Browser, Result, Seat, bad, model::Busy, cdp::Event, secrets::conceal};
 use crate::{config::is_loopback, protocol::Code};
 
 /// Bytes of an address as typed.

@@ -11,7 +11,7 @@ use tokio::{
 
 use super::{
     Board, Browser, Result, Seat, bad,
-    board::{Acting, Busy, shorten_dialog},
+    model::{Acting, Busy, shorten_dialog},
     input::Pressed,
     keys::Key,
     tab::{Load, SIZE, Tab},

@@ -16,11 +16,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Browser, Result, Seat,
-    board::MAX_TABS,
+    model::MAX_TABS,
     cdp::{self, Session},
     downloads::{self, Downloads},
     events::Listener,
-    failed, guard,
+    failed, url_policy,
     launch::{Process, Programs},
     profile,
     tab::Tab,
@@ -175,7 +175,7 @@ impl Browser {
             events_enabled: Some(true),
         };
         let pages = json!([{"type": "page"}]);
-        root.send(guard::interception()).await?;
+        root.send(url_policy::interception()).await?;
         root.send(downloads).await?;
         root.run("Target.setDiscoverTargets", json!({"discover": true, "filter": pages})).await?;
         root.run(
