@@ -1,69 +1,33 @@
-//! One call of an agent: wait for any person, act, let the page settle, and say what it now shows.
+//! Runs one browser tool call of an agent: waits for any person, acts, waits for the page, and describes it.
 
 use std::{fmt::Write, sync::Arc, time::Duration};
 
 use serde_json::json;
-use thirtyfour::cdp::domains::input::InsertText;
 use tokio::{
     sync::MutexGuard,
     time::{Instant, sleep, timeout, timeout_at},
 };
 
 use super::{
-    Board, Browser, Result, Seat, bad,
-    model::{Acting, Busy, shorten_dialog},
+    Browser, BrowserModel, GroupId, Result,
+    actions::{Action, answer_dialog, operate},
+    bad_request,
     input::Pressed,
-    keys::Key,
-    tab::{Load, SIZE, Tab},
+    model::{Acting, Busy, shorten_dialog},
+    tab::{Load, Tab},
 };
 use crate::{events::ConversationId, protocol::browser::DialogKind};
 
-/// Characters of a page in one result.
+/// The most characters of a page in one result.
 const PIECE: usize = 20_000;
-/// For an action to begin whatever it leads to.
-const REACTION: Duration = Duration::from_millis(100);
-/// For a server to answer, and then for the rest of its page or a download.
-const ARRIVAL: Duration = Duration::from_secs(25);
-const LOADING: Duration = Duration::from_secs(5);
+/// How long to wait after an action for its effects, such as a navigation, to begin.
+const REACTION_WAIT: Duration = Duration::from_millis(100);
+/// The timeout for a server's response.
+const RESPONSE_TIMEOUT: Duration = Duration::from_secs(25);
+/// The further wait for the rest of the page, or for a download.
+const LOAD_TIMEOUT: Duration = Duration::from_secs(5);
 
-pub enum Action {
-    Open {
-        address: String,
-        new_tab: bool,
-    },
-    Look {
-        tab: Option<u32>,
-        offset: usize,
-    },
-    Click {
-        element: String,
-        double: bool,
-    },
-    Type {
-        element: String,
-        text: String,
-        submit: bool,
-    },
-    Select {
-        element: String,
-        options: Vec<String>,
-    },
-    Press {
-        chord: String,
-    },
-    /// By screens, at an element or else in the middle of the page.
-    Scroll {
-        element: Option<String>,
-        screens: (f64, f64),
-    },
-    Back,
-    Screenshot,
-    Close {
-        tab: Option<u32>,
-    },
-}
-
-pub enum Sight {
+pub enum Observation {
     Text(String),
     /// A JPEG in base64.
     Image(String),
@@ -77,53 +41,53 @@ pub enum Sight {
     },
 }
 
-pub struct Visit {
+pub struct AgentCall {
     pub browser: Arc<Browser>,
     pub conversation: ConversationId,
-    /// When the agent must have an answer.
+    /// The time by which the agent must have a result.
     pub deadline: Instant,
 }
 
-impl Visit {
-    pub async fn perform(&self, action: Action) -> Result<Sight> {
-        let _calling = self.browser.begin(self.seat(), Busy::Calling);
+impl AgentCall {
+    pub async fn perform(&self, action: Action) -> Result<Observation> {
+        let _calling = self.browser.begin(self.group_id(), Busy::Calling);
         let offset = if let Action::Look { offset, .. } = action { offset } else { 0 };
-        let shoot = matches!(action, Action::Screenshot);
+        let wants_screenshot = matches!(action, Action::Screenshot);
         let acted = !matches!(action, Action::Look { .. } | Action::Screenshot);
-        let hands = match self.unparked(false).await {
-            Ok(hands) => hands,
+        let input_lock = match self.wait_until_unparked(false).await {
+            Ok(input_lock) => input_lock,
             Err(waiting) => return Ok(waiting),
         };
         let _acting = self.claim_navigations(&action);
         self.act(action).await?;
-        drop(hands);
+        drop(input_lock);
         let mut retries = 0..3;
         loop {
-            self.settle().await;
-            let waited = self.browser.board.borrow().parks(self.seat());
-            let _hands = match self.unparked(acted).await {
+            self.wait_for_page().await;
+            let waited = self.browser.model.borrow().must_park(self.group_id());
+            let _hands = match self.wait_until_unparked(acted).await {
                 Ok(_) if waited => continue,
-                Ok(hands) => hands,
+                Ok(input_lock) => input_lock,
                 Err(waiting) => return Ok(waiting),
             };
             let read = self.tab().ok().map(|tab| tab.id);
-            let sight = match self.tab() {
-                Ok(tab) if shoot && !tab.is_blocked() => {
-                    self.browser.screenshot(&tab).await.map(Sight::Image)
+            let observation = match self.tab() {
+                Ok(tab) if wants_screenshot && !tab.is_blocked() => {
+                    self.browser.screenshot(&tab).await.map(Observation::Image)
                 }
-                _ => self.describe(offset).await.map(Sight::Text),
+                _ => self.describe(offset).await.map(Observation::Text),
             };
-            // A page that moves on or closes while it is read takes its script with it.
+            // Retry if the page navigated or closed during the read, which destroys its script.
             let stayed = self.tab().is_ok_and(|tab| tab.load == Load::Done && Some(tab.id) == read);
-            if sight.is_ok() || stayed || retries.next().is_none() {
-                return sight;
+            if observation.is_ok() || stayed || retries.next().is_none() {
+                return observation;
             }
         }
     }
 
-    /// Until the result is dropped, navigations in the tab that the action is for count as the agent's.
+    /// Attributes navigations in the action's tab to the agent, until the returned guard is dropped.
     fn claim_navigations(&self, action: &Action) -> Option<impl Send + use<>> {
-        let seat = self.seat();
+        let group_id = self.group_id();
         match action {
             Action::Look { .. } | Action::Screenshot | Action::Scroll { .. } | Action::Close { .. } => {
                 return None;
@@ -132,55 +96,55 @@ impl Visit {
             Action::Open { .. } => {}
             _ => {
                 let tab = self.tab().ok()?;
-                self.browser.change(|board| board.claim(&tab, Acting::InPage));
+                self.browser.change(|model| model.claim(&tab, Acting::InPage));
             }
         }
         Some(scopeguard::guard(self.browser.clone(), move |browser| {
-            browser.change(|board| board.desk(seat).acting = None);
+            browser.change(|model| model.group(group_id).acting = None);
         }))
     }
 
-    fn seat(&self) -> Seat {
+    fn group_id(&self) -> GroupId {
         Some(self.conversation)
     }
 
     fn tab(&self) -> Result<Tab> {
         self.browser
-            .board
+            .model
             .borrow()
-            .current(self.seat())
+            .current(self.group_id())
             .cloned()
-            .ok_or_else(|| bad("No page is open. Call browser_open."))
+            .ok_or_else(|| bad_request("No page is open. Call browser_open."))
     }
 
-    /// Waits until no person has the browser or is being asked, and keeps them from it meanwhile.
-    async fn unparked(&self, acted: bool) -> Result<MutexGuard<'_, Pressed>, Sight> {
+    /// Waits until no person holds the browser or is being asked, then takes the input lock.
+    async fn wait_until_unparked(&self, acted: bool) -> Result<MutexGuard<'_, Pressed>, Observation> {
         let Self { browser, deadline, .. } = self;
-        let seat = self.seat();
+        let group_id = self.group_id();
         loop {
-            if !browser.board.borrow().parks(seat) {
-                let hands = browser.hands.lock().await;
-                if !browser.board.borrow().parks(seat) {
-                    return Ok(hands);
+            if !browser.model.borrow().must_park(group_id) {
+                let input_lock = browser.input_lock.lock().await;
+                if !browser.model.borrow().must_park(group_id) {
+                    return Ok(input_lock);
                 }
             }
-            let _parked = browser.begin(seat, Busy::Parked);
+            let _parked = browser.begin(group_id, Busy::Parked);
             let limit = browser
-                .change(|board| board.parked_since(seat))
+                .change(|model| model.parked_since(group_id))
                 .map(|since| Instant::from(since) + browser.shared.config.park_seconds);
             let limit = limit.filter(|limit| limit <= deadline);
             if timeout_at(
                 limit.unwrap_or(*deadline),
-                browser.until(|board| (!board.parks(seat)).then_some(())),
+                browser.until(|model| (!model.must_park(group_id)).then_some(())),
             )
             .await
             .is_err()
             {
-                limit.inspect(|_| browser.change(|board| board.desk(seat).parked_since = None));
+                limit.inspect(|_| browser.change(|model| model.group(group_id).parked_since = None));
                 return Err(if limit.is_some() {
-                    Sight::HeldTooLong { acted }
+                    Observation::HeldTooLong { acted }
                 } else {
-                    Sight::Waiting { acted }
+                    Observation::Waiting { acted }
                 });
             }
         }
@@ -188,82 +152,84 @@ impl Visit {
 
     async fn act(&self, action: Action) -> Result {
         let browser = &self.browser;
-        let seat = self.seat();
-        let no_such = |tab| bad(format!("There is no tab {tab}. browser_look lists the tabs."));
+        let group_id = self.group_id();
+        let no_such = |tab| bad_request(format!("There is no tab {tab}. browser_look lists the tabs."));
         match action {
             Action::Look { tab: Some(tab), .. } => {
                 return browser
-                    .change(|board| board.desk(seat).show(tab))
+                    .change(|model| model.group(group_id).show(tab))
                     .then_some(())
                     .ok_or_else(|| no_such(tab));
             }
             Action::Look { .. } => return Ok(()),
             Action::Screenshot => return self.tab().map(drop),
-            Action::Open { address, new_tab } => browser.open(seat, &address, new_tab).await?,
+            Action::Open { address, new_tab } => browser.open(group_id, &address, new_tab).await?,
             Action::Close { tab } => {
                 let id = tab.map_or_else(|| self.tab().map(|tab| tab.id), Ok)?;
-                return (browser.change(|board| board.desk(seat).close(|tab| tab.id == id)) > 0)
+                return (browser.change(|model| model.group(group_id).close(|tab| tab.id == id)) > 0)
                     .then_some(())
                     .ok_or_else(|| no_such(id));
             }
             action => match self.tab()? {
                 tab if tab.dialog.is_some() => answer_dialog(&tab, action).await?,
                 tab if tab.sign_in().is_some() => self.cancel_sign_in(&tab, action)?,
-                tab => browser.unless_blocked(seat, operate(&tab, action)).await?,
+                tab => browser.unless_blocked(group_id, operate(&tab, action)).await?,
             },
         }
-        sleep(REACTION).await;
+        sleep(REACTION_WAIT).await;
         Ok(())
     }
 
     fn cancel_sign_in(&self, tab: &Tab, action: Action) -> Result {
         if !matches!(action, Action::Click { element, .. } if element == "cancel") {
-            return Err(bad("The page asks for a sign-in. Call browser_ask_owner, or click `cancel`."));
+            return Err(bad_request(
+                "The page asks for a sign-in. Call browser_ask_owner, or click `cancel`.",
+            ));
         }
-        self.browser.change(|board| board.tab(|it| it.id == tab.id).map(|tab| tab.cancel_sign_in(None)));
+        self.browser.change(|model| model.tab(|it| it.id == tab.id).map(|tab| tab.cancel_sign_in(None)));
         Ok(())
     }
 
-    /// Until the page has loaded and gone quiet, or has had its time, or a person is needed.
-    async fn settle(&self) {
+    /// Waits until the page has loaded and is quiet, or the wait times out, or a person is needed.
+    async fn wait_for_page(&self) {
         let browser = &self.browser;
-        let seat = self.seat();
+        let group_id = self.group_id();
         let past = |stage: &'static [Load]| {
-            move |board: &Board| {
+            move |model: &BrowserModel| {
                 let waits =
-                    board.current(seat).is_some_and(|tab| stage.contains(&tab.load) && !tab.is_blocked());
-                (!waits || board.parks(seat)).then_some(())
+                    model.current(group_id).is_some_and(|tab| stage.contains(&tab.load) && !tab.is_blocked());
+                (!waits || model.must_park(group_id)).then_some(())
             }
         };
-        if timeout(ARRIVAL, browser.until(past(&[Load::Requested]))).await.is_err() {
+        if timeout(RESPONSE_TIMEOUT, browser.until(past(&[Load::Requested]))).await.is_err() {
             self.tab().inspect(|tab| tab.session.post("Page.stopLoading", json!({}))).ok();
-            browser.note(
+            browser.add_note(
                 self.conversation,
                 "The server did not answer within 25 seconds, so loading was stopped.",
             );
         }
         let rest = async {
             browser.until(past(&[Load::Requested, Load::Arrived])).await;
-            if let Some(tab) = self.tab().ok().filter(|_| !browser.board.borrow().parks(seat)) {
+            if let Some(tab) = self.tab().ok().filter(|_| !browser.model.borrow().must_park(group_id)) {
                 let _ = browser
-                    .unless_blocked(seat, async { tab.main_world()?.call("quiet", json!(null)).await })
+                    .unless_blocked(group_id, async { tab.main_world()?.call("quiet", json!(null)).await })
                     .await;
             }
             browser.until(past(&[Load::Requested, Load::Arrived])).await;
-            browser.until(|board| (board.count(seat, Busy::Downloading) == 0).then_some(())).await;
+            browser.until(|model| (model.count(group_id, Busy::Downloading) == 0).then_some(())).await;
         };
-        let _ = timeout(LOADING, rest).await;
+        let _ = timeout(LOAD_TIMEOUT, rest).await;
     }
 
     async fn describe(&self, offset: usize) -> Result<String> {
         let browser = &self.browser;
-        let seat = self.seat();
+        let group_id = self.group_id();
         let tab = self.tab().ok();
         let (title, body) = match &tab {
             None => (String::new(), "No page is open.".into()),
             Some(Tab { dialog: Some(dialog), .. }) => {
                 let field = if dialog.kind == DialogKind::Prompt { "[answer textbox] " } else { "" };
-                let message = browser.board.borrow().secrets.scrub(&dialog.message);
+                let message = browser.model.borrow().secrets.scrub(&dialog.message);
                 (
                     String::new(),
                     format!(
@@ -282,89 +248,33 @@ impl Visit {
             ),
             Some(tab) if tab.url.is_empty() => (String::new(), "This tab is empty.".into()),
             Some(tab) => {
-                browser.read(tab).await.map(|reading| (reading.title, piece(&reading.text, offset)))?
+                browser.read(tab).await.map(|page_text| (page_text.title, piece(&page_text.text, offset)))?
             }
         };
-        Ok(browser.change(|board| {
-            let mut text = board.desk(seat).answer.take().map(|answer| answer + "\n").unwrap_or_default();
-            text.extend(board.desk(seat).notes.drain(..).map(|note| format!("Note: {note}\n")));
-            if board.count(seat, Busy::Downloading) > 0 {
+        Ok(browser.change(|model| {
+            let mut text =
+                model.group(group_id).answer.take().map(|answer| answer + "\n").unwrap_or_default();
+            text.extend(model.group(group_id).notes.drain(..).map(|note| format!("Note: {note}\n")));
+            if model.count(group_id, Busy::Downloading) > 0 {
                 text += "Note: A download is under way.\n";
             }
-            for it in board.tabs().filter(|it| it.seat == seat) {
+            for it in model.tabs().filter(|it| it.group_id == group_id) {
                 let current = tab.as_ref().is_some_and(|tab| tab.id == it.id);
                 let (mark, title) = if current {
                     (" (current)", title.clone())
                 } else {
-                    ("", board.secrets.scrub(&it.title))
+                    ("", model.secrets.scrub(&it.title))
                 };
                 let _ = writeln!(
                     text,
                     "Tab {}{mark}: {title:.200} <{:.2000}>{}",
                     it.id,
-                    board.secrets.screen(&it.url),
+                    model.secrets.mask_url(&it.url),
                     if it.is_loading() { " (still loading)" } else { "" }
                 );
             }
             format!("{text}\n{body}").trim_start().into()
         }))
-    }
-}
-
-async fn operate(tab: &Tab, action: Action) -> Result {
-    let mouse = |event| tab.session.run("Input.dispatchMouseEvent", event);
-    match action {
-        Action::Click { element, double } => {
-            let (x, y) = tab.point_at(&element).await?;
-            mouse(json!({"type": "mouseMoved", "x": x, "y": y})).await?;
-            for count in 1..=1 + u8::from(double) {
-                let event =
-                    |kind| json!({"type": kind, "x": x, "y": y, "button": "left", "clickCount": count});
-                // Sent together, so that no button stays down if the call ends here.
-                tab.session.post("Input.dispatchMouseEvent", event("mousePressed"));
-                mouse(event("mouseReleased")).await?;
-            }
-            Ok(())
-        }
-        Action::Type { element, text, submit } => {
-            if tab.find(&element).await?.1.call("fill", json!({"element": element, "text": text})).await? {
-                match text.is_empty() {
-                    true => press(tab, "Delete").await?,
-                    false => tab.session.send(InsertText { text }).await.map(drop)?,
-                }
-            }
-            if submit { press(tab, "Enter").await } else { Ok(()) }
-        }
-        Action::Select { element, options } => {
-            tab.find(&element).await?.1.call("select", json!({"element": element, "options": options})).await
-        }
-        Action::Press { chord } => press(tab, &chord).await,
-        Action::Scroll { element, screens } => {
-            let (width, height) = (f64::from(SIZE.0), f64::from(SIZE.1));
-            let (x, y) = if let Some(element) = element {
-                tab.point_at(&element).await?
-            } else {
-                (width / 2.0, height / 2.0)
-            };
-            mouse(json!({"type": "mouseWheel", "x": x, "y": y, "deltaX": screens.0 * width, "deltaY": screens.1 * height})).await
-        }
-        _ => tab.step(-1).await?.then_some(()).ok_or_else(|| bad("This tab has no earlier page.")),
-    }
-}
-
-async fn press(tab: &Tab, chord: &str) -> Result {
-    let key = Key::parse(chord)?;
-    tab.session.post("Input.dispatchKeyEvent", key.down());
-    tab.session.run("Input.dispatchKeyEvent", key.up()).await
-}
-
-async fn answer_dialog(tab: &Tab, action: Action) -> Result {
-    match action {
-        Action::Click { element, .. } if element == "ok" || element == "cancel" => {
-            tab.answer(element == "ok", None).await
-        }
-        Action::Type { element, text, .. } if element == "answer" => tab.answer(true, Some(text)).await,
-        _ => Err(bad("A dialog blocks the page. Click `ok` or `cancel`, or type into `answer`.")),
     }
 }
 

@@ -28,12 +28,12 @@ use tokio::{
 
 use super::{Result, failed, transport::Transport};
 
-/// How long the browser may take over one command.
+/// The timeout for one command.
 const TIMEOUT: Duration = Duration::from_secs(30);
-/// Commands that may wait to be written. A page can have a request paused for each of its modules.
+/// The most commands that may be queued for writing. A page can have a paused request for each module.
 const MAX_UNSENT: usize = 16 << 10;
 
-/// The browser as a whole, or one page or frame of it.
+/// A DevTools session: the whole browser, or one of its pages or frames.
 #[derive(Clone)]
 pub struct Session {
     socket: Arc<Socket>,
@@ -68,10 +68,10 @@ struct Refusal {
     message: String,
 }
 
-/// The browser's session, and the work that runs the connection until it closes.
+/// Returns the browser's root session, and a future that drives the connection until it closes.
 pub fn connect<F: FnMut(Event)>(
     transport: Transport,
-    mut hear: F,
+    mut on_event: F,
 ) -> (Session, impl Future<Output = ()> + use<F>) {
     let Transport { outgoing: mut drain, incoming: mut source } = transport;
     let (outgoing, mut queue) = mpsc::channel(MAX_UNSENT);
@@ -92,7 +92,7 @@ pub fn connect<F: FnMut(Event)>(
                 };
                 let params = params.unwrap_or(RawValue::NULL);
                 if let Some(method) = method {
-                    hear(Event {
+                    on_event(Event {
                         session: Session { socket: socket.clone(), id: session_id },
                         method,
                         params,
@@ -108,12 +108,12 @@ pub fn connect<F: FnMut(Event)>(
 }
 
 impl Session {
-    /// Another session on the same socket.
+    /// Returns another session on the same connection.
     pub fn sibling(&self, id: Option<String>) -> Self {
         Self { socket: self.socket.clone(), id }
     }
 
-    /// Sends a command at once, and so in order, whether or not anyone waits for its result.
+    /// Sends a command immediately, so commands stay in order even if the result is never awaited.
     pub fn call<T: DeserializeOwned>(
         &self,
         method: &str,
@@ -136,34 +136,34 @@ impl Session {
             let _waiting = queued.map(|()| waiting)?;
             let result =
                 timeout(TIMEOUT, result).await.or(Err(failed("the page has not answered for 30 seconds")))?;
-            // The error would quote the page, and so perhaps a secret.
+            // Discard the parse error, because it would quote the page and so perhaps a secret.
             serde_json::from_str(result.or(Err(failed("it has closed")))??.get())
                 .or(Err(failed("its answer cannot be read")))
         }
     }
 
-    /// As [`Self::call`], for a typed command.
+    /// Like [`Self::call`], for a typed command.
     pub fn send<C: CdpCommand>(&self, command: C) -> impl Future<Output = Result<C::Returns>> + use<C> {
         self.call::<C::Returns>(C::METHOD, params(&command))
     }
 
-    /// As [`Self::post`], for a typed command.
-    pub fn tell<C: CdpCommand>(&self, command: C) {
+    /// Like [`Self::post`], for a typed command.
+    pub fn post_command<C: CdpCommand>(&self, command: C) {
         self.post(C::METHOD, params(&command));
     }
 
-    /// A command whose result holds nothing of use.
+    /// Sends a command and waits for it to succeed, ignoring its result.
     pub async fn run(&self, method: &str, params: Value) -> Result {
         self.call::<IgnoredAny>(method, params).await.map(drop)
     }
 
-    /// A command that fails only when what it is about has gone.
+    /// Sends a command without waiting. Use it for commands that fail only if their target is gone.
     pub fn post(&self, method: &str, params: Value) {
         drop(self.call::<IgnoredAny>(method, params));
     }
 }
 
-/// A command without fields serializes as null, which the browser refuses.
+/// Serializes a command's parameters. One without fields would be null, which the browser rejects.
 fn params(command: &impl CdpCommand) -> Value {
     serde_json::to_value(command).ok().filter(Value::is_object).unwrap_or_else(|| json!({}))
 }

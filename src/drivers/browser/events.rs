@@ -1,4 +1,4 @@
-//! Keeps the board current with what the browser reports.
+//! Updates the browser model from DevTools events.
 
 use std::sync::Arc;
 
@@ -6,10 +6,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{
-    Board, Browser,
-    model::{Acting, MAX_TABS},
+    Browser, BrowserModel,
     cdp::{Event, Session},
     downloads::Downloads,
+    model::{Acting, MAX_TABS},
     tab::{self, Load, SIZE, Tab, WORLD, World},
 };
 use crate::protocol::{
@@ -17,15 +17,15 @@ use crate::protocol::{
     browser::{BrowserPhase, Dialog, DialogKind},
 };
 
-/// Bytes of a dialog's message that are kept. Fewer are shown, so a secret is masked before it is cut.
+/// How many bytes of a dialog's message are kept. Fewer are shown, so masking comes before truncation.
 const MAX_MESSAGE: usize = 128 << 10;
 
-pub struct Listener {
+pub struct EventHandler {
     pub browser: Arc<Browser>,
     pub downloads: Downloads,
 }
 
-/// The fields that are read of the events, each of which has a few of them.
+/// The union of the event parameters that are read here. Each event has only a few of them.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Params {
@@ -67,29 +67,33 @@ struct Context {
     aux_data: Frame,
 }
 
-impl Listener {
-    pub fn hear(&mut self, event: &Event) -> Option<()> {
+impl EventHandler {
+    pub fn handle_event(&mut self, event: &Event) -> Option<()> {
         let Self { browser, downloads } = self;
         match event.method {
-            "Page.screencastFrame" => {
-                browser.board.borrow().tabs().find(|tab| tab.has(&event.session))?.cast.hear(event)
-            }
-            "Fetch.requestPaused" => browser.judge(event),
-            "Fetch.authRequired" => browser.change(|board| board.hear_challenge(event)),
+            "Page.screencastFrame" => browser
+                .model
+                .borrow()
+                .tabs()
+                .find(|tab| tab.has(&event.session))?
+                .screencast
+                .handle_event(event),
+            "Fetch.requestPaused" => browser.check_request(event),
+            "Fetch.authRequired" => browser.change(|model| model.record_challenge(event)),
             "Page.fileChooserOpened" => browser.open_chooser(event),
             "Browser.downloadWillBegin" => downloads.begin(browser, event),
             "Browser.downloadProgress" => downloads.progress(browser, event),
             "Runtime.consoleAPICalled" | "Runtime.exceptionThrown" => None,
             method if event.session.id.is_none() => {
-                browser.change(|board| board.hear_browser(method, &event.session, event.read()?))
+                browser.change(|model| model.handle_browser_event(method, &event.session, event.read()?))
             }
-            method => browser.change(|board| board.hear_page(method, &event.session, event.read()?)),
+            method => browser.change(|model| model.handle_page_event(method, &event.session, event.read()?)),
         }
     }
 }
 
-impl Board {
-    fn hear_browser(&mut self, method: &str, root: &Session, it: Params) -> Option<()> {
+impl BrowserModel {
+    fn handle_browser_event(&mut self, method: &str, root: &Session, it: Params) -> Option<()> {
         match method {
             "Target.attachedToTarget" => self.adopt(root.sibling(it.session_id), it.target_info),
             "Target.targetInfoChanged" => {
@@ -97,14 +101,14 @@ impl Board {
                 let url = without_password(it.target_info.url);
                 let id = tab.id;
                 if std::mem::replace(&mut tab.url, url.clone()) != url {
-                    self.learn_address(id, &url);
+                    self.record_url(id, &url);
                 }
             }
             "Target.targetDestroyed" | "Target.targetCrashed" => {
-                let &mut Tab { id, seat, .. } = self.tab(|tab| tab.target == it.target_id)?;
-                self.desk(seat).close(|tab| tab.id == id);
-                self.note(
-                    seat,
+                let &mut Tab { id, group_id, .. } = self.tab(|tab| tab.target == it.target_id)?;
+                self.group(group_id).close(|tab| tab.id == id);
+                self.add_note(
+                    group_id,
                     &format!(
                         "Tab {id} {}.",
                         if method == "Target.targetCrashed" { "crashed" } else { "closed itself" }
@@ -116,62 +120,63 @@ impl Board {
         Some(())
     }
 
-    /// A popup goes to the desk of the page that opened it. A driver's own first tab goes to none.
+    /// Adds a new tab. A popup joins its opener's group, and a WebDriver's initial tab joins no group.
     fn adopt(&mut self, session: Session, Target { target_id: target, opener_id, url }: Target) {
         let opener = self.tabs().find(|tab| tab.target == opener_id);
         let inherits_hand_over = opener.is_some_and(|tab| tab.handed_over);
-        let opener = opener.map(|tab| tab.seat);
-        let driven = self.holder.as_ref().map(|holder| holder.conversation);
-        let seat = opener.or(self.opening).or(driven).filter(|_| self.phase == BrowserPhase::Running);
-        let Some(seat) = seat else { return session.post("Runtime.runIfWaitingForDebugger", json!({})) };
+        let opener = opener.map(|tab| tab.group_id);
+        let held_group = self.holder.as_ref().map(|holder| holder.conversation);
+        let group_id = opener.or(self.opening).or(held_group).filter(|_| self.phase == BrowserPhase::Running);
+        let Some(group_id) = group_id else {
+            return session.post("Runtime.runIfWaitingForDebugger", json!({}));
+        };
 
         self.last_tab += 1;
         let chosen = self.size.filter(|(hold, _)| {
-            self.holder.as_ref().is_some_and(|it| (it.id, it.conversation) == (*hold, seat))
+            self.holder.as_ref().is_some_and(|it| (it.id, it.conversation) == (*hold, group_id))
         });
         let id = self.last_tab;
         let size = chosen.map_or(SIZE, |(_, size)| size);
-        let (remote, worlds, owners, cast) = Default::default();
         let load = if opener.is_some() && url != "about:blank" { Load::Requested } else { Load::Done };
         let mut tab = Tab {
             id,
-            seat,
+            group_id,
             target,
             session,
-            remote,
-            worlds,
-            owners,
+            remote: Default::default(),
+            worlds: Default::default(),
+            owners: Default::default(),
             url: url.clone(),
             title: String::new(),
             load,
             dialog: None,
             challenges: Default::default(),
             chooser: None,
-            handed_over: inherits_hand_over || self.is_attended(seat),
+            handed_over: inherits_hand_over || self.is_attended(group_id),
             size,
-            cast,
+            screencast: Default::default(),
         };
-        if self.desk(seat).tabs.len() >= MAX_TABS {
+        if self.group(group_id).tabs.len() >= MAX_TABS {
             tab.session.post("Runtime.runIfWaitingForDebugger", json!({}));
             tab.close();
             let why = format!("A popup was closed, because {MAX_TABS} tabs are open.");
-            self.warn(seat, Code::Overloaded.because(&why));
-            return self.note(seat, &why);
+            self.warn(group_id, Code::Overloaded.because(&why));
+            return self.add_note(group_id, &why);
         }
         tab::prepare(&tab.session);
         tab.resize(size);
         tab.session.post("Runtime.runIfWaitingForDebugger", json!({}));
-        self.desk(seat).tabs.push(tab);
-        self.desk(seat).show(id);
-        self.learn_address(id, &url);
+        self.group(group_id).tabs.push(tab);
+        self.group(group_id).show(id);
+        self.record_url(id, &url);
         if opener.is_some() {
-            self.note(seat, &format!("The page opened tab {id}."));
+            self.add_note(group_id, &format!("The page opened tab {id}."));
         }
     }
 
-    fn hear_page(&mut self, method: &str, session: &Session, it: Params) -> Option<()> {
+    fn handle_page_event(&mut self, method: &str, session: &Session, it: Params) -> Option<()> {
         let tab = self.tab(|tab| tab.has(session))?;
-        let seat = tab.seat;
+        let group_id = tab.group_id;
         let id = tab.id;
         let main = it.frame_id == tab.target || it.frame.id == tab.target;
         match method {
@@ -214,8 +219,8 @@ impl Board {
                     tab.load = Load::Arrived;
                     tab.title.clear();
                 }
-                // A page that the agent chose has replaced whatever a person began.
-                if self.acting_in(seat, id) == Some(Acting::Opening) {
+                // The agent's own page has replaced any navigation that a person started.
+                if self.acting_in(group_id, id) == Some(Acting::Opening) {
                     self.tab(|tab| tab.id == id)?.handed_over = false;
                 }
             }
@@ -227,35 +232,35 @@ impl Board {
             "Page.javascriptDialogOpening" => self.open_dialog(session, it)?,
             "Page.javascriptDialogClosed" => tab.dialog = None,
             "Runtime.bindingCalled" if it.name == "reportTitle" => tab.title = it.payload,
-            "Runtime.bindingCalled" if self.is_driven(seat) => {
-                self.secrets.hear(serde_json::from_str(&it.payload).ok()?)
+            "Runtime.bindingCalled" if self.is_held(group_id) => {
+                self.secrets.record_typing(serde_json::from_str(&it.payload).ok()?)
             }
             _ => {}
         }
         Some(())
     }
 
-    /// One that offers an agent no choice is closed at once.
+    /// Records a dialog. One that would give an agent no choice is accepted at once.
     fn open_dialog(
         &mut self,
         session: &Session,
         Params { r#type, message, default_prompt, .. }: Params,
     ) -> Option<()> {
-        let &mut Tab { id, seat, .. } = self.tab(|tab| tab.has(session))?;
+        let &mut Tab { id, group_id, .. } = self.tab(|tab| tab.has(session))?;
         let [message, suggestion] =
             [message, default_prompt].map(|text| text[..text.floor_char_boundary(MAX_MESSAGE)].to_owned());
         let kind = match &*r#type {
             "confirm" => DialogKind::Confirm,
             "prompt" => DialogKind::Prompt,
-            "alert" if self.is_driven(seat) => DialogKind::Alert,
+            "alert" if self.is_held(group_id) => DialogKind::Alert,
             other => {
                 session.post("Page.handleJavaScriptDialog", json!({"accept": true}));
                 return (other == "alert")
-                    .then(|| self.note(seat, &format!("The page showed an alert: {message}")));
+                    .then(|| self.add_note(group_id, &format!("The page showed an alert: {message}")));
             }
         };
         self.tab(|tab| tab.id == id)?.dialog = Some(Dialog { kind, message, suggestion });
-        self.desk(seat).show(id).then_some(())
+        self.group(group_id).show(id).then_some(())
     }
 }
 

@@ -1,75 +1,46 @@
-//! A tab's frames, which the browser makes only while someone watches. Only the newest is kept.
+//! Streams the current tab's frames to a watcher. The screencast runs only while someone watches.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
-use serde::Deserialize;
 use serde_json::json;
 use tokio::{sync::watch, time::timeout};
 
-use super::{Board, Browser, Seat, cdp::Event, tab::Tab};
+use super::{Browser, BrowserModel, GroupId, screencast::Frame, tab::Tab};
 use crate::protocol::browser::WatchEvent;
 
 const QUALITY: u8 = 60;
-/// Now and then, resizing a still page brings no frame, or the old picture under the new size. After this
-/// long, starting again brings the right one.
-const RESIZE_TIME: Duration = Duration::from_millis(250);
+/// Resizing a static page sometimes produces no frame, or the old image labelled with the new size.
+/// After this long, the screencast is restarted to get the right one.
+const RESIZE_TIMEOUT: Duration = Duration::from_millis(250);
 const MAX_RESTARTS: u8 = 40;
 
-/// The newest frame, and as many receivers as there are watchers.
-#[derive(Clone, Default)]
-pub struct Cast(watch::Sender<Option<Frame>>);
-
-#[derive(Clone, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Frame {
-    /// Decoded only if it is sent.
-    data: Arc<str>,
-    metadata: Metadata,
-    session_id: u64,
-}
-
-#[derive(Clone, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Metadata {
-    device_width: f64,
-    device_height: f64,
-}
-
-/// One watcher's view of whichever tab is current at a desk.
+/// One watcher's stream of frames, which follows the current tab of a group.
 pub struct Frames {
-    board: watch::Receiver<Board>,
-    seat: Seat,
-    tuned: Option<Tuned>,
+    model: watch::Receiver<BrowserModel>,
+    group_id: GroupId,
+    subscription: Option<Subscription>,
 }
 
-struct Tuned {
+struct Subscription {
     tab: Tab,
     frames: watch::Receiver<Option<Frame>>,
-    /// The true size of the last picture sent.
+    /// The actual size of the last image sent.
     shown: Option<(u32, u32)>,
-    /// Since the tab was last resized.
+    /// How often the screencast was restarted since the tab was last resized.
     restarts: u8,
-}
-
-impl Cast {
-    pub fn hear(&self, event: &Event) -> Option<()> {
-        let frame: Frame = event.read()?;
-        event.session.post("Page.screencastFrameAck", json!({"sessionId": frame.session_id}));
-        self.0.send(Some(frame)).ok()
-    }
 }
 
 fn start(tab: &Tab) {
     tab.session.post("Page.startScreencast", json!({"format": "jpeg", "quality": QUALITY}));
 }
 
-impl Tuned {
+impl Subscription {
     fn to(tab: Tab) -> Self {
-        let mut frames = tab.cast.0.subscribe();
+        let mut frames = tab.screencast.0.subscribe();
         frames.mark_changed();
-        if tab.cast.0.receiver_count() == 1 {
+        if tab.screencast.0.receiver_count() == 1 {
             start(&tab);
         }
         Self { tab, frames, shown: None, restarts: 0 }
@@ -81,7 +52,7 @@ impl Tuned {
 
     async fn next(&mut self) -> Option<(WatchEvent, Bytes)> {
         while self.is_stale() && !self.frames.has_changed().ok()? {
-            if timeout(RESIZE_TIME, self.frames.clone().changed()).await.is_err() {
+            if timeout(RESIZE_TIMEOUT, self.frames.clone().changed()).await.is_err() {
                 self.tab.session.post("Page.stopScreencast", json!({}));
                 start(&self.tab);
                 self.restarts += 1;
@@ -97,45 +68,46 @@ impl Tuned {
     }
 }
 
-impl Drop for Tuned {
+impl Drop for Subscription {
     fn drop(&mut self) {
-        if self.tab.cast.0.receiver_count() == 1 {
+        if self.tab.screencast.0.receiver_count() == 1 {
             self.tab.session.post("Page.stopScreencast", json!({}));
-            self.tab.cast.0.send_replace(None);
+            self.tab.screencast.0.send_replace(None);
         }
     }
 }
 
 impl Browser {
-    pub fn frames(&self, seat: Seat) -> Frames {
-        Frames { board: self.board(), seat, tuned: None }
+    pub fn frames(&self, group_id: GroupId) -> Frames {
+        Frames { model: self.model(), group_id, subscription: None }
     }
 }
 
 impl Frames {
-    /// The newest frame that this watcher has not had, and its JPEG. Giving up the wait loses nothing.
+    /// Waits for a frame that this watcher has not seen, and returns it with its JPEG. This is cancel-safe.
     pub async fn next(&mut self) -> (WatchEvent, Bytes) {
         loop {
             {
-                let board = self.board.borrow_and_update();
-                let current = board.current(self.seat);
-                if current.map(|tab| tab.id) != self.tuned.as_ref().map(|it| it.tab.id) {
-                    self.tuned = current.cloned().map(Tuned::to);
-                } else if let Some((tuned, tab)) = self.tuned.as_mut().zip(current)
-                    && tuned.tab.size != tab.size
+                let model = self.model.borrow_and_update();
+                let current = model.current(self.group_id);
+                if current.map(|tab| tab.id) != self.subscription.as_ref().map(|it| it.tab.id) {
+                    self.subscription = current.cloned().map(Subscription::to);
+                } else if let Some((subscription, tab)) = self.subscription.as_mut().zip(current)
+                    && subscription.tab.size != tab.size
                 {
-                    (tuned.tab.size, tuned.restarts) = (tab.size, 0);
+                    subscription.tab.size = tab.size;
+                    subscription.restarts = 0;
                 }
             }
             let frame = async {
-                if let Some(tuned) = &mut self.tuned {
-                    tuned.next().await
+                if let Some(subscription) = &mut self.subscription {
+                    subscription.next().await
                 } else {
                     std::future::pending().await
                 }
             };
             tokio::select! {
-                _ = self.board.changed() => {}
+                _ = self.model.changed() => {}
                 frame = frame => if let Some(frame) = frame { return frame },
             }
         }

@@ -1,4 +1,4 @@
-//! A holder's input. It goes from the tunnel to the browser and nowhere else.
+//! Applies the input of the person who holds the browser. It goes from the tunnel to the browser only.
 
 use std::{sync::Arc, time::Duration};
 
@@ -9,12 +9,12 @@ use tokio::time::timeout;
 use uuid::Uuid;
 
 use super::{
-    Browser, Result, Seat, bad,
-    model::Acting,
+    Browser, GroupId, Result, bad_request,
     cdp::Session,
-    url_policy,
     keys::{Key, mask},
+    model::Acting,
     tab::{Load, SIZE, Tab},
+    url_policy,
 };
 use crate::{
     events::{HoldId, hold::Holder},
@@ -24,27 +24,29 @@ use crate::{
     },
 };
 
-/// Pixels of a page's side.
+/// The allowed width and height of a page, in pixels.
 const SIDES: std::ops::RangeInclusive<u32> = 200..=3840;
-/// Keys that are down at once, and bytes of a key's name.
+/// The most keys that may be down at once, and the size limit of a key's name in bytes.
 const MAX_KEYS: usize = 32;
-/// For a page to take an input, and for one that did not take the last in time.
-const TIMEOUT: [Duration; 2] = [Duration::from_secs(2), Duration::from_millis(20)];
+/// How long to wait for a page to process an input.
+const TIMEOUT: Duration = Duration::from_secs(2);
+/// The shorter wait for a page that timed out on the previous input.
+const SLOW_PAGE_TIMEOUT: Duration = Duration::from_millis(20);
 
-/// What is down, and in which tab.
+/// The keys and mouse buttons that are down, each with the session of its tab.
 #[derive(Default)]
 pub struct Pressed {
     keys: Vec<(Session, Key)>,
     buttons: Vec<(Session, Button)>,
     point: (f64, f64),
-    sluggish: bool,
+    page_is_slow: bool,
 }
 
-/// Refuses input that no page could take. A refusal never quotes it.
+/// Validates an input. The error never quotes it, since it may be a secret.
 fn check(input: &BrowserInput) -> Result {
     match input {
         BrowserInput::Wheel { dx, dy, .. } if !(dx.abs() <= 1e6 && dy.abs() <= 1e6) => {
-            Err(bad("A wheel turns by at most a million pixels."))
+            Err(bad_request("A wheel turns by at most a million pixels."))
         }
         BrowserInput::Text { text } | BrowserInput::Dialog { text: Some(text), .. }
             if text.chars().count() > MAX_TEXT =>
@@ -59,10 +61,10 @@ fn check(input: &BrowserInput) -> Result {
         BrowserInput::KeyDown { key, code, .. } | BrowserInput::KeyUp { key, code, .. }
             if key.is_empty() || key.len().max(code.as_ref().map_or(0, String::len)) > MAX_KEYS =>
         {
-            Err(bad("A key is named as in a DOM keyboard event."))
+            Err(bad_request("A key is named as in a DOM keyboard event."))
         }
         BrowserInput::Resize { width, height } if !(SIDES.contains(width) && SIDES.contains(height)) => {
-            Err(bad("A page is 200 to 3,840 pixels each way."))
+            Err(bad_request("A page is 200 to 3,840 pixels each way."))
         }
         _ => Ok(()),
     }
@@ -76,7 +78,7 @@ fn may_submit(input: &BrowserInput) -> bool {
 }
 
 impl Pressed {
-    /// A pointer event at a point of the page, with the buttons that are down.
+    /// Builds a pointer event, including the buttons that are down.
     fn pointer(
         &self,
         kind: &str,
@@ -96,11 +98,15 @@ impl Pressed {
         json!({"type": kind, "x": x, "y": y, "button": button, "buttons": buttons, "modifiers": mask(modifiers)})
     }
 
-    /// The command for a key, a button or text, after noting what it leaves down.
+    /// Builds the DevTools command for an input, and records which keys and buttons it leaves down.
     fn command(&mut self, tab: &Tab, input: BrowserInput) -> Result<(&'static str, Value)> {
         let mut point = |x: f64, y: f64| {
             let on_page = (0.0..tab.size.0.into()).contains(&x) && (0.0..tab.size.1.into()).contains(&y);
-            on_page.then(|| (self.point = (x, y), (x, y)).1).ok_or_else(|| bad("That point is off the page."))
+            if !on_page {
+                return Err(bad_request("That point is off the page."));
+            }
+            self.point = (x, y);
+            Ok((x, y))
         };
         let down = matches!(input, BrowserInput::Down { .. } | BrowserInput::KeyDown { .. });
         let event = match input {
@@ -143,111 +149,117 @@ impl Pressed {
 }
 
 impl Browser {
-    /// Takes who holds the browser now. What the last holder left down comes up before anyone else acts.
+    /// Sets the holder. The previous holder's keys and buttons are released before anyone else can act.
     pub fn set_holder(self: &Arc<Self>, holder: Option<Holder>) {
-        let last = self.change(|board| {
-            let last = std::mem::replace(&mut board.holder, holder.clone())
+        let last = self.change(|model| {
+            let last = std::mem::replace(&mut model.holder, holder.clone())
                 .filter(|last| Some(last) != holder.as_ref());
             if let Some(holder) = &holder {
-                board.hand_over(holder.conversation);
+                model.hand_over(holder.conversation);
             }
-            board.lifting.extend(last.as_ref().map(|last| last.conversation));
+            model.releasing.extend(last.as_ref().map(|last| last.conversation));
             last
         });
-        last.map(|last| tokio::spawn(self.clone().lift(last.conversation)));
+        last.map(|last| tokio::spawn(self.clone().release_input(last.conversation)));
     }
 
-    async fn lift(self: Arc<Self>, seat: Seat) {
-        let mut pressed = self.hands.lock().await;
+    async fn release_input(self: Arc<Self>, group_id: GroupId) {
+        let mut pressed = self.input_lock.lock().await;
         while let Some((session, button)) = pressed.buttons.pop() {
             let event = pressed.pointer("mouseReleased", pressed.point, Some(button), &[]);
-            let _ = self.deliver(seat, &mut pressed, session.run("Input.dispatchMouseEvent", event)).await;
+            let _ =
+                self.deliver(group_id, &mut pressed, session.run("Input.dispatchMouseEvent", event)).await;
         }
         while let Some((session, key)) = pressed.keys.pop() {
             let event = Key { modifiers: Vec::new(), ..key }.up();
-            let _ = self.deliver(seat, &mut pressed, session.run("Input.dispatchKeyEvent", event)).await;
+            let _ = self.deliver(group_id, &mut pressed, session.run("Input.dispatchKeyEvent", event)).await;
         }
-        self.change(|board| {
-            board.desk(seat).tabs.iter_mut().filter(|tab| tab.size != SIZE).for_each(|tab| tab.resize(SIZE));
-            board.lifting.pop_front();
-            board.desk(seat).problem = None;
-            board.secrets.submit();
-            if board.holder.is_none() {
-                board.desks.values_mut().for_each(|desk| desk.parked_since = None);
-                board.note(seat, "The owner has used the browser, so the page may have changed.");
+        self.change(|model| {
+            model
+                .group(group_id)
+                .tabs
+                .iter_mut()
+                .filter(|tab| tab.size != SIZE)
+                .for_each(|tab| tab.resize(SIZE));
+            model.releasing.pop_front();
+            model.group(group_id).problem = None;
+            model.secrets.mark_submitted();
+            if model.holder.is_none() {
+                model.groups.values_mut().for_each(|group| group.parked_since = None);
+                model.add_note(group_id, "The owner has used the browser, so the page may have changed.");
             }
-            board.touch(seat);
+            model.touch(group_id);
         });
     }
 
-    /// Whose tabs a hold drives, while it lasts.
-    pub(super) fn seat_of(&self, hold: HoldId) -> Result<Seat> {
-        let holder = self.board.borrow().holder.clone().filter(|holder| holder.id == hold);
+    /// Returns the tab group that a hold controls. Fails if the hold has ended.
+    pub(super) fn group_of(&self, hold: HoldId) -> Result<GroupId> {
+        let holder = self.model.borrow().holder.clone().filter(|holder| holder.id == hold);
         Ok(holder.ok_or_else(|| Code::NotHolder.because("This hold has ended."))?.conversation)
     }
 
-    /// Returns once the page has had the input.
+    /// Applies one input, and returns once the page has received it.
     pub async fn apply(self: &Arc<Self>, hold: HoldId, input: BrowserInput) -> Result {
         check(&input)?;
-        let mut pressed = self.hands.lock().await;
-        let seat = self.seat_of(hold)?;
-        let current = self.board.borrow().current(seat).cloned();
-        let tab = || current.clone().ok_or_else(|| bad("No page is open. Type an address first."));
+        let mut pressed = self.input_lock.lock().await;
+        let group_id = self.group_of(hold)?;
+        let current = self.model.borrow().current(group_id).cloned();
+        let tab = || current.clone().ok_or_else(|| bad_request("No page is open. Type an address first."));
         let no_such_tab = || Code::NotFound.because("That tab has closed.");
         match input {
-            BrowserInput::Open { url, new_tab } => self.open(seat, &url, new_tab.unwrap_or(false)).await,
+            BrowserInput::Open { url, new_tab } => self.open(group_id, &url, new_tab.unwrap_or(false)).await,
             BrowserInput::Back => tab()?.step(-1).await.map(drop),
             BrowserInput::Forward => tab()?.step(1).await.map(drop),
             BrowserInput::Tab { tab } => {
-                self.change(|board| board.desk(seat).show(tab)).then_some(()).ok_or_else(no_such_tab)
+                self.change(|model| model.group(group_id).show(tab)).then_some(()).ok_or_else(no_such_tab)
             }
             BrowserInput::CloseTab { tab } => {
-                (self.change(|board| board.desk(seat).close(|it| it.id == tab)) > 0)
+                (self.change(|model| model.group(group_id).close(|it| it.id == tab)) > 0)
                     .then_some(())
                     .ok_or_else(no_such_tab)
             }
             BrowserInput::Resize { width, height } => {
-                self.change(|board| {
-                    board.size = Some((hold, (width, height)));
-                    board.desk(seat).tabs.iter_mut().for_each(|tab| tab.resize((width, height)));
+                self.change(|model| {
+                    model.size = Some((hold, (width, height)));
+                    model.group(group_id).tabs.iter_mut().for_each(|tab| tab.resize((width, height)));
                 });
                 Ok(())
             }
             BrowserInput::Dialog { accept, text } => {
                 let tab = tab()?;
                 if let Some((answer, dialog)) = text.as_ref().zip(tab.dialog.as_ref()) {
-                    self.change(|board| board.secrets.hear_answer(&dialog.message, answer));
+                    self.change(|model| model.secrets.record_answer(&dialog.message, answer));
                     self.save_secrets().await;
                 }
                 tab.answer(accept, text).await
             }
             BrowserInput::SignIn { id, username, password } => {
-                let refusal = self.change(|board| board.sign_in(seat, id, username, password).err());
+                let refusal = self.change(|model| model.sign_in(group_id, id, username, password).err());
                 self.save_secrets().await;
                 refusal.map_or(Ok(()), Err)
             }
-            BrowserInput::Dismiss { id } => self.dismiss(seat, id).await,
+            BrowserInput::Dismiss { id } => self.dismiss(group_id, id).await,
             input => {
                 let tab = tab()?;
-                // What a page is sent must still be hidden if the host dies a moment later.
+                // Save the secrets first, so that they stay hidden if the host dies just after the page gets them.
                 if may_submit(&input) {
-                    self.change(|board| board.secrets.submit());
+                    self.change(|model| model.secrets.mark_submitted());
                     self.save_secrets().await;
                 }
                 let (method, params) = pressed.command(&tab, input)?;
-                self.deliver(seat, &mut pressed, tab.session.run(method, params)).await
+                self.deliver(group_id, &mut pressed, tab.session.run(method, params)).await
             }
         }
     }
 
-    /// Cancels or clears whatever has this id. One that has already gone is no failure.
-    async fn dismiss(self: &Arc<Self>, seat: Seat, id: Uuid) -> Result {
-        let (chooser, download) = self.change(|board| {
-            let desk = board.desk(seat);
-            desk.problem.take_if(|it| it.id == id);
-            desk.tabs.iter_mut().for_each(|tab| tab.cancel_sign_in(Some(id)));
-            let place = desk.downloads.iter().position(|it| it.id == id);
-            (desk.take_chooser(id), place.and_then(|place| desk.downloads.remove(place)))
+    /// Cancels or clears the prompt, download or problem with this id. This is idempotent.
+    async fn dismiss(self: &Arc<Self>, group_id: GroupId, id: Uuid) -> Result {
+        let (chooser, download) = self.change(|model| {
+            let group = model.group(group_id);
+            group.problem.take_if(|it| it.id == id);
+            group.tabs.iter_mut().for_each(|tab| tab.cancel_sign_in(Some(id)));
+            let place = group.downloads.iter().position(|it| it.id == id);
+            (group.take_chooser(id), place.and_then(|place| group.downloads.remove(place)))
         });
         if let Some(chooser) = chooser {
             tokio::spawn(chooser.cancel());
@@ -258,36 +270,38 @@ impl Browser {
         Ok(())
     }
 
-    /// Input stays in order in the browser, so a frozen page need not keep its holder from closing it.
+    /// Waits briefly for a page to process an input. The browser keeps input in order, so the wait can time
+    /// out safely, which lets the holder close a frozen page.
     async fn deliver(
         &self,
-        seat: Seat,
+        group_id: GroupId,
         pressed: &mut Pressed,
         input: impl Future<Output = Result>,
     ) -> Result {
-        let taken = timeout(TIMEOUT[usize::from(pressed.sluggish)], self.unless_blocked(seat, input)).await;
-        pressed.sluggish = taken.is_err();
+        let limit = if pressed.page_is_slow { SLOW_PAGE_TIMEOUT } else { TIMEOUT };
+        let taken = timeout(limit, self.unless_blocked(group_id, input)).await;
+        pressed.page_is_slow = taken.is_err();
         taken.unwrap_or(Ok(()))
     }
 
-    /// Returns once the page has been asked for. What becomes of that shows on the board.
-    pub(super) async fn open(self: &Arc<Self>, seat: Seat, typed: &str, new_tab: bool) -> Result {
+    /// Starts a navigation without waiting for it. Its outcome appears in the model.
+    pub(super) async fn open(self: &Arc<Self>, group_id: GroupId, typed: &str, new_tab: bool) -> Result {
         let url = url_policy::address(typed)?;
-        self.admit(&url).await?;
-        let current = self.board.borrow().current(seat).cloned().filter(|_| !new_tab);
-        let tab = if let Some(tab) = current { tab } else { self.open_tab(seat).await? };
+        self.check_url(&url).await?;
+        let current = self.model.borrow().current(group_id).cloned().filter(|_| !new_tab);
+        let tab = if let Some(tab) = current { tab } else { self.open_tab(group_id).await? };
         if tab.sign_in().is_some() {
             // The browser would ignore a second request for the address that is waiting.
             tab.session.run("Page.stopLoading", json!({})).await?;
         }
-        self.change(|board| {
-            if !board.is_driven(seat) {
-                board.secrets.release(url.as_str());
-                board.claim(&tab, Acting::Opening);
+        self.change(|model| {
+            if !model.is_held(group_id) {
+                model.secrets.unhide_url(url.as_str());
+                model.claim(&tab, Acting::Opening);
             } else if let Some(password) = url.password() {
-                board.secrets.add(percent_decode_str(password).decode_utf8_lossy().into());
+                model.secrets.add(percent_decode_str(password).decode_utf8_lossy().into());
             }
-            board.tab(|it| it.id == tab.id).map(|tab| tab.load = Load::Requested)
+            model.tab(|it| it.id == tab.id).map(|tab| tab.load = Load::Requested)
         });
         let browser = self.clone();
         let navigation = tab.session.send(Navigate::new(url));
@@ -295,17 +309,24 @@ impl Browser {
             if let Some(error) = navigation.await.ok().and_then(|it| it.error_text)
                 && error != "net::ERR_ABORTED"
             {
-                browser.change(|board| board.note(seat, &format!("The page could not be loaded: {error}.")));
+                browser.change(|model| {
+                    model.add_note(group_id, &format!("The page could not be loaded: {error}."))
+                });
             }
         });
         Ok(())
     }
 
-    /// A command that makes a page open a dialog is answered only when that closes, and one that closes its tab never.
-    pub(super) async fn unless_blocked(&self, seat: Seat, work: impl Future<Output = Result>) -> Result {
-        let before = self.board.borrow().current(seat).map(|tab| tab.id);
-        let blocked = self.until(|board| {
-            board.tabs().find(|tab| Some(tab.id) == before).is_none_or(Tab::is_blocked).then_some(())
+    /// Waits for `work`, or until the current tab is blocked or closed. The browser answers a command that
+    /// opens a dialog only when the dialog closes, and never answers one that closes the tab.
+    pub(super) async fn unless_blocked(
+        &self,
+        group_id: GroupId,
+        work: impl Future<Output = Result>,
+    ) -> Result {
+        let before = self.model.borrow().current(group_id).map(|tab| tab.id);
+        let blocked = self.until(|model| {
+            model.tabs().find(|tab| Some(tab.id) == before).is_none_or(Tab::is_blocked).then_some(())
         });
         tokio::select! { biased; done = work => done, () = blocked => Ok(()) }
     }

@@ -1,11 +1,11 @@
-//! Keys, from how a DOM event names them to what the browser needs to act on them.
+//! Converts keys, named as in DOM events, to DevTools key events.
 
 use serde_json::{Value, json};
 
-use super::{Result, bad};
+use super::{Result, bad_request};
 use crate::protocol::browser::Modifier::{self, *};
 
-/// Pages and Chromium's own editing go by these Windows key codes.
+/// Windows virtual key codes, which pages and Chromium's editing commands rely on.
 #[rustfmt::skip]
 const CODES: [(&str, u32); 31] = [
     ("Backspace", 8), ("Tab", 9), ("Enter", 13), ("Shift", 16), ("Control", 17), ("Alt", 18), ("CapsLock", 20),
@@ -14,7 +14,7 @@ const CODES: [(&str, u32); 31] = [
     (";", 186), ("=", 187), (",", 188), ("-", 189), (".", 190), ("/", 191), ("`", 192), ("[", 219), ("\\", 220),
     ("]", 221), ("'", 222),
 ];
-/// On a Mac these belong to the menus, which no key reaches from here.
+/// On macOS these shortcuts belong to the menus, which DevTools key events do not reach.
 const MAC_COMMANDS: [(&str, &str); 5] =
     [("a", "selectAll"), ("c", "copy"), ("v", "paste"), ("x", "cut"), ("z", "undo")];
 const ON_MAC: bool = cfg!(target_os = "macos");
@@ -26,7 +26,7 @@ pub struct Key {
     pub modifiers: Vec<Modifier>,
 }
 
-/// Cmd and Ctrl both stand for the shortcut key of the host's system.
+/// Builds the modifier bit mask. Cmd and Ctrl both map to the shortcut key of the host's system.
 pub fn mask(modifiers: &[Modifier]) -> u8 {
     let bit = |modifier: &Modifier| match modifier {
         Alt => 1,
@@ -39,10 +39,10 @@ pub fn mask(modifiers: &[Modifier]) -> u8 {
 }
 
 impl Key {
-    /// As an agent names it, such as `Enter` or `Control+A`.
+    /// Parses a key as an agent names it, such as `Enter` or `Control+A`.
     pub fn parse(chord: &str) -> Result<Self> {
         let unknown = || {
-            bad(format!(
+            bad_request(format!(
                 "`{chord:.40}` is not a key. Give one such as Enter, Escape, Tab, ArrowDown, a or Control+A."
             ))
         };
@@ -78,7 +78,8 @@ impl Key {
         let mut event = self.event("rawKeyDown");
         let shortcut = self.held() & !mask(&[Shift]) != 0;
         if let Some(text) = self.character().or((self.key == "Enter").then_some('\r')).filter(|_| !shortcut) {
-            (event["type"], event["text"]) = ("keyDown".into(), json!(text));
+            event["type"] = "keyDown".into();
+            event["text"] = json!(text);
         } else if ON_MAC && self.held() == mask(&[Meta]) {
             event["commands"] = MAC_COMMANDS
                 .iter()
@@ -93,7 +94,7 @@ impl Key {
         self.event("keyUp")
     }
 
-    /// Whether both are the same key of the keyboard, whatever it types at the moment.
+    /// Whether both are the same physical key, whichever character it types.
     pub fn is(&self, other: &Self) -> bool {
         if self.code.is_empty() { self.key == other.key } else { self.code == other.code }
     }
@@ -106,7 +107,7 @@ impl Key {
         self.key.parse().ok()
     }
 
-    /// Windows reports AltGr as Ctrl and Alt.
+    /// The modifier mask to send. It leaves out AltGr, which Windows reports as Ctrl and Alt.
     fn held(&self) -> u8 {
         let both = self.modifiers.contains(&Control) && self.modifiers.contains(&Alt);
         let third_level = self
@@ -115,7 +116,7 @@ impl Key {
         mask(&self.modifiers) & if third_level { mask(&[Shift]) } else { u8::MAX }
     }
 
-    /// A letter of another script has the code of its place, so that Ctrl+A works on any layout.
+    /// The virtual key code. A non-Latin letter gets its position's code, so Ctrl+A works on any layout.
     fn windows_code(&self) -> u32 {
         let place =
             self.code.strip_prefix("Key").or(self.code.strip_prefix("Digit")).and_then(|it| it.parse().ok());

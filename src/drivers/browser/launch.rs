@@ -36,24 +36,24 @@ const HOW_TO_GET: &str = "Install Chromium on the host: `sudo apt install chromi
     Or name a browser as `command` under [browser] in the host's config.";
 /// The browser reads commands from descriptor 3 and writes to 4. The keeper's input and output become those.
 const WITH_PIPES: &str = r#"exec "$@" 3<&0 4>&1 </dev/null >/dev/null"#;
-const START_TIME: Duration = Duration::from_secs(60);
-/// For the browser to write its cookies out and leave.
-const QUIT_TIME: Duration = Duration::from_secs(5);
-/// Bytes from the end of what a browser printed before it failed to start.
+const START_TIMEOUT: Duration = Duration::from_secs(60);
+/// How long the browser gets to write its cookies and exit.
+const QUIT_TIMEOUT: Duration = Duration::from_secs(5);
+/// How many bytes to quote from the end of the output of a browser that failed to start.
 const MAX_REASON: usize = 600;
 
 pub struct Programs {
     pub browser: PathBuf,
-    /// Only if the config names one.
+    /// The WebDriver server, if the config names one.
     pub driver: Option<PathBuf>,
     env: Environment,
 }
 
-/// Dropping this and its transport ends the browser, though less gently than [`Self::quit`].
+/// A running browser. Dropping it and its transport terminates it, less gracefully than [`Self::quit`].
 pub struct Process {
     keeper: Child,
     driver: Option<Driver>,
-    /// With a driver, its port and the browser's. Neither asks for a credential.
+    /// The ports of the WebDriver server and the browser, if one is used. Neither requires authentication.
     pub ports: Vec<u16>,
 }
 
@@ -70,7 +70,7 @@ fn with_utf8_locale(mut env: Environment) -> Environment {
 }
 
 impl Programs {
-    /// Looks afresh each time, so a browser is found as soon as it is installed. Blocks.
+    /// Finds the programs. The result is not cached, so a browser is found as soon as it is installed. Blocks.
     pub fn find(config: &BrowserConfig, env: Environment) -> Result<Self> {
         let path = env.get("PATH").cloned().or(std::env::var_os("PATH"));
         let which = |name: &str| which::which_in(&*shellexpand::tilde(name), path.as_ref(), "/").ok();
@@ -100,7 +100,7 @@ impl Programs {
                 None => self.start_with_pipes(arguments, folder).await,
             }
         };
-        timeout(START_TIME, start).await.or(Err(failed("it did not start within 60 seconds")))?
+        timeout(START_TIMEOUT, start).await.or(Err(failed("it did not start within 60 seconds")))?
     }
 
     async fn start_with_pipes(&self, arguments: Vec<String>, folder: &Path) -> Result<(Process, Transport)> {
@@ -143,11 +143,11 @@ impl Programs {
 }
 
 impl Process {
-    /// Returns once no process of it is left. `close` asks the browser over DevTools, and owns its transport.
+    /// Quits, and waits for all processes to exit. `close` asks over DevTools, and owns the transport.
     pub async fn quit(self, close: impl Future<Output = ()>) {
         let _ = match &self.driver {
-            Some(driver) => timeout(QUIT_TIME, driver.quit()).await,
-            None => timeout(QUIT_TIME, close).await,
+            Some(driver) => timeout(QUIT_TIMEOUT, driver.quit()).await,
+            None => timeout(QUIT_TIMEOUT, close).await,
         };
         keeper::wait(self.keeper).await;
     }

@@ -1,4 +1,4 @@
-//! One run of a browser, from its first use until it is idle, told to stop, or gone.
+//! Starts a browser on first use, and runs it until it is idle, is stopped or exits.
 
 use std::{path::Path, sync::Arc, time::Duration};
 
@@ -15,113 +15,126 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Browser, Result, Seat,
-    model::MAX_TABS,
+    Browser, GroupId, Result,
     cdp::{self, Session},
     downloads::{self, Downloads},
-    events::Listener,
-    failed, url_policy,
+    events::EventHandler,
+    failed,
     launch::{Process, Programs},
+    model::MAX_TABS,
     profile,
     tab::Tab,
     transport::Transport,
-    uploads,
+    uploads, url_policy,
 };
 use crate::{
     protocol::{Code, browser::BrowserPhase},
     store::create_private,
 };
 
-/// How often idleness is looked for.
-const SWEEP: Duration = Duration::from_secs(10);
-const TAB_TIME: Duration = Duration::from_secs(30);
+/// How often to check for idle tabs and an idle browser.
+const SWEEP_INTERVAL: Duration = Duration::from_secs(10);
+const NEW_TAB_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub struct Life {
+pub struct RunHandle {
     ready: Shared<oneshot::Receiver<Result<Session>>>,
     stop: CancellationToken,
 }
 
 impl Browser {
-    /// Starts the browser unless it runs. The start goes on if the caller leaves.
+    /// Starts the browser unless it is running. The start continues if the caller is cancelled.
     pub(super) async fn start(self: &Arc<Self>) -> Result<Session> {
         let begin = || {
             let (report, ready) = oneshot::channel();
             let stop = self.shared.stopping.child_token();
-            self.shared.lives.spawn(self.clone().live(report, stop.clone()));
-            Life { ready: ready.shared(), stop }
+            self.shared.tasks.spawn(self.clone().run(report, stop.clone()));
+            RunHandle { ready: ready.shared(), stop }
         };
         let ready = {
-            let mut life = self.life.lock();
-            life.take_if(|life| life.stop.is_cancelled());
-            life.get_or_insert_with(begin).ready.clone()
+            let mut run_handle = self.run_handle.lock();
+            run_handle.take_if(|run_handle| run_handle.stop.is_cancelled());
+            run_handle.get_or_insert_with(begin).ready.clone()
         };
         ready.await.or(Err(failed("it ended as it started")))?
     }
 
-    /// A new blank tab, which becomes the current one. The caller has `hands`, so only one is opening.
-    pub(super) async fn open_tab(self: &Arc<Self>, seat: Seat) -> Result<Tab> {
-        if self.board.borrow().desks.get(&seat).is_some_and(|desk| desk.tabs.len() >= MAX_TABS) {
+    /// Opens a blank tab and makes it current. The caller holds `input_lock`, so only one tab opens at a time.
+    pub(super) async fn open_tab(self: &Arc<Self>, group_id: GroupId) -> Result<Tab> {
+        if self.model.borrow().groups.get(&group_id).is_some_and(|group| group.tabs.len() >= MAX_TABS) {
             return Err(Code::Overloaded
                 .because(format!("{MAX_TABS} tabs are open, which is the limit. Close one first.")));
         }
         let root = self.start().await?;
-        let before = self.change(|board| (board.opening = Some(seat), board.last_tab).1);
-        let _opening = scopeguard::guard((), |()| self.change(|board| board.opening = None));
+        let before = self.change(|model| {
+            model.opening = Some(group_id);
+            model.last_tab
+        });
+        let _opening = scopeguard::guard((), |()| self.change(|model| model.opening = None));
         // A tab behind another in its window is throttled, so each gets a window.
         root.run("Target.createTarget", json!({"url": "about:blank", "newWindow": true})).await?;
-        let opened = self.until(|board| board.current(seat).filter(|tab| tab.id > before).cloned());
-        let tab = timeout(TAB_TIME, opened).await.or(Err(failed("it opened no tab")))?;
-        // Commands are served in order, so after this one the tab has been prepared.
+        let opened = self.until(|model| model.current(group_id).filter(|tab| tab.id > before).cloned());
+        let tab = timeout(NEW_TAB_TIMEOUT, opened).await.or(Err(failed("it opened no tab")))?;
+        // Commands run in order, so the tab's set-up is complete once this one returns.
         tab.session.run("Page.getFrameTree", json!({})).await.map(|()| tab)
     }
 
     fn stop(&self) {
-        self.life.lock().as_ref().inspect(|life| life.stop.cancel());
+        self.run_handle.lock().as_ref().inspect(|run_handle| run_handle.stop.cancel());
     }
 
-    /// Stops it, and deletes its profile with every sign-in.
+    /// Stops the browser, and deletes its profile with every sign-in.
     pub async fn erase(&self) {
         self.stop();
         let _closed = self.profile.lock().await;
         let mut saved = self.saved_secrets.lock().await;
         *saved = None;
-        self.change(|board| board.secrets = Default::default());
+        self.change(|model| model.secrets = Default::default());
         let _ = tokio::fs::remove_dir_all(&self.folder).await;
     }
 
-    /// Stops a running browser that has no tabs and has not been used for so long.
+    /// Stops the browser if it has no tabs and has been unused for `idle`. Returns whether it did.
     pub(super) fn stop_if_unused(&self, idle: Duration) -> bool {
-        let board = self.board.borrow();
-        let unused = board.phase == BrowserPhase::Running
-            && board.tabs().next().is_none()
-            && board.desks.keys().all(|&seat| board.is_idle(seat, idle))
-            && board.used.is_none_or(|used| used.elapsed() >= idle);
-        unused.then(|| self.stop()).is_some()
+        let model = self.model.borrow();
+        let unused = model.phase == BrowserPhase::Running
+            && model.tabs().next().is_none()
+            && model.groups.keys().all(|&group_id| model.is_idle(group_id, idle))
+            && model.used.is_none_or(|used| used.elapsed() >= idle);
+        if unused {
+            self.stop();
+        }
+        unused
     }
 
-    async fn live(self: Arc<Self>, report: oneshot::Sender<Result<Session>>, stop: CancellationToken) {
+    async fn run(self: Arc<Self>, report: oneshot::Sender<Result<Session>>, stop: CancellationToken) {
         let _profile = self.profile.lock().await;
-        self.change(|board| board.phase = BrowserPhase::Starting);
-        let ending = scopeguard::guard((), |()| (stop.cancel(), self.clear()).0);
+        self.change(|model| model.phase = BrowserPhase::Starting);
+        let ending = scopeguard::guard((), |()| {
+            stop.cancel();
+            self.clear();
+        });
         let (process, transport, _slot) = match stop.run_until_cancelled(self.launch()).await {
             Some(Ok(launched)) => launched,
-            Some(Err(failure)) => return (drop(ending), drop(report.send(Err(failure)))).0,
+            Some(Err(failure)) => {
+                drop(ending);
+                let _ = report.send(Err(failure));
+                return;
+            }
             None => return,
         };
         let ports = process.ports.clone();
         self.shared.ports.lock().extend(&ports);
 
-        let mut listener = Listener { browser: self.clone(), downloads: Downloads::default() };
+        let mut handler = EventHandler { browser: self.clone(), downloads: Downloads::default() };
         let closing = stop.clone();
         let (root, work) = cdp::connect(transport, move |event| {
             if !closing.is_cancelled() {
-                listener.hear(&event);
+                handler.handle_event(&event);
             }
         });
         let mut work = Box::pin(work).fuse();
         tokio::select! {
             () = &mut work => {}
-            () = self.tend(&root, report) => {}
+            () = self.prepare_and_sweep(&root, report) => {}
             () = self.keep_secrets_saved() => {}
             () = stop.cancelled() => {}
         }
@@ -129,7 +142,7 @@ impl Browser {
         self.save_secrets().await;
         let close = async move {
             if !work.is_terminated() {
-                root.tell(Close);
+                root.post_command(Close);
                 work.await;
             }
         };
@@ -156,13 +169,13 @@ impl Browser {
         Ok((process, transport, slot))
     }
 
-    /// Prepares the browser, and then looks for idleness. Returns only if it could not be prepared.
-    async fn tend(&self, root: &Session, report: oneshot::Sender<Result<Session>>) {
+    /// Sets the browser up, then checks periodically for idleness. Returns only if the set-up fails.
+    async fn prepare_and_sweep(&self, root: &Session, report: oneshot::Sender<Result<Session>>) {
         let prepared = self.prepare(root).await;
-        self.change(|board| board.phase = BrowserPhase::Running);
+        self.change(|model| model.phase = BrowserPhase::Running);
         let _ = report.send(prepared.clone().map(|()| root.clone()));
         while prepared.is_ok() {
-            tokio::time::sleep(SWEEP.min(self.shared.config.idle_seconds / 2)).await;
+            tokio::time::sleep(SWEEP_INTERVAL.min(self.shared.config.idle_seconds / 2)).await;
             self.sweep();
         }
     }
@@ -187,10 +200,10 @@ impl Browser {
 
     fn sweep(&self) {
         let idle = self.shared.config.idle_seconds;
-        self.change(|board| {
-            for seat in board.desks.keys().copied().collect::<Vec<_>>() {
-                if board.is_idle(seat, idle) && board.desk(seat).close(|_| true) > 0 {
-                    board.note(seat, "Your tabs were closed for being idle.");
+        self.change(|model| {
+            for group_id in model.groups.keys().copied().collect::<Vec<_>>() {
+                if model.is_idle(group_id, idle) && model.group(group_id).close(|_| true) > 0 {
+                    model.add_note(group_id, "Your tabs were closed for being idle.");
                 }
             }
         });
@@ -198,21 +211,21 @@ impl Browser {
     }
 
     fn clear(&self) {
-        self.change(|board| {
-            board.endings += u64::from(std::mem::take(&mut board.phase) == BrowserPhase::Running);
-            for seat in board.desks.keys().copied().collect::<Vec<_>>() {
-                if !std::mem::take(&mut board.desk(seat).tabs).is_empty() {
-                    board.note(seat, "The browser ended, and your tabs with it.");
+        self.change(|model| {
+            model.endings += u64::from(std::mem::take(&mut model.phase) == BrowserPhase::Running);
+            for group_id in model.groups.keys().copied().collect::<Vec<_>>() {
+                if !std::mem::take(&mut model.group(group_id).tabs).is_empty() {
+                    model.add_note(group_id, "The browser ended, and your tabs with it.");
                 }
             }
-            board.desks.values_mut().for_each(|desk| desk.downloads.clear());
-            board.uploaded = 0;
-            board.secrets.forget_fields();
+            model.groups.values_mut().for_each(|group| group.downloads.clear());
+            model.uploaded = 0;
+            model.secrets.forget_fields();
         });
     }
 }
 
-/// Unfinished downloads, uploaded files, and what the browser saves for reopening tabs, which includes the text in their fields.
+/// Deletes unfinished downloads, uploaded files, and saved sessions, which include the text of form fields.
 fn discard_leftovers(folder: &Path) {
     for leftover in [downloads::FOLDER, uploads::FOLDER, "profile/Default/Sessions"] {
         let _ = std::fs::remove_dir_all(folder.join(leftover));

@@ -1,28 +1,31 @@
 //! The live browser: one Chromium and one profile for each workspace, started on first use.
 //!
-//! Its [`Board`] says what is open and who has it. The browser's events keep the board current, agents
-//! act through a [`Visit`], and a holder through [`Browser::apply`].
+//! A [`BrowserModel`] records the open tabs and who controls them, and DevTools events keep it up to date. Agents
+//! act through an [`AgentCall`], and the person who holds the browser through [`Browser::apply`].
 
-mod model;
-mod frames;
+mod actions;
+mod agent_call;
 mod cdp;
+mod chooser;
 mod downloads;
 mod events;
-mod url_policy;
+mod frames;
 mod input;
 mod keys;
 pub mod launch;
 mod lifecycle;
 #[cfg(test)]
 mod limit_tests;
+mod model;
 mod page;
 mod profile;
+mod screencast;
 mod secrets;
 mod sign_in;
 mod tab;
 mod transport;
 mod uploads;
-mod agent_call;
+mod url_policy;
 mod webdriver;
 
 use std::{
@@ -45,15 +48,19 @@ use crate::{
     protocol::{Code, Failure},
 };
 pub use {
-    model::{Board, Seat},
-    agent_call::{Action, Sight, Visit},
+    actions::Action,
+    agent_call::{AgentCall, Observation},
+    model::BrowserModel,
 };
 
 const MAX_BROWSERS: usize = 4;
-/// For a browser that has been told to close to free its place.
+/// How long to wait for a browser that is closing to free its slot.
 const SLOT_TIMEOUT: Duration = Duration::from_secs(10);
 
 type Result<T = (), E = Failure> = std::result::Result<T, E>;
+
+/// Identifies a group of tabs: a conversation's, or the owner's own if it is `None`.
+pub type GroupId = Option<ConversationId>;
 
 /// What a workspace's browser needs of the rest of the host.
 #[async_trait]
@@ -61,11 +68,11 @@ pub trait BrowserHost: Send + Sync {
     async fn workspace(&self) -> Result<Arc<dyn Workspace>>;
     /// Whether agents may visit a site without asking.
     fn allows(&self, site: &str) -> bool;
-    /// Asks the owner. A refusal is worded for the agent.
+    /// Asks the owner whether the agent may visit a site. The error message is written for the agent.
     async fn ask(&self, conversation: ConversationId, site: &str, address: &str) -> Result;
 }
 
-/// What all browsers share.
+/// All of the host's browsers, and the settings and limits that they share.
 pub struct Browsers {
     config: BrowserConfig,
     login: Arc<Login>,
@@ -74,28 +81,28 @@ pub struct Browsers {
     secrets_key: Key,
     /// The address at which others reach the host.
     public_url: Url,
-    /// The host's, and those of every driver and of the browser that it started.
+    /// The ports that pages may not open: the host's, and those of each WebDriver server and its browser.
     ports: Mutex<HashSet<u16>>,
     all: Mutex<HashMap<WorkspaceId, Arc<Browser>>>,
     slots: Arc<Semaphore>,
-    lives: TaskTracker,
+    tasks: TaskTracker,
     stopping: CancellationToken,
 }
 
 /// One workspace's browser, whether or not it runs.
 pub struct Browser {
     shared: Arc<Browsers>,
-    around: Box<dyn BrowserHost>,
+    host: Box<dyn BrowserHost>,
     folder: PathBuf,
-    board: watch::Sender<Board>,
-    life: Mutex<Option<lifecycle::Life>>,
+    model: watch::Sender<BrowserModel>,
+    run_handle: Mutex<Option<lifecycle::RunHandle>>,
     /// Held by the process that has the profile open.
     profile: tokio::sync::Mutex<()>,
-    /// Held for each input of a holder and each action of an agent, so that none is mixed with another.
-    hands: tokio::sync::Mutex<input::Pressed>,
-    /// The revision of the board's secrets that is on disk, once they have been loaded.
+    /// Held for each holder's input and each agent's action, so that they never interleave.
+    input_lock: tokio::sync::Mutex<input::Pressed>,
+    /// The revision of the secrets that is on disk, or `None` until they are loaded.
     saved_secrets: Arc<tokio::sync::Mutex<Option<u64>>>,
-    /// Held while files for a page arrive.
+    /// Held while an upload is received.
     uploading: tokio::sync::Mutex<()>,
 }
 
@@ -110,27 +117,36 @@ impl Browsers {
     ) -> Arc<Self> {
         let ports = Mutex::new(ports.into());
         let slots = Arc::new(Semaphore::new(MAX_BROWSERS));
-        let (all, lives, stopping) = Default::default();
         let secrets_key = secrets::file_key(host_secret);
-        Arc::new(Self { config, login, folder, secrets_key, public_url, ports, all, slots, lives, stopping })
+        Arc::new(Self {
+            config,
+            login,
+            folder,
+            secrets_key,
+            public_url,
+            ports,
+            all: Mutex::default(),
+            slots,
+            tasks: TaskTracker::new(),
+            stopping: CancellationToken::new(),
+        })
     }
 
     pub fn of<S: BrowserHost + 'static>(
         self: &Arc<Self>,
         workspace: WorkspaceId,
-        around: impl FnOnce() -> S,
+        host: impl FnOnce() -> S,
     ) -> Arc<Browser> {
         let new = || {
-            let (board, life, profile, hands) = Default::default();
             let folder = self.folder.join(workspace.to_string());
             Arc::new(Browser {
                 shared: self.clone(),
-                around: Box::new(around()),
+                host: Box::new(host()),
                 folder,
-                board,
-                life,
-                profile,
-                hands,
+                model: Default::default(),
+                run_handle: Default::default(),
+                profile: Default::default(),
+                input_lock: Default::default(),
                 saved_secrets: Arc::default(),
                 uploading: Default::default(),
             })
@@ -150,11 +166,11 @@ impl Browsers {
     /// Closes every browser, and waits until they have gone.
     pub async fn stop(&self) {
         self.stopping.cancel();
-        self.lives.close();
-        self.lives.wait().await;
+        self.tasks.close();
+        self.tasks.wait().await;
     }
 
-    /// A browser with nothing open gives its place up.
+    /// Acquires a slot under the limit on browsers, stopping a browser with no tabs if necessary.
     async fn slot(&self) -> Result<OwnedSemaphorePermit> {
         if self.slots.available_permits() == 0
             && self.all.lock().values().any(|browser| browser.stop_if_unused(Duration::ZERO))
@@ -168,24 +184,24 @@ impl Browsers {
 }
 
 impl Browser {
-    pub fn board(&self) -> watch::Receiver<Board> {
-        self.board.subscribe()
+    pub fn model(&self) -> watch::Receiver<BrowserModel> {
+        self.model.subscribe()
     }
 
-    /// Waits until the board gives something.
-    pub async fn until<T>(&self, mut find: impl FnMut(&Board) -> Option<T>) -> T {
-        let mut board = self.board();
+    /// Waits until `find` returns a value for the model.
+    pub async fn until<T>(&self, mut find: impl FnMut(&BrowserModel) -> Option<T>) -> T {
+        let mut model = self.model();
         loop {
-            if let Some(found) = find(&board.borrow_and_update()) {
+            if let Some(found) = find(&model.borrow_and_update()) {
                 return found;
             }
-            let _ = board.changed().await;
+            let _ = model.changed().await;
         }
     }
 
-    fn change<T: Default>(&self, change: impl FnOnce(&mut Board) -> T) -> T {
+    fn change<T: Default>(&self, change: impl FnOnce(&mut BrowserModel) -> T) -> T {
         let mut result = T::default();
-        self.board.send_modify(|board| result = change(board));
+        self.model.send_modify(|model| result = change(model));
         result
     }
 }
@@ -194,6 +210,6 @@ fn failed(why: impl std::fmt::Display) -> Failure {
     Code::BrowserFailed.because(format!("The browser failed: {}.", why.to_string().trim_end_matches('.')))
 }
 
-fn bad(why: impl ToString) -> Failure {
+fn bad_request(why: impl ToString) -> Failure {
     Code::BadRequest.because(why)
 }

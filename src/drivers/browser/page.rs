@@ -1,4 +1,4 @@
-//! A tab as an agent gets it: text with element references, across its frames, and with secrets masked.
+//! Reads a tab for an agent, as a screenshot or as text with element references, with secrets masked.
 
 use std::{fmt::Write, ops::Range};
 
@@ -7,21 +7,21 @@ use serde_json::json;
 use thirtyfour::cdp::domains::page::{CaptureScreenshot, ImageFormat};
 
 use super::{
-    Browser, Result, bad, failed,
+    Browser, Result, bad_request, failed,
     secrets::MASK,
     tab::{Owners, Tab, World},
 };
 
-/// Frames that are read in one page.
+/// The most frames that are read in one page.
 const MAX_FRAMES: usize = 32;
 
 #[derive(Default)]
-pub struct Reading {
+pub struct PageText {
     pub title: String,
     pub text: String,
     /// The fields whose values were left out.
     masked: Vec<(World, String)>,
-    /// A secret stands in the page outside any field.
+    /// A secret appears on the page outside any field.
     exposed: bool,
 }
 
@@ -45,7 +45,7 @@ enum Part {
     Frame {
         frame: String,
     },
-    /// Where a link leads, which the page does not draw.
+    /// A link's target, which is not visible on the page.
     Link {
         link: String,
     },
@@ -56,7 +56,7 @@ impl Tab {
         self.worlds.get(&self.target).ok_or_else(|| failed("the page is not ready. Look again"))
     }
 
-    /// The frame that has an element, and its world.
+    /// Finds the frame that contains an element, and that frame's isolated world.
     pub async fn find(&self, element: &str) -> Result<(&String, &World)> {
         for (frame, world) in
             self.worlds.iter().filter(|(frame, _)| **frame == self.target || self.owners.contains_key(*frame))
@@ -65,42 +65,42 @@ impl Tab {
                 return Ok((frame, world));
             }
         }
-        Err(bad(format!(
+        Err(bad_request(format!(
             "The reference {element:.40} is stale: no such element is on this page now. Call browser_look, and use a reference from there."
         )))
     }
 
-    /// Scrolls an element into view, and gives its middle in the page.
+    /// Scrolls an element into view, and returns its centre in page coordinates.
     pub async fn point_at(&self, element: &str) -> Result<(f64, f64)> {
         let (mut frame, world) = self.find(element).await?;
         let mut point = world.call("point", element.into()).await?;
         while let Some((parent, owner)) = self.owners.get(frame) {
             let world = self.worlds.get(parent).ok_or_else(|| failed("a frame has gone"))?;
-            (frame, point) =
-                (parent, world.call("through", json!({"element": owner, "point": point})).await?);
+            point = world.call("through", json!({"element": owner, "point": point})).await?;
+            frame = parent;
         }
         Ok(point)
     }
 }
 
 impl Browser {
-    /// The caller has `hands`, so no one else is giving out references.
-    pub(super) async fn read(&self, tab: &Tab) -> Result<Reading> {
-        let mut reading = Reading::default();
+    /// Reads a tab and its frames as text. The caller holds `input_lock`, so no one else is assigning references.
+    pub(super) async fn read(&self, tab: &Tab) -> Result<PageText> {
+        let mut page_text = PageText::default();
         let mut owners = Owners::new();
         let Document { title, parts, .. } = self.document(tab, tab.main_world()?).await?;
         let mut links = Vec::new();
         let mut open = vec![(&tab.target, tab.main_world()?, parts.into_iter())];
         while let Some((frame, world, parts)) = open.last_mut() {
             match parts.next() {
-                Some(Part::Text(text)) => reading.text += &text,
+                Some(Part::Text(text)) => page_text.text += &text,
                 Some(Part::Value { element, field, value, secret })
-                    if secret || self.board.borrow().secrets.covers(&field, &value) =>
+                    if secret || self.model.borrow().secrets.covers(&field, &value) =>
                 {
-                    reading.text += MASK;
-                    reading.masked.push((world.clone(), element));
+                    page_text.text += MASK;
+                    page_text.masked.push((world.clone(), element));
                 }
-                Some(Part::Value { value, .. }) => drop(write!(reading.text, "\"{value}\"")),
+                Some(Part::Value { value, .. }) => drop(write!(page_text.text, "\"{value}\"")),
                 Some(Part::Frame { frame: owner }) if owners.len() < MAX_FRAMES => {
                     let inner =
                         world.frame_of(&owner).await.ok().and_then(|id| tab.worlds.get_key_value(&id));
@@ -112,40 +112,45 @@ impl Browser {
                     }
                 }
                 Some(Part::Link { link }) => {
-                    let start = reading.text.len();
-                    let _ = write!(reading.text, " <{link}>");
-                    links.push(start..reading.text.len());
+                    let start = page_text.text.len();
+                    let _ = write!(page_text.text, " <{link}>");
+                    links.push(start..page_text.text.len());
                 }
-                Some(Part::Frame { .. }) => reading.text += "(not read: the page has too many frames)",
+                Some(Part::Frame { .. }) => page_text.text += "(not read: the page has too many frames)",
                 None => drop(open.pop()),
             }
         }
-        self.change(|board| board.tab(|it| it.id == tab.id).map(|tab| tab.owners = owners));
-        let masker = self.board.borrow().secrets.masker();
+        self.change(|model| model.tab(|it| it.id == tab.id).map(|tab| tab.owners = owners));
+        let masker = self.model.borrow().secrets.masker();
         let scrub = tokio::task::spawn_blocking(move || {
-            let text = masker.scrub(&reading.text);
-            let exposed = text != reading.text && {
-                let drawn = without(&reading.text, &links);
+            let text = masker.scrub(&page_text.text);
+            let exposed = text != page_text.text && {
+                let drawn = without(&page_text.text, &links);
                 masker.scrub(&drawn) != drawn
             };
             let lines: Vec<_> = text.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
-            Reading { title: masker.scrub(&title), exposed, text: lines.join("\n"), masked: reading.masked }
+            PageText {
+                title: masker.scrub(&title),
+                exposed,
+                text: lines.join("\n"),
+                masked: page_text.masked,
+            }
         });
         scrub.await.map_err(failed)
     }
 
     async fn document(&self, tab: &Tab, world: &World) -> Result<Document> {
-        let last = self.change(|board| board.desk(tab.seat).last_ref);
+        let last = self.change(|model| model.group(tab.group_id).last_ref);
         let document: Document = world.call("read", last.into()).await?;
-        self.change(|board| board.desk(tab.seat).last_ref = document.last);
+        self.change(|model| model.group(tab.group_id).last_ref = document.last);
         Ok(document)
     }
 
-    /// A JPEG in base64, in which the masked fields show dots.
+    /// Takes a JPEG screenshot in base64, with dots in the masked fields.
     pub(super) async fn screenshot(&self, tab: &Tab) -> Result<String> {
-        let Reading { masked, exposed, .. } = self.read(tab).await?;
+        let PageText { masked, exposed, .. } = self.read(tab).await?;
         if exposed {
-            return Err(bad(
+            return Err(bad_request(
                 "This page shows a secret of the owner's, so there is no screenshot of it. Use browser_look.",
             ));
         }

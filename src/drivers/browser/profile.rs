@@ -10,19 +10,19 @@ use crate::{
 };
 
 const ARGUMENTS: [&str; 15] = [
-    // Remote debugging of any kind sets `navigator.webdriver`, for which sign-in pages refuse the owner.
+    // Remote debugging sets `navigator.webdriver`, which makes sign-in pages reject the owner.
     "--disable-blink-features=AutomationControlled",
     // The system's keyring may ask to be unlocked on a screen that nobody sees. Drivers pass these two
     // as well, so a profile's cookies can be read with or without one.
     "--password-store=basic",
     "--use-mock-keychain",
-    // The browser's own prompts show in no frame, so nobody could answer them.
+    // The browser's own prompts do not appear in the screencast, so nobody could answer them.
     "--no-first-run",
     "--no-default-browser-check",
     "--disable-hang-monitor",
     "--disable-popup-blocking",
     "--disable-prompt-on-repost",
-    // It makes no requests of its own.
+    // The browser must make no requests of its own.
     "--disable-background-networking",
     "--disable-client-side-phishing-detection",
     "--disable-component-update",
@@ -34,18 +34,19 @@ const ARGUMENTS: [&str; 15] = [
     "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup",
 ];
 
-/// `folder` is the browser's own, in the data folder.
+/// Builds the command line. `folder` is this browser's folder, inside the data folder.
 pub fn arguments(config: &BrowserConfig, folder: &Path) -> Vec<String> {
     let mut arguments = vec![format!("--user-data-dir={}", folder.join("profile").display())];
     arguments.extend(ARGUMENTS.map(String::from));
     arguments.extend(config.headless.then(|| "--headless=new".into()));
-    // Its sandbox refuses to start as root.
+    // Chromium's sandbox refuses to start as root.
     arguments.extend(rustix::process::geteuid().is_root().then(|| "--no-sandbox".into()));
     arguments.extend(config.args.iter().cloned());
     arguments
 }
 
-/// Nothing that is typed is remembered, and no page is fetched or reported ahead of the owner's consent.
+/// Preferences that stop the browser from saving typed text, and from fetching or reporting pages before
+/// the owner has consented.
 pub fn preferences() -> [(&'static str, Value); 8] {
     [
         ("credentials_enable_service", json!(false)),
@@ -59,11 +60,11 @@ pub fn preferences() -> [(&'static str, Value); 8] {
     ]
 }
 
-/// Adds [`preferences`] to those that the profile has. Blocks.
+/// Merges [`preferences`] into the profile's existing ones. Blocks.
 pub fn write_preferences(folder: &Path) -> io::Result<()> {
     let profile = folder.join("profile/Default");
     let file = profile.join("Preferences");
-    // The browser also starts afresh from a file that it cannot read.
+    // Start from empty preferences if the file is unreadable, as the browser itself does.
     let stored = std::fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
     let mut all: Value = stored.unwrap_or_default();
     for (path, value) in preferences() {

@@ -1,52 +1,36 @@
-//! HTTP authentication. The browser's own dialog shows in no frame, so a challenge waits for a holder.
+//! HTTP authentication. The browser's own dialog is not in the screencast, so the holder answers instead.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::{
-    Board, Result, Seat,
+    BrowserModel, GroupId, Result,
     cdp::{Event, Session},
     secrets::Typing,
-    tab::Tab,
+    tab::{Challenge, Tab},
 };
 use crate::{
     events::label,
     protocol::{Code, browser::SignInPrompt},
 };
 
-/// Requests that may wait for credentials in one tab.
+/// The most requests that may wait for credentials in one tab.
 const MAX_WAITING: usize = 64;
-/// Bytes of a realm, which the server chooses.
+/// The size limit in bytes of a realm, which the server chooses.
 const MAX_REALM: usize = 200;
-
-/// A tab's requests that wait for credentials, oldest first.
-#[derive(Clone, Default)]
-pub struct Challenges {
-    waiting: Vec<Challenge>,
-    /// The requests that were last given credentials. One that asks again had them refused.
-    answered: Vec<String>,
-}
-
-#[derive(Clone)]
-struct Challenge {
-    request: String,
-    /// Whether the request is for the tab's page itself.
-    is_page: bool,
-    prompt: SignInPrompt,
-}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Required {
+struct AuthRequired {
     request_id: String,
     frame_id: String,
     resource_type: String,
-    auth_challenge: Demand,
+    auth_challenge: AuthChallenge,
 }
 
 #[derive(Deserialize)]
-struct Demand {
+struct AuthChallenge {
     source: Option<String>,
     origin: String,
     realm: String,
@@ -66,14 +50,14 @@ impl Tab {
         self.challenges.waiting.first().map(|it| &it.prompt)
     }
 
-    /// Lets the requests behind one prompt, or behind all, go on without credentials.
+    /// Continues without credentials the requests of one prompt, or of all prompts if `id` is `None`.
     pub fn cancel_sign_in(&mut self, id: Option<Uuid>) {
         for challenge in self.challenges.waiting.extract_if(.., |it| id.is_none_or(|id| it.prompt.id == id)) {
             cancel(&self.session, &challenge.request);
         }
     }
 
-    /// Loading has stopped, so a request for the page no longer waits.
+    /// Cancels the page's own challenge, once loading has stopped.
     pub fn drop_page_challenge(&mut self) {
         if let Some(id) = self.challenges.waiting.iter().find(|it| it.is_page).map(|it| it.prompt.id) {
             self.cancel_sign_in(Some(id));
@@ -81,20 +65,20 @@ impl Tab {
     }
 }
 
-impl Board {
-    /// A page's own challenge waits even with nobody there, so that the agent can ask its owner for a hand.
-    pub(super) fn hear_challenge(&mut self, event: &Event) -> Option<()> {
-        let Required { request_id: request, frame_id, resource_type, auth_challenge: demand } =
+impl BrowserModel {
+    /// Records a challenge. One for the page itself waits even with no holder, so the agent can ask for help.
+    pub(super) fn record_challenge(&mut self, event: &Event) -> Option<()> {
+        let AuthRequired { request_id: request, frame_id, resource_type, auth_challenge: demand } =
             event.read()?;
-        let Some(&Tab { id, seat, ref target, ref challenges, .. }) = self.tab_of_frame(&frame_id) else {
+        let Some(&Tab { id, group_id, ref target, ref challenges, .. }) = self.tab_of_frame(&frame_id) else {
             cancel(&event.session, &request);
             return None;
         };
         let is_page = *target == frame_id && resource_type == "Document";
-        if challenges.waiting.len() >= MAX_WAITING || !(is_page || self.is_attended(seat)) {
+        if challenges.waiting.len() >= MAX_WAITING || !(is_page || self.is_attended(group_id)) {
             cancel(&event.session, &request);
-            self.note(
-                seat,
+            self.add_note(
+                group_id,
                 &format!("Part of the page was not loaded: {} asks for a sign-in.", demand.origin),
             );
             return None;
@@ -114,12 +98,18 @@ impl Board {
             });
         let prompt = same.cloned().unwrap_or(prompt);
         challenges.waiting.push(Challenge { request, is_page, prompt });
-        self.desk(seat).show(id).then_some(())
+        self.group(group_id).show(id).then_some(())
     }
 
     /// The credentials go only to the prompt with this `id`, and so to the origin that the holder saw.
-    pub(super) fn sign_in(&mut self, seat: Seat, id: Uuid, username: String, password: String) -> Result {
-        let tab = self.tab(|tab| tab.seat == seat && tab.sign_in().is_some_and(|it| it.id == id));
+    pub(super) fn sign_in(
+        &mut self,
+        group_id: GroupId,
+        id: Uuid,
+        username: String,
+        password: String,
+    ) -> Result {
+        let tab = self.tab(|tab| tab.group_id == group_id && tab.sign_in().is_some_and(|it| it.id == id));
         let Tab { session, challenges, .. } =
             tab.ok_or_else(|| Code::NotFound.because("The page no longer asks for that sign-in."))?;
         let response = json!({"response": "ProvideCredentials", "username": username, "password": password});
@@ -128,7 +118,11 @@ impl Board {
         challenges.answered.iter().for_each(|request| respond(session, request, &response));
 
         // Some services take a token as the user name, with no password.
-        self.secrets.hear(Typing { field: id.to_string(), secret: password.is_empty(), value: username });
+        self.secrets.record_typing(Typing {
+            field: id.to_string(),
+            secret: password.is_empty(),
+            value: username,
+        });
         self.secrets.add(password);
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! One tab, and the script that runs beside each of its frames where the page cannot reach it.
+//! One tab, and the script that runs in an isolated world in each of its frames.
 
 use std::collections::HashMap;
 
@@ -6,8 +6,8 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use thirtyfour::cdp::domains::{emulation::SetDeviceMetricsOverride, page, runtime, target::CloseTarget};
 
-use super::{Result, Seat, bad, frames::Cast, cdp::Session, failed, sign_in::Challenges, uploads::Chooser};
-use crate::protocol::browser::Dialog;
+use super::{GroupId, Result, bad_request, cdp::Session, chooser::Chooser, failed, screencast::Screencast};
+use crate::protocol::browser::{Dialog, SignInPrompt};
 
 const SCRIPT: &str = include_str!("../../../web/injected/page.js");
 /// The name of the script's isolated world.
@@ -15,19 +15,19 @@ pub const WORLD: &str = "daymark";
 /// The page's size in pixels, unless a holder has chosen another.
 pub const SIZE: (u32, u32) = (1280, 800);
 
-/// For each inner frame that was last read, its parent and the element there that shows it.
+/// Maps each inner frame from the last read to its parent frame and the `iframe` element that shows it.
 pub type Owners = HashMap<String, (String, String)>;
 
 #[derive(Clone)]
 pub struct Tab {
     pub id: u32,
-    pub seat: Seat,
-    /// Also the id of its main frame.
+    pub group_id: GroupId,
+    /// The DevTools target id, which is also the id of the main frame.
     pub target: String,
     pub session: Session,
     /// The sessions of its frames that run in other processes.
     pub remote: Vec<String>,
-    /// By frame.
+    /// The isolated world of each frame, by frame id.
     pub worlds: HashMap<String, World>,
     pub owners: Owners,
     pub url: String,
@@ -36,10 +36,26 @@ pub struct Tab {
     pub dialog: Option<Dialog>,
     pub challenges: Challenges,
     pub chooser: Option<Chooser>,
-    /// Whether a person has had it since an agent last opened an address in it.
+    /// Whether a person has used the tab since an agent last opened a URL in it.
     pub handed_over: bool,
     pub size: (u32, u32),
-    pub cast: Cast,
+    pub screencast: Screencast,
+}
+
+/// A tab's requests that wait for HTTP credentials, oldest first.
+#[derive(Clone, Default)]
+pub struct Challenges {
+    pub waiting: Vec<Challenge>,
+    /// The requests that were last given credentials. If one asks again, they were rejected.
+    pub answered: Vec<String>,
+}
+
+#[derive(Clone)]
+pub struct Challenge {
+    pub request: String,
+    /// Whether the request is for the tab's page itself.
+    pub is_page: bool,
+    pub prompt: SignInPrompt,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -102,11 +118,11 @@ struct Entry {
     id: u64,
 }
 
-/// Sets up a page or a remote frame, which the browser holds until this is done.
+/// Sets up a page or an out-of-process frame, which the browser keeps paused until this is done.
 pub fn prepare(session: &Session) {
     let frames = json!({"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": [{"type": "iframe"}]});
-    session.tell(page::Enable);
-    session.tell(runtime::Enable);
+    session.post_command(page::Enable);
+    session.post_command(runtime::Enable);
     for name in ["reportTyping", "reportTitle"] {
         session.post("Runtime.addBinding", json!({"name": name, "executionContextName": WORLD}));
     }
@@ -135,7 +151,7 @@ impl Tab {
 
     pub fn resize(&mut self, (width, height): (u32, u32)) {
         self.size = (width, height);
-        self.session.tell(SetDeviceMetricsOverride {
+        self.session.post_command(SetDeviceMetricsOverride {
             width,
             height,
             device_scale_factor: 1.0,
@@ -145,7 +161,7 @@ impl Tab {
         });
     }
 
-    /// False if the history ends there.
+    /// Moves through the history by `by` entries. Returns false if there is no such entry.
     pub async fn step(&self, by: isize) -> Result<bool> {
         let History { current_index, entries } =
             self.session.call("Page.getNavigationHistory", json!({})).await?;
@@ -156,18 +172,18 @@ impl Tab {
     }
 
     pub async fn answer(&self, accept: bool, text: Option<String>) -> Result {
-        let dialog = self.dialog.as_ref().ok_or_else(|| bad("No dialog is open."))?;
+        let dialog = self.dialog.as_ref().ok_or_else(|| bad_request("No dialog is open."))?;
         let answer = json!({"accept": accept, "promptText": text.unwrap_or(dialog.suggestion.clone())});
         self.session.run("Page.handleJavaScriptDialog", answer).await
     }
 
     pub fn close(self) {
-        self.session.sibling(None).tell(CloseTarget { target_id: self.target.into() });
+        self.session.sibling(None).post_command(CloseTarget { target_id: self.target.into() });
     }
 }
 
 impl World {
-    /// Calls one of the script's functions. What it throws is worded for the agent.
+    /// Calls one of the script's functions. Its error messages are written for the agent.
     pub async fn call<T: DeserializeOwned>(&self, function: &str, argument: Value) -> Result<T> {
         let params = self.invocation(
             "(name, argument) => daymark.run(name, argument)",
@@ -177,7 +193,7 @@ impl World {
         match self.session.call::<Evaluated<ByValue<T>>>("Runtime.callFunctionOn", params).await?.result.value
         {
             Returned::Ok(value) => Ok(value),
-            Returned::Error(why) => Err(bad(why)),
+            Returned::Error(why) => Err(bad_request(why)),
         }
     }
 
@@ -187,11 +203,11 @@ impl World {
         let Object { object_id } =
             self.session.call::<Evaluated<Object>>("Runtime.callFunctionOn", params).await?.result;
         let described = self.session.call::<Described>("DOM.describeNode", json!({"objectId": object_id}));
-        self.session.tell(runtime::ReleaseObject { object_id: object_id.into() });
+        self.session.post_command(runtime::ReleaseObject { object_id: object_id.into() });
         described.await.map(|it| it.node.frame_id).or(Err(failed("a frame has gone")))
     }
 
-    /// Arguments go as values, never as source text.
+    /// Builds the parameters of a call. Arguments are passed as values, never as source text.
     fn invocation<const N: usize>(&self, function: &str, arguments: [Value; N], by_value: bool) -> Value {
         json!({
             "functionDeclaration": function,

@@ -12,7 +12,7 @@ use tokio_tungstenite::tungstenite::{Message, protocol::WebSocketConfig};
 
 use super::{Result, failed};
 
-/// A paused request comes with its body.
+/// The size limit of a message. It is large because a paused request includes its body.
 const MAX_MESSAGE: usize = 256 << 20;
 const READ_BUFFER: usize = 64 << 10;
 
@@ -53,7 +53,7 @@ impl Transport {
         Ok(Self { outgoing: Box::pin(outgoing), incoming: incoming.boxed() })
     }
 
-    /// Waits until the browser answers a first command. False if it ends instead.
+    /// Waits until the browser answers a first command. Returns false if it exits instead.
     pub async fn is_answered(&mut self) -> bool {
         let command = r#"{"id":0,"method":"Browser.getVersion"}"#;
         self.outgoing.send(command.into()).await.is_ok() && self.incoming.next().await.is_some()

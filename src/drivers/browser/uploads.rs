@@ -1,28 +1,16 @@
-//! File choosers. A holder's files are kept in the data folder, where the page reads them, until the browser ends.
+//! Receives a holder's files for a file chooser. They stay in the data folder until the browser ends.
 
-use std::{
-    collections::VecDeque,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{collections::VecDeque, path::PathBuf, sync::Arc};
 
 use serde::Deserialize;
 use serde_json::json;
 use tempfile::TempDir;
-use thirtyfour::cdp::{
-    BackendNodeId,
-    domains::{dom, runtime},
-};
+use thirtyfour::cdp::{BackendNodeId, domains::dom};
 use tokio::{fs::File, io::AsyncWriteExt, sync::MutexGuard};
 use uuid::Uuid;
 
-use super::{
-    Browser, Result, bad,
-    cdp::{Event, Session},
-    tab::Tab,
-};
+use super::{Browser, Result, bad_request, cdp::Event, chooser::Chooser, tab::Tab};
 use crate::{
-    drivers::workspace::relative,
     events::{HoldId, label},
     protocol::{
         Code, Failure,
@@ -30,24 +18,15 @@ use crate::{
     },
 };
 
-/// In the browser's own folder.
+/// The folder for uploaded files, inside the browser's folder.
 pub const FOLDER: &str = "uploads";
-/// For one chooser.
+/// The most files, and below it the most bytes, in one upload.
 const MAX_FILES: usize = 1000;
 const MAX_SIZE: u64 = 1 << 30;
-/// Bytes in one run of a browser.
+/// The most bytes that are uploaded in one run of a browser.
 const MAX_KEPT: u64 = 4 << 30;
-/// Bytes of an input's `accept`.
+/// The size limit of an input's `accept` attribute, in bytes.
 const MAX_ACCEPT: usize = 2000;
-
-/// A file input that waits for files.
-#[derive(Clone)]
-pub struct Chooser {
-    pub shown: FileChooser,
-    pub frame: String,
-    session: Session,
-    node: BackendNodeId,
-}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -58,15 +37,15 @@ struct Opened {
     backend_node_id: Option<BackendNodeId>,
 }
 
-/// Files on their way to a chooser. Dropping it deletes them.
+/// An upload in progress. Dropping it deletes its files.
 pub struct Upload<'a> {
     browser: &'a Browser,
     hold: HoldId,
     chooser: Uuid,
     folder: TempDir,
-    /// What the input is given: the files, or the folder that has them.
+    /// The paths to give to the input: the files, or the folder that contains them.
     paths: Vec<PathBuf>,
-    /// The files that are not whole yet, with the bytes that each lacks.
+    /// The incomplete files, each with the number of bytes still to come.
     missing: VecDeque<(PathBuf, u64)>,
     open: Option<File>,
     size: u64,
@@ -79,61 +58,20 @@ fn not_stored(error: std::io::Error) -> Failure {
     code.because(format!("The host could not store the files for the page: {error}."))
 }
 
-impl Chooser {
-    /// Tells the page that nothing was chosen.
-    pub async fn cancel(self) -> Result {
-        let node = dom::ResolveNode { backend_node_id: Some(self.node), ..Default::default() };
-        let input = self.session.send(node).await?.object.object_id;
-        self.session.tell(runtime::CallFunctionOn {
-            function_declaration:
-                "function () { this.dispatchEvent(new Event('cancel', { bubbles: true })) }".into(),
-            object_id: input,
-            arguments: None,
-            execution_context_id: None,
-            await_promise: None,
-            return_by_value: None,
-            user_gesture: None,
-        });
-        Ok(())
-    }
-
-    /// Where each file goes below the upload's folder. Files get a folder each, since two may share a name.
-    fn places(&self, files: &[ChosenFile]) -> Result<Vec<PathBuf>> {
-        let FileChooser { multiple, folder, .. } = self.shown;
-        let Some(first) = files.first() else { return Err(bad("No file was chosen.")) };
-        if files.len() > 1 && !multiple && !folder {
-            return Err(bad("The page takes only one file."));
-        }
-        let top = first.name.split_once('/').map(|(top, _)| top);
-        let place = |(index, ChosenFile { name, .. }): (usize, &ChosenFile)| {
-            let is_plain = !name.is_empty() && relative(name).is_ok_and(|it| it == *name);
-            match name.split_once('/') {
-                None if is_plain && !folder => Ok(Path::new(&index.to_string()).join(name)),
-                Some((parent, _)) if is_plain && folder && Some(parent) == top => Ok(PathBuf::from(name)),
-                _ if folder => {
-                    Err(bad("The page asks for a folder, so each name is a path that begins with it."))
-                }
-                _ => Err(bad("A file's name has no slash in it, and is not empty, `.` or `..`.")),
-            }
-        };
-        files.iter().enumerate().map(place).collect()
-    }
-}
-
 impl Browser {
     pub(super) fn open_chooser(self: &Arc<Self>, event: &Event) -> Option<()> {
         let Opened { frame_id: frame, mode, backend_node_id } = event.read()?;
         let session = event.session.clone();
-        let (tab, node) = self.change(|board| {
-            let &mut Tab { id, seat, .. } = board.tab(|tab| tab.has(&session))?;
-            if !board.is_driven(seat) {
+        let (tab, node) = self.change(|model| {
+            let &mut Tab { id, group_id, .. } = model.tab(|tab| tab.has(&session))?;
+            if !model.is_held(group_id) {
                 let advice = "Only the owner can choose one: call browser_ask_owner.";
-                board.note(seat, &format!("Tab {id} asked for a file. {advice}"));
+                model.add_note(group_id, &format!("Tab {id} asked for a file. {advice}"));
                 return None;
             }
             if backend_node_id.is_none() {
                 let why = "The page asked for a file through the File System Access API, which does not work in this browser. Use its ordinary upload button, if it has one.";
-                board.warn(seat, Code::BrowserFailed.because(why));
+                model.warn(group_id, Code::BrowserFailed.because(why));
             }
             Some((id, backend_node_id?))
         })?;
@@ -149,21 +87,22 @@ impl Browser {
                 accept: attribute("accept").map(|it| label(it, MAX_ACCEPT)).unwrap_or_default(),
             };
             let chooser = Chooser { shown, frame, session, node };
-            browser.change(|board| board.tab(|it| it.id == tab).map(|tab| tab.chooser = Some(chooser)));
+            browser.change(|model| model.tab(|it| it.id == tab).map(|tab| tab.chooser = Some(chooser)));
         });
         Some(())
     }
 
     /// The chooser with this id, if it is still open in a tab that this hold drives.
     fn chooser(&self, hold: HoldId, id: Uuid) -> Result<Chooser> {
-        let seat = self.seat_of(hold)?;
-        let board = self.board.borrow();
-        let mut open = board.tabs().filter(|tab| tab.seat == seat).filter_map(|tab| tab.chooser.as_ref());
+        let group_id = self.group_of(hold)?;
+        let model = self.model.borrow();
+        let mut open =
+            model.tabs().filter(|tab| tab.group_id == group_id).filter_map(|tab| tab.chooser.as_ref());
         let chooser = open.find(|it| it.shown.id == id).cloned();
         chooser.ok_or_else(|| Code::NotFound.because("The page no longer asks for a file."))
     }
 
-    /// Makes the files, empty. Uploads take turns, so that each is counted against the limit.
+    /// Starts an upload by creating empty files. Uploads run one at a time, so the limit counts each.
     pub async fn upload(&self, hold: HoldId, chooser: Uuid, files: &[ChosenFile]) -> Result<Upload<'_>> {
         let turn = self.uploading.lock().await;
         let asking = self.chooser(hold, chooser)?;
@@ -172,7 +111,7 @@ impl Browser {
             return Err(
                 Code::TooLarge.because("A page can be given at most 1,000 files and 1 GiB at a time.")
             );
-        } else if self.board.borrow().uploaded + size > MAX_KEPT {
+        } else if self.model.borrow().uploaded + size > MAX_KEPT {
             return Err(Code::TooLarge.because(
                 "A browser keeps at most 4 GiB of uploaded files. They are deleted when it closes for being idle.",
             ));
@@ -201,11 +140,11 @@ impl Upload<'_> {
         self.missing.is_empty()
     }
 
-    /// Takes the next bytes of the files, which come one after another.
+    /// Writes the next bytes of the files, which arrive one after another.
     pub async fn write(&mut self, mut bytes: &[u8]) -> Result {
         while !bytes.is_empty() {
             let Some((path, lacking)) = self.missing.front_mut() else {
-                return Err(bad("More bytes came than the files have."));
+                return Err(bad_request("More bytes came than the files have."));
             };
             let mut file = match self.open.take() {
                 Some(file) => file,
@@ -225,18 +164,18 @@ impl Upload<'_> {
         Ok(())
     }
 
-    /// Gives the files to the page, unless it has moved on meanwhile.
+    /// Gives the files to the page, unless its chooser has closed meanwhile.
     pub async fn finish(self) -> Result {
         let browser = self.browser;
         let Chooser { session, node, .. } = browser.chooser(self.hold, self.chooser)?;
-        let seat = browser.seat_of(self.hold)?;
-        // From here on the page may read them, whatever becomes of this call.
+        let group_id = browser.group_of(self.hold)?;
+        // Keep the files from here on, because the page may read them even if this call fails.
         let _ = self.folder.keep();
-        browser.change(|board| {
-            board.uploaded += self.size;
-            board.desk(seat).take_chooser(self.chooser);
+        browser.change(|model| {
+            model.uploaded += self.size;
+            model.group(group_id).take_chooser(self.chooser);
         });
         let given = session.run("DOM.setFileInputFiles", json!({"backendNodeId": node, "files": self.paths}));
-        browser.unless_blocked(seat, given).await
+        browser.unless_blocked(group_id, given).await
     }
 }

@@ -1,4 +1,4 @@
-//! Where a browser may go. Requests are checked as they are made, so each redirect is too.
+//! Decides which URLs a browser may load. Every request is checked, including each redirect.
 
 use std::{net::IpAddr, sync::Arc};
 
@@ -12,12 +12,12 @@ use thirtyfour::cdp::{
 };
 use url::{Host, Url};
 
-use super::{Browser, Result, Seat, bad, model::Busy, cdp::Event, secrets::conceal};
+use super::{Browser, GroupId, Result, bad_request, cdp::Event, model::Busy, secrets::conceal};
 use crate::{config::is_loopback, protocol::Code};
 
-/// Bytes of an address as typed.
+/// The size limit of a typed address, in bytes.
 const MAX_ADDRESS: usize = 32 << 10;
-/// Visits that may wait for the owner at one desk.
+/// The most navigations in one tab group that may wait for the owner's consent.
 const MAX_ASKING: usize = 6;
 
 #[derive(Deserialize)]
@@ -34,8 +34,8 @@ struct Request {
     url: String,
 }
 
-/// Pauses every request for a document, a file or an HTTP address. The browser reports a demand for HTTP
-/// authentication only for a request that it has paused.
+/// Builds the command that pauses every document, file and HTTP request. The browser reports an HTTP
+/// authentication challenge only for a request that it has paused.
 pub fn interception() -> fetch::Enable {
     let documents = RequestPattern { resource_type: Some(ResourceType::Document), ..Default::default() };
     let matching = |url: &str| RequestPattern { url_pattern: Some(url.into()), ..Default::default() };
@@ -45,7 +45,7 @@ pub fn interception() -> fetch::Enable {
     }
 }
 
-/// An address as people type it. Without a scheme, one on this machine or with a port gets plain HTTP.
+/// Parses a typed address. With no scheme, loopback, an IP address or a port implies HTTP, and else HTTPS.
 pub fn address(typed: &str) -> Result<Url> {
     let typed = typed.trim();
     let guess = || {
@@ -61,13 +61,13 @@ pub fn address(typed: &str) -> Result<Url> {
         {
             Ok(url)
         }
-        _ => Err(bad(
+        _ => Err(bad_request(
             "That is not an address that this browser opens. Give one that begins with http://, https:// or file://.",
         )),
     }
 }
 
-/// What the owner is asked about: a host, and its port if that is unusual.
+/// Returns the site that the owner is asked about: the host, and the port if it is not the default.
 pub fn site(url: &Url) -> Option<String> {
     let host = url.host_str().filter(|_| matches!(url.scheme(), "http" | "https"))?;
     let host = host.trim_start_matches("www.").trim_end_matches('.');
@@ -80,7 +80,7 @@ async fn is_this_machine(url: &Url, port: u16) -> bool {
         Some(Host::Ipv6(address)) => vec![address.to_canonical()],
         Some(Host::Domain(name)) if !is_loopback(url) => match tokio::net::lookup_host((name, port)).await {
             Ok(found) => found.map(|it| it.ip().to_canonical()).collect(),
-            // The browser may know better.
+            // Assume the worst, because the browser may be able to resolve the name.
             Err(_) => return true,
         },
         _ => return true,
@@ -92,12 +92,12 @@ async fn is_this_machine(url: &Url, port: u16) -> bool {
 }
 
 impl Browser {
-    /// The rules that bind agents and holders alike.
-    pub(super) async fn admit(&self, url: &Url) -> Result {
+    /// Applies the rules for both agents and holders: no files outside the workspace, and no Daymark address.
+    pub(super) async fn check_url(&self, url: &Url) -> Result {
         if url.scheme() == "file" {
-            let workspace = self.around.workspace().await?;
+            let workspace = self.host.workspace().await?;
             let path = url.to_file_path().unwrap_or_default();
-            // The browser would read the host's own file of that path.
+            // In a remote workspace, the browser would read the host's file at the same path.
             if let Some(link) = workspace.link() {
                 return Err(Code::Forbidden.because(format!(
                     "This browser runs on the host, and cannot open the files on {}.",
@@ -124,39 +124,39 @@ impl Browser {
         }
     }
 
-    /// Lets a paused request go on, or fails it.
-    pub(super) fn judge(self: &Arc<Self>, event: &Event) -> Option<()> {
+    /// Continues or fails a paused request.
+    pub(super) fn check_request(self: &Arc<Self>, event: &Event) -> Option<()> {
         let Paused { request_id, request, frame_id, resource_type } = event.read()?;
         let root = event.session.clone();
-        let board = self.board.borrow();
-        let tab = board.tabs().find(|tab| tab.target == frame_id && resource_type == "Document");
-        // A person who leaves an agent on a site has shown it that site.
-        let visit = tab.map(|tab| {
-            (tab.seat, board.is_attended(tab.seat), Url::parse(&tab.url).ok().as_ref().and_then(site))
+        let model = self.model.borrow();
+        let tab = model.tabs().find(|tab| tab.target == frame_id && resource_type == "Document");
+        // The tab's current site needs no consent, even if it was a person who opened it.
+        let navigation = tab.map(|tab| {
+            (tab.group_id, model.is_attended(tab.group_id), Url::parse(&tab.url).ok().as_ref().and_then(site))
         });
-        let unborn = tab.filter(|tab| tab.url.is_empty()).map(|popup| popup.id);
+        let blank_popup = tab.filter(|tab| tab.url.is_empty()).map(|popup| popup.id);
         let navigating = tab.map(|tab| tab.id);
-        drop(board);
-        // The next page may repeat a code from a redirect, whose address the tab never shows.
+        drop(model);
+        // Record redirects too. The tab never shows their URLs, but the next page may repeat a code from one.
         if let Some(tab) = navigating {
-            self.change(|board| board.learn_address(tab, &request.url));
+            self.change(|model| model.record_url(tab, &request.url));
         }
         let browser = self.clone();
         tokio::spawn(async move {
             let verdict = async {
-                let url = Url::parse(&request.url).map_err(bad)?;
-                browser.admit(&url).await?;
-                match (&visit, navigating, site(&url)) {
-                    (Some((seat, false, present)), Some(tab), Some(site))
-                        if present.as_ref() != Some(&site) =>
+                let url = Url::parse(&request.url).map_err(bad_request)?;
+                browser.check_url(&url).await?;
+                match (&navigation, navigating, site(&url)) {
+                    (Some((group_id, false, current_site)), Some(tab), Some(site))
+                        if current_site.as_ref() != Some(&site) =>
                     {
-                        browser.consent(*seat, tab, &site, &url).await
+                        browser.consent(*group_id, tab, &site, &url).await
                     }
                     _ => Ok(()),
                 }
             };
             let Err(refusal) = verdict.await else {
-                return root.tell(ContinueRequest {
+                return root.post_command(ContinueRequest {
                     request_id,
                     url: None,
                     method: None,
@@ -164,42 +164,41 @@ impl Browser {
                     headers: None,
                 });
             };
-            // An aborted navigation leaves the present page as it is.
+            // Aborting a navigation leaves the current page in place.
             let error_reason =
-                if visit.is_some() { ErrorReason::Aborted } else { ErrorReason::BlockedByClient };
-            visit.inspect(|(seat, ..)| {
-                browser.change(|board| {
-                    board.desk(*seat).close(|tab| Some(tab.id) == unborn);
-                    board.note(*seat, &format!("A page was not opened. {refusal}"));
-                    board.warn(*seat, refusal);
+                if navigation.is_some() { ErrorReason::Aborted } else { ErrorReason::BlockedByClient };
+            navigation.inspect(|(group_id, ..)| {
+                browser.change(|model| {
+                    model.group(*group_id).close(|tab| Some(tab.id) == blank_popup);
+                    model.add_note(*group_id, &format!("A page was not opened. {refusal}"));
+                    model.warn(*group_id, refusal);
                 })
             });
-            root.tell(FailRequest { request_id, error_reason });
+            root.post_command(FailRequest { request_id, error_reason });
         });
         Some(())
     }
 
-    async fn consent(self: &Arc<Self>, seat: Seat, tab: u32, site: &str, url: &Url) -> Result {
+    async fn consent(self: &Arc<Self>, group_id: GroupId, tab: u32, site: &str, url: &Url) -> Result {
         let config = &self.shared.config;
         let configured = |typed: &String| {
             address(typed).ok().and_then(|url| self::site(&url)).is_some_and(|it| it == site)
         };
-        let Some(conversation) = seat else { return Ok(()) };
-        if !config.ask_first_visit || config.allowed_sites.iter().any(configured) || self.around.allows(site)
-        {
+        let Some(conversation) = group_id else { return Ok(()) };
+        if !config.ask_first_visit || config.allowed_sites.iter().any(configured) || self.host.allows(site) {
             return Ok(());
-        } else if self.board.borrow().count(seat, Busy::Asking) >= MAX_ASKING {
+        } else if self.model.borrow().count(group_id, Busy::Asking) >= MAX_ASKING {
             return Err(Code::Overloaded.because("Too many visits are waiting for the owner."));
         }
-        let _asking = self.begin(seat, Busy::Asking);
-        let turn = self.change(|board| board.desk(seat).asking.clone());
-        // The ask is stored, and an address that no agent's action led to may carry a person's credential.
-        let address = self.change(|board| {
-            let screened = board.secrets.screen(url.as_str());
-            if board.acting_in(seat, tab).is_some() { screened } else { conceal(&screened) }
+        let _asking = self.begin(group_id, Busy::Asking);
+        let turn = self.change(|model| model.group(group_id).asking.clone());
+        // The ask is stored, and a URL that the agent did not cause may contain a person's credential.
+        let address = self.change(|model| {
+            let screened = model.secrets.mask_url(url.as_str());
+            if model.acting_in(group_id, tab).is_some() { screened } else { conceal(&screened) }
         });
         let _turn = turn.lock().await;
-        if self.around.allows(site) { Ok(()) } else { self.around.ask(conversation, site, &address).await }
+        if self.host.allows(site) { Ok(()) } else { self.host.ask(conversation, site, &address).await }
     }
 }
 

@@ -15,13 +15,13 @@ use super::{Result, failed, profile};
 use crate::drivers::{environment::Environment, keeper, net::Net};
 
 const TRIES: usize = 5;
-const REQUEST_TIME: Duration = Duration::from_secs(60);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A WebDriver session, and so a running browser.
 pub struct Driver(WebDriver);
 
 impl Drop for Driver {
-    /// Otherwise thirtyfour blocks this thread to end the session, which the keeper does anyway.
+    /// Leaks the session. Otherwise thirtyfour would block this thread to end it, which the keeper does anyway.
     fn drop(&mut self) {
         let _ = self.0.clone().leak();
     }
@@ -33,8 +33,8 @@ struct Version {
     web_socket_debugger_url: Url,
 }
 
-/// Starts the server under a keeper, and gives its port. It takes a free IPv6 port, and exits if the
-/// same IPv4 port happens to be in use, so it gets several tries.
+/// Starts the server under a keeper, and returns its port. The server picks a free IPv6 port and exits
+/// if the same IPv4 port is in use, so this retries.
 pub async fn serve(program: &Path, env: &Environment, folder: &Path) -> Result<(Child, u16)> {
     for _ in 0..TRIES {
         let mut command = keeper::command(&[program.as_os_str(), "--port=0".as_ref()]);
@@ -60,7 +60,7 @@ async fn announced_port(keeper: &mut Child) -> Option<u16> {
 }
 
 impl Driver {
-    /// Has the server on `port` start the browser, and gives the address of its DevTools socket.
+    /// Asks the server on `port` to start the browser, and returns the URL of its DevTools socket.
     pub async fn open(port: u16, browser: &Path, arguments: Vec<String>) -> Result<(Self, Url)> {
         let is_edge =
             browser.file_name().is_some_and(|name| name.to_string_lossy().to_lowercase().contains("edge"));
@@ -77,7 +77,7 @@ impl Driver {
             serde_json::from_value(json!({"browserName": name, options: chosen})).map_err(failed)?;
 
         let server = Url::parse(&format!("http://127.0.0.1:{port}")).map_err(failed)?;
-        let client = Net::default().http(&server, REQUEST_TIME)?;
+        let client = Net::default().http(&server, REQUEST_TIMEOUT)?;
         let session = WebDriver::builder(server, capabilities).client(client.clone()).await;
         let driver = Self(session.map_err(|error| failed(crate::events::label(&error.to_string(), 400)))?);
 

@@ -1,7 +1,7 @@
-//! Keeps a login shell's answer, and asks again for as long as there is none.
+//! Caches a login shell's environment, and retries with back-off until the shell has reported it.
 //!
-//! A shell can be slow once, as at a cold boot, or always, or it can hang. So an attempt goes on after its
-//! callers have stopped waiting, and a later attempt runs beside it.
+//! A shell can be slow once (as at a cold boot), be slow always, or hang. An attempt therefore keeps running
+//! after its callers have stopped waiting, and a later attempt runs in parallel with it.
 
 use std::{sync::Arc, time::Duration};
 
@@ -15,9 +15,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Environment, probe::Mode};
 
-/// After this long, a shell is ended.
+/// The timeout after which a shell is terminated.
 const TIMEOUT: Duration = Duration::from_secs(60);
-/// So many attempts follow one another at once, and callers wait for them in full.
+/// This many attempts run without back-off, and callers wait the full `Shell::WAIT` for each.
 const FIRST_ATTEMPTS: u32 = 2;
 /// Callers wait only this long for a later attempt, so that a broken profile does not slow everything.
 const LATER_WAIT: Duration = Duration::from_secs(1);
@@ -29,23 +29,23 @@ pub trait Shell: Send + Sync + 'static {
     /// How long callers wait for each of the first attempts.
     const WAIT: Duration;
 
-    /// For traces.
+    /// The machine's name, for log messages.
     fn machine(&self) -> &str;
 
-    /// `None` if the shell ended without giving its environment.
+    /// Runs the shell. Returns `None` if it exits without reporting its environment.
     fn run(self: &Arc<Self>, mode: Mode) -> impl Future<Output = Result<Option<Environment>>> + Send;
 }
 
 #[derive(Default)]
 pub struct Cache {
-    known: watch::Sender<Known>,
+    cached: watch::Sender<Cached>,
     latest: Mutex<Option<Attempt>>,
 }
 
 #[derive(Default)]
-struct Known {
+struct Cached {
     variables: Environment,
-    /// They are an interactive shell's. Until then they are a batch shell's, or none.
+    /// Whether the variables came from an interactive shell. Otherwise they are a batch shell's, or empty.
     complete: bool,
 }
 
@@ -59,31 +59,31 @@ struct Attempt {
 }
 
 impl Cache {
-    /// The best that is known after a bounded wait, which may be nothing.
+    /// Returns the best environment known after a bounded wait, which may be empty.
     pub async fn get<S: Shell>(&self, shell: &Arc<S>) -> Environment {
-        let mut known = self.known.subscribe();
+        let mut cached = self.cached.subscribe();
         while let Some(Attempt { deadline, ended, .. }) = self.attempt(shell) {
-            let _ = timeout_at(deadline, ended.run_until_cancelled(known.wait_for(|it| it.complete))).await;
+            let _ = timeout_at(deadline, ended.run_until_cancelled(cached.wait_for(|it| it.complete))).await;
         }
-        self.known.borrow().variables.clone()
+        self.cached.borrow().variables.clone()
     }
 
-    /// Takes the shell's PATH as it is now, in case the profile has changed. The rest stays, since running
-    /// programs may depend on it.
+    /// Reads the shell's PATH again, in case the profile has changed. Other variables are kept, since running
+    /// programs may depend on them.
     pub async fn refresh_path<S: Shell>(&self, shell: &Arc<S>) {
-        if self.known.borrow().complete
-            && let Ok(Ok(mut variables)) = timeout(S::WAIT, ask_interactively(shell)).await
+        if self.cached.borrow().complete
+            && let Ok(Ok(mut variables)) = timeout(S::WAIT, probe_interactively(shell)).await
         {
-            self.known.send_modify(|known| known.variables.extend(variables.remove_entry("PATH")));
+            self.cached.send_modify(|cached| cached.variables.extend(variables.remove_entry("PATH")));
         }
     }
 
-    /// The attempt to wait for, which is started if one is due.
+    /// Returns the attempt to wait for, starting one if it is due.
     fn attempt<S: Shell>(&self, shell: &Arc<S>) -> Option<Attempt> {
         let mut latest = self.latest.lock();
         let now = Instant::now();
         let number = match &*latest {
-            _ if self.known.borrow().complete => return None,
+            _ if self.cached.borrow().complete => return None,
             Some(last) if now < last.deadline && !last.ended.is_cancelled() => return Some(last.clone()),
             Some(last) if now < last.began + interval::<S>(last.number) => return None,
             Some(last) => last.number + 1,
@@ -92,7 +92,7 @@ impl Cache {
         let wait = if number <= FIRST_ATTEMPTS { S::WAIT } else { LATER_WAIT };
         let attempt = Attempt { number, began: now, deadline: now + wait, ended: CancellationToken::new() };
         let ended = attempt.ended.clone().drop_guard();
-        let work = ask(shell.clone(), self.known.clone(), number == FIRST_ATTEMPTS);
+        let work = run_attempt(shell.clone(), self.cached.clone(), number == FIRST_ATTEMPTS);
         tokio::spawn(async move {
             work.await;
             drop(ended);
@@ -101,7 +101,7 @@ impl Cache {
     }
 }
 
-/// From the start of an attempt until the next may start.
+/// The back-off from the start of an attempt until the next may start.
 fn interval<S: Shell>(number: u32) -> Duration {
     match number.checked_sub(FIRST_ATTEMPTS) {
         Some(later) => (S::WAIT * 2).saturating_mul(2u32.saturating_pow(later)).min(MAX_INTERVAL),
@@ -109,17 +109,17 @@ fn interval<S: Shell>(number: u32) -> Duration {
     }
 }
 
-/// One attempt. With `fall_back`, a batch shell is asked too, whose answer serves until there is a better one.
-async fn ask<S: Shell>(shell: Arc<S>, known: watch::Sender<Known>, fall_back: bool) {
+/// Runs one attempt. With `fall_back`, it also runs a batch shell, whose result is used in the meantime.
+async fn run_attempt<S: Shell>(shell: Arc<S>, cached: watch::Sender<Cached>, fall_back: bool) {
     let keep = |variables, complete| {
-        known.send_modify(|known| {
-            if !known.complete {
-                *known = Known { variables, complete };
+        cached.send_modify(|cached| {
+            if !cached.complete {
+                *cached = Cached { variables, complete };
             }
         });
     };
     let interactive = async {
-        match timeout(TIMEOUT, ask_interactively(&shell)).await.context("it took over a minute").flatten() {
+        match timeout(TIMEOUT, probe_interactively(&shell)).await.context("it took over a minute").flatten() {
             Ok(variables) => keep(variables, true),
             Err(error) => tracing::warn!(
                 "cannot read the environment of the login shell on {}: {error:#}",
@@ -132,15 +132,15 @@ async fn ask<S: Shell>(shell: Arc<S>, known: watch::Sender<Known>, fall_back: bo
             keep(variables, false);
         }
     };
-    let mut changes = known.subscribe();
-    // A shell that still hangs is ended as soon as another has answered.
+    let mut changes = cached.subscribe();
+    // Terminate a shell that is still hanging as soon as another has answered.
     tokio::select! {
         _ = futures_util::future::join(interactive, batch) => {}
         _ = changes.wait_for(|it| it.complete) => {}
     }
 }
 
-async fn ask_interactively<S: Shell>(shell: &Arc<S>) -> Result<Environment> {
+async fn probe_interactively<S: Shell>(shell: &Arc<S>) -> Result<Environment> {
     match shell.run(Mode::Interactive).await? {
         Some(variables) => Ok(variables),
         None => shell.run(Mode::Guarded).await?.context("it ended without running the command"),
@@ -155,7 +155,7 @@ mod tests {
 
     use super::*;
 
-    /// Each interactive run takes the next of these many seconds, and then the last for ever.
+    /// A shell whose interactive runs take these many seconds in turn. The last value repeats.
     struct Slow(&'static [u64], AtomicUsize);
 
     impl Shell for Slow {
@@ -174,7 +174,7 @@ mod tests {
         }
     }
 
-    /// For calls at these seconds: how long each waited, and which shell's answer it got. Also the number of runs.
+    /// Calls the cache at these times. Returns each call's wait and shell mode, and the number of runs.
     async fn calls(runs: &'static [u64], times: &[u64]) -> (Vec<String>, usize) {
         let cache = Cache::default();
         let shell = Arc::new(Slow(runs, AtomicUsize::new(0)));
@@ -190,7 +190,7 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_slow_shell_is_heard_out_and_a_hanging_one_is_asked_less_and_less() {
+    async fn a_slow_shell_may_finish_and_a_hanging_one_is_retried_with_back_off() {
         assert_eq!(calls(&[1], &[0, 900]).await, (vec!["1 interactive".into(), "0 interactive".into()], 1));
         assert_eq!(calls(&[999, 1], &[0]).await.0, ["6 interactive"]);
         assert_eq!(calls(&[59], &[0, 11, 60]).await.0, ["10 batch", "0 batch", "0 interactive"]);

@@ -7,8 +7,8 @@ const VARIABLES: [&str; 3] = ["LC_ALL", "LC_CTYPE", "LANG"];
 /// In order of preference. Older versions of macOS have only the second.
 const UTF8: [&str; 2] = ["C.UTF-8", "en_US.UTF-8"];
 
-/// The variable to set, if the locale is missing, is not installed, or is the `C` that a service manager gives.
-/// Any other is the user's choice. `installed` is what `locale -a` prints, and empty if that is unknown.
+/// Returns the variable to set if the locale is missing, not installed, or a service manager's default `C`.
+/// Any other locale is the user's choice. `installed` is the output of `locale -a`, or empty if unknown.
 pub fn correction(get: impl Fn(&str) -> Option<OsString>, installed: &str) -> Option<(String, OsString)> {
     // glibc lists `en_US.UTF-8` as `en_US.utf8`.
     let plain = |name: &str| name.to_lowercase().replace('-', "");

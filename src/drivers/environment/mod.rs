@@ -1,5 +1,5 @@
-//! The environment that agents, git and terminals get: the login shell's, with the usual install folders on its PATH
-//! and a UTF-8 locale. A host started by a service manager or a launcher has little of that.
+//! The environment for agents, git and terminals: the login shell's, plus the usual install folders on the
+//! PATH and a UTF-8 locale. A host started by a service manager or a launcher inherits little of that.
 
 pub(super) mod cache;
 pub(super) mod locale;
@@ -31,7 +31,7 @@ use cache::{Cache, Shell};
 use probe::Mode;
 
 const MARK: &str = "daymark-environment:";
-/// The least time between two readings of the PATH for a program that is missing.
+/// The minimum interval between refreshes of the PATH.
 const REFRESH_INTERVAL: Duration = Duration::from_secs(5);
 
 /// What to set on top of the host's own variables.
@@ -43,18 +43,18 @@ pub struct Login {
     shell: Option<Arc<LocalShell>>,
     cache: Cache,
     locales: OnceCell<String>,
-    /// When the PATH was last read again. It is locked meanwhile.
+    /// When the PATH was last refreshed. The lock is held during a refresh.
     refreshed: Mutex<Option<Instant>>,
 }
 
 #[derive(Default)]
 struct LocalShell {
-    /// An interactive shell has given its environment.
+    /// Whether an interactive shell has reported its environment.
     answered: AtomicBool,
 }
 
 impl Login {
-    /// Starts to ask the login shell, without waiting for it.
+    /// Starts reading the login shell's environment in the background.
     pub fn new(login_shell: bool) -> Arc<Self> {
         let login = Arc::new(Self {
             shell: (login_shell && env::var_os("SHELL").is_some()).then(Arc::default),
@@ -75,13 +75,13 @@ impl Login {
         self.complete(found).await
     }
 
-    /// With no `argv` the program is the login shell. That reads the profile itself, and would skip the parts
-    /// which find that they have run already.
+    /// Returns the environment for `argv`. An empty `argv` means the login shell, which gets no profile
+    /// variables: it reads the profile itself, and would skip parts that seem to have run already.
     pub async fn for_program(&self, argv: &[OsString]) -> Environment {
         if argv.is_empty() { self.complete(Environment::new()).await } else { self.get().await }
     }
 
-    /// For when a program is missing: its installer may have added a folder to the profile.
+    /// Refreshes the PATH. Call it when a program is missing, since an installer may have changed the profile.
     pub async fn refresh_path(&self) {
         let mut refreshed = self.refreshed.lock().await;
         if let Some(shell) = &self.shell
@@ -109,7 +109,7 @@ impl Login {
         );
         found.extend(env::join_paths(merged).map(|path| ("PATH".into(), path)));
 
-        // A profile's `eval $(ssh-agent)` starts an empty agent, and the user's keys are in the one that the host was given.
+        // Prefer the host's SSH agent, which has the user's keys, to an empty one that the profile started.
         if host_has_ssh_agent() && has_new_ssh_agent(&found) {
             found.retain(|name, _| !matches!(name.as_str(), "SSH_AUTH_SOCK" | "SSH_AGENT_PID"));
         }
@@ -135,7 +135,7 @@ impl Shell for LocalShell {
         command
             .env("DAYMARK_BINARY", binary::running())
             .env("DAYMARK_REPORT", r#""$DAYMARK_BINARY" environment"#);
-        // A login begins in the home folder, and tools such as direnv and mise go by the folder.
+        // Start in the home folder as a login does, because tools such as direnv and mise depend on the folder.
         command.current_dir(dirs::home_dir().filter(|home| home.is_dir()).unwrap_or("/".into()));
         let mut keeper = command.stderr(Stdio::null()).spawn()?;
         let output = keeper.stdout.as_mut().context("it has no output")?;
@@ -148,8 +148,8 @@ impl Shell for LocalShell {
     }
 }
 
-/// Ends all that the profile has started, or with `spare` leaves it running as a login does. It is not kept until
-/// the host stops, because by then someone may be working in a tmux server that is among it.
+/// Terminates what the profile started, or with `spare` leaves it running as a login does. This is not put
+/// off until the host stops, because by then someone may be using a tmux server that the profile started.
 async fn end_probe(mut keeper: Child, spare: bool) {
     // The script exits when its input closes. If its output closes first, the keeper ends everything.
     let mut input = keeper.stdin.take();
@@ -178,7 +178,7 @@ async fn installed_locales() -> String {
     }
 }
 
-/// The line by which the shell's command gives its environment back.
+/// Formats this process's environment as the line that the login shell prints for the host.
 pub fn report() -> Result<String> {
     let named = env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
     Ok(format!("\n{MARK}{}", serde_json::to_string(&named.collect::<Environment>())?))

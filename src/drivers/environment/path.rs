@@ -1,4 +1,4 @@
-//! The PATH that programs get.
+//! Builds the PATH for programs from the login shell's, the inherited one and the usual install folders.
 
 use std::path::{Path, PathBuf};
 
@@ -17,7 +17,7 @@ pub const USUAL_FOLDERS: [&str; 9] = [
     "/usr/local/bin",
 ];
 
-/// What a service manager or `/etc/profile` starts from.
+/// The default folders of a service manager or `/etc/profile`.
 const SYSTEM_FOLDERS: [&str; 9] = [
     "/usr/local/sbin",
     "/usr/local/bin",

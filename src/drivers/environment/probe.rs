@@ -1,4 +1,4 @@
-//! Running a login shell to learn its environment, on the host or on another machine.
+//! Runs a login shell to read its environment, on the host or on a remote machine.
 
 use std::ffi::OsString;
 
@@ -7,11 +7,11 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
 use super::Environment;
 
-/// Of what the shell prints, greetings included.
+/// The size limit of the shell's output, including greetings.
 const MAX_OUTPUT: u64 = 4 << 20;
-/// What `probe.sh` prints after the shell. Its output can stay open, in a job that the profile has started.
+/// The line that `probe.sh` prints after the shell exits. A job from the profile may keep the pipe open.
 const ENDED: &[u8] = b"daymark-shell-ended\n";
-/// These describe the shell that was asked, not the user.
+/// Variables that describe the probing shell rather than the user, and so are dropped.
 const TRANSIENT: [&str; 19] = [
     "PWD",
     "OLDPWD",
@@ -40,20 +40,20 @@ const TRANSIENT: [&str; 19] = [
 pub enum Mode {
     /// Version managers such as nvm set themselves up only in an interactive shell.
     Interactive,
-    /// The same, for a profile that starts tmux or redirects the shell's output.
+    /// Interactive, with protection against a profile that starts tmux or redirects the shell's output.
     Guarded,
     /// Not interactive, which skips the part of a profile that is most likely to fail.
     Batch,
 }
 
 impl Mode {
-    /// It must be given `DAYMARK_REPORT`: commands for `sh` that print the environment.
+    /// The probe's command. It needs `DAYMARK_REPORT` set to `sh` commands that print the environment.
     pub fn argv(self) -> [OsString; 5] {
         ["/bin/sh", "-c", include_str!("probe.sh"), "sh", self.into()].map(Into::into)
     }
 }
 
-/// Reads lines until `parse` finds the report at the end of all that was printed. `None` if the shell ends without one.
+/// Reads lines until `parse` finds the report at the end. Returns `None` if the shell exits without one.
 pub async fn read_report(
     output: impl AsyncRead + Unpin,
     parse: impl Fn(&[u8]) -> Option<Environment>,

@@ -1,13 +1,13 @@
-# Has the user's login shell run the commands in DAYMARK_REPORT. The argument is a `Mode` from probe.rs.
+# Makes the user's login shell run the commands in DAYMARK_REPORT. The argument is a `Mode` from probe.rs.
 exec 2>/dev/null
 shell=${SHELL:-sh}
-# Every kind of shell reads this line alike. It is also the shell's input, for a profile that ends in `exec fish`.
+# All shells parse this line the same way. It is also sent as input, for a profile that ends in `exec fish`.
 report="/bin/sh -c 'eval \"\$DAYMARK_REPORT\"'"
 
 if [ "$1" = guarded ]; then
   # A profile that starts a terminal multiplexer first checks that it is not inside one.
   export TMUX=/dev/null/daymark STY=daymark ZELLIJ=daymark
-  # A profile may send the shell's output elsewhere. The way back is a named pipe, because bash closes spare descriptors.
+  # A profile may redirect the shell's output. Report through a named pipe, since bash closes spare descriptors.
   folder=$(mktemp -d)
   trap 'rm -rf "$folder"; exit' TERM
   if [ -d "$folder" ] && mkfifo "$folder/report"; then
@@ -32,5 +32,5 @@ if [ "$1" = guarded ]; then
 fi
 printf '\ndaymark-shell-ended\n'
 
-# This gives the host time to decide whether what the profile has started may stay.
+# Wait while the host decides whether the processes that the profile started may keep running.
 read -r line

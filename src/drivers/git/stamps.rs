@@ -64,9 +64,9 @@ fn local_stamp(path: &Path) -> Option<Stamp> {
 async fn stamps_over_ssh(link: &Link, root: &Path, paths: &[PathBuf]) -> Result<Vec<Option<Stamp>>> {
     let mut words = vec![OsStr::new("stamps"), root.as_os_str()];
     words.extend(paths.iter().map(|path| path.as_os_str()));
-    let printed = link.ask(Script::from(include_str!("stamps.sh")).call_os(words)?).await?;
-    let printed =
-        printed.map_err(|refusal| git_failure(format!("Cannot look at the files: {}.", refusal.cause())))?;
+    let printed = link.run_job(Script::from(include_str!("stamps.sh")).call_os(words)?).await?;
+    let printed = printed
+        .map_err(|job_error| git_failure(format!("Cannot look at the files: {}.", job_error.cause())))?;
     let printed = names::encode(&printed);
     let found: HashMap<_, _> = printed
         .split("//\n")

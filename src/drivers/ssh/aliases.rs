@@ -1,4 +1,4 @@
-//! The names that OpenSSH's config gives to machines. What they stand for is left to OpenSSH.
+//! Reads the host aliases in OpenSSH's config. Resolving them is left to OpenSSH.
 
 use std::{
     collections::{BTreeSet, HashSet},
@@ -12,10 +12,10 @@ use crate::config::ssh::is_name;
 
 const MAX_ALIASES: usize = 2000;
 const MAX_FILES: usize = 1000;
-/// Of one file. The rest is not read.
+/// How many bytes of each file are read.
 const MAX_BYTES: u64 = 4 << 20;
 
-/// A file that was `chosen` must exist. The usual one need not, and nor need any that is included.
+/// Reads the aliases. A `chosen` config file must exist, but the default one and included ones need not.
 pub fn read(chosen: Option<&Path>, home: &Path) -> Result<BTreeSet<String>> {
     let first = chosen.map_or_else(|| home.join(".ssh/config"), Path::to_owned);
     let mut names = BTreeSet::new();
@@ -50,7 +50,7 @@ fn text(file: &Path) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into())
 }
 
-/// A keyword ends at a space or at one `=`. Its words are quoted as a shell's are.
+/// Splits a line into a keyword, which ends at a space or one `=`, and arguments quoted as in a shell.
 fn setting(line: &str) -> Option<(&str, Vec<String>)> {
     let line = line.trim();
     let (keyword, rest) = line.split_at(line.find([' ', '\t', '='])?);
@@ -58,7 +58,7 @@ fn setting(line: &str) -> Option<(&str, Vec<String>)> {
     Some((keyword, shlex::split(rest.strip_prefix('=').unwrap_or(rest))?))
 }
 
-/// A relative pattern begins in `~/.ssh`, wherever the file that has it may be.
+/// Expands an `Include` pattern. A relative one starts from `~/.ssh`, whichever file contains it.
 fn expand(pattern: &str, home: &Path) -> Vec<PathBuf> {
     let (base, pattern) = match pattern.strip_prefix("~/") {
         Some(rest) => (home.to_owned(), rest),
@@ -127,7 +127,7 @@ mod tests {
         let sample =
             crate::fuzz::lines("Host a \"b\" *.c # d\n  HostName e\nhost='f'\nInclude [a-z]{1,2}?* y");
         crate::fuzz::Fuzz { cases: 500, memory: 32 << 20, samples: vec![sample] }.run(|input| {
-            // With no slash, an include names nothing but what is in a folder that does not exist.
+            // Without slashes, an include can only name files in a folder that does not exist.
             let text: Vec<_> = input.join(&b'\n').into_iter().filter(|&byte| byte != b'/').collect();
             std::fs::write(&config, text).unwrap();
             let names = read(Some(&config), home.path()).unwrap();

@@ -1,4 +1,4 @@
-//! The `ssh` program: its command line for one machine, starting a script with it, and what its failures mean.
+//! Runs the `ssh` program for one machine: builds its command line, starts scripts, and explains failures.
 
 use std::{
     ffi::OsString,
@@ -15,12 +15,12 @@ use uuid::Uuid;
 use super::{Result, Script, failed};
 use crate::{config::ssh::SshConfig, drivers::environment::Environment, events::label, protocol::Failure};
 
-/// For connecting, signing in and the far shell's start-up files together.
+/// The total timeout for connecting, authenticating and running the remote shell's start-up files.
 pub const TIMEOUT: Duration = Duration::from_secs(60);
-/// Of what is printed before a script begins.
+/// How many bytes are kept of the output before a script starts.
 const MAX_GREETING: usize = 8 << 10;
 
-/// These win over the user's config, which decides all else.
+/// Options that override the user's config, which decides everything else.
 const OPTIONS: [&str; 10] = [
     // No one is there to answer a prompt.
     "-oBatchMode=yes",
@@ -29,7 +29,7 @@ const OPTIONS: [&str; 10] = [
     "-oServerAliveCountMax=3",
     "-oLogLevel=ERROR",
     "-oControlPersist=no",
-    // What an alias does for a session of the user's own.
+    // Disable what an alias sets up for the user's own interactive sessions.
     "-oClearAllForwardings=yes",
     "-oRemoteCommand=none",
     "-oPermitLocalCommand=no",
@@ -41,10 +41,10 @@ pub type Keeper = fn(&[OsString]) -> Command;
 
 pub struct Client {
     pub name: String,
-    /// Ends with the destination.
+    /// The arguments for this machine, ending with the destination.
     args: Vec<OsString>,
     pub env: Environment,
-    /// Where ssh runs. A socket's path may have only about 100 bytes, so sockets are named from here.
+    /// The folder that ssh runs in. Socket paths are limited to about 100 bytes, so they are relative to it.
     pub dir: PathBuf,
 }
 
@@ -70,7 +70,7 @@ impl Client {
         Self { name: name.into(), args: args.collect(), env, dir }
     }
 
-    /// The far login shell reads `line`.
+    /// Builds the command line that makes the remote login shell run `line`.
     pub fn argv(&self, options: &[&str], line: &str) -> Vec<OsString> {
         let options = ["ssh"].iter().chain(&OPTIONS).chain(options).map(OsString::from);
         options.chain(self.args.iter().cloned()).chain([line.into()]).collect()
@@ -82,10 +82,10 @@ impl Client {
         command
     }
 
-    /// Returns once the script has called `ready`, and drops all that was printed before, such as a greeting.
+    /// Starts a script, and returns once it has called `ready`. Earlier output, such as a greeting, is dropped.
     ///
-    /// The script goes by standard input, so no process's arguments show what it holds, and the login
-    /// shell, of whatever kind, reads only a fixed line.
+    /// The script is sent on standard input, so its contents appear in no process's arguments, and the login
+    /// shell, of whatever kind, parses only a fixed line.
     pub async fn start(&self, keeper: Keeper, options: &[&str], script: Script) -> Result<Child> {
         let mark = Uuid::new_v4().simple().to_string();
         // In braces, a script that is cut short does not run at all.
@@ -99,19 +99,21 @@ impl Client {
             return Err(failed("ssh was started without pipes."));
         };
         let mut printed = Vec::new();
-        let mut said = Vec::new();
+        let mut stderr = Vec::new();
         let begun = async {
             tokio::join!(
                 input.write_all(script.as_bytes()),
                 skip_to(&mark, output, &mut printed),
-                skip_to(&mark, errors, &mut said)
+                skip_to(&mark, errors, &mut stderr)
             )
         };
         match tokio::time::timeout(TIMEOUT, begun).await {
             Ok((Ok(()), true, true)) => Ok(child),
-            Ok(_) => {
-                Err(self.explain(&String::from_utf8_lossy(if said.is_empty() { &printed } else { &said })))
-            }
+            Ok(_) => Err(self.explain(&String::from_utf8_lossy(if stderr.is_empty() {
+                &printed
+            } else {
+                &stderr
+            }))),
             Err(_) => Err(failed(format!(
                 "{} did not start a shell within {} seconds. Check that ssh gets there from the host without a prompt.",
                 self.name,
@@ -120,29 +122,29 @@ impl Client {
         }
     }
 
-    fn explain(&self, said: &str) -> Failure {
+    fn explain(&self, stderr: &str) -> Failure {
         let name = &self.name;
-        let lines: Vec<_> = said.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        let lines: Vec<_> = stderr.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
         let last = label(&lines[lines.len().saturating_sub(3)..].join(" "), 600);
-        failed(if said.contains("HOST IDENTIFICATION HAS CHANGED") {
+        failed(if stderr.contains("HOST IDENTIFICATION HAS CHANGED") {
             let offending = lines.iter().find(|line| line.starts_with("Offending"));
             format!(
                 "The host key of {name} has changed, so the connection was refused: someone may be posing as it. \
                  If you know why it changed, remove the old key with `ssh-keygen -R` on the host. {}",
                 label(offending.unwrap_or(&""), 600)
             )
-        } else if said.contains("Host key verification failed") {
+        } else if stderr.contains("Host key verification failed") {
             format!(
                 "The host key of {name} is not known. Connect to it once with ssh on the host, and check each key that it shows."
             )
-        } else if said.contains("Permission denied (") {
+        } else if stderr.contains("Permission denied (") {
             format!(
                 "{name} did not let the host in, and Daymark cannot answer a prompt for a password or a passphrase. \
                  Give the host a key for it, or add the key to its SSH agent. ssh said: {last}"
             )
-        } else if said.contains("Cannot run ssh") {
+        } else if stderr.contains("Cannot run ssh") {
             "The host has no `ssh`. Install OpenSSH's client there.".into()
-        } else if said.contains(r"option: \357\273\277") {
+        } else if stderr.contains(r"option: \357\273\277") {
             format!(
                 "OpenSSH cannot read a config that begins with a byte order mark. Save it without one. {last}"
             )
@@ -154,7 +156,7 @@ impl Client {
     }
 }
 
-/// A byte at a time, since what follows is for another reader. False if the mark never comes.
+/// Reads up to the mark one byte at a time, to leave the rest unread. Returns false if it never comes.
 async fn skip_to(mark: &str, from: &mut (impl AsyncRead + Unpin), before: &mut Vec<u8>) -> bool {
     while let Ok(byte) = from.read_u8().await {
         before.push(byte);

@@ -1,4 +1,4 @@
-//! A command with pipes on the far machine. `command.sh` is its other end.
+//! Runs a command with pipes on a remote machine. `command.sh` is the remote side.
 
 use std::{ffi::OsString, path::Path, sync::Arc};
 
@@ -7,19 +7,19 @@ use uuid::Uuid;
 
 use super::{
     Link, Result, Script,
-    run::{KEEPER, text, with_variables},
+    script::{KEEPER, text, with_variables},
 };
 use crate::drivers::{command::keeper, environment::Environment};
 
-/// It keeps the link open.
+/// A command that was started on a remote machine. It keeps the link open.
 pub struct RemoteCommand {
     link: Arc<Link>,
-    /// Its own, there, for as long as it runs.
+    /// The command's remote folder, which exists while it runs.
     folder: String,
 }
 
 impl Link {
-    /// The child is the keeper of the session, whose streams are the command's.
+    /// Starts a command. The returned child is the SSH session's keeper, whose streams are the command's.
     pub async fn start_command(
         self: &Arc<Self>,
         argv: &[OsString],
@@ -38,12 +38,12 @@ impl Link {
 }
 
 impl RemoteCommand {
-    /// The session's exit code, unless that came from a broken connection rather than from the command.
+    /// Returns the session's exit code, or an error if that came from a broken connection.
     pub async fn confirm(self, code: u8) -> Result<u8> {
         if code == u8::MAX {
             let marker = format!("{}.255", self.folder);
-            if !matches!(self.link.ask(Script::default().call(["rm", &marker])?).await, Ok(Ok(_))) {
-                // Over a link that is still broken this fails, and that machine ends the command once it notices.
+            if !matches!(self.link.run_job(Script::default().call(["rm", &marker])?).await, Ok(Ok(_))) {
+                // This fails if the link is still broken. The remote side then ends the command when it notices.
                 let _ = self.end().await;
                 return Err(self.link.lost().await.into());
             }
@@ -52,6 +52,6 @@ impl RemoteCommand {
     }
 
     pub async fn end(&self) -> Result {
-        self.link.ask(Script::default().call(["release", &self.folder])?).await.map(drop)
+        self.link.run_job(Script::default().call(["release", &self.folder])?).await.map(drop)
     }
 }

@@ -1,7 +1,7 @@
-# A command with pipes, on the far machine. It follows `keeper.sh`, whose `release` and `family` it relies on.
+# Runs a command with pipes on the remote machine. It needs `release` and `descendants` from `keeper.sh`.
 
 # run_command RUN FOLDER PROGRAM...: runs a program on the session's own streams, with what `variables` exports.
-# The end of input does not end it: `release RUN` does. What it leaves running when it exits by itself goes on.
+# `release RUN` terminates it, and the end of input does not. If it exits by itself, its children keep running.
 run_command() {
   run=$1
   mkdir -m 700 "${run%/*}" 2>/dev/null
@@ -15,7 +15,7 @@ run_command() {
   # This waits for the relay, and holds it open until this shell exits.
   exec 5>"$run/running"
   ready
-  # The shell's own remarks, such as "Killed", are not the program's output.
+  # Keep the shell's own messages, such as "Killed", out of the program's output.
   exec 4>&2 2>/dev/null
   (
     export "DAYMARK_RUN=${run##*/}"
@@ -23,7 +23,7 @@ run_command() {
     exec "$@" 2>&4 4>&- 5>&-
   )
   code=$?
-  # 255 is also how ssh says that it has failed. This file tells the two apart.
+  # ssh also exits with 255 when it fails. This file marks the code as the program's own.
   [ "$code" != 255 ] || : >"$run.255"
   exit "$code"
 }
@@ -38,10 +38,10 @@ await_release() {
   rm -rf "$run"
   [ "$released" != 0 ] || return
   self=$(exec sh -c 'echo $PPID')
-  kin=$(family $$ "${run##*/}" "$self")
+  members=$(descendants $$ "${run##*/}" "$self")
   trap '' TERM
-  kill -s TERM $kin
+  kill -s TERM $members
   sleep 1
-  kill -s KILL $kin $(family $$ "${run##*/}" "$self")
+  kill -s KILL $members $(descendants $$ "${run##*/}" "$self")
   kill -s KILL -- -$$
 }

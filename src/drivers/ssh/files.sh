@@ -1,18 +1,18 @@
-# Jobs on files, with options that GNU's and BSD's tools share. Within a workspace every path begins
-# with "./", so none reads as an option. A failure ends the job, in the system's words where it has any.
+# File operations, using only options that the GNU and BSD tools share. Workspace paths begin with "./", so
+# none is read as an option. A failure ends the job, with the system's error message if there is one.
 
 fail() {
   printf '%s\n' "$1" >&2
   exit 1
 }
 
-present() { [ -e "$1" ] || [ -L "$1" ]; }
+path_exists() { [ -e "$1" ] || [ -L "$1" ]; }
 
-# For each path, through links: mode in hexadecimal/size/time/owner/version/path//
+# Prints for each path, following symlinks: mode in hexadecimal/size/time/owner/version/path//
 if stat -c %s / >/dev/null 2>&1; then
-  facts() { stat -L -c '%f/%s/%Y/%u:%g/%i %z/%n//' "$@"; }
+  file_stat() { stat -L -c '%f/%s/%Y/%u:%g/%i %z/%n//' "$@"; }
 else
-  facts() { stat -L -f '%Xp/%z/%m/%u:%g/%i %Fc/%N//' "$@"; }
+  file_stat() { stat -L -f '%Xp/%z/%m/%u:%g/%i %Fc/%N//' "$@"; }
 fi
 
 sha256_of() {
@@ -27,20 +27,20 @@ sha256_of() {
 
 need_file() {
   [ -f "$1" ] && return
-  facts "$1" >/dev/null || exit
+  file_stat "$1" >/dev/null || exit
   fail 'it is not a regular file'
 }
 
 need_folder() {
   if [ ! -d "$1" ]; then
-    facts "$1" >/dev/null || exit
+    file_stat "$1" >/dev/null || exit
     fail 'Not a directory'
   fi
   [ -r "$1" ] && [ -x "$1" ] || fail 'Permission denied'
 }
 
-# Prints the one true path of a folder anywhere.
-settle() {
+# Enters any folder, and prints its canonical path.
+canonical_folder() {
   need_folder "$1"
   cd -P "$1" && printf '%s\0' "$PWD"
 }
@@ -55,7 +55,7 @@ enter() {
   cd -P "$1" 2>/dev/null && [ "$PWD" = "$1" ] || fail gone
 }
 
-# Sets $real to where a path leads, one link at a time, and never takes a step outside.
+# Resolves a path into $real one symlink at a time, and fails at any step outside the workspace.
 follow() {
   real=. rest=$1/ hops=0
   while [ -n "$rest" ]; do
@@ -81,14 +81,15 @@ follow() {
   done
 }
 
-# Prints whether a path is a link, and the facts of where it leads.
+# Prints whether a path is a symlink, and the metadata of its target.
 resolve() {
   follow "$1"
   if [ -L "$1" ]; then printf l; else printf %s -; fi
-  facts "$real"
+  file_stat "$real"
 }
 
-# For each entry of a folder: d for a folder or f for the rest, its name, and for a link where it leads, or "/".
+# Prints for each entry of a folder: d (folder) or f (other), its name, and a symlink's target, or "/" if
+# that cannot be followed.
 entries() {
   need_folder "$1"
   for path in "$1"/* "$1"/.[!.]* "$1"/..?*; do
@@ -106,19 +107,19 @@ entries() {
   done
 }
 
-# describe FOLDER PATH...: the facts of those that are still there.
+# describe FOLDER PATH...: prints the metadata of the paths that still exist.
 describe() {
   cd "$1" && shift || exit
-  facts "$@" 2>/dev/null || :
+  file_stat "$@" 2>/dev/null || :
 }
 
-# search WORD SECONDS BYTES: files whose paths hold the word in any case, without those that git ignores.
+# search WORD SECONDS BYTES: prints the files whose paths contain WORD, ignoring case and ignored files.
 search() {
   {
     if git rev-parse --git-dir >/dev/null; then
       git ls-files -z --cached --others --exclude-standard -- ":(icase)*$1*" &
     else
-      # Unbuffered where that can be had, so that running out of time loses nothing that was found.
+      # Use unbuffered output if possible, so that a timeout loses no results.
       $(command -v stdbuf >/dev/null && echo stdbuf -o0) find . -name .git -prune -o -type f -ipath "*$1*" -print0 &
     fi
     walker=$!
@@ -129,10 +130,10 @@ search() {
     xargs -0 sh -c 'for f; do [ -L "./$f" ] || [ ! -f "./$f" ] || printf "%s\0" "${f#./}"; done' sh
 }
 
-# read_blocks FILE SIZE FIRST COUNT: the blocks, a NUL, and the file's facts after they were read.
+# read_blocks FILE SIZE FIRST COUNT: prints the blocks, a NUL, and the file's metadata after the read.
 read_blocks() {
   need_file "$1"
-  dd "if=$1" "bs=$2" "skip=$3" "count=$4" && printf '\0' && facts "$1"
+  dd "if=$1" "bs=$2" "skip=$3" "count=$4" && printf '\0' && file_stat "$1"
 }
 
 digest() {
@@ -141,24 +142,24 @@ digest() {
 }
 
 create_file() {
-  ! present "$1" || fail 'File exists'
+  ! path_exists "$1" || fail 'File exists'
   set -C
   : >"$1"
 }
 
-# Over nothing. Some versions of mv succeed when they leave a file where it is.
+# Moves without overwriting. The result is checked, since some versions of mv succeed without moving.
 move() {
-  present "$1" || fail 'No such file or directory'
-  ! present "$2" || fail 'File exists'
+  path_exists "$1" || fail 'No such file or directory'
+  ! path_exists "$2" || fail 'File exists'
   mv -n "$1" "$2"
-  present "$1" || return 0
-  ! present "$2" || fail 'File exists'
+  path_exists "$1" || return 0
+  ! path_exists "$2" || fail 'File exists'
   exit 1
 }
 
 # delete PATH RECURSIVE
 delete() {
-  present "$1" || fail 'No such file or directory'
+  path_exists "$1" || fail 'No such file or directory'
   if [ -L "$1" ] || [ ! -d "$1" ]; then
     rm -f "$1"
   elif [ "$2" = true ]; then
@@ -168,9 +169,9 @@ delete() {
   fi
 }
 
-# room FILE OVERWRITE: how the disk stands, if a file could be put there.
-room() {
+# free_space FILE OVERWRITE: checks that FILE can be written, and prints the disk's free space.
+free_space() {
   [ -L "$1" ] || [ ! -d "$1" ] || fail 'Is a directory'
-  [ "$2" = true ] || ! present "$1" || fail 'File exists'
+  [ "$2" = true ] || ! path_exists "$1" || fail 'File exists'
   df -Pk "${1%/*}" 2>/dev/null || :
 }

@@ -1,4 +1,4 @@
-//! One connection to a machine, which sessions share. Its master runs under a keeper, and so ends with the host.
+//! One SSH connection that sessions share. Its control master runs under a keeper, so it ends with the host.
 
 use std::{
     sync::{Arc, Weak},
@@ -19,7 +19,7 @@ use super::{
     Client, Result, Script,
     client::{Keeper, TIMEOUT},
     failed,
-    run::KEEPER,
+    script::KEEPER,
     shell::{MAX_SHELLS, Shell},
 };
 use crate::{
@@ -28,12 +28,12 @@ use crate::{
     protocol::Failure,
 };
 
-/// Sessions that may be starting at once. sshd turns away a crowd of connections that have yet to sign in.
+/// The most sessions that may be starting at once. sshd rejects too many unauthenticated connections.
 const MAX_STARTING: usize = 4;
-/// Of each thing that a machine tells of itself.
-const MAX_FACT: u64 = 64 << 10;
-/// After a session has broken off, how long its master gets to say why.
-const LAST_WORDS_TIME: Duration = Duration::from_secs(2);
+/// The size limit of each value that the machine reports: its home folder, PATH and scratch folder.
+const MAX_REPORTED: u64 = 64 << 10;
+/// After a session breaks, how long to wait for the master's error message.
+const CLOSE_REASON_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Link {
     pub(super) client: Client,
@@ -41,7 +41,7 @@ pub struct Link {
     pub home: String,
     /// The PATH of a session that has read no profile.
     pub(super) bare_path: String,
-    /// A private folder there, which lasts no longer than the link.
+    /// A private remote folder, which is removed when the link closes.
     pub(super) scratch: String,
     pub(super) login_shell: bool,
     pub(super) login: Cache,
@@ -49,24 +49,24 @@ pub struct Link {
     pub(super) idle_shells: Mutex<Vec<Shell>>,
     pub(super) shells: Semaphore,
     starting: Semaphore,
-    /// The port there that leads to the host.
+    /// The remote port that is forwarded to the host.
     forwarded: OnceCell<u16>,
-    /// Between checking what a save replaces and replacing it, no other save may come.
+    /// Held from checking a save's target until replacing it, so that no other save comes in between.
     pub placing: tokio::sync::Mutex<()>,
     used: Mutex<Instant>,
-    /// What the master said as it ended.
+    /// Set when the link closes, to the master's last error output.
     closed: SetOnce<String>,
 }
 
-/// The connection broke while something was under way.
+/// The connection broke during an operation.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Lost(String);
 
 impl Lost {
-    pub(super) fn new(name: &str, said: &str) -> Self {
-        let said = label(said.trim().lines().last().unwrap_or_default().trim_end_matches('.'), 300);
-        let why = if said.is_empty() { said } else { format!(" ({said})") };
+    pub(super) fn new(name: &str, stderr: &str) -> Self {
+        let stderr = label(stderr.trim().lines().last().unwrap_or_default().trim_end_matches('.'), 300);
+        let why = if stderr.is_empty() { stderr } else { format!(" ({stderr})") };
         Self(format!("The SSH connection to {name} was lost{why}. Trying again makes a new one."))
     }
 }
@@ -78,7 +78,7 @@ impl From<Lost> for Failure {
 }
 
 impl Link {
-    /// It stays open until it breaks, or has gone unused for `idle`.
+    /// Opens a link, which stays open until it breaks or has been unused for `idle`.
     pub(super) async fn open(
         client: Client,
         owner: Uuid,
@@ -88,24 +88,29 @@ impl Link {
         let id = Uuid::new_v4().simple().to_string();
         let line = Uuid::new_v5(&owner, client.name.as_bytes()).simple().to_string();
         let socket = format!("ssh-{id}");
-        let script = Script::from(KEEPER).call(["attend", &line, &id])?;
+        let script = Script::from(KEEPER).call(["run_master", &line, &id])?;
         let mut master =
             client.start(keeper::command, &["-oControlMaster=yes", "-S", &socket], script).await?;
 
-        let mute = || {
+        let no_report = || {
             failed(format!(
                 "The shell on {} did not tell its home folder, PATH and temporary folder, each as UTF-8 of at most 64 KiB.",
                 client.name
             ))
         };
-        let mut output = BufReader::new(master.stdout.take().ok_or_else(mute)?);
-        let mut fact = async || {
+        let mut output = BufReader::new(master.stdout.take().ok_or_else(no_report)?);
+        let mut read_value = async || {
             let mut bytes = Vec::new();
-            timeout(TIMEOUT, (&mut output).take(MAX_FACT + 1).read_until(0, &mut bytes)).await.ok()?.ok()?;
+            timeout(TIMEOUT, (&mut output).take(MAX_REPORTED + 1).read_until(0, &mut bytes))
+                .await
+                .ok()?
+                .ok()?;
             bytes.pop_if(|last| *last == 0).and(String::from_utf8(bytes).ok())
         };
-        let (Some(home), Some(bare_path), Some(scratch)) = (fact().await, fact().await, fact().await) else {
-            return Err(mute());
+        let (Some(home), Some(bare_path), Some(scratch)) =
+            (read_value().await, read_value().await, read_value().await)
+        else {
+            return Err(no_report());
         };
         let link = Arc::new(Self {
             client,
@@ -137,10 +142,10 @@ impl Link {
         };
         tokio::select! {
             () = unused => {}
-            said = keeper::read_tail(master.stderr.take()) => drop(self.closed.set(said.unwrap_or_default())),
+            stderr = keeper::read_tail(master.stderr.take()) => drop(self.closed.set(stderr.unwrap_or_default())),
         }
         self.idle_shells.lock().clear();
-        // This closes its input, which ends it.
+        // Waiting closes the master's input, which ends it.
         keeper::wait(master).await;
     }
 
@@ -152,8 +157,8 @@ impl Link {
         used.elapsed() > idle && self.closed.set(String::new()).is_ok()
     }
 
-    /// Keeps it open for a while longer, unless it has closed.
-    pub(super) fn claim(&self) -> bool {
+    /// Resets the idle timer. Returns false if the link has closed.
+    pub(super) fn touch(&self) -> bool {
         let mut used = self.used.lock();
         *used = Instant::now();
         !self.is_closed()
@@ -167,36 +172,36 @@ impl Link {
         self.closed.initialized()
     }
 
-    /// `path` with a leading `~` as the home folder there.
+    /// Expands a leading `~` to the remote home folder.
     pub fn expand(&self, path: &str) -> String {
         shellexpand::tilde_with_context(path, || Some(&self.home)).into()
     }
 
     pub(super) async fn lost(&self) -> Lost {
-        let said = timeout(LAST_WORDS_TIME, self.closed.wait()).await;
-        Lost::new(self.name(), said.map_or("", String::as_str))
+        let stderr = timeout(CLOSE_REASON_TIMEOUT, self.closed.wait()).await;
+        Lost::new(self.name(), stderr.map_or("", String::as_str))
     }
 
-    /// Past the sessions that sshd allows on one connection, usually ten, ssh makes another by itself.
+    /// Starts a session. Past sshd's limit for one connection, usually ten, ssh opens another by itself.
     pub(super) async fn session(&self, script: Script) -> Result<Child> {
         self.session_under(keeper::command, script).await
     }
 
     pub(super) async fn session_under(&self, keeper: Keeper, script: Script) -> Result<Child> {
-        let _turn = self.starting.acquire().await.map_err(failed)?;
+        let _permit = self.starting.acquire().await.map_err(failed)?;
         if self.is_closed() {
             return Err(self.lost().await.into());
         }
         self.client.start(keeper, &["-oControlMaster=no", "-S", &self.socket], script).await
     }
 
-    /// The address at which programs there reach `url`, which is the host's own.
+    /// Forwards a remote port to the host's `url`, and returns the URL for remote programs to use.
     pub async fn forward(&self, url: &Url) -> Result<Url> {
         let host = url.host_str().unwrap_or_default();
         let port = url.port_or_known_default().unwrap_or(80);
         let open = async || {
             let route = format!("127.0.0.1:0:{host}:{port}");
-            // With the user's config, ssh would also ask for each forwarding in that.
+            // Skip the user's config, or ssh would also request every forwarding in it.
             let argv =
                 ["ssh", "-F", "/dev/null", "-S", &self.socket, "-O", "forward", "-R", &route, "master"];
             let mut child = self.client.command(keeper::command, &argv.map(Into::into)).spawn().ok()?;

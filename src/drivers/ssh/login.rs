@@ -1,5 +1,5 @@
-//! The environment that programs get on the far machine: its login shell's, with the usual install folders on its PATH
-//! and a UTF-8 locale.
+//! The environment for programs on a remote machine: its login shell's, plus the usual install folders on
+//! the PATH and a UTF-8 locale.
 
 use std::{
     env,
@@ -11,7 +11,7 @@ use std::{
 use anyhow::Context;
 use uuid::Uuid;
 
-use super::{Link, Result, Script, run::is_variable};
+use super::{Link, Result, Script, script::is_variable};
 use crate::drivers::environment::{
     Environment,
     cache::Shell,
@@ -29,7 +29,7 @@ const REPORT: &str = r#"awk 'BEGIN {
 const LOCALES: &str = r#"printf '%s\n' "$LANG"; locale -a || :"#;
 
 impl Link {
-    /// The login shell is asked until it has answered once on this link.
+    /// Returns the environment. The login shell's part is cached for the life of the link.
     pub async fn environment(self: &Arc<Self>) -> Result<Environment> {
         let mut found = if self.login_shell { self.login.get(self).await } else { Environment::new() };
         found.retain(|name, _| is_variable(name));
@@ -42,7 +42,7 @@ impl Link {
         found.extend(env::join_paths(merged).map(|path| ("PATH".into(), path)));
 
         let list = async || {
-            let printed = self.ask(Script::from(LOCALES)).await?.unwrap_or_default();
+            let printed = self.run_job(Script::from(LOCALES)).await?.unwrap_or_default();
             Result::Ok(String::from_utf8_lossy(&printed).into_owned())
         };
         let (lang, installed) =
@@ -52,7 +52,7 @@ impl Link {
         Ok(found)
     }
 
-    /// Where a command is, on `path` or else on the login shell's.
+    /// Finds a command on `path`, or on the login shell's PATH if that is `None`.
     pub async fn locate(self: &Arc<Self>, command: &str, path: Option<&str>) -> Result<Option<PathBuf>> {
         let environment = self.environment().await?;
         let login = environment.get("PATH").and_then(|path| path.to_str());
@@ -61,7 +61,7 @@ impl Link {
         let folders = if command.contains('/') { vec![""] } else { path.split(':').collect() };
         let places: Vec<_> = folders.iter().map(|it| Path::new(&self.home).join(it).join(&command)).collect();
         let words = ["first_program"].into_iter().chain(places.iter().filter_map(|place| place.to_str()));
-        let found = self.ask(Script::default().call(words)?).await?.unwrap_or_default();
+        let found = self.run_job(Script::default().call(words)?).await?.unwrap_or_default();
         Ok(String::from_utf8(found).ok().filter(|found| !found.is_empty()).map(PathBuf::from))
     }
 }

@@ -1,12 +1,14 @@
-//! Other machines, through the system's OpenSSH. They need a POSIX `sh` and the usual tools, and
-//! nothing is installed there: each session is sent its script.
+//! Works on remote machines through the system's OpenSSH. They need a POSIX `sh` and the usual tools.
+//! Nothing is installed there, because each session is sent its script.
 
 mod aliases;
 mod client;
 mod command;
+mod jobs;
 mod link;
 mod login;
 mod run;
+mod script;
 mod shell;
 
 use std::{
@@ -33,13 +35,14 @@ pub use {
     command::RemoteCommand,
     link::{Link, Lost},
     run::Run,
-    shell::{Refusal, Script},
+    script::Script,
+    shell::JobError,
 };
 
 type Result<T = ()> = std::result::Result<T, Failure>;
 
-/// Callers that come while a machine is being dialled share the outcome.
-type Dialling = Shared<BoxFuture<'static, Result<Weak<Link>>>>;
+/// A connection attempt, which concurrent callers share.
+type Connecting = Shared<BoxFuture<'static, Result<Weak<Link>>>>;
 
 /// The connections that the host knows, and those that are open.
 pub struct Ssh {
@@ -51,11 +54,11 @@ pub struct Ssh {
     login: Arc<Login>,
     sockets: PathBuf,
     owner: Uuid,
-    links: Mutex<HashMap<String, Dialling>>,
+    links: Mutex<HashMap<String, Connecting>>,
 }
 
 impl Ssh {
-    /// `sockets` is a folder that only this user can enter. `owner` tells this host from others that use the same machines.
+    /// `sockets` is a private folder. `owner` distinguishes this host from others that use the same machines.
     pub fn new(config: &Config, login: Arc<Login>, sockets: PathBuf, owner: Uuid) -> Arc<Self> {
         Arc::new(Self {
             configured: config.ssh.clone(),
@@ -69,7 +72,7 @@ impl Ssh {
         })
     }
 
-    /// The names in the host's config and in OpenSSH's, which is read afresh each time.
+    /// Lists the connections in the host's config and in OpenSSH's, which is read again each time.
     pub async fn connections(&self) -> Result<Vec<String>> {
         let file = self.file.clone();
         let read = move || aliases::read(file.as_deref(), &dirs::home_dir().unwrap_or_else(|| "/".into()));
@@ -78,16 +81,16 @@ impl Ssh {
         Ok(names.into_iter().collect())
     }
 
-    /// Connects, and sees that the machine has the tools that a workspace needs.
+    /// Connects, and checks that the machine has the tools that a workspace needs.
     pub async fn check(&self, name: &str) -> Result {
         let link = self.link(name).await?;
-        let lacking = |Refusal(said)| failed(format!("{name} cannot hold a workspace: {said}."));
-        link.ask(Script::default().call(["check_tools"])?).await?.map(drop).map_err(lacking)
+        let lacking = |JobError(stderr)| failed(format!("{name} cannot hold a workspace: {stderr}."));
+        link.run_job(Script::default().call(["check_tools"])?).await?.map(drop).map_err(lacking)
     }
 
-    /// The open link to a machine, or else a new one.
+    /// Returns the open link to a machine, or opens one.
     pub async fn link(&self, name: &str) -> Result<Arc<Link>> {
-        // OpenSSH would take a name that it does not know for an address, and dial that.
+        // OpenSSH would treat an unknown name as an address, and connect to it.
         if !self.connections().await?.iter().any(|known| known == name) {
             return Err(failed(format!(
                 "The host has no SSH connection named {name:.255}. Add it to the host's config or its \
@@ -96,22 +99,22 @@ impl Ssh {
         }
         let own = self.configured.get(name);
         let env = self.login.get().await;
-        let dialling = {
+        let connecting = {
             let mut links = self.links.lock();
             if let Some(Ok(open)) = links.get(name).and_then(|known| known.clone().now_or_never())
-                && let Some(link) = open.upgrade().filter(|link| link.claim())
+                && let Some(link) = open.upgrade().filter(|link| link.touch())
             {
                 return Ok(link);
             }
-            links.retain(|known, dialling| known != name || dialling.peek().is_none());
-            let dial = || {
+            links.retain(|known, connecting| known != name || connecting.peek().is_none());
+            let connect = || {
                 let client = Client::new(name, own, self.file.as_deref(), env.clone(), self.sockets.clone());
                 let opening = tokio::spawn(Link::open(client, self.owner, self.login_shell, self.idle));
                 opening.map(|opened| opened.map_err(failed)?).boxed().shared()
             };
-            links.entry(name.into()).or_insert_with(dial).clone()
+            links.entry(name.into()).or_insert_with(connect).clone()
         };
-        let link = dialling.await?.upgrade().filter(|link| link.claim());
+        let link = connecting.await?.upgrade().filter(|link| link.touch());
         link.ok_or_else(|| Lost::new(name, "").into())
     }
 }

@@ -2,7 +2,7 @@
 # A reply is the job's output, then "MARK", its exit code, a space, its error output, and "MARK.".
 serve() {
   mark=$1
-  # Errors are known by their English words, and names are bytes.
+  # The C locale gives English error messages, which the host matches, and treats names as bytes.
   export LC_ALL=C
   trap '' XFSZ
   ready
@@ -14,15 +14,15 @@ serve() {
 "
     done
     if [ "$size" = 0 ]; then
-      said=$( (eval "$job") 2>&1 >&3 </dev/null)
+      errors=$( (eval "$job") 2>&1 >&3 </dev/null)
     else
-      said=$(head -c "$size" | consume 2>&1 >&3)
+      errors=$(head -c "$size" | consume 2>&1 >&3)
     fi
-    printf '%s%s %s%s.' "$mark" "$?" "$said" "$mark"
+    printf '%s%s %s%s.' "$mark" "$?" "$errors" "$mark"
   done
 }
 
-# Input that a job leaves must never be read as the next job.
+# Runs a job, then discards its unread input so that it is not parsed as the next job.
 consume() {
   (eval "$job")
   code=$?
@@ -34,7 +34,7 @@ check_tools() {
   for tool in awk cat chmod dd df find grep head ln mkdir mkfifo mv od readlink rm rmdir sleep stat sync wc xargs; do
     command -v "$tool" >/dev/null || fail "it has no $tool"
   done
-  facts / >/dev/null && sha256_of </dev/null >/dev/null
+  file_stat / >/dev/null && sha256_of </dev/null >/dev/null
 }
 
 # Prints the first of these that is a program.
@@ -47,7 +47,7 @@ first_program() {
   done
 }
 
-# hand FOLDER NAME: keeps its input in a new folder within a run's.
-hand() {
+# save_attachment FOLDER NAME: saves its input as NAME, in a new FOLDER inside a run's folder.
+save_attachment() {
   mkdir "$1" && cat >"$1/$2"
 }

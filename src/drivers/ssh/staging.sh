@@ -1,5 +1,5 @@
-# Writing a file in a staging folder, and putting it in place. These are the steps of workspace/staging.rs,
-# which gives the reasons. The first argument of each is the staging folder.
+# Writes a file in a staging folder, and moves it into place. These are the steps of workspace/staging.rs,
+# which gives the reasons. The first argument of each function is the staging folder.
 
 stage() {
   [ -f "$1/.gitignore" ] && return
@@ -23,14 +23,14 @@ need_part() {
 # begin_part STAGING MODE
 begin_part() {
   stage "$1"
-  present "$1/new.part" && return
+  path_exists "$1/new.part" && return
   (umask 077 && create_file "$1/new.part") || exit
   # Some disks have no modes.
   chmod "$(printf %o $(($2 & ~$(umask))))" "$1/new.part" 2>/dev/null
   sync "$1" "${1%/*}" 2>/dev/null || :
 }
 
-# write_part STAGING OFFSET: dd only moves the place at which cat then writes.
+# write_part STAGING OFFSET: dd only seeks, and cat then writes at that position.
 write_part() {
   need_part "$1"
   { dd bs=1 "seek=$2" conv=notrunc </dev/null 2>/dev/null && cat; } 1<>"$1/new.part"
@@ -47,7 +47,7 @@ digest_part() {
   digest "$1/new.part"
 }
 
-# inherit STAGING OWNER MODE. Only root may give a file away, and for anyone else it is usually theirs already.
+# inherit STAGING OWNER MODE. Only root may change the owner, and other users usually own the file already.
 inherit() {
   need_part "$1"
   chown "$2" "$1/new.part" 2>/dev/null
@@ -116,10 +116,10 @@ replace_linked() {
   ln "$1/new.part" "$1/next" && mv -f "$1/next" "$2" || exit
   sync "${2%/*}" 2>/dev/null
   if why=$(fill_linked "$1" new.part 2>&1); then
-    rejoin "$1" "$2" new.part
+    restore_link "$1" "$2" new.part
   else
     fill_linked "$1" old 2>/dev/null || fail 'links behind'
-    rejoin "$1" "$2" old
+    restore_link "$1" "$2" old
     fail "$why"
   fi
 }
@@ -130,8 +130,8 @@ fill_linked() {
     dd "of=$1/linked" bs=1 "seek=$(size_of "$1/$2")" </dev/null 2>/dev/null && sync "$1/linked"
 }
 
-# rejoin STAGING TARGET SOURCE
-rejoin() {
+# restore_link STAGING TARGET SOURCE
+restore_link() {
   if same_content "$1/linked" "$1/$3" && [ "$2" -ef "$1/new.part" ]; then
     mv -f "$1/linked" "$2" || exit
   else
@@ -151,7 +151,7 @@ recover() {
   if is_half_written "$1"; then
     fill_linked "$1" new.part 2>/dev/null || fail 'links behind'
   fi
-  rejoin "$1" "$2" new.part
+  restore_link "$1" "$2" new.part
 }
 
 is_half_written() (

@@ -1,4 +1,4 @@
-//! The escape sequences that the screen model does not know: input modes, and queries.
+//! Handles the escape sequences that the screen model does not: input modes and queries.
 
 use std::{collections::BTreeSet, sync::LazyLock};
 
@@ -18,7 +18,7 @@ pub const RESTORE: &str = concat!(
     "\x1b[?1047;2004;2026l\x1b7\x1b[r\x1b8\x1b[?7;25h\x1b[4l\x1b[0 q\x1b(B\x0f\x1b[m"
 );
 
-/// Those that make a terminal report the mouse or the focus.
+/// The modes that make a terminal report mouse or focus events.
 const REPORTS: [u16; 5] = [9, 1000, 1002, 1003, 1004];
 const ENCODINGS: [u16; 4] = [1005, 1006, 1015, 1016];
 
@@ -36,15 +36,15 @@ fn pattern(source: &str) -> Regex {
     Regex::new(&format!("(?-u){source}")).expect("the patterns above are valid")
 }
 
-/// Replaces each query with as many NULs, which terminals ignore, so that cursors still count right.
-pub fn mute(bytes: &mut [u8]) {
-    // Muting one can complete another around it.
+/// Overwrites each query with NULs, which terminals ignore, so that byte offsets stay the same.
+pub fn blank_queries(bytes: &mut [u8]) {
+    // Repeat, because removing one query can complete another around it.
     while let queries @ [_, ..] = &QUERY.find_iter(bytes).map(|query| query.range()).collect::<Vec<_>>()[..] {
         queries.iter().for_each(|query| bytes[query.clone()].fill(0));
     }
 }
 
-/// How much of `bytes` has no effect but on the lines that it is written on.
+/// Returns the length of the prefix of `bytes` that affects only the lines that it is written on.
 pub fn skippable(bytes: &[u8]) -> usize {
     if memchr::memchr3(0x07, 0x0e, 0x0f, bytes).is_some() {
         return 0;
@@ -55,7 +55,10 @@ pub fn skippable(bytes: &[u8]) -> usize {
     for at in memchr::memchr_iter(0x1b, bytes) {
         let [b'[', rest @ ..] = &bytes[at + 1..] else { return 0 };
         match rest.split_at(rest.iter().take_while(|byte| (b'0'..=b';').contains(byte)).count()) {
-            ([] | [b'0'] | [b'0', b'0'], [b'm', ..]) => (reset, coloured) = (at, true),
+            ([] | [b'0'] | [b'0', b'0'], [b'm', ..]) => {
+                reset = at;
+                coloured = true;
+            }
             (_, [b'm', ..]) => coloured = true,
             (_, [b'K', ..]) => {}
             _ => return 0,
@@ -64,8 +67,8 @@ pub fn skippable(bytes: &[u8]) -> usize {
     if coloured { reset } else { bytes.len() }
 }
 
-/// How much of `bytes` there is before a character or a sequence that is cut short at their end.
-pub fn whole(bytes: &[u8]) -> usize {
+/// Returns the length of `bytes` without any incomplete character or escape sequence at the end.
+pub fn complete_len(bytes: &[u8]) -> usize {
     let near = bytes.len().saturating_sub(64);
     let unfinished = |sequence: &[u8]| match sequence {
         [b'[', rest @ ..] => rest.iter().all(|byte| (0x20..0x40).contains(byte)),
@@ -83,7 +86,7 @@ pub fn whole(bytes: &[u8]) -> usize {
 #[derive(Clone, Default, PartialEq)]
 pub struct Modes {
     private: BTreeSet<u16>,
-    /// The sequence that set each of these, unless it is at its default.
+    /// This field and the next three hold the sequence that set the mode, or `None` for the default.
     keypad: Option<String>,
     other_keys: Option<String>,
     kitty_keys: Option<String>,
@@ -92,7 +95,7 @@ pub struct Modes {
 
 impl Modes {
     pub fn scan(&mut self, bytes: &[u8]) {
-        // Most sequences in a flood are colours, and this passes over them faster than the pattern does.
+        // Most sequences in heavy output are colours, and this skips them faster than the regex does.
         let plain = |at: usize| {
             matches!(
                 bytes[at + 1..],
@@ -122,7 +125,7 @@ impl Modes {
         }
     }
 
-    /// A terminal tracks the mouse in one way at a time, and turning any way off ends it.
+    /// Sets a mode. Mouse tracking modes are mutually exclusive, and turning any of them off ends tracking.
     fn switch(&mut self, mode: u16, on: bool) {
         let tracking = &REPORTS[..4];
         self.private
@@ -130,13 +133,13 @@ impl Modes {
         self.private.extend(on.then_some(mode));
     }
 
-    /// How many of them change what the mouse or the keyboard sends. Application cursor keys come with the keypad.
-    pub fn grabs(&self) -> usize {
+    /// Counts the active modes that change mouse or keyboard input. The keypad covers application cursor keys.
+    pub fn input_mode_count(&self) -> usize {
         let keys = [&self.keypad, &self.other_keys, &self.kitty_keys].into_iter().flatten();
         keys.count() + self.private.iter().filter(|mode| REPORTS.contains(mode)).count()
     }
 
-    /// What brings a terminal with default modes to these.
+    /// Returns the sequences that set these modes on a terminal with default modes.
     pub fn dump(&self) -> String {
         let others = [&self.keypad, &self.other_keys, &self.kitty_keys, &self.cursor_style]
             .into_iter()
@@ -167,12 +170,12 @@ mod tests {
             "P+q54\x1b[6n\x1b\\",
         ] {
             let mut bytes = format!("a\x1b{query}b").into_bytes();
-            mute(&mut bytes);
+            blank_queries(&mut bytes);
             assert_eq!(bytes, format!("a{}b", "\0".repeat(query.len() + 1)).into_bytes(), "{query:?}");
         }
         let painting = b"\x1b[31m\x1b[2J\x1bc\x1b]0;why?\x07\x1b[22;2t\x1b[?25l\x1b[2 q";
         let mut bytes = *painting;
-        mute(&mut bytes);
+        blank_queries(&mut bytes);
         assert_eq!(&bytes, painting);
     }
 
@@ -181,7 +184,7 @@ mod tests {
         for grab in ["\x1b[?1006;1000h", "\x1b[?1004h", "\x1b[>4;2m", "\x1b[>1u"] {
             let mut modes = Modes::default();
             modes.scan(format!("\x1b={grab}").as_bytes());
-            assert_eq!(modes.grabs(), 2);
+            assert_eq!(modes.input_mode_count(), 2);
             modes.scan(RELEASE_INPUT.as_bytes());
             assert_eq!(modes.dump(), "");
         }
@@ -205,15 +208,15 @@ mod tests {
             let mut bytes = input.concat();
             let mut modes = Modes::default();
             let mut restored = Modes::default();
-            assert!(input.iter().all(|piece| skippable(piece).max(whole(piece)) <= piece.len()));
+            assert!(input.iter().all(|piece| skippable(piece).max(complete_len(piece)) <= piece.len()));
             modes.scan(&bytes);
             restored.scan(modes.dump().as_bytes());
             assert!(restored == modes, "a dump restores other modes");
             restored.scan(RESTORE.as_bytes());
             assert_eq!(restored.dump(), "");
-            mute(&mut bytes);
+            blank_queries(&mut bytes);
             assert!(!QUERY.is_match(&bytes), "a query is left");
-            whole(&bytes) == bytes.len()
+            complete_len(&bytes) == bytes.len()
         });
     }
 }

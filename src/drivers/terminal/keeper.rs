@@ -1,10 +1,10 @@
-//! A terminal's keeper, and how a host finds it. It owns the child, gives the PTY to each host that
-//! comes, and keeps the output while there is none. It ends with its child, or when its folder is gone.
+//! The keeper process of a terminal. It owns the child, passes the PTY to each new host,
+//! and spools the output while there is no host. It exits with its child, or when its folder is deleted.
 
 use std::{
     ffi::OsString,
     fs::{self, File},
-    io::{self, IoSlice, IoSliceMut, Read, Write},
+    io::{self, IoSlice, Read, Write},
     mem::MaybeUninit,
     os::{
         fd::{AsFd, BorrowedFd},
@@ -14,7 +14,6 @@ use std::{
         },
     },
     path::{Path, PathBuf},
-    process::Stdio,
     time::Duration,
 };
 
@@ -22,124 +21,41 @@ use anyhow::Context;
 use portable_pty::{CommandBuilder, PtySize};
 use rustix::{
     event::{PollFd, PollFlags, poll},
-    net::{self, RecvAncillaryMessage, SendAncillaryMessage},
-    process::Pid,
+    net::{self, SendAncillaryMessage},
     termios,
 };
 
-use crate::{
-    drivers::{
-        binary,
-        keeper::{Supervisor, TICK},
-        workspace::Program,
-    },
-    events::{TerminalId, terminal::Size},
-    store::create_private,
-};
+use crate::drivers::keeper::{Supervisor, TICK};
 
-/// In a terminal's folder: the path of the keeper's socket, output that no host has taken, and the exit code.
-const ADDRESS: &str = "keeper";
+/// Files in a terminal's folder: the keeper's socket path, output that no host has read, and the exit code.
+pub const ADDRESS: &str = "keeper";
 pub const SPOOL: &str = "spool";
-const EXIT: &str = "exit";
-/// More than a PTY still holds when its program has ended.
+pub const EXIT: &str = "exit";
+/// An upper bound on the output that a PTY still holds when its program has exited.
 pub const TAIL_BYTES: u64 = 256 << 10;
-/// A keeper with this limit on its spool writes no output to disk, and ends when its first host goes.
+/// With this spool limit, a keeper writes no output to disk, and exits when its first host disconnects.
 pub const NO_SPOOL: u64 = 0;
 /// How long a host and a keeper wait for each other.
-const HANDOVER_TIMEOUT: Duration = Duration::from_secs(30);
+pub const HANDOVER_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 pub struct Keep {
     dir: PathBuf,
     cols: u16,
     rows: u16,
-    /// How much output to keep with no host. Past it, the program waits.
+    /// How many bytes of output to spool while there is no host. Past that, the program blocks.
     spool: u64,
     argv: Vec<OsString>,
 }
 
-pub struct Handover {
-    pub pty: File,
-    /// Closes when the child has ended.
-    pub keeper: UnixStream,
-    pub pid: Option<Pid>,
-}
-
-/// Returns once the keeper listens. A program that cannot start ends as it would in a shell.
-pub fn launch(
-    id: TerminalId,
-    dir: &Path,
-    program: io::Result<Program>,
-    Size { cols, rows }: Size,
-    spool: u64,
-) -> io::Result<()> {
-    create_private(dir)?;
-    let start = |program: Program| {
-        let mut command = binary::command();
-        command
-            .args(["keep-terminal", "--"])
-            .arg(std::path::absolute(dir)?)
-            .args([cols.into(), rows.into(), spool].map(|n: u64| n.to_string()));
-        let program = program.with([("TERM", "xterm-256color"), ("COLORTERM", "truecolor")]);
-        let program = program.for_terminal(id).map_err(io::Error::other)?;
-        command.args(program.argv).envs(program.env).current_dir(program.dir);
-        let mut keeper = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
-        match keeper.stderr.take().map(io::read_to_string).transpose()?.unwrap_or_default().trim() {
-            "" => Ok(()),
-            said => keeper.wait().and(Err(io::Error::other(said))),
-        }
-    };
-    program.and_then(start).or_else(|error| {
-        fs::write(dir.join(SPOOL), format!("{error}\n").replace('\n', "\r\n"))?;
-        fs::write(dir.join(EXIT), "127")
-    })
-}
-
-/// `None` if there is no keeper. One that cannot be reached ends when its address goes, so that no
-/// shell lives on behind a terminal that reads ended.
-pub fn adopt(dir: &Path) -> Option<Handover> {
-    let handover = receive(dir);
-    if let Err(error) = &handover
-        && fs::remove_file(dir.join(ADDRESS)).is_ok()
-    {
-        tracing::info!("the keeper of {} is gone: {error}", dir.display());
-    }
-    handover.ok()
-}
-
-fn receive(dir: &Path) -> io::Result<Handover> {
-    let keeper = UnixStream::connect(fs::read_to_string(dir.join(ADDRESS))?)?;
-    keeper.set_read_timeout(Some(HANDOVER_TIMEOUT))?;
-    let mut pid = [0; 4];
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let mut rights = net::RecvAncillaryBuffer::new(&mut space);
-    #[cfg(target_os = "linux")]
-    let flags = net::RecvFlags::CMSG_CLOEXEC;
-    #[cfg(not(target_os = "linux"))]
-    let flags = net::RecvFlags::empty();
-    rustix::io::retry_on_intr(|| {
-        net::recvmsg(&keeper, &mut [IoSliceMut::new(&mut pid)], &mut rights, flags)
-    })?;
-    let Some(RecvAncillaryMessage::ScmRights(mut descriptors)) = rights.drain().next() else {
-        return Err(io::ErrorKind::UnexpectedEof.into());
-    };
-    // A clone is closed on exec everywhere.
-    let pty = descriptors.next().ok_or(io::ErrorKind::UnexpectedEof)?.try_clone()?.into();
-    Ok(Handover { pty, keeper, pid: Pid::from_raw(i32::from_be_bytes(pid)) })
-}
-
-pub fn exit_code(dir: &Path) -> Option<u8> {
-    fs::read_to_string(dir.join(EXIT)).ok()?.parse().ok()
-}
-
 impl Keep {
-    /// The keeper's whole life.
+    /// The keeper's main function.
     pub fn run(self) -> anyhow::Result<()> {
         let mut supervisor = Supervisor::begin()?;
         let (pty, child) = self.spawn()?;
         let address = self.dir.join(ADDRESS);
         let (mut listener, mut home) = listen(&address)?;
-        // This tells the host to go on, and leaves nothing of the host's held open.
+        // Closing standard error tells the host that the keeper is ready, and releases the host's pipe.
         rustix::stdio::dup2_stderr(File::options().write(true).open("/dev/null")?)?;
         std::env::set_current_dir("/")?;
 
@@ -155,20 +71,21 @@ impl Keep {
             if let Some(code) = supervisor.reap(child) {
                 break code;
             }
-            let ordered = host.as_ref().map(|mut host| host.read(&mut [0]).map_err(|error| error.kind()));
-            let abandoned = private && ordered != Some(Err(io::ErrorKind::WouldBlock));
-            if ordered == Some(Ok(1)) || abandoned || supervisor.is_stopped() || !address.exists() {
+            let host_read = host.as_ref().map(|mut host| host.read(&mut [0]).map_err(|error| error.kind()));
+            let abandoned = private && host_read != Some(Err(io::ErrorKind::WouldBlock));
+            if host_read == Some(Ok(1)) || abandoned || supervisor.is_stopped() || !address.exists() {
                 break supervisor.terminate_all(child, sysinfo::Signal::Hangup);
             }
-            host.take_if(|_| ordered != Some(Err(io::ErrorKind::WouldBlock)));
-            // Systems clean /tmp now and then.
+            host.take_if(|_| host_read != Some(Err(io::ErrorKind::WouldBlock)));
+            // Listen again if the system has cleaned /tmp.
             if !home.path().join(ADDRESS).exists()
                 && let Ok(again) = listen(&address)
             {
                 (listener, home) = again;
             }
             if let Ok((next, _)) = listener.accept() {
-                (host, spooling) = (hand_over(next, pty.as_fd()).ok(), true);
+                host = hand_over(next, pty.as_fd()).ok();
+                spooling = true;
             }
             spooling &= host.is_some() || self.spool(&pty, self.spool);
             let watched = host.as_ref().map(AsFd::as_fd).or(spooling.then(|| pty.as_fd()));
@@ -216,14 +133,14 @@ impl Keep {
         Ok((pty, child))
     }
 
-    /// Keeps what there is to read. False once no more will come or fit.
+    /// Appends the available output to the spool file. Returns false once no more will come or fit.
     fn spool(&self, pty: &File, limit: u64) -> bool {
         let Ok(mut spool) = File::options().append(true).create(true).open(self.dir.join(SPOOL)) else {
             return false;
         };
         let mut room = limit.saturating_sub(spool.metadata().map_or(0, |it| it.len()));
         let mut buffer = [0; 4096];
-        // A little at a time, so that a flood cannot keep a host waiting.
+        // Read a bounded amount, so that heavy output cannot keep a new host waiting.
         let pause = room.saturating_sub(TAIL_BYTES);
         while room > pause {
             match (&*pty).read(&mut buffer) {
@@ -237,7 +154,7 @@ impl Keep {
     }
 }
 
-/// A socket's path may have only about 100 bytes, which the data folder's could use up.
+/// Listens in /tmp and records the path in `address`. The data folder could exceed a socket's path limit.
 fn listen(address: &Path) -> io::Result<(UnixListener, tempfile::TempDir)> {
     let home = tempfile::Builder::new()
         .prefix("daymark-")

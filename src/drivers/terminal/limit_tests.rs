@@ -1,8 +1,8 @@
-//! A terminal's output at the limits of `docs/limits.md`, and one past them.
+//! Tests the limits in `docs/limits.md` on a terminal's output, at each limit and just past it.
 
 use std::time::{Duration, Instant};
 
-use super::{output::Output, screen::Screen, viewer::Pace, *};
+use super::{output::Output, pace::Pace, screen::Screen, *};
 use crate::config::Config;
 
 const MIB: u64 = 1 << 20;
@@ -16,7 +16,7 @@ fn output_kept() {
     let mut writer = output.writer();
     let half = format!("{:62}\r\n", "line").repeat(8 << 10);
     (0..31).for_each(|_| writer.write(half.as_bytes()));
-    // Nothing goes before the screen has been worked out from it.
+    // Output is deleted only once a checkpoint of the screen covers it.
     output.snapshot();
     writer.make_room();
     assert_eq!(output.segments.kept(), 0..31 * MIB / 2);
@@ -38,10 +38,10 @@ fn history_with_a_screen() {
 fn a_viewer_holds_the_program_for_a_while() {
     let mut pace = Pace::default();
     let before = Instant::now();
-    pace.review(MIB);
+    pace.update_goal(MIB);
     let head = MIB + 1;
     let after = Instant::now();
-    assert_eq!([MIB, head].map(|head| pace.holds(head, before).is_some()), [false, true]);
+    assert_eq!([MIB, head].map(|head| pace.blocks_until(head, before).is_some()), [false, true]);
     let moments = [before + Duration::from_millis(799), after + Duration::from_millis(800)];
-    assert_eq!(moments.map(|now| pace.holds(head, now).is_some()), [true, false]);
+    assert_eq!(moments.map(|now| pace.blocks_until(head, now).is_some()), [true, false]);
 }

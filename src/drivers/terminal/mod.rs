@@ -2,10 +2,12 @@
 //! and keystrokes take no extra hop.
 
 mod escapes;
+mod handover;
 pub mod keeper;
 #[cfg(test)]
 mod limit_tests;
 mod output;
+mod pace;
 mod private;
 mod pump;
 mod screen;
@@ -28,24 +30,24 @@ use uuid::Uuid;
 
 use super::{ready, workspace::Program};
 use crate::events::{TerminalId, terminal::Size};
-use keeper::Handover;
+use handover::Handover;
 use output::Output;
 use writers::Writers;
 pub use {
     escapes::RESTORE,
     output::kept,
     private::PrivateTerminal,
-    viewer::{Seen, Viewer},
+    viewer::{Viewer, ViewerEvent},
 };
 
-/// In the data folder.
+/// The folder for all terminals, inside the data folder.
 const FOLDER: &str = "terminals";
 
 pub struct Terminals {
     dir: PathBuf,
-    /// Bytes of output that each keeps on disk.
+    /// How many bytes of output each terminal keeps on disk.
     window: u64,
-    /// A PTY must have one reader, even when its actor is rebuilt.
+    /// The live sessions. They are shared because a PTY must have one reader, even when its actor is rebuilt.
     sessions: Mutex<HashMap<TerminalId, Weak<Session>>>,
 }
 
@@ -54,11 +56,11 @@ pub struct Session {
     pub output: Arc<Output>,
     handover: Option<Arc<Handover>>,
     writers: Mutex<Writers>,
-    /// The thread of the tunnels, once one has attached.
+    /// The thread that runs the tunnels, once a viewer has attached.
     tunnels: OnceLock<actix::ArbiterHandle>,
 }
 
-/// The right to type, until the same writer attaches again.
+/// A handle for typing, which is valid until the same writer attaches again.
 #[derive(Clone)]
 pub struct Keyboard {
     session: Arc<Session>,
@@ -71,14 +73,14 @@ impl Terminals {
         Self { dir: data_dir.join(FOLDER), window, sessions: Mutex::default() }
     }
 
-    /// Starts a program, or with none finds what is left of an earlier one. Blocks.
+    /// Starts a program, or reconnects to an existing terminal if `start` is `None`. Blocks.
     pub fn session(&self, id: TerminalId, start: Option<(io::Result<Program>, Size)>) -> Arc<Session> {
         if let Some(known) = self.sessions.lock().get(&id).and_then(Weak::upgrade) {
             return known;
         }
         let dir = self.dir.join(id.to_string());
         let size = start.as_ref().map(|(_, size)| *size);
-        let launched = start.map(|(program, size)| keeper::launch(id, &dir, program, size, self.window));
+        let launched = start.map(|(program, size)| handover::launch(id, &dir, program, size, self.window));
         launched
             .and_then(Result::err)
             .inspect(|error| tracing::error!("cannot start terminal {id}: {error}"));
@@ -100,7 +102,7 @@ impl Session {
     fn start(output: Arc<Output>, dir: PathBuf, inherited: bool) -> Arc<Self> {
         let session = Arc::new(Self {
             output,
-            handover: keeper::adopt(&dir).map(Arc::new),
+            handover: handover::adopt(&dir).map(Arc::new),
             writers: Mutex::new(Writers::open(&dir, !inherited)),
             tunnels: OnceLock::new(),
         });
@@ -113,7 +115,7 @@ impl Session {
         self.handover.as_ref().map(|it| (&it.keeper).write_all(b"x"));
     }
 
-    /// Also returns how much of this writer's input has been typed, if the writer is known.
+    /// Attaches a writer. Also returns how many bytes it has typed so far, if that is known.
     pub fn keyboard(self: &Arc<Self>, writer: Uuid) -> (Keyboard, Option<u64>) {
         let (attachment, typed) = self.writers.lock().attach(writer);
         (Keyboard { session: self.clone(), writer, attachment }, typed)
@@ -126,14 +128,14 @@ impl Session {
 }
 
 impl Keyboard {
-    /// Waits while the program does not read. Returns the writer's total, or `None` once it has attached elsewhere.
+    /// Types `keys`, waiting while the PTY is full. Returns the writer's total, or `None` if it has reattached.
     pub async fn press(&self, mut keys: &[u8]) -> Option<u64> {
         loop {
             let typed = self.write(&mut keys)?;
             let Some(full) = self.session.handover.as_ref().filter(|_| !keys.is_empty()) else {
                 return Some(typed);
             };
-            // Watched only now, since a watch on it would wake the thread for every key.
+            // Register only when the PTY is full, since a permanent watch would wake the thread for every key.
             let watched = ready::watch(&full.pty, Interest::WRITABLE).ok()?;
             if watched.writable().await.ok()?.ready().is_write_closed() {
                 return Some(typed);
@@ -141,14 +143,14 @@ impl Keyboard {
         }
     }
 
-    /// Does not wait. Returns how many it typed.
+    /// Types as many bytes as fit without waiting, and returns that number.
     pub fn try_press(&self, keys: &[u8]) -> usize {
         let mut left = keys;
         self.write(&mut left);
         keys.len() - left.len()
     }
 
-    /// Takes off `keys` what the PTY has room for. What is typed at a program that has ended goes nowhere.
+    /// Writes what fits in the PTY, and advances `keys` past it. Input for an exited program is discarded.
     fn write(&self, keys: &mut &[u8]) -> Option<u64> {
         let mut writers = self.session.writers.lock();
         let typed = writers.typed(self.writer, self.attachment)?;

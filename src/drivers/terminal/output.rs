@@ -19,10 +19,10 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 use super::{
-    escapes::{Modes, mute, whole},
+    escapes::{Modes, blank_queries, complete_len},
+    pace::Pace,
     screen::Screen,
     storage::{Appender, Storage},
-    viewer::Pace,
 };
 use crate::{
     events::{Data, TerminalId, terminal::Size},
@@ -31,42 +31,42 @@ use crate::{
 };
 
 const CHECKPOINT: &str = "screen.json";
-/// Bytes held in memory for viewers that have yet to read them. The rest come from disk.
+/// The most bytes held in memory for viewers that have not read them. Older bytes are read from disk.
 const MAX_TAIL: usize = 2 << 20;
-/// The first output after a key is taken for its echo if it is no longer than this.
+/// The first output after a key counts as its echo if it is at most this many bytes.
 const ECHO: u64 = 16;
-/// Changes of size that may wait for the next checkpoint.
+/// The most resizes that may wait for the next checkpoint.
 const MAX_RESIZES: usize = 1024;
-const USUAL_SIZE: Size = Size { cols: 80, rows: 24 };
-/// Of kept output that is read back at once.
+const DEFAULT_SIZE: Size = Size { cols: 80, rows: 24 };
+/// The most bytes of stored output that are read back at once.
 const PLAYBACK_PIECE: u64 = 256 << 10;
 
 pub struct Output {
     pub(super) segments: Storage,
     window: u64,
-    /// Cursors that an earlier host may have given to an echo that it never stored.
-    pub(super) doubtful: Option<RangeInclusive<u64>>,
+    /// Cursors that an earlier host may have sent for an echo that it never stored.
+    pub(super) unreliable_cursors: Option<RangeInclusive<u64>>,
     /// A key has been typed since the last output.
     pub(super) pressed: AtomicBool,
     pub(super) state: Mutex<State>,
-    /// Tells the writer that a viewer or a checkpoint has moved on, and a reader that an echo is stored.
+    /// Wakes the writer when a viewer or a checkpoint advances, and a reader when an echo is stored.
     pub(super) room: Condvar,
     /// Tells viewers of any change to the state.
     pub(super) changed: watch::Sender<()>,
     pub progress: watch::Sender<Progress>,
-    /// Held while it is brought up to date.
+    /// The latest checkpoint. The lock is held while it is updated.
     checkpoint: Mutex<Snapshot>,
 }
 
 pub(super) struct State {
     pub kept: Range<u64>,
-    /// How many of its last bytes are still on their way to the disk.
+    /// How many of the last bytes are not on disk yet.
     unstored: u64,
     /// The last bytes of what is kept.
     pub tail: BytesMut,
     pub size: Size,
     pub viewers: BTreeMap<u64, Pace>,
-    /// Since the checkpoint, each with the cursor at which it came.
+    /// The resizes since the checkpoint, each with the cursor at which it happened.
     resizes: Vec<(u64, Size)>,
     checkpointed: u64,
     checkpointing: bool,
@@ -75,7 +75,7 @@ pub(super) struct State {
 #[derive(Clone, Copy, Default)]
 pub struct Progress {
     pub cursor: u64,
-    /// With the exit code, if it was seen.
+    /// Set once the program has ended, with its exit code if that is known.
     pub ended: Option<Option<u8>>,
 }
 
@@ -99,17 +99,17 @@ impl Snapshot {
     }
 }
 
-/// A piece of what is on disk, read without touching the terminal. Blocks.
+/// Reads a piece of a terminal's stored output, without touching the terminal. Blocks.
 pub fn kept(data_dir: &Path, terminal: TerminalId, from: Option<u64>) -> Option<KeptOutput> {
     let segments = Segments(data_dir.join(super::FOLDER).join(terminal.to_string()));
     let Range { start, end } = Some(segments.kept()).filter(|kept| !kept.is_empty())?;
     let cursor = from.unwrap_or(0).clamp(start, end);
     let mut bytes =
         if cursor < end { segments.read(cursor..end.min(cursor + PLAYBACK_PIECE)).ok()? } else { Vec::new() };
-    // A query that is split between two pieces would get through.
-    bytes.truncate(Some(whole(&bytes)).filter(|length| *length > 0).unwrap_or(bytes.len()));
-    mute(&mut bytes);
-    let size = Snapshot::saved(&segments.0).and_then(|it| it.size.checked().ok()).unwrap_or(USUAL_SIZE);
+    // End on a complete sequence, because a query split between two pieces would not be removed.
+    bytes.truncate(Some(complete_len(&bytes)).filter(|length| *length > 0).unwrap_or(bytes.len()));
+    blank_queries(&mut bytes);
+    let size = Snapshot::saved(&segments.0).and_then(|it| it.size.checked().ok()).unwrap_or(DEFAULT_SIZE);
     Some(KeptOutput { start, end, size, cursor, data: Data(bytes.into()) })
 }
 
@@ -123,30 +123,29 @@ impl Output {
         let saved = segments.folder().and_then(Snapshot::saved);
         let kept = segments.kept();
         let mut checkpoint = saved.unwrap_or_default();
-        checkpoint.size = size.unwrap_or(checkpoint.size).checked().unwrap_or(USUAL_SIZE);
-        // A power cut may have taken some of either.
+        checkpoint.size = size.unwrap_or(checkpoint.size).checked().unwrap_or(DEFAULT_SIZE);
+        // A power cut may have lost part of the output or the latest checkpoint.
         checkpoint.cursor = checkpoint.cursor.clamp(kept.start, kept.end);
-        let doubtful = size.is_none().then(|| kept.end + 1..=kept.end + ECHO);
+        let unreliable_cursors = size.is_none().then(|| kept.end + 1..=kept.end + ECHO);
         let state = State {
             kept,
             unstored: 0,
             tail: BytesMut::new(),
             size: checkpoint.size,
-            viewers: BTreeMap::from_iter(size.map(|_| (0, Pace::awaited()))),
+            viewers: BTreeMap::from_iter(size.map(|_| (0, Pace::placeholder()))),
             resizes: Vec::new(),
             checkpointed: checkpoint.cursor,
             checkpointing: false,
         };
-        let (pressed, room, changed, progress) = Default::default();
         Arc::new(Self {
             segments,
             window,
-            doubtful,
-            pressed,
+            unreliable_cursors,
+            pressed: AtomicBool::default(),
             state: Mutex::new(state),
-            room,
-            changed,
-            progress,
+            room: Condvar::new(),
+            changed: Default::default(),
+            progress: Default::default(),
             checkpoint: Mutex::new(checkpoint),
         })
     }
@@ -170,19 +169,19 @@ impl Output {
         self.checkpoint_soon(state);
     }
 
-    /// The beginning of `range`, up to the end of its first segment. Blocks.
+    /// Reads the start of `range`, up to the end of its first segment. Blocks.
     pub(super) fn read(&self, range: Range<u64>) -> std::io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         self.stored(range.end).read_onto(range, &mut bytes).map(|()| bytes)
     }
 
-    /// Blocks until all before `cursor` is on disk.
+    /// Blocks until everything before `cursor` is on disk.
     fn stored(&self, cursor: u64) -> &Storage {
         self.room.wait_while(&mut self.state.lock(), |state| cursor > state.kept.end - state.unstored);
         &self.segments
     }
 
-    /// The screen as of now, which becomes the checkpoint. Blocks.
+    /// Computes the current screen, and saves it as the checkpoint. Blocks.
     pub(super) fn snapshot(&self) -> Snapshot {
         let mut checkpoint = self.checkpoint.lock();
         let (head, size, resizes) = {
@@ -194,17 +193,17 @@ impl Output {
         let mut unfed = Vec::new();
         for (until, size) in resizes.into_iter().chain([(head, size)]) {
             while read < until {
-                // What a full disk has lost is passed over.
+                // Skip any output that was lost to a full disk.
                 let _ = self.stored(until).read_onto(read..until, &mut unfed);
                 read = until.min((read / SEGMENT + 1) * SEGMENT);
-                // The end of a flood's segment waits for the next, which may scroll that away too.
-                if let unseen @ 1.. = screen.unseen(&unfed) {
-                    unfed.drain(..unseen);
+                // In heavy output, defer the end of a segment, since the next one may scroll it away too.
+                if let skippable_len @ 1.. = screen.skippable_len(&unfed) {
+                    unfed.drain(..skippable_len);
                     if read < until && unfed.len() < SEGMENT as usize {
                         continue;
                     }
                 }
-                let ready = whole(&unfed);
+                let ready = complete_len(&unfed);
                 screen.feed(&unfed[..ready]);
                 unfed.drain(..ready);
             }
@@ -237,13 +236,14 @@ impl Output {
                 output.checkpoint_soon(&mut state);
             }
         };
-        state.checkpointing =
-            state.checkpointing || std::thread::Builder::new().name("screen".into()).spawn(work).is_ok();
+        if !state.checkpointing {
+            state.checkpointing = std::thread::Builder::new().name("screen".into()).spawn(work).is_ok();
+        }
     }
 }
 
 impl State {
-    /// Lets go of the bytes that every viewer has read.
+    /// Frees the bytes that every viewer has read.
     pub fn trim_tail(&mut self) {
         let oldest = self.viewers.values().map(|pace| pace.cursor).min().unwrap_or(u64::MAX);
         match (self.kept.end.saturating_sub(oldest) as usize).min(MAX_TAIL) {
@@ -254,21 +254,21 @@ impl State {
 }
 
 impl Writer {
-    /// Stores before it shows, so that no viewer holds a cursor that the next host would give to other bytes.
+    /// Stores output before publishing it, so that the next host never reuses a viewer's cursor for other bytes.
     pub fn write(&mut self, bytes: &[u8]) {
         let head = self.output.state.lock().kept.end;
-        // With a full disk the terminal goes on, for those who are watching.
+        // Ignore a full disk, so that the terminal keeps working for current viewers.
         let _ = self.disk.write(head, bytes);
-        self.show(bytes, 0);
+        self.publish(bytes, 0);
     }
 
-    /// As `write`, but the viewers on this thread send a key's echo before it is stored.
+    /// Like `write`, but lets the viewers on this thread send a key's echo before it is stored.
     pub async fn echo(&mut self, bytes: &[u8]) {
         let unstored = bytes.len() as u64;
         if unstored > ECHO || !self.output.pressed.load(Ordering::Relaxed) {
             return self.write(bytes);
         }
-        let cursor = self.show(bytes, unstored) - unstored;
+        let cursor = self.publish(bytes, unstored) - unstored;
         scopeguard::defer! {
             let _ = self.disk.write(cursor, bytes);
             self.output.state.lock().unstored = 0;
@@ -277,8 +277,8 @@ impl Writer {
         tokio::task::yield_now().await;
     }
 
-    /// Returns the new head.
-    fn show(&self, bytes: &[u8], unstored: u64) -> u64 {
+    /// Makes bytes visible to viewers, and returns the new head.
+    fn publish(&self, bytes: &[u8], unstored: u64) -> u64 {
         let output = &self.output;
         let mut state = self.output.state.lock();
         state.kept.end += bytes.len() as u64;
@@ -288,12 +288,12 @@ impl Writer {
         state.tail.extend_from_slice(bytes);
         state.viewers.retain(|_, pace| !pace.is_overdue());
         state.trim_tail();
-        state.viewers.values_mut().for_each(|pace| pace.review(head));
+        state.viewers.values_mut().for_each(|pace| pace.update_goal(head));
         output.changed.send_replace(());
         head
     }
 
-    /// May wait, and so hold the program: briefly for a viewer, or for the screen to be worked out.
+    /// Applies back-pressure, by waiting for a lagging viewer or a checkpoint, and then deletes old segments.
     pub fn make_room(&self) {
         let output = &self.output;
         let mut state = self.output.state.lock();
@@ -305,7 +305,7 @@ impl Writer {
             if state.checkpointing && head - state.checkpointed > output.window - 2 * SEGMENT {
                 output.room.wait(&mut state);
             } else if let Some(until) =
-                state.viewers.values().filter_map(|pace| pace.holds(head, Instant::now())).min()
+                state.viewers.values().filter_map(|pace| pace.blocks_until(head, Instant::now())).min()
             {
                 output.room.wait_until(&mut state, until);
             } else {

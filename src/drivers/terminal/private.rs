@@ -5,7 +5,7 @@ use std::{io, path::Path, sync::Arc};
 
 use uuid::Uuid;
 
-use super::{Session, keeper, output::Output, storage::Storage};
+use super::{Session, handover, keeper, output::Output, storage::Storage};
 use crate::{
     drivers::workspace::Program,
     events::{TerminalId, terminal::Size},
@@ -26,7 +26,7 @@ impl PrivateTerminal {
     pub fn start(program: Program, size: Size, scratch: &Path) -> io::Result<Self> {
         let id = TerminalId(Uuid::now_v7());
         let folder = tempfile::tempdir_in(scratch)?;
-        keeper::launch(id, folder.path(), Ok(program), size, keeper::NO_SPOOL)?;
+        handover::launch(id, folder.path(), Ok(program), size, keeper::NO_SPOOL)?;
         let output = Output::with_storage(Storage::Memory(Arc::default()), WINDOW, Some(size));
         let session = Session::start(output, folder.path().into(), false);
         Ok(Self { id, session, _folder: folder })

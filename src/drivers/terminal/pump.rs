@@ -1,5 +1,5 @@
-//! Reads one PTY into its output. A flood is read by the terminal's own thread, which may have to wait.
-//! A trickle is read on the thread of the tunnels, which spares each key's echo a hand-off.
+//! Copies a PTY's output to its storage. Heavy output is read on the terminal's own thread, which may block.
+//! Light output is read on the tunnels' thread, which saves a thread switch for each key's echo.
 
 use std::{
     fs::File,
@@ -19,17 +19,18 @@ use tokio::io::Interest;
 use super::{
     Session,
     escapes::{Modes, RELEASE_INPUT},
-    keeper::{self, Handover, SPOOL, TAIL_BYTES},
+    handover::{self, Handover},
+    keeper::{SPOOL, TAIL_BYTES},
     output::Writer,
 };
 use crate::drivers::ready;
 
 const BATCH: usize = 63 << 10;
-/// A read of this much means that more is coming, so it is gathered for a moment. An echo never waits.
-const BUSY: usize = 1 << 10;
-const GATHER: Duration = Duration::from_millis(2);
-/// This long after the last busy read, a flood is over.
-const CALM: Duration = Duration::from_millis(50);
+/// A read of this size suggests that more is coming, so it is batched briefly. An echo is never delayed.
+const LARGE_READ: usize = 1 << 10;
+const BATCH_WAIT: Duration = Duration::from_millis(2);
+/// Output counts as light again this long after the last large read.
+const QUIET_PERIOD: Duration = Duration::from_millis(50);
 
 pub fn start(session: Arc<Session>, dir: PathBuf) {
     let output = session.output.clone();
@@ -38,11 +39,11 @@ pub fn start(session: Arc<Session>, dir: PathBuf) {
         let mut writer = session.output.writer();
         take_spool(&dir, &mut writer);
         if let Some(handover) = session.handover.clone() {
-            let pump = Pump { handover, writer, modes: session.output.snapshot().modes, grabber: None };
-            // The tunnels' thread goes only when the host does, and the terminal is then the next host's.
+            let pump = Pump { handover, writer, modes: session.output.snapshot().modes, mode_owner: None };
+            // The tunnels' thread ends only with the host, and the next host then takes over the terminal.
             let Some(()) = pump.run(&session) else { return };
         }
-        session.output.end(keeper::exit_code(&dir));
+        session.output.end(handover::exit_code(&dir));
         // The keeper is this process's child, unless an earlier host started it.
         session
             .handover
@@ -57,7 +58,8 @@ pub fn start(session: Arc<Session>, dir: PathBuf) {
 }
 
 fn take_spool(dir: &Path, writer: &mut Writer) {
-    let (Ok(mut spool), mut buffer) = (File::open(dir.join(SPOOL)), vec![0; BATCH]) else { return };
+    let Ok(mut spool) = File::open(dir.join(SPOOL)) else { return };
+    let mut buffer = vec![0; BATCH];
     let _ = std::fs::remove_file(dir.join(SPOOL));
     while let Ok(read @ 1..) = spool.read(&mut buffer) {
         writer.write(&buffer[..read]);
@@ -69,18 +71,18 @@ struct Pump {
     handover: Arc<Handover>,
     writer: Writer,
     modes: Modes,
-    /// The process group that has the mouse or the keyboard in a special mode, and how many such modes it found on.
-    /// A shell may keep the keypad for itself while a program takes more.
-    grabber: Option<(Pid, usize)>,
+    /// The process group that enabled special input modes, and how many were on before it did. A shell may
+    /// keep the keypad mode on for itself while a program enables more.
+    mode_owner: Option<(Pid, usize)>,
 }
 
 impl Pump {
-    /// Until the keeper has gone and the PTY is empty.
+    /// Runs until the keeper has exited and the PTY is empty.
     fn run(mut self, session: &Session) -> Option<()> {
         let handover = self.handover.clone();
         let mut buffer = vec![0; BATCH];
         let mut busy_until = Instant::now();
-        self.note_grabber(0);
+        self.track_mode_owner(0);
         // A PTY whose program has closed it is always ready, with an error.
         let mut open = true;
         loop {
@@ -90,33 +92,33 @@ impl Pump {
             if !waits[0].revents().is_empty() {
                 break;
             }
-            let read = self.pass_on(&mut buffer);
+            let read = self.forward_batch(&mut buffer);
             open = read.is_some();
-            if read >= Some(BUSY) {
-                busy_until = Instant::now() + CALM;
+            if read >= Some(LARGE_READ) {
+                busy_until = Instant::now() + QUIET_PERIOD;
             } else if let Some(tunnels) =
                 session.tunnels.get().filter(|_| open && Instant::now() > busy_until)
             {
                 let (done, back) = std::sync::mpsc::channel();
                 tunnels.spawn(async move {
-                    let _ = self.trickle().await;
+                    let _ = self.forward_small_reads().await;
                     let _ = done.send(self);
                 });
                 self = back.recv().ok()?;
             }
         }
         let mut left = TAIL_BYTES as usize;
-        while let Some(read @ 1..) = self.pass_on(&mut buffer).filter(|_| left > 0) {
+        while let Some(read @ 1..) = self.forward_batch(&mut buffer).filter(|_| left > 0) {
             left = left.saturating_sub(read);
         }
         Some(())
     }
 
-    /// McpTokens on small reads, without ever waiting for room, until there is anything else to do.
-    async fn trickle(&mut self) -> io::Result<()> {
+    /// Forwards small reads without back-pressure, until the output gets heavy or the keeper exits.
+    async fn forward_small_reads(&mut self) -> io::Result<()> {
         let pty = ready::watch(&self.handover.pty, Interest::READABLE)?;
         let keeper = ready::watch(&self.handover.keeper, Interest::READABLE)?;
-        let mut buffer = [0; BUSY];
+        let mut buffer = [0; LARGE_READ];
         let mut total = 0;
         while total < BATCH {
             let mut ready = tokio::select! {
@@ -129,17 +131,17 @@ impl Pump {
             self.track_modes(&buffer[..read]);
             self.writer.echo(&buffer[..read]).await;
             total += read;
-            if !(1..BUSY).contains(&read) {
+            if !(1..LARGE_READ).contains(&read) {
                 break;
             }
-            // A short read has emptied it, which spares a read that finds nothing.
+            // A short read has emptied the PTY, so skip the read that would find nothing.
             ready.clear_ready();
         }
         Ok(())
     }
 
-    /// McpTokens on what there is to read, and says how much. `None` if nothing has the PTY open.
-    fn pass_on(&mut self, buffer: &mut [u8]) -> Option<usize> {
+    /// Forwards the available output, and returns its size. Returns `None` if nothing has the PTY open.
+    fn forward_batch(&mut self, buffer: &mut [u8]) -> Option<usize> {
         let mut pty = &self.handover.pty;
         let began = Instant::now();
         let mut filled = 0;
@@ -147,14 +149,17 @@ impl Pump {
             match pty.read(&mut buffer[filled..]) {
                 Ok(read @ 1..) => filled += read,
                 Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
-                    let wait = Timespec::try_from(GATHER.saturating_sub(began.elapsed())).unwrap_or_default();
-                    if filled < BUSY || poll(&mut [PollFd::new(pty, PollFlags::IN)], Some(&wait)) == Ok(0) {
+                    let wait =
+                        Timespec::try_from(BATCH_WAIT.saturating_sub(began.elapsed())).unwrap_or_default();
+                    if filled < LARGE_READ
+                        || poll(&mut [PollFd::new(pty, PollFlags::IN)], Some(&wait)) == Ok(0)
+                    {
                         break true;
                     }
                 }
                 _ => break false,
             }
-            if filled < BUSY || filled == buffer.len() || began.elapsed() > GATHER {
+            if filled < LARGE_READ || filled == buffer.len() || began.elapsed() > BATCH_WAIT {
                 break true;
             }
         };
@@ -166,29 +171,30 @@ impl Pump {
         (open || filled > 0).then_some(filled)
     }
 
-    /// A program that is killed cannot turn its modes off, and the shell would get mouse reports as typing.
+    /// Resets the input modes that a killed program left on, or the shell would get mouse reports as typing.
     fn track_modes(&mut self, bytes: &[u8]) {
         let dead = self
-            .grabber
+            .mode_owner
             .take_if(|(group, _)| process::test_kill_process_group(*group) == Err(rustix::io::Errno::SRCH));
-        let mut before = self.modes.grabs();
+        let mut before = self.modes.input_mode_count();
         self.modes.scan(bytes);
-        if dead.is_some_and(|(_, found)| self.modes.grabs() > found) {
+        if dead.is_some_and(|(_, found)| self.modes.input_mode_count() > found) {
             self.writer.write(RELEASE_INPUT.as_bytes());
             self.modes.scan(RELEASE_INPUT.as_bytes());
             self.modes.scan(bytes);
             before = 0;
         }
-        self.note_grabber(before);
+        self.track_mode_owner(before);
     }
 
-    fn note_grabber(&mut self, before: usize) {
-        let grabs = self.modes.grabs();
-        self.grabber.take_if(|(_, found)| grabs <= *found);
-        if grabs > before
+    fn track_mode_owner(&mut self, before: usize) {
+        let input_mode_count = self.modes.input_mode_count();
+        self.mode_owner.take_if(|(_, found)| input_mode_count <= *found);
+        if input_mode_count > before
             && let Ok(group) = rustix::termios::tcgetpgrp(&self.handover.pty)
         {
-            self.grabber = self.grabber.filter(|(grabber, _)| *grabber == group).or(Some((group, before)));
+            self.mode_owner =
+                self.mode_owner.filter(|(mode_owner, _)| *mode_owner == group).or(Some((group, before)));
         }
     }
 }

@@ -1,5 +1,5 @@
-//! What a terminal shows, as text that makes another terminal show the same. The model is avt, built
-//! only when a screen is wanted, so an idle terminal holds no more than this text.
+//! Models a terminal's screen with avt, and dumps it as text that redraws it on another terminal. The model
+//! is built only on demand, so an idle terminal keeps just that text.
 
 use std::{fmt::Write, sync::LazyLock};
 
@@ -9,10 +9,10 @@ use regex::{Captures, Regex};
 use super::escapes::{Modes, RESTORE, skippable};
 use crate::events::terminal::Size;
 
-/// Lines above the screen that come with it.
+/// The number of scrollback lines that are sent with a screen.
 const HISTORY: usize = 1000;
 /// avt keeps every line until the end of a feed, so it is fed a little at a time.
-const MOUTHFUL: usize = 1 << 10;
+const FEED_CHUNK: usize = 1 << 10;
 
 /// How avt places the cursor, which xterm.js and most other terminals ignore.
 static CURSOR_REPORT: LazyLock<Regex> = LazyLock::new(|| {
@@ -39,20 +39,20 @@ impl Screen {
 
     /// `bytes` must not end within a character or a sequence.
     pub fn feed(&mut self, bytes: &[u8]) {
-        let bytes = &bytes[self.unseen(bytes)..];
+        let bytes = &bytes[self.skippable_len(bytes)..];
         self.modes.scan(bytes);
         let text = String::from_utf8_lossy(bytes);
         let mut rest = &*text;
         while !rest.is_empty() {
-            let (piece, after) = rest.split_at(rest.floor_char_boundary(MOUTHFUL));
+            let (piece, after) = rest.split_at(rest.floor_char_boundary(FEED_CHUNK));
             self.terminal.feed(piece);
             rest = after;
         }
     }
 
-    /// Of text with nothing in it but colours, all but the last lines would scroll out of the history and
-    /// change nothing else. That is most floods, and skipping it leaves the processor to the program.
-    pub fn unseen(&self, bytes: &[u8]) -> usize {
+    /// Returns how many leading bytes can be skipped, because they are plain or coloured text that would
+    /// scroll out of the history. That covers most heavy output, and skipping it saves CPU time.
+    pub fn skippable_len(&self, bytes: &[u8]) -> usize {
         let kept = HISTORY + 2 * self.terminal.size().1;
         let mut ends = memchr::memrchr_iter(b'\r', bytes).filter(|at| bytes.get(at + 1) == Some(&b'\n'));
         skippable(&bytes[..ends.nth(kept).unwrap_or(0)])

@@ -1,4 +1,4 @@
-//! A terminal's output, with no terminal.
+//! Tests of a terminal's output storage, without a PTY.
 
 use std::{sync::atomic::Ordering, time::Duration};
 

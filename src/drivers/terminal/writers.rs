@@ -1,5 +1,5 @@
-//! Counts the bytes that each controller has typed at a terminal, so that after a reconnect it sends exactly the
-//! rest. The counts are kept in a file too, for the next host. The keys themselves are never stored.
+//! Counts the bytes that each controller has typed at a terminal, so that it resends exactly the rest after
+//! a reconnect. The counts are also kept in a file for the next host. The keys are never stored.
 //!
 //! The file is not synced, since a terminal does not outlive its machine.
 
@@ -12,7 +12,7 @@ use std::{
 use indexmap::IndexMap;
 use uuid::Uuid;
 
-/// In a terminal's folder.
+/// The file's name, inside a terminal's folder.
 const FILE: &str = "writers";
 /// Past this many, the writer that attached longest ago is forgotten.
 const MAX_WRITERS: usize = 256;
@@ -31,15 +31,15 @@ pub struct Writers {
 #[derive(Clone, Copy)]
 struct Writer {
     slot: usize,
-    /// Its latest attachment to this host, which alone may type.
+    /// The number of the writer's latest attachment to this host. Only that attachment may type.
     attachment: u64,
     typed: u64,
-    /// No earlier count of it was lost, so even a count of 0 is certain.
+    /// No earlier count for this writer was lost, so even a count of 0 is reliable.
     from_start: bool,
 }
 
 impl Writers {
-    /// `new` if the terminal has just been started.
+    /// Loads the counts. `new` is true if the terminal has just been started.
     pub fn open(dir: &Path, new: bool) -> Self {
         let path = dir.join(FILE);
         let stored = fs::read(&path).unwrap_or_default();
@@ -102,7 +102,7 @@ impl Writers {
         self.write(writer.slot, &bytes);
     }
 
-    /// A file that cannot be kept up to date is removed, since a stale count would have keys typed twice.
+    /// Writes a slot. On failure the file is removed, since a stale count would make keys be typed twice.
     fn write(&mut self, slot: usize, bytes: &[u8]) {
         if self.file.as_ref().is_none_or(|file| file.write_all_at(bytes, (slot * SLOT) as u64).is_err()) {
             self.file = None;

@@ -19,7 +19,7 @@ fn cipher(key: &Key) -> Result<LessSafeKey, Unspecified> {
     UnboundKey::new(&CHACHA20_POLY1305, &key.0).map(LessSafeKey::new)
 }
 
-/// Gives a random nonce, followed by the ciphertext and its tag.
+/// Returns a random nonce, followed by the ciphertext and its tag.
 pub fn encrypt(key: &Key, mut bytes: Vec<u8>) -> io::Result<Vec<u8>> {
     let mut nonce = [0; NONCE_LEN];
     let sealed = SystemRandom::new().fill(&mut nonce).and_then(|()| {

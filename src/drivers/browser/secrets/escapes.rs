@@ -1,29 +1,29 @@
-//! Undoes the escapes with which a page may repeat text: those of addresses, string literals and HTML.
+//! Decodes the escapes with which a page may repeat text: those of URLs, string literals and HTML.
 
-/// Layers of escapes that are undone, as in JSON inside JSON inside an address.
+/// How many layers of escapes are decoded, as for JSON inside JSON inside a URL.
 const MAX_LAYERS: usize = 4;
 const ENTITIES: [(&str, char); 6] =
     [("&amp;", '&'), ("&lt;", '<'), ("&gt;", '>'), ("&quot;", '"'), ("&apos;", '\''), ("&nbsp;", ' ')];
 /// Characters in the longest escape, which is four bytes written as `\xNN`.
 const LONGEST: usize = 16;
 
-/// A character, and the bytes of the original text that stand for it.
+/// A decoded character, and its byte range in the original text.
 #[derive(Clone, Copy)]
-pub struct Letter {
+pub struct DecodedChar {
     pub value: char,
     pub start: usize,
     pub end: usize,
 }
 
-/// `text` as it is written, and then with one more layer of escapes undone each time.
-pub fn readings(text: &str) -> impl Iterator<Item = Vec<Letter>> {
-    let letter = |(start, value): (usize, char)| Letter { value, start, end: start + value.len_utf8() };
+/// Yields `text` as written, and then with one more layer of escapes decoded each time.
+pub fn decodings(text: &str) -> impl Iterator<Item = Vec<DecodedChar>> {
+    let letter = |(start, value): (usize, char)| DecodedChar { value, start, end: start + value.len_utf8() };
     let written: Vec<_> = text.char_indices().map(letter).collect();
     std::iter::successors(Some(written), |last| Some(unescape(last)).filter(|next| next.len() < last.len()))
         .take(1 + MAX_LAYERS)
 }
 
-fn unescape(mut letters: &[Letter]) -> Vec<Letter> {
+fn unescape(mut letters: &[DecodedChar]) -> Vec<DecodedChar> {
     let mut plain = Vec::with_capacity(letters.len());
     while let Some(&first) = letters.first() {
         let escape = matches!(first.value, '%' | '\\' | '&').then(|| {
@@ -31,13 +31,13 @@ fn unescape(mut letters: &[Letter]) -> Vec<Letter> {
             decode(&ahead.collect::<String>())
         });
         let (value, length) = escape.flatten().unwrap_or((first.value, 1));
-        plain.push(Letter { value, start: first.start, end: letters[length - 1].end });
+        plain.push(DecodedChar { value, start: first.start, end: letters[length - 1].end });
         letters = &letters[length..];
     }
     plain
 }
 
-/// The character that the escape at the start of this ASCII text stands for, and the escape's length.
+/// Decodes the escape at the start of this ASCII text. Returns its character and its length.
 fn decode(text: &str) -> Option<(char, usize)> {
     utf8(text, "%")
         .or_else(|| utf8(text, "\\x"))
@@ -53,7 +53,7 @@ fn decode(text: &str) -> Option<(char, usize)> {
         })
 }
 
-/// The numbers in a run of escapes, each of which is `prefix` and so many hexadecimal digits.
+/// Parses consecutive escapes that each consist of `prefix` and `digits` hexadecimal digits.
 fn run(text: &str, prefix: &str, digits: usize) -> Vec<u16> {
     let number = |escape: &[u8]| {
         let hex = str::from_utf8(escape).ok()?.strip_prefix(prefix)?;
@@ -62,7 +62,7 @@ fn run(text: &str, prefix: &str, digits: usize) -> Vec<u16> {
     text.as_bytes().chunks_exact(prefix.len() + digits).map_while(number).collect()
 }
 
-/// A byte that begins no UTF-8 character is read as Latin-1.
+/// Decodes byte escapes as UTF-8. A byte that starts no valid character is read as Latin-1.
 fn utf8(text: &str, prefix: &str) -> Option<(char, usize)> {
     let bytes: Vec<_> = run(text, prefix, 2).into_iter().map(|byte| byte as u8).collect();
     let width = prefix.len() + 2;

@@ -13,13 +13,13 @@ use crate::{
     store::write_durably,
 };
 
-/// In the browser's own folder.
+/// The file's name, inside the browser's folder.
 const FILE: &str = "hidden.enc";
-/// Between two writes while someone types.
-const PAUSE: Duration = Duration::from_millis(200);
+/// The minimum interval between two writes while someone types.
+const SAVE_INTERVAL: Duration = Duration::from_millis(200);
 
 impl Browser {
-    /// Reads the file, once. Without it the browser does not start, since it would hide nothing.
+    /// Loads the file on first use. If that fails the browser must not start, since it would hide nothing.
     pub(in crate::drivers::browser) async fn load_secrets(&self) -> Result {
         let mut saved = self.saved_secrets.lock().await;
         if saved.is_some() {
@@ -39,25 +39,25 @@ impl Browser {
             ))
         })?;
         *saved = Some(secrets.revision);
-        self.change(|board| board.secrets = secrets);
+        self.change(|model| model.secrets = secrets);
         Ok(())
     }
 
-    /// Returns once all that is known so far is durable.
+    /// Saves the secrets, and returns once everything known so far is durable.
     pub(in crate::drivers::browser) async fn save_secrets(&self) {
-        // The write keeps the lock even if the caller leaves, so that it cannot replace a later one.
+        // The write keeps the lock even if the caller is cancelled, so it cannot overwrite a later write.
         let mut saved = self.saved_secrets.clone().lock_owned().await;
-        let (revision, lasting) = {
-            let board = self.board.borrow();
-            if saved.is_none_or(|saved| saved == board.secrets.revision) {
+        let (revision, persistent) = {
+            let model = self.model.borrow();
+            if saved.is_none_or(|saved| saved == model.secrets.revision) {
                 return;
             }
-            (board.secrets.revision, board.secrets.lasting())
+            (model.secrets.revision, model.secrets.persistent())
         };
         let file = self.folder.join(FILE);
         let key = self.shared.secrets_key;
         let write = tokio::task::spawn_blocking(move || {
-            write_durably(&file, &encrypt(&key, serde_json::to_vec(&lasting)?)?)
+            write_durably(&file, &encrypt(&key, serde_json::to_vec(&persistent)?)?)
                 .map(|()| *saved = Some(revision))
         });
         if let Ok(Err(error)) = write.await {
@@ -65,17 +65,17 @@ impl Browser {
             let problem = Code::BrowserFailed.because(format!(
                 "The host cannot save its list of what to hide from agents: {error}. After a restart, a page could show an agent what you have typed."
             ));
-            self.change(|board| board.holder.clone().map(|it| board.warn(it.conversation, problem)));
+            self.change(|model| model.holder.clone().map(|it| model.warn(it.conversation, problem)));
         }
     }
 
     /// Saves after each change, for as long as it is polled.
     pub(in crate::drivers::browser) async fn keep_secrets_saved(&self) {
         loop {
-            let revision = self.board.borrow().secrets.revision;
+            let revision = self.model.borrow().secrets.revision;
             self.save_secrets().await;
-            tokio::time::sleep(PAUSE).await;
-            self.until(|board| (board.secrets.revision != revision).then_some(())).await;
+            tokio::time::sleep(SAVE_INTERVAL).await;
+            self.until(|model| (model.secrets.revision != revision).then_some(())).await;
         }
     }
 }

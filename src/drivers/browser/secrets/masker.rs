@@ -1,6 +1,6 @@
 //! Finds secrets in text by their fingerprints, so that no secret has to be stored.
 //!
-//! A secret has a fingerprint for each form in which a page may repeat it. Every stretch of text of a
+//! A secret has a fingerprint for each form in which a page may repeat it. Every substring of a
 //! fingerprint's length is compared with it: by a rolling hash first, and then by a salted SHA-256.
 
 use std::{collections::BTreeMap, ops::Range};
@@ -10,15 +10,15 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     MASK,
-    escapes::{Letter, readings},
+    escapes::{DecodedChar, decodings},
 };
 use crate::events::Key;
 
 /// Bytes of text that are searched at a time, which bounds the memory that a search takes.
 const PIECE: usize = 512 << 10;
-/// Bytes by which pieces overlap: room for the longest secret with every character escaped.
+/// The overlap between pieces in bytes, which fits the longest secret with every character escaped.
 const OVERLAP: usize = 128 << 10;
-/// Bytes of the shortest secret that is looked for in base64 and hexadecimal. Less would match by chance.
+/// The shortest secret, in bytes, to search for in base64 and hexadecimal. Shorter ones match by chance.
 const MIN_ENCODED: usize = 6;
 
 /// The differences that a comparison ignores.
@@ -27,19 +27,19 @@ const MIN_ENCODED: usize = 6;
 enum Fold {
     /// The amount and kind of white space.
     Spacing,
-    /// Case, and all that pages put between characters to group them.
+    /// Case, white space, and the separators that pages use to group characters.
     Loose,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Fingerprint {
     fold: Fold,
-    /// In characters, once folded.
+    /// The length in characters, after folding.
     length: usize,
-    /// Part of the rolling hash. It spares most stretches the digest.
+    /// Part of the rolling hash, which rules out most substrings without computing a digest.
     hint: u16,
     digest: Key,
-    /// Whether it is of base64, in which the characters on either side hold bits of the secret too.
+    /// Whether this is a base64 form, whose neighbouring characters also hold bits of the secret.
     base64: bool,
 }
 
@@ -47,13 +47,13 @@ pub struct Fingerprint {
 pub struct Masker {
     salt: Key,
     fingerprints: BTreeMap<Fold, BTreeMap<usize, Vec<Fingerprint>>>,
-    /// Secrets of three digits, as on the back of a card. They are hidden only where they stand alone.
+    /// Secrets of three digits, such as a card's security code. They are not masked inside a longer number.
     short_numbers: Vec<String>,
 }
 
 impl Fold {
-    fn apply(self, letters: &[Letter]) -> Vec<Letter> {
-        let mut folded: Vec<Letter> = Vec::with_capacity(letters.len());
+    fn apply(self, letters: &[DecodedChar]) -> Vec<DecodedChar> {
+        let mut folded: Vec<DecodedChar> = Vec::with_capacity(letters.len());
         for &letter in letters {
             let is_space = letter.value.is_whitespace();
             let value = match (self, letter.value) {
@@ -64,14 +64,14 @@ impl Fold {
                 (Self::Loose, value) if is_space || matches!(value, '+' | '-' | '|') => continue,
                 (Self::Loose, value) => value.to_lowercase().next().unwrap_or(value),
             };
-            folded.push(Letter { value, ..letter });
+            folded.push(DecodedChar { value, ..letter });
         }
         folded.pop_if(|last| last.value == ' ');
         folded
     }
 
-    /// Whether text that folds to these letters is unlikely to be anything but the secret.
-    fn is_telling(self, folded: &[Letter]) -> bool {
+    /// Whether the folded text is long enough that a match is unlikely to be a coincidence.
+    fn is_distinctive(self, folded: &[DecodedChar]) -> bool {
         let digits = folded.iter().filter(|it| it.value.is_ascii_digit()).count();
         let shortest = match self {
             Self::Spacing => 3,
@@ -83,14 +83,14 @@ impl Fold {
     }
 }
 
-/// The polynomial hash of every prefix of a text, from which that of any stretch follows.
+/// The polynomial hash of every prefix of a text, from which the hash of any substring is computed.
 struct Rolling {
     base: u64,
     prefixes: Vec<u64>,
 }
 
 impl Rolling {
-    fn of(salt: &Key, letters: &[Letter]) -> Self {
+    fn of(salt: &Key, letters: &[DecodedChar]) -> Self {
         let base = u64::from_le_bytes(std::array::from_fn(|index| salt.0[index])) | 1;
         let mut prefixes = vec![0_u64; letters.len() + 1];
         for (index, letter) in letters.iter().enumerate() {
@@ -99,47 +99,47 @@ impl Rolling {
         Self { base, prefixes }
     }
 
-    /// For each stretch of this length, in order.
+    /// Yields the hint of each substring of this length, in order.
     fn hints(&self, length: usize) -> impl Iterator<Item = u16> {
         let power = self.base.wrapping_pow(length as u32);
-        self.prefixes.windows(length + 1).map(move |stretch| {
-            let hash = stretch[length].wrapping_sub(stretch[0].wrapping_mul(power));
-            // Unmixed, each stored hint would be a linear equation in the secret's characters.
+        self.prefixes.windows(length + 1).map(move |window| {
+            let hash = window[length].wrapping_sub(window[0].wrapping_mul(power));
+            // Mix the hash, or each stored hint would be a linear equation in the secret's characters.
             ((hash ^ (hash >> 32)).wrapping_mul(self.base) >> 48) as u16
         })
     }
 }
 
-fn digest(salt: &Key, letters: &[Letter]) -> Key {
+fn digest(salt: &Key, letters: &[DecodedChar]) -> Key {
     let text: String = letters.iter().map(|it| it.value).collect();
     Key::digest(&[&salt.0, text.as_bytes()])
 }
 
 impl Fingerprint {
-    fn new(salt: &Key, fold: Fold, letters: &[Letter], base64: bool) -> Option<Self> {
-        let folded = Some(fold.apply(letters)).filter(|folded| fold.is_telling(folded))?;
+    fn new(salt: &Key, fold: Fold, letters: &[DecodedChar], base64: bool) -> Option<Self> {
+        let folded = Some(fold.apply(letters)).filter(|folded| fold.is_distinctive(folded))?;
         let hint = Rolling::of(salt, &folded).hints(folded.len()).next()?;
         Some(Self { fold, length: folded.len(), hint, digest: digest(salt, &folded), base64 })
     }
 
-    /// For a value that a page only passes on, such as a token.
+    /// Fingerprints a value that a page only repeats unchanged, such as a token.
     pub fn of_token(salt: &Key, token: &str) -> Vec<Self> {
-        readings(token).filter_map(|letters| Self::new(salt, Fold::Spacing, &letters, false)).collect()
+        decodings(token).filter_map(|letters| Self::new(salt, Fold::Spacing, &letters, false)).collect()
     }
 
-    /// For a value that a page may also regroup, recase or encode.
+    /// Fingerprints a value that a page may also regroup, encode or show in another case.
     pub fn of_secret(salt: &Key, secret: &str) -> Vec<Self> {
         let mut forms = vec![
             (secret.to_owned(), Fold::Spacing, false),
             (secret.replace(' ', "+"), Fold::Spacing, false),
             (secret.to_owned(), Fold::Loose, false),
-            // Undoing a page's escapes also undoes whatever looks like one in the secret, a layer too early.
+            // Decoding a page also decodes anything in the secret that looks like an escape, one layer early.
             (secret.replace('\\', r"\\"), Fold::Spacing, false),
             (secret.replace('&', "&amp;"), Fold::Spacing, false),
         ];
         if secret.len() >= MIN_ENCODED {
             forms.push((hex::encode(secret), Fold::Loose, false));
-            // Base64 takes three bytes at a time, so a secret has a form for each place in such a group.
+            // Base64 encodes groups of three bytes, so a secret has a form for each alignment.
             for skipped in 0..3 {
                 let bytes = &secret.as_bytes()[skipped..];
                 let mut encoded = BASE64_STANDARD_NO_PAD.encode(bytes);
@@ -152,7 +152,7 @@ impl Fingerprint {
         forms.dedup();
         let mut all = Vec::new();
         for (form, fold, base64) in forms {
-            all.extend(readings(&form).filter_map(|letters| Self::new(salt, fold, &letters, base64)));
+            all.extend(decodings(&form).filter_map(|letters| Self::new(salt, fold, &letters, base64)));
         }
         all
     }
@@ -171,7 +171,7 @@ impl Masker {
         masker
     }
 
-    /// `text` with a mask in place of each secret.
+    /// Returns `text` with each secret replaced by the mask.
     pub fn scrub(&self, text: &str) -> String {
         let mut found = self.find_short_numbers(text);
         for start in (0..text.len()).step_by(PIECE).filter(|_| !self.fingerprints.is_empty()) {
@@ -204,7 +204,7 @@ impl Masker {
 
     fn find(&self, text: &str) -> Vec<Range<usize>> {
         let mut found = Vec::new();
-        for letters in readings(text) {
+        for letters in decodings(text) {
             for (fold, by_length) in &self.fingerprints {
                 let folded = fold.apply(&letters);
                 let rolling = Rolling::of(&self.salt, &folded);
@@ -220,19 +220,19 @@ impl Masker {
         found
     }
 
-    /// The bytes to hide, if this stretch of `letters` is one of the `candidates`.
+    /// Returns the byte range to mask, if this part of `letters` matches one of the `candidates`.
     fn confirm(
         &self,
-        letters: &[Letter],
-        mut stretch: Range<usize>,
+        letters: &[DecodedChar],
+        mut window: Range<usize>,
         candidates: &[Fingerprint],
     ) -> Option<Range<usize>> {
-        let digest = digest(&self.salt, &letters[stretch.clone()]);
+        let digest = digest(&self.salt, &letters[window.clone()]);
         if candidates.iter().find(|it| it.digest == digest)?.base64 {
-            let is_base64 = |it: &&Letter| it.value.is_ascii_alphanumeric() || "+/-_".contains(it.value);
-            stretch.start -= letters[..stretch.start].iter().rev().take(3).take_while(is_base64).count();
-            stretch.end += letters[stretch.end..].iter().take(1).take_while(is_base64).count();
+            let is_base64 = |it: &&DecodedChar| it.value.is_ascii_alphanumeric() || "+/-_".contains(it.value);
+            window.start -= letters[..window.start].iter().rev().take(3).take_while(is_base64).count();
+            window.end += letters[window.end..].iter().take(1).take_while(is_base64).count();
         }
-        Some(letters.get(stretch.start)?.start..letters[..stretch.end].last()?.end)
+        Some(letters.get(window.start)?.start..letters[..window.end].last()?.end)
     }
 }

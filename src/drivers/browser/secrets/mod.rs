@@ -1,7 +1,7 @@
-//! What is kept from agents: the values that holders have typed, and the addresses that they reached.
+//! Tracks what to hide from agents: the values that holders have typed, and the URLs that they visited.
 //!
-//! A value itself stays in memory only while its browser runs. What lasts is its fingerprints, and those
-//! of a number only until the host stops.
+//! A value stays in memory only while its browser runs, and only its fingerprints are stored. The
+//! fingerprints of most numbers are not stored either, and last until the host stops.
 
 mod cipher;
 mod escapes;
@@ -22,17 +22,18 @@ use recognise::asks_for_secret;
 pub use {cipher::file_key, recognise::conceal};
 
 pub const MASK: &str = "[hidden]";
-/// Of secrets, of other values, and of addresses. Each has its own list, so that none pushes out a password.
+/// The limit on each of the lists of secrets, values and URLs. They are separate, so that the others
+/// cannot push out a password.
 const MAX_ENTRIES: usize = 512;
 const MAX_TOKENS: usize = 128;
-/// Bytes of a value. A longer one is no password, and its field is masked all the same.
+/// The size limit of a value in bytes. A longer one is not a password, and its field is still masked.
 const MAX_VALUE: usize = 16 << 10;
-/// Hiding shorter text wherever it occurs would garble pages, and so give it away.
+/// The shortest secret to mask everywhere. Masking shorter text would garble pages, and so reveal it.
 const MIN_SECRET: usize = 4;
 /// The lengths of payment card numbers.
 const CARD_DIGITS: std::ops::RangeInclusive<usize> = 13..=19;
 
-/// Each list has its newest entry last.
+/// Everything that one browser hides. Each list has its newest entry last.
 #[derive(Serialize, Deserialize)]
 pub struct Secrets {
     salt: Key,
@@ -44,7 +45,7 @@ pub struct Secrets {
     tokens: VecDeque<Entry>,
     /// The digests of the addresses that a person has reached.
     addresses: VecDeque<Key>,
-    /// Counts changes.
+    /// Incremented on each change, to detect when a save is needed.
     #[serde(skip)]
     revision: u64,
 }
@@ -55,7 +56,7 @@ struct Entry {
     fingerprints: Vec<Fingerprint>,
     #[serde(skip)]
     typing: Option<Typing>,
-    /// Whether the value may have been sent, after which editing it corrects no typo.
+    /// Whether the value may have been submitted. A later edit then no longer counts as fixing a typo.
     #[serde(skip)]
     submitted: bool,
     /// See [`is_memory_only`].
@@ -66,7 +67,7 @@ struct Entry {
 /// A field's value after a keystroke.
 #[derive(Clone, Deserialize)]
 pub struct Typing {
-    /// Tells one field from all others.
+    /// A unique id for the field.
     pub field: String,
     pub value: String,
     /// Whether the field is for a password, a one-time code or a card.
@@ -87,7 +88,7 @@ impl Default for Secrets {
 }
 
 impl Entry {
-    /// A digest of so few characters would give them away, so it is never stored.
+    /// Whether the value is so short that its digest would reveal it. Such an entry is never stored.
     fn is_short(&self) -> bool {
         self.typing.as_ref().is_some_and(|it| it.value.chars().count() < MIN_SECRET)
     }
@@ -97,8 +98,8 @@ impl Entry {
         (value.len() == 3 && value.bytes().all(|byte| byte.is_ascii_digit())).then_some(value)
     }
 
-    /// Whether this was only a step on the way to `new`. A secret that was replaced or sent is not.
-    fn leads_to(&self, new: &Typing) -> bool {
+    /// Whether this entry is just an earlier state of `new`. A replaced or submitted secret is not.
+    fn is_superseded_by(&self, new: &Typing) -> bool {
         let Some(old) = self.typing.as_ref().filter(|old| old.field == new.field) else { return false };
         let shortened = old.value.strip_prefix(&new.value).is_some_and(|lost| lost.chars().count() == 1);
         let edited = new.value.starts_with(&old.value) || shortened;
@@ -106,8 +107,8 @@ impl Entry {
     }
 }
 
-/// Whether a value is never stored. Whoever has the host's key could recover a number from its hash by trying every
-/// one, so a number is stored only if it may be a password, which must stay masked after a restart.
+/// Whether a value is never stored. Anyone with the host's key could recover a number from its hash by brute
+/// force, so a number is stored only if it may be a password, which must stay masked after a restart.
 fn is_memory_only(Typing { value, secret, .. }: &Typing) -> bool {
     let is_number =
         value.chars().all(|c| c.is_numeric() || c.is_whitespace() || matches!(c, '-' | '.' | '/'));
@@ -126,11 +127,11 @@ impl Secrets {
         Key::digest(&[&self.salt.0, text.as_bytes()])
     }
 
-    /// Takes a field's value in place of what it was on the way there.
-    pub fn hear(&mut self, mut new: Typing) {
+    /// Records a field's new value, replacing the partial values that led to it.
+    pub fn record_typing(&mut self, mut new: Typing) {
         new.value.truncate(new.value.floor_char_boundary(MAX_VALUE));
-        self.secrets.retain(|old| !old.leads_to(&new));
-        self.values.retain(|old| !old.leads_to(&new));
+        self.secrets.retain(|old| !old.is_superseded_by(&new));
+        self.values.retain(|old| !old.is_superseded_by(&new));
         let fingerprints = match new.secret && new.value.chars().count() >= MIN_SECRET {
             true => Fingerprint::of_secret(&self.salt, &new.value),
             false => Vec::new(),
@@ -146,28 +147,28 @@ impl Secrets {
         self.revision += 1;
     }
 
-    /// Takes a secret that was given whole, outside any field.
+    /// Records a secret that was given in one piece, outside any field.
     pub fn add(&mut self, secret: String) {
-        self.hear(Typing { field: Uuid::new_v4().to_string(), value: secret, secret: true });
+        self.record_typing(Typing { field: Uuid::new_v4().to_string(), value: secret, secret: true });
     }
 
-    /// Takes the answer to a page's `prompt()`. One that is no secret is still hidden in fields.
-    pub fn hear_answer(&mut self, question: &str, answer: &str) {
+    /// Records the answer to a page's `prompt()`. An answer that is not a secret is still hidden in fields.
+    pub fn record_answer(&mut self, question: &str, answer: &str) {
         if !answer.is_empty() {
             let field = Uuid::new_v4().to_string();
-            self.hear(Typing { field, value: answer.into(), secret: asks_for_secret(question) });
+            self.record_typing(Typing { field, value: answer.into(), secret: asks_for_secret(question) });
         }
     }
 
-    /// The holder has done something that may send a form.
-    pub fn submit(&mut self) {
+    /// Marks all secrets as submitted, because the holder has done something that may send a form.
+    pub fn mark_submitted(&mut self) {
         self.secrets.iter_mut().for_each(|entry| entry.submitted = true);
     }
 
-    /// Takes an address that a person reached, or that followed from what they did.
-    pub fn reach(&mut self, address: &str) {
+    /// Records a URL that a person visited, or that resulted from their action.
+    pub fn record_person_url(&mut self, address: &str) {
         if conceal(address) != address {
-            self.release(address);
+            self.unhide_url(address);
             let digest = self.digest(address);
             push(&mut self.addresses, digest, MAX_ENTRIES);
             self.revision += 1;
@@ -175,13 +176,13 @@ impl Secrets {
         self.add_tokens(recognise::tokens(address, true));
     }
 
-    /// Takes an address that an agent's action probably led to, in a tab where a sign-in may still be going on.
-    pub fn pass(&mut self, address: &str) {
+    /// Records a URL that an agent probably caused, in a tab where a person's sign-in may be in progress.
+    pub fn record_agent_url(&mut self, address: &str) {
         self.add_tokens(recognise::tokens(address, false));
     }
 
     /// Stops concealing an address, because an agent has shown that it knows it.
-    pub fn release(&mut self, address: &str) {
+    pub fn unhide_url(&mut self, address: &str) {
         let digest = self.digest(address);
         self.addresses.retain(|it| *it != digest);
     }
@@ -198,8 +199,8 @@ impl Secrets {
         }
     }
 
-    /// An address for an agent to read.
-    pub fn screen(&self, address: &str) -> String {
+    /// Returns a URL with its secrets masked, for an agent to read.
+    pub fn mask_url(&self, address: &str) -> String {
         let scrubbed = self.scrub(address);
         if self.addresses.contains(&self.digest(address)) { conceal(&scrubbed) } else { scrubbed }
     }
@@ -213,24 +214,24 @@ impl Secrets {
         self.secrets.iter().chain(&self.values).any(covers)
     }
 
-    /// `text` without any secret.
+    /// Returns `text` with every secret masked.
     pub fn scrub(&self, text: &str) -> String {
         self.masker().scrub(text)
     }
 
-    /// Does the same away from the board, for long texts.
+    /// Returns a snapshot that can mask long texts without holding the model's lock.
     pub fn masker(&self) -> Masker {
         let fingerprints = self.secrets.iter().chain(&self.tokens).flat_map(|entry| &entry.fingerprints);
         let short_numbers = self.secrets.iter().filter_map(Entry::short_number).cloned().collect();
         Masker::new(self.salt, fingerprints, short_numbers)
     }
 
-    /// What may be stored.
-    fn lasting(&self) -> Self {
-        let mut lasting = self.without_values();
-        lasting.secrets.retain(|it| !it.memory_only);
-        lasting.values.retain(|it| !it.memory_only);
-        lasting
+    /// Returns the part that may be written to disk.
+    fn persistent(&self) -> Self {
+        let mut persistent = self.without_values();
+        persistent.secrets.retain(|it| !it.memory_only);
+        persistent.values.retain(|it| !it.memory_only);
+        persistent
     }
 
     /// A copy with no values, no short entries and no repeats.
@@ -252,7 +253,7 @@ impl Secrets {
         }
     }
 
-    /// The browser has ended. Of the values themselves, only those that have no fingerprint stay in memory.
+    /// Drops the plain values when the browser ends. Only three-digit secrets, which have no fingerprint, stay.
     pub fn forget_fields(&mut self) {
         let mut kept = self.without_values();
         kept.secrets.extend(self.secrets.drain(..).filter(|it| it.short_number().is_some()));

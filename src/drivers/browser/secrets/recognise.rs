@@ -1,14 +1,14 @@
-//! Tells which parts of an address may be credentials, and whether a prompt asks for one.
+//! Heuristics for which parts of a URL may be credentials, and whether a prompt asks for one.
 
 use percent_encoding::percent_decode_str;
 use url::Url;
 
 use super::MASK;
 
-/// Parts of the names of parameters, and of the path segments, that come before a credential.
+/// Substrings of the parameter names and path segments that come before a credential.
 const CREDENTIAL_STEMS: &str = "assertion auth callback code confirm credential invit jwt key login magic nonce \
     otp pass reset saml secret session sig state ticket token verif";
-/// Beginnings of the words with which a prompt asks for a secret.
+/// Prefixes of the words with which a prompt asks for a secret.
 const SECRET_STEMS: &str = "apikey contrase credenc credential geheim hasło kennwort lösenord mnemonic passcode \
     passkey passphrase passw schlüssel secret segredo senha wachtwoord парол";
 const SECRET_WORDS: &str =
@@ -29,7 +29,7 @@ const SECRET_PHRASES: [&str; 10] = [
 /// A code is a secret unless one of these words is beside it.
 const PUBLIC_CODES: &str = "area color colour country coupon currency discount language post postal product \
     promo source zip";
-/// The same for a key.
+/// A key is a secret unless one of these words is beside it.
 const PUBLIC_KEYS: &str = "cache foreign issue partition public shortcut sort translation";
 
 /// Whether the message of a page's `prompt()` asks for a password, a code, a key or the like.
@@ -68,7 +68,7 @@ fn split_camel_case(text: &str) -> String {
     split
 }
 
-/// An address without its user, query and fragment, or any segment of its path that could be a token.
+/// Masks a URL's user, query and fragment, and any path segment that could be a token.
 pub fn conceal(address: &str) -> String {
     let (head, tail) = address.split_at(address.find(['?', '#']).unwrap_or(address.len()));
     let mut parts: Vec<_> = head.split('/').map(String::from).collect();
@@ -132,14 +132,14 @@ fn has_digit(text: &str) -> bool {
     text.contains(|c: char| c.is_ascii_digit())
 }
 
-/// Whether it is no ordinary word or phrase.
+/// Whether the text looks generated, rather than like an ordinary word or phrase.
 fn is_opaque(text: &str) -> bool {
     let capitals = text.chars().skip(1).filter(char::is_ascii_uppercase).count();
     let is_long_word = text.len() >= 16 && text.chars().all(|c| c.is_ascii_alphabetic());
     text.len() >= 6 && !text.contains(' ') && (has_digit(text) || capitals >= 3 || is_long_word)
 }
 
-/// Errs towards yes, since the answer hides one segment of one address.
+/// Whether a path segment may be a token. This errs towards yes, since it hides only one segment.
 fn could_be_token(segment: &str) -> bool {
     segment.split(|c: char| !c.is_ascii_alphanumeric()).any(is_opaque)
         || (segment.len() >= 16 && is_opaque(segment))

@@ -1,3 +1,5 @@
+//! Tests of recording, storing and masking secrets.
+
 use base64::{
     Engine,
     prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD},
@@ -15,12 +17,12 @@ fn knowing(values: &[&str]) -> Secrets {
 
 fn type_in(secrets: &mut Secrets, values: &[&str]) {
     for value in values {
-        secrets.hear(Typing { field: "a".into(), value: value.to_string(), secret: true });
+        secrets.record_typing(Typing { field: "a".into(), value: value.to_string(), secret: true });
     }
 }
 
 fn restarted(secrets: &Secrets) -> Secrets {
-    serde_json::from_str(&json!(secrets.lasting()).to_string()).unwrap()
+    serde_json::from_str(&json!(secrets.persistent()).to_string()).unwrap()
 }
 
 #[test]
@@ -82,9 +84,9 @@ fn a_secret_is_found_where_a_long_page_is_cut_into_pieces() {
 fn a_typo_is_forgotten_but_not_a_password_that_was_sent() {
     let mut secrets = Secrets::default();
     type_in(&mut secrets, &["page", "pagex", "page", "page1"]);
-    secrets.submit();
+    secrets.mark_submitted();
     type_in(&mut secrets, &["page", "pag", "pa", "p", "pier"]);
-    secrets.hear(Typing { field: "b".into(), value: "ana@example.com".into(), secret: false });
+    secrets.record_typing(Typing { field: "b".into(), value: "ana@example.com".into(), secret: false });
     assert_eq!(secrets.scrub("pagex page1 pier ana@example.com"), "pagex [hidden] [hidden] ana@example.com");
     assert!(secrets.covers("b", "other") && !secrets.covers("c", "ana"));
     assert!(restarted(&secrets).covers("c", "ana@example.com"));
@@ -101,7 +103,7 @@ fn three_digits_outlast_the_browser_but_are_never_stored() {
 #[test]
 fn a_number_is_stored_only_if_it_may_be_a_password() {
     let mut secrets = knowing(&["7391", "4000 0566 5566 5556", "Qx7vZk29"]);
-    secrets.hear(Typing { field: "a".into(), value: "078-05-1120".into(), secret: false });
+    secrets.record_typing(Typing { field: "a".into(), value: "078-05-1120".into(), secret: false });
     for _ in 0..2 {
         secrets.forget_fields();
         assert_eq!(secrets.scrub("7391, 4000056655665556, Qx7vZk29"), "[hidden], [hidden], [hidden]");
@@ -127,9 +129,9 @@ fn the_stored_list_opens_only_whole_and_with_its_hosts_key() {
 #[test]
 fn an_answer_that_is_no_secret_is_hidden_only_in_fields() {
     let mut secrets = Secrets::default();
-    secrets.hear_answer("Name the folder", "Charts");
-    secrets.hear_answer("Name the file", "");
-    secrets.hear_answer("apiKey", "Qx7vZk29");
+    secrets.record_answer("Name the folder", "Charts");
+    secrets.record_answer("Name the file", "");
+    secrets.record_answer("apiKey", "Qx7vZk29");
     assert_eq!(secrets.scrub("Charts Qx7vZk29"), "Charts [hidden]");
     assert!(secrets.covers("a", "Charts") && !secrets.covers("a", ""));
 }
@@ -146,17 +148,19 @@ fn an_address_that_a_person_reached_shows_no_credential() {
     ] {
         let mut secrets = Secrets::default();
         let address = format!("https://harbour.test{reached}");
-        assert_eq!(secrets.screen(&address), address);
-        secrets.reach(&address);
-        assert_eq!(restarted(&secrets).screen(&address), format!("https://harbour.test{shown}"));
+        assert_eq!(secrets.mask_url(&address), address);
+        secrets.record_person_url(&address);
+        assert_eq!(restarted(&secrets).mask_url(&address), format!("https://harbour.test{shown}"));
     }
 }
 
 #[test]
 fn tokens_are_hidden_in_pages_and_ordinary_values_are_not() {
     let mut secrets = Secrets::default();
-    secrets.reach("https://harbour.test/ESP32-CameraServer/Zq8kT3vN1xW7?q=python3&state=open&code=4%2FHx40");
-    secrets.pass("https://harbour.test/Ab1Cd2Ef3Gh4#/verify/991827");
+    secrets.record_person_url(
+        "https://harbour.test/ESP32-CameraServer/Zq8kT3vN1xW7?q=python3&state=open&code=4%2FHx40",
+    );
+    secrets.record_agent_url("https://harbour.test/Ab1Cd2Ef3Gh4#/verify/991827");
     assert_eq!(
         secrets.scrub("ESP32-CameraServer Zq8kT3vN1xW7 python3 open 4/Hx40 Ab1Cd2Ef3Gh4 991827"),
         "ESP32-CameraServer [hidden] python3 open [hidden] Ab1Cd2Ef3Gh4 [hidden]"
@@ -205,7 +209,11 @@ fn the_last_512_secrets_are_hidden_from_4_characters_to_16_kib() {
     let mut secrets = knowing(&["first", "sand", "bay", &long]);
     (4..513).for_each(|number| secrets.add(format!("value {number}")));
     for number in 0..513 {
-        secrets.hear(Typing { field: number.to_string(), value: format!("plain {number}"), secret: false });
+        secrets.record_typing(Typing {
+            field: number.to_string(),
+            value: format!("plain {number}"),
+            secret: false,
+        });
     }
     assert_eq!(secrets.scrub("first sand bay"), "first [hidden] bay");
     assert_eq!(secrets.scrub(&long), "[hidden]y");
@@ -216,9 +224,9 @@ fn the_last_512_secrets_are_hidden_from_4_characters_to_16_kib() {
 fn the_last_512_addresses_and_128_tokens_are_hidden() {
     let mut secrets = Secrets::default();
     let address = |number: usize| format!("http://localhost/?code=tide{number:03}");
-    (0..513).for_each(|number| secrets.reach(&address(number)));
+    (0..513).for_each(|number| secrets.record_person_url(&address(number)));
     assert_eq!(
-        [1, 0].map(|number| secrets.screen(&address(number))),
+        [1, 0].map(|number| secrets.mask_url(&address(number))),
         ["http://localhost/?[hidden]", &address(0)]
     );
     assert_eq!(secrets.scrub("tide384 tide385"), "tide384 [hidden]");

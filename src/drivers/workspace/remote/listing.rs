@@ -36,8 +36,8 @@ async fn run_in_folder(link: &Link, path: &str, then: &str) -> Result<(String, V
     if !whole.starts_with('/') || whole.len() > 4096 {
         return Err(unusable(&"give its whole path, beginning with / or ~/, in at most 4,096 bytes"));
     }
-    let job = Script::default().call(["settle", &whole])?.call([then])?;
-    let printed = link.ask(job).await?.map_err(|refusal| unusable(&refusal.cause()))?;
+    let job = Script::default().call(["canonical_folder", &whole])?.call([then])?;
+    let printed = link.run_job(job).await?.map_err(|job_error| unusable(&job_error.cause()))?;
     let real = fields(&printed).next().and_then(|real| str::from_utf8(real).ok());
     let real = real.filter(|real| real.starts_with('/')).ok_or_else(|| unusable(&"its name is not UTF-8"))?;
     Ok((real.into(), printed[real.len() + 1..].into()))

@@ -144,7 +144,8 @@ impl Workspace for Folder {
 
     async fn check_target(&self, path: &str, size: u64, overwrite: bool) -> Result {
         let (real, _) = self.confined.target(path).await?;
-        match free_space(&self.confined.run_one(path, &["room", &real, &overwrite.to_string()]).await?) {
+        match free_space(&self.confined.run_one(path, &["free_space", &real, &overwrite.to_string()]).await?)
+        {
             Some(free) if size > free => Err(self.confined.io_failure(path, ErrorKind::StorageFull)),
             _ => Ok(()),
         }

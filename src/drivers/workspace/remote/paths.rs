@@ -9,7 +9,7 @@ use std::{
 
 use crate::{
     drivers::{
-        ssh::{Link, Refusal, Script},
+        ssh::{JobError, Link, Script},
         workspace::{
             Result, changed, confine::hidden_error, io_failure, is_staged, outside, relative,
             staging::stale_links_failure,
@@ -113,15 +113,15 @@ impl Confined {
         for command in commands {
             job = job.call(command.iter().copied())?;
         }
-        self.link.feed(job, input).await?.map_err(|refusal| self.refused(path, &refusal))
+        self.link.run_job_with_input(job, input).await?.map_err(|job_error| self.refused(path, &job_error))
     }
 
     pub async fn run_one(&self, path: &str, command: &[&str]) -> Result<Vec<u8>> {
         self.run(path, &[command], &[]).await
     }
 
-    fn refused(&self, path: &str, refusal: &Refusal) -> Failure {
-        match refusal.0.as_str() {
+    fn refused(&self, path: &str, job_error: &JobError) -> Failure {
+        match job_error.0.as_str() {
             "outside" => outside(path),
             "changed" => changed(path),
             "links behind" => stale_links_failure(),
@@ -130,7 +130,7 @@ impl Confined {
                 self.root,
                 self.link.name()
             )),
-            _ => self.io_failure(path, refusal.cause()),
+            _ => self.io_failure(path, job_error.cause()),
         }
     }
 
