@@ -2,10 +2,8 @@
 
 /// How many layers of escapes are decoded, as for JSON inside JSON inside a URL.
 const MAX_LAYERS: usize = 4;
-const ENTITIES: [(&str, char); 6] =
-    [("&amp;", '&'), ("&lt;", '<'), ("&gt;", '>'), ("&quot;", '"'), ("&apos;", '\''), ("&nbsp;", ' ')];
-/// Characters in the longest escape, which is four bytes written as `\xNN`.
-const LONGEST: usize = 16;
+/// The length of the longest escape, which is the HTML entity `&CounterClockwiseContourIntegral;`.
+const LONGEST: usize = 33;
 
 /// A decoded character, and its byte range in the original text.
 #[derive(Clone, Copy)]
@@ -42,10 +40,8 @@ fn decode(text: &str) -> Option<(char, usize)> {
     utf8(text, "%")
         .or_else(|| utf8(text, "\\x"))
         .or_else(|| utf16(text))
-        .or_else(|| numbered(text, "\\u{", 16, '}'))
-        .or_else(|| numbered(text, "&#x", 16, ';'))
-        .or_else(|| numbered(text, "&#", 10, ';'))
-        .or_else(|| ENTITIES.iter().find(|(name, _)| text.starts_with(name)).map(|it| (it.1, it.0.len())))
+        .or_else(|| braced(text))
+        .or_else(|| html_entity(text))
         .or_else(|| match text.strip_prefix('\\')?.chars().next()? {
             'n' | 'r' | 't' => Some((' ', 2)),
             sign if !sign.is_ascii_alphanumeric() => Some((sign, 2)),
@@ -77,8 +73,16 @@ fn utf16(text: &str) -> Option<(char, usize)> {
     Some((value, value.len_utf16() * 6))
 }
 
-fn numbered(text: &str, prefix: &str, radix: u32, end: char) -> Option<(char, usize)> {
-    let (digits, _) = text.strip_prefix(prefix)?.split_once(end)?;
-    let value = char::from_u32(u32::from_str_radix(digits, radix).ok()?)?;
-    Some((value, prefix.len() + digits.len() + 1))
+/// Decodes an escape such as `\u{1f30a}`.
+fn braced(text: &str) -> Option<(char, usize)> {
+    let (digits, rest) = text.strip_prefix("\\u{")?.split_once('}')?;
+    let value = char::from_u32(u32::from_str_radix(digits, 16).ok()?)?;
+    Some((value, text.len() - rest.len()))
+}
+
+/// Decodes a named or numeric HTML entity that stands for one character.
+fn html_entity(text: &str) -> Option<(char, usize)> {
+    let entity = &text[..=text.find(';')?];
+    let value = html_escape::decode_html_entities(entity).parse().ok()?;
+    Some((value, entity.len()))
 }

@@ -54,6 +54,14 @@ fn a_secret_is_hidden_however_a_page_escapes_it() {
 }
 
 #[test]
+fn a_secret_is_hidden_in_any_html_entity() {
+    let secrets = knowing(&["café€∳42"]);
+    for form in ["caf&eacute;&euro;&CounterClockwiseContourIntegral;42", "caf&#233;&#x20AC;&#X2233;42"] {
+        assert_eq!(secrets.scrub(&format!("a & b; &no; {form};")), "a & b; &no; [hidden];", "{form}");
+    }
+}
+
+#[test]
 fn a_secret_is_hidden_when_recased_regrouped_or_encoded() {
     let secret = "Neap tide>>>?42";
     let secrets = knowing(&[secret, "4000056655665556", "739 184", "862", "Sand"]);
