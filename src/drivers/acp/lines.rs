@@ -42,7 +42,8 @@ pub fn parse_line(line: &str) -> Option<Incoming> {
             Ok(Notification { session_id, update }) => {
                 Incoming::Update(Update { source: session_id, ..update }.into())
             }
-            // A kind from a newer ACP may give a known field another shape. It is skipped like any unknown kind.
+            // A kind from a newer ACP may give a known field another shape. It is skipped like any
+            // unknown kind.
             Err(_) => Incoming::Update(Box::default()),
         },
         Some(method) => Incoming::Request { id, method, params: or_null(params) },

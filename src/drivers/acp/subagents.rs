@@ -71,7 +71,8 @@ impl Subagents {
         Patch { output: Some(Write::Append(added + text)), ..subagent.patch(&update.source) }
     }
 
-    /// Handles a `session_message`. Sender and recipient both report it, and only the subagent's copy is used.
+    /// Handles a `session_message`. Sender and recipient both report it, and only the subagent's copy
+    /// is used.
     pub fn message(&mut self, update: &Update) -> Option<Patch> {
         let subagent = self.0.get_mut(&update.source)?;
         let text = content::join(parse_as(&update.content)?)?;

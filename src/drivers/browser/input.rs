@@ -241,7 +241,8 @@ impl Browser {
             BrowserInput::Dismiss { id } => self.dismiss(group_id, id).await,
             input => {
                 let tab = tab()?;
-                // Save the secrets first, so that they stay hidden if the host dies just after the page gets them.
+                // Save the secrets first, so that they stay hidden if the host dies just after the page
+                // gets them.
                 if may_submit(&input) {
                     self.change(|model| model.secrets.mark_submitted());
                     self.save_secrets().await;

@@ -70,7 +70,8 @@ fn with_utf8_locale(mut env: Environment) -> Environment {
 }
 
 impl Programs {
-    /// Finds the programs. The result is not cached, so a browser is found as soon as it is installed. Blocks.
+    /// Finds the programs. The result is not cached, so a browser is found as soon as it is installed.
+    /// Blocks.
     pub fn find(config: &BrowserConfig, env: Environment) -> Result<Self> {
         let path = env.get("PATH").cloned().or(std::env::var_os("PATH"));
         let which = |name: &str| which::which_in(&*shellexpand::tilde(name), path.as_ref(), "/").ok();

@@ -58,7 +58,8 @@ impl Browser {
         ready.await.or(Err(failed("it ended as it started")))?
     }
 
-    /// Opens a blank tab and makes it current. The caller holds `input_lock`, so only one tab opens at a time.
+    /// Opens a blank tab and makes it current. The caller holds `input_lock`, so only one tab opens at
+    /// a time.
     pub(super) async fn open_tab(self: &Arc<Self>, group_id: GroupId) -> Result<Tab> {
         if self.model.borrow().groups.get(&group_id).is_some_and(|group| group.tabs.len() >= MAX_TABS) {
             return Err(Code::Overloaded

@@ -1,7 +1,7 @@
 //! The live browser: one Chromium and one profile for each workspace, started on first use.
 //!
-//! A [`BrowserModel`] records the open tabs and who controls them, and DevTools events keep it up to date. Agents
-//! act through an [`AgentCall`], and the person who holds the browser through [`Browser::apply`].
+//! A [`BrowserModel`] records the open tabs and who controls them, and DevTools events keep it up to date.
+//! Agents act through an [`AgentCall`], and the person who holds the browser through [`Browser::apply`].
 
 mod actions;
 mod agent_call;

@@ -139,7 +139,8 @@ impl BrowserModel {
             || self.releasing.contains(&group_id)
     }
 
-    /// Whether a person controls the tabs or has been asked to. A sign-in can continue while they fetch a code.
+    /// Whether a person controls the tabs or has been asked to. A sign-in can continue while they fetch
+    /// a code.
     pub(super) fn is_attended(&self, group_id: GroupId) -> bool {
         self.is_held(group_id) || self.help_request(group_id).is_some()
     }
@@ -188,7 +189,8 @@ impl BrowserModel {
         self.is_asking(group_id) || self.holder.is_some() || !self.releasing.is_empty()
     }
 
-    /// Starts or reads the timer on parked calls. There is none while the agent waits for an answer to an ask.
+    /// Starts or reads the timer on parked calls. There is none while the agent waits for an answer to
+    /// an ask.
     pub(super) fn parked_since(&mut self, group_id: GroupId) -> Option<Instant> {
         (!self.is_asking(group_id))
             .then(|| *self.group(group_id).parked_since.get_or_insert_with(Instant::now))

@@ -84,7 +84,8 @@ impl Tab {
 }
 
 impl Browser {
-    /// Reads a tab and its frames as text. The caller holds `input_lock`, so no one else is assigning references.
+    /// Reads a tab and its frames as text. The caller holds `input_lock`, so no one else is assigning
+    /// references.
     pub(super) async fn read(&self, tab: &Tab) -> Result<PageText> {
         let mut page_text = PageText::default();
         let mut owners = Owners::new();

@@ -21,7 +21,8 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
 pub struct Driver(WebDriver);
 
 impl Drop for Driver {
-    /// Leaks the session. Otherwise thirtyfour would block this thread to end it, which the keeper does anyway.
+    /// Leaks the session. Otherwise thirtyfour would block this thread to end it, which the keeper does
+    /// anyway.
     fn drop(&mut self) {
         let _ = self.0.clone().leak();
     }

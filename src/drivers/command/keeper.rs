@@ -52,7 +52,8 @@ impl Keep {
 
         let output = io::stdout();
         loop {
-            // Check the output after an exit too, because a command that died of a broken pipe did not finish.
+            // Check the output after an exit too, because a command that died of a broken pipe did not
+            // finish.
             let exit = supervisor.reap(child);
             let wait = if exit.is_some() { Timespec::default() } else { TICK };
             // A pipe has no priority data, but macOS reports a lost reader only if some event is requested.

@@ -1,4 +1,5 @@
-//! Gives programs a UTF-8 locale. Terminals are always UTF-8, and without one a shell edits text byte by byte.
+//! Gives programs a UTF-8 locale. Terminals are always UTF-8, and without one a shell edits text byte
+//! by byte.
 
 use std::ffi::OsString;
 

@@ -81,7 +81,8 @@ impl Login {
         if argv.is_empty() { self.complete(Environment::new()).await } else { self.get().await }
     }
 
-    /// Refreshes the PATH. Call it when a program is missing, since an installer may have changed the profile.
+    /// Refreshes the PATH. Call it when a program is missing, since an installer may have changed the
+    /// profile.
     pub async fn refresh_path(&self) {
         let mut refreshed = self.refreshed.lock().await;
         if let Some(shell) = &self.shell
@@ -135,7 +136,8 @@ impl Shell for LocalShell {
         command
             .env("DAYMARK_BINARY", binary::running())
             .env("DAYMARK_REPORT", r#""$DAYMARK_BINARY" environment"#);
-        // Start in the home folder as a login does, because tools such as direnv and mise depend on the folder.
+        // Start in the home folder as a login does, because tools such as direnv and mise depend on the
+        // folder.
         command.current_dir(dirs::home_dir().filter(|home| home.is_dir()).unwrap_or("/".into()));
         let mut keeper = command.stderr(Stdio::null()).spawn()?;
         let output = keeper.stdout.as_mut().context("it has no output")?;

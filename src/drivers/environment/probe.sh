@@ -7,7 +7,8 @@ report="/bin/sh -c 'eval \"\$DAYMARK_REPORT\"'"
 if [ "$1" = guarded ]; then
   # A profile that starts a terminal multiplexer first checks that it is not inside one.
   export TMUX=/dev/null/daymark STY=daymark ZELLIJ=daymark
-  # A profile may redirect the shell's output. Report through a named pipe, since bash closes spare descriptors.
+  # A profile may redirect the shell's output. Report through a named pipe, since bash closes spare
+  # descriptors.
   folder=$(mktemp -d)
   trap 'rm -rf "$folder"; exit' TERM
   if [ -d "$folder" ] && mkfifo "$folder/report"; then

@@ -30,7 +30,8 @@ impl Git {
             let conflicted = files.iter().filter(|file| file.change == FileChange::Conflicted);
             self.check_markers(&[], pathspecs(conflicted)).await?;
         }
-        // Deletions use `update-index`, because `add` would also stage a folder that has taken the file's name.
+        // Deletions use `update-index`, because `add` would also stage a folder that has taken the
+        // file's name.
         let (deleted, present): (Vec<_>, Vec<_>) =
             files.iter().partition(|file| file.change == FileChange::Deleted);
         let deleted = deleted.iter().map(|file| &file.path).chain(present.iter().flat_map(|file| &file.from));

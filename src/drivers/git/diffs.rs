@@ -9,7 +9,8 @@ use crate::{
 };
 
 const MAX_PATCH: usize = 2 << 20;
-/// Diff options that stop the user's or the repository's settings from changing the format or running a program.
+/// Diff options that stop the user's or the repository's settings from changing the format or running a
+/// program.
 pub(super) const DIFF_OPTIONS: [&str; 9] = [
     "--no-ext-diff",
     "--no-textconv",

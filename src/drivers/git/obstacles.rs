@@ -24,7 +24,8 @@ impl Git {
         top.check_unobstructed(&top.added_by_merge(tip).await?).await
     }
 
-    /// Like `check_merge`, for a rebase. It replays each commit, so it also writes files that its result lacks.
+    /// Like `check_merge`, for a rebase. It replays each commit, so it also writes files that its
+    /// result lacks.
     pub(super) async fn check_rebase(&self, tip: &str) -> Result {
         let top = self.top().await?;
         let replayed = format!("{tip}..HEAD");
@@ -42,7 +43,8 @@ impl Git {
         self.succeeds(&["merge-base", "--is-ancestor", tip, "HEAD"]).await
     }
 
-    /// Returns a `Git` for the repository's top folder, since a merge also changes files outside the workspace.
+    /// Returns a `Git` for the repository's top folder, since a merge also changes files outside the
+    /// workspace.
     async fn top(&self) -> Result<Self> {
         Ok(self.at(self.read_path(&["rev-parse", "--show-toplevel"]).await?))
     }

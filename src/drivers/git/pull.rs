@@ -60,7 +60,8 @@ impl Git {
         Ok(GitOutput { output: outputs.join("\n").trim().into() })
     }
 
-    /// Returns the commits that the last fetch marked for merging. Others have `not-for-merge` between the tabs.
+    /// Returns the commits that the last fetch marked for merging. Others have `not-for-merge` between
+    /// the tabs.
     async fn fetched_tips(&self) -> Result<Vec<String>> {
         let file = self.git_folder().await?.join("FETCH_HEAD");
         if !self.exists(&file).await? {

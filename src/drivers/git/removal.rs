@@ -163,7 +163,8 @@ impl Git {
         self.run_tool_on(&["rm", "-rf"], &checkout.folder).await.map(drop)
     }
 
-    /// Deletes a removed worktree's branch if it is merged into `base`. Returns a message if the branch existed.
+    /// Deletes a removed worktree's branch if it is merged into `base`. Returns a message if the branch
+    /// existed.
     pub async fn clean_up_branch(
         &self,
         checkout: &Checkout,

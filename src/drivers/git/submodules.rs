@@ -47,7 +47,8 @@ impl Git {
             self.run_on(&clone, &[source.folder.clone().into(), copy.folder.clone().into()]).await?;
             copy.run(&["checkout", "--quiet", "--detach", "--no-recurse-submodules", &id, "--"]).await?;
             copy.copy_origin(&source).await?;
-            // Move the clone's repository to the usual place. It also works where it is, so failure is harmless.
+            // Move the clone's repository to the usual place. It also works where it is, so failure is
+            // harmless.
             let _ = self.run_batched(&["submodule", "absorbgitdirs"], vec![names::pathspec(&path)]).await;
             Box::pin(copy.copy_submodules(&source)).await?;
         }

@@ -117,7 +117,8 @@ impl Git {
     /// Removes whatever exists of a worktree that could not be finished.
     pub async fn undo_worktree(&self, Reserved { branch, folder, .. }: &Reserved) -> Result {
         self.run_tool_on(&["rm", "-rf"], folder).await?;
-        // This fails if git never registered it. The second `--force` overrides an unfinished checkout's lock.
+        // This fails if git never registered it. The second `--force` overrides an unfinished
+        // checkout's lock.
         let _ = self.run(&["worktree", "remove", "--force", "--force", "--", folder]).await;
         self.remove_container(folder).await;
         self.run(&["branch", "--delete", "--force", "--", branch]).await.map(drop)

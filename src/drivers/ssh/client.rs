@@ -82,7 +82,8 @@ impl Client {
         command
     }
 
-    /// Starts a script, and returns once it has called `ready`. Earlier output, such as a greeting, is dropped.
+    /// Starts a script, and returns once it has called `ready`. Earlier output, such as a greeting, is
+    /// dropped.
     ///
     /// The script is sent on standard input, so its contents appear in no process's arguments, and the login
     /// shell, of whatever kind, parses only a fixed line.

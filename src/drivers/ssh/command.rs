@@ -43,7 +43,8 @@ impl RemoteCommand {
         if code == u8::MAX {
             let marker = format!("{}.255", self.folder);
             if !matches!(self.link.run_job(Script::default().call(["rm", &marker])?).await, Ok(Ok(_))) {
-                // This fails if the link is still broken. The remote side then ends the command when it notices.
+                // This fails if the link is still broken. The remote side then ends the command when it
+                // notices.
                 let _ = self.end().await;
                 return Err(self.link.lost().await.into());
             }

@@ -1,7 +1,8 @@
 # Runs a command with pipes on the remote machine. It needs `release` and `descendants` from `keeper.sh`.
 
-# run_command RUN FOLDER PROGRAM...: runs a program on the session's own streams, with what `variables` exports.
-# `release RUN` terminates it, and the end of input does not. If it exits by itself, its children keep running.
+# run_command RUN FOLDER PROGRAM...: runs a program on the session's own streams, with what `variables`
+# exports. `release RUN` terminates it, and the end of input does not. If it exits by itself, its children
+# keep running.
 run_command() {
   run=$1
   mkdir -m 700 "${run%/*}" 2>/dev/null

@@ -1,8 +1,8 @@
 # The keeper for a remote machine, which has no Daymark binary. When a session without a terminal closes,
 # sshd terminates nothing and only closes the session's input.
 
-# run_master LINE ID: the master's own session. It prints the home folder, the PATH and the scratch folder, and
-# cleans up when the link closes. LINE is the same for all links of one host's connection.
+# run_master LINE ID: the master's own session. It prints the home folder, the PATH and the scratch folder,
+# and cleans up when the link closes. LINE is the same for all links of one host's connection.
 run_master() {
   scratch=${TMPDIR:-/tmp}
   line=${scratch%/}/daymark-$1
@@ -115,8 +115,8 @@ left_running() {
   read -r leader <"$1/leader" && descendants "$leader" "${1##*/}" '' apart
 }
 
-# descendants LEADER MARK SPARED [apart]: prints the pids of the leader's process group, of processes with MARK
-# in their environment (if /proc shows that), and of their descendants. SPARED and its descendants are
+# descendants LEADER MARK SPARED [apart]: prints the pids of the leader's process group, of processes with
+# MARK in their environment (if /proc shows that), and of their descendants. SPARED and its descendants are
 # left out. With `apart`, it prints only orphans and processes in other groups.
 descendants() {
   {

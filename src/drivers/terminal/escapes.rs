@@ -133,7 +133,8 @@ impl Modes {
         self.private.extend(on.then_some(mode));
     }
 
-    /// Counts the active modes that change mouse or keyboard input. The keypad covers application cursor keys.
+    /// Counts the active modes that change mouse or keyboard input. The keypad covers application
+    /// cursor keys.
     pub fn input_mode_count(&self) -> usize {
         let keys = [&self.keypad, &self.other_keys, &self.kitty_keys].into_iter().flatten();
         keys.count() + self.private.iter().filter(|mode| REPORTS.contains(mode)).count()

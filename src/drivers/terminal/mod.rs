@@ -128,14 +128,16 @@ impl Session {
 }
 
 impl Keyboard {
-    /// Types `keys`, waiting while the PTY is full. Returns the writer's total, or `None` if it has reattached.
+    /// Types `keys`, waiting while the PTY is full. Returns the writer's total, or `None` if it has
+    /// reattached.
     pub async fn press(&self, mut keys: &[u8]) -> Option<u64> {
         loop {
             let typed = self.write(&mut keys)?;
             let Some(full) = self.session.handover.as_ref().filter(|_| !keys.is_empty()) else {
                 return Some(typed);
             };
-            // Register only when the PTY is full, since a permanent watch would wake the thread for every key.
+            // Register only when the PTY is full, since a permanent watch would wake the thread for
+            // every key.
             let watched = ready::watch(&full.pty, Interest::WRITABLE).ok()?;
             if watched.writable().await.ok()?.ready().is_write_closed() {
                 return Some(typed);

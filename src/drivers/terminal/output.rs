@@ -254,7 +254,8 @@ impl State {
 }
 
 impl Writer {
-    /// Stores output before publishing it, so that the next host never reuses a viewer's cursor for other bytes.
+    /// Stores output before publishing it, so that the next host never reuses a viewer's cursor for
+    /// other bytes.
     pub fn write(&mut self, bytes: &[u8]) {
         let head = self.output.state.lock().kept.end;
         // Ignore a full disk, so that the terminal keeps working for current viewers.

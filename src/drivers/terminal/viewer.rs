@@ -147,7 +147,8 @@ impl ViewerReader<'_> {
                     };
                     let Ok(mut bytes) = bytes else { return self.skip(None).await };
                     if !answers_queries {
-                        // End on a complete sequence, because a query split between two pieces would not be removed.
+                        // End on a complete sequence, because a query split between two pieces would
+                        // not be removed.
                         if to - from == PIECE {
                             bytes.truncate(
                                 Some(complete_len(&bytes))

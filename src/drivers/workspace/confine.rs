@@ -96,7 +96,8 @@ impl Confined {
         }
     }
 
-    /// Like `entry`, but also fails if a hidden path is inside. Used for deleting, and for both ends of a move.
+    /// Like `entry`, but also fails if a hidden path is inside. Used for deleting, and for both ends of
+    /// a move.
     pub fn subtree(&self, path: &str) -> io::Result<Entry> {
         let place = self.entry(path)?;
         let absolute = self.root.join(&place.real);

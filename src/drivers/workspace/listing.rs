@@ -27,7 +27,8 @@ impl Confined {
             let kind = entry.file_type()?;
             let inside = folder.join(entry.file_name());
             if self.hides(&inside) {
-                // Remove an expired part. Renaming a folder during an upload leaves one that nothing else tracks.
+                // Remove an expired part. Renaming a folder during an upload leaves one that nothing
+                // else tracks.
                 if let Some(id) = entry.file_name().to_str().and_then(staging::id_of)
                     && let Ok(staging) = self.dir.open_dir(&folder).and_then(|dir| Staging::open(&dir, id))
                     && staging.age().is_some_and(|age| age > part_ttl)

@@ -253,7 +253,8 @@ impl Secrets {
         }
     }
 
-    /// Drops the plain values when the browser ends. Only three-digit secrets, which have no fingerprint, stay.
+    /// Drops the plain values when the browser ends. Only three-digit secrets, which have no
+    /// fingerprint, stay.
     pub fn forget_fields(&mut self) {
         let mut kept = self.without_values();
         kept.secrets.extend(self.secrets.drain(..).filter(|it| it.short_number().is_some()));

@@ -87,7 +87,8 @@ fn lowercase(path: &Path) -> PathBuf {
 }
 
 impl Confined {
-    /// `own` lists the host's private paths. They are hidden too, since the machine may share the host's disk.
+    /// `own` lists the host's private paths. They are hidden too, since the machine may share the
+    /// host's disk.
     pub fn new(link: Arc<Link>, root: &str, own: &[PathBuf]) -> Self {
         let usual = USUALLY_HIDDEN.map(|path| PathBuf::from(link.expand(path)));
         Self {
@@ -168,7 +169,8 @@ impl Confined {
         self.check_visible(path, &real).map(|()| real)
     }
 
-    /// Locates the file to write, following a symlink to preserve it. Also returns any existing file's metadata.
+    /// Locates the file to write, following a symlink to preserve it. Also returns any existing file's
+    /// metadata.
     pub async fn target(&self, path: &str) -> Result<(String, Option<FileStat>)> {
         match self.resolve(path).await {
             Ok((stat, _)) if stat.path == "." => Err(self.io_failure(path, ErrorKind::IsADirectory)),
@@ -178,7 +180,8 @@ impl Confined {
         }
     }
 
-    /// Like `entry`, but also fails if a hidden path is inside. Used for deleting, and for both ends of a move.
+    /// Like `entry`, but also fails if a hidden path is inside. Used for deleting, and for both ends of
+    /// a move.
     pub async fn subtree(&self, path: &str) -> Result<String> {
         let real = self.entry(path).await?;
         let absolute = self.absolute(&real);
