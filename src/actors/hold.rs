@@ -41,9 +41,9 @@ impl Behaviour for HoldActor {
         self.exit_watcher = holder.as_ref().map(|holder| {
             let me = self.me.clone();
             let id = Some(holder.id);
-            let endings = browser.board().borrow().endings;
+            let endings = browser.model().borrow().endings;
             AbortOnDropHandle::new(tokio::spawn(async move {
-                browser.until(|board| (board.endings > endings).then_some(())).await;
+                browser.until(|model| (model.endings > endings).then_some(())).await;
                 drop(me.call_as_host(Command::Release { id, reason: Reason::BrowserEnded }));
             }))
         });

@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use super::{Answer, Call, Duplex, Feed, Replies, Requests, Result, bad, browser_host::WorkspaceBrowsers};
 use crate::{
     actors::Registries,
-    drivers::browser::{Board, Browser},
+    drivers::browser::{Browser, BrowserModel},
     events::{
         HoldId, MessageId, StreamId, WorkspaceId, catalogue, conversation,
         hold::{self, Command, Reason},
@@ -37,13 +37,13 @@ fn not_holder() -> Failure {
     Code::NotHolder.because("This connection does not hold the browser. Take it over first.")
 }
 
-fn hold_ended(board: &Board, hold: HoldId) -> Option<()> {
-    board.holder.as_ref().is_none_or(|holder| holder.id != hold).then_some(())
+fn hold_ended(model: &BrowserModel, hold: HoldId) -> Option<()> {
+    model.holder.as_ref().is_none_or(|holder| holder.id != hold).then_some(())
 }
 
 impl Call {
     fn own_hold(&self, browser: &Browser) -> Option<hold::Holder> {
-        browser.board().borrow().holder.clone().filter(|it| self.presence.holds.lock().contains(&it.id))
+        browser.model().borrow().holder.clone().filter(|it| self.presence.holds.lock().contains(&it.id))
     }
 }
 
@@ -55,19 +55,19 @@ impl Feed<BrowserService> for BrowserStatus {
         mut replies: Replies<'_, BrowserState>,
     ) -> Result {
         let mut catalogue = service.catalogue.clone();
-        let mut changes = service.browser(call, self.workspace)?.board();
+        let mut changes = service.browser(call, self.workspace)?.model();
         let mut last = None;
         loop {
             let sites = catalogue.borrow_and_update().get(self.workspace)?.sites.iter().cloned().collect();
             let state = {
-                let board = changes.borrow_and_update();
-                let holder = board.holder.clone().map(|hold::Holder { id, name, conversation, .. }| Holder {
+                let model = changes.borrow_and_update();
+                let holder = model.holder.clone().map(|hold::Holder { id, name, conversation, .. }| Holder {
                     hold: id,
                     name,
                     conversation,
                     yours: call.presence.holds.lock().contains(&id),
                 });
-                BrowserState { phase: board.phase, holder, desks: board.describe(), sites }
+                BrowserState { phase: model.phase, holder, desks: model.describe(), sites }
             };
             replies.update(&mut last, state).await?;
             tokio::select! { _ = changes.changed() => {}, _ = catalogue.changed() => {} }
@@ -147,7 +147,7 @@ impl Answer<BrowserService> for BrowserTake {
         tokio::spawn(async move {
             tokio::select! {
                 _ = watches.wait_for(|all| !all.contains(&(workspace, conversation))) => {}
-                () = browser.until(|board| hold_ended(board, id)) => {}
+                () = browser.until(|model| hold_ended(model, id)) => {}
             }
             drop(held);
         });
@@ -207,7 +207,7 @@ impl Duplex<BrowserService> for BrowserDrive {
         };
         tokio::select! {
             outcome = drive => outcome,
-            () = browser.until(|board| hold_ended(board, hold)) => Err(not_holder()),
+            () = browser.until(|model| hold_ended(model, hold)) => Err(not_holder()),
         }
     }
 }
@@ -236,7 +236,7 @@ impl Duplex<BrowserService> for BrowserUpload {
         };
         tokio::select! {
             received = receive => received?,
-            () = browser.until(|board| hold_ended(board, hold)) => return Err(not_holder()),
+            () = browser.until(|model| hold_ended(model, hold)) => return Err(not_holder()),
         }
         replies.send(&BrowserUploadEvent::Done).await
     }
@@ -246,7 +246,7 @@ impl Answer<BrowserService> for BrowserRelease {
     async fn answer(self, call: &Call, service: &BrowserService) -> Result {
         let browser = service.browser(call, self.workspace)?;
         let holder = call.own_hold(&browser).ok_or_else(not_holder)?;
-        let hand = browser.board().borrow().hand(holder.conversation).map(|hand| hand.ask);
+        let hand = browser.model().borrow().help_request(holder.conversation).map(|hand| hand.ask);
         if let Some((id, ask)) = holder.conversation.zip(hand).filter(|_| self.done == Some(true)) {
             let by = call.device;
             let message = MessageId(call.id());

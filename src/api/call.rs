@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::{Result, bad};
 use crate::{
     actors::conversation::ConversationActor,
-    drivers::{browser::Seat, git::Git, workspace, workspaces::Workspaces},
+    drivers::{browser::GroupId, git::Git, workspace, workspaces::Workspaces},
     events::{
         ConversationId, DeviceId, HoldId, SessionId, WorkspaceId,
         access::{Access, Grant},
@@ -40,7 +40,7 @@ pub struct CallContext {
 /// The browser tabs that one tunnel watches, and the holds that it has.
 #[derive(Default)]
 pub(super) struct Presence {
-    pub watches: watch::Sender<Vec<(WorkspaceId, Seat)>>,
+    pub watches: watch::Sender<Vec<(WorkspaceId, GroupId)>>,
     pub holds: Mutex<Vec<HoldId>>,
 }
 

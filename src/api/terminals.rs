@@ -10,7 +10,7 @@ use crate::{
     actors::terminal::{Signal, TerminalActor},
     drivers::{
         sign_in::SignIns,
-        terminal::{Seen, Session, Viewer},
+        terminal::{Session, Viewer, ViewerEvent},
     },
     events::{
         Kind, TerminalId,
@@ -186,13 +186,13 @@ impl Duplex<TerminalService> for TerminalAttach {
                     biased;
                     Some(typed) = confirmations.next() => TerminalEvent::Typed { typed },
                     seen = reading.next() => match seen.map_err(internal)? {
-                        Seen::Bytes(bytes) => {
+                        ViewerEvent::Bytes(bytes) => {
                             replies.bytes(bytes).await?;
                             continue;
                         }
-                        Seen::Screen(it) => TerminalEvent::Screen { size: it.size, screen: it.screen, cursor: it.cursor },
-                        Seen::Resized(size) => TerminalEvent::Resized { size },
-                        Seen::Ended(code) => return replies.send(&TerminalEvent::Ended { code }).await,
+                        ViewerEvent::Screen(it) => TerminalEvent::Screen { size: it.size, screen: it.screen, cursor: it.cursor },
+                        ViewerEvent::Resized(size) => TerminalEvent::Resized { size },
+                        ViewerEvent::Ended(code) => return replies.send(&TerminalEvent::Ended { code }).await,
                     },
                 };
                 replies.send(&event).await?;

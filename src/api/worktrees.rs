@@ -23,7 +23,7 @@ impl WorkspaceService {
         Ok(match finished.code {
             _ if finished.cut => Some("The set-up command printed over 64 MiB, and was ended.".into()),
             Some(0) => None,
-            _ => Some(format!("The set-up command failed.\n{}", finished.said())),
+            _ => Some(format!("The set-up command failed.\n{}", finished.output_tail())),
         })
     }
 
@@ -152,11 +152,11 @@ impl Answer<WorkspaceService> for WorktreeRemove {
             said.push("git no longer knows its folder, which stays.".into());
         }
         if let Some((git, checkout)) = &target {
-            if !fully_removed && let Err(failure) = git.remove_remains(checkout).await {
+            if !fully_removed && let Err(failure) = git.remove_leftovers(checkout).await {
                 let why = format!("The worktree is removed, but part of its folder stays: {failure}");
                 return Err(failure.code.because(why));
             }
-            let branch = git.tidy_after(checkout, &worktree.branch, &worktree.base).await;
+            let branch = git.clean_up_branch(checkout, &worktree.branch, &worktree.base).await;
             said.extend(branch.unwrap_or_else(|failure| Some(format!("Its branch stays: {failure}"))));
         }
         Ok(GitOutput { output: said.join(" ") })

@@ -3,7 +3,7 @@
 use url::Url;
 
 use crate::{
-    drivers::net::{Net, REQUEST_TIME, unreachable},
+    drivers::net::{Net, REQUEST_TIMEOUT, unreachable},
     protocol::{
         Code, Failure,
         hub::{
@@ -23,7 +23,7 @@ pub struct HubClient<'a> {
 impl HubClient<'_> {
     pub async fn call<C: HubCall>(&self, params: C) -> Result<C::Output, Failure> {
         let Self { net, url, token } = *self;
-        let mut request = net.http(url, REQUEST_TIME)?.post(format!("{url}api/{}", C::NAME)).json(&params);
+        let mut request = net.http(url, REQUEST_TIMEOUT)?.post(format!("{url}api/{}", C::NAME)).json(&params);
         if let Some(token) = token {
             request = request.bearer_auth(token);
         }

@@ -36,7 +36,7 @@ use crate::protocol::{
 const READ_STEP: usize = 1 << 10;
 /// The size of the buffer under tungstenite, which makes its small reads cheap and is not zeroed.
 const READ_BUFFER: usize = 16 << 10;
-pub const REQUEST_TIME: Duration = Duration::from_secs(30);
+pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Default)]
 pub struct Net {

@@ -15,7 +15,7 @@ use web_push_native::{
     },
 };
 
-use super::net::{Net, REQUEST_TIME};
+use super::net::{Net, REQUEST_TIMEOUT};
 use crate::{
     events::{DeviceId, Key, SessionId},
     protocol::{Code, Failure, push::PushMessage},
@@ -130,7 +130,7 @@ impl Push {
     pub async fn send(&self, to: &Subscription, message: &PushMessage) -> Result {
         let (endpoint, recipient) = self.recipient(to)?;
         let sealed = recipient.build(serde_json::to_vec(message).map_err(failed)?).map_err(failed)?;
-        let mut request = (self.net.http(&endpoint, REQUEST_TIME)?.post(endpoint.clone()))
+        let mut request = (self.net.http(&endpoint, REQUEST_TIMEOUT)?.post(endpoint.clone()))
             .headers(sealed.headers().clone())
             .header("authorization", self.authorization(&endpoint, &to.page)?)
             .header("urgency", "high");

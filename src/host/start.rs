@@ -145,7 +145,7 @@ fn actor_services(
         local: Local {
             login,
             hidden: std::iter::once(data_dir).chain(config_files).cloned().collect(),
-            part_life: 2 * config.upload_expiry_seconds,
+            part_ttl: 2 * config.upload_expiry_seconds,
         },
     };
     let notifier = Arc::new(Notifier {

@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::{Entry, Result, Tool, Toolbox, bad, entry};
 use crate::{
-    drivers::browser::{Action, Sight, Visit},
+    drivers::browser::{Action, AgentCall, Observation},
     events::{
         AskId,
         conversation::{Ask, Command},
@@ -148,7 +148,7 @@ impl Tool for AskOwner {
             return Err(bad(format!("Say what the owner should do, in 1 to {MAX_TASK} characters.")));
         }
         // If the owner answered between two calls, this call takes that answer instead of asking again.
-        if !tools.browsers.get(token.workspace).board().borrow().awaits_word(token.conversation) {
+        if !tools.browsers.get(token.workspace).model().borrow().awaits_help(token.conversation) {
             let raise = Command::Raise { ask: Ask::hand(AskId(Uuid::new_v4()), task), detail: task.into() };
             tools.context.conversations.get(token.conversation).call_as_host(raise).await?;
         }
@@ -163,13 +163,13 @@ impl Toolbox {
         let next = |acted| {
             if acted { "Your action was taken: do not repeat it, call browser_look." } else { "Call again." }
         };
-        Ok(match (Visit { browser, conversation, deadline: self.deadline() }).perform(action).await? {
-            Sight::Text(text) => ContentBlock::text(text),
-            Sight::Image(jpeg) => ContentBlock::image(jpeg, "image/jpeg"),
-            Sight::Waiting { acted } => {
+        Ok(match (AgentCall { browser, conversation, deadline: self.deadline() }).perform(action).await? {
+            Observation::Text(text) => ContentBlock::text(text),
+            Observation::Image(jpeg) => ContentBlock::image(jpeg, "image/jpeg"),
+            Observation::Waiting { acted } => {
                 ContentBlock::text(format!("Still waiting for the owner. {}", next(acted)))
             }
-            Sight::HeldTooLong { acted } => {
+            Observation::HeldTooLong { acted } => {
                 let taken = if acted { "was taken" } else { "was not taken" };
                 return Err(bad(format!(
                     "The owner is still using the browser. Your action {taken}. Do other work, and look again later."

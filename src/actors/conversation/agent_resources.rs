@@ -59,19 +59,25 @@ impl AgentResources {
             Event::TurnStopping { .. } | Event::TurnEnded { .. } => {
                 self.in_turn = false;
                 self.tokens().for_each(IssuedToken::end_calls);
-                self.sources.browsers.find(self.workspace).inspect(|it| it.shelve_answer(self.conversation));
+                self.sources
+                    .browsers
+                    .find(self.workspace)
+                    .inspect(|it| it.move_answer_to_notes(self.conversation));
             }
             Event::DelegationEnded => self.delegation = None,
             Event::AskOpened { ask, detail } if ask.kind == AskKind::Hand => {
                 self.hand = Some(ask.clone());
                 let hand = Hand { ask: ask.id, task: detail.clone() };
-                self.sources.browsers.find(self.workspace).inspect(|it| it.ask_hand(self.conversation, hand));
+                self.sources
+                    .browsers
+                    .find(self.workspace)
+                    .inspect(|it| it.request_help(self.conversation, hand));
             }
             Event::AskClosed { id, verdict, values, .. } => {
                 let Some(Ask { title, .. }) = self.hand.take_if(|hand| hand.id == *id) else { return };
                 let said =
                     |what| Some(with_note(format!("The owner {what} what you asked ({title})."), values));
-                self.close_hand(match verdict {
+                self.close_help_request(match verdict {
                     Verdict::Answered => said("is done with"),
                     Verdict::Declined => said("refused"),
                     _ => None,
@@ -87,9 +93,9 @@ impl AgentResources {
 
     /// Closes the request for help. An answer also releases the hold on the browser, whichever device gave
     /// it.
-    fn close_hand(&mut self, answer: Option<String>) {
+    fn close_help_request(&mut self, answer: Option<String>) {
         let Some(browser) = self.sources.browsers.find(self.workspace) else { return };
-        let holder = browser.board().borrow().holder.clone();
+        let holder = browser.model().borrow().holder.clone();
         if let Some(holder) =
             holder.filter(|it| answer.is_some() && it.conversation == Some(self.conversation))
         {
@@ -97,12 +103,12 @@ impl AgentResources {
             drop(self.sources.holds.get(StreamId::hold(self.workspace)).call_as_host(release));
         }
         // Once the turn is over, the answer reaches the agent as a message instead.
-        browser.close_hand(self.conversation, answer.filter(|_| self.in_turn));
+        browser.close_help_request(self.conversation, answer.filter(|_| self.in_turn));
     }
 }
 
 impl Drop for AgentResources {
     fn drop(&mut self) {
-        self.close_hand(None);
+        self.close_help_request(None);
     }
 }

@@ -252,9 +252,7 @@ impl BrowserModel {
         });
         let has_news = |group: &browser::Desk| !group.downloads.is_empty() || group.problem.is_some();
         groups
-            .filter(|group| {
-                !group.tabs.is_empty() || group.help_request.is_some() || group.parked || has_news(group)
-            })
+            .filter(|group| !group.tabs.is_empty() || group.hand.is_some() || group.parked || has_news(group))
             .collect()
     }
 }

@@ -48,7 +48,12 @@ impl Git {
     }
 
     /// Commits the index. If `shown` is given, it fails when a file outside that list is staged.
-    pub async fn commit(&self, message: &str, shown: Option<&[String]>, allow_markers: bool) -> Result<GitOutput> {
+    pub async fn commit(
+        &self,
+        message: &str,
+        shown: Option<&[String]>,
+        allow_markers: bool,
+    ) -> Result<GitOutput> {
         if message.trim().is_empty() || message.len() > MAX_MESSAGE || message.contains('\0') {
             return Err(Code::BadRequest.because("A commit needs a message, of at most 64 KiB."));
         }

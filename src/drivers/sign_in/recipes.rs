@@ -4,9 +4,9 @@ pub struct Recipe {
     /// The arguments that start the sign-in, used instead of the ACP arguments.
     pub args: &'static [&'static str],
     /// Variables that stop the agent from opening a browser on the host, where the user may not be.
-    env: &'static [(&'static str, &'static str)],
+    pub env: &'static [(&'static str, &'static str)],
     /// The ACP method that shows a link and a device code.
-    link_method: Option<&'static str>,
+    pub link_method: Option<&'static str>,
     /// The ACP method that takes an API key from the agent's own environment.
     pub key_method: Option<&'static str>,
     /// The agent reports being signed out in a notification, and otherwise only when a prompt fails.

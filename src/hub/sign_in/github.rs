@@ -6,7 +6,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use super::{Hub, Result, failed};
 use crate::{
     config::hub::GithubConfig,
-    drivers::net::{Net, REQUEST_TIME},
+    drivers::net::{Net, REQUEST_TIMEOUT},
     events::{Key, account::Method, label},
     hub::{peers::ClusterAddress, pending::Pending, routes::ForAnyone},
     protocol::{
@@ -83,7 +83,7 @@ impl ForAnyone for GithubFinish {
         let exchange = config.url.join("login/oauth/access_token");
         let user = config.api_url.join("user");
         let exchange =
-            hub.github.net.http(&config.url, REQUEST_TIME)?.post(exchange.map_err(failed)?).form(&[
+            hub.github.net.http(&config.url, REQUEST_TIMEOUT)?.post(exchange.map_err(failed)?).form(&[
                 ("client_id", &*config.client_id),
                 ("client_secret", &config.client_secret),
                 ("code", &self.code),
@@ -99,7 +99,7 @@ impl ForAnyone for GithubFinish {
         let User { id, login } = ask(hub
             .github
             .net
-            .http(&config.api_url, REQUEST_TIME)?
+            .http(&config.api_url, REQUEST_TIMEOUT)?
             .get(user.map_err(failed)?)
             .bearer_auth(token))
         .await?;
