@@ -158,8 +158,8 @@ async fn running_cp_again_resumes_and_ctrl_c_cancels() {
         let mut rig = Rig::start("");
         let laptop = Laptop::pair(&mut rig, 5 * MIB, 120 * MIB);
         let local = laptop.rig.path("work/file");
-        let remote = rig.path("work/file");
-        numbered(if upload { &local } else { &remote }, 200);
+        let on_host = rig.path("work/file");
+        numbered(if upload { &local } else { &on_host }, 200);
         let [here, there] = ["work/file".to_owned(), remote(&rig, "work/file")];
         let cp = || if upload { laptop.cp(&here, &there) } else { laptop.cp(&there, &here) };
 
@@ -167,9 +167,9 @@ async fn running_cp_again_resumes_and_ctrl_c_cancels() {
         laptop.until_held().await;
         kill_process(Pid::from_child(&first), signal).unwrap();
         laptop.release();
-        assert!(!first.wait().unwrap().success() && local.exists() != remote.exists());
+        assert!(!first.wait().unwrap().success() && local.exists() != on_host.exists());
         if signal == Signal::KILL {
-            assert!(cp().wait().unwrap().success() && same(&local, &remote));
+            assert!(cp().wait().unwrap().success() && same(&local, &on_host));
             assert!(laptop.passed.load(Ordering::Relaxed) < 280 * MIB);
         }
         eventually("no part is left", || {
@@ -366,8 +366,8 @@ async fn cp_goes_on_by_itself_when_the_ssh_connection_drops() {
         let mut rig = Rig::start_at(Location::Ssh, "");
         let laptop = Laptop::pair(&mut rig, u64::MAX, 10 * MIB);
         let local = laptop.rig.path("file");
-        let remote = rig.path("work/file");
-        numbered(if upload { &local } else { &remote }, 60);
+        let on_host = rig.path("work/file");
+        numbered(if upload { &local } else { &on_host }, 60);
         let there = remote(&rig, "work/file");
         let copy = if upload { laptop.cp("file", &there) } else { laptop.cp(&there, "file") };
         laptop.until_held().await;
@@ -383,7 +383,7 @@ async fn cp_goes_on_by_itself_when_the_ssh_connection_drops() {
 
         let ended = copy.wait_with_output().unwrap();
         assert!(
-            ended.status.success() && same(&local, &remote),
+            ended.status.success() && same(&local, &on_host),
             "{}",
             String::from_utf8_lossy(&ended.stderr)
         );

@@ -63,7 +63,7 @@ async fn a_folder_is_found_and_named_on_its_own_machine() {
     assert_ne!(rig.field(&["workspace", "add", here], "id"), added["id"]);
     let machine =
         |workspace| rig.text(&["shell", "--workspace", workspace, "--", "sh", "-c", "echo on $MACHINE."]);
-    assert_eq!([machine(here), machine("far:~/it's été あ")], ["on .\n", "on remote.\n"]);
+    assert_eq!([machine(here), machine("far:~/it's été あ")], ["on .\n", "on far.\n"]);
     assert_eq!(rig.field(&["workspace", "remove", "far:~/it's été あ"], "id"), added["id"]);
 }
 
