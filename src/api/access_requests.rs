@@ -10,7 +10,7 @@ use tokio::{
 
 use crate::{
     events::{
-        DeviceId, Key,
+        DeviceId, PublicKey,
         access::{Access, MAX_NAME},
         label,
     },
@@ -51,7 +51,7 @@ impl AccessRequests {
     }
 
     /// The requests that still wait for an answer. `host` is the host's public key.
-    pub fn pending(&self, access: &Access, host: Key) -> Vec<AccessRequest> {
+    pub fn pending(&self, access: &Access, host: PublicKey) -> Vec<AccessRequest> {
         let all = self.all.borrow();
         all.iter()
             .filter(|(id, it)| !it.denied && it.until > Instant::now() && !access.devices.contains_key(id))
@@ -103,7 +103,7 @@ impl AccessRequests {
 #[test]
 fn there_is_room_for_32_devices_which_may_ask_again() {
     let requests = AccessRequests::default();
-    let device = |number| Key([number; 32]);
+    let device = |number| PublicKey([number; 32]);
     assert!((0..32).chain([0]).all(|number| requests.insert(device(number), "Phone")));
     assert!(!requests.insert(device(32), "Phone"));
 }

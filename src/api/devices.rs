@@ -13,7 +13,7 @@ use crate::{
     actors::Registries,
     config::is_loopback,
     events::{
-        DeviceId, InvitationId, Key, StreamId,
+        DeviceId, InvitationId, Secret, StreamId,
         access::{self, Access, Grant},
         catalogue::Catalogue,
     },
@@ -45,8 +45,8 @@ impl DeviceService {
         base: Url,
         cause: Cause,
     ) -> Result<Invitation> {
-        let secret = Key::digest(&[b"daymark invitation", &self.keys.secret.0, id.0.as_bytes()]);
-        let invite = access::Command::Invite { id, digest: Key::digest(&[&secret.0]), grant, by };
+        let secret = Secret::derive(&[b"daymark invitation", &self.keys.secret.0, id.0.as_bytes()]);
+        let invite = access::Command::Invite { id, digest: secret.digest(), grant, by };
         let events = self.actors.access.get(StreamId::ACCESS).call(invite, cause).await?.events;
         let [access::Event::InvitationMade { expires, .. }] = events[..] else {
             return Err(internal("No invitation was made."));

@@ -8,7 +8,7 @@ use super::{
     Answer, Call, Caller, Duplex, Feed, Reader, Replies, Requests, Result, Services, bad, parameters, unknown,
 };
 use crate::{
-    events::{CommandId, Key},
+    events::{CommandId, Digest},
     protocol::{
         Code, Reply, Request,
         channel::{Channel, Received},
@@ -185,7 +185,7 @@ async fn run<M: Method>(
 
 /// Returns a change's id and the digest of its content. Spacing, key order and nulls do not affect the
 /// digest.
-fn idempotency_key(request: &Request) -> Result<(CommandId, Key)> {
+fn idempotency_key(request: &Request) -> Result<(CommandId, Digest)> {
     let id = request.id.filter(|id| !id.0.is_nil());
     let id =
         id.ok_or_else(|| bad(format!("{} is a change, and needs a new UUID as its `id`.", request.method)))?;
@@ -193,5 +193,5 @@ fn idempotency_key(request: &Request) -> Result<(CommandId, Key)> {
     params.retain(|_, value| !value.is_null());
     let mut params = serde_json::Value::Object(params);
     params.sort_all_objects();
-    Ok((id, Key::digest(&[request.method.as_bytes(), params.to_string().as_bytes()])))
+    Ok((id, Digest::of(&[request.method.as_bytes(), params.to_string().as_bytes()])))
 }

@@ -18,7 +18,7 @@ use crate::{
         acp::history::{self, PastRecord, PastTurn},
         agents::{Agents, Launch},
     },
-    events::{CommandId, ConversationId, Key, MessageId, WorkspaceId, conversation::*, label},
+    events::{CommandId, ConversationId, Digest, MessageId, WorkspaceId, conversation::*, label},
     protocol::{Code, chat::*, methods::*},
     runtime::Registry,
     store::{Cause, Log, Store},
@@ -173,7 +173,7 @@ impl Answer<ImportService> for ChatImport {
         {
             // Every record gets the same digest, so one whose text has changed still counts as a repeat.
             let cause = Cause {
-                command: Some((CommandId(record_id), Key::default())),
+                command: Some((CommandId(record_id), Digest::default())),
                 origin: call.cause.id(),
                 ..call.cause
             };

@@ -12,14 +12,14 @@ use tokio::sync::OnceCell;
 
 use super::{Result, failures::internal};
 use crate::{
-    events::{CommandId, Key},
+    events::{CommandId, Digest},
     protocol::Failure,
     runtime::Error,
 };
 
 const CAPACITY: usize = 1024;
 
-type Slot = (Key, Arc<OnceCell<Box<RawValue>>>);
+type Slot = (Digest, Arc<OnceCell<Box<RawValue>>>);
 
 #[derive(Default)]
 pub struct Receipts(Mutex<IndexMap<CommandId, Slot>>);
@@ -29,7 +29,7 @@ impl Receipts {
     /// result.
     pub async fn once<T: Serialize>(
         &self,
-        (id, digest): (CommandId, Key),
+        (id, digest): (CommandId, Digest),
         change: impl Future<Output = Result<T>>,
     ) -> Result<Box<RawValue>> {
         let (known, result) = {
@@ -57,7 +57,7 @@ impl Receipts {
 async fn the_last_1024_are_remembered() {
     let receipts = Receipts::default();
     let run = async |id, result: &str| {
-        let change = (CommandId(uuid::Uuid::from_u128(id)), Key::default());
+        let change = (CommandId(uuid::Uuid::from_u128(id)), Digest::default());
         receipts.once(change, async { Ok(result) }).await.unwrap().get().to_owned()
     };
     for id in 0..1024 {

@@ -15,7 +15,7 @@ use super::{Answer, Call, Duplex, Replies, Requests, Result, bad, failures::inte
 use crate::{
     actors::transfer::{Signal, TransferActor},
     drivers::workspace::{Part, Source, Workspace, changed, relative},
-    events::{Key, Kind, Sha256, TransferId, WorkspaceId, transfer::*},
+    events::{Digest, Kind, Sha256, TransferId, WorkspaceId, transfer::*},
     protocol::{Code, channel::Received, files::*, methods::*},
     runtime::Registry,
     store::{Cause, Fold, Store},
@@ -72,14 +72,14 @@ impl Answer<TransferService> for TransferUpload {
         let Self { workspace, size, .. } = self.clone();
         let path = relative(&self.path)?;
         let overwrite = self.overwrite.unwrap_or(false);
-        let source = Key::digest(&[
+        let source = Digest::of(&[
             &serde_json::to_vec(&(workspace, &path, size, &self.source, overwrite)).map_err(internal)?
         ]);
         // This check may wait for another machine, so it runs before the lock is taken. A resumed upload
         // ignores its result.
         let target = call.open(workspace).await?.check_target(&path, size, overwrite).await;
         let _open_guard = service.opening.lock().await;
-        let open = service.store.read(|view| view.listed::<Key>(Kind::Transfer)).await?;
+        let open = service.store.read(|view| view.listed::<Digest>(Kind::Transfer)).await?;
         if let Some(&(id, _)) = open.iter().find(|(_, known)| *known == source) {
             return Ok(Upload {
                 id: TransferId(id),
@@ -203,7 +203,7 @@ async fn write(
     size: u64,
     requests: &mut Requests<'_, UploadInput>,
     (written, mut synced): (watch::Sender<u64>, watch::Receiver<u64>),
-) -> Result<(Key, Option<Key>)> {
+) -> Result<(Digest, Option<Digest>)> {
     let mut offset = *written.borrow();
     let mut hash = (offset == 0).then(Sha256::default);
     let (mut chunk, mut finish) = read_chunk(requests).await?;
@@ -232,7 +232,7 @@ async fn write(
 }
 
 /// Reads one chunk. Also returns the controller's digest if this chunk is the last.
-async fn read_chunk(requests: &mut Requests<'_, UploadInput>) -> Result<(Bytes, Option<Key>)> {
+async fn read_chunk(requests: &mut Requests<'_, UploadInput>) -> Result<(Bytes, Option<Digest>)> {
     let mut chunk = Vec::with_capacity(CHUNK);
     let mut due = None;
     while chunk.len() + usize::from(u16::MAX) <= CHUNK {

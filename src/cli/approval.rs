@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{Context, pair::qr_code};
 use crate::{
     client::HubClient,
-    events::Key,
+    events::PublicKey,
     protocol::{
         Code, fingerprint,
         hub::{ApprovalCode, Approved, calls::*},
@@ -20,7 +20,7 @@ pub async fn obtain(
     context: &Context,
     hub: &HubClient<'_>,
     name: String,
-    host: Option<Key>,
+    host: Option<PublicKey>,
 ) -> Result<Approved> {
     let ApprovalCode { flow, code, url, .. } = hub.call(ApprovalBegin { name, host }).await?;
     let words = host.map(|host| fingerprint(&[host]));

@@ -13,7 +13,7 @@ use super::{Context, approval, device::scopes};
 use crate::{
     client::{AccessMode, Controller, HubClient, add_advice},
     config::parse_base_url,
-    events::Key,
+    events::{PublicKey, Secret},
     protocol::{Code, InvitationLink, fingerprint, hub::calls::*, noise::Keypair},
     store::folder::Pairing,
 };
@@ -98,7 +98,7 @@ impl Connect {
         context: &Context,
         hub: &HubClient<'_>,
         label: &str,
-        invitation: Option<(Key, Key)>,
+        invitation: Option<(PublicKey, Secret)>,
         known: Option<Pairing>,
     ) -> Result<()> {
         let name = &self.name;
@@ -155,11 +155,11 @@ impl Connect {
         format!("The name {} already stands for a host with another key. Choose another --name.", self.name)
     }
 
-    async fn choose(&self, hub: &HubClient<'_>) -> Result<Key> {
+    async fn choose(&self, hub: &HubClient<'_>) -> Result<PublicKey> {
         let all = hub.call(MachineList {}).await?;
         let wanted = self.machine.as_ref().unwrap_or(&self.name);
         let names: Vec<_> = all.iter().map(|it| format!("{} ({:.8})", it.name, it.host)).collect();
-        let has_key = |host: Key| wanted.len() >= 8 && host.to_string().starts_with(wanted);
+        let has_key = |host: PublicKey| wanted.len() >= 8 && host.to_string().starts_with(wanted);
         let is_only = all.len() == 1 && self.machine.is_none();
         let mut matches = all.iter().filter(|it| it.name == *wanted || has_key(it.host) || is_only);
         let only = matches.next().filter(|_| matches.next().is_none()).map(|it| it.host);

@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use crate::{
     drivers::net::Net,
-    events::{CommandId, Key},
+    events::{CommandId, PublicKey, Secret},
     protocol::{
         Code, Failure, Hello, InvitationLink, Request, Waiting, Welcome,
         channel::Channel,
@@ -73,7 +73,7 @@ struct Tunnel {
 pub enum AccessMode<'a> {
     Paired,
     Invited {
-        secret: Key,
+        secret: Secret,
         replace_grant: bool,
     },
     /// Asks the host's owner for access. The callback gets the host's name once the request is pending.
@@ -183,7 +183,7 @@ impl Controller {
     }
 
     /// Redeems an invitation over an existing wire.
-    pub(crate) async fn over(wire: Wire, host: Key, secret: Key) -> Result<Self> {
+    pub(crate) async fn over(wire: Wire, host: PublicKey, secret: Secret) -> Result<Self> {
         let mut secure = wire.initiate(&Keypair::generate().map_err(internal)?, host).await?;
         secure
             .greet(&Hello {

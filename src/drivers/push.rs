@@ -17,7 +17,7 @@ use web_push_native::{
 
 use super::net::{Net, REQUEST_TIMEOUT};
 use crate::{
-    events::{DeviceId, Key, SessionId},
+    events::{DeviceId, Secret, SessionId},
     protocol::{Code, Failure, push::PushMessage},
     store::folder::{DataDir, Kept},
 };
@@ -78,7 +78,7 @@ pub struct Push {
     /// Origins that count as push services, besides the known ones.
     pub services: Vec<Url>,
     /// The host's secret key, from which the push signing key is derived.
-    pub secret: Key,
+    pub secret: Secret,
     /// Held while the file is changed.
     pub writing: tokio::sync::Mutex<()>,
     pub relayed: parking_lot::Mutex<Relayed>,
@@ -194,7 +194,7 @@ impl Push {
     }
 
     fn signer(&self) -> Result<SigningKey> {
-        SigningKey::from_slice(&Key::digest(&[b"daymark push", &self.secret.0]).0).map_err(failed)
+        SigningKey::from_slice(&Secret::derive(&[b"daymark push", &self.secret.0]).0).map_err(failed)
     }
 
     async fn change(&self, change: impl FnOnce(&mut BTreeMap<DeviceId, Subscription>)) -> Result {

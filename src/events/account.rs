@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, VecDeque};
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::{Deadline, Draft, Inspect, Key, Kind, Lifetimes, Machine, SessionId, Stamp, Time, label};
+use super::{
+    Deadline, Digest, Draft, Inspect, Kind, Lifetimes, Machine, PublicKey, SessionId, Stamp, Time, label,
+};
 
 pub const SESSION_LIFE: TimeDelta = TimeDelta::days(30);
 const LINK_LIFE: TimeDelta = TimeDelta::minutes(10);
@@ -41,18 +43,18 @@ pub struct Account {
     /// Oldest first.
     pub sessions: Vec<Session>,
     /// Keyed by the digest of the credential's id.
-    pub passkeys: BTreeMap<Key, Passkey>,
+    pub passkeys: BTreeMap<Digest, Passkey>,
     links: VecDeque<Link>,
     /// Keyed by the host's public key.
-    pub machines: BTreeMap<Key, Enrolled>,
+    pub machines: BTreeMap<PublicKey, Enrolled>,
     /// The host key and the credential's digest of each revoked enrollment, newest first.
-    revoked: VecDeque<(Key, Key)>,
+    revoked: VecDeque<(PublicKey, Digest)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Session {
     pub id: SessionId,
-    digest: Key,
+    digest: Digest,
     pub device: String,
     pub since: Time,
     pub expires: Time,
@@ -69,7 +71,7 @@ pub struct Passkey {
 /// A single-use link that lets its holder add a passkey.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Link {
-    digest: Key,
+    digest: Digest,
     /// The session that made the link, or `None` if it was made from the hub's command line.
     by: Option<SessionId>,
     expires: Time,
@@ -78,7 +80,7 @@ struct Link {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Enrolled {
     pub name: String,
-    digest: Key,
+    digest: Digest,
     pub enabled: bool,
     pub since: Time,
 }
@@ -91,7 +93,7 @@ pub enum Command {
     },
     SignIn {
         id: SessionId,
-        digest: Key,
+        digest: Digest,
         device: String,
         method: Method,
     },
@@ -99,34 +101,34 @@ pub enum Command {
         id: SessionId,
     },
     MakeLink {
-        digest: Key,
+        digest: Digest,
         by: Option<SessionId>,
     },
     /// Only the first passkey of a new account needs no link.
     AddPasskey {
-        link: Option<Key>,
-        id: Key,
+        link: Option<Digest>,
+        id: Digest,
         device: String,
         credential: String,
     },
     UpdatePasskey {
-        id: Key,
+        id: Digest,
         credential: String,
     },
     RemovePasskey {
-        id: Key,
+        id: Digest,
     },
     Enroll {
-        host: Key,
+        host: PublicKey,
         name: String,
-        digest: Key,
+        digest: Digest,
     },
     Enable {
-        host: Key,
+        host: PublicKey,
         enabled: bool,
     },
     Revoke {
-        host: Key,
+        host: PublicKey,
     },
     Rename {
         name: String,
@@ -138,16 +140,16 @@ pub enum Command {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 pub enum Event {
     AccountCreated { method: Method, name: String },
-    SignedIn { id: SessionId, digest: Key, device: String, method: Method, expires: Time },
+    SignedIn { id: SessionId, digest: Digest, device: String, method: Method, expires: Time },
     SignedOut { id: SessionId },
-    LinkMade { digest: Key, by: Option<SessionId>, expires: Time },
-    PasskeyAdded { link: Option<Key>, id: Key, device: String, credential: String },
-    PasskeyUpdated { id: Key, credential: String },
-    PasskeyRemoved { id: Key },
-    MachineEnrolled { host: Key, name: String, digest: Key },
-    MachineEnabled { host: Key },
-    MachineDisabled { host: Key },
-    MachineRevoked { host: Key },
+    LinkMade { digest: Digest, by: Option<SessionId>, expires: Time },
+    PasskeyAdded { link: Option<Digest>, id: Digest, device: String, credential: String },
+    PasskeyUpdated { id: Digest, credential: String },
+    PasskeyRemoved { id: Digest },
+    MachineEnrolled { host: PublicKey, name: String, digest: Digest },
+    MachineEnabled { host: PublicKey },
+    MachineDisabled { host: PublicKey },
+    MachineRevoked { host: PublicKey },
     AccountRenamed { name: String },
 }
 
@@ -313,22 +315,22 @@ impl Account {
         !self.name.is_empty()
     }
 
-    pub fn session(&self, digest: Key, now: Time) -> Option<&Session> {
+    pub fn session(&self, digest: Digest, now: Time) -> Option<&Session> {
         self.sessions.iter().find(|session| session.digest == digest && session.expires > now)
     }
 
-    pub fn check_link(&self, digest: Key, now: Time) -> Result<(), Rejection> {
+    pub fn check_link(&self, digest: Digest, now: Time) -> Result<(), Rejection> {
         let good = self.links.iter().any(|link| link.digest == digest && link.expires > now);
         good.then_some(()).ok_or(Rejection::LinkInvalid)
     }
 
     /// Checks that devices may reach a host.
-    pub fn check_machine(&self, host: Key) -> Result<(), Rejection> {
+    pub fn check_machine(&self, host: PublicKey) -> Result<(), Rejection> {
         self.machine(host)?.enabled.then_some(()).ok_or(Rejection::Disabled)
     }
 
     /// Checks that a host may connect with the credential that has this digest.
-    pub fn check_credential(&self, host: Key, digest: Key) -> Result<(), Rejection> {
+    pub fn check_credential(&self, host: PublicKey, digest: Digest) -> Result<(), Rejection> {
         match self.machines.get(&host) {
             _ if self.revoked.iter().any(|(_, revoked)| *revoked == digest) => Err(Rejection::Revoked),
             Some(machine) if machine.digest == digest => self.check_machine(host),
@@ -337,11 +339,11 @@ impl Account {
     }
 
     /// The digests of a host's latest revoked credentials.
-    pub fn revocations(&self, host: Key) -> Vec<Key> {
+    pub fn revocations(&self, host: PublicKey) -> Vec<Digest> {
         self.revoked.iter().filter(|(key, _)| *key == host).map(|(_, digest)| *digest).take(100).collect()
     }
 
-    fn machine(&self, host: Key) -> Result<&Enrolled, Rejection> {
+    fn machine(&self, host: PublicKey) -> Result<&Enrolled, Rejection> {
         let revoked = || self.revoked.iter().any(|(key, _)| *key == host);
         self.machines
             .get(&host)

@@ -128,7 +128,7 @@ mod tests {
     use uuid::Uuid;
 
     use super::*;
-    use crate::events::{Key, testing::given};
+    use crate::events::{PublicKey, testing::given};
 
     fn id(number: u128) -> HoldId {
         HoldId(Uuid::from_u128(number))
@@ -137,7 +137,7 @@ mod tests {
     fn holder(hold: u128, device: u8) -> Holder {
         Holder {
             id: id(hold),
-            device: Key([device; 32]),
+            device: PublicKey([device; 32]),
             name: format!("Phone {device}"),
             conversation: None,
         }

@@ -1,5 +1,6 @@
 //! Tests each machine at the limits of `docs/limits.md`, and one past them.
 
+use crate::events::{Digest, PublicKey};
 use std::fmt::Debug;
 
 use chrono::TimeDelta;
@@ -53,8 +54,12 @@ fn uuid(number: usize) -> Uuid {
     Uuid::from_u128(number as u128)
 }
 
-fn key(number: usize) -> Key {
-    Key::digest(&[&number.to_be_bytes()])
+fn key(number: usize) -> PublicKey {
+    PublicKey(digest(number).0)
+}
+
+fn digest(number: usize) -> Digest {
+    Digest::of(&[&number.to_be_bytes()])
 }
 
 fn send(extras: Extras) -> Command {
@@ -238,13 +243,13 @@ fn devices_and_invitations() {
     let approve = |number| Approve { device: key(number), name: String::new(), grant: Default::default() };
     let invite = |number| Invite {
         id: InvitationId(uuid(number)),
-        digest: key(number),
+        digest: digest(number),
         grant: Default::default(),
         by: key(0),
     };
     let redeem = |number, name: usize| Redeem {
-        digest: key(number),
-        device: Key::default(),
+        digest: digest(number),
+        device: PublicKey::default(),
         name: "x".repeat(name),
         replace_grant: false,
     };
@@ -255,7 +260,7 @@ fn devices_and_invitations() {
     let invited = after(Access::default(), (0..257).map(invite));
     assert_eq!((refusal(&invited, 1), refusal(&invited, 0)), (None, Some(NoSuchInvitation)));
     for (bytes, name) in [(100, "x".repeat(100)), (101, "x".repeat(97) + "…")] {
-        assert_eq!(after(invited.clone(), [redeem(1, bytes)]).devices[&Key::default()].name, name);
+        assert_eq!(after(invited.clone(), [redeem(1, bytes)]).devices[&PublicKey::default()].name, name);
     }
 }
 
@@ -263,20 +268,25 @@ fn devices_and_invitations() {
 fn an_account() {
     use account::{Command::*, Rejection::*};
     let new = || after(Account::default(), [Create { method: account::Method::Email, name: "Owner".into() }]);
-    let passkey =
-        |number| AddPasskey { link: None, id: key(number), device: String::new(), credential: String::new() };
+    let passkey = |number| AddPasskey {
+        link: None,
+        id: digest(number),
+        device: String::new(),
+        credential: String::new(),
+    };
     count(new(), 64, passkey, TooManyPasskeys);
 
-    let linked = after(new(), (0..17).map(|number| MakeLink { digest: key(number), by: None }));
+    let linked = after(new(), (0..17).map(|number| MakeLink { digest: digest(number), by: None }));
     assert_eq!(
-        [1, 0].map(|number| linked.check_link(key(number), Time::default())),
+        [1, 0].map(|number| linked.check_link(digest(number), Time::default())),
         [Ok(()), Err(LinkInvalid)]
     );
 
-    let enroll = |number| Enroll { host: key(number), name: String::new(), digest: key(number) };
+    let enroll = |number| Enroll { host: key(number), name: String::new(), digest: digest(number) };
     let revoke = |number| Revoke { host: key(number) };
     for times in [100, 101] {
-        let again = |number| [Enroll { host: key(0), name: String::new(), digest: key(number) }, revoke(0)];
+        let again =
+            |number| [Enroll { host: key(0), name: String::new(), digest: digest(number) }, revoke(0)];
         assert_eq!(after(new(), (0..times).flat_map(again)).revocations(key(0)).len(), 100);
     }
     let emptied = after(count(new(), 1000, enroll, TooManyMachines), (0..1000).map(revoke));
@@ -289,22 +299,29 @@ fn an_accounts_sign_ins_links_and_names() {
     use account::{Command::*, Method::Email, Rejection::*};
     let named = |name| after(Account::default(), [Create { method: Email, name }]);
     let new = || named("Owner".into());
-    let sign_in =
-        |number, device| SignIn { id: SessionId(uuid(number)), digest: key(number), device, method: Email };
+    let sign_in = |number, device| SignIn {
+        id: SessionId(uuid(number)),
+        digest: digest(number),
+        device,
+        method: Email,
+    };
     for (count, kept) in [(256, true), (257, false)] {
         let account = after(new(), (0..count).map(|number| sign_in(number, String::new())));
-        assert_eq!((account.sessions.len(), account.session(key(0), Time::default()).is_some()), (256, kept));
+        assert_eq!(
+            (account.sessions.len(), account.session(digest(0), Time::default()).is_some()),
+            (256, kept)
+        );
     }
 
-    let linked = after(new(), [MakeLink { digest: key(0), by: None }]);
-    let check = |millis| linked.check_link(key(0), Time::default() + TimeDelta::milliseconds(millis));
+    let linked = after(new(), [MakeLink { digest: digest(0), by: None }]);
+    let check = |millis| linked.check_link(digest(0), Time::default() + TimeDelta::milliseconds(millis));
     assert_eq!([599_999, 600_000].map(check), [Ok(()), Err(LinkInvalid)]);
 
-    let id = key(0);
+    let id = digest(0);
     let credential = String::new;
     cut(254, |name| named(name).name);
     cut(100, |device| after(new(), [sign_in(0, device)]).sessions[0].device.clone());
-    cut(100, |name| after(new(), [Enroll { host: id, name, digest: id }]).machines[&id].name.clone());
+    cut(100, |name| after(new(), [Enroll { host: key(0), name, digest: id }]).machines[&key(0)].name.clone());
     cut(100, |device| {
         after(new(), [AddPasskey { link: None, id, device, credential: credential() }]).passkeys[&id]
             .device

@@ -11,6 +11,7 @@ pub mod conversation;
 pub mod hold;
 mod ids;
 mod inspect;
+mod keys;
 pub(crate) mod kinds;
 #[cfg(test)]
 mod limit_tests;
@@ -30,6 +31,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 pub use ids::*;
 pub use inspect::Inspect;
+pub use keys::{DeviceId, Digest, PublicKey, Secret, Sha256};
 pub(crate) use kinds::with_machine;
 pub use kinds::{HubKind, Kind, Owner};
 pub use stream::StreamId;

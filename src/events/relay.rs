@@ -3,7 +3,9 @@
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::{AccountId, Deadline, Draft, Inspect, Key, Kind, Lifetimes, Machine, SessionId, Stamp, Time};
+use super::{
+    AccountId, Deadline, Digest, Draft, Inspect, Kind, Lifetimes, Machine, PublicKey, SessionId, Stamp, Time,
+};
 
 const TICKET_LIFE: TimeDelta = TimeDelta::seconds(60);
 
@@ -12,7 +14,7 @@ const TICKET_LIFE: TimeDelta = TimeDelta::seconds(60);
 pub struct Route {
     pub account: AccountId,
     pub session: SessionId,
-    pub host: Key,
+    pub host: PublicKey,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
@@ -31,7 +33,7 @@ pub enum Relay {
     New,
     Issued {
         route: Route,
-        digest: Key,
+        digest: Digest,
         expires: Time,
     },
     Open {
@@ -42,14 +44,14 @@ pub enum Relay {
 
 #[derive(Clone, strum::IntoStaticStr)]
 pub enum Command {
-    Issue { route: Route, digest: Key },
-    Redeem { digest: Key },
+    Issue { route: Route, digest: Digest },
+    Redeem { digest: Digest },
     Close { by: Party, code: String, reason: String },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 pub enum Event {
-    TicketIssued { route: Route, digest: Key, expires: Time },
+    TicketIssued { route: Route, digest: Digest, expires: Time },
     RelayOpened { route: Route },
     RelayClosed { route: Route, by: Party, code: String, reason: String },
 }
@@ -114,9 +116,10 @@ impl Inspect for Relay {}
 
 #[test]
 fn a_ticket_works_once_for_a_minute_and_a_restart_does_not_renew_it() {
-    let route = Route { account: AccountId::default(), session: SessionId::default(), host: Key([1; 32]) };
-    let issued = || super::testing::given::<Relay>([Command::Issue { route, digest: Key([2; 32]) }]);
-    let redeem = |digest| Command::Redeem { digest: Key([digest; 32]) };
+    let route =
+        Route { account: AccountId::default(), session: SessionId::default(), host: PublicKey([1; 32]) };
+    let issued = || super::testing::given::<Relay>([Command::Issue { route, digest: Digest([2; 32]) }]);
+    let redeem = |digest| Command::Redeem { digest: Digest([digest; 32]) };
     issued().when(redeem(3)).then_rejected(TicketInvalid);
     issued().after(TICKET_LIFE).when(redeem(2)).then_rejected(TicketInvalid);
     let open = issued().after(TICKET_LIFE - TimeDelta::milliseconds(1)).and(redeem(2));

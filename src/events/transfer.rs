@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CommandId, Deadline, Draft, Inspect, Key, Kind, Lifetimes, Machine, Stamp, StreamId, Time, WorkspaceId,
-    inspect::counted,
+    CommandId, Deadline, Digest, Draft, Inspect, Kind, Lifetimes, Machine, Stamp, StreamId, Time,
+    WorkspaceId, inspect::counted,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -33,12 +33,12 @@ pub enum Phase {
     /// upload.
     Uploading {
         overwrite: bool,
-        source: Key,
+        source: Digest,
     },
     /// The upload is complete and verified. It is about to be renamed into place, or just has been.
     Placing {
         overwrite: bool,
-        sha256: Key,
+        sha256: Digest,
     },
     Downloading,
     /// The upload has failed, and its partial file has yet to be removed.
@@ -64,7 +64,7 @@ pub enum Command {
     Upload {
         file: File,
         overwrite: bool,
-        source: Key,
+        source: Digest,
     },
     Download {
         file: File,
@@ -74,8 +74,8 @@ pub enum Command {
         offset: u64,
     },
     Verify {
-        expected: Key,
-        actual: Key,
+        expected: Digest,
+        actual: Digest,
     },
     End(Ending),
     /// Ends an upload that has been idle for too long. The runtime sends it at the deadline.
@@ -86,10 +86,10 @@ pub enum Command {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 pub enum Event {
-    UploadBegan { file: File, overwrite: bool, source: Key },
+    UploadBegan { file: File, overwrite: bool, source: Digest },
     DownloadBegan { file: File, offset: u64 },
     ChunkStored { offset: u64 },
-    UploadVerified { sha256: Key },
+    UploadVerified { sha256: Digest },
     UploadAbandoned { ending: Ending },
     TransferEnded { ending: Ending },
 }
@@ -242,9 +242,10 @@ impl Inspect for Transfer {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::events::Digest;
     use crate::events::testing::{Scenario, given};
 
-    const DIGEST: Key = Key([1; 32]);
+    const DIGEST: Digest = Digest([1; 32]);
     const VERIFY: Command = Command::Verify { expected: DIGEST, actual: DIGEST };
 
     fn stored(offset: u64) -> Scenario<Transfer> {

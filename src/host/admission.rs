@@ -18,7 +18,7 @@ use crate::{
     },
     api::{self, AccessRequests, CallContext, Caller, Notifications, REQUEST_LIFETIME, Services},
     events::{
-        DeviceId, Key, Kind, SessionId, StreamId, Time,
+        DeviceId, Digest, Kind, SessionId, StreamId, Time,
         access::{Command, Grant},
         tunnel,
     },
@@ -113,7 +113,7 @@ impl Admission {
     ) -> Result<GrantedAccess, Failure> {
         let Hello { name, invitation, request, replace_grant } = hello;
         let device = secure.peer;
-        let digest = invitation.map(|secret| Key::digest(&[&secret.0]));
+        let digest = invitation.map(|secret| secret.digest());
         self.check_room()?;
         if let Some(digest) = digest {
             let redeem = Command::Redeem { digest, device, name, replace_grant: replace_grant == Some(true) };
@@ -164,7 +164,7 @@ impl Admission {
 
     /// Returns `None` unless the device is paired. `invitation` is the digest of the secret that it
     /// presented.
-    fn granted_access(&self, device: DeviceId, invitation: Option<Key>) -> Option<GrantedAccess> {
+    fn granted_access(&self, device: DeviceId, invitation: Option<Digest>) -> Option<GrantedAccess> {
         let access = self.context.access.borrow();
         let known = access.devices.get(&device)?;
         let presented = access.invitations.iter().find(|it| Some(it.digest) == invitation);

@@ -9,7 +9,7 @@ use super::admission::HANDSHAKE_TIMEOUT;
 use crate::{
     api::{self, Reader},
     events::{
-        DeviceId, Key,
+        DeviceId, Secret,
         access::{Grant, Scope},
     },
     protocol::{
@@ -24,7 +24,7 @@ pub struct Archive {
     reader: Reader,
     name: String,
     pub keys: Keypair,
-    pub secret: Key,
+    pub secret: Secret,
     guest: OnceLock<DeviceId>,
 }
 
@@ -43,8 +43,7 @@ impl Archive {
             Ok::<_, Failure>((secure.greeting::<Hello>().await?, secure))
         };
         let Ok(Ok((hello, mut secure))) = timeout(HANDSHAKE_TIMEOUT, greet).await else { return };
-        let digest = |secret: Key| Key::digest(&[&secret.0]);
-        if hello.invitation.map(digest) == Some(digest(self.secret)) {
+        if hello.invitation.map(|secret| secret.digest()) == Some(self.secret.digest()) {
             let _ = self.guest.set(secure.peer);
         }
         if self.guest.get() != Some(&secure.peer) {

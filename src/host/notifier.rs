@@ -17,7 +17,7 @@ use crate::{
     api::Notifications,
     drivers::{push::Push, workspaces::Workspaces},
     events::{
-        AskId, ConversationId, DeviceId, Key,
+        AskId, ConversationId, DeviceId, PublicKey,
         access::{Access, Scope},
         conversation::{AskMark, Conversation, Event, Outcome},
         label,
@@ -36,7 +36,7 @@ const RETRY_DELAYS: [u64; 3] = [2, 10, 60];
 
 pub struct Notifier {
     pub(super) push: Push,
-    pub(super) host: Key,
+    pub(super) host: PublicKey,
     pub(super) host_name: watch::Receiver<String>,
     /// How long a conversation counts as in use after input, and how long an ask in it is then held back.
     pub(super) quiet: Duration,

@@ -28,7 +28,7 @@ use crate::{
     actors::Registries,
     api::{ReloadRequest, UplinkHandle},
     drivers::net::Net,
-    events::{Key, SessionId, StreamId, access, label},
+    events::{Digest, PublicKey, Secret, SessionId, StreamId, access, label},
     protocol::{
         Code, Failure,
         admin::{HubState, HubStatus},
@@ -53,7 +53,7 @@ const MAX_URL: usize = 2048;
 pub struct Uplink {
     net: Net,
     data: DataDir,
-    host_key: Key,
+    host_key: PublicKey,
     host_name: watch::Sender<String>,
     store: Store,
     actors: Registries,
@@ -249,9 +249,9 @@ impl Connector {
         }
     }
 
-    async fn accept_tunnel(self, ticket: Key, sign_in: Option<SessionId>) {
+    async fn accept_tunnel(self, ticket: Secret, sign_in: Option<SessionId>) {
         let uplink = &self.uplink;
-        let route = format!("answer?ticket={ticket}");
+        let route = format!("answer?ticket={}", ticket.to_hex());
         let Ok(permit) = uplink.dialling.try_acquire() else { return };
         let Ok(Ok(Wire { source, drain })) =
             timeout(CONNECT_TIMEOUT, uplink.net.dial(&self.enrollment.url, &route, None)).await
@@ -279,7 +279,7 @@ impl Connector {
             .await;
     }
 
-    fn id(&self) -> Key {
+    fn id(&self) -> Digest {
         self.enrollment.token.digest()
     }
 
@@ -322,7 +322,8 @@ fn a_host_dials_for_256_calls_at_once() {
             Connector { uplink: host.uplink.clone(), enrollment, ended: CancellationToken::new() };
         // These permits stand in for real calls, which would each use a file descriptor.
         let _others = host.uplink.dialling.try_acquire_many(255).unwrap();
-        let mut calls = [(); 2].map(|()| connector.clone().accept_tunnel(Key::default(), None).boxed_local());
+        let mut calls =
+            [(); 2].map(|()| connector.clone().accept_tunnel(Secret::default(), None).boxed_local());
         assert_eq!(calls.each_mut().map(|call| call.now_or_never().is_none()), [true, false]);
     });
 }

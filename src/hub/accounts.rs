@@ -16,7 +16,7 @@ use super::{
     routes::{ForMember, Member},
 };
 use crate::{
-    events::{AccountId, Key, SessionId, account::*},
+    events::{AccountId, PublicKey, SessionId, account::*},
     protocol::{
         Code, Failure,
         hub::{calls::*, *},
@@ -30,7 +30,7 @@ pub struct LiveAccount {
     pub id: AccountId,
     pub state: watch::Sender<Account>,
     /// The hosts that are online on this node, each with the queue of devices that wait for it.
-    pub uplinks: Mutex<HashMap<Key, mpsc::Sender<Caller>>>,
+    pub uplinks: Mutex<HashMap<PublicKey, mpsc::Sender<Caller>>>,
     /// Counts the account's tunnels: each one holds a clone.
     pub tunnels: Arc<()>,
 }

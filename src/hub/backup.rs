@@ -2,7 +2,7 @@
 
 use super::{Hub, Result, routes::ForShell};
 use crate::{
-    events::Key,
+    events::Secret,
     protocol::{
         Code, fresh_secret,
         hub::{ExportPiece, calls::ShellExport},
@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The export in progress, with its id. A new export replaces it, so an abandoned one blocks nothing.
-pub type CurrentExport = tokio::sync::Mutex<Option<(Key, Export)>>;
+pub type CurrentExport = tokio::sync::Mutex<Option<(Secret, Export)>>;
 
 impl ForShell for ShellExport {
     async fn answer(self, hub: &Hub) -> Result<ExportPiece> {

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     events::{
-        AccountId, Key, SessionId,
+        AccountId, Digest, PublicKey, Secret, SessionId,
         account::{Account, Command, Enrolled},
     },
     protocol::{
@@ -35,13 +35,18 @@ const MAX_PROBES: usize = 64;
 /// A device that waits for its host to answer.
 #[derive(Clone, Copy)]
 pub struct Caller {
-    pub ticket: Key,
+    pub ticket: Secret,
     pub sign_in: Option<SessionId>,
 }
 
 impl Hub {
     /// Serves one uplink until it closes.
-    pub(super) async fn uplink(self: Arc<Self>, claim: Option<(Token, Key)>, from: IpAddr, mut wire: Wire) {
+    pub(super) async fn uplink(
+        self: Arc<Self>,
+        claim: Option<(Token, PublicKey)>,
+        from: IpAddr,
+        mut wire: Wire,
+    ) {
         let _connection = self.connections.token();
         let _uplink = self.metrics.uplinks.token();
         let reason = match self.authenticate_host(claim).await {
@@ -55,7 +60,10 @@ impl Hub {
     }
 
     /// Checks a host's credential. Returns its account, the credential's digest and the host's key.
-    async fn authenticate_host(&self, claim: Option<(Token, Key)>) -> Result<(Arc<LiveAccount>, Key, Key)> {
+    async fn authenticate_host(
+        &self,
+        claim: Option<(Token, PublicKey)>,
+    ) -> Result<(Arc<LiveAccount>, Digest, PublicKey)> {
         let unknown = || close_reason(Code::MachineUnknown);
         let (token, host) = claim.ok_or_else(unknown)?;
         let account = self.account(AccountId(token.id)).await?.ok_or_else(unknown)?;
@@ -72,8 +80,8 @@ impl Hub {
     async fn serve_uplink(
         &self,
         account: &LiveAccount,
-        digest: Key,
-        host: Key,
+        digest: Digest,
+        host: PublicKey,
         wire: &mut Wire,
     ) -> Result<Infallible> {
         let period = self.config.heartbeat_seconds;
@@ -135,7 +143,7 @@ impl Hub {
     async fn register_uplink(
         &self,
         account: &LiveAccount,
-        host: Key,
+        host: PublicKey,
         callers: mpsc::Sender<Caller>,
     ) -> Claim {
         let address = ClusterAddress::host(account.id, host);
@@ -145,7 +153,7 @@ impl Hub {
         self.peers.claim(address).await
     }
 
-    pub(super) async fn is_online(&self, account: &LiveAccount, host: Key) -> bool {
+    pub(super) async fn is_online(&self, account: &LiveAccount, host: PublicKey) -> bool {
         let here = account.uplinks.lock().contains_key(&host);
         here || matches!(
             self.peers.ask(ClusterAddress::host(account.id, host), Request::Probe).await,
@@ -158,7 +166,7 @@ impl Hub {
     pub(super) async fn request_connection(
         &self,
         account: &LiveAccount,
-        host: Key,
+        host: PublicKey,
         caller: Caller,
     ) -> Result {
         let request =
@@ -176,7 +184,7 @@ fn live_sign_ins(account: &Account) -> Vec<SessionId> {
 }
 
 impl LiveAccount {
-    pub fn request_connection(&self, host: Key, caller: Caller) -> Result {
+    pub fn request_connection(&self, host: PublicKey, caller: Caller) -> Result {
         let uplinks = self.uplinks.lock();
         let callers = uplinks.get(&host).ok_or_else(|| close_reason(Code::MachineOffline))?;
         callers.try_send(caller).map_err(|_| close_reason(Code::Overloaded))
@@ -186,7 +194,7 @@ impl LiveAccount {
 impl ForMember for MachineList {
     async fn answer(self, hub: &Hub, Member { account, .. }: Member) -> Result<Vec<MachineInfo>> {
         let account = &*account;
-        let describe = |(host, Enrolled { name, enabled, since, .. }): (Key, Enrolled)| async move {
+        let describe = |(host, Enrolled { name, enabled, since, .. }): (PublicKey, Enrolled)| async move {
             let online = enabled && hub.is_online(account, host).await;
             MachineInfo { host, name, enabled, online, enrolled: since }
         };

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
 
 use super::{Hub, Result};
-use crate::{events::Key, protocol::Code};
+use crate::{events::Digest, protocol::Code};
 
 #[derive(Default)]
 pub struct Metrics {
@@ -69,7 +69,7 @@ impl Hub {
         let off =
             || Code::NotFound.because("This hub serves no metrics. Set hub.metrics_token in its config.");
         // Compare digests, so that the timing reveals nothing about the token.
-        let digest = |token: &str| Key::digest(&[token.as_bytes()]);
+        let digest = |token: &str| Digest::of(&[token.as_bytes()]);
         if Some(digest(self.config.metrics_token.as_ref().ok_or_else(off)?)) != bearer.map(digest) {
             let wrong = Code::Forbidden.because("Metrics need hub.metrics_token as a bearer token.");
             return Err(self.limits.refusal(from, wrong));

@@ -29,7 +29,7 @@ use url::Url;
 use crate::{
     config::hub::HubConfig,
     drivers::net::Net,
-    events::{HubKind, Key, Owner, StreamId},
+    events::{Digest, HubKind, Owner, StreamId},
     protocol::{Failure, noise::Wire},
     runtime::Registry,
 };
@@ -60,7 +60,7 @@ pub struct Hub {
     /// The hub's address for browsers.
     url: Url,
     /// The digest of the token in the hub's data folder, which authorizes `shell` calls.
-    shell: Key,
+    shell: Digest,
     hub_log: Arc<dyn HubLog>,
     peers: Arc<dyn Peers>,
     /// False while this node has lost the cluster's database, and so could be missing a revocation.
@@ -92,7 +92,7 @@ impl Hub {
         config: HubConfig,
         net: Net,
         url: Url,
-        shell: Key,
+        shell: Digest,
     ) -> anyhow::Result<Arc<Self>> {
         let live_accounts = Arc::<LiveAccounts>::default();
         let hub = Arc::new(Self {

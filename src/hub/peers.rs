@@ -10,13 +10,13 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{Hub, Result, metrics::Report};
 use crate::{
-    events::{AccountId, Key, SessionId},
+    events::{AccountId, Digest, PublicKey, Secret, SessionId},
     protocol::{hub::Token, noise::Wire},
 };
 
 /// The address of an uplink or a pending flow within a cluster. It is a digest, because NATS logs subjects.
 #[derive(Clone, Copy)]
-pub struct ClusterAddress(Key);
+pub struct ClusterAddress(Digest);
 
 /// Requests for the claimed address come to this node until the claim is dropped.
 pub type Claim = Option<AbortOnDropHandle<()>>;
@@ -29,11 +29,11 @@ pub enum Request {
     /// Checks whether any node has claimed the address.
     Probe,
     /// A device is waiting for this host.
-    Ring { account: AccountId, host: Key, ticket: Key, sign_in: Option<SessionId> },
+    Ring { account: AccountId, host: PublicKey, ticket: Secret, sign_in: Option<SessionId> },
     /// The host has opened a newer uplink, so the receiving node should close its own.
-    HangUp { account: AccountId, host: Key },
+    HangUp { account: AccountId, host: PublicKey },
     /// The host has connected to the asking node, which listens on the subject `pipe`.
-    Answer { ticket: Key, pipe: String },
+    Answer { ticket: Secret, pipe: String },
 }
 
 /// An HTTP call, in a form that can be forwarded to another node.
@@ -57,7 +57,7 @@ pub trait Peers: Send + Sync {
     async fn ask(&self, address: ClusterAddress, request: Request) -> Result<Option<String>>;
 
     /// Opens a wire to the tunnel that waits for this ticket on another node.
-    async fn pipe(&self, ticket: Key) -> Option<Wire>;
+    async fn pipe(&self, ticket: Secret) -> Option<Wire>;
 
     fn report(&self, to: &mut Report);
 }
@@ -76,7 +76,7 @@ impl Peers for SingleNode {
         Ok(None)
     }
 
-    async fn pipe(&self, _: Key) -> Option<Wire> {
+    async fn pipe(&self, _: Secret) -> Option<Wire> {
         None
     }
 
@@ -84,16 +84,16 @@ impl Peers for SingleNode {
 }
 
 impl ClusterAddress {
-    pub fn host(account: AccountId, host: Key) -> Self {
-        Self(Key::digest(&[b"host", account.0.as_bytes(), &host.0]))
+    pub fn host(account: AccountId, host: PublicKey) -> Self {
+        Self(Digest::of(&[b"host", account.0.as_bytes(), &host.0]))
     }
 
-    pub fn secret(secret: Key) -> Self {
-        Self(Key::digest(&[b"secret", &secret.0]))
+    pub fn secret(secret: Secret) -> Self {
+        Self(Digest::of(&[b"secret", &secret.0]))
     }
 
     pub fn code(code: &str) -> Self {
-        Self(Key::digest(&[b"code", code.as_bytes()]))
+        Self(Digest::of(&[b"code", code.as_bytes()]))
     }
 }
 

@@ -12,7 +12,7 @@ use super::{
     peers::{Claim, ClusterAddress},
 };
 use crate::{
-    events::Key,
+    events::Secret,
     protocol::{Code, Failure, fresh_secret},
 };
 
@@ -20,7 +20,7 @@ pub const LIFETIME: Duration = Duration::from_secs(600);
 const MAX_PENDING: usize = 10_000;
 
 /// Pending flows, each found by the secret that its initiator was given.
-pub struct Pending<T>(Mutex<HashMap<Key, Entry<T>>>);
+pub struct Pending<T>(Mutex<HashMap<Secret, Entry<T>>>);
 
 struct Entry<T> {
     value: T,
@@ -35,7 +35,7 @@ impl<T> Default for Pending<T> {
 }
 
 impl<T> Pending<T> {
-    pub async fn begin(&self, hub: &Hub, value: T) -> Result<Key> {
+    pub async fn begin(&self, hub: &Hub, value: T) -> Result<Secret> {
         let secret = fresh_secret();
         let _claim = hub.peers.claim(ClusterAddress::secret(secret)).await;
         let mut all = self.0.lock();
@@ -50,11 +50,11 @@ impl<T> Pending<T> {
     }
 
     /// Returns the cluster address of a flow that is not on this node.
-    pub fn forward_to(&self, secret: Key) -> Option<ClusterAddress> {
+    pub fn forward_to(&self, secret: Secret) -> Option<ClusterAddress> {
         (!self.0.lock().contains_key(&secret)).then(|| ClusterAddress::secret(secret))
     }
 
-    pub fn take(&self, secret: Key) -> Result<T> {
+    pub fn take(&self, secret: Secret) -> Result<T> {
         self.0
             .lock()
             .remove(&secret)
@@ -63,7 +63,7 @@ impl<T> Pending<T> {
             .ok_or_else(expired)
     }
 
-    pub fn with<R>(&self, secret: Key, work: impl FnOnce(&mut T) -> R) -> Result<R> {
+    pub fn with<R>(&self, secret: Secret, work: impl FnOnce(&mut T) -> R) -> Result<R> {
         let mut all = self.0.lock();
         all.get_mut(&secret)
             .filter(|it| it.until > Instant::now())

@@ -23,7 +23,7 @@ use super::{
     routes::{ForMember, Member},
 };
 use crate::{
-    events::{Key, Kind, Revision, StreamId, relay::*},
+    events::{Kind, Revision, Secret, StreamId, relay::*},
     protocol::{
         Code, Failure,
         hub::{calls::TicketCreate, *},
@@ -115,7 +115,7 @@ impl Hub {
     }
 
     /// Hands a host's socket to the tunnel that is waiting for it.
-    pub(super) async fn answer(self: Arc<Self>, ticket: Option<Key>, from: IpAddr, host: Wire) {
+    pub(super) async fn answer(self: Arc<Self>, ticket: Option<Secret>, from: IpAddr, host: Wire) {
         if let Some(ticket) = ticket {
             if let Ok(caller) = self.calls.take(ticket) {
                 return drop(caller.send(host));

@@ -13,7 +13,7 @@ use crate::{
     config::hub::HubConfig,
     drivers::net::Net,
     events::{
-        AccountId, CommandId, Key, Revision, StreamId,
+        AccountId, CommandId, Digest, Revision, StreamId,
         account::{Command, Method},
         testing::scratch,
     },
@@ -24,7 +24,7 @@ use crate::{
 
 pub async fn start(hub_log: Arc<dyn HubLog>, peers: Arc<dyn Peers>, config: HubConfig) -> Arc<Hub> {
     let url = "http://localhost/".parse().unwrap();
-    Hub::start(hub_log, peers, config, Net::default(), url, Key::default()).await.unwrap()
+    Hub::start(hub_log, peers, config, Net::default(), url, Digest::default()).await.unwrap()
 }
 
 /// Runs a test against a single-node hub with the default settings.

@@ -12,7 +12,7 @@ use uuid::Uuid;
 use super::{Entry, Result, Tool, Toolbox, Toolset, bad, entry, replies};
 use crate::{
     api::{Answer, Call, Caller},
-    events::{CommandId, ConversationId, Key, access::Scope, conversation::*},
+    events::{CommandId, ConversationId, Digest, access::Scope, conversation::*},
     protocol::{Code, methods::*},
     store::Cause,
 };
@@ -148,7 +148,7 @@ impl Toolbox {
             grant.filter(|grant| grant.scopes.contains(&Scope::Agent)).ok_or(Rejection::NotDelegating)?;
         let cause = Cause {
             device: Some(device),
-            command: Some((CommandId(Uuid::new_v4()), Key::default())),
+            command: Some((CommandId(Uuid::new_v4()), Digest::default())),
             origin: self.token.turn.lock().map(|message| CommandId(message.0)),
             relayed,
         };

@@ -1,7 +1,7 @@
 //! Wire types for files and transfers. A path is relative to its workspace, and the root is "".
 
 use super::wire;
-use crate::events::{Key, Time, TransferId, WorkspaceId};
+use crate::events::{Digest, Time, TransferId, WorkspaceId};
 
 /// The most bytes that the host buffers before it stores them and advances an upload's offset.
 pub const CHUNK: usize = 3 << 20;
@@ -47,7 +47,7 @@ wire! {
     pub enum FileContent {
         /// `text` has no byte order mark, and "\n" in place of "\r\n". Saving restores both. A lone "\r" is
         /// kept.
-        Text { text: String, sha256: Key },
+        Text { text: String, sha256: Digest },
         /// The file is not UTF-8 text. It can be downloaded.
         Binary { size: u64 },
         /// The file is over 5 MiB. It can be downloaded.
@@ -55,7 +55,7 @@ wire! {
     }
 
     pub struct Saved {
-        pub sha256: Key,
+        pub sha256: Digest,
     }
 
     /// An upload in progress.
@@ -81,7 +81,7 @@ wire! {
     #[serde(tag = "type")]
     pub enum UploadInput {
         /// Ends the upload. `sha256` is the digest of the whole file.
-        Finish { sha256: Key },
+        Finish { sha256: Digest },
     }
 
     /// Raw bytes between these events are the file, starting at the requested offset.

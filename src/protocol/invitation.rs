@@ -5,17 +5,17 @@ use std::{fmt, str::FromStr};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use url::Url;
 
-use crate::events::Key;
+use crate::events::{Digest, PublicKey, Secret};
 
 /// Twelve words (128 bits) that identify a host's key, or a host's key followed by a device's.
-pub fn fingerprint(keys: &[Key]) -> String {
+pub fn fingerprint(keys: &[PublicKey]) -> String {
     let keys: Vec<_> = keys.iter().flat_map(|key| key.0).collect();
-    let digest = Key::digest(&[b"daymark fingerprint", &keys]);
+    let digest = Digest::of(&[b"daymark fingerprint", &keys]);
     bip39::Mnemonic::from_entropy(&digest.0[..16]).expect("16 bytes make a mnemonic").to_string()
 }
 
-pub fn fresh_secret() -> Key {
-    let mut secret = Key::default();
+pub fn fresh_secret() -> Secret {
+    let mut secret = Secret::default();
     getrandom::fill(&mut secret.0).expect("the system gives random bytes");
     secret
 }
@@ -24,8 +24,8 @@ pub fn fresh_secret() -> Key {
 pub struct InvitationLink {
     pub base: Url,
     /// The host's public key.
-    pub host: Key,
-    pub secret: Key,
+    pub host: PublicKey,
+    pub secret: Secret,
 }
 
 impl fmt::Display for InvitationLink {
@@ -50,7 +50,9 @@ impl FromStr for InvitationLink {
         let (base, code) = link.trim().split_once("#pair=").ok_or(NotALink)?;
         let base = Url::parse(base).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         match (base, BASE64_URL_SAFE_NO_PAD.decode(code).or(Err(NotALink))?.as_chunks()) {
-            (Some(base), (&[host, secret], [])) => Ok(Self { base, host: Key(host), secret: Key(secret) }),
+            (Some(base), (&[host, secret], [])) => {
+                Ok(Self { base, host: PublicKey(host), secret: Secret(secret) })
+            }
             _ => Err(NotALink),
         }
     }

@@ -10,7 +10,7 @@ use super::{
     terminal::*, transcript::*,
 };
 use crate::events::{
-    AskId, AttachmentId, CommandId, ConversationId, Data, DeviceId, HoldId, InvitationId, Key, MessageId,
+    AskId, AttachmentId, CommandId, ConversationId, Data, DeviceId, Digest, HoldId, InvitationId, MessageId,
     Revision, TerminalId, Time, TransferId, WorkspaceId,
     access::{Grant, Scope},
     conversation::{Attachment, Order, Part},
@@ -278,7 +278,7 @@ methods! {
     "file.read": Query, Read, FileRead { workspace: WorkspaceId, path: String } -> FileContent;
     /// `sha256` comes from `file.read`. Fails with `changed` if the file differs now, or `not_found` if it
     /// is gone.
-    "file.save": Change, Write, FileSave { workspace: WorkspaceId, path: String, text: String, sha256: Key } -> Saved;
+    "file.save": Change, Write, FileSave { workspace: WorkspaceId, path: String, text: String, sha256: Digest } -> Saved;
     /// Creates a file or a folder, and any missing parent folders.
     "file.create": Change, Write, FileCreate {
         workspace: WorkspaceId,

@@ -32,7 +32,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use uuid::Uuid;
 
-use crate::events::{CommandId, DeviceId, Key, Time, access::Grant};
+use crate::events::{CommandId, DeviceId, Secret, Time, access::Grant};
 pub use {
     failure::{Code, Failure},
     frame::malformed,
@@ -56,7 +56,7 @@ wire! {
         /// The name that this device gets if it pairs now.
         pub name: String,
         /// The secret from an invitation link.
-        pub invitation: Option<Key>,
+        pub invitation: Option<Secret>,
         /// If the host does not know this device, ask the host's owner for access and wait for the answer.
         #[cfg_attr(test, ts(optional = nullable))]
         pub request: Option<bool>,

@@ -17,7 +17,7 @@ use super::{
     Code, Failure,
     frame::{Content, Frame, malformed},
 };
-use crate::events::Key;
+use crate::events::{PublicKey, Secret};
 
 const PATTERN: &str = "Noise_IK_25519_ChaChaPoly_SHA256";
 /// Both ends mix this into the handshake, so that it fails between different versions of the protocol.
@@ -49,14 +49,17 @@ pub struct Wire {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Keypair {
-    pub public: Key,
-    pub secret: Key,
+    pub public: PublicKey,
+    pub secret: Secret,
 }
 
 impl Keypair {
     pub fn generate() -> anyhow::Result<Self> {
         let pair = snow::Builder::new(PATTERN.parse()?).generate_keypair()?;
-        Ok(Self { public: Key(pair.public[..].try_into()?), secret: Key(pair.private[..].try_into()?) })
+        Ok(Self {
+            public: PublicKey(pair.public[..].try_into()?),
+            secret: Secret(pair.private[..].try_into()?),
+        })
     }
 }
 
@@ -113,7 +116,7 @@ impl Wire {
     }
 
     /// The controller's side of the handshake.
-    pub async fn initiate(mut self, own: &Keypair, host: Key) -> Result<Secure, Failure> {
+    pub async fn initiate(mut self, own: &Keypair, host: PublicKey) -> Result<Secure, Failure> {
         let mut noise = builder(own)?.remote_public_key(&host.0)?.build_initiator()?;
         self.send_handshake(&mut noise).await?;
         noise.read_message(&self.next_message().await?, &mut [])?;
@@ -168,7 +171,7 @@ impl Wire {
             noise.get_remote_static().and_then(|key| key.try_into().ok()).ok_or_else(handshake_failed)?;
         let keys = Arc::new(noise.into_stateless_transport_mode()?);
         Ok(Secure {
-            peer: Key(peer),
+            peer: PublicKey(peer),
             reader: Reader { source: self.source, keys: keys.clone(), nonce: 0 },
             writer: Writer { drain: self.drain, keys, nonce: 0 },
         })
@@ -177,7 +180,7 @@ impl Wire {
 
 /// A wire whose handshake is done.
 pub struct Secure {
-    pub peer: Key,
+    pub peer: PublicKey,
     pub(super) reader: Reader,
     pub(super) writer: Writer,
 }

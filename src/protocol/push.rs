@@ -1,7 +1,7 @@
 //! Wire types for notifications.
 
 use super::wire;
-use crate::events::{ConversationId, Key, conversation::Outcome};
+use crate::events::{ConversationId, PublicKey, conversation::Outcome};
 
 wire! {
     pub struct PushState {
@@ -13,7 +13,7 @@ wire! {
 
     /// The decrypted content of a push message.
     pub struct PushMessage {
-        pub host: Key,
+        pub host: PublicKey,
         pub host_name: String,
         pub conversation: Option<ConversationId>,
         /// The conversation's title.

@@ -1,5 +1,6 @@
 //! Tests that run both ends of a tunnel in memory.
 
+use crate::events::{PublicKey, Secret};
 use bytes::Bytes;
 use futures_channel::mpsc;
 use futures_util::{FutureExt, SinkExt, StreamExt};
@@ -287,7 +288,7 @@ async fn a_controller_takes_a_reply_of_256_mebibytes() {
         far
     };
     let (controller, mut far) =
-        tokio::join!(crate::Controller::over(device_wire, keys.public, keys.public), greet);
+        tokio::join!(crate::Controller::over(device_wire, keys.public, Secret::default()), greet);
     let controller = controller.unwrap();
     let filling = Bytes::from("x".repeat(PIECE));
     for (channel, over, code) in [(1, 0, None), (2, 1, Some("too_large".into()))] {
@@ -394,8 +395,8 @@ fn fuzz_the_link() {
 fn fuzz_invitations() {
     let link = |base: &str| InvitationLink {
         base: base.parse().unwrap(),
-        host: Key([1; 32]),
-        secret: Key([251; 32]),
+        host: PublicKey([1; 32]),
+        secret: Secret([251; 32]),
     };
     let samples =
         each(["https://host.example:7433/daymark/", "http://[::1]/"].map(|base| link(base).to_string()));

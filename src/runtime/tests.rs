@@ -14,7 +14,8 @@ use super::{
 };
 use crate::{
     events::{
-        CommandId, Deadline, Draft, Inspect, Key, Kind, Lifetimes, Machine, Revision, Stamp, StreamId, Time,
+        CommandId, Deadline, Digest, Draft, Inspect, Kind, Lifetimes, Machine, PublicKey, Revision, Stamp,
+        StreamId, Time,
     },
     store::{self, Cause, Commit, Log, Projected, Receipt, Recorded, Snapshot},
 };
@@ -173,8 +174,8 @@ fn scenario(test: impl AsyncFnOnce(&Memory, Handle<Counting>)) {
 
 fn change(id: u128, content: u8) -> Cause {
     Cause {
-        device: Some(Key([7; 32])),
-        command: Some((CommandId(Uuid::from_u128(id)), Key([content; 32]))),
+        device: Some(PublicKey([7; 32])),
+        command: Some((CommandId(Uuid::from_u128(id)), Digest([content; 32]))),
         ..Cause::default()
     }
 }

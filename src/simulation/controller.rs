@@ -9,7 +9,7 @@ use super::{
     random::{Random, Situation},
 };
 use crate::{
-    events::{CommandId, DeviceId, HoldId, Key, MessageId, Revision, StreamId, conversation::*},
+    events::{CommandId, DeviceId, HoldId, MessageId, PublicKey, Revision, StreamId, conversation::*},
     protocol::{Code, transcript::*},
 };
 
@@ -35,7 +35,7 @@ pub struct Replica {
 impl Controller {
     pub fn new(number: u8, conversations: &[StreamId]) -> Self {
         let replicas = conversations.iter().map(|&stream| (stream, Replica::default())).collect();
-        Self { device: Key([number; 32]), tunnel: None, replicas, outbox: Vec::new(), hold: None }
+        Self { device: PublicKey([number; 32]), tunnel: None, replicas, outbox: Vec::new(), hold: None }
     }
 
     /// The first requests on a new tunnel. One time in four, the controller has lost its cache.

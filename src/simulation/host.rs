@@ -11,7 +11,7 @@ use crate::{
     actors::{ConversationActor, HoldActor},
     api::Receipts,
     events::{
-        CommandId, DeviceId, HoldId, Key, Kind, Revision, StreamId,
+        CommandId, DeviceId, Digest, HoldId, Kind, Revision, StreamId,
         conversation::{Command, Conversation, Event, Process, Report},
         hold::{self, Hold, Holder},
     },
@@ -115,7 +115,7 @@ impl Host {
             HostOutput::Answered {
                 tunnel,
                 id,
-                result: receipts.once((id, Key::default()), change).await.map(drop),
+                result: receipts.once((id, Digest::default()), change).await.map(drop),
             }
         });
     }
@@ -151,7 +151,7 @@ impl Host {
 }
 
 fn cause(device: DeviceId, id: CommandId) -> Cause {
-    Cause { device: Some(device), command: Some((id, Key::default())), ..Cause::default() }
+    Cause { device: Some(device), command: Some((id, Digest::default())), ..Cause::default() }
 }
 
 /// A stand-in for the behaviour of machine `M`. It uses the real behaviour's priorities.

@@ -7,7 +7,7 @@ use super::{
     log::disk::{MAX_VALUE, Row},
     projections::keys::{self, Table},
 };
-use crate::events::{CommandId, Inspect, Key, Machine, Revision, Stamp, StreamId, Time, is_unfinished};
+use crate::events::{CommandId, Digest, Inspect, Machine, Revision, Stamp, StreamId, Time, is_unfinished};
 
 /// A stream gets a new snapshot each time its revision passes a multiple of this.
 pub(super) const SNAPSHOT_EVERY: Revision = 128;
@@ -32,7 +32,7 @@ pub trait Projected: Inspect {
 /// What a change with an id came to: the events that it wrote.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Receipt {
-    pub digest: Key,
+    pub digest: Digest,
     pub after: Revision,
     pub through: Revision,
 }

@@ -13,7 +13,7 @@ use uuid::Uuid;
 
 use super::log::disk;
 use crate::{
-    events::Key,
+    events::PublicKey,
     protocol::{hub::Token, noise::Keypair},
 };
 
@@ -27,7 +27,7 @@ pub struct Rendezvous {
     /// Its name, since a home folder may be shared between several.
     pub machine: String,
     pub url: Url,
-    pub host: Key,
+    pub host: PublicKey,
     /// Tells this run's file from a later one's.
     pub token: Uuid,
 }
@@ -36,7 +36,7 @@ pub struct Rendezvous {
 #[derive(Serialize, Deserialize)]
 pub struct Pairing {
     pub url: Url,
-    pub host: Key,
+    pub host: PublicKey,
     pub own: Keypair,
     /// The sign-in, if `url` is a hub's.
     pub hub: Option<Token>,

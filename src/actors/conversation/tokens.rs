@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use crate::{
     drivers::acp::ToolServer,
-    events::{ConversationId, Key, MessageId, WorkspaceId, conversation::Delegation},
+    events::{ConversationId, Digest, MessageId, WorkspaceId, conversation::Delegation},
 };
 
 pub const MAX_CALLS: usize = 16;
@@ -40,13 +40,13 @@ pub struct McpToken {
 pub struct McpTokens {
     endpoint: Url,
     /// The valid tokens, by the digest of their secret.
-    valid: Mutex<HashMap<Key, Arc<McpToken>>>,
+    valid: Mutex<HashMap<Digest, Arc<McpToken>>>,
 }
 
 /// Keeps a token valid until it is dropped.
 pub struct IssuedToken {
     tokens: Arc<McpTokens>,
-    digest: Key,
+    digest: Digest,
     token: Arc<McpToken>,
     pub server: ToolServer,
 }
@@ -74,7 +74,7 @@ impl McpTokens {
             turn_ended: Notify::new(),
             revoked: CancellationToken::new(),
         });
-        let digest = Key::digest(&[secret.as_bytes()]);
+        let digest = Digest::of(&[secret.as_bytes()]);
         self.valid.lock().insert(digest, token.clone());
         let name = if let Toolset::Browser = toolset { "daymark" } else { "daymark_team" };
         IssuedToken {
@@ -86,7 +86,7 @@ impl McpTokens {
     }
 
     pub fn find(&self, secret: &str) -> Option<Arc<McpToken>> {
-        self.valid.lock().get(&Key::digest(&[secret.as_bytes()])).cloned()
+        self.valid.lock().get(&Digest::of(&[secret.as_bytes()])).cloned()
     }
 }
 

@@ -22,7 +22,7 @@ use crate::{
         Replacing,
         staging::{self, Staging},
     },
-    events::Key,
+    events::Digest,
     protocol::{Code, files::DownloadEvent, methods::*, noise::disconnected},
 };
 
@@ -82,9 +82,9 @@ impl Download {
     /// Creates the partial file for this version, unless there is one to resume. Removes the target's other
     /// partial files: those of other versions, and one that a killed copy had begun to move into place.
     fn begin(&self, version: &str, mode: u32) -> Result<Uuid> {
-        let half = |key: Key| key.0.first_chunk().copied().map_or(0, u64::from_be_bytes);
-        let target = half(Key::digest(&[self.name().as_encoded_bytes()]));
-        let source = half(Key::digest(&[self.remote.path.as_bytes(), version.as_bytes()]));
+        let half = |key: Digest| key.0.first_chunk().copied().map_or(0, u64::from_be_bytes);
+        let target = half(Digest::of(&[self.name().as_encoded_bytes()]));
+        let source = half(Digest::of(&[self.remote.path.as_bytes(), version.as_bytes()]));
         let id = Uuid::from_u64_pair(target, source);
         let folder = self.folder()?;
         for entry in folder.entries()?.flatten() {

@@ -148,5 +148,5 @@ async fn attempts_that_are_cut_short_add_up_to_the_digest() {
     for at in [2 * BLOCK + 7, 3, 3 * BLOCK + 7] {
         assert!(bytes[at as usize..].starts_with(&upload.read(at).unwrap()));
     }
-    assert_eq!(upload.digest.finish(), crate::events::Key::digest(&[&bytes]));
+    assert_eq!(upload.digest.finish(), crate::events::Digest::of(&[&bytes]));
 }

@@ -196,7 +196,7 @@ fn summarize(value: &Value) -> String {
                 });
             shown.collect::<Vec<_>>().join(" ")
         }
-        Value::String(key) if key.parse::<crate::events::Key>().is_ok() => format!("{key:.12}"),
+        Value::String(key) if key.parse::<crate::events::Digest>().is_ok() => format!("{key:.12}"),
         Value::String(word) if word.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c)) => {
             word.clone()
         }

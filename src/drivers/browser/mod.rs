@@ -44,7 +44,7 @@ use url::Url;
 use super::{environment::Login, workspace::Workspace};
 use crate::{
     config::BrowserConfig,
-    events::{ConversationId, Key, WorkspaceId},
+    events::{ConversationId, Secret, WorkspaceId},
     protocol::{Code, Failure},
 };
 pub use {
@@ -78,7 +78,7 @@ pub struct Browsers {
     login: Arc<Login>,
     folder: PathBuf,
     /// Encrypts each browser's list of what to hide from agents.
-    secrets_key: Key,
+    secrets_key: Secret,
     /// The address at which others reach the host.
     public_url: Url,
     /// The ports that pages may not open: the host's, and those of each WebDriver server and its browser.
@@ -111,7 +111,7 @@ impl Browsers {
         config: BrowserConfig,
         login: Arc<Login>,
         folder: PathBuf,
-        host_secret: &Key,
+        host_secret: &Secret,
         public_url: Url,
         ports: [u16; 2],
     ) -> Arc<Self> {

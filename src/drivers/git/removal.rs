@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Git, Result, git_failure, names, unpushed::Submodules, worktrees::CONTAINER_SUFFIX};
 use crate::{
-    events::Key,
+    events::Digest,
     protocol::{Code, git::*},
 };
 
@@ -40,7 +40,7 @@ impl Checkout {
             detached: self.detached,
             agent,
             terminal,
-            version: format!("{:.16}", Key::digest(&[facts.as_bytes()])),
+            version: format!("{:.16}", Digest::of(&[facts.as_bytes()])),
             ..Losses::default()
         }
     }

@@ -11,7 +11,7 @@ use std::{
 use super::{Git, Result, git_failure, names, status::Status};
 use crate::{
     drivers::ssh::{Link, Script},
-    events::Key,
+    events::Digest,
     protocol::git::ChangedFile,
 };
 
@@ -30,7 +30,7 @@ impl Git {
         let version = |(file, stamp): (&ChangedFile, Option<Stamp>)| {
             let staged = status.index.get(&file.path).map(|indexed| &indexed.id);
             let facts = (file.change, &file.from, staged, stamp.map(|stamp| stamp.identity));
-            format!("{:.16}", Key::digest(&[format!("{facts:?}").as_bytes()]))
+            format!("{:.16}", Digest::of(&[format!("{facts:?}").as_bytes()]))
         };
         Ok(files.iter().zip(stamps).map(version).collect())
     }

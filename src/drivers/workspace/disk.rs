@@ -10,7 +10,7 @@ use std::{
 use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
 use rustix::fs::{OFlags, RenameFlags};
 
-use crate::events::{Key, Sha256};
+use crate::events::{Digest, Sha256};
 
 /// Opens a regular file. The open is non-blocking, because opening a FIFO could otherwise hang.
 pub(super) fn open_file(dir: &Dir, path: impl AsRef<std::path::Path>) -> io::Result<File> {
@@ -32,7 +32,7 @@ pub(super) fn sync(dir: &Dir) -> io::Result<()> {
     dir.open(".")?.sync_all()
 }
 
-pub(super) fn digest(mut file: File) -> io::Result<Key> {
+pub(super) fn digest(mut file: File) -> io::Result<Digest> {
     let mut hash = Sha256::default();
     let mut buffer = vec![0; 256 << 10];
     while let read @ 1.. = file.read(&mut buffer)? {

@@ -204,11 +204,11 @@ impl Workspace for Folder {
         self.at_part(part, store).await
     }
 
-    async fn digest_part(&self, part: &Part) -> Result<Key> {
+    async fn digest_part(&self, part: &Part) -> Result<Digest> {
         self.at_part(part, |staging, _| digest(staging.read_part()?)).await
     }
 
-    async fn digest(&self, path: &str) -> Result<Key> {
+    async fn digest(&self, path: &str) -> Result<Digest> {
         self.at(path, |confined, path| digest(open_file(&confined.dir, confined.resolve(path)?)?)).await
     }
 

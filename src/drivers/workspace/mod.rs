@@ -23,7 +23,7 @@ use uuid::Uuid;
 
 use crate::{
     drivers::ssh::Link,
-    events::Key,
+    events::Digest,
     protocol::{Code, Failure, files::*},
 };
 pub use {
@@ -62,8 +62,8 @@ pub trait Workspace: Send + Sync {
     async fn write_part(&self, part: &Part, offset: u64, bytes: bytes::Bytes) -> Result;
     /// Makes what has been written durable.
     async fn sync_part(&self, part: &Part) -> Result;
-    async fn digest_part(&self, part: &Part) -> Result<Key>;
-    async fn digest(&self, path: &str) -> Result<Key>;
+    async fn digest_part(&self, part: &Part) -> Result<Digest>;
+    async fn digest(&self, path: &str) -> Result<Digest>;
     /// Durably replaces the target with the part. The target keeps its mode and its hard links.
     async fn place_part(&self, part: &Part, over: Replacing) -> Result;
     /// Removes a part. If placing it was interrupted while updating hard links, that is finished first.
@@ -96,7 +96,7 @@ pub enum Replacing {
     Nothing,
     Anything,
     /// The file with this SHA-256.
-    Only(Key),
+    Only(Digest),
 }
 
 /// Whether a path is, or is inside, the staging folder of a part.

@@ -7,7 +7,7 @@ use similar::{ChangeTag, TextDiff};
 
 use super::{Part, Replacing, Result, Workspace, changed};
 use crate::{
-    events::Key,
+    events::Digest,
     protocol::{Code, files::FileContent},
 };
 
@@ -16,17 +16,17 @@ const BOM: char = '\u{feff}';
 
 pub async fn read(workspace: &dyn Workspace, path: &str) -> Result<FileContent> {
     Ok(match read_raw(workspace, path).await? {
-        Ok(raw) => FileContent::Text { sha256: Key::digest(&[raw.as_bytes()]), text: normalize(&raw) },
+        Ok(raw) => FileContent::Text { sha256: Digest::of(&[raw.as_bytes()]), text: normalize(&raw) },
         Err(not_text) => not_text,
     })
 }
 
 /// Replaces the part's target, and returns the new digest. The caller removes the part after a failure.
-pub async fn save(workspace: &dyn Workspace, part: Part, text: String, expected: Key) -> Result<Key> {
+pub async fn save(workspace: &dyn Workspace, part: Part, text: String, expected: Digest) -> Result<Digest> {
     check_length(&text)?;
     let path = &part.target;
     let old = read_raw(workspace, path).await?.map_err(|_| changed(path))?;
-    let found = Key::digest(&[old.as_bytes()]);
+    let found = Digest::of(&[old.as_bytes()]);
     // The file already has this text, as when a save is retried after its reply was lost.
     if normalize(&old) == text {
         return Ok(found);
@@ -61,11 +61,11 @@ async fn write(
     model: String,
     text: String,
     over: Replacing,
-) -> Result<Key> {
+) -> Result<Digest> {
     let new = tokio::task::spawn_blocking(move || restyle(&model, &text))
         .await
         .map_err(|error| Code::Internal.because(error))?;
-    let digest = Key::digest(&[new.as_bytes()]);
+    let digest = Digest::of(&[new.as_bytes()]);
     workspace.write_part(part, 0, new.into()).await?;
     workspace.sync_part(part).await?;
     workspace.place_part(part, over).await?;

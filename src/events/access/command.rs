@@ -10,7 +10,7 @@ pub enum Command {
     },
     Invite {
         id: InvitationId,
-        digest: Key,
+        digest: Digest,
         grant: Grant,
         by: DeviceId,
     },
@@ -18,7 +18,7 @@ pub enum Command {
         id: InvitationId,
     },
     Redeem {
-        digest: Key,
+        digest: Digest,
         device: DeviceId,
         name: String,
         /// Replaces a paired device's grant with the invitation's, if the two cannot be combined.
@@ -40,11 +40,11 @@ pub enum Command {
         grant: Grant,
     },
     ObserveHub {
-        enrollment: Key,
+        enrollment: Digest,
         url: String,
     },
     LoseHub {
-        enrollment: Key,
+        enrollment: Digest,
     },
     /// The log was restored from a backup. Any open invitation may have been used since, so all are voided.
     Restore,
@@ -53,15 +53,15 @@ pub enum Command {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 pub enum Event {
     OwnerAdmitted { device: DeviceId, name: String },
-    InvitationMade { id: InvitationId, digest: Key, grant: Grant, by: DeviceId, expires: Time },
+    InvitationMade { id: InvitationId, digest: Digest, grant: Grant, by: DeviceId, expires: Time },
     InvitationVoided { id: InvitationId },
     DevicePaired { device: DeviceId, name: String, grant: Grant, invitation: InvitationId },
     GrantChanged { device: DeviceId, grant: Grant },
     DeviceRevoked { device: DeviceId },
     DeviceDeparted { device: DeviceId },
     DeviceApproved { device: DeviceId, name: String, grant: Grant },
-    HubObserved { enrollment: Key, url: String },
-    EnrollmentRevoked { enrollment: Key },
+    HubObserved { enrollment: Digest, url: String },
+    EnrollmentRevoked { enrollment: Digest },
     InvitationUsed { id: InvitationId, device: DeviceId },
 }
 

@@ -6,7 +6,7 @@ use super::*;
 pub struct Invitation {
     pub id: InvitationId,
     /// The digest of the secret. The secret itself is never stored.
-    pub digest: Key,
+    pub digest: Digest,
     pub grant: Grant,
     pub by: DeviceId,
     pub expires: Time,
@@ -42,7 +42,7 @@ impl Access {
 }
 
 impl Draft<Access> {
-    pub(super) fn pair(&mut self, digest: Key, device: DeviceId, name: &str) -> Result<(), Rejection> {
+    pub(super) fn pair(&mut self, digest: Digest, device: DeviceId, name: &str) -> Result<(), Rejection> {
         if self.devices.len() >= MAX_DEVICES {
             return Err(Rejection::TooManyDevices);
         }
@@ -53,7 +53,7 @@ impl Draft<Access> {
 
     /// Redeems an invitation for a device that is already paired. The device is admitted even if the
     /// invitation is invalid, and loses no access unless it asks to `replace` its grant.
-    pub(super) fn redeem_as_paired(&mut self, digest: Key, device: DeviceId, held: &Grant, replace: bool) {
+    pub(super) fn redeem_as_paired(&mut self, digest: Digest, device: DeviceId, held: &Grant, replace: bool) {
         let Ok((id, offered)) = self.usable_invitation(digest) else { return };
         // A narrower invitation was meant for another device, and stays open for that one.
         if held.covers(&offered) && *held != offered {
@@ -66,7 +66,7 @@ impl Draft<Access> {
         }
     }
 
-    fn usable_invitation(&self, digest: Key) -> Result<(InvitationId, Grant), Rejection> {
+    fn usable_invitation(&self, digest: Digest) -> Result<(InvitationId, Grant), Rejection> {
         let invitation = self.invitation(|it| it.digest == digest)?;
         invitation.usable(self.now()).map(|()| (invitation.id, invitation.grant.clone()))
     }

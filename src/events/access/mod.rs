@@ -12,7 +12,7 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Deadline, DeviceId, Draft, Inspect, InvitationId, Key, Kind, Lifetimes, Machine, Stamp, Time, label,
+    Deadline, DeviceId, Digest, Draft, Inspect, InvitationId, Kind, Lifetimes, Machine, Stamp, Time, label,
 };
 pub use {command::*, grant::*, invitations::*};
 
@@ -38,7 +38,7 @@ pub struct Access {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hub {
     /// The digest of the enrollment's credential.
-    pub enrollment: Key,
+    pub enrollment: Digest,
     /// The hub's public address, which browsers use.
     pub url: Option<String>,
     pub revoked: bool,
@@ -178,7 +178,7 @@ impl Machine for Access {
 impl Inspect for Access {}
 
 impl Access {
-    pub fn hub_of(&self, enrollment: Key) -> Option<&Hub> {
+    pub fn hub_of(&self, enrollment: Digest) -> Option<&Hub> {
         self.hub.as_ref().filter(|hub| hub.enrollment == enrollment)
     }
 

@@ -1,3 +1,4 @@
+use crate::events::{Digest, PublicKey};
 use chrono::TimeDelta;
 use uuid::Uuid;
 
@@ -7,9 +8,9 @@ use crate::events::{
     testing::{Scenario, given},
 };
 
-const OWNER: DeviceId = Key([1; 32]);
-const PHONE: DeviceId = Key([2; 32]);
-const TABLET: DeviceId = Key([3; 32]);
+const OWNER: DeviceId = PublicKey([1; 32]);
+const PHONE: DeviceId = PublicKey([2; 32]);
+const TABLET: DeviceId = PublicKey([3; 32]);
 
 fn id(number: u8) -> InvitationId {
     InvitationId(Uuid::from_u128(number.into()))
@@ -20,11 +21,11 @@ fn read_only() -> Grant {
 }
 
 fn invite(number: u8, grant: Grant, by: DeviceId) -> Command {
-    Command::Invite { id: id(number), digest: Key([number; 32]), grant, by }
+    Command::Invite { id: id(number), digest: Digest([number; 32]), grant, by }
 }
 
 fn redeem(number: u8, device: DeviceId) -> Command {
-    Command::Redeem { digest: Key([number; 32]), device, name: "Phone".into(), replace_grant: false }
+    Command::Redeem { digest: Digest([number; 32]), device, name: "Phone".into(), replace_grant: false }
 }
 
 fn invited(grant: Grant) -> Scenario<Access> {
@@ -113,7 +114,7 @@ fn a_link_that_cannot_be_combined_replaces_a_grant_only_on_request() {
         .when(redeem(2, PHONE))
         .then([])
         .when(Command::Redeem {
-            digest: Key([2; 32]),
+            digest: Digest([2; 32]),
             device: PHONE,
             name: String::new(),
             replace_grant: true,

@@ -1,11 +1,13 @@
+use crate::events::{Digest, PublicKey};
 use uuid::Uuid;
 
 use super::*;
 use crate::events::testing::{Scenario, given};
 
-const HOST: Key = Key([1; 32]);
-const SECRET: Key = Key([2; 32]);
-const OTHER: Key = Key([3; 32]);
+const HOST: PublicKey = PublicKey([1; 32]);
+const PASSKEY: Digest = Digest([1; 32]);
+const SECRET: Digest = Digest([2; 32]);
+const OTHER: Digest = Digest([3; 32]);
 const SESSION: SessionId = SessionId(Uuid::from_u128(1));
 
 fn owner() -> Scenario<Account> {
@@ -16,11 +18,11 @@ fn sign_in(id: SessionId) -> Command {
     Command::SignIn { id, digest: SECRET, device: "Phone".into(), method: Method::Passkey }
 }
 
-fn add_passkey(link: Key, id: Key) -> Command {
+fn add_passkey(link: Digest, id: Digest) -> Command {
     Command::AddPasskey { link: Some(link), id, device: "Phone".into(), credential: "{}".into() }
 }
 
-fn enroll(digest: Key) -> Command {
+fn enroll(digest: Digest) -> Command {
     Command::Enroll { host: HOST, name: "desk".into(), digest }
 }
 
@@ -47,7 +49,7 @@ fn a_link_works_once_for_ten_minutes_and_ends_with_its_maker() {
     let linked =
         || owner().and(sign_in(SESSION)).and(Command::MakeLink { digest: SECRET, by: Some(SESSION) });
     for spoilt in [
-        linked().and(add_passkey(SECRET, HOST)),
+        linked().and(add_passkey(SECRET, PASSKEY)),
         linked().after(LINK_LIFE),
         linked().and(Command::SignOut { id: SESSION }),
     ] {
@@ -60,10 +62,10 @@ fn one_set_up_link_voids_the_others_and_the_last_passkey_stays() {
     owner()
         .and(Command::MakeLink { digest: SECRET, by: None })
         .and(Command::MakeLink { digest: OTHER, by: None })
-        .and(add_passkey(OTHER, HOST))
+        .and(add_passkey(OTHER, PASSKEY))
         .when(add_passkey(SECRET, OTHER))
         .then_rejected(Rejection::LinkInvalid)
-        .when(Command::RemovePasskey { id: HOST })
+        .when(Command::RemovePasskey { id: PASSKEY })
         .then_rejected(Rejection::LastPasskey);
 }
 
@@ -74,5 +76,5 @@ fn a_revoked_credential_stays_revoked_when_its_host_enrolls_again() {
     let account = again.and(enroll(OTHER)).state;
     assert_eq!(account.check_credential(HOST, SECRET), Err(Rejection::Revoked));
     assert_eq!(account.check_credential(HOST, OTHER), Ok(()));
-    assert_eq!(account.check_credential(SECRET, OTHER), Err(Rejection::NoSuchMachine));
+    assert_eq!(account.check_credential(PublicKey([2; 32]), OTHER), Err(Rejection::NoSuchMachine));
 }

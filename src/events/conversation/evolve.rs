@@ -251,7 +251,7 @@ impl Conversation {
 
 impl Offer {
     fn new(list: &impl Serialize, revision: Revision) -> Self {
-        Self { revision, digest: Key::digest(&[&serde_json::to_vec(list).unwrap_or_default()]) }
+        Self { revision, digest: Digest::of(&[&serde_json::to_vec(list).unwrap_or_default()]) }
     }
 
     pub(super) fn is(&self, list: &impl Serialize) -> bool {

@@ -23,8 +23,8 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CommandId, ConversationId, Deadline, DeviceId, Draft, Key, Kind, Lifetimes, Machine, MessageId, Revision,
-    Stamp, StreamId, Time, WorkspaceId, label,
+    CommandId, ConversationId, Deadline, DeviceId, Digest, Draft, Kind, Lifetimes, Machine, MessageId,
+    Revision, Stamp, StreamId, Time, WorkspaceId, label,
 };
 pub use {
     asks::{DONE, fenced, with_note},
@@ -185,7 +185,7 @@ pub enum Process {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Offer {
     pub revision: Revision,
-    digest: Key,
+    digest: Digest,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,3 +1,4 @@
+use crate::events::PublicKey;
 use uuid::Uuid;
 
 use super::*;
@@ -11,7 +12,7 @@ const B: MessageId = MessageId(Uuid::from_u128(0xb));
 const C: MessageId = MessageId(Uuid::from_u128(0xc));
 const NOTE: MessageId = MessageId(Uuid::from_u128(0xd));
 const ASK: AskId = AskId(Uuid::from_u128(1));
-const PHONE: DeviceId = Key([2; 32]);
+const PHONE: DeviceId = PublicKey([2; 32]);
 
 type Chat = Scenario<Conversation>;
 
@@ -396,7 +397,7 @@ fn a_late_tool_update_opens_no_record_in_the_next_turn() {
 
 #[test]
 fn an_edit_makes_a_message_the_editors() {
-    let editor = Key([9; 32]);
+    let editor = PublicKey([9; 32]);
     running()
         .and(Command::Edit { id: B, by: editor, text: "Mine".into(), mentions: Vec::new() })
         .and(Command::Disown { device: editor })

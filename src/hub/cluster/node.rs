@@ -18,7 +18,7 @@ use super::{
     poller::Poller,
 };
 use crate::{
-    events::Key,
+    events::Secret,
     hub::{
         Hub, Result,
         machines::Caller,
@@ -128,7 +128,7 @@ impl Peers for Node {
             .transpose()
     }
 
-    async fn pipe(&self, ticket: Key) -> Option<Wire> {
+    async fn pipe(&self, ticket: Secret) -> Option<Wire> {
         let end = End::open(self.bus.is_connected().then(|| self.bus.clone())?).await.ok()?;
         let request = Request::Answer { ticket, pipe: end.subject.to_string() };
         Some(end.join(self.ask(ClusterAddress::secret(ticket), request).await.ok()??))

@@ -1,6 +1,7 @@
 //! Tests of tunnels at the limits in `docs/limits.md`, and one past them. The wires are in memory, so
 //! thousands of them need no file descriptors.
 
+use crate::events::{PublicKey, Secret};
 use std::net::Ipv4Addr;
 
 use futures_util::FutureExt;
@@ -28,7 +29,7 @@ struct Machine {
 impl Machine {
     async fn new(hub: &Arc<Hub>) -> Self {
         let id = AccountId(Uuid::new_v4());
-        let host = Key::default();
+        let host = PublicKey::default();
         let method = Method::Passkey;
         let token = Token::new(id.0);
         let name = || "Name".to_owned();
@@ -90,7 +91,7 @@ fn a_host_has_256_calls_waiting_and_15_seconds_for_each() {
         let idle = Machine::new(&hub).await;
         pause();
         // The uplink cannot drain its queue until this task awaits.
-        let caller = Caller { ticket: Key::default(), sign_in: None };
+        let caller = Caller { ticket: Secret::default(), sign_in: None };
         let request_connection =
             || busy.account.request_connection(busy.route.host, caller).map_err(|refusal| refusal.code);
         assert_eq!(

@@ -7,7 +7,7 @@ use super::{Hub, Result, failed};
 use crate::{
     config::hub::GithubConfig,
     drivers::net::{Net, REQUEST_TIMEOUT},
-    events::{Key, account::Method, label},
+    events::{Digest, account::Method, label},
     hub::{peers::ClusterAddress, pending::Pending, routes::ForAnyone},
     protocol::{
         fresh_secret,
@@ -55,14 +55,14 @@ impl Hub {
 impl ForAnyone for GithubBegin {
     async fn answer(self, hub: &Hub, _: Option<&str>) -> Result<Redirect> {
         let config = hub.github_config()?;
-        let state = fresh_secret().to_string();
-        let verifier = fresh_secret().to_string();
+        let state = fresh_secret().to_hex();
+        let verifier = fresh_secret().to_hex();
         let mut url = config.url.join("login/oauth/authorize").map_err(failed)?;
         url.query_pairs_mut().extend_pairs([
             ("client_id", &*config.client_id),
             ("redirect_uri", hub.url.as_str()),
             ("state", &state),
-            ("code_challenge", &BASE64_URL_SAFE_NO_PAD.encode(Key::digest(&[verifier.as_bytes()]).0)),
+            ("code_challenge", &BASE64_URL_SAFE_NO_PAD.encode(Digest::of(&[verifier.as_bytes()]).0)),
             ("code_challenge_method", "S256"),
         ]);
         Ok(Redirect { flow: hub.github.begun.begin(hub, Begun { state, verifier }).await?, url: url.into() })

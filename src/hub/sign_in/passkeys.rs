@@ -11,7 +11,7 @@ use webauthn_rs::prelude::{
 use super::{Hub, Result, failed};
 use crate::{
     events::{
-        AccountId, Key,
+        AccountId, Digest,
         account::{Command, MAX_NAME, Method, Rejection},
         label,
     },
@@ -38,7 +38,7 @@ struct Offer {
     account: AccountId,
     name: String,
     /// The digest of the link that authorized this offer. `None` for a new account.
-    link: Option<Key>,
+    link: Option<Digest>,
     state: PasskeyRegistration,
 }
 
@@ -114,7 +114,7 @@ impl ForAnyone for PasskeyAdd {
             .at(origin)?
             .finish_passkey_registration(&parse_credential(self.credential)?, &state)
             .map_err(refused)?;
-        let id = Key::digest(&[passkey.cred_id()]);
+        let id = Digest::of(&[passkey.cred_id()]);
         let credential = json(&passkey)?.to_string();
         hub.execute(account, Command::Create { method: Method::Passkey, name }).await?;
         hub.execute(account, Command::AddPasskey { link, id, device: self.device.clone(), credential })
@@ -145,7 +145,7 @@ impl ForAnyone for PasskeyProve {
         let proof = parse_credential(self.credential)?;
         let (account, id) = webauthn.identify_discoverable_authentication(&proof).map_err(refused)?;
         let account = hub.account(AccountId(account)).await?.ok_or(Rejection::NoSuchPasskey)?;
-        let id = Key::digest(&[id]);
+        let id = Digest::of(&[id]);
         let mut passkey = parse_stored(
             &account.state.borrow().passkeys.get(&id).ok_or(Rejection::NoSuchPasskey)?.credential,
         )?;

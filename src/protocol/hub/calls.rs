@@ -49,36 +49,36 @@ calls! {
 
     /// Starts adding a passkey, either to the account that made `link` or to a new account called `name`.
     "passkey.offer": anyone, PasskeyOffer { link: Option<Token>, name: Option<String> } -> Ceremony;
-    "passkey.add": anyone, PasskeyAdd { flow: Key, credential: Value, device: String } -> SignIn;
+    "passkey.add": anyone, PasskeyAdd { flow: Secret, credential: Value, device: String } -> SignIn;
     "passkey.challenge": anyone, PasskeyChallenge {} -> Ceremony;
-    "passkey.prove": anyone, PasskeyProve { flow: Key, credential: Value, device: String } -> SignIn;
+    "passkey.prove": anyone, PasskeyProve { flow: Secret, credential: Value, device: String } -> SignIn;
     "github.begin": anyone, GithubBegin {} -> Redirect;
-    "github.finish": anyone, GithubFinish { flow: Key, state: String, code: String, device: String } -> SignIn;
+    "github.finish": anyone, GithubFinish { flow: Secret, state: String, code: String, device: String } -> SignIn;
     /// Sends an 8-digit code, which is valid for 10 minutes and 5 attempts.
     "email.begin": anyone, EmailBegin { address: String } -> CodeSent;
-    "email.finish": anyone, EmailFinish { flow: Key, code: String, device: String } -> SignIn;
+    "email.finish": anyone, EmailFinish { flow: Secret, code: String, device: String } -> SignIn;
 
     "account.show": member, AccountShow {} -> AccountInfo;
     /// Ends a sign-in, by default the caller's own, and closes its tunnels.
     "session.end": member, SessionEnd { session: Option<SessionId> } -> ();
     /// Creates a link that adds a passkey. The link works once, within 10 minutes.
     "passkey.link": member, PasskeyInvite {} -> PasskeyLink;
-    "passkey.remove": member, PasskeyRemove { passkey: Key } -> ();
+    "passkey.remove": member, PasskeyRemove { passkey: Digest } -> ();
 
     /// Asks to enroll `host`. Without `host`, asks to sign in a command line.
-    "approval.begin": anyone, ApprovalBegin { name: String, host: Option<Key> } -> ApprovalCode;
+    "approval.begin": anyone, ApprovalBegin { name: String, host: Option<PublicKey> } -> ApprovalCode;
     /// Waits up to 20 seconds for the answer, and returns null if there is none yet.
-    "approval.claim": anyone, ApprovalClaim { flow: Key } -> Option<Approved>;
+    "approval.claim": anyone, ApprovalClaim { flow: Secret } -> Option<Approved>;
     "approval.show": member, ApprovalShow { code: String } -> Approval;
     "approval.answer": member, ApprovalAnswer { code: String, approve: bool } -> ();
 
     "machine.list": member, MachineList {} -> Vec<MachineInfo>;
-    "machine.enable": member, MachineEnable { host: Key, enabled: bool } -> ();
-    "machine.revoke": member, MachineRevoke { host: Key } -> ();
-    "ticket.create": member, TicketCreate { host: Key } -> Ticket;
+    "machine.enable": member, MachineEnable { host: PublicKey, enabled: bool } -> ();
+    "machine.revoke": member, MachineRevoke { host: PublicKey } -> ();
+    "ticket.create": member, TicketCreate { host: PublicKey } -> Ticket;
 
     "shell.recover": shell, ShellRecover {} -> PasskeyLink;
     "shell.audit": shell, ShellAudit { after: u64 } -> AuditPage;
     /// Returns the next piece of `export`. Without `export`, starts a new export and returns its first piece.
-    "shell.export": shell, ShellExport { export: Option<Key> } -> ExportPiece;
+    "shell.export": shell, ShellExport { export: Option<Secret> } -> ExportPiece;
 }

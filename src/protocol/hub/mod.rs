@@ -10,7 +10,7 @@ use url::Url;
 use uuid::Uuid;
 
 use super::{Code, Failure, log::LogReport, wire};
-use crate::events::{AccountId, Key, SessionId, Time, account::Method, relay::Party};
+use crate::events::{AccountId, Digest, PublicKey, Secret, SessionId, Time, account::Method, relay::Party};
 
 /// A secret, with the id of the stream that stores its digest. Its text form is `ID.SECRET`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,7 +18,7 @@ use crate::events::{AccountId, Key, SessionId, Time, account::Method, relay::Par
 #[serde(into = "String", try_from = "String")]
 pub struct Token {
     pub id: Uuid,
-    pub secret: Key,
+    pub secret: Secret,
 }
 
 wire! {
@@ -36,18 +36,18 @@ wire! {
 
     /// A WebAuthn ceremony. `options` is the `publicKey` argument of `navigator.credentials`, in JSON form.
     pub struct Ceremony {
-        pub flow: Key,
+        pub flow: Secret,
         pub options: Value,
     }
 
     /// Keep `flow`, and go to `url`. GitHub sends the browser back to the hub's page with `code` and `state`.
     pub struct Redirect {
-        pub flow: Key,
+        pub flow: Secret,
         pub url: String,
     }
 
     pub struct CodeSent {
-        pub flow: Key,
+        pub flow: Secret,
     }
 
     pub struct SignIn {
@@ -72,7 +72,7 @@ wire! {
     }
 
     pub struct PasskeyInfo {
-        pub id: Key,
+        pub id: Digest,
         pub device: String,
         pub added: Time,
     }
@@ -86,7 +86,7 @@ wire! {
 
     /// `url` is the hub's page with `#approve=CODE`.
     pub struct ApprovalCode {
-        pub flow: Key,
+        pub flow: Secret,
         pub code: String,
         pub url: String,
         pub expires: Time,
@@ -95,7 +95,7 @@ wire! {
     pub struct Approval {
         pub name: String,
         /// The key of the host that wants to enroll. Null if a command line wants to sign in.
-        pub host: Option<Key>,
+        pub host: Option<PublicKey>,
     }
 
     pub struct Approved {
@@ -105,7 +105,7 @@ wire! {
     }
 
     pub struct MachineInfo {
-        pub host: Key,
+        pub host: PublicKey,
         pub name: String,
         pub enabled: bool,
         /// Whether the host is connected and its heartbeats are arriving.
@@ -121,7 +121,7 @@ wire! {
 
     pub struct ExportPiece {
         /// Pass this to get the next piece.
-        pub export: Key,
+        pub export: Secret,
         pub lines: String,
         /// Set in the last piece only.
         pub report: Option<LogReport>,
@@ -151,12 +151,12 @@ wire! {
         PasskeyLinkMade { session: Option<SessionId> },
         PasskeyAdded { device: String },
         PasskeyRemoved,
-        Enrolled { host: Key, name: String },
-        Enabled { host: Key },
-        Disabled { host: Key },
-        Revoked { host: Key },
-        TunnelOpened { tunnel: Uuid, host: Key, session: SessionId },
-        TunnelClosed { tunnel: Uuid, host: Key, by: Party, code: String, reason: String },
+        Enrolled { host: PublicKey, name: String },
+        Enabled { host: PublicKey },
+        Disabled { host: PublicKey },
+        Revoked { host: PublicKey },
+        TunnelOpened { tunnel: Uuid, host: PublicKey, session: SessionId },
+        TunnelClosed { tunnel: Uuid, host: PublicKey, by: Party, code: String, reason: String },
     }
 }
 
@@ -169,7 +169,7 @@ pub enum Downlink {
         url: Url,
         heartbeat_seconds: u64,
         /// The digests of this host's earlier credentials that were revoked.
-        revoked: Vec<Key>,
+        revoked: Vec<Digest>,
         /// The name that this host was enrolled under.
         name: Option<String>,
         /// The account's sign-ins that have not ended.
@@ -177,7 +177,7 @@ pub enum Downlink {
     },
     /// A device is waiting at `answer?ticket=TICKET`.
     Call {
-        ticket: Key,
+        ticket: Secret,
         /// The sign-in that the device is using.
         sign_in: Option<SessionId>,
     },
@@ -232,14 +232,14 @@ impl Token {
     }
 
     /// The digest of the secret. The hub stores this, never the secret.
-    pub fn digest(&self) -> Key {
-        Key::digest(&[&self.secret.0])
+    pub fn digest(&self) -> Digest {
+        self.secret.digest()
     }
 }
 
 impl fmt::Display for Token {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}.{}", self.id.simple(), self.secret)
+        write!(f, "{}.{}", self.id.simple(), self.secret.to_hex())
     }
 }
 

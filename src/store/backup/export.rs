@@ -5,7 +5,7 @@ use uuid::Uuid;
 
 use super::redact::Redactor;
 use crate::{
-    events::{Key, Sha256, Time},
+    events::{Digest, Sha256, Time},
     protocol::{log::*, noise::Keypair},
     store::{
         Error, Result, Store, audit::replay::describe, log::scan::Scan, projections::deleted::Concealer,
@@ -32,7 +32,7 @@ pub(in crate::store) struct Line {
     #[serde(flatten)]
     pub event: LoggedEvent,
     /// Of the content of the change that `command` names.
-    pub digest: Option<Key>,
+    pub digest: Option<Digest>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -41,7 +41,7 @@ pub(in crate::store) struct End {
     /// The last that the log had given out.
     pub position: u64,
     /// Of the lines before this one, without their line ends.
-    pub sha256: Key,
+    pub sha256: Digest,
     /// What could not be read, and so is missing.
     pub faults: Vec<Fault>,
 }

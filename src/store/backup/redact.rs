@@ -15,7 +15,7 @@ use serde_json::{Error, Value};
 use uuid::Uuid;
 
 use crate::{
-    events::{CommandId, Key, Machine, Time, with_machine},
+    events::{CommandId, Digest, Machine, PublicKey, Secret, Time, with_machine},
     protocol::{Code, fresh_secret},
     store::{Recorded, audit::replay::json, codec},
 };
@@ -23,7 +23,7 @@ use crate::{
 /// Letters of a name's stand-in that tell it from other names.
 const DISTINCT: usize = 12;
 
-pub struct Redactor(Key);
+pub struct Redactor(Secret);
 
 /// A value, and the name of the field that it is in.
 struct Field<'a> {
@@ -42,7 +42,7 @@ impl Redactor {
             codec::encode(&self.event(&recorded.event::<<M as Machine>::Event>()?)?)?
         });
         recorded.stream.id = self.id(recorded.stream.id);
-        recorded.cause.device = recorded.cause.device.map(|device| self.key(&device.0));
+        recorded.cause.device = recorded.cause.device.map(|device| PublicKey(self.key(&device.0).0));
         recorded.cause.command =
             recorded.cause.command.map(|(id, digest)| (CommandId(self.id(id.0)), self.key(&digest.0)));
         recorded.cause.origin = recorded.cause.origin.map(|id| CommandId(self.id(id.0)));
@@ -58,8 +58,8 @@ impl Redactor {
     }
 
     /// A digest would confirm a guess at what it was made from.
-    fn key(&self, bytes: &[u8]) -> Key {
-        Key::digest(&[&self.0.0, bytes])
+    fn key(&self, bytes: &[u8]) -> Digest {
+        Digest::of(&[&self.0.0, bytes])
     }
 
     /// So would an id that is made from a path or from an imported prompt.
@@ -131,7 +131,7 @@ impl Deserializer<'static> for Field<'_> {
     /// Ids, keys and times ask for a `str`, where a text asks for a `String`.
     fn deserialize_str<V: Visitor<'static>>(self, visitor: V) -> Result<V::Value, Error> {
         let text = self.value.as_str().unwrap_or_default();
-        match (text.parse::<Uuid>(), text.parse::<Key>(), text.parse::<Time>()) {
+        match (text.parse::<Uuid>(), text.parse::<Digest>(), text.parse::<Time>()) {
             (Ok(id), ..) => visitor.visit_string(self.redactor.id(id).to_string()),
             (_, Ok(key), _) => visitor.visit_string(self.redactor.key(&key.0).to_string()),
             (.., Ok(_)) => visitor.visit_str(text),

@@ -11,7 +11,7 @@ use super::{
     envelope::{self, Payload},
 };
 use crate::{
-    events::{Key, StreamId},
+    events::{Digest, StreamId},
     store::{Error, Result},
 };
 
@@ -35,7 +35,7 @@ impl Blobs {
             return Ok(Payload::Inline(bytes));
         }
         let dir = self.dir(stream);
-        let digest = Key::digest(&[&bytes]);
+        let digest = Digest::of(&[&bytes]);
         fs::create_dir_all(&dir)?;
         disk::write_durably(&dir.join(digest.to_string()), &bytes)?;
         disk::sync(&self.0)?;
@@ -46,7 +46,7 @@ impl Blobs {
         match payload {
             Payload::Inline(bytes) => Ok(bytes),
             Payload::Blob { digest, .. } => match fs::read(self.dir(stream).join(digest.to_string())) {
-                Ok(bytes) if Key::digest(&[&bytes]) == digest => Ok(bytes),
+                Ok(bytes) if Digest::of(&[&bytes]) == digest => Ok(bytes),
                 Ok(_) => Err(Error::Damaged(format!("the blob {digest} has been altered"))),
                 Err(error) => Err(Error::Damaged(format!("the blob {digest} cannot be read ({error})"))),
             },

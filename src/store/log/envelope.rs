@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::disk::{FORMAT, Row};
 use crate::{
-    events::{CommandId, DeviceId, Key, Revision, Stamp, Stored, StreamId, Time},
+    events::{CommandId, DeviceId, Digest, Revision, Stamp, Stored, StreamId, Time},
     store::{Error, Result, codec, commit::row, projections::keys::Table},
 };
 
@@ -16,7 +16,7 @@ pub const MAX_OVERHEAD: usize = 208;
 pub struct Cause {
     pub device: Option<DeviceId>,
     /// The change's id, and the digest of its content.
-    pub command: Option<(CommandId, Key)>,
+    pub command: Option<(CommandId, Digest)>,
     /// The earlier change that it follows from.
     pub origin: Option<CommandId>,
     /// It came through a hub.
@@ -49,7 +49,7 @@ pub struct Envelope<P = Payload> {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Payload {
     Inline(#[serde(with = "serde_bytes")] Vec<u8>),
-    Blob { digest: Key, length: u64 },
+    Blob { digest: Digest, length: u64 },
 }
 
 /// An envelope with the bytes of its event in hand.

@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::{rename, send};
 use crate::{
-    events::{CommandId, ConversationId, Key, Stamp, conversation::*, decide},
+    events::{CommandId, ConversationId, Digest, PublicKey, Stamp, conversation::*, decide},
     store::{Cause, Commit, Error, Fold, Log, Receipt, Recorded, Store},
 };
 
@@ -44,8 +44,8 @@ fn commit(chat: &Chat, command: Command) -> (Commit, Chat) {
     let stamp = Stamp { revision: chat.revision, time: Utc::now().trunc_subsecs(3), relayed: true };
     let [id, origin] = [(); 2].map(|()| CommandId(Uuid::new_v4()));
     let cause = Cause {
-        device: Some(Key([1; 32])),
-        command: Some((id, Key([2; 32]))),
+        device: Some(PublicKey([1; 32])),
+        command: Some((id, Digest([2; 32]))),
         origin: Some(origin),
         relayed: true,
     };
@@ -88,7 +88,7 @@ async fn events_come_back_as_they_were_written(log: &dyn Log) {
     assert!(read.is_sorted_by(|a, b| a.position < b.position));
     assert!(read[1..].iter().map(|it| &it.payload).eq(&events));
     assert!(read[1..].iter().all(|it| (it.stream, it.time, it.cause) == (chat.stream, time, cause)));
-    let receipt = Receipt { digest: Key([2; 32]), after: 1, through: next.revision };
+    let receipt = Receipt { digest: Digest([2; 32]), after: 1, through: next.revision };
     assert_eq!(log.receipt(chat.stream, id).await.unwrap(), Some(receipt));
 
     assert_eq!(log.receipt(other.stream, id).await.unwrap(), None);

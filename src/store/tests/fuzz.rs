@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::*;
 use crate::{
-    events::{Key, Kind, Machine, Named, Stored, Time, testing::scratch, with_machine},
+    events::{Digest, Kind, Machine, Named, Stored, Time, testing::scratch, with_machine},
     fuzz::{Fuzz, Input, each, lines},
     store::{backup::export::Export, log::envelope::Envelope, projections::rebuild::Offline},
 };
@@ -178,7 +178,7 @@ async fn export(store: &Store) -> Input {
 
 fn sealed(mut file: Input) -> Input {
     let events = file.len() - 1;
-    let sha256 = Key::digest(&[&file.concat()]);
+    let sha256 = Digest::of(&[&file.concat()]);
     file.push(
         json!({"end": {"events": events, "position": events, "sha256": sha256, "faults": []}})
             .to_string()

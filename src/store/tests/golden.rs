@@ -1,6 +1,7 @@
 //! The stored bytes of everything that a release has written. A line of `tests/golden/events.txt`
 //! never changes: if one does, logs on people's disks no longer open.
 
+use crate::events::{Digest, PublicKey};
 use std::fmt::Debug;
 
 use strum::{VariantArray, VariantNames};
@@ -18,7 +19,8 @@ use crate::{
 };
 
 const UUID: Uuid = Uuid::from_u128(0x0102_0304_0506_0708_090a_0b0c_0d0e_0f10);
-const KEY: Key = Key([0xab; 32]);
+const KEY: PublicKey = PublicKey([0xab; 32]);
+const DIGEST: Digest = Digest([0xab; 32]);
 
 fn time() -> Time {
     Time::from_timestamp_millis(1_800_000_000_123).unwrap()
@@ -66,15 +68,15 @@ fn access() -> Vec<access::Event> {
     let name = || "name".to_owned();
     vec![
         OwnerAdmitted { device, name: name() },
-        InvitationMade { id, digest: Key([1; 32]), grant: grant(), by: device, expires: time() },
+        InvitationMade { id, digest: Digest([1; 32]), grant: grant(), by: device, expires: time() },
         InvitationVoided { id },
         DevicePaired { device, name: name(), grant: grant(), invitation: id },
         GrantChanged { device, grant: grant() },
         DeviceDeparted { device },
-        DeviceRevoked { device: Key([2; 32]) },
-        DeviceApproved { device: Key([3; 32]), name: name(), grant: grant() },
-        EnrollmentRevoked { enrollment: KEY },
-        HubObserved { enrollment: KEY, url: "url".into() },
+        DeviceRevoked { device: PublicKey([2; 32]) },
+        DeviceApproved { device: PublicKey([3; 32]), name: name(), grant: grant() },
+        EnrollmentRevoked { enrollment: DIGEST },
+        HubObserved { enrollment: DIGEST, url: "url".into() },
         InvitationUsed { id, device },
     ]
 }
@@ -82,21 +84,21 @@ fn access() -> Vec<access::Event> {
 fn account() -> Vec<account::Event> {
     use account::{Event::*, Method};
     let id = SessionId(UUID);
-    let digest = Key([1; 32]);
+    let digest = Digest([1; 32]);
     let text = || "text".to_owned();
     vec![
         AccountCreated { method: Method::Email, name: text() },
         SignedOut { id },
         SignedIn { id, digest, device: text(), method: Method::Github, expires: time() },
-        PasskeyRemoved { id: KEY },
-        PasskeyAdded { link: Some(digest), id: KEY, device: text(), credential: text() },
-        PasskeyUpdated { id: KEY, credential: text() },
+        PasskeyRemoved { id: DIGEST },
+        PasskeyAdded { link: Some(digest), id: DIGEST, device: text(), credential: text() },
+        PasskeyUpdated { id: DIGEST, credential: text() },
         LinkMade { digest, by: Some(id), expires: time() },
         MachineEnrolled { host: KEY, name: text(), digest },
         MachineRevoked { host: KEY },
-        MachineEnrolled { host: digest, name: text(), digest: KEY },
-        MachineEnabled { host: digest },
-        MachineDisabled { host: digest },
+        MachineEnrolled { host: PublicKey(digest.0), name: text(), digest: DIGEST },
+        MachineEnabled { host: PublicKey(digest.0) },
+        MachineDisabled { host: PublicKey(digest.0) },
         AccountRenamed { name: text() },
     ]
 }
@@ -107,7 +109,7 @@ fn relay() -> Vec<relay::Event> {
     vec![
         RelayClosed { route, by: relay::Party::Hub, code: "code".into(), reason: "reason".into() },
         RelayOpened { route },
-        TicketIssued { route, digest: KEY, expires: time() },
+        TicketIssued { route, digest: DIGEST, expires: time() },
     ]
 }
 
@@ -179,10 +181,10 @@ fn transfer() -> Vec<transfer::Event> {
         || transfer::File { workspace: WorkspaceId(UUID), path: "path".into(), size: 300, mode: Some(0o600) };
     vec![
         DownloadBegan { file: file(), offset: 1 },
-        UploadVerified { sha256: KEY },
+        UploadVerified { sha256: DIGEST },
         UploadAbandoned { ending: Ending::Expired },
         TransferEnded { ending: Ending::Changed },
-        UploadBegan { file: file(), overwrite: true, source: KEY },
+        UploadBegan { file: file(), overwrite: true, source: DIGEST },
         ChunkStored { offset: 2 },
     ]
 }
@@ -344,7 +346,7 @@ fn events_keep_their_bytes() {
     let sealed = |payload| {
         let cause = Cause {
             device: Some(KEY),
-            command: Some((CommandId(UUID), Key([1; 32]))),
+            command: Some((CommandId(UUID), Digest([1; 32]))),
             origin: Some(CommandId(UUID)),
             relayed: true,
         };
@@ -355,7 +357,7 @@ fn events_keep_their_bytes() {
     let parts = [
         format!("{} the key of an event\n", hex::encode(Table::Events.at(stream).number(300))),
         sealed(Payload::Inline(vec![1, 2])),
-        sealed(Payload::Blob { digest: KEY, length: 5000 }),
+        sealed(Payload::Blob { digest: DIGEST, length: 5000 }),
         events(&access()),
         events(&catalogue()),
         events(&tunnel()),
@@ -392,7 +394,7 @@ fn events_keep_their_bytes() {
 /// Projections are read in place, so a change to one needs a migration that rebuilds it.
 #[test]
 fn projections_keep_their_bytes() {
-    let cause = Cause { device: None, command: Some((CommandId(UUID), KEY)), ..Cause::default() };
+    let cause = Cause { device: None, command: Some((CommandId(UUID), DIGEST)), ..Cause::default() };
     let (commit, _) = Fold::<Conversation>::new(ConversationId(UUID).into())
         .commit(&conversation(), time(), cause)
         .unwrap();

@@ -12,7 +12,7 @@ use super::{
     MASK,
     escapes::{DecodedChar, decodings},
 };
-use crate::events::Key;
+use crate::events::{Digest, Secret};
 
 /// Bytes of text that are searched at a time, which bounds the memory that a search takes.
 const PIECE: usize = 512 << 10;
@@ -38,14 +38,14 @@ pub struct Fingerprint {
     length: usize,
     /// Part of the rolling hash, which rules out most substrings without computing a digest.
     hint: u16,
-    digest: Key,
+    digest: Digest,
     /// Whether this is a base64 form, whose neighbouring characters also hold bits of the secret.
     base64: bool,
 }
 
 /// The fingerprints of all secrets at one moment.
 pub struct Masker {
-    salt: Key,
+    salt: Secret,
     fingerprints: BTreeMap<Fold, BTreeMap<usize, Vec<Fingerprint>>>,
     /// Secrets of three digits, such as a card's security code. They are not masked inside a longer number.
     short_numbers: Vec<String>,
@@ -90,7 +90,7 @@ struct Rolling {
 }
 
 impl Rolling {
-    fn of(salt: &Key, letters: &[DecodedChar]) -> Self {
+    fn of(salt: &Secret, letters: &[DecodedChar]) -> Self {
         let base = u64::from_le_bytes(std::array::from_fn(|index| salt.0[index])) | 1;
         let mut prefixes = vec![0_u64; letters.len() + 1];
         for (index, letter) in letters.iter().enumerate() {
@@ -110,25 +110,25 @@ impl Rolling {
     }
 }
 
-fn digest(salt: &Key, letters: &[DecodedChar]) -> Key {
+fn digest(salt: &Secret, letters: &[DecodedChar]) -> Digest {
     let text: String = letters.iter().map(|it| it.value).collect();
-    Key::digest(&[&salt.0, text.as_bytes()])
+    Digest::of(&[&salt.0, text.as_bytes()])
 }
 
 impl Fingerprint {
-    fn new(salt: &Key, fold: Fold, letters: &[DecodedChar], base64: bool) -> Option<Self> {
+    fn new(salt: &Secret, fold: Fold, letters: &[DecodedChar], base64: bool) -> Option<Self> {
         let folded = Some(fold.apply(letters)).filter(|folded| fold.is_distinctive(folded))?;
         let hint = Rolling::of(salt, &folded).hints(folded.len()).next()?;
         Some(Self { fold, length: folded.len(), hint, digest: digest(salt, &folded), base64 })
     }
 
     /// Fingerprints a value that a page only repeats unchanged, such as a token.
-    pub fn of_token(salt: &Key, token: &str) -> Vec<Self> {
+    pub fn of_token(salt: &Secret, token: &str) -> Vec<Self> {
         decodings(token).filter_map(|letters| Self::new(salt, Fold::Spacing, &letters, false)).collect()
     }
 
     /// Fingerprints a value that a page may also regroup, encode or show in another case.
-    pub fn of_secret(salt: &Key, secret: &str) -> Vec<Self> {
+    pub fn of_secret(salt: &Secret, secret: &str) -> Vec<Self> {
         let mut forms = vec![
             (secret.to_owned(), Fold::Spacing, false),
             (secret.replace(' ', "+"), Fold::Spacing, false),
@@ -160,7 +160,7 @@ impl Fingerprint {
 
 impl Masker {
     pub fn new<'a>(
-        salt: Key,
+        salt: Secret,
         all: impl Iterator<Item = &'a Fingerprint>,
         short_numbers: Vec<String>,
     ) -> Self {

@@ -16,7 +16,7 @@ use std::collections::{HashSet, VecDeque};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::events::Key;
+use crate::events::{Digest, Secret};
 use masker::{Fingerprint, Masker};
 use recognise::asks_for_secret;
 pub use {cipher::file_key, recognise::conceal};
@@ -36,7 +36,7 @@ const CARD_DIGITS: std::ops::RangeInclusive<usize> = 13..=19;
 /// Everything that one browser hides. Each list has its newest entry last.
 #[derive(Serialize, Deserialize)]
 pub struct Secrets {
-    salt: Key,
+    salt: Secret,
     /// Passwords, codes and card numbers, which are hidden wherever they occur.
     secrets: VecDeque<Entry>,
     /// Whatever else was typed, which is hidden in fields.
@@ -44,7 +44,7 @@ pub struct Secrets {
     /// Credentials from addresses, which are hidden wherever they occur.
     tokens: VecDeque<Entry>,
     /// The digests of the addresses that a person has reached.
-    addresses: VecDeque<Key>,
+    addresses: VecDeque<Digest>,
     /// Incremented on each change, to detect when a save is needed.
     #[serde(skip)]
     revision: u64,
@@ -52,7 +52,7 @@ pub struct Secrets {
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Entry {
-    digest: Key,
+    digest: Digest,
     fingerprints: Vec<Fingerprint>,
     #[serde(skip)]
     typing: Option<Typing>,
@@ -77,7 +77,7 @@ pub struct Typing {
 impl Default for Secrets {
     fn default() -> Self {
         Self {
-            salt: Key::digest(&[Uuid::new_v4().as_bytes()]),
+            salt: Secret::derive(&[Uuid::new_v4().as_bytes()]),
             secrets: VecDeque::new(),
             values: VecDeque::new(),
             tokens: VecDeque::new(),
@@ -123,8 +123,8 @@ fn push<T>(list: &mut VecDeque<T>, item: T, limit: usize) {
 }
 
 impl Secrets {
-    fn digest(&self, text: &str) -> Key {
-        Key::digest(&[&self.salt.0, text.as_bytes()])
+    fn digest(&self, text: &str) -> Digest {
+        Digest::of(&[&self.salt.0, text.as_bytes()])
     }
 
     /// Records a field's new value, replacing the partial values that led to it.

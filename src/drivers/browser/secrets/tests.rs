@@ -1,5 +1,6 @@
 //! Tests of recording, storing and masking secrets.
 
+use crate::events::Secret;
 use base64::{
     Engine,
     prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD},
@@ -124,11 +125,11 @@ fn a_number_is_stored_only_if_it_may_be_a_password() {
 
 #[test]
 fn the_stored_list_opens_only_whole_and_with_its_hosts_key() {
-    let key = file_key(&Key([1; 32]));
+    let key = file_key(&Secret([1; 32]));
     let sealed = cipher::encrypt(&key, b"list".to_vec()).unwrap();
     assert_eq!(cipher::decrypt(&key, sealed.clone()).unwrap(), b"list");
     assert_ne!(cipher::encrypt(&key, b"list".to_vec()).unwrap(), sealed);
-    assert!(cipher::decrypt(&file_key(&Key([2; 32])), sealed.clone()).is_err());
+    assert!(cipher::decrypt(&file_key(&Secret([2; 32])), sealed.clone()).is_err());
     for length in 0..sealed.len() {
         assert!(cipher::decrypt(&key, sealed[..length].to_vec()).is_err(), "{length}");
     }

@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{
     drivers::ssh::{Link, Ssh},
-    events::Key,
+    events::Digest,
     protocol::{Code, files::*},
 };
 pub use listing::{browse, resolve_folder};
@@ -77,9 +77,9 @@ impl Folder {
         Ok(path)
     }
 
-    async fn digest_of(&self, path: &str, command: &[&str]) -> Result<Key> {
+    async fn digest_of(&self, path: &str, command: &[&str]) -> Result<Digest> {
         let printed = self.confined.run_one(path, command).await?;
-        let mut digest = Key::default();
+        let mut digest = Digest::default();
         hex::decode_to_slice(printed.get(..64).unwrap_or_default(), &mut digest.0)
             .map_err(|_| self.confined.io_failure(path, io::Error::other("its digest is not SHA-256")))?;
         Ok(digest)
@@ -170,11 +170,11 @@ impl Workspace for Folder {
         self.confined.run_one(&part.target, &["sync_part", &self.staging(part).await?]).await.map(drop)
     }
 
-    async fn digest_part(&self, part: &Part) -> Result<Key> {
+    async fn digest_part(&self, part: &Part) -> Result<Digest> {
         self.digest_of(&part.target, &["digest_part", &self.staging(part).await?]).await
     }
 
-    async fn digest(&self, path: &str) -> Result<Key> {
+    async fn digest(&self, path: &str) -> Result<Digest> {
         self.digest_of(path, &["digest", &self.confined.resolve(path).await?.0.path]).await
     }
 

@@ -15,7 +15,7 @@ use crate::{
             staging::stale_links_failure,
         },
     },
-    events::Key,
+    events::Digest,
     protocol::{
         Code, Failure,
         files::{FileEntry, FileKind},
@@ -63,7 +63,7 @@ impl FileStat {
     }
 
     pub fn version(&self) -> String {
-        format!("{:x}-{:.16}", self.size, Key::digest(&[self.identity.as_bytes()]))
+        format!("{:x}-{:.16}", self.size, Digest::of(&[self.identity.as_bytes()]))
     }
 
     pub fn kind(&self) -> FileKind {
