@@ -6,6 +6,7 @@ mod agents;
 mod asks;
 mod background;
 mod backups;
+mod bad_link;
 mod browser;
 mod browser_prompts;
 mod browser_secrets;

@@ -3,6 +3,7 @@
 mod browser;
 mod device;
 mod hub;
+mod network;
 mod remote;
 
 use std::{
@@ -19,7 +20,7 @@ use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-pub use {browser::*, device::*, hub::*, remote::*};
+pub use {browser::*, device::*, hub::*, network::*, remote::*};
 
 /// The timeout for every wait. Only a failing test reaches it.
 pub const TIMEOUT: Duration = Duration::from_secs(90);
