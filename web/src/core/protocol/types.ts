@@ -160,7 +160,7 @@ export interface QueryMethods {
  */
 export type AccessRequest = { id: Key, name: string, 
 /**
- * The words that the device shows too, unless someone stands between them.
+ * The device shows the same words, unless someone is intercepting the connection.
  */
 fingerprint: string, };
 
@@ -172,27 +172,28 @@ export type AccountShow = Record<symbol, never>;
 
 export type ActorInfo = { actor: string, kind: string, 
 /**
- * Such as a conversation's title or a tunnel's device. It may be empty.
+ * A label such as a conversation's title or a tunnel's device. It may be empty.
  */
 caption: string, 
 /**
- * The actor that it was started by, which may have left memory.
+ * The actor that started this one. The parent may no longer be in memory.
  */
 parent: string | null, revision: number, 
 /**
- * Messages waiting, not counting the one in hand.
+ * The number of waiting messages, not counting the one being handled.
  */
 depth: number, capacity: number, high_water: number, handled: number, 
 /**
- * Commands that its rules refused.
+ * The number of commands that the actor's state machine rejected.
  */
 rejected: number, 
 /**
- * Messages that it never dealt with: there was no room, or it failed on them.
+ * The number of messages that were lost because the mailbox was full or the actor failed on them.
  */
 dead_letters: number, restarts: number, 
 /**
- * Totals over all that it has handled. Two readings give the mean between them.
+ * This and `ran_us` are totals over all handled messages. Subtract two readings to get a recent
+ * mean.
  */
 waited_us: number, ran_us: number, paused: boolean, 
 /**
@@ -200,28 +201,33 @@ waited_us: number, ran_us: number, paused: boolean,
  */
 pausable: boolean, 
 /**
- * One message has been in hand for 5 seconds.
+ * Whether the actor has been handling one message for 5 seconds.
  */
 stuck: boolean, 
 /**
- * Its mailbox is three quarters full.
+ * Whether the mailbox is three quarters full.
  */
-saturated: boolean, in_hand: MailboxMessage | null, 
+saturated: boolean, 
 /**
- * The next first. This and `recent` are given only for an actor that was asked for by name.
+ * The message being handled.
+ */
+in_hand: MailboxMessage | null, 
+/**
+ * The waiting messages, next first. This and `recent` are filled only for an actor requested by
+ * name.
  */
 queued: Array<MailboxMessage>, 
 /**
- * The last 32, the oldest first.
+ * The last 32 handled messages, oldest first.
  */
 recent: Array<Handling>, 
 /**
- * As the actor has it in memory. Also given only by name.
+ * The actor's state in memory. Set only for an actor requested by name.
  */
 state: JsonValue | null, };
 
 /**
- * The actors in memory. Naming one that has left it brings it back.
+ * Lists the actors in memory. Naming an actor that is not in memory loads it.
  */
 export type ActorList = { actor?: string | null, };
 
@@ -231,23 +237,23 @@ export type ActorList = { actor?: string | null, };
 export type ActorPause = { actor: string, };
 
 /**
- * Ends the pause, whoever began it.
+ * Ends the pause, whichever controller began it.
  */
 export type ActorResume = { actor: string, };
 
 /**
- * Lets a paused actor handle its next message, and says what came of it.
+ * Lets a paused actor handle its next message, and returns the outcome.
  */
 export type ActorStep = { actor: string, };
 
 /**
- * The same, twice a second. The list is empty while a named actor is out of memory.
+ * Sends `actor.list` twice a second. The list is empty while a named actor is not in memory.
  */
 export type ActorWatch = { actor?: string | null, };
 
 export type Agent = { name: string, title: string, available: boolean, 
 /**
- * Where it was found.
+ * The path at which the agent's program was found.
  */
 path: string | null, 
 /**
@@ -256,7 +262,7 @@ path: string | null,
 install: string | null, };
 
 /**
- * Those on the host, or on the machine that has a workspace.
+ * Lists the agents on the host, or on the machine of `workspace`.
  */
 export type AgentList = { workspace?: WorkspaceId | null, };
 
@@ -264,26 +270,26 @@ export type AgentProcess = "off" | "starting" | "ready";
 
 export type Approval = { name: string, 
 /**
- * The key of a host that wants to enroll. Without one, a command line wants to sign in.
+ * The key of the host that wants to enroll. Null if a command line wants to sign in.
  */
 host: Key | null, };
 
 export type ApprovalAnswer = { code: string, approve: boolean, };
 
 /**
- * Asks to enroll a `host`, or with none to sign a command line in.
+ * Asks to enroll `host`. Without `host`, asks to sign in a command line.
  */
 export type ApprovalBegin = { name: string, host?: Key | null, };
 
 /**
- * Waits up to 20 seconds for the answer, and gives null if there is none yet.
+ * Waits up to 20 seconds for the answer, and returns null if there is none yet.
  */
-export type ApprovalClaim = { flow: Key, };
+export type ApprovalClaim = { flow: Secret, };
 
 /**
  * `url` is the hub's page with `#approve=CODE`.
  */
-export type ApprovalCode = { flow: Key, code: string, url: string, expires: string, };
+export type ApprovalCode = { flow: Secret, code: string, url: string, expires: string, };
 
 export type ApprovalShow = { code: string, };
 
@@ -294,7 +300,8 @@ export type Approved = { token: Token,
 account: string, };
 
 /**
- * A note or an edit reaches the agent as a message, whose id is the change's. An edit always rejects.
+ * Answers an ask. A `note` or an `edit` reaches the agent as a message, whose id is the id of this
+ * change. An `edit` always rejects the ask.
  */
 export type AskAnswer = { conversation: ConversationId, ask: AskId, option?: string | null, note?: string | null, edit?: string | null, 
 /**
@@ -311,7 +318,8 @@ export type AskKind = "permission" | "question" | "hand" | "site";
 export type AskOption = { id: string, name: string, effect: Effect, };
 
 /**
- * Every open ask, or those of one conversation, oldest first, and again after each change.
+ * Lists all open asks, or those of one conversation, oldest first. Sends the list again after each
+ * change.
  */
 export type AskWatch = { conversation?: ConversationId | null, };
 
@@ -324,7 +332,7 @@ export type AttachmentGet = { conversation: ConversationId, attachment: Attachme
 export type AttachmentId = string;
 
 /**
- * The attachment's id is the change's.
+ * Stores an attachment, whose id is the id of this change.
  */
 export type AttachmentPut = { conversation: ConversationId, name: string, mime: string, data: Data, };
 
@@ -332,7 +340,7 @@ export type AuditEntry = { position: number, time: string, account: AccountId, }
 
 export type AuditPage = { entries: Array<AuditEntry>, 
 /**
- * The position to go on after.
+ * Pass this as `after` to get the next page.
  */
 next: number | null, };
 
@@ -343,14 +351,14 @@ export type Block = "stopped" | "failed" | "rate_limited" | "interrupted" | "rev
 
 export type Branch = { name: string, current: boolean, 
 /**
- * Switching to it makes a local branch that tracks it.
+ * Whether this is a remote branch. Switching to one creates a local branch that tracks it.
  */
 remote: boolean, };
 
 export type BrowserDownload = { id: string, name: string, state: DownloadState, };
 
 /**
- * Takes `BrowserInput` from the holder, and fails with `not_holder` when the hold ends.
+ * Accepts `BrowserInput` from the holder, and fails with `not_holder` when the hold ends.
  */
 export type BrowserDrive = { workspace: WorkspaceId, };
 
@@ -360,7 +368,7 @@ export type BrowserDrive = { workspace: WorkspaceId, };
 export type BrowserForget = { workspace: WorkspaceId, site: string, };
 
 /**
- * What a holder does. Points are in page pixels. `key` and `code` are as in a DOM keyboard event.
+ * Input from the holder. Coordinates are in page pixels. `key` and `code` are as in a DOM keyboard event.
  */
 export type BrowserInput = { "type": "move", x: number, y: number, modifiers?: Array<Modifier> | null, } | { "type": "down", x: number, y: number, button?: Button | null, clicks?: number | null, modifiers?: Array<Modifier> | null, } | { "type": "up", x: number, y: number, button?: Button | null, clicks?: number | null, modifiers?: Array<Modifier> | null, } | { "type": "wheel", x: number, y: number, dx: number, dy: number, } | { "type": "key_down", key: string, code?: string | null, modifiers?: Array<Modifier> | null, } | { "type": "key_up", key: string, code?: string | null, modifiers?: Array<Modifier> | null, } | { "type": "text", text: string, } | { "type": "open", url: string, new_tab?: boolean | null, } | { "type": "back" } | { "type": "forward" } | { "type": "reload" } | { "type": "tab", tab: number, } | { "type": "close_tab", tab: number, } | { "type": "dialog", accept: boolean, text?: string | null, } | { "type": "sign_in", id: string, username: string, password: string, } | { "type": "dismiss", id: string, } | { "type": "resize", width: number, height: number, };
 
@@ -369,13 +377,14 @@ export type BrowserPhase = "off" | "starting" | "running";
 export type BrowserProblem = { id: string, failure: Failure, };
 
 /**
- * Only with `done` does it answer the agent's ask for a hand.
+ * Ends the hold. With `done`, also answers the agent's request for help.
  */
 export type BrowserRelease = { workspace: WorkspaceId, done?: boolean | null, };
 
 export type BrowserState = { phase: BrowserPhase, holder: Holder | null, 
 /**
- * Each conversation that has tabs or is waiting, and the tabs that belong to none.
+ * One entry for each conversation that has tabs or is waiting, and one for tabs without a
+ * conversation.
  */
 desks: Array<Desk>, 
 /**
@@ -384,47 +393,50 @@ desks: Array<Desk>,
 sites: Array<string>, };
 
 /**
- * What is open in a workspace's browser and who has it, and again after each change.
+ * Reports what is open in a workspace's browser and who controls it, and again after each change.
  */
 export type BrowserStatus = { workspace: WorkspaceId, };
 
 export type BrowserTab = { id: number, url: string, title: string, loading: boolean, };
 
 /**
- * Needs this tunnel's watch of the same tabs, and lasts no longer. The hold's id is the change's.
+ * Takes control of the browser. This tunnel must be watching the same tabs, and the hold ends with that
+ * watch. The hold's id is the id of this change.
  */
 export type BrowserTake = { workspace: WorkspaceId, conversation?: ConversationId | null, 
 /**
- * A hold that this controller had on a tunnel that it has lost, which this one replaces.
+ * The hold that this controller had on a tunnel that it lost. The new hold replaces it.
  */
 resume?: HoldId | null, };
 
 /**
- * Answers a file chooser, for the holder. Takes the bytes of the files, one file after another.
+ * Answers a file chooser for the holder. Accepts the bytes of the files, one file after another.
  */
 export type BrowserUpload = { workspace: WorkspaceId, chooser: string, files: Array<ChosenFile>, };
 
 export type BrowserUploadEvent = { "type": "done" };
 
 /**
- * Frames of a conversation's current tab or, with none, of the tabs that belong to none. Takes `WatchInput`.
+ * Sends frames of a conversation's current tab. Without `conversation`, shows the tabs that have no
+ * conversation. Accepts `WatchInput`.
  */
 export type BrowserWatch = { workspace: WorkspaceId, conversation?: ConversationId | null, };
 
 export type Button = "left" | "middle" | "right";
 
 /**
- * `options` are for `navigator.credentials`, as its `publicKey` in JSON form.
+ * A WebAuthn ceremony. `options` is the `publicKey` argument of `navigator.credentials`, in JSON form.
  */
-export type Ceremony = { flow: Key, options: JsonValue, };
+export type Ceremony = { flow: Secret, options: JsonValue, };
 
 export type ChangedFile = { path: string, change: FileChange, 
 /**
- * The former path of a renamed file. Give both to stage, unstage or diff it.
+ * The former path of a renamed file. Pass both paths to stage, unstage or diff it.
  */
 from: string | null, 
 /**
- * Changes whenever the file or its staged copy does. Only the unstaged files of `git.status` have one.
+ * Changes whenever the file or its staged copy changes. Set only for the unstaged files of
+ * `git.status`.
  */
 version?: string, 
 /**
@@ -441,14 +453,16 @@ export type ChatCancel = { conversation: ConversationId, };
 export type ChatChoose = { conversation: ConversationId, setting: string, value: string, };
 
 /**
- * Lets the agent start conversations of its own, from its next turn. Once the reply to disabling has come, it no longer can.
+ * Lets the agent start conversations of its own, from its next turn. Disabling takes effect before the
+ * reply.
  */
 export type ChatDelegate = { conversation: ConversationId, enabled: boolean, };
 
 export type ChatDelete = { conversation: ConversationId, };
 
 /**
- * The message keeps the mentions that its new text still has as `@path`, and gains `mentions`.
+ * Edits a queued message. It keeps the mentions that are still in the text as `@path`, and gains
+ * `mentions`.
  */
 export type ChatEdit = { conversation: ConversationId, message: MessageId, text: string, mentions?: Array<string> | null, };
 
@@ -457,12 +471,12 @@ export type ChatImport = { workspace: WorkspaceId, agent: string, session: strin
 export type ChatList = Record<symbol, never>;
 
 /**
- * What became of a message.
+ * Returns the delivery state of a message.
  */
 export type ChatMessage = { conversation: ConversationId, message: MessageId, };
 
 /**
- * The conversation's id is the change's.
+ * Creates a conversation, whose id is the id of this change.
  */
 export type ChatNew = { workspace: WorkspaceId, agent: string, };
 
@@ -481,24 +495,26 @@ export type ChatResume = { conversation: ConversationId, };
 export type ChatSee = { conversation: ConversationId, };
 
 /**
- * The message's id is the change's. `now` does `chat.send_now` in the same step.
+ * Sends a message, whose id is the id of this change. `now` also does `chat.send_now`, atomically.
  */
 export type ChatSend = { conversation: ConversationId, text: string, attachments?: Array<AttachmentId> | null, mentions?: Array<string> | null, now?: boolean | null, };
 
 /**
- * Steers the running turn if its agent can, or else ends it after its tool call. With `stop`, it ends it at once.
+ * Steers the running turn if the agent supports that, and otherwise ends the turn after its tool call.
+ * With `stop`, ends the turn at once.
  */
 export type ChatSendNow = { conversation: ConversationId, message: MessageId, stop?: boolean | null, };
 
 export type ChatSessions = { workspace: WorkspaceId, agent: string, };
 
 /**
- * Gives up a session that the agent could not resume. The queue runs in a new one, which is given a recap.
+ * Abandons a session that the agent could not resume. The queue runs in a new session, which gets a
+ * recap.
  */
 export type ChatStartAfresh = { conversation: ConversationId, };
 
 /**
- * All of a conversation but its transcript and its asks.
+ * The state of a conversation, without its transcript and its asks.
  */
 export type ChatState = { revision: number, process: AgentProcess, 
 /**
@@ -506,7 +522,7 @@ export type ChatState = { revision: number, process: AgentProcess,
  */
 running: MessageId | null, 
 /**
- * The running turn has been told to stop.
+ * Whether the running turn has been told to stop.
  */
 stopping: boolean, 
 /**
@@ -514,31 +530,32 @@ stopping: boolean,
  */
 detail: string | null, 
 /**
- * That failure was because the agent is not signed in.
+ * Whether the last failure happened because the agent is not signed in.
  */
 needs_sign_in: boolean, 
 /**
- * The agent could not resume its session. `chat.resume` tries again, and `chat.start_afresh` gives it up.
+ * The agent could not resume its session. `chat.resume` retries, and `chat.start_afresh` abandons
+ * it.
  */
 resume_failed: boolean, 
 /**
- * When the usage limit resets, if the state is `rate_limited` and the agent has said.
+ * When the usage limit resets, if the state is `rate_limited` and the agent reported a time.
  */
 limit_resets: string | null, 
 /**
- * Since when the running turn has shown no progress, once that is longer than `agent_silence_seconds`.
+ * When the running turn last showed progress. Set only after `agent_silence_seconds` without any.
  */
 silent_since: string | null, 
 /**
- * In the order of running, with blocked messages last.
+ * The queued messages in the order in which they will run. Blocked messages come last.
  */
 queue: Array<QueuedMessage>, choices: { [key in string]: string }, 
 /**
- * Changes whenever `chat.offers` would answer differently. 0 while there is nothing.
+ * Changes whenever the result of `chat.offers` changes. It is 0 while the agent offers nothing.
  */
 offers: number, usage: Usage | null, delegation: boolean, 
 /**
- * Those that its agent has started. Some may have been deleted since.
+ * The conversations that this one's agent has started. Some may have been deleted since.
  */
 children: Array<ConversationId>, id: ConversationId, workspace: WorkspaceId, agent: string, 
 /**
@@ -546,7 +563,7 @@ children: Array<ConversationId>, id: ConversationId, workspace: WorkspaceId, age
  */
 title: string, state: Status, queued: number, blocked: number, unread: boolean, archived: boolean, 
 /**
- * When a message last came, or work last ended or stopped to ask.
+ * When a message last arrived, or a turn last ended or stopped to ask something.
  */
 active: string, 
 /**
@@ -557,7 +574,7 @@ parent: ConversationId | null, };
 export type ChatUnqueue = { conversation: ConversationId, message: MessageId, };
 
 /**
- * Starts the agent, unless it runs, so that it offers its settings and commands.
+ * Starts the agent if it is not running, so that it offers its settings and commands.
  */
 export type ChatWake = { conversation: ConversationId, };
 
@@ -570,31 +587,33 @@ export type Choice = { value: string, name: string, description: string, };
 
 export type ChosenFile = { 
 /**
- * For a chooser of a folder, its path, which begins with that folder's name.
+ * The file's name. When a folder is chosen, the file's path, starting with that folder's name.
  */
 name: string, size: number, };
 
 export type Code = "bad_request" | "unknown_method" | "forbidden" | "not_found" | "conflict" | "too_large" | "overloaded" | "busy" | "not_in_queue" | "ask_closed" | "agent_unavailable" | "disk_full" | "exists" | "changed" | "wrong_digest" | "cancelled" | "needs_confirmation" | "git_failed" | "browser_failed" | "held" | "not_watching" | "not_holder" | "outcome_unknown" | "internal" | "push_failed" | "ssh_failed" | "signed_out" | "rate_limited" | "sign_up_closed" | "sign_in_failed" | "needs_host_name" | "wrong_code" | "expired" | "machine_offline" | "machine_disabled" | "machine_revoked" | "machine_unknown" | "ticket_invalid" | "hub_stopping" | "not_paired" | "invitation_used" | "invitation_expired" | "invitation_invalid" | "request_denied" | "revoked" | "grant_changed" | "handshake_failed" | "malformed" | "timed_out" | "shutting_down" | "disconnected" | "other";
 
-export type CodeSent = { flow: Key, };
+export type CodeSent = { flow: Secret, };
 
 /**
- * Between these, bytes from the host are the command's output: at first its standard output.
+ * Raw bytes between these events are the command's output. They are standard output until an event
+ * says otherwise.
  */
 export type CommandEvent = { "type": "stdout" } | { "type": "stderr" } | { "type": "ended", code: number, };
 
 /**
- * Chosen by the controller for each change, so that a repeat can be told from a new one.
+ * Chosen by the controller for each change, so that the host can tell a retry from a new change.
  */
 export type CommandId = string;
 
 /**
- * Before this, bytes from the controller are the command's standard input.
+ * Raw bytes that the controller sends before this message are the command's standard input.
  */
 export type CommandInput = { "type": "end" };
 
 /**
- * Runs a command with pipes, and no terminal. Takes `CommandInput`. Closing the channel ends the command.
+ * Runs a command with pipes instead of a terminal. Accepts `CommandInput`. Closing the channel ends
+ * the command.
  */
 export type CommandRun = { workspace: WorkspaceId, command: Array<string>, };
 
@@ -606,7 +625,7 @@ export type Commit = { id: string, subject: string, author: string, time: string
 export type Comparison = { "type": "unstaged" } | { "type": "staged" } | { "type": "base" } | { "type": "commit", commit: string, };
 
 /**
- * Fails, with the reason, unless a workspace could be used there now.
+ * Checks that a workspace could be used over the connection now, and fails with the reason if not.
  */
 export type ConnectionCheck = { connection: string, };
 
@@ -629,11 +648,11 @@ export type Data = string;
 export type Delivery = "unknown" | "queued" | "blocked" | "started" | "removed";
 
 /**
- * The tabs of one conversation.
+ * The tabs of one conversation, with their pending prompts and downloads.
  */
 export type Desk = { conversation: ConversationId | null, tabs: Array<BrowserTab>, 
 /**
- * The tab that is shown and driven.
+ * The tab that is shown and receives input.
  */
 current: number | null, 
 /**
@@ -649,7 +668,7 @@ sign_in: SignInPrompt | null,
  */
 chooser: FileChooser | null, 
 /**
- * The last downloads that a person began, oldest first.
+ * The latest downloads that a person started, oldest first.
  */
 downloads: Array<BrowserDownload>, 
 /**
@@ -657,21 +676,21 @@ downloads: Array<BrowserDownload>,
  */
 problem: BrowserProblem | null, 
 /**
- * What the agent has asked a hand with.
+ * The agent's open request for a person's help.
  */
 hand: Hand | null, 
 /**
- * The agent has a call waiting for a person.
+ * Whether one of the agent's tool calls is waiting for a person.
  */
 parked: boolean, };
 
 export type Device = { id: Key, name: string, paired: string, 
 /**
- * Whether it has a tunnel open.
+ * Whether the device has a tunnel open.
  */
 online: boolean, 
 /**
- * The host's own command line, whose grant cannot be changed.
+ * Whether the device is the host's own command line, whose grant cannot be changed.
  */
 owner: boolean, scopes: Array<Scope>, 
 /**
@@ -680,7 +699,7 @@ owner: boolean, scopes: Array<Scope>,
 workspaces: Array<WorkspaceId> | null, };
 
 /**
- * Answer a request for access.
+ * Approves a request for access.
  */
 export type DeviceApprove = { device: Key, grant: Grant, };
 
@@ -694,20 +713,25 @@ export type DeviceWatch = Record<symbol, never>;
 
 export type Devices = { devices: Array<Device>, 
 /**
- * Those that could still be used when this was sent.
+ * The invitations that were still usable when this reply was sent.
  */
 invitations: Array<OpenInvitation>, requests: Array<AccessRequest>, };
 
 export type Dialog = { kind: DialogKind, message: string, 
 /**
- * What a prompt suggests.
+ * The default text of a `prompt` dialog.
  */
 suggestion: string, };
 
 export type DialogKind = "alert" | "confirm" | "prompt";
 
 /**
- * Between these, bytes from the host are the file from the offset that was asked for.
+ * A SHA-256 digest, in hexadecimal.
+ */
+export type Digest = string;
+
+/**
+ * Raw bytes between these events are the file, starting at the requested offset.
  */
 export type DownloadEvent = { "type": "began", size: number, version: string, mode: number, } | { "type": "done" };
 
@@ -719,19 +743,19 @@ export type DownloadState = { "type": "running", received: number, size: number 
 export type Effect = "allow_once" | "allow_always" | "reject_once" | "reject_always";
 
 /**
- * Sends a code of 8 digits, which is good for 10 minutes and 5 tries.
+ * Sends an 8-digit code, which is valid for 10 minutes and 5 attempts.
  */
 export type EmailBegin = { address: string, };
 
-export type EmailFinish = { flow: Key, code: string, device: string, };
+export type EmailFinish = { flow: Secret, code: string, device: string, };
 
 export type ExportPiece = { 
 /**
- * Asks for the next piece.
+ * Pass this to get the next piece.
  */
-export: Key, lines: string, 
+export: Secret, lines: string, 
 /**
- * Comes with the last piece.
+ * Set in the last piece only.
  */
 report: LogReport | null, };
 
@@ -739,7 +763,7 @@ export type Failure = { code: Code, message: string, };
 
 export type Fault = { position: number, 
 /**
- * Null if not even that can be told.
+ * Null if the damage hides which stream the event belongs to.
  */
 stream: string | null, message: string, };
 
@@ -758,41 +782,41 @@ export type FileChange = "added" | "modified" | "deleted" | "renamed" | "untrack
 
 export type FileChooser = { id: string, multiple: boolean, 
 /**
- * It asks for one folder, with all the files in it.
+ * Whether the page asks for one folder, with all the files in it.
  */
 folder: boolean, 
 /**
- * The kinds of file that the page wants, as in an HTML input.
+ * The file types that the page accepts, as in the `accept` attribute of an HTML input.
  */
 accept: string, };
 
-export type FileContent = { "kind": "text", text: string, sha256: Key, } | { "kind": "binary", size: number, } | { "kind": "large", size: number, };
+export type FileContent = { "kind": "text", text: string, sha256: Digest, } | { "kind": "binary", size: number, } | { "kind": "large", size: number, };
 
 /**
- * A file or a folder, and any folder that is missing above it.
+ * Creates a file or a folder, and any missing parent folders.
  */
 export type FileCreate = { workspace: WorkspaceId, path: string, folder?: boolean | null, 
 /**
- * Without it, a file is empty.
+ * The file's content. The default is empty.
  */
 text?: string | null, 
 /**
- * The path of a file whose line ends and byte order mark the text takes.
+ * The path of a file whose line endings and byte order mark the new file should use.
  */
 like?: string | null, };
 
 /**
- * A folder with anything in it needs `recursive`.
+ * A folder that is not empty needs `recursive`.
  */
 export type FileDelete = { workspace: WorkspaceId, path: string, recursive?: boolean | null, };
 
 export type FileEntry = { name: string, kind: FileKind, 
 /**
- * Whether it is a symbolic link. The rest then describes its target.
+ * Whether the entry is a symbolic link. If so, the other fields describe its target.
  */
 link: boolean, size: number, modified: string | null, 
 /**
- * Changes whenever a file does, and whenever a folder gains or loses an entry.
+ * Changes whenever a file changes, and whenever a folder gains or loses an entry.
  */
 version: string | null, };
 
@@ -803,14 +827,15 @@ export type FileList = { workspace: WorkspaceId, path: string, after?: string | 
 export type FileRead = { workspace: WorkspaceId, path: string, };
 
 /**
- * Makes any folder that is missing above `to`.
+ * Creates any missing parent folders of `to`.
  */
 export type FileRename = { workspace: WorkspaceId, from: string, to: string, };
 
 /**
- * `sha256` is from the read. Fails with `changed` if the file is now another, and with `not_found` if it is gone.
+ * `sha256` comes from `file.read`. Fails with `changed` if the file differs now, or `not_found` if it
+ * is gone.
  */
-export type FileSave = { workspace: WorkspaceId, path: string, text: string, sha256: Key, };
+export type FileSave = { workspace: WorkspaceId, path: string, text: string, sha256: Digest, };
 
 export type FileStat = { workspace: WorkspaceId, path: string, };
 
@@ -819,12 +844,12 @@ export type FileStat = { workspace: WorkspaceId, path: string, };
  */
 export type FolderPage = { entries: Array<FileEntry>, 
 /**
- * Gives the next page as `after`.
+ * Pass this as `after` to get the next page.
  */
 next: string | null, total: number, };
 
 /**
- * Gives up the operation that git has stopped in.
+ * Aborts the operation that git has started and not finished.
  */
 export type GitAbort = { workspace: WorkspaceId, };
 
@@ -832,25 +857,26 @@ export type GitBranches = { workspace: WorkspaceId, };
 
 export type GitCommit = { workspace: WorkspaceId, message: string, 
 /**
- * Fails with `changed` if any other file is staged.
+ * The files that are expected to be staged. Fails with `changed` if any other file is staged.
  */
 paths?: Array<string> | null, 
 /**
- * Commit although that adds conflict markers.
+ * Commit even if the commit adds conflict markers.
  */
 allow_markers?: boolean | null, };
 
 /**
- * Of one file, and the path that it was renamed `from`.
+ * Returns the diff of one file. For a renamed file, `from` is its former path.
  */
 export type GitDiff = { workspace: WorkspaceId, compare: Comparison, path: string, from?: string | null, };
 
 /**
- * Throws away the unstaged changes of these files, and removes those that are untracked.
+ * Discards the unstaged changes of these files, and removes the untracked ones.
  */
 export type GitDiscard = { workspace: WorkspaceId, paths: Array<string>, 
 /**
- * By path. Fails with `changed`, and discards nothing, unless every file is at the version given here.
+ * Maps paths to versions. If any file is at another version, fails with `changed` and discards
+ * nothing.
  */
 versions?: { [key in string]: string } | null, };
 
@@ -862,12 +888,17 @@ export type GitFiles = { workspace: WorkspaceId, compare: Comparison, };
 export type GitLog = { workspace: WorkspaceId, skip?: number | null, };
 
 /**
- * Merges, unless git is configured otherwise. A conflict fails, and shows in the status.
+ * The output of a git command that succeeded.
+ */
+export type GitOutput = { output: string, };
+
+/**
+ * Merges, unless git is configured otherwise. On a conflict the call fails and `git.status` shows it.
  */
 export type GitPull = { workspace: WorkspaceId, };
 
 /**
- * A branch with no upstream gets one.
+ * Pushes the current branch, and sets its upstream if it has none.
  */
 export type GitPush = { workspace: WorkspaceId, };
 
@@ -881,7 +912,7 @@ export type GitStage = { workspace: WorkspaceId, paths: Array<string>,
 allow_markers?: boolean | null, };
 
 /**
- * Null if the workspace is in no repository.
+ * Null if the workspace is not in a repository.
  */
 export type GitStatus = { workspace: WorkspaceId, };
 
@@ -891,7 +922,7 @@ export type GitUnstage = { workspace: WorkspaceId, paths: Array<string>, };
 
 export type GithubBegin = Record<symbol, never>;
 
-export type GithubFinish = { flow: Key, state: string, code: string, device: string, };
+export type GithubFinish = { flow: Secret, state: string, code: string, device: string, };
 
 /**
  * What a device may do, and where.
@@ -902,23 +933,26 @@ export type Grant = { scopes: Array<Scope>,
  */
 workspaces: Array<WorkspaceId> | null, };
 
+/**
+ * An agent's request that a person do something in the browser.
+ */
 export type Hand = { ask: AskId, task: string, };
 
 /**
- * Says that the first `count` inputs on the channel have been dealt with.
+ * Acknowledges the first `count` inputs on the channel.
  */
 export type Handled = { count: number, 
 /**
- * Why the last of them was not applied. The channel goes on.
+ * Why the last of those inputs was not applied. The channel stays open.
  */
 refused: Failure | null, };
 
 /**
- * What became of a message.
+ * The outcome of one message.
  */
 export type Handling = { type: string, sender: Key | null, command: CommandId | null, ended: string, waited_us: number, ran_us: number, result: HandlingResult, 
 /**
- * Why it was rejected or is dead.
+ * Why the message was rejected or became a dead letter.
  */
 detail: string, 
 /**
@@ -926,7 +960,7 @@ detail: string,
  */
 revision: number, 
 /**
- * The types of the last 16 events that it wrote, which end at `revision`.
+ * The types of the last 16 events that the message produced. The last one is at `revision`.
  */
 events: Array<string>, };
 
@@ -937,46 +971,50 @@ export type HandlingResult = "done" | "repeated" | "rejected" | "dead";
  */
 export type Hello = { 
 /**
- * What to call this device, should it pair now.
+ * The name that this device gets if it pairs now.
  */
 name: string, 
 /**
  * The secret from an invitation link.
  */
-invitation: Key | null, 
+invitation: Secret | null, 
 /**
- * If the host does not know this device: ask its owner for access, and wait.
+ * If the host does not know this device, ask the host's owner for access and wait for the answer.
  */
 request?: boolean | null, 
 /**
- * If this device is paired, and its grant cannot be combined with the invitation's: take the invitation's.
+ * If this device is paired and its grant cannot be combined with the invitation's, use the
+ * invitation's.
  */
 replace_grant?: boolean | null, };
 
 export type Hit = { conversation: ConversationId, order: number, 
 /**
- * The match and what is around it.
+ * The match with its surrounding text.
  */
 excerpt: string, };
 
 export type HoldId = string;
 
+/**
+ * The device that has taken control of the browser.
+ */
 export type Holder = { hold: HoldId, 
 /**
  * The device's name.
  */
 name: string, 
 /**
- * Whose tabs are being driven.
+ * The conversation whose tabs the holder controls.
  */
 conversation: ConversationId | null, 
 /**
- * Whether the hold is this tunnel's.
+ * Whether the hold belongs to the tunnel that received this state.
  */
 yours: boolean, };
 
 /**
- * The folders in an absolute path, or in the home folder, on the host or behind a connection.
+ * Lists the folders in an absolute path (by default the home folder), on the host or over a connection.
  */
 export type HostBrowse = { path?: string | null, connection?: string | null, };
 
@@ -994,7 +1032,7 @@ export type HostInfo = { pid: number, url: string, name: string, version: string
 export type HostStatus = Record<symbol, never>;
 
 /**
- * Interrupts running turns. Terminals end too, unless the host is to `restart`.
+ * Stops the host and interrupts running turns. Terminals end too, unless `restart` is set.
  */
 export type HostStop = { restart?: boolean | null, 
 /**
@@ -1014,11 +1052,11 @@ export type HubDescribe = Record<symbol, never>;
  */
 export type HubInfo = { 
 /**
- * The address at which browsers use it.
+ * The hub's address for browsers.
  */
 url: string, version: string, 
 /**
- * False if that address has no host name.
+ * Whether passkeys work. They do not if `url` has no host name.
  */
 passkeys: boolean, passkey_sign_up: boolean, github: boolean, email: boolean, };
 
@@ -1027,20 +1065,20 @@ passkeys: boolean, passkey_sign_up: boolean, github: boolean, email: boolean, };
  */
 export type HubRefresh = Record<symbol, never>;
 
+export type HubState = "connecting" | "online" | "offline" | "disabled" | "revoked";
+
 /**
- * How an enrolled host stands with its hub.
+ * The state of an enrolled host's connection to its hub.
  */
 export type HubStatus = { state: HubState, 
 /**
- * The address at which browsers use the hub, once the hub has told it.
+ * The hub's address for browsers. Null until the hub has reported it.
  */
 url: string | null, 
 /**
- * Why it is not online.
+ * Why the host is not online.
  */
 detail: string, };
-
-export type HubState = "connecting" | "online" | "offline" | "disabled" | "revoked";
 
 /**
  * Null while the host is not enrolled.
@@ -1055,16 +1093,16 @@ added: number, };
 
 export type Invitation = { id: InvitationId, 
 /**
- * Through the hub, if the host has one.
+ * The invitation link. It goes through the hub, if the host has one.
  */
 url: string, expires: string, 
 /**
- * Whether the link's address means anything to another machine.
+ * Whether the link's address can be used from another machine.
  */
 reachable: boolean, };
 
 /**
- * The invitation's id is the change's.
+ * Creates an invitation, whose id is the id of this change.
  */
 export type InvitationCreate = { grant: Grant, 
 /**
@@ -1079,7 +1117,7 @@ export type InvitationRevoke = { invitation: InvitationId, };
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
 
 /**
- * Up to 256 KiB of a terminal's output, with its queries to the terminal muted.
+ * Up to 256 KiB of a terminal's output. Escape sequences that query the terminal are disabled.
  */
 export type KeptOutput = { 
 /**
@@ -1091,60 +1129,48 @@ start: number, end: number,
  */
 size: Size, 
 /**
- * Of the first byte of `data`.
+ * The cursor of the first byte of `data`.
  */
 cursor: number, data: Data, };
 
 /**
- * 256 bits: a key, a secret or a digest. Hexadecimal in text, so that it never begins with a dash.
+ * The public key of a host or a device, in hexadecimal.
  */
 export type Key = string;
 
 /**
- * A message in a mailbox.
- */
-export type MailboxMessage = { type: string, 
-/**
- * Null for the host itself.
- */
-sender: Key | null, 
-/**
- * How long it has been queued, or in hand.
- */
-age_ms: number, 
-/**
- * Ids and sizes, never anyone's text. Empty once it is in hand.
- */
-summary: string, };
-
-/**
- * The list arrives in parts, from a `reset` until `synced`, and then as changes.
+ * The list first arrives in parts, from an update with `reset` to one with `synced`. Later updates are
+ * changes.
  */
 export type ListUpdate = { reset: boolean, put: Array<Summary>, removed: Array<ConversationId>, synced: boolean, };
 
 export type LogDiff = { stream: string, from: number, to?: number | null, };
 
 /**
- * Its raw bytes are the file. Only the host's own command line gets the host's `key` by asking.
+ * Sends the export file as raw bytes. `key` includes the host's key, but only for the host's own
+ * command line.
  */
 export type LogExport = { redact?: boolean | null, key?: boolean | null, };
 
 /**
- * The first event, from revision `from` on, after which a field of the state has a value.
+ * Finds the first event, from revision `from` on, after which `field` of the state equals `value`.
  */
 export type LogFind = { stream: string, field: string, value: JsonValue, from?: number | null, };
 
 /**
- * From a cursor, or from the first byte that is kept. Fails with `not_found` if none is.
+ * Returns output from a cursor, by default from the first byte kept. Fails with `not_found` if none is
+ * kept.
  */
 export type LogOutput = { terminal: TerminalId, from?: number | null, };
 
 /**
- * The events that pass every filter given, in batches. If a stream cannot be read, it fails at the end.
+ * Sends the events that match every filter, in batches. If a stream cannot be read, the feed fails at
+ * the end.
  */
 export type LogReplay = { stream?: string | null, 
 /**
- * The first and last revision of the stream or, with no stream, position of the log.
+ * `from` and `to` are the first and last revision of `stream`. Without `stream` they are log
+ * positions.
  */
 from?: number | null, to?: number | null, 
 /**
@@ -1152,7 +1178,7 @@ from?: number | null, to?: number | null,
  */
 positions?: [number, number] | null, kinds?: Array<string> | null, types?: Array<string> | null, since?: string | null, until?: string | null, device?: Key | null, 
 /**
- * A change's id: what it wrote, and all that followed from that in any stream.
+ * The id of a change. Selects the events that it wrote and all that they caused, in any stream.
  */
 cause?: CommandId | null, 
 /**
@@ -1160,36 +1186,36 @@ cause?: CommandId | null,
  */
 limit?: number | null, 
 /**
- * Cuts each text in an event's data to this many characters, and marks the cut with `…`.
+ * Truncates each text in an event's data to this many characters, and marks the cut with `…`.
  */
 cut?: number | null, 
 /**
- * Goes on as the log grows. An empty batch says that it has caught up.
+ * Keeps sending as the log grows. An empty batch means that the feed has caught up.
  */
 follow?: boolean | null, };
 
 export type LogReport = { events: number, streams: number, 
 /**
- * The first of each stream that has one, in the order of the log. At most 100.
+ * The first fault of each damaged stream, in log order. At most 100 are listed.
  */
 faults: Array<Fault>, 
 /**
- * Whether an export holds it.
+ * Whether the export contains the host's key.
  */
 host_key: boolean, };
 
 /**
- * `fresh` folds from the first event, and trusts no snapshot.
+ * Returns a stream's state. `fresh` ignores snapshots and folds from the first event.
  */
 export type LogState = { stream: string, to?: number | null, fresh?: boolean | null, };
 
 /**
- * Up to 100 streams whose last event is before a position, or just the one named.
+ * Lists up to 100 streams whose last event is `before` a position, or only the named `stream`.
  */
 export type LogStreams = { stream?: string | null, kind?: string | null, before?: number | null, };
 
 /**
- * The last records, or those before one, as they stood at a revision.
+ * Returns the last records, or the records `before` an order, as they were at `revision`.
  */
 export type LogTranscript = { conversation: ConversationId, revision: number, before?: number | null, };
 
@@ -1206,11 +1232,11 @@ export type LoggedEvent = { position: number, stream: string, revision: number, 
  */
 command: CommandId | null, 
 /**
- * The id of the earlier change that it follows from.
+ * The id of the earlier change that caused this one.
  */
 origin: CommandId | null, device: Key | null, 
 /**
- * It was asked for through a hub.
+ * Whether the change was requested through a hub.
  */
 relayed: boolean, type: string, data: JsonValue, };
 
@@ -1219,7 +1245,7 @@ relayed: boolean, type: string, data: JsonValue, };
  */
 export type Losses = { uncommitted: Paths, 
 /**
- * A folder ends with a slash.
+ * The path of a folder ends with a slash.
  */
 ignored: Paths, 
 /**
@@ -1227,15 +1253,16 @@ ignored: Paths,
  */
 unpushed: Paths, 
 /**
- * It is on no branch, so its commits may be on none.
+ * HEAD is detached, so the worktree's commits may not be on any branch.
  */
 detached: boolean, agent: boolean, terminal: boolean, 
 /**
- * git no longer knows the folder as a worktree, so removing only takes it off the list.
+ * git no longer knows the folder as a worktree, so removing it only takes it off the list of
+ * workspaces.
  */
 folder_stays: boolean, 
 /**
- * Changes whenever the paths do, or `detached`, `agent` or `terminal`.
+ * Changes whenever the paths, `detached`, `agent` or `terminal` change.
  */
 version: string, };
 
@@ -1243,7 +1270,7 @@ export type MachineEnable = { host: Key, enabled: boolean, };
 
 export type MachineInfo = { host: Key, name: string, enabled: boolean, 
 /**
- * It is connected, and its heartbeat is heard.
+ * Whether the host is connected and its heartbeats are arriving.
  */
 online: boolean, enrolled: string, };
 
@@ -1251,23 +1278,40 @@ export type MachineList = Record<symbol, never>;
 
 export type MachineRevoke = { host: Key, };
 
+/**
+ * A message in a mailbox.
+ */
+export type MailboxMessage = { type: string, 
+/**
+ * Null for the host itself.
+ */
+sender: Key | null, 
+/**
+ * How long the message has been queued, or how long the actor has been handling it.
+ */
+age_ms: number, 
+/**
+ * Ids and sizes, never a user's or an agent's text. Empty once the message is being handled.
+ */
+summary: string, };
+
 export type Merged = { output: string, 
 /**
- * How many commits the base branch lacked. With 0, nothing was merged.
+ * How many commits were merged into the base branch. If 0, there was nothing to merge.
  */
 commits: number, };
 
 export type Message = { id: MessageId, state: Delivery, 
 /**
- * The whole text, while it is in the queue.
+ * The whole text, while the message is in the queue.
  */
 text: string | null, };
 
 export type MessageId = string;
 
 /**
- * `meta` is Cmd, and does what it does on a Mac whatever the host is. With `alt_graph`, as for
- * AltGr and a Mac's Option, a key types its character and is no shortcut.
+ * `meta` is Cmd, and behaves as on a Mac on every host. `alt_graph` is AltGr or a Mac's Option: with
+ * it, a key types its character instead of acting as a shortcut.
  */
 export type Modifier = "alt" | "control" | "meta" | "shift" | "alt_graph";
 
@@ -1275,12 +1319,10 @@ export type Nested = "repository" | "moved" | "dirty" | "moved_and_dirty";
 
 export type NewWorktree = { workspace: Workspace, 
 /**
- * The end of the output of a hook, a submodule's checkout or the set-up command, if one failed.
- * The worktree is there all the same.
+ * If a hook, a submodule's checkout or the set-up command failed, the end of its output.
+ * The worktree exists regardless.
  */
 setup_failure: string | null, };
-
-export type PushEvent = { "type": "asked", title: string, } | { "type": "ended", outcome: Outcome, } | { "type": "test" };
 
 /**
  * What a notice in the transcript is about.
@@ -1303,7 +1345,7 @@ export type Operation = "merge" | "rebase" | "cherry_pick" | "revert";
 export type Outcome = "completed" | "stopped" | "superseded" | "denied" | "failed" | "rate_limited" | "interrupted";
 
 /**
- * Records with consecutive orders, oldest first, each as it stood at `revision`.
+ * Records with consecutive orders, oldest first, each as it was at `revision`.
  */
 export type Page = { records: Array<TranscriptRecord>, revision: number, 
 /**
@@ -1318,14 +1360,14 @@ export type Part = "text" | "input";
 
 export type Party = "device" | "host" | "hub";
 
-export type PasskeyAdd = { flow: Key, credential: JsonValue, device: string, };
+export type PasskeyAdd = { flow: Secret, credential: JsonValue, device: string, };
 
 export type PasskeyChallenge = Record<symbol, never>;
 
-export type PasskeyInfo = { id: Key, device: string, added: string, };
+export type PasskeyInfo = { id: Digest, device: string, added: string, };
 
 /**
- * Works once, for 10 minutes.
+ * Creates a link that adds a passkey. The link works once, within 10 minutes.
  */
 export type PasskeyInvite = Record<symbol, never>;
 
@@ -1335,32 +1377,32 @@ export type PasskeyInvite = Record<symbol, never>;
 export type PasskeyLink = { link: Token, url: string, expires: string, };
 
 /**
- * Begins to add a passkey: to the account of a `link`, or to a new account with this `name`.
+ * Starts adding a passkey, either to the account that made `link` or to a new account called `name`.
  */
 export type PasskeyOffer = { link?: Token | null, name?: string | null, };
 
-export type PasskeyProve = { flow: Key, credential: JsonValue, device: string, };
+export type PasskeyProve = { flow: Secret, credential: JsonValue, device: string, };
 
-export type PasskeyRemove = { passkey: Key, };
+export type PasskeyRemove = { passkey: Digest, };
 
 /**
- * A unified diff as git prints it, cut at 2 MiB.
+ * A unified diff as git prints it, truncated at 2 MiB.
  */
 export type Patch = { text: string, cut: boolean, 
 /**
- * For an unstaged change, the version of the file that this shows.
+ * For an unstaged change, the version of the file that the diff shows.
  */
 version: string | null, };
 
 export type Paths = { 
 /**
- * Up to 100, those nearest the top first.
+ * Up to 100 paths, the shallowest first.
  */
 first: Array<string>, total: number, };
 
 export type PendingAsk = { id: AskId, conversation: ConversationId, kind: AskKind, title: string, 
 /**
- * The command or diff. When `cut`, only the beginning: `ask.get` has the whole.
+ * The command or diff. Truncated if `cut` is true. `ask.get` returns the whole text.
  */
 detail: string, cut: boolean, 
 /**
@@ -1372,26 +1414,29 @@ diff: boolean,
  */
 plan: boolean, 
 /**
- * A question has two: one that submits its form and one that declines it.
+ * A question has two options: one submits its form and one declines it.
  */
 options: Array<AskOption>, fields: Array<Field>, opened: string, };
 
 /**
- * How far a long operation has come, in units of its own.
+ * The progress of a long operation. The unit depends on the operation.
  */
 export type Progress = { done: number, total: number, };
 
 /**
- * Someone has just used this conversation here, so for a minute it needs no notification. With none, they have left.
+ * Reports that the user is active in a conversation, which suppresses its notifications for a minute.
+ * Without `conversation`, reports that the user has left.
  */
 export type PushAttend = { conversation?: ConversationId | null, };
 
+export type PushEvent = { "type": "asked", title: string, } | { "type": "ended", outcome: Outcome, } | { "type": "test" };
+
 /**
- * What a push message decrypts to.
+ * The decrypted content of a push message.
  */
 export type PushMessage = { host: Key, host_name: string, conversation: ConversationId | null, 
 /**
- * The conversation's.
+ * The conversation's title.
  */
 title: string, news: PushEvent, };
 
@@ -1401,19 +1446,23 @@ export type PushState = {
  */
 key: string, 
 /**
- * Of this device's subscription, if the host has one.
+ * The endpoint of this device's subscription, if the host has one.
  */
 endpoint: string | null, };
 
+/**
+ * Returns the host's push key and this device's subscription.
+ */
 export type PushStatus = Record<symbol, never>;
 
 /**
- * Replaces this device's subscription. The keys are in base64url, and `page` is the web client's address.
+ * Replaces this device's subscription. The keys are in base64url, and `page` is the web client's
+ * address.
  */
 export type PushSubscribe = { endpoint: string, p256dh: string, auth: string, page: string, };
 
 /**
- * Returns once the push service has taken a notification for this device.
+ * Sends this device a test notification, and returns once the push service has accepted it.
  */
 export type PushTest = Record<symbol, never>;
 
@@ -1421,18 +1470,18 @@ export type PushUnsubscribe = Record<symbol, never>;
 
 export type QueuedMessage = { id: MessageId, state: Delivery, reason: Block | null, 
 /**
- * Sent with Send now, and waiting for the running turn to give way.
+ * The message was sent with Send now, and is waiting for the running turn to yield.
  */
 urgent: boolean, 
 /**
- * When `cut`, only the beginning: `chat.message` has the whole.
+ * Truncated if `cut` is true. `chat.message` returns the whole text.
  */
 text: string, cut: boolean, attachments: Array<Attachment>, };
 
 /**
  * Keep `flow`, and go to `url`. GitHub sends the browser back to the hub's page with `code` and `state`.
  */
-export type Redirect = { flow: Key, url: string, };
+export type Redirect = { flow: Secret, url: string, };
 
 export type Repository = { 
 /**
@@ -1444,11 +1493,11 @@ branch: string | null,
  */
 head: string | null, upstream: string | null, ahead: number, behind: number, 
 /**
- * What git has stopped in the middle of.
+ * The operation that git has started and not finished.
  */
 operation: Operation | null, staged: Array<ChangedFile>, 
 /**
- * Untracked and conflicted files too.
+ * Includes untracked and conflicted files.
  */
 unstaged: Array<ChangedFile>, 
 /**
@@ -1461,32 +1510,32 @@ more: boolean, };
  */
 export type RunningTurn = { conversation: ConversationId, title: string, state: Status, };
 
-/**
- * What git said of something that worked.
- */
-export type GitOutput = { output: string, };
-
-export type Saved = { sha256: Key, };
+export type Saved = { sha256: Digest, };
 
 export type Scope = "read" | "write" | "terminal" | "agent" | "browser" | "admin";
 
+/**
+ * A private key or a random token, in hexadecimal.
+ */
+export type Secret = string;
+
 export type Sent = { id: MessageId, 
 /**
- * As it stood on acceptance.
+ * The message's state when the host accepted it.
  */
 state: Delivery, };
 
 /**
- * A conversation begun in the agent's own command line.
+ * A conversation that was started in the agent's own command line.
  */
 export type Session = { session: string, title: string, updated: string | null, 
 /**
- * The conversation that already continues it.
+ * The conversation that already continues this session.
  */
 conversation: ConversationId | null, };
 
 /**
- * The caller's own, unless it names another. Its tunnels close.
+ * Ends a sign-in, by default the caller's own, and closes its tunnels.
  */
 export type SessionEnd = { session?: SessionId | null, };
 
@@ -1494,7 +1543,7 @@ export type SessionId = string;
 
 export type SessionInfo = { id: SessionId, device: string, since: string, 
 /**
- * Whether it is the caller's.
+ * Whether this is the caller's own sign-in.
  */
 current: boolean, };
 
@@ -1508,9 +1557,9 @@ export type SettingKind = "model" | "mode" | "other";
 export type ShellAudit = { after: number, };
 
 /**
- * The next piece of an `export`, or with none the first piece of a new one.
+ * Returns the next piece of `export`. Without `export`, starts a new export and returns its first piece.
  */
-export type ShellExport = { export?: Key | null, };
+export type ShellExport = { export?: Secret | null, };
 
 export type ShellRecover = Record<symbol, never>;
 
@@ -1525,12 +1574,12 @@ export type SignInAttempt = { state: SignInState,
  */
 terminal: TerminalId | null, link: SignInLink | null, 
 /**
- * Why it failed.
+ * Why the attempt failed.
  */
 detail: string | null, };
 
 /**
- * Ends the attempt. `signed_in` says that it worked, for a program that goes on running afterwards.
+ * Ends the attempt. Set `signed_in` if the sign-in worked but its program keeps running.
  */
 export type SignInEnd = { workspace: WorkspaceId, agent: string, signed_in: boolean, };
 
@@ -1549,26 +1598,27 @@ export type SignInMethods = { workspace: WorkspaceId, agent: string, };
 
 export type SignInOption = { id: string, 
 /**
- * In the agent's words. Null for its usual sign-in command, which `description` then holds.
+ * The agent's name for the option. Null for its usual sign-in command, which is then in
+ * `description`.
  */
 name: string | null, description: string, };
 
 export type SignInPrompt = { id: string, 
 /**
- * Who gets the credentials.
+ * The origin that will receive the credentials.
  */
 origin: string, 
 /**
- * The server's name for what they open.
+ * The server's name for the protected area.
  */
 realm: string, proxy: boolean, 
 /**
- * The last credentials were not accepted.
+ * Whether the last credentials were rejected.
  */
 refused: boolean, };
 
 /**
- * Signs the agent in on the workspace's machine. Afterwards, the messages that waited for that run.
+ * Signs the agent in on the workspace's machine. Messages that were waiting for the sign-in then run.
  */
 export type SignInStart = { workspace: WorkspaceId, agent: string, method: string, size: Size, };
 
@@ -1580,7 +1630,7 @@ export type SignInState = "running" | "done" | "failed";
 export type SignInWatch = { workspace: WorkspaceId, agent: string, };
 
 /**
- * In characters.
+ * A terminal's size in characters.
  */
 export type Size = { cols: number, rows: number, };
 
@@ -1594,16 +1644,16 @@ export type SlashCommand = { name: string, description: string, hint: string, };
  */
 export type Slice = { text: string, 
 /**
- * Of the whole text.
+ * The length of the whole text.
  */
 length: number, };
 
 /**
- * A field that is there at only one of the two revisions is null at the other.
+ * A field that differs between two revisions. If it exists at only one of them, it is null at the other.
  */
 export type StateChange = { 
 /**
- * Such as `queue.0.blocked`.
+ * The field's path, such as `queue.0.blocked`.
  */
 field: string, before: JsonValue, after: JsonValue, };
 
@@ -1621,7 +1671,7 @@ export type StepStatus = "pending" | "running" | "completed";
 
 export type StreamInfo = { stream: string, kind: string, 
 /**
- * Such as a conversation's title or a transfer's path. It may be empty.
+ * A label such as a conversation's title or a transfer's path. It may be empty.
  */
 caption: string, 
 /**
@@ -1629,15 +1679,15 @@ caption: string,
  */
 first: number, revision: number, 
 /**
- * Of its last event.
+ * The position of the stream's last event.
  */
 position: number, 
 /**
- * Null if its last event cannot be read.
+ * The time of the stream's last event. Null if that event cannot be read.
  */
 time: string | null, 
 /**
- * Why its state cannot be worked out.
+ * Why the stream's state cannot be computed.
  */
 fault: string | null, };
 
@@ -1646,16 +1696,16 @@ fault: string | null, };
  */
 export type StreamPage = { 
 /**
- * Of the log's last event.
+ * The position of the log's last event.
  */
 position: number, streams: Array<StreamInfo>, 
 /**
- * The `before` of the next page.
+ * Pass this as `before` to get the next page.
  */
 next: number | null, };
 
 /**
- * The shape of `state` is for reading, and may change between versions.
+ * `state` is meant for people to read. Its shape may change between versions.
  */
 export type StreamState = { stream: string, revision: number, state: JsonValue, };
 
@@ -1668,7 +1718,7 @@ export type Summary = { id: ConversationId, workspace: WorkspaceId, agent: strin
  */
 title: string, state: Status, queued: number, blocked: number, unread: boolean, archived: boolean, 
 /**
- * When a message last came, or work last ended or stopped to ask.
+ * When a message last arrived, or a turn last ended or stopped to ask something.
  */
 active: string, 
 /**
@@ -1678,61 +1728,61 @@ parent: ConversationId | null, };
 
 export type Terminal = { id: TerminalId, workspace: WorkspaceId, 
 /**
- * The command line, or nothing for the login shell.
+ * The command line. Empty for the login shell.
  */
 title: string, state: TerminalState, 
 /**
- * The exit code, if it has ended and its end was seen.
+ * The exit code, if the program has ended and the host saw it end.
  */
 code: number | null, opened: string, };
 
 /**
- * Output from the cursor `after`, or else from the current screen. Takes `TerminalInput`.
+ * Sends output from the cursor `after`, by default from the current screen. Accepts `TerminalInput`.
  */
 export type TerminalAttach = { terminal: TerminalId, after?: number | null, 
 /**
- * The same on each reconnect, so that the host can say which keystrokes it got.
+ * Use the same id on each reconnect, so that the host can report which keystrokes it received.
  */
 writer: string, size?: Size | null, };
 
 /**
- * Ends its processes and removes its output.
+ * Ends the terminal's processes and removes its output.
  */
 export type TerminalClose = { terminal: TerminalId, };
 
 /**
- * Between these, bytes from the host are output, and each moves the cursor by one.
+ * Raw bytes between these events are output. Each byte advances the cursor by one.
  */
 export type TerminalEvent = { "type": "attached", typed: number | null, } | { "type": "typed", typed: number, } | { "type": "screen", size: Size, screen: string, cursor: number, } | { "type": "resized", size: Size, } | { "type": "ended", code: number | null, };
 
 export type TerminalId = string;
 
 /**
- * Between these, bytes from the controller are keystrokes.
+ * Raw bytes that the controller sends between these messages are keystrokes.
  */
 export type TerminalInput = { "type": "resize", size: Size, };
 
 /**
- * Every terminal that has not been closed, oldest first, and again after each change.
+ * Lists the terminals that have not been closed, oldest first. Sends the list again after each change.
  */
 export type TerminalList = Record<symbol, never>;
 
 /**
- * Runs a command, or else the login shell. The terminal's id is the change's.
+ * Runs a command, by default the login shell. The terminal's id is the id of this change.
  */
 export type TerminalOpen = { workspace: WorkspaceId, command?: Array<string> | null, size: Size, };
 
 export type TerminalState = "running" | "ended";
 
 /**
- * Good for one `tunnel?ticket=TICKET`.
+ * A ticket opens one tunnel, at `tunnel?ticket=TICKET`.
  */
 export type Ticket = { ticket: Token, expires: string, };
 
 export type TicketCreate = { host: Key, };
 
 /**
- * A secret, and the id of the stream that holds its digest. In text, `ID.SECRET`.
+ * A secret, with the id of the stream that stores its digest. Its text form is `ID.SECRET`.
  */
 export type Token = string;
 
@@ -1746,13 +1796,14 @@ export type ToolStatus = "pending" | "running" | "completed" | "failed" | "cance
 export type TranscriptCursor = { conversation: ConversationId, revision: number, };
 
 /**
- * A title that was made from the record is replaced by one from the first prompt that remains.
+ * Deletes a record. If the title was made from it, a new title is made from the first remaining prompt.
  */
 export type TranscriptDelete = { conversation: ConversationId, order: number, };
 
 /**
- * The last deletion of a record after each of up to 1,000 cursors, and then each new one in any conversation.
- * A copy of a transcript from before such a revision holds deleted text.
+ * For each of up to 1,000 cursors, reports the last deletion of a record after it. Then reports each new
+ * deletion in any conversation. A copy of a transcript from before such a revision contains deleted
+ * text.
  */
 export type TranscriptDeletions = { after: Array<TranscriptCursor>, };
 
@@ -1764,21 +1815,22 @@ export type TranscriptEvent = { "type": "updates", after: number, revision: numb
 export type TranscriptExport = { conversation: ConversationId, };
 
 /**
- * The last records, those just `before` an order, or those just `after` one.
+ * Returns the last records, the records just `before` an order, or the records just `after` one.
  */
 export type TranscriptPage = { conversation: ConversationId, before?: number | null, after?: number | null, limit?: number | null, 
 /**
- * Reads the transcript as it stood then, rather than now.
+ * Reads the transcript as it was at this revision. The default is the latest.
  */
 revision?: number | null, };
 
 export type TranscriptRecord = { 
 /**
- * Never changes. A user record's id is its message's.
+ * Never changes. A user record has the id of its message.
  */
 id: string, 
 /**
- * Its fixed place, by which updates and methods name it. Orders run from 1 without gaps.
+ * The record's fixed position, which identifies it in updates and methods. Orders run from 1
+ * without gaps.
  */
 order: number, 
 /**
@@ -1790,29 +1842,30 @@ revision: number,
  */
 turn: number, time: string, text: string, length: number, 
 /**
- * The agent's id for the message that it belongs to, if the agent gave one.
+ * The agent's id for the message that the record belongs to, if the agent gave one.
  */
 agent_message?: string, } & ({ "kind": "user", message: MessageId, attachments: Array<Attachment>, mentions: Array<string>, } | { "kind": "agent" } | { "kind": "thought" } | { "kind": "tool", title: string, tool: ToolKind, status: ToolStatus, input: string, input_length: number, diff: boolean, } | { "kind": "plan", steps: Array<Step>, } | { "kind": "answer", title: string, verdict: Verdict, } | { "kind": "notice", reason: Notice, } | { "kind": "file", attachment: Attachment, } | { "kind": "deleted" });
 
 /**
- * Up to 100 records that hold the query, in any case, from the latest conversation on.
+ * Finds up to 100 records that contain the query, ignoring case, starting with the latest conversation.
  */
 export type TranscriptSearch = { query: string, };
 
 /**
- * Up to 512 KiB of a record's text as it stood at `revision`.
+ * Returns up to 512 KiB of a record's text as it was at `revision`.
  */
 export type TranscriptText = { conversation: ConversationId, order: number, revision: number, part: Part, offset: number, };
 
 /**
- * Everything after a cursor. The first reply comes at once, even if it holds no updates.
+ * Sends every update after a cursor. The first reply comes at once, even if it has no updates.
  */
 export type TranscriptWatch = { conversation: ConversationId, after: number, };
 
 export type TransferCancel = { transfer: TransferId, };
 
 /**
- * To resume, give the `offset` and the `version` from the first time. Closing the channel cancels it.
+ * To resume, pass the `offset` reached and the first attempt's `version`. Closing the channel cancels
+ * it.
  */
 export type TransferDownload = { workspace: WorkspaceId, path: string, offset?: number | null, version?: string | null, };
 
@@ -1823,45 +1876,46 @@ export type TransferId = string;
  */
 export type TransferUpload = { workspace: WorkspaceId, path: string, size: number, 
 /**
- * Anything that tells this file from others and from its own later versions, such as its name and time.
+ * Any text that identifies this version of this file, such as its name and modification time.
  */
 source: string, overwrite?: boolean | null, 
 /**
- * The permission bits, if the file is new. One that is overwritten keeps its own.
+ * The permission bits of a new file. An overwritten file keeps its own.
  */
 mode?: number | null, };
 
 /**
- * Takes an upload's bytes and then an `UploadInput`. It ends any earlier write of the same upload.
+ * Accepts an upload's bytes and then an `UploadInput`. Ends any earlier write of the same upload.
  */
 export type TransferWrite = { transfer: TransferId, };
 
 /**
- * The invitation in a paired device's hello, if it offers something that the device has not gained.
+ * Describes the invitation in a paired device's hello, if it offers access that the device did not gain.
  */
 export type UnusedInvitation = { grant: Grant, 
 /**
- * If so, `replace_grant` takes it. If not, it is used, expired or withdrawn.
+ * If true, `replace_grant` accepts the invitation. If false, it is used, expired or withdrawn.
  */
 open: boolean, };
 
 export type Update = { "type": "put", record: TranscriptRecord, } | { "type": "append", order: number, follows: number, revision: number, offset: number, text: string, length: number, } | { "type": "delete", order: number, revision: number, };
 
 /**
- * An upload that has begun and not ended.
+ * An upload in progress.
  */
 export type Upload = { id: TransferId, workspace: WorkspaceId, path: string, size: number, 
 /**
- * How much the host has stored.
+ * How many bytes the host has stored.
  */
 offset: number, };
 
 export type UploadEvent = { "type": "stored", offset: number, } | { "type": "done" };
 
 /**
- * Before this, bytes from the controller are the file from the first offset on.
+ * Before this message, the controller sends the file as raw bytes, starting at the first `stored`
+ * offset.
  */
-export type UploadInput = { "type": "finish", sha256: Key, };
+export type UploadInput = { "type": "finish", sha256: Digest, };
 
 /**
  * How full the agent's context is, in tokens, and what the conversation has cost.
@@ -1874,7 +1928,7 @@ export type Usage = { used: number, size: number, cost: Cost | null, };
 export type Verdict = "allowed" | "denied" | "edited" | "answered" | "declined" | "cancelled";
 
 /**
- * Comes every 25 seconds, ahead of the welcome, while a request for access has no answer.
+ * The host sends this every 25 seconds, before the welcome, while a request for access is unanswered.
  */
 export type Waiting = { 
 /**
@@ -1891,11 +1945,11 @@ export type WatchInput = { "type": "seen" };
  */
 export type Welcome = { device: Key, grant: Grant, 
 /**
- * The name that the host was enrolled under, or else its machine's.
+ * The name that the host was enrolled under, or else the name of its machine.
  */
 host: string, version: string, 
 /**
- * Changes when the log is replaced, which voids every cursor and cached record.
+ * Changes when the log is replaced, which invalidates every cursor and cached record.
  */
 epoch: string, 
 /**
@@ -1909,7 +1963,7 @@ paired?: string | null, unused_invitation?: UnusedInvitation | null, };
 
 export type Workspace = { id: WorkspaceId, 
 /**
- * The SSH connection behind which the folder is, unless it is on the host.
+ * The SSH connection that reaches the folder. Null if the folder is on the host.
  */
 connection: string | null, path: string, name: string, worktree: Worktree | null, };
 
@@ -1919,55 +1973,56 @@ connection: string | null, path: string, name: string, worktree: Worktree | null
 export type WorkspaceAdd = { path: string, connection?: string | null, };
 
 /**
- * Up to 50 files whose paths hold the query, relative to the workspace.
+ * Finds up to 50 files whose paths contain the query. Paths are relative to the workspace.
  */
 export type WorkspaceFind = { workspace: WorkspaceId, query: string, };
 
 export type WorkspaceId = string;
 
 /**
- * Fails while it has worktrees.
+ * Fails while the workspace has worktrees.
  */
 export type WorkspaceRemove = { workspace: WorkspaceId, };
 
 /**
- * Those that the device's grant reaches.
+ * The workspaces that the device's grant covers.
  */
 export type WorkspaceWatch = Record<symbol, never>;
 
 /**
- * A workspace that is a git worktree of another, whose grants reach it too.
+ * Marks a workspace as a git worktree of another. Grants for the parent also cover the worktree.
  */
 export type Worktree = { parent: WorkspaceId, branch: string, 
 /**
- * The branch that it began from, and is merged into.
+ * The branch that the worktree started from and is merged into.
  */
 base: string, };
 
 /**
- * A new branch from the current one, in a new workspace. Returns after the set-up command.
+ * Creates a branch from the current one, in a new workspace. Returns after the set-up command has run.
  */
 export type WorktreeCreate = { workspace: WorkspaceId, branch: string, };
 
 /**
- * What removing it would destroy or end. Fails if it cannot be removed at all.
+ * Reports what removing the worktree would destroy or end. Fails if it cannot be removed at all.
  */
 export type WorktreeLosses = { workspace: WorkspaceId, };
 
 /**
- * Merges its commits into the base branch, in its parent. A conflict fails, and leaves the parent as it was.
+ * Merges the worktree's commits into the base branch, in the parent workspace. On a conflict the call
+ * fails and leaves the parent unchanged.
  */
 export type WorktreeMerge = { workspace: WorkspaceId, 
 /**
- * Fails with `changed` unless the worktree is on this branch. The default is the one that it was made with.
+ * Fails with `changed` unless the worktree is on this branch. The default is its original branch.
  */
 branch?: string | null, };
 
 /**
- * Any loss needs `force`. Its branch stays, unless it has been merged into its base.
+ * Needs `force` if anything would be lost. The branch is kept, unless it has been merged into its base.
  */
 export type WorktreeRemove = { workspace: WorkspaceId, force?: boolean | null, 
 /**
- * From `worktree.losses`. Fails with `changed` if other things would be lost by now.
+ * The version from `worktree.losses`. Fails with `changed` if the losses differ now.
  */
 version?: string | null, };
