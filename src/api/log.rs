@@ -1,6 +1,7 @@
-//! Handlers that read the log. They need no actors, so they also serve a log that has no running host.
+//! Handlers that read or compact the log. They need no actors, so they also serve a log that has no running
+//! host.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 
@@ -54,7 +55,7 @@ macro_rules! log_methods {
 
 log_methods! {
     queries { LogStreams: streams, LogState: state, LogDiff: diff, LogFind: find, LogTranscript: transcript, LogOutput: output }
-    feeds { LogReplay: replay, LogVerify: verify }
+    feeds { LogReplay: replay, LogVerify: verify, LogCompact: compact }
 }
 
 impl Duplex<Reader> for LogExport {
@@ -127,6 +128,20 @@ impl Reader {
                 Err(_) => LogWork::Progress(*progress.lock()),
             };
             replies.send(&work).await?;
+        }
+    }
+
+    async fn compact(&self, LogCompact {}: LogCompact, mut replies: Replies<'_, Compaction>) -> Result {
+        let progress = Arc::new(Mutex::new(Progress::default()));
+        let reported = progress.clone();
+        let mut compacting = std::pin::pin!(self.store.compact(move |now| *reported.lock() = now));
+        loop {
+            if let Ok(sizes) = tokio::time::timeout(PROGRESS_INTERVAL, &mut compacting).await {
+                let (before, after) = sizes?;
+                return replies.send(&Compaction::Done { before, after }).await;
+            }
+            let progress = Compaction::Progress(*progress.lock());
+            replies.send(&progress).await?;
         }
     }
 

@@ -1,6 +1,7 @@
 //! `daymark doctor`: checks this machine's set-up, and says how to fix each problem.
 
 mod agents;
+mod log;
 
 use std::{net::TcpListener, os::unix::fs::PermissionsExt, process::Command};
 
@@ -19,7 +20,7 @@ use crate::{
     },
     events::label,
     protocol::{admin::*, methods::*},
-    store::{Store, folder::Enrollment},
+    store::folder::Enrollment,
 };
 
 /// The first version that has `git switch`.
@@ -74,7 +75,9 @@ pub async fn run(context: &Context) -> Result<()> {
     let login = Login::new(config.login_shell);
     report(
         "data",
-        data(context, &config, host.is_some()).unwrap_or_else(|error| (State::Problem, format!("{error:#}"))),
+        data(context, &config, host.is_some())
+            .await
+            .unwrap_or_else(|error| (State::Problem, format!("{error:#}"))),
     )?;
     report("port", port(&config, info.as_ref()))?;
 
@@ -97,7 +100,7 @@ pub async fn run(context: &Context) -> Result<()> {
     Ok(())
 }
 
-fn data(context: &Context, config: &Config, running: bool) -> Result<Verdict> {
+async fn data(context: &Context, config: &Config, running: bool) -> Result<Verdict> {
     let folder = &context.data.0;
     let shown = context.data.0.display();
     let nearest = folder.ancestors().find(|it| it.exists()).unwrap_or(folder);
@@ -113,8 +116,8 @@ fn data(context: &Context, config: &Config, running: bool) -> Result<Verdict> {
         free >= config.disk_reserve_mib.into(),
         "The disk of {shown} has {free} MiB free, so new work is refused. Free some space."
     );
-    if !running && Store::exists(folder) {
-        Store::open(folder, 0)?.is_whole()?;
+    if let Some(verdict) = log::check(folder, running).await? {
+        return Ok(verdict);
     }
     Ok(match folder.metadata() {
         Ok(found) if found.permissions().mode() & 0o077 != 0 => {

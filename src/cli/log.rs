@@ -9,12 +9,12 @@ use super::{
     backup::{self, BackupArgs, RestoreArgs},
     device::scopes,
     progress::Meter,
-    source::SourceArgs,
+    source::{SourceArgs, open_log},
 };
 use crate::{
     client::{Feed, Piece},
     protocol::{log::*, methods::*, noise::disconnected},
-    store::{backup::restore::Role, projections::rebuild::Offline},
+    store::backup::restore::Role,
 };
 
 #[derive(clap::Subcommand)]
@@ -23,6 +23,8 @@ pub enum Log {
     Verify(SourceArgs),
     /// Rebuild the transcripts, lists and snapshots from the events. The host must be stopped
     Rebuild,
+    /// Erase deleted text from the data folder now and free its space, whether or not the host is running
+    Compact,
     /// Write the log to standard output, as JSON Lines
     Export {
         /// Replace people's text, paths, names and keys, for a bug report
@@ -61,12 +63,13 @@ impl Log {
                     context.connect().await.is_err(),
                     "The host is running. Stop it first, with `daymark stop`."
                 );
+                let mut log = open_log(context.stopped_log()?)?;
                 let mut meter = Meter::new("Rebuilding");
-                let report =
-                    Offline::open(context.stopped_log()?)?.rebuild(|progress| meter.show(progress))?;
+                let report = log.rebuild(|progress| meter.show(progress))?;
                 drop(meter);
                 print_report(context, &report, "Rebuilt")
             }
+            Self::Compact => compact(context).await,
             Self::Export { redact, from } => {
                 let source = from.connect(context).await?;
                 source.check_complete()?;
@@ -96,10 +99,30 @@ async fn finish(mut feed: Feed<LogWork>, doing: &'static str, to: &mut dyn Write
     }
 }
 
+async fn compact(context: &Context) -> Result<()> {
+    let source = SourceArgs::default().connect(context).await?;
+    let mut feed = source.log.follow(LogCompact {}).await?;
+    let mut meter = Meter::new("Compacting");
+    loop {
+        match feed.piece().await?.ok_or_else(disconnected)? {
+            Piece::Reply(Compaction::Done { before, after }) => {
+                drop(meter);
+                let [from, to] = [before, after].map(|bytes| bytes as f64 / f64::from(1 << 20));
+                let done =
+                    format!("Everything deleted is erased. The log went from {from:.1} to {to:.1} MiB.");
+                return context.out.item(&serde_json::json!({"before": before, "after": after}), done);
+            }
+            Piece::Reply(Compaction::Progress(progress)) => meter.show(progress),
+            Piece::Bytes(_) => {}
+        }
+    }
+}
+
 fn print_report(context: &Context, report: &LogReport, verdict: &str) -> Result<()> {
     let faults: Vec<_> =
         report.faults.iter().map(|it| format!("Position {}: {}.", it.position, it.message)).collect();
-    let sound = format!("{verdict}: {} events in {} streams.", report.events, report.streams);
+    let repairs: String = report.repaired.iter().map(|repair| format!("\n{repair}.")).collect();
+    let sound = format!("{verdict}: {} events in {} streams.{repairs}", report.events, report.streams);
     if context.out.json || faults.len() != 1 {
         context.out.item(report, if faults.is_empty() { sound } else { faults.join("\n") })?;
     }

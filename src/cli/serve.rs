@@ -9,6 +9,7 @@ use uuid::Uuid;
 use super::{
     Context, pair,
     server::{Bound, listen, prepare_process},
+    source::open_log,
 };
 use crate::{
     config,
@@ -83,8 +84,7 @@ impl Serve {
         folders.iter().try_for_each(|folder| resolve_folder(folder).map(drop))?;
         binary::locate();
 
-        let store = Store::open(&context.data.0, u64::from(config.disk_reserve_mib) << 20)?;
-        store.is_whole()?;
+        let store = Store::start(open_log(&context.data.0)?, u64::from(config.disk_reserve_mib) << 20)?;
         let usual = if *lan { (Ipv4Addr::UNSPECIFIED, config.listen.port()).into() } else { config.listen };
         let Bound { listeners, address, local, shared } =
             listen(&chosen.clone().unwrap_or(usual.to_string()), config.tls.as_ref())?;
@@ -117,7 +117,7 @@ impl Serve {
         let data_dir = context.data.0.canonicalize()?;
         let public_url = config.public_url.clone();
         let host = Host::start(Setup {
-            store,
+            store: store.clone(),
             config,
             keys,
             owner: owner.public,
@@ -168,6 +168,7 @@ impl Serve {
         tracing::info!("stopping");
         host.stop(*ended.as_ref().unwrap_or(&Stop::ToRestart)).await;
         control.stop(false).await;
+        store.close().await;
         context.data.withdraw(&rendezvous)?;
         if ended? == Stop::ForGood {
             return Ok(());

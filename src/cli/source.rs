@@ -1,7 +1,10 @@
 //! Opens the log that a command reads: a running host's, a stopped host's, or an exported file. Only one
 //! process can open a log, so a running host's log is read through that host.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::{Result, bail, ensure};
 use tempfile::TempDir;
@@ -11,7 +14,7 @@ use crate::{
     client::Controller,
     host::Archive,
     protocol::noise::Wire,
-    store::{Store, folder::DataDir, projections::rebuild::Offline},
+    store::{self, Offline, Store, folder::DataDir},
 };
 
 #[derive(Default, clap::Args)]
@@ -57,7 +60,7 @@ impl SourceArgs {
     pub fn open(&self, context: &Context, with_key: bool) -> Result<Opened> {
         let Some(file) = &self.file else {
             let data = context.data.clone();
-            let store = Store::start(Offline::open_to_read(context.stopped_log()?)?, 0)?;
+            let store = Store::start(open_log(context.stopped_log()?)?, 0)?;
             let key = if with_key { data.host_key()? } else { None };
             return Ok(Opened {
                 archive: Archive::new("A stopped host".into(), store, data, key)?,
@@ -78,6 +81,14 @@ impl SourceArgs {
     }
 }
 
+/// Opens a data folder's log, and shows the progress of a migration or of rebuilding its index.
+pub fn open_log(data_dir: &Path) -> store::Result<Offline> {
+    let is_old = store::log::is_format_1(&store::log::folder(data_dir));
+    let mut meter =
+        Meter::new(if is_old { "Migrating the log to its new format" } else { "Indexing the log" });
+    Offline::open_with_progress(data_dir, |progress| meter.show(progress))
+}
+
 impl Source {
     /// Fails if the file is incomplete.
     pub fn check_complete(&self) -> Result<()> {
@@ -87,7 +98,7 @@ impl Source {
 
 impl Context {
     /// Returns the data folder, or fails if it has no log.
-    pub fn stopped_log(&self) -> Result<&std::path::Path> {
+    pub fn stopped_log(&self) -> Result<&Path> {
         if !Store::exists(&self.data.0) {
             bail!(
                 "There is no log in {}. Pass the host's --data-dir, or start one with `daymark start`.",

@@ -9,12 +9,13 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 use serde_json::json;
 use url::Url;
 
-use super::{Context, launcher, pair, serve::HostArgs};
+use super::{Context, launcher, pair, serve::HostArgs, source::open_log};
 use crate::{
     client::Controller,
     drivers::{binary, folders::resolve_folder},
     events::access::Grant,
     protocol::{InvitationLink, admin::HostInfo, methods::*},
+    store::log,
 };
 
 #[derive(clap::Args)]
@@ -105,6 +106,10 @@ async fn ensure_host(context: &Context, host_args: &HostArgs) -> Result<(Control
 
 /// Starts a host in the background, and blocks until it reports that it is ready or why it failed.
 fn launch(context: &Context, host_args: &HostArgs) -> Result<()> {
+    // A host in the background could not show the progress of a migration.
+    if log::is_format_1(&log::folder(&context.data.0)) {
+        open_log(&context.data.0)?;
+    }
     let mut command = Command::new(binary::installed());
     command
         .args(host_args.unattended(context))

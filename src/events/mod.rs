@@ -15,6 +15,7 @@ mod keys;
 pub(crate) mod kinds;
 #[cfg(test)]
 mod limit_tests;
+pub mod loss;
 pub mod relay;
 pub mod retention;
 mod stream;
@@ -83,16 +84,17 @@ pub trait Machine: Stored + Default {
 
     fn evolve(&mut self, event: &Self::Event, stamp: Stamp);
 
-    /// The command that resolves the work in flight, once the process or socket behind it is gone. The runtime
-    /// sends it whenever it loads the actor.
+    /// The command that resolves the work in flight, once the process or socket behind it is gone. The
+    /// runtime sends it whenever it loads the actor.
     fn recovery(&self) -> Option<Self::Command>;
 
     /// The command for each stream of this kind when the log is restored from a backup. The original host may
     /// have gone on after the backup was made, so nothing that was waiting may run by itself.
     fn on_restore() -> Option<Self::Command>;
 
-    /// The next time at which this state needs a command. The command must emit an event that moves or removes
-    /// the deadline, or it is retried. `lifetimes` may change the time, but not whether there is a deadline.
+    /// The next time at which this state needs a command. The command must emit an event that moves or
+    /// removes the deadline, or it is retried. `lifetimes` may change the time, but not whether there is a
+    /// deadline.
     fn deadline(&self, lifetimes: Lifetimes) -> Option<Deadline<Self::Command>>;
 
     /// The id of the command whose work is in progress. It is recorded as the origin of the events that the

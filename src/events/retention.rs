@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::{Deadline, Draft, Inspect, Kind, Lifetimes, Machine, Revision, Stamp};
 
-/// The most streams that one tombstone names. At this size the event is still stored inline, not as a blob.
+/// The most streams that one tombstone names.
 pub const MAX_NAMED: usize = 128;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! The interface to a hub's log, on sled or in a cluster's PostgreSQL, and the mapping of its errors to
+//! The interface to a hub's log, embedded or in a cluster's PostgreSQL, and the mapping of its errors to
 //! failures.
 
 use async_trait::async_trait;

@@ -88,12 +88,21 @@ wire! {
         Report(LogReport),
     }
 
+    /// The feed of a compaction ends with the size of the log in bytes, before and after.
+    #[serde(tag = "type")]
+    pub enum Compaction {
+        Progress(Progress),
+        Done { before: u64, after: u64 },
+    }
+
     #[derive(Default)]
     pub struct LogReport {
         pub events: u64,
         pub streams: u64,
         /// The first fault of each damaged stream, in log order. At most 100 are listed.
         pub faults: Vec<Fault>,
+        /// Damage that was repaired with nothing lost. Only verifying and rebuilding report it.
+        pub repaired: Vec<String>,
         /// Whether the export contains the host's key.
         pub host_key: bool,
     }

@@ -435,6 +435,8 @@ methods! {
     /// kept.
     "log.output": Query, Admin, LogOutput { terminal: TerminalId, from: Option<u64> } -> KeptOutput;
     "log.verify": Feed, Admin, LogVerify {} -> LogWork;
+    /// Erases everything that has been deleted from the log's files, and shrinks them.
+    "log.compact": Feed, Admin, LogCompact {} -> Compaction;
     /// Sends the export file as raw bytes. `key` includes the host's key, but only for the host's own
     /// command line.
     "log.export": Duplex, Admin, LogExport { redact: Option<bool>, key: Option<bool> } -> LogWork;

@@ -75,7 +75,7 @@ impl Random {
         Uuid::from_u128(self.ids)
     }
 
-    /// A unique text. A few are large enough for a blob, and fewer are too large for a page.
+    /// A unique text. A few are several kibibytes long, and fewer are too large for a page.
     pub fn text(&mut self) -> String {
         let filling = match self.below(600) {
             0 => "\u{1}".repeat(17_000),

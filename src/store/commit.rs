@@ -1,11 +1,10 @@
-//! A commit: some events of one stream, and everything derived from them, to be stored as one.
+//! A commit: some events of one stream, and everything derived from them, to be stored atomically.
 
 use serde::{Deserialize, Serialize};
 
 use super::{
     Cause, Fold, Result, codec,
-    log::disk::{MAX_VALUE, Row},
-    projections::keys::{self, Table},
+    projections::keys::{self, Row, Table},
 };
 use crate::events::{CommandId, Digest, Inspect, Machine, Revision, Stamp, StreamId, Time, is_unfinished};
 
@@ -13,7 +12,7 @@ use crate::events::{CommandId, Digest, Inspect, Machine, Revision, Stamp, Stream
 pub(super) const SNAPSHOT_EVERY: Revision = 128;
 /// The last snapshot of each run of this many revisions is kept, so that a past state is quick to reach.
 pub(super) const ERA: Revision = 4096;
-/// Raise this when any state changes shape. Snapshots of another layout are ignored.
+/// Raise this when any state changes shape. Snapshots of another layout are ignored, and rebuilt.
 pub(super) const LAYOUT: u32 = 2;
 
 /// A state machine whose events feed projections.
@@ -29,7 +28,8 @@ pub trait Projected: Inspect {
     }
 }
 
-/// What a change with an id came to: the events that it wrote.
+/// The events that a change with an id wrote. It makes the change idempotent: a repeat returns the same
+/// events.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Receipt {
     pub digest: Digest,
@@ -52,15 +52,18 @@ pub struct Commit {
     /// Whether it may use the disk's reserve.
     pub essential: bool,
     /// Whether it leaves work in flight.
-    #[cfg_attr(not(feature = "cluster"), expect(dead_code, reason = "sled has it among the rows"))]
+    #[cfg_attr(
+        not(feature = "cluster"),
+        expect(dead_code, reason = "the embedded log has it among the rows")
+    )]
     pub unfinished: bool,
-    /// Of each event.
+    /// The earlier change that each event follows from.
     pub origins: Vec<Option<CommandId>>,
     pub(super) rows: Vec<Row>,
     pub snapshot: Option<Snapshot>,
     /// Whether the stream's listing changes.
     pub(super) listed: bool,
-    /// The revision before a tombstone.
+    /// If the commit has a tombstone, the last revision that it erases.
     pub erases: Option<Revision>,
 }
 
@@ -136,13 +139,11 @@ impl Snapshot {
         Ok(codec::encode(&(LAYOUT, crc32fast::hash(&self.state), self))?)
     }
 
-    pub(super) fn to_rows(&self, stream: StreamId) -> Result<Vec<Row>> {
-        let bytes = self.to_bytes()?;
-        let key = |index| Table::Snapshots.at(stream).number(self.revision / ERA).number(index);
-        Ok(bytes.chunks(MAX_VALUE).zip(0..).map(|(part, index)| (key(index), Some(part.into()))).collect())
+    pub(super) fn to_row(&self, stream: StreamId) -> Result<Row> {
+        Ok((Table::Snapshots.at(stream).number(self.revision / ERA), Some(self.to_bytes()?)))
     }
 
-    /// A snapshot is disposable, so one that cannot be read is as good as none.
+    /// `None` for a snapshot that is damaged or has another layout. The events are then folded instead.
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
         let (layout, sum, snapshot): (u32, u32, Self) = codec::decode(bytes).ok()?;
         (layout == LAYOUT && sum == crc32fast::hash(&snapshot.state)).then_some(snapshot)

@@ -1,6 +1,6 @@
 //! The state of a stream, from folding its events. No effect runs here.
 
-use super::{Error, Log, Recorded, Result, Snapshot, codec};
+use super::{Log, Recorded, Result, Snapshot, codec};
 use crate::events::{Machine, Revision, StreamId};
 
 #[derive(Clone)]
@@ -16,7 +16,7 @@ impl<M: Machine> Fold<M> {
         Self { stream, state: M::default(), revision: 0 }
     }
 
-    /// From a snapshot or, with none that can be read, from nothing.
+    /// Starts from a snapshot, or from the beginning if there is none that can be read.
     pub fn restore(stream: StreamId, snapshot: Option<Snapshot>) -> Self {
         let restore = |it: Snapshot| {
             Some(Self { stream, state: codec::decode(&it.state).ok()?, revision: it.revision })
@@ -31,7 +31,7 @@ impl<M: Machine> Fold<M> {
         Ok(fold)
     }
 
-    /// Applies all the events that it has yet to.
+    /// Applies all the events after its revision.
     pub async fn catch_up(&mut self, log: &dyn Log) -> Result<()> {
         while let batch @ [_, ..] = &log.events(self.stream, self.revision).await?[..] {
             for recorded in batch {
@@ -43,18 +43,9 @@ impl<M: Machine> Fold<M> {
 
     pub fn apply(&mut self, recorded: &Recorded) -> Result<M::Event> {
         let event = recorded.event()?;
-        check_sequence(recorded, self.revision, M::erases(&event))?;
+        recorded.check_follows(self.revision)?;
         self.state.evolve(&event, recorded.stamp());
         self.revision = recorded.revision;
         Ok(event)
-    }
-}
-
-/// Only a tombstone may follow a gap.
-pub(super) fn check_sequence(recorded: &Recorded, last: Revision, erases: bool) -> Result<()> {
-    if recorded.revision == last + 1 || (erases && recorded.revision > last) {
-        Ok(())
-    } else {
-        Err(Error::missing(recorded.stream, last + 1))
     }
 }

@@ -24,11 +24,11 @@ pub struct DataDir(pub PathBuf);
 #[derive(Serialize, Deserialize)]
 pub struct Rendezvous {
     pub pid: u32,
-    /// Its name, since a home folder may be shared between several.
+    /// The machine's name, since a home folder may be shared between several.
     pub machine: String,
     pub url: Url,
     pub host: PublicKey,
-    /// Tells this run's file from a later one's.
+    /// Distinguishes this run's file from a later run's.
     pub token: Uuid,
 }
 
@@ -58,7 +58,7 @@ pub struct HubRendezvous {
     pub token: Token,
 }
 
-/// A file of which a data folder has at most one.
+/// A value that a data folder keeps in one file of a fixed name.
 pub trait Kept: Serialize + DeserializeOwned {
     const FILE: &str;
 }
@@ -108,14 +108,15 @@ impl DataDir {
         self.read(RENDEZVOUS)
     }
 
-    /// Whether some process has the log open. The system lets go of the lock however a process ends,
-    /// whereas a pid or a port may have become another's.
+    /// Whether some process has the log open. The system releases the lock however a process ends,
+    /// whereas another process may have been given its pid or its port.
     pub fn is_open(&self) -> bool {
         let lock = std::fs::File::open(self.0.join(disk::LOCK));
         lock.is_ok_and(|lock| lock.try_lock_shared().is_err())
     }
 
-    /// Blocks until no other command is starting or stopping the host, and holds them off until it is dropped.
+    /// Blocks until no other command is starting or stopping the host, and keeps them waiting until the
+    /// returned file is dropped.
     pub fn take_turn(&self) -> Result<std::fs::File> {
         let file =
             disk::create_private(&self.0).and_then(|()| std::fs::File::create(self.0.join("start.lock")));

@@ -1,4 +1,7 @@
-//! The event log on sled, and what is derived from it. `docs/log.md` describes the format.
+//! The event log, and everything derived from it. `docs/log.md` describes the format.
+//!
+//! `log` holds the events, `projections` the disposable rows derived from them, `backup` exports and
+//! restores, and `audit` only reads.
 
 pub mod audit;
 pub mod backup;
@@ -7,30 +10,27 @@ mod commit;
 mod fold;
 pub mod folder;
 pub mod log;
+mod offline;
 pub mod output;
 pub mod projections;
+mod shared;
 #[cfg(test)]
 pub mod tests;
 mod view;
 
 use std::{
-    collections::HashMap,
     path::{Path, PathBuf},
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering},
-    },
+    sync::Arc,
 };
 
 use async_trait::async_trait;
 use chrono::{SubsecRound, Utc};
-use parking_lot::{Mutex, RwLock};
-use tokio::sync::{broadcast, mpsc, oneshot, watch};
+use tokio::sync::{broadcast, watch};
 use uuid::Uuid;
 
 use crate::{
     events::{CommandId, Revision, StreamId, Time},
-    protocol::{Code, Failure},
+    protocol::{Code, Failure, log::Progress},
 };
 pub use {
     backup::import::ExportFile,
@@ -38,17 +38,17 @@ pub use {
     fold::Fold,
     log::disk::{create_private, sync, write_durably},
     log::envelope::{Cause, Recorded},
+    offline::Offline,
     view::View,
 };
 use {
-    log::{blobs, disk, expiry, writer},
-    projections::{deleted, keys, rebuild},
+    log::{disk, migrate, tail::Prepared, writer::Writer},
+    projections::keys::Table,
+    shared::Shared,
 };
 
-/// Commits that may wait for the writer. Each actor has at most one, and waits for room.
-const BACKLOG: usize = 4096;
-/// Changes to the list that a feed may fall behind by before it starts over.
-const LIST_LAG: usize = 4096;
+/// A commit of more bytes than this is encoded on a blocking thread, since that includes compressing it.
+const LARGE_COMMIT: usize = 32 << 10;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
@@ -60,12 +60,20 @@ pub enum Error {
         "The log has format {0}, which this version of Daymark cannot read. It is unchanged; upgrade Daymark."
     )]
     UnknownFormat(String),
+    #[error("The log cannot be migrated from format 1, and is unchanged: {0}.")]
+    Migration(String),
     #[error("The host's disk is nearly full, so new work is refused. Free some space, and try again.")]
     DiskFull,
     #[error("{stream} is no longer at revision {expected}.")]
     Conflict { stream: StreamId, expected: Revision },
     #[error("The log is damaged: {0}.")]
     Damaged(String),
+    /// The store repairs this by itself. A caller sees it only if that failed.
+    #[error("A file of the log is damaged: {0}.")]
+    FileDamaged(String),
+    /// The store rebuilds the index by itself. A caller sees this only if that failed.
+    #[error("The log's index is damaged: {0}.")]
+    IndexDamaged(String),
     /// From an append, this means that the outcome is unknown.
     #[error("The host cannot use its log: {0}.")]
     Io(String),
@@ -73,120 +81,107 @@ pub enum Error {
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// All that an actor needs of a log. Whatever it returns would survive a power cut.
+/// Everything that an actor needs from a log. Whatever a log returns would survive a power cut.
 #[async_trait]
 pub trait Log: Send + Sync + 'static {
-    /// The time for the next commit. The log keeps milliseconds, and a replay must give the very same state.
+    /// The time for the next commit. It has whole milliseconds, as the log does, so that a replay gives
+    /// exactly the same state.
     fn now(&self) -> Time {
         Utc::now().trunc_subsecs(3)
     }
 
     async fn snapshot(&self, stream: StreamId) -> Result<Option<Snapshot>>;
 
-    /// Some of the events after revision `after`, in order. None only if there are no more.
+    /// The next batch of events after revision `after`, in order. It is empty only if there are no more.
     async fn events(&self, stream: StreamId, after: Revision) -> Result<Vec<Recorded>>;
 
     async fn receipt(&self, stream: StreamId, command: CommandId) -> Result<Option<Receipt>>;
 
-    /// Stores all of a commit or none of it, provided that its stream is at the expected revision.
+    /// Stores a commit atomically, provided that its stream is at the expected revision.
     async fn append(&self, commit: Commit) -> Result<()>;
 
-    /// Whether other processes append to its streams too.
+    /// Whether other processes append to this log's streams too.
     fn is_shared(&self) -> bool {
         false
     }
 
-    /// Whether one of those, still running, has a stream's work in flight.
+    /// Whether another running process has a stream's work in flight.
     async fn is_held(&self, _stream: StreamId) -> Result<bool> {
         Ok(false)
     }
 }
 
+/// The log of a data folder. Dropping the last clone stops its threads and releases the folder.
 #[derive(Clone)]
 pub struct Store {
     shared: Arc<Shared>,
-    writer: mpsc::Sender<writer::Job>,
-    pub epoch: Uuid,
-    /// Where it ended when it was opened, and where it should have.
-    ends: (u64, u64),
-}
-
-struct Shared {
-    /// sled shows a batch before it is synced, so the writer holds this from applying to syncing.
-    disk: RwLock<disk::Disk>,
-    blobs: blobs::Blobs,
+    writer: Arc<Writer>,
     /// Bytes of free disk that only essential commits may use.
     reserve: u64,
-    watchers: Mutex<HashMap<StreamId, watch::Sender<()>>>,
-    listed: broadcast::Sender<StreamId>,
-    grown: watch::Sender<()>,
-    /// The position that the last group with a tombstone reached.
-    last_erasure: AtomicU64,
-    deleted: Mutex<deleted::Cache>,
+    pub epoch: Uuid,
 }
 
 impl Store {
-    /// Opens the log in a data folder, or starts one. Only one process at a time can.
+    /// Opens the log in a data folder, or creates one. Only one process at a time can have it open.
     pub fn open(data_dir: &Path, reserve: u64) -> Result<Self> {
-        Self::start(rebuild::Offline::open(data_dir)?, reserve)
+        Self::start(Offline::open(data_dir)?, reserve)
     }
 
-    pub fn start(mut log: rebuild::Offline, reserve: u64) -> Result<Self> {
-        let epoch = log.disk.epoch()?;
-        let ends = (log.view()?.position()?, log.disk.witnessed());
-        let rebuild::Offline { disk, blobs, .. } = log;
-        let shared = Arc::new(Shared {
-            blobs,
-            grown: watch::Sender::new(()),
-            last_erasure: AtomicU64::new(0),
-            deleted: Mutex::default(),
-            disk: RwLock::new(disk),
-            reserve,
-            watchers: Mutex::default(),
-            listed: broadcast::Sender::new(LIST_LAG),
-        });
-        let (writer, jobs) = mpsc::channel(BACKLOG);
-        writer::start(shared.clone(), jobs)?;
-        Ok(Self { shared, writer, epoch, ends })
-    }
-
-    /// Fails if events that were acknowledged are gone. To carry on from what is left would repeat work.
-    pub fn is_whole(&self) -> Result<()> {
-        check_end(self.ends.0, self.ends.1)
-    }
-
-    fn last_erasure(&self) -> u64 {
-        self.shared.last_erasure.load(Ordering::Relaxed)
+    /// Starts the threads that commit and maintain the log.
+    pub fn start(log: Offline, reserve: u64) -> Result<Self> {
+        let epoch = log.epoch();
+        let shared = Arc::new(log.shared);
+        Ok(Self { writer: Arc::new(Writer::start(&shared)?), shared, reserve, epoch })
     }
 
     pub fn exists(data_dir: &Path) -> bool {
-        disk::format_file(data_dir).exists()
+        migrate::has_log(&log::folder(data_dir))
     }
 
-    /// Runs `read` against one durable state of the log. Commits wait for it, so it must be short.
+    /// Runs `read` on a blocking thread, against a snapshot of the log. Commits do not wait for it.
     pub async fn read<T: Send + 'static>(
         &self,
         read: impl FnOnce(&View) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let shared = self.shared.clone();
-        blocking(move || read(&View { db: shared.disk.read().db()?, blobs: &shared.blobs })).await
+        blocking(move || read(&shared.view())).await
     }
 
-    /// Is marked changed by each commit to `stream` from now on.
+    /// Erases everything that has been deleted and shrinks the log, while commits go on. Returns the log's
+    /// size in bytes before and after.
+    pub async fn compact(&self, progress: impl FnMut(Progress) + Send + 'static) -> Result<(u64, u64)> {
+        let shared = self.shared.clone();
+        blocking(move || shared.compact_now(progress)).await
+    }
+
+    /// Ends background work and saves the index, so that the next start has nothing to replay.
+    pub async fn close(&self) {
+        let shared = self.shared.clone();
+        if let Err(error) = blocking(move || shared.close()).await {
+            tracing::warn!("cannot save the log's index: {error}");
+        }
+    }
+
+    /// Returns a receiver that each later commit to `stream` marks as changed.
     pub fn watch(&self, stream: StreamId) -> watch::Receiver<()> {
         let mut watchers = self.shared.watchers.lock();
         watchers.retain(|_, sender| !sender.is_closed());
         watchers.entry(stream).or_insert_with(|| watch::Sender::new(())).subscribe()
     }
 
-    /// Is marked changed by each commit from now on.
+    /// Returns a receiver that each later commit marks as changed.
     fn watch_all(&self) -> watch::Receiver<()> {
         self.shared.grown.subscribe()
     }
 
-    /// Names each stream whose listing changes from now on.
+    /// Returns a receiver of each stream whose listing changes from now on.
     pub fn watch_listings(&self) -> broadcast::Receiver<StreamId> {
         self.shared.listed.subscribe()
+    }
+
+    /// The position of the last commit that erased a stream.
+    fn last_erasure(&self) -> u64 {
+        self.shared.state.lock().last_erasure
     }
 }
 
@@ -201,54 +196,45 @@ impl Log for Store {
     }
 
     async fn receipt(&self, stream: StreamId, command: CommandId) -> Result<Option<Receipt>> {
-        self.read(move |view| view.get(keys::Table::Receipts.at(stream).and(command.0))).await
+        let key = Table::Receipts.at(stream).and(command.0);
+        // Every command looks for its receipt first, and a hop to another thread would cost more than the
+        // lookup.
+        match self.shared.state().index.get_from_memory(key.as_ref()) {
+            Some(value) => Ok(value.map(|value| codec::decode(&value)).transpose()?),
+            None => self.read(move |view| view.get(key)).await,
+        }
     }
 
-    async fn append(&self, mut commit: Commit) -> Result<()> {
-        let shared = self.shared.clone();
-        let stream = commit.stream;
-        let events = std::mem::take(&mut commit.events);
-        if !commit.essential && shared.blobs.free_space()? < shared.reserve {
+    async fn append(&self, commit: Commit) -> Result<()> {
+        if !commit.essential && disk::free_space(&self.shared.files.log)? < self.reserve {
             return Err(Error::DiskFull);
         }
-        let mut expired = Vec::new();
-        for event in &events {
-            expired.extend(expiry::expired_by(stream, event)?);
+        let prepared = if commit.events.iter().map(Vec::len).sum::<usize>() > LARGE_COMMIT {
+            blocking(move || Prepared::new(commit)).await?
+        } else {
+            Prepared::new(commit)?
+        };
+        match prepared {
+            Some(prepared) => self.writer.commit(prepared).await,
+            None => Ok(()),
         }
-        let bulky = events.iter().any(|event| blobs::is_bulky(event));
-        let stow = move || events.into_iter().map(|event| shared.blobs.stow(stream, event)).collect();
-        let payloads = if bulky { blocking(stow).await? } else { stow()? };
-
-        let (done, outcome) = oneshot::channel();
-        let _ = self.writer.send(writer::Job { commit, payloads, expired, done }).await;
-        outcome.await.unwrap_or_else(|_| Err(Error::Io("its writer has stopped".into())))
     }
-}
-
-fn check_end(found: u64, reached: u64) -> Result<()> {
-    let remedy = "Restore a backup into a new data folder; `daymark log backup` can save what is left";
-    let lost = format!("it ends at position {found}, but had reached {reached}. {remedy}");
-    if found < reached { Err(Error::Damaged(lost)) } else { Ok(()) }
 }
 
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(|error| Error::Io(error.to_string()))?
 }
 
-impl From<std::io::Error> for Error {
-    fn from(error: std::io::Error) -> Self {
-        Self::Io(error.to_string())
+impl Error {
+    /// Whether the store can mend this by repairing its files or rebuilding its index.
+    fn is_repairable(&self) -> bool {
+        matches!(self, Self::FileDamaged(_) | Self::IndexDamaged(_))
     }
 }
 
-impl From<sled::Error> for Error {
-    fn from(error: sled::Error) -> Self {
-        match error {
-            sled::Error::Corruption { .. } => {
-                Self::Damaged("a page of its database fails its checksum".into())
-            }
-            other => Self::Io(other.to_string()),
-        }
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::Io(error.to_string())
     }
 }
 

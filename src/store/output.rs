@@ -22,7 +22,7 @@ pub struct Appender {
 }
 
 impl Segments {
-    /// The cursors of what is on disk.
+    /// The range of cursors that is on disk.
     pub fn kept(&self) -> Range<u64> {
         let entries = fs::read_dir(&self.0).into_iter().flatten().flatten();
         let numbers: Vec<u64> =
@@ -37,7 +37,7 @@ impl Segments {
         self.read_onto(range, &mut bytes).map(|()| bytes)
     }
 
-    /// As `read`, onto the end of `bytes`. After an error, they have what there was.
+    /// As `read`, but appends to `bytes`. After an error, `bytes` has whatever could be read.
     pub fn read_onto(&self, range: Range<u64>, bytes: &mut Vec<u8>) -> io::Result<()> {
         let mut file = File::open(self.path(range.start / SEGMENT))?;
         let offset = range.start % SEGMENT;
@@ -77,7 +77,9 @@ impl Appender {
             };
             let (piece, rest) = bytes.split_at(bytes.len().min((SEGMENT - offset) as usize));
             file.write_all_at(piece, offset)?;
-            (self.open, cursor, bytes) = (Some((number, file)), cursor + piece.len() as u64, rest);
+            self.open = Some((number, file));
+            cursor += piece.len() as u64;
+            bytes = rest;
         }
         Ok(())
     }

@@ -1,41 +1,123 @@
-//! Reads of one durable state of the log.
+//! Reads from a snapshot of the log. A read that meets damage has it repaired, and then goes on.
 
-use std::ops::Range;
+use std::{
+    cell::{Ref, RefCell},
+    collections::{HashMap, hash_map},
+    ops::Range,
+    sync::Arc,
+};
 
 use serde::de::DeserializeOwned;
+use sled::IVec;
 
 use super::{
-    Error, Recorded, Result, Snapshot, codec,
+    Error, Fold, Recorded, Result, Snapshot, codec,
     commit::ERA,
-    log::{blobs::Blobs, envelope::Envelope},
-    projections::keys::{self, Key, Table},
+    log::{
+        block::Block,
+        segments::{Files, Segments},
+    },
+    projections::{
+        index::Index,
+        keys::{self, Key, Table},
+        layer::{Direction, Entry, Span},
+    },
+    shared::Shared,
 };
-use crate::events::{Revision, Stored, StreamId};
+use crate::events::{Machine, Revision, Stored, StreamId};
 
-/// The most that one read returns, unless a single event is larger.
+/// The most that one batch holds, unless a single event is larger.
 pub const BATCH_EVENTS: usize = 1024;
 pub const BATCH_BYTES: u64 = 1 << 20;
+/// How often one read is retried, after files were replaced under it or repaired.
+const RETRIES: usize = 4;
 
-pub struct View<'a> {
-    pub(super) db: &'a sled::Db,
-    pub(super) blobs: &'a Blobs,
+/// Everything that a reader needs. A clone is a cheap snapshot.
+#[derive(Clone)]
+pub struct State {
+    pub segments: Segments,
+    pub index: Index,
+    /// As in the manifest.
+    pub erased_through: u64,
+    /// The position of the last commit that erased a stream, since the log was opened.
+    pub last_erasure: u64,
+    /// Rises whenever files are replaced, after which an older snapshot may not find its own.
+    pub generation: u64,
+    pub recoveries: u64,
 }
 
+pub struct View<'a> {
+    pub(super) files: &'a Files,
+    state: RefCell<State>,
+    /// The log that repairs damage. Without one, a read fails instead.
+    shared: Option<&'a Shared>,
+    /// The block that was read last, since reads of single events tend to go through one in order.
+    last_block: RefCell<Option<Arc<Block>>>,
+}
+
+/// The index's rows in a range of keys.
+pub struct Rows<'a> {
+    view: &'a View<'a>,
+    span: Span,
+}
+
+impl<'a> View<'a> {
+    pub(super) fn repairing(shared: &'a Shared) -> Self {
+        Self { shared: Some(shared), ..Self::of(&shared.files, shared.state()) }
+    }
+
+    /// A view that repairs nothing, for callers that hold a lock which a repair needs.
+    pub(super) fn of(files: &'a Files, state: State) -> Self {
+        Self { files, state: RefCell::new(state), shared: None, last_block: RefCell::new(None) }
+    }
+
+    pub(super) fn state(&self) -> Ref<'_, State> {
+        self.state.borrow()
+    }
+
+    pub(super) fn state_mut(&mut self) -> &mut State {
+        *self.last_block.get_mut() = None;
+        self.state.get_mut()
+    }
+
+    pub(super) fn into_state(self) -> State {
+        self.state.into_inner()
+    }
+
+    fn attempt<T>(&self, read: impl Fn(&State) -> Result<T>) -> Result<T> {
+        let mut retries = 0;
+        loop {
+            let outcome = read(&self.state());
+            match (outcome, self.shared) {
+                (Err(error), Some(shared)) if error.is_repairable() && retries < RETRIES => {
+                    self.refresh(shared, &error)?;
+                    retries += 1;
+                }
+                (outcome, _) => return outcome,
+            }
+        }
+    }
+
+    /// Segments can be swapped without changing what the view shows. A new index moves it to the present.
+    fn refresh(&self, shared: &Shared, error: &Error) -> Result<()> {
+        let mut state = self.state.borrow_mut();
+        shared.repair(state.generation, error)?;
+        let current = shared.state();
+        if matches!(error, Error::FileDamaged(_)) && current.recoveries == state.recoveries {
+            state.segments = current.segments;
+            state.generation = current.generation;
+        } else {
+            *state = current;
+        }
+        Ok(())
+    }
+}
+
+/// Reading events.
 impl View<'_> {
-    /// The revision of a stream's last event. An expired stream keeps it until it is swept, and so takes no commit.
-    pub fn head(&self, stream: StreamId) -> Result<Revision> {
-        let last = self.db.scan_prefix(Table::Events.at(stream)).keys().next_back().transpose()?;
-        last.map_or_else(|| self.erased(stream), |key| keys::last_number(&key))
-    }
-
-    /// Whether a stream has expired, or never was.
-    pub(super) fn is_empty(&self, stream: StreamId) -> Result<bool> {
-        Ok(self.head(stream)? == self.erased(stream)?)
-    }
-
     /// The position of the log's last event.
     pub fn position(&self) -> Result<u64> {
-        Ok(self.get(Table::Head.key())?.unwrap_or(0))
+        Ok(self.state().index.position())
     }
 
     pub fn event<E: Stored>(&self, stream: StreamId, revision: Revision) -> Result<E> {
@@ -43,138 +125,174 @@ impl View<'_> {
     }
 
     pub fn recorded(&self, stream: StreamId, revision: Revision) -> Result<Recorded> {
-        self.fill(self.envelope(stream, revision)?)
-    }
-
-    /// Events after revision `after`, up to about `bytes` of them.
-    pub fn events(&self, stream: StreamId, after: Revision, bytes: u64) -> Result<Vec<Recorded>> {
-        self.batch(self.envelopes(stream, after)?, bytes)
-    }
-
-    /// All of a stream after revision `after`, less what is erased.
-    pub(super) fn envelopes(
-        &self,
-        stream: StreamId,
-        after: Revision,
-    ) -> Result<impl Iterator<Item = Result<Envelope>> + use<>> {
-        let table = Table::Events.at(stream);
-        let first = after.max(self.erased(stream)?).saturating_add(1);
-        Ok(self.db.range(table.clone().number(first)..table.end()).map(move |entry| {
-            let (key, sealed) = entry?;
-            open(stream, keys::last_number(&key)?, &sealed)
-        }))
-    }
-
-    /// The streams that had work in flight at their last commit.
-    pub fn unfinished(&self) -> Result<Vec<StreamId>> {
-        self.streams_in(Table::Unfinished)
-    }
-
-    /// The first stream with events that sorts after `previous`.
-    pub(super) fn stream_after(&self, previous: Option<StreamId>) -> Result<Option<StreamId>> {
-        let start = previous.map_or(Table::Events.key(), |stream| Table::Events.at(stream).end());
-        let first = self.db.range(start..Table::Events.key().end()).keys().next().transpose()?;
-        first.map(|key| keys::stream_of(&key)).transpose()
-    }
-
-    pub(super) fn streams_in(&self, table: Table) -> Result<Vec<StreamId>> {
-        self.db.scan_prefix(table.key()).keys().map(|key| keys::stream_of(&key?)).collect()
-    }
-
-    /// The last snapshot at or before a revision.
-    pub(super) fn snapshot(&self, stream: StreamId, revision: Revision) -> Result<Option<Snapshot>> {
-        let table = Table::Snapshots.at(stream);
-        let mut before = table.clone().number(revision / ERA).end();
-        while let Some(key) = self.db.range(table.clone()..before).keys().next_back() {
-            let era = keys::first_number(&key?)?;
-            if let Some(found) = self.snapshot_of(stream, era)?.filter(|it| it.revision <= revision) {
-                return Ok(Some(found));
-            }
-            before = table.clone().number(era);
+        let in_block = |block: &Block| block.event(revision).filter(|event| event.stream == stream);
+        let mut found = self.last_block.borrow().as_deref().and_then(in_block);
+        if found.is_none()
+            && let Some((block, _)) = self.block_from(stream, revision)?.filter(|(_, from)| *from == revision)
+        {
+            found = in_block(&block);
+            self.last_block.replace(Some(block));
         }
-        Ok(None)
+        let position = self.position()?;
+        found.filter(|event| event.position <= position).ok_or_else(|| Error::missing(stream, revision))
     }
 
-    /// Those from revision `first` to `last`, the latest first. The two are at most a batch apart.
-    pub(super) fn snapshots_within(
-        &self,
-        stream: StreamId,
-        first: Revision,
-        last: Revision,
-    ) -> Result<Vec<Snapshot>> {
-        let eras = first.max(last.saturating_sub(BATCH_EVENTS as u64)) / ERA..=last / ERA;
-        let found: Vec<_> = eras.rev().map(|era| self.snapshot_of(stream, era)).collect::<Result<_>>()?;
-        Ok(found.into_iter().flatten().filter(|it| (first..=last).contains(&it.revision)).collect())
-    }
-
-    fn snapshot_of(&self, stream: StreamId, era: u64) -> Result<Option<Snapshot>> {
-        let parts = self.db.scan_prefix(Table::Snapshots.at(stream).number(era)).values();
-        Ok(Snapshot::from_bytes(&parts.collect::<Result<Vec<_>, _>>()?.concat()))
-    }
-
-    pub(super) fn erased(&self, stream: StreamId) -> Result<Revision> {
-        Ok(self.get(Table::Erased.at(stream))?.unwrap_or(0))
-    }
-
-    pub(super) fn get<T: DeserializeOwned>(&self, key: Key) -> Result<Option<T>> {
-        Ok(self.db.get(key)?.map(|value| codec::decode(&value)).transpose()?)
-    }
-
-    pub(super) fn scan<T: DeserializeOwned>(
-        &self,
-        range: Range<Key>,
-    ) -> impl DoubleEndedIterator<Item = Result<(sled::IVec, T)>> + use<T> {
-        self.db.range(range).map(|entry| {
-            let (key, value) = entry?;
-            Ok((key, codec::decode(&value)?))
-        })
-    }
-
-    pub(super) fn envelope(&self, stream: StreamId, revision: Revision) -> Result<Envelope> {
-        let sealed = self.db.get(Table::Events.at(stream).number(revision));
-        let sealed = sealed.map_err(|error| Error::from(error).at(stream, revision))?;
-        open(stream, revision, &sealed.ok_or_else(|| Error::missing(stream, revision))?)
-    }
-
-    fn batch(&self, envelopes: impl Iterator<Item = Result<Envelope>>, bytes: u64) -> Result<Vec<Recorded>> {
+    /// The next batch of a stream's events after revision `after`, of about `bytes`.
+    pub fn events(&self, stream: StreamId, after: Revision, bytes: u64) -> Result<Vec<Recorded>> {
         let mut batch = Vec::new();
-        for recorded in self.bounded(envelopes, bytes) {
+        let mut size = 0;
+        for recorded in self.stream_events(stream, after)?.take(BATCH_EVENTS) {
+            size += recorded.as_ref().map_or(0, |it| it.payload.len() as u64);
             match recorded {
-                Ok(recorded) => batch.push(recorded),
-                // What comes before the damage can still be read.
-                Err(_) if !batch.is_empty() => break,
-                Err(error) => return Err(error),
+                Ok(recorded) if batch.is_empty() || size <= bytes => batch.push(recorded),
+                Err(error) if batch.is_empty() => return Err(error),
+                // The events before a failure are returned first, and the next batch reports it.
+                _ => break,
             }
         }
         Ok(batch)
     }
 
-    /// As many of these as one read may take, each filled only when it is asked for.
-    pub(super) fn bounded(
+    /// All of a stream's events after revision `after`. Revisions are skipped only where events were erased,
+    /// or are known to have been lost.
+    pub fn stream_events(
         &self,
-        envelopes: impl Iterator<Item = Result<Envelope>>,
-        bytes: u64,
-    ) -> impl Iterator<Item = Result<Recorded>> {
-        let mut size = 0;
-        envelopes.take(BATCH_EVENTS).enumerate().map_while(move |(index, envelope)| {
-            size += envelope.as_ref().map_or(0, Envelope::size);
-            (size <= bytes || index == 0).then(|| self.fill(envelope?))
-        })
+        stream: StreamId,
+        after: Revision,
+    ) -> Result<impl Iterator<Item = Result<Recorded>>> {
+        let head = self.head(stream)?;
+        let mut last = after.max(self.erased(stream)?);
+        let mut block: Option<Arc<Block>> = None;
+        let mut next = move |wanted: Revision| {
+            if let Some(event) = block.as_ref().and_then(|block| block.event(wanted)) {
+                return Ok(event);
+            }
+            let missing = || Error::missing(stream, wanted);
+            let (found, revision) = self.block_from(stream, wanted)?.ok_or_else(missing)?;
+            if revision > wanted && self.raw(&Table::Gaps.at(stream).number(revision))?.is_none() {
+                return Err(missing());
+            }
+            block.insert(found).event(revision).ok_or_else(missing)
+        };
+        Ok(std::iter::from_fn(move || {
+            let event = (last < head).then(|| next(last + 1))?;
+            last = event.as_ref().map_or(head, |event| event.revision);
+            Some(event)
+        }))
     }
 
-    pub(super) fn fill(
-        &self,
-        Envelope { position, stream, revision, time, cause, payload }: Envelope,
-    ) -> Result<Recorded> {
-        let payload = self.blobs.fetch(stream, payload).map_err(|error| error.at(stream, revision))?;
-        Ok(Recorded { position, stream, revision, time, cause, payload })
+    /// The next batch of the whole log's events after position `after` and up to `through`, without those of
+    /// erased streams. Also returns the position that the batch reaches, even if it is empty.
+    pub fn events_after(&self, after: u64, through: u64) -> Result<(Vec<Recorded>, u64)> {
+        let last = through.min(self.position()?);
+        if after >= last {
+            return Ok((Vec::new(), after));
+        }
+        let (mut events, reached) =
+            self.attempt(|state| state.segments.read(self.files, after, last, BATCH_EVENTS as u64))?;
+        let mut erased_before = HashMap::new();
+        for event in &events {
+            if let hash_map::Entry::Vacant(unknown) = erased_before.entry(event.stream) {
+                unknown.insert(self.erasure(event.stream)?.map_or(0, |erasure| erasure.before));
+            }
+        }
+        events.retain(|event| event.position >= erased_before[&event.stream]);
+        Ok((events, reached))
+    }
+
+    /// A stream's present state, from its snapshot and the events since.
+    pub fn fold<M: Machine>(&self, stream: StreamId) -> Result<Fold<M>> {
+        let mut fold = Fold::restore(stream, self.snapshot(stream, Revision::MAX)?);
+        for recorded in self.stream_events(stream, fold.revision)? {
+            fold.apply(&recorded?)?;
+        }
+        Ok(fold)
+    }
+
+    /// The block with a stream's first event at or after `revision`, and that event's revision.
+    fn block_from(&self, stream: StreamId, revision: Revision) -> Result<Option<(Arc<Block>, Revision)>> {
+        let table = Table::Events.at(stream);
+        let split = table.clone().number(revision).end();
+        let holding = self.scan::<u64>(table.clone()..split.clone()).next_back();
+        for row in holding.into_iter().chain(self.scan(split..table.end())) {
+            let (key, position) = row?;
+            let from = revision.max(keys::last_number(&key)?);
+            if let Some(block) =
+                self.attempt(|state| state.segments.find(self.files, stream, from, position))?
+            {
+                let from = from.max(block.header.first_revision);
+                return Ok(Some((block, from)));
+            }
+        }
+        Ok(None)
     }
 }
 
-fn open(stream: StreamId, revision: Revision, sealed: &[u8]) -> Result<Envelope> {
-    match Envelope::unseal(sealed) {
-        Ok(envelope) if (envelope.stream, envelope.revision) == (stream, revision) => Ok(envelope),
-        Ok(_) => Err(Error::Damaged("another event stands in its place".into()).at(stream, revision)),
-        Err(error) => Err(error.at(stream, revision)),
+/// Reading the index.
+impl View<'_> {
+    /// The streams that had work in flight at their last commit.
+    pub fn unfinished(&self) -> Result<Vec<StreamId>> {
+        self.streams_in(Table::Unfinished)
+    }
+
+    pub(super) fn streams_in(&self, table: Table) -> Result<Vec<StreamId>> {
+        self.rows(table.key().all()).map(|row| keys::stream_of(&row?.0)).collect()
+    }
+
+    /// The last usable snapshot at or before a revision.
+    pub(super) fn snapshot(&self, stream: StreamId, revision: Revision) -> Result<Option<Snapshot>> {
+        let table = Table::Snapshots.at(stream);
+        for row in self.rows(table.clone()..table.number(revision / ERA).end()).rev() {
+            if let Some(found) = Snapshot::from_bytes(&row?.1).filter(|it| it.revision <= revision) {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn raw(&self, key: &Key) -> Result<Option<IVec>> {
+        self.attempt(|state| state.index.get(key.as_ref()))
+    }
+
+    pub(super) fn get<T: DeserializeOwned>(&self, key: Key) -> Result<Option<T>> {
+        Ok(self.raw(&key)?.map(|value| codec::decode(&value)).transpose()?)
+    }
+
+    pub(super) fn rows(&self, range: Range<Key>) -> Rows<'_> {
+        Rows { view: self, span: Span { start: range.start.as_ref().into(), end: range.end.as_ref().into() } }
+    }
+
+    /// As [`rows`](Self::rows), with the values decoded.
+    pub(super) fn scan<T: DeserializeOwned>(
+        &self,
+        range: Range<Key>,
+    ) -> impl DoubleEndedIterator<Item = Result<(IVec, T)>> {
+        self.rows(range).map(|row| {
+            let (key, value) = row?;
+            Ok((key, codec::decode(&value)?))
+        })
+    }
+}
+
+impl Rows<'_> {
+    fn step(&mut self, direction: Direction) -> Option<Result<Entry>> {
+        let found = self.view.attempt(|state| state.index.seek(&self.span, direction)).transpose()?;
+        let passed = found.as_ref().map_or(self.span.clone(), |(key, _)| Span::of_key(key));
+        self.span.skip(passed, direction);
+        Some(found)
+    }
+}
+
+impl Iterator for Rows<'_> {
+    type Item = Result<Entry>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.step(Direction::Forward)
+    }
+}
+
+impl DoubleEndedIterator for Rows<'_> {
+    fn next_back(&mut self) -> Option<Self::Item> {
+        self.step(Direction::Backward)
     }
 }

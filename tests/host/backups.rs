@@ -8,21 +8,13 @@ use serde_json::{Value, json};
 
 use crate::rig::*;
 
-/// A data folder of its own, restored from a file of another's. An encrypted one is opened with the file `key`.
+/// A data folder of its own, restored from a file of another's. An encrypted one is opened with the file
+/// `key`.
 fn restored(from: &Rig, file: &str) -> (Rig, Value) {
     let rig = Rig::prepare("");
     let [file, key] = [file, "key"].map(|name| from.path(name).to_str().unwrap().to_owned());
     let report = rig.cli(&["log", "restore", &file, "--identity", &key]).remove(0);
     (rig, report)
-}
-
-/// Flips a bit in each copy of a text in the database's file.
-fn flip(rig: &Rig, text: &str) {
-    let mut bytes = fs::read(rig.path("data/log/sled/db")).unwrap();
-    let places: Vec<_> = memchr::memmem::find_iter(&bytes, text).collect();
-    assert!(!places.is_empty());
-    places.into_iter().for_each(|place| bytes[place] ^= 1);
-    fs::write(rig.path("data/log/sled/db"), bytes).unwrap();
 }
 
 #[tokio::test]
@@ -157,74 +149,4 @@ async fn a_redacted_export_has_no_one_in_it_and_replays_alike() {
     });
     assert_eq!(real, redacted);
     Rig::prepare("").fails(&["log", "restore", rig.path("bug.jsonl").to_str().unwrap()], &["redacted"]);
-}
-
-#[tokio::test]
-async fn a_flipped_byte_in_the_database_is_found() {
-    // sled meets the damage as it recovers or, once it has been opened since, as it reads.
-    for opened_since in [false, true] {
-        let mut rig = Rig::start("");
-        let chat = rig.chat().await;
-        chat.turn("many 100").await;
-        chat.turn("Flip here").await;
-        chat.turn("many 200").await;
-        rig.stop(Signal::TERM);
-        if opened_since {
-            rig.cli(&["log", "verify"]);
-        }
-        flip(&rig, "Flip here");
-        // Which position it names depends on how sled has laid out its pages.
-        rig.fails(&["log", "verify"], &["damaged", "position"]);
-    }
-}
-
-#[tokio::test]
-async fn a_host_does_not_carry_on_from_a_log_that_has_lost_its_end() {
-    let mut rig = Rig::start("");
-    rig.stop(Signal::TERM);
-    let early: Vec<_> =
-        files(&rig.path("data/log/sled")).into_iter().map(|it| (fs::read(&it).unwrap(), it)).collect();
-    rig.serve();
-    rig.chat().await.turn("say Lost").await;
-    rig.stop(Signal::TERM);
-    files(&rig.path("data/log/sled")).iter().for_each(|path| fs::remove_file(path).unwrap());
-    early.iter().for_each(|(bytes, path)| fs::write(path, bytes).unwrap());
-
-    rig.fails(&["log", "verify"], &["first bad position is 4"]);
-    rig.fails(&["serve", "--listen", "127.0.0.1:0"], &["ends at position 3", "had reached", "backup"]);
-    rig.fails(&["log", "backup", "rest"], &["lacks what could not be read"]);
-    restored(&rig, "rest").0.serve();
-}
-
-#[tokio::test]
-async fn an_unreadable_stream_is_reported_and_the_rest_go_on() {
-    let mut rig = Rig::start("");
-    let harmed = rig.chat().await;
-    let sound = rig.chat().await;
-    harmed.turn(&format!("say Short\nthink {}", "long ".repeat(5000))).await;
-    sound.turn("say Fine").await;
-    let position = rig.cli(&["replay", "--type", "MessageAccepted"])[0]["position"].clone();
-    rig.fails(&["log", "rebuild"], &["Stop it first"]);
-    let whole = rig.cli(&["chat", "show", &harmed.id]);
-    rig.stop(Signal::TERM);
-    let blobs: Vec<_> =
-        files(&rig.path("data/log/blobs")).into_iter().map(|it| (fs::read(&it).unwrap(), it)).collect();
-    blobs.iter().for_each(|(_, path)| fs::write(path, "other").unwrap());
-
-    let words = [&format!("first bad position is {position}:")[..], "revision 2 of conversation/", "blob"];
-    for command in [&["log", "verify"][..], &["log", "backup", "saved"], &["replay"]] {
-        rig.fails(command, &words);
-    }
-    rig.fails(&["log", "rebuild"], &words[1..]);
-    assert_says(&String::from_utf8_lossy(&rig.run(&["replay"], b"").stdout), &["Fine"]);
-    let (copy, report) = restored(&rig, "saved");
-    assert_eq!(report["faults"][0]["position"], position);
-    assert_says(&copy.text(&["replay"]), &["Fine"]);
-    rig.fails(&["log", "verify", "--file", "saved"], &["damaged log"]);
-    rig.serve();
-    sound.on(rig.controller().await).turn("say Still fine").await;
-    rig.fails(&["chat", "send", &harmed.id, "Hello"], &["damaged"]);
-
-    blobs.iter().for_each(|(bytes, path)| fs::write(path, bytes).unwrap());
-    assert_eq!(rig.cli(&["chat", "show", &harmed.id]), whole, "it was left untouched");
 }

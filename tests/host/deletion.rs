@@ -100,6 +100,16 @@ async fn no_kind_of_deleted_record_is_served_by_any_method_or_backup() {
     assert_hidden(&rig, &chat).await;
     rig.cli(&["log", "verify"]);
 
+    let transcript = chat.records().await;
+    rig.stop(Signal::TERM);
+    assert_ne!(rig.data_files_with("hunter2"), [""; 0]);
+    rig.cli(&["log", "compact"]);
+    assert_eq!(rig.data_files_with("hunter2"), [""; 0]);
+    rig.cli(&["log", "verify"]);
+    rig.serve();
+    let chat = chat.on(rig.controller().await);
+    assert_eq!(chat.records().await, transcript);
+
     let mut restored = Rig::prepare("");
     restored.write("backup", &rig.text(&["log", "export"]));
     restored.cli(&["log", "restore", "backup"]);

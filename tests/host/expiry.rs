@@ -53,7 +53,6 @@ async fn what_is_over_expires_and_the_log_is_as_good_as_before() {
     }
     assert_eq!(streams(host, "transfer").await, [format!("transfer/{}", string(&unsent["id"]))]);
     assert!(!rig.path("data/terminals").join(&ended).exists());
-    eventually("the blob is gone", || files(&rig.path("data/log/blobs")).is_empty()).await;
     let mut screen = Screen::attach(host, &running, json!({})).await;
     screen.press("Still here").await;
     screen.shows("Still here").await;

@@ -73,7 +73,7 @@ async fn power_cuts_lose_nothing_that_was_acknowledged() {
     disk.cut();
     assert_eq!(rig.read("data/unsynced"), "", "a cut loses what was not synced");
 
-    // Old enough for sled to have freed segments and used them again.
+    // Enough history for the log to have a pack and an index on disk.
     rig.serve();
     for _ in 0..3 {
         let old = rig.chat().await;
@@ -216,7 +216,8 @@ async fn a_save_to_hard_links_on_a_full_disk_is_whole_or_not_made() {
         let read = work.call("file.read", json!({"path": "file"})).await;
         let save = json!({"path": "file", "text": new, "sha256": read["sha256"]});
 
-        // The disk ends in the ignore file, the part, the copy of the old text, and the growth of the file itself.
+        // The disk ends in the ignore file, the part, the copy of the old text, and the growth of the file
+        // itself.
         for kibibytes in [100, 200, 350, 450] {
             run(&format!("mount -o remount,size={kibibytes}k {folder}"));
             work.refuses("file.save", save.clone(), "disk_full").await;

@@ -101,10 +101,10 @@ async fn deleting_a_conversation_erases_it_and_ends_its_agent() {
     assert_eq!(list.next().await.unwrap().unwrap()["removed"], json!([chat.id]));
     rig.fails(&["chat", "show", &chat.id], &["No such conversation"]);
     assert_eq!(rig.field(&["replay", &format!("conversation/{}", chat.id)], "type"), "ConversationDeleted");
-    assert!(
-        !json!(rig.cli(&["replay"])).to_string().contains("secret")
-            && files(&rig.path("data/log/blobs")).is_empty()
-    );
+    assert!(!json!(rig.cli(&["replay"])).to_string().contains("secret"));
+    assert_ne!(rig.data_files_with("echo secret"), [""; 0]);
+    rig.cli(&["log", "compact"]);
+    assert_eq!(rig.data_files_with("echo secret"), [""; 0]);
     rig.cli(&["log", "verify"]);
     eventually("its agent has ended", || !is_alive(rig.starts()[0])).await;
 }

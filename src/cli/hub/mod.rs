@@ -13,6 +13,7 @@ use super::{
     backup::{self, BackupArgs, RestoreArgs},
     pair::qr_code,
     server::{Bound, listen, prepare_process},
+    source::open_log,
 };
 use crate::{
     client::HubClient,
@@ -120,8 +121,7 @@ async fn open(
     reserve: u64,
 ) -> Result<(Arc<dyn HubLog>, Arc<dyn Peers>)> {
     let Some(services) = &config.cluster else {
-        let store = Store::open(&data.0, reserve)?;
-        store.is_whole()?;
+        let store = Store::start(open_log(&data.0)?, reserve)?;
         return Ok((Arc::new(store), Arc::new(SingleNode)));
     };
     let (hub_log, peers) = cluster::join(services, net).await?;

@@ -2,7 +2,8 @@
 //! and past states that are shown or exported.
 //!
 //! Besides a record's own events, the copies are the queued message that became a prompt, its attachments,
-//! the title made from it, the ask that belongs to a tool call or an answer, and the reason that a notice gives.
+//! the title made from it, the ask that belongs to a tool call or an answer, and the reason that a notice
+//! gives.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -201,6 +202,24 @@ impl Deleted {
             }
             Event::AskClosed { id, values, .. } if self.asks.contains(id) => values.clear(),
             _ => {}
+        }
+    }
+
+    /// As [`hide_in_event`](Self::hide_in_event), for rewriting the log, after which a fold must still give
+    /// the present title. So a prompt keeps the title that it gives if that is empty, or a remaining prompt's
+    /// too.
+    pub fn erase_in_event(&self, event: &mut Event, revision: Revision) {
+        let title = match event {
+            Event::MessageAccepted { text, .. } if self.texts.contains(&revision) => {
+                Some(label(text, FIRST_TITLE))
+            }
+            _ => None,
+        };
+        self.hide_in_event(event, revision);
+        if let Event::MessageAccepted { text, .. } = event
+            && let Some(title) = title.filter(|title| !self.phrases.contains(title))
+        {
+            *text = title;
         }
     }
 

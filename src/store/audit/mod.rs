@@ -2,4 +2,5 @@
 
 pub mod replay;
 pub mod states;
+mod streams;
 mod verify;

@@ -7,9 +7,13 @@ use super::replay::{describe, json};
 use crate::{
     events::{Inspect, Revision, StreamId, conversation::Deleted, with_machine},
     protocol::{Code, Failure, log::*, methods::*},
-    store::{Fold, Log, Result, Store, View, projections::deleted::Concealer, view::BATCH_BYTES},
+    store::{Fold, Log, Result, Store, View, projections::deleted::Concealer},
 };
 
+/// Events that one read folds. A caller that gives up stops the work between reads.
+const FOLD_STEP: usize = 65_536;
+
+/// A state as JSON, with its derived status.
 pub fn present(state: &impl Inspect) -> Result<Value> {
     let mut value = json(state)?;
     if let Some((fields, status)) = value.as_object_mut().zip(state.derived_status()) {
@@ -36,7 +40,7 @@ impl Store {
             return Err(Code::NotFound.because(format!("Revisions 1 to {erased} of {stream} were erased.")));
         }
         with_machine!(stream.kind, M => {
-            let first = if fresh == Some(true) { Fold::<M>::new(stream) } else { self.near(stream, to).await? };
+            let first = if fresh == Some(true) { Fold::<M>::new(stream) } else { self.last_snapshot(stream, to).await? };
             let fold = self.advance(first, to).await?;
             let deleted = self.deleted(stream).await?;
             Ok(StreamState { stream: stream.to_string(), revision: fold.revision, state: present_past(&fold, &deleted)? })
@@ -68,7 +72,7 @@ impl Store {
     ) -> Result<Option<LoggedEvent>, Failure> {
         let before = find.from.unwrap_or(0).saturating_sub(1);
         let head = self.read(move |view| view.head(stream)).await?;
-        let mut fold = self.advance(self.near::<M>(stream, before).await?, before).await?;
+        let mut fold = self.advance(self.last_snapshot::<M>(stream, before).await?, before).await?;
         let deleted = self.deleted(stream).await?;
         let mut state = present_past(&fold, &deleted)?;
         let top = find.field.split('.').next().unwrap_or_default();
@@ -86,7 +90,7 @@ impl Store {
             for recorded in batch {
                 fold.apply(recorded)?;
                 state = present_past(&fold, &deleted)?;
-                if is(state.pointer(&pointer).unwrap_or(&Value::Null), &find.value) {
+                if is_match(state.pointer(&pointer).unwrap_or(&Value::Null), &find.value) {
                     let shown = Concealer::default().conceal(self, recorded.clone()).await?;
                     return Ok(Some(describe(&shown)?));
                 }
@@ -95,19 +99,18 @@ impl Store {
         Ok(None)
     }
 
-    /// Applies the events up to revision `to`, or as many as there are. Each is applied as it is read, since
-    /// handing batches to another thread costs more than folding them.
+    /// Applies the events up to revision `to`, or as many as there are. Each is applied on the thread that
+    /// reads it, since handing batches to another thread costs more than folding them.
     async fn advance<M: Inspect>(&self, mut fold: Fold<M>, to: Revision) -> Result<Fold<M>> {
         loop {
             let before = fold.revision;
             let step = move |view: &View| {
-                let envelopes = view.envelopes(fold.stream, before)?;
-                let wanted = envelopes.take_while(|it| !it.as_ref().is_ok_and(|it| it.revision > to));
-                let mut events = view.bounded(wanted, BATCH_BYTES);
-                while fold.revision < to
-                    && let Some(recorded) = events.next()
-                {
-                    fold.apply(&recorded?)?;
+                for recorded in view.stream_events(fold.stream, before)?.take(FOLD_STEP) {
+                    let recorded = recorded?;
+                    if recorded.revision > to {
+                        break;
+                    }
+                    fold.apply(&recorded)?;
                 }
                 Ok(fold)
             };
@@ -119,13 +122,13 @@ impl Store {
     }
 
     /// The last snapshot at or before a revision.
-    async fn near<M: Inspect>(&self, stream: StreamId, revision: Revision) -> Result<Fold<M>> {
+    async fn last_snapshot<M: Inspect>(&self, stream: StreamId, revision: Revision) -> Result<Fold<M>> {
         Ok(Fold::restore(stream, self.read(move |view| view.snapshot(stream, revision)).await?))
     }
 }
 
-/// A variant goes by its name alone, and a text by how it is typed.
-fn is(found: &Value, wanted: &Value) -> bool {
+/// An enum matches the name of its variant, and a text matches the number or boolean that it spells.
+fn is_match(found: &Value, wanted: &Value) -> bool {
     match (found, wanted) {
         (Value::Object(variant), Value::String(name)) => variant.len() == 1 && variant.contains_key(name),
         (Value::String(text), Value::Number(_) | Value::Bool(_)) => {

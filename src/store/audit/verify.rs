@@ -1,13 +1,14 @@
-//! Checks the whole log, in short reads, so that a running host goes on meanwhile.
+//! Checks the whole log in batches, while a running host goes on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, btree_map::Entry};
 
 use crate::{
     events::{Revision, StreamId, with_machine},
     protocol::log::{LogReport, Progress},
     store::{
-        Error, Projected, Recorded, Result, Store, View, codec,
-        log::scan::Scan,
+        Error, Projected, Recorded, Result, Snapshot, Store, View, blocking, codec,
+        commit::ERA,
+        log::{damage, scan::Scan},
         projections::{
             derive::{Derivation, GROWING},
             keys::{Key, Table},
@@ -16,20 +17,26 @@ use crate::{
     },
 };
 
-/// One stream's audit so far.
+/// Compares one stream's rows in the index with what its events give.
 struct Audit<M> {
     derivation: Derivation<M>,
-    /// Of the event in hand.
+    /// The position of the event that is being checked.
     position: u64,
-    /// Rows that differ, each with the event that should have written it, unless a later one does.
-    doubts: BTreeMap<Key, (u64, Revision)>,
+    /// Rows that differ, each with the position and revision of the event that should have written it. A
+    /// later event may still write the stored value.
+    mismatches: BTreeMap<Key, (u64, Revision)>,
+    /// The rows that the stream had in the growing tables at the start. Commits since then only add to what
+    /// its events give, so this must not be more.
+    stored_rows: usize,
+    /// The events checked since progress was last reported.
     events: u64,
 }
 
 impl Store {
-    /// Every event must be reachable by position, pass its checksum, have its blob, decode, and follow the
-    /// one before it. Every stream's snapshots and projections must equal what its events give.
+    /// Every file must pass its checksums, or is repaired. Every event must decode and follow the one before
+    /// it. Every stream's snapshots and projections must equal what its events give.
     pub async fn verify(&self, progress: impl Fn(Progress)) -> Result<LogReport> {
+        self.check_files().await?;
         let mut scan = Scan::whole(self).await?;
         let mut events = 0;
         while let Some(Recorded { position, .. }) = scan.next().await? {
@@ -40,13 +47,7 @@ impl Store {
         let streams = scan.streams();
         let mut done = scan.end;
         let mut previous = None;
-        loop {
-            let stream = match self.read(move |view| view.stream_after(previous)).await {
-                Ok(Some(stream)) => stream,
-                Ok(None) => break,
-                Err(Error::Damaged(_)) if !scan.faults.streams.is_empty() => break,
-                Err(error) => break scan.faults.note(1, None, error)?,
-            };
+        while let Some(stream) = self.read(move |view| view.stream_after(previous)).await? {
             previous = Some(stream);
             if scan.faults.streams.contains(&stream) {
                 continue;
@@ -58,32 +59,42 @@ impl Store {
             if let Some((position, error)) =
                 with_machine!(stream.kind, M => self.audit::<M>(stream, advance).await?)
             {
-                scan.faults.note(position, Some(stream), error)?;
+                scan.faults.add(position, Some(stream), error)?;
             }
         }
-        Ok(scan.faults.report(events, streams))
+        scan.faults.report_with_incidents(&self.shared.files.log, events, streams)
     }
 
-    /// The stream's first fault, with its position.
+    /// Checks every file of events against its checksums, and repairs the damaged ones.
+    pub async fn check_files(&self) -> Result<()> {
+        let shared = self.shared.clone();
+        blocking(move || {
+            shared.maintain(|shared| match damage::find(&shared.files.log)?.first() {
+                Some(file) => Err(Error::FileDamaged(format!("{file} fails its checks"))),
+                None => Ok(()),
+            })
+        })
+        .await
+    }
+
+    /// Returns the stream's first fault, with its position.
     async fn audit<M: Projected>(
         &self,
         stream: StreamId,
         mut advance: impl FnMut(u64),
     ) -> Result<Option<(u64, Error)>> {
-        // Counted first, so that the commits that come meanwhile only raise the number that it may not pass.
-        let stored = match self.count_rows(stream).await {
-            Ok(stored) => stored,
-            Err(error) => return Ok(Some((1, error.at(stream, 1)))),
-        };
+        let count =
+            move |view: &View| Ok(GROWING.iter().map(|it| view.rows(it.at(stream).all()).count()).sum());
         let mut audit = Audit::<M> {
             derivation: Derivation::new(stream),
             position: 0,
-            doubts: BTreeMap::new(),
+            mismatches: BTreeMap::new(),
+            stored_rows: self.read(count).await?,
             events: 0,
         };
         loop {
             let finished;
-            (finished, audit) = self.read(move |view| Ok((audit.proceed(view, stored), audit))).await?;
+            (finished, audit) = self.read(move |view| Ok((audit.proceed(view), audit))).await?;
             advance(std::mem::take(&mut audit.events));
             match finished {
                 Ok(false) => {}
@@ -92,50 +103,42 @@ impl Store {
             }
         }
     }
-
-    async fn count_rows(&self, stream: StreamId) -> Result<usize> {
-        let mut count = 0;
-        for table in GROWING {
-            let mut from = Some(table.at(stream));
-            while let Some(start) = from {
-                let step = move |view: &View| {
-                    let keys = view.db.range(start..table.at(stream).end()).keys().take(BATCH_EVENTS + 1);
-                    Ok(keys.collect::<Result<Vec<_>, _>>()?)
-                };
-                let keys = self.read(step).await?;
-                (count, from) =
-                    (count + keys.len().min(BATCH_EVENTS), keys.get(BATCH_EVENTS).map(|key| key[..].into()));
-            }
-        }
-        Ok(count)
-    }
 }
 
 impl<M: Projected> Audit<M> {
-    /// Checks one batch of events and, if that reaches the head, all that depends on the head. True once it has.
-    fn proceed(&mut self, view: &View, stored: usize) -> Result<bool> {
+    /// Checks one batch of events and, if that reaches the head, the rows that depend on the head. Returns
+    /// whether the audit is finished.
+    fn proceed(&mut self, view: &View) -> Result<bool> {
         let stream = self.derivation.fold.stream;
-        let after = self.derivation.fold.revision;
-        if view.is_empty(stream)? {
+        let head = view.head(stream)?;
+        // Compaction rewrites a deleted record's events before it replaces their rows, so the two may differ
+        // now.
+        let is_being_erased = view.erasure(stream)?.is_some_and(|erasure| erasure.has_records);
+        if head == 0 || is_being_erased {
             return Ok(true);
         }
         let differs = |what, revision| {
             Error::Damaged(format!("{what} differs from the events, which `daymark log rebuild` mends"))
                 .at(stream, revision)
         };
-        let batch = view.events(stream, after, BATCH_BYTES)?;
-        let mut snapshots =
-            view.snapshots_within(stream, after + 1, batch.last().map_or(after, |it| it.revision))?;
+        let batch = view.events(stream, self.derivation.fold.revision, BATCH_BYTES)?;
+        let mut snapshots = BTreeMap::new();
         for recorded in &batch {
-            (self.position, self.events) = (recorded.position, self.events + 1);
+            self.position = recorded.position;
+            self.events += 1;
             for (key, value) in self.derivation.step(recorded)? {
-                if view.db.get(&key)?.as_deref() == value.as_deref() {
-                    self.doubts.remove(&key);
-                } else if self.doubts.len() < BATCH_EVENTS {
-                    self.doubts.entry(key).or_insert((recorded.position, recorded.revision));
+                if view.raw(&key)?.as_deref() == value.as_deref() {
+                    self.mismatches.remove(&key);
+                } else if self.mismatches.len() < BATCH_EVENTS {
+                    self.mismatches.entry(key).or_insert((recorded.position, recorded.revision));
                 }
             }
-            if let Some(snapshot) = snapshots.pop_if(|it| it.revision == recorded.revision)
+            let era = recorded.revision / ERA;
+            if let Entry::Vacant(unread) = snapshots.entry(era) {
+                let stored = view.raw(&Table::Snapshots.at(stream).number(era))?;
+                unread.insert(stored.and_then(|bytes| Snapshot::from_bytes(&bytes)));
+            }
+            if let Some(snapshot) = snapshots[&era].as_ref().filter(|it| it.revision == recorded.revision)
                 && snapshot.state != codec::encode(&self.derivation.fold.state)?
             {
                 return Err(differs("its snapshot", recorded.revision));
@@ -144,24 +147,21 @@ impl<M: Projected> Audit<M> {
 
         let revision = self.derivation.fold.revision;
         let erased = view.erased(stream)?;
-        if revision < view.head(stream)? && !batch.is_empty() {
+        if revision < head && !batch.is_empty() {
             return Ok(false);
         }
-        if let Some((key, &(position, revision))) =
-            self.doubts.iter().filter(|(_, at)| at.1 > erased).min_by_key(|(_, at)| *at)
-        {
+        if let Some(&(position, revision)) = self.mismatches.values().filter(|(_, at)| *at > erased).min() {
             self.position = position;
-            let index = key.as_ref().first() == Some(&(Table::Positions as u8));
-            return Err(differs(if index { "the index of positions" } else { "a projection" }, revision));
+            return Err(differs("a projection", revision));
         }
         for (key, value) in self.derivation.standing()? {
-            if view.db.get(&key)?.as_deref() != value.as_deref() {
+            if view.raw(&key)?.as_deref() != value.as_deref() {
                 return Err(differs("its listing", revision));
             }
         }
         if view.snapshot(stream, Revision::MAX)?.is_some_and(|snapshot| snapshot.revision > revision) {
             Err(differs("its snapshot", revision))
-        } else if erased == 0 && stored > self.derivation.rows {
+        } else if erased == 0 && self.stored_rows > self.derivation.rows {
             Err(differs("the number of projected rows", revision))
         } else {
             Ok(true)

@@ -19,7 +19,7 @@ const PIECE: usize = 256 << 10;
 #[derive(Serialize, Deserialize)]
 pub struct Header {
     pub daymark_log: u64,
-    /// Of the program that wrote it.
+    /// The version of the program that wrote the file.
     pub version: String,
     pub epoch: Uuid,
     pub time: Time,
@@ -31,16 +31,19 @@ pub struct Header {
 pub(in crate::store) struct Line {
     #[serde(flatten)]
     pub event: LoggedEvent,
-    /// Of the content of the change that `command` names.
+    /// The digest of the content of the change that `command` names.
     pub digest: Option<Digest>,
+    /// How many of the stream's revisions just before this one were lost to damage.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lost: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(in crate::store) struct End {
     pub events: u64,
-    /// The last that the log had given out.
+    /// The last position that the log had given out.
     pub position: u64,
-    /// Of the lines before this one, without their line ends.
+    /// The digest of the lines before this one, without their line ends.
     pub sha256: Digest,
     /// What could not be read, and so is missing.
     pub faults: Vec<Fault>,
@@ -50,7 +53,7 @@ pub struct Export {
     store: Store,
     scan: Scan,
     redactor: Option<Redactor>,
-    /// Taken by the last line.
+    /// The digest of the lines so far. It is `None` once the last line is written.
     sum: Option<Sha256>,
     unsent: Vec<u8>,
     events: u64,
@@ -87,9 +90,9 @@ impl Export {
         while self.unsent.len() < PIECE && self.sum.is_some() {
             let Some(recorded) = self.scan.next().await? else {
                 let sha256 = self.sum.take().unwrap_or_default().finish();
-                self.write(
-                    &serde_json::json!({"end": End { events: self.events, position: self.scan.end, sha256, faults: self.scan.faults.first.clone() }}),
-                )?;
+                let faults = self.scan.faults.first.clone();
+                let end = End { events: self.events, position: self.scan.end, sha256, faults };
+                self.write(&serde_json::json!({"end": end}))?;
                 break;
             };
             let recorded = concealer.conceal(&self.store, recorded).await?;
@@ -100,6 +103,7 @@ impl Export {
             self.write(&Line {
                 event: describe(&recorded)?,
                 digest: recorded.cause.command.map(|(_, digest)| digest),
+                lost: Some(self.scan.lost).filter(|&lost| lost > 0),
             })?;
             self.events += 1;
         }

@@ -16,21 +16,20 @@ use crate::{
     events::{Machine, Revision, Sha256, StreamId, with_machine},
     protocol::log::{Fault, LoggedEvent, Progress},
     store::{
-        Cause, Recorded, codec,
-        commit::row,
-        fold::check_sequence,
-        log::{envelope::Envelope, expiry::expired_by, sweep::tombstone},
-        projections::{keys::Table, rebuild::Offline},
+        Cause, Error, Offline, Recorded, codec,
+        log::{disk, expiry::expired_by, name::Name, pack::Loader},
     },
 };
 
-/// Above the largest event, however JSON escapes it.
+/// Positions and revisions stay below this, so that JavaScript holds them exactly.
+const MAX_NUMBER: u64 = 1 << 53;
+/// More than the largest event takes, however JSON escapes it.
 const MAX_LINE: u64 = 512 << 20;
 
 /// The text of an export or a backup.
 pub struct ExportFile {
     pub path: PathBuf,
-    /// In bytes, for showing progress.
+    /// The size in bytes, for showing progress.
     pub size: u64,
     pub reader: Box<dyn BufRead>,
 }
@@ -46,9 +45,9 @@ pub struct Imported {
     pub header: Header,
     pub events: u64,
     pub streams: Vec<StreamId>,
-    /// Whether it had its last line, which vouches for the others.
+    /// Whether the file had its last line, with the checksum of the others.
     pub sealed: bool,
-    /// Of the log that it was made from.
+    /// The faults of the log that the file was made from.
     pub faults: Vec<Fault>,
 }
 
@@ -71,12 +70,16 @@ struct Lines<R> {
     number: u64,
     bytes: u64,
     sum: Sha256,
-    /// Of the lines before the one in hand.
+    /// The digest of the lines before the current one.
     before: Sha256,
 }
 
 impl<R: BufRead> Lines<R> {
-    /// Blank lines, line ends and a byte order mark count for nothing.
+    fn new(reader: R) -> Self {
+        Self { reader, number: 0, bytes: 0, sum: Sha256::default(), before: Sha256::default() }
+    }
+
+    /// Skips blank lines, and ignores line ends and a byte order mark.
     fn next(&mut self) -> Result<Option<Value>> {
         loop {
             let mut line = String::new();
@@ -103,27 +106,28 @@ impl<R: BufRead> Lines<R> {
 impl Offline {
     pub fn import(&mut self, file: ExportFile, mut progress: impl FnMut(Progress)) -> Result<Imported> {
         let ExportFile { path, size, reader } = file;
-        let (sum, before) = Default::default();
-        let mut lines = Lines { reader, number: 0, bytes: 0, sum, before };
-        let read = self.read(&mut lines, |done| progress(Progress { done, total: 2 * size.max(done) }));
+        let log = &self.shared.files.log;
+        ensure!(self.view().position()? == 0, "Only an empty log can be filled from a file.");
+        Name::list(log)?.iter().try_for_each(|name| disk::remove(&name.path(log)))?;
+
+        // Reading the file is the first half of the progress, and indexing it the second.
+        let mut lines = Lines::new(reader);
+        let read =
+            lines.load(Loader::new(log), |done| progress(Progress { done, total: 2 * size.max(done) }));
         let imported =
             read.with_context(|| format!("Cannot use line {} of {}", lines.number, path.display()))?;
-
-        let mut done = imported.events;
-        for &stream in &imported.streams {
-            let mut advance = |events| {
-                done += events;
-                progress(Progress { done, total: 2 * imported.events });
-            };
-            with_machine!(stream.kind, M => self.remake::<M>(stream, &mut advance)?);
-        }
-        self.flush()?;
+        let mut indexing =
+            |Progress { done, total }| progress(Progress { done: total + done, total: 2 * total });
+        self.shared.recover(true, &mut indexing)?;
         Ok(imported)
     }
+}
 
-    fn read(&mut self, lines: &mut Lines<impl BufRead>, mut progress: impl FnMut(u64)) -> Result<Imported> {
+impl<R: BufRead> Lines<R> {
+    /// Writes the file's events into packs. `progress` gets the bytes that have been read.
+    fn load(&mut self, mut loader: Loader, mut progress: impl FnMut(u64)) -> Result<Imported> {
         let first =
-            lines.next().context("it is not from `daymark log export` or `log backup`")?.unwrap_or_default();
+            self.next().context("it is not from `daymark log export` or `log backup`")?.unwrap_or_default();
         let header = match first["daymark_log"].as_u64() {
             Some(VERSION) => Header::deserialize(first)?,
             Some(other) => {
@@ -136,79 +140,69 @@ impl Offline {
         let mut events = 0;
         let mut sealed = false;
         let mut faults = Vec::new();
-        while let Some(mut line) = lines.next()? {
+        while let Some(mut line) = self.next()? {
             ensure!(!sealed, "it comes after the line that ends the file");
             if let Some(end) = line.get_mut("end") {
                 let end = End::deserialize(end.take())?;
                 ensure!(
-                    (end.events, end.sha256) == (events, lines.before.clone().finish()),
+                    (end.events, end.sha256) == (events, self.before.clone().finish()),
                     "its checksum shows that the lines above it were altered. To replay a file that was edited on purpose, remove this line"
                 );
-                (position, sealed, faults) = (position.max(end.position), true, end.faults);
+                position = position.max(end.position);
+                sealed = true;
+                faults = end.faults;
             } else {
                 let line = Line::deserialize(line)?;
                 ensure!(line.event.position > position, "its position is not after the one before it");
-                (position, events) = (line.event.position, events + 1);
-                self.store(line, &mut heads)?;
-                progress(lines.bytes);
+                position = line.event.position;
+                events += 1;
+                loader.push(parse(line, &mut heads)?)?;
+                progress(self.bytes);
             }
-            ensure!(position < 1 << 53, "its position is larger than any that a log gives out");
+            ensure!(position < MAX_NUMBER, "its position is larger than any that a log gives out");
         }
-        self.write([row(Table::Head.key(), &position)?])?;
-        self.flush()?;
+        loader.flush(position)?;
         let mut streams: Vec<_> = heads.into_keys().collect();
         streams.sort();
         Ok(Imported { header, events, streams, sealed, faults })
     }
+}
 
-    fn store(&mut self, Line { event, digest }: Line, heads: &mut HashMap<StreamId, Revision>) -> Result<()> {
-        let LoggedEvent { position, stream, revision, time, command, origin, device, relayed, r#type, data } =
-            event;
-        let stream = stream.parse::<StreamId>()?;
-        let unit = data.as_object().is_some_and(|fields| fields.is_empty());
-        let event = if unit { r#type.into() } else { json!({r#type: data}) };
-        let (payload, erases) = with_machine!(stream.kind, M => {
-            let event = <M as Machine>::Event::deserialize(event)?;
-            (codec::encode(&event)?, M::erases(&event))
-        });
-        let cause =
-            Cause { device, command: command.map(|id| (id, digest.unwrap_or_default())), origin, relayed };
-        let recorded = Recorded { position, stream, revision, time, cause, payload };
-        ensure!(revision <= position, "its revision is larger than its position");
-        check_sequence(&recorded, heads.insert(stream, revision).unwrap_or(0), erases)?;
-        for (expired, _) in expired_by(stream, &recorded.payload)? {
-            if let Some(head) = heads.remove(&expired) {
-                self.discard(expired, head)?;
-            }
-        }
-
-        let payload = self.blobs.stow(stream, recorded.payload)?;
-        let mut rows = Envelope { position, stream, revision, time, cause, payload }.to_rows()?.to_vec();
-        if erases {
-            rows.extend(tombstone(stream, revision - 1)?);
-        }
-        Ok(self.write(rows)?)
+/// Checks that a line follows the one before it in its stream. `heads` has each stream's last revision so
+/// far.
+fn parse(Line { event, digest, lost }: Line, heads: &mut HashMap<StreamId, Revision>) -> Result<Recorded> {
+    let LoggedEvent { position, stream, revision, time, command, origin, device, relayed, r#type, data } =
+        event;
+    let stream = stream.parse::<StreamId>()?;
+    let unit = data.as_object().is_some_and(|fields| fields.is_empty());
+    let event = if unit { r#type.into() } else { json!({r#type: data}) };
+    let (payload, erases) = with_machine!(stream.kind, M => {
+        let event = <M as Machine>::Event::deserialize(event)?;
+        (codec::encode(&event)?, M::erases(&event))
+    });
+    let cause =
+        Cause { device, command: command.map(|id| (id, digest.unwrap_or_default())), origin, relayed };
+    let recorded = Recorded { position, stream, revision, time, cause, payload };
+    ensure!(position < MAX_NUMBER, "its position is larger than any that a log gives out");
+    ensure!(revision < MAX_NUMBER, "its revision is larger than any that a log gives out");
+    let last = heads.insert(stream, revision).unwrap_or(0);
+    recorded.check_follows(last)?;
+    if !erases && revision - last - 1 != lost.unwrap_or(0) {
+        return Err(Error::missing(stream, last + 1).into());
     }
-
-    /// Removes what the file has of a stream that expired while it was being written.
-    fn discard(&mut self, stream: StreamId, head: Revision) -> Result<()> {
-        let mut rows = tombstone(stream, head)?.to_vec();
-        while !rows.is_empty() {
-            self.write(rows)?;
-            self.flush()?;
-            rows = self.view()?.sweep()?;
-        }
-        Ok(())
+    // A stream may have expired while the file was being written.
+    for (expired, _) in expired_by(stream, &recorded.payload)? {
+        heads.remove(&expired);
     }
+    Ok(recorded)
 }
 
 #[test]
 fn a_line_is_under_512_mebibytes() {
-    // One that is short enough gets as far as the parser.
+    // A line that is short enough gets as far as the parser.
     for (bytes, complaint) in [((512 << 20) - 1, "not JSON"), (512 << 20, "512 MiB")] {
         let reader = BufReader::with_capacity(1 << 20, File::open("/dev/zero").unwrap().take(bytes));
-        let (sum, before) = Default::default();
-        let refusal = Lines { reader, number: 0, bytes: 0, sum, before }.next().unwrap_err();
+        let refusal = Lines::new(reader).next().unwrap_err();
         assert!(refusal.to_string().contains(complaint), "{refusal}");
     }
 }

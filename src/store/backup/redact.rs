@@ -1,7 +1,8 @@
-//! Takes people out of events. It goes by type, not by field, so a text that is added later is covered too.
+//! Removes personal data from events. It goes by type and not by field, so a text that is added later is
+//! covered.
 //!
 //! A text keeps its length, on which offsets depend. Equal names and keys stay equal within one export,
-//! under a secret that is then forgotten.
+//! because they are hashed with a secret that is then discarded.
 
 use serde::{
     Deserialize, Deserializer,
@@ -20,7 +21,7 @@ use crate::{
     store::{Recorded, audit::replay::json, codec},
 };
 
-/// Letters of a name's stand-in that tell it from other names.
+/// How many letters of a name's stand-in come from its hash. The rest are padding.
 const DISTINCT: usize = 12;
 
 pub struct Redactor(Secret);
@@ -57,12 +58,12 @@ impl Redactor {
             .map_err(|error| crate::store::Error::Io(format!("an event cannot be redacted: {error}")))
     }
 
-    /// A digest would confirm a guess at what it was made from.
+    /// Keys and digests are replaced, since a digest would confirm a guess at what it was made from.
     fn key(&self, bytes: &[u8]) -> Digest {
         Digest::of(&[&self.0.0, bytes])
     }
 
-    /// So would an id that is made from a path or from an imported prompt.
+    /// An id that is made from a path or from an imported prompt is a digest too.
     fn id(&self, id: Uuid) -> Uuid {
         if id.get_version_num() == 5 { Uuid::new_v5(&id, &self.0.0) } else { id }
     }
@@ -114,7 +115,7 @@ impl Deserializer<'static> for Field<'_> {
         let Self { redactor, ref name, .. } = self;
         match self.value {
             Value::String(text) => visitor.visit_string(redactor.text(name, &text)),
-            // What a person filled in.
+            // A number that a person filled into a form.
             Value::Number(_) if matches!(&name[..], "Number" | "Integer") => visitor.visit_u64(0),
             Value::Array(items) => {
                 visitor.visit_seq(SeqDeserializer::new(items.into_iter().map(|value| Self {

@@ -16,11 +16,9 @@ use crate::{
     },
     protocol::log::{Fault, Progress},
     store::{
-        Cause, ExportFile, Fold, Projected,
-        commit::row,
+        Cause, ExportFile, Fold, Offline, Projected,
         folder::DataDir,
         log::disk::{self, create_private},
-        projections::{keys::Table, rebuild::Offline},
     },
 };
 
@@ -43,7 +41,7 @@ pub struct Restored {
     pub host_key: bool,
     /// Queued messages, which are all blocked now.
     pub blocked: usize,
-    /// Those that the restored log lets in.
+    /// The devices that have access in the restored log.
     pub devices: Vec<Admitted>,
     /// Each stream that the backup has only up to some damage.
     pub faults: Vec<Fault>,
@@ -100,11 +98,11 @@ pub fn restore(
     let mut devices = Vec::new();
     for stream in imported.streams {
         with_machine!(stream.kind, M => if let Some(command) = M::on_restore() {
-            log.settle::<M>(stream, command)?;
+            log.execute::<M>(stream, command)?;
         });
         // The report lists the devices, and counts the blocked messages.
         if stream == StreamId::ACCESS {
-            let Access { devices: all, owner, .. } = log.fold(stream).map_err(|(_, error)| error)?.state;
+            let Access { devices: all, owner, .. } = log.fold(stream)?.state;
             // The next start replaces the former command line with this folder's.
             devices.extend(
                 all.into_iter()
@@ -112,10 +110,12 @@ pub fn restore(
                     .map(|(id, device)| Admitted { id, device }),
             );
         } else if stream.kind == Kind::Conversation {
-            blocked += log.view()?.listing(ConversationId(stream.id))?.map_or(0, |it| it.queued + it.blocked);
+            blocked += log.view().listing(ConversationId(stream.id))?.map_or(0, |it| it.queued + it.blocked);
         }
     }
-    let epoch = log.disk.epoch()?;
+    let epoch = log.epoch();
+    // The first start would otherwise have to derive the rest of the index.
+    let _ = log.shared.close();
     drop(log);
 
     imported.header.host_key.iter().try_for_each(|key| data.adopt_key(key))?;
@@ -128,21 +128,11 @@ pub fn restore(
 
 impl Offline {
     /// Commits what a command decides, and runs no effect. A refusal changes nothing.
-    fn settle<M: Projected>(&mut self, stream: StreamId, command: M::Command) -> Result<()> {
-        let (fold, time): (Fold<M>, _) =
-            (self.fold(stream).map_err(|(_, error)| error)?, Utc::now().trunc_subsecs(3));
+    fn execute<M: Projected>(&mut self, stream: StreamId, command: M::Command) -> Result<()> {
+        let fold: Fold<M> = self.fold(stream)?;
+        let time = Utc::now().trunc_subsecs(3);
         let events = decide(&fold.state, command, Stamp { revision: fold.revision, time, relayed: false })
             .unwrap_or_default();
-        if events.is_empty() {
-            return Ok(());
-        }
-        let (mut commit, _) = fold.commit(&events, time, Cause::default())?;
-        let payloads =
-            commit.events.drain(..).map(|event| self.blobs.stow(stream, event)).collect::<Result<_, _>>()?;
-        let position = self.view()?.position()?;
-        let rows = self.view()?.stage(&mut commit, payloads, position)?;
-        self.write(rows.into_iter().chain([row(Table::Head.key(), &(position + events.len() as u64))?]))?;
-        self.flush()?;
-        Ok(())
+        Ok(self.commit(fold.commit(&events, time, Cause::default())?.0)?)
     }
 }

@@ -1,15 +1,14 @@
-//! An event as it is stored: a checksum, the format version, and the envelope with its payload.
+//! An event with its place in the log, its time and its cause.
 
 use serde::{Deserialize, Serialize};
+use strum::VariantNames;
 
-use super::disk::{FORMAT, Row};
 use crate::{
-    events::{CommandId, DeviceId, Digest, Revision, Stamp, Stored, StreamId, Time},
-    store::{Error, Result, codec, commit::row, projections::keys::Table},
+    events::{
+        CommandId, DeviceId, Digest, Kind, Machine, Revision, Stamp, Stored, StreamId, Time, with_machine,
+    },
+    store::{Error, Result, codec},
 };
-
-/// More than an envelope ever adds to its payload.
-pub const MAX_OVERHEAD: usize = 208;
 
 /// Why an event was written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,9 +16,9 @@ pub struct Cause {
     pub device: Option<DeviceId>,
     /// The change's id, and the digest of its content.
     pub command: Option<(CommandId, Digest)>,
-    /// The earlier change that it follows from.
+    /// The earlier change that led to this one.
     pub origin: Option<CommandId>,
-    /// It came through a hub.
+    /// Whether the change came through a hub.
     pub relayed: bool,
 }
 
@@ -28,14 +27,14 @@ impl Cause {
         self.command.map(|(id, _)| id)
     }
 
-    /// The cause of what the host goes on to do by itself because of this.
+    /// The cause for work that the host does by itself as a result of this change.
     pub fn then(&self) -> Self {
         Self { origin: self.id().or(self.origin), ..Self::default() }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Envelope<P = Payload> {
+pub struct Envelope<P> {
     /// The event's place in the whole log. The first is 1, and none is ever used again.
     pub position: u64,
     pub stream: StreamId,
@@ -46,52 +45,39 @@ pub struct Envelope<P = Payload> {
     pub payload: P,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Payload {
-    Inline(#[serde(with = "serde_bytes")] Vec<u8>),
-    Blob { digest: Digest, length: u64 },
-}
-
-/// An envelope with the bytes of its event in hand.
+/// An envelope with the encoded event as its payload.
 pub type Recorded = Envelope<Vec<u8>>;
-
-impl Envelope {
-    pub fn seal(&self) -> Result<Vec<u8>> {
-        let body = codec::encode(&(FORMAT, self))?;
-        Ok([&crc32fast::hash(&body).to_be_bytes()[..], &body].concat())
-    }
-
-    pub(in crate::store) fn to_rows(&self) -> Result<[Row; 2]> {
-        let Self { position, stream, revision, .. } = *self;
-        let index = row(Table::Positions.key().number(position), &(stream, revision))?;
-        Ok([(Table::Events.at(stream).number(revision), Some(self.seal()?)), index])
-    }
-
-    pub fn unseal(bytes: &[u8]) -> Result<Self> {
-        match bytes.split_first_chunk() {
-            Some((sum, body)) if *sum == crc32fast::hash(body).to_be_bytes() => match body {
-                [FORMAT, envelope @ ..] => Ok(codec::decode(envelope)?),
-                _ => Err(Error::Damaged("its format is unknown".into())),
-            },
-            _ => Err(Error::Damaged("its checksum is wrong".into())),
-        }
-    }
-
-    pub fn size(&self) -> u64 {
-        match &self.payload {
-            Payload::Inline(bytes) => bytes.len() as u64,
-            Payload::Blob { length, .. } => *length,
-        }
-    }
-}
 
 impl Recorded {
     pub fn event<E: Stored>(&self) -> Result<E> {
         codec::decode(&self.payload).map_err(|error| Error::from(error).at(self.stream, self.revision))
     }
 
+    /// The name of the event's variant, without decoding it. It is empty for an unknown variant.
+    pub fn name(&self) -> &'static str {
+        let names = with_machine!(self.stream.kind, M => <M as Machine>::Event::VARIANTS);
+        codec::variant(&self.payload).and_then(|index| names.get(index).copied()).unwrap_or_default()
+    }
+
     pub fn stamp(&self) -> Stamp {
         Stamp { revision: self.revision, time: self.time, relayed: self.cause.relayed }
+    }
+
+    pub fn deletes_record(&self) -> bool {
+        self.stream.kind == Kind::Conversation && self.name() == "RecordDeleted"
+    }
+
+    /// Fails unless the event comes after revision `last`. The log itself checks that none in between is
+    /// missing.
+    pub fn check_follows(&self, last: Revision) -> Result<()> {
+        let misplaced =
+            || Error::Damaged(format!("it comes after revision {last}")).at(self.stream, self.revision);
+        if self.revision > last { Ok(()) } else { Err(misplaced()) }
+    }
+
+    /// Whether the event erases all earlier events of its stream.
+    pub fn is_tombstone(&self) -> Result<bool> {
+        Ok(with_machine!(self.stream.kind, M => M::erases(&self.event()?)))
     }
 }
 
@@ -100,7 +86,7 @@ impl Error {
         Self::Damaged("the event is missing".into()).at(stream, revision)
     }
 
-    /// Says where the damage is.
+    /// Adds where the damage is to the message.
     pub(in crate::store) fn at(self, stream: StreamId, revision: Revision) -> Self {
         match self {
             Self::Damaged(what) => Self::Damaged(format!("at revision {revision} of {stream}, {what}")),

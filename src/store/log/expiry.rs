@@ -1,19 +1,21 @@
-//! Finding the streams that have been idle for long, and erasing those that a tombstone on `retention` names.
+//! Finds the streams that have been idle for long, and reads which of them an event on `retention` erases.
 
 use futures_util::{
     StreamExt, TryStreamExt,
     stream::{self, BoxStream},
 };
 
-use super::{disk::Row, sweep::tombstone};
 use crate::{
     events::{
         Kind, Revision, StreamId, Time,
         retention::{Event, Retention},
     },
     store::{
-        Error, Projected, Result, Store, View, codec,
-        projections::keys::{self, Key, Table},
+        Projected, Result, Store, View, codec,
+        projections::{
+            heads::StreamHead,
+            keys::{self, Key, Table},
+        },
     },
 };
 
@@ -25,8 +27,8 @@ pub type Head = (StreamId, Revision);
 
 impl Projected for Retention {}
 
-/// What an event of `stream` expires.
-pub(in crate::store) fn expired_by(stream: StreamId, event: &[u8]) -> Result<Vec<Head>> {
+/// The streams that an event of `stream` expires.
+pub fn expired_by(stream: StreamId, event: &[u8]) -> Result<Vec<Head>> {
     if stream != StreamId::RETENTION {
         return Ok(Vec::new());
     }
@@ -42,40 +44,24 @@ impl Store {
             let (found, next) = self.read(move |view| view.idle(kind, from, before)).await?;
             Ok(Some((stream::iter(Vec::from_iter(found.into_iter().map(Ok))), next)))
         };
-        stream::try_unfold(Some(Table::Events.key().and([kind as u8])), step).try_flatten().boxed()
+        stream::try_unfold(Some(Table::Heads.of_kind(kind)), step).try_flatten().boxed()
     }
 }
 
 impl View<'_> {
-    /// Also where to go on from.
-    fn idle(&self, kind: Kind, mut from: Key, before: Time) -> Result<(Vec<Head>, Option<Key>)> {
+    /// One step of [`Store::idle`], and the key at which the next begins.
+    fn idle(&self, kind: Kind, from: Key, before: Time) -> Result<(Vec<Head>, Option<Key>)> {
         let mut found = Vec::new();
-        let end = Table::Events.key().and([kind as u8]).end();
-        for _ in 0..STEP {
-            let Some(key) = self.db.range(from..end.clone()).keys().next() else { return Ok((found, None)) };
-            let stream = keys::stream_of(&key?)?;
-            let head = self.head(stream)?;
-            let erased = self.erased(stream)?;
-            if (erased == 0 || head > erased + 1)
-                && self.envelope(stream, head).is_ok_and(|last| last.time < before)
-            {
-                found.push((stream, head));
+        let mut next = None;
+        for row in self.scan::<StreamHead>(from..Table::Heads.of_kind(kind).end()).take(STEP) {
+            let (key, head) = row?;
+            let stream = keys::stream_of(&key)?;
+            if head.time < before {
+                let erased = self.erased(stream)?;
+                found.extend((erased == 0 || head.revision > erased + 1).then_some((stream, head.revision)));
             }
-            from = Table::Events.at(stream).end();
+            next = Some(Table::Heads.at(stream).end());
         }
-        Ok((found, Some(from)))
-    }
-
-    /// The rows with which whole streams are gone. None may have an event that its tombstone does not name.
-    pub(in crate::store) fn expire(&self, streams: &[Head]) -> Result<Vec<Row>> {
-        let mut rows = Vec::new();
-        for &(stream, expected) in streams {
-            if self.head(stream)? != expected {
-                return Err(Error::Conflict { stream, expected });
-            }
-            rows.extend(tombstone(stream, expected)?);
-            rows.extend(self.removals(Table::Snapshots.at(stream), usize::MAX)?);
-        }
-        Ok(rows)
+        Ok((found, next))
     }
 }

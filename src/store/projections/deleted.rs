@@ -1,5 +1,5 @@
-//! Works out from the log what a conversation's deleted records hide, for the readers that show events and
-//! states. The bytes themselves stay in the log.
+//! Works out from the log what a conversation's deleted records hide. Readers of events and states use that
+//! until compaction has erased the text, and compaction uses it to know what to erase.
 
 use std::{
     collections::{BTreeSet, HashMap, hash_map::Entry},
@@ -13,27 +13,23 @@ use crate::{
         ConversationId, Kind, Revision, StreamId,
         conversation::{CopyFinder, Deleted, Event, Order},
     },
-    store::{
-        Error, Recorded, Result, Store, View, codec,
-        log::envelope::Payload,
-        view::{BATCH_BYTES, BATCH_EVENTS},
-    },
+    store::{Recorded, Result, Store, View, codec},
 };
 
 /// Conversations whose deletions are kept in memory. The least recently used is worked out again when needed.
 const MAX_CACHED: usize = 256;
 
-pub(in crate::store) type Cache = IndexMap<StreamId, Known>;
+pub type Cache = IndexMap<StreamId, Known>;
 
 /// A conversation's deletions up to revision `head`.
 #[derive(Clone, Default)]
-pub(in crate::store) struct Known {
+pub struct Known {
     head: Revision,
     orders: BTreeSet<Order>,
     deleted: Arc<Deleted>,
 }
 
-/// Hides deleted content in the events of one batch. A new one sees later deletions.
+/// Hides deleted content in the events of one batch. Make a new one for each batch, to see later deletions.
 #[derive(Default)]
 pub(in crate::store) struct Concealer(HashMap<StreamId, Arc<Deleted>>);
 
@@ -55,7 +51,7 @@ impl Concealer {
 }
 
 impl Store {
-    /// What to hide in a stream now. Only a conversation has anything.
+    /// What to hide in a stream now. Only conversations have anything to hide.
     pub async fn deleted(&self, stream: StreamId) -> Result<Arc<Deleted>> {
         if stream.kind != Kind::Conversation {
             return Ok(Arc::default());
@@ -67,24 +63,26 @@ impl Store {
     pub async fn deleted_with(&self, id: ConversationId, order: Order) -> Result<Deleted> {
         let Known { head, mut orders, .. } = self.known_deletions(id.into()).await?;
         orders.insert(order);
-        self.find_copies(id.into(), orders, head + 1).await
+        self.read(move |view| view.find_copies(id.into(), orders, head + 1)).await
     }
 
     /// The revision of the last deletion after revision `after`, if there is one.
     pub async fn last_deletion(&self, id: ConversationId, after: Revision) -> Result<Option<Revision>> {
-        let head = self.read(move |view| view.head(id.into())).await?;
-        Ok(self.deletions(id.into(), after, head).await?.pop().map(|(revision, _)| revision))
+        Ok(self.read(move |view| view.deletions(id.into(), after)).await?.pop().map(|(revision, _)| revision))
     }
 
     async fn known_deletions(&self, stream: StreamId) -> Result<Known> {
         let mut known = self.shared.deleted.lock().get(&stream).cloned().unwrap_or_default();
-        let head = self.read(move |view| view.head(stream)).await?;
-        let fresh = self.deletions(stream, known.head, head).await?;
-        known.head = head;
-        if let Some(&(last, _)) = fresh.last() {
-            known.orders.extend(fresh.iter().map(|(_, order)| order));
-            known.deleted = Arc::new(self.find_copies(stream, known.orders.clone(), last).await?);
-        }
+        let catch_up = move |view: &View| {
+            let fresh = view.deletions(stream, known.head)?;
+            known.head = view.head(stream)?;
+            if let Some(&(last, _)) = fresh.last() {
+                known.orders.extend(fresh.iter().map(|(_, order)| order));
+                known.deleted = Arc::new(view.find_copies(stream, known.orders.clone(), last)?);
+            }
+            Ok(known)
+        };
+        let known = self.read(catch_up).await?;
         let mut cache = self.shared.deleted.lock();
         cache.shift_remove(&stream);
         cache.insert(stream, known.clone());
@@ -92,67 +90,41 @@ impl Store {
         cache.drain(..excess);
         Ok(known)
     }
+}
 
-    /// The revision and the record of each deletion in a range. A deletion is too small to be a blob.
-    async fn deletions(
-        &self,
-        stream: StreamId,
-        after: Revision,
-        through: Revision,
-    ) -> Result<Vec<(Revision, Order)>> {
-        self.visit(stream, after, through, Vec::new(), move |found, view, revision| {
-            if let Payload::Inline(payload) = view.envelope(stream, revision)?.payload
-                && let Event::RecordDeleted { order } = codec::decode(&payload)?
+/// These skip an event that does not decode, since replay and exports still give the rest of its log.
+impl View<'_> {
+    /// What all of a conversation's deleted records hide.
+    pub(in crate::store) fn deleted(&self, stream: StreamId) -> Result<Deleted> {
+        let deletions = self.deletions(stream, 0)?;
+        let last = deletions.last().map_or(0, |(revision, _)| *revision);
+        self.find_copies(stream, deletions.into_iter().map(|(_, order)| order).collect(), last)
+    }
+
+    /// The revision and the record of each deletion after revision `after`.
+    fn deletions(&self, stream: StreamId, after: Revision) -> Result<Vec<(Revision, Order)>> {
+        let mut found = Vec::new();
+        for recorded in self.stream_events(stream, after)? {
+            let recorded = recorded?;
+            if recorded.deletes_record()
+                && let Ok(Event::RecordDeleted { order }) = recorded.event()
             {
-                found.push((revision, order));
+                found.push((recorded.revision, order));
             }
-            Ok(0)
-        })
-        .await
-    }
-
-    async fn find_copies(
-        &self,
-        stream: StreamId,
-        orders: BTreeSet<Order>,
-        before: Revision,
-    ) -> Result<Deleted> {
-        let finder = CopyFinder::new(orders, before);
-        let observe = move |finder: &mut CopyFinder, view: &View, revision| {
-            let recorded = view.recorded(stream, revision)?;
-            finder.observe(recorded.event()?, recorded.stamp());
-            Ok(recorded.payload.len() as u64)
-        };
-        Ok(self.visit(stream, 0, before - 1, finder, observe).await?.finish())
-    }
-
-    /// Runs `step` on each revision in a range, in short reads. `step` returns how many bytes it loaded.
-    /// Damaged events are skipped, since replay and exports still give the rest of a damaged log.
-    async fn visit<T: Send + 'static>(
-        &self,
-        stream: StreamId,
-        mut after: Revision,
-        through: Revision,
-        mut state: T,
-        step: impl Fn(&mut T, &View, Revision) -> Result<u64> + Copy + Send + 'static,
-    ) -> Result<T> {
-        while after < through {
-            let batch = move |view: &View| {
-                let mut revision = after.max(view.erased(stream)?);
-                let end = through.min(revision + BATCH_EVENTS as u64);
-                let mut bytes = 0;
-                while revision < end && bytes < BATCH_BYTES {
-                    revision += 1;
-                    match step(&mut state, view, revision) {
-                        Ok(loaded) => bytes += loaded,
-                        Err(Error::Damaged(_)) => {}
-                        Err(error) => return Err(error),
-                    }
-                }
-                Ok((revision, state))
-            };
-            (after, state) = self.read(batch).await?;
         }
-        Ok(state)
+        Ok(found)
+    }
+
+    fn find_copies(&self, stream: StreamId, orders: BTreeSet<Order>, before: Revision) -> Result<Deleted> {
+        let mut finder = CopyFinder::new(orders, before);
+        for recorded in self.stream_events(stream, 0)? {
+            let recorded = recorded?;
+            if recorded.revision >= before {
+                break;
+            } else if let Ok(event) = recorded.event() {
+                finder.observe(event, recorded.stamp());
+            }
+        }
+        Ok(finder.finish())
     }
 }

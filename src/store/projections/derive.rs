@@ -1,20 +1,21 @@
-//! Works out again, event by event, what a stream's commits derived. Verifying compares that with what
-//! is stored, and rebuilding writes it.
+//! Derives a stream's rows from its events, as its commits did. Verifying compares the result with the index,
+//! and rebuilding writes it.
 
-use super::keys::Table;
+use super::keys::{Row, Table};
 use crate::{
     events::{CommandId, StreamId, is_unfinished},
-    store::{Fold, Projected, Receipt, Recorded, Result, commit::row, log::disk::Row},
+    store::{Fold, Projected, Receipt, Recorded, Result, View, commit::row},
 };
 
-/// The tables that gain rows with a stream's events.
-pub const GROWING: [Table; 4] = [Table::Receipts, Table::Pieces, Table::Messages, Table::Attachments];
+/// The tables that gain rows with a stream's events. A tombstone clears them.
+pub const GROWING: [Table; 5] =
+    [Table::Receipts, Table::Pieces, Table::Appends, Table::Messages, Table::Attachments];
 
 pub struct Derivation<M> {
     pub fold: Fold<M>,
-    /// The events of one change stand together, and share a receipt.
+    /// The latest change. Its events are consecutive, and share one receipt.
     change: Option<(CommandId, Receipt)>,
-    /// No fewer than the rows so far in the growing tables.
+    /// An upper bound on the rows so far in the growing tables.
     pub rows: usize,
 }
 
@@ -23,9 +24,21 @@ impl<M: Projected> Derivation<M> {
         Self { fold: Fold::new(stream), change: None, rows: 0 }
     }
 
+    /// Goes on from a stream's head, which may be in the middle of a change.
+    pub fn resume(view: &View, stream: StreamId) -> Result<Self> {
+        let fold = view.fold(stream)?;
+        let mut change = None;
+        if fold.revision > 0
+            && let Some(id) = view.recorded(stream, fold.revision)?.cause.id()
+        {
+            change = view.get(Table::Receipts.at(stream).and(id.0))?.map(|receipt| (id, receipt));
+        }
+        Ok(Self { fold, change, rows: 0 })
+    }
+
     /// The rows that an event adds. A later event may replace one.
     pub fn step(&mut self, recorded: &Recorded) -> Result<Vec<Row>> {
-        let Recorded { position, stream, revision, cause, .. } = *recorded;
+        let Recorded { stream, revision, cause, .. } = *recorded;
         let event = self.fold.apply(recorded)?;
         let mut rows = self.fold.state.project(&event, stream, revision)?;
         self.rows += rows.len();
@@ -36,7 +49,6 @@ impl<M: Projected> Derivation<M> {
             self.change = Some((id, receipt));
             rows.push(row(Table::Receipts.at(stream).and(id.0), &receipt)?);
         }
-        rows.push(row(Table::Positions.key().number(position), &(stream, revision))?);
         Ok(rows)
     }
 

@@ -1,59 +1,92 @@
-//! The keys of the one sled tree: a table byte, usually a stream, then big-endian numbers or an id.
-//! One tree, because only within a tree is a batch atomic.
+//! The tables of the index. A key is its table's byte, a stream, and then big-endian numbers or an id.
 
+use std::{collections::BTreeMap, ops::Range};
+
+use strum::VariantArray;
 use uuid::Uuid;
 
 use crate::{
     events::{Kind, StreamId},
-    store::{Error, Result},
+    store::{Error, Result, commit::LAYOUT},
 };
 
-#[derive(Clone, Copy)]
+/// Each comment gives the rest of the key, and then the value.
+#[derive(Clone, Copy, PartialEq, VariantArray)]
 #[repr(u8)]
 pub enum Table {
-    Epoch = b'E',
-    /// The last position given out.
-    Head = b'H',
-    /// Stream, revision: the envelope.
+    // The log's own tables, which `heads` maintains.
+    /// Stream: its `StreamHead`.
+    Heads = b'h',
+    /// Stream, revision: the position of the stream's first event in a segment.
     Events = b'e',
-    /// Position: the stream and revision.
-    Positions = b'p',
-    /// Stream: the last revision that its tombstone erased. An expired stream has it only until it is swept.
+    /// Stream, revision: the `Gap` just before that revision.
+    Gaps = b'g',
+    /// Stream: the last revision that its tombstone erased.
     Erased = b'x',
-    /// Stream: present until what its tombstone erased has been swept away.
-    Sweeping = b'z',
-    /// Stream: present while what is derived from it is being remade.
-    Rebuilding = b'b',
+    /// Stream: the `Erasure` that compaction has yet to carry out.
+    Erasures = b'z',
 
-    // The rest can be rebuilt from the events.
+    // The projections.
     /// Stream, command id: a `Receipt`.
     Receipts = b'r',
-    /// Stream, era, index: a part of its last snapshot in that era.
+    /// Stream, era: its last snapshot in that era.
     Snapshots = b's',
-    /// Stream: present while it has work in flight.
+    /// Stream: an empty row while it has work in flight.
     Unfinished = b'u',
     /// Stream: its row in a list.
     Listings = b'l',
     /// Stream, order, revision: a `Piece` of a record.
     Pieces = b't',
+    /// Stream, order, part, revision: the offset and length of text that was appended to a record.
+    Appends = b'w',
     /// Stream, message id: whether a message that left the queue was started.
     Messages = b'm',
     /// Stream, attachment id: the attachment and the revision that holds it.
     Attachments = b'a',
 }
 
+/// A value to write, or `None` to remove the key.
+pub type Row = (Key, Option<Vec<u8>>);
+
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key(Vec<u8>);
 
-const STREAM_END: usize = 1 + 1 + 16;
+/// The length of a key's table and stream.
+pub const STREAM_END: usize = 1 + 1 + 16;
 
 impl Table {
+    pub const OWN: [Self; 5] = [Self::Heads, Self::Events, Self::Gaps, Self::Erased, Self::Erasures];
+
+    /// Raise a table's layout when its keys, its values or the way they are derived change. The next start
+    /// then rebuilds that table alone. A new table is built in the same way.
+    pub fn layout(self) -> u32 {
+        match self {
+            Self::Snapshots => LAYOUT,
+            Self::Heads | Self::Events | Self::Gaps | Self::Erased | Self::Erasures => 1,
+            Self::Receipts => 1,
+            Self::Unfinished => 1,
+            Self::Listings => 1,
+            Self::Pieces | Self::Appends => 1,
+            Self::Messages => 1,
+            Self::Attachments => 1,
+        }
+    }
+
+    /// The layout of every table, by its byte.
+    pub fn layouts() -> BTreeMap<u8, u32> {
+        Self::VARIANTS.iter().map(|&table| (table as u8, table.layout())).collect()
+    }
+
     pub fn key(self) -> Key {
         Key(vec![self as u8])
     }
 
+    pub fn of_kind(self, kind: Kind) -> Key {
+        self.key().and([kind as u8])
+    }
+
     pub fn at(self, stream: StreamId) -> Key {
-        self.key().and([stream.kind as u8]).and(stream.id)
+        self.of_kind(stream.kind).and(stream.id)
     }
 }
 
@@ -67,7 +100,16 @@ impl Key {
         self.and(number.to_be_bytes())
     }
 
-    /// Sorts after every key that begins with this one.
+    pub fn is_in(&self, table: Table) -> bool {
+        self.0.first() == Some(&(table as u8))
+    }
+
+    /// The range of the keys that begin with this one.
+    pub fn all(self) -> Range<Self> {
+        self.clone()..self.end()
+    }
+
+    /// A key that sorts after every key that begins with this one.
     pub fn end(self) -> Self {
         self.and([0xff; 64])
     }

@@ -1,15 +1,27 @@
-//! What is derived from each kind of stream, in the same batch as its events. Rows point at events
-//! rather than copy their text.
+//! Everything that is derived from the events, and can be thrown away and rebuilt. This file has the rows
+//! that each kind of stream derives. They point at events rather than copy their text.
+//!
+//! `keys` lists the tables, `index` stores their rows, and `rebuild` derives them again.
 
+pub(super) mod chunks;
+pub(super) mod database;
 pub(super) mod deleted;
 pub(super) mod derive;
+pub(super) mod heads;
+pub(super) mod index;
 pub(super) mod keys;
-pub mod rebuild;
+pub(super) mod layer;
+mod outline;
+pub(super) mod rebuild;
 pub mod transcript;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Projected, Result, Store, View, codec, commit::row, log::disk::Row, projections::keys::Table};
+use super::{
+    Projected, Result, Store, View, codec,
+    commit::row,
+    projections::keys::{Row, Table},
+};
 use crate::{
     events::{
         AskId, AttachmentId, ConversationId, DeviceId, Kind, MessageId, Revision, StreamId, Time,
@@ -47,7 +59,7 @@ pub struct Listing {
     pub parent: Option<ConversationId>,
 }
 
-/// What one event did to one record.
+/// What one event did to one record. Text that is appended has its rows in `Table::Appends` instead.
 #[derive(Serialize, Deserialize)]
 pub(in crate::store) enum Piece {
     Opened { turn: Order, text: Option<Quote> },
@@ -97,8 +109,12 @@ impl Projected for Conversation {
                 vec![piece(order, Piece::Identified { id: id.clone() })?]
             }
             Event::RecordRevised { order, .. } => vec![piece(order, Piece::Revised)?],
+            Event::TextWritten { order, part, offset: 0, ref text } => {
+                vec![piece(order, Piece::Written { part, offset: 0, length: text.len() as u64 })?]
+            }
             Event::TextWritten { order, part, offset, ref text } => {
-                vec![piece(order, Piece::Written { part, offset, length: text.len() as u64 })?]
+                let key = outline::appends_key(ConversationId(stream.id), order, part).number(revision);
+                vec![row(key, &(offset, text.len() as u64))?]
             }
             Event::RecordDeleted { order } => vec![piece(order, Piece::Deleted)?],
             Event::AttachmentAdded { ref attachment, .. } => {
@@ -135,7 +151,7 @@ impl Listing {
 }
 
 impl Store {
-    /// The conversations that are `wanted`, found in short reads.
+    /// The conversations that are `wanted`, read in batches.
     pub async fn listings(
         &self,
         wanted: impl Fn(&Listing) -> bool,
@@ -152,7 +168,7 @@ impl Store {
 }
 
 impl View<'_> {
-    /// Every listing of a kind whose number has a limit.
+    /// Every listing of a kind. Use it only for kinds whose number of listings has a limit.
     pub fn listed<T: serde::de::DeserializeOwned>(&self, kind: Kind) -> Result<Vec<(uuid::Uuid, T)>> {
         let all = Table::Listings.key().and([kind as u8]);
         self.scan(all.clone()..all.end())

@@ -1,154 +1,191 @@
-//! Remakes all that is derived from the events, in a log that no host has open.
+//! Derives the index from the events: the part that a crash kept off the disk, all of it, or only the
+//! projections whose layout has changed.
 
-use std::path::Path;
+use std::collections::{HashMap, HashSet, hash_map::Entry};
+
+use strum::VariantArray;
 
 use super::{
-    derive::{Derivation, GROWING},
-    keys::Table,
+    derive::Derivation,
+    heads::Run,
+    keys::{Row, Table},
+    layer::Change,
 };
 use crate::{
-    events::{StreamId, with_machine},
-    protocol::log::{LogReport, Progress},
+    events::{Revision, StreamId, with_machine},
+    protocol::log::Progress,
     store::{
-        Error, Fold, Projected, Result, Snapshot, View,
-        commit::{ERA, SNAPSHOT_EVERY, row},
-        log::{
-            blobs::Blobs,
-            disk::{CACHE, Disk, READING_CACHE, Row},
-            scan::Faults,
-        },
-        view::BATCH_BYTES,
+        Error, Projected, Recorded, Result, Snapshot, View,
+        commit::SNAPSHOT_EVERY,
+        log::expiry::expired_by,
+        view::{BATCH_BYTES, BATCH_EVENTS},
     },
 };
 
-/// Rows that are written with one sync.
-const WRITE_STEP: usize = 8192;
+/// States that are kept between batches. Beyond this, those of idle streams are loaded again when needed.
+const MAX_STATES: usize = 2048;
 
-/// The log with no writer thread. Its methods block.
-pub struct Offline {
-    pub(in crate::store) disk: Disk,
-    pub(in crate::store) blobs: Blobs,
-    unwritten: Vec<Row>,
+/// Follows the log by position, and applies what each event derives to a view's own index.
+#[derive(Default)]
+pub struct Indexer {
+    streams: HashMap<StreamId, Box<dyn Derive>>,
 }
 
-impl Offline {
-    pub fn open(data_dir: &Path) -> Result<Self> {
-        Self::with_cache(data_dir, CACHE)
-    }
+/// A [`Derivation`] of any kind of stream.
+trait Derive {
+    fn step(&mut self, event: &Recorded) -> Result<Vec<Row>>;
 
-    pub fn open_to_read(data_dir: &Path) -> Result<Self> {
-        Self::with_cache(data_dir, READING_CACHE)
-    }
+    /// The rows that follow from the state as a whole, with a snapshot if one is due.
+    fn finish_batch(&mut self) -> Result<Vec<Row>>;
+}
 
-    fn with_cache(data_dir: &Path, cache: u64) -> Result<Self> {
-        Self::recover(data_dir, cache).map_err(|error| match error {
-            Error::Damaged(what) => Error::Damaged(format!(
-                "{what}, and no position can be read. Restore a backup into a new data folder"
-            )),
-            other => other,
-        })
-    }
+struct Deriving<M> {
+    /// `None` after an event that does not decode. The stream's projections then stay as they were.
+    derivation: Option<Derivation<M>>,
+    /// The revision at the end of the last batch.
+    finished: Revision,
+    /// The rows of the last state, if an event has failed to decode during this batch.
+    last_rows: Vec<Row>,
+}
 
-    /// Finishes a rebuild that was cut short.
-    fn recover(data_dir: &Path, cache: u64) -> Result<Self> {
-        let mut log =
-            Self { disk: Disk::open(data_dir, cache)?, blobs: Blobs::open(data_dir)?, unwritten: Vec::new() };
-        for stream in log.view()?.streams_in(Table::Rebuilding)? {
-            match with_machine!(stream.kind, M => log.remake::<M>(stream, &mut |_| ())) {
-                Err(Error::Damaged(what)) => tracing::error!("cannot finish a rebuild: {what}"),
-                other => other?,
-            }
+impl Indexer {
+    /// Indexes one batch of the events after the view's position, up to position `through`.
+    pub fn step(&mut self, view: &mut View, through: u64) -> Result<()> {
+        let after = view.position()?;
+        if after >= through {
+            return Ok(());
         }
-        log.flush().map(|()| log)
-    }
-
-    /// A stream that cannot be read is reported, and left as it is.
-    pub fn rebuild(&mut self, mut progress: impl FnMut(Progress)) -> Result<LogReport> {
-        let total = self.view()?.position()?;
-        let mut faults = Faults::default();
-        let mut done = 0;
-        let mut streams = 0;
-        let mut previous = None;
-        while let Some(stream) = self.view()?.stream_after(previous)? {
-            previous = Some(stream);
-            if self.view()?.is_empty(stream)? {
-                continue;
-            }
-            let mut advance = |events| {
-                done += events;
-                progress(Progress { done, total });
-            };
-            with_machine!(stream.kind, M => match self.fold::<M>(stream) {
-                Ok(_) => streams += self.remake::<M>(stream, &mut advance).map(|()| 1)?,
-                Err((position, error)) => faults.note(position, Some(stream), error)?,
-            });
-        }
-        if let Err(lost) = crate::store::check_end(total, self.disk.witnessed()) {
-            faults.note(total + 1, None, lost)?;
-        }
-        self.flush().map(|()| faults.report(done, streams))
-    }
-
-    pub(in crate::store) fn view(&self) -> Result<View<'_>> {
-        Ok(View { db: self.disk.db()?, blobs: &self.blobs })
-    }
-
-    /// Rows reach the disk in order, and are not seen before a flush.
-    pub(in crate::store) fn write(&mut self, rows: impl IntoIterator<Item = Row>) -> Result<()> {
-        self.unwritten.extend(rows);
-        if self.unwritten.len() >= WRITE_STEP { self.flush() } else { Ok(()) }
-    }
-
-    pub(in crate::store) fn flush(&mut self) -> Result<()> {
-        if self.unwritten.is_empty() { Ok(()) } else { self.disk.write(std::mem::take(&mut self.unwritten)) }
-    }
-
-    /// From the first event. A failure comes with the position after the last good one.
-    pub(in crate::store) fn fold<M: Projected>(&self, stream: StreamId) -> Result<Fold<M>, (u64, Error)> {
-        let mut fold = Fold::new(stream);
-        let mut position = 0;
-        let mut apply = || {
-            let view = self.view()?;
-            for envelope in view.envelopes(stream, 0)? {
-                let recorded = view.fill(envelope?)?;
-                fold.apply(&recorded)?;
-                position = recorded.position;
-            }
-            Ok(())
+        let (events, reached) =
+            view.state().segments.read(view.files, after, through, BATCH_EVENTS as u64)?;
+        let is_tombstone = |event: &Recorded| event.is_tombstone().unwrap_or(false);
+        let continues = |a: &Recorded, b: &Recorded| {
+            a.stream == b.stream && b.revision == a.revision + 1 && !is_tombstone(b)
         };
-        apply().map_err(|error| (position + 1, error)).map(|()| fold)
+        let mut touched = HashSet::new();
+        for events in events.chunk_by(continues) {
+            let first = &events[0];
+            let starts_afresh = is_tombstone(first) || first.revision <= view.head(first.stream)?;
+            if starts_afresh {
+                self.streams.insert(first.stream, start(first.stream));
+            }
+            let stream = match self.streams.entry(first.stream) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(unknown) => unknown.insert(resume(view, first.stream)?),
+            };
+            touched.insert(first.stream);
+            let run = Run::of(events, is_tombstone(first));
+            let mut changes = run.map_or(Ok(Vec::new()), |run| view.index_run(&run))?;
+            for event in events {
+                changes.extend(stream.step(event)?.into_iter().map(Change::Row));
+            }
+            for event in events {
+                for (expired, _) in expired_by(event.stream, &event.payload).unwrap_or_default() {
+                    changes.extend(view.index_expiry(expired, event.position)?);
+                    self.streams.remove(&expired);
+                }
+            }
+            view.state_mut().index.apply(changes, events[events.len() - 1].position);
+        }
+
+        let mut rows = Vec::new();
+        for stream in &touched {
+            rows.extend(self.streams.get_mut(stream).map_or(Ok(Vec::new()), |it| it.finish_batch())?);
+        }
+        if self.streams.len() > MAX_STATES {
+            self.streams.retain(|stream, _| touched.contains(stream));
+        }
+        view.state_mut().index.apply(rows.into_iter().map(Change::Row), reached);
+        checkpoint_if_due(view)
+    }
+}
+
+/// Derives again each projection whose layout is not this version's, and leaves the others as they are.
+pub fn stale_projections(view: &mut View, progress: &mut dyn FnMut(Progress)) -> Result<()> {
+    let position = view.position()?;
+    let index = &mut view.state_mut().index;
+    let current = Table::layouts();
+    // A projection has no layout on disk while it is incomplete, so a crash only makes this start over.
+    index.layouts().retain(|table, layout| current.get(table) == Some(layout));
+    let stale: Vec<_> =
+        Table::VARIANTS.iter().filter(|it| !index.layouts().contains_key(&(**it as u8))).collect();
+    if stale.is_empty() {
+        return Ok(());
+    }
+    index.apply(stale.iter().map(|table| Change::Clear(table.key())), position);
+
+    let mut done = 0;
+    let mut previous = None;
+    while let Some(stream) = view.stream_after(previous)? {
+        previous = Some(stream);
+        let mut deriving = start(stream);
+        let mut revision = 0;
+        while let batch @ [.., last] = &view.events(stream, revision, BATCH_BYTES)?[..] {
+            let mut rows = Vec::new();
+            for event in batch {
+                rows.extend(deriving.step(event)?);
+            }
+            rows.extend(deriving.finish_batch()?);
+            rows.retain(|(key, _)| stale.iter().any(|table| key.is_in(**table)));
+            view.state_mut().index.apply(rows.into_iter().map(Change::Row), position);
+            checkpoint_if_due(view)?;
+            revision = last.revision;
+            done += batch.len() as u64;
+            progress(Progress { done, total: position });
+        }
+    }
+    *view.state_mut().index.layouts() = current;
+    Ok(())
+}
+
+/// On a full disk the rows stay in memory, so that the log can still be read and conversations deleted.
+fn checkpoint_if_due(view: &mut View) -> Result<()> {
+    let index = &mut view.state_mut().index;
+    match if index.backlog() > 0 { index.checkpoint() } else { Ok(()) } {
+        Err(Error::DiskFull) => Ok(()),
+        other => other,
+    }
+}
+
+fn start(stream: StreamId) -> Box<dyn Derive> {
+    with_machine!(stream.kind, M => Deriving::boxed(Some(Derivation::<M>::new(stream))))
+}
+
+/// Goes on from a stream's head in the view.
+fn resume(view: &View, stream: StreamId) -> Result<Box<dyn Derive>> {
+    with_machine!(stream.kind, M => match Derivation::<M>::resume(view, stream) {
+        Err(Error::Damaged(_)) => Ok(Deriving::<M>::boxed(None)),
+        resumed => Ok(Deriving::boxed(Some(resumed?))),
+    })
+}
+
+impl<M: Projected> Deriving<M> {
+    fn boxed(derivation: Option<Derivation<M>>) -> Box<dyn Derive> {
+        let finished = derivation.as_ref().map_or(0, |it| it.fold.revision);
+        Box::new(Self { derivation, finished, last_rows: Vec::new() })
+    }
+}
+
+impl<M: Projected> Derive for Deriving<M> {
+    fn step(&mut self, event: &Recorded) -> Result<Vec<Row>> {
+        match self.derivation.as_mut().map_or(Ok(Vec::new()), |derivation| derivation.step(event)) {
+            Err(Error::Damaged(what)) => {
+                tracing::error!("a stream cannot be read: {what}");
+                self.last_rows = self.finish_batch()?;
+                self.derivation = None;
+                Ok(Vec::new())
+            }
+            other => other,
+        }
     }
 
-    pub(in crate::store) fn remake<M: Projected>(
-        &mut self,
-        stream: StreamId,
-        advance: &mut impl FnMut(u64),
-    ) -> Result<()> {
-        self.write([row(Table::Rebuilding.at(stream), &())?])?;
-        for table in GROWING.into_iter().chain([Table::Snapshots]) {
-            loop {
-                let removals = self.view()?.removals(table.at(stream), WRITE_STEP)?;
-                // A full step is flushed at once, so the next read begins after it.
-                let last = removals.len() < WRITE_STEP;
-                self.write(removals)?;
-                if last {
-                    break;
-                }
-            }
+    fn finish_batch(&mut self) -> Result<Vec<Row>> {
+        let Some(derivation) = &self.derivation else { return Ok(std::mem::take(&mut self.last_rows)) };
+        let fold = &derivation.fold;
+        let mut rows = Vec::from(derivation.standing()?);
+        if fold.revision / SNAPSHOT_EVERY > self.finished / SNAPSHOT_EVERY {
+            rows.push(Snapshot::of(fold)?.to_row(fold.stream)?);
         }
-
-        let mut derivation = Derivation::<M>::new(stream);
-        let head = self.view()?.head(stream)?;
-        while let batch @ [_, ..] = &self.view()?.events(stream, derivation.fold.revision, BATCH_BYTES)?[..] {
-            for recorded in batch {
-                self.write(derivation.step(recorded)?)?;
-                if recorded.revision % ERA == ERA - 1 || (recorded.revision == head && head >= SNAPSHOT_EVERY)
-                {
-                    self.write(Snapshot::of(&derivation.fold)?.to_rows(stream)?)?;
-                }
-            }
-            advance(batch.len() as u64);
-        }
-        self.write(derivation.standing()?.into_iter().chain([(Table::Rebuilding.at(stream), None)]))
+        self.finished = fold.revision;
+        Ok(rows)
     }
 }

@@ -1,14 +1,14 @@
-//! Records, pages and live updates, put together from pieces. All can be read as of any revision,
-//! except that a deleted record is a marker at every revision.
+//! Puts together a conversation's records, pages and live updates. All can be read as of any revision, except
+//! that a deleted record is a marker at every revision.
 
 use super::{
-    Piece,
     keys::{self, Table},
+    outline::Outline,
 };
 use crate::{
-    events::{ConversationId, Revision, conversation::*},
+    events::{ConversationId, Revision, Time, conversation::*},
     protocol::transcript::*,
-    store::{Error, Result, View},
+    store::{Result, View},
 };
 
 /// A page's bytes, less what the reply wraps its records in.
@@ -20,6 +20,8 @@ const LIVE_OUTPUT: u64 = 64 << 10;
 pub const MAX_SLICE: usize = 512 << 10;
 /// Past this many events, loading the last page is cheaper than catching up.
 const MAX_LAG: Revision = 10_000;
+/// The text of a record of which no event is left.
+const LOST_RECORD: &str = "This record was lost, because the host's log was damaged.";
 
 pub struct Transcript<'a> {
     view: &'a View<'a>,
@@ -32,29 +34,10 @@ pub struct Follower {
     id: ConversationId,
     /// The revision that its controller was last told of.
     told: Revision,
-    /// Ahead of that by the events that changed no record.
+    /// The revision that has been read. It is ahead of `told` by the events that changed no record.
     cursor: Revision,
-    /// Whether it had reached the head, once it has read.
+    /// Whether the last read reached the head. `None` before the first read.
     live: Option<bool>,
-}
-
-/// Which events make up a record.
-#[derive(Default)]
-struct Outline {
-    turn: Order,
-    opened: Revision,
-    head: Revision,
-    last: Revision,
-    deleted: bool,
-    agent_message: Option<String>,
-    /// By `Part`, in order.
-    spans: [Vec<Span>; 2],
-}
-
-struct Span {
-    revision: Revision,
-    offset: u64,
-    length: u64,
 }
 
 /// Consecutive changes to one record, which travel as one update.
@@ -134,18 +117,20 @@ impl Transcript<'_> {
 
     /// `None` if the record did not exist at revision `at`, or has been deleted since.
     pub fn slice(&self, order: Order, at: Revision, part: Part, offset: u64) -> Result<Option<Slice>> {
-        let outline = self.outline(order, at)?;
+        let outline = self.view.outline(self.id, order, at)?;
         let slice = || {
             Ok(Slice { text: self.read(&outline, part, offset, MAX_SLICE)?, length: outline.length(part) })
         };
-        (outline.opened > 0 && !outline.deleted).then(slice).transpose()
+        (outline.last > 0 && !outline.deleted).then(slice).transpose()
     }
 
     /// The record as of revision `at`, cut to fit in a page by itself.
     pub fn record(&self, order: Order, at: Revision) -> Result<TranscriptRecord> {
-        let outline = self.outline(order, at)?;
-        let time = self.view.recorded(self.id.into(), outline.opened)?.time;
-        let head = self.head(&outline)?;
+        let outline = self.view.outline(self.id, order, at)?;
+        let (turn, time) = self.beginning(&outline, at)?;
+        let is_lost = outline.head == 0 && outline.length(Part::Text) == 0 && !outline.deleted;
+        let head =
+            self.head(&outline)?.unwrap_or(if is_lost { Head::Notice(Notice::Warning) } else { Head::Agent });
         let id = if let Head::User { message, .. } = head { message.to_string() } else { order.to_string() };
         let body = match head {
             _ if outline.deleted => Body::Deleted,
@@ -167,7 +152,6 @@ impl Transcript<'_> {
             Head::File(attachment) => Body::File { attachment },
         };
         let revision = outline.last;
-        let turn = outline.turn;
         let length = outline.length(Part::Text);
         let agent_message = outline.agent_message.clone().filter(|_| !outline.deleted);
         let mut record = TranscriptRecord {
@@ -181,6 +165,13 @@ impl Transcript<'_> {
             agent_message,
             body,
         };
+        if is_lost {
+            return Ok(TranscriptRecord {
+                text: LOST_RECORD.into(),
+                length: LOST_RECORD.len() as u64,
+                ..record
+            });
+        }
         let room = BUDGET.saturating_sub(json_size(&record));
         record.text = self.read(&outline, Part::Text, 0, room)?;
         truncate_for_json(&mut record.text, room);
@@ -191,13 +182,14 @@ impl Transcript<'_> {
         Ok(match change {
             Change::Put => Update::Put { record: self.record(order, revision)? },
             Change::Delete => Update::Delete { order, revision },
-            Change::Append { .. } if self.deletion(order)?.is_some() => {
+            Change::Append { .. } if self.view.deletion(self.id, order)?.is_some() => {
                 Update::Put { record: self.record(order, revision)? }
             }
             Change::Append { offset, mut text } => {
                 let length = offset.saturating_add(text.len() as u64);
-                let follows = self.piece_before(order, first)?.map_or(0, |(revision, _)| revision);
-                let withheld = offset >= LIVE_OUTPUT && self.is_tool(order)?;
+                let before = self.view.outline(self.id, order, first - 1)?;
+                let follows = before.last;
+                let withheld = offset >= LIVE_OUTPUT && matches!(self.head(&before)?, Some(Head::Tool(_)));
                 truncate_for_json(&mut text, if withheld { 0 } else { BUDGET - 256 });
                 Update::Append { order, follows, revision, offset, text, length }
             }
@@ -206,13 +198,14 @@ impl Transcript<'_> {
 
     /// The last record's order, as of revision `at`.
     fn last_order(&self, at: Revision) -> Result<Order> {
-        let newest = self.view.db.scan_prefix(self.pieces()).keys().next_back().transpose()?;
         let mut low = 0;
-        let mut high = newest.map_or(Ok(0), |key| keys::first_number(&key))?;
-        // Records are opened in order, and the usual answer is the newest.
+        let mut high = self.highest_order_in(Table::Pieces)?;
+        // A binary search, since records are opened in order. It first tries the usual answer, the newest
+        // record.
         let mut guess = high;
         while low < high {
-            if self.piece_before(guess, at.saturating_add(1))?.is_some() {
+            let next = self.view.rows(self.pieces().number(guess)..self.pieces().end()).next().transpose()?;
+            if next.map(|(key, _)| keys::last_number(&key)).transpose()?.is_some_and(|opened| opened <= at) {
                 low = guess
             } else {
                 high = guess - 1
@@ -222,72 +215,45 @@ impl Transcript<'_> {
         Ok(low)
     }
 
-    fn outline(&self, order: Order, at: Revision) -> Result<Outline> {
-        let mut outline = Outline::default();
-        let record = self.pieces().number(order);
-        for entry in self.view.scan(record.clone()..record.number(at).end()) {
-            let (key, piece) = entry?;
-            let revision = keys::last_number(&key)?;
-            outline.last = revision;
-            match piece {
-                Piece::Opened { turn, text } => {
-                    (outline.turn, outline.opened, outline.head) = (turn, revision, revision);
-                    let quoted = text.map(|Quote { revision, length }| Span { revision, offset: 0, length });
-                    outline.spans[Part::Text as usize].extend(quoted);
-                }
-                Piece::Identified { id } => outline.agent_message = Some(id),
-                Piece::Revised => outline.head = revision,
-                Piece::Written { part, offset, length } => {
-                    let spans = &mut outline.spans[part as usize];
-                    spans.truncate(if offset == 0 { 0 } else { spans.len() });
-                    spans.push(Span { revision, offset, length });
-                }
-                Piece::Deleted => {}
+    /// The highest order that any event mentions, even if the event that opened its record was lost.
+    pub fn highest_order(&self) -> Result<Order> {
+        Ok(self.highest_order_in(Table::Pieces)?.max(self.highest_order_in(Table::Appends)?))
+    }
+
+    fn highest_order_in(&self, table: Table) -> Result<Order> {
+        let last = self.view.rows(table.at(self.id.into()).all()).next_back().transpose()?;
+        last.map_or(Ok(0), |(key, _)| keys::first_number(&key))
+    }
+
+    /// A record's turn and time. If the event that opened it was lost, they are those of the record before
+    /// it.
+    fn beginning(&self, outline: &Outline, at: Revision) -> Result<(Order, Time)> {
+        let time = |revision| self.view.recorded(self.id.into(), revision).map(|event| event.time);
+        if outline.opened > 0 {
+            return Ok((outline.turn, time(outline.opened)?));
+        }
+        match self.view.rows(self.pieces()..self.pieces().number(outline.order)).next_back().transpose()? {
+            Some((key, _)) => {
+                let before = self.view.outline(self.id, keys::first_number(&key)?, at)?;
+                Ok((before.turn, time(keys::last_number(&key)?)?))
+            }
+            None => {
+                let first = self.view.stream_events(self.id.into(), 0)?.next().transpose()?;
+                Ok((0, first.map(|event| event.time).unwrap_or_default()))
             }
         }
-        if let Some(last) = self.deletion(order)? {
-            outline = Outline { last, deleted: true, spans: Default::default(), ..outline };
-        }
-        Ok(outline)
     }
 
-    /// The revision at which a record was deleted, if it has been.
-    fn deletion(&self, order: Order) -> Result<Option<Revision>> {
-        let last = self.piece_before(order, Revision::MAX)?;
-        Ok(last.filter(|(_, piece)| matches!(piece, Piece::Deleted)).map(|(revision, _)| revision))
-    }
-
-    /// Up to `limit` bytes of a text, loading only the events that hold them.
     fn read(&self, outline: &Outline, part: Part, from: u64, limit: usize) -> Result<String> {
-        let mut text = String::new();
-        for span in outline.spans[part as usize].iter().filter(|span| span.end() > from) {
-            let piece = self.view.text(self.id, span.revision)?;
-            text += &piece[piece.ceil_char_boundary(from.saturating_sub(span.offset) as usize)..];
-            if text.len() >= limit {
-                break;
-            }
+        self.view.read_text(self.id, outline, part, from, limit)
+    }
+
+    /// `None` if every event that gave the record a head was lost.
+    fn head(&self, outline: &Outline) -> Result<Option<Head>> {
+        match outline.head {
+            0 => Ok(None),
+            revision => Ok(self.view.event::<Event>(self.id.into(), revision)?.head()),
         }
-        text.truncate(text.floor_char_boundary(limit));
-        Ok(text)
-    }
-
-    fn head(&self, outline: &Outline) -> Result<Head> {
-        let head = self.view.event::<Event>(self.id.into(), outline.head)?.head();
-        head.ok_or_else(|| {
-            Error::Damaged("a record points at the wrong event".into()).at(self.id.into(), outline.head)
-        })
-    }
-
-    fn is_tool(&self, order: Order) -> Result<bool> {
-        let first = self.view.db.scan_prefix(self.pieces().number(order)).keys().next().transpose()?;
-        let head = first.map_or(Ok(0), |key| keys::last_number(&key))?;
-        Ok(matches!(self.head(&Outline { head, ..Outline::default() })?, Head::Tool(_)))
-    }
-
-    fn piece_before(&self, order: Order, revision: Revision) -> Result<Option<(Revision, Piece)>> {
-        let record = self.pieces().number(order);
-        let last = self.view.scan(record.clone()..record.number(revision)).next_back().transpose()?;
-        last.map(|(key, piece)| Ok((keys::last_number(&key)?, piece))).transpose()
     }
 
     fn pieces(&self) -> keys::Key {
@@ -300,10 +266,11 @@ impl Follower {
         Self { id, told: after, cursor: after, live: None }
     }
 
-    /// Reads one batch, and gives what the controller must be told of it.
+    /// Reads one batch, and returns what to send to the controller.
     pub fn advance(&mut self, view: &View) -> Result<Option<TranscriptEvent>> {
         let head = view.head(self.id.into())?;
-        if head.checked_sub(self.cursor).is_none_or(|lag| lag > MAX_LAG) {
+        let is_far = head.checked_sub(self.cursor).is_none_or(|lag| lag > MAX_LAG);
+        if is_far || view.has_gap_after(self.id.into(), self.cursor)? {
             return Ok(Some(TranscriptEvent::Reset));
         }
         let (updates, revision) = view.transcript(self.id).updates(self.cursor)?;
@@ -318,18 +285,6 @@ impl Follower {
 
     pub fn is_live(&self) -> bool {
         self.live == Some(true)
-    }
-}
-
-impl Outline {
-    fn length(&self, part: Part) -> u64 {
-        self.spans[part as usize].last().map_or(0, Span::end)
-    }
-}
-
-impl Span {
-    fn end(&self) -> u64 {
-        self.offset.saturating_add(self.length)
     }
 }
 

@@ -19,7 +19,7 @@ pub async fn check(log: &dyn Log) {
 }
 
 #[tokio::test]
-async fn sled_keeps_the_contract() {
+async fn the_embedded_log_keeps_the_contract() {
     let dir = tempfile::TempDir::new().unwrap();
     check(&Store::open(dir.path(), 0).unwrap()).await;
 }

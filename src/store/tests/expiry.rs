@@ -2,14 +2,14 @@
 
 use futures_util::TryStreamExt;
 
-use super::{rebuilding::offline, *};
+use super::*;
 use crate::{
     events::{
         Kind, Time,
-        retention::{self, MAX_NAMED, Retention},
+        retention::{self, Retention},
         terminal::{self, Terminal},
     },
-    store::{backup::export::Export, log::expiry::Head, projections::rebuild::Offline},
+    store::{backup::export::Export, log::expiry::Head},
 };
 
 fn terminal(number: u128) -> StreamId {
@@ -24,7 +24,7 @@ impl Bench {
         self.store.append(commit).await.map(|()| (stream, next.revision))
     }
 
-    /// A whole terminal's life, whose first event is a blob.
+    /// A whole terminal's life.
     async fn closed(&self, stream: StreamId, checkpoints: u64) -> Head {
         use terminal::Event::*;
         let (workspace, size) = Default::default();
@@ -40,14 +40,12 @@ impl Bench {
         self.append::<Retention>(StreamId::RETENTION, &[event]).await
     }
 
-    /// How many keys are left that are about terminals, once all is swept.
+    /// How many rows of the index are about terminals, other than those that wait for compaction.
     async fn traces(&self) -> usize {
-        while !self.store.read(|view| view.streams_in(Table::Sweeping)).await.unwrap().is_empty() {}
-        let count = |view: &View| {
-            let streams = view.db.iter().keys().filter_map(|key| keys::stream_of(&key.unwrap()).ok());
-            Ok(streams.filter(|stream| stream.kind == Kind::Terminal).count())
-        };
-        self.store.read(count).await.unwrap()
+        let rows = self.store.read(|view| Ok(all_rows(view))).await.unwrap();
+        rows.iter()
+            .filter(|(key, _)| key[0] != Table::Erasures as u8 && key[1] == Kind::Terminal as u8)
+            .count()
     }
 }
 
@@ -61,7 +59,6 @@ async fn only_the_tombstone_is_left_and_no_position_is_freed() {
 
     bench.expire(&streams).await.unwrap();
     assert_eq!((bench.sound().await, bench.traces().await, bench.sound().await), (2, 0, 2));
-    assert_eq!(bench.files("log/blobs"), Vec::<PathBuf>::new());
     assert_eq!(bench.store.events(StreamId::RETENTION, 0).await.unwrap()[0].position, 1 + 2502 + 2 + 1);
 }
 
@@ -74,21 +71,25 @@ async fn a_stream_that_has_moved_on_is_not_expired() {
 }
 
 #[tokio::test]
-async fn a_crash_between_two_steps_shows_nothing_of_the_stream_and_the_next_start_goes_on() {
+async fn an_id_that_is_used_again_shows_nothing_of_its_expired_stream() {
     let bench = Bench::new().await;
-    let head = bench.closed(terminal(1), 2500).await;
-    let fold = bench.fold.clone();
-    let (mut log, dir) = offline(bench);
-    for step in [|view: View, head| view.expire(&[head]), |view: View, _| view.sweep()] {
-        let rows = step(log.view().unwrap(), head).unwrap();
-        log.disk.write(rows).unwrap();
-        assert_eq!(log.view().unwrap().streams_in(Table::Sweeping).unwrap(), [head.0]);
-        assert_eq!(log.fold::<Terminal>(head.0).unwrap().revision, 0);
-        let report = log.rebuild(drop).unwrap();
-        assert_eq!((report.faults, report.streams), (Vec::new(), 1));
+    bench.expire(&[bench.closed(terminal(1), 5).await]).await.unwrap();
+    bench.closed(terminal(1), 1).await;
+    let expected = bench.store.events(terminal(1), 0).await.unwrap();
+    assert_eq!((expected.len(), expected[0].position), (3, 10));
+
+    let (mut log, _dir) = bench.reopen();
+    let steps: [fn(&mut Offline); 4] = [
+        |log| drop(log.rebuild(drop).unwrap()),
+        |log| folder::seal(&log.shared),
+        |log| _ = log.shared.compact_now(drop).unwrap(),
+        |log| drop(log.rebuild(drop).unwrap()),
+    ];
+    for step in steps {
+        step(&mut log);
+        assert_eq!(log.view().events(terminal(1), 0, u64::MAX).unwrap(), expected);
+        assert_eq!(folder::events(&log.view()).len(), 5);
     }
-    let bench = Bench { store: Store::start(log, 0).unwrap(), fold, dir };
-    assert_eq!((bench.sound().await, bench.traces().await), (1, 0));
 }
 
 #[tokio::test]
@@ -98,7 +99,6 @@ async fn an_expiry_during_an_export_leaves_no_half_of_a_stream_even_if_its_id_is
     let mut export = Export::new(&bench.store, false, None).await.unwrap();
     let mut file = export.next().await.unwrap().unwrap();
     bench.expire(&streams).await.unwrap();
-    bench.traces().await;
     bench.closed(terminal(2), 1).await;
     bench.expire(&[bench.closed(terminal(3), 0).await]).await.unwrap();
     while let Some(piece) = export.next().await.unwrap() {
@@ -116,11 +116,4 @@ async fn an_expiry_during_an_export_leaves_no_half_of_a_stream_even_if_its_id_is
     );
     let report = Store::start(log, 0).unwrap().verify(drop).await.unwrap();
     assert_eq!((report.faults, report.events), (Vec::new(), bench.sound().await));
-}
-
-#[test]
-fn the_largest_tombstone_is_no_blob() {
-    let through = (0..MAX_NAMED).map(|_| (Uuid::new_v4(), u64::MAX)).collect();
-    let event = retention::Event::StreamsExpired { kind: Kind::Tunnel, through };
-    assert!(!blobs::is_bulky(&codec::encode(&event).unwrap()));
 }

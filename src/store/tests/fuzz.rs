@@ -6,7 +6,7 @@ use super::*;
 use crate::{
     events::{Digest, Kind, Machine, Named, Stored, Time, testing::scratch, with_machine},
     fuzz::{Fuzz, Input, each, lines},
-    store::{backup::export::Export, log::envelope::Envelope, projections::rebuild::Offline},
+    store::{backup::export::Export, log::envelope::Envelope},
 };
 
 /// A length is believed up to the codec's limit of 128 MiB.
@@ -112,15 +112,29 @@ fn envelopes() {
 }
 
 #[test]
+fn blocks() {
+    let mut framer = log::block::Framer::for_journal();
+    for (event, number) in turn_events().iter().zip(1..) {
+        let payload = codec::encode(event).unwrap();
+        let (time, cause) = Default::default();
+        framer
+            .push(&Recorded { position: number, stream: ID.into(), revision: number, time, cause, payload })
+            .unwrap();
+    }
+    let frame = framer.finish().unwrap().remove(0);
+    Fuzz { cases: 2000, memory: DECODING, samples: each([frame.body]) }.run(|input| {
+        let block = log::block::Block::decode(frame.header, &input[0]);
+        block.map(|block| assert!(block.events().count() as u64 <= frame.header.count)).is_ok()
+    });
+}
+
+#[test]
 fn snapshots() {
     for kind in kinds() {
         let stream = StreamId { kind, id: ID.0 };
         with_machine!(kind, M => {
             let (_, fold) = Fold::<M>::new(stream).commit(&golden_events::<M>(), Time::default(), Cause::default()).unwrap();
-            let stored = |snapshot: Snapshot| -> Vec<u8> {
-                snapshot.to_rows(stream).unwrap().into_iter().flat_map(|(_, part)| part.unwrap()).collect()
-            };
-            let samples = each([codec::encode(&fold.state).unwrap(), stored(Snapshot::of(&fold).unwrap())]);
+            let samples = each([codec::encode(&fold.state).unwrap(), Snapshot::of(&fold).unwrap().to_bytes().unwrap()]);
             Fuzz { cases: 300, memory: DECODING, samples }.run(|input| {
                 let snapshot = Snapshot::from_bytes(&input[0]);
                 let state = decode::<M>(snapshot.as_ref().map_or(&input[0], |it| &it.state));
@@ -151,7 +165,8 @@ fn events() {
     fold_any::<Conversation>(&turn_events(), 500);
 }
 
-/// The file that `log export` writes of one stream. Its first line is fixed, and its last is removed as for editing.
+/// The file that `log export` writes of one stream. Its first line is fixed, and its last is removed as for
+/// editing.
 async fn exported<M: Projected>(events: &[M::Event]) -> Input {
     let dir = scratch();
     let cause = Cause { command: Some(Default::default()), ..Cause::default() };

@@ -12,7 +12,7 @@ use crate::{
     store::{
         codec,
         commit::LAYOUT,
-        log::envelope::*,
+        log::{envelope::*, format1::Payload},
         projections::{keys::Table, *},
         *,
     },
@@ -391,7 +391,49 @@ fn events_keep_their_bytes() {
     assert_golden("tests/golden/events.txt", &parts.concat());
 }
 
-/// Projections are read in place, so a change to one needs a migration that rebuilds it.
+/// The files of format 2. A change here is a new format, which needs a migration.
+#[test]
+fn frames_packs_and_the_manifest_keep_their_bytes() {
+    use log::{block::Framer, frame, manifest, name::Name, pack};
+
+    let stream = StreamId { kind: Kind::Conversation, id: UUID };
+    let events =
+        [(70_000, 300, None), (70_005, 301, Some(CommandId(UUID)))].map(|(position, revision, origin)| {
+            let cause = Cause { origin, ..Cause::default() };
+            Recorded { position, stream, revision, time: time(), cause, payload: vec![1, 2] }
+        });
+    let mut framer = Framer::for_journal();
+    events.iter().for_each(|event| framer.push(event).unwrap());
+    let frame::Frame { header, body } = framer.finish().unwrap().remove(0);
+    let mut framed = Vec::new();
+    frame::write(&mut framed, frame::Header { group: (69_999, 70_006), ..header }, &body, 7).unwrap();
+
+    let dir = testing::scratch();
+    let name = Name { first: 1, last: Some(70_005), generation: 2, salt: 7 };
+    log::recovery::create_folders(dir.path()).unwrap();
+    pack::write_events(dir.path(), name, events.into()).unwrap();
+    let packed = std::fs::read(name.path(dir.path())).unwrap();
+
+    let heads = [(stream, 300)].into();
+    let loss = manifest::Loss {
+        cause: "cause".into(),
+        first: 1,
+        last: 2,
+        heads,
+        is_unattributed: true,
+        may_be_vital: false,
+    };
+    let manifest =
+        manifest::Manifest { epoch: UUID, erased_through: 300, lost: vec![(1, 2)], unhandled: vec![loss] };
+    let lines = [
+        format!("{} a frame\n", hex::encode(framed)),
+        format!("{} the SHA-256 of {name}\n", Digest::of(&[&packed])),
+        format!("{} a manifest\n", hex::encode(codec::encode_checked(&manifest).unwrap())),
+    ];
+    assert_golden("tests/golden/files.txt", &lines.concat());
+}
+
+/// When this fails, raise the table's `Table::layout`, so that the next start rebuilds it.
 #[test]
 fn projections_keep_their_bytes() {
     let cause = Cause { device: None, command: Some((CommandId(UUID), DIGEST)), ..Cause::default() };

@@ -20,7 +20,7 @@ fn a_value_that_could_not_be_read_back_is_not_stored() {
 fn the_first_hundred_faults_are_listed() {
     let mut faults = log::scan::Faults::default();
     for position in (1..=101).rev() {
-        faults.note(position, None, Error::Damaged(String::new())).unwrap();
+        faults.add(position, None, Error::Damaged(String::new())).unwrap();
     }
     assert!(faults.first.iter().map(|fault| fault.position).eq(1..=100));
 }

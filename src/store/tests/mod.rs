@@ -1,18 +1,32 @@
 //! The store against a real folder.
 
 pub mod contract;
+mod crashes;
+mod damage;
+mod erasure;
 mod expiry;
+mod folder;
 mod fuzz;
 mod golden;
+mod index;
 mod limits;
+mod migration;
 mod rebuilding;
 mod transcripts;
 
 use tempfile::TempDir;
 use uuid::Uuid;
 
-use super::{projections::keys::Table, *};
+use super::{
+    projections::{
+        keys::{self, Row, Table},
+        layer::Change,
+    },
+    *,
+};
 use crate::events::{ConversationId, MessageId, Stamp, conversation::*, decide};
+
+pub use folder::Folder;
 
 const ID: ConversationId = ConversationId(Uuid::from_u128(7));
 
@@ -66,16 +80,22 @@ impl Bench {
         report.events
     }
 
-    fn files(&self, folder: &str) -> Vec<PathBuf> {
-        let walk = ignore::WalkBuilder::new(self.dir.path().join(folder)).standard_filters(false).build();
-        walk.flatten().map(|entry| entry.into_path()).filter(|path| path.is_file()).collect()
+    /// Changes a row of the index, as a bug in a projection might.
+    fn tamper(&self, row: Row) {
+        let index = &mut self.store.shared.state.lock().index;
+        index.apply([Change::Row(row)], index.position());
     }
 
-    fn tamper(&self, key: keys::Key, change: impl FnOnce(Vec<u8>) -> Option<Vec<u8>>) {
-        let mut disk = self.store.shared.disk.write();
-        let value = disk.db().unwrap().get(&key).unwrap().unwrap().to_vec();
-        disk.write(vec![(key, change(value))]).unwrap();
+    /// Stops the store, and opens its log again.
+    fn reopen(self) -> (Offline, TempDir) {
+        drop(self.store);
+        (Offline::open(self.dir.path()).unwrap(), self.dir)
     }
+}
+
+/// Every row of the index.
+fn all_rows(view: &View) -> Vec<(sled::IVec, sled::IVec)> {
+    view.rows(keys::Key::from(&[][..]).all()).map(Result::unwrap).collect()
 }
 
 fn send(text: String) -> Command {
@@ -104,69 +124,38 @@ async fn of_two_appends_at_one_revision_one_wins() {
 }
 
 #[tokio::test]
-async fn no_value_is_large_enough_to_escape_the_sync() {
-    let mut bench = Bench::new().await;
-    for size in (3800..4200).step_by(2).chain([16 << 10, MAX_PROMPT]) {
-        bench.run(send("é".repeat(size / 2))).await;
-    }
-    let largest =
-        bench.store.read(|view| Ok(view.db.iter().values().map(|value| value.unwrap().len()).max())).await;
-    assert!(largest.unwrap().unwrap() <= disk::MAX_VALUE);
-    assert_eq!(bench.files("log/sled/blobs"), Vec::<PathBuf>::new());
-    assert!(!bench.files("log/blobs").is_empty());
-    bench.sound().await;
-}
-
-#[tokio::test]
 async fn a_snapshot_gives_the_same_state_and_is_disposable() {
     let mut bench = Bench::new().await;
     for _ in 0..200 {
         bench.run(send("Go".into())).await;
     }
     let load = async || Fold::<Conversation>::load(&bench.store, ID.into()).await.unwrap().state;
-    assert!(
-        bench
-            .store
-            .snapshot(ID.into())
-            .await
-            .unwrap()
-            .is_some_and(|snapshot| snapshot.state.len() > disk::MAX_VALUE)
-    );
+    let (key, bytes) = bench.store.snapshot(ID.into()).await.unwrap().unwrap().to_row(ID.into()).unwrap();
     assert_eq!(load().await, bench.fold.state);
 
-    bench.tamper(Table::Snapshots.at(ID.into()).number(0).number(0), |mut bytes| {
-        (bytes[100] ^= 1, Some(bytes)).1
-    });
+    let mut bytes = bytes.unwrap();
+    bytes[100] ^= 1;
+    bench.tamper((key, Some(bytes)));
     assert!(bench.store.snapshot(ID.into()).await.unwrap().is_none());
     assert_eq!(load().await, bench.fold.state);
 }
 
 #[tokio::test]
-async fn verify_names_the_damage() {
-    let damaged = async |harm: fn(&Bench)| {
-        let mut bench = Bench::new().await;
-        for command in [rename(), send("x".repeat(10_000))] {
-            bench.run(command).await;
-        }
-        harm(&bench);
-        bench.store.verify(drop).await.unwrap().check().unwrap_err().to_string()
-    };
-    let flipped = damaged(|it| {
-        it.tamper(Table::Events.at(ID.into()).number(2), |mut bytes| (bytes[20] ^= 1, Some(bytes)).1)
-    })
-    .await;
-    assert_eq!(
-        flipped,
-        format!(
-            "The log is damaged: the first bad position is 2: at revision 2 of conversation/{ID}, its checksum is wrong."
-        )
-    );
-    let missing = damaged(|it| it.tamper(Table::Events.at(ID.into()).number(2), |_| None)).await;
-    assert!(missing.contains("revision 2") && missing.contains("missing"), "{missing}");
-    let altered = damaged(|it| std::fs::write(&it.files("log/blobs")[0], "other").unwrap()).await;
-    assert!(altered.contains("revision 3") && altered.contains("altered"), "{altered}");
-    let unindexed = damaged(|it| it.tamper(Table::Positions.key().number(2), |_| None)).await;
-    assert!(unindexed.contains("revision 2"), "{unindexed}");
+async fn a_stream_that_does_not_decode_is_named_and_the_others_go_on() {
+    let mut bench = Bench::new().await;
+    let (mut commit, _) = bench.commit(rename());
+    commit.events[0] = vec![250];
+    bench.store.append(commit).await.unwrap();
+    let other = Fold::new(ConversationId(Uuid::from_u128(8)).into());
+    bench.fold = other;
+    bench.run(folder::create()).await;
+
+    let (mut log, _dir) = bench.reopen();
+    assert_eq!(log.rebuild(drop).unwrap().faults.len(), 1);
+    let store = Store::start(log, 0).unwrap();
+    let said = store.verify(drop).await.unwrap().check().unwrap_err().to_string();
+    assert!(said.contains(&format!("first bad position is 2: at revision 2 of conversation/{ID}")), "{said}");
+    assert_eq!(store.listings(|_| true).await.unwrap().len(), 2);
 }
 
 #[tokio::test]
@@ -189,31 +178,36 @@ async fn a_tombstone_erases_all_before_it_and_frees_no_position() {
     assert_eq!(left[0].event::<Event>().unwrap(), Event::ConversationDeleted { through });
     bench.sound().await;
 
-    while !bench.store.read(|view| view.streams_in(Table::Sweeping)).await.unwrap().is_empty() {}
-    let tables = bench
-        .store
-        .read(|view| Ok(view.db.iter().keys().map(|key| char::from(key.unwrap()[0])).collect::<String>()));
-    assert_eq!(tables.await.unwrap(), "EHeprsx");
-    assert_eq!(bench.files("log/blobs"), Vec::<PathBuf>::new());
+    let tables =
+        bench.store.read(|view| Ok(String::from_iter(all_rows(view).iter().map(|row| char::from(row.0[0])))));
+    assert_eq!(tables.await.unwrap(), "ehrsxz");
     assert_eq!(Fold::<Conversation>::load(&bench.store, ID.into()).await.unwrap().state.life, Life::Deleted);
 }
 
 #[tokio::test]
-async fn after_a_failed_write_the_store_reopens() {
+async fn a_failed_write_is_taken_back_and_the_next_commit_succeeds() {
     let mut bench = Bench::new().await;
-    bench.store.shared.disk.write().fail();
-    assert!(matches!(bench.store.append(bench.commit(rename()).0).await, Err(Error::Io(_))));
-    while bench.store.read(|view| view.position()).await.is_err() {}
+    let swap = |file| bench.store.shared.tail.lock().as_mut().unwrap().journal.file.replace_file(file);
+    let journal = swap(std::fs::File::open("/dev/null").unwrap());
+    for _ in 0..2 {
+        assert!(matches!(bench.store.append(bench.commit(rename()).0).await, Err(Error::Io(_))));
+    }
+    assert_eq!(bench.store.events(ID.into(), 0).await.unwrap().len(), 1, "reading goes on");
+    // The write that failed may have reached the file.
+    std::os::unix::fs::FileExt::write_all_at(&journal, &[7; 9000], 2000).unwrap();
+    swap(journal);
     bench.run(rename()).await;
-    assert_eq!(bench.sound().await, 2);
+    let (log, dir) = bench.reopen();
+    assert_eq!(log.view().position().unwrap(), 2);
+    assert_eq!(disk::list(&dir.path().join("log/packs")).unwrap().len(), 0, "the journal was clean");
 }
 
 #[test]
 fn a_newer_format_is_refused_untouched() {
     let dir = TempDir::new().unwrap();
     std::fs::create_dir(dir.path().join("log")).unwrap();
-    std::fs::write(dir.path().join("log/format"), "2\n").unwrap();
-    assert!(matches!(Store::open(dir.path(), 0), Err(Error::UnknownFormat(format)) if format == "2"));
+    std::fs::write(dir.path().join("log/format"), "3\n").unwrap();
+    assert!(matches!(Store::open(dir.path(), 0), Err(Error::UnknownFormat(format)) if format == "3"));
     assert_eq!(std::fs::read_dir(dir.path().join("log")).unwrap().count(), 1);
 }
 

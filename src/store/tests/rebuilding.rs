@@ -1,10 +1,7 @@
 //! What is derived from the events: checking it, remaking it, and reaching the past through it.
 
 use super::*;
-use crate::{
-    protocol::methods::LogState,
-    store::{backup::export::Export, projections::rebuild::Offline},
-};
+use crate::{protocol::methods::LogState, store::backup::export::Export};
 
 /// A conversation that is longer than an era.
 async fn long() -> Bench {
@@ -21,17 +18,7 @@ async fn long() -> Bench {
 
 /// All but the snapshots, whose revisions are a matter of chance.
 fn rows(view: &View) -> Vec<(sled::IVec, sled::IVec)> {
-    view.db.iter().map(Result::unwrap).filter(|(key, _)| key[0] != Table::Snapshots as u8).collect()
-}
-
-/// Once the writer has let go of the log.
-pub(super) fn offline(Bench { store, dir, .. }: Bench) -> (Offline, TempDir) {
-    let shared = Arc::downgrade(&store.shared);
-    drop(store);
-    while shared.strong_count() > 0 {
-        std::thread::yield_now();
-    }
-    (Offline::open(dir.path()).unwrap(), dir)
+    all_rows(view).into_iter().filter(|(key, _)| key[0] != Table::Snapshots as u8).collect()
 }
 
 #[tokio::test]
@@ -51,34 +38,63 @@ async fn verify_finds_each_kind_of_wrong_projection_and_rebuild_mends_them() {
     let bench = long().await;
     let stream = StreamId::from(ID);
     let before = bench.store.read(|view| Ok(rows(view))).await.unwrap();
-    let stale = Snapshot::of(&Fold { revision: 200, ..bench.fold.clone() }).unwrap().to_rows(stream).unwrap();
+    let stale = Snapshot::of(&Fold { revision: 200, ..bench.fold.clone() }).unwrap().to_row(stream).unwrap();
     // Each comes before the last in the order of checking.
     for (harm, words) in [
         ((Table::Pieces.at(stream).number(9999).number(1), Some(vec![1])), "number of projected rows"),
         ((Table::Listings.at(stream), None), "listing"),
         ((Table::Pieces.at(stream).number(1).number(5), Some(vec![1])), "position is 5: at revision 5"),
-        (stale[0].clone(), "snapshot"),
+        (stale, "snapshot"),
     ] {
-        bench.store.shared.disk.write().write(vec![harm]).unwrap();
+        bench.tamper(harm);
         let said = bench.store.verify(drop).await.unwrap().check().unwrap_err().to_string();
         assert!(said.contains(words) && said.contains("log rebuild"), "{said}");
     }
 
-    let (mut log, _dir) = offline(bench);
+    let (mut log, _dir) = bench.reopen();
     assert_eq!(log.rebuild(drop).unwrap().faults, []);
-    assert!(rows(&log.view().unwrap()) == before);
+    assert!(rows(&log.view()) == before);
     assert_eq!(Store::start(log, 0).unwrap().verify(drop).await.unwrap().faults, []);
 }
 
 #[tokio::test]
-async fn a_rebuild_that_was_cut_short_is_finished_by_the_next_opening() {
-    let mut bench = Bench::new().await;
-    bench.run(send("Go".into())).await;
-    let before = bench.store.read(|view| Ok(rows(view))).await.unwrap();
-    let halfway =
-        vec![(Table::Rebuilding.at(ID.into()), Some(Vec::new())), (Table::Listings.at(ID.into()), None)];
-    bench.store.shared.disk.write().write(halfway).unwrap();
-    assert_eq!(rows(&offline(bench).0.view().unwrap()), before);
+async fn a_new_layout_rebuilds_only_its_own_projection() {
+    let bench = long().await;
+    let stream = StreamId::from(ID);
+    let mut expected = bench.store.read(|view| Ok(rows(view))).await.unwrap();
+    // A stray row shows whether its table was derived again.
+    let stray = |table: Table| table.at(stream).number(u64::MAX);
+    for table in [Table::Pieces, Table::Messages] {
+        bench.tamper((stray(table), Some(vec![1])));
+    }
+    bench.tamper((Table::Listings.at(stream), None));
+    for table in [Table::Pieces, Table::Listings] {
+        bench.store.shared.state.lock().index.layouts().insert(table as u8, 0);
+    }
+
+    let (log, _dir) = bench.reopen();
+    expected.push((stray(Table::Messages).as_ref().into(), vec![1].into()));
+    expected.sort();
+    assert!(rows(&log.view()) == expected);
+    assert_eq!(*log.shared.state.lock().index.layouts(), Table::layouts());
+}
+
+#[test]
+fn a_start_replays_what_the_index_lacks_even_from_the_middle_of_a_change() {
+    let mut log = Folder::new().open();
+    let chat = log.converse(1, "Hello");
+    log.run(chat, send("Go".into()));
+    let outputs = (0..1000).flat_map(|_| [Output::Break, Output::Said("Word".into())]).collect();
+    log.report(chat, Report::Output(outputs));
+    let expected = rows(&log.view());
+
+    let state = log.shared().state();
+    let index = projections::index::Index::new(&log.shared().files.log, state.index.epoch());
+    let mut partial = View::of(&log.shared().files, view::State { index, ..state });
+    projections::rebuild::Indexer::default().step(&mut partial, 500).unwrap();
+    partial.state_mut().index.checkpoint().unwrap();
+    drop(partial);
+    assert!(rows(&log.folder.copy().open().view()) == expected);
 }
 
 #[tokio::test]

@@ -64,6 +64,44 @@ fn pages(
     }
 }
 
+#[test]
+fn any_slice_of_a_text_that_was_streamed_in_many_pieces_is_right() {
+    let mut log = Folder::new().open();
+    let chat = log.converse(7, "Hello");
+    log.run(chat, send("Go".into()));
+    let pieces = Vec::from_iter((0..20_000).map(|number| format!("{number:040} ")));
+    log.report(chat, Report::Output(pieces.iter().cloned().map(Output::Said).collect()));
+    let whole = pieces.concat();
+    let view = log.view();
+    let order = view.fold::<Conversation>(chat).unwrap().state.records;
+    for offset in [0, 1, 40, 41, 42, 700_000, whole.len() - 1, whole.len()] {
+        let slice =
+            view.transcript(ID).slice(order, Revision::MAX, Part::Text, offset as u64).unwrap().unwrap();
+        let end = whole.len().min(offset + projections::transcript::MAX_SLICE);
+        assert!(slice.text == whole[offset..end] && slice.length == whole.len() as u64, "{offset}");
+    }
+}
+
+#[tokio::test]
+async fn a_commit_does_not_wait_for_a_read_which_keeps_its_snapshot() {
+    let mut bench = Bench::new().await;
+    let store = bench.store.clone();
+    let (began, has_begun) = tokio::sync::oneshot::channel();
+    let (finish, may_finish) = std::sync::mpsc::channel();
+    let reading = store.read(move |view| {
+        began.send(()).unwrap();
+        may_finish.recv().unwrap();
+        view.events(ID.into(), 0, u64::MAX)
+    });
+    let committing = async {
+        has_begun.await.unwrap();
+        bench.run(rename()).await;
+        bench.store.compact(drop).await.unwrap();
+        finish.send(()).unwrap();
+    };
+    assert_eq!(tokio::join!(reading, committing).0.unwrap().len(), 1);
+}
+
 #[tokio::test]
 async fn pages_at_any_revision_and_the_updates_since_give_the_transcript() {
     for seed in 0..6 {

@@ -196,6 +196,24 @@ impl Rig {
         String::from_utf8(resident.stdout).unwrap().trim().parse::<f64>().unwrap() / 1024.0
     }
 
+    /// The files in the data folder that have a text, be it plain or compressed.
+    pub fn data_files_with(&self, text: &str) -> Vec<String> {
+        let has_text = |path: &PathBuf| {
+            let bytes = fs::read(path).unwrap_or_default();
+            let mut plain = bytes.clone();
+            for start in memchr::memmem::find_iter(&bytes, b"\x28\xb5\x2f\xfd") {
+                let mut frame = zstd::Decoder::new(&bytes[start..]).unwrap().single_frame();
+                let _ = std::io::copy(&mut frame, &mut plain);
+            }
+            memchr::memmem::find(&plain, text.as_bytes()).is_some()
+        };
+        files(&self.path("data"))
+            .into_iter()
+            .filter(has_text)
+            .map(|path| path.display().to_string())
+            .collect()
+    }
+
     pub async fn controller(&self) -> Controller {
         Controller::local(&self.path("data")).await.unwrap()
     }

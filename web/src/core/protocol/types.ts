@@ -89,6 +89,7 @@ export interface FeedMethods {
   "browser.status": { scope: "browser", params: BrowserStatus, output: BrowserState },
   "log.replay": { scope: "admin", params: LogReplay, output: Array<LoggedEvent> },
   "log.verify": { scope: "admin", params: LogVerify, output: LogWork },
+  "log.compact": { scope: "admin", params: LogCompact, output: Compaction },
   "actor.watch": { scope: "admin", params: ActorWatch, output: Array<ActorInfo> },
   "actor.pause": { scope: "admin", params: ActorPause, output: null },
 }
@@ -620,6 +621,11 @@ export type CommandRun = { workspace: WorkspaceId, command: Array<string>, };
 export type Commit = { id: string, subject: string, author: string, time: string, };
 
 /**
+ * The feed of a compaction ends with the size of the log in bytes, before and after.
+ */
+export type Compaction = { "type": "progress" } & Progress | { "type": "done", before: number, after: number, };
+
+/**
  * Which two states of the files to compare.
  */
 export type Comparison = { "type": "unstaged" } | { "type": "staged" } | { "type": "base" } | { "type": "commit", commit: string, };
@@ -1144,6 +1150,11 @@ export type Key = string;
  */
 export type ListUpdate = { reset: boolean, put: Array<Summary>, removed: Array<ConversationId>, synced: boolean, };
 
+/**
+ * Erases everything that has been deleted from the log's files, and shrinks them.
+ */
+export type LogCompact = Record<symbol, never>;
+
 export type LogDiff = { stream: string, from: number, to?: number | null, };
 
 /**
@@ -1199,6 +1210,10 @@ export type LogReport = { events: number, streams: number,
  * The first fault of each damaged stream, in log order. At most 100 are listed.
  */
 faults: Array<Fault>, 
+/**
+ * Damage that was repaired with nothing lost. Only verifying and rebuilding report it.
+ */
+repaired: Array<string>, 
 /**
  * Whether the export contains the host's key.
  */

@@ -131,7 +131,7 @@ export const conversation = {
     rate_limited: "On hold: the agent is rate limited",
     interrupted: "On hold: the turn was interrupted",
     revoked: "On hold: its device was revoked",
-    restored: "On hold: restored from a backup, and may have run since",
+    restored: "On hold: recovered from a backup or a damaged log, and may have run already",
     signed_out: "On hold: the agent is signed out",
   },
   outbox: {

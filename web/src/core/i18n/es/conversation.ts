@@ -141,7 +141,7 @@ export const conversation: Translation<typeof english> = {
     rate_limited: "En espera: el agente alcanzó su límite de uso",
     interrupted: "En espera: se interrumpió el turno",
     revoked: "En espera: su dispositivo fue revocado",
-    restored: "En espera: viene de una copia de seguridad y puede que ya se ejecutara",
+    restored: "En espera: viene de una copia de seguridad o de un registro dañado y puede que ya se ejecutara",
     signed_out: "En espera: el agente no tiene la sesión iniciada",
   },
   outbox: {

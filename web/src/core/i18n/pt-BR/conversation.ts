@@ -146,7 +146,7 @@ export const conversation: Translation<typeof english> = {
     rate_limited: "Em espera: o agente atingiu o limite de uso",
     interrupted: "Em espera: o turno foi interrompido",
     revoked: "Em espera: o dispositivo dela foi revogado",
-    restored: "Em espera: veio de um backup e pode já ter sido executada",
+    restored: "Em espera: veio de um backup ou de um log danificado e pode já ter sido executada",
     signed_out: "Em espera: o agente está sem login",
   },
   outbox: {

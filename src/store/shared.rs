@@ -1,0 +1,136 @@
+//! An open log, as its readers, its writer and its maintenance share it.
+
+use std::{collections::HashMap, fs::File, path::Path, sync::atomic::AtomicBool};
+
+use parking_lot::Mutex;
+use tokio::sync::{broadcast, watch};
+
+use super::{
+    Error, Result, View,
+    log::{
+        self, disk, migrate,
+        recovery::{self, Plan},
+        segments::Files,
+        tail::{Prepared, Tail},
+    },
+    projections::deleted,
+    view::State,
+};
+use crate::{events::StreamId, protocol::log::Progress};
+
+/// Changes to the list that a feed may fall behind by before it starts over.
+const LIST_LAG: usize = 4096;
+
+/// The locks are taken in this order: `maintenance`, `tail`, `state`.
+pub struct Shared {
+    pub files: Files,
+    /// Held by whoever replaces files: a checkpoint, sealing, compaction or a repair.
+    pub maintenance: Mutex<()>,
+    /// Held during a commit. It is `None` after a failed repair, until one succeeds.
+    pub tail: Mutex<Option<Tail>>,
+    /// Held only to take a snapshot or to publish a change, and never during I/O.
+    pub state: Mutex<State>,
+    /// Tells long maintenance to give up.
+    pub closing: AtomicBool,
+    pub watchers: Mutex<HashMap<StreamId, watch::Sender<()>>>,
+    pub listed: broadcast::Sender<StreamId>,
+    pub grown: watch::Sender<()>,
+    pub deleted: Mutex<deleted::Cache>,
+    _lock: File,
+}
+
+impl Shared {
+    /// `progress` is that of a migration, or of rebuilding the index.
+    pub fn open(data_dir: &Path, progress: &mut dyn FnMut(Progress)) -> Result<Self> {
+        let files = Files::new(log::folder(data_dir));
+        disk::create_private(&files.log)?;
+        let lock = disk::lock(data_dir)?;
+        let recovered = migrate::open(&files, progress)?;
+        Ok(Self {
+            files,
+            maintenance: Mutex::new(()),
+            tail: Mutex::new(Some(recovered.tail)),
+            state: Mutex::new(recovered.state),
+            closing: AtomicBool::new(false),
+            watchers: Mutex::default(),
+            listed: broadcast::Sender::new(LIST_LAG),
+            grown: watch::Sender::new(()),
+            deleted: Mutex::default(),
+            _lock: lock,
+        })
+    }
+
+    pub fn state(&self) -> State {
+        self.state.lock().clone()
+    }
+
+    pub fn view(&self) -> View<'_> {
+        View::repairing(self)
+    }
+
+    /// Writes a group with one sync, and returns each commit's outcome.
+    pub fn commit(&self, group: &mut [Prepared]) -> Vec<Result<()>> {
+        let generation = self.state.lock().generation;
+        let mut attempt = || match &mut *self.tail.lock() {
+            Some(tail) => tail.commit(&self.files, &self.state, group),
+            None => Err(Error::IndexDamaged("a repair has failed".into())),
+        };
+        // A commit meets damage only before it writes, so it is safe to try again.
+        let outcomes = match attempt() {
+            Err(error) if error.is_repairable() => self.repair(generation, &error).and_then(|()| attempt()),
+            other => other,
+        };
+        outcomes.unwrap_or_else(|error| vec![Err(error); group.len()])
+    }
+
+    /// Repairs what an operation failed on. If files were replaced since it saw generation `seen`, its
+    /// failure may be due to that alone, so nothing is done.
+    pub fn repair(&self, seen: u64, error: &Error) -> Result<()> {
+        let is_current = || self.state.lock().generation == seen;
+        if is_current() {
+            let _maintenance = self.maintenance.lock();
+            if is_current() {
+                return self.recover_from(error);
+            }
+        }
+        Ok(())
+    }
+
+    /// The caller must hold the `maintenance` lock.
+    pub fn recover_from(&self, error: &Error) -> Result<()> {
+        tracing::warn!("{error} Repairing it.");
+        self.recover(matches!(error, Error::IndexDamaged(_)), &mut |_| ())
+    }
+
+    /// Checks and repairs every file, as if the log were opened again. Commits wait meanwhile. The caller
+    /// must hold the `maintenance` lock.
+    pub fn recover(&self, rebuild: bool, progress: &mut dyn FnMut(Progress)) -> Result<()> {
+        let mut tail = self.tail.lock();
+        // Recovery may replace the files that the tail has open, so the tail must not outlive a failure.
+        let previous = tail.take().map(|mut tail| tail.roll_back());
+        let old = self.state();
+        let plan = Plan { index: Some(old.index), rebuild: rebuild || previous.is_none(), thorough: true };
+        let recovered = recovery::run(&self.files, plan, progress)?;
+        *self.state.lock() = State {
+            generation: old.generation + 1,
+            recoveries: old.recoveries + 1,
+            last_erasure: old.last_erasure,
+            ..recovered.state
+        };
+        *tail = Some(recovered.tail);
+        self.deleted.lock().clear();
+        recovered.affected.into_iter().for_each(|stream| self.announce(stream, true));
+        Ok(())
+    }
+
+    /// Tells the watchers that a stream, and perhaps its listing, has changed.
+    pub fn announce(&self, stream: StreamId, is_listing_changed: bool) {
+        if let Some(watchers) = self.watchers.lock().get(&stream) {
+            watchers.send_replace(());
+        }
+        self.grown.send_replace(());
+        if is_listing_changed {
+            let _ = self.listed.send(stream);
+        }
+    }
+}

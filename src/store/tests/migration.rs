@@ -1,0 +1,95 @@
+//! Migrating a folder that the first release wrote: crashes, a full disk and damage.
+
+use super::{folder::crashes_during, *};
+use crate::events::access::Access;
+
+fn old_folder() -> Folder {
+    let folder = Folder::new();
+    let archive = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/format1/host.tar.gz");
+    let mut tar = std::process::Command::new("tar");
+    assert!(tar.args(["-xzf", archive]).current_dir(folder.path()).status().unwrap().success());
+    folder
+}
+
+fn contents(folder: &Folder) -> Vec<(Vec<u8>, PathBuf)> {
+    folder.files("log").into_iter().map(|file| (folder.read(&file), file)).collect()
+}
+
+#[test]
+fn a_crash_at_any_step_leaves_the_old_log_untouched_or_the_new_one_whole() {
+    let folder = old_folder();
+    let old = contents(&folder);
+    let mut reports = Vec::new();
+    let crashes = crashes_during(folder.path().into(), || {
+        Offline::open_with_progress(folder.path(), |progress| reports.push(progress)).unwrap();
+    });
+    assert!(
+        reports.is_sorted_by_key(|it| it.done)
+            && reports.last().is_some_and(|it| it.done > it.total * 9 / 10)
+    );
+    let log = folder.open();
+    assert!(log.events().len() > 150 && crashes.len() >= 20);
+
+    for (step, crashed) in crashes.into_iter().enumerate() {
+        if crashed.read("log/format".as_ref()) == b"1\n" {
+            assert!(old.iter().all(|(bytes, file)| crashed.read(file) == *bytes), "step {step}");
+        }
+        let again = crashed.open();
+        assert!(again.events() == log.events() && again.log.epoch() == log.log.epoch(), "step {step}");
+        let (report, folder) = again.verify();
+        assert_eq!((report.faults.len(), report.repaired.len()), (0, 0), "step {step}");
+        assert!(
+            ["sled", "blobs", "reached", "migrating"].iter().all(|it| !folder
+                .path()
+                .join("log")
+                .join(it)
+                .exists())
+        );
+    }
+}
+
+#[test]
+fn too_little_disk_or_a_database_that_does_not_open_is_refused_with_nothing_changed() {
+    let assert_refused = |folder: &Folder, words| {
+        let before = contents(folder);
+        let refusal = Offline::open(folder.path()).err().unwrap().to_string();
+        assert!(refusal.contains(words), "{refusal}");
+        assert!(contents(folder) == before);
+    };
+    let folder = old_folder();
+    disk::FREE_SPACE.set(Some(16 << 20));
+    assert_refused(&folder, "needs 17 MiB of free disk, and 16 MiB are free");
+    disk::FREE_SPACE.set(None);
+    folder.edit("log/sled/conf".as_ref(), |bytes| bytes[14] ^= 1);
+    assert_refused(&folder, "its database is damaged");
+}
+
+#[test]
+fn a_damaged_old_log_migrates_with_its_loss_marked_and_its_files_kept() {
+    let whole = old_folder().open();
+    let devices = whole.state::<Access>(StreamId::ACCESS).devices.len();
+    // A blob names its conversation. Where sled drops the end of its file, a revocation may be lost.
+    for is_blob in [true, false] {
+        let folder = old_folder();
+        let file = if is_blob { folder.files("log/blobs").remove(0) } else { "log/sled/db".into() };
+        folder.edit(&file, |bytes| bytes.truncate(bytes.len() / 2));
+        let damaged = folder.read(&file);
+        let log = folder.open();
+        assert!(log.folder.files("log/damaged").iter().any(|kept| log.folder.read(kept) == damaged));
+        assert_eq!(log.state::<Access>(StreamId::ACCESS).devices.len(), if is_blob { devices } else { 1 });
+        let chats = log.view().streams_in(Table::Listings).unwrap();
+        assert!(chats.iter().any(|chat| log.texts(*chat).iter().any(|text| text.contains("was lost"))));
+        assert!(log.view().position().unwrap() > whole.view().position().unwrap());
+    }
+}
+
+#[test]
+fn old_files_that_are_copied_over_a_migrated_log_do_not_replace_it() {
+    let migrated = old_folder().open().verify().1;
+    let old = old_folder();
+    for name in ["log/sled", "log/format"] {
+        std::fs::rename(old.path().join(name), migrated.path().join(name)).unwrap();
+    }
+    assert!(matches!(Offline::open(migrated.path()), Err(Error::Migration(_))));
+    assert_eq!(migrated.files("log/packs").len(), 1);
+}
