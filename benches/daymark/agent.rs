@@ -1,7 +1,11 @@
-//! Makes this program an ACP agent. The tests' agent is too slow to start 10,000 times or to keep a host busy.
+//! Makes this program an ACP agent. The tests' agent is too slow to start 10,000 times or to keep a host
+//! busy.
 
 use std::{
+    fs::{self, File},
     io::{BufWriter, StdoutLock, Write},
+    os::unix::fs::FileExt,
+    path::Path,
     time::Duration,
 };
 
@@ -11,9 +15,11 @@ use crate::rig::*;
 
 /// The argument that makes this program an agent, and the agent's name.
 pub const NAME: &str = "brisk";
+const CORPUS: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/corpus.txt");
 
 /// Starts a host that is configured with this agent.
 pub fn host(config: &str) -> Rig {
+    Corpus::write();
     let program = std::env::current_exe().unwrap();
     Rig::start(&format!("{config}\n[agents.{NAME}]\ncommand = {program:?}\nargs = [{NAME:?}]"))
 }
@@ -27,19 +33,49 @@ pub async fn chats(rig: &Rig, count: usize) -> Vec<Chat> {
     chats
 }
 
-/// Words, which no store could compress away.
-pub fn prose(bytes: usize, random: &mut fastrand::Rng) -> String {
-    (0..bytes).map(|_| if random.u8(..6) == 0 { ' ' } else { random.lowercase() }).collect()
+/// Real prose and source code: this project's own. A reader starts at a random place, and goes on from there.
+pub struct Corpus {
+    file: File,
+    length: u64,
+    offset: u64,
+}
+
+impl Corpus {
+    /// Joins the files into one, so that each of thousands of agents can start at once.
+    fn write() {
+        let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+        let mut paths = ["docs", "src", "web/src"].map(|folder| files(&root.join(folder))).concat();
+        paths.sort();
+        fastrand::Rng::with_seed(1).shuffle(&mut paths);
+        let mut text: String = paths.iter().filter_map(|path| fs::read_to_string(path).ok()).collect();
+        text.retain(|character| character.is_ascii());
+        fs::write(CORPUS, text).unwrap();
+    }
+
+    pub fn open() -> Self {
+        let file = File::open(CORPUS).unwrap();
+        let length = file.metadata().unwrap().len();
+        Self { file, length, offset: fastrand::u64(..length) }
+    }
+
+    pub fn take(&mut self, bytes: usize) -> String {
+        if self.offset + bytes as u64 > self.length {
+            self.offset = 0;
+        }
+        let mut text = vec![0; bytes];
+        self.file.read_exact_at(&mut text, self.offset).unwrap();
+        self.offset += bytes as u64;
+        String::from_utf8(text).unwrap()
+    }
 }
 
 struct Agent {
     out: BufWriter<StdoutLock<'static>>,
-    random: fastrand::Rng,
+    corpus: Corpus,
 }
 
 pub fn run() {
-    let mut agent =
-        Agent { out: BufWriter::new(std::io::stdout().lock()), random: fastrand::Rng::with_seed(1) };
+    let mut agent = Agent { out: BufWriter::new(std::io::stdout().lock()), corpus: Corpus::open() };
     for line in std::io::stdin().lines() {
         let Value::Object(call) = serde_json::from_str(&line.unwrap()).unwrap() else { continue };
         let result = match call["method"].as_str().unwrap() {
@@ -47,9 +83,10 @@ pub fn run() {
             "session/new" => json!({"sessionId": NAME}),
             "session/prompt" => {
                 let prompt = list(&call["params"]["prompt"]).last().map(|it| string(&it["text"])).unwrap();
-                match prompt.strip_prefix("records ") {
-                    Some(count) => agent.records(count.parse().unwrap()),
-                    None => agent.work(),
+                match prompt.split_once(' ').map(|(word, count)| (word, count.parse())) {
+                    Some(("records", Ok(count))) => agent.records(count),
+                    Some(("megabytes", Ok(count))) => agent.long_reply(count),
+                    _ => agent.work(),
                 }
                 json!({"stopReason": "end_turn"})
             }
@@ -64,9 +101,20 @@ impl Agent {
     /// Emits `count` records as fast as the host takes them.
     fn records(&mut self, count: usize) {
         for _ in 0..count {
-            let text = prose(80, &mut self.random);
-            let id = self.random.u64(..).to_string();
+            let text = self.corpus.take(80);
+            let id = fastrand::u64(..).to_string();
             self.update("agent_message_chunk", json!({"content": block(&text), "messageId": id}));
+        }
+    }
+
+    /// Streams one reply in small pieces, at up to 4 MB a second.
+    fn long_reply(&mut self, megabytes: usize) {
+        for _ in 0..megabytes * 250 {
+            for _ in 0..4 {
+                let text = self.corpus.take(1000);
+                self.update("agent_message_chunk", json!({"content": block(&text)}));
+            }
+            self.pause(1);
         }
     }
 
@@ -74,12 +122,12 @@ impl Agent {
     fn work(&mut self) {
         self.stream("agent_thought_chunk", 400);
         for bytes in [100, 400, 1_000, 2_500, 6_000, 14_000] {
-            let id = self.random.u64(..).to_string();
-            let input = prose(120, &mut self.random);
+            let id = fastrand::u64(..).to_string();
+            let input = self.corpus.take(120);
             let input = json!({"command": input});
             self.update("tool_call", json!({"toolCallId": id, "title": "Run", "rawInput": input}));
             self.pause(100);
-            let content = json!([{"type": "content", "content": block(&prose(bytes, &mut self.random))}]);
+            let content = json!([{"type": "content", "content": block(&self.corpus.take(bytes))}]);
             self.update(
                 "tool_call_update",
                 json!({"toolCallId": id, "status": "completed", "content": content}),
@@ -91,7 +139,7 @@ impl Agent {
     /// Streams text at about 75 tokens a second.
     fn stream(&mut self, kind: &str, bytes: usize) {
         for _ in 0..bytes / 20 {
-            let text = prose(20, &mut self.random);
+            let text = self.corpus.take(20);
             self.update(kind, json!({"content": block(&text)}));
             self.pause(66);
         }

@@ -31,6 +31,7 @@ async fn main() {
         ("output", conversations::output().boxed_local()),
         ("send", log::send().boxed_local()),
         ("events", log::throughput().boxed_local()),
+        ("beside", log::beside().boxed_local()),
         ("size", log::size().boxed_local()),
         ("disk", log::disk().boxed_local()),
         ("terminal", terminals::run().boxed_local()),

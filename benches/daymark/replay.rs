@@ -17,7 +17,6 @@ pub async fn run() {
         chat.turn("many 100000").await;
     }
     rig.stop(rustix::process::Signal::TERM);
-    // The first opening after so much writing is sled's recovery.
     let stream = format!("conversation/{}", chat.id);
     let events = rig.cli(&["replay", &stream, "--state"])[0]["revision"].as_u64().unwrap();
     assert!(events >= 1_000_000);
@@ -25,7 +24,12 @@ pub async fn run() {
     rig.launcher = Some(r#"exec /usr/bin/time --format %M --output peak "$@""#);
     let began = Instant::now();
     rig.cli(&["replay", &stream, "--state", "--fresh"]);
-    at_least("replay folds a million events, the whole command", events as f64 / millis(began), "k/s", 300.0);
+    at_least(
+        "replay folds a million events, the whole command",
+        events as f64 / millis(began),
+        "k/s",
+        1000.0,
+    );
     at_most("  its peak memory", rig.read("peak").trim().parse::<f64>().unwrap() / 1024.0, "MiB", 150.0);
     rig.launcher = None;
 

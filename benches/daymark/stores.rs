@@ -1,34 +1,52 @@
-//! The log's peers: bare sled and SQLite, each storing the rows that a host has stored, with a sync for each group.
+//! The log's peer: SQLite, storing the events that a host has stored, with a sync for each group.
 
 use std::{
     collections::BTreeMap,
     fmt::Write,
     fs::File,
     process::{Command, Stdio},
-    time::Instant,
 };
 
-use sled::IVec;
+use serde_json::Value;
 
-use crate::{millis, rig::Rig};
+use crate::rig::{Rig, string};
 
-/// A key begins with its table, and for all but positions then with its stream.
-const POSITIONS: u8 = b'p';
-const STREAM_END: usize = 18;
-/// As in the host's `store::disk`, which is not public.
-const ROWS_A_COLLECTION: usize = 128;
+/// About the bytes of an encoded event's position, stream, revision, time and cause.
+const ENVELOPE: usize = 56;
 
-pub struct Groups(Vec<Vec<(IVec, IVec)>>);
+type Row = (Vec<u8>, Vec<u8>);
+
+pub struct Groups(Vec<Vec<Row>>);
 
 impl Groups {
-    /// A stopped host's rows, with each stream's spread evenly over so many groups. A row that the host
-    /// wrote many times is here once, which favours the peers.
+    /// The rows that would hold a stopped host's events: one for each event, and one each for finding it by
+    /// its position, its record and its change's id. Each stream's are spread evenly over `count` groups.
+    /// Lists and snapshots are left out, which favours the peer.
     pub fn of(rig: &Rig, count: usize) -> Self {
-        let mut runs = BTreeMap::<_, Vec<_>>::new();
-        for row in sled::open(rig.path("data/log/sled")).unwrap().iter() {
-            let (key, value) = row.unwrap();
-            let run = key[..if key[0] == POSITIONS { 1 } else { key.len().min(STREAM_END) }].to_vec();
-            runs.entry(run).or_default().push((key, value));
+        let mut runs = BTreeMap::<Vec<u8>, BTreeMap<_, _>>::new();
+        let mut add = |prefix: &[&[u8]], rest: &[&[u8]], value: Vec<u8>| {
+            runs.entry(prefix.concat()).or_default().insert([prefix, rest].concat().concat(), value);
+        };
+        for line in rig.text(&["log", "export"]).lines() {
+            let event: Value = serde_json::from_str(line).unwrap();
+            let number = |value: &Value| value.as_u64().map(u64::to_be_bytes);
+            let Some((position, revision)) = number(&event["position"]).zip(number(&event["revision"]))
+            else {
+                continue;
+            };
+            let stream =
+                uuid::Uuid::new_v5(&uuid::Uuid::nil(), string(&event["stream"]).as_bytes()).into_bytes();
+            let texts =
+                event["data"].as_object().into_iter().flatten().filter_map(|(_, field)| field.as_str());
+            let value = [0; ENVELOPE].into_iter().chain(texts.flat_map(str::bytes)).collect();
+            add(&[b"e", &stream], &[&revision], value);
+            add(&[b"p"], &[&position], [&stream[..], &revision].concat());
+            if let Some(order) = number(&event["data"]["order"]) {
+                add(&[b"t", &stream], &[&order, &revision], vec![0; 4]);
+            }
+            if let Some(command) = event["command"].as_str() {
+                add(&[b"r", &stream], &[command.parse::<uuid::Uuid>().unwrap().as_bytes()], vec![0; 36]);
+            }
         }
         let mut groups = vec![Vec::new(); count];
         for run in runs.into_values() {
@@ -36,23 +54,6 @@ impl Groups {
             run.into_iter().enumerate().for_each(|(index, row)| groups[index * count / length].push(row));
         }
         Self(groups)
-    }
-
-    /// In milliseconds. The settings, and the freeing of old pages, are the host's.
-    pub fn through_sled(&self, rig: &Rig) -> f64 {
-        let dir = tempfile::tempdir_in(rig.path("")).unwrap();
-        let db = sled::Config::new().path(&dir).cache_capacity(32 << 20).flush_every_ms(None).open().unwrap();
-        let file = File::open(dir.path().join("db")).unwrap();
-        let began = Instant::now();
-        for group in &self.0 {
-            let mut batch = sled::Batch::default();
-            group.iter().for_each(|(key, value)| batch.insert(key, value));
-            db.apply_batch(batch).unwrap();
-            db.flush().unwrap();
-            file.sync_data().unwrap();
-            (0..group.len() / ROWS_A_COLLECTION).for_each(|_| crossbeam_epoch::pin().flush());
-        }
-        millis(began)
     }
 
     /// In milliseconds. The rows are first put in memory, so that parsing them is not counted.
