@@ -19,5 +19,13 @@ export default defineConfig({
     { name: "opencode", testMatch: REAL_AGENT, workers: 1 },
     { name: "scripted", testIgnore: REAL_AGENT },
   ],
-  use: { launchOptions, viewport: { width: 1440, height: 900 }, actionTimeout: 20_000, screenshot: "only-on-failure" },
+  use: {
+    launchOptions,
+    viewport: { width: 1440, height: 900 },
+    actionTimeout: 20_000,
+    screenshot: "only-on-failure",
+    // These two save a quarter of the CPU time. A test of offline use or notifications allows service workers.
+    serviceWorkers: "block",
+    reducedMotion: "reduce",
+  },
 });

@@ -103,21 +103,25 @@ test("a deleted prompt leaves the title, and the cache of a device that does not
   }
 });
 
-test("a reopened profile reads its cached conversations while the host is away", async ({ launch, host }) => {
-  await host.chat("say Kept for later");
-  let tab = await launch();
-  await tab.go(await host.invite());
-  await tab.listed("Recent").click();
-  await expect.poll(() => tab.cachedRange()).toMatchObject({ last: 2 });
-  await expect.poll(() => tab.stored("lists")).toHaveLength(1);
-  await tab.page.evaluate(() => navigator.serviceWorker.ready);
-  await host.stop();
+test.describe("with the page kept for offline use", () => {
+  test.use({ serviceWorkers: "allow" });
 
-  tab = await launch();
-  await tab.go();
-  await tab.is("offline");
-  await tab.listed("Recent").click();
-  await expect(tab.records("agent")).toHaveText("Kept for later");
+  test("a reopened profile reads its cached conversations while the host is away", async ({ launch, host }) => {
+    await host.chat("say Kept for later");
+    let tab = await launch();
+    await tab.go(await host.invite());
+    await tab.listed("Recent").click();
+    await expect.poll(() => tab.cachedRange()).toMatchObject({ last: 2 });
+    await expect.poll(() => tab.stored("lists")).toHaveLength(1);
+    await tab.page.evaluate(() => navigator.serviceWorker.ready);
+    await host.stop();
+
+    tab = await launch();
+    await tab.go();
+    await tab.is("offline");
+    await tab.listed("Recent").click();
+    await expect(tab.records("agent")).toHaveText("Kept for later");
+  });
 });
 
 test("a tab that crashes mid-stream leaves a cache whose records and range agree", async ({

@@ -9,6 +9,8 @@ import type { Host } from "./rig/host";
 import { inspect, overflowingControls } from "./rig/inspect";
 import type { Tab } from "./rig/tab";
 
+test.use({ serviceWorkers: "allow" });
+
 const TEXT_CHUNK = /assets\/(pt-BR|es)-[\w-]+\.js/;
 
 const fetchedTexts = async ({ page }: Tab) => {

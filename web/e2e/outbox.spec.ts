@@ -3,25 +3,29 @@
 import { rmSync } from "node:fs";
 import { expect, test } from "./rig";
 
-test("after a lost reply and a reload, the host is asked and the message is not sent again", async ({
-  tab,
-  host,
-  network,
-}) => {
-  await tab.open(await host.chat());
-  network.dropReplies();
-  network.refuseNew();
-  await tab.send("say Once");
-  await expect.poll(host.prompts).toEqual(["say Once"]);
-  await expect(tab.unsent).toContainText("say Once");
-  await tab.page.evaluate(() => navigator.serviceWorker.ready);
-  network.cut();
-  await tab.page.reload();
-  await expect(tab.unsent).toContainText("Will check whether the host got it");
-  network.up();
-  await expect(tab.records()).toHaveText(["say Once", "Once"]);
-  await expect.poll(() => tab.stored("outbox")).toEqual([]);
-  expect(await tab.requests("chat.message", "chat.send")).toMatchObject([{ method: "chat.message" }]);
+test.describe("with the page kept for offline use", () => {
+  test.use({ serviceWorkers: "allow" });
+
+  test("after a lost reply and a reload, the host is asked and the message is not sent again", async ({
+    tab,
+    host,
+    network,
+  }) => {
+    await tab.open(await host.chat());
+    network.dropReplies();
+    network.refuseNew();
+    await tab.send("say Once");
+    await expect.poll(host.prompts).toEqual(["say Once"]);
+    await expect(tab.unsent).toContainText("say Once");
+    await tab.page.evaluate(() => navigator.serviceWorker.ready);
+    network.cut();
+    await tab.page.reload();
+    await expect(tab.unsent).toContainText("Will check whether the host got it");
+    network.up();
+    await expect(tab.records()).toHaveText(["say Once", "Once"]);
+    await expect.poll(() => tab.stored("outbox")).toEqual([]);
+    expect(await tab.requests("chat.message", "chat.send")).toMatchObject([{ method: "chat.message" }]);
+  });
 });
 
 test("a link that dies silently is noticed within seconds, and the message goes once", async ({

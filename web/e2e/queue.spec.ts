@@ -116,23 +116,27 @@ test("a turn cut short by the host's death reads interrupted, and Continue goes 
   await expect.poll(host.prompts).toEqual(["wait never", "Continue from where you left off."]);
 });
 
-test("a reload while the host is down shows the queue, and what is written then stays behind it", async ({
-  tab,
-  host,
-}) => {
-  await tab.open(await host.chat());
-  for (const text of ["wait never", "say one", "say two"]) await tab.send(text);
-  await expect.poll(host.prompts).toHaveLength(1);
-  await expect(tab.queue).toHaveText([/one/, /two/]);
-  await tab.page.evaluate(() => navigator.serviceWorker.ready);
-  await host.stop("SIGKILL");
-  await tab.page.reload();
-  await expect(tab.queue).toHaveText([/one/, /two/]);
-  await tab.send("say three");
-  await host.start();
-  await expect(tab.page.locator(".waiting")).toHaveText([/one.*On hold/, /two.*On hold/, /three.*Waits for/]);
-  await tab.button("Resume queue").click();
-  await expect.poll(host.prompts).toEqual(["wait never", "say one", "say two", "say three"]);
+test.describe("with the page kept for offline use", () => {
+  test.use({ serviceWorkers: "allow" });
+
+  test("a reload while the host is down shows the queue, and what is written then stays behind it", async ({
+    tab,
+    host,
+  }) => {
+    await tab.open(await host.chat());
+    for (const text of ["wait never", "say one", "say two"]) await tab.send(text);
+    await expect.poll(host.prompts).toHaveLength(1);
+    await expect(tab.queue).toHaveText([/one/, /two/]);
+    await tab.page.evaluate(() => navigator.serviceWorker.ready);
+    await host.stop("SIGKILL");
+    await tab.page.reload();
+    await expect(tab.queue).toHaveText([/one/, /two/]);
+    await tab.send("say three");
+    await host.start();
+    await expect(tab.page.locator(".waiting")).toHaveText([/one.*On hold/, /two.*On hold/, /three.*Waits for/]);
+    await tab.button("Resume queue").click();
+    await expect.poll(host.prompts).toEqual(["wait never", "say one", "say two", "say three"]);
+  });
 });
 
 test("a failure shows the agent's words and blocks the queue, and a rate limit offers Continue", async ({

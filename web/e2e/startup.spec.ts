@@ -18,7 +18,7 @@ const scripts = (page: Page) =>
   );
 
 test.describe("in Spanish, whose text is the longest to load", () => {
-  test.use({ locale: "es", serviceWorkers: "block" });
+  test.use({ locale: "es" });
 
   test("each phase is named as it passes, and the first screen takes under 250 KiB", async ({ newTab, host }) => {
     const tab = await newTab();

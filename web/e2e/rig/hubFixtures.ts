@@ -31,8 +31,6 @@ interface Fixtures {
 }
 
 export const test = base.extend<Fixtures, { authority: Authority }>({
-  // Each new profile would cache the whole build over TLS, and `route` cannot intercept a worker's requests.
-  serviceWorkers: "block",
   behindNginx: [false, { option: true }],
   hubSettings: [{}, { option: true }],
 
