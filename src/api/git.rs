@@ -10,14 +10,15 @@ in_workspace! {
     GitStatus {} => |it| Git::new(it).overview().await;
     GitLog { skip } => |it| Git::new(it).log(skip.unwrap_or(0)).await;
     GitBranches {} => |it| Git::new(it).branches().await;
-    GitStage { paths, allow_markers } => |it| Git::new(it).stage(&paths, allow_markers.unwrap_or(false)).await;
-    GitUnstage { paths } => |it| Git::new(it).unstage(&paths).await;
-    GitDiscard { paths, versions } => |it| Git::new(it).discard(&paths, versions.as_ref()).await;
-    GitCommit { message, paths, allow_markers } => |it| Git::new(it).commit(&message, paths.as_deref(), allow_markers.unwrap_or(false)).await;
-    GitSwitch { branch, create } => |it| Git::new(it).switch(&branch, create.unwrap_or(false)).await;
+    GitStage { paths, allow_markers } => |it| Git::new(it).lock().await?.stage(&paths, allow_markers.unwrap_or(false)).await;
+    GitUnstage { paths } => |it| Git::new(it).lock().await?.unstage(&paths).await;
+    GitDiscard { paths, versions } => |it| Git::new(it).lock().await?.discard(&paths, versions.as_ref()).await;
+    GitCommit { message, paths, allow_markers } => |it| Git::new(it).lock().await?.commit(&message, paths.as_deref(), allow_markers.unwrap_or(false)).await;
+    GitSwitch { branch, create } => |it| Git::new(it).lock().await?.switch(&branch, create.unwrap_or(false)).await;
+    // A push changes neither the index nor the files, so a slow one need not hold up other changes.
     GitPush {} => |it| Git::new(it).push().await;
-    GitPull {} => |it| Git::new(it).pull().await;
-    GitAbort {} => |it| Git::new(it).abort().await;
+    GitPull {} => |it| Git::new(it).lock().await?.pull().await;
+    GitAbort {} => |it| Git::new(it).lock().await?.abort().await;
 }
 
 impl Answer for GitFiles {

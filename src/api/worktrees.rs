@@ -113,7 +113,7 @@ impl Answer for WorktreeMerge {
     async fn answer(self, call: &Call, (): &()) -> Result<Merged> {
         let worktree = call.worktree(self.workspace)?;
         let branch = self.branch.unwrap_or(worktree.branch);
-        let parent = call.git(worktree.parent).await?;
+        let parent = call.git(worktree.parent).await?.lock().await?;
         parent.merge_worktree(&call.git(self.workspace).await?, &branch, &worktree.base).await
     }
 }

@@ -30,21 +30,51 @@ impl Git {
             let conflicted = files.iter().filter(|file| file.change == FileChange::Conflicted);
             self.check_markers(&[], pathspecs(conflicted)).await?;
         }
-        // Deletions use `update-index`, because `add` would also stage a folder that has taken the
-        // file's name.
         let (deleted, present): (Vec<_>, Vec<_>) =
             files.iter().partition(|file| file.change == FileChange::Deleted);
         let deleted = deleted.iter().map(|file| &file.path).chain(present.iter().flat_map(|file| &file.from));
-        let deleted = deleted.map(|path| names::decode(path)).collect();
-        self.run_batched(&["update-index", "--force-remove"], deleted).await?;
-        let present = present.iter().map(|file| names::pathspec(&file.path)).collect();
-        self.run_batched(&["add", "--all"], present).await
+        let deleted: Vec<_> = deleted.map(|path| names::decode(path)).collect();
+        let present: Vec<_> = present.iter().map(|file| names::decode(&file.path)).collect();
+        let update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+        match self.run_with_input(&update, &[&deleted[..], &present[..]].concat()).await {
+            // Git changes nothing if a link has taken the place of a deleted file's folder.
+            Err(failure) if failure.message.contains("beyond a symbolic link") => {
+                self.remove_from_index(&deleted).await?;
+                self.run_with_input(&update, &present).await
+            }
+            updated => updated,
+        }
     }
 
-    /// Uses `reset` because, unlike `restore`, it works before the first commit.
+    /// Gives the files the index entries that they have in HEAD.
     pub async fn unstage(&self, paths: &[String]) -> Result {
-        let files = select(&self.repository().await?.staged, paths)?;
-        self.run_batched(&["reset", "--quiet"], pathspecs(&files)).await
+        let (status, sparse) = tokio::try_join!(self.status(), self.flag("core.sparseCheckout"))?;
+        let files = select(&status.repository.staged, paths)?;
+        let paths: Vec<_> = files.iter().flat_map(|file| file.from.iter().chain([&file.path])).collect();
+        let Some(head) = &status.repository.head else {
+            let paths: Vec<_> = paths.iter().map(|path| names::decode(path)).collect();
+            return self.remove_from_index(&paths).await;
+        };
+        if sparse == Some(true) {
+            // Only `reset` keeps a file outside the sparse checkout from showing as deleted.
+            let reset = ["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"];
+            return self.run_with_input(&reset, &pathspecs(&files)).await;
+        }
+        // Both commands name files from the top of the repository.
+        let wanted: HashSet<_> = paths.iter().map(|path| format!("{}{path}", status.prefix)).collect();
+        let compare = ["diff-index", "--cached", "--raw", "-z", "--ignore-submodules=none", head, "--", "."];
+        let differences = self.read_paths(&compare).await?;
+        let mut fields = differences.split('\0');
+        let mut entries = Vec::new();
+        while let (Some(difference), Some(path)) = (fields.next(), fields.next()) {
+            // A file that HEAD lacks has the mode 0, which removes its entry.
+            if wanted.contains(path)
+                && let [mode, _, id, ..] = Vec::from_iter(difference.trim_start_matches(':').split(' '))[..]
+            {
+                entries.push(names::decode(&format!("{mode} {id}\t{path}")));
+            }
+        }
+        self.run_with_input(&["update-index", "-z", "--index-info"], &entries).await
     }
 
     /// Commits the index. If `shown` is given, it fails when a file outside that list is staged.

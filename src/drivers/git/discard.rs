@@ -7,9 +7,9 @@ use std::{
 };
 
 use super::{
-    Git, KEEP_IGNORED, Result,
+    Git, KEEP_IGNORED, MAX_OUTPUT, Result,
     changes::{nested_failure, select},
-    git_failure, names,
+    git_failure, names, nul_terminated,
     status::Status,
 };
 use crate::{
@@ -33,18 +33,32 @@ impl Git {
 
         let of_kind = |kinds: &[FileChange]| -> Vec<OsString> {
             let chosen = files.iter().filter(|file| file.nested.is_none() && kinds.contains(&file.change));
-            chosen.map(|file| names::pathspec(&file.path)).collect()
+            chosen.map(|file| names::decode(&file.path)).collect()
         };
         let mut restored = of_kind(&[FileChange::Modified]);
-        restored.extend(deleted.iter().map(|path| names::pathspec(path)));
-        self.run_batched(&["restore", "--worktree", "--no-recurse-submodules"], restored).await?;
-        self.run_batched(&["clean", "--force"], of_kind(&[FileChange::Untracked])).await?;
+        restored.extend(deleted.iter().map(|path| names::decode(path)));
+        self.run_with_input(&["checkout-index", "--force", "--index", "-z", "--stdin"], &restored).await?;
         // Only a file from `git add --intent-to-add` is added or renamed without being staged.
-        self.run_batched(&["rm", "--force"], of_kind(&[FileChange::Added, FileChange::Renamed])).await?;
+        self.remove_from_index(&of_kind(&[FileChange::Added, FileChange::Renamed])).await?;
+        self.delete_files(&of_kind(&[FileChange::Untracked, FileChange::Added, FileChange::Renamed])).await?;
         for file in &files {
             self.restore_submodule(&status, file).await?;
         }
         self.check_discarded(&files).await
+    }
+
+    /// `git clean` cannot read paths from its input.
+    async fn delete_files(&self, paths: &[OsString]) -> Result {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let program =
+            self.workspace.program(["xargs", "-0", "rm", "-f", "--"].map(Into::into).into()).await?;
+        let finished = program.finish_with_input(&nul_terminated(paths), MAX_OUTPUT).await?;
+        match finished.code {
+            Some(0) => Ok(()),
+            _ => Err(git_failure(format!("Some new files could not be deleted: {}", finished.output_tail()))),
+        }
     }
 
     async fn check_discardable(&self, file: &ChangedFile) -> Result {
@@ -120,8 +134,8 @@ impl Git {
     async fn restore_submodule(&self, status: &Status, file: &ChangedFile) -> Result {
         let Some(indexed) = status.index.get(&file.path).filter(|it| it.is_submodule) else { return Ok(()) };
         if file.nested.is_none() {
-            let update = ["submodule", "update", "--checkout", "--recursive", "--no-fetch"];
-            return self.run_batched(&update, vec![names::pathspec(&file.path)]).await;
+            let update = ["submodule", "update", "--checkout", "--recursive", "--no-fetch", "--"];
+            return self.run_on(&update, &[names::pathspec(&file.path)]).await.map(drop);
         }
         let submodule = self.at(names::decode(&file.path));
         submodule.run(&["switch", "--detach", KEEP_IGNORED, &indexed.id]).await.map(drop)
@@ -136,8 +150,9 @@ impl Git {
         let came_back = |file: &mut ChangedFile| {
             file.change == FileChange::Added && before.get(&file.path) == Some(&FileChange::Deleted)
         };
-        let empty = left.extract_if(.., came_back).map(|file| names::pathspec(&file.path)).collect();
-        self.run_batched(&["rm", "--force"], empty).await?;
+        let empty: Vec<_> = left.extract_if(.., came_back).map(|file| names::decode(&file.path)).collect();
+        self.remove_from_index(&empty).await?;
+        self.delete_files(&empty).await?;
         if left.is_empty() {
             return Ok(());
         }

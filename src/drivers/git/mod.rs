@@ -5,6 +5,7 @@ mod branches;
 mod changes;
 mod diffs;
 mod discard;
+mod lock;
 mod merge;
 mod names;
 mod obstacles;
@@ -23,7 +24,9 @@ use std::{
     sync::Arc,
 };
 
-use super::workspace::{Finished, Result, Workspace};
+use tokio::sync::OwnedMutexGuard;
+
+use super::workspace::{Finished, Program, Result, Workspace};
 use crate::protocol::{Code, Failure, git::GitOutput};
 pub use {removal::Checkout, status::cap};
 
@@ -63,24 +66,30 @@ pub struct Git {
     workspace: Arc<dyn Workspace>,
     /// Where git runs: absolute, or relative to the workspace.
     folder: PathBuf,
+    _lock: Option<OwnedMutexGuard<()>>,
 }
 
 impl Git {
     pub fn new(workspace: Arc<dyn Workspace>) -> Self {
-        Self { workspace, folder: PathBuf::new() }
+        Self { workspace, folder: PathBuf::new(), _lock: None }
     }
 
     /// Returns a `Git` for another folder on the same machine, such as a submodule or a worktree.
     fn at(&self, folder: impl AsRef<Path>) -> Self {
-        Self { workspace: self.workspace.clone(), folder: self.folder.join(folder) }
+        Self { workspace: self.workspace.clone(), folder: self.folder.join(folder), _lock: None }
     }
 
-    /// Runs git without checking its exit code. `operands` follow `args`, and need not be UTF-8.
-    async fn run_unchecked(&self, args: &[&str], operands: &[OsString], limit: usize) -> Result<Finished> {
+    /// `operands` follow `args`, and need not be UTF-8.
+    async fn program(&self, args: &[&str], operands: &[OsString]) -> Result<Program> {
         let mut argv: Vec<OsString> = vec!["git".into(), "-C".into(), self.folder.clone().into()];
         argv.extend(SETTINGS.iter().flat_map(|setting| ["-c".into(), setting.into()]));
         argv.extend(args.iter().map(OsString::from).chain(operands.iter().cloned()));
-        self.workspace.program(argv).await?.with(ENVIRONMENT).finish_leaving_children(limit).await
+        Ok(self.workspace.program(argv).await?.with(ENVIRONMENT))
+    }
+
+    /// Runs git without checking its exit code.
+    async fn run_unchecked(&self, args: &[&str], operands: &[OsString], limit: usize) -> Result<Finished> {
+        self.program(args, operands).await?.finish_leaving_children(limit).await
     }
 
     async fn run(&self, args: &[&str]) -> Result<Finished> {
@@ -98,12 +107,22 @@ impl Git {
         }
     }
 
-    /// Runs a command on the paths in batches. Does nothing if there are no paths.
-    async fn run_batched(&self, command: &[&str], paths: Vec<OsString>) -> Result {
-        for batch in paths.chunks(PATHS_PER_COMMAND) {
-            self.run_on(&[command, &["--"]].concat(), batch).await?;
+    /// Runs one git with `records` on its standard input. Does nothing if there are none.
+    ///
+    /// Use commands that take plain paths. Those that take pathspecs match each one against every file, so
+    /// ten times the repository costs them a hundred times as much.
+    async fn run_with_input(&self, args: &[&str], records: &[OsString]) -> Result {
+        if records.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let program = self.program(args, &[]).await?;
+        let finished = program.finish_with_input(&nul_terminated(records), MAX_OUTPUT).await?;
+        if finished.code == Some(0) { Ok(()) } else { Err(command_failure(args, &finished)) }
+    }
+
+    /// Removes paths from the index, whatever is on the disk.
+    async fn remove_from_index(&self, paths: &[OsString]) -> Result {
+        self.run_with_input(&["update-index", "--force-remove", "-z", "--stdin"], paths).await
     }
 
     /// Runs a command that answers yes or no through its exit code.
@@ -169,6 +188,10 @@ impl Git {
     async fn run_for_user(&self, args: &[&str]) -> Result<GitOutput> {
         Ok(GitOutput { output: self.run(args).await?.output_tail() })
     }
+}
+
+fn nul_terminated(records: &[OsString]) -> Vec<u8> {
+    records.iter().flat_map(|record| record.as_bytes().iter().chain(&[0])).copied().collect()
 }
 
 fn command_failure(args: &[&str], finished: &Finished) -> Failure {

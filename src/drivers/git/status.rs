@@ -16,6 +16,8 @@ pub(super) struct Status {
     pub repository: Repository,
     /// The index entry of each changed tracked file, by path.
     pub index: HashMap<String, Indexed>,
+    /// The workspace's path from the top of the repository. It is empty, or ends with a slash.
+    pub prefix: String,
 }
 
 pub(super) struct Indexed {
@@ -104,7 +106,7 @@ pub(super) fn change(letter: char) -> Option<FileChange> {
 
 /// Parses porcelain v2. Its paths are relative to the repository's top, and `prefix` is the workspace's path.
 fn parse(porcelain: &str, prefix: &str) -> Status {
-    let mut status = Status::default();
+    let mut status = Status { prefix: prefix.into(), ..Status::default() };
     let mut entries = porcelain.split('\0');
     let inside = |path: &str| path.strip_prefix(prefix).map(|path| path.trim_end_matches('/').to_owned());
     while let Some((kind, rest)) = entries.next().and_then(|entry| entry.split_once(' ')) {

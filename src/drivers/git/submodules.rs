@@ -49,7 +49,7 @@ impl Git {
             copy.copy_origin(&source).await?;
             // Move the clone's repository to the usual place. It also works where it is, so failure is
             // harmless.
-            let _ = self.run_batched(&["submodule", "absorbgitdirs"], vec![names::pathspec(&path)]).await;
+            let _ = self.run_on(&["submodule", "absorbgitdirs", "--"], &[names::pathspec(&path)]).await;
             Box::pin(copy.copy_submodules(&source)).await?;
         }
         Ok(())

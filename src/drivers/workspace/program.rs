@@ -4,7 +4,7 @@ use std::{ffi::OsString, io, path::PathBuf, sync::Arc, time::Duration};
 
 use memchr::memmem;
 use tokio::{
-    io::{AsyncRead, AsyncReadExt},
+    io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
     process::Child,
 };
 use uuid::Uuid;
@@ -24,6 +24,12 @@ use crate::{
 const TIMEOUT: Duration = Duration::from_secs(20 * 60);
 /// The digits of the exit code that a keeper prints before an end mark.
 const CODE_DIGITS: usize = 3;
+
+/// Runs a program with the first `$1` bytes of input. A keeper ends its program when the input closes, so
+/// the bytes go through a file, which has an end. The program starts only once all of them have arrived: half
+/// of a path could name another file.
+const WITH_INPUT: &str = r#"file=$(mktemp) && exec 3>"$file" 4<"$file" 5<"$file" && rm "$file" &&
+head -c "$1" >&3 && [ $(wc -c <&4) -eq "$1" ] && shift && exec "$@" <&5 3>&- 4<&- 5<&-"#;
 
 pub struct Program {
     pub argv: Vec<OsString>,
@@ -75,20 +81,38 @@ impl Program {
 
     /// Runs the program to completion, then terminates its descendants. Dropping the future terminates it.
     pub async fn finish(self, limit: usize) -> Result<Finished> {
-        self.run_to_end(limit, None).await
+        self.run_to_end(limit, None, None).await
     }
 
     /// Like [`Self::finish`], but processes that the program leaves behind keep running.
     pub async fn finish_leaving_children(self, limit: usize) -> Result<Finished> {
         let mark = Uuid::new_v4().simple().to_string();
-        self.with([(keeper::END_MARK, &mark)]).run_to_end(limit, Some(&mark)).await
+        self.run_to_end(limit, Some(&mark), None).await
     }
 
-    async fn run_to_end(self, limit: usize, mark: Option<&str>) -> Result<Finished> {
+    /// Like [`Self::finish_leaving_children`], with `input` on the program's standard input.
+    pub async fn finish_with_input(self, input: &[u8], limit: usize) -> Result<Finished> {
+        let mark = Uuid::new_v4().simple().to_string();
+        self.run_to_end(limit, Some(&mark), Some(input)).await
+    }
+
+    async fn run_to_end(
+        mut self,
+        limit: usize,
+        mark: Option<&str>,
+        given: Option<&[u8]>,
+    ) -> Result<Finished> {
         let name = self.name();
-        let (mut child, mut remote) = self.start(false).await?;
+        if let Some(given) = given {
+            self.argv
+                .splice(..0, ["sh", "-c", WITH_INPUT, "sh", &given.len().to_string()].map(OsString::from));
+        }
+        let program = self.with(mark.map(|mark| (keeper::END_MARK, mark)));
+        let (mut child, mut remote) = program.start(given.is_some()).await?;
         let work = async {
-            let input = child.stdin.take();
+            let mut input = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+            // If the write fails, the program has ended, and its output says why.
+            let _ = input.write_all(given.unwrap_or_default()).await;
             let mut output = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
             let mut errors = child.stderr.take().ok_or(io::ErrorKind::BrokenPipe)?;
             let read = async move {

@@ -10,6 +10,7 @@ use crate::{locations::local_and_ssh, rig::*};
 local_and_ssh! {
     a_discard_and_a_commit_take_only_what_was_shown,
     a_path_that_is_no_longer_listed_or_never_was_is_refused,
+    thousands_of_changes_take_one_git_and_concurrent_changes_take_turns,
     conflict_markers_need_confirming,
     submodules_and_nested_repositories_are_handled_or_refused,
     intended_files_and_names_that_are_not_utf8,
@@ -225,4 +226,36 @@ async fn the_users_settings_and_a_hooks_colours_do_not_show(location: Location) 
     git(&rig, "work", "rebase --exec false HEAD^");
     let status = work.call("git.status", json!({})).await;
     assert_eq!((&status["operation"], gist(&status["staged"])), (&json!("rebase"), vec![]));
+}
+
+async fn thousands_of_changes_take_one_git_and_concurrent_changes_take_turns(location: Location) {
+    let (rig, work) = repository(location, "").await;
+    let name = |index: usize| format!("work/many/a long name, so that the paths overfill a pipe {index}");
+    fs::create_dir(rig.path("work/many")).unwrap();
+    (0..1400).for_each(|index| rig.write(&name(index), "old\n"));
+    git(&rig, "work", "add .");
+    git(&rig, "work", "commit -m many");
+    (0..100).for_each(|index| fs::remove_file(rig.path(&name(index))).unwrap());
+    (100..1500).for_each(|index| rig.write(&name(index), "new\n"));
+    let unstaged = git(&rig, "work", "status --short --no-renames");
+
+    hook(&rig, "post-index-change", "echo >>.git/writes");
+    work.call("git.stage", json!({"paths": [""]})).await;
+    assert_eq!(rig.read("work/.git/writes"), "\n", "the index should be written once");
+    assert_eq!(git(&rig, "work", "diff --cached --name-only --no-renames").lines().count(), 1500);
+    rig.write("work/file", "changed\n");
+    let unstage = work.call("git.unstage", json!({"paths": ["many"]}));
+    tokio::join!(unstage, work.call("git.stage", json!({"paths": ["file"]})));
+    assert_eq!(git(&rig, "work", "status --short --no-renames"), format!("M  file\n{unstaged}"));
+    work.call("git.discard", json!({"paths": [""]})).await;
+    assert_eq!(git(&rig, "work", "status --short"), "M  file\n");
+
+    // A link has taken the place of a folder.
+    fs::remove_dir_all(rig.path("work/many")).unwrap();
+    std::os::unix::fs::symlink(".", rig.path("work/many")).unwrap();
+    work.call("git.stage", json!({"paths": [""]})).await;
+    assert_eq!(git(&rig, "work", "ls-files"), "file\nmany\n");
+
+    rig.write("work/.git/index.lock", "");
+    assert_says(&work.refuses("git.unstage", json!({"paths": [""]}), "git_failed").await, &["Another git"]);
 }
