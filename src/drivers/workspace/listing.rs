@@ -9,7 +9,8 @@ use std::{
 use super::{
     confine::Confined,
     disk::Version,
-    order::{Finder, Pager},
+    finder::Finder,
+    paging::{Page, Pager, Symlink},
     staging::{self, Staging},
 };
 use crate::protocol::files::*;
@@ -18,11 +19,20 @@ use crate::protocol::files::*;
 const SEARCH_TIME: Duration = Duration::from_secs(2);
 
 impl Confined {
-    /// Lists one page of a folder. It reads all names, but fetches metadata only for that page.
     pub fn list(&self, path: &str, after: Option<String>, part_ttl: Duration) -> io::Result<FolderPage> {
         let folder = self.resolve(path)?;
-        let mut pager = Pager::after(after);
-        for entry in self.dir.read_dir(&folder)? {
+        let id = (None, self.root.to_string_lossy().into(), path.into());
+        let version = Version::from(&self.dir.metadata(&folder)?).to_string();
+        let pager = Pager::new(id, version, after.as_deref());
+        let page = match pager.kept_page() {
+            Some(page) => page,
+            None => self.read_names(&folder, pager, part_ttl)?,
+        };
+        Ok(page.describe(|name, _| self.describe(&folder.join(&name), name)))
+    }
+
+    fn read_names(&self, folder: &Path, mut pager: Pager, part_ttl: Duration) -> io::Result<Page> {
+        for entry in self.dir.read_dir(folder)? {
             let entry = entry?;
             let kind = entry.file_type()?;
             let inside = folder.join(entry.file_name());
@@ -30,7 +40,7 @@ impl Confined {
                 // Remove an expired part. Renaming a folder during an upload leaves one that nothing
                 // else tracks.
                 if let Some(id) = entry.file_name().to_str().and_then(staging::id_of)
-                    && let Ok(staging) = self.dir.open_dir(&folder).and_then(|dir| Staging::open(&dir, id))
+                    && let Ok(staging) = self.dir.open_dir(folder).and_then(|dir| Staging::open(&dir, id))
                     && staging.age().is_some_and(|age| age > part_ttl)
                 {
                     let _ = staging.remove(None);
@@ -38,9 +48,9 @@ impl Confined {
                 continue;
             }
             let is_folder = kind.is_dir() || (kind.is_symlink() && self.dir.is_dir(inside));
-            pager.offer(is_folder, entry.file_name().to_string_lossy().into());
+            pager.offer(is_folder, entry.file_name().to_string_lossy().into(), Symlink::No);
         }
-        Ok(pager.page(|name| self.describe(&folder.join(&name), name)))
+        Ok(pager.finish())
     }
 
     pub fn stat(&self, path: &str) -> io::Result<FileEntry> {

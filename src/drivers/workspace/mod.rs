@@ -3,9 +3,10 @@
 
 mod confine;
 mod disk;
+mod finder;
 mod listing;
 mod local;
-mod order;
+mod paging;
 mod parents;
 mod program;
 pub mod remote;

@@ -8,8 +8,10 @@ use crate::{
         folders::FolderCollector,
         ssh::{Link, Script},
         workspace::{
-            Result, is_staged,
-            order::{Finder, Pager},
+            Result,
+            finder::Finder,
+            is_staged,
+            paging::{Page, Pager, Symlink},
         },
     },
     protocol::{Code, files::*},
@@ -56,44 +58,56 @@ pub async fn browse(link: &Link, path: &str) -> Result<HostFolder> {
 }
 
 impl Confined {
-    /// Lists one page of a folder. It reads all names, but fetches metadata only for that page.
     pub async fn list(&self, path: &str, after: Option<String>, part_ttl: Duration) -> Result<FolderPage> {
-        let folder = self.resolve(path).await?.0.path;
-        let printed = self.run_one(path, &["entries", &folder]).await?;
-        let mut pager = Pager::after(after);
-        // Maps each symlink's name to whether it may be followed.
-        let mut links = HashMap::new();
+        let (folder, _) = self.resolve(path).await?;
+        let id = (Some(self.link.name().into()), self.root.clone(), folder.path.clone());
+        let pager = Pager::new(id, folder.version(), after.as_deref());
+        let page = match pager.kept_page() {
+            Some(page) => page,
+            None => self.read_names(path, &folder.path, pager, part_ttl).await?,
+        };
+
+        let open = page.names.iter().filter(|(_, symlink)| *symlink != Symlink::Refused);
+        let open: Vec<_> = open.map(|(name, _)| format!("./{}", name.name)).collect();
+        let command: Vec<_> =
+            ["describe", &folder.path].into_iter().chain(open.iter().map(String::as_str)).collect();
+        let stat =
+            if open.is_empty() { Vec::new() } else { FileStat::parse(&self.run_one(path, &command).await?) };
+        let stat: HashMap<_, _> =
+            stat.iter().filter_map(|it| Some((it.path.strip_prefix("./")?, it))).collect();
+        Ok(page.describe(|name, symlink| {
+            FileStat::describe(stat.get(name.as_str()).copied(), name, symlink != Symlink::No)
+        }))
+    }
+
+    async fn read_names(
+        &self,
+        path: &str,
+        folder: &str,
+        mut pager: Pager,
+        part_ttl: Duration,
+    ) -> Result<Page> {
+        let printed = self.run_one(path, &["entries", folder]).await?;
         let mut has_parts = false;
         let mut fields = fields(&printed).map(String::from_utf8_lossy);
         while let (Some(kind), Some(name), Some(link_target)) = (fields.next(), fields.next(), fields.next())
         {
             has_parts |= is_staged(&name);
             if !self.hides(&format!("{folder}/{name}")) {
-                if !link_target.is_empty() {
-                    links.insert(name.to_string(), link_target != "/" && !self.hides(&link_target));
-                }
-                pager.offer(kind == "d", name.into());
+                let symlink = match &*link_target {
+                    "" => Symlink::No,
+                    target if target == "/" || self.hides(target) => Symlink::Refused,
+                    _ => Symlink::Followed,
+                };
+                pager.offer(kind == "d", name.into(), symlink);
             }
         }
         if has_parts {
             // Remove expired parts. Renaming a folder during an upload leaves one that nothing else tracks.
             let minutes = part_ttl.as_secs().div_ceil(60).to_string();
-            let _ = self.run_one(path, &["expire", &folder, &minutes]).await;
+            let _ = self.run_one(path, &["expire", folder, &minutes]).await;
         }
-
-        let open = pager.names().filter(|name| links.get(*name) != Some(&false));
-        let open: Vec<_> = open.map(|name| format!("./{name}")).collect();
-        let command: Vec<_> =
-            ["describe", &folder].into_iter().chain(open.iter().map(String::as_str)).collect();
-        let stat =
-            if open.is_empty() { Vec::new() } else { FileStat::parse(&self.run_one(path, &command).await?) };
-        let stat: HashMap<_, _> =
-            stat.iter().filter_map(|it| Some((it.path.strip_prefix("./")?, it))).collect();
-        Ok(pager.page(|name| {
-            let stat = stat.get(name.as_str()).copied();
-            let link = links.contains_key(&name);
-            FileStat::describe(stat, name, link)
-        }))
+        Ok(pager.finish())
     }
 
     pub async fn stat(&self, path: &str) -> Result<FileEntry> {
