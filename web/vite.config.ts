@@ -2,7 +2,7 @@
 
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
-import type { Plugin } from "vite";
+import { build, type Plugin } from "vite";
 import { defineConfig } from "vitest/config";
 
 /** Emits the service worker under a fixed name, with the list of this build's files prepended. */
@@ -20,19 +20,39 @@ function serviceWorker(): Plugin {
   };
 }
 
-/** Adds `boot.ts` to the page ahead of the client. Vite would merge the two if both were in `index.html`. */
+/** Builds `boot.ts` by itself, so that it shares no file with the client. */
+async function bootScript(root: string): Promise<string> {
+  const lib = { entry: "src/boot.ts", formats: ["iife" as const], name: "boot" };
+  const built = await build({ configFile: false, root, logLevel: "warn", build: { lib, write: false } });
+  const [script] = [built].flat().flatMap((result) => ("output" in result ? result.output : []));
+  if (script?.type !== "chunk") throw new Error("boot.ts made no script.");
+  return script.code.trim();
+}
+
+/**
+ * Has `boot.ts` load every file, because it retries. It replaces the page's tags, and Vite's code that runs
+ * before each dynamic import. `src/http/assets.rs` finds it by its id, to allow it in the page's policy.
+ */
 function boot(): Plugin {
+  let root = "";
   return {
     name: "boot",
-    transformIndexHtml(_, { bundle = {} }) {
-      const first = Object.values(bundle).filter(
-        (file) => file.type === "chunk" && file.isEntry && file.name === "boot",
-      );
-      return first.map(({ fileName }) => ({
-        tag: "script",
-        attrs: { type: "module", src: `./${fileName}` },
-        injectTo: "head-prepend",
-      }));
+    apply: "build",
+    enforce: "pre",
+    configResolved: (config) => void (root = config.root),
+    load: (id) =>
+      id === "\0vite/preload-helper.js"
+        ? "export const __vitePreload = (load, files, base) => window.loadFiles(files ?? [], base).then(load);"
+        : undefined,
+    transformIndexHtml: {
+      order: "post",
+      async handler(page) {
+        const tags = /\s*<(?:script|link)\b[^>]*"(\.\/assets\/[^"]+)"[^>]*>(?:<\/script>)?/g;
+        const [entry, ...files] = [...page.matchAll(tags)].map(([, file]) => file);
+        const attrs = { id: "boot", "data-entry": entry, "data-files": files.join(" ") };
+        const script = { tag: "script", attrs, children: await bootScript(root), injectTo: "body" as const };
+        return { html: page.replaceAll(tags, ""), tags: [script] };
+      },
     },
   };
 }
@@ -48,8 +68,10 @@ export default defineConfig({
   },
   build: {
     chunkSizeWarningLimit: 800,
+    // Vite leaves out the imported file itself if it needs no other.
+    modulePreload: { polyfill: false, resolveDependencies: (file, files, { hostType }) => (hostType === "js" ? [...new Set([file, ...files])] : files) },
     rolldownOptions: {
-      input: { main: "index.html", boot: "src/boot.ts" },
+      input: { main: "index.html" },
       // Ignore "use client" directives. They matter only for server rendering, which is not used here.
       onLog: (level, log, print) => (log.code === "MODULE_LEVEL_DIRECTIVE" ? undefined : print(level, log)),
     },

@@ -6,7 +6,10 @@ use actix_web::{
     HttpRequest, HttpResponse,
     http::{Method, header},
 };
+use base64::prelude::*;
 use include_dir::{Dir, include_dir};
+
+use crate::events::Digest;
 
 static ASSETS: Dir = include_dir!("$OUT_DIR/assets");
 
@@ -34,6 +37,14 @@ pub fn serve(path: &str, request: &HttpRequest) -> HttpResponse {
         .insert_header((header::CACHE_CONTROL, caching))
         .insert_header((header::VARY, "accept-encoding"))
         .body(file)
+}
+
+/// The source expression that allows the page's one inline script, which loads the other files.
+pub fn boot_script_source() -> Option<String> {
+    let page = read(PAGE)?;
+    let (_, tag) = str::from_utf8(&page).ok()?.split_once(r#"<script id="boot""#)?;
+    let (script, _) = tag.split_once('>')?.1.split_once("</script>")?;
+    Some(format!("'sha256-{}'", BASE64_STANDARD.encode(Digest::of(&[script.as_bytes()]).0)))
 }
 
 pub fn read(path: &str) -> Option<Cow<'static, [u8]>> {

@@ -68,9 +68,10 @@ pub fn serve<S: Site>(
 ) -> std::io::Result<Server> {
     let connections = site.max_connections();
     let served = web::Data::new((site, public_url));
+    let policy = format!("{CSP}; script-src 'self' {}", assets::boot_script_source().unwrap_or_default());
     let app = move || {
         let headers = DefaultHeaders::new()
-            .add((header::CONTENT_SECURITY_POLICY, CSP))
+            .add((header::CONTENT_SECURITY_POLICY, policy.trim_end()))
             .add((header::X_CONTENT_TYPE_OPTIONS, "nosniff"))
             .add((header::REFERRER_POLICY, "same-origin"));
         App::new().app_data(served.clone()).wrap(headers).default_service(web::to(route::<S>))

@@ -53,9 +53,9 @@ test.describe("in Portuguese", () => {
     await expect(tab.page.getByText("O host não responde. Reconectando")).toBeVisible();
   });
 
-  test("a translation that cannot be fetched falls back to English", async ({ newTab }) => {
+  test("a translation that the host does not have falls back to English", async ({ newTab }) => {
     const tab = await newTab();
-    await tab.page.route(TEXT_CHUNK, (route) => route.abort());
+    await tab.page.route(TEXT_CHUNK, (route) => route.fulfill({ status: 404 }));
     await tab.go();
     await expect(tab.heading("Pair this browser")).toBeVisible();
     await expect(tab.page.locator("html")).toHaveAttribute("lang", "en");

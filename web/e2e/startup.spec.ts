@@ -34,13 +34,11 @@ test.describe("in Spanish, whose text is the longest to load", () => {
     await page.goto(tab.base + (await host.invite()), { waitUntil: "commit" });
     await expect(tab.heading(boot.loading)).toBeVisible();
     await release();
-    await expect(tab.heading(boot.failed)).toBeVisible();
-    await tab.button(boot.reload).click();
     await expect(tab.heading(es.pair.pairing)).toBeVisible();
     await release();
     await expect(tab.heading(es.inbox.clear)).toBeVisible();
 
-    const loaded = await scripts(page);
+    const loaded = [...new Set(await scripts(page))];
     const sizes = await Promise.all(
       loaded.map(async (url) => gzipSync(await (await page.request.get(url)).body()).length),
     );

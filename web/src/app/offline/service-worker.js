@@ -2,13 +2,25 @@
 
 /** Timeout for the host to serve the page. After it, the cached page is used. */
 const PAGE_TIMEOUT = 3000;
+const MAX_ATTEMPTS = 3;
 const PREFIX = `daymark ${self.registration.scope} `;
 const CACHE = PREFIX + BUILD.id;
 
 const cached = (request) => caches.match(request, { cacheName: CACHE, ignoreVary: true });
 
+/**
+ * Fetches one file at a time, to leave most of a slow link to the tunnel. Each is kept as it arrives, so an
+ * installation that fails leaves less for the next.
+ */
 async function cacheThisBuild() {
-  await (await caches.open(CACHE)).addAll(BUILD.files);
+  const cache = await caches.open(CACHE);
+  for (const file of BUILD.files) {
+    for (let attempt = 1; !(await cached(file)); attempt++) {
+      await cache.add(file).catch((error) => {
+        if (attempt === MAX_ATTEMPTS) throw error;
+      });
+    }
+  }
   await self.skipWaiting();
 }
 

@@ -2,6 +2,7 @@
 
 export const boot = {
   loading: "Loading the app…",
+  retrying: "The connection is poor. Trying again…",
   failed: "The app could not be loaded",
   reload: "Reload",
 } as const;

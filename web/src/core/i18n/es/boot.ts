@@ -5,6 +5,7 @@ import type { Translation } from "../translation";
 
 export const boot: Translation<typeof english> = {
   loading: "Cargando la aplicación…",
+  retrying: "La conexión es mala. Reintentando…",
   failed: "No se pudo cargar la aplicación",
   reload: "Recargar",
 };

@@ -5,6 +5,7 @@ import type { Translation } from "../translation";
 
 export const boot: Translation<typeof english> = {
   loading: "Carregando o aplicativo…",
+  retrying: "A conexão está ruim. Tentando de novo…",
   failed: "Não foi possível carregar o aplicativo",
   reload: "Recarregar",
 };
