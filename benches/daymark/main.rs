@@ -3,6 +3,7 @@
 
 mod agent;
 mod browser;
+mod bulk;
 mod conversations;
 mod hub;
 mod log;
@@ -37,6 +38,10 @@ async fn main() {
         ("terminal", terminals::run().boxed_local()),
         ("cp", transfers::copy().boxed_local()),
         ("mixed", transfers::echo_during_upload().boxed_local()),
+        ("cuts", bulk::through_cuts().boxed_local()),
+        ("stage", bulk::stage().boxed_local()),
+        ("folder", bulk::folder().boxed_local()),
+        ("message", bulk::largest_message().boxed_local()),
         ("browser", browser::run().boxed_local()),
         ("relay", hub::throughput().boxed_local()),
         ("tunnels", hub::idle().boxed_local()),

@@ -226,6 +226,14 @@ impl Duplex<BrowserService> for BrowserUpload {
         let hold = call.own_hold(&browser).ok_or_else(not_holder)?.id;
         let receive = async {
             let mut upload = browser.upload(hold, self.chooser, &self.files).await?;
+            let pieces = self.spooled.as_deref().unwrap_or_default();
+            call.spool().check_whole(call.device, pieces).await?;
+            for piece in pieces {
+                upload.write(&call.spool().read(call.device, *piece).await?).await?;
+            }
+            if self.spooled.is_some() && !upload.is_whole() {
+                return Err(bad("The spooled pieces have fewer bytes than the files."));
+            }
             while !upload.is_whole() {
                 let Some(Received::Bytes(bytes)) = requests.next().await? else {
                     return Err(bad("Fewer bytes came than the files have."));

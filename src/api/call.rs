@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::{Result, bad};
 use crate::{
     actors::conversation::ConversationActor,
-    drivers::{browser::GroupId, git::Git, workspace, workspaces::Workspaces},
+    drivers::{browser::GroupId, git::Git, spool::Spool, workspace, workspaces::Workspaces},
     events::{
         ConversationId, DeviceId, HoldId, SessionId, WorkspaceId,
         access::{Access, Grant},
@@ -33,6 +33,7 @@ pub struct CallContext {
     pub access: watch::Receiver<Access>,
     pub workspaces: Workspaces,
     pub store: Store,
+    pub spool: Arc<Spool>,
     pub conversations: Arc<Registry<ConversationActor>>,
     pub stopping: CancellationToken,
 }
@@ -122,6 +123,10 @@ impl Caller {
             Code::Overloaded.because("This tunnel has 256 MiB of requests in hand. Wait for some to finish.")
         };
         self.budget.try_acquire_many(bytes as u32).map_err(over)
+    }
+
+    pub(super) fn spool(&self) -> &Spool {
+        &self.context.spool
     }
 
     pub(super) fn device_name(&self) -> Option<String> {

@@ -4,7 +4,7 @@ use std::{marker::PhantomData, sync::Arc};
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Call, Result};
+use super::{Call, Result, parts::Parts};
 use crate::protocol::{
     Code, Reply,
     channel::{Inbound, Outbound, Received},
@@ -13,19 +13,27 @@ use crate::protocol::{
 /// The largest JSON message in a duplex. Bulk data is sent as raw bytes instead.
 const MAX_INPUT: usize = 128 << 10;
 
-pub struct Replies<'a, T>(&'a mut Outbound, PhantomData<T>);
+pub struct Replies<'a, T>(&'a mut Outbound, Option<&'a mut Parts>, PhantomData<T>);
 
 /// The messages that the controller of a duplex sends after its first request.
 pub struct Requests<'a, T>(&'a mut Inbound, PhantomData<T>);
 
 impl<'a, T: Serialize + Sync> Replies<'a, T> {
     pub fn on(channel: &'a mut Outbound) -> Self {
-        Self(channel, PhantomData)
+        Self(channel, None, PhantomData)
+    }
+
+    /// Sends the replies in parts, if the controller asked for that.
+    pub fn resumable(channel: &'a mut Outbound, parts: Option<&'a mut Parts>) -> Self {
+        Self(channel, parts, PhantomData)
     }
 
     /// Waits until the controller has room. This back-pressure keeps a feed from running ahead of its reader.
     pub async fn send(&mut self, reply: &T) -> Result {
-        self.0.send(&Reply::Ok(reply)).await
+        match &mut self.1 {
+            Some(parts) => parts.send(self.0, reply).await,
+            None => self.0.send(&Reply::Ok(reply)).await,
+        }
     }
 
     pub async fn bytes(&mut self, bytes: bytes::Bytes) -> Result {

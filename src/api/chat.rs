@@ -35,7 +35,6 @@ commands! {
     ChatRename { title } => Command::Rename { title };
     ChatArchive { archived } => Command::Archive { archived };
     ChatSee {} => Command::See;
-    ChatDelete {} => Command::Delete;
 }
 
 pub struct ChatService {

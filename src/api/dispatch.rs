@@ -5,7 +5,8 @@ use std::{panic::AssertUnwindSafe, sync::Arc};
 use futures_util::FutureExt;
 
 use super::{
-    Answer, Call, Caller, Duplex, Feed, Reader, Replies, Requests, Result, Services, bad, parameters, unknown,
+    Answer, Call, Caller, Duplex, Feed, Reader, Replies, Requests, Result, Services, bad, parameters,
+    parts::Parts, spool::spooled_parameters, unknown,
 };
 use crate::{
     events::{CommandId, Digest},
@@ -42,6 +43,15 @@ pub async fn serve_log(reader: Reader, mut channel: Channel) {
     }
 }
 
+pub(super) fn check_request_size(size: u64) -> Result {
+    if size > MAX_REQUEST as u64 {
+        return Err(Code::TooLarge.because(
+            "The request is over the limit of 16 MiB. A prompt may be 1 MiB, and an attachment 10 MiB.",
+        ));
+    }
+    Ok(())
+}
+
 /// Reads the request that opens a channel. `reserve` is called with the size received so far, and may refuse
 /// it.
 async fn read_request(
@@ -49,11 +59,7 @@ async fn read_request(
     mut reserve: impl FnMut(usize) -> Result,
 ) -> Result<Option<Request>> {
     let admit = |size: usize| {
-        if size > MAX_REQUEST {
-            return Err(Code::TooLarge.because(
-                "The request is over the limit of 16 MiB. A prompt may be 1 MiB, and an attachment 10 MiB.",
-            ));
-        }
+        check_request_size(size as u64)?;
         reserve(size)
     };
     match channel.inbound.receive(admit).await? {
@@ -90,11 +96,14 @@ async fn query<M: Answer<S>, S: 'static>(
     call: &Call,
     services: &Services,
     channel: &mut Channel,
+    mut parts: Option<Parts>,
 ) -> Result
 where
     Services: AsRef<S>,
 {
-    Replies::on(&mut channel.outbound).send(&params.answer(call, services.as_ref()).await?).await
+    let result = params.answer(call, services.as_ref()).await?;
+    Replies::resumable(&mut channel.outbound, parts.as_mut()).send(&result).await?;
+    parts.map_or(Ok(()), Parts::finish)
 }
 
 async fn change<M: Answer<S>, S: 'static>(
@@ -102,14 +111,16 @@ async fn change<M: Answer<S>, S: 'static>(
     call: &Call,
     services: &Services,
     channel: &mut Channel,
+    _: Option<Parts>,
 ) -> Result
 where
     Services: AsRef<S>,
 {
-    let result = services
-        .receipts
-        .once(call.cause.command.unwrap_or_default(), params.answer(call, services.as_ref()))
-        .await?;
+    let change = params.answer(call, services.as_ref());
+    if !M::RESULT_IS_CACHED {
+        return Replies::on(&mut channel.outbound).send(&change.await?).await;
+    }
+    let result = services.receipts.once(call.cause.command.unwrap_or_default(), change).await?;
     Replies::on(&mut channel.outbound).send(&result).await
 }
 
@@ -118,11 +129,13 @@ async fn feed<M: Feed<S>, S: 'static>(
     call: &Call,
     services: &Services,
     channel: &mut Channel,
+    mut parts: Option<Parts>,
 ) -> Result
 where
     Services: AsRef<S>,
 {
-    params.feed(call, services.as_ref(), Replies::on(&mut channel.outbound)).await
+    params.feed(call, services.as_ref(), Replies::resumable(&mut channel.outbound, parts.as_mut())).await?;
+    parts.map_or(Ok(()), Parts::finish)
 }
 
 async fn duplex<M: Duplex<S>, S: 'static>(
@@ -130,6 +143,7 @@ async fn duplex<M: Duplex<S>, S: 'static>(
     call: &Call,
     services: &Services,
     channel: &mut Channel,
+    _: Option<Parts>,
 ) -> Result
 where
     Services: AsRef<S>,
@@ -147,15 +161,22 @@ where
 async fn run<M: Method>(
     services: &Services,
     caller: &Arc<Caller>,
-    request: Request,
+    mut request: Request,
     channel: &mut Channel,
-    handler: impl AsyncFnOnce(M, &Call, &Services, &mut Channel) -> Result,
+    handler: impl AsyncFnOnce(M, &Call, &Services, &mut Channel, Option<Parts>) -> Result,
 ) -> Result {
     if let Some(scope) = M::SCOPE.filter(|scope| !caller.grant.scopes.contains(scope)) {
         let remedy = "An admin can add it with `daymark device grant`.";
         return Err(Code::Forbidden
             .because(format!("This device lacks the `{scope}` scope, which {} needs. {remedy}", M::NAME)));
     }
+    let mut _spooled_bytes = None;
+    if let Some(spooled) = request.spooled {
+        check_request_size(spooled.size)?;
+        _spooled_bytes = Some(caller.reserve_bytes(spooled.size as usize)?);
+        request.params = spooled_parameters(caller, spooled).await?;
+    }
+    let parts = request.resume.take().map(|cursor| Parts::new(cursor, M::SORT == Sort::Query)).transpose()?;
     let params: M = parameters(&request)?;
     let command = (M::SORT == Sort::Change).then(|| idempotency_key(&request)).transpose()?;
     let call = Call {
@@ -170,7 +191,7 @@ async fn run<M: Method>(
         // A change runs to its end even if the caller leaves. The tunnel and the uplink wait for these tokens.
         let _on_tunnel = caller.changes.token();
         let _on_uplink = caller.relayed.then(|| services.uplink.changes.token());
-        return handler(params, &call, services, channel).await;
+        return handler(params, &call, services, channel, parts).await;
     }
     let mut closed = std::pin::pin!(closed);
     tokio::select! {
@@ -178,7 +199,7 @@ async fn run<M: Method>(
         // Nothing more is sent once the grant is invalid. The tunnel is about to close, and gives the reason.
         _ = grant_ended => closed.await,
         () = &mut closed => {}
-        outcome = handler(params, &call, services, channel) => return outcome,
+        outcome = handler(params, &call, services, channel, parts) => return outcome,
     }
     Ok(())
 }

@@ -5,11 +5,11 @@ use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 
-use super::{Answer, Call, Duplex, Feed, Replies, Requests, Result, failures::internal, parameters, unknown};
+use super::{Answer, Call, Feed, Replies, Result, exports::Running, failures::internal, parameters, unknown};
 use crate::{
     drivers::terminal,
     protocol::{Code, Request, channel::Channel, log::*, methods::*, noise::Keypair, transcript::*},
-    store::{Store, audit::replay::Replay, backup::export::Export, folder::DataDir},
+    store::{Store, audit::replay::Replay, folder::DataDir},
 };
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
@@ -45,7 +45,7 @@ macro_rules! log_methods {
                 match request.method.as_str() {
                     $($query::NAME => Replies::on(to).send(&self.$answer(parameters(&request)?).await?).await,)*
                     $($feed::NAME => self.$send(parameters(&request)?, Replies::on(to)).await,)*
-                    LogExport::NAME => self.export(parameters(&request)?, Replies::on(to)).await,
+                    LogExport::NAME => Running::start(self, &parameters(&request)?).send_from(0, &mut Replies::on(to)).await,
                     other => Err(unknown(other)),
                 }
             }
@@ -56,22 +56,6 @@ macro_rules! log_methods {
 log_methods! {
     queries { LogStreams: streams, LogState: state, LogDiff: diff, LogFind: find, LogTranscript: transcript, LogOutput: output }
     feeds { LogReplay: replay, LogVerify: verify, LogCompact: compact }
-}
-
-impl Duplex<Reader> for LogExport {
-    type Input = ();
-
-    async fn converse(
-        self,
-        call: &Call,
-        reader: &Reader,
-        replies: Replies<'_, LogWork>,
-        _: Requests<'_, ()>,
-    ) -> Result {
-        // Only the owner, connected directly, could read the host's key from the data folder anyway.
-        let key = reader.key.clone().filter(|_| call.is_local_owner());
-        Reader { key, ..reader.clone() }.export(self, replies).await
-    }
 }
 
 impl Reader {
@@ -143,21 +127,5 @@ impl Reader {
             let progress = Compaction::Progress(*progress.lock());
             replies.send(&progress).await?;
         }
-    }
-
-    async fn export(
-        &self,
-        LogExport { redact, key }: LogExport,
-        mut replies: Replies<'_, LogWork>,
-    ) -> Result {
-        let redact = redact == Some(true);
-        let key = self.key.clone().filter(|_| key == Some(true) && !redact);
-        let host_key = key.is_some();
-        let mut export = Export::new(&self.store, redact, key).await?;
-        while let Some(piece) = export.next().await? {
-            replies.bytes(piece.into()).await?;
-            replies.send(&LogWork::Progress(export.progress())).await?;
-        }
-        replies.send(&LogWork::Report(LogReport { host_key, ..export.report() })).await
     }
 }

@@ -6,6 +6,7 @@
 mod access_requests;
 mod admin;
 mod asks;
+mod attachments;
 mod browser;
 mod browser_host;
 mod call;
@@ -15,6 +16,7 @@ mod commands;
 mod deletions;
 mod devices;
 mod dispatch;
+mod exports;
 mod failures;
 mod files;
 mod git;
@@ -23,12 +25,14 @@ mod inspect;
 mod lists;
 mod log;
 mod markdown;
+mod parts;
 mod push;
 mod queue;
 mod receipts;
 mod saves;
 mod services;
 mod sign_in;
+mod spool;
 mod terminals;
 mod transcript;
 mod transfers;
@@ -51,6 +55,7 @@ pub use {
     deletions::DeletionService,
     devices::DeviceService,
     dispatch::{serve, serve_log},
+    exports::Exports,
     import::ImportService,
     inspect::InspectService,
     log::Reader,
@@ -70,6 +75,9 @@ type Result<T = (), E = Failure> = std::result::Result<T, E>;
 
 /// The handler of a query or a change, which has one reply.
 pub trait Answer<S = ()>: Method {
+    /// Whether a repeated change gets its result from the [`Receipts`]. If not, the handler must be idempotent.
+    const RESULT_IS_CACHED: bool = true;
+
     fn answer(self, call: &Call, service: &S) -> impl Future<Output = Result<Self::Output>> + Send;
 }
 

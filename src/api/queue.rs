@@ -1,11 +1,11 @@
-//! Handlers for messages and their attachments.
+//! Handlers for messages.
 
 use std::collections::HashMap;
 
-use super::{Answer, Call, Result, failures::internal};
+use super::{Answer, Call, Receipts, Result, attachments};
 use crate::{
-    events::{AttachmentId, ConversationId, MessageId, Revision, conversation::*},
-    protocol::{Code, Failure, chat::*, methods::*},
+    events::{CommandId, ConversationId, MessageId, Revision, conversation::*},
+    protocol::{Code, chat::*, methods::*},
     store::Store,
 };
 
@@ -48,30 +48,17 @@ fn delivery(message: &Queued) -> Delivery {
     if message.blocked.is_some() { Delivery::Blocked } else { Delivery::Queued }
 }
 
-fn no_attachment() -> Failure {
-    Code::NotFound.because("This conversation has no such attachment. Attach the file again.")
-}
-
-/// An attachment counts as deleted once the last record that has it is deleted.
-async fn refuse_deleted(store: &Store, conversation: ConversationId, attachment: AttachmentId) -> Result {
-    let deleted = store.deleted(conversation.into()).await?;
-    if deleted.has_attachment(attachment) { Err(no_attachment()) } else { Ok(()) }
-}
-
 impl Answer<Store> for ChatSend {
     async fn answer(self, call: &Call, store: &Store) -> Result<Sent> {
         let Self { conversation, text, attachments, mentions, now } = self;
-        let mut extras = Extras { attachments: Vec::new(), mentions: mentions.unwrap_or_default() };
-        for id in attachments.into_iter().flatten().take(MAX_ATTACHMENTS + 1) {
-            let found = call.read(conversation, move |view, _| view.attachment(conversation, id)).await?;
-            extras.attachments.push(found.ok_or_else(no_attachment)?.0);
-            refuse_deleted(store, conversation, id).await?;
-        }
+        let attachments =
+            attachments::describe(call, store, conversation, attachments.unwrap_or_default()).await?;
+        let extras = Extras { attachments, mentions: mentions.unwrap_or_default() };
         let id = MessageId(call.id());
         let by = call.device;
-        let events = call
-            .command(conversation, Command::Send { id, by, text, extras, now: now.unwrap_or(false) })
-            .await?;
+        let now = now.unwrap_or(false);
+        let send = || Command::Send { id, by, text: text.clone(), extras: extras.clone(), now };
+        let events = attachments::send_with(call, conversation, &extras.attachments, send).await?;
 
         let started =
             events.iter().any(|event| matches!(event, Event::TurnStarted { message, .. } if *message == id));
@@ -101,23 +88,23 @@ impl Answer for ChatMessage {
     }
 }
 
-impl Answer for AttachmentPut {
-    async fn answer(self, call: &Call, (): &()) -> Result<Attachment> {
-        let Self { conversation, name, mime, data } = self;
-        let attach = Command::Attach { id: AttachmentId(call.id()), name, mime, data };
-        match call.command(conversation, attach).await?.into_iter().next() {
-            Some(Event::AttachmentAdded { attachment, .. }) => Ok(attachment),
-            _ => Err(internal("Nothing was attached.")),
+impl Answer<Receipts> for ChatWithdraw {
+    async fn answer(self, call: &Call, receipts: &Receipts) -> Result<Delivery> {
+        let Self { conversation, message } = self;
+        if message.0 == call.id() {
+            return Err(Code::BadRequest.because("chat.withdraw needs an id of its own."));
         }
-    }
-}
-
-impl Answer<Store> for AttachmentGet {
-    async fn answer(self, call: &Call, store: &Store) -> Result<AttachedFile> {
-        let Self { conversation, attachment } = self;
-        let file = call.read(conversation, move |view, _| view.file(conversation, attachment)).await?;
-        refuse_deleted(store, conversation, attachment).await?;
-        file.ok_or_else(no_attachment)
+        call.listing(conversation).await?;
+        // The send may still be on its way, on a tunnel that its controller has given up.
+        receipts.retire(CommandId(message.0)).await;
+        let look_up = || ChatMessage { conversation, message }.answer(call, &());
+        if let Delivery::Queued | Delivery::Blocked = look_up().await?.state {
+            match call.command(conversation, Command::Unqueue { id: message }).await {
+                Err(failure) if failure.code != Code::NotInQueue => return Err(failure),
+                _ => {}
+            }
+        }
+        Ok(look_up().await?.state)
     }
 }
 

@@ -51,6 +51,17 @@ impl Receipts {
             .await
             .cloned()
     }
+
+    /// Waits for the change with this id if it is running. Unless it succeeded, the id is refused from then on.
+    pub async fn retire(&self, id: CommandId) {
+        let (_, result) = self.0.lock().entry(id).or_default().clone();
+        let refuse = || async {
+            // No request has this digest.
+            self.0.lock().entry(id).and_modify(|(digest, _)| *digest = Digest::default());
+            RawValue::NULL.to_owned()
+        };
+        result.get_or_init(refuse).await;
+    }
 }
 
 #[tokio::test]

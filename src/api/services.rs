@@ -4,7 +4,7 @@
 //! the dispatcher passes it that service alone. Each type can therefore appear in the table only once.
 
 use super::{
-    BrowserService, ChatService, CommandService, DeletionService, DeviceService, ImportService,
+    BrowserService, ChatService, CommandService, DeletionService, DeviceService, Exports, ImportService,
     InspectService, PushService, Reader, Receipts, Saves, SignInService, StatusService, StopService,
     TerminalService, TransferService, UplinkHandle, WorkspaceService,
 };
@@ -31,6 +31,7 @@ services! {
     commands: CommandService,
     deletions: DeletionService,
     devices: DeviceService,
+    exports: Exports,
     imports: ImportService,
     inspect: InspectService,
     log: Reader,

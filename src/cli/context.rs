@@ -3,6 +3,7 @@
 use std::{
     fmt::Display,
     path::PathBuf,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -10,7 +11,7 @@ use anyhow::{Result, bail};
 
 use super::{address, output::Output};
 use crate::{
-    client::{self, Controller},
+    client::{self, Controller, Resuming},
     config::{self, Config},
     drivers::{folders::resolve_folder, net::Net},
     protocol::{admin::Workspace, methods::WorkspaceWatch},
@@ -84,6 +85,23 @@ impl Context {
             outcome = self.connect().await;
         }
         outcome
+    }
+
+    /// Makes calls on `host` that resume. Only another machine's host is waited for: a tunnel to the local
+    /// one is lost only when that host ends.
+    pub fn resuming(&self, host: &Controller) -> Result<Resuming> {
+        let (timeout, net) = match self.remote {
+            Some(_) => (RECONNECT_TIMEOUT, self.net()?),
+            None => (Duration::ZERO, Net::default()),
+        };
+        let target = Arc::new((net, self.data.clone(), self.remote.clone().unwrap_or_default()));
+        Ok(Resuming::new(host.clone(), timeout, move || {
+            let target = target.clone();
+            async move {
+                let (net, data, name) = &*target;
+                Controller::connect_named(net, data, name).await
+            }
+        }))
     }
 
     /// Finds a workspace by its folder, id or name.

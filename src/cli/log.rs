@@ -12,7 +12,7 @@ use super::{
     source::{SourceArgs, open_log},
 };
 use crate::{
-    client::{Feed, Piece},
+    client::{self, Controller, Feed, Piece},
     protocol::{log::*, methods::*, noise::disconnected},
     store::backup::restore::Role,
 };
@@ -55,7 +55,8 @@ impl Log {
                 let source = from.connect(context).await?;
                 source.check_complete()?;
                 let report =
-                    finish(source.log.follow(LogVerify {}).await?, "Verifying", &mut std::io::sink()).await?;
+                    finish(source.log.follow(LogVerify {}).await?, &mut Meter::new("Verifying"), |_| Ok(()))
+                        .await?;
                 print_report(context, &report, "The log is sound")
             }
             Self::Rebuild => {
@@ -73,10 +74,9 @@ impl Log {
             Self::Export { redact, from } => {
                 let source = from.connect(context).await?;
                 source.check_complete()?;
-                let feed = source.log.follow(LogExport { redact: Some(redact), key: None }).await?;
-                let report =
-                    finish(feed, if stdout().is_terminal() { "" } else { "Exporting" }, &mut stdout())
-                        .await?;
+                let request = LogExport { redact: Some(redact), key: None, export: None, offset: None };
+                let doing = if stdout().is_terminal() { "" } else { "Exporting" };
+                let report = export(context, &source.log, request, doing, &mut stdout()).await?;
                 report.check().context("The export lacks what could not be read")
             }
             Self::Backup { backup, no_key } => back_up(context, &backup, !no_key).await,
@@ -85,16 +85,45 @@ impl Log {
     }
 }
 
-/// Follows a long operation until its report, and writes its bytes to `to`. An empty `doing` hides the
-/// progress.
-async fn finish(mut feed: Feed<LogWork>, doing: &'static str, to: &mut dyn Write) -> Result<LogReport> {
-    let mut meter = Meter::new(doing);
+/// Follows a long operation until its report, and passes its bytes to `write`.
+async fn finish(
+    mut feed: Feed<LogWork>,
+    meter: &mut Meter,
+    mut write: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<LogReport> {
     loop {
-        match feed.piece().await?.ok_or_else(disconnected)? {
-            Piece::Bytes(bytes) => to.write_all(&bytes)?,
-            Piece::Reply(LogWork::Progress(_)) if doing.is_empty() => {}
+        match feed.piece().await?.ok_or_else(|| client::Error::from(disconnected()))? {
+            Piece::Bytes(bytes) => write(&bytes)?,
             Piece::Reply(LogWork::Progress(progress)) => meter.show(progress),
-            Piece::Reply(LogWork::Report(report)) => return Ok(to.flush().map(|()| report)?),
+            Piece::Reply(LogWork::Report(report)) => return Ok(report),
+        }
+    }
+}
+
+/// Writes an export to `to`. One from another machine resumes after a lost connection.
+async fn export(
+    context: &Context,
+    log: &Controller,
+    mut request: LogExport,
+    doing: &'static str,
+    to: &mut dyn Write,
+) -> Result<LogReport> {
+    let resuming = context.resuming(log)?;
+    let mut meter = Meter::new(doing);
+    request.export = context.remote.as_ref().map(|_| uuid::Uuid::new_v4());
+    loop {
+        let host = resuming.controller();
+        let attempt = async {
+            let feed = host.follow(request.clone()).await?;
+            let write = |bytes: &[u8]| {
+                *request.offset.get_or_insert(0) += bytes.len() as u64;
+                Ok(to.write_all(bytes)?)
+            };
+            finish(feed, &mut meter, write).await
+        };
+        match attempt.await {
+            Ok(report) => return Ok(to.flush().map(|()| report)?),
+            Err(error) => resuming.reconnect(&host, error.downcast()?).await?,
         }
     }
 }
@@ -133,8 +162,8 @@ async fn back_up(context: &Context, backup: &BackupArgs, with_key: bool) -> Resu
     let mut draft = backup.begin()?;
     let source = SourceArgs::default().connect(context).await?;
     let key = Some(with_key && draft.is_encrypted());
-    let feed = source.log.follow(LogExport { redact: None, key }).await?;
-    let report = finish(feed, "Backing up", draft.writer()).await?;
+    let request = LogExport { redact: None, key, export: None, offset: None };
+    let report = export(context, &source.log, request, "Backing up", draft.writer()).await?;
     let note = match report.host_key {
         true => "It holds the host's key, so devices stay paired after a restore.",
         false => "It does not hold the host's key, so after a restore each device must pair again.",

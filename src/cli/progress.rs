@@ -23,13 +23,14 @@ pub struct Meter {
 }
 
 impl Meter {
+    /// An empty label hides the progress.
     pub fn new(label: &'static str) -> Self {
         let bar = new_bar().with_style(style("{prefix}: {percent}%")).with_prefix(label);
         Self { bar, last_line: Instant::now() }
     }
 
     pub fn show(&mut self, Progress { done, total }: Progress) {
-        if self.bar.elapsed() < SHOW_AFTER {
+        if self.bar.elapsed() < SHOW_AFTER || self.bar.prefix().is_empty() {
             return;
         }
         self.bar.update(|state| {

@@ -2,6 +2,7 @@
 
 mod feed;
 mod hub;
+mod resuming;
 
 use std::{marker::PhantomData, path::Path, sync::Arc, time::Duration};
 
@@ -25,6 +26,7 @@ use crate::{
 
 pub use feed::{Feed, Piece, Sender};
 pub use hub::{HubClient, add_advice};
+pub use resuming::Resuming;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -263,10 +265,14 @@ impl Controller {
         id: Option<CommandId>,
         params: impl Serialize,
     ) -> Result<(Sender, Feed<T>)> {
+        self.send(&Request::new(method, id, params)).await
+    }
+
+    async fn send<T>(&self, request: &Request<impl Serialize>) -> Result<(Sender, Feed<T>)> {
         let Channel { mut outbound, inbound } = self.0.link.open()?;
         // Ignore a closed channel: a host that refuses a request halfway sends its reason first, and the
         // caller reads that reason from the feed.
-        match outbound.send(&Request { method: method.into(), id, params }).await {
+        match outbound.send(request).await {
             Err(failure) if failure.code == Code::Internal => Err(failure.into()),
             _ => Ok((Sender(outbound), Feed { inbound, _tunnel: self.clone(), replies: PhantomData })),
         }

@@ -16,6 +16,7 @@ pub mod push;
 pub mod ready;
 pub mod sign_in;
 pub mod slots;
+pub mod spool;
 pub mod ssh;
 pub mod terminal;
 pub mod workspace;

@@ -46,6 +46,7 @@ pub fn build(parts: Parts) -> Services {
         store: store.clone(),
         actors: actors.clone(),
     };
+    let log = Reader { store: store.clone(), data: data.clone(), key: Some(keys.clone()) };
     Services {
         browser: BrowserService {
             browsers: browsers.clone(),
@@ -77,9 +78,10 @@ pub fn build(parts: Parts) -> Services {
             online: parts.online,
             requests: parts.requests,
         },
+        exports: Exports::new(log.clone()),
         imports: ImportService::new(store.clone(), agents.clone(), actors.conversations.clone()),
         inspect: InspectService { actors: actors.clone(), store: store.clone(), access: access.clone() },
-        log: Reader { store: store.clone(), data: data.clone(), key: Some(keys.clone()) },
+        log,
         push: PushService { notifier: parts.notifier },
         receipts: Receipts::default(),
         saves: Saves::new(&data.0, workspaces.clone()),

@@ -22,7 +22,7 @@ use crate::{
     },
     api::{AccessRequests, CallContext},
     drivers::{
-        agents::Agents, browser::Browsers, environment::Login, net::Net, push::Push, ssh::Ssh,
+        agents::Agents, browser::Browsers, environment::Login, net::Net, push::Push, spool::Spool, ssh::Ssh,
         terminal::Terminals, workspace::Local, workspaces::Workspaces,
     },
     events::{DeviceId, Lifetimes, StreamId, access},
@@ -41,6 +41,7 @@ impl Host {
         host.recover(owner, &machine).await?;
 
         tokio::spawn(expiry::run(host.actors.clone(), host.store.clone(), stream_lifetime));
+        tokio::spawn(host.admission.context.spool.clone().keep_expiring());
         if keep_awake {
             tokio::spawn(host.admission.services.stop.turns.clone().keep_awake());
         }
@@ -58,11 +59,14 @@ impl Host {
 
         let Setup { store, config, keys, url, data_dir, chosen_config, .. } = setup;
         let config = Arc::new(config);
+        let spool =
+            Spool::new(&data_dir, config.upload_expiry_seconds, u64::from(config.disk_reserve_mib) << 20);
         let data = DataDir(data_dir);
         let context = Arc::new(CallContext {
             access: shared.access.subscribe(),
             workspaces: shared.workspaces.clone(),
             store: store.clone(),
+            spool: Arc::new(spool),
             conversations: actors.conversations.clone(),
             stopping: CancellationToken::new(),
         });

@@ -35,6 +35,10 @@ wire! {
         /// The file has changed since it was read.
         Changed,
         WrongDigest,
+        /// The spool lacks the bytes that the call names. Send them with `spool.write`, and call again.
+        NotSpooled,
+        /// The result has changed, or is no longer kept, so it cannot be resumed. Start again.
+        StaleCursor,
         /// The transfer was cancelled or has expired, or another channel has taken it over.
         Cancelled,
         /// The call would destroy work, so it needs the method's confirmation flag.

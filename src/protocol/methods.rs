@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::{
-    admin::*, browser::*, chat::*, command::*, files::*, git::*, inspect::*, log::*, push::*, sign_in::*,
-    terminal::*, transcript::*,
+    admin::*, browser::*, bulk::*, chat::*, command::*, files::*, git::*, inspect::*, log::*, push::*,
+    sign_in::*, terminal::*, transcript::*,
 };
 use crate::events::{
     AskId, AttachmentId, CommandId, ConversationId, Data, DeviceId, Digest, HoldId, InvitationId, MessageId,
@@ -170,6 +170,9 @@ methods! {
         conversation: ConversationId, message: MessageId, text: String, mentions: Option<Vec<String>>,
     } -> ();
     "chat.unqueue": Change, Agent, ChatUnqueue { conversation: ConversationId, message: MessageId } -> ();
+    /// Cancels a message whose `chat.send` went unanswered, whether or not it has arrived yet. Returns
+    /// `started` if it is too late.
+    "chat.withdraw": Change, Agent, ChatWithdraw { conversation: ConversationId, message: MessageId } -> Delivery;
     /// Steers the running turn if the agent supports that, and otherwise ends the turn after its tool call.
     /// With `stop`, ends the turn at once.
     "chat.send_now": Change, Agent, ChatSendNow {
@@ -194,13 +197,21 @@ methods! {
     "chat.sessions": Query, Agent, ChatSessions { workspace: WorkspaceId, agent: String } -> Vec<Session>;
     "chat.import": Change, Agent, ChatImport { workspace: WorkspaceId, agent: String, session: String } -> Imported;
 
-    /// Stores an attachment, whose id is the id of this change.
+    /// Stores an attachment, whose id is the id of this change. It expires unless a message is sent with it.
     "attachment.put": Change, Agent, AttachmentPut {
         conversation: ConversationId,
         name: String,
         mime: String,
-        data: Data,
+        /// The content. Give either this or `spooled`, which can resume.
+        data: Option<Data>,
+        spooled: Option<Spooled>,
     } -> Attachment;
+    /// Removes an attachment that has not been sent, and whatever has arrived of `spooled`.
+    "attachment.discard": Change, Agent, AttachmentDiscard {
+        conversation: ConversationId,
+        attachment: AttachmentId,
+        spooled: Option<Spooled>,
+    } -> ();
     "attachment.get": Query, Read, AttachmentGet {
         conversation: ConversationId,
         attachment: AttachmentId,
@@ -293,6 +304,9 @@ methods! {
     "file.rename": Change, Write, FileRename { workspace: WorkspaceId, from: String, to: String } -> ();
     /// A folder that is not empty needs `recursive`.
     "file.delete": Change, Write, FileDelete { workspace: WorkspaceId, path: String, recursive: Option<bool> } -> ();
+
+    /// Accepts bytes for a later change, from the first `stored` offset on. It needs a scope besides `read`.
+    "spool.write": Duplex, anyone, SpoolWrite { spooled: Spooled } -> UploadEvent;
 
     /// Begins an upload, or finds the open one with the same parameters.
     "transfer.upload": Change, Write, TransferUpload {
@@ -391,7 +405,13 @@ methods! {
     /// Accepts `BrowserInput` from the holder, and fails with `not_holder` when the hold ends.
     "browser.input": Duplex, Browser, BrowserDrive { workspace: WorkspaceId } -> Handled;
     /// Answers a file chooser for the holder. Accepts the bytes of the files, one file after another.
-    "browser.upload": Duplex, Browser, BrowserUpload { workspace: WorkspaceId, chooser: uuid::Uuid, files: Vec<ChosenFile> } -> BrowserUploadEvent;
+    "browser.upload": Duplex, Browser, BrowserUpload {
+        workspace: WorkspaceId,
+        chooser: uuid::Uuid,
+        files: Vec<ChosenFile>,
+        /// Takes those bytes from these pieces in the spool instead, so that sending them can resume.
+        spooled: Option<Vec<Spooled>>,
+    } -> BrowserUploadEvent;
     /// Ends the hold. With `done`, also answers the agent's request for help.
     "browser.release": Change, Browser, BrowserRelease { workspace: WorkspaceId, done: Option<bool> } -> ();
     /// Agents must ask again before they visit this site.
@@ -439,7 +459,13 @@ methods! {
     "log.compact": Feed, Admin, LogCompact {} -> Compaction;
     /// Sends the export file as raw bytes. `key` includes the host's key, but only for the host's own
     /// command line.
-    "log.export": Duplex, Admin, LogExport { redact: Option<bool>, key: Option<bool> } -> LogWork;
+    "log.export": Duplex, Admin, LogExport {
+        redact: Option<bool>,
+        key: Option<bool>,
+        /// A new UUID makes the export resumable. To resume, repeat it with the `offset` reached.
+        export: Option<uuid::Uuid>,
+        offset: Option<u64>,
+    } -> LogWork;
 
     /// Lists the actors in memory. Naming an actor that is not in memory loads it.
     "actor.list": Query, Admin, ActorList { actor: Option<String> } -> Vec<ActorInfo>;

@@ -3,6 +3,7 @@
 
 pub mod admin;
 pub mod browser;
+pub mod bulk;
 pub mod channel;
 pub mod chat;
 pub mod command;
@@ -105,6 +106,18 @@ pub struct Request<P = Box<RawValue>> {
     /// Required for a change.
     pub id: Option<CommandId>,
     pub params: P,
+    /// For a change: its real parameters, as JSON in the spool.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spooled: Option<bulk::Spooled>,
+    /// For a query or a feed: asks for results in parts. It is empty at first, and later a part's cursor.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resume: Option<String>,
+}
+
+impl<P> Request<P> {
+    pub fn new(method: &str, id: Option<CommandId>, params: P) -> Self {
+        Self { method: method.into(), id, params, spooled: None, resume: None }
+    }
 }
 
 /// Each message that the host sends on a channel.

@@ -60,6 +60,7 @@ fn the_web_client_has_the_current_types() {
     module.visit::<super::files::UploadInput>();
     module.visit::<super::browser::WatchInput>();
     module.visit::<super::browser::BrowserInput>();
+    module.visit::<super::bulk::ReplyPart>();
     module.visit::<Waiting>();
     module.visit::<super::push::PushMessage>();
     methods::describe(&mut module);

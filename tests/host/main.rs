@@ -10,6 +10,7 @@ mod bad_link;
 mod browser;
 mod browser_prompts;
 mod browser_secrets;
+mod bulk;
 mod commands;
 mod crashes;
 mod damage;

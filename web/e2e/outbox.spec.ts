@@ -12,12 +12,12 @@ test.describe("with the page kept for offline use", () => {
     network,
   }) => {
     await tab.open(await host.chat());
+    await tab.page.evaluate(() => navigator.serviceWorker.ready);
     network.dropReplies();
     network.refuseNew();
     await tab.send("say Once");
     await expect.poll(host.prompts).toEqual(["say Once"]);
     await expect(tab.unsent).toContainText("say Once");
-    await tab.page.evaluate(() => navigator.serviceWorker.ready);
     network.cut();
     await tab.page.reload();
     await expect(tab.unsent).toContainText("Will check whether the host got it");

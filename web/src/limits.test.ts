@@ -1,6 +1,7 @@
 // Tests the client's logic at each limit in docs/limits.md, and one past it.
 
 import { expect, onTestFinished, test, vi } from "vitest";
+import { createStore } from "zustand/vanilla";
 import "./testing/browser";
 import type { Summary } from "./core/protocol/types";
 import { encode } from "./core/protocol/utf8";
@@ -13,6 +14,7 @@ import { Host } from "./core/sync/host";
 import type { Transcript } from "./core/sync/transcript";
 import type { Dial } from "./core/tunnel/dial";
 import { frame } from "./core/tunnel/frame";
+import type { Connection } from "./core/tunnel/connection";
 import { Link, type Listener } from "./core/tunnel/link";
 import { Keyboard } from "./features/browser/keyboard";
 import { Keys } from "./features/browser/keys";
@@ -123,7 +125,8 @@ test("an export", async () => {
       });
       return vi.fn();
     };
-    return exportTranscript({ open } as unknown as Link, summary(0));
+    const state = createStore(() => ({ link: { open } }));
+    return exportTranscript({ state } as unknown as Connection, summary(0));
   };
   await expect(exported("x")).rejects.toMatchObject({ code: "too_large" });
   await exported("");

@@ -1,6 +1,7 @@
 //! `daymark chat`: the subcommands, and the lookup of conversations and messages by id.
 
 mod asks;
+mod attach;
 mod import;
 mod list;
 mod queue;
@@ -234,7 +235,10 @@ impl Session<'_> {
         method: impl FnOnce(ConversationId) -> M,
     ) -> Result<()> {
         let conversation = self.find(id).await?;
-        self.host.ask(method(conversation)).await?;
+        self.context
+            .resuming(&self.host)?
+            .change::<()>(uuid::Uuid::new_v4(), M::NAME, method(conversation))
+            .await?;
         self.out.item(
             &json!({"id": message.map_or(conversation.0, |message| message.0), "conversation": conversation}),
             done,

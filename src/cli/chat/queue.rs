@@ -5,13 +5,9 @@ use std::{io::Read, path::PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use uuid::Uuid;
 
-use super::Session;
+use super::{Session, attach};
 use crate::{
-    events::{
-        ConversationId, Data,
-        conversation::{MAX_ATTACHMENT, MAX_PROMPT},
-        label,
-    },
+    events::{ConversationId, conversation::MAX_PROMPT, label},
     protocol::{Code, chat::*, methods::*},
 };
 
@@ -37,29 +33,12 @@ impl Send {
         let conversation = chat.find(&self.id).await?;
         let text = read_text(self.text)?;
         let id = self.message_id.unwrap_or_else(Uuid::new_v4);
-        let mut attachments = None::<Vec<_>>;
-        for (index, path) in self.attach.iter().enumerate() {
-            let data = std::fs::File::open(path)
-                .map_err(Into::into)
-                .and_then(|file| read_up_to(file, MAX_ATTACHMENT));
-            let data = Data(data.with_context(|| format!("Cannot attach {}", path.display()))?.into());
-            let name = path.file_name().unwrap_or_default().display().to_string();
-            let put = AttachmentPut {
-                conversation,
-                name,
-                mime: mime_guess::from_path(path).first_or_octet_stream().to_string(),
-                data,
-            };
-            // The id is derived from the message's, so that a retry has the same attachment ids.
-            let attachment = Uuid::new_v5(&id, index.to_string().as_bytes());
-            let attached: <AttachmentPut as Method>::Output =
-                chat.host.change(attachment, AttachmentPut::NAME, put).await?;
-            attachments.get_or_insert_default().push(attached.id);
-        }
+        let host = chat.context.resuming(&chat.host)?;
+        let attachments = attach::upload(&host, conversation, id, &self.attach).await?;
 
         let send =
             ChatSend { conversation, text, attachments, mentions: None, now: self.now.then_some(true) };
-        let sent: Sent = chat.host.change(id, ChatSend::NAME, send).await.map_err(|error| match error.0.code {
+        let sent: Sent = host.change(id, ChatSend::NAME, send).await.map_err(|error| match error.0.code {
             Code::Disconnected | Code::TimedOut | Code::OutcomeUnknown => {
                 anyhow!("{error} The message may have been accepted: to be sure of one copy, send it again with --message-id {id}.")
             }
@@ -79,7 +58,7 @@ pub fn read_text(argument: String) -> Result<String> {
     Ok(text.trim_start_matches('\u{feff}').into())
 }
 
-fn read_up_to(source: impl Read, limit: usize) -> Result<Vec<u8>> {
+pub fn read_up_to(source: impl Read, limit: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
     ensure!(

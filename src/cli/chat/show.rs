@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::Session;
 use crate::{
+    client::Resuming,
     events::{ConversationId, Revision, conversation::Order},
     protocol::{methods::*, transcript::*},
 };
@@ -22,6 +23,7 @@ pub struct Show {
 
 struct Printer<'a> {
     chat: &'a Session<'a>,
+    host: Resuming,
     conversation: ConversationId,
     /// The record that was printed last. Its text may still grow.
     latest: Option<TranscriptRecord>,
@@ -32,7 +34,8 @@ struct Printer<'a> {
 impl Show {
     pub async fn run(self, chat: &Session<'_>) -> Result<()> {
         let conversation = chat.find(&self.id).await?;
-        let mut printer = Printer { chat, conversation, latest: None, reached: 0 };
+        let host = chat.context.resuming(&chat.host)?;
+        let mut printer = Printer { chat, host, conversation, latest: None, reached: 0 };
         if let Some(count) = self.last {
             printer.reached = printer.before_last(count).await?;
         }
@@ -41,7 +44,7 @@ impl Show {
             return printer.latest.map_or(Ok(()), |_| chat.out.text("\n"));
         }
         loop {
-            let mut feed = chat.host.follow(TranscriptWatch { conversation, after }).await?;
+            let mut feed = printer.host.controller().follow(TranscriptWatch { conversation, after }).await?;
             while let TranscriptEvent::Updates { updates, .. } = feed.expect().await? {
                 for update in updates {
                     printer.apply(update).await?;
@@ -64,7 +67,6 @@ impl Printer<'_> {
         revision: Option<Revision>,
     ) -> Result<Page> {
         Ok(self
-            .chat
             .host
             .ask(TranscriptPage { conversation: self.conversation, before, after, limit, revision })
             .await?)
@@ -123,7 +125,7 @@ impl Printer<'_> {
 
     async fn print(&mut self, mut record: TranscriptRecord) -> Result<()> {
         while let Some(missing) = record.missing(self.conversation) {
-            record.fill(missing.part, self.chat.host.ask(missing).await?)?;
+            record.fill(missing.part, self.host.ask(missing).await?)?;
         }
         let out = self.chat.out;
         let continued =
@@ -156,9 +158,11 @@ fn speaker(body: &Body) -> String {
 }
 
 pub async fn export(chat: &Session<'_>, conversation: ConversationId) -> Result<()> {
-    let mut feed = chat.host.follow(TranscriptExport { conversation }).await?;
-    while let Some(markdown) = feed.next().await? {
-        chat.out.item(&json!({"markdown": markdown}), markdown.strip_suffix('\n').unwrap_or(&markdown))?;
-    }
-    Ok(())
+    let print = |markdown: String| {
+        chat.out.item(&json!({"markdown": markdown}), markdown.strip_suffix('\n').unwrap_or(&markdown))
+    };
+    chat.context
+        .resuming(&chat.host)?
+        .read(TranscriptExport::NAME, TranscriptExport { conversation }, print)
+        .await
 }

@@ -5,6 +5,8 @@ export const MAX_ATTACHMENT = 10 << 20;
 export const MAX_ATTACHMENTS = 16;
 export const MAX_MENTIONS = 32;
 export const MAX_REQUEST = 16 << 20;
+/** A change with more JSON than this goes through the spool, so that it can resume. */
+export const MAX_UNSPOOLED = 32 << 10;
 export const MAX_TITLE = 200;
 export const MAX_COLS = 1000;
 export const MAX_ROWS = 500;

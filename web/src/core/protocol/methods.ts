@@ -7,6 +7,7 @@ import type {
   DuplexMethods,
   FeedMethods,
   QueryMethods,
+  Spooled,
   TerminalInput,
   UploadInput,
   WatchInput,
@@ -31,6 +32,7 @@ export type Input<M extends DuplexMethod> = {
   "browser.watch": WatchInput;
   "command.run": CommandInput;
   "log.export": never;
+  "spool.write": never;
   "terminal.attach": TerminalInput;
   "transfer.write": UploadInput;
   "transfer.download": never;
@@ -41,4 +43,8 @@ export interface Request<M extends Method = Method> {
   params: Params<M>;
   /** The idempotency key. Only change methods have one. */
   id?: string;
+  /** For a change: its real parameters, as JSON in the host's spool. */
+  spooled?: Spooled;
+  /** For a query or a feed: asks for results in parts. It is empty at first, and later a part's cursor. */
+  resume?: string;
 }

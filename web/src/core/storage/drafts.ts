@@ -40,12 +40,13 @@ export async function saveFile({ database }: Storage, id: string, bytes: ArrayBu
   await database.put("files", bytes, id);
 }
 
-export async function loadFile({ database }: Storage, id: string): Promise<Uint8Array> {
+export async function loadFile({ database }: Storage, id: string): Promise<Uint8Array<ArrayBuffer>> {
   const bytes = await database.get("files", id);
   if (!(bytes instanceof ArrayBuffer)) throw new StorageError("unreadable");
   return new Uint8Array(bytes);
 }
 
-export async function dropFiles({ database }: Storage, files: { id: string }[]): Promise<void> {
-  await Promise.all(files.map(({ id }) => database.delete("files", id)));
+export async function dropFiles({ database }: Storage, files: shapes.ChosenFile[]): Promise<void> {
+  const ids = files.flatMap(({ id, other }) => (other ? [id, other.id] : [id]));
+  await Promise.all(ids.map((id) => database.delete("files", id)));
 }

@@ -56,7 +56,16 @@ export type SignIn = v.InferOutput<typeof signIn>;
 
 const attachment = v.object({ id: text, name: text, mime: text, size: count });
 
-export const draft = v.object({ text, mentions: v.array(text), attachments: v.array(attachment) });
+/** An attachment whose bytes are in the `files` store. */
+const chosenFile = v.object({
+  ...attachment.entries,
+  /** For a photo that was scaled down: whether this is the scaled version, and the version not chosen. */
+  scaled: v.optional(flag),
+  other: v.optional(attachment),
+});
+export type ChosenFile = v.InferOutput<typeof chosenFile>;
+
+export const draft = v.object({ text, mentions: v.array(text), attachments: v.array(chosenFile) });
 export type Draft = v.InferOutput<typeof draft>;
 
 export const formDraft = v.object({
@@ -87,6 +96,10 @@ export const outgoing = v.object({
   now: flag,
   /** The queued message that this one was written to follow. This one waits while that one is on hold. */
   behind: v.optional(text),
+  /** When the user asked to send it first. The latest such message goes before all others. */
+  ahead: v.optional(count),
+  /** The user cancelled it when the host may have had it, so the host must be told. */
+  withdrawn: v.optional(flag),
   /** Set before the first attempt to send. From then on, the host may have the message. */
   tried: flag,
   uploaded: v.array(text),

@@ -2,9 +2,10 @@
 
 import { v7 as uuid } from "uuid";
 import { createStore } from "zustand/vanilla";
-import type { Attachment, ConversationId, MessageId } from "../protocol/types";
+import { MAX_ATTACHMENT } from "../protocol/limits";
+import type { ConversationId, MessageId } from "../protocol/types";
 import { BLANK, dropFiles, isBlank, joined, loadDraft, saveDraft, saveFile } from "../storage/drafts";
-import type { Draft } from "../storage/shapes";
+import type { ChosenFile, Draft } from "../storage/shapes";
 import { announce, onDraftChange } from "./draftChanges";
 import type { Host } from "./host";
 import { mentionsIn } from "./mentions";
@@ -22,6 +23,8 @@ function overwritten(replaced: Draft, expected: Draft, written: Draft): Draft {
   };
 }
 
+const describe = ({ name, type, size }: File) => ({ id: uuid(), name, mime: type || "application/octet-stream", size });
+
 export class DraftEditor {
   readonly draft = createStore(() => BLANK);
   private readonly writer = uuid();
@@ -31,8 +34,8 @@ export class DraftEditor {
   /** Messages on their way from the text field to the outbox. The stored draft keeps them until they arrive. */
   private submitting: Draft[] = [];
   private lastSend: Promise<unknown> = Promise.resolve();
-  /** Attachments whose bytes are still being read and stored. */
-  private readonly attaching = new Map<string, Promise<void>>();
+  /** Attachments that are still being scaled and stored. Each resolves to what takes its place in the draft. */
+  private readonly attaching = new Map<string, Promise<ChosenFile>>();
 
   constructor(
     private readonly host: Pick<Host, "key" | "storage" | "outbox">,
@@ -53,6 +56,8 @@ export class DraftEditor {
     const saved = await loadDraft(this.host.storage, this.host.key, this.conversation);
     // If this editor has written meanwhile, that write merges in whatever it replaced.
     if (!saved || this.submitting.length || writes !== this.writes) return;
+    // Resume the uploads of a page that was closed. Later changes come from a tab that uploads its own.
+    if (!this.stored) this.host.outbox.uploads.begin(this.conversation, saved.attachments);
     const typedMeanwhile = this.stored ? BLANK : this.draft.getState();
     this.stored = saved;
     if (typedMeanwhile === BLANK) this.draft.setState(saved, true);
@@ -67,16 +72,20 @@ export class DraftEditor {
   /** Puts a message back, ahead of whatever has been typed since. */
   restore(message: Draft): void {
     this.edit(joined(message, this.draft.getState()));
+    this.host.outbox.uploads.begin(this.conversation, message.attachments);
   }
 
-  /** Adds the file to the draft at once, so that a message sent while the file is being read includes it. */
-  async attach(file: File): Promise<void> {
-    const attachment = { id: uuid(), name: file.name, mime: file.type || "application/octet-stream", size: file.size };
-    const storing = file.arrayBuffer().then((bytes) => saveFile(this.host.storage, attachment.id, bytes));
+  /**
+   * Adds the file to the draft at once, so that a message sent while the file is being read includes it.
+   * `scaling` gives a smaller version of a photo, if there is one, to send in its place.
+   */
+  async attach(file: File, scaling?: Promise<File | undefined>): Promise<void> {
+    const attachment = describe(file);
+    const storing = this.store(attachment, file, scaling);
     this.attaching.set(attachment.id, storing);
     this.edit({ attachments: [...this.draft.getState().attachments, attachment] });
     try {
-      await storing;
+      this.replace(attachment, await storing);
       this.attaching.delete(attachment.id);
     } catch (error) {
       // A send that waits for this file fails too. Let it restore its message before detaching the file.
@@ -86,7 +95,15 @@ export class DraftEditor {
     }
   }
 
-  detach(attachment: Attachment): void {
+  /** Switches a photo between its scaled version and its original. */
+  swap(photo: ChosenFile): void {
+    const { other, scaled, ...chosen } = photo;
+    if (!other) return;
+    this.host.outbox.uploads.discard(this.conversation, [photo]);
+    this.replace(photo, { ...other, scaled: !scaled, other: chosen });
+  }
+
+  detach(attachment: ChosenFile): void {
     this.edit({ attachments: this.draft.getState().attachments.filter(({ id }) => id !== attachment.id) });
     this.dropFiles([attachment]);
   }
@@ -104,20 +121,50 @@ export class DraftEditor {
     const draft = this.draft.getState();
     this.draft.setState(BLANK, true);
     this.submitting.push(draft);
-    const sending = this.lastSend.then(() => this.moveToOutbox(draft, { now, behind }));
+    const files = Promise.allSettled(draft.attachments.map((file) => this.whenStored(file)));
+    const sending = this.lastSend.then(async () => this.moveToOutbox(draft, await files, { now, behind }));
     this.lastSend = sending.catch(() => undefined);
     return sending;
   }
 
-  private async moveToOutbox(draft: Draft, options: { now: boolean; behind?: MessageId }): Promise<void> {
+  private async store(attachment: ChosenFile, file: File, scaling?: Promise<File | undefined>): Promise<ChosenFile> {
+    const save = async (described: ChosenFile, content: File) => {
+      await saveFile(this.host.storage, described.id, await content.arrayBuffer());
+      return described;
+    };
+    const smaller = scaling && (await scaling);
+    if (!smaller) return save(attachment, file);
+    // Both versions get new ids, so that no tab uploads one under the other's description.
+    const other = file.size <= MAX_ATTACHMENT ? await save(describe(file), file) : undefined;
+    return save({ ...describe(smaller), scaled: true, other }, smaller);
+  }
+
+  private whenStored(file: ChosenFile): Promise<ChosenFile> {
+    return this.attaching.get(file.id) ?? Promise.resolve(file);
+  }
+
+  /** Puts a stored file in the place of `old`, if that is still in the draft, and starts its upload. */
+  private replace(old: ChosenFile, file: ChosenFile): void {
+    const { attachments } = this.draft.getState();
+    if (!attachments.some(({ id }) => id === old.id)) return;
+    if (file !== old) this.edit({ attachments: attachments.map((it) => (it.id === old.id ? file : it)) });
+    this.host.outbox.uploads.begin(this.conversation, [file]);
+  }
+
+  private async moveToOutbox(
+    draft: Draft,
+    files: PromiseSettledResult<ChosenFile>[],
+    options: { now: boolean; behind?: MessageId },
+  ): Promise<void> {
     const { stored } = this;
+    const attachments = files.flatMap((file) => (file.status === "fulfilled" ? [file.value] : []));
     try {
-      await Promise.all(draft.attachments.flatMap(({ id }) => this.attaching.get(id) ?? []));
-      const message = { ...draft, mentions: mentionsIn(draft) };
+      for (const file of files) if (file.status === "rejected") throw file.reason;
+      const message = { ...draft, attachments, mentions: mentionsIn(draft) };
       await this.host.outbox.add(this.conversation, message, { ...options, fromDraft: stored !== undefined });
       if (this.stored?.text === draft.text) this.stored = BLANK;
     } catch (error) {
-      this.draft.setState(joined(draft, this.draft.getState()));
+      this.draft.setState(joined({ ...draft, attachments }, this.draft.getState()));
       throw error;
     } finally {
       this.submitting = this.submitting.filter((it) => it !== draft);
@@ -142,9 +189,11 @@ export class DraftEditor {
     if (!isBlank(unseen)) this.restore(unseen);
   }
 
-  private dropFiles(files: Attachment[]): void {
-    const stored = Promise.allSettled(files.flatMap(({ id }) => this.attaching.get(id) ?? []));
-    this.host.storage.attempt(stored.then(() => dropFiles(this.host.storage, files)));
+  private dropFiles(files: ChosenFile[]): void {
+    const { storage, outbox } = this.host;
+    outbox.uploads.discard(this.conversation, files);
+    const stored = Promise.all(files.map((file) => this.whenStored(file).catch(() => file)));
+    storage.attempt(stored.then((all) => dropFiles(storage, all)));
     for (const { id } of files) this.attaching.delete(id);
   }
 }

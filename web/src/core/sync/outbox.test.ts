@@ -119,13 +119,66 @@ test("a message that names no pairing is sent if the device was paired before it
   expect((await peer.next("chat.send")).params).toMatchObject({ text: "hello" });
 });
 
-test("a refused message is kept with the reason, and only then can be taken back", async () => {
+test("a refused message is kept with the reason, and can be taken back", async () => {
   await add("hello");
-  const send = await peer.next("chat.send");
-  expect(await Promise.all((await saved()).map((message) => host.outbox.takeBack(message)))).toEqual([false]);
-  send.refuse("disk_full");
+  (await peer.next("chat.send")).refuse("disk_full");
   expect((await held()).held).toEqual({ code: "disk_full", message: "Refused: disk_full." });
   expect(await host.outbox.takeBack(await held())).toBe(true);
+  expect(await saved()).toEqual([]);
+});
+
+test.each([
+  ["unknown", []],
+  ["removed", []],
+  ["started", [{ text: "hello", held: { code: "late" } }]],
+])("a message that is cancelled on its way is withdrawn, and %s leaves %j", async (state, left) => {
+  await add("hello");
+  const send = await peer.next("chat.send");
+  expect(await Promise.all((await saved()).map((message) => host.outbox.takeBack(message)))).toEqual([true]);
+  await peer.next("chat.withdraw");
+  peer.cut();
+  const again = await peer.next("chat.withdraw");
+  expect(again.params).toMatchObject({ message: send.id });
+  again.reply(state);
+  await expect.poll(saved).toMatchObject(left);
+  peer.expectMethods(["chat.send", "chat.withdraw", "chat.withdraw"]);
+});
+
+test("a message goes ahead of a slow upload only when asked to, and the slow one can be discarded", async () => {
+  const draft = await editor("look");
+  await draft.attach(new File([new Uint8Array(100_000)], "large"));
+  (await peer.next("attachment.put")).refuse("not_spooled");
+  (await peer.next("spool.write")).reply({ type: "stored", offset: 40_000 });
+  await expect.poll(() => Object.values(host.outbox.uploads.stored.getState())).toEqual([40_000]);
+  await draft.send(false);
+  await add("never mind");
+  const [slow, quick] = await saved();
+  if (!slow || !quick) throw new Error("Both messages should wait.");
+
+  await host.outbox.sendAhead(quick);
+  const send = await peer.next("chat.send");
+  expect(send.params).toMatchObject({ text: "never mind" });
+  send.reply({ state: "started" });
+  expect(await host.outbox.discard(slow)).toBe(true);
+  await expect.poll(saved).toEqual([]);
+  expect(await host.storage.database.count("files")).toBe(0);
+  await peer.next("attachment.discard");
+  peer.expectMethods(["attachment.put", "spool.write", "chat.send", "attachment.discard"]);
+});
+
+test("the first release's outbox is sent, and an attachment that the host has lost is uploaded again", async () => {
+  const attachments = ["sent", "unsent"].map((id) => ({ id, name: id, mime: "text/plain", size: 2 }));
+  for (const { id } of attachments) await host.storage.database.put("files", new ArrayBuffer(2), id);
+  const message = { text: "old", mentions: [], attachments, id: "m", host: HOST, conversation: "c", epoch: "first" };
+  await host.storage.database.put("outbox", { ...message, now: false, tried: true, uploaded: ["sent"], held: null });
+  peer.serve("chat.message", ({ message }) => ({ id: message, state: "unknown", text: null }));
+  peer.serve("attachment.put", ({ name, mime }) => ({ id: name, name, mime, size: 2 }));
+  host.outbox.flush();
+  (await peer.next("chat.send")).refuse("not_found");
+  const send = await peer.next("chat.send");
+  expect(send).toMatchObject({ id: "m", params: { text: "old", attachments: ["sent", "unsent"] } });
+  const puts = peer.calls.filter(({ method }) => method === "attachment.put");
+  expect(puts.map(({ id }) => id)).toEqual(["unsent", "sent", "unsent"]);
 });
 
 test("an attachment that arrived is not uploaded again", async () => {

@@ -1,25 +1,25 @@
 // Sends each message exactly once. A message is stored before it is sent, and before a retry the outbox asks
 // the host whether it already has the message.
 
-import { base64 } from "@scure/base";
 import { v7 as uuid } from "uuid";
 import { createStore } from "zustand/vanilla";
 import type { ConversationId, Key, MessageId } from "../protocol/types";
 import { StorageError, type Storage } from "../storage/database";
-import { dropFiles, loadFile } from "../storage/drafts";
+import { dropFiles } from "../storage/drafts";
 import { addOutgoing, listOutgoing, reviseOutgoing } from "../storage/outbox";
 import type { Draft, Outgoing } from "../storage/shapes";
 import { call } from "../tunnel/calls";
 import type { Connection } from "../tunnel/connection";
-import { isUncertain, Refusal } from "../tunnel/failure";
+import { ConnectionLost, isRefusal, isUncertain, Refusal } from "../tunnel/failure";
 import type { Link } from "../tunnel/link";
 import { withTypedMentions } from "./mentions";
 import type { Overview } from "./overview";
+import { Uploads } from "./uploads";
 
 /** How often to retry messages left by a closed tab, or by a send whose outcome was unknown. */
 const SWEEP_EVERY = 5_000;
 
-export const canTakeBack = ({ tried, held }: Outgoing) => !tried || held !== null;
+const isOnItsWay = ({ tried, held }: Outgoing) => tried && !held;
 
 /** Such a message is sent automatically once the held message before it is resumed, removed or started. */
 export const isBehindHold = ({ held }: Outgoing) => held?.code === "behind";
@@ -42,10 +42,17 @@ interface Options {
   behind?: MessageId;
 }
 
+/** The message that a conversation is sending, and the means to interrupt that. */
+interface Attempt {
+  message: Outgoing;
+  stop: AbortController;
+}
+
 export class Outbox {
+  readonly uploads: Uploads;
   readonly messages = createStore<Outgoing[]>(() => []);
   /** Conversations with a send in progress. Each sends in order, independently of the others. */
-  private readonly sending = new Set<ConversationId>();
+  private readonly sending = new Map<ConversationId, Attempt | undefined>();
   private tabs?: BroadcastChannel;
 
   constructor(
@@ -53,7 +60,9 @@ export class Outbox {
     private readonly connection: Connection,
     private readonly host: Key,
     private readonly overview: Overview,
-  ) {}
+  ) {
+    this.uploads = new Uploads(storage, connection);
+  }
 
   /** Returns a function that stops it. */
   start(): () => void {
@@ -62,8 +71,10 @@ export class Outbox {
     tabs.onmessage = () => this.storage.attempt(this.load());
     const unsubscribe = this.connection.state.subscribe(() => this.flush());
     const sweep = setInterval(() => this.flush(), SWEEP_EVERY);
+    const stopUploads = this.uploads.start();
     this.flush();
     return () => {
+      stopUploads();
       this.tabs = undefined;
       tabs.close();
       unsubscribe();
@@ -93,7 +104,8 @@ export class Outbox {
   }
 
   /** Sends a held message at the user's request. It keeps its id, in case the host already has it. */
-  async release({ place }: Outgoing): Promise<void> {
+  async release({ place, attachments }: Outgoing): Promise<void> {
+    this.uploads.forget(attachments);
     await this.revise(place, (saved) => ({
       ...saved,
       epoch: this.epoch,
@@ -105,10 +117,30 @@ export class Outbox {
     this.flush();
   }
 
-  /** Removes the message but keeps its files. Returns false if the host may already have the message. */
+  /** Sends a message before those that were written earlier, such as one with a slow upload. */
+  async sendAhead({ place }: Outgoing): Promise<void> {
+    await this.revise(place, (saved) => ({ ...saved, ahead: Date.now() }));
+    this.flush();
+  }
+
+  /**
+   * Cancels a message, and leaves its files to the caller. If the host may have the message, it stays listed
+   * until the host has withdrawn it. Returns false if it was already sent or cancelled.
+   */
   async takeBack({ place }: Outgoing): Promise<boolean> {
-    const was = await this.revise(place, (saved) => (canTakeBack(saved) ? null : saved));
-    return was !== undefined && canTakeBack(was);
+    const was = await this.revise(place, (saved) =>
+      isOnItsWay(saved) ? { ...saved, withdrawn: true, attachments: [] } : null,
+    );
+    this.flush();
+    return was !== undefined && !was.withdrawn;
+  }
+
+  /** Like `takeBack`, and removes the message's files too. */
+  async discard(message: Outgoing): Promise<boolean> {
+    if (!(await this.takeBack(message))) return false;
+    this.uploads.discard(message.conversation, message.attachments);
+    await dropFiles(this.storage, message.attachments);
+    return true;
   }
 
   private get epoch(): string {
@@ -122,6 +154,13 @@ export class Outbox {
   private async load(): Promise<Outgoing[]> {
     const messages = await listOutgoing(this.storage, this.host);
     if (messages.length || this.messages.getState().length) this.messages.setState(messages, true);
+    // Interrupt a send whose message was cancelled or overtaken, in this tab or another.
+    for (const [conversation, attempt] of this.sending) {
+      if (!attempt) continue;
+      const { place, withdrawn } = attempt.message;
+      const next = messages.find((it) => it.conversation === conversation && (!it.held || it.place === place));
+      if (next?.place !== place || next.withdrawn !== withdrawn) attempt.stop.abort();
+    }
     return messages;
   }
 
@@ -140,7 +179,7 @@ export class Outbox {
 
   private async drain(conversation: ConversationId): Promise<void> {
     if (this.sending.has(conversation)) return;
-    this.sending.add(conversation);
+    this.sending.set(conversation, undefined);
     try {
       // Messages still behind a hold. They are checked again after each delivery, so that none is overtaken.
       const waiting = new Set<number>();
@@ -149,7 +188,9 @@ export class Outbox {
         const next = (await this.load()).find((it) => it.conversation === conversation && isDue(it));
         const { link } = this.connection.state.getState();
         if (!next || !link || link === failed) return;
-        if (!(await this.deliverOrHold(link, this.epoch, next))) failed = link;
+        const stop = new AbortController();
+        this.sending.set(conversation, { message: next, stop });
+        if (!(await this.deliverOrHold(link, this.epoch, next, stop.signal))) failed = stop.signal.aborted ? undefined : link;
         else if (this.messages.getState().some(({ place }) => place === next.place)) waiting.add(next.place);
         else waiting.clear();
       }
@@ -159,17 +200,18 @@ export class Outbox {
   }
 
   /** Delivers or holds one message. Returns false if the outcome is unknown. */
-  private async deliverOrHold(link: Link, epoch: string, message: Outgoing): Promise<boolean> {
+  private async deliverOrHold(link: Link, epoch: string, message: Outgoing, signal: AbortSignal): Promise<boolean> {
     const { place, epoch: written } = message;
     const hold = (code: string, message = "") => this.revise(place, (saved) => ({ ...saved, held: { code, message } }));
     try {
       if (written !== epoch) await hold("epoch");
       // The device was revoked and paired again, so the message's author may not have been authorised.
       else if (predatesPairing(message, this.paired)) await hold("access");
-      else if (!(await this.followsHold(link, message))) await this.deliver(link, place);
+      else if (message.withdrawn) await this.withdraw(link, message);
+      else if (!(await this.followsHold(link, message))) await this.deliver(link, message, signal);
       else if (!message.held) await hold("behind");
     } catch (error) {
-      if (isUncertain(error)) return false;
+      if (signal.aborted || isUncertain(error)) return false;
       if (error instanceof Refusal) await hold(error.code, error.message);
       else if (error instanceof StorageError) await hold("file");
       else throw error;
@@ -185,29 +227,41 @@ export class Outbox {
     return !tried || (await stateOf(id)) === "unknown";
   }
 
-  private async deliver(link: Link, place: number): Promise<void> {
-    const message = await this.revise(place, (saved) => ({
-      ...saved,
-      tried: true,
-      held: isBehindHold(saved) ? null : saved.held,
-    }));
-    if (!message || (message.held && !isBehindHold(message))) return;
-    const { id, conversation, text, attachments, now } = message;
-    const status =
-      message.tried && (await call(link, { method: "chat.message", params: { conversation, message: id } }));
+  private async withdraw(link: Link, { id: message, conversation, place }: Outgoing): Promise<void> {
+    const state = await call(link, { method: "chat.withdraw", id: uuid(), params: { conversation, message } });
+    await this.revise(place, (saved) => (state === "started" ? { ...saved, held: { code: "late", message: "" } } : null));
+  }
+
+  private async deliver(link: Link, message: Outgoing, signal: AbortSignal): Promise<void> {
+    const { id, conversation, place, attachments, tried } = message;
+    if (message.held) await this.revise(place, (saved) => (isBehindHold(saved) ? { ...saved, held: null } : saved));
+    const status = tried && (await call(link, { method: "chat.message", params: { conversation, message: id } }));
     if (!status || status.state === "unknown") {
-      for (const file of attachments.filter((it) => !message.uploaded.includes(it.id))) {
-        const data = base64.encode(await loadFile(this.storage, file.id));
-        const params = { conversation, name: file.name, mime: file.mime, data };
-        await call(link, { method: "attachment.put", id: file.id, params });
-        await this.revise(place, (saved) => ({ ...saved, uploaded: [...saved.uploaded, file.id] }));
-      }
-      const workspace = this.overview.state.getState().conversations?.find((it) => it.id === conversation)?.workspace;
-      const mentions = workspace ? await withTypedMentions(link, workspace, message) : message.mentions;
-      const params = { conversation, text, mentions, now, attachments: attachments.map((file) => file.id) };
-      await call(link, { method: "chat.send", id, params });
+      const sent = await this.send(link, message, message.uploaded, signal).catch((error: unknown) => {
+        if (!isRefusal(error, "not_found") || !attachments.length) throw error;
+        // An attachment has expired on the host since it was uploaded.
+        this.uploads.forget(attachments);
+        return this.send(link, message, [], signal);
+      });
+      if (!sent) return;
     }
-    await this.revise(place, () => null);
-    await dropFiles(this.storage, attachments);
+    const was = await this.revise(place, (saved) => (saved.withdrawn ? saved : null));
+    this.uploads.forget(was?.attachments ?? []);
+    await dropFiles(this.storage, was?.attachments ?? []);
+  }
+
+  /** Returns false if the message was cancelled or held before it could go. */
+  private async send(link: Link, message: Outgoing, uploaded: string[], signal: AbortSignal): Promise<boolean> {
+    const { id, conversation, place, text, attachments, now } = message;
+    await this.uploads.finish(conversation, attachments.filter((file) => !uploaded.includes(file.id)), signal);
+    const workspace = this.overview.state.getState().conversations?.find((it) => it.id === conversation)?.workspace;
+    const mentions = workspace ? await withTypedMentions(link, workspace, message) : message.mentions;
+    // An upload can outlast its link, and the next link must be checked from the start.
+    if (link !== this.connection.state.getState().link) throw new ConnectionLost("disconnected");
+    const was = await this.revise(place, (saved) => (saved.held ? saved : { ...saved, tried: true }));
+    if (!was || was.held || was.withdrawn) return false;
+    const params = { conversation, text, mentions, now, attachments: attachments.map((file) => file.id) };
+    await call(link, { method: "chat.send", id, params }, signal);
+    return true;
   }
 }

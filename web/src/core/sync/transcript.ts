@@ -5,7 +5,7 @@ import type { ConversationId, Part, TranscriptEvent } from "../protocol/types";
 import { byteLength } from "../protocol/utf8";
 import type { Cache } from "../storage/cache";
 import type { Storage } from "../storage/database";
-import { call, online, query } from "../tunnel/calls";
+import { online, query } from "../tunnel/calls";
 import type { Connection } from "../tunnel/connection";
 import { ConnectionLost } from "../tunnel/failure";
 import { follow, type Feed } from "../tunnel/feed";
@@ -84,10 +84,9 @@ export class Transcript {
     const { order, revision, length } = asked.record;
     let { text } = asked.record;
     for (let offset = asked.held.text; offset < length;) {
-      const { link } = this.host.connection.state.getState();
-      if (!link) throw new ConnectionLost("disconnected");
+      if (!this.host.connection.state.getState().link) throw new ConnectionLost("disconnected");
       const params = { conversation, order, part: "text", revision, offset } as const;
-      const slice = await call(link, { method: "transcript.text", params });
+      const slice = await query(this.host.connection, "transcript.text", params, this.work.signal);
       if (!slice.text) break;
       replica?.addText({ ...asked, held: { ...asked.held, text: offset } }, "text", slice.text);
       text += slice.text;

@@ -1,10 +1,16 @@
-// Sends queries and changes, and retries them on a new link where that is safe.
+// Sends queries and changes, and retries them on a new link where that is safe. Large requests and
+// results resume, so a lost link costs only what was in flight.
 
 import { v7 as uuid } from "uuid";
-import type { ChangeMethod, Method, Output, Params, QueryMethod, Request } from "../protocol/methods";
+import { MAX_REQUEST, MAX_UNSPOOLED } from "../protocol/limits";
+import type { ChangeMethod, FeedMethod, Method, Output, Params, QueryMethod, Request } from "../protocol/methods";
+import { encode } from "../protocol/utf8";
 import type { Connection } from "./connection";
-import { isUncertain, ConnectionLost } from "./failure";
+import { isRefusal, isUncertain, ConnectionLost, Refusal } from "./failure";
 import type { Link } from "./link";
+import { Part, Parts, UnfinishedResults } from "./parts";
+import { shared } from "./shared";
+import { asBulk, withSpooled } from "./spool";
 
 /** How long a change waits for a link. After that, the user may no longer want it. */
 const CHANGE_TIMEOUT = 30_000;
@@ -33,11 +39,48 @@ export function stream<M extends Method>(
   });
 }
 
-/** Sends one request on one link, and resolves with its single reply. */
-export function call<M extends ChangeMethod | QueryMethod>(link: Link, request: Request<M>, signal?: AbortSignal) {
-  return new Promise<Output<M>>((resolve, reject) => {
-    stream(link, request, resolve, signal).then(() => reject(new ConnectionLost("disconnected")), reject);
+/** Resolves with the first result that `read` passes on. */
+function first<T>(read: (value: (value: T) => void) => Promise<void>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    read(resolve).then(() => reject(new ConnectionLost("disconnected")), reject);
   });
+}
+
+/** Sends one request on one link, and resolves with its single reply. A large change resumes when repeated. */
+export async function call<M extends ChangeMethod | QueryMethod>(
+  link: Link,
+  request: Request<M>,
+  signal = new AbortController().signal,
+  progress?: () => void,
+): Promise<Output<M>> {
+  const ask = (sent: Request<M>) => first<Output<M>>((value) => stream(link, sent, value, signal));
+  const json = request.id ? encode(JSON.stringify(request.params)) : undefined;
+  if (!json || json.length <= MAX_UNSPOOLED) return ask(request);
+  if (json.length > MAX_REQUEST) throw new Refusal("too_large");
+  const bulk = await asBulk(new Blob([json]), signal, progress);
+  return withSpooled(link, [bulk], signal, () => ask({ ...request, params: {} as Params<M>, spooled: bulk.spooled }));
+}
+
+/** Like `stream`, but continues after `parts`. If the host's results have changed, it clears them and fails. */
+async function resume<M extends QueryMethod | FeedMethod>(
+  link: Link,
+  request: Request<M>,
+  parts: Parts,
+  value: (value: Output<M>) => void,
+  signal: AbortSignal,
+): Promise<void> {
+  function receive(reply: Output<M> | Part) {
+    if (!(reply instanceof Part)) return value(reply);
+    const json = parts.add(reply);
+    if (json !== undefined) value(JSON.parse(json) as Output<M>);
+  }
+  try {
+    await stream(link, { ...request, resume: parts.cursor }, receive, signal);
+  } catch (error) {
+    if (!isRefusal(error, "stale_cursor")) throw error;
+    parts.clear();
+    throw new ConnectionLost("disconnected");
+  }
 }
 
 /** Resolves with the link once the connection is online. */
@@ -75,21 +118,51 @@ export async function retryAcrossLinks<T>(
   }
 }
 
+const unfinishedResults = shared(UnfinishedResults);
+
 /** Sends a query, and retries until the host answers or `signal` aborts. */
-export function query<M extends QueryMethod>(to: Connection, method: M, params: Params<M>, signal: AbortSignal) {
-  return retryAcrossLinks(to, signal, (link) => call(link, { method, params }, signal));
+export async function query<M extends QueryMethod>(to: Connection, method: M, params: Params<M>, signal: AbortSignal) {
+  const unfinished = unfinishedResults(to, "");
+  const key = JSON.stringify([method, params]);
+  const parts = unfinished.take(key);
+  // This must be done at once, because the query that replaces this one starts right after the abort.
+  const keep = () => unfinished.keep(key, parts);
+  signal.addEventListener("abort", keep);
+  try {
+    return await retryAcrossLinks(to, signal, (link) =>
+      first<Output<M>>((value) => resume(link, { method, params }, parts, value, signal)),
+    );
+  } finally {
+    signal.removeEventListener("abort", keep);
+  }
+}
+
+/** Reads a feed that ends, across links. `restart` is called before its first result, and if it starts over. */
+export function readFeed<M extends FeedMethod>(
+  to: Connection,
+  request: Request<M>,
+  reader: { restart(): void; value: (value: Output<M>) => void },
+  signal: AbortSignal,
+): Promise<void> {
+  const parts = new Parts();
+  return retryAcrossLinks(to, signal, (link) => {
+    if (!parts.cursor) reader.restart();
+    return resume(link, request, parts, reader.value, signal);
+  });
 }
 
 /** Retries a change under one id, which makes it idempotent. A new epoch forgets ids, so it ends the retries. */
 export async function change<M extends ChangeMethod>(to: Connection, method: M, params: Params<M>, id = uuid()) {
   const epoch = () => to.state.getState().welcome?.epoch;
   const firstEpoch = epoch();
-  const timeout = AbortSignal.timeout(CHANGE_TIMEOUT);
+  let timeout = AbortSignal.timeout(CHANGE_TIMEOUT);
+  // A large change may take minutes, so the wait starts again whenever it gets further.
+  const progress = () => (timeout = AbortSignal.timeout(CHANGE_TIMEOUT));
   for (let sent = false; ; sent = true, await pause()) {
     const link = await online(to, timeout).catch(() => undefined);
     if (!link || epoch() !== firstEpoch) throw new ConnectionLost(sent ? "outcome_unknown" : "disconnected");
     try {
-      return await call(link, { method, params, id });
+      return await call(link, { method, params, id }, undefined, progress);
     } catch (error) {
       if (!isUncertain(error)) throw error;
     }

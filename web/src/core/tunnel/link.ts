@@ -8,6 +8,7 @@ import { Channel, costOf, MAX_PIECE, type Content } from "./channel";
 import { ConnectionLost, Refusal } from "./failure";
 import { creditOf, frame, type Frame } from "./frame";
 import { Heartbeat } from "./heartbeat";
+import { Part } from "./parts";
 
 const MAX_CHANNELS = 256;
 /** A piece up to this size goes ahead of larger ones. */
@@ -143,8 +144,9 @@ export class Link {
     // A reply may be larger than the window, so return credit at once for every piece but its last.
     if (taken === undefined) return this.release(channel, costOf(piece));
     if (taken instanceof Uint8Array) return reader.arrived(taken, costOf(piece));
-    const answer = JSON.parse(taken) as { ok: unknown } | { error: wire.Failure };
+    const answer = JSON.parse(taken) as { ok: unknown } | { part: wire.ReplyPart } | { error: wire.Failure };
     if ("ok" in answer) reader.arrived(answer.ok, costOf(piece));
+    else if ("part" in answer) reader.arrived(new Part(answer.part), costOf(piece));
     else this.end(channel.id, new Refusal(answer.error.code, answer.error.message));
   }
 

@@ -1,9 +1,11 @@
 // Saves the log as a file, whole or redacted.
 
 import { useState } from "react";
-import { useOnline } from "../../features/host/hooks";
+import { v7 as uuid } from "uuid";
+import { useHost, useOnline } from "../../features/host/hooks";
 import { t } from "../../core/i18n";
 import { chooseDestination } from "../../features/transfers/sinks";
+import { retryAcrossLinks } from "../../core/tunnel/calls";
 import { Duplex } from "../../core/tunnel/duplex";
 import { ConnectionLost } from "../../core/tunnel/failure";
 import { Option } from "../../ui/Option";
@@ -14,20 +16,27 @@ import { useLogWork } from "./useLogWork";
 export function Export({ onClose }: { onClose: () => void }) {
   const [redact, setRedact] = useState(true);
   const [status, start] = useLogWork();
+  const { connection } = useHost();
   const online = useOnline();
   const save = () =>
-    start(async (link, onUpdate, signal) => {
+    start(async (_, onUpdate, signal) => {
       const day = new Date().toISOString().slice(0, 10);
       const file = await chooseDestination(`daymark-${day}${redact ? "-redacted" : ""}.jsonl`);
       if (!file) return;
       try {
-        let whole = false;
-        for await (const item of new Duplex(link, { method: "log.export", params: { redact } }, signal)) {
-          if (item instanceof Uint8Array) await file.write(item);
-          else onUpdate(item);
-          whole ||= "events" in item;
-        }
-        if (!whole) throw new ConnectionLost("disconnected");
+        const position = { export: uuid(), offset: 0 };
+        await retryAcrossLinks(connection, signal, async (link) => {
+          for await (const item of new Duplex(link, { method: "log.export", params: { redact, ...position } }, signal)) {
+            if (item instanceof Uint8Array) {
+              await file.write(item);
+              position.offset += item.length;
+            } else {
+              onUpdate(item);
+              if (item.type === "report") return;
+            }
+          }
+          throw new ConnectionLost("disconnected");
+        });
         await file.keep();
       } finally {
         await file.release();

@@ -2,7 +2,7 @@
 
 import { href, type Route } from "../../core/navigation/route";
 import type { JsonValue, LoggedEvent, LogReplay } from "../../core/protocol/types";
-import { retryAcrossLinks, stream } from "../../core/tunnel/calls";
+import { readFeed } from "../../core/tunnel/calls";
 import type { Connection } from "../../core/tunnel/connection";
 import { isRefusal } from "../../core/tunnel/failure";
 import { fieldsOf } from "../workbench/JsonTree";
@@ -15,16 +15,15 @@ const ID = /^([0-9a-f-]{36}|[0-9a-f]{64})$/;
 export type TimelineRoute = Extract<Route, { page: "timeline" }>;
 
 /** An unreadable stream fails the feed at its end. The other streams' events are valid, and are returned. */
-export function readEvents(connection: Connection, params: LogReplay & { limit: number }, signal: AbortSignal) {
-  return retryAcrossLinks(connection, signal, async (link) => {
-    const events: LoggedEvent[] = [];
-    try {
-      await stream(link, { method: "log.replay", params }, (batch) => events.push(...batch), signal);
-    } catch (error) {
-      if (!(isRefusal(error, "internal") && events.length)) throw error;
-    }
-    return events;
-  });
+export async function readEvents(connection: Connection, params: LogReplay & { limit: number }, signal: AbortSignal) {
+  const events: LoggedEvent[] = [];
+  const reader = { restart: () => (events.length = 0), value: (batch: LoggedEvent[]) => events.push(...batch) };
+  try {
+    await readFeed(connection, { method: "log.replay", params }, reader, signal);
+  } catch (error) {
+    if (!(isRefusal(error, "internal") && events.length)) throw error;
+  }
+  return events;
 }
 
 export const hrefOf = ({ stream, revision }: Pick<LoggedEvent, "stream" | "revision">) =>

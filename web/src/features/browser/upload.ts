@@ -1,10 +1,16 @@
-// Sends files from this device to a page's file chooser.
+// Sends files from this device to a page's file chooser. They go through the host's spool, so a later hold
+// continues where a lost one stopped.
 
 import type { WorkspaceId } from "../../core/protocol/types";
-import { slices } from "../transfers/slices";
 import { Duplex } from "../../core/tunnel/duplex";
 import { ConnectionLost } from "../../core/tunnel/failure";
 import type { Link } from "../../core/tunnel/link";
+import { asBulk, withSpooled, type Bulk } from "../../core/tunnel/spool";
+
+const PIECE = 8 << 20;
+
+/** The pieces of each choice of files that have been hashed so far. */
+const hashed = new WeakMap<File[], Bulk[]>();
 
 export interface Upload {
   chooser: string;
@@ -16,22 +22,17 @@ export interface Upload {
 
 export async function upload(link: Link, workspace: WorkspaceId, { chooser, files, signal, progress }: Upload) {
   const listed = files.map(({ webkitRelativePath, name, size }) => ({ name: webkitRelativePath || name, size }));
-  const duplex = new Duplex(link, { method: "browser.upload", params: { workspace, chooser, files: listed } }, signal);
-
-  async function send(): Promise<void> {
-    let sent = 0;
-    for (const file of files) {
-      for await (const slice of slices(file, 0)) {
-        await duplex.write(slice);
-        if (!duplex.open) return;
-        sent += slice.length;
-        progress(sent);
-      }
-    }
+  const all = new Blob(files);
+  const pieces = hashed.get(files) ?? [];
+  hashed.set(files, pieces);
+  for (let index = pieces.length; index * PIECE < all.size; index++) {
+    const start = index * PIECE;
+    pieces[index] = await asBulk(all.slice(start, start + PIECE), signal, (stored) => progress(start + stored));
   }
-  async function confirmation(): Promise<void> {
-    for await (const event of duplex) if (!(event instanceof Uint8Array)) return;
+  const params = { workspace, chooser, files: listed, spooled: pieces.map(({ spooled }) => spooled) };
+  await withSpooled(link, pieces, signal, async () => {
+    for await (const event of new Duplex(link, { method: "browser.upload", params }, signal))
+      if (!(event instanceof Uint8Array)) return;
     throw new ConnectionLost("disconnected");
-  }
-  await Promise.all([send(), confirmation()]).finally(duplex.close);
+  });
 }

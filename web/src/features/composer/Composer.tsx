@@ -1,6 +1,6 @@
 // The message composer. It works offline and while the agent is busy.
 
-import { ArrowUp, Paperclip, Square, X } from "lucide-react";
+import { ArrowUp, Paperclip, Square } from "lucide-react";
 import { useId, useLayoutEffect, useRef, useState, type ClipboardEvent, type KeyboardEvent } from "react";
 import { useStore } from "zustand";
 import { useChange, useOnline, useOverview } from "../host/hooks";
@@ -15,6 +15,7 @@ import { Problem } from "../../ui/Page";
 import { useAction } from "../../ui/useAction";
 import { attachAll, checkSendable } from "./checks";
 import { Choices } from "./Choices";
+import { Files } from "./Files";
 import { useQuotes } from "./quotes";
 import { Suggestions } from "./Suggestions";
 import { useOffers } from "./useOffers";
@@ -109,21 +110,7 @@ export function Composer({ conversation, chat, queue, agent, editor, onSent }: P
       <Suggestions id={listId} {...suggestions} />
       <Problem error={error ?? (orphaned && t("worktree.gone"))} />
       <div className="paper">
-        <ul className="files">
-          {draft.attachments.map((file) => (
-            <li key={file.id}>
-              <button
-                className="chip"
-                aria-label={t("composer.detach", { name: file.name })}
-                data-guarded
-                onClick={() => editor.detach(file)}
-              >
-                <span className="clip">{file.name}</span>
-                <X />
-              </button>
-            </li>
-          ))}
-        </ul>
+        <Files files={draft.attachments} editor={editor} />
         <textarea
           ref={field}
           rows={1}

@@ -2,7 +2,7 @@
 
 import { Archive, ArchiveRestore, Download, Network, Pencil, Trash2 } from "lucide-react";
 import { useState } from "react";
-import { useCan, useChange, useConnection } from "../host/hooks";
+import { useCan, useChange, useConnection, useHost } from "../host/hooks";
 import { replaceRoute } from "../../core/navigation/route";
 import { t } from "../../core/i18n";
 import { titleOf } from "../list/status";
@@ -29,6 +29,7 @@ export function Menu({
 }: Props & { onDelegate: () => void; onDeleted: () => void }) {
   const { id: conversation, archived } = summary;
   const [step, setStep] = useState<"rename" | "delete">();
+  const { connection } = useHost();
   const { link } = useConnection();
   const change = useChange();
   const { run, busy, error } = useAction();
@@ -76,7 +77,7 @@ export function Menu({
         <MenuItem
           icon={Download}
           label={t("chat.export")}
-          onClick={() => link && finish(() => exportTranscript(link, summary))}
+          onClick={() => finish(() => exportTranscript(connection, summary))}
         />
         {canWrite && <MenuItem icon={Trash2} label={t("action.delete")} danger onClick={() => setStep("delete")} />}
       </fieldset>

@@ -3,25 +3,29 @@
 import { t } from "../../core/i18n";
 import { titleOf } from "../list/status";
 import type { Summary } from "../../core/protocol/types";
-import { stream } from "../../core/tunnel/calls";
+import { readFeed } from "../../core/tunnel/calls";
+import type { Connection } from "../../core/tunnel/connection";
 import { LocalRefusal } from "../../core/tunnel/failure";
-import type { Link } from "../../core/tunnel/link";
 import { download } from "../../ui/download";
 
 const MAX_EXPORT = 256 << 20;
 
-export async function exportTranscript(link: Link, summary: Summary): Promise<void> {
+export async function exportTranscript(from: Connection, summary: Summary): Promise<void> {
   const parts = [] as Blob[];
   const overflow = new AbortController();
   let size = 0;
-  function add(piece: string) {
+  function restart() {
+    parts.length = size = 0;
+  }
+  function value(piece: string) {
     const part = new Blob([piece]);
     parts.push(part);
     size += part.size;
     if (size > MAX_EXPORT) overflow.abort();
   }
   try {
-    await stream(link, { method: "transcript.export", params: { conversation: summary.id } }, add, overflow.signal);
+    const request = { method: "transcript.export", params: { conversation: summary.id } } as const;
+    await readFeed(from, request, { restart, value }, overflow.signal);
   } catch (error) {
     throw overflow.signal.aborted ? new LocalRefusal("too_large", t("chat.exportTooLarge")) : error;
   }

@@ -1,10 +1,17 @@
 // Shows the start of a queued or unsent message, with its status.
 
+import type { ReactNode } from "react";
 import { t } from "../../core/i18n";
 import type { Attachment } from "../../core/protocol/types";
 import { truncateText } from "../../core/protocol/utf8";
 
-export function Preview({ message, status }: { message: { text: string; attachments: Attachment[] }; status: string }) {
+interface Props {
+  message: { text: string; attachments: Attachment[] };
+  status: string;
+  children?: ReactNode;
+}
+
+export function Preview({ message, status, children }: Props) {
   const count = message.attachments.length;
   return (
     <div className="preview">
@@ -13,6 +20,7 @@ export function Preview({ message, status }: { message: { text: string; attachme
         {status}
         {count > 0 && ` · ${t("queue.files", { count })}`}
       </p>
+      {children}
     </div>
   );
 }

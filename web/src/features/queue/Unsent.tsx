@@ -1,16 +1,16 @@
 // Lists the outbox messages that the host has not yet accepted.
 
-import { Pencil, Trash2 } from "lucide-react";
+import { Pencil, Trash2, X } from "lucide-react";
 import { useEffect, useState } from "react";
 import { useStore } from "zustand";
 import { useConnection, useHost, useOnline } from "../host/hooks";
 import { t } from "../../core/i18n";
 import { explainRefusal } from "../../core/i18n/explain";
+import { size } from "../../core/i18n/format";
 import type { ChatState, Code, ConversationId } from "../../core/protocol/types";
-import { dropFiles } from "../../core/storage/drafts";
 import type { Outgoing } from "../../core/storage/shapes";
 import type { DraftEditor } from "../../core/sync/draft";
-import { canTakeBack, isBehindHold } from "../../core/sync/outbox";
+import { isBehindHold } from "../../core/sync/outbox";
 import { CopyButton } from "../../ui/Copy";
 import { IconButton } from "../../ui/IconButton";
 import { Confirm } from "../../ui/Sheet";
@@ -29,18 +29,23 @@ export function Unsent({ conversation, editor, chat }: Props) {
   // The queue can show a message just before the reply that removes it from the outbox.
   const accepted = (id: string) => chat?.running === id || chat?.queue.some((queued) => queued.id === id);
   const { outbox } = useHost();
-  const messages = useStore(outbox.messages).filter((it) => it.conversation === conversation && !accepted(it.id));
+  const messages = useStore(outbox.messages).filter((it) => it.conversation === conversation && (it.withdrawn ?? !accepted(it.id)));
   const waits = messages.some(isBehindHold);
   // Flush at once when the queue is resumed. The outbox's own retry would take several seconds.
   useEffect(() => {
     if (waits) outbox.flush();
   }, [outbox, waits, chat?.blocked]);
   if (!messages.length) return null;
+  const next = messages.find(({ held, withdrawn }) => !held && !withdrawn);
   return (
     <ol className="card unsent" aria-label={t("outbox.title")}>
-      {messages.map((message) => (
-        <Row key={message.id} message={message} editor={editor} />
-      ))}
+      {messages.map((message) =>
+        message.withdrawn ? (
+          <Withdrawn key={message.id} message={message} />
+        ) : (
+          <Row key={message.id} message={message} editor={editor} isNext={message === next} />
+        ),
+      )}
     </ol>
   );
 }
@@ -54,42 +59,73 @@ function statusOf({ held, tried, epoch }: Outgoing, online: boolean, hostEpoch?:
   return t("outbox.refused", { reason: explainRefusal(held.code as Code, held.message) });
 }
 
-function Row({ message, editor }: { message: Outgoing; editor?: DraftEditor }) {
-  const { outbox, storage } = useHost();
+/** A cancelled message that the host may have. It stays until the host confirms, or to say that it was too late. */
+function Withdrawn({ message }: { message: Outgoing }) {
+  const { outbox } = useHost();
+  const { run } = useAction("toast");
+  const { held } = message;
+  const status = t(!held ? "outbox.withdrawing" : held.code === "late" ? "outbox.late" : "outbox.notWithdrawn");
+  return (
+    <li className="waiting" data-held={held !== null}>
+      <Preview message={message} status={status} />
+      {held && <IconButton icon={X} label={t("action.dismiss")} onClick={() => run(() => outbox.takeBack(message))} />}
+    </li>
+  );
+}
+
+function Row({ message, editor, isNext }: { message: Outgoing; editor?: DraftEditor; isNext: boolean }) {
+  const { outbox } = useHost();
   const online = useOnline();
   const { run, busy } = useAction("toast");
   const { welcome } = useConnection();
   const [discarding, setDiscarding] = useState(false);
-  const takeBack = async (then: () => unknown) =>
-    (await outbox.takeBack(message)) ? then() : toast(t("outbox.tooLate"));
+  const { held, attachments } = message;
+  const total = attachments.reduce((sum, file) => sum + file.size, 0);
+  const stored = useStore(outbox.uploads.stored, (all) => attachments.reduce((sum, { id }) => sum + (all[id] ?? 0), 0));
+  const uploading = !held && !message.tried && stored < total;
+  const waits = !held && !isNext;
+
+  function status() {
+    if (online && waits) return t("outbox.inTurn");
+    if (online && uploading) return t("outbox.uploading", { done: size(stored), size: size(total) });
+    return statusOf(message, online, welcome?.epoch);
+  }
+  async function edit(editor: DraftEditor) {
+    if (await outbox.takeBack(message)) editor.restore(message);
+    else toast(t("outbox.tooLate"));
+  }
+  async function discard() {
+    if (!(await outbox.discard(message))) toast(t("outbox.tooLate"));
+  }
+
   return (
-    <li className="waiting" data-held={message.held !== null}>
-      <Preview message={message} status={statusOf(message, online, welcome?.epoch)} />
-      {canTakeBack(message) && (message.held !== null || !online) && (
-        <fieldset disabled={busy}>
-          {message.held && (
-            <button className="button small quiet" data-guarded onClick={() => run(() => outbox.release(message))}>
-              {t(isBehindHold(message) ? "outbox.ahead" : "outbox.again")}
-            </button>
-          )}
-          {editor ? (
-            <IconButton
-              icon={Pencil}
-              label={t("queue.toComposer")}
-              data-guarded
-              onClick={() => run(() => takeBack(() => editor.restore(message)))}
-            />
-          ) : (
-            <CopyButton text={message.text} />
-          )}
-          <IconButton icon={Trash2} label={t("outbox.discard")} data-guarded onClick={() => setDiscarding(true)} />
-        </fieldset>
-      )}
+    <li className="waiting" data-held={held !== null}>
+      <Preview message={message} status={status()}>
+        {uploading && <progress aria-label={t("outbox.upload")} max={total} value={stored} />}
+      </Preview>
+      <fieldset disabled={busy}>
+        {held && (
+          <button className="button small quiet" data-guarded onClick={() => run(() => outbox.release(message))}>
+            {t(isBehindHold(message) ? "outbox.ahead" : "outbox.again")}
+          </button>
+        )}
+        {waits && (
+          <button className="button small quiet" data-guarded onClick={() => run(() => outbox.sendAhead(message))}>
+            {t("outbox.ahead")}
+          </button>
+        )}
+        {editor ? (
+          <IconButton icon={Pencil} label={t("queue.toComposer")} data-guarded onClick={() => run(() => edit(editor))} />
+        ) : (
+          <CopyButton text={message.text} />
+        )}
+        <IconButton icon={Trash2} label={t("outbox.discard")} data-guarded onClick={() => setDiscarding(true)} />
+      </fieldset>
       {discarding && (
         <Confirm
           title={t("outbox.discardTitle")}
           verb={t("outbox.discard")}
-          act={() => takeBack(() => dropFiles(storage, message.attachments))}
+          act={discard}
           more={<Quoted text={message.text} />}
           onClose={() => setDiscarding(false)}
         >

@@ -1,12 +1,12 @@
 // Shows an attachment in the transcript. Only a small image is fetched automatically.
 
 import { base64 } from "@scure/base";
-import { Image, Paperclip } from "lucide-react";
+import { Image, LoaderCircle, Paperclip } from "lucide-react";
 import { useState } from "react";
-import { useConnection, useQuery } from "../host/hooks";
+import { useHost, useOnline, useQuery } from "../host/hooks";
 import { size } from "../../core/i18n/format";
 import type { Attachment } from "../../core/protocol/types";
-import { call } from "../../core/tunnel/calls";
+import { query } from "../../core/tunnel/calls";
 import { download } from "../../ui/download";
 import { Problem } from "../../ui/Page";
 import { useAction } from "../../ui/useAction";
@@ -22,12 +22,13 @@ export function Attached({ attachment }: { attachment: Attachment }) {
   const picture = PICTURE.test(attachment.mime);
   const [wanted, setWanted] = useState(transcript && picture && attachment.size <= MAX_AUTO_FETCH);
   const { value, error } = useQuery("attachment.get", wanted ? params : null);
-  const { link } = useConnection();
+  const { connection } = useHost();
+  const online = useOnline();
   const { run, busy } = useAction("toast");
 
   async function save() {
-    const file = value ?? (link && (await call(link, { method: "attachment.get", params })));
-    if (file) download(attachment.name, [base64.decode(file.data) as Uint8Array<ArrayBuffer>]);
+    const file = value ?? (await query(connection, "attachment.get", params, new AbortController().signal));
+    download(attachment.name, [base64.decode(file.data) as Uint8Array<ArrayBuffer>]);
   }
 
   return (
@@ -35,10 +36,10 @@ export function Attached({ attachment }: { attachment: Attachment }) {
       {value && <img src={`data:${attachment.mime};base64,${value.data}`} alt={attachment.name} />}
       <button
         className="chip"
-        disabled={!transcript || busy || (!link && !value)}
+        disabled={!transcript || busy || (!online && !value)}
         onClick={() => (picture && !wanted ? setWanted(true) : run(save))}
       >
-        {picture ? <Image /> : <Paperclip />}
+        {busy || (wanted && !value && !error && online) ? <LoaderCircle className="spin" /> : picture ? <Image /> : <Paperclip />}
         <span className="clip">{attachment.name}</span>
         <span className="soft">{size(attachment.size)}</span>
       </button>

@@ -4,12 +4,12 @@ import { v7 as uuid } from "uuid";
 import type { Key, TransferId, WorkspaceId } from "../../core/protocol/types";
 import { call, change, retryAcrossLinks } from "../../core/tunnel/calls";
 import type { Connection } from "../../core/tunnel/connection";
+import { digest } from "../../core/tunnel/digest";
 import { Duplex } from "../../core/tunnel/duplex";
 import { isRefusal, ConnectionLost } from "../../core/tunnel/failure";
 import type { Link } from "../../core/tunnel/link";
-import { digest } from "./digest";
+import { slices } from "../../core/tunnel/slices";
 import type { Meter } from "./meter";
-import { slices } from "./slices";
 
 /** How many writes in a row may lose the host's SSH connection without moving the offset. */
 const MAX_STALLS = 5;

@@ -29,6 +29,8 @@ export const failures = {
     disk_full: "The host’s disk is full. Free some space, and try again.",
     exists: "Something of that name is already there.",
     changed: "That has changed on the host since it was read.",
+    not_spooled: "The host no longer has what was uploaded. Try again.",
+    stale_cursor: "That changed on the host while it was being sent. Try again.",
     wrong_digest: "The file arrived damaged, and was not kept. Send it again.",
     cancelled: "That was cancelled.",
     needs_confirmation: "That would lose something, so it needs confirming.",

@@ -32,6 +32,8 @@ export const failures: Translation<typeof english> = {
     disk_full: "El disco del host está lleno. Libera espacio y reinténtalo.",
     exists: "Ya existe algo con ese nombre.",
     changed: "Eso cambió en el host después de leerlo.",
+    not_spooled: "El host ya no tiene lo que se subió. Vuelve a intentarlo.",
+    stale_cursor: "Eso cambió en el host mientras se enviaba. Vuelve a intentarlo.",
     wrong_digest: "El archivo llegó dañado y no se conservó. Vuelve a enviarlo.",
     cancelled: "Eso se canceló.",
     needs_confirmation: "Se perdería algo, así que hay que confirmarlo.",

@@ -32,6 +32,8 @@ export const failures: Translation<typeof english> = {
     disk_full: "O disco do host está cheio. Libere espaço e tente de novo.",
     exists: "Já existe algo com esse nome.",
     changed: "Isso mudou no host depois de ser lido.",
+    not_spooled: "O host não tem mais o que foi enviado. Tente de novo.",
+    stale_cursor: "Isso mudou no host enquanto era enviado. Tente de novo.",
     wrong_digest: "O arquivo chegou corrompido e não foi mantido. Envie-o de novo.",
     cancelled: "Isso foi cancelado.",
     needs_confirmation: "Algo seria perdido, por isso é preciso confirmar.",

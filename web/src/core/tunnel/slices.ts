@@ -1,7 +1,7 @@
 // Reads a chosen file a slice at a time.
 
-import { t } from "../../core/i18n";
-import { LocalRefusal } from "../../core/tunnel/failure";
+import { t } from "../i18n";
+import { LocalRefusal } from "./failure";
 
 /** A slice of this size takes a few milliseconds to hash or encrypt. */
 const SLICE = 512 << 10;

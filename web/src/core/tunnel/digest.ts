@@ -2,7 +2,7 @@
 
 import { sha256 } from "@noble/hashes/sha2.js";
 import { hex } from "@scure/base";
-import type { Key } from "../../core/protocol/types";
+import type { Key } from "../protocol/types";
 import { slices } from "./slices";
 
 export async function digest(file: Blob, signal: AbortSignal): Promise<Key> {

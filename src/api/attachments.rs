@@ -1,0 +1,141 @@
+//! Handlers for attachments. An attachment waits in the spool, and moves to the log with its message.
+
+use chrono::Utc;
+
+use super::{Answer, Call, Result, bad};
+use crate::{
+    drivers::spool::{Content, Pending},
+    events::{AttachmentId, ConversationId, Data, Stamp, conversation::*, decide, label},
+    protocol::{Code, Failure, chat::AttachedFile, methods::*},
+    runtime::Error,
+    store::{Cause, Store},
+};
+
+fn no_attachment() -> Failure {
+    Code::NotFound.because("This conversation has no such attachment. Attach the file again.")
+}
+
+/// An attachment counts as deleted once the last record that has it is deleted.
+async fn refuse_deleted(store: &Store, conversation: ConversationId, attachment: AttachmentId) -> Result {
+    let deleted = store.deleted(conversation.into()).await?;
+    if deleted.has_attachment(attachment) { Err(no_attachment()) } else { Ok(()) }
+}
+
+async fn logged(call: &Call, conversation: ConversationId, id: AttachmentId) -> Result<Option<Attachment>> {
+    let found = call.read(conversation, move |view, _| view.attachment(conversation, id)).await?;
+    Ok(found.map(|(attachment, _)| attachment))
+}
+
+/// Describes the attachments that a message names.
+pub(super) async fn describe(
+    call: &Call,
+    store: &Store,
+    conversation: ConversationId,
+    ids: Vec<AttachmentId>,
+) -> Result<Vec<Attachment>> {
+    if ids.len() > MAX_ATTACHMENTS {
+        return Err(Rejection::TooManyExtras.into());
+    }
+    let mut attachments = Vec::new();
+    for id in ids {
+        // The spool is read first, so that an attachment is still found if it moves between the two reads.
+        let pending = call.spool().pending(conversation, id).await?.map(|pending| pending.attachment);
+        attachments.push(logged(call, conversation, id).await?.or(pending).ok_or_else(no_attachment)?);
+        refuse_deleted(store, conversation, id).await?;
+    }
+    Ok(attachments)
+}
+
+/// Runs the command that sends a message. Its attachments first move to the log, one at a time, unless the
+/// conversation would refuse the message.
+pub(super) async fn send_with(
+    call: &Call,
+    conversation: ConversationId,
+    attachments: &[Attachment],
+    send: impl Fn() -> Command + Send + Sync,
+) -> Result<Vec<Event>> {
+    let spool = call.spool();
+    let cause = Cause { command: None, origin: call.cause.id(), ..call.cause };
+    let attaching = Call { caller: call.caller.clone(), cause };
+    let mut is_checked = false;
+    for Attachment { id, name, mime, .. } in attachments.iter().cloned() {
+        let _guard = spool.attachments_lock.lock().await;
+        if logged(call, conversation, id).await?.is_some() {
+            continue;
+        }
+        if !std::mem::replace(&mut is_checked, true) {
+            let fold = call.conversation(conversation).await?;
+            let stamp = Stamp { revision: fold.revision, time: Utc::now(), relayed: call.relayed };
+            decide(&fold.state, send(), stamp)?;
+        }
+        let data = Data(spool.content(conversation, id).await?.ok_or_else(no_attachment)?);
+        attaching.command(conversation, Command::Attach { id, name, mime, data }).await?;
+        spool.remove_attachment(conversation, id).await?;
+    }
+    call.command(conversation, send()).await
+}
+
+impl Answer for AttachmentPut {
+    // A repeat must store the attachment again if it has expired.
+    const RESULT_IS_CACHED: bool = false;
+
+    async fn answer(self, call: &Call, (): &()) -> Result<Attachment> {
+        let Self { conversation, name, mime, data, spooled } = self;
+        let (size, content) = match (data, spooled) {
+            (Some(Data(bytes)), None) => (bytes.len() as u64, Content::Inline(bytes)),
+            (None, Some(spooled)) => (spooled.size, Content::Spooled(call.device, spooled)),
+            _ => return Err(bad("An attachment needs either `data` or `spooled`.")),
+        };
+        if size > MAX_ATTACHMENT as u64 {
+            return Err(Rejection::AttachmentTooLarge(size as usize).into());
+        }
+        let id = AttachmentId(call.id());
+        let attachment = Attachment { id, name: label(&name, MAX_TITLE), mime: label(&mime, 100), size };
+        let (_, request) = call.cause.command.unwrap_or_default();
+
+        let spool = call.spool();
+        let _guard = spool.attachments_lock.lock().await;
+        let is_repeat = match logged(call, conversation, id).await? {
+            Some(known) => Some(known == attachment),
+            None => spool.pending(conversation, id).await?.map(|known| known.request == request),
+        };
+        match is_repeat {
+            Some(true) => {}
+            Some(false) => return Err(Error::<Failure>::Reused.into()),
+            None => {
+                spool.add(conversation, Pending { attachment: attachment.clone(), request }, content).await?
+            }
+        }
+        Ok(attachment)
+    }
+}
+
+impl Answer for AttachmentDiscard {
+    async fn answer(self, call: &Call, (): &()) -> Result {
+        if let Some(spooled) = self.spooled {
+            call.spool().remove_bytes(call.device, spooled).await?;
+        }
+        call.listing(self.conversation).await?;
+        call.spool().remove_attachment(self.conversation, self.attachment).await
+    }
+}
+
+impl Answer<Store> for AttachmentGet {
+    async fn answer(self, call: &Call, store: &Store) -> Result<AttachedFile> {
+        let Self { conversation, attachment: id } = self;
+        let spool = call.spool();
+        let pending = spool.pending(conversation, id).await?.zip(spool.content(conversation, id).await?);
+        let pending =
+            pending.map(|(it, bytes)| AttachedFile { attachment: it.attachment, data: Data(bytes) });
+        let file = call.read(conversation, move |view, _| view.file(conversation, id)).await?;
+        refuse_deleted(store, conversation, id).await?;
+        file.or(pending).ok_or_else(no_attachment)
+    }
+}
+
+impl Answer for ChatDelete {
+    async fn answer(self, call: &Call, (): &()) -> Result {
+        call.command(self.conversation, Command::Delete).await?;
+        call.spool().remove_conversation(self.conversation).await
+    }
+}

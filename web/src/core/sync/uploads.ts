@@ -1,0 +1,152 @@
+// Uploads attachments from the moment they are chosen. Their bytes are in this browser's storage and the host
+// keeps what it has received, so an upload resumes after a lost link or a reload.
+
+import { base64 } from "@scure/base";
+import { createStore } from "zustand/vanilla";
+import { MAX_UNSPOOLED } from "../protocol/limits";
+import type { Attachment, AttachmentId, ConversationId, Spooled } from "../protocol/types";
+import type { Storage } from "../storage/database";
+import { loadFile } from "../storage/drafts";
+import { call, change, retryAcrossLinks } from "../tunnel/calls";
+import type { Connection } from "../tunnel/connection";
+import { ConnectionLost } from "../tunnel/failure";
+import { asBulk, withSpooled } from "../tunnel/spool";
+
+/** How many large files are in memory and on their way at once. */
+const MAX_ACTIVE = 2;
+/** A file up to this size goes in one request, as base64, and waits for no other. */
+const MAX_INLINE = MAX_UNSPOOLED / 2;
+
+interface Job {
+  done: Promise<void>;
+  stop: AbortController;
+  /** Set while the job waits for its turn. */
+  start?: () => void;
+  isActive: boolean;
+  /** When a message last waited for it. Such a file goes before those that are only in drafts. */
+  wanted: number;
+  spooled?: Spooled;
+}
+
+/** What tabs tell each other: how much of a file the host has, or that it is no longer to be uploaded. */
+interface News {
+  id: AttachmentId;
+  stored?: number;
+}
+
+export class Uploads {
+  /** How many bytes the host has of each attachment. */
+  readonly stored = createStore<Partial<Record<AttachmentId, number>>>(() => ({}));
+  private readonly jobs = new Map<AttachmentId, Job>();
+  private tabs?: BroadcastChannel;
+
+  constructor(
+    private readonly storage: Storage,
+    private readonly connection: Connection,
+  ) {}
+
+  /** Returns a function that stops every upload. */
+  start(): () => void {
+    const tabs = (this.tabs = new BroadcastChannel("daymark.uploads"));
+    tabs.onmessage = ({ data }: MessageEvent<News>) => this.apply(data);
+    return () => {
+      this.tabs = undefined;
+      tabs.close();
+      for (const id of [...this.jobs.keys()]) this.apply({ id });
+    };
+  }
+
+  /** Starts uploading files. If one fails, the message that has it tries again and reports why. */
+  begin(conversation: ConversationId, files: Attachment[]): void {
+    for (const file of files) this.job(conversation, file);
+  }
+
+  /** Resolves once the host has the files. Aborting `signal` ends only the wait. */
+  finish(conversation: ConversationId, files: Attachment[], signal: AbortSignal): Promise<unknown> {
+    const jobs = files.map((file) => this.job(conversation, file));
+    const now = Date.now();
+    for (const job of jobs) job.wanted = now;
+    return new Promise((resolve, reject) => {
+      const abort = () => reject(new ConnectionLost("disconnected"));
+      Promise.all(jobs.map(({ done }) => done)).then(resolve, reject);
+      signal.addEventListener("abort", abort);
+      if (signal.aborted) abort();
+    });
+  }
+
+  /** Stops these uploads in every tab, and forgets how far they got. */
+  forget(files: Attachment[]): void {
+    for (const { id } of files) this.announce({ id });
+  }
+
+  /** Like `forget`, and removes the files from the host. If it cannot be told, they expire there. */
+  discard(conversation: ConversationId, files: Attachment[]): void {
+    const requests = files.map(({ id }) => ({ conversation, attachment: id, spooled: this.jobs.get(id)?.spooled }));
+    this.forget(files);
+    for (const params of requests) change(this.connection, "attachment.discard", params).catch(() => undefined);
+  }
+
+  private job(conversation: ConversationId, file: Attachment): Job {
+    const known = this.jobs.get(file.id);
+    if (known) return known;
+    const job: Job = { done: Promise.resolve(), stop: new AbortController(), isActive: false, wanted: 0 };
+    this.jobs.set(file.id, job);
+    job.done = this.upload(conversation, file, job).finally(() => {
+      job.isActive = false;
+      this.startNext();
+    });
+    job.done.catch(() => this.jobs.get(file.id) === job && this.jobs.delete(file.id));
+    return job;
+  }
+
+  private async upload(conversation: ConversationId, { id, name, mime, size }: Attachment, job: Job): Promise<void> {
+    const { signal } = job.stop;
+    const progress = (stored: number) => this.announce({ id, stored });
+    const request = (content: { data: string } | { spooled: Spooled }) =>
+      ({ method: "attachment.put", id, params: { conversation, name, mime, ...content } }) as const;
+    try {
+      if (size <= MAX_INLINE) {
+        const put = request({ data: base64.encode(await loadFile(this.storage, id)) });
+        await retryAcrossLinks(this.connection, signal, (link) => call(link, put, signal));
+      } else {
+        await new Promise<void>((start) => {
+          job.start = start;
+          this.startNext();
+        });
+        const bulk = await asBulk(new Blob([await loadFile(this.storage, id)]), signal, progress);
+        const put = request({ spooled: (job.spooled = bulk.spooled) });
+        await retryAcrossLinks(this.connection, signal, (link) =>
+          withSpooled(link, [bulk], signal, () => call(link, put, signal)),
+        );
+      }
+    } catch (error) {
+      throw signal.aborted ? new ConnectionLost("disconnected") : error;
+    }
+    progress(size);
+  }
+
+  private startNext(): void {
+    const jobs = [...this.jobs.values()];
+    const room = Math.max(0, MAX_ACTIVE - jobs.filter(({ isActive }) => isActive).length);
+    const waiting = jobs.filter(({ start }) => start).sort((a, b) => b.wanted - a.wanted);
+    for (const job of waiting.slice(0, room)) {
+      job.start?.();
+      Object.assign(job, { start: undefined, isActive: true });
+    }
+  }
+
+  private announce(news: News): void {
+    this.tabs?.postMessage(news);
+    this.apply(news);
+  }
+
+  private apply({ id, stored }: News): void {
+    const others = Object.entries(this.stored.getState()).filter(([other]) => other !== id);
+    this.stored.setState(Object.fromEntries(stored === undefined ? others : [...others, [id, stored]]), true);
+    if (stored !== undefined) return;
+    const job = this.jobs.get(id);
+    this.jobs.delete(id);
+    job?.stop.abort();
+    job?.start?.();
+  }
+}
