@@ -22,6 +22,7 @@ export interface ChangeMethods {
   "chat.send": { scope: "agent", params: ChatSend, output: Sent },
   "chat.edit": { scope: "agent", params: ChatEdit, output: null },
   "chat.unqueue": { scope: "agent", params: ChatUnqueue, output: null },
+  "chat.withdraw": { scope: "agent", params: ChatWithdraw, output: Delivery },
   "chat.send_now": { scope: "agent", params: ChatSendNow, output: null },
   "chat.resume": { scope: "agent", params: ChatResume, output: null },
   "chat.start_afresh": { scope: "agent", params: ChatStartAfresh, output: null },
@@ -33,6 +34,7 @@ export interface ChangeMethods {
   "chat.delegate": { scope: "agent", params: ChatDelegate, output: null },
   "chat.import": { scope: "agent", params: ChatImport, output: Imported },
   "attachment.put": { scope: "agent", params: AttachmentPut, output: Attachment },
+  "attachment.discard": { scope: "agent", params: AttachmentDiscard, output: null },
   "ask.answer": { scope: "agent", params: AskAnswer, output: null },
   "transcript.delete": { scope: "agent", params: TranscriptDelete, output: null },
   "terminal.open": { scope: "terminal", params: TerminalOpen, output: Terminal },
@@ -64,6 +66,7 @@ export interface ChangeMethods {
 export interface DuplexMethods {
   "terminal.attach": { scope: "terminal", params: TerminalAttach, output: TerminalEvent },
   "command.run": { scope: "terminal", params: CommandRun, output: CommandEvent },
+  "spool.write": { scope: null, params: SpoolWrite, output: UploadEvent },
   "transfer.write": { scope: "write", params: TransferWrite, output: UploadEvent },
   "transfer.download": { scope: "read", params: TransferDownload, output: DownloadEvent },
   "browser.watch": { scope: "browser", params: BrowserWatch, output: WatchEvent },
@@ -328,14 +331,23 @@ export type AttachedFile = { attachment: Attachment, data: Data, };
 
 export type Attachment = { id: AttachmentId, name: string, mime: string, size: number, };
 
+/**
+ * Removes an attachment that has not been sent, and whatever has arrived of `spooled`.
+ */
+export type AttachmentDiscard = { conversation: ConversationId, attachment: AttachmentId, spooled?: Spooled | null, };
+
 export type AttachmentGet = { conversation: ConversationId, attachment: AttachmentId, };
 
 export type AttachmentId = string;
 
 /**
- * Stores an attachment, whose id is the id of this change.
+ * Stores an attachment, whose id is the id of this change. It expires unless a message is sent with it.
  */
-export type AttachmentPut = { conversation: ConversationId, name: string, mime: string, data: Data, };
+export type AttachmentPut = { conversation: ConversationId, name: string, mime: string, 
+/**
+ * The content. Give either this or `spooled`, which can resume.
+ */
+data?: Data | null, spooled?: Spooled | null, };
 
 export type AuditEntry = { position: number, time: string, account: AccountId, } & ({ "type": "account_created", method: SignInMethod, name: string, } | { "type": "account_renamed", name: string, } | { "type": "signed_in", session: SessionId, device: string, method: SignInMethod, } | { "type": "signed_out", session: SessionId, } | { "type": "passkey_link_made", session: SessionId | null, } | { "type": "passkey_added", device: string, } | { "type": "passkey_removed" } | { "type": "enrolled", host: Key, name: string, } | { "type": "enabled", host: Key, } | { "type": "disabled", host: Key, } | { "type": "revoked", host: Key, } | { "type": "tunnel_opened", tunnel: string, host: Key, session: SessionId, } | { "type": "tunnel_closed", tunnel: string, host: Key, by: Party, code: string, reason: string, });
 
@@ -413,7 +425,11 @@ resume?: HoldId | null, };
 /**
  * Answers a file chooser for the holder. Accepts the bytes of the files, one file after another.
  */
-export type BrowserUpload = { workspace: WorkspaceId, chooser: string, files: Array<ChosenFile>, };
+export type BrowserUpload = { workspace: WorkspaceId, chooser: string, files: Array<ChosenFile>, 
+/**
+ * Takes those bytes from these pieces in the spool instead, so that sending them can resume.
+ */
+spooled?: Array<Spooled> | null, };
 
 export type BrowserUploadEvent = { "type": "done" };
 
@@ -584,6 +600,12 @@ export type ChatWake = { conversation: ConversationId, };
  */
 export type ChatWatch = { conversation: ConversationId, };
 
+/**
+ * Cancels a message whose `chat.send` went unanswered, whether or not it has arrived yet. Returns
+ * `started` if it is too late.
+ */
+export type ChatWithdraw = { conversation: ConversationId, message: MessageId, };
+
 export type Choice = { value: string, name: string, description: string, };
 
 export type ChosenFile = { 
@@ -592,7 +614,7 @@ export type ChosenFile = {
  */
 name: string, size: number, };
 
-export type Code = "bad_request" | "unknown_method" | "forbidden" | "not_found" | "conflict" | "too_large" | "overloaded" | "busy" | "not_in_queue" | "ask_closed" | "agent_unavailable" | "disk_full" | "exists" | "changed" | "wrong_digest" | "cancelled" | "needs_confirmation" | "git_failed" | "browser_failed" | "held" | "not_watching" | "not_holder" | "outcome_unknown" | "internal" | "push_failed" | "ssh_failed" | "signed_out" | "rate_limited" | "sign_up_closed" | "sign_in_failed" | "needs_host_name" | "wrong_code" | "expired" | "machine_offline" | "machine_disabled" | "machine_revoked" | "machine_unknown" | "ticket_invalid" | "hub_stopping" | "not_paired" | "invitation_used" | "invitation_expired" | "invitation_invalid" | "request_denied" | "revoked" | "grant_changed" | "handshake_failed" | "malformed" | "timed_out" | "shutting_down" | "disconnected" | "other";
+export type Code = "bad_request" | "unknown_method" | "forbidden" | "not_found" | "conflict" | "too_large" | "overloaded" | "busy" | "not_in_queue" | "ask_closed" | "agent_unavailable" | "disk_full" | "exists" | "changed" | "wrong_digest" | "not_spooled" | "stale_cursor" | "cancelled" | "needs_confirmation" | "git_failed" | "browser_failed" | "held" | "not_watching" | "not_holder" | "outcome_unknown" | "internal" | "push_failed" | "ssh_failed" | "signed_out" | "rate_limited" | "sign_up_closed" | "sign_in_failed" | "needs_host_name" | "wrong_code" | "expired" | "machine_offline" | "machine_disabled" | "machine_revoked" | "machine_unknown" | "ticket_invalid" | "hub_stopping" | "not_paired" | "invitation_used" | "invitation_expired" | "invitation_invalid" | "request_denied" | "revoked" | "grant_changed" | "handshake_failed" | "malformed" | "timed_out" | "shutting_down" | "disconnected" | "other";
 
 export type CodeSent = { flow: Secret, };
 
@@ -1161,7 +1183,11 @@ export type LogDiff = { stream: string, from: number, to?: number | null, };
  * Sends the export file as raw bytes. `key` includes the host's key, but only for the host's own
  * command line.
  */
-export type LogExport = { redact?: boolean | null, key?: boolean | null, };
+export type LogExport = { redact?: boolean | null, key?: boolean | null, 
+/**
+ * A new UUID makes the export resumable. To resume, repeat it with the `offset` reached.
+ */
+export?: string | null, offset?: number | null, };
 
 /**
  * Finds the first event, from revision `from` on, after which `field` of the state equals `value`.
@@ -1498,6 +1524,19 @@ text: string, cut: boolean, attachments: Array<Attachment>, };
  */
 export type Redirect = { flow: Secret, url: string, };
 
+/**
+ * A piece of the JSON of one result.
+ */
+export type ReplyPart = { text: string, 
+/**
+ * How many bytes of this result follow. At 0, the texts so far are its whole JSON.
+ */
+left: number, 
+/**
+ * Pass this as the request's `resume` to continue after this part.
+ */
+cursor: string, };
+
 export type Repository = { 
 /**
  * Null while HEAD is detached.
@@ -1662,6 +1701,16 @@ export type Slice = { text: string,
  * The length of the whole text.
  */
 length: number, };
+
+/**
+ * Accepts bytes for a later change, from the first `stored` offset on. It needs a scope besides `read`.
+ */
+export type SpoolWrite = { spooled: Spooled, };
+
+/**
+ * Identifies bytes in the spool.
+ */
+export type Spooled = { sha256: Digest, size: number, };
 
 /**
  * A field that differs between two revisions. If it exists at only one of them, it is null at the other.
