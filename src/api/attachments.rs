@@ -57,9 +57,10 @@ pub(super) async fn send_with(
     let spool = call.spool();
     let cause = Cause { command: None, origin: call.cause.id(), ..call.cause };
     let attaching = Call { caller: call.caller.clone(), cause };
+    let total: u64 = attachments.iter().map(|attachment| attachment.size).sum();
     let mut is_checked = false;
     for Attachment { id, name, mime, .. } in attachments.iter().cloned() {
-        let _guard = spool.attachments_lock.lock().await;
+        let _guard = spool.lock_attachments(conversation).await;
         if logged(call, conversation, id).await?.is_some() {
             continue;
         }
@@ -67,6 +68,7 @@ pub(super) async fn send_with(
             let fold = call.conversation(conversation).await?;
             let stamp = Stamp { revision: fold.revision, time: Utc::now(), relayed: call.relayed };
             decide(&fold.state, send(), stamp)?;
+            spool.check_disk(total).await?;
         }
         let data = Data(spool.content(conversation, id).await?.ok_or_else(no_attachment)?);
         attaching.command(conversation, Command::Attach { id, name, mime, data }).await?;
@@ -94,9 +96,9 @@ impl Answer for AttachmentPut {
         let (_, request) = call.cause.command.unwrap_or_default();
 
         let spool = call.spool();
-        let _guard = spool.attachments_lock.lock().await;
-        let is_repeat = match logged(call, conversation, id).await? {
-            Some(known) => Some(known == attachment),
+        let _guard = spool.lock_attachments(conversation).await;
+        let is_repeat = match call.read(conversation, move |view, _| view.file(conversation, id)).await? {
+            Some(known) => Some(known.attachment == attachment && content.is(&known.data.0)),
             None => spool.pending(conversation, id).await?.map(|known| known.request == request),
         };
         match is_repeat {

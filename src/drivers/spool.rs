@@ -18,9 +18,10 @@ use std::{
 };
 
 use bytes::Bytes;
+use indexmap::IndexMap;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use tokio::sync::OwnedMutexGuard;
+use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore};
 
 use crate::{
     events::{AttachmentId, ConversationId, DeviceId, Digest, conversation::Attachment},
@@ -33,6 +34,7 @@ const MAX_BYTES: u64 = 2 << 30;
 const SWEEP_INTERVAL: Duration = Duration::from_secs(3600);
 /// How long a request stays after it was read, in case its reply is lost and it is repeated.
 const KEPT_AFTER_USE: Duration = Duration::from_secs(300);
+const MAX_USED: usize = 256;
 
 type Result<T = ()> = std::result::Result<T, Failure>;
 
@@ -41,9 +43,12 @@ pub struct Spool {
     lifetime: Duration,
     /// Bytes of the disk that must stay free.
     reserve: u64,
-    writers: Mutex<HashMap<PathBuf, Weak<tokio::sync::Mutex<()>>>>,
-    /// Held while attachments enter the spool or move to the log. The host then has one in memory at a time.
-    pub attachments_lock: tokio::sync::Mutex<()>,
+    locks: Mutex<HashMap<PathBuf, Weak<tokio::sync::Mutex<()>>>>,
+    /// `MAX_BYTES` in KiB, less what open writers have announced.
+    unannounced: Arc<Semaphore>,
+    /// Files that have been read. They have no name, so they do not outlive the host or a deleted message's
+    /// erasure from the data folder.
+    used: Arc<Mutex<IndexMap<PathBuf, Arc<File>>>>,
 }
 
 /// An attachment that has not been sent.
@@ -59,6 +64,15 @@ pub enum Content {
     Spooled(DeviceId, Spooled),
 }
 
+impl Content {
+    pub fn is(&self, bytes: &[u8]) -> bool {
+        match self {
+            Self::Inline(own) => own[..] == *bytes,
+            Self::Spooled(_, spooled) => *spooled == Spooled::of(bytes),
+        }
+    }
+}
+
 /// The exclusive right to write one file.
 pub struct Writer {
     pub offset: u64,
@@ -66,6 +80,7 @@ pub struct Writer {
     path: PathBuf,
     file: Arc<File>,
     guard: OwnedMutexGuard<()>,
+    _announced: OwnedSemaphorePermit,
 }
 
 impl Spool {
@@ -74,8 +89,9 @@ impl Spool {
             folder: data_dir.join("spool"),
             lifetime,
             reserve,
-            writers: Mutex::default(),
-            attachments_lock: tokio::sync::Mutex::default(),
+            locks: Mutex::default(),
+            unannounced: Arc::new(Semaphore::new((MAX_BYTES >> 10) as usize)),
+            used: Arc::default(),
         }
     }
 
@@ -87,18 +103,37 @@ impl Spool {
         self.folder.join(format!("{conversation}-{id}.file"))
     }
 
-    /// Waits for any other writer of these bytes. Returns `None` if they are all there.
-    pub async fn writer(&self, device: DeviceId, spooled: Spooled) -> Result<Option<Writer>> {
-        let path = self.path(device, spooled);
+    async fn lock(&self, path: PathBuf) -> OwnedMutexGuard<()> {
         let lock = {
-            let mut writers = self.writers.lock();
-            writers.retain(|_, lock| lock.strong_count() > 0);
-            let known = writers.entry(path.clone()).or_default();
+            let mut locks = self.locks.lock();
+            locks.retain(|_, lock| lock.strong_count() > 0);
+            let known = locks.entry(path).or_default();
             let lock = known.upgrade().unwrap_or_default();
             *known = Arc::downgrade(&lock);
             lock
         };
-        let guard = lock.lock_owned().await;
+        lock.lock_owned().await
+    }
+
+    /// Hold this while one of a conversation's attachments enters the spool or moves to the log.
+    pub async fn lock_attachments(&self, conversation: ConversationId) -> OwnedMutexGuard<()> {
+        self.lock(conversation.to_string().into()).await
+    }
+
+    /// Fails unless the disk has room for `size` more bytes, besides its reserve.
+    pub async fn check_disk(&self, size: u64) -> Result {
+        let folder = self.folder.clone();
+        let needed = self.reserve.saturating_add(size);
+        blocking(move || check_disk(&folder, needed)).await
+    }
+
+    /// Waits for any other writer of these bytes. Returns `None` if they are all there.
+    pub async fn writer(&self, device: DeviceId, spooled: Spooled) -> Result<Option<Writer>> {
+        let path = self.path(device, spooled);
+        let guard = self.lock(path.clone()).await;
+        let others = MAX_BYTES - ((self.unannounced.available_permits() as u64) << 10);
+        let kibibytes = u32::try_from(spooled.size.div_ceil(1024)).unwrap_or(u32::MAX);
+        let announced = self.unannounced.clone().try_acquire_many_owned(kibibytes).map_err(|_| full())?;
         let folder = self.folder.clone();
         let reserve = self.reserve;
         blocking(move || {
@@ -107,28 +142,47 @@ impl Spool {
             }
             let part = path.with_extension("part");
             let offset = part.metadata().map_or(0, |part| part.len()).min(spooled.size);
-            check_room(&folder, spooled.size - offset, reserve)?;
+            check_room(&folder, others + spooled.size - offset, reserve)?;
             let file = File::options().write(true).create(true).truncate(false).open(part)?;
-            Ok(Some(Writer { offset, spooled, path, file: Arc::new(file), guard }))
+            Ok(Some(Writer { offset, spooled, path, file: Arc::new(file), guard, _announced: announced }))
         })
         .await
     }
 
     /// Fails with `not_spooled` unless every piece is there.
     pub async fn check_whole(&self, device: DeviceId, pieces: &[Spooled]) -> Result {
-        let paths: Vec<_> = pieces.iter().map(|piece| self.path(device, *piece)).collect();
+        let mut paths: Vec<_> = pieces.iter().map(|piece| self.path(device, *piece)).collect();
+        paths.retain(|path| !self.used.lock().contains_key(path));
         let is_whole = blocking(move || Ok(paths.iter().all(|path| path.exists()))).await?;
         if is_whole { Ok(()) } else { Err(not_spooled()) }
     }
 
-    /// Reads bytes, which then expire within minutes.
+    /// Reads bytes, and removes their file. They can be read again for a few minutes.
     pub async fn read(&self, device: DeviceId, spooled: Spooled) -> Result<Vec<u8>> {
         let path = self.path(device, spooled);
-        let bytes = found(tokio::fs::read(&path).await).map_err(explain)?;
-        let bytes = bytes.filter(|bytes| bytes.len() as u64 == spooled.size).ok_or_else(not_spooled)?;
+        let _guard = self.lock(path.clone()).await;
+        let known = self.used.lock().get(&path).cloned();
+        let whole = path.clone();
+        let (file, bytes) = blocking(move || {
+            let file = found(File::open(&whole))?.map(Arc::new).or(known);
+            let file = file.filter(|file| file.metadata().is_ok_and(|it| it.len() == spooled.size));
+            let file = file.ok_or_else(|| io::Error::other(not_spooled()))?;
+            let mut bytes = vec![0; spooled.size as usize];
+            file.read_exact_at(&mut bytes, 0)?;
+            found(fs::remove_file(whole))?;
+            Ok((file, bytes))
+        })
+        .await?;
+        let used = self.used.clone();
+        {
+            let mut used = used.lock();
+            used.insert(path.clone(), file);
+            let excess = used.len().saturating_sub(MAX_USED);
+            used.drain(..excess);
+        }
         tokio::spawn(async move {
             tokio::time::sleep(KEPT_AFTER_USE).await;
-            let _ = tokio::fs::remove_file(path).await;
+            used.lock().shift_remove(&path);
         });
         Ok(bytes)
     }
@@ -260,16 +314,25 @@ fn check_room(folder: &Path, size: u64, reserve: u64) -> io::Result<()> {
     let sizes: Vec<_> =
         fs::read_dir(folder)?.flatten().flat_map(|it| it.metadata()).map(|it| it.len()).collect();
     if sizes.len() >= MAX_FILES || sizes.iter().sum::<u64>() + size > MAX_BYTES {
-        return Err(io::Error::other(Code::Overloaded.because(
-            "The host holds its limit of unsent attachments and unfinished requests: 2 GiB, or 4,096 files. \
-             Send or remove some, or let them expire.",
-        )));
+        return Err(io::Error::other(full()));
     }
+    check_disk(folder, reserve.saturating_add(size))
+}
+
+fn check_disk(folder: &Path, needed: u64) -> io::Result<()> {
     let disk = rustix::fs::statvfs(folder)?;
-    if disk.f_bavail.saturating_mul(disk.f_frsize) < reserve.saturating_add(size) {
-        return Err(ErrorKind::StorageFull.into());
+    if disk.f_bavail.saturating_mul(disk.f_frsize) < needed {
+        Err(ErrorKind::StorageFull.into())
+    } else {
+        Ok(())
     }
-    Ok(())
+}
+
+fn full() -> Failure {
+    Code::Overloaded.because(
+        "The host holds its limit of unsent attachments and unfinished requests: 2 GiB, or 4,096 files. \
+         Send or remove some, or let them expire.",
+    )
 }
 
 /// Removes a file, and its namesake with another extension.

@@ -63,6 +63,7 @@ async fn a_file_is_read_and_saved_through_cuts() {
     let save = work.with(json!({"path": "large", "text": edited, "sha256": read["sha256"]}));
     host.change::<Value>(Uuid::new_v4(), "file.save", save).await.unwrap();
     assert!(rig.read("work/large") == edited && network.cuts() >= 4);
+    assert_eq!(spool(&rig), 0, "a request that has been used should leave no file");
 }
 
 #[tokio::test]
@@ -173,22 +174,28 @@ async fn an_attachment_reaches_the_log_only_with_a_message_that_is_accepted() {
     assert!(is_logged() && spool(&rig) == 4);
     chat.call("attachment.discard", json!({"attachment": ids[15]})).await.unwrap();
     assert_eq!(spool(&rig), 2);
+    // An id can be stored again once it is gone, but a sent one takes no other bytes.
+    let put = async |id: &Value, data: &str| {
+        let file = chat.with(json!({"name": "file", "mime": "text/plain", "data": data}));
+        chat.host.change::<Value>(string(id).parse().unwrap(), "attachment.put", file).await
+    };
+    put(&ids[15], "dGV4dA==").await.unwrap();
+    put(&ids[0], "dGV4dA==").await.unwrap();
+    assert_eq!(put(&ids[0], "VEVYVA==").await.unwrap_err().code(), "conflict");
+    assert_eq!(spool(&rig), 4);
     chat.rest().await;
     chat.call("chat.delete", json!({})).await.unwrap();
     assert_eq!(spool(&rig), 0);
 }
 
 #[tokio::test]
-async fn an_attachment_that_is_never_sent_expires_and_can_be_stored_again() {
+async fn an_attachment_that_is_never_sent_expires() {
     let rig = Rig::start("upload_expiry_seconds = 1");
     let chat = rig.chat().await;
     let id = Uuid::new_v4();
     let file = chat.with(json!({"name": "file", "mime": "text/plain", "data": "dGV4dA=="}));
-    for _ in 0..2 {
-        chat.host.change::<Value>(id, "attachment.put", &file).await.unwrap();
-        assert_ne!(spool(&rig), 0);
-        eventually("the attachment has expired", || spool(&rig) == 0).await;
-    }
+    chat.host.change::<Value>(id, "attachment.put", &file).await.unwrap();
+    eventually("the attachment has expired", || spool(&rig) == 0).await;
     let send = chat.call("chat.send", json!({"text": "Look", "attachments": [id]})).await;
     assert_eq!(send.unwrap_err().code(), "not_found");
 }

@@ -14,6 +14,8 @@ use crate::protocol::Code;
 
 /// How long a change waits for a git that something else has started, such as an agent.
 const FOREIGN_LOCK_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long a change waits for earlier ones. Any later, it would act on files that its user has not seen.
+const TURN_TIMEOUT: Duration = Duration::from_secs(30);
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// An SSH connection's name, or `None` for the host, and a git folder on that machine. Workspaces inside one
@@ -42,7 +44,14 @@ impl Git {
         };
         let index_lock = folder.join("index.lock");
         let machine = self.workspace.link().map(|link| link.name().to_owned());
-        let guard = lock_of((machine, folder)).lock_owned().await;
+        let busy = |_| {
+            git_failure(
+                "An earlier change to this repository, such as a pull or a commit, is still running, so \
+                 nothing was changed. Try again when it has finished.",
+            )
+        };
+        let turn = lock_of((machine, folder)).lock_owned();
+        let guard = tokio::time::timeout(TURN_TIMEOUT, turn).await.map_err(busy)?;
 
         let began = Instant::now();
         while self.exists(&index_lock).await? {
