@@ -27,12 +27,14 @@ function add(element: HTMLScriptElement | HTMLLinkElement): Promise<void> {
   });
 }
 
-async function loadFile(url: string): Promise<void> {
+/** A style sheet is applied only after `earlier`, so that the order of the cascade is not the network's. */
+async function loadFile(url: string, earlier?: Promise<void>): Promise<void> {
   await fetchFile(url, () => {
     status?.replaceChildren(text.retrying);
     reveal();
   });
   if (!url.endsWith(".css")) return;
+  await earlier;
   await add(Object.assign(document.createElement("link"), { rel: "stylesheet", crossOrigin: "", href: url }));
   reveal();
 }
@@ -40,11 +42,12 @@ async function loadFile(url: string): Promise<void> {
 /** Brings scripts into the cache, where an import finds them, and applies style sheets. */
 async function loadFiles(paths: string[], base: string): Promise<void> {
   const urls = paths.map((path) => new URL(path, base).href);
+  let lastSheet: Promise<void> | undefined;
   for (const url of urls) {
-    if (loading.has(url)) continue;
-    const loaded = loadFile(url);
+    const loaded = loading.get(url) ?? loadFile(url, lastSheet);
     loading.set(url, loaded);
     loaded.catch(() => loading.delete(url));
+    if (url.endsWith(".css")) lastSheet = loaded;
   }
   await Promise.all(urls.flatMap((url) => loading.get(url) ?? []));
 }

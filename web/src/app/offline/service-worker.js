@@ -2,6 +2,8 @@
 
 /** Timeout for the host to serve the page. After it, the cached page is used. */
 const PAGE_TIMEOUT = 3000;
+/** Ends an attempt to fetch one file, whose connection may have gone silent. */
+const FILE_TIMEOUT = 30_000;
 const MAX_ATTEMPTS = 3;
 const PREFIX = `daymark ${self.registration.scope} `;
 const CACHE = PREFIX + BUILD.id;
@@ -16,7 +18,7 @@ async function cacheThisBuild() {
   const cache = await caches.open(CACHE);
   for (const file of BUILD.files) {
     for (let attempt = 1; !(await cached(file)); attempt++) {
-      await cache.add(file).catch((error) => {
+      await cache.add(new Request(file, { signal: AbortSignal.timeout(FILE_TIMEOUT) })).catch((error) => {
         if (attempt === MAX_ATTEMPTS) throw error;
       });
     }

@@ -100,6 +100,8 @@ export const outgoing = v.object({
   ahead: v.optional(count),
   /** The user cancelled it when the host may have had it, so the host must be told. */
   withdrawn: v.optional(flag),
+  /** When a withdrawn message was moved to the composer. What was written since is probably its new version. */
+  edited: v.optional(count),
   /** Set before the first attempt to send. From then on, the host may have the message. */
   tried: flag,
   uploaded: v.array(text),

@@ -132,11 +132,10 @@ export class DraftEditor {
       await saveFile(this.host.storage, described.id, await content.arrayBuffer());
       return described;
     };
-    const smaller = scaling && (await scaling);
-    if (!smaller) return save(attachment, file);
-    // Both versions get new ids, so that no tab uploads one under the other's description.
-    const other = file.size <= MAX_ATTACHMENT ? await save(describe(file), file) : undefined;
-    return save({ ...describe(smaller), scaled: true, other }, smaller);
+    // The original is stored first, so that a reload during the scaling leaves a whole attachment.
+    const fits = file.size <= MAX_ATTACHMENT;
+    const [other, smaller] = await Promise.all([fits ? save(attachment, file) : undefined, scaling]);
+    return smaller ? save({ ...describe(smaller), scaled: true, other }, smaller) : attachment;
   }
 
   private whenStored(file: ChosenFile): Promise<ChosenFile> {

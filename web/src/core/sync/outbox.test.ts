@@ -144,6 +144,26 @@ test.each([
   peer.expectMethods(["chat.send", "chat.withdraw", "chat.withdraw"]);
 });
 
+test("the new version of a message waits for the user if the old one turns out to have started", async () => {
+  await add("wrong");
+  await peer.next("chat.send");
+  await Promise.all((await saved()).map((message) => host.outbox.takeBack(message)));
+  await add("right");
+  (await peer.next("chat.withdraw")).reply("started");
+  await expect.poll(saved).toMatchObject([{ held: { code: "late" } }, { text: "right", held: { code: "repeat" } }]);
+  peer.expectMethods(["chat.send", "chat.withdraw"]);
+});
+
+test("a message's file does not wait for those of a draft", async () => {
+  const attach = (draft: DraftEditor, name: string) => draft.attach(new File([new Uint8Array(100_000)], name));
+  const other = new DraftEditor(host, "d");
+  for (const name of ["one", "two"]) await attach(other, name);
+  const draft = await editor("look");
+  await attach(draft, "urgent");
+  await draft.send(false);
+  await expect.poll(() => peer.calls.map(({ params }) => params)).toContainEqual(expect.objectContaining({ name: "urgent" }));
+});
+
 test("a message goes ahead of a slow upload only when asked to, and the slow one can be discarded", async () => {
   const draft = await editor("look");
   await draft.attach(new File([new Uint8Array(100_000)], "large"));

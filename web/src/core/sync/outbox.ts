@@ -127,9 +127,10 @@ export class Outbox {
    * Cancels a message, and leaves its files to the caller. If the host may have the message, it stays listed
    * until the host has withdrawn it. Returns false if it was already sent or cancelled.
    */
-  async takeBack({ place }: Outgoing): Promise<boolean> {
+  async takeBack({ place }: Outgoing, toEdit = true): Promise<boolean> {
+    const edited = toEdit ? Date.now() : undefined;
     const was = await this.revise(place, (saved) =>
-      isOnItsWay(saved) ? { ...saved, withdrawn: true, attachments: [] } : null,
+      isOnItsWay(saved) ? { ...saved, withdrawn: true, edited, attachments: [] } : null,
     );
     this.flush();
     return was !== undefined && !was.withdrawn;
@@ -137,7 +138,7 @@ export class Outbox {
 
   /** Like `takeBack`, and removes the message's files too. */
   async discard(message: Outgoing): Promise<boolean> {
-    if (!(await this.takeBack(message))) return false;
+    if (!(await this.takeBack(message, false))) return false;
     this.uploads.discard(message.conversation, message.attachments);
     await dropFiles(this.storage, message.attachments);
     return true;
@@ -227,8 +228,13 @@ export class Outbox {
     return !tried || (await stateOf(id)) === "unknown";
   }
 
-  private async withdraw(link: Link, { id: message, conversation, place }: Outgoing): Promise<void> {
+  private async withdraw(link: Link, { id: message, conversation, place, edited }: Outgoing): Promise<void> {
     const state = await call(link, { method: "chat.withdraw", id: uuid(), params: { conversation, message } });
+    // The agent must not run both versions of a message, unless the user says so.
+    const mayRepeatIt = (it: Outgoing) =>
+      it.conversation === conversation && !it.withdrawn && it.place > place && writtenAt(it.id) >= (edited ?? Infinity);
+    for (const later of state === "started" ? (await this.load()).filter(mayRepeatIt) : [])
+      await this.revise(later.place, (saved) => ({ ...saved, held: { code: "repeat", message: "" } }));
     await this.revise(place, (saved) => (state === "started" ? { ...saved, held: { code: "late", message: "" } } : null));
   }
 

@@ -12,7 +12,7 @@ import type { Connection } from "../tunnel/connection";
 import { ConnectionLost } from "../tunnel/failure";
 import { asBulk, withSpooled } from "../tunnel/spool";
 
-/** How many large files are in memory and on their way at once. */
+/** How many large files are on their way at once. A file does not wait for those that are less wanted. */
 const MAX_ACTIVE = 2;
 /** A file up to this size goes in one request, as base64, and waits for no other. */
 const MAX_INLINE = MAX_UNSPOOLED / 2;
@@ -37,6 +37,8 @@ interface News {
 export class Uploads {
   /** How many bytes the host has of each attachment. */
   readonly stored = createStore<Partial<Record<AttachmentId, number>>>(() => ({}));
+  /** Why an attachment's last upload failed. */
+  readonly failures = createStore<Partial<Record<AttachmentId, unknown>>>(() => ({}));
   private readonly jobs = new Map<AttachmentId, Job>();
   private tabs?: BroadcastChannel;
 
@@ -56,7 +58,7 @@ export class Uploads {
     };
   }
 
-  /** Starts uploading files. If one fails, the message that has it tries again and reports why. */
+  /** Starts uploading files. If one fails, the message that has it tries again. */
   begin(conversation: ConversationId, files: Attachment[]): void {
     for (const file of files) this.job(conversation, file);
   }
@@ -66,6 +68,7 @@ export class Uploads {
     const jobs = files.map((file) => this.job(conversation, file));
     const now = Date.now();
     for (const job of jobs) job.wanted = now;
+    this.startNext();
     return new Promise((resolve, reject) => {
       const abort = () => reject(new ConnectionLost("disconnected"));
       Promise.all(jobs.map(({ done }) => done)).then(resolve, reject);
@@ -95,7 +98,12 @@ export class Uploads {
       job.isActive = false;
       this.startNext();
     });
-    job.done.catch(() => this.jobs.get(file.id) === job && this.jobs.delete(file.id));
+    if (this.failures.getState()[file.id]) this.failures.setState({ [file.id]: undefined });
+    job.done.catch((error: unknown) => {
+      if (this.jobs.get(file.id) !== job) return;
+      this.jobs.delete(file.id);
+      this.failures.setState({ [file.id]: error });
+    });
     return job;
   }
 
@@ -127,9 +135,9 @@ export class Uploads {
 
   private startNext(): void {
     const jobs = [...this.jobs.values()];
-    const room = Math.max(0, MAX_ACTIVE - jobs.filter(({ isActive }) => isActive).length);
     const waiting = jobs.filter(({ start }) => start).sort((a, b) => b.wanted - a.wanted);
-    for (const job of waiting.slice(0, room)) {
+    for (const job of waiting) {
+      if (jobs.filter(({ isActive, wanted }) => isActive && wanted >= job.wanted).length >= MAX_ACTIVE) return;
       job.start?.();
       Object.assign(job, { start: undefined, isActive: true });
     }

@@ -5,8 +5,10 @@ import { useStore } from "zustand";
 import { useHost } from "../host/hooks";
 import { t } from "../../core/i18n";
 import { size } from "../../core/i18n/format";
+import { StorageError } from "../../core/storage/database";
 import type { ChosenFile } from "../../core/storage/shapes";
 import type { DraftEditor } from "../../core/sync/draft";
+import { Problem } from "../../ui/Page";
 
 export function Files({ files, editor }: { files: ChosenFile[]; editor: DraftEditor }) {
   return (
@@ -20,7 +22,9 @@ export function Files({ files, editor }: { files: ChosenFile[]; editor: DraftEdi
 }
 
 function File({ file, editor }: { file: ChosenFile; editor: DraftEditor }) {
-  const stored = useStore(useHost().outbox.uploads.stored, (all) => all[file.id] ?? 0);
+  const { uploads } = useHost().outbox;
+  const stored = useStore(uploads.stored, (all) => all[file.id] ?? 0);
+  const failure = useStore(uploads.failures, (all) => all[file.id]);
   const original = file.scaled ? file.other : file;
   return (
     <li>
@@ -39,7 +43,8 @@ function File({ file, editor }: { file: ChosenFile; editor: DraftEditor }) {
           {t("composer.original", { size: size(original.size) })}
         </button>
       )}
-      {stored < file.size && (
+      <Problem error={failure instanceof StorageError ? t("outbox.file") : failure} />
+      {!failure && stored < file.size && (
         <progress aria-label={t("composer.uploading", { name: file.name })} max={file.size} value={stored} />
       )}
     </li>

@@ -17,7 +17,7 @@ export function Activity({ chat, agent }: { chat: ChatState; agent: string }) {
   const { outbox } = useHost();
   const canWrite = useCan("chat.send", "agent");
   const { run, busy } = useAction("toast");
-  const sending = useStore(outbox.messages).some(({ conversation, held }) => conversation === chat.id && !held);
+  const sending = useStore(outbox.messages).some((it) => it.conversation === chat.id && !it.held && !it.withdrawn);
 
   if (chat.state === "starting" || chat.state === "running") {
     return (

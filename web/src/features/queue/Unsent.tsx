@@ -54,6 +54,7 @@ function statusOf({ held, tried, epoch }: Outgoing, online: boolean, hostEpoch?:
   if (!held) return t(online ? "outbox.sending" : tried ? "outbox.unsure" : "outbox.waiting");
   // A new log also ends the device's access. Prefer the warning that the message may already have run.
   if (held.code === "access" && epoch !== hostEpoch) return t("outbox.epoch");
+  if (held.code === "repeat") return t("outbox.repeat");
   if (held.code === "epoch" || held.code === "access" || held.code === "file" || held.code === "behind")
     return t(`outbox.${held.code}`);
   return t("outbox.refused", { reason: explainRefusal(held.code as Code, held.message) });

@@ -143,6 +143,7 @@ export const conversation = {
     uploading: "Uploading {{done}} of {{size}}",
     withdrawing: "Cancelling; waiting for the host to confirm",
     late: "Too late to cancel: the agent already has this message.",
+    repeat: "Held, because the agent already has the version that you edited.",
     notWithdrawn: "The host could not confirm that this was cancelled.",
     unsure: "Will check whether the host got it",
     epoch: "The host’s history was replaced after you wrote this. It may already have run.",

@@ -153,6 +153,7 @@ export const conversation: Translation<typeof english> = {
     uploading: "Subiendo {{done}} de {{size}}",
     withdrawing: "Cancelando; falta que el host lo confirme",
     late: "Demasiado tarde para cancelar: el agente ya tiene este mensaje.",
+    repeat: "Retenido, porque el agente ya tiene la versión que editaste.",
     notWithdrawn: "El host no pudo confirmar la cancelación.",
     unsure: "Falta comprobar si el host lo recibió",
     epoch: "El historial del host se reemplazó después de que escribieras esto. Puede que ya se haya ejecutado.",

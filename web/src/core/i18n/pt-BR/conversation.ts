@@ -158,6 +158,7 @@ export const conversation: Translation<typeof english> = {
     uploading: "Enviando {{done}} de {{size}}",
     withdrawing: "Cancelando; falta o host confirmar",
     late: "Tarde demais para cancelar: o agente já tem esta mensagem.",
+    repeat: "Retida, porque o agente já tem a versão que você editou.",
     notWithdrawn: "O host não pôde confirmar o cancelamento.",
     unsure: "Falta conferir se o host a recebeu",
     epoch: "O histórico do host foi substituído depois que você escreveu isto. Talvez já tenha sido executado.",
