@@ -69,7 +69,10 @@ export default defineConfig({
   build: {
     chunkSizeWarningLimit: 800,
     // Vite leaves out the imported file itself if it needs no other.
-    modulePreload: { polyfill: false, resolveDependencies: (file, files, { hostType }) => (hostType === "js" ? [...new Set([file, ...files])] : files) },
+    modulePreload: {
+      polyfill: false,
+      resolveDependencies: (file, files, { hostType }) => (hostType === "js" ? [...new Set([file, ...files])] : files),
+    },
     rolldownOptions: {
       input: { main: "index.html" },
       // Ignore "use client" directives. They matter only for server rendering, which is not used here.

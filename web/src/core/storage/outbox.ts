@@ -13,7 +13,10 @@ const urgency = ({ withdrawn, ahead = 0 }: Outgoing) => (withdrawn ? Number.MAX_
 /** Lists a host's messages in the order in which they are sent. */
 export async function listOutgoing(storage: Storage, host: Key): Promise<Outgoing[]> {
   const rows = await storage.database.getAll("outbox");
-  return rows.filter((row) => storage.readable(outgoing, row, "message")).filter((row) => row.host === host).sort((a, b) => urgency(b) - urgency(a));
+  return rows
+    .filter((row) => storage.readable(outgoing, row, "message"))
+    .filter((row) => row.host === host)
+    .sort((a, b) => urgency(b) - urgency(a));
 }
 
 /** Adds the message and deletes its draft in one transaction, so that the text is always in exactly one. */

@@ -161,7 +161,9 @@ test("a message's file does not wait for those of a draft", async () => {
   const draft = await editor("look");
   await attach(draft, "urgent");
   await draft.send(false);
-  await expect.poll(() => peer.calls.map(({ params }) => params)).toContainEqual(expect.objectContaining({ name: "urgent" }));
+  await expect
+    .poll(() => peer.calls.map(({ params }) => params))
+    .toContainEqual(expect.objectContaining({ name: "urgent" }));
 });
 
 test("a message goes ahead of a slow upload only when asked to, and the slow one can be discarded", async () => {

@@ -191,7 +191,8 @@ export class Outbox {
         if (!next || !link || link === failed) return;
         const stop = new AbortController();
         this.sending.set(conversation, { message: next, stop });
-        if (!(await this.deliverOrHold(link, this.epoch, next, stop.signal))) failed = stop.signal.aborted ? undefined : link;
+        if (!(await this.deliverOrHold(link, this.epoch, next, stop.signal)))
+          failed = stop.signal.aborted ? undefined : link;
         else if (this.messages.getState().some(({ place }) => place === next.place)) waiting.add(next.place);
         else waiting.clear();
       }
@@ -235,7 +236,9 @@ export class Outbox {
       it.conversation === conversation && !it.withdrawn && it.place > place && writtenAt(it.id) >= (edited ?? Infinity);
     for (const later of state === "started" ? (await this.load()).filter(mayRepeatIt) : [])
       await this.revise(later.place, (saved) => ({ ...saved, held: { code: "repeat", message: "" } }));
-    await this.revise(place, (saved) => (state === "started" ? { ...saved, held: { code: "late", message: "" } } : null));
+    await this.revise(place, (saved) =>
+      state === "started" ? { ...saved, held: { code: "late", message: "" } } : null,
+    );
   }
 
   private async deliver(link: Link, message: Outgoing, signal: AbortSignal): Promise<void> {
@@ -259,7 +262,11 @@ export class Outbox {
   /** Returns false if the message was cancelled or held before it could go. */
   private async send(link: Link, message: Outgoing, uploaded: string[], signal: AbortSignal): Promise<boolean> {
     const { id, conversation, place, text, attachments, now } = message;
-    await this.uploads.finish(conversation, attachments.filter((file) => !uploaded.includes(file.id)), signal);
+    await this.uploads.finish(
+      conversation,
+      attachments.filter((file) => !uploaded.includes(file.id)),
+      signal,
+    );
     const workspace = this.overview.state.getState().conversations?.find((it) => it.id === conversation)?.workspace;
     const mentions = workspace ? await withTypedMentions(link, workspace, message) : message.mentions;
     // An upload can outlast its link, and the next link must be checked from the start.

@@ -22,7 +22,12 @@ export async function asBulk(bytes: Blob, signal: AbortSignal, progress?: Bulk["
 }
 
 /** Makes a call that names spooled bytes. It goes first, so that the host can refuse it before they are sent. */
-export async function withSpooled<T>(link: Link, pieces: Bulk[], signal: AbortSignal, call: () => Promise<T>): Promise<T> {
+export async function withSpooled<T>(
+  link: Link,
+  pieces: Bulk[],
+  signal: AbortSignal,
+  call: () => Promise<T>,
+): Promise<T> {
   for (let writes = 0; ; writes++) {
     try {
       return await call();
@@ -50,12 +55,12 @@ async function write(link: Link, { bytes, spooled, progress }: Bulk, signal: Abo
     duplex.close();
   }
   try {
-  for await (const event of duplex) {
-    if (event instanceof Uint8Array) continue;
-    progress?.(event.type === "done" ? bytes.size : event.offset);
-    if (event.type === "done") return;
-    sending ??= sendFrom(event.offset).catch(fail);
-  }
+    for await (const event of duplex) {
+      if (event instanceof Uint8Array) continue;
+      progress?.(event.type === "done" ? bytes.size : event.offset);
+      if (event.type === "done") return;
+      sending ??= sendFrom(event.offset).catch(fail);
+    }
   } catch (error) {
     throw readError ?? error;
   }

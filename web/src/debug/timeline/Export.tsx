@@ -26,7 +26,11 @@ export function Export({ onClose }: { onClose: () => void }) {
       try {
         const position = { export: uuid(), offset: 0 };
         await retryAcrossLinks(connection, signal, async (link) => {
-          for await (const item of new Duplex(link, { method: "log.export", params: { redact, ...position } }, signal)) {
+          for await (const item of new Duplex(
+            link,
+            { method: "log.export", params: { redact, ...position } },
+            signal,
+          )) {
             if (item instanceof Uint8Array) {
               await file.write(item);
               position.offset += item.length;

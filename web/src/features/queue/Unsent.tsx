@@ -29,7 +29,9 @@ export function Unsent({ conversation, editor, chat }: Props) {
   // The queue can show a message just before the reply that removes it from the outbox.
   const accepted = (id: string) => chat?.running === id || chat?.queue.some((queued) => queued.id === id);
   const { outbox } = useHost();
-  const messages = useStore(outbox.messages).filter((it) => it.conversation === conversation && (it.withdrawn ?? !accepted(it.id)));
+  const messages = useStore(outbox.messages).filter(
+    (it) => it.conversation === conversation && (it.withdrawn ?? !accepted(it.id)),
+  );
   const waits = messages.some(isBehindHold);
   // Flush at once when the queue is resumed. The outbox's own retry would take several seconds.
   useEffect(() => {
@@ -116,7 +118,12 @@ function Row({ message, editor, isNext }: { message: Outgoing; editor?: DraftEdi
           </button>
         )}
         {editor ? (
-          <IconButton icon={Pencil} label={t("queue.toComposer")} data-guarded onClick={() => run(() => edit(editor))} />
+          <IconButton
+            icon={Pencil}
+            label={t("queue.toComposer")}
+            data-guarded
+            onClick={() => run(() => edit(editor))}
+          />
         ) : (
           <CopyButton text={message.text} />
         )}

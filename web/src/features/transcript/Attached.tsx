@@ -39,7 +39,13 @@ export function Attached({ attachment }: { attachment: Attachment }) {
         disabled={!transcript || busy || (!online && !value)}
         onClick={() => (picture && !wanted ? setWanted(true) : run(save))}
       >
-        {busy || (wanted && !value && !error && online) ? <LoaderCircle className="spin" /> : picture ? <Image /> : <Paperclip />}
+        {busy || (wanted && !value && !error && online) ? (
+          <LoaderCircle className="spin" />
+        ) : picture ? (
+          <Image />
+        ) : (
+          <Paperclip />
+        )}
         <span className="clip">{attachment.name}</span>
         <span className="soft">{size(attachment.size)}</span>
       </button>
