@@ -5,6 +5,7 @@ mod agent;
 mod browser;
 mod bulk;
 mod conversations;
+mod feeds;
 mod hub;
 mod log;
 mod replay;
@@ -42,6 +43,7 @@ async fn main() {
         ("stage", bulk::stage().boxed_local()),
         ("folder", bulk::folder().boxed_local()),
         ("message", bulk::largest_message().boxed_local()),
+        ("feeds", feeds::run().boxed_local()),
         ("browser", browser::run().boxed_local()),
         ("relay", hub::throughput().boxed_local()),
         ("tunnels", hub::idle().boxed_local()),

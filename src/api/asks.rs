@@ -13,7 +13,7 @@ use crate::{
     store::{self, Store, View},
 };
 
-/// How many bytes of an ask's command or diff the feed includes. It resends them with every update.
+/// How many bytes of an ask's command or diff the feed includes.
 const PREVIEW_BYTES: usize = 16 << 10;
 
 fn pending(

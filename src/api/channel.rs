@@ -4,7 +4,7 @@ use std::{marker::PhantomData, sync::Arc};
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Call, Result, parts::Parts};
+use super::{Call, Result, follow::Follower, parts::Parts};
 use crate::protocol::{
     Code, Reply,
     channel::{Inbound, Outbound, Received},
@@ -13,7 +13,21 @@ use crate::protocol::{
 /// The largest JSON message in a duplex. Bulk data is sent as raw bytes instead.
 const MAX_INPUT: usize = 128 << 10;
 
-pub struct Replies<'a, T>(&'a mut Outbound, Option<&'a mut Parts>, PhantomData<T>);
+/// How the controller asked for its replies.
+pub enum Encoding {
+    Whole,
+    Parts(Parts),
+    Deltas(Follower),
+}
+
+impl Encoding {
+    /// Checks the end of a call's replies.
+    pub fn finish(self) -> Result {
+        if let Self::Parts(parts) = self { parts.finish() } else { Ok(()) }
+    }
+}
+
+pub struct Replies<'a, T>(&'a mut Outbound, Option<&'a mut Encoding>, PhantomData<T>);
 
 /// The messages that the controller of a duplex sends after its first request.
 pub struct Requests<'a, T>(&'a mut Inbound, PhantomData<T>);
@@ -23,16 +37,21 @@ impl<'a, T: Serialize + Sync> Replies<'a, T> {
         Self(channel, None, PhantomData)
     }
 
-    /// Sends the replies in parts, if the controller asked for that.
-    pub fn resumable(channel: &'a mut Outbound, parts: Option<&'a mut Parts>) -> Self {
-        Self(channel, parts, PhantomData)
+    pub fn encoded(channel: &'a mut Outbound, encoding: &'a mut Encoding) -> Self {
+        Self(channel, Some(encoding), PhantomData)
+    }
+
+    /// See [`Outbound::link_window`].
+    pub fn link_window(&self) -> Option<usize> {
+        self.0.link_window()
     }
 
     /// Waits until the controller has room. This back-pressure keeps a feed from running ahead of its reader.
     pub async fn send(&mut self, reply: &T) -> Result {
         match &mut self.1 {
-            Some(parts) => parts.send(self.0, reply).await,
-            None => self.0.send(&Reply::Ok(reply)).await,
+            Some(Encoding::Parts(parts)) => parts.send(self.0, reply).await,
+            Some(Encoding::Deltas(follower)) => follower.send(self.0, Reply::Ok(reply)).await,
+            Some(Encoding::Whole) | None => self.0.send(&Reply::Ok(reply)).await,
         }
     }
 

@@ -5,8 +5,8 @@ use std::{panic::AssertUnwindSafe, sync::Arc};
 use futures_util::FutureExt;
 
 use super::{
-    Answer, Call, Caller, Duplex, Feed, Reader, Replies, Requests, Result, Services, bad, parameters,
-    parts::Parts, spool::spooled_parameters, unknown,
+    Answer, Call, Caller, Duplex, Feed, Reader, Replies, Requests, Result, Services, bad, channel::Encoding,
+    follow::Follower, parameters, parts::Parts, spool::spooled_parameters, unknown,
 };
 use crate::{
     events::{CommandId, Digest},
@@ -96,14 +96,23 @@ async fn query<M: Answer<S>, S: 'static>(
     call: &Call,
     services: &Services,
     channel: &mut Channel,
-    mut parts: Option<Parts>,
+    mut encoding: Encoding,
 ) -> Result
 where
     Services: AsRef<S>,
 {
-    let result = params.answer(call, services.as_ref()).await?;
-    Replies::resumable(&mut channel.outbound, parts.as_mut()).send(&result).await?;
-    parts.map_or(Ok(()), Parts::finish)
+    loop {
+        let answer = params.clone().answer(call, services.as_ref()).await;
+        let Encoding::Deltas(follower) = &mut encoding else {
+            let result = answer?;
+            Replies::encoded(&mut channel.outbound, &mut encoding).send(&result).await?;
+            return encoding.finish();
+        };
+        // A failure is a result like any other here: a file that is gone may be back at the next run.
+        follower.send(&mut channel.outbound, answer.map_or_else(Reply::Error, Reply::Ok)).await?;
+        let Some(pause) = follower.every else { return Ok(()) };
+        tokio::time::sleep(pause).await;
+    }
 }
 
 async fn change<M: Answer<S>, S: 'static>(
@@ -111,7 +120,7 @@ async fn change<M: Answer<S>, S: 'static>(
     call: &Call,
     services: &Services,
     channel: &mut Channel,
-    _: Option<Parts>,
+    _: Encoding,
 ) -> Result
 where
     Services: AsRef<S>,
@@ -129,13 +138,13 @@ async fn feed<M: Feed<S>, S: 'static>(
     call: &Call,
     services: &Services,
     channel: &mut Channel,
-    mut parts: Option<Parts>,
+    mut encoding: Encoding,
 ) -> Result
 where
     Services: AsRef<S>,
 {
-    params.feed(call, services.as_ref(), Replies::resumable(&mut channel.outbound, parts.as_mut())).await?;
-    parts.map_or(Ok(()), Parts::finish)
+    params.feed(call, services.as_ref(), Replies::encoded(&mut channel.outbound, &mut encoding)).await?;
+    encoding.finish()
 }
 
 async fn duplex<M: Duplex<S>, S: 'static>(
@@ -143,7 +152,7 @@ async fn duplex<M: Duplex<S>, S: 'static>(
     call: &Call,
     services: &Services,
     channel: &mut Channel,
-    _: Option<Parts>,
+    _: Encoding,
 ) -> Result
 where
     Services: AsRef<S>,
@@ -163,7 +172,7 @@ async fn run<M: Method>(
     caller: &Arc<Caller>,
     mut request: Request,
     channel: &mut Channel,
-    handler: impl AsyncFnOnce(M, &Call, &Services, &mut Channel, Option<Parts>) -> Result,
+    handler: impl AsyncFnOnce(M, &Call, &Services, &mut Channel, Encoding) -> Result,
 ) -> Result {
     if let Some(scope) = M::SCOPE.filter(|scope| !caller.grant.scopes.contains(scope)) {
         let remedy = "An admin can add it with `daymark device grant`.";
@@ -176,13 +185,21 @@ async fn run<M: Method>(
         _spooled_bytes = Some(caller.reserve_bytes(spooled.size as usize)?);
         request.params = spooled_parameters(caller, spooled).await?;
     }
-    let parts = request.resume.take().map(|cursor| Parts::new(cursor, M::SORT == Sort::Query)).transpose()?;
     let params: M = parameters(&request)?;
     let command = (M::SORT == Sort::Change).then(|| idempotency_key(&request)).transpose()?;
     let call = Call {
         caller: caller.clone(),
         cause: Cause { device: Some(caller.device), command, origin: None, relayed: caller.relayed },
     };
+    let encoding = match (request.resume.take(), request.follow.take()) {
+        (None, None) => Encoding::Whole,
+        (Some(cursor), None) => Encoding::Parts(Parts::new(cursor, M::SORT == Sort::Query)?),
+        (None, Some(follow)) => {
+            Encoding::Deltas(Follower::new(follow, M::SORT, caller.device, &services.recent_replies)?)
+        }
+        (Some(_), Some(_)) => return Err(bad("A request cannot have both `resume` and `follow`.")),
+    };
+    channel.outbound.compress_for(M::NAME);
     drop(request);
 
     let closed = channel.closed();
@@ -191,7 +208,7 @@ async fn run<M: Method>(
         // A change runs to its end even if the caller leaves. The tunnel and the uplink wait for these tokens.
         let _on_tunnel = caller.changes.token();
         let _on_uplink = caller.relayed.then(|| services.uplink.changes.token());
-        return handler(params, &call, services, channel, parts).await;
+        return handler(params, &call, services, channel, encoding).await;
     }
     let mut closed = std::pin::pin!(closed);
     tokio::select! {
@@ -199,7 +216,7 @@ async fn run<M: Method>(
         // Nothing more is sent once the grant is invalid. The tunnel is about to close, and gives the reason.
         _ = grant_ended => closed.await,
         () = &mut closed => {}
-        outcome = handler(params, &call, services, channel, parts) => return outcome,
+        outcome = handler(params, &call, services, channel, encoding) => return outcome,
     }
     Ok(())
 }

@@ -2,17 +2,24 @@
 
 use std::collections::BTreeSet;
 
-use tokio::sync::broadcast::Receiver;
-
-use super::{Call, Feed, Replies, Result};
-use crate::{
-    events::{ConversationId, StreamId},
-    protocol::{chat::*, methods::ChatList},
-    store::Store,
-    store::projections::Listing,
+use tokio::sync::{
+    Mutex,
+    broadcast::{Receiver, error::TryRecvError},
 };
 
-/// The most rows in one reply.
+use super::{
+    Call, Feed, Replies, Result,
+    list_index::{Changes, Cursor, ListIndex, Missing},
+};
+use crate::{
+    events::{ConversationId, Kind, StreamId},
+    protocol::{chat::*, methods::ChatList},
+    store::{Store, projections::Listing},
+};
+
+/// The rows in the first part of the list. They fill a screen.
+const FIRST_ROWS: usize = 50;
+/// The most rows in any later part, or in one read of the store.
 const MAX_ROWS: usize = 200;
 
 pub(super) fn summary(id: ConversationId, listing: Listing) -> Summary {
@@ -22,41 +29,95 @@ pub(super) fn summary(id: ConversationId, listing: Listing) -> Summary {
     Summary { id, workspace, agent, title, state: status, queued, blocked, unread, archived, active, parent }
 }
 
-impl Feed<Store> for ChatList {
-    async fn feed(self, call: &Call, store: &Store, mut replies: Replies<'_, ListUpdate>) -> Result {
+pub struct ListService {
+    store: Store,
+    tracker: Mutex<Tracker>,
+}
+
+/// Brings the index up to date when a feed asks. What remains to be read is recorded here rather than in a
+/// future, because the feed may be dropped at any await.
+struct Tracker {
+    announced: Receiver<StreamId>,
+    /// `None` until the first feed.
+    index: Option<ListIndex>,
+    stale: BTreeSet<ConversationId>,
+    all_stale: bool,
+}
+
+impl ListService {
+    pub fn new(store: Store) -> Self {
+        let announced = store.watch_listings();
+        let tracker = Tracker { announced, index: None, stale: BTreeSet::new(), all_stale: true };
+        Self { store, tracker: Mutex::new(tracker) }
+    }
+
+    async fn missing(&self, call: &Call, cursor: Option<Cursor>) -> Result<Missing> {
+        let mut tracker = self.tracker.lock().await;
+        Ok(tracker.refresh(&self.store).await?.missing(cursor, |workspace| call.reaches(workspace)))
+    }
+}
+
+impl Tracker {
+    async fn refresh(&mut self, store: &Store) -> Result<&ListIndex> {
         loop {
-            let mut changes = store.watch_listings();
-            let listings = call.listings().await?;
-            // A removal is reported only for a row that this device has been sent.
-            let mut shown: BTreeSet<_> = listings.iter().map(|(id, _)| *id).collect();
-            let mut rows = listings.into_iter().map(|(id, listing)| summary(id, listing));
-            let mut reset = true;
+            match self.announced.try_recv() {
+                Ok(StreamId { kind: Kind::Conversation, id }) => self.stale.extend([ConversationId(id)]),
+                Ok(_) => {}
+                Err(TryRecvError::Lagged(_)) => self.all_stale = true,
+                Err(TryRecvError::Empty | TryRecvError::Closed) => break,
+            }
+        }
+        if self.all_stale || self.stale.len() > MAX_ROWS {
+            let rows = store.listings(|_| true).await?.into_iter().map(|(id, listing)| summary(id, listing));
+            match &mut self.index {
+                Some(index) => index.replace(rows),
+                None => self.index = Some(ListIndex::new(rows)),
+            }
+            self.all_stale = false;
+            self.stale.clear();
+        }
+        let index = self.index.get_or_insert_default();
+        if !self.stale.is_empty() {
+            let ids = self.stale.clone();
+            let read = store.read(|view| {
+                ids.into_iter().map(|id| Ok((id, view.listing(id)?))).collect::<Result<Vec<_>, _>>()
+            });
+            for (id, listing) in read.await? {
+                index.set(id, listing.map(|listing| summary(id, listing)));
+            }
+            self.stale.clear();
+        }
+        Ok(index)
+    }
+}
+
+impl Feed<ListService> for ChatList {
+    async fn feed(self, call: &Call, list: &ListService, mut replies: Replies<'_, ListUpdate>) -> Result {
+        let mut announced = list.store.watch_listings();
+        let mut held = self.after.as_deref().and_then(Cursor::parse);
+        let mut first = true;
+        loop {
+            let Missing { changes, rest, cursor } = list.missing(call, held).await?;
+            let mut reset = changes.is_none();
+            if let Some(Changes { put, removed }) = changes
+                && (first || !put.is_empty() || !removed.is_empty())
+            {
+                let cursor = cursor.to_string();
+                replies.send(&ListUpdate { reset, put, removed, synced: rest.is_empty(), cursor }).await?;
+            }
+            let mut rows = rest.into_iter();
             while reset || rows.len() > 0 {
-                let put = rows.by_ref().take(MAX_ROWS).collect();
-                let reset = std::mem::take(&mut reset);
-                replies
-                    .send(&ListUpdate { reset, put, removed: Vec::new(), synced: rows.len() == 0 })
-                    .await?;
+                let count = if reset { FIRST_ROWS } else { MAX_ROWS };
+                let put: Vec<_> = rows.by_ref().take(count).map(|row| Summary::clone(&row)).collect();
+                let synced = rows.len() == 0;
+                let cursor = cursor.through(put.last().filter(|_| !synced)).to_string();
+                replies.send(&ListUpdate { reset, put, removed: Vec::new(), synced, cursor }).await?;
+                reset = false;
             }
             drop(rows);
-
-            while let Some(ids) = changed(&mut changes).await {
-                let mut update =
-                    ListUpdate { reset: false, put: Vec::new(), removed: Vec::new(), synced: true };
-                let read = store.read(|view| {
-                    ids.into_iter().map(|id| Ok((id, view.listing(id)?))).collect::<Result<Vec<_>, _>>()
-                });
-                for (id, listing) in read.await? {
-                    match listing.filter(|listing| call.reaches(listing.workspace)) {
-                        Some(listing) => update.put.push(summary(id, listing)),
-                        None => update.removed.extend(shown.take(&id)),
-                    }
-                }
-                shown.extend(update.put.iter().map(|row| row.id));
-                if !update.put.is_empty() || !update.removed.is_empty() {
-                    replies.send(&update).await?;
-                }
-            }
+            held = Some(cursor.through(None));
+            first = false;
+            changed(&mut announced).await;
         }
     }
 }

@@ -19,9 +19,11 @@ mod dispatch;
 mod exports;
 mod failures;
 mod files;
+mod follow;
 mod git;
 mod import;
 mod inspect;
+mod list_index;
 mod lists;
 mod log;
 mod markdown;
@@ -56,8 +58,10 @@ pub use {
     devices::DeviceService,
     dispatch::{serve, serve_log},
     exports::Exports,
+    follow::RecentReplies,
     import::ImportService,
     inspect::InspectService,
+    lists::ListService,
     log::Reader,
     push::{Notifications, PushService},
     receipts::Receipts,

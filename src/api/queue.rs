@@ -9,7 +9,7 @@ use crate::{
     store::Store,
 };
 
-/// How many bytes of a queued message the feed includes. It resends them with every update.
+/// How many bytes of a queued message the feed includes.
 const PREVIEW_BYTES: usize = 1000;
 
 /// Converts the queue to its wire form. `previews` caches the texts between calls, by revision.

@@ -5,8 +5,8 @@
 
 use super::{
     BrowserService, ChatService, CommandService, DeletionService, DeviceService, Exports, ImportService,
-    InspectService, PushService, Reader, Receipts, Saves, SignInService, StatusService, StopService,
-    TerminalService, TransferService, UplinkHandle, WorkspaceService,
+    InspectService, ListService, PushService, Reader, Receipts, RecentReplies, Saves, SignInService,
+    StatusService, StopService, TerminalService, TransferService, UplinkHandle, WorkspaceService,
 };
 use crate::{drivers::workspaces::Workspaces, store::Store};
 
@@ -34,9 +34,11 @@ services! {
     exports: Exports,
     imports: ImportService,
     inspect: InspectService,
+    list: ListService,
     log: Reader,
     push: PushService,
     receipts: Receipts,
+    recent_replies: RecentReplies,
     saves: Saves,
     sign_in: SignInService,
     status: StatusService,

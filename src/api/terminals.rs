@@ -162,12 +162,17 @@ impl Duplex<TerminalService> for TerminalAttach {
 
         let (count, counted) = watch::channel(0);
         let tapped = keyboard.clone();
-        requests.tap(call, move |keys| tapped.try_press(keys));
+        let interrupts = viewer.interrupts();
+        requests.tap(call, move |keys| {
+            interrupts.note(keys);
+            tapped.try_press(keys)
+        });
         let typing = async {
             while let Some(request) = requests.next().await? {
                 match request {
                     Received::Message(TerminalInput::Resize { size }) => viewer.resize(size.checked()?),
                     Received::Bytes(keys) => {
+                        viewer.interrupts().note(&keys);
                         let moved = || {
                             Code::Cancelled
                                 .because("This controller has attached to the terminal again elsewhere.")
@@ -182,6 +187,7 @@ impl Duplex<TerminalService> for TerminalAttach {
             let mut reading = viewer.read();
             let mut confirmations = pin!(confirmations(counted));
             loop {
+                reading.link_window = replies.link_window();
                 let event = tokio::select! {
                     biased;
                     Some(typed) = confirmations.next() => TerminalEvent::Typed { typed },

@@ -6,19 +6,32 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Controller, Result};
 use crate::protocol::{
-    Code, Reply,
+    Code, Failure, Reply,
     channel::{Inbound, Outbound, Received},
+    delta::{self, Delta},
     noise::disconnected,
 };
 
 /// Larger than the largest reply, which is an ask made from the longest line that an agent may print.
 const MAX_REPLY: usize = 256 << 20;
 
+pub(super) fn admit_reply(size: usize) -> std::result::Result<(), Failure> {
+    if size > MAX_REPLY { Err(Code::TooLarge.because("The host's reply is over 256 MiB.")) } else { Ok(()) }
+}
+
 /// The replies of a feed. Dropping it ends the feed.
 pub struct Feed<T> {
     pub(super) inbound: Inbound,
     pub(super) _tunnel: Controller,
     pub(super) replies: PhantomData<fn() -> T>,
+    pub(super) held: Held,
+}
+
+/// The last reply that came as a delta. The next delta refers to it.
+#[derive(Default)]
+pub(super) struct Held {
+    pub cursor: Option<String>,
+    text: String,
 }
 
 /// A controller's side of a duplex.
@@ -63,23 +76,36 @@ impl<T: DeserializeOwned> Feed<T> {
 
     /// The next reply or bytes of a duplex. This method is cancel-safe.
     pub async fn piece(&mut self) -> Result<Option<Piece<T>>> {
-        let admit = |size| {
-            if size > MAX_REPLY {
-                Err(Code::TooLarge.because("The host's reply is over 256 MiB."))
-            } else {
-                Ok(())
-            }
-        };
-        match self.inbound.receive(admit).await? {
+        match self.inbound.receive(admit_reply).await? {
             None => Ok(None),
             Some(Received::Bytes(bytes)) => Ok(Some(Piece::Bytes(bytes.into()))),
-            Some(Received::Message(json)) => match serde_json::from_slice(&json) {
-                Ok(Reply::Ok(reply)) => Ok(Some(Piece::Reply(reply))),
-                Ok(Reply::Error(failure)) => Err(failure.into()),
-                Err(error) => Err(Code::Malformed
-                    .because(format!("The host's reply makes no sense to this version: {error}."))
-                    .into()),
-            },
+            Some(Received::Message(json)) => self.read(&json).map(|reply| Some(Piece::Reply(reply))),
+        }
+    }
+
+    fn read(&mut self, json: &[u8]) -> Result<T> {
+        let senseless = |why: String| {
+            Code::Malformed.because(format!("The host's reply makes no sense to this version: {why}."))
+        };
+        let parse = |json: &[u8]| {
+            serde_json::from_slice::<Reply<T>>(json).map_err(|error| senseless(error.to_string()))
+        };
+        let reply = match parse(json)? {
+            Reply::Delta(changes) => {
+                if let Some(Delta { cursor, parts }) = changes {
+                    self.held = Held {
+                        cursor: Some(cursor),
+                        text: delta::apply(&self.held.text, &parts, MAX_REPLY)?,
+                    };
+                }
+                parse(self.held.text.as_bytes())?
+            }
+            whole => whole,
+        };
+        match reply {
+            Reply::Ok(reply) => Ok(reply),
+            Reply::Error(failure) => Err(failure.into()),
+            Reply::Delta(_) => Err(senseless("a delta holds a delta".into()).into()),
         }
     }
 

@@ -3,6 +3,7 @@
 mod feed;
 mod hub;
 mod resuming;
+mod watchdog;
 
 use std::{marker::PhantomData, path::Path, sync::Arc, time::Duration};
 
@@ -16,10 +17,11 @@ use crate::{
     protocol::{
         Code, Failure, Hello, InvitationLink, Request, Waiting, Welcome,
         channel::Channel,
+        delta::Follow,
         hub::calls::TicketCreate,
         link::{Link, MAX_SILENCE},
         methods::{Method, Sort},
-        noise::{Keypair, Secure, Wire},
+        noise::{Keypair, Options, Secure, Wire},
     },
     store::folder::{DataDir, Pairing, Rendezvous},
 };
@@ -29,6 +31,17 @@ pub use hub::{HubClient, add_advice};
 pub use resuming::Resuming;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+/// The feeds that send their whole value at each change. They are asked for as deltas.
+const WHOLE_VALUE_FEEDS: [&str; 8] = [
+    "actor.watch",
+    "ask.watch",
+    "browser.status",
+    "chat.watch",
+    "device.watch",
+    "host.turns",
+    "terminal.list",
+    "workspace.watch",
+];
 
 type Result<T> = std::result::Result<T, Error>;
 
@@ -73,6 +86,8 @@ struct Tunnel {
 
 /// The basis on which a device asks a host to admit it.
 pub enum AccessMode<'a> {
+    /// As the command line on the host's own machine, where no network needs sparing or watching.
+    Local,
     Paired,
     Invited {
         secret: Secret,
@@ -106,7 +121,7 @@ impl Controller {
         let pairing = data.local_host().map_err(internal)?.filter(|_| data.is_open()).ok_or_else(absent)?;
         // A killed host leaves its rendezvous file behind, and another program may now have its port.
         let stale = |error: &Error| matches!(error.0.code, Code::Disconnected | Code::HandshakeFailed);
-        Self::connect(&Net::default(), &pairing, "", AccessMode::Paired)
+        Self::connect(&Net::default(), &pairing, "", AccessMode::Local)
             .await
             .map_err(|error| if stale(&error) { absent().into() } else { error })
     }
@@ -144,26 +159,22 @@ impl Controller {
         name: &str,
         access_mode: AccessMode<'_>,
     ) -> Result<Self> {
-        let &Pairing { ref url, host, ref own, hub: token } = pairing;
+        let url = &pairing.url;
+        let remote = !matches!(access_mode, AccessMode::Local);
         let name = name.into();
         let replace_grant =
             matches!(access_mode, AccessMode::Invited { replace_grant: true, .. }).then_some(true);
         let (invitation, mut requesting) = match access_mode {
-            AccessMode::Paired => (None, None),
+            AccessMode::Local | AccessMode::Paired => (None, None),
             AccessMode::Invited { secret, .. } => (Some(secret), None),
             AccessMode::Requesting(waiting) => (None, Some(waiting)),
         };
         let greet = async {
-            let route = match token {
-                Some(_) => format!(
-                    "tunnel?ticket={}",
-                    HubClient { net, url, token }.call(TicketCreate { host }).await?.ticket
-                ),
-                None => "tunnel".into(),
-            };
-            let mut secure = net.dial(url, &route, None).await?.initiate(own, host).await?;
+            let mut secure = handshake(net, pairing).await?;
+            let request = requesting.map(|_| true);
+            let compress = Some(remote);
             secure
-                .greet(&Hello { name, invitation, request: requesting.map(|_| true), replace_grant })
+                .greet(&Hello { name, invitation, request, replace_grant, compress, pace: Some(remote) })
                 .await?;
             Ok::<_, Failure>((secure.greeting().await?, secure))
         };
@@ -181,28 +192,32 @@ impl Controller {
             }
             greeting = tokio::time::timeout(MAX_SILENCE, secure.greeting()).await.map_err(slow)??;
         };
-        Ok(Self::run(secure, welcome))
+        // A host that does not know `compress` does not pace either, so its silences say little.
+        let watched = (welcome.compress == Some(true)).then(|| (net.clone(), pairing.clone()));
+        secure.options = Options { compress: welcome.compress == Some(true), pace: remote };
+        Ok(Self::run(secure, welcome, watched))
     }
 
     /// Redeems an invitation over an existing wire.
     pub(crate) async fn over(wire: Wire, host: PublicKey, secret: Secret) -> Result<Self> {
         let mut secure = wire.initiate(&Keypair::generate().map_err(internal)?, host).await?;
-        secure
-            .greet(&Hello {
-                name: String::new(),
-                invitation: Some(secret),
-                request: None,
-                replace_grant: None,
-            })
-            .await?;
+        secure.greet(&Hello { invitation: Some(secret), ..Hello::default() }).await?;
         let welcome = secure.greeting().await?;
-        Ok(Self::run(secure, welcome))
+        Ok(Self::run(secure, welcome, None))
     }
 
-    fn run(secure: Secure, welcome: Welcome) -> Self {
+    /// `watched` is how to reach the host again, to test whether a silent tunnel is dead.
+    fn run(secure: Secure, welcome: Welcome, watched: Option<(Net, Pairing)>) -> Self {
         let (link, work) = Link::new(secure, drop);
         let pinger = link.clone();
-        let pings = AbortOnDropHandle::new(tokio::spawn(async move { pinger.keep_alive().await }));
+        let pings = AbortOnDropHandle::new(tokio::spawn(async move {
+            let watch = async {
+                if let Some((net, pairing)) = &watched {
+                    watchdog::run(&pinger, || async move { handshake(net, pairing).await.is_ok() }).await;
+                }
+            };
+            tokio::join!(pinger.keep_alive(), watch);
+        }));
         Self(Arc::new(Tunnel { link, welcome, _work: (AbortOnDropHandle::new(tokio::spawn(work)), pings) }))
     }
 
@@ -223,12 +238,36 @@ impl Controller {
         method: &str,
         params: impl Serialize,
     ) -> Result<T> {
-        self.open(method, Some(CommandId(id)), params).await?.1.expect().await
+        self.open(method, Some(CommandId(id)), params, None).await?.1.expect().await
     }
 
     /// Opens a feed.
     pub async fn watch<T: DeserializeOwned>(&self, method: &str, params: impl Serialize) -> Result<Feed<T>> {
-        Ok(self.duplex(method, params).await?.1)
+        let follow = WHOLE_VALUE_FEEDS.contains(&method).then(Follow::default);
+        Ok(self.open(method, None, params, follow).await?.1)
+    }
+
+    /// Has the host run a query every so many seconds. The feed gives the first result and each different one.
+    /// It goes on after a result that is an error.
+    pub async fn poll<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: impl Serialize,
+        seconds: u16,
+    ) -> Result<Feed<T>> {
+        Ok(self.open(method, None, params, Some(Follow { after: None, every: Some(seconds) })).await?.1)
+    }
+
+    /// Opens a feed again, usually on a new tunnel. The host sends only how its first reply differs from the
+    /// last that `earlier` gave. For `chat.list` and `transcript.watch`, pass their own cursors to `watch`.
+    pub async fn watch_again<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: impl Serialize,
+        earlier: Feed<T>,
+    ) -> Result<Feed<T>> {
+        let follow = Follow { after: earlier.held.cursor.clone(), every: None };
+        Ok(Feed { held: earlier.held, ..self.open(method, None, params, Some(follow)).await?.1 })
     }
 
     /// Opens a duplex. Dropping both halves closes it.
@@ -237,13 +276,13 @@ impl Controller {
         method: &str,
         params: impl Serialize,
     ) -> Result<(Sender, Feed<T>)> {
-        self.open(method, None, params).await
+        self.open(method, None, params, None).await
     }
 
     /// Calls a method and returns its reply. For a feed, returns the first reply.
     pub(crate) async fn ask<M: Method>(&self, params: M) -> Result<M::Output> {
         let id = (M::SORT == Sort::Change).then(|| CommandId(Uuid::new_v4()));
-        let (_, mut replies) = self.open(M::NAME, id, params).await?;
+        let (_, mut replies) = self.open(M::NAME, id, params, None).await?;
         replies.expect().await
     }
 
@@ -264,19 +303,37 @@ impl Controller {
         method: &str,
         id: Option<CommandId>,
         params: impl Serialize,
+        follow: Option<Follow>,
     ) -> Result<(Sender, Feed<T>)> {
-        self.send(&Request::new(method, id, params)).await
+        self.send(&Request { follow, ..Request::new(method, id, params) }).await
     }
 
     async fn send<T>(&self, request: &Request<impl Serialize>) -> Result<(Sender, Feed<T>)> {
         let Channel { mut outbound, inbound } = self.0.link.open()?;
+        outbound.compress_for(&request.method);
         // Ignore a closed channel: a host that refuses a request halfway sends its reason first, and the
         // caller reads that reason from the feed.
         match outbound.send(request).await {
             Err(failure) if failure.code == Code::Internal => Err(failure.into()),
-            _ => Ok((Sender(outbound), Feed { inbound, _tunnel: self.clone(), replies: PhantomData })),
+            _ => Ok((
+                Sender(outbound),
+                Feed { inbound, _tunnel: self.clone(), replies: PhantomData, held: Default::default() },
+            )),
         }
     }
+}
+
+/// Dials the host, through its hub if it has one.
+async fn handshake(net: &Net, pairing: &Pairing) -> std::result::Result<Secure, Failure> {
+    let &Pairing { ref url, host, ref own, hub: token } = pairing;
+    let route = match token {
+        Some(_) => format!(
+            "tunnel?ticket={}",
+            HubClient { net, url, token }.call(TicketCreate { host }).await?.ticket
+        ),
+        None => "tunnel".into(),
+    };
+    net.dial(url, &route, None).await?.initiate(own, host).await
 }
 
 fn internal(error: anyhow::Error) -> Failure {

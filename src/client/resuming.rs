@@ -93,7 +93,7 @@ impl Resuming {
             let error = match host.send::<()>(&request).await {
                 Err(error) => error,
                 Ok((_, mut replies)) => loop {
-                    match replies.inbound.receive(|_| Ok(())).await {
+                    match replies.inbound.receive(super::feed::admit_reply).await {
                         Ok(None) => return Ok(()),
                         Ok(Some(Received::Bytes(_))) => {}
                         Ok(Some(Received::Message(json))) => {

@@ -26,7 +26,7 @@ use crate::{
         Code, Failure, Hello, UnusedInvitation, Waiting, Welcome,
         link::PING_EVERY,
         methods::NAMES,
-        noise::{CLOSE_TIMEOUT, Keypair, Secure, Wire},
+        noise::{CLOSE_TIMEOUT, Keypair, Options, Secure, Wire},
     },
     store::Cause,
 };
@@ -111,7 +111,8 @@ impl Admission {
         hello: Hello,
         relayed: bool,
     ) -> Result<GrantedAccess, Failure> {
-        let Hello { name, invitation, request, replace_grant } = hello;
+        let Hello { name, invitation, request, replace_grant, compress, pace } = hello;
+        secure.options = Options { compress: compress == Some(true), pace: pace == Some(true) };
         let device = secure.peer;
         let digest = invitation.map(|secret| secret.digest());
         self.check_room()?;
@@ -195,6 +196,7 @@ impl Admission {
             capabilities: NAMES.iter().map(|&name| name.into()).collect(),
             paired: Some(paired),
             unused_invitation,
+            compress: Some(secure.options.compress),
         };
         let mut caller = Caller::new(self.context.clone(), device, grant, relayed);
         caller.sign_in = sign_in;

@@ -59,6 +59,7 @@ impl Archive {
             capabilities: Reader::METHODS.iter().map(|&name| name.into()).collect(),
             paired: None,
             unused_invitation: None,
+            compress: None,
         };
         if secure.greet(&welcome).await.is_ok() {
             let serve = |channel| drop(tokio::spawn(api::serve_log(self.reader.clone(), channel)));

@@ -63,9 +63,7 @@ async fn connect(host: &Arc<Host>, keys: &Keypair, relayed: bool) -> Result<(Sec
     let (device_end, host_end) = Wire::pair();
     actix::spawn(host.admission.clone().serve(host_end, Via { relayed, sign_in: None }));
     let mut secure = device_end.initiate(keys, host.admission.keys.public).await?;
-    secure
-        .greet(&Hello { name: String::new(), invitation: None, request: Some(true), replace_grant: None })
-        .await?;
+    secure.greet(&Hello { request: Some(true), ..Hello::default() }).await?;
     secure.greeting().await.map(|greeting| (secure, greeting))
 }
 

@@ -81,9 +81,11 @@ pub fn build(parts: Parts) -> Services {
         exports: Exports::new(log.clone()),
         imports: ImportService::new(store.clone(), agents.clone(), actors.conversations.clone()),
         inspect: InspectService { actors: actors.clone(), store: store.clone(), access: access.clone() },
+        list: ListService::new(store.clone()),
         log,
         push: PushService { notifier: parts.notifier },
         receipts: Receipts::default(),
+        recent_replies: Default::default(),
         saves: Saves::new(&data.0, workspaces.clone()),
         sign_in: SignInService {
             sign_ins: sign_ins.clone(),

@@ -9,13 +9,17 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Code, Failure,
+    compression::{self, MIN_COMPRESSED},
     frame::{ChannelId, Content, Frame},
     link::{Link, OVERHEAD},
     outbox::SMALL,
+    pacer::Pacer,
     window::{WINDOW, Window},
 };
 
 const MAX_PAYLOAD: usize = 63 << 10;
+/// Compressing a longer message would delay the keystrokes that share this thread.
+const MAX_INLINE: usize = 16 << 10;
 
 /// Dropping both halves closes the channel.
 pub struct Channel {
@@ -27,6 +31,7 @@ pub struct Channel {
 pub struct Outbound {
     end: Arc<End>,
     credit: Arc<Semaphore>,
+    compress: bool,
 }
 
 pub struct Inbound {
@@ -88,7 +93,7 @@ impl Channel {
         let credit = Arc::new(Semaphore::new(WINDOW));
         let closed = CancellationToken::new();
         let end = Arc::new(End { id, link, closed: closed.clone() });
-        let outbound = Outbound { end: end.clone(), credit: credit.clone() };
+        let outbound = Outbound { end: end.clone(), credit: credit.clone(), compress: false };
         let inbound =
             Inbound { end, pieces, partial: Vec::new(), window: Window::new(), returned: false, tap: None };
         (Self { outbound, inbound }, Entry { inbox, tap: None, allowance: WINDOW, credit, closed })
@@ -101,13 +106,38 @@ impl Channel {
 }
 
 impl Outbound {
+    /// Compresses large messages from now on, if the peer has agreed to that and the method allows it.
+    pub fn compress_for(&mut self, method: &str) {
+        self.compress = self.end.link.compresses() && compression::may_compress(method);
+    }
+
+    /// About how many bytes the link carries in half a second, if it is paced.
+    pub fn link_window(&self) -> Option<usize> {
+        self.end.link.window()
+    }
+
     pub async fn send(&mut self, message: &impl Serialize) -> Result<(), Failure> {
         let json = serde_json::to_vec(message).map_err(|error| Code::Internal.because(error))?;
-        self.send_pieces(json.into(), |last| if last { Content::Last } else { Content::More }).await
+        self.send_json(json.into()).await
+    }
+
+    async fn send_json(&mut self, json: Bytes) -> Result<(), Failure> {
+        let compressed = if !self.compress || json.len() < MIN_COMPRESSED {
+            None
+        } else if json.len() <= MAX_INLINE {
+            compression::compress(&json)
+        } else {
+            let json = json.clone();
+            tokio::task::spawn_blocking(move || compression::compress(&json)).await.ok().flatten()
+        };
+        match compressed {
+            Some(compressed) => self.send_pieces(compressed.into(), Content::More, Content::Compressed).await,
+            None => self.send_pieces(json, Content::More, Content::Last).await,
+        }
     }
 
     pub async fn send_bytes(&mut self, bytes: Bytes) -> Result<(), Failure> {
-        self.send_pieces(bytes, |_| Content::Raw).await
+        self.send_pieces(bytes, Content::Raw, Content::Raw).await
     }
 
     /// Sends a few bytes from any thread, or returns false if that would mean waiting. The bytes may
@@ -125,16 +155,17 @@ impl Outbound {
 
     /// Each frame waits until the previous one is sent. That keeps a channel in order and shares the link
     /// fairly between channels.
-    async fn send_pieces(&mut self, mut rest: Bytes, content: fn(bool) -> Content) -> Result<(), Failure> {
+    async fn send_pieces(&mut self, mut rest: Bytes, more: Content, last: Content) -> Result<(), Failure> {
         let End { id, link, .. } = &*self.end;
         while !rest.is_empty() {
-            let payload = rest.split_to(rest.len().min(MAX_PAYLOAD));
+            let piece = link.window().map_or(MAX_PAYLOAD, Pacer::piece).min(MAX_PAYLOAD);
+            let payload = rest.split_to(rest.len().min(piece));
             self.credit
                 .acquire_many((payload.len() + OVERHEAD) as u32)
                 .await
                 .map_err(|_| link.why_closed())?
                 .forget();
-            link.send(*id, payload, content(rest.is_empty())).await?;
+            link.send(*id, payload, if rest.is_empty() { last } else { more }).await?;
         }
         Ok(())
     }
@@ -181,6 +212,9 @@ impl Inbound {
             self.partial.extend_from_slice(&bytes);
             if content == Content::Last {
                 return Ok(Some(Received::Message(std::mem::take(&mut self.partial))));
+            } else if content == Content::Compressed {
+                let json = compression::inflate(&std::mem::take(&mut self.partial), admit)?;
+                return Ok(Some(Received::Message(json)));
             }
         }
         self.end.link.reason().map_or(Ok(None), Err)

@@ -22,13 +22,16 @@ wire! {
         pub parent: Option<ConversationId>,
     }
 
-    /// The list first arrives in parts, from an update with `reset` to one with `synced`. Later updates are
-    /// changes.
+    /// The list first arrives in parts, from an update with `reset` to one with `synced`, with the most
+    /// recently active rows first. Later updates are changes.
     pub struct ListUpdate {
         pub reset: bool,
         pub put: Vec<Summary>,
         pub removed: Vec<ConversationId>,
         pub synced: bool,
+        /// Pass this as `after` to continue from this update, even in the middle of the list.
+        #[serde(default)]
+        pub cursor: String,
     }
 
     /// The state of a conversation, without its transcript and its asks.

@@ -26,6 +26,8 @@ pub enum Content {
     Last = 3,
     /// Raw bytes.
     Raw = 9,
+    /// The last piece of a compressed JSON message.
+    Compressed = 10,
 }
 
 impl Frame {
@@ -57,6 +59,7 @@ impl Frame {
             (2, _) => Self::Data(channel, bytes, Content::More),
             (3, _) => Self::Data(channel, bytes, Content::Last),
             (9, _) => Self::Data(channel, bytes, Content::Raw),
+            (10, _) => Self::Data(channel, bytes, Content::Compressed),
             (4, 4) => Self::Credit(channel, bytes.get_u32()),
             (5, 0) => Self::Close(channel),
             (6, 0) => Self::Ping,

@@ -1,7 +1,14 @@
 //! A link multiplexes channels over one encrypted wire, and works the same at both ends. Each call or feed
 //! has its own channel and each channel its own credit, so a slow reader delays no other channel.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
@@ -16,6 +23,7 @@ use super::{
     frame::{ChannelId, Content, Frame, malformed},
     noise::{CLOSE_TIMEOUT, Reader, Secure, disconnected},
     outbox::{Outbox, Refusal},
+    pacer::Pacer,
     window::MAX_WINDOW,
 };
 
@@ -33,18 +41,33 @@ struct Shared {
     last_opened: Mutex<ChannelId>,
     outbox: Outbox,
     reason: SetOnce<Failure>,
+    compress: bool,
+    heard: AtomicU64,
+    data: AtomicU64,
+}
+
+/// Counts of a link's frames so far.
+#[derive(Clone, Copy)]
+pub struct Traffic {
+    /// Frames of any type from the peer.
+    pub heard: u64,
+    /// Data frames in either direction.
+    pub data: u64,
 }
 
 impl Link {
     /// Returns the link and the future that runs it until it closes. `accept` gets each channel that the
     /// peer opens.
     pub fn new(secure: Secure, accept: impl FnMut(Channel)) -> (Self, impl Future<Output = Failure>) {
-        let Secure { reader, writer, .. } = secure;
+        let Secure { reader, writer, options, .. } = secure;
         let link = Self(Arc::new(Shared {
             channels: Mutex::default(),
             last_opened: Mutex::default(),
-            outbox: Outbox::new(writer),
+            outbox: Outbox::new(writer, options.pace),
             reason: SetOnce::new(),
+            compress: options.compress,
+            heard: AtomicU64::new(0),
+            data: AtomicU64::new(0),
         }));
         // If the future is dropped early, this guard still closes the channels and drops the wire.
         let own = scopeguard::guard(link.clone(), |link| {
@@ -90,8 +113,29 @@ impl Link {
     /// Sends pings until the link closes. A controller runs this so that the host does not time it out.
     pub async fn keep_alive(&self) {
         while timeout(PING_EVERY, self.closed()).await.is_err() {
-            self.post(Frame::Ping);
+            self.ping();
         }
+    }
+
+    pub fn ping(&self) {
+        self.post(Frame::Ping);
+    }
+
+    pub fn traffic(&self) -> Traffic {
+        Traffic { heard: self.0.heard.load(Ordering::Relaxed), data: self.0.data.load(Ordering::Relaxed) }
+    }
+
+    /// How long the last ping took. It is measured only on a paced link.
+    pub fn round_trip(&self) -> Duration {
+        self.0.outbox.with_pacer(|pacer| pacer.round_trip).unwrap_or_default()
+    }
+
+    pub(super) fn window(&self) -> Option<usize> {
+        self.0.outbox.with_pacer(Pacer::window)
+    }
+
+    pub(super) fn compresses(&self) -> bool {
+        self.0.compress
     }
 
     fn register(&self, id: ChannelId) -> Result<Channel, Failure> {
@@ -113,6 +157,7 @@ impl Link {
     /// Wakes the link's task while an answer is in flight, so that its code is in the CPU cache when the
     /// answer arrives.
     pub(super) fn expect_answer(&self) {
+        self.0.data.fetch_add(1, Ordering::Relaxed);
         self.0.outbox.wake_runner();
     }
 
@@ -140,6 +185,7 @@ impl Link {
 
     /// Sends a data frame, and returns once the wire has accepted it.
     pub(super) async fn send(&self, id: ChannelId, payload: Bytes, content: Content) -> Result<(), Failure> {
+        self.0.data.fetch_add(1, Ordering::Relaxed);
         self.0.outbox.send(Frame::Data(id, payload, content)).await.map_err(|refusal| self.refused(refusal))
     }
 
@@ -164,10 +210,12 @@ impl Link {
                 () = &mut silence => return Err(Code::TimedOut.because("The other end was silent for 75 seconds.")),
             };
             silence.as_mut().reset(Instant::now() + MAX_SILENCE);
+            self.0.heard.fetch_add(1, Ordering::Relaxed);
             // A frame for a channel that this end has closed is ignored: the peer sent it before it knew.
             match frame {
                 Frame::Open(id) => accept(self.register(id)?),
                 Frame::Data(channel, payload, content) => {
+                    self.0.data.fetch_add(1, Ordering::Relaxed);
                     if let Some(entry) = self.0.channels.lock().get_mut(&channel) {
                         let left = entry.allowance.checked_sub(payload.len() + OVERHEAD);
                         entry.allowance = left.ok_or_else(|| malformed("it was sent without credit"))?;
@@ -184,7 +232,7 @@ impl Link {
                 }
                 Frame::Close(channel) => self.forget(channel),
                 Frame::Ping => self.post(Frame::Pong),
-                Frame::Pong => {}
+                Frame::Pong => self.0.outbox.pong_received(),
                 Frame::Bye(reason) => return Err(reason),
             }
         }

@@ -18,7 +18,7 @@ use crate::events::{
 };
 
 /// A method, identified by the type of its parameters.
-pub trait Method: Serialize + DeserializeOwned + Send + 'static {
+pub trait Method: Clone + Serialize + DeserializeOwned + Send + 'static {
     const NAME: &str;
     const SORT: Sort;
     /// `None` if every paired device may call it.
@@ -145,7 +145,8 @@ methods! {
     /// Ends the attempt. Set `signed_in` if the sign-in worked but its program keeps running.
     "sign_in.end": Change, Terminal, SignInEnd { workspace: WorkspaceId, agent: String, signed_in: bool } -> ();
 
-    "chat.list": Feed, Read, ChatList {} -> ListUpdate;
+    /// Sends what has changed `after` the cursor of an earlier update, or else the whole list.
+    "chat.list": Feed, Read, ChatList { after: Option<String> } -> ListUpdate;
     /// Creates a conversation, whose id is the id of this change.
     "chat.new": Change, Agent, ChatNew { workspace: WorkspaceId, agent: String } -> Created;
     /// Fails with `not_found` when the conversation is deleted.

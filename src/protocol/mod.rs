@@ -7,6 +7,8 @@ pub mod bulk;
 pub mod channel;
 pub mod chat;
 pub mod command;
+pub mod compression;
+pub mod delta;
 mod failure;
 pub mod files;
 mod frame;
@@ -19,6 +21,7 @@ pub mod log;
 pub mod methods;
 pub mod noise;
 mod outbox;
+mod pacer;
 pub mod push;
 pub mod sign_in;
 pub mod terminal;
@@ -53,6 +56,7 @@ use wire;
 
 wire! {
     /// A controller's first transport message.
+    #[derive(Default)]
     pub struct Hello {
         /// The name that this device gets if it pairs now.
         pub name: String,
@@ -65,6 +69,12 @@ wire! {
         /// invitation's.
         #[cfg_attr(test, ts(optional = nullable))]
         pub replace_grant: Option<bool>,
+        /// The controller can read compressed messages.
+        #[cfg_attr(test, ts(optional = nullable))]
+        pub compress: Option<bool>,
+        /// The controller answers pings at once, so the host can use them to keep the network's buffers short.
+        #[cfg_attr(test, ts(optional = nullable))]
+        pub pace: Option<bool>,
     }
 
     /// The host sends this every 25 seconds, before the welcome, while a request for access is unanswered.
@@ -89,6 +99,9 @@ wire! {
         pub paired: Option<Time>,
         #[cfg_attr(test, ts(optional = nullable))]
         pub unused_invitation: Option<UnusedInvitation>,
+        /// Whether the host agreed to the hello's `compress`. If so, the controller may compress too.
+        #[cfg_attr(test, ts(optional = nullable))]
+        pub compress: Option<bool>,
     }
 
     /// Describes the invitation in a paired device's hello, if it offers access that the device did not gain.
@@ -112,11 +125,14 @@ pub struct Request<P = Box<RawValue>> {
     /// For a query or a feed: asks for results in parts. It is empty at first, and later a part's cursor.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resume: Option<String>,
+    /// For a query or a feed: asks for replies as deltas.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub follow: Option<delta::Follow>,
 }
 
 impl<P> Request<P> {
     pub fn new(method: &str, id: Option<CommandId>, params: P) -> Self {
-        Self { method: method.into(), id, params, spooled: None, resume: None }
+        Self { method: method.into(), id, params, spooled: None, resume: None, follow: None }
     }
 }
 
@@ -126,4 +142,6 @@ impl<P> Request<P> {
 pub enum Reply<T> {
     Ok(T),
     Error(Failure),
+    /// Stands for a reply to a request that has `follow`. Null repeats the previous reply.
+    Delta(Option<delta::Delta>),
 }

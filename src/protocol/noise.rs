@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use snow::{HandshakeState, StatelessTransportState};
 
 use super::{
-    Code, Failure,
+    Code, Failure, compression,
     frame::{Content, Frame, malformed},
 };
 use crate::events::{PublicKey, Secret};
@@ -172,15 +172,24 @@ impl Wire {
         let keys = Arc::new(noise.into_stateless_transport_mode()?);
         Ok(Secure {
             peer: PublicKey(peer),
+            options: Options::default(),
             reader: Reader { source: self.source, keys: keys.clone(), nonce: 0 },
             writer: Writer { drain: self.drain, keys, nonce: 0 },
         })
     }
 }
 
+/// How this end sends, as agreed in the hello and the welcome.
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    pub compress: bool,
+    pub pace: bool,
+}
+
 /// A wire whose handshake is done.
 pub struct Secure {
     pub peer: PublicKey,
+    pub options: Options,
     pub(super) reader: Reader,
     pub(super) writer: Writer,
 }
@@ -188,14 +197,23 @@ pub struct Secure {
 impl Secure {
     /// Sends a hello or a welcome, which is one frame on channel 0.
     pub async fn greet(&mut self, greeting: &impl Serialize) -> Result<(), Failure> {
-        let payload = serde_json::to_vec(greeting).map_err(|error| Code::Internal.because(error))?.into();
-        self.writer.send(&Frame::Data(0, payload, Content::Last)).await
+        let json = serde_json::to_vec(greeting).map_err(|error| Code::Internal.because(error))?;
+        let frame = match self.options.compress.then(|| compression::compress(&json)).flatten() {
+            Some(compressed) => Frame::Data(0, compressed.into(), Content::Compressed),
+            None => Frame::Data(0, json.into(), Content::Last),
+        };
+        self.writer.send(&frame).await
     }
 
     pub async fn greeting<T: DeserializeOwned>(&mut self) -> Result<T, Failure> {
+        let parse = |json: &[u8]| {
+            serde_json::from_slice(json).map_err(|error| malformed(&format!("in the greeting, {error}")))
+        };
+        let admit =
+            |size| if size > MAX_MESSAGE { Err(malformed("the greeting is too long")) } else { Ok(()) };
         match self.reader.receive().await? {
-            Frame::Data(0, payload, Content::Last) => serde_json::from_slice(&payload)
-                .map_err(|error| malformed(&format!("in the greeting, {error}"))),
+            Frame::Data(0, payload, Content::Last) => parse(&payload),
+            Frame::Data(0, payload, Content::Compressed) => parse(&compression::inflate(&payload, admit)?),
             Frame::Bye(reason) => Err(reason),
             _ => Err(malformed("a greeting was expected")),
         }
@@ -218,6 +236,7 @@ impl Secure {
         let keys = self.reader.keys.clone();
         Self {
             peer: self.peer,
+            options: self.options,
             reader: Reader { source, keys: keys.clone(), nonce: 0 },
             writer: Writer { drain, keys, nonce: 0 },
         }

@@ -1,5 +1,6 @@
 //! The queue of frames that a link has yet to send. Small frames go first. If the wire has room, the task
 //! that queues one also writes it, so that a keystroke or its echo waits for no other task.
+//! On a paced link, the other frames also wait for room in the [`Pacer`]'s window.
 
 use std::{
     collections::VecDeque,
@@ -10,7 +11,13 @@ use std::{
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use super::{Failure, frame::Frame, link::MAX_CHANNELS, noise::Writer};
+use super::{
+    Failure,
+    frame::Frame,
+    link::{MAX_CHANNELS, OVERHEAD},
+    noise::Writer,
+    pacer::Pacer,
+};
 
 /// A frame up to this size is sent ahead of larger ones.
 pub const SMALL: usize = 2 << 10;
@@ -37,18 +44,35 @@ struct State {
     /// Wakes the task in [`Outbox::run`], which sends the frames that other tasks could not.
     runner: Option<Waker>,
     stopped: bool,
+    pacer: Option<Pacer>,
 }
 
 impl Outbox {
-    pub fn new(writer: Writer) -> Self {
-        Self(Mutex::new(State { writer: Some(writer), ..State::default() }))
+    pub fn new(writer: Writer, paced: bool) -> Self {
+        Self(Mutex::new(State { writer: Some(writer), pacer: paced.then(Pacer::new), ..State::default() }))
+    }
+
+    /// Returns `None` unless the link is paced.
+    pub fn with_pacer<T>(&self, read: impl FnOnce(&mut Pacer) -> T) -> Option<T> {
+        self.0.lock().pacer.as_mut().map(read)
+    }
+
+    pub fn pong_received(&self) {
+        if self.with_pacer(Pacer::pong_received).is_some() {
+            self.wake_runner();
+        }
     }
 
     /// Queues a frame, and returns once the wire has accepted it.
     pub async fn send(&self, frame: Frame) -> Result<(), Refusal> {
         let taken = {
             let mut state = self.0.lock();
-            let small = !matches!(&frame, Frame::Data(_, payload, _) if payload.len() > SMALL);
+            let small = match &frame {
+                Frame::Data(channel, payload, _) => {
+                    payload.len() <= SMALL && state.pacer.as_ref().is_none_or(|it| it.admits_small(*channel))
+                }
+                _ => true,
+            };
             if state.push(frame, small)? {
                 return Ok(());
             }
@@ -122,7 +146,7 @@ impl State {
         taken
     }
 
-    /// Writes queued frames. Ready once none is left.
+    /// Writes queued frames. Ready once none is left that may go now.
     fn advance(&mut self, context: &mut Context) -> Poll<()> {
         if ready!(self.write(context)).is_err() {
             self.stop();
@@ -138,9 +162,22 @@ impl State {
                     let _ = sent.send(());
                 }
             }
-            let queue = if self.small.is_empty() { &mut self.large } else { &mut self.small };
+            if self.pacer.as_ref().is_some_and(Pacer::wants_ping)
+                && !matches!(self.small.front(), Some((Frame::Ping, _)))
+            {
+                self.small.push_front((Frame::Ping, None));
+            }
+            let has_room = self.pacer.as_ref().is_none_or(Pacer::has_room);
+            let queue = if self.small.is_empty() && has_room { &mut self.large } else { &mut self.small };
             let Some((frame, _)) = queue.front() else { break };
             ready!(writer.poll_write(context, frame))?;
+            match (&mut self.pacer, frame) {
+                (Some(pacer), Frame::Data(channel, payload, _)) => {
+                    pacer.data_sent(*channel, payload.len() + OVERHEAD)
+                }
+                (Some(pacer), Frame::Ping) => pacer.ping_sent(),
+                _ => {}
+            }
             self.unflushed = queue.pop_front();
         }
         Poll::Ready(Ok(()))

@@ -282,6 +282,7 @@ async fn a_controller_takes_a_reply_of_256_mebibytes() {
             capabilities: Vec::new(),
             paired: None,
             unused_invitation: None,
+            compress: None,
         })
         .await
         .unwrap();
@@ -331,6 +332,7 @@ fn frames() -> Vec<Vec<u8>> {
         data(1, r#"{"method":"#, Content::More),
         data(2, &"x".repeat(10_000), Content::Raw),
         data(1, r#""chat.list"}"#, Content::Last),
+        Frame::Data(1, compression::compress(&[b' '; 600]).unwrap().into(), Content::Compressed),
         Frame::Credit(2, 0),
         Frame::Ping,
         Frame::Pong,

@@ -55,6 +55,8 @@ fn the_web_client_has_the_current_types() {
     module.visit::<Hello>();
     module.visit::<Welcome>();
     module.visit::<Failure>();
+    module.visit::<super::delta::Follow>();
+    module.visit::<super::delta::Delta>();
     module.visit::<super::terminal::TerminalInput>();
     module.visit::<super::command::CommandInput>();
     module.visit::<super::files::UploadInput>();

@@ -33,7 +33,7 @@ pub struct Rendezvous {
 }
 
 /// A host, and the key by which it knows this command line.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Pairing {
     pub url: Url,
     pub host: PublicKey,

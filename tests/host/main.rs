@@ -20,6 +20,7 @@ mod encrypted_backups;
 mod environment;
 mod expiry;
 mod faults;
+mod feeds;
 mod files;
 mod git;
 mod hard_links;

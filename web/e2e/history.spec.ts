@@ -3,14 +3,17 @@
 import { expect, PHONE, test } from "./rig";
 import { inspect } from "./rig/inspect";
 
-test("a long conversation opens at its end, fills in quietly, and scrolls to its start", async ({ tab, host }) => {
+test("a long conversation opens at its end, fetches nothing unasked, and scrolls to its start", async ({
+  tab,
+  host,
+}) => {
   await tab.open(await host.chat("many 1500"));
   await expect(tab.record(1501)).toBeInViewport();
   expect(await tab.records().count()).toBeLessThan(100);
-  await expect.poll(() => tab.cachedRange()).toMatchObject({ first: 502, last: 1501 });
+  await expect.poll(() => tab.cachedRange()).toMatchObject({ first: 1302, last: 1501 });
   await expect(tab.record(1501)).toBeInViewport();
   const pages = (await tab.requests("transcript.page")).map(({ params }) => params.before);
-  expect(pages).toEqual([undefined, 1302, 1102, 902, 702]);
+  expect(pages).toEqual([undefined]);
 
   await tab.transcript.press("Home");
   await expect(tab.record(1)).toBeInViewport();

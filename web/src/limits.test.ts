@@ -160,8 +160,6 @@ test("a download with no file picker", async () => {
 
 test.each([0, 1])("the cache, with %i too many", async (over) => {
   const cache = new Cache(await Storage.open(), HOST);
-  await cache.saveLists({ epoch: "e", conversations: several(1_000 + over, summary), workspaces: [], agents: [] });
-  expect((await cache.loadLists())?.conversations).toHaveLength(1_000);
   const records = several(32, (n) => agentRecord(n + 1, n + 1, "x".repeat((64 << 10) + (n ? 0 : over))));
   await cache.saveTranscript("c", { epoch: "e", cursor: 32, records });
   expect((await cache.loadTranscript("c"))?.records).toHaveLength(32 - over);

@@ -16,6 +16,7 @@ import type { Git, Opened } from "./features/changes/git";
 import { Commits } from "./features/changes/History";
 import { useSuggestions } from "./features/composer/useSuggestions";
 import { useConnection, useQuery } from "./features/host/hooks";
+import { usePolledQuery } from "./features/host/usePolledQuery";
 import "./testing/browser";
 import { Chain } from "./debug/timeline/Chain";
 import { summarise } from "./debug/timeline/events";
@@ -28,11 +29,12 @@ import { several } from "./testing/several";
 import { Listing } from "./ui/Listing";
 
 vi.mock("./features/host/hooks");
+vi.mock("./features/host/usePolledQuery", () => ({ usePolledQuery: vi.fn(() => ({})) }));
 vi.mock("./debug/workbench/useLatest");
 vi.setConfig({ testTimeout: 60_000 });
 
 const EVENT = { stream: "access", revision: 2, command: "c", time: "2026-01-01T00:00:00Z", data: {} } as LoggedEvent;
-const GIT = { workspace: "w", version: 0, polls: 1 } as Git;
+const GIT = { workspace: "w", version: 0, pollEvery: 5 } as Git;
 
 const host = async () => new Host(HOST, await Storage.open(), new Peer().dial);
 const answer = (value: unknown) => vi.mocked(useQuery).mockReturnValue({ value } as never);
@@ -68,7 +70,7 @@ test.for([0, 1])("a diff of 32 Ki characters that keeps up with its file, with %
   const file = { path: "a", change: "modified", from: null } as const;
   const opened: Opened = { compare: { type: "unstaged" }, file, siblings: [] };
   counts(<FileDiff git={GIT} opened={opened} onOpen={vi.fn()} />);
-  expect(useQuery).toHaveBeenLastCalledWith("git.diff", expect.anything(), over ? GIT.version : GIT.polls);
+  expect(usePolledQuery).toHaveBeenLastCalledWith("git.diff", over ? null : expect.anything(), 5);
 });
 
 test.for([0, 1])("5,000 changes of colour in a listing, with %i too many", (over) => {

@@ -14,7 +14,7 @@ use crate::{
 };
 
 pub async fn summaries(chat: &Session<'_>) -> Result<Vec<Summary>> {
-    let mut feed = chat.host.follow(ChatList {}).await?;
+    let mut feed = chat.host.follow(ChatList { after: None }).await?;
     let mut all = Vec::new();
     loop {
         let update = feed.expect().await?;

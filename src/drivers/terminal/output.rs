@@ -86,6 +86,9 @@ pub struct Snapshot {
     pub screen: String,
     #[serde(skip)]
     pub(super) modes: Modes,
+    /// Where the lines of history are in `screen`.
+    #[serde(skip)]
+    history: Range<usize>,
 }
 
 pub(super) struct Writer {
@@ -94,6 +97,18 @@ pub(super) struct Writer {
 }
 
 impl Snapshot {
+    /// Leaves out the oldest lines of history, until at most `bytes` of them remain.
+    pub(super) fn shorten_history(&mut self, bytes: usize) {
+        let Range { start, end } = self.history;
+        if let Some(excess @ 1..) = (end - start).checked_sub(bytes) {
+            let from = start + excess - 1;
+            let newline = memchr::memchr(b'\n', &self.screen.as_bytes()[from..end]);
+            let cut = newline.map_or(end, |at| from + at + 1);
+            self.screen.drain(start..cut);
+            self.history.end -= cut - start;
+        }
+    }
+
     fn saved(dir: &Path) -> Option<Self> {
         serde_json::from_slice(&std::fs::read(dir.join(CHECKPOINT)).ok()?).ok()
     }
@@ -209,8 +224,9 @@ impl Output {
             }
             screen.resize(size);
         }
-        *checkpoint =
-            Snapshot { cursor: head - unfed.len() as u64, size, screen: screen.dump(), modes: screen.modes };
+        let (dump, history) = screen.dump_with_history();
+        let cursor = head - unfed.len() as u64;
+        *checkpoint = Snapshot { cursor, size, screen: dump, modes: screen.modes, history };
         let _ = self.save(&checkpoint);
         self.state.lock().checkpointed = checkpoint.cursor;
         self.room.notify_all();

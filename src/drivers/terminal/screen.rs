@@ -1,7 +1,7 @@
 //! Models a terminal's screen with avt, and dumps it as text that redraws it on another terminal. The model
 //! is built only on demand, so an idle terminal keeps just that text.
 
-use std::{fmt::Write, sync::LazyLock};
+use std::{fmt::Write, ops::Range, sync::LazyLock};
 
 use avt::{Color, Pen, Row, Terminal};
 use regex::{Captures, Regex};
@@ -62,22 +62,31 @@ impl Screen {
         self.terminal.resize(size.cols.into(), size.rows.into());
     }
 
-    /// Clears a terminal of the same size, and then draws the history and the screen.
+    #[cfg(test)]
     pub fn dump(&self) -> String {
+        self.dump_with_history().0
+    }
+
+    /// Returns text that clears a terminal of the same size and draws the history and the screen, and where
+    /// the lines of history are in that text. Any of those lines can be left out.
+    pub fn dump_with_history(&self) -> (String, Range<usize>) {
         let primary = self.terminal.primary_screen();
         let mut dump = format!("{RESTORE}\x1b[H\x1b[2J\x1b[3J");
         let rows = self.terminal.size().1;
         let history = primary.all_rows().count().saturating_sub(rows);
+        let start = dump.len();
         for (index, row) in primary.all_rows().take(history).enumerate() {
             draw(&mut dump, row, row.wraps_to_next() && index + 1 < history);
         }
+        let lines = start..dump.len();
         if history > 0 {
             dump += &format!("{}\x1b[H", "\n".repeat(rows - 1));
         }
         let place = |found: &Captures| format!("\x1b[{};{}H\x1bP{}\x1b\\", &found[2], &found[3], &found[1]);
         let screen = CURSOR_REPORT.replace_all(&self.terminal.dump(), place).replace('\u{9b}', "\x1b[");
-        dump + self.modes.dump().as_str()
-            + &*COLOUR.replace_all(&screen, |found: &Captures| found[0].replace(':', ";"))
+        dump += self.modes.dump().as_str();
+        dump += &COLOUR.replace_all(&screen, |found: &Captures| found[0].replace(':', ";"));
+        (dump, lines)
     }
 }
 

@@ -10,6 +10,7 @@ use std::{
 };
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 use tokio::{sync::watch, task::spawn_blocking};
 
 use super::{
@@ -22,6 +23,14 @@ use crate::events::terminal::Size;
 
 const SKIP_EVERY: Duration = Duration::from_millis(100);
 const PIECE: u64 = 63 << 10;
+const CTRL_C: u8 = 3;
+/// A viewer that is still behind this long after its Ctrl-C skips to the screen. The delay lets the program
+/// stop, and lets a fast viewer finish reading.
+const INTERRUPT_DELAY: Duration = Duration::from_millis(200);
+/// Output that comes this long after a Ctrl-C is no longer what the user interrupted.
+const INTERRUPT_EXPIRY: Duration = Duration::from_secs(5);
+/// A shorter backlog is quicker to send than a screen.
+const INTERRUPT_SLACK: u64 = 16 << 10;
 
 /// Numbers viewers and their claims to the size. 0 is the placeholder for a new terminal's first viewer.
 static SEQUENCE: AtomicU64 = AtomicU64::new(1);
@@ -42,18 +51,54 @@ pub struct Viewer {
     id: u64,
     /// Output before this cursor is a replay, so queries in it are stale and are removed.
     live_from: u64,
+    interrupts: Interrupts,
+}
+
+/// When a viewer typed Ctrl-C, unless it has caught up since.
+#[derive(Clone, Default)]
+pub struct Interrupts(Arc<Mutex<Option<Instant>>>);
+
+impl Interrupts {
+    /// Takes note of the keys that the viewer types.
+    pub fn note(&self, keys: &[u8]) {
+        if keys.contains(&CTRL_C) {
+            let mut typed = self.0.lock();
+            // Pressing it again and again must not put the skip off.
+            *typed = typed.filter(|at| at.elapsed() < INTERRUPT_EXPIRY).or(Some(Instant::now()));
+        }
+    }
+
+    fn is_due(&self) -> bool {
+        self.0.lock().is_some_and(|at| (INTERRUPT_DELAY..INTERRUPT_EXPIRY).contains(&at.elapsed()))
+    }
+
+    fn clear(&self) {
+        *self.0.lock() = None;
+    }
 }
 
 /// The reading half of a viewer.
 pub struct ViewerReader<'a> {
     viewer: &'a Viewer,
     changed: watch::Receiver<()>,
+    /// What the viewer's link carries in about half a second, if that is known. Nothing can overtake a piece
+    /// or a screen, so both are sized by it.
+    pub link_window: Option<usize>,
 }
 
 enum Step {
     Emit(ViewerEvent),
-    Read { from: u64, to: u64, held: Option<Vec<u8>>, answers_queries: bool },
-    Skip { after: Option<Instant> },
+    Read {
+        from: u64,
+        to: u64,
+        held: Option<Vec<u8>>,
+        answers_queries: bool,
+    },
+    /// `lagging` is false if the viewer has no place in the output at all.
+    Skip {
+        after: Option<Instant>,
+        lagging: bool,
+    },
     Wait,
 }
 
@@ -76,7 +121,11 @@ impl Viewer {
         let live_from = if awaited { 0 } else { state.kept.end };
         drop(state);
         session.output.room.notify_all();
-        Self { session, id, live_from }
+        Self { session, id, live_from, interrupts: Interrupts::default() }
+    }
+
+    pub fn interrupts(&self) -> Interrupts {
+        self.interrupts.clone()
     }
 
     pub fn resize(&self, size: Size) {
@@ -91,7 +140,7 @@ impl Viewer {
     }
 
     pub fn read(&self) -> ViewerReader<'_> {
-        ViewerReader { viewer: self, changed: self.session.output.changed.subscribe() }
+        ViewerReader { viewer: self, changed: self.session.output.changed.subscribe(), link_window: None }
     }
 
     fn apply_latest_size(&self, state: &mut State) {
@@ -145,11 +194,11 @@ impl ViewerReader<'_> {
                         Some(bytes) => Ok(bytes),
                         None => spawn_blocking(move || output.read(from..to)).await?,
                     };
-                    let Ok(mut bytes) = bytes else { return self.skip(None).await };
+                    let Ok(mut bytes) = bytes else { return self.skip(None, false).await };
                     if !answers_queries {
                         // End on a complete sequence, because a query split between two pieces would
                         // not be removed.
-                        if to - from == PIECE {
+                        if to - from == self.piece() {
                             bytes.truncate(
                                 Some(complete_len(&bytes))
                                     .filter(|length| *length > 0)
@@ -161,23 +210,30 @@ impl ViewerReader<'_> {
                     self.viewer.move_to(from + bytes.len() as u64, None);
                     return Ok(ViewerEvent::Bytes(bytes.into()));
                 }
-                Step::Skip { after } => return self.skip(after).await,
+                Step::Skip { after, lagging } => return self.skip(after, lagging).await,
             }
         }
     }
 
-    async fn skip(&mut self, after: Option<Instant>) -> std::io::Result<ViewerEvent> {
+    fn piece(&self) -> u64 {
+        self.link_window.map_or(PIECE, |window| PIECE.min(window as u64 / 2))
+    }
+
+    async fn skip(&mut self, after: Option<Instant>, lagging: bool) -> std::io::Result<ViewerEvent> {
         if let Some(after) = after {
             tokio::time::sleep_until(after.into()).await;
         }
         let output = self.viewer.session.output.clone();
-        let snapshot = spawn_blocking(move || output.snapshot()).await?;
+        let mut snapshot = spawn_blocking(move || output.snapshot()).await?;
+        if let Some(window) = self.link_window.filter(|_| lagging) {
+            snapshot.shorten_history(window / 2);
+        }
         self.viewer.move_to(snapshot.cursor, Some(snapshot.size));
         Ok(ViewerEvent::Screen(snapshot))
     }
 
     fn step(&mut self) -> Step {
-        let Viewer { session, id, live_from } = self.viewer;
+        let Viewer { session, id, live_from, interrupts } = self.viewer;
         // Read this before the head, which stops moving once the program has ended.
         let ended = session.output.progress.borrow().ended;
         let mut state = session.output.state.lock();
@@ -185,14 +241,16 @@ impl ViewerReader<'_> {
         let from = pace.cursor;
         let head = state.kept.end;
 
-        if !(state.kept.start..=head).contains(&from) || pace.is_slow(Instant::now()) {
-            Step::Skip { after: pace.skipped.map(|skipped| skipped + SKIP_EVERY) }
+        let placed = (state.kept.start..=head).contains(&from);
+        let interrupted = placed && head - from > INTERRUPT_SLACK && interrupts.is_due();
+        if !placed || interrupted || pace.is_slow(Instant::now()) {
+            Step::Skip { after: pace.skipped.map(|skipped| skipped + SKIP_EVERY), lagging: from <= head }
         } else if pace.sent_size != Some(state.size) {
             let size = state.size;
             state.viewers.entry(*id).and_modify(|pace| pace.sent_size = Some(size));
             Step::Emit(ViewerEvent::Resized(size))
         } else if from < head {
-            let to = (from + PIECE).min(if from < *live_from { *live_from } else { head });
+            let to = (from + self.piece()).min(if from < *live_from { *live_from } else { head });
             let held = state
                 .tail
                 .len()
@@ -202,6 +260,7 @@ impl ViewerReader<'_> {
                 from >= *live_from && state.viewers.values().all(|other| other.claim <= pace.claim);
             Step::Read { from, to, held, answers_queries }
         } else {
+            interrupts.clear();
             ended.map_or(Step::Wait, |code| Step::Emit(ViewerEvent::Ended(code)))
         }
     }

@@ -6,6 +6,7 @@ import type {
   CommandInput,
   DuplexMethods,
   FeedMethods,
+  Follow,
   QueryMethods,
   Spooled,
   TerminalInput,
@@ -47,4 +48,6 @@ export interface Request<M extends Method = Method> {
   spooled?: Spooled;
   /** For a query or a feed: asks for results in parts. It is empty at first, and later a part's cursor. */
   resume?: string;
+  /** Asks for the replies of a query or a feed as deltas. */
+  follow?: Follow;
 }

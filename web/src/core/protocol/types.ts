@@ -485,7 +485,10 @@ export type ChatEdit = { conversation: ConversationId, message: MessageId, text:
 
 export type ChatImport = { workspace: WorkspaceId, agent: string, session: string, };
 
-export type ChatList = Record<symbol, never>;
+/**
+ * Sends what has changed `after` the cursor of an earlier update, or else the whole list.
+ */
+export type ChatList = { after?: string | null, };
 
 /**
  * Returns the delivery state of a message.
@@ -674,6 +677,17 @@ export type Created = { id: ConversationId, };
 export type Data = string;
 
 export type Delivery = "unknown" | "queued" | "blocked" | "started" | "removed";
+
+/**
+ * Joining the parts gives the JSON text of a reply.
+ */
+export type Delta = { 
+/**
+ * Identifies that text.
+ */
+cursor: string, parts: Array<DeltaPart>, };
+
+export type DeltaPart = [number, number] | string;
 
 /**
  * The tabs of one conversation, with their pending prompts and downloads.
@@ -877,6 +891,19 @@ export type FolderPage = { entries: Array<FileEntry>,
 next: string | null, total: number, };
 
 /**
+ * Asks for the replies of a query or a feed as deltas.
+ */
+export type Follow = { 
+/**
+ * The cursor of a reply that the controller still has.
+ */
+after?: string | null, 
+/**
+ * For a query: run it again after this many seconds, and reply whenever the result has changed.
+ */
+every?: number | null, };
+
+/**
  * Aborts the operation that git has started and not finished.
  */
 export type GitAbort = { workspace: WorkspaceId, };
@@ -1014,7 +1041,15 @@ request?: boolean | null,
  * If this device is paired and its grant cannot be combined with the invitation's, use the
  * invitation's.
  */
-replace_grant?: boolean | null, };
+replace_grant?: boolean | null, 
+/**
+ * The controller can read compressed messages.
+ */
+compress?: boolean | null, 
+/**
+ * The controller answers pings at once, so the host can use them to keep the network's buffers short.
+ */
+pace?: boolean | null, };
 
 export type Hit = { conversation: ConversationId, order: number, 
 /**
@@ -1167,10 +1202,14 @@ cursor: number, data: Data, };
 export type Key = string;
 
 /**
- * The list first arrives in parts, from an update with `reset` to one with `synced`. Later updates are
- * changes.
+ * The list first arrives in parts, from an update with `reset` to one with `synced`, with the most
+ * recently active rows first. Later updates are changes.
  */
-export type ListUpdate = { reset: boolean, put: Array<Summary>, removed: Array<ConversationId>, synced: boolean, };
+export type ListUpdate = { reset: boolean, put: Array<Summary>, removed: Array<ConversationId>, synced: boolean, 
+/**
+ * Pass this as `after` to continue from this update, even in the middle of the list.
+ */
+cursor: string, };
 
 /**
  * Erases everything that has been deleted from the log's files, and shrinks them.
@@ -2023,7 +2062,11 @@ capabilities: Array<string>,
 /**
  * When this device was paired. It changes only if the device is revoked and paired again.
  */
-paired?: string | null, unused_invitation?: UnusedInvitation | null, };
+paired?: string | null, unused_invitation?: UnusedInvitation | null, 
+/**
+ * Whether the host agreed to the hello's `compress`. If so, the controller may compress too.
+ */
+compress?: boolean | null, };
 
 export type Workspace = { id: WorkspaceId, 
 /**

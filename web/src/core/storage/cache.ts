@@ -9,7 +9,6 @@ import { pruneQueues } from "./queues";
 import * as shapes from "./shapes";
 
 const MAX_CACHED_TRANSCRIPTS = 50;
-const MAX_CACHED_SUMMARIES = 1_000;
 const MAX_CACHED_RECORDS = 1_000;
 /** Characters in one cached transcript. */
 const MAX_CACHED_TEXT = 2 << 20;
@@ -41,8 +40,7 @@ export class Cache {
   }
 
   async saveLists(lists: shapes.Lists): Promise<void> {
-    const conversations = lists.conversations.slice(0, MAX_CACHED_SUMMARIES);
-    if (!this.damaged.has(this.host)) await putList(this.storage, this.host, { ...lists, conversations });
+    if (!this.damaged.has(this.host)) await putList(this.storage, this.host, lists);
   }
 
   pruneQueues(wanted: (id: ConversationId) => boolean): Promise<void> {

@@ -152,6 +152,8 @@ const agent: v.GenericSchema<Agent> = v.object({
 export const lists = v.object({
   epoch: text,
   conversations: v.array(summary),
+  /** The cursor of `chat.list` at which the host had sent these conversations. */
+  cursor: v.optional(text),
   workspaces: v.array(workspace),
   agents: v.array(agent),
 });

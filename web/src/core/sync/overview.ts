@@ -9,6 +9,8 @@ import type { Connection } from "../tunnel/connection";
 import { follow } from "../tunnel/feed";
 
 const SAVE_EVERY = 500;
+/** The list is saved whole, so a long one is saved less often: each row adds this many milliseconds. */
+const SAVE_DELAY_PER_ROW = 0.2;
 /** Beyond this limit, the least recently active conversations are dropped. */
 const MAX_CONVERSATIONS = 20_000;
 
@@ -26,6 +28,10 @@ const hasQueue = (summary?: Summary) => summary !== undefined && summary.queued 
 export class Overview {
   readonly state = createStore<OverviewState>(() => ({}));
   private readonly summaries = new Map<ConversationId, Summary>();
+  /** The rows from before a reset that have not been sent again. They stay on screen until the list is complete. */
+  private readonly outdated = new Map<ConversationId, Summary>();
+  /** Where `summaries` stands in the host's feed. */
+  private cursor?: string;
   private synced = false;
   private saving?: ReturnType<typeof setTimeout>;
 
@@ -39,6 +45,8 @@ export class Overview {
     const cached = await this.cache.loadLists();
     if (!cached || cached.epoch !== this.epoch) return;
     const { conversations, workspaces, agents } = cached;
+    for (const summary of conversations) this.summaries.set(summary.id, summary);
+    this.cursor = cached.cursor;
     this.state.setState({ conversations, workspaces, agents });
   }
 
@@ -48,14 +56,14 @@ export class Overview {
     const params = () => ({});
     const stops = [
       connection.state.subscribe((now, before) => {
-        if (now.welcome?.epoch !== before.welcome?.epoch) this.state.setState({}, true);
+        if (now.welcome?.epoch !== before.welcome?.epoch) this.forget();
         if (now.link !== before.link) void this.findAgents();
         if (now.reason !== before.reason && now.reason?.code === "revoked") this.clearLists();
       }),
       follow(connection, { method: "workspace.watch", params, value: (workspaces) => this.set({ workspaces }) }).stop,
       follow(connection, {
         method: "chat.list",
-        params,
+        params: () => ({ after: this.cursor }),
         value: (it) => this.applyListUpdate(it),
         refused: () => this.clearLists(),
       }).stop,
@@ -77,34 +85,62 @@ export class Overview {
     return this.connection.state.getState().welcome?.epoch ?? "";
   }
 
+  private forget(): void {
+    this.summaries.clear();
+    this.outdated.clear();
+    this.cursor = undefined;
+    this.synced = false;
+    this.state.setState({}, true);
+  }
+
   /** Clears the conversations and asks, because a device that may no longer read must keep no copy. */
   private clearLists(): void {
     this.applyListUpdate({ reset: true, put: [], removed: [], synced: true });
     this.state.setState({ asks: [] });
   }
 
-  /** After a reset, the old list stays on screen until the new one is complete. */
-  private applyListUpdate({ reset, put, removed, synced }: ListUpdate): void {
-    if (reset) this.summaries.clear();
-    for (const summary of put) this.summaries.set(summary.id, summary);
-    for (const id of removed) this.summaries.delete(id);
-    this.synced = synced || (this.synced && !reset);
-    if (!this.synced) return;
-    const conversations = [...this.summaries.values()].sort((a, b) => Date.parse(b.active) - Date.parse(a.active));
-    for (const { id } of conversations.splice(MAX_CONVERSATIONS)) this.summaries.delete(id);
+  private applyListUpdate({
+    reset,
+    put,
+    removed,
+    synced,
+    cursor,
+  }: Omit<ListUpdate, "cursor"> & { cursor?: string }): void {
+    const { summaries, outdated } = this;
+    const unchanged = !reset && !put.length && !removed.length && this.synced;
+    this.cursor = cursor;
+    if (unchanged) return;
+    if (reset) {
+      for (const [id, summary] of summaries) outdated.set(id, summary);
+      summaries.clear();
+    }
+    for (const summary of put) summaries.set(summary.id, summary);
+    for (const id of removed) summaries.delete(id);
+    for (const id of [...put.map(({ id }) => id), ...removed]) outdated.delete(id);
+    if (synced) outdated.clear();
+    this.synced = synced;
+    const conversations = [...summaries.values(), ...outdated.values()]
+      .map((summary) => ({ summary, active: Date.parse(summary.active) }))
+      .sort((a, b) => b.active - a.active)
+      .map(({ summary }) => summary);
+    for (const { id } of conversations.splice(MAX_CONVERSATIONS))
+      for (const rows of [summaries, outdated]) rows.delete(id);
     this.set({ conversations });
   }
 
   private set(part: OverviewState): void {
     this.state.setState(part);
-    this.saving ??= setTimeout(() => this.storage.attempt(this.save()), SAVE_EVERY);
+    const delay = Math.max(SAVE_EVERY, this.summaries.size * SAVE_DELAY_PER_ROW);
+    this.saving ??= setTimeout(() => this.storage.attempt(this.save()), delay);
   }
 
   private async save(): Promise<void> {
     this.saving = undefined;
     const { conversations, workspaces = [], agents = [] } = this.state.getState();
     if (!conversations) return;
-    await this.cache.saveLists({ epoch: this.epoch, conversations, workspaces, agents });
+    // No cursor describes a list that still has outdated rows.
+    const cursor = this.outdated.size ? undefined : this.cursor;
+    await this.cache.saveLists({ epoch: this.epoch, conversations, cursor, workspaces, agents });
     if (!this.synced) return;
     await this.cache.prune((id, epoch) => epoch === this.epoch && this.summaries.has(id));
     await this.cache.pruneQueues((id) => hasQueue(this.summaries.get(id)));

@@ -6,9 +6,6 @@ import type { Replica } from "./replica";
 export const MARGIN = 20;
 /** If the screen is this many records from the loaded range, start a new range rather than fill the gap. */
 const MAX_GAP = 100;
-/** How much history is prefetched before the user scrolls to it, in records and in bytes. */
-const PREFETCH_RECORDS = 1_000;
-const PREFETCH_BYTES = 1 << 20;
 
 export interface Span {
   from: number;
@@ -16,9 +13,8 @@ export interface Span {
 }
 
 export function nextPage(replica: Replica, { from, to }: Span): { before?: number; after?: number } | undefined {
-  const { first, last, end, entries } = replica;
+  const { first, last, end } = replica;
   if (to < first - MAX_GAP || from > last + MAX_GAP) return to >= end ? {} : { after: Math.max(from - 1, 0) };
   if (last < end && to + MARGIN > last) return { after: last };
-  const prefetch = last === end && entries.length < PREFETCH_RECORDS && replica.bytes < PREFETCH_BYTES;
-  return first > 1 && (prefetch || from - MARGIN < first) ? { before: first } : undefined;
+  return first > 1 && from - MARGIN < first ? { before: first } : undefined;
 }

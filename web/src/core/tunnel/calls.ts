@@ -5,9 +5,10 @@ import { v7 as uuid } from "uuid";
 import { MAX_REQUEST, MAX_UNSPOOLED } from "../protocol/limits";
 import type { ChangeMethod, FeedMethod, Method, Output, Params, QueryMethod, Request } from "../protocol/methods";
 import { encode } from "../protocol/utf8";
+import type { Baseline } from "./baseline";
 import type { Connection } from "./connection";
 import { isRefusal, isUncertain, ConnectionLost, Refusal } from "./failure";
-import type { Link } from "./link";
+import type { Link, Listener } from "./link";
 import { Part, Parts, UnfinishedResults } from "./parts";
 import { shared } from "./shared";
 import { asBulk, withSpooled } from "./spool";
@@ -22,6 +23,7 @@ export function stream<M extends Method>(
   request: Request<M>,
   value: (value: Output<M>) => void,
   signal?: AbortSignal,
+  following?: Pick<Listener<Output<M>>, "baseline" | "refused">,
 ): Promise<void> {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
@@ -30,7 +32,7 @@ export function stream<M extends Method>(
       if (failure) reject(failure);
       else resolve();
     };
-    const close = link.open(request, { value, end });
+    const close = link.open(request, { value, end, ...following });
     const abort = () => {
       close();
       end(new ConnectionLost("disconnected"));
@@ -167,4 +169,21 @@ export async function change<M extends ChangeMethod>(to: Connection, method: M, 
       if (!isUncertain(error)) throw error;
     }
   }
+}
+
+/**
+ * Sends a query that the host repeats `every` so many seconds, or else runs once. Its results come as deltas
+ * from `baseline`. A refusal is a result too, and does not end the repeats.
+ */
+export function poll<M extends QueryMethod>(
+  to: Connection,
+  { method, params, every, baseline }: { method: M; params: Params<M>; every?: number; baseline: Baseline },
+  answer: (answer: { value?: Output<M>; error?: unknown }) => void,
+  signal: AbortSignal,
+): Promise<void> {
+  const following = { baseline, refused: (error: unknown) => answer({ error }) };
+  return retryAcrossLinks(to, signal, (link) => {
+    const request = { method, params, follow: { after: baseline.cursor, every } };
+    return stream(link, request, (value) => answer({ value }), signal, following);
+  });
 }

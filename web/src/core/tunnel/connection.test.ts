@@ -6,6 +6,7 @@ import { change } from "./calls";
 import { Connection } from "./connection";
 import { parseCloseReason } from "./failure";
 import { follow } from "./feed";
+import { frame } from "./frame";
 
 let peer: Peer;
 let connection: Connection;
@@ -87,4 +88,44 @@ test("a change is not repeated under another epoch", async () => {
   await vi.advanceTimersByTimeAsync(1000);
   expect(await done).toMatchObject({ code: "outcome_unknown" });
   peer.expectMethods(["chat.resume"]);
+});
+
+/** Lets the current link go without an answer for this long. */
+function leaveUnanswered(milliseconds: number) {
+  const { link } = connection.state.getState();
+  link?.probe();
+  for (let passed = 0; passed < milliseconds; passed += 500) {
+    vi.advanceTimersByTime(500);
+    link?.tick();
+  }
+  return link;
+}
+
+test("a silent link is replaced as soon as a spare opens, and its change goes again", async () => {
+  const done = change(connection, "chat.resume", { conversation: "c" });
+  await peer.next("chat.resume");
+  const silent = leaveUnanswered(1_000);
+  (await peer.next("chat.resume")).reply(null);
+  await done;
+  expect([peer.dials, connection.state.getState().link === silent]).toEqual([2, false]);
+});
+
+test("a slow link that answers before the spare is kept, and a dead one hands over to the spare", async () => {
+  const spares: ReturnType<typeof vi.fn>[] = [];
+  connection = new Connection((outcome) => {
+    if (!connection.state.getState().welcome) return peer.dial(outcome);
+    const hangUp = vi.fn(() => outcome.closed(parseCloseReason("")));
+    spares.push(hangUp);
+    return hangUp;
+  });
+  connection.connect();
+  await vi.advanceTimersByTimeAsync(0);
+  const slow = leaveUnanswered(2_000);
+  slow?.receive(frame("credit", 99, new Uint8Array(4)));
+  expect([connection.state.getState().link === slow, spares[0]?.mock.calls.length]).toEqual([true, 1]);
+
+  // The first of these two spares goes silent too.
+  leaveUnanswered(6_000);
+  expect([connection.state.getState().phase, spares.length]).toEqual(["offline", 3]);
+  expect(spares[2]).not.toHaveBeenCalled();
 });

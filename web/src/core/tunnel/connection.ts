@@ -1,4 +1,7 @@
 // Keeps a tunnel to one host open, and reconnects with exponential backoff when a link is lost.
+//
+// Silence does not tell a dead link from a slow network. So when a link falls silent, a spare is dialled beside
+// it, and whichever answers first is kept.
 
 import { createStore } from "zustand/vanilla";
 import type { Code, Welcome } from "../protocol/types";
@@ -10,6 +13,8 @@ const FIRST_RETRY = 250;
 const LONGEST_RETRY = 8_000;
 /** A link that lasts this long resets the backoff. */
 const STABLE_AFTER = 3_000;
+/** A first spare gets this long to open, or twelve round trips, because it may go silent itself. */
+const SPARE_TIMEOUT = 4_000;
 /** Reasons for closing that a retry cannot fix. */
 const FINAL = [
   "not_paired",
@@ -41,9 +46,15 @@ interface ConnectionState {
   wakes: number;
 }
 
+interface Attempt {
+  hangUp: (reason: ConnectionLost) => void;
+  openedAt?: number;
+}
+
 export class Connection {
   readonly state;
-  private hangUp?: (reason: ConnectionLost) => void;
+  private current?: Attempt;
+  private spare?: Attempt;
   private retry?: ReturnType<typeof setTimeout>;
   private failures = 0;
 
@@ -55,7 +66,7 @@ export class Connection {
   }
 
   connect(): void {
-    if (this.hangUp) return;
+    if (this.current) return;
     this.state.setState({ phase: "connecting" });
     this.attempt();
   }
@@ -63,32 +74,70 @@ export class Connection {
   disconnect(): void {
     clearTimeout(this.retry);
     this.state.setState({ phase: "disconnected", link: undefined });
-    this.hangUp?.(new ConnectionLost("disconnected"));
+    this.current?.hangUp(new ConnectionLost("disconnected"));
   }
 
   /** Call this when the page resumes: the link may have died unnoticed, or the network may be back. */
   wake(): void {
     const { phase, link, wakes } = this.state.getState();
     link?.probe();
-    if (phase === "offline" && !this.hangUp) this.attempt();
+    if (phase === "offline" && !this.current) this.attempt();
     this.state.setState({ wakes: wakes + 1 });
   }
 
   private attempt(): void {
     clearTimeout(this.retry);
-    let since = Infinity;
-    this.hangUp = this.dial({
-      waiting: () => this.state.setState({ phase: "waiting", reason: undefined }),
-      opened: (link, welcome) => {
-        since = Date.now();
-        this.state.setState({ phase: "online", link, welcome, reason: undefined });
-      },
-      closed: (reason) => {
-        this.hangUp = undefined;
-        if (Date.now() - since > STABLE_AFTER) this.failures = 0;
-        if (this.state.getState().phase !== "disconnected") this.recover(reason);
-      },
-    });
+    this.current = this.start();
+  }
+
+  private start(): Attempt {
+    const attempt: Attempt = {
+      hangUp: this.dial({
+        waiting: () => attempt === this.current && this.state.setState({ phase: "waiting", reason: undefined }),
+        opened: (link, welcome) => {
+          attempt.openedAt = Date.now();
+          if (attempt === this.spare) this.switchToSpare("connecting");
+          link.onSuspicion = (suspect) => (suspect ? this.dialSpare(link) : this.dropSpare());
+          this.state.setState({ phase: "online", link, welcome, reason: undefined });
+        },
+        closed: (reason) => {
+          if (attempt === this.spare) this.spare = undefined;
+          if (attempt === this.current) this.lost(attempt, reason);
+        },
+      }),
+    };
+    return attempt;
+  }
+
+  private lost({ openedAt = Infinity }: Attempt, reason: ConnectionLost): void {
+    this.current = undefined;
+    if (Date.now() - openedAt > STABLE_AFTER) this.failures = 0;
+    if (this.spare && reason.code === "timed_out") return this.switchToSpare("offline", reason);
+    this.dropSpare();
+    if (this.state.getState().phase !== "disconnected") this.recover(reason);
+  }
+
+  private dialSpare({ roundTrip }: Link): void {
+    const spare = (this.spare = this.start());
+    const giveUp = () => {
+      if (spare.openedAt !== undefined || (spare !== this.spare && spare !== this.current)) return;
+      const again = spare === this.spare;
+      spare.hangUp(new ConnectionLost("timed_out"));
+      if (again) this.spare = this.start();
+    };
+    setTimeout(giveUp, Math.max(SPARE_TIMEOUT, 12 * roundTrip));
+  }
+
+  private dropSpare(): void {
+    this.spare?.hangUp(new ConnectionLost("disconnected"));
+  }
+
+  private switchToSpare(phase: "connecting" | "offline", reason?: ConnectionLost): void {
+    const silent = this.current;
+    this.current = this.spare;
+    this.spare = undefined;
+    this.state.setState({ phase, link: undefined, reason });
+    silent?.hangUp(new ConnectionLost("timed_out"));
   }
 
   private recover(reason: ConnectionLost): void {

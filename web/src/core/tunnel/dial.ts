@@ -3,6 +3,7 @@
 import { hex } from "@scure/base";
 import type { Hello, Key, Waiting, Welcome } from "../protocol/types";
 import { decode, encode } from "../protocol/utf8";
+import { inflate } from "./compression";
 import { asConnectionLost, parseCloseReason, ConnectionLost } from "./failure";
 import { decodeFrame, encodeFrame, frame, type Frame } from "./frame";
 import { parseBye, Link } from "./link";
@@ -13,6 +14,7 @@ const HANDSHAKE_TIMEOUT = 12_000;
 const WAITING_EVERY = 25_000;
 /** The WebSocket close status that means that the close reason is a protocol `Code`. */
 const CLOSED = 4000;
+const MAX_GREETING = 65_535;
 
 export interface Address {
   url: string;
@@ -58,13 +60,15 @@ export function dial({ url, host, secret, hello }: Address, outcome: Outcome): R
   function receive(received: Frame) {
     if (welcomed) return link.receive(received);
     if (received.type === "bye") throw parseBye(received);
-    const greeting = JSON.parse(decode(received.payload)) as Waiting | Welcome;
+    const json = received.type === "compressed" ? inflate(received.payload, MAX_GREETING) : received.payload;
+    const greeting = JSON.parse(decode(json)) as Waiting | Welcome;
     clearTimeout(expiry);
     if ("waiting" in greeting) {
       expiry = setTimeout(expire, WAITING_EVERY + HANDSHAKE_TIMEOUT);
       return outcome.waiting();
     }
     welcomed = true;
+    link.options = { compress: greeting.compress === true, pace: true };
     outcome.opened(link, greeting);
   }
 
@@ -84,7 +88,7 @@ export function dial({ url, host, secret, hello }: Address, outcome: Outcome): R
     guarded(() => {
       if (ciphers) return receive(decodeFrame(ciphers.incoming.open(new Uint8Array(data))));
       ciphers = handshake?.finish(new Uint8Array(data));
-      send(frame("last", 0, encode(JSON.stringify(hello))));
+      send(frame("last", 0, encode(JSON.stringify({ ...hello, compress: true, pace: true } satisfies Hello))));
     });
   socket.onclose = ({ code, reason }) => link.close(parseCloseReason(code === CLOSED ? reason : ""));
   return (reason) => link.close(reason);

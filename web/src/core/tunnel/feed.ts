@@ -2,12 +2,24 @@
 
 import type { FeedMethod, Output, Params } from "../protocol/methods";
 import type { Code } from "../protocol/types";
+import { Baseline } from "./baseline";
 import type { Connection } from "./connection";
 import { Refusal } from "./failure";
 
 const RETRY_DELAY = 2_000;
 /** Refusals that a retry on the same link cannot fix. */
 const PERMANENT_REFUSALS: Code[] = ["forbidden", "not_found", "unknown_method", "bad_request"];
+/** The feeds that send their whole value at each change. They are asked for as deltas, even across links. */
+const WHOLE_VALUE_FEEDS: FeedMethod[] = [
+  "actor.watch",
+  "ask.watch",
+  "browser.status",
+  "chat.watch",
+  "device.watch",
+  "host.turns",
+  "terminal.list",
+  "workspace.watch",
+];
 
 interface FeedOptions<M extends FeedMethod> {
   method: M;
@@ -27,6 +39,7 @@ export interface Feed {
 export function follow<M extends FeedMethod>({ state }: Connection, options: FeedOptions<M>): Feed {
   let close: (() => void) | undefined;
   let retry: ReturnType<typeof setTimeout> | undefined;
+  const baseline = WHOLE_VALUE_FEEDS.includes(options.method) ? new Baseline() : undefined;
 
   function closeCall() {
     clearTimeout(retry);
@@ -39,8 +52,9 @@ export function follow<M extends FeedMethod>({ state }: Connection, options: Fee
     if (link && !welcome?.capabilities.includes(options.method))
       return options.refused?.(new Refusal("unknown_method"));
     close = link?.open(
-      { method: options.method, params: options.params() },
+      { method: options.method, params: options.params(), follow: baseline && { after: baseline.cursor } },
       {
+        baseline,
         value: (value) => options.value(value),
         end(failure) {
           if (failure instanceof Refusal && PERMANENT_REFUSALS.includes(failure.code)) options.refused?.(failure);

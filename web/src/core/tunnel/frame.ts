@@ -2,7 +2,7 @@
 
 import { ConnectionLost } from "./failure";
 
-const TYPES = ["open", "data", "last", "credit", "close", "ping", "pong", "bye", "bytes"] as const;
+const TYPES = ["open", "data", "last", "credit", "close", "ping", "pong", "bye", "bytes", "compressed"] as const;
 const HEADER = 5;
 
 export interface Frame {

@@ -3,37 +3,44 @@
 import { expect, test, vi } from "vitest";
 import { Heartbeat } from "./heartbeat";
 
-/** Returns the second at which a silent link times out. */
-function timesOutAt(heartbeat: Heartbeat, from = 0, inFlight = 0) {
+const FAST = { roundTrip: 0, aheadOfPing: 0 };
+
+/** Returns the seconds at which a silent link becomes suspect, and then dead. */
+function declineOf(heartbeat: Heartbeat, from = 0, path = FAST) {
   let second = from;
-  while (heartbeat.tick(second * 1000, inFlight)) second++;
-  return second;
+  while (heartbeat.tick(second * 1000, path) === "alive") second++;
+  const suspect = second;
+  while (heartbeat.tick(second * 1000, path) === "suspect") second++;
+  return [suspect, second];
 }
 
-test("a link that answers is pinged well within the host's limit, and kept", () => {
-  const ping = vi.fn(() => heartbeat.frameReceived());
+test("an idle link that answers is pinged well within the host's limit, and kept", () => {
+  let now = 0;
+  const ping = vi.fn(() => heartbeat.frameReceived(now, false));
   const heartbeat: Heartbeat = new Heartbeat(0, ping);
-  for (let second = 0; second <= 150; second++) expect(heartbeat.tick(second * 1000, 0)).toBe(true);
+  for (; now <= 150_000; now += 1000) expect(heartbeat.tick(now, FAST)).toBe("alive");
   expect(ping).toHaveBeenCalledTimes(10);
 });
 
-test("silence is noticed sooner when a reply is due, and sooner still on waking", () => {
-  const idle = new Heartbeat(0, vi.fn());
-  const asked = new Heartbeat(0, vi.fn());
-  const woken = new Heartbeat(0, vi.fn());
-  asked.expectReply(0);
-  woken.probe(0);
-  expect([timesOutAt(idle), timesOutAt(asked), timesOutAt(woken)]).toEqual([21, 8, 6]);
+test.each<[string, (heartbeat: Heartbeat) => void, number[]]>([
+  ["when idle", () => undefined, [16, 21]],
+  ["after a reply", (it) => it.frameReceived(0, true), [3, 8]],
+  ["after a request", (it) => it.expectReply(0), [2, 7]],
+  ["on waking", (it) => it.probe(0), [1, 6]],
+])("silence %s", (_, prepare, seconds) => {
+  const heartbeat = new Heartbeat(0, vi.fn());
+  prepare(heartbeat);
+  expect(declineOf(heartbeat)).toEqual(seconds);
 });
 
-test("a ping behind an upload gets a longer timeout", () => {
+test("a ping on a slow link, or behind an upload, gets more time", () => {
   const heartbeat = new Heartbeat(0, vi.fn());
   heartbeat.probe(0);
-  expect(timesOutAt(heartbeat, 0, 100_000)).toBe(31);
+  expect(declineOf(heartbeat, 0, { roundTrip: 2_000, aheadOfPing: 100_000 })).toEqual([6, 36]);
 });
 
 test("time that the page spent frozen does not count towards the timeout", () => {
   const heartbeat = new Heartbeat(0, vi.fn());
   heartbeat.probe(0);
-  expect(timesOutAt(heartbeat, 60)).toBe(66);
+  expect(declineOf(heartbeat, 60)).toEqual([61, 66]);
 });

@@ -2,7 +2,9 @@
 
 import { afterEach, expect, test, vi } from "vitest";
 import { encode } from "../protocol/utf8";
+import { Baseline } from "./baseline";
 import { MAX_PIECE, OVERHEAD, WINDOW } from "./channel";
+import { compress, inflate } from "./compression";
 import { ConnectionLost } from "./failure";
 import { creditFrame, creditOf, decodeFrame, encodeFrame, frame, type Frame } from "./frame";
 import { Link } from "./link";
@@ -27,7 +29,7 @@ test("frames have the documented bytes", () => {
   expect(creditOf(decodeFrame(bytes))).toBe(65_536);
 });
 
-test.each([[[]], [[1, 0]], [[10, 0, 0, 0, 0]], [[4, 0, 0, 0, 1, 7]]])("the frame %j is malformed", (bytes) => {
+test.each([[[]], [[1, 0]], [[11, 0, 0, 0, 0]], [[4, 0, 0, 0, 1, 7]]])("the frame %j is malformed", (bytes) => {
   expect(() => decodeFrame(Uint8Array.from(bytes))).toThrow(ConnectionLost);
 });
 
@@ -92,4 +94,55 @@ test("a request of over 16 MiB is refused before anything is sent", async () => 
   const { end } = open("x".repeat(16 << 20));
   await vi.waitFor(() => expect(end).toHaveBeenCalledWith(expect.objectContaining({ code: "too_large" })));
   expect(wire.sent).toEqual([]);
+});
+
+test("a paced upload waits for pongs, a small request does not, and a later large one gets the next turn", () => {
+  const { link, open, pieces, spent } = setUp();
+  link.options.pace = true;
+  open("x".repeat(200_000));
+  expect(spent()).toBeLessThan(40_000);
+  const before = pieces().length;
+  open("y".repeat(10_000));
+  open("small");
+  expect(pieces().slice(before)).toMatchObject([{ channel: 3 }]);
+  for (let pong = 0; pong < 2; pong++) link.receive(frame("pong"));
+  expect(pieces()[before + 1]?.channel).toBe(2);
+});
+
+test("messages are compressed both ways, except for a method that may carry a credential", () => {
+  const { wire, link, open } = setUp();
+  link.options.compress = true;
+  const text = "é".repeat(100_000);
+  const { value } = open(text);
+  const params = { workspace: "w", command: ["x".repeat(1000)], size: { cols: 1, rows: 1 } };
+  link.open({ method: "terminal.open", params }, { value: vi.fn(), end: vi.fn() });
+  expect(wire.sent.map(({ type }) => type)).toEqual(["open", "compressed", "open", "last"]);
+  const reply = compress(encode(JSON.stringify({ ok: text }))) ?? Uint8Array.of();
+  link.receive(frame("data", 1, reply.subarray(0, 10)));
+  link.receive(frame("compressed", 1, reply.subarray(10)));
+  expect(value).toHaveBeenCalledExactlyOnceWith(text);
+});
+
+test("a compressed message must have its declared length, within the limit", () => {
+  const compressed = compress(new Uint8Array(1000)) ?? Uint8Array.of();
+  expect(inflate(compressed, 1000)).toHaveLength(1000);
+  expect(() => inflate(compressed, 999)).toThrow(ConnectionLost);
+  for (const declared of [10, 999, 1001]) {
+    new DataView(compressed.buffer).setUint32(0, declared);
+    expect(() => inflate(compressed, 2000)).toThrow();
+  }
+});
+
+test("deltas rebuild each reply, and a refusal among them does not end the call", () => {
+  const { link } = setUp();
+  const listener = { value: vi.fn(), end: vi.fn(), refused: vi.fn(), baseline: new Baseline() };
+  link.open({ method: "file.stat", params: { workspace: "w", path: "" }, follow: { every: 1 } }, listener);
+  const receive = (delta: unknown) => link.receive(frame("last", 1, encode(JSON.stringify({ delta }))));
+  receive({ cursor: "a", parts: ['{"error":{"code":"not_found","message":""}}'] });
+  receive({ cursor: "b", parts: ['{"ok":["é",1]}'] });
+  receive({ cursor: "c", parts: [[0, 12], "2]}"] });
+  receive(null);
+  expect(listener.value.mock.calls).toEqual([1, 2, 2].map((number) => [["é", number]]));
+  expect([listener.refused.mock.calls.length, listener.end.mock.calls, listener.baseline.cursor]).toEqual([1, [], "c"]);
+  expect(() => receive({ cursor: "d", parts: [[10, 99]] })).toThrow(ConnectionLost);
 });

@@ -4,10 +4,13 @@ import { MAX_REQUEST } from "../protocol/limits";
 import type { Method, Output, Request } from "../protocol/methods";
 import type * as wire from "../protocol/types";
 import { decode, encode } from "../protocol/utf8";
+import type { Baseline } from "./baseline";
 import { Channel, costOf, MAX_PIECE, type Content } from "./channel";
+import { compress, mayCompress } from "./compression";
 import { ConnectionLost, Refusal } from "./failure";
 import { creditOf, frame, type Frame } from "./frame";
 import { Heartbeat } from "./heartbeat";
+import { Pacer } from "./pacer";
 import { Part } from "./parts";
 
 const MAX_CHANNELS = 256;
@@ -15,6 +18,7 @@ const MAX_CHANNELS = 256;
 const SMALL = 2 << 10;
 /** A WebSocket has no drain event, so a blocked upload polls at this interval. */
 const DRAIN_POLL = 10;
+const DATA: Frame["type"][] = ["data", "last", "compressed", "bytes"];
 
 interface FrameSink {
   send(frame: Frame): void;
@@ -27,9 +31,13 @@ export interface Listener<T> {
   value(value: T): void;
   /** `failure` is absent when the host finished the call normally. */
   end(failure?: Refusal | ConnectionLost): void;
+  /** Required if the request has `follow`. */
+  baseline?: Baseline;
+  /** Gets a refusal that came as a delta, after which a repeated query goes on. */
+  refused?: (refusal: Refusal) => void;
 }
 
-interface Reader<T> extends Pick<Listener<T>, "end"> {
+interface Reader<T> extends Omit<Listener<T>, "value"> {
   /** The host gets the `cost` in credit back only when the reader calls `Pipe.release`. */
   arrived(item: T | Uint8Array, cost: number): void;
 }
@@ -40,6 +48,8 @@ export interface Pipe {
   release(cost: number): void;
   close: () => void;
 }
+
+type Answer = { ok: unknown } | { part: wire.ReplyPart } | { error: wire.Failure };
 
 interface Call {
   channel: Channel;
@@ -52,8 +62,15 @@ export function parseBye({ payload }: Frame): ConnectionLost {
 }
 
 export class Link {
+  /** How this end sends. They are set once the host's welcome has arrived. */
+  options = { compress: false, pace: false };
+  /** Called when the link may have died, and again if it turns out to be alive. */
+  onSuspicion?: (suspect: boolean) => void;
+  private suspect = false;
+  private readonly pacer = new Pacer();
+  private turns = 0;
   private readonly calls = new Map<number, Call>();
-  private readonly heartbeat = new Heartbeat(Date.now(), () => this.sink.send(frame("ping")));
+  private readonly heartbeat = new Heartbeat(Date.now(), () => this.ping());
   private lastOpened = 0;
   private reason?: ConnectionLost;
   private drain?: ReturnType<typeof setTimeout>;
@@ -63,6 +80,11 @@ export class Link {
     private readonly onClose: (reason: ConnectionLost) => void,
   ) {}
 
+  /** How long the last ping took, in milliseconds. */
+  get roundTrip(): number {
+    return this.pacer.roundTrip;
+  }
+
   /** Starts a call, and returns a function that closes it. The listener is never called synchronously. */
   open<M extends Method>(request: Request<M>, listener: Listener<Output<M>>): () => void {
     const pipe = this.openPipe(request, {
@@ -71,6 +93,8 @@ export class Link {
         if (!(item instanceof Uint8Array)) listener.value(item);
       },
       end: (failure) => listener.end(failure),
+      baseline: listener.baseline,
+      refused: listener.refused,
     });
     return pipe.close;
   }
@@ -86,7 +110,8 @@ export class Link {
     const channel = new Channel(++this.lastOpened);
     this.calls.set(channel.id, { channel, reader });
     this.sink.send(frame("open", channel.id));
-    void this.send(channel, "message", bytes);
+    const compressed = this.options.compress && mayCompress(request.method) ? compress(bytes) : undefined;
+    void this.send(channel, compressed ? "compressed" : "message", compressed ?? bytes);
     return {
       send: (content, bytes) => this.send(channel, content, bytes),
       release: (cost) => this.release(channel, cost),
@@ -99,9 +124,15 @@ export class Link {
 
   /** Throws if the host has broken the protocol. */
   receive(received: Frame): void {
-    this.heartbeat.frameReceived();
+    const isData = DATA.includes(received.type);
+    this.heartbeat.frameReceived(Date.now(), isData);
+    this.setSuspect(false);
     if (received.type === "bye") return this.close(parseBye(received));
     if (received.type === "ping") return this.sink.send(frame("pong"));
+    if (received.type === "pong") {
+      this.pacer.pongReceived(Date.now());
+      return this.pump();
+    }
     // Frames for a channel that this end has closed were sent before the host knew.
     const call = this.calls.get(received.channel);
     if (!call) return;
@@ -110,7 +141,7 @@ export class Link {
     } else if (received.type === "credit") {
       call.channel.addCredit(creditOf(received));
       this.pump();
-    } else if (["data", "last", "bytes"].includes(received.type)) {
+    } else if (isData) {
       this.deliver(call, received);
     }
   }
@@ -120,8 +151,9 @@ export class Link {
   }
 
   tick(): void {
-    const inFlight = [...this.calls.values()].reduce((sum, { channel }) => sum + channel.inFlight, 0);
-    if (!this.heartbeat.tick(Date.now(), inFlight)) this.close(new ConnectionLost("timed_out"));
+    const health = this.heartbeat.tick(Date.now(), this.pacer);
+    if (health === "dead") this.close(new ConnectionLost("timed_out"));
+    else this.setSuspect(health === "suspect");
   }
 
   /** Closes the link and fails its calls. Later calls to this do nothing. */
@@ -134,6 +166,17 @@ export class Link {
     for (const id of [...this.calls.keys()]) this.end(id, reason);
   }
 
+  private setSuspect(suspect: boolean): void {
+    if (suspect === this.suspect) return;
+    this.suspect = suspect;
+    this.onSuspicion?.(suspect);
+  }
+
+  private ping(): void {
+    this.pacer.pingSent(Date.now());
+    this.sink.send(frame("ping"));
+  }
+
   private reasonToRefuse(size: number): Refusal | ConnectionLost | undefined {
     if (size > MAX_REQUEST) return new Refusal("too_large");
     return this.reason ?? (this.calls.size >= MAX_CHANNELS ? new Refusal("overloaded") : undefined);
@@ -144,10 +187,14 @@ export class Link {
     // A reply may be larger than the window, so return credit at once for every piece but its last.
     if (taken === undefined) return this.release(channel, costOf(piece));
     if (taken instanceof Uint8Array) return reader.arrived(taken, costOf(piece));
-    const answer = JSON.parse(taken) as { ok: unknown } | { part: wire.ReplyPart } | { error: wire.Failure };
-    if ("ok" in answer) reader.arrived(answer.ok, costOf(piece));
-    else if ("part" in answer) reader.arrived(new Part(answer.part), costOf(piece));
-    else this.end(channel.id, new Refusal(answer.error.code, answer.error.message));
+    const message = JSON.parse(taken) as Answer | { delta: wire.Delta | null };
+    const answer = "delta" in message ? (JSON.parse(reader.baseline?.apply(message.delta) ?? "") as Answer) : message;
+    if ("ok" in answer) return reader.arrived(answer.ok, costOf(piece));
+    if ("part" in answer) return reader.arrived(new Part(answer.part), costOf(piece));
+    const refusal = new Refusal(answer.error.code, answer.error.message);
+    if (answer === message || !reader.refused) return this.end(channel.id, refusal);
+    this.release(channel, costOf(piece));
+    reader.refused(refusal);
   }
 
   private release(channel: Channel, cost: number): void {
@@ -170,18 +217,30 @@ export class Link {
     call?.reader.end(failure);
   }
 
-  /** Sends round-robin. Large pieces wait while the socket's buffer is full, so that small ones can overtake. */
+  /** Channels take turns. Large pieces wait while the way is full, so that small ones can overtake. */
   private pump(): void {
     clearTimeout(this.drain);
-    const channels = [...this.calls.values()].map(({ channel }) => channel);
-    for (let moved = true; moved;) {
-      moved = false;
-      for (const channel of channels) {
-        if (!channel.ready || (channel.ready > SMALL && this.sink.buffered() > 2 * MAX_PIECE)) continue;
-        this.sink.send(channel.nextPiece());
-        moved = true;
+    const { pacer, options } = this;
+    pacer.restartIfIdle(Date.now());
+    const sizeOf = (channel: Channel) => channel.ready(options.pace ? pacer.piece : MAX_PIECE);
+    const socketIsFull = () => this.sink.buffered() > 2 * MAX_PIECE;
+    const mayGo = (channel: Channel) =>
+      sizeOf(channel) <= SMALL
+        ? !options.pace || pacer.admitsSmall(channel.id)
+        : (!options.pace || pacer.hasRoom) && !socketIsFull();
+    for (;;) {
+      if (options.pace && pacer.wantsPing) this.ping();
+      const waiting = [...this.calls.values()].map(({ channel }) => channel).filter(sizeOf);
+      const next = waiting.sort((a, b) => a.lastTurn - b.lastTurn).find(mayGo);
+      if (!next) {
+        // A pong reopens the window, but nothing signals room in the socket.
+        if (waiting.length && socketIsFull()) this.drain = setTimeout(() => this.pump(), DRAIN_POLL);
+        return;
       }
+      const piece = next.nextPiece(sizeOf(next));
+      next.lastTurn = ++this.turns;
+      pacer.dataSent(Date.now(), next.id, costOf(piece));
+      this.sink.send(piece);
     }
-    if (channels.some(({ ready }) => ready)) this.drain = setTimeout(() => this.pump(), DRAIN_POLL);
   }
 }

@@ -1,3 +1,3 @@
-// Ticks once a second. Browsers throttle a hidden page's timers to once a minute, but not a worker's.
+// Ticks twice a second. Browsers throttle a hidden page's timers to once a minute, but not a worker's.
 
-setInterval(() => postMessage(null), 1000);
+setInterval(() => postMessage(null), 500);

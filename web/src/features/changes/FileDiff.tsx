@@ -3,10 +3,11 @@
 import { ChevronDown, ChevronUp, TextQuote } from "lucide-react";
 import { useEffect, useMemo, useState } from "react";
 import { useCan, useQuery } from "../host/hooks";
+import { usePolledQuery } from "../host/usePolledQuery";
 import { quote } from "../composer/quotes";
 import { folderOf, nameOf } from "../files/path";
 import { t } from "../../core/i18n";
-import type { ConversationId } from "../../core/protocol/types";
+import type { ConversationId, Patch } from "../../core/protocol/types";
 import { IconButton } from "../../ui/IconButton";
 import { visibleControls } from "../../ui/visibleControls";
 import { PendingResult, DetailBar } from "../../ui/Split";
@@ -30,14 +31,17 @@ export function FileDiff({ git, opened, conversation, onOpen }: Props) {
   const { compare, file, siblings } = opened;
   const { path, from } = file;
   const params = { workspace: git.workspace, compare, path, from };
-  const [polled, setPolled] = useState(false);
   // A long diff is fetched again only when the status shows that the file has changed.
   const [listed, setListed] = useState({ version: file.version, changes: 0 });
   if (listed.version !== file.version) setListed({ version: file.version, changes: listed.changes + 1 });
-  const version = compare.type === "commit" ? 0 : git.version + listed.changes + (polled ? git.polls : 0);
-  const { value, error } = useQuery("git.diff", params, version);
-  const smallEnough = value ? value.text.length <= MAX_POLLED : polled;
-  if (polled !== smallEnough) setPolled(smallEnough);
+  const [watched, setWatched] = useState<{ patch?: Patch; changes: number }>({ changes: 0 });
+  const fixed = compare.type === "commit";
+  const { value, error } = useQuery("git.diff", params, fixed ? 0 : git.version + listed.changes + watched.changes);
+  // The host watches a short diff, which also shows changes that the status does not, such as to a staged copy.
+  const isShort = !fixed && value !== undefined && value.text.length <= MAX_POLLED;
+  const latest = usePolledQuery("git.diff", isShort && git.pollEvery ? params : null, git.pollEvery).value;
+  if (latest !== watched.patch)
+    setWatched({ patch: latest, changes: watched.changes + Number(latest?.text !== value?.text) });
   const { markReviewed } = git;
   useEffect(() => {
     if (value?.version) markReviewed(path, value.version);

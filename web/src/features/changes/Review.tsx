@@ -1,7 +1,8 @@
 // Shows a worktree's changes since it left its base branch, with the buttons to merge and remove it.
 
 import { useState } from "react";
-import { useChange, useQuery } from "../host/hooks";
+import { useChange } from "../host/hooks";
+import { usePolledQuery } from "../host/usePolledQuery";
 import { t } from "../../core/i18n";
 import type { Worktree } from "../../core/protocol/types";
 import { Empty, Problem } from "../../ui/Page";
@@ -17,7 +18,7 @@ const compare = { type: "base" } as const;
 
 export function Review({ git, worktree, ...list }: ListProps & { worktree: Worktree }) {
   const { workspace } = git;
-  const { value, error } = useQuery("git.files", { workspace, compare }, git.version + git.polls);
+  const { value, error } = usePolledQuery("git.files", { workspace, compare }, git.pollEvery, git.version);
   const [step, setStep] = useState<"merge" | "remove">();
   const onClose = () => setStep(undefined);
   return (

@@ -1,25 +1,23 @@
 // The state that the Changes panel shares: the repository's status, and functions that run git actions.
 
-import { useCallback, useEffect, useState } from "react";
-import { useCan, useOnline, useQuery } from "../host/hooks";
+import { useCallback, useState } from "react";
+import { useCan, useOnline } from "../host/hooks";
+import { usePolledQuery } from "../host/usePolledQuery";
 import { useRefreshSignal } from "../files/useRefreshSignal";
 import type { ChangedFile, Comparison, Repository, WorkspaceId } from "../../core/protocol/types";
-import { useToolShown } from "../tools/visibility";
+import { useToolWatched } from "../tools/visibility";
 import { isRefusal } from "../../core/tunnel/failure";
 
-/**
- * The delay from one status reply to the next request, so that requests never overlap on a slow link or in a
- * large repository.
- */
-const POLL_INTERVAL = 5_000;
+/** The pause between two runs of a query that the host repeats for the panel. */
+const POLL_SECONDS = 5;
 
 export interface Git {
   workspace: WorkspaceId;
   status: Repository;
   /** Increments whenever the repository may have changed. */
   version: number;
-  /** Increments every few seconds while the panel is visible. Use it to refresh cheap queries. */
-  polls: number;
+  /** How often the host should repeat a query, in seconds. Unset while the panel is hidden or an action runs. */
+  pollEvery?: number;
   canWrite: boolean;
   /** Whether actions are disabled, because one is running or the host is offline. */
   blocked: boolean;
@@ -64,20 +62,14 @@ export const canDiscard = (file: ChangedFile) => !isConflicted(file) && (!file.n
 
 export function useGit(workspace: WorkspaceId) {
   const [actions, setActions] = useState(0);
-  const [polls, setPolls] = useState(0);
   const [busy, setBusy] = useState(false);
   const [failure, setFailure] = useState<unknown>();
-  const shown = useToolShown();
+  const watched = useToolWatched();
   const online = useOnline();
   const canWrite = useCan("git.stage", "write");
   const version = useRefreshSignal(workspace) + actions;
-  const answer = useQuery("git.status", { workspace }, version + polls);
-
-  useEffect(() => {
-    if (!shown || busy) return;
-    const timer = setTimeout(() => document.hidden || setPolls((count) => count + 1), POLL_INTERVAL);
-    return () => clearTimeout(timer);
-  }, [answer, shown, busy]);
+  const pollEvery = watched && !busy ? POLL_SECONDS : undefined;
+  const answer = usePolledQuery("git.status", { workspace }, pollEvery, version);
 
   const refresh = () => setActions((count) => count + 1);
   async function attempt(work: () => Promise<unknown>) {
@@ -111,7 +103,7 @@ export function useGit(workspace: WorkspaceId) {
     workspace,
     status,
     version,
-    polls,
+    pollEvery,
     canWrite,
     blocked: busy || !online,
     run,

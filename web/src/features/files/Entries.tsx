@@ -40,7 +40,7 @@ export function Entries({ workspace, folder: path, file, refreshSignal, changes,
   const { connection } = useHost();
   const canWrite = useCan("file.rename", "write");
   const [folder] = useState(() => new Folder(connection, { workspace, path }));
-  const { entries, next, total, error } = useStore(folder.state);
+  const { entries, next, total, version, error } = useStore(folder.state);
   const list = useRef<VListHandle>(null);
   const applied = useRef(changes);
   useEffect(() => {
@@ -48,7 +48,7 @@ export function Entries({ workspace, folder: path, file, refreshSignal, changes,
     applied.current = changes;
   }, [folder, refreshSignal, changes]);
   useEffect(() => () => folder.close(), [folder]);
-  usePolling(() => void folder.poll());
+  usePolling({ workspace, path }, version, () => void folder.poll());
 
   if (!entries) return <PendingResult error={error} retry={() => folder.refresh(true)} />;
   if (!entries.length) return <p className="split-note">{t("files.empty")}</p>;

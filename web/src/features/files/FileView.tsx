@@ -43,8 +43,8 @@ export function FileView({ workspace, path, edits, version, onSaved, onCopied, o
   const [file] = useState(() => new OpenFile(connection, edits, { workspace, path }));
   useEffect(() => file.refresh(), [file, version]);
   useEffect(() => () => file.close(), [file]);
-  usePolling(() => file.poll());
   const { onHost, version: onDisk, newer, saving, error } = useStore(file.state);
+  usePolling({ workspace, path }, onDisk, () => file.poll());
   const edit = useStore(edits.all, () => edits.get(path));
   const other = useStore(edits.others, (others) => others.find((it) => it.path === path));
   const full = useStore(edits.all, (all = []) => all.length >= MAX_EDITS) && !edit;

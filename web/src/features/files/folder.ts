@@ -14,6 +14,8 @@ interface Listed {
   entries?: FileEntry[];
   next?: string | null;
   total: number;
+  /** The folder's version at the last poll that led to a fetch. */
+  version?: string | null;
   error?: unknown;
 }
 
@@ -21,8 +23,6 @@ export class Folder {
   readonly state = createStore<Listed>(() => ({ total: 0 }));
   private fetching?: AbortController;
   private polling?: AbortController;
-  /** The folder's version at the last poll that led to a fetch. */
-  private version?: string | null;
 
   constructor(
     private readonly connection: Connection,
@@ -41,8 +41,9 @@ export class Folder {
     const { signal } = (this.polling = new AbortController());
     const now = await query(this.connection, "file.stat", this.at, signal).catch(() => undefined);
     this.polling = undefined;
-    if (!now || now.version === this.version || this.fetching) return;
-    this.version = now.version;
+    const version = now?.version ?? now?.modified;
+    if (!now || version === this.state.getState().version || this.fetching) return;
+    this.state.setState({ version });
     this.refresh(false);
   }
 

@@ -1,10 +1,10 @@
 // Renders Markdown as React elements. It never builds HTML from the text, and loads nothing remote.
 
-import { decodeHTMLStrict } from "entities/decode";
 import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import { Fragment, memo, useState, type ReactNode } from "react";
 import { t } from "../../core/i18n";
 import { CodeBlock, CutBlock, cutBlock } from "./CodeBlock";
+import { decodeEntities } from "./entities";
 import { Pieces } from "./pieces";
 import "./markdown.css";
 
@@ -73,7 +73,7 @@ function renderToken(token: MarkedToken): ReactNode {
         </p>
       );
     case "text":
-      return token.tokens ? renderTokens(token.tokens) : decodeHTMLStrict(token.text);
+      return token.tokens ? renderTokens(token.tokens) : decodeEntities(token.text);
     case "escape":
       return token.text;
     case "strong":

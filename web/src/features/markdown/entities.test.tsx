@@ -6,6 +6,7 @@ import { Markdown } from "./Markdown";
 
 test.each([
   ["&copy; &mdash; &#65; &#x42;", "© — A B"],
+  ["&#0; &#xd800; &#1114112; &#x1F600;", "\ufffd \ufffd \ufffd 😀"],
   ["&lt;b&gt;", "<b>"],
   ["&amp;lt; &#38;lt;", "&lt; &lt;"],
   ["?a=1&copy=2 &unknown; &constructor;", "?a=1&copy=2 &unknown; &constructor;"],
