@@ -24,6 +24,16 @@ export default defineConfig(
   { files: ["e2e/readme/agent.mjs"], languageOptions: { globals: { process: false, URL: false } } },
   {
     files: ["src/app/offline/service-worker.js"],
-    languageOptions: { globals: { self: false, caches: false, fetch: false, setTimeout: false, BUILD: false } },
+    languageOptions: {
+      globals: {
+        self: false,
+        caches: false,
+        Request: false,
+        AbortSignal: false,
+        fetch: false,
+        setTimeout: false,
+        BUILD: false,
+      },
+    },
   },
 );

@@ -13,28 +13,12 @@ import type { Connection } from "../tunnel/connection";
 import { ConnectionLost, isRefusal, isUncertain, Refusal } from "../tunnel/failure";
 import type { Link } from "../tunnel/link";
 import { withTypedMentions } from "./mentions";
+import { followsHold, isBehindHold, isInterrupted, isOnItsWay, predatesPairing, writtenSinceEdit } from "./outgoing";
 import type { Overview } from "./overview";
 import { Uploads } from "./uploads";
 
 /** How often to retry messages left by a closed tab, or by a send whose outcome was unknown. */
 const SWEEP_EVERY = 5_000;
-
-const isOnItsWay = ({ tried, held }: Outgoing) => tried && !held;
-
-/** Such a message is sent automatically once the held message before it is resumed, removed or started. */
-export const isBehindHold = ({ held }: Outgoing) => held?.code === "behind";
-
-/** The first 48 bits of a version 7 UUID are the time when it was made, in milliseconds. */
-const writtenAt = (id: MessageId) => parseInt(id.replace("-", "").slice(0, 12), 16);
-
-/**
- * Whether the message was written before the device's current pairing. A message has no `paired` if an earlier
- * version wrote it or cached its welcome. The time in its id decides then.
- */
-function predatesPairing({ id, paired }: Outgoing, current?: string | null): boolean {
-  if (paired) return paired !== current;
-  return !!current && Date.parse(current) > writtenAt(id);
-}
 
 interface Options {
   now?: boolean;
@@ -42,17 +26,11 @@ interface Options {
   behind?: MessageId;
 }
 
-/** The message that a conversation is sending, and the means to interrupt that. */
-interface Attempt {
-  message: Outgoing;
-  stop: AbortController;
-}
-
 export class Outbox {
   readonly uploads: Uploads;
   readonly messages = createStore<Outgoing[]>(() => []);
   /** Conversations with a send in progress. Each sends in order, independently of the others. */
-  private readonly sending = new Map<ConversationId, Attempt | undefined>();
+  private readonly sending = new Map<ConversationId, { message: Outgoing; stop: AbortController } | undefined>();
   private tabs?: BroadcastChannel;
 
   constructor(
@@ -155,13 +133,8 @@ export class Outbox {
   private async load(): Promise<Outgoing[]> {
     const messages = await listOutgoing(this.storage, this.host);
     if (messages.length || this.messages.getState().length) this.messages.setState(messages, true);
-    // Interrupt a send whose message was cancelled or overtaken, in this tab or another.
-    for (const [conversation, attempt] of this.sending) {
-      if (!attempt) continue;
-      const { place, withdrawn } = attempt.message;
-      const next = messages.find((it) => it.conversation === conversation && (!it.held || it.place === place));
-      if (next?.place !== place || next.withdrawn !== withdrawn) attempt.stop.abort();
-    }
+    for (const attempt of this.sending.values())
+      if (attempt && isInterrupted(attempt.message, messages)) attempt.stop.abort();
     return messages;
   }
 
@@ -210,7 +183,7 @@ export class Outbox {
       // The device was revoked and paired again, so the message's author may not have been authorised.
       else if (predatesPairing(message, this.paired)) await hold("access");
       else if (message.withdrawn) await this.withdraw(link, message);
-      else if (!(await this.followsHold(link, message))) await this.deliver(link, message, signal);
+      else if (!(await followsHold(link, message))) await this.deliver(link, message, signal);
       else if (!message.held) await hold("behind");
     } catch (error) {
       if (signal.aborted || isUncertain(error)) return false;
@@ -221,20 +194,11 @@ export class Outbox {
     return true;
   }
 
-  /** Whether to wait behind a held message. The host would run this one first, against the user's order. */
-  private async followsHold(link: Link, { id, conversation, behind, tried }: Outgoing): Promise<boolean> {
-    const stateOf = async (message: MessageId) =>
-      (await call(link, { method: "chat.message", params: { conversation, message } })).state;
-    if (!behind || (await stateOf(behind)) !== "blocked") return false;
-    return !tried || (await stateOf(id)) === "unknown";
-  }
-
-  private async withdraw(link: Link, { id: message, conversation, place, edited }: Outgoing): Promise<void> {
+  private async withdraw(link: Link, withdrawn: Outgoing): Promise<void> {
+    const { id: message, conversation, place } = withdrawn;
     const state = await call(link, { method: "chat.withdraw", id: uuid(), params: { conversation, message } });
     // The agent must not run both versions of a message, unless the user says so.
-    const mayRepeatIt = (it: Outgoing) =>
-      it.conversation === conversation && !it.withdrawn && it.place > place && writtenAt(it.id) >= (edited ?? Infinity);
-    for (const later of state === "started" ? (await this.load()).filter(mayRepeatIt) : [])
+    for (const later of state === "started" ? writtenSinceEdit(withdrawn, await this.load()) : [])
       await this.revise(later.place, (saved) => ({ ...saved, held: { code: "repeat", message: "" } }));
     await this.revise(place, (saved) =>
       state === "started" ? { ...saved, held: { code: "late", message: "" } } : null,

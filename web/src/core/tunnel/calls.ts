@@ -60,7 +60,7 @@ export async function call<M extends ChangeMethod | QueryMethod>(
   if (!json || json.length <= MAX_UNSPOOLED) return ask(request);
   if (json.length > MAX_REQUEST) throw new Refusal("too_large");
   const bulk = await asBulk(new Blob([json]), signal, progress);
-  return withSpooled(link, [bulk], signal, () => ask({ ...request, params: {} as Params<M>, spooled: bulk.spooled }));
+  return withSpooled(link, [bulk], signal, () => ask({ ...request, params: {}, spooled: bulk.spooled }));
 }
 
 /** Like `stream`, but continues after `parts`. If the host's results have changed, it clears them and fails. */

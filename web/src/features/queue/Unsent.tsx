@@ -10,7 +10,7 @@ import { size } from "../../core/i18n/format";
 import type { ChatState, Code, ConversationId } from "../../core/protocol/types";
 import type { Outgoing } from "../../core/storage/shapes";
 import type { DraftEditor } from "../../core/sync/draft";
-import { isBehindHold } from "../../core/sync/outbox";
+import { isBehindHold } from "../../core/sync/outgoing";
 import { CopyButton } from "../../ui/Copy";
 import { IconButton } from "../../ui/IconButton";
 import { Confirm } from "../../ui/Sheet";
