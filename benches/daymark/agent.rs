@@ -6,7 +6,7 @@ use std::{
     io::{BufWriter, StdoutLock, Write},
     os::unix::fs::FileExt,
     path::Path,
-    time::Duration,
+    time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
 use serde_json::{Value, json};
@@ -86,6 +86,7 @@ pub fn run() {
                 match prompt.split_once(' ').map(|(word, count)| (word, count.parse())) {
                     Some(("records", Ok(count))) => agent.records(count),
                     Some(("megabytes", Ok(count))) => agent.long_reply(count),
+                    None if prompt == "clock" => agent.clock(),
                     _ => agent.work(),
                 }
                 json!({"stopReason": "end_turn"})
@@ -115,6 +116,15 @@ impl Agent {
                 self.update("agent_message_chunk", json!({"content": block(&text)}));
             }
             self.pause(1);
+        }
+    }
+
+    /// Prints the time every 20 ms, until the agent is ended.
+    fn clock(&mut self) -> ! {
+        loop {
+            let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis();
+            self.update("agent_message_chunk", json!({"content": block(&format!("{now} "))}));
+            self.pause(20);
         }
     }
 

@@ -49,7 +49,8 @@ pub async fn open() {
 }
 
 pub async fn output() {
-    at_most("agent output to 1 controller (p95)", percentile(&delays(1).await, 0.95), "ms", 75.0);
+    // Through a plain pipe this was 52 ms, and the keeper may add 5.
+    at_most("agent output to 1 controller (p95)", percentile(&delays(1).await, 0.95), "ms", 57.0);
     at_most("agent output to 200 controllers (p99)", percentile(&delays(200).await, 0.99), "ms", 100.0);
 }
 

@@ -9,6 +9,7 @@ mod feeds;
 mod hub;
 mod log;
 mod replay;
+mod restart;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/host/rig/mod.rs"]
 mod rig;
@@ -31,6 +32,7 @@ async fn main() {
         ("start", start::run().boxed_local()),
         ("open", conversations::open().boxed_local()),
         ("output", conversations::output().boxed_local()),
+        ("restart", restart::run().boxed_local()),
         ("send", log::send().boxed_local()),
         ("events", log::throughput().boxed_local()),
         ("beside", log::beside().boxed_local()),

@@ -57,8 +57,9 @@ pub enum Expiry<C> {
 pub enum Shutdown<C> {
     /// They get no command. The next start recovers whatever they leave unfinished.
     Leave,
-    /// They refuse new work as soon as the shutdown begins, and get this command once the tunnels have closed.
-    Interrupt(fn() -> C),
+    /// They refuse new work as soon as the shutdown begins. Unless the host is restarting, they get this
+    /// command once the tunnels have closed.
+    InterruptUnlessRestarting(fn() -> C),
     /// Their work survives a restart. On any other shutdown they get this command, and the host waits until
     /// they have nothing left to recover.
     EndUnlessRestarting(fn() -> C),
@@ -134,13 +135,13 @@ impl<B: Lifecycle> AnyRegistry for Registry<B> {
     }
 
     fn refuse_new_work(&self) {
-        if let Shutdown::Interrupt(_) = B::SHUTDOWN {
+        if let Shutdown::InterruptUnlessRestarting(_) = B::SHUTDOWN {
             self.begin_stopping();
         }
     }
 
     async fn interrupt(self: Arc<Self>) {
-        let Shutdown::Interrupt(command) = B::SHUTDOWN else { return };
+        let Shutdown::InterruptUnlessRestarting(command) = B::SHUTDOWN else { return };
         let replies: Vec<_> = self.live().iter().map(|actor| actor.call_as_host(command())).collect();
         join_all(replies).await;
     }

@@ -12,7 +12,9 @@ use super::{
     lifecycle::{self, Revocation},
 };
 use crate::{
-    drivers::{agents::Agents, browser::Browsers, terminal::Terminals, workspaces::Workspaces},
+    drivers::{
+        agent_keeper::Keepers, agents::Agents, browser::Browsers, terminal::Terminals, workspaces::Workspaces,
+    },
     events::{Kind, Lifetimes, Owner, StreamId, Time, access::Access, catalogue::Catalogue, retention},
     protocol::{Code, Failure},
     runtime::Actors,
@@ -29,6 +31,7 @@ pub struct Services {
     pub catalogue: watch::Sender<Catalogue>,
     pub workspaces: Workspaces,
     pub agents: Arc<Agents>,
+    pub keepers: Arc<Keepers>,
     pub browsers: Arc<Browsers>,
     pub terminals: Arc<Terminals>,
     pub tokens: Arc<McpTokens>,
@@ -119,7 +122,7 @@ impl Registries {
         self.all().iter().for_each(|registry| registry.refuse_new_work());
     }
 
-    /// Interrupts the work that cannot outlive the host.
+    /// Interrupts the work in progress, when the host stops for good.
     pub async fn interrupt(&self) {
         join_all(self.all().into_iter().map(|registry| registry.interrupt())).await;
     }

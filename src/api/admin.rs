@@ -18,7 +18,7 @@ use crate::{
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stop {
     ForGood,
-    /// Terminals keep running, and the next host adopts them.
+    /// Terminals and local agents keep running, and the next host adopts them.
     ToRestart,
 }
 

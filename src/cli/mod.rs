@@ -41,7 +41,7 @@ use std::{
 use anyhow::{Context as _, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::drivers::{command, environment, keeper, terminal};
+use crate::drivers::{agent_keeper, command, environment, keeper, terminal};
 use context::{Context, Globals};
 
 /// The size of the blocking pool, which limits how many reads of the log run at once.
@@ -80,6 +80,8 @@ enum Role {
     #[command(hide = true)]
     Keep { program: OsString, args: Vec<OsString> },
     #[command(hide = true)]
+    KeepAgent(agent_keeper::process::Keep),
+    #[command(hide = true)]
     KeepCommand(command::keeper::Keep),
     #[command(hide = true)]
     KeepTerminal(terminal::keeper::Keep),
@@ -99,7 +101,7 @@ enum Command {
     Status,
     /// Stop the host. Running turns are interrupted, and terminals end
     Stop(stop::Stop),
-    /// Restart the host and reload its config. Running turns are interrupted, and terminals keep running
+    /// Restart the host and reload its config. Terminals and turns keep running, except turns over SSH
     Restart(stop::Stop),
     /// Run the host as a service, which survives a logout or a reboot
     #[command(subcommand)]
@@ -173,6 +175,7 @@ fn run(Cli { globals, role }: Cli) -> Result<ExitCode> {
             clap_complete::generate(shell, &mut Cli::command(), "daymark", &mut script);
             std::io::stdout().write_all(&script)?
         }
+        Role::KeepAgent(keep) => keep.run()?,
         Role::KeepCommand(keep) => return Ok(keep.run()?.into()),
         Role::KeepTerminal(keep) => keep.run()?,
         Role::Environment => println!("{}", environment::report()?),

@@ -86,7 +86,7 @@ impl Stop {
         let mut feed = host.follow(HostTurns {}).await?;
         let mut named = Vec::new();
         loop {
-            let turns = feed.expect().await?;
+            let mut turns = feed.expect().await?;
             if self.when_idle && !turns.is_empty() {
                 if named != turns {
                     context.out.text(&format!("Waiting for:\n{}\n", list(&turns)))?;
@@ -94,6 +94,7 @@ impl Stop {
                 named = turns;
                 continue;
             }
+            turns.retain(|turn| !(restart && turn.survives_restart));
             if !turns.is_empty()
                 && !self.yes
                 && !context.out.json

@@ -39,6 +39,8 @@ pub struct Config {
     pub agent_idle_seconds: Duration,
     #[serde(deserialize_with = "seconds")]
     pub agent_silence_seconds: Duration,
+    #[serde(deserialize_with = "seconds")]
+    pub agent_claim_seconds: Duration,
     pub max_agents: u16,
     pub disk_reserve_mib: u32,
     pub terminal_window_mib: u16,
@@ -114,6 +116,7 @@ impl Default for Config {
             agent_start_seconds: Duration::from_secs(30),
             agent_idle_seconds: Duration::from_secs(15 * 60),
             agent_silence_seconds: Duration::from_secs(60),
+            agent_claim_seconds: Duration::from_secs(10 * 60),
             max_agents: 128,
             disk_reserve_mib: 64,
             terminal_window_mib: 16,

@@ -99,6 +99,15 @@ pub struct Launch {
     pub slots: Arc<Slots>,
 }
 
+/// What the host needs to know about an agent that is already running.
+pub struct Profile {
+    pub title: String,
+    pub sign_in: Option<SignInCommand>,
+    pub start_timeout: Duration,
+    pub idle_timeout: Duration,
+    pub slots: Arc<Slots>,
+}
+
 impl Agents {
     /// Empties `scratch`, the folder for attachments that are passed to agents by path.
     pub fn new(config: &Config, login: Arc<Login>, scratch: PathBuf) -> Result<Arc<Self>> {
@@ -197,6 +206,24 @@ impl Agents {
             slot,
             slots: self.slots.clone(),
         })
+    }
+
+    /// Describes a local agent. It may have been removed from the config since it was started.
+    pub fn profile(&self, name: &str) -> Profile {
+        let agent = self.known.get(name);
+        Profile {
+            title: agent.map_or(name, |agent| &agent.title).into(),
+            sign_in: agent
+                .and_then(|agent| agent.sign_in_command(|arg| shellexpand::tilde(arg).into_owned())),
+            start_timeout: self.config.agent_start_seconds,
+            idle_timeout: self.config.agent_idle_seconds,
+            slots: self.slots.clone(),
+        }
+    }
+
+    /// Ends the agents that have no turn, no open ask and no command in the background.
+    pub async fn end_idle(&self) {
+        self.slots.evict_all().await;
     }
 
     /// Waits until no agent process is left.

@@ -10,8 +10,13 @@ use std::{
     io::{self, Write},
     os::{
         fd::{AsFd, BorrowedFd},
-        unix::{net::UnixStream, process::ExitStatusExt},
+        unix::{
+            fs::PermissionsExt,
+            net::{UnixListener, UnixStream},
+            process::ExitStatusExt,
+        },
     },
+    path::Path,
     process::{ExitStatus, Stdio},
     sync::{
         Arc,
@@ -44,6 +49,9 @@ pub const NO_INPUT: &str = "DAYMARK_KEEPER_NO_INPUT";
 /// three digits, and the variable's value. `ssh/keeper.sh` does the same.
 pub const END_MARK: &str = "DAYMARK_KEEPER_END_MARK";
 
+/// The name of a keeper's socket, in the folder that [`listen`] makes.
+pub const SOCKET: &str = "keeper";
+
 /// A command that runs `argv` under a keeper. Dropping the child's standard input ends it.
 pub fn command(argv: &[impl AsRef<OsStr>]) -> tokio::process::Command {
     let mut command = tokio::process::Command::from(super::binary::command());
@@ -74,6 +82,18 @@ pub async fn read_tail(source: Option<impl AsyncRead + Unpin>) -> io::Result<Str
         kept.drain(..kept.len().saturating_sub(TAIL_BYTES));
     }
     Ok(String::from_utf8_lossy(&kept).into())
+}
+
+/// Listens in /tmp and records the path in `address`. The data folder could exceed a socket's path limit.
+pub fn listen(address: &Path) -> io::Result<(UnixListener, tempfile::TempDir)> {
+    let home = tempfile::Builder::new()
+        .prefix("daymark-")
+        .permissions(PermissionsExt::from_mode(0o700))
+        .tempdir_in("/tmp")?;
+    let socket = home.path().join(SOCKET);
+    let listener = UnixListener::bind(&socket)?;
+    listener.set_nonblocking(true)?;
+    std::fs::write(address, socket.as_os_str().as_encoded_bytes()).map(|()| (listener, home))
 }
 
 /// The keeper's main function. Returns the exit code to pass on.

@@ -2,6 +2,7 @@
 //! They do not depend on actors or on the log.
 
 pub mod acp;
+pub mod agent_keeper;
 pub mod agents;
 pub mod awake;
 pub mod binary;

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore, oneshot},
@@ -63,6 +64,17 @@ impl Slots {
         }
     }
 
+    /// Acquires a slot only if one is free now.
+    pub fn try_take(&self) -> Option<OwnedSemaphorePermit> {
+        self.permits.clone().try_acquire_owned().ok()
+    }
+
+    /// Asks every idle agent to give up its slot, and waits for their answers.
+    pub async fn evict_all(&self) {
+        let idle = std::mem::take(&mut *self.idle.lock());
+        join_all(idle.into_iter().map(|(_, request)| ask_to_leave(request))).await;
+    }
+
     /// Registers an agent as idle, and so evictable, until the returned receiver is dropped.
     pub fn offer(&self, since: Instant) -> oneshot::Receiver<Eviction> {
         let (request, requests) = oneshot::channel();
@@ -81,9 +93,7 @@ impl Slots {
     async fn evict(&self) -> bool {
         let mut asked = None;
         while let Some((since, request)) = self.longest_idle_after(asked) {
-            let (answer, answered) = oneshot::channel();
-            drop(request.send(Eviction { accepted: false, answer: Some(answer) }));
-            if answered.await == Ok(true) {
+            if ask_to_leave(request).await {
                 return true;
             }
             asked = Some(since);
@@ -97,4 +107,11 @@ impl Slots {
         let (index, _) = unasked.min_by_key(|(_, (since, _))| *since)?;
         Some(idle.swap_remove(index))
     }
+}
+
+/// Returns whether the agent accepts.
+async fn ask_to_leave(request: oneshot::Sender<Eviction>) -> bool {
+    let (answer, answered) = oneshot::channel();
+    drop(request.send(Eviction { accepted: false, answer: Some(answer) }));
+    answered.await == Ok(true)
 }

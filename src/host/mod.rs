@@ -25,7 +25,7 @@ pub use crate::api::Stop;
 use crate::{
     actors::Registries,
     config::Config,
-    drivers::{agents::Agents, browser::Browsers},
+    drivers::{agent_keeper::Keepers, agents::Agents, browser::Browsers},
     events::{DeviceId, InvitationId, access::Grant},
     mcp::Tools,
     protocol::{
@@ -67,6 +67,7 @@ pub struct Host {
     store: Store,
     actors: Registries,
     agents: Arc<Agents>,
+    keepers: Arc<Keepers>,
     browsers: Arc<Browsers>,
 }
 

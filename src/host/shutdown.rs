@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use futures_util::future::join;
+use futures_util::{FutureExt, future::join3};
 use tokio::time::timeout;
 
 use super::{Host, Stop};
@@ -10,18 +10,29 @@ use super::{Host, Stop};
 /// Timeout for each shutdown step. The next start recovers anything unfinished.
 const STEP_TIMEOUT: Duration = Duration::from_secs(3);
 
+/// How long a restart waits for idle agents to end. One that is late is taken over like any other.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(1);
+
 impl Host {
-    /// Closes the tunnels, records each running turn as interrupted, and ends the agents and browsers.
+    /// Closes the tunnels and ends the browsers. Unless the host is restarting, it also records each running
+    /// turn as interrupted, and ends the agents and terminals.
     pub async fn stop(&self, stop: Stop) {
         // Closing the tunnels resumes every paused actor, and its queued commands must not start a turn.
         self.actors.refuse_new_work();
+        if stop == Stop::ToRestart {
+            // The next host starts these again when they are needed, with its own config and environment.
+            let _ = timeout(IDLE_TIMEOUT, self.agents.end_idle().then(|()| self.keepers.ended())).await;
+        }
         self.admission.context.stopping.cancel();
         self.admission.connections.close();
         let _ = timeout(STEP_TIMEOUT, self.admission.connections.wait()).await;
-        let _ = timeout(STEP_TIMEOUT, self.actors.interrupt()).await;
-        if stop == Stop::ForGood {
-            let _ = timeout(STEP_TIMEOUT, self.actors.end_detached_work(&self.store)).await;
+        if stop == Stop::ToRestart {
+            let _ = timeout(STEP_TIMEOUT, self.browsers.stop()).await;
+            return;
         }
-        let _ = timeout(STEP_TIMEOUT, join(self.agents.drained(), self.browsers.stop())).await;
+        let _ = timeout(STEP_TIMEOUT, self.actors.interrupt()).await;
+        let _ = timeout(STEP_TIMEOUT, self.actors.end_detached_work(&self.store)).await;
+        let ended = join3(self.keepers.end_all(), self.agents.drained(), self.browsers.stop());
+        let _ = timeout(STEP_TIMEOUT, ended).await;
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tokio::sync::{Mutex, Semaphore, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -22,8 +22,8 @@ use crate::{
     },
     api::{AccessRequests, CallContext},
     drivers::{
-        agents::Agents, browser::Browsers, environment::Login, net::Net, push::Push, spool::Spool, ssh::Ssh,
-        terminal::Terminals, workspace::Local, workspaces::Workspaces,
+        agent_keeper::Keepers, agents::Agents, browser::Browsers, environment::Login, net::Net, push::Push,
+        spool::Spool, ssh::Ssh, terminal::Terminals, workspace::Local, workspaces::Workspaces,
     },
     events::{DeviceId, Lifetimes, StreamId, access},
     mcp::Tools,
@@ -110,7 +110,16 @@ impl Host {
             connections: TaskTracker::new(),
         });
         let uplink = Uplink::start(net, data, name, admission.clone(), uplink_channels);
-        Ok(Self { admission, tools, uplink, store, actors, agents: shared.agents, browsers: shared.browsers })
+        Ok(Self {
+            admission,
+            tools,
+            uplink,
+            store,
+            actors,
+            agents: shared.agents,
+            keepers: shared.keepers,
+            browsers: shared.browsers,
+        })
     }
 
     /// The catalogue and access actors are loaded first, because the rest of recovery reads what they publish.
@@ -119,7 +128,9 @@ impl Host {
         self.actors.catalogue.get(StreamId::CATALOGUE).load().await?;
         self.actors.access.get(StreamId::ACCESS).call_as_host(admit).await?;
         self.admission.services.saves.recover().await;
-        Ok(recovery::run(&self.actors, &self.store).await?)
+        recovery::run(&self.actors, &self.store).await?;
+        self.keepers.end_unclaimed();
+        Ok(())
     }
 }
 
@@ -132,6 +143,8 @@ fn actor_services(
     let Setup { store, config, keys, url, local, port, data_dir, config_files, .. } = setup;
     let login = Login::new(config.login_shell);
     let agents = Agents::new(config, login.clone(), data_dir.join("scratch"))?;
+    let tools = local.socket_addrs(|| None)?.pop().context("the host has no local address")?;
+    let keepers = Keepers::open(data_dir, tools, config.agent_claim_seconds)?;
     let terminals = Arc::new(Terminals::new(data_dir, u64::from(config.terminal_window_mib) << 20));
     let browsers = Browsers::new(
         config.browser.clone(),
@@ -178,6 +191,7 @@ fn actor_services(
         catalogue,
         workspaces,
         agents,
+        keepers,
         browsers,
         terminals,
         tokens: McpTokens::new(local.join("mcp")?),

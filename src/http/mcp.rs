@@ -13,7 +13,7 @@ use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
 };
 
-use crate::mcp::Tools;
+use crate::{drivers::agent_keeper::REPEATED_HEADER, mcp::Tools};
 
 /// Leaves room for a prompt to a child, however JSON escapes it.
 const MAX_BODY: usize = 8 << 20;
@@ -24,8 +24,9 @@ pub async fn serve(
     tools: &Arc<Tools>,
 ) -> actix_web::Result<HttpResponse> {
     let secret = super::bearer(request);
+    let repeated = request.headers().contains_key(REPEATED_HEADER);
     // The status is 403, because agents treat a 401 as the start of a sign-in.
-    let Some(toolbox) = secret.and_then(|secret| tools.toolbox(secret)) else {
+    let Some(toolbox) = secret.and_then(|secret| tools.toolbox(secret, repeated)) else {
         return Ok(HttpResponse::Forbidden()
             .content_type("text/plain")
             .body("This credential is unknown, or has been withdrawn.\n"));

@@ -14,7 +14,7 @@ use crate::{
     api::{Answer, Call, Caller},
     events::{CommandId, ConversationId, Digest, access::Scope, conversation::*},
     protocol::{Code, methods::*},
-    store::Cause,
+    store::{Cause, Fold},
 };
 
 pub const INSTRUCTIONS: &str =
@@ -85,6 +85,7 @@ impl Tool for Collect {
     const NAME: &str = "delegate_result";
     const DESCRIPTION: &str = "Waits until a child has finished what it was given, and returns the replies that you have \
         not yet had, or else its last one. If it says that it is still waiting, call it again.";
+    const IS_REPEATABLE: bool = true;
 
     async fn run(self, toolbox: &Toolbox) -> Result {
         let call = toolbox.authorize()?;
@@ -153,6 +154,17 @@ impl Toolbox {
             relayed,
         };
         Ok(Call { caller: Arc::new(Caller::new(self.tools.context.clone(), device, grant, relayed)), cause })
+    }
+
+    pub(super) async fn advice_after_cut(&self) -> String {
+        let parent =
+            Fold::<Conversation>::load(&self.tools.context.store, self.token.conversation.into()).await;
+        let children = parent.map(|fold| fold.state.children).unwrap_or_default();
+        let ids: Vec<_> = children.iter().map(ToString::to_string).collect();
+        format!(
+            "Your children are: [{}]. Check them with delegate_result before you repeat the call.",
+            ids.join(", ")
+        )
     }
 
     async fn find_child(&self, call: &Call, child: &str) -> Result<(Conversation, ConversationId)> {

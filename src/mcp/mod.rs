@@ -52,18 +52,23 @@ pub struct Tools {
 pub struct Toolbox {
     tools: Arc<Tools>,
     token: Arc<McpToken>,
+    /// An earlier host was sent this request too, and went down before it had answered.
+    repeated: bool,
 }
 
 /// A tool, implemented on the type of its arguments. The agent reads the doc comments on that type's fields.
 trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &str;
     const DESCRIPTION: &str;
+    /// Whether a call that was cut can simply be run again.
+    const IS_REPEATABLE: bool = false;
 
     fn run(self, toolbox: &Toolbox) -> impl Future<Output = Result> + Send;
 }
 
 struct Entry {
     name: &'static str,
+    is_repeatable: bool,
     describe: fn() -> Result<model::Tool, String>,
     call: fn(&Toolbox, JsonObject) -> BoxFuture<'_, Result>,
 }
@@ -71,6 +76,7 @@ struct Entry {
 const fn entry<T: Tool>() -> Entry {
     Entry {
         name: T::NAME,
+        is_repeatable: T::IS_REPEATABLE,
         describe: || Ok(model::Tool::new(T::NAME, T::DESCRIPTION, schema_for_input::<T>()?)),
         call: |toolbox, mut arguments| {
             // Models often send null for an argument that they mean to leave out.
@@ -96,8 +102,8 @@ impl Tools {
     }
 
     /// Returns `None` unless `secret` belongs to a valid token.
-    pub fn toolbox(self: &Arc<Self>, secret: &str) -> Option<Toolbox> {
-        self.tokens.find(secret).map(|token| Toolbox { tools: self.clone(), token })
+    pub fn toolbox(self: &Arc<Self>, secret: &str, repeated: bool) -> Option<Toolbox> {
+        self.tokens.find(secret).map(|token| Toolbox { tools: self.clone(), token, repeated })
     }
 }
 
@@ -111,9 +117,23 @@ impl Toolbox {
         Instant::now() + self.tools.call_timeout
     }
 
+    /// The result of a call whose outcome was lost. It tells the agent how to find out.
+    async fn cut(&self) -> Failure {
+        let advice = match self.token.toolset {
+            Toolset::Browser => browser::AFTER_CUT.into(),
+            Toolset::Delegation(_) => self.advice_after_cut().await,
+        };
+        Code::OutcomeUnknown.because(format!(
+            "The host restarted during this call, which may or may not have taken effect. {advice}"
+        ))
+    }
+
     async fn call(&self, request: CallToolRequestParams, context: RequestContext<RoleServer>) -> Result {
         let unknown = || bad(format!("There is no tool `{:.100}` here.", request.name));
         let entry = self.entries().iter().find(|entry| entry.name == request.name).ok_or_else(unknown)?;
+        if self.repeated && !entry.is_repeatable {
+            return Err(self.cut().await);
+        }
         let overloaded =
             |_| Code::Overloaded.because(format!("{MAX_CALLS} calls are under way. Wait for them."));
         let _permit = self.token.calls.try_acquire().map_err(overloaded)?;
@@ -122,6 +142,7 @@ impl Toolbox {
         for progress in 1u32.. {
             tokio::select! {
                 biased;
+                () = self.token.cut.cancelled() => return Err(self.cut().await),
                 () = self.token.revoked.cancelled() => return Err(Code::Revoked.because("These tools have been withdrawn.")),
                 () = &mut ended => break,
                 () = context.ct.cancelled() => break,

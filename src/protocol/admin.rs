@@ -22,6 +22,9 @@ wire! {
         pub conversation: ConversationId,
         pub title: String,
         pub state: Status,
+        /// False for a turn over SSH, and for every turn of a host from the first release.
+        #[serde(default)]
+        pub survives_restart: bool,
     }
 
     /// The state of an enrolled host's connection to its hub.

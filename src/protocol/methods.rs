@@ -80,7 +80,7 @@ macro_rules! methods {
 
 methods! {
     "host.status": Query, anyone, HostStatus {} -> HostInfo;
-    /// Stops the host and interrupts running turns. Terminals end too, unless `restart` is set.
+    /// Stops the host, which interrupts turns and ends terminals. With `restart`, only turns over SSH end.
     "host.stop": Change, Admin, HostStop {
         restart: Option<bool>,
         /// Fail with `busy` rather than interrupt a turn.

@@ -1,5 +1,4 @@
-//! A simulated agent process and its driver. It takes instructions in order, and waits for each report to be
-//! stored before it sends the next.
+//! A simulated agent process. It takes instructions in order, and prints reports for its keeper to spool.
 
 use std::collections::VecDeque;
 
@@ -8,19 +7,16 @@ use super::{
     log::Disk,
     random::{Random, Situation},
 };
-use crate::events::{AskId, ConversationId, MessageId, Revision, StreamId, conversation::*};
+use crate::events::{AskId, ConversationId, MessageId, StreamId, conversation::*};
 
 #[derive(Default)]
 pub struct Agent {
-    pub launch: Revision,
     /// The events that the agent has not acted on yet.
     pub inbox: VecDeque<Event>,
-    /// The host has not answered the agent's last report yet.
-    pub waiting: bool,
-    /// The host refused one of the agent's reports, so the agent exits at its next step.
+    /// The agent exits at its next step.
     pub must_exit: bool,
     ready: bool,
-    exited: bool,
+    pub exited: bool,
     turn: Option<Work>,
 }
 
@@ -34,16 +30,8 @@ struct Work {
 }
 
 impl Agent {
-    pub fn new(launch: Revision) -> Self {
-        Self { launch, ..Self::default() }
-    }
-
-    pub fn is_free(&self) -> bool {
-        !self.waiting && !self.exited
-    }
-
     pub fn has_work(&self) -> bool {
-        self.is_free() && (self.must_exit || !self.ready || self.turn.is_some() || !self.inbox.is_empty())
+        !self.exited && (self.must_exit || !self.ready || self.turn.is_some() || !self.inbox.is_empty())
     }
 
     /// Takes one step. With `calm`, the agent starts nothing new and completes its turn.
@@ -74,8 +62,7 @@ impl Agent {
             (Some(Event::AskClosed { id, verdict, .. }), Some(work)) if work.ask == Some(id) => {
                 (work.ask, work.denied) = (None, verdict == Verdict::Denied);
             }
-            (Some(_), _) => {}
-            (None, None) => return Some(Report::Idle),
+            (Some(_), _) | (None, None) => {}
             (None, Some(work)) if !calm && !work.ends(random) => return work.proceed(random),
             (None, Some(work)) => {
                 let outcome = match random.below(12) {

@@ -27,6 +27,8 @@ pub enum Invariant {
     Convergence,
     #[strum(to_string = "nothing unobserved is reported as done")]
     ObservedOnly,
+    #[strum(to_string = "a kept turn outlives the host, with each line counted once")]
+    Survival,
 }
 
 impl Invariant {
@@ -67,8 +69,15 @@ pub struct ConversationModel {
     messages: BTreeMap<MessageId, (Stage, String)>,
     changes: BTreeSet<CommandId>,
     launch: Revision,
+    /// The records of the agent's replies and thoughts, and their text since the launch.
+    spoken_records: BTreeSet<Order>,
+    spoken: String,
 
     // What agents did.
+    /// For each launch, the text of the replies and thoughts in each report.
+    printed: BTreeMap<Revision, Vec<String>>,
+    /// The launches that ended without their host seeing how.
+    lost: BTreeSet<Revision>,
     delivered: BTreeSet<MessageId>,
     finished: BTreeMap<MessageId, Outcome>,
     completed_calls: BTreeSet<String>,
@@ -104,7 +113,15 @@ impl ConversationModel {
             }
             Event::MessageUnqueued { id } => self.advance(id, Stage::Removed).clear(),
             Event::MessagesBlocked { .. } => return Some(Situation::MessageBlocked),
-            Event::AgentLaunched => self.launch = self.revision,
+            Event::AgentLaunched => {
+                self.launch = self.revision;
+                self.spoken.clear();
+            }
+            Event::AgentCheckpointed { checkpoint } => {
+                let printed = self.printed[&self.launch][..checkpoint.offset as usize].concat();
+                Survival
+                    .requires(self.spoken == printed, "the stored text differs from what the agent printed");
+            }
             Event::TurnStarted { message, order, .. } => {
                 OneTurn.requires(self.turn.replace(message).is_none(), "a turn started during another");
                 let text = self.advance(message, Stage::Started).clone();
@@ -113,6 +130,7 @@ impl ConversationModel {
             Event::TurnEnded { outcome, .. } => return self.end_turn(outcome),
             Event::RecordOpened { order, head } => {
                 self.open(order, String::new());
+                self.spoken_records.extend(matches!(head, Head::Agent | Head::Thought).then_some(order));
                 self.check_call(&head);
             }
             Event::RecordRevised { head, .. } => self.check_call(&head),
@@ -120,6 +138,9 @@ impl ConversationModel {
                 let text = self.records.entry(order).or_default();
                 Convergence.requires([0, text.len() as u64].contains(&offset), "a text has a gap");
                 text.replace_range(offset as usize.., &more);
+                if self.spoken_records.contains(&order) {
+                    self.spoken += &more;
+                }
             }
             Event::RecordDeleted { order } => {
                 self.records.insert(order, String::new());
@@ -161,8 +182,19 @@ impl ConversationModel {
         self.finished.insert(message, outcome);
     }
 
+    pub fn lost(&mut self, launch: Revision) {
+        self.lost.insert(launch);
+    }
+
     pub fn reported(&mut self, launch: Revision, report: &Report) {
+        let outputs = if let Report::Output(outputs) = report { &outputs[..] } else { &[] };
+        let spoken = outputs.iter().filter_map(|output| match output {
+            Output::Said(text) | Output::Thought(text) => Some(text.as_str()),
+            _ => None,
+        });
+        self.printed.entry(launch).or_default().push(spoken.collect());
         match report {
+            Report::Lost { .. } => self.lost(launch),
             Report::Exited { .. } => drop(self.exited.insert(launch)),
             Report::Output(outputs) => {
                 self.completed_calls.extend(outputs.iter().filter_map(|it| match it {
@@ -217,6 +249,8 @@ impl ConversationModel {
 
     fn end_turn(&mut self, outcome: Outcome) -> Option<Situation> {
         let Some(message) = self.turn.take() else { OneTurn.broken("a turn ended twice") };
+        let is_needless = outcome == Outcome::Interrupted && !self.lost.contains(&self.launch);
+        Survival.requires(!is_needless, "a turn is interrupted, and its agent is still there");
         let said = self.finished.get(&message);
         let seen = match outcome {
             Outcome::Interrupted => true,

@@ -25,9 +25,11 @@ pub enum HostOutput {
     /// Recovery is over, and tunnels may open.
     Started,
     Effect(StreamId, Revision, Event),
+    /// A new driver, started by this revision, looks for the agent that the state has.
+    Sought(StreamId, Revision, Box<Conversation>),
     /// The host told the browser who holds it.
     Holder(Option<Holder>),
-    /// An actor lost its in-memory state, and with it its agent.
+    /// An actor lost its in-memory state, and with it its agent's driver.
     Gone(StreamId),
     /// An actor panicked. The runtime catches panics, so the simulation has to be told.
     Panicked,
@@ -177,6 +179,9 @@ impl Behaviour for Probe<Conversation> {
     fn react(&mut self, event: &Event, revision: Revision, state: &Conversation) {
         self.state.process = state.process.clone();
         self.outputs.send(HostOutput::Effect(self.stream, revision, event.clone()));
+        if let Event::AgentSought = event {
+            self.outputs.send(HostOutput::Sought(self.stream, revision, Box::new(state.clone())));
+        }
     }
 
     fn is_live(&self) -> bool {

@@ -6,6 +6,7 @@ mod checker;
 mod controller;
 mod deadline_tests;
 mod host;
+mod keeper;
 mod log;
 mod network;
 mod random;

@@ -30,6 +30,12 @@ pub enum Situation {
     SnapshotLoaded,
     ActorLeftMemory,
 
+    TurnAdopted,
+    OutputWithNoHost,
+    /// An instruction was stored, but only a later driver carried it out.
+    InstructionRecovered,
+    KeeperGone,
+
     AgentDied,
     TurnCompleted,
     TurnStopped,

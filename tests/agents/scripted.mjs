@@ -2,7 +2,7 @@
 // Any other prompt is echoed. Usage: node scripted.mjs FOLDER
 //
 // It keeps in FOLDER: `starts` (a pid a line), `prompts.jsonl` (every prompt it got), `servers.jsonl` (the MCP
-// servers of each start), `mcp.jsonl` (what they sent) and its sessions.
+// servers of each start), `mcp.jsonl` (what they sent), `answers` (the id of each response it got) and its sessions.
 // A word in FOLDER/start changes how it starts: hang (until the word goes), garbage, exit,
 // signed-out, no-resume, load-only, fixed (refuses to change a setting), steers (and keeps `steers.jsonl`),
 // slow-load (replays an update every 100 ms), late-load (replays after its response).
@@ -105,6 +105,19 @@ const steps = {
     const [count, ms] = rest.split(" ").map(Number);
     for (let n = 0; n < count; n++, await pause(ms)) say(`${Date.now()} `);
   },
+  /** Until the file exists: numbered words, then a call that asks and prints. Leaves the count in FILE.rounds. */
+  async chatter(file) {
+    let round = 0;
+    for (; !fs.existsSync(file); round++) {
+      for (let word = 0; word < 20; word++, await pause(3)) say(`w${round}.${word} `);
+      const call = tool({ title: `Round ${round}`, kind: "execute", status: "in_progress", ...output("round") });
+      const options = [{ optionId: "yes", name: "Allow", kind: "allow_once" }];
+      const { outcome } = await request("session/request_permission", { toolCall: { toolCallId: call.toolCallId }, options });
+      call.set({ status: outcome.optionId === "yes" ? "completed" : "failed", ...output(`round ${round}`) });
+    }
+    fs.writeFileSync(`${file}.rounds`, `${round}`);
+  },
+  touch: (file) => fs.writeFileSync(file, ""),
   /** So many records. */
   many(count) {
     for (let n = 1; n <= Number(count); n++) say(`Record ${n}`, randomUUID());
@@ -289,6 +302,7 @@ append("starts", process.pid);
 setInterval(() => {}, 1000);
 readline.createInterface({ input: process.stdin }).on("line", async (line) => {
   const { id, method, params, result, error } = JSON.parse(line);
+  if (!method) append("answers", id);
   if (!method) return waiting.get(id)(result ?? error);
   let answered = id === undefined;
   const answer = (reply) => {

@@ -165,7 +165,7 @@ async fn after_a_restart_the_context_is_resumed_or_the_transcript_says_not() {
         rig.write("agent/start", start);
         let chat = rig.chat().await;
         chat.turn("say One").await;
-        rig.stop(Signal::KILL);
+        rig.stop(Signal::TERM);
         rig.serve();
         let chat = chat.on(rig.controller().await);
         chat.turn("recall").await;

@@ -117,7 +117,9 @@ async fn stop_names_the_turns_that_it_interrupts_or_waits_for_them() {
         chat.host.call::<Value>("host.stop", json!({"if_idle": true})).await.unwrap_err().code(),
         "busy"
     );
-    assert_says(&rig.text(&["restart"]), &["running again", "interrupted", &chat.id, "asking", "run true"]);
+    assert_says(&rig.text(&["stop"]), &["has stopped", "interrupted", &chat.id, "asking", "run true"]);
+    assert!(rig.process.take().unwrap().wait().unwrap().success());
+    rig.serve();
 
     let chat = chat.on(rig.controller().await);
     chat.send("wait go\nsay Finished").await;
@@ -183,7 +185,13 @@ async fn a_host_outlasts_an_upgrade_that_removes_its_folder() {
     rig.workspace().await.terminal("touch opened").await;
     eventually("a terminal has run", || rig.path("work/opened").exists()).await;
 
+    chat.send("say Before\nwait go\nsay , and after").await;
+    chat.until_record("text", "Before").await;
     rig.cli(&["restart"]);
+    rig.write("work/go", "");
+    let chat = chat.on(rig.controller().await);
+    chat.rest().await;
+    assert_eq!(chat.reply().await, "Before, and after");
     assert_eq!(fs::read_link(format!("/proc/{host}/exe")).unwrap(), home.join("1.1/daymark"));
     // The new host knows the link too.
     sh("mv 1.1 1.2; ln -sf ../1.2/daymark bin/daymark");

@@ -262,7 +262,9 @@ async fn a_credential_ends_with_its_conversation() {
     let rig = Rig::start("");
     let chat = rig.chat().await;
     chat.turn("Hello").await;
-    let [server] = &servers(&rig)[..] else { panic!("delegation is off") };
+    let [server] = &mut servers(&rig)[..] else { panic!("delegation is off") };
+    // The agent's own address is its keeper's, which ends with it.
+    server["url"] = format!("http://{}/mcp", rig.address()).into();
     assert_eq!(tools(server).await.unwrap().len(), 11);
     chat.call("chat.delete", json!({})).await.unwrap();
     eventually("the agent has ended", || !is_alive(rig.starts()[0])).await;

@@ -10,8 +10,8 @@ use uuid::Uuid;
 use crate::rig::*;
 
 #[tokio::test]
-async fn the_turn_reads_interrupted_and_nothing_outlives_the_host() {
-    let mut rig = Rig::start("");
+async fn with_no_new_host_in_time_the_agent_ends_and_its_turn_reads_interrupted() {
+    let mut rig = Rig::start("agent_claim_seconds = 1");
     let chat = rig.chat().await;
     chat.send("setsid detached\ndaemon orphaned\nrun touch never").await;
     chat.send("say Behind").await;
@@ -23,14 +23,12 @@ async fn the_turn_reads_interrupted_and_nothing_outlives_the_host() {
     rig.stop(Signal::KILL);
     eventually("the agent and its descendants have ended", || !family.into_iter().any(is_alive)).await;
     rig.serve();
+    let chat = chat.on(rig.controller().await);
+    chat.until(|chat| chat["state"] == "interrupted").await;
     assert_eq!(rig.field(&["chat", "list"], "state"), "interrupted");
-    assert_eq!(rig.field(&["chat", "wait", &chat.id], "state"), "interrupted");
     assert_eq!(rig.field(&["chat", "queue", &chat.id], "state"), "blocked");
     assert_eq!(rig.cli(&["chat", "asks"]), Vec::<Value>::new());
-    assert_eq!(
-        chat.on(rig.controller().await).summary().await[1..],
-        ["tool: cancelled", "notice: interrupted"]
-    );
+    assert_eq!(chat.summary().await[1..], ["tool: cancelled", "notice: interrupted"]);
     assert_eq!((rig.prompts().len(), rig.starts().len()), (1, 1));
 }
 

@@ -186,13 +186,14 @@ async fn follow_prints_a_reply_as_it_grows() {
 async fn an_enormous_record_costs_little_memory_at_start_up_and_to_catch_up_on() {
     let mut rig = Rig::start("");
     let chat = rig.chat().await;
-    chat.send("big 30000000\nsay Done\nwait never").await;
+    chat.send("big 30000000\nsay Done\nwait go").await;
     chat.until_record("text", "Done").await;
     rig.stop(rustix::process::Signal::KILL);
     let empty = Rig::start("").memory();
     rig.serve();
     let chat = chat.on(rig.controller().await);
-    chat.until_record("reason", "interrupted").await;
+    rig.write("work/go", "");
+    chat.rest().await;
     chat.records().await;
     assert!(rig.memory() - empty < 20.0, "{} MiB against {empty} MiB", rig.memory());
 }

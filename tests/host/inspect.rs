@@ -194,7 +194,7 @@ async fn a_restart_spends_no_message_that_waits_behind_a_pause() {
     let host = rig.controller().await;
     let [idle, busy] = [idle, busy].map(|chat| chat.on(host.clone()));
     send(idle.clone()).await.unwrap();
-    busy.call("chat.resume", json!({})).await.unwrap();
+
     for (chat, reply) in [(idle, "Sent"), (busy, "Queued")] {
         assert_eq!(chat.rest().await["state"], "idle");
         assert_eq!(chat.reply().await, reply);

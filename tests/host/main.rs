@@ -39,6 +39,7 @@ mod queue;
 mod real_agents;
 mod real_days;
 mod replay;
+mod restarts;
 mod rig;
 mod screen;
 mod serving;

@@ -79,6 +79,28 @@ impl Day {
         assert_says(&self.chat.reply().await, &["The answer was", "Blue"]);
     }
 
+    /// The host is killed while an ask is open, and restarted during a call to one of its own tools.
+    async fn outlive_the_host(&mut self) {
+        self.chat.send("run echo kept | tee -a kept").await;
+        self.chat.ask().await;
+        self.rig.stop(Signal::KILL);
+        self.rig.serve();
+        self.chat = self.chat.on(self.rig.controller().await);
+        self.chat.answer(json!({"option": "allow_once"})).await;
+        assert_eq!(self.chat.rest().await["state"], "idle");
+        assert_eq!(self.rig.read("work/kept"), "kept\n");
+        assert_eq!(self.chat.reply().await.matches("The command **finished**.").count(), 1);
+
+        self.chat.send(r#"tools [["browser_ask_owner", {"task": "Sign in"}]]"#).await;
+        while self.chat.ask().await["kind"] != "hand" {
+            self.chat.answer(json!({"option": "allow_once"})).await;
+        }
+        self.rig.cli(&["restart"]);
+        self.chat = self.chat.on(self.rig.controller().await);
+        assert_eq!(self.chat.rest().await["state"], "idle");
+        assert_says(&self.chat.reply().await, &["The host restarted during this call"]);
+    }
+
     /// Some agents ask permission for a tool of the host's, and some do not.
     async fn use_a_host_tool(&self) {
         self.chat.send(r#"tools [["browser_look", {}]]"#).await;
@@ -131,6 +153,7 @@ async fn day(agent: &'static str) {
     if matches!(agent, "claude" | "codex" | "qwen") {
         day.answer_a_question().await;
     }
+    day.outlive_the_host().await;
     day.use_a_host_tool().await;
     day.stop_a_command().await;
     day.chat.turn("say Before the restart").await;

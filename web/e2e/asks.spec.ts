@@ -95,7 +95,7 @@ test("what is typed for an ask is kept, and goes to the composer when the ask do
   await tab.send("question");
   await tab.asks.getByLabel("Blue").check();
   await tab.asks.getByLabel("Remark").fill("thin");
-  await host.stop("SIGKILL");
+  await host.stop("SIGTERM");
   await host.start();
   await expect(tab.composer).toHaveValue("Colour: Blue\nRemark: thin");
 });

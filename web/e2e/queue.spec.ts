@@ -102,13 +102,13 @@ test("Stop blocks the queue, a new message runs ahead, and Resume queue runs the
   await expect(tab.records("agent")).toHaveText(["Ahead", "Held"]);
 });
 
-test("a turn cut short by the host's death reads interrupted, and Continue goes on", async ({ tab, host }) => {
+test("a turn cut short by stopping the host reads interrupted, and Continue goes on", async ({ tab, host }) => {
   await tab.open(await host.chat());
   await tab.send("wait never");
   await tab.send("say Held");
   await expect.poll(host.prompts).toHaveLength(1);
   await expect(tab.queue).toHaveText([/Held/]);
-  await host.stop("SIGKILL");
+  await host.stop("SIGTERM");
   await host.start();
   await expect(tab.state).toHaveText("Interrupted");
   await expect(tab.queue).toContainText("On hold: the turn was interrupted");
@@ -128,7 +128,7 @@ test.describe("with the page kept for offline use", () => {
     await expect.poll(host.prompts).toHaveLength(1);
     await expect(tab.queue).toHaveText([/one/, /two/]);
     await tab.page.evaluate(() => navigator.serviceWorker.ready);
-    await host.stop("SIGKILL");
+    await host.stop("SIGTERM");
     await tab.page.reload();
     await expect(tab.queue).toHaveText([/one/, /two/]);
     await tab.send("say three");

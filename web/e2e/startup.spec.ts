@@ -104,12 +104,15 @@ test("an admin restarts and stops the host, and sees which turns it interrupts",
 
   await tab.page.getByRole("link", { name: "Settings" }).click();
   await tab.button("Restart the host").click();
-  await expect(tab.dialog).toContainText(/interrupts 1 running turn:Dredge the channel/);
+  await expect(tab.dialog).toContainText("Running turns go on without interruption.");
   await inspect(tab, "desktop-restart");
   await tab.button("Restart the host", tab.dialog).click();
-  await expect(tab.list.getByRole("link", { name: /Dredge/ })).toContainText("Interrupted");
+  await expect.poll(() => host.cli("replay", "--type", "AgentFound").catch(() => [])).toHaveLength(1);
+  await tab.is("online");
 
   await tab.button("Stop the host").click();
+  await expect(tab.dialog).toContainText(/interrupts 1 running turn:Dredge the channel/);
+  host.write("harbour/dredged");
   await expect(tab.dialog).toContainText("No turn is running.");
   await tab.button("Stop the host", tab.dialog).click();
   await expect.poll(() => host.running).toBe(false);

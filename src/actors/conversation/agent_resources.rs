@@ -30,23 +30,51 @@ pub struct AgentResources {
 }
 
 impl AgentResources {
-    pub fn new(sources: ResourceSources, conversation: ConversationId, state: &Conversation) -> Self {
-        let issue = |toolset| sources.tokens.issue(conversation, state.workspace, toolset);
-        let browser = issue(Toolset::Browser);
-        let delegation = state.delegation.map(|it| issue(Toolset::Delegation(it)));
-        Self {
-            sources,
-            conversation,
-            workspace: state.workspace,
-            browser,
-            delegation,
-            hand: None,
-            in_turn: false,
-        }
+    /// The resources for a new agent, and the MCP servers to give it.
+    pub fn issue(
+        sources: ResourceSources,
+        conversation: ConversationId,
+        state: &Conversation,
+    ) -> (Self, Vec<ToolServer>) {
+        let workspace = state.workspace;
+        let issue = |toolset| sources.tokens.issue(conversation, workspace, toolset);
+        let (browser, server) = issue(Toolset::Browser);
+        let (delegation, team_server) = state.delegation.map(|it| issue(Toolset::Delegation(it))).unzip();
+        let resources =
+            Self { sources, conversation, workspace, browser, delegation, hand: None, in_turn: false };
+        (resources, std::iter::once(server).chain(team_server).collect())
     }
 
-    pub fn servers(&self) -> Vec<ToolServer> {
-        self.tokens().map(|token| token.server.clone()).collect()
+    /// The resources of an agent that an earlier driver left running.
+    pub fn restore(
+        sources: ResourceSources,
+        conversation: ConversationId,
+        state: &Conversation,
+        credentials: Credentials,
+    ) -> Self {
+        let workspace = state.workspace;
+        let admit = |toolset, digest| sources.tokens.admit(conversation, workspace, toolset, digest);
+        let browser = admit(Toolset::Browser, credentials.browser);
+        // A token does not come back with a delegation that was ended and then enabled again.
+        let delegation = state.delegation.filter(|_| !state.lacks_delegation_tools());
+        let delegation =
+            delegation.zip(credentials.delegation).map(|(it, digest)| admit(Toolset::Delegation(it), digest));
+        let hand = state.asks.iter().map(|open| &open.ask).find(|ask| ask.kind == AskKind::Hand).cloned();
+        let in_turn = state.turn.as_ref().is_some_and(|turn| turn.stopping.is_none());
+        let resources = Self { sources, conversation, workspace, browser, delegation, hand, in_turn };
+        if let Some(turn) = &state.turn {
+            resources.tokens().for_each(|token| token.begin_turn(turn.message));
+        }
+        resources
+    }
+
+    pub fn credentials(&self) -> Credentials {
+        Credentials { browser: self.browser.digest, delegation: self.delegation.as_ref().map(|it| it.digest) }
+    }
+
+    /// Ends the calls in progress with a result that says that they were cut.
+    pub fn cut_calls(&self) {
+        self.tokens().for_each(IssuedToken::cut_calls);
     }
 
     pub fn react(&mut self, event: &Event) {

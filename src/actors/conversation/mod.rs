@@ -1,17 +1,16 @@
 //! The conversation actor: it owns the agent process, and turns events into instructions for it.
 
 mod agent_resources;
+mod driver;
 mod recap;
 pub mod tokens;
 pub mod turns;
 
-use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use anyhow::anyhow;
-use futures_util::{FutureExt, future::BoxFuture};
+use futures_util::future::BoxFuture;
 use tokio::sync::{mpsc, watch};
 use tokio_util::task::AbortOnDropHandle;
-use tracing::Instrument;
 
 use super::{
     Services,
@@ -20,9 +19,9 @@ use super::{
 };
 use crate::{
     drivers::{
-        acp::{self, Instruction, Prompt, Reporter, Start},
+        acp::{Instruction, Prompt},
+        agent_keeper::Keepers,
         agents::Agents,
-        ssh,
         workspaces::Workspaces,
     },
     events::{
@@ -30,7 +29,7 @@ use crate::{
         access::{Access, Grant, Scope},
         conversation::*,
     },
-    runtime::{Behaviour, Error, Handle, NoSignal, Priority, Registry},
+    runtime::{Behaviour, Handle, NoSignal, Priority, Registry},
     store::{self, Cause, Store, projections::Listing},
 };
 use agent_resources::{AgentResources, ResourceSources};
@@ -53,6 +52,7 @@ pub struct Env {
     store: Store,
     access: watch::Receiver<Access>,
     agents: Arc<Agents>,
+    keepers: Arc<Keepers>,
     workspaces: Workspaces,
     sources: ResourceSources,
     observer: Arc<dyn Observer>,
@@ -65,6 +65,7 @@ impl Env {
             store: services.store.clone(),
             access: services.access.subscribe(),
             agents: services.agents.clone(),
+            keepers: services.keepers.clone(),
             workspaces: services.workspaces.clone(),
             sources: ResourceSources {
                 tokens: services.tokens.clone(),
@@ -80,10 +81,12 @@ impl Env {
 pub struct ConversationActor {
     env: Env,
     me: Handle<Self>,
-    /// The agent's instruction queue and its task. Dropping the task ends the process. The queue needs no
-    /// bound: each instruction comes from a durable event, and they wait only while the agent starts or
-    /// changes a setting, both of which time out.
-    agent: Option<(mpsc::UnboundedSender<Instruction>, AbortOnDropHandle<()>)>,
+    /// The driver's instruction queue and its task. Dropping the task ends an agent that has no keeper. The
+    /// queue needs no bound: each instruction comes from a durable event, and they wait only while the agent
+    /// starts or changes a setting, both of which time out, or while a full disk refuses new work.
+    agent: Option<(mpsc::UnboundedSender<(Revision, Instruction)>, AbortOnDropHandle<()>)>,
+    /// Whether the running turn has been told to stop.
+    stopping: watch::Sender<bool>,
     resources: Option<AgentResources>,
     oldest_ask: Option<AskId>,
 }
@@ -94,14 +97,22 @@ impl Behaviour for ConversationActor {
     type Signal = NoSignal;
 
     fn new(env: &Env, me: Handle<Self>) -> Self {
-        Self { env: env.clone(), me, agent: None, resources: None, oldest_ask: None }
+        Self {
+            env: env.clone(),
+            me,
+            agent: None,
+            stopping: watch::Sender::default(),
+            resources: None,
+            oldest_ask: None,
+        }
     }
 
     fn priority(command: &Command) -> Priority {
         match command {
-            Command::Report { report: Report::Output(_), .. } => Priority::Output,
+            Command::Report { report, .. } if report.has_output() => Priority::Output,
             Command::Report { .. }
             | Command::Recover
+            | Command::Interrupt
             | Command::Cancel
             | Command::Dismiss
             | Command::Unqueue { .. }
@@ -151,6 +162,7 @@ impl Behaviour for ConversationActor {
         );
         match event {
             Event::AgentLaunched => self.launch(revision, state),
+            Event::AgentSought => self.adopt(revision, state),
             Event::AgentEnded => {
                 self.agent = None;
                 self.resources = None;
@@ -158,32 +170,23 @@ impl Behaviour for ConversationActor {
             Event::ConversationDeleted { .. } => {
                 self.agent = None;
                 self.resources = None;
-                self.env.sources.browsers.forget(ConversationId(self.me.stream.id));
+                self.env.sources.browsers.forget(self.id());
             }
-            Event::TurnStarted { message, order, text, extras } => {
-                let recap_before = state.recap_due.then_some((*order, *message));
-                self.instruct(Instruction::Prompt(self.prompt(*text, extras.clone(), recap_before)));
-            }
-            Event::SteeringBegan { message } => {
-                if let Some(Queued { text, extras, .. }) = state.queue.iter().find(|it| it.id == *message) {
-                    self.instruct(Instruction::Steer(self.prompt(*text, extras.clone(), None)));
+            _ => {
+                // A failed send is ignored. The agent's exit is about to be reported, which ends this work.
+                if let Some((instructions, _)) = &self.agent
+                    && let Some(instruction) = self.env.instruction(self.id(), event, state)
+                {
+                    let _ = instructions.send((revision, instruction));
                 }
             }
-            Event::TurnStopping { .. } => self.instruct(Instruction::Cancel),
-            Event::SettingChosen { setting, value } => {
-                self.instruct(Instruction::Choose { setting: setting.clone(), value: value.clone() });
-            }
-            Event::AskClosed { id, verdict, option, values } => {
-                let option = option.clone();
-                let values = values.clone();
-                self.instruct(Instruction::Answer { ask: *id, verdict: *verdict, option, values });
-            }
-            _ => {}
         }
     }
 
     fn publish(&mut self, state: &Conversation) {
-        self.env.turns.update(ConversationId(self.me.stream.id), Some(state));
+        self.env.turns.update(self.id(), Some(state));
+        self.env.keepers.retain(self.id(), state.launch());
+        self.stopping.send_replace(state.turn.as_ref().is_some_and(|turn| turn.stopping.is_some()));
     }
 
     fn is_live(&self) -> bool {
@@ -193,7 +196,7 @@ impl Behaviour for ConversationActor {
 
 impl Lifecycle for ConversationActor {
     const EXPIRY: ExpiryPolicy<Conversation> = ExpiryPolicy::Never;
-    const SHUTDOWN: Shutdown<Command> = Shutdown::Interrupt(|| Command::Recover);
+    const SHUTDOWN: Shutdown<Command> = Shutdown::InterruptUnlessRestarting(|| Command::Interrupt);
 
     /// Blocks the messages and ends the delegation of a device, or all the work that came through the hub.
     async fn on_revocation(store: &Store, revocation: &Revocation<'_>) -> store::Result<Commands<Self>> {
@@ -221,26 +224,52 @@ impl Lifecycle for ConversationActor {
 
 impl Drop for ConversationActor {
     fn drop(&mut self) {
-        self.env.turns.update(ConversationId(self.me.stream.id), None);
+        self.env.turns.update(self.id(), None);
+        self.resources.iter().for_each(AgentResources::cut_calls);
     }
 }
 
 impl ConversationActor {
-    /// A failed send is ignored. The agent's exit is about to be reported, which ends the work that this was
-    /// for.
-    fn instruct(&self, instruction: Instruction) {
-        self.agent.as_ref().map(|(instructions, _)| instructions.send(instruction));
+    fn id(&self) -> ConversationId {
+        ConversationId(self.me.stream.id)
+    }
+}
+
+impl Env {
+    /// What the agent's driver must do about an event. It covers the events of [`Event::is_instruction`].
+    fn instruction(&self, id: ConversationId, event: &Event, state: &Conversation) -> Option<Instruction> {
+        Some(match event {
+            Event::TurnStarted { message, order, text, extras } => {
+                let recap_before = state.recap_due.then_some((*order, *message));
+                Instruction::Prompt(self.prompt(id, *text, extras.clone(), recap_before))
+            }
+            Event::SteeringBegan { message } => {
+                let Queued { text, extras, .. } = state.queue.iter().find(|it| it.id == *message)?;
+                Instruction::Steer(self.prompt(id, *text, extras.clone(), None))
+            }
+            Event::TurnStopping { .. } => Instruction::Cancel,
+            Event::SettingChosen { setting, value } => {
+                Instruction::Choose { setting: setting.clone(), value: value.clone() }
+            }
+            Event::AskClosed { id, verdict, option, values } => Instruction::Answer {
+                ask: *id,
+                verdict: *verdict,
+                option: option.clone(),
+                values: values.clone(),
+            },
+            _ => return None,
+        })
     }
 
     /// Reads a prompt from the log. With `recap_before`, it adds a recap of the records before that message.
     fn prompt(
         &self,
+        id: ConversationId,
         text: Quote,
         extras: Extras,
         recap_before: Option<(Order, MessageId)>,
     ) -> BoxFuture<'static, anyhow::Result<Prompt>> {
-        let store = self.env.store.clone();
-        let id = ConversationId(self.me.stream.id);
+        let store = self.store.clone();
         Box::pin(async move {
             let mut files = Vec::new();
             for attachment in extras.attachments {
@@ -254,55 +283,5 @@ impl ConversationActor {
             }
             Ok(prompt)
         })
-    }
-
-    fn launch(&mut self, launch: Revision, state: &Conversation) {
-        let me = self.me.clone();
-        let agents = self.env.agents.clone();
-        let (instructions, inbox) = mpsc::unbounded_channel();
-        let workspaces = self.env.workspaces.clone();
-        let workspace = state.workspace;
-        let name = state.agent.clone();
-        let session = state.resumable().cloned();
-        let choices = state.choices.clone();
-        let resources = AgentResources::new(self.env.sources.clone(), ConversationId(me.stream.id), state);
-        let tools = self.resources.insert(resources).servers();
-        let reporter: Reporter = Box::new({
-            let me = me.clone();
-            move |report| {
-                me.call_as_host(Command::Report { launch, report })
-                    .map(|outcome| Ok(outcome.map(drop)?))
-                    .boxed()
-            }
-        });
-        let life = async move {
-            let mut launch = agents.launch(&name, &*workspaces.open(workspace).await?).await?;
-            acp::inherit_trust(&name, &mut launch, &workspaces.origin(workspace)).await;
-            acp::run(Start { launch, session, choices, tools }, inbox, &reporter).await
-        };
-        let watched = async move {
-            let ending = AssertUnwindSafe(life).catch_unwind().await;
-            let Err(error) =
-                ending.unwrap_or_else(|_| Err(anyhow!("The host hit a bug while driving the agent.")))
-            else {
-                return;
-            };
-            tracing::warn!("{error:#}");
-            let exited = || {
-                let detail = format!("{error:#}");
-                let report = if error.is::<ssh::Lost>() {
-                    Report::Lost { detail }
-                } else if error.is::<acp::auth::SignedOut>() {
-                    Report::SignedOut { detail }
-                } else {
-                    Report::Exited { detail }
-                };
-                Command::Report { launch, report }
-            };
-            while let Err(Error::Full(_)) = me.call_as_host(exited()).await {
-                tokio::time::sleep(Duration::from_millis(100)).await;
-            }
-        };
-        self.agent = Some((instructions, AbortOnDropHandle::new(tokio::spawn(watched.in_current_span()))));
     }
 }

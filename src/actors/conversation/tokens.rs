@@ -35,6 +35,8 @@ pub struct McpToken {
     pub turn: Mutex<Option<MessageId>>,
     pub turn_ended: Notify,
     pub revoked: CancellationToken,
+    /// The conversation's actor is being rebuilt. Its calls end, but the token will be valid again.
+    pub cut: CancellationToken,
 }
 
 pub struct McpTokens {
@@ -46,9 +48,8 @@ pub struct McpTokens {
 /// Keeps a token valid until it is dropped.
 pub struct IssuedToken {
     tokens: Arc<McpTokens>,
-    digest: Digest,
+    pub digest: Digest,
     token: Arc<McpToken>,
-    pub server: ToolServer,
 }
 
 impl McpTokens {
@@ -61,9 +62,21 @@ impl McpTokens {
         conversation: ConversationId,
         workspace: WorkspaceId,
         toolset: Toolset,
-    ) -> IssuedToken {
+    ) -> (IssuedToken, ToolServer) {
         let secret = Uuid::new_v4().simple().to_string();
+        let token = self.admit(conversation, workspace, toolset, Digest::of(&[secret.as_bytes()]));
+        let name = if let Toolset::Browser = toolset { "daymark" } else { "daymark_team" };
+        (token, ToolServer { name, url: self.endpoint.clone(), secret })
+    }
 
+    /// Makes the token with this digest valid, for an agent that already has its secret.
+    pub fn admit(
+        self: &Arc<Self>,
+        conversation: ConversationId,
+        workspace: WorkspaceId,
+        toolset: Toolset,
+        digest: Digest,
+    ) -> IssuedToken {
         let token = Arc::new(McpToken {
             conversation,
             workspace,
@@ -73,16 +86,10 @@ impl McpTokens {
             turn: Mutex::default(),
             turn_ended: Notify::new(),
             revoked: CancellationToken::new(),
+            cut: CancellationToken::new(),
         });
-        let digest = Digest::of(&[secret.as_bytes()]);
         self.valid.lock().insert(digest, token.clone());
-        let name = if let Toolset::Browser = toolset { "daymark" } else { "daymark_team" };
-        IssuedToken {
-            tokens: self.clone(),
-            digest,
-            token,
-            server: ToolServer { name, url: self.endpoint.clone(), secret },
-        }
+        IssuedToken { tokens: self.clone(), digest, token }
     }
 
     pub fn find(&self, secret: &str) -> Option<Arc<McpToken>> {
@@ -93,6 +100,10 @@ impl McpTokens {
 impl IssuedToken {
     pub fn begin_turn(&self, message: MessageId) {
         *self.token.turn.lock() = Some(message);
+    }
+
+    pub fn cut_calls(&self) {
+        self.token.cut.cancel();
     }
 
     /// Cancels the calls in progress. Some agents leave theirs open when stopped, and those must not act

@@ -1,4 +1,4 @@
-//! The running turns, which keep the machine awake and which a shutdown would interrupt.
+//! The running turns, which keep the machine awake and which a stop would interrupt.
 
 use std::collections::BTreeMap;
 
@@ -18,8 +18,12 @@ impl Turns {
     /// sleeping machine could not receive the answer.
     pub fn update(&self, id: ConversationId, state: Option<&Conversation>) {
         let running = state.filter(|it| it.turn.is_some() || it.status().is_busy());
-        let turn =
-            running.map(|it| RunningTurn { conversation: id, title: it.title.clone(), state: it.status() });
+        let turn = running.map(|it| RunningTurn {
+            conversation: id,
+            title: it.title.clone(),
+            state: it.status(),
+            survives_restart: it.survives_restart(),
+        });
         self.0.send_if_modified(|all| match turn {
             Some(turn) => all.insert(id, turn.clone()) != Some(turn),
             None => all.remove(&id).is_some(),

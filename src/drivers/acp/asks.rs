@@ -1,6 +1,7 @@
 //! Converts an agent's permission requests and questions to asks, and the user's answers back to ACP.
 
 use anyhow::{Result, bail, ensure};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use super::{
@@ -29,7 +30,7 @@ pub struct Asked {
 }
 
 /// The format in which the agent expects the answer.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum ReplyFormat {
     Permission,
     Elicitation,

@@ -5,12 +5,12 @@ use anyhow::{Result, anyhow, bail};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+pub use super::schema::AuthMethod;
 use super::{
     connection::Connection,
     lines::Incoming,
     schema::{RpcError, SessionState},
 };
-pub use super::{errors::SignedOut, schema::AuthMethod};
 use crate::{drivers::agents::Launch, events::label, protocol::sign_in::SignInLink};
 
 /// The size limit in bytes of the message that comes with a link and holds the device code.
@@ -78,7 +78,7 @@ pub async fn authenticate(launch: Launch, method: &str, show: impl Fn(SignInLink
 }
 
 /// Checks that the agent starts and can open a session, without sending a prompt. The error is
-/// [`SignedOut`] if the agent needs a sign-in.
+/// `SignedOut` if the agent needs a sign-in.
 pub async fn check(launch: Launch) -> Result<()> {
     let reports_status = launch.sign_in.as_ref().is_some_and(|it| it.recipe.reports_status);
     let mut agent = Connection::open(launch).await?;

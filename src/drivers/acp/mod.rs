@@ -18,10 +18,13 @@ mod session;
 mod settings;
 mod subagents;
 mod tools;
+mod transport;
 mod updates;
 
 pub use {
     dialects::gemini::inherit_trust,
     prompt::Prompt,
-    session::{Instruction, Reporter, Start, ToolServer, run},
+    session::{
+        Adoption, Instruction, Instructions, Pause, Reporter, Start, ToolServer, adopt, exit_report, run,
+    },
 };

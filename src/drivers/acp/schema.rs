@@ -111,6 +111,7 @@ lenient! {
         pub updated_at: Option<String>,
     }
 
+    #[derive(serde::Serialize)]
     pub struct Stopped {
         pub stop_reason: String,
     }
@@ -119,6 +120,7 @@ lenient! {
         pub outcome: String,
     }
 
+    #[derive(serde::Serialize)]
     pub struct RpcError {
         pub code: i64,
         pub message: Text,
@@ -277,7 +279,7 @@ impl Update {
 
 /// A JSON string that tolerates lone surrogates. JavaScript agents produce them when they truncate long
 /// output, and a `String` field would make the whole message fail to parse.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize)]
 pub struct Text(pub String);
 
 impl std::ops::Deref for Text {

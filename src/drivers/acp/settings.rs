@@ -1,5 +1,6 @@
 //! Tracks an agent's model, mode and other settings, sent as config options or as ACP's older menus.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::schema::{ConfigOption, Item, Menu, SessionState};
@@ -8,7 +9,8 @@ use crate::events::{conversation::*, label};
 const MAX_SETTINGS: usize = 16;
 const MAX_CHOICES: usize = 2000;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Settings {
     offered: Vec<Setting>,
     current: Choices,

@@ -2,6 +2,7 @@
 //! its input and the subagent's replies as its output.
 
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 
 use super::{
     content,
@@ -14,17 +15,18 @@ use crate::events::{conversation::*, label};
 /// Past this many, the oldest subagent is forgotten.
 const MAX_REMEMBERED: usize = 512;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Subagents(IndexMap<String, Subagent>);
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Subagent {
     title: String,
     running: bool,
-    /// The id of the message being streamed, once the subagent has replied in this run.
-    message: Option<Option<String>>,
+    /// The id of the message being streamed, once the subagent has replied in this run. It may be empty.
+    message: Option<String>,
     /// The checksum of that message, to detect when the subagent also sends it whole to its parent.
-    checksum: crc32fast::Hasher,
+    checksum: u32,
 }
 
 impl Subagents {
@@ -62,12 +64,15 @@ impl Subagents {
     pub fn chunk(&mut self, update: &Update, text: &str) -> Patch {
         let subagent = self.entry(&update.source);
         let mut added = String::new();
-        if subagent.message.as_ref() != Some(&update.message_id) {
+        let message = update.message_id.as_deref().unwrap_or_default();
+        if subagent.message.as_deref() != Some(message) {
             added += subagent.separator();
-            subagent.message = Some(update.message_id.clone());
-            subagent.checksum.reset();
+            subagent.message = Some(message.into());
+            subagent.checksum = 0;
         }
-        subagent.checksum.update(text.as_bytes());
+        let mut checksum = crc32fast::Hasher::new_with_initial(subagent.checksum);
+        checksum.update(text.as_bytes());
+        subagent.checksum = checksum.finalize();
         Patch { output: Some(Write::Append(added + text)), ..subagent.patch(&update.source) }
     }
 
@@ -79,7 +84,7 @@ impl Subagents {
         if update.recipient_session_id.as_ref() == Some(&update.source) {
             return Some(Patch { input: Some(text), ..subagent.patch(&update.source) });
         }
-        let is_repeat = subagent.checksum.clone().finalize() == crc32fast::hash(text.as_bytes());
+        let is_repeat = subagent.checksum == crc32fast::hash(text.as_bytes());
         (!is_repeat && !claude::is_launch_result(&text)).then(|| self.chunk(update, &text))
     }
 

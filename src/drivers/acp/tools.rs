@@ -5,6 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
@@ -23,13 +24,15 @@ const DIFF_TIME: Duration = Duration::from_millis(20);
 /// The most files that are kept from one call's output.
 const MAX_FILES: usize = 64;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Tools {
     calls: VecDeque<Call>,
     /// A command has been reported since this was last cleared.
     pub has_executed: bool,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Call {
     pub tool: Tool,
     /// The command, the diff or the arguments. Kept while the call is open, for a permission to show.
@@ -45,6 +48,7 @@ pub struct Call {
     /// The input is a plan that the agent asks to carry out.
     pub is_plan: bool,
     /// Images and other files from the output, until the caller takes them.
+    #[serde(skip)]
     pub files: Vec<Output>,
     /// Checksums of the files so far, since each update repeats them.
     known_files: Vec<u32>,
@@ -60,7 +64,7 @@ pub struct Patch {
 }
 
 /// The length and checksum of a text, which are enough to tell whether another text extends it.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 struct TextSummary {
     length: usize,
     sum: u32,

@@ -2,6 +2,8 @@
 
 use std::collections::{HashSet, VecDeque};
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     content,
     dialects::{self, Signal, qwen},
@@ -25,14 +27,18 @@ const MAX_NOTICE: usize = 16 << 10;
 /// How many prompts, notices of one turn and background tasks are remembered.
 const MAX_REMEMBERED: usize = 256;
 
-#[derive(Default)]
+/// A snapshot keeps this state for the next host, except for the batch, which is committed with it.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Updates {
     /// The conversation's own session, once it is known. Updates for any other are a subagent's.
     pub session: String,
     pub settings: Settings,
     pub tools: Tools,
     pub subagents: Subagents,
+    #[serde(skip)]
     batch: Vec<Output>,
+    #[serde(skip)]
     bytes: usize,
     /// The id of the message being streamed.
     message: Option<String>,

@@ -8,12 +8,9 @@ use std::{
     mem::MaybeUninit,
     os::{
         fd::{AsFd, BorrowedFd},
-        unix::{
-            fs::PermissionsExt,
-            net::{UnixListener, UnixStream},
-        },
+        unix::net::UnixStream,
     },
-    path::{Path, PathBuf},
+    path::PathBuf,
     time::Duration,
 };
 
@@ -25,7 +22,7 @@ use rustix::{
     termios,
 };
 
-use crate::drivers::keeper::{Supervisor, TICK};
+use crate::drivers::keeper::{SOCKET, Supervisor, TICK, listen};
 
 /// Files in a terminal's folder: the keeper's socket path, output that no host has read, and the exit code.
 pub const ADDRESS: &str = "keeper";
@@ -78,7 +75,7 @@ impl Keep {
             }
             host.take_if(|_| host_read != Some(Err(io::ErrorKind::WouldBlock)));
             // Listen again if the system has cleaned /tmp.
-            if !home.path().join(ADDRESS).exists()
+            if !home.path().join(SOCKET).exists()
                 && let Ok(again) = listen(&address)
             {
                 (listener, home) = again;
@@ -152,18 +149,6 @@ impl Keep {
         }
         room > 0
     }
-}
-
-/// Listens in /tmp and records the path in `address`. The data folder could exceed a socket's path limit.
-fn listen(address: &Path) -> io::Result<(UnixListener, tempfile::TempDir)> {
-    let home = tempfile::Builder::new()
-        .prefix("daymark-")
-        .permissions(PermissionsExt::from_mode(0o700))
-        .tempdir_in("/tmp")?;
-    let socket = home.path().join(ADDRESS);
-    let listener = UnixListener::bind(&socket)?;
-    listener.set_nonblocking(true)?;
-    fs::write(address, socket.as_os_str().as_encoded_bytes()).map(|()| (listener, home))
 }
 
 fn hand_over(host: UnixStream, pty: BorrowedFd) -> io::Result<UnixStream> {

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::{Checkpoint, Credentials, event::*, values::*};
 use super::{
     MAX_ATTACHMENT, MAX_ATTACHMENTS, MAX_CHILDREN, MAX_MENTION, MAX_MENTIONS, MAX_PROMPT, MAX_QUEUE,
 };
-use super::{event::*, values::*};
 use crate::events::{
     AskId, AttachmentId, ConversationId, Data, DeviceId, MessageId, Revision, Time, WorkspaceId,
 };
@@ -114,12 +114,15 @@ pub enum Command {
         setting: String,
         value: String,
     },
-    /// A report from the agent process that was launched at revision `launch`.
+    /// A report from the driver that launched the agent, or took it over, at revision `launch`.
     Report {
         launch: Revision,
         report: Report,
     },
+    /// The driver is gone. A kept agent is sought, and any other has ended with it.
     Recover,
+    /// The host is stopping for good, which ends the agent.
+    Interrupt,
     /// The log was restored from a backup. Any queued message may have run since, so all are blocked.
     Restore,
 }
@@ -144,8 +147,19 @@ pub struct Answer {
 }
 
 /// What an agent process did.
-#[derive(Debug, PartialEq, strum::IntoStaticStr)]
+#[derive(Clone, Debug, PartialEq, strum::IntoStaticStr)]
 pub enum Report {
+    /// Several reports in one commit. For a kept agent, `checkpoint` says how far they reach.
+    Batch {
+        reports: Vec<Report>,
+        checkpoint: Option<Checkpoint>,
+    },
+    /// The agent runs under a keeper. This comes in the same batch as `Ready`.
+    Kept(Credentials),
+    /// A new driver has taken the agent over.
+    Found,
+    /// The agent that a new driver looked for is gone, or cannot be taken over.
+    NotFound,
     /// `resumed` is true if the session has the context of the earlier turns.
     Ready {
         session: String,
@@ -201,6 +215,15 @@ pub enum Report {
     Lost {
         detail: String,
     },
+}
+
+impl Report {
+    pub fn has_output(&self) -> bool {
+        match self {
+            Self::Batch { reports, .. } => reports.iter().any(Self::has_output),
+            other => matches!(other, Self::Output(_)),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

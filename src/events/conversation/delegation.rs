@@ -33,10 +33,12 @@ impl Draft<Conversation> {
             self.emit(Event::DelegationEnded);
         }
     }
+}
 
+impl Conversation {
     /// Whether the agent was launched before delegation was enabled. An agent learns its tools only at
     /// launch.
-    pub(super) fn lacks_delegation_tools(&self) -> bool {
+    pub fn lacks_delegation_tools(&self) -> bool {
         self.delegation.zip(self.launch()).is_some_and(|(delegation, launch)| launch < delegation.since)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::values::*;
+use super::{Checkpoint, Credentials, values::*};
 use crate::events::{AskId, ConversationId, Data, DeviceId, MessageId, Revision, Time, WorkspaceId};
 
 /// A record's fixed position in its transcript. The first is 1.
@@ -207,6 +207,18 @@ pub enum Event {
         text: Quote,
         extras: Extras,
     },
+
+    /// The agent runs under a keeper, so from now on it outlives the host.
+    AgentKept {
+        credentials: Credentials,
+    },
+    /// Ends each commit of a kept agent's reports.
+    AgentCheckpointed {
+        checkpoint: Checkpoint,
+    },
+    /// A new driver is looking for the kept agent. No turn starts until it is found or has ended.
+    AgentSought,
+    AgentFound,
 }
 
 /// A message's attachments and mentions.

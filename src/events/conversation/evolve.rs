@@ -13,6 +13,7 @@ impl Conversation {
         {
             self.progressed = time;
         }
+        self.apply_to_keeper(event, revision);
         match event {
             Event::ConversationCreated { workspace, agent, choices } => {
                 self.life = Life::Live;
@@ -110,6 +111,10 @@ impl Conversation {
                 self.steering = None;
                 self.choices.append(&mut self.wanted);
             }
+            Event::AgentKept { .. }
+            | Event::AgentCheckpointed { .. }
+            | Event::AgentSought
+            | Event::AgentFound => {}
             Event::ResumeFailed => self.resumption = Resumption::Failed,
             Event::SettingsOffered { settings } => self.settings = Some(Offer::new(settings, revision)),
             Event::SettingChosen { setting, value } => {

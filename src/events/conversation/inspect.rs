@@ -34,13 +34,16 @@ impl Inspect for Conversation {
             Raise { ask, .. } => format!("ask {}", ask.id),
             Disown { device } => format!("device {device:.12}"),
             StartChild { child, .. } => format!("child {child}"),
-            Command::Report { launch, report } => match report {
-                self::Report::Output(outputs) => {
-                    format!("{}, launch {launch}", counted(outputs.len(), "output"))
-                }
-                other => format!("{}, launch {launch}", <&str>::from(other)),
-            },
+            Command::Report { launch, report } => format!("{}, launch {launch}", summarise(report)),
             _ => String::new(),
         }
+    }
+}
+
+fn summarise(report: &Report) -> String {
+    match report {
+        Report::Batch { reports, .. } => reports.iter().map(summarise).collect::<Vec<_>>().join(", "),
+        Report::Output(outputs) => counted(outputs.len(), "output"),
+        other => <&str>::from(other).into(),
     }
 }

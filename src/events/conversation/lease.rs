@@ -20,8 +20,8 @@ impl Draft<Conversation> {
             (Some(_), _) if next.urgent => self.steer_or_stop(next.id),
             (Some(_), _) | (None, Process::Starting { .. }) => {}
             (None, Process::Off) => self.emit(Event::AgentLaunched),
-            // The message stays in the queue, where recovery blocks it.
-            (None, Process::Ready { .. }) if self.host_is_stopping() => {}
+            // The message stays in the queue, because this agent may never get it.
+            (None, Process::Ready { .. }) if self.host_is_stopping() || self.is_seeking() => {}
             (None, Process::Ready { .. }) if self.lacks_delegation_tools() => {
                 self.cancel_asks();
                 self.end_agent();
@@ -141,6 +141,10 @@ impl Draft<Conversation> {
 
     pub(super) fn apply_report(&mut self, report: Report) {
         match report {
+            Report::Batch { reports, checkpoint } => self.apply_batch(reports, checkpoint),
+            Report::Kept(credentials) => self.emit(Event::AgentKept { credentials }),
+            Report::Found => self.emit(Event::AgentFound),
+            Report::NotFound => self.lose_agent(),
             Report::Ready { session, resumed } => self.agent_ready(session, resumed),
             Report::Output(outputs) => self.record_output(outputs),
             Report::Asked { ask, detail, mark } => self.open_ask(ask, detail, mark),

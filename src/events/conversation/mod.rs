@@ -10,6 +10,7 @@ mod deleted;
 mod event;
 mod evolve;
 mod inspect;
+mod keeper;
 mod lease;
 mod output;
 mod sign_in;
@@ -31,6 +32,7 @@ pub use {
     command::*,
     deleted::{CopyFinder, DELETED, Deleted},
     event::*,
+    keeper::{Checkpoint, Credentials, Kept},
     values::*,
 };
 
@@ -79,6 +81,9 @@ pub struct Conversation {
     pub needs_sign_in: bool,
 
     pub process: Process,
+    pub kept: Option<Kept>,
+    /// The revisions of the instructions that the driver of a kept agent may not have carried out.
+    pub instructions: Vec<Revision>,
     /// The agent's id for the context of the turns so far.
     pub session: Option<String>,
     resumption: Resumption,
@@ -238,7 +243,8 @@ impl Conversation {
         self.records.saturating_add(1)
     }
 
-    fn launch(&self) -> Option<Revision> {
+    /// The revision that launched the agent process, if there is one.
+    pub fn launch(&self) -> Option<Revision> {
         match self.process {
             Process::Off => None,
             Process::Starting { launch } | Process::Ready { launch, .. } => Some(launch),
@@ -299,9 +305,10 @@ impl Machine for Conversation {
             Command::Wake if it.process == Process::Off => it.emit(Event::AgentLaunched),
             Command::Wake => {}
             Command::Choose { setting, value } => it.emit(Event::SettingChosen { setting, value }),
-            Command::Report { launch, report } if it.launch() == Some(launch) => it.apply_report(report),
+            Command::Report { launch, report } if it.driver() == Some(launch) => it.apply_report(report),
             Command::Report { .. } => {}
-            Command::Recover => it.end_agent_and_work(Outcome::Interrupted, ""),
+            Command::Recover => it.recover(),
+            Command::Interrupt => it.end_agent_and_work(Outcome::Interrupted, ""),
             Command::Restore => {
                 it.block(Block::Restored, |message| message.blocked != Some(Block::Revoked));
                 it.end_agent_and_work(Outcome::Interrupted, "");

@@ -68,7 +68,7 @@ fn asking() -> Chat {
 
 impl Chat {
     fn reports(self, report: Report) -> Self {
-        let launch = self.state.launch().unwrap();
+        let launch = self.state.driver().unwrap();
         self.and(Command::Report { launch, report })
     }
 
@@ -142,6 +142,47 @@ fn a_restart_interrupts_the_turn_and_blocks_the_rest() {
     let restarted =
         asking().restart().then_is(Status::Interrupted).then_runs(None, &[(B, Some(Block::Interrupted))]);
     assert!(restarted.state.recovery().is_none() && restarted.state.asks.is_empty());
+}
+
+/// The agent is ready under a keeper, and A's turn is running.
+fn kept() -> Chat {
+    let credentials = Credentials { browser: Default::default(), delegation: None };
+    let ready = Report::Ready { session: "session".into(), resumed: false };
+    created().and(send(A)).reports(batch(vec![Report::Kept(credentials), ready]))
+}
+
+fn batch(reports: Vec<Report>) -> Report {
+    Report::Batch { reports, checkpoint: Some(Checkpoint::default()) }
+}
+
+#[test]
+fn a_restart_seeks_a_kept_agent_and_ignores_its_last_driver() {
+    let before = kept().and(send(B)).reports(ask(AskKind::Permission, Vec::new()));
+    let launch = before.state.launch().unwrap();
+    let stale = Command::Report { launch, report: batch(vec![tool(ToolStatus::Running)]) };
+    let sought = before.restart().then([Event::AgentSought]).then_is(Status::Asking).when(stale).then([]);
+    sought
+        .reports(Report::NotFound)
+        .then_is(Status::Interrupted)
+        .then_runs(None, &[(B, Some(Block::Interrupted))]);
+}
+
+#[test]
+fn no_turn_starts_until_a_sought_agent_is_found_or_replaced() {
+    let sought = || kept().finishes(Outcome::Completed).restart().and(send(B)).then_runs(None, &[(B, None)]);
+    sought().reports(Report::Found).then_runs(Some(B), &[]);
+    sought().reports(Report::NotFound).then([Event::AgentEnded, Event::AgentLaunched]);
+}
+
+#[test]
+fn an_instruction_is_remembered_until_a_checkpoint_has_passed_it() {
+    let stopping = kept().and(Command::Cancel);
+    let [prompt, cancel] = stopping.state.instructions[..] else { panic!("{:?}", stopping.state) };
+    let checkpoint = Some(Checkpoint { instructed: prompt, ..Checkpoint::default() });
+    assert_eq!(
+        stopping.reports(Report::Batch { reports: Vec::new(), checkpoint }).state.instructions,
+        [cancel]
+    );
 }
 
 #[test]

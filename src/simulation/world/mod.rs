@@ -1,21 +1,22 @@
 //! The scheduler. Each step is one thing that could happen next, or one fault.
 
+mod agents;
 mod store;
 mod tunnels;
 
 use std::{collections::BTreeMap, time::Duration};
 
 use super::{
-    agent::Agent,
     checker::{Checker, Invariant},
     controller::Controller,
     host::{Host, HostOutput},
-    log::{Disk, name},
+    keeper::Keeper,
+    log::Disk,
     network::Tunnel,
     random::{Random, Situation},
 };
 use crate::{
-    events::{ConversationId, Kind, Named, StreamId, conversation::*},
+    events::{ConversationId, Kind, StreamId, conversation::*},
     protocol::transcript::TranscriptRecord,
 };
 
@@ -38,7 +39,7 @@ pub struct World<'a> {
     /// How many more store operations succeed before one fails.
     failure_in: Option<usize>,
     conversations: Vec<StreamId>,
-    agents: BTreeMap<StreamId, Agent>,
+    keepers: BTreeMap<StreamId, Keeper>,
     calm: bool,
 }
 
@@ -70,7 +71,7 @@ impl<'a> World<'a> {
             now: 0,
             failure_in: None,
             conversations,
-            agents: BTreeMap::new(),
+            keepers: BTreeMap::new(),
             calm: false,
         }
     }
@@ -163,7 +164,7 @@ impl<'a> World<'a> {
         while let Some(&tunnel) = self.tunnels.keys().next() {
             self.lose(tunnel);
         }
-        self.agents.clear();
+        self.conversations.clone().into_iter().for_each(|stream| self.lose_driver(stream));
         self.checker.browser.orphaned();
         self.host = Host::start(self.disk, &[&self.conversations[..], &[self.hold]].concat());
         self.run_host(INSTANT);
@@ -174,15 +175,6 @@ impl<'a> World<'a> {
         self.random.log(format!("{time:?} pass"));
         let gone = self.run_host(time);
         (0..gone).for_each(|_| self.random.cover(Situation::ActorLeftMemory));
-    }
-
-    /// Kills an agent that has work, or makes one with no work report that it is idle.
-    fn disturb_agent(&mut self) {
-        let stream = self.random.pick(&self.conversations);
-        if let Some(agent) = self.agents.get_mut(&stream).filter(|agent| agent.is_free()) {
-            agent.must_exit = agent.has_work();
-            self.take(Step::Agent(stream));
-        }
     }
 
     /// Runs until nothing can happen. The host's steps go first, so that feeds also get long backlogs.
@@ -200,7 +192,7 @@ impl<'a> World<'a> {
     fn possible(&self) -> Vec<Step> {
         let operations = (0..self.host.log.waiting.lock().len()).map(Step::Store);
         let agents =
-            self.agents.iter().filter(|(_, it)| it.has_work()).map(|(&stream, _)| Step::Agent(stream));
+            self.keepers.iter().filter(|(_, it)| it.has_work()).map(|(&stream, _)| Step::Agent(stream));
         // A host is quicker than a network.
         let mut steps = operations.chain(agents).collect::<Vec<_>>().repeat(4);
         let offline = self.controllers.iter().enumerate().filter(|(_, it)| it.tunnel.is_none());
@@ -233,21 +225,6 @@ impl<'a> World<'a> {
         self.run_host(INSTANT);
     }
 
-    fn run_agent(&mut self, stream: StreamId) {
-        let agent = self.agents.get_mut(&stream).expect("it has work");
-        let report = agent.act(stream, self.calm, self.disk, &mut self.random, &mut self.checker);
-        self.random.log(format!(
-            "the agent of {}: {}",
-            name(stream),
-            report.as_ref().map_or("-", Named::name)
-        ));
-        if let Some(report) = report {
-            agent.waiting = true;
-            self.checker.conversation(stream).reported(agent.launch, &report);
-            self.host.report(stream, agent.launch, report);
-        }
-    }
-
     /// Runs the host, and passes its outputs on. Returns how many actors left memory.
     fn run_host(&mut self, time: Duration) -> usize {
         let mut gone = 0;
@@ -260,27 +237,16 @@ impl<'a> World<'a> {
                 HostOutput::Answered { tunnel, id, result } => self.answer(tunnel, id, result),
                 HostOutput::Gone(stream) => {
                     gone += 1;
-                    self.agents.remove(&stream);
+                    self.lose_driver(stream);
                     if stream == self.hold {
                         self.checker.browser.orphaned();
                     }
                 }
                 HostOutput::Reported { stream, launch, stored } => {
-                    if let Some(agent) = self.agents.get_mut(&stream).filter(|it| it.launch == launch) {
-                        (agent.waiting, agent.must_exit) = (false, !stored);
-                    }
+                    self.keepers.entry(stream).and_modify(|keeper| keeper.answered(launch, stored));
                 }
-                HostOutput::Effect(stream, revision, event) => {
-                    self.checker.conversation(stream).acted_on(revision);
-                    match event {
-                        Event::AgentLaunched => drop(self.agents.insert(stream, Agent::new(revision))),
-                        Event::AgentEnded => drop(self.agents.remove(&stream)),
-                        Event::TurnStarted { .. } | Event::TurnStopping { .. } | Event::AskClosed { .. } => {
-                            self.agents.entry(stream).and_modify(|agent| agent.inbox.push_back(event));
-                        }
-                        _ => {}
-                    }
-                }
+                HostOutput::Sought(stream, driver, state) => self.adopt(stream, driver, &state),
+                HostOutput::Effect(stream, revision, event) => self.apply_effect(stream, revision, event),
             }
         }
         gone

@@ -328,6 +328,10 @@ fn later_conversation() -> Vec<Event> {
         SteeringRefused,
         TurnSteered { message, order: 10, text: Quote { revision: 2, length: 4 }, extras: Extras::default() },
         SteeringBegan { message },
+        AgentKept { credentials: Credentials { browser: DIGEST, delegation: Some(DIGEST) } },
+        AgentFound,
+        AgentCheckpointed { checkpoint: Checkpoint { step: 1, offset: 300, instructed: 2 } },
+        AgentSought,
     ]
 }
 

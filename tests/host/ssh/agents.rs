@@ -98,6 +98,25 @@ async fn an_agent_ends_with_all_that_it_started() {
 }
 
 #[tokio::test]
+async fn a_restart_names_and_interrupts_only_the_turn_over_ssh() {
+    let rig = start("");
+    let remote = rig.chat().await;
+    rig.cli(&["workspace", "add", "home"]);
+    let id = rig.field(&["chat", "new", "--agent", "scripted", "--workspace", "home"], "id");
+    let local = Chat { id, ..remote.clone() };
+    for chat in [&remote, &local] {
+        chat.send("say Working\nwait never").await;
+        chat.until_record("text", "Working").await;
+    }
+    let interrupted = list(&rig.cli(&["restart"])[0]["interrupted"]);
+    assert_eq!(pluck(&interrupted, "conversation"), [remote.id.as_str()]);
+    let host = rig.controller().await;
+    assert_eq!(remote.on(host.clone()).rest().await["state"], "interrupted");
+    eventually("its agent has ended", || !is_alive(rig.starts()[0])).await;
+    assert_eq!(local.on(host).until(|_| true).await["state"], "running");
+}
+
+#[tokio::test]
 async fn a_dropped_link_interrupts_the_turn_but_an_agent_that_dies_fails_it() {
     let rig = start("");
     let chat = rig.chat().await;

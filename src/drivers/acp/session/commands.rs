@@ -3,6 +3,8 @@
 
 use std::collections::HashSet;
 
+use futures_util::FutureExt;
+use serde::{Deserialize, Serialize};
 use tokio::task::{JoinHandle, spawn_blocking};
 
 use super::Session;
@@ -10,7 +12,35 @@ use crate::{drivers::keeper, events::conversation::*};
 
 /// The process sessions that existed at the end of the last turn that ran a command.
 #[derive(Default)]
-pub struct Commands(Option<JoinHandle<HashSet<u32>>>);
+pub struct Commands {
+    sessions: HashSet<u32>,
+    /// A scan whose result will replace `sessions`.
+    scan: Option<JoinHandle<HashSet<u32>>>,
+}
+
+/// The sessions as a snapshot has them, or `None` if a scan was still running.
+#[derive(Serialize, Deserialize)]
+pub struct SavedCommands(Option<HashSet<u32>>);
+
+impl Commands {
+    pub fn save(&mut self) -> SavedCommands {
+        if let Some(found) = self.scan.as_mut().and_then(FutureExt::now_or_never) {
+            *self = Self { sessions: found.unwrap_or_default(), scan: None };
+        }
+        SavedCommands(self.scan.is_none().then(|| self.sessions.clone()))
+    }
+
+    pub fn restore(SavedCommands(saved): SavedCommands, keeper: u32) -> Self {
+        saved.map_or_else(|| Self::scan(keeper), |sessions| Self { sessions, scan: None })
+    }
+
+    fn scan(keeper: u32) -> Self {
+        Self {
+            sessions: HashSet::new(),
+            scan: Some(spawn_blocking(move || keeper::command_sessions(keeper))),
+        }
+    }
+}
 
 impl Session<'_> {
     /// Runs at the end of a turn. Returns false if its commands can be stopped only by ending the agent.
@@ -21,14 +51,15 @@ impl Session<'_> {
             return !must_end || !self.agent.has_background_command().await.unwrap_or(false);
         };
         if must_end {
-            let spared = match self.commands.0.take() {
+            let Commands { sessions, scan } = std::mem::take(&mut self.commands);
+            let spared = match scan {
                 Some(earlier) => earlier.await.unwrap_or_default(),
-                None => HashSet::new(),
+                None => sessions,
             };
             let _ = spawn_blocking(move || keeper::end_commands(keeper, &spared)).await;
         }
         if std::mem::take(&mut self.updates.tools.has_executed) || must_end {
-            self.commands.0 = Some(spawn_blocking(move || keeper::command_sessions(keeper)));
+            self.commands = Commands::scan(keeper);
         }
         true
     }

@@ -3,21 +3,23 @@
 use anyhow::{Result, bail};
 use tokio::time::Instant;
 
-use super::{CANCEL_GRACE, Phase, Session, Unprompted};
+use super::{Phase, Session, Unprompted, cancel_deadline};
 
 impl Session<'_> {
     pub(super) fn deadline(&self) -> Option<Instant> {
-        match (&self.phase, self.steering) {
+        let deadline = match (&self.phase, self.steering) {
             (Phase::Cancelling { until, .. }, _) => Some(*until),
             // A turn cannot end until the agent has said whether it accepted the steering message.
             (_, Some((_, overdue))) => Some(overdue),
             (Phase::Idle { until } | Phase::Trailing { until, .. }, _) => Some(*until),
             (Phase::Unprompted(work), _) => self.work_deadline(work),
             (Phase::Prompting { .. }, _) => None,
-        }
+        };
+        deadline.map(|deadline| deadline.max(self.catching_up_until))
     }
 
     pub(super) async fn handle_deadline(&mut self) -> Result<()> {
+        self.changed = true;
         match self.phase {
             Phase::Cancelling { .. } => {
                 bail!("{} did not stop when told to, and was ended.", self.agent.title)
@@ -43,7 +45,7 @@ impl Session<'_> {
             // A cancel does not reach background tasks, so the agent is terminated unless they end in time.
             Phase::Trailing { .. } if self.turn.cancelled && self.updates.has_tasks() => {
                 let mut work = Unprompted::new(true);
-                work.cancel(Instant::now() + CANCEL_GRACE);
+                work.cancel(cancel_deadline());
                 self.phase = Phase::Unprompted(work);
                 Ok(())
             }

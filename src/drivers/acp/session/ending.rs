@@ -45,17 +45,16 @@ impl Session<'_> {
         exited |= !self.clean_up_commands().await;
         self.become_idle();
         self.updates.end_turn();
-        self.flush().await?;
         // An agent may not keep a prompt that failed or was stopped, so the next one brings the recap again.
         if self.turn.has_recap && outcome == Outcome::Completed {
-            (self.report)(Report::Recapped).await?;
+            self.report(Report::Recapped);
         }
         if !self.turn.reopened {
-            (self.report)(Report::Finished { outcome, detail, exited }).await?;
+            self.report(Report::Finished { outcome, detail, exited });
         } else if exited {
             bail!("{title} was ended, to stop its command.");
         } else {
-            (self.report)(Report::Rested { outcome, detail }).await?;
+            self.report(Report::Rested { outcome, detail });
         }
         self.idle_since = Instant::now();
         Ok(())

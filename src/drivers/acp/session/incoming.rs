@@ -14,10 +14,15 @@ use crate::{
 };
 
 impl Session<'_> {
-    pub(super) async fn handle_incoming(&mut self, incoming: Incoming) -> Result<()> {
+    pub(super) fn handle_incoming(&mut self, incoming: Incoming) -> Result<()> {
         if self.is_unprompted_work(&incoming) {
-            self.reopen().await?;
+            self.reopen();
         }
+        self.apply_incoming(incoming)
+    }
+
+    /// A new host runs this again for the messages since the last snapshot, so it must not branch on time.
+    pub(super) fn apply_incoming(&mut self, incoming: Incoming) -> Result<()> {
         let was_busy = self.updates.is_busy();
         match incoming {
             Incoming::Update(update) if self.replaying => self.updates.apply_startup_update(&update),
@@ -27,8 +32,8 @@ impl Session<'_> {
                     self.record_progress();
                 }
             }
-            Incoming::Response { id, result } => self.handle_response(id, result).await?,
-            Incoming::Request { id, method, params } => self.handle_request(id, &method, &params).await?,
+            Incoming::Response { id, result } => self.handle_response(id, result)?,
+            Incoming::Request { id, method, params } => self.handle_request(id, &method, &params)?,
             Incoming::Garbage(warning)
                 if !self.turn.warned_of_garbage && matches!(self.phase, Phase::Prompting { .. }) =>
             {
@@ -38,18 +43,17 @@ impl Session<'_> {
             Incoming::Garbage(_) => {}
         }
         if self.updates.is_busy() != was_busy {
-            self.busy_changed().await?;
+            self.busy_changed();
         }
         let is_new = |id: &String| *id != self.context && (1..=MAX_SESSION_ID).contains(&id.len());
         if let Some(session) = self.updates.context.take().filter(is_new) {
             self.context.clone_from(&session);
-            self.flush().await?;
-            (self.report)(Report::Moved { session }).await?;
+            self.report(Report::Moved { session });
         }
         Ok(())
     }
 
-    async fn handle_response(&mut self, id: u64, result: Result<Box<RawValue>, RpcError>) -> Result<()> {
+    fn handle_response(&mut self, id: u64, result: Result<Box<RawValue>, RpcError>) -> Result<()> {
         if let Some((_, setting, value)) = self.pending_setting.take_if(|(request, ..)| *request == id) {
             self.apply_setting_result(
                 &setting,
@@ -60,10 +64,9 @@ impl Session<'_> {
             if let Phase::Idle { .. } = self.phase {
                 self.become_idle();
             }
-            self.flush().await?;
-            (self.report)(Report::Chose { setting }).await?;
+            self.report(Report::Chose { setting });
         } else if self.steering.take_if(|(request, _)| *request == id).is_some() {
-            self.handle_steering_response(result).await?;
+            self.handle_steering_response(result);
         } else if let Phase::Prompting { request } | Phase::Cancelling { request, .. } = self.phase
             && request == id
         {

@@ -2,16 +2,32 @@
 
 use anyhow::Result;
 use serde_json::json;
-use tokio::time::Instant;
 
-use super::{CANCEL_GRACE, Instruction, OpenRequest, Phase, Session, TurnFlags};
-use crate::{drivers::acp::asks, events::conversation::*};
+use super::{Instruction, OpenRequest, Phase, Session, TurnFlags, cancel_deadline};
+use crate::{
+    drivers::acp::asks,
+    events::{Revision, conversation::*},
+};
 
 impl Session<'_> {
-    pub(super) async fn handle_instruction(&mut self, instruction: Instruction) -> Result<()> {
+    /// Takes the instruction of the event at `revision`, unless an earlier host already did.
+    pub(super) async fn receive(&mut self, revision: Revision, instruction: Instruction) -> Result<()> {
+        if revision <= self.instructed {
+            return Ok(());
+        }
+        self.instructed = revision;
+        self.handle_instruction(revision, instruction).await
+    }
+
+    pub(super) async fn handle_instruction(
+        &mut self,
+        revision: Revision,
+        instruction: Instruction,
+    ) -> Result<()> {
+        self.changed = true;
         match instruction {
             Instruction::Prompt(_) | Instruction::Choose { .. } if self.pending_setting.is_some() => {
-                self.deferred.push_back(instruction)
+                self.deferred.push_back((revision, instruction))
             }
             Instruction::Prompt(prompt) => {
                 let prompt = prompt.await?;
@@ -24,16 +40,15 @@ impl Session<'_> {
             }
             Instruction::Steer(prompt) => self.steer(prompt.await?).await?,
             Instruction::Cancel => {
-                let unsent = self.deferred.iter().position(|it| matches!(it, Instruction::Prompt(_)));
+                let unsent = self.deferred.iter().position(|(_, it)| matches!(it, Instruction::Prompt(_)));
                 self.cancel()?;
                 if let Some(unsent) = unsent {
                     self.deferred.remove(unsent);
-                    (self.report)(Report::Finished {
+                    self.report(Report::Finished {
                         outcome: Outcome::Stopped,
                         detail: String::new(),
                         exited: false,
-                    })
-                    .await?;
+                    });
                 }
             }
             Instruction::Answer { ask, verdict, option, values } => {
@@ -51,7 +66,7 @@ impl Session<'_> {
                             self.become_idle();
                         }
                     }
-                    None => (self.report)(Report::Chose { setting }).await?,
+                    None => self.report(Report::Chose { setting }),
                 }
             }
         }
@@ -59,7 +74,7 @@ impl Session<'_> {
     }
 
     fn cancel(&mut self) -> Result<()> {
-        let until = Instant::now() + CANCEL_GRACE;
+        let until = cancel_deadline();
         match &mut self.phase {
             Phase::Idle { .. } | Phase::Cancelling { .. } => return Ok(()),
             Phase::Prompting { request } => self.phase = Phase::Cancelling { request: *request, until },

@@ -61,19 +61,26 @@ impl Session<'_> {
             }
         }
         self.updates.report_settings();
-        self.flush().await?;
         if self.agent.supports_steering {
-            (self.report)(Report::Steerable).await?;
+            self.report(Report::Steerable);
         }
         self.replaying = resumed;
         self.idle_since = Instant::now();
         self.become_idle();
-        (self.report)(Report::Ready { session: self.id.clone(), resumed }).await
+        self.report(Report::Ready { session: self.id.clone(), resumed });
+        Ok(())
     }
 
     /// Returns the MCP servers that the agent can use, with URLs that work from the agent's machine.
     async fn reachable(&mut self, mut tools: Vec<ToolServer>) -> Vec<ToolServer> {
         tools.retain(|_| self.agent.capabilities.mcp_capabilities.http);
+        if let Some(link) = self.agent.link() {
+            for server in &mut tools {
+                // Neither can fail for an HTTP address.
+                let _ = server.url.set_ip_host(std::net::Ipv4Addr::LOCALHOST.into());
+                let _ = server.url.set_port(Some(link.tools_port));
+            }
+        }
         let Some(link) = self.agent.remote.as_ref().map(|run| run.link.clone()) else { return tools };
         for server in &mut tools {
             match link.forward(&server.url).await {

@@ -14,12 +14,7 @@ use crate::{
 };
 
 impl Session<'_> {
-    pub(super) async fn handle_request(
-        &mut self,
-        id: Option<Json>,
-        method: &str,
-        params: &RawValue,
-    ) -> Result<()> {
+    pub(super) fn handle_request(&mut self, id: Option<Json>, method: &str, params: &RawValue) -> Result<()> {
         let asked = match method {
             "session/request_permission" => {
                 self.agent.parse(method, params).and_then(|request: PermissionRequest| {
@@ -30,11 +25,10 @@ impl Session<'_> {
             "$/cancel_request" => {
                 let CancelRequest { request_id } = self.agent.parse(method, params).unwrap_or_default();
                 let ask = self.asks.iter().find(|(_, request)| request.id == request_id).map(|(ask, _)| *ask);
-                return if let Some(id) = ask {
-                    (self.report)(Report::AskWithdrawn { id }).await
-                } else {
-                    Ok(())
-                };
+                if let Some(id) = ask {
+                    self.report(Report::AskWithdrawn { id });
+                }
+                return Ok(());
             }
             _ => {
                 let Some(signals) = dialects::in_request(method, params) else {
@@ -48,8 +42,8 @@ impl Session<'_> {
             (Ok(Asked { ask, detail, mark, reply }), Some(request)) => {
                 let blocks = mark != Some(AskMark::Lasting);
                 self.asks.insert(ask.id, OpenRequest { id: request, reply, blocks });
-                self.flush().await?;
-                (self.report)(Report::Asked { ask, detail, mark }).await
+                self.report(Report::Asked { ask, detail, mark });
+                Ok(())
             }
             (Ok(_), None) => Ok(()),
             (Err(error), id) => {

@@ -40,7 +40,7 @@ impl Session<'_> {
             Err(error) if error.is::<ssh::Lost>() => return Err(error),
             Err(error) => error,
         };
-        (self.report)(Report::ResumeFailed).await?;
+        (self.reporter.commit)(Report::ResumeFailed).await?;
         Err(error)
     }
 

@@ -17,7 +17,8 @@ impl Session<'_> {
     pub(super) async fn steer(&mut self, prompt: Prompt) -> Result<()> {
         // Agents run a slash command only as a prompt of its own.
         if !matches!(self.phase, Phase::Prompting { .. } | Phase::Unprompted(_)) || prompt.is_command() {
-            return (self.report)(Report::Steered { taken: false }).await;
+            self.report(Report::Steered { taken: false });
+            return Ok(());
         }
         self.updates.remember_prompt(&prompt.text);
         let blocks = prompt.blocks(&self.agent, &self.scratch, &mut self.attachment_dirs).await?;
@@ -29,13 +30,9 @@ impl Session<'_> {
         Ok(())
     }
 
-    pub(super) async fn handle_steering_response(
-        &mut self,
-        result: Result<Box<RawValue>, RpcError>,
-    ) -> Result<()> {
+    pub(super) fn handle_steering_response(&mut self, result: Result<Box<RawValue>, RpcError>) {
         let answer: Option<Steered> = result.ok().and_then(|raw| serde_json::from_str(raw.get()).ok());
         let taken = answer.is_some_and(|it| matches!(it.outcome.as_str(), "injected" | "startedNewTurn"));
-        self.flush().await?;
-        (self.report)(Report::Steered { taken }).await
+        self.report(Report::Steered { taken });
     }
 }

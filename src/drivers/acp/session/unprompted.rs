@@ -5,10 +5,10 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use super::{Phase, Session, TRAILING_WAIT, TurnFlags};
+use super::{Phase, Session, TRAILING_WAIT, TurnFlags, cancel_deadline};
 use crate::{
     drivers::acp::{dialects, lines::Incoming, schema::Stopped},
     events::conversation::Report,
@@ -20,12 +20,33 @@ const LATE_OUTPUT: Duration = Duration::from_millis(500);
 const QUIET: Duration = Duration::from_secs(5);
 const QUIET_AFTER_CANCEL: Duration = Duration::from_secs(1);
 
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(from = "SavedWork", into = "SavedWork")]
 pub struct Unprompted {
     /// The agent said that it was working, so it will say when it has finished.
     announced: bool,
     progressed: Instant,
     /// The deadline for stopping, once the work has been cancelled.
     stop_by: Option<Instant>,
+}
+
+/// Unprompted work as a snapshot has it. Its timeouts start again.
+#[derive(Serialize, Deserialize)]
+struct SavedWork {
+    announced: bool,
+    cancelled: bool,
+}
+
+impl From<Unprompted> for SavedWork {
+    fn from(work: Unprompted) -> Self {
+        Self { announced: work.announced, cancelled: work.stop_by.is_some() }
+    }
+}
+
+impl From<SavedWork> for Unprompted {
+    fn from(saved: SavedWork) -> Self {
+        Self { stop_by: saved.cancelled.then(cancel_deadline), ..Self::new(saved.announced) }
+    }
 }
 
 impl Unprompted {
@@ -77,23 +98,21 @@ impl Session<'_> {
             }
     }
 
-    pub(super) async fn reopen(&mut self) -> Result<()> {
-        self.flush().await?;
+    pub(super) fn reopen(&mut self) {
         self.begin_turn(TurnFlags { reopened: true, ..TurnFlags::default() });
         self.phase = Phase::Unprompted(Unprompted::new(self.updates.is_busy()));
-        (self.report)(Report::Reopened).await
+        self.report(Report::Reopened);
     }
 
-    pub(super) async fn busy_changed(&mut self) -> Result<()> {
+    pub(super) fn busy_changed(&mut self) {
         match &mut self.phase {
-            Phase::Idle { .. } if self.updates.is_busy() => return self.reopen().await,
+            Phase::Idle { .. } if self.updates.is_busy() => self.reopen(),
             Phase::Unprompted(work) => {
                 work.announced = true;
                 work.progressed = Instant::now();
             }
             _ => {}
         }
-        Ok(())
     }
 
     pub(super) fn record_progress(&mut self) {

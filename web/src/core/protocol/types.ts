@@ -1095,7 +1095,7 @@ export type HostInfo = { pid: number, url: string, name: string, version: string
 export type HostStatus = Record<symbol, never>;
 
 /**
- * Stops the host and interrupts running turns. Terminals end too, unless `restart` is set.
+ * Stops the host, which interrupts turns and ends terminals. With `restart`, only turns over SSH end.
  */
 export type HostStop = { restart?: boolean | null, 
 /**
@@ -1601,7 +1601,11 @@ more: boolean, };
 /**
  * A turn that is starting, running or waiting for an answer.
  */
-export type RunningTurn = { conversation: ConversationId, title: string, state: Status, };
+export type RunningTurn = { conversation: ConversationId, title: string, state: Status, 
+/**
+ * False for a turn over SSH, and for every turn of a host from the first release.
+ */
+survives_restart: boolean, };
 
 export type Saved = { sha256: Digest, };
 

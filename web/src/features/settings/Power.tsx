@@ -51,7 +51,7 @@ function Stop({ action, onClose }: { action: PowerAction; onClose: () => void })
       title={t(`power.${action}Title`, { host: welcome?.host ?? "" })}
       verb={t(`power.${action}`)}
       act={act}
-      more={<Interrupted turns={turns} />}
+      more={<Interrupted turns={turns} restart={action === "restart"} />}
       onClose={onClose}
     >
       {t(`power.${action}Hint`)}
@@ -59,13 +59,15 @@ function Stop({ action, onClose }: { action: PowerAction; onClose: () => void })
   );
 }
 
-function Interrupted({ turns }: { turns?: RunningTurn[] }) {
+function Interrupted({ turns, restart }: { turns?: RunningTurn[]; restart: boolean }) {
   if (!turns?.length) return <p className="soft">{t(turns ? "power.idle" : "app.loading")}</p>;
+  const interrupted = turns.filter((turn) => !(restart && turn.survives_restart));
+  if (!interrupted.length) return <p className="soft">{t("power.continues")}</p>;
   return (
     <>
-      <p className="caution">{t("power.interrupts", { count: turns.length })}</p>
+      <p className="caution">{t("power.interrupts", { count: interrupted.length })}</p>
       <ul className="card">
-        {turns.map(({ conversation, title, state }) => (
+        {interrupted.map(({ conversation, title, state }) => (
           <li className="line" key={conversation}>
             <strong className="grow clip">{title || t("list.untitled")}</strong>
             <span className="tag">{t(`state.${state}`)}</span>

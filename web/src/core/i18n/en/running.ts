@@ -32,6 +32,7 @@ export const running = {
       "Daymark restarts and reads its config again. Terminals keep running, and devices reconnect by themselves.",
     stopHint: "Its terminals end, and no device can reach it until someone runs “daymark start” on that machine.",
     idle: "No turn is running.",
+    continues: "Running turns go on without interruption.",
     interrupts_one: "This interrupts {{count, number}} running turn:",
     interrupts_other: "This interrupts {{count, number}} running turns:",
   },

@@ -37,6 +37,7 @@ export const running: Translation<typeof english> = {
     stopHint:
       "Sus terminales se cierran y ningún dispositivo podrá llegar a él hasta que alguien ejecute «daymark start» en esa máquina.",
     idle: "No hay ningún turno en curso.",
+    continues: "Los turnos en curso continúan sin interrupción.",
     interrupts_one: "Esto interrumpe {{count, number}} turno en curso:",
     interrupts_many: "Esto interrumpe {{count, number}} de turnos en curso:",
     interrupts_other: "Esto interrumpe {{count, number}} turnos en curso:",

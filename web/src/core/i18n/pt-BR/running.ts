@@ -36,6 +36,7 @@ export const running: Translation<typeof english> = {
     stopHint:
       "Os terminais são encerrados, e nenhum dispositivo o alcança até que alguém execute “daymark start” naquela máquina.",
     idle: "Nenhum turno em andamento.",
+    continues: "Os turnos em andamento continuam sem interrupção.",
     interrupts_one: "Isto interrompe {{count, number}} turno em andamento:",
     interrupts_many: "Isto interrompe {{count, number}} de turnos em andamento:",
     interrupts_other: "Isto interrompe {{count, number}} turnos em andamento:",

@@ -1,43 +1,35 @@
 //! A line-delimited JSON-RPC connection to an agent process.
 
-use std::{path::PathBuf, process::ExitStatus, sync::Arc, time::Duration};
+mod start;
+
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use futures_util::{
-    FutureExt, StreamExt,
-    future::{BoxFuture, Shared},
-};
-use parking_lot::Mutex;
-use serde::de::DeserializeOwned;
+use futures_util::StreamExt;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    process::{ChildStderr, ChildStdout},
-    sync::mpsc,
-    time::{Instant, timeout, timeout_at},
-};
-use tokio_util::{
-    codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead},
-    task::AbortOnDropHandle,
-};
+use tokio::time::{Instant, timeout_at};
+use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
 
 use super::{
     errors::{AUTH_REQUIRED, SignedOut},
     lines::{Incoming, parse_line, printable},
-    schema::{AuthMethod, Capabilities, Initialized, RpcError, Update, parse_as},
+    schema::{AuthMethod, Capabilities, RpcError, Update},
+    transport::{AgentOutput, Transport},
 };
 use crate::{
-    drivers::{agents::Launch, keeper, sign_in::recipes::SignInCommand, ssh::Run},
+    drivers::{
+        agent_keeper::{Link, STDERR_TAIL_BYTES},
+        keeper,
+        sign_in::recipes::SignInCommand,
+        ssh::Run,
+    },
     events::label,
 };
 
 const MAX_LINE: usize = 32 << 20;
 /// After this many consecutive invalid lines, the program is assumed not to speak ACP.
 const MAX_GARBAGE: usize = 100;
-/// The most messages that may be queued for an agent to read.
-const MAX_UNREAD: usize = 256;
-/// How many bytes are kept from the end of the agent's standard error, to explain a failure.
-const STDERR_TAIL_BYTES: usize = 600;
 /// A replay counts as progress up to this many bytes, so that an endless one still times out.
 const MAX_REPLAY: usize = 1 << 30;
 /// A replay may go on after its response. It is over once the agent has been silent for this long.
@@ -58,113 +50,66 @@ pub struct Connection {
     pub keeper: Option<u32>,
     /// The remote process, if the agent runs over SSH.
     pub remote: Option<Run>,
-    exit: Shared<BoxFuture<'static, Option<ExitStatus>>>,
-    lines: FramedRead<ChildStdout, AnyDelimiterCodec>,
-    outgoing: mpsc::Sender<String>,
+    pub state: ConnectionState,
+    /// Lines for a kept agent wait for a snapshot, and its keeper keeps the output since the last one.
+    /// This is off until the session is open, because no other host could continue it before then.
+    pub is_adoptable: bool,
+    transport: Transport,
+    lines: FramedRead<AgentOutput, AnyDelimiterCodec>,
+    /// The bytes that were read after `state.offset`, which moves only when a message is returned.
+    read_ahead: u64,
+}
+
+/// The part of a connection that a snapshot keeps.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ConnectionState {
+    /// How many bytes of output the messages so far took.
+    pub offset: u64,
+    folder: PathBuf,
+    /// The agent's response to `initialize`.
+    initialized: Box<RawValue>,
     last_id: u64,
     /// The latest line that was not valid ACP.
     last_garbage: String,
     /// The number of invalid lines since the last valid one.
     garbage_count: usize,
-    stderr: Arc<Mutex<Vec<u8>>>,
-    stderr_reader: AbortOnDropHandle<()>,
-    /// Holds the agent's standard input, so dropping it ends the agent.
-    _writer: AbortOnDropHandle<()>,
 }
 
 impl Connection {
-    /// Starts the agent and exchanges capabilities with it.
-    pub async fn open(launch: Launch) -> Result<Self> {
-        // Without `notices`, some agents send their warnings as part of a reply.
-        let session = json!({"notices": {}, "compaction": {}});
-        Self::open_with_capabilities(
-            launch,
-            json!({"elicitation": {"form": {}}, "session": session, "subagents": {}}),
-        )
-        .await
+    /// The link to the agent's keeper, if it has one that outlives the host.
+    pub fn link(&self) -> Option<&Link> {
+        if let Transport::Kept(link) = &self.transport { Some(link) } else { None }
     }
 
-    /// Like `open`, but advertises the `offered` client capabilities.
-    pub async fn open_with_capabilities(launch: Launch, offered: Value) -> Result<Self> {
-        let Launch { program, title, folder, sign_in, start_timeout: response_timeout, slot, .. } = launch;
-        let (mut keeper, remote) =
-            program.start(true).await.with_context(|| format!("{title} could not be started"))?;
-        let (Some(mut input), Some(output), Some(errors)) =
-            (keeper.stdin.take(), keeper.stdout.take(), keeper.stderr.take())
-        else {
-            bail!("{title} was started without pipes");
-        };
-        let (outgoing, mut queue) = mpsc::channel::<String>(MAX_UNREAD);
-        let writer = tokio::spawn(async move {
-            while let Some(line) = queue.recv().await {
-                // A write error is ignored, because the reader reports the agent's exit and its reason.
-                let _ = input.write_all(line.as_bytes()).await;
-            }
-        });
-        let stderr = Arc::<Mutex<Vec<u8>>>::default();
-        let mut agent = Self {
-            title,
-            folder,
-            name: String::new(),
-            capabilities: Capabilities::default(),
-            supports_steering: false,
-            response_timeout,
-            auth_methods: Vec::new(),
-            sign_in,
-            keeper: keeper.id(),
-            remote,
-            // This task outlives the connection, to hold the slot until every descendant has exited.
-            exit: tokio::spawn(async move {
-                let status = keeper::wait(keeper).await;
-                drop(slot);
-                status
-            })
-            .map(|ended| ended.ok().flatten())
-            .boxed()
-            .shared(),
-            lines: FramedRead::new(
-                output,
-                AnyDelimiterCodec::new_with_max_length(vec![b'\n'], Vec::new(), MAX_LINE),
-            ),
-            outgoing,
-            last_id: 0,
-            last_garbage: String::new(),
-            garbage_count: 0,
-            stderr_reader: AbortOnDropHandle::new(tokio::spawn(keep_tail(errors, stderr.clone()))),
-            stderr,
-            _writer: AbortOnDropHandle::new(writer),
-        };
+    pub fn link_mut(&mut self) -> Option<&mut Link> {
+        if let Transport::Kept(link) = &mut self.transport { Some(link) } else { None }
+    }
 
-        let client = json!({"name": "daymark", "version": env!("CARGO_PKG_VERSION")});
-        let hello = json!({"protocolVersion": 1, "clientCapabilities": offered, "clientInfo": client});
-        let Initialized { protocol_version, agent_capabilities, auth_methods, agent_info, meta } =
-            agent.require("initialize", hello, drop).await?;
-        ensure!(
-            protocol_version == 1,
-            "{} speaks version {protocol_version} of ACP, and Daymark speaks 1.",
-            agent.title
-        );
-        agent.name = agent_info.unwrap_or_default().name;
-        agent.supports_steering =
-            parse_as::<Value>(&meta).is_some_and(|meta| meta["steering"]["supported"] == true);
-        agent.capabilities = agent_capabilities;
-        agent.auth_methods = auth_methods;
-        Ok(agent)
+    pub fn offset(&self) -> u64 {
+        self.state.offset
     }
 
     pub fn request(&mut self, method: &str, params: Value) -> Result<u64> {
-        self.last_id += 1;
-        self.send(json!({"id": self.last_id, "method": method, "params": params})).map(|()| self.last_id)
+        self.state.last_id += 1;
+        let id = self.state.last_id;
+        self.send(json!({"id": id, "method": method, "params": params})).map(|()| id)
     }
 
-    pub fn send(&self, mut message: Value) -> Result<()> {
+    pub fn send(&mut self, mut message: Value) -> Result<()> {
         message["jsonrpc"] = "2.0".into();
-        let unread = |_| anyhow!("{} has stopped reading its input, and was ended.", self.title);
-        self.outgoing.try_send(format!("{message}\n")).map_err(unread)
+        let queued = self.transport.send(format!("{message}\n"));
+        ensure!(queued, "{} has stopped reading its input, and was ended.", self.title);
+        if !self.is_adoptable
+            && let Some(link) = self.link_mut()
+        {
+            link.deliver();
+        }
+        Ok(())
     }
 
     /// Answers a request that cannot be served. A notification needs no answer.
-    pub fn decline(&self, id: Option<Value>, code: i32, message: &str) -> Result<()> {
+    pub fn decline(&mut self, id: Option<Value>, code: i32, message: &str) -> Result<()> {
         id.map_or(Ok(()), |id| self.send(json!({"id": id, "error": {"code": code, "message": message}})))
     }
 
@@ -256,9 +201,17 @@ impl Connection {
 
     /// Reads the agent's next message. This method is cancel-safe.
     pub async fn next(&mut self) -> Result<Incoming> {
+        let incoming = self.read_message().await?;
+        self.state.offset += std::mem::take(&mut self.read_ahead);
+        if let Some(link) = self.link().filter(|_| !self.is_adoptable) {
+            link.release(self.state.offset);
+        }
+        Ok(incoming)
+    }
+
+    async fn read_message(&mut self) -> Result<Incoming> {
         loop {
             let line = match self.lines.next().await {
-                Some(Ok(line)) if line.trim_ascii().is_empty() => continue,
                 Some(Ok(line)) => line,
                 Some(Err(AnyDelimiterCodecError::MaxChunkLengthExceeded)) => {
                     bail!(
@@ -268,27 +221,31 @@ impl Connection {
                 }
                 Some(Err(_)) | None => return Err(self.exit_error().await),
             };
+            self.read_ahead += line.len() as u64 + 1;
+            if line.trim_ascii().is_empty() {
+                continue;
+            }
             let line = String::from_utf8_lossy(&line);
             if let Some(incoming) = parse_line(&line) {
-                self.garbage_count = 0;
+                self.state.garbage_count = 0;
                 return Ok(incoming);
             }
             let line = printable(&line);
             if line.is_empty() {
                 continue;
             }
-            self.last_garbage = label(&line, 200);
-            self.garbage_count += 1;
+            self.state.last_garbage = label(&line, 200);
+            self.state.garbage_count += 1;
             let advice = "Check its command and arguments in the host's config.";
             ensure!(
-                self.garbage_count < MAX_GARBAGE,
+                self.state.garbage_count < MAX_GARBAGE,
                 "{} does not speak ACP.{} {advice}",
                 self.title,
                 self.recent_output()
             );
             let text = format!(
                 "{} printed a line that is not valid ACP, which was skipped: {}",
-                self.title, self.last_garbage
+                self.title, self.state.last_garbage
             );
             return Ok(Incoming::Garbage(text));
         }
@@ -331,11 +288,7 @@ impl Connection {
     }
 
     async fn exit_error(&mut self) -> anyhow::Error {
-        let ended = timeout(Duration::from_secs(3), self.exit.clone()).await;
-        if !self.stderr_reader.is_finished() {
-            let _ = timeout(Duration::from_secs(1), &mut self.stderr_reader).await;
-        }
-        let code = ended.ok().flatten().and_then(|status| status.code());
+        let code = self.transport.exit_code().await;
         if let Some(run) = &self.remote
             && let Some(lost) = run.lost(code).await
         {
@@ -350,25 +303,15 @@ impl Connection {
     }
 
     fn recent_output(&self) -> String {
-        let stderr = label(&String::from_utf8_lossy(&self.stderr.lock()), 2 * STDERR_TAIL_BYTES);
+        let stderr = label(&String::from_utf8_lossy(&self.transport.error_tail()), 2 * STDERR_TAIL_BYTES);
         let mut words = String::new();
-        if self.garbage_count > 0 {
-            words += &format!(" It printed “{}”, which is not valid ACP (JSON-RPC).", self.last_garbage);
+        if self.state.garbage_count > 0 {
+            words +=
+                &format!(" It printed “{}”, which is not valid ACP (JSON-RPC).", self.state.last_garbage);
         }
         if !stderr.is_empty() {
             words += &format!(" Its last error output was “{stderr}”.");
         }
         words
-    }
-}
-
-/// Drains standard error and keeps its tail. An agent would block if nothing read the pipe.
-async fn keep_tail(mut errors: ChildStderr, tail: Arc<Mutex<Vec<u8>>>) {
-    let mut buffer = [0; 4096];
-    while let Ok(read @ 1..) = errors.read(&mut buffer).await {
-        let mut tail = tail.lock();
-        tail.extend_from_slice(&buffer[..read]);
-        let excess = tail.len().saturating_sub(STDERR_TAIL_BYTES);
-        tail.drain(..excess);
     }
 }
