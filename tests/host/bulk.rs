@@ -217,3 +217,18 @@ async fn a_withdrawn_message_never_runs_unless_it_had_started() {
     assert_eq!([withdraw(&queued).await, withdraw(&started).await], ["removed", "started"]);
     assert_eq!(chat.until(|_| true).await["queued"], 0);
 }
+
+#[tokio::test]
+async fn a_prompt_that_is_too_long_for_memory_reaches_the_agent_whole() {
+    let rig = Rig::start("");
+    let chat = rig.chat().await;
+    let images = [noise(3_200_000), noise(3_200_001)];
+    fs::write(rig.path("0.png"), &images[0]).unwrap();
+    fs::write(rig.path("1.png"), &images[1]).unwrap();
+    rig.cli(&["chat", "send", &chat.id, "say Seen", "--attach", "0.png", "--attach", "1.png"]);
+    chat.rest().await;
+    let blocks = list(&rig.prompts()[0]["prompt"]);
+    assert!(pluck(&blocks[1..], "data") == images.map(|image| BASE64_STANDARD.encode(image)));
+    chat.turn("say Next").await;
+    assert_eq!(chat.reply().await, "Next");
+}

@@ -8,7 +8,7 @@ pub mod turns;
 
 use std::sync::Arc;
 
-use futures_util::future::BoxFuture;
+use futures_util::{StreamExt, future::BoxFuture, stream};
 use tokio::sync::{mpsc, watch};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -271,12 +271,12 @@ impl Env {
     ) -> BoxFuture<'static, anyhow::Result<Prompt>> {
         let store = self.store.clone();
         Box::pin(async move {
-            let mut files = Vec::new();
-            for attachment in extras.attachments {
-                files.extend(store.read(move |view| view.file(id, attachment.id)).await?);
-            }
+            let files = stream::iter(extras.attachments).zip(stream::repeat(store.clone()));
+            let files = files.filter_map(move |(file, store)| async move {
+                store.read(move |view| view.file(id, file.id)).await.map_err(anyhow::Error::from).transpose()
+            });
             let text = store.read(move |view| view.text(id, text.revision)).await?;
-            let mut prompt = Prompt { text, files, mentions: extras.mentions, recap: None };
+            let mut prompt = Prompt { text, files: files.boxed(), mentions: extras.mentions, recap: None };
             // A slash command would take the recap for its arguments, so the next prompt gets it.
             if let Some((before, message)) = recap_before.filter(|_| !prompt.is_command()) {
                 prompt.recap = Some(recap::write(&store, id, before, message).await?);

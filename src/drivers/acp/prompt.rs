@@ -1,14 +1,17 @@
-//! Converts a user's message to ACP content blocks.
+//! Sends a user's message as ACP content blocks, with one attachment in memory at a time.
 
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use futures_util::{TryStreamExt, stream::BoxStream};
+use serde::Serialize;
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use tokio::task::spawn_blocking;
 use url::Url;
 
 use super::connection::Connection;
-use crate::protocol::chat::AttachedFile;
+use crate::{drivers::agent_keeper::LineWriter, events::Data, protocol::chat::AttachedFile};
 
 /// A larger text file is passed by path, so that it does not fill the model's context.
 const MAX_EMBEDDED: usize = 256 << 10;
@@ -22,7 +25,8 @@ const RECAP_PREFACE: &str = "This conversation began in a session that could not
 
 pub struct Prompt {
     pub text: String,
-    pub files: Vec<AttachedFile>,
+    /// Each file is read only when it is needed.
+    pub files: BoxStream<'static, Result<AttachedFile>>,
     pub mentions: Vec<String>,
     /// The earlier turns, for a session that lacks them.
     pub recap: Option<String>,
@@ -35,51 +39,100 @@ impl Prompt {
         name.is_some_and(|name| !name.contains('/'))
     }
 
-    /// Builds the content blocks. A file that the agent cannot take inline is written to the agent's machine.
-    /// On the host it goes in a temporary folder, which is added to `attachment_dirs`.
-    pub(super) async fn blocks(
+    /// Sends a request whose parameters are the object `params` and this prompt. Returns the request's id.
+    pub(super) async fn send(
         self,
+        agent: &mut Connection,
+        (method, params): (&str, Value),
+        scratch: &Path,
+        attachment_dirs: &mut Vec<TempDir>,
+    ) -> Result<u64> {
+        let id = agent.next_id();
+        let params = params.to_string();
+        let fields = params.strip_suffix('}').context("a request's parameters are an object")?;
+        let head =
+            format!(r#"{{"jsonrpc":"2.0","id":{id},"method":{},"params":{fields},"prompt":["#, json!(method));
+        let mut line = LineWriter::new_in(scratch);
+        line.write(head.as_bytes())?;
+        let mut line =
+            self.write_blocks(Blocks { line, count: 0 }, agent, scratch, attachment_dirs).await?.line;
+        line.write(b"]}}\n").context(ATTACHMENT_ERROR)?;
+        agent.send_line(line.finish()?).map(|()| id)
+    }
+
+    /// A file that the agent cannot take inline is written to the agent's machine. On the host it goes in a
+    /// temporary folder, which is added to `attachment_dirs`.
+    async fn write_blocks(
+        mut self,
+        mut blocks: Blocks,
         agent: &Connection,
         scratch: &Path,
         attachment_dirs: &mut Vec<TempDir>,
-    ) -> Result<Vec<Value>> {
+    ) -> Result<Blocks> {
         let takes = &agent.capabilities.prompt_capabilities;
         let workspace = &agent.folder;
         let link = |path: &Path, name: &str| {
             let uri = Url::from_file_path(path).ok().context("a workspace's path is absolute")?;
             anyhow::Ok(json!({"type": "resource_link", "uri": uri, "name": name}))
         };
-        let mut blocks = Vec::from_iter(
-            (!self.text.trim().is_empty()).then(|| json!({"type": "text", "text": self.text})),
-        );
-        for mention in &self.mentions {
-            blocks.push(link(&workspace.join(mention), mention)?);
+        if !self.text.trim().is_empty() {
+            blocks = blocks.and(json!({"type": "text", "text": self.text})).await?;
         }
-        for AttachedFile { attachment, data } in self.files {
+        for mention in &self.mentions {
+            blocks = blocks.and(link(&workspace.join(mention), mention)?).await?;
+        }
+        while let Some(AttachedFile { attachment, data }) = self.files.try_next().await? {
             let name = Path::new(&attachment.name).file_name().unwrap_or("attachment".as_ref());
             let text = str::from_utf8(&data.0)
                 .ok()
                 .filter(|text| takes.embedded_context && text.len() <= MAX_EMBEDDED);
             if takes.image && IMAGES.contains(&attachment.mime.as_str()) {
-                blocks.push(json!({"type": "image", "mimeType": attachment.mime, "data": data}));
+                blocks = blocks.and(Image { r#type: "image", mime_type: attachment.mime, data }).await?;
             } else if let Some(text) = text {
                 let uri = Url::from_file_path(Path::new("/").join(name)).ok();
-                blocks.push(json!({"type": "resource", "resource": {"uri": uri, "mimeType": "text/plain", "text": text}}));
+                blocks = blocks.and(json!({"type": "resource", "resource": {"uri": uri, "mimeType": "text/plain", "text": text}})).await?;
             } else if let Some(run) = &agent.remote {
                 let path = run.upload_attachment(name, &data.0).await.context(ATTACHMENT_ERROR)?;
-                blocks.push(link(&path, &attachment.name)?);
+                blocks = blocks.and(link(&path, &attachment.name)?).await?;
             } else {
                 let folder = TempDir::new_in(scratch)?;
                 let path = folder.path().join(name);
                 tokio::fs::write(&path, &data.0).await.context(ATTACHMENT_ERROR)?;
-                blocks.push(link(&path, &attachment.name)?);
+                blocks = blocks.and(link(&path, &attachment.name)?).await?;
                 attachment_dirs.push(folder);
             }
         }
         if let Some(recap) = self.recap.filter(|recap| !recap.is_empty()) {
             let text = format!("{RECAP_START}\n{RECAP_PREFACE}\n\n{recap}\n</earlier_conversation>");
-            blocks.push(json!({"type": "text", "text": text}));
+            blocks = blocks.and(json!({"type": "text", "text": text})).await?;
         }
         Ok(blocks)
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Image {
+    r#type: &'static str,
+    mime_type: String,
+    data: Data,
+}
+
+/// A request whose list of content blocks is being written.
+struct Blocks {
+    line: LineWriter,
+    count: usize,
+}
+
+impl Blocks {
+    /// Encoding an image takes too long for the actors' thread.
+    async fn and(mut self, block: impl Serialize + Send + 'static) -> Result<Self> {
+        let write = move || {
+            self.line.write(if self.count == 0 { b"" } else { b"," })?;
+            self.line.write(&serde_json::to_vec(&block)?)?;
+            self.count += 1;
+            std::io::Result::Ok(self)
+        };
+        spawn_blocking(write).await?.context(ATTACHMENT_ERROR)
     }
 }

@@ -5,7 +5,7 @@ use std::{process::ExitStatus, sync::Arc, time::Duration};
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use tokio::{
-    io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
+    io::{AsyncRead, AsyncReadExt},
     process::{Child, ChildStderr},
     sync::{OwnedSemaphorePermit, mpsc, watch},
     time::timeout,
@@ -13,7 +13,7 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::drivers::{
-    agent_keeper::{Link, STDERR_TAIL_BYTES},
+    agent_keeper::{Line, Link, STDERR_TAIL_BYTES},
     keeper,
 };
 
@@ -30,7 +30,7 @@ pub enum Transport {
 }
 
 pub struct Pipes {
-    outgoing: mpsc::Sender<String>,
+    outgoing: mpsc::Sender<Line>,
     exit: watch::Receiver<Option<ExitStatus>>,
     stderr: Arc<Mutex<Vec<u8>>>,
     stderr_reader: AbortOnDropHandle<()>,
@@ -42,11 +42,11 @@ impl Transport {
     pub fn piped(mut keeper: Child, slot: OwnedSemaphorePermit) -> Result<(Self, AgentOutput)> {
         let pipes = keeper.stdin.take().zip(keeper.stdout.take()).zip(keeper.stderr.take());
         let ((mut input, output), errors) = pipes.context("it has no pipes")?;
-        let (outgoing, mut queue) = mpsc::channel::<String>(MAX_UNREAD);
+        let (outgoing, mut queue) = mpsc::channel::<Line>(MAX_UNREAD);
         let writer = tokio::spawn(async move {
             while let Some(line) = queue.recv().await {
                 // A write error is ignored, because the reader reports the agent's exit and its reason.
-                let _ = input.write_all(line.as_bytes()).await;
+                let _ = line.write_to(&mut input).await;
             }
         });
         let (exited, exit) = watch::channel(None);
@@ -68,7 +68,7 @@ impl Transport {
 
     /// Queues a line for the agent, which a keeper's link holds until it is told to deliver it. Returns
     /// false if too many are unread.
-    pub fn send(&mut self, line: String) -> bool {
+    pub fn send(&mut self, line: Line) -> bool {
         match self {
             Self::Piped(pipes) => pipes.outgoing.try_send(line).is_ok(),
             Self::Kept(link) => {

@@ -3,7 +3,6 @@
 use std::{collections::VecDeque, process::Stdio, time::Duration};
 
 use anyhow::{Context, Result, ensure};
-use bytes::Bytes;
 use rustix::process::{Pid, Signal, geteuid, kill_process_group};
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
@@ -14,7 +13,7 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    Folder,
+    Folder, Line,
     protocol::{ADDRESS, Greeting, Hello, MAX_HANDSHAKE, Status, Stream, VERSION, to_line},
 };
 use crate::drivers::{binary, keeper, workspace::Program};
@@ -22,11 +21,12 @@ use crate::drivers::{binary, keeper, workspace::Program};
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The lines for the agent that it may not have been given in full.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(test, derive(PartialEq))]
 pub struct Input {
     /// How many bytes of input come before the first line.
     pub offset: u64,
-    pub lines: VecDeque<Bytes>,
+    pub lines: VecDeque<Line>,
 }
 
 /// A connection to a keeper. Dropping it leaves the agent running.
@@ -37,7 +37,7 @@ pub struct Link {
     input: Input,
     /// How many of the last lines of `input` wait for [`Self::deliver`].
     held: usize,
-    writer: mpsc::UnboundedSender<Bytes>,
+    writer: mpsc::UnboundedSender<Line>,
     status: watch::Receiver<Status>,
     released: watch::Sender<u64>,
     _tasks: [AbortOnDropHandle<()>; 2],
@@ -69,18 +69,18 @@ impl Folder {
         let (output, _) = self.open(Stream::Output { from }).await?;
         let pid = *self.pid.get().context("its keeper has no process id")?;
 
-        let (writer, mut queue) = mpsc::unbounded_channel::<Bytes>();
-        let mut given = written.checked_sub(input.offset).context("its keeper has lost input")? as usize;
+        let (writer, mut queue) = mpsc::unbounded_channel::<Line>();
+        let mut given = written.checked_sub(input.offset).context("its keeper has lost input")?;
         for line in &input.lines {
-            let skipped = given.min(line.len());
+            let skipped = given.min(line.size());
             given -= skipped;
-            writer.send(line.slice(skipped..))?;
+            writer.send(line.after(skipped))?;
         }
         ensure!(given == 0, "it was given input that this host knows nothing of");
         let write = async move {
             while let Some(line) = queue.recv().await {
                 // A write error is ignored, because the end of the output reports the keeper's exit.
-                let _ = stdin.write_all(&line).await;
+                let _ = line.write_to(&mut stdin).await;
             }
         };
         let (publish, status) = watch::channel(Status { written, ..Status::default() });
@@ -129,8 +129,8 @@ impl Folder {
 
 impl Link {
     /// Adds a line to the input. The agent gets it only after [`Self::deliver`].
-    pub fn hold(&mut self, line: String) {
-        self.input.lines.push_back(line.into());
+    pub fn hold(&mut self, line: Line) {
+        self.input.lines.push_back(line);
         self.held += 1;
     }
 
@@ -150,9 +150,9 @@ impl Link {
         let written = self.status.borrow().written;
         let Input { offset, lines } = &mut self.input;
         while lines.len() > self.held
-            && let Some(line) = lines.pop_front_if(|line| *offset + line.len() as u64 <= written)
+            && let Some(line) = lines.pop_front_if(|line| *offset + line.size() <= written)
         {
-            *offset += line.len() as u64;
+            *offset += line.size();
         }
         &self.input
     }

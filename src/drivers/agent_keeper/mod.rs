@@ -8,6 +8,7 @@
 //! from the exact byte that the last one reached. This module tracks each keeper's folder, and ends keepers.
 
 mod http;
+mod line;
 mod link;
 pub mod process;
 mod protocol;
@@ -39,6 +40,7 @@ use crate::{
 };
 use protocol::{CLAIM, LIFELINE};
 pub use {
+    line::{Line, LineWriter},
     link::{Input, Link},
     protocol::STDERR_TAIL_BYTES,
     relay::REPEATED_HEADER,

@@ -4,22 +4,24 @@
 //! because a power cut also ends the agent that they describe.
 
 use std::{
-    fs::{self, File},
-    io,
+    collections::VecDeque,
+    fs::File,
+    io::{self, BufRead, BufReader, Read},
     os::unix::fs::FileExt,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::Arc,
 };
 
-use bytes::{Buf, Bytes};
+use bytes::Bytes;
 use tokio::{sync::Mutex, task::spawn_blocking};
 
-use super::Input;
+use super::{Input, Line, LineWriter};
 
 /// Four big-endian numbers: `serial`, `step`, the input's offset, and the length of `state`.
 const HEADER: usize = 32;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
+#[cfg_attr(test, derive(PartialEq))]
 pub struct Snapshot {
     /// Counts from 1. A file with 0 here was cut short.
     pub serial: u64,
@@ -45,9 +47,11 @@ impl Snapshots {
             let file = File::options().write(true).create(true).truncate(false).open(path)?;
             file.write_all_at(&[0; HEADER], 0)?;
             let mut end = HEADER as u64;
-            for part in std::iter::once(&state).chain(&input.lines) {
-                file.write_all_at(part, end)?;
-                end += part.len() as u64;
+            for mut part in std::iter::once(Line::InMemory(state.clone())).chain(input.lines) {
+                while let Some(piece) = part.take_piece()? {
+                    file.write_all_at(&piece, end)?;
+                    end += piece.len() as u64;
+                }
             }
             file.set_len(end)?;
             let header = [serial, step, input.offset, state.len() as u64].map(u64::to_be_bytes);
@@ -59,14 +63,11 @@ impl Snapshots {
     /// The newest snapshot that counts, when the log's last checkpoint has `step`.
     pub async fn newest(&self, step: u64) -> Option<Snapshot> {
         let folder = self.0.clone().lock_owned().await;
-        let read = move || {
-            let files = [0, 1].into_iter().filter_map(|serial| fs::read(folder.join(file_name(serial))).ok());
-            files
-                .filter_map(|file| parse(file.into()))
-                .filter(|it| it.step <= step)
-                .max_by_key(|it| it.serial)
+        let find = move || {
+            let snapshots = [0, 1].into_iter().filter_map(|serial| read(&folder, serial).ok().flatten());
+            snapshots.filter(|it| it.step <= step).max_by_key(|it| it.serial)
         };
-        spawn_blocking(read).await.ok()?
+        spawn_blocking(find).await.ok()?
     }
 }
 
@@ -74,14 +75,27 @@ fn file_name(serial: u64) -> String {
     format!("snapshot-{}", serial % 2)
 }
 
-fn parse(mut file: Bytes) -> Option<Snapshot> {
-    let serial = file.try_get_u64().ok().filter(|&serial| serial > 0)?;
-    let step = file.try_get_u64().ok()?;
-    let offset = file.try_get_u64().ok()?;
-    let length = file.try_get_u64().ok().filter(|&length| length <= file.len() as u64)?;
-    let state = file.split_to(length as usize);
-    let lines = file.split_inclusive(|&byte| byte == b'\n').map(|line| file.slice_ref(line)).collect();
-    Some(Snapshot { serial, step, state, input: Input { offset, lines } })
+fn read(folder: &Path, serial: u64) -> io::Result<Option<Snapshot>> {
+    let mut file = BufReader::new(File::open(folder.join(file_name(serial)))?);
+    let mut header = [[0; 8]; 4];
+    file.read_exact(header.as_flattened_mut())?;
+    let [serial, step, offset, length] = header.map(u64::from_be_bytes);
+    let mut state = Vec::new();
+    if serial == 0 || file.by_ref().take(length).read_to_end(&mut state)? as u64 != length {
+        return Ok(None);
+    }
+    let mut lines = VecDeque::new();
+    while !file.fill_buf()?.is_empty() {
+        let mut line = LineWriter::new_in(folder);
+        let mut piece = Vec::new();
+        while piece.last() != Some(&b'\n') && !file.fill_buf()?.is_empty() {
+            piece.clear();
+            file.by_ref().take(1 << 20).read_until(b'\n', &mut piece)?;
+            line.write(&piece)?;
+        }
+        lines.push_back(line.finish()?);
+    }
+    Ok(Some(Snapshot { serial, step, state: state.into(), input: Input { offset, lines } }))
 }
 
 #[tokio::test]
@@ -89,7 +103,8 @@ async fn a_snapshot_counts_once_it_is_whole_and_its_step_is_committed() {
     let folder = tempfile::tempdir().unwrap();
     let snapshots = Snapshots::new(folder.path().into());
     let snapshot = |serial, step, state: &'static str| {
-        let input = Input { offset: 7, lines: ["one\n".into(), "two\n".into()].into() };
+        let input =
+            Input { offset: 7, lines: ["one\n", "two\n"].map(|line| Line::from(line.to_owned())).into() };
         Snapshot { serial, step, state: state.into(), input }
     };
     for each in [snapshot(1, 1, "a long state"), snapshot(2, 1, "b"), snapshot(3, 2, "c")] {
@@ -98,6 +113,6 @@ async fn a_snapshot_counts_once_it_is_whole_and_its_step_is_committed() {
     assert_eq!(snapshots.newest(0).await, None);
     assert_eq!(snapshots.newest(1).await, Some(snapshot(2, 1, "b")));
     assert_eq!(snapshots.newest(2).await, Some(snapshot(3, 2, "c")));
-    fs::write(folder.path().join(file_name(3)), [0; HEADER + 1]).unwrap();
+    std::fs::write(folder.path().join(file_name(3)), [0; HEADER + 1]).unwrap();
     assert_eq!(snapshots.newest(2).await, Some(snapshot(2, 1, "b")));
 }

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     drivers::{
-        agent_keeper::{Link, STDERR_TAIL_BYTES},
+        agent_keeper::{Line, Link, STDERR_TAIL_BYTES},
         keeper,
         sign_in::recipes::SignInCommand,
         ssh::Run,
@@ -90,15 +90,23 @@ impl Connection {
         self.state.offset
     }
 
-    pub fn request(&mut self, method: &str, params: Value) -> Result<u64> {
+    pub fn next_id(&mut self) -> u64 {
         self.state.last_id += 1;
-        let id = self.state.last_id;
+        self.state.last_id
+    }
+
+    pub fn request(&mut self, method: &str, params: Value) -> Result<u64> {
+        let id = self.next_id();
         self.send(json!({"id": id, "method": method, "params": params})).map(|()| id)
     }
 
     pub fn send(&mut self, mut message: Value) -> Result<()> {
         message["jsonrpc"] = "2.0".into();
-        let queued = self.transport.send(format!("{message}\n"));
+        self.send_line(format!("{message}\n").into())
+    }
+
+    pub fn send_line(&mut self, line: Line) -> Result<()> {
+        let queued = self.transport.send(line);
         ensure!(queued, "{} has stopped reading its input, and was ended.", self.title);
         if !self.is_adoptable
             && let Some(link) = self.link_mut()

@@ -33,9 +33,9 @@ impl Session<'_> {
                 let prompt = prompt.await?;
                 self.begin_turn(TurnFlags { has_recap: prompt.recap.is_some(), ..TurnFlags::default() });
                 self.updates.remember_prompt(&prompt.text);
-                let blocks = prompt.blocks(&self.agent, &self.scratch, &mut self.attachment_dirs).await?;
+                let call = ("session/prompt", json!({"sessionId": self.id}));
                 let request =
-                    self.agent.request("session/prompt", json!({"sessionId": self.id, "prompt": blocks}))?;
+                    prompt.send(&mut self.agent, call, &self.scratch, &mut self.attachment_dirs).await?;
                 self.phase = Phase::Prompting { request };
             }
             Instruction::Steer(prompt) => self.steer(prompt.await?).await?,

@@ -21,11 +21,10 @@ impl Session<'_> {
             return Ok(());
         }
         self.updates.remember_prompt(&prompt.text);
-        let blocks = prompt.blocks(&self.agent, &self.scratch, &mut self.attachment_dirs).await?;
         // Without this, an agent whose turn has just ended would start one that has no response.
         let meta = json!({"steering": {"idleBehavior": "promptRequired"}});
-        let params = json!({"sessionId": self.id, "prompt": blocks, "_meta": meta});
-        let request = self.agent.request("_session/steering", params)?;
+        let call = ("_session/steering", json!({"sessionId": self.id, "_meta": meta}));
+        let request = prompt.send(&mut self.agent, call, &self.scratch, &mut self.attachment_dirs).await?;
         self.steering = Some((request, Instant::now() + self.agent.response_timeout));
         Ok(())
     }
