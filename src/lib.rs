@@ -23,4 +23,4 @@ mod simulation;
 mod store;
 
 pub use cli::main;
-pub use client::{Controller, Error, Feed, Piece, Resuming, Sender};
+pub use client::{Controller, Error, Feed, Piece, Resuming, Sender, SilenceWatch};

@@ -58,6 +58,8 @@ pub struct Caller {
     pub(super) changes: TaskTracker,
     pub(super) presence: Presence,
     budget: Semaphore,
+    /// One permit for each query that the host repeats.
+    pub(super) repeats: Arc<Semaphore>,
 }
 
 pub struct Call {
@@ -77,6 +79,7 @@ impl Caller {
             changes: TaskTracker::new(),
             presence: Presence::default(),
             budget: Semaphore::new(MAX_REQUEST_BYTES),
+            repeats: Arc::new(Semaphore::new(super::follow::MAX_REPEATS)),
         }
     }
 

@@ -102,7 +102,9 @@ where
     Services: AsRef<S>,
 {
     loop {
+        let began = std::time::Instant::now();
         let answer = params.clone().answer(call, services.as_ref()).await;
+        let took = began.elapsed();
         let Encoding::Deltas(follower) = &mut encoding else {
             let result = answer?;
             Replies::encoded(&mut channel.outbound, &mut encoding).send(&result).await?;
@@ -111,7 +113,8 @@ where
         // A failure is a result like any other here: a file that is gone may be back at the next run.
         follower.send(&mut channel.outbound, answer.map_or_else(Reply::Error, Reply::Ok)).await?;
         let Some(pause) = follower.every else { return Ok(()) };
-        tokio::time::sleep(pause).await;
+        // A slow query, as in a huge repository, gets a third of the time at most.
+        tokio::time::sleep(pause.max(2 * took)).await;
     }
 }
 
@@ -195,7 +198,7 @@ async fn run<M: Method>(
         (None, None) => Encoding::Whole,
         (Some(cursor), None) => Encoding::Parts(Parts::new(cursor, M::SORT == Sort::Query)?),
         (None, Some(follow)) => {
-            Encoding::Deltas(Follower::new(follow, M::SORT, caller.device, &services.recent_replies)?)
+            Encoding::Deltas(Follower::new(follow, M::NAME, M::SORT, caller, &services.recent_replies)?)
         }
         (Some(_), Some(_)) => return Err(bad("A request cannot have both `resume` and `follow`.")),
     };

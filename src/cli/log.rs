@@ -113,6 +113,7 @@ async fn export(
     request.export = context.remote.as_ref().map(|_| uuid::Uuid::new_v4());
     loop {
         let host = resuming.controller();
+        let _watch = host.watch_silence();
         let attempt = async {
             let feed = host.follow(request.clone()).await?;
             let write = |bytes: &[u8]| {

@@ -76,14 +76,21 @@ impl<T: DeserializeOwned> Feed<T> {
 
     /// The next reply or bytes of a duplex. This method is cancel-safe.
     pub async fn piece(&mut self) -> Result<Option<Piece<T>>> {
-        match self.inbound.receive(admit_reply).await? {
-            None => Ok(None),
-            Some(Received::Bytes(bytes)) => Ok(Some(Piece::Bytes(bytes.into()))),
-            Some(Received::Message(json)) => self.read(&json).map(|reply| Some(Piece::Reply(reply))),
+        loop {
+            match self.inbound.receive(admit_reply).await? {
+                None => return Ok(None),
+                Some(Received::Bytes(bytes)) => return Ok(Some(Piece::Bytes(bytes.into()))),
+                Some(Received::Message(json)) => {
+                    if let Some(reply) = self.read(&json)? {
+                        return Ok(Some(Piece::Reply(reply)));
+                    }
+                }
+            }
         }
     }
 
-    fn read(&mut self, json: &[u8]) -> Result<T> {
+    /// Returns `None` if the message is only the beginning of a reply.
+    fn read(&mut self, json: &[u8]) -> Result<Option<T>> {
         let senseless = |why: String| {
             Code::Malformed.because(format!("The host's reply makes no sense to this version: {why}."))
         };
@@ -92,18 +99,21 @@ impl<T: DeserializeOwned> Feed<T> {
         };
         let reply = match parse(json)? {
             Reply::Delta(changes) => {
-                if let Some(Delta { cursor, parts }) = changes {
+                if let Some(Delta { cursor, parts, partial }) = changes {
                     self.held = Held {
                         cursor: Some(cursor),
                         text: delta::apply(&self.held.text, &parts, MAX_REPLY)?,
                     };
+                    if partial {
+                        return Ok(None);
+                    }
                 }
                 parse(self.held.text.as_bytes())?
             }
             whole => whole,
         };
         match reply {
-            Reply::Ok(reply) => Ok(reply),
+            Reply::Ok(reply) => Ok(Some(reply)),
             Reply::Error(failure) => Err(failure.into()),
             Reply::Delta(_) => Err(senseless("a delta holds a delta".into()).into()),
         }

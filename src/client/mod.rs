@@ -29,6 +29,7 @@ use crate::{
 pub use feed::{Feed, Piece, Sender};
 pub use hub::{HubClient, add_advice};
 pub use resuming::Resuming;
+pub use watchdog::SilenceWatch;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// The feeds that send their whole value at each change. They are asked for as deltas.
@@ -81,6 +82,7 @@ pub struct Controller(Arc<Tunnel>);
 struct Tunnel {
     link: Link,
     welcome: Welcome,
+    silence: SilenceWatch,
     _work: (AbortOnDropHandle<Failure>, AbortOnDropHandle<()>),
 }
 
@@ -210,15 +212,29 @@ impl Controller {
     fn run(secure: Secure, welcome: Welcome, watched: Option<(Net, Pairing)>) -> Self {
         let (link, work) = Link::new(secure, drop);
         let pinger = link.clone();
+        let silence = SilenceWatch::default();
+        let wanted = silence.clone();
         let pings = AbortOnDropHandle::new(tokio::spawn(async move {
             let watch = async {
                 if let Some((net, pairing)) = &watched {
-                    watchdog::run(&pinger, || async move { handshake(net, pairing).await.is_ok() }).await;
+                    watchdog::run(&pinger, &wanted, || async move { handshake(net, pairing).await.is_ok() })
+                        .await;
                 }
             };
             tokio::join!(pinger.keep_alive(), watch);
         }));
-        Self(Arc::new(Tunnel { link, welcome, _work: (AbortOnDropHandle::new(tokio::spawn(work)), pings) }))
+        Self(Arc::new(Tunnel {
+            link,
+            welcome,
+            silence,
+            _work: (AbortOnDropHandle::new(tokio::spawn(work)), pings),
+        }))
+    }
+
+    /// While the result lives, a tunnel to another machine fails with `timed_out` within seconds of going silent,
+    /// instead of after 75. Use it around calls that you can continue on a new tunnel.
+    pub fn watch_silence(&self) -> SilenceWatch {
+        self.0.silence.clone()
     }
 
     /// This device's id.

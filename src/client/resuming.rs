@@ -88,6 +88,7 @@ impl Resuming {
         let mut position = Position::default();
         loop {
             let host = self.controller();
+            let _watch = host.watch_silence();
             let request =
                 Request { resume: Some(position.cursor.clone()), ..Request::new(method, None, &params) };
             let error = match host.send::<()>(&request).await {
@@ -160,6 +161,7 @@ impl Resuming {
         let mut restarts = 0;
         loop {
             let host = self.controller();
+            let _watch = host.watch_silence();
             let outcome = async { host.send(request).await?.1.expect().await }.await;
             let error = match (outcome, bytes) {
                 (Err(error), Some((spooled, bytes))) if error.0.code == Code::NotSpooled => {

@@ -27,6 +27,10 @@ wire! {
         /// Identifies that text.
         pub cursor: String,
         pub parts: Vec<DeltaPart>,
+        /// The text is only the beginning of a reply, and the next delta continues it.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        #[cfg_attr(test, ts(as = "Option<bool>", optional))]
+        pub partial: bool,
     }
 
     #[serde(untagged)]
@@ -52,8 +56,10 @@ pub fn difference(old: &str, new: &str) -> Vec<DeltaPart> {
         }
         offset += chunk.len();
     }
-    let mut parts = Vec::new();
-    for chunk in chunks(new) {
+    let common = old.bytes().zip(new.bytes()).take_while(|(old, new)| old == new).count();
+    let common = if common < MIN_MATCH { 0 } else { new.floor_char_boundary(common) };
+    let mut parts = Vec::from_iter((common > 0).then_some(DeltaPart::Copied(0, common)));
+    for chunk in chunks(&new[common..]) {
         if let Some(DeltaPart::Copied(offset, length)) = parts.last_mut()
             && old[*offset + *length..].starts_with(chunk)
         {
@@ -67,6 +73,28 @@ pub fn difference(old: &str, new: &str) -> Vec<DeltaPart> {
         }
     }
     parts
+}
+
+/// Cuts the parts off after `budget` bytes of new text. Returns the length of the text that they then make.
+pub fn truncate(parts: &mut Vec<DeltaPart>, mut budget: usize) -> usize {
+    let mut made = 0;
+    let mut is_cut = false;
+    parts.retain_mut(|part| {
+        if is_cut {
+            return false;
+        }
+        made += match part {
+            DeltaPart::Copied(_, length) => *length,
+            DeltaPart::Text(text) => {
+                is_cut = text.len() > budget;
+                text.truncate(text.floor_char_boundary(budget));
+                budget -= text.len();
+                text.len()
+            }
+        };
+        true
+    });
+    made
 }
 
 /// Joins the parts into a text of at most `limit` bytes.

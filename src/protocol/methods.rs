@@ -146,7 +146,10 @@ methods! {
     "sign_in.end": Change, Terminal, SignInEnd { workspace: WorkspaceId, agent: String, signed_in: bool } -> ();
 
     /// Sends what has changed `after` the cursor of an earlier update, or else the whole list.
-    "chat.list": Feed, Read, ChatList { after: Option<String> } -> ListUpdate;
+    "chat.list": Feed, Read, ChatList {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        after: Option<String>,
+    } -> ListUpdate;
     /// Creates a conversation, whose id is the id of this change.
     "chat.new": Change, Agent, ChatNew { workspace: WorkspaceId, agent: String } -> Created;
     /// Fails with `not_found` when the conversation is deleted.

@@ -39,6 +39,8 @@ async fn connect(rig: &Rig) -> (Network, Controller) {
 async fn a_silent_tunnel_is_given_up_but_a_stalled_host_is_waited_for() {
     let rig = Rig::start("");
     let (network, host) = connect(&rig).await;
+    let _watch = host.watch_silence();
+    let unwatched = network.controller(&rig).await.unwrap();
     let pid = Pid::from_child(rig.process.as_ref().unwrap());
     kill_process(pid, Signal::STOP).unwrap();
     let before = network.uploaded();
@@ -51,7 +53,18 @@ async fn a_silent_tunnel_is_given_up_but_a_stalled_host_is_waited_for() {
     status.unwrap();
 
     network.cut(Cut::Silence);
-    let lost = host.call::<Value>("host.status", json!({})).await.unwrap_err();
+    let lost = tokio::select! {
+        biased;
+        _ = unwatched.call::<Value>("host.status", json!({})) => panic!("it could not resume, and was given up"),
+        lost = async {
+            // The second tunnel is given up no sooner than the unwatched one would be.
+            host.call::<Value>("host.status", json!({})).await.unwrap_err();
+            let second = network.controller(&rig).await.unwrap();
+            let _watch = second.watch_silence();
+            network.cut(Cut::Silence);
+            second.call::<Value>("host.status", json!({})).await.unwrap_err()
+        } => lost,
+    };
     assert_eq!((&*lost.code(), &*lost.to_string()), ("timed_out", "The connection to the host went silent."));
 }
 

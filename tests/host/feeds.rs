@@ -100,21 +100,34 @@ async fn a_repeated_query_replies_only_when_its_result_changes() {
     let stat = workspace.with(json!({"path": "late"}));
     let mut results = workspace.host.poll::<Value>("file.stat", &stat, 1).await.unwrap();
     assert_eq!(results.next().await.unwrap_err().code(), "not_found");
-    // This one shows when the host has run the first again.
+    // Two more runs of this one take long enough for the first to have run again.
     let mut clock =
         workspace.host.poll::<Value>("file.list", workspace.with(json!({"path": ""})), 1).await.unwrap();
     clock.next().await.unwrap();
-    rig.write("work/other", "");
-    clock.next().await.unwrap();
+    for name in ["work/one", "work/two"] {
+        rig.write(name, "");
+        clock.next().await.unwrap();
+    }
     workspace.call("file.create", json!({"path": "late", "text": "four"})).await;
     assert_eq!(results.next().await.unwrap().unwrap()["size"], 4);
 
     for (method, params, seconds) in [
         ("file.stat", &stat, 0),
+        ("file.read", &stat, 1),
         ("chat.list", &json!({}), 1),
         ("terminal.attach", &json!({"terminal": workspace.id, "writer": workspace.id}), 1),
     ] {
         let mut refused = workspace.host.poll::<Value>(method, params, seconds).await.unwrap();
         assert_eq!(refused.next().await.unwrap_err().code(), "bad_request", "{method}");
+    }
+
+    let mut more = Vec::new();
+    for count in 3..=17 {
+        let mut repeated = workspace.host.poll::<Value>("file.stat", &stat, 60).await.unwrap();
+        assert_eq!(
+            repeated.next().await.err().map(|it| it.code()),
+            (count > 16).then(|| "overloaded".into())
+        );
+        more.push(repeated);
     }
 }

@@ -93,7 +93,9 @@ fn parse_remote(path: &str) -> Option<(Option<&str>, &str)> {
 async fn copy(mut transfer: impl Transfer, context: &Context, mut host: Controller) -> Result<u64> {
     let mut progress = CopyProgress::default();
     let persist = async {
-        while let Err(error) = transfer.attempt(&host, &mut progress).await {
+        loop {
+            let _watch = host.watch_silence();
+            let Err(error) = transfer.attempt(&host, &mut progress).await else { break };
             host = context.reconnect(error).await.map_err(|error| {
                 match error.downcast_ref::<crate::client::Error>() {
                     Some(refusal) if refusal.0.code == Code::Exists => {

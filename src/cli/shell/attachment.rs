@@ -43,6 +43,7 @@ impl Attachment {
     }
 
     pub async fn run(&mut self, host: &Controller) -> Result<Ending> {
+        let _watch = host.watch_silence();
         let attach = TerminalAttach {
             terminal: self.terminal,
             after: self.cursor,

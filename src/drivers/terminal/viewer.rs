@@ -54,26 +54,37 @@ pub struct Viewer {
     interrupts: Interrupts,
 }
 
-/// When a viewer typed Ctrl-C, unless it has caught up since.
-#[derive(Clone, Default)]
-pub struct Interrupts(Arc<Mutex<Option<Instant>>>);
+/// Tracks a viewer's Ctrl-C.
+#[derive(Clone)]
+pub struct Interrupts {
+    session: Arc<Session>,
+    viewer: u64,
+    /// When it was typed, until the viewer has caught up or skipped.
+    typed: Arc<Mutex<Option<Instant>>>,
+}
 
 impl Interrupts {
-    /// Takes note of the keys that the viewer types.
+    /// Takes note of the keys that the viewer types. Only a Ctrl-C typed behind a backlog counts, so that the
+    /// report that a quiet program prints as it stops is shown whole.
     pub fn note(&self, keys: &[u8]) {
-        if keys.contains(&CTRL_C) {
-            let mut typed = self.0.lock();
+        if keys.contains(&CTRL_C) && self.backlog() > INTERRUPT_SLACK {
+            let mut typed = self.typed.lock();
             // Pressing it again and again must not put the skip off.
             *typed = typed.filter(|at| at.elapsed() < INTERRUPT_EXPIRY).or(Some(Instant::now()));
         }
     }
 
+    fn backlog(&self) -> u64 {
+        let state = self.session.output.state.lock();
+        state.viewers.get(&self.viewer).map_or(0, |pace| state.kept.end.saturating_sub(pace.cursor))
+    }
+
     fn is_due(&self) -> bool {
-        self.0.lock().is_some_and(|at| (INTERRUPT_DELAY..INTERRUPT_EXPIRY).contains(&at.elapsed()))
+        self.typed.lock().is_some_and(|at| (INTERRUPT_DELAY..INTERRUPT_EXPIRY).contains(&at.elapsed()))
     }
 
     fn clear(&self) {
-        *self.0.lock() = None;
+        *self.typed.lock() = None;
     }
 }
 
@@ -121,7 +132,8 @@ impl Viewer {
         let live_from = if awaited { 0 } else { state.kept.end };
         drop(state);
         session.output.room.notify_all();
-        Self { session, id, live_from, interrupts: Interrupts::default() }
+        let interrupts = Interrupts { session: session.clone(), viewer: id, typed: Arc::default() };
+        Self { session, id, live_from, interrupts }
     }
 
     pub fn interrupts(&self) -> Interrupts {
@@ -224,9 +236,13 @@ impl ViewerReader<'_> {
             tokio::time::sleep_until(after.into()).await;
         }
         let output = self.viewer.session.output.clone();
+        let was_interrupted = self.viewer.interrupts.is_due();
         let mut snapshot = spawn_blocking(move || output.snapshot()).await?;
         if let Some(window) = self.link_window.filter(|_| lagging) {
             snapshot.shorten_history(window / 2);
+        }
+        if was_interrupted {
+            self.viewer.interrupts.clear();
         }
         self.viewer.move_to(snapshot.cursor, Some(snapshot.size));
         Ok(ViewerEvent::Screen(snapshot))

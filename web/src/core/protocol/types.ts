@@ -685,7 +685,11 @@ export type Delta = {
 /**
  * Identifies that text.
  */
-cursor: string, parts: Array<DeltaPart>, };
+cursor: string, parts: Array<DeltaPart>, 
+/**
+ * The text is only the beginning of a reply, and the next delta continues it.
+ */
+partial?: boolean, };
 
 export type DeltaPart = [number, number] | string;
 

@@ -154,6 +154,7 @@ export const lists = v.object({
   conversations: v.array(summary),
   /** The cursor of `chat.list` at which the host had sent these conversations. */
   cursor: v.optional(text),
+  partial: v.optional(flag),
   workspaces: v.array(workspace),
   agents: v.array(agent),
 });

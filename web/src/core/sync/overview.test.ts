@@ -31,7 +31,7 @@ async function load() {
       .getState()
       .conversations?.map(({ id }) => id)
       .join("");
-  return { peer, cache: host.cache, shown };
+  return { peer, cache: host.cache, shown, host };
 }
 
 const update = (cursor: string, put: string, more = {}) => ({
@@ -43,6 +43,10 @@ test("the first part shows at once, and a cut, a reload and a new epoch each res
   const first = await load();
   (await first.peer.next("chat.list")).reply(update("1", "ab", { reset: true }));
   expect(first.shown()).toBe("ab");
+  const { link } = first.host.connection.state.getState();
+  const workspace = link && first.host.overview.workspaceOf("c", link);
+  (await first.peer.next("chat.watch")).reply(row("c"));
+  expect(await workspace).toBe("w");
   first.peer.cut();
   const resumed = await first.peer.next("chat.list");
   resumed.reply(update("2", "c", { removed: ["a"], synced: true }));

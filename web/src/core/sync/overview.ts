@@ -4,9 +4,10 @@ import { createStore } from "zustand/vanilla";
 import type { Agent, ConversationId, ListUpdate, PendingAsk, Summary, Workspace } from "../protocol/types";
 import type { Cache } from "../storage/cache";
 import type { Storage } from "../storage/database";
-import { call } from "../tunnel/calls";
+import { call, stream } from "../tunnel/calls";
 import type { Connection } from "../tunnel/connection";
 import { follow } from "../tunnel/feed";
+import type { Link } from "../tunnel/link";
 
 const SAVE_EVERY = 500;
 /** The list is saved whole, so a long one is saved less often: each row adds this many milliseconds. */
@@ -18,6 +19,8 @@ const MAX_CONVERSATIONS = 20_000;
 interface OverviewState {
   /** The most recently active first. */
   conversations?: Summary[];
+  /** True while older conversations are still to come. */
+  partial?: boolean;
   asks?: PendingAsk[];
   workspaces?: Workspace[];
   agents?: Agent[];
@@ -44,10 +47,10 @@ export class Overview {
   async restore(): Promise<void> {
     const cached = await this.cache.loadLists();
     if (!cached || cached.epoch !== this.epoch) return;
-    const { conversations, workspaces, agents } = cached;
+    const { conversations, partial, workspaces, agents } = cached;
     for (const summary of conversations) this.summaries.set(summary.id, summary);
     this.cursor = cached.cursor;
-    this.state.setState({ conversations, workspaces, agents });
+    this.state.setState({ conversations, partial, workspaces, agents });
   }
 
   /** Returns a function that stops it. */
@@ -79,6 +82,21 @@ export class Overview {
     if (!link || !welcome?.capabilities.includes("agent.list")) return;
     const agents = await call(link, { method: "agent.list", params: {} }).catch(() => undefined);
     if (agents) this.set({ agents });
+  }
+
+  /** For a conversation that is not in the list. It asks the host if the row may be still to come. */
+  async workspaceOf(conversation: ConversationId, link: Link): Promise<string | undefined> {
+    if (!this.state.getState().partial) return undefined;
+    let workspace: string | undefined;
+    const answered = new AbortController();
+    const take = (state: Summary) => {
+      workspace = state.workspace;
+      answered.abort();
+    };
+    await stream(link, { method: "chat.watch", params: { conversation } }, take, answered.signal).catch(
+      () => undefined,
+    );
+    return workspace;
   }
 
   private get epoch(): string {
@@ -125,7 +143,7 @@ export class Overview {
       .map(({ summary }) => summary);
     for (const { id } of conversations.splice(MAX_CONVERSATIONS))
       for (const rows of [summaries, outdated]) rows.delete(id);
-    this.set({ conversations });
+    this.set({ conversations, partial: !synced });
   }
 
   private set(part: OverviewState): void {
@@ -136,11 +154,11 @@ export class Overview {
 
   private async save(): Promise<void> {
     this.saving = undefined;
-    const { conversations, workspaces = [], agents = [] } = this.state.getState();
+    const { conversations, partial, workspaces = [], agents = [] } = this.state.getState();
     if (!conversations) return;
     // No cursor describes a list that still has outdated rows.
     const cursor = this.outdated.size ? undefined : this.cursor;
-    await this.cache.saveLists({ epoch: this.epoch, conversations, cursor, workspaces, agents });
+    await this.cache.saveLists({ epoch: this.epoch, conversations, cursor, partial, workspaces, agents });
     if (!this.synced) return;
     await this.cache.prune((id, epoch) => epoch === this.epoch && this.summaries.has(id));
     await this.cache.pruneQueues((id) => hasQueue(this.summaries.get(id)));

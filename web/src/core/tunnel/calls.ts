@@ -16,6 +16,7 @@ import { asBulk, withSpooled } from "./spool";
 /** How long a change waits for a link. After that, the user may no longer want it. */
 const CHANGE_TIMEOUT = 30_000;
 const RETRY_PAUSE = 250;
+const OVERLOADED_PAUSE = 2_000;
 
 /** Sends one request on one link, and passes each reply to `value`. */
 export function stream<M extends Method>(
@@ -184,6 +185,10 @@ export function poll<M extends QueryMethod>(
   const following = { baseline, refused: (error: unknown) => answer({ error }) };
   return retryAcrossLinks(to, signal, (link) => {
     const request = { method, params, follow: { after: baseline.cursor, every } };
-    return stream(link, request, (value) => answer({ value }), signal, following);
+    return stream(link, request, (value) => answer({ value }), signal, following).catch(async (error: unknown) => {
+      if (!isRefusal(error, "overloaded")) throw error;
+      await new Promise((resolve) => setTimeout(resolve, OVERLOADED_PAUSE));
+      throw new ConnectionLost("disconnected");
+    });
   });
 }

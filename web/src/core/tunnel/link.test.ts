@@ -139,7 +139,8 @@ test("deltas rebuild each reply, and a refusal among them does not end the call"
   link.open({ method: "file.stat", params: { workspace: "w", path: "" }, follow: { every: 1 } }, listener);
   const receive = (delta: unknown) => link.receive(frame("last", 1, encode(JSON.stringify({ delta }))));
   receive({ cursor: "a", parts: ['{"error":{"code":"not_found","message":""}}'] });
-  receive({ cursor: "b", parts: ['{"ok":["é",1]}'] });
+  receive({ cursor: "b.6", parts: ['{"ok":'], partial: true });
+  receive({ cursor: "b", parts: [[0, 6], '["é",1]}'] });
   receive({ cursor: "c", parts: [[0, 12], "2]}"] });
   receive(null);
   expect(listener.value.mock.calls).toEqual([1, 2, 2].map((number) => [["é", number]]));

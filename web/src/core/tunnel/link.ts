@@ -188,11 +188,13 @@ export class Link {
     if (taken === undefined) return this.release(channel, costOf(piece));
     if (taken instanceof Uint8Array) return reader.arrived(taken, costOf(piece));
     const message = JSON.parse(taken) as Answer | { delta: wire.Delta | null };
-    const answer = "delta" in message ? (JSON.parse(reader.baseline?.apply(message.delta) ?? "") as Answer) : message;
+    const json = "delta" in message ? (reader.baseline?.apply(message.delta) ?? "") : undefined;
+    if ("delta" in message && message.delta?.partial) return this.release(channel, costOf(piece));
+    const answer = (json === undefined ? message : JSON.parse(json)) as Answer;
     if ("ok" in answer) return reader.arrived(answer.ok, costOf(piece));
     if ("part" in answer) return reader.arrived(new Part(answer.part), costOf(piece));
     const refusal = new Refusal(answer.error.code, answer.error.message);
-    if (answer === message || !reader.refused) return this.end(channel.id, refusal);
+    if (json === undefined || !reader.refused) return this.end(channel.id, refusal);
     this.release(channel, costOf(piece));
     reader.refused(refusal);
   }

@@ -49,12 +49,13 @@ export function Inbox() {
 }
 
 function AllClear() {
-  const { asks, conversations = [] } = useOverview();
+  const { asks, partial, conversations = [] } = useOverview();
   const online = useOnline();
   const canStart = useCan("chat.new", "agent");
   const count = conversations.filter(isWorking).length;
   const firstRun = useFirstRun();
   if (!online || !asks) return <p className="empty soft">{t("inbox.unknown")}</p>;
+  if (partial) return <p className="empty soft">{t("app.loading")}</p>;
   if (firstRun) return <FirstRun />;
   return (
     <Empty title={t("inbox.clear")} hint={count ? t("inbox.working", { count }) : t("inbox.resting")}>

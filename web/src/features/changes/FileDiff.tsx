@@ -38,7 +38,8 @@ export function FileDiff({ git, opened, conversation, onOpen }: Props) {
   const fixed = compare.type === "commit";
   const { value, error } = useQuery("git.diff", params, fixed ? 0 : git.version + listed.changes + watched.changes);
   // The host watches a short diff, which also shows changes that the status does not, such as to a staged copy.
-  const isShort = !fixed && value !== undefined && value.text.length <= MAX_POLLED;
+  // After a failure, that shows when the diff can be read again.
+  const isShort = !fixed && (value ? value.text.length <= MAX_POLLED : Boolean(error));
   const latest = usePolledQuery("git.diff", isShort && git.pollEvery ? params : null, git.pollEvery).value;
   if (latest !== watched.patch)
     setWatched({ patch: latest, changes: watched.changes + Number(latest?.text !== value?.text) });

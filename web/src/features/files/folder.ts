@@ -42,7 +42,7 @@ export class Folder {
     const now = await query(this.connection, "file.stat", this.at, signal).catch(() => undefined);
     this.polling = undefined;
     const version = now?.version ?? now?.modified;
-    if (!now || version === this.state.getState().version || this.fetching) return;
+    if (signal.aborted || version === this.state.getState().version || this.fetching) return;
     this.state.setState({ version });
     this.refresh(false);
   }

@@ -14,11 +14,9 @@ export function usePolling(at: { workspace: WorkspaceId; path: string }, held: u
   const online = useOnline();
   const { value, error } = usePolledQuery("file.stat", watched ? at : null, INTERVAL_SECONDS);
   const tick = useEffectEvent(poll);
-  // The caller finds out for itself why the entry cannot be read.
-  useEffect(() => {
-    if (error) tick();
-  }, [error]);
-  const outdated = watched && online && value !== undefined && (value.version ?? value.modified) !== held;
+  // The caller finds out for itself why the entry cannot be read, and then has no version.
+  const differs = value ? (value.version ?? value.modified) !== held : Boolean(error && held);
+  const outdated = watched && online && differs;
   useEffect(() => {
     if (!outdated) return;
     tick();

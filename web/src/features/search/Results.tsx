@@ -14,11 +14,12 @@ import { Problem } from "../../ui/Page";
 const SEARCH_DEBOUNCE = 250;
 
 export function Results({ query, open }: { query: string; open?: ConversationId }) {
-  const { conversations = [] } = useOverview();
+  const { partial, conversations = [] } = useOverview();
   const titled = conversations.filter(({ title }) => title.toLowerCase().includes(query.toLowerCase()));
   return (
     <>
       <Group title={t("search.titles")} conversations={titled} open={open} />
+      {partial && <p className="soft aside">{t("app.loading")}</p>}
       <Hits key={query} query={query} />
     </>
   );
