@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::{Context, output::printable};
 use crate::{
     client::Controller,
+    drivers::agent_keeper,
     protocol::{
         Code,
         admin::{HostInfo, RunningTurn},
@@ -41,7 +42,16 @@ struct Stopped {
 impl Stop {
     pub async fn run(self, context: &Context, restart: bool) -> Result<()> {
         // Wait for any start or restart that is in progress.
-        drop(start_lock(context)?);
+        let lock = start_lock(context)?;
+        if !restart && context.remote.is_none() && !context.data.is_open() {
+            let ended = agent_keeper::end_orphans(&context.data.0).await?;
+            if ended > 0 {
+                let text =
+                    format!("No host was running. Agents that it had left running, now ended: {ended}.");
+                return context.out.item(&serde_json::json!({"agents_ended": ended}), text);
+            }
+        }
+        drop(lock);
         let host = context.connect().await?;
         let before = host.ask(HostStatus {}).await?;
         let (interrupted, _start_lock) = self.request_stop(&host, restart, context).await?;

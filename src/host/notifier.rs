@@ -86,7 +86,11 @@ impl Observer for Notifier {
         oldest: &mut Option<AskId>,
     ) {
         let (news, ask) = match *event {
-            Event::AskOpened { .. } | Event::AskMarked { .. } | Event::AskClosed { .. } => {
+            // The last host may have gone down while it held an ask's notification back.
+            Event::AskOpened { .. }
+            | Event::AskMarked { .. }
+            | Event::AskClosed { .. }
+            | Event::AgentFound => {
                 // A question that the agent does not wait for must not hide an ask that it does wait for.
                 let first = state.asks.iter().min_by_key(|open| open.mark == Some(AskMark::Lasting));
                 let first = first.map(|open| &open.ask);

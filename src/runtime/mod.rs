@@ -62,6 +62,9 @@ pub trait Behaviour: Send + Sized + Unpin + 'static {
 
     fn signal(&mut self, _signal: Self::Signal) {}
 
+    /// Ends what would otherwise outlive an actor that cannot be rebuilt, since no command can reach it.
+    fn abandon(_env: &Self::Env, _stream: StreamId) {}
+
     /// Whether the actor holds a resource that the log cannot restore, such as a process. If so, it stays in
     /// memory.
     fn is_live(&self) -> bool {

@@ -89,7 +89,10 @@ impl<B: Behaviour> Runner<B> {
                 self.me.with_resident(|it| it.restarts += 1);
                 self.timer = Some(context.run_later(delay, |runner, _| drop(runner.me.load())));
             }
-            Health::Failed => tracing::error!(actor = %self.me.stream, "cannot be rebuilt"),
+            Health::Failed => {
+                tracing::error!(actor = %self.me.stream, "cannot be rebuilt");
+                B::abandon(&self.me.registry.env, self.me.stream);
+            }
         }
     }
 

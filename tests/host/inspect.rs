@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{browser, rig::*};
 
-fn pause(rig: &Rig, actor: &str) -> Child {
+pub fn pause(rig: &Rig, actor: &str) -> Child {
     let mut pause = rig.command(&["inspect", actor, "--pause"]).stdout(Stdio::piped()).spawn().unwrap();
     assert_says(
         &BufReader::new(pause.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap(),

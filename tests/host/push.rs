@@ -109,6 +109,18 @@ async fn a_conversation_in_use_is_quiet_until_an_ask_has_waited() {
 }
 
 #[tokio::test]
+async fn an_ask_that_was_held_back_is_announced_by_the_next_host() {
+    let (mut service, mut rig) = Service::start(600).await;
+    let chat = rig.chat().await;
+    service.subscribe(&rig.controller().await, 201).await;
+    chat.call("push.attend", json!({})).await.unwrap();
+    chat.turn("run echo tide").await;
+    rig.stop(Signal::KILL);
+    rig.serve();
+    assert_eq!(service.next().await["news"], json!({"type": "asked", "title": "echo tide"}));
+}
+
+#[tokio::test]
 async fn only_known_services_are_sent_to_and_an_ended_subscription_is_dropped() {
     let (service, rig) = Service::start(60).await;
     let host = rig.controller().await;

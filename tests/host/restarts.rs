@@ -4,6 +4,7 @@ use std::{
     io::{BufRead, BufReader, Write},
     os::unix::{fs::PermissionsExt, net::UnixListener},
     path::PathBuf,
+    process::Stdio,
     time::Duration,
 };
 
@@ -113,13 +114,18 @@ async fn kills_in_a_streaming_reply_lose_and_double_no_word() {
     };
     chat.ask().await;
     for _ in 0..kills {
-        // Some kills come before the host has taken the agent over.
-        let longest = *random.choice(&[5_000, 250_000, 250_000]).unwrap();
         let killing = async {
-            tokio::time::sleep(Duration::from_micros(random.u64(..longest))).await;
+            tokio::time::sleep(Duration::from_micros(random.u64(..250_000))).await;
             rig.stop(Signal::KILL);
         };
         tokio::join!(allow_all(&chat), killing);
+        if random.u8(..3) == 0 {
+            // This host is killed as it starts, perhaps while it takes the agent over.
+            let mut serve = rig.command(&["serve", "--listen", "127.0.0.1:0"]);
+            rig.process = Some(serve.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+            tokio::time::sleep(Duration::from_micros(random.u64(..200_000))).await;
+            rig.stop(Signal::KILL);
+        }
         come_back(&mut rig, &mut chat).await;
         rig.reset_watchdog();
     }
@@ -264,7 +270,7 @@ async fn a_keeper_of_another_version_is_ended_and_a_deletion_erases_the_rest() {
     come_back(&mut rig, &mut chat).await;
     assert_eq!(chat.rest().await["state"], "interrupted");
     answering.join().unwrap();
-    assert_says(&rig.read("host.log"), &["another version"]);
+    assert_says(&string(&chat.rest().await["detail"]), &["another version"]);
     eventually("the agent has ended", || !is_alive(rig.starts()[0]) && !socket.exists()).await;
 
     chat.send("say Again\nwait never").await;
@@ -272,6 +278,52 @@ async fn a_keeper_of_another_version_is_ended_and_a_deletion_erases_the_rest() {
     crash(&mut rig, &mut chat).await;
     chat.call("chat.delete", json!({})).await.unwrap();
     eventually("nothing is left", || !is_alive(rig.starts()[1]) && keepers(&rig).is_empty()).await;
+}
+
+#[tokio::test]
+async fn an_ask_that_follows_the_response_in_the_spool_stays_open() {
+    let mut rig = Rig::start("");
+    let mut chat = rig.chat().await;
+    chat.send("say One\nwait down\nrespond\ntouch said\nrun echo late").await;
+    chat.until_record("text", "One").await;
+    rig.stop(Signal::KILL);
+    rig.write("work/down", "");
+    until_file(&rig, "work/said").await;
+    come_back(&mut rig, &mut chat).await;
+    assert_eq!(chat.ask().await["title"], "echo late");
+    assert_eq!(rig.cli(&["replay", "--type", "TurnReopened"]).len(), 1);
+    chat.answer(json!({"option": "allow_once"})).await;
+    chat.until_record("status", "completed").await;
+}
+
+#[tokio::test]
+async fn after_a_crash_stop_ends_the_agents_and_so_does_a_removal_that_it_cut_short() {
+    let mut rig = Rig::start("");
+    let mut chat = rig.chat().await;
+    chat.send("say Working\nwait never").await;
+    chat.until_record("text", "Working").await;
+    rig.stop(Signal::KILL);
+    assert_eq!(rig.cli(&["stop"]), [json!({"agents_ended": 1})]);
+    assert!(!is_alive(rig.starts()[0]) && keepers(&rig).is_empty());
+    rig.fails(&["stop"], &["No host is running"]);
+    come_back(&mut rig, &mut chat).await;
+    chat.until(|chat| chat["state"] == "interrupted").await;
+
+    // The removal is stored, and the command that ends the agent waits in the paused actor's mailbox.
+    chat.send("say Again\nwait never").await;
+    chat.until_record("text", "Again").await;
+    let actor = format!("conversation/{}", chat.id);
+    let pauser = crate::inspect::pause(&rig, &actor);
+    let work = rig.workspace().await;
+    let removal = tokio::spawn(async move {
+        work.host.call::<Value>("workspace.remove", work.with(json!({}))).await.is_ok()
+    });
+    until(&chat.host, "workspace.watch", json!({}), |all| list(all).is_empty()).await;
+    rig.stop(Signal::KILL);
+    assert!(!removal.await.unwrap());
+    pauser.wait_with_output().unwrap();
+    rig.launch(&["serve"]);
+    eventually("the agent has ended", || !is_alive(rig.starts()[1])).await;
 }
 
 #[tokio::test]

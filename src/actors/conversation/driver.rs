@@ -49,10 +49,21 @@ impl ConversationActor {
         self.resources = Some(AgentResources::restore(env.sources.clone(), id, state, credentials));
         let state = state.clone();
         self.spawn(revision, move |instructions, reporter| async move {
-            let Some(folder) = env.keepers.find(id, launch) else {
-                return (reporter.commit)(Report::NotFound).await;
+            // The host may have gone down between removing a workspace and ending its agents.
+            let is_wanted = env.workspaces.catalogue.borrow().get(state.workspace).is_ok();
+            let Some(folder) = env.keepers.find(id, launch).filter(|_| is_wanted) else {
+                return (reporter.commit)(Report::NotFound { detail: String::new() }).await;
             };
-            let backlog = env.backlog(id, &state).await?;
+            let backlog = loop {
+                match env.backlog(id, &state).await {
+                    Err(error)
+                        if matches!(error.downcast_ref::<store::Error>(), Some(store::Error::Io(_))) =>
+                    {
+                        reporter.pause.wait(error).await?
+                    }
+                    backlog => break backlog?,
+                }
+            };
             let profile = env.agents.profile(&state.agent);
             acp::adopt(Adoption { profile, folder, checkpoint, backlog }, instructions, &reporter).await
         });

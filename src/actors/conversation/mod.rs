@@ -25,7 +25,7 @@ use crate::{
         workspaces::Workspaces,
     },
     events::{
-        AskId, ConversationId, MessageId, Revision,
+        AskId, ConversationId, MessageId, Revision, StreamId,
         access::{Access, Grant, Scope},
         conversation::*,
     },
@@ -189,6 +189,10 @@ impl Behaviour for ConversationActor {
         self.stopping.send_replace(state.turn.as_ref().is_some_and(|turn| turn.stopping.is_some()));
     }
 
+    fn abandon(env: &Env, stream: StreamId) {
+        env.keepers.retain(ConversationId(stream.id), None);
+    }
+
     fn is_live(&self) -> bool {
         self.agent.is_some()
     }
@@ -226,6 +230,7 @@ impl Drop for ConversationActor {
     fn drop(&mut self) {
         self.env.turns.update(self.id(), None);
         self.resources.iter().for_each(AgentResources::cut_calls);
+        self.env.keepers.note_fault(self.id(), std::thread::panicking());
     }
 }
 

@@ -20,6 +20,11 @@ use crate::drivers::{binary, keeper, workspace::Program};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// The keeper has exited, as after a reboot.
+#[derive(Debug, thiserror::Error)]
+#[error("its keeper cannot be reached")]
+pub struct Unreachable;
+
 /// The lines for the agent that it may not have been given in full.
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(test, derive(PartialEq))]
@@ -113,7 +118,7 @@ impl Folder {
     async fn open(&self, stream: Stream) -> Result<(UnixStream, Greeting)> {
         let hello = Hello { version: VERSION, folder: self.path.to_string_lossy().into(), stream };
         let handshake = async {
-            let mut socket = self.connect().await.context("its keeper cannot be reached")?;
+            let mut socket = self.connect().await.context(Unreachable)?;
             socket.write_all(&to_line(&hello)?).await?;
             // Read a byte at a time, because the agent's output follows the greeting.
             let mut line = Vec::new();

@@ -20,7 +20,7 @@ use std::{
     collections::BTreeMap,
     fs::{self, File},
     io,
-    net::SocketAddr,
+    net::{Ipv4Addr, SocketAddr},
     path::{Path, PathBuf},
     sync::{
         Arc, OnceLock,
@@ -41,7 +41,7 @@ use crate::{
 use protocol::{CLAIM, LIFELINE};
 pub use {
     line::{Line, LineWriter},
-    link::{Input, Link},
+    link::{Input, Link, Unreachable},
     protocol::STDERR_TAIL_BYTES,
     relay::REPEATED_HEADER,
     snapshots::{Snapshot, Snapshots},
@@ -51,8 +51,7 @@ pub use {
 const FOLDER: &str = "agents";
 /// How long to wait for a keeper to exit. It gives its processes 10 seconds.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(15);
-/// Output that faults its actor this many times in a row can never be stored, so its agent is given up.
-const MAX_ATTEMPTS: u32 = 10;
+
 /// Faults that are further apart than this are unrelated.
 const ATTEMPT_WINDOW: Duration = Duration::from_secs(60);
 
@@ -76,6 +75,8 @@ pub struct Folder {
     claim_timeout: Duration,
     /// An earlier host started the keeper.
     inherited: bool,
+    /// The last driver was lost to a panic of its actor.
+    panicked: AtomicBool,
     /// A conversation has named this keeper as its own.
     claimed: AtomicBool,
     pid: OnceLock<Pid>,
@@ -135,6 +136,13 @@ impl Keepers {
         }
     }
 
+    /// Records that a conversation's actor is gone, and whether it panicked.
+    pub fn note_fault(&self, conversation: ConversationId, panicked: bool) {
+        for (_, folder) in self.folders.lock().range((conversation, 0)..=(conversation, Revision::MAX)) {
+            folder.panicked.store(panicked, Ordering::Relaxed);
+        }
+    }
+
     /// Ends the inherited keepers that recovery found no use for.
     pub fn end_unclaimed(&self) {
         let mut folders = self.folders.lock();
@@ -163,6 +171,7 @@ impl Keepers {
             tools: self.tools,
             claim_timeout: self.claim_timeout,
             inherited,
+            panicked: AtomicBool::new(false),
             claimed: AtomicBool::new(false),
             pid: OnceLock::new(),
             slot: OnceLock::new(),
@@ -186,6 +195,21 @@ impl Keepers {
     }
 }
 
+/// Ends the agents that a crashed host left running, and returns their number. No host may be running.
+pub async fn end_orphans(data_dir: &Path) -> io::Result<usize> {
+    if !data_dir.join(FOLDER).exists() {
+        return Ok(0);
+    }
+    let keepers = Keepers::open(data_dir, (Ipv4Addr::LOCALHOST, 0).into(), Duration::ZERO)?;
+    let folders: Vec<_> = keepers.folders.lock().values().cloned().collect();
+    let mut running = 0;
+    for folder in folders {
+        running += usize::from(folder.connect().await.is_ok());
+    }
+    keepers.end_all().await;
+    Ok(running)
+}
+
 impl Folder {
     /// Counts an inherited agent against the limit on agent processes, if a slot is free.
     pub fn hold_slot(&self, take: impl FnOnce() -> Option<OwnedSemaphorePermit>) {
@@ -197,13 +221,17 @@ impl Folder {
         }
     }
 
-    /// Records an attempt to continue from `offset`. Returns false once too many have made no progress.
-    pub fn may_adopt(&self, offset: u64) -> bool {
+    pub fn last_driver_panicked(&self) -> bool {
+        self.panicked.load(Ordering::Relaxed)
+    }
+
+    /// Records an attempt to continue from `offset`, and returns how many in a row have begun there.
+    pub fn count_attempt(&self, offset: u64) -> u32 {
         let mut attempts = self.attempts.lock();
         let repeats = attempts.filter(|&(when, its, _)| its == offset && when.elapsed() < ATTEMPT_WINDOW);
         let count = repeats.map_or(1, |(.., count)| count + 1);
         *attempts = Some((Instant::now(), offset, count));
-        count <= MAX_ATTEMPTS
+        count
     }
 
     /// A connection wakes the keeper, which then finds its lifeline gone. The connection closes as it exits.
@@ -216,11 +244,9 @@ impl Folder {
 }
 
 #[test]
-fn an_agent_is_given_up_after_ten_adoptions_with_no_progress() {
+fn only_attempts_with_no_progress_add_up() {
     let data = tempfile::tempdir().unwrap();
     let keepers = Keepers::open(data.path(), ([127, 0, 0, 1], 0).into(), Duration::ZERO).unwrap();
     let folder = keepers.create(ConversationId::default(), 1).unwrap();
-    assert!((0..10).all(|_| folder.may_adopt(5)));
-    assert!(!folder.may_adopt(5));
-    assert!(folder.may_adopt(6));
+    assert_eq!([5, 5, 5, 6].map(|offset| folder.count_attempt(offset)), [1, 2, 3, 1]);
 }

@@ -158,8 +158,10 @@ pub enum Report {
     Kept(Credentials),
     /// A new driver has taken the agent over.
     Found,
-    /// The agent that a new driver looked for is gone, or cannot be taken over.
-    NotFound,
+    /// The agent that a new driver looked for is gone, or cannot be taken over for the reason in `detail`.
+    NotFound {
+        detail: String,
+    },
     /// `resumed` is true if the session has the context of the earlier turns.
     Ready {
         session: String,

@@ -101,7 +101,7 @@ impl Draft<Conversation> {
     /// The agent's driver is gone, because the host went down or the actor was rebuilt.
     pub(super) fn recover(&mut self) {
         if self.kept.is_none() {
-            return self.lose_agent();
+            return self.lose_agent("");
         }
         // The calls to the host's tools that waited for these asks were cut, and the agent is told so.
         if self.turn.is_some() {
@@ -111,9 +111,9 @@ impl Draft<Conversation> {
     }
 
     /// The agent is gone. If it had no work, nothing is lost, and the queue runs on with a new one.
-    pub(super) fn lose_agent(&mut self) {
+    pub(super) fn lose_agent(&mut self, detail: &str) {
         if self.has_given_work() {
-            return self.end_agent_and_work(Outcome::Interrupted, "");
+            return self.end_agent_and_work(Outcome::Interrupted, detail);
         }
         self.cancel_asks();
         self.end_agent();

@@ -144,7 +144,7 @@ impl Draft<Conversation> {
             Report::Batch { reports, checkpoint } => self.apply_batch(reports, checkpoint),
             Report::Kept(credentials) => self.emit(Event::AgentKept { credentials }),
             Report::Found => self.emit(Event::AgentFound),
-            Report::NotFound => self.lose_agent(),
+            Report::NotFound { detail } => self.lose_agent(&detail),
             Report::Ready { session, resumed } => self.agent_ready(session, resumed),
             Report::Output(outputs) => self.record_output(outputs),
             Report::Asked { ask, detail, mark } => self.open_ask(ask, detail, mark),

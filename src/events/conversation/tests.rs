@@ -162,7 +162,7 @@ fn a_restart_seeks_a_kept_agent_and_ignores_its_last_driver() {
     let stale = Command::Report { launch, report: batch(vec![tool(ToolStatus::Running)]) };
     let sought = before.restart().then([Event::AgentSought]).then_is(Status::Asking).when(stale).then([]);
     sought
-        .reports(Report::NotFound)
+        .reports(Report::NotFound { detail: String::new() })
         .then_is(Status::Interrupted)
         .then_runs(None, &[(B, Some(Block::Interrupted))]);
 }
@@ -171,7 +171,9 @@ fn a_restart_seeks_a_kept_agent_and_ignores_its_last_driver() {
 fn no_turn_starts_until_a_sought_agent_is_found_or_replaced() {
     let sought = || kept().finishes(Outcome::Completed).restart().and(send(B)).then_runs(None, &[(B, None)]);
     sought().reports(Report::Found).then_runs(Some(B), &[]);
-    sought().reports(Report::NotFound).then([Event::AgentEnded, Event::AgentLaunched]);
+    sought()
+        .reports(Report::NotFound { detail: String::new() })
+        .then([Event::AgentEnded, Event::AgentLaunched]);
 }
 
 #[test]

@@ -70,7 +70,7 @@ impl World<'_> {
     pub(super) fn adopt(&mut self, stream: StreamId, driver: Revision, state: &Conversation) {
         let Some((keeper, kept)) = self.keepers.get_mut(&stream).zip(state.kept) else {
             self.random.cover(Situation::KeeperGone);
-            return self.host.report(stream, driver, Report::NotFound);
+            return self.host.report(stream, driver, Report::NotFound { detail: String::new() });
         };
         keeper.adopt(driver, kept.checkpoint);
         if state.turn.is_some() {

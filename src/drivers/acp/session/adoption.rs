@@ -6,7 +6,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
@@ -21,7 +21,7 @@ use crate::{
             connection::{Connection, ConnectionState},
             updates::Updates,
         },
-        agent_keeper::Folder,
+        agent_keeper::{Folder, Unreachable},
         agents::Profile,
     },
     events::{
@@ -33,6 +33,11 @@ use crate::{
 /// A snapshot is read by the next version of Daymark. Give a new field a default, and raise this number for
 /// any other change, at the cost of the turns that are running during that upgrade.
 const FORMAT: u32 = 1;
+
+/// After this many adoptions with no progress, the agent is given up if the cause is a panic. If the cause is
+/// a failing log, each further adoption first waits for `BACK_OFF_PAUSES` pauses.
+const QUICK_ATTEMPTS: u32 = 10;
+const BACK_OFF_PAUSES: u32 = 15;
 
 pub struct Adoption {
     pub profile: Profile,
@@ -69,7 +74,14 @@ pub async fn adopt(adoption: Adoption, mut instructions: Instructions, reporter:
         Ok(restored) => restored,
         Err(error) => {
             tracing::info!("the agent cannot be taken over: {error:#}");
-            return (reporter.commit)(Report::NotFound).await;
+            let detail = if error.is::<Unreachable>() {
+                String::new()
+            } else {
+                format!(
+                    "This turn was interrupted, because the host could not take its agent over: {error:#}."
+                )
+            };
+            return (reporter.commit)(Report::NotFound { detail }).await;
         }
     };
     let run = async {
@@ -112,8 +124,14 @@ impl<'a> Session<'a> {
         Adoption { profile, folder, checkpoint, backlog }: Adoption,
         reporter: &'a Reporter,
     ) -> Result<(Self, Vec<(Revision, Instruction)>)> {
-        ensure!(folder.may_adopt(checkpoint.offset), "its output can never be stored");
-        let snapshot = folder.snapshots.newest(checkpoint.step).await.context("it has no snapshot")?;
+        if folder.count_attempt(checkpoint.offset) > QUICK_ATTEMPTS {
+            ensure!(!folder.last_driver_panicked(), "its output makes the host hit a bug");
+            for _ in 0..BACK_OFF_PAUSES {
+                reporter.pause.wait(anyhow!("its output cannot be stored")).await?;
+            }
+        }
+        // Snapshots are not synced, so they can be missing after a power cut, which also ended the keeper.
+        let snapshot = folder.snapshots.newest(checkpoint.step).await.context(Unreachable)?;
         let saved = parse(&snapshot.state)?;
         let offset = saved.agent.offset;
         let (link, output) = folder.attach(offset, snapshot.input).await?;
@@ -169,10 +187,23 @@ fn parse(state: &[u8]) -> Result<Saved<Updates>> {
 /// If this fails, an upgrade would interrupt every running turn.
 #[test]
 fn a_snapshot_of_format_1_can_be_read() {
-    let saved = parse(include_bytes!("../../../../tests/golden/agent-snapshot-1.json")).unwrap();
-    assert!(matches!(saved.phase, Phase::Prompting { request: 3 }));
-    assert_eq!(saved.asks.len(), 1);
-    assert_eq!(saved.updates.tools.open().count(), 2);
-    assert_eq!(saved.updates.subagents.running().count(), 1);
-    assert_eq!(saved.updates.settings.ids(), ["model", "mode"]);
+    use serde_json::Value;
+
+    /// A renamed field would be read as its default, and so be missing when it is written again.
+    fn is_within(old: &Value, new: &Value) -> bool {
+        match (old, new) {
+            (Value::Object(old), Value::Object(new)) => {
+                old.iter().all(|(name, old)| new.get(name).is_some_and(|new| is_within(old, new)))
+            }
+            (Value::Array(old), Value::Array(new)) => {
+                old.len() == new.len() && old.iter().zip(new).all(|(old, new)| is_within(old, new))
+            }
+            _ => old == new,
+        }
+    }
+    let stored = include_bytes!("../../../../tests/golden/agent-snapshot-1.json");
+    let again = serde_json::to_vec(&parse(stored).unwrap()).unwrap();
+    let old: Value = serde_json::from_slice(stored).unwrap();
+    let new: Value = serde_json::from_slice(&again).unwrap();
+    assert!(is_within(&old, &new), "{new}");
 }

@@ -23,6 +23,13 @@ pub struct Commands {
 pub struct SavedCommands(Option<HashSet<u32>>);
 
 impl Commands {
+    /// Waits for a scan. A new host that repeated it in the middle of a turn would spare that turn's commands.
+    pub async fn finish_scan(&mut self) {
+        if let Some(scan) = self.scan.take() {
+            self.sessions = scan.await.unwrap_or_default();
+        }
+    }
+
     pub fn save(&mut self) -> SavedCommands {
         if let Some(found) = self.scan.as_mut().and_then(FutureExt::now_or_never) {
             *self = Self { sessions: found.unwrap_or_default(), scan: None };

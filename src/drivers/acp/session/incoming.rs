@@ -14,8 +14,11 @@ use crate::{
 };
 
 impl Session<'_> {
-    pub(super) fn handle_incoming(&mut self, incoming: Incoming) -> Result<()> {
-        if self.is_unprompted_work(&incoming) {
+    pub(super) async fn handle_incoming(&mut self, incoming: Incoming) -> Result<()> {
+        if self.follows_the_turn(&incoming) {
+            self.finish(false).await?;
+            self.reopen();
+        } else if self.is_unprompted_work(&incoming) {
             self.reopen();
         }
         self.apply_incoming(incoming)

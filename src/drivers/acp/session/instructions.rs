@@ -31,6 +31,7 @@ impl Session<'_> {
             }
             Instruction::Prompt(prompt) => {
                 let prompt = prompt.await?;
+                self.commands.finish_scan().await;
                 self.begin_turn(TurnFlags { has_recap: prompt.recap.is_some(), ..TurnFlags::default() });
                 self.updates.remember_prompt(&prompt.text);
                 let call = ("session/prompt", json!({"sessionId": self.id}));

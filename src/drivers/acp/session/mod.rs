@@ -302,7 +302,7 @@ impl<'a> Session<'a> {
                     eviction.attempt(self.report_idle()).await?;
                 }
                 incoming = self.agent.next() => match incoming {
-                    Ok(incoming) => self.handle_incoming(incoming)?,
+                    Ok(incoming) => self.handle_incoming(incoming).await?,
                     // If the agent exits just after its response, the turn still finishes normally.
                     Err(exit) if matches!(self.phase, Phase::Trailing { .. }) && self.steering.is_none() => {
                         return self.finish(true).await.and(Err(exit));

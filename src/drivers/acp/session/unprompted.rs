@@ -83,6 +83,21 @@ impl Session<'_> {
         self.updates.is_busy() && stopped.stop_reason == "end_turn" && !self.turn.cancelled
     }
 
+    /// Whether a message after the prompt's response begins new work, which the end of the turn must not
+    /// cancel. Spooled lines come with no gaps, so time cannot tell.
+    pub(super) fn follows_the_turn(&self, incoming: &Incoming) -> bool {
+        let Phase::Trailing { ending: Ok(stopped), .. } = &self.phase else { return false };
+        let is_over = !self.continues_after(stopped) && !self.turn.cancelled && self.steering.is_none();
+        is_over
+            && match incoming {
+                Incoming::Update(update) => {
+                    update.session_update == "tool_call" && Instant::now() < self.catching_up_until
+                }
+                Incoming::Request { method, .. } => method == "session/request_permission",
+                Incoming::Response { .. } | Incoming::Garbage(_) => false,
+            }
+    }
+
     /// Whether a message shows that an idle agent is at work.
     pub(super) fn is_unprompted_work(&self, incoming: &Incoming) -> bool {
         matches!(self.phase, Phase::Idle { .. })
