@@ -8,6 +8,7 @@ pub mod hold;
 mod lifecycle;
 mod registries;
 pub mod retention;
+pub mod schedule;
 pub mod terminal;
 pub mod transfer;
 pub mod tunnel;
@@ -24,6 +25,7 @@ registries::define! { |services, all_kinds|
     holds: hold::HoldActor = services.browsers.clone(),
     conversations: conversation::ConversationActor = conversation::Env::new(services, holds.clone()),
     retention: retention::RetentionActor = (),
+    schedules: schedule::ScheduleActor = schedule::Env::new(services),
     terminals: terminal::TerminalActor = terminal::Env::new(services),
     transfers: transfer::TransferActor = services.workspaces.clone(),
     tunnels: tunnel::TunnelActor = (),

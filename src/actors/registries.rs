@@ -8,8 +8,9 @@ use tokio::sync::watch;
 
 use super::{
     Registries,
-    conversation::{Observer, tokens::McpTokens, turns::Turns},
+    conversation::{Observer, continuations::Continuations, tokens::McpTokens, turns::Turns},
     lifecycle::{self, Revocation},
+    schedule::ScheduleHostSlot,
 };
 use crate::{
     drivers::{
@@ -37,6 +38,8 @@ pub struct Services {
     pub tokens: Arc<McpTokens>,
     pub turns: Turns,
     pub observer: Arc<dyn Observer>,
+    pub continuations: Arc<Continuations>,
+    pub schedule_host: ScheduleHostSlot,
 }
 
 macro_rules! define {

@@ -12,7 +12,7 @@ use crate::{
     actors::conversation::ConversationActor,
     drivers::{browser::GroupId, git::Git, spool::Spool, workspace, workspaces::Workspaces},
     events::{
-        ConversationId, DeviceId, HoldId, SessionId, WorkspaceId,
+        CommandId, ConversationId, DeviceId, Digest, HoldId, SessionId, WorkspaceId,
         access::{Access, Grant},
         catalogue::{Workspace, Worktree},
         conversation::{Command, Conversation, Event, Rejection},
@@ -132,6 +132,10 @@ impl Caller {
         &self.context.spool
     }
 
+    pub(super) fn host_is_stopping(&self) -> bool {
+        self.context.stopping.is_cancelled()
+    }
+
     pub(super) fn device_name(&self) -> Option<String> {
         self.context.access.borrow().devices.get(&self.device).map(|it| it.name.clone())
     }
@@ -164,6 +168,12 @@ impl Call {
     /// The id of the change. Anything that the change creates takes the same id.
     pub fn id(&self) -> Uuid {
         self.cause.command.map_or_else(Uuid::nil, |(id, _)| id.0)
+    }
+
+    /// A further change that this one makes, with an id of its own. A stream takes each id only once.
+    pub(super) fn step(&self, id: Uuid) -> Self {
+        let command = Some((CommandId(id), Digest::default()));
+        Self { caller: self.caller.clone(), cause: Cause { command, origin: self.cause.id(), ..self.cause } }
     }
 
     pub(super) fn workspace(&self, id: WorkspaceId) -> Result<Workspace> {

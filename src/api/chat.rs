@@ -4,14 +4,14 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use super::{Answer, Call, Feed, Replies, Result, bad, failures::*, lists::summary, queue::queued};
 use crate::{
-    actors::Registries,
+    actors::{Registries, conversation::continuations::Continuations},
     drivers::{agents::Agents, workspaces::Workspaces},
     events::{ConversationId, StreamId, catalogue, conversation::*},
     protocol::{Code, admin, chat::*, methods::*},
     store::{Store, projections::Listing},
 };
 
-const CHOICE_TIMEOUT: Duration = Duration::from_secs(30);
+pub(super) const CHOICE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Defines handlers that only forward a command to the conversation.
 macro_rules! commands {
@@ -37,16 +37,18 @@ commands! {
     ChatSee {} => Command::See;
 }
 
+#[derive(Clone)]
 pub struct ChatService {
     pub store: Store,
     pub agents: Arc<Agents>,
     pub workspaces: Workspaces,
     pub actors: Registries,
+    pub continuations: Arc<Continuations>,
 }
 
 impl ChatService {
     /// Waits until the agent has accepted or refused the value chosen for a setting. Returns the value in force.
-    async fn confirmed_choice(
+    pub(super) async fn confirmed_choice(
         &self,
         call: &Call,
         id: ConversationId,
@@ -77,7 +79,7 @@ impl Answer<ChatService> for AgentList {
 
 impl Answer<ChatService> for ChatNew {
     async fn answer(self, call: &Call, service: &ChatService) -> Result<Created> {
-        let Self { workspace, agent } = self;
+        let Self { workspace, agent, model, mode } = self;
         let choices = call.workspace(workspace)?.choices.remove(&agent).unwrap_or_default();
         let link = service.workspaces.link(workspace).await?;
         service.agents.find(&agent, link.as_ref()).await.map_err(unavailable)?;
@@ -88,6 +90,7 @@ impl Answer<ChatService> for ChatNew {
             .get(id)
             .call(Command::Create { workspace, agent, choices, parent: None }, call.cause)
             .await?;
+        service.choose_first(call, id, model, mode).await?;
         Ok(Created { id })
     }
 }
@@ -124,6 +127,7 @@ impl Feed<ChatService> for ChatWatch {
                 },
                 running: it.turn.as_ref().map(|turn| turn.message),
                 stopping: it.turn.as_ref().is_some_and(|turn| turn.stopping.is_some()),
+                outcome: it.ending.as_ref().map(|(outcome, _)| *outcome),
                 needs_sign_in: it.needs_sign_in,
                 detail: it
                     .ending
@@ -132,6 +136,8 @@ impl Feed<ChatService> for ChatWatch {
                     .filter(|detail| !detail.is_empty()),
                 resume_failed: it.resume_failed(),
                 limit_resets: it.limit_resets.filter(|_| it.status() == Status::RateLimited),
+                continuing: service.continuations.is_expected(it),
+                allowances: it.limits.allowances.clone(),
                 silent_since: it.quiet_since().filter(|_| silent_in == Some(Duration::ZERO)),
                 queue: queued(call, id, it, &mut previews).await?,
                 choices: it.choices.clone(),

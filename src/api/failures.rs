@@ -1,7 +1,7 @@
 //! Maps each rejection and runtime error to its stable error code.
 
 use crate::{
-    events::{access, catalogue, conversation, hold, terminal, transfer},
+    events::{BadTime, access, catalogue, conversation, hold, schedule, terminal, transfer},
     protocol::{Code, Failure},
     runtime::Error,
 };
@@ -49,9 +49,9 @@ impl From<conversation::Rejection> for Failure {
         use conversation::Rejection::*;
         let code = match rejection {
             NoSuchConversation | NoSuchRecord => Code::NotFound,
-            AlreadyExists | ResumeNotFailed => Code::Conflict,
+            AlreadyExists | ResumeNotFailed | NotLimited => Code::Conflict,
             Busy => Code::Busy,
-            Empty | BadMention | BadAnswer(_) => Code::BadRequest,
+            Empty | BadMention | BadAnswer(_) | BadTime(_) | NoResetTime => Code::BadRequest,
             PromptTooLarge(_) | AttachmentTooLarge(_) | TooManyExtras => Code::TooLarge,
             QueueFull | TooManyChildren => Code::Overloaded,
             NoTurn | IsChild | NotDelegating => Code::Forbidden,
@@ -65,6 +65,26 @@ impl From<conversation::Rejection> for Failure {
 impl From<hold::Rejection> for Failure {
     fn from(rejection: hold::Rejection) -> Self {
         Code::Held.because(rejection)
+    }
+}
+
+impl From<schedule::Rejection> for Failure {
+    fn from(rejection: schedule::Rejection) -> Self {
+        use schedule::Rejection::*;
+        let code = match rejection {
+            NoSuchSchedule => Code::NotFound,
+            AlreadyExists => Code::Conflict,
+            Empty | BadTime(_) => Code::BadRequest,
+            PromptTooLarge(_) => Code::TooLarge,
+            Running => Code::Busy,
+        };
+        code.because(rejection)
+    }
+}
+
+impl From<BadTime> for Failure {
+    fn from(error: BadTime) -> Self {
+        Code::BadRequest.because(error)
     }
 }
 

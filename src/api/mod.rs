@@ -19,10 +19,12 @@ mod dispatch;
 mod exports;
 mod failures;
 mod files;
+mod first_choices;
 mod follow;
 mod git;
 mod import;
 mod inspect;
+mod later;
 mod list_index;
 mod lists;
 mod log;
@@ -32,6 +34,8 @@ mod push;
 mod queue;
 mod receipts;
 mod saves;
+mod scheduled_runs;
+mod schedules;
 mod services;
 mod sign_in;
 mod spool;
@@ -66,6 +70,8 @@ pub use {
     push::{Notifications, PushService},
     receipts::Receipts,
     saves::Saves,
+    scheduled_runs::ScheduledRuns,
+    schedules::ScheduleService,
     services::Services,
     sign_in::SignInService,
     terminals::TerminalService,

@@ -7,7 +7,7 @@ use uuid::Uuid;
 use super::{Answer, Call, Result};
 use crate::{
     drivers::push::{Push, Subscription},
-    events::ConversationId,
+    events::{ConversationId, ScheduleId, WorkspaceId},
     protocol::{Code, methods::*, push::*},
 };
 
@@ -19,6 +19,9 @@ pub trait Notifications: Send + Sync {
     fn set_focus(&self, tunnel: Uuid, conversation: Option<ConversationId>);
 
     fn test_message(&self) -> PushMessage;
+
+    /// Tells the devices that may read `workspace` that a schedule has paused itself. Does not block.
+    fn announce_paused_schedule(self: Arc<Self>, id: ScheduleId, workspace: WorkspaceId, title: String);
 }
 
 pub struct PushService {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Answer, Call, Receipts, Result, attachments};
+use super::{Answer, Call, Receipts, Result, attachments, later};
 use crate::{
     events::{CommandId, ConversationId, MessageId, Revision, conversation::*},
     protocol::{Code, chat::*, methods::*},
@@ -36,6 +36,8 @@ pub(super) async fn queued(
             state: delivery(message),
             reason: message.blocked,
             urgent: message.urgent,
+            at: message.at,
+            continuation: state.continuation().filter(|it| it.id == message.id).map(|_| true),
             cut: (text.len() as u64) < length,
             text,
             attachments: message.extras.attachments.clone(),
@@ -50,19 +52,27 @@ fn delivery(message: &Queued) -> Delivery {
 
 impl Answer<Store> for ChatSend {
     async fn answer(self, call: &Call, store: &Store) -> Result<Sent> {
-        let Self { conversation, text, attachments, mentions, now } = self;
+        let Self { conversation, text, attachments, mentions, now, at } = self;
         let attachments =
             attachments::describe(call, store, conversation, attachments.unwrap_or_default()).await?;
         let extras = Extras { attachments, mentions: mentions.unwrap_or_default() };
         let id = MessageId(call.id());
         let by = call.device;
         let now = now.unwrap_or(false);
-        let send = || Command::Send { id, by, text: text.clone(), extras: extras.clone(), now };
+        let when = later::parse_time(at, now)?;
+        let send = || match when {
+            Some(when) => Command::SendLater { id, by, text: text.clone(), extras: extras.clone(), when },
+            None => Command::Send { id, by, text: text.clone(), extras: extras.clone(), now },
+        };
         let events = attachments::send_with(call, conversation, &extras.attachments, send).await?;
 
         let started =
             events.iter().any(|event| matches!(event, Event::TurnStarted { message, .. } if *message == id));
-        Ok(Sent { id, state: if started { Delivery::Started } else { Delivery::Queued } })
+        Ok(Sent {
+            id,
+            state: if started { Delivery::Started } else { Delivery::Queued },
+            at: later::time_in(&events),
+        })
     }
 }
 

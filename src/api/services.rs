@@ -5,8 +5,9 @@
 
 use super::{
     BrowserService, ChatService, CommandService, DeletionService, DeviceService, Exports, ImportService,
-    InspectService, ListService, PushService, Reader, Receipts, RecentReplies, Saves, SignInService,
-    StatusService, StopService, TerminalService, TransferService, UplinkHandle, WorkspaceService,
+    InspectService, ListService, PushService, Reader, Receipts, RecentReplies, Saves, ScheduleService,
+    SignInService, StatusService, StopService, TerminalService, TransferService, UplinkHandle,
+    WorkspaceService,
 };
 use crate::{drivers::workspaces::Workspaces, store::Store};
 
@@ -40,6 +41,7 @@ services! {
     receipts: Receipts,
     recent_replies: RecentReplies,
     saves: Saves,
+    schedules: ScheduleService,
     sign_in: SignInService,
     status: StatusService,
     stop: StopService,

@@ -16,10 +16,13 @@ mod hub;
 mod inspect;
 mod launcher;
 mod log;
+mod new_chat;
 mod output;
 mod pair;
 mod progress;
 mod replay;
+mod run;
+mod schedule;
 mod serve;
 mod server;
 mod service;
@@ -30,6 +33,7 @@ mod start;
 mod status;
 mod stop;
 mod temp_cleanup;
+mod when;
 mod workspace;
 
 use std::{
@@ -56,6 +60,7 @@ Examples:
   daymark open .              Run the host for this project, and open it in your browser
   daymark start --lan         Run it for a phone on this network too
   daymark service install     Keep it running, after a reboot too
+  daymark run --agent opencode 'Summarize the last commit'
   daymark chat new --agent opencode --workspace .
   daymark chat send ID 'Why does the build fail?'
   daymark doctor              Check the set-up"
@@ -124,6 +129,11 @@ enum Command {
     /// Talk to agents
     #[command(subcommand)]
     Chat(chat::Chat),
+    /// Run one prompt and print the answer. Starts the host if it is not running
+    Run(run::Run),
+    /// Run prompts at recurring times
+    #[command(subcommand)]
+    Schedule(schedule::Schedule),
     /// Use a terminal on the host in this one, or run a command there. Ctrl-] detaches
     Shell(shell::Shell),
     /// Copy a file to or from the host, resuming an interrupted copy
@@ -202,6 +212,7 @@ fn run(Cli { globals, role }: Cli) -> Result<ExitCode> {
 async fn dispatch(command: Command, context: &Context) -> Result<ExitCode> {
     let done = match command {
         Command::Shell(command) => return command.run(context).await,
+        Command::Run(command) => return command.run(context).await,
         Command::Cp(command) => command.run(context).await,
         Command::Open(command) => command.run(context).await,
         Command::Start(host_args) => start::start(context, &host_args).await,
@@ -217,6 +228,7 @@ async fn dispatch(command: Command, context: &Context) -> Result<ExitCode> {
         Command::Workspace(command) => command.run(context).await,
         Command::Agent(command) => command.run(context).await,
         Command::Chat(command) => command.run(context).await,
+        Command::Schedule(command) => command.run(context).await,
         Command::Replay(command) => command.run(context).await,
         Command::Inspect(command) => command.run(context).await,
         Command::Hub(command) => command.run(context).await,

@@ -82,7 +82,7 @@ impl Open {
 }
 
 /// Starts the host unless it is running, and registers the folders. The flag is true if it was started.
-async fn ensure_host(context: &Context, host_args: &HostArgs) -> Result<(Controller, HostInfo, bool)> {
+pub async fn ensure_host(context: &Context, host_args: &HostArgs) -> Result<(Controller, HostInfo, bool)> {
     ensure!(context.remote.is_none(), "`start` runs a host on this machine, and takes no --host.");
     let folders: Vec<_> =
         host_args.folders.iter().map(|folder| resolve_folder(folder)).collect::<Result<_>>()?;

@@ -33,6 +33,7 @@ pub struct Config {
     pub push_quiet_seconds: Duration,
     pub login_shell: bool,
     pub keep_awake: bool,
+    pub resume_after_limit: bool,
     #[serde(deserialize_with = "seconds")]
     pub agent_start_seconds: Duration,
     #[serde(deserialize_with = "seconds")]
@@ -113,6 +114,7 @@ impl Default for Config {
             hub: hub::HubConfig::default(),
             login_shell: true,
             keep_awake: true,
+            resume_after_limit: false,
             agent_start_seconds: Duration::from_secs(30),
             agent_idle_seconds: Duration::from_secs(15 * 60),
             agent_silence_seconds: Duration::from_secs(60),

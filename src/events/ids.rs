@@ -39,6 +39,7 @@ ids! {
     HoldId,
     InvitationId,
     MessageId,
+    ScheduleId,
     SessionId,
     TerminalId,
     TransferId,

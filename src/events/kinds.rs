@@ -20,6 +20,7 @@ macro_rules! each_kind {
             account::Account = 7, Many, Owner::Hub(HubKind::Account);
             relay::Relay = 8, Many, Owner::Hub(HubKind::Relay);
             retention::Retention = 9, One, Owner::Host;
+            schedule::Schedule = 10, Many, Owner::Host;
         }
     };
 }

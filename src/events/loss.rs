@@ -6,6 +6,7 @@ use super::{
     account::{self, Account},
     conversation::{Command, Conversation, Event, Head, Life, Notice, Order, Outcome, Part},
     decide,
+    schedule::{self, PauseReason, Schedule},
 };
 
 const NOTICE: &str = "Part of this conversation was lost, because the host's log was damaged.";
@@ -24,6 +25,11 @@ pub fn account(account: &Account) -> Vec<account::Event> {
     let passkeys = account.passkeys.keys().map(|&id| account::Event::PasskeyRemoved { id });
     let machines = account.machines.keys().map(|&host| account::Event::MachineRevoked { host });
     sessions.chain(passkeys).chain(machines).collect()
+}
+
+/// A lost event may have paused or removed the schedule, so it waits for a person.
+pub fn schedule(schedule: &Schedule, stamp: Stamp) -> Vec<schedule::Event> {
+    decide(schedule, schedule::Command::Pause(PauseReason::Damaged), stamp).unwrap_or_default()
 }
 
 /// Stops all work, and marks the loss in the transcript. The lost events come before revision `lost_before`,

@@ -18,12 +18,14 @@ mod limit_tests;
 pub mod loss;
 pub mod relay;
 pub mod retention;
+pub mod schedule;
 mod stream;
 pub mod terminal;
 #[cfg(test)]
 pub mod testing;
 pub mod transfer;
 pub mod tunnel;
+mod when;
 
 use std::time::Duration;
 
@@ -36,6 +38,7 @@ pub use keys::{DeviceId, Digest, PublicKey, Secret, Sha256};
 pub(crate) use kinds::with_machine;
 pub use kinds::{HubKind, Kind, Owner};
 pub use stream::StreamId;
+pub use when::{BadTime, When};
 
 /// An event's position in its stream. The first is 1, and 0 means "before any".
 pub type Revision = u64;

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use chrono::TimeDelta;
 
-use super::{Machine, Stamp, Stored, decide};
+use super::{Machine, Stamp, Stored, Time, decide};
 use crate::store::codec;
 
 pub struct Scenario<M: Machine> {
@@ -29,6 +29,10 @@ impl<M: Machine<Event: Debug, Rejection: PartialEq> + Debug> Scenario<M> {
         let next = self.when(command);
         next.events();
         next
+    }
+
+    pub fn now(&self) -> Time {
+        self.stamp.time
     }
 
     pub fn after(mut self, delay: TimeDelta) -> Self {

@@ -1,4 +1,4 @@
-//! Decides which events of a conversation cause a push notification, and which devices receive it.
+//! Decides which events of a conversation or a schedule cause a push notification, and which devices receive it.
 
 use std::{
     collections::HashMap,
@@ -17,7 +17,7 @@ use crate::{
     api::Notifications,
     drivers::{push::Push, workspaces::Workspaces},
     events::{
-        AskId, ConversationId, DeviceId, PublicKey,
+        AskId, ConversationId, DeviceId, PublicKey, ScheduleId, WorkspaceId,
         access::{Access, Scope},
         conversation::{AskMark, Conversation, Event, Outcome},
         label,
@@ -26,7 +26,7 @@ use crate::{
         Code, Failure,
         push::{PushEvent, PushMessage},
     },
-    store::{Store, projections::Listing},
+    store::Store,
 };
 
 /// The most notifications that may be waiting or being sent. Further ones are dropped.
@@ -50,11 +50,23 @@ pub struct Notifier {
 }
 
 struct Notification {
-    conversation: ConversationId,
+    subject: Subject,
     news: PushEvent,
-    /// If set, the notification is sent only while this ask is open.
-    ask: Option<AskId>,
     position: Position,
+}
+
+enum Subject {
+    /// With an ask, the notification is sent only while that ask is open.
+    Conversation(ConversationId, Option<AskId>),
+    Schedule(Heading),
+}
+
+/// What a notification shows of its subject, and the workspace that decides who may see it.
+#[derive(Clone)]
+struct Heading {
+    conversation: Option<ConversationId>,
+    workspace: WorkspaceId,
+    title: String,
 }
 
 impl Notifications for Notifier {
@@ -72,6 +84,19 @@ impl Notifications for Notifier {
 
     fn test_message(&self) -> PushMessage {
         self.message(None, String::new(), PushEvent::Test)
+    }
+
+    fn announce_paused_schedule(self: Arc<Self>, id: ScheduleId, workspace: WorkspaceId, title: String) {
+        let Ok(permit) = self.pending.clone().try_acquire_owned() else { return };
+        let subject = Subject::Schedule(Heading { conversation: None, workspace, title });
+        let news = PushEvent::SchedulePaused { schedule: id };
+        let position = self.order.next(id.into());
+        tokio::spawn(async move {
+            if let Err(failure) = self.announce(&Notification { subject, news, position }).await {
+                tracing::warn!("a notification was not sent: {failure}");
+            }
+            drop(permit);
+        });
     }
 }
 
@@ -108,6 +133,8 @@ impl Observer for Notifier {
             Event::TurnEnded { outcome, .. } | Event::LaunchAbandoned { outcome, .. } => {
                 (PushEvent::Ended { outcome }, None)
             }
+            Event::ContinuationBegan => (PushEvent::Continued, None),
+            Event::ContinuationAbandoned => (PushEvent::GaveUp, None),
             _ => return,
         };
         let in_use =
@@ -120,8 +147,9 @@ impl Observer for Notifier {
                 Some(_) if can_wait => tokio::time::sleep(self.quiet).await,
                 _ => {}
             }
-            let position = self.order.next(conversation);
-            if let Err(failure) = self.announce(&Notification { conversation, news, ask, position }).await {
+            let position = self.order.next(conversation.into());
+            let subject = Subject::Conversation(conversation, ask);
+            if let Err(failure) = self.announce(&Notification { subject, news, position }).await {
                 tracing::warn!("a notification was not sent: {failure}");
             }
             drop(permit);
@@ -135,7 +163,7 @@ impl Notifier {
     }
 
     async fn announce(&self, notification: &Notification) -> Result<(), Failure> {
-        if self.listing_if_current(notification).await?.is_none() {
+        if self.heading_if_current(notification).await?.is_none() {
             return Ok(());
         }
         notification.position.supersede_earlier();
@@ -160,23 +188,31 @@ impl Notifier {
     /// Repeats every check, because the ask or the device's access may have ended since the last attempt.
     async fn attempt(&self, notification: &Notification, device: DeviceId) -> Result<(), Failure> {
         let Some(_sending) = notification.position.lock_device(device).await else { return Ok(()) };
-        let Some(listing) = self.listing_if_current(notification).await? else { return Ok(()) };
+        let Some(heading) = self.heading_if_current(notification).await? else { return Ok(()) };
         let Some(subscription) = self.push.live_subscription(device).await? else { return Ok(()) };
         let may_read = self.access.borrow().devices.get(&device).is_some_and(|known| {
             known.grant.scopes.contains(&Scope::Read)
-                && self.workspaces.reached(&known.grant, listing.workspace)
+                && self.workspaces.reached(&known.grant, heading.workspace)
         });
         if !may_read {
             return Ok(());
         }
-        let message = self.message(Some(notification.conversation), listing.title, notification.news.clone());
+        let message = self.message(heading.conversation, heading.title, notification.news.clone());
         self.push.send(&subscription, &message).await
     }
 
-    /// Returns the conversation's listing, or `None` if it has been deleted or the ask has been closed.
-    async fn listing_if_current(&self, notification: &Notification) -> Result<Option<Listing>, Failure> {
-        let Notification { conversation, ask, .. } = *notification;
+    /// Returns `None` if the conversation has been deleted or the ask has been closed.
+    async fn heading_if_current(&self, notification: &Notification) -> Result<Option<Heading>, Failure> {
+        let (conversation, ask) = match notification.subject {
+            Subject::Conversation(conversation, ask) => (conversation, ask),
+            Subject::Schedule(ref heading) => return Ok(Some(heading.clone())),
+        };
         let listing = self.store.read(move |view| view.listing(conversation)).await?;
-        Ok(listing.filter(|it| ask.is_none_or(|ask| it.asks.iter().any(|(open, _)| *open == ask))))
+        let current = listing.filter(|it| ask.is_none_or(|ask| it.asks.iter().any(|(open, _)| *open == ask)));
+        Ok(current.map(|it| Heading {
+            conversation: Some(conversation),
+            workspace: it.workspace,
+            title: it.title,
+        }))
     }
 }

@@ -9,11 +9,11 @@ use std::{
 use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 
-use crate::events::{ConversationId, DeviceId};
+use crate::events::{DeviceId, StreamId};
 
-/// The sequence of each conversation that has a notification pending.
+/// The sequence of each conversation or schedule that has a notification pending.
 #[derive(Default)]
-pub struct PushOrder(Mutex<HashMap<ConversationId, Weak<Mutex<Sequence>>>>);
+pub struct PushOrder(Mutex<HashMap<StreamId, Weak<Mutex<Sequence>>>>);
 
 #[derive(Default)]
 struct Sequence {
@@ -31,11 +31,11 @@ pub struct Position {
 }
 
 impl PushOrder {
-    pub fn next(&self, conversation: ConversationId) -> Position {
+    pub fn next(&self, subject: StreamId) -> Position {
         let mut all = self.0.lock();
         all.retain(|_, sequence| sequence.strong_count() > 0);
-        let sequence = all.get(&conversation).and_then(Weak::upgrade).unwrap_or_default();
-        all.insert(conversation, Arc::downgrade(&sequence));
+        let sequence = all.get(&subject).and_then(Weak::upgrade).unwrap_or_default();
+        all.insert(subject, Arc::downgrade(&sequence));
         let number = {
             let mut sequence = sequence.lock();
             sequence.issued += 1;

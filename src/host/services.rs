@@ -7,7 +7,11 @@ use url::Url;
 
 use super::notifier::Notifier;
 use crate::{
-    actors::{Registries, conversation::turns::Turns},
+    actors::{
+        Registries,
+        conversation::{continuations::Continuations, turns::Turns},
+        schedule::ScheduleHostSlot,
+    },
     api::*,
     config::Config,
     drivers::{agents::Agents, browser::Browsers, sign_in::SignIns},
@@ -24,9 +28,11 @@ pub struct Parts<'a> {
     pub url: Url,
     pub keys: &'a Keypair,
     pub data: &'a DataDir,
-    pub context: &'a CallContext,
+    pub context: &'a Arc<CallContext>,
     pub actors: &'a Registries,
     pub turns: &'a Turns,
+    pub continuations: &'a Arc<Continuations>,
+    pub schedule_host: &'a ScheduleHostSlot,
     pub agents: &'a Arc<Agents>,
     pub browsers: &'a Arc<Browsers>,
     pub notifier: Arc<Notifier>,
@@ -37,7 +43,7 @@ pub struct Parts<'a> {
 
 pub fn build(parts: Parts) -> Services {
     let Parts { keys, data, actors, agents, url, uplink, .. } = parts;
-    let CallContext { store, access, workspaces, .. } = parts.context;
+    let CallContext { store, access, workspaces, .. } = &**parts.context;
     let catalogue = &workspaces.catalogue;
     let sign_ins = SignIns::new(agents.clone());
     let browsers = WorkspaceBrowsers {
@@ -47,25 +53,31 @@ pub fn build(parts: Parts) -> Services {
         actors: actors.clone(),
     };
     let log = Reader { store: store.clone(), data: data.clone(), key: Some(keys.clone()) };
+    let workspace_service = WorkspaceService {
+        workspaces: workspaces.clone(),
+        store: store.clone(),
+        actors: actors.clone(),
+        browsers: browsers.clone(),
+        config: parts.config.clone(),
+    };
+    let chat = ChatService {
+        store: store.clone(),
+        agents: agents.clone(),
+        workspaces: workspaces.clone(),
+        actors: actors.clone(),
+        continuations: parts.continuations.clone(),
+    };
+    let runs = Arc::new(ScheduledRuns {
+        context: parts.context.clone(),
+        chat: chat.clone(),
+        catalogue: workspace_service.clone(),
+        notifier: parts.notifier.clone(),
+    });
+    parts.schedule_host.get_or_init(|| Arc::<ScheduledRuns>::downgrade(&runs));
     Services {
-        browser: BrowserService {
-            browsers: browsers.clone(),
-            catalogue: catalogue.clone(),
-            actors: actors.clone(),
-        },
-        catalogue: WorkspaceService {
-            workspaces: workspaces.clone(),
-            store: store.clone(),
-            actors: actors.clone(),
-            browsers,
-            config: parts.config.clone(),
-        },
-        chat: ChatService {
-            store: store.clone(),
-            agents: agents.clone(),
-            workspaces: workspaces.clone(),
-            actors: actors.clone(),
-        },
+        browser: BrowserService { browsers, catalogue: catalogue.clone(), actors: actors.clone() },
+        catalogue: workspace_service,
+        chat: chat.clone(),
         commands: CommandService::new(catalogue.clone()),
         deletions: DeletionService::new(store.clone()),
         devices: DeviceService {
@@ -87,6 +99,7 @@ pub fn build(parts: Parts) -> Services {
         receipts: Receipts::default(),
         recent_replies: Default::default(),
         saves: Saves::new(&data.0, workspaces.clone()),
+        schedules: ScheduleService::new(chat, runs),
         sign_in: SignInService {
             sign_ins: sign_ins.clone(),
             agents: agents.clone(),

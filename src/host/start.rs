@@ -18,7 +18,7 @@ use super::{
 use crate::{
     actors::{
         Registries, Services as ActorServices,
-        conversation::{tokens::McpTokens, turns::Turns},
+        conversation::{continuations::Continuations, tokens::McpTokens, turns::Turns},
     },
     api::{AccessRequests, CallContext},
     drivers::{
@@ -83,6 +83,8 @@ impl Host {
             context: &context,
             actors: &actors,
             turns: &shared.turns,
+            continuations: &shared.continuations,
+            schedule_host: &shared.schedule_host,
             agents: &shared.agents,
             browsers: &shared.browsers,
             notifier: notifier.clone(),
@@ -197,6 +199,8 @@ fn actor_services(
         tokens: McpTokens::new(local.join("mcp")?),
         turns: Turns::default(),
         observer: notifier.clone(),
+        continuations: Arc::new(Continuations::new(config.resume_after_limit)),
+        schedule_host: Default::default(),
     };
     Ok((services, notifier))
 }

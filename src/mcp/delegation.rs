@@ -109,13 +109,15 @@ impl Tool for Collect {
 
 /// Tells the parent whether an idle child has finished everything that it was given.
 fn describe_progress(child: &Conversation) -> String {
+    // A message that waits for its time is not work that the parent gave.
+    let is_done = child.queue.iter().all(|message| message.at.is_some());
     let ending = match &child.ending {
-        Some((Outcome::Completed, _)) | None if child.queue.is_empty() => "The child has finished.".into(),
+        Some((Outcome::Completed, _)) | None if is_done => "The child has finished.".into(),
         Some((Outcome::Completed, _)) | None => "The child has not finished.".into(),
         Some((outcome, detail)) => format!("The child did not finish ({outcome}). {detail}"),
     };
     let Some(reason) = child.queue.iter().find_map(|message| message.blocked) else { return ending };
-    let blocked = match child.queue.len() {
+    let blocked = match child.queue.iter().filter(|message| message.blocked.is_some()).count() {
         1 => "1 message is".into(),
         count => format!("{count} messages are"),
     };
@@ -177,7 +179,7 @@ impl Toolbox {
     }
 
     async fn send(&self, conversation: ConversationId, text: String) -> Result<()> {
-        ChatSend { conversation, text, attachments: None, mentions: None, now: None }
+        ChatSend { conversation, text, attachments: None, mentions: None, now: None, at: None }
             .answer(&self.authorize()?, &self.tools.context.store)
             .await
             .map(drop)

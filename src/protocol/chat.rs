@@ -44,6 +44,8 @@ wire! {
         pub running: Option<MessageId>,
         /// Whether the running turn has been told to stop.
         pub stopping: bool,
+        /// How the last turn ended. Null while a turn runs.
+        pub outcome: Option<Outcome>,
         /// The reason for the last failure, in the agent's words.
         pub detail: Option<String>,
         /// Whether the last failure happened because the agent is not signed in.
@@ -53,9 +55,15 @@ wire! {
         pub resume_failed: bool,
         /// When the usage limit resets, if the state is `rate_limited` and the agent reported a time.
         pub limit_resets: Option<Time>,
+        /// Whether the host will continue by itself after a usage limit.
+        #[serde(default)]
+        pub continuing: bool,
+        /// How much of each limit of its plan the agent last said was used.
+        #[serde(default)]
+        pub allowances: Vec<Allowance>,
         /// When the running turn last showed progress. Set only after `agent_silence_seconds` without any.
         pub silent_since: Option<Time>,
-        /// The queued messages in the order in which they will run. Blocked messages come last.
+        /// The queued messages in the order in which they will run. Timed, then blocked messages come last.
         pub queue: Vec<QueuedMessage>,
         pub choices: Choices,
         /// Changes whenever the result of `chat.offers` changes. It is 0 while the agent offers nothing.
@@ -74,6 +82,12 @@ wire! {
         pub reason: Option<Block>,
         /// The message was sent with Send now, and is waiting for the running turn to yield.
         pub urgent: bool,
+        /// The time that the message waits for.
+        #[cfg_attr(test, ts(optional = nullable))]
+        pub at: Option<Time>,
+        /// True for the message that continues the work after a usage limit.
+        #[cfg_attr(test, ts(optional = nullable))]
+        pub continuation: Option<bool>,
         /// Truncated if `cut` is true. `chat.message` returns the whole text.
         pub text: String,
         pub cut: bool,
@@ -95,6 +109,10 @@ wire! {
         pub id: MessageId,
         /// The message's state when the host accepted it.
         pub state: Delivery,
+        /// The time that the message waits for, if it was given one.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(test, ts(optional))]
+        pub at: Option<Time>,
     }
 
     pub struct Message {
@@ -149,5 +167,12 @@ wire! {
         pub options: Vec<AskOption>,
         pub fields: Vec<Field>,
         pub opened: Time,
+    }
+}
+
+impl ChatState {
+    /// Whether a turn is running or about to start. A turn that waits for an answer counts.
+    pub fn is_working(&self) -> bool {
+        self.running.is_some() || self.summary.state.is_busy()
     }
 }

@@ -7,11 +7,11 @@ use serde_json::Value;
 
 use super::{
     admin::*, browser::*, bulk::*, chat::*, command::*, files::*, git::*, inspect::*, log::*, push::*,
-    sign_in::*, terminal::*, transcript::*,
+    schedule::*, sign_in::*, terminal::*, transcript::*,
 };
 use crate::events::{
     AskId, AttachmentId, CommandId, ConversationId, Data, DeviceId, Digest, HoldId, InvitationId, MessageId,
-    Revision, TerminalId, Time, TransferId, WorkspaceId,
+    Revision, ScheduleId, TerminalId, Time, TransferId, WorkspaceId,
     access::{Grant, Scope},
     conversation::{Attachment, Order, Part},
     terminal::Size,
@@ -150,8 +150,9 @@ methods! {
         #[serde(skip_serializing_if = "Option::is_none")]
         after: Option<String>,
     } -> ListUpdate;
-    /// Creates a conversation, whose id is the id of this change.
-    "chat.new": Change, Agent, ChatNew { workspace: WorkspaceId, agent: String } -> Created;
+    /// Creates a conversation, whose id is the id of this change. With `model` or `mode`, it starts the agent,
+    /// and fails unless the agent takes them.
+    "chat.new": Change, Agent, ChatNew { workspace: WorkspaceId, agent: String, model: Option<String>, mode: Option<String> } -> Created;
     /// Fails with `not_found` when the conversation is deleted.
     "chat.watch": Feed, Read, ChatWatch { conversation: ConversationId } -> ChatState;
     /// Starts the agent if it is not running, so that it offers its settings and commands.
@@ -165,7 +166,11 @@ methods! {
         attachments: Option<Vec<AttachmentId>>,
         mentions: Option<Vec<String>>,
         now: Option<bool>,
+        /// Keeps the message in the queue until a time: RFC 3339, or a delay such as `+1h30m`.
+        at: Option<String>,
     } -> Sent;
+    /// Gives a queued message a time, or another time. `at` is as in `chat.send`.
+    "chat.postpone": Change, Agent, ChatPostpone { conversation: ConversationId, message: MessageId, at: String } -> Sent;
     /// Returns the delivery state of a message.
     "chat.message": Query, Read, ChatMessage { conversation: ConversationId, message: MessageId } -> Message;
     /// Edits a queued message. It keeps the mentions that are still in the text as `@path`, and gains
@@ -186,6 +191,14 @@ methods! {
     } -> ();
     /// Unblocks the queue, except for the messages of revoked devices.
     "chat.resume": Change, Agent, ChatResume { conversation: ConversationId } -> ();
+    /// Queues a message that continues a `rate_limited` conversation and then unblocks its queue. The message's
+    /// id is the id of this change.
+    "chat.continue": Change, Agent, ChatContinue {
+        conversation: ConversationId,
+        /// `reset` for when the limit resets, or a time as in `chat.send`.
+        at: String,
+        text: Option<String>,
+    } -> Sent;
     /// Abandons a session that the agent could not resume. The queue runs in a new session, which gets a
     /// recap.
     "chat.start_afresh": Change, Agent, ChatStartAfresh { conversation: ConversationId } -> ();
@@ -200,6 +213,31 @@ methods! {
     "chat.delegate": Change, Agent, ChatDelegate { conversation: ConversationId, enabled: bool } -> ();
     "chat.sessions": Query, Agent, ChatSessions { workspace: WorkspaceId, agent: String } -> Vec<Session>;
     "chat.import": Change, Agent, ChatImport { workspace: WorkspaceId, agent: String, session: String } -> Imported;
+
+    /// Lists the schedules that the device's grant covers. Sends the list again after each change.
+    "schedule.watch": Feed, Read, ScheduleWatch {} -> Vec<ScheduleInfo>;
+    /// Returns the next three times of a cron expression in an IANA time zone.
+    "schedule.preview": Query, anyone, SchedulePreview { cron: String, zone: String } -> Vec<Time>;
+    /// Creates a schedule, whose id is the id of this change. It acts under this device's grant.
+    "schedule.add": Change, Agent, ScheduleAdd {
+        workspace: WorkspaceId,
+        agent: String,
+        prompt: String,
+        model: Option<String>,
+        mode: Option<String>,
+        /// Give each run a new worktree. This needs the `write` scope.
+        worktree: Option<bool>,
+        cron: String,
+        zone: String,
+    } -> ScheduleInfo;
+    /// A run in progress goes on.
+    "schedule.pause": Change, Agent, SchedulePause { schedule: ScheduleId } -> ScheduleInfo;
+    /// From now on, the schedule acts under this device's grant.
+    "schedule.resume": Change, Agent, ScheduleResume { schedule: ScheduleId } -> ScheduleInfo;
+    /// Erases the schedule. The conversations and worktrees of its runs stay.
+    "schedule.remove": Change, Agent, ScheduleRemove { schedule: ScheduleId } -> ();
+    /// Starts a run under this device's grant, and returns its conversation. Fails with `busy` during a run.
+    "schedule.run": Change, Agent, ScheduleRun { schedule: ScheduleId } -> Created;
 
     /// Stores an attachment, whose id is the id of this change. It expires unless a message is sent with it.
     "attachment.put": Change, Agent, AttachmentPut {

@@ -23,6 +23,7 @@ pub mod noise;
 mod outbox;
 mod pacer;
 pub mod push;
+pub mod schedule;
 pub mod sign_in;
 pub mod terminal;
 #[cfg(test)]

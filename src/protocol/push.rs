@@ -1,7 +1,7 @@
 //! Wire types for notifications.
 
 use super::wire;
-use crate::events::{ConversationId, PublicKey, conversation::Outcome};
+use crate::events::{ConversationId, PublicKey, ScheduleId, conversation::Outcome};
 
 wire! {
     pub struct PushState {
@@ -16,7 +16,7 @@ wire! {
         pub host: PublicKey,
         pub host_name: String,
         pub conversation: Option<ConversationId>,
-        /// The conversation's title.
+        /// The title of the conversation or the schedule.
         pub title: String,
         pub news: PushEvent,
     }
@@ -25,6 +25,12 @@ wire! {
     pub enum PushEvent {
         Asked { title: String },
         Ended { outcome: Outcome },
+        /// The conversation goes on after a usage limit.
+        Continued,
+        /// The host has stopped trying to continue after a usage limit.
+        GaveUp,
+        /// The schedule has paused itself, because its runs keep failing.
+        SchedulePaused { schedule: ScheduleId },
         Test,
     }
 }

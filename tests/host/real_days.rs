@@ -165,6 +165,10 @@ async fn day(agent: &'static str) {
     day.assert_recalls("say Before the pause").await;
 
     assert_eq!(day.chat.turn("limit").await["state"], "rate_limited");
+    // A continuation does not repeat the prompt that met the limit, so the agent must still have it.
+    day.chat.call("chat.continue", json!({"at": "+1s", "text": "recall"})).await.unwrap();
+    day.chat.until(|chat| chat["state"] == "idle").await;
+    assert_says(&day.chat.reply().await, &["limit"]);
     // Gemini cannot list its sessions.
     if agent != "gemini" {
         day.chat.until(|chat| chat["process"] == "off").await;

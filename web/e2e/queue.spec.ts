@@ -139,7 +139,7 @@ test.describe("with the page kept for offline use", () => {
   });
 });
 
-test("a failure shows the agent's words and blocks the queue, and a rate limit offers Continue", async ({
+test("a failure shows the agent's words and blocks the queue, and a rate limit offers to try again", async ({
   tab,
   host,
 }) => {
@@ -152,7 +152,7 @@ test("a failure shows the agent's words and blocks the queue, and a rate limit o
   await expect(tab.queue).toContainText("On hold: the agent failed");
   await tab.send("fail Rate limit reached");
   await expect(tab.state).toHaveText("Rate limited");
-  await expect(tab.button("Continue")).toBeVisible();
+  await expect(tab.button("Try now")).toBeVisible();
 });
 
 test("a prompt sent while the agent starts arrives, and one that hangs can be stopped", async ({ tab, host }) => {

@@ -1,6 +1,7 @@
 //! The conversation actor: it owns the agent process, and turns events into instructions for it.
 
 mod agent_resources;
+pub mod continuations;
 mod driver;
 mod recap;
 pub mod tokens;
@@ -33,6 +34,7 @@ use crate::{
     store::{self, Cause, Store, projections::Listing},
 };
 use agent_resources::{AgentResources, ResourceSources};
+use continuations::Continuations;
 use turns::Turns;
 
 /// Receives every durable event of every conversation. The host's notifier implements it.
@@ -57,6 +59,7 @@ pub struct Env {
     sources: ResourceSources,
     observer: Arc<dyn Observer>,
     turns: Turns,
+    continuations: Arc<Continuations>,
 }
 
 impl Env {
@@ -74,6 +77,7 @@ impl Env {
             },
             observer: services.observer.clone(),
             turns: services.turns.clone(),
+            continuations: services.continuations.clone(),
         }
     }
 }
@@ -118,6 +122,7 @@ impl Behaviour for ConversationActor {
             | Command::Unqueue { .. }
             | Command::Disown { .. }
             | Command::Sever
+            | Command::DecideContinuation { .. }
             | Command::Delegate { by: None }
             | Command::Delete => Priority::Essential,
             _ => Priority::Work,
@@ -135,6 +140,10 @@ impl Behaviour for ConversationActor {
         let works = matches!(
             command,
             Send { .. }
+                | SendLater { .. }
+                | Postpone { .. }
+                | ContinueLater { .. }
+                | DecideContinuation { .. }
                 | Edit { .. }
                 | SendNow { .. }
                 | Resume
@@ -187,6 +196,7 @@ impl Behaviour for ConversationActor {
         self.env.turns.update(self.id(), Some(state));
         self.env.keepers.retain(self.id(), state.launch());
         self.stopping.send_replace(state.turn.as_ref().is_some_and(|turn| turn.stopping.is_some()));
+        self.continue_after_limit(state);
     }
 
     fn abandon(env: &Env, stream: StreamId) {

@@ -67,7 +67,7 @@ pub async fn list(chat: &Session<'_>, id: Option<String>) -> Result<()> {
     Ok(())
 }
 
-fn describe(ask: &PendingAsk) -> String {
+pub fn describe(ask: &PendingAsk) -> String {
     let mut lines = vec![format!("{}: {}", ask.kind, ask.title)];
     lines.extend(ask.detail.lines().map(|line| format!("    {line}")));
     lines.extend(ask.fields.iter().map(|field| {

@@ -51,6 +51,9 @@ pub async fn conversations(chat: &Session<'_>, all: bool) -> Result<()> {
 }
 
 fn remark(state: &ChatState) -> Option<String> {
+    if let Some(at) = state.queue.iter().find(|it| it.continuation.is_some()).and_then(|it| it.at) {
+        return Some(format!("continues {}", at.with_timezone(&chrono::Local).format("%F %R")));
+    }
     if let Some(resets) = state.limit_resets {
         return Some(format!("resets {}", resets.with_timezone(&chrono::Local).format("%F %R")));
     }

@@ -7,27 +7,27 @@ mod list;
 mod queue;
 mod settings;
 mod show;
+mod usage;
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Context, context::by_prefix, output::Output};
+use super::{Context, context::by_prefix, new_chat::NewChat, output::Output, when};
 use crate::{
     client::Controller,
     events::{ConversationId, MessageId},
     protocol::methods::*,
+};
+pub(super) use {
+    asks::describe as describe_ask,
+    queue::{outcome as describe_outcome, read_text},
 };
 
 /// Any ID can be shortened to a unique prefix.
 #[derive(clap::Subcommand)]
 pub enum Chat {
     /// Start a conversation, and print its id
-    New {
-        #[arg(long, value_name = "NAME")]
-        agent: String,
-        #[arg(long, value_name = "FOLDER", default_value = ".")]
-        workspace: String,
-    },
+    New(NewChat),
     /// Send a message. Returns once the host has accepted it
     Send(queue::Send),
     /// Wait until the conversation is idle or its agent asks something
@@ -36,6 +36,8 @@ pub enum Chat {
     Show(show::Show),
     /// List the messages that have not started
     Queue { id: String },
+    /// Show how much of its context and of its plan's limits the agent has used
+    Usage { id: String },
     /// List the open asks, of one conversation or of all
     Asks { id: Option<String> },
     /// Answer an ask
@@ -51,13 +53,16 @@ pub enum Chat {
         #[arg(long)]
         stop: bool,
     },
-    /// Change the text of a queued message
+    /// Change the text or the time of a queued message
     Edit {
         id: String,
         message: String,
         /// The new text, or - for standard input
-        #[arg(allow_hyphen_values = true)]
-        text: String,
+        #[arg(allow_hyphen_values = true, required_unless_present = "at")]
+        text: Option<String>,
+        /// The new time, as for `send --at`
+        #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+        at: Option<String>,
     },
     /// Remove a message from the queue
     Unqueue { id: String, message: String },
@@ -67,6 +72,9 @@ pub enum Chat {
         /// Abandon a session that the agent cannot resume, and continue in a new one with a recap
         #[arg(long)]
         afresh: bool,
+        /// Continue after a usage limit: at `reset`, or at a time as for `send --at`
+        #[arg(long, value_name = "TIME", allow_hyphen_values = true, conflicts_with = "afresh")]
+        at: Option<String>,
     },
     /// Show the agent's settings, such as model and mode, or change one
     Set(settings::Set),
@@ -120,15 +128,15 @@ impl Chat {
     pub async fn run(self, context: &Context) -> Result<()> {
         let chat = Session { host: context.connect().await?, context, out: &context.out };
         match self {
-            Self::New { agent, workspace } => {
-                let workspace = context.workspace(&chat.host, &workspace).await?.id;
-                let created = chat.host.ask(ChatNew { workspace, agent }).await?;
-                chat.out.item(&created, created.id.to_string())
+            Self::New(new) => {
+                let id = new.create(context, &chat.host).await?;
+                chat.out.item(&json!({"id": id}), id.to_string())
             }
             Self::Send(send) => send.run(&chat).await,
             Self::Wait { id } => queue::wait(&chat, chat.find(&id).await?).await,
             Self::Show(show) => show.run(&chat).await,
             Self::Queue { id } => queue::list(&chat, chat.find(&id).await?).await,
+            Self::Usage { id } => usage::show(&chat, chat.find(&id).await?).await,
             Self::Asks { id } => asks::list(&chat, id).await,
             Self::Answer(answer) => answer.run(&chat).await,
             Self::Set(set) => set.run(&chat).await,
@@ -146,16 +154,9 @@ impl Chat {
                 })
                 .await
             }
-            Self::Edit { id, message, text } => {
+            Self::Edit { id, message, text, at } => {
                 let message = chat.find_message(&id, &message).await?;
-                let text = queue::read_text(text)?;
-                chat.change(&id, Some(message), "Edited.", |conversation| ChatEdit {
-                    conversation,
-                    message,
-                    text,
-                    mentions: None,
-                })
-                .await
+                queue::edit(&chat, chat.find(&id).await?, message, text, at).await
             }
             Self::Unqueue { id, message } => {
                 let message = chat.find_message(&id, &message).await?;
@@ -171,11 +172,19 @@ impl Chat {
                 })
                 .await
             }
-            Self::Resume { id, afresh: true } => {
+            Self::Resume { id, at: Some(at), .. } => {
+                let at = if at == "reset" { at } else { when::for_host(&at)? };
+                let sent = chat
+                    .host
+                    .ask(ChatContinue { conversation: chat.find(&id).await?, at, text: None })
+                    .await?;
+                chat.out.item(&sent, queue::describe_sent(&sent))
+            }
+            Self::Resume { id, afresh: true, .. } => {
                 let done = "The agent starts afresh, with a recap.";
                 chat.change(&id, None, done, |conversation| ChatStartAfresh { conversation }).await
             }
-            Self::Resume { id, afresh: false } => {
+            Self::Resume { id, afresh: false, .. } => {
                 chat.change(&id, None, "Whatever was blocked may now run.", |conversation| ChatResume {
                     conversation,
                 })

@@ -19,6 +19,9 @@ pub struct Show {
     /// Keep printing. With --json, a record is printed again, whole, each time it changes
     #[arg(long)]
     follow: bool,
+    /// Keep printing only until no turn is running or about to start
+    #[arg(long)]
+    until_idle: bool,
 }
 
 struct Printer<'a> {
@@ -39,26 +42,54 @@ impl Show {
         if let Some(count) = self.last {
             printer.reached = printer.before_last(count).await?;
         }
-        let mut after = printer.print_rest().await?;
-        if !self.follow {
-            return printer.latest.map_or(Ok(()), |_| chat.out.text("\n"));
+        let after = printer.print_rest().await?;
+        if self.follow || self.until_idle {
+            printer.follow(after, self.until_idle).await?;
         }
-        loop {
-            let mut feed = printer.host.controller().follow(TranscriptWatch { conversation, after }).await?;
-            while let TranscriptEvent::Updates { updates, .. } = feed.expect().await? {
+        printer.latest.map_or(Ok(()), |_| chat.out.text("\n"))
+    }
+}
+
+async fn wait_until_idle(chat: &Session<'_>, conversation: ConversationId) -> Result<()> {
+    let mut feed = chat.host.follow(ChatWatch { conversation }).await?;
+    while feed.expect().await?.is_working() {}
+    Ok(())
+}
+
+impl Printer<'_> {
+    /// Prints the updates after a revision, for ever or `until_idle`.
+    async fn follow(&mut self, mut after: Revision, until_idle: bool) -> Result<()> {
+        let Self { chat, conversation, .. } = *self;
+        let mut idle = std::pin::pin!(wait_until_idle(chat, conversation));
+        let mut is_idle = false;
+        'feeds: loop {
+            let mut feed = self.host.controller().follow(TranscriptWatch { conversation, after }).await?;
+            loop {
+                let event = tokio::select! {
+                    event = feed.expect() => event?,
+                    ended = &mut idle, if until_idle && !is_idle => {
+                        ended?;
+                        // A new feed reads the log after the turn's end, so it is live only once all is printed.
+                        is_idle = true;
+                        continue 'feeds;
+                    }
+                };
+                let TranscriptEvent::Updates { updates, revision, live, .. } = event else { break };
                 for update in updates {
-                    printer.apply(update).await?;
+                    self.apply(update).await?;
+                }
+                after = revision;
+                if is_idle && live {
+                    return Ok(());
                 }
             }
             // The host reset the feed because it fell too far behind. Catch up by pages, from the last
             // record.
-            printer.reached = printer.reached.saturating_sub(1);
-            after = printer.print_rest().await?;
+            self.reached = self.reached.saturating_sub(1);
+            after = self.print_rest().await?;
         }
     }
-}
 
-impl Printer<'_> {
     async fn page(
         &self,
         before: Option<Order>,

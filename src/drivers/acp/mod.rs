@@ -13,6 +13,7 @@ pub mod history;
 mod limit_tests;
 mod lines;
 mod prompt;
+mod resets;
 mod schema;
 mod session;
 mod settings;

@@ -173,6 +173,7 @@ impl Updates {
             }
             Signal::Session(id) => self.context = Some(id),
             Signal::LimitResets(time) => self.push(Output::LimitResets(time)),
+            Signal::Allowance(allowance) => self.push(Output::Allowance(allowance)),
             Signal::Retrying(reason) => {
                 let reason = label(&provider_message(&reason), MAX_REASON);
                 self.notice(

@@ -7,7 +7,8 @@ use super::{
     MAX_ATTACHMENT, MAX_ATTACHMENTS, MAX_CHILDREN, MAX_MENTION, MAX_MENTIONS, MAX_PROMPT, MAX_QUEUE,
 };
 use crate::events::{
-    AskId, AttachmentId, ConversationId, Data, DeviceId, MessageId, Revision, Time, WorkspaceId,
+    AskId, AttachmentId, BadTime, ConversationId, Data, DeviceId, MessageId, Revision, Time, When,
+    WorkspaceId,
 };
 
 #[derive(strum::IntoStaticStr)]
@@ -57,6 +58,34 @@ pub enum Command {
         text: String,
         extras: Extras,
         now: bool,
+    },
+    SendLater {
+        id: MessageId,
+        by: DeviceId,
+        text: String,
+        extras: Extras,
+        when: When,
+    },
+    /// Gives a queued message a time, or another time.
+    Postpone {
+        id: MessageId,
+        when: When,
+    },
+    /// A message's time has come. The runtime sends this at the deadline.
+    Release {
+        id: MessageId,
+    },
+    /// Queues a continuation for after a usage limit. `when` is `None` for a reset time that is not known.
+    ContinueLater {
+        id: MessageId,
+        by: DeviceId,
+        text: String,
+        when: Option<When>,
+    },
+    /// The host will try to continue `at` a time after a usage limit, or gives up.
+    DecideContinuation {
+        id: MessageId,
+        at: Option<Time>,
     },
     Edit {
         id: MessageId,
@@ -241,6 +270,7 @@ pub enum Output {
     File(Attachment, Data),
     Title(String),
     LimitResets(Option<Time>),
+    Allowance(Allowance),
     /// `new` is false if this updates a call that was reported before.
     Tool {
         tool: Tool,
@@ -296,6 +326,16 @@ pub enum Rejection {
     AlreadyStarted,
     #[error("That message is not in the queue: it has already run or been removed.")]
     NotInQueue,
+    #[error(transparent)]
+    BadTime(#[from] BadTime),
+    #[error(
+        "This conversation is not stopped at a usage limit. To send a message later, use `chat send --at`."
+    )]
+    NotLimited,
+    #[error(
+        "The agent did not say when its limit resets. Choose a time, such as `--at +1h` or `--at 07:30`."
+    )]
+    NoResetTime,
     #[error("That ask is no longer open: it was answered elsewhere or cancelled.")]
     AskClosed,
     #[error("{0}")]

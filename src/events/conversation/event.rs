@@ -219,6 +219,28 @@ pub enum Event {
     /// A new driver is looking for the kept agent. No turn starts until it is found or has ended.
     AgentSought,
     AgentFound,
+
+    /// The queued message waits for this time.
+    MessagePostponed {
+        id: MessageId,
+        until: Time,
+    },
+    /// The message's time has come.
+    MessageReleased {
+        id: MessageId,
+    },
+    /// The timed message continues the work after a usage limit, and follows `tries` that did not get past it.
+    ContinuationPlanned {
+        message: MessageId,
+        tries: usize,
+    },
+    /// The continuation runs next, followed by the messages that the limit blocked.
+    ContinuationBegan,
+    /// The host will not try again by itself.
+    ContinuationAbandoned,
+    AllowanceReported {
+        allowance: Allowance,
+    },
 }
 
 /// A message's attachments and mentions.

@@ -14,6 +14,7 @@ impl Conversation {
             self.progressed = time;
         }
         self.apply_to_keeper(event, revision);
+        self.apply_to_limits(event);
         match event {
             Event::ConversationCreated { workspace, agent, choices } => {
                 self.life = Life::Live;
@@ -53,10 +54,18 @@ impl Conversation {
                 self.active = time;
                 let text = quote(text);
                 let extras = extras.clone();
-                let message =
-                    Queued { id: *id, by: *by, text, extras, blocked: None, urgent: false, relayed };
-                // A new message runs ahead of blocked ones, and the queue is kept in running order.
-                let place = self.queue.iter().take_while(|message| message.blocked.is_none()).count();
+                let message = Queued {
+                    id: *id,
+                    by: *by,
+                    text,
+                    extras,
+                    blocked: None,
+                    at: None,
+                    urgent: false,
+                    relayed,
+                };
+                // A new message runs ahead of timed and blocked ones, and the queue is kept in running order.
+                let place = self.queue.iter().take_while(|message| message.is_ready()).count();
                 self.queue.insert(place, message);
             }
             Event::MessageEdited { id, by, text } => {
@@ -76,25 +85,29 @@ impl Conversation {
                 let place = self.queue.iter().position(|message| message.id == *id);
                 if let Some(message) = place.and_then(|place| self.queue.remove(place)) {
                     let place = self.queue.iter().take_while(|message| message.urgent).count();
-                    self.queue.insert(place, Queued { blocked: None, urgent: true, relayed, ..message });
+                    self.queue
+                        .insert(place, Queued { blocked: None, at: None, urgent: true, relayed, ..message });
                 }
             }
+            Event::MessagePostponed { id, until } => self.apply_postponed(*id, *until, relayed),
+            Event::MessageReleased { id } => self.apply_released(*id, time),
             Event::MessagesBlocked { ids, reason } => {
                 for message in self.queue.iter_mut().filter(|message| ids.contains(&message.id)) {
                     message.blocked = Some(*reason);
                     message.urgent = false;
                 }
-                self.queue.make_contiguous().sort_by_key(|message| message.blocked.is_some());
+                self.sort_queue();
             }
             Event::QueueResumed => {
                 let resumable = self.queue.iter_mut().filter(|it| it.blocked != Some(Block::Revoked));
                 resumable.for_each(|message| message.blocked = None);
-                self.queue.make_contiguous().sort_by_key(|message| message.blocked.is_some());
+                self.sort_queue();
             }
 
             Event::AgentLaunched => {
                 self.process = Process::Starting { launch: revision };
                 self.needs_sign_in = false;
+                self.launched = time;
             }
             Event::AgentSignedOut => self.apply_signed_out(),
             Event::AgentSignedIn => self.apply_signed_in(),
@@ -126,6 +139,11 @@ impl Conversation {
             Event::CommandsOffered { commands } => self.commands = Some(Offer::new(commands, revision)),
             Event::UsageReported { usage } => self.usage = Some(usage.clone()),
             Event::LimitReported { resets } => self.limit_resets = *resets,
+            // `apply_to_limits` has applied these.
+            Event::AllowanceReported { .. }
+            | Event::ContinuationPlanned { .. }
+            | Event::ContinuationBegan
+            | Event::ContinuationAbandoned => {}
 
             Event::TurnStarted { message, order, .. } => {
                 let returnable = self.queue.iter().find(|queued| queued.id == *message).cloned();

@@ -23,10 +23,15 @@ impl Inspect for Conversation {
     fn summary(command: &Command) -> String {
         use Command::*;
         match command {
-            Send { id, text, .. } | Edit { id, text, .. } => {
+            Send { id, text, .. }
+            | SendLater { id, text, .. }
+            | ContinueLater { id, text, .. }
+            | Edit { id, text, .. } => {
                 format!("message {id}, {}", counted(text.len(), "byte"))
             }
-            Unqueue { id } | SendNow { id, .. } => format!("message {id}"),
+            Unqueue { id } | Postpone { id, .. } | Release { id } | SendNow { id, .. } => {
+                format!("message {id}")
+            }
             Rename { title: text } | Import { text, .. } => counted(text.len(), "byte"),
             Attach { id, data, .. } => format!("attachment {id}, {}", counted(data.0.len(), "byte")),
             DeleteRecord { order, .. } => format!("record {order}"),

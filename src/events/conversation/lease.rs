@@ -90,6 +90,7 @@ impl Draft<Conversation> {
     pub(super) fn send_now(&mut self, id: MessageId, stop: bool) -> Decision {
         if !self.queued(id)?.urgent {
             self.emit(Event::MessagePromoted { id });
+            self.begin_continuation(id);
         }
         if stop {
             self.stop_turn(Outcome::Superseded);
@@ -106,6 +107,7 @@ impl Draft<Conversation> {
 
     /// Blocks the queue at once, so that a message sent after Stop runs as soon as the turn is over.
     pub(super) fn cancel(&mut self) {
+        self.drop_continuation();
         if self.turn.is_some() {
             self.block(Block::Stopped, |message| message.blocked.is_none());
             self.stop_turn(Outcome::Stopped);
@@ -132,7 +134,10 @@ impl Draft<Conversation> {
     }
 
     pub(super) fn block(&mut self, reason: Block, which: impl Fn(&Queued) -> bool) {
-        let affected = self.queue.iter().filter(|message| which(message) && message.blocked != Some(reason));
+        // A timed message does not depend on the work before it, so how that work ended does not block it.
+        let applies =
+            |message: &Queued| message.at.is_none() || matches!(reason, Block::Revoked | Block::Restored);
+        let affected = self.queue.iter().filter(|it| which(it) && applies(it) && it.blocked != Some(reason));
         let ids: Vec<_> = affected.map(|message| message.id).collect();
         if !ids.is_empty() {
             self.emit(Event::MessagesBlocked { ids, reason });
@@ -221,6 +226,9 @@ impl Draft<Conversation> {
         self.close_tools();
         self.record_ending(outcome, detail, stopping != Some(outcome));
         self.emit(Event::TurnEnded { outcome, detail: truncate_detail(detail).into() });
+        if matches!(outcome, Outcome::Completed | Outcome::Denied) {
+            self.drop_continuation();
+        }
     }
 
     /// Adds a notice of how the work ended. If the ending was `unforeseen`, it also blocks the queue.
@@ -239,7 +247,7 @@ impl Draft<Conversation> {
         }
     }
 
-    fn queued(&self, id: MessageId) -> Result<&Queued, Rejection> {
+    pub(super) fn queued(&self, id: MessageId) -> Result<&Queued, Rejection> {
         match self.queue.iter().find(|message| message.id == id) {
             Some(_) if self.steering == Some(id) => Err(Rejection::AlreadyStarted),
             Some(message) => Ok(message),

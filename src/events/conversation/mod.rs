@@ -11,12 +11,16 @@ mod event;
 mod evolve;
 mod inspect;
 mod keeper;
+mod later;
+#[cfg(test)]
+mod later_tests;
 mod lease;
 mod output;
 mod sign_in;
 mod steering;
 #[cfg(test)]
 mod tests;
+mod usage_limits;
 mod values;
 
 use std::collections::VecDeque;
@@ -25,7 +29,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     CommandId, ConversationId, Deadline, DeviceId, Digest, Draft, Kind, Lifetimes, Machine, MessageId,
-    Revision, Stamp, StreamId, Time, WorkspaceId, label,
+    Revision, Stamp, StreamId, Time, When, WorkspaceId, label,
 };
 pub use {
     asks::{DONE, fenced, with_note},
@@ -33,6 +37,7 @@ pub use {
     deleted::{CopyFinder, DELETED, Deleted},
     event::*,
     keeper::{Checkpoint, Credentials, Kept},
+    usage_limits::{CONTINUE, UsageLimits},
     values::*,
 };
 
@@ -74,6 +79,7 @@ pub struct Conversation {
     progressed: Time,
     /// When the agent's usage limit resets, if it has said.
     pub limit_resets: Option<Time>,
+    pub limits: UsageLimits,
     /// How the last work ended, and the agent's reason if it gave one.
     pub ending: Option<(Outcome, String)>,
     pub asks: Vec<OpenAsk>,
@@ -84,6 +90,8 @@ pub struct Conversation {
     pub kept: Option<Kept>,
     /// The revisions of the instructions that the driver of a kept agent may not have carried out.
     pub instructions: Vec<Revision>,
+    /// When the agent was last launched.
+    launched: Time,
     /// The agent's id for the context of the turns so far.
     pub session: Option<String>,
     resumption: Resumption,
@@ -134,6 +142,8 @@ pub struct Queued {
     pub text: Quote,
     pub extras: Extras,
     pub blocked: Option<Block>,
+    /// The time that the message waits for, until that has come.
+    pub at: Option<Time>,
     /// Sent with Send now.
     pub urgent: bool,
     /// The message was sent, or last edited or promoted, through a hub.
@@ -215,6 +225,11 @@ impl Conversation {
         }
     }
 
+    /// Whether a turn is running or about to start. Unlike the status, this ignores asks.
+    pub fn is_working(&self) -> bool {
+        self.turn.is_some() || self.next().is_some()
+    }
+
     /// The time since which a running turn has shown no progress. It is `None` while a tool call or an ask
     /// explains the silence.
     pub fn quiet_since(&self) -> Option<Time> {
@@ -235,7 +250,7 @@ impl Conversation {
 
     /// The message that gets the lease next.
     fn next(&self) -> Option<&Queued> {
-        self.queue.iter().find(|message| message.blocked.is_none())
+        self.queue.iter().find(|message| message.is_ready())
     }
 
     /// Saturates, because an edited export can hold any number.
@@ -283,6 +298,14 @@ impl Machine for Conversation {
 
             Command::Attach { id, name, mime, data } => it.attach(id, &name, &mime, data)?,
             Command::Send { id, by, text, extras, now } => it.send(id, by, text, extras, now)?,
+            Command::SendLater { id, by, text, extras, when } => {
+                it.send(id, by, text, extras, false)?;
+                it.postpone(id, when)?;
+            }
+            Command::Postpone { id, when } => it.postpone(id, when)?,
+            Command::Release { id } => it.release(id),
+            Command::ContinueLater { id, by, text, when } => it.continue_later(id, by, text, when)?,
+            Command::DecideContinuation { id, at } => it.decide_continuation(id, at),
             Command::Edit { id, by, text, mentions } => it.edit(id, by, text, mentions)?,
             Command::Unqueue { id } => it.unqueue(id)?,
             Command::SendNow { id, stop } => it.send_now(id, stop)?,
@@ -313,6 +336,7 @@ impl Machine for Conversation {
                 it.block(Block::Restored, |message| message.blocked != Some(Block::Revoked));
                 it.end_agent_and_work(Outcome::Interrupted, "");
                 it.delegate(None)?;
+                it.abandon_continuation();
             }
         }
         it.advance();
@@ -343,7 +367,7 @@ impl Machine for Conversation {
     }
 
     fn deadline(&self, _: Lifetimes) -> Option<Deadline<Command>> {
-        None
+        self.timed_deadline()
     }
 }
 
@@ -351,6 +375,7 @@ impl Draft<Conversation> {
     fn archive(&mut self, archived: bool) -> Result<(), Rejection> {
         if archived {
             self.check_idle()?;
+            self.drop_continuation();
             self.end_agent();
         }
         self.emit(Event::ConversationArchived { archived });

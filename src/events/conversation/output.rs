@@ -35,6 +35,7 @@ impl Draft<Conversation> {
                 Output::Title(title) => self.suggest_title(title),
                 Output::LimitResets(resets) if self.limit_resets == resets => {}
                 Output::LimitResets(resets) => self.emit(Event::LimitReported { resets }),
+                Output::Allowance(allowance) => self.report_allowance(allowance),
                 Output::Tool { tool, new, input, output } => self.tool(tool, new, input, output),
                 Output::Plan(steps) => {
                     self.upsert_record(
@@ -110,6 +111,7 @@ impl Draft<Conversation> {
                 "The agent could not resume its context. It starts afresh, with a recap of the turns above."
             }
             Notice::ContextCleared => "The agent cleared its context, and does not remember the turns above.",
+            Notice::GaveUp => "The host has stopped trying to continue after the usage limit.",
             Notice::Info => "The agent sent a notice.",
         };
         let text = if detail.is_empty() { usual } else { detail };

@@ -35,6 +35,6 @@ impl Conversation {
         }
         let waiting = self.queue.iter_mut().filter(|message| message.blocked == Some(Block::SignedOut));
         waiting.for_each(|message| message.blocked = None);
-        self.queue.make_contiguous().sort_by_key(|message| message.blocked.is_some());
+        self.sort_queue();
     }
 }

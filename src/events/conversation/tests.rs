@@ -7,16 +7,16 @@ use crate::events::{
     testing::{Scenario, given},
 };
 
-const A: MessageId = MessageId(Uuid::from_u128(0xa));
-const B: MessageId = MessageId(Uuid::from_u128(0xb));
-const C: MessageId = MessageId(Uuid::from_u128(0xc));
-const NOTE: MessageId = MessageId(Uuid::from_u128(0xd));
+pub(super) const A: MessageId = MessageId(Uuid::from_u128(0xa));
+pub(super) const B: MessageId = MessageId(Uuid::from_u128(0xb));
+pub(super) const C: MessageId = MessageId(Uuid::from_u128(0xc));
+pub(super) const NOTE: MessageId = MessageId(Uuid::from_u128(0xd));
 const ASK: AskId = AskId(Uuid::from_u128(1));
-const PHONE: DeviceId = PublicKey([2; 32]);
+pub(super) const PHONE: DeviceId = PublicKey([2; 32]);
 
-type Chat = Scenario<Conversation>;
+pub(super) type Chat = Scenario<Conversation>;
 
-fn send(id: MessageId) -> Command {
+pub(super) fn send(id: MessageId) -> Command {
     Command::Send { id, by: PHONE, text: "Fix it".into(), extras: Extras::default(), now: false }
 }
 
@@ -48,7 +48,7 @@ fn ask(kind: AskKind, fields: Vec<Field>) -> Report {
     }
 }
 
-fn created() -> Chat {
+pub(super) fn created() -> Chat {
     given([Command::Create {
         parent: None,
         workspace: WorkspaceId::default(),
@@ -58,7 +58,7 @@ fn created() -> Chat {
 }
 
 /// A's turn is running, and B waits behind it.
-fn running() -> Chat {
+pub(super) fn running() -> Chat {
     created().and(send(A)).ready().and(send(B))
 }
 
@@ -67,34 +67,34 @@ fn asking() -> Chat {
 }
 
 impl Chat {
-    fn reports(self, report: Report) -> Self {
+    pub(super) fn reports(self, report: Report) -> Self {
         let launch = self.state.driver().unwrap();
         self.and(Command::Report { launch, report })
     }
 
-    fn ready(self) -> Self {
+    pub(super) fn ready(self) -> Self {
         self.reports(Report::Ready { session: "session".into(), resumed: true })
     }
 
-    fn finishes(self, outcome: Outcome) -> Self {
+    pub(super) fn finishes(self, outcome: Outcome) -> Self {
         self.reports(Report::Finished { outcome, detail: String::new(), exited: false })
     }
 
     #[track_caller]
-    fn then_runs(self, turn: Option<MessageId>, queue: &[(MessageId, Option<Block>)]) -> Self {
+    pub(super) fn then_runs(self, turn: Option<MessageId>, queue: &[(MessageId, Option<Block>)]) -> Self {
         let waiting: Vec<_> = self.state.queue.iter().map(|message| (message.id, message.blocked)).collect();
         assert_eq!((self.state.turn.as_ref().map(|turn| turn.message), &waiting[..]), (turn, queue));
         self
     }
 
     #[track_caller]
-    fn then_is(self, status: Status) -> Self {
+    pub(super) fn then_is(self, status: Status) -> Self {
         assert_eq!(self.state.status(), status);
         self
     }
 
     #[track_caller]
-    fn then_has(self, event: Event) -> Self {
+    pub(super) fn then_has(self, event: Event) -> Self {
         assert!(self.events().contains(&event), "{event:?} is not among {:?}", self.events());
         self
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::events::AttachmentId;
+use crate::events::{AttachmentId, Time};
 
 macro_rules! values {
     ($($(#[$meta:meta])* pub enum $name:ident $body:tt)*) => {$(
@@ -56,7 +56,7 @@ values! {
     pub enum StepStatus { Pending, Running, Completed }
 
     /// What a notice in the transcript is about.
-    pub enum Notice { Stopped, Superseded, Failed, RateLimited, Interrupted, ContextLost, Garbled, Warning, HubRevoked, ContextCleared, Info }
+    pub enum Notice { Stopped, Superseded, Failed, RateLimited, Interrupted, ContextLost, Garbled, Warning, HubRevoked, ContextCleared, Info, GaveUp }
 
     pub enum AskKind {
         Permission,
@@ -143,6 +143,14 @@ values! {
         pub used: u64,
         pub size: u64,
         pub cost: Option<Cost>,
+    }
+
+    /// How much of one of the limits of the agent's plan is used.
+    pub struct Allowance {
+        /// The agent's name for the limit, such as `five_hour` or `seven_day`.
+        pub window: String,
+        pub percent: u8,
+        pub resets: Option<Time>,
     }
 
     pub struct Cost {

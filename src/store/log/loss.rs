@@ -63,6 +63,7 @@ pub fn handle(
         let prepared = match stream.kind {
             Kind::Access => view.prepare::<Access>(stream, harm, loss::access),
             Kind::Account => view.prepare::<Account>(stream, harm, |account, _| loss::account(account)),
+            Kind::Schedule => view.prepare(stream, harm, loss::schedule),
             Kind::Conversation => {
                 let last_order = view.transcript(ConversationId(stream.id)).highest_order()?;
                 let events =

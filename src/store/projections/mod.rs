@@ -13,6 +13,7 @@ pub(super) mod keys;
 pub(super) mod layer;
 mod outline;
 pub(super) mod rebuild;
+pub mod schedules;
 pub mod transcript;
 
 use serde::{Deserialize, Serialize};

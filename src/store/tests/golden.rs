@@ -151,6 +151,28 @@ fn retention() -> Vec<retention::Event> {
     vec![retention::Event::StreamsExpired { kind: Kind::Tunnel, through: [(UUID, 300)].into() }]
 }
 
+fn schedule() -> Vec<schedule::Event> {
+    use schedule::{Event::*, PauseReason, Plan};
+    let plan = Plan {
+        workspace: WorkspaceId(UUID),
+        agent: "agent".into(),
+        model: Some("large".into()),
+        mode: Some("auto".into()),
+        worktree: true,
+        cron: "30 7 * * *".into(),
+        zone: "Europe/Lisbon".into(),
+    };
+    vec![
+        ScheduleRemoved { through: 300 },
+        ScheduleCreated { plan, prompt: "prompt".into(), by: KEY, next: time() },
+        ScheduleResumed { by: KEY, next: time() },
+        SchedulePaused { reason: PauseReason::Failing },
+        RunStarted { by: Some(KEY), next: Some(time()) },
+        RunLaunched,
+        RunEnded { outcome: Outcome::Failed, detail: "detail".into() },
+    ]
+}
+
 fn tunnel() -> Vec<tunnel::Event> {
     vec![
         tunnel::Event::TunnelOpened { device: KEY },
@@ -332,6 +354,14 @@ fn later_conversation() -> Vec<Event> {
         AgentFound,
         AgentCheckpointed { checkpoint: Checkpoint { step: 1, offset: 300, instructed: 2 } },
         AgentSought,
+        MessageReleased { id: message },
+        MessagePostponed { id: message, until: time() },
+        ContinuationBegan,
+        ContinuationAbandoned,
+        ContinuationPlanned { message, tries: 2 },
+        AllowanceReported {
+            allowance: Allowance { window: "five_hour".into(), percent: 42, resets: Some(time()) },
+        },
     ]
 }
 
@@ -372,6 +402,8 @@ fn events_keep_their_bytes() {
         events(&account()),
         events(&relay()),
         events(&retention()),
+        events(&schedule()),
+        variants::<schedule::PauseReason>(),
         variants::<account::Method>(),
         variants::<relay::Party>(),
         variants::<transfer::Ending>(),
@@ -454,6 +486,7 @@ fn projections_keep_their_bytes() {
             line(&Listing::of(&state(&conversation()))),
             line(&state::<terminal::Terminal>(&terminal()).listing().unwrap()),
             line(&state::<transfer::Transfer>(&transfer()).listing().unwrap()),
+            line(&state::<schedule::Schedule>(&schedule()).listing().unwrap()),
         ]
         .concat(),
     );
@@ -473,6 +506,7 @@ fn states_keep_their_bytes_within_a_layout() {
         line(&state::<account::Account>(&account())),
         line(&state::<relay::Relay>(&relay())),
         line(&state::<retention::Retention>(&retention())),
+        line(&state::<schedule::Schedule>(&schedule())),
     ];
     assert_golden(&format!("tests/golden/states-{LAYOUT}.txt"), &lines.concat());
 }

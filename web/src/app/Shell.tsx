@@ -24,6 +24,8 @@ import { ConnectionBanner, PauseBanner } from "./Banners";
 import { TimelinePage } from "./Viewer";
 import "./shell.css";
 
+const Schedules = lazy(() => import("../features/schedules/Schedules"));
+const NewSchedule = lazy(() => import("../features/schedules/NewSchedule"));
 const InspectorPage = lazy(() => import("../debug/inspector/InspectorPage"));
 
 export function Shell() {
@@ -89,6 +91,10 @@ function Routed({ route }: { route: Route }) {
       return <WorkspacePage id={route.id} tool={route.tool} />;
     case "new":
       return canStart ? <Start /> : denied(t("start.title"), "agent");
+    case "schedules":
+      return canRead ? <Schedules /> : denied(t("schedules.title"), "read");
+    case "new-schedule":
+      return canStart ? <NewSchedule /> : denied(t("schedules.add"), "agent");
     case "devices":
       return canManageDevices ? <Devices /> : denied(t("devices.title"), "admin");
     case "timeline":

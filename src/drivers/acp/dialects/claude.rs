@@ -6,8 +6,11 @@ use serde_json::{Value, json, value::RawValue};
 use super::Signal;
 use crate::{
     drivers::acp::schema::{Update, lenient, parse_as},
-    events::Time,
+    events::{Time, conversation::Allowance, label},
 };
+
+/// The most windows that are read from one report.
+const MAX_WINDOWS: usize = 8;
 
 lenient! {
     struct Meta {
@@ -46,18 +49,31 @@ pub fn in_request(method: &str, params: &RawValue) -> Option<Vec<Signal>> {
             let failure = message["result"].as_str().filter(|_| is_unprompted && message["is_error"] == true);
             Some(Signal::Ended(failure.map(Into::into)))
         }
-        _ => limit(&message["rate_limit_info"]),
+        _ => None,
     };
-    Some(session.into_iter().chain(signal).collect())
+    Some(session.into_iter().chain(signal).chain(limits(&message["rate_limit_info"])).collect())
 }
 
-pub fn in_update(update: &Update) -> Option<Signal> {
-    (update.session_update == "usage_update").then(|| limit(&parse_as::<Meta>(&update.meta)?.rate_limit))?
+pub fn in_update(update: &Update) -> Vec<Signal> {
+    let meta = (update.session_update == "usage_update").then(|| parse_as::<Meta>(&update.meta)).flatten();
+    meta.map(|meta| limits(&meta.rate_limit)).unwrap_or_default()
 }
 
-fn limit(info: &Value) -> Option<Signal> {
-    let resets = Time::from_timestamp((info["resetsAt"].as_f64()? as u32).into(), 0);
-    Some(Signal::LimitResets(resets.filter(|_| info["status"] != "allowed")))
+/// Reads a report of the plan's limits. Its top level describes the window that is closest to its limit, and
+/// `unifiedWindows` may describe others. A `utilization` is a fraction.
+fn limits(info: &Value) -> Vec<Signal> {
+    let resets = |of: &Value| Time::from_timestamp((of["resetsAt"].as_f64()? as u32).into(), 0);
+    let allowance = |(window, of): (&str, &Value)| {
+        let used = of["utilization"].as_f64().or((of["status"] == "rejected").then_some(1.0))?;
+        let percent = (100.0 * used.clamp(0.0, 1.0)).round() as u8;
+        Some(Signal::Allowance(Allowance { window: label(window, 64), percent, resets: resets(of) }))
+    };
+    let windows = &info["unifiedWindows"];
+    let closest =
+        info["rateLimitType"].as_str().filter(|name| windows[name].is_null()).map(|name| (name, info));
+    let others = windows.as_object().into_iter().flatten().map(|(name, of)| (name.as_str(), of));
+    let reset = resets(info).map(|time| Signal::LimitResets((info["status"] != "allowed").then_some(time)));
+    reset.into_iter().chain(others.take(MAX_WINDOWS).chain(closest).filter_map(allowance)).collect()
 }
 
 pub fn is_rate_limit(data: &Value) -> bool {

@@ -10,7 +10,7 @@ pub mod qwen;
 use serde_json::value::RawValue;
 
 use super::schema::{Block, Update, parse_as};
-use crate::events::Time;
+use crate::events::{Time, conversation::Allowance};
 
 /// The meaning of an extension message, independent of the agent that sent it.
 pub enum Signal {
@@ -24,6 +24,7 @@ pub enum Signal {
     /// The id of the session that now holds the agent's context.
     Session(String),
     LimitResets(Option<Time>),
+    Allowance(Allowance),
     /// A request to the model failed for this reason, and the agent will retry it.
     Retrying(String),
     /// The turn has failed, and the next reply is the reason.

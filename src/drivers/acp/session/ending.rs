@@ -7,7 +7,8 @@ use super::{Phase, Session};
 use crate::{
     drivers::acp::{
         dialects::claude,
-        errors::{MAX_REASON, mentions_rate_limit, resets_in},
+        errors::{MAX_REASON, mentions_rate_limit},
+        resets::reset_time,
         schema::Stopped,
     },
     events::{conversation::*, label},
@@ -71,7 +72,7 @@ impl Session<'_> {
         if !self.turn.cancelled && 2 * reply.len() > reason.len() && reason.contains(&reply) {
             self.updates.push(Output::Recast(notice));
         }
-        let resets = resets_in(reason).and_then(|wait| chrono::Utc::now().checked_add_signed(wait));
+        let resets = reset_time(reason, self.agent.remote.is_none());
         if is_limit && resets.is_some() {
             self.updates.push(Output::LimitResets(resets));
         }

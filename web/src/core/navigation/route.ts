@@ -2,7 +2,7 @@
 
 import type { ConversationId, Key, WorkspaceId } from "../protocol/types";
 
-const PAGES = ["inbox", "new", "host", "devices", "machines", "account"] as const;
+const PAGES = ["inbox", "new", "schedules", "new-schedule", "host", "devices", "machines", "account"] as const;
 export const TOOLS = ["terminal", "files", "changes", "browser"] as const;
 
 export type Tool = (typeof TOOLS)[number];

@@ -20,11 +20,13 @@ export interface ChangeMethods {
   "chat.wake": { scope: "agent", params: ChatWake, output: null },
   "chat.choose": { scope: "agent", params: ChatChoose, output: null },
   "chat.send": { scope: "agent", params: ChatSend, output: Sent },
+  "chat.postpone": { scope: "agent", params: ChatPostpone, output: Sent },
   "chat.edit": { scope: "agent", params: ChatEdit, output: null },
   "chat.unqueue": { scope: "agent", params: ChatUnqueue, output: null },
   "chat.withdraw": { scope: "agent", params: ChatWithdraw, output: Delivery },
   "chat.send_now": { scope: "agent", params: ChatSendNow, output: null },
   "chat.resume": { scope: "agent", params: ChatResume, output: null },
+  "chat.continue": { scope: "agent", params: ChatContinue, output: Sent },
   "chat.start_afresh": { scope: "agent", params: ChatStartAfresh, output: null },
   "chat.cancel": { scope: "agent", params: ChatCancel, output: null },
   "chat.rename": { scope: "agent", params: ChatRename, output: null },
@@ -33,6 +35,11 @@ export interface ChangeMethods {
   "chat.delete": { scope: "agent", params: ChatDelete, output: null },
   "chat.delegate": { scope: "agent", params: ChatDelegate, output: null },
   "chat.import": { scope: "agent", params: ChatImport, output: Imported },
+  "schedule.add": { scope: "agent", params: ScheduleAdd, output: ScheduleInfo },
+  "schedule.pause": { scope: "agent", params: SchedulePause, output: ScheduleInfo },
+  "schedule.resume": { scope: "agent", params: ScheduleResume, output: ScheduleInfo },
+  "schedule.remove": { scope: "agent", params: ScheduleRemove, output: null },
+  "schedule.run": { scope: "agent", params: ScheduleRun, output: Created },
   "attachment.put": { scope: "agent", params: AttachmentPut, output: Attachment },
   "attachment.discard": { scope: "agent", params: AttachmentDiscard, output: null },
   "ask.answer": { scope: "agent", params: AskAnswer, output: null },
@@ -83,6 +90,7 @@ export interface FeedMethods {
   "sign_in.watch": { scope: "terminal", params: SignInWatch, output: SignInAttempt | null },
   "chat.list": { scope: "read", params: ChatList, output: ListUpdate },
   "chat.watch": { scope: "read", params: ChatWatch, output: ChatState },
+  "schedule.watch": { scope: "read", params: ScheduleWatch, output: Array<ScheduleInfo> },
   "ask.watch": { scope: "read", params: AskWatch, output: Array<PendingAsk> },
   "transcript.watch": { scope: "read", params: TranscriptWatch, output: TranscriptEvent },
   "transcript.deletions": { scope: "read", params: TranscriptDeletions, output: TranscriptCursor },
@@ -137,6 +145,7 @@ export interface QueryMethods {
   "chat.offers": { scope: "read", params: ChatOffers, output: Offers },
   "chat.message": { scope: "read", params: ChatMessage, output: Message },
   "chat.sessions": { scope: "agent", params: ChatSessions, output: Array<Session> },
+  "schedule.preview": { scope: null, params: SchedulePreview, output: Array<string> },
   "attachment.get": { scope: "read", params: AttachmentGet, output: AttachedFile },
   "ask.get": { scope: "read", params: AskGet, output: PendingAsk },
   "transcript.page": { scope: "read", params: TranscriptPage, output: Page },
@@ -271,6 +280,15 @@ install: string | null, };
 export type AgentList = { workspace?: WorkspaceId | null, };
 
 export type AgentProcess = "off" | "starting" | "ready";
+
+/**
+ * How much of one of the limits of the agent's plan is used.
+ */
+export type Allowance = { 
+/**
+ * The agent's name for the limit, such as `five_hour` or `seven_day`.
+ */
+window: string, percent: number, resets: string | null, };
 
 export type Approval = { name: string, 
 /**
@@ -470,6 +488,16 @@ export type ChatCancel = { conversation: ConversationId, };
 export type ChatChoose = { conversation: ConversationId, setting: string, value: string, };
 
 /**
+ * Queues a message that continues a `rate_limited` conversation and then unblocks its queue. The message's
+ * id is the id of this change.
+ */
+export type ChatContinue = { conversation: ConversationId, 
+/**
+ * `reset` for when the limit resets, or a time as in `chat.send`.
+ */
+at: string, text?: string | null, };
+
+/**
  * Lets the agent start conversations of its own, from its next turn. Disabling takes effect before the
  * reply.
  */
@@ -496,11 +524,17 @@ export type ChatList = { after?: string | null, };
 export type ChatMessage = { conversation: ConversationId, message: MessageId, };
 
 /**
- * Creates a conversation, whose id is the id of this change.
+ * Creates a conversation, whose id is the id of this change. With `model` or `mode`, it starts the agent,
+ * and fails unless the agent takes them.
  */
-export type ChatNew = { workspace: WorkspaceId, agent: string, };
+export type ChatNew = { workspace: WorkspaceId, agent: string, model?: string | null, mode?: string | null, };
 
 export type ChatOffers = { conversation: ConversationId, };
+
+/**
+ * Gives a queued message a time, or another time. `at` is as in `chat.send`.
+ */
+export type ChatPostpone = { conversation: ConversationId, message: MessageId, at: string, };
 
 export type ChatRename = { conversation: ConversationId, title: string, };
 
@@ -517,7 +551,11 @@ export type ChatSee = { conversation: ConversationId, };
 /**
  * Sends a message, whose id is the id of this change. `now` also does `chat.send_now`, atomically.
  */
-export type ChatSend = { conversation: ConversationId, text: string, attachments?: Array<AttachmentId> | null, mentions?: Array<string> | null, now?: boolean | null, };
+export type ChatSend = { conversation: ConversationId, text: string, attachments?: Array<AttachmentId> | null, mentions?: Array<string> | null, now?: boolean | null, 
+/**
+ * Keeps the message in the queue until a time: RFC 3339, or a delay such as `+1h30m`.
+ */
+at?: string | null, };
 
 /**
  * Steers the running turn if the agent supports that, and otherwise ends the turn after its tool call.
@@ -546,6 +584,10 @@ running: MessageId | null,
  */
 stopping: boolean, 
 /**
+ * How the last turn ended. Null while a turn runs.
+ */
+outcome: Outcome | null, 
+/**
  * The reason for the last failure, in the agent's words.
  */
 detail: string | null, 
@@ -563,11 +605,19 @@ resume_failed: boolean,
  */
 limit_resets: string | null, 
 /**
+ * Whether the host will continue by itself after a usage limit.
+ */
+continuing: boolean, 
+/**
+ * How much of each limit of its plan the agent last said was used.
+ */
+allowances: Array<Allowance>, 
+/**
  * When the running turn last showed progress. Set only after `agent_silence_seconds` without any.
  */
 silent_since: string | null, 
 /**
- * The queued messages in the order in which they will run. Blocked messages come last.
+ * The queued messages in the order in which they will run. Timed, then blocked messages come last.
  */
 queue: Array<QueuedMessage>, choices: { [key in string]: string }, 
 /**
@@ -1411,7 +1461,7 @@ setup_failure: string | null, };
 /**
  * What a notice in the transcript is about.
  */
-export type Notice = "stopped" | "superseded" | "failed" | "rate_limited" | "interrupted" | "context_lost" | "garbled" | "warning" | "hub_revoked" | "context_cleared" | "info";
+export type Notice = "stopped" | "superseded" | "failed" | "rate_limited" | "interrupted" | "context_lost" | "garbled" | "warning" | "hub_revoked" | "context_cleared" | "info" | "gave_up";
 
 export type Offers = { settings: Array<Setting>, commands: Array<SlashCommand>, };
 
@@ -1484,6 +1534,11 @@ export type Paths = {
  */
 first: Array<string>, total: number, };
 
+/**
+ * Why a schedule does not run by itself.
+ */
+export type PauseReason = "requested" | "failing" | "revoked" | "restored" | "damaged";
+
 export type PendingAsk = { id: AskId, conversation: ConversationId, kind: AskKind, title: string, 
 /**
  * The command or diff. Truncated if `cut` is true. `ask.get` returns the whole text.
@@ -1513,14 +1568,14 @@ export type Progress = { done: number, total: number, };
  */
 export type PushAttend = { conversation?: ConversationId | null, };
 
-export type PushEvent = { "type": "asked", title: string, } | { "type": "ended", outcome: Outcome, } | { "type": "test" };
+export type PushEvent = { "type": "asked", title: string, } | { "type": "ended", outcome: Outcome, } | { "type": "continued" } | { "type": "gave_up" } | { "type": "schedule_paused", schedule: ScheduleId, } | { "type": "test" };
 
 /**
  * The decrypted content of a push message.
  */
 export type PushMessage = { host: Key, host_name: string, conversation: ConversationId | null, 
 /**
- * The conversation's title.
+ * The title of the conversation or the schedule.
  */
 title: string, news: PushEvent, };
 
@@ -1557,6 +1612,14 @@ export type QueuedMessage = { id: MessageId, state: Delivery, reason: Block | nu
  * The message was sent with Send now, and is waiting for the running turn to yield.
  */
 urgent: boolean, 
+/**
+ * The time that the message waits for.
+ */
+at?: string | null, 
+/**
+ * True for the message that continues the work after a usage limit.
+ */
+continuation?: boolean | null, 
 /**
  * Truncated if `cut` is true. `chat.message` returns the whole text.
  */
@@ -1613,6 +1676,83 @@ survives_restart: boolean, };
 
 export type Saved = { sha256: Digest, };
 
+/**
+ * Creates a schedule, whose id is the id of this change. It acts under this device's grant.
+ */
+export type ScheduleAdd = { workspace: WorkspaceId, agent: string, prompt: string, model?: string | null, mode?: string | null, 
+/**
+ * Give each run a new worktree. This needs the `write` scope.
+ */
+worktree?: boolean | null, cron: string, zone: string, };
+
+export type ScheduleId = string;
+
+export type ScheduleInfo = { id: ScheduleId, 
+/**
+ * Truncated if `cut` is true. Each run's conversation has the whole text.
+ */
+prompt: string, cut: boolean, workspace: WorkspaceId, agent: string, model: string | null, mode: string | null, 
+/**
+ * Whether each run gets a new worktree.
+ */
+worktree: boolean, cron: string, zone: string, 
+/**
+ * The device under whose grant the schedule acts.
+ */
+device: Key, paused: PauseReason | null, 
+/**
+ * The times of the next three runs. Empty while the schedule is paused.
+ */
+next: Array<string>, 
+/**
+ * The latest runs, newest first.
+ */
+runs: Array<ScheduledRun>, };
+
+/**
+ * A run in progress goes on.
+ */
+export type SchedulePause = { schedule: ScheduleId, };
+
+/**
+ * Returns the next three times of a cron expression in an IANA time zone.
+ */
+export type SchedulePreview = { cron: string, zone: string, };
+
+/**
+ * Erases the schedule. The conversations and worktrees of its runs stay.
+ */
+export type ScheduleRemove = { schedule: ScheduleId, };
+
+/**
+ * From now on, the schedule acts under this device's grant.
+ */
+export type ScheduleResume = { schedule: ScheduleId, };
+
+/**
+ * Starts a run under this device's grant, and returns its conversation. Fails with `busy` during a run.
+ */
+export type ScheduleRun = { schedule: ScheduleId, };
+
+/**
+ * Lists the schedules that the device's grant covers. Sends the list again after each change.
+ */
+export type ScheduleWatch = Record<symbol, never>;
+
+export type ScheduledRun = { 
+/**
+ * Null until the conversation has the prompt, and for a run that could not start.
+ */
+conversation: ConversationId | null, started: string, 
+/**
+ * Null while the run is in progress.
+ */
+outcome: Outcome | null, 
+/**
+ * Why the run could not start.
+ */
+detail: string | null, };
+
 export type Scope = "read" | "write" | "terminal" | "agent" | "browser" | "admin";
 
 /**
@@ -1624,7 +1764,11 @@ export type Sent = { id: MessageId,
 /**
  * The message's state when the host accepted it.
  */
-state: Delivery, };
+state: Delivery, 
+/**
+ * The time that the message waits for, if it was given one.
+ */
+at?: string, };
 
 /**
  * A conversation that was started in the agent's own command line.

@@ -102,6 +102,8 @@ export const outgoing = v.object({
   withdrawn: v.optional(flag),
   /** When a withdrawn message was moved to the composer. What was written since is probably its new version. */
   edited: v.optional(count),
+  /** The time at which the host is to run the message. */
+  at: v.optional(text),
   /** Set before the first attempt to send. From then on, the host may have the message. */
   tried: flag,
   uploaded: v.array(text),
@@ -115,6 +117,8 @@ const queued: v.GenericSchema<QueuedMessage> = v.object({
   state: openEnum<QueuedMessage["state"]>(),
   reason: v.nullable(openEnum<NonNullable<QueuedMessage["reason"]>>()),
   urgent: flag,
+  at: v.nullish(text),
+  continuation: v.nullish(flag),
   text,
   cut: flag,
   attachments: v.array(attachment),

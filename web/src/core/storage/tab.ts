@@ -12,6 +12,7 @@ type Name =
   | "mailed"
   | "disconnected"
   | "terminal"
+  | "schedule"
   | `${"folder" | "file" | "edits" | "commit" | "holds"}.${string}`;
 
 const key = (name: Name) => `daymark.1.${name}`;

@@ -115,14 +115,14 @@ export class DraftEditor {
 
   /**
    * Clears the field at once, so that a second Enter sends nothing, and restores it if saving fails.
-   * `behind` is the queued message that this one is meant to follow.
+   * `behind` is the queued message that this one is meant to follow, and `at` is a time to wait for.
    */
-  send(now: boolean, behind?: MessageId): Promise<void> {
+  send(now: boolean, behind?: MessageId, at?: string): Promise<void> {
     const draft = this.draft.getState();
     this.draft.setState(BLANK, true);
     this.submitting.push(draft);
     const files = Promise.allSettled(draft.attachments.map((file) => this.whenStored(file)));
-    const sending = this.lastSend.then(async () => this.moveToOutbox(draft, await files, { now, behind }));
+    const sending = this.lastSend.then(async () => this.moveToOutbox(draft, await files, { now, behind, at }));
     this.lastSend = sending.catch(() => undefined);
     return sending;
   }
@@ -153,7 +153,7 @@ export class DraftEditor {
   private async moveToOutbox(
     draft: Draft,
     files: PromiseSettledResult<ChosenFile>[],
-    options: { now: boolean; behind?: MessageId },
+    options: { now: boolean; behind?: MessageId; at?: string },
   ): Promise<void> {
     const { stored } = this;
     const attachments = files.flatMap((file) => (file.status === "fulfilled" ? [file.value] : []));

@@ -13,7 +13,15 @@ import type { Connection } from "../tunnel/connection";
 import { ConnectionLost, isRefusal, isUncertain, Refusal } from "../tunnel/failure";
 import type { Link } from "../tunnel/link";
 import { withTypedMentions } from "./mentions";
-import { followsHold, isBehindHold, isInterrupted, isOnItsWay, predatesPairing, writtenSinceEdit } from "./outgoing";
+import {
+  followsHold,
+  hasMissedTime,
+  isBehindHold,
+  isInterrupted,
+  isOnItsWay,
+  predatesPairing,
+  writtenSinceEdit,
+} from "./outgoing";
 import type { Overview } from "./overview";
 import { Uploads } from "./uploads";
 
@@ -24,6 +32,7 @@ interface Options {
   now?: boolean;
   fromDraft?: boolean;
   behind?: MessageId;
+  at?: string;
 }
 
 export class Outbox {
@@ -64,7 +73,7 @@ export class Outbox {
   async add(
     conversation: ConversationId,
     draft: Draft,
-    { now = false, fromDraft = false, behind }: Options = {},
+    { now = false, fromDraft = false, behind, at }: Options = {},
   ): Promise<void> {
     const message = {
       ...draft,
@@ -75,6 +84,7 @@ export class Outbox {
       paired: this.paired,
       now,
       behind,
+      at,
     };
     await addOutgoing(this.storage, { ...message, tried: false, uploaded: [], held: null }, fromDraft);
     this.tabs?.postMessage(null);
@@ -91,6 +101,7 @@ export class Outbox {
       uploaded: [],
       held: null,
       behind: undefined,
+      at: hasMissedTime(saved) ? undefined : saved.at,
     }));
     this.flush();
   }
@@ -225,7 +236,7 @@ export class Outbox {
 
   /** Returns false if the message was cancelled or held before it could go. */
   private async send(link: Link, message: Outgoing, uploaded: string[], signal: AbortSignal): Promise<boolean> {
-    const { id, conversation, place, text, attachments, now } = message;
+    const { id, conversation, place, text, attachments, now, at } = message;
     await this.uploads.finish(
       conversation,
       attachments.filter((file) => !uploaded.includes(file.id)),
@@ -239,7 +250,7 @@ export class Outbox {
     if (link !== this.connection.state.getState().link) throw new ConnectionLost("disconnected");
     const was = await this.revise(place, (saved) => (saved.held ? saved : { ...saved, tried: true }));
     if (!was || was.held || was.withdrawn) return false;
-    const params = { conversation, text, mentions, now, attachments: attachments.map((file) => file.id) };
+    const params = { conversation, text, mentions, now, at, attachments: attachments.map((file) => file.id) };
     await call(link, { method: "chat.send", id, params }, signal);
     return true;
   }

@@ -11,6 +11,9 @@ export const isOnItsWay = ({ tried, held }: Outgoing) => tried && !held;
 /** Such a message is sent automatically once the held message before it is resumed, removed or started. */
 export const isBehindHold = ({ held }: Outgoing) => held?.code === "behind";
 
+/** The host refuses a timed message that reaches it after its time. */
+export const hasMissedTime = ({ at }: Outgoing) => at !== undefined && Date.parse(at) <= Date.now();
+
 /** The first 48 bits of a version 7 UUID are the time when it was made, in milliseconds. */
 const writtenAt = (id: MessageId) => parseInt(id.replace("-", "").slice(0, 12), 16);
 

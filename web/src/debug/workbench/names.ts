@@ -3,6 +3,7 @@
 import {
   ArrowUpDown,
   Cable,
+  CalendarClock,
   FolderTree,
   Globe,
   Hourglass,
@@ -17,6 +18,7 @@ import type { Device, Key } from "../../core/protocol/types";
 /** The icon of each kind, in display order. */
 export const KINDS = {
   conversation: MessageSquare,
+  schedule: CalendarClock,
   terminal: SquareTerminal,
   transfer: ArrowUpDown,
   hold: Globe,

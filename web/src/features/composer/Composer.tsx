@@ -5,6 +5,7 @@ import { useId, useLayoutEffect, useRef, useState, type ClipboardEvent, type Key
 import { useStore } from "zustand";
 import { useChange, useOnline, useOverview } from "../host/hooks";
 import { t } from "../../core/i18n";
+import { SendLater } from "../later/SendLater";
 import { isWorking } from "../list/status";
 import type { ChatState, ConversationId, QueuedMessage } from "../../core/protocol/types";
 import { isBlank } from "../../core/storage/drafts";
@@ -63,12 +64,13 @@ export function Composer({ conversation, chat, queue, agent, editor, onSent }: P
 
   useQuotes(conversation, editor, field);
 
-  function send(now: boolean) {
+  function send(now: boolean, at?: string) {
     if (isBlank(editor.draft.getState())) return;
     onSent();
     run(async () => {
       checkSendable(editor.draft.getState());
-      await editor.send(now, now ? undefined : queue.findLast(({ reason }) => !reason)?.id);
+      const behind = now || at ? undefined : queue.findLast((it) => !it.reason && !it.at)?.id;
+      await editor.send(now, behind, at);
     });
   }
 
@@ -133,6 +135,7 @@ export function Composer({ conversation, chat, queue, agent, editor, onSent }: P
         <div className="tools">
           <FilePicker icon={Paperclip} label={t("composer.attach")} onFiles={attach} />
           <div className="grow">{chat && <Choices chat={chat} offers={offers} wake={wake} />}</div>
+          {!blank && <SendLater onSend={(at) => send(false, at)} />}
           {chat?.running && !blank && (
             <button className="button small quiet" data-guarded onClick={() => send(true)}>
               {t("queue.now")}

@@ -5,12 +5,12 @@ import { useStore } from "zustand";
 import { useCan, useHost } from "../host/hooks";
 import { t } from "../../core/i18n";
 import { explainNotice } from "../../core/i18n/explain";
-import { dateAndTime } from "../../core/i18n/format";
 import { Mark } from "../list/Mark";
 import type { ChatState } from "../../core/protocol/types";
 import { BLANK } from "../../core/storage/drafts";
 import { useAction } from "../../ui/useAction";
 import { useNow } from "../../ui/useNow";
+import { Limited } from "../usage/Limited";
 import { ResumeFailed } from "./ResumeFailed";
 
 export function Activity({ chat, agent }: { chat: ChatState; agent: string }) {
@@ -32,19 +32,13 @@ export function Activity({ chat, agent }: { chat: ChatState; agent: string }) {
   if (chat.state === "failed" && chat.detail && !chat.title) {
     return <p className="problem verbatim">{explainNotice("failed", chat.detail)}</p>;
   }
-  if (chat.state !== "interrupted" && chat.state !== "rate_limited") return null;
-  if (!canWrite)
-    return (
-      chat.limit_resets && (
-        <p className="activity soft">
-          <Reset time={chat.limit_resets} />
-        </p>
-      )
-    );
   const resume = () => outbox.add(chat.id, { ...BLANK, text: t("chat.continueText") });
+  if (chat.state === "rate_limited")
+    return <Limited chat={chat} continueNow={busy || sending ? undefined : () => run(resume)} />;
+  if (chat.state !== "interrupted" || !canWrite) return null;
   return (
     <div className="activity soft">
-      <span className="grow">{chat.limit_resets ? <Reset time={chat.limit_resets} /> : t("chat.interrupted")}</span>
+      <span className="grow">{t("chat.interrupted")}</span>
       <button className="button small primary" data-guarded disabled={busy || sending} onClick={() => run(resume)}>
         <Play />
         {t("chat.continue")}
@@ -57,8 +51,4 @@ function Progress({ chat, agent }: { chat: ChatState; agent: string }) {
   const now = useNow();
   if (!chat.silent_since) return t(chat.state === "starting" ? "chat.starting" : "chat.working", { agent });
   return t("chat.silent", { agent, count: Math.max(1, Math.floor((now - Date.parse(chat.silent_since)) / 60_000)) });
-}
-
-function Reset({ time }: { time: string }) {
-  return t(Date.parse(time) > useNow() ? "chat.limitResets" : "chat.limitWasReset", { time: dateAndTime(time) });
 }

@@ -57,7 +57,7 @@ export function Conversation({ id, order, opener }: Props) {
     <>
       <Header
         summary={summary}
-        usage={chat?.usage}
+        chat={chat}
         opener={opener}
         onDelegate={() => setDelegating(true)}
         onDeleted={discardDrafts}

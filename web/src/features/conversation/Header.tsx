@@ -1,26 +1,25 @@
-// The conversation's header: its title, state and cost.
+// The conversation's header: its title, state and usage.
 
-import { ChartPie, Ellipsis } from "lucide-react";
+import { Ellipsis } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { useNames } from "../host/hooks";
 import { t } from "../../core/i18n";
-import { money, number } from "../../core/i18n/format";
 import { titleOf } from "../list/status";
-import type { Summary, Usage } from "../../core/protocol/types";
+import type { ChatState, Summary } from "../../core/protocol/types";
 import { IconButton } from "../../ui/IconButton";
 import { Back } from "../../ui/Page";
-import { useWider } from "../../ui/useWider";
+import { UsageMeter } from "../usage/UsageMeter";
 import { Menu } from "./Menu";
 
 interface Props {
   summary?: Summary;
-  usage?: Usage | null;
+  chat?: ChatState;
   opener: ReactNode;
   onDelegate: () => void;
   onDeleted: () => void;
 }
 
-export function Header({ summary, usage, opener, ...actions }: Props) {
+export function Header({ summary, chat, opener, ...actions }: Props) {
   const { agent, workspace } = useNames(summary);
   const [menu, setMenu] = useState(false);
   return (
@@ -37,32 +36,10 @@ export function Header({ summary, usage, opener, ...actions }: Props) {
           </p>
         )}
       </div>
-      {usage && <UsageMeter usage={usage} />}
+      {chat && <UsageMeter usage={chat.usage} allowances={chat.allowances} />}
       {opener}
       {summary && <IconButton icon={Ellipsis} label={t("chat.actions")} onClick={() => setMenu(true)} />}
       {summary && menu && <Menu summary={summary} {...actions} onClose={() => setMenu(false)} />}
     </header>
-  );
-}
-
-function UsageMeter({ usage: { used, size, cost } }: { usage: Usage }) {
-  const percent = number(used / size, { style: "percent" });
-  // A phone shows only the percentage, to leave room for the title.
-  const wide = useWider(520);
-  return (
-    <p className="gauge" title={t("chat.tokens", { used: number(used), size: number(size) })}>
-      {cost && <span>{money(cost)}</span>}
-      {size > 0 && (
-        <span>
-          {wide ? (
-            t("chat.context", { percent })
-          ) : (
-            <>
-              <ChartPie role="img" aria-label={t("chat.context", { percent })} /> {percent}
-            </>
-          )}
-        </span>
-      )}
-    </p>
   );
 }

@@ -1,6 +1,6 @@
 // The sidebar: the list of conversations, with those that need the user first.
 
-import { History, Inbox, LayoutGrid, Plus, Search, Settings } from "lucide-react";
+import { CalendarClock, History, Inbox, LayoutGrid, Plus, Search, Settings } from "lucide-react";
 import { useState } from "react";
 import { useStore } from "zustand";
 import { useCan, useConnection, useHost, useOverview } from "../host/hooks";
@@ -25,6 +25,7 @@ export function Sidebar({ route }: { route: Route }) {
   const [search, setSearch] = useState("");
   const canRead = useCan("chat.list", "read");
   const canStart = useCan("chat.new", "agent");
+  const hasSchedules = useCan("schedule.watch", "read");
   const canReplay = useCan("log.streams", "admin");
   const held = useStore(useHost().outbox.messages).filter((message) => message.held).length;
   const waiting = (useOverview().asks?.length ?? 0) + held + useRequests().length;
@@ -39,6 +40,9 @@ export function Sidebar({ route }: { route: Route }) {
         <span className="presence soft clip" data-phase={phase} title={t(`phase.${phase}`)}>
           {phase === "online" ? welcome?.host : t(`phase.${phase}`)}
         </span>
+        {hasSchedules && (
+          <IconLink icon={CalendarClock} label={t("schedules.title")} href={href({ page: "schedules" })} />
+        )}
         {canReplay && <IconLink icon={History} label={t("timeline.title")} href={href({ page: "timeline" })} />}
         {onHub && <IconLink icon={LayoutGrid} label={t("machines.title")} href={href({ page: "machines" })} />}
       </header>

@@ -22,6 +22,16 @@ test("a notification uses the device's language, and links to its conversation o
   expect(toNotification(message({ type: "ended", outcome: "failed" }), ["es-MX"]).body).toBe("El agente falló · desk");
 });
 
+test("a paused schedule's notification opens the schedules", () => {
+  const paused = { ...message({ type: "schedule_paused", schedule: "s1" }), conversation: null, title: "Tidy up" };
+  expect(toNotification(paused, [])).toMatchObject({
+    title: "Tidy up",
+    body: "Schedule paused after repeated failures · desk",
+    tag: "s1",
+    data: { fragment: "#machine=ab/schedules" },
+  });
+});
+
 test("news from a newer host is still shown", () => {
   expect(toNotification(message({ type: "newer" } as unknown as PushEvent), []).body).toBe("There is news · desk");
 });

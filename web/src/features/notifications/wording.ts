@@ -23,13 +23,18 @@ export function toNotification(
 ) {
   const { language } = choose(languages);
   const text = TEXTS[language];
-  const data: Target = { host, fragment: machineHref(host, conversation) };
+  const schedule = news.type === "schedule_paused" ? news.schedule : undefined;
+  const subject = conversation ?? schedule;
+  const data: Target = {
+    host,
+    fragment: schedule ? `${machineHref(host)}/schedules` : machineHref(host, conversation),
+  };
   return {
-    title: conversation ? title || text.untitled : "Daymark",
+    title: subject ? title || text.untitled : "Daymark",
     body: `${sentence(news, text)} · ${host_name}`,
     lang: language,
-    // One notification per conversation: a later one replaces the earlier one and alerts again.
-    tag: conversation ?? "test",
+    // One notification per conversation or schedule: a later one replaces the earlier one and alerts again.
+    tag: subject ?? "test",
     renotify: true,
     data,
   };
@@ -37,7 +42,8 @@ export function toNotification(
 
 /** Falls back to generic text, because a newer host may send a type that this client does not know. */
 function sentence(news: PushEvent, text: typeof es): string {
-  const sentences: Partial<Record<string, string>> = { ...text.ended, test: text.test };
+  const { ended, continued, gave_up, schedule_paused, test } = text;
+  const sentences: Partial<Record<string, string>> = { ...ended, continued, gave_up, schedule_paused, test };
   if (news.type === "asked") return `${text.asked} ${news.title}`;
   return sentences[news.type === "ended" ? news.outcome : news.type] ?? text.other;
 }

@@ -5,10 +5,12 @@ import { useEffect, useEffectEvent, useState } from "react";
 import { useStore } from "zustand";
 import { useCan, useChange, useHost, useOnline } from "../host/hooks";
 import { t } from "../../core/i18n";
+import { dateAndTime } from "../../core/i18n/format";
 import type { ChatState, ConversationId, QueuedMessage } from "../../core/protocol/types";
 import { IconButton } from "../../ui/IconButton";
 import { Confirm } from "../../ui/Sheet";
 import { useAction } from "../../ui/useAction";
+import { ChangeTime } from "../later/ChangeTime";
 import { EditQueued } from "./EditQueued";
 import { Preview, Quoted } from "./Preview";
 import "./queue.css";
@@ -116,11 +118,12 @@ function Queued(props: RowProps & { chat?: ChatState; onEdit: () => void; onRemo
   const { run, busy } = useAction("toast");
   const canWrite = useCan("chat.edit", "agent");
   const unsaved = useStore(useHost().formDrafts.all, (all) => all.has(message.id));
-  const { reason } = message;
+  const { reason, at } = message;
   const waitsForTurn = message.urgent && !reason && chat?.running !== null;
-  const nextAnyway = !reason && !chat?.running && chat?.queue[0] === message;
+  const nextAnyway = !reason && !at && !chat?.running && chat?.queue[0] === message;
   const sendNow = () => change("chat.send_now", { conversation, message: message.id, stop: waitsForTurn });
-  const status = reason ? t(`block.${reason}`) : t(waitsForTurn ? "queue.urgent" : "queue.queued");
+  const timed = at && t(message.continuation ? "later.continues" : "later.queued", { time: dateAndTime(at) });
+  const status = reason ? t(`block.${reason}`) : (timed ?? t(waitsForTurn ? "queue.urgent" : "queue.queued"));
   return (
     <li className="waiting" data-held={reason !== null || unsaved}>
       <Preview message={message} status={unsaved ? `${status} · ${t("queue.unsaved")}` : status} />
@@ -131,6 +134,7 @@ function Queued(props: RowProps & { chat?: ChatState; onEdit: () => void; onRemo
               {t(waitsForTurn ? "queue.stopAndSend" : "queue.now")}
             </button>
           )}
+          {at && <ChangeTime conversation={conversation} message={message} />}
           <IconButton icon={Pencil} label={t("queue.edit")} onClick={onEdit} />
           <IconButton icon={X} label={t("queue.remove")} data-guarded onClick={onRemove} />
         </fieldset>

@@ -10,7 +10,7 @@ import { size } from "../../core/i18n/format";
 import type { ChatState, Code, ConversationId } from "../../core/protocol/types";
 import type { Outgoing } from "../../core/storage/shapes";
 import type { DraftEditor } from "../../core/sync/draft";
-import { isBehindHold } from "../../core/sync/outgoing";
+import { hasMissedTime, isBehindHold } from "../../core/sync/outgoing";
 import { CopyButton } from "../../ui/Copy";
 import { IconButton } from "../../ui/IconButton";
 import { Confirm } from "../../ui/Sheet";
@@ -52,13 +52,15 @@ export function Unsent({ conversation, editor, chat }: Props) {
   );
 }
 
-function statusOf({ held, tried, epoch }: Outgoing, online: boolean, hostEpoch?: string): string {
+function statusOf(message: Outgoing, online: boolean, hostEpoch?: string): string {
+  const { held, tried, epoch } = message;
   if (!held) return t(online ? "outbox.sending" : tried ? "outbox.unsure" : "outbox.waiting");
   // A new log also ends the device's access. Prefer the warning that the message may already have run.
   if (held.code === "access" && epoch !== hostEpoch) return t("outbox.epoch");
   if (held.code === "repeat") return t("outbox.repeat");
   if (held.code === "epoch" || held.code === "access" || held.code === "file" || held.code === "behind")
     return t(`outbox.${held.code}`);
+  if (held.code === "bad_request" && hasMissedTime(message)) return t("later.missed");
   return t("outbox.refused", { reason: explainRefusal(held.code as Code, held.message) });
 }
 

@@ -10,6 +10,7 @@ import { hub } from "./hub";
 import { inspector } from "./inspector";
 import { push } from "./push";
 import { running } from "./running";
+import { schedules } from "./schedules";
 import { shell } from "./shell";
 import { timeline } from "./timeline";
 import { tools } from "./tools";
@@ -26,6 +27,7 @@ export const en = {
   ...hub,
   ...push,
   ...running,
+  ...schedules,
   ...timeline,
   ...inspector,
 };

@@ -12,6 +12,9 @@ export const news = {
     rate_limited: "The agent is rate limited",
     interrupted: "Interrupted",
   },
+  continued: "Continuing after the usage limit",
+  gave_up: "Gave up continuing after the usage limit",
+  schedule_paused: "Schedule paused after repeated failures",
   test: "Notifications work",
   other: "There is news",
 } as const;

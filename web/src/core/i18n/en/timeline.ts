@@ -6,6 +6,7 @@ export const timeline = {
   },
   kind: {
     conversation: "Conversations",
+    schedule: "Schedules",
     terminal: "Terminals",
     transfer: "Transfers",
     hold: "Browsers",

@@ -12,6 +12,7 @@ import { hub } from "./hub";
 import { inspector } from "./inspector";
 import { push } from "./push";
 import { running } from "./running";
+import { schedules } from "./schedules";
 import { shell } from "./shell";
 import { timeline } from "./timeline";
 import { tools } from "./tools";
@@ -28,6 +29,7 @@ export const es: Translation<typeof en> = {
   ...hub,
   ...push,
   ...running,
+  ...schedules,
   ...timeline,
   ...inspector,
 };

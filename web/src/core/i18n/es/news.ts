@@ -15,6 +15,9 @@ export const news: Translation<typeof english> = {
     rate_limited: "El agente alcanzó su límite de uso",
     interrupted: "Interrumpido",
   },
+  continued: "Continúa tras el límite de uso",
+  gave_up: "Dejó de intentar continuar tras el límite de uso",
+  schedule_paused: "Tarea en pausa tras fallos repetidos",
   test: "Las notificaciones funcionan",
   other: "Hay novedades",
 };

@@ -9,6 +9,7 @@ export const timeline: Translation<typeof english> = {
   },
   kind: {
     conversation: "Conversaciones",
+    schedule: "Tareas programadas",
     terminal: "Terminales",
     transfer: "Transferencias",
     hold: "Navegadores",

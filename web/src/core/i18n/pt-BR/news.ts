@@ -15,6 +15,9 @@ export const news: Translation<typeof english> = {
     rate_limited: "O agente atingiu o limite de uso",
     interrupted: "Interrompido",
   },
+  continued: "Continuando após o limite de uso",
+  gave_up: "Desistiu de continuar após o limite de uso",
+  schedule_paused: "Agendamento pausado após falhas repetidas",
   test: "As notificações funcionam",
   other: "Há novidades",
 };

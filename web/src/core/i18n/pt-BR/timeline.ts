@@ -9,6 +9,7 @@ export const timeline: Translation<typeof english> = {
   },
   kind: {
     conversation: "Conversas",
+    schedule: "Agendamentos",
     terminal: "Terminais",
     transfer: "Transferências",
     hold: "Navegadores",

@@ -1,0 +1,109 @@
+//! Launches a schedule's runs. It calls the same handlers as a controller, under the grant of the run's device.
+
+use std::sync::Arc;
+
+use futures_util::{FutureExt, future::BoxFuture};
+use uuid::Uuid;
+
+use super::{
+    Answer, Call, CallContext, Caller, ChatService, Notifications, Result, WorkspaceService,
+    schedules::read_prompt,
+};
+use crate::{
+    actors::schedule::ScheduleHost,
+    events::{
+        CommandId, Digest, MessageId, ScheduleId, WorkspaceId,
+        conversation::{Command, Extras},
+        schedule::{Plan, Run, Sponsor},
+    },
+    protocol::{Code, methods::*},
+    store::Cause,
+};
+
+pub struct ScheduledRuns {
+    pub context: Arc<CallContext>,
+    pub chat: ChatService,
+    pub catalogue: WorkspaceService,
+    pub notifier: Arc<dyn Notifications>,
+}
+
+impl ScheduleHost for ScheduledRuns {
+    fn launch(self: Arc<Self>, id: ScheduleId, plan: Plan, run: Run) -> BoxFuture<'static, Result> {
+        let launch = async move {
+            self.start_conversation(id, plan, run).await.map_err(|failure| {
+                // A shutdown ends the agent under a launch. That is no failure: the next host launches it again.
+                if self.context.stopping.is_cancelled() {
+                    Code::ShuttingDown.because(failure)
+                } else {
+                    failure
+                }
+            })
+        };
+        launch.boxed()
+    }
+
+    fn announce_pause(&self, id: ScheduleId, workspace: WorkspaceId, title: String) {
+        self.notifier.clone().announce_paused_schedule(id, workspace, title);
+    }
+}
+
+impl ScheduledRuns {
+    /// Every id and name comes from the run, so a repeat after a crash finds what the first attempt made.
+    async fn start_conversation(&self, id: ScheduleId, plan: Plan, run: Run) -> Result {
+        let conversation = run.conversation(id);
+        let call = self.authorize(run.sponsor, &plan, id, conversation.0)?;
+        let text = read_prompt(&self.context.store, id).await?;
+        let workspace = if plan.worktree {
+            self.worktree(&call.step(Uuid::new_v4()), plan.workspace, branch(id, &plan, &run)).await?
+        } else {
+            plan.workspace
+        };
+        let Plan { agent, model, mode, .. } = plan;
+        ChatNew { workspace, agent, model, mode }.answer(&call, &self.chat).await?;
+
+        let message = MessageId(Uuid::new_v5(&conversation.0, b"prompt"));
+        let send =
+            Command::Send { id: message, by: call.device, text, extras: Extras::default(), now: false };
+        call.step(message.0).command(conversation, send).await.map(drop)
+    }
+
+    /// Makes a call with the id `change`, under the sponsor's current grant.
+    fn authorize(&self, sponsor: Sponsor, plan: &Plan, schedule: ScheduleId, change: Uuid) -> Result<Call> {
+        let Sponsor { device, relayed } = sponsor;
+        let grant = self.context.access.borrow().devices.get(&device).map(|known| known.grant.clone());
+        let grant = grant.filter(|grant| plan.scopes().iter().all(|scope| grant.scopes.contains(scope)));
+        let lost =
+            || Code::Forbidden.because("The schedule's device no longer has the access that a run needs.");
+        let caller = Caller::new(self.context.clone(), device, grant.ok_or_else(lost)?, relayed);
+        if let Some(reason) = caller.invalid_reason() {
+            return Err(reason);
+        }
+        let command = Some((CommandId(change), Digest::default()));
+        let cause = Cause { device: Some(device), command, origin: Some(CommandId(schedule.0)), relayed };
+        Ok(Call { caller: Arc::new(caller), cause })
+    }
+
+    async fn worktree(&self, call: &Call, parent: WorkspaceId, branch: String) -> Result<WorkspaceId> {
+        let existing = self.context.workspaces.catalogue.borrow().workspaces.iter().find_map(|(id, it)| {
+            it.worktree.as_ref().filter(|it| it.parent == parent && it.branch == branch).map(|_| *id)
+        });
+        if let Some(id) = existing {
+            return Ok(id);
+        }
+        let made = WorktreeCreate { workspace: parent, branch }.answer(call, &self.catalogue).await?;
+        match made.setup_failure {
+            Some(why) => {
+                Err(Code::GitFailed
+                    .because(format!("The worktree {} is not ready. {why}", made.workspace.path)))
+            }
+            None => Ok(made.workspace.id),
+        }
+    }
+}
+
+/// Names a run's branch by its start in the schedule's zone, as in `schedule/2030-01-31-0730-9c41e2`.
+fn branch(id: ScheduleId, plan: &Plan, run: &Run) -> String {
+    let local = plan.timing().ok().and_then(|timing| timing.local(run.started));
+    let started = local.map(|time| time.strftime("%F-%H%M-").to_string()).unwrap_or_default();
+    format!("schedule/{started}{:.6}", run.conversation(id).to_string())
+}
