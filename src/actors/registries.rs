@@ -78,7 +78,7 @@ pub(super) use define;
 pub(super) const fn assert_complete(listed: &[Kind]) {
     let mut kinds = <Kind as strum::VariantArray>::VARIANTS;
     while let [kind, rest @ ..] = kinds {
-        let expected = if matches!(kind.owner(), Owner::Host) { 1 } else { 0 };
+        let expected = if matches!(kind.owner(), Owner::Host | Owner::Both) { 1 } else { 0 };
         assert!(count(listed, *kind) == expected, "each host kind needs one line in src/actors/mod.rs");
         kinds = rest;
     }

@@ -19,7 +19,7 @@ macro_rules! each_kind {
             hold::Hold = 6, Many, Owner::Host;
             account::Account = 7, Many, Owner::Hub(HubKind::Account);
             relay::Relay = 8, Many, Owner::Hub(HubKind::Relay);
-            retention::Retention = 9, One, Owner::Host;
+            retention::Retention = 9, One, Owner::Both;
             schedule::Schedule = 10, Many, Owner::Host;
         }
     };
@@ -30,6 +30,7 @@ macro_rules! each_kind {
 pub enum Owner {
     Host,
     Hub(HubKind),
+    Both,
 }
 
 /// The kinds in a hub's log. The hub matches on this, so it does not compile until it handles a new one.

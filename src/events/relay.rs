@@ -60,6 +60,17 @@ pub enum Event {
 #[error("The hub's ticket is unknown, used or expired.")]
 pub struct TicketInvalid;
 
+impl Relay {
+    /// Whether no command can change it any more.
+    pub fn is_finished(&self, now: Time) -> bool {
+        match self {
+            Self::Issued { expires, .. } => *expires <= now,
+            Self::Closed => true,
+            Self::New | Self::Open { .. } => false,
+        }
+    }
+}
+
 impl Machine for Relay {
     const KIND: Kind = Kind::Relay;
     type Command = Command;
@@ -122,6 +133,9 @@ fn a_ticket_works_once_for_a_minute_and_a_restart_does_not_renew_it() {
     let redeem = |digest| Command::Redeem { digest: Digest([digest; 32]) };
     issued().when(redeem(3)).then_rejected(TicketInvalid);
     issued().after(TICKET_LIFE).when(redeem(2)).then_rejected(TicketInvalid);
+    let expires = Time::default() + TICKET_LIFE;
+    let ticket = Relay::Issued { route, digest: Digest([2; 32]), expires };
+    assert!(!ticket.is_finished(expires - TimeDelta::milliseconds(1)) && ticket.is_finished(expires));
     let open = issued().after(TICKET_LIFE - TimeDelta::milliseconds(1)).and(redeem(2));
     open.when(redeem(2)).then_rejected(TicketInvalid).restart().when(redeem(2)).then_rejected(TicketInvalid);
 }

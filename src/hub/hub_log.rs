@@ -2,18 +2,25 @@
 //! failures.
 
 use async_trait::async_trait;
+use futures_util::stream::BoxStream;
 
 use crate::{
-    events::StreamId,
+    events::{
+        Kind, Revision, StreamId, Time,
+        retention::{self, Retention},
+    },
     protocol::{Code, Failure},
     runtime::{Behaviour, Command, Error, Event, Handle, Rejection},
-    store::{self, Log, Recorded, Result, Store, log::scan::Scan},
+    store::{self, Cause, Fold, Log, Recorded, Result, Store, log::scan::Scan},
 };
 
 /// The most events on one page.
 pub const PAGE: u64 = 1024;
 /// How many times a command is tried when other nodes keep writing to its stream first.
 const MAX_ATTEMPTS: usize = 64;
+
+/// A stream, and the revision of its last event.
+pub type Head = (StreamId, Revision);
 
 /// The operations that a hub needs from its log, in addition to those that its actors use.
 #[async_trait]
@@ -26,6 +33,12 @@ pub trait HubLog: Log {
     /// Returns a page of the events after a position, and the position to continue after, or `None` at the
     /// end.
     async fn page(&self, after: u64) -> Result<(Vec<Recorded>, Option<u64>)>;
+
+    /// The streams of tunnels and tickets whose last event was before a time.
+    fn idle_relays(&self, before: Time) -> BoxStream<'_, Result<Head>>;
+
+    /// Erases whole streams, none of which may have grown past the revision that is given for it.
+    async fn erase_relays(&self, streams: Vec<Head>) -> Result<()>;
 
     /// The embedded log, which a cluster does not have.
     fn store(&self) -> Option<&Store> {
@@ -52,6 +65,20 @@ impl HubLog for Store {
         }
         scan.faults.report(0, 0).check()?;
         Ok((events, (end > after).then_some(end)))
+    }
+
+    fn idle_relays(&self, before: Time) -> BoxStream<'_, Result<Head>> {
+        self.idle(Kind::Relay, before)
+    }
+
+    /// Only the expiry task writes to `retention`, so that stream needs no actor here.
+    async fn erase_relays(&self, streams: Vec<Head>) -> Result<()> {
+        let through = streams.into_iter().map(|(stream, revision)| (stream.id, revision)).collect();
+        let tombstone = retention::Event::StreamsExpired { kind: Kind::Relay, through };
+        let retention = Fold::<Retention>::load(self, StreamId::RETENTION).await?;
+        let (mut commit, _) = retention.commit(&[tombstone], self.now(), Cause::default())?;
+        commit.essential = true;
+        self.append(commit).await
     }
 
     fn store(&self) -> Option<&Store> {

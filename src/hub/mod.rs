@@ -7,6 +7,7 @@ pub mod audit;
 mod backup;
 #[cfg_attr(not(feature = "cluster"), path = "cluster/absent.rs")]
 pub mod cluster;
+pub mod expiry;
 mod hub_log;
 mod limits;
 mod machines;
@@ -136,7 +137,7 @@ impl Hub {
         let load = |stream: StreamId| match stream.kind.owner() {
             Owner::Hub(HubKind::Account) => self.accounts.get(stream).load().map(drop).boxed(),
             Owner::Hub(HubKind::Relay) => self.relays.get(stream).load().map(drop).boxed(),
-            Owner::Host => async {}.boxed(),
+            Owner::Host | Owner::Both => async {}.boxed(),
         };
         abandoned.map(load).buffer_unordered(256).count().await;
         Ok(())

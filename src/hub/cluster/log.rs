@@ -3,6 +3,10 @@
 use std::time::SystemTime;
 
 use async_trait::async_trait;
+use futures_util::{
+    StreamExt, TryStreamExt,
+    stream::{self, BoxStream},
+};
 use tokio_postgres::Row;
 use uuid::Uuid;
 
@@ -10,8 +14,8 @@ use super::database::Database;
 use crate::{
     config::hub::ClusterConfig,
     drivers::net::Net,
-    events::{CommandId, Revision, StreamId},
-    hub::hub_log::{HubLog, PAGE},
+    events::{CommandId, Kind, Revision, StreamId, Time},
+    hub::hub_log::{Head, HubLog, PAGE},
     store::{Cause, Commit, Error, Log, Receipt, Recorded, Result, Snapshot, codec},
 };
 
@@ -41,6 +45,26 @@ const APPEND: &str = "
         delete from daymark.receipts where stream = $1 and $10 is not null and exists (select from head)
     )
     select from head";
+
+/// One page of the streams between two names, and whether each is idle.
+const IDLE: &str = "
+    select stream, revision, time < $3 as idle
+    from (select stream, revision from daymark.streams where stream > $1 and stream < $2 order by stream limit 1024) page
+        join daymark.events using (stream, revision)
+    order by stream";
+
+/// Several nodes may erase the same streams at once. Each skips the rows that another has locked.
+const ERASE: &str = "
+    with gone as (
+        delete from daymark.streams where stream in (
+            select stream from daymark.streams
+            where (stream, revision) in (select * from unnest($1::text[], $2::bigint[]))
+            for update skip locked)
+        returning stream
+    ), forgotten as (
+        delete from daymark.receipts where stream in (select stream from gone)
+    )
+    delete from daymark.events where stream in (select stream from gone)";
 
 pub struct Postgres {
     pub database: Database,
@@ -131,6 +155,32 @@ impl HubLog for Postgres {
         let events = rows.iter().map(recorded).collect::<Result<Vec<_>>>()?;
         let next = events.last().map(|last| last.position);
         Ok((events, next))
+    }
+
+    /// A tunnel's id begins with the time at which it was made, so only the start of the table is read.
+    fn idle_relays(&self, before: Time) -> BoxStream<'_, Result<Head>> {
+        let millis = before.timestamp_millis().max(0).cast_unsigned();
+        let end = StreamId { kind: Kind::Relay, id: Uuid::from_u128(u128::from(millis) << 80) };
+        let page = move |after: String| async move {
+            let rows =
+                self.database.query(IDLE, &[&after, &end.to_string(), &SystemTime::from(before)]).await?;
+            let mut idle = Vec::new();
+            for row in &rows {
+                if row.try_get::<_, bool>("idle")? {
+                    idle.push(Ok((stream_of(row)?, row.try_get::<_, i64>("revision")?.cast_unsigned())));
+                }
+            }
+            let Some(last) = rows.last() else { return Result::<_>::Ok(None) };
+            Ok(Some((stream::iter(idle), last.try_get::<_, String>("stream")?)))
+        };
+        stream::try_unfold(format!("{}/", Kind::Relay), page).try_flatten().boxed()
+    }
+
+    /// It writes no tombstone, because nothing replays or exports a cluster's log.
+    async fn erase_relays(&self, streams: Vec<Head>) -> Result<()> {
+        let (names, revisions): (Vec<_>, Vec<_>) =
+            streams.into_iter().map(|(stream, revision)| (stream.to_string(), signed(revision))).unzip();
+        self.database.query(ERASE, &[&names, &revisions]).await.map(drop)
     }
 }
 

@@ -85,7 +85,7 @@ pub fn restore(
 
     let is_hosts = |stream: &StreamId| stream.kind.owner() == Owner::Host;
     match role {
-        Role::Host if !imported.streams.iter().all(is_hosts) => {
+        Role::Host if imported.streams.iter().any(|it| matches!(it.kind.owner(), Owner::Hub(_))) => {
             bail!("{} is a hub's. Use `daymark hub restore`.", backup.display())
         }
         Role::Hub if imported.streams.iter().any(is_hosts) => {

@@ -3,6 +3,7 @@
 mod accounts;
 #[cfg(feature = "cluster")]
 mod cluster;
+mod expiry;
 mod fake_host;
 mod limits;
 mod machines;

@@ -100,3 +100,10 @@ async fn a_lost_message_closes_its_tunnel_and_nothing_after_it_is_passed_on() {
     assert_eq!(second.metric("nats_gaps_total").await, 2);
     pass(&mut its_host, &mut bystander).await;
 }
+
+#[tokio::test]
+async fn finished_tunnels_expire_from_the_database() {
+    let mut cluster = Cluster::start("").await;
+    let (host, _, laptop) = cluster.pair().await;
+    expiry::check(&mut cluster.first, &host, &laptop).await;
+}
