@@ -40,17 +40,23 @@ pub struct StopService {
 
 impl Answer<StatusService> for HostStatus {
     async fn answer(self, _: &Call, service: &StatusService) -> Result<HostInfo> {
-        let StatusService { name, url, epoch, uplink } = service;
+        Ok(service.info())
+    }
+}
+
+impl StatusService {
+    pub fn info(&self) -> HostInfo {
+        let Self { name, url, epoch, uplink } = self;
         let version = env!("CARGO_PKG_VERSION").into();
         let url = url.as_str().trim_end_matches('/').into();
-        Ok(HostInfo {
+        HostInfo {
             pid: std::process::id(),
             url,
             name: name.borrow().clone(),
             version,
             epoch: *epoch,
             hub: uplink.status.borrow().clone(),
-        })
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use anyhow::{Result, bail};
 
 use super::{address, output::Output};
 use crate::{
-    client::{self, Controller, Resuming},
+    client::{self, AccessMode, Controller, Resuming},
     config::{self, Config},
     drivers::{folders::resolve_folder, net::Net},
     protocol::{admin::Workspace, methods::WorkspaceWatch},
@@ -67,8 +67,14 @@ impl Context {
     }
 
     pub async fn connect(&self) -> Result<Controller> {
-        let Some(name) = &self.remote else { return Ok(Controller::local(&self.data.0).await?) };
-        Ok(Controller::connect_named(&self.net()?, &self.data, name).await?)
+        self.connect_as(if self.remote.is_some() { AccessMode::Paired } else { AccessMode::Local }).await
+    }
+
+    pub async fn connect_as(&self, mode: AccessMode<'_>) -> Result<Controller> {
+        let Some(name) = &self.remote else {
+            return Ok(Controller::connect_local(&self.data.0, mode).await?);
+        };
+        Ok(Controller::connect_named(&self.net()?, &self.data, name, mode).await?)
     }
 
     /// Reconnects if `error` means that the tunnel was lost, and otherwise returns it. Retries for a minute.
@@ -99,7 +105,7 @@ impl Context {
             let target = target.clone();
             async move {
                 let (net, data, name) = &*target;
-                Controller::connect_named(net, data, name).await
+                Controller::connect_named(net, data, name, AccessMode::Paired).await
             }
         }))
     }

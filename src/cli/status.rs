@@ -3,13 +3,21 @@
 use anyhow::Result;
 
 use super::Context;
-use crate::protocol::{
-    admin::{HubState, HubStatus},
-    methods::HostStatus,
+use crate::{
+    client::AccessMode,
+    protocol::{
+        admin::{HubState, HubStatus},
+        methods::HostStatus,
+    },
 };
 
 pub async fn run(context: &Context) -> Result<()> {
-    let host = context.connect().await?.ask(HostStatus {}).await?;
+    let controller = context.connect_as(AccessMode::StatusOnly).await?;
+    let host = match controller.welcome().status.clone() {
+        Some(status) => status,
+        // A host that was started before an upgrade opens a tunnel instead.
+        None => controller.ask(HostStatus {}).await?,
+    };
     let running =
         format!("Daymark {} is running on {} at {} (pid {}).", host.version, host.name, host.url, host.pid);
     context.out.item(

@@ -91,6 +91,8 @@ pub enum AccessMode<'a> {
     /// As the command line on the host's own machine, where no network needs sparing or watching.
     Local,
     Paired,
+    /// A paired device that wants only the status in the host's welcome.
+    StatusOnly,
     Invited {
         secret: Secret,
         replace_grant: bool,
@@ -109,6 +111,10 @@ enum Greeting {
 impl Controller {
     /// Connects to the host that runs on a data folder, as that host's own command line.
     pub async fn local(data_dir: &Path) -> Result<Self> {
+        Self::connect_local(data_dir, AccessMode::Local).await
+    }
+
+    pub(crate) async fn connect_local(data_dir: &Path, access_mode: AccessMode<'_>) -> Result<Self> {
         let data = DataDir(data_dir.into());
         let absent = || {
             let folder = data_dir.display();
@@ -123,7 +129,7 @@ impl Controller {
         let pairing = data.local_host().map_err(internal)?.filter(|_| data.is_open()).ok_or_else(absent)?;
         // A killed host leaves its rendezvous file behind, and another program may now have its port.
         let stale = |error: &Error| matches!(error.0.code, Code::Disconnected | Code::HandshakeFailed);
-        Self::connect(&Net::default(), &pairing, "", AccessMode::Local)
+        Self::connect(&Net::default(), &pairing, "", access_mode)
             .await
             .map_err(|error| if stale(&error) { absent().into() } else { error })
     }
@@ -139,17 +145,22 @@ impl Controller {
 
     /// Connects to the host that `daymark connect` paired with under `name`, through its hub if it has one.
     pub async fn named(data_dir: &Path, name: &str) -> Result<Self> {
-        Self::connect_named(&Net::default(), &DataDir(data_dir.into()), name).await
+        Self::connect_named(&Net::default(), &DataDir(data_dir.into()), name, AccessMode::Paired).await
     }
 
-    pub(crate) async fn connect_named(net: &Net, data: &DataDir, name: &str) -> Result<Self> {
+    pub(crate) async fn connect_named(
+        net: &Net,
+        data: &DataDir,
+        name: &str,
+        access_mode: AccessMode<'_>,
+    ) -> Result<Self> {
         let unknown = || {
             Code::NotFound.because(format!(
                 "No host is paired under the name {name}. Pair with `daymark connect URL --name {name}`."
             ))
         };
         let pairing = data.pairing(name).map_err(internal)?.ok_or_else(unknown)?;
-        match Self::connect(net, &pairing, "", AccessMode::Paired).await {
+        match Self::connect(net, &pairing, "", access_mode).await {
             Err(Error(failure)) => Err(hub::add_advice(net, &pairing, name, failure).await.into()),
             connected => connected,
         }
@@ -166,8 +177,9 @@ impl Controller {
         let name = name.into();
         let replace_grant =
             matches!(access_mode, AccessMode::Invited { replace_grant: true, .. }).then_some(true);
+        let status_only = matches!(access_mode, AccessMode::StatusOnly).then_some(true);
         let (invitation, mut requesting) = match access_mode {
-            AccessMode::Local | AccessMode::Paired => (None, None),
+            AccessMode::Local | AccessMode::Paired | AccessMode::StatusOnly => (None, None),
             AccessMode::Invited { secret, .. } => (Some(secret), None),
             AccessMode::Requesting(waiting) => (None, Some(waiting)),
         };
@@ -176,7 +188,15 @@ impl Controller {
             let request = requesting.map(|_| true);
             let compress = Some(remote);
             secure
-                .greet(&Hello { name, invitation, request, replace_grant, compress, pace: Some(remote) })
+                .greet(&Hello {
+                    name,
+                    invitation,
+                    request,
+                    replace_grant,
+                    compress,
+                    pace: Some(remote),
+                    status_only,
+                })
                 .await?;
             Ok::<_, Failure>((secure.greeting().await?, secure))
         };

@@ -58,6 +58,12 @@ pub struct GrantedAccess {
     pub unused_invitation: Option<UnusedInvitation>,
 }
 
+/// What a device has connected for.
+enum Purpose {
+    Tunnel,
+    Status,
+}
+
 /// Authenticates connections, and serves each that it admits as a tunnel.
 pub struct Admission {
     pub(super) keys: Keypair,
@@ -80,24 +86,27 @@ impl Admission {
     pub async fn serve(self: Arc<Self>, wire: Wire, via: Via) {
         let _counted = self.connections.token();
         match self.context.stopping.run_until_cancelled(Box::pin(self.admit(wire, via.relayed))).await {
-            Some(Ok((secure, granted))) => self.open(secure, granted, via).await,
+            Some(Ok((secure, granted, Purpose::Status))) => self.report_status(secure, granted).await,
+            Some(Ok((secure, granted, Purpose::Tunnel))) => self.open(secure, granted, via).await,
             Some(Err(refusal)) => tracing::debug!(code = %refusal.code, "refused a connection"),
             None => {}
         }
     }
 
-    async fn admit(&self, wire: Wire, relayed: bool) -> Result<(Secure, GrantedAccess), Failure> {
+    async fn admit(&self, wire: Wire, relayed: bool) -> Result<(Secure, GrantedAccess, Purpose), Failure> {
         let overloaded = |_| Code::Overloaded.because("Too many handshakes are under way.");
         let permit = self.handshakes[usize::from(relayed)].try_acquire().map_err(overloaded)?;
         let greet = async {
             let mut secure = wire.respond(&self.keys).await?;
-            Ok::<_, Failure>((secure.greeting().await, secure))
+            Ok::<_, Failure>((secure.greeting::<Hello>().await, secure))
         };
         let (hello, mut secure) =
             timeout(HANDSHAKE_TIMEOUT, greet).await.map_err(|late| Code::TimedOut.because(late))??;
         drop(permit);
+        let status_only = hello.as_ref().is_ok_and(|hello| hello.status_only == Some(true));
+        let purpose = if status_only { Purpose::Status } else { Purpose::Tunnel };
         match async { self.identify(&mut secure, hello?, relayed).await }.await {
-            Ok(granted) => Ok((secure, granted)),
+            Ok(granted) => Ok((secure, granted, purpose)),
             Err(refusal) => {
                 let _ = timeout(CLOSE_TIMEOUT, secure.refuse(refusal.clone())).await;
                 Err(refusal)
@@ -111,7 +120,7 @@ impl Admission {
         hello: Hello,
         relayed: bool,
     ) -> Result<GrantedAccess, Failure> {
-        let Hello { name, invitation, request, replace_grant, compress, pace } = hello;
+        let Hello { name, invitation, request, replace_grant, compress, pace, .. } = hello;
         secure.options = Options { compress: compress == Some(true), pace: pace == Some(true) };
         let device = secure.peer;
         let digest = invitation.map(|secret| secret.digest());
@@ -182,14 +191,11 @@ impl Admission {
         Ok(())
     }
 
-    pub(super) async fn open(&self, secure: Secure, granted: GrantedAccess, via: Via) {
+    fn welcome(&self, secure: &Secure, granted: GrantedAccess) -> Welcome {
         let GrantedAccess { grant, paired, unused_invitation } = granted;
-        let Via { relayed, sign_in } = via;
-        let device = secure.peer;
-        let (on_close, closed) = oneshot::channel();
-        let welcome = Welcome {
-            device,
-            grant: grant.clone(),
+        Welcome {
+            device: secure.peer,
+            grant,
             host: self.host_name.borrow().clone(),
             version: env!("CARGO_PKG_VERSION").into(),
             epoch: self.context.store.epoch,
@@ -197,8 +203,27 @@ impl Admission {
             paired: Some(paired),
             unused_invitation,
             compress: Some(secure.options.compress),
+            status: None,
+        }
+    }
+
+    /// Answers without opening a tunnel, so that a monitor which asks every few seconds adds nothing to the log.
+    async fn report_status(&self, mut secure: Secure, granted: GrantedAccess) {
+        let welcome = Welcome { status: Some(self.services.status.info()), ..self.welcome(&secure, granted) };
+        let report = async {
+            if secure.greet(&welcome).await.is_ok() {
+                secure.refuse(Code::Disconnected.because("The host has sent its status.")).await;
+            }
         };
-        let mut caller = Caller::new(self.context.clone(), device, grant, relayed);
+        let _ = timeout(CLOSE_TIMEOUT, report).await;
+    }
+
+    pub(super) async fn open(&self, secure: Secure, granted: GrantedAccess, via: Via) {
+        let Via { relayed, sign_in } = via;
+        let device = secure.peer;
+        let (on_close, closed) = oneshot::channel();
+        let welcome = self.welcome(&secure, granted);
+        let mut caller = Caller::new(self.context.clone(), device, welcome.grant.clone(), relayed);
         caller.sign_in = sign_in;
         let caller = Arc::new(caller);
         let tunnel = caller.tunnel;

@@ -60,6 +60,7 @@ impl Archive {
             paired: None,
             unused_invitation: None,
             compress: None,
+            status: None,
         };
         if secure.greet(&welcome).await.is_ok() {
             let serve = |channel| drop(tokio::spawn(api::serve_log(self.reader.clone(), channel)));

@@ -76,6 +76,9 @@ wire! {
         /// The controller answers pings at once, so the host can use them to keep the network's buffers short.
         #[cfg_attr(test, ts(optional = nullable))]
         pub pace: Option<bool>,
+        /// Ask only for the host's status. The host puts it in the welcome and closes, and logs no tunnel.
+        #[cfg_attr(test, ts(optional = nullable))]
+        pub status_only: Option<bool>,
     }
 
     /// The host sends this every 25 seconds, before the welcome, while a request for access is unanswered.
@@ -103,6 +106,10 @@ wire! {
         /// Whether the host agreed to the hello's `compress`. If so, the controller may compress too.
         #[cfg_attr(test, ts(optional = nullable))]
         pub compress: Option<bool>,
+        /// The answer to `status_only`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(test, ts(optional))]
+        pub status: Option<admin::HostInfo>,
     }
 
     /// Describes the invitation in a paired device's hello, if it offers access that the device did not gain.

@@ -283,6 +283,7 @@ async fn a_controller_takes_a_reply_of_256_mebibytes() {
             paired: None,
             unused_invitation: None,
             compress: None,
+            status: None,
         })
         .await
         .unwrap();

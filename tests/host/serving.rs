@@ -175,3 +175,13 @@ async fn over_tls_a_private_authority_is_trusted_only_once_it_is_named() {
     laptop.cli(&["connect", &link, "--name", "desk"]);
     assert_eq!(laptop.cli(&["--host", "desk", "status"])[0]["pid"], rig.ready["pid"]);
 }
+
+#[tokio::test]
+async fn status_adds_nothing_to_the_log() {
+    let rig = Rig::start("");
+    let host = rig.controller().await;
+    let before = crate::expiry::streams(&host, "tunnel").await;
+    let status = rig.cli(&["status"]).remove(0);
+    assert_eq!(status, host.call::<serde_json::Value>("host.status", serde_json::json!({})).await.unwrap());
+    assert_eq!(crate::expiry::streams(&host, "tunnel").await, before);
+}
