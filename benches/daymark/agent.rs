@@ -84,7 +84,8 @@ pub fn run() {
             "session/prompt" => {
                 let prompt = list(&call["params"]["prompt"]).last().map(|it| string(&it["text"])).unwrap();
                 match prompt.split_once(' ').map(|(word, count)| (word, count.parse())) {
-                    Some(("records", Ok(count))) => agent.records(count),
+                    Some(("records", Ok(count))) => agent.records(count, 80),
+                    Some(("paragraphs", Ok(count))) => agent.records(count, 200),
                     Some(("megabytes", Ok(count))) => agent.long_reply(count),
                     None if prompt == "clock" => agent.clock(),
                     _ => agent.work(),
@@ -100,9 +101,9 @@ pub fn run() {
 
 impl Agent {
     /// Emits `count` records as fast as the host takes them.
-    fn records(&mut self, count: usize) {
+    fn records(&mut self, count: usize, bytes: usize) {
         for _ in 0..count {
-            let text = self.corpus.take(80);
+            let text = self.corpus.take(bytes);
             let id = fastrand::u64(..).to_string();
             self.update("agent_message_chunk", json!({"content": block(&text), "messageId": id}));
         }

@@ -13,6 +13,7 @@ mod restart;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/host/rig/mod.rs"]
 mod rig;
+mod search;
 mod sshd;
 mod start;
 mod stores;
@@ -38,6 +39,7 @@ async fn main() {
         ("beside", log::beside().boxed_local()),
         ("size", log::size().boxed_local()),
         ("disk", log::disk().boxed_local()),
+        ("search", search::run().boxed_local()),
         ("terminal", terminals::run().boxed_local()),
         ("cp", transfers::copy().boxed_local()),
         ("mixed", transfers::echo_during_upload().boxed_local()),

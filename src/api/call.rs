@@ -1,6 +1,6 @@
 //! The device that made a call, and access to workspaces and conversations that is checked against its grant.
 
-use std::{cmp::Reverse, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit, watch};
@@ -215,13 +215,6 @@ impl Call {
 
     pub(super) async fn listing(&self, id: ConversationId) -> Result<Listing> {
         self.read(id, |_, listing| Ok(listing)).await
-    }
-
-    /// Lists the conversations that the grant reaches, most recently active first.
-    pub(super) async fn listings(&self) -> Result<Vec<(ConversationId, Listing)>> {
-        let mut listings = self.context.store.listings(|listing| self.reaches(listing.workspace)).await?;
-        listings.sort_by_key(|(_, listing)| Reverse(listing.active));
-        Ok(listings)
     }
 
     /// Loads the state of a conversation that the grant reaches.

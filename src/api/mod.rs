@@ -36,6 +36,7 @@ mod receipts;
 mod saves;
 mod scheduled_runs;
 mod schedules;
+mod search;
 mod services;
 mod sign_in;
 mod spool;

@@ -9,7 +9,10 @@ use super::{
     SignInService, StatusService, StopService, TerminalService, TransferService, UplinkHandle,
     WorkspaceService,
 };
-use crate::{drivers::workspaces::Workspaces, store::Store};
+use crate::{
+    drivers::workspaces::Workspaces,
+    store::{Store, search::Search},
+};
 
 macro_rules! services {
     ($($field:ident: $type:ty,)*) => {
@@ -42,6 +45,7 @@ services! {
     recent_replies: RecentReplies,
     saves: Saves,
     schedules: ScheduleService,
+    search: Search,
     sign_in: SignInService,
     status: StatusService,
     stop: StopService,

@@ -1,18 +1,13 @@
 //! Handlers that read transcripts. A feed keeps only a cursor and buffers nothing: it reads from the log as
 //! it sends.
 
-use super::{Answer, Call, Feed, Replies, Result, bad, failures::internal, markdown::markdown};
+use super::{Answer, Call, Feed, Replies, Result, failures::internal, markdown::markdown};
 use crate::{
-    events::{ConversationId, conversation::*, label},
+    events::{ConversationId, conversation::*},
     protocol::{methods::*, transcript::*},
     store::Store,
     store::projections::transcript::Follower,
 };
-
-const MAX_HITS: usize = 100;
-const MAX_QUERY: usize = 500;
-/// How many bytes an excerpt shows on each side of a match.
-const EXCERPT_CONTEXT: usize = 60;
 
 impl Answer for TranscriptPage {
     async fn answer(self, call: &Call, (): &()) -> Result<Page> {
@@ -65,49 +60,6 @@ pub async fn complete_record(
         record.fill(missing.part, missing.clone().answer(call, &()).await?)?;
     }
     Ok(())
-}
-
-impl Feed for TranscriptSearch {
-    async fn feed(self, call: &Call, (): &(), mut replies: Replies<'_, Hit>) -> Result {
-        let query = self.query.trim();
-        if !(1..=MAX_QUERY).contains(&query.len()) {
-            return Err(bad(format!("Search for 1 to {MAX_QUERY} bytes of text.")));
-        }
-        let pattern =
-            regex::RegexBuilder::new(&regex::escape(query)).case_insensitive(true).build().map_err(bad)?;
-        let excerpt = |text: &str| {
-            let found = pattern.find(text)?;
-            let around = text.floor_char_boundary(found.start().saturating_sub(EXCERPT_CONTEXT))
-                ..text.ceil_char_boundary(found.end() + EXCERPT_CONTEXT);
-            Some(label(&text[around], usize::MAX))
-        };
-
-        let mut hits = 0;
-        for (conversation, _) in call.listings().await? {
-            let mut before = None;
-            // A conversation that is deleted or unreadable does not end the search of the others.
-            while let Ok(page) =
-                (TranscriptPage { conversation, before, after: None, limit: None, revision: None })
-                    .answer(call, &())
-                    .await
-                && let Some(first) = page.records.first()
-            {
-                before = Some(first.order);
-                for mut record in page.records.into_iter().rev() {
-                    let _ = complete_record(call, conversation, &mut record).await;
-                    let Some(excerpt) = excerpt(&record.text).or_else(|| excerpt(&record.heading())) else {
-                        continue;
-                    };
-                    replies.send(&Hit { conversation, order: record.order, excerpt }).await?;
-                    hits += 1;
-                    if hits == MAX_HITS {
-                        return Ok(());
-                    }
-                }
-            }
-        }
-        Ok(())
-    }
 }
 
 impl Feed for TranscriptExport {

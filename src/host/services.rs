@@ -17,7 +17,7 @@ use crate::{
     drivers::{agents::Agents, browser::Browsers, sign_in::SignIns},
     events::DeviceId,
     protocol::noise::Keypair,
-    store::folder::DataDir,
+    store::{folder::DataDir, search::Search},
 };
 
 /// The parts of a starting host that the services are built from.
@@ -100,6 +100,7 @@ pub fn build(parts: Parts) -> Services {
         recent_replies: Default::default(),
         saves: Saves::new(&data.0, workspaces.clone()),
         schedules: ScheduleService::new(chat, runs),
+        search: Search::new(store.clone()),
         sign_in: SignInService {
             sign_ins: sign_ins.clone(),
             agents: agents.clone(),

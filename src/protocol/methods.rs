@@ -303,8 +303,21 @@ methods! {
     /// deletion in any conversation. A copy of a transcript from before such a revision contains deleted
     /// text.
     "transcript.deletions": Feed, Read, TranscriptDeletions { after: Vec<TranscriptCursor> } -> TranscriptCursor;
-    /// Finds up to 100 records that contain the query, ignoring case, starting with the latest conversation.
-    "transcript.search": Feed, Read, TranscriptSearch { query: String } -> Hit;
+    /// Finds the records that have every word of the query, newest first. A word may be part of a longer one,
+    /// and case, accents and Markdown marks make no difference.
+    "transcript.search": Feed, Read, TranscriptSearch {
+        query: String,
+        workspace: Option<WorkspaceId>,
+        /// The most hits to send: 100 by default, and at most 1,000.
+        limit: Option<usize>,
+        /// The `cursor` of the previous page's last hit.
+        before: Option<u64>,
+        /// Search only what is indexed so far, instead of waiting until the index is up to date.
+        partial: Option<bool>,
+    } -> Hit;
+    /// Brings the search index up to date, and then ends. If there is much to index, it sends the percentage
+    /// that is done.
+    "transcript.index": Feed, Read, TranscriptIndex {} -> u8;
     /// The transcript as Markdown, in pieces.
     "transcript.export": Feed, Read, TranscriptExport { conversation: ConversationId } -> String;
 

@@ -94,6 +94,13 @@ wire! {
         pub order: Order,
         /// The match with its surrounding text.
         pub excerpt: String,
+        pub time: Time,
+        /// Pass this as `before` for the hits that follow.
+        pub cursor: u64,
+        /// How many hits follow this one, on this page and later ones.
+        pub remaining: u64,
+        /// How many records match, on all pages.
+        pub total: u64,
     }
 }
 

@@ -13,6 +13,7 @@ pub mod log;
 mod offline;
 pub mod output;
 pub mod projections;
+pub mod search;
 mod shared;
 #[cfg(test)]
 pub mod tests;

@@ -7,6 +7,7 @@ use uuid::Uuid;
 use super::{
     Commit, Fold, Result, View,
     log::{scan::Faults, tail::Prepared},
+    search,
     shared::Shared,
 };
 use crate::{
@@ -35,6 +36,7 @@ impl Offline {
 
     /// Repairs the files and derives the whole index again. Reports losses, and streams that do not decode.
     pub fn rebuild(&mut self, mut progress: impl FnMut(Progress)) -> Result<LogReport> {
+        search::discard(&self.shared.files.log)?;
         self.shared.recover(true, &mut progress)?;
         self.shared.checkpoint()?;
         let view = self.view();

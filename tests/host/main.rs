@@ -45,6 +45,7 @@ mod rig;
 mod schedules;
 mod screen;
 mod scripts;
+mod search;
 mod serving;
 mod sign_in;
 mod soak;

@@ -58,15 +58,3 @@ test("rename, export, archive and delete show on another device", async ({ tab, 
   await expect(second.heading("No conversations yet")).toBeVisible();
   await expect.poll(() => tab.stored("records")).toEqual([]);
 });
-
-test("search finds text deep in a transcript, and opens it there", async ({ tab, host }) => {
-  await host.chat("many 30", "say The Lighthouse keeper", "many 1500");
-  await host.chat("say Elsewhere");
-  await tab.page.getByRole("searchbox").fill("lighthouse");
-  await expect(tab.listed("In transcripts")).toHaveCount(2);
-  await tab.listed("In transcripts").filter({ hasNotText: "say The" }).click();
-  await expect(tab.record(33)).toHaveText("The Lighthouse keeper");
-  await expect(tab.record(33)).toBeInViewport();
-  await tab.page.getByRole("searchbox").fill("kraken");
-  await expect(tab.list).toContainText("No transcript holds that text.");
-});

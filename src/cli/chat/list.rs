@@ -1,4 +1,4 @@
-//! `daymark chat list` and `search`: find conversations.
+//! `daymark chat list`: lists conversations.
 
 use std::collections::HashMap;
 
@@ -60,16 +60,5 @@ fn remark(state: &ChatState) -> Option<String> {
     Some(match (chrono::Utc::now() - state.silent_since?).num_minutes() {
         ..2 => "silent for 1 minute".into(),
         minutes => format!("silent for {minutes} minutes"),
-    })
-}
-
-pub async fn search(chat: &Session<'_>, query: String) -> Result<()> {
-    let mut feed = chat.host.follow(TranscriptSearch { query }).await?;
-    let mut hits = Vec::new();
-    while let Some(hit) = feed.next().await? {
-        hits.push(hit);
-    }
-    chat.out.table(&hits, "Nothing was found.", ["CONVERSATION", "RECORD", "TEXT"], |hit| {
-        [hit.conversation.to_string(), hit.order.to_string(), hit.excerpt.clone()]
     })
 }

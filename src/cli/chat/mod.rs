@@ -5,6 +5,7 @@ mod attach;
 mod import;
 mod list;
 mod queue;
+mod search;
 mod settings;
 mod show;
 mod usage;
@@ -84,11 +85,8 @@ pub enum Chat {
         #[arg(long)]
         all: bool,
     },
-    /// Find text in all transcripts
-    Search {
-        #[arg(allow_hyphen_values = true)]
-        query: String,
-    },
+    /// Find words in all transcripts, newest first
+    Search(search::Search),
     /// Give a conversation a title
     Rename {
         id: String,
@@ -141,7 +139,7 @@ impl Chat {
             Self::Answer(answer) => answer.run(&chat).await,
             Self::Set(set) => set.run(&chat).await,
             Self::List { all } => list::conversations(&chat, all).await,
-            Self::Search { query } => list::search(&chat, query).await,
+            Self::Search(search) => search.run(&chat).await,
             Self::Export { id } => show::export(&chat, chat.find(&id).await?).await,
             Self::Import(import) => import.run(&chat).await,
 

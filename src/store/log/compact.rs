@@ -7,11 +7,12 @@ use std::collections::{HashMap, hash_map::Entry};
 
 use super::{damage, disk, manifest::Manifest, name::Name, pack::SEGMENT_BYTES, segments::Segment};
 use crate::{
-    events::{Kind, StreamId, conversation::Deleted},
+    events::{ConversationId, Kind, StreamId, conversation::Deleted},
     protocol::log::Progress,
     store::{
         Error, Recorded, Result, View, codec,
         projections::{heads::Erasure, index::Index, keys::Table, layer::Change, rebuild::Indexer},
+        search,
         shared::Shared,
         view::State,
     },
@@ -42,10 +43,12 @@ impl Shared {
 
         // The first position of any conversation that has text to erase.
         let mut text_from = None;
+        let mut conversations = Vec::new();
         for row in view.erasures() {
             let (stream, erasure) = row?;
             if stream.kind == Kind::Conversation {
                 text_from = Some(erasure.from.min(text_from.unwrap_or(u64::MAX)));
+                conversations.push(ConversationId(stream.id));
             }
         }
         text_from.into_iter().try_for_each(|first| damage::erase_from(log, first))?;
@@ -61,14 +64,9 @@ impl Shared {
             replaced?;
         }
         if text_from.is_some() {
-            self.erase_from_search()?;
+            search::erase(log, &conversations)?;
         }
         self.finish_erasures(through)
-    }
-
-    /// Makes the search index drop the text that was erased from the log.
-    fn erase_from_search(&self) -> Result<()> {
-        Ok(())
     }
 
     /// Starts a new journal file, and returns the state as of that moment.

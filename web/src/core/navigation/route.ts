@@ -9,7 +9,8 @@ export type Tool = (typeof TOOLS)[number];
 
 export type Route =
   | { page: "home" | (typeof PAGES)[number] }
-  | { page: "conversation"; id: ConversationId; order?: number; tool?: Tool }
+  /** `query` is the search whose words are marked in the record at `order`. */
+  | { page: "conversation"; id: ConversationId; order?: number; query?: string; tool?: Tool }
   | { page: "workspace"; id: WorkspaceId; tool?: Tool }
   /** `filters` is a query string. */
   | { page: "timeline"; stream?: string; at?: number; filters?: string }
@@ -21,7 +22,10 @@ export const EVERYTHING = "all";
 const address = (...parts: (string | number | undefined)[]) => `#/${parts.filter(Boolean).join("/")}`;
 
 export function href(route: Route): string {
-  if (route.page === "conversation") return address("c", route.id, route.order, route.tool);
+  if (route.page === "conversation") {
+    const { id, order, tool, query } = route;
+    return address("c", id, order, tool) + (query ? `?${String(new URLSearchParams({ q: query }))}` : "");
+  }
   if (route.page === "workspace") return address("w", route.id, route.tool);
   if (route.page === "inspector") return address(route.page, route.actor);
   if (route.page === "timeline") {
@@ -42,10 +46,12 @@ export function parseRoute(hash: string): Route {
     /^#\/(timeline|inspector)(?:\/([a-z]+(?:\/[0-9a-f-]{36})?))?(?:\/(\d+))?(?:\?(.*))?$/.exec(hash) ?? [];
   if (page === "timeline") return { page, stream, at: Number(at) || undefined, filters };
   if (page === "inspector") return { page, actor: stream };
-  const [, kind, id, order, name] = /^#\/([cw])\/([0-9a-f-]{36})(?:\/(\d+))?(?:\/([a-z]+))?$/.exec(hash) ?? [];
+  const [, kind, id, order, name, search] =
+    /^#\/([cw])\/([0-9a-f-]{36})(?:\/(\d+))?(?:\/([a-z]+))?(\?.*)?$/.exec(hash) ?? [];
   const tool = TOOLS.find((it) => it === name);
   if (id && kind === "w") return { page: "workspace", id, tool };
-  if (id) return { page: "conversation", id, order: Number(order) || undefined, tool };
+  const query = new URLSearchParams(search).get("q") ?? undefined;
+  if (id) return { page: "conversation", id, order: Number(order) || undefined, query, tool };
   return { page: PAGES.find((page) => hash === `#/${page}`) ?? "home" };
 }
 

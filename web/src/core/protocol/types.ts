@@ -95,6 +95,7 @@ export interface FeedMethods {
   "transcript.watch": { scope: "read", params: TranscriptWatch, output: TranscriptEvent },
   "transcript.deletions": { scope: "read", params: TranscriptDeletions, output: TranscriptCursor },
   "transcript.search": { scope: "read", params: TranscriptSearch, output: Hit },
+  "transcript.index": { scope: "read", params: TranscriptIndex, output: number },
   "transcript.export": { scope: "read", params: TranscriptExport, output: string },
   "terminal.list": { scope: "terminal", params: TerminalList, output: Array<Terminal> },
   "browser.status": { scope: "browser", params: BrowserStatus, output: BrowserState },
@@ -1103,13 +1104,29 @@ compress?: boolean | null,
 /**
  * The controller answers pings at once, so the host can use them to keep the network's buffers short.
  */
-pace?: boolean | null, };
+pace?: boolean | null, 
+/**
+ * Ask only for the host's status. The host puts it in the welcome and closes, and logs no tunnel.
+ */
+status_only?: boolean | null, };
 
 export type Hit = { conversation: ConversationId, order: number, 
 /**
  * The match with its surrounding text.
  */
-excerpt: string, };
+excerpt: string, time: string, 
+/**
+ * Pass this as `before` for the hits that follow.
+ */
+cursor: number, 
+/**
+ * How many hits follow this one, on this page and later ones.
+ */
+remaining: number, 
+/**
+ * How many records match, on all pages.
+ */
+total: number, };
 
 export type HoldId = string;
 
@@ -2070,6 +2087,12 @@ export type TranscriptEvent = { "type": "updates", after: number, revision: numb
 export type TranscriptExport = { conversation: ConversationId, };
 
 /**
+ * Brings the search index up to date, and then ends. If there is much to index, it sends the percentage
+ * that is done.
+ */
+export type TranscriptIndex = Record<symbol, never>;
+
+/**
  * Returns the last records, the records just `before` an order, or the records just `after` one.
  */
 export type TranscriptPage = { conversation: ConversationId, before?: number | null, after?: number | null, limit?: number | null, 
@@ -2102,9 +2125,22 @@ turn: number, time: string, text: string, length: number,
 agent_message?: string, } & ({ "kind": "user", message: MessageId, attachments: Array<Attachment>, mentions: Array<string>, } | { "kind": "agent" } | { "kind": "thought" } | { "kind": "tool", title: string, tool: ToolKind, status: ToolStatus, input: string, input_length: number, diff: boolean, } | { "kind": "plan", steps: Array<Step>, } | { "kind": "answer", title: string, verdict: Verdict, } | { "kind": "notice", reason: Notice, } | { "kind": "file", attachment: Attachment, } | { "kind": "deleted" });
 
 /**
- * Finds up to 100 records that contain the query, ignoring case, starting with the latest conversation.
+ * Finds the records that have every word of the query, newest first. A word may be part of a longer one,
+ * and case, accents and Markdown marks make no difference.
  */
-export type TranscriptSearch = { query: string, };
+export type TranscriptSearch = { query: string, workspace?: WorkspaceId | null, 
+/**
+ * The most hits to send: 100 by default, and at most 1,000.
+ */
+limit?: number | null, 
+/**
+ * The `cursor` of the previous page's last hit.
+ */
+before?: number | null, 
+/**
+ * Search only what is indexed so far, instead of waiting until the index is up to date.
+ */
+partial?: boolean | null, };
 
 /**
  * Returns up to 512 KiB of a record's text as it was at `revision`.
@@ -2218,7 +2254,11 @@ paired?: string | null, unused_invitation?: UnusedInvitation | null,
 /**
  * Whether the host agreed to the hello's `compress`. If so, the controller may compress too.
  */
-compress?: boolean | null, };
+compress?: boolean | null, 
+/**
+ * The answer to `status_only`.
+ */
+status?: HostInfo, };
 
 export type Workspace = { id: WorkspaceId, 
 /**

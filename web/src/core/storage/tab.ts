@@ -13,6 +13,8 @@ type Name =
   | "disconnected"
   | "terminal"
   | "schedule"
+  | "search"
+  | "searchWorkspace"
   | `${"folder" | "file" | "edits" | "commit" | "holds"}.${string}`;
 
 const key = (name: Name) => `daymark.1.${name}`;

@@ -1,7 +1,6 @@
 // The sidebar: the list of conversations, with those that need the user first.
 
 import { CalendarClock, History, Inbox, LayoutGrid, Plus, Search, Settings } from "lucide-react";
-import { useState } from "react";
 import { useStore } from "zustand";
 import { useCan, useConnection, useHost, useOverview } from "../host/hooks";
 import { href, type Route } from "../../core/navigation/route";
@@ -14,6 +13,7 @@ import { FirstRun, useFirstRun } from "../start/FirstRun";
 import { Beacon } from "../../ui/Beacon";
 import { IconLink } from "../../ui/IconButton";
 import { Denied, Empty } from "../../ui/Page";
+import { useTabText } from "../../ui/useTabText";
 import { useWider } from "../../ui/useWider";
 import { Group, Rows } from "./Rows";
 import { groupOf, type GroupName } from "./status";
@@ -22,7 +22,7 @@ import "./list.css";
 
 export function Sidebar({ route }: { route: Route }) {
   const { phase, welcome } = useConnection();
-  const [search, setSearch] = useState("");
+  const [search, setSearch] = useTabText("search");
   const canRead = useCan("chat.list", "read");
   const canStart = useCan("chat.new", "agent");
   const hasSchedules = useCan("schedule.watch", "read");

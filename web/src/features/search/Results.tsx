@@ -1,85 +1,101 @@
-// Search results: title matches from the local list, and transcript matches streamed from the host.
+// Search results: title matches from the local list, and transcript matches from the host.
 
-import { useEffect, useState } from "react";
-import { useConnection, useOverview } from "../host/hooks";
+import { useMemo } from "react";
+import { useOnline, useOverview, workspaceName } from "../host/hooks";
 import { href } from "../../core/navigation/route";
 import { t } from "../../core/i18n";
+import { ago, number } from "../../core/i18n/format";
 import { Group } from "../list/Rows";
 import { titleOf } from "../list/status";
-import type { ConversationId, Hit } from "../../core/protocol/types";
-import { stream } from "../../core/tunnel/calls";
+import type { ConversationId, WorkspaceId } from "../../core/protocol/types";
 import { Problem } from "../../ui/Page";
-
-/** Debounce between typing and starting a search. */
-const SEARCH_DEBOUNCE = 250;
+import { useNow } from "../../ui/useNow";
+import { useTabText } from "../../ui/useTabText";
+import { useHits, useIndexing } from "./useHits";
+import { hasWords, splitAtWords, wordsOf } from "./words";
+import "./search.css";
 
 export function Results({ query, open }: { query: string; open?: ConversationId }) {
-  const { partial, conversations = [] } = useOverview();
-  const titled = conversations.filter(({ title }) => title.toLowerCase().includes(query.toLowerCase()));
+  const { partial, conversations, workspaces = [] } = useOverview();
+  const [chosen, choose] = useTabText("searchWorkspace");
+  const workspace = workspaces.length > 1 ? workspaces.find(({ id }) => id === chosen)?.id : undefined;
+  const indexing = useIndexing();
+  const titled = useMemo(() => {
+    const words = wordsOf(query);
+    return (conversations ?? []).filter(
+      (it) => (!workspace || it.workspace === workspace) && hasWords(it.title, words),
+    );
+  }, [conversations, query, workspace]);
   return (
     <>
+      {workspaces.length > 1 && (
+        <select
+          className="input search-workspace"
+          aria-label={t("search.workspace")}
+          value={workspace ?? ""}
+          onChange={({ target }) => choose(target.value)}
+        >
+          <option value="">{t("search.everywhere")}</option>
+          {workspaces.map((it) => (
+            <option key={it.id} value={it.id}>
+              {workspaceName(it)}
+            </option>
+          ))}
+        </select>
+      )}
       <Group title={t("search.titles")} conversations={titled} open={open} />
       {partial && <p className="soft aside">{t("app.loading")}</p>}
-      <Hits key={query} query={query} />
+      <Hits key={`${workspace ?? ""} ${query}`} query={query} workspace={workspace} indexing={indexing} />
     </>
   );
 }
 
-function Hits({ query }: { query: string }) {
-  const { link } = useConnection();
-  const { conversations = [] } = useOverview();
-  const [{ hits, done, error }, setFound] = useState<{ hits: Hit[]; done?: boolean; error?: unknown }>({ hits: [] });
+function Hits({ query, workspace, indexing }: { query: string; workspace?: WorkspaceId; indexing?: number }) {
+  const online = useOnline();
+  const now = useNow();
+  const { partial, conversations } = useOverview();
+  const { hits, total, busy, error, loadMore } = useHits(query, workspace, indexing);
+  const titles = useMemo(() => new Map(conversations?.map((it) => [it.id, titleOf(it)])), [conversations]);
+  // Once it has loaded, the list drops a conversation as soon as it is deleted.
+  const shown = hits.filter(({ conversation }) => !conversations || partial === true || titles.has(conversation));
+  const count = total - (hits.length - shown.length);
+  const words = wordsOf(query);
 
-  useEffect(() => {
-    if (!link) return;
-    const controller = new AbortController();
-    let hits: Hit[] = [];
-    const add = (hit: Hit) => {
-      hits = [...hits, hit];
-      setFound({ hits });
-    };
-    const timer = setTimeout(() => {
-      stream(link, { method: "transcript.search", params: { query } }, add, controller.signal).then(
-        () => setFound({ hits, done: true }),
-        (error: unknown) => controller.signal.aborted || setFound({ hits, done: true, error }),
-      );
-    }, SEARCH_DEBOUNCE);
-    return () => {
-      clearTimeout(timer);
-      controller.abort();
-    };
-  }, [link, query]);
+  function status() {
+    if (!online) return t("search.offline");
+    if (indexing !== undefined) return t("search.indexing", { percent: number(indexing / 100, { style: "percent" }) });
+    if (count > 0) return t("search.count", { count, number: number(count) });
+    if (busy) return t("search.searching");
+    return !error && t("search.nothing");
+  }
 
-  const title = (id: ConversationId) => conversations.filter((it) => it.id === id).map(titleOf);
   return (
     <section className="group" aria-label={t("search.transcripts")}>
       <h2 className="heading">{t("search.transcripts")}</h2>
+      <p className="soft aside" role="status">
+        {status()}
+      </p>
       <ul className="rows">
-        {hits.map(({ conversation: id, order, excerpt }) => (
-          <li key={`${id}/${order}`}>
-            <a className="row hit" href={href({ page: "conversation", id, order })}>
-              <strong className="clip">{title(id)}</strong>
-              <Excerpt text={excerpt} query={query} />
+        {shown.map(({ conversation: id, order, excerpt, time, cursor }) => (
+          <li key={cursor}>
+            <a className="row hit" href={href({ page: "conversation", id, order, query })}>
+              <strong className="clip">{titles.get(id)}</strong>
+              <time dateTime={time}>{ago(time, now)}</time>
+              <span className="soft">
+                {splitAtWords(excerpt, words).map(({ text, marked }, index) =>
+                  marked ? <mark key={index}>{text}</mark> : text,
+                )}
+              </span>
             </a>
           </li>
         ))}
       </ul>
-      <p className="soft aside" role="status">
-        {!link ? t("search.offline") : !done ? t("search.searching") : !hits.length && !error && t("search.nothing")}
-      </p>
-      <Problem error={link && error} />
+      {loadMore && indexing === undefined && (
+        <button className="button quiet small" disabled={busy || !online} onClick={loadMore}>
+          {t("list.more")}
+        </button>
+      )}
+      <Problem error={online && error} />
     </section>
-  );
-}
-
-function Excerpt({ text, query }: { text: string; query: string }) {
-  const at = text.toLowerCase().indexOf(query.toLowerCase());
-  if (at < 0) return <span className="soft">{text}</span>;
-  return (
-    <span className="soft">
-      {text.slice(0, at)}
-      <mark>{text.slice(at, at + query.length)}</mark>
-      {text.slice(at + query.length)}
-    </span>
   );
 }

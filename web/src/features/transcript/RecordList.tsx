@@ -8,6 +8,7 @@ import { Virtualizer, type VirtualizerHandle } from "virtua";
 import { useOnline } from "../host/hooks";
 import { t } from "../../core/i18n";
 import type { Transcript, TranscriptView } from "../../core/sync/transcript";
+import { useMarks, useTextUpToMatch } from "../search/useMarks";
 import { IconButton } from "../../ui/IconButton";
 import { useTranscriptScope } from "./context";
 import { RecordRow } from "./RecordRow";
@@ -20,10 +21,12 @@ interface Props {
   transcript: Transcript;
   view: TranscriptView;
   order?: number;
+  /** The search whose words are marked in the record at `order`. */
+  query?: string;
   sent: number;
 }
 
-export function RecordList({ transcript, view, order, sent }: Props) {
+export function RecordList({ transcript, view, order, query, sent }: Props) {
   const { conversation } = useTranscriptScope();
   const element = useRef<HTMLDivElement>(null);
   const list = useRef<VirtualizerHandle>(null);
@@ -39,6 +42,8 @@ export function RecordList({ transcript, view, order, sent }: Props) {
   useEffect(() => {
     if (element.current && list.current) return scroller.attach(element.current, list.current, order);
   }, [scroller, element, list, order]);
+  useTextUpToMatch(transcript, order ? view.entries[order - view.first] : undefined, query);
+  useMarks(element, query, (offset) => order && scroller.toOrder(order, offset));
 
   function onKeyDown(event: KeyboardEvent) {
     if (!event.altKey || !["ArrowUp", "ArrowDown"].includes(event.key)) return;

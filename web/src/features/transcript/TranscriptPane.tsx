@@ -7,6 +7,7 @@ import { t } from "../../core/i18n";
 import type { ConversationId } from "../../core/protocol/types";
 import { Transcript } from "../../core/sync/transcript";
 import { Empty, Problem } from "../../ui/Page";
+import { useRoute } from "../../ui/useRoute";
 import { TranscriptScope, TranscriptContext } from "./context";
 import { RecordList } from "./RecordList";
 import "./transcript.css";
@@ -24,7 +25,14 @@ export function TranscriptPane({ conversation, agent, order, sent }: Props) {
   const host = useHost();
   const online = useOnline();
   const [transcript] = useState(() => new Transcript(host, conversation));
-  const [scope] = useState(() => new TranscriptScope(conversation, transcript));
+  const route = useRoute();
+  const query = route.page === "conversation" ? route.query : undefined;
+  const [scope] = useState(() => {
+    const scope = new TranscriptScope(conversation, transcript);
+    // The words that were searched for may be inside a tool call or a thought.
+    if (order && query) scope.fold(order, true);
+    return scope;
+  });
   useEffect(() => transcript.start(), [transcript]);
   const view = useStore(transcript.view);
 
@@ -35,7 +43,7 @@ export function TranscriptPane({ conversation, agent, order, sent }: Props) {
       {view.loaded && !view.end && <Empty title={t("transcript.empty", { agent })} hint={t("transcript.emptyHint")} />}
       {view.end > 0 && (
         <TranscriptContext value={scope}>
-          <RecordList transcript={transcript} view={view} order={order} sent={sent} />
+          <RecordList transcript={transcript} view={view} order={order} query={query} sent={sent} />
         </TranscriptContext>
       )}
     </section>

@@ -95,7 +95,7 @@ export class Scroller {
     this.atEnd.setState(false);
   }
 
-  private toOrder(wanted: number, offset = 0): void {
+  toOrder(wanted: number, offset = 0): void {
     const order = Math.max(1, Math.min(wanted, this.transcript.view.getState().end));
     this.atEnd.setState(false);
     this.transcript.show({ from: order, to: order });

@@ -68,7 +68,12 @@ export const shell = {
     titles: "Titles",
     transcripts: "In transcripts",
     searching: "Searching…",
-    nothing: "No transcript holds that text.",
+    nothing: "No transcript has those words.",
+    count_one: "{{number}} match",
+    count_other: "{{number}} matches",
+    indexing: "Indexing transcripts ({{percent}}). Older matches may be missing.",
+    workspace: "Workspace to search",
+    everywhere: "All workspaces",
     offline: "Searching transcripts needs the host.",
   },
   inbox: {

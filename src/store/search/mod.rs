@@ -1,0 +1,181 @@
+//! Full-text search of transcripts, with SQLite's FTS5. `docs/search.md` describes it.
+//!
+//! The index is disposable. Nothing is done for it at a commit: each search first brings it up to date, from the
+//! position of the log that it had reached.
+
+mod excerpt;
+mod extract;
+mod file;
+mod find;
+mod tables;
+#[cfg(test)]
+mod tests;
+mod update;
+mod words;
+
+use std::{path::Path, sync::Arc};
+
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+use super::Store;
+use crate::{
+    events::ConversationId,
+    protocol::{Code, Failure},
+};
+use file::IndexFile;
+pub use {
+    find::{Found, Request},
+    words::Query,
+};
+
+/// How often a search starts again, after the index failed or was erased from under it.
+const RETRIES: usize = 3;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Log(#[from] super::Error),
+    #[error("The host cannot use its search index: {0}.")]
+    Index(String),
+    #[error("The search index keeps being replaced. Try again.")]
+    Replaced,
+    #[error(
+        "The host's disk is nearly full, so its search index cannot be updated. Free some space, and try again."
+    )]
+    DiskFull,
+}
+
+type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone)]
+pub struct Search {
+    store: Store,
+    file: Arc<Mutex<IndexFile>>,
+    /// Held during an update.
+    updating: Arc<tokio::sync::Mutex<()>>,
+    percent: watch::Sender<u8>,
+}
+
+impl Search {
+    /// No file is touched until the first search.
+    pub fn new(store: Store) -> Self {
+        let file = IndexFile::of(&store.shared.files.log);
+        Self { store, file, updating: Arc::default(), percent: watch::Sender::new(0) }
+    }
+
+    /// Searches everything that was committed before the call.
+    pub async fn find(&self, request: Request) -> Result<Found> {
+        let request = Arc::new(request);
+        retry(|| async { self.look_up(Some(self.update_once().await?), request.clone()).await }).await
+    }
+
+    /// Searches what has been indexed so far, without waiting for an update.
+    pub async fn find_so_far(&self, request: Request) -> Result<Found> {
+        match self.look_up(None, Arc::new(request)).await {
+            Err(Error::Index(_)) => Ok(Found::default()),
+            outcome => outcome,
+        }
+    }
+
+    /// Indexes everything that was committed before the call.
+    pub async fn update(&self) -> Result<()> {
+        retry(|| self.update_once()).await.map(drop)
+    }
+
+    /// Changes to how much of the running update is done.
+    pub fn watch_percent(&self) -> watch::Receiver<u8> {
+        self.percent.subscribe()
+    }
+
+    async fn look_up(&self, generation: Option<u64>, request: Arc<Request>) -> Result<Found> {
+        self.with_file(generation, move |file| match file.is_intact() {
+            true => file.read(|database| find::find(database, &request)),
+            false => Err(Error::Index("its file was changed or removed".into())),
+        })
+        .await
+    }
+
+    /// Runs `work` on a blocking thread, unless the index is no longer of `generation`. It must not read the log,
+    /// because a compaction may be waiting for the file while it holds the log's own locks.
+    async fn with_file<T: Send + 'static>(
+        &self,
+        generation: Option<u64>,
+        work: impl FnOnce(&mut IndexFile) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let file = self.file.clone();
+        let checked = move || {
+            let mut file = file.lock();
+            if generation.is_some_and(|it| it != file.generation) {
+                Err(Error::Replaced)
+            } else {
+                work(&mut file)
+            }
+        };
+        tokio::task::spawn_blocking(checked).await?
+    }
+}
+
+async fn retry<T, F: Future<Output = Result<T>>>(attempt: impl Fn() -> F) -> Result<T> {
+    for _ in 0..RETRIES {
+        match attempt().await {
+            Err(Error::Index(_) | Error::Replaced) => {}
+            outcome => return outcome,
+        }
+    }
+    attempt().await
+}
+
+/// Removes every trace of these conversations' text from the index in the folder `log`, whether or not a host is
+/// searching it. Call it once their deletions, or those of some of their records, are committed. The next search
+/// indexes what is left of them. It blocks for as long as it takes to rewrite the index.
+pub fn erase(log: &Path, conversations: &[ConversationId]) -> std::io::Result<()> {
+    let file = IndexFile::of(log);
+    let mut file = file.lock();
+    file.generation += 1;
+    // The file can double while FTS5 merges, and is then copied.
+    if file.is_intact() && file.free_space()? > 3 * file.size() {
+        let removed = file.write(|database| {
+            conversations.iter().try_for_each(|id| tables::reset(database, *id))?;
+            tables::drop_deleted_tokens(database)
+        });
+        if removed.and_then(|()| file.vacuum()).is_ok() {
+            return Ok(());
+        }
+    }
+    file.discard()
+}
+
+/// Removes the index in the folder `log`. The next search builds it again.
+pub fn discard(log: &Path) -> std::io::Result<()> {
+    IndexFile::of(log).lock().discard()
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Index(error.to_string())
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::Index(error.to_string())
+    }
+}
+
+impl From<tokio::task::JoinError> for Error {
+    fn from(error: tokio::task::JoinError) -> Self {
+        Self::Index(error.to_string())
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Log(error) => error.into(),
+            Error::Index(_) => Code::Internal.because(error),
+            Error::Replaced => Code::Overloaded.because(error),
+            Error::DiskFull => Code::DiskFull.because(error),
+        }
+    }
+}
