@@ -20,7 +20,7 @@ use crate::{
         conversation::{Conversation, Outcome},
         schedule::*,
     },
-    protocol::{Code, Failure},
+    protocol::{Code, Failure, push::PushEvent},
     runtime::{Behaviour, Handle, NoSignal, Priority, retry_until_done},
     store::{self, Cause, Fold, Store, projections::schedules::ScheduleListing},
 };
@@ -35,8 +35,8 @@ pub trait ScheduleHost: Send + Sync {
         run: Run,
     ) -> BoxFuture<'static, Result<(), Failure>>;
 
-    /// Tells people that a schedule has paused itself. Must not block.
-    fn announce_pause(&self, id: ScheduleId, workspace: WorkspaceId, title: String);
+    /// Tells people some news of a schedule. Must not block.
+    fn announce(&self, id: ScheduleId, workspace: WorkspaceId, title: String, news: PushEvent);
 }
 
 /// Filled once the host has built its handlers, which themselves need the actors.
@@ -111,10 +111,17 @@ impl Behaviour for ScheduleActor {
     }
 
     fn react(&mut self, event: &Event, _: Revision, state: &Schedule) {
-        if let Event::SchedulePaused { reason: PauseReason::Failing } = event
-            && let Some((host, plan)) = self.env.host().zip(state.plan.as_ref())
-        {
-            host.announce_pause(ScheduleId(self.me.stream.id), plan.workspace, state.title.clone());
+        let schedule = ScheduleId(self.me.stream.id);
+        let news = match event {
+            Event::SchedulePaused { reason: PauseReason::Failing | PauseReason::Revoked } => {
+                PushEvent::SchedulePaused { schedule }
+            }
+            // A run that has a conversation is announced by that conversation.
+            Event::RunEnded { detail, .. } if !detail.is_empty() => PushEvent::RunFailed { schedule },
+            _ => return,
+        };
+        if let Some((host, plan)) = self.env.host().zip(state.plan.as_ref()) {
+            host.announce(schedule, plan.workspace, state.title.clone(), news);
         }
     }
 

@@ -133,7 +133,7 @@ impl Caller {
     }
 
     pub(super) fn host_is_stopping(&self) -> bool {
-        self.context.stopping.is_cancelled()
+        self.context.conversations.is_stopping()
     }
 
     pub(super) fn device_name(&self) -> Option<String> {

@@ -1,5 +1,7 @@
 //! Handlers for what a conversation does at a later time: timed messages, and continuing after a usage limit.
 
+use chrono::Utc;
+
 use super::{Answer, Call, ChatService, Result, bad};
 use crate::{
     events::{MessageId, Time, When, conversation::*},
@@ -30,7 +32,13 @@ impl Answer<ChatService> for ChatContinue {
             let resets = state.limit_resets.filter(|_| state.status() == Status::RateLimited);
             resets.map(|resets| When::At(service.continuations.reserve(conversation, resets)))
         } else {
-            Some(at.parse()?)
+            Some(match at.parse::<When>()? {
+                When::At(at) if at > Utc::now() => {
+                    call.listing(conversation).await?;
+                    When::At(service.continuations.reserve_from(conversation, at))
+                }
+                other => other,
+            })
         };
         let id = MessageId(call.id());
         let text = text.unwrap_or_else(|| CONTINUE.into());

@@ -33,6 +33,7 @@ mod parts;
 mod push;
 mod queue;
 mod receipts;
+mod run_worktrees;
 mod saves;
 mod scheduled_runs;
 mod schedules;

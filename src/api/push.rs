@@ -20,8 +20,14 @@ pub trait Notifications: Send + Sync {
 
     fn test_message(&self) -> PushMessage;
 
-    /// Tells the devices that may read `workspace` that a schedule has paused itself. Does not block.
-    fn announce_paused_schedule(self: Arc<Self>, id: ScheduleId, workspace: WorkspaceId, title: String);
+    /// Tells the devices that may read `workspace` some news of a schedule. Does not block.
+    fn announce_schedule(
+        self: Arc<Self>,
+        id: ScheduleId,
+        workspace: WorkspaceId,
+        title: String,
+        news: PushEvent,
+    );
 }
 
 pub struct PushService {

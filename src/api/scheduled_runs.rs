@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::{
     Answer, Call, CallContext, Caller, ChatService, Notifications, Result, WorkspaceService,
-    schedules::read_prompt,
+    run_worktrees::RunWorktrees, schedules::read_prompt,
 };
 use crate::{
     actors::schedule::ScheduleHost,
@@ -16,7 +16,7 @@ use crate::{
         conversation::{Command, Extras},
         schedule::{Plan, Run, Sponsor},
     },
-    protocol::{Code, methods::*},
+    protocol::{Code, methods::*, push::PushEvent},
     store::Cause,
 };
 
@@ -32,7 +32,7 @@ impl ScheduleHost for ScheduledRuns {
         let launch = async move {
             self.start_conversation(id, plan, run).await.map_err(|failure| {
                 // A shutdown ends the agent under a launch. That is no failure: the next host launches it again.
-                if self.context.stopping.is_cancelled() {
+                if self.context.conversations.is_stopping() {
                     Code::ShuttingDown.because(failure)
                 } else {
                     failure
@@ -42,8 +42,8 @@ impl ScheduleHost for ScheduledRuns {
         launch.boxed()
     }
 
-    fn announce_pause(&self, id: ScheduleId, workspace: WorkspaceId, title: String) {
-        self.notifier.clone().announce_paused_schedule(id, workspace, title);
+    fn announce(&self, id: ScheduleId, workspace: WorkspaceId, title: String, news: PushEvent) {
+        self.notifier.clone().announce_schedule(id, workspace, title, news);
     }
 }
 
@@ -53,13 +53,20 @@ impl ScheduledRuns {
         let conversation = run.conversation(id);
         let call = self.authorize(run.sponsor, &plan, id, conversation.0)?;
         let text = read_prompt(&self.context.store, id).await?;
-        let workspace = if plan.worktree {
-            self.worktree(&call.step(Uuid::new_v4()), plan.workspace, branch(id, &plan, &run)).await?
-        } else {
-            plan.workspace
+        let worktrees = RunWorktrees { call: &call, service: &self.catalogue, schedule: id, plan: &plan };
+        // A conversation is created only once its worktree is ready.
+        let existing = self.context.store.read(move |view| view.listing(conversation)).await?;
+        let workspace = match &existing {
+            Some(listing) => listing.workspace,
+            None if plan.worktree => worktrees.make(&run).await?,
+            None => plan.workspace,
         };
-        let Plan { agent, model, mode, .. } = plan;
-        ChatNew { workspace, agent, model, mode }.answer(&call, &self.chat).await?;
+        let Plan { agent, model, mode, .. } = plan.clone();
+        let created = ChatNew { workspace, agent, model, mode }.answer(&call, &self.chat).await;
+        if created.is_err() && plan.worktree && existing.is_none() && !call.host_is_stopping() {
+            worktrees.discard(workspace).await?;
+        }
+        created?;
 
         let message = MessageId(Uuid::new_v5(&conversation.0, b"prompt"));
         let send =
@@ -82,28 +89,4 @@ impl ScheduledRuns {
         let cause = Cause { device: Some(device), command, origin: Some(CommandId(schedule.0)), relayed };
         Ok(Call { caller: Arc::new(caller), cause })
     }
-
-    async fn worktree(&self, call: &Call, parent: WorkspaceId, branch: String) -> Result<WorkspaceId> {
-        let existing = self.context.workspaces.catalogue.borrow().workspaces.iter().find_map(|(id, it)| {
-            it.worktree.as_ref().filter(|it| it.parent == parent && it.branch == branch).map(|_| *id)
-        });
-        if let Some(id) = existing {
-            return Ok(id);
-        }
-        let made = WorktreeCreate { workspace: parent, branch }.answer(call, &self.catalogue).await?;
-        match made.setup_failure {
-            Some(why) => {
-                Err(Code::GitFailed
-                    .because(format!("The worktree {} is not ready. {why}", made.workspace.path)))
-            }
-            None => Ok(made.workspace.id),
-        }
-    }
-}
-
-/// Names a run's branch by its start in the schedule's zone, as in `schedule/2030-01-31-0730-9c41e2`.
-fn branch(id: ScheduleId, plan: &Plan, run: &Run) -> String {
-    let local = plan.timing().ok().and_then(|timing| timing.local(run.started));
-    let started = local.map(|time| time.strftime("%F-%H%M-").to_string()).unwrap_or_default();
-    format!("schedule/{started}{:.6}", run.conversation(id).to_string())
 }

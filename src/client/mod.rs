@@ -33,13 +33,14 @@ pub use watchdog::SilenceWatch;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// The feeds that send their whole value at each change. They are asked for as deltas.
-const WHOLE_VALUE_FEEDS: [&str; 8] = [
+const WHOLE_VALUE_FEEDS: [&str; 9] = [
     "actor.watch",
     "ask.watch",
     "browser.status",
     "chat.watch",
     "device.watch",
     "host.turns",
+    "schedule.watch",
     "terminal.list",
     "workspace.watch",
 ];

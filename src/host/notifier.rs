@@ -86,10 +86,15 @@ impl Notifications for Notifier {
         self.message(None, String::new(), PushEvent::Test)
     }
 
-    fn announce_paused_schedule(self: Arc<Self>, id: ScheduleId, workspace: WorkspaceId, title: String) {
+    fn announce_schedule(
+        self: Arc<Self>,
+        id: ScheduleId,
+        workspace: WorkspaceId,
+        title: String,
+        news: PushEvent,
+    ) {
         let Ok(permit) = self.pending.clone().try_acquire_owned() else { return };
         let subject = Subject::Schedule(Heading { conversation: None, workspace, title });
-        let news = PushEvent::SchedulePaused { schedule: id };
         let position = self.order.next(id.into());
         tokio::spawn(async move {
             if let Err(failure) = self.announce(&Notification { subject, news, position }).await {

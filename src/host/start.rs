@@ -44,6 +44,7 @@ impl Host {
         tokio::spawn(host.admission.context.spool.clone().keep_expiring());
         if keep_awake {
             tokio::spawn(host.admission.services.stop.turns.clone().keep_awake());
+            tokio::spawn(host.admission.services.chat.continuations.clone().keep_awake());
         }
         if let Err(error) = host.uplink.load_enrollment() {
             tracing::error!("this host goes on without its hub: {error:#}. Run `daymark enroll` again.");

@@ -29,8 +29,10 @@ wire! {
         Continued,
         /// The host has stopped trying to continue after a usage limit.
         GaveUp,
-        /// The schedule has paused itself, because its runs keep failing.
+        /// The schedule has paused itself, because its runs keep failing or its device has lost access.
         SchedulePaused { schedule: ScheduleId },
+        /// A schedule's run could not start, so it has no conversation.
+        RunFailed { schedule: ScheduleId },
         Test,
     }
 }

@@ -89,7 +89,7 @@ impl<B: Behaviour> Registry<B> {
         idle
     }
 
-    pub(super) fn is_stopping(&self) -> bool {
+    pub fn is_stopping(&self) -> bool {
         self.stopping.load(Ordering::SeqCst)
     }
 }

@@ -132,3 +132,14 @@ async fn continuing_and_giving_up_each_send_a_notification() {
     assert_eq!(chat.summary().await.last().unwrap(), "notice: gave_up");
     assert_eq!(chat.rest().await["continuing"], false);
 }
+
+#[tokio::test]
+async fn turning_the_setting_on_continues_a_conversation_that_is_already_limited() {
+    let mut rig = Rig::start("");
+    let chat = rig.chat().await;
+    chat.turn("fail Usage limit. Try again in 2 hours.").await;
+    rig.stop(Signal::TERM);
+    rig.configure("resume_after_limit = true");
+    rig.serve();
+    chat.on(rig.controller().await).until(|it| it["queue"][0]["continuation"] == true).await;
+}

@@ -98,6 +98,7 @@ async fn repeated_failures_pause_a_schedule_and_notify() {
 
     rig.cli(&["workspace", "remove", "work"]);
     rig.fails(&["schedule", "run", &id], &["could not start", "not registered"]);
+    assert_eq!(service.next().await["news"], json!({"type": "run_failed", "schedule": id}));
 }
 
 #[tokio::test]
@@ -155,4 +156,31 @@ async fn a_host_takes_100_schedules_and_shows_1000_bytes_of_each_prompt() {
         &workspace.refuses("schedule.add", params("@yearly"), "overloaded").await,
         &["100 schedules"],
     );
+}
+
+#[tokio::test]
+async fn a_set_up_that_was_cut_runs_again_and_old_worktrees_without_work_are_removed() {
+    let mut rig = Rig::prepare("");
+    let [began, go] = ["began", "go"].map(|name| rig.path(name).display().to_string());
+    let script = format!("echo >> '{began}'; until [ -e '{go}' ]; do sleep 0.05; done");
+    rig.configure(&format!("login_shell = false\nworktree_setup = {}", json!(["sh", "-c", script])));
+    make_repository(&rig);
+    rig.serve();
+    let id = rig.field(&add_args(EVERY_SECOND, &["--worktree", "say Done"]), "id");
+    eventually("the set-up has begun", || !rig.read("began").is_empty()).await;
+    rig.cli(&["schedule", "pause", &id]);
+    rig.stop(Signal::KILL);
+    rig.write("go", "");
+    rig.serve();
+    until_schedule(&rig, |it| it["runs"][0]["outcome"] == "completed").await;
+    assert_eq!((rig.read("began").len(), rig.prompts().len()), (2, 1));
+
+    let worktrees = || pluck(&rig.cli(&["workspace", "list"]), "path").split_off(1);
+    let with_work = worktrees().remove(0);
+    std::fs::write(format!("{with_work}/notes.txt"), "Keep me").unwrap();
+    for _ in 0..11 {
+        rig.cli(&["schedule", "run", &id]);
+        until_schedule(&rig, |it| it["runs"][0]["outcome"] == "completed").await;
+    }
+    assert!(worktrees().len() == 11 && worktrees().contains(&with_work), "{:?}", worktrees());
 }

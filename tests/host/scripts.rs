@@ -59,6 +59,7 @@ async fn run_starts_the_host_and_prints_only_the_answer() {
         assert_eq!((code, &*answer), (Some(1), ""));
         assert_says(&progress, &[why]);
     }
+    assert_eq!(run(&["say a\r\\nb\x0c"], "").1, "a\r\nb\x0c\n", "a pipe gets the answer unchanged");
     let result = rig.cli(&[&RUN[..], &["say Hello"]].concat()).remove(0);
     assert!(result["answer"] == "Hello" && result["outcome"] == "completed", "{result}");
 }

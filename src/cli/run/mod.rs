@@ -3,7 +3,10 @@
 mod asks;
 mod progress;
 
-use std::process::ExitCode;
+use std::{
+    io::{IsTerminal, Write, stdout},
+    process::ExitCode,
+};
 
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
@@ -86,7 +89,12 @@ impl Run {
                 "detail": state.detail,
                 "answer": answer,
             });
-            context.out.item(&result, answer.trim_end())?;
+            if context.out.json || stdout().is_terminal() {
+                context.out.item(&result, answer.trim_end())?;
+            } else {
+                // A file or a pipe gets the answer unchanged, because it may be a patch.
+                writeln!(stdout(), "{}", answer.strip_suffix('\n').unwrap_or(&answer))?;
+            }
         }
         if !completed {
             turn.progress.print_reply();

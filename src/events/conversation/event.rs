@@ -185,7 +185,7 @@ pub enum Event {
         id: AskId,
         mark: AskMark,
     },
-    /// The agent is at or near a usage limit, and reported when that limit resets.
+    /// The agent is at a usage limit, and reported when that limit resets.
     LimitReported {
         resets: Option<Time>,
     },

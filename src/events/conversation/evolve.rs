@@ -108,6 +108,7 @@ impl Conversation {
                 self.process = Process::Starting { launch: revision };
                 self.needs_sign_in = false;
                 self.launched = time;
+                self.launch_failed = false;
             }
             Event::AgentSignedOut => self.apply_signed_out(),
             Event::AgentSignedIn => self.apply_signed_in(),
@@ -197,6 +198,7 @@ impl Conversation {
                     self.last_turn = Turn { returnable: None, ..turn };
                 }
                 self.ending = Some((*outcome, detail.clone()));
+                self.launch_failed |= matches!(event, Event::LaunchAbandoned { .. });
                 self.unread = true;
                 self.active = time;
             }

@@ -7,6 +7,12 @@ use super::*;
 
 /// How long before a message's time its agent is started. An agent can take seconds to become ready.
 const LAUNCH_AHEAD: TimeDelta = TimeDelta::seconds(30);
+/// The least time between two such launches, in case the agent is ended while it waits.
+const RELAUNCH_DELAY: TimeDelta = TimeDelta::seconds(2);
+/// A continuation that is later than this was missed, along with any others, while the host was down or asleep.
+const OVERDUE: TimeDelta = TimeDelta::seconds(30);
+/// Missed continuations are spread over this many seconds.
+const SPREAD_SECONDS: u128 = 60;
 
 impl Queued {
     /// Whether the message waits only for the lease.
@@ -21,15 +27,17 @@ impl Conversation {
         self.queue.make_contiguous().sort_by_key(|message| (message.blocked.is_some(), message.at));
     }
 
-    /// The agent is started ahead only once, so that one that cannot start is not launched in a loop.
+    /// An agent that fails to start ahead is not launched again before the message's time.
     pub(super) fn timed_deadline(&self) -> Option<Deadline<Command>> {
         let (id, at) =
             self.queue.iter().filter(|it| it.blocked.is_none()).find_map(|it| Some((it.id, it.at?)))?;
-        Some(match at.checked_sub_signed(LAUNCH_AHEAD) {
-            Some(ahead) if self.process == Process::Off && self.launched < ahead => {
-                Deadline { at: ahead, command: Command::Wake }
-            }
-            _ => Deadline { at, command: Command::Release { id } },
+        let ahead = at.checked_sub_signed(LAUNCH_AHEAD).unwrap_or(at);
+        let has_failed = self.launch_failed && self.launched >= ahead;
+        let wake = self.launched.checked_add_signed(RELAUNCH_DELAY).map_or(at, |again| again.max(ahead));
+        Some(if self.process == Process::Off && !has_failed && wake < at {
+            Deadline { at: wake, command: Command::Wake }
+        } else {
+            Deadline { at, command: Command::Release { id } }
         })
     }
 
@@ -62,6 +70,12 @@ impl Draft<Conversation> {
 
     /// Lets a message whose time has come join the end of the ready ones.
     pub(super) fn release(&mut self, id: MessageId) {
+        let now = self.now();
+        if self.continuation().is_some_and(|it| it.id == id && it.at.is_some_and(|at| now - at > OVERDUE)) {
+            // A message's id ends in random bits.
+            let delay = TimeDelta::seconds(1 + (id.0.as_u128() % SPREAD_SECONDS) as i64);
+            return self.emit(Event::MessagePostponed { id, until: now + delay });
+        }
         self.emit(Event::MessageReleased { id });
         self.begin_continuation(id);
     }

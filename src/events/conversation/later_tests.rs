@@ -72,7 +72,7 @@ fn a_revocation_or_a_restore_blocks_a_timed_message() {
 }
 
 #[test]
-fn the_agent_is_launched_ahead_of_the_time_only_once() {
+fn an_agent_that_fails_to_start_ahead_is_left_until_the_time() {
     let waiting = created().after(TimeDelta::minutes(1)).and(send_at(A, 5));
     assert_eq!(waiting.next_deadline(), Some(minute(5) - TimeDelta::seconds(30)));
     let failed = waiting
@@ -81,6 +81,39 @@ fn the_agent_is_launched_ahead_of_the_time_only_once() {
         .reports(Report::Exited { detail: String::new() });
     assert_eq!(failed.next_deadline(), Some(minute(5)));
     failed.reaches_deadline().ready().then_runs(Some(A), &[]);
+}
+
+#[test]
+fn an_agent_that_was_started_ahead_is_started_again_after_a_restart() {
+    let restarted = created().and(send_at(A, 5)).reaches_deadline().ready().restart();
+    assert_eq!(restarted.next_deadline(), Some(minute(5) - TimeDelta::seconds(28)));
+    restarted
+        .reaches_deadline()
+        .then([Event::AgentLaunched])
+        .ready()
+        .reaches_deadline()
+        .then_runs(Some(A), &[]);
+}
+
+#[test]
+fn a_continuation_that_was_slept_through_gets_a_new_time_of_its_own() {
+    limited()
+        .and(continue_at(Some(When::At(minute(61)))))
+        .after(TimeDelta::minutes(300))
+        .when(Command::Release { id: C })
+        .then([Event::MessagePostponed { id: C, until: minute(300) + TimeDelta::seconds(13) }])
+        .reaches_deadline()
+        .then_runs(Some(C), &[(B, None)]);
+}
+
+#[test]
+fn a_continuation_does_not_get_in_the_way_of_send_now() {
+    let urgent = limited()
+        .and(continue_at(Some(When::At(minute(61)))))
+        .and(send(A))
+        .and(send(NOTE))
+        .and(Command::SendNow { id: NOTE, stop: false });
+    urgent.reaches_deadline().then_runs(Some(A), &[(NOTE, None), (C, None), (B, None)]);
 }
 
 #[test]

@@ -92,6 +92,8 @@ pub struct Conversation {
     pub instructions: Vec<Revision>,
     /// When the agent was last launched.
     launched: Time,
+    /// That launch ended before the agent was ready.
+    launch_failed: bool,
     /// The agent's id for the context of the turns so far.
     pub session: Option<String>,
     resumption: Resumption,
@@ -347,9 +349,10 @@ impl Machine for Conversation {
         self.apply(event, stamp);
     }
 
-    /// A turn, an ask and a message that can start all imply a process.
+    /// A turn, an ask and a message that can start all imply a process. A conversation that may continue
+    /// after a usage limit has nothing to recover, but its actor must be loaded to decide that.
     fn recovery(&self) -> Option<Command> {
-        self.launch().map(|_| Command::Recover)
+        (self.launch().is_some() || self.may_continue()).then_some(Command::Recover)
     }
 
     /// A message's id is the id of the command that sent it.

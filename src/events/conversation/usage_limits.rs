@@ -32,6 +32,11 @@ impl Conversation {
         self.queue.iter().find(|message| message.id == id && message.blocked.is_none())
     }
 
+    /// Whether the host has a decision to make after a limit, depending on its config.
+    pub fn may_continue(&self) -> bool {
+        self.limits.undecided && !self.archived && (self.limits.tries > 0 || self.limit_resets.is_some())
+    }
+
     /// The earliest time for the host's next try, or `None` if it must give up.
     pub fn next_try(&self, now: Time) -> Option<Time> {
         Some(self.limit_resets?.max(now + *TRY_DELAYS.get(self.limits.tries)?))
@@ -74,7 +79,7 @@ impl Conversation {
                 let limited = self.queue.iter_mut().filter(|it| it.blocked == Some(Block::RateLimited));
                 limited.for_each(|message| message.blocked = None);
                 let first = self.limits.continuation;
-                self.queue.make_contiguous().sort_by_key(|message| Some(message.id) != first);
+                self.queue.make_contiguous().sort_by_key(|it| (!it.urgent, Some(it.id) != first));
                 self.sort_queue();
             }
             Event::AllowanceReported { ref allowance } => {

@@ -21,7 +21,7 @@ pub use timing::Timing;
 /// This many failed runs in a row pause a schedule.
 const MAX_FAILURES: u8 = 3;
 /// How many of the latest runs the state keeps. Older ones remain as conversations.
-const KEPT_RUNS: usize = 10;
+pub const KEPT_RUNS: usize = 10;
 /// The most bytes that are kept of the reason why a run could not start.
 const MAX_DETAIL: usize = 1000;
 /// The revision of the event that has the prompt.

@@ -58,7 +58,10 @@ async fn a_limits_reset_time_is_kept_and_shown() {
     assert_eq!(chat.rest().await["limit_resets"], "2100-01-01T12:00:00Z");
     assert_says(&rig.text(&["chat", "wait", &chat.id]), &["rate_limited", "resets at 2100-01-0"]);
     assert_says(&rig.text(&["chat", "list"]), &["rate_limited, resets 2100-01-0"]);
-    assert_eq!(chat.turn(&format!("{}\n{limited}", usage("allowed"))).await["limit_resets"], Value::Null);
+    assert_eq!(
+        chat.turn(&format!("{}\n{limited}", usage("allowed_warning"))).await["limit_resets"],
+        Value::Null
+    );
 
     for words in ["Your quota will reset after 2h5m0s.", "Usage limit. Try again in 2 hours 5 minutes."] {
         let before = Utc::now();

@@ -72,7 +72,7 @@ fn limits(info: &Value) -> Vec<Signal> {
     let closest =
         info["rateLimitType"].as_str().filter(|name| windows[name].is_null()).map(|name| (name, info));
     let others = windows.as_object().into_iter().flatten().map(|(name, of)| (name.as_str(), of));
-    let reset = resets(info).map(|time| Signal::LimitResets((info["status"] != "allowed").then_some(time)));
+    let reset = resets(info).map(|time| Signal::LimitResets((info["status"] == "rejected").then_some(time)));
     reset.into_iter().chain(others.take(MAX_WINDOWS).chain(closest).filter_map(allowance)).collect()
 }
 

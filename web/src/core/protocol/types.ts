@@ -1585,7 +1585,7 @@ export type Progress = { done: number, total: number, };
  */
 export type PushAttend = { conversation?: ConversationId | null, };
 
-export type PushEvent = { "type": "asked", title: string, } | { "type": "ended", outcome: Outcome, } | { "type": "continued" } | { "type": "gave_up" } | { "type": "schedule_paused", schedule: ScheduleId, } | { "type": "test" };
+export type PushEvent = { "type": "asked", title: string, } | { "type": "ended", outcome: Outcome, } | { "type": "continued" } | { "type": "gave_up" } | { "type": "schedule_paused", schedule: ScheduleId, } | { "type": "run_failed", schedule: ScheduleId, } | { "type": "test" };
 
 /**
  * The decrypted content of a push message.

@@ -93,7 +93,8 @@ export const outgoing = v.object({
   epoch: text,
   /** The welcome's `paired` time when the message was written. */
   paired: v.nullish(text),
-  now: flag,
+  /** Null for a timed message. A tab of a version without `at` then cannot read it, and does not send it early. */
+  now: v.nullable(flag),
   /** The queued message that this one was written to follow. This one waits while that one is on hold. */
   behind: v.optional(text),
   /** When the user asked to send it first. The latest such message goes before all others. */

@@ -82,7 +82,7 @@ export class Outbox {
       conversation,
       epoch: this.epoch,
       paired: this.paired,
-      now,
+      now: at ? null : now,
       behind,
       at,
     };

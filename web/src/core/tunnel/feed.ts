@@ -17,6 +17,7 @@ const WHOLE_VALUE_FEEDS: FeedMethod[] = [
   "chat.watch",
   "device.watch",
   "host.turns",
+  "schedule.watch",
   "terminal.list",
   "workspace.watch",
 ];

@@ -26,7 +26,7 @@ test("a paused schedule's notification opens the schedules", () => {
   const paused = { ...message({ type: "schedule_paused", schedule: "s1" }), conversation: null, title: "Tidy up" };
   expect(toNotification(paused, [])).toMatchObject({
     title: "Tidy up",
-    body: "Schedule paused after repeated failures · desk",
+    body: "The schedule has paused itself · desk",
     tag: "s1",
     data: { fragment: "#machine=ab/schedules" },
   });

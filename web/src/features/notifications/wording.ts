@@ -23,7 +23,7 @@ export function toNotification(
 ) {
   const { language } = choose(languages);
   const text = TEXTS[language];
-  const schedule = news.type === "schedule_paused" ? news.schedule : undefined;
+  const schedule = "schedule" in news ? news.schedule : undefined;
   const subject = conversation ?? schedule;
   const data: Target = {
     host,
@@ -42,8 +42,15 @@ export function toNotification(
 
 /** Falls back to generic text, because a newer host may send a type that this client does not know. */
 function sentence(news: PushEvent, text: typeof es): string {
-  const { ended, continued, gave_up, schedule_paused, test } = text;
-  const sentences: Partial<Record<string, string>> = { ...ended, continued, gave_up, schedule_paused, test };
+  const { ended, continued, gave_up, schedule_paused, run_failed, test } = text;
+  const sentences: Partial<Record<string, string>> = {
+    ...ended,
+    continued,
+    gave_up,
+    schedule_paused,
+    run_failed,
+    test,
+  };
   if (news.type === "asked") return `${text.asked} ${news.title}`;
   return sentences[news.type === "ended" ? news.outcome : news.type] ?? text.other;
 }

@@ -6,7 +6,7 @@ import { useStore } from "zustand";
 import { useConnection, useHost, useOnline } from "../host/hooks";
 import { t } from "../../core/i18n";
 import { explainRefusal } from "../../core/i18n/explain";
-import { size } from "../../core/i18n/format";
+import { dateAndTime, size } from "../../core/i18n/format";
 import type { ChatState, Code, ConversationId } from "../../core/protocol/types";
 import type { Outgoing } from "../../core/storage/shapes";
 import type { DraftEditor } from "../../core/sync/draft";
@@ -89,6 +89,7 @@ function Row({ message, editor, isNext }: { message: Outgoing; editor?: DraftEdi
   const stored = useStore(outbox.uploads.stored, (all) => attachments.reduce((sum, { id }) => sum + (all[id] ?? 0), 0));
   const uploading = !held && !message.tried && stored < total;
   const waits = !held && !isNext;
+  const timed = !held && message.at && t("later.queued", { time: dateAndTime(message.at) });
 
   function status() {
     if (online && waits) return t("outbox.inTurn");
@@ -105,7 +106,7 @@ function Row({ message, editor, isNext }: { message: Outgoing; editor?: DraftEdi
 
   return (
     <li className="waiting" data-held={held !== null}>
-      <Preview message={message} status={status()}>
+      <Preview message={message} status={timed ? `${status()} · ${timed}` : status()}>
         {uploading && <progress aria-label={t("outbox.upload")} max={total} value={stored} />}
       </Preview>
       <fieldset disabled={busy}>

@@ -21,7 +21,7 @@ const WEEK = [1, 2, 3, 4, 5, 6, 0];
 export default function NewSchedule() {
   const { overview } = useHost();
   const { conversations, workspaces = [] } = useOverview();
-  const { draft, edit, clear } = useScheduleDraft();
+  const { draft, edit: editDraft, clear } = useScheduleDraft();
   const online = useOnline();
   const change = useChange();
   const { run, busy, error } = useAction();
@@ -38,6 +38,9 @@ export default function NewSchedule() {
   const latest = conversations?.find((it) => it.agent === agent && it.title)?.id;
   const offers = useQuery("chat.offers", latest ? { conversation: latest } : null).value;
   const cron = toCron(draft);
+  // The first edit fixes the defaults, which would otherwise follow whichever conversation is active.
+  const edit = (change: Partial<ScheduleDraft>) =>
+    editDraft({ workspace: place?.id ?? draft.workspace, agent: agent ?? draft.agent, ...change });
 
   async function add() {
     if (!place || !agent) return;
@@ -90,7 +93,7 @@ export default function NewSchedule() {
               label={t(`schedules.${kind}`)}
               setting={latest ? offers?.settings.find((it) => it.kind === kind) : undefined}
               value={draft[kind]}
-              onChange={(value) => edit({ agent: agent ?? "", [kind]: value })}
+              onChange={(value) => edit({ [kind]: value })}
             />
           ))}
         </div>

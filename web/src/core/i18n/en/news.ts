@@ -14,7 +14,8 @@ export const news = {
   },
   continued: "Continuing after the usage limit",
   gave_up: "Gave up continuing after the usage limit",
-  schedule_paused: "Schedule paused after repeated failures",
+  schedule_paused: "The schedule has paused itself",
+  run_failed: "A scheduled run could not start",
   test: "Notifications work",
   other: "There is news",
 } as const;

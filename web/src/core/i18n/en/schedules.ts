@@ -59,7 +59,7 @@ export const schedules = {
     usual: "As last chosen",
     modeHint: "In a mode that asks for permission, a run waits until you answer.",
     worktree: "A new worktree for each run",
-    worktreeHint: "Each run gets its own branch and folder, which stay until you remove them.",
+    worktreeHint: "Each run gets its own branch and folder. Old ones are removed unless they hold work.",
     inWorktree: "new worktree",
     save: "Add schedule",
     checking: "Checking…",

@@ -17,7 +17,8 @@ export const news: Translation<typeof english> = {
   },
   continued: "Continúa tras el límite de uso",
   gave_up: "Dejó de intentar continuar tras el límite de uso",
-  schedule_paused: "Tarea en pausa tras fallos repetidos",
+  schedule_paused: "La tarea se puso en pausa",
+  run_failed: "No se pudo iniciar una ejecución programada",
   test: "Las notificaciones funcionan",
   other: "Hay novedades",
 };

@@ -63,7 +63,7 @@ export const schedules: Translation<typeof english> = {
     usual: "El último elegido",
     modeHint: "En un modo que pide permiso, la ejecución espera hasta que respondas.",
     worktree: "Un worktree nuevo en cada ejecución",
-    worktreeHint: "Cada ejecución tiene su propia rama y carpeta, que quedan hasta que las quites.",
+    worktreeHint: "Cada ejecución tiene su propia rama y carpeta. Las antiguas se quitan si no contienen trabajo.",
     inWorktree: "worktree nuevo",
     save: "Añadir tarea",
     checking: "Comprobando…",

@@ -17,7 +17,8 @@ export const news: Translation<typeof english> = {
   },
   continued: "Continuando após o limite de uso",
   gave_up: "Desistiu de continuar após o limite de uso",
-  schedule_paused: "Agendamento pausado após falhas repetidas",
+  schedule_paused: "O agendamento foi pausado",
+  run_failed: "Uma execução agendada não pôde começar",
   test: "As notificações funcionam",
   other: "Há novidades",
 };

@@ -63,7 +63,8 @@ export const schedules: Translation<typeof english> = {
     usual: "O último escolhido",
     modeHint: "Em um modo que pede permissão, a execução espera até você responder.",
     worktree: "Um novo worktree a cada execução",
-    worktreeHint: "Cada execução tem seu próprio branch e sua pasta, que ficam até você removê-los.",
+    worktreeHint:
+      "Cada execução tem seu próprio branch e sua pasta. Os antigos são removidos se não contiverem trabalho.",
     inWorktree: "novo worktree",
     save: "Adicionar agendamento",
     checking: "Verificando…",
