@@ -198,7 +198,7 @@ impl Admission {
             grant,
             host: self.host_name.borrow().clone(),
             version: env!("CARGO_PKG_VERSION").into(),
-            epoch: self.context.store.epoch,
+            epoch: self.context.store.current_epoch(),
             capabilities: NAMES.iter().map(|&name| name.into()).collect(),
             paired: Some(paired),
             unused_invitation,
@@ -207,7 +207,8 @@ impl Admission {
         }
     }
 
-    /// Answers without opening a tunnel, so that a monitor which asks every few seconds adds nothing to the log.
+    /// Answers without opening a tunnel, so that a monitor which asks every few seconds adds nothing to the
+    /// log.
     async fn report_status(&self, mut secure: Secure, granted: GrantedAccess) {
         let welcome = Welcome { status: Some(self.services.status.info()), ..self.welcome(&secure, granted) };
         let report = async {

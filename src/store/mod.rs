@@ -119,6 +119,7 @@ pub struct Store {
     writer: Arc<Writer>,
     /// Bytes of free disk that only essential commits may use.
     reserve: u64,
+    /// The epoch when the log was opened. Controllers are told the [current one](Self::current_epoch).
     pub epoch: Uuid,
 }
 
@@ -133,6 +134,11 @@ impl Store {
         let epoch = log.epoch();
         let shared = Arc::new(log.shared);
         Ok(Self { writer: Arc::new(Writer::start(&shared)?), shared, reserve, epoch })
+    }
+
+    /// The epoch changes when events are found to be lost, which can happen while the log is open.
+    pub fn current_epoch(&self) -> Uuid {
+        self.shared.state.lock().index.epoch()
     }
 
     pub fn exists(data_dir: &Path) -> bool {
@@ -197,13 +203,15 @@ impl Log for Store {
     }
 
     async fn receipt(&self, stream: StreamId, command: CommandId) -> Result<Option<Receipt>> {
-        let key = Table::Receipts.at(stream).and(command.0);
-        // Every command looks for its receipt first, and a hop to another thread would cost more than the
-        // lookup.
-        match self.shared.state().index.get_from_memory(key.as_ref()) {
-            Some(value) => Ok(value.map(|value| codec::decode(&value)).transpose()?),
-            None => self.read(move |view| view.get(key)).await,
-        }
+        // Every command looks for its receipt first, and nearly always finds none. A hop to another thread
+        // would cost more than learning that from memory.
+        let is_new = {
+            let index = self.shared.state().index;
+            let is_absent =
+                |table: Table| index.get_from_memory(table.at(stream).and(command.0).as_ref()) == Some(None);
+            is_absent(Table::Receipts) && is_absent(Table::Messages)
+        };
+        if is_new { Ok(None) } else { self.read(move |view| view.receipt(stream, command)).await }
     }
 
     async fn append(&self, commit: Commit) -> Result<()> {

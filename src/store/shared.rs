@@ -1,6 +1,12 @@
 //! An open log, as its readers, its writer and its maintenance share it.
 
-use std::{collections::HashMap, fs::File, path::Path, sync::atomic::AtomicBool};
+use std::{
+    collections::HashMap,
+    fs::File,
+    path::Path,
+    sync::atomic::AtomicBool,
+    time::{Duration, Instant},
+};
 
 use parking_lot::Mutex;
 use tokio::sync::{broadcast, watch};
@@ -20,6 +26,11 @@ use crate::{events::StreamId, protocol::log::Progress};
 
 /// Changes to the list that a feed may fall behind by before it starts over.
 const LIST_LAG: usize = 4096;
+/// Free disk that repairing a file needs. A repair that fails half way stops all commits, so none is tried
+/// with less.
+const REPAIR_SPACE: u64 = 16 << 20;
+/// After a failed repair, its error is repeated for this long before the next is tried.
+const REPAIR_BACKOFF: Duration = Duration::from_secs(2);
 
 /// The locks are taken in this order: `maintenance`, `tail`, `state`.
 pub struct Shared {
@@ -36,6 +47,7 @@ pub struct Shared {
     pub listed: broadcast::Sender<StreamId>,
     pub grown: watch::Sender<()>,
     pub deleted: Mutex<deleted::Cache>,
+    failed_repair: Mutex<Option<(Instant, Error)>>,
     _lock: File,
 }
 
@@ -56,6 +68,7 @@ impl Shared {
             listed: broadcast::Sender::new(LIST_LAG),
             grown: watch::Sender::new(()),
             deleted: Mutex::default(),
+            failed_repair: Mutex::new(None),
             _lock: lock,
         })
     }
@@ -98,18 +111,32 @@ impl Shared {
 
     /// The caller must hold the `maintenance` lock.
     pub fn recover_from(&self, error: &Error) -> Result<()> {
+        let is_index = matches!(error, Error::IndexDamaged(_));
+        if !is_index && disk::free_space(&self.files.log)? < REPAIR_SPACE {
+            return Err(Error::Io(format!("a repair needs more free disk ({error})")));
+        }
+        let failed = self.failed_repair.lock().clone();
+        if let Some((_, failure)) = failed.filter(|(when, _)| when.elapsed() < REPAIR_BACKOFF) {
+            return Err(failure);
+        }
         tracing::warn!("{error} Repairing it.");
-        self.recover(matches!(error, Error::IndexDamaged(_)), &mut |_| ())
+        let outcome = self.recover(is_index, &mut |_| ());
+        *self.failed_repair.lock() = outcome.clone().err().map(|failure| (Instant::now(), failure));
+        outcome
     }
 
     /// Checks and repairs every file, as if the log were opened again. Commits wait meanwhile. The caller
     /// must hold the `maintenance` lock.
     pub fn recover(&self, rebuild: bool, progress: &mut dyn FnMut(Progress)) -> Result<()> {
         let mut tail = self.tail.lock();
+        // Recovery would otherwise accept a failed write from the page cache.
+        if let Some(tail) = tail.as_mut() {
+            tail.roll_back()?;
+        }
         // Recovery may replace the files that the tail has open, so the tail must not outlive a failure.
-        let previous = tail.take().map(|mut tail| tail.roll_back());
+        let has_failed_before = tail.take().is_none();
         let old = self.state();
-        let plan = Plan { index: Some(old.index), rebuild: rebuild || previous.is_none(), thorough: true };
+        let plan = Plan { index: Some(old.index), rebuild: rebuild || has_failed_before, thorough: true };
         let recovered = recovery::run(&self.files, plan, progress)?;
         *self.state.lock() = State {
             generation: old.generation + 1,

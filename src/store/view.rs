@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use sled::IVec;
 
 use super::{
-    Error, Fold, Recorded, Result, Snapshot, codec,
+    Error, Fold, Receipt, Recorded, Result, Snapshot, codec,
     commit::ERA,
     log::{
         block::Block,
@@ -24,7 +24,7 @@ use super::{
     },
     shared::Shared,
 };
-use crate::events::{Machine, Revision, Stored, StreamId};
+use crate::events::{CommandId, Machine, Revision, Stored, StreamId};
 
 /// The most that one batch holds, unless a single event is larger.
 pub const BATCH_EVENTS: usize = 1024;
@@ -233,6 +233,16 @@ impl View<'_> {
     /// The streams that had work in flight at their last commit.
     pub fn unfinished(&self) -> Result<Vec<StreamId>> {
         self.streams_in(Table::Unfinished)
+    }
+
+    /// A message's id is that of the change that sent it. If the log has lost that change but knows that the
+    /// message left the queue, the receipt matches no content, so that a repeat is refused rather than run.
+    pub(super) fn receipt(&self, stream: StreamId, command: CommandId) -> Result<Option<Receipt>> {
+        let receipt: Option<Receipt> = self.get(Table::Receipts.at(stream).and(command.0))?;
+        let is_lost = receipt.is_none()
+            && self.raw(&Table::Messages.at(stream).and(command.0))?.is_some()
+            && self.has_gap_after(stream, 0)?;
+        Ok(if is_lost { Some(Receipt { digest: Default::default(), after: 0, through: 0 }) } else { receipt })
     }
 
     pub(super) fn streams_in(&self, table: Table) -> Result<Vec<StreamId>> {

@@ -76,7 +76,7 @@ impl Export {
         export.write(&Header {
             daymark_log: VERSION,
             version,
-            epoch: store.epoch,
+            epoch: store.current_epoch(),
             time,
             redacted,
             host_key,

@@ -35,13 +35,15 @@ impl Appender {
 
     /// Writes and syncs `bytes`, which count once they are [confirmed](Self::confirm). A write that makes the
     /// file longer is followed by `padding` zeros, because a sync is much quicker when the length stays.
-    pub fn write(&mut self, mut bytes: Vec<u8>, padding: usize) -> io::Result<()> {
+    pub fn write(&mut self, bytes: Vec<u8>, padding: usize) -> io::Result<()> {
         self.unconfirmed = Some(bytes.len() as u64);
-        if self.length + bytes.len() as u64 > self.allocated {
-            bytes.resize(bytes.len() + padding, 0);
-            self.allocated = self.length + bytes.len() as u64;
-        }
+        let end = self.length + bytes.len() as u64;
         self.file.write_all_at(&bytes, self.length)?;
+        if end > self.allocated {
+            // A nearly full disk may have room for the bytes alone.
+            let is_padded = self.file.write_all_at(&vec![0; padding], end).is_ok();
+            self.allocated = if is_padded { end + padding as u64 } else { end };
+        }
         self.file.sync_data()?;
         disk::crash_point();
         Ok(())

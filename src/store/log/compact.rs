@@ -11,7 +11,7 @@ use crate::{
     protocol::log::Progress,
     store::{
         Error, Recorded, Result, View, codec,
-        projections::{heads::Erasure, index::Index, keys::Table, layer::Change, rebuild::Indexer},
+        projections::{chunks, heads::Erasure, index::Index, keys::Table, layer::Change, rebuild::Indexer},
         search,
         shared::Shared,
         view::State,
@@ -23,6 +23,8 @@ const SMALL_PACK: u64 = 1 << 20;
 const MAX_MERGED: usize = 64;
 /// A new index catches up while commits go on, until it is this few events behind. They wait for the rest.
 const FINAL_LAG: u64 = 64;
+/// Free disk that must remain beside a second index.
+const SPARE: u64 = 16 << 20;
 /// Rows of finished erasures that are removed in one step, during which commits wait.
 const STEP: usize = 256;
 
@@ -41,29 +43,28 @@ impl Shared {
         let through = view.position()?;
         self.seal()?;
 
-        // The first position of any conversation that has text to erase.
-        let mut text_from = None;
+        let mut deletions = Vec::new();
         let mut conversations = Vec::new();
         for row in view.erasures() {
             let (stream, erasure) = row?;
             if stream.kind == Kind::Conversation {
-                text_from = Some(erasure.from.min(text_from.unwrap_or(u64::MAX)));
+                deletions.push((erasure.from, erasure.position));
                 conversations.push(ConversationId(stream.id));
             }
         }
-        text_from.into_iter().try_for_each(|first| damage::erase_from(log, first))?;
+        damage::erase(log, &deletions)?;
         self.erase_from_packs(&mut view, progress)?;
         drop(view);
         self.merge_small_packs()?;
         self.check_for_leftovers(through)?;
 
         // sled keeps old values, titles among them, in the parts of its file that it has not reused.
-        if text_from.is_some() || shrink_index {
+        if !deletions.is_empty() || shrink_index {
             let replaced = self.replace_index(progress);
             self.state().index.remove_others(log)?;
             replaced?;
         }
-        if text_from.is_some() {
+        if !deletions.is_empty() {
             search::erase(log, &conversations)?;
         }
         self.finish_erasures(through)
@@ -142,6 +143,9 @@ impl Shared {
 
     /// Derives a new index from the packs, in a folder of its own, and switches to it.
     fn replace_index(&self, progress: &mut dyn FnMut(Progress)) -> Result<()> {
+        if disk::free_space(&self.files.log)? < disk::size(&self.files.log.join(chunks::FOLDER)) + SPARE {
+            return Err(Error::DiskFull);
+        }
         let old = self.state();
         let index = Index::new(&self.files.log, old.index.epoch());
         let mut view = View::of(&self.files, State { index, ..old });
@@ -151,6 +155,10 @@ impl Shared {
             let total = current.index.position();
             view.state_mut().segments = current.segments;
             indexer.step(view, total)?;
+            // The indexer keeps its rows in memory when the disk fills up.
+            if view.state().index.backlog() > 0 {
+                return Err(Error::DiskFull);
+            }
             let done = view.position()?;
             progress(Progress { done: total + done, total: 2 * total });
             Ok::<_, Error>(total - done)

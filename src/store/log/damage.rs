@@ -52,7 +52,7 @@ pub fn set_aside(log: &Path, file: &Path, text_through: u64) -> Result<()> {
     if !file.exists() {
         return Ok(());
     }
-    let kept = kept_path(log, disk::file_name(file), text_through)?;
+    let kept = kept_path(log, disk::file_name(file), text_through, 0)?;
     match fs::hard_link(file, &kept) {
         Ok(()) => Ok(disk::sync(&log.join(FOLDER))?),
         // Some file systems have no hard links.
@@ -60,16 +60,22 @@ pub fn set_aside(log: &Path, file: &Path, text_through: u64) -> Result<()> {
     }
 }
 
-/// A new path at which to keep damaged bytes.
-pub fn kept_path(log: &Path, name: &str, text_through: u64) -> Result<PathBuf> {
-    new_path(log, &format!("{name}.{text_through}"))
+/// A new path at which to keep damaged bytes. Deletions up to position `spared_through` do not remove them.
+pub fn kept_path(log: &Path, name: &str, text_through: u64, spared_through: u64) -> Result<PathBuf> {
+    new_path(log, &format!("{name}.{text_through}-{spared_through}"))
 }
 
-/// Removes the kept files that may hold text of a conversation that began at position `first`.
-pub fn erase_from(log: &Path, first: u64) -> Result<()> {
+/// Removes the kept files that may hold deleted text. Each deletion has the position at which its
+/// conversation began, and its own position.
+pub fn erase(log: &Path, deletions: &[(u64, u64)]) -> Result<()> {
+    let bounds = |path: &Path| -> Option<(u64, u64)> {
+        let (text_through, spared_through) = path.extension()?.to_str()?.split_once('-')?;
+        Some((text_through.parse().ok()?, spared_through.parse().ok()?))
+    };
     for path in disk::list(&log.join(FOLDER))? {
-        let text_through = path.extension().and_then(|it| it.to_str()?.parse::<u64>().ok());
-        if text_through.is_some_and(|through| through >= first) {
+        if let Some((text_through, spared_through)) = bounds(&path)
+            && deletions.iter().any(|&(began, position)| began <= text_through && position > spared_through)
+        {
             disk::remove(&path)?;
         }
     }

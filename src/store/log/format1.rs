@@ -27,7 +27,6 @@ pub const REACHED: &str = "reached";
 const EPOCH: &[u8] = b"E";
 const HEAD: &[u8] = b"H";
 const POSITIONS: &[u8] = b"p";
-const CACHE: u64 = 16 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Payload {
@@ -62,7 +61,7 @@ impl Envelope<Payload> {
 impl OldLog {
     /// sled changes a database that it opens, so `sled` should be a copy.
     pub fn open(sled: PathBuf, blobs: PathBuf) -> Result<Self> {
-        Ok(Self { database: Database::open(sled, CACHE)?, blobs })
+        Ok(Self { database: Database::open_original(sled)?, blobs })
     }
 
     pub fn epoch(&self) -> Result<Option<Uuid>> {

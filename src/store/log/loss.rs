@@ -113,10 +113,16 @@ impl View<'_> {
             let stream = keys::stream_of(&key)?;
             let may_have_lost_its_end = match stream.kind {
                 Kind::Access | Kind::Account => loss.may_be_vital,
-                // Nothing names the conversations, so take those that were active at the time.
-                Kind::Conversation if loss.is_unattributed && head.position <= loss.last => {
-                    head.position >= loss.first || self.raw(&Table::Unfinished.at(stream))?.is_some()
+                _ if !loss.is_unattributed || head.position > loss.last => false,
+                // Nothing names the streams, so take those that were active, or have work that could run
+                // again.
+                Kind::Conversation => {
+                    let listing = self.listing(ConversationId(stream.id))?;
+                    head.position >= loss.first
+                        || listing.is_some_and(|listing| listing.queued + listing.blocked > 0)
+                        || self.raw(&Table::Unfinished.at(stream))?.is_some()
                 }
+                Kind::Schedule => true,
                 _ => false,
             };
             if may_have_lost_its_end {
@@ -153,6 +159,9 @@ fn describe(loss: &Loss, streams: &BTreeSet<StreamId>) -> String {
     }
     if streams.len() > MAX_NAMED {
         message += &format!(" and {} more", streams.len() - MAX_NAMED);
+    }
+    if loss.is_unattributed {
+        message += ". Other conversations, which cannot be named, may have lost their last turns";
     }
     if loss.may_be_vital {
         message += ". A revocation may be among them, so all access was revoked";

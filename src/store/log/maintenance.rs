@@ -68,6 +68,8 @@ impl Schedule {
     fn work(&mut self, shared: &Shared, now: Instant) -> Result<()> {
         shared.keep_up()?;
         if self.compaction.is_some_and(|due| due <= now) {
+            // A compaction that fails, as on a full disk, is not tried again at once.
+            self.compaction = Some(now + COMPACTION_DELAY);
             shared.compact(false, &mut |_| ())?;
             self.compaction = None;
         }

@@ -33,7 +33,7 @@ pub struct Loss {
     /// The lost events are among these positions.
     pub first: u64,
     pub last: u64,
-    /// Revisions that conversations are known to have reached there.
+    /// Revisions that conversations and schedules are known to have reached there.
     pub heads: BTreeMap<StreamId, Revision>,
     /// Whether a conversation that `heads` does not name may have lost its last events.
     pub is_unattributed: bool,
@@ -67,9 +67,11 @@ impl Manifest {
 
     /// The epoch changes, which invalidates the index and the controllers' caches.
     pub fn add_loss(&mut self, loss: Loss) {
+        // A repair that failed, or that a crash cut short, finds the same loss again.
+        if self.unhandled.iter().any(|known| (known.first, known.last) == (loss.first, loss.last)) {
+            return;
+        }
         self.epoch = Uuid::new_v4();
-        // The mirror may bring back events of deleted conversations, which must be erased again.
-        self.erased_through = 0;
         self.lost.push((loss.first, loss.last));
         self.unhandled.push(loss);
     }

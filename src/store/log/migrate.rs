@@ -8,17 +8,15 @@ use std::{fs, path::Path};
 use uuid::Uuid;
 
 use super::{
-    damage, disk,
+    convert, damage, disk,
     format1::{BLOBS, OldLog, REACHED, SLED},
-    manifest::{self, Loss, Manifest},
+    manifest::{self, Manifest},
     mirror,
     name::{JOURNAL, Name, PACKS},
-    pack::Loader,
     recovery::{self, Plan, Recovered},
     segments::Files,
 };
 use crate::{
-    events::{Kind, Revision, StreamId},
     protocol::log::Progress,
     store::{
         Error, Result, View,
@@ -31,8 +29,11 @@ const FORMAT_FILE: &str = "format";
 const FORMAT: &[u8] = b"2 (journal and packs)\n";
 /// Exists from the first step of a migration to the last, and holds the copy of sled's folder that it reads.
 const MIGRATING: &str = "migrating";
-/// Exists within that folder if the old log is damaged, and must be set aside rather than removed.
+/// Exists within that folder if the old log is damaged, and must be set aside rather than removed. It holds
+/// the old log's last position.
 const KEEP: &str = "keep";
+/// Fewer bytes than any event took in sled.
+const MIN_EVENT_BYTES: u64 = 64;
 const OLD_FILES: [&str; 3] = [SLED, BLOBS, REACHED];
 /// Free space that a migration needs for the index, beyond what follows from the old log's size.
 const SPARE: u64 = 16 << 20;
@@ -42,7 +43,10 @@ pub fn has_log(log: &Path) -> bool {
 }
 
 pub fn is_format_1(log: &Path) -> bool {
-    let format = fs::read(log.join(FORMAT_FILE)).unwrap_or_default();
+    disk::read_tolerantly(&log.join(FORMAT_FILE)).is_ok_and(|format| is_old(log, &format))
+}
+
+fn is_old(log: &Path, format: &[u8]) -> bool {
     let is_unmarked = format.is_empty() && !log.join(PACKS).exists();
     log.join(SLED).exists() && (format.trim_ascii() == b"1" || is_unmarked)
 }
@@ -50,29 +54,33 @@ pub fn is_format_1(log: &Path) -> bool {
 /// Opens a log of either format, or creates one.
 pub fn open(files: &Files, progress: &mut dyn FnMut(Progress)) -> Result<Recovered> {
     let log = &files.log;
-    if is_format_1(log) {
+    let format = disk::read_tolerantly(&log.join(FORMAT_FILE))?;
+    if is_old(log, &format) {
+        // Without this mark, the next start would take an unfinished migration for a log of format 2.
+        if format.is_empty() {
+            disk::write_durably(&log.join(FORMAT_FILE), b"1\n")?;
+        }
         return migrate(files, progress);
     }
-    check_format(log)?;
-    clean_up(log)?;
+    if format == FORMAT {
+        clean_up(log)?;
+    } else {
+        write_format(log, &format)?;
+    }
     recovery::run(files, Plan { index: Index::open(log)?, rebuild: false, thorough: false }, progress)
 }
 
 /// Writes `log/format` for a new log, or if the file is damaged, and refuses another format.
-fn check_format(log: &Path) -> Result<()> {
+fn write_format(log: &Path, found: &[u8]) -> Result<()> {
     let path = log.join(FORMAT_FILE);
-    let found = disk::read_tolerantly(&path)?;
-    if found == FORMAT {
-        return Ok(());
-    }
     // The released version wrote its format before anything else.
     if !found.is_empty() && found.trim_ascii() != b"1" {
         let flipped: u32 = found.iter().zip(FORMAT).map(|(a, b)| (a ^ b).count_ones()).sum();
         let is_damaged = flipped <= 1 && found.len() == FORMAT.len()
-            || FORMAT.starts_with(&found)
+            || FORMAT.starts_with(found)
             || !found[0].is_ascii_digit();
         if !is_damaged || Manifest::read_copies(log)?.iter().all(Option::is_none) {
-            return Err(Error::UnknownFormat(format!("{:.40}", String::from_utf8_lossy(&found).trim())));
+            return Err(Error::UnknownFormat(format!("{:.40}", String::from_utf8_lossy(found).trim())));
         }
         damage::set_aside(log, &path, 0)?;
         damage::report_repair(log, FORMAT_FILE)?;
@@ -99,7 +107,7 @@ fn migrate(files: &Files, progress: &mut dyn FnMut(Progress)) -> Result<Recovere
         )));
     }
 
-    let recovered = convert(files, progress).map_err(|error| {
+    let recovered = write_new_log(files, progress).map_err(|error| {
         let _ = undo(log);
         Error::Migration(match error {
             Error::IndexDamaged(what) => format!("its database is damaged ({what}). Restore a backup"),
@@ -116,6 +124,9 @@ fn migrate(files: &Files, progress: &mut dyn FnMut(Progress)) -> Result<Recovere
 
 /// Removes what an unfinished migration has written.
 fn undo(log: &Path) -> Result<()> {
+    if log.join(MIGRATING).exists() {
+        disk::remove(&log.join(damage::FOLDER))?;
+    }
     let [manifest, copy] = manifest::COPIES;
     let names =
         [JOURNAL, PACKS, chunks::FOLDER, mirror::FILE, manifest, copy, manifest::ACKNOWLEDGED, MIGRATING];
@@ -128,9 +139,14 @@ fn clean_up(log: &Path) -> Result<()> {
     if !migrating.exists() {
         return Ok(());
     }
+    // The switch must be durable before anything is removed.
+    disk::sync(log)?;
+    let keep = disk::read_tolerantly(&migrating.join(KEEP))?;
     for name in OLD_FILES.into_iter().filter(|name| log.join(name).exists()) {
-        if migrating.join(KEEP).exists() {
-            fs::rename(log.join(name), damage::kept_path(log, name, u64::MAX)?)?;
+        if let Some(last) = keep.first_chunk::<8>().copied().map(u64::from_be_bytes) {
+            // These files are the only place where the lost events may still be, so earlier deletions spare
+            // them.
+            fs::rename(log.join(name), damage::kept_path(log, name, u64::MAX, last)?)?;
             disk::sync(&log.join(damage::FOLDER))?;
         } else {
             disk::remove(&log.join(name))?;
@@ -140,102 +156,41 @@ fn clean_up(log: &Path) -> Result<()> {
 }
 
 /// Writes the new log, and verifies it. Copying, indexing and verifying are a third of the progress each.
-fn convert(files: &Files, progress: &mut dyn FnMut(Progress)) -> Result<Recovered> {
+fn write_new_log(files: &Files, progress: &mut dyn FnMut(Progress)) -> Result<Recovered> {
     let log = &files.log;
     let migrating = log.join(MIGRATING);
     disk::create_private(&migrating)?;
     disk::sync(log)?;
     copy_folder(&log.join(SLED), &migrating.join(SLED))?;
     let old = OldLog::open(migrating.join(SLED), log.join(BLOBS))?;
-    let reached =
-        fs::read(log.join(REACHED)).ok().and_then(|it| it.try_into().ok()).map_or(0, u64::from_be_bytes);
-    let head = old.position()?;
-    // That file has no checksum, so a number far beyond the head is damage to the file itself.
-    let last = if (head..head + (1 << 32)).contains(&reached) { reached } else { head };
+    let last = last_position(log, old.position()?)?;
     let mut show =
         |third, done: u64| progress(Progress { done: third * last + done.min(last), total: 3 * last });
 
     recovery::create_folders(log)?;
-    let loss = copy_events(&old, log, last, &mut |done| show(0, done))?;
+    let copied = convert::copy(&old, log, last, &mut |done| show(0, done))?;
     let mut manifest = Manifest::new(old.epoch()?.unwrap_or_else(Uuid::new_v4));
-    if let Some(loss) = &loss {
+    if let Some(loss) = &copied.loss {
         manifest.add_loss(loss.clone());
-        disk::write_durably(&migrating.join(KEEP), b"")?;
+        disk::write_durably(&migrating.join(KEEP), &last.to_be_bytes())?;
     }
     manifest.save(log)?;
 
     let plan = Plan { index: None, rebuild: true, thorough: true };
     let mut recovered = recovery::run(files, plan, &mut |progress| show(1, progress.done))?;
     recovered.state.index.checkpoint()?;
-    verify(&old, &View::of(files, recovered.state.clone()), loss.as_ref(), &mut |done| show(2, done))?;
+    convert::verify(&old, &View::of(files, recovered.state.clone()), &copied, &mut |done| show(2, done))?;
     Ok(recovered)
 }
 
-/// Writes the events into packs that end at position `last`, and returns what could not be read.
-fn copy_events(old: &OldLog, log: &Path, last: u64, progress: &mut dyn FnMut(u64)) -> Result<Option<Loss>> {
-    let mut loader = Loader::new(log);
-    let mut loss: Option<Loss> = None;
-    let mut lose = |first, last, place: Option<(StreamId, Revision)>| {
-        let cause = "the log of format 1 was damaged".into();
-        let loss = loss.get_or_insert(Loss { cause, first, ..Loss::default() });
-        loss.last = last;
-        loss.is_unattributed |= place.is_none();
-        loss.may_be_vital |= place.is_none_or(|(stream, _)| mirror::is_vital_kind(stream.kind));
-        loss.heads.extend(place.filter(|(stream, _)| stream.kind == Kind::Conversation));
-    };
-    let head = old.position()?;
-    let mut position = 0;
-    while position < head {
-        match old.place_after(position) {
-            Ok(None) => break,
-            Ok(Some((found, stream, revision))) => {
-                position = found;
-                match old.event(stream, revision) {
-                    Ok(None) => {}
-                    Ok(Some(event)) if event.position == position => loader.push(event)?,
-                    Err(error @ Error::Io(_)) => return Err(error),
-                    _ => lose(position, position, Some((stream, revision))),
-                }
-            }
-            Err(_) => {
-                position += 1;
-                lose(position, position, None);
-            }
-        }
-        progress(position);
-    }
-    if last > head {
-        lose(head + 1, last, None);
-    }
-    loader.flush(last)?;
-    Ok(loss)
-}
-
-/// Compares every old event with the new log's. It goes by stream, where the copy went by position.
-fn verify(old: &OldLog, new: &View, loss: Option<&Loss>, progress: &mut dyn FnMut(u64)) -> Result<()> {
-    let mut previous = None;
-    for done in 1.. {
-        previous = match old.key_after(previous) {
-            Err(_) if loss.is_some() => None,
-            next => next?,
-        };
-        let Some((stream, revision)) = previous else { break };
-        let expected = match old.event(stream, revision) {
-            Err(_) if loss.is_some() => None,
-            event => event?,
-        };
-        if let Some(expected) = expected
-            && new.recorded(stream, revision).ok().as_ref() != Some(&expected)
-            && !loss.is_some_and(|loss| (loss.first..=loss.last).contains(&expected.position))
-        {
-            let remedy = "Run `daymark log rebuild` with the earlier version, or restore a backup";
-            return Err(Error::Migration(format!(
-                "revision {revision} of {stream} did not carry over. {remedy}"
-            )));
-        }
-        progress(done);
-    }
-    Ok(())
+/// The last position that the old log acknowledged, which is beyond its `head` if sled has dropped its end.
+fn last_position(log: &Path, head: u64) -> Result<u64> {
+    let reached = disk::read_tolerantly(&log.join(REACHED))?.try_into().map_or(0, u64::from_be_bytes);
+    // That file has no checksum. It is itself damaged if it is one bit from the head, and further from it
+    // than sled's file could account for, or if it is absurd.
+    let is_flipped = (reached ^ head).count_ones() == 1;
+    let plausible = if is_flipped { disk::size(&log.join(SLED)) / MIN_EVENT_BYTES } else { 1 << 32 };
+    Ok(if (head..=head + plausible).contains(&reached) { reached } else { head })
 }
 
 fn copy_folder(from: &Path, to: &Path) -> Result<()> {

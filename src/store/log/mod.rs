@@ -8,6 +8,7 @@ mod appender;
 pub(super) mod block;
 pub(super) mod cache;
 mod compact;
+mod convert;
 pub mod damage;
 pub(super) mod disk;
 pub(super) mod envelope;

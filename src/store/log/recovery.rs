@@ -83,7 +83,9 @@ fn pass(files: &Files, plan: &Plan, progress: &mut dyn FnMut(Progress)) -> Resul
     let acknowledged = recorded.unwrap_or_default();
     let mirror = Mirror::read(log)?;
     let mirror_is_complete = mirror.is_complete(acknowledged.mirrored);
-    let index = plan.index.as_ref().filter(|index| index.epoch() == manifest.epoch);
+    // A loss changes the epoch, but until it is handled the old index still tells what else was lost.
+    let index =
+        plan.index.as_ref().filter(|index| index.epoch() == manifest.epoch || !manifest.unhandled.is_empty());
 
     let salvage = Salvage {
         log,

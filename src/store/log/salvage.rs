@@ -14,14 +14,14 @@ use super::{
     journal::{self, Condition, Contents, Journal},
     manifest::{Loss, Manifest},
     mirror::Mirror,
-    name::Name,
+    name::{Name, PACKS},
     pack, parity,
     segments::Segments,
 };
 use crate::{
-    events::{Kind, Revision, StreamId},
+    events::{Revision, StreamId},
     store::{
-        Recorded, Result,
+        Error, Recorded, Result,
         projections::{heads, index::Index},
     },
 };
@@ -75,7 +75,17 @@ impl Salvage<'_> {
             } else if position < name.first {
                 disk::remove(&name.path(self.log))?;
             } else {
-                segments.insert(self.replace_journal(name, position, &bytes, &contents)?);
+                let events: u64 = contents.frames.iter().map(|frame| frame.header.count).sum();
+                match self.replace_journal(name, position, &bytes, &contents) {
+                    Ok(pack) => segments.insert(pack),
+                    // On a full disk, a file that has every event is closed as it is, and sealed later.
+                    Err(Error::Io(_)) if name.first + events == position + 1 => {
+                        disk::sync(&name.path(self.log))?;
+                        segments.insert(name);
+                        segments.extend(name, contents.frames.iter().copied());
+                    }
+                    Err(error) => return Err(error),
+                }
             }
         }
         if self.acknowledged > position {
@@ -89,23 +99,52 @@ impl Salvage<'_> {
 
     /// Lists the segments, and removes those that a pack had superseded just before a crash.
     fn current_names(&self) -> Result<Vec<Name>> {
+        let names = Name::list(self.log)?;
         let mut current: Vec<Name> = Vec::new();
-        for name in Name::list(self.log)? {
+        for (index, &name) in names.iter().enumerate() {
             let Some(cover) = current.last().filter(|it| name.first <= it.last.unwrap_or(it.first)) else {
-                current.push(name);
+                if self.is_worse_than_its_sources(name, &names[index + 1..])? {
+                    damage::report_repair(self.log, name)?;
+                    damage::set_aside(self.log, &name.path(self.log), name.last.unwrap_or(u64::MAX))?;
+                    disk::remove(&name.path(self.log))?;
+                } else {
+                    current.push(name);
+                }
                 continue;
             };
             // The file may instead be one that was missing and has been put back, or the better of the two.
             let last = name.last.unwrap_or(u64::MAX);
             let is_redundant = name.last <= cover.last
-                && !self.manifest.lost.iter().any(|lost| lost.0 <= last && name.first <= lost.1)
+                && !self.has_lost(cover.first, cover.last.unwrap_or(u64::MAX))
                 && parity::is_intact(&disk::read_tolerantly(&cover.path(self.log))?);
             if !is_redundant {
                 damage::set_aside(self.log, &name.path(self.log), last)?;
+                let message = format!("log/{name} had been replaced already, and was moved to log/damaged");
+                damage::report(self.log, &damage::Incident { lost_from: None, message })?;
             }
+            // The crash may have come before the pack's name was durable.
+            disk::sync(&self.log.join(PACKS))?;
             disk::remove(&name.path(self.log))?;
         }
         Ok(current)
+    }
+
+    fn has_lost(&self, first: u64, last: u64) -> bool {
+        self.manifest.lost.iter().any(|lost| lost.0 <= last && first <= lost.1)
+    }
+
+    /// Whether a pack is damaged, while a crash has left all the segments that it was made from.
+    fn is_worse_than_its_sources(&self, pack: Name, later: &[Name]) -> Result<bool> {
+        let Some(last) = pack.last else { return Ok(false) };
+        let mut next = pack.first;
+        for source in later.iter().take_while(|source| source.first <= last) {
+            if source.first == next {
+                next = source.last.unwrap_or(last) + 1;
+            }
+        }
+        Ok(next == last + 1
+            && !self.has_lost(pack.first, last)
+            && !parity::is_intact(&disk::read_tolerantly(&pack.path(self.log))?))
     }
 
     /// Returns the name of the pack, or of its replacement.
@@ -180,7 +219,7 @@ impl Salvage<'_> {
         positions: &RangeInclusive<u64>,
         listed: Option<Vec<(StreamId, Revision)>>,
     ) -> Result<()> {
-        let indexed = self.index.and_then(|index| heads::conversations_ending_in(index, positions).ok());
+        let indexed = self.index.and_then(|index| heads::ending_in(index, positions).ok());
         let index_is_current = self.index.is_some_and(|index| index.position() >= *positions.end());
         let mut loss = Loss {
             cause,
@@ -191,7 +230,7 @@ impl Salvage<'_> {
             may_be_vital: !self.mirror_is_complete,
         };
         for (stream, revision) in listed.into_iter().chain(indexed).flatten() {
-            if stream.kind == Kind::Conversation {
+            if heads::RUNS_WORK.contains(&stream.kind) {
                 let head = loss.heads.entry(stream).or_default();
                 *head = revision.max(*head);
             }

@@ -17,7 +17,7 @@ use sled::IVec;
 use uuid::Uuid;
 
 use super::{
-    database::{self, Database},
+    database::Database,
     layer::{Direction, Entry, Layer, Layouts, Span},
 };
 use crate::store::{
@@ -82,7 +82,7 @@ impl Chunks {
     }
 
     pub fn open(dir: PathBuf) -> Result<Self> {
-        let database = Database::open(dir, database::CACHE)?;
+        let database = Database::open(dir)?;
         let root: Root =
             database.get(ROOT)?.and_then(|it| codec::decode_checked(&it)).ok_or_else(|| bad("its root"))?;
         let decoded = database.values(&[LISTED])?.iter().map(|it| Listed::decode(it)).collect::<Option<_>>();
@@ -91,6 +91,7 @@ impl Chunks {
         if digest(&listed) != root.digest {
             return Err(bad("its list of chunks"));
         }
+        database.finish_opening()?;
         Ok(Self::with(database, root, listed))
     }
 

@@ -16,6 +16,9 @@ use crate::{
     store::{Recorded, Result, View, codec, commit::row},
 };
 
+/// The kinds whose lost last events could make work run again, so that a loss must name their streams.
+pub const RUNS_WORK: [Kind; 2] = [Kind::Conversation, Kind::Schedule];
+
 /// A stream's last event.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct StreamHead {
@@ -188,20 +191,19 @@ fn clear_stream(stream: StreamId) -> impl Iterator<Item = Change> {
     tables.map(move |table| Change::Clear(table.at(stream)))
 }
 
-/// The conversations whose last event is in a range of positions, with its revision. This reads only the
-/// index, so it works while the segments are being salvaged.
-pub fn conversations_ending_in(
-    index: &Index,
-    positions: &RangeInclusive<u64>,
-) -> Result<Vec<(StreamId, Revision)>> {
+/// The streams of [`RUNS_WORK`] whose last event is in a range of positions, with its revision. This reads
+/// only the index, so it works while the segments are being salvaged.
+pub fn ending_in(index: &Index, positions: &RangeInclusive<u64>) -> Result<Vec<(StreamId, Revision)>> {
     let mut found = Vec::new();
-    let mut span = Span::of_prefix(Table::Heads.of_kind(Kind::Conversation).as_ref());
-    while let Some((key, value)) = index.seek(&span, Direction::Forward)? {
-        let head: StreamHead = codec::decode(&value)?;
-        if positions.contains(&head.position) {
-            found.push((keys::stream_of(&key)?, head.revision));
+    for kind in RUNS_WORK {
+        let mut span = Span::of_prefix(Table::Heads.of_kind(kind).as_ref());
+        while let Some((key, value)) = index.seek(&span, Direction::Forward)? {
+            let head: StreamHead = codec::decode(&value)?;
+            if positions.contains(&head.position) {
+                found.push((keys::stream_of(&key)?, head.revision));
+            }
+            span.skip(Span::of_key(&key), Direction::Forward);
         }
-        span.skip(Span::of_key(&key), Direction::Forward);
     }
     Ok(found)
 }

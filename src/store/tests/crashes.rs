@@ -94,6 +94,22 @@ fn a_crash_at_any_step_of_sealing_loses_nothing() {
 }
 
 #[test]
+fn a_damaged_pack_gives_way_to_the_journal_file_that_a_crash_has_left() {
+    let log = OpenLog::sample();
+    let events = log.events();
+    let crashes = crashes_during(log.folder.path().into(), || log.shared().seal().unwrap());
+    let has_both = |folder: &Folder| {
+        let packs = folder.files("log/packs");
+        packs.len() == 3
+            && folder.files("log/journal").len() == 2
+            && !disk::file_name(&packs[0]).starts_with('.')
+    };
+    let folder = crashes.into_iter().find(has_both).unwrap();
+    folder.edit(&folder.files("log/packs")[2], |bytes| bytes.truncate(10));
+    assert!(folder.open().events() == events);
+}
+
+#[test]
 fn a_compaction_that_crashes_at_any_step_loses_nothing_and_is_finished_later() {
     let mut log = OpenLog::sample();
     // The title is a copy of the first prompt, in a later pack.

@@ -265,6 +265,67 @@ fn a_value_that_sled_returns_wrong_or_not_at_all_heals() {
 }
 
 #[test]
+fn damaged_files_are_kept_through_the_compaction_after_a_loss() {
+    let mut log = OpenLog::sample();
+    log.run(chat(1), Command::DeleteRecord { order: 2, retitle: None });
+    log.shared().compact_now(drop).unwrap();
+    log.converse(3, "After the deletion");
+    let folder = log.verify().1;
+    folder.edit(&folder.files("log/journal")[0], |bytes| bytes.truncate(100));
+    let log = folder.open();
+    log.shared().compact(false, &mut |_| ()).unwrap();
+    assert!(log.folder.files("log/damaged").iter().any(|kept| log.folder.read(kept).len() == 100));
+}
+
+#[test]
+fn a_blocked_message_does_not_stay_queued_when_nothing_tells_whether_it_ran() {
+    let mut log = Folder::new().open();
+    let idle = log.converse(1, "First");
+    for command in [send("Running".into()), send("Resumed in the lost file".into()), Command::Restore] {
+        log.run(idle, command);
+    }
+    log.converse(2, "Later");
+    folder::seal(log.shared());
+    log.run(idle, Command::Resume);
+    let folder = log.folder.copy();
+    folder.remove("log/journal");
+    assert_eq!(folder.open().state::<Conversation>(idle).queue.len(), 0);
+}
+
+#[test]
+fn a_loss_under_an_open_log_changes_its_epoch_and_a_message_that_ran_cannot_be_sent_again() {
+    let mut log = Folder::new().open();
+    let chat = log.converse(1, "First");
+    log.run(chat, send("Running".into()));
+    folder::seal(log.shared());
+    log.run(chat, send("Accepted in the lost file".into()));
+    let id = CommandId(log.state::<Conversation>(chat).queue[0].id.0);
+    folder::seal(log.shared());
+    log.report(chat, Report::Finished { outcome: Outcome::Completed, detail: String::new(), exited: false });
+
+    let log = log.folder.copy().open();
+    log.folder.remove(&log.folder.files("log/packs")[1]);
+    log.with_store(async |store| {
+        assert_eq!(store.receipt(chat, id).await.unwrap(), None);
+        store.check_files().await.unwrap();
+        assert_ne!(store.current_epoch(), store.epoch);
+        assert!(store.receipt(chat, id).await.unwrap().is_some());
+    });
+}
+
+#[test]
+fn without_room_for_a_repair_a_read_fails_and_commits_go_on() {
+    let sample = Sample::new();
+    let mut log = sample.folder.copy().open();
+    log.folder.edit(&log.folder.files("log/packs")[0], |bytes| bytes[20] ^= 1);
+    disk::FREE_SPACE.set(Some(0));
+    assert!(matches!(log.view().events(chat(1), 0, 1), Err(Error::Io(_))));
+    log.converse(4, "Meanwhile");
+    disk::FREE_SPACE.set(None);
+    assert!(log.texts(chat(1)) == sample.texts[0]);
+}
+
+#[test]
 fn a_missing_file_that_is_put_back_is_kept() {
     let sample = Sample::new();
     let file = sample.folder.files("log/packs").remove(0);

@@ -1,7 +1,7 @@
 //! Migrating a folder that the first release wrote: crashes, a full disk and damage.
 
 use super::{folder::crashes_during, *};
-use crate::events::access::Access;
+use crate::{events::access::Access, store::projections::database::Database};
 
 fn old_folder() -> Folder {
     let folder = Folder::new();
@@ -49,6 +49,42 @@ fn a_crash_at_any_step_leaves_the_old_log_untouched_or_the_new_one_whole() {
 }
 
 #[test]
+fn an_old_log_without_its_format_file_survives_a_crash_at_any_step() {
+    let folder = old_folder();
+    folder.remove("log/format");
+    let crashes = crashes_during(folder.path().into(), || drop(Offline::open(folder.path()).unwrap()));
+    let events = old_folder().open().events();
+    assert!(crashes.into_iter().all(|crashed| crashed.open().events() == events));
+}
+
+#[test]
+fn events_that_sled_skips_without_an_error_count_as_lost() {
+    let events = old_folder().open().events();
+    let revocation = events.iter().find(|event| event.name() == "DeviceRevoked").unwrap();
+    let last_of_access = events.iter().rfind(|event| event.stream == StreamId::ACCESS).unwrap();
+    for event in [revocation, last_of_access] {
+        let folder = old_folder();
+        let database = Database::open_original(folder.path().join("log/sled")).unwrap();
+        let mut batch = sled::Batch::default();
+        batch.remove(Table::Events.at(event.stream).number(event.revision).as_ref().to_vec());
+        batch.remove([&b"p"[..], &event.position.to_be_bytes()[..]].concat());
+        database.write(batch).unwrap();
+        drop(database);
+        let log = folder.open();
+        assert_eq!(log.state::<Access>(StreamId::ACCESS).devices.len(), 1);
+        assert!(log.folder.incidents().iter().any(|incident| incident.lost_from.is_some()));
+    }
+}
+
+#[test]
+fn a_high_bit_that_is_flipped_in_the_old_record_of_the_end_costs_nothing() {
+    let folder = old_folder();
+    folder.edit("log/reached".as_ref(), |bytes| bytes[5] ^= 1);
+    let log = folder.open();
+    assert!(log.events() == old_folder().open().events() && log.folder.incidents().is_empty());
+}
+
+#[test]
 fn too_little_disk_or_a_database_that_does_not_open_is_refused_with_nothing_changed() {
     let assert_refused = |folder: &Folder, words| {
         let before = contents(folder);
@@ -75,6 +111,7 @@ fn a_damaged_old_log_migrates_with_its_loss_marked_and_its_files_kept() {
         folder.edit(&file, |bytes| bytes.truncate(bytes.len() / 2));
         let damaged = folder.read(&file);
         let log = folder.open();
+        log.shared().compact(false, &mut |_| ()).unwrap();
         assert!(log.folder.files("log/damaged").iter().any(|kept| log.folder.read(kept) == damaged));
         assert_eq!(log.state::<Access>(StreamId::ACCESS).devices.len(), if is_blob { devices } else { 1 });
         let chats = log.view().streams_in(Table::Listings).unwrap();
