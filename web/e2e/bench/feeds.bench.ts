@@ -89,7 +89,7 @@ async function sendThroughCuts(tab: Tab, network: Network) {
   report("  the worst", Math.max(...times), "s", 10);
 }
 
-/** The link is fast here, or the viewer would see only some of the queue's lengths. */
+/** The link is fast here, because a slow one would merge most of the queue's changes. */
 async function growingQueue(tab: Tab, network: Network, controller: Connection, conversation: string, length: number) {
   await change(controller, "chat.send", { conversation, text: "wait never" });
   await tab.open(conversation);
