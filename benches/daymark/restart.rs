@@ -21,7 +21,9 @@ pub async fn run() {
         join_all(chats.iter().map(until_fresh_output)).await;
         let began = Instant::now();
         let _ = chats[0].host.call::<Value>("host.stop", json!({"restart": true})).await;
-        chats[0].host.closed().await;
+        while chats[0].host.call::<Value>("host.status", json!({})).await.is_ok() {
+            tokio::time::sleep(Duration::from_millis(1)).await;
+        }
         let host = loop {
             match daymark::Controller::local(&rig.path("data")).await {
                 Ok(host) => break host,
