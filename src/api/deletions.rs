@@ -1,10 +1,13 @@
 //! Handlers for deleting a record, and for telling controllers that their cached transcript has a deleted
 //! record.
 
+use std::path::PathBuf;
+
 use tokio::sync::{Mutex, broadcast};
 
 use super::{Answer, Call, Feed, Replies, Result, bad};
 use crate::{
+    drivers::attachment_copies,
     events::conversation::*,
     protocol::{Code, methods::*, transcript::*},
     store::Store,
@@ -16,6 +19,7 @@ const MAX_LAG: usize = 1024;
 
 pub struct DeletionService {
     store: Store,
+    data_dir: PathBuf,
     /// Allows one deletion at a time, so that a new title is never made from a prompt that is being deleted.
     in_progress: Mutex<()>,
     /// Broadcasts each deletion as its conversation and a revision from before it.
@@ -23,8 +27,8 @@ pub struct DeletionService {
 }
 
 impl DeletionService {
-    pub fn new(store: Store) -> Self {
-        Self { store, in_progress: Mutex::new(()), announced: broadcast::Sender::new(MAX_LAG) }
+    pub fn new(store: Store, data_dir: PathBuf) -> Self {
+        Self { store, data_dir, in_progress: Mutex::new(()), announced: broadcast::Sender::new(MAX_LAG) }
     }
 }
 
@@ -45,6 +49,14 @@ impl Answer<DeletionService> for TranscriptDelete {
         };
         call.command(conversation, Command::DeleteRecord { order, retitle }).await?;
         let _ = service.announced.send(TranscriptCursor { conversation, revision });
+        let has_files =
+            |body: &Body| matches!(body, Body::User { attachments, .. } if !attachments.is_empty());
+        if records.iter().any(|record| has_files(&record.body)) {
+            let deleted = service.store.deleted(conversation.into()).await?;
+            let data_dir = service.data_dir.clone();
+            let remove = move || attachment_copies::remove(&data_dir, |id| deleted.has_attachment(id));
+            let _ = tokio::task::spawn_blocking(remove).await;
+        }
         Ok(())
     }
 }

@@ -4,6 +4,7 @@
 pub mod acp;
 pub mod agent_keeper;
 pub mod agents;
+pub mod attachment_copies;
 pub mod awake;
 pub mod binary;
 pub mod browser;

@@ -79,7 +79,7 @@ pub fn build(parts: Parts) -> Services {
         catalogue: workspace_service,
         chat: chat.clone(),
         commands: CommandService::new(catalogue.clone()),
-        deletions: DeletionService::new(store.clone()),
+        deletions: DeletionService::new(store.clone(), data.0.clone()),
         devices: DeviceService {
             keys: keys.clone(),
             url: url.clone(),

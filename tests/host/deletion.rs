@@ -59,6 +59,23 @@ async fn attach(chat: &Chat, name: &str) -> Value {
 }
 
 #[tokio::test]
+async fn a_file_that_a_running_agent_was_handed_by_path_goes_with_its_prompt() {
+    let rig = Rig::start("");
+    let chat = rig.chat().await;
+    // The byte 0xff, and "hunter2 binary".
+    let file =
+        json!({"name": "data.bin", "mime": "application/octet-stream", "data": "/2h1bnRlcjIgYmluYXJ5"});
+    let id = chat.call("attachment.put", file).await.unwrap()["id"].take();
+    chat.call("chat.send", json!({"text": "say Got it", "attachments": [id]})).await.unwrap();
+    chat.until_record("text", "Got it").await;
+    chat.rest().await;
+    assert!(rig.data_files_with("hunter2 binary").iter().any(|path| path.ends_with("data.bin")));
+    delete(&chat, 1).await;
+    rig.cli(&["log", "compact"]);
+    assert_eq!(rig.data_files_with("hunter2 binary"), [""; 0]);
+}
+
+#[tokio::test]
 async fn no_kind_of_deleted_record_is_served_by_any_method_or_backup() {
     let mut rig = Rig::start("");
     let chat = rig.chat().await;

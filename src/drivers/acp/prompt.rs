@@ -11,7 +11,11 @@ use tokio::task::spawn_blocking;
 use url::Url;
 
 use super::connection::Connection;
-use crate::{drivers::agent_keeper::LineWriter, events::Data, protocol::chat::AttachedFile};
+use crate::{
+    drivers::{agent_keeper::LineWriter, attachment_copies},
+    events::Data,
+    protocol::chat::AttachedFile,
+};
 
 /// A larger text file is passed by path, so that it does not fill the model's context.
 const MAX_EMBEDDED: usize = 256 << 10;
@@ -95,7 +99,7 @@ impl Prompt {
                 let path = run.upload_attachment(name, &data.0).await.context(ATTACHMENT_ERROR)?;
                 blocks = blocks.and(link(&path, &attachment.name)?).await?;
             } else {
-                let folder = TempDir::new_in(scratch)?;
+                let folder = attachment_copies::new_folder(scratch, attachment.id)?;
                 let path = folder.path().join(name);
                 tokio::fs::write(&path, &data.0).await.context(ATTACHMENT_ERROR)?;
                 blocks = blocks.and(link(&path, &attachment.name)?).await?;

@@ -48,7 +48,7 @@ pub use {
 };
 
 /// The folder for all keepers, inside the data folder.
-const FOLDER: &str = "agents";
+pub(super) const FOLDER: &str = "agents";
 /// How long to wait for a keeper to exit. It gives its processes 10 seconds.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(15);
 
