@@ -242,9 +242,7 @@ export class Outbox {
       attachments.filter((file) => !uploaded.includes(file.id)),
       signal,
     );
-    const workspace =
-      this.overview.state.getState().conversations?.find((it) => it.id === conversation)?.workspace ??
-      (await this.overview.workspaceOf(conversation, link));
+    const workspace = await this.overview.workspaceOf(conversation, link);
     const mentions = workspace ? await withTypedMentions(link, workspace, message) : message.mentions;
     // An upload can outlast its link, and the next link must be checked from the start.
     if (link !== this.connection.state.getState().link) throw new ConnectionLost("disconnected");

@@ -84,10 +84,11 @@ export class Overview {
     if (agents) this.set({ agents });
   }
 
-  /** For a conversation that is not in the list. It asks the host if the row may be still to come. */
+  /** Asks the host if the conversation's row may be still to come. */
   async workspaceOf(conversation: ConversationId, link: Link): Promise<string | undefined> {
-    if (!this.state.getState().partial) return undefined;
-    let workspace: string | undefined;
+    const { conversations, partial } = this.state.getState();
+    let workspace = conversations?.find(({ id }) => id === conversation)?.workspace;
+    if (workspace || !partial) return workspace;
     const answered = new AbortController();
     const take = (state: Summary) => {
       workspace = state.workspace;
