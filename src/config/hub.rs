@@ -25,6 +25,8 @@ pub struct HubConfig {
     pub email: Option<EmailConfig>,
     #[serde(deserialize_with = "seconds")]
     pub heartbeat_seconds: Duration,
+    #[serde(deserialize_with = "seconds")]
+    pub tunnel_expiry_seconds: Duration,
     pub attempts_per_minute: NonZeroU32,
     pub max_tunnels: u32,
     pub max_account_tunnels: u32,
@@ -78,6 +80,7 @@ impl Default for HubConfig {
             github: None,
             email: None,
             heartbeat_seconds: Duration::from_secs(30),
+            tunnel_expiry_seconds: Duration::from_secs(30 * 24 * 3600),
             attempts_per_minute: const { NonZeroU32::new(60).unwrap() },
             max_tunnels: 10_000,
             max_account_tunnels: 512,

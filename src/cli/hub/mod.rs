@@ -88,8 +88,9 @@ async fn serve(context: &Context, data: &DataDir, address: Option<String>) -> Re
         shared.set_host(Some("localhost"))?;
     }
     let url = config.public_url.clone().unwrap_or(shared);
+    let tunnel_lifetime = config.tunnel_expiry_seconds;
     let hub = hub::Hub::start(hub_log.clone(), peers, config, net, url.clone(), token.digest()).await?;
-    tokio::spawn(hub::expiry::run(hub_log, all.stream_expiry_seconds));
+    tokio::spawn(hub::expiry::run(hub_log, tunnel_lifetime));
     let (set_up, advice) = match hub.set_up().await {
         Ok(link) => (link.as_ref().map(|link| link.url.clone()), link.as_ref().map(describe).transpose()?),
         Err(failure) if failure.code == Code::NeedsHostName => (None, Some(failure.message)),

@@ -10,7 +10,10 @@ pub async fn check(hub: &mut Hub, host: &Rig, laptop: &Rig) {
     eventually("the tunnel is closed", || !hub.audit("tunnel_closed").is_empty()).await;
     hub.rig.stop(Signal::TERM);
     host.until_hub("offline").await;
-    hub.rig.write("config.toml", &format!("stream_expiry_seconds = 1\n{}", hub.rig.read("config.toml")));
+    hub.rig.write(
+        "config.toml",
+        &hub.rig.read("config.toml").replace("[hub]\n", "[hub]\ntunnel_expiry_seconds = 1\n"),
+    );
     hub.rig.launch(&["hub", "serve"]);
     host.until_hub("online").await;
 
