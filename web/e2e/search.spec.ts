@@ -13,7 +13,7 @@ const marks = ({ page }: Tab) =>
     return { words: ranges.map(String), visible: onTop?.contains(ranges[0]?.startContainer ?? null) };
   });
 
-test("results are counted, paged and narrowed, and follow deletions", async ({ tab, host }) => {
+test("results are counted, paged and narrowed, and follow deletions", async ({ tab, host, network }) => {
   const id = await host.chat("many 45");
   host.write("other/file");
   await host.cli("workspace", "add", `${host.root}/other`);
@@ -25,6 +25,9 @@ test("results are counted, paged and narrowed, and follow deletions", async ({ t
   await tab.button("Show more").dblclick();
   await expect(tab.listed("In transcripts")).toHaveCount(45);
   await expect(tab.button("Show more")).toBeHidden();
+  // Records may have been deleted while the link was down, so no earlier page is kept.
+  network.cut();
+  await expect(tab.listed("In transcripts")).toHaveCount(30);
 
   await tab.page.getByLabel("Workspace to search").selectOption({ label: "other" });
   await expect(status).toHaveText("No transcript has those words.");

@@ -1,6 +1,6 @@
 // Search results: title matches from the local list, and transcript matches from the host.
 
-import { useMemo } from "react";
+import { useMemo, useState } from "react";
 import { useOnline, useOverview, workspaceName } from "../host/hooks";
 import { href } from "../../core/navigation/route";
 import { t } from "../../core/i18n";
@@ -16,19 +16,23 @@ import { hasWords, splitAtWords, wordsOf } from "./words";
 import "./search.css";
 
 export function Results({ query, open }: { query: string; open?: ConversationId }) {
-  const { partial, conversations, workspaces = [] } = useOverview();
+  const { partial, conversations, workspaces } = useOverview();
   const [chosen, choose] = useTabText("searchWorkspace");
-  const workspace = workspaces.length > 1 ? workspaces.find(({ id }) => id === chosen)?.id : undefined;
+  const workspace = workspaces && workspaces.length > 1 ? workspaces.find(({ id }) => id === chosen)?.id : undefined;
   const indexing = useIndexing();
   const titled = useMemo(() => {
     const words = wordsOf(query);
+    // A set's iterator also visits what is added meanwhile, which covers worktrees of worktrees.
+    const searched = new Set([workspace]);
+    for (const parent of searched)
+      for (const { id, worktree } of workspaces ?? []) if (worktree && worktree.parent === parent) searched.add(id);
     return (conversations ?? []).filter(
-      (it) => (!workspace || it.workspace === workspace) && hasWords(it.title, words),
+      (it) => (!workspace || searched.has(it.workspace)) && hasWords(it.title, words),
     );
-  }, [conversations, query, workspace]);
+  }, [conversations, query, workspace, workspaces]);
   return (
     <>
-      {workspaces.length > 1 && (
+      {workspaces && workspaces.length > 1 && (
         <select
           className="input search-workspace"
           aria-label={t("search.workspace")}
@@ -53,11 +57,14 @@ export function Results({ query, open }: { query: string; open?: ConversationId 
 function Hits({ query, workspace, indexing }: { query: string; workspace?: WorkspaceId; indexing?: number }) {
   const online = useOnline();
   const now = useNow();
-  const { partial, conversations } = useOverview();
+  const { conversations } = useOverview();
   const { hits, total, busy, error, loadMore } = useHits(query, workspace, indexing);
   const titles = useMemo(() => new Map(conversations?.map((it) => [it.id, titleOf(it)])), [conversations]);
-  // Once it has loaded, the list drops a conversation as soon as it is deleted.
-  const shown = hits.filter(({ conversation }) => !conversations || partial === true || titles.has(conversation));
+  // A conversation that has left the list was deleted. One that was never in it may be older than the list reaches.
+  const [everListed, setEverListed] = useState(() => new Set(titles.keys()));
+  if (hits.some(({ conversation }) => titles.has(conversation) && !everListed.has(conversation)))
+    setEverListed(new Set([...everListed, ...titles.keys()]));
+  const shown = hits.filter(({ conversation }) => titles.has(conversation) || !everListed.has(conversation));
   const count = total - (hits.length - shown.length);
   const words = wordsOf(query);
 

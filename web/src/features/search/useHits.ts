@@ -79,7 +79,11 @@ export function useHits(query: string, workspace: WorkspaceId | undefined, index
       () => onDeletion(),
       controller.signal,
     ).catch(() => undefined);
-    return () => controller.abort();
+    return () => {
+      controller.abort();
+      // Deletions are not announced while the link is down, so the next link starts from the first page.
+      setRequest((last) => (last.before === undefined ? last : { number: last.number + 1 }));
+    };
   }, [link]);
 
   const last = hits.at(-1);

@@ -3,7 +3,7 @@
 import { useEffect, useEffectEvent, type RefObject } from "react";
 import { MAX_HELD, missing, type Entry } from "../../core/sync/entry";
 import type { Transcript } from "../../core/sync/transcript";
-import { findWords, hasWords, wordsOf } from "./words";
+import { findWords, markdownHasWords, wordsOf } from "./words";
 import "./search.css";
 
 const HIGHLIGHT = "search";
@@ -62,7 +62,7 @@ export function useTextUpToMatch(transcript: Transcript, entry: Entry | undefine
     const { record, held } = entry;
     const part = (["input", "text"] as const).find((it) => missing(entry, it) > 0 && held[it] < MAX_HELD);
     const heading = record.kind === "tool" ? `${record.title}\n${record.input}` : "";
-    if (!part || hasWords(`${heading}\n${record.text}`, wordsOf(query))) return;
+    if (!part || markdownHasWords(`${heading}\n${record.text}`, wordsOf(query))) return;
     // After a failure, the record's own button still loads the rest and shows the reason.
     transcript.fetchMoreText(record.order, part).catch(() => undefined);
   }, [transcript, entry, query]);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { hasWords, splitAtWords, wordsOf } from "./words";
+import { hasWords, markdownHasWords, splitAtWords, wordsOf } from "./words";
 
 const marked = (text: string, query: string) =>
   splitAtWords(text, wordsOf(query))
@@ -21,4 +21,10 @@ test("a text needs every word", () => {
     true,
     false,
   ]);
+});
+
+test("Markdown has its words as written and as shown", () => {
+  const markdown = "The **budget**, `max_tries`: _five_. See [docs](https://example.com)!";
+  expect(markdownHasWords(markdown, wordsOf("budget, max_tries: five. docs! example.com"))).toBe(true);
+  expect(markdownHasWords(markdown, wordsOf("budget."))).toBe(false);
 });

@@ -44,6 +44,14 @@ export function hasWords(text: string, words: string[]): boolean {
   return words.every((word) => folded.includes(word));
 }
 
+/** Marks of emphasis and code, escapes, and the brackets and target of a link. */
+const INLINE_MARKS = /\]\([^()\s]*\)|[*~`[\\]|\b_+|_+\b/g;
+
+/** As `hasWords`, for Markdown both as it is written and about as it is shown. */
+export function markdownHasWords(markdown: string, words: string[]): boolean {
+  return hasWords(`${markdown}\n${markdown.replace(INLINE_MARKS, "")}`, words);
+}
+
 /** Where each word is in a text: one list of spans for each word. */
 export function findWords(text: string, words: string[]): Span[][] {
   const { folded, resized } = fold(text);
