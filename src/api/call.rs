@@ -149,6 +149,10 @@ impl Caller {
         self.context.workspaces.reached(&self.grant, workspace)
     }
 
+    pub(super) fn is_within(&self, workspace: WorkspaceId, root: WorkspaceId) -> bool {
+        self.context.workspaces.is_within(workspace, root)
+    }
+
     pub(super) fn reach(&self, workspace: WorkspaceId) -> Result {
         let outside =
             "That workspace is outside this device's grant. An admin can add it with `daymark device grant`.";

@@ -25,7 +25,8 @@ impl Feed<Search> for TranscriptSearch {
 
         let query = Query::new(&query);
         let caller = call.caller.clone();
-        let includes = Box::new(move |id| workspace.is_none_or(|wanted| wanted == id) && caller.reaches(id));
+        let includes =
+            Box::new(move |id| workspace.is_none_or(|root| caller.is_within(id, root)) && caller.reaches(id));
         let request = Request { query: query.clone(), includes, before, limit };
         let Found { matches, total } = if partial == Some(true) {
             search.find_so_far(request).await?

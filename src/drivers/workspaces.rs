@@ -51,6 +51,11 @@ impl Workspaces {
         self.catalogue.borrow().lineage(id).any(|id| grant.reaches(id))
     }
 
+    /// Whether a workspace is `root` or one of its worktrees.
+    pub fn is_within(&self, id: WorkspaceId, root: WorkspaceId) -> bool {
+        self.catalogue.borrow().lineage(id).any(|id| id == root)
+    }
+
     /// The path of the workspace that a worktree was first made from, or of the workspace itself.
     pub fn origin(&self, id: WorkspaceId) -> String {
         let catalogue = self.catalogue.borrow();

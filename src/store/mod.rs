@@ -133,6 +133,7 @@ impl Store {
     pub fn start(log: Offline, reserve: u64) -> Result<Self> {
         let epoch = log.epoch();
         let shared = Arc::new(log.shared);
+        search::open(&shared.files.log, reserve);
         Ok(Self { writer: Arc::new(Writer::start(&shared)?), shared, reserve, epoch })
     }
 
@@ -166,6 +167,10 @@ impl Store {
         let shared = self.shared.clone();
         if let Err(error) = blocking(move || shared.close()).await {
             tracing::warn!("cannot save the log's index: {error}");
+        }
+        let log = self.shared.files.log.clone();
+        if let Err(error) = blocking(move || Ok(search::close(&log)?)).await {
+            tracing::warn!("cannot seal the search index, so the next host may build it again: {error}");
         }
     }
 

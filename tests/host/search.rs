@@ -4,7 +4,7 @@ use daymark::Controller;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::rig::*;
+use crate::{git::git, rig::*};
 
 async fn search(host: &Controller, params: Value) -> Result<Vec<Value>, daymark::Error> {
     let mut feed = host.watch::<Value>("transcript.search", params).await?;
@@ -110,4 +110,47 @@ async fn compacting_erases_from_the_index_whether_or_not_the_host_runs() {
     assert!(!folder.exists());
     rig.serve();
     assert_eq!([first, second, kept].map(|word| rig.cli(&["chat", "search", word]).len()), [0, 0, 2]);
+}
+
+#[tokio::test]
+async fn the_first_build_reports_its_progress() {
+    let rig = Rig::start("");
+    // The index is written after each MiB of text, which is during the second of these conversations.
+    for _ in 0..3 {
+        rig.chat().await.turn("big 600000").await;
+    }
+    let host = rig.controller().await;
+    for expected in [vec![33], vec![]] {
+        let mut feed = host.watch::<u8>("transcript.index", json!({})).await.unwrap();
+        let mut percents = Vec::new();
+        while let Some(percent) = feed.next().await.unwrap() {
+            percents.push(percent);
+        }
+        assert_eq!(percents, expected);
+    }
+    assert_eq!(search(&host, json!({"query": "big output", "partial": true})).await.unwrap().len(), 3);
+}
+
+#[tokio::test]
+async fn a_workspace_includes_its_worktrees_with_or_without_room_for_the_index() {
+    let mut rig = Rig::start("");
+    git(&rig, "work", "init");
+    git(&rig, "work", "commit --allow-empty -m First");
+    rig.chat().await.turn("say Walrus").await;
+    let created = rig.workspace().await.call("worktree.create", json!({"branch": "fix"})).await;
+    let tree = string(&created["workspace"]["path"]);
+    let chat = rig.field(&["chat", "new", "--agent", "scripted", "--workspace", &tree], "id");
+    rig.cli(&["chat", "send", &chat, "say Walrus"]);
+    rig.cli(&["chat", "wait", &chat]);
+    let hits =
+        |rig: &Rig| ["work", &tree].map(|it| rig.cli(&["chat", "search", "walrus", "--workspace", it]));
+    let indexed = hits(&rig);
+    assert_eq!(indexed.each_ref().map(Vec::len), [4, 2]);
+
+    rig.stop(Signal::TERM);
+    std::fs::remove_dir_all(rig.path("data/log/search")).unwrap();
+    rig.configure("disk_reserve_mib = 4000000000");
+    rig.serve();
+    assert_eq!(hits(&rig), indexed);
+    assert!(!rig.path("data/log/search").exists());
 }

@@ -13,7 +13,7 @@ pub struct Search {
     /// Words or parts of words, in any order. Case and accents make no difference
     #[arg(allow_hyphen_values = true)]
     query: String,
-    /// Search only this workspace's conversations
+    /// Search only this workspace and its worktrees
     #[arg(long, value_name = "FOLDER")]
     workspace: Option<String>,
     /// The most records to print, up to 1000 [default: 100]

@@ -65,6 +65,7 @@ impl Shared {
             replaced?;
         }
         if !deletions.is_empty() {
+            self.keep_up()?;
             search::erase(log, &conversations)?;
         }
         self.finish_erasures(through)

@@ -15,7 +15,8 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use rusqlite::{Connection, Transaction};
+use rusqlite::{Connection, ErrorCode, Transaction};
+use rustix::io::Errno;
 
 use super::{Error, Result, tables};
 use crate::store::{create_private, log::disk, sync};
@@ -23,6 +24,9 @@ use crate::store::{create_private, log::disk, sync};
 const DATABASE: &str = "index.sqlite";
 const SEAL: &str = "seal";
 const COPY: &str = "copy.sqlite";
+/// The index grows only while this much disk, and its own size, is free beyond the log's reserve. One write can
+/// make FTS5 merge, and so copy, most of the file.
+const MARGIN: u64 = 256 << 20;
 
 /// Searches and the log's compaction reach an index separately, and must share its lock.
 static FILES: Mutex<BTreeMap<PathBuf, Arc<Mutex<IndexFile>>>> = Mutex::new(BTreeMap::new());
@@ -36,22 +40,45 @@ pub struct IndexFile {
     trusted: Option<(SystemTime, u64)>,
     /// How many transactions this process has written.
     pub writes: u64,
+    /// Bytes of free disk below which the log refuses new work.
+    pub reserve: u64,
+    /// The spare space that a new index needs. It rises when a build runs out, so that each search does not repeat it.
+    needed_to_build: u64,
+    pub is_closed: bool,
 }
 
 impl IndexFile {
     pub fn of(log: &Path) -> Arc<Mutex<Self>> {
         let folder = log.join("search");
-        let new = || Self { folder: folder.clone(), generation: 0, trusted: None, writes: 0 };
+        let new = || Self {
+            folder: folder.clone(),
+            generation: 0,
+            trusted: None,
+            writes: 0,
+            reserve: 0,
+            needed_to_build: 0,
+            is_closed: false,
+        };
         FILES.lock().entry(folder.clone()).or_insert_with(|| Arc::new(Mutex::new(new()))).clone()
     }
 
+    /// Only damage discards the index. Other errors, such as a lack of memory, may pass.
     pub fn read<T>(&mut self, read: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
-        self.discard_on_failure(|file| Ok(read(&file.open()?)?))
+        let outcome = read(&self.open()?);
+        match outcome.as_ref().map_err(rusqlite::Error::sqlite_error_code) {
+            Err(Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)) => {
+                return self.discard_on_failure(|_| Ok(outcome?));
+            }
+            // The next use compares the checksum, in case the cause is damage that SQLite did not recognise.
+            Err(_) if self.folder.join(SEAL).exists() => self.trusted = None,
+            _ => {}
+        }
+        Ok(outcome?)
     }
 
     pub fn write(&mut self, write: impl FnOnce(&Transaction) -> rusqlite::Result<()>) -> Result<()> {
+        let mut database = self.open()?;
         self.discard_on_failure(|file| {
-            let mut database = file.open()?;
             file.unseal()?;
             let transaction = database.transaction()?;
             write(&transaction)?;
@@ -63,11 +90,14 @@ impl IndexFile {
 
     /// Starts an empty index, unless there is an intact one.
     pub fn ensure_intact(&mut self) -> Result<()> {
-        if self.is_intact() {
+        if self.is_intact()? {
             return Ok(());
         }
+        self.discard()?;
+        if !self.has_room()? || self.spare_space()? < self.needed_to_build {
+            return Err(Error::DiskFull);
+        }
         self.discard_on_failure(|file| {
-            file.discard()?;
             create_private(&file.folder)?;
             tables::create(&file.connect()?)?;
             file.trusted = Some(file.stamp()?);
@@ -75,17 +105,24 @@ impl IndexFile {
         })
     }
 
-    pub fn is_intact(&mut self) -> bool {
-        let Ok(stamp) = self.stamp() else { return false };
-        let matches_seal = || Some(fs::read(self.folder.join(SEAL)).ok()? == self.checksum().ok()?);
-        let is_intact = self.trusted == Some(stamp) || matches_seal() == Some(true);
-        self.trusted = is_intact.then_some(stamp);
-        is_intact
+    /// Fails only if the process is short of memory or descriptors, which says nothing about the file.
+    pub fn is_intact(&mut self) -> io::Result<bool> {
+        let check = || -> io::Result<_> {
+            let stamp = self.stamp()?;
+            let is_intact =
+                self.trusted == Some(stamp) || fs::read(self.folder.join(SEAL))? == self.checksum()?;
+            Ok(is_intact.then_some(stamp))
+        };
+        self.trusted = match check() {
+            Err(error) if is_shortage(&error) => return Err(error),
+            checked => checked.ok().flatten(),
+        };
+        Ok(self.trusted.is_some())
     }
 
     pub fn seal(&mut self) -> io::Result<()> {
         let seal = self.folder.join(SEAL);
-        if !self.is_intact() || seal.exists() {
+        if seal.exists() || !self.is_intact()? {
             return Ok(());
         }
         fs::write(seal, self.checksum()?)
@@ -118,8 +155,20 @@ impl IndexFile {
         self.trusted.map_or(0, |(_, size)| size)
     }
 
-    pub fn free_space(&self) -> io::Result<u64> {
-        disk::free_space(self.folder.parent().unwrap_or(&self.folder))
+    /// The free disk beyond the log's reserve.
+    pub fn spare_space(&self) -> io::Result<u64> {
+        Ok(disk::free_space(self.folder.parent().unwrap_or(&self.folder))?.saturating_sub(self.reserve))
+    }
+
+    pub fn has_room(&self) -> io::Result<bool> {
+        Ok(self.spare_space()? >= self.size().max(MARGIN))
+    }
+
+    /// Gives back the space of a first build that does not fit on the disk.
+    pub fn abandon_build(&mut self) -> io::Result<()> {
+        self.discard()?;
+        self.needed_to_build = self.spare_space()?.saturating_add(MARGIN);
+        Ok(())
     }
 
     /// Without a journal, a failed write can leave the file in any state.
@@ -131,7 +180,7 @@ impl IndexFile {
     }
 
     fn open(&mut self) -> Result<Connection> {
-        if !self.is_intact() {
+        if !self.is_intact()? {
             return Err(Error::Index("its file was changed or removed".into()));
         }
         self.connect()
@@ -171,4 +220,8 @@ impl IndexFile {
             file.consume(length);
         }
     }
+}
+
+fn is_shortage(error: &io::Error) -> bool {
+    matches!(Errno::from_io_error(error), Some(Errno::MFILE | Errno::NFILE | Errno::NOMEM))
 }

@@ -7,13 +7,14 @@ mod excerpt;
 mod extract;
 mod file;
 mod find;
+mod scan;
 mod tables;
 #[cfg(test)]
 mod tests;
 mod update;
 mod words;
 
-use std::{path::Path, sync::Arc};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -31,6 +32,8 @@ pub use {
 
 /// How often a search starts again, after the index failed or was erased from under it.
 const RETRIES: usize = 3;
+/// How long a stopping host waits for a write to the index to end.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -40,9 +43,9 @@ pub enum Error {
     Index(String),
     #[error("The search index keeps being replaced. Try again.")]
     Replaced,
-    #[error(
-        "The host's disk is nearly full, so its search index cannot be updated. Free some space, and try again."
-    )]
+    #[error("The host is stopping. Search again once it is back.")]
+    Closed,
+    #[error("The host's disk has no room for its search index.")]
     DiskFull,
 }
 
@@ -52,7 +55,9 @@ type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Search {
     store: Store,
     file: Arc<Mutex<IndexFile>>,
-    /// Held during an update.
+    /// Held while a blocking thread uses or waits for `file`, so that other callers wait without a thread.
+    file_turn: Arc<tokio::sync::Mutex<()>>,
+    /// Held during an update or a scan.
     updating: Arc<tokio::sync::Mutex<()>>,
     percent: watch::Sender<u8>,
 }
@@ -61,13 +66,22 @@ impl Search {
     /// No file is touched until the first search.
     pub fn new(store: Store) -> Self {
         let file = IndexFile::of(&store.shared.files.log);
-        Self { store, file, updating: Arc::default(), percent: watch::Sender::new(0) }
+        Self {
+            store,
+            file,
+            file_turn: Arc::default(),
+            updating: Arc::default(),
+            percent: watch::Sender::new(0),
+        }
     }
 
     /// Searches everything that was committed before the call.
     pub async fn find(&self, request: Request) -> Result<Found> {
         let request = Arc::new(request);
-        retry(|| async { self.look_up(Some(self.update_once().await?), request.clone()).await }).await
+        match retry(|| async { self.look_up(Some(self.update_once().await?), request.clone()).await }).await {
+            Err(Error::DiskFull) => self.scan(request).await,
+            outcome => outcome,
+        }
     }
 
     /// Searches what has been indexed so far, without waiting for an update.
@@ -78,9 +92,12 @@ impl Search {
         }
     }
 
-    /// Indexes everything that was committed before the call.
+    /// Indexes everything that was committed before the call, if the disk has room for that.
     pub async fn update(&self) -> Result<()> {
-        retry(|| self.update_once()).await.map(drop)
+        match retry(|| self.update_once()).await {
+            Ok(_) | Err(Error::DiskFull) => Ok(()),
+            Err(error) => Err(error),
+        }
     }
 
     /// Changes to how much of the running update is done.
@@ -89,7 +106,7 @@ impl Search {
     }
 
     async fn look_up(&self, generation: Option<u64>, request: Arc<Request>) -> Result<Found> {
-        self.with_file(generation, move |file| match file.is_intact() {
+        self.with_file(generation, move |file| match file.is_intact()? {
             true => file.read(|database| find::find(database, &request)),
             false => Err(Error::Index("its file was changed or removed".into())),
         })
@@ -104,9 +121,13 @@ impl Search {
         work: impl FnOnce(&mut IndexFile) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let file = self.file.clone();
+        let turn = self.file_turn.clone().lock_owned().await;
         let checked = move || {
+            let _turn = turn;
             let mut file = file.lock();
-            if generation.is_some_and(|it| it != file.generation) {
+            if file.is_closed {
+                Err(Error::Closed)
+            } else if generation.is_some_and(|it| it != file.generation) {
                 Err(Error::Replaced)
             } else {
                 work(&mut file)
@@ -126,6 +147,22 @@ async fn retry<T, F: Future<Output = Result<T>>>(attempt: impl Fn() -> F) -> Res
     attempt().await
 }
 
+/// Lets searches use the index in the folder `log`. It leaves `reserve` bytes of the disk free.
+pub(super) fn open(log: &Path, reserve: u64) {
+    let file = IndexFile::of(log);
+    let mut file = file.lock();
+    file.reserve = reserve;
+    file.is_closed = false;
+}
+
+/// Ends all updates and seals the index, so that the next host goes on from what is indexed.
+pub(super) fn close(log: &Path) -> std::io::Result<()> {
+    let file = IndexFile::of(log);
+    let mut file = file.try_lock_for(CLOSE_TIMEOUT).ok_or(std::io::ErrorKind::TimedOut)?;
+    file.is_closed = true;
+    file.seal()
+}
+
 /// Removes every trace of these conversations' text from the index in the folder `log`, whether or not a host is
 /// searching it. Call it once their deletions, or those of some of their records, are committed. The next search
 /// indexes what is left of them. It blocks for as long as it takes to rewrite the index.
@@ -133,17 +170,25 @@ pub fn erase(log: &Path, conversations: &[ConversationId]) -> std::io::Result<()
     let file = IndexFile::of(log);
     let mut file = file.lock();
     file.generation += 1;
-    // The file can double while FTS5 merges, and is then copied.
-    if file.is_intact() && file.free_space()? > 3 * file.size() {
-        let removed = file.write(|database| {
-            conversations.iter().try_for_each(|id| tables::reset(database, *id))?;
-            tables::drop_deleted_tokens(database)
-        });
-        if removed.and_then(|()| file.vacuum()).is_ok() {
-            return Ok(());
-        }
+    if matches!(rewrite_without(&mut file, conversations), Ok(true)) { Ok(()) } else { file.discard() }
+}
+
+/// Returns false if the index is damaged, or the disk has no room to rewrite it.
+fn rewrite_without(file: &mut IndexFile, conversations: &[ConversationId]) -> Result<bool> {
+    if !file.is_intact()? {
+        return Ok(false);
+    } else if !file.read(|database| tables::may_have_tokens(database, conversations))? {
+        return Ok(true);
     }
-    file.discard()
+    // The file can double while FTS5 merges, and is then copied.
+    if file.spare_space()? < 3 * file.size() {
+        return Ok(false);
+    }
+    file.write(|database| {
+        conversations.iter().try_for_each(|id| tables::reset(database, *id))?;
+        tables::drop_deleted_tokens(database)
+    })?;
+    file.vacuum().map(|()| true)
 }
 
 /// Removes the index in the folder `log`. The next search builds it again.
@@ -174,7 +219,7 @@ impl From<Error> for Failure {
         match error {
             Error::Log(error) => error.into(),
             Error::Index(_) => Code::Internal.because(error),
-            Error::Replaced => Code::Overloaded.because(error),
+            Error::Replaced | Error::Closed => Code::Overloaded.because(error),
             Error::DiskFull => Code::DiskFull.because(error),
         }
     }

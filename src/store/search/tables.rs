@@ -10,11 +10,14 @@ use super::{
 use crate::events::{ConversationId, Revision, WorkspaceId};
 
 /// Raise this when the tables or the tokens change. An index of another version is built again.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 const SCHEMA: &str = "
     -- Every conversation that changed up to this position of the log is either indexed or marked stale.
     create table reached (origin text not null, position integer not null);
+    -- Whether the first build has finished, and whether FTS5 still holds tokens of a conversation that was removed.
+    create table flags (built integer not null, hidden_tokens integer not null);
+    insert into flags values (0, 0);
     create table workspaces (id blob primary key) without rowid;
     create table conversations (
         number integer primary key,
@@ -50,6 +53,8 @@ pub struct Batch {
     pub finished: Vec<(i64, Revision)>,
     pub deleted: Vec<ConversationId>,
     pub bytes: usize,
+    /// Whether this batch ends an update.
+    pub is_last: bool,
 }
 
 pub fn create(database: &Connection) -> Result<()> {
@@ -81,6 +86,22 @@ pub fn advance(database: &Connection, epoch: Uuid, position: u64, changed: &[Con
 
 pub fn mark_all_stale(database: &Connection) -> Result<()> {
     database.execute_batch("update conversations set stale = 1")
+}
+
+pub fn is_built(database: &Connection) -> Result<bool> {
+    database.query_row("select built from flags", [], |row| row.get(0))
+}
+
+/// Whether the file may hold tokens of these conversations, hidden ones included.
+pub fn may_have_tokens(database: &Connection, conversations: &[ConversationId]) -> Result<bool> {
+    let mut records = database
+        .prepare("select 1 from records join conversations on number = conversation where id = ?1")?;
+    for id in conversations {
+        if records.exists([id.0.as_bytes()])? {
+            return Ok(true);
+        }
+    }
+    database.query_row("select hidden_tokens from flags", [], |row| row.get(0))
 }
 
 pub fn stale(database: &Connection) -> Result<Vec<Stale>> {
@@ -126,6 +147,9 @@ pub fn write(database: &Connection, batch: &Batch) -> Result<()> {
         reset(database, *id)?;
         database.execute("delete from conversations where id = ?1", [id.0.as_bytes()])?;
     }
+    if batch.is_last {
+        database.execute("update flags set built = 1", [])?;
+    }
     Ok(())
 }
 
@@ -133,6 +157,7 @@ pub fn write(database: &Connection, batch: &Batch) -> Result<()> {
 pub fn reset(database: &Connection, id: ConversationId) -> Result<()> {
     let records = "select position from records join conversations on number = conversation where id = ?1";
     for statement in [
+        format!("update flags set hidden_tokens = 1 where exists ({records})"),
         format!(
             "delete from piece_tokens where rowid in (select id from pieces where record in ({records}))"
         ),
@@ -152,7 +177,7 @@ pub fn drop_deleted_tokens(database: &Connection) -> Result<()> {
     for table in ["record_tokens", "piece_tokens"].repeat(2) {
         database.execute(&format!("insert into {table} ({table}) values ('optimize')"), [])?;
     }
-    Ok(())
+    database.execute_batch("update flags set hidden_tokens = 0")
 }
 
 pub fn unsigned(row: &Row, column: usize) -> Result<u64> {

@@ -2,13 +2,14 @@
 
 use std::{fs, path::PathBuf, time::SystemTime};
 
+use futures_util::FutureExt;
 use tempfile::TempDir;
 use uuid::Uuid;
 
 use super::{extract::CHUNK, *};
 use crate::{
     events::{Time, conversation::*},
-    store::{Cause, Fold, Log},
+    store::{Cause, Fold, Log, log::disk::FREE_SPACE},
 };
 
 /// A log whose conversations are written event by event.
@@ -228,12 +229,120 @@ async fn a_damaged_or_foreign_index_is_built_again() {
     assert!(!database.exists());
 }
 
+#[test]
+fn the_index_stops_growing_well_above_the_disks_reserve() {
+    let dir = TempDir::new().unwrap();
+    open(dir.path(), 100 << 20);
+    let has_room = |free_mib: u64| {
+        FREE_SPACE.set(Some(free_mib << 20));
+        IndexFile::of(dir.path()).lock().has_room().unwrap()
+    };
+    assert_eq!([50, 101, 355, 356].map(has_room), [false, false, false, true]);
+    FREE_SPACE.set(None);
+}
+
 #[tokio::test]
-async fn the_index_does_not_use_the_disks_reserve() {
-    let mut log = Searched::new();
+async fn without_room_a_search_finds_the_same_and_keeps_only_a_finished_index() {
+    let log = Searched::new();
+    let set_reserve = |bytes| log.search.file.lock().reserve = bytes;
+    log.say(1, "**Zebra**, café").await;
+    log.say(1, &format!("zebra {}yak", "x ".repeat(CHUNK as usize))).await;
+    log.say(1, "zebra, deleted").await;
+    log.append(1, &[Event::RecordDeleted { order: 3 }]).await;
+    let results = async || {
+        let mut results = Vec::new();
+        for query in ["zebra", "CAFE zebra,", "yak zebra", "yak café", "deleted"] {
+            let Found { matches, total } = log.search.find(request(query)).await.unwrap();
+            results
+                .push((total, Vec::from_iter(matches.iter().map(|it| (it.order, it.cursor, it.remaining)))));
+        }
+        (results, log.excerpt("yak").await)
+    };
+
+    // The disk fills up once the first build has begun.
+    log.search.file.lock().ensure_intact().unwrap();
+    set_reserve(u64::MAX);
+    let scanned = results().await;
+    assert_eq!(Vec::from_iter(scanned.0.iter().map(|(total, _)| *total)), [2, 1, 1, 0, 0]);
+    assert!(!log.log().join("search").exists());
+
+    set_reserve(0);
+    log.search.update().await.unwrap();
+    assert!(log.log().join("search/seal").exists());
+    assert_eq!(results().await, scanned);
+    set_reserve(u64::MAX);
+    log.say(1, "newest zebra").await;
+    log.search.update().await.unwrap();
+    assert_eq!(log.orders("zebra").await, [4, 2, 1]);
+    assert_eq!(log.search.find_so_far(request("zebra")).await.unwrap().total, 2);
+
+    // Rewriting the index would use the reserve.
+    erase(&log.log(), &[id(1)]).unwrap();
+    assert!(!log.log().join("search").exists());
+}
+
+#[tokio::test]
+async fn closing_the_store_seals_the_index_and_ends_its_updates() {
+    let log = Searched::new();
     log.say(1, "zebra").await;
-    log.search.store.reserve = u64::MAX;
-    assert!(matches!(log.search.find(request("zebra")).await, Err(Error::DiskFull)));
-    log.search.store.reserve = 0;
-    assert_eq!(log.orders("zebra").await, [1]);
+    log.search.catch_up().await.unwrap();
+    assert!(!log.log().join("search/seal").exists());
+    log.search.store.close().await;
+    assert!(matches!(log.search.with_file(None, |_| Ok(())).await, Err(Error::Closed)));
+
+    // In another folder the index is unknown to this process, as it is to the next host.
+    fs::rename(log.log().join("search"), log.dir.path().join("search")).unwrap();
+    assert!(IndexFile::of(log.dir.path()).lock().is_intact().unwrap());
+}
+
+#[test]
+fn searches_that_wait_for_the_index_leave_threads_for_other_reads() {
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().max_blocking_threads(2).enable_all().build().unwrap();
+    let log = Searched::new();
+    let _busy = log.search.file.lock();
+    runtime.block_on(async {
+        let mut searches = Vec::from_iter((0..4).map(|_| Box::pin(log.search.find_so_far(request("zebra")))));
+        assert!(searches.iter_mut().all(|search| search.now_or_never().is_none()));
+        let read = log.search.store.read(|view| view.position());
+        tokio::time::timeout(Duration::from_secs(30), read).await.unwrap().unwrap();
+    });
+}
+
+#[tokio::test]
+async fn a_failed_read_discards_the_index_only_if_it_is_damaged() {
+    use rusqlite::ffi;
+    let log = Searched::new();
+    log.say(1, "zebra").await;
+    log.search.update().await.unwrap();
+    let mut file = log.search.file.lock();
+    for (code, is_kept) in
+        [(ffi::SQLITE_NOMEM, true), (ffi::SQLITE_CANTOPEN, true), (ffi::SQLITE_CORRUPT, false)]
+    {
+        assert!(
+            file.read::<()>(|_| Err(rusqlite::Error::SqliteFailure(ffi::Error::new(code), None))).is_err()
+        );
+        assert_eq!(file.is_intact().unwrap(), is_kept);
+    }
+}
+
+#[tokio::test]
+async fn erasing_rewrites_only_an_index_that_had_the_conversation() {
+    let log = Searched::new();
+    log.say(1, "あああ").await;
+    log.search.update().await.unwrap();
+    let delete = async |number| {
+        log.append(number, &[Event::ConversationDeleted { through: log.fold(number).await.revision }]).await
+    };
+    log.say(2, "never indexed").await;
+    delete(2).await;
+    let writes = log.search.file.lock().writes;
+    erase(&log.log(), &[id(2)]).unwrap();
+    assert_eq!((log.search.file.lock().writes, log.index_holds("あ")), (writes, true));
+
+    // This search removes the conversation's rows, but only hides its tokens.
+    delete(1).await;
+    assert_eq!(log.orders("あああ").await, [0; 0]);
+    erase(&log.log(), &[id(1)]).unwrap();
+    assert!(!log.index_holds("あ"));
 }

@@ -40,7 +40,7 @@ impl Search {
         tokio::spawn(update).await?
     }
 
-    async fn catch_up(&self) -> Result<u64> {
+    pub(super) async fn catch_up(&self) -> Result<u64> {
         let epoch = self.store.epoch;
         let end = self.store.read(|view| view.position()).await?;
         let open = move |file: &mut IndexFile| {
@@ -74,6 +74,7 @@ impl Search {
             }
         }
         if count > 0 {
+            batch.is_last = true;
             self.write(generation, batch).await?;
         }
         Ok(generation)
@@ -121,9 +122,11 @@ impl Search {
     }
 
     async fn write(&self, generation: u64, batch: Batch) -> Result<()> {
-        let reserve = self.store.reserve;
         self.with_file(Some(generation), move |file| {
-            if batch.bytes > 0 && file.free_space()? < reserve {
+            if batch.bytes > 0 && !file.has_room()? {
+                if !file.read(tables::is_built)? {
+                    file.abandon_build()?;
+                }
                 return Err(Error::DiskFull);
             }
             file.write(|database| tables::write(database, &batch))
@@ -137,19 +140,16 @@ impl Search {
             false => Ok(file.seal().map(|()| None)?),
         };
         let Some(writes) = self.with_file(None, seal_if_small).await? else { return Ok(()) };
-        let file = self.file.clone();
+        let search = self.clone();
         tokio::spawn(async move {
             tokio::time::sleep(SEAL_DELAY).await;
-            tokio::task::spawn_blocking(move || {
-                let mut file = file.lock();
-                if file.writes == writes
-                    && let Err(error) = file.seal()
-                {
-                    tracing::warn!(
-                        "cannot seal the search index, so the next host will build it again: {error}"
-                    );
-                }
-            });
+            let seal_if_idle = move |file: &mut IndexFile| match file.writes == writes {
+                true => Ok(file.seal()?),
+                false => Ok(()),
+            };
+            if let Err(error @ Error::Index(_)) = search.with_file(None, seal_if_idle).await {
+                tracing::warn!("{error} It is not sealed, so a crash would lose it.");
+            }
         });
         Ok(())
     }
