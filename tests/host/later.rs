@@ -115,6 +115,11 @@ async fn the_host_continues_by_itself_staggered_and_through_a_crash() {
     rig.serve();
     chats[0].on(rig.controller().await).until(|it| it["state"] == "idle" && it["queue"] == json!([])).await;
     assert_eq!(pluck(&rig.prompts()[2..], "text"), ["Continue from where you left off.", "say Behind"]);
+    assert_says(
+        &string(&rig.prompts()[2]["prompt"][1]["text"]),
+        &["is repeated", "wait go\nfail Usage limit"],
+    );
+    assert_eq!(list(&rig.prompts()[3]["prompt"]).len(), 1);
 }
 
 #[tokio::test]

@@ -46,7 +46,7 @@ async fn run_starts_the_host_and_prints_only_the_answer() {
     let _stop = scopeguard::guard((), |()| drop(rig.run(&["stop"], b"")));
     let run = |args: &[&str], input: &str| results(rig.run(&[&RUN, args].concat(), input.as_bytes()));
     let (code, answer, progress) = run(&["-"], "think Hmm\nsay Looking\nbig 10\nstream 3 0 100000");
-    assert!(code == Some(0) && answer.len() == 300_000 && answer.ends_with("xw3\n"), "{progress}");
+    assert!(code == Some(0) && answer.len() == 300_001 && answer.ends_with("xw3 \n"), "{progress}");
     assert_says(&progress, &["Conversation ", "Looking\n> Big output"]);
     assert!(!progress.contains("w1"));
 

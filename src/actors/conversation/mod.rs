@@ -256,11 +256,12 @@ impl Env {
         Some(match event {
             Event::TurnStarted { message, order, text, extras } => {
                 let recap_before = state.recap_due.then_some((*order, *message));
-                Instruction::Prompt(self.prompt(id, *text, extras.clone(), recap_before))
+                let refused = state.limits.refused.clone();
+                Instruction::Prompt(self.prompt(id, *text, extras.clone(), recap_before, refused))
             }
             Event::SteeringBegan { message } => {
                 let Queued { text, extras, .. } = state.queue.iter().find(|it| it.id == *message)?;
-                Instruction::Steer(self.prompt(id, *text, extras.clone(), None))
+                Instruction::Steer(self.prompt(id, *text, extras.clone(), None, None))
             }
             Event::TurnStopping { .. } => Instruction::Cancel,
             Event::SettingChosen { setting, value } => {
@@ -277,21 +278,30 @@ impl Env {
     }
 
     /// Reads a prompt from the log. With `recap_before`, it adds a recap of the records before that message.
+    /// A `refused` message is repeated in it, with its attachments and mentions.
     fn prompt(
         &self,
         id: ConversationId,
         text: Quote,
-        extras: Extras,
+        mut extras: Extras,
         recap_before: Option<(Order, MessageId)>,
+        refused: Option<Queued>,
     ) -> BoxFuture<'static, anyhow::Result<Prompt>> {
         let store = self.store.clone();
         Box::pin(async move {
+            let mut repeated = None;
+            if let Some(Queued { text, extras: earlier, .. }) = refused {
+                extras.attachments.extend(earlier.attachments);
+                extras.mentions.extend(earlier.mentions);
+                repeated = Some(store.read(move |view| view.text(id, text.revision)).await?);
+            }
             let files = stream::iter(extras.attachments).zip(stream::repeat(store.clone()));
             let files = files.filter_map(move |(file, store)| async move {
                 store.read(move |view| view.file(id, file.id)).await.map_err(anyhow::Error::from).transpose()
             });
             let text = store.read(move |view| view.text(id, text.revision)).await?;
-            let mut prompt = Prompt { text, files: files.boxed(), mentions: extras.mentions, recap: None };
+            let mut prompt =
+                Prompt { text, files: files.boxed(), mentions: extras.mentions, recap: None, repeated };
             // A slash command would take the recap for its arguments, so the next prompt gets it.
             if let Some((before, message)) = recap_before.filter(|_| !prompt.is_command()) {
                 prompt.recap = Some(recap::write(&store, id, before, message).await?);

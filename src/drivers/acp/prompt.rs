@@ -26,6 +26,8 @@ const ATTACHMENT_ERROR: &str = "An attachment could not be handed to the agent";
 pub(super) const RECAP_START: &str = "<earlier_conversation>";
 const RECAP_PREFACE: &str = "This conversation began in a session that could not be resumed. Here is a recap of it, \
     as background for the message above. Do not do its work again.";
+const REPEAT_PREFACE: &str =
+    "A usage limit interrupted this request, which is repeated in case you no longer have it. Carry it out.";
 
 pub struct Prompt {
     pub text: String,
@@ -34,6 +36,8 @@ pub struct Prompt {
     pub mentions: Vec<String>,
     /// The earlier turns, for a session that lacks them.
     pub recap: Option<String>,
+    /// The earlier request that this prompt continues after a usage limit.
+    pub repeated: Option<String>,
 }
 
 impl Prompt {
@@ -108,6 +112,10 @@ impl Prompt {
         }
         if let Some(recap) = self.recap.filter(|recap| !recap.is_empty()) {
             let text = format!("{RECAP_START}\n{RECAP_PREFACE}\n\n{recap}\n</earlier_conversation>");
+            blocks = blocks.and(json!({"type": "text", "text": text})).await?;
+        }
+        if let Some(request) = self.repeated {
+            let text = format!("{RECAP_START}\n{REPEAT_PREFACE}\n\n{request}\n</earlier_conversation>");
             blocks = blocks.and(json!({"type": "text", "text": text})).await?;
         }
         Ok(blocks)

@@ -229,8 +229,12 @@ impl Deleted {
             self.hide_phrase(detail);
         }
         let running = state.turn.as_mut().and_then(|turn| turn.returnable.as_mut());
-        for message in
-            state.queue.iter_mut().chain(running).filter(|message| self.messages.contains(&message.id))
+        for message in state
+            .queue
+            .iter_mut()
+            .chain(running)
+            .chain(&mut state.limits.refused)
+            .filter(|message| self.messages.contains(&message.id))
         {
             hide_extras(&mut message.extras);
         }

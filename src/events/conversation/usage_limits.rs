@@ -20,6 +20,9 @@ pub struct UsageLimits {
     pub undecided: bool,
     /// How many continuations in a row have started without getting past the limit.
     pub tries: usize,
+    /// The message that met the limit before its turn called any tool. An agent may not keep such a prompt, so
+    /// the continuation repeats it. Any other turn clears this as it starts.
+    pub refused: Option<Queued>,
     /// The device whose message started the last turn. The host continues in its name.
     sender: DeviceId,
     continuation: Option<MessageId>,
@@ -57,11 +60,17 @@ impl Conversation {
                 self.limits.undecided = false;
                 if self.limits.continuation.take_if(|id| *id == message).is_some() {
                     self.limits.tries = self.limits.tries.saturating_add(1);
+                } else {
+                    self.limits.refused = None;
                 }
             }
             Event::TurnEnded { outcome: Outcome::RateLimited, .. } => {
                 self.limits.undecided = self.continuation().is_none();
+                let unworked = self.turn.as_ref().and_then(|turn| turn.returnable.clone());
+                self.limits.refused = unworked.map(|message| self.limits.refused.take().unwrap_or(message));
             }
+            // It may be the deleted record.
+            Event::RecordDeleted { .. } => self.limits.refused = None,
             Event::TurnEnded { .. } | Event::ContinuationAbandoned => {
                 self.limits.undecided = false;
                 self.limits.tries = 0;

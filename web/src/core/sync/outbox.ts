@@ -3,7 +3,7 @@
 
 import { v7 as uuid } from "uuid";
 import { createStore } from "zustand/vanilla";
-import type { ConversationId, Key, MessageId } from "../protocol/types";
+import type { ConversationId, Key } from "../protocol/types";
 import { StorageError, type Storage } from "../storage/database";
 import { dropFiles } from "../storage/drafts";
 import { addOutgoing, listOutgoing, reviseOutgoing } from "../storage/outbox";
@@ -21,19 +21,13 @@ import {
   isOnItsWay,
   predatesPairing,
   writtenSinceEdit,
+  type SendOptions,
 } from "./outgoing";
 import type { Overview } from "./overview";
 import { Uploads } from "./uploads";
 
 /** How often to retry messages left by a closed tab, or by a send whose outcome was unknown. */
 const SWEEP_EVERY = 5_000;
-
-interface Options {
-  now?: boolean;
-  fromDraft?: boolean;
-  behind?: MessageId;
-  at?: string;
-}
 
 export class Outbox {
   readonly uploads: Uploads;
@@ -73,7 +67,7 @@ export class Outbox {
   async add(
     conversation: ConversationId,
     draft: Draft,
-    { now = false, fromDraft = false, behind, at }: Options = {},
+    { now = false, fromDraft = false, behind, at }: SendOptions = {},
   ): Promise<void> {
     const message = {
       ...draft,

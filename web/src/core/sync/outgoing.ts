@@ -5,6 +5,13 @@ import type { Outgoing } from "../storage/shapes";
 import { call } from "../tunnel/calls";
 import type { Link } from "../tunnel/link";
 
+export interface SendOptions {
+  now?: boolean;
+  fromDraft?: boolean;
+  behind?: MessageId;
+  at?: string;
+}
+
 /** Whether the host may have the message, or be about to get it. */
 export const isOnItsWay = ({ tried, held }: Outgoing) => tried && !held;
 
