@@ -184,16 +184,23 @@ async fn follow_prints_a_reply_as_it_grows() {
 
 #[tokio::test]
 async fn an_enormous_record_costs_little_memory_at_start_up_and_to_catch_up_on() {
-    let mut rig = Rig::start("");
-    let chat = rig.chat().await;
-    chat.send("big 30000000\nsay Done\nwait go").await;
-    chat.until_record("text", "Done").await;
-    rig.stop(rustix::process::Signal::KILL);
-    let empty = Rig::start("").memory();
-    rig.serve();
-    let chat = chat.on(rig.controller().await);
-    rig.write("work/go", "");
-    chat.rest().await;
-    chat.records().await;
-    assert!(rig.memory() - empty < 20.0, "{} MiB against {empty} MiB", rig.memory());
+    let memory_after = async |bytes: u32| {
+        // After a restart the index is on disk, so both hosts have sled open.
+        let mut rig = Rig::start("");
+        rig.stop(rustix::process::Signal::TERM);
+        rig.serve();
+        let chat = rig.chat().await;
+        chat.send(&format!("big {bytes}\nsay Done\nwait go")).await;
+        chat.until_record("text", "Done").await;
+        rig.stop(rustix::process::Signal::KILL);
+        rig.serve();
+        let chat = chat.on(rig.controller().await);
+        rig.write("work/go", "");
+        chat.rest().await;
+        chat.records().await;
+        rig.memory()
+    };
+    let small = memory_after(30).await;
+    let enormous = memory_after(30_000_000).await;
+    assert!(enormous - small < 20.0, "{enormous} MiB against {small} MiB");
 }
