@@ -16,7 +16,11 @@ use crate::{
         Revision,
         tunnel::{Command, Event, Tunnel},
     },
-    protocol::{Failure, Welcome, channel::Channel, link::Link, noise::Secure},
+    protocol::{
+        Failure, Welcome,
+        link::{Link, channel::Channel},
+        noise::Secure,
+    },
     runtime::{Behaviour, Handle, Priority},
     store::{self, Store},
 };

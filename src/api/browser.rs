@@ -15,7 +15,7 @@ use crate::{
         HoldId, MessageId, StreamId, WorkspaceId, catalogue, conversation,
         hold::{self, Command, Reason},
     },
-    protocol::{Code, Failure, browser::*, channel::Received, methods::*},
+    protocol::{Code, Failure, browser::*, link::channel::Received, methods::*},
 };
 
 /// The most frames that may be sent to a watcher before it acknowledges one.

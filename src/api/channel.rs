@@ -7,7 +7,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use super::{Call, Result, follow::Follower, parts::Parts};
 use crate::protocol::{
     Code, Reply,
-    channel::{Inbound, Outbound, Received},
+    link::channel::{Inbound, Outbound, Received},
 };
 
 /// The largest JSON message in a duplex. Bulk data is sent as raw bytes instead.

@@ -11,7 +11,7 @@ use super::{Call, Duplex, Replies, Requests, Result, bad, failures::internal};
 use crate::{
     drivers::command::Process,
     events::{catalogue::Catalogue, terminal::MAX_COMMAND},
-    protocol::{Code, channel::Received, command::*, methods::CommandRun},
+    protocol::{Code, command::*, link::channel::Received, methods::CommandRun},
 };
 
 const MAX_COMMANDS: usize = 64;

@@ -12,7 +12,7 @@ use crate::{
     events::{CommandId, Digest},
     protocol::{
         Code, Reply, Request,
-        channel::{Channel, Received},
+        link::channel::{Channel, Received},
         methods::*,
     },
     store::Cause,

@@ -16,8 +16,8 @@ use crate::{
     events::{DeviceId, Digest},
     protocol::{
         Code, Reply,
-        channel::Outbound,
         delta::{Delta, Follow, difference, truncate},
+        link::channel::Outbound,
         methods::Sort,
     },
 };

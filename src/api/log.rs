@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::{Answer, Call, Feed, Replies, Result, exports::Running, failures::internal, parameters, unknown};
 use crate::{
     drivers::terminal,
-    protocol::{Code, Request, channel::Channel, log::*, methods::*, noise::Keypair, transcript::*},
+    protocol::{Code, Request, link::channel::Channel, log::*, methods::*, noise::Keypair, transcript::*},
     store::{Store, audit::replay::Replay, folder::DataDir},
 };
 

@@ -12,7 +12,7 @@ use crate::{
     protocol::{
         Code, Failure,
         bulk::{PART_BYTES, ReplyPart, ResumableReply},
-        channel::Outbound,
+        link::channel::Outbound,
     },
 };
 

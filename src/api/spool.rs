@@ -8,7 +8,7 @@ use tokio::time::{Instant, timeout};
 use super::{Call, Caller, Duplex, Replies, Requests, Result, bad, dispatch::check_request_size};
 use crate::{
     events::access::Scope,
-    protocol::{Code, bulk::Spooled, channel::Received, files::UploadEvent, methods::SpoolWrite},
+    protocol::{Code, bulk::Spooled, files::UploadEvent, link::channel::Received, methods::SpoolWrite},
 };
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);

@@ -16,7 +16,7 @@ use crate::{
         Kind, TerminalId,
         terminal::{self, Command, Phase, Rejection},
     },
-    protocol::{Code, channel::Received, methods::*, terminal::*},
+    protocol::{Code, link::channel::Received, methods::*, terminal::*},
     runtime::Registry,
     store::Store,
 };

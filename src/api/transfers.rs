@@ -16,7 +16,7 @@ use crate::{
     actors::transfer::{Signal, TransferActor},
     drivers::workspace::{Part, Source, Workspace, changed, relative},
     events::{Digest, Kind, Sha256, TransferId, WorkspaceId, transfer::*},
-    protocol::{Code, channel::Received, files::*, methods::*},
+    protocol::{Code, files::*, link::channel::Received, methods::*},
     runtime::Registry,
     store::{Cause, Fold, Store},
 };

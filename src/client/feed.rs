@@ -7,8 +7,8 @@ use serde::{Serialize, de::DeserializeOwned};
 use super::{Controller, Result};
 use crate::protocol::{
     Code, Failure, Reply,
-    channel::{Inbound, Outbound, Received},
     delta::{self, Delta},
+    link::channel::{Inbound, Outbound, Received},
     noise::disconnected,
 };
 

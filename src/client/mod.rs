@@ -16,10 +16,9 @@ use crate::{
     events::{CommandId, PublicKey, Secret},
     protocol::{
         Code, Failure, Hello, InvitationLink, Request, Waiting, Welcome,
-        channel::Channel,
         delta::Follow,
         hub::calls::TicketCreate,
-        link::{Link, MAX_SILENCE},
+        link::{Link, MAX_SILENCE, channel::Channel},
         methods::{Method, Sort},
         noise::{Keypair, Options, Secure, Wire},
     },

@@ -15,8 +15,8 @@ use crate::{
     protocol::{
         Code, Request,
         bulk::{PART_BYTES, ResumableReply, Spooled},
-        channel::Received,
         files::UploadEvent,
+        link::channel::Received,
         methods::{Method, SpoolWrite},
         noise::disconnected,
     },

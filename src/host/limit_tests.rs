@@ -23,8 +23,10 @@ use crate::{
     },
     protocol::{
         Code, Failure, Hello,
-        channel::{Channel, Received},
-        link::Link,
+        link::{
+            Link,
+            channel::{Channel, Received},
+        },
         noise::{Keypair, Secure, Wire},
     },
     store::Store,

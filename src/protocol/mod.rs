@@ -4,7 +4,6 @@
 pub mod admin;
 pub mod browser;
 pub mod bulk;
-pub mod channel;
 pub mod chat;
 pub mod command;
 pub mod compression;

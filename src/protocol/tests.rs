@@ -1,18 +1,21 @@
 //! Tests that run both ends of a tunnel in memory.
 
-use crate::events::{PublicKey, Secret};
-use bytes::Bytes;
-use futures_channel::mpsc;
-use futures_util::{FutureExt, SinkExt, StreamExt};
-
 use super::{
-    channel::{Channel, Received},
     frame::{Content, Frame},
-    link::{Link, MAX_CHANNELS},
+    link::{
+        Link, MAX_CHANNELS,
+        channel::{Channel, Received},
+    },
     noise::{Keypair, Packet, Secure, Wire},
     *,
 };
-use crate::fuzz::{Fuzz, each};
+use crate::{
+    events::{PublicKey, Secret},
+    fuzz::{Fuzz, each},
+};
+use bytes::Bytes;
+use futures_channel::mpsc;
+use futures_util::{FutureExt, SinkExt, StreamExt};
 
 type Tamper = fn(usize, Bytes) -> Vec<Bytes>;
 

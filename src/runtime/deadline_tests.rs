@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use super::{
     Actors, Behaviour, Handle, NoSignal, Priority, Registry,
-    deadlines::{CLOCK_CHECK, RETRY_DELAY},
+    registry::deadlines::{CLOCK_CHECK, RETRY_DELAY},
     tests::Memory,
 };
 use crate::{

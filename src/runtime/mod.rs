@@ -5,14 +5,11 @@
 
 #[cfg(test)]
 mod deadline_tests;
-mod deadlines;
-mod handle;
 mod inspect;
-mod instance;
 mod mailbox;
+mod registry;
 mod resident;
 mod retry;
-mod runner;
 #[cfg(test)]
 mod tests;
 
@@ -23,8 +20,8 @@ use crate::{
     store::{self, Cause, Projected},
 };
 pub use {
-    handle::{Handle, Registry},
     inspect::{Actors, no_such_actor},
+    registry::{Handle, Registry},
     retry::retry_until_done,
 };
 

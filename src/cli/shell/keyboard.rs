@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::console::Blocking;
-use crate::protocol::channel::Outbound;
+use crate::protocol::link::channel::Outbound;
 
 /// Ctrl-], as it is sent plainly and by the two extended keyboard protocols.
 const DETACH: [&[u8]; 3] = [b"\x1d", b"\x1b[93;5u", b"\x1b[27;5;93~"];

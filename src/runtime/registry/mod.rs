@@ -1,5 +1,9 @@
 //! The registry of one kind's actors, and the handle through which an actor is reached.
 
+pub(super) mod deadlines;
+mod instance;
+mod runner;
+
 use std::{
     collections::HashMap,
     sync::{
@@ -14,9 +18,8 @@ use tokio::sync::{RwLock, oneshot};
 
 use super::{
     Behaviour, Command, Error, Outcome,
-    deadlines::Deadlines,
+    registry::{deadlines::Deadlines, runner::Runner},
     resident::{Message, Resident},
-    runner::Runner,
 };
 use crate::{
     events::{Lifetimes, StreamId},

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{
-    Behaviour, Command, Committed, Error, Handle, Outcome, Priority, Registry, Rejection, deadlines,
-};
+use super::deadlines;
 use crate::{
     events::{Machine, Named, Stamp, StreamId, decide, decide_while_stopping},
+    runtime::{Behaviour, Command, Committed, Error, Handle, Outcome, Priority, Registry, Rejection},
     store::{Cause, Fold, Log, Receipt},
 };
 

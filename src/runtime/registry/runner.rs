@@ -6,13 +6,16 @@ use actix::{Actor, ActorContext, ActorFutureExt, AsyncContext, Context, Handler,
 use futures_util::FutureExt;
 use tracing::Instrument;
 
-use super::{
-    Behaviour, Committed, Error, Handle, Outcome,
-    instance::Instance,
-    mailbox::Disposition,
-    resident::{Message, Resident, Wake},
+use super::instance::Instance;
+use crate::{
+    events::Named,
+    runtime::{
+        Behaviour, Committed, Error, Handle, Outcome,
+        mailbox::Disposition,
+        resident::{Message, Resident, Wake},
+    },
+    store,
 };
-use crate::{events::Named, store};
 
 /// Delay between attempts to rebuild an actor while the log is unavailable.
 const REBUILD_DELAY: Duration = Duration::from_secs(1);

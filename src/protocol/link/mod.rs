@@ -1,6 +1,8 @@
 //! A link multiplexes channels over one encrypted wire, and works the same at both ends. Each call or feed
 //! has its own channel and each channel its own credit, so a slow reader delays no other channel.
 
+pub mod channel;
+
 use std::{
     collections::BTreeMap,
     sync::{
@@ -19,8 +21,8 @@ use tokio::{
 
 use super::{
     Code, Failure,
-    channel::{Channel, Entry},
     frame::{ChannelId, Content, Frame, malformed},
+    link::channel::{Channel, Entry},
     noise::{CLOSE_TIMEOUT, Reader, Secure, disconnected},
     outbox::{Outbox, Refusal},
     pacer::Pacer,

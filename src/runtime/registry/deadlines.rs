@@ -9,8 +9,10 @@ use std::{
 
 use tokio::{sync::watch, time::timeout};
 
-use super::{Behaviour, Registry};
-use crate::events::{StreamId, Time};
+use crate::{
+    events::{StreamId, Time},
+    runtime::{Behaviour, Registry},
+};
 
 /// The longest wait between two readings of the wall clock. Timers stop while the machine sleeps and ignore
 /// changes to the clock, so one long timer would fire late.
