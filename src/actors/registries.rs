@@ -8,7 +8,7 @@ use tokio::sync::watch;
 
 use super::{
     Registries,
-    conversation::{Observer, continuations::Continuations, tokens::McpTokens, turns::Turns},
+    conversation::{continuations::Continuations, observer::Observer, tokens::McpTokens, turns::Turns},
     lifecycle::{self, Revocation},
     schedule::ScheduleHostSlot,
 };

@@ -5,8 +5,13 @@ use std::{panic::AssertUnwindSafe, sync::Arc};
 use futures_util::FutureExt;
 
 use super::{
-    Answer, Call, Caller, Duplex, Feed, Reader, Replies, Requests, Result, Services, bad, channel::Encoding,
-    follow::Follower, parameters, parts::Parts, spool::spooled_parameters, unknown,
+    Answer, Call, Caller, Duplex, Feed, Reader, Replies, Requests, Result, Services, bad,
+    channel::Encoding,
+    follow::Follower,
+    parameters,
+    parts::Parts,
+    spool::{check_request_size, spooled_parameters},
+    unknown,
 };
 use crate::{
     events::{CommandId, Digest},
@@ -17,9 +22,6 @@ use crate::{
     },
     store::Cause,
 };
-
-/// Leaves room for a whole attachment in base64, and for a prompt however JSON escapes it.
-const MAX_REQUEST: usize = 16 << 20;
 
 /// Serves one call. Every call to a running host passes through here.
 pub async fn serve(services: Arc<Services>, caller: Arc<Caller>, mut channel: Channel) {
@@ -41,15 +43,6 @@ pub async fn serve_log(reader: Reader, mut channel: Channel) {
     if let Err(failure) = tokio::select! { served = serve => served, () = closed => Ok(()) } {
         let _ = channel.outbound.send(&Reply::<()>::Error(failure)).await;
     }
-}
-
-pub(super) fn check_request_size(size: u64) -> Result {
-    if size > MAX_REQUEST as u64 {
-        return Err(Code::TooLarge.because(
-            "The request is over the limit of 16 MiB. A prompt may be 1 MiB, and an attachment 10 MiB.",
-        ));
-    }
-    Ok(())
 }
 
 /// Reads the request that opens a channel. `reserve` is called with the size received so far, and may refuse

@@ -5,12 +5,14 @@ use std::time::Duration;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout};
 
-use super::{Call, Caller, Duplex, Replies, Requests, Result, bad, dispatch::check_request_size};
+use super::{Call, Caller, Duplex, Replies, Requests, Result, bad};
 use crate::{
     events::access::Scope,
     protocol::{Code, bulk::Spooled, files::UploadEvent, link::channel::Received, methods::SpoolWrite},
 };
 
+/// Leaves room for a whole attachment in base64, and for a prompt however JSON escapes it.
+const MAX_REQUEST: usize = 16 << 20;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 /// A silent channel gives way to another after this long. Its tunnel has probably been cut. While it is
 /// sending, the other waits, so that two tabs do not keep taking an upload from each other.
@@ -67,4 +69,13 @@ pub(super) async fn spooled_parameters(caller: &Caller, spooled: Spooled) -> Res
     let json = caller.spool().read(caller.device, spooled).await?;
     serde_json::from_slice(&json)
         .map_err(|error| bad(format!("The spooled parameters are malformed: {error}.")))
+}
+
+pub(super) fn check_request_size(size: u64) -> Result {
+    if size > MAX_REQUEST as u64 {
+        return Err(Code::TooLarge.because(
+            "The request is over the limit of 16 MiB. A prompt may be 1 MiB, and an attachment 10 MiB.",
+        ));
+    }
+    Ok(())
 }

@@ -13,7 +13,7 @@ use super::{
     admission::{GrantedAccess, Via},
 };
 use crate::{
-    actors::conversation::Observer,
+    actors::conversation::observer::Observer,
     config::Config,
     events::{
         ConversationId, DeviceId, StreamId,

@@ -13,7 +13,7 @@ use uuid::Uuid;
 
 use super::push_order::{Position, PushOrder};
 use crate::{
-    actors::conversation::Observer,
+    actors::conversation::observer::Observer,
     api::Notifications,
     drivers::{push::Push, workspaces::Workspaces},
     events::{

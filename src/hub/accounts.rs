@@ -1,4 +1,4 @@
-//! The account actor, the live view of an account that it publishes, and the calls about one's own account.
+//! The account actor, and the live view of an account that it publishes.
 
 use std::{
     collections::HashMap,
@@ -10,19 +10,19 @@ use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 use uuid::Uuid;
 
-use super::{
-    Hub, Result, hub_log,
-    machines::Caller,
-    routes::{ForMember, Member},
-};
+use super::{Hub, Result, hub_log};
 use crate::{
-    events::{AccountId, PublicKey, SessionId, account::*},
-    protocol::{
-        Code, Failure,
-        hub::{calls::*, *},
-    },
+    events::{AccountId, PublicKey, Secret, SessionId, account::*},
+    protocol::{Code, Failure, hub::*},
     runtime::{Behaviour, Handle, NoSignal, Priority},
 };
+
+/// A device that waits for its host to answer.
+#[derive(Clone, Copy)]
+pub struct Caller {
+    pub ticket: Secret,
+    pub sign_in: Option<SessionId>,
+}
 
 /// The current state of an account and its connections. It stays in memory while anything refers to it.
 #[derive(Default)]
@@ -33,6 +33,12 @@ pub struct LiveAccount {
     pub uplinks: Mutex<HashMap<PublicKey, mpsc::Sender<Caller>>>,
     /// Counts the account's tunnels: each one holds a clone.
     pub tunnels: Arc<()>,
+}
+
+/// A signed-in caller.
+pub struct Member {
+    pub account: Arc<LiveAccount>,
+    pub session: SessionId,
 }
 
 #[derive(Default)]
@@ -166,48 +172,6 @@ impl Hub {
             }
             _ => Err(Code::Internal.because("No link was made.")),
         }
-    }
-}
-
-impl ForMember for AccountShow {
-    async fn answer(self, _: &Hub, Member { account, session }: Member) -> Result<AccountInfo> {
-        let Account { name, method, sessions, passkeys, .. } = &*account.state.borrow();
-        let sessions = sessions.iter().filter(|it| it.expires > Utc::now());
-        Ok(AccountInfo {
-            id: account.id,
-            name: name.clone(),
-            method: *method,
-            sessions: sessions
-                .map(|it| SessionInfo {
-                    id: it.id,
-                    device: it.device.clone(),
-                    since: it.since,
-                    current: it.id == session,
-                })
-                .collect(),
-            passkeys: passkeys
-                .iter()
-                .map(|(&id, it)| PasskeyInfo { id, device: it.device.clone(), added: it.added })
-                .collect(),
-        })
-    }
-}
-
-impl ForMember for SessionEnd {
-    async fn answer(self, hub: &Hub, Member { account, session }: Member) -> Result {
-        hub.execute(account.id, Command::SignOut { id: self.session.unwrap_or(session) }).await.map(drop)
-    }
-}
-
-impl ForMember for PasskeyInvite {
-    async fn answer(self, hub: &Hub, Member { account, session }: Member) -> Result<PasskeyLink> {
-        hub.link(account.id, Some(session)).await
-    }
-}
-
-impl ForMember for PasskeyRemove {
-    async fn answer(self, hub: &Hub, Member { account, .. }: Member) -> Result {
-        hub.execute(account.id, Command::RemovePasskey { id: self.passkey }).await.map(drop)
     }
 }
 

@@ -7,9 +7,10 @@ use tokio::{sync::SetOnce, time::timeout};
 
 use super::{
     Hub, Result,
+    accounts::Member,
     peers::{Claim, ClusterAddress},
     pending::{LIFETIME, Pending, code, normalize_code},
-    routes::{ForAnyone, ForMember, Member},
+    routes::{ForAnyone, ForMember},
 };
 use crate::{
     events::{

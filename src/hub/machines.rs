@@ -11,13 +11,13 @@ use tokio::{
 
 use super::{
     Hub, Result,
-    accounts::LiveAccount,
+    accounts::{Caller, LiveAccount, Member},
     peers::{Claim, ClusterAddress, Request},
-    routes::{ForMember, Member},
+    routes::ForMember,
 };
 use crate::{
     events::{
-        AccountId, Digest, PublicKey, Secret, SessionId,
+        AccountId, Digest, PublicKey, SessionId,
         account::{Account, Command, Enrolled},
     },
     protocol::{
@@ -31,13 +31,6 @@ use crate::{
 const MAX_CALLS: usize = 256;
 /// How many hosts one listing probes concurrently on other nodes.
 const MAX_PROBES: usize = 64;
-
-/// A device that waits for its host to answer.
-#[derive(Clone, Copy)]
-pub struct Caller {
-    pub ticket: Secret,
-    pub sign_in: Option<SessionId>,
-}
 
 impl Hub {
     /// Serves one uplink until it closes.

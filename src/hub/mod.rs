@@ -12,6 +12,7 @@ mod hub_log;
 mod limits;
 mod machines;
 mod metrics;
+mod own_account;
 mod peers;
 mod pending;
 mod relay;

@@ -16,11 +16,10 @@ use uuid::Uuid;
 
 use super::{
     Hub, Result,
-    accounts::LiveAccount,
+    accounts::{Caller, LiveAccount, Member},
     hub_log,
     limits::Throttle,
-    machines::Caller,
-    routes::{ForMember, Member},
+    routes::ForMember,
 };
 use crate::{
     events::{Kind, Revision, Secret, StreamId, relay::*},

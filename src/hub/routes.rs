@@ -11,11 +11,10 @@ use futures_util::FutureExt;
 
 use super::{
     Hub, Result,
-    accounts::LiveAccount,
+    accounts::Member,
     peers::{Call, ClusterAddress, Request},
 };
 use crate::{
-    events::SessionId,
     http::{self, Site, assets, socket},
     protocol::{
         Code,
@@ -25,12 +24,6 @@ use crate::{
 
 const MAX_BODY: usize = 64 << 10;
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
-
-/// A signed-in caller.
-pub struct Member {
-    pub account: Arc<LiveAccount>,
-    pub session: SessionId,
-}
 
 /// The handler of a call that needs no sign-in. `origin` is the origin of the calling page.
 pub trait ForAnyone: HubCall {
@@ -47,7 +40,7 @@ pub trait ForMember: HubCall {
     /// Whether the call takes a code that could be guessed. If so, the anonymous rate limit applies too.
     const TAKES_CODE: bool = false;
 
-    /// As for [`ForAnyone::elsewhere`].
+    /// As for [`ForAnyone::forward_to`].
     fn forward_to(&self, _: &Hub) -> Option<ClusterAddress> {
         None
     }

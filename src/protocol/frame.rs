@@ -4,6 +4,11 @@ use bytes::{Buf, BufMut, Bytes};
 
 use super::{Code, Failure};
 
+pub const MAX_CHANNELS: usize = 256;
+
+/// The credit that a data frame costs on top of its payload, so that the number of tiny frames is bounded.
+pub(super) const OVERHEAD: usize = 64;
+
 pub type ChannelId = u32;
 
 #[derive(Clone, Debug, PartialEq)]

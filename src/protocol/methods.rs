@@ -533,3 +533,23 @@ methods! {
     /// Ends the pause, whichever controller began it.
     "actor.resume": Change, Admin, ActorResume { actor: String } -> ();
 }
+
+impl TranscriptRecord {
+    /// Returns the call that fetches the next piece of a truncated record, or `None` if the record is whole.
+    pub fn missing(&self, conversation: ConversationId) -> Option<TranscriptText> {
+        let (part, held) = match &self.body {
+            Body::Tool { input, input_length, .. } if (input.len() as u64) < *input_length => {
+                (Part::Input, input)
+            }
+            _ if (self.text.len() as u64) < self.length => (Part::Text, &self.text),
+            _ => return None,
+        };
+        Some(TranscriptText {
+            conversation,
+            order: self.order,
+            revision: self.revision,
+            part,
+            offset: held.len() as u64,
+        })
+    }
+}

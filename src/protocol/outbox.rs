@@ -13,8 +13,7 @@ use tokio::sync::oneshot;
 
 use super::{
     Failure,
-    frame::Frame,
-    link::{MAX_CHANNELS, OVERHEAD},
+    frame::{Frame, MAX_CHANNELS, OVERHEAD},
     noise::Writer,
     pacer::Pacer,
 };

@@ -1,9 +1,9 @@
 //! Tests that run both ends of a tunnel in memory.
 
 use super::{
-    frame::{Content, Frame},
+    frame::{Content, Frame, MAX_CHANNELS},
     link::{
-        Link, MAX_CHANNELS,
+        Link,
         channel::{Channel, Received},
     },
     noise::{Keypair, Packet, Secure, Wire},
@@ -162,7 +162,7 @@ async fn a_small_frame_is_sent_without_a_task_switch_and_after_its_open_frame() 
     for frame in [Frame::Open(1), data("k"), data("e")] {
         assert_eq!(far.reader.receive().now_or_never(), Some(Ok(frame)));
     }
-    let credit = window::WINDOW / (link::OVERHEAD + 1) - 2;
+    let credit = window::WINDOW / (frame::OVERHEAD + 1) - 2;
     assert_eq!((0..).take_while(|_| channel.outbound.offer(b"y")).count(), credit);
     drop(work);
     assert_eq!(channel.outbound.send_bytes("k".into()).now_or_never(), Some(Err(noise::disconnected())));
@@ -246,7 +246,7 @@ async fn breaking_the_rules_closes_the_tunnel_with_the_rule() {
 
 #[tokio::test]
 async fn a_channel_holds_256_kibibytes_unread_and_a_mebibyte_of_credit() {
-    let data = |cost: usize| Frame::Data(1, vec![0; cost - link::OVERHEAD].into(), Content::Raw);
+    let data = |cost: usize| Frame::Data(1, vec![0; cost - frame::OVERHEAD].into(), Content::Raw);
     for over in [0, 1] {
         let unread = [vec![data(32 << 10); 7], vec![data((32 << 10) + over)]].concat();
         for frames in [unread, vec![Frame::Credit(1, (768 << 10) + over as u32)]] {
@@ -304,12 +304,12 @@ async fn a_controller_takes_a_reply_of_256_mebibytes() {
             let pieces = pieces.into_iter().map(|it| (it, Content::More));
             let mut credit = window::WINDOW;
             for (piece, content) in pieces.chain([(r#""}"#.into(), Content::Last)]) {
-                while credit < piece.len() + link::OVERHEAD {
+                while credit < piece.len() + frame::OVERHEAD {
                     if let Frame::Credit(_, more) = far.reader.receive().await.unwrap() {
                         credit += more as usize;
                     }
                 }
-                credit -= piece.len() + link::OVERHEAD;
+                credit -= piece.len() + frame::OVERHEAD;
                 far.writer.send(&Frame::Data(channel, piece, content)).await.unwrap();
             }
         };

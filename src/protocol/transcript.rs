@@ -3,7 +3,7 @@
 //! Lengths and offsets count bytes of UTF-8. A text that is shorter than its `length` was truncated, and
 //! `transcript.text` returns the rest.
 
-use super::{Code, Failure, methods::TranscriptText, wire};
+use super::{Code, Failure, wire};
 use crate::events::{ConversationId, MessageId, Revision, Time, conversation::*};
 
 pub const PAGE_RECORDS: usize = 200;
@@ -105,24 +105,6 @@ wire! {
 }
 
 impl TranscriptRecord {
-    /// Returns the call that fetches the next piece of a truncated record, or `None` if the record is whole.
-    pub fn missing(&self, conversation: ConversationId) -> Option<TranscriptText> {
-        let (part, held) = match &self.body {
-            Body::Tool { input, input_length, .. } if (input.len() as u64) < *input_length => {
-                (Part::Input, input)
-            }
-            _ if (self.text.len() as u64) < self.length => (Part::Text, &self.text),
-            _ => return None,
-        };
-        Some(TranscriptText {
-            conversation,
-            order: self.order,
-            revision: self.revision,
-            part,
-            offset: held.len() as u64,
-        })
-    }
-
     /// Appends a piece that was fetched with [`Self::missing`].
     pub fn fill(&mut self, part: Part, Slice { text, .. }: Slice) -> Result<(), Failure> {
         match (&mut self.body, part) {

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::projections::keys::LAYOUT;
 use super::{
     Cause, Fold, Result, codec,
     projections::keys::{self, Row, Table},
@@ -12,8 +13,6 @@ use crate::events::{CommandId, Digest, Inspect, Machine, Revision, Stamp, Stream
 pub(super) const SNAPSHOT_EVERY: Revision = 128;
 /// The last snapshot of each run of this many revisions is kept, so that a past state is quick to reach.
 pub(super) const ERA: Revision = 4096;
-/// Raise this when any state changes shape. Snapshots of another layout are ignored, and rebuilt.
-pub(super) const LAYOUT: u32 = 3;
 
 /// A state machine whose events feed projections.
 pub trait Projected: Inspect {

@@ -20,7 +20,7 @@ use super::{
         tail::{Prepared, Tail},
     },
     projections::deleted,
-    view::State,
+    view::{Repair, State},
 };
 use crate::{events::StreamId, protocol::log::Progress};
 
@@ -78,7 +78,7 @@ impl Shared {
     }
 
     pub fn view(&self) -> View<'_> {
-        View::repairing(self)
+        View::repairing(&self.files, self)
     }
 
     /// Writes a group with one sync, and returns each commit's outcome.
@@ -159,5 +159,15 @@ impl Shared {
         if is_listing_changed {
             let _ = self.listed.send(stream);
         }
+    }
+}
+
+impl Repair for Shared {
+    fn repair(&self, seen: u64, error: &Error) -> Result<()> {
+        Shared::repair(self, seen, error)
+    }
+
+    fn state(&self) -> State {
+        Shared::state(self)
     }
 }

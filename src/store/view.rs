@@ -22,7 +22,6 @@ use super::{
         keys::{self, Key, Table},
         layer::{Direction, Entry, Span},
     },
-    shared::Shared,
 };
 use crate::events::{CommandId, Machine, Revision, Stored, StreamId};
 
@@ -46,11 +45,18 @@ pub struct State {
     pub recoveries: u64,
 }
 
+/// An open log, which can repair the damage that a read meets.
+pub(super) trait Repair: Sync {
+    /// `seen` is the generation of the files that the read failed on.
+    fn repair(&self, seen: u64, error: &Error) -> Result<()>;
+    fn state(&self) -> State;
+}
+
 pub struct View<'a> {
     pub(super) files: &'a Files,
     state: RefCell<State>,
     /// The log that repairs damage. Without one, a read fails instead.
-    shared: Option<&'a Shared>,
+    repairer: Option<&'a dyn Repair>,
     /// The block that was read last, since reads of single events tend to go through one in order.
     last_block: RefCell<Option<Arc<Block>>>,
 }
@@ -62,13 +68,13 @@ pub struct Rows<'a> {
 }
 
 impl<'a> View<'a> {
-    pub(super) fn repairing(shared: &'a Shared) -> Self {
-        Self { shared: Some(shared), ..Self::of(&shared.files, shared.state()) }
+    pub(super) fn repairing(files: &'a Files, repairer: &'a dyn Repair) -> Self {
+        Self { repairer: Some(repairer), ..Self::of(files, repairer.state()) }
     }
 
     /// A view that repairs nothing, for callers that hold a lock which a repair needs.
     pub(super) fn of(files: &'a Files, state: State) -> Self {
-        Self { files, state: RefCell::new(state), shared: None, last_block: RefCell::new(None) }
+        Self { files, state: RefCell::new(state), repairer: None, last_block: RefCell::new(None) }
     }
 
     pub(super) fn state(&self) -> Ref<'_, State> {
@@ -88,9 +94,9 @@ impl<'a> View<'a> {
         let mut retries = 0;
         loop {
             let outcome = read(&self.state());
-            match (outcome, self.shared) {
-                (Err(error), Some(shared)) if error.is_repairable() && retries < RETRIES => {
-                    self.refresh(shared, &error)?;
+            match (outcome, self.repairer) {
+                (Err(error), Some(repairer)) if error.is_repairable() && retries < RETRIES => {
+                    self.refresh(repairer, &error)?;
                     retries += 1;
                 }
                 (outcome, _) => return outcome,
@@ -99,10 +105,10 @@ impl<'a> View<'a> {
     }
 
     /// Segments can be swapped without changing what the view shows. A new index moves it to the present.
-    fn refresh(&self, shared: &Shared, error: &Error) -> Result<()> {
+    fn refresh(&self, repairer: &dyn Repair, error: &Error) -> Result<()> {
         let mut state = self.state.borrow_mut();
-        shared.repair(state.generation, error)?;
-        let current = shared.state();
+        repairer.repair(state.generation, error)?;
+        let current = repairer.state();
         if matches!(error, Error::FileDamaged(_)) && current.recoveries == state.recoveries {
             state.segments = current.segments;
             state.generation = current.generation;

@@ -3,6 +3,7 @@
 mod agent_resources;
 pub mod continuations;
 mod driver;
+pub mod observer;
 mod recap;
 pub mod tokens;
 pub mod turns;
@@ -35,19 +36,8 @@ use crate::{
 };
 use agent_resources::{AgentResources, ResourceSources};
 use continuations::Continuations;
+use observer::Observer;
 use turns::Turns;
-
-/// Receives every durable event of every conversation. The host's notifier implements it.
-pub trait Observer: Send + Sync {
-    /// Must not block. The actor keeps `oldest_ask` for the observer between calls.
-    fn observe(
-        self: Arc<Self>,
-        conversation: ConversationId,
-        event: &Event,
-        state: &Conversation,
-        oldest_ask: &mut Option<AskId>,
-    );
-}
 
 #[derive(Clone)]
 pub struct Env {
@@ -82,13 +72,16 @@ impl Env {
     }
 }
 
+/// Each instruction has the revision of the event that it came from.
+type Instructions = mpsc::UnboundedSender<(Revision, Instruction)>;
+
 pub struct ConversationActor {
     env: Env,
     me: Handle<Self>,
     /// The driver's instruction queue and its task. Dropping the task ends an agent that has no keeper. The
     /// queue needs no bound: each instruction comes from a durable event, and they wait only while the agent
     /// starts or changes a setting, both of which time out, or while a full disk refuses new work.
-    agent: Option<(mpsc::UnboundedSender<(Revision, Instruction)>, AbortOnDropHandle<()>)>,
+    agent: Option<(Instructions, AbortOnDropHandle<()>)>,
     /// Whether the running turn has been told to stop.
     stopping: watch::Sender<bool>,
     resources: Option<AgentResources>,

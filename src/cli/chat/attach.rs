@@ -1,11 +1,10 @@
 //! Uploads the files that a message attaches.
 
-use std::path::PathBuf;
+use std::{io::Read, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use uuid::Uuid;
 
-use super::queue::read_up_to;
 use crate::{
     client::Resuming,
     events::{
@@ -38,4 +37,15 @@ pub async fn upload(
         ids.push(AttachmentId(id));
     }
     Ok((!ids.is_empty()).then_some(ids))
+}
+
+pub fn read_up_to(source: impl Read, limit: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    ensure!(
+        bytes.len() <= limit,
+        "it is over the limit of {} MiB. Put it in the workspace and mention it instead.",
+        limit >> 20
+    );
+    Ok(bytes)
 }

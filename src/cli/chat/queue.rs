@@ -1,8 +1,8 @@
 //! `daymark chat send`, `wait` and `queue`: send messages and follow their delivery.
 
-use std::{io::Read, path::PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use serde_json::json;
 use uuid::Uuid;
 
@@ -89,21 +89,11 @@ pub fn read_text(argument: String) -> Result<String> {
     if argument != "-" {
         return Ok(argument);
     }
-    let bytes = read_up_to(std::io::stdin(), MAX_PROMPT).context("Cannot send standard input as a prompt")?;
+    let bytes =
+        attach::read_up_to(std::io::stdin(), MAX_PROMPT).context("Cannot send standard input as a prompt")?;
     let text = String::from_utf8(bytes)
         .context("Standard input is not UTF-8 text. Convert it, or send it with --attach")?;
     Ok(text.trim_start_matches('\u{feff}').into())
-}
-
-pub fn read_up_to(source: impl Read, limit: usize) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
-    ensure!(
-        bytes.len() <= limit,
-        "it is over the limit of {} MiB. Put it in the workspace and mention it instead.",
-        limit >> 20
-    );
-    Ok(bytes)
 }
 
 pub async fn wait(chat: &Session<'_>, conversation: ConversationId) -> Result<()> {

@@ -21,7 +21,7 @@ use crate::{
     events::Secret,
     hub::{
         Hub, Result,
-        machines::Caller,
+        accounts::Caller,
         metrics::Report,
         peers::{Claim, ClusterAddress, Peers, Request},
         routes::CallContext,

@@ -7,11 +7,11 @@ use serde::Serialize;
 use tokio::sync::{Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
 
-use super::{Link, OVERHEAD};
+use super::Link;
 use crate::protocol::{
     Code, Failure,
     compression::{self, MIN_COMPRESSED},
-    frame::{ChannelId, Content, Frame},
+    frame::{ChannelId, Content, Frame, OVERHEAD},
     outbox::SMALL,
     pacer::Pacer,
     window::{WINDOW, Window},

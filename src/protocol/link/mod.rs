@@ -21,7 +21,7 @@ use tokio::{
 
 use super::{
     Code, Failure,
-    frame::{ChannelId, Content, Frame, malformed},
+    frame::{ChannelId, Content, Frame, MAX_CHANNELS, OVERHEAD, malformed},
     link::channel::{Channel, Entry},
     noise::{CLOSE_TIMEOUT, Reader, Secure, disconnected},
     outbox::{Outbox, Refusal},
@@ -29,9 +29,6 @@ use super::{
     window::MAX_WINDOW,
 };
 
-pub const MAX_CHANNELS: usize = 256;
-/// The credit that a data frame costs on top of its payload, so that the number of tiny frames is bounded.
-pub(super) const OVERHEAD: usize = 64;
 pub const PING_EVERY: Duration = Duration::from_secs(25);
 pub const MAX_SILENCE: Duration = Duration::from_secs(75);
 

@@ -7,8 +7,11 @@ use uuid::Uuid;
 
 use crate::{
     events::{Kind, StreamId},
-    store::{Error, Result, commit::LAYOUT},
+    store::{Error, Result},
 };
+
+/// Raise this when any state changes shape. Snapshots of another layout are ignored, and rebuilt.
+pub(in crate::store) const LAYOUT: u32 = 3;
 
 /// Each comment gives the rest of the key, and then the value.
 #[derive(Clone, Copy, PartialEq, VariantArray)]

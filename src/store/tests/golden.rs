@@ -11,8 +11,8 @@ use crate::{
     events::{conversation::*, testing::assert_golden, *},
     store::{
         codec,
-        commit::LAYOUT,
         log::{envelope::*, format1::Payload},
+        projections::keys::LAYOUT,
         projections::{keys::Table, *},
         *,
     },
