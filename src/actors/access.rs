@@ -104,7 +104,7 @@ fn spawn_departure(
     AbortOnDropHandle::new(tokio::spawn(async move {
         let event =
             env.store.read(move |view| caused_by.map(|it| view.recorded(StreamId::ACCESS, it)).transpose());
-        let cause = event.await.ok().flatten().map(|it| it.cause.then()).unwrap_or_default();
+        let cause = event.await.ok().flatten().map(|it| it.cause.follow_up()).unwrap_or_default();
         let pending = "a revoked device's messages have yet to be blocked";
         retry_until_done(pending, || depart(&env, &access, device, cause)).await;
     }))

@@ -278,7 +278,7 @@ impl Answer<BrowserService> for BrowserRelease {
 
 impl Answer<BrowserService> for BrowserForget {
     async fn answer(self, call: &Call, service: &BrowserService) -> Result {
-        call.reach(self.workspace)?;
+        call.require_access(self.workspace)?;
         let forget = catalogue::Command::ForgetSite { id: self.workspace, site: self.site };
         Ok(service.actors.catalogue.get(StreamId::CATALOGUE).call(forget, call.cause).await.map(drop)?)
     }

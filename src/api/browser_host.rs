@@ -27,14 +27,14 @@ pub struct WorkspaceBrowsers {
     pub actors: Registries,
 }
 
-struct WorkspaceHost {
+struct WorkspaceBrowserHost {
     host: WorkspaceBrowsers,
     workspace: WorkspaceId,
 }
 
 impl WorkspaceBrowsers {
     pub fn get(&self, workspace: WorkspaceId) -> Arc<Browser> {
-        self.browsers.of(workspace, || WorkspaceHost { host: self.clone(), workspace })
+        self.browsers.of(workspace, || WorkspaceBrowserHost { host: self.clone(), workspace })
     }
 
     /// Raises an ask and waits until it is closed. Returns the verdict, the values, and the cause of the
@@ -69,7 +69,7 @@ impl WorkspaceBrowsers {
 }
 
 #[async_trait]
-impl BrowserHost for WorkspaceHost {
+impl BrowserHost for WorkspaceBrowserHost {
     async fn workspace(&self) -> Result<Arc<dyn Workspace>, Failure> {
         self.host.workspaces.open(self.workspace).await
     }
@@ -83,7 +83,7 @@ impl BrowserHost for WorkspaceHost {
         match self.host.raise(conversation, ask, address.into()).await? {
             (Verdict::Allowed, _, answer) => {
                 let allow = catalogue::Command::AllowSite { id: self.workspace, site: site.into() };
-                self.host.actors.catalogue.get(StreamId::CATALOGUE).call(allow, answer.then()).await?;
+                self.host.actors.catalogue.get(StreamId::CATALOGUE).call(allow, answer.follow_up()).await?;
                 Ok(())
             }
             (_, values, _) => Err(Code::Forbidden

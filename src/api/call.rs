@@ -153,7 +153,7 @@ impl Caller {
         self.context.workspaces.is_within(workspace, root)
     }
 
-    pub(super) fn reach(&self, workspace: WorkspaceId) -> Result {
+    pub(super) fn require_access(&self, workspace: WorkspaceId) -> Result {
         let outside =
             "That workspace is outside this device's grant. An admin can add it with `daymark device grant`.";
         if self.reaches(workspace) { Ok(()) } else { Err(Code::Forbidden.because(outside)) }
@@ -181,12 +181,12 @@ impl Call {
     }
 
     pub(super) fn workspace(&self, id: WorkspaceId) -> Result<Workspace> {
-        self.reach(id)?;
+        self.require_access(id)?;
         Ok(self.context.workspaces.catalogue.borrow().get(id)?.clone())
     }
 
     pub(super) async fn open(&self, id: WorkspaceId) -> Result<Arc<dyn workspace::Workspace>> {
-        self.reach(id)?;
+        self.require_access(id)?;
         self.context.workspaces.open(id).await
     }
 
@@ -208,7 +208,7 @@ impl Call {
     ) -> Result<T> {
         let caller = self.caller.clone();
         let checked = move |view: &View| match view.listing(id)? {
-            Some(listing) => match caller.reach(listing.workspace) {
+            Some(listing) => match caller.require_access(listing.workspace) {
                 Ok(()) => read(view, listing).map(Ok),
                 Err(refusal) => Ok(Err(refusal)),
             },

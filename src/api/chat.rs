@@ -68,7 +68,7 @@ impl Answer<ChatService> for AgentList {
     async fn answer(self, call: &Call, service: &ChatService) -> Result<Vec<admin::Agent>> {
         let link = match self.workspace {
             Some(id) => {
-                call.reach(id)?;
+                call.require_access(id)?;
                 service.workspaces.link(id).await?
             }
             None => None,

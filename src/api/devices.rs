@@ -10,14 +10,15 @@ use super::{
     uplink::UplinkHandle,
 };
 use crate::{
-    actors::Registries,
+    actors::access::AccessActor,
     config::is_loopback,
     events::{
-        DeviceId, InvitationId, Secret, StreamId,
+        DeviceId, InvitationId, Secret,
         access::{self, Access, Grant},
         catalogue::Catalogue,
     },
     protocol::{Code, InvitationLink, admin::*, methods::*, noise::Keypair},
+    runtime::Handle,
     store::Cause,
 };
 
@@ -26,7 +27,7 @@ pub struct DeviceService {
     /// The host's own address. Invitations point at it unless they go through the hub.
     pub url: Url,
     pub uplink: UplinkHandle,
-    pub actors: Registries,
+    pub actor: Handle<AccessActor>,
     pub access: watch::Receiver<Access>,
     pub catalogue: watch::Receiver<Catalogue>,
     /// How many tunnels each device has open.
@@ -47,7 +48,7 @@ impl DeviceService {
     ) -> Result<Invitation> {
         let secret = Secret::derive(&[b"daymark invitation", &self.keys.secret.0, id.0.as_bytes()]);
         let invite = access::Command::Invite { id, digest: secret.digest(), grant, by };
-        let events = self.actors.access.get(StreamId::ACCESS).call(invite, cause).await?.events;
+        let events = self.actor.call(invite, cause).await?.events;
         let [access::Event::InvitationMade { expires, .. }] = events[..] else {
             return Err(internal("No invitation was made."));
         };
@@ -57,7 +58,7 @@ impl DeviceService {
     }
 
     async fn change_access(&self, call: &Call, command: access::Command) -> Result {
-        self.actors.access.get(StreamId::ACCESS).call(command, call.cause).await?;
+        self.actor.call(command, call.cause).await?;
         Ok(())
     }
 

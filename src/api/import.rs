@@ -164,7 +164,9 @@ impl Answer<ImportService> for ChatImport {
             conversation
                 .call(Command::Create { workspace, agent, choices: Choices::new(), parent: None }, call.cause)
                 .await?;
-            conversation.call(Command::Adopt { session: session.clone(), title }, call.cause.then()).await?;
+            conversation
+                .call(Command::Adopt { session: session.clone(), title }, call.cause.follow_up())
+                .await?;
         }
 
         let mut added = 0;

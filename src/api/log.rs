@@ -87,7 +87,7 @@ impl Reader {
         self.store.read(page).await?.ok_or_else(gone)
     }
 
-    async fn output(&self, LogOutput { terminal, from }: LogOutput) -> Result<KeptOutput> {
+    async fn output(&self, LogOutput { terminal, from }: LogOutput) -> Result<StoredOutput> {
         let data = self.data.0.clone();
         let kept = tokio::task::spawn_blocking(move || terminal::kept(&data, terminal, from))
             .await

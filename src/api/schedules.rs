@@ -50,7 +50,7 @@ impl ScheduleService {
     /// Sends a command to a schedule that the grant reaches. The actor checks that the schedule exists.
     async fn command(&self, call: &Call, id: ScheduleId, command: Command) -> Result<Vec<Event>> {
         if let Some(plan) = self.load(id).await?.plan {
-            call.reach(plan.workspace)?;
+            call.require_access(plan.workspace)?;
             if matches!(command, Command::Resume { .. } | Command::RunNow { .. }) {
                 check_scopes(call, &plan)?;
             }

@@ -21,7 +21,7 @@ impl Feed<Search> for TranscriptSearch {
         } else if !(1..=MAX_HITS).contains(&limit) {
             return Err(bad(format!("Ask for 1 to {MAX_HITS} hits at a time.")));
         }
-        workspace.map_or(Ok(()), |workspace| call.reach(workspace))?;
+        workspace.map_or(Ok(()), |workspace| call.require_access(workspace))?;
 
         let query = Query::new(&query);
         let caller = call.caller.clone();

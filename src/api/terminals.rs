@@ -65,7 +65,7 @@ impl TerminalService {
         let terminals = list_terminals(&self.store).await?;
         let found =
             terminals.into_iter().find(|terminal| terminal.id == id).ok_or(Rejection::NoSuchTerminal)?;
-        call.reach(found.workspace).map(|()| found)
+        call.require_access(found.workspace).map(|()| found)
     }
 
     /// Finds a terminal's session. A sign-in's terminal has no actor and needs no grant check here, because

@@ -47,7 +47,7 @@ impl TransferService {
         let fold = Fold::<Transfer>::load(&self.store, id.into()).await?;
         match fold.state.phase {
             Phase::Unbegun | Phase::Downloading => Err(Rejection::NoSuchUpload.into()),
-            _ => call.reach(fold.state.file.workspace).map(|()| fold),
+            _ => call.require_access(fold.state.file.workspace).map(|()| fold),
         }
     }
 }

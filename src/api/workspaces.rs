@@ -81,12 +81,16 @@ impl WorkspaceService {
         let live: Vec<_> = self.actors.conversations.live().iter().map(|actor| actor.stream.id).collect();
         for (id, _) in self.store.listings(|listing| listing.workspace == workspace).await? {
             if live.contains(&id.0) {
-                self.actors.conversations.get(id).call(conversation::Command::Dismiss, cause.then()).await?;
+                self.actors
+                    .conversations
+                    .get(id)
+                    .call(conversation::Command::Dismiss, cause.follow_up())
+                    .await?;
             }
         }
         for found in list_terminals(&self.store).await? {
             if found.workspace == workspace {
-                self.actors.terminals.get(found.id).call(terminal::Command::Close, cause.then()).await?;
+                self.actors.terminals.get(found.id).call(terminal::Command::Close, cause.follow_up()).await?;
             }
         }
         Ok(())

@@ -51,9 +51,9 @@ impl SourceArgs {
             }
         }
         let Opened { archive, flaw, copy } = self.open(context, true)?;
-        let (near, far) = Wire::pair();
-        tokio::spawn(archive.clone().serve(far));
-        let log = Controller::over(near, archive.keys.public, archive.secret).await?;
+        let (local, remote) = Wire::pair();
+        tokio::spawn(archive.clone().serve(remote));
+        let log = Controller::over(local, archive.keys.public, archive.secret).await?;
         Ok(Source { log, running: false, flaw, _copy: copy })
     }
 

@@ -15,7 +15,7 @@ use crate::{
     api::*,
     config::Config,
     drivers::{agents::Agents, browser::Browsers, sign_in::SignIns},
-    events::DeviceId,
+    events::{DeviceId, StreamId},
     protocol::noise::Keypair,
     store::{folder::DataDir, search::Search},
 };
@@ -84,7 +84,7 @@ pub fn build(parts: Parts) -> Services {
             keys: keys.clone(),
             url: url.clone(),
             uplink: uplink.clone(),
-            actors: actors.clone(),
+            actor: actors.access.get(StreamId::ACCESS),
             access: access.clone(),
             catalogue: catalogue.clone(),
             online: parts.online,

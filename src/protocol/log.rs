@@ -63,7 +63,7 @@ wire! {
     }
 
     /// Up to 256 KiB of a terminal's output. Escape sequences that query the terminal are disabled.
-    pub struct KeptOutput {
+    pub struct StoredOutput {
         /// The cursors between which output is still kept.
         pub start: u64,
         pub end: u64,

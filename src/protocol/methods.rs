@@ -508,7 +508,7 @@ methods! {
     "log.transcript": Query, Admin, LogTranscript { conversation: ConversationId, revision: Revision, before: Option<Order> } -> Page;
     /// Returns output from a cursor, by default from the first byte kept. Fails with `not_found` if none is
     /// kept.
-    "log.output": Query, Admin, LogOutput { terminal: TerminalId, from: Option<u64> } -> KeptOutput;
+    "log.output": Query, Admin, LogOutput { terminal: TerminalId, from: Option<u64> } -> StoredOutput;
     "log.verify": Feed, Admin, LogVerify {} -> LogWork;
     /// Erases everything that has been deleted from the log's files, and shrinks them.
     "log.compact": Feed, Admin, LogCompact {} -> Compaction;

@@ -47,22 +47,22 @@ async fn handshake(tamper: Tamper) -> (Secure, Secure) {
     let (device_wire, host_wire) = wires(tamper);
     let device = Keypair::generate().unwrap();
     let host = Keypair::generate().unwrap();
-    let (near, far) =
+    let (local, remote) =
         tokio::try_join!(device_wire.initiate(&device, host.public), host_wire.respond(&host)).unwrap();
-    assert_eq!(far.peer, device.public);
-    (near, far)
+    assert_eq!(remote.peer, device.public);
+    (local, remote)
 }
 
 /// Returns the device's end without a link, the host's link, and the channels that the host accepts.
 async fn connect(tamper: Tamper) -> (Secure, Link, mpsc::UnboundedReceiver<Channel>) {
-    let (near, far) = handshake(tamper).await;
-    let (link, accepted) = serve(far);
-    (near, link, accepted)
+    let (local, remote) = handshake(tamper).await;
+    let (link, accepted) = serve(remote);
+    (local, link, accepted)
 }
 
-fn serve(far: Secure) -> (Link, mpsc::UnboundedReceiver<Channel>) {
+fn serve(remote: Secure) -> (Link, mpsc::UnboundedReceiver<Channel>) {
     let (accept, accepted) = mpsc::unbounded();
-    let (link, work) = Link::new(far, move |channel| drop(accept.unbounded_send(channel)));
+    let (link, work) = Link::new(remote, move |channel| drop(accept.unbounded_send(channel)));
     tokio::spawn(work);
     (link, accepted)
 }
@@ -83,24 +83,25 @@ async fn the_wrong_host_key_fails_at_both_ends() {
     let (device_wire, host_wire) = wires(UNCHANGED);
     let device = Keypair::generate().unwrap();
     let host = Keypair::generate().unwrap();
-    let (near, far) = tokio::join!(device_wire.initiate(&device, device.public), host_wire.respond(&host));
+    let (local, remote) =
+        tokio::join!(device_wire.initiate(&device, device.public), host_wire.respond(&host));
     assert_eq!(
-        [near, far].map(|end| end.err().map(|failure| failure.code)),
+        [local, remote].map(|end| end.err().map(|failure| failure.code)),
         [Some(Code::HandshakeFailed); 2]
     );
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_tap_overtakes_nothing_and_what_it_takes_is_not_read_again() {
-    let (near, _host, mut accepted) = connect(UNCHANGED).await;
-    let mut near = run(near).open().unwrap();
-    let mut far = accepted.next().await.unwrap();
+    let (local, _host, mut accepted) = connect(UNCHANGED).await;
+    let mut local = run(local).open().unwrap();
+    let mut remote = accepted.next().await.unwrap();
     let (taken, tapped) = mpsc::unbounded();
-    far.inbound.tap(std::sync::Arc::new(move |bytes| taken.unbounded_send(bytes[0]).map_or(0, |()| 1)));
+    remote.inbound.tap(std::sync::Arc::new(move |bytes| taken.unbounded_send(bytes[0]).map_or(0, |()| 1)));
     let idle = || tokio::time::sleep(std::time::Duration::from_secs(1));
     // Returns at once if nothing has arrived, which leaves the channel as if a reader were waiting.
     let mut read = || {
-        far.inbound.receive(|_| Ok(())).now_or_never().map(|received| match received {
+        remote.inbound.receive(|_| Ok(())).now_or_never().map(|received| match received {
             Ok(Some(Received::Bytes(bytes))) => bytes.to_vec(),
             Ok(Some(Received::Message(json))) => json,
             _ => panic!(),
@@ -108,28 +109,28 @@ async fn a_tap_overtakes_nothing_and_what_it_takes_is_not_read_again() {
     };
 
     assert_eq!(read(), None);
-    assert!(near.outbound.offer(b"ab") && near.outbound.offer(b"cd"));
+    assert!(local.outbound.offer(b"ab") && local.outbound.offer(b"cd"));
     idle().await;
     assert_eq!([read(), read()].map(Option::unwrap), [&b"b"[..], b"cd"]);
     // The reader is still busy with "cd".
-    assert!(near.outbound.offer(b"ef"));
+    assert!(local.outbound.offer(b"ef"));
     idle().await;
     assert_eq!([read(), read()], [Some(b"ef".to_vec()), None]);
-    near.outbound.send(&7).await.unwrap();
-    assert!(near.outbound.offer(b"gh"));
+    local.outbound.send(&7).await.unwrap();
+    assert!(local.outbound.offer(b"gh"));
     idle().await;
     assert_eq!([read(), read(), read()], [Some(b"7".to_vec()), Some(b"gh".to_vec()), None]);
-    assert!(near.outbound.offer(b"i"));
+    assert!(local.outbound.offer(b"i"));
     idle().await;
     assert_eq!(read(), Some(vec![]));
-    drop(far);
+    drop(remote);
     assert_eq!(tapped.collect::<Vec<_>>().await, b"ai");
 }
 
 #[tokio::test(start_paused = true)]
 async fn an_unread_channel_holds_up_only_itself() {
-    let (near, _host, mut accepted) = connect(UNCHANGED).await;
-    let device = run(near);
+    let (local, _host, mut accepted) = connect(UNCHANGED).await;
+    let device = run(local);
     let bulk = "x".repeat(3 << 20);
     let mut upload = device.open().unwrap();
     let mut keys = device.open().unwrap();
@@ -148,10 +149,11 @@ async fn an_unread_channel_holds_up_only_itself() {
 
 #[tokio::test]
 async fn a_small_frame_is_sent_without_a_task_switch_and_after_its_open_frame() {
-    let (near, far) = Wire::pair();
+    let (local, remote) = Wire::pair();
     let keys = Keypair::generate().unwrap();
-    let (near, mut far) = tokio::try_join!(near.initiate(&keys, keys.public), far.respond(&keys)).unwrap();
-    let (link, work) = Link::new(near, drop);
+    let (local, mut remote) =
+        tokio::try_join!(local.initiate(&keys, keys.public), remote.respond(&keys)).unwrap();
+    let (link, work) = Link::new(local, drop);
     let mut work = work.boxed();
     assert!((&mut work).now_or_never().is_none());
 
@@ -160,38 +162,38 @@ async fn a_small_frame_is_sent_without_a_task_switch_and_after_its_open_frame() 
     assert_eq!([&[b'x'; 2049][..], b"e"].map(|keys| channel.outbound.offer(keys)), [false, true]);
     let data = |key: &'static str| Frame::Data(1, key.into(), Content::Raw);
     for frame in [Frame::Open(1), data("k"), data("e")] {
-        assert_eq!(far.reader.receive().now_or_never(), Some(Ok(frame)));
+        assert_eq!(remote.reader.receive().now_or_never(), Some(Ok(frame)));
     }
     let credit = window::WINDOW / (frame::OVERHEAD + 1) - 2;
     assert_eq!((0..).take_while(|_| channel.outbound.offer(b"y")).count(), credit);
     drop(work);
     assert_eq!(channel.outbound.send_bytes("k".into()).now_or_never(), Some(Err(noise::disconnected())));
-    let end = async { while far.reader.receive().await.is_ok() {} };
+    let end = async { while remote.reader.receive().await.is_ok() {} };
     assert!(end.now_or_never().is_some(), "the wire has gone");
 }
 
 #[tokio::test(start_paused = true)]
 async fn cancelled_sends_on_a_full_wire_are_still_delivered_small_frames_first() {
-    let (near, mut far) = handshake(UNCHANGED).await;
-    let device = run(near);
+    let (local, mut remote) = handshake(UNCHANGED).await;
+    let device = run(local);
     tokio::task::yield_now().await;
     let data = |(id, size)| Frame::Data(id, vec![0; size].into(), Content::Raw);
     for (id, size) in [(1, 1), (2, 2049), (3, 2048)] {
         assert_eq!(device.send(id, vec![0; size].into(), Content::Raw).now_or_never(), None);
     }
     for frame in [(1, 1), (3, 2048), (2, 2049)].map(data) {
-        assert_eq!(tokio::time::timeout(link::PING_EVERY, far.reader.receive()).await, Ok(Ok(frame)));
+        assert_eq!(tokio::time::timeout(link::PING_EVERY, remote.reader.receive()).await, Ok(Ok(frame)));
     }
 }
 
 #[tokio::test]
 async fn channels_on_many_threads_each_keep_their_order() {
-    let (near, _host, mut accepted) = connect(UNCHANGED).await;
+    let (local, _host, mut accepted) = connect(UNCHANGED).await;
     let pieces = |seed| {
         let mut random = fastrand::Rng::with_seed(seed);
         (0..=255).map(move |number| Bytes::from(vec![number; [1, 2048, 2049][random.usize(..3)]]))
     };
-    let device = run(near);
+    let device = run(local);
     for seed in 0..4 {
         let mut channel = device.open().unwrap();
         std::thread::spawn(move || {
@@ -217,8 +219,8 @@ async fn a_lost_repeated_or_altered_message_closes_the_tunnel() {
         |number, message| vec![if number == 1 { message.slice(1..) } else { message }],
     ];
     for tamper in tamperings {
-        let (near, _host, _accepted) = connect(tamper).await;
-        let device = run(near);
+        let (local, _host, _accepted) = connect(tamper).await;
+        let device = run(local);
         let _channels = [device.open(), device.open()];
         assert!(device.closed().await.message.contains("did not decrypt"));
     }
@@ -233,12 +235,12 @@ async fn breaking_the_rules_closes_the_tunnel_with_the_rule() {
         (vec![Frame::Open(1), Frame::Open(1)], "in use"),
         ((1..=MAX_CHANNELS as u32 + 1).map(Frame::Open).collect(), "at most 256"),
     ] {
-        let (mut near, _host, _accepted) = connect(UNCHANGED).await;
+        let (mut local, _host, _accepted) = connect(UNCHANGED).await;
         for frame in &frames {
-            let _ = near.writer.send(frame).await;
+            let _ = local.writer.send(frame).await;
         }
         assert!(
-            matches!(near.reader.receive().await, Ok(Frame::Bye(reason)) if reason.message.contains(rule)),
+            matches!(local.reader.receive().await, Ok(Frame::Bye(reason)) if reason.message.contains(rule)),
             "{rule}"
         );
     }
@@ -250,11 +252,11 @@ async fn a_channel_holds_256_kibibytes_unread_and_a_mebibyte_of_credit() {
     for over in [0, 1] {
         let unread = [vec![data(32 << 10); 7], vec![data((32 << 10) + over)]].concat();
         for frames in [unread, vec![Frame::Credit(1, (768 << 10) + over as u32)]] {
-            let (mut near, _host, _accepted) = connect(UNCHANGED).await;
+            let (mut local, _host, _accepted) = connect(UNCHANGED).await;
             for frame in [&[Frame::Open(1)], &frames[..], &[Frame::Ping]].concat() {
-                let _ = near.writer.send(&frame).await;
+                let _ = local.writer.send(&frame).await;
             }
-            assert_eq!(near.reader.receive().await.unwrap() == Frame::Pong, over == 0);
+            assert_eq!(local.reader.receive().await.unwrap() == Frame::Pong, over == 0);
         }
     }
 }
@@ -274,43 +276,44 @@ async fn a_controller_takes_a_reply_of_256_mebibytes() {
     let (device_wire, host_wire) = wires(UNCHANGED);
     let keys = Keypair::generate().unwrap();
     let greet = async {
-        let mut far = host_wire.respond(&keys).await.unwrap();
-        far.greeting::<Hello>().await.unwrap();
-        far.greet(&Welcome {
-            device: Default::default(),
-            grant: Default::default(),
-            host: String::new(),
-            version: String::new(),
-            epoch: Default::default(),
-            capabilities: Vec::new(),
-            paired: None,
-            unused_invitation: None,
-            compress: None,
-            status: None,
-        })
-        .await
-        .unwrap();
-        far
+        let mut remote = host_wire.respond(&keys).await.unwrap();
+        remote.greeting::<Hello>().await.unwrap();
+        remote
+            .greet(&Welcome {
+                device: Default::default(),
+                grant: Default::default(),
+                host: String::new(),
+                version: String::new(),
+                epoch: Default::default(),
+                capabilities: Vec::new(),
+                paired: None,
+                unused_invitation: None,
+                compress: None,
+                status: None,
+            })
+            .await
+            .unwrap();
+        remote
     };
-    let (controller, mut far) =
+    let (controller, mut remote) =
         tokio::join!(crate::Controller::over(device_wire, keys.public, Secret::default()), greet);
     let controller = controller.unwrap();
     let filling = Bytes::from("x".repeat(PIECE));
     for (channel, over, code) in [(1, 0, None), (2, 1, Some("too_large".into()))] {
         let reply = async {
-            while !matches!(far.reader.receive().await.unwrap(), Frame::Data(..)) {}
+            while !matches!(remote.reader.receive().await.unwrap(), Frame::Data(..)) {}
             let mut pieces = vec![filling.clone(); (256 << 20) / PIECE];
             pieces[0] = format!("{:x<1$}", r#"{"ok":""#, PIECE - 2 + over).into();
             let pieces = pieces.into_iter().map(|it| (it, Content::More));
             let mut credit = window::WINDOW;
             for (piece, content) in pieces.chain([(r#""}"#.into(), Content::Last)]) {
                 while credit < piece.len() + frame::OVERHEAD {
-                    if let Frame::Credit(_, more) = far.reader.receive().await.unwrap() {
+                    if let Frame::Credit(_, more) = remote.reader.receive().await.unwrap() {
                         credit += more as usize;
                     }
                 }
                 credit -= piece.len() + frame::OVERHEAD;
-                far.writer.send(&Frame::Data(channel, piece, content)).await.unwrap();
+                remote.writer.send(&Frame::Data(channel, piece, content)).await.unwrap();
             }
         };
         let (outcome, ()) = tokio::join!(controller.call::<serde::de::IgnoredAny>("host.status", ()), reply);
@@ -320,8 +323,8 @@ async fn a_controller_takes_a_reply_of_256_mebibytes() {
 
 #[tokio::test(start_paused = true)]
 async fn pings_keep_a_tunnel_and_75_seconds_of_silence_end_it() {
-    let (near, host, _accepted) = connect(UNCHANGED).await;
-    let device = run(near);
+    let (local, host, _accepted) = connect(UNCHANGED).await;
+    let device = run(local);
     assert!(tokio::time::timeout(std::time::Duration::from_secs(1001), device.keep_alive()).await.is_err());
     let last_ping = tokio::time::Instant::now() - std::time::Duration::from_secs(1);
     assert_eq!(host.closed().await.code, Code::TimedOut);
@@ -373,11 +376,11 @@ fn fuzz_the_link() {
             };
         }
     };
-    let (near, far) = runtime.block_on(handshake(UNCHANGED));
+    let (local, remote) = runtime.block_on(handshake(UNCHANGED));
     let converse = async |frames: Vec<Frame>| {
         let (device_wire, host_wire) = wires(UNCHANGED);
-        let Secure { mut reader, mut writer, .. } = near.over(device_wire);
-        let (host, accepted) = serve(far.over(host_wire));
+        let Secure { mut reader, mut writer, .. } = local.over(device_wire);
+        let (host, accepted) = serve(remote.over(host_wire));
         let write = async {
             for frame in frames.iter().chain([&Frame::Bye(Code::ShuttingDown.because("Bye."))]) {
                 let _ = writer.send(frame).await;

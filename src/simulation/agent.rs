@@ -60,7 +60,8 @@ impl Agent {
             }
             (Some(Event::TurnStopping { .. }), Some(work)) => work.cancelled = true,
             (Some(Event::AskClosed { id, verdict, .. }), Some(work)) if work.ask == Some(id) => {
-                (work.ask, work.denied) = (None, verdict == Verdict::Denied);
+                work.ask = None;
+                work.denied = verdict == Verdict::Denied;
             }
             (Some(_), _) | (None, None) => {}
             (None, Some(work)) if !calm && !work.ends(random) => return work.proceed(random),
@@ -72,7 +73,8 @@ impl Agent {
                     _ => Outcome::Completed,
                 };
                 checker.conversation(stream).finished(work.message, outcome);
-                (self.turn, self.exited) = (None, !calm && random.one_in(10));
+                self.turn = None;
+                self.exited = !calm && random.one_in(10);
                 return Some(Report::Finished { outcome, detail: String::new(), exited: self.exited });
             }
         }

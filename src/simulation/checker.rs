@@ -299,7 +299,7 @@ impl Browser {
         self.released.extend(self.holder.as_ref().map(|holder| holder.id));
     }
 
-    pub fn told(&self, holder: &Option<Holder>) {
+    pub fn check_holder(&self, holder: &Option<Holder>) {
         OneHolder.requires(*holder == self.holder, "the browser obeys another holder than the log's");
     }
 

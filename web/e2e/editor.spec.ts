@@ -9,7 +9,7 @@ const editor = ({ page }: Tab) => page.locator(".cm-content");
 const lines = ({ page }: Tab) => page.locator(".cm-line");
 const notice = ({ page }: Tab, text: string) => page.getByRole("status").filter({ hasText: text });
 /** Fires the focus event that a user's return to the page would. */
-const glance = ({ page }: Tab) => page.evaluate(() => dispatchEvent(new Event("focus")));
+const refresh = ({ page }: Tab) => page.evaluate(() => dispatchEvent(new Event("focus")));
 
 async function append(tab: Tab, text: string) {
   await tab.page.bringToFront();
@@ -46,7 +46,7 @@ test("a conflict is resolved only against the version shown", async ({ tab, host
 
   await test.step("Replace is refused after a write that the sheet has not shown", async () => {
     write("unseen");
-    await glance(tab);
+    await refresh(tab);
     await expect(notice(tab, "changed again")).toBeVisible();
     await expect(removed).toContainText("shown");
     await inspect(tab, "phone-conflict-outdated");
@@ -127,7 +127,7 @@ test("the open file and folder follow the host, and undo leaves its changes alon
   const picture = tab.page.getByRole("img", { name: "chart.bmp" });
   await expect(picture).toHaveJSProperty("naturalWidth", 1);
   host.write("harbour/chart.bmp", bitmap(2));
-  await glance(tab);
+  await refresh(tab);
   await expect(picture).toHaveJSProperty("naturalWidth", 2);
 
   await tab.button("Back to the list").click();

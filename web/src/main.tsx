@@ -5,16 +5,16 @@ import "./ui/theme.css";
 import "./ui/controls.css";
 import "./ui/surfaces.css";
 import { App } from "./app/App";
-import { keepPageOffline } from "./app/offline/register";
+import { registerServiceWorker } from "./app/offline/register";
 import { fitAboveKeyboard } from "./app/viewport";
 import { language, loadLanguage } from "./core/i18n";
 import { takeInvitation, takeMachine } from "./core/navigation/route";
 import { Startup } from "./core/sync/startup";
 import { takePendingActions } from "./features/hub/pendingActions";
 import { onHub } from "./features/hub/served";
-import { answerTaps } from "./features/notifications/taps";
+import { handleNotificationClicks } from "./features/notifications/taps";
 import { deviceName } from "./features/pairing/deviceName";
-import { guardControls } from "./ui/guard";
+import { guardAgainstStrayTaps } from "./ui/guard";
 
 function start() {
   document.documentElement.lang = language;
@@ -30,11 +30,11 @@ function start() {
   }
   if (!followAddress()) startup.begin();
   addEventListener("hashchange", followAddress);
-  answerTaps(() => startup.host?.key);
+  handleNotificationClicks(() => startup.host?.key);
 
   fitAboveKeyboard();
-  guardControls();
-  keepPageOffline();
+  guardAgainstStrayTaps();
+  registerServiceWorker();
 
   const root = document.getElementById("root");
   if (root) createRoot(root).render(<App startup={startup} />);

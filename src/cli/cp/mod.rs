@@ -85,7 +85,7 @@ impl Cp {
 fn parse_remote(path: &str) -> Option<(Option<&str>, &str)> {
     match address::split(path) {
         (None, path) => Some((None, path.strip_prefix(':')?)),
-        far => Some(far),
+        remote => Some(remote),
     }
 }
 

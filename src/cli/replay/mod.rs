@@ -156,7 +156,7 @@ async fn play(log: &Controller, stream: String, out: &Output) -> Result<()> {
     let mut from = None;
     let mut end = u64::MAX;
     while from.is_none_or(|from| from < end) {
-        let KeptOutput { cursor, data, end: head, .. } =
+        let StoredOutput { cursor, data, end: head, .. } =
             log.ask(LogOutput { terminal: TerminalId(stream.id), from }).await?;
         from = Some(cursor + data.0.len() as u64);
         end = end.min(head);

@@ -20,7 +20,7 @@ const MAX_REMEMBERED: usize = 512;
 /// A text of up to this many bytes is cheap enough to rewrite on every update.
 const MAX_REWRITTEN: usize = 1024;
 /// The time limit for an update's diffs, which block all actors. Past it, diffs are approximate.
-const DIFF_TIME: Duration = Duration::from_millis(20);
+const DIFF_TIMEOUT: Duration = Duration::from_millis(20);
 /// The most files that are kept from one call's output.
 const MAX_FILES: usize = 64;
 
@@ -166,7 +166,7 @@ impl Call {
 
     /// Picks the most informative input: the diff, or else the command, or else the raw arguments.
     fn new_input(&mut self, update: &Update, content: &[ToolContent]) -> Option<String> {
-        let deadline = Instant::now() + DIFF_TIME;
+        let deadline = Instant::now() + DIFF_TIMEOUT;
         let diffs: String =
             content.iter().filter(|item| item.r#type == "diff").map(|it| diff(it, deadline)).collect();
         if !diffs.is_empty() {

@@ -119,9 +119,11 @@ impl Git {
             list.push(format!("{prefix}{path}"));
         }
 
-        let unwatched: Vec<_> = tracked.iter().filter(|it| it.unwatched).map(|it| &it.path).collect();
-        let stamps = self.stamps(unwatched.iter().map(|path| names::decode(path).into()).collect()).await?;
-        let present = unwatched.into_iter().zip(stamps).filter(|(_, stamp)| stamp.is_some());
+        let hidden_from_status: Vec<_> =
+            tracked.iter().filter(|it| it.hidden_from_status).map(|it| &it.path).collect();
+        let stamps =
+            self.stamps(hidden_from_status.iter().map(|path| names::decode(path).into()).collect()).await?;
+        let present = hidden_from_status.into_iter().zip(stamps).filter(|(_, stamp)| stamp.is_some());
         checkout.uncommitted.extend(present.map(|(path, _)| format!("{prefix}{path}")));
 
         for entry in tracked.iter().filter(|it| it.is_submodule) {

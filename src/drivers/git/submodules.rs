@@ -10,16 +10,21 @@ pub(super) struct IndexEntry {
     pub id: String,
     pub is_submodule: bool,
     /// The entry is marked `assume-unchanged` or `skip-worktree`, so the status omits its changes.
-    pub unwatched: bool,
+    pub hidden_from_status: bool,
 }
 
 impl Git {
     pub(super) async fn tracked(&self) -> Result<Vec<IndexEntry>> {
         let entry = |line: &str| {
-            let (facts, path) = line.split_once('\t')?;
-            let [tag, mode, id, _] = facts.split(' ').collect::<Vec<_>>()[..] else { return None };
-            let unwatched = matches!(tag, "h" | "s" | "S");
-            Some(IndexEntry { path: path.into(), id: id.into(), is_submodule: mode == GITLINK, unwatched })
+            let (metadata, path) = line.split_once('\t')?;
+            let [tag, mode, id, _] = metadata.split(' ').collect::<Vec<_>>()[..] else { return None };
+            let hidden_from_status = matches!(tag, "h" | "s" | "S");
+            Some(IndexEntry {
+                path: path.into(),
+                id: id.into(),
+                is_submodule: mode == GITLINK,
+                hidden_from_status,
+            })
         };
         Ok(self
             .read_paths(&["ls-files", "-z", "-v", "--stage"])

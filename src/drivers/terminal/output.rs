@@ -26,7 +26,7 @@ use super::{
 };
 use crate::{
     events::{Data, TerminalId, terminal::Size},
-    protocol::log::KeptOutput,
+    protocol::log::StoredOutput,
     store::output::{SEGMENT, Segments},
 };
 
@@ -115,7 +115,7 @@ impl Snapshot {
 }
 
 /// Reads a piece of a terminal's stored output, without touching the terminal. Blocks.
-pub fn kept(data_dir: &Path, terminal: TerminalId, from: Option<u64>) -> Option<KeptOutput> {
+pub fn kept(data_dir: &Path, terminal: TerminalId, from: Option<u64>) -> Option<StoredOutput> {
     let segments = Segments(data_dir.join(super::FOLDER).join(terminal.to_string()));
     let Range { start, end } = Some(segments.kept()).filter(|kept| !kept.is_empty())?;
     let cursor = from.unwrap_or(0).clamp(start, end);
@@ -125,7 +125,7 @@ pub fn kept(data_dir: &Path, terminal: TerminalId, from: Option<u64>) -> Option<
     bytes.truncate(Some(complete_len(&bytes)).filter(|length| *length > 0).unwrap_or(bytes.len()));
     blank_queries(&mut bytes);
     let size = Snapshot::saved(&segments.0).and_then(|it| it.size.checked().ok()).unwrap_or(DEFAULT_SIZE);
-    Some(KeptOutput { start, end, size, cursor, data: Data(bytes.into()) })
+    Some(StoredOutput { start, end, size, cursor, data: Data(bytes.into()) })
 }
 
 impl Output {

@@ -16,7 +16,7 @@ use super::{
 use crate::protocol::files::*;
 
 /// A search returns partial results after this long, because the user is typing.
-const SEARCH_TIME: Duration = Duration::from_secs(2);
+const SEARCH_TIMEOUT: Duration = Duration::from_secs(2);
 
 impl Confined {
     pub fn list(&self, path: &str, after: Option<String>, part_ttl: Duration) -> io::Result<FolderPage> {
@@ -86,7 +86,7 @@ impl Confined {
             .filter_entry(|entry| entry.file_name() != ".git")
             .build();
 
-        for entry in walk.take_while(|_| began.elapsed() < SEARCH_TIME).flatten() {
+        for entry in walk.take_while(|_| began.elapsed() < SEARCH_TIMEOUT).flatten() {
             let path = entry
                 .path()
                 .strip_prefix(&self.root)

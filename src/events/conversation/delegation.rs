@@ -27,7 +27,7 @@ impl Draft<Conversation> {
         Ok(())
     }
 
-    pub(super) fn disown(&mut self, device: DeviceId) {
+    pub(super) fn revoke_device(&mut self, device: DeviceId) {
         self.block(Block::Revoked, |message| message.by == device);
         if self.delegation.is_some_and(|delegation| delegation.by == device) {
             self.emit(Event::DelegationEnded);

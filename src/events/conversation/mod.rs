@@ -316,7 +316,7 @@ impl Machine for Conversation {
             Command::StartAfresh => it.start_afresh()?,
             Command::Cancel => it.cancel(),
             Command::Dismiss => it.end_agent_and_work(Outcome::Stopped, ""),
-            Command::Disown { device } => it.disown(device),
+            Command::Disown { device } => it.revoke_device(device),
             Command::Sever => it.sever(),
             Command::Answer { ask, answer } => it.answer(ask, answer)?,
             Command::Raise { .. } if it.turn.is_none() => return Err(Rejection::NoTurn),

@@ -439,7 +439,7 @@ fn a_late_tool_update_opens_no_record_in_the_next_turn() {
 }
 
 #[test]
-fn an_edit_makes_a_message_the_editors() {
+fn editing_transfers_ownership_of_a_message() {
     let editor = PublicKey([9; 32]);
     running()
         .and(Command::Edit { id: B, by: editor, text: "Mine".into(), mentions: Vec::new() })

@@ -43,20 +43,20 @@ async fn connect(nats: &services::Service) -> anyhow::Result<Bus> {
 async fn a_pipe_sends_16_frames_ahead_of_its_reader() {
     let nats = services::Service::nats();
     let bus = Arc::new(connect(&nats).await.unwrap());
-    let (near, far) = tokio::try_join!(End::open(bus.clone()), End::open(bus)).unwrap();
-    let near_subject = near.subject.to_string();
-    let mut near = near.join(far.subject.to_string());
-    let mut far = far.join(near_subject);
+    let (local, remote) = tokio::try_join!(End::open(bus.clone()), End::open(bus)).unwrap();
+    let near_subject = local.subject.to_string();
+    let mut local = local.join(remote.subject.to_string());
+    let mut remote = remote.join(near_subject);
     for frame in 0..16 {
-        near.send(&frame).await.unwrap();
+        local.send(&frame).await.unwrap();
     }
-    assert!(near.send(&16).now_or_never().is_none());
+    assert!(local.send(&16).now_or_never().is_none());
     // Wait for a frame in the other direction, so that the pipe's task has run.
-    far.send(&0).await.unwrap();
-    near.receive::<u8>().await.unwrap();
-    assert!(futures_util::SinkExt::flush(&mut near.drain).now_or_never().is_none());
+    remote.send(&0).await.unwrap();
+    local.receive::<u8>().await.unwrap();
+    assert!(futures_util::SinkExt::flush(&mut local.drain).now_or_never().is_none());
     for frame in 0..17 {
-        assert_eq!(far.receive::<u8>().await, Ok(frame));
+        assert_eq!(remote.receive::<u8>().await, Ok(frame));
     }
 }
 
@@ -73,8 +73,10 @@ async fn a_pipe_closes_at_a_17th_unread_frame() {
         bus.client.publish(subject.clone(), frame.into()).await.unwrap();
     }
     while other.next().await.unwrap().payload[0] != b'x' {}
-    let heard: Vec<_> = wire.source.collect().await;
-    assert!(heard.len() == 17 && heard[16].as_ref().is_err_and(|it| it.message.contains("did not expect")));
+    let received: Vec<_> = wire.source.collect().await;
+    assert!(
+        received.len() == 17 && received[16].as_ref().is_err_and(|it| it.message.contains("did not expect"))
+    );
 }
 
 #[tokio::test]

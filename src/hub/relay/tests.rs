@@ -40,8 +40,8 @@ impl Machine {
         let signed_in = hub.sign_in(id, method, name()).await.unwrap();
         let Member { account, session } = hub.member(Some(signed_in.token)).await.unwrap();
 
-        let (mut uplink, far) = Wire::pair();
-        actix::spawn(hub.clone().uplink(Some((token, host)), FROM, far));
+        let (mut uplink, remote) = Wire::pair();
+        actix::spawn(hub.clone().uplink(Some((token, host)), FROM, remote));
         uplink.send(&Uplink::Beat).await.unwrap();
         while !matches!(uplink.receive().await.unwrap(), Downlink::Beat) {}
         Self { hub: hub.clone(), account, route: Route { account: id, session, host }, uplink }
@@ -49,15 +49,15 @@ impl Machine {
 
     /// Opens a tunnel. Returns the device's end and the host's, or the code of the refusal.
     async fn tunnel(&mut self) -> Result<[Wire; 2], Code> {
-        let (device, mut far) = Wire::pair();
+        let (device, mut remote) = Wire::pair();
         let hub = self.hub.clone();
         let route = self.route;
-        let carrying = actix::spawn(async move { hub.run_tunnel(route, &mut far, &mut None).await });
+        let carrying = actix::spawn(async move { hub.run_tunnel(route, &mut remote, &mut None).await });
         tokio::select! {
             Ok(Err(Ending(_, refusal))) = carrying => Err(refusal.code),
             Ok(Downlink::Call { ticket, .. }) = self.uplink.receive() => {
-                let (host, far) = Wire::pair();
-                self.hub.clone().answer(Some(ticket), FROM, far).await;
+                let (host, remote) = Wire::pair();
+                self.hub.clone().answer(Some(ticket), FROM, remote).await;
                 Ok([device, host])
             }
         }
@@ -110,12 +110,12 @@ fn a_silent_host_and_a_device_that_takes_nothing_have_90_seconds() {
     with_hub(async |hub| {
         pause();
         for (talks, reason) in [(false, "silent"), (true, "took no frame")] {
-            let (_device, mut near) = Wire::pair();
-            let (mut host, mut far) = Wire::pair();
+            let (_device, mut local) = Wire::pair();
+            let (mut host, mut remote) = Wire::pair();
             let talk = async { while talks && host.send(&0).await.is_ok() {} };
             let began = Instant::now();
             let Err(Ending(_, failure)) = tokio::select! {
-                ending = hub.splice(&mut near, &mut far) => ending,
+                ending = hub.splice(&mut local, &mut remote) => ending,
                 never = talk.then(|()| std::future::pending()) => never,
             };
             assert!(failure.message.contains(reason) && began.elapsed().as_secs() == 90, "{failure}");

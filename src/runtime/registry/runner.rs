@@ -68,7 +68,8 @@ impl<B: Behaviour> Runner<B> {
 
         let after_panic =
             if let Message::Load(_) = message { Health::Failed } else { Health::Faulted(Duration::ZERO) };
-        let cause = if let Message::Command(_, cause, _) = &message { cause.then().origin } else { None };
+        let cause =
+            if let Message::Command(_, cause, _) = &message { cause.follow_up().origin } else { None };
         let revision = self.instance.as_ref().map(|instance| instance.fold.revision);
         let cause = cause.map(tracing::field::display);
         let span = tracing::info_span!("actor", actor = %self.me.stream, revision, cause);

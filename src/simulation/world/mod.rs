@@ -135,7 +135,8 @@ impl<'a> World<'a> {
     /// Stops injecting faults, runs until idle, and checks the final invariants.
     pub fn end(&mut self) {
         self.random.log("nothing more goes wrong".into());
-        (self.calm, self.failure_in) = (true, None);
+        self.calm = true;
+        self.failure_in = None;
         self.tunnels.values_mut().for_each(|tunnel| tunnel.stalled_until = 0);
         self.run_until_idle();
         for &stream in &self.conversations {
@@ -233,7 +234,7 @@ impl<'a> World<'a> {
                 HostOutput::Started => self.host.started = true,
                 HostOutput::Panicked => panic!("an actor panicked"),
                 HostOutput::Recalled => self.random.cover(Situation::RepeatAnsweredFromLog),
-                HostOutput::Holder(holder) => self.checker.browser.told(&holder),
+                HostOutput::Holder(holder) => self.checker.browser.check_holder(&holder),
                 HostOutput::Answered { tunnel, id, result } => self.answer(tunnel, id, result),
                 HostOutput::Gone(stream) => {
                     gone += 1;

@@ -162,7 +162,8 @@ impl World<'_> {
     pub(super) fn abandon(&mut self) {
         let who = self.random.below(self.controllers.len());
         if let Some(tunnel) = self.controllers[who].tunnel.take().and_then(|id| self.tunnels.get_mut(&id)) {
-            (tunnel.abandoned, tunnel.stalled_until) = (true, self.now + self.random.below(150));
+            tunnel.abandoned = true;
+            tunnel.stalled_until = self.now + self.random.below(150);
             self.random.log(format!("controller {who} gives up its tunnel"));
         }
     }

@@ -28,7 +28,7 @@ impl Cause {
     }
 
     /// The cause for work that the host does by itself as a result of this change.
-    pub fn then(&self) -> Self {
+    pub fn follow_up(&self) -> Self {
         Self { origin: self.id().or(self.origin), ..Self::default() }
     }
 }

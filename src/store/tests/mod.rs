@@ -9,7 +9,7 @@ mod folder;
 mod fuzz;
 mod golden;
 mod index;
-mod limits;
+mod limit_tests;
 mod migration;
 mod rebuilding;
 mod transcripts;

@@ -5,7 +5,7 @@ mod accounts;
 mod cluster;
 mod expiry;
 mod fake_host;
-mod limits;
+mod limit_tests;
 mod machines;
 mod metrics;
 mod tap;

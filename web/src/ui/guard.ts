@@ -102,7 +102,7 @@ function onClick(event: MouseEvent): void {
 }
 
 /** Starts guarding controls in the whole document. */
-export function guardControls(): void {
+export function guardAgainstStrayTaps(): void {
   new MutationObserver(scanBeforePaint).observe(document.body, {
     subtree: true,
     childList: true,

@@ -165,7 +165,7 @@ export interface QueryMethods {
   "log.diff": { scope: "admin", params: LogDiff, output: Array<StateChange> },
   "log.find": { scope: "admin", params: LogFind, output: LoggedEvent | null },
   "log.transcript": { scope: "admin", params: LogTranscript, output: Page },
-  "log.output": { scope: "admin", params: LogOutput, output: KeptOutput },
+  "log.output": { scope: "admin", params: LogOutput, output: StoredOutput },
   "actor.list": { scope: "admin", params: ActorList, output: Array<ActorInfo> },
 }
 
@@ -1253,7 +1253,7 @@ export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in
 /**
  * Up to 256 KiB of a terminal's output. Escape sequences that query the terminal are disabled.
  */
-export type KeptOutput = { 
+export type StoredOutput = { 
 /**
  * The cursors between which output is still kept.
  */

@@ -44,7 +44,7 @@ export function PastTranscript({ moment: { stream, revision } }: { moment: Momen
         )}
         <TranscriptContext value={scope}>
           {records.map((record) => (
-            <Row key={record.order} record={record} touched={record.revision === value.revision} />
+            <Row key={record.order} record={record} changedAtRevision={record.revision === value.revision} />
           ))}
         </TranscriptContext>
         {last < value.last && (
@@ -58,8 +58,8 @@ export function PastTranscript({ moment: { stream, revision } }: { moment: Momen
 }
 
 const Row = memo(
-  function Row({ record, touched }: { record: TranscriptRecord; touched: boolean }) {
-    return <RecordRow entry={entryOf(record)} found={touched} />;
+  function Row({ record, changedAtRevision }: { record: TranscriptRecord; changedAtRevision: boolean }) {
+    return <RecordRow entry={entryOf(record)} found={changedAtRevision} />;
   },
-  (a, b) => a.touched === b.touched && a.record.revision === b.record.revision && a.record.text === b.record.text,
+  (a, b) => a.changedAtRevision === b.changedAtRevision && a.record.revision === b.record.revision && a.record.text === b.record.text,
 );

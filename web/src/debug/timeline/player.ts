@@ -4,7 +4,7 @@
 import { concatBytes } from "@noble/hashes/utils.js";
 import { base64 } from "@scure/base";
 import { createStore } from "zustand/vanilla";
-import type { KeptOutput, Size } from "../../core/protocol/types";
+import type { StoredOutput, Size } from "../../core/protocol/types";
 import { encode } from "../../core/protocol/utf8";
 import { Latest } from "../workbench/latest";
 
@@ -23,7 +23,7 @@ const FRAME_INTERVAL = 50;
 const RESET = encode("\x18\x1bc");
 
 interface PlayerState {
-  kept?: Pick<KeptOutput, "start" | "end" | "size">;
+  kept?: Pick<StoredOutput, "start" | "end" | "size">;
   /** `cursor` is the requested position, and `drawn` is the position that the screen shows. */
   cursor: number;
   drawn?: number;
@@ -51,7 +51,7 @@ export class Player {
   );
 
   constructor(
-    private readonly read: (from: number | undefined, signal: AbortSignal) => Promise<KeptOutput>,
+    private readonly read: (from: number | undefined, signal: AbortSignal) => Promise<StoredOutput>,
     private readonly screen: Screen,
   ) {}
 
@@ -117,7 +117,7 @@ export class Player {
     this.state.setState({ drawn: target });
   }
 
-  private async fetch(from: number | undefined, signal: AbortSignal): Promise<KeptOutput> {
+  private async fetch(from: number | undefined, signal: AbortSignal): Promise<StoredOutput> {
     const output = await this.read(from, signal);
     const { start, end, size, cursor, data } = output;
     if (data) this.pieces = [...this.pieces, { cursor, bytes: base64.decode(data) }].slice(-MAX_PIECES);

@@ -15,7 +15,7 @@ vi.mock("../../features/terminal/palette", () => ({ appearance: () => ({ allowPr
 vi.setConfig({ testTimeout: 60_000 });
 
 const size = { cols: 20, rows: 5 };
-const PATIENT = { timeout: 30_000 };
+const LONG_TIMEOUT = { timeout: 30_000 };
 
 /** Returns lines numbered from 1, of which `count` overflow the screen. */
 const overflowing = (count: number) => several(count + size.rows, (n) => n + 1).join("\r\n");
@@ -35,7 +35,7 @@ test.for([0, 1])("a terminal keeps 10,000, with %i too many", async (over) => {
   onTestFinished(emulator.session.attach());
   const screen = overflowing(10_000 + over);
   (await peer.next("terminal.attach")).reply({ type: "screen", size, screen, cursor: 0 });
-  await expect.poll(() => emulator.text(), PATIENT).not.toBe("");
+  await expect.poll(() => emulator.text(), LONG_TIMEOUT).not.toBe("");
   expect(emulator.text().split("\n", 1)).toEqual([String(1 + over)]);
 });
 
@@ -45,7 +45,7 @@ test.for([0, 1])("a playback keeps 2,000, with %i too many", async (over) => {
   peer.serve("log.output", () => ({ start: 0, end: bytes.length, size, cursor: 0, data: base64.encode(bytes) }));
   const { player } = playbackScreen(connection, "t");
   player.seek(Infinity);
-  await expect.poll(() => player.state.getState().drawn, PATIENT).toBe(bytes.length);
+  await expect.poll(() => player.state.getState().drawn, LONG_TIMEOUT).toBe(bytes.length);
   const xterm = write.mock.contexts.at(-1) as Terminal;
   expect(xterm.buffer.active.getLine(0)?.translateToString(true)).toBe(String(1 + over));
 });

@@ -4,7 +4,7 @@
 import type { Key } from "../../core/protocol/types";
 import type { TapMessage } from "./wording";
 
-export function answerTaps(openHost: () => Key | undefined): void {
+export function handleNotificationClicks(openHost: () => Key | undefined): void {
   if (!("serviceWorker" in navigator)) return;
   navigator.serviceWorker.onmessage = ({ data, ports }: MessageEvent<TapMessage>) => {
     if (data.type === "which_host") ports[0]?.postMessage(openHost());
