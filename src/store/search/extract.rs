@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::{
-    tables::{Batch, Stale},
+    tables::{Batch, Content, Entry, Piece, Stale},
     words::without_markdown,
 };
 use crate::{
     events::{
-        Revision, WorkspaceId,
+        Revision,
         conversation::{Event, Order, Part},
     },
     protocol::transcript::{Body, TranscriptRecord},
@@ -23,28 +23,6 @@ const OVERLAP: u64 = 4 << 10;
 /// The most records, and about the most bytes, that one step reads.
 const STEP_RECORDS: usize = 256;
 const STEP_BYTES: usize = 256 << 10;
-
-/// New content for one record, or for a piece of it.
-pub struct Entry {
-    pub conversation: i64,
-    pub workspace: WorkspaceId,
-    pub order: Order,
-    /// The position of the first event that changed the record since it was last indexed.
-    pub position: u64,
-    pub content: Content,
-}
-
-pub enum Content {
-    Whole(String),
-    Piece(Piece, String),
-    Deleted,
-}
-
-#[derive(Clone, Copy)]
-pub struct Piece {
-    pub part: Part,
-    pub chunk: u64,
-}
 
 /// How a record has changed.
 #[derive(Clone, Copy)]

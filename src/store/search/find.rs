@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rusqlite::{Connection, Result, Row};
 
 use super::{
-    extract::Piece,
+    tables::Piece,
     tables::{self, unsigned, uuid},
     words::{Query, expression},
 };

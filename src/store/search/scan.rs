@@ -4,9 +4,10 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     Found, Query, Request, Result, Search,
-    extract::{Content, Entry, Extractor},
+    extract::Extractor,
     find::Match,
     tables::{Batch, Stale},
+    tables::{Content, Entry},
     words::fold,
 };
 use crate::{events::ConversationId, store::View};

@@ -3,11 +3,11 @@
 use rusqlite::{Connection, OptionalExtension, Result, Row, Statement, params};
 use uuid::Uuid;
 
-use super::{
-    extract::{Content, Entry, Piece},
-    words,
+use super::words;
+use crate::events::{
+    ConversationId, Revision, WorkspaceId,
+    conversation::{Order, Part},
 };
-use crate::events::{ConversationId, Revision, WorkspaceId};
 
 /// Raise this when the tables or the tokens change. An index of another version is built again.
 const VERSION: u32 = 2;
@@ -43,6 +43,28 @@ pub struct Stale {
     pub number: i64,
     pub id: ConversationId,
     pub revision: Revision,
+}
+
+/// New content for one record, or for a piece of it.
+pub struct Entry {
+    pub conversation: i64,
+    pub workspace: WorkspaceId,
+    pub order: Order,
+    /// The position of the first event that changed the record since it was last indexed.
+    pub position: u64,
+    pub content: Content,
+}
+
+pub enum Content {
+    Whole(String),
+    Piece(Piece, String),
+    Deleted,
+}
+
+#[derive(Clone, Copy)]
+pub struct Piece {
+    pub part: Part,
+    pub chunk: u64,
 }
 
 /// What one transaction writes.
