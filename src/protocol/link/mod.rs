@@ -161,7 +161,7 @@ impl Link {
     }
 
     /// Changes a channel's entry under the lock, so no frame is delivered to the channel meanwhile.
-    pub(super) fn modify(&self, id: ChannelId, change: impl FnOnce(&mut Entry)) {
+    fn modify(&self, id: ChannelId, change: impl FnOnce(&mut Entry)) {
         self.0.channels.lock().entry(id).and_modify(change);
     }
 
