@@ -4,7 +4,6 @@ use std::{path::PathBuf, sync::Arc};
 
 use tokio::sync::{SetOnce, watch};
 use url::Url;
-use uuid::Uuid;
 
 use super::{Answer, Call, Feed, Replies, Result, bad, failures::internal, uplink::UplinkHandle};
 use crate::{
@@ -13,6 +12,7 @@ use crate::{
     drivers::binary,
     protocol::{Code, admin::*, methods::*},
     runtime::Registry,
+    store::Store,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,7 +25,7 @@ pub enum Stop {
 pub struct StatusService {
     pub name: watch::Receiver<String>,
     pub url: Url,
-    pub epoch: Uuid,
+    pub store: Store,
     pub uplink: UplinkHandle,
 }
 
@@ -46,7 +46,7 @@ impl Answer<StatusService> for HostStatus {
 
 impl StatusService {
     pub fn info(&self) -> HostInfo {
-        let Self { name, url, epoch, uplink } = self;
+        let Self { name, url, store, uplink } = self;
         let version = env!("CARGO_PKG_VERSION").into();
         let url = url.as_str().trim_end_matches('/').into();
         HostInfo {
@@ -54,7 +54,7 @@ impl StatusService {
             url,
             name: name.borrow().clone(),
             version,
-            epoch: *epoch,
+            epoch: store.current_epoch(),
             hub: uplink.status.borrow().clone(),
         }
     }

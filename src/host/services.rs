@@ -108,7 +108,7 @@ pub fn build(parts: Parts) -> Services {
             catalogue: catalogue.clone(),
             conversations: actors.conversations.clone(),
         },
-        status: StatusService { name: parts.name, url, epoch: store.epoch, uplink: uplink.clone() },
+        status: StatusService { name: parts.name, url, store: store.clone(), uplink: uplink.clone() },
         stop: StopService {
             chosen_config: parts.chosen_config,
             turns: parts.turns.clone(),

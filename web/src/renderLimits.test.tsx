@@ -15,7 +15,7 @@ import { FileDiff } from "./features/changes/FileDiff";
 import type { Git, Opened } from "./features/changes/git";
 import { Commits } from "./features/changes/History";
 import { useSuggestions } from "./features/composer/useSuggestions";
-import { useConnection, useQuery } from "./features/host/hooks";
+import { useHost, useQuery } from "./features/host/hooks";
 import { usePolledQuery } from "./features/host/usePolledQuery";
 import "./testing/browser";
 import { Chain } from "./debug/timeline/Chain";
@@ -126,7 +126,7 @@ test.for([0, 1])("50 suggestions, with %i too many", async (over) => {
 });
 
 test.for([0, 1])("a picture of 256 KiB that is fetched unasked, with %i too many", async (over) => {
-  vi.mocked(useConnection).mockReturnValue({} as never);
+  vi.mocked(useHost).mockReturnValue({} as never);
   vi.mocked(useQuery).mockImplementation((_, params) => ({ value: params && { data: "" } }) as never);
   const attached = (
     <TranscriptContext value={new TranscriptScope("c", new Transcript(await host(), "c"))}>

@@ -20,7 +20,8 @@ export function Attached({ attachment }: { attachment: Attachment }) {
   const { conversation, transcript } = useTranscriptScope();
   const params = { conversation, attachment: attachment.id };
   const picture = PICTURE.test(attachment.mime);
-  const [wanted, setWanted] = useState(transcript && picture && attachment.size <= MAX_AUTO_FETCH);
+  const fetchesAtOnce = Boolean(transcript) && picture && attachment.size <= MAX_AUTO_FETCH;
+  const [wanted, setWanted] = useState(fetchesAtOnce);
   const { value, error } = useQuery("attachment.get", wanted ? params : null);
   const { connection } = useHost();
   const online = useOnline();
