@@ -10,7 +10,6 @@ use serde::{Deserialize, Deserializer, de::Error};
 use url::Url;
 
 use super::{TlsConfig, base_url, seconds, some_base_url};
-use crate::events::account::Method;
 
 #[derive(Clone, Debug, Deserialize, PartialEq)]
 #[serde(default, deny_unknown_fields)]
@@ -93,20 +92,6 @@ impl Default for HubConfig {
 }
 
 impl HubConfig {
-    /// Whether the method's `sign_up` list allows a login or an address: by name, by domain or with `*`.
-    /// Accounts that were made with a passkey are on no list, and are always allowed.
-    pub fn allows(&self, method: Method, name: &str) -> bool {
-        let list = match method {
-            Method::Github => self.github.as_ref().map(|github| &github.sign_up),
-            Method::Email => self.email.as_ref().map(|email| &email.sign_up),
-            Method::Passkey | Method::Approval => return true,
-        };
-        let domain = name.rsplit_once('@').map(|(_, domain)| format!("*@{domain}"));
-        list.into_iter().flatten().any(|entry| {
-            ["*", name].into_iter().chain(domain.as_deref()).any(|it| it.eq_ignore_ascii_case(entry.trim()))
-        })
-    }
-
     /// Allows two connections for each tunnel, plus a fixed number for hosts and requests.
     pub fn max_connections(&self) -> usize {
         2 * self.max_tunnels as usize + 25_600

@@ -99,11 +99,25 @@ pub fn not_listed(name: &str) -> Failure {
 }
 
 impl Hub {
+    /// Whether the method's `sign_up` list allows a login or an address: by name, by domain or with `*`.
+    /// Accounts that were made with a passkey are on no list, and are always allowed.
+    pub(super) fn allows(&self, method: Method, name: &str) -> bool {
+        let list = match method {
+            Method::Github => self.config.github.as_ref().map(|github| &github.sign_up),
+            Method::Email => self.config.email.as_ref().map(|email| &email.sign_up),
+            Method::Passkey | Method::Approval => return true,
+        };
+        let domain = name.rsplit_once('@').map(|(_, domain)| format!("*@{domain}"));
+        list.into_iter().flatten().any(|entry| {
+            ["*", name].into_iter().chain(domain.as_deref()).any(|it| it.eq_ignore_ascii_case(entry.trim()))
+        })
+    }
+
     /// An account is closed while the config does not list it. Nothing is erased, so listing it again
     /// reopens it.
     pub(super) fn is_open(&self, account: &LiveAccount) -> bool {
         let state = account.state.borrow();
-        self.config.allows(state.method, &state.name)
+        self.allows(state.method, &state.name)
     }
 
     pub(super) fn check_open(&self, account: &LiveAccount) -> Result {

@@ -9,7 +9,7 @@ const LAYERS: [&str; 14] = [
     "cli", "client", "hub", "http", "host", "mcp", "api", "actors", "runtime", "drivers", "store",
     "protocol", "events", "config",
 ];
-/// These are built only for tests. They may import anything, and any test may import them.
+/// These, like `events/testing.rs`, are built only for tests, and may import anything.
 const TEST_SUPPORT: [&str; 2] = ["simulation", "fuzz"];
 
 /// The first segment of each path that starts with `crate::`, including those in `crate::{a::b, c}`.
@@ -52,7 +52,7 @@ fn no_folder_imports_from_one_above_it() {
     for file in files(&src) {
         let name = file.strip_prefix(&src).unwrap().to_str().unwrap();
         let Some((folder, _)) = name.split_once('/') else { continue };
-        if !name.ends_with(".rs") || TEST_SUPPORT.contains(&folder) {
+        if !name.ends_with(".rs") || TEST_SUPPORT.contains(&folder) || name == "events/testing.rs" {
             continue;
         }
         let layer = LAYERS.iter().position(|it| *it == folder);

@@ -165,12 +165,9 @@ async fn day(agent: &'static str) {
     day.assert_recalls("say Before the pause").await;
 
     assert_eq!(day.chat.turn("limit").await["state"], "rate_limited");
-    // With Qwen, the scripted model answers the continuation with the same limit.
-    if agent != "qwen" {
-        day.chat.call("chat.continue", json!({"at": "+1s", "text": "say Continued"})).await.unwrap();
-        day.chat.until(|chat| chat["state"] == "idle").await;
-        assert_eq!(day.chat.reply().await, "Continued");
-    }
+    day.chat.call("chat.continue", json!({"at": "+1s", "text": "say Continued"})).await.unwrap();
+    day.chat.until(|chat| chat["state"] == "idle").await;
+    assert_eq!(day.chat.reply().await, "Continued");
     // Gemini cannot list its sessions.
     if agent != "gemini" {
         day.chat.until(|chat| chat["process"] == "off").await;

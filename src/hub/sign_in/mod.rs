@@ -18,7 +18,7 @@ impl Hub {
     /// Checks that `identity` may have an account. A GitHub user who has changed their login may still be
     /// listed under the old login, which their account has.
     async fn check_allowed(&self, method: Method, identity: &str, name: &str) -> Result {
-        if self.config.allows(method, name)
+        if self.allows(method, name)
             || self.account(account_of(method, identity)).await?.is_some_and(|it| self.is_open(&it))
         {
             return Ok(());
@@ -36,7 +36,7 @@ impl Hub {
     ) -> Result<SignIn> {
         let account = account_of(method, identity);
         self.execute(account, Command::Create { method, name: name.clone() }).await?;
-        if self.config.allows(method, &name) {
+        if self.allows(method, &name) {
             self.execute(account, Command::Rename { name }).await?;
         }
         self.sign_in(account, method, device).await

@@ -70,8 +70,10 @@ pub fn handle(
                     |it: &Conversation, stamp| loss::conversation(it, stamp, harm.lost_before, last_order);
                 view.prepare(stream, harm, events)
             }
-            // Their recovery at start already copes with an end that was never recorded.
-            _ => continue,
+            // The recovery of these at start already copes with an end that was never recorded.
+            Kind::Tunnel | Kind::Terminal | Kind::Transfer | Kind::Hold | Kind::Relay => continue,
+            // These hold no work that could run twice, and grant no access.
+            Kind::Catalogue | Kind::Retention => continue,
         };
         match prepared {
             Ok(Some(prepared)) => {

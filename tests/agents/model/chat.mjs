@@ -25,8 +25,9 @@ export const calls = (tools) => (tools.some((tool) => tool.function.name === 'ru
 export function read({ messages, tools = [] }) {
   const history = messages.flatMap(({ role, content }) => {
     if (role === 'tool') return { result: texts(content).join('') };
-    // Later parts describe attachments.
-    return role === 'user' ? prompts(texts(content)).slice(0, 1) : [];
+    // Later parts describe attachments, except that Qwen adds a new prompt to one that got no answer.
+    const isPrompt = ({ prompt }, index) => index === 0 || prompt.startsWith('say ');
+    return role === 'user' ? prompts(texts(content)).filter(isPrompt) : [];
   });
   return { history, tools };
 }
