@@ -358,7 +358,8 @@ async fn a_failed_commit_pauses_the_agent() {
     rig.launcher = Some(r#"trap '' XFSZ; exec "$@""#);
     rig.serve();
     let chat = rig.chat().await;
-    chat.send("say Before\nwait go\nsay , and after").await;
+    // The turn stays open. Its end would need a snapshot, and that write would fail before any commit did.
+    chat.send("say Before\nwait go\nsay , and after\nwait end").await;
     chat.until_record("text", "Before").await;
 
     // With a file size limit of 0, each of the host's writes fails. Its keeper has a limit of its own.
@@ -374,7 +375,7 @@ async fn a_failed_commit_pauses_the_agent() {
     let actor = json!({"actor": format!("conversation/{}", chat.id)});
     until(&chat.host, "actor.watch", actor, |it| it[0]["restarts"] != 0).await;
     limit("unlimited");
-    // Reads fail too, until the store has been reopened.
+    rig.write("work/end", "");
     eventually("the turn is over", || rig.run(&["chat", "wait", &chat.id], b"").status.success()).await;
     assert_eq!(chat.summary().await[1..], ["agent: Before, and after"]);
     assert_eq!(rig.starts().len(), 1);

@@ -74,8 +74,8 @@ fn what_a_machine_tells_of_itself() {
 fn what_a_login_shell_prints() {
     for over in [0, 1] {
         let shell = format!(
-            "PATH=/from/login:$PATH sh -c \"$4\" > ~/report\n\
-             head -c $(({} - $(wc -c < ~/report))) /dev/zero; cat ~/report",
+            "PATH=/from/login:$PATH sh -c \"$4\" > ~/report$$\n\
+             head -c $(({} - $(wc -c < ~/report$$))) /dev/zero; cat ~/report$$",
             (4 << 20) + over
         );
         let rig = start(&[("login-shell", &shell)], "export SHELL=$HOME/bin/login-shell");

@@ -1251,23 +1251,6 @@ export type InvitationRevoke = { invitation: InvitationId, };
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
 
 /**
- * Up to 256 KiB of a terminal's output. Escape sequences that query the terminal are disabled.
- */
-export type StoredOutput = { 
-/**
- * The cursors between which output is still kept.
- */
-start: number, end: number, 
-/**
- * The last size that was recorded.
- */
-size: Size, 
-/**
- * The cursor of the first byte of `data`.
- */
-cursor: number, data: Data, };
-
-/**
  * The public key of a host or a device, in hexadecimal.
  */
 export type Key = string;
@@ -1940,6 +1923,23 @@ export type Status = "idle" | "starting" | "running" | "asking" | "stopped" | "f
 export type Step = { text: string, status: StepStatus, };
 
 export type StepStatus = "pending" | "running" | "completed";
+
+/**
+ * Up to 256 KiB of a terminal's output. Escape sequences that query the terminal are disabled.
+ */
+export type StoredOutput = { 
+/**
+ * The cursors between which output is still kept.
+ */
+start: number, end: number, 
+/**
+ * The last size that was recorded.
+ */
+size: Size, 
+/**
+ * The cursor of the first byte of `data`.
+ */
+cursor: number, data: Data, };
 
 export type StreamInfo = { stream: string, kind: string, 
 /**
