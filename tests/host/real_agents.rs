@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use crate::rig::*;
 
-/// Each real agent takes hundreds of megabytes and seconds of CPU time to start.
-pub static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+/// Each real agent takes hundreds of megabytes and seconds of CPU time to start, so few run at once.
+pub static AGENT_SLOTS: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(2);
 
 /// The scripted model's server. It ends when its input closes.
 pub struct Model {

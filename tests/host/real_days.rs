@@ -146,7 +146,7 @@ impl Day {
 }
 
 async fn day(agent: &'static str) {
-    let _alone = ONE_AT_A_TIME.lock().await;
+    let _slot = AGENT_SLOTS.acquire().await.unwrap();
     let mut day = Day::start_signed_out(agent).await;
     day.sign_in().await;
     day.allow_and_deny().await;
@@ -203,7 +203,7 @@ async fn qwen() {
 
 #[tokio::test]
 async fn codex_over_ssh() {
-    let _alone = ONE_AT_A_TIME.lock().await;
+    let _slot = AGENT_SLOTS.acquire().await.unwrap();
     let (rig, model) = start(Location::Ssh, "codex");
     let chat = Chat::new(rig.controller().await, "codex").await;
     Day { rig, model, agent: "codex", chat }.use_a_host_tool().await;

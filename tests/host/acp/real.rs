@@ -3,7 +3,7 @@
 use super::*;
 use crate::{
     git::git,
-    real_agents::{ONE_AT_A_TIME, start},
+    real_agents::{AGENT_SLOTS, start},
 };
 
 /// Sends a message, and allows whatever it asks.
@@ -57,7 +57,7 @@ async fn lose_history(rig: &Rig, chat: &Chat, folder: &str) {
 
 #[tokio::test]
 async fn claude_works_after_its_turn_and_through_subagents() {
-    let _alone = ONE_AT_A_TIME.lock().await;
+    let _slot = AGENT_SLOTS.acquire().await.unwrap();
     let (rig, _model) = start(Location::Local, "claude");
     let chat = Chat::new(rig.controller().await, "claude").await;
     steer(&rig, &chat).await;
@@ -100,7 +100,7 @@ async fn claude_works_after_its_turn_and_through_subagents() {
 
 #[tokio::test]
 async fn claude_is_resumed_after_a_plan_that_cleared_its_context() {
-    let _alone = ONE_AT_A_TIME.lock().await;
+    let _slot = AGENT_SLOTS.acquire().await.unwrap();
     let (rig, _model) = start(Location::Local, "claude");
     let chat = Chat::new(rig.controller().await, "claude").await;
     chat.turn("say Before").await;
@@ -126,7 +126,7 @@ async fn claude_is_resumed_after_a_plan_that_cleared_its_context() {
 
 #[tokio::test]
 async fn codex_is_steered_stopped_and_kept_waiting_by_another_writer() {
-    let _alone = ONE_AT_A_TIME.lock().await;
+    let _slot = AGENT_SLOTS.acquire().await.unwrap();
     let (rig, _model) = start(Location::Local, "codex");
     let chat = Chat::new(rig.controller().await, "codex").await;
     steer(&rig, &chat).await;
@@ -159,7 +159,7 @@ async fn codex_is_steered_stopped_and_kept_waiting_by_another_writer() {
 
 #[tokio::test]
 async fn codex_asks_without_waiting_and_has_subagents() {
-    let _alone = ONE_AT_A_TIME.lock().await;
+    let _slot = AGENT_SLOTS.acquire().await.unwrap();
     let (rig, _model) = start(Location::Local, "codex");
     let chat = Chat::new(rig.controller().await, "codex").await;
     rig.cli(&["chat", "set", &chat.id, "model", "gpt-6.2-sol"]);
@@ -185,7 +185,7 @@ async fn codex_asks_without_waiting_and_has_subagents() {
 
 #[tokio::test]
 async fn gemini_has_its_tools_in_a_worktree_of_a_trusted_folder() {
-    let _alone = ONE_AT_A_TIME.lock().await;
+    let _slot = AGENT_SLOTS.acquire().await.unwrap();
     let (mut rig, _model) = start(Location::Local, "gemini");
     rig.stop(rustix::process::Signal::TERM);
     rig.write("config.toml", &rig.read("config.toml").replace("GEMINI_CLI_TRUST_WORKSPACE", "UNUSED"));
@@ -216,7 +216,7 @@ async fn gemini_has_its_tools_in_a_worktree_of_a_trusted_folder() {
 
 #[tokio::test]
 async fn qwen_gets_answers_and_follows_up_on_a_background_subagent() {
-    let _alone = ONE_AT_A_TIME.lock().await;
+    let _slot = AGENT_SLOTS.acquire().await.unwrap();
     let (rig, _model) = start(Location::Local, "qwen");
     let chat = Chat::new(rig.controller().await, "qwen").await;
     chat.send("question").await;
@@ -235,7 +235,7 @@ async fn qwen_gets_answers_and_follows_up_on_a_background_subagent() {
 
 #[tokio::test]
 async fn opencode_starts_afresh_when_its_history_is_gone() {
-    let _alone = ONE_AT_A_TIME.lock().await;
+    let _slot = AGENT_SLOTS.acquire().await.unwrap();
     let (rig, _model) = start(Location::Local, "opencode");
     let chat = Chat::new(rig.controller().await, "opencode").await;
     chat.turn("say Before").await;
