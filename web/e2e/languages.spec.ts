@@ -15,7 +15,8 @@ const TEXT_CHUNK = /assets\/(pt-BR|es)-[\w-]+\.js/;
 
 const fetchedTexts = async ({ page }: Tab) => {
   const names = await page.evaluate(() => performance.getEntriesByType("resource").map(({ name }) => name));
-  return names.flatMap((name) => TEXT_CHUNK.exec(name)?.[1] ?? []);
+  // A file is listed twice: once as it is fetched into the cache, and once as it is imported from there.
+  return [...new Set(names.flatMap((name) => TEXT_CHUNK.exec(name)?.[1] ?? []))];
 };
 
 function changeFiles(host: Host) {
