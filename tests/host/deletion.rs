@@ -76,6 +76,23 @@ async fn a_file_that_a_running_agent_was_handed_by_path_goes_with_its_prompt() {
 }
 
 #[tokio::test]
+async fn the_snapshots_of_a_running_agent_keep_no_deleted_text() {
+    let rig = Rig::start("");
+    let chat = rig.chat().await;
+    let call =
+        json!({"sessionUpdate": "tool_call", "toolCallId": "1", "title": "hunter2", "status": "completed"});
+    chat.turn(&format!("notify {call}\nsay hunter2")).await;
+    assert!(rig.data_files_with("hunter2").iter().any(|path| path.contains("snapshot")));
+    for order in 1..=3 {
+        delete(&chat, order).await;
+    }
+    rig.cli(&["log", "compact"]);
+    eventually("no file has the text", || rig.data_files_with("hunter2").is_empty()).await;
+    chat.turn("say Still here").await;
+    assert_eq!(rig.starts().len(), 1);
+}
+
+#[tokio::test]
 async fn no_kind_of_deleted_record_is_served_by_any_method_or_backup() {
     let mut rig = Rig::start("");
     let chat = rig.chat().await;

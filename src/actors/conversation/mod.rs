@@ -244,7 +244,8 @@ impl ConversationActor {
 }
 
 impl Env {
-    /// What the agent's driver must do about an event. It covers the events of [`Event::is_instruction`].
+    /// What the agent's driver must do about an event. After a restart, only the events of
+    /// [`Event::is_instruction`] are given again.
     fn instruction(&self, id: ConversationId, event: &Event, state: &Conversation) -> Option<Instruction> {
         Some(match event {
             Event::TurnStarted { message, order, text, extras } => {
@@ -257,6 +258,7 @@ impl Env {
                 Instruction::Steer(self.prompt(id, *text, extras.clone(), None, None))
             }
             Event::TurnStopping { .. } => Instruction::Cancel,
+            Event::RecordDeleted { .. } => Instruction::Forget,
             Event::SettingChosen { setting, value } => {
                 Instruction::Choose { setting: setting.clone(), value: value.clone() }
             }

@@ -35,6 +35,10 @@ impl Subagents {
         self.0.iter().filter(|(_, subagent)| subagent.running).map(|(session, _)| session)
     }
 
+    pub fn forget_ended(&mut self) {
+        self.0.retain(|_, subagent| subagent.running);
+    }
+
     /// Handles a `subagent_update`.
     pub fn update(&mut self, update: &Update) -> Option<Patch> {
         let session = update.session_id.as_ref()?;

@@ -91,6 +91,10 @@ impl Tools {
         self.calls.iter().map(|call| &call.tool).filter(|tool| tool.status.is_open())
     }
 
+    pub fn forget_ended(&mut self) {
+        self.calls.retain(|call| call.tool.status.is_open());
+    }
+
     /// Finds or creates the call with this id. The flag is true if it was created.
     fn find(&mut self, id: &str, may_have_ended: bool) -> (&mut Call, bool) {
         let id = label(id, MAX_TITLE);

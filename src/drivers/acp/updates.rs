@@ -79,6 +79,13 @@ impl Updates {
         self.prompts.push_front(label(text, 2 * MAX_TITLE));
     }
 
+    /// Drops the prompts, and the tool calls and subagents that have ended.
+    pub fn forget_past_text(&mut self) {
+        self.prompts.clear();
+        self.tools.forget_ended();
+        self.subagents.forget_ended();
+    }
+
     pub fn apply_update(&mut self, update: &Update) {
         self.bytes += update.size();
         if self.is_subagent(update) {

@@ -52,6 +52,16 @@ impl Session<'_> {
                     });
                 }
             }
+            Instruction::Forget => {
+                self.updates.forget_past_text();
+                if let Phase::Idle { .. } = self.phase {
+                    self.updates.reply.clear();
+                    self.updates.fault = None;
+                }
+                // There are two snapshot files. This commit replaces one, and the next replaces the other.
+                self.commit().await?;
+                self.changed = true;
+            }
             Instruction::Answer { ask, verdict, option, values } => {
                 if let Some(OpenRequest { id, reply, .. }) = self.asks.remove(&ask) {
                     self.record_progress();

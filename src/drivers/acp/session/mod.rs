@@ -83,6 +83,8 @@ pub enum Instruction {
     /// Offers a message to the running turn.
     Steer(BoxFuture<'static, Result<Prompt>>),
     Cancel,
+    /// A record was deleted, so the snapshots must keep no text of past work.
+    Forget,
     Answer {
         ask: AskId,
         verdict: Verdict,
