@@ -1,5 +1,6 @@
 // Renders a diff as a virtual list of lines that wrap to fit a phone.
 
+import type { ReactNode } from "react";
 import { VList } from "virtua";
 import { t } from "../../core/i18n";
 import { truncateText } from "../../core/protocol/utf8";
@@ -13,46 +14,61 @@ const MAX_LINE = 4_000;
 
 interface Props {
   lines: Line[];
+  /** The file's path, whose name chooses the syntax colours. */
+  path?: string;
   picked?: Picked;
   onPick?: (index: number) => void;
+  /** Renders what goes under a line, such as comments. */
+  below?: (index: number) => ReactNode;
+  /** Renders the buttons at the end of a hunk's heading. */
+  hunkActions?: (index: number) => ReactNode;
 }
 
-export function Diff({ lines, picked, onPick }: Props) {
+export function Diff({ lines, picked, onPick, below, hunkActions }: Props) {
   const digits = String(lines.reduce((most, { number = 0 }) => Math.max(most, number), 0)).length;
+
+  function row(line: Line, index: number) {
+    if (line.number === undefined) {
+      const isHunk = line.kind === "hunk";
+      return (
+        <div className="diff-gap" data-kind={line.kind}>
+          <span className="grow clip">{isHunk ? `⋯ ${visibleControls(line.text)}` : t("diff.unended")}</span>
+          {isHunk && hunkActions?.(index)}
+        </div>
+      );
+    }
+    const isPicked = picked !== undefined && index >= picked[0] && index <= picked[1];
+    const Gutter = onPick ? "button" : "span";
+    return (
+      // Keyboard users pick a line with its number button. A tap anywhere on the line picks it too,
+      // unless text is selected.
+      <div
+        className="diff-line"
+        data-kind={line.kind}
+        data-picked={onPick && isPicked}
+        onClick={() => getSelection()?.isCollapsed !== false && onPick?.(index)}
+      >
+        <Gutter
+          className="diff-number"
+          style={{ width: `${digits + 2}ch` }}
+          {...(onPick && { "aria-pressed": isPicked, "aria-label": t("diff.pick", { number: line.number }) })}
+        >
+          {line.number}
+        </Gutter>
+        <span className="diff-sign">{SIGNS[line.kind]}</span>
+        <Text line={line} />
+      </div>
+    );
+  }
+
   return (
     <VList className="diff split-scroll" role="group" aria-label={t("diff.label")} tabIndex={0} data={lines}>
-      {(line, index) => {
-        if (line.number === undefined) {
-          return (
-            <p key={index} className="diff-gap clip" data-kind={line.kind}>
-              {line.kind === "hunk" ? `⋯ ${visibleControls(line.text)}` : t("diff.unended")}
-            </p>
-          );
-        }
-        const isPicked = picked !== undefined && index >= picked[0] && index <= picked[1];
-        const Gutter = onPick ? "button" : "span";
-        return (
-          // Keyboard users pick a line with its number button. A tap anywhere on the line picks it too,
-          // unless text is selected.
-          <div
-            key={index}
-            className="diff-line"
-            data-kind={line.kind}
-            data-picked={onPick && isPicked}
-            onClick={() => getSelection()?.isCollapsed !== false && onPick?.(index)}
-          >
-            <Gutter
-              className="diff-number"
-              style={{ width: `${digits + 2}ch` }}
-              {...(onPick && { "aria-pressed": isPicked, "aria-label": t("diff.pick", { number: line.number }) })}
-            >
-              {line.number}
-            </Gutter>
-            <span className="diff-sign">{SIGNS[line.kind]}</span>
-            <Text line={line} />
-          </div>
-        );
-      }}
+      {(line, index) => (
+        <div key={index}>
+          {row(line, index)}
+          {below && <div className="diff-below">{below(index)}</div>}
+        </div>
+      )}
     </VList>
   );
 }
