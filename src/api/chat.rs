@@ -34,7 +34,7 @@ commands! {
     ChatCancel {} => Command::Cancel;
     ChatRename { title } => Command::Rename { title };
     ChatArchive { archived } => Command::Archive { archived };
-    ChatSee {} => Command::See;
+    ChatSee { through } => Command::See { through };
 }
 
 #[derive(Clone)]
@@ -143,6 +143,7 @@ impl Feed<ChatService> for ChatWatch {
                 choices: it.choices.clone(),
                 offers: it.settings.iter().chain(&it.commands).map(|offer| offer.revision).max().unwrap_or(0),
                 usage: it.usage.clone(),
+                plan: it.plan().to_vec(),
                 delegation: it.delegation.is_some(),
                 children: it.children.clone(),
             };

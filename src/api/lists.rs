@@ -23,10 +23,21 @@ const FIRST_ROWS: usize = 50;
 const MAX_ROWS: usize = 200;
 
 pub(super) fn summary(id: ConversationId, listing: Listing) -> Summary {
-    let Listing {
-        workspace, agent, title, status, queued, blocked, unread, archived, active, parent, ..
-    } = listing;
-    Summary { id, workspace, agent, title, state: status, queued, blocked, unread, archived, active, parent }
+    Summary {
+        id,
+        workspace: listing.workspace,
+        agent: listing.agent,
+        title: listing.title,
+        state: listing.status,
+        queued: listing.queued,
+        blocked: listing.blocked,
+        unread: listing.unread,
+        archived: listing.archived,
+        active: listing.active,
+        parent: listing.parent,
+        first_unread: listing.first_unread,
+        preview: listing.preview,
+    }
 }
 
 pub struct ListService {

@@ -15,6 +15,7 @@ mod chat;
 mod commands;
 mod deletions;
 mod devices;
+mod digest;
 mod dispatch;
 mod exports;
 mod failures;

@@ -1,6 +1,6 @@
 //! Wire types for conversations, their queues and their asks.
 
-use super::wire;
+use super::{transcript::TurnEnding, wire};
 use crate::events::{AskId, ConversationId, Data, MessageId, Revision, Time, WorkspaceId, conversation::*};
 
 wire! {
@@ -20,6 +20,14 @@ wire! {
         pub active: Time,
         /// The conversation whose agent started this one.
         pub parent: Option<ConversationId>,
+        /// The first record that no device has shown.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(test, ts(optional))]
+        pub first_unread: Option<Order>,
+        /// What the agent is doing, or how its answer begins.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(test, ts(optional))]
+        pub preview: Option<RowPreview>,
     }
 
     /// The list first arrives in parts, from an update with `reset` to one with `synced`, with the most
@@ -69,9 +77,37 @@ wire! {
         /// Changes whenever the result of `chat.offers` changes. It is 0 while the agent offers nothing.
         pub offers: Revision,
         pub usage: Option<Usage>,
+        /// The plan of the running turn.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        #[cfg_attr(test, ts(as = "Option<Vec<Step>>", optional))]
+        pub plan: Vec<Step>,
         pub delegation: bool,
         /// The conversations that this one's agent has started. Some may have been deleted since.
         pub children: Vec<ConversationId>,
+    }
+
+    /// What is new in one conversation. It has no turn if the agent only asked something, or could not start.
+    pub struct ConversationDigest {
+        pub conversation: ConversationId,
+        /// The latest of the turns that ended, oldest first.
+        pub turns: Vec<EndedTurn>,
+        /// How many ended in all, and the order of the prompt of the first.
+        pub count: u64,
+        pub first_turn: Option<Order>,
+    }
+
+    pub struct EndedTurn {
+        #[serde(flatten)]
+        pub ending: TurnEnding,
+        /// The start of its prompt, on one line. Empty if the prompt was deleted.
+        pub prompt: String,
+    }
+
+    pub struct EditedFile {
+        /// As the agent named it, which is usually an absolute path.
+        pub path: String,
+        /// The last tool call that edited it.
+        pub order: Order,
     }
 
     pub enum AgentProcess { Off, Starting, Ready }

@@ -205,8 +205,13 @@ methods! {
     "chat.cancel": Change, Agent, ChatCancel { conversation: ConversationId } -> ();
     "chat.rename": Change, Agent, ChatRename { conversation: ConversationId, title: String } -> ();
     "chat.archive": Change, Agent, ChatArchive { conversation: ConversationId, archived: bool } -> ();
-    /// Clears `unread`, on every device.
-    "chat.see": Change, Read, ChatSee { conversation: ConversationId } -> ();
+    /// Marks the records up to `through` as read on every device, by default all of them. Reading the last
+    /// one clears `unread`.
+    "chat.see": Change, Read, ChatSee { conversation: ConversationId, through: Option<Order> } -> ();
+    /// Returns the order of the first record that no device has shown, as the list has it now.
+    "chat.first_unread": Query, Read, ChatFirstUnread { conversation: ConversationId } -> Option<Order>;
+    /// Lists the conversations that have unread work or an open ask from after a time, latest first.
+    "chat.digest": Query, Read, ChatDigest { since: Time } -> Vec<ConversationDigest>;
     "chat.delete": Change, Agent, ChatDelete { conversation: ConversationId } -> ();
     /// Lets the agent start conversations of its own, from its next turn. Disabling takes effect before the
     /// reply.
@@ -284,6 +289,8 @@ methods! {
         /// Reads the transcript as it was at this revision. The default is the latest.
         revision: Option<Revision>,
     } -> Page;
+    /// Lists the files that the diffs of completed tool calls name, in a range of records.
+    "transcript.edits": Query, Read, TranscriptEdits { conversation: ConversationId, after: Order, through: Order } -> Vec<EditedFile>;
     /// Sends every update after a cursor. The first reply comes at once, even if it has no updates.
     "transcript.watch": Feed, Read, TranscriptWatch {
         conversation: ConversationId,

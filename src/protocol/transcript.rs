@@ -28,6 +28,10 @@ wire! {
         #[serde(skip_serializing_if = "Option::is_none")]
         #[cfg_attr(test, ts(optional))]
         pub agent_message: Option<String>,
+        /// For a subagent's tool call, the order of the call that started the subagent.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(test, ts(optional))]
+        pub parent: Option<Order>,
         #[serde(flatten)]
         pub body: Body,
     }
@@ -50,9 +54,28 @@ wire! {
         Deleted,
     }
 
+    /// How a turn ended. Of two endings with the same `turn`, keep the one with the higher `revision`.
+    pub struct TurnEnding {
+        /// The order of the prompt that began the turn.
+        pub turn: Order,
+        /// The order of the last record when the turn ended.
+        pub after: Order,
+        pub revision: Revision,
+        pub outcome: Outcome,
+        pub time: Time,
+        /// How long the turn ran. Null if it was interrupted, since nothing saw when its work stopped.
+        pub milliseconds: Option<u64>,
+        /// Null if the agent reported none.
+        pub cost: Option<Cost>,
+    }
+
     /// Records with consecutive orders, oldest first, each as it was at `revision`.
     pub struct Page {
         pub records: Vec<TranscriptRecord>,
+        /// The turns that ended after one of these records.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        #[cfg_attr(test, ts(as = "Option<Vec<TurnEnding>>", optional))]
+        pub endings: Vec<TurnEnding>,
         pub revision: Revision,
         /// The order of the transcript's last record.
         pub last: Order,
@@ -62,7 +85,15 @@ wire! {
     pub enum TranscriptEvent {
         /// Takes a transcript from revision `after` to `revision`. A controller whose cursor is not
         /// `after` must not apply it. `live` is true if no newer update was waiting.
-        Updates { after: Revision, revision: Revision, updates: Vec<Update>, live: bool },
+        Updates {
+            after: Revision,
+            revision: Revision,
+            updates: Vec<Update>,
+            #[serde(default, skip_serializing_if = "Vec::is_empty")]
+            #[cfg_attr(test, ts(as = "Option<Vec<TurnEnding>>", optional))]
+            endings: Vec<TurnEnding>,
+            live: bool,
+        },
         /// The cursor is beyond the head, or too far behind it. Drop the records and load a page.
         Reset,
     }
@@ -159,6 +190,7 @@ impl Update {
                 record.length = 0;
                 record.text = String::new();
                 record.agent_message = None;
+                record.parent = None;
             }
         }
         true

@@ -128,7 +128,7 @@ impl Controller {
                 }
                 None
             }
-            Reply::Page(stream, Page { records, revision, last }) => {
+            Reply::Page(stream, Page { records, revision, last, .. }) => {
                 let replica = self.replicas.get_mut(&stream)?;
                 Invariant::Convergence.requires(last == 0 || !records.is_empty(), "a page is empty");
                 replica.records.extend(records.into_iter().map(|record| (record.order, record)));

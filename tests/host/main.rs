@@ -37,6 +37,7 @@ mod locations;
 mod migration;
 mod push;
 mod queue;
+mod reading;
 mod real_agents;
 mod real_days;
 mod replay;

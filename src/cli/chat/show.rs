@@ -120,7 +120,7 @@ impl Printer<'_> {
     async fn print_rest(&mut self) -> Result<Revision> {
         let mut at = None;
         loop {
-            let Page { records, revision, last } = self.page(None, Some(self.reached), None, at).await?;
+            let Page { records, revision, last, .. } = self.page(None, Some(self.reached), None, at).await?;
             at = Some(revision);
             for record in records {
                 self.reached = record.order;

@@ -100,6 +100,11 @@ impl Subagents {
     }
 }
 
+/// The id of the tool call that stands for a subagent.
+pub fn call_of(session: &str) -> String {
+    format!("subagent:{session}")
+}
+
 impl Subagent {
     fn separator(&self) -> &'static str {
         if self.message.is_some() { "\n\n" } else { "" }
@@ -108,6 +113,6 @@ impl Subagent {
     fn patch(&self, session: &str) -> Patch {
         let title =
             if self.title.is_empty() { "Subagent".into() } else { format!("Subagent: {}", self.title) };
-        Patch { call: format!("subagent:{session}"), title, status: None, input: None, output: None }
+        Patch { call: call_of(session), title, status: None, input: None, output: None }
     }
 }

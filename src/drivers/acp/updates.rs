@@ -10,7 +10,7 @@ use super::{
     errors::{MAX_REASON, provider_message},
     schema::{Block, PlanEntry, Text, ToolInput, Update, parse_as},
     settings::Settings,
-    subagents::Subagents,
+    subagents::{self, Subagents},
     tools::{Call, Patch, Tools},
 };
 use crate::events::{conversation::*, label};
@@ -93,7 +93,7 @@ impl Updates {
         }
         dialects::signals_in(update).for_each(|signal| self.signal(signal));
         match update.session_update.as_str() {
-            "agent_message_chunk" if !qwen::is_from_subagent(update) => self.chunk(update, Output::Said),
+            "agent_message_chunk" if qwen::parent_call(update).is_none() => self.chunk(update, Output::Said),
             "agent_message_chunk" | "agent_thought_chunk" => self.chunk(update, Output::Thought),
             "tool_call" | "tool_call_update" => drop(self.tool(update)),
             "subagent_update" => self.apply_subagent_update(update),
@@ -165,8 +165,23 @@ impl Updates {
             _ => None,
         };
         if let Some(patch) = patch {
+            // A subagent that another one starts is announced in that one's session.
+            let starts = patch.status.is_some_and(ToolStatus::is_open);
+            let nested = self.parent_call(update).filter(|_| starts);
+            let nested = nested.map(|parent| Output::Nested { call: label(&patch.call, MAX_TITLE), parent });
             self.patch(patch);
+            self.batch.extend(nested);
         }
+    }
+
+    /// The tool call that stands for the subagent which an update comes from.
+    fn parent_call(&self, update: &Update) -> Option<String> {
+        let call = if self.is_subagent(update) {
+            subagents::call_of(&update.source)
+        } else {
+            qwen::parent_call(update)?
+        };
+        Some(label(&call, MAX_TITLE))
     }
 
     pub fn signal(&mut self, signal: Signal) {
@@ -204,8 +219,15 @@ impl Updates {
             self.plan(&todos);
         }
         self.reply.clear();
+        let parent = self.parent_call(update);
         let (output, call) = self.tools.apply(update);
+        // A permission request can report a call first, without saying whose it is.
+        let is_first =
+            matches!(output, Output::Tool { new: true, .. }) || update.session_update == "tool_call";
         push_merged(&mut self.batch, output);
+        if let Some(parent) = parent.filter(|_| is_first) {
+            self.batch.push(Output::Nested { call: call.tool.call.clone(), parent });
+        }
         self.batch.append(&mut call.files);
         call
     }

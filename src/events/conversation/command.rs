@@ -25,7 +25,10 @@ pub enum Command {
     Archive {
         archived: bool,
     },
-    See,
+    /// The user has read the records up to `through`, or all of them.
+    See {
+        through: Option<Order>,
+    },
     Delete,
     DeleteRecord {
         order: Order,
@@ -277,6 +280,11 @@ pub enum Output {
         new: bool,
         input: Option<Write>,
         output: Option<Write>,
+    },
+    /// The tool call `call` was made by the subagent that the call `parent` started.
+    Nested {
+        call: String,
+        parent: String,
     },
     Plan(Vec<Step>),
     Settings {

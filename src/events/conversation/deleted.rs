@@ -241,6 +241,7 @@ impl Deleted {
         for open in state.asks.iter_mut().filter(|open| self.asks.contains(&open.ask.id)) {
             hide_ask(&mut open.ask);
         }
+        state.excerpt.take_if(|excerpt| self.orders.contains(&excerpt.order));
         for record in state.writable.iter_mut().filter(|record| self.orders.contains(&record.order)) {
             hide_head(&mut record.head);
         }

@@ -241,6 +241,16 @@ pub enum Event {
     AllowanceReported {
         allowance: Allowance,
     },
+
+    /// The user has read the records up to `through`, and not the later ones.
+    RecordsSeen {
+        through: Order,
+    },
+    /// The record is the work of the subagent that the tool call `parent` started.
+    RecordNested {
+        order: Order,
+        parent: Order,
+    },
 }
 
 /// A message's attachments and mentions.
@@ -333,6 +343,7 @@ impl Event {
             Self::TurnStarted { order, .. }
             | Self::TurnSteered { order, .. }
             | Self::RecordIdentified { order, .. }
+            | Self::RecordNested { order, .. }
             | Self::RecordOpened { order, .. }
             | Self::RecordRevised { order, .. }
             | Self::TextWritten { order, .. }

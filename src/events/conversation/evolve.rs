@@ -15,6 +15,9 @@ impl Conversation {
         }
         self.apply_to_keeper(event, revision);
         self.apply_to_limits(event);
+        self.apply_to_seen(event);
+        self.apply_to_excerpt(event);
+        self.apply_to_tally(event, time);
         match event {
             Event::ConversationCreated { workspace, agent, choices } => {
                 self.life = Life::Live;
@@ -210,7 +213,7 @@ impl Conversation {
                     record.lengths[*part as usize] = offset.saturating_add(text.len() as u64)
                 });
             }
-            Event::RecordIdentified { .. } => {}
+            Event::RecordIdentified { .. } | Event::RecordNested { .. } | Event::RecordsSeen { .. } => {}
             Event::RecordDeleted { order } => {
                 self.forget(*order);
                 // The agent still has the record, and could quote it in a later title.

@@ -16,8 +16,13 @@ mod later;
 mod later_tests;
 mod lease;
 mod output;
+mod preview;
+#[cfg(test)]
+mod reading_tests;
+mod seen;
 mod sign_in;
 mod steering;
+mod tally;
 #[cfg(test)]
 mod tests;
 mod usage_limits;
@@ -37,6 +42,8 @@ pub use {
     deleted::{CopyFinder, DELETED, Deleted},
     event::*,
     keeper::{Checkpoint, Credentials, Kept},
+    preview::RowPreview,
+    tally::{Tally, TurnEnd},
     usage_limits::{CONTINUE, UsageLimits},
     values::*,
 };
@@ -66,6 +73,8 @@ pub struct Conversation {
     pub archived: bool,
     /// Work has ended since anyone last looked.
     pub unread: bool,
+    seen: seen::Seen,
+    excerpt: Option<preview::Excerpt>,
     /// When a message last arrived, or work last ended or raised an ask.
     pub active: Time,
 
@@ -73,6 +82,7 @@ pub struct Conversation {
     pub turn: Option<Turn>,
     /// The latest turn that ended, which the agent may reopen.
     last_turn: Turn,
+    pub tally: Tally,
     /// The message that was offered to a running turn, until the agent answers.
     steering: Option<MessageId>,
     /// When the turn last showed a sign of progress.
@@ -289,8 +299,7 @@ impl Machine for Conversation {
                 it.emit(Event::ConversationRenamed { title: label(&title, MAX_TITLE) })
             }
             Command::Archive { archived } => it.archive(archived)?,
-            Command::See if it.unread => it.emit(Event::ConversationSeen),
-            Command::See => {}
+            Command::See { through } => it.see(through),
             Command::Delete => it.emit(Event::ConversationDeleted { through: it.revision() }),
             Command::DeleteRecord { order, retitle } => it.delete_record(order, retitle)?,
             Command::Adopt { session, title } => it.adopt(session, &title),

@@ -37,6 +37,7 @@ impl Draft<Conversation> {
                 Output::LimitResets(resets) => self.emit(Event::LimitReported { resets }),
                 Output::Allowance(allowance) => self.report_allowance(allowance),
                 Output::Tool { tool, new, input, output } => self.tool(tool, new, input, output),
+                Output::Nested { call, parent } => self.nest(&call, &parent),
                 Output::Plan(steps) => {
                     self.upsert_record(
                         Head::Plan { steps },
@@ -178,7 +179,7 @@ impl Draft<Conversation> {
     }
 
     fn tool(&mut self, tool: Tool, new: bool, input: Option<Write>, output: Option<Write>) {
-        let known = self.writable(|head| matches!(head, Head::Tool(known) if known.call == tool.call));
+        let known = self.writable_call(&tool.call);
         // An update to a call from a finished turn has no writable record, and is dropped.
         if !new && known.is_none() {
             return;
@@ -193,6 +194,17 @@ impl Draft<Conversation> {
             }
         }
         self.close_tools_beyond(MAX_OPEN_TOOLS);
+    }
+
+    fn nest(&mut self, call: &str, parent: &str) {
+        let orders = self.writable_call(call).zip(self.writable_call(parent));
+        if let Some((order, parent)) = orders.filter(|(order, parent)| parent < order) {
+            self.emit(Event::RecordNested { order, parent });
+        }
+    }
+
+    fn writable_call(&self, call: &str) -> Option<Order> {
+        self.writable(|head| matches!(head, Head::Tool(known) if known.call == call))
     }
 
     fn writable(&self, wanted: impl Fn(&Head) -> bool) -> Option<Order> {

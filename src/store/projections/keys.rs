@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Raise this when any state changes shape. Snapshots of another layout are ignored, and rebuilt.
-pub(in crate::store) const LAYOUT: u32 = 3;
+pub(in crate::store) const LAYOUT: u32 = 4;
 
 /// Each comment gives the rest of the key, and then the value.
 #[derive(Clone, Copy, PartialEq, VariantArray)]
@@ -42,6 +42,8 @@ pub enum Table {
     Pieces = b't',
     /// Stream, order, part, revision: the offset and length of text that was appended to a record.
     Appends = b'w',
+    /// Stream, the order of a turn's last record, revision: a `TurnEnding`.
+    Endings = b'd',
     /// Stream, message id: whether a message that left the queue was started.
     Messages = b'm',
     /// Stream, attachment id: the attachment and the revision that holds it.
@@ -68,8 +70,9 @@ impl Table {
             Self::Heads | Self::Events | Self::Gaps | Self::Erased | Self::Erasures => 1,
             Self::Receipts => 1,
             Self::Unfinished => 1,
-            Self::Listings => 1,
+            Self::Listings => 2,
             Self::Pieces | Self::Appends => 1,
+            Self::Endings => 1,
             Self::Messages => 1,
             Self::Attachments => 1,
         }

@@ -7,6 +7,8 @@ pub(super) mod chunks;
 pub(super) mod database;
 pub(super) mod deleted;
 pub(super) mod derive;
+mod edits;
+mod endings;
 pub(super) mod heads;
 pub(super) mod index;
 pub(super) mod keys;
@@ -58,6 +60,8 @@ pub struct Listing {
     /// The device that has enabled delegation.
     pub delegator: Option<DeviceId>,
     pub parent: Option<ConversationId>,
+    pub first_unread: Option<Order>,
+    pub preview: Option<RowPreview>,
 }
 
 /// What one event did to one record. Text that is appended has its rows in `Table::Appends` instead.
@@ -68,6 +72,7 @@ pub(in crate::store) enum Piece {
     Written { part: Part, offset: u64, length: u64 },
     Deleted,
     Identified { id: String },
+    Nested { parent: Order },
 }
 
 impl Projected for Access {}
@@ -109,6 +114,10 @@ impl Projected for Conversation {
             Event::RecordIdentified { order, ref id } => {
                 vec![piece(order, Piece::Identified { id: id.clone() })?]
             }
+            Event::RecordNested { order, parent } => vec![piece(order, Piece::Nested { parent })?],
+            Event::TurnEnded { .. } | Event::UsageReported { usage: Usage { cost: Some(_), .. } } => {
+                endings::project(self, stream, revision)?
+            }
             Event::RecordRevised { order, .. } => vec![piece(order, Piece::Revised)?],
             Event::TextWritten { order, part, offset: 0, ref text } => {
                 vec![piece(order, Piece::Written { part, offset: 0, length: text.len() as u64 })?]
@@ -147,6 +156,8 @@ impl Listing {
             asks: it.asks.iter().map(|open| (open.ask.id, open.opened)).collect(),
             delegator: it.delegation.map(|delegation| delegation.by),
             parent: it.parent,
+            first_unread: it.first_unread(),
+            preview: it.preview(),
         })
     }
 }

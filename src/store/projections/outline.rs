@@ -28,6 +28,7 @@ pub struct Outline {
     pub last: Revision,
     pub deleted: bool,
     pub agent_message: Option<String>,
+    pub parent: Option<Order>,
     /// By `Part`.
     texts: [Text; 2],
 }
@@ -85,6 +86,7 @@ impl View<'_> {
                     outline.texts[Part::Text as usize] = starting(quoted);
                 }
                 Piece::Identified { id } => outline.agent_message = Some(id),
+                Piece::Nested { parent } => outline.parent = Some(parent),
                 Piece::Revised => outline.head = revision,
                 Piece::Written { part, offset, length } => {
                     outline.texts[part as usize] = starting(Some(Span { revision, offset, length }));

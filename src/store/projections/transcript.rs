@@ -6,13 +6,15 @@ use super::{
     outline::Outline,
 };
 use crate::{
-    events::{ConversationId, Revision, Time, conversation::*},
+    events::{ConversationId, Revision, Time, conversation::*, label},
     protocol::transcript::*,
     store::{Result, View},
 };
 
 /// A page's bytes, less what the reply wraps its records in.
 const BUDGET: usize = PAGE_BYTES - 256;
+/// The room that each prompt sets aside in a page, for the ending of its turn.
+const ENDING_BYTES: usize = 200;
 /// How much of a cut record's budget goes to its input.
 const INPUT_SHARE: usize = 16 << 10;
 /// A tool's output is pushed live up to this length, and past it fetched only on demand.
@@ -24,8 +26,8 @@ const MAX_LAG: Revision = 10_000;
 const LOST_RECORD: &str = "This record was lost, because the host's log was damaged.";
 
 pub struct Transcript<'a> {
-    view: &'a View<'a>,
-    id: ConversationId,
+    pub(super) view: &'a View<'a>,
+    pub(super) id: ConversationId,
 }
 
 /// A feed's place in a transcript.
@@ -79,14 +81,18 @@ impl Transcript<'_> {
             && let Some(order) = if after.is_some() { orders.next() } else { orders.next_back() }
         {
             let record = self.record(order, revision)?;
-            spent += json_size(&record) + 1;
+            spent += json_size(&record) + 1 + ending_room(&record);
             if spent > BUDGET && !records.is_empty() {
                 break;
             }
             records.push(record);
         }
         records.sort_by_key(|record| record.order);
-        Ok(Page { records, revision, last })
+        let endings = match records.first().zip(records.last()) {
+            Some((from, to)) => self.view.endings_among(self.id, from.order..=to.order, revision)?,
+            None => Vec::new(),
+        };
+        Ok(Page { records, endings, revision, last })
     }
 
     /// One batch of the updates after revision `after`, and the revision that they lead to.
@@ -107,6 +113,9 @@ impl Transcript<'_> {
             let first = run.first;
             let update = self.update(run)?;
             spent += json_size(&update) + 1;
+            if let Update::Put { record } = &update {
+                spent += ending_room(record);
+            }
             if !updates.is_empty() && (spent > BUDGET || updates.len() == PAGE_RECORDS) {
                 return Ok((updates, first - 1));
             }
@@ -122,6 +131,12 @@ impl Transcript<'_> {
             Ok(Slice { text: self.read(&outline, part, offset, MAX_SLICE)?, length: outline.length(part) })
         };
         (outline.last > 0 && !outline.deleted).then(slice).transpose()
+    }
+
+    /// The start of a record's text, on one line.
+    pub fn first_line(&self, order: Order) -> Result<String> {
+        let outline = self.view.outline(self.id, order, Revision::MAX)?;
+        Ok(label(&self.read(&outline, Part::Text, 0, 4 * FIRST_TITLE)?, FIRST_TITLE))
     }
 
     /// The record as of revision `at`, cut to fit in a page by itself.
@@ -163,6 +178,7 @@ impl Transcript<'_> {
             text: String::new(),
             length,
             agent_message,
+            parent: outline.parent.filter(|_| !outline.deleted),
             body,
         };
         if is_lost {
@@ -244,12 +260,12 @@ impl Transcript<'_> {
         }
     }
 
-    fn read(&self, outline: &Outline, part: Part, from: u64, limit: usize) -> Result<String> {
+    pub(super) fn read(&self, outline: &Outline, part: Part, from: u64, limit: usize) -> Result<String> {
         self.view.read_text(self.id, outline, part, from, limit)
     }
 
     /// `None` if every event that gave the record a head was lost.
-    fn head(&self, outline: &Outline) -> Result<Option<Head>> {
+    pub(super) fn head(&self, outline: &Outline) -> Result<Option<Head>> {
         match outline.head {
             0 => Ok(None),
             revision => Ok(self.view.event::<Event>(self.id.into(), revision)?.head()),
@@ -259,6 +275,10 @@ impl Transcript<'_> {
     fn pieces(&self) -> keys::Key {
         Table::Pieces.at(self.id.into())
     }
+}
+
+fn ending_room(record: &TranscriptRecord) -> usize {
+    if let Body::User { .. } = record.body { ENDING_BYTES } else { 0 }
 }
 
 impl Follower {
@@ -274,13 +294,14 @@ impl Follower {
             return Ok(Some(TranscriptEvent::Reset));
         }
         let (updates, revision) = view.transcript(self.id).updates(self.cursor)?;
+        let endings = view.endings_between(self.id, self.cursor, revision)?;
         let live = revision == head;
         self.cursor = revision;
-        if self.live.replace(live) == Some(live) && updates.is_empty() {
+        if self.live.replace(live) == Some(live) && updates.is_empty() && endings.is_empty() {
             return Ok(None);
         }
         let after = std::mem::replace(&mut self.told, revision);
-        Ok(Some(TranscriptEvent::Updates { after, revision, updates, live }))
+        Ok(Some(TranscriptEvent::Updates { after, revision, updates, endings, live }))
     }
 
     pub fn is_live(&self) -> bool {

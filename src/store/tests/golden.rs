@@ -362,6 +362,8 @@ fn later_conversation() -> Vec<Event> {
         AllowanceReported {
             allowance: Allowance { window: "five_hour".into(), percent: 42, resets: Some(time()) },
         },
+        RecordsSeen { through: 9 },
+        RecordNested { order: 9, parent: 5 },
     ]
 }
 

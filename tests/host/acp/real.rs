@@ -80,6 +80,10 @@ async fn claude_works_after_its_turn_and_through_subagents() {
     chat.send(&format!("call Agent {}", task("run sh wait.sh never"))).await;
     chat.answer(json!({"option": "allow_once"})).await;
     eventually("its command runs", || rig.read("work/never.pid").ends_with('\n')).await;
+    let records = chat.records().await;
+    let command = records.iter().find(|it| it["input"] == "sh wait.sh never").unwrap();
+    let parent = records.iter().find(|it| it["order"] == command["parent"]).unwrap();
+    assert_eq!(parent["title"], "Subagent: Look");
     rig.cli(&["chat", "cancel", &chat.id]);
     eventually("it has ended", || !is_alive(rig.read("work/never.pid").trim().parse().unwrap())).await;
     chat.rest().await;

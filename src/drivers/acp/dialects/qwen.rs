@@ -73,8 +73,9 @@ pub fn is_injected(update: &Update) -> bool {
     matches!(meta(update).source.as_deref(), Some("background_task_completed" | "background_notification"))
 }
 
-pub fn is_from_subagent(update: &Update) -> bool {
-    meta(update).parent_tool_call_id.is_some()
+/// The tool call that started the subagent which this update comes from.
+pub fn parent_call(update: &Update) -> Option<String> {
+    meta(update).parent_tool_call_id
 }
 
 /// Builds a form from the questions in a permission request, if any. Each also gets a free-text field.
