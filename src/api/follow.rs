@@ -31,7 +31,7 @@ const MAX_INLINE: usize = 16 << 10;
 /// The most new text in one delta.
 const MAX_NEW_TEXT: usize = 128 << 10;
 /// The queries that the host repeats. They have no effects, and their results are of a modest size.
-const REPEATABLE: [&str; 5] = ["file.list", "file.stat", "git.diff", "git.files", "git.status"];
+const REPEATABLE: [&str; 6] = ["file.list", "file.stat", "git.diff", "git.files", "git.status", "pr.status"];
 /// The most queries that the host repeats for one tunnel.
 pub const MAX_REPEATS: usize = 16;
 

@@ -31,6 +31,7 @@ mod lists;
 mod log;
 mod markdown;
 mod parts;
+mod pull_requests;
 mod push;
 mod queue;
 mod receipts;

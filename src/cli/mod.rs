@@ -20,6 +20,7 @@ mod new_chat;
 mod output;
 mod pair;
 mod progress;
+mod pull_request;
 mod replay;
 mod run;
 mod schedule;
@@ -134,6 +135,9 @@ enum Command {
     /// Run prompts at recurring times
     #[command(subcommand)]
     Schedule(schedule::Schedule),
+    /// Create a pull request with your own `gh`, and give its checks and comments to an agent
+    #[command(subcommand)]
+    Pr(pull_request::Pr),
     /// Use a terminal on the host in this one, or run a command there. Ctrl-] detaches
     Shell(shell::Shell),
     /// Copy a file to or from the host, resuming an interrupted copy
@@ -229,6 +233,7 @@ async fn dispatch(command: Command, context: &Context) -> Result<ExitCode> {
         Command::Agent(command) => command.run(context).await,
         Command::Chat(command) => command.run(context).await,
         Command::Schedule(command) => command.run(context).await,
+        Command::Pr(command) => command.run(context).await,
         Command::Replay(command) => command.run(context).await,
         Command::Inspect(command) => command.run(context).await,
         Command::Hub(command) => command.run(context).await,

@@ -12,6 +12,7 @@ pub mod command;
 pub mod environment;
 pub mod folders;
 pub mod git;
+pub mod github;
 pub mod keeper;
 pub mod net;
 pub mod push;

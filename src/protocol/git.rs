@@ -109,6 +109,13 @@ wire! {
         pub output: String,
     }
 
+    pub struct Pushed {
+        pub output: String,
+        /// Up to 4 HTTP or HTTPS links that the remote printed, such as one that creates a pull request.
+        #[serde(default)]
+        pub links: Vec<String>,
+    }
+
     pub struct NewWorktree {
         pub workspace: Workspace,
         /// If a hook, a submodule's checkout or the set-up command failed, the end of its output.

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::{
-    admin::*, browser::*, bulk::*, chat::*, command::*, files::*, git::*, inspect::*, log::*, push::*,
-    schedule::*, sign_in::*, terminal::*, transcript::*,
+    admin::*, browser::*, bulk::*, chat::*, command::*, files::*, git::*, inspect::*, log::*,
+    pull_request::*, push::*, schedule::*, sign_in::*, terminal::*, transcript::*,
 };
 use crate::events::{
     AskId, AttachmentId, CommandId, ConversationId, Data, DeviceId, Digest, HoldId, InvitationId, MessageId,
@@ -427,7 +427,7 @@ methods! {
     } -> GitOutput;
     "git.switch": Change, Write, GitSwitch { workspace: WorkspaceId, branch: String, create: Option<bool> } -> GitOutput;
     /// Pushes the current branch, and sets its upstream if it has none.
-    "git.push": Change, Write, GitPush { workspace: WorkspaceId } -> GitOutput;
+    "git.push": Change, Write, GitPush { workspace: WorkspaceId } -> Pushed;
     /// Merges, unless git is configured otherwise. On a conflict the call fails and `git.status` shows it.
     "git.pull": Change, Write, GitPull { workspace: WorkspaceId } -> GitOutput;
     /// Aborts the operation that git has started and not finished.
@@ -450,6 +450,29 @@ methods! {
         /// The version from `worktree.losses`. Fails with `changed` if the losses differ now.
         version: Option<String>,
     } -> GitOutput;
+
+    /// Asks the user's `gh` for the pull request of the current branch.
+    "pr.status": Query, Read, PrStatus { workspace: WorkspaceId } -> PullRequestStatus;
+    "pr.comments": Query, Read, PrComments { workspace: WorkspaceId } -> PullRequestComments;
+    /// Drafts a title and a body. The default `base` is a worktree's base, or the repository's default branch.
+    "pr.draft": Query, Write, PrDraft { workspace: WorkspaceId, base: Option<String> } -> PullRequestDraft;
+    /// Pushes the current branch under its own name, and creates its pull request unless it has one.
+    "pr.create": Change, Write, PrCreate {
+        workspace: WorkspaceId,
+        /// Fails with `changed` unless this is the current branch.
+        branch: String,
+        base: String,
+        title: String,
+        body: String,
+        draft: Option<bool>,
+    } -> NewPullRequest;
+    /// Sends a message with a failed check's log, or with comments. The message's id is the id of this change.
+    /// Fails with `changed` if the check has run again or a comment has been edited.
+    "pr.send": Change, Agent, PrSend {
+        conversation: ConversationId,
+        check: Option<String>,
+        comments: Option<Vec<String>>,
+    } -> Sent;
 
     /// Reports what is open in a workspace's browser and who controls it, and again after each change.
     "browser.status": Feed, Browser, BrowserStatus { workspace: WorkspaceId } -> BrowserState;

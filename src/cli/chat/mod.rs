@@ -21,7 +21,7 @@ use crate::{
 };
 pub(super) use {
     asks::describe as describe_ask,
-    queue::{outcome as describe_outcome, read_text},
+    queue::{describe_sent, outcome as describe_outcome, read_text},
 };
 
 /// Any ID can be shortened to a unique prefix.
@@ -209,6 +209,15 @@ impl Chat {
             }
         }
     }
+}
+
+/// Finds a conversation by a prefix of its id, for a command other than `chat`.
+pub(super) async fn find_conversation(
+    context: &Context,
+    host: &Controller,
+    id: &str,
+) -> Result<ConversationId> {
+    Session { host: host.clone(), context, out: &context.out }.find(id).await
 }
 
 impl Session<'_> {

@@ -1,4 +1,4 @@
-//! Git commands for branches, the commit history and pushing.
+//! Git commands for branches and the commit history.
 
 use super::{Git, KEEP_IGNORED, Result, git_failure};
 use crate::{
@@ -72,17 +72,6 @@ impl Git {
         }
     }
 
-    pub async fn push(&self) -> Result<GitOutput> {
-        if self.repository().await?.upstream.is_some() {
-            return self.run_for_user(&["push"]).await;
-        }
-        let remotes = self.read(&["remote"]).await?;
-        let remote = remotes.lines().min_by_key(|remote| *remote != "origin");
-        let remote = remote
-            .ok_or_else(|| git_failure("This repository has no remote. Add one with `git remote add`."))?;
-        self.run_for_user(&["push", "--set-upstream", "--", remote, "HEAD"]).await
-    }
-
     pub async fn abort(&self) -> Result<GitOutput> {
         let operation = self
             .repository()
@@ -92,7 +81,7 @@ impl Git {
         self.run_for_user(&[&operation.to_string(), "--abort"]).await
     }
 
-    pub(super) async fn check_name(&self, name: &str) -> Result {
+    pub async fn check_name(&self, name: &str) -> Result {
         let plausible = name.len() <= 200 && !name.starts_with('-') && !name.contains('\0');
         if plausible && self.run(&["check-ref-format", &format!("refs/heads/{name}")]).await.is_ok() {
             return Ok(());

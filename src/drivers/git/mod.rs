@@ -9,6 +9,7 @@ mod lock;
 mod merge;
 mod names;
 mod obstacles;
+pub mod publishing;
 mod pull;
 mod removal;
 mod stamps;

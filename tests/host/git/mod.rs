@@ -3,6 +3,7 @@
 mod background;
 mod changes;
 mod merging;
+mod pull_requests;
 mod worktrees;
 
 use std::os::unix::fs::PermissionsExt;
