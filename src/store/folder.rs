@@ -143,6 +143,29 @@ impl DataDir {
         self.write(pairing_file(name)?, pairing)
     }
 
+    /// The names of the hosts that this command line has paired with, in order.
+    pub fn paired_names(&self) -> Result<Vec<String>> {
+        let folder = self.0.join("hosts");
+        let entries = match std::fs::read_dir(&folder) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries.with_context(|| format!("Cannot read {}", folder.display()))?,
+        };
+        let name =
+            |entry: std::fs::DirEntry| Some(entry.file_name().to_str()?.strip_suffix(".json")?.to_owned());
+        let mut names: Vec<_> = entries.flatten().filter_map(name).collect();
+        names.sort();
+        Ok(names)
+    }
+
+    /// The conversations that a paired host last listed. It is only a cache, so a damaged one counts as empty.
+    pub fn cached_list<T: DeserializeOwned>(&self, host: PublicKey) -> Vec<T> {
+        self.read(format!("lists/{host}.json")).ok().flatten().unwrap_or_default()
+    }
+
+    pub fn cache_list<T: Serialize>(&self, host: PublicKey, rows: &[T]) -> Result<()> {
+        self.write(format!("lists/{host}.json"), &rows)
+    }
+
     /// A hub's data folder, inside the one that a host on the same machine would use.
     pub fn hub(&self) -> Self {
         Self(self.0.join("hub"))

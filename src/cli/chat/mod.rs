@@ -1,5 +1,6 @@
 //! `daymark chat`: the subcommands, and the lookup of conversations and messages by id.
 
+mod all_hosts;
 mod asks;
 mod attach;
 mod import;
@@ -84,6 +85,9 @@ pub enum Chat {
         /// Include archived ones
         #[arg(long)]
         all: bool,
+        /// List those of the local host and of every host that `connect` paired with
+        #[arg(long)]
+        all_hosts: bool,
     },
     /// Find words in all transcripts, newest first
     Search(search::Search),
@@ -124,6 +128,9 @@ pub struct Session<'a> {
 
 impl Chat {
     pub async fn run(self, context: &Context) -> Result<()> {
+        if let Self::List { all, all_hosts: true } = self {
+            return all_hosts::list(context, all).await;
+        }
         let chat = Session { host: context.connect().await?, context, out: &context.out };
         match self {
             Self::New(new) => {
@@ -138,7 +145,7 @@ impl Chat {
             Self::Asks { id } => asks::list(&chat, id).await,
             Self::Answer(answer) => answer.run(&chat).await,
             Self::Set(set) => set.run(&chat).await,
-            Self::List { all } => list::conversations(&chat, all).await,
+            Self::List { all, .. } => list::conversations(&chat, all).await,
             Self::Search(search) => search.run(&chat).await,
             Self::Export { id } => show::export(&chat, chat.find(&id).await?).await,
             Self::Import(import) => import.run(&chat).await,
