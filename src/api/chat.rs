@@ -2,7 +2,10 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use super::{Answer, Call, Feed, Replies, Result, bad, failures::*, lists::summary, queue::queued};
+use super::{
+    Answer, Call, Feed, Replies, Result, bad, failures::*, last_choices::check_choices, lists::summary,
+    queue::queued,
+};
 use crate::{
     actors::{Registries, conversation::continuations::Continuations},
     drivers::{agents::Agents, workspaces::Workspaces},
@@ -79,8 +82,11 @@ impl Answer<ChatService> for AgentList {
 
 impl Answer<ChatService> for ChatNew {
     async fn answer(self, call: &Call, service: &ChatService) -> Result<Created> {
-        let Self { workspace, agent, model, mode } = self;
-        let choices = call.workspace(workspace)?.choices.remove(&agent).unwrap_or_default();
+        let Self { workspace, agent, model, mode, choices: chosen } = self;
+        let chosen = chosen.unwrap_or_default();
+        check_choices(&chosen)?;
+        let mut choices = call.workspace(workspace)?.choices.remove(&agent).unwrap_or_default();
+        choices.extend(chosen.clone());
         let link = service.workspaces.link(workspace).await?;
         service.agents.find(&agent, link.as_ref()).await.map_err(unavailable)?;
         let id = ConversationId(call.id());
@@ -88,9 +94,10 @@ impl Answer<ChatService> for ChatNew {
             .actors
             .conversations
             .get(id)
-            .call(Command::Create { workspace, agent, choices, parent: None }, call.cause)
+            .call(Command::Create { workspace, agent: agent.clone(), choices, parent: None }, call.cause)
             .await?;
         service.choose_first(call, id, model, mode).await?;
+        service.remember_choices(call, workspace, &agent, &chosen).await?;
         Ok(Created { id })
     }
 }

@@ -25,6 +25,7 @@ mod follow;
 mod git;
 mod import;
 mod inspect;
+mod last_choices;
 mod later;
 mod list_index;
 mod lists;

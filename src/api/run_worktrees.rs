@@ -34,7 +34,7 @@ impl RunWorktrees<'_> {
         }
         self.make_room().await?;
 
-        let create = WorktreeCreate { workspace: self.plan.workspace, branch };
+        let create = WorktreeCreate { workspace: self.plan.workspace, branch, base: None };
         let made = create.answer(&self.call.step(Uuid::new_v4()), self.service).await?;
         let Some(why) = made.setup_failure else { return Ok(made.workspace.id) };
         self.discard(made.workspace.id).await?;

@@ -62,7 +62,8 @@ impl ScheduledRuns {
             None => plan.workspace,
         };
         let Plan { agent, model, mode, .. } = plan.clone();
-        let created = ChatNew { workspace, agent, model, mode }.answer(&call, &self.chat).await;
+        let created =
+            ChatNew { workspace, agent, model, mode, choices: None }.answer(&call, &self.chat).await;
         if created.is_err() && plan.worktree && existing.is_none() && !call.host_is_stopping() {
             worktrees.discard(workspace).await?;
         }

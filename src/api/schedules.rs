@@ -73,7 +73,8 @@ impl ScheduleService {
         // Only a running agent says which models and modes it has, so this asks one in a passing conversation.
         if model.is_some() || mode.is_some() {
             let trial = call.step(Uuid::new_v4());
-            let Created { id } = ChatNew { workspace, agent, model, mode }.answer(&trial, &self.chat).await?;
+            let Created { id } =
+                ChatNew { workspace, agent, model, mode, choices: None }.answer(&trial, &self.chat).await?;
             call.step(Uuid::new_v4()).command(id, conversation::Command::Delete).await?;
         }
         Ok(())

@@ -109,7 +109,7 @@ impl WorkspaceService {
     }
 }
 
-fn describe(
+pub(super) fn describe(
     id: WorkspaceId,
     catalogue::Workspace { connection, path, worktree, .. }: &catalogue::Workspace,
 ) -> Workspace {

@@ -1,10 +1,15 @@
 //! Handlers for worktrees: creating, merging and removing them.
 
-use super::{Answer, Call, Result, terminals::list_terminals, workspaces::WorkspaceService};
+use super::{
+    Answer, Call, Result,
+    terminals::list_terminals,
+    workspaces::{WorkspaceService, describe},
+};
 use crate::{
     drivers::git::{Checkout, Git},
-    events::{WorkspaceId, catalogue, conversation::Status},
+    events::{StreamId, WorkspaceId, catalogue, conversation::Status},
     protocol::{Code, git::*, methods::*, terminal::TerminalState},
+    store::Log,
 };
 
 /// The most output that a set-up command may print before it is ended.
@@ -25,6 +30,20 @@ impl WorkspaceService {
             Some(0) => None,
             _ => Some(format!("The set-up command failed.\n{}", finished.output_tail())),
         })
+    }
+
+    /// Finds the worktree that this same change created, if the host has since forgotten the change's result.
+    async fn created_before_restart(&self, call: &Call) -> Result<Option<NewWorktree>> {
+        let Some((command, digest)) = call.cause.command else { return Ok(None) };
+        let receipt = self.store.receipt(StreamId::CATALOGUE, command).await?;
+        let Some(receipt) = receipt.filter(|it| it.digest == digest) else { return Ok(None) };
+        let event = self.store.read(move |view| view.event(StreamId::CATALOGUE, receipt.through)).await?;
+        let catalogue::Event::WorkspaceAdded { id, connection, .. } = event else { return Ok(None) };
+        let workspace = describe(id, &call.workspace(id)?);
+        let origin = self.workspaces.origin(id);
+        let has_setup = !self.config.worktree_setup(connection.as_deref(), &origin).is_empty();
+        let unknown = "The host restarted, so the set-up command may not have finished.";
+        Ok(Some(NewWorktree { workspace, setup_failure: has_setup.then(|| unknown.into()) }))
     }
 
     /// Opens git in a checkout that will remain after this worktree is removed: its parent, or the
@@ -74,10 +93,13 @@ impl WorkspaceService {
 
 impl Answer<WorkspaceService> for WorktreeCreate {
     async fn answer(self, call: &Call, service: &WorkspaceService) -> Result<NewWorktree> {
-        let Self { workspace: parent, branch } = self;
+        let Self { workspace: parent, branch, base } = self;
         let connection = call.workspace(parent)?.connection;
+        if let Some(earlier) = service.created_before_restart(call).await? {
+            return Ok(earlier);
+        }
         let git = call.git(parent).await?;
-        let reserved = git.reserve_worktree(&branch).await?;
+        let reserved = git.reserve_worktree(&branch, base.as_deref()).await?;
         let create = async {
             let problem = git.check_out_worktree(&reserved).await?;
             let worktree = catalogue::Worktree { parent, branch, base: reserved.base.clone() };

@@ -33,6 +33,9 @@ pub struct NewChat {
     /// Work in a new git worktree, on a new branch of this name
     #[arg(long, value_name = "BRANCH")]
     worktree: Option<String>,
+    /// The local branch that the worktree begins from [default: the current one]
+    #[arg(long, value_name = "BRANCH", requires = "worktree")]
+    base: Option<String>,
 }
 
 impl NewChat {
@@ -42,7 +45,7 @@ impl NewChat {
         let in_worktree = self.worktree.is_some();
         if let Some(branch) = self.worktree {
             let NewWorktree { workspace: made, setup_failure } =
-                host.ask(WorktreeCreate { workspace, branch }).await?;
+                host.ask(WorktreeCreate { workspace, branch, base: self.base }).await?;
             if let Some(why) = setup_failure {
                 bail!(
                     "{why}\nThe worktree was made. To use it as it is, pass --workspace {} and no --worktree.",
@@ -51,7 +54,7 @@ impl NewChat {
             }
             workspace = made.id;
         }
-        let created = host.ask(ChatNew { workspace, agent, model, mode }).await;
+        let created = host.ask(ChatNew { workspace, agent, model, mode, choices: None }).await;
         // The new worktree holds no work, and its branch would be in the way of a corrected command.
         if in_worktree && created.as_ref().is_err_and(|error| !error.is_transient()) {
             let _ = host.ask(WorktreeRemove { workspace, force: Some(true), version: None }).await;

@@ -2,6 +2,7 @@
 
 use std::{
     io::{BufRead, BufReader, Read},
+    path::Path,
     process::{Command, Stdio},
 };
 
@@ -69,7 +70,14 @@ impl Open {
         let same = |local: &Url| (local.scheme(), local.port()) == (link.base.scheme(), link.base.port());
         link.base = local.filter(same).unwrap_or(link.base);
 
-        let link = link.to_string();
+        let mut link = link.to_string();
+        if context.remote.is_none()
+            && self.host_args.folders.is_empty()
+            && let Some(folder) = current_project(&host).await?
+        {
+            link += "&folder=";
+            link.extend(url::form_urlencoded::byte_serialize(folder.as_bytes()));
+        }
         let opened = !self.print && launcher::open(&context.data, &link).is_ok();
         let said = if opened {
             "Daymark is opening in your browser. If it does not, use this link"
@@ -79,6 +87,23 @@ impl Open {
         let ready = json!({"pid": info.pid, "url": info.url, "invitation": link, "opened": opened});
         context.out.item(&ready, format!("{said}. It works once, for 10 minutes.\n\n  {link}\n"))
     }
+}
+
+/// The folder to offer if the current one is in a git repository: the nearest workspace in that repository, or
+/// else its top folder.
+async fn current_project(host: &Controller) -> Result<Option<String>> {
+    let Ok(here) = std::env::current_dir() else { return Ok(None) };
+    let Some(top) = here.ancestors().find(|folder| folder.join(".git").exists()) else { return Ok(None) };
+    // A home folder that is a repository holds settings, and is not a project.
+    if std::env::home_dir().and_then(|home| home.canonicalize().ok()).is_some_and(|home| home == top) {
+        return Ok(None);
+    }
+    let workspaces = host.ask(WorkspaceWatch {}).await?;
+    let is_workspace = |folder: &&Path| {
+        workspaces.iter().any(|it| it.connection.is_none() && Path::new(&it.path) == *folder)
+    };
+    let nearest = here.ancestors().take_while(|folder| folder.starts_with(top)).find(is_workspace);
+    Ok(nearest.unwrap_or(top).to_str().map(Into::into))
 }
 
 /// Starts the host unless it is running, and registers the folders. The flag is true if it was started.

@@ -208,7 +208,7 @@ impl Toolbox {
 
         let mut said = format!("Started child {child}.");
         if !worktree.is_empty() {
-            let made = WorktreeCreate { workspace, branch: worktree }
+            let made = WorktreeCreate { workspace, branch: worktree, base: None }
                 .answer(&self.authorize()?, &self.tools.workspaces)
                 .await?;
             said +=

@@ -163,6 +163,13 @@ wire! {
         pub commands: Vec<SlashCommand>,
     }
 
+    pub struct LastOffers {
+        /// Empty if the agent has not run yet.
+        pub offers: Offers,
+        /// The values that a new conversation starts with. The agent decides the other settings.
+        pub choices: Choices,
+    }
+
     pub struct Created {
         pub id: ConversationId,
     }

@@ -48,6 +48,8 @@ impl FromStr for InvitationLink {
 
     fn from_str(link: &str) -> Result<Self, NotALink> {
         let (base, code) = link.trim().split_once("#pair=").ok_or(NotALink)?;
+        // `daymark open` adds a parameter, which only the web client uses.
+        let code = code.split_once('&').map_or(code, |(code, _)| code);
         let base = Url::parse(base).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         match (base, BASE64_URL_SAFE_NO_PAD.decode(code).or(Err(NotALink))?.as_chunks()) {
             (Some(base), (&[host, secret], [])) => {

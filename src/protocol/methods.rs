@@ -136,6 +136,8 @@ methods! {
     "workspace.find": Query, Read, WorkspaceFind { workspace: WorkspaceId, query: String } -> Vec<String>;
     /// Lists the agents on the host, or on the machine of `workspace`.
     "agent.list": Query, anyone, AgentList { workspace: Option<WorkspaceId> } -> Vec<Agent>;
+    /// What the agent offered in a recent conversation, and what was last chosen in the workspace. It starts no agent.
+    "agent.offers": Query, Agent, AgentOffers { workspace: WorkspaceId, agent: String } -> LastOffers;
     /// Starts the agent, to ask how it can sign in.
     "sign_in.methods": Query, Terminal, SignInMethods { workspace: WorkspaceId, agent: String } -> Vec<SignInOption>;
     /// Signs the agent in on the workspace's machine. Messages that were waiting for the sign-in then run.
@@ -151,8 +153,14 @@ methods! {
         after: Option<String>,
     } -> ListUpdate;
     /// Creates a conversation, whose id is the id of this change. With `model` or `mode`, it starts the agent,
-    /// and fails unless the agent takes them.
-    "chat.new": Change, Agent, ChatNew { workspace: WorkspaceId, agent: String, model: Option<String>, mode: Option<String> } -> Created;
+    /// and fails unless the agent takes them. `choices` maps settings to values, and is remembered like `chat.choose`.
+    "chat.new": Change, Agent, ChatNew {
+        workspace: WorkspaceId,
+        agent: String,
+        model: Option<String>,
+        mode: Option<String>,
+        choices: Option<std::collections::BTreeMap<String, String>>,
+    } -> Created;
     /// Fails with `not_found` when the conversation is deleted.
     "chat.watch": Feed, Read, ChatWatch { conversation: ConversationId } -> ChatState;
     /// Starts the agent if it is not running, so that it offers its settings and commands.
@@ -432,8 +440,9 @@ methods! {
     "git.pull": Change, Write, GitPull { workspace: WorkspaceId } -> GitOutput;
     /// Aborts the operation that git has started and not finished.
     "git.abort": Change, Write, GitAbort { workspace: WorkspaceId } -> GitOutput;
-    /// Creates a branch from the current one, in a new workspace. Returns after the set-up command has run.
-    "worktree.create": Change, Write, WorktreeCreate { workspace: WorkspaceId, branch: String } -> NewWorktree;
+    /// Creates a branch in a new workspace, from the local branch `base` or else the current one. Returns after the
+    /// set-up command has run.
+    "worktree.create": Change, Write, WorktreeCreate { workspace: WorkspaceId, branch: String, base: Option<String> } -> NewWorktree;
     /// Merges the worktree's commits into the base branch, in the parent workspace. On a conflict the call
     /// fails and leaves the parent unchanged.
     "worktree.merge": Change, Write, WorktreeMerge {

@@ -51,5 +51,6 @@ mod serving;
 mod sign_in;
 mod soak;
 mod ssh;
+mod starting;
 mod terminals;
 mod transfers;

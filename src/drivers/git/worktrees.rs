@@ -44,18 +44,34 @@ impl Git {
         main.map(|it| it.folder).ok_or_else(|| git_failure("git lists no worktree."))
     }
 
-    pub async fn reserve_worktree(&self, branch: &str) -> Result<Reserved> {
-        self.check_name(branch).await?;
-        let Repository { branch: Some(base), head: Some(head), .. } = self.repository().await? else {
-            return Err(git_failure(
-                "A worktree begins from a branch with a commit. Make a commit, or switch to a branch.",
-            ));
+    /// Returns the name and the commit of the local branch `base`, or else of the current branch.
+    async fn resolve_base(&self, base: Option<&str>) -> Result<(String, String)> {
+        let Some(base) = base else {
+            let Repository { branch, head, .. } = self.repository().await?;
+            return branch.zip(head).ok_or_else(|| {
+                git_failure(
+                    "A worktree begins from a branch with a commit. Make a commit, or switch to a branch.",
+                )
+            });
         };
+        self.check_name(base).await?;
+        match self.read(&["show-ref", "--verify", "--hash", &format!("refs/heads/{base}")]).await {
+            Ok(head) => Ok((base.into(), head)),
+            Err(failure) if failure.message.contains("not a valid ref") => {
+                Err(Code::NotFound.because(format!("There is no local branch {base:?} to begin from.")))
+            }
+            Err(failure) => Err(failure),
+        }
+    }
+
+    pub async fn reserve_worktree(&self, branch: &str, base: Option<&str>) -> Result<Reserved> {
+        self.check_name(branch).await?;
+        let (base, head) = self.resolve_base(base).await?;
         let (parent, prefix) = tokio::try_join!(
             self.read(&["rev-parse", "--show-toplevel"]),
             self.read(&["rev-parse", "--show-prefix"])
         )?;
-        if !prefix.is_empty() && self.read(&["ls-tree", "HEAD"]).await?.is_empty() {
+        if !prefix.is_empty() && self.read(&["ls-tree", &head]).await?.is_empty() {
             return Err(git_failure(format!(
                 "Nothing in {prefix:?} is committed, so a worktree would not have that folder. Commit it first."
             )));

@@ -23,6 +23,28 @@ pub(super) async fn create(parent: &Workspace, branch: &str) -> Workspace {
     Workspace { id: created["workspace"]["id"].take(), host: parent.host.clone() }
 }
 
+#[tokio::test]
+async fn a_worktree_begins_from_its_base_and_a_repeat_after_a_restart_makes_no_second() {
+    let (mut rig, work) = repository(Location::Local, "").await;
+    git(&rig, "work", "branch release");
+    git(&rig, "work", "commit --allow-empty -m later");
+    let missing =
+        work.refuses("worktree.create", json!({"branch": "fix", "base": "gone"}), "not_found").await;
+    assert_says(&missing, &["no local branch", "gone"]);
+
+    let id = uuid::Uuid::new_v4();
+    let params = work.with(json!({"branch": "fix", "base": "release"}));
+    let created: Value = work.host.change(id, "worktree.create", params.clone()).await.unwrap();
+    assert_eq!(created["workspace"]["worktree"]["base"], "release");
+    assert_eq!(git(&rig, "work", "rev-parse fix"), git(&rig, "work", "rev-parse release"));
+
+    rig.stop(rustix::process::Signal::KILL);
+    rig.serve();
+    let repeated: Value = rig.controller().await.change(id, "worktree.create", params).await.unwrap();
+    assert_eq!(repeated, created);
+    assert_eq!(git(&rig, "work", "worktree list").lines().count(), 2);
+}
+
 async fn listed(work: &Workspace) -> Vec<String> {
     pluck(&list(&first(&work.host, "workspace.watch", json!({})).await), "name")
 }

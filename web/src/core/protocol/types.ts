@@ -142,6 +142,7 @@ export interface QueryMethods {
   "push.attend": { scope: "read", params: PushAttend, output: null },
   "workspace.find": { scope: "read", params: WorkspaceFind, output: Array<string> },
   "agent.list": { scope: null, params: AgentList, output: Array<Agent> },
+  "agent.offers": { scope: "agent", params: AgentOffers, output: LastOffers },
   "sign_in.methods": { scope: "terminal", params: SignInMethods, output: Array<SignInOption> },
   "chat.offers": { scope: "read", params: ChatOffers, output: Offers },
   "chat.message": { scope: "read", params: ChatMessage, output: Message },
@@ -528,7 +529,11 @@ export type ChatMessage = { conversation: ConversationId, message: MessageId, };
  * Creates a conversation, whose id is the id of this change. With `model` or `mode`, it starts the agent,
  * and fails unless the agent takes them.
  */
-export type ChatNew = { workspace: WorkspaceId, agent: string, model?: string | null, mode?: string | null, };
+export type ChatNew = { workspace: WorkspaceId, agent: string, model?: string | null, mode?: string | null, choices?: { [key in string]: string } | null, };
+
+export type AgentOffers = { workspace: WorkspaceId, agent: string, };
+
+export type LastOffers = { offers: Offers, choices: { [key in string]: string }, };
 
 export type ChatOffers = { conversation: ConversationId, };
 
@@ -2300,7 +2305,7 @@ base: string, };
 /**
  * Creates a branch from the current one, in a new workspace. Returns after the set-up command has run.
  */
-export type WorktreeCreate = { workspace: WorkspaceId, branch: string, };
+export type WorktreeCreate = { workspace: WorkspaceId, branch: string, base?: string | null, };
 
 /**
  * Reports what removing the worktree would destroy or end. Fails if it cannot be removed at all.
