@@ -17,7 +17,7 @@ use crate::{
     drivers::{workspace::Part, workspaces::Workspaces},
     events::WorkspaceId,
     protocol::{Code, Failure},
-    store::{create_private, sync},
+    store::{create_private, flush, sync},
 };
 
 /// How long start-up waits for the clean-up, which may need a machine that is unreachable.
@@ -110,7 +110,7 @@ impl Saves {
         create_private(&self.folder)?;
         let mut file = File::create(self.file(record))?;
         file.write_all(&serde_json::to_vec(record)?)?;
-        file.sync_data()?;
+        flush::data(&file)?;
         sync(&self.folder)
     }
 

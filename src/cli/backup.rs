@@ -22,6 +22,7 @@ use crate::{
     store::{
         self,
         backup::restore::{Restored, Role, restore},
+        flush,
         folder::DataDir,
     },
 };
@@ -109,7 +110,7 @@ impl BackupArgs {
             DraftFile::Plain(file) => file,
             DraftFile::Encrypted(writer) => writer.finish()?,
         };
-        file.as_file().sync_all()?;
+        flush::all(file.as_file())?;
         file.persist(&self.to)?;
         store::sync(self.folder())
     }

@@ -26,7 +26,7 @@ use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore};
 use crate::{
     events::{AttachmentId, ConversationId, DeviceId, Digest, conversation::Attachment},
     protocol::{Code, Failure, bulk::Spooled},
-    store::{self, create_private, sync, write_durably},
+    store::{self, create_private, flush, sync, write_durably},
 };
 
 const MAX_FILES: usize = 4096;
@@ -301,7 +301,7 @@ impl Writer {
                 let why = "What arrived does not have the SHA-256 that was given. Send it again.";
                 return Err(io::Error::other(Code::WrongDigest.because(why)));
             }
-            writer.file.sync_data()?;
+            flush::data(&writer.file)?;
             fs::rename(part, &writer.path)
         })
         .await

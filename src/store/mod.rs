@@ -7,6 +7,7 @@ pub mod audit;
 pub mod backup;
 pub mod codec;
 mod commit;
+pub mod flush;
 mod fold;
 pub mod folder;
 pub mod log;

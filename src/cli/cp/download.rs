@@ -24,6 +24,7 @@ use crate::{
     },
     events::Digest,
     protocol::{Code, files::DownloadEvent, methods::*, noise::disconnected},
+    store::flush,
 };
 
 /// A background sync starts each time this many bytes have been written.
@@ -140,7 +141,7 @@ impl Download {
                         && syncing.as_ref().is_none_or(JoinHandle::is_finished)
                     {
                         let same = file.try_clone()?;
-                        OptionFuture::from(syncing.replace(spawn_blocking(move || same.sync_data())))
+                        OptionFuture::from(syncing.replace(spawn_blocking(move || flush::data(&same))))
                             .await
                             .transpose()?
                             .transpose()
@@ -150,7 +151,7 @@ impl Download {
             }
         }
         OptionFuture::from(syncing).await.transpose()?.transpose().with_context(unwritable)?;
-        file.sync_all().with_context(unwritable)?;
+        flush::all(&file).with_context(unwritable)?;
         self.check_target()?;
         let over = if self.force { Replacing::Anything } else { Replacing::Nothing };
         staging

@@ -10,7 +10,10 @@ use std::{
 use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
 use rustix::fs::{OFlags, RenameFlags};
 
-use crate::events::{Digest, Sha256};
+use crate::{
+    events::{Digest, Sha256},
+    store::flush,
+};
 
 /// Opens a regular file. The open is non-blocking, because opening a FIFO could otherwise hang.
 pub(super) fn open_file(dir: &Dir, path: impl AsRef<std::path::Path>) -> io::Result<File> {
@@ -22,14 +25,22 @@ pub(super) fn open_file(dir: &Dir, path: impl AsRef<std::path::Path>) -> io::Res
 
 pub(super) fn rename_new(from: &Dir, old: &OsStr, to: &Dir, new: &OsStr) -> io::Result<()> {
     match rustix::fs::renameat_with(from, old, to, new, RenameFlags::NOREPLACE) {
-        // Some network file systems lack the flag.
-        Err(rustix::io::Errno::INVAL) if to.symlink_metadata(new).is_err() => from.rename(old, to, new),
+        Err(error) if flush::is_unsupported(error) => rename_if_absent(from, old, to, new),
         renamed => Ok(renamed?),
     }
 }
 
+/// For network file systems, which lack an exclusive rename.
+fn rename_if_absent(from: &Dir, old: &OsStr, to: &Dir, new: &OsStr) -> io::Result<()> {
+    match to.symlink_metadata(new) {
+        Ok(_) => Err(rustix::io::Errno::EXIST.into()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => from.rename(old, to, new),
+        Err(error) => Err(error),
+    }
+}
+
 pub(super) fn sync(dir: &Dir) -> io::Result<()> {
-    dir.open(".")?.sync_all()
+    flush::all(&dir.open(".")?.into_std())
 }
 
 pub(super) fn digest(mut file: File) -> io::Result<Digest> {
@@ -72,4 +83,16 @@ impl fmt::Display for Version {
         let Self { inode, size, changed: (seconds, nanos), .. } = self;
         write!(to, "{inode:x}-{size:x}-{seconds:x}-{nanos:x}")
     }
+}
+
+#[test]
+fn without_an_exclusive_rename_an_existing_file_is_still_kept() {
+    let folder = tempfile::tempdir().unwrap();
+    let dir = Dir::open_ambient_dir(folder.path(), cap_std::ambient_authority()).unwrap();
+    dir.write("draft", "new").unwrap();
+    dir.write("taken", "old").unwrap();
+    let rename =
+        |to: &str| rename_if_absent(&dir, "draft".as_ref(), &dir, to.as_ref()).map_err(|it| it.kind());
+    assert_eq!([rename("taken"), rename("free")], [Err(io::ErrorKind::AlreadyExists), Ok(())]);
+    assert_eq!(["taken", "free"].map(|name| dir.read_to_string(name).unwrap()), ["old", "new"]);
 }

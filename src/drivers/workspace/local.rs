@@ -14,7 +14,7 @@ use async_trait::async_trait;
 use cap_std::fs::{MetadataExt, OpenOptions};
 
 use super::{confine::*, disk::*, staging::Staging, *};
-use crate::drivers::environment::Login;
+use crate::{drivers::environment::Login, store::flush};
 
 /// Only this much of a part stays in the page cache after a sync. A large upload then reuses a few pages,
 /// which is faster than allocating new ones and evicts nothing else.
@@ -196,7 +196,7 @@ impl Workspace for Folder {
     async fn sync_part(&self, part: &Part) -> Result {
         let store = |staging: Staging, _: &OsStr| {
             let file = staging.read_part()?;
-            file.sync_data()?;
+            flush::data(&file)?;
             #[cfg(target_os = "linux")]
             let _ = rustix::fs::fadvise(&file, CACHED, None, rustix::fs::Advice::DontNeed);
             Ok(())

@@ -19,7 +19,10 @@ use super::{
     Replacing,
     disk::{digest, open_file, rename_new, sync},
 };
-use crate::protocol::{Code, Failure};
+use crate::{
+    protocol::{Code, Failure},
+    store::flush,
+};
 
 /// The new content.
 const PART: &str = "new.part";
@@ -55,9 +58,9 @@ fn hide_from_git(dir: &Dir) -> io::Result<()> {
     }
     // Git would add an ignore file that is still empty. It never looks in `.git`, so write the file there.
     dir.create_dir_all(".git")?;
-    let mut file = dir.create(".git/ignore")?;
+    let mut file = dir.create(".git/ignore")?.into_std();
     file.write_all(b"*\n")?;
-    file.sync_data()?;
+    flush::data(&file)?;
     dir.rename(".git/ignore", dir, IGNORE)?;
     dir.remove_dir(".git")
 }
@@ -275,5 +278,5 @@ fn writable(dir: &Dir, name: &OsStr) -> io::Result<File> {
 fn overwrite(mut source: File, mut file: File) -> io::Result<()> {
     let length = io::copy(&mut source, &mut file)?;
     file.set_len(length)?;
-    file.sync_all()
+    flush::all(&file)
 }

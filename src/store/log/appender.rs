@@ -8,6 +8,7 @@ use std::{
 };
 
 use super::disk;
+use crate::store::flush;
 
 pub struct Appender {
     file: File,
@@ -24,7 +25,7 @@ impl Appender {
     /// they may be in the page cache only, and readers are about to see them.
     pub fn open(path: &Path, length: u64) -> io::Result<Self> {
         let file = File::options().write(true).create(true).truncate(false).mode(0o600).open(path)?;
-        file.sync_all()?;
+        flush::all(&file)?;
         path.parent().map_or(Ok(()), disk::sync)?;
         Ok(Self { allocated: file.metadata()?.len(), file, length, unconfirmed: None })
     }
@@ -44,7 +45,7 @@ impl Appender {
             let is_padded = self.file.write_all_at(&vec![0; padding], end).is_ok();
             self.allocated = if is_padded { end + padding as u64 } else { end };
         }
-        self.file.sync_data()?;
+        flush::data(&self.file)?;
         disk::crash_point();
         Ok(())
     }
@@ -57,7 +58,7 @@ impl Appender {
     pub fn roll_back(&mut self) -> io::Result<()> {
         if self.unconfirmed.is_some() {
             self.file.set_len(self.length)?;
-            self.file.sync_all()?;
+            flush::all(&self.file)?;
             self.allocated = self.length;
             self.unconfirmed = None;
         }

@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::store::{Error, Result};
+use crate::store::{Error, Result, flush};
 
 pub const LOCK: &str = "lock";
 const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
@@ -35,7 +35,7 @@ pub fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let dir = path.parent().ok_or(ErrorKind::InvalidInput)?;
     let mut file = tempfile::NamedTempFile::new_in(dir)?;
     file.write_all(bytes)?;
-    file.as_file().sync_data()?;
+    flush::data(file.as_file())?;
     crash_point();
     file.persist(path)?;
     sync(dir)
@@ -61,7 +61,7 @@ pub fn create_private(dir: &Path) -> io::Result<()> {
 }
 
 pub fn sync(path: &Path) -> io::Result<()> {
-    File::open(path)?.sync_all()?;
+    flush::all(&File::open(path)?)?;
     crash_point();
     Ok(())
 }

@@ -21,7 +21,7 @@ use crate::{
     events::StreamId,
     protocol::log::Progress,
     store::{
-        Error, Result, View,
+        Error, Result, View, flush,
         projections::{
             chunks,
             index::Index,
@@ -118,7 +118,7 @@ fn pass(files: &Files, plan: &Plan, progress: &mut dyn FnMut(Progress)) -> Resul
     let acknowledged_file = Acknowledged::open(log)?;
     acknowledged.write(&acknowledged_file);
     if recorded.is_none() {
-        acknowledged_file.sync_all()?;
+        flush::all(&acknowledged_file)?;
         disk::sync(log)?;
     }
     let mut tail = Tail { journal, mirror, acknowledged, acknowledged_file, is_rotating: false };

@@ -13,7 +13,7 @@ use std::{
 use sled::IVec;
 
 use super::layer::{Entry, Span};
-use crate::store::{Error, Result, log::disk};
+use crate::store::{Error, Result, flush, log::disk};
 
 /// sled's default is 1 GiB. Decoded chunks have a cache of their own, so this one can be small.
 const CACHE: u64 = 1 << 20;
@@ -94,7 +94,7 @@ impl Database {
             sled.apply_batch(batch)?;
             // On Linux, sled's flush is `sync_file_range`, which does not survive a power cut.
             sled.flush()?;
-            Ok(File::open(self.dir.join("db"))?.sync_data()?)
+            Ok(flush::data(&File::open(self.dir.join("db"))?)?)
         })
         .map_err(as_damage)?;
         // sled frees old pages and reuses their space only after a few collections, which an idle host never
