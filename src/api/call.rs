@@ -53,6 +53,8 @@ pub struct Caller {
     pub tunnel: Uuid,
     /// The tunnel runs through a hub.
     pub relayed: bool,
+    /// The tunnel runs through a proxy, so it may come from any machine.
+    pub proxied: bool,
     /// The hub sign-in under which the tunnel was opened.
     pub sign_in: Option<SessionId>,
     pub(super) changes: TaskTracker,
@@ -75,6 +77,7 @@ impl Caller {
             grant,
             tunnel: Uuid::now_v7(),
             relayed,
+            proxied: false,
             sign_in: None,
             changes: TaskTracker::new(),
             presence: Presence::default(),
@@ -140,9 +143,9 @@ impl Caller {
         self.context.access.borrow().devices.get(&self.device).map(|it| it.name.clone())
     }
 
-    /// Whether this is the host's own command line, connected without a hub.
+    /// Whether this is the host's own command line, connected without a hub or a proxy.
     pub(super) fn is_local_owner(&self) -> bool {
-        self.context.access.borrow().owner == Some(self.device) && !self.relayed
+        self.context.access.borrow().owner == Some(self.device) && !self.relayed && !self.proxied
     }
 
     pub(super) fn reaches(&self, workspace: WorkspaceId) -> bool {

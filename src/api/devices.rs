@@ -12,6 +12,7 @@ use super::{
 use crate::{
     actors::access::AccessActor,
     config::is_loopback,
+    drivers::phone::PhoneRoutes,
     events::{
         DeviceId, InvitationId, Secret,
         access::{self, Access, Grant},
@@ -22,11 +23,13 @@ use crate::{
     store::Cause,
 };
 
+#[derive(Clone)]
 pub struct DeviceService {
     pub keys: Keypair,
     /// The host's own address. Invitations point at it unless they go through the hub.
     pub url: Url,
     pub uplink: UplinkHandle,
+    pub phone_routes: watch::Receiver<PhoneRoutes>,
     pub actor: Handle<AccessActor>,
     pub access: watch::Receiver<Access>,
     pub catalogue: watch::Receiver<Catalogue>,
@@ -57,6 +60,13 @@ impl DeviceService {
         Ok(Invitation { id, url: link.to_string(), expires, reachable })
     }
 
+    /// The host's own address or, if only this machine can reach that, one that `daymark phone` has opened.
+    fn direct_url(&self) -> Url {
+        let routes = self.phone_routes.borrow();
+        let opened = routes.tailscale_url().or_else(|| routes.lan_url());
+        opened.filter(|_| is_loopback(&self.url)).unwrap_or_else(|| self.url.clone())
+    }
+
     async fn change_access(&self, call: &Call, command: access::Command) -> Result {
         self.actor.call(command, call.cause).await?;
         Ok(())
@@ -85,7 +95,7 @@ impl DeviceService {
         self.pending_requests().into_iter().find(|request| request.id == device).ok_or_else(gone)
     }
 
-    fn check_workspaces_exist(&self, grant: &Grant) -> Result {
+    pub(super) fn check_workspaces_exist(&self, grant: &Grant) -> Result {
         let catalogue = self.catalogue.borrow();
         for &id in grant.workspaces.iter().flatten() {
             catalogue.get(id)?;
@@ -97,7 +107,11 @@ impl DeviceService {
 impl Answer<DeviceService> for InvitationCreate {
     async fn answer(self, call: &Call, service: &DeviceService) -> Result<Invitation> {
         service.check_workspaces_exist(&self.grant)?;
-        let base = service.uplink.url().filter(|_| self.direct != Some(true)).unwrap_or(service.url.clone());
+        let base = service
+            .uplink
+            .url()
+            .filter(|_| self.direct != Some(true))
+            .unwrap_or_else(|| service.direct_url());
         service.invite(InvitationId(call.id()), self.grant, call.device, base, call.cause).await
     }
 }

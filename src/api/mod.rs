@@ -32,6 +32,7 @@ mod lists;
 mod log;
 mod markdown;
 mod parts;
+mod phone;
 mod pull_requests;
 mod push;
 mod queue;
@@ -72,6 +73,7 @@ pub use {
     inspect::InspectService,
     lists::ListService,
     log::Reader,
+    phone::PhoneService,
     push::{Notifications, PushService},
     receipts::Receipts,
     saves::Saves,

@@ -5,9 +5,9 @@
 
 use super::{
     BrowserService, ChatService, CommandService, DeletionService, DeviceService, Exports, ImportService,
-    InspectService, ListService, PushService, Reader, Receipts, RecentReplies, Saves, ScheduleService,
-    SignInService, StatusService, StopService, TerminalService, TransferService, UplinkHandle,
-    WorkspaceService,
+    InspectService, ListService, PhoneService, PushService, Reader, Receipts, RecentReplies, Saves,
+    ScheduleService, SignInService, StatusService, StopService, TerminalService, TransferService,
+    UplinkHandle, WorkspaceService,
 };
 use crate::{
     drivers::workspaces::Workspaces,
@@ -40,6 +40,7 @@ services! {
     inspect: InspectService,
     list: ListService,
     log: Reader,
+    phone: std::sync::Arc<PhoneService>,
     push: PushService,
     receipts: Receipts,
     recent_replies: RecentReplies,

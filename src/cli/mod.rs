@@ -12,6 +12,8 @@ mod device;
 mod doctor;
 mod encryption;
 mod enroll;
+#[cfg(target_env = "gnu")]
+mod glibc;
 mod hub;
 mod inspect;
 mod launcher;
@@ -19,6 +21,7 @@ mod log;
 mod new_chat;
 mod output;
 mod pair;
+mod phone;
 mod progress;
 mod pull_request;
 mod replay;
@@ -59,7 +62,7 @@ const BLOCKING_THREADS: usize = 16;
     after_help = "\
 Examples:
   daymark open .              Run the host for this project, and open it in your browser
-  daymark start --lan         Run it for a phone on this network too
+  daymark phone .             Make it reachable from a phone, and show a QR code
   daymark service install     Keep it running, after a reboot too
   daymark run --agent opencode 'Summarize the last commit'
   daymark chat new --agent opencode --workspace .
@@ -99,6 +102,8 @@ enum Role {
 enum Command {
     /// Open the web client, already paired. Starts the host if it is not running
     Open(start::Open),
+    /// Make the host reachable from a phone, and show a QR code. Starts the host if it is not running
+    Phone(phone::Phone),
     /// Run the host in the background, and print an invitation
     Start(serve::HostArgs),
     /// Run the host in the foreground, and print an invitation
@@ -158,6 +163,8 @@ enum Command {
 
 /// Runs the `daymark` program with this process's arguments.
 pub fn main() -> ExitCode {
+    #[cfg(target_env = "gnu")]
+    glibc::use_built_in_lookups();
     match run(Cli::parse()) {
         Ok(code) => code,
         // The reader of the output, such as `head`, has closed the pipe. That is not a failure.
@@ -194,14 +201,8 @@ fn run(Cli { globals, role }: Cli) -> Result<ExitCode> {
         Role::KeepTerminal(keep) => keep.run()?,
         Role::Environment => println!("{}", environment::report()?),
         Role::Command(command) => {
-            // glibc gives each new thread its own arena, and each arena keeps megabytes after a burst of
-            // terminal output or a replay.
             #[cfg(target_env = "gnu")]
-            // SAFETY: `mallopt` takes no pointer, and no other thread is allocating yet.
-            unsafe {
-                libc::mallopt(libc::M_ARENA_MAX, 2)
-            };
-
+            glibc::limit_arenas();
             let runtime = tokio::runtime::Builder::new_current_thread()
                 .enable_all()
                 .max_blocking_threads(BLOCKING_THREADS)
@@ -219,6 +220,7 @@ async fn dispatch(command: Command, context: &Context) -> Result<ExitCode> {
         Command::Run(command) => return command.run(context).await,
         Command::Cp(command) => command.run(context).await,
         Command::Open(command) => command.run(context).await,
+        Command::Phone(command) => command.run(context).await,
         Command::Start(host_args) => start::start(context, &host_args).await,
         Command::Stop(command) => command.run(context, false).await,
         Command::Restart(command) => command.run(context, true).await,

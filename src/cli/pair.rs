@@ -14,11 +14,11 @@ use crate::{
     protocol::{admin::Invitation, methods::*},
 };
 
-const ONLY_HERE: &str = "Only this machine can reach that address. For a phone, start the host with --lan on a network \
-    that you trust, set public_url in the config to a Tailscale name or a proxy, or enroll with a hub.";
+const ONLY_HERE: &str = "Only this machine can reach that address. For a phone, run `daymark phone`, which uses a hub, \
+    public_url or Tailscale. On a network that you trust, you can also start the host with --lan.";
 const PLAIN_HTTP: &str = "This is plain HTTP. Your traffic is encrypted, but someone on this network could alter the page \
-    itself, and a phone can neither install it nor get notifications. The shortest way to HTTPS: run \
-    `tailscale serve --bg` with the host's port, and set public_url in the config to the address that it prints.";
+    itself, and a phone can neither install it nor get notifications. The shortest way to HTTPS is \
+    `daymark phone --via tailscale`, which uses `tailscale serve`.";
 
 #[derive(clap::Args)]
 pub struct Pair {

@@ -86,8 +86,10 @@ impl Serve {
 
         let store = Store::start(open_log(&context.data.0)?, u64::from(config.disk_reserve_mib) << 20)?;
         let usual = if *lan { (Ipv4Addr::UNSPECIFIED, config.listen.port()).into() } else { config.listen };
-        let Bound { listeners, address, local, shared } =
-            listen(&chosen.clone().unwrap_or(usual.to_string()), config.tls.as_ref())?;
+        let Bound { listeners, address, local, shared } = listen(
+            &chosen.clone().unwrap_or(usual.to_string()),
+            config.tls.as_ref().map(http::tls::from_files).transpose()?,
+        )?;
         // A service may start before the network is up. It must still start, for use on this machine.
         ensure!(
             !(*lan && config::is_loopback(&shared)) || (self.unattended && address.ip().is_unspecified()),
@@ -123,7 +125,7 @@ impl Serve {
             owner: owner.public,
             url: url.clone(),
             local,
-            port: address.port(),
+            listen: address,
             data_dir,
             config_files,
             chosen_config: context.config.clone(),

@@ -10,15 +10,12 @@ use std::{
 use anyhow::{Context as _, Result, anyhow};
 use file_rotate::{ContentLimit, FileRotate, compression::Compression, suffix::AppendCount};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustls::ServerConfig;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::{filter::Targets, fmt::writer::BoxMakeWriter, prelude::*};
 use url::Url;
 
-use crate::{
-    config::TlsConfig,
-    http::{self, Listeners},
-    store::create_private,
-};
+use crate::{drivers::phone::lan::network_address, http::Listeners, store::create_private};
 
 pub struct Bound {
     pub listeners: Listeners,
@@ -74,8 +71,7 @@ pub fn signals() -> Result<impl Future<Output = ()>> {
     })
 }
 
-pub fn listen(address: &str, tls: Option<&TlsConfig>) -> Result<Bound> {
-    let tls = tls.map(http::tls).transpose()?;
+pub fn listen(address: &str, tls: Option<ServerConfig>) -> Result<Bound> {
     let listener = bind(address)?;
     let address = listener.local_addr()?;
     let listeners = match tls {
@@ -98,16 +94,4 @@ fn bind(address: &str) -> Result<TcpListener> {
         ErrorKind::PermissionDenied => anyhow!("This user may not listen on {address}. Choose a port above 1023, or give the program CAP_NET_BIND_SERVICE."),
         _ => anyhow!("Cannot listen on {address} ({error}). Give --listen an address and a port, such as 127.0.0.1:7433."),
     })
-}
-
-fn network_address() -> Option<IpAddr> {
-    let interfaces = if_addrs::get_if_addrs().ok()?;
-    let usable = interfaces
-        .iter()
-        .filter(|it| it.is_oper_up() && !it.is_loopback() && !it.is_link_local() && it.ip().is_ipv4());
-    // Prefer a real interface: a phone cannot reach the networks of containers and virtual machines.
-    let virtual_bridge = |name: &str| {
-        ["docker", "br-", "virbr", "veth", "bridge"].iter().any(|prefix| name.starts_with(prefix))
-    };
-    usable.min_by_key(|it| virtual_bridge(&it.name)).map(|it| it.ip())
 }

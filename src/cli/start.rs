@@ -13,6 +13,7 @@ use url::Url;
 use super::{Context, launcher, pair, serve::HostArgs, source::open_log};
 use crate::{
     client::Controller,
+    config::parse_base_url,
     drivers::{binary, folders::resolve_folder},
     events::access::Grant,
     protocol::{InvitationLink, admin::HostInfo, methods::*},
@@ -66,9 +67,11 @@ impl Open {
             host.ask(InvitationCreate { grant: Grant::everything(), direct }).await?.url.parse()?;
         // Use the loopback address: browsers treat it as secure, so the page can be installed as an app
         // over HTTP.
-        let local = context.data.local_host()?.filter(|_| context.remote.is_none()).map(|it| it.url);
-        let same = |local: &Url| (local.scheme(), local.port()) == (link.base.scheme(), link.base.port());
-        link.base = local.filter(same).unwrap_or(link.base);
+        if context.remote.is_none() {
+            let own = parse_base_url(&info.url).unwrap_or(link.base);
+            let same = |local: &Url| (local.scheme(), local.port()) == (own.scheme(), own.port());
+            link.base = context.data.local_host()?.map(|it| it.url).filter(same).unwrap_or(own);
+        }
 
         let mut link = link.to_string();
         if context.remote.is_none()

@@ -18,6 +18,9 @@ pub struct HubConfig {
     #[serde(deserialize_with = "some_base_url")]
     pub public_url: Option<Url>,
     pub tls: Option<TlsConfig>,
+    #[serde(deserialize_with = "some_domain")]
+    pub domain: Option<String>,
+    pub acme_directory: Url,
     pub trusted_proxies: Vec<IpAddr>,
     pub passkey_sign_up: bool,
     pub github: Option<GithubConfig>,
@@ -74,6 +77,8 @@ impl Default for HubConfig {
             listen: (Ipv4Addr::LOCALHOST, 7434).into(),
             public_url: None,
             tls: None,
+            domain: None,
+            acme_directory: lets_encrypt(),
             trusted_proxies: vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()],
             passkey_sign_up: false,
             github: None,
@@ -96,6 +101,26 @@ impl HubConfig {
     pub fn max_connections(&self) -> usize {
         2 * self.max_tunnels as usize + 25_600
     }
+}
+
+/// Parses a name that a public authority could certify, and returns it in lower-case ASCII.
+pub fn parse_domain(text: &str) -> Result<String, &'static str> {
+    let is_label = |label: &str| {
+        (1..=63).contains(&label.len())
+            && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    };
+    match url::Host::parse(text.trim().trim_end_matches('.')) {
+        Ok(url::Host::Domain(name)) if name.len() <= 253 && name.split('.').all(is_label) => Ok(name),
+        _ => Err("expected a domain name alone, such as hub.example"),
+    }
+}
+
+fn some_domain<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    parse_domain(&String::deserialize(from)?).map(Some).map_err(D::Error::custom)
+}
+
+fn lets_encrypt() -> Url {
+    Url::parse("https://acme-v02.api.letsencrypt.org/directory").expect("the address is valid")
 }
 
 fn token<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {

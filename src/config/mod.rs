@@ -28,6 +28,7 @@ pub struct Config {
     pub tls: Option<TlsConfig>,
     #[serde(deserialize_with = "some_path")]
     pub ca_file: Option<PathBuf>,
+    pub tailscale_command: Option<String>,
     pub push_services: Vec<Url>,
     #[serde(deserialize_with = "seconds")]
     pub push_quiet_seconds: Duration,
@@ -109,6 +110,7 @@ impl Default for Config {
             public_url: None,
             tls: None,
             ca_file: None,
+            tailscale_command: None,
             push_services: Vec::new(),
             push_quiet_seconds: Duration::from_secs(60),
             hub: hub::HubConfig::default(),
@@ -176,7 +178,9 @@ impl Config {
         let others = [&mut self.ca_file, &mut self.ssh_config].into_iter().chain(identities).flatten();
         tls.chain(others).for_each(|path| *path = folder.join(&*path));
         let agents = self.agents.values_mut().map(|it| &mut it.command);
-        let programs = agents.chain([&mut self.browser.command, &mut self.browser.driver]).flatten();
+        let programs = agents
+            .chain([&mut self.tailscale_command, &mut self.browser.command, &mut self.browser.driver])
+            .flatten();
         for program in programs.filter(|it| it.contains('/') && !it.starts_with('~')) {
             *program = folder.join(&*program).to_string_lossy().into_owned();
         }

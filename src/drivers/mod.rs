@@ -15,6 +15,7 @@ pub mod git;
 pub mod github;
 pub mod keeper;
 pub mod net;
+pub mod phone;
 pub mod push;
 pub mod ready;
 pub mod sign_in;

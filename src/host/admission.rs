@@ -42,12 +42,14 @@ const MAX_TUNNELS: usize = 2048;
 pub struct Via {
     /// The connection came through a hub.
     pub relayed: bool,
+    /// The connection came through a proxy, so it may be from any machine although its peer is loopback.
+    pub proxied: bool,
     /// The hub sign-in under which the connection was opened.
     pub sign_in: Option<SessionId>,
 }
 
 impl Via {
-    pub const DIRECT: Self = Self { relayed: false, sign_in: None };
+    pub const DIRECT: Self = Self { relayed: false, proxied: false, sign_in: None };
 }
 
 /// The access of an admitted device, as reported in its welcome.
@@ -75,8 +77,8 @@ pub struct Admission {
     pub(super) requests: Arc<AccessRequests>,
     /// How many tunnels each device has open.
     pub(super) online: watch::Sender<HashMap<DeviceId, usize>>,
-    /// Direct and relayed connections have a limit each, so that a hub cannot lock direct ones out.
-    pub(super) handshakes: [Semaphore; 2],
+    /// Direct, relayed and proxied connections have a limit each, so that the others cannot lock direct ones out.
+    pub(super) handshakes: [Semaphore; 3],
     /// Shutdown waits for these.
     pub(super) connections: TaskTracker,
 }
@@ -85,7 +87,7 @@ impl Admission {
     /// Serves one connection until it closes.
     pub async fn serve(self: Arc<Self>, wire: Wire, via: Via) {
         let _counted = self.connections.token();
-        match self.context.stopping.run_until_cancelled(Box::pin(self.admit(wire, via.relayed))).await {
+        match self.context.stopping.run_until_cancelled(Box::pin(self.admit(wire, via))).await {
             Some(Ok((secure, granted, Purpose::Status))) => self.report_status(secure, granted).await,
             Some(Ok((secure, granted, Purpose::Tunnel))) => self.open(secure, granted, via).await,
             Some(Err(refusal)) => tracing::debug!(code = %refusal.code, "refused a connection"),
@@ -93,9 +95,11 @@ impl Admission {
         }
     }
 
-    async fn admit(&self, wire: Wire, relayed: bool) -> Result<(Secure, GrantedAccess, Purpose), Failure> {
+    async fn admit(&self, wire: Wire, via: Via) -> Result<(Secure, GrantedAccess, Purpose), Failure> {
+        let Via { relayed, proxied, .. } = via;
+        let limit = &self.handshakes[if proxied { 2 } else { usize::from(relayed) }];
         let overloaded = |_| Code::Overloaded.because("Too many handshakes are under way.");
-        let permit = self.handshakes[usize::from(relayed)].try_acquire().map_err(overloaded)?;
+        let permit = limit.try_acquire().map_err(overloaded)?;
         let greet = async {
             let mut secure = wire.respond(&self.keys).await?;
             Ok::<_, Failure>((secure.greeting::<Hello>().await, secure))
@@ -220,11 +224,12 @@ impl Admission {
     }
 
     pub(super) async fn open(&self, secure: Secure, granted: GrantedAccess, via: Via) {
-        let Via { relayed, sign_in } = via;
+        let Via { relayed, proxied, sign_in } = via;
         let device = secure.peer;
         let (on_close, closed) = oneshot::channel();
         let welcome = self.welcome(&secure, granted);
         let mut caller = Caller::new(self.context.clone(), device, welcome.grant.clone(), relayed);
+        caller.proxied = proxied;
         caller.sign_in = sign_in;
         let caller = Arc::new(caller);
         let tunnel = caller.tunnel;

@@ -51,7 +51,7 @@ pub fn with_host(test: impl AsyncFnOnce(Arc<Host>, Keypair)) {
             owner: owner.public,
             local: url.clone(),
             url,
-            port: 80,
+            listen: ([127, 0, 0, 1], 80).into(),
             data_dir,
             config_files: Vec::new(),
             chosen_config: None,
@@ -63,7 +63,7 @@ pub fn with_host(test: impl AsyncFnOnce(Arc<Host>, Keypair)) {
 /// Connects as a device. Returns the device's end of the connection and the host's first message.
 async fn connect(host: &Arc<Host>, keys: &Keypair, relayed: bool) -> Result<(Secure, Value), Failure> {
     let (device_end, host_end) = Wire::pair();
-    actix::spawn(host.admission.clone().serve(host_end, Via { relayed, sign_in: None }));
+    actix::spawn(host.admission.clone().serve(host_end, Via { relayed, ..Via::DIRECT }));
     let mut secure = device_end.initiate(keys, host.admission.keys.public).await?;
     secure.greet(&Hello { request: Some(true), ..Hello::default() }).await?;
     secure.greeting().await.map(|greeting| (secure, greeting))
@@ -132,12 +132,16 @@ fn a_host_admits_2048_tunnels() {
 }
 
 #[test]
-fn handshakes_through_a_hub_leave_room_for_direct_ones() {
+fn handshakes_through_a_hub_or_a_proxy_leave_room_for_direct_ones() {
+    fill_handshakes(Via { relayed: true, ..Via::DIRECT });
+    fill_handshakes(Via { proxied: true, ..Via::DIRECT });
+}
+
+fn fill_handshakes(via: Via) {
     with_host(async |host, owner| {
         let silent = || {
             let (device_end, host_end) = Wire::pair();
-            let mut serving =
-                host.admission.clone().serve(host_end, Via { relayed: true, sign_in: None }).boxed_local();
+            let mut serving = host.admission.clone().serve(host_end, via).boxed_local();
             (&mut serving).now_or_never().is_none().then_some((serving, device_end))
         };
         let mut waiting: Vec<_> = std::iter::from_fn(silent).take(257).collect();

@@ -14,6 +14,7 @@ mod start;
 mod uplink;
 
 use std::{
+    net::SocketAddr,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -50,8 +51,8 @@ pub struct Setup {
     pub url: Url,
     /// The address at which programs on this machine reach the host.
     pub local: Url,
-    /// The public port. With TLS it differs from the port in `local`.
-    pub port: u16,
+    /// Where the host listens for other devices. With TLS its port differs from the port in `local`.
+    pub listen: SocketAddr,
     pub data_dir: PathBuf,
     /// The config files. Like the data folder, they are hidden from every workspace.
     pub config_files: Vec<PathBuf>,
@@ -80,6 +81,16 @@ impl Host {
     pub async fn invite(&self, grant: Grant, by: DeviceId, base: Url) -> Result<Invitation, Failure> {
         let id = InvitationId(Uuid::new_v4());
         self.admission.services.devices.invite(id, grant, by, base, Cause::default()).await
+    }
+
+    /// The address at which Tailscale serves the host, if `daymark phone` has set that up.
+    pub fn tailscale_url(&self) -> Option<Url> {
+        self.admission.services.phone.routes.borrow().tailscale_url()
+    }
+
+    /// Whether a connection from `peer` is one that the host relays from the local network.
+    pub fn relays_from(&self, peer: SocketAddr) -> bool {
+        self.admission.services.phone.lan_sources.contains(peer)
     }
 
     /// Waits until a controller calls `host.stop`. The caller then runs [`Host::stop`].

@@ -1,6 +1,6 @@
 //! Builds the services that handlers use, giving each only the parts of the host that it needs.
 
-use std::{collections::HashMap, path::PathBuf, sync::Arc};
+use std::{collections::HashMap, net::SocketAddr, path::PathBuf, sync::Arc};
 
 use tokio::sync::watch;
 use url::Url;
@@ -14,7 +14,7 @@ use crate::{
     },
     api::*,
     config::Config,
-    drivers::{agents::Agents, browser::Browsers, sign_in::SignIns},
+    drivers::{agents::Agents, browser::Browsers, net::Net, sign_in::SignIns},
     events::{DeviceId, StreamId},
     protocol::noise::Keypair,
     store::{folder::DataDir, search::Search},
@@ -26,6 +26,9 @@ pub struct Parts<'a> {
     pub chosen_config: Option<PathBuf>,
     pub name: watch::Receiver<String>,
     pub url: Url,
+    pub local: Url,
+    pub listen: SocketAddr,
+    pub net: Net,
     pub keys: &'a Keypair,
     pub data: &'a DataDir,
     pub context: &'a Arc<CallContext>,
@@ -74,27 +77,44 @@ pub fn build(parts: Parts) -> Services {
         notifier: parts.notifier.clone(),
     });
     parts.schedule_host.get_or_init(|| Arc::<ScheduledRuns>::downgrade(&runs));
+    let phone_routes = watch::Sender::default();
+    let devices = DeviceService {
+        keys: keys.clone(),
+        url: url.clone(),
+        uplink: uplink.clone(),
+        phone_routes: phone_routes.subscribe(),
+        actor: actors.access.get(StreamId::ACCESS),
+        access: access.clone(),
+        catalogue: catalogue.clone(),
+        online: parts.online,
+        requests: parts.requests,
+    };
+    let phone = Arc::new(PhoneService {
+        config: parts.config.clone(),
+        data: data.clone(),
+        login: workspaces.local.login.clone(),
+        net: parts.net,
+        devices: devices.clone(),
+        browsers: parts.browsers.clone(),
+        listen: parts.listen,
+        local: parts.local,
+        routes: phone_routes,
+        lan_sources: Default::default(),
+        relay: Default::default(),
+    });
     Services {
         browser: BrowserService { browsers, catalogue: catalogue.clone(), actors: actors.clone() },
         catalogue: workspace_service,
         chat: chat.clone(),
         commands: CommandService::new(catalogue.clone()),
         deletions: DeletionService::new(store.clone(), data.0.clone()),
-        devices: DeviceService {
-            keys: keys.clone(),
-            url: url.clone(),
-            uplink: uplink.clone(),
-            actor: actors.access.get(StreamId::ACCESS),
-            access: access.clone(),
-            catalogue: catalogue.clone(),
-            online: parts.online,
-            requests: parts.requests,
-        },
+        devices,
         exports: Exports::new(log.clone()),
         imports: ImportService::new(store.clone(), agents.clone(), actors.conversations.clone()),
         inspect: InspectService { actors: actors.clone(), store: store.clone(), access: access.clone() },
         list: ListService::new(store.clone()),
         log,
+        phone,
         push: PushService { notifier: parts.notifier },
         receipts: Receipts::default(),
         recent_replies: Default::default(),

@@ -49,6 +49,11 @@ impl Host {
         if let Err(error) = host.uplink.load_enrollment() {
             tracing::error!("this host goes on without its hub: {error:#}. Run `daymark enroll` again.");
         }
+        if let Err(error) = host.admission.services.phone.restore() {
+            tracing::error!(
+                "this host goes on without its address for phones: {error:#}. Run `daymark phone` again."
+            );
+        }
         Ok(Arc::new(host))
     }
 
@@ -58,7 +63,7 @@ impl Host {
         let (shared, notifier) = actor_services(&setup, net.clone(), name.subscribe())?;
         let actors = Registries::new(&shared);
 
-        let Setup { store, config, keys, url, data_dir, chosen_config, .. } = setup;
+        let Setup { store, config, keys, url, local, listen, data_dir, chosen_config, .. } = setup;
         let config = Arc::new(config);
         let spool =
             Spool::new(&data_dir, config.upload_expiry_seconds, u64::from(config.disk_reserve_mib) << 20);
@@ -79,6 +84,9 @@ impl Host {
             chosen_config,
             name: name.subscribe(),
             url,
+            local,
+            listen,
+            net: net.clone(),
             keys: &keys,
             data: &data,
             context: &context,
@@ -109,7 +117,7 @@ impl Host {
             notifier,
             requests,
             online,
-            handshakes: [MAX_HANDSHAKES; 2].map(Semaphore::new),
+            handshakes: [MAX_HANDSHAKES; 3].map(Semaphore::new),
             connections: TaskTracker::new(),
         });
         let uplink = Uplink::start(net, data, name, admission.clone(), uplink_channels);
@@ -143,7 +151,7 @@ fn actor_services(
     net: Net,
     host_name: watch::Receiver<String>,
 ) -> Result<(ActorServices, Arc<Notifier>)> {
-    let Setup { store, config, keys, url, local, port, data_dir, config_files, .. } = setup;
+    let Setup { store, config, keys, url, local, listen, data_dir, config_files, .. } = setup;
     let login = Login::new(config.login_shell);
     let agents = Agents::new(config, login.clone(), data_dir.join("scratch"))?;
     let tools = local.socket_addrs(|| None)?.pop().context("the host has no local address")?;
@@ -155,7 +163,7 @@ fn actor_services(
         data_dir.join("browsers"),
         &keys.secret,
         url.clone(),
-        [*port, local.port_or_known_default().unwrap_or_default()],
+        [listen.port(), local.port_or_known_default().unwrap_or_default()],
     );
     let access = watch::Sender::default();
     let catalogue = watch::Sender::default();

@@ -274,7 +274,7 @@ impl Connector {
             .clone()
             .serve(
                 Wire { source: source.take_until(unenrolled).boxed(), drain },
-                Via { relayed: true, sign_in },
+                Via { relayed: true, proxied: false, sign_in },
             )
             .await;
     }

@@ -1,5 +1,6 @@
 //! The HTTP server that hosts and hubs share: listeners, the origin guard, the web client and WebSockets.
 
+pub mod acme;
 pub mod assets;
 mod guard;
 mod host;
@@ -7,6 +8,7 @@ mod mcp;
 pub mod socket;
 #[cfg(test)]
 mod tests;
+pub mod tls;
 
 use std::{cell::RefCell, net::TcpListener, rc::Rc, sync::Arc, time::Duration};
 
@@ -17,18 +19,9 @@ use actix_web::{
     middleware::DefaultHeaders,
     web,
 };
-use anyhow::Context;
 use futures_util::{StreamExt, stream::poll_fn};
-use rustls::{
-    ServerConfig,
-    pki_types::{PrivateKeyDer, pem::PemObject},
-};
+use rustls::ServerConfig;
 use url::Url;
-
-use crate::{
-    config::TlsConfig,
-    drivers::net::{certificates, crypto},
-};
 
 /// Agents' text is shown in the page, so the page may load and run nothing but its own files.
 const CSP: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; \
@@ -49,6 +42,11 @@ pub trait Site: Send + Sync + 'static {
         request: &HttpRequest,
         body: web::Payload,
     ) -> actix_web::Result<HttpResponse>;
+
+    /// An address that the site answers to besides `public_url`, which may change while it runs.
+    fn alias(&self) -> Option<Url> {
+        None
+    }
 
     /// Beyond this many connections, a new one waits to be accepted.
     fn max_connections(&self) -> usize {
@@ -92,14 +90,6 @@ pub fn serve<S: Site>(
     Ok(server.run())
 }
 
-pub fn tls(TlsConfig { certificate, key }: &TlsConfig) -> anyhow::Result<ServerConfig> {
-    let secret = PrivateKeyDer::from_pem_file(key)
-        .with_context(|| format!("Cannot read a key in PEM form from {}", key.display()))?;
-    let builder = ServerConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions()?;
-    let tls = builder.with_no_client_auth().with_single_cert(certificates(certificate)?, secret);
-    tls.with_context(|| format!("Cannot use {} with {}", certificate.display(), key.display()))
-}
-
 pub fn header(request: &HttpRequest, name: impl header::AsHeaderName) -> Option<&str> {
     request.headers().get(name).map(|value| value.to_str().unwrap_or_default())
 }
@@ -134,7 +124,10 @@ async fn guarded<S: Site>(
 ) -> actix_web::Result<HttpResponse> {
     // HTTP/2 has no `Host` header, and carries the name in the URI.
     let name = header(request, header::HOST).or(request.uri().authority().map(|it| it.as_str()));
-    if let Err(why) = guard::check(name, header(request, header::ORIGIN), public_url.as_ref()) {
+    let check = |url: Option<&Url>| guard::check(name, header(request, header::ORIGIN), url);
+    if let Err(why) = check(public_url.as_ref())
+        && check(site.alias().as_ref()).is_err()
+    {
         return Ok(HttpResponse::Forbidden().content_type("text/plain").body(why));
     }
     // A proxy may pass its path prefix on, or strip it.

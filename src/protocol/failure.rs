@@ -58,6 +58,8 @@ wire! {
         PushFailed,
         /// The workspace's SSH connection is unknown, was refused or was lost. A later call reconnects.
         SshFailed,
+        /// A way for a phone to reach the host could not be set up, or does not lead to this host.
+        PhoneFailed,
 
         // A hub returns the following codes.
         /// The token is unknown, expired or revoked. No other code comes with HTTP status 401.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::{
-    admin::*, browser::*, bulk::*, chat::*, command::*, files::*, git::*, inspect::*, log::*,
+    admin::*, browser::*, bulk::*, chat::*, command::*, files::*, git::*, inspect::*, log::*, phone::*,
     pull_request::*, push::*, schedule::*, sign_in::*, terminal::*, transcript::*,
 };
 use crate::events::{
@@ -108,6 +108,21 @@ methods! {
     /// Approves a request for access.
     "device.approve": Change, Admin, DeviceApprove { device: DeviceId, grant: Grant } -> ();
     "device.deny": Change, Admin, DeviceDeny { device: DeviceId } -> ();
+
+    /// Makes the host reachable from a phone, and creates an invitation whose id is the id of this change.
+    /// Fails with `not_found` if `via` is null and there is no way.
+    "phone.set_up": Change, Admin, PhoneSetUp {
+        grant: Grant,
+        /// The default is the first that the host has of `hub`, `public_url` and `tailscale`.
+        via: Option<PhoneWay>,
+        /// Use Tailscale's Funnel. Otherwise a Tailscale address becomes private.
+        public: Option<bool>,
+        /// False skips the check that the address answers as this host.
+        check: Option<bool>,
+    } -> PhoneInvitation;
+    /// Undoes what `phone.set_up` has set up, and returns what that was.
+    "phone.off": Change, Admin, PhoneOff {} -> PhoneState;
+    "phone.watch": Feed, Admin, PhoneWatch {} -> PhoneState;
 
     /// Null while the host is not enrolled.
     "hub.watch": Feed, anyone, HubWatch {} -> Option<HubStatus>;

@@ -21,6 +21,7 @@ pub mod methods;
 pub mod noise;
 mod outbox;
 mod pacer;
+pub mod phone;
 pub mod pull_request;
 pub mod push;
 pub mod schedule;

@@ -13,19 +13,24 @@ use tokio::{
 use crate::rig::*;
 
 pub struct Service {
-    subscription: Value,
+    pub subscription: Value,
     lines: Lines<BufReader<ChildStdout>>,
     _process: Child,
 }
 
 impl Service {
-    pub async fn start(quiet_seconds: u32) -> (Self, Rig) {
+    pub async fn listen() -> Self {
         let mut node = Command::new("node");
         node.arg(format!("{AGENTS}/../host/push-service.mjs")).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut process = node.spawn().unwrap();
         let lines = BufReader::new(process.stdout.take().unwrap()).lines();
         let mut service = Self { subscription: Value::Null, lines, _process: process };
         service.subscription = service.next().await;
+        service
+    }
+
+    pub async fn start(quiet_seconds: u32) -> (Self, Rig) {
+        let service = Self::listen().await;
         let rig = Rig::start(&format!(
             "push_services = [{}]\npush_quiet_seconds = {quiet_seconds}",
             service.subscription["origin"]

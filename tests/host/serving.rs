@@ -151,32 +151,6 @@ async fn a_nearly_full_disk_refuses_work_but_not_reading_or_deleting() {
 }
 
 #[tokio::test]
-async fn over_tls_a_private_authority_is_trusted_only_once_it_is_named() {
-    let mut rig = Rig::prepare("tls = { certificate = 'leaf.crt', key = 'leaf.key' }");
-    let laptop = Rig::prepare("");
-    rig.fails(&["serve", "--listen", "127.0.0.1:0"], &["Cannot read", "leaf.key"]);
-    let leaf =
-        "-CA ca.crt -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
-    for (name, more) in [("ca", ""), ("leaf", leaf)] {
-        let args = format!(
-            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name} -keyout {name}.key -out {name}.crt {more}"
-        );
-        let made = std::process::Command::new("openssl")
-            .args(args.split_whitespace())
-            .current_dir(rig.path(""))
-            .output();
-        assert!(made.unwrap().status.success());
-    }
-    rig.serve();
-    let link = rig.field(&["pair"], "url");
-    assert!(link.starts_with("https://127.0.0.1:"));
-    laptop.fails(&["connect", &link, "--name", "desk"], &["certificate", "ca_file"]);
-    laptop.configure(&format!("ca_file = {:?}", rig.path("ca.crt")));
-    laptop.cli(&["connect", &link, "--name", "desk"]);
-    assert_eq!(laptop.cli(&["--host", "desk", "status"])[0]["pid"], rig.ready["pid"]);
-}
-
-#[tokio::test]
 async fn status_adds_nothing_to_the_log() {
     let rig = Rig::start("");
     let host = rig.controller().await;

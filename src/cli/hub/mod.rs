@@ -1,6 +1,7 @@
 //! `daymark hub`: runs a hub, and administers it from its own machine.
 
 mod audit;
+mod listening;
 
 use std::{io::Write, sync::Arc};
 
@@ -19,7 +20,7 @@ use crate::{
     client::HubClient,
     config::{hub::HubConfig, is_loopback},
     drivers::net::Net,
-    http,
+    http::{self, acme::Acme},
     hub::{self, HubLog, Peers, SingleNode, cluster},
     protocol::{
         Code,
@@ -32,6 +33,7 @@ use crate::{
         folder::{DataDir, HubRendezvous},
     },
 };
+use listening::ServeArgs;
 
 /// File descriptors needed beyond the hub's connections: for the log, and for the services that it calls.
 const SPARE_DESCRIPTORS: u64 = 1024;
@@ -39,11 +41,7 @@ const SPARE_DESCRIPTORS: u64 = 1024;
 #[derive(clap::Subcommand)]
 pub enum Hub {
     /// Run a hub in the foreground. The first run prints a link to set up the owner's passkey
-    Serve {
-        /// The address and port to listen on [default: 127.0.0.1:7434]
-        #[arg(long, value_name = "ADDR")]
-        listen: Option<String>,
-    },
+    Serve(ServeArgs),
     /// Print a link that adds a passkey to the owner's account
     Recover,
     /// Show sign-ins, enrollments and tunnels, oldest first
@@ -61,7 +59,7 @@ impl Hub {
         ensure!(context.remote.is_none(), "`hub` is for a hub on this machine, and takes no --host.");
         let data = context.data.hub();
         match self {
-            Self::Serve { listen } => serve(context, &data, listen).await,
+            Self::Serve(args) => serve(context, &data, args).await,
             Self::Recover => {
                 let link = shell(&data, ShellRecover {}).await?;
                 context.out.item(&json!({"url": link.url, "expires": link.expires}), describe(&link)?)
@@ -74,15 +72,21 @@ impl Hub {
     }
 }
 
-async fn serve(context: &Context, data: &DataDir, address: Option<String>) -> Result<()> {
+async fn serve(context: &Context, data: &DataDir, args: ServeArgs) -> Result<()> {
     let all = context.config()?;
     let net = context.net()?;
     let token = Token::new(Uuid::nil());
-    let config = all.hub;
+    let mut config = all.hub;
+    let address = args.apply(&mut config)?;
     let signalled = prepare_process(config.max_connections() as u64 + SPARE_DESCRIPTORS, None)?;
     let (hub_log, peers) = open(data, &config, &net, u64::from(all.disk_reserve_mib) << 20).await?;
-    let Bound { listeners, address, local, mut shared } =
-        listen(&address.unwrap_or(config.listen.to_string()), config.tls.as_ref())?;
+    let acme = (config.domain.clone())
+        .map(|domain| Acme::new(domain, config.acme_directory.clone(), net.clone(), data.clone()));
+    let tls = match &acme {
+        Some(acme) => Some(acme.server_config()?),
+        None => config.tls.as_ref().map(http::tls::from_files).transpose()?,
+    };
+    let Bound { listeners, address, local, mut shared } = listen(&address, tls)?;
     // Passkeys need a host name, and `localhost` works without any set-up.
     if is_loopback(&shared) {
         shared.set_host(Some("localhost"))?;
@@ -100,11 +104,20 @@ async fn serve(context: &Context, data: &DataDir, address: Option<String>) -> Re
     let control = server.handle();
     let mut server = actix_web::rt::spawn(server);
 
+    let mut pending = "";
+    if let Some(acme) = acme {
+        if !acme.has_certificate() {
+            pending = "\nIt is getting its certificate, and browsers can connect once it reports that below.";
+        }
+        tokio::spawn(acme.keep_renewed());
+    }
+
     data.keep(&HubRendezvous { url: local, token })?;
     let url = url.as_str().trim_end_matches('/');
     let _ = context.out.item(
         &json!({"pid": std::process::id(), "url": url, "listen": address, "setup": set_up}),
-        format!("The hub is running at {url}. Ctrl-C stops it.\n\n{}", advice.unwrap_or_default()).trim_end(),
+        format!("The hub is running at {url}. Ctrl-C stops it.{pending}\n\n{}", advice.unwrap_or_default())
+            .trim_end(),
     );
     let ended = tokio::select! {
         () = signalled => Ok(()),

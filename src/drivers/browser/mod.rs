@@ -81,6 +81,8 @@ pub struct Browsers {
     secrets_key: Secret,
     /// The address at which others reach the host.
     public_url: Url,
+    /// The address at which Tailscale serves the host.
+    pub tailscale_url: Mutex<Option<Url>>,
     /// The ports that pages may not open: the host's, and those of each WebDriver server and its browser.
     ports: Mutex<HashSet<u16>>,
     all: Mutex<HashMap<WorkspaceId, Arc<Browser>>>,
@@ -124,6 +126,7 @@ impl Browsers {
             folder,
             secrets_key,
             public_url,
+            tailscale_url: Mutex::default(),
             ports,
             all: Mutex::default(),
             slots,

@@ -111,7 +111,10 @@ impl Browser {
         }
         let port = url.port_or_known_default().filter(|port| self.shared.ports.lock().contains(port));
         let public = &self.shared.public_url;
+        let is_tailscale =
+            self.shared.tailscale_url.lock().as_ref().is_some_and(|it| it.origin() == url.origin());
         let own = match port {
+            _ if is_tailscale => true,
             _ if url.origin() == public.origin() && url.path().starts_with(public.path()) => true,
             Some(port) => is_this_machine(url, port).await,
             None => false,

@@ -5,6 +5,7 @@ mod device;
 mod hub;
 mod network;
 mod remote;
+pub mod tailscale;
 
 use std::{
     fs,

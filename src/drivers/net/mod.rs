@@ -1,4 +1,7 @@
-//! Outbound WebSocket and HTTP connections. Both trust the system's root certificates and `ca_file`.
+//! Outbound WebSocket and HTTP connections. Both trust the system's root certificates and `ca_file`, and
+//! use the proxy in `HTTPS_PROXY`.
+
+mod proxy;
 
 use std::{
     path::{Path, PathBuf},
@@ -16,12 +19,16 @@ use rustls::{
     crypto::CryptoProvider,
     pki_types::{CertificateDer, pem::PemObject},
 };
-use tokio::{io::BufReader, net::TcpStream};
+use tokio::{
+    io::{AsyncRead, AsyncWrite, BufReader},
+    net::TcpStream,
+};
 use tokio_tungstenite::{
-    Connector, MaybeTlsStream, WebSocketStream, client_async_tls_with_config,
+    Connector, WebSocketStream, client_async_tls_with_config,
     tungstenite::{
         ClientRequestBuilder, Error, Message,
-        protocol::{CloseFrame, WebSocketConfig},
+        handshake::{client::generate_key, derive_accept_key},
+        protocol::{CloseFrame, Role, WebSocketConfig},
     },
 };
 use url::Url;
@@ -45,12 +52,12 @@ pub struct Net {
     tls: Arc<OnceLock<Arc<ClientConfig>>>,
 }
 
-struct Outbound {
-    socket: Arc<Mutex<WebSocketStream<MaybeTlsStream<BufReader<TcpStream>>>>>,
+struct Outbound<S> {
+    socket: Arc<Mutex<WebSocketStream<S>>>,
     closing: bool,
 }
 
-impl Sink<Packet> for Outbound {
+impl<S: AsyncRead + AsyncWrite + Unpin> Sink<Packet> for Outbound<S> {
     type Error = Failure;
 
     fn poll_ready(self: Pin<&mut Self>, context: &mut task::Context) -> Poll<Result<(), Failure>> {
@@ -91,51 +98,67 @@ impl Net {
 
     /// Builds an HTTP client for `url` that does not follow redirects.
     pub fn http(&self, url: &Url, timeout: Duration) -> Result<reqwest::Client, Failure> {
-        reqwest::Client::builder()
+        let mut builder = reqwest::Client::builder().no_proxy();
+        if let Some(proxy) = proxy::for_url(url)? {
+            builder =
+                builder.proxy(reqwest::Proxy::https(proxy).map_err(|error| Code::Internal.because(error))?);
+        }
+        builder
             .tls_backend_preconfigured(ClientConfig::clone(&*self.tls(url)?))
             .redirect(reqwest::redirect::Policy::none())
             .user_agent(concat!("daymark/", env!("CARGO_PKG_VERSION")))
             .timeout(timeout)
-            .no_proxy()
             .build()
             .map_err(|error| Code::Internal.because(error))
     }
 
     pub async fn dial(&self, base: &Url, route: &str, bearer: Option<Token>) -> Result<Wire, Failure> {
+        if proxy::for_url(base)?.is_some() {
+            return self.dial_through_proxy(base, route, bearer).await;
+        }
         // An http address becomes ws, and https wss.
         let address = format!("{base}{route}").replacen("http", "ws", 1);
         let mut request = ClientRequestBuilder::new(address.parse().map_err(|why| unreachable(base, why))?);
         if let Some(token) = bearer {
             request = request.with_header("authorization", format!("Bearer {token}"));
         }
-        let limits = WebSocketConfig::default()
-            .read_buffer_size(READ_STEP)
-            .max_message_size(Some(MAX_MESSAGE))
-            .max_frame_size(Some(MAX_MESSAGE));
         let tls = Connector::Rustls(self.tls(base)?);
         let stream = connect(base).await.map_err(|why| unreachable(base, why))?;
-        let connected = client_async_tls_with_config(request, stream, Some(limits), Some(tls)).await;
+        let connected = client_async_tls_with_config(request, stream, Some(limits()), Some(tls)).await;
         let (socket, _) = connected.map_err(|error| match error {
-            Error::Http(response) if response.status() == 403 => Code::Forbidden.because(format!(
-                "Daymark does not answer to {base}. Set public_url in its config to that address."
-            )),
+            Error::Http(response) if response.status() == 403 => unknown_name(base),
             other => unreachable(base, other),
         })?;
+        Ok(wire(socket))
+    }
 
-        let socket = Arc::new(Mutex::new(socket));
-        let drain = Outbound { socket: socket.clone(), closing: false };
-        let stream = poll_fn(move |context| socket.lock().poll_next_unpin(context));
-        let source = stream.filter_map(|message| {
-            ready(match message {
-                Ok(Message::Binary(bytes)) => Some(Ok(bytes)),
-                Ok(Message::Ping(_) | Message::Pong(_)) => None,
-                Ok(Message::Close(Some(frame))) => {
-                    Some(Err(close_reason(frame.reason.parse().unwrap_or(Code::Other))))
-                }
-                _ => Some(Err(disconnected())),
-            })
-        });
-        Ok(Wire { source: source.boxed(), drain: Box::pin(drain) })
+    /// Leaves the proxy to the HTTP client, and takes over the connection once it is upgraded.
+    async fn dial_through_proxy(
+        &self,
+        base: &Url,
+        route: &str,
+        bearer: Option<Token>,
+    ) -> Result<Wire, Failure> {
+        let key = generate_key();
+        let mut request = (self.http(base, REQUEST_TIMEOUT)?.get(format!("{base}{route}")))
+            .header("connection", "Upgrade")
+            .header("upgrade", "websocket")
+            .header("sec-websocket-version", "13")
+            .header("sec-websocket-key", &key);
+        if let Some(token) = bearer {
+            request = request.bearer_auth(token);
+        }
+        let response = request.send().await.map_err(|why| unreachable(base, why.without_url()))?;
+        let status = response.status();
+        let accept = response.headers().get("sec-websocket-accept");
+        if status == 403 {
+            return Err(unknown_name(base));
+        } else if status != 101 || accept.is_none_or(|it| *it != derive_accept_key(key.as_bytes())) {
+            return Err(unreachable(base, std::io::Error::other(format!("it answered {status}"))));
+        }
+        let stream = response.upgrade().await.map_err(|why| unreachable(base, why.without_url()))?;
+        let stream = BufReader::with_capacity(READ_BUFFER, stream);
+        Ok(wire(WebSocketStream::from_raw_socket(stream, Role::Client, Some(limits())).await))
     }
 
     fn tls(&self, url: &Url) -> Result<Arc<ClientConfig>, Failure> {
@@ -160,6 +183,35 @@ impl Net {
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
         Ok(self.tls.get_or_init(|| trusting(roots)).clone())
     }
+}
+
+fn limits() -> WebSocketConfig {
+    WebSocketConfig::default()
+        .read_buffer_size(READ_STEP)
+        .max_message_size(Some(MAX_MESSAGE))
+        .max_frame_size(Some(MAX_MESSAGE))
+}
+
+fn wire(socket: WebSocketStream<impl AsyncRead + AsyncWrite + Unpin + Send + 'static>) -> Wire {
+    let socket = Arc::new(Mutex::new(socket));
+    let drain = Outbound { socket: socket.clone(), closing: false };
+    let stream = poll_fn(move |context| socket.lock().poll_next_unpin(context));
+    let source = stream.filter_map(|message| {
+        ready(match message {
+            Ok(Message::Binary(bytes)) => Some(Ok(bytes)),
+            Ok(Message::Ping(_) | Message::Pong(_)) => None,
+            Ok(Message::Close(Some(frame))) => {
+                Some(Err(close_reason(frame.reason.parse().unwrap_or(Code::Other))))
+            }
+            _ => Some(Err(disconnected())),
+        })
+    });
+    Wire { source: source.boxed(), drain: Box::pin(drain) }
+}
+
+fn unknown_name(base: &Url) -> Failure {
+    Code::Forbidden
+        .because(format!("Daymark does not answer to {base}. Set public_url in its config to that address."))
 }
 
 async fn connect(base: &Url) -> std::io::Result<BufReader<TcpStream>> {
@@ -188,9 +240,12 @@ pub fn certificates(file: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>>
 pub fn unreachable(base: &Url, why: impl std::error::Error + Send + Sync + 'static) -> Failure {
     let why = anyhow::Error::new(why).root_cause().to_string();
     let remedy = if why.contains("certificate") {
-        "If a private authority signed it, name that as ca_file in the config."
+        "If a private authority signed it, name that as ca_file in the config.".into()
+    } else if let Ok(Some(proxy)) = proxy::for_url(base) {
+        let proxy = proxy.origin().ascii_serialization();
+        format!("Check the proxy {proxy} in HTTPS_PROXY, or list the name in NO_PROXY.")
     } else {
-        "Check that Daymark is running there."
+        "Check that Daymark is running there.".into()
     };
     Code::Disconnected.because(format!("Cannot reach {base} ({why}). {remedy}"))
 }
