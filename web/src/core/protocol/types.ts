@@ -57,12 +57,14 @@ export interface ChangeMethods {
   "git.discard": { scope: "write", params: GitDiscard, output: null },
   "git.commit": { scope: "write", params: GitCommit, output: GitOutput },
   "git.switch": { scope: "write", params: GitSwitch, output: GitOutput },
-  "git.push": { scope: "write", params: GitPush, output: GitOutput },
+  "git.push": { scope: "write", params: GitPush, output: Pushed },
   "git.pull": { scope: "write", params: GitPull, output: GitOutput },
   "git.abort": { scope: "write", params: GitAbort, output: GitOutput },
   "worktree.create": { scope: "write", params: WorktreeCreate, output: NewWorktree },
   "worktree.merge": { scope: "write", params: WorktreeMerge, output: Merged },
   "worktree.remove": { scope: "write", params: WorktreeRemove, output: GitOutput },
+  "pr.create": { scope: "write", params: PrCreate, output: NewPullRequest },
+  "pr.send": { scope: "agent", params: PrSend, output: Sent },
   "browser.take": { scope: "browser", params: BrowserTake, output: null },
   "browser.release": { scope: "browser", params: BrowserRelease, output: null },
   "browser.forget": { scope: "browser", params: BrowserForget, output: null },
@@ -146,11 +148,14 @@ export interface QueryMethods {
   "sign_in.methods": { scope: "terminal", params: SignInMethods, output: Array<SignInOption> },
   "chat.offers": { scope: "read", params: ChatOffers, output: Offers },
   "chat.message": { scope: "read", params: ChatMessage, output: Message },
+  "chat.first_unread": { scope: "read", params: ChatFirstUnread, output: number | null },
+  "chat.digest": { scope: "read", params: ChatDigest, output: Array<ConversationDigest> },
   "chat.sessions": { scope: "agent", params: ChatSessions, output: Array<Session> },
   "schedule.preview": { scope: null, params: SchedulePreview, output: Array<string> },
   "attachment.get": { scope: "read", params: AttachmentGet, output: AttachedFile },
   "ask.get": { scope: "read", params: AskGet, output: PendingAsk },
   "transcript.page": { scope: "read", params: TranscriptPage, output: Page },
+  "transcript.edits": { scope: "read", params: TranscriptEdits, output: Array<EditedFile> },
   "transcript.text": { scope: "read", params: TranscriptText, output: Slice },
   "file.list": { scope: "read", params: FileList, output: FolderPage },
   "file.stat": { scope: "read", params: FileStat, output: FileEntry },
@@ -161,6 +166,9 @@ export interface QueryMethods {
   "git.log": { scope: "read", params: GitLog, output: Array<Commit> },
   "git.branches": { scope: "read", params: GitBranches, output: Array<Branch> },
   "worktree.losses": { scope: "write", params: WorktreeLosses, output: Losses },
+  "pr.status": { scope: "read", params: PrStatus, output: PullRequestStatus },
+  "pr.comments": { scope: "read", params: PrComments, output: PullRequestComments },
+  "pr.draft": { scope: "write", params: PrDraft, output: PullRequestDraft },
   "log.streams": { scope: "admin", params: LogStreams, output: StreamPage },
   "log.state": { scope: "admin", params: LogState, output: StreamState },
   "log.diff": { scope: "admin", params: LogDiff, output: Array<StateChange> },
@@ -280,6 +288,11 @@ install: string | null, };
  * Lists the agents on the host, or on the machine of `workspace`.
  */
 export type AgentList = { workspace?: WorkspaceId | null, };
+
+/**
+ * What the agent offered in a recent conversation, and what was last chosen in the workspace. It starts no agent.
+ */
+export type AgentOffers = { workspace: WorkspaceId, agent: string, };
 
 export type AgentProcess = "off" | "starting" | "ready";
 
@@ -508,10 +521,20 @@ export type ChatDelegate = { conversation: ConversationId, enabled: boolean, };
 export type ChatDelete = { conversation: ConversationId, };
 
 /**
+ * Lists the conversations that have unread work or an open ask from after a time, latest first.
+ */
+export type ChatDigest = { since: string, };
+
+/**
  * Edits a queued message. It keeps the mentions that are still in the text as `@path`, and gains
  * `mentions`.
  */
 export type ChatEdit = { conversation: ConversationId, message: MessageId, text: string, mentions?: Array<string> | null, };
+
+/**
+ * Returns the order of the first record that no device has shown, as the list has it now.
+ */
+export type ChatFirstUnread = { conversation: ConversationId, };
 
 export type ChatImport = { workspace: WorkspaceId, agent: string, session: string, };
 
@@ -527,13 +550,9 @@ export type ChatMessage = { conversation: ConversationId, message: MessageId, };
 
 /**
  * Creates a conversation, whose id is the id of this change. With `model` or `mode`, it starts the agent,
- * and fails unless the agent takes them.
+ * and fails unless the agent takes them. `choices` maps settings to values, and is remembered like `chat.choose`.
  */
 export type ChatNew = { workspace: WorkspaceId, agent: string, model?: string | null, mode?: string | null, choices?: { [key in string]: string } | null, };
-
-export type AgentOffers = { workspace: WorkspaceId, agent: string, };
-
-export type LastOffers = { offers: Offers, choices: { [key in string]: string }, };
 
 export type ChatOffers = { conversation: ConversationId, };
 
@@ -550,9 +569,10 @@ export type ChatRename = { conversation: ConversationId, title: string, };
 export type ChatResume = { conversation: ConversationId, };
 
 /**
- * Clears `unread`, on every device.
+ * Marks the records up to `through` as read on every device, by default all of them. Reading the last
+ * one clears `unread`.
  */
-export type ChatSee = { conversation: ConversationId, };
+export type ChatSee = { conversation: ConversationId, through?: number | null, };
 
 /**
  * Sends a message, whose id is the id of this change. `now` also does `chat.send_now`, atomically.
@@ -629,7 +649,11 @@ queue: Array<QueuedMessage>, choices: { [key in string]: string },
 /**
  * Changes whenever the result of `chat.offers` changes. It is 0 while the agent offers nothing.
  */
-offers: number, usage: Usage | null, delegation: boolean, 
+offers: number, usage: Usage | null, 
+/**
+ * The plan of the running turn.
+ */
+plan?: Array<Step>, delegation: boolean, 
 /**
  * The conversations that this one's agent has started. Some may have been deleted since.
  */
@@ -645,7 +669,15 @@ active: string,
 /**
  * The conversation whose agent started this one.
  */
-parent: ConversationId | null, };
+parent: ConversationId | null, 
+/**
+ * The first record that no device has shown.
+ */
+first_unread?: number, 
+/**
+ * What the agent is doing, or how its answer begins.
+ */
+preview?: RowPreview, };
 
 export type ChatUnqueue = { conversation: ConversationId, message: MessageId, };
 
@@ -664,6 +696,14 @@ export type ChatWatch = { conversation: ConversationId, };
  * `started` if it is too late.
  */
 export type ChatWithdraw = { conversation: ConversationId, message: MessageId, };
+
+export type Check = { 
+/**
+ * Changes when the check runs again.
+ */
+id: string, name: string, state: CheckState, url: string | null, };
+
+export type CheckState = "failed" | "pending" | "cancelled" | "passed" | "skipped";
 
 export type Choice = { value: string, name: string, description: string, };
 
@@ -720,6 +760,19 @@ export type ConnectionCheck = { connection: string, };
  * The names of the machines that the host knows how to reach over SSH.
  */
 export type ConnectionList = Record<symbol, never>;
+
+/**
+ * What is new in one conversation. It has no turn if the agent only asked something, or could not start.
+ */
+export type ConversationDigest = { conversation: ConversationId, 
+/**
+ * The latest of the turns that ended, oldest first.
+ */
+turns: Array<EndedTurn>, 
+/**
+ * How many ended in all, and the order of the prompt of the first.
+ */
+count: number, first_turn: number | null, };
 
 export type ConversationId = string;
 
@@ -839,6 +892,16 @@ export type DownloadEvent = { "type": "began", size: number, version: string, mo
 
 export type DownloadState = { "type": "running", received: number, size: number | null, } | { "type": "saved", path: string, } | { "type": "failed", failure: Failure, };
 
+export type EditedFile = { 
+/**
+ * As the agent named it, which is usually an absolute path.
+ */
+path: string, 
+/**
+ * The last tool call that edited it.
+ */
+order: number, };
+
 /**
  * What choosing an option of an ask means, whatever the agent calls it.
  */
@@ -850,6 +913,28 @@ export type Effect = "allow_once" | "allow_always" | "reject_once" | "reject_alw
 export type EmailBegin = { address: string, };
 
 export type EmailFinish = { flow: Secret, code: string, device: string, };
+
+export type EndedTurn = { 
+/**
+ * The start of its prompt, on one line. Empty if the prompt was deleted.
+ */
+prompt: string, 
+/**
+ * The order of the prompt that began the turn.
+ */
+turn: number, 
+/**
+ * The order of the last record when the turn ended.
+ */
+after: number, revision: number, outcome: Outcome, time: string, 
+/**
+ * How long the turn ran. Null if it was interrupted, since nothing saw when its work stopped.
+ */
+milliseconds: number | null, 
+/**
+ * Null if the agent reported none.
+ */
+cost: Cost | null, };
 
 export type ExportPiece = { 
 /**
@@ -1260,6 +1345,16 @@ export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in
  */
 export type Key = string;
 
+export type LastOffers = { 
+/**
+ * Empty if the agent has not run yet.
+ */
+offers: Offers, 
+/**
+ * The values that a new conversation starts with. The agent decides the other settings.
+ */
+choices: { [key in string]: string }, };
+
 /**
  * The list first arrives in parts, from an update with `reset` to one with `synced`, with the most
  * recently active rows first. Later updates are changes.
@@ -1456,6 +1551,12 @@ export type Modifier = "alt" | "control" | "meta" | "shift" | "alt_graph";
 
 export type Nested = "repository" | "moved" | "dirty" | "moved_and_dirty";
 
+export type NewPullRequest = { url: string, 
+/**
+ * The branch already had an open pull request, whose title and body are unchanged.
+ */
+existed: boolean, };
+
 export type NewWorktree = { workspace: Workspace, 
 /**
  * If a hook, a submodule's checkout or the set-up command failed, the end of its output.
@@ -1486,7 +1587,11 @@ export type Outcome = "completed" | "stopped" | "superseded" | "denied" | "faile
 /**
  * Records with consecutive orders, oldest first, each as it was at `revision`.
  */
-export type Page = { records: Array<TranscriptRecord>, revision: number, 
+export type Page = { records: Array<TranscriptRecord>, 
+/**
+ * The turns that ended after one of these records.
+ */
+endings?: Array<TurnEnding>, revision: number, 
 /**
  * The order of the transcript's last record.
  */
@@ -1562,10 +1667,88 @@ plan: boolean,
  */
 options: Array<AskOption>, fields: Array<Field>, opened: string, };
 
+export type PrComments = { workspace: WorkspaceId, };
+
+/**
+ * Pushes the current branch under its own name, and creates its pull request unless it has one.
+ */
+export type PrCreate = { workspace: WorkspaceId, 
+/**
+ * Fails with `changed` unless this is the current branch.
+ */
+branch: string, base: string, title: string, body: string, draft?: boolean | null, };
+
+/**
+ * Drafts a title and a body. The default `base` is a worktree's base, or the repository's default branch.
+ */
+export type PrDraft = { workspace: WorkspaceId, base?: string | null, };
+
+/**
+ * Sends a message with a failed check's log, or with comments. The message's id is the id of this change.
+ * Fails with `changed` if the check has run again or a comment has been edited.
+ */
+export type PrSend = { conversation: ConversationId, check?: string | null, comments?: Array<string> | null, };
+
+/**
+ * Asks the user's `gh` for the pull request of the current branch.
+ */
+export type PrStatus = { workspace: WorkspaceId, };
+
+export type PreviewKind = "working" | "tool" | "reply" | "failure";
+
 /**
  * The progress of a long operation. The unit depends on the operation.
  */
 export type Progress = { done: number, total: number, };
+
+export type PullRequest = { number: number, title: string, url: string, state: PullRequestState, base: string, review: ReviewDecision | null, 
+/**
+ * The latest run of each check, the failed ones first.
+ */
+checks: Array<Check>, 
+/**
+ * Whether checks past the first 200 were left out.
+ */
+more_checks: boolean, };
+
+export type PullRequestComment = { 
+/**
+ * Changes when the comment is edited.
+ */
+id: string, author: string, 
+/**
+ * The file and line that it is about, such as `src/main.rs:12`.
+ */
+place: string | null, 
+/**
+ * The first 8 KiB, which is also all that an agent is sent.
+ */
+text: string, };
+
+/**
+ * Reviews, comments, and the threads on lines that are not resolved, oldest first.
+ */
+export type PullRequestComments = { comments: Array<PullRequestComment>, 
+/**
+ * Whether older comments were left out.
+ */
+more: boolean, };
+
+/**
+ * A proposal for a new pull request, made from the branch's commits.
+ */
+export type PullRequestDraft = { branch: string, base: string, title: string, body: string, 
+/**
+ * Whether there are uncommitted changes, which the pull request will not have.
+ */
+uncommitted: boolean, };
+
+export type PullRequestState = "open" | "draft" | "merged" | "closed";
+
+/**
+ * The pull request of a workspace's current branch, or the reason that there is none.
+ */
+export type PullRequestStatus = { "type": "unavailable" } | { "type": "no_gh" } | { "type": "signed_out" } | { "type": "none" } | { "type": "found", pull_request: PullRequest, };
 
 /**
  * Reports that the user is active in a conversation, which suppresses its notifications for a minute.
@@ -1611,6 +1794,12 @@ export type PushSubscribe = { endpoint: string, p256dh: string, auth: string, pa
 export type PushTest = Record<symbol, never>;
 
 export type PushUnsubscribe = Record<symbol, never>;
+
+export type Pushed = { output: string, 
+/**
+ * Up to 4 HTTP or HTTPS links that the remote printed, such as one that creates a pull request.
+ */
+links: Array<string>, };
 
 export type QueuedMessage = { id: MessageId, state: Delivery, reason: Block | null, 
 /**
@@ -1669,6 +1858,14 @@ unstaged: Array<ChangedFile>,
  * Whether changes past the first 5,000 were left out.
  */
 more: boolean, };
+
+export type ReviewDecision = "approved" | "changes_requested" | "required";
+
+export type RowPreview = { kind: PreviewKind, 
+/**
+ * A tool call's title, a plan's step, or the start of a reply's Markdown or of a failure's reason.
+ */
+text: string, };
 
 /**
  * A turn that is starting, running or waiting for an answer.
@@ -2001,7 +2198,15 @@ active: string,
 /**
  * The conversation whose agent started this one.
  */
-parent: ConversationId | null, };
+parent: ConversationId | null, 
+/**
+ * The first record that no device has shown.
+ */
+first_unread?: number, 
+/**
+ * What the agent is doing, or how its answer begins.
+ */
+preview?: RowPreview, };
 
 export type Terminal = { id: TerminalId, workspace: WorkspaceId, 
 /**
@@ -2084,7 +2289,12 @@ export type TranscriptDelete = { conversation: ConversationId, order: number, };
  */
 export type TranscriptDeletions = { after: Array<TranscriptCursor>, };
 
-export type TranscriptEvent = { "type": "updates", after: number, revision: number, updates: Array<Update>, live: boolean, } | { "type": "reset" };
+/**
+ * Lists the files that the diffs of completed tool calls name, in a range of records.
+ */
+export type TranscriptEdits = { conversation: ConversationId, after: number, through: number, };
+
+export type TranscriptEvent = { "type": "updates", after: number, revision: number, updates: Array<Update>, endings?: Array<TurnEnding>, live: boolean, } | { "type": "reset" };
 
 /**
  * The transcript as Markdown, in pieces.
@@ -2127,7 +2337,11 @@ turn: number, time: string, text: string, length: number,
 /**
  * The agent's id for the message that the record belongs to, if the agent gave one.
  */
-agent_message?: string, } & ({ "kind": "user", message: MessageId, attachments: Array<Attachment>, mentions: Array<string>, } | { "kind": "agent" } | { "kind": "thought" } | { "kind": "tool", title: string, tool: ToolKind, status: ToolStatus, input: string, input_length: number, diff: boolean, } | { "kind": "plan", steps: Array<Step>, } | { "kind": "answer", title: string, verdict: Verdict, } | { "kind": "notice", reason: Notice, } | { "kind": "file", attachment: Attachment, } | { "kind": "deleted" });
+agent_message?: string, 
+/**
+ * For a subagent's tool call, the order of the call that started the subagent.
+ */
+parent?: number, } & ({ "kind": "user", message: MessageId, attachments: Array<Attachment>, mentions: Array<string>, } | { "kind": "agent" } | { "kind": "thought" } | { "kind": "tool", title: string, tool: ToolKind, status: ToolStatus, input: string, input_length: number, diff: boolean, } | { "kind": "plan", steps: Array<Step>, } | { "kind": "answer", title: string, verdict: Verdict, } | { "kind": "notice", reason: Notice, } | { "kind": "file", attachment: Attachment, } | { "kind": "deleted" });
 
 /**
  * Finds the records that have every word of the query, newest first. A word may be part of a longer one,
@@ -2184,6 +2398,27 @@ mode?: number | null, };
  * Accepts an upload's bytes and then an `UploadInput`. Ends any earlier write of the same upload.
  */
 export type TransferWrite = { transfer: TransferId, };
+
+/**
+ * How a turn ended. Of two endings with the same `turn`, keep the one with the higher `revision`.
+ */
+export type TurnEnding = { 
+/**
+ * The order of the prompt that began the turn.
+ */
+turn: number, 
+/**
+ * The order of the last record when the turn ended.
+ */
+after: number, revision: number, outcome: Outcome, time: string, 
+/**
+ * How long the turn ran. Null if it was interrupted, since nothing saw when its work stopped.
+ */
+milliseconds: number | null, 
+/**
+ * Null if the agent reported none.
+ */
+cost: Cost | null, };
 
 /**
  * Describes the invitation in a paired device's hello, if it offers access that the device did not gain.
@@ -2303,7 +2538,8 @@ export type Worktree = { parent: WorkspaceId, branch: string,
 base: string, };
 
 /**
- * Creates a branch from the current one, in a new workspace. Returns after the set-up command has run.
+ * Creates a branch in a new workspace, from the local branch `base` or else the current one. Returns after the
+ * set-up command has run.
  */
 export type WorktreeCreate = { workspace: WorkspaceId, branch: string, base?: string | null, };
 

@@ -15,7 +15,7 @@ type Name =
   | "schedule"
   | "search"
   | "searchWorkspace"
-  | `${"folder" | "file" | "edits" | "commit" | "holds"}.${string}`;
+  | `${"folder" | "file" | "edits" | "commit" | "holds" | "pull" | "fork"}.${string}`;
 
 const key = (name: Name) => `daymark.1.${name}`;
 

@@ -70,7 +70,7 @@ export default function ChangesPanel({
         </div>
       )}
       <Split detail={detail} hint={t("changes.pick")}>
-        <BranchBar git={git} fixed={Boolean(worktree)} />
+        <BranchBar git={git} fixed={Boolean(worktree)} conversation={conversation} />
         <Stopped git={git} />
         <Segments
           options={views}

@@ -10,6 +10,7 @@ import { Family } from "../delegation/Family";
 import { t } from "../../core/i18n";
 import { useAttendance } from "../notifications/useAttendance";
 import type { ConversationId } from "../../core/protocol/types";
+import { PullRequestStrip } from "../pullRequest/PullRequestChip";
 import { Queue } from "../queue/Queue";
 import { Unsent } from "../queue/Unsent";
 import { useQueue } from "../queue/useQueue";
@@ -63,6 +64,7 @@ export function Conversation({ id, order, opener }: Props) {
         onDeleted={discardDrafts}
       />
       {summary && <Family summary={summary} chat={chat} onOpen={() => setDelegating(true)} />}
+      {summary && <PullRequestStrip workspace={summary.workspace} conversation={id} />}
       {delegating && <Delegation conversation={id} chat={chat} onClose={() => setDelegating(false)} />}
       <TranscriptPane conversation={id} agent={agent} order={order} sent={sent} />
       <div className="dock">

@@ -8,6 +8,7 @@ import { failures } from "./failures";
 import { files } from "./files";
 import { hub } from "./hub";
 import { inspector } from "./inspector";
+import { pullRequests } from "./pullRequests";
 import { push } from "./push";
 import { running } from "./running";
 import { schedules } from "./schedules";
@@ -25,6 +26,7 @@ export const en = {
   ...changes,
   ...browser,
   ...hub,
+  ...pullRequests,
   ...push,
   ...running,
   ...schedules,

@@ -10,6 +10,7 @@ import { failures } from "./failures";
 import { files } from "./files";
 import { hub } from "./hub";
 import { inspector } from "./inspector";
+import { pullRequests } from "./pullRequests";
 import { push } from "./push";
 import { running } from "./running";
 import { schedules } from "./schedules";
@@ -27,6 +28,7 @@ export const es: Translation<typeof en> = {
   ...changes,
   ...browser,
   ...hub,
+  ...pullRequests,
   ...push,
   ...running,
   ...schedules,
