@@ -14,7 +14,8 @@ use super::{
 };
 use crate::{
     drivers::{
-        agent_keeper::Keepers, agents::Agents, browser::Browsers, terminal::Terminals, workspaces::Workspaces,
+        agent_keeper::Keepers, agents::Agents, browser::Browsers, checkpoints::Checkpoints,
+        terminal::Terminals, workspaces::Workspaces,
     },
     events::{Kind, Lifetimes, Owner, StreamId, Time, access::Access, catalogue::Catalogue, retention},
     protocol::{Code, Failure},
@@ -39,6 +40,7 @@ pub struct Services {
     pub turns: Turns,
     pub observer: Arc<dyn Observer>,
     pub continuations: Arc<Continuations>,
+    pub checkpoints: Arc<Checkpoints>,
     pub schedule_host: ScheduleHostSlot,
 }
 

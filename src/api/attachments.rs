@@ -2,7 +2,7 @@
 
 use chrono::Utc;
 
-use super::{Answer, Call, Result, bad};
+use super::{Answer, Call, Result, TurnService, bad};
 use crate::{
     drivers::spool::{Content, Pending},
     events::{AttachmentId, ConversationId, Data, Stamp, conversation::*, decide, label},
@@ -135,9 +135,14 @@ impl Answer<Store> for AttachmentGet {
     }
 }
 
-impl Answer for ChatDelete {
-    async fn answer(self, call: &Call, (): &()) -> Result {
+impl Answer<TurnService> for ChatDelete {
+    async fn answer(self, call: &Call, service: &TurnService) -> Result {
+        // A repeat of this change finds no listing.
+        let listing = call.listing(self.conversation).await;
         call.command(self.conversation, Command::Delete).await?;
+        if let Ok(listing) = listing {
+            service.checkpoints.forget(listing.workspace, self.conversation).await;
+        }
         call.spool().remove_conversation(self.conversation).await
     }
 }

@@ -31,6 +31,7 @@ mod list_index;
 mod lists;
 mod log;
 mod markdown;
+mod named_files;
 mod parts;
 mod phone;
 mod pull_requests;
@@ -48,6 +49,8 @@ mod spool;
 mod terminals;
 mod transcript;
 mod transfers;
+mod turns;
+mod undo;
 mod uplink;
 mod workspaces;
 mod worktrees;
@@ -84,6 +87,7 @@ pub use {
     terminals::TerminalService,
     transcript::complete_record,
     transfers::TransferService,
+    turns::TurnService,
     uplink::{ReloadRequest, UplinkHandle},
     workspaces::WorkspaceService,
 };

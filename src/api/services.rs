@@ -7,7 +7,7 @@ use super::{
     BrowserService, ChatService, CommandService, DeletionService, DeviceService, Exports, ImportService,
     InspectService, ListService, PhoneService, PushService, Reader, Receipts, RecentReplies, Saves,
     ScheduleService, SignInService, StatusService, StopService, TerminalService, TransferService,
-    UplinkHandle, WorkspaceService,
+    TurnService, UplinkHandle, WorkspaceService,
 };
 use crate::{
     drivers::workspaces::Workspaces,
@@ -53,6 +53,7 @@ services! {
     store: Store,
     terminals: TerminalService,
     transfers: TransferService,
+    turns: TurnService,
     uplink: UplinkHandle,
     workspaces: Workspaces,
 }

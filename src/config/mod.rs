@@ -44,6 +44,9 @@ pub struct Config {
     #[serde(deserialize_with = "seconds")]
     pub agent_claim_seconds: Duration,
     pub max_agents: u16,
+    pub checkpoints: bool,
+    #[serde(deserialize_with = "seconds")]
+    pub checkpoint_expiry_seconds: Duration,
     pub disk_reserve_mib: u32,
     pub terminal_window_mib: u16,
     #[serde(deserialize_with = "seconds")]
@@ -122,6 +125,8 @@ impl Default for Config {
             agent_silence_seconds: Duration::from_secs(60),
             agent_claim_seconds: Duration::from_secs(10 * 60),
             max_agents: 128,
+            checkpoints: true,
+            checkpoint_expiry_seconds: Duration::from_secs(30 * 24 * 3600),
             disk_reserve_mib: 64,
             terminal_window_mib: 16,
             upload_expiry_seconds: Duration::from_secs(24 * 3600),

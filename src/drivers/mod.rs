@@ -8,6 +8,7 @@ pub mod attachment_copies;
 pub mod awake;
 pub mod binary;
 pub mod browser;
+pub mod checkpoints;
 pub mod command;
 pub mod environment;
 pub mod folders;

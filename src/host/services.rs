@@ -14,7 +14,7 @@ use crate::{
     },
     api::*,
     config::Config,
-    drivers::{agents::Agents, browser::Browsers, net::Net, sign_in::SignIns},
+    drivers::{agents::Agents, browser::Browsers, checkpoints::Checkpoints, net::Net, sign_in::SignIns},
     events::{DeviceId, StreamId},
     protocol::noise::Keypair,
     store::{folder::DataDir, search::Search},
@@ -35,6 +35,7 @@ pub struct Parts<'a> {
     pub actors: &'a Registries,
     pub turns: &'a Turns,
     pub continuations: &'a Arc<Continuations>,
+    pub checkpoints: &'a Arc<Checkpoints>,
     pub schedule_host: &'a ScheduleHostSlot,
     pub agents: &'a Arc<Agents>,
     pub browsers: &'a Arc<Browsers>,
@@ -69,6 +70,11 @@ pub fn build(parts: Parts) -> Services {
         workspaces: workspaces.clone(),
         actors: actors.clone(),
         continuations: parts.continuations.clone(),
+    };
+    let turns = TurnService {
+        checkpoints: parts.checkpoints.clone(),
+        store: store.clone(),
+        conversations: actors.conversations.clone(),
     };
     let runs = Arc::new(ScheduledRuns {
         context: parts.context.clone(),
@@ -138,6 +144,7 @@ pub fn build(parts: Parts) -> Services {
         store: store.clone(),
         terminals: TerminalService::new(store.clone(), actors.terminals.clone(), sign_ins),
         transfers: TransferService::new(store.clone(), actors.transfers.clone()),
+        turns,
         uplink,
         workspaces: workspaces.clone(),
     }

@@ -31,6 +31,10 @@ impl Host {
             return;
         }
         let _ = timeout(STEP_TIMEOUT, self.actors.interrupt()).await;
+        // The interrupted turns get their last snapshots now, before anyone edits the files.
+        let finishing = &self.admission.services.turns.checkpoints.finishing;
+        finishing.close();
+        let _ = timeout(STEP_TIMEOUT, finishing.wait()).await;
         let _ = timeout(STEP_TIMEOUT, self.actors.end_detached_work(&self.store)).await;
         let ended = join3(self.keepers.end_all(), self.agents.drained(), self.browsers.stop());
         let _ = timeout(STEP_TIMEOUT, ended).await;

@@ -22,8 +22,9 @@ use crate::{
     },
     api::{AccessRequests, CallContext},
     drivers::{
-        agent_keeper::Keepers, agents::Agents, browser::Browsers, environment::Login, net::Net, push::Push,
-        spool::Spool, ssh::Ssh, terminal::Terminals, workspace::Local, workspaces::Workspaces,
+        agent_keeper::Keepers, agents::Agents, browser::Browsers, checkpoints::Checkpoints,
+        environment::Login, net::Net, push::Push, spool::Spool, ssh::Ssh, terminal::Terminals,
+        workspace::Local, workspaces::Workspaces,
     },
     events::{DeviceId, Lifetimes, StreamId, access},
     mcp::Tools,
@@ -42,6 +43,10 @@ impl Host {
 
         tokio::spawn(expiry::run(host.actors.clone(), host.store.clone(), stream_lifetime));
         tokio::spawn(host.admission.context.spool.clone().keep_expiring());
+        tokio::spawn(expiry::checkpoints(
+            host.admission.services.turns.checkpoints.clone(),
+            host.store.clone(),
+        ));
         if keep_awake {
             tokio::spawn(host.admission.services.stop.turns.clone().keep_awake());
             tokio::spawn(host.admission.services.chat.continuations.clone().keep_awake());
@@ -93,6 +98,7 @@ impl Host {
             actors: &actors,
             turns: &shared.turns,
             continuations: &shared.continuations,
+            checkpoints: &shared.checkpoints,
             schedule_host: &shared.schedule_host,
             agents: &shared.agents,
             browsers: &shared.browsers,
@@ -200,6 +206,7 @@ fn actor_services(
         lifetimes: Lifetimes { upload: config.upload_expiry_seconds },
         access,
         catalogue,
+        checkpoints: Checkpoints::new(data_dir, config, workspaces.clone()),
         workspaces,
         agents,
         keepers,

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     admin::*, browser::*, bulk::*, chat::*, command::*, files::*, git::*, inspect::*, log::*, phone::*,
-    pull_request::*, push::*, schedule::*, sign_in::*, terminal::*, transcript::*,
+    pull_request::*, push::*, schedule::*, sign_in::*, terminal::*, transcript::*, turns::*,
 };
 use crate::events::{
     AskId, AttachmentId, CommandId, ConversationId, Data, DeviceId, Digest, HoldId, InvitationId, MessageId,
@@ -350,6 +350,33 @@ methods! {
     "transcript.index": Feed, Read, TranscriptIndex {} -> u8;
     /// The transcript as Markdown, in pieces.
     "transcript.export": Feed, Read, TranscriptExport { conversation: ConversationId } -> String;
+
+    /// Lists up to 500 turns, oldest first: those `after` a number, or the one that has the record `order`.
+    "turn.list": Query, Read, TurnList {
+        conversation: ConversationId,
+        after: Option<u64>,
+        order: Option<Order>,
+        limit: Option<usize>,
+    } -> TurnPage;
+    /// Lists the files that some turns changed. It fails for a single turn that has no snapshots.
+    "turn.files": Query, Read, TurnFileList { conversation: ConversationId, turns: TurnRange } -> TurnFiles;
+    /// Returns the diff of one file. For a renamed file, `from` is its former path.
+    "turn.diff": Query, Read, TurnDiff { conversation: ConversationId, turns: TurnRange, path: String, from: Option<String> } -> Patch;
+    /// Sends the exact bytes of a patch that `git apply` takes, in pieces.
+    "turn.patch": Feed, Read, TurnPatch { conversation: ConversationId, turns: TurnRange } -> Data;
+    /// Says what an undo would change. Fails with `busy` while a turn runs in the folder.
+    "turn.undo_preview": Query, Read, TurnUndoPreview { conversation: ConversationId, target: UndoTarget } -> UndoPreview;
+    /// Returns what an undo would do to one file. For a conflict, that is what restoring it would do.
+    "turn.undo_diff": Query, Read, TurnUndoDiff { conversation: ConversationId, target: UndoTarget, path: String } -> Patch;
+    /// Reverses changes to files, and keeps later edits.
+    "turn.undo": Change, Write, TurnUndo {
+        conversation: ConversationId,
+        target: UndoTarget,
+        /// The preview's version. Fails with `changed` if the preview would differ now.
+        version: String,
+        /// A choice for each conflict, by path. Fails with `needs_confirmation` if one has none.
+        choices: Option<BTreeMap<String, UndoChoice>>,
+    } -> Undone;
 
     /// Lists the terminals that have not been closed, oldest first. Sends the list again after each change.
     "terminal.list": Feed, Terminal, TerminalList {} -> Vec<Terminal>;

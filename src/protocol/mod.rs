@@ -30,6 +30,7 @@ pub mod terminal;
 #[cfg(test)]
 mod tests;
 pub mod transcript;
+pub mod turns;
 #[cfg(test)]
 mod typescript;
 mod window;

@@ -3,7 +3,7 @@
 //! Lengths and offsets count bytes of UTF-8. A text that is shorter than its `length` was truncated, and
 //! `transcript.text` returns the rest.
 
-use super::{Code, Failure, wire};
+use super::{Code, Failure, turns::TurnChanges, wire};
 use crate::events::{ConversationId, MessageId, Revision, Time, conversation::*};
 
 pub const PAGE_RECORDS: usize = 200;
@@ -38,7 +38,19 @@ wire! {
 
     #[serde(tag = "kind")]
     pub enum Body {
-        User { message: MessageId, attachments: Vec<Attachment>, mentions: Vec<String> },
+        User {
+            message: MessageId,
+            attachments: Vec<Attachment>,
+            mentions: Vec<String>,
+            /// The number of its turn, from 1. A message that steers a turn has that turn's number.
+            #[serde(default, skip_serializing_if = "Option::is_none")]
+            #[cfg_attr(test, ts(optional))]
+            number: Option<u64>,
+            /// Set on a finished turn's last user record, if the turn changed files or a snapshot is missing.
+            #[serde(default, skip_serializing_if = "Option::is_none")]
+            #[cfg_attr(test, ts(optional))]
+            changes: Option<TurnChanges>,
+        },
         Agent,
         Thought,
         /// The text is the tool's output. The input is its command, its arguments or a unified diff.

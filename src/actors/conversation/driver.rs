@@ -24,6 +24,7 @@ impl ConversationActor {
         let id = self.id();
         let Env { agents, keepers, workspaces, .. } = self.env.clone();
         let workspace = state.workspace;
+        self.env.checkpoints.warm_up(workspace, id);
         let name = state.agent.clone();
         let session = state.resumable().cloned();
         let choices = state.choices.clone();
@@ -48,6 +49,7 @@ impl ConversationActor {
         let env = self.env.clone();
         self.resources = Some(AgentResources::restore(env.sources.clone(), id, state, credentials));
         let state = state.clone();
+        let recorder = self.recorder.clone();
         self.spawn(revision, move |instructions, reporter| async move {
             // The host may have gone down between removing a workspace and ending its agents.
             let is_wanted = env.workspaces.catalogue.borrow().get(state.workspace).is_ok();
@@ -64,6 +66,8 @@ impl ConversationActor {
                     backlog => break backlog?,
                 }
             };
+            let prepare = |(revision, instruction)| (revision, recorder.prepare(instruction, &state));
+            let backlog = backlog.into_iter().map(prepare).collect();
             let profile = env.agents.profile(&state.agent);
             acp::adopt(Adoption { profile, folder, checkpoint, backlog }, instructions, &reporter).await
         });
@@ -79,7 +83,13 @@ impl ConversationActor {
         let commit = {
             let me = me.clone();
             let pause = pause.clone();
-            move |report| commit(me.clone(), driver, report, pause.clone()).boxed()
+            let recorder = self.recorder.clone();
+            move |report| {
+                let me = me.clone();
+                let pause = pause.clone();
+                let recorder = recorder.clone();
+                async move { commit(me, driver, recorder.complete(report).await, pause).await }.boxed()
+            }
         };
         let (instructions, inbox) = mpsc::unbounded_channel();
         let life = drive(inbox, Reporter { commit: Box::new(commit.clone()), pause });

@@ -1,6 +1,7 @@
 //! The conversation actor: it owns the agent process, and turns events into instructions for it.
 
 mod agent_resources;
+pub mod checkpoints;
 pub mod continuations;
 mod driver;
 pub mod observer;
@@ -24,6 +25,7 @@ use crate::{
         acp::{Instruction, Prompt},
         agent_keeper::Keepers,
         agents::Agents,
+        checkpoints::Checkpoints,
         workspaces::Workspaces,
     },
     events::{
@@ -35,6 +37,7 @@ use crate::{
     store::{self, Cause, Store, projections::Listing},
 };
 use agent_resources::{AgentResources, ResourceSources};
+use checkpoints::Recorder;
 use continuations::Continuations;
 use observer::Observer;
 use turns::Turns;
@@ -50,6 +53,7 @@ pub struct Env {
     observer: Arc<dyn Observer>,
     turns: Turns,
     continuations: Arc<Continuations>,
+    checkpoints: Arc<Checkpoints>,
 }
 
 impl Env {
@@ -68,6 +72,7 @@ impl Env {
             observer: services.observer.clone(),
             turns: services.turns.clone(),
             continuations: services.continuations.clone(),
+            checkpoints: services.checkpoints.clone(),
         }
     }
 }
@@ -86,6 +91,7 @@ pub struct ConversationActor {
     stopping: watch::Sender<bool>,
     resources: Option<AgentResources>,
     oldest_ask: Option<AskId>,
+    recorder: Recorder,
 }
 
 impl Behaviour for ConversationActor {
@@ -94,11 +100,18 @@ impl Behaviour for ConversationActor {
     type Signal = NoSignal;
 
     fn new(env: &Env, me: Handle<Self>) -> Self {
+        let stopping = watch::Sender::default();
         Self {
+            recorder: Recorder::new(
+                me.clone(),
+                env.store.clone(),
+                env.checkpoints.clone(),
+                stopping.subscribe(),
+            ),
             env: env.clone(),
             me,
             agent: None,
-            stopping: watch::Sender::default(),
+            stopping,
             resources: None,
             oldest_ask: None,
         }
@@ -109,6 +122,11 @@ impl Behaviour for ConversationActor {
             Command::Report { report, .. } if report.has_output() => Priority::Output,
             Command::Report { .. }
             | Command::Recover
+            | Command::RecordStart { .. }
+            | Command::RecordEnd { .. }
+            | Command::RecordOverlap { .. }
+            | Command::MentionUndos { .. }
+            | Command::EndUndo { .. }
             | Command::Interrupt
             | Command::Cancel
             | Command::Dismiss
@@ -179,7 +197,7 @@ impl Behaviour for ConversationActor {
                 if let Some((instructions, _)) = &self.agent
                     && let Some(instruction) = self.env.instruction(self.id(), event, state)
                 {
-                    let _ = instructions.send((revision, instruction));
+                    let _ = instructions.send((revision, self.recorder.prepare(instruction, state)));
                 }
             }
         }
@@ -190,6 +208,7 @@ impl Behaviour for ConversationActor {
         self.env.keepers.retain(self.id(), state.launch());
         self.stopping.send_replace(state.turn.as_ref().is_some_and(|turn| turn.stopping.is_some()));
         self.continue_after_limit(state);
+        self.recorder.publish(state);
     }
 
     fn abandon(env: &Env, stream: StreamId) {
@@ -197,7 +216,7 @@ impl Behaviour for ConversationActor {
     }
 
     fn is_live(&self) -> bool {
-        self.agent.is_some()
+        self.agent.is_some() || self.recorder.is_busy()
     }
 }
 
@@ -232,6 +251,7 @@ impl Lifecycle for ConversationActor {
 impl Drop for ConversationActor {
     fn drop(&mut self) {
         self.env.turns.update(self.id(), None);
+        self.env.checkpoints.no_turn_runs(self.id());
         self.resources.iter().for_each(AgentResources::cut_calls);
         self.env.keepers.note_fault(self.id(), std::thread::panicking());
     }
@@ -295,8 +315,14 @@ impl Env {
                 store.read(move |view| view.file(id, file.id)).await.map_err(anyhow::Error::from).transpose()
             });
             let text = store.read(move |view| view.text(id, text.revision)).await?;
-            let mut prompt =
-                Prompt { text, files: files.boxed(), mentions: extras.mentions, recap: None, repeated };
+            let mut prompt = Prompt {
+                text,
+                files: files.boxed(),
+                mentions: extras.mentions,
+                recap: None,
+                repeated,
+                undos: Vec::new(),
+            };
             // A slash command would take the recap for its arguments, so the next prompt gets it.
             if let Some((before, message)) = recap_before.filter(|_| !prompt.is_command()) {
                 prompt.recap = Some(recap::write(&store, id, before, message).await?);

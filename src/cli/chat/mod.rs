@@ -9,6 +9,8 @@ mod queue;
 mod search;
 mod settings;
 mod show;
+mod turns;
+mod undo;
 mod usage;
 
 use anyhow::Result;
@@ -36,6 +38,12 @@ pub enum Chat {
     Wait { id: String },
     /// Print the transcript, oldest first
     Show(show::Show),
+    /// List the turns, and how much each changed
+    Turns { id: String },
+    /// Print what a turn, or the whole conversation, changed, as a patch
+    Diff(turns::Diff),
+    /// Take back a turn's changes to files, and keep everything else
+    Undo(undo::Undo),
     /// List the messages that have not started
     Queue { id: String },
     /// Show how much of its context and of its plan's limits the agent has used
@@ -140,6 +148,9 @@ impl Chat {
             Self::Send(send) => send.run(&chat).await,
             Self::Wait { id } => queue::wait(&chat, chat.find(&id).await?).await,
             Self::Show(show) => show.run(&chat).await,
+            Self::Turns { id } => turns::list(&chat, chat.find(&id).await?).await,
+            Self::Diff(diff) => diff.run(&chat).await,
+            Self::Undo(undo) => undo.run(&chat).await,
             Self::Queue { id } => queue::list(&chat, chat.find(&id).await?).await,
             Self::Usage { id } => usage::show(&chat, chat.find(&id).await?).await,
             Self::Asks { id } => asks::list(&chat, id).await,

@@ -28,6 +28,8 @@ const RECAP_PREFACE: &str = "This conversation began in a session that could not
     as background for the message above. Do not do its work again.";
 const REPEAT_PREFACE: &str =
     "A usage limit interrupted this request, which is repeated in case you no longer have it. Carry it out.";
+const UNDO_PREFACE: &str = "Since your last turn, the user has undone some changes to the workspace's files. \
+     Read those files again before you rely on them, and do not redo the changes unless you are asked to.";
 
 pub struct Prompt {
     pub text: String,
@@ -38,6 +40,8 @@ pub struct Prompt {
     pub recap: Option<String>,
     /// The earlier request that this prompt continues after a usage limit.
     pub repeated: Option<String>,
+    /// What each undo since the agent's last turn did.
+    pub undos: Vec<String>,
 }
 
 impl Prompt {
@@ -112,6 +116,11 @@ impl Prompt {
         }
         if let Some(recap) = self.recap.filter(|recap| !recap.is_empty()) {
             let text = format!("{RECAP_START}\n{RECAP_PREFACE}\n\n{recap}\n</earlier_conversation>");
+            blocks = blocks.and(json!({"type": "text", "text": text})).await?;
+        }
+        if !self.undos.is_empty() {
+            let undos = self.undos.join("\n");
+            let text = format!("{RECAP_START}\n{UNDO_PREFACE}\n\n{undos}\n</earlier_conversation>");
             blocks = blocks.and(json!({"type": "text", "text": text})).await?;
         }
         if let Some(request) = self.repeated {

@@ -7,7 +7,7 @@ mod diffs;
 mod discard;
 mod lock;
 mod merge;
-mod names;
+pub mod names;
 mod obstacles;
 pub mod publishing;
 mod pull;

@@ -17,8 +17,10 @@ use crate::{
 
 /// The metadata of a path, without following a symlink.
 #[derive(Clone)]
-pub(super) struct Stamp {
+pub(in crate::drivers) struct Stamp {
     pub is_folder: bool,
+    pub mode: u32,
+    pub size: u64,
     /// The mode, inode, size and change time. Any write updates the change time.
     identity: String,
 }
@@ -40,7 +42,7 @@ impl Git {
     }
 
     /// Returns a stamp for each path, or `None` for a path that does not exist.
-    pub(super) async fn stamps(&self, paths: Vec<PathBuf>) -> Result<Vec<Option<Stamp>>> {
+    pub(in crate::drivers) async fn stamps(&self, paths: Vec<PathBuf>) -> Result<Vec<Option<Stamp>>> {
         // The "./" prefix stops a relative path from being read as an option.
         let paths: Vec<_> = paths.iter().map(|path| Path::new(".").join(self.folder.join(path))).collect();
         let root = PathBuf::from(self.workspace.root());
@@ -58,7 +60,12 @@ impl Git {
 fn local_stamp(path: &Path) -> Option<Stamp> {
     let file = path.symlink_metadata().ok()?;
     let identity = (file.mode(), file.ino(), file.size(), file.ctime(), file.ctime_nsec());
-    Some(Stamp { is_folder: file.is_dir(), identity: format!("{identity:?}") })
+    Some(Stamp {
+        is_folder: file.is_dir(),
+        mode: file.mode(),
+        size: file.size(),
+        identity: format!("{identity:?}"),
+    })
 }
 
 async fn stamps_over_ssh(link: &Link, root: &Path, paths: &[PathBuf]) -> Result<Vec<Option<Stamp>>> {
@@ -73,7 +80,11 @@ async fn stamps_over_ssh(link: &Link, root: &Path, paths: &[PathBuf]) -> Result<
         .filter_map(|record| {
             let (identity, path) = record.split_once('/')?;
             let mode = u32::from_str_radix(identity.split(' ').next()?, 16).ok()?;
-            Some((path, Stamp { is_folder: mode & 0o170_000 == 0o040_000, identity: identity.into() }))
+            let size = identity.split(' ').nth(2)?.parse().ok()?;
+            Some((
+                path,
+                Stamp { is_folder: mode & 0o170_000 == 0o040_000, mode, size, identity: identity.into() },
+            ))
         })
         .collect();
     Ok(paths.iter().map(|path| found.get(&*names::encode(path.as_os_str().as_bytes())).cloned()).collect())

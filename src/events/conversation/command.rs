@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Checkpoint, Credentials, event::*, values::*};
+use super::{Checkpoint, Credentials, EndSnapshot, TurnSnapshot, Undo, event::*, values::*};
 use super::{
     MAX_ATTACHMENT, MAX_ATTACHMENTS, MAX_CHILDREN, MAX_MENTION, MAX_MENTIONS, MAX_PROMPT, MAX_QUEUE,
 };
@@ -140,6 +140,32 @@ pub enum Command {
         gone: Vec<ConversationId>,
     },
 
+    /// In these, `turn` is the order of the prompt that began the turn.
+    RecordStart {
+        turn: Order,
+        snapshot: TurnSnapshot,
+    },
+    /// For a turn that ended without a report from its agent.
+    RecordEnd {
+        turn: Order,
+        end: EndSnapshot,
+    },
+    RecordOverlap {
+        turn: Order,
+    },
+    MentionUndos {
+        turn: Order,
+    },
+    /// The conversation gives the undo its number.
+    BeginUndo {
+        undo: Undo,
+    },
+    EndUndo {
+        number: u64,
+        applied: bool,
+        text: String,
+    },
+
     /// Starts the agent ahead of a prompt, to learn its settings and commands.
     Wake,
     Choose {
@@ -185,6 +211,12 @@ pub enum Report {
     Batch {
         reports: Vec<Report>,
         checkpoint: Option<Checkpoint>,
+    },
+    /// A report that ends a turn, with the snapshot that was taken for it.
+    Snapshotted {
+        report: Box<Report>,
+        turn: Order,
+        end: EndSnapshot,
     },
     /// The agent runs under a keeper. This comes in the same batch as `Ready`.
     Kept(Credentials),
@@ -255,6 +287,7 @@ impl Report {
     pub fn has_output(&self) -> bool {
         match self {
             Self::Batch { reports, .. } => reports.iter().any(Self::has_output),
+            Self::Snapshotted { report, .. } => report.has_output(),
             other => matches!(other, Self::Output(_)),
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Checkpoint, Credentials, values::*};
+use super::{Checkpoint, Credentials, EndSnapshot, TurnSnapshot, Undo, values::*};
 use crate::events::{AskId, ConversationId, Data, DeviceId, MessageId, Revision, Time, WorkspaceId};
 
 /// A record's fixed position in its transcript. The first is 1.
@@ -251,6 +251,33 @@ pub enum Event {
         order: Order,
         parent: Order,
     },
+
+    /// The workspace was snapshotted, and only after this does the agent get the turn's prompt.
+    StartSnapshotTaken {
+        snapshot: TurnSnapshot,
+    },
+    /// Follows a `TurnEnded`. The record `prompt` shows the turn's changes, if there is anything to show.
+    EndSnapshotTaken {
+        prompt: Option<Order>,
+        end: EndSnapshot,
+        shared: bool,
+    },
+    /// Another conversation's turn is running in the same folder.
+    TurnOverlapped,
+    /// Comes before the undo changes any file.
+    UndoBegan {
+        undo: Undo,
+    },
+    UndoEnded {
+        applied: bool,
+    },
+    /// The turn whose changes the record `prompt` shows was taken back by this undo, or brought back.
+    TurnMarked {
+        prompt: Order,
+        undone: Option<u64>,
+    },
+    /// The running turn's prompt tells the agent of the undos since its last.
+    UndosMentioned,
 }
 
 /// A message's attachments and mentions.

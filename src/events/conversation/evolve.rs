@@ -15,6 +15,7 @@ impl Conversation {
         }
         self.apply_to_keeper(event, revision);
         self.apply_to_limits(event);
+        self.history.apply(event);
         self.apply_to_seen(event);
         self.apply_to_excerpt(event);
         self.apply_to_tally(event, time);
@@ -148,6 +149,14 @@ impl Conversation {
             | Event::ContinuationPlanned { .. }
             | Event::ContinuationBegan
             | Event::ContinuationAbandoned => {}
+            // `History::apply` has applied these.
+            Event::StartSnapshotTaken { .. }
+            | Event::EndSnapshotTaken { .. }
+            | Event::TurnOverlapped
+            | Event::UndoBegan { .. }
+            | Event::UndoEnded { .. }
+            | Event::TurnMarked { .. }
+            | Event::UndosMentioned => {}
 
             Event::TurnStarted { message, order, .. } => {
                 let returnable = self.queue.iter().find(|queued| queued.id == *message).cloned();

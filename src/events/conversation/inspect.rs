@@ -48,6 +48,7 @@ impl Inspect for Conversation {
 fn summarise(report: &Report) -> String {
     match report {
         Report::Batch { reports, .. } => reports.iter().map(summarise).collect::<Vec<_>>().join(", "),
+        Report::Snapshotted { report, .. } => summarise(report),
         Report::Output(outputs) => counted(outputs.len(), "output"),
         other => <&str>::from(other).into(),
     }

@@ -22,6 +22,7 @@ impl Draft<Conversation> {
             (None, Process::Off) => self.emit(Event::AgentLaunched),
             // The message stays in the queue, because this agent may never get it.
             (None, Process::Ready { .. }) if self.host_is_stopping() || self.is_seeking() => {}
+            (None, Process::Ready { .. }) if self.history.is_pending() => {}
             (None, Process::Ready { .. }) if self.lacks_delegation_tools() => {
                 self.cancel_asks();
                 self.end_agent();
@@ -147,6 +148,10 @@ impl Draft<Conversation> {
     pub(super) fn apply_report(&mut self, report: Report) {
         match report {
             Report::Batch { reports, checkpoint } => self.apply_batch(reports, checkpoint),
+            Report::Snapshotted { report, turn, end } => {
+                self.apply_report(*report);
+                self.record_end(turn, end);
+            }
             Report::Kept(credentials) => self.emit(Event::AgentKept { credentials }),
             Report::Found => self.emit(Event::AgentFound),
             Report::NotFound { detail } => self.lose_agent(&detail),
@@ -226,6 +231,7 @@ impl Draft<Conversation> {
         self.close_tools();
         self.record_ending(outcome, detail, stopping != Some(outcome));
         self.emit(Event::TurnEnded { outcome, detail: truncate_detail(detail).into() });
+        self.skip_useless_end();
         if matches!(outcome, Outcome::Completed | Outcome::Denied) {
             self.drop_continuation();
         }

@@ -9,6 +9,9 @@ mod delegation;
 mod deleted;
 mod event;
 mod evolve;
+mod history;
+#[cfg(test)]
+mod history_tests;
 mod inspect;
 mod keeper;
 mod later;
@@ -41,6 +44,7 @@ pub use {
     command::*,
     deleted::{CopyFinder, DELETED, Deleted},
     event::*,
+    history::*,
     keeper::{Checkpoint, Credentials, Kept},
     preview::RowPreview,
     tally::{Tally, TurnEnd},
@@ -125,6 +129,7 @@ pub struct Conversation {
     pub prompt: Order,
     /// The records that the agent may still write to.
     writable: Vec<Writable>,
+    pub history: History,
 
     pub delegation: Option<Delegation>,
     pub children: Vec<ConversationId>,
@@ -336,6 +341,13 @@ impl Machine for Conversation {
             Command::Delegate { by } => it.delegate(by)?,
             Command::StartChild { child, gone } => it.start_child(child, gone)?,
 
+            Command::RecordStart { turn, snapshot } => it.record_start(turn, snapshot),
+            Command::RecordEnd { turn, end } => it.record_end(turn, end),
+            Command::RecordOverlap { turn } => it.record_overlap(turn),
+            Command::MentionUndos { turn } => it.mention_undos(turn),
+            Command::BeginUndo { undo } => it.begin_undo(undo)?,
+            Command::EndUndo { number, applied, text } => it.end_undo(number, applied, &text),
+
             Command::Wake if it.process == Process::Off => it.emit(Event::AgentLaunched),
             Command::Wake => {}
             Command::Choose { setting, value } => it.emit(Event::SettingChosen { setting, value }),
@@ -348,6 +360,7 @@ impl Machine for Conversation {
                 it.end_agent_and_work(Outcome::Interrupted, "");
                 it.delegate(None)?;
                 it.abandon_continuation();
+                it.abandon_history();
             }
         }
         it.advance();
@@ -359,9 +372,11 @@ impl Machine for Conversation {
     }
 
     /// A turn, an ask and a message that can start all imply a process. A conversation that may continue
-    /// after a usage limit has nothing to recover, but its actor must be loaded to decide that.
+    /// after a usage limit has nothing to recover, but its actor must be loaded to decide that. The same
+    /// goes for a pending snapshot or undo.
     fn recovery(&self) -> Option<Command> {
-        (self.launch().is_some() || self.may_continue()).then_some(Command::Recover)
+        (self.launch().is_some() || self.may_continue() || self.history.is_pending())
+            .then_some(Command::Recover)
     }
 
     /// A message's id is the id of the command that sent it.

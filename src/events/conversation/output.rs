@@ -113,6 +113,7 @@ impl Draft<Conversation> {
             }
             Notice::ContextCleared => "The agent cleared its context, and does not remember the turns above.",
             Notice::GaveUp => "The host has stopped trying to continue after the usage limit.",
+            Notice::Undone => "A turn was undone.",
             Notice::Info => "The agent sent a notice.",
         };
         let text = if detail.is_empty() { usual } else { detail };

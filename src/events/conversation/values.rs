@@ -56,7 +56,7 @@ values! {
     pub enum StepStatus { Pending, Running, Completed }
 
     /// What a notice in the transcript is about.
-    pub enum Notice { Stopped, Superseded, Failed, RateLimited, Interrupted, ContextLost, Garbled, Warning, HubRevoked, ContextCleared, Info, GaveUp }
+    pub enum Notice { Stopped, Superseded, Failed, RateLimited, Interrupted, ContextLost, Garbled, Warning, HubRevoked, ContextCleared, Info, GaveUp, Undone }
 
     pub enum AskKind {
         Permission,

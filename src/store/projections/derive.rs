@@ -8,8 +8,15 @@ use crate::{
 };
 
 /// The tables that gain rows with a stream's events. A tombstone clears them.
-pub const GROWING: [Table; 6] =
-    [Table::Receipts, Table::Pieces, Table::Appends, Table::Endings, Table::Messages, Table::Attachments];
+pub const GROWING: [Table; 7] = [
+    Table::Receipts,
+    Table::Pieces,
+    Table::Appends,
+    Table::Endings,
+    Table::Messages,
+    Table::Attachments,
+    Table::Turns,
+];
 
 pub struct Derivation<M> {
     pub fold: Fold<M>,

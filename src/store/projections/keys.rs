@@ -48,6 +48,8 @@ pub enum Table {
     Messages = b'm',
     /// Stream, attachment id: the attachment and the revision that holds it.
     Attachments = b'a',
+    /// Stream, a prompt's order, revision: a fact about that prompt's turn.
+    Turns = b'c',
 }
 
 /// A value to write, or `None` to remove the key.
@@ -75,6 +77,7 @@ impl Table {
             Self::Endings => 1,
             Self::Messages => 1,
             Self::Attachments => 1,
+            Self::Turns => 1,
         }
     }
 

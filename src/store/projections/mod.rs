@@ -17,6 +17,7 @@ mod outline;
 pub(super) mod rebuild;
 pub mod schedules;
 pub mod transcript;
+pub mod turns;
 
 use serde::{Deserialize, Serialize};
 
@@ -102,7 +103,7 @@ impl Projected for Conversation {
         let piece =
             |order, piece: Piece| row(Table::Pieces.at(stream).number(order).number(revision), &piece);
         let started = |id: MessageId, started: bool| row(Table::Messages.at(stream).and(id.0), &started);
-        Ok(match *event {
+        let mut rows = match *event {
             Event::TurnStarted { message, order, text, .. }
             | Event::TurnSteered { message, order, text, .. } => {
                 vec![piece(order, Piece::Opened { turn: order, text: Some(text) })?, started(message, true)?]
@@ -131,7 +132,9 @@ impl Projected for Conversation {
                 vec![row(Table::Attachments.at(stream).and(attachment.id.0), &(attachment, revision))?]
             }
             _ => Vec::new(),
-        })
+        };
+        rows.extend(turns::project(self, event, stream, revision)?);
+        Ok(rows)
     }
 
     fn listing(&self) -> Result<Option<Vec<u8>>> {

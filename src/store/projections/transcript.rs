@@ -4,6 +4,7 @@
 use super::{
     keys::{self, Table},
     outline::Outline,
+    turns::PromptFacts,
 };
 use crate::{
     events::{ConversationId, Revision, Time, conversation::*, label},
@@ -147,10 +148,20 @@ impl Transcript<'_> {
         let head =
             self.head(&outline)?.unwrap_or(if is_lost { Head::Notice(Notice::Warning) } else { Head::Agent });
         let id = if let Head::User { message, .. } = head { message.to_string() } else { order.to_string() };
+        let mut revision = outline.last;
         let body = match head {
             _ if outline.deleted => Body::Deleted,
             Head::User { message, extras } => {
-                Body::User { message, attachments: extras.attachments, mentions: extras.mentions }
+                let PromptFacts { number, changes, revision: changed } =
+                    self.view.prompt_facts(self.id, order, at)?;
+                revision = revision.max(changed);
+                Body::User {
+                    message,
+                    attachments: extras.attachments,
+                    mentions: extras.mentions,
+                    number,
+                    changes,
+                }
             }
             Head::Agent => Body::Agent,
             Head::Thought => Body::Thought,
@@ -166,7 +177,6 @@ impl Transcript<'_> {
             Head::Notice(reason) => Body::Notice { reason },
             Head::File(attachment) => Body::File { attachment },
         };
-        let revision = outline.last;
         let length = outline.length(Part::Text);
         let agent_message = outline.agent_message.clone().filter(|_| !outline.deleted);
         let mut record = TranscriptRecord {
@@ -311,7 +321,7 @@ impl Follower {
 
 impl Run {
     fn of(event: Event, revision: Revision) -> Option<Self> {
-        let order = event.record()?;
+        let order = event.record().or(event.changed_prompt())?;
         let change = match event {
             Event::TextWritten { part: Part::Text, offset: offset @ 1.., text, .. } => {
                 Change::Append { offset, text }

@@ -362,6 +362,31 @@ fn later_conversation() -> Vec<Event> {
         AllowanceReported {
             allowance: Allowance { window: "five_hour".into(), percent: 42, resets: Some(time()) },
         },
+        StartSnapshotTaken { snapshot: TurnSnapshot::Missing("reason".into()) },
+        TurnOverlapped,
+        EndSnapshotTaken {
+            prompt: Some(10),
+            end: EndSnapshot {
+                snapshot: TurnSnapshot::Taken(DIGEST),
+                figures: Figures { files: 3, added: 300, removed: 12 },
+                late: true,
+            },
+            shared: false,
+        },
+        UndoEnded { applied: true },
+        TurnMarked { prompt: 10, undone: Some(1) },
+        UndoBegan {
+            undo: Undo {
+                id: CommandId(UUID),
+                number: 2,
+                span: SnapshotSpan { before: DIGEST, after: Digest([1; 32]) },
+                files: 3,
+                turns: (1, 2),
+                prompts: vec![1, 10],
+                redo: true,
+            },
+        },
+        UndosMentioned,
         RecordsSeen { through: 9 },
         RecordNested { order: 9, parent: 5 },
     ]
