@@ -4,6 +4,7 @@
 mod agent;
 mod browser;
 mod bulk;
+mod checkpoints;
 mod conversations;
 mod feeds;
 mod hub;
@@ -45,6 +46,7 @@ async fn main() {
         ("mixed", transfers::echo_during_upload().boxed_local()),
         ("cuts", bulk::through_cuts().boxed_local()),
         ("stage", bulk::stage().boxed_local()),
+        ("checkpoints", checkpoints::run().boxed_local()),
         ("folder", bulk::folder().boxed_local()),
         ("message", bulk::largest_message().boxed_local()),
         ("feeds", feeds::run().boxed_local()),

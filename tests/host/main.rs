@@ -12,6 +12,7 @@ mod browser_prompts;
 mod browser_secrets;
 mod bulk;
 mod certificates;
+mod checkpoints;
 mod commands;
 mod crashes;
 mod damage;
