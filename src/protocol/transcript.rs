@@ -49,7 +49,7 @@ wire! {
             /// Set on a finished turn's last user record, if the turn changed files or a snapshot is missing.
             #[serde(default, skip_serializing_if = "Option::is_none")]
             #[cfg_attr(test, ts(optional))]
-            changes: Option<TurnChanges>,
+            changes: Option<Box<TurnChanges>>,
         },
         Agent,
         Thought,

@@ -155,6 +155,7 @@ impl Transcript<'_> {
                 let PromptFacts { number, changes, revision: changed } =
                     self.view.prompt_facts(self.id, order, at)?;
                 revision = revision.max(changed);
+                let changes = changes.map(Box::new);
                 Body::User {
                     message,
                     attachments: extras.attachments,

@@ -34,7 +34,7 @@ const HUB_CODES: Code[] = [
 /** Reasons for a closed tunnel that are shown while the client reconnects. */
 const OUTAGES: Code[] = [...HUB_CODES, "overloaded", "shutting_down"];
 /** Notices whose text says more than their reason does. */
-const DETAILED_NOTICES: Notice[] = ["failed", "rate_limited", "garbled", "warning"];
+const DETAILED_NOTICES: Notice[] = ["failed", "rate_limited", "garbled", "warning", "undone"];
 const STOCK_OPTION = /^(always )?(allow|reject|deny)( once| always)?$/i;
 
 export function explain(error: unknown): string {

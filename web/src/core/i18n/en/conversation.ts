@@ -104,6 +104,7 @@ export const conversation = {
     context_lost: "The agent could not resume its context, and does not remember the turns above.",
     recapped: "The agent could not resume its context. It starts afresh, with a recap of the turns above.",
     context_cleared: "The agent cleared its context, and does not remember the turns above.",
+    undone: "Changes to files were undone or brought back.",
     gave_up: "The host has stopped trying to continue after the usage limit.",
     hub_revoked: "This host was revoked on its hub, so the work that was started through the hub was cancelled.",
   },

@@ -113,6 +113,7 @@ export const conversation: Translation<typeof english> = {
     context_lost: "El agente no pudo recuperar su contexto y no recuerda los turnos anteriores.",
     recapped: "El agente no pudo recuperar su contexto. Empieza de cero, con un resumen de los turnos anteriores.",
     context_cleared: "El agente borró su contexto y no recuerda los turnos anteriores.",
+    undone: "Se deshicieron o se recuperaron cambios en los archivos.",
     gave_up: "El host dejó de intentar continuar tras el límite de uso.",
     hub_revoked: "Este host fue revocado en su hub, así que se canceló el trabajo iniciado a través del hub.",
   },

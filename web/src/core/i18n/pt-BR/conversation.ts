@@ -118,6 +118,7 @@ export const conversation: Translation<typeof english> = {
     context_lost: "O agente não conseguiu retomar o contexto e não se lembra dos turnos acima.",
     recapped: "O agente não conseguiu retomar o contexto. Ele começa do zero, com um resumo dos turnos acima.",
     context_cleared: "O agente limpou o contexto e não se lembra dos turnos acima.",
+    undone: "Alterações em arquivos foram desfeitas ou recuperadas.",
     gave_up: "O host parou de tentar continuar após o limite de uso.",
     hub_revoked: "Este host foi revogado no hub, por isso o trabalho iniciado pelo hub foi cancelado.",
   },
