@@ -2,6 +2,7 @@
 //! Light output is read on the tunnels' thread, which saves a thread switch for each key's echo.
 
 use std::{
+    borrow::Cow,
     fs::File,
     future::poll_fn,
     io::{self, ErrorKind, Read},
@@ -128,8 +129,8 @@ impl Pump {
             };
             let Ok(read) = ready.try_io(|_| (&self.handover.pty).read(&mut buffer)) else { continue };
             let read = read?;
-            self.track_modes(&buffer[..read]);
-            self.writer.echo(&buffer[..read]).await;
+            let bytes = self.track_modes(&buffer[..read]);
+            self.writer.echo(&bytes).await;
             total += read;
             if !(1..LARGE_READ).contains(&read) {
                 break;
@@ -164,27 +165,34 @@ impl Pump {
             }
         };
         if filled > 0 {
-            self.track_modes(&buffer[..filled]);
-            self.writer.write(&buffer[..filled]);
+            let bytes = self.track_modes(&buffer[..filled]);
+            self.writer.write(&bytes);
             self.writer.make_room();
         }
         (open || filled > 0).then_some(filled)
     }
 
     /// Resets the input modes that a killed program left on, or the shell would get mouse reports as typing.
-    fn track_modes(&mut self, bytes: &[u8]) {
+    /// Returns the output to forward, which begins with `read`.
+    fn track_modes<'a>(&mut self, read: &'a [u8]) -> Cow<'a, [u8]> {
         let dead = self
             .mode_owner
             .take_if(|(group, _)| process::test_kill_process_group(*group) == Err(rustix::io::Errno::SRCH));
+        let mut bytes = Cow::Borrowed(read);
+        if dead.is_some() {
+            // The program may have turned its modes off and exited since `read` was taken.
+            let _ = (&self.handover.pty).take((BATCH - read.len()) as u64).read_to_end(bytes.to_mut());
+        }
         let mut before = self.modes.input_mode_count();
-        self.modes.scan(bytes);
+        self.modes.scan(&bytes);
         if dead.is_some_and(|(_, found)| self.modes.input_mode_count() > found) {
             self.writer.write(RELEASE_INPUT.as_bytes());
             self.modes.scan(RELEASE_INPUT.as_bytes());
-            self.modes.scan(bytes);
+            self.modes.scan(&bytes);
             before = 0;
         }
         self.track_mode_owner(before);
+        bytes
     }
 
     fn track_mode_owner(&mut self, before: usize) {
