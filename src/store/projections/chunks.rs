@@ -165,7 +165,7 @@ impl Chunks {
             retired.iter().skip(unused).flat_map(|(_, ids)| ids).chain(&replaced).copied().collect();
         root.digest = digest(&listed);
         batch.insert(ROOT, codec::encode_checked(&root)?);
-        self.storage.database.write(batch)?;
+        self.storage.database.write((self.root.next_id..root.next_id).map(|id| key(CHUNK, id)), batch)?;
         retired.drain(..unused);
         retired.push_back((Arc::downgrade(self), replaced));
         Ok(Self { root, listed, storage: self.storage.clone() })

@@ -77,7 +77,10 @@ impl Database {
     }
 
     /// Writes a batch atomically and durably. Only one thread at a time may call this.
-    pub fn write(&self, batch: sled::Batch) -> Result<()> {
+    ///
+    /// `new_keys` are the batch's unused keys that get large values, in ascending order. They are first given
+    /// empty values, because sled rewrites every value of a page that it splits, which tripled the file.
+    pub fn write(&self, new_keys: impl Iterator<Item = Vec<u8>>, batch: sled::Batch) -> Result<()> {
         let sled = match self.sled.get() {
             Some(sled) => sled,
             None => {
@@ -91,6 +94,9 @@ impl Database {
             }
         };
         guarded(|| {
+            for key in new_keys {
+                sled.insert(key, IVec::default())?;
+            }
             sled.apply_batch(batch)?;
             // On Linux, sled's flush is `sync_file_range`, which does not survive a power cut.
             sled.flush()?;

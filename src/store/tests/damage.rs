@@ -251,7 +251,7 @@ fn a_value_that_sled_returns_wrong_or_not_at_all_heals() {
             Some(value) => batch.insert(key, value),
             None => batch.remove(key),
         }
-        log.shared().state().index.chunks().database().write(batch).unwrap();
+        log.shared().state().index.chunks().database().write(std::iter::empty(), batch).unwrap();
         sample.assert_nothing_lost(log.folder.copy().open(), "after a restart");
 
         // The writer meets it first.

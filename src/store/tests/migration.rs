@@ -68,7 +68,7 @@ fn events_that_sled_skips_without_an_error_count_as_lost() {
         let mut batch = sled::Batch::default();
         batch.remove(Table::Events.at(event.stream).number(event.revision).as_ref().to_vec());
         batch.remove([&b"p"[..], &event.position.to_be_bytes()[..]].concat());
-        database.write(batch).unwrap();
+        database.write(std::iter::empty(), batch).unwrap();
         drop(database);
         let log = folder.open();
         assert_eq!(log.state::<Access>(StreamId::ACCESS).devices.len(), 1);
