@@ -2,9 +2,9 @@
 //! that wrote events. This cache also covers a git commit, a rename, or a cancel that found nothing to do,
 //! but it does not survive a restart.
 
-use std::sync::Arc;
+use std::{num::NonZeroUsize, sync::Arc};
 
-use indexmap::IndexMap;
+use lru::LruCache;
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -17,12 +17,17 @@ use crate::{
     runtime::Error,
 };
 
-const CAPACITY: usize = 1024;
+const CAPACITY: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 
 type Slot = (Digest, Arc<OnceCell<Box<RawValue>>>);
 
-#[derive(Default)]
-pub struct Receipts(Mutex<IndexMap<CommandId, Slot>>);
+pub struct Receipts(Mutex<LruCache<CommandId, Slot>>);
+
+impl Default for Receipts {
+    fn default() -> Self {
+        Self(Mutex::new(LruCache::new(CAPACITY)))
+    }
+}
 
 impl Receipts {
     /// Runs `change` unless its id already has a result. A repeat that arrives while it runs waits for that
@@ -34,9 +39,7 @@ impl Receipts {
     ) -> Result<Box<RawValue>> {
         let (known, result) = {
             let mut receipts = self.0.lock();
-            let excess = receipts.len().saturating_sub(CAPACITY);
-            receipts.drain(..excess);
-            let slot = receipts.entry(id).or_insert_with(|| (digest, Arc::default()));
+            let slot = receipts.get_or_insert_mut(id, || (digest, Arc::default()));
             // The id of a change that failed may be used again for different content.
             if !slot.1.initialized() && Arc::strong_count(&slot.1) == 1 {
                 slot.0 = digest;
@@ -54,10 +57,12 @@ impl Receipts {
 
     /// Waits for the change with this id if it is running. Unless it succeeded, the id is refused from then on.
     pub async fn retire(&self, id: CommandId) {
-        let (_, result) = self.0.lock().entry(id).or_default().clone();
+        let (_, result) = self.0.lock().get_or_insert(id, Slot::default).clone();
         let refuse = || async {
             // No request has this digest.
-            self.0.lock().entry(id).and_modify(|(digest, _)| *digest = Digest::default());
+            if let Some((digest, _)) = self.0.lock().peek_mut(&id) {
+                *digest = Digest::default();
+            }
             RawValue::NULL.to_owned()
         };
         result.get_or_init(refuse).await;
@@ -76,5 +81,5 @@ async fn the_last_1024_are_remembered() {
     }
     assert_eq!(run(0, "again").await, r#""first""#);
     run(1024, "first").await;
-    assert_eq!(run(0, "again").await, r#""again""#);
+    assert_eq!(run(1, "again").await, r#""again""#);
 }
