@@ -320,12 +320,7 @@ fn check_room(folder: &Path, size: u64, reserve: u64) -> io::Result<()> {
 }
 
 fn check_disk(folder: &Path, needed: u64) -> io::Result<()> {
-    let disk = rustix::fs::statvfs(folder)?;
-    if disk.f_bavail.saturating_mul(disk.f_frsize) < needed {
-        Err(ErrorKind::StorageFull.into())
-    } else {
-        Ok(())
-    }
+    if crate::store::free_space(folder)? < needed { Err(ErrorKind::StorageFull.into()) } else { Ok(()) }
 }
 
 fn full() -> Failure {

@@ -38,7 +38,7 @@ pub use {
     backup::import::ExportFile,
     commit::{Commit, Projected, Receipt, Snapshot},
     fold::Fold,
-    log::disk::{create_private, sync, write_durably},
+    log::disk::{create_private, free_space, sync, write_durably},
     log::envelope::{Cause, Recorded},
     offline::Offline,
     view::View,
