@@ -138,7 +138,9 @@ impl Day {
         let import = || self.rig.cli(&["chat", "import", "--agent", self.agent, "--workspace", "work"]);
         assert_eq!(import(), [json!({"id": self.chat.id, "added": 0})], "all of it ran here");
         self.rig.cli(&["chat", "delete", &self.chat.id]);
-        let adopted = Chat { id: string(&import()[0]["id"]), ..self.chat.clone() };
+        let id = string(&import()[0]["id"]);
+        // The imports block this thread, so the old connection may have missed its heartbeats.
+        let adopted = Chat { id, ..self.chat.on(self.rig.controller().await) };
         let story = adopted.summary().await;
         let morning = ["user: say Good morning", "agent: Good morning", "user: run echo made | tee made"];
         assert!(story.windows(3).any(|records| records == morning), "{story:?}");

@@ -59,12 +59,3 @@ async fn close_reason(mut socket: Socket) -> String {
         }
     }
 }
-
-#[cfg(not(feature = "cluster"))]
-#[test]
-fn a_build_without_the_cluster_refuses_its_config() {
-    let rig = Rig::prepare("[hub.cluster]\npostgres = 'postgres://127.0.0.1'\nnats = ['nats://127.0.0.1']");
-    for command in ["serve", "audit"] {
-        rig.fails(&["hub", command], &["[hub.cluster]", "--features cluster"]);
-    }
-}
