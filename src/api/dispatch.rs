@@ -76,12 +76,18 @@ async fn dispatch(services: &Services, caller: &Arc<Caller>, channel: &mut Chann
         (@handler Duplex) => { duplex };
         ($($sort:ident $method:ident,)*) => {
             match request.method.as_str() {
-                $($method::NAME => run::<$method>(services, caller, request, channel, dispatch!(@handler $sort)).boxed(),)*
+                $($method::NAME => in_own_frame(|| run::<$method>(services, caller, request, channel, dispatch!(@handler $sort)).boxed()),)*
                 other => return Err(unknown(other)),
             }
         };
     }
     each_method!(dispatch).await
+}
+
+/// Keeps a method's future out of the caller's stack frame. An unoptimised build gives each arm of a match
+/// stack space of its own, which for all methods together is more than a thread has.
+fn in_own_frame<T>(make: impl FnOnce() -> T) -> T {
+    make()
 }
 
 async fn query<M: Answer<S>, S: 'static>(

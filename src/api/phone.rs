@@ -84,7 +84,10 @@ impl PhoneService {
     async fn restore_lan(&self) -> Result {
         let mut relay = self.relay.lock().await;
         let remembered = self.routes.borrow().lan;
-        if let Some(address) = remembered.filter(|_| relay.is_none() && self.listen.ip().is_loopback()) {
+        if !self.listen.ip().is_loopback() {
+            // The host now listens on the network by itself, which `phone.off` cannot undo.
+            self.remember(|routes| routes.lan = None).await?;
+        } else if let Some(address) = remembered.filter(|_| relay.is_none()) {
             *relay = Some(self.open_relay(address).await?);
         }
         Ok(())
@@ -262,7 +265,7 @@ impl Answer<Arc<PhoneService>> for PhoneSetUp {
             PhoneWay::Lan => service.serve_on_lan().await?,
         };
         if check {
-            service.check(via, &url).await?;
+            Box::pin(service.check(via, &url)).await?;
         }
         let address = shown(&url);
         let id = InvitationId(call.id());

@@ -102,7 +102,7 @@ async fn each_state_in_which_tailscale_cannot_serve_is_explained() {
         rig.fails(&[&["phone"], args].concat(), words);
     }
     assert_eq!((tailscale.config(), status_at(&rig, NAME).await), (json!({}), 403));
-    assert!(rig.cli(&["pair", "--list"]).is_empty());
+    assert_eq!(rig.cli(&["pair", "--list"]).len(), 1, "only the invitation that `serve` printed");
 
     let device =
         Controller::pair(&rig.field(&["pair", "--scope", "read,agent,terminal"], "url"), "").await.unwrap();
