@@ -24,8 +24,13 @@ in_workspace! {
 impl Answer for GitFiles {
     async fn answer(self, call: &Call, (): &()) -> Result<ChangedFiles> {
         let base = call.worktree(self.workspace).ok().map(|worktree| worktree.base);
-        let mut files = call.git(self.workspace).await?.files(&self.compare, base.as_deref()).await?;
-        Ok(ChangedFiles { more: cap(&mut files), files })
+        let git = call.git(self.workspace).await?;
+        let mut files = git.files(&self.compare, base.as_deref()).await?;
+        let more = cap(&mut files);
+        if self.compare == Comparison::Base {
+            git.add_disk_versions(&mut files).await?;
+        }
+        Ok(ChangedFiles { more, files })
     }
 }
 

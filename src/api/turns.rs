@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Answer, Call, Feed, Replies, Result, bad, named_files::mark_named};
+use super::{Answer, Call, Feed, Replies, Result, Saves, bad, named_files::mark_named};
 use crate::{
     actors::conversation::ConversationActor,
     drivers::checkpoints::{Changes, Checkpoints, Difference, Saved, combine},
@@ -25,6 +25,7 @@ const PATCH_PIECE: usize = 192 << 10;
 #[derive(Clone)]
 pub struct TurnService {
     pub checkpoints: Arc<Checkpoints>,
+    pub saves: Saves,
     pub store: Store,
     pub conversations: Arc<Registry<ConversationActor>>,
 }

@@ -71,7 +71,9 @@ pub fn build(parts: Parts) -> Services {
         actors: actors.clone(),
         continuations: parts.continuations.clone(),
     };
+    let saves = Saves::new(&data.0, workspaces.clone());
     let turns = TurnService {
+        saves: saves.clone(),
         checkpoints: parts.checkpoints.clone(),
         store: store.clone(),
         conversations: actors.conversations.clone(),
@@ -124,7 +126,7 @@ pub fn build(parts: Parts) -> Services {
         push: PushService { notifier: parts.notifier },
         receipts: Receipts::default(),
         recent_replies: Default::default(),
-        saves: Saves::new(&data.0, workspaces.clone()),
+        saves,
         schedules: ScheduleService::new(chat, runs),
         search: Search::new(store.clone()),
         sign_in: SignInService {

@@ -38,7 +38,7 @@ wire! {
         /// The former path of a renamed file. Pass both paths to stage, unstage or diff it.
         pub from: Option<String>,
         /// Changes whenever the file or its staged copy changes. Set only for the unstaged files of
-        /// `git.status`.
+        /// `git.status`, and in `git.files` against the base branch, where it ignores the staged copy.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         #[cfg_attr(test, ts(optional))]
         pub version: Option<String>,
@@ -88,6 +88,27 @@ wire! {
         pub cut: bool,
         /// For an unstaged change, the version of the file that the diff shows.
         pub version: Option<String>,
+    }
+
+    #[derive(Copy)]
+    pub enum HunkAction {
+        /// Copies a hunk of the unstaged diff to the index.
+        Stage,
+        /// Takes a hunk of the staged diff out of the index.
+        Unstage,
+        /// Takes a hunk of the unstaged diff out of the file.
+        Revert,
+    }
+
+    /// A line that a diff adds or removes, without its sign and line ending.
+    pub struct DiffLine {
+        pub removed: bool,
+        /// From 1: in the old file for a removed line, and otherwise in the new file.
+        pub number: u64,
+        pub text: String,
+        /// The lines just before it in that file, in order. The nearest three are used.
+        pub before: Vec<String>,
+        pub after: Vec<String>,
     }
 
     pub struct Branch {

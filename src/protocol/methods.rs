@@ -364,6 +364,18 @@ methods! {
     "turn.diff": Query, Read, TurnDiff { conversation: ConversationId, turns: TurnRange, path: String, from: Option<String> } -> Patch;
     /// Sends the exact bytes of a patch that `git apply` takes, in pieces.
     "turn.patch": Feed, Read, TurnPatch { conversation: ConversationId, turns: TurnRange } -> Data;
+    /// Finds the turn that added or removed a line of any diff. Null if none of `turns` did. For a removed line of
+    /// a renamed file, `path` is the former path.
+    "turn.origin": Query, Read, TurnOrigin { conversation: ConversationId, turns: TurnRange, path: String, line: DiffLine } -> Option<TurnInfo>;
+    /// Takes one hunk of `turn.diff` out of the file as it is now. Fails with `changed` if its lines are not there.
+    "turn.revert_hunk": Change, Write, TurnRevertHunk {
+        conversation: ConversationId,
+        turns: TurnRange,
+        path: String,
+        from: Option<String>,
+        /// From its `@@` line to its last line break.
+        hunk: String,
+    } -> ();
     /// Says what an undo would change. Fails with `busy` while a turn runs in the folder.
     "turn.undo_preview": Query, Read, TurnUndoPreview { conversation: ConversationId, target: UndoTarget } -> UndoPreview;
     /// Returns what an undo would do to one file. For a conflict, that is what restoring it would do.
@@ -466,6 +478,14 @@ methods! {
         /// Maps paths to versions. If any file is at another version, fails with `changed` and discards
         /// nothing.
         versions: Option<Versions>,
+    } -> ();
+    /// Stages, unstages or reverts one hunk. Fails with `changed` if the file's diff no longer has it.
+    "git.hunk": Change, Write, GitHunk {
+        workspace: WorkspaceId,
+        path: String,
+        /// The hunk as `git.diff` gave it, from its `@@` line to its last line break.
+        hunk: String,
+        action: HunkAction,
     } -> ();
     "git.commit": Change, Write, GitCommit {
         workspace: WorkspaceId,

@@ -8,7 +8,7 @@ use crate::{
     protocol::{Code, git::*},
 };
 
-const MAX_PATCH: usize = 2 << 20;
+pub(super) const MAX_PATCH: usize = 2 << 20;
 /// Diff options that stop the user's or the repository's settings from changing the format or running a
 /// program.
 pub(super) const DIFF_OPTIONS: [&str; 9] = [
@@ -89,7 +89,7 @@ impl Git {
         Ok(Patch { text: String::from_utf8_lossy(&printed.stdout).into(), cut: printed.cut, version })
     }
 
-    async fn compare(
+    pub(super) async fn compare(
         &self,
         compare: &Comparison,
         base: Option<&str>,

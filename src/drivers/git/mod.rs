@@ -5,10 +5,13 @@ mod branches;
 mod changes;
 mod diffs;
 mod discard;
+mod hunk;
+mod lines;
 mod lock;
 mod merge;
 pub mod names;
 mod obstacles;
+mod partial;
 pub mod publishing;
 mod pull;
 mod removal;
@@ -29,7 +32,14 @@ use tokio::sync::OwnedMutexGuard;
 
 use super::workspace::{Finished, Program, Result, Workspace};
 use crate::protocol::{Code, Failure, git::GitOutput};
-pub use {removal::Checkout, status::cap};
+pub use {
+    hunk::Hunk,
+    lines::{describe_line, find_line},
+    names::utf8_name,
+    partial::find_edit,
+    removal::Checkout,
+    status::cap,
+};
 
 /// The size limit of a command's output, such as a list of files or branches.
 const MAX_OUTPUT: usize = 64 << 20;

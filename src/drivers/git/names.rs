@@ -28,6 +28,11 @@ pub fn decode(name: &str) -> OsString {
     OsString::from_vec(bytes)
 }
 
+/// Returns the name as the file methods take it, or `None` if it is not UTF-8.
+pub fn utf8_name(name: &str) -> Option<String> {
+    decode(name).into_string().ok()
+}
+
 /// Builds a pathspec that matches the name literally.
 pub fn pathspec(name: &str) -> OsString {
     decode(&format!(":(literal){name}"))

@@ -37,6 +37,16 @@ impl Git {
         Ok(files.iter().zip(stamps).map(version).collect())
     }
 
+    /// Gives each file a version that staging and committing it do not change.
+    pub async fn add_disk_versions(&self, files: &mut [ChangedFile]) -> Result {
+        let stamps = self.stamps(files.iter().map(|file| names::decode(&file.path).into()).collect()).await?;
+        for (file, stamp) in files.iter_mut().zip(stamps) {
+            let identity = stamp.map(|stamp| stamp.identity).unwrap_or_default();
+            file.version = Some(format!("{:.16}", Digest::of(&[identity.as_bytes()])));
+        }
+        Ok(())
+    }
+
     pub(super) async fn exists(&self, path: impl Into<PathBuf>) -> Result<bool> {
         Ok(self.stamps(vec![path.into()]).await?.pop().flatten().is_some())
     }

@@ -2,6 +2,7 @@
 
 mod background;
 mod changes;
+mod hunks;
 mod merging;
 mod pull_requests;
 mod worktrees;
