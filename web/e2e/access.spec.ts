@@ -33,7 +33,7 @@ test("a device asks, and is let in from the host's shell or by an admin, after c
   await owner.page.getByRole("link", { name: /1 asks for access/ }).click();
   await expect(owner.words).toHaveText(await phone.words.allTextContents());
   await owner.button("The words match").click();
-  await owner.page.getByRole("checkbox", { name: /^agent/ }).uncheck();
+  await owner.page.getByRole("checkbox", { name: /^Run agents/ }).uncheck();
   await owner.button("Approve").click();
   await phone.link("Settings").click();
   await expect(phone.page.getByText("This device: read · all workspaces")).toBeVisible();

@@ -90,7 +90,7 @@ test("what is typed for an ask is kept, and goes to the composer when the ask do
   const other = await newDevice();
   await other.button("Reject").click();
   await expect(tab.composer).toHaveValue("half a thought\n\nuse the other folder");
-  await expect(tab.page.getByText("Your text is in that conversation’s composer")).toBeVisible();
+  await expect(tab.page.getByText("Your text is in that conversation’s message box")).toBeVisible();
 
   await tab.send("question");
   await tab.asks.getByLabel("Blue").check();

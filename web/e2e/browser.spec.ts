@@ -8,7 +8,7 @@ import { SPOTS, type Site } from "./rig/site";
 import type { Tab } from "./rig/tab";
 
 const TASK = "Enter the <b>code</b> from your phone";
-const DRIVING = "You are driving. scripted is waiting.";
+const DRIVING = "You are in control. scripted is waiting.";
 
 test.describe.configure({ timeout: 150_000 });
 
@@ -86,10 +86,10 @@ test.describe("with every site allowed", () => {
     await panel.click(SPOTS.blank);
     await expect(tab.page.getByText("You are only watching.")).toBeVisible();
     await panel.button("Take over").click();
-    await panel.says("You are driving.");
+    await panel.says("You are in control.");
 
     await host.send(id, mcp("browser_look"));
-    await panel.says("You are driving. scripted is waiting for the browser.");
+    await panel.says("You are in control. scripted is waiting for the browser.");
     await panel.enter(site.url("login"));
     await panel.shows("login");
     await expect(tab.transcript).not.toContainText("Harbour office");
@@ -108,9 +108,9 @@ test.describe("with every site allowed", () => {
     await tab.button("Take over").click();
     await first.says(DRIVING);
 
-    const driven = /Chrome on \w+ is driving\. scripted is waiting\./;
+    const driven = /Chrome on \w+ is in control\. scripted is waiting\./;
     await expect(other.asks.getByRole("status")).toHaveText(driven);
-    await expect(other.page.getByRole("button", { name: driven })).toContainText("is driving");
+    await expect(other.page.getByRole("button", { name: driven })).toContainText("has control");
     await other.button("Watch").tap();
     await second.says(driven);
     await second.shows("probe");
@@ -137,7 +137,7 @@ test.describe("with every site allowed", () => {
     await inspect(tab, "desktop-desks");
 
     await desks.selectOption("");
-    await panel.says("Nobody is driving.");
+    await panel.says("No one is using the browser.");
     await panel.enter(site.url("login"));
     await panel.shows("login");
     expect(await host.cli("chat", "asks")).toHaveLength(1);
@@ -146,7 +146,7 @@ test.describe("with every site allowed", () => {
   test("a device without the scope can answer, but not take over", async ({ newDevice, host, site }) => {
     const tab = await newDevice({ scope: "read,agent" });
     await askForAHand(tab, host, site);
-    await expect(tab.asks).toContainText("Taking over needs the “browser” scope.");
+    await expect(tab.asks).toContainText("Taking over needs the “Use the browser” permission.");
     await expect(tab.asks.getByRole("button")).toHaveText(["Decline", "Done"]);
     await tab.button("Done").click();
     await expect(tab.records("agent").last()).toContainText("Open a popup");

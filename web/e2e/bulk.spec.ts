@@ -83,7 +83,7 @@ test.describe("on a phone", () => {
     await page.reload();
     await expect.poll(progress).toBeGreaterThan(0);
     expect(await progress()).toBeGreaterThanOrEqual(stored);
-    await tab.button("Move to composer").click();
+    await tab.button("Move to message box").click();
     await expect(tab.composer).toHaveValue("say Original");
     await tab.send("say Edited");
     const cuts = cutEvery(network, 300_000);

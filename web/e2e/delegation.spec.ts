@@ -56,7 +56,7 @@ test("delegation is shown as revoked only once the host has confirmed it", async
   await Promise.all([tab.open(id), other.open(id)]);
   await turnOn(tab);
   await other.button("Delegation on").click();
-  await expect(other.dialog).toContainText("needs the “agent” scope");
+  await expect(other.dialog).toContainText("needs the “Run agents” permission");
 
   network.down();
   await expect(standing(tab)).toHaveText("Not known");

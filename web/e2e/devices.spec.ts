@@ -53,7 +53,7 @@ test("an admin invites, changes a grant and revokes, each with effect at once", 
   await tab.go("#/devices");
   await tab.button("Invite a device").click();
   await expect(tab.dialog.getByText("This amounts to your whole account")).toHaveCount(2);
-  await expect(tab.dialog).toContainText(/can lead to your whole account.*can grant anything/);
+  await expect(tab.dialog).toContainText(/can lead to your whole account.*can give any permission/);
   await tab.button("Create invitation").click();
   const guest = await newTab(await browser.newContext());
   await guest.page.goto(await tab.dialog.locator("code").innerText());
@@ -62,10 +62,10 @@ test("an admin invites, changes a grant and revokes, each with effect at once", 
   await expect(guest.composer).toBeVisible();
 
   const row = tab.device("Chrome").filter({ hasNotText: "This device" });
-  await tab.button("Change grant", row).click();
-  await tab.page.getByRole("checkbox", { name: /^agent/ }).uncheck();
+  await tab.button("Change access", row).click();
+  await tab.page.getByRole("checkbox", { name: /^Run agents/ }).uncheck();
   await tab.button("Save").click();
-  await expect(guest.page.getByText("needs the “agent” scope")).toBeVisible();
+  await expect(guest.page.getByText("needs the “Run agents” permission")).toBeVisible();
   await expect(guest.records("agent")).toHaveText("Hello");
   expect(guest.page.url()).toContain(id);
   await expect.poll(() => guest.stored("records")).toHaveLength(2);
@@ -97,19 +97,19 @@ test("a link widens a paired device's grant or asks first, and the grant outlast
   };
   const first = await host.invite("--scope", "read", "--workspace", host.workspace);
   await follow(first);
-  await has("read · 1 workspace");
+  await has("Read · 1 workspace");
   await follow(await host.invite("--scope", "read", "--workspace", loft));
-  await has("read · 2 workspaces");
+  await has("Read · 2 workspaces");
 
   const other = await host.invite("--scope", "read,agent", "--workspace", loft);
   await follow(other);
-  await expect(phone.dialog).toContainText("The invitation: read, agent · 1 workspace");
+  await expect(phone.dialog).toContainText("The invitation: Read, Run agents · 1 workspace");
   await inspect(phone, "phone-unused-invitation");
-  await phone.button("Keep my grant").click();
-  await has("read · 2 workspaces");
+  await phone.button("Keep my access").click();
+  await has("Read · 2 workspaces");
   await follow(other);
   await phone.button("Switch").click();
-  await has("read, agent · 1 workspace");
+  await has("Read, Run agents · 1 workspace");
   await follow(first);
   await expect(phone.heading("That invitation no longer works")).toBeVisible();
   await phone.button("Dismiss").click();
@@ -117,12 +117,12 @@ test("a link widens a paired device's grant or asks first, and the grant outlast
   await host.cli("workspace", "remove", loft);
   await tab.page.bringToFront();
   await tab.go("#/devices");
-  await tab.button("Change grant", tab.device("1 workspace")).click();
+  await tab.button("Change access", tab.device("1 workspace")).click();
   await expect(tab.page.getByRole("checkbox", { name: /^A removed workspace/ })).toBeChecked();
   await tab.page.getByRole("checkbox", { name: /^harbour/ }).check();
   await inspect(tab, "desktop-removed-workspace");
   await tab.button("Save").click();
-  await has("read, agent · 2 workspaces");
+  await has("Read, Run agents · 2 workspaces");
   await phone.page.context().close();
 });
 
@@ -140,8 +140,8 @@ test("a withdrawn invitation does not pair", async ({ newDevice, newTab, host })
 
 test("a page that needs a scope names it", async ({ newDevice }) => {
   const tab = await newDevice({ scope: "browser" });
-  for (const [page, scope] of Object.entries({ inbox: "read", new: "agent", devices: "admin" })) {
+  for (const [page, scope] of Object.entries({ inbox: "Read", new: "Run agents", devices: "Admin" })) {
     await tab.go(`#/${page}`);
-    await expect(tab.page.getByRole("main")).toContainText(`needs the “${scope}” scope`);
+    await expect(tab.page.getByRole("main")).toContainText(`needs the “${scope}” permission`);
   }
 });

@@ -59,7 +59,7 @@ test("the next account on a browser sees nothing of the last, which keeps what i
   await expect.poll(() => cached(owner)).toEqual([]);
 
   await owner.signInByMail(mail);
-  await expect(owner.page.getByText("No machine is enrolled yet.")).toBeVisible();
+  await expect(owner.page.getByText("You have not added a machine yet.")).toBeVisible();
   expect(await cached(owner)).toEqual([]);
   await owner.signOut();
   await owner.button("Sign in with a passkey").click();
@@ -93,10 +93,10 @@ test("a host stored with no account is shown only to the account that has it", a
 
   await owner.signOut();
   await owner.signInByMail(mail);
-  await expect(owner.page.getByText("No machine is enrolled yet.")).toBeVisible();
+  await expect(owner.page.getByText("You have not added a machine yet.")).toBeVisible();
   await storeAsReleased(owner);
   await owner.page.reload();
-  await expect(owner.page.getByText("No machine is enrolled yet.")).toBeVisible();
+  await expect(owner.page.getByText("You have not added a machine yet.")).toBeVisible();
   expect((await owner.stored<KnownHost>("hosts")).map((it) => it.account)).toEqual([undefined]);
 });
 

@@ -67,7 +67,7 @@ test("a phone signs in for opencode across a lost connection, and the password i
   await tab.button("Allow").tap();
   await expect(tab.asks).toContainText(TASK, { timeout: 60_000 });
   await tab.button("Take over").tap();
-  await panel.says("You are driving. opencode is waiting.");
+  await panel.says("You are in control. opencode is waiting.");
   await panel.shows("login");
   await panel.fitted();
 
@@ -82,7 +82,7 @@ test("a phone signs in for opencode across a lost connection, and the password i
   await page.keyboard.type("lost");
   expect(await host.cli("chat", "asks")).toMatchObject([{ kind: "hand", title: TASK }]);
   network.up();
-  await panel.says("You are driving. opencode is waiting.");
+  await panel.says("You are in control. opencode is waiting.");
   await panel.fitted();
 
   await panel.tap(SPOTS.password);

@@ -67,7 +67,7 @@ test("a terminal, an upload and a browser's take-over work through the hub", asy
   const steps = [mcp("browser_open", { url: site.url("probe") }), mcp("browser_ask_owner", { task: "Type" })];
   await owner.open(await desk.chat(steps.join("\n")));
   await owner.button("Take over").click();
-  await panel.says(/^You are driving/);
+  await panel.says(/^You are in control/);
   await panel.shows("probe");
   await panel.fitted();
   await panel.click(SPOTS.field);
@@ -155,7 +155,7 @@ test("Disable cuts a host off until Enable, and Revoke cancels what came through
 
   await owner.button("Revoke").click();
   await owner.button("Revoke", owner.dialog).click();
-  await expect(owner.page.getByText("No machine is enrolled yet.")).toBeVisible();
+  await expect(owner.page.getByText("You have not added a machine yet.")).toBeVisible();
   await tab.sees("This machine was revoked");
   await expect(standing).toContainText("Revoked");
   await local.open(id);

@@ -112,7 +112,7 @@ test("a message written under another epoch waits for the person's decision", as
   await expect(tab.unsent).toContainText([/history was replaced/, /history was replaced/]);
   expect(await tab.requests("chat.send")).toEqual([]);
 
-  await tab.button("Move to composer", tab.unsent.last()).click();
+  await tab.button("Move to message box", tab.unsent.last()).click();
   await expect(tab.composer).toHaveValue("say Reworded");
   await tab.button("Send again").click();
   await expect(tab.records()).toHaveText(["say Again", "Again"]);

@@ -12,7 +12,7 @@ test("devices share one queue, which can be edited and runs with nobody connecte
   for (const each of [tab, other]) await each.open(id);
   for (const text of ["wait go", "say one", "say two", "say three", "say four"]) await tab.send(text);
   await expect(other.records("user")).toHaveText(["wait go"]);
-  await expect(other.queue).toContainText([/one.*Accepted, not started/, /two/, /three/, /four/]);
+  await expect(other.queue).toContainText([/one.*Waiting its turn/, /two/, /three/, /four/]);
 
   await other.button("Remove", other.queue.nth(1)).click();
   await expect(other.dialog).toContainText("say two");
@@ -49,7 +49,7 @@ test("an edit outlives a tap outside and a reload, and one that comes too late g
   await expect.poll(host.prompts).toHaveLength(2);
   await tab.button("Save").click();
   await expect(tab.dialog.getByRole("alert")).toContainText(/started/);
-  await tab.button("Move to composer").click();
+  await tab.button("Move to message box").click();
   await expect(tab.composer).toHaveValue("say Edited");
   host.write("harbour/b");
   await expect(tab.records("agent")).toHaveText("Unedited");
@@ -151,7 +151,7 @@ test("a failure shows the agent's words and blocks the queue, and a rate limit o
   await expect(tab.records("notice")).toContainText("The kettle is broken");
   await expect(tab.queue).toContainText("On hold: the agent failed");
   await tab.send("fail Rate limit reached");
-  await expect(tab.state).toHaveText("Rate limited");
+  await expect(tab.state).toHaveText("Usage limit");
   await expect(tab.button("Try now")).toBeVisible();
 });
 

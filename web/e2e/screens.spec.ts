@@ -65,7 +65,7 @@ for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
       await visit("grant", undefined, "What it may do");
       await tab.button("Create invitation").click();
       await visit("invitation", undefined, /#pair=/);
-      await visit("queue", `#/c/${chats.working}`, "Accepted, not started");
+      await visit("queue", `#/c/${chats.working}`, "Waiting its turn");
       network.down();
       await tab.send("Also bump the version");
       await visit("offline", undefined, "Saved on this device");

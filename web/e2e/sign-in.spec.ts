@@ -80,7 +80,7 @@ test.describe("on a hub that is open to all", () => {
     await guest.button("Create a passkey").click();
     await guest.sees("This machine is not in your account");
     await guest.link("Machines").click();
-    await expect(guest.page.getByText("No machine is enrolled yet.")).toBeVisible();
+    await expect(guest.page.getByText("You have not added a machine yet.")).toBeVisible();
   });
 });
 

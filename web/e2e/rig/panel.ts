@@ -20,7 +20,7 @@ export class Panel {
     await tab.openTool("Browser");
     await panel.enter(site.url("probe"));
     await panel.shows("probe");
-    await panel.says("You are driving.");
+    await panel.says("You are in control.");
     return panel;
   }
 

@@ -70,7 +70,7 @@ export class Visitor extends Tab {
   async enroll(host: Host, name: string): Promise<void> {
     const { said, done } = await host.begin("enroll", this.base, "--name", name);
     await this.page.goto(said.url);
-    await this.sees(`Enroll ${name}?`);
+    await this.sees(`Add ${name}?`);
     await expect(this.words).toHaveText(said.fingerprint.split(" "));
     await this.button("Approve").click();
     await done;

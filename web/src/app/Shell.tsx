@@ -18,7 +18,7 @@ import { Beside } from "../features/tools/Beside";
 import { WorkspacePage } from "../features/tools/WorkspacePage";
 import { TransferList } from "../features/transfers/TransferList";
 import { Boundary } from "../ui/Boundary";
-import { Denied, Loading, Page } from "../ui/Page";
+import { Denied, Loading, Page, type Permission } from "../ui/Page";
 import { useRoute } from "../ui/useRoute";
 import { ConnectionBanner, PauseBanner } from "./Banners";
 import { TimelinePage } from "./Viewer";
@@ -71,7 +71,7 @@ function Routed({ route }: { route: Route }) {
   const canManageDevices = useCan("device.watch", "admin");
   const canReplay = useCan("log.streams", "admin");
   const canInspect = useCan("actor.watch", "admin");
-  const denied = (title: string, scope: string) => (
+  const denied = (title: string, scope: Permission) => (
     <Page title={title}>
       <Denied scope={scope} />
     </Page>

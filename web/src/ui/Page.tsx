@@ -3,6 +3,7 @@
 import { ChevronLeft } from "lucide-react";
 import type { ReactNode } from "react";
 import { t } from "../core/i18n";
+import type { en } from "../core/i18n/en";
 import { explain } from "../core/i18n/explain";
 import { href, type Route } from "../core/navigation/route";
 import { Beacon } from "./Beacon";
@@ -49,8 +50,10 @@ export function Loading() {
   return <p className="empty soft">{t("app.loading")}</p>;
 }
 
-export function Denied({ scope }: { scope: string }) {
-  return <Empty title={t("denied.title")} hint={t("denied.hint", { scope })} />;
+export type Permission = keyof (typeof en)["permission"];
+
+export function Denied({ scope }: { scope: Permission }) {
+  return <Empty title={t("denied.title")} hint={t("denied.hint", { scope: t(`permission.${scope}`) })} />;
 }
 
 export function Problem({ error }: { error: unknown }) {

@@ -35,6 +35,8 @@ const HUB_CODES: Code[] = [
 const OUTAGES: Code[] = [...HUB_CODES, "overloaded", "shutting_down"];
 /** Notices whose text says more than their reason does. */
 const DETAILED_NOTICES: Notice[] = ["failed", "rate_limited", "garbled", "warning", "undone"];
+/** What the host stores when the agent gave no reason for a usage limit. */
+const STOCK_LIMIT_NOTICE = "The agent is rate limited.";
 const STOCK_OPTION = /^(always )?(allow|reject|deny)( once| always)?$/i;
 
 export function explain(error: unknown): string {
@@ -73,7 +75,8 @@ export function explainNotice(reason: Notice, text: string): string {
   // Earlier releases stored this notice without giving the agent a recap, so check the text.
   if (reason === "context_lost" && text.includes("recap")) return t("notice.recapped");
   const key = `notice.${reason}` as const;
-  return DETAILED_NOTICES.includes(reason) && text && text !== t(key, { lng: "en" }) ? detailed(t(key), text) : t(key);
+  const isStock = !text || text === t(key, { lng: "en" }) || text === STOCK_LIMIT_NOTICE;
+  return DETAILED_NOTICES.includes(reason) && !isStock ? detailed(t(key), text) : t(key);
 }
 
 /** Translates only the standard option names. An agent's custom name may say more than its effect does. */

@@ -3,6 +3,7 @@
 import { Play } from "lucide-react";
 import { useStore } from "zustand";
 import { useCan, useHost } from "../host/hooks";
+import { FailureLink } from "../host/WorkbenchLinks";
 import { t } from "../../core/i18n";
 import { explainNotice } from "../../core/i18n/explain";
 import { Mark } from "../list/Mark";
@@ -31,6 +32,13 @@ export function Activity({ chat, agent }: { chat: ChatState; agent: string }) {
   // An agent that failed before any message was waiting leaves no notice in the transcript.
   if (chat.state === "failed" && chat.detail && !chat.title) {
     return <p className="problem verbatim">{explainNotice("failed", chat.detail)}</p>;
+  }
+  if (chat.state === "failed" && !chat.needs_sign_in) {
+    return (
+      <div className="activity">
+        <FailureLink conversation={chat.id} />
+      </div>
+    );
   }
   const resume = () => outbox.add(chat.id, { ...BLANK, text: t("chat.continueText") });
   if (chat.state === "rate_limited")

@@ -32,7 +32,7 @@ export function Header({ summary, chat, opener, ...actions }: Props) {
             <b role="status" data-signal={summary.state}>
               {t(`state.${summary.state}`)}
             </b>
-            {[workspace, agent, summary.archived && t("chat.archived")].map((fact) => fact && ` · ${fact}`)}
+            {[agent, workspace, summary.archived && t("chat.archived")].map((fact) => fact && ` · ${fact}`)}
           </p>
         )}
       </div>

@@ -62,7 +62,6 @@ export function Menu({
           <MenuItem icon={Network} label={t("delegation.title")} onClick={delegate} />
         </div>
       )}
-      <WorkbenchLinks stream={`conversation/${conversation}`} />
       <fieldset className="card" disabled={!link || busy}>
         {canWrite && (
           <>
@@ -82,6 +81,7 @@ export function Menu({
         {canWrite && <MenuItem icon={Trash2} label={t("action.delete")} danger onClick={() => setStep("delete")} />}
       </fieldset>
       <Problem error={error} />
+      <WorkbenchLinks stream={`conversation/${conversation}`} />
     </Sheet>
   );
 }

@@ -16,7 +16,8 @@ export const DEFAULT_GRANT: Grant = { scopes: ["read", "agent"], workspaces: nul
 
 export function describeGrant({ scopes, workspaces }: Grant): string {
   const where = workspaces ? t("grant.some", { count: workspaces.length }) : t("grant.all");
-  return t("grant.summary", { scopes: scopes.join(", ") || t("grant.nothing"), where });
+  const names = scopes.map((scope) => t(`permission.${scope}`));
+  return t("grant.summary", { scopes: names.join(", ") || t("grant.nothing"), where });
 }
 
 export function GrantForm({
@@ -50,7 +51,7 @@ export function GrantForm({
             <Option
               key={scope}
               type="checkbox"
-              label={scope}
+              label={t(`permission.${scope}`)}
               hint={t(`scope.${scope}`)}
               checked={scopes.includes(scope)}
               onChange={() => setScopes(toggled(scopes, scope))}

@@ -3,6 +3,7 @@
 import { Activity, History } from "lucide-react";
 import { t } from "../../core/i18n";
 import { href } from "../../core/navigation/route";
+import type { ConversationId } from "../../core/protocol/types";
 import { useCan } from "./hooks";
 
 export function WorkbenchLinks({ stream }: { stream: string }) {
@@ -22,5 +23,16 @@ export function WorkbenchLinks({ stream }: { stream: string }) {
         </a>
       )}
     </div>
+  );
+}
+
+/** Opens the Timeline where a turn failed. Without `at`, that is the conversation's latest event. */
+export function FailureLink({ conversation, at }: { conversation: ConversationId; at?: number }) {
+  if (!useCan("log.streams", "admin")) return null;
+  return (
+    <a className="button small quiet" href={href({ page: "timeline", stream: `conversation/${conversation}`, at })}>
+      <History />
+      {t("timeline.failure")}
+    </a>
   );
 }

@@ -1,6 +1,6 @@
-// The Settings page: the host and its connection, workspaces, notifications, hub, and links to admin pages.
+// The Settings page: the host and its connection, workspaces, notifications, hub, and the link to its devices.
 
-import { Activity, ChevronRight, History, MonitorSmartphone, Server } from "lucide-react";
+import { ChevronRight, MonitorSmartphone, Server } from "lucide-react";
 import { useCan, useConnection, useFeed, useHost } from "../host/hooks";
 import { href } from "../../core/navigation/route";
 import { describeGrant } from "../devices/GrantForm";
@@ -17,8 +17,6 @@ export function HostPage() {
   const { phase, welcome } = useConnection();
   const isAdmin = useCan("device.watch", "admin");
   const canSubscribe = useCan("push.subscribe", "read");
-  const canReplay = useCan("log.streams", "admin");
-  const canInspect = useCan("actor.watch", "admin");
   const canStop = useCan("host.stop", "admin");
   if (!welcome) return null;
   return (
@@ -36,8 +34,6 @@ export function HostPage() {
           </span>
         </div>
         {isAdmin && <ToDevices />}
-        {canReplay && <ToWorkbench page="timeline" />}
-        {canInspect && <ToWorkbench page="inspector" />}
       </div>
       <Workspaces />
       {canSubscribe && <Notifications />}
@@ -49,19 +45,6 @@ export function HostPage() {
         </button>
       )}
     </Page>
-  );
-}
-
-function ToWorkbench({ page }: { page: "timeline" | "inspector" }) {
-  return (
-    <a className="line" href={href({ page })}>
-      {page === "timeline" ? <History /> : <Activity />}
-      <span className="grow">
-        <strong>{t(`${page}.title`)}</strong>
-        <span className="soft">{t(`${page}.hint`)}</span>
-      </span>
-      <ChevronRight />
-    </a>
   );
 }
 

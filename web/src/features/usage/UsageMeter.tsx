@@ -1,14 +1,12 @@
 // Shows how much of its context and of its plan's limits the agent has used: briefly in the header, and in full
 // in a sheet.
 
-import { ChartPie, Gauge, type LucideIcon } from "lucide-react";
 import { useState } from "react";
 import { t } from "../../core/i18n";
 import { dateAndTime, money, number } from "../../core/i18n/format";
 import type { Allowance, Usage } from "../../core/protocol/types";
 import { Sheet } from "../../ui/Sheet";
 import { useNow } from "../../ui/useNow";
-import { useWider } from "../../ui/useWider";
 import "./usage.css";
 
 const KNOWN_WINDOWS = ["five_hour", "seven_day", "overage"] as const;
@@ -36,10 +34,10 @@ export function UsageMeter({ usage, allowances = [] }: { usage?: Usage | null; a
         {limit === undefined ? (
           usage?.cost && <span>{money(usage.cost)}</span>
         ) : (
-          <Share icon={Gauge} share={limit} label={t("usage.limit", { percent: percentOf(limit) })} />
+          <span>{t("usage.limit", { percent: percentOf(limit) })}</span>
         )}
         {context !== undefined && (
-          <Share icon={ChartPie} share={context} label={t("chat.context", { percent: percentOf(context) })} />
+          <span>{t("chat.context", { percent: percentOf(context) })}</span>
         )}
       </button>
       {open && (
@@ -64,16 +62,6 @@ export function UsageMeter({ usage, allowances = [] }: { usage?: Usage | null; a
         </Sheet>
       )}
     </>
-  );
-}
-
-/** A phone shows only an icon and the percentage, to leave room for the title. */
-function Share({ icon: Icon, share, label }: { icon: LucideIcon; share: number; label: string }) {
-  if (useWider(520)) return <span>{label}</span>;
-  return (
-    <span>
-      <Icon role="img" aria-label={label} /> {percentOf(share)}
-    </span>
   );
 }
 

@@ -49,16 +49,15 @@ export const hub = {
   },
   machines: {
     title: "Machines",
-    none: "No machine is enrolled yet.",
+    none: "You have not added a machine yet.",
     thisTab: "This tab",
     paired: "Paired with this browser",
     unpaired: "Not paired with this browser",
-    enrolled: "Enrolled {{when}}",
+    enrolled: "Added {{when}}",
     open: "Open",
     disable: "Disable",
     enable: "Enable",
-    revokeHint:
-      "This is permanent. The turns, queued messages and terminals that were started through the hub are cancelled, and local work goes on. To come back, it must be enrolled again.",
+    revokeHint: "This is permanent. The turns, queued messages and terminals that were started through the hub are cancelled, and local work goes on. To come back, it must be added again.",
     changedKey:
       "This is not the {{name}} you paired with: its key is different. Unless you set it up afresh, something may be posing as it.",
     forget: "Forget the old key",
@@ -73,7 +72,7 @@ export const hub = {
   },
   approve: {
     title: "Answer a code",
-    host: "Enroll {{name}}?",
+    host: "Add {{name}}?",
     hostHint: "Approve only if your machine shows exactly these words.",
     shell: "Sign in the command line on {{name}}?",
     shellHint:
@@ -101,7 +100,7 @@ export const hub = {
     revoked: "Revoked",
   },
   hubStanding: {
-    connecting: "The host is dialling its hub.",
+    connecting: "The host is connecting to its hub.",
     online: "Devices can reach this host through the hub.",
     offline: "The host can’t reach its hub, and keeps trying.",
     disabled: "It is disabled on the hub’s Machines page, and keeps working locally.",

@@ -3,8 +3,8 @@
 export const inspector = {
   inspector: {
     title: "Inspector",
-    open: "Inspect its actor",
-    hint: "Watch, pause and step the live actors",
+    open: "Show in the Inspector",
+    hint: "See what the host is busy with right now",
     list: "Actors",
     all: "All actors",
     count_one: "{{count, number}} in memory",

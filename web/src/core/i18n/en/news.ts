@@ -9,7 +9,7 @@ export const news = {
     superseded: "Stopped for a newer message",
     denied: "Stopped after a denial",
     failed: "The agent failed",
-    rate_limited: "The agent is rate limited",
+    rate_limited: "The agent reached its usage limit",
     interrupted: "Interrupted",
   },
   continued: "Continuing after the usage limit",

@@ -79,7 +79,7 @@ export const schedules = {
       requested: "Paused.",
       failing: "Paused, because three runs in a row failed.",
       revoked: "Paused, because its device lost access. If you resume it, it runs with this device’s access.",
-      damaged: "Paused, because part of its history was lost to damage in the host’s log.",
+      damaged: "Paused, because part of its history was lost when the host’s data was damaged.",
       restored: "Paused, because the host was restored from a backup.",
     },
     outcome: {

@@ -28,7 +28,7 @@ export const shell = {
     waiting: "Waiting for approval",
     online: "Connected",
     offline: "Offline",
-    refused: "Refused",
+    refused: "No access",
     disconnected: "Disconnected",
   },
   banner: {
@@ -44,7 +44,7 @@ export const shell = {
     asking: "Needs you",
     stopped: "Stopped",
     failed: "Failed",
-    rate_limited: "Rate limited",
+    rate_limited: "Usage limit",
     interrupted: "Interrupted",
     unread: "Unread",
     blocked: "Queue on hold",
@@ -111,7 +111,7 @@ export const shell = {
     go: "Import",
     again: "Import again",
     added_zero: "Nothing new to import.",
-    added_one: "Imported {{count}} record.",
-    added_other: "Imported {{count, number}} records.",
+    added_one: "Imported {{count}} message.",
+    added_other: "Imported {{count, number}} messages.",
   },
 } as const;

@@ -18,7 +18,7 @@ export const timeline = {
   timeline: {
     title: "Timeline",
     open: "Show in the Timeline",
-    hint: "Replay anything that has happened",
+    hint: "Go through everything that has happened, step by step",
     list: "Streams",
     readOnly: "Read-only",
     whole: "Whole log",
@@ -52,6 +52,7 @@ export const timeline = {
     noRecords: "The transcript was empty at this revision.",
     earlierRecords: "Earlier records",
     cut: "{{size}} more is not shown here.",
+    failure: "See what went wrong",
   },
   pane: {
     title: "Views of this moment",

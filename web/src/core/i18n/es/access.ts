@@ -37,15 +37,15 @@ export const access: Translation<typeof english> = {
     },
     expired: {
       title: "Nadie respondió a la solicitud",
-      hint: "Cada una dura 10 minutos.",
+      hint: "Una solicitud caduca a los 10 minutos.",
     },
     machine_revoked: {
       title: "Esta máquina fue revocada",
-      hint: "Para llegar a ella por el hub, regístrala de nuevo.",
+      hint: "Para llegar a ella por el hub, añádela de nuevo con «daymark enroll».",
     },
     machine_unknown: {
       title: "Esta máquina no está en tu cuenta",
-      hint: "Entra en la cuenta que la registró, o regístrala en esta.",
+      hint: "Entra en la cuenta a la que se añadió, o añádela a esta.",
     },
   },
   unused: {
@@ -59,16 +59,16 @@ export const access: Translation<typeof english> = {
   },
   denied: {
     title: "Este dispositivo no puede hacer eso",
-    hint: "Necesita el ámbito «{{scope}}», que un administrador puede conceder en la página Dispositivos.",
+    hint: "Necesita el permiso «{{scope}}», que un administrador puede darle en la página Dispositivos.",
   },
   host: {
     title: "Ajustes",
     version: "Daymark {{version}}",
     scopes: "Este dispositivo: {{scopes}}",
     disconnect: "Desconectar esta pestaña",
-    devicesHint: "Invitar, cambiar accesos, revocar",
+    devicesHint: "Invita un dispositivo o cambia su acceso",
     hub: "Hub",
-    noHub: "Sin registrar en un hub",
+    noHub: "Sin conectar a un hub",
     noHubHint:
       "Para llegar a este host desde cualquier lugar, ejecuta en él «daymark enroll» con la dirección de un hub.",
     machinesHint: "Tus otros hosts y tu cuenta",
@@ -126,16 +126,23 @@ export const access: Translation<typeof english> = {
     some_one: "{{count}} espacio de trabajo",
     some_many: "{{count}} de espacios de trabajo",
     some_other: "{{count}} espacios de trabajo",
-    nothing: "ningún ámbito",
+    nothing: "ningún permiso",
     summary: "{{scopes}} · {{where}}",
   },
+  permission: {
+    read: "Leer",
+    write: "Editar archivos",
+    terminal: "Usar terminales",
+    agent: "Usar agentes",
+    browser: "Usar el navegador",
+    admin: "Administrar",
+  },
   scope: {
-    read: "Leer conversaciones y archivos.",
+    read: "Ver conversaciones y archivos.",
     write: "Modificar archivos, lo que puede dar acceso a toda tu cuenta.",
     terminal: "Abrir shells. Equivale a toda tu cuenta en el host.",
     agent: "Ejecutar agentes y responderles. Equivale a toda tu cuenta en el host.",
     browser: "Ver el navegador de un agente y tomar el control.",
-    admin:
-      "Administrar dispositivos y espacios de trabajo, leer todo el registro y detener el host. Un administrador puede conceder todo, incluso a sí mismo.",
+    admin: "Administrar dispositivos y espacios de trabajo, leer todo el historial y detener el host. Un administrador puede dar cualquier permiso, incluso a sí mismo.",
   },
 };

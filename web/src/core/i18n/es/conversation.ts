@@ -20,7 +20,7 @@ export const conversation: Translation<typeof english> = {
     gone: "Esta conversación ya no existe",
     goneHint: "Se eliminó, o este dispositivo ya no puede leerla.",
     draft: "Lo que estabas escribiendo",
-    readOnly: "Este dispositivo puede leer, pero necesita el ámbito «agent» para escribir.",
+    readOnly: "Este dispositivo puede leer, pero necesita el permiso «Usar agentes» para escribir.",
     context: "{{percent}} del contexto",
     tokens: "{{used}} de {{size}} tokens de contexto en uso",
     starting: "Iniciando {{agent}}…",
@@ -119,7 +119,7 @@ export const conversation: Translation<typeof english> = {
   },
   queue: {
     title: "Cola",
-    queued: "Aceptado, sin iniciar",
+    queued: "Esperando su turno",
     urgent: "El siguiente, al terminar el paso actual",
     resume: "Reanudar la cola",
     edit: "Editar",
@@ -143,7 +143,7 @@ export const conversation: Translation<typeof english> = {
     rate_limited: "En espera: el agente alcanzó su límite de uso",
     interrupted: "En espera: se interrumpió el turno",
     revoked: "En espera: su dispositivo fue revocado",
-    restored: "En espera: viene de una copia de seguridad o de un registro dañado y puede que ya se ejecutara",
+    restored: "En espera: viene de una copia de seguridad o de datos dañados y puede que ya se ejecutara",
     signed_out: "En espera: el agente no tiene la sesión iniciada",
   },
   outbox: {
@@ -217,7 +217,7 @@ export const conversation: Translation<typeof english> = {
   },
   choices: {
     title: "Modelo y modo",
-    waking: "Iniciando el agente para ver qué ofrece…",
+    waking: "Iniciando el agente para ver sus modelos y modos…",
     none: "Este agente no ofrece ajustes.",
   },
 };

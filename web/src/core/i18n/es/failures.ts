@@ -57,7 +57,7 @@ export const failures: Translation<typeof english> = {
     machine_disabled: "El host está desactivado en la página Máquinas.",
     machine_revoked: "El host fue revocado en el hub.",
     machine_unknown: "Esta cuenta no tiene esa máquina.",
-    ticket_invalid: "El hub rechazó su propio tique.",
+    ticket_invalid: "El hub no pudo establecer la conexión.",
     hub_stopping: "El hub se está apagando.",
     request_denied: "La solicitud fue denegada.",
     not_paired: "Este dispositivo no está vinculado al host.",

@@ -52,16 +52,15 @@ export const hub: Translation<typeof english> = {
   },
   machines: {
     title: "Máquinas",
-    none: "Aún no hay máquinas registradas.",
+    none: "Aún no has añadido ninguna máquina.",
     thisTab: "Esta pestaña",
     paired: "Vinculada con este navegador",
     unpaired: "Sin vincular con este navegador",
-    enrolled: "Registrada el {{when}}",
+    enrolled: "Añadida el {{when}}",
     open: "Abrir",
     disable: "Desactivar",
     enable: "Activar",
-    revokeHint:
-      "Es permanente. Se cancelan los turnos, los mensajes en cola y las terminales iniciados a través del hub, y el trabajo local continúa. Para volver, hay que registrarla de nuevo.",
+    revokeHint: "Es permanente. Se cancelan los turnos, los mensajes en cola y las terminales iniciados a través del hub, y el trabajo local continúa. Para volver, hay que añadirla de nuevo.",
     changedKey:
       "Esta no es la máquina {{name}} que vinculaste: su clave es distinta. Si no la configuraste de nuevo, algo podría estar suplantándola.",
     forget: "Olvidar la clave anterior",
@@ -76,7 +75,7 @@ export const hub: Translation<typeof english> = {
   },
   approve: {
     title: "Responder a un código",
-    host: "¿Registrar {{name}}?",
+    host: "¿Añadir {{name}}?",
     hostHint: "Aprueba solo si tu máquina muestra exactamente estas palabras.",
     shell: "¿Iniciar sesión en la línea de comandos de {{name}}?",
     shellHint:

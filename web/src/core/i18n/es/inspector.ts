@@ -6,8 +6,8 @@ import type { Translation } from "../translation";
 export const inspector: Translation<typeof english> = {
   inspector: {
     title: "Inspector",
-    open: "Inspeccionar su actor",
-    hint: "Observa, pausa y avanza los actores",
+    open: "Ver en el Inspector",
+    hint: "Mira en qué está ocupado el host ahora",
     list: "Actores",
     all: "Todos los actores",
     count_one: "{{count, number}} en memoria",

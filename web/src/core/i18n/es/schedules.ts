@@ -83,7 +83,7 @@ export const schedules: Translation<typeof english> = {
       requested: "En pausa.",
       failing: "En pausa, porque fallaron tres ejecuciones seguidas.",
       revoked: "En pausa, porque su dispositivo perdió el acceso. Si la reanudas, usará el acceso de este dispositivo.",
-      damaged: "En pausa, porque se perdió parte de su historial por daños en el registro del host.",
+      damaged: "En pausa, porque se perdió parte de su historial al dañarse los datos del host.",
       restored: "En pausa, porque el host se restauró desde una copia de seguridad.",
     },
     outcome: {

@@ -31,7 +31,7 @@ export const shell: Translation<typeof english> = {
     waiting: "Esperando aprobación",
     online: "Conectado",
     offline: "Sin conexión",
-    refused: "Rechazado",
+    refused: "Sin acceso",
     disconnected: "Desconectado",
   },
   banner: {
@@ -120,8 +120,8 @@ export const shell: Translation<typeof english> = {
     go: "Importar",
     again: "Volver a importar",
     added_zero: "No hay nada nuevo que importar.",
-    added_one: "Se importó {{count}} registro.",
-    added_many: "Se importaron {{count, number}} de registros.",
-    added_other: "Se importaron {{count, number}} registros.",
+    added_one: "Se importó {{count}} mensaje.",
+    added_many: "Se importaron {{count, number}} de mensajes.",
+    added_other: "Se importaron {{count, number}} mensajes.",
   },
 };

@@ -21,7 +21,7 @@ export const timeline: Translation<typeof english> = {
   timeline: {
     title: "Cronología",
     open: "Ver en la cronología",
-    hint: "Reproduce todo lo que ha pasado",
+    hint: "Repasa paso a paso todo lo que ha ocurrido",
     list: "Flujos",
     readOnly: "Solo lectura",
     whole: "Todo el registro",
@@ -57,6 +57,7 @@ export const timeline: Translation<typeof english> = {
     noRecords: "La transcripción estaba vacía en esta revisión.",
     earlierRecords: "Entradas anteriores",
     cut: "Hay {{size}} más que no se muestran aquí.",
+    failure: "Ver qué falló",
   },
   pane: {
     title: "Vistas de este momento",

@@ -37,15 +37,15 @@ export const access: Translation<typeof english> = {
     },
     expired: {
       title: "Ninguém respondeu ao pedido",
-      hint: "Cada pedido vale por 10 minutos.",
+      hint: "Um pedido expira em 10 minutos.",
     },
     machine_revoked: {
       title: "Esta máquina foi revogada",
-      hint: "Para acessá-la pelo hub, registre-a de novo.",
+      hint: "Para acessá-la pelo hub, adicione-a de novo com “daymark enroll”.",
     },
     machine_unknown: {
       title: "Esta máquina não está na sua conta",
-      hint: "Entre na conta que a registrou, ou registre-a nesta.",
+      hint: "Entre na conta à qual ela foi adicionada, ou adicione-a a esta.",
     },
   },
   unused: {
@@ -59,16 +59,16 @@ export const access: Translation<typeof english> = {
   },
   denied: {
     title: "Este dispositivo não pode fazer isso",
-    hint: "Ele precisa do escopo “{{scope}}”, que um administrador pode conceder na página Dispositivos.",
+    hint: "Ele precisa da permissão “{{scope}}”, que um administrador pode dar na página Dispositivos.",
   },
   host: {
     title: "Configurações",
     version: "Daymark {{version}}",
     scopes: "Este dispositivo: {{scopes}}",
     disconnect: "Desconectar esta aba",
-    devicesHint: "Convidar, alterar acessos, revogar",
+    devicesHint: "Convide um dispositivo ou altere o acesso dele",
     hub: "Hub",
-    noHub: "Não registrado em um hub",
+    noHub: "Não conectado a um hub",
     noHubHint: "Para acessar este host de qualquer lugar, execute nele “daymark enroll” com o endereço de um hub.",
     machinesHint: "Seus outros hosts e sua conta",
   },
@@ -125,16 +125,23 @@ export const access: Translation<typeof english> = {
     some_one: "{{count}} workspace",
     some_many: "{{count}} de workspaces",
     some_other: "{{count}} workspaces",
-    nothing: "nenhum escopo",
+    nothing: "nenhuma permissão",
     summary: "{{scopes}} · {{where}}",
   },
+  permission: {
+    read: "Ler",
+    write: "Editar arquivos",
+    terminal: "Usar terminais",
+    agent: "Usar agentes",
+    browser: "Usar o navegador",
+    admin: "Administrar",
+  },
   scope: {
-    read: "Ler conversas e arquivos.",
+    read: "Ver conversas e arquivos.",
     write: "Alterar arquivos, o que pode dar acesso a toda a sua conta.",
     terminal: "Abrir shells. Isso equivale a toda a sua conta no host.",
     agent: "Executar agentes e responder a eles. Isso equivale a toda a sua conta no host.",
     browser: "Acompanhar e assumir o navegador de um agente.",
-    admin:
-      "Gerenciar dispositivos e workspaces, ler o log inteiro e parar o host. Um administrador pode conceder tudo, inclusive a si mesmo.",
+    admin: "Gerenciar dispositivos e workspaces, ler todo o histórico e parar o host. Um administrador pode dar qualquer permissão, inclusive a si mesmo.",
   },
 };

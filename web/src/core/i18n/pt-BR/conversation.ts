@@ -19,7 +19,7 @@ export const conversation: Translation<typeof english> = {
     gone: "Esta conversa não existe mais",
     goneHint: "Ela foi excluída, ou este dispositivo não pode mais lê-la.",
     draft: "O que você estava escrevendo",
-    readOnly: "Este dispositivo pode ler, mas precisa do escopo “agent” para escrever.",
+    readOnly: "Este dispositivo pode ler, mas precisa da permissão “Usar agentes” para escrever.",
     context: "{{percent}} do contexto",
     tokens: "{{used}} de {{size}} tokens de contexto em uso",
     starting: "Iniciando {{agent}}…",
@@ -124,7 +124,7 @@ export const conversation: Translation<typeof english> = {
   },
   queue: {
     title: "Fila",
-    queued: "Aceita, não iniciada",
+    queued: "Aguardando a vez",
     urgent: "A próxima, ao fim da etapa atual",
     resume: "Retomar a fila",
     edit: "Editar",
@@ -148,7 +148,7 @@ export const conversation: Translation<typeof english> = {
     rate_limited: "Em espera: o agente atingiu o limite de uso",
     interrupted: "Em espera: o turno foi interrompido",
     revoked: "Em espera: o dispositivo dela foi revogado",
-    restored: "Em espera: veio de um backup ou de um log danificado e pode já ter sido executada",
+    restored: "Em espera: veio de um backup ou de dados danificados e pode já ter sido executada",
     signed_out: "Em espera: o agente está sem login",
   },
   outbox: {
@@ -221,7 +221,7 @@ export const conversation: Translation<typeof english> = {
   },
   choices: {
     title: "Modelo e modo",
-    waking: "Iniciando o agente para ver o que ele oferece…",
+    waking: "Iniciando o agente para ver os modelos e modos…",
     none: "Este agente não oferece configurações.",
   },
 };

@@ -57,7 +57,7 @@ export const failures: Translation<typeof english> = {
     machine_disabled: "O host está desativado na página Máquinas.",
     machine_revoked: "O host foi revogado no hub.",
     machine_unknown: "Esta conta não tem essa máquina.",
-    ticket_invalid: "O hub recusou o próprio tíquete.",
+    ticket_invalid: "O hub não conseguiu fazer a conexão.",
     hub_stopping: "O hub está sendo encerrado.",
     request_denied: "O pedido foi negado.",
     not_paired: "Este dispositivo não está pareado com o host.",

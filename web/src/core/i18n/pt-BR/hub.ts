@@ -53,16 +53,15 @@ export const hub: Translation<typeof english> = {
   },
   machines: {
     title: "Máquinas",
-    none: "Nenhuma máquina foi registrada ainda.",
+    none: "Você ainda não adicionou nenhuma máquina.",
     thisTab: "Esta aba",
     paired: "Pareada com este navegador",
     unpaired: "Não pareada com este navegador",
-    enrolled: "Registrada em {{when}}",
+    enrolled: "Adicionada em {{when}}",
     open: "Abrir",
     disable: "Desativar",
     enable: "Ativar",
-    revokeHint:
-      "Isso é permanente. Os turnos, as mensagens na fila e os terminais iniciados pelo hub são cancelados, e o trabalho local continua. Para voltar, ela precisa ser registrada de novo.",
+    revokeHint: "Isso é permanente. Os turnos, as mensagens na fila e os terminais iniciados pelo hub são cancelados, e o trabalho local continua. Para voltar, ela precisa ser adicionada de novo.",
     changedKey:
       "Esta não é a máquina {{name}} com que você pareou: a chave é diferente. Se você não a configurou de novo, algo pode estar se passando por ela.",
     forget: "Esquecer a chave antiga",
@@ -77,7 +76,7 @@ export const hub: Translation<typeof english> = {
   },
   approve: {
     title: "Responder a um código",
-    host: "Registrar {{name}}?",
+    host: "Adicionar {{name}}?",
     hostHint: "Aprove só se a sua máquina mostrar exatamente estas palavras.",
     shell: "Conectar a linha de comando de {{name}}?",
     shellHint:

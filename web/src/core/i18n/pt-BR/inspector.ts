@@ -6,8 +6,8 @@ import type { Translation } from "../translation";
 export const inspector: Translation<typeof english> = {
   inspector: {
     title: "Inspetor",
-    open: "Inspecionar o ator",
-    hint: "Observe, pause e avance os atores",
+    open: "Ver no Inspetor",
+    hint: "Veja com o que o host está ocupado agora",
     list: "Atores",
     all: "Todos os atores",
     count_one: "{{count, number}} na memória",

@@ -85,7 +85,7 @@ export const schedules: Translation<typeof english> = {
       failing: "Pausado, porque três execuções seguidas falharam.",
       revoked:
         "Pausado, porque o dispositivo dele perdeu o acesso. Se você o retomar, ele usará o acesso deste dispositivo.",
-      damaged: "Pausado, porque parte do histórico dele se perdeu por danos no log do host.",
+      damaged: "Pausado, porque parte do histórico dele se perdeu quando os dados do host foram danificados.",
       restored: "Pausado, porque o host foi restaurado de um backup.",
     },
     outcome: {

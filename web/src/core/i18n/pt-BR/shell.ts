@@ -31,7 +31,7 @@ export const shell: Translation<typeof english> = {
     waiting: "Aguardando aprovação",
     online: "Conectado",
     offline: "Offline",
-    refused: "Recusado",
+    refused: "Sem acesso",
     disconnected: "Desconectado",
   },
   banner: {
@@ -120,8 +120,8 @@ export const shell: Translation<typeof english> = {
     go: "Importar",
     again: "Importar de novo",
     added_zero: "Nada de novo para importar.",
-    added_one: "{{count}} registro importado.",
-    added_many: "{{count, number}} de registros importados.",
-    added_other: "{{count, number}} registros importados.",
+    added_one: "{{count}} mensagem importada.",
+    added_many: "{{count, number}} de mensagens importadas.",
+    added_other: "{{count, number}} mensagens importadas.",
   },
 };

@@ -21,7 +21,7 @@ export const timeline: Translation<typeof english> = {
   timeline: {
     title: "Linha do tempo",
     open: "Ver na linha do tempo",
-    hint: "Reproduza tudo o que aconteceu",
+    hint: "Reveja passo a passo tudo o que aconteceu",
     list: "Fluxos",
     readOnly: "Só leitura",
     whole: "Log inteiro",
@@ -57,6 +57,7 @@ export const timeline: Translation<typeof english> = {
     noRecords: "A transcrição estava vazia nesta revisão.",
     earlierRecords: "Registros anteriores",
     cut: "Há mais {{size}} que não aparecem aqui.",
+    failure: "Ver o que deu errado",
   },
   pane: {
     title: "Visões deste momento",
