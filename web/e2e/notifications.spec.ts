@@ -62,7 +62,8 @@ test("each host notifies once for a conversation, and a tap opens it on that hos
   await expect.poll(() => shown(owner)).toEqual(["Tides | Needs you: make charts"]);
   await tap(owner, id);
   await expect(owner.asks).toContainText("make charts");
-  expect([owner.page.url(), await shown(owner)]).toEqual([`${owner.base}#/c/${id}`, []]);
+  await expect(owner.page).toHaveURL(new RegExp(`#/m/[0-9a-f]{64}/c/${id}$`));
+  expect(await shown(owner)).toEqual([]);
 
   // Of the two tabs, the tap goes to the one that has that host open.
   const second = await visit();

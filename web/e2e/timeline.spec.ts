@@ -97,7 +97,7 @@ test("the whole log is filtered, and a long stream is read a window at a time", 
   const id = await host.chat("many 600");
   const timeline = new Timeline(tab);
   const [accepted] = await host.cli<LoggedEvent>("replay", "--type", "MessageAccepted");
-  await tab.page.getByRole("link", { name: "Timeline" }).click();
+  await tab.openTimeline();
   await tab.button("Filters").click();
   await tab.dialog.getByLabel("Event types").fill("MessageAccepted, TunnelOpened");
   await tab.button("Conversations", tab.dialog).click();
@@ -200,7 +200,7 @@ test.describe("with streams that expire", () => {
     const [tombstone] = await host.cli<LoggedEvent>("replay", "--kind", "retention", "--follow", "--limit", "1");
     const [gone] = Object.keys((tombstone?.data as { through: object }).through);
     const timeline = new Timeline(tab);
-    await tab.page.getByRole("link", { name: "Timeline" }).click();
+    await tab.openTimeline();
     await expect(timeline.events.filter({ hasText: "StreamsExpired" }).first()).toBeVisible();
     await tab.page.getByRole("link", { name: /^retention/ }).click();
     await expect(timeline.current).toContainText("StreamsExpired");

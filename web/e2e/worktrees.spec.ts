@@ -17,15 +17,15 @@ for (const [size, options] of Object.entries({ phone: PHONE, desktop: {} })) {
       publish(host);
       execFileSync("mkfifo", [join(host.root, "home/go")]);
       await tab.go("#/new");
+      await tab.firstPrompt.fill("say Noon it is");
       await tab.page.getByLabel("Begin in a new worktree").check();
       await tab.page.getByLabel("New branch").fill("noon");
       await tab.button("Start").click();
-      await expect(tab.page.getByText("running its set-up")).toBeVisible();
+      await expect(tab.page.getByRole("main").getByText("running its set-up")).toBeVisible();
       await fs.promises.writeFile(join(host.root, "home/go"), "\n");
       await expect(tab.page.getByLabel("Output of the set-up")).toContainText("no charts found");
       await inspect(tab, `${size}-worktree-setup`);
       await tab.button("Start in it anyway").click();
-      await tab.send("say Noon it is");
       await expect(tab.records("agent")).toContainText("Noon it is");
 
       const worktree = host.read("home/where")?.trim() ?? "";

@@ -19,14 +19,14 @@ import { guardAgainstStrayTaps } from "./ui/guard";
 function start() {
   document.documentElement.lang = language;
   const startup = new Startup(deviceName(navigator.userAgent), onHub);
-  /** Acts on an invitation or a machine in the URL. Returns true if there was one. */
+  /** Acts on an invitation or a host in the URL. Returns true if there was one. */
   function followAddress(): boolean {
     if (onHub) takePendingActions();
     const link = takeInvitation();
     const machine = takeMachine();
     if (link) startup.begin(link);
     if (machine) startup.open(machine);
-    return Boolean(link ?? machine);
+    return Boolean(link ?? machine) || startup.followRoute();
   }
   if (!followAddress()) startup.begin();
   addEventListener("hashchange", followAddress);

@@ -22,6 +22,9 @@ export class Tab {
   get composer() {
     return this.page.getByRole("textbox", { name: "Message", exact: true });
   }
+  get firstPrompt() {
+    return this.page.getByRole("textbox", { name: "First prompt" });
+  }
   get transcript() {
     return this.page.getByRole("group", { name: "Transcript" });
   }
@@ -57,6 +60,11 @@ export class Tab {
   async openTool(name: "Terminal" | "Files" | "Changes" | "Browser"): Promise<void> {
     await this.page.getByRole("list", { name: "Workspaces" }).getByRole("link").first().click();
     await this.page.getByRole("tab", { name, exact: true }).click();
+  }
+
+  async openTimeline(): Promise<void> {
+    await this.button("More", this.list).click();
+    await this.dialog.getByRole("link", { name: "Timeline" }).click();
   }
 
   async is(phase: "online" | "offline" | "disconnected"): Promise<void> {

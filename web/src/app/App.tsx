@@ -6,6 +6,7 @@ import { t } from "../core/i18n";
 import { explain } from "../core/i18n/explain";
 import { isViewer } from "../core/protocol/viewer";
 import type { Startup } from "../core/sync/startup";
+import { OpenHostsContext } from "../features/host/allHosts";
 import { HostContext, useConnection } from "../features/host/hooks";
 import { StorageWarnings } from "../features/host/StorageWarnings";
 import { pendingActions } from "../features/hub/pendingActions";
@@ -24,7 +25,9 @@ export function App({ startup }: { startup: Startup }) {
   return (
     <Boundary>
       <Suspense fallback={<AdmissionLayout title={t("app.loading")} />}>
-        <Stage startup={startup} />
+        <OpenHostsContext value={startup.hosts}>
+          <Stage startup={startup} />
+        </OpenHostsContext>
       </Suspense>
       <Toasts />
     </Boundary>
@@ -60,7 +63,7 @@ function Stage({ startup }: { startup: Startup }) {
       // The tunnel stays open behind the hub's pages.
       if (hubScreen && (approve || passkey || page === "machines" || page === "account")) return hubScreen;
       return (
-        <HostContext key={stage.choice} value={stage.host}>
+        <HostContext value={stage.host}>
           <Admission startup={startup} device={stage.device} fallback={stage.fallback}>
             <Admitted />
           </Admission>
@@ -71,5 +74,5 @@ function Stage({ startup }: { startup: Startup }) {
 
 function Admitted() {
   const { welcome } = useConnection();
-  return isViewer(welcome) ? <Viewer key={welcome?.epoch} /> : <Shell key={welcome?.epoch} />;
+  return isViewer(welcome) ? <Viewer key={welcome?.epoch} /> : <Shell />;
 }

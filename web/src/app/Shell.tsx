@@ -1,19 +1,23 @@
 // The main layout: the conversation list beside the open page on a wide screen, or one of them on a phone.
 
 import { lazy, Suspense, useEffect, useRef } from "react";
+import { useStore } from "zustand";
 import { t } from "../core/i18n";
 import { pageOf, type Route } from "../core/navigation/route";
 import { Inbox } from "../features/asks/Inbox";
 import { useMovedNotice } from "../features/composer/useMovedNotice";
 import { Conversation } from "../features/conversation/Conversation";
 import { Devices } from "../features/devices/Devices";
-import { useCan, useHost, useOverview } from "../features/host/hooks";
+import { can, EachHost, useHostViews, useOpenHosts } from "../features/host/allHosts";
+import { useCan, useConnection, useHost } from "../features/host/hooks";
 import { StorageWarnings } from "../features/host/StorageWarnings";
 import { Sidebar } from "../features/list/Sidebar";
-import { groupOf } from "../features/list/status";
+import { needsUser } from "../features/list/status";
 import { useRenewal } from "../features/notifications/useRenewal";
+import { Shortcuts } from "../features/palette/Shortcuts";
 import { HostPage } from "../features/settings/HostPage";
 import { Start } from "../features/start/Start";
+import { Starting, useFirstPrompt } from "../features/start/Starting";
 import { Beside } from "../features/tools/Beside";
 import { WorkspacePage } from "../features/tools/WorkspacePage";
 import { TransferList } from "../features/transfers/TransferList";
@@ -30,14 +34,15 @@ const InspectorPage = lazy(() => import("../debug/inspector/InspectorPage"));
 
 export function Shell() {
   const route = useRoute();
-  const { storage } = useHost();
-  const waiting = useOverview().conversations?.filter((it) => groupOf(it) === "needs").length;
+  const { key, instance, storage } = useHost();
+  const { welcome } = useConnection();
+  const waiting = useHostViews().flatMap(({ lists }) => lists.conversations?.filter(needsUser) ?? []).length;
+  // The address changes just before the host does.
+  const switching = route.host !== undefined && route.host !== key;
   useEffect(() => {
     document.title = waiting ? t("app.title", { waiting }) : t("app.name");
     return () => void (document.title = t("app.name"));
   }, [waiting]);
-  useRenewal();
-  useMovedNotice();
 
   // Move the focus to the new page. The link that led here may now be hidden, which strands a screen reader.
   const main = useRef<HTMLElement>(null);
@@ -48,25 +53,38 @@ export function Shell() {
   return (
     <div className="shell" data-page={route.page}>
       <ConnectionBanner />
-      <PauseBanner route={route} />
+      <EachHost>
+        <PauseBanner route={route} />
+        <Upkeep />
+      </EachHost>
       <StorageWarnings storage={storage} />
       <div className="panes">
         <Sidebar route={route} />
         <main ref={main} tabIndex={-1}>
-          <Boundary key={pageOf(route)}>
-            <Suspense fallback={<Loading />}>
-              <Routed route={route} />
-            </Suspense>
+          <Boundary key={`${instance} ${welcome?.epoch} ${pageOf(route)}`}>
+            <Suspense fallback={<Loading />}>{switching ? <Loading /> : <Routed route={route} />}</Suspense>
           </Boundary>
         </main>
       </div>
-      <TransferList />
+      <EachHost>
+        <TransferList />
+      </EachHost>
+      <Shortcuts route={route} />
     </div>
   );
 }
 
+/** What each host needs while the app is open, whichever page is shown. */
+function Upkeep() {
+  useRenewal();
+  useMovedNotice();
+  return null;
+}
+
 function Routed({ route }: { route: Route }) {
   const canRead = useCan("chat.list", "read");
+  const canReadAny = useStore(useOpenHosts().views, (views) => views.some((it) => can(it, "chat.list", "read")));
+  const firstPrompt = useFirstPrompt(route.page === "conversation" ? route.id : undefined);
   const canStart = useCan("chat.new", "agent");
   const canManageDevices = useCan("device.watch", "admin");
   const canReplay = useCan("log.streams", "admin");
@@ -81,8 +99,9 @@ function Routed({ route }: { route: Route }) {
     case "inbox":
     case "machines":
     case "account":
-      return canRead ? <Inbox /> : denied(t("inbox.title"), "read");
+      return canRead || canReadAny ? <Inbox /> : denied(t("inbox.title"), "read");
     case "conversation":
+      if (firstPrompt) return <Starting message={firstPrompt} />;
       if (!canRead) return denied(t("list.title"), "read");
       return (
         <Beside route={route}>{(opener) => <Conversation id={route.id} order={route.order} opener={opener} />}</Beside>
@@ -90,7 +109,7 @@ function Routed({ route }: { route: Route }) {
     case "workspace":
       return <WorkspacePage id={route.id} tool={route.tool} />;
     case "new":
-      return canStart ? <Start /> : denied(t("start.title"), "agent");
+      return canStart ? <Start folder={route.folder} /> : denied(t("start.title"), "agent");
     case "schedules":
       return canRead ? <Schedules /> : denied(t("schedules.title"), "read");
     case "new-schedule":

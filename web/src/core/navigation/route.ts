@@ -1,14 +1,20 @@
 // Parses and builds routes. They live in the URL fragment, so each tab has its own and any path prefix works.
 
 import type { ConversationId, Key, WorkspaceId } from "../protocol/types";
+import { splitHost, withHost } from "./routeHost";
 
-const PAGES = ["inbox", "new", "schedules", "new-schedule", "host", "devices", "machines", "account"] as const;
+const PAGES = ["inbox", "schedules", "new-schedule", "host", "devices", "machines", "account"] as const;
 export const TOOLS = ["terminal", "files", "changes", "browser"] as const;
 
 export type Tool = (typeof TOOLS)[number];
 
-export type Route =
+/** Without `host`, a route is on the open host. */
+export type Route = Place & { host?: Key };
+
+type Place =
   | { page: "home" | (typeof PAGES)[number] }
+  /** `folder` is a path that `daymark open` offers as the workspace. */
+  | { page: "new"; folder?: string }
   /** `query` is the search whose words are marked in the record at `order`. */
   | { page: "conversation"; id: ConversationId; order?: number; query?: string; tool?: Tool }
   | { page: "workspace"; id: WorkspaceId; tool?: Tool }
@@ -21,12 +27,15 @@ export const EVERYTHING = "all";
 
 const address = (...parts: (string | number | undefined)[]) => `#/${parts.filter(Boolean).join("/")}`;
 
-export function href(route: Route): string {
+export const href = (route: Route) => withHost(fragmentOf(route), route.host);
+
+function fragmentOf(route: Place): string {
   if (route.page === "conversation") {
     const { id, order, tool, query } = route;
     return address("c", id, order, tool) + (query ? `?${String(new URLSearchParams({ q: query }))}` : "");
   }
   if (route.page === "workspace") return address("w", route.id, route.tool);
+  if (route.page === "new" && route.folder) return `#/new?${String(new URLSearchParams({ folder: route.folder }))}`;
   if (route.page === "inspector") return address(route.page, route.actor);
   if (route.page === "timeline") {
     const { page, at, stream = at ? EVERYTHING : undefined, filters } = route;
@@ -42,6 +51,13 @@ export function pageOf(route: Route): string {
 }
 
 export function parseRoute(hash: string): Route {
+  const { host, fragment } = splitHost(hash);
+  return { ...parsePlace(fragment), ...(host && { host }) };
+}
+
+function parsePlace(hash: string): Place {
+  const start = /^#\/new(\?.*)?$/.exec(hash);
+  if (start) return { page: "new", folder: new URLSearchParams(start[1]).get("folder") ?? undefined };
   const [, page, stream, at, filters] =
     /^#\/(timeline|inspector)(?:\/([a-z]+(?:\/[0-9a-f-]{36})?))?(?:\/(\d+))?(?:\?(.*))?$/.exec(hash) ?? [];
   if (page === "timeline") return { page, stream, at: Number(at) || undefined, filters };
@@ -68,7 +84,8 @@ export function replaceRouteNow(route: Route): void {
 export function takeInvitation(): string | undefined {
   const { hash, pathname, search } = location;
   if (!hash.startsWith("#pair=")) return undefined;
-  history.replaceState(null, "", pathname + search);
+  const folder = new URLSearchParams(hash.slice(1)).get("folder");
+  history.replaceState(null, "", pathname + search + (folder ? fragmentOf({ page: "new", folder }) : ""));
   return hash;
 }
 

@@ -7,6 +7,9 @@ import * as shapes from "./shapes";
 
 export const BLANK: shapes.Draft = { text: "", mentions: [], attachments: [] };
 
+/** Takes the place of a conversation's id for the draft on the New screen. */
+export const NEW_CONVERSATION: ConversationId = "00000000-0000-0000-0000-000000000000";
+
 export const isBlank = ({ text, attachments }: shapes.Draft) => !text.trim() && !attachments.length;
 
 export function joined(first: shapes.Draft, second: shapes.Draft): shapes.Draft {
@@ -33,6 +36,20 @@ export async function saveDraft({ database }: Storage, host: Key, conversation: 
   transaction.commit();
   const [replaced] = await Promise.all([read, write, done]);
   return is(shapes.draft, replaced) ? replaced : BLANK;
+}
+
+/** Moves the New screen's draft to another host, and adds it to any that is there. */
+export async function moveNewDraft(storage: Storage, from: Key, to: Key): Promise<void> {
+  const { store, done } = await storage.database.transaction("drafts", "readwrite");
+  const move = async () => {
+    const moved = (await store.get([from, NEW_CONVERSATION])) ?? BLANK;
+    const there = (await store.get([to, NEW_CONVERSATION])) ?? BLANK;
+    if (!storage.readable(shapes.draft, moved, "draft") || !storage.readable(shapes.draft, there, "draft")) return;
+    if (isBlank(moved)) return;
+    await store.put(joined(moved, there), [to, NEW_CONVERSATION]);
+    await store.delete([from, NEW_CONVERSATION]);
+  };
+  await Promise.all([move(), done]);
 }
 
 /** Stores bytes, not a Blob: a picked file may be deleted later, and private windows cannot store Blobs. */

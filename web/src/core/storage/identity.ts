@@ -23,7 +23,7 @@ export async function deviceSecret({ database }: Storage): Promise<Key> {
   return secret;
 }
 
-/** Lists the paired hosts, most recently connected first. */
+/** Lists the paired hosts, most recently used first. */
 export async function knownHosts(storage: Storage): Promise<shapes.KnownHost[]> {
   const rows = await storage.database.getAll("hosts");
   return rows.filter((row) => storage.readable(shapes.knownHost, row, "host")).sort((a, b) => b.seen - a.seen);
@@ -31,15 +31,19 @@ export async function knownHosts(storage: Storage): Promise<shapes.KnownHost[]> 
 
 type Route = Pick<shapes.KnownHost, "hub" | "account">;
 
-export const rememberHost = (storage: Storage, key: Key, welcome: Welcome, route: Route) =>
+/** A host that connects `inBackground` does not become the most recently used. */
+export const rememberHost = (storage: Storage, key: Key, welcome: Welcome, route: Route, inBackground = false) =>
   changeHost(storage, key, (saved) => ({
     ...saved,
     ...route,
     key,
     welcome: { ...welcome, unused_invitation: null },
-    seen: Date.now(),
+    seen: inBackground && saved ? saved.seen : Date.now(),
     ended: false,
   }));
+
+export const rememberUse = (storage: Storage, key: Key) =>
+  changeHost(storage, key, (saved) => saved && { ...saved, seen: Date.now() });
 
 /** Earlier versions did not store whether a host was reached directly, or through which hub and account. */
 export const lacksRoute = ({ hub }: shapes.KnownHost) => hub === undefined;

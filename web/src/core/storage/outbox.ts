@@ -3,6 +3,7 @@
 import { is } from "valibot";
 import type { Key } from "../protocol/types";
 import { StorageError, type Storage } from "./database";
+import { NEW_CONVERSATION } from "./drafts";
 import { draft, outgoing, type Outgoing } from "./shapes";
 
 const MAX_OUTGOING = 100;
@@ -26,9 +27,10 @@ export async function addOutgoing({ database }: Storage, message: Omit<Outgoing,
     if ((await transaction.objectStore("outbox").count()) >= MAX_OUTGOING) throw new StorageError("outbox_full");
     await transaction.objectStore("outbox").add(message);
     const drafts = transaction.objectStore("drafts");
-    const saved = fromDraft && (await drafts.get([message.host, message.conversation]));
+    const composer = message.start ? NEW_CONVERSATION : message.conversation;
+    const saved = fromDraft && (await drafts.get([message.host, composer]));
     // Keep a draft with different text: it was typed after sending, or in another tab.
-    if (is(draft, saved) && saved.text === message.text) await drafts.delete([message.host, message.conversation]);
+    if (is(draft, saved) && saved.text === message.text) await drafts.delete([message.host, composer]);
   };
   await Promise.all([write(), transaction.done]);
 }

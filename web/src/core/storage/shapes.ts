@@ -83,6 +83,18 @@ export const formDraft = v.object({
 });
 export type FormDraft = v.InferOutput<typeof formDraft>;
 
+/** What must be created before a conversation's first prompt can be sent. */
+const start = v.object({
+  workspace: text,
+  agent: text,
+  choices: v.record(text, text),
+  /** A worktree of `workspace` to create first. `id` is the id of that change. */
+  worktree: v.optional(v.object({ id: text, branch: text, base: v.optional(text) })),
+  /** Set before the first call. From then on, the host may have created something. */
+  begun: v.optional(flag),
+});
+export type Start = v.InferOutput<typeof start>;
+
 export const outgoing = v.object({
   ...draft.entries,
   /** The auto-incremented key, which orders messages across tabs. */
@@ -105,6 +117,8 @@ export const outgoing = v.object({
   edited: v.optional(count),
   /** The time at which the host is to run the message. */
   at: v.optional(text),
+  /** Present until the conversation exists. */
+  start: v.optional(start),
   /** Set before the first attempt to send. From then on, the host may have the message. */
   tried: flag,
   uploaded: v.array(text),

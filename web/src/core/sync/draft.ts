@@ -5,10 +5,11 @@ import { createStore } from "zustand/vanilla";
 import { MAX_ATTACHMENT } from "../protocol/limits";
 import type { ConversationId, MessageId } from "../protocol/types";
 import { BLANK, dropFiles, isBlank, joined, loadDraft, saveDraft, saveFile } from "../storage/drafts";
-import type { ChosenFile, Draft } from "../storage/shapes";
+import type { ChosenFile, Draft, Start } from "../storage/shapes";
 import { announce, onDraftChange } from "./draftChanges";
 import type { Host } from "./host";
 import { mentionsIn } from "./mentions";
+import type { SendOptions } from "./outgoing";
 
 /** Returns what a write overwrote by accident: the part of `replaced` in neither `expected` nor `written`. */
 function overwritten(replaced: Draft, expected: Draft, written: Draft): Draft {
@@ -118,11 +119,22 @@ export class DraftEditor {
    * `behind` is the queued message that this one is meant to follow, and `at` is a time to wait for.
    */
   send(now: boolean, behind?: MessageId, at?: string): Promise<void> {
+    return this.submit(this.conversation, { now, behind, at });
+  }
+
+  /** Like `send`, for the first prompt of a conversation that is yet to be created. Returns that one's id. */
+  async sendFirst(start: Start): Promise<ConversationId> {
+    const conversation = uuid();
+    await this.submit(conversation, { start });
+    return conversation;
+  }
+
+  private submit(to: ConversationId, options: SendOptions): Promise<void> {
     const draft = this.draft.getState();
     this.draft.setState(BLANK, true);
     this.submitting.push(draft);
     const files = Promise.allSettled(draft.attachments.map((file) => this.whenStored(file)));
-    const sending = this.lastSend.then(async () => this.moveToOutbox(draft, await files, { now, behind, at }));
+    const sending = this.lastSend.then(async () => this.moveToOutbox(draft, await files, to, options));
     this.lastSend = sending.catch(() => undefined);
     return sending;
   }
@@ -153,14 +165,15 @@ export class DraftEditor {
   private async moveToOutbox(
     draft: Draft,
     files: PromiseSettledResult<ChosenFile>[],
-    options: { now: boolean; behind?: MessageId; at?: string },
+    to: ConversationId,
+    options: SendOptions,
   ): Promise<void> {
     const { stored } = this;
     const attachments = files.flatMap((file) => (file.status === "fulfilled" ? [file.value] : []));
     try {
       for (const file of files) if (file.status === "rejected") throw file.reason;
       const message = { ...draft, attachments, mentions: mentionsIn(draft) };
-      await this.host.outbox.add(this.conversation, message, { ...options, fromDraft: stored !== undefined });
+      await this.host.outbox.add(to, message, { ...options, fromDraft: stored !== undefined });
       if (this.stored?.text === draft.text) this.stored = BLANK;
     } catch (error) {
       this.draft.setState(joined({ ...draft, attachments }, this.draft.getState()));

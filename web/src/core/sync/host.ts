@@ -10,7 +10,11 @@ import { FormDrafts } from "./formDrafts";
 import { Outbox } from "./outbox";
 import { Overview } from "./overview";
 
+let instances = 0;
+
 export class Host {
+  /** Unique to this object, even among those with the same key. */
+  readonly instance = ++instances;
   readonly connection;
   readonly cache;
   readonly outbox;

@@ -24,6 +24,7 @@ import {
   type SendOptions,
 } from "./outgoing";
 import type { Overview } from "./overview";
+import { isFirstPrompt, takeStartStep } from "./starting";
 import { Uploads } from "./uploads";
 
 /** How often to retry messages left by a closed tab, or by a send whose outcome was unknown. */
@@ -64,22 +65,10 @@ export class Outbox {
   }
 
   /** Resolves once the message is stored durably. */
-  async add(
-    conversation: ConversationId,
-    draft: Draft,
-    { now = false, fromDraft = false, behind, at }: SendOptions = {},
-  ): Promise<void> {
-    const message = {
-      ...draft,
-      id: uuid(),
-      host: this.host,
-      conversation,
-      epoch: this.epoch,
-      paired: this.paired,
-      now: at ? null : now,
-      behind,
-      at,
-    };
+  async add(conversation: ConversationId, draft: Draft, options: SendOptions = {}): Promise<void> {
+    const { now = false, fromDraft = false, ...rest } = options;
+    const { host, epoch, paired } = this;
+    const message = { ...draft, ...rest, id: uuid(), host, conversation, epoch, paired, now: rest.at ? null : now };
     await addOutgoing(this.storage, { ...message, tried: false, uploaded: [], held: null }, fromDraft);
     this.tabs?.postMessage(null);
     this.flush();
@@ -135,7 +124,8 @@ export class Outbox {
     return this.connection.state.getState().welcome?.paired;
   }
 
-  private async load(): Promise<Outgoing[]> {
+  /** Reads the stored messages again. */
+  async load(): Promise<Outgoing[]> {
     const messages = await listOutgoing(this.storage, this.host);
     if (messages.length || this.messages.getState().length) this.messages.setState(messages, true);
     for (const attempt of this.sending.values())
@@ -188,6 +178,7 @@ export class Outbox {
       // The device was revoked and paired again, so the message's author may not have been authorised.
       else if (predatesPairing(message, this.paired)) await hold("access");
       else if (message.withdrawn) await this.withdraw(link, message);
+      else if (isFirstPrompt(message)) await this.revise(place, await takeStartStep(link, message, signal));
       else if (!(await followsHold(link, message))) await this.deliver(link, message, signal);
       else if (!message.held) await hold("behind");
     } catch (error) {

@@ -1,7 +1,7 @@
 // The rules that decide whether a message in the outbox may go, must wait, or has been overtaken.
 
 import type { MessageId } from "../protocol/types";
-import type { Outgoing } from "../storage/shapes";
+import type { Outgoing, Start } from "../storage/shapes";
 import { call } from "../tunnel/calls";
 import type { Link } from "../tunnel/link";
 
@@ -10,6 +10,7 @@ export interface SendOptions {
   fromDraft?: boolean;
   behind?: MessageId;
   at?: string;
+  start?: Start;
 }
 
 /** Whether the host may have the message, or be about to get it. */

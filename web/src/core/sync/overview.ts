@@ -16,7 +16,7 @@ const SAVE_DELAY_PER_ROW = 0.2;
 const MAX_CONVERSATIONS = 20_000;
 
 /** A field is `undefined` until it has been loaded from the host or the cache. */
-interface OverviewState {
+export interface OverviewState {
   /** The most recently active first. */
   conversations?: Summary[];
   /** True while older conversations are still to come. */

@@ -1,53 +1,57 @@
-// Chooses and opens this tab's host: the one in its invitation, else the tab's last, else the profile's last.
-// On a hub, the user must sign in first.
+// Chooses this tab's host: the one in its invitation or its route, else the tab's last, else the profile's last.
+// On a hub, the user must sign in first, and the account's other paired hosts are opened too.
 
 import { x25519 } from "@noble/curves/ed25519.js";
 import { hex } from "@scure/base";
 import { createStore } from "zustand/vanilla";
 import { Hub } from "../hub/hub";
-import { listMachines } from "../hub/listing";
-import { dialThrough } from "../hub/relay";
+import { parseRoute } from "../navigation/route";
+import { setOpenHost, showOpenHost } from "../navigation/routeHost";
 import { readInvitation } from "../protocol/invitation";
-import type { Key } from "../protocol/types";
+import type { ConversationId, Key } from "../protocol/types";
 import { Storage, StorageError } from "../storage/database";
-import { deviceSecret, knownHosts, rememberHost } from "../storage/identity";
+import { deviceSecret, knownHosts, rememberUse } from "../storage/identity";
+import type { KnownHost } from "../storage/shapes";
 import { accountOf } from "../storage/signIn";
 import { tab } from "../storage/tab";
-import { dial, socketUrl, type Dial } from "../tunnel/dial";
-import { watchPageLifecycle, onWake } from "../tunnel/pageLifecycle";
-import { endsAccess, followSignIn, leaveHost } from "./access";
+import { onWake } from "../tunnel/pageLifecycle";
+import { followSignIn } from "./access";
+import { dialer, recordOutcomes, secretFor } from "./admission";
 import { Host } from "./host";
+import { OpenHosts } from "./openHosts";
+
+/** How many hosts a tab opens by itself, the most recently used first. */
+const MAX_OPEN_HOSTS = 16;
 
 type Stage =
   | { name: "starting" }
   | { name: "broken"; error: StorageError }
   | { name: "signed_out" }
   | { name: "unpaired"; storage: Storage; badLink: boolean }
-  /**
-   * `device` is this profile's public key. `fallback` is true if the profile has another host to offer when
-   * this one refuses. `choice` is unique to each `Host` object, even for the same key.
-   */
-  | { name: "host"; host: Host; choice: number; device: Key; fallback: boolean };
+  /** `device` is this profile's public key. `fallback` is true if there is another host to offer if this one refuses. */
+  | { name: "host"; host: Host; device: Key; fallback: boolean };
 
 export class Startup {
   readonly stage = createStore<Stage>(() => ({ name: "starting" }));
+  readonly hosts = new OpenHosts();
   readonly hub?: Hub;
   private readonly tabs = new BroadcastChannel("daymark.hosts");
   private readonly storage = Storage.open();
-  private choices = 0;
-  private closeHost?: () => void;
-  /** Choices run one after another, so that only one host is ever open. */
+  /** The conversation of a link that names no host, until a host lists it. */
+  private sought?: ConversationId;
+  /** Choices run one after another, so that no host is opened twice. */
   private choosing = Promise.resolve();
 
   constructor(
     private readonly deviceName: string,
     onHub: boolean,
   ) {
-    this.tabs.onmessage = ({ data }: MessageEvent<Key>) => this.isWaitingFor(data) && this.begin();
+    this.tabs.onmessage = ({ data }: MessageEvent<Key>) => this.onAdmitted(data);
     if (!onHub) return;
     const hub = new Hub(new URL(".", document.baseURI).href, this.storage, deviceName);
     this.hub = hub;
     hub.token.subscribe((_, before) => before !== undefined && this.begin());
+    this.hosts.views.subscribe(() => this.seek());
     onWake(() => hub.wake());
     hub.wake();
   }
@@ -67,17 +71,24 @@ export class Startup {
       });
   }
 
-  /** Switches this tab, and no other, to a host. */
+  /** Switches this tab, and no other, to a host, and connects if it was disconnected. */
   open(key: Key): void {
-    const { host } = this;
-    tab.set("host", key);
-    if (!this.secretFor(key)) tab.clear("invitation");
-    const phase = host?.key === key && host.connection.state.getState().phase;
-    if (phase && phase !== "refused" && phase !== "disconnected") return host.connection.wake();
-    tab.clear("disconnected");
-    // Unmount the old host's pages now, because the URL already names a page of the new host.
-    this.stage.setState({ name: "starting" }, true);
-    this.begin();
+    this.hosts.reconnect();
+    this.switchTo(key);
+  }
+
+  /** Switches to the host that the address names, or else puts the open host into it. Returns true if it switched. */
+  followRoute(): boolean {
+    const route = parseRoute(location.hash);
+    if (this.hub && route.host && route.host !== this.host?.key) {
+      this.sought = undefined;
+      this.switchTo(route.host);
+      return true;
+    }
+    if (!route.host && route.page === "conversation") this.sought = route.id;
+    if (this.host) showOpenHost();
+    this.seek();
+    return false;
   }
 
   /** Asks a host for access. The request is repeated after reloads and lost links until the host answers. */
@@ -97,7 +108,44 @@ export class Startup {
   }
 
   isInvitedTo(key: Key): boolean {
-    return this.secretFor(key) !== null;
+    return secretFor(key) !== null;
+  }
+
+  private switchTo(key: Key): void {
+    const stage = this.stage.getState();
+    const host = this.hosts.find(key);
+    tab.set("host", key);
+    if (!secretFor(key)) tab.clear("invitation");
+    if (host && stage.name === "host" && host.connection.state.getState().phase !== "refused") {
+      host.storage.attempt(rememberUse(host.storage, key));
+      host.connection.wake();
+      return this.show({ ...stage, host });
+    }
+    // Unmount the old host's pages now, because the URL already names a page of the new host.
+    this.stage.setState({ name: "starting" }, true);
+    this.begin();
+  }
+
+  private seek(): void {
+    if (!this.sought) return;
+    const route = parseRoute(location.hash);
+    const isShown = route.page === "conversation" && route.id === this.sought;
+    const owners = this.hosts.views
+      .getState()
+      .filter((it) => it.lists.conversations?.some(({ id }) => id === this.sought));
+    const owner = owners.find(({ host }) => host === this.host) ?? owners[0];
+    if (isShown && (!owner || !this.host)) return;
+    this.sought = undefined;
+    if (isShown && owner && owner.host !== this.host) this.switchTo(owner.host.key);
+  }
+
+  private show(stage: Stage): void {
+    const shown = stage.name === "host" ? stage.host : undefined;
+    for (const host of this.hosts.all) host.connection.inBackground = host !== shown;
+    setOpenHost(this.hub && shown?.key);
+    this.stage.setState(stage, true);
+    // The address keeps its host through a sign-in, so that a link still leads there afterwards.
+    if (stage.name !== "signed_out") showOpenHost();
   }
 
   private async choose(link?: string): Promise<void> {
@@ -108,7 +156,7 @@ export class Startup {
     }
     const storage = await this.storage;
     const token = (await this.hub?.read())?.token;
-    this.closeHost?.();
+    this.hosts.close(this.hosts.all);
     if (this.hub) await followSignIn(storage, this.hub, token ?? null);
     const account = token ? accountOf(token) : undefined;
     const [secret, all] = await Promise.all([deviceSecret(storage), knownHosts(storage)]);
@@ -118,75 +166,53 @@ export class Startup {
     // Only a hub can lead to a host that this profile has not paired with.
     const own = this.hub || known.some((it) => it.key === last) ? last : undefined;
     const key = invitation?.host ?? own ?? known[0]?.key;
-    if (token === null) return this.stage.setState({ name: "signed_out" }, true);
-    if (!key) return this.stage.setState({ name: "unpaired", storage, badLink: link !== undefined }, true);
+    if (token === null) return this.show({ name: "signed_out" });
+    if (!key) return this.show({ name: "unpaired", storage, badLink: link !== undefined });
 
+    const host = await this.openHost(key, secret, known, account);
+    const device = hex.encode(x25519.getPublicKey(hex.decode(secret)));
+    this.show({ name: "host", host, device, fallback: known.some((it) => it.key !== key) });
+    storage.attempt(this.openOthers());
+  }
+
+  private async openHost(key: Key, secret: Key, known: KnownHost[], account?: string): Promise<Host> {
     // Without a cached welcome, the client shows nothing of the host until the host admits this browser.
     const lastWelcome = known.find((it) => it.key === key && !it.ended)?.welcome;
-    const host = new Host(key, storage, this.dialer(key, secret), lastWelcome);
+    const host = new Host(key, await this.storage, dialer(key, secret, this.deviceName, this.hub), lastWelcome);
     await host.overview.restore();
-    const stops = [this.recordOutcomes(host, account), host.start(), watchPageLifecycle(host.connection)];
-    this.closeHost = () => stops.splice(0).forEach((stop) => stop());
-    if (!tab.get("disconnected")) host.connection.connect();
-    const device = hex.encode(x25519.getPublicKey(hex.decode(secret)));
-    const fallback = known.some((it) => it.key !== key);
-    this.stage.setState({ name: "host", host, choice: ++this.choices, device, fallback }, true);
-  }
-
-  private dialer(host: Key, secret: Key): Dial {
-    return (outcome) => {
-      const invitation = this.secretFor(host);
-      const request = tab.get("request") === host || undefined;
-      const replace_grant = (invitation !== null && tab.get("replaceGrant") !== undefined) || undefined;
-      const to = { host, secret, hello: { name: this.deviceName, invitation, request, replace_grant } };
-      if (!this.hub) return dial({ ...to, url: socketUrl("tunnel", document.baseURI) }, outcome);
-      return dialThrough(this.hub, to, outcome);
+    const admitted = async () => {
+      this.tabs.postMessage(key);
+      if (this.hub) this.hosts.learnNames(await knownHosts(host.storage));
     };
+    this.hosts.add(host, recordOutcomes(host, { hub: this.hub, account }, admitted));
+    return host;
   }
 
-  private secretFor(host: Key): Key | null {
-    const invitation = readInvitation(tab.get("invitation") ?? "");
-    return invitation?.host === host ? invitation.secret : null;
+  /** Handles the news that the host `key` has admitted another tab. */
+  private onAdmitted(key: Key): void {
+    const host = this.hosts.find(key);
+    const { phase, reason } = host?.connection.state.getState() ?? {};
+    const isUnpaired = this.stage.getState().name === "unpaired";
+    if (this.hub ? host === this.host && reason?.code === "not_paired" : isUnpaired) return this.begin();
+    if (host && host !== this.host && phase === "refused") this.hosts.close([host]);
+    this.host?.storage.attempt(this.openOthers());
   }
 
-  /** Whether this tab should start again now that the host `key` has admitted another tab. */
-  private isWaitingFor(key: Key): boolean {
-    if (!this.hub) return this.stage.getState().name === "unpaired";
-    return this.host?.key === key && this.host.connection.state.getState().reason?.code === "not_paired";
-  }
-
-  private recordOutcomes({ key, storage, connection }: Host, account?: string): () => void {
-    const invitation = tab.get("invitation");
-    // An invitation that was opened since belongs to the next connection, so leave that one alone.
-    const spendInvitation = () => tab.get("invitation") === invitation && tab.clear("invitation");
-    return connection.state.subscribe(({ phase, welcome, reason }, before) => {
-      if (phase === "refused" || phase === "online") tab.clear("request");
-      // The host has not seen the invitation if the wrong account is signed in.
-      if (phase === "refused" && reason?.code !== "machine_unknown") spendInvitation();
-      if (phase === "refused" && phase !== before.phase && endsAccess(reason?.code))
-        storage.attempt(leaveHost(storage, key));
-      if (!welcome || welcome === before.welcome) return;
-      tab.set("host", key);
-      const remember = async () => {
-        await rememberHost(storage, key, welcome, { hub: this.hub?.url ?? null, account });
-        // Keep an unused invitation until the user has decided whether to take its grant.
-        if (this.secretFor(key) && !welcome.unused_invitation?.open) spendInvitation();
-        this.tabs.postMessage(key);
-        // Listing records the hub's name for this key. If it fails, the Machines page records it later.
-        if (this.hub && !before.welcome) await listMachines(this.hub).catch(() => undefined);
-      };
-      storage.attempt(remember());
+  /** Opens the account's other paired hosts, after the choice that is under way. */
+  private openOthers(): Promise<void> {
+    const opening = this.choosing.then(async () => {
+      const { hub, host: shown } = this;
+      const token = (await hub?.read())?.token;
+      if (!shown || !token) return;
+      const account = accountOf(token);
+      const [secret, all] = await Promise.all([deviceSecret(shown.storage), knownHosts(shown.storage)]);
+      const known = all.filter((it) => it.account === account && it.hub === hub?.url && !it.ended);
+      this.hosts.learnNames(known);
+      for (const { key } of known.slice(0, MAX_OPEN_HOSTS).filter(({ key }) => !this.hosts.find(key))) {
+        (await this.openHost(key, secret, known, account)).connection.inBackground = true;
+      }
     });
+    this.choosing = opening.catch(() => undefined);
+    return opening;
   }
-}
-
-/** Disconnects this tab only. The choice survives a reload, until `reconnect`. */
-export function disconnect({ connection }: Host): void {
-  tab.set("disconnected", "yes");
-  connection.disconnect();
-}
-
-export function reconnect({ connection }: Host): void {
-  tab.clear("disconnected");
-  connection.connect();
 }

@@ -6,7 +6,7 @@ import { createStore } from "zustand/vanilla";
 import { MAX_UNSPOOLED } from "../protocol/limits";
 import type { Attachment, AttachmentId, ConversationId, Spooled } from "../protocol/types";
 import type { Storage } from "../storage/database";
-import { loadFile } from "../storage/drafts";
+import { loadFile, NEW_CONVERSATION } from "../storage/drafts";
 import { call, change, retryAcrossLinks } from "../tunnel/calls";
 import type { Connection } from "../tunnel/connection";
 import { ConnectionLost } from "../tunnel/failure";
@@ -60,7 +60,8 @@ export class Uploads {
 
   /** Starts uploading files. If one fails, the message that has it tries again. */
   begin(conversation: ConversationId, files: Attachment[]): void {
-    for (const file of files) this.job(conversation, file);
+    // The host takes a file only for a conversation that exists, so a first prompt's files go with the prompt.
+    if (conversation !== NEW_CONVERSATION) for (const file of files) this.job(conversation, file);
   }
 
   /** Resolves once the host has the files. Aborting `signal` ends only the wait. */
@@ -84,6 +85,7 @@ export class Uploads {
 
   /** Like `forget`, and removes the files from the host. If it cannot be told, they expire there. */
   discard(conversation: ConversationId, files: Attachment[]): void {
+    if (conversation === NEW_CONVERSATION) return;
     const requests = files.map(({ id }) => ({ conversation, attachment: id, spooled: this.jobs.get(id)?.spooled }));
     this.forget(files);
     for (const params of requests) change(this.connection, "attachment.discard", params).catch(() => undefined);

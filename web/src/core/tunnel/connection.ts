@@ -11,6 +11,8 @@ import type { Link } from "./link";
 
 const FIRST_RETRY = 250;
 const LONGEST_RETRY = 8_000;
+/** Each attempt is a call to the hub, whose rate is limited, and several hosts may be offline for days. */
+const LONGEST_BACKGROUND_RETRY = 30_000;
 /** A link that lasts this long resets the backoff. */
 const STABLE_AFTER = 3_000;
 /** A first spare gets this long to open, or twelve round trips, because it may go silent itself. */
@@ -35,7 +37,7 @@ export const finalReason = (code?: Code) => FINAL.find((known) => known === code
 const isConsequence = ({ code }: ConnectionLost, known: ConnectionLost) =>
   code === "machine_offline" ? known.code === "shutting_down" : code === "disconnected" || code === "timed_out";
 
-interface ConnectionState {
+export interface ConnectionState {
   /** `offline` retries by itself. `refused` and `disconnected` wait for the user, `waiting` for the owner. */
   phase: "connecting" | "waiting" | "online" | "offline" | "refused" | "disconnected";
   link?: Link;
@@ -53,6 +55,8 @@ interface Attempt {
 
 export class Connection {
   readonly state;
+  /** True while the page shows another host. */
+  inBackground = false;
   private current?: Attempt;
   private spare?: Attempt;
   private retry?: ReturnType<typeof setTimeout>;
@@ -143,7 +147,8 @@ export class Connection {
   private recover(reason: ConnectionLost): void {
     if (finalReason(reason.code)) return this.state.setState({ phase: "refused", link: undefined, reason });
     const atOnce = reason.code === "grant_changed";
-    const delay = Math.min(FIRST_RETRY * 2 ** this.failures++, LONGEST_RETRY) * (0.5 + Math.random() / 2);
+    const longest = this.inBackground ? LONGEST_BACKGROUND_RETRY : LONGEST_RETRY;
+    const delay = Math.min(FIRST_RETRY * 2 ** this.failures++, longest) * (0.5 + Math.random() / 2);
     this.retry = setTimeout(() => this.attempt(), atOnce ? 0 : delay);
     const known = this.state.getState().reason;
     const first = known && isConsequence(reason, known) ? known : reason;

@@ -1,16 +1,16 @@
-// Forwards timer ticks and page visibility to a connection.
+// Forwards timer ticks and page visibility to connections.
 
 import type { Connection } from "./connection";
 
-export function watchPageLifecycle(connection: Connection): () => void {
-  const tick = () => connection.state.getState().link?.tick();
+export function watchPageLifecycle(connections: () => Connection[]): () => void {
+  const tick = () => connections().forEach(({ state }) => state.getState().link?.tick());
   const ticker = new Worker(new URL("./ticker.worker.ts", import.meta.url));
   ticker.onmessage = tick;
   // The worker is a separate file, which may fail to load on a bad network.
   const fallback = setInterval(tick, 2000);
 
   const watching = new AbortController();
-  onWake(() => connection.wake(), watching.signal);
+  onWake(() => connections().forEach((connection) => connection.wake()), watching.signal);
 
   return () => {
     ticker.terminate();

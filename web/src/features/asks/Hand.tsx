@@ -1,6 +1,6 @@
 // The card body for an agent that needs the user to take over the browser, for example to sign in.
 
-import { useOnline, useOverview } from "../host/hooks";
+import { useHost, useOnline, useOverview } from "../host/hooks";
 import { href, replaceRoute } from "../../core/navigation/route";
 import { useRoute } from "../../ui/useRoute";
 import { useBrowser, describeControl } from "../browser/useBrowser";
@@ -10,6 +10,7 @@ import { useWholeDetail, type AskBodyProps } from "./askBody";
 import { RefusalNote } from "./RefusalNote";
 
 export function Hand({ ask, answer, disabled, draft, setDraft }: AskBodyProps) {
+  const { key: host } = useHost();
   const online = useOnline();
   const route = useRoute();
   const { detail } = useWholeDetail(ask);
@@ -22,7 +23,7 @@ export function Hand({ ask, answer, disabled, draft, setDraft }: AskBodyProps) {
   function open() {
     if (!otherHolder) remote.take(ask.conversation);
     const here = route.page === "conversation" ? route : undefined;
-    const panel = { ...here, page: "conversation", id: ask.conversation, tool: "browser" } as const;
+    const panel = { ...here, page: "conversation", id: ask.conversation, tool: "browser", host } as const;
     if (here?.tool) replaceRoute(panel);
     else location.assign(href(panel));
   }

@@ -1,7 +1,7 @@
 // The message composer. It works offline and while the agent is busy.
 
 import { ArrowUp, Paperclip, Square } from "lucide-react";
-import { useId, useLayoutEffect, useRef, useState, type ClipboardEvent, type KeyboardEvent } from "react";
+import { useId, useLayoutEffect, useRef, useState, type KeyboardEvent } from "react";
 import { useStore } from "zustand";
 import { useChange, useOnline, useOverview } from "../host/hooks";
 import { t } from "../../core/i18n";
@@ -17,6 +17,7 @@ import { useAction } from "../../ui/useAction";
 import { attachAll, checkSendable } from "./checks";
 import { Choices } from "./Choices";
 import { Files } from "./Files";
+import { hasKeyboard, isComposing, isSendKey, pastesOnlyFiles } from "./input";
 import { useQuotes } from "./quotes";
 import { Suggestions } from "./Suggestions";
 import { useOffers } from "./useOffers";
@@ -31,9 +32,6 @@ interface Props {
   editor: DraftEditor;
   onSent: () => void;
 }
-
-/** Without a physical keyboard, Enter inserts a new line and the field does not take the focus by itself. */
-const hasKeyboard = () => matchMedia("(pointer: fine)").matches;
 
 export function Composer({ conversation, chat, queue, agent, editor, onSent }: Props) {
   const draft = useStore(editor.draft);
@@ -75,13 +73,10 @@ export function Composer({ conversation, chat, queue, agent, editor, onSent }: P
   }
 
   function onKeyDown(event: KeyboardEvent) {
-    // Safari ends a composition before the Enter that confirms it, and marks that Enter only with key code
-    // 229.
-    // eslint-disable-next-line @typescript-eslint/no-deprecated
-    if (event.nativeEvent.isComposing || event.keyCode === 229) return;
+    if (isComposing(event)) return;
     const now = event.ctrlKey || event.metaKey;
     if (!now && !event.shiftKey && suggestions.onKey(event.key)) return event.preventDefault();
-    if (event.key !== "Enter" || event.shiftKey || !(now || hasKeyboard())) return;
+    if (!isSendKey(event)) return;
     event.preventDefault();
     send(now);
   }
@@ -91,14 +86,6 @@ export function Composer({ conversation, chat, queue, agent, editor, onSent }: P
     if (!picked.length) return;
     event?.preventDefault();
     run(() => attachAll(editor, picked));
-  }
-
-  function onPaste(event: ClipboardEvent) {
-    const files = [...event.clipboardData.files];
-    const text = event.clipboardData.getData("text/plain");
-    // A file manager copies the files' names as text too. Any other text goes into the field as usual.
-    const onlyNames = text.split(/[\r\n]+/).every((line) => !line || files.some(({ name }) => line === name));
-    attach(files, onlyNames ? event : undefined);
   }
 
   // If the workspace is gone, the composer stays while it has a draft, so that the user can copy the text.
@@ -130,7 +117,7 @@ export function Composer({ conversation, chat, queue, agent, editor, onSent }: P
           }}
           onSelect={({ currentTarget }) => setCaret(currentTarget.selectionStart)}
           onKeyDown={onKeyDown}
-          onPaste={onPaste}
+          onPaste={(event) => attach(event.clipboardData.files, pastesOnlyFiles(event) ? event : undefined)}
         />
         <div className="tools">
           <FilePicker icon={Paperclip} label={t("composer.attach")} onFiles={attach} />

@@ -2,6 +2,7 @@
 
 import { Ellipsis } from "lucide-react";
 import { useState, type ReactNode } from "react";
+import { useMachineName } from "../host/allHosts";
 import { useNames } from "../host/hooks";
 import { t } from "../../core/i18n";
 import { titleOf } from "../list/status";
@@ -21,6 +22,7 @@ interface Props {
 
 export function Header({ summary, chat, opener, ...actions }: Props) {
   const { agent, workspace } = useNames(summary);
+  const machine = useMachineName();
   const [menu, setMenu] = useState(false);
   return (
     <header className="bar">
@@ -32,7 +34,7 @@ export function Header({ summary, chat, opener, ...actions }: Props) {
             <b role="status" data-signal={summary.state}>
               {t(`state.${summary.state}`)}
             </b>
-            {[agent, workspace, summary.archived && t("chat.archived")].map((fact) => fact && ` · ${fact}`)}
+            {[agent, machine, workspace, summary.archived && t("chat.archived")].map((fact) => fact && ` · ${fact}`)}
           </p>
         )}
       </div>

@@ -1,6 +1,7 @@
 // Lists the devices that request access. The user compares a device's fingerprint words before approving it.
 
 import { useState } from "react";
+import { useMachineName } from "../host/allHosts";
 import { useChange, useOnline } from "../host/hooks";
 import { t } from "../../core/i18n";
 import { Words } from "../pairing/Fingerprint";
@@ -11,10 +12,11 @@ import { DEFAULT_GRANT, GrantForm } from "./GrantForm";
 import "./devices.css";
 
 export function Requests({ requests }: { requests: AccessRequest[] }) {
+  const title = [t("requests.title"), useMachineName()].filter(Boolean).join(" · ");
   if (!requests.length) return null;
   return (
-    <section aria-label={t("requests.title")}>
-      <h2 className="heading">{t("requests.title")}</h2>
+    <section aria-label={title}>
+      <h2 className="heading">{title}</h2>
       <ul className="card">
         {requests.map((request) => (
           <RequestRow key={request.id} request={request} />

@@ -1,24 +1,33 @@
-// Subscribes to pending access requests, if this device may answer them.
+// Subscribes to the pending access requests of each host on which this device may answer them.
 
 import { useEffect, useState } from "react";
-import { useCan, useHost } from "../host/hooks";
+import { useStore } from "zustand";
+import { useShallow } from "zustand/react/shallow";
+import { can, useOpenHosts } from "../host/allHosts";
 import type { AccessRequest } from "../../core/protocol/types";
+import type { Host } from "../../core/sync/host";
 import { follow } from "../../core/tunnel/feed";
 
-export function useRequests(): AccessRequest[] {
-  const { connection } = useHost();
-  const isAdmin = useCan("device.watch", "admin");
-  const [requests, setRequests] = useState<AccessRequest[]>([]);
+export function useRequests(): { host: Host; requests: AccessRequest[] }[] {
+  const hosts = useStore(
+    useOpenHosts().views,
+    useShallow((views) => views.filter((it) => can(it, "device.watch", "admin")).map(({ host }) => host)),
+  );
+  const [all, setAll] = useState<Partial<Record<number, AccessRequest[]>>>({});
   useEffect(() => {
-    if (!isAdmin) return;
-    const feed = follow(connection, {
-      method: "device.watch",
-      params: () => ({}),
-      // The feed also fires whenever a device connects or disconnects. Skip the render while there are no
-      // requests.
-      value: (now) => setRequests((before) => (before.length || now.requests.length ? now.requests : before)),
-    });
-    return feed.stop;
-  }, [connection, isAdmin]);
-  return isAdmin ? requests : [];
+    const feeds = hosts.map(({ connection, instance }) =>
+      follow(connection, {
+        method: "device.watch",
+        params: () => ({}),
+        // The feed also fires whenever a device connects or disconnects. Skip the render while there are no
+        // requests.
+        value: ({ requests }) =>
+          setAll((before) =>
+            before[instance]?.length || requests.length ? { ...before, [instance]: requests } : before,
+          ),
+      }),
+    );
+    return () => feeds.forEach((feed) => feed.stop());
+  }, [hosts]);
+  return hosts.map((host) => ({ host, requests: all[host.instance] ?? [] })).filter((it) => it.requests.length);
 }

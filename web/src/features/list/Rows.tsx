@@ -1,27 +1,36 @@
 // Conversations as rows of a list.
 
 import { useState } from "react";
-import { useNames, useOverview } from "../host/hooks";
+import { HostContext, useHost, useNames, useOverview } from "../host/hooks";
 import { href } from "../../core/navigation/route";
 import { t } from "../../core/i18n";
 import { ago } from "../../core/i18n/format";
 import type { ConversationId, Summary } from "../../core/protocol/types";
 import { useNow } from "../../ui/useNow";
 import { Mark } from "./Mark";
+import type { Merged } from "./merged";
 import { signalOf, titleOf } from "./status";
 
 /** Rows shown at first, and added by each "Show more". */
 const BATCH = 50;
 
-export function Rows({ conversations, open }: { conversations: Summary[]; open?: ConversationId }) {
+type Props = Merged & { open?: ConversationId };
+
+export function Rows({ conversations, viewOf, open }: Props) {
+  const openHost = useHost();
   const [shown, setShown] = useState(BATCH);
   const now = useNow();
   return (
     <>
       <ul className="rows">
-        {conversations.slice(0, shown).map((summary) => (
-          <Row key={summary.id} summary={summary} current={summary.id === open} now={now} />
-        ))}
+        {conversations.slice(0, shown).map((summary) => {
+          const { host = openHost, name } = viewOf?.(summary) ?? {};
+          return (
+            <HostContext key={`${host.instance} ${summary.id}`} value={host}>
+              <Row summary={summary} current={summary.id === open} now={now} machine={name} />
+            </HostContext>
+          );
+        })}
       </ul>
       {conversations.length > shown && (
         <button className="button quiet small" onClick={() => setShown(shown + BATCH)}>
@@ -32,7 +41,7 @@ export function Rows({ conversations, open }: { conversations: Summary[]; open?:
   );
 }
 
-export function Group({ title, ...rows }: { title: string; conversations: Summary[]; open?: ConversationId }) {
+export function Group({ title, ...rows }: Props & { title: string }) {
   if (!rows.conversations.length) return null;
   return (
     <section className="group" aria-label={title}>
@@ -42,17 +51,28 @@ export function Group({ title, ...rows }: { title: string; conversations: Summar
   );
 }
 
-function Row({ summary, current, now }: { summary: Summary; current: boolean; now: number }) {
+function Row({
+  summary,
+  current,
+  now,
+  machine,
+}: {
+  summary: Summary;
+  current: boolean;
+  now: number;
+  machine?: string;
+}) {
+  const { key: host } = useHost();
   const { agent, workspace } = useNames(summary);
   const signal = signalOf(summary);
   const ask = useOverview().asks?.find(({ conversation }) => conversation === summary.id);
   const queued = summary.queued > 0 && t("list.queued", { count: summary.queued });
-  const facts = [queued, summary.parent && t("delegation.child"), workspace, agent];
+  const facts = [machine, queued, summary.parent && t("delegation.child"), workspace, agent];
   return (
     <li>
       <a
         className="row"
-        href={href({ page: "conversation", id: summary.id })}
+        href={href({ page: "conversation", id: summary.id, host })}
         aria-current={current && "page"}
         data-unread={summary.unread}
       >

@@ -18,6 +18,8 @@ export function groupOf(summary: Summary): GroupName {
   return summary.blocked > 0 || (summary.unread && hasStalled(summary)) ? "needs" : "recent";
 }
 
+export const needsUser = (summary: Summary) => groupOf(summary) === "needs";
+
 export function signalOf(summary: Summary): Signal {
   if (isWorking(summary) || hasStalled(summary)) return summary.state;
   return summary.blocked ? "blocked" : summary.unread ? "unread" : summary.state;

@@ -26,9 +26,9 @@ interface Props {
 }
 
 export function Admission({ startup, device, fallback, children }: Props) {
-  const { key } = useHost();
+  const { key, instance } = useHost();
   const { phase, welcome, reason } = useConnection();
-  if (phase === "refused") return <Refused startup={startup} code={reason?.code} fallback={fallback} />;
+  if (phase === "refused") return <Refused key={instance} startup={startup} code={reason?.code} fallback={fallback} />;
   if (phase === "waiting") {
     return (
       <AdmissionLayout title={t("access.waiting")} hint={t("access.compare")}>
@@ -43,7 +43,7 @@ export function Admission({ startup, device, fallback, children }: Props) {
     return (
       <>
         {children}
-        <UnusedInvitation startup={startup} />
+        <UnusedInvitation key={instance} startup={startup} />
       </>
     );
   }

@@ -52,7 +52,7 @@ export function Unsent({ conversation, editor, chat }: Props) {
   );
 }
 
-function statusOf(message: Outgoing, online: boolean, hostEpoch?: string): string {
+export function statusOf(message: Outgoing, online: boolean, hostEpoch?: string): string {
   const { held, tried, epoch } = message;
   if (!held) return t(online ? "outbox.sending" : tried ? "outbox.unsure" : "outbox.waiting");
   // A new log also ends the device's access. Prefer the warning that the message may already have run.

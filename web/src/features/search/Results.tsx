@@ -1,7 +1,7 @@
 // Search results: title matches from the local list, and transcript matches from the host.
 
 import { useMemo, useState } from "react";
-import { useOnline, useOverview, workspaceName } from "../host/hooks";
+import { useHost, useOnline, useOverview, workspaceName } from "../host/hooks";
 import { href } from "../../core/navigation/route";
 import { t } from "../../core/i18n";
 import { ago, number } from "../../core/i18n/format";
@@ -55,6 +55,7 @@ export function Results({ query, open }: { query: string; open?: ConversationId 
 }
 
 function Hits({ query, workspace, indexing }: { query: string; workspace?: WorkspaceId; indexing?: number }) {
+  const { key: host } = useHost();
   const online = useOnline();
   const now = useNow();
   const { conversations } = useOverview();
@@ -85,7 +86,7 @@ function Hits({ query, workspace, indexing }: { query: string; workspace?: Works
       <ul className="rows">
         {shown.map(({ conversation: id, order, excerpt, time, cursor }) => (
           <li key={cursor}>
-            <a className="row hit" href={href({ page: "conversation", id, order, query })}>
+            <a className="row hit" href={href({ page: "conversation", id, order, query, host })}>
               <strong className="clip">{titles.get(id)}</strong>
               <time dateTime={time}>{ago(time, now)}</time>
               <span className="soft">

@@ -1,19 +1,21 @@
 // The Settings page: the host and its connection, workspaces, notifications, hub, and the link to its devices.
 
 import { ChevronRight, MonitorSmartphone, Server } from "lucide-react";
-import { useCan, useConnection, useFeed, useHost } from "../host/hooks";
-import { href } from "../../core/navigation/route";
+import { useHostViews, useOpenHosts } from "../host/allHosts";
+import { useCan, useConnection, useFeed } from "../host/hooks";
+import { MachinePicker } from "../host/MachinePicker";
+import { href, replaceRoute } from "../../core/navigation/route";
 import { describeGrant } from "../devices/GrantForm";
 import { t } from "../../core/i18n";
 import { Notifications } from "../notifications/Notifications";
-import { disconnect } from "../../core/sync/startup";
 import { Page } from "../../ui/Page";
 import { HubStatus } from "./HubStatus";
 import { Power } from "./Power";
 import { Workspaces } from "./Workspaces";
 
 export function HostPage() {
-  const host = useHost();
+  const hosts = useOpenHosts();
+  const views = useHostViews();
   const { phase, welcome } = useConnection();
   const isAdmin = useCan("device.watch", "admin");
   const canSubscribe = useCan("push.subscribe", "read");
@@ -21,6 +23,7 @@ export function HostPage() {
   if (!welcome) return null;
   return (
     <Page title={t("host.title")}>
+      <MachinePicker views={views} onPick={({ key }) => replaceRoute({ page: "host", host: key })} />
       <div className="card">
         <div className="line">
           <Server />
@@ -40,7 +43,7 @@ export function HostPage() {
       <HubStatus />
       {canStop && <Power />}
       {phase !== "disconnected" && (
-        <button className="button danger" onClick={() => disconnect(host)}>
+        <button className="button danger" onClick={() => hosts.disconnect()}>
           {t("host.disconnect")}
         </button>
       )}

@@ -1,46 +1,45 @@
-// The option to start a conversation in a new worktree, and the field for its branch name.
+// The switch that starts a conversation in a new worktree, with its branch and the branch that it begins from.
 
-import { useQuery } from "../host/hooks";
 import { t } from "../../core/i18n";
-import type { WorkspaceId } from "../../core/protocol/types";
+import { Field } from "../../ui/Field";
 import { Option } from "../../ui/Option";
+import { Problem } from "../../ui/Page";
+import { Select } from "../../ui/Select";
+import type { Picks } from "./usePicks";
+import type { Plan } from "./usePlan";
 
-interface Props {
-  workspace: WorkspaceId;
-  /** `undefined` while no worktree is wanted. */
-  branch?: string;
-  disabled: boolean;
-  onChange: (branch?: string) => void;
-}
-
-/** Shows nothing unless the workspace has a commit on a branch to begin from. */
-export function InWorktree({ workspace, branch, disabled, onChange }: Props) {
-  const status = useQuery("git.status", { workspace }).value;
-  if (!status?.head || !status.branch) return null;
+export function InWorktree({ plan, typed, pick }: { plan: Plan; typed?: string; pick: (change: Picks) => void }) {
+  const { worktree, bases, suggested } = plan;
   return (
-    <fieldset className="card" disabled={disabled}>
+    <div className="card">
       <Option
         type="checkbox"
         label={t("worktree.begin")}
-        hint={t("worktree.beginHint", { base: status.branch })}
-        checked={branch !== undefined}
-        onChange={({ target }) => onChange(target.checked ? "" : undefined)}
+        hint={t("worktree.beginHint")}
+        checked={worktree !== undefined}
+        onChange={({ target }) => pick({ worktree: target.checked })}
       />
-      {branch !== undefined && (
-        <label className="field new-branch">
-          <span className="label">{t("worktree.branch")}</span>
-          <input
-            className="input"
-            autoFocus
-            autoCapitalize="none"
-            autoComplete="off"
-            spellCheck={false}
-            placeholder={t("worktree.example")}
-            value={branch}
-            onChange={({ target }) => onChange(target.value.replace(/\s/g, "-"))}
+      {worktree && (
+        <div className="new-branch">
+          <Field
+            label={t("worktree.branch")}
+            required={false}
+            maxLength={200}
+            placeholder={suggested}
+            value={typed ?? suggested}
+            onChange={(name) => pick({ branch: name.replace(/\s/g, "-") })}
           />
-        </label>
+          {worktree.base && (
+            <Select
+              label={t("worktree.base")}
+              options={[...new Set([...bases, worktree.base])].map((name) => [name, name])}
+              value={worktree.base}
+              onChange={(base) => pick({ base })}
+            />
+          )}
+          <Problem error={plan.branchIsTaken && t("worktree.taken", { branch: worktree.branch })} />
+        </div>
       )}
-    </fieldset>
+    </div>
   );
 }

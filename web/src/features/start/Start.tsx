@@ -1,166 +1,117 @@
-// The page that starts a conversation, with the choice of workspace and agent.
+// The page that starts a conversation: the first prompt, and where and with which agent it runs.
 
-import { LoaderCircle } from "lucide-react";
-import { useEffect, useState } from "react";
-import { useCan, useChange, useHost, useOnline, useOverview, workspaceName } from "../host/hooks";
-import { href, replaceRoute } from "../../core/navigation/route";
+import { useEffect, useRef, useState } from "react";
+import { v7 as uuid } from "uuid";
+import { useStore } from "zustand";
+import { checkSendable } from "../composer/checks";
+import { can, useHostViews } from "../host/allHosts";
+import { useCan, useHost, useOnline, useOverview, workspaceName } from "../host/hooks";
+import { MachinePicker } from "../host/MachinePicker";
+import { parseRoute, replaceRoute } from "../../core/navigation/route";
 import { t } from "../../core/i18n";
-import type { NewWorktree } from "../../core/protocol/types";
+import { moveNewDraft, NEW_CONVERSATION } from "../../core/storage/drafts";
+import { DraftEditor } from "../../core/sync/draft";
+import { announce } from "../../core/sync/draftChanges";
+import type { Host } from "../../core/sync/host";
 import { AddWorkspace } from "../settings/AddWorkspace";
 import { describeLocation } from "../settings/Workspaces";
+import { Chips } from "../../ui/Chips";
 import { Command } from "../../ui/Copy";
-import { Listing } from "../../ui/Listing";
-import { Option } from "../../ui/Option";
 import { Page, Problem } from "../../ui/Page";
 import { useAction } from "../../ui/useAction";
+import { AgentChoice } from "./AgentChoice";
 import { Import } from "./Import";
 import { InWorktree } from "./InWorktree";
 import { MissingAgents } from "./MissingAgents";
-import { useAgents } from "./useAgents";
+import { OfferedFolder } from "./OfferedFolder";
+import { PromptBox } from "./PromptBox";
+import { usePicks, type Picks } from "./usePicks";
+import { usePlan } from "./usePlan";
 import "./start.css";
 
-export function Start() {
-  const { overview } = useHost();
-  const { conversations, workspaces, agents } = useOverview();
-  const [picked, setPicked] = useState<{ workspace?: string; agent?: string; branch?: string }>({});
-  const [created, setCreated] = useState<NewWorktree>();
+export function Start({ folder }: { folder?: string }) {
+  const host = useHost();
+  const views = useHostViews().filter((it) => can(it, "chat.new", "agent"));
+  const { workspaces } = useOverview();
+  const [editor] = useState(() => new DraftEditor(host, NEW_CONVERSATION));
+  const [picks, setPicks] = usePicks();
+  const plan = usePlan(
+    picks,
+    useStore(editor.draft, ({ text }) => text),
+  );
   const [importing, setImporting] = useState(false);
   const online = useOnline();
-  const change = useChange();
   const { run, busy, error } = useAction();
   const canImport = useCan("chat.import", "agent");
-  const canCreateWorktree = useCan("worktree.create", "write");
-  useEffect(() => void overview.findAgents(), [overview]);
+  // A second tap can arrive before the render that disables the button.
+  const started = useRef(false);
+  useEffect(() => editor.start(), [editor]);
+  useEffect(() => void host.overview.findAgents(), [host]);
 
-  // Default to the workspace of the latest conversation.
-  const usualWorkspace = picked.workspace ?? conversations?.[0]?.workspace;
-  const usual = [...(workspaces ?? []), created?.workspace].find((it) => it && it.id === usualWorkspace);
-  // A worktree belongs to one task, so default to its parent for the next.
-  const parent = picked.workspace ? undefined : workspaces?.find(({ id }) => id === usual?.worktree?.parent);
-  const place = parent ?? usual ?? workspaces?.[0];
-  const machineAgents = useAgents(place);
-  const machine = place?.connection;
-  if (!workspaces || !agents) return <Page title={t("start.title")}>{t("app.loading")}</Page>;
-
-  const available = machineAgents.agents?.filter((it) => it.available) ?? [];
-  const workspace = place?.id;
-  const usualAgent = picked.agent ?? conversations?.find((it) => it.workspace === workspace)?.agent;
-  const agent = (available.find(({ name }) => name === usualAgent) ?? available[0])?.name;
-  const choice = workspace && agent ? { workspace, agent } : undefined;
-
-  const { branch } = picked;
-  const setupFailure = created && created.workspace.id === picked.workspace ? created.setup_failure : null;
+  const { place, agent, worktree, agents, available } = plan;
+  const target = place && agent ? { workspace: place.id, agent } : undefined;
+  const ready = target && !folder && !busy && !(worktree && plan.branchIsTaken);
+  // Any pick fixes the defaults too, which would otherwise change whenever another conversation is active.
+  const pick = (change: Picks) => setPicks({ ...picks, ...target, ...change });
+  const pickWorkspace = (workspace: string) => setPicks({ workspace, agent: picks.agent, worktree: picks.worktree });
 
   async function start() {
-    if (!choice) return;
-    let { workspace } = choice;
-    if (branch) {
-      setPicked({ ...choice, branch });
-      const worktree = await change("worktree.create", { workspace, branch });
-      workspace = worktree.workspace.id;
-      // Select the new worktree as an ordinary workspace, so that a retry does not create a second one.
-      setPicked({ ...choice, workspace });
-      setCreated(worktree);
-      if (typeof worktree.setup_failure === "string") return;
-    }
-    const { id } = await change("chat.new", { ...choice, workspace });
-    // Start the agent early. Errors are ignored: the first prompt also starts it, and reports any failure.
-    change("chat.wake", { conversation: id }).catch(() => undefined);
-    // Worktree set-up can take minutes, so navigate only if the user is still on this page.
-    if (location.hash === href({ page: "new" })) replaceRoute({ page: "conversation", id });
+    if (!target || started.current) return;
+    checkSendable(editor.draft.getState());
+    started.current = true;
+    const id = await editor
+      .sendFirst({ ...target, choices: plan.choices, worktree: worktree && { ...worktree, id: uuid() } })
+      .catch((error: unknown) => {
+        started.current = false;
+        throw error;
+      });
+    setPicks({});
+    // The conversation's page finds the prompt in the outbox, and waits for the host to create the conversation.
+    await host.outbox.load().catch(() => undefined);
+    if (parseRoute(location.hash).page === "new") replaceRoute({ page: "conversation", id, host: host.key });
+  }
+
+  async function moveTo({ key }: Host) {
+    await moveNewDraft(host.storage, host.key, key);
+    for (const changed of [host.key, key]) announce({ host: changed, writer: "", composer: NEW_CONVERSATION });
+    replaceRoute({ page: "new", host: key });
   }
 
   return (
     <Page title={t("start.title")}>
-      <fieldset disabled={busy}>
-        <legend className="heading">{t("start.workspace")}</legend>
-        {!workspaces.length && <NoWorkspace />}
-        <div className="card choices">
-          {workspaces.map((it) => (
-            <Option
-              key={it.id}
-              name="workspace"
-              label={workspaceName(it)}
-              hint={describeLocation(it, workspaces)}
-              checked={it.id === workspace}
-              onChange={() => setPicked({ agent: picked.agent, workspace: it.id })}
-            />
-          ))}
-        </div>
-      </fieldset>
-      {canCreateWorktree && place && !place.worktree && (
-        <InWorktree
-          key={place.id}
-          workspace={place.id}
-          branch={branch}
-          disabled={busy}
-          onChange={(branch) => setPicked({ ...picked, workspace, branch })}
-        />
-      )}
-      <fieldset disabled={busy}>
-        <legend className="heading">{t("start.agent")}</legend>
-        {machineAgents.agents && !available.length && (
-          <p className="caution">{machine ? t("start.noAgentOn", { machine }) : t("start.noAgent")}</p>
-        )}
-        {!machineAgents.agents && !machineAgents.error && (
-          <p className="soft" role="status">
-            {t("app.loading")}
-          </p>
-        )}
-        {Boolean(machineAgents.error) && (
-          <div className="stack">
-            <Problem error={machineAgents.error} />
-            <button className="button" onClick={() => void machineAgents.lookAgain()}>
-              {t("start.lookAgain")}
-            </button>
-          </div>
-        )}
-        <div className="card choices">
-          {available.map(({ name, title }) => (
-            <Option
-              key={name}
-              name="agent"
-              label={title}
-              checked={name === agent}
-              onChange={() => setPicked({ ...picked, agent: name })}
-            />
-          ))}
-        </div>
-      </fieldset>
-      <MissingAgents
-        agents={machineAgents.agents?.filter((it) => !it.available) ?? []}
-        open={!available.length}
-        machine={machine}
-        lookAgain={machineAgents.lookAgain}
-      />
-      <div className="launch">
+      <div className="start stack">
+        {folder && workspaces && <OfferedFolder path={folder} onChoose={pickWorkspace} />}
+        <PromptBox editor={editor} plan={plan} onType={() => pick({})} onStart={ready ? () => run(start) : undefined} />
         <Problem error={error} />
-        {typeof setupFailure === "string" && (
+        <MachinePicker views={views} onPick={(other) => run(() => moveTo(other))} />
+        {!workspaces && <p className="soft">{t(online ? "app.loading" : "start.uncached")}</p>}
+        {workspaces && (
           <>
-            <Problem error={t("worktree.setupFailed")} />
-            {setupFailure && <Listing text={setupFailure} label={t("worktree.setupOutput")} />}
+            <Chips
+              legend={t("start.workspace")}
+              options={workspaces.map((it) => [it.id, workspaceName(it)])}
+              value={place?.id}
+              onChange={pickWorkspace}
+            >
+              {place ? <p className="soft">{describeLocation(place, workspaces)}</p> : !folder && <NoWorkspace />}
+            </Chips>
+            <AgentChoice plan={plan} pick={pick} />
+            {plan.offersWorktree && <InWorktree plan={plan} typed={picks.branch} pick={pick} />}
+            <MissingAgents
+              agents={agents.agents?.filter((it) => !it.available) ?? []}
+              open={!available.length}
+              machine={place?.connection}
+              lookAgain={agents.lookAgain}
+            />
           </>
         )}
-        {busy && branch && (
-          <p className="setting-up soft" role="status">
-            <LoaderCircle className="spin" />
-            {t("worktree.creating")}
-          </p>
-        )}
-        <button
-          className="button primary"
-          disabled={!choice || !online || busy || branch === ""}
-          onClick={() => run(start)}
-        >
-          {t(typeof setupFailure === "string" ? "worktree.startAnyway" : "start.go")}
-        </button>
         {canImport && (
-          <button className="button quiet" disabled={!choice || !online} onClick={() => setImporting(true)}>
+          <button className="button quiet" disabled={!target || !online} onClick={() => setImporting(true)}>
             {t("import.open")}
           </button>
         )}
       </div>
-      {importing && choice && <Import {...choice} onClose={() => setImporting(false)} />}
+      {importing && target && <Import {...target} onClose={() => setImporting(false)} />}
     </Page>
   );
 }

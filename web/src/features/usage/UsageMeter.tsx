@@ -36,9 +36,7 @@ export function UsageMeter({ usage, allowances = [] }: { usage?: Usage | null; a
         ) : (
           <span>{t("usage.limit", { percent: percentOf(limit) })}</span>
         )}
-        {context !== undefined && (
-          <span>{t("chat.context", { percent: percentOf(context) })}</span>
-        )}
+        {context !== undefined && <span>{t("chat.context", { percent: percentOf(context) })}</span>}
       </button>
       {open && (
         <Sheet title={t("usage.title")} onClose={() => setOpen(false)}>

@@ -136,6 +136,7 @@ export const access = {
     terminal: "Open shells. This amounts to your whole account on the host.",
     agent: "Run and answer agents. This amounts to your whole account on the host.",
     browser: "Watch and take over an agent’s browser.",
-    admin: "Manage devices and workspaces, read all history, and stop the host. An admin can give any permission, to itself too.",
+    admin:
+      "Manage devices and workspaces, read all history, and stop the host. An admin can give any permission, to itself too.",
   },
 } as const;

@@ -118,9 +118,10 @@ export const changes = {
   },
   worktree: {
     begin: "Begin in a new worktree",
-    beginHint: "A folder and a branch of its own, from {{base}}, apart from other work.",
+    beginHint: "Its own folder and branch, apart from other work.",
     branch: "New branch",
-    example: "fix-tide-table",
+    base: "From",
+    taken: "The name {{branch}} is taken by another branch.",
     creating: "Creating the worktree and running its set-up…",
     setupFailed: "The worktree was created, but setting it up failed.",
     setupOutput: "Output of the set-up",

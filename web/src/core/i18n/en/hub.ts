@@ -57,7 +57,8 @@ export const hub = {
     open: "Open",
     disable: "Disable",
     enable: "Enable",
-    revokeHint: "This is permanent. The turns, queued messages and terminals that were started through the hub are cancelled, and local work goes on. To come back, it must be added again.",
+    revokeHint:
+      "This is permanent. The turns, queued messages and terminals that were started through the hub are cancelled, and local work goes on. To come back, it must be added again.",
     changedKey:
       "This is not the {{name}} you paired with: its key is different. Unless you set it up afresh, something may be posing as it.",
     forget: "Forget the old key",

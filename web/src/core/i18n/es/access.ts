@@ -143,6 +143,7 @@ export const access: Translation<typeof english> = {
     terminal: "Abrir shells. Equivale a toda tu cuenta en el host.",
     agent: "Ejecutar agentes y responderles. Equivale a toda tu cuenta en el host.",
     browser: "Ver el navegador de un agente y tomar el control.",
-    admin: "Administrar dispositivos y espacios de trabajo, leer todo el historial y detener el host. Un administrador puede dar cualquier permiso, incluso a sí mismo.",
+    admin:
+      "Administrar dispositivos y espacios de trabajo, leer todo el historial y detener el host. Un administrador puede dar cualquier permiso, incluso a sí mismo.",
   },
 };

@@ -136,9 +136,10 @@ export const changes: Translation<typeof english> = {
   },
   worktree: {
     begin: "Empezar en un worktree nuevo",
-    beginHint: "Una carpeta y una rama propias, a partir de {{base}}, aparte del resto del trabajo.",
+    beginHint: "Con su propia carpeta y rama, aparte del resto del trabajo.",
     branch: "Nueva rama",
-    example: "corrige-tabla-de-mareas",
+    base: "Desde",
+    taken: "El nombre {{branch}} ya lo usa otra rama.",
     creating: "Creando el worktree y ejecutando su preparación…",
     setupFailed: "El worktree se creó, pero su preparación falló.",
     setupOutput: "Salida de la preparación",

@@ -60,7 +60,8 @@ export const hub: Translation<typeof english> = {
     open: "Abrir",
     disable: "Desactivar",
     enable: "Activar",
-    revokeHint: "Es permanente. Se cancelan los turnos, los mensajes en cola y las terminales iniciados a través del hub, y el trabajo local continúa. Para volver, hay que añadirla de nuevo.",
+    revokeHint:
+      "Es permanente. Se cancelan los turnos, los mensajes en cola y las terminales iniciados a través del hub, y el trabajo local continúa. Para volver, hay que añadirla de nuevo.",
     changedKey:
       "Esta no es la máquina {{name}} que vinculaste: su clave es distinta. Si no la configuraste de nuevo, algo podría estar suplantándola.",
     forget: "Olvidar la clave anterior",

@@ -142,6 +142,7 @@ export const access: Translation<typeof english> = {
     terminal: "Abrir shells. Isso equivale a toda a sua conta no host.",
     agent: "Executar agentes e responder a eles. Isso equivale a toda a sua conta no host.",
     browser: "Acompanhar e assumir o navegador de um agente.",
-    admin: "Gerenciar dispositivos e workspaces, ler todo o histórico e parar o host. Um administrador pode dar qualquer permissão, inclusive a si mesmo.",
+    admin:
+      "Gerenciar dispositivos e workspaces, ler todo o histórico e parar o host. Um administrador pode dar qualquer permissão, inclusive a si mesmo.",
   },
 };

@@ -135,9 +135,10 @@ export const changes: Translation<typeof english> = {
   },
   worktree: {
     begin: "Começar em uma nova worktree",
-    beginHint: "Uma pasta e uma branch próprias, a partir de {{base}}, separadas dos outros trabalhos.",
+    beginHint: "Com pasta e branch próprias, separado do resto do trabalho.",
     branch: "Nova branch",
-    example: "corrige-tabua-de-mares",
+    base: "A partir de",
+    taken: "O nome {{branch}} já é usado por outra branch.",
     creating: "Criando a worktree e executando a preparação…",
     setupFailed: "A worktree foi criada, mas a preparação falhou.",
     setupOutput: "Saída da preparação",

@@ -61,7 +61,8 @@ export const hub: Translation<typeof english> = {
     open: "Abrir",
     disable: "Desativar",
     enable: "Ativar",
-    revokeHint: "Isso é permanente. Os turnos, as mensagens na fila e os terminais iniciados pelo hub são cancelados, e o trabalho local continua. Para voltar, ela precisa ser adicionada de novo.",
+    revokeHint:
+      "Isso é permanente. Os turnos, as mensagens na fila e os terminais iniciados pelo hub são cancelados, e o trabalho local continua. Para voltar, ela precisa ser adicionada de novo.",
     changedKey:
       "Esta não é a máquina {{name}} com que você pareou: a chave é diferente. Se você não a configurou de novo, algo pode estar se passando por ela.",
     forget: "Esquecer a chave antiga",
