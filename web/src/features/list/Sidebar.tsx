@@ -43,10 +43,12 @@ export function Sidebar({ route }: { route: Route }) {
     <nav className="sidebar" aria-label={t("list.title")}>
       <header>
         <Beacon size={34} />
-        <span className="wordmark">{t("app.name")}</span>
-        <span className="presence soft clip" data-phase={phase} title={t(`phase.${phase}`)}>
-          {phase === "online" ? (machine ?? welcome?.host) : t(`phase.${phase}`)}
-        </span>
+        <div className="brand grow">
+          <span className="wordmark">{t("app.name")}</span>
+          <span className="presence soft clip" data-phase={phase} title={t(`phase.${phase}`)}>
+            {phase === "online" ? (machine ?? welcome?.host) : t(`phase.${phase}`)}
+          </span>
+        </div>
         {hasSchedules && (
           <IconLink icon={CalendarClock} label={t("schedules.title")} href={href({ page: "schedules" })} />
         )}
