@@ -54,7 +54,8 @@ test("two hosts enroll, and each tab keeps to its own", async ({ owner, desk, ne
   await second.link("Machines").click();
   await expect(second.machine("loft")).toContainText("This tab");
   await second.openMachine("desk");
-  await expect(second.listed("Recent")).toHaveText([/Ebb/]);
+  await expect(second.page.locator(".presence")).toHaveText("desk");
+  await expect(second.listed("Recent")).toHaveText([/Flow/, /Ebb/]);
 });
 
 test("a terminal, an upload and a browser's take-over work through the hub", async ({ owner, desk, site }) => {
