@@ -5,16 +5,22 @@ import { readFileSync } from "node:fs";
 import { build, type Plugin } from "vite";
 import { defineConfig } from "vitest/config";
 
+/** The workers that draw colours, formulas and diagrams. They are large, so they are cached only once used. */
+const ON_DEMAND = "assets/on-demand/";
+/** The push worker needs a fixed path: browsers update it by its URL, and limit its scope to its folder. */
+const WORKER_FILES: Record<string, string> = { push: "push-worker.js", "ticker.worker": "assets/[name]-[hash].js" };
+
 /** Emits the service worker under a fixed name, with the list of this build's files prepended. */
 function serviceWorker(): Plugin {
   return {
     name: "service-worker",
     enforce: "post",
     generateBundle(_, bundle) {
-      const files = ["./", "icon.svg", ...Object.keys(bundle).filter((name) => name.startsWith("assets/"))];
-      const id = createHash("sha256").update(files.join()).digest("hex").slice(0, 16);
+      const assets = Object.keys(bundle).filter((name) => name.startsWith("assets/"));
+      const files = ["./", "icon.svg", ...assets.filter((name) => !name.startsWith(ON_DEMAND))];
+      const id = createHash("sha256").update(assets.join()).digest("hex").slice(0, 16);
       const code = readFileSync(new URL("src/app/offline/service-worker.js", import.meta.url), "utf8");
-      const source = `const BUILD = ${JSON.stringify({ id, files })};\n${code}`;
+      const source = `const BUILD = ${JSON.stringify({ id, files, onDemand: ON_DEMAND })};\n${code}`;
       this.emitFile({ type: "asset", fileName: "service-worker.js", source });
     },
   };
@@ -61,9 +67,13 @@ export default defineConfig({
   base: "./",
   plugins: [boot(), serviceWorker()],
   worker: {
-    // The push worker needs a fixed path: browsers update it by its URL, and limit its scope to its folder.
+    // Only modules can be split, so that each language and each kind of diagram loads separately.
+    format: "es",
     rolldownOptions: {
-      output: { entryFileNames: ({ name }) => (name === "push" ? "push-worker.js" : "assets/[name]-[hash].js") },
+      output: {
+        entryFileNames: ({ name }) => WORKER_FILES[name] ?? `${ON_DEMAND}[name]-[hash].js`,
+        chunkFileNames: `${ON_DEMAND}[name]-[hash].js`,
+      },
     },
   },
   build: {

@@ -100,6 +100,12 @@ const steps = {
       if (ms) await pause(ms);
     }
   },
+  /** `recite FILE LENGTH MS`: says a file of the workspace, in chunks of that many characters. */
+  async recite(rest) {
+    const [file, length, ms] = rest.split(" ");
+    const whole = fs.readFileSync(file, "utf8");
+    for (let at = 0; at < whole.length; await pause(ms)) say(whole.slice(at, (at += Number(length))));
+  },
   /** `clock COUNT MS`: the time of each chunk's sending. */
   async clock(rest) {
     const [count, ms] = rest.split(" ").map(Number);

@@ -14,6 +14,7 @@ import { Branches } from "./features/changes/Branches";
 import { FileDiff } from "./features/changes/FileDiff";
 import type { Git, Opened } from "./features/changes/git";
 import { Commits } from "./features/changes/History";
+import { ToolDiff } from "./features/changes/ToolDiff";
 import { useSuggestions } from "./features/composer/useSuggestions";
 import { useHost, useQuery } from "./features/host/hooks";
 import { usePolledQuery } from "./features/host/usePolledQuery";
@@ -26,7 +27,6 @@ import { Attached } from "./features/transcript/Attached";
 import { TranscriptContext, TranscriptScope } from "./features/transcript/context";
 import { HOST, Peer } from "./testing/peer";
 import { several } from "./testing/several";
-import { Listing } from "./ui/Listing";
 
 vi.mock("./features/host/hooks");
 vi.mock("./features/host/usePolledQuery", () => ({ usePolledQuery: vi.fn(() => ({})) }));
@@ -73,9 +73,13 @@ test.for([0, 1])("a diff of 32 Ki characters that keeps up with its file, with %
   expect(usePolledQuery).toHaveBeenLastCalledWith("git.diff", over ? null : expect.anything(), 5);
 });
 
-test.for([0, 1])("5,000 changes of colour in a listing, with %i too many", (over) => {
-  const text = several(5_000 + over, (n) => (n % 2 ? "+\n" : "-\n")).join("");
-  expect(counts(<Listing text={text} diff label="" />, "<span class", "<span>")).toEqual([5_000, over]);
+test.for([0, 1])("5,000 lines of a tool's diff, in groups that get colours, with %i too many", (over) => {
+  const text = "+a\n".repeat(5_000 + over);
+  expect(counts(<ToolDiff text={text} label="" />, "<code>", "</code><span>+a<", "+a")).toEqual([
+    100,
+    over,
+    5_000 + over,
+  ]);
 });
 
 test.for([0, 1])("200 events of a chain, with %i too many", (over) => {

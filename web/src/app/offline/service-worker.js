@@ -40,11 +40,21 @@ async function page(request) {
   return answer && answer.status < 500 ? answer : ((await cached("./")) ?? fresh);
 }
 
+/** Keeps a file that was left out of the installation, once the page has asked for it. */
+async function fetchAndKeep(event) {
+  const response = await fetch(event.request);
+  if (response.ok && event.request.url.startsWith(self.registration.scope + BUILD.onDemand)) {
+    const copy = response.clone();
+    event.waitUntil(caches.open(CACHE).then((cache) => cache.put(event.request, copy)));
+  }
+  return response;
+}
+
 self.addEventListener("install", (event) => event.waitUntil(cacheThisBuild()));
 self.addEventListener("activate", (event) => event.waitUntil(dropOtherBuilds()));
 self.addEventListener("fetch", (event) => {
   const { request } = event;
   if (request.method !== "GET") return;
   if (request.url.split(/[?#]/)[0] === self.registration.scope) event.respondWith(page(request));
-  else event.respondWith(cached(request).then((response) => response ?? fetch(request)));
+  else event.respondWith(cached(request).then((response) => response ?? fetchAndKeep(event)));
 });

@@ -1,5 +1,7 @@
 // The card body for a permission request, which the user can allow, deny, deny with a note, or edit.
 
+import { ToolDiff } from "../changes/ToolDiff";
+import { PlaceProvider } from "../place/PlaceProvider";
 import { t } from "../../core/i18n";
 import { optionName } from "../../core/i18n/explain";
 import { Form } from "../../ui/Form";
@@ -12,10 +14,11 @@ const ORDER = ["reject_always", "reject_once", "allow_always", "allow_once"];
 
 export function Permission({ ask, answer, disabled, draft, setDraft }: AskBodyProps) {
   const { detail, whole, error } = useWholeDetail(ask);
-  const listing = ask.plan ? (
-    <PlanText text={detail} />
-  ) : (
-    detail && <Listing text={detail} diff={ask.diff} label={t("ask.detail")} />
+  const Detail = ask.diff ? ToolDiff : Listing;
+  const listing = (
+    <PlaceProvider conversation={ask.conversation}>
+      {ask.plan ? <PlanText text={detail} /> : detail && <Detail text={detail} label={t("ask.detail")} />}
+    </PlaceProvider>
   );
 
   if (draft?.kind === "note" || draft?.kind === "edit") {

@@ -1,7 +1,10 @@
 // Renders a diff as a virtual list of lines that wrap to fit a phone.
 
-import type { ReactNode } from "react";
+import { useMemo, type ReactNode } from "react";
 import { VList } from "virtua";
+import { Styled } from "../syntax/Styled";
+import type { Styles } from "../syntax/styles";
+import { useDiffStyles } from "../syntax/useStyles";
 import { t } from "../../core/i18n";
 import { truncateText } from "../../core/protocol/utf8";
 import { visibleControls } from "../../ui/visibleControls";
@@ -24,7 +27,9 @@ interface Props {
   hunkActions?: (index: number) => ReactNode;
 }
 
-export function Diff({ lines, picked, onPick, below, hunkActions }: Props) {
+export function Diff({ lines, path = "", picked, onPick, below, hunkActions }: Props) {
+  const rows = useMemo(() => lines.map(withSign), [lines]);
+  const stylesOf = useDiffStyles(path, rows);
   const digits = String(lines.reduce((most, { number = 0 }) => Math.max(most, number), 0)).length;
 
   function row(line: Line, index: number) {
@@ -56,7 +61,7 @@ export function Diff({ lines, picked, onPick, below, hunkActions }: Props) {
           {line.number}
         </Gutter>
         <span className="diff-sign">{SIGNS[line.kind]}</span>
-        <Text line={line} />
+        <Text text={line.text} styles={stylesOf(index)?.subarray(1)} />
       </div>
     );
   }
@@ -73,13 +78,13 @@ export function Diff({ lines, picked, onPick, below, hunkActions }: Props) {
   );
 }
 
-function Text({ line: { text, changed: [from, to] = [0, 0] } }: { line: Line }) {
+const withSign = ({ kind, text }: Line) => (kind === "hunk" ? "@@" : kind === "unended" ? "\\" : SIGNS[kind] + text);
+
+function Text({ text, styles }: { text: string; styles?: Styles }) {
   const shown = truncateText(text, MAX_LINE);
   return (
     <span className="grow verbatim">
-      {visibleControls(shown.slice(0, from))}
-      {to > from && <mark>{visibleControls(shown.slice(from, to))}</mark>}
-      {visibleControls(shown.slice(to))}
+      <Styled text={shown} styles={styles} escape={visibleControls} />
       {shown !== text && <i> {t("diff.longLine", { count: text.length - shown.length })}</i>}
     </span>
   );

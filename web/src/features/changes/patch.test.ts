@@ -19,8 +19,8 @@ test("lines that look like headers are content inside a hunk, numbered on their 
   expect(parsePatch(PATCH).lines).toEqual([
     { kind: "hunk", text: "begin" },
     { kind: "same", text: "select 1;", number: 9 },
-    { kind: "removed", text: "-- high tide", number: 8, changed: [0, 2] },
-    { kind: "added", text: "++ high tide", number: 10, changed: [0, 2] },
+    { kind: "removed", text: "-- high tide", number: 8 },
+    { kind: "added", text: "++ high tide", number: 10 },
     { kind: "same", text: "```", number: 11 },
     { kind: "unended", text: "" },
   ]);

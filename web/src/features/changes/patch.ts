@@ -5,8 +5,6 @@ export interface Line {
   text: string;
   /** The line number: in the old file for a removed line, and otherwise in the new file. */
   number?: number;
-  /** The range that differs from the paired added or removed line. */
-  changed?: [from: number, to: number];
 }
 
 export interface ParsedPatch {
@@ -43,7 +41,6 @@ export function parsePatch(patch: string): ParsedPatch {
       lines.push({ kind: "same", text, number: after++ });
     }
   }
-  markChanges(lines);
   const header = (start: string) => headers.find((row) => row.startsWith(start))?.slice(start.length);
   const from = header("old mode ");
   const to = header("new mode ");
@@ -62,30 +59,6 @@ export function changedSpan(a: string, b: string) {
   while (tail < most - head && a[a.length - 1 - tail] === b[b.length - 1 - tail]) tail++;
   if (tail && isLowSurrogate(a, a.length - tail)) tail--;
   return { head, tail };
-}
-
-/**
- * Pairs each run of removed lines with the added lines after it, and marks the ranges that differ. Pairs with
- * little in common stay unmarked.
- */
-function markChanges(lines: Line[]): void {
-  let removed: Line[] = [];
-  let paired: number = 0;
-  for (const line of lines) {
-    if (line.kind === "added") {
-      const old = removed[paired++];
-      if (!old) continue;
-      const { head, tail } = changedSpan(old.text, line.text);
-      if (3 * (head + tail) < Math.max(old.text.length, line.text.length)) continue;
-      for (const side of [old, line]) side.changed = [head, side.text.length - tail];
-    } else if (line.kind !== "unended") {
-      if (paired || line.kind !== "removed") {
-        removed = [];
-        paired = 0;
-      }
-      if (line.kind === "removed") removed.push(line);
-    }
-  }
 }
 
 export const SIGNS = { added: "+", removed: "-", same: " ", hunk: "", unended: "" };

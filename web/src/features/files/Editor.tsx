@@ -1,20 +1,30 @@
 // A CodeMirror editor whose text is controlled by its props.
 
 import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirror/commands";
-import { bracketMatching, indentUnit } from "@codemirror/language";
+import { bracketMatching, indentUnit, syntaxHighlighting } from "@codemirror/language";
 import { search, searchKeymap } from "@codemirror/search";
 import { Compartment, EditorState, StateEffect } from "@codemirror/state";
-import { EditorView, highlightSpecialChars, keymap, lineNumbers } from "@codemirror/view";
+import {
+  EditorView,
+  highlightActiveLine,
+  highlightActiveLineGutter,
+  highlightSpecialChars,
+  keymap,
+  lineNumbers,
+} from "@codemirror/view";
 import { useEffectEvent, useLayoutEffect, useRef } from "react";
 import { t } from "../../core/i18n";
 import { changedSpan } from "../changes/patch";
+import { highlighter, loadLanguage } from "../syntax/languages";
 import { visibleControls } from "../../ui/visibleControls";
-import { languageOf } from "./languages";
 import { nameOf } from "./path";
+import "../syntax/syntax.css";
 import "./editor.css";
 
 interface Props {
   path: string;
+  /** The line to put the caret on. Each new object moves it again. */
+  goal?: { line: number };
   text: string;
   readOnly: boolean;
   onType: (text: string) => void;
@@ -24,7 +34,7 @@ interface Props {
 const lock = new Compartment();
 const undo = new Compartment();
 
-export default function Editor({ path, text, readOnly, onType, onSave }: Props) {
+export default function Editor({ path, goal, text, readOnly, onType, onSave }: Props) {
   const parent = useRef<HTMLDivElement>(null);
   const view = useRef<EditorView>(null);
   /**
@@ -43,12 +53,15 @@ export default function Editor({ path, text, readOnly, onType, onSave }: Props) 
         EditorState.lineSeparator.of("\n"),
         EditorView.clipboardInputFilter.of((pasted) => pasted.replaceAll("\r\n", "\n")),
         EditorState.phrases.of(t("files.editor", { returnObjects: true })),
-        EditorView.contentAttributes.of({ "aria-label": visibleControls(nameOf(path)) }),
+        EditorView.contentAttributes.of({ "aria-label": visibleControls(nameOf(path)), tabindex: "0" }),
         EditorView.lineWrapping,
         indentUnit.of(/^(\t| {4}| {2})(?=\S)/m.exec(currentText.current)?.[1] ?? "  "),
         lock.of([]),
         lineNumbers(),
+        highlightActiveLine(),
+        highlightActiveLineGutter(),
         highlightSpecialChars(),
+        syntaxHighlighting(highlighter),
         bracketMatching(),
         undo.of(history()),
         search({ top: true }),
@@ -74,8 +87,8 @@ export default function Editor({ path, text, readOnly, onType, onSave }: Props) 
       ],
     });
     view.current = editor;
-    languageOf(path).then(
-      (language) => editor.dispatch({ effects: StateEffect.appendConfig.of(language) }),
+    loadLanguage(path).then(
+      (language) => editor.dispatch({ effects: StateEffect.appendConfig.of(language ?? []) }),
       // If highlighting fails to load, the file can still be edited.
       () => undefined,
     );
@@ -100,6 +113,13 @@ export default function Editor({ path, text, readOnly, onType, onSave }: Props) 
     // report no conflict.
     view.current?.dispatch({ effects: undo.reconfigure(history()) });
   }, [text]);
+
+  useLayoutEffect(() => {
+    if (!goal || !view.current) return;
+    const { doc } = view.current.state;
+    const { from } = doc.line(Math.min(goal.line, doc.lines));
+    view.current.dispatch({ selection: { anchor: from }, effects: EditorView.scrollIntoView(from, { y: "center" }) });
+  }, [goal]);
 
   return <div className="editor" ref={parent} />;
 }

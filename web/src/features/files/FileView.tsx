@@ -29,6 +29,8 @@ const CONFLICT_MARKER = /^(<{7}|>{7}) /m;
 interface Props {
   workspace: WorkspaceId;
   path: string;
+  /** The line to show. Each new object shows it again. */
+  goal?: { line: number };
   edits: Edits;
   version: number;
   onSaved: () => void;
@@ -37,7 +39,7 @@ interface Props {
   onClose: () => void;
 }
 
-export function FileView({ workspace, path, edits, version, onSaved, onCopied, onMenu, onClose }: Props) {
+export function FileView({ workspace, path, goal, edits, version, onSaved, onCopied, onMenu, onClose }: Props) {
   const { connection } = useHost();
   const canWrite = useCan("file.save", "write");
   const [file] = useState(() => new OpenFile(connection, edits, { workspace, path }));
@@ -49,6 +51,7 @@ export function FileView({ workspace, path, edits, version, onSaved, onCopied, o
   const other = useStore(edits.others, (others) => others.find((it) => it.path === path));
   const full = useStore(edits.all, (all = []) => all.length >= MAX_EDITS) && !edit;
   const [source, setSource] = useState(Boolean(edit));
+  const [reached, setReached] = useState<typeof goal>();
   const [comparing, setComparing] = useState(false);
   const [comparingTabs, setComparingTabs] = useState(false);
   const [merged, setMerged] = useState(false);
@@ -58,6 +61,11 @@ export function FileView({ workspace, path, edits, version, onSaved, onCopied, o
   const renders = text !== undefined && hasRendering(path, text);
   // A file that opened as source stays in that view, even if typing makes a preview possible.
   if (text !== undefined && !renders && !source) setSource(true);
+  // A preview has no lines.
+  if (goal && goal !== reached) {
+    setReached(goal);
+    setSource(true);
+  }
   if (comparing && !edit) setComparing(false);
   if (comparingTabs && !other) setComparingTabs(false);
   if (merged && !edit) setMerged(false);
@@ -66,10 +74,17 @@ export function FileView({ workspace, path, edits, version, onSaved, onCopied, o
   const save = () => run(async () => ((await file.save()) ? onSaved() : setComparing(true)));
 
   function body() {
-    if (renders && !source) return <Rendering path={path} text={text} />;
+    if (renders && !source) return <Rendering workspace={workspace} path={path} text={text} />;
     if (text !== undefined) {
       return (
-        <Editor path={path} text={text} readOnly={!canWrite || full} onType={(it) => file.type(it)} onSave={save} />
+        <Editor
+          path={path}
+          goal={goal}
+          text={text}
+          readOnly={!canWrite || full}
+          onType={(it) => file.type(it)}
+          onSave={save}
+        />
       );
     }
     if (!onHost || onHost.kind === "text") return <PendingResult error={error} retry={() => file.refresh()} />;

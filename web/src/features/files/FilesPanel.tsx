@@ -7,14 +7,15 @@ import { t } from "../../core/i18n";
 import type { Workspace } from "../../core/protocol/types";
 import { upload, uploaded } from "../transfers";
 import { visibleControls } from "../../ui/visibleControls";
-import { Split } from "../../ui/Split";
+import { PendingResult, Split } from "../../ui/Split";
 import { useTabText } from "../../ui/useTabText";
 import { DropZone } from "./DropZone";
 import { Edits } from "./edits";
 import { EntryMenu, type Target } from "./EntryMenu";
 import { Explorer } from "./Explorer";
 import { FileView } from "./FileView";
-import { isWithin, moved } from "./path";
+import { folderOf, isWithin, moved } from "./path";
+import { useFileRequests } from "./useFileRequests";
 import { useRefreshSignal } from "./useRefreshSignal";
 import "./files.css";
 
@@ -33,11 +34,20 @@ export default function FilesPanel({ workspace }: { workspace: Workspace }) {
   const changed = () => setChanges((count) => count + 1);
   const send = (files: File[]) => upload(workspace.id, folder, files);
 
-  const detail = loaded && file && (
+  const [goal, setGoal] = useState<{ path: string; line: number }>();
+  if (goal && goal.path !== file) setGoal(undefined);
+  const locating = useFileRequests(workspace.id, ({ path, line, isFolder }) => {
+    setFolder(isFolder ? path : folderOf(path));
+    setFile(isFolder ? "" : path);
+    setGoal(line ? { path, line } : undefined);
+  });
+
+  const view = loaded && file && (
     <FileView
       key={file}
       workspace={workspace.id}
       path={file}
+      goal={goal}
       edits={edits}
       version={refreshSignal + changes}
       onSaved={changed}
@@ -49,6 +59,7 @@ export default function FilesPanel({ workspace }: { workspace: Workspace }) {
       onClose={() => setFile("")}
     />
   );
+  const detail = locating ? <PendingResult error={undefined} /> : view;
   return (
     <DropZone folder={visibleControls(folder || workspace.name)} onFiles={canWrite ? send : undefined}>
       <Split detail={detail} hint={t("files.pick")}>

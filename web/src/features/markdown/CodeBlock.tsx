@@ -1,12 +1,23 @@
-// Renders a code block. Its Copy button copies the whole block, even if the reply is only partly fetched.
+// Renders a code block, or the diagram that it describes. Its Copy button copies the whole block, even if the
+// reply is only partly fetched.
 
-import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
-import { createContext, useContext } from "react";
+import { Code, Eye } from "lucide-react";
+import type { MarkedToken, Token, Tokens } from "marked";
+import { createContext, memo, useContext, useRef, useState } from "react";
+import { Styled } from "../syntax/Styled";
+import type { Styles } from "../syntax/styles";
+import { useCodeStyles } from "../syntax/useStyles";
 import { t } from "../../core/i18n";
 import { CopyButton } from "../../ui/Copy";
+import { IconButton } from "../../ui/IconButton";
+import { useApproached } from "../../ui/useApproached";
+import { decodeEntities } from "./entities";
+import { runs } from "./runs";
+import { parse } from "./syntax";
+import { useDiagram } from "./useDiagram";
 
-/** A block is split into elements of about this many characters, so that an append lays out only the last. */
-const RUN = 16 << 10;
+/** A diagram shrinks to fit down to this fraction of its size. Below that it scrolls, to stay legible. */
+const MIN_SCALE = 0.55;
 
 interface Cut {
   token: Tokens.Code;
@@ -33,34 +44,73 @@ export function cutBlock(tokens: Token[], source?: () => Promise<string>): Cut |
   const token = leaves(tokens).at(-1);
   if (token?.type !== "code") return undefined;
   const index = codeBlocks(tokens).length - 1;
-  const whole = source && (async () => (codeBlocks(Lexer.lex(await source(), { gfm: true }))[index] ?? token).text);
+  const whole = source && (async () => (codeBlocks(parse(await source()) ?? [])[index] ?? token).text);
   return { token, whole };
 }
 
-function runs(text: string): string[] {
-  const found = [];
-  for (let at = 0; at < text.length;) {
-    const end = text.indexOf("\n", at + RUN) + 1 || text.length;
-    found.push(text.slice(at, end));
-    at = end;
-  }
-  return found;
-}
+const infoOf = ({ lang = "" }: Tokens.Code) => decodeEntities(lang);
+
+/** The first word after the fence, as in `ts title="app.ts"`, `rust,ignore` or `ts:src/app.ts`. */
+export const languageOf = (token: Tokens.Code) => /^[^\s,:{]*/.exec(infoOf(token))?.[0].toLowerCase() ?? "";
+
+/** Whether the closing fence has arrived. */
+export const isClosed = ({ raw }: Tokens.Code) => /\n\s*(```+|~~~+)$/.test(raw.trimEnd().slice(-100));
 
 export function CodeBlock({ token }: { token: Tokens.Code }) {
   const cut = useContext(CutBlock);
   const copied = cut?.token === token ? cut.whole : token.text;
+  const language = languageOf(token);
+  const drawn = useDiagram(language === "mermaid" && isClosed(token) ? token.text : undefined);
+  const [damaged, setDamaged] = useState<string>();
+  const diagram = drawn?.src === damaged ? undefined : drawn;
+  const [showsSource, setShowsSource] = useState(false);
   return (
     <div className="code">
       <header>
-        <span className="clip">{token.lang}</span>
+        <span className="grow clip">{infoOf(token)}</span>
+        {diagram && (
+          <IconButton
+            icon={showsSource ? Eye : Code}
+            label={t(showsSource ? "markdown.showDiagram" : "markdown.showSource")}
+            onClick={() => setShowsSource(!showsSource)}
+          />
+        )}
         {copied !== undefined && <CopyButton text={copied} />}
       </header>
-      <pre role="group" aria-label={t("transcript.code")} tabIndex={0}>
-        {runs(token.text).map((run, index) => (
-          <code key={index}>{run}</code>
-        ))}
-      </pre>
+      {diagram && !showsSource ? (
+        <div className="diagram" role="group" aria-label={t("markdown.diagram")} tabIndex={0}>
+          <img
+            {...diagram}
+            alt={t("markdown.diagram")}
+            style={{ minWidth: diagram.width * MIN_SCALE }}
+            onError={() => setDamaged(diagram.src)}
+          />
+        </div>
+      ) : (
+        <Source language={language} code={token.text} />
+      )}
     </div>
   );
 }
+
+const Source = memo(function Source({ language, code }: { language: string; code: string }) {
+  const styles = useCodeStyles(language, code);
+  return (
+    <pre role="group" aria-label={t("transcript.code")} tabIndex={0}>
+      {runs(code).map(({ from, to }) => (
+        <Run key={from} text={code.slice(from, to)} from={from} styles={styles} />
+      ))}
+    </pre>
+  );
+});
+
+/** Colours multiply a run's elements, so it gets them only once it comes near the screen. */
+const Run = memo(function Run({ text, from, styles }: { text: string; from: number; styles?: Styles }) {
+  const element = useRef<HTMLElement>(null);
+  const near = useApproached(element, from === 0);
+  return (
+    <code ref={element}>
+      <Styled text={text} styles={near ? styles?.subarray(from, from + text.length) : undefined} />
+    </code>
+  );
+});

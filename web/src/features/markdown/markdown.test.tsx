@@ -20,7 +20,7 @@ test("only web and mail addresses become links, and no image is loaded", () => {
 test("lists, tasks, tables and code are rendered", () => {
   const shown = html("2. **a** &amp; `<b>`\n\n- [x] done\n\n| h |\n|---|\n| c |");
   expect(shown).toContain('<ol start="2"><li><strong>a</strong> &amp; <code>&lt;b&gt;</code></li></ol>');
-  expect(shown).toMatch(/<li>☑ done<\/li>.*<th[^>]*>h<\/th>.*<td[^>]*>c<\/td>/);
+  expect(shown).toMatch(/<input type="checkbox"[^>]* checked=""\/>done<\/li>.*<th[^>]*>h<\/th>.*<td[^>]*>c<\/td>/);
 });
 
 test.each([

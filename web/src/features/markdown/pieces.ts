@@ -1,6 +1,8 @@
 // Splits streamed Markdown into pieces that parse independently, so that an append re-parses only the last.
 
+import type { Links } from "marked";
 import { truncateText } from "../../core/protocol/utf8";
+import { definitions } from "./syntax";
 
 /** A piece ends at the first gap between blocks after this many characters. */
 const MIN_PIECE = 1 << 10;
@@ -67,13 +69,29 @@ function wordBreak(text: string): number {
 export class Pieces {
   private readonly finished: string[] = [];
   private taken = 0;
+  /** The link definitions of the finished pieces. */
+  private defined: Links = {};
+  private latestLinks?: Links;
 
   /** `text` must start with the text of the previous call. */
   of(text: string): string[] {
     for (let cut = findCut(text.slice(this.taken)); cut; cut = findCut(text.slice(this.taken))) {
-      this.finished.push(text.slice(this.taken, this.taken + cut));
+      const piece = text.slice(this.taken, this.taken + cut);
+      this.finished.push(piece);
+      this.defined = { ...definitions(piece), ...this.defined };
       this.taken += cut;
     }
     return [...this.finished, text.slice(this.taken)];
+  }
+
+  /**
+   * The link definitions that the pieces of the last `of(text)` share, or `undefined` if there is nothing to
+   * share. The result is the same object until they change.
+   */
+  links(text: string): Links | undefined {
+    if (!this.taken) return undefined;
+    const links = { ...definitions(text.slice(this.taken)), ...this.defined };
+    if (JSON.stringify(links) !== JSON.stringify(this.latestLinks ?? {})) this.latestLinks = links;
+    return this.latestLinks;
   }
 }

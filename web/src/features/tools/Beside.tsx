@@ -5,6 +5,7 @@ import { useEffect, useRef, useState, type ReactNode } from "react";
 import { useOverview } from "../host/hooks";
 import { href, replaceRoute, type Route } from "../../core/navigation/route";
 import { useBrowser } from "../browser/useBrowser";
+import { PlaceProvider } from "../place/PlaceProvider";
 import { t } from "../../core/i18n";
 import { IconButton } from "../../ui/IconButton";
 import { useTools } from "./available";
@@ -43,7 +44,9 @@ export function Beside({ route, children }: Props) {
   );
   return (
     <div className="beside" data-open={Boolean(tool)}>
-      <div className="beside-main">{children(opener)}</div>
+      <div className="beside-main">
+        <PlaceProvider conversation={route.id}>{children(opener)}</PlaceProvider>
+      </div>
       {workspace && (
         <ToolPanel
           workspace={workspace}

@@ -17,6 +17,7 @@ import {
   Wrench,
   X,
 } from "lucide-react";
+import { ToolDiff } from "../changes/ToolDiff";
 import { t } from "../../core/i18n";
 import type { TranscriptRecord } from "../../core/protocol/types";
 import type { Entry } from "../../core/sync/entry";
@@ -42,6 +43,7 @@ const STATUSES = { pending: Clock, running: LoaderCircle, completed: Check, fail
 export function ToolCall({ entry, record }: { entry: Entry; record: Extract<TranscriptRecord, { kind: "tool" }> }) {
   const [open, toggle] = useFold(record.order);
   const Kind = KINDS[record.tool];
+  const Input = record.diff ? ToolDiff : Listing;
   const Status = STATUSES[record.status];
   return (
     <div className="tool grow" data-status={record.status}>
@@ -57,7 +59,7 @@ export function ToolCall({ entry, record }: { entry: Entry; record: Extract<Tran
       </button>
       {open && (
         <div className="unfolded">
-          {record.input && <Listing text={record.input} diff={record.diff} label={t("transcript.input")} />}
+          {record.input && <Input text={record.input} label={t("transcript.input")} />}
           <LoadRest entry={entry} part="input" />
           {record.text && <Listing text={record.text} label={t("transcript.output")} />}
           <LoadRest entry={entry} part="text" />

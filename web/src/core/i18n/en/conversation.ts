@@ -58,6 +58,13 @@ export const conversation = {
     child: "Delegated",
     parent: "Delegated by {{title}}",
   },
+  markdown: {
+    task: "Task",
+    formula: "Formula",
+    diagram: "Diagram",
+    showDiagram: "Show the diagram",
+    showSource: "Show the source",
+  },
   transcript: {
     title: "Transcript",
     empty: "What should {{agent}} do?",

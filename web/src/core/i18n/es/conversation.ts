@@ -66,6 +66,13 @@ export const conversation: Translation<typeof english> = {
     child: "Delegada",
     parent: "Delegada por {{title}}",
   },
+  markdown: {
+    task: "Tarea",
+    formula: "Fórmula",
+    diagram: "Diagrama",
+    showDiagram: "Mostrar el diagrama",
+    showSource: "Mostrar el código fuente",
+  },
   transcript: {
     title: "Transcripción",
     empty: "¿Qué debe hacer {{agent}}?",

@@ -65,6 +65,13 @@ export const conversation: Translation<typeof english> = {
     child: "Delegada",
     parent: "Delegada por {{title}}",
   },
+  markdown: {
+    task: "Tarefa",
+    formula: "Fórmula",
+    diagram: "Diagrama",
+    showDiagram: "Mostrar o diagrama",
+    showSource: "Mostrar o código-fonte",
+  },
   transcript: {
     title: "Transcrição",
     empty: "O que {{agent}} deve fazer?",

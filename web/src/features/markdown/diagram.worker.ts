@@ -1,0 +1,5 @@
+// The worker that draws diagrams.
+
+import { serve } from "../background/serve";
+
+serve(() => import("./drawDiagram"));

@@ -1,0 +1,5 @@
+// The worker that converts formulas.
+
+import { serve } from "../background/serve";
+
+serve(() => import("./convertFormula"));
