@@ -10,16 +10,12 @@ import type { Network } from "../rig/network";
 import type { Tab } from "../rig/tab";
 import { Terminal } from "../rig/terminal";
 import { controllerOf } from "./controller";
+import { report } from "./report";
 
 const CONVERSATIONS = 2_000;
 const CHANGES = 5_000;
 const SENDS = 24;
 const IDLE_SECONDS = 20;
-
-function report(what: string, value: number, unit: string, target?: number) {
-  const verdict = target === undefined ? "" : ` at most ${target}: ${value <= target ? "met" : "MISSED"}`;
-  console.log(`${what.padEnd(58)}${value.toFixed(2).padStart(9)} ${unit.padEnd(6)}${verdict}`);
-}
 
 const seconds = (since: number) => (performance.now() - since) / 1000;
 
