@@ -212,6 +212,14 @@ impl Duplex<BrowserService> for BrowserDrive {
     }
 }
 
+impl Answer<BrowserService> for BrowserFields {
+    async fn answer(self, call: &Call, service: &BrowserService) -> Result<Vec<Area>> {
+        let browser = service.browser(call, self.workspace)?;
+        let hold = call.own_hold(&browser).ok_or_else(not_holder)?.id;
+        browser.fields(hold).await
+    }
+}
+
 impl Duplex<BrowserService> for BrowserUpload {
     type Input = ();
 

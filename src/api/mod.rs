@@ -36,6 +36,7 @@ mod markdown;
 mod named_files;
 mod parts;
 mod phone;
+mod ports;
 mod pull_requests;
 mod push;
 mod queue;
@@ -79,6 +80,7 @@ pub use {
     lists::ListService,
     log::Reader,
     phone::PhoneService,
+    ports::PortService,
     push::{Notifications, PushService},
     receipts::Receipts,
     saves::Saves,

@@ -5,8 +5,8 @@
 
 use super::{
     BrowserService, ChatService, CommandService, DeletionService, DeviceService, Exports, ImportService,
-    InspectService, ListService, PhoneService, PushService, Reader, Receipts, RecentReplies, Saves,
-    ScheduleService, SignInService, StatusService, StopService, TerminalService, TransferService,
+    InspectService, ListService, PhoneService, PortService, PushService, Reader, Receipts, RecentReplies,
+    Saves, ScheduleService, SignInService, StatusService, StopService, TerminalService, TransferService,
     TurnService, UplinkHandle, WorkspaceService,
 };
 use crate::{
@@ -41,6 +41,7 @@ services! {
     list: ListService,
     log: Reader,
     phone: std::sync::Arc<PhoneService>,
+    ports: PortService,
     push: PushService,
     receipts: Receipts,
     recent_replies: RecentReplies,

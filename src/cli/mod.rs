@@ -12,6 +12,7 @@ mod device;
 mod doctor;
 mod encryption;
 mod enroll;
+mod forward;
 #[cfg(target_env = "gnu")]
 mod glibc;
 mod hub;
@@ -147,6 +148,8 @@ enum Command {
     Shell(shell::Shell),
     /// Copy a file to or from the host, resuming an interrupted copy
     Cp(cp::Cp),
+    /// Make a port on a workspace's loopback, such as a dev server's, answer on this machine
+    Forward(forward::Forward),
     /// Show the log's events and the states derived from them, whether or not the host is running
     Replay(Box<replay::Replay>),
     /// Show the live actors and their mailboxes, or pause one
@@ -219,6 +222,7 @@ async fn dispatch(command: Command, context: &Context) -> Result<ExitCode> {
         Command::Shell(command) => return command.run(context).await,
         Command::Run(command) => return command.run(context).await,
         Command::Cp(command) => command.run(context).await,
+        Command::Forward(command) => command.run(context).await,
         Command::Open(command) => command.run(context).await,
         Command::Phone(command) => command.run(context).await,
         Command::Start(host_args) => start::start(context, &host_args).await,

@@ -55,11 +55,14 @@ pub fn prepare_process(
     let layer = tracing_subscriber::fmt::layer().with_writer(writer).with_ansi(colour).with_target(false);
     tracing_subscriber::registry().with(layer).with(filter).try_init()?;
 
+    raise_descriptor_limit(descriptors);
+    signals()
+}
+
+pub fn raise_descriptor_limit(descriptors: u64) {
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     let current = current.map(|current| current.max(descriptors.min(maximum.unwrap_or(u64::MAX))));
     let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
-
-    signals()
 }
 
 /// Returns a future that completes at SIGINT or SIGTERM.

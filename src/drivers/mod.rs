@@ -17,6 +17,7 @@ pub mod github;
 pub mod keeper;
 pub mod net;
 pub mod phone;
+pub mod ports;
 pub mod push;
 pub mod ready;
 pub mod sign_in;

@@ -30,6 +30,23 @@ const SERVICE_SUFFIXES: [&str; 5] = [
     ".push.apple.com",
     ".notify.windows.com",
 ];
+/// The sender's identity when the web client has no public name.
+const ANONYMOUS_SUBJECT: &str = "mailto:daymark@example.com";
+/// The last labels of names that are reserved, or are in common use on private networks.
+const PRIVATE_SUFFIXES: [&str; 12] = [
+    "localhost",
+    "localdomain",
+    "local",
+    "internal",
+    "intranet",
+    "lan",
+    "home",
+    "corp",
+    "arpa",
+    "test",
+    "invalid",
+    "example",
+];
 const MAX_ADDRESS: usize = 4096;
 /// How long a service keeps a message for an offline device. The signature expires after the same time.
 const TTL: Duration = Duration::from_secs(12 * 3600);
@@ -41,7 +58,7 @@ pub struct Subscription {
     pub endpoint: String,
     pub p256dh: String,
     pub auth: String,
-    /// The web client's URL, which push services require as the sender's identity.
+    /// The web client's URL, from which the sender's identity is taken.
     pub page: String,
     pub relayed: bool,
     /// The hub sign-in under which the device subscribed. The subscription ends when that sign-in does.
@@ -185,7 +202,8 @@ impl Push {
 
     fn authorization(&self, endpoint: &Url, page: &str) -> Result<String> {
         let expires = (chrono::Utc::now() + TTL).timestamp();
-        let claims = json!({"aud": endpoint.origin().ascii_serialization(), "exp": expires, "sub": page});
+        let claims =
+            json!({"aud": endpoint.origin().ascii_serialization(), "exp": expires, "sub": subject(page)});
         let signed = [json!({"typ": "JWT", "alg": "ES256"}), claims]
             .map(|part| BASE64.encode(part.to_string()))
             .join(".");
@@ -215,6 +233,34 @@ impl Push {
     }
 }
 
+/// The sender's identity in a signature. Apple's service refuses one that is not a `mailto:` or `https:`
+/// address with a public name, although the other services accept any.
+fn subject(page: &str) -> String {
+    let is_public =
+        |name: &&str| name.rsplit_once('.').is_some_and(|(_, last)| !PRIVATE_SUFFIXES.contains(&last));
+    let page = Url::parse(page).ok().filter(|page| page.scheme() == "https");
+    let name = page.as_ref().and_then(Url::domain).map(|name| name.trim_end_matches('.')).filter(is_public);
+    name.map_or(ANONYMOUS_SUBJECT.into(), |name| format!("https://{name}"))
+}
+
 fn failed(why: impl ToString) -> Failure {
     Code::PushFailed.because(why)
+}
+
+#[test]
+fn the_subject_is_never_a_local_name() {
+    assert_eq!(subject("https://desk.tail1234.ts.net:8443/daymark/"), "https://desk.tail1234.ts.net");
+    for page in [
+        "http://localhost:7433/",
+        "https://localhost/",
+        "https://app.localhost./",
+        "http://127.0.0.1:7433/",
+        "https://[::1]/",
+        "https://192.168.1.5/",
+        "https://desk/",
+        "https://desk.local/",
+        "https://desk.home.arpa/",
+    ] {
+        assert_eq!(subject(page), ANONYMOUS_SUBJECT, "{page}");
+    }
 }

@@ -123,6 +123,7 @@ pub fn build(parts: Parts) -> Services {
         list: ListService::new(store.clone()),
         log,
         phone,
+        ports: PortService::new(workspaces.clone()),
         push: PushService { notifier: parts.notifier },
         receipts: Receipts::default(),
         recent_replies: Default::default(),

@@ -148,6 +148,15 @@ wire! {
         Seen,
     }
 
+    /// A rectangle, in page pixels.
+    #[derive(Copy)]
+    pub struct Area {
+        pub x: f64,
+        pub y: f64,
+        pub width: f64,
+        pub height: f64,
+    }
+
     /// Acknowledges the first `count` inputs on the channel.
     pub struct Handled {
         pub count: u64,

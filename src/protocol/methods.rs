@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     admin::*, browser::*, bulk::*, chat::*, command::*, files::*, git::*, inspect::*, log::*, phone::*,
-    pull_request::*, push::*, schedule::*, sign_in::*, terminal::*, transcript::*, turns::*,
+    ports::*, pull_request::*, push::*, schedule::*, sign_in::*, terminal::*, transcript::*, turns::*,
 };
 use crate::events::{
     AskId, AttachmentId, CommandId, ConversationId, Data, DeviceId, Digest, HoldId, InvitationId, MessageId,
@@ -408,6 +408,17 @@ methods! {
     /// the command.
     "command.run": Duplex, Terminal, CommandRun { workspace: WorkspaceId, command: Vec<String> } -> CommandEvent;
 
+    /// Lists the ports on loopback that the workspace's terminals and agents listen on, lowest first.
+    "port.list": Query, Browser, PortList { workspace: WorkspaceId } -> Vec<ListeningPort>;
+    /// Returns the port on the host's loopback at which the workspace's browser reaches `port`. The two
+    /// differ only for a workspace over SSH.
+    "port.preview": Change, Browser, PortPreview { workspace: WorkspaceId, port: u16 } -> u16;
+    /// Replies once if `port.connect` may reach the port, without connecting. Fails when the workspace is
+    /// removed.
+    "port.forward": Feed, Terminal, PortForward { workspace: WorkspaceId, port: u16 } -> ();
+    /// Makes one TCP connection to a port on the workspace's loopback. Accepts bytes and a `PortMessage`.
+    "port.connect": Duplex, Terminal, PortConnect { workspace: WorkspaceId, port: u16 } -> PortMessage;
+
     "file.list": Query, Read, FileList { workspace: WorkspaceId, path: String, after: Option<String> } -> FolderPage;
     "file.stat": Query, Read, FileStat { workspace: WorkspaceId, path: String } -> FileEntry;
     "file.read": Query, Read, FileRead { workspace: WorkspaceId, path: String } -> FileContent;
@@ -560,6 +571,8 @@ methods! {
     } -> ();
     /// Accepts `BrowserInput` from the holder, and fails with `not_holder` when the hold ends.
     "browser.input": Duplex, Browser, BrowserDrive { workspace: WorkspaceId } -> Handled;
+    /// Tells the holder where the current tab shows text fields, so that a tap on one can raise a keyboard.
+    "browser.fields": Query, Browser, BrowserFields { workspace: WorkspaceId } -> Vec<Area>;
     /// Answers a file chooser for the holder. Accepts the bytes of the files, one file after another.
     "browser.upload": Duplex, Browser, BrowserUpload {
         workspace: WorkspaceId,

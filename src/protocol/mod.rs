@@ -22,6 +22,7 @@ pub mod noise;
 mod outbox;
 mod pacer;
 pub mod phone;
+pub mod ports;
 pub mod pull_request;
 pub mod push;
 pub mod schedule;

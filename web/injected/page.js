@@ -301,9 +301,53 @@
       setTimeout(done, 1000);
     });
 
+  /** @typedef {{x: number, y: number, width: number, height: number}} Area */
+
+  /** @param {Document | ShadowRoot} root @returns {Element[]} */
+  const allElements = (root) =>
+    [...root.querySelectorAll("*")].flatMap((it) => (it.shadowRoot ? [it, ...allElements(it.shadowRoot)] : it));
+
+  /** Whether a phone would raise its keyboard for the element. @param {Element} it */
+  const takesTyping = (it) =>
+    it.matches("input, textarea, [contenteditable]") && it.matches(":read-write:not([inputmode=none])");
+
+  /**
+   * Lists the text fields, their labels and the inner frames that are in view, in the whole page's coordinates.
+   * @param {{origin: Point, clip: Area, limit: number}} place This frame's corner, and the part of it in view.
+   */
+  function visibleFields({ origin: [left, top], clip, limit }) {
+    /** @param {Element} it @returns {Area[]} */
+    function inView(it) {
+      const box = it.getBoundingClientRect();
+      const x = Math.max(left + box.left, clip.x);
+      const y = Math.max(top + box.top, clip.y);
+      const width = Math.min(left + box.right, clip.x + clip.width) - x;
+      const height = Math.min(top + box.bottom, clip.y + clip.height) - y;
+      if (width < 1 || height < 1) return [];
+      // A floating label or an icon beside the field may be on top of it. Anything else covers it.
+      const root = /** @type {Document | ShadowRoot} */ (it.getRootNode());
+      const hit = root.elementFromPoint(x + width / 2 - left, y + height / 2 - top);
+      const isOwn = it.contains(hit) || (it.parentElement !== document.body && hit?.parentNode === it.parentNode);
+      return isOwn ? [{ x, y, width, height }] : [];
+    }
+    const all = allElements(document);
+    const labelsOf = (/** @type {Element} */ it) =>
+      it instanceof HTMLInputElement || it instanceof HTMLTextAreaElement ? [...(it.labels ?? [])] : [];
+    const targets = all.filter(takesTyping).flatMap((it) => [it, ...labelsOf(it)]);
+    const frames = all.flatMap((frame) =>
+      (frame.matches("iframe, frame") ? inView(frame) : []).map((clip) => {
+        const box = frame.getBoundingClientRect();
+        elements.set(fieldOf(frame), new WeakRef(frame));
+        const origin = [left + box.left + frame.clientLeft, top + box.top + frame.clientTop];
+        return { element: fieldOf(frame), origin, clip };
+      }),
+    );
+    return { fields: targets.flatMap(inView).slice(0, limit), frames };
+  }
+
   const styleOf = (/** @type {string} */ reference) => /** @type {HTMLElement} */ (element(reference)).style;
   const functions = {
-    ...{ read, point, through, fill, select, quiet },
+    ...{ read, point, through, fill, select, quiet, visibleFields },
     has: (/** @type {string} */ reference) => elements.get(reference)?.deref()?.isConnected ?? false,
     // The `important` priority distinguishes our masking from the page's own, which is left alone.
     veil(/** @type {string} */ reference) {

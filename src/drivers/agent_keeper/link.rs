@@ -16,7 +16,7 @@ use super::{
     Folder, Line,
     protocol::{ADDRESS, Greeting, Hello, MAX_HANDSHAKE, Status, Stream, VERSION, to_line},
 };
-use crate::drivers::{binary, keeper, workspace::Program};
+use crate::drivers::{binary, keeper, ports::own, workspace::Program};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -71,6 +71,7 @@ impl Folder {
     pub async fn attach(&self, from: u64, input: Input) -> Result<(Link, UnixStream)> {
         let (control, _) = self.open(Stream::Control { tools: self.tools }).await?;
         let (mut stdin, Greeting { written, tools_port, .. }) = self.open(Stream::Input).await?;
+        self.relay_port.get_or_init(|| own::claim(tools_port));
         let (output, _) = self.open(Stream::Output { from }).await?;
         let pid = *self.pid.get().context("its keeper has no process id")?;
 

@@ -35,6 +35,7 @@ use tokio::{io::AsyncWriteExt, sync::OwnedSemaphorePermit, time::timeout};
 use tokio_util::task::TaskTracker;
 
 use crate::{
+    drivers::ports::own,
     events::{ConversationId, Revision},
     store::create_private,
 };
@@ -80,6 +81,8 @@ pub struct Folder {
     /// A conversation has named this keeper as its own.
     claimed: AtomicBool,
     pid: OnceLock<Pid>,
+    /// The port on which the keeper relays the agent's MCP calls.
+    relay_port: OnceLock<own::Claim>,
     /// An inherited agent's permit under the limit on agent processes.
     slot: OnceLock<OwnedSemaphorePermit>,
     /// The latest adoption's time and offset, and how many in a row have had that offset.
@@ -174,6 +177,7 @@ impl Keepers {
             panicked: AtomicBool::new(false),
             claimed: AtomicBool::new(false),
             pid: OnceLock::new(),
+            relay_port: OnceLock::new(),
             slot: OnceLock::new(),
             attempts: Mutex::default(),
         });

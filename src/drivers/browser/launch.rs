@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     config::BrowserConfig,
-    drivers::{environment::Environment, keeper},
+    drivers::{environment::Environment, keeper, ports::own},
     events::label,
     protocol::Code,
 };
@@ -54,7 +54,7 @@ pub struct Process {
     keeper: Child,
     driver: Option<Driver>,
     /// The ports of the WebDriver server and the browser, if one is used. Neither requires authentication.
-    pub ports: Vec<u16>,
+    _ports: Vec<own::Claim>,
 }
 
 /// On Linux the browser reads file names in its locale's encoding. In the C locale, as under a service or
@@ -117,7 +117,7 @@ impl Programs {
         let (reader, writer) = pipes.ok_or_else(|| failed("it has no pipes"))?;
         let mut transport = Transport::pipes(reader, writer);
         if transport.is_answered().await {
-            return Ok((Process { keeper, driver: None, ports: Vec::new() }, transport));
+            return Ok((Process { keeper, driver: None, _ports: Vec::new() }, transport));
         }
         drop(transport);
         let printed = printed.await.ok().and_then(|it| it.ok()).unwrap_or_default();
@@ -136,10 +136,11 @@ impl Programs {
         folder: &Path,
     ) -> Result<(Process, Transport)> {
         let (keeper, port) = webdriver::serve(driver, &self.env, folder).await?;
+        let mut ports = vec![own::claim(port)];
         let (driver, socket) = Driver::open(port, &self.browser, arguments).await?;
+        ports.extend(socket.port().map(own::claim));
         let transport = Transport::socket(socket.as_str()).await?;
-        let ports = socket.port().into_iter().chain([port]).collect();
-        Ok((Process { keeper, driver: Some(driver), ports }, transport))
+        Ok((Process { keeper, driver: Some(driver), _ports: ports }, transport))
     }
 }
 

@@ -122,8 +122,6 @@ impl Browser {
             }
             None => return,
         };
-        let ports = process.ports.clone();
-        self.shared.ports.lock().extend(&ports);
 
         let mut handler = EventHandler { browser: self.clone(), downloads: Downloads::default() };
         let closing = stop.clone();
@@ -150,7 +148,6 @@ impl Browser {
         process.quit(close).await;
         let folder = self.folder.clone();
         let _ = tokio::task::spawn_blocking(move || discard_leftovers(&folder)).await;
-        self.shared.ports.lock().retain(|port| !ports.contains(port));
     }
 
     async fn launch(&self) -> Result<(Process, Transport, OwnedSemaphorePermit)> {

@@ -9,6 +9,7 @@ mod cdp;
 mod chooser;
 mod downloads;
 mod events;
+mod fields;
 mod frames;
 mod input;
 mod keys;
@@ -28,12 +29,7 @@ mod uploads;
 mod url_policy;
 mod webdriver;
 
-use std::{
-    collections::{HashMap, HashSet},
-    path::PathBuf,
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
@@ -41,7 +37,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use url::Url;
 
-use super::{environment::Login, workspace::Workspace};
+use super::{environment::Login, ports::own, workspace::Workspace};
 use crate::{
     config::BrowserConfig,
     events::{ConversationId, Secret, WorkspaceId},
@@ -83,8 +79,8 @@ pub struct Browsers {
     public_url: Url,
     /// The address at which Tailscale serves the host.
     pub tailscale_url: Mutex<Option<Url>>,
-    /// The ports that pages may not open: the host's, and those of each WebDriver server and its browser.
-    ports: Mutex<HashSet<u16>>,
+    /// The ports that the host listens on, which pages may not open.
+    _host_ports: [own::Claim; 2],
     all: Mutex<HashMap<WorkspaceId, Arc<Browser>>>,
     slots: Arc<Semaphore>,
     tasks: TaskTracker,
@@ -117,7 +113,6 @@ impl Browsers {
         public_url: Url,
         ports: [u16; 2],
     ) -> Arc<Self> {
-        let ports = Mutex::new(ports.into());
         let slots = Arc::new(Semaphore::new(MAX_BROWSERS));
         let secrets_key = secrets::file_key(host_secret);
         Arc::new(Self {
@@ -127,7 +122,7 @@ impl Browsers {
             secrets_key,
             public_url,
             tailscale_url: Mutex::default(),
-            ports,
+            _host_ports: ports.map(own::claim),
             all: Mutex::default(),
             slots,
             tasks: TaskTracker::new(),

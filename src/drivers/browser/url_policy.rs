@@ -13,7 +13,7 @@ use thirtyfour::cdp::{
 use url::{Host, Url};
 
 use super::{Browser, GroupId, Result, bad_request, cdp::Event, model::Busy, secrets::conceal};
-use crate::{config::is_loopback, protocol::Code};
+use crate::{config::is_loopback, drivers::ports, protocol::Code};
 
 /// The size limit of a typed address, in bytes.
 const MAX_ADDRESS: usize = 32 << 10;
@@ -109,7 +109,7 @@ impl Browser {
                 || Code::Forbidden.because("This browser opens only files that are inside the workspace.");
             return workspace.stat(inside.ok_or_else(outside)?).await.map(drop);
         }
-        let port = url.port_or_known_default().filter(|port| self.shared.ports.lock().contains(port));
+        let port = url.port_or_known_default().filter(|port| ports::own::contains(*port));
         let public = &self.shared.public_url;
         let is_tailscale =
             self.shared.tailscale_url.lock().as_ref().is_some_and(|it| it.origin() == url.origin());

@@ -19,6 +19,7 @@ use super::{
     Client, Result, Script,
     client::{Keeper, TIMEOUT},
     failed,
+    ports::PortSockets,
     script::KEEPER,
     shell::{MAX_SHELLS, Shell},
 };
@@ -37,7 +38,7 @@ const CLOSE_REASON_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Link {
     pub(super) client: Client,
-    socket: String,
+    pub(super) socket: String,
     pub home: String,
     /// The PATH of a session that has read no profile.
     pub(super) bare_path: String,
@@ -51,6 +52,7 @@ pub struct Link {
     starting: Semaphore,
     /// The remote port that is forwarded to the host.
     forwarded: OnceCell<u16>,
+    pub(super) port_sockets: tokio::sync::Mutex<PortSockets>,
     /// Held from checking a save's target until replacing it, so that no other save comes in between.
     pub placing: tokio::sync::Mutex<()>,
     used: Mutex<Instant>,
@@ -125,6 +127,7 @@ impl Link {
             shells: Semaphore::new(MAX_SHELLS),
             starting: Semaphore::new(MAX_STARTING),
             forwarded: OnceCell::new(),
+            port_sockets: Default::default(),
             placing: tokio::sync::Mutex::new(()),
             used: Mutex::new(Instant::now()),
             closed: SetOnce::new(),
@@ -200,14 +203,8 @@ impl Link {
         let host = url.host_str().unwrap_or_default();
         let port = url.port_or_known_default().unwrap_or(80);
         let open = async || {
-            let route = format!("127.0.0.1:0:{host}:{port}");
-            // Skip the user's config, or ssh would also request every forwarding in it.
-            let argv =
-                ["ssh", "-F", "/dev/null", "-S", &self.socket, "-O", "forward", "-R", &route, "master"];
-            let mut child = self.client.command(keeper::command, &argv.map(Into::into)).spawn().ok()?;
-            let _input = child.stdin.take();
-            let output = timeout(TIMEOUT, child.wait_with_output()).await.ok()?.ok()?;
-            str::from_utf8(&output.stdout).ok()?.trim().parse::<u16>().ok()
+            let printed = self.request_forwarding("-R", &format!("127.0.0.1:0:{host}:{port}")).await?;
+            printed.trim().parse::<u16>().ok()
         };
         let refused = || {
             failed(format!(
@@ -217,5 +214,21 @@ impl Link {
         };
         let port = self.forwarded.get_or_try_init(async || open().await.ok_or_else(refused)).await?;
         Url::parse(&format!("http://127.0.0.1:{port}{}", url.path())).map_err(failed)
+    }
+
+    /// Whether a remote port is the one that [`Self::forward`] has opened.
+    pub fn leads_to_host(&self, port: u16) -> bool {
+        self.forwarded.get() == Some(&port)
+    }
+
+    /// Asks the master for a forwarding, as `-L` or `-R` gives it. Returns what ssh printed, if it succeeded.
+    pub(super) async fn request_forwarding(&self, direction: &str, route: &str) -> Option<String> {
+        // Skip the user's config, or ssh would also request every forwarding in it.
+        let argv =
+            ["ssh", "-F", "/dev/null", "-S", &self.socket, "-O", "forward", direction, route, "master"];
+        let mut child = self.client.command(keeper::command, &argv.map(Into::into)).spawn().ok()?;
+        let _input = child.stdin.take();
+        let output = timeout(TIMEOUT, child.wait_with_output()).await.ok()?.ok()?;
+        String::from_utf8(output.stdout).ok().filter(|_| output.status.success())
     }
 }

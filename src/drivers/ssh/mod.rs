@@ -7,6 +7,7 @@ mod command;
 mod jobs;
 mod link;
 mod login;
+mod ports;
 mod run;
 mod script;
 mod shell;

@@ -13,14 +13,19 @@ use super::{
     JobError, Link, Lost, Result, Script, failed,
     script::{KEEPER, quote, text, with_variables},
 };
-use crate::{drivers::environment::Environment, events::TerminalId, protocol::Code};
+use crate::{
+    drivers::{environment::Environment, ports::listening::MARK_VARIABLE},
+    events::TerminalId,
+    protocol::Code,
+};
 
 /// The exit code of an ssh that has itself failed.
 const SSH_FAILED: i32 = 255;
 /// The longest argument that Linux gives to a program.
 const MAX_LINE: usize = (128 << 10) - 1;
 /// The only variables passed to a terminal, since they are visible in ssh's arguments.
-const TERMINAL_VARIABLES: [&str; 6] = ["PATH", "TERM", "COLORTERM", "LANG", "LC_CTYPE", "LC_ALL"];
+const TERMINAL_VARIABLES: [&str; 7] =
+    ["PATH", "TERM", "COLORTERM", "LANG", "LC_CTYPE", "LC_ALL", MARK_VARIABLE];
 
 /// A program that was started on a remote machine. It keeps the link open.
 pub struct Run {

@@ -14,7 +14,10 @@ use async_trait::async_trait;
 use cap_std::fs::{MetadataExt, OpenOptions};
 
 use super::{confine::*, disk::*, staging::Staging, *};
-use crate::{drivers::environment::Login, store::flush};
+use crate::{
+    drivers::{environment::Login, ports::listening::mark},
+    store::flush,
+};
 
 /// Only this much of a part stays in the page cache after a sync. A large upload then reuses a few pages,
 /// which is faster than allocating new ones and evicts nothing else.
@@ -111,7 +114,7 @@ impl Workspace for Folder {
             dir: self.root.clone().into(),
             link: None,
         }
-        .with([("PWD", &self.root)]))
+        .with([("PWD", self.root.clone()), mark(&self.root)]))
     }
 
     async fn list(&self, path: &str, after: Option<String>) -> Result<FolderPage> {

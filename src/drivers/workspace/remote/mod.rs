@@ -21,7 +21,10 @@ use super::{
     staging::folder_name,
 };
 use crate::{
-    drivers::ssh::{Link, Ssh},
+    drivers::{
+        ports::listening::mark,
+        ssh::{Link, Ssh},
+    },
     events::Digest,
     protocol::{Code, files::*},
 };
@@ -102,7 +105,8 @@ impl Workspace for Folder {
 
     async fn program(&self, argv: Vec<OsString>) -> Result<Program> {
         let link = self.confined.link.clone();
-        Ok(Program { argv, env: link.environment().await?, dir: self.root().into(), link: Some(link) })
+        let env = link.environment().await?;
+        Ok(Program { argv, env, dir: self.root().into(), link: Some(link) }.with([mark(self.root())]))
     }
 
     async fn list(&self, path: &str, after: Option<String>) -> Result<FolderPage> {
