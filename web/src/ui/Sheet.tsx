@@ -1,7 +1,7 @@
 // A modal dialog: a bottom sheet on a phone, and centred on a wide screen.
 
 import { X } from "lucide-react";
-import { useId, useLayoutEffect, useRef, useState, type ReactNode } from "react";
+import { useId, useLayoutEffect, useRef, useState, type MouseEvent, type ReactNode } from "react";
 import { t } from "../core/i18n";
 import { IconButton } from "./IconButton";
 import { Problem } from "./Page";
@@ -15,11 +15,19 @@ interface Props {
   children: ReactNode;
 }
 
+/** Safari lacks the `closedby` attribute, which would do this. The backdrop's events go to its dialog. */
+function isOnBackdrop({ target, currentTarget, clientX, clientY }: MouseEvent): boolean {
+  const { left, right, top, bottom } = currentTarget.getBoundingClientRect();
+  return target === currentTarget && (clientX < left || clientX > right || clientY < top || clientY > bottom);
+}
+
 export function Sheet({ title, onClose, children }: Props) {
   const dialog = useRef<HTMLDialogElement>(null);
   const heading = useId();
   // Once something has been typed, a stray tap outside must not close the sheet and lose it.
   const [typed, setTyped] = useState(false);
+  // Dragging from inside to outside, as when selecting text, also clicks the dialog.
+  const pressedOutside = useRef(false);
   useLayoutEffect(() => {
     const element = dialog.current;
     element?.showModal();
@@ -32,7 +40,8 @@ export function Sheet({ title, onClose, children }: Props) {
       ref={dialog}
       aria-labelledby={heading}
       onClose={onClose}
-      closedby={typed ? "closerequest" : "any"}
+      onPointerDown={(event) => (pressedOutside.current = isOnBackdrop(event))}
+      onClick={(event) => !typed && pressedOutside.current && isOnBackdrop(event) && event.currentTarget.close()}
       onInput={({ target }) => target instanceof Element && target.matches(TEXT_FIELDS) && setTyped(true)}
     >
       <div className="stack">

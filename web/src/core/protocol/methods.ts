@@ -7,6 +7,7 @@ import type {
   DuplexMethods,
   FeedMethods,
   Follow,
+  PortMessage,
   QueryMethods,
   Spooled,
   TerminalInput,
@@ -32,6 +33,7 @@ export type Input<M extends DuplexMethod> = {
   "browser.upload": never;
   "browser.watch": WatchInput;
   "command.run": CommandInput;
+  "port.connect": PortMessage;
   "log.export": never;
   "spool.write": never;
   "terminal.attach": TerminalInput;

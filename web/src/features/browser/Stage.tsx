@@ -11,6 +11,8 @@ import { IconButton } from "../../ui/IconButton";
 import { toast } from "../../ui/Toasts";
 import { usePaste } from "../../ui/usePaste";
 import { Downloads } from "./Downloads";
+import { Fields } from "./fields";
+import type { Draw } from "./frames";
 import { HoldBar } from "./HoldBar";
 import { Keyboard } from "./keyboard";
 import { Keys } from "./keys";
@@ -36,16 +38,19 @@ function createControls(remote: RemoteBrowser) {
     if (input.type === "down" && !remote.state.getState().intent) toast(t("browser.watching"));
     remote.send(input);
   }
-  return {
-    screen,
-    pointer: new Pointer(screen, point),
-    keyboard: new Keyboard({ send: remote.send, tooLong }, new Keys(isTouchScreen)),
+  const fields = new Fields(async () => (isTouchScreen() ? remote.fields() : []));
+  const keyboard = new Keyboard({ send: remote.send, tooLong }, new Keys(isTouchScreen));
+  const draw: Draw = (frame, jpeg) => {
+    void fields.refresh();
+    return screen.draw(frame, jpeg);
   };
+  const pointer = new Pointer(screen, point, (at) => keyboard.tapped(fields.has(at)));
+  return { screen, pointer, keyboard, fields, draw };
 }
 
 export function Stage({ browser }: { browser: Browser }) {
   const { remote, conversation, desk, driving, wanted } = browser;
-  const [{ screen, pointer, keyboard }] = useState(() => createControls(remote));
+  const [{ screen, pointer, keyboard, fields, draw }] = useState(() => createControls(remote));
   const { tab, room } = useStore(screen.state);
   const draft = useStore(keyboard.draft);
   const area = useRef<HTMLDivElement>(null);
@@ -69,8 +74,8 @@ export function Stage({ browser }: { browser: Browser }) {
   const watched = useToolWatched();
   const [tries, setTries] = useState(0);
   useEffect(
-    () => (watched ? remote.watch(conversation, screen.draw) : undefined),
-    [remote, conversation, screen, watched, tries],
+    () => (watched ? remote.watch(conversation, draw) : undefined),
+    [remote, conversation, draw, watched, tries],
   );
   useEffect(() => (shown ? () => remote.leave() : undefined), [remote, shown]);
 
@@ -86,12 +91,13 @@ export function Stage({ browser }: { browser: Browser }) {
     return () => clearTimeout(timer);
   }, [remote, room, fitted, driving]);
 
-  // On a phone, focusing the field opens the keyboard, so only the keyboard button does that.
+  // On a phone, focusing the field opens the keyboard, so only a tap on a field or the keyboard button does that.
   const [typing, setTyping] = useState(false);
   const focus = () => field.current?.focus({ preventScroll: true });
   const open = desk?.current != null;
   const live = open && tab !== undefined;
   const usable = driving && live && !desk.dialog && !desk.sign_in && !desk.chooser;
+  useEffect(() => void fields.refresh(), [fields, usable]);
   useEffect(() => keyboard.clear(), [keyboard, driving, tab]);
   useEffect(() => {
     const writing = document.activeElement?.matches("input, textarea");

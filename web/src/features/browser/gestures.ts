@@ -1,5 +1,6 @@
-// Recognises touch gestures: tap, scroll, pinch, and long press to drag.
+// Recognises touch gestures: tap, scroll with inertia, pinch, and long press to drag.
 
+import { Inertia } from "./inertia";
 import { distance, type Point } from "./view";
 
 /** How far a finger may move, in pixels, and still count as a tap. */
@@ -25,11 +26,17 @@ export class Gestures {
   private phase: "undecided" | "scrolling" | "pinching" | "dragging" = "undecided";
   private start: Point = { x: 0, y: 0 };
   private timer?: ReturnType<typeof setTimeout>;
+  private readonly inertia = new Inertia();
+  /** Whether this touch stopped a page that was still moving, which is not a tap. */
+  private braked = false;
 
   constructor(private readonly handlers: GestureHandlers) {}
 
-  down(finger: number, at: Point): void {
+  /** `time` is the event's timestamp, here and in `move` and `up`. */
+  down(finger: number, at: Point, time: number): void {
     if (!this.fingers.size) {
+      this.braked = this.inertia.stop();
+      this.inertia.track(at, time);
       this.phase = "undecided";
       this.start = at;
       this.timer = setTimeout(() => {
@@ -45,7 +52,7 @@ export class Gestures {
     this.fingers.set(finger, at);
   }
 
-  move(finger: number, at: Point): void {
+  move(finger: number, at: Point, time: number): void {
     const from = this.fingers.get(finger);
     if (!from) return;
     if (this.phase === "undecided") {
@@ -54,6 +61,7 @@ export class Gestures {
       this.phase = "scrolling";
     }
     this.fingers.set(finger, at);
+    this.inertia.track(at, time);
     const [, other] = [...this.fingers].find(([id]) => id !== finger) ?? [];
     if (this.phase === "dragging") this.handlers.drag(at);
     if (this.phase === "scrolling") this.handlers.scroll(this.start, { x: from.x - at.x, y: from.y - at.y });
@@ -63,13 +71,20 @@ export class Gestures {
   }
 
   /** `cancelled` means that the system took over the touch, so it does not count as a tap. */
-  up(finger: number, cancelled = false): void {
+  up(finger: number, time: number, cancelled = false): void {
     const at = this.fingers.get(finger);
     if (!at) return;
     this.fingers.delete(finger);
     clearTimeout(this.timer);
     if (this.phase === "dragging") this.handlers.drop(at);
-    if (this.phase === "undecided" && !cancelled) this.handlers.tap(at);
+    if (cancelled) return;
+    if (this.phase === "undecided" && !this.braked) this.handlers.tap(at);
+    if (this.phase === "scrolling") this.inertia.release(time, (by) => this.handlers.scroll(this.start, by));
+  }
+
+  /** Stops a page that is still moving after a swipe. */
+  stop(): void {
+    this.inertia.stop();
   }
 }
 

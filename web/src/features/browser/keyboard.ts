@@ -10,7 +10,7 @@ import { Keys, movesCaret } from "./keys";
 /** The field starts with this text, because an on-screen keyboard reports no Backspace in an empty field. */
 const BLANK = " ";
 
-type Field = Pick<HTMLTextAreaElement, "value" | "addEventListener">;
+type Field = Pick<HTMLTextAreaElement, "value" | "addEventListener" | "focus" | "blur">;
 
 interface Page {
   send: (input: BrowserInput) => void;
@@ -29,6 +29,8 @@ export class Keyboard {
    * each letter to appear.
    */
   private eager = false;
+  /** Whether a tap on a field, rather than the keyboard button, raised the on-screen keyboard. */
+  private raisedByTap = false;
 
   constructor(
     private readonly page: Page,
@@ -68,9 +70,17 @@ export class Keyboard {
       this.paste(event.clipboardData?.getData("text/plain") ?? "");
     });
     on("blur", () => {
+      this.raisedByTap = false;
       this.commit();
       this.send(this.keys.releaseAll());
     });
+  }
+
+  /** Raises the on-screen keyboard for a tap on a field, and lowers it again for a tap elsewhere. */
+  tapped(onField: boolean): void {
+    if (onField) this.field?.focus({ preventScroll: true });
+    else if (this.raisedByTap) this.field?.blur();
+    this.raisedByTap = onField;
   }
 
   paste(text: string): void {

@@ -23,6 +23,7 @@ export class Pointer {
       this.move(at);
       this.press(at, "left", REACH.finger);
       this.release(at, "left");
+      this.onTap(toPage(this.screen.view, at));
     },
     scroll: (at, by) => this.scroll(at, by),
     pinch: (factor, from, to) => this.screen.show(zoom(this.screen.view, factor, from, to)),
@@ -37,9 +38,15 @@ export class Pointer {
   constructor(
     private readonly screen: Screen,
     private readonly send: (input: BrowserInput) => void,
+    /** Called during a finger's tap, with its point on the page. */
+    private readonly onTap: (at: Point) => void,
   ) {}
 
   listen(area: HTMLElement, signal: AbortSignal): void {
+    signal.addEventListener("abort", () => this.gestures.stop());
+    // A press on a control, such as Back, must not leave the next page scrolling.
+    const stopIfOutside = (event: Event) => event.composedPath().includes(area) || this.gestures.stop();
+    document.addEventListener("pointerdown", stopIfOutside, { signal });
     const place = ({ clientX, clientY }: MouseEvent) => {
       const { left, top } = area.getBoundingClientRect();
       return { x: clientX - left, y: clientY - top };
@@ -59,10 +66,10 @@ export class Pointer {
     }
   }
 
-  private touch({ type, pointerId }: PointerEvent, at: Point): void {
-    if (type === "pointerdown") this.gestures.down(pointerId, at);
-    else if (type === "pointermove") this.gestures.move(pointerId, at);
-    else this.gestures.up(pointerId, type === "pointercancel");
+  private touch({ type, pointerId, timeStamp }: PointerEvent, at: Point): void {
+    if (type === "pointerdown") this.gestures.down(pointerId, at, timeStamp);
+    else if (type === "pointermove") this.gestures.move(pointerId, at, timeStamp);
+    else this.gestures.up(pointerId, timeStamp, type === "pointercancel");
   }
 
   /** Pressing a second button fires `pointermove`, so presses are detected from changes in `buttons`. */

@@ -2,7 +2,7 @@
 
 import { v7 as uuid } from "uuid";
 import { createStore } from "zustand/vanilla";
-import type { BrowserInput, Code, ConversationId, HoldId, WorkspaceId } from "../../core/protocol/types";
+import type { Area, BrowserInput, Code, ConversationId, HoldId, WorkspaceId } from "../../core/protocol/types";
 import { tab } from "../../core/storage/tab";
 import { call, change, retryAcrossLinks } from "../../core/tunnel/calls";
 import type { Connection } from "../../core/tunnel/connection";
@@ -11,6 +11,7 @@ import { follow } from "../../core/tunnel/feed";
 import type { Link } from "../../core/tunnel/link";
 import { watchFrames, type Draw } from "./frames";
 import { Inputs } from "./inputs";
+import { parseLocalAddress, portOf } from "./localAddress";
 import { deskOf, type Intent, type RemoteState } from "./state";
 import { upload, type Upload } from "./upload";
 import type { Size } from "./view";
@@ -109,6 +110,28 @@ export class RemoteBrowser {
     const ask = deskOf(status, conversation)?.hand?.ask;
     this.state.setState({ intent: { conversation, ask, first }, warning: undefined });
     this.takeIfReady();
+  }
+
+  /** Opens an address, taking control first if need be. Loopback means that of the workspace's machine. */
+  async open(conversation: ConversationId | undefined, address: string): Promise<void> {
+    const { workspace } = this;
+    const local = parseLocalAddress(address);
+    this.state.setState({ warning: undefined });
+    try {
+      if (local) local.port = String(await change(this.connection, "port.preview", { workspace, port: portOf(local) }));
+    } catch (error) {
+      return this.state.setState({ warning: error instanceof Error ? error : undefined });
+    }
+    const input = { type: "open", url: local?.href ?? address } as const;
+    const { driving, intent } = this.state.getState();
+    if (driving && intent && intent.conversation === conversation) this.send(input);
+    else this.take(conversation, input);
+  }
+
+  /** Where the page shows text fields. It has none unless this tab has control. */
+  async fields(): Promise<Area[]> {
+    if (!this.watching || !this.inputs) return [];
+    return call(this.watching.link, { method: "browser.fields", params: { workspace: this.workspace } });
   }
 
   /**

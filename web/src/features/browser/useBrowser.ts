@@ -9,7 +9,7 @@ import { shared } from "../../core/tunnel/shared";
 import { RemoteBrowser } from "./remote";
 import { deskOf } from "./state";
 
-const browserOf = shared(RemoteBrowser);
+export const browserOf = shared(RemoteBrowser);
 
 export type Browser = ReturnType<typeof useBrowser>;
 

@@ -3,6 +3,7 @@
 import { Bell, BellOff } from "lucide-react";
 import { useEffect, useState } from "react";
 import { useChange, useHost, useOnline } from "../host/hooks";
+import { LinkForApp } from "../pairing/LinkForApp";
 import { t } from "../../core/i18n";
 import { Problem } from "../../ui/Page";
 import { toast } from "../../ui/Toasts";
@@ -37,6 +38,7 @@ export function Notifications() {
             </span>
           </div>
         </div>
+        {why === "install" && <LinkForApp />}
         <Problem error={error} />
         {on && (
           <div className="actions fill">

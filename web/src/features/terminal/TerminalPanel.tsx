@@ -4,8 +4,9 @@ import { History, Plus, TextSelect, Trash2 } from "lucide-react";
 import { useRef, useState } from "react";
 import { useCan, useChange, useFeed } from "../host/hooks";
 import { t } from "../../core/i18n";
-import type { Terminal, TerminalId, Workspace } from "../../core/protocol/types";
+import type { ConversationId, Terminal, TerminalId, Workspace } from "../../core/protocol/types";
 import { tab } from "../../core/storage/tab";
+import { useOpenInBrowser } from "../browser/useOpenInBrowser";
 import { useToolShown } from "../tools/visibility";
 import { IconButton } from "../../ui/IconButton";
 import { Empty, Problem } from "../../ui/Page";
@@ -21,7 +22,13 @@ import "./terminal.css";
 /** How many recently shown terminals keep their emulator. Others are redrawn from the host's screen. */
 const MAX_EMULATORS = 8;
 
-export default function TerminalPanel({ workspace }: { workspace: Workspace }) {
+interface Props {
+  workspace: Workspace;
+  conversation?: ConversationId;
+}
+
+export default function TerminalPanel({ workspace, conversation }: Props) {
+  const openInBrowser = useOpenInBrowser(workspace.id, conversation);
   const shown = useToolShown();
   const change = useChange();
   const opening = useAction("toast");
@@ -98,6 +105,7 @@ export default function TerminalPanel({ workspace }: { workspace: Workspace }) {
             terminal={terminal}
             shown={shown && terminal === current}
             onLeave={leave}
+            onLocalLink={openInBrowser}
             onClose={() => close(terminal)}
           />
         ))}

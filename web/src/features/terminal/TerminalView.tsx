@@ -2,6 +2,7 @@
 
 import { useEffect, useEffectEvent, useRef, useState, type Ref, useImperativeHandle } from "react";
 import { useStore } from "zustand";
+import { isLocalAddress } from "../browser/localAddress";
 import { useHost, useOnline } from "../host/hooks";
 import { t } from "../../core/i18n";
 import { explain } from "../../core/i18n/explain";
@@ -12,6 +13,8 @@ import { KeyRow } from "./KeyRow";
 import type { Session } from "./session";
 
 interface Props {
+  /** Opens a link to the terminal's own machine, which this device could not reach by itself. */
+  onLocalLink?: (url: string) => void;
   ref?: Ref<Emulator>;
   terminal: Pick<Terminal, "id" | "state" | "code">;
   shown: boolean;
@@ -19,9 +22,13 @@ interface Props {
   onClose: () => void;
 }
 
-export function TerminalView({ ref, terminal, shown, onLeave, onClose }: Props) {
+export function TerminalView({ ref, terminal, shown, onLeave, onClose, onLocalLink }: Props) {
   const { connection } = useHost();
-  const [emulator] = useState(() => new Emulator(connection, terminal.id));
+  function openLink(url: string) {
+    if (onLocalLink && isLocalAddress(url)) onLocalLink(url);
+    else open(url, "_blank", "noopener");
+  }
+  const [emulator] = useState(() => new Emulator(connection, terminal.id, openLink));
   const { phase } = useStore(emulator.session.state);
   useImperativeHandle(ref, () => emulator, [emulator]);
 

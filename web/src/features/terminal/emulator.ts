@@ -39,7 +39,11 @@ export class Emulator {
   private readonly fitter = new FitAddon();
   private readonly xterm = new Terminal({ ...appearance(), scrollback: SCROLLBACK });
 
-  constructor(connection: Connection, terminal: TerminalId) {
+  constructor(
+    connection: Connection,
+    terminal: TerminalId,
+    private readonly openLink: (url: string) => void,
+  ) {
     this.session = new Session(connection, terminal, {
       draw: (bytes) => new Promise((resolve) => this.xterm.write(bytes, resolve)),
       resize: ({ cols, rows }) => this.xterm.resize(cols, rows),
@@ -54,7 +58,8 @@ export class Emulator {
     const { xterm, session } = this;
     const unmounting = new AbortController();
     const { signal } = unmounting;
-    for (const addon of [this.fitter, new Unicode11Addon(), new WebLinksAddon()]) xterm.loadAddon(addon);
+    const links = new WebLinksAddon((_, url) => this.openLink(url));
+    for (const addon of [this.fitter, new Unicode11Addon(), links]) xterm.loadAddon(addon);
     xterm.unicode.activeVersion = "11";
     xterm.open(frame);
     xterm.textarea?.setAttribute("aria-label", t("terminal.input"));

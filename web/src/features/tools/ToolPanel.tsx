@@ -10,6 +10,7 @@ import type { ConversationId, Workspace } from "../../core/protocol/types";
 import { Loading } from "../../ui/Page";
 import { Tabs } from "../../ui/Tabs";
 import { useTools } from "./available";
+import { Ports } from "./Ports";
 import { ShownContext } from "./visibility";
 import "./tools.css";
 
@@ -67,6 +68,7 @@ export function ToolPanel({ tool, onChoose, title, children, ...subject }: Props
         />
         {children}
       </header>
+      {open && <Ports key={subject.workspace.id} workspace={subject.workspace.id} conversation={subject.conversation} />}
       {tools
         .filter((id) => visited.includes(id))
         .map((id) => (

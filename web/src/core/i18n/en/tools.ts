@@ -7,6 +7,8 @@ export const tools = {
     files: "Files",
     changes: "Changes",
     browser: "Browser",
+    ports: "Open ports",
+    openPort: "Open port {{port}} ({{program}}) in the browser",
     close: "Close the tools",
     workspaces: "Workspaces",
     workspace: "Workspace",

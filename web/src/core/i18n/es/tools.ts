@@ -10,6 +10,8 @@ export const tools: Translation<typeof english> = {
     files: "Archivos",
     changes: "Cambios",
     browser: "Navegador",
+    ports: "Puertos abiertos",
+    openPort: "Abrir el puerto {{port}} ({{program}}) en el navegador",
     close: "Cerrar las herramientas",
     workspaces: "Espacios de trabajo",
     workspace: "Espacio de trabajo",

@@ -10,6 +10,8 @@ export const tools: Translation<typeof english> = {
     files: "Arquivos",
     changes: "Alterações",
     browser: "Navegador",
+    ports: "Portas abertas",
+    openPort: "Abrir a porta {{port}} ({{program}}) no navegador",
     close: "Fechar as ferramentas",
     workspaces: "Workspaces",
     workspace: "Workspace",

@@ -1,6 +1,7 @@
 // The service worker that shows one host's notifications. Its scope is `push/HOST/` under the page's.
 
 import type { PushMessage } from "../../../core/protocol/types";
+import { saveTap } from "../pendingTap";
 import { toNotification, type TapMessage, type Target } from "../wording";
 
 declare const self: ServiceWorkerGlobalScope;
@@ -25,12 +26,14 @@ function hostOf(tab: Client): Promise<unknown> {
 
 /** Opens the target in a tab that has its host open, or else in the last used tab, or else in a new one. */
 async function open({ host, fragment }: Target): Promise<unknown> {
+  await saveTap(PAGE, fragment).catch(() => undefined);
   const windows = await self.clients.matchAll({ type: "window", includeUncontrolled: true });
   const tabs = windows.filter(({ url }) => new URL(".", url).href === PAGE);
   const tab = tabs[(await Promise.all(tabs.map(hostOf))).indexOf(host)] ?? tabs[0];
   if (!tab) return self.clients.openWindow(PAGE + fragment);
   tab.postMessage({ type: "open", fragment } satisfies TapMessage);
-  return tab.focus();
+  // Safari lists an installed app that it has yet to start, and refuses to focus it.
+  return tab.focus().catch(() => self.clients.openWindow(PAGE + fragment));
 }
 
 self.addEventListener("install", (event) => event.waitUntil(self.skipWaiting()));
