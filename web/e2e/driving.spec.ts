@@ -127,9 +127,9 @@ test.describe("on a phone", () => {
 
     const from = { x: 60, y: 420 };
     const to = { x: 300, y: 460 };
-    await panel.touch("touchStart", await panel.place(from));
+    await panel.touch("touchStart", [await panel.place(from)]);
     await felt(site, 1.5, ["down", from]);
-    await panel.touch("touchMove", await panel.place(to));
+    await panel.touch("touchMove", [await panel.place(to)]);
     await panel.touch("touchEnd");
     await felt(site, 1.5, ["down", from], ["up", to]);
 
@@ -138,6 +138,11 @@ test.describe("on a phone", () => {
       { x: 200, y: 400 },
     ]);
     await expect.poll(() => site.seen?.scrolled).toBeGreaterThanOrEqual(199);
+    await panel.flick([
+      { x: 200, y: 600 },
+      { x: 200, y: 500 },
+    ]);
+    await expect.poll(() => site.seen?.scrolled).toBeGreaterThan(500);
     expect(site.seen?.mouse).toHaveLength(4);
 
     await panel.button("Desktop size").tap();
@@ -166,8 +171,15 @@ test.describe("on a phone", () => {
     const { keyboard } = tab.page;
     await panel.fitted();
     const { height } = await panel.picture.evaluate(({ height }: HTMLCanvasElement) => ({ height }));
-    await panel.tap(SPOTS.field);
+    const raised = (is: boolean) => expect(panel.button("Keyboard")).toHaveAttribute("aria-pressed", String(is));
+    await panel.tapField(SPOTS.field);
+    await panel.tap(SPOTS.blank);
+    await raised(false);
+    // A keyboard from the button stays, for a page that takes keys without a field.
     await panel.button("Keyboard").tap();
+    await panel.tap(SPOTS.blank);
+    await raised(true);
+    await panel.tap(SPOTS.field);
     await tab.page.setViewportSize({ width: 390, height: 480 });
     await panel.compose("Unidentified", ["m", "ma", "mare"]);
     await holds(site, "mare");

@@ -71,8 +71,7 @@ test("a phone signs in for opencode across a lost connection, and the password i
   await panel.shows("login");
   await panel.fitted();
 
-  await panel.tap(SPOTS.email);
-  await panel.button("Keyboard").tap();
+  await panel.tapField(SPOTS.email);
   await panel.compose("Unidentified", ["a", "an", "ana"], "ana");
   await page.keyboard.type("@harbour.test");
   await expect.poll(() => site.email).toBe(ACCOUNT.email);

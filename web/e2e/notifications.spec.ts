@@ -76,6 +76,16 @@ test("each host notifies once for a conversation, and a tap opens it on that hos
   await expect(second.records("user")).toContainText("Buoys");
   expect(owner.page.url()).toContain(id);
 
+  // An iPhone starts the installed app at its start address, whatever the worker asks for.
+  await second.page.close();
+  const cold = await desk.chat("Lights");
+  await expect.poll(() => shown(owner)).toContain("Lights | Finished");
+  await owner.page.goto("about:blank");
+  await tap(owner, cold);
+  await owner.go();
+  await expect(owner.records("user")).toContainText("Lights");
+  await expect.poll(() => owner.page.evaluate(() => caches.keys())).not.toContainEqual(expect.stringContaining("-tap"));
+
   await owner.signOut();
   const scopes = async () => (await navigator.serviceWorker.getRegistrations()).map(({ scope }) => scope);
   await expect.poll(() => owner.page.evaluate(scopes)).toEqual([owner.base]);

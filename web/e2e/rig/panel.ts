@@ -95,20 +95,39 @@ export class Panel {
     await this.tab.page.touchscreen.tap(x, y);
   }
 
-  /** Sends a touch event. `fingers` lists every finger that is on the screen after it. */
-  async touch(type: "touchStart" | "touchMove" | "touchEnd", ...fingers: Point[]): Promise<void> {
-    const touchPoints = fingers.map((finger, id) => ({ ...finger, id }));
-    await (await this.devTools()).send("Input.dispatchTouchEvent", { type, touchPoints });
+  /** Taps a text field until the client knows that it is one, and raises the keyboard. */
+  async tapField(point: Point): Promise<void> {
+    await expect(async () => {
+      await this.tap(point);
+      await expect(this.tab.page.locator(".browser-field")).toBeFocused({ timeout: 1000 });
+    }).toPass();
   }
 
-  /** Moves each finger from one point on the screen to another. */
-  async swipe(...paths: [Point, Point][]): Promise<void> {
+  /** Sends a touch event. `fingers` lists every finger that is on the screen after it. `time` is in milliseconds. */
+  async touch(type: "touchStart" | "touchMove" | "touchEnd", fingers: Point[] = [], time = Date.now()): Promise<void> {
+    const touchPoints = fingers.map((finger, id) => ({ ...finger, id }));
+    await (await this.devTools()).send("Input.dispatchTouchEvent", { type, touchPoints, timestamp: time / 1000 });
+  }
+
+  /** Moves each finger from one point on the screen to another, and rests there before lifting it. */
+  swipe(...paths: [Point, Point][]): Promise<void> {
+    return this.stroke(paths, 200);
+  }
+
+  /** Like `swipe`, but lifts the finger while it is moving. */
+  flick(path: [Point, Point]): Promise<void> {
+    return this.stroke([path], 0);
+  }
+
+  private async stroke(paths: [Point, Point][], rest: number): Promise<void> {
     const along = (part: number) =>
       paths.map(([a, b]) => ({ x: a.x + (b.x - a.x) * part, y: a.y + (b.y - a.y) * part }));
     // Send all steps at once, so that a slow machine cannot turn the swipe into a long press.
     const moves = [0.25, 0.5, 0.75, 1].map((part) => ["touchMove", along(part)] as const);
     const steps = [["touchStart", along(0)], ...moves, ["touchEnd", []]] as const;
-    await Promise.all(steps.map(([type, fingers]) => this.touch(type, ...fingers)));
+    const began = Date.now() - 100 - rest;
+    const timeOf = (type: string, step: number) => began + 16 * step + (type === "touchEnd" ? rest : 0);
+    await Promise.all(steps.map(([type, fingers], step) => this.touch(type, [...fingers], timeOf(type, step))));
   }
 
   /** Composes each draft with an input method, then commits `text`. Android names every key "Unidentified". */

@@ -46,6 +46,7 @@ export interface ChangeMethods {
   "transcript.delete": { scope: "agent", params: TranscriptDelete, output: null },
   "terminal.open": { scope: "terminal", params: TerminalOpen, output: Terminal },
   "terminal.close": { scope: "terminal", params: TerminalClose, output: null },
+  "port.preview": { scope: "browser", params: PortPreview, output: number },
   "file.save": { scope: "write", params: FileSave, output: Saved },
   "file.create": { scope: "write", params: FileCreate, output: null },
   "file.rename": { scope: "write", params: FileRename, output: null },
@@ -75,6 +76,7 @@ export interface ChangeMethods {
 export interface DuplexMethods {
   "terminal.attach": { scope: "terminal", params: TerminalAttach, output: TerminalEvent },
   "command.run": { scope: "terminal", params: CommandRun, output: CommandEvent },
+  "port.connect": { scope: "terminal", params: PortConnect, output: PortMessage },
   "spool.write": { scope: null, params: SpoolWrite, output: UploadEvent },
   "transfer.write": { scope: "write", params: TransferWrite, output: UploadEvent },
   "transfer.download": { scope: "read", params: TransferDownload, output: DownloadEvent },
@@ -100,6 +102,7 @@ export interface FeedMethods {
   "transcript.index": { scope: "read", params: TranscriptIndex, output: number },
   "transcript.export": { scope: "read", params: TranscriptExport, output: string },
   "terminal.list": { scope: "terminal", params: TerminalList, output: Array<Terminal> },
+  "port.forward": { scope: "terminal", params: PortForward, output: null },
   "browser.status": { scope: "browser", params: BrowserStatus, output: BrowserState },
   "log.replay": { scope: "admin", params: LogReplay, output: Array<LoggedEvent> },
   "log.verify": { scope: "admin", params: LogVerify, output: LogWork },
@@ -157,6 +160,7 @@ export interface QueryMethods {
   "transcript.page": { scope: "read", params: TranscriptPage, output: Page },
   "transcript.edits": { scope: "read", params: TranscriptEdits, output: Array<EditedFile> },
   "transcript.text": { scope: "read", params: TranscriptText, output: Slice },
+  "port.list": { scope: "browser", params: PortList, output: Array<ListeningPort> },
   "file.list": { scope: "read", params: FileList, output: FolderPage },
   "file.stat": { scope: "read", params: FileStat, output: FileEntry },
   "file.read": { scope: "read", params: FileRead, output: FileContent },
@@ -169,6 +173,7 @@ export interface QueryMethods {
   "pr.status": { scope: "read", params: PrStatus, output: PullRequestStatus },
   "pr.comments": { scope: "read", params: PrComments, output: PullRequestComments },
   "pr.draft": { scope: "write", params: PrDraft, output: PullRequestDraft },
+  "browser.fields": { scope: "browser", params: BrowserFields, output: Array<Area> },
   "log.streams": { scope: "admin", params: LogStreams, output: StreamPage },
   "log.state": { scope: "admin", params: LogState, output: StreamState },
   "log.diff": { scope: "admin", params: LogDiff, output: Array<StateChange> },
@@ -1693,6 +1698,22 @@ export type PrSend = { conversation: ConversationId, check?: string | null, comm
  * Asks the user's `gh` for the pull request of the current branch.
  */
 export type PrStatus = { workspace: WorkspaceId, };
+
+export type Area = { x: number, y: number, width: number, height: number, };
+
+export type BrowserFields = { workspace: WorkspaceId, };
+
+export type ListeningPort = { port: number, program: string, };
+
+export type PortConnect = { workspace: WorkspaceId, port: number, };
+
+export type PortForward = { workspace: WorkspaceId, port: number, };
+
+export type PortList = { workspace: WorkspaceId, };
+
+export type PortMessage = { "type": "end" };
+
+export type PortPreview = { workspace: WorkspaceId, port: number, };
 
 export type PreviewKind = "working" | "tool" | "reply" | "failure";
 
