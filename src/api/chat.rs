@@ -153,6 +153,7 @@ impl Feed<ChatService> for ChatWatch {
                 plan: it.plan().to_vec(),
                 delegation: it.delegation.is_some(),
                 children: it.children.clone(),
+                forked_from: it.fork.map(|fork| fork.source),
             };
             if last.as_ref() != Some(&state) {
                 state.revision = fold.revision;

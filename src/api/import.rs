@@ -74,6 +74,8 @@ impl ImportService {
         let mut streamed = HashSet::new();
         let mut in_session = false;
         let mut latest_prompt = None;
+        let mut is_copying = false;
+        let mut copied_prompt = None;
         while let batch @ [.., last] = &self.store.events(id.into(), after).await?[..] {
             after = last.revision;
             for recorded in batch {
@@ -88,6 +90,19 @@ impl ImportService {
                     Event::SessionMoved { session: current } => {
                         in_session = current == session;
                         turns.extend(latest_prompt.take().filter(|_| in_session).map(KnownTurn::Ran));
+                    }
+                    // The agent's own fork of a session has the turns that were copied into a fork.
+                    Event::ForkBegan { .. } => is_copying = true,
+                    Event::RecordOpened { order, head: Head::User { .. } } if is_copying => {
+                        copied_prompt = Some(order)
+                    }
+                    Event::TextWritten { order, text, .. } if copied_prompt == Some(order) => {
+                        copied_prompt = None;
+                        turns.push(KnownTurn::Ran(text));
+                    }
+                    Event::ForkFinished { session: forked } => {
+                        is_copying = false;
+                        turns.retain(|_| forked.as_deref() == Some(session));
                     }
                     Event::RecordOpened { head: Head::User { message, .. }, .. } => {
                         turns.push(KnownTurn::Imported(message.0))

@@ -22,6 +22,7 @@ mod failures;
 mod files;
 mod first_choices;
 mod follow;
+mod fork;
 mod git;
 mod hunks;
 mod import;
@@ -75,6 +76,7 @@ pub use {
     dispatch::{serve, serve_log},
     exports::Exports,
     follow::RecentReplies,
+    fork::ForkService,
     import::ImportService,
     inspect::InspectService,
     lists::ListService,

@@ -4,10 +4,10 @@
 //! the dispatcher passes it that service alone. Each type can therefore appear in the table only once.
 
 use super::{
-    BrowserService, ChatService, CommandService, DeletionService, DeviceService, Exports, ImportService,
-    InspectService, ListService, PhoneService, PortService, PushService, Reader, Receipts, RecentReplies,
-    Saves, ScheduleService, SignInService, StatusService, StopService, TerminalService, TransferService,
-    TurnService, UplinkHandle, WorkspaceService,
+    BrowserService, ChatService, CommandService, DeletionService, DeviceService, Exports, ForkService,
+    ImportService, InspectService, ListService, PhoneService, PortService, PushService, Reader, Receipts,
+    RecentReplies, Saves, ScheduleService, SignInService, StatusService, StopService, TerminalService,
+    TransferService, TurnService, UplinkHandle, WorkspaceService,
 };
 use crate::{
     drivers::workspaces::Workspaces,
@@ -36,6 +36,7 @@ services! {
     deletions: DeletionService,
     devices: DeviceService,
     exports: Exports,
+    forks: ForkService,
     imports: ImportService,
     inspect: InspectService,
     list: ListService,

@@ -91,20 +91,17 @@ impl WorkspaceService {
     }
 }
 
-impl Answer<WorkspaceService> for WorktreeCreate {
-    async fn answer(self, call: &Call, service: &WorkspaceService) -> Result<NewWorktree> {
-        let Self { workspace: parent, branch, base } = self;
+impl WorkspaceService {
+    /// Creates a worktree, without running the set-up command.
+    pub(super) async fn add_worktree(&self, call: &Call, request: WorktreeCreate) -> Result<NewWorktree> {
+        let WorktreeCreate { workspace: parent, branch, base } = request;
         let connection = call.workspace(parent)?.connection;
-        if let Some(earlier) = service.created_before_restart(call).await? {
-            return Ok(earlier);
-        }
         let git = call.git(parent).await?;
         let reserved = git.reserve_worktree(&branch, base.as_deref()).await?;
         let create = async {
             let problem = git.check_out_worktree(&reserved).await?;
             let worktree = catalogue::Worktree { parent, branch, base: reserved.base.clone() };
-            let register =
-                service.register_on(connection.clone(), &reserved.path, Some(worktree), call.cause);
+            let register = self.register_on(connection.clone(), &reserved.path, Some(worktree), call.cause);
             Result::<_>::Ok((register.await?, problem))
         };
         let (workspace, problem) = match create.await {
@@ -123,8 +120,24 @@ impl Answer<WorkspaceService> for WorktreeCreate {
                 return Err(failure);
             }
         };
-        let setup = service.set_up(call, workspace.id, connection.as_deref()).await;
-        let setup = setup.unwrap_or_else(|failure| Some(failure.message));
+        Ok(NewWorktree { workspace, setup_failure: problem })
+    }
+
+    /// Runs the set-up command. Returns a message if it failed or could not be run.
+    pub(super) async fn set_up_worktree(&self, call: &Call, id: WorkspaceId) -> Option<String> {
+        let set_up = async { self.set_up(call, id, call.workspace(id)?.connection.as_deref()).await };
+        set_up.await.unwrap_or_else(|failure| Some(failure.message))
+    }
+}
+
+impl Answer<WorkspaceService> for WorktreeCreate {
+    async fn answer(self, call: &Call, service: &WorkspaceService) -> Result<NewWorktree> {
+        call.workspace(self.workspace)?;
+        if let Some(earlier) = service.created_before_restart(call).await? {
+            return Ok(earlier);
+        }
+        let NewWorktree { workspace, setup_failure: problem } = service.add_worktree(call, self).await?;
+        let setup = service.set_up_worktree(call, workspace.id).await;
         let setup_failure =
             problem.into_iter().chain(setup).reduce(|first, next| format!("{first}\n\n{next}"));
         Ok(NewWorktree { workspace, setup_failure })

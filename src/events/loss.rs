@@ -43,7 +43,7 @@ pub fn conversation(
     let mut it = Emitted { state: conversation.clone(), stamp, events: Vec::new() };
     match it.state.life {
         Life::Deleted => return Vec::new(),
-        Life::Live => {}
+        Life::Live | Life::Copying => {}
         // Only a conversation that exists can be read and deleted.
         Life::Unborn => it.emit(Event::ConversationCreated {
             workspace: Default::default(),

@@ -78,6 +78,8 @@ pub fn build(parts: Parts) -> Services {
         store: store.clone(),
         conversations: actors.conversations.clone(),
     };
+    let forks =
+        ForkService { chat: chat.clone(), catalogue: workspace_service.clone(), turns: turns.clone() };
     let runs = Arc::new(ScheduledRuns {
         context: parts.context.clone(),
         chat: chat.clone(),
@@ -118,6 +120,7 @@ pub fn build(parts: Parts) -> Services {
         deletions: DeletionService::new(store.clone(), data.0.clone()),
         devices,
         exports: Exports::new(log.clone()),
+        forks,
         imports: ImportService::new(store.clone(), agents.clone(), actors.conversations.clone()),
         inspect: InspectService { actors: actors.clone(), store: store.clone(), access: access.clone() },
         list: ListService::new(store.clone()),

@@ -84,6 +84,10 @@ wire! {
         pub delegation: bool,
         /// The conversations that this one's agent has started. Some may have been deleted since.
         pub children: Vec<ConversationId>,
+        /// The conversation that this one is a fork of. It may have been deleted since.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[cfg_attr(test, ts(optional))]
+        pub forked_from: Option<ConversationId>,
     }
 
     /// What is new in one conversation. It has no turn if the agent only asked something, or could not start.
@@ -172,6 +176,15 @@ wire! {
 
     pub struct Created {
         pub id: ConversationId,
+    }
+
+    pub struct Forked {
+        pub id: ConversationId,
+        /// The new worktree, if one was asked for.
+        pub workspace: WorkspaceId,
+        pub context: ForkContext,
+        /// What went wrong without stopping the fork, such as a worktree's set-up.
+        pub warnings: Vec<String>,
     }
 
     pub struct AttachedFile {

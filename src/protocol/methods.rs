@@ -239,6 +239,20 @@ methods! {
     /// Lets the agent start conversations of its own, from its next turn. Disabling takes effect before the
     /// reply.
     "chat.delegate": Change, Agent, ChatDelegate { conversation: ConversationId, enabled: bool } -> ();
+    /// Creates a conversation with the history up to the end of a turn. Its id is the id of this change.
+    "chat.fork": Change, Agent, ChatFork {
+        conversation: ConversationId,
+        turn: u64,
+        /// Leave that turn out too.
+        before: Option<bool>,
+        agent: Option<String>,
+        /// The branch of a new worktree, which gets the files as they were then. This needs the `write` scope.
+        worktree: Option<String>,
+        /// The fork's first message. Its attachments are ones that were sent in the source.
+        text: Option<String>,
+        attachments: Option<Vec<AttachmentId>>,
+        mentions: Option<Vec<String>>,
+    } -> Forked;
     "chat.sessions": Query, Agent, ChatSessions { workspace: WorkspaceId, agent: String } -> Vec<Session>;
     "chat.import": Change, Agent, ChatImport { workspace: WorkspaceId, agent: String, session: String } -> Imported;
 

@@ -5,7 +5,8 @@
 // servers of each start), `mcp.jsonl` (what they sent), `answers` (the id of each response it got) and its sessions.
 // A word in FOLDER/start changes how it starts: hang (until the word goes), garbage, exit,
 // signed-out, no-resume, load-only, fixed (refuses to change a setting), steers (and keeps `steers.jsonl`),
-// slow-load (replays an update every 100 ms), late-load (replays after its response).
+// slow-load (replays an update every 100 ms), late-load (replays after its response),
+// forks (at a message, as Claude and Codex do), forks-all (ignores the message, as others do).
 // FOLDER/answers.json maps a method, or "METHOD CURSOR", to the `{error}` or `{result}` that answers it instead.
 import { execSync, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
@@ -89,6 +90,8 @@ async function callTool(name, input) {
 const steps = {
   say: (rest) => say(rest.replaceAll("\\n", "\n")),
   think: (rest) => update("agent_thought_chunk", { content: text(rest) }),
+  /** As `say`, with a message id. */
+  reply: (rest) => say(rest, randomUUID()),
   sleep: pause,
   /** Until the file exists in the workspace. */
   wait: until,
@@ -255,6 +258,7 @@ const methods = {
     if (start() === "exit") await steps.die();
     while (["hang", "garbage"].includes(start())) await sleep(10);
     const sessionCapabilities = { list: {}, ...(["no-resume", "load-only", "late-load"].includes(start()) ? {} : { resume: {} }) };
+    if (start().startsWith("forks")) Object.assign(sessionCapabilities, { fork: {}, delete: {} });
     const promptCapabilities = { image: true, embeddedContext: true };
     const _meta = { steering: { supported: start() === "steers" } };
     return { protocolVersion: 1, _meta, agentCapabilities: { loadSession: start() !== "no-resume", sessionCapabilities, promptCapabilities, mcpCapabilities: { http: true } } };
@@ -267,6 +271,18 @@ const methods = {
     if (start() === "late-load") setImmediate(() => history.splice(0).forEach(notify));
     else for (const update of history) notify(start() === "slow-load" ? await sleep(100, update) : update);
     return result;
+  },
+  "session/fork"({ sessionId, mcpServers, _meta }) {
+    const history = lines(`${sessionId}.session`);
+    const point = start() === "forks" && _meta?.jetbrains?.air?.fork?.messageId;
+    const end = point ? history.findLastIndex((it) => it.messageId === point) + 1 : history.length;
+    const fork = randomUUID();
+    for (const update of history.slice(0, end)) append(`${fork}.session`, update);
+    return enter(fork, mcpServers);
+  },
+  "session/delete"({ sessionId }) {
+    fs.rmSync(home(`${sessionId}.session`));
+    return {};
   },
   "_session/steering"({ prompt }) {
     append("steers.jsonl", prompt[0].text);

@@ -24,6 +24,7 @@ mod expiry;
 mod faults;
 mod feeds;
 mod files;
+mod forks;
 mod git;
 mod hard_links;
 mod history;

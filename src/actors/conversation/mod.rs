@@ -162,8 +162,12 @@ impl Behaviour for ConversationActor {
                 | Answer { .. }
                 | Choose { .. }
                 | Delegate { by: Some(_) }
+                | Fork(ForkStep::Finish { .. })
         );
-        let Some(device) = device.filter(|_| works && state.life == Life::Live) else { return true };
+        let Some(device) = device.filter(|_| works && matches!(state.life, Life::Live | Life::Copying))
+        else {
+            return true;
+        };
         let access = self.env.access.borrow();
         let allows = |grant: &Grant| {
             grant.scopes.contains(&Scope::Agent) && self.env.workspaces.reached(grant, state.workspace)
@@ -269,9 +273,9 @@ impl Env {
     fn instruction(&self, id: ConversationId, event: &Event, state: &Conversation) -> Option<Instruction> {
         Some(match event {
             Event::TurnStarted { message, order, text, extras } => {
-                let recap_before = state.recap_due.then_some((*order, *message));
+                let recap = self.recap_due(*order, *message, state);
                 let refused = state.limits.refused.clone();
-                Instruction::Prompt(self.prompt(id, *text, extras.clone(), recap_before, refused))
+                Instruction::Prompt(self.prompt(id, *text, extras.clone(), recap, refused))
             }
             Event::SteeringBegan { message } => {
                 let Queued { text, extras, .. } = state.queue.iter().find(|it| it.id == *message)?;
@@ -292,14 +296,26 @@ impl Env {
         })
     }
 
-    /// Reads a prompt from the log. With `recap_before`, it adds a recap of the records before that message.
+    fn recap_due(&self, before: Order, message: MessageId, state: &Conversation) -> Option<recap::Due> {
+        let folder = || Some(self.workspaces.catalogue.borrow().get(state.workspace).ok()?.path.clone());
+        let fork_folder = state.fork.filter(|fork| fork.note_due).and_then(|_| folder());
+        let needs_history = state.recap_due;
+        (needs_history || fork_folder.is_some()).then_some(recap::Due {
+            before,
+            message,
+            needs_history,
+            fork_folder,
+        })
+    }
+
+    /// Reads a prompt from the log. With `recap`, it adds a recap of the records before it.
     /// A `refused` message is repeated in it, with its attachments and mentions.
     fn prompt(
         &self,
         id: ConversationId,
         text: Quote,
         mut extras: Extras,
-        recap_before: Option<(Order, MessageId)>,
+        recap: Option<recap::Due>,
         refused: Option<Queued>,
     ) -> BoxFuture<'static, anyhow::Result<Prompt>> {
         let store = self.store.clone();
@@ -324,8 +340,8 @@ impl Env {
                 undos: Vec::new(),
             };
             // A slash command would take the recap for its arguments, so the next prompt gets it.
-            if let Some((before, message)) = recap_before.filter(|_| !prompt.is_command()) {
-                prompt.recap = Some(recap::write(&store, id, before, message).await?);
+            if let Some(due) = recap.filter(|_| !prompt.is_command()) {
+                prompt.recap = Some(recap::write(&store, id, due).await?);
             }
             Ok(prompt)
         })

@@ -1,4 +1,4 @@
-//! Writes a recap of a transcript, for an agent session that replaces a lost one.
+//! Writes a recap of a transcript, for an agent session that replaces a lost one or continues a fork.
 
 use crate::{
     events::{ConversationId, MessageId, conversation::Order},
@@ -11,9 +11,37 @@ const MAX_RECAP: usize = 64 << 10;
 /// The most bytes of one record. A longer record loses its middle.
 const MAX_ENTRY: usize = 8 << 10;
 
+const PREFACE: &str = "This conversation began in another session. Here is a recap of it, as background for the \
+                       message above. Do not do its work again.";
+
+/// What goes with the prompt that is record `before`.
+pub struct Due {
+    pub before: Order,
+    pub message: MessageId,
+    pub needs_history: bool,
+    /// The folder of a fork whose agent has yet to be told of it.
+    pub fork_folder: Option<String>,
+}
+
+pub async fn write(store: &Store, id: ConversationId, due: Due) -> store::Result<String> {
+    let mut parts = Vec::new();
+    if due.needs_history {
+        let history = history(store, id, due.before, due.message).await?;
+        parts.extend((!history.is_empty()).then(|| format!("{PREFACE}\n\n{history}")));
+    }
+    parts.extend(due.fork_folder.map(|folder| {
+        format!(
+            "This conversation was forked from another, and your working folder is {folder:?}. If earlier messages \
+             were about another copy of the project, leave that copy alone. The files may differ from what those \
+             messages describe, so read a file again before you rely on it."
+        )
+    }));
+    Ok(parts.join("\n\n"))
+}
+
 /// Returns the prompts, replies, answers and tool calls before the record `before`, oldest first. It leaves
 /// out `message`, which is being sent, and is already a record if a signed-out agent refused it once.
-pub async fn write(
+async fn history(
     store: &Store,
     id: ConversationId,
     mut before: Order,

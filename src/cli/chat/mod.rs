@@ -3,6 +3,7 @@
 mod all_hosts;
 mod asks;
 mod attach;
+mod fork;
 mod import;
 mod list;
 mod queue;
@@ -119,6 +120,8 @@ pub enum Chat {
         #[arg(long)]
         off: bool,
     },
+    /// Start a conversation with the history of this one up to a turn, and print its id
+    Fork(fork::Fork),
     /// Print a transcript as Markdown
     Export { id: String },
     /// Erase a conversation from the log
@@ -159,6 +162,7 @@ impl Chat {
             Self::List { all, .. } => list::conversations(&chat, all).await,
             Self::Search(search) => search.run(&chat).await,
             Self::Export { id } => show::export(&chat, chat.find(&id).await?).await,
+            Self::Fork(fork) => fork.run(&chat).await,
             Self::Import(import) => import.run(&chat).await,
 
             Self::SendNow { id, message, stop } => {

@@ -76,6 +76,10 @@ pub async fn load(launch: Launch, session: &str, adopted: bool) -> Result<Vec<Pa
             agent.title
         );
     }
+    replay(&mut agent, session).await
+}
+
+pub(super) async fn replay(agent: &mut Connection, session: &str) -> Result<Vec<PastTurn>> {
     let mut history = History::default();
     history.updates.session = session.into();
     let params = json!({"sessionId": session, "cwd": agent.folder, "mcpServers": []});

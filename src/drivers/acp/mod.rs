@@ -6,6 +6,7 @@ mod connection;
 mod content;
 mod dialects;
 mod errors;
+pub mod fork;
 #[cfg(test)]
 mod fuzz;
 pub mod history;

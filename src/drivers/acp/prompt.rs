@@ -24,8 +24,6 @@ const IMAGES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"]
 const ATTACHMENT_ERROR: &str = "An attachment could not be handed to the agent";
 /// Marks the start of a recap, to separate it from the user's own text in the agent's history.
 pub(super) const RECAP_START: &str = "<earlier_conversation>";
-const RECAP_PREFACE: &str = "This conversation began in a session that could not be resumed. Here is a recap of it, \
-    as background for the message above. Do not do its work again.";
 const REPEAT_PREFACE: &str =
     "A usage limit interrupted this request, which is repeated in case you no longer have it. Carry it out.";
 const UNDO_PREFACE: &str = "Since your last turn, the user has undone some changes to the workspace's files. \
@@ -36,7 +34,7 @@ pub struct Prompt {
     /// Each file is read only when it is needed.
     pub files: BoxStream<'static, Result<AttachedFile>>,
     pub mentions: Vec<String>,
-    /// The earlier turns, for a session that lacks them.
+    /// The earlier turns, for a session that lacks them, and what a fork's agent must know.
     pub recap: Option<String>,
     /// The earlier request that this prompt continues after a usage limit.
     pub repeated: Option<String>,
@@ -115,7 +113,7 @@ impl Prompt {
             }
         }
         if let Some(recap) = self.recap.filter(|recap| !recap.is_empty()) {
-            let text = format!("{RECAP_START}\n{RECAP_PREFACE}\n\n{recap}\n</earlier_conversation>");
+            let text = format!("{RECAP_START}\n{recap}\n</earlier_conversation>");
             blocks = blocks.and(json!({"type": "text", "text": text})).await?;
         }
         if !self.undos.is_empty() {

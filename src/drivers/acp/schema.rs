@@ -63,6 +63,8 @@ lenient! {
     pub struct SessionCapabilities {
         pub resume: Option<Box<RawValue>>,
         pub list: Option<Box<RawValue>>,
+        pub fork: Option<Box<RawValue>>,
+        pub delete: Option<Box<RawValue>>,
     }
 
     /// The answer to opening a session or to changing a setting.

@@ -21,6 +21,8 @@ use crate::drivers::{
 const MAX_UNREAD: usize = 256;
 /// How long to wait for an exit code once the agent's output has ended.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(3);
+/// Longer than a keeper takes to kill an agent that ignores a request to exit.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub type AgentOutput = Box<dyn AsyncRead + Send + Sync + Unpin>;
 
@@ -79,6 +81,13 @@ impl Transport {
                 true
             }
         }
+    }
+
+    pub async fn close(self) {
+        let Self::Piped(pipes) = self else { return };
+        let mut exit = pipes.exit.clone();
+        drop(pipes);
+        let _ = timeout(CLOSE_TIMEOUT, exit.wait_for(Option::is_some)).await;
     }
 
     /// Waits a moment for the exit code of an agent whose output has ended.

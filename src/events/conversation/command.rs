@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Checkpoint, Credentials, EndSnapshot, TurnSnapshot, Undo, event::*, values::*};
+use super::{Checkpoint, Credentials, EndSnapshot, ForkStep, TurnSnapshot, Undo, event::*, values::*};
 use super::{
     MAX_ATTACHMENT, MAX_ATTACHMENTS, MAX_CHILDREN, MAX_MENTION, MAX_MENTIONS, MAX_PROMPT, MAX_QUEUE,
 };
@@ -34,6 +34,7 @@ pub enum Command {
         order: Order,
         retitle: Option<Retitle>,
     },
+    Fork(ForkStep),
     Adopt {
         session: String,
         title: String,

@@ -88,6 +88,12 @@ impl CopyFinder {
             Event::RecordOpened { head: Head::Answer { .. }, .. } if deleted => {
                 self.found.asks.extend(self.last_closed_ask);
             }
+            // A prompt that was copied into a fork.
+            Event::RecordOpened { order, head: Head::User { message, extras } } => {
+                let files = if deleted { &mut self.found.attachments } else { &mut self.kept_attachments };
+                files.extend(extras.attachments.iter().map(|file| file.id));
+                self.opened = Some((order, Head::User { message, extras }));
+            }
             Event::RecordOpened { order, head } | Event::RecordRevised { order, head } => {
                 self.opened = Some((order, head))
             }

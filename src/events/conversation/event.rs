@@ -278,6 +278,15 @@ pub enum Event {
     },
     /// The running turn's prompt tells the agent of the undos since its last.
     UndosMentioned,
+
+    /// The conversation is a fork. The records that follow are copies of the source's.
+    ForkBegan {
+        source: ConversationId,
+    },
+    /// The copy is whole. `session` is the agent's own fork of the source's session, if it made one.
+    ForkFinished {
+        session: Option<String>,
+    },
 }
 
 /// A message's attachments and mentions.

@@ -15,6 +15,7 @@ impl Conversation {
         }
         self.apply_to_keeper(event, revision);
         self.apply_to_limits(event);
+        self.apply_to_fork(event, time);
         self.history.apply(event);
         self.apply_to_seen(event);
         self.apply_to_excerpt(event);
@@ -251,6 +252,8 @@ impl Conversation {
             Event::ChildStarted { child } => self.children.push(*child),
             Event::ChildDropped { child } => self.children.retain(|other| other != child),
             Event::ParentNamed { parent } => self.parent = Some(*parent),
+            // `apply_to_fork` has applied these.
+            Event::ForkBegan { .. } | Event::ForkFinished { .. } => {}
         }
     }
 

@@ -281,7 +281,7 @@ fn mentions_path(text: &str, path: &str) -> bool {
     })
 }
 
-fn check_prompt(text: &str, Extras { attachments, mentions }: &Extras) -> Decision {
+pub fn check_prompt(text: &str, Extras { attachments, mentions }: &Extras) -> Decision {
     let inside = |path: &String| {
         path.len() <= MAX_MENTION
             && !path.contains(char::is_control)

@@ -9,6 +9,7 @@ mod delegation;
 mod deleted;
 mod event;
 mod evolve;
+mod fork;
 mod history;
 #[cfg(test)]
 mod history_tests;
@@ -44,8 +45,10 @@ pub use {
     command::*,
     deleted::{CopyFinder, DELETED, Deleted},
     event::*,
+    fork::{Copied, Fork, ForkStep},
     history::*,
     keeper::{Checkpoint, Credentials, Kept},
+    lease::check_prompt,
     preview::RowPreview,
     tally::{Tally, TurnEnd},
     usage_limits::{CONTINUE, UsageLimits},
@@ -134,6 +137,7 @@ pub struct Conversation {
     pub delegation: Option<Delegation>,
     pub children: Vec<ConversationId>,
     pub parent: Option<ConversationId>,
+    pub fork: Option<Fork>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -150,6 +154,8 @@ pub enum Life {
     Unborn,
     Live,
     Deleted,
+    /// A fork whose history is still being copied.
+    Copying,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -297,6 +303,10 @@ impl Machine for Conversation {
                 parent.inspect(|&parent| it.emit(Event::ParentNamed { parent }));
             }
             Command::Create { .. } => return Err(Rejection::AlreadyExists),
+            Command::Fork(step) => it.take_fork_step(step)?,
+            Command::Delete if it.life == Life::Copying => {
+                it.emit(Event::ConversationDeleted { through: it.revision() })
+            }
             _ if it.life != Life::Live => return Err(Rejection::NoSuchConversation),
 
             Command::Rename { title } if title.trim().is_empty() => return Err(Rejection::Empty),
@@ -394,7 +404,7 @@ impl Machine for Conversation {
     }
 
     fn deadline(&self, _: Lifetimes) -> Option<Deadline<Command>> {
-        self.timed_deadline()
+        self.fork_deadline().or_else(|| self.timed_deadline())
     }
 }
 

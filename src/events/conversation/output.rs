@@ -115,6 +115,10 @@ impl Draft<Conversation> {
             Notice::GaveUp => "The host has stopped trying to continue after the usage limit.",
             Notice::Undone => "A turn was undone.",
             Notice::Info => "The agent sent a notice.",
+            Notice::Forked => "Forked here. The agent has its own full copy of the context above.",
+            Notice::ForkedWithRecap => {
+                "Forked here. The agent starts a new session, with a recap of the turns above."
+            }
         };
         let text = if detail.is_empty() { usual } else { detail };
         // A reply that was recast as this turn's failure is written over, so that the reason is shown once.
@@ -226,7 +230,7 @@ impl Draft<Conversation> {
         self.write(order, part, record.map_or(0, |record| record.lengths[part as usize]), text);
     }
 
-    fn write(&mut self, order: Order, part: Part, mut offset: u64, mut text: &str) {
+    pub(super) fn write(&mut self, order: Order, part: Part, mut offset: u64, mut text: &str) {
         while !text.is_empty() {
             let (piece, rest) = text.split_at(text.floor_char_boundary(MAX_PIECE));
             self.emit(Event::TextWritten { order, part, offset, text: piece.into() });

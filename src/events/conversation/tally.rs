@@ -15,7 +15,7 @@ pub struct Tally {
     pub end: Option<TurnEnd>,
     /// The session's cost as last reported. Agents report a running total, so a turn costs the increase.
     total: Option<Cost>,
-    /// The session was imported, so its first total includes turns that ran elsewhere.
+    /// The session was imported or forked, so its first total includes turns that ran elsewhere.
     has_earlier_costs: bool,
 }
 
@@ -52,7 +52,9 @@ impl Conversation {
             Event::UsageReported { usage: Usage { cost: Some(total), .. } } if total.amount > 0.0 => {
                 tally.add(total)
             }
-            Event::SessionAdopted { .. } => tally.has_earlier_costs = true,
+            Event::SessionAdopted { .. } | Event::ForkFinished { session: Some(_) } => {
+                tally.has_earlier_costs = true
+            }
             Event::SessionAbandoned | Event::SessionMoved { .. } => {
                 tally.total = None;
                 tally.has_earlier_costs = false;

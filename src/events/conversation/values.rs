@@ -56,7 +56,16 @@ values! {
     pub enum StepStatus { Pending, Running, Completed }
 
     /// What a notice in the transcript is about.
-    pub enum Notice { Stopped, Superseded, Failed, RateLimited, Interrupted, ContextLost, Garbled, Warning, HubRevoked, ContextCleared, Info, GaveUp, Undone }
+    pub enum Notice { Stopped, Superseded, Failed, RateLimited, Interrupted, ContextLost, Garbled, Warning, HubRevoked, ContextCleared, Info, GaveUp, Undone, Forked, ForkedWithRecap }
+
+    /// How the agent of a fork gets the history.
+    pub enum ForkContext {
+        /// The agent forked its own session.
+        Native,
+        Recap,
+        /// The fork is from before the first turn.
+        Empty,
+    }
 
     pub enum AskKind {
         Permission,

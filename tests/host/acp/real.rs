@@ -46,6 +46,23 @@ async fn tool_named(chat: &Chat, title: &str) -> Value {
     records.iter().rfind(|record| record["title"] == title).unwrap_or_else(|| panic!("{records:?}")).clone()
 }
 
+fn init_repository(rig: &Rig) {
+    git(rig, "work", "init");
+    git(rig, "work", "commit --allow-empty -m First");
+}
+
+/// Has the agent fork its first turn into a worktree. The model must see that turn's `prompts` and no later ones.
+async fn fork_first_turn(rig: &Rig, chat: &Chat, prompts: &[&str]) {
+    let forked = rig.cli(&["chat", "fork", &chat.id, "--turn", "1", "--worktree", "again"]).remove(0);
+    assert_eq!(forked["context"], "native", "{}", rig.read("host.log"));
+    let fork = Chat { host: chat.host.clone(), id: string(&forked["id"]) };
+    assert_eq!(fork.turn("recall").await["state"], "idle");
+    assert_eq!(fork.reply().await, format!("Earlier prompts: {}", json!(prompts)));
+    allowing(&fork, "run touch here").await;
+    assert!(rig.path("work.worktrees/again/here").exists() && !rig.path("work/here").exists());
+    end_agent(&fork).await;
+}
+
 /// Deletes the agent's own history. The next message must go on in a new session.
 async fn lose_history(rig: &Rig, chat: &Chat, folder: &str) {
     end_agent(chat).await;
@@ -103,9 +120,10 @@ async fn claude_works_after_its_turn_and_through_subagents() {
 }
 
 #[tokio::test]
-async fn claude_is_resumed_after_a_plan_that_cleared_its_context() {
+async fn claude_is_resumed_and_forked_after_a_plan_that_cleared_its_context() {
     let _slot = AGENT_SLOTS.acquire().await.unwrap();
     let (rig, _model) = start(Location::Local, "claude");
+    init_repository(&rig);
     let chat = Chat::new(rig.controller().await, "claude").await;
     chat.turn("say Before").await;
     rig.cli(&["chat", "set", &chat.id, "mode", "plan"]);
@@ -126,12 +144,15 @@ async fn claude_is_resumed_after_a_plan_that_cleared_its_context() {
     assert!(recalled.contains("say After") && !recalled.contains("say Before"), "{recalled}");
     let known = json!({"id": chat.id, "added": 0});
     assert_eq!(import(&rig, "claude"), [known.clone(), known]);
+    rig.cli(&["chat", "set", &chat.id, "mode", "default"]);
+    fork_first_turn(&rig, &chat, &["say Before"]).await;
 }
 
 #[tokio::test]
-async fn codex_is_steered_stopped_and_kept_waiting_by_another_writer() {
+async fn codex_is_steered_stopped_forked_and_kept_waiting_by_another_writer() {
     let _slot = AGENT_SLOTS.acquire().await.unwrap();
     let (rig, _model) = start(Location::Local, "codex");
+    init_repository(&rig);
     let chat = Chat::new(rig.controller().await, "codex").await;
     steer(&rig, &chat).await;
 
@@ -142,6 +163,7 @@ async fn codex_is_steered_stopped_and_kept_waiting_by_another_writer() {
     chat.turn("/compact").await;
     assert_eq!(tool_named(&chat, "Compact the context").await["status"], "completed");
     assert_eq!(chat.turn("fail 400").await["detail"], "Codex reported an error: Scripted failure.");
+    fork_first_turn(&rig, &chat, &["run sh wait.sh steered", "say Steered"]).await;
 
     // A second host stands for a terminal that has the same thread open.
     end_agent(&chat).await;
@@ -197,8 +219,7 @@ async fn gemini_has_its_tools_in_a_worktree_of_a_trusted_folder() {
         "home/.gemini/trustedFolders.json",
         &json!({rig.path("work").to_str().unwrap(): "TRUST_FOLDER"}).to_string(),
     );
-    git(&rig, "work", "init");
-    git(&rig, "work", "commit --allow-empty -m First");
+    init_repository(&rig);
     rig.serve();
     let tree = string(
         &rig.workspace().await.call("worktree.create", json!({"branch": "fix"})).await["workspace"]["path"],

@@ -282,6 +282,11 @@ impl Connection {
         }
     }
 
+    /// Ends an agent that has no keeper, and waits until it has exited.
+    pub async fn close(self) {
+        self.transport.close().await;
+    }
+
     /// Whether the agent has left a command running.
     pub async fn has_background_command(&self) -> Result<bool> {
         if let Some(run) = &self.remote {

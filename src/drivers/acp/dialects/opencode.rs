@@ -9,3 +9,8 @@ pub const MAX_LISTED: usize = 100;
 pub fn may_lack_session(rpc_error: &RpcError) -> bool {
     rpc_error.message.ends_with("OpenCode service failure") && rpc_error.details()["service"] == "session"
 }
+
+/// Whether this is the name that opencode reports. It cannot cut a fork at a message, or delete one afterwards.
+pub fn is_named(agent: &str) -> bool {
+    agent.eq_ignore_ascii_case("opencode")
+}
