@@ -108,6 +108,12 @@ test("an offered folder is added by a tap, and a start that fails can be edited"
   await expect(tab.records("agent")).toHaveText("Hello");
   await expect(tab.page.locator(".facts").first()).toContainText("say-hello");
   expect(await host.cli("chat", "list")).toHaveLength(1);
+
+  // Later activity elsewhere does not change where the next conversation starts.
+  await host.chat("say Elsewhere");
+  await expect(tab.listed("Recent").first()).toContainText("Elsewhere");
+  await tab.go("#/new");
+  await expect(tab.page.getByRole("radio", { name: "tide & time" })).toBeChecked();
 });
 
 test("keys and the palette reach what needs the user, and a failure is one step from the Timeline", async ({

@@ -8,7 +8,7 @@ import { Inbox } from "../features/asks/Inbox";
 import { useMovedNotice } from "../features/composer/useMovedNotice";
 import { Conversation } from "../features/conversation/Conversation";
 import { Devices } from "../features/devices/Devices";
-import { can, EachHost, useHostViews, useOpenHosts } from "../features/host/allHosts";
+import { can, EachHost, useOpenHosts } from "../features/host/allHosts";
 import { useCan, useConnection, useHost } from "../features/host/hooks";
 import { StorageWarnings } from "../features/host/StorageWarnings";
 import { Sidebar } from "../features/list/Sidebar";
@@ -36,7 +36,11 @@ export function Shell() {
   const route = useRoute();
   const { key, instance, storage } = useHost();
   const { welcome } = useConnection();
-  const waiting = useHostViews().flatMap(({ lists }) => lists.conversations?.filter(needsUser) ?? []).length;
+  // Only the count is selected, so that other changes to the lists do not render the open page again.
+  const waiting = useStore(
+    useOpenHosts().views,
+    (views) => views.flatMap(({ lists }) => lists.conversations?.filter(needsUser) ?? []).length,
+  );
   // The address changes just before the host does.
   const switching = route.host !== undefined && route.host !== key;
   useEffect(() => {

@@ -38,7 +38,7 @@ export async function takeStartStep(
     call(link, { method: "chat.wake", id: uuid(), params: { conversation } }).catch(() => undefined);
     return () => null;
   }
-  // The list may not have the new conversation yet, from which the outbox would take its workspace.
-  const mentions = await withTypedMentions(link, workspace, message);
+  // Mentions are all looked up here, because they may have been picked while another workspace was chosen.
+  const mentions = await withTypedMentions(link, workspace, { ...message, mentions: [] });
   return (saved) => ({ ...saved, mentions, start: undefined });
 }

@@ -25,7 +25,7 @@ import { InWorktree } from "./InWorktree";
 import { MissingAgents } from "./MissingAgents";
 import { OfferedFolder } from "./OfferedFolder";
 import { PromptBox } from "./PromptBox";
-import { usePicks, type Picks } from "./usePicks";
+import { rememberStart, usePicks, type Picks } from "./usePicks";
 import { usePlan } from "./usePlan";
 import "./start.css";
 
@@ -66,6 +66,7 @@ export function Start({ folder }: { folder?: string }) {
         throw error;
       });
     setPicks({});
+    rememberStart(host.key, target);
     // The conversation's page finds the prompt in the outbox, and waits for the host to create the conversation.
     await host.outbox.load().catch(() => undefined);
     if (parseRoute(location.hash).page === "new") replaceRoute({ page: "conversation", id, host: host.key });

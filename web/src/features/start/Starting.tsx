@@ -99,7 +99,7 @@ export function Starting({ message }: { message: FirstPrompt }) {
           act={discard}
           onClose={() => setDiscarding(false)}
         >
-          {t("outbox.discardHint")}
+          {t("outbox.discardHint")} {start.begun && t("start.discardBegun")}
         </Confirm>
       )}
     </Page>

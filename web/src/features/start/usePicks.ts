@@ -22,9 +22,23 @@ export type Picks = v.InferOutput<typeof shape>;
 
 export const storePicks = (host: Key, picks: Picks) => tab.set(`start.${host}`, JSON.stringify(picks));
 
+function parse(json: string | null): Picks {
+  const saved = v.safeParse(v.pipe(v.string(), v.parseJson(), shape), json);
+  return saved.success ? saved.output : {};
+}
+
+/** The workspace and agent with which this browser last started a conversation on a host. */
+export const lastStart = (host: Key) => parse(localStorage.getItem(`daymark.lastStart.${host}`));
+
+export function rememberStart(host: Key, { workspace, agent }: Picks): void {
+  try {
+    localStorage.setItem(`daymark.lastStart.${host}`, JSON.stringify({ workspace, agent }));
+  } catch {
+    // The storage is full. The New screen then goes by the latest conversation.
+  }
+}
+
 export function usePicks() {
   const [json, setJson] = useTabText(`start.${useHost().key}`);
-  const saved = v.safeParse(v.pipe(v.string(), v.parseJson(), shape), json);
-  const picks: Picks = saved.success ? saved.output : {};
-  return [picks, (next: Picks) => setJson(JSON.stringify(next))] as const;
+  return [parse(json), (next: Picks) => setJson(JSON.stringify(next))] as const;
 }

@@ -5,21 +5,22 @@ import { useStore } from "zustand";
 import { useCan, useHost, useOnline, useOverview } from "../host/hooks";
 import type { Output, Params, QueryMethod } from "../../core/protocol/methods";
 import { query } from "../../core/tunnel/calls";
+import { Refusal } from "../../core/tunnel/failure";
 import { branchName, isTaken } from "./branchName";
 import { useAgents } from "./useAgents";
-import type { Picks } from "./usePicks";
+import { lastStart, type Picks } from "./usePicks";
 
 /** Like `useQuery`, but never gives the answer to earlier parameters, which would be about another workspace. */
 function useExactQuery<M extends QueryMethod>(method: M, params: Params<M> | false | undefined) {
   const { connection } = useHost();
-  const [answer, setAnswer] = useState<{ json: string; value?: Output<M> }>();
+  const [answer, setAnswer] = useState<{ json: string; value?: Output<M>; error?: unknown }>();
   const json = params ? JSON.stringify(params) : undefined;
   useEffect(() => {
     if (!json) return;
     const controller = new AbortController();
     query(connection, method, JSON.parse(json) as Params<M>, controller.signal).then(
       (value) => setAnswer({ json, value }),
-      () => controller.signal.aborted || setAnswer({ json }),
+      (error: unknown) => controller.signal.aborted || setAnswer({ json, error }),
     );
     return () => controller.abort();
   }, [connection, method, json]);
@@ -30,18 +31,21 @@ export type Plan = ReturnType<typeof usePlan>;
 
 export function usePlan(picks: Picks, prompt: string) {
   const { conversations = [], workspaces = [] } = useOverview();
-  const outgoing = useStore(useHost().outbox.messages);
+  const { key, outbox } = useHost();
+  const outgoing = useStore(outbox.messages);
+  const [own] = useState(() => lastStart(key));
   const online = useOnline();
   const find = (id?: string) => workspaces.find((it) => it.id === id);
 
-  const latest = conversations.find((it) => !it.parent && find(it.workspace));
+  // The last start on this device goes first, because the latest activity may be a schedule's.
+  const latest = find(own.workspace) ? own : conversations.find((it) => !it.parent && find(it.workspace));
   // A worktree belongs to one task, so its parent is offered for the next.
   const parentOf = (id?: string) => find(id)?.worktree?.parent ?? id;
   const place = find(picks.workspace) ?? find(parentOf(latest?.workspace)) ?? workspaces[0];
 
   const agents = useAgents(place);
   const available = agents.agents?.filter((it) => it.available) ?? [];
-  const lastHere = conversations.find((it) => parentOf(it.workspace) === parentOf(place?.id));
+  const lastHere = [own, ...conversations].find((it) => parentOf(it.workspace) === parentOf(place?.id));
   const wanted = [picks.agent, lastHere?.agent, latest?.agent, available[0]?.name];
   const agent = wanted.find((name) => available.some((it) => it.name === name));
 
@@ -52,8 +56,10 @@ export function usePlan(picks: Picks, prompt: string) {
   const canBranch = useCan("worktree.create", "write") && place?.worktree === null;
   const listed = useExactQuery("git.branches", useCan("git.branches", "read") && canBranch && { workspace: place.id });
   const bases = listed?.value?.filter((it) => !it.remote) ?? [];
-  // Until the host answers, the workspace may or may not be a repository.
-  const offersWorktree = canBranch && (listed ? bases.length > 0 : !online || picks.worktree === true);
+  const isNoRepository = listed?.error instanceof Refusal && listed.error.message.includes("not a git repository");
+  // Without a definite answer, a switch that is on stays on. The prompt must not run in the main folder unasked.
+  const isKnown = listed?.value !== undefined || isNoRepository;
+  const offersWorktree = canBranch && (isKnown ? bases.length > 0 : !online || picks.worktree === true);
   const taken = [
     ...bases.map(({ name }) => name),
     ...workspaces.flatMap(({ worktree }) => (worktree && worktree.parent === place?.id ? [worktree.branch] : [])),

@@ -124,6 +124,7 @@ export const shell = {
     offerHint: "It becomes a workspace, which your agents and paired devices can use.",
     offerYes: "Use this folder",
     offerNo: "Not now",
+    discardBegun: "A worktree that was already created for it stays, and can be removed in Settings.",
   },
   import: {
     open: "Import from the agent’s CLI",

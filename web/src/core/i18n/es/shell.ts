@@ -133,6 +133,7 @@ export const shell: Translation<typeof english> = {
     offerHint: "Pasa a ser un espacio de trabajo, que tus agentes y dispositivos vinculados pueden usar.",
     offerYes: "Usar esta carpeta",
     offerNo: "Ahora no",
+    discardBegun: "Si ya se creó un worktree para él, se conserva y puedes quitarlo en Ajustes.",
   },
   import: {
     open: "Importar desde la CLI del agente",

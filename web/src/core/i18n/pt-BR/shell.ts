@@ -133,6 +133,7 @@ export const shell: Translation<typeof english> = {
     offerHint: "Ela vira um workspace, que seus agentes e dispositivos pareados podem usar.",
     offerYes: "Usar esta pasta",
     offerNo: "Agora não",
+    discardBegun: "Se um worktree já foi criado para ela, ele fica, e pode ser removido nas Configurações.",
   },
   import: {
     open: "Importar da CLI do agente",
