@@ -130,7 +130,7 @@ test("a withdrawn invitation does not pair", async ({ newDevice, newTab, host })
   const admin = await newDevice();
   const link = await host.invite("--scope", "browser");
   await admin.go("#/devices");
-  const invitation = admin.page.getByRole("listitem").filter({ hasText: /^browser ·/ });
+  const invitation = admin.page.getByRole("listitem").filter({ hasText: /^Use the browser ·/ });
   await admin.button("Withdraw", invitation).click();
   await expect(invitation).toHaveCount(0);
   const thief = await newTab();
