@@ -11,7 +11,6 @@ import { follow } from "../../core/tunnel/feed";
 import type { Link } from "../../core/tunnel/link";
 import { watchFrames, type Draw } from "./frames";
 import { Inputs } from "./inputs";
-import { parseLocalAddress, portOf } from "./localAddress";
 import { deskOf, type Intent, type RemoteState } from "./state";
 import { upload, type Upload } from "./upload";
 import type { Size } from "./view";
@@ -110,22 +109,6 @@ export class RemoteBrowser {
     const ask = deskOf(status, conversation)?.hand?.ask;
     this.state.setState({ intent: { conversation, ask, first }, warning: undefined });
     this.takeIfReady();
-  }
-
-  /** Opens an address, taking control first if need be. Loopback means that of the workspace's machine. */
-  async open(conversation: ConversationId | undefined, address: string): Promise<void> {
-    const { workspace } = this;
-    const local = parseLocalAddress(address);
-    this.state.setState({ warning: undefined });
-    try {
-      if (local) local.port = String(await change(this.connection, "port.preview", { workspace, port: portOf(local) }));
-    } catch (error) {
-      return this.state.setState({ warning: error instanceof Error ? error : undefined });
-    }
-    const input = { type: "open", url: local?.href ?? address } as const;
-    const { driving, intent } = this.state.getState();
-    if (driving && intent && intent.conversation === conversation) this.send(input);
-    else this.take(conversation, input);
   }
 
   /** Where the page shows text fields. It has none unless this tab has control. */

@@ -4,6 +4,9 @@ import { useMemo } from "react";
 import { useCan, useHost } from "../host/hooks";
 import { href, parseRoute, replaceRoute } from "../../core/navigation/route";
 import type { ConversationId, WorkspaceId } from "../../core/protocol/types";
+import { change } from "../../core/tunnel/calls";
+import type { Connection } from "../../core/tunnel/connection";
+import { parseLocalAddress, portOf } from "./localAddress";
 import { browserOf } from "./useBrowser";
 
 export { isLocalAddress } from "./localAddress";
@@ -19,9 +22,25 @@ export function useOpenInBrowser(
     if (!allowed || !workspace) return undefined;
     return (url) => {
       showBrowser(workspace, conversation);
-      void browserOf(connection, workspace).open(conversation, url);
+      void open(connection, workspace, conversation, url);
     };
   }, [allowed, connection, workspace, conversation]);
+}
+
+/** Takes control first if need be. Loopback means that of the workspace's machine. */
+async function open(connection: Connection, workspace: WorkspaceId, desk: ConversationId | undefined, address: string) {
+  const remote = browserOf(connection, workspace);
+  const local = parseLocalAddress(address);
+  remote.state.setState({ warning: undefined });
+  try {
+    if (local) local.port = String(await change(connection, "port.preview", { workspace, port: portOf(local) }));
+  } catch (error) {
+    return remote.state.setState({ warning: error instanceof Error ? error : undefined });
+  }
+  const input = { type: "open", url: local?.href ?? address } as const;
+  const { driving, intent } = remote.state.getState();
+  if (driving && intent && intent.conversation === desk) remote.send(input);
+  else remote.take(desk, input);
 }
 
 /** Opening the tools makes a history entry, and switching between them does not. */

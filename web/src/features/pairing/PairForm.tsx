@@ -52,7 +52,9 @@ export function PairForm({ startup, badLink = false, secondary }: Props) {
           inputMode="url"
           value={link}
           onChange={setLink}
-          onPaste={({ clipboardData }) => readInvitation(clipboardData.getData("text")) && pair(clipboardData.getData("text"))}
+          onPaste={({ clipboardData }) =>
+            readInvitation(clipboardData.getData("text")) && pair(clipboardData.getData("text"))
+          }
         />
         <Problem error={problem && t(`pair.${problem}`)} />
         <button className={secondary ? "button" : "button primary"}>{t("pair.go")}</button>

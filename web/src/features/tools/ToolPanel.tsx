@@ -68,7 +68,9 @@ export function ToolPanel({ tool, onChoose, title, children, ...subject }: Props
         />
         {children}
       </header>
-      {open && <Ports key={subject.workspace.id} workspace={subject.workspace.id} conversation={subject.conversation} />}
+      {open && (
+        <Ports key={subject.workspace.id} workspace={subject.workspace.id} conversation={subject.conversation} />
+      )}
       {tools
         .filter((id) => visited.includes(id))
         .map((id) => (

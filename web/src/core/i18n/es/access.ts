@@ -19,7 +19,8 @@ export const access: Translation<typeof english> = {
     noClipboard: "El navegador no lo permitió. Pega el enlace en el campo.",
     appCopy: "Copiar un enlace para la app instalada",
     appCopied: "Copiado. Antes de 10 minutos, abre la app instalada y toca “Pegar enlace”.",
-    appScan: "La app instalada es un dispositivo nuevo. Ejecuta “daymark pair” en el host y escanea el código en la app.",
+    appScan:
+      "La app instalada es un dispositivo nuevo. Ejecuta “daymark pair” en el host y escanea el código en la app.",
     bad: "Ese enlace de invitación está incompleto. Termina en #pair= y 86 caracteres más.",
     pairing: "Vinculando…",
     unreachable: "El host aún no responde. La invitación está guardada y esta página sigue intentándolo.",
