@@ -7,6 +7,7 @@ mod bulk;
 mod checkpoints;
 mod conversations;
 mod feeds;
+mod forward;
 mod hub;
 mod log;
 mod replay;
@@ -43,6 +44,7 @@ async fn main() {
         ("search", search::run().boxed_local()),
         ("terminal", terminals::run().boxed_local()),
         ("cp", transfers::copy().boxed_local()),
+        ("forward", forward::run().boxed_local()),
         ("mixed", transfers::echo_during_upload().boxed_local()),
         ("cuts", bulk::through_cuts().boxed_local()),
         ("stage", bulk::stage().boxed_local()),

@@ -176,6 +176,8 @@ async fn serve(
     let mut warned: Option<(String, Instant)> = None;
     loop {
         let problem = tokio::select! {
+            // A connection that arrives as the tunnel is lost waits for the next tunnel.
+            biased;
             (outcome, ..) = &mut ended => {
                 return outcome.map_or_else(Into::into, |()| anyhow::anyhow!("The host ended the forwarding."));
             }

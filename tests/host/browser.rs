@@ -174,6 +174,8 @@ async fn a_configured_driver_starts_the_browser_and_their_ports_are_refused() {
     let devtools = std::fs::read_to_string(profile.unwrap()).unwrap();
     assert_refused(&chat, &site, &format!("localhost:{}", devtools.lines().next().unwrap()), "Automated")
         .await;
+    let route = format!("0:{}", devtools.lines().next().unwrap());
+    rig.fails(&["forward", &route, "--workspace", "work"], &["Daymark's own"]);
     rig.stop(Signal::TERM);
     assert_eq!(browsers(&rig), 0);
 }

@@ -17,6 +17,35 @@ fn is_parked(browser: &Value) -> bool {
 }
 
 #[tokio::test]
+async fn a_holder_learns_where_the_text_fields_are() {
+    let fields = "<input><input type=checkbox><input disabled><iframe src=http://localhost:PORT/inner \
+        style='display: block; border: 0; margin-left: 50px; width: 200px'></iframe>\
+        <p style='margin: 0'><input></p><div style='margin-top: -40px; height: 40px; position: relative'></div>\
+        <input style='margin-top: 2000px'>";
+    let many = "<input style='width: 9px'>".repeat(201);
+    let pages = [("/", &*format!("{ROWS}{fields}")), ("/inner", &format!("{ROWS}<input>")), ("/many", &many)];
+    let (rig, chat, site, _) = start("", &pages).await;
+    let watcher = Watcher::of(&rig, &chat).await;
+    watcher.work.refuses("browser.fields", json!({}), "not_holder").await;
+    let mut holder = watcher.take().await.unwrap();
+    let until_count = async |count: usize| {
+        let mut lists =
+            watcher.work.host.poll("browser.fields", watcher.work.with(json!({})), 1).await.unwrap();
+        loop {
+            let areas: Vec<Value> = lists.next().await.unwrap().unwrap();
+            if areas.len() >= count {
+                return areas;
+            }
+        }
+    };
+    // The field in the other site's frame is cut off at the frame's edge.
+    let area = |x: f64, y: f64, width: f64| json!({"x": x, "y": y, "width": width, "height": 40.0});
+    assert_eq!(until_count(2).await, [area(0.0, 0.0, 300.0), area(50.0, 120.0, 200.0)]);
+    holder.apply(json!({"type": "open", "url": site.url("/many")})).await;
+    assert_eq!(until_count(200).await.len(), 200);
+}
+
+#[tokio::test]
 async fn a_holder_types_selects_drags_and_scrolls() {
     let (rig, chat, site, _) = start("", &[("/", PAGE)]).await;
     let mut watcher = Watcher::of(&rig, &chat).await;

@@ -40,6 +40,8 @@ mod limits;
 mod locations;
 mod migration;
 mod phone;
+mod phone_browsers;
+mod ports;
 mod push;
 mod queue;
 mod reading;

@@ -20,7 +20,7 @@ test("a tap on a server's port, or on its link in the terminal, opens it at the 
   tab,
   host,
 }) => {
-  host.write("work/server.cjs", SERVER);
+  host.write("harbour/server.cjs", SERVER);
   const terminal = await Terminal.open(tab);
   await terminal.run(`${process.execPath} server.cjs`);
   const ports = tab.page.getByRole("list", { name: "Open ports" }).getByRole("button");
@@ -33,7 +33,7 @@ test("a tap on a server's port, or on its link in the terminal, opens it at the 
   await panel.shows("account");
   await expect(panel.address).toHaveValue(`http://localhost:${port}/`);
   await expect(panel.tabs).toHaveCount(0);
-  await expect.poll(() => host.read("work/width")).toBe("390");
+  await expect.poll(() => host.read("harbour/width")).toBe("390");
   await panel.fitted();
   await inspect(tab, "phone-preview");
   expect(tab.page.frames()).toHaveLength(1);
