@@ -8,6 +8,8 @@ export interface ChangeMethods {
   "device.revoke": { scope: "admin", params: DeviceRevoke, output: null },
   "device.approve": { scope: "admin", params: DeviceApprove, output: null },
   "device.deny": { scope: "admin", params: DeviceDeny, output: null },
+  "phone.set_up": { scope: "admin", params: PhoneSetUp, output: PhoneInvitation },
+  "phone.off": { scope: "admin", params: PhoneOff, output: PhoneState },
   "hub.refresh": { scope: "admin", params: HubRefresh, output: null },
   "push.subscribe": { scope: "read", params: PushSubscribe, output: null },
   "push.unsubscribe": { scope: null, params: PushUnsubscribe, output: null },
@@ -34,6 +36,7 @@ export interface ChangeMethods {
   "chat.see": { scope: "read", params: ChatSee, output: null },
   "chat.delete": { scope: "agent", params: ChatDelete, output: null },
   "chat.delegate": { scope: "agent", params: ChatDelegate, output: null },
+  "chat.fork": { scope: "agent", params: ChatFork, output: Forked },
   "chat.import": { scope: "agent", params: ChatImport, output: Imported },
   "schedule.add": { scope: "agent", params: ScheduleAdd, output: ScheduleInfo },
   "schedule.pause": { scope: "agent", params: SchedulePause, output: ScheduleInfo },
@@ -44,6 +47,8 @@ export interface ChangeMethods {
   "attachment.discard": { scope: "agent", params: AttachmentDiscard, output: null },
   "ask.answer": { scope: "agent", params: AskAnswer, output: null },
   "transcript.delete": { scope: "agent", params: TranscriptDelete, output: null },
+  "turn.revert_hunk": { scope: "write", params: TurnRevertHunk, output: null },
+  "turn.undo": { scope: "write", params: TurnUndo, output: Undone },
   "terminal.open": { scope: "terminal", params: TerminalOpen, output: Terminal },
   "terminal.close": { scope: "terminal", params: TerminalClose, output: null },
   "port.preview": { scope: "browser", params: PortPreview, output: number },
@@ -56,6 +61,7 @@ export interface ChangeMethods {
   "git.stage": { scope: "write", params: GitStage, output: null },
   "git.unstage": { scope: "write", params: GitUnstage, output: null },
   "git.discard": { scope: "write", params: GitDiscard, output: null },
+  "git.hunk": { scope: "write", params: GitHunk, output: null },
   "git.commit": { scope: "write", params: GitCommit, output: GitOutput },
   "git.switch": { scope: "write", params: GitSwitch, output: GitOutput },
   "git.push": { scope: "write", params: GitPush, output: Pushed },
@@ -89,6 +95,7 @@ export interface DuplexMethods {
 export interface FeedMethods {
   "host.turns": { scope: "admin", params: HostTurns, output: Array<RunningTurn> },
   "device.watch": { scope: "admin", params: DeviceWatch, output: Devices },
+  "phone.watch": { scope: "admin", params: PhoneWatch, output: PhoneState },
   "hub.watch": { scope: null, params: HubWatch, output: HubStatus | null },
   "workspace.watch": { scope: null, params: WorkspaceWatch, output: Array<Workspace> },
   "sign_in.watch": { scope: "terminal", params: SignInWatch, output: SignInAttempt | null },
@@ -101,6 +108,7 @@ export interface FeedMethods {
   "transcript.search": { scope: "read", params: TranscriptSearch, output: Hit },
   "transcript.index": { scope: "read", params: TranscriptIndex, output: number },
   "transcript.export": { scope: "read", params: TranscriptExport, output: string },
+  "turn.patch": { scope: "read", params: TurnPatch, output: Data },
   "terminal.list": { scope: "terminal", params: TerminalList, output: Array<Terminal> },
   "port.forward": { scope: "terminal", params: PortForward, output: null },
   "browser.status": { scope: "browser", params: BrowserStatus, output: BrowserState },
@@ -160,6 +168,12 @@ export interface QueryMethods {
   "transcript.page": { scope: "read", params: TranscriptPage, output: Page },
   "transcript.edits": { scope: "read", params: TranscriptEdits, output: Array<EditedFile> },
   "transcript.text": { scope: "read", params: TranscriptText, output: Slice },
+  "turn.list": { scope: "read", params: TurnList, output: TurnPage },
+  "turn.files": { scope: "read", params: TurnFileList, output: TurnFiles },
+  "turn.diff": { scope: "read", params: TurnDiff, output: Patch },
+  "turn.origin": { scope: "read", params: TurnOrigin, output: TurnInfo | null },
+  "turn.undo_preview": { scope: "read", params: TurnUndoPreview, output: UndoPreview },
+  "turn.undo_diff": { scope: "read", params: TurnUndoDiff, output: Patch },
   "port.list": { scope: "browser", params: PortList, output: Array<ListeningPort> },
   "file.list": { scope: "read", params: FileList, output: FolderPage },
   "file.stat": { scope: "read", params: FileStat, output: FileEntry },
@@ -342,6 +356,11 @@ export type Approved = { token: Token,
 account: string, };
 
 /**
+ * A rectangle, in page pixels.
+ */
+export type Area = { x: number, y: number, width: number, height: number, };
+
+/**
  * Answers an ask. A `note` or an `edit` reaches the agent as a message, whose id is the id of this
  * change. An `edit` always rejects the ask.
  */
@@ -412,6 +431,11 @@ export type BrowserDownload = { id: string, name: string, state: DownloadState, 
  * Accepts `BrowserInput` from the holder, and fails with `not_holder` when the hold ends.
  */
 export type BrowserDrive = { workspace: WorkspaceId, };
+
+/**
+ * Tells the holder where the current tab shows text fields, so that a tap on one can raise a keyboard.
+ */
+export type BrowserFields = { workspace: WorkspaceId, };
 
 /**
  * Agents must ask again before they visit this site.
@@ -491,7 +515,7 @@ export type ChangedFile = { path: string, change: FileChange,
 from: string | null, 
 /**
  * Changes whenever the file or its staged copy changes. Set only for the unstaged files of
- * `git.status`.
+ * `git.status`, and in `git.files` against the base branch, where it ignores the staged copy.
  */
 version?: string, 
 /**
@@ -540,6 +564,23 @@ export type ChatEdit = { conversation: ConversationId, message: MessageId, text:
  * Returns the order of the first record that no device has shown, as the list has it now.
  */
 export type ChatFirstUnread = { conversation: ConversationId, };
+
+/**
+ * Creates a conversation with the history up to the end of a turn. Its id is the id of this change.
+ */
+export type ChatFork = { conversation: ConversationId, turn: number, 
+/**
+ * Leave that turn out too.
+ */
+before?: boolean | null, agent?: string | null, 
+/**
+ * The branch of a new worktree, which gets the files as they were then. This needs the `write` scope.
+ */
+worktree?: string | null, 
+/**
+ * The fork's first message. Its attachments are ones that were sent in the source.
+ */
+text?: string | null, attachments?: Array<AttachmentId> | null, mentions?: Array<string> | null, };
 
 export type ChatImport = { workspace: WorkspaceId, agent: string, session: string, };
 
@@ -662,7 +703,11 @@ plan?: Array<Step>, delegation: boolean,
 /**
  * The conversations that this one's agent has started. Some may have been deleted since.
  */
-children: Array<ConversationId>, id: ConversationId, workspace: WorkspaceId, agent: string, 
+children: Array<ConversationId>, 
+/**
+ * The conversation that this one is a fork of. It may have been deleted since.
+ */
+forked_from?: ConversationId, id: ConversationId, workspace: WorkspaceId, agent: string, 
 /**
  * Empty until the first prompt.
  */
@@ -718,7 +763,7 @@ export type ChosenFile = {
  */
 name: string, size: number, };
 
-export type Code = "bad_request" | "unknown_method" | "forbidden" | "not_found" | "conflict" | "too_large" | "overloaded" | "busy" | "not_in_queue" | "ask_closed" | "agent_unavailable" | "disk_full" | "exists" | "changed" | "wrong_digest" | "not_spooled" | "stale_cursor" | "cancelled" | "needs_confirmation" | "git_failed" | "browser_failed" | "held" | "not_watching" | "not_holder" | "outcome_unknown" | "internal" | "push_failed" | "ssh_failed" | "signed_out" | "rate_limited" | "sign_up_closed" | "sign_in_failed" | "needs_host_name" | "wrong_code" | "expired" | "machine_offline" | "machine_disabled" | "machine_revoked" | "machine_unknown" | "ticket_invalid" | "hub_stopping" | "not_paired" | "invitation_used" | "invitation_expired" | "invitation_invalid" | "request_denied" | "revoked" | "grant_changed" | "handshake_failed" | "malformed" | "timed_out" | "shutting_down" | "disconnected" | "other";
+export type Code = "bad_request" | "unknown_method" | "forbidden" | "not_found" | "conflict" | "too_large" | "overloaded" | "busy" | "not_in_queue" | "ask_closed" | "agent_unavailable" | "disk_full" | "exists" | "changed" | "wrong_digest" | "not_spooled" | "stale_cursor" | "cancelled" | "needs_confirmation" | "git_failed" | "browser_failed" | "held" | "not_watching" | "not_holder" | "outcome_unknown" | "internal" | "push_failed" | "ssh_failed" | "phone_failed" | "signed_out" | "rate_limited" | "sign_up_closed" | "sign_in_failed" | "needs_host_name" | "wrong_code" | "expired" | "machine_offline" | "machine_disabled" | "machine_revoked" | "machine_unknown" | "ticket_invalid" | "hub_stopping" | "not_paired" | "invitation_used" | "invitation_expired" | "invitation_invalid" | "request_denied" | "revoked" | "grant_changed" | "handshake_failed" | "malformed" | "timed_out" | "shutting_down" | "disconnected" | "other";
 
 export type CodeSent = { flow: Secret, };
 
@@ -884,6 +929,19 @@ export type Dialog = { kind: DialogKind, message: string,
 suggestion: string, };
 
 export type DialogKind = "alert" | "confirm" | "prompt";
+
+/**
+ * A line that a diff adds or removes, without its sign and line ending.
+ */
+export type DiffLine = { removed: boolean, 
+/**
+ * From 1: in the old file for a removed line, and otherwise in the new file.
+ */
+number: number, text: string, 
+/**
+ * The lines just before it in that file, in order. The nearest three are used.
+ */
+before: Array<string>, after: Array<string>, };
 
 /**
  * A SHA-256 digest, in hexadecimal.
@@ -1054,6 +1112,21 @@ after?: string | null,
 every?: number | null, };
 
 /**
+ * How the agent of a fork gets the history.
+ */
+export type ForkContext = "native" | "recap" | "empty";
+
+export type Forked = { id: ConversationId, 
+/**
+ * The new worktree, if one was asked for.
+ */
+workspace: WorkspaceId, context: ForkContext, 
+/**
+ * What went wrong without stopping the fork, such as a worktree's set-up.
+ */
+warnings: Array<string>, };
+
+/**
  * Aborts the operation that git has started and not finished.
  */
 export type GitAbort = { workspace: WorkspaceId, };
@@ -1086,6 +1159,15 @@ export type GitDiscard = { workspace: WorkspaceId, paths: Array<string>,
 versions?: { [key in string]: string } | null, };
 
 export type GitFiles = { workspace: WorkspaceId, compare: Comparison, };
+
+/**
+ * Stages, unstages or reverts one hunk. Fails with `changed` if the file's diff no longer has it.
+ */
+export type GitHunk = { workspace: WorkspaceId, path: string, 
+/**
+ * The hunk as `git.diff` gave it, from its `@@` line to its last line break.
+ */
+hunk: string, action: HunkAction, };
 
 /**
  * Up to 50 commits, newest first.
@@ -1314,6 +1396,8 @@ detail: string, };
  */
 export type HubWatch = Record<symbol, never>;
 
+export type HunkAction = "stage" | "unstage" | "revert";
+
 export type Imported = { id: ConversationId, 
 /**
  * How many records were new.
@@ -1360,6 +1444,12 @@ offers: Offers,
  */
 choices: { [key in string]: string }, };
 
+export type LeftOut = { 
+/**
+ * The path of a folder ends with a slash.
+ */
+path: string, reason: Omission, };
+
 /**
  * The list first arrives in parts, from an update with `reset` to one with `synced`, with the most
  * recently active rows first. Later updates are changes.
@@ -1369,6 +1459,12 @@ export type ListUpdate = { reset: boolean, put: Array<Summary>, removed: Array<C
  * Pass this as `after` to continue from this update, even in the middle of the list.
  */
 cursor: string, };
+
+export type ListeningPort = { port: number, 
+/**
+ * The name of the process that listens.
+ */
+program: string, };
 
 /**
  * Erases everything that has been deleted from the log's files, and shrinks them.
@@ -1572,9 +1668,11 @@ setup_failure: string | null, };
 /**
  * What a notice in the transcript is about.
  */
-export type Notice = "stopped" | "superseded" | "failed" | "rate_limited" | "interrupted" | "context_lost" | "garbled" | "warning" | "hub_revoked" | "context_cleared" | "info" | "gave_up";
+export type Notice = "stopped" | "superseded" | "failed" | "rate_limited" | "interrupted" | "context_lost" | "garbled" | "warning" | "hub_revoked" | "context_cleared" | "info" | "gave_up" | "undone" | "forked" | "forked_with_recap";
 
 export type Offers = { settings: Array<Setting>, commands: Array<SlashCommand>, };
+
+export type Omission = "too_large" | "repository" | "unreadable" | "ignored";
 
 export type OpenInvitation = { id: InvitationId, expires: string, scopes: Array<Scope>, 
 /**
@@ -1672,6 +1770,90 @@ plan: boolean,
  */
 options: Array<AskOption>, fields: Array<Field>, opened: string, };
 
+export type PhoneInvitation = { via: PhoneWay, 
+/**
+ * The web client's address for the phone.
+ */
+address: string, 
+/**
+ * Whether Funnel opens that address to the internet.
+ */
+public: boolean, invitation: Invitation, };
+
+/**
+ * Undoes what `phone.set_up` has set up, and returns what that was.
+ */
+export type PhoneOff = Record<symbol, never>;
+
+/**
+ * Makes the host reachable from a phone, and creates an invitation whose id is the id of this change.
+ * Fails with `not_found` if `via` is null and there is no way.
+ */
+export type PhoneSetUp = { grant: Grant, 
+/**
+ * The default is the first that the host has of `hub`, `public_url` and `tailscale`.
+ */
+via?: PhoneWay | null, 
+/**
+ * Use Tailscale's Funnel. Otherwise a Tailscale address becomes private.
+ */
+public?: boolean | null, 
+/**
+ * False skips the check that the address answers as this host.
+ */
+check?: boolean | null, };
+
+/**
+ * What `phone.set_up` has set up, and `phone.off` would undo.
+ */
+export type PhoneState = { 
+/**
+ * The address at which Tailscale serves the host.
+ */
+tailscale: string | null, 
+/**
+ * Whether that address is open to the internet, through Funnel.
+ */
+public: boolean, 
+/**
+ * The plain HTTP address on the local network.
+ */
+lan: string | null, };
+
+export type PhoneWatch = Record<symbol, never>;
+
+/**
+ * A way for a phone to reach the host.
+ */
+export type PhoneWay = "hub" | "public_url" | "tailscale" | "lan";
+
+/**
+ * Makes one TCP connection to a port on the workspace's loopback. Accepts bytes and a `PortMessage`.
+ */
+export type PortConnect = { workspace: WorkspaceId, port: number, };
+
+/**
+ * Replies once if `port.connect` may reach the port, without connecting. Fails when the workspace is
+ * removed.
+ */
+export type PortForward = { workspace: WorkspaceId, port: number, };
+
+/**
+ * Lists the ports on loopback that the workspace's terminals and agents listen on, lowest first.
+ */
+export type PortList = { workspace: WorkspaceId, };
+
+/**
+ * Both sides of a forwarded connection send its data as raw bytes, and then this message.
+ */
+export type PortMessage = { "type": "end" };
+
+/**
+ * Returns the port on the host's loopback at which the workspace's browser reaches `port`. The two
+ * differ only for a workspace over SSH.
+ */
+export type PortPreview = { workspace: WorkspaceId, port: number, };
+
 export type PrComments = { workspace: WorkspaceId, };
 
 /**
@@ -1698,22 +1880,6 @@ export type PrSend = { conversation: ConversationId, check?: string | null, comm
  * Asks the user's `gh` for the pull request of the current branch.
  */
 export type PrStatus = { workspace: WorkspaceId, };
-
-export type Area = { x: number, y: number, width: number, height: number, };
-
-export type BrowserFields = { workspace: WorkspaceId, };
-
-export type ListeningPort = { port: number, program: string, };
-
-export type PortConnect = { workspace: WorkspaceId, port: number, };
-
-export type PortForward = { workspace: WorkspaceId, port: number, };
-
-export type PortList = { workspace: WorkspaceId, };
-
-export type PortMessage = { "type": "end" };
-
-export type PortPreview = { workspace: WorkspaceId, port: number, };
 
 export type PreviewKind = "working" | "tool" | "reply" | "failure";
 
@@ -2362,7 +2528,15 @@ agent_message?: string,
 /**
  * For a subagent's tool call, the order of the call that started the subagent.
  */
-parent?: number, } & ({ "kind": "user", message: MessageId, attachments: Array<Attachment>, mentions: Array<string>, } | { "kind": "agent" } | { "kind": "thought" } | { "kind": "tool", title: string, tool: ToolKind, status: ToolStatus, input: string, input_length: number, diff: boolean, } | { "kind": "plan", steps: Array<Step>, } | { "kind": "answer", title: string, verdict: Verdict, } | { "kind": "notice", reason: Notice, } | { "kind": "file", attachment: Attachment, } | { "kind": "deleted" });
+parent?: number, } & ({ "kind": "user", message: MessageId, attachments: Array<Attachment>, mentions: Array<string>, 
+/**
+ * The number of its turn, from 1. A message that steers a turn has that turn's number.
+ */
+number?: number, 
+/**
+ * Set on a finished turn's last user record, if the turn changed files or a snapshot is missing.
+ */
+changes?: TurnChanges, } | { "kind": "agent" } | { "kind": "thought" } | { "kind": "tool", title: string, tool: ToolKind, status: ToolStatus, input: string, input_length: number, diff: boolean, } | { "kind": "plan", steps: Array<Step>, } | { "kind": "answer", title: string, verdict: Verdict, } | { "kind": "notice", reason: Notice, } | { "kind": "file", attachment: Attachment, } | { "kind": "deleted" });
 
 /**
  * Finds the records that have every word of the query, newest first. A word may be part of a longer one,
@@ -2421,6 +2595,36 @@ mode?: number | null, };
 export type TransferWrite = { transfer: TransferId, };
 
 /**
+ * What a finished turn did to the workspace's files.
+ */
+export type TurnChanges = { files: number, 
+/**
+ * Counts of lines.
+ */
+added: number, removed: number, 
+/**
+ * Another conversation ran in the folder at the same time, so the changes may include its work.
+ */
+shared: boolean, 
+/**
+ * The last snapshot was taken after an interruption, so the changes may include later edits.
+ */
+late: boolean, 
+/**
+ * Why a snapshot is missing. The turn then has no diff, and cannot be undone.
+ */
+missing: string | null, 
+/**
+ * The number of the undo that took the turn back.
+ */
+undone: number | null, };
+
+/**
+ * Returns the diff of one file. For a renamed file, `from` is its former path.
+ */
+export type TurnDiff = { conversation: ConversationId, turns: TurnRange, path: string, from?: string | null, };
+
+/**
  * How a turn ended. Of two endings with the same `turn`, keep the one with the higher `revision`.
  */
 export type TurnEnding = { 
@@ -2440,6 +2644,176 @@ milliseconds: number | null,
  * Null if the agent reported none.
  */
 cost: Cost | null, };
+
+export type TurnFile = { path: string, 
+/**
+ * The former path of a renamed file.
+ */
+from: string | null, change: FileChange, added: number, removed: number, binary: boolean, 
+/**
+ * Changes whenever the file's diff does.
+ */
+version: string, 
+/**
+ * Whether this conversation's tool calls named the file. Set only if the range is `shared`.
+ */
+named: boolean | null, };
+
+/**
+ * Lists the files that some turns changed. It fails for a single turn that has no snapshots.
+ */
+export type TurnFileList = { conversation: ConversationId, turns: TurnRange, };
+
+export type TurnFiles = { files: Array<TurnFile>, 
+/**
+ * Whether files past the first 5,000 were left out of the list.
+ */
+more: boolean, added: number, removed: number, 
+/**
+ * Whether any of the turns is `shared`, or `late`.
+ */
+shared: boolean, late: boolean, 
+/**
+ * The last finished turn of the range, or the turn before the range if it has none.
+ */
+through: number, 
+/**
+ * The finished turns whose snapshots are missing or have expired.
+ */
+skipped: Array<number>, 
+/**
+ * Up to 100 paths that the snapshots do not have.
+ */
+left_out: Array<LeftOut>, };
+
+export type TurnInfo = { number: number, 
+/**
+ * The orders of its prompt and of its last record.
+ */
+first: number, last: number, 
+/**
+ * The start of the prompt, as one line.
+ */
+prompt: string, started: string, 
+/**
+ * Null while it runs, and for an imported turn.
+ */
+outcome: Outcome | null, 
+/**
+ * Null while it runs, and for a turn without checkpoints.
+ */
+changes: TurnChanges | null, 
+/**
+ * Its snapshots have been erased, and only its figures remain.
+ */
+expired: boolean, };
+
+/**
+ * Lists up to 500 turns, oldest first: those `after` a number, or the one that has the record `order`.
+ */
+export type TurnList = { conversation: ConversationId, after?: number | null, order?: number | null, limit?: number | null, };
+
+/**
+ * Finds the turn that added or removed a line of any diff. Null if none of `turns` did. For a removed line of
+ * a renamed file, `path` is the former path.
+ */
+export type TurnOrigin = { conversation: ConversationId, turns: TurnRange, path: string, line: DiffLine, };
+
+export type TurnPage = { turns: Array<TurnInfo>, 
+/**
+ * How many turns the conversation has.
+ */
+total: number, };
+
+/**
+ * Sends the exact bytes of a patch that `git apply` takes, in pieces.
+ */
+export type TurnPatch = { conversation: ConversationId, turns: TurnRange, };
+
+/**
+ * Consecutive turns. Their diff has only the files that they changed.
+ */
+export type TurnRange = { 
+/**
+ * The default is 1.
+ */
+first?: number | null, 
+/**
+ * Without it the range goes up to now, and includes undos.
+ */
+last?: number | null, };
+
+/**
+ * Takes one hunk of `turn.diff` out of the file as it is now. Fails with `changed` if its lines are not there.
+ */
+export type TurnRevertHunk = { conversation: ConversationId, turns: TurnRange, path: string, from?: string | null, 
+/**
+ * From its `@@` line to its last line break.
+ */
+hunk: string, };
+
+/**
+ * Reverses changes to files, and keeps later edits.
+ */
+export type TurnUndo = { conversation: ConversationId, target: UndoTarget, 
+/**
+ * The preview's version. Fails with `changed` if the preview would differ now.
+ */
+version: string, 
+/**
+ * A choice for each conflict, by path. Fails with `needs_confirmation` if one has none.
+ */
+choices?: { [key in string]: UndoChoice } | null, };
+
+/**
+ * Returns what an undo would do to one file. For a conflict, that is what restoring it would do.
+ */
+export type TurnUndoDiff = { conversation: ConversationId, target: UndoTarget, path: string, };
+
+/**
+ * Says what an undo would change. Fails with `busy` while a turn runs in the folder.
+ */
+export type TurnUndoPreview = { conversation: ConversationId, target: UndoTarget, };
+
+export type UndoChoice = "keep" | "restore";
+
+export type UndoConflict = "edited" | "blocked";
+
+export type UndoFile = { path: string, 
+/**
+ * What the undo does to the file. For a conflict, what restoring it does.
+ */
+change: FileChange, 
+/**
+ * The file has later edits, which stay.
+ */
+merged: boolean, conflict: UndoConflict | null, };
+
+export type UndoPreview = { 
+/**
+ * Pass this to `turn.undo`.
+ */
+version: string, 
+/**
+ * Conflicts come first. If it is empty, there is nothing to undo.
+ */
+files: Array<UndoFile>, 
+/**
+ * Whether files past the first 5,000 were left out of the list.
+ */
+more: boolean, 
+/**
+ * Up to 100 paths that the undo cannot reverse.
+ */
+left_out: Array<LeftOut>, shared: boolean, late: boolean, };
+
+export type UndoTarget = { "type": "turn", turn: number, } | { "type": "onward", turn: number, } | { "type": "undo", undo: number, };
+
+export type Undone = { 
+/**
+ * The undo's number, or null if there was nothing to change.
+ */
+undo: number | null, files: number, };
 
 /**
  * Describes the invitation in a paired device's hello, if it offers access that the device did not gain.

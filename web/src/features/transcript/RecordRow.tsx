@@ -81,7 +81,15 @@ function Body({ entry }: { entry: Entry }) {
 }
 
 function NoticeLine({ reason, text }: { reason: Notice; text: string }) {
-  const serious = !["stopped", "superseded", "info", "context_cleared", "undone"].includes(reason);
+  const serious = ![
+    "stopped",
+    "superseded",
+    "info",
+    "context_cleared",
+    "undone",
+    "forked",
+    "forked_with_recap",
+  ].includes(reason);
   return (
     <div className={`remark ${serious ? (reason === "failed" ? "problem" : "caution") : ""}`}>
       {serious ? <TriangleAlert /> : <Info />}

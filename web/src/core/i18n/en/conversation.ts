@@ -110,6 +110,8 @@ export const conversation = {
     garbled: "The agent printed something that could not be read.",
     context_lost: "The agent could not resume its context, and does not remember the turns above.",
     recapped: "The agent could not resume its context. It starts afresh, with a recap of the turns above.",
+    forked: "Forked here. The agent has its own full copy of the context above.",
+    forked_with_recap: "Forked here. The agent starts a new session, with a recap of the turns above.",
     context_cleared: "The agent cleared its context, and does not remember the turns above.",
     undone: "Changes to files were undone or brought back.",
     gave_up: "The host has stopped trying to continue after the usage limit.",

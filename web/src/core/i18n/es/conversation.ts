@@ -119,6 +119,8 @@ export const conversation: Translation<typeof english> = {
     garbled: "El agente emitió algo que no se pudo leer.",
     context_lost: "El agente no pudo recuperar su contexto y no recuerda los turnos anteriores.",
     recapped: "El agente no pudo recuperar su contexto. Empieza de cero, con un resumen de los turnos anteriores.",
+    forked: "Bifurcada aquí. El agente tiene su propia copia completa del contexto anterior.",
+    forked_with_recap: "Bifurcada aquí. El agente empieza una sesión nueva, con un resumen de los turnos anteriores.",
     context_cleared: "El agente borró su contexto y no recuerda los turnos anteriores.",
     undone: "Se deshicieron o se recuperaron cambios en los archivos.",
     gave_up: "El host dejó de intentar continuar tras el límite de uso.",

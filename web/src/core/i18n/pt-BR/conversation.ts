@@ -124,6 +124,8 @@ export const conversation: Translation<typeof english> = {
     garbled: "O agente emitiu algo que não pôde ser lido.",
     context_lost: "O agente não conseguiu retomar o contexto e não se lembra dos turnos acima.",
     recapped: "O agente não conseguiu retomar o contexto. Ele começa do zero, com um resumo dos turnos acima.",
+    forked: "Bifurcada aqui. O agente tem sua própria cópia completa do contexto acima.",
+    forked_with_recap: "Bifurcada aqui. O agente começa uma nova sessão, com um resumo dos turnos acima.",
     context_cleared: "O agente limpou o contexto e não se lembra dos turnos acima.",
     undone: "Alterações em arquivos foram desfeitas ou recuperadas.",
     gave_up: "O host parou de tentar continuar após o limite de uso.",
